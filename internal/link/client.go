@@ -1,0 +1,140 @@
+package link
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+
+	"golang.org/x/crypto/ssh"
+)
+
+// CommandRequest is the SSH session request that carries a Command, so that no shell has to parse it.
+const CommandRequest = "command@agentbox"
+
+// Command is a program to run in a box.
+type Command struct {
+	// Args is the program and its arguments. Empty means the user's login shell.
+	Args []string
+	// Dir defaults to the workspace, which also stands in for a folder that does not exist.
+	Dir string
+	// Env is added to the box's environment.
+	Env []string
+}
+
+// wireCommand holds a Command as bytes, since JSON would alter strings that are not UTF-8.
+type wireCommand struct {
+	Args [][]byte `json:"args"`
+	Dir  []byte   `json:"dir"`
+	Env  [][]byte `json:"env"`
+}
+
+// MarshalJSON keeps every byte of the command.
+func (c Command) MarshalJSON() ([]byte, error) {
+	return json.Marshal(wireCommand{convert[[]byte](c.Args), []byte(c.Dir), convert[[]byte](c.Env)})
+}
+
+// UnmarshalJSON is the inverse of MarshalJSON.
+func (c *Command) UnmarshalJSON(data []byte) error {
+	var wire wireCommand
+	err := json.Unmarshal(data, &wire)
+	*c = Command{convert[string](wire.Args), string(wire.Dir), convert[string](wire.Env)}
+	return err
+}
+
+func convert[To, From string | []byte](from []From) []To {
+	to := make([]To, len(from))
+	for i := range from {
+		to[i] = To(from[i])
+	}
+	return to
+}
+
+// ErrLost means that the link ended before the box gave its answer.
+var ErrLost = errors.New("the link to the box was lost")
+
+// Client runs commands and operations in a box, over one stream that the host opened.
+type Client struct {
+	*ssh.Client
+	stream net.Conn
+}
+
+// NewClient speaks SSH on stream, which it takes over.
+func NewClient(ctx context.Context, stream net.Conn) (*Client, error) {
+	defer context.AfterFunc(ctx, func() { abort(stream) })()
+
+	conn, channels, requests, err := ssh.NewClientConn(stream, "box", &ssh.ClientConfig{
+		User: User,
+		// The link is the box's identity: no one else can be at its other end.
+		HostKeyCallback: ssh.InsecureIgnoreHostKey(),
+	})
+	if err != nil {
+		abort(stream)
+		return nil, fmt.Errorf("connect to the box: %w", errors.Join(ctx.Err(), err))
+	}
+	return &Client{ssh.NewClient(conn, channels, requests), stream}, nil
+}
+
+// Client opens a new stream on the host's end of a link.
+func (l *Link) Client(ctx context.Context) (*Client, error) {
+	stream, err := l.Open()
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrLost, err)
+	}
+	return NewClient(ctx, stream)
+}
+
+// Close ends the client and all that runs on it, whether or not the box responds.
+func (c *Client) Close() error {
+	abort(c.stream)
+	return nil
+}
+
+// Session prepares a session that runs command once its Shell method is called.
+func (c *Client) Session(command Command) (*ssh.Session, error) {
+	payload, err := json.Marshal(command)
+	if err != nil {
+		return nil, err
+	}
+	session, err := c.NewSession()
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrLost, err)
+	}
+	if _, err := session.SendRequest(CommandRequest, false, payload); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrLost, err)
+	}
+	return session, nil
+}
+
+// Run runs command without a terminal and returns its exit code. Any of the streams may be nil.
+func (c *Client) Run(ctx context.Context, command Command, stdin io.Reader, stdout, stderr io.Writer) (int, error) {
+	session, err := c.Session(command)
+	if err != nil {
+		return 0, err
+	}
+	defer session.Close()
+	defer context.AfterFunc(ctx, func() { _ = c.Close() })()
+
+	session.Stdin, session.Stdout, session.Stderr = stdin, stdout, stderr
+	if err = session.Shell(); err == nil {
+		err = session.Wait()
+	}
+	if ctx.Err() != nil {
+		return 0, context.Cause(ctx)
+	}
+	return ExitCode(err)
+}
+
+// ExitCode splits the result of a session's Wait into the command's exit code and a failure of the link.
+func ExitCode(err error) (int, error) {
+	if exit, ok := errors.AsType[*ssh.ExitError](err); ok {
+		return exit.ExitStatus(), nil
+	}
+	// Input that the command never read is not a failure.
+	if err == nil || errors.Is(err, io.EOF) {
+		return 0, nil
+	}
+	return 0, fmt.Errorf("%w: %w", ErrLost, err)
+}

@@ -1,0 +1,21 @@
+package link
+
+// What both ends know of the inside of every box.
+const (
+	User      = "vscode"
+	UID       = 1000
+	Home      = "/home/vscode"
+	Workspace = "/workspace"
+
+	// StateDir and LogDir last as long as the box does. RunDir may be emptied when it stops.
+	StateDir = "/var/lib/agentbox"
+	LogDir   = "/var/log/agentbox"
+	RunDir   = "/run/agentbox"
+
+	// GuestDir is where a provider puts the guest, read-only, under the name GuestName.
+	GuestDir  = "/opt/agentbox"
+	GuestName = "agentbox-ctl"
+
+	// Gateway is the loopback address in the box whose connections become streams to the relay.
+	Gateway = "127.0.0.1:7787"
+)

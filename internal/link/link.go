@@ -1,0 +1,90 @@
+// Package link is the one connection between the host and a box.
+//
+// It is yamux over a provider's byte stream, after one line in which the guest introduces itself.
+// Streams that the host opens speak SSH (see Client). Streams that the box opens speak HTTP.
+package link
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/hashicorp/yamux"
+)
+
+// Protocol numbers the parts of the link that an upgrade of the guest itself relies on.
+const Protocol = 1
+
+const maxHello = 4096
+
+// Hello is the line with which a guest opens a link.
+type Hello struct {
+	Protocol int    `json:"protocol"`
+	Build    string `json:"build"`
+	Arch     string `json:"arch"`
+}
+
+// Link is either end of an open link. It is a net.Listener for the streams that the other end opens.
+type Link struct {
+	*yamux.Session
+	Hello Hello
+}
+
+// Open is the host's end of a link. It takes over stream, and closes it on failure.
+func Open(ctx context.Context, stream io.ReadWriteCloser) (*Link, error) {
+	defer context.AfterFunc(ctx, func() { _ = stream.Close() })()
+
+	reader := bufio.NewReaderSize(stream, maxHello)
+	hello, err := readHello(reader)
+	if err != nil {
+		_ = stream.Close()
+		return nil, err
+	}
+	session, err := yamux.Client(buffered{reader, stream}, config(true))
+	return &Link{session, hello}, err
+}
+
+// Offer is the guest's end of a link.
+func Offer(stream io.ReadWriteCloser, hello Hello) (*Link, error) {
+	if err := json.NewEncoder(stream).Encode(hello); err != nil {
+		return nil, fmt.Errorf("greet the host: %w", err)
+	}
+	session, err := yamux.Server(stream, config(false))
+	return &Link{session, hello}, err
+}
+
+func readHello(reader *bufio.Reader) (Hello, error) {
+	var hello Hello
+	line, err := reader.ReadSlice('\n')
+	if err != nil {
+		return hello, fmt.Errorf("the box did not answer: %w", err)
+	}
+	if json.Unmarshal(line, &hello) != nil {
+		return hello, fmt.Errorf("the box answered %q", line)
+	}
+	if hello.Protocol != Protocol {
+		return hello, fmt.Errorf("the box speaks link protocol %d, and this agentbox %d: upgrade agentbox", hello.Protocol, Protocol)
+	}
+	return hello, nil
+}
+
+// config leaves keep-alives to the host, which is the end that can redial.
+func config(host bool) *yamux.Config {
+	c := yamux.DefaultConfig()
+	c.LogOutput = io.Discard
+	c.EnableKeepAlive = host
+	c.AcceptBacklog = 64
+	c.MaxStreamWindowSize = 1 << 20
+	c.ConnectionWriteTimeout = 30 * time.Second
+	// A half-closed stream is ordinary: a download may go on for hours after its request ended.
+	c.StreamCloseTimeout = 0
+	return c
+}
+
+type buffered struct {
+	io.Reader
+	io.WriteCloser
+}

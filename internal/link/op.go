@@ -1,0 +1,145 @@
+package link
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync/atomic"
+
+	"golang.org/x/crypto/ssh"
+)
+
+const (
+	opSuffix = "@op.agentbox"
+	// maxAnswer bounds what a box can make the host hold in memory for one operation.
+	maxAnswer = 32 << 20
+)
+
+// Op names an operation that the guest performs in its own process, with the types of its
+// argument and its result. Each call is one SSH channel, and may stream bytes both ways as well.
+// An argument is at most 200 KiB; what is larger goes in the stream.
+type Op[In, Out any] string
+
+// None is the argument or result of an operation that has none.
+type None struct{}
+
+// answer travels on the channel's second stream, after the operation has ended.
+type answer[Out any] struct {
+	Value Out    `json:"value"`
+	Error string `json:"error,omitempty"`
+}
+
+// Call performs the operation.
+func (op Op[In, Out]) Call(ctx context.Context, c *Client, in In) (Out, error) {
+	return op.Stream(ctx, c, in, func(io.ReadWriteCloser) error { return nil })
+}
+
+// Stream performs the operation while talk reads and writes its stream.
+// Closing the stream, or returning from talk, ends the guest's input. Ending ctx closes the client.
+func (op Op[In, Out]) Stream(ctx context.Context, c *Client, in In, talk func(io.ReadWriteCloser) error) (out Out, err error) {
+	defer context.AfterFunc(ctx, func() { _ = c.Close() })()
+	defer func() {
+		if err != nil && ctx.Err() != nil {
+			err = context.Cause(ctx)
+		}
+	}()
+
+	argument, err := json.Marshal(in)
+	if err != nil {
+		return out, err
+	}
+	channel, requests, err := c.OpenChannel(string(op)+opSuffix, argument)
+	if refusal, ok := errors.AsType[*ssh.OpenChannelError](err); ok {
+		return out, fmt.Errorf("the box refused %s: %s", string(op), refusal.Message)
+	} else if err != nil {
+		return out, fmt.Errorf("%w: %w", ErrLost, err)
+	}
+	defer channel.Close()
+	go ssh.DiscardRequests(requests)
+
+	stream := &opStream{Channel: channel}
+	talkErr := talk(stream)
+	if talkErr != nil && !stream.ended.Load() {
+		return out, talkErr
+	}
+	_ = channel.CloseWrite()
+
+	var reply answer[Out]
+	if err := json.NewDecoder(io.LimitReader(channel.Stderr(), maxAnswer)).Decode(&reply); err != nil {
+		return out, fmt.Errorf("%w during %s: %w", ErrLost, string(op), err)
+	}
+	// When the guest hung up first, its reason explains whatever talk ran into.
+	if reply.Error != "" {
+		return out, errors.New(reply.Error)
+	}
+	return reply.Value, talkErr
+}
+
+// opStream notes whether the guest has stopped reading or writing.
+type opStream struct {
+	ssh.Channel
+	ended atomic.Bool
+}
+
+func (s *opStream) Read(p []byte) (int, error)  { return s.note(s.Channel.Read(p)) }
+func (s *opStream) Write(p []byte) (int, error) { return s.note(s.Channel.Write(p)) }
+func (s *opStream) Close() error                { return s.CloseWrite() }
+
+func (s *opStream) note(n int, err error) (int, error) {
+	if err != nil {
+		s.ended.Store(true)
+	}
+	return n, err
+}
+
+// Ops is the guest's table of operations.
+type Ops map[string]func(ctx context.Context, argument []byte, stream io.ReadWriter) any
+
+// Handle adds the operation to ops.
+func (op Op[In, Out]) Handle(ops Ops, perform func(context.Context, In) (Out, error)) {
+	op.HandleStream(ops, func(ctx context.Context, in In, _ io.ReadWriter) (Out, error) { return perform(ctx, in) })
+}
+
+// HandleStream adds an operation that uses its stream to ops.
+func (op Op[In, Out]) HandleStream(ops Ops, perform func(context.Context, In, io.ReadWriter) (Out, error)) {
+	ops[string(op)] = func(ctx context.Context, argument []byte, stream io.ReadWriter) any {
+		var in In
+		var reply answer[Out]
+		err := json.Unmarshal(argument, &in)
+		if err == nil {
+			reply.Value, err = perform(ctx, in, stream)
+		}
+		if err != nil {
+			reply.Error = err.Error()
+		}
+		return reply
+	}
+}
+
+// Serve performs the operation that a new channel asks for, or rejects the channel.
+// The operation's context ends when the host hangs up.
+func (ops Ops) Serve(ctx context.Context, request ssh.NewChannel) {
+	name, isOp := strings.CutSuffix(request.ChannelType(), opSuffix)
+	perform := ops[name]
+	if !isOp || perform == nil {
+		_ = request.Reject(ssh.UnknownChannelType, "its guest does not know this operation")
+		return
+	}
+	channel, requests, err := request.Accept()
+	if err != nil {
+		return
+	}
+	defer channel.Close()
+
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() {
+		ssh.DiscardRequests(requests)
+		cancel()
+	}()
+	// If this fails, the host has gone and there is no one left to tell.
+	_ = json.NewEncoder(channel.Stderr()).Encode(perform(ctx, request.ExtraData(), channel))
+}

@@ -1,0 +1,144 @@
+// Package provider is the contract between agentbox and whatever makes its machines.
+//
+// A provider makes a machine, runs the guest program on it and opens one byte stream to that
+// guest. It knows nothing of git, agents or project files, so every feature works on every
+// provider. Package providertest holds the suite that each one passes.
+//
+// The machine's main process is "agentbox-ctl boot". Started as root, the guest makes the box's
+// user and folders and then gives up root; otherwise it expects to be that user already. A stream
+// to it is the standard input and output of "agentbox-ctl link", or a connection to a listening
+// socket that it inherited through "boot --link-fd N".
+package provider
+
+import (
+	"context"
+	"errors"
+	"io"
+)
+
+var (
+	// ErrUnavailable marks a provider that cannot be used at all, such as an engine that does not answer.
+	ErrUnavailable = errors.New("provider unavailable")
+	// ErrUnsupported marks a request that a provider cannot honour, such as a limit that it cannot enforce.
+	ErrUnsupported = errors.New("not supported")
+)
+
+// Provider makes and manages the machines of one installation in one place.
+// Machines are named by their box's id. All methods are safe for concurrent use.
+type Provider interface {
+	// Place names the engine or account in use. Given back in Config, it selects the same one.
+	Place() string
+	// Traits describes the machines that this provider makes.
+	Traits() Traits
+	// Check reports in a few words what it found, or why the provider is unavailable.
+	Check(ctx context.Context) (string, error)
+	// Create makes a machine and starts it. After an error, Destroy removes whatever was made.
+	Create(ctx context.Context, spec Spec) error
+	// Dial opens a stream to the guest of a running machine. The stream outlives ctx.
+	Dial(ctx context.Context, id string) (io.ReadWriteCloser, error)
+	// State reports Missing, not an error, for a machine that does not exist.
+	State(ctx context.Context, id string) (State, error)
+	// Stop ends the machine's processes, paused or not, and keeps its files. Stopping twice is no error.
+	Stop(ctx context.Context, id string) error
+	// Start boots a stopped machine. Starting twice is no error.
+	Start(ctx context.Context, id string) error
+	// Destroy removes the machine in any state. Destroying a missing one is no error.
+	Destroy(ctx context.Context, id string) error
+	// List returns the ids of this installation's machines, and never anyone else's.
+	List(ctx context.Context) ([]string, error)
+}
+
+// Pauser is a provider that can freeze a machine with its processes in memory.
+type Pauser interface {
+	Pause(ctx context.Context, id string) error
+	Unpause(ctx context.Context, id string) error
+}
+
+// Preparer is a provider whose slow first-use work can be done ahead of time.
+type Preparer interface {
+	Prepare(ctx context.Context, options PrepareOptions) error
+}
+
+// Diagnoser is a provider that can tell why a machine's guest does not answer.
+type Diagnoser interface {
+	// BootLog returns the last lines that the machine's main process printed.
+	BootLog(ctx context.Context, id string) (string, error)
+}
+
+// Sweeper is a provider that keeps caches which outlive the machines that used them.
+type Sweeper interface {
+	// Leftovers lists this installation's caches that no machine uses and no new one would.
+	Leftovers(ctx context.Context) ([]string, error)
+	// Sweep removes one of them.
+	Sweep(ctx context.Context, leftover string) error
+}
+
+// Config is what every provider is opened with. Opening one is quick and contacts nothing.
+type Config struct {
+	// Installation labels every resource, to tell it from those of other users.
+	Installation string
+	// Dir is a private folder for the provider's own files. It may not exist yet.
+	Dir string
+	// Place is an earlier result of Provider.Place, or empty for the user's current default.
+	Place string
+	// Guest finds the Linux guest program for an architecture, named as in GOARCH.
+	Guest func(arch string) (Guest, error)
+	// Progress receives lines about slow steps. It is never nil.
+	Progress io.Writer
+}
+
+// Guest is the program that runs in a machine.
+type Guest struct {
+	Path string
+	// Hash is short, lower-case hexadecimal, and differs between any two builds.
+	Hash string
+}
+
+// Spec describes a machine to create. Zero values mean the provider's default.
+type Spec struct {
+	ID   string
+	Name string
+
+	Image     string
+	MemoryMiB int
+	CPUs      float64
+
+	// Programs are the names of programs that the machine should have, where the host has them.
+	// Only providers that run the host's own programs use them.
+	Programs []string
+	// Shares are host folders to show read-only. They need Traits.HostDisk.
+	Shares []Share
+}
+
+// Share shows a host folder inside a machine, read-only.
+type Share struct {
+	Host string
+	Box  string
+}
+
+// Traits are the ways in which machines differ that matter to the rest of agentbox.
+type Traits struct {
+	// HostDisk is true when the machine runs on the host, so that Spec.Shares can work.
+	HostDisk bool
+	// Offline is true when the machine has no route out, and reaches the internet through the link.
+	Offline bool
+}
+
+// PrepareOptions adjust Preparer.Prepare.
+type PrepareOptions struct {
+	// BuildNetwork is the network in which an image is built.
+	BuildNetwork string
+	// Force builds again what already exists.
+	Force bool
+}
+
+// State is what a machine is doing.
+type State string
+
+// The states of a machine.
+const (
+	Running State = "running"
+	Paused  State = "paused"
+	Stopped State = "stopped"
+	Missing State = "missing"
+)
