@@ -1,0 +1,38 @@
+package terminal
+
+import "sync"
+
+// backlog holds what was typed until the box takes it. Adding never blocks,
+// so the keyboard is still read, and the prefix still works, when the box has stopped reading.
+type backlog struct {
+	// ready receives a value after bytes were added.
+	ready chan struct{}
+
+	mu    sync.Mutex
+	bytes []byte
+}
+
+func newBacklog() *backlog {
+	return &backlog{ready: make(chan struct{}, 1)}
+}
+
+func (b *backlog) add(typed []byte) {
+	if len(typed) == 0 {
+		return
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.bytes = append(b.bytes, typed...)
+	select {
+	case b.ready <- struct{}{}:
+	default:
+	}
+}
+
+func (b *backlog) take() []byte {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	typed := b.bytes
+	b.bytes = nil
+	return typed
+}
