@@ -14,6 +14,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"strings"
 )
 
 var (
@@ -108,6 +109,19 @@ type Spec struct {
 	Programs []string
 	// Shares are host folders to show read-only. They need Traits.HostDisk.
 	Shares []Share
+}
+
+// Hostname is the machine's name, reduced to what a host name may hold.
+func (s Spec) Hostname() string {
+	words := strings.FieldsFunc(strings.ToLower(s.Name), func(r rune) bool {
+		return (r < 'a' || r > 'z') && (r < '0' || r > '9')
+	})
+	if len(words) == 0 {
+		return "agentbox"
+	}
+	const maxLabel = 63
+	name := strings.Join(words, "-")
+	return strings.TrimSuffix(name[:min(len(name), maxLabel)], "-")
 }
 
 // Share shows a host folder inside a machine, read-only.

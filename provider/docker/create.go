@@ -1,0 +1,87 @@
+package docker
+
+import (
+	"context"
+	"fmt"
+	"math"
+
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/mount"
+
+	"agentbox/internal/link"
+	"agentbox/provider"
+)
+
+const guestPath = link.GuestDir + "/" + link.GuestName
+
+func containerName(id string) string { return "agentbox-" + id }
+
+func (e *engine) Create(ctx context.Context, spec provider.Spec) error {
+	if err := e.reach(ctx); err != nil {
+		return err
+	}
+	if len(spec.Shares) > 0 && !e.Traits().HostDisk {
+		return fmt.Errorf("sharing %s is %w by the engine at %s, which is not on this machine",
+			spec.Shares[0].Host, provider.ErrUnsupported, e.endpoint.host)
+	}
+	image, err := e.ensureImage(ctx, spec.Image)
+	if err != nil {
+		return err
+	}
+	guest, err := e.ensureGuest(ctx, image)
+	if err != nil {
+		return err
+	}
+	id, err := e.createContainer(ctx, containerName(spec.ID), e.boxConfig(spec, image), boxHostConfig(spec, guest))
+	if err != nil {
+		return err
+	}
+	return e.failed("start the container", e.api.ContainerStart(ctx, id, container.StartOptions{}))
+}
+
+func (e *engine) createContainer(ctx context.Context, name string, config *container.Config, host *container.HostConfig) (string, error) {
+	if ctx.Err() != nil {
+		return "", context.Cause(ctx)
+	}
+	ctx, cancel := settled(ctx)
+	defer cancel()
+
+	created, err := e.api.ContainerCreate(ctx, config, host, nil, nil, name)
+	for _, warning := range created.Warnings {
+		fmt.Fprintln(e.config.Progress, "Docker warns:", warning)
+	}
+	return created.ID, e.failed("create the container "+name, err)
+}
+
+// boxConfig overrides all that an image says about how to run it, except its environment.
+func (e *engine) boxConfig(spec provider.Spec, image boxImage) *container.Config {
+	return &container.Config{
+		Image:       image.name,
+		Hostname:    spec.Hostname(),
+		User:        "0:0",
+		WorkingDir:  "/",
+		Entrypoint:  []string{guestPath},
+		Cmd:         []string{"boot"},
+		StopSignal:  "SIGTERM",
+		Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
+		Labels:      map[string]string{labelInstallation: e.config.Installation, labelBox: spec.ID},
+	}
+}
+
+func boxHostConfig(spec provider.Spec, guest mount.Mount) *container.HostConfig {
+	mounts := []mount.Mount{guest}
+	for _, share := range spec.Shares {
+		mounts = append(mounts, mount.Mount{
+			Type: mount.TypeBind, Source: share.Host, Target: share.Box, ReadOnly: true,
+			// Older engines would leave a mount below the share writable.
+			BindOptions: &mount.BindOptions{NonRecursive: true},
+		})
+	}
+	memory := int64(spec.MemoryMiB) << 20
+	return &container.HostConfig{
+		Init:   new(true),
+		Mounts: mounts,
+		// MemorySwap counts memory and swap together, so the limit cannot be dodged by swapping.
+		Resources: container.Resources{Memory: memory, MemorySwap: memory, NanoCPUs: int64(math.Round(spec.CPUs * 1e9))},
+	}
+}

@@ -1,0 +1,104 @@
+package docker
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/docker/docker/api/types"
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/pkg/stdcopy"
+
+	"agentbox/provider"
+)
+
+const maxComplaint = 2048
+
+func (e *engine) Dial(ctx context.Context, id string) (io.ReadWriteCloser, error) {
+	m, err := e.findIn(ctx, id, provider.Running)
+	if err != nil {
+		return nil, err
+	}
+	exec, err := e.api.ContainerExecCreate(ctx, m.container, container.ExecOptions{
+		Cmd: []string{guestPath, "link"}, AttachStdin: true, AttachStdout: true, AttachStderr: true,
+	})
+	if err != nil {
+		return nil, e.failed("reach the guest", err)
+	}
+	attached, err := e.attach(ctx, exec.ID)
+	if err != nil {
+		return nil, e.failed("reach the guest", err)
+	}
+	return &execStream{WriteCloser: attached.Conn, frames: attached.Reader}, nil
+}
+
+// attach adds what the client lacks: it gives up when ctx ends, though the engine has not answered.
+func (e *engine) attach(ctx context.Context, exec string) (types.HijackedResponse, error) {
+	type result struct {
+		attached types.HijackedResponse
+		err      error
+	}
+	done := make(chan result)
+	go func() {
+		attached, err := e.api.ContainerExecAttach(ctx, exec, container.ExecAttachOptions{})
+		select {
+		case done <- result{attached, err}:
+		case <-ctx.Done():
+			if err == nil {
+				attached.Close()
+			}
+		}
+	}()
+	select {
+	case r := <-done:
+		return r.attached, r.err
+	case <-ctx.Done():
+		return types.HijackedResponse{}, context.Cause(ctx)
+	}
+}
+
+// execStream is the standard input and output of a command in a container. Closing it ends the
+// command's input. What the command wrote to standard error becomes the error that ends reading.
+type execStream struct {
+	io.WriteCloser
+	// frames each have 8 bytes in front: the stream that they belong to, padding, and their length.
+	frames    *bufio.Reader
+	unread    int
+	complaint []byte
+}
+
+func (s *execStream) Read(p []byte) (int, error) {
+	for s.unread == 0 {
+		if err := s.nextFrame(); errors.Is(err, io.EOF) && len(s.complaint) > 0 {
+			return 0, fmt.Errorf("the guest said %q", bytes.TrimSpace(s.complaint))
+		} else if err != nil {
+			return 0, err
+		}
+	}
+	n, err := s.frames.Read(p[:min(len(p), s.unread)])
+	s.unread -= n
+	return n, err
+}
+
+func (s *execStream) nextFrame() error {
+	var header [8]byte
+	if _, err := io.ReadFull(s.frames, header[:]); err != nil {
+		return err
+	}
+	size := int(binary.BigEndian.Uint32(header[4:]))
+	if stdcopy.StdType(header[0]) == stdcopy.Stdout {
+		s.unread = size
+		return nil
+	}
+	kept := make([]byte, min(size, maxComplaint-len(s.complaint)))
+	if _, err := io.ReadFull(s.frames, kept); err != nil {
+		return err
+	}
+	s.complaint = append(s.complaint, kept...)
+	_, err := s.frames.Discard(size - len(kept))
+	return err
+}

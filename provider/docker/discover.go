@@ -1,0 +1,149 @@
+package docker
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+const (
+	defaultContext = "default"
+	defaultSocket  = "/var/run/docker.sock"
+	defaultPort    = "2375"
+)
+
+// discover finds the engine as the docker command does: DOCKER_HOST, then DOCKER_CONTEXT,
+// then the current context, then the usual socket.
+func discover() (endpoint, error) {
+	dir, err := configDir()
+	if err != nil {
+		return endpoint{}, fmt.Errorf("find Docker's settings: %w", err)
+	}
+	name, err := contextName(dir)
+	if err != nil {
+		return endpoint{}, err
+	}
+	if name == defaultContext {
+		return fromEnvironment(dir)
+	}
+	return fromContext(dir, name)
+}
+
+func configDir() (string, error) {
+	if dir := os.Getenv("DOCKER_CONFIG"); dir != "" {
+		return filepath.Abs(dir)
+	}
+	home, err := os.UserHomeDir()
+	return filepath.Join(home, ".docker"), err
+}
+
+func contextName(dir string) (string, error) {
+	if os.Getenv("DOCKER_HOST") != "" {
+		return defaultContext, nil
+	}
+	if name := os.Getenv("DOCKER_CONTEXT"); name != "" {
+		return name, nil
+	}
+	var config struct{ CurrentContext string }
+	if err := readJSON(filepath.Join(dir, "config.json"), &config); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("read Docker's settings: %w: mend that file, or set DOCKER_HOST", err)
+	}
+	return cmp.Or(config.CurrentContext, defaultContext), nil
+}
+
+func fromEnvironment(dir string) (endpoint, error) {
+	host, err := completeHost(cmp.Or(strings.TrimSpace(os.Getenv("DOCKER_HOST")), "unix://"))
+	p := endpoint{host: host}
+	verify := os.Getenv("DOCKER_TLS_VERIFY") != ""
+	if err != nil || p.isSocket() || (!verify && os.Getenv("DOCKER_TLS") == "") {
+		return p, err
+	}
+	certs, err := filepath.Abs(cmp.Or(os.Getenv("DOCKER_CERT_PATH"), dir))
+	p.tls, p.cert, p.key = tlsUnverified, ifPresent(certs, "cert.pem"), ifPresent(certs, "key.pem")
+	if verify {
+		p.tls, p.ca = tlsVerified, filepath.Join(certs, "ca.pem")
+	}
+	return p, err
+}
+
+func fromContext(dir, name string) (endpoint, error) {
+	id := fmt.Sprintf("%x", sha256.Sum256([]byte(name)))
+	var meta struct {
+		Endpoints struct {
+			Docker struct {
+				Host          string
+				SkipTLSVerify bool
+			}
+		}
+	}
+	err := readJSON(filepath.Join(dir, "contexts", "meta", id, "meta.json"), &meta)
+	if errors.Is(err, fs.ErrNotExist) {
+		return endpoint{}, fmt.Errorf("there is no Docker context %q: run `docker context ls` and choose one", name)
+	} else if err != nil {
+		return endpoint{}, fmt.Errorf("read the Docker context %q: %w", name, err)
+	}
+
+	host, err := completeHost(cmp.Or(meta.Endpoints.Docker.Host, "unix://"))
+	p := endpoint{host: host}
+	if err != nil || p.isSocket() {
+		return p, err
+	}
+	certs := filepath.Join(dir, "contexts", "tls", id, "docker")
+	p.ca, p.cert, p.key = ifPresent(certs, "ca.pem"), ifPresent(certs, "cert.pem"), ifPresent(certs, "key.pem")
+	if meta.Endpoints.Docker.SkipTLSVerify {
+		p.tls = tlsUnverified
+	} else if p.ca != "" || p.cert != "" {
+		p.tls = tlsVerified
+	}
+	return p, nil
+}
+
+// completeHost fills in what the docker command lets an address leave out.
+func completeHost(host string) (string, error) {
+	scheme, rest, found := strings.Cut(host, "://")
+	if !found {
+		scheme, rest = "tcp", host
+	}
+	switch scheme {
+	case "unix":
+		socket, err := filepath.Abs(cmp.Or(rest, defaultSocket))
+		return "unix://" + socket, err
+	case "tcp":
+		address, err := url.Parse("tcp://" + rest)
+		if err != nil {
+			return host, fmt.Errorf("read the Docker engine's address: %w", err)
+		}
+		address.Host = net.JoinHostPort(cmp.Or(address.Hostname(), "localhost"), cmp.Or(address.Port(), defaultPort))
+		return address.String(), nil
+	}
+	return host, nil
+}
+
+// ifPresent is empty for a file that does not exist. Any other trouble shows when the file is read.
+func ifPresent(dir, name string) string {
+	path := filepath.Join(dir, name)
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		return ""
+	}
+	return path
+}
+
+// readJSON takes an empty file for an empty object, as the docker command does.
+func readJSON(path string, value any) error {
+	data, err := os.ReadFile(path)
+	if err != nil || strings.TrimSpace(string(data)) == "" {
+		return err
+	}
+	if err := json.Unmarshal(data, value); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
+}

@@ -1,0 +1,104 @@
+package docker
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+
+	"github.com/docker/docker/client"
+)
+
+// The ways to secure a connection. Without either it is plain.
+const (
+	tlsVerified   = "verified"
+	tlsUnverified = "unverified"
+)
+
+// endpoint is all that it takes to reach an engine, with nothing left to the environment.
+type endpoint struct {
+	host string
+	tls  string
+	// ca, cert and key are absolute paths, or empty.
+	ca, cert, key string
+}
+
+func (p endpoint) isSocket() bool { return strings.HasPrefix(p.host, "unix://") }
+
+// place is the host, followed by any TLS settings as a query.
+func (p endpoint) place() string {
+	if p.tls == "" {
+		return p.host
+	}
+	query := url.Values{}
+	for name, value := range map[string]string{"tls": p.tls, "ca": p.ca, "cert": p.cert, "key": p.key} {
+		if value != "" {
+			query.Set(name, value)
+		}
+	}
+	return p.host + "?" + strings.ReplaceAll(query.Encode(), "%2F", "/")
+}
+
+func parsePlace(place string) (endpoint, error) {
+	if p := (endpoint{host: place}); p.isSocket() {
+		return p, nil
+	}
+	host, settings, _ := strings.Cut(place, "?")
+	query, err := url.ParseQuery(settings)
+	if err != nil {
+		return endpoint{host: host}, fmt.Errorf("read the engine's address %q: %w", place, err)
+	}
+	return endpoint{host, query.Get("tls"), query.Get("ca"), query.Get("cert"), query.Get("key")}, nil
+}
+
+func (p endpoint) client() (*client.Client, error) {
+	if scheme, _, _ := strings.Cut(p.host, "://"); scheme != "unix" && scheme != "tcp" {
+		return nil, fmt.Errorf("the Docker engine at %s is out of reach, as agentbox speaks unix:// and tcp:// but not %s://: "+
+			"choose another engine with `docker context use` or DOCKER_HOST", p.host, scheme)
+	}
+	tlsConfig, err := p.tlsConfig()
+	if err != nil {
+		return nil, fmt.Errorf("load the TLS files for the Docker engine at %s: %w", p.host, err)
+	}
+	api, err := client.NewClientWithOpts(
+		client.WithHTTPClient(&http.Client{
+			Transport:     &http.Transport{TLSClientConfig: tlsConfig},
+			CheckRedirect: client.CheckRedirect,
+		}),
+		client.WithHost(p.host),
+		client.WithAPIVersionNegotiation(),
+	)
+	if err != nil {
+		return nil, fmt.Errorf("use the Docker engine at %s: %w", p.host, err)
+	}
+	return api, nil
+}
+
+// tlsConfig is nil for a plain connection.
+func (p endpoint) tlsConfig() (*tls.Config, error) {
+	if p.tls == "" {
+		return nil, nil
+	}
+	config := &tls.Config{MinVersion: tls.VersionTLS12, InsecureSkipVerify: p.tls == tlsUnverified}
+	if p.ca != "" {
+		pem, err := os.ReadFile(p.ca)
+		if err != nil {
+			return nil, err
+		}
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(pem) {
+			return nil, fmt.Errorf("%s holds no certificate", p.ca)
+		}
+	}
+	if p.cert != "" || p.key != "" {
+		pair, err := tls.LoadX509KeyPair(p.cert, p.key)
+		if err != nil {
+			return nil, err
+		}
+		config.Certificates = []tls.Certificate{pair}
+	}
+	return config, nil
+}

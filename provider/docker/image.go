@@ -1,0 +1,134 @@
+package docker
+
+import (
+	"archive/tar"
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	_ "embed"
+	"errors"
+	"fmt"
+
+	"github.com/containerd/errdefs"
+	"github.com/docker/docker/api/types/build"
+	"github.com/docker/docker/api/types/image"
+
+	"agentbox/provider"
+)
+
+//go:embed Dockerfile
+var dockerfile []byte
+
+// DefaultImage is the tag of the image that a box has unless it asks for another.
+// It changes whenever the embedded Dockerfile does.
+func DefaultImage() string {
+	sum := sha256.Sum256(dockerfile)
+	return fmt.Sprintf("agentbox/box:%x", sum[:6])
+}
+
+// boxImage is an image that the engine has.
+type boxImage struct {
+	name string
+	arch string
+}
+
+// Prepare builds the default image and gives the engine its guest.
+func (e *engine) Prepare(ctx context.Context, options provider.PrepareOptions) error {
+	if err := e.reach(ctx); err != nil {
+		return err
+	}
+	if err := e.buildOnce(ctx, options); err != nil {
+		return err
+	}
+	built, err := e.inspectImage(ctx, DefaultImage())
+	if err != nil {
+		return err
+	}
+	_, err = e.ensureGuest(ctx, built)
+	return err
+}
+
+// ensureImage builds the default image, or pulls any other, if the engine lacks it.
+func (e *engine) ensureImage(ctx context.Context, name string) (boxImage, error) {
+	name = cmp.Or(name, DefaultImage())
+	found, err := e.inspectImage(ctx, name)
+	if !errdefs.IsNotFound(err) {
+		return found, err
+	}
+	if name == DefaultImage() {
+		err = e.buildOnce(ctx, provider.PrepareOptions{})
+	} else {
+		err = e.pull(ctx, name)
+	}
+	if err != nil {
+		return boxImage{}, err
+	}
+	return e.inspectImage(ctx, name)
+}
+
+func (e *engine) inspectImage(ctx context.Context, name string) (boxImage, error) {
+	found, err := e.api.ImageInspect(ctx, name)
+	return boxImage{name, found.Architecture}, e.failed("inspect the image "+name, err)
+}
+
+func (e *engine) pull(ctx context.Context, name string) error {
+	fmt.Fprintf(e.config.Progress, "Pulling %s\n", name)
+	messages, err := e.api.ImagePull(ctx, name, image.PullOptions{})
+	if err == nil {
+		defer messages.Close()
+		err = follow(messages, e.config.Progress)
+	}
+	if err != nil {
+		return fmt.Errorf("%w\nCheck the name given to --image. If its registry needs a login, run `docker pull %s` first",
+			e.failed("pull "+name, err), name)
+	}
+	return nil
+}
+
+func (e *engine) buildOnce(ctx context.Context, options provider.PrepareOptions) error {
+	return e.exclusively(ctx, "image", "Waiting for another agentbox to build "+DefaultImage(), func() error {
+		if !options.Force {
+			if _, err := e.inspectImage(ctx, DefaultImage()); !errdefs.IsNotFound(err) {
+				return err
+			}
+		}
+		if err := e.build(ctx, options); err != nil {
+			return fmt.Errorf("%w\nIf the build could not reach the network, run `agentbox prepare --build-network host`",
+				e.failed("build "+DefaultImage(), err))
+		}
+		return nil
+	})
+}
+
+func (e *engine) build(ctx context.Context, options provider.PrepareOptions) error {
+	fmt.Fprintf(e.config.Progress, "Building the image %s. This takes a few minutes, once.\n", DefaultImage())
+	buildContext, err := archive("Dockerfile", 0o644, dockerfile)
+	if err != nil {
+		return err
+	}
+	response, err := e.api.ImageBuild(ctx, buildContext, build.ImageBuildOptions{
+		Tags:        []string{DefaultImage()},
+		Version:     build.BuilderV1,
+		NetworkMode: options.BuildNetwork,
+		NoCache:     options.Force,
+		Remove:      true,
+		ForceRemove: true,
+	})
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	return follow(response.Body, e.config.Progress)
+}
+
+// archive is a tar archive of one file, which root owns.
+func archive(name string, mode int64, content []byte) (*bytes.Buffer, error) {
+	var buffer bytes.Buffer
+	writer := tar.NewWriter(&buffer)
+	if err := writer.WriteHeader(&tar.Header{Name: name, Mode: mode, Size: int64(len(content))}); err != nil {
+		return nil, err
+	}
+	_, err := writer.Write(content)
+	return &buffer, errors.Join(err, writer.Close())
+}

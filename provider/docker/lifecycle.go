@@ -1,0 +1,170 @@
+package docker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/containerd/errdefs"
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/filters"
+	"github.com/docker/docker/pkg/stdcopy"
+
+	"agentbox/provider"
+)
+
+const (
+	stopGraceSeconds = 3
+	maxBootLog       = 64 << 10
+)
+
+// machine is a box's container, as the engine last described it.
+type machine struct {
+	container string
+	state     provider.State
+}
+
+// find takes a container that another installation made for a missing one.
+func (e *engine) find(ctx context.Context, id string) (machine, error) {
+	if err := e.reach(ctx); err != nil {
+		return machine{}, err
+	}
+	found, err := e.api.ContainerInspect(ctx, containerName(id))
+	switch {
+	case errdefs.IsNotFound(err):
+		return machine{state: provider.Missing}, nil
+	case err != nil:
+		return machine{}, e.failed("inspect the container "+containerName(id), err)
+	case found.Config.Labels[labelInstallation] != e.config.Installation:
+		return machine{state: provider.Missing}, nil
+	case found.State.Paused:
+		return machine{found.ID, provider.Paused}, nil
+	case found.State.Running:
+		return machine{found.ID, provider.Running}, nil
+	}
+	return machine{found.ID, provider.Stopped}, nil
+}
+
+// findIn fails unless the machine is in one of the states.
+func (e *engine) findIn(ctx context.Context, id string, states ...provider.State) (machine, error) {
+	m, err := e.find(ctx, id)
+	if err == nil && !slices.Contains(states, m.state) {
+		err = fmt.Errorf("the container %s is %s", containerName(id), m.state)
+	}
+	return m, err
+}
+
+func (e *engine) State(ctx context.Context, id string) (provider.State, error) {
+	m, err := e.find(ctx, id)
+	return m.state, err
+}
+
+func (e *engine) Start(ctx context.Context, id string) error {
+	m, err := e.findIn(ctx, id, provider.Stopped, provider.Running, provider.Paused)
+	if err != nil || m.state != provider.Stopped {
+		return err
+	}
+	return e.failed("start the container", e.api.ContainerStart(ctx, m.container, container.StartOptions{}))
+}
+
+func (e *engine) Stop(ctx context.Context, id string) error {
+	m, err := e.findIn(ctx, id, provider.Stopped, provider.Running, provider.Paused)
+	if err != nil || m.state == provider.Stopped {
+		return err
+	}
+	// The engine thaws a paused container after sending it the stop signal.
+	return e.failed("stop the container", e.api.ContainerStop(ctx, m.container, container.StopOptions{Timeout: new(stopGraceSeconds)}))
+}
+
+func (e *engine) Pause(ctx context.Context, id string) error {
+	m, err := e.findIn(ctx, id, provider.Running, provider.Paused)
+	if err != nil || m.state == provider.Paused {
+		return err
+	}
+	return e.failed("pause the container", e.api.ContainerPause(ctx, m.container))
+}
+
+func (e *engine) Unpause(ctx context.Context, id string) error {
+	m, err := e.findIn(ctx, id, provider.Running, provider.Paused)
+	if err != nil || m.state == provider.Running {
+		return err
+	}
+	return e.failed("unpause the container", e.api.ContainerUnpause(ctx, m.container))
+}
+
+func (e *engine) Destroy(ctx context.Context, id string) error {
+	m, err := e.find(ctx, id)
+	if err != nil || m.state == provider.Missing {
+		return err
+	}
+	return e.removeContainer(ctx, m.container)
+}
+
+// removeContainer returns once the container and its anonymous volumes are gone, whoever removed them.
+func (e *engine) removeContainer(ctx context.Context, name string) error {
+	err := e.api.ContainerRemove(ctx, name, container.RemoveOptions{Force: true, RemoveVolumes: true})
+	if errdefs.IsConflict(err) && strings.Contains(err.Error(), "already in progress") {
+		err = e.awaitRemoval(ctx, name)
+	}
+	if errdefs.IsNotFound(err) {
+		return nil
+	}
+	return e.failed("remove the container", err)
+}
+
+func (e *engine) awaitRemoval(ctx context.Context, name string) error {
+	removed, failed := e.api.ContainerWait(ctx, name, container.WaitConditionRemoved)
+	select {
+	case err := <-failed:
+		return err
+	case result := <-removed:
+		if result.Error != nil && result.Error.Message != "" {
+			return errors.New(result.Error.Message)
+		}
+		return nil
+	}
+}
+
+func (e *engine) List(ctx context.Context) ([]string, error) {
+	boxes, err := e.boxes(ctx)
+	var ids []string
+	for _, box := range boxes {
+		ids = append(ids, box.Labels[labelBox])
+	}
+	return ids, err
+}
+
+// boxes goes by name as well as by label, since a container inherits the labels of a committed box.
+func (e *engine) boxes(ctx context.Context) ([]container.Summary, error) {
+	if err := e.reach(ctx); err != nil {
+		return nil, err
+	}
+	labelled, err := e.api.ContainerList(ctx, container.ListOptions{All: true, Filters: e.ours(labelBox)})
+	return slices.DeleteFunc(labelled, func(c container.Summary) bool {
+		return !slices.Contains(c.Names, "/"+containerName(c.Labels[labelBox]))
+	}), e.failed("list containers", err)
+}
+
+// ours selects this installation's resources that have the label.
+func (e *engine) ours(label string) filters.Args {
+	return filters.NewArgs(filters.Arg("label", labelInstallation+"="+e.config.Installation), filters.Arg("label", label))
+}
+
+func (e *engine) BootLog(ctx context.Context, id string) (string, error) {
+	m, err := e.findIn(ctx, id, provider.Stopped, provider.Running, provider.Paused)
+	if err != nil {
+		return "", err
+	}
+	logs, err := e.api.ContainerLogs(ctx, m.container, container.LogsOptions{ShowStdout: true, ShowStderr: true, Tail: "20"})
+	if err != nil {
+		return "", e.failed("read the container's log", err)
+	}
+	defer logs.Close()
+
+	var text strings.Builder
+	_, err = stdcopy.StdCopy(&text, &text, io.LimitReader(logs, maxBootLog))
+	return strings.TrimSpace(text.String()), e.failed("read the container's log", err)
+}

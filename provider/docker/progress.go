@@ -1,0 +1,76 @@
+package docker
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+	"time"
+	"unicode"
+)
+
+const (
+	detailInterval = 3 * time.Second
+	maxLineRunes   = 100
+	linesInError   = 12
+)
+
+var colourCode = regexp.MustCompile("\x1b\\[[0-9;]*[A-Za-z]")
+
+// message is one item of the engine's account of a build or a pull.
+type message struct {
+	Stream         string
+	ID, Status     string
+	ProgressDetail struct{ Current, Total int64 }
+	Error          string
+}
+
+// follow shows each step of a build or pull, and enough of the rest to prove that it is moving.
+// Its error ends with the last lines of output, which is where a failed command says why.
+func follow(messages io.Reader, progress io.Writer) error {
+	var recent []string
+	var shown time.Time
+	for decoder := json.NewDecoder(messages); ; {
+		var m message
+		if err := decoder.Decode(&m); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if m.Error != "" {
+			return errors.New(strings.Join(append([]string{printable(m.Error)}, recent...), "\n  "))
+		}
+		for _, line := range m.lines() {
+			if m.Stream != "" {
+				recent = append(recent[max(0, len(recent)+1-linesInError):], line)
+			}
+			if strings.HasPrefix(line, "Step ") || time.Since(shown) >= detailInterval {
+				fmt.Fprintf(progress, "  %.*s\n", maxLineRunes, line)
+				shown = time.Now()
+			}
+		}
+	}
+}
+
+func (m message) lines() []string {
+	text := m.Stream + m.Status + " " + m.ID
+	if detail := m.ProgressDetail; detail.Total > 0 {
+		text += fmt.Sprintf(" %d of %d MB", detail.Current/1e6, detail.Total/1e6)
+	}
+	var lines []string
+	for line := range strings.Lines(text) {
+		if line = printable(line); line != "" {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+// printable is text on one line, with nothing in it that a terminal would act on.
+func printable(text string) string {
+	return strings.Join(strings.FieldsFunc(colourCode.ReplaceAllString(text, ""), func(r rune) bool {
+		return unicode.IsSpace(r) || unicode.IsControl(r)
+	}), " ")
+}
