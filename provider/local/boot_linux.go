@@ -1,0 +1,145 @@
+package local
+
+import (
+	"context"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strconv"
+	"syscall"
+
+	"agentbox/internal/link"
+)
+
+//go:embed first.sh
+var firstScript string
+
+const (
+	guestPath       = link.GuestDir + "/" + link.GuestName
+	firstScriptPath = link.GuestDir + "/first.sh"
+)
+
+// boot starts a stopped machine, and returns when its sandbox stands.
+func (h *host) boot(ctx context.Context, m machine) error {
+	box, err := h.furnish(m)
+	if err != nil {
+		return err
+	}
+	err = m.launch(ctx, box)
+	if err == nil || ctx.Err() != nil {
+		return err
+	}
+	if _, err := h.Check(ctx); err != nil {
+		return err
+	}
+	log, logErr := m.bootLog()
+	if log != "" {
+		err = fmt.Errorf("%w: %q", err, log)
+	}
+	return fmt.Errorf("start the sandbox: %w", errors.Join(err, logErr))
+}
+
+// furnish lays out everything that the machine sees.
+func (h *host) furnish(m machine) (*sandbox, error) {
+	var s settings
+	if err := m.read(settingsFile, &s); err != nil {
+		return nil, err
+	}
+	box, err := newSandbox()
+	if err != nil {
+		return nil, err
+	}
+	box.option("--hostname", s.Hostname)
+	box.addEtc(s.Hostname)
+	for _, folder := range privateFolders {
+		box.bind("--bind", m.path(folder.name), folder.box)
+	}
+	box.option("--symlink", "/tmp", "/var/tmp")
+	box.option("--tmpfs", link.RunDir)
+	box.bind("--ro-bind", h.guestCopy(s.Guest), guestPath)
+	box.write(firstScriptPath, firstScript)
+	for _, p := range s.Programs {
+		if !box.addProgram(p) {
+			fmt.Fprintf(h.config.Progress, "%s is no longer installed on this machine, so the box starts without it\n", p.Name)
+		}
+	}
+	for _, share := range s.Shares {
+		box.bind("--ro-bind", share.Host, share.Box)
+	}
+	return box, nil
+}
+
+// launch runs the guest in the sandbox. Once it returns, nothing ties the two to this process.
+func (m machine) launch(ctx context.Context, box *sandbox) error {
+	log, err := os.OpenFile(m.path(bootLogFile), os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	socket, err := m.listen()
+	if err != nil {
+		return fmt.Errorf("make the link's socket: %w", err)
+	}
+	defer socket.Close()
+	ours, theirs, err := socketPair()
+	if err != nil {
+		return err
+	}
+	defer ours.Close()
+
+	// Bubblewrap writes its report to the stream on which the first process then greets us.
+	const linkFD, infoFD = 3, 4
+	box.option("--info-fd", strconv.Itoa(infoFD))
+	cmd := &exec.Cmd{Stdin: theirs, Stdout: log, Stderr: log, ExtraFiles: []*os.File{socket, theirs}}
+	err = box.start(cmd, "/bin/sh", firstScriptPath, guestPath, "boot", "--link-fd", strconv.Itoa(linkFD))
+	if err := errors.Join(err, theirs.Close()); err != nil {
+		return err
+	}
+	// This only spares a long-lived caller a zombie. How the machine ended is in its log.
+	go func() { _ = cmd.Wait() }()
+
+	defer context.AfterFunc(ctx, func() { _ = ours.Close() })()
+	if err := m.admit(ours); err != nil {
+		return errors.Join(context.Cause(ctx), err)
+	}
+	return nil
+}
+
+// admit is the host's side of the exchange in first.sh.
+func (m machine) admit(stream *os.File) error {
+	var report struct {
+		PID int `json:"child-pid"`
+	}
+	var greeting string
+	decoder := json.NewDecoder(stream)
+	if decoder.Decode(&report) != nil || decoder.Decode(&greeting) != nil {
+		return errors.New("bubblewrap gave up")
+	}
+	first, err := readStatus(report.PID)
+	if err != nil {
+		return err
+	}
+	if first.ended() {
+		return errors.New("the first process ended")
+	}
+	if err := m.write(processFile, first.process); err != nil {
+		return err
+	}
+	_, err = stream.WriteString("\n")
+	return err
+}
+
+// socketPair returns an end whose reads Close interrupts, and an ordinary one for a child.
+func socketPair() (ours, theirs *os.File, err error) {
+	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, nil, os.NewSyscallError("socketpair", err)
+	}
+	if err := syscall.SetNonblock(fds[0], true); err != nil {
+		return nil, nil, errors.Join(err, syscall.Close(fds[0]), syscall.Close(fds[1]))
+	}
+	return os.NewFile(uintptr(fds[0]), "host's end"), os.NewFile(uintptr(fds[1]), "sandbox's end"), nil
+}

@@ -1,0 +1,111 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+
+	"github.com/google/renameio/v2"
+
+	"agentbox/provider"
+)
+
+// guestsDir holds a copy of each guest that machines run, so that replacing agentbox breaks none.
+func (h *host) guestsDir() string { return filepath.Join(h.config.Dir, ".guests") }
+
+func (h *host) guestCopy(hash string) string { return filepath.Join(h.guestsDir(), hash) }
+
+// keepGuest comes after a machine's settings name the guest, so Sweep cannot take it in between.
+func (h *host) keepGuest(ctx context.Context, guest provider.Guest) error {
+	if err := os.MkdirAll(h.guestsDir(), 0o700); err != nil {
+		return err
+	}
+	lock, err := lockFolder(ctx, h.guestsDir())
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	if _, err := os.Stat(h.guestCopy(guest.Hash)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+
+	original, err := os.Open(guest.Path)
+	if err != nil {
+		return err
+	}
+	defer original.Close()
+	kept, err := renameio.NewPendingFile(h.guestCopy(guest.Hash),
+		renameio.WithTempDir(h.guestsDir()), renameio.WithStaticPermissions(0o555))
+	if err != nil {
+		return err
+	}
+	if _, err = io.Copy(kept, original); err == nil {
+		err = kept.CloseAtomicallyReplace()
+	}
+	return errors.Join(err, kept.Cleanup())
+}
+
+// Leftovers lists the copies of other builds' guests that no machine runs.
+func (h *host) Leftovers(ctx context.Context) ([]string, error) {
+	copies, err := os.ReadDir(h.guestsDir())
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	wanted, err := h.wantedGuests(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var unused []string
+	for _, entry := range copies {
+		if !wanted[entry.Name()] {
+			unused = append(unused, h.guestCopy(entry.Name()))
+		}
+	}
+	return unused, nil
+}
+
+func (h *host) wantedGuests(ctx context.Context) (map[string]bool, error) {
+	current, err := h.config.Guest(runtime.GOARCH)
+	if err != nil {
+		return nil, fmt.Errorf("find the guest: %w", err)
+	}
+	ids, err := h.List(ctx)
+	if err != nil {
+		return nil, err
+	}
+	wanted := map[string]bool{current.Hash: true}
+	for _, id := range ids {
+		var s settings
+		m := machine{filepath.Join(h.config.Dir, id)}
+		if err := m.read(settingsFile, &s); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+		wanted[s.Guest] = true
+	}
+	return wanted, nil
+}
+
+func (h *host) Sweep(ctx context.Context, leftover string) error {
+	lock, err := lockFolder(ctx, h.guestsDir())
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+
+	unused, err := h.Leftovers(ctx)
+	if err != nil {
+		return err
+	}
+	if !slices.Contains(unused, leftover) {
+		return fmt.Errorf("%s is not an unused guest of this installation", leftover)
+	}
+	return os.Remove(leftover)
+}

@@ -1,0 +1,216 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"agentbox/provider"
+)
+
+// host is the provider: one installation's machines on this computer.
+type host struct {
+	config provider.Config
+}
+
+var _ interface {
+	provider.Provider
+	provider.Pauser
+	provider.Diagnoser
+	provider.Sweeper
+} = (*host)(nil)
+
+// Open returns the provider whose machines live under config.Dir.
+func Open(config provider.Config) (provider.Provider, error) {
+	dir, err := filepath.Abs(config.Dir)
+	if err != nil {
+		return nil, fmt.Errorf("find the local provider's folder: %w", err)
+	}
+	config.Dir = dir
+	return &host{config}, nil
+}
+
+func (h *host) Place() string           { return place }
+func (h *host) Traits() provider.Traits { return traits }
+
+func (h *host) Create(ctx context.Context, spec provider.Spec) error {
+	if err := checkSpec(spec); err != nil {
+		return err
+	}
+	if _, err := findBubblewrap(); err != nil {
+		return err
+	}
+	guest, err := h.config.Guest(runtime.GOARCH)
+	if err != nil {
+		return fmt.Errorf("find the guest: %w", err)
+	}
+	m, err := h.machine(spec.ID)
+	if err != nil {
+		return err
+	}
+	err = m.make(settings{Hostname: spec.Hostname(), Guest: guest.Hash, Programs: findPrograms(spec.Programs), Shares: spec.Shares})
+	if err != nil {
+		return fmt.Errorf("make the box's folder: %w", err)
+	}
+	if err := h.keepGuest(ctx, guest); err != nil {
+		return fmt.Errorf("copy the guest: %w", err)
+	}
+	return h.Start(ctx, spec.ID)
+}
+
+func checkSpec(spec provider.Spec) error {
+	refuse := func(flag, reason string) error {
+		return fmt.Errorf("%s is %w by the local provider, which %s: leave it out, or pass --provider docker",
+			flag, provider.ErrUnsupported, reason)
+	}
+	switch {
+	case spec.Image != "":
+		return refuse("--image", "runs the host's own programs")
+	case spec.MemoryMiB != 0:
+		return refuse("--memory", "cannot enforce limits")
+	case spec.CPUs != 0:
+		return refuse("--cpus", "cannot enforce limits")
+	}
+	// Bubblewrap makes mount points with the host's files in reach, so no box may have a say in their paths.
+	for _, share := range spec.Shares {
+		for _, folder := range privateFolders {
+			if within(share.Box, folder.box) {
+				return refuse("a share at "+share.Box, "mounts nothing below "+folder.box)
+			}
+		}
+	}
+	return nil
+}
+
+func (h *host) State(_ context.Context, id string) (provider.State, error) {
+	m, err := h.machine(id)
+	if err != nil {
+		return "", err
+	}
+	_, state, err := m.inspect()
+	return state, err
+}
+
+func (h *host) Dial(ctx context.Context, id string) (io.ReadWriteCloser, error) {
+	m, err := h.machine(id)
+	if err != nil {
+		return nil, err
+	}
+	if _, state, err := m.inspect(); err != nil {
+		return nil, err
+	} else if state != provider.Running {
+		return nil, wrongStateError{state}
+	}
+	var conn net.Conn
+	err = m.withSocketPath(func(path string) (err error) {
+		conn, err = new(net.Dialer).DialContext(ctx, "unix", path)
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("reach the guest: %w", err)
+	}
+	return conn, nil
+}
+
+func (h *host) Start(ctx context.Context, id string) error {
+	return h.change(ctx, id, func(m machine, _ process, state provider.State) error {
+		if state != provider.Stopped {
+			return nil
+		}
+		return h.boot(ctx, m)
+	})
+}
+
+func (h *host) Stop(ctx context.Context, id string) error {
+	return h.change(ctx, id, func(_ machine, first process, state provider.State) error {
+		if state == provider.Stopped {
+			return nil
+		}
+		return shutDown(ctx, first, state)
+	})
+}
+
+func (h *host) Destroy(ctx context.Context, id string) error {
+	err := h.change(ctx, id, func(m machine, first process, state provider.State) error {
+		if state != provider.Stopped {
+			if err := kill(ctx, first); err != nil {
+				return err
+			}
+		}
+		return m.remove()
+	})
+	if errors.Is(err, wrongStateError{provider.Missing}) {
+		return nil
+	}
+	return err
+}
+
+func (h *host) List(context.Context) ([]string, error) {
+	entries, err := os.ReadDir(h.config.Dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("list local boxes: %w", err)
+	}
+	var ids []string
+	for _, entry := range entries {
+		if entry.IsDir() && validID(entry.Name()) {
+			ids = append(ids, entry.Name())
+		}
+	}
+	return ids, nil
+}
+
+func (h *host) BootLog(_ context.Context, id string) (string, error) {
+	m, err := h.machine(id)
+	if err != nil {
+		return "", err
+	}
+	return m.bootLog()
+}
+
+// change runs do on a machine that exists, while no one else changes it.
+// It hands over the machine's first process, which means nothing if the machine is stopped.
+func (h *host) change(ctx context.Context, id string, do func(m machine, first process, state provider.State) error) error {
+	m, err := h.machine(id)
+	if err != nil {
+		return err
+	}
+	lock, err := lockFolder(ctx, m.dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return wrongStateError{provider.Missing}
+	} else if err != nil {
+		return err
+	}
+	defer lock.Close()
+
+	first, state, err := m.inspect()
+	if err != nil {
+		return err
+	}
+	if state == provider.Missing {
+		return wrongStateError{state}
+	}
+	return do(m, first, state)
+}
+
+func (h *host) machine(id string) (machine, error) {
+	if !validID(id) {
+		return machine{}, fmt.Errorf("%q is not the id of a box", id)
+	}
+	return machine{filepath.Join(h.config.Dir, id)}, nil
+}
+
+// validID keeps a machine's folder directly inside Config.Dir, and apart from the provider's own.
+func validID(id string) bool {
+	return id != "" && id[0] != '.' && !strings.Contains(id, "/")
+}
+
+type wrongStateError struct{ state provider.State }
+
+func (e wrongStateError) Error() string { return "the sandbox is " + string(e.state) }
