@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 
@@ -111,32 +112,41 @@ func noteSources(root string) error {
 	})
 }
 
-// build compiles to a fixed path, which costs no link when nothing changed, and then gives the
+// build compiles into a fixed folder, which costs no link when nothing changed, and then gives the
 // result a folder of its own, where a later build cannot replace it under a running test.
 func build(root, builds string) (string, error) {
-	latest := filepath.Join(builds, "latest")
-	cmd := goTool(root, "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", latest, "./cmd/agentbox")
-	cmd.Env = append(cmd.Env, "CGO_ENABLED=0")
-	if out, err := cmd.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("%w\n%s", err, out)
+	current := filepath.Join(builds, "current")
+	if err := compile(root, runtime.GOOS, filepath.Join(current, "agentbox")); err != nil {
+		return "", err
 	}
-	program, err := os.ReadFile(latest)
+	if runtime.GOOS != "linux" {
+		if err := compile(root, "linux", filepath.Join(current, "agentbox-linux-"+runtime.GOARCH)); err != nil {
+			return "", err
+		}
+	}
+	program, err := os.ReadFile(filepath.Join(current, "agentbox"))
 	if err != nil {
 		return "", err
 	}
-	path := filepath.Join(builds, fmt.Sprintf("build-%.8x", sha256.Sum256(program)), "agentbox")
-	if _, err := os.Stat(path); err == nil {
-		return path, nil
+	dir := filepath.Join(builds, fmt.Sprintf("build-%.8x", sha256.Sum256(program)))
+	if _, err := os.Stat(dir); err != nil {
+		// Another process copies, since a file that this one is writing would leak into its forks
+		// and could not be run until they had let go of it.
+		_, err := probe("sh", "-ec", `rm -rf "$0.copy"; cp -R "$0" "$0.copy"; mv "$0.copy" "$1"`, current, dir)
+		if err != nil {
+			return "", err
+		}
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return "", err
+	return filepath.Join(dir, "agentbox"), nil
+}
+
+func compile(root, system, output string) error {
+	cmd := goTool(root, "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", output, "./cmd/agentbox")
+	cmd.Env = append(cmd.Env, "CGO_ENABLED=0", "GOOS="+system)
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("%w\n%s", err, out)
 	}
-	// A copy, since the Go tool touches its output even when that is up to date. It is made by
-	// another process, since a file that this one has open for writing leaks into its forks.
-	if _, err := probe("cp", latest, path+".new"); err != nil {
-		return "", err
-	}
-	return path, os.Rename(path+".new", path)
+	return nil
 }
 
 func removeUnused(builds string) error {

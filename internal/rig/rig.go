@@ -9,6 +9,7 @@ package rig
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"os"
 	"os/exec"
@@ -117,7 +118,7 @@ func Docker(t T) string {
 	if err != nil {
 		Lacking(t, "the engine at %s does not answer: %v", launch.engine, err)
 	}
-	if !slices.ContainsFunc(strings.Fields(images), isDefaultImage) {
+	if !slices.Contains(strings.Fields(images), DefaultImage(t)) {
 		Lacking(t, "the engine at %s lacks the default image", launch.engine)
 	}
 	return launch.engine
@@ -127,8 +128,14 @@ var engineImages = sync.OnceValues(func() (string, error) {
 	return probe("docker", "--host", launch.engine, "image", "ls", "--format", "{{.Repository}}:{{.Tag}}")
 })
 
-func isDefaultImage(image string) bool {
-	return strings.HasPrefix(image, "agentbox")
+// DefaultImage returns the tag that the docker provider gives its image.
+func DefaultImage(t T) string {
+	t.Helper()
+	dockerfile, err := os.ReadFile(filepath.Join(Root(t), "provider", "docker", "Dockerfile"))
+	if err != nil {
+		t.Fatalf("%v", err)
+	}
+	return fmt.Sprintf("agentbox/box:%.6x", sha256.Sum256(dockerfile))
 }
 
 // probe returns the output of a quick command that is given none of the user's settings.
