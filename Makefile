@@ -1,0 +1,48 @@
+PREFIX  ?= $(HOME)/.local
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+
+BUILD  = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X agentbox/internal/cli.version=$(VERSION)'
+GUESTS = bin/agentbox-linux-amd64 bin/agentbox-linux-arm64
+LINUX  = $(filter Linux,$(shell uname))
+
+# On Linux the program is its own guest, which spares the tests a cross-build.
+PROGRAM = $(if $(LINUX),bin/agentbox,build)
+
+# The programs are phony too: go build knows best whether they are up to date.
+.PHONY: build bin/agentbox $(GUESTS) install lint test test-full bench demo clean
+
+build: bin/agentbox $(GUESTS)
+
+bin/agentbox:
+	$(BUILD) -o $@ ./cmd/agentbox
+
+$(GUESTS): bin/agentbox-linux-%:
+	GOOS=linux GOARCH=$* $(BUILD) -o $@ ./cmd/agentbox
+
+install: build
+	install -d '$(DESTDIR)$(PREFIX)/bin'
+	install -m 755 bin/agentbox $(GUESTS) '$(DESTDIR)$(PREFIX)/bin'
+
+lint:
+	@scripts/lint
+
+# ARGS replaces ./..., as in: make test ARGS='./e2e -run Story'
+test: $(PROGRAM)
+	@scripts/setup test
+	@scripts/with-engine scripts/test $(or $(ARGS),./...)
+
+test-full: $(PROGRAM)
+	@scripts/setup test
+	@scripts/with-engine scripts/test-full
+
+# ARGS goes to the program, as in: make bench ARGS='-rows create -runs 21'
+bench: $(PROGRAM)
+	@scripts/setup test
+	@scripts/with-engine go run ./e2e/bench $(ARGS)
+
+demo: $(PROGRAM)
+	@scripts/setup demo
+	@$(if $(LINUX),scripts/offline,scripts/with-engine) go run ./e2e/demo
+
+clean:
+	rm -rf bin
