@@ -1,0 +1,27 @@
+package main
+
+import (
+	"time"
+
+	"agentbox/internal/rig"
+)
+
+const runFloor = "`docker run --rm IMAGE true`"
+
+var createRows = []row{
+	{name: "`create`, Docker, small", floor: runFloor, maxRatio: 1.5, prepare: createSmall("docker")},
+	{name: "`create`, local, small", floor: runFloor, maxRatio: 1.5, prepare: createSmall("local")},
+}
+
+func createSmall(provider string) func(rig.T, *rig.World) (subject, floor trial) {
+	return func(t rig.T, w *rig.World) (subject, floor trial) {
+		w.Provider = provider
+		app := w.Project("app")
+		app.Sh("echo staged >>README.md; git add README.md; echo unstaged >>src/greet.sh; echo untracked >notes.txt")
+		create := func() time.Duration {
+			defer w.Box("bench").Destroy()
+			return timed(func() { app.Create("bench") })
+		}
+		return create, command(app, "docker", "run", "--rm", rig.DefaultImage(t), "true")
+	}
+}

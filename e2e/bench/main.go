@@ -1,0 +1,90 @@
+// Bench measures agentbox against floors, the plain commands that do the least part of the same job,
+// and prints a Markdown table. To add rows, write a group in a file of its own and list it below.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"regexp"
+	"slices"
+	"time"
+
+	"agentbox/internal/rig"
+)
+
+var rows = slices.Concat(createRows, commandRows, landingRows)
+
+// row is one line of the table. It has a target for either its ratio to the floor or its own time.
+type row struct {
+	name, floor string
+	maxRatio    float64
+	maxTime     time.Duration
+	// prepare is given a new machine with an engine, and returns the two things to compare.
+	prepare func(t rig.T, w *rig.World) (subject, floor trial)
+}
+
+// trial does something once, and returns how long the part that counts took.
+type trial func() time.Duration
+
+func main() {
+	pick := regexp.MustCompile("")
+	flag.TextVar(pick, "rows", pick, "measure only the rows whose names match this `expression`")
+	runs := flag.Uint("runs", 11, "measure each row this many `times`")
+	flag.Parse()
+
+	rig.Main(func(t rig.T) {
+		picked := slices.DeleteFunc(rows, func(r row) bool { return !pick.MatchString(r.name) })
+		if len(picked) == 0 || *runs == 0 {
+			t.Fatalf("these flags leave nothing to measure")
+		}
+		fmt.Println("| What | Median | Floor | Median | Ratio | Target | Result |")
+		fmt.Println("|---|--:|---|--:|--:|--:|---|")
+		for _, r := range picked {
+			subject, floor := r.prepare(t, rig.NewWorldOn(t, "docker"))
+			fmt.Println(r.format(measure(subject, floor, *runs)))
+		}
+	})
+}
+
+// measure alternates the two, so that a busy moment slows both. The first round only warms caches.
+func measure(subject, floor trial, runs uint) (subjectMedian, floorMedian time.Duration) {
+	subject()
+	floor()
+	var subjects, floors []time.Duration
+	for range runs {
+		subjects, floors = append(subjects, subject()), append(floors, floor())
+	}
+	return median(subjects), median(floors)
+}
+
+func median(times []time.Duration) time.Duration {
+	slices.Sort(times)
+	return (times[(len(times)-1)/2] + times[len(times)/2]) / 2
+}
+
+func (r row) format(subject, floor time.Duration) string {
+	ratio := float64(subject) / float64(floor)
+	target, met := fmt.Sprint(r.maxRatio), ratio <= r.maxRatio
+	if r.maxTime != 0 {
+		target, met = r.maxTime.String(), subject <= r.maxTime
+	}
+	result := "**missed**"
+	if met {
+		result = "met"
+	}
+	return fmt.Sprintf("| %s | %.1f ms | %s | %.1f ms | %.2f | %s | %s |",
+		r.name, subject.Seconds()*1000, r.floor, floor.Seconds()*1000, ratio, target, result)
+}
+
+func timed(work func()) time.Duration {
+	start := time.Now()
+	work()
+	return time.Since(start)
+}
+
+// command is the trial of running one program.
+func command(dir rig.Dir, program string, args ...string) trial {
+	return func() time.Duration {
+		return timed(func() { dir.Run(program, args...) })
+	}
+}

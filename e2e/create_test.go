@@ -1,0 +1,114 @@
+package e2e
+
+import (
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+
+	"agentbox/internal/rig"
+)
+
+// expectNoTrace requires that no box exists: not on record, not at the provider, not in the repository.
+func expectNoTrace(t *testing.T, w *rig.World, app rig.Dir) {
+	t.Helper()
+	if boxes := w.Boxes(); len(boxes) > 0 {
+		t.Errorf("boxes are left: %v", boxes)
+	}
+	if containers := w.Leftovers("container"); len(containers) > 0 {
+		t.Errorf("containers are left: %v", containers)
+	}
+	if refs := app.Sh("git for-each-ref refs/agentbox refs/heads/agentbox"); refs != "" {
+		t.Errorf("refs are left:\n%s", refs)
+	}
+	if files := w.Home.Sh("find .agentbox -name workspace -o -path '*/work/*' -o -path '*/state/*.json'"); files != "" {
+		t.Errorf("files are left:\n%s", files)
+	}
+}
+
+// beforePacking runs a script each time that the host's git is about to pack history, which is
+// in the middle of a create. The returned function ends that.
+func beforePacking(t *testing.T, w *rig.World, script string) (undo func()) {
+	t.Helper()
+	wrapper := w.Home.Write("bin/git", "#!/bin/sh\n"+
+		`case " $* " in *" pack-objects "*) `+script+" ;; esac\n"+
+		"exec "+w.Home.Sh("command -v git")+` "$@"`+"\n")
+	w.AddPath(w.Home.Join("bin"))
+	return func() { w.Home.Run("rm", wrapper) }
+}
+
+func TestInterruptedCreateLeavesNothing(t *testing.T) {
+	t.Parallel()
+	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM} {
+		t.Run(signal.String(), func(t *testing.T) {
+			t.Parallel()
+			rig.OnProviders(t, func(t *testing.T, w *rig.World) {
+				app := w.Project("app")
+				undo := beforePacking(t, w, "touch "+w.Home.Join("packing")+"; exec sleep 100")
+				var said strings.Builder
+				create := app.Command(w.Binary(), "create", "-y", "-n", "half", "--provider", w.Provider)
+				create.Stderr = &said
+				if err := create.Start(); err != nil {
+					t.Fatal(err)
+				}
+				rig.Eventually(t, func() error {
+					_, err := os.Stat(w.Home.Join("packing"))
+					return err
+				})
+				if err := create.Process.Signal(signal); err != nil {
+					t.Fatal(err)
+				}
+				if err := create.Wait(); err == nil {
+					t.Fatalf("the interrupted create succeeded: %s", &said)
+				}
+				expectNoTrace(t, w, app)
+
+				undo()
+				app.Create("half").Sh("test -e README.md")
+			})
+		})
+	}
+}
+
+func TestFailedCreateLeavesNothing(t *testing.T) {
+	t.Parallel()
+	rig.OnProviders(t, func(t *testing.T, w *rig.World) {
+		app := w.Project("app")
+		beforePacking(t, w, "echo the disk is full >&2; exit 1")
+		app.TryAgentbox("create", "-y", "--provider", w.Provider).Fails(1, "the disk is full")
+		expectNoTrace(t, w, app)
+	})
+}
+
+func TestWithoutAnEngineTheLocalProviderStepsIn(t *testing.T) {
+	t.Parallel()
+	w := rig.NewWorldOn(t, "local")
+	result := w.Project("app").TryAgentbox("create", "-y", "-n", "spare")
+	if result.Code != 0 || !strings.Contains(result.Stderr, "local") {
+		t.Fatalf("want a line about the local provider, but %v", result)
+	}
+	if provider := w.Box("spare").Status().Provider; provider != "local" {
+		t.Errorf("the provider is %q", provider)
+	}
+}
+
+func TestWithoutBubblewrapCreateSaysWhatToInstall(t *testing.T) {
+	t.Parallel()
+	w := rig.NewWorldOn(t, "local")
+	app, onlyGit := w.Project("app"), w.Home.Mkdir("bin")
+	onlyGit.Sh(`ln -s "$(command -v git)" .`)
+	app.Try("env", "PATH="+onlyGit.Path, w.Binary(), "create", "-y", "--provider", "local").Fails(1, "install bubblewrap")
+	app.Try("env", "PATH="+onlyGit.Path, w.Binary(), "create", "-y").Fails(1, "Docker", "bubblewrap")
+	expectNoTrace(t, w, app)
+}
+
+func TestBoxStaysWithItsEngine(t *testing.T) {
+	t.Parallel()
+	w := rig.NewWorldOn(t, "docker")
+	box := w.Project("app").Create("loyal")
+	w.Home.Agentbox("relay", "stop")
+	elsewhere := "DOCKER_HOST=unix://" + w.Root.Join("another.sock")
+	if got := w.Home.Run("env", elsewhere, "agentbox", "shell", box.Name, "--", "echo", "here"); got != "here" {
+		t.Errorf("the box said %q", got)
+	}
+}

@@ -1,0 +1,89 @@
+package e2e
+
+import (
+	"testing"
+
+	"agentbox/internal/rig"
+)
+
+var gitServers = map[string]func(*rig.World) *rig.GitServer{
+	"http": (*rig.World).ServeGitOverHTTP,
+	"ssh":  (*rig.World).ServeGitOverSSH,
+	"path": (*rig.World).ServeGitByPath,
+}
+
+// commitFile is a script that commits a new file and prints the commit.
+func commitFile(name string) string {
+	return "echo " + name + " >" + name + "; git add " + name + "; git commit -qm " + name + "; git rev-parse HEAD"
+}
+
+func TestPushFetchAndPull(t *testing.T) {
+	t.Parallel()
+	for kind, serve := range gitServers {
+		t.Run(kind, func(t *testing.T) {
+			t.Parallel()
+			rig.OnProviders(t, func(t *testing.T, w *rig.World) {
+				forge, app := serve(w), w.Project("app")
+				origin := forge.Publish(app, "app")
+				box := app.Create("work")
+
+				if got, want := box.Sh("git remote get-url origin"), forge.URL+"/app.git"; got != want {
+					t.Errorf("origin is %s in the box, and %s on the host", got, want)
+				}
+				mine := box.Sh(commitFile("mine"))
+				box.Sh("git push")
+				origin.AwaitRef("agentbox/work", mine)
+
+				w.Home.Run("git", "clone", "-q", "--branch", "agentbox/work", origin.Path, "teammate")
+				theirs := w.Home.Sub("teammate").Sh(commitFile("theirs") + "; git push -q origin HEAD HEAD:refs/heads/side")
+				if got := box.Sh("git fetch -q; git rev-parse origin/side"); got != theirs {
+					t.Errorf("fetch left origin/side at %s, want %s", got, theirs)
+				}
+				box.Sh("git pull --ff-only; test -e theirs")
+				app.AwaitRef("agentbox/work", theirs)
+
+				if forge.Secret != "" {
+					expectNowhere(t, box, forge.Secret)
+				}
+			})
+		})
+	}
+}
+
+func TestOtherPushesAreRefused(t *testing.T) {
+	t.Parallel()
+	rig.OnProviders(t, func(t *testing.T, w *rig.World) {
+		forge, app := w.ServeGitOverHTTP(), w.Project("app")
+		origin, other := forge.Publish(app, "app"), forge.Publish(w.Project("other"), "other")
+		origin.Sh("git branch old")
+		allRefs := func() string { return origin.Sh("git for-each-ref") + other.Sh("git for-each-ref") }
+		before := allRefs()
+		box := app.Create("work")
+		box.Sh(commitFile("mine") + "; git tag v1")
+
+		for _, refspec := range []string{"HEAD:main", "HEAD:refs/heads/feature", "HEAD:refs/heads/agentbox/another", "v1", ":old"} {
+			box.TrySh("git push origin "+refspec).Fails(1, "rejected", "agentbox/work")
+		}
+		if result := box.TrySh("git remote set-url origin " + forge.URL + "/other.git; git push origin HEAD"); result.Code == 0 {
+			t.Errorf("the box chose a remote of its own: %v", result)
+		}
+		if after := allRefs(); after != before {
+			t.Errorf("the remotes changed from\n%s\nto\n%s", before, after)
+		}
+	})
+}
+
+func TestPushBehindTheRemoteFailsAsOnTheHost(t *testing.T) {
+	t.Parallel()
+	rig.OnProviders(t, func(_ *testing.T, w *rig.World) {
+		app := w.Project("app")
+		origin := w.ServeGitOverHTTP().Publish(app, "app")
+		box := app.Create("work")
+		box.Sh(commitFile("mine") + "; git push")
+		theirs := origin.Sh("git commit-tree -p agentbox/work -m theirs 'agentbox/work^{tree}'")
+		origin.Run("git", "update-ref", "refs/heads/agentbox/work", theirs)
+
+		box.TrySh(commitFile("more")+"; git push").Fails(1, "rejected", "fetch first")
+		origin.AwaitRef("agentbox/work", theirs)
+	})
+}
