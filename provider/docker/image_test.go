@@ -1,0 +1,133 @@
+package docker
+
+import (
+	"archive/tar"
+	"bytes"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"testing"
+
+	"golang.org/x/sync/errgroup"
+
+	"agentbox/provider"
+)
+
+// fakeEngine speaks as much of the API as images need, since a real engine would need a registry.
+type fakeEngine struct {
+	// account is its answer to a build or a pull.
+	account string
+
+	mu       sync.Mutex
+	images   sync.Map
+	requests []string
+}
+
+func (f *fakeEngine) handler() http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("/_ping", func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Api-Version", "1.41") })
+	mux.HandleFunc("/v1.41/version", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"Version":"0.0-fake"}`) })
+	mux.HandleFunc("GET /v1.41/images/{name...}", func(w http.ResponseWriter, r *http.Request) {
+		if _, ok := f.images.Load(strings.TrimSuffix(r.PathValue("name"), "/json")); !ok {
+			w.WriteHeader(http.StatusNotFound)
+		}
+		fmt.Fprint(w, `{"Architecture":"arm64"}`)
+	})
+	mux.HandleFunc("POST /v1.41/images/create", func(w http.ResponseWriter, r *http.Request) {
+		f.obtain(w, r.FormValue("fromImage")+":"+r.FormValue("tag"), "pull")
+	})
+	mux.HandleFunc("POST /v1.41/build", func(w http.ResponseWriter, r *http.Request) {
+		files := tar.NewReader(r.Body)
+		_, err := files.Next()
+		if sent, readErr := io.ReadAll(files); err != nil || readErr != nil || !bytes.Equal(sent, dockerfile) {
+			http.Error(w, "no Dockerfile", http.StatusBadRequest)
+			return
+		}
+		f.obtain(w, r.FormValue("t"), strings.TrimSpace("build "+r.FormValue("networkmode")+" "+r.FormValue("nocache")))
+	})
+	return mux
+}
+
+func (f *fakeEngine) obtain(w io.Writer, image, request string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.requests = append(f.requests, request)
+	if !strings.Contains(f.account, `"error"`) {
+		f.images.Store(image, true)
+	}
+	fmt.Fprint(w, f.account)
+}
+
+// serve returns a function that opens the engine anew, as each agentbox process does.
+func (f *fakeEngine) serve(t *testing.T) func(progress io.Writer) *engine {
+	server := httptest.NewServer(f.handler())
+	t.Cleanup(server.Close)
+	dir := t.TempDir()
+	return func(progress io.Writer) *engine {
+		p, err := Open(provider.Config{Dir: dir, Place: "tcp://" + server.Listener.Addr().String(), Progress: progress})
+		must(t, err)
+		return p.(*engine)
+	}
+}
+
+func TestDefaultImageIsBuiltOnce(t *testing.T) {
+	fake := &fakeEngine{}
+	open := fake.serve(t)
+	var creates errgroup.Group
+	for range 5 {
+		e := open(io.Discard)
+		creates.Go(func() error {
+			_, err := e.ensureImage(t.Context(), "")
+			return err
+		})
+	}
+	must(t, creates.Wait())
+	must(t, open(io.Discard).buildOnce(t.Context(), provider.PrepareOptions{BuildNetwork: "unused"}))
+	must(t, open(io.Discard).buildOnce(t.Context(), provider.PrepareOptions{BuildNetwork: "host", Force: true}))
+
+	if got := strings.Join(fake.requests, ", "); got != "build, build host 1" {
+		t.Errorf("the requests are %q, want one build and one forced build", got)
+	}
+}
+
+func TestFailedBuildSaysWhy(t *testing.T) {
+	fake := &fakeEngine{account: `{"stream":"Step 1/2 : FROM base\n"} {"stream":"Step 2/2 : RUN apt-get update\n"}
+		{"stream":"\u001b[91mCould not resolve\u0007\n\u001b[0m"} {"error":"returned a non-zero code: 100"}`}
+	var progress strings.Builder
+	err := fake.serve(t)(&progress).Prepare(t.Context(), provider.PrepareOptions{})
+
+	contains(t, fmt.Sprint(err), "non-zero code: 100", "\n  Could not resolve\n", "--build-network")
+	contains(t, progress.String(), "Building the image "+DefaultImage(), "Step 1/2", "Step 2/2")
+}
+
+func TestMissingImageIsPulled(t *testing.T) {
+	const name = "registry.invalid/box:1"
+	fake := &fakeEngine{account: `{"status":"Downloading","id":"layer","progressDetail":{"current":2000000,"total":9000000}}`}
+	var progress strings.Builder
+	e := fake.serve(t)(&progress)
+	for range 2 {
+		if got, err := e.ensureImage(t.Context(), name); err != nil || got != (boxImage{name, "arm64"}) {
+			t.Fatalf("the image is %+v, %v", got, err)
+		}
+	}
+	if len(fake.requests) != 1 {
+		t.Errorf("the requests are %q, want one pull", fake.requests)
+	}
+	contains(t, progress.String(), "Pulling "+name, "Downloading layer 2 of 9 MB")
+
+	refusing := &fakeEngine{account: `{"error":"access denied"}`}
+	err := refusing.serve(t)(io.Discard).Create(t.Context(), provider.Spec{ID: "id", Image: name})
+	contains(t, fmt.Sprint(err), "access denied", "docker pull "+name)
+}
+
+func contains(t *testing.T, text string, phrases ...string) {
+	t.Helper()
+	for _, phrase := range phrases {
+		if !strings.Contains(text, phrase) {
+			t.Errorf("%q is missing from:\n%s", phrase, text)
+		}
+	}
+}

@@ -1,0 +1,130 @@
+package local
+
+import (
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"agentbox/internal/rig"
+	"agentbox/provider"
+	"agentbox/provider/providertest"
+)
+
+// openBare returns a provider for tests in which no machine gets to run.
+func openBare(t *testing.T) provider.Provider {
+	guest := filepath.Join(t.TempDir(), "guest")
+	write(t, guest, "")
+	p, err := Open(provider.Config{Dir: t.TempDir(), Guest: providertest.NewBuild(guest), Progress: io.Discard})
+	must(t, err)
+	return p
+}
+
+func TestRefusesWhatItCannotHonour(t *testing.T) {
+	for want, spec := range map[string]provider.Spec{
+		"--image":    {Image: "debian"},
+		"--memory":   {MemoryMiB: 512},
+		"--cpus":     {CPUs: 1},
+		"/workspace": {Shares: []provider.Share{{Host: t.TempDir(), Box: "/mnt/../workspace/share"}}},
+	} {
+		spec.ID = "id"
+		if err := openBare(t).Create(t.Context(), spec); !errors.Is(err, provider.ErrUnsupported) || !strings.Contains(err.Error(), want) {
+			t.Errorf("the error is %v, want one that refuses %s", err, want)
+		}
+	}
+}
+
+func TestRefusesIDsThatAreNoFolderOfItsOwn(t *testing.T) {
+	for _, id := range []string{"", ".", "..", ".guests", "a/.."} {
+		if openBare(t).Destroy(t.Context(), id) == nil {
+			t.Errorf("destroying %q succeeded", id)
+		}
+	}
+}
+
+func TestUnusableBubblewrapSaysWhatToDo(t *testing.T) {
+	rig.Bubblewrap(t)
+	// A bwrap that only ever fails stands in for one that is denied its namespaces.
+	failing, err := exec.LookPath("false")
+	must(t, err)
+	denied := t.TempDir()
+	must(t, os.Symlink(failing, denied+"/bwrap"))
+
+	for path, want := range map[string]string{t.TempDir(): "apt install bubblewrap", denied: "user namespaces"} {
+		t.Setenv("PATH", path)
+		p := openBare(t)
+		_, checkErr := p.Check(t.Context())
+		for _, err := range []error{checkErr, p.Create(t.Context(), provider.Spec{ID: "id"})} {
+			if !errors.Is(err, provider.ErrUnavailable) || !strings.Contains(err.Error(), want) {
+				t.Errorf("the error is %v, want an unavailable provider and %q", err, want)
+			}
+		}
+		must(t, p.Destroy(t.Context(), "id"))
+	}
+}
+
+func TestProgramsComeAloneAndFollowUpgrades(t *testing.T) {
+	var progress strings.Builder
+	in := subject(t).Install(t).Reopen(func(c *provider.Config) { c.Progress = &progress })
+	dir := t.TempDir()
+	write(t, dir+"/bin/neighbour", "#!/bin/sh\n")
+	write(t, dir+"/versions/1", "#!/bin/sh\necho one\n")
+	write(t, dir+"/versions/2", "#!/bin/sh\necho two\n")
+	write(t, dir+"/node_modules/dependency/data", "loaded\n")
+	write(t, dir+"/node_modules/a/node_modules/b/cli", "#!/bin/sh\ncat \"$(dirname \"$(readlink -f \"$0\")\")/../../../dependency/data\"\n")
+	must(t, errors.Join(os.Symlink("../versions/1", dir+"/bin/single"), os.Symlink("../node_modules/a/node_modules/b/cli", dir+"/bin/package")))
+	path := os.Getenv("PATH")
+	t.Setenv("PATH", dir+"/bin:"+path)
+
+	m := in.New(provider.Spec{Programs: []string{"single", "package", "single", "env", "not-installed"}})
+	m.Prints("single; package; bash -lc single", "one\nloaded\none")
+	m.Prints("cd /opt/host; echo bin/* lib/*/*", "bin/env bin/package bin/single lib/package/node_modules lib/single/1")
+	m.Prints(`awk '$2 ~ "^/opt/host" {print substr($4, 1, 2)}' /proc/mounts`, "ro\nro")
+
+	// Whoever starts the machine next may have another PATH.
+	t.Setenv("PATH", path)
+	m.Do(in.Stop, provider.Stopped)
+	must(t, errors.Join(os.Remove(dir+"/bin/single"), os.Symlink("../versions/2", dir+"/bin/single"), os.RemoveAll(dir+"/node_modules")))
+	m.Do(in.Start, provider.Running)
+	m.Prints("single; command -v package || echo gone", "two\ngone")
+	if !strings.Contains(progress.String(), "package is no longer installed") {
+		t.Errorf("the progress is %q", progress.String())
+	}
+}
+
+func TestRecycledPIDIsLeftAlone(t *testing.T) {
+	in := subject(t).Install(t)
+	m := in.New(provider.Spec{})
+	m.Do(in.Stop, provider.Stopped)
+
+	stranger := exec.Command("cat")
+	input, err := stranger.StdinPipe()
+	must(t, errors.Join(err, stranger.Start()))
+	var first process
+	folder := machine{filepath.Join(in.Config.Dir, m.ID)}
+	must(t, folder.read(processFile, &first))
+	first.PID, first.Birth = stranger.Process.Pid, "an earlier boot/1"
+	must(t, folder.write(processFile, first))
+
+	m.Do(in.Stop, provider.Stopped)
+	m.Do(in.Destroy, provider.Missing)
+	must(t, errors.Join(kill(t.Context(), first), input.Close(), stranger.Wait()))
+}
+
+func TestNoZombies(t *testing.T) {
+	in := subject(t).Install(t)
+	m := in.New(provider.Spec{})
+	m.Sh(`orphan=$(sleep 0.05 >/dev/null & echo $!); while test -e /proc/$orphan; do sleep 0.01; done`)
+
+	var first process
+	must(t, machine{filepath.Join(in.Config.Dir, m.ID)}.read(processFile, &first))
+	now, err := first.status()
+	must(t, err)
+	bwrap, err := readStatus(now.parent)
+	must(t, err)
+	m.Do(in.Stop, provider.Stopped)
+	must(t, bwrap.await(t.Context(), func(now status) bool { return now.PID == 0 }))
+}

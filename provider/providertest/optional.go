@@ -1,0 +1,139 @@
+package providertest
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"agentbox/provider"
+)
+
+func sharesAreReadOnly(t *testing.T, in *Installation) {
+	dir := filepath.Join(t.TempDir(), "with space, comma:colon")
+	spec := provider.Spec{ID: NewID(), Shares: []provider.Share{{Host: dir, Box: "/mnt/share"}}}
+	if !in.Traits().HostDisk {
+		if err := in.Create(in.ctx, spec); !errors.Is(err, provider.ErrUnsupported) {
+			t.Errorf("a share without the host's disk: %v", err)
+		}
+		return
+	}
+	// Anyone may write here, so only the mount can be what stops the machine.
+	file := filepath.Join(dir, "file")
+	must(t, "make the share", errors.Join(os.Mkdir(dir, 0o777), os.Chmod(dir, 0o777),
+		os.WriteFile(file, []byte("host"), 0o666), os.Chmod(file, 0o666)))
+
+	const tamper = "cd /mnt/share; echo box >file || touch new || rm file || true; ls; cat file"
+	m := in.New(spec)
+	m.Prints(tamper, "file\nhost")
+	m.Do(in.Stop, provider.Stopped)
+	m.Do(in.Start, provider.Running)
+	m.Prints(tamper, "file\nhost")
+	m.Do(in.Destroy, provider.Missing)
+	_, err := os.Stat(file)
+	must(t, "find the shared file after destroy", err)
+}
+
+func pauseFreezesProcesses(t *testing.T, in *Installation) {
+	pauser := optional[provider.Pauser](t, in)
+	m := in.New(plain)
+	m.Sh(daemon("clock", "while :; do date +%s%3N >>/tmp/ticks; sleep 0.01; done"))
+	m.Sh("until test -s /tmp/ticks; do sleep 0.01; done")
+	l := m.Link()
+
+	m.Do(pauser.Pause, provider.Paused)
+	m.Do(pauser.Pause, provider.Paused)
+	time.Sleep(500 * time.Millisecond)
+	m.Do(pauser.Unpause, provider.Running)
+	m.Do(pauser.Unpause, provider.Running)
+
+	// A slow host can only widen the gap. The link from before the pause must still work.
+	const findGap = `cd /tmp; before=$(wc -l <ticks); until (($(wc -l <ticks) > before + 1)); do sleep 0.01; done
+		while read -r tick; do ((tick - ${last:-tick} < 500)) || exit 0; last=$tick; done <ticks; exit 1`
+	must(t, "find the pause among the clock's ticks", run(in.ctx, l, findGap, nil, nil))
+}
+
+func pauseGoesUnnoticed(t *testing.T, in *Installation) {
+	pauser := optional[provider.Pauser](t, in)
+	m := in.New(plain)
+	// With job control on, a shell moves on to its next command if it sees its job stop.
+	m.Sh(daemon("shell", `set -m; bash -c 'touch /tmp/job; until test -e /tmp/finish; do sleep 0.01; done'; echo $? >/tmp/status`))
+	m.Sh(daemon("suspended", "echo $$ >/tmp/pid; kill -STOP $$"))
+	m.Sh(`until test -e /tmp/job && grep -qs stopped "/proc/$(cat /tmp/pid)/status"; do sleep 0.01; done`)
+
+	for range 3 {
+		m.Do(pauser.Pause, provider.Paused)
+		m.Do(pauser.Unpause, provider.Running)
+	}
+	m.Prints("touch /tmp/finish; until test -s /tmp/status; do sleep 0.01; done; cat /tmp/status", "0")
+	m.Sh("grep -q stopped /proc/$(cat /tmp/pid)/status")
+}
+
+func pausedMachineCanEnd(t *testing.T, in *Installation) {
+	pauser := optional[provider.Pauser](t, in)
+	m := in.New(plain)
+	m.Sh("touch file")
+	m.Do(pauser.Pause, provider.Paused)
+	refusesDial(t, m)
+	m.Do(in.Stop, provider.Stopped)
+	if pauser.Pause(in.ctx, m.ID) == nil {
+		t.Error("a stopped machine paused")
+	}
+
+	m.Do(in.Start, provider.Running)
+	m.Prints("ls", "file")
+	m.Do(pauser.Pause, provider.Paused)
+	m.Do(in.Destroy, provider.Missing)
+}
+
+func bootLogSaysWhy(t *testing.T, in *Installation) {
+	diagnoser := optional[provider.Diagnoser](t, in)
+	broken := filepath.Join(t.TempDir(), "guest")
+	must(t, "write a guest", os.WriteFile(broken, []byte("#!/bin/sh\necho out of luck >&2\nexit 1\n"), 0o755))
+
+	m := in.Reopen(func(c *provider.Config) { c.Guest = NewBuild(broken) }).New(plain)
+	becomes(t, m, provider.Stopped)
+	log, err := diagnoser.BootLog(in.ctx, m.ID)
+	must(t, "read the boot log", err)
+	if !strings.Contains(log, "out of luck") {
+		t.Errorf("the boot log is %q", log)
+	}
+}
+
+func sweepTakesOnlyUnusedGuests(t *testing.T, in *Installation) {
+	sweeper := optional[provider.Sweeper](t, in)
+	leftovers := func(want int, when string) []string {
+		t.Helper()
+		got, err := sweeper.Leftovers(in.ctx)
+		must(t, "list leftovers", err)
+		if len(got) != want {
+			t.Fatalf("%s, the leftovers are %q, want %d", when, got, want)
+		}
+		return got
+	}
+	leftovers(0, "at first")
+
+	// An older agentbox makes a machine, and is then replaced.
+	guest, err := in.Config.Guest("")
+	must(t, "find the guest", err)
+	oldPath := filepath.Join(t.TempDir(), "agentbox")
+	must(t, "install an older agentbox", os.Symlink(guest.Path, oldPath))
+	old := in.Machine(in.Reopen(func(c *provider.Config) { c.Guest = NewBuild(oldPath) }).New(plain).ID)
+	must(t, "remove the older agentbox", os.Remove(oldPath))
+
+	in.New(plain).Do(in.Destroy, provider.Missing)
+	old.Do(in.Stop, provider.Stopped)
+	leftovers(0, "while a stopped machine has the old guest")
+	old.Do(in.Start, provider.Running)
+	old.Sh("true")
+	old.Do(in.Destroy, provider.Missing)
+
+	must(t, "sweep", sweeper.Sweep(in.ctx, leftovers(1, "once no machine has the old guest")[0]))
+	leftovers(0, "after the sweep")
+	if sweeper.Sweep(in.ctx, t.TempDir()) == nil {
+		t.Error("Sweep took what was no leftover")
+	}
+	in.New(plain).Sh("true")
+}
