@@ -72,7 +72,7 @@ func (p process) signal(signal syscall.Signal) error {
 	if err != nil {
 		return err
 	}
-	defer handle.Release()
+	defer func() { _ = handle.Release() }() // It fails only on Windows.
 	if now, err := p.status(); err != nil || now.process != p {
 		return err
 	}

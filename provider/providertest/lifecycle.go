@@ -142,9 +142,9 @@ func failedCreateLeavesNothing(t *testing.T, in *Installation) {
 
 // interruptedCreateLeavesNothing holds wherever the interruption falls. The delays only spread it about.
 func interruptedCreateLeavesNothing(t *testing.T, in *Installation) {
-	for _, delay := range []time.Duration{0, 3, 10, 30, 100} {
+	for _, delay := range []int{0, 3, 10, 30, 100} {
 		m := in.Machine(NewID())
-		ctx, cancel := context.WithTimeout(in.ctx, delay*time.Millisecond)
+		ctx, cancel := context.WithTimeout(in.ctx, time.Duration(delay)*time.Millisecond)
 		err := in.Create(ctx, provider.Spec{ID: m.ID})
 		cancel()
 		if errors.Is(err, provider.ErrUnavailable) {
