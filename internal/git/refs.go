@@ -1,0 +1,89 @@
+package git
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+var (
+	objectID   = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
+	badRefPart = regexp.MustCompile(`[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|/\.|\.lock(/|$)|[./]$`)
+)
+
+// IsID reports whether s is a full object id.
+func IsID(s string) bool { return objectID.MatchString(s) }
+
+// IsZero reports whether id is the one that stands for no object.
+func IsZero(id string) bool { return strings.Trim(id, "0") == "" }
+
+// IsRef reports whether name is a well-formed ref under refs/, which no git command can take
+// for an option, a pattern or a refspec.
+func IsRef(name string) bool {
+	return strings.HasPrefix(name, "refs/") && len(name) <= 1024 && !badRefPart.MatchString(name)
+}
+
+// Refs maps the refs that for-each-ref selects with these arguments to their object ids.
+func (r Repo) Refs(ctx context.Context, args ...string) (map[string]string, error) {
+	out, err := r.Pipe(ctx, nil, append([]string{"for-each-ref", "--format=%(objectname) %(refname)"}, args...)...)
+	refs := map[string]string{}
+	for _, line := range Split(out, '\n') {
+		id, name, _ := strings.Cut(line, " ")
+		refs[name] = id
+	}
+	return refs, err
+}
+
+// UpdateRefs runs lines of `update-ref --stdin` as one transaction.
+func (r Repo) UpdateRefs(ctx context.Context, lines ...string) error {
+	if len(lines) == 0 {
+		return nil
+	}
+	_, err := r.Pipe(ctx, Join(lines, '\n'), "update-ref", "-m", "agentbox", "--stdin")
+	return err
+}
+
+// IsAncestor reports whether commit is in the history of tip.
+func (r Repo) IsAncestor(ctx context.Context, commit, tip string) (bool, error) {
+	return r.Test(ctx, "merge-base", "--is-ancestor", commit, tip)
+}
+
+// Object describes an object. Its ID is empty if it does not exist.
+type Object struct {
+	ID   string
+	Size int64
+}
+
+// Objects looks up each of names, in one run.
+func (r Repo) Objects(ctx context.Context, names ...string) ([]Object, error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+	out, err := r.Pipe(ctx, Join(names, '\n'), "cat-file", "--buffer", "--batch-check=%(objectname) %(objectsize)")
+	if err != nil {
+		return nil, err
+	}
+	lines := Split(out, '\n')
+	if len(lines) != len(names) {
+		return nil, fmt.Errorf("git cat-file answered %d lines for %d names", len(lines), len(names))
+	}
+	objects := make([]Object, len(names))
+	for i, line := range lines {
+		id, size, _ := strings.Cut(line, " ")
+		if size, err := strconv.ParseInt(size, 10, 64); err == nil {
+			objects[i] = Object{id, size}
+		}
+	}
+	return objects, nil
+}
+
+// Resolve returns the id of the object that name stands for, or "".
+func (r Repo) Resolve(ctx context.Context, name string) (string, error) {
+	objects, err := r.Objects(ctx, name)
+	if err != nil {
+		return "", err
+	}
+	return objects[0].ID, nil
+}

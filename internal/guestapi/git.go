@@ -1,0 +1,134 @@
+package guestapi
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+)
+
+// GitRoute is where the remote helper posts a GitRequest. The connection then becomes a stream:
+// raw bytes towards the relay, and frames back.
+const GitRoute = "/git"
+
+// The actions of a GitRequest.
+const (
+	// GitFetch joins the stream to the remote's upload-pack.
+	GitFetch = "fetch"
+	// GitList answers with the refs of the remote that a push would go to.
+	GitList = "list"
+	// GitPush performs a push.
+	GitPush = "push"
+)
+
+// GitRequest asks the relay to talk to one of the project's remotes.
+type GitRequest struct {
+	Action string `json:"action"`
+	// URL only selects among the remotes on the host's record. The relay never contacts it.
+	URL string `json:"url"`
+	// GitDir is the repository in the box that is asking.
+	GitDir string `json:"gitDir"`
+	// Protocol is the version of git's wire protocol to ask the remote for.
+	Protocol int `json:"protocol,omitempty"`
+
+	Updates     []RefUpdate `json:"updates,omitempty"`
+	Atomic      bool        `json:"atomic,omitempty"`
+	DryRun      bool        `json:"dryRun,omitempty"`
+	PushOptions []string    `json:"pushOptions,omitempty"`
+}
+
+// RefUpdate is one ref of a push.
+type RefUpdate struct {
+	Ref string `json:"ref"`
+	// New is empty for a delete.
+	New   string `json:"new"`
+	Force bool   `json:"force,omitempty"`
+	// Lease is the value that the ref must have at the remote: all zeros for none.
+	Lease string `json:"lease,omitempty"`
+}
+
+// GitResult is the last frame of an answer.
+type GitResult struct {
+	Error string `json:"error,omitempty"`
+	// Refused gives the reason for each ref of a push that was not updated.
+	Refused map[string]string `json:"refused,omitempty"`
+	// Forced lists the refs whose history the push replaced.
+	Forced []string `json:"forced,omitempty"`
+}
+
+// IsHTTP reports whether git reaches url with one HTTP request for each step.
+func IsHTTP(url string) bool {
+	return strings.HasPrefix(url, "http://") || strings.HasPrefix(url, "https://")
+}
+
+// A frame is one of these kinds, four bytes of length, and that many bytes.
+const (
+	frameOutput   = 'o'
+	frameMessages = 'm'
+	frameResult   = 'r'
+)
+
+// GitReply writes the relay's answer. It is safe for concurrent use.
+type GitReply struct {
+	mu sync.Mutex
+	w  io.Writer
+}
+
+// NewGitReply writes frames to w.
+func NewGitReply(w io.Writer) *GitReply { return &GitReply{w: w} }
+
+// Output is for what git in the box reads.
+func (r *GitReply) Output() io.Writer { return frames{r, frameOutput} }
+
+// Messages is for what the user reads.
+func (r *GitReply) Messages() io.Writer { return frames{r, frameMessages} }
+
+// Finish ends the answer.
+func (r *GitReply) Finish(result GitResult) error {
+	return json.NewEncoder(frames{r, frameResult}).Encode(result)
+}
+
+type frames struct {
+	reply *GitReply
+	kind  byte
+}
+
+func (f frames) Write(p []byte) (int, error) {
+	f.reply.mu.Lock()
+	defer f.reply.mu.Unlock()
+	if _, err := f.reply.w.Write(binary.BigEndian.AppendUint32([]byte{f.kind}, uint32(len(p)))); err != nil {
+		return 0, err
+	}
+	return f.reply.w.Write(p)
+}
+
+// ReadGitReply copies an answer to output and messages, and returns its result.
+func ReadGitReply(r io.Reader, output, messages io.Writer) (GitResult, error) {
+	var result GitResult
+	for {
+		var header [5]byte
+		_, err := io.ReadFull(r, header[:])
+		size := int64(binary.BigEndian.Uint32(header[1:]))
+		switch {
+		case err != nil:
+		case header[0] == frameOutput:
+			_, err = io.CopyN(output, r, size)
+		case header[0] == frameMessages:
+			_, err = io.CopyN(messages, r, size)
+		default:
+			if err = json.NewDecoder(io.LimitReader(r, size)).Decode(&result); err != nil {
+				break
+			}
+			if result.Error != "" {
+				return result, errors.New(result.Error)
+			}
+			return result, nil
+		}
+		if err != nil {
+			return result, fmt.Errorf("the link to the host was lost before the remote's answer arrived: %w", err)
+		}
+	}
+}

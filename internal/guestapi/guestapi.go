@@ -1,0 +1,47 @@
+// Package guestapi is what the host and the guest say to each other over the link, apart from
+// the moving of checkouts, which package teleport defines.
+package guestapi
+
+import "agentbox/internal/link"
+
+// The operations that the host asks of the guest.
+const (
+	// Configure adds to the box's environment and writes files. It can be repeated.
+	Configure link.Op[link.None, link.None] = "configure"
+	// Upgrade replaces the guest with the program on its stream, of the given size, and ends the link.
+	Upgrade link.Op[int64, link.None] = "upgrade"
+	// StartSession runs the Session on its stream in tmux, unless one of that name is running.
+	StartSession link.Op[link.None, link.None] = "start-session"
+	// Sessions lists the tmux sessions, the most recently used first.
+	Sessions link.Op[link.None, []string] = "sessions"
+)
+
+// RefsChanged is the route on which the guest tells the relay that there may be commits to land.
+const RefsChanged = "/events/refs"
+
+// Configuration travels as JSON on the stream of Configure.
+type Configuration struct {
+	// Env applies to all that starts in the box from now on. An empty value removes the variable.
+	Env   map[string]string `json:"env,omitempty"`
+	Files []File            `json:"files,omitempty"`
+}
+
+// File is a file to write in the box.
+type File struct {
+	// Path is relative to the box's home folder.
+	Path    string `json:"path"`
+	Content []byte `json:"content"`
+	// Merge marks Content as a JSON object whose keys are laid over those already in the file.
+	Merge bool `json:"merge,omitempty"`
+}
+
+// Session is a program that lives on in tmux while no one is attached.
+type Session struct {
+	Name    string       `json:"name"`
+	Command link.Command `json:"command"`
+}
+
+// Attach is the command that joins a terminal to a session.
+func Attach(session string) link.Command {
+	return link.Command{Args: []string{link.GuestName, "attach", session}}
+}

@@ -1,0 +1,97 @@
+package store
+
+import (
+	"path"
+	"time"
+
+	"agentbox/internal/git"
+	"agentbox/internal/link"
+	"agentbox/provider"
+)
+
+// Creating is the state of a box whose create has not finished. Its other states are its machine's.
+const Creating provider.State = "creating"
+
+// Box is all that the host remembers about one box. It holds no secret.
+type Box struct {
+	Version int       `json:"version"`
+	ID      string    `json:"id"`
+	Name    string    `json:"name"`
+	Created time.Time `json:"created"`
+	// State is what agentbox last made or saw. The provider knows better.
+	State provider.State `json:"state"`
+
+	Provider string `json:"provider"`
+	// Place is the engine or account that made the machine.
+	Place string `json:"place,omitempty"`
+	Image string `json:"image,omitempty"`
+	// Offline is set when the machine reaches the internet only through the relay's proxy.
+	Offline bool `json:"offline,omitempty"`
+
+	// Project is the host folder that the workspace is a copy of.
+	Project string `json:"project"`
+	// Subfolder is where in the project the user was, and so where programs start.
+	Subfolder string `json:"subfolder,omitempty"`
+	// Repos lists the project's repositories, each before those inside it.
+	Repos []Repo `json:"repos"`
+	// Quota bounds Received, the bytes of git data that the box has put on the host.
+	Quota    int64 `json:"quota"`
+	Received int64 `json:"received,omitempty"`
+
+	Agent *Agent `json:"agent,omitempty"`
+}
+
+// Dir is the folder in the box where programs start.
+func (b Box) Dir() string { return path.Join(link.Workspace, b.Subfolder) }
+
+// Agent is the coding agent that was last started in a box.
+type Agent struct {
+	Name            string `json:"name"`
+	KeepPermissions bool   `json:"keepPermissions,omitempty"`
+}
+
+// Repo ties a repository on the host to its copy in the box.
+type Repo struct {
+	// Path is relative to the project and to the workspace: "." for the top.
+	Path     string `json:"path"`
+	WorkTree string `json:"workTree"`
+	GitDir   string `json:"gitDir"`
+	// CommonDir holds the objects and refs. It is GitDir, except in a linked worktree.
+	CommonDir string `json:"commonDir"`
+	// Plain marks a folder with no git of its own. GitDir is then one that agentbox keeps for it.
+	Plain bool `json:"plain,omitempty"`
+
+	// Branch is where the box's commits become visible on the host.
+	Branch string `json:"branch"`
+	// Owned is set once agentbox has created Branch. Only then may it be rewritten or removed.
+	Owned bool `json:"owned,omitempty"`
+	// Refs is the prefix of the host's private refs for this copy, without a trailing slash.
+	Refs string `json:"refs"`
+	// Start is the commit that the box began on: empty if there was none.
+	Start string `json:"start,omitempty"`
+	// Base is a commit of the files as they arrived in the box, uncommitted work included.
+	Base    string   `json:"base,omitempty"`
+	Remotes []Remote `json:"remotes,omitempty"`
+
+	// Borrowed is set when the box reads the host's objects instead of a copy.
+	Borrowed bool `json:"borrowed,omitempty"`
+	// HistoryPending is set while older commits are still to be sent.
+	HistoryPending bool `json:"historyPending,omitempty"`
+	// Held says why Branch is behind the box, and Problem why something could not land.
+	Held    string `json:"held,omitempty"`
+	Problem string `json:"problem,omitempty"`
+}
+
+// Git runs git in the repository on the host.
+func (r Repo) Git() git.Repo { return git.Repo{Dir: r.WorkTree, GitDir: r.GitDir} }
+
+// BoxDir is the top of the copy in the box.
+func (r Repo) BoxDir() string { return path.Join(link.Workspace, r.Path) }
+
+// Remote is a remote that stood in the host's configuration at create, with its URLs as the
+// box sees them: without credentials.
+type Remote struct {
+	Name     string   `json:"name"`
+	URL      string   `json:"url"`
+	PushURLs []string `json:"pushUrls,omitempty"`
+}

@@ -1,0 +1,60 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+// Activity is something that only one process at a time does to a box.
+type Activity string
+
+const (
+	// Lifecycle covers creating, starting, stopping and destroying.
+	Lifecycle Activity = "lifecycle"
+	// Landing covers changes to the box's refs on the host.
+	Landing Activity = "landing"
+)
+
+const lockRetry = 5 * time.Millisecond
+
+// Lock waits until no other process is doing activity to the box. The lock ends with the process.
+func (s Store) Lock(ctx context.Context, id string, activity Activity) (unlock func(), err error) {
+	dir, err := s.Scratch(id)
+	if err != nil {
+		return nil, err
+	}
+	return lock(ctx, filepath.Join(dir, string(activity)+".lock"))
+}
+
+// Busy reports whether some process is doing activity to the box.
+func (s Store) Busy(id string, activity Activity) bool {
+	file := flock.New(s.Path("work", id, string(activity)+".lock"))
+	defer file.Close()
+	free, err := file.TryLock()
+	return err == nil && !free
+}
+
+// locked runs f while no other process changes a record.
+func (s Store) locked(ctx context.Context, f func() error) error {
+	if _, err := s.Dir(); err != nil {
+		return err
+	}
+	unlock, err := lock(ctx, s.Path("state.lock"))
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	return f()
+}
+
+func lock(ctx context.Context, path string) (unlock func(), err error) {
+	file := flock.New(path)
+	if _, err := file.TryLockContext(ctx, lockRetry); err != nil {
+		return nil, fmt.Errorf("lock %s: %w", path, err)
+	}
+	return func() { _ = file.Close() }, nil
+}

@@ -1,0 +1,185 @@
+// Package store keeps the host's state: one JSON file for each box, replaced atomically under a lock.
+package store
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/google/renameio/v2"
+)
+
+// formatVersion is the version of the box files that this program writes, and the newest that it reads.
+const formatVersion = 1
+
+// ErrNotFound means that there is no box with the given id.
+var ErrNotFound = errors.New("no such box")
+
+// Store is one installation's folder.
+type Store struct {
+	home string
+}
+
+// Open returns the store in $AGENTBOX_HOME, or else in ~/.agentbox. It touches nothing.
+func Open() (Store, error) {
+	home := os.Getenv("AGENTBOX_HOME")
+	if home == "" {
+		user, err := os.UserHomeDir()
+		if err != nil {
+			return Store{}, fmt.Errorf("find a folder for agentbox's state: %w; set AGENTBOX_HOME", err)
+		}
+		home = filepath.Join(user, ".agentbox")
+	}
+	home, err := filepath.Abs(home)
+	return At(home), err
+}
+
+// At returns the store in the given folder.
+func At(home string) Store { return Store{home} }
+
+// Path is a path inside the store.
+func (s Store) Path(parts ...string) string {
+	return filepath.Join(append([]string{s.home}, parts...)...)
+}
+
+// Dir is a private folder inside the store, made if it is missing.
+func (s Store) Dir(parts ...string) (string, error) {
+	dir := s.Path(parts...)
+	return dir, os.MkdirAll(dir, 0o700)
+}
+
+// NewID returns a random id for a box or an installation.
+func NewID() string {
+	id := make([]byte, 6)
+	_, _ = rand.Read(id) // It never fails.
+	return hex.EncodeToString(id)
+}
+
+// Installation is the id that labels this store's resources at every provider.
+func (s Store) Installation(ctx context.Context) (string, error) {
+	path := s.Path("installation")
+	id, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = s.locked(ctx, func() error {
+			if id, err = os.ReadFile(path); !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
+			id = []byte(NewID() + "\n")
+			return renameio.WriteFile(path, id, 0o600)
+		})
+	}
+	return strings.TrimSpace(string(id)), err
+}
+
+// Get reads one box.
+func (s Store) Get(id string) (Box, error) {
+	var box Box
+	data, err := os.ReadFile(s.file(id))
+	if errors.Is(err, fs.ErrNotExist) {
+		return box, ErrNotFound
+	} else if err != nil {
+		return box, err
+	}
+	if err := json.Unmarshal(data, &box); err != nil {
+		return box, fmt.Errorf("%s is damaged: %w", s.file(id), err)
+	}
+	if box.Version > formatVersion {
+		return box, fmt.Errorf("%s was written by a newer agentbox: upgrade this one", s.file(id))
+	}
+	return box, nil
+}
+
+// IDs lists the boxes on record, readable or not.
+func (s Store) IDs() ([]string, error) {
+	entries, err := os.ReadDir(s.Path("state"))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var ids []string
+	for _, entry := range entries {
+		if id, ok := strings.CutSuffix(entry.Name(), ".json"); ok && !strings.HasPrefix(id, ".") {
+			ids = append(ids, id)
+		}
+	}
+	return ids, err
+}
+
+// List reads every box, oldest first. One unreadable file does not hide the others:
+// they are returned together with the error.
+func (s Store) List() ([]Box, error) {
+	ids, failures := s.IDs()
+	var boxes []Box
+	for _, id := range ids {
+		box, err := s.Get(id)
+		if err == nil {
+			boxes = append(boxes, box)
+		} else if !errors.Is(err, ErrNotFound) {
+			failures = errors.Join(failures, err)
+		}
+	}
+	slices.SortStableFunc(boxes, func(a, b Box) int { return a.Created.Compare(b.Created) })
+	return boxes, failures
+}
+
+// Add records a new box, unless its name is taken. Names that differ only in case count as one,
+// as they do in host names and on some disks.
+func (s Store) Add(ctx context.Context, box Box) error {
+	return s.locked(ctx, func() error {
+		// An unreadable record is for `ls` to report, and must not stop new boxes.
+		others, _ := s.List()
+		for _, other := range others {
+			if strings.EqualFold(other.Name, box.Name) {
+				return fmt.Errorf("there is already a box named %s, for %s\nChoose another name, or run `agentbox destroy %[1]s`", other.Name, other.Project)
+			}
+		}
+		return s.write(box)
+	})
+}
+
+// Update changes a box's record, and returns the result.
+func (s Store) Update(ctx context.Context, id string, change func(*Box)) (box Box, err error) {
+	err = s.locked(ctx, func() error {
+		if box, err = s.Get(id); err != nil {
+			return err
+		}
+		change(&box)
+		return s.write(box)
+	})
+	return box, err
+}
+
+// Remove forgets a box, with its scratch folder and its locks.
+func (s Store) Remove(ctx context.Context, id string) error {
+	return s.locked(ctx, func() error {
+		return errors.Join(os.RemoveAll(s.file(id)), os.RemoveAll(s.Path("work", id)))
+	})
+}
+
+// Scratch is a folder for a box's temporary files, which goes when the box does.
+func (s Store) Scratch(id string) (string, error) { return s.Dir("work", id) }
+
+func (s Store) file(id string) string { return s.Path("state", id+".json") }
+
+func (s Store) write(box Box) error {
+	box.Version = formatVersion
+	data, err := json.MarshalIndent(box, "", "  ")
+	if err != nil {
+		return err
+	}
+	dir, err := s.Dir("state")
+	if err == nil {
+		err = renameio.WriteFile(s.file(box.ID), append(data, '\n'), 0o600, renameio.WithTempDir(dir))
+	}
+	if err != nil {
+		return fmt.Errorf("record box %s: %w", box.Name, err)
+	}
+	return nil
+}
