@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"math"
 	"os"
 	"os/exec"
 	"strconv"
@@ -84,16 +86,21 @@ func (m machine) launch(ctx context.Context, box *sandbox) error {
 		return fmt.Errorf("make the link's socket: %w", err)
 	}
 	defer socket.Close()
+	// Were this a pipe, closing it early would kill bubblewrap and leave its child waiting for ever.
+	report, err := memoryFile("")
+	if err != nil {
+		return err
+	}
+	defer report.Close()
 	ours, theirs, err := socketPair()
 	if err != nil {
 		return err
 	}
 	defer ours.Close()
 
-	// Bubblewrap writes its report to the stream on which the first process then greets us.
 	const linkFD, infoFD = 3, 4
 	box.option("--info-fd", strconv.Itoa(infoFD))
-	cmd := &exec.Cmd{Stdin: theirs, Stdout: log, Stderr: log, ExtraFiles: []*os.File{socket, theirs}}
+	cmd := &exec.Cmd{Stdin: theirs, Stdout: log, Stderr: log, ExtraFiles: []*os.File{socket, report}}
 	err = box.start(cmd, "/bin/sh", firstScriptPath, guestPath, "boot", "--link-fd", strconv.Itoa(linkFD))
 	if err := errors.Join(err, theirs.Close()); err != nil {
 		return err
@@ -102,23 +109,24 @@ func (m machine) launch(ctx context.Context, box *sandbox) error {
 	go func() { _ = cmd.Wait() }()
 
 	defer context.AfterFunc(ctx, func() { _ = ours.Close() })()
-	if err := m.admit(ours); err != nil {
+	if err := m.admit(ours, report); err != nil {
 		return errors.Join(context.Cause(ctx), err)
 	}
 	return nil
 }
 
-// admit is the host's side of the exchange in first.sh.
-func (m machine) admit(stream *os.File) error {
-	var report struct {
+// admit is the host's side of the exchange in first.sh. Bubblewrap writes its report before that runs.
+func (m machine) admit(stream, report *os.File) error {
+	if _, err := stream.Read(make([]byte, 1)); err != nil {
+		return fmt.Errorf("bubblewrap gave up: %w", err)
+	}
+	var info struct {
 		PID int `json:"child-pid"`
 	}
-	var greeting string
-	decoder := json.NewDecoder(stream)
-	if decoder.Decode(&report) != nil || decoder.Decode(&greeting) != nil {
-		return errors.New("bubblewrap gave up")
+	if err := json.NewDecoder(io.NewSectionReader(report, 0, math.MaxInt64)).Decode(&info); err != nil {
+		return fmt.Errorf("read bubblewrap's report: %w", err)
 	}
-	first, err := readStatus(report.PID)
+	first, err := readStatus(info.PID)
 	if err != nil {
 		return err
 	}

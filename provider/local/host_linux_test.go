@@ -1,7 +1,9 @@
 package local
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -127,4 +129,28 @@ func TestNoZombies(t *testing.T) {
 	must(t, err)
 	m.Do(in.Stop, provider.Stopped)
 	must(t, bwrap.await(t.Context(), func(now status) bool { return now.PID == 0 }))
+}
+
+func TestAbandonedBootLeavesNoProcess(t *testing.T) {
+	in := subject(t).Install(t)
+	m := in.New(provider.Spec{})
+	m.Do(in.Stop, provider.Stopped)
+
+	abandoned, cancel := context.WithCancel(t.Context())
+	cancel()
+	folder := machine{filepath.Join(in.Config.Dir, m.ID)}
+	for range 5 {
+		// A boot that wins the race with its context is stopped like any other.
+		_ = in.Provider.(*host).boot(abandoned, folder)
+		m.Do(in.Stop, provider.Stopped)
+	}
+	rig.Eventually(t, func() error {
+		outputs, err := filepath.Glob("/proc/[0-9]*/fd/1")
+		for _, output := range outputs {
+			if target, err := os.Readlink(output); err == nil && strings.HasSuffix(target, m.ID+"/"+bootLogFile) {
+				return fmt.Errorf("%s is still the machine's log", output)
+			}
+		}
+		return err
+	})
 }
