@@ -67,6 +67,20 @@ func (c *Cmd) Run() error { return c.explain(c.Cmd.Run()) }
 // Wait waits for a command that was started.
 func (c *Cmd) Wait() error { return c.explain(c.Cmd.Wait()) }
 
+// Converse runs the command with input that may stay open after git has ended, such as a
+// connection. The caller ends the copying by closing it.
+func (c *Cmd) Converse(input io.Reader) error {
+	stdin, err := c.StdinPipe()
+	if err != nil {
+		return err
+	}
+	go func() {
+		defer stdin.Close()
+		_, _ = io.Copy(stdin, input) // Git's own result tells if it needed more.
+	}()
+	return c.Run()
+}
+
 // Lingering is for runs that may leave a process behind that holds their output open, as ssh's
 // connection sharing does.
 func (c *Cmd) Lingering() *Cmd {
@@ -132,7 +146,7 @@ func (r Repo) Test(ctx context.Context, args ...string) (bool, error) {
 }
 
 // Join ends each record with the given byte, for git's input.
-func Join(records []string, end byte) io.Reader {
+func Join(records []string, end byte) *bytes.Buffer {
 	var joined bytes.Buffer
 	for _, record := range records {
 		joined.WriteString(record)

@@ -1,0 +1,71 @@
+// Package guest is all that runs in a box: the main process, which outlives the link, and the
+// small programs that share its binary.
+package guest
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"agentbox/internal/link"
+)
+
+const remoteHelperName = "git-remote-agentbox"
+
+// Programs maps the names under which the binary is a guest program to their main functions.
+var Programs = map[string]func(args []string) int{
+	link.GuestName:   program(control),
+	remoteHelperName: program(remoteHelper),
+}
+
+func program(run func(context.Context, []string) error) func([]string) int {
+	return func(args []string) int {
+		if err := run(context.Background(), args); err != nil {
+			fmt.Fprintln(os.Stderr, "agentbox:", err)
+			return 1
+		}
+		return 0
+	}
+}
+
+// control is agentbox-ctl.
+func control(ctx context.Context, args []string) error {
+	root := &cobra.Command{
+		Use:           link.GuestName,
+		Short:         "Control this box from inside",
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.CompletionOptions.DisableDefaultCmd = true
+
+	var linkFD int
+	bootCommand := plumbing("boot", 0, func([]string) error {
+		ctx, stop := signal.NotifyContext(ctx, syscall.SIGTERM, syscall.SIGINT)
+		defer stop()
+		return boot(ctx, linkFD)
+	})
+	bootCommand.Flags().IntVar(&linkFD, "link-fd", 0, "an inherited socket on which the host connects")
+
+	root.AddCommand(
+		bootCommand,
+		plumbing("link", 0, func([]string) error { return joinLink(ctx) }),
+		plumbing("launch", 1, func(args []string) error { return launch(args[0]) }),
+		plumbing("attach", 1, func(args []string) error { return attach(args[0]) }),
+	)
+	root.SetArgs(args)
+	return root.ExecuteContext(ctx)
+}
+
+// plumbing is a command that providers and the host run, and people do not.
+func plumbing(name string, arguments int, run func([]string) error) *cobra.Command {
+	return &cobra.Command{
+		Use:    name,
+		Hidden: true,
+		Args:   cobra.ExactArgs(arguments),
+		RunE:   func(_ *cobra.Command, args []string) error { return run(args) },
+	}
+}

@@ -1,0 +1,89 @@
+package guest
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"agentbox/internal/link"
+)
+
+// settleAsRoot gives any image the box's user and folders, and then becomes that user.
+func settleAsRoot() error {
+	id := strconv.Itoa(link.UID)
+	err := errors.Join(
+		claimEntry("/etc/passwd", id, strings.Join([]string{link.User, "x", id, id, "", link.Home, "/bin/bash"}, ":")),
+		claimEntry("/etc/group", id, link.User+":x:"+id+":"),
+		claimEntry("/etc/shadow", "", link.User+":*:::::::"),
+		allowSudo(),
+		linkIntoSystemPath(),
+		os.RemoveAll(link.RunDir),
+	)
+	for _, dir := range []string{link.Home, link.Workspace, link.StateDir, link.LogDir, link.RunDir} {
+		err = errors.Join(err, os.MkdirAll(dir, 0o755), os.Chown(dir, link.UID, link.UID))
+	}
+	if err != nil {
+		return err
+	}
+	return errors.Join(syscall.Setgroups(supplementaryGroups()), syscall.Setgid(link.UID), syscall.Setuid(link.UID))
+}
+
+// claimEntry makes entry the only line of an account file with the box's user name or that id.
+func claimEntry(path, id, entry string) error {
+	data, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	var kept []string
+	for line := range strings.Lines(string(data)) {
+		line = strings.TrimSuffix(line, "\n")
+		fields := strings.Split(line, ":")
+		hasName, hasID := fields[0] == link.User, id != "" && len(fields) > 2 && fields[2] == id
+		if hasName && (hasID || id == "") {
+			return nil
+		}
+		if !hasName && !hasID {
+			kept = append(kept, line)
+		}
+	}
+	return os.WriteFile(path, []byte(strings.Join(append(kept, entry), "\n")+"\n"), 0o644)
+}
+
+// supplementaryGroups are those that the image lists the user in.
+func supplementaryGroups() []int {
+	data, _ := os.ReadFile("/etc/group") // claimEntry has just read it.
+	var groups []int
+	for line := range strings.Lines(string(data)) {
+		fields := strings.Split(strings.TrimSpace(line), ":")
+		if len(fields) == 4 && slices.Contains(strings.Split(fields[3], ","), link.User) {
+			if id, err := strconv.Atoi(fields[2]); err == nil {
+				groups = append(groups, id)
+			}
+		}
+	}
+	return groups
+}
+
+func allowSudo() error {
+	const dir = "/etc/sudoers.d"
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	return os.WriteFile(dir+"/agentbox", fmt.Appendf(nil, "%s ALL=(ALL) NOPASSWD:ALL\n", link.User), 0o440)
+}
+
+// linkIntoSystemPath keeps the guest's programs in reach of login shells and sudo, which reset the PATH.
+func linkIntoSystemPath() error {
+	const dir = "/usr/local/bin"
+	err := os.MkdirAll(dir, 0o755)
+	for _, name := range programNames {
+		err = errors.Join(err, ensureLink(installed, filepath.Join(dir, name)))
+	}
+	return err
+}

@@ -1,0 +1,117 @@
+package guest
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+
+	"agentbox/internal/guestapi"
+	"agentbox/internal/link"
+)
+
+const (
+	tmuxSocket     = link.RunDir + "/tmux.sock"
+	tmuxConfigFile = link.RunDir + "/tmux.conf"
+)
+
+var (
+	//go:embed tmux.conf
+	tmuxConfig []byte
+	//go:embed hold.sh
+	holdScript string
+
+	starting sync.Mutex
+)
+
+func tmuxArgs(args ...string) []string {
+	return append([]string{"tmux", "-u", "-S", tmuxSocket, "-f", tmuxConfigFile}, args...)
+}
+
+func launchFile(session string) string { return link.RunDir + "/launch-" + session + ".json" }
+
+// startSession hands the command over in a file, because tmux would parse it and limit its length.
+func startSession(ctx context.Context, _ link.None, stream io.ReadWriter) (none link.None, err error) {
+	var session guestapi.Session
+	if err := json.NewDecoder(stream).Decode(&session); err != nil {
+		return none, err
+	}
+	starting.Lock()
+	defer starting.Unlock()
+	if running, err := listSessions(ctx, none); err != nil || slices.Contains(running, session.Name) {
+		return none, err
+	}
+
+	cmd := newCommand(session.Command)
+	if cmd.Err != nil {
+		return none, fmt.Errorf("%s is not installed in the box", cmd.Args[0])
+	}
+	command, err := json.Marshal(link.Command{Args: cmd.Args, Dir: cmd.Dir, Env: cmd.Env})
+	if err != nil {
+		return none, err
+	}
+	if err := errors.Join(os.WriteFile(launchFile(session.Name), command, 0o600), os.WriteFile(tmuxConfigFile, tmuxConfig, 0o644)); err != nil {
+		return none, err
+	}
+	tmux := newCommand(link.Command{Args: tmuxArgs("new-session", "-d", "-s", session.Name, installed, "launch", session.Name)})
+	if out, err := tmux.CombinedOutput(); err != nil {
+		return none, fmt.Errorf("start tmux in the box: %s", cmp.Or(strings.TrimSpace(string(out)), err.Error()))
+	}
+	return none, nil
+}
+
+func listSessions(ctx context.Context, _ link.None) ([]string, error) {
+	args := tmuxArgs("list-sessions", "-F", "#{session_activity} #{session_name}")
+	out, err := exec.CommandContext(ctx, args[0], args[1:]...).Output()
+	if _, noServer := errors.AsType[*exec.ExitError](err); noServer {
+		return nil, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("a box needs tmux: %w", err)
+	}
+	var names []string
+	for _, line := range slices.Backward(slices.Sorted(strings.Lines(string(out)))) {
+		_, name, _ := strings.Cut(strings.TrimSpace(line), " ")
+		names = append(names, name)
+	}
+	return names, nil
+}
+
+// launch becomes the command that startSession left for this tmux pane.
+func launch(session string) error {
+	var command link.Command
+	if err := errors.Join(readJSON(launchFile(session), &command), os.Remove(launchFile(session))); err != nil {
+		return err
+	}
+	// The tmux server may be older than the box's environment, but it alone knows the terminal.
+	env := command.Env
+	for _, name := range []string{"TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "COLORTERM", "TMUX", "TMUX_PANE"} {
+		if value, ok := os.LookupEnv(name); ok {
+			env = append(slices.DeleteFunc(env, func(v string) bool { return strings.HasPrefix(v, name+"=") }), name+"="+value)
+		}
+	}
+	if err := os.Chdir(command.Dir); err != nil {
+		return err
+	}
+	return become(append([]string{"bash", "-c", holdScript, session}, command.Args...), env)
+}
+
+func attach(session string) error {
+	return become(tmuxArgs("attach-session", "-t", "="+session), os.Environ())
+}
+
+func become(args, env []string) error {
+	path, err := exec.LookPath(args[0])
+	if err != nil {
+		return err
+	}
+	return syscall.Exec(path, args, env)
+}

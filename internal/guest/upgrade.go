@@ -1,0 +1,89 @@
+package guest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/google/renameio/v2"
+	"golang.org/x/sys/unix"
+
+	"agentbox/internal/build"
+	"agentbox/internal/link"
+)
+
+const (
+	binDir = link.StateDir + "/bin"
+	// installed is a link to the guest that the provider brought, until an upgrade replaces it.
+	installed = binDir + "/" + link.GuestName
+	// answerGrace lets the answer to an upgrade leave before the link ends.
+	answerGrace = 50 * time.Millisecond
+)
+
+var (
+	programNames = []string{link.GuestName, remoteHelperName}
+	errUpgraded  = errors.New("the guest was upgraded")
+	// inheritedLink is the listening socket that the provider passed in, if it did.
+	inheritedLink *os.File
+)
+
+// installPrograms puts the guest's names on the box's PATH, and reports whether an upgrade has
+// left another guest there than the one that is running.
+func installPrograms() (newer bool, err error) {
+	self, err := build.Executable()
+	if err != nil {
+		return false, err
+	}
+	if err := os.MkdirAll(binDir, 0o755); err != nil {
+		return false, err
+	}
+	for _, name := range programNames[1:] {
+		if err := ensureLink(link.GuestName, filepath.Join(binDir, name)); err != nil {
+			return false, err
+		}
+	}
+	if info, err := os.Lstat(installed); err == nil && info.Mode().IsRegular() {
+		return self != installed, nil
+	}
+	return false, renameio.Symlink(self, installed)
+}
+
+func ensureLink(target, path string) error {
+	if err := os.Symlink(target, path); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
+}
+
+// becomeInstalled replaces this process and no other, so tmux and the agents in it live on.
+func becomeInstalled() error {
+	if inheritedLink != nil {
+		if _, err := unix.FcntlInt(inheritedLink.Fd(), unix.F_SETFD, 0); err != nil {
+			return fmt.Errorf("pass on the link's socket: %w", err)
+		}
+	}
+	return syscall.Exec(installed, append([]string{installed}, os.Args[1:]...), bootEnvironment)
+}
+
+func (d *daemon) upgrade(_ context.Context, size int64, program io.ReadWriter) (none link.None, err error) {
+	file, err := renameio.NewPendingFile(installed, renameio.WithTempDir(binDir), renameio.WithStaticPermissions(0o755))
+	if err != nil {
+		return none, err
+	}
+	defer func() { err = errors.Join(err, file.Cleanup()) }()
+
+	if _, err := io.CopyN(file, program, size); err != nil {
+		return none, fmt.Errorf("receive the new guest: %w", err)
+	}
+	if err := file.CloseAtomicallyReplace(); err != nil {
+		return none, err
+	}
+	time.AfterFunc(answerGrace, func() { d.restart(errUpgraded) })
+	return none, nil
+}

@@ -1,0 +1,113 @@
+package guest
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"agentbox/internal/link"
+)
+
+// relinkWait rides out a restart of the relay, and is short enough to fail fast when the host is away.
+const relinkWait = 3 * time.Second
+
+const hostAway = "the host is not connected to this box: it may be asleep, or its relay stopped. " +
+	"Commits are safe here, and land when it is back. `agentbox status` on the host reconnects"
+
+// uplink is the box's way to the relay: the newest of the links that are open.
+type uplink struct {
+	mu    sync.Mutex
+	links []*link.Link
+	// arrived is closed, and forgotten, when a link opens.
+	arrived chan struct{}
+}
+
+// use sends new streams over l, until release is called.
+func (u *uplink) use(l *link.Link) (release func()) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.links = append(u.links, l)
+	if u.arrived != nil {
+		close(u.arrived)
+		u.arrived = nil
+	}
+	return func() {
+		u.mu.Lock()
+		defer u.mu.Unlock()
+		u.links = slices.DeleteFunc(u.links, func(other *link.Link) bool { return other == l })
+	}
+}
+
+// current returns the link to use, or else a channel that is closed when there is one.
+func (u *uplink) current() (*link.Link, <-chan struct{}) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	for _, l := range slices.Backward(u.links) {
+		if !l.IsClosed() {
+			return l, nil
+		}
+	}
+	if u.arrived == nil {
+		u.arrived = make(chan struct{})
+	}
+	return nil, u.arrived
+}
+
+func (u *uplink) open(ctx context.Context) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, relinkWait)
+	defer cancel()
+	for {
+		l, arrived := u.current()
+		if l != nil {
+			return l.Open()
+		}
+		select {
+		case <-arrived:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+// forward joins a connection to the gateway with a stream to the relay.
+func (u *uplink) forward(ctx context.Context, conn net.Conn) {
+	stream, err := u.open(ctx)
+	if err != nil {
+		answerHostAway(conn)
+		return
+	}
+	link.Splice(conn, stream)
+}
+
+func answerHostAway(conn net.Conn) {
+	defer conn.Close()
+	// Closing with the request unread would reset the connection, and lose the answer.
+	_ = conn.SetDeadline(time.Now().Add(relinkWait))
+	if request, err := http.ReadRequest(bufio.NewReader(conn)); err == nil {
+		_, _ = io.Copy(io.Discard, request.Body)
+	}
+	fmt.Fprintf(conn, "HTTP/1.1 503 Service Unavailable\r\nConnection: close\r\nContent-Length: %d\r\n\r\n%s", len(hostAway), hostAway)
+}
+
+// notify posts to a route of the relay if the host is there. A relay that connects catches up unasked.
+func (u *uplink) notify(route string) {
+	l, _ := u.current()
+	if l == nil {
+		return
+	}
+	stream, err := l.Open()
+	if err == nil {
+		defer stream.Close()
+		_, err = fmt.Fprintf(stream, "POST %s HTTP/1.0\r\nContent-Length: 0\r\n\r\n", route)
+	}
+	if err != nil {
+		slog.Warn("notify the host", "route", route, "error", err)
+	}
+}

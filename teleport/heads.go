@@ -1,0 +1,157 @@
+package teleport
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"agentbox/internal/git"
+	"agentbox/internal/store"
+)
+
+// ref is a ref of the host's that has a bearing on the capture.
+type ref struct {
+	name, id string
+	// target is what a symbolic ref points at.
+	target string
+	// current marks the branch that is checked out, whose upstream is a tracking ref or empty.
+	current  bool
+	upstream string
+}
+
+func readRefs(ctx context.Context, repo store.Repo) ([]ref, error) {
+	out, err := repo.Git().Pipe(ctx, nil, "for-each-ref", "--format=%(refname)%00%(objectname)%00%(symref)%00%(HEAD)%00%(upstream)",
+		"refs/heads", "refs/remotes", "refs/replace", repo.Refs)
+	var refs []ref
+	for _, line := range git.Split(out, '\n') {
+		f := strings.Split(line, "\x00")
+		refs = append(refs, ref{name: f[0], id: f[1], target: f[2], current: f[3] == "*", upstream: f[4]})
+	}
+	return refs, err
+}
+
+// checkNames makes sure that the box's branch and private refs are free to be made.
+func (k *checkout) checkNames(refs []ref) error {
+	branch := "refs/heads/" + k.Branch
+	for _, r := range refs {
+		short := strings.TrimPrefix(r.name, "refs/heads/")
+		switch {
+		case k.Owned && strings.EqualFold(r.name, branch):
+			return fmt.Errorf("the branch %s already exists\nChoose another name for the box, or carry on there with `-b %[1]s`", short)
+		case k.Owned && (strings.HasPrefix(branch, r.name+"/") || strings.HasPrefix(r.name, branch+"/")):
+			return fmt.Errorf("git cannot make the branch %s beside your branch %s\nRename yours with `git branch -m`, or work on a branch of your own with -b", k.Branch, short)
+		case strings.HasPrefix(r.name, k.Refs+"/"):
+			return fmt.Errorf("%s/ holds the refs of another box of that name\nChoose another name, or run `agentbox prune`", k.Refs)
+		}
+	}
+	return nil
+}
+
+// operationRefs and operationFiles are what git keeps during a merge, a cherry-pick or a revert.
+var (
+	operationRefs  = []string{"CHERRY_PICK_HEAD", "REVERT_HEAD", "MERGE_AUTOSTASH"}
+	operationFiles = []string{"MERGE_HEAD", "MERGE_MSG", "MERGE_MODE", "SQUASH_MSG", "sequencer/head", "sequencer/abort-safety", "sequencer/todo"}
+)
+
+// readHeads finds the commit to start from, and the operation that is in progress on it.
+func (k *checkout) readHeads(ctx context.Context, revision string) error {
+	start := "HEAD"
+	if !k.Owned {
+		start = "refs/heads/" + revision
+	} else if revision != "" && !k.Plain {
+		start = revision
+	}
+	if strings.Contains(start, "\n") {
+		return fmt.Errorf("%q is not a revision", revision)
+	}
+	heads, err := k.Git().Objects(ctx, append([]string{"HEAD", start + "^{commit}"}, operationRefs...)...)
+	if err != nil {
+		return err
+	}
+	k.head, k.Start = heads[0].ID, heads[1].ID
+	switch {
+	case !k.Owned && (k.Start == "" || !git.IsRef(start)):
+		return fmt.Errorf("there is no local branch %s\nMake it with `git branch`, or start a new branch from any revision with --from-branch", revision)
+	case k.Start == "" && start != "HEAD":
+		return fmt.Errorf("there is no branch, tag or commit %s here\nIf it is on a remote, fetch it first", revision)
+	case k.Start != k.head:
+		return nil
+	}
+
+	k.manifest.Refs = map[string]string{}
+	for i, name := range operationRefs {
+		if id := heads[2+i].ID; id != "" {
+			k.manifest.Refs[name] = id
+			k.history.operation = append(k.history.operation, id)
+		}
+	}
+	return k.readOperation(ctx)
+}
+
+func (k *checkout) readOperation(ctx context.Context) error {
+	for _, unfinished := range [][2]string{{"rebase-apply/applying", "am"}, {"rebase-apply", "rebase"}, {"rebase-merge", "rebase"}} {
+		if exists(filepath.Join(k.GitDir, unfinished[0])) {
+			return fmt.Errorf("a git %s is in progress, which cannot be moved to a new branch\n"+
+				"Finish it with `git %[1]s --continue`, or drop it with `git %[1]s --abort`", unfinished[1])
+		}
+	}
+	var commits []string
+	for _, name := range operationFiles {
+		content, err := readOptional(filepath.Join(k.GitDir, name))
+		if err != nil {
+			return err
+		} else if content == nil {
+			continue
+		}
+		k.manifest.addFile(name, content)
+		for line := range strings.Lines(string(content)) {
+			if words := strings.Fields(line); name == "MERGE_HEAD" || name == "sequencer/head" {
+				commits = append(commits, words...)
+			} else if name == "sequencer/todo" && len(words) > 1 && words[0][0] != '#' {
+				commits = append(commits, words[1])
+			}
+		}
+	}
+	objects, err := k.Git().Objects(ctx, commits...)
+	for i, object := range objects {
+		if object.ID == "" {
+			return fmt.Errorf("the operation in progress names the commit %s, which is missing", commits[i])
+		}
+		k.history.operation = append(k.history.operation, object.ID)
+	}
+	return errors.Join(err, k.readSequencerOptions())
+}
+
+// readSequencerOptions carries how a cherry-pick or revert was started, except for its signing key.
+func (k *checkout) readSequencerOptions() error {
+	content, err := readOptional(filepath.Join(k.GitDir, "sequencer/opts"))
+	if content == nil {
+		return err
+	}
+	var kept []byte
+	for line := range strings.Lines(string(content)) {
+		if !strings.Contains(line, "gpg-sign") {
+			kept = append(kept, line...)
+		}
+	}
+	k.manifest.addFile("sequencer/opts", kept)
+	return nil
+}
+
+// readOptional returns nil for a file that does not exist.
+func readOptional(path string) ([]byte, error) {
+	content, err := os.ReadFile(path)
+	if isAbsent(err) {
+		return nil, nil
+	}
+	return content, err
+}
+
+func isAbsent(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+}

@@ -1,0 +1,221 @@
+package teleport
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"agentbox/internal/git"
+	"agentbox/provider"
+)
+
+// history says which objects a box gets.
+type history struct {
+	// tracking holds the refs besides HEAD that come along, tags aside.
+	tracking map[string]string
+	// operation holds the commits that a merge, cherry-pick or revert in progress needs.
+	operation []string
+	// blobs are those of changed files, which may be in no commit.
+	blobs []string
+	// depth is how many commits deep the first pack goes, or 0 for all.
+	depth int
+}
+
+func (c *Capture) planHistory(k *checkout, refs []ref, size int64) error {
+	k.history.tracking = k.trackingRefs(refs)
+	k.history.depth = c.options.Depth
+	switch {
+	case k.Plain:
+	case c.options.Borrow:
+		return c.planBorrowing(k)
+	case k.history.depth == 0 && size > c.options.TipFirstAbove && k.Start != "" && len(k.history.operation) == 0:
+		k.history.depth, k.HistoryPending = 1, true
+		c.notice("The history is large, so older commits follow in the background.")
+	}
+	return nil
+}
+
+// trackingRefs picks the upstream, each remote's default branch, and any replacements of commits.
+func (k *checkout) trackingRefs(refs []ref) map[string]string {
+	byName := map[string]ref{}
+	picked := map[string]string{}
+	for _, r := range refs {
+		byName[r.name] = r
+		if strings.HasPrefix(r.name, "refs/replace/") {
+			picked[r.name] = r.id
+		}
+	}
+	wanted := []string{k.sourceBranch(refs).upstream}
+	k.manifest.Symrefs = map[string]string{}
+	for _, remote := range k.Remotes {
+		prefix := "refs/remotes/" + remote.Name + "/"
+		if target := byName[prefix+"HEAD"].target; strings.HasPrefix(target, prefix) {
+			k.manifest.Symrefs[prefix+"HEAD"] = target
+			wanted = append(wanted, target)
+		} else {
+			// Only a clone records the default branch; a remote that was added by hand has none.
+			wanted = append(wanted, prefix+"main", prefix+"master")
+		}
+	}
+	for _, name := range wanted {
+		if r, ok := byName[name]; ok && strings.HasPrefix(name, "refs/remotes/") {
+			picked[name] = r.id
+		}
+	}
+	return picked
+}
+
+// borrowedDir is where a box sees the objects that it borrows.
+const borrowedDir = "/mnt/agentbox-objects"
+
+func (c *Capture) planBorrowing(k *checkout) error {
+	if c.options.Depth > 0 {
+		return errors.New("--depth limits what is copied, and --seed worktree copies nothing: leave one out")
+	}
+	if alternates, err := readOptional(filepath.Join(k.CommonDir, "objects/info/alternates")); err != nil {
+		return err
+	} else if len(alternates) > 0 {
+		return errors.New("this repository borrows objects itself, so it cannot lend them\nLeave out --seed worktree, or make it independent with `git repack -a -d`")
+	}
+	k.Borrowed = true
+	k.manifest.Borrow = fmt.Sprint(borrowedDir, "/", len(c.checkouts))
+	c.notice("With --seed worktree the box can read every branch and stash of the repository.")
+	c.notice("It breaks if the repository moves, or if `git gc` here drops or hides objects that the box fetched or committed. " +
+		"`git repack -a -d && rm .git/objects/info/alternates` in the box ends that.")
+	return nil
+}
+
+// Shares lists the host folders that the box must be able to read.
+func (c *Capture) Shares() []provider.Share {
+	var shares []provider.Share
+	for _, k := range c.checkouts {
+		if k.Borrowed {
+			shares = append(shares, provider.Share{Host: filepath.Join(k.CommonDir, "objects"), Box: k.manifest.Borrow})
+		}
+	}
+	return shares
+}
+
+// objectsSize adds up an object store and those that it borrows from, and stops once past enough.
+func objectsSize(dir string, enough int64) (int64, error) {
+	var size int64
+	const maxChain = 6 // As far as git follows alternates.
+	for stores, i := []string{dir}, 0; i < min(len(stores), maxChain) && size <= enough; i++ {
+		err := filepath.WalkDir(stores[i]+"/", func(_ string, entry fs.DirEntry, err error) error {
+			if err == nil && entry.Type().IsRegular() {
+				if info, err := entry.Info(); err == nil {
+					size += info.Size()
+				}
+			}
+			if size > enough {
+				return fs.SkipAll
+			}
+			return nil // What vanishes or cannot be read is left out of an estimate.
+		})
+		alternates, readErr := readOptional(filepath.Join(stores[i], "info/alternates"))
+		if err := errors.Join(err, readErr); err != nil {
+			return 0, err
+		}
+		for _, alternate := range git.Split(string(alternates), '\n') {
+			if !filepath.IsAbs(alternate) {
+				alternate = filepath.Join(stores[i], alternate)
+			}
+			stores = append(stores, alternate)
+		}
+	}
+	return size, nil
+}
+
+// tips are the commits whose history the box gets.
+func (k *checkout) tips() []string {
+	tips := slices.Concat(slices.Collect(maps.Values(k.history.tracking)), k.history.operation)
+	if k.Start != "" {
+		tips = append(tips, k.Start)
+	}
+	return tips
+}
+
+// reachableTags finds the tags in the history of tips.
+func reachableTags(ctx context.Context, repo git.Repo, tips []string) (map[string]string, error) {
+	if len(tips) == 0 {
+		return nil, nil
+	}
+	var args []string
+	for _, tip := range tips {
+		args = append(args, "--merged="+tip)
+	}
+	return repo.Refs(ctx, append(args, "refs/tags")...)
+}
+
+// tagsOn finds the tags of the given commits.
+func tagsOn(ctx context.Context, repo git.Repo, commits map[string]int) (map[string]string, error) {
+	out, err := repo.Pipe(ctx, nil, "for-each-ref", "--format=%(refname) %(objectname) %(*objectname)", "refs/tags")
+	tags := map[string]string{}
+	for _, line := range git.Split(out, '\n') {
+		if fields := strings.Fields(line); commits[fields[len(fields)-1]] > 0 {
+			tags[fields[0]] = fields[1]
+		}
+	}
+	return tags, err
+}
+
+// cut walks back from each commit as deep as its value says. It returns the commits within reach,
+// and those at the edge whose parents are not.
+func cut(ctx context.Context, repo git.Repo, depths map[string]int) (kept map[string]int, edge []string, err error) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	queue := slices.Collect(maps.Keys(depths))
+	walk := repo.Command(ctx, "rev-list", "--parents", "--stdin")
+	walk.Stdin = git.Join(queue, '\n')
+	out, err := walk.StdoutPipe()
+	if err == nil {
+		err = walk.Start()
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+
+	// The walk is read only as far as is needed, and then stopped.
+	lines, parents := bufio.NewScanner(out), map[string][]string{}
+	kept = maps.Clone(depths)
+	for ; len(queue) > 0; queue = queue[1:] {
+		commit := queue[0]
+		for parents[commit] == nil {
+			if !lines.Scan() {
+				return nil, nil, errors.Join(fmt.Errorf("find the parents of %s", commit), walk.Wait())
+			}
+			ids := strings.Fields(lines.Text())
+			parents[ids[0]] = ids[1:]
+		}
+		for _, parent := range parents[commit] {
+			if left := kept[commit] - 1; left > kept[parent] {
+				kept[parent] = left
+				queue = append(queue, parent)
+			}
+		}
+	}
+	stop()
+	_ = walk.Wait()
+	for commit := range kept {
+		if slices.ContainsFunc(parents[commit], func(parent string) bool { return kept[parent] == 0 }) {
+			edge = append(edge, commit)
+		}
+	}
+	return kept, edge, nil
+}
+
+// shallowCommits lists where the history of a shallow repository ends.
+func shallowCommits(commonDir string) ([]string, error) {
+	content, err := os.ReadFile(filepath.Join(commonDir, "shallow"))
+	if isAbsent(err) {
+		err = nil
+	}
+	return strings.Fields(string(content)), err
+}

@@ -1,0 +1,196 @@
+package teleport
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"agentbox/internal/git"
+	"agentbox/internal/store"
+)
+
+// The host's private refs for a box. Besides these it has heads/ and HEAD, as they are in the box.
+const (
+	privateRefs = "refs/agentbox/"
+
+	// startRef and trackingRefs pin the commits that the box began with.
+	startRef     = "start"
+	trackingRefs = "tracking"
+	// landedRef is where agentbox last put the visible branch. It moves in the same transaction,
+	// so it also proves that the branch is of agentbox's making.
+	landedRef = "landed"
+	// usersRef is the last commit that the user put on the visible branch.
+	usersRef = "user"
+)
+
+// Claim makes the box's branch in each repository, and pins the commits that it starts with.
+func (c *Capture) Claim(ctx context.Context) error {
+	for _, k := range c.checkouts {
+		var updates []string
+		private := func(name, id string) { updates = append(updates, "create "+k.Refs+"/"+name+" "+id) }
+		for name, id := range k.history.tracking {
+			private(trackingRefs+strings.TrimPrefix(name, "refs"), id)
+		}
+		if k.Start != "" {
+			for _, name := range []string{startRef, "HEAD", "heads/" + k.Branch} {
+				private(name, k.Start)
+			}
+		}
+		if k.Start != "" && k.Owned {
+			private(landedRef, k.Start)
+			updates = append(updates, "create refs/heads/"+k.Branch+" "+k.Start)
+		}
+		if err := k.Git().UpdateRefs(ctx, updates...); err != nil {
+			return fmt.Errorf("make the branch %s in %s: %w", k.Branch, k.WorkTree, err)
+		}
+	}
+	return nil
+}
+
+// Land brings the box's branches to the host's private refs, and moves the visible branch.
+// If that has to stay behind, held says why.
+func (c *Courier) Land(ctx context.Context, repo store.Repo) (held string, err error) {
+	if !exists(repo.GitDir) {
+		return "", fmt.Errorf("the repository is no longer at %s", repo.GitDir)
+	}
+	box, err := opBranches.Call(ctx, c.Client, repo.Path)
+	if err != nil {
+		return "", err
+	}
+	host, err := readPrivate(ctx, repo)
+	if err != nil {
+		return "", err
+	}
+	maps.DeleteFunc(box.Refs, func(name, _ string) bool { return !isLanded(name) })
+	tip := box.Refs["heads/"+repo.Branch]
+
+	// Deletions go first, since a new branch may need an old one's name as a folder.
+	var deletions []string
+	for name, id := range host.refs {
+		if box.Refs[name] == id {
+			delete(box.Refs, name)
+		} else if box.Refs[name] == "" && isLanded(name) {
+			deletions = append(deletions, "delete "+repo.Refs+"/"+name)
+		}
+	}
+	if err := repo.Git().UpdateRefs(ctx, deletions...); err != nil {
+		return "", err
+	}
+	if len(box.Refs) > 0 {
+		if err = c.bring(ctx, repo, repo.Refs, box); err != nil {
+			after, readErr := readPrivate(ctx, repo)
+			err, tip = errors.Join(err, readErr), after.refs["heads/"+repo.Branch]
+		}
+	}
+	if tip == "" || tip == host.visible {
+		return "", err
+	}
+	held, moveErr := host.move(ctx, tip)
+	return held, errors.Join(err, moveErr)
+}
+
+func isLanded(name string) bool { return name == "HEAD" || strings.HasPrefix(name, "heads/") }
+
+// private is what the host has for one repository of a box.
+type private struct {
+	store.Repo
+	// refs are named without the repository's prefix.
+	refs    map[string]string
+	visible string
+	// checkedOut is the worktree that has the visible branch, if one does.
+	checkedOut string
+}
+
+func readPrivate(ctx context.Context, repo store.Repo) (private, error) {
+	p := private{Repo: repo, refs: map[string]string{}}
+	out, err := repo.Git().Pipe(ctx, nil, "for-each-ref", "--format=%(objectname) %(refname) %(worktreepath)", repo.Refs, "refs/heads/"+repo.Branch)
+	for _, line := range git.Split(out, '\n') {
+		id, rest, _ := strings.Cut(line, " ")
+		ref, worktree, _ := strings.Cut(rest, " ")
+		if name, ok := strings.CutPrefix(ref, repo.Refs+"/"); ok {
+			p.refs[name] = id
+		} else if ref == "refs/heads/"+repo.Branch {
+			p.visible, p.checkedOut = id, worktree
+		}
+	}
+	return p, err
+}
+
+// move points the visible branch at tip, unless that would disturb the user or drop a commit of theirs.
+func (p private) move(ctx context.Context, tip string) (held string, err error) {
+	repo, branch := p.Git(), "refs/heads/"+p.Branch
+	updates := []string{"update " + p.Refs + "/" + landedRef + " " + tip}
+	if p.visible == "" {
+		if !p.Owned {
+			return "it has been deleted on the host", nil
+		}
+		return "", repo.UpdateRefs(ctx, append(updates, "create "+branch+" "+tip)...)
+	}
+
+	// The box may rewrite what it made itself, on a branch that was made for it.
+	keep := p.refs[usersRef]
+	if !p.Owned || p.visible != p.refs[landedRef] {
+		keep = p.visible
+		updates = append(updates, "update "+p.Refs+"/"+usersRef+" "+keep)
+	}
+	if keep != "" {
+		if kept, err := repo.IsAncestor(ctx, keep, tip); err != nil {
+			return "", err
+		} else if !kept {
+			if behind, err := repo.IsAncestor(ctx, tip, keep); behind || err != nil {
+				return "", err
+			}
+			return "it has commits on the host that the box's does not", nil
+		}
+	}
+	if inUse := p.inUse(); inUse != "" {
+		return inUse, nil
+	}
+	return "", repo.UpdateRefs(ctx, append(updates, "update "+branch+" "+tip+" "+p.visible)...)
+}
+
+// inUse says how the user is at work on the visible branch, if they are.
+func (p private) inUse() string {
+	if p.checkedOut != "" {
+		return "it is checked out in " + p.checkedOut
+	}
+	gitDirs := []string{p.CommonDir}
+	linked, _ := os.ReadDir(filepath.Join(p.CommonDir, "worktrees")) // Most repositories have none.
+	for _, worktree := range linked {
+		gitDirs = append(gitDirs, filepath.Join(p.CommonDir, "worktrees", worktree.Name()))
+	}
+	for _, dir := range gitDirs {
+		for file, doing := range map[string]string{"rebase-merge/head-name": "rebased", "rebase-apply/head-name": "rebased", "BISECT_START": "bisected"} {
+			name, _ := os.ReadFile(filepath.Join(dir, file)) // It exists only meanwhile.
+			if strings.TrimPrefix(strings.TrimSpace(string(name)), "refs/heads/") == p.Branch {
+				return "it is being " + doing + " on the host"
+			}
+		}
+	}
+	return ""
+}
+
+// Release removes a box's private refs, and its branch if agentbox made that and it has no commits.
+// It reports whether the branch remains.
+func Release(ctx context.Context, repo store.Repo) (branchRemains bool, err error) {
+	if !exists(repo.GitDir) || !exists(repo.WorkTree) {
+		return false, nil
+	}
+	p, err := readPrivate(ctx, repo)
+	if err != nil {
+		return false, err
+	}
+	var deletions []string
+	for name := range p.refs {
+		deletions = append(deletions, "delete "+repo.Refs+"/"+name)
+	}
+	unused := p.Owned && p.refs[landedRef] != "" && p.visible != "" && p.visible == p.Start && p.inUse() == ""
+	if unused {
+		deletions = append(deletions, "delete refs/heads/"+p.Branch+" "+p.visible)
+	}
+	return p.visible != "" && !unused, repo.Git().UpdateRefs(ctx, deletions...)
+}

@@ -1,0 +1,135 @@
+package teleport
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+
+	"github.com/google/renameio/v2"
+
+	"agentbox/internal/git"
+	"agentbox/internal/link"
+	"agentbox/internal/store"
+)
+
+// An LFS pointer is a blob of about this size that names a large file by its SHA-256.
+const minPointer, maxPointer = 100, 1024
+
+var (
+	lfsPointer = regexp.MustCompile(`(?m)^oid sha256:([0-9a-f]{64})$`)
+	lfsID      = regexp.MustCompile(`^[0-9a-f]{64}$`)
+)
+
+func lfsObject(id string) string { return filepath.Join("objects", id[:2], id[2:4], id) }
+
+// lfsStore is the folder in which a repository on the host keeps its large files.
+func lfsStore(repo store.Repo, config git.Config) string {
+	if dir := config.Get("lfs.storage"); filepath.IsAbs(dir) {
+		return dir
+	} else if dir != "" {
+		return filepath.Join(repo.CommonDir, dir)
+	}
+	return filepath.Join(repo.CommonDir, "lfs")
+}
+
+// addLFSObjects sends the large files that any of blobs points at, where the host has them.
+// Those of clean files need not be sent: git-lfs in the box stores each file that it reads.
+func (k *checkout) addLFSObjects(ctx context.Context, blobs []string) error {
+	dir := lfsStore(k.Repo, k.config)
+	if !exists(filepath.Join(dir, "objects")) {
+		return nil
+	}
+	objects, err := k.Git().Objects(ctx, blobs...)
+	if err != nil {
+		return err
+	}
+	var small []string
+	for _, object := range objects {
+		if object.Size >= minPointer && object.Size < maxPointer {
+			small = append(small, object.ID)
+		}
+	}
+	contents, err := k.Git().Pipe(ctx, git.Join(small, '\n'), "cat-file", "--batch")
+	for _, match := range lfsPointer.FindAllStringSubmatch(contents, -1) {
+		if name := lfsObject(match[1]); exists(filepath.Join(dir, name)) {
+			k.gitFiles["lfs/"+name] = filepath.Join(dir, name)
+		}
+	}
+	return err
+}
+
+func listLFSObjects(gitDir string) (ids []string, err error) {
+	err = filepath.WalkDir(filepath.Join(gitDir, "lfs/objects"), func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil && lfsID.MatchString(entry.Name()) {
+			ids = append(ids, entry.Name())
+		}
+		return err
+	})
+	if isAbsent(err) {
+		err = nil
+	}
+	return ids, err
+}
+
+func sendLFSObject(_ context.Context, request lfsRequest, stream io.ReadWriter) (none link.None, err error) {
+	file, err := os.Open(filepath.Join(request.GitDir, "lfs", lfsObject(request.ID)))
+	if err != nil {
+		return none, err
+	}
+	defer file.Close()
+	_, err = io.Copy(stream, file)
+	return none, err
+}
+
+// fetchLFS copies the large files that the host lacks. Without them, the box's commits would
+// land as pointers to nothing.
+func (c *Courier) fetchLFS(ctx context.Context, repo store.Repo, h holding) error {
+	if len(h.LFS) == 0 {
+		return nil
+	}
+	config, err := repo.Git().Config(ctx)
+	if err != nil {
+		return err
+	}
+	for _, id := range h.LFS {
+		if !lfsID.MatchString(id) {
+			return fmt.Errorf("the box named %q as a large file", id)
+		}
+		if target := filepath.Join(lfsStore(repo, config), lfsObject(id)); !exists(target) {
+			if err := c.fetchLFSObject(ctx, lfsRequest{h.GitDir, id}, target); err != nil {
+				return fmt.Errorf("fetch the large file %s: %w", id, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (c *Courier) fetchLFSObject(ctx context.Context, request lfsRequest, target string) (err error) {
+	if err := os.MkdirAll(filepath.Dir(target), 0o777); err != nil {
+		return err
+	}
+	file, err := renameio.NewPendingFile(target, renameio.WithTempDir(filepath.Dir(target)), renameio.WithPermissions(0o666))
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, file.Cleanup()) }()
+
+	digest := sha256.New()
+	_, err = opLFSObject.Stream(ctx, c.Client, request, func(stream io.ReadWriteCloser) error {
+		return c.receive(io.MultiWriter(file, digest), stream)
+	})
+	if err != nil {
+		return err
+	}
+	if hex.EncodeToString(digest.Sum(nil)) != request.ID {
+		return errors.New("its content does not match its name")
+	}
+	return file.CloseAtomicallyReplace()
+}

@@ -1,0 +1,137 @@
+package teleport
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"agentbox/internal/git"
+)
+
+// Pack writes the objects that the box needs into dir, which must last until Send has returned.
+func (c *Capture) Pack(ctx context.Context, dir string) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(4)
+	for i, k := range c.checkouts {
+		group.Go(func() error {
+			if err := k.pack(ctx, filepath.Join(dir, fmt.Sprint(i))); err != nil {
+				return fmt.Errorf("pack the history of %s: %w", k.WorkTree, err)
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+func (k *checkout) pack(ctx context.Context, dir string) error {
+	if err := os.MkdirAll(filepath.Join(dir, "pack"), 0o700); err != nil {
+		return err
+	}
+	tags, err := k.chooseHistory(ctx)
+	if err != nil {
+		return err
+	}
+	if k.manifest.Refs == nil {
+		k.manifest.Refs = map[string]string{}
+	}
+	maps.Copy(k.manifest.Refs, tags)
+	maps.Copy(k.manifest.Refs, k.history.tracking)
+
+	wanted := slices.Concat(k.tips(), slices.Collect(maps.Values(tags)), k.history.blobs)
+	if k.Borrowed {
+		// The commits are pinned on the host. Nothing there pins what is only staged, or being merged.
+		wanted = slices.Concat(k.history.blobs, k.history.operation)
+		if len(k.history.operation) > 0 {
+			wanted = append(wanted, "^"+k.Start)
+		}
+	}
+	if len(wanted) == 0 {
+		return nil
+	}
+	shallow := filepath.Join(dir, "shallow")
+	if err := os.WriteFile(shallow, lines(k.manifest.Shallow), 0o600); err != nil {
+		return err
+	}
+	// With an object folder of its own, git writes no temporary file in the user's repository.
+	repo := k.Git().WithEnv("GIT_SHALLOW_FILE="+shallow, "GIT_OBJECT_DIRECTORY="+dir,
+		`GIT_ALTERNATE_OBJECT_DIRECTORIES="`+pathQuoting.Replace(filepath.Join(k.CommonDir, "objects"))+`"`)
+	if err := packObjects(ctx, repo, k.manifest.Partial, wanted, io.Discard, filepath.Join(dir, "pack/pack")); err != nil {
+		return err
+	}
+
+	// Sending the index along spares the box from reading every object to make one.
+	packs, err := os.ReadDir(filepath.Join(dir, "pack"))
+	for _, pack := range packs {
+		k.gitFiles["objects/pack/"+pack.Name()] = filepath.Join(dir, "pack", pack.Name())
+		if name, isPack := strings.CutSuffix(pack.Name(), ".pack"); isPack && k.manifest.Partial {
+			k.manifest.addFile("objects/pack/"+name+".promisor", nil)
+		}
+	}
+	return err
+}
+
+// chooseHistory sets where the box's history ends, and returns the tags in it.
+func (k *checkout) chooseHistory(ctx context.Context) (tags map[string]string, err error) {
+	if k.manifest.Shallow, err = shallowCommits(k.CommonDir); err != nil {
+		return nil, err
+	}
+	if k.history.depth == 0 || len(k.tips()) == 0 {
+		return reachableTags(ctx, k.Git(), k.tips())
+	}
+	depths := map[string]int{}
+	for _, tip := range k.tips() {
+		depths[tip] = k.history.depth
+	}
+	for _, commit := range k.history.operation {
+		// A commit is picked or reverted as its difference from its parent.
+		depths[commit] = max(k.history.depth, 2)
+	}
+	kept, edge, err := cut(ctx, k.Git(), depths)
+	if err != nil {
+		return nil, err
+	}
+	k.manifest.Shallow = append(k.manifest.Shallow, edge...)
+	return tagsOn(ctx, k.Git(), kept)
+}
+
+// packObjects packs all that wanted leads to. It reuses the deltas that there are, and looks for no more.
+func packObjects(ctx context.Context, repo git.Repo, partial bool, wanted []string, out io.Writer, destination string) error {
+	repo = repo.WithEnv("GIT_NO_REPLACE_OBJECTS=1")
+	args := []string{"rev-list", "--objects", "--no-object-names"}
+	if partial {
+		args = append(args, "--missing=allow-any", "--ignore-missing")
+	}
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	list := repo.WithEnv("GIT_FLUSH=0").Command(ctx, append(args, "--stdin")...)
+	list.Stdin, list.Stdout = git.Join(wanted, '\n'), writer
+	pack := repo.Command(ctx, "pack-objects", "-q", "--window=0", "--compression=1", "--delta-base-offset", destination)
+	pack.Stdin, pack.Stdout = reader, out
+
+	listed := make(chan error, 1)
+	go func() {
+		defer writer.Close()
+		listed <- list.Run()
+	}()
+	err = pack.Run()
+	_ = reader.Close()
+	return errors.Join(err, <-listed)
+}
+
+func lines(items []string) []byte {
+	var content []byte
+	for _, item := range items {
+		content = append(append(content, item...), '\n')
+	}
+	return content
+}

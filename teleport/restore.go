@@ -1,0 +1,171 @@
+package teleport
+
+import (
+	"archive/tar"
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"agentbox/internal/git"
+)
+
+// arrival is one repository while it is being restored.
+type arrival struct {
+	manifest
+	repo  git.Repo
+	lists lists
+}
+
+// restore rebuilds a capture in the workspace, and accounts for each repository in it.
+func (w Workspace) restore(ctx context.Context, stream io.Reader) ([]restored, error) {
+	arrivals, err := w.receive(ctx, tar.NewReader(bufio.NewReaderSize(stream, streamBuffer)))
+	if err != nil {
+		return nil, err
+	}
+	results := make([]restored, len(arrivals))
+	residents := make([]resident, len(arrivals))
+	// A repository's status depends on those inside it, so they go first.
+	for i, a := range slices.Backward(arrivals) {
+		if results[i], err = a.settle(ctx); err != nil {
+			return nil, fmt.Errorf("restore %s: %w", a.repo.Dir, err)
+		}
+		residents[i] = resident{a.Path, a.repo.GitDir}
+	}
+	record, err := json.Marshal(residents)
+	if err != nil {
+		return nil, err
+	}
+	return results, os.WriteFile(w.residentsFile(), record, 0o644)
+}
+
+// receive writes all that is in the stream to disk.
+func (w Workspace) receive(ctx context.Context, archive *tar.Reader) (arrivals []*arrival, err error) {
+	var a *arrival
+	for {
+		header, err := archive.Next()
+		if err != nil {
+			return nil, fmt.Errorf("the capture did not arrive whole: %w", err)
+		}
+		kind, name, _ := strings.Cut(header.Name, "/")
+		switch {
+		case kind == entryEnd:
+			return arrivals, nil
+		case kind == entryManifest:
+			a, err = w.begin(ctx, archive)
+			arrivals = append(arrivals, a)
+		case a == nil:
+			err = errors.New("it comes before any manifest")
+		case kind+"/" == prefixList:
+			var records []byte
+			records, err = io.ReadAll(archive)
+			a.lists[name] = git.Split(string(records), 0)
+		case kind+"/" == prefixGit:
+			err = extract(header, archive, filepath.Join(a.repo.GitDir, name))
+		case kind+"/" == prefixWork:
+			err = extract(header, archive, filepath.Join(a.repo.Dir, name))
+		}
+		if err != nil {
+			return nil, fmt.Errorf("receive %s: %w", header.Name, err)
+		}
+	}
+}
+
+// begin makes the empty repository that a manifest describes.
+func (w Workspace) begin(ctx context.Context, manifest io.Reader) (*arrival, error) {
+	a := &arrival{lists: lists{}}
+	if err := json.NewDecoder(manifest).Decode(&a.manifest); err != nil {
+		return nil, err
+	}
+	dir := filepath.Join(w.Dir, a.Path)
+	a.repo = git.Repo{Dir: dir, GitDir: filepath.Join(dir, ".git")}
+	args := []string{"init", "-q", "--template=", "--initial-branch=" + a.Branch, "--object-format=sha1"}
+	if a.SHA256 {
+		args[len(args)-1] = "--object-format=sha256"
+	}
+	if a.Plain {
+		a.repo.GitDir = filepath.Join(w.StateDir, "folder.git")
+		args = append(args, "--bare", a.repo.GitDir)
+	} else {
+		args = append(args, dir)
+	}
+	if err := (git.Repo{}).WithEnv("GIT_DEFAULT_REF_FORMAT=files").Run(ctx, args...); err != nil {
+		return nil, err
+	}
+	return a, os.MkdirAll(a.gitFile("hooks"), 0o755)
+}
+
+func (a *arrival) gitFile(name string) string { return filepath.Join(a.repo.GitDir, name) }
+
+func (a *arrival) writeGitFile(name string, content []byte, mode fs.FileMode) error {
+	if err := os.MkdirAll(a.gitFile(path.Dir(name)), 0o755); err != nil {
+		return err
+	}
+	return os.WriteFile(a.gitFile(name), content, mode)
+}
+
+func extract(header *tar.Header, content io.Reader, target string) error {
+	if header.Typeflag == tar.TypeDir {
+		return os.MkdirAll(target, 0o755)
+	}
+	if err := os.MkdirAll(filepath.Dir(target), 0o755); err != nil {
+		return err
+	}
+	if header.Typeflag == tar.TypeSymlink {
+		return os.Symlink(header.Linkname, target)
+	}
+	file, err := os.OpenFile(target, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, content)
+	// The host may have read the file through its group. Here it is ours.
+	return errors.Join(err, file.Chmod(fs.FileMode(header.Mode)|0o400), file.Close(), os.Chtimes(target, header.ModTime, header.ModTime))
+}
+
+// settle turns what has arrived into a checkout, and compares its status with the captured one.
+func (a *arrival) settle(ctx context.Context) (restored, error) {
+	for _, step := range []func(context.Context) error{a.configure, a.writeRefs, a.fillIndex, a.checkOut, a.refresh, a.setFlags} {
+		if err := step(ctx); err != nil {
+			return restored{}, err
+		}
+	}
+	status, err := readStatus(ctx, a.repo)
+	if err != nil {
+		return restored{}, err
+	}
+	result := compare(a.lists[listStatus], status)
+	if err := noteBulkyFiles(a.repo, status); err != nil {
+		return result, err
+	}
+	hidden := slices.Concat(a.lists[listSkipWorktree], a.lists[listAssumeUnchanged])
+	if result.Base, err = commitWork(ctx, a.repo, a.Start, status, hidden); err != nil {
+		return result, err
+	}
+	return result, a.writeGitFile(baseRef, []byte(result.Base+"\n"), 0o644)
+}
+
+func compare(expected []string, status []change) (result restored) {
+	missing := make(map[string]bool, len(expected))
+	for _, record := range expected {
+		missing[record] = true
+	}
+	for _, c := range status {
+		if !missing[string(c)] {
+			result.Unexpected = append(result.Unexpected, []byte(c))
+		}
+		delete(missing, string(c))
+	}
+	for record := range missing {
+		result.Missing = append(result.Missing, []byte(record))
+	}
+	return result
+}

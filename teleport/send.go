@@ -1,0 +1,222 @@
+package teleport
+
+import (
+	"archive/tar"
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"slices"
+
+	"agentbox/internal/git"
+	"agentbox/internal/link"
+	"agentbox/internal/text"
+)
+
+const streamBuffer = 256 << 10
+
+// Send rebuilds the capture in a box, and fails unless the box's status is the captured one.
+// It calls progress now and then with the bytes sent, and the bytes that there are to send.
+func (c *Capture) Send(ctx context.Context, client *link.Client, progress func(sent, total int64)) error {
+	total := c.size()
+	results, err := opRestore.Stream(ctx, client, link.None{}, func(stream io.ReadWriteCloser) error {
+		return c.write(&meter{Writer: stream, report: func(sent int64) { progress(min(sent, total), total) }})
+	})
+	if err != nil {
+		return fmt.Errorf("teleport the checkout: %w", err)
+	}
+	if len(results) != len(c.checkouts) {
+		return fmt.Errorf("the box restored %d of %d repositories", len(results), len(c.checkouts))
+	}
+	var differing []string
+	for i, k := range c.checkouts {
+		if !git.IsID(results[i].Base) {
+			return fmt.Errorf("the box answered %q for a commit", results[i].Base)
+		}
+		k.Base = results[i].Base
+		paths, err := k.differences(ctx, results[i])
+		if err != nil {
+			return err
+		}
+		for _, name := range paths {
+			differing = append(differing, path.Join(k.Path, name))
+		}
+	}
+	if len(differing) > 0 {
+		return fmt.Errorf("the box's git status differs from the host's for %s\nIf they were changing just now, try again", text.Some(differing, 20))
+	}
+	return nil
+}
+
+func (c *Capture) size() (total int64) {
+	for _, k := range c.checkouts {
+		for _, f := range k.files {
+			total += f.size
+		}
+		for _, source := range k.gitFiles {
+			if info, err := os.Stat(source); err == nil {
+				total += info.Size()
+			}
+		}
+	}
+	return total
+}
+
+type meter struct {
+	io.Writer
+	sent   int64
+	report func(sent int64)
+}
+
+func (m *meter) Write(p []byte) (int, error) {
+	n, err := m.Writer.Write(p)
+	m.sent += int64(n)
+	m.report(m.sent)
+	return n, err
+}
+
+func (c *Capture) write(w io.Writer) error {
+	buffered := bufio.NewWriterSize(w, streamBuffer)
+	archive := tar.NewWriter(buffered)
+	for _, k := range c.checkouts {
+		if err := k.write(archive); err != nil {
+			return err
+		}
+	}
+	if err := writeEntry(archive, entryEnd, nil); err != nil {
+		return err
+	}
+	return buffered.Flush()
+}
+
+func (k *checkout) write(archive *tar.Writer) error {
+	k.manifest.Path, k.manifest.Plain, k.manifest.Branch, k.manifest.Start = k.Path, k.Plain, k.Branch, k.Start
+	manifest, err := json.Marshal(k.manifest)
+	if err != nil {
+		return err
+	}
+	if err := writeEntry(archive, entryManifest, manifest); err != nil {
+		return err
+	}
+	for name, records := range k.lists {
+		if err := writeEntry(archive, prefixList+name, git.Join(records, 0).Bytes()); err != nil {
+			return err
+		}
+	}
+	for name, source := range k.gitFiles {
+		if err := writeFile(archive, prefixGit+name, source, os.Open); err != nil {
+			return err
+		}
+	}
+	tree, err := os.OpenRoot(k.WorkTree)
+	if err != nil {
+		return err
+	}
+	defer tree.Close()
+	for _, f := range k.files {
+		if err := writeWorkFile(archive, tree, f.path); err != nil {
+			return fmt.Errorf("send %s: %w", path.Join(k.Path, f.path), err)
+		}
+	}
+	return nil
+}
+
+func writeEntry(archive *tar.Writer, name string, content []byte) error {
+	if err := archive.WriteHeader(&tar.Header{Name: name, Size: int64(len(content))}); err != nil {
+		return err
+	}
+	_, err := io.Copy(archive, bytes.NewReader(content))
+	return err
+}
+
+func writeWorkFile(archive *tar.Writer, tree *os.Root, name string) error {
+	info, err := tree.Lstat(name)
+	if err != nil {
+		return err
+	}
+	header := &tar.Header{Name: prefixWork + name, Typeflag: tar.TypeDir, Format: tar.FormatGNU}
+	switch info.Mode().Type() {
+	case fs.ModeDir:
+	case fs.ModeSymlink:
+		header.Typeflag = tar.TypeSymlink
+		if header.Linkname, err = tree.Readlink(name); err != nil {
+			return err
+		}
+	default:
+		return writeFile(archive, header.Name, name, tree.Open)
+	}
+	return archive.WriteHeader(header)
+}
+
+// writeFile uses the GNU format, in which a name can be any bytes.
+func writeFile(archive *tar.Writer, name, source string, open func(string) (*os.File, error)) error {
+	content, err := open(source)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	info, err := content.Stat()
+	if err != nil {
+		return err
+	}
+	header := &tar.Header{Name: name, Size: info.Size(), Mode: int64(info.Mode().Perm()), ModTime: info.ModTime(), Format: tar.FormatGNU}
+	if err := archive.WriteHeader(header); err != nil {
+		return err
+	}
+	if _, err = io.CopyN(archive, content, info.Size()); errors.Is(err, io.EOF) {
+		if at, _ := content.Seek(0, io.SeekCurrent); at < info.Size() {
+			return errors.New("it shrank while it was being read")
+		}
+	}
+	return err
+}
+
+// differences lists the paths whose status in the box is wrong.
+//
+// Git on the host may judge a file by its size and time alone, and so call it changed when its
+// content is not, or the reverse. The box has to read it. Where reading it on the host gives the
+// box's verdict, the two agree.
+func (k *checkout) differences(ctx context.Context, box restored) ([]string, error) {
+	host, there := byPath(box.Missing), byPath(box.Unexpected)
+	paths := slices.Sorted(maps.Keys(host))
+	for name := range there {
+		if host[name] == "" {
+			paths = append(paths, name)
+		}
+	}
+	var doubtful, ids []string
+	for _, e := range k.index {
+		a, b := host[e.path()], there[e.path()]
+		if a+b != "" && a.edited() != b.edited() && a.withoutEdit() == b.withoutEdit() {
+			doubtful, ids = append(doubtful, e.path()), append(ids, e.id())
+		}
+	}
+	hashes, err := hashFiles(ctx, k.Git(), doubtful)
+	if err != nil {
+		return nil, err
+	}
+	agreed := map[string]bool{}
+	for i, name := range doubtful {
+		agreed[name] = (hashes[i] != ids[i]) == there[name].edited()
+	}
+	return slices.DeleteFunc(paths, func(name string) bool { return agreed[name] }), nil
+}
+
+func byPath(records [][]byte) map[string]change {
+	changes := map[string]change{}
+	for _, record := range records {
+		if c := change(record); c.wellFormed() {
+			changes[c.path()] = c
+		} else {
+			changes[string(record)] = "? " + c
+		}
+	}
+	return changes
+}

@@ -1,0 +1,177 @@
+package teleport
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"agentbox/internal/git"
+	"agentbox/internal/store"
+)
+
+// carriedSettings decide what git makes of the files, or are the user's habits. All other settings
+// stay home: they hold host paths, programs, signing keys and secrets.
+var carriedSettings = []string{
+	"core.autocrlf", "core.eol", "core.safecrlf", "core.filemode", "core.symlinks", "core.whitespace", "core.commentchar",
+	"core.sparsecheckout", "core.sparsecheckoutcone", "core.checkroundtripencoding", "i18n.commitencoding",
+	"merge.conflictstyle", "merge.ff", "pull.rebase", "pull.ff", "rebase.autostash", "rebase.autosquash", "fetch.prune",
+	"lfs.fetchinclude", "lfs.fetchexclude",
+}
+
+// carrySettings gives the box's repository its configuration, and its private rules for files.
+func (c *Capture) carrySettings(k *checkout, refs []ref) error {
+	config := &k.manifest.Config
+	for _, setting := range k.config {
+		section, _, name := setting.Parts()
+		sparse := strings.HasPrefix(setting.Key, "core.sparse")
+		switch {
+		case sparse && k.manifest.Convert:
+			// A checkout of another commit is a whole one.
+		case slices.Contains(carriedSettings, setting.Key), section == "submodule" && name == "active":
+			*config = append(*config, setting)
+		case section == "submodule" && name == "url":
+			config.Add(setting.Key, git.StripCredentials(setting.Value))
+		}
+	}
+	k.manifest.SHA256 = k.config.Get("extensions.objectformat") == "sha256"
+	k.manifest.LFS = k.config.Get("filter.lfs.clean")+k.config.Get("filter.lfs.process") != ""
+	c.carryIdentity(k)
+	c.carryFilters(k)
+	k.carryRemotes(refs)
+
+	for name, source := range map[string]string{
+		"info/exclude":         filepath.Join(k.CommonDir, "info/exclude"),
+		"info/attributes":      filepath.Join(k.CommonDir, "info/attributes"),
+		"info/sparse-checkout": filepath.Join(k.GitDir, "info/sparse-checkout"),
+		userExcludes:           k.userFile("ignore", "core.excludesfile"),
+		userAttributes:         k.userFile("attributes", "core.attributesfile"),
+	} {
+		content, err := readOptional(source)
+		if err != nil {
+			return err
+		} else if content != nil {
+			k.manifest.addFile(name, content)
+		}
+	}
+	return nil
+}
+
+// userFile is the file that key names, or else git's default for it.
+func (k *checkout) userFile(name, key string) string {
+	home := os.Getenv("HOME")
+	file := k.config.Get(key)
+	if rest, ok := strings.CutPrefix(file, "~/"); ok {
+		return filepath.Join(home, rest)
+	} else if file == "" {
+		return filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "git", name)
+	}
+	return k.absolute(file)
+}
+
+func (k *checkout) absolute(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(k.WorkTree, path)
+}
+
+func (c *Capture) carryIdentity(k *checkout) {
+	name := cmp.Or(os.Getenv("GIT_AUTHOR_NAME"), k.config.Get("author.name"), k.config.Get("user.name"))
+	email := cmp.Or(os.Getenv("GIT_AUTHOR_EMAIL"), k.config.Get("author.email"), k.config.Get("user.email"), os.Getenv("EMAIL"))
+	if (name == "" || email == "") && !k.Plain {
+		c.notice("git's user.name or user.email is not set, so commits in the box are by agentbox.")
+	}
+	k.manifest.Config.Add("user.name", cmp.Or(name, "agentbox"))
+	k.manifest.Config.Add("user.email", cmp.Or(email, "agentbox@localhost"))
+}
+
+// carryFilters notes the host's filters, for which the box has only a stand-in.
+func (c *Capture) carryFilters(k *checkout) {
+	for _, record := range k.lists[listFiltered] {
+		filter, _, _ := strings.Cut(record, "\t")
+		if filter == "lfs" || slices.Contains(k.manifest.Filters, filter) {
+			continue
+		}
+		k.manifest.Filters = append(k.manifest.Filters, filter)
+		if k.config.Bool("filter."+filter+".required", false) {
+			k.manifest.RequiredFilters = append(k.manifest.RequiredFilters, filter)
+			c.notice("The git filter %s runs only on the host, so the box will not commit changes to its files.", filter)
+		} else {
+			c.notice("The git filter %s runs only on the host, so the box commits changes to its files unfiltered.", filter)
+		}
+	}
+}
+
+// carryRemotes records the remotes, and has the box reach each one through the relay.
+func (k *checkout) carryRemotes(refs []ref) {
+	config := &k.manifest.Config
+	for _, name := range k.config.Subsections("remote", "url") {
+		fetch, push := k.config.RemoteURLs(name)
+		remote, key := store.Remote{Name: name, URL: k.boxURL(fetch)}, "remote."+name+"."
+		config.Add(key+"url", remote.URL)
+		config.Add(key+"vcs", "agentbox")
+		for _, url := range push {
+			remote.PushURLs = append(remote.PushURLs, k.boxURL(url))
+			if len(push) > 1 || url != fetch {
+				config.Add(key+"pushurl", k.boxURL(url))
+			}
+		}
+		for _, carried := range []string{"fetch", "tagopt", "prune", "promisor", "partialclonefilter"} {
+			for _, value := range k.config.All(key + carried) {
+				config.Add(key+carried, value)
+			}
+		}
+		if k.config.Get("extensions.partialclone") == name {
+			config.Add(key+"promisor", "true")
+		}
+		k.Remotes = append(k.Remotes, remote)
+	}
+	k.manifest.Partial = isPartial(k.config)
+
+	// A bare `git push` goes where the user's own would, and needs no upstream beforehand.
+	config.Add("protocol.agentbox.allow", "always")
+	config.Add("push.default", "current")
+	config.Add("push.autosetupremote", "true")
+	source := k.sourceBranch(refs)
+	key := "branch." + strings.TrimPrefix(source.name, "refs/heads/") + "."
+	preferred := cmp.Or(k.config.Get(key+"pushremote"), k.config.Get("remote.pushdefault"), k.config.Get(key+"remote"))
+	if preferred != "origin" && k.hasRemote(preferred) {
+		config.Add("remote.pushdefault", preferred)
+	}
+	if !k.Owned && k.hasRemote(k.config.Get(key+"remote")) {
+		config.Add(key+"remote", k.config.Get(key+"remote"))
+		config.Add(key+"merge", k.config.Get(key+"merge"))
+	}
+}
+
+func isPartial(config git.Config) bool {
+	return config.Get("extensions.partialclone") != "" || len(config.Subsections("remote", "promisor")) > 0
+}
+
+func (k *checkout) hasRemote(name string) bool {
+	return slices.ContainsFunc(k.Remotes, func(r store.Remote) bool { return r.Name == name })
+}
+
+// boxURL is a remote's URL as the box may see it.
+func (k *checkout) boxURL(url string) string {
+	if git.IsPath(url) && !strings.HasPrefix(url, "~") {
+		return k.absolute(url)
+	}
+	return git.StripCredentials(url)
+}
+
+// sourceBranch is the host's branch that the box starts from, if it starts from one.
+func (k *checkout) sourceBranch(refs []ref) ref {
+	var source ref
+	for _, r := range refs {
+		if r.name == "refs/heads/"+k.Branch {
+			return r
+		}
+		if r.id == k.Start && strings.HasPrefix(r.name, "refs/heads/") && (r.current || source.name == "" && k.Start != k.head) {
+			source = r
+		}
+	}
+	return source
+}

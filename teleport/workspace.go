@@ -1,0 +1,183 @@
+package teleport
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/google/renameio/v2"
+
+	"agentbox/internal/git"
+	"agentbox/internal/link"
+)
+
+// Workspace is the box's side of the teleport.
+type Workspace struct {
+	// Dir is where the project goes, and StateDir where the workspace keeps its own files.
+	Dir, StateDir string
+}
+
+// resident is a repository that was teleported into the workspace.
+type resident struct {
+	Path   string `json:"path"`
+	GitDir string `json:"gitDir"`
+}
+
+// Serve adds the workspace's operations to ops, and returns a watcher of its branches.
+func (w Workspace) Serve(ops link.Ops) (*Watcher, error) {
+	residents, err := w.residents()
+	if err != nil {
+		return nil, err
+	}
+	watcher := newWatcher(residents)
+	opRestore.HandleStream(ops, func(ctx context.Context, _ link.None, stream io.ReadWriter) ([]restored, error) {
+		results, err := w.restore(ctx, stream)
+		if err != nil {
+			return nil, err
+		}
+		residents, err := w.residents()
+		watcher.follow(residents)
+		return results, err
+	})
+	opHistory.HandleStream(ops, w.receiveHistory)
+	opBranches.Handle(ops, w.branches)
+	opSnapshot.Handle(ops, w.snapshot)
+	opUnsaved.Handle(ops, w.unsaved)
+	opUploadPack.HandleStream(ops, uploadPack)
+	opLFSObject.HandleStream(ops, sendLFSObject)
+	return watcher, nil
+}
+
+func (w Workspace) residentsFile() string { return filepath.Join(w.StateDir, "repositories.json") }
+
+func (w Workspace) residents() (residents []resident, err error) {
+	content, err := readOptional(w.residentsFile())
+	if content != nil {
+		err = json.Unmarshal(content, &residents)
+	}
+	return residents, err
+}
+
+// repo runs git in the repository that was teleported to path.
+func (w Workspace) repo(path string) (git.Repo, error) {
+	residents, err := w.residents()
+	if err != nil {
+		return git.Repo{}, err
+	}
+	i := slices.IndexFunc(residents, func(r resident) bool { return r.Path == path })
+	if i < 0 {
+		return git.Repo{}, fmt.Errorf("no repository was teleported to %s", path)
+	}
+	repo := git.Repo{Dir: filepath.Join(w.Dir, path), GitDir: residents[i].GitDir}
+	if !exists(repo.GitDir) {
+		return repo, fmt.Errorf("%s has been removed from the box", repo.GitDir)
+	}
+	return repo, nil
+}
+
+// branches lists what lands on the host.
+func (w Workspace) branches(ctx context.Context, path string) (holding, error) {
+	repo, err := w.repo(path)
+	if err != nil {
+		return holding{}, err
+	}
+	return holdingOf(ctx, repo, "--heads")
+}
+
+// holdingOf lists HEAD and the refs that show-ref selects with the given flags.
+func holdingOf(ctx context.Context, repo git.Repo, flags ...string) (holding, error) {
+	h := holding{GitDir: repo.GitDir, Refs: map[string]string{}}
+	out, err := repo.Pipe(ctx, nil, append([]string{"show-ref", "--head"}, flags...)...)
+	if err != nil && git.ExitCode(err) != 1 {
+		return h, err
+	}
+	for _, line := range git.Split(out, '\n') {
+		id, name, _ := strings.Cut(line, " ")
+		h.Refs[strings.TrimPrefix(name, "refs/")] = id
+	}
+	h.LFS, err = listLFSObjects(repo.GitDir)
+	return h, err
+}
+
+// uploadPack serves any object by its id, and lists no refs: the host asks for what it has been told of.
+func uploadPack(ctx context.Context, gitDir string, stream io.ReadWriter) (none link.None, err error) {
+	cmd := git.Repo{}.WithConfig("uploadpack.allowAnySHA1InWant", "true").WithConfig("uploadpack.hideRefs", "refs").
+		WithEnv("GIT_NO_LAZY_FETCH=0").Command(ctx, "upload-pack", gitDir)
+	cmd.Stdout = stream
+	return none, cmd.Converse(stream)
+}
+
+// receiveHistory takes the commits behind a tip that came first.
+func (w Workspace) receiveHistory(ctx context.Context, _ link.None, stream io.ReadWriter) (none link.None, err error) {
+	reader := bufio.NewReader(stream)
+	var older olderHistory
+	line, err := reader.ReadBytes('\n')
+	if err == nil {
+		err = json.Unmarshal(line, &older)
+	}
+	if err != nil {
+		return none, err
+	}
+	repo, err := w.repo(older.Path)
+	if err != nil {
+		return none, err
+	}
+	args := []string{"index-pack", "--stdin"}
+	if older.Partial {
+		args = append(args, "--promisor")
+	}
+	if _, err := repo.Pipe(ctx, reader, args...); err != nil {
+		return none, err
+	}
+
+	edge, err := shallowCommits(repo.GitDir)
+	if err != nil {
+		return none, err
+	}
+	edge = slices.DeleteFunc(edge, func(commit string) bool { return slices.Contains(older.Tips, commit) })
+	if err := setShallow(ctx, repo, append(edge, older.Shallow...)); err != nil {
+		return none, err
+	}
+	present, err := repo.Refs(ctx, "refs/tags")
+	if err != nil {
+		return none, err
+	}
+	maps.DeleteFunc(older.Tags, func(name, _ string) bool { return present[name] != "" })
+	return none, setRefs(ctx, repo, older.Tags)
+}
+
+// setShallow records where the history ends. Commits that the box does not have are left out,
+// or it would tell remotes that it has them.
+func setShallow(ctx context.Context, repo git.Repo, edge []string) error {
+	slices.Sort(edge)
+	objects, err := repo.WithEnv("GIT_NO_LAZY_FETCH=1").Objects(ctx, slices.Compact(edge)...)
+	if err != nil {
+		return err
+	}
+	var present []string
+	for _, object := range objects {
+		if object.ID != "" {
+			present = append(present, object.ID)
+		}
+	}
+	file := filepath.Join(repo.GitDir, "shallow")
+	if len(present) == 0 {
+		return os.RemoveAll(file)
+	}
+	return renameio.WriteFile(file, lines(present), 0o644, renameio.WithTempDir(repo.GitDir))
+}
+
+func setRefs(ctx context.Context, repo git.Repo, refs map[string]string) error {
+	var updates []string
+	for name, id := range refs {
+		updates = append(updates, "update "+name+" "+id)
+	}
+	return repo.UpdateRefs(ctx, updates...)
+}
