@@ -173,7 +173,10 @@ func (c *Capture) read(ctx context.Context, k *checkout, revision string) ([]nes
 	group.Go(func() (err error) { k.index, err = readIndex(groupCtx, repo); return })
 	group.Go(func() (err error) { k.config, err = repo.Config(groupCtx); return })
 	group.Go(func() (err error) { refs, err = readRefs(groupCtx, k.Repo); return })
-	group.Go(func() (err error) { size, err = objectsSize(filepath.Join(k.CommonDir, "objects"), c.options.TipFirstAbove); return })
+	group.Go(func() (err error) {
+		size, err = objectsSize(filepath.Join(k.CommonDir, "objects"), c.options.TipFirstAbove)
+		return
+	})
 	group.Go(func() error { return k.readHeads(groupCtx, revision) })
 	if err := group.Wait(); err != nil {
 		return nil, err

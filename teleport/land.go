@@ -54,8 +54,8 @@ func (c *Capture) Claim(ctx context.Context) error {
 // Land brings the box's branches to the host's private refs, and moves the visible branch.
 // If that has to stay behind, held says why.
 func (c *Courier) Land(ctx context.Context, repo store.Repo) (held string, err error) {
-	if !exists(repo.GitDir) {
-		return "", fmt.Errorf("the repository is no longer at %s", repo.GitDir)
+	if err := checkPresent(repo); err != nil {
+		return "", err
 	}
 	box, err := opBranches.Call(ctx, c.Client, repo.Path)
 	if err != nil {
@@ -177,7 +177,7 @@ func (p private) inUse() string {
 // Release removes a box's private refs, and its branch if agentbox made that and it has no commits.
 // It reports whether the branch remains.
 func Release(ctx context.Context, repo store.Repo) (branchRemains bool, err error) {
-	if !exists(repo.GitDir) || !exists(repo.WorkTree) {
+	if gone(repo) {
 		return false, nil
 	}
 	p, err := readPrivate(ctx, repo)

@@ -37,6 +37,9 @@ func (c *Courier) Save(ctx context.Context, box store.Box, repo store.Repo) (Sav
 	if len(holdings) > maxRepos {
 		return saved, fmt.Errorf("the box holds more than %d repositories", maxRepos)
 	}
+	if err := checkPresent(repo); err != nil {
+		return saved, err
+	}
 	if err := dropKnown(ctx, repo, holdings[0].Refs); err != nil {
 		return saved, err
 	}
@@ -62,7 +65,7 @@ func (c *Courier) Save(ctx context.Context, box store.Box, repo store.Repo) (Sav
 // SaveLanded keeps the branches that had landed, for a box whose machine can give no more.
 func SaveLanded(ctx context.Context, box store.Box, repo store.Repo) (Saved, error) {
 	saved := newSaved(box, repo)
-	if !exists(repo.GitDir) || !exists(repo.WorkTree) {
+	if gone(repo) {
 		return saved, nil
 	}
 	p, err := readPrivate(ctx, repo)

@@ -175,3 +175,8 @@ func (k *checkout) sourceBranch(refs []ref) ref {
 	}
 	return source
 }
+
+// Identity is the user's name and address, for the repositories that are made in the box later.
+func (c *Capture) Identity() git.Config {
+	return slices.DeleteFunc(slices.Clone(c.checkouts[0].manifest.Config), func(s git.Setting) bool { return !strings.HasPrefix(s.Key, "user.") })
+}

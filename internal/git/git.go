@@ -54,7 +54,17 @@ type Cmd struct {
 
 // Command prepares a run. Unless Stderr is replaced, what git prints there goes into the error.
 func (r Repo) Command(ctx context.Context, args ...string) *Cmd {
-	cmd := &Cmd{Cmd: exec.CommandContext(ctx, "git", args...), name: args[0]}
+	return r.prepare(exec.CommandContext(ctx, "git", args...), args[0])
+}
+
+// Shell prepares a command line from the user's git configuration, such as core.sshCommand,
+// to run as git would run it: in the shell, with args appended.
+func (r Repo) Shell(ctx context.Context, line string, args ...string) *Cmd {
+	return r.prepare(exec.CommandContext(ctx, "sh", append([]string{"-c", line + ` "$@"`, line}, args...)...), line)
+}
+
+func (r Repo) prepare(process *exec.Cmd, name string) *Cmd {
+	cmd := &Cmd{Cmd: process, name: name}
 	cmd.Dir, cmd.Env, cmd.Stderr = r.Dir, r.Environment(), &cmd.stderr
 	// Asked to end, git removes its lock files; killed, it would leave them in the user's repository.
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }

@@ -81,6 +81,7 @@ func newDaemon(restart context.CancelCauseFunc) (*daemon, error) {
 	guestapi.Upgrade.HandleStream(d.ops, d.upgrade)
 	guestapi.StartSession.HandleStream(d.ops, startSession)
 	guestapi.Sessions.Handle(d.ops, listSessions)
+	guestapi.EndSessions.Handle(d.ops, endSessions)
 	return d, nil
 }
 

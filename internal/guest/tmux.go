@@ -85,6 +85,14 @@ func listSessions(ctx context.Context, _ link.None) ([]string, error) {
 	return names, nil
 }
 
+func endSessions(ctx context.Context, none link.None) (link.None, error) {
+	if _, err := os.Stat(tmuxSocket); err == nil {
+		args := tmuxArgs("kill-server")
+		_ = exec.CommandContext(ctx, args[0], args[1:]...).Run() // It fails if the server has ended already.
+	}
+	return none, nil
+}
+
 // launch becomes the command that startSession left for this tmux pane.
 func launch(session string) error {
 	var command link.Command

@@ -14,6 +14,8 @@ const (
 	StartSession link.Op[link.None, link.None] = "start-session"
 	// Sessions lists the tmux sessions, the most recently used first.
 	Sessions link.Op[link.None, []string] = "sessions"
+	// EndSessions hangs up on all that runs in tmux.
+	EndSessions link.Op[link.None, link.None] = "end-sessions"
 )
 
 // RefsChanged is the route on which the guest tells the relay that there may be commits to land.

@@ -38,6 +38,18 @@ func (s Store) Busy(id string, activity Activity) bool {
 	return err == nil && !free
 }
 
+// Await waits until no process is doing activity to the box.
+func (s Store) Await(ctx context.Context, id string, activity Activity) error {
+	for s.Busy(id, activity) {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(20 * lockRetry):
+		}
+	}
+	return nil
+}
+
 // locked runs f while no other process changes a record.
 func (s Store) locked(ctx context.Context, f func() error) error {
 	if _, err := s.Dir(); err != nil {

@@ -129,16 +129,24 @@ func (s Store) List() ([]Box, error) {
 	return boxes, failures
 }
 
-// Add records a new box, unless its name is taken. Names that differ only in case count as one,
-// as they do in host names and on some disks.
+// CheckFree refuses a name that is taken. Names that differ only in case count as one, as they do
+// in host names and on some disks.
+func (s Store) CheckFree(name string) error {
+	// An unreadable record is for `ls` to report, and must not stop new boxes.
+	boxes, _ := s.List()
+	for _, box := range boxes {
+		if strings.EqualFold(box.Name, name) {
+			return fmt.Errorf("there is already a box named %s, for %s\nChoose another name, or run `agentbox destroy %[1]s`", box.Name, box.Project)
+		}
+	}
+	return nil
+}
+
+// Add records a new box, unless its name is taken.
 func (s Store) Add(ctx context.Context, box Box) error {
 	return s.locked(ctx, func() error {
-		// An unreadable record is for `ls` to report, and must not stop new boxes.
-		others, _ := s.List()
-		for _, other := range others {
-			if strings.EqualFold(other.Name, box.Name) {
-				return fmt.Errorf("there is already a box named %s, for %s\nChoose another name, or run `agentbox destroy %[1]s`", other.Name, other.Project)
-			}
+		if err := s.CheckFree(box.Name); err != nil {
+			return err
 		}
 		return s.write(box)
 	})

@@ -1,0 +1,24 @@
+package git
+
+import (
+	"context"
+	"fmt"
+	"strings"
+)
+
+// The oldest git that takes settings from the environment, which is how hooks are switched off.
+const oldestMajor, oldestMinor = 2, 31
+
+// Version returns git's version, or an error if it is missing or too old.
+func Version(ctx context.Context) (string, error) {
+	out, err := Repo{}.Output(ctx, "version")
+	if err != nil {
+		return "", err
+	}
+	version := strings.TrimPrefix(out, "git version ")
+	var major, minor int
+	if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err != nil || major == oldestMajor && minor < oldestMinor || major < oldestMajor {
+		return "", fmt.Errorf("agentbox needs git %d.%d or newer, and this is %s", oldestMajor, oldestMinor, version)
+	}
+	return version, nil
+}

@@ -1,0 +1,88 @@
+package relay
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"agentbox/internal/agent"
+)
+
+// callers keeps, for each box, the environment of the last command about it. The relay's git and
+// model calls run with it, so they log in as the user's own would. It is never written to disk.
+type callers struct {
+	mu       sync.Mutex
+	byBox    map[string][]string
+	remember func(id string, env []string)
+}
+
+func newCallers(known map[string][]string, remember func(string, []string)) *callers {
+	if known == nil {
+		known = map[string][]string{}
+	}
+	return &callers{byBox: known, remember: remember}
+}
+
+// update takes a command's environment. A shell with no model credential or SSH agent does not
+// take away the one that the box has been working with.
+func (c *callers) update(id string, env []string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	old := c.byBox[id]
+	if lookup(env)("SSH_AUTH_SOCK") == "" {
+		env = keep(env, old, "SSH_AUTH_SOCK")
+	}
+	for _, api := range agent.APIs {
+		if api.Credential(lookup(env)) == "" {
+			env = keep(env, old, api.Variables()...)
+		}
+	}
+	if !slices.Equal(env, old) {
+		c.byBox[id] = env
+		c.remember(id, env)
+	}
+}
+
+func (c *callers) forget(id string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.byBox, id)
+	c.remember(id, nil)
+}
+
+// env is the box's environment. Until a command brings one, it is the relay's own, which has no model credential.
+func (c *callers) env(id string) []string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if env := c.byBox[id]; env != nil {
+		return env
+	}
+	return os.Environ()
+}
+
+// keep returns env with the named variables as they are in old.
+func keep(env, old []string, names ...string) []string {
+	named := func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		return slices.Contains(names, name)
+	}
+	env = slices.DeleteFunc(slices.Clone(env), named)
+	for _, variable := range old {
+		if named(variable) {
+			env = append(env, variable)
+		}
+	}
+	return env
+}
+
+func lookup(env []string) func(string) string {
+	return func(name string) string {
+		for _, variable := range slices.Backward(env) {
+			if value, ok := strings.CutPrefix(variable, name+"="); ok {
+				return value
+			}
+		}
+		return ""
+	}
+}

@@ -1,0 +1,127 @@
+package relay
+
+import (
+	"encoding/json"
+	"errors"
+	"log/slog"
+	"maps"
+	"net/http"
+	"os"
+	"slices"
+	"time"
+
+	"agentbox/internal/link"
+)
+
+// maxRequest bounds the JSON body of any request, from a command or from a box.
+const maxRequest = 4 << 20
+
+// Status describes a running relay.
+type Status struct {
+	PID     int       `json:"pid"`
+	Program string    `json:"program"`
+	Started time.Time `json:"started"`
+	// Linked holds the ids of the boxes that it has an open link to.
+	Linked []string `json:"linked"`
+}
+
+// call is what a command sends with each request about a box.
+type call struct {
+	Program Program  `json:"program"`
+	Env     []string `json:"env,omitempty"`
+}
+
+func (r *relay) controlRoutes() http.Handler {
+	routes := http.NewServeMux()
+	routes.HandleFunc("POST /v1/status", r.status)
+	routes.HandleFunc("POST /v1/stop", func(w http.ResponseWriter, _ *http.Request) {
+		_ = http.NewResponseController(w).Flush()
+		r.stop(errStopped)
+	})
+	for action, handle := range map[string]func(http.ResponseWriter, *http.Request, string){
+		"stream":  r.stream,
+		"expect":  func(_ http.ResponseWriter, _ *http.Request, id string) { r.reap(id) },
+		"ready":   func(_ http.ResponseWriter, _ *http.Request, id string) { r.tether(id).catchUp() },
+		"release": r.release,
+	} {
+		routes.HandleFunc("POST /v1/boxes/{id}/"+action, func(w http.ResponseWriter, request *http.Request) {
+			if r.admit(w, request) {
+				handle(w, request, request.PathValue("id"))
+			}
+		})
+	}
+	return routes
+}
+
+// admit takes the caller's environment, and makes way if the caller is a newer program.
+func (r *relay) admit(w http.ResponseWriter, request *http.Request) bool {
+	var c call
+	if !readJSON(w, request, &c) {
+		return false
+	}
+	if c.Program.Modified.After(r.Program.Modified) {
+		// The caller finds its connection closed, and tries again.
+		r.stop(&Handover{c.Program})
+		panic(http.ErrAbortHandler)
+	}
+	if c.Env != nil {
+		r.callers.update(request.PathValue("id"), c.Env)
+	}
+	return true
+}
+
+func readJSON(w http.ResponseWriter, request *http.Request, value any) bool {
+	err := json.NewDecoder(http.MaxBytesReader(w, request.Body, maxRequest)).Decode(value)
+	if err != nil {
+		http.Error(w, "the relay could not read the request: "+err.Error(), http.StatusBadRequest)
+	}
+	return err == nil
+}
+
+func (r *relay) status(w http.ResponseWriter, _ *http.Request) {
+	r.mu.Lock()
+	tethers := maps.Clone(r.tethers)
+	r.mu.Unlock()
+	status := Status{PID: os.Getpid(), Program: r.Program.Path, Started: r.started, Linked: []string{}}
+	for _, id := range slices.Sorted(maps.Keys(tethers)) {
+		if tethers[id].linked() {
+			status.Linked = append(status.Linked, id)
+		}
+	}
+	_ = json.NewEncoder(w).Encode(status)
+}
+
+// stream joins the caller's connection to a new stream on the box's link.
+func (r *relay) stream(w http.ResponseWriter, request *http.Request, id string) {
+	stream, err := r.tether(id).open(request.Context())
+	if errors.Is(err, errReleased) {
+		// That tether was on its way out, perhaps for a reason that no longer holds.
+		stream, err = r.tether(id).open(request.Context())
+	}
+	if request.Context().Err() != nil && err != nil {
+		panic(http.ErrAbortHandler)
+	} else if err != nil {
+		http.Error(w, err.Error(), http.StatusBadGateway)
+		return
+	}
+	conn, err := link.Hijack(w, http.StatusSwitchingProtocols)
+	if err != nil {
+		slog.Warn("join a command to its box", "box", id, "error", errors.Join(err, stream.Close()))
+		return
+	}
+	link.Splice(conn, stream)
+}
+
+// release closes a box's link, and answers once nothing more can come from it.
+func (r *relay) release(_ http.ResponseWriter, _ *http.Request, id string) {
+	r.mu.Lock()
+	t := r.tethers[id]
+	r.mu.Unlock()
+	if t != nil {
+		t.cancel()
+		<-t.done
+	}
+	if _, err := r.Store.Get(id); err != nil {
+		r.callers.forget(id)
+	}
+}

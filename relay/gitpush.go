@@ -1,0 +1,169 @@
+package relay
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"agentbox/internal/git"
+	"agentbox/internal/guestapi"
+	"agentbox/internal/link"
+	"agentbox/internal/store"
+)
+
+const maxPushRefs = 1000
+
+// refusal says why a box may not make an update, or is empty if it may.
+func refusal(repo store.Repo, update guestapi.RefUpdate) string {
+	switch {
+	case !git.IsRef(update.Ref), update.New != "" && !git.IsID(update.New), update.Lease != "" && !git.IsID(update.Lease):
+		return "agentbox: malformed update"
+	case !repo.Owned:
+		return "agentbox: this box works on your own branch, so push from the host"
+	case update.Ref != "refs/heads/"+repo.Branch:
+		return "agentbox: a box may push only its own branch, " + repo.Branch
+	case update.New == "":
+		return "agentbox: a box may not delete a branch"
+	}
+	return ""
+}
+
+// push has the host's git make those updates that are allowed, and reports the fate of each.
+func (c *connection) push(ctx context.Context, r remote, request guestapi.GitRequest, messages io.Writer) (guestapi.GitResult, error) {
+	result := guestapi.GitResult{Refused: map[string]string{}}
+	if len(request.Updates) > maxPushRefs {
+		return result, fmt.Errorf("a push is limited to %d refs", maxPushRefs)
+	}
+	var allowed []guestapi.RefUpdate
+	var commits []string
+	for _, update := range request.Updates {
+		if reason := refusal(r.repo, update); reason != "" {
+			result.Refused[update.Ref] = reason
+		} else if allowed = append(allowed, update); update.New != "" {
+			commits = append(commits, update.New)
+		}
+	}
+	if len(allowed) == 0 || request.Atomic && len(result.Refused) > 0 {
+		for _, update := range allowed {
+			result.Refused[update.Ref] = "atomic push failed"
+		}
+		return result, nil
+	}
+	err := c.withClient(ctx, func(client *link.Client) error {
+		return c.Boxes.Fetch(ctx, c.id, client, r.repo, request.GitDir, commits)
+	})
+	if err != nil {
+		return result, fmt.Errorf("bring the commits to the host: %v", err) //nolint:errorlint // Its git's words are not among the messages.
+	}
+	request.Updates = allowed
+	if err := r.pushLFS(ctx, commits, request.DryRun, messages); err != nil {
+		return result, err
+	}
+	return result, r.push(ctx, request, &result, messages)
+}
+
+// pushLFS does what git-lfs's pre-push hook would, so that no pointer arrives without its file.
+func (r remote) pushLFS(ctx context.Context, commits []string, dryRun bool, messages io.Writer) error {
+	_, noStore := os.Stat(filepath.Join(r.repo.CommonDir, "lfs/objects"))
+	if dryRun || len(commits) == 0 || noStore != nil && r.config.Get("lfs.storage") == "" || r.config.Get("filter.lfs.clean") == "" {
+		return nil
+	}
+	cmd := r.git.Command(ctx, append([]string{"lfs", "push", r.name}, commits...)...)
+	cmd.Stdout, cmd.Stderr = messages, messages
+	return cmd.Lingering().Run()
+}
+
+// push goes to the URL rather than the name, which would also move the host's tracking refs.
+func (r remote) push(ctx context.Context, request guestapi.GitRequest, result *guestapi.GitResult, messages io.Writer) error {
+	args := slices.Concat([]string{"push", "--porcelain", "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"},
+		r.option("--receive-pack", "receivepack"))
+	if request.Atomic {
+		args = append(args, "--atomic")
+	}
+	if request.DryRun {
+		args = append(args, "--dry-run")
+	}
+	for _, option := range request.PushOptions {
+		args = append(args, "--push-option="+option)
+	}
+	var refspecs []string
+	for _, update := range request.Updates {
+		refspec := update.New + ":" + update.Ref
+		if update.Lease != "" {
+			args = append(args, "--force-with-lease="+update.Ref+":"+update.Lease)
+		} else if update.Force {
+			refspec = "+" + refspec
+		}
+		refspecs = append(refspecs, refspec)
+	}
+
+	var report strings.Builder
+	cmd := r.git.WithConfig("advice.pushUpdateRejected", "false").Command(ctx, slices.Concat(args, []string{"--", r.url}, refspecs)...)
+	// Git in the box will say for itself that some refs failed.
+	cmd.Stdout, cmd.Stderr = &report, &without{messages, "error: failed to push some refs"}
+	err := cmd.Lingering().Run()
+
+	fates := parsePushReport(report.String())
+	if len(fates) == 0 {
+		return cmp.Or(err, errors.New("the host's git push reported nothing"))
+	}
+	for _, update := range request.Updates {
+		switch fate, reported := fates[update.Ref]; {
+		case !reported:
+			result.Refused[update.Ref] = "the remote did not report on it"
+		case fate.flag == '!':
+			result.Refused[update.Ref] = fate.reason
+		case fate.flag == '+':
+			result.Forced = append(result.Forced, update.Ref)
+		}
+	}
+	return nil
+}
+
+type fate struct {
+	flag   byte
+	reason string
+}
+
+// parsePushReport reads the "FLAG\tFROM:TO\tSUMMARY (REASON)" lines of `git push --porcelain`.
+func parsePushReport(report string) map[string]fate {
+	fates := map[string]fate{}
+	for _, line := range git.Split(report, '\n') {
+		fields := strings.SplitN(line, "\t", 3)
+		if len(fields) != 3 || len(fields[0]) != 1 {
+			continue
+		}
+		_, ref, _ := strings.Cut(fields[1], ":")
+		_, reason, _ := strings.Cut(fields[2], " (")
+		reason = cmp.Or(strings.TrimSuffix(reason, ")"), fields[2])
+		if reason == "non-fast-forward" {
+			// This is how a remote helper has to spell it.
+			reason = "non-fast forward"
+		}
+		fates[ref] = fate{fields[0][0], reason}
+	}
+	return fates
+}
+
+// without drops the lines with a prefix from messages that arrive in whole lines.
+type without struct {
+	w      io.Writer
+	prefix string
+}
+
+func (f *without) Write(p []byte) (int, error) {
+	for line := range strings.Lines(string(p)) {
+		if !strings.HasPrefix(line, f.prefix) {
+			if _, err := io.WriteString(f.w, line); err != nil {
+				return 0, err
+			}
+		}
+	}
+	return len(p), nil
+}

@@ -1,0 +1,243 @@
+package relay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"os"
+	"sync"
+	"time"
+
+	"agentbox/internal/build"
+	"agentbox/internal/guestapi"
+	"agentbox/internal/link"
+	"agentbox/internal/store"
+	"agentbox/provider"
+)
+
+const (
+	dialTimeout            = 30 * time.Second
+	minRedial, maxRedial   = 100 * time.Millisecond, 30 * time.Second
+	upgradeTimeout, steady = 10 * time.Minute, 10 * time.Second
+)
+
+var (
+	errNotRunning = errors.New("the box is not running")
+	errReleased   = errors.New("the link to the box was closed")
+)
+
+// tether keeps a link to one box open for as long as the box runs.
+type tether struct {
+	relay  *relay
+	id     string
+	cancel context.CancelFunc
+	done   chan struct{}
+	// hurry cuts short the wait before the next dial.
+	hurry chan struct{}
+
+	mu sync.Mutex
+	// attempt is the link that is open, or else the dial that is under way or next.
+	attempt *attempt
+}
+
+// attempt is one dial. Its other fields are set when ready is closed.
+type attempt struct {
+	ready      chan struct{}
+	connection *connection
+	err        error
+}
+
+// tether returns the box's tether, and starts one if there is none.
+func (r *relay) tether(id string) *tether {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if t := r.tethers[id]; t != nil {
+		return t
+	}
+	released, cancel := context.WithCancel(context.Background())
+	t := &tether{relay: r, id: id, cancel: cancel, done: make(chan struct{}), hurry: make(chan struct{}, 1), attempt: &attempt{ready: make(chan struct{})}}
+	r.tethers[id] = t
+	r.background(func(ctx context.Context) {
+		defer context.AfterFunc(ctx, cancel)()
+		t.run(released)
+		cancel()
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		delete(r.tethers, id)
+		close(t.done)
+	})
+	return t
+}
+
+func (t *tether) run(ctx context.Context) {
+	for wait := time.Duration(0); ctx.Err() == nil; wait = min(max(2*wait, minRedial), maxRedial) {
+		a := t.current()
+		a.connection, a.err = t.dial(ctx)
+		close(a.ready)
+		if a.err == nil {
+			opened := time.Now()
+			a.connection.serve(ctx)
+			if time.Since(opened) > steady {
+				wait = 0
+			}
+		}
+		t.mu.Lock()
+		t.attempt = &attempt{ready: make(chan struct{})}
+		t.mu.Unlock()
+
+		if errors.Is(a.err, errNotRunning) || errors.Is(a.err, store.ErrNotFound) {
+			return
+		} else if a.err != nil && ctx.Err() == nil {
+			slog.Warn("dial", "box", t.id, "error", a.err)
+		}
+		select {
+		case <-time.After(wait):
+		case <-t.hurry:
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (t *tether) current() *attempt {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.attempt
+}
+
+// connection returns the open link, or nil.
+func (t *tether) connection() *connection {
+	a := t.current()
+	select {
+	case <-a.ready:
+		if a.err == nil && !a.connection.link.IsClosed() {
+			return a.connection
+		}
+	default:
+	}
+	return nil
+}
+
+func (t *tether) linked() bool { return t.connection() != nil }
+
+// catchUp does now what is otherwise done when a link opens.
+func (t *tether) catchUp() {
+	if c := t.connection(); c != nil {
+		c.catchUp()
+	}
+}
+
+// open starts a stream to the guest. It waits for one dial, and fails if that does.
+func (t *tether) open(ctx context.Context) (net.Conn, error) {
+	for {
+		a := t.current()
+		if !t.linked() {
+			signal(t.hurry)
+		}
+		select {
+		case <-a.ready:
+		case <-t.done:
+			return nil, errReleased
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+		if a.err != nil {
+			return nil, a.err
+		}
+		if stream, err := a.connection.link.Open(); !a.connection.link.IsClosed() {
+			return stream, err
+		}
+		// That link has just ended, and the next dial is about to be made.
+		time.Sleep(time.Millisecond)
+	}
+}
+
+// signal leaves a mark on a channel with room for one.
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+func (t *tether) dial(ctx context.Context) (*connection, error) {
+	box, err := t.relay.Store.Get(t.id)
+	if err != nil {
+		return nil, err
+	}
+	if box.State != provider.Running && box.State != store.Creating {
+		return nil, errNotRunning
+	}
+	p, err := t.relay.Boxes.Provider(ctx, box)
+	if err != nil {
+		return nil, err
+	}
+	l, err := openLink(ctx, p, box.ID, box.State == store.Creating)
+	if err != nil {
+		return nil, err
+	}
+	if guest, err := build.Guest(l.Hello.Arch); err == nil && guest.Hash != l.Hello.Build {
+		if err := upgrade(ctx, l, guest); err != nil {
+			slog.Warn("upgrade the guest", "box", box.ID, "error", err)
+		}
+		if l, err = openLink(ctx, p, box.ID, false); err != nil {
+			return nil, err
+		}
+	}
+	return newConnection(t.relay, box.ID, l), nil
+}
+
+// openLink asks first whether the machine runs, because a frozen one would accept and never answer.
+func openLink(ctx context.Context, p provider.Provider, id string, justStarted bool) (*link.Link, error) {
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	if !justStarted {
+		if state, err := p.State(ctx, id); err != nil {
+			return nil, err
+		} else if state != provider.Running {
+			return nil, errNotRunning
+		}
+	}
+	stream, err := p.Dial(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	return link.Open(ctx, stream)
+}
+
+// upgrade replaces the guest with this relay's own build. The link ends with it.
+func upgrade(ctx context.Context, l *link.Link, guest provider.Guest) error {
+	defer l.Close()
+	ctx, cancel := context.WithTimeout(ctx, upgradeTimeout)
+	defer cancel()
+	program, err := os.Open(guest.Path)
+	if err != nil {
+		return err
+	}
+	defer program.Close()
+	info, err := program.Stat()
+	if err != nil {
+		return err
+	}
+	client, err := l.Client(ctx)
+	if err != nil {
+		return err
+	}
+	_, err = guestapi.Upgrade.Stream(ctx, client, info.Size(), func(stream io.ReadWriteCloser) error {
+		_, err := io.Copy(stream, program)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	select {
+	case <-l.CloseChan():
+		return nil
+	case <-time.After(dialTimeout):
+		return fmt.Errorf("the old guest is still there after %s", dialTimeout)
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
