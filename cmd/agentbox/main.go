@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"agentbox/internal/cli"
 	"agentbox/internal/guest"
 )
 
@@ -13,5 +14,5 @@ func main() {
 	if run, ok := guest.Programs[filepath.Base(os.Args[0])]; ok {
 		os.Exit(run(os.Args[1:]))
 	}
-	os.Exit(2)
+	os.Exit(cli.Main(os.Args[1:]))
 }

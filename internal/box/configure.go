@@ -1,0 +1,61 @@
+package box
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+
+	"agentbox/internal/agent"
+	"agentbox/internal/git"
+	"agentbox/internal/guestapi"
+	"agentbox/internal/link"
+	"agentbox/internal/store"
+)
+
+// identity tells a new box which box it is. It also readies each agent that the host has a
+// credential for, so that typing its name in a shell works too.
+func identity(box store.Box, user git.Config) guestapi.Configuration {
+	c := guestapi.Configuration{Env: map[string]string{
+		"AGENTBOX_BOX_ID":         box.ID,
+		"AGENTBOX_BOX_NAME":       box.Name,
+		"AGENTBOX_HOST_WORKSPACE": box.Project,
+		// The relay uploads large files, with the host's credentials.
+		"GIT_LFS_SKIP_PUSH": "1",
+	}}
+	c.Files = append(c.Files, guestapi.File{Path: ".config/git/config", Content: []byte(user.String())})
+	if box.Offline {
+		for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"} {
+			c.Env[name] = "http://" + link.Gateway
+		}
+		for _, name := range []string{"NO_PROXY", "no_proxy"} {
+			c.Env[name] = "localhost,127.0.0.1,::1,.localhost"
+		}
+		c.Env["NODE_USE_ENV_PROXY"] = "1"
+	}
+	for _, a := range agent.All {
+		if kind := a.API.Credential(os.Getenv); kind != "" {
+			ready := a.Configure(agent.Launch{Dir: box.Dir(), Credential: kind})
+			maps.Copy(c.Env, ready.Env)
+			c.Files = append(c.Files, ready.Files...)
+		}
+	}
+	return c
+}
+
+func configure(ctx context.Context, client *link.Client, configuration guestapi.Configuration) error {
+	if err := post(ctx, client, guestapi.Configure, configuration); err != nil {
+		return fmt.Errorf("configure the box: %w", err)
+	}
+	return nil
+}
+
+// post performs an operation that reads its argument from its stream.
+func post(ctx context.Context, client *link.Client, op link.Op[link.None, link.None], argument any) error {
+	_, err := op.Stream(ctx, client, link.None{}, func(stream io.ReadWriteCloser) error {
+		return json.NewEncoder(stream).Encode(argument)
+	})
+	return err
+}

@@ -1,0 +1,205 @@
+package box
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"agentbox/internal/agent"
+	"agentbox/internal/link"
+	"agentbox/internal/store"
+	"agentbox/provider"
+	"agentbox/teleport"
+)
+
+// cleanUpTimeout bounds the removal of a box whose create failed or was interrupted.
+const cleanUpTimeout = time.Minute
+
+// CreateOptions describe a box to make. Zero values are defaults.
+type CreateOptions struct {
+	// Dir is the folder that the user is in.
+	Dir      string
+	Provider string
+	// Machine holds the image and the limits. Its other fields are filled in.
+	Machine provider.Spec
+	// Teleport also holds the box's name.
+	Teleport teleport.Options
+	// Quota is how many bytes of git data the box may put on the host.
+	Quota int64
+	// Transfer is told how far the teleport has come.
+	Transfer func(sent, total int64)
+}
+
+// creation is a box that is being made.
+type creation struct {
+	*Host
+	CreateOptions
+	box      store.Box
+	provider provider.Provider
+	capture  *teleport.Capture
+	client   *link.Client
+}
+
+// Create makes a box from the project that the user is in. If it fails, it leaves nothing behind.
+func (h *Host) Create(ctx context.Context, options CreateOptions) (_ *Connection, err error) {
+	c := &creation{Host: h, CreateOptions: options}
+	if err := c.plan(ctx); err != nil {
+		return nil, err
+	}
+	unlock, err := h.Store.Lock(ctx, c.box.ID, store.Lifecycle)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+
+	// The record comes before all that it would be needed to find.
+	if err := h.Store.Add(ctx, c.box); err != nil {
+		return nil, errors.Join(err, h.Store.Remove(context.WithoutCancel(ctx), c.box.ID))
+	}
+	defer func() {
+		if err != nil {
+			err = c.undo(ctx, err)
+		}
+	}()
+	if err := c.prepare(ctx); err != nil {
+		return nil, err
+	}
+	if err := c.fill(ctx); err != nil {
+		return nil, err
+	}
+	return c.finish(ctx)
+}
+
+// plan reads the project and chooses the provider. All that can be refused without a machine is refused here.
+func (c *creation) plan(ctx context.Context) error {
+	project, err := teleport.Locate(ctx, c.Dir)
+	if err != nil {
+		return err
+	}
+	id := store.NewID()
+	c.Teleport.Name = cmp.Or(c.Teleport.Name, defaultName(project.Root, id))
+	if err := errors.Join(CheckName(c.Teleport.Name), c.Store.CheckFree(c.Teleport.Name)); err != nil {
+		return err
+	}
+	c.box = store.Box{
+		ID: id, Name: c.Teleport.Name, Created: time.Now(), State: store.Creating,
+		Image: c.Machine.Image, Project: project.Root, Subfolder: project.Subfolder, Quota: c.Quota,
+	}
+
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		c.capture, err = teleport.Scan(groupCtx, c.Store, project, c.Teleport)
+		return err
+	})
+	group.Go(func() (err error) {
+		c.box.Provider, c.provider, err = c.chooseProvider(groupCtx, c.CreateOptions.Provider)
+		return err
+	})
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	if c.Teleport.Borrow && !c.provider.Traits().HostDisk {
+		return errors.New("--seed worktree needs a box on this machine's disk, and this one would be elsewhere")
+	}
+	c.box.Place, c.box.Offline, c.box.Repos = c.provider.Place(), c.provider.Traits().Offline, c.capture.Repos()
+	for _, notice := range c.capture.Notices {
+		c.notice("%s", notice)
+	}
+	return nil
+}
+
+// prepare starts the machine and, meanwhile, does the host's part.
+func (c *creation) prepare(ctx context.Context) error {
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.Go(func() error { return c.Relay.Expect(groupCtx, c.box.ID) })
+	group.Go(func() error { return c.capture.Claim(context.WithoutCancel(ctx)) })
+	group.Go(func() error { return c.capture.Pack(groupCtx, c.packDir()) })
+	group.Go(func() (err error) {
+		spec := c.Machine
+		spec.ID, spec.Name, spec.Programs, spec.Shares = c.box.ID, c.box.Name, agent.Programs(), c.capture.Shares()
+		if err := c.provider.Create(groupCtx, spec); err != nil {
+			return err
+		}
+		if c.client, err = c.Relay.Dial(groupCtx, c.box.ID); err != nil {
+			return explainSilence(groupCtx, c.provider, c.box, err)
+		}
+		return nil
+	})
+	return group.Wait()
+}
+
+func (c *creation) packDir() string { return filepath.Join(c.Store.Path("work", c.box.ID), "packs") }
+
+// fill gives the box its identity and the project.
+func (c *creation) fill(ctx context.Context) error {
+	if err := configure(ctx, c.client, identity(c.box, c.capture.Identity())); err != nil {
+		return err
+	}
+	if c.Transfer == nil {
+		c.Transfer = func(_, _ int64) {}
+	}
+	return errors.Join(c.capture.Send(ctx, c.client, c.Transfer), os.RemoveAll(c.packDir()))
+}
+
+func (c *creation) finish(ctx context.Context) (*Connection, error) {
+	box, err := c.Store.Update(ctx, c.box.ID, func(box *store.Box) {
+		box.State, box.Repos = provider.Running, c.capture.Repos()
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &Connection{c.Host, box, c.client}, c.Relay.Ready(ctx, box.ID)
+}
+
+// undo removes all that was made, and returns what to tell the user.
+func (c *creation) undo(ctx context.Context, cause error) error {
+	if ctx.Err() != nil {
+		cause = context.Cause(ctx)
+	}
+	if c.client != nil {
+		_ = c.client.Close()
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTimeout)
+	defer cancel()
+	// A provider that was never there has made nothing.
+	_, err := c.remove(ctx, c.box, errors.Is(cause, provider.ErrUnavailable))
+	if err != nil {
+		return fmt.Errorf("%w\nWhat was made could not be removed: %w\nRun `agentbox destroy %s`", cause, err, c.box.Name)
+	}
+	return cause
+}
+
+// Reap waits for a box's create to end, and removes the box if the process that was making it died.
+func (h *Host) Reap(ctx context.Context, id string) error {
+	if err := h.Store.Await(ctx, id, store.Lifecycle); err != nil {
+		return err
+	}
+	box, err := h.Store.Get(id)
+	if errors.Is(err, store.ErrNotFound) || err == nil && box.State != store.Creating {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	// The engine may still be carrying out the last thing that the process asked of it.
+	const inFlight = time.Second
+	time.Sleep(inFlight)
+	_, err = h.remove(ctx, box, false)
+	return err
+}
+
+// explainSilence adds what the machine printed to the failure to reach its guest.
+func explainSilence(ctx context.Context, p provider.Provider, box store.Box, err error) error {
+	if diagnoser, ok := p.(provider.Diagnoser); ok && ctx.Err() == nil {
+		if log, logErr := diagnoser.BootLog(ctx, box.ID); logErr == nil && strings.TrimSpace(log) != "" {
+			return fmt.Errorf("box %s did not start. It said:\n%s", box.Name, strings.TrimSpace(log))
+		}
+	}
+	return fmt.Errorf("reach box %s: %w", box.Name, err)
+}

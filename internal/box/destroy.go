@@ -1,0 +1,117 @@
+package box
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"agentbox/internal/store"
+	"agentbox/provider"
+	"agentbox/teleport"
+)
+
+// Remains is what is left on the host of a box that has been destroyed.
+type Remains struct {
+	// Saved holds the work of each repository that had any.
+	Saved []teleport.Saved
+	// Branches are the repositories in which the box's branch still stands.
+	Branches []store.Repo
+}
+
+// Destroy removes a box, after saving its work on the host. If it cannot save the work it refuses,
+// unless discard is set: then it does not try, and keeps only the commits that had landed.
+func (h *Host) Destroy(ctx context.Context, box store.Box, discard bool) (remains Remains, err error) {
+	unlock, err := h.Store.Lock(ctx, box.ID, store.Lifecycle)
+	if err != nil {
+		return remains, err
+	}
+	defer unlock()
+	if box, err = h.Store.Get(box.ID); err != nil {
+		return remains, err
+	}
+	if box.State != store.Creating {
+		if remains.Saved, err = h.save(ctx, box, discard); err != nil {
+			return remains, fmt.Errorf("box %s is still there, because its work could not be saved: %w\n"+
+				"Copy out what you need, then run `agentbox destroy %[1]s --discard`", box.Name, err)
+		}
+	}
+	remains.Branches, err = h.remove(ctx, box, false)
+	return remains, err
+}
+
+func (h *Host) save(ctx context.Context, box store.Box, discard bool) ([]teleport.Saved, error) {
+	p, err := h.Provider(ctx, box)
+	if err != nil {
+		return nil, err
+	}
+	state, err := p.State(ctx, box.ID)
+	if err != nil {
+		return nil, err
+	}
+	if discard || state == provider.Missing {
+		return saveEach(box, func(repo store.Repo) (teleport.Saved, error) { return teleport.SaveLanded(ctx, box, repo) })
+	}
+
+	c, err := h.wake(ctx, box, p, state)
+	if err != nil {
+		return nil, err
+	}
+	defer c.Close()
+	if err := c.quiesce(ctx); err != nil {
+		return nil, err
+	}
+	if err := c.Land(ctx); err != nil {
+		return nil, err
+	}
+	var saved []teleport.Saved
+	_, err = h.withCourier(ctx, box.ID, c.Client, func(courier *teleport.Courier, box store.Box) (err error) {
+		saved, err = saveEach(box, func(repo store.Repo) (teleport.Saved, error) { return courier.Save(ctx, box, repo) })
+		return err
+	})
+	return saved, err
+}
+
+func saveEach(box store.Box, save func(store.Repo) (teleport.Saved, error)) (all []teleport.Saved, err error) {
+	for _, repo := range box.Repos {
+		saved, err := save(repo)
+		if err != nil {
+			return nil, err
+		}
+		if len(saved.Refs) > 0 {
+			all = append(all, saved)
+		}
+	}
+	return all, nil
+}
+
+// remove takes away the machine, then the refs, and last the record that finds them both.
+// It returns the repositories in which the box's branch remains.
+func (h *Host) remove(ctx context.Context, box store.Box, noMachine bool) (branches []store.Repo, err error) {
+	if !noMachine {
+		p, err := h.Provider(ctx, box)
+		if err == nil {
+			err = p.Destroy(ctx, box.ID)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("remove the machine of box %s: %w", box.Name, err)
+		}
+	}
+	if err := h.Relay.Release(ctx, box.ID); err != nil {
+		return nil, err
+	}
+	unlock, err := h.Store.Lock(ctx, box.ID, store.Landing)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	for _, repo := range box.Repos {
+		remains, err := teleport.Release(ctx, repo)
+		if err != nil {
+			return nil, fmt.Errorf("remove the refs of box %s: %w", box.Name, err)
+		} else if remains {
+			branches = append(branches, repo)
+		}
+	}
+	// The second release has the relay forget the box's credentials.
+	return branches, errors.Join(h.Store.Remove(ctx, box.ID), h.Relay.Release(ctx, box.ID))
+}

@@ -1,0 +1,76 @@
+package box
+
+import (
+	"context"
+	"os"
+	"runtime"
+	"slices"
+
+	"agentbox/internal/agent"
+	"agentbox/internal/build"
+	"agentbox/internal/git"
+)
+
+// Verdict is how one check came out.
+type Verdict string
+
+// A warning limits what the user can do. After a failure no box can be made.
+const (
+	OK      Verdict = "ok"
+	Warning Verdict = "warning"
+	Failure Verdict = "failure"
+)
+
+// Finding is the result of one check of this machine.
+type Finding struct {
+	Name   string  `json:"name"`
+	State  Verdict `json:"state"`
+	Detail string  `json:"detail"`
+}
+
+func finding(name, detail string, err error, otherwise Verdict) Finding {
+	if err != nil {
+		return Finding{name, otherwise, err.Error()}
+	}
+	return Finding{name, OK, detail}
+}
+
+// Doctor checks what boxes need. With a provider's name, it checks no other provider.
+func (h *Host) Doctor(ctx context.Context, only string) []Finding {
+	version, err := git.Version(ctx)
+	findings := []Finding{finding("git", version, err, Failure)}
+	guest, err := build.Guest(runtime.GOARCH)
+	findings = append(findings, finding("guest", guest.Path, err, Failure))
+	_, err = h.Store.Installation(ctx)
+	if err == nil {
+		_, err = h.Store.List()
+	}
+	findings = append(findings, finding("state", h.Store.Path(), err, Failure))
+	findings = append(findings, h.checkProviders(ctx, only)...)
+	for _, a := range agent.All {
+		_, err := a.API.Upstream(os.Getenv)
+		findings = append(findings, finding(a.Name, "uses "+string(a.API.Credential(os.Getenv)), err, Warning))
+	}
+	return findings
+}
+
+// checkProviders needs one provider to work, not all.
+func (h *Host) checkProviders(ctx context.Context, only string) (findings []Finding) {
+	for _, name := range Providers() {
+		if only != "" && name != only {
+			continue
+		}
+		var detail string
+		p, err := h.OpenProvider(ctx, name, "")
+		if err == nil {
+			detail, err = p.Check(ctx)
+		}
+		findings = append(findings, finding(name, detail, err, Warning))
+	}
+	if !slices.ContainsFunc(findings, func(f Finding) bool { return f.State == OK }) {
+		for i := range findings {
+			findings[i].State = Failure
+		}
+	}
+	return findings
+}

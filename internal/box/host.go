@@ -1,0 +1,82 @@
+// Package box is the life of a box: the one place where the steps of create and destroy stand in order.
+package box
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+
+	"agentbox/internal/agent"
+	"agentbox/internal/build"
+	"agentbox/internal/store"
+	"agentbox/internal/text"
+	"agentbox/provider"
+	"agentbox/relay"
+)
+
+// Host is one user's agentbox: their state, their relay and their providers.
+type Host struct {
+	Store store.Store
+	Relay relay.Client
+	// Progress receives notices, and lines about slow steps.
+	Progress io.Writer
+
+	mu        sync.Mutex
+	providers map[[2]string]provider.Provider
+}
+
+// Open finds the user's agentbox. It starts and contacts nothing.
+func Open(progress io.Writer) (*Host, error) {
+	state, err := store.Open()
+	if err != nil {
+		return nil, err
+	}
+	h := &Host{Store: state, Progress: progress, providers: map[[2]string]provider.Provider{}}
+	h.Relay.Start = h.startRelay
+	if h.Relay.Socket, err = state.RelaySocket(); err != nil {
+		return nil, err
+	}
+	if h.Relay.Program.Path, err = build.Executable(); err != nil {
+		return nil, err
+	}
+	info, err := os.Stat(h.Relay.Program.Path)
+	if err != nil {
+		return nil, err
+	}
+	h.Relay.Program.Modified = info.ModTime()
+	return h, nil
+}
+
+func (h *Host) notice(format string, args ...any) {
+	fmt.Fprintln(h.Progress, text.Block(fmt.Sprintf(format, args...)))
+}
+
+// startRelay launches the relay, detached from this terminal and this folder.
+func (h *Host) startRelay() error {
+	if _, err := h.Store.Dir(); err != nil {
+		return err
+	}
+	log, err := os.OpenFile(h.Store.RelayLog(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	cmd := exec.Command(h.Relay.Program.Path, "relay", "keep")
+	cmd.Dir, cmd.Stderr = "/", log
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	// A model credential reaches the relay only with the box that it is meant for.
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		return slices.ContainsFunc(agent.APIs, func(api agent.API) bool { return slices.Contains(api.Variables(), name) })
+	})
+	cmd.Env = append(cmd.Env, "AGENTBOX_HOME="+h.Store.Path())
+	if err := errors.Join(cmd.Start(), log.Close()); err != nil {
+		return err
+	}
+	return cmd.Process.Release()
+}

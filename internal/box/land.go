@@ -1,0 +1,104 @@
+package box
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"agentbox/internal/link"
+	"agentbox/internal/store"
+	"agentbox/teleport"
+)
+
+// maxProblem bounds what a box can have written into its own record.
+const maxProblem = 2000
+
+// withCourier lets use bring work home, while nothing else does for this box. What use changes in
+// the repositories' landing notes is recorded, together with the bytes that arrived.
+func (h *Host) withCourier(ctx context.Context, id string, client *link.Client, use func(*teleport.Courier, store.Box) error) (store.Box, error) {
+	if _, err := h.Store.Get(id); err != nil {
+		return store.Box{}, err
+	}
+	unlock, err := h.Store.Lock(ctx, id, store.Landing)
+	if err != nil {
+		return store.Box{}, err
+	}
+	defer unlock()
+	box, err := h.Store.Get(id)
+	if err != nil {
+		return box, err
+	}
+	before := slices.Clone(box.Repos)
+	courier := &teleport.Courier{Client: client, Quota: box.Quota, Received: box.Received}
+	err = use(courier, box)
+	if courier.Received == box.Received && reflect.DeepEqual(before, box.Repos) {
+		return box, err
+	}
+	box, recordErr := h.Store.Update(context.WithoutCancel(ctx), id, func(record *store.Box) {
+		record.Received = courier.Received
+		for i, repo := range box.Repos {
+			record.Repos[i].Held, record.Repos[i].Problem = repo.Held, repo.Problem
+		}
+	})
+	return box, errors.Join(err, recordErr)
+}
+
+// Land brings home the commits of the repositories at the given paths, or of all if there are none.
+// What keeps a commit from landing is noted in the record that it returns. Its error is for a lost link.
+func (h *Host) Land(ctx context.Context, id string, client *link.Client, paths ...string) (store.Box, error) {
+	return h.withCourier(ctx, id, client, func(courier *teleport.Courier, box store.Box) error {
+		for i, repo := range box.Repos {
+			if repo.Plain || len(paths) > 0 && !slices.Contains(paths, repo.Path) {
+				continue
+			}
+			held, err := courier.Land(ctx, repo)
+			if ctx.Err() != nil || errors.Is(err, link.ErrLost) {
+				return errors.Join(ctx.Err(), err)
+			}
+			box.Repos[i].Held, box.Repos[i].Problem = held, ""
+			if err != nil {
+				box.Repos[i].Problem = fmt.Sprintf("%.*s", maxProblem, err)
+			}
+		}
+		return nil
+	})
+}
+
+// Land brings the box's commits home now, rather than in a moment.
+func (c *Connection) Land(ctx context.Context) error {
+	box, err := c.host.Land(ctx, c.Box.ID, c.Client)
+	if err == nil {
+		c.Box = box
+	}
+	return err
+}
+
+// Fetch brings commits from a git directory in the box into one of its repositories on the host.
+func (h *Host) Fetch(ctx context.Context, id string, client *link.Client, repo store.Repo, gitDir string, commits []string) error {
+	_, err := h.withCourier(ctx, id, client, func(courier *teleport.Courier, _ store.Box) error {
+		return courier.Fetch(ctx, repo, gitDir, commits)
+	})
+	return err
+}
+
+// CompleteHistory sends the older commits of each repository whose tip went first.
+func (h *Host) CompleteHistory(ctx context.Context, id string, client *link.Client) error {
+	box, err := h.Store.Get(id)
+	if err != nil {
+		return err
+	}
+	for i, repo := range box.Repos {
+		if !repo.HistoryPending {
+			continue
+		}
+		if err := teleport.SendHistory(ctx, client, repo); err != nil {
+			return err
+		}
+		if _, err := h.Store.Update(ctx, id, func(box *store.Box) { box.Repos[i].HistoryPending = false }); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,189 @@
+package box
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"agentbox/internal/link"
+	"agentbox/internal/store"
+	"agentbox/provider"
+)
+
+// States that a box can be seen in, besides those of its machine and store.Creating.
+const (
+	// Unreachable is a box whose provider does not answer.
+	Unreachable provider.State = "unreachable"
+	// Failed is a box whose create was killed, and which has not been cleared away yet.
+	Failed provider.State = "failed"
+)
+
+const (
+	probeTimeout = 3 * time.Second
+	// lastLandingTimeout keeps a box that does not respond from holding up its own stop.
+	lastLandingTimeout = 10 * time.Second
+)
+
+// Connection is a running box, and an open stream to it.
+type Connection struct {
+	host   *Host
+	Box    store.Box
+	Client *link.Client
+}
+
+// Close ends the stream. The box runs on.
+func (c *Connection) Close() error { return c.Client.Close() }
+
+// Connect reaches a box, and wakes it if it is paused or stopped.
+func (h *Host) Connect(ctx context.Context, box store.Box) (*Connection, error) {
+	if box.State == provider.Running {
+		if client, err := h.Relay.Dial(ctx, box.ID); err == nil {
+			return &Connection{h, box, client}, nil
+		}
+	}
+	var c *Connection
+	err := h.transition(ctx, box, func(box store.Box, p provider.Provider, state provider.State) (err error) {
+		c, err = h.wake(ctx, box, p, state)
+		return err
+	})
+	return c, err
+}
+
+// transition gives change the box's present record and state, while no other command changes them.
+func (h *Host) transition(ctx context.Context, box store.Box, change func(store.Box, provider.Provider, provider.State) error) error {
+	unlock, err := h.Store.Lock(ctx, box.ID, store.Lifecycle)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	name := box.Name
+	if box, err = h.Store.Get(box.ID); err != nil {
+		return fmt.Errorf("box %s: %w", name, err)
+	}
+	if box.State == store.Creating {
+		return fmt.Errorf("box %s was never finished\nRun `agentbox destroy %[1]s`", name)
+	}
+	p, err := h.Provider(ctx, box)
+	if err != nil {
+		return err
+	}
+	state, err := p.State(ctx, box.ID)
+	if err != nil {
+		return err
+	}
+	if state == provider.Missing {
+		return fmt.Errorf("the machine of box %s has been removed behind agentbox's back\nRun `agentbox destroy %[1]s`, which keeps the commits that had landed", name)
+	}
+	return change(box, p, state)
+}
+
+func (h *Host) wake(ctx context.Context, box store.Box, p provider.Provider, state provider.State) (c *Connection, err error) {
+	if pauser, ok := p.(provider.Pauser); ok && state == provider.Paused {
+		err = pauser.Unpause(ctx, box.ID)
+	} else if state != provider.Running {
+		err = p.Start(ctx, box.ID)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("wake box %s: %w", box.Name, err)
+	}
+	if box, err = h.setState(ctx, box, provider.Running); err != nil {
+		return nil, err
+	}
+	client, err := h.Relay.Dial(ctx, box.ID)
+	if err != nil {
+		return nil, explainSilence(ctx, p, box, err)
+	}
+	return &Connection{h, box, client}, nil
+}
+
+func (h *Host) setState(ctx context.Context, box store.Box, state provider.State) (store.Box, error) {
+	return h.Store.Update(ctx, box.ID, func(box *store.Box) { box.State = state })
+}
+
+// Pause freezes a box, with its processes in memory.
+func (h *Host) Pause(ctx context.Context, box store.Box) error {
+	return h.transition(ctx, box, func(box store.Box, p provider.Provider, state provider.State) error {
+		pauser, ok := p.(provider.Pauser)
+		if !ok {
+			return fmt.Errorf("the %s provider cannot pause a box: `agentbox stop` keeps its files", box.Provider)
+		} else if state == provider.Stopped {
+			return fmt.Errorf("box %s is stopped, so there is nothing to pause", box.Name)
+		}
+		return h.rest(ctx, box, state, provider.Paused, pauser.Pause)
+	})
+}
+
+// Stop ends a box's processes, and keeps its files.
+func (h *Host) Stop(ctx context.Context, box store.Box) error {
+	return h.transition(ctx, box, func(box store.Box, p provider.Provider, state provider.State) error {
+		return h.rest(ctx, box, state, provider.Stopped, p.Stop)
+	})
+}
+
+// rest lands a box's last commits, closes its link and puts its machine to rest.
+func (h *Host) rest(ctx context.Context, box store.Box, from, to provider.State, put func(context.Context, string) error) error {
+	if from == provider.Running {
+		if err := h.landLast(ctx, box); err != nil {
+			h.notice("The last commits of %s will land when it runs again: %v", box.Name, err)
+		}
+	}
+	if _, err := h.setState(ctx, box, to); err != nil {
+		return err
+	}
+	err := h.Relay.Release(ctx, box.ID)
+	if err == nil && from != to {
+		err = put(ctx, box.ID)
+	}
+	if err != nil {
+		_, restoreErr := h.setState(context.WithoutCancel(ctx), box, from)
+		return errors.Join(err, restoreErr)
+	}
+	return nil
+}
+
+func (h *Host) landLast(ctx context.Context, box store.Box) error {
+	ctx, cancel := context.WithTimeout(ctx, lastLandingTimeout)
+	defer cancel()
+	client, err := h.Relay.Dial(ctx, box.ID)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	_, err = h.Land(ctx, box.ID, client)
+	return err
+}
+
+// Observe sets each box's State to what it is now. A box that the relay has a link to is running,
+// and one that agentbox put to rest is taken to be at rest; providers are asked about the others.
+func (h *Host) Observe(ctx context.Context, boxes []store.Box) {
+	if len(boxes) == 0 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	relay, _ := h.Relay.Status(ctx) // With no relay, no box is linked.
+	var probes sync.WaitGroup
+	for i, box := range boxes {
+		if box.State == store.Creating && !h.Store.Busy(box.ID, store.Lifecycle) {
+			boxes[i].State = Failed
+		} else if box.State == provider.Running && !slices.Contains(relay.Linked, box.ID) {
+			probes.Go(func() { boxes[i].State = h.probe(ctx, box) })
+		}
+	}
+	probes.Wait()
+}
+
+func (h *Host) probe(ctx context.Context, box store.Box) provider.State {
+	p, err := h.Provider(ctx, box)
+	if err != nil {
+		return Unreachable
+	}
+	state, err := p.State(ctx, box.ID)
+	if err != nil {
+		return Unreachable
+	}
+	return state
+}

@@ -1,0 +1,90 @@
+package box
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"agentbox/internal/build"
+	"agentbox/internal/store"
+	"agentbox/provider"
+	"agentbox/provider/docker"
+	"agentbox/provider/local"
+)
+
+// DefaultProvider is used when none is chosen, and fallbackProvider when that one is unavailable.
+const (
+	DefaultProvider  = "docker"
+	fallbackProvider = "local"
+)
+
+var openers = map[string]func(provider.Config) (provider.Provider, error){
+	"docker": docker.Open,
+	"local":  local.Open,
+}
+
+// Providers lists the providers' names.
+func Providers() []string { return slices.Sorted(maps.Keys(openers)) }
+
+// Provider opens the provider that made the box, in the place where it did.
+func (h *Host) Provider(ctx context.Context, box store.Box) (provider.Provider, error) {
+	return h.OpenProvider(ctx, box.Provider, box.Place)
+}
+
+// OpenProvider opens a provider in the given place, or in the user's current one if that is empty.
+func (h *Host) OpenProvider(ctx context.Context, name, place string) (provider.Provider, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if p := h.providers[[2]string{name, place}]; p != nil {
+		return p, nil
+	}
+	open := openers[name]
+	if open == nil {
+		return nil, fmt.Errorf("there is no provider named %s: choose from %s", name, strings.Join(Providers(), ", "))
+	}
+	installation, err := h.Store.Installation(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p, err := open(provider.Config{
+		Installation: installation,
+		Dir:          h.Store.Path("providers", name),
+		Place:        place,
+		Guest:        build.Guest,
+		Progress:     h.Progress,
+	})
+	if err != nil {
+		return nil, err
+	}
+	h.providers[[2]string{name, place}], h.providers[[2]string{name, p.Place()}] = p, p
+	return p, nil
+}
+
+// chooseProvider opens the named provider. With no name it takes the default, if that answers.
+func (h *Host) chooseProvider(ctx context.Context, name string) (string, provider.Provider, error) {
+	if name != "" {
+		p, err := h.OpenProvider(ctx, name, "")
+		return name, p, err
+	}
+	p, err := h.usableProvider(ctx, DefaultProvider)
+	if !errors.Is(err, provider.ErrUnavailable) {
+		return DefaultProvider, p, err
+	}
+	p, fallbackErr := h.usableProvider(ctx, fallbackProvider)
+	if fallbackErr != nil {
+		return "", nil, fmt.Errorf("no provider can make a box here\n\n%s: %w\n\n%s: %w", DefaultProvider, err, fallbackProvider, fallbackErr)
+	}
+	h.notice("No Docker engine answers, so this box uses the local provider (bubblewrap).")
+	return fallbackProvider, p, nil
+}
+
+func (h *Host) usableProvider(ctx context.Context, name string) (provider.Provider, error) {
+	p, err := h.OpenProvider(ctx, name, "")
+	if err == nil {
+		_, err = p.Check(ctx)
+	}
+	return p, err
+}

@@ -1,0 +1,46 @@
+package box
+
+import (
+	"context"
+
+	"agentbox/internal/store"
+	"agentbox/provider"
+	"agentbox/teleport"
+)
+
+// Status is a box as it is now.
+type Status struct {
+	store.Box
+	// Sessions are what runs in tmux.
+	Sessions []string
+	// Commits counts, for each repository, the commits that have landed from the box's branch.
+	Commits []int
+}
+
+// Status looks at a box without waking it. For one that runs, it first lands whatever is due.
+func (h *Host) Status(ctx context.Context, box store.Box) (status Status, err error) {
+	observed := []store.Box{box}
+	h.Observe(ctx, observed)
+	status.Box = observed[0]
+	if status.State == provider.Running {
+		c, err := h.Connect(ctx, box)
+		if err != nil {
+			return status, err
+		}
+		defer c.Close()
+		if err := c.Land(ctx); err != nil {
+			return status, err
+		}
+		status.Box = c.Box
+		if status.Sessions, err = c.Sessions(ctx); err != nil {
+			return status, err
+		}
+	}
+	status.Commits = make([]int, len(box.Repos))
+	for i, repo := range box.Repos {
+		if status.Commits[i], err = teleport.CountCommits(ctx, repo); err != nil && repo.Problem == "" {
+			status.Repos[i].Problem = err.Error()
+		}
+	}
+	return status, nil
+}

@@ -1,0 +1,158 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"agentbox/internal/box"
+	"agentbox/internal/store"
+	"agentbox/internal/text"
+)
+
+// app is what commands are handed: the streams and, once one runs, the user's agentbox.
+type app struct {
+	in, out, err *os.File
+	host         *box.Host
+	// started is set once the command line has been accepted.
+	started bool
+}
+
+type runFunc = func(*cobra.Command, []string) error
+
+// run makes a command's body.
+func (a *app) run(body func(ctx context.Context, args []string) error) runFunc {
+	return func(cmd *cobra.Command, args []string) (err error) {
+		a.started = true
+		if a.host, err = box.Open(a.err); err != nil {
+			return err
+		}
+		return body(cmd.Context(), args)
+	}
+}
+
+// onBox completes a command whose one optional argument is a box.
+func (a *app) onBox(cmd *cobra.Command, body func(context.Context, store.Box) error) *cobra.Command {
+	if cmd.Args == nil {
+		cmd.Args = cobra.MaximumNArgs(1)
+	}
+	cmd.ValidArgsFunction = completeBoxes
+	cmd.RunE = a.run(func(ctx context.Context, args []string) error {
+		own, _ := splitAtDash(cmd, args)
+		b, err := a.find(strings.Join(own, ""))
+		if err != nil {
+			return err
+		}
+		return body(ctx, b)
+	})
+	return cmd
+}
+
+// inBox is onBox for a command that needs the box awake.
+func (a *app) inBox(cmd *cobra.Command, body func(context.Context, *box.Connection) error) *cobra.Command {
+	return a.onBox(cmd, func(ctx context.Context, b store.Box) error {
+		c, err := a.host.Connect(ctx, b)
+		if err != nil {
+			return err
+		}
+		defer c.Close()
+		return body(ctx, c)
+	})
+}
+
+func (a *app) find(reference string) (store.Box, error) { return a.host.Find(workingDir(), reference) }
+
+// workingDir is empty if the folder has been removed, which is in no project.
+func workingDir() string {
+	dir, _ := os.Getwd()
+	return dir
+}
+
+// splitAtDash separates a command's own arguments from those after "--".
+func splitAtDash(cmd *cobra.Command, args []string) (own, rest []string) {
+	if dash := cmd.ArgsLenAtDash(); dash >= 0 {
+		return args[:dash], args[dash:]
+	}
+	return args, nil
+}
+
+// beforeDash allows at most n arguments before "--", and any after it.
+func beforeDash(n int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if own, _ := splitAtDash(cmd, args); len(own) > n {
+			return fmt.Errorf("unexpected argument %q: what is meant for the box goes after --", own[n])
+		}
+		return nil
+	}
+}
+
+func completeBoxes(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	state, err := store.Open()
+	if err != nil {
+		return nil, cobra.ShellCompDirectiveError
+	}
+	boxes, _ := state.List() // Those that can be read are worth offering.
+	var names []cobra.Completion
+	for _, b := range boxes {
+		names = append(names, cobra.CompletionWithDesc(b.Name, text.Line(b.Project)))
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
+}
+
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
+
+// interactive reports whether there is a person to ask, or to show a screen to.
+func (a *app) interactive() bool { return isTerminal(a.in) && isTerminal(a.out) }
+
+// say writes a line of progress. Whatever is in it reaches the terminal as text.
+func (a *app) say(format string, args ...any) {
+	fmt.Fprintln(a.err, text.Block(fmt.Sprintf(format, args...)))
+}
+
+// print writes a line of results, likewise.
+func (a *app) print(format string, args ...any) {
+	fmt.Fprintln(a.out, text.Block(fmt.Sprintf(format, args...)))
+}
+
+func (a *app) printJSON(value any) error {
+	encoder := json.NewEncoder(a.out)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}
+
+func (a *app) printTable(rows [][]string) error {
+	table := tabwriter.NewWriter(a.out, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for i := range row {
+			row[i] = text.Line(row[i])
+		}
+		fmt.Fprintln(table, strings.Join(row, "\t"))
+	}
+	return table.Flush()
+}
+
+// confirm asks a question whose safe answer is no.
+func (a *app) confirm(ctx context.Context, question string) (bool, error) {
+	fmt.Fprintf(a.err, "%s [y/N] ", text.Block(question))
+	answer := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(a.in).ReadString('\n') // No answer is a no.
+		answer <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case line := <-answer:
+		return line == "y" || line == "yes", nil
+	case <-ctx.Done():
+		fmt.Fprintln(a.err)
+		return false, errInterrupted
+	}
+}
+
+func jsonFlag(cmd *cobra.Command) *bool { return cmd.Flags().Bool("json", false, "print JSON") }

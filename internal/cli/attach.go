@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"agentbox/internal/box"
+	"agentbox/internal/guestapi"
+	"agentbox/internal/link"
+	"agentbox/internal/terminal"
+)
+
+func newAttach(app *app) *cobra.Command {
+	return app.inBox(&cobra.Command{
+		Use:   "attach [box]",
+		Short: "Return to a box's agent",
+		Long: `Return to a box's agent, and resume it if it has ended. A box with no agent opens a shell
+that stays. Ctrl+a d detaches.`,
+		Example: "  agentbox attach fix-login",
+	}, func(ctx context.Context, c *box.Connection) error {
+		if !app.interactive() {
+			return errors.New("attach needs a terminal\nTo run one command, use `agentbox shell -- COMMAND`")
+		}
+		session, err := c.Session(ctx)
+		if err != nil {
+			return err
+		}
+		return app.attach(ctx, c, session)
+	})
+}
+
+func prefix() (terminal.Prefix, error) {
+	p, err := terminal.ParsePrefix(cmp.Or(os.Getenv("AGENTBOX_PREFIX"), "ctrl+a"))
+	if err != nil {
+		return p, usagef("AGENTBOX_PREFIX: %w", err)
+	}
+	return p, nil
+}
+
+func (a *app) attach(ctx context.Context, c *box.Connection, session string) error {
+	key, err := prefix()
+	if err != nil {
+		return err
+	}
+	if key != 0 {
+		a.say("Attaching to %s. %s d detaches.", c.Box.Name, key)
+	}
+	result, err := terminal.Run(ctx, c.Client, terminal.Options{In: a.in, Out: a.out, Prefix: key, Command: guestapi.Attach(session)})
+	switch {
+	case errors.Is(err, link.ErrLost):
+		return fmt.Errorf("the link to box %s was lost\n`agentbox attach %[1]s` returns to it", c.Box.Name)
+	case err != nil:
+		return err
+	case result.Detached:
+		a.say("Detached. %s keeps running: `agentbox attach %s` returns to it.", session, c.Box.Name)
+		return nil
+	}
+	a.say("%s has ended. Box %s is still there: `agentbox attach %[2]s` resumes, `agentbox destroy %[2]s` removes it.", session, c.Box.Name)
+	return exitCode(result.ExitCode)
+}

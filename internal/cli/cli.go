@@ -1,0 +1,120 @@
+// Package cli is the command line. Each command parses, calls one function, and prints.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"agentbox/internal/agent"
+	"agentbox/internal/box"
+	"agentbox/internal/text"
+)
+
+// Exit codes, besides 0 and those of programs run in a box.
+const (
+	exitFailure     = 1
+	exitUsage       = 2
+	exitInterrupted = 130
+)
+
+var errInterrupted = errors.New("interrupted")
+
+// exitCode ends the program with a code, and nothing more to say.
+type exitCode int
+
+func (e exitCode) Error() string { return fmt.Sprint("exit code ", int(e)) }
+
+// usageError is a mistake in what the user typed.
+type usageError struct{ error }
+
+func (u usageError) Unwrap() error { return u.error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// Main runs the command line, and returns the exit code.
+func Main(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	// The first signal starts the clean-up. A second ends the program at once.
+	context.AfterFunc(ctx, stop)
+
+	app := &app{in: os.Stdin, out: os.Stdout, err: os.Stderr}
+	root := newRoot(app)
+	root.SetArgs(withProviderFlag(args))
+	cmd, err := root.ExecuteContextC(ctx)
+	if code, ok := errors.AsType[exitCode](err); ok || err == nil {
+		return int(code)
+	}
+	code := exitFailure
+	if ctx.Err() != nil && errors.Is(err, context.Cause(ctx)) || errors.Is(err, errInterrupted) {
+		code = exitInterrupted
+	} else if _, ok := errors.AsType[usageError](err); ok {
+		code = exitUsage
+	} else if !app.started {
+		code, err = exitUsage, fmt.Errorf("%s\nRun `%s --help`", strings.TrimSpace(err.Error()), cmd.CommandPath())
+	}
+	fmt.Fprintln(app.err, "agentbox:", text.Block(err.Error()))
+	return code
+}
+
+// withProviderFlag turns `agentbox local claude` into `agentbox claude --provider local`.
+func withProviderFlag(args []string) []string {
+	if len(args) < 2 || !slices.Contains(box.Providers(), args[0]) || strings.HasPrefix(args[1], "-") {
+		return args
+	}
+	return slices.Concat([]string{args[1], "--provider", args[0]}, args[2:])
+}
+
+func newRoot(app *app) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "agentbox",
+		Short: "Run coding agents in isolated boxes",
+		Long: `agentbox copies your checkout, uncommitted work included, into an isolated box, and starts
+a coding agent there. Its commits land on a branch of your repository. Your keys stay here.
+
+A [box] is a number from "agentbox ls", a name, or the start of an id. Left out, it is the
+project's only box.`,
+		Example: `  agentbox claude             start Claude Code in a new box
+  agentbox local claude       the same, without Docker
+  agentbox attach             return to it`,
+		Version:       currentVersion(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetVersionTemplate("agentbox {{.Version}}\n")
+	cobra.EnableCommandSorting = false
+
+	var agents []*cobra.Command
+	for _, a := range agent.All {
+		agents = append(agents, newAgent(app, a))
+	}
+	group(root, "Everyday commands", append(agents, newCreate(app), newAttach(app), newShell(app), newList(app), newStatus(app), newDestroy(app))...)
+	group(root, "Running boxes", newPause(app), newUnpause(app), newStop(app), newStart(app))
+	group(root, "Set-up", newDoctor(app), newPrepare(app), newRelay(app), newVersion(app))
+	root.SetHelpCommandGroupID("Set-up")
+	root.SetCompletionCommandGroupID("Set-up")
+	return root
+}
+
+func group(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+		root.AddCommand(cmd)
+	}
+}
+
+// parent is a command that only holds others.
+func parent(use, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd.AddCommand(commands...)
+	return cmd
+}

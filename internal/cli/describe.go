@@ -1,0 +1,49 @@
+package cli
+
+import (
+	"fmt"
+	"time"
+
+	"agentbox/internal/store"
+)
+
+// boxView is a box as --json prints it. Its keys are a promise.
+type boxView struct {
+	Index    int       `json:"index,omitempty"`
+	ID       string    `json:"id"`
+	Name     string    `json:"name"`
+	State    string    `json:"state"`
+	Provider string    `json:"provider"`
+	Project  string    `json:"project"`
+	Branch   string    `json:"branch"`
+	Agent    string    `json:"agent"`
+	Created  time.Time `json:"created"`
+}
+
+func describe(b store.Box) boxView {
+	view := boxView{ID: b.ID, Name: b.Name, State: string(b.State), Provider: b.Provider, Project: b.Project, Created: b.Created}
+	for _, repo := range b.Repos {
+		if !repo.Plain {
+			view.Branch = repo.Branch
+			break
+		}
+	}
+	if b.Agent != nil {
+		view.Agent = b.Agent.Name
+	}
+	return view
+}
+
+// age is how long ago something was, in one unit.
+func age(t time.Time) string {
+	switch d := time.Since(t); {
+	case d < time.Minute:
+		return fmt.Sprintf("%ds", max(0, int(d.Seconds())))
+	case d < time.Hour:
+		return fmt.Sprintf("%dm", int(d.Minutes()))
+	case d < 48*time.Hour:
+		return fmt.Sprintf("%dh", int(d.Hours()))
+	default:
+		return fmt.Sprintf("%dd", int(d.Hours()/24))
+	}
+}

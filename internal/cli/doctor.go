@@ -1,0 +1,44 @@
+package cli
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"agentbox/internal/box"
+)
+
+func newDoctor(app *app) *cobra.Command {
+	var name string
+	cmd := &cobra.Command{Use: "doctor", Short: "Check that this machine can make boxes", Example: "  agentbox doctor -p local", Args: cobra.NoArgs}
+	providerFlag(cmd, &name)
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = app.run(func(ctx context.Context, _ []string) error {
+		if err := checkProvider(name); err != nil {
+			return err
+		}
+		findings := app.host.Doctor(ctx, name)
+		err := app.printFindings(findings, *asJSON)
+		if err == nil && slices.ContainsFunc(findings, func(f box.Finding) bool { return f.State == box.Failure }) {
+			return exitCode(exitFailure)
+		}
+		return err
+	})
+	return cmd
+}
+
+func (a *app) printFindings(findings []box.Finding, asJSON bool) error {
+	if asJSON {
+		return a.printJSON(findings)
+	}
+	var rows [][]string
+	for _, f := range findings {
+		row := []string{string(f.State), f.Name}
+		for line := range strings.SplitSeq(f.Detail, "\n") {
+			rows, row = append(rows, append(row, line)), []string{"", ""}
+		}
+	}
+	return a.printTable(rows)
+}

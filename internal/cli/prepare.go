@@ -1,0 +1,45 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"agentbox/internal/box"
+	"agentbox/provider"
+)
+
+func newPrepare(app *app) *cobra.Command {
+	var name string
+	var options provider.PrepareOptions
+	cmd := &cobra.Command{
+		Use:     "prepare",
+		Short:   "Build the default image now, rather than at the first create",
+		Example: "  agentbox prepare --build-network host",
+		Args:    cobra.NoArgs,
+	}
+	providerFlag(cmd, &name)
+	cmd.Flags().StringVar(&options.BuildNetwork, "build-network", "", "Docker `network` to build in")
+	cmd.Flags().BoolVar(&options.Force, "force", false, "build it again")
+	cmd.RunE = app.run(func(ctx context.Context, _ []string) error {
+		if err := checkProvider(name); err != nil {
+			return err
+		}
+		name = cmp.Or(name, box.DefaultProvider)
+		p, err := app.host.OpenProvider(ctx, name, "")
+		if err != nil {
+			return err
+		}
+		if preparer, ok := p.(provider.Preparer); ok {
+			err = preparer.Prepare(ctx, options)
+		} else {
+			_, err = p.Check(ctx)
+		}
+		if err == nil {
+			app.say("The %s provider is ready.", name)
+		}
+		return err
+	})
+	return cmd
+}

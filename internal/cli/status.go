@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"agentbox/internal/box"
+	"agentbox/internal/store"
+	"agentbox/internal/text"
+)
+
+// statusView is what status --json prints. Its keys are a promise.
+type statusView struct {
+	boxView
+	Sessions     []string   `json:"sessions"`
+	Repositories []repoView `json:"repositories"`
+	Received     int64      `json:"received"`
+	Quota        int64      `json:"quota"`
+}
+
+type repoView struct {
+	Path    string `json:"path"`
+	Branch  string `json:"branch"`
+	Commits int    `json:"commits"`
+	// History is complete, arriving or borrowed.
+	History string `json:"history"`
+	Held    string `json:"held,omitempty"`
+	Problem string `json:"problem,omitempty"`
+}
+
+func newStatus(app *app) *cobra.Command {
+	cmd := &cobra.Command{Use: "status [box]", Short: "Show a box, and where its commits are", Example: "  agentbox status 1 --json"}
+	asJSON := jsonFlag(cmd)
+	return app.onBox(cmd, func(ctx context.Context, b store.Box) error {
+		status, err := app.host.Status(ctx, b)
+		if err != nil {
+			return err
+		}
+		if *asJSON {
+			return app.printJSON(describeStatus(status))
+		}
+		return app.printTable(describeStatus(status).rows())
+	})
+}
+
+func describeStatus(status box.Status) statusView {
+	view := statusView{describe(status.Box), append([]string{}, status.Sessions...), []repoView{}, status.Received, status.Quota}
+	for i, repo := range status.Repos {
+		history := "complete"
+		if repo.HistoryPending {
+			history = "arriving"
+		} else if repo.Borrowed {
+			history = "borrowed"
+		}
+		if !repo.Plain {
+			view.Repositories = append(view.Repositories, repoView{repo.Path, repo.Branch, status.Commits[i], history, repo.Held, repo.Problem})
+		}
+	}
+	return view
+}
+
+func (v statusView) rows() [][]string {
+	rows := [][]string{
+		{"Box", fmt.Sprintf("%s (%s)", v.Name, v.ID)},
+		{"State", fmt.Sprintf("%s on %s, made %s ago", v.State, v.Provider, age(v.Created))},
+		{"Project", v.Project},
+	}
+	if slices.Contains(v.Sessions, v.Agent) {
+		rows = append(rows, []string{"Agent", v.Agent + ", running"})
+	} else if v.Agent != "" {
+		rows = append(rows, []string{"Agent", v.Agent + ", not running"})
+	}
+	for _, repo := range v.Repositories {
+		line := fmt.Sprintf("%s, %s", repo.Branch, text.Count(repo.Commits, "new commit"))
+		if repo.Path != "." {
+			line += ", in " + repo.Path
+		}
+		rows = append(rows, []string{"Branch", line})
+		if repo.Held != "" {
+			rows = append(rows, []string{"", "held back on the host: " + repo.Held})
+		}
+		for _, problem := range strings.FieldsFunc(repo.Problem, func(r rune) bool { return r == '\n' }) {
+			rows = append(rows, []string{"", "not landed: " + problem})
+		}
+		if repo.History != "complete" {
+			rows = append(rows, []string{"", "history: " + repo.History})
+		}
+	}
+	return append(rows, []string{"Landed", text.Bytes(v.Received) + " of a quota of " + text.Bytes(v.Quota)})
+}
