@@ -79,7 +79,7 @@ linters:
           list-mode: lax
           files: ["$all", "!$test", "!${base-path}/{cmd,internal/guest}/**"]
           deny:
-            - {pkg: agentbox/internal/guest, desc: the host reaches the guest through the link}
+            - {pkg: agentbox/internal/guest$, desc: the host reaches the guest through the link}
         rig:
           list-mode: lax
           files: ["$all", "!$test", "!${base-path}/{e2e,internal/rig,provider/providertest}/**"]
