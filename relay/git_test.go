@@ -1,0 +1,81 @@
+package relay
+
+import (
+	"errors"
+	"maps"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"agentbox/internal/guestapi"
+	"agentbox/internal/store"
+)
+
+func TestParseAddress(t *testing.T) {
+	for url, want := range map[string]address{
+		"/srv/app.git":                     {"file", "", "", "/srv/app.git"},
+		"./odd:name":                       {"file", "", "", "./odd:name"},
+		"file:///srv/my%20app.git":         {"file", "", "", "/srv/my app.git"},
+		"git@forge.test:team/app.git":      {"ssh", "git@forge.test", "", "team/app.git"},
+		"work:app":                         {"ssh", "work", "", "app"},
+		"me@[::1]:app":                     {"ssh", "me@::1", "", "app"},
+		"ssh://git@forge.test:2222/~/app":  {"ssh", "git@forge.test", "2222", "~/app"},
+		"git+ssh://forge.test/srv/app.git": {"ssh", "forge.test", "", "/srv/app.git"},
+		"git://forge.test/app":             {"git", "forge.test", "", "/app"},
+	} {
+		if got, err := parseAddress(url); err != nil || got != want {
+			t.Errorf("%s: got %+v, %v; want %+v", url, got, err, want)
+		}
+	}
+	for _, url := range []string{"ext::sh -c true", "codecommit::eu://app", "ftp://forge.test/app"} {
+		if _, err := parseAddress(url); !errors.Is(err, errOtherTransport) {
+			t.Errorf("%s: got %v", url, err)
+		}
+	}
+	if _, err := parseAddress("-oProxyCommand=x:app"); err == nil {
+		t.Error("a host that is an option was accepted")
+	}
+}
+
+func TestOnlyTheBoxsOwnBranchIsPushed(t *testing.T) {
+	id := strings.Repeat("a", 40)
+	refs := []string{"refs/heads/agentbox/x", "refs/heads/agentbox/x2", "refs/heads/agentbox/X", "refs/heads/main", "refs/tags/agentbox/x", "agentbox/x", "refs/heads/agentbox/*"}
+	rapid.Check(t, func(t *rapid.T) {
+		repo := store.Repo{Branch: "agentbox/x", Owned: rapid.Bool().Draw(t, "owned")}
+		update := guestapi.RefUpdate{
+			Ref: rapid.OneOf(rapid.SampledFrom(refs), rapid.String()).Draw(t, "ref"),
+			New: rapid.SampledFrom([]string{id, "", "main", "stash", "--mirror", id + "\n"}).Draw(t, "new"),
+		}
+		want := repo.Owned && update.Ref == refs[0] && update.New == id
+		if reason := refusal(repo, update); (reason == "") != want {
+			t.Fatalf("refusal is %q", reason)
+		}
+	})
+}
+
+func TestParsePushReport(t *testing.T) {
+	got := parsePushReport("To /srv/app.git\n*\tabc:refs/heads/new\t[new branch]\n" +
+		"!\tabc:refs/heads/main\t[rejected] (non-fast-forward)\n!\tabc:refs/heads/held\t[remote rejected] (hook declined (see above))\nDone\n")
+	want := map[string]fate{
+		"refs/heads/new":  {'*', "[new branch]"},
+		"refs/heads/main": {'!', "non-fast forward"},
+		"refs/heads/held": {'!', "hook declined (see above)"},
+	}
+	if !maps.Equal(got, want) {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestMessagesLoseCredentialsHoweverTheyAreSplit(t *testing.T) {
+	const message = "fatal: could not read from 'https://me:token@forge.test/app'\nremote: done"
+	for cut := range len(message) {
+		var out strings.Builder
+		r := &redactor{w: &out}
+		_, first := r.Write([]byte(message[:cut]))
+		_, second := r.Write([]byte(message[cut:]))
+		if err := errors.Join(first, second, r.flush()); err != nil || out.String() != strings.Replace(message, "me:token@", "", 1) {
+			t.Errorf("cut at %d: got %q, %v", cut, out.String(), err)
+		}
+	}
+}
