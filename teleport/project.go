@@ -121,8 +121,7 @@ func locateNested(ctx context.Context, dir string) (store.Repo, bool, error) {
 // adopt gives a folder without git an empty repository in the store. To that repository every
 // file is untracked, so the folder travels as any other uncommitted work does.
 func adopt(ctx context.Context, state store.Store, folder store.Repo) (store.Repo, error) {
-	name := sha256.Sum256([]byte(folder.WorkTree))
-	folder.GitDir = state.Path("folders", fmt.Sprintf("%x.git", name[:8]))
+	folder.GitDir = folderGitDir(state, folder.WorkTree)
 	folder.CommonDir = folder.GitDir
 	if exists(folder.GitDir) {
 		return folder, nil
@@ -144,6 +143,11 @@ func adopt(ctx context.Context, state store.Store, folder store.Repo) (store.Rep
 		return folder, err
 	}
 	return folder, nil
+}
+
+func folderGitDir(state store.Store, folder string) string {
+	name := sha256.Sum256([]byte(folder))
+	return state.Path("folders", fmt.Sprintf("%x.git", name[:8]))
 }
 
 func exists(path string) bool {

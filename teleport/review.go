@@ -3,8 +3,14 @@ package teleport
 import (
 	"context"
 	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
 	"strconv"
+	"strings"
+	"time"
 
+	"agentbox/internal/git"
 	"agentbox/internal/store"
 )
 
@@ -27,12 +33,12 @@ func checkPresent(repo store.Repo) error {
 	return nil
 }
 
-// newCommits selects, for git log and its kin, the commits that the box has added to its branch.
-func newCommits(repo store.Repo, tip string) string {
-	if repo.Start == "" {
+// since selects, for rev-list, the commits of tip that are not in start, which may be "".
+func since(start, tip string) string {
+	if start == "" {
 		return tip
 	}
-	return repo.Start + ".." + tip
+	return start + ".." + tip
 }
 
 // CountCommits counts the commits that the box has added to its branch.
@@ -41,9 +47,105 @@ func CountCommits(ctx context.Context, repo store.Repo) (int, error) {
 	if err != nil || tip == "" {
 		return 0, err
 	}
-	count, err := repo.Git().Output(ctx, "rev-list", "--count", newCommits(repo, tip), "--")
+	return countCommits(ctx, repo, repo.Start, tip)
+}
+
+func countCommits(ctx context.Context, repo store.Repo, start, tip string) (int, error) {
+	count, err := repo.Git().Output(ctx, "rev-list", "--count", since(start, tip), "--")
 	if err != nil {
 		return 0, err
 	}
 	return strconv.Atoi(count)
+}
+
+// Commit is one commit that a box has made.
+type Commit struct {
+	ID      string    `json:"id"`
+	Author  string    `json:"author"`
+	Date    time.Time `json:"date"`
+	Subject string    `json:"subject"`
+	// Repository is the path of its repository in the project.
+	Repository string `json:"repository"`
+}
+
+// maxLog bounds a listing of commits.
+const maxLog = 10000
+
+// Log lists the commits that the box has added to its branch, newest first.
+func Log(ctx context.Context, repo store.Repo) ([]Commit, error) {
+	tip, err := landedTip(ctx, repo)
+	if err != nil || tip == "" {
+		return nil, err
+	}
+	out, err := repo.Git().Pipe(ctx, nil, "rev-list", fmt.Sprint("--max-count=", maxLog),
+		"--format=%at%x00%<(100,trunc)%an%x00%<(300,trunc)%s", since(repo.Start, tip), "--")
+	var commits []Commit
+	for record := range slices.Chunk(git.Split(out, '\n'), 2) {
+		if fields := strings.Split(record[len(record)-1], "\x00"); len(fields) == 3 {
+			seconds, _ := strconv.ParseInt(fields[0], 10, 64) // A commit's date can be anything.
+			commits = append(commits, Commit{
+				ID: strings.TrimPrefix(record[0], "commit "), Date: time.Unix(min(seconds, 1<<37), 0), Repository: repo.Path,
+				Author: strings.TrimRight(fields[1], " "), Subject: strings.TrimRight(fields[2], " "),
+			})
+		}
+	}
+	return commits, err
+}
+
+// Snapshot brings the repository's files to the host, as they arrived in the box and as they are
+// now. It returns the commit of the latter.
+func (c *Courier) Snapshot(ctx context.Context, repo store.Repo) (string, error) {
+	if err := checkPresent(repo); err != nil {
+		return "", err
+	}
+	h, err := opSnapshot.Call(ctx, c.Client, repo.Path)
+	if err != nil {
+		return "", err
+	}
+	h.Refs = map[string]string{"base": repo.Base, "work": h.Refs["work"]}
+	return h.Refs["work"], c.bring(ctx, repo, repo.Refs, h)
+}
+
+// Diff writes all that differs between the teleport and a snapshot, as a patch or as a summary.
+func Diff(ctx context.Context, repo store.Repo, snapshot string, stat bool, out io.Writer) error {
+	dir := strings.TrimPrefix(repo.Path+"/", "./")
+	args := []string{"diff-tree", "-r", "-M", "--no-ext-diff", "--no-textconv", "--ignore-submodules=all", "--patch"}
+	if stat {
+		args[len(args)-1] = "--stat"
+	}
+	cmd := repo.Git().WithConfig("core.quotePath", "false").
+		Command(ctx, append(args, "--src-prefix=a/"+dir, "--dst-prefix=b/"+dir, repo.Base, snapshot, "--")...)
+	cmd.Stdout = out
+	return cmd.Run()
+}
+
+// Checkout makes a worktree of the box's branch at dir. If the branch is
+// checked out there already, it is brought up to date, which landing does not do unasked.
+func Checkout(ctx context.Context, repo store.Repo, dir string) error {
+	tip, err := landedTip(ctx, repo)
+	if err != nil {
+		return err
+	}
+	p, err := readPrivate(ctx, repo)
+	switch {
+	case err != nil:
+		return err
+	case tip == "" || p.visible == "":
+		return fmt.Errorf("the branch %s has no commits yet", repo.Branch)
+	case p.checkedOut == "":
+		return git.Repo{Dir: repo.WorkTree}.Run(ctx, "--git-dir="+repo.GitDir, "worktree", "add", "--quiet", "--", dir, repo.Branch)
+	}
+	if resolved, err := filepath.EvalSymlinks(dir); err != nil || resolved != p.checkedOut {
+		return fmt.Errorf("%s is already checked out in %s", repo.Branch, p.checkedOut)
+	}
+	review := git.Repo{Dir: dir}
+	if p.Owned && p.visible == p.refs[landedRef] && p.refs[usersRef] == "" {
+		err = review.Run(ctx, "reset", "--quiet", "--keep", tip, "--")
+	} else {
+		err = review.Run(ctx, "merge", "--quiet", "--ff-only", "--no-overwrite-ignore", tip)
+	}
+	if err != nil || p.visible != p.refs[landedRef] {
+		return err
+	}
+	return repo.Git().UpdateRefs(ctx, "update "+repo.Refs+"/"+landedRef+" "+tip)
 }

@@ -50,6 +50,7 @@ func (w Workspace) Serve(ops link.Ops) (*Watcher, error) {
 	opBranches.Handle(ops, w.branches)
 	opSnapshot.Handle(ops, w.snapshot)
 	opUnsaved.Handle(ops, w.unsaved)
+	opLooseFiles.Handle(ops, w.looseFiles)
 	opUploadPack.HandleStream(ops, uploadPack)
 	opLFSObject.HandleStream(ops, sendLFSObject)
 	return watcher, nil

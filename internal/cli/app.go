@@ -57,14 +57,16 @@ func (a *app) onBox(cmd *cobra.Command, body func(context.Context, store.Box) er
 
 // inBox is onBox for a command that needs the box awake.
 func (a *app) inBox(cmd *cobra.Command, body func(context.Context, *box.Connection) error) *cobra.Command {
-	return a.onBox(cmd, func(ctx context.Context, b store.Box) error {
-		c, err := a.host.Connect(ctx, b)
-		if err != nil {
-			return err
-		}
-		defer c.Close()
-		return body(ctx, c)
-	})
+	return a.onBox(cmd, func(ctx context.Context, b store.Box) error { return a.connected(ctx, b, body) })
+}
+
+func (a *app) connected(ctx context.Context, b store.Box, body func(context.Context, *box.Connection) error) error {
+	c, err := a.host.Connect(ctx, b)
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	return body(ctx, c)
 }
 
 func (a *app) find(reference string) (store.Box, error) { return a.host.Find(workingDir(), reference) }

@@ -82,6 +82,8 @@ func newDaemon(restart context.CancelCauseFunc) (*daemon, error) {
 	guestapi.StartSession.HandleStream(d.ops, startSession)
 	guestapi.Sessions.Handle(d.ops, listSessions)
 	guestapi.EndSessions.Handle(d.ops, endSessions)
+	guestapi.CopyOut.HandleStream(d.ops, copyOut)
+	guestapi.CopyIn.HandleStream(d.ops, copyIn)
 	return d, nil
 }
 

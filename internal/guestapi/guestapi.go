@@ -16,6 +16,9 @@ const (
 	Sessions link.Op[link.None, []string] = "sessions"
 	// EndSessions hangs up on all that runs in tmux.
 	EndSessions link.Op[link.None, link.None] = "end-sessions"
+	// CopyOut writes the archive of a Copy's source to its stream, and CopyIn unpacks one from it.
+	CopyOut link.Op[Copy, link.None] = "copy-out"
+	CopyIn  link.Op[Copy, link.None] = "copy-in"
 )
 
 // RefsChanged is the route on which the guest tells the relay that there may be commits to land.
@@ -35,6 +38,14 @@ type File struct {
 	Content []byte `json:"content"`
 	// Merge marks Content as a JSON object whose keys are laid over those already in the file.
 	Merge bool `json:"merge,omitempty"`
+}
+
+// Copy names the two ends of a copy. A path in the box is absolute.
+type Copy struct {
+	Source      []byte `json:"source"`
+	Destination []byte `json:"destination,omitempty"`
+	// FollowLink copies what a source that is a link points at.
+	FollowLink bool `json:"followLink,omitempty"`
 }
 
 // Session is a program that lives on in tmux while no one is attached.

@@ -37,6 +37,8 @@ type Box struct {
 	// Quota bounds Received, the bytes of git data that the box has put on the host.
 	Quota    int64 `json:"quota"`
 	Received int64 `json:"received,omitempty"`
+	// Carried maps the project's ignored files that the box was given to the digests of their content.
+	Carried map[string]string `json:"carried,omitempty"`
 
 	Agent *Agent `json:"agent,omitempty"`
 }

@@ -1,0 +1,83 @@
+// Package archive moves a file or a folder as a tar stream, to a receiver that trusts none of it.
+//
+// The stream's first entry is ".", the thing itself, and the others lie below it. Where it goes is
+// the receiver's choice alone.
+package archive
+
+import (
+	"archive/tar"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// endMark names a last entry, since a stream that is cut between two files would otherwise look whole.
+const endMark = "//end"
+
+// Pack writes the file, link or folder at source. If skip is not nil, it leaves out each name below
+// source for which that is true. Sockets, pipes and devices are left out too.
+func Pack(w io.Writer, source string, skip func(name string, entry fs.DirEntry) bool) error {
+	archive := tar.NewWriter(w)
+	err := filepath.WalkDir(source, func(file string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		name, err := filepath.Rel(source, file)
+		if err != nil {
+			return err
+		}
+		if name == "." || skip == nil || !skip(name, entry) {
+			return add(archive, file, name, entry)
+		} else if entry.IsDir() {
+			return fs.SkipDir
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return archive.WriteHeader(&tar.Header{Name: endMark})
+}
+
+func add(archive *tar.Writer, file, name string, entry fs.DirEntry) error {
+	info, err := entry.Info()
+	if err != nil {
+		return err
+	}
+	header := &tar.Header{Name: name, Mode: int64(info.Mode().Perm()), ModTime: info.ModTime(), Format: tar.FormatGNU}
+	switch info.Mode().Type() {
+	case fs.ModeDir:
+		header.Typeflag = tar.TypeDir
+	case fs.ModeSymlink:
+		header.Typeflag = tar.TypeSymlink
+		if header.Linkname, err = os.Readlink(file); err != nil {
+			return err
+		}
+	case 0:
+		return addFile(archive, header, file, info.Size())
+	default:
+		if name == "." {
+			return fmt.Errorf("%s is not a file, a link or a folder", file)
+		}
+		return nil
+	}
+	return archive.WriteHeader(header)
+}
+
+func addFile(archive *tar.Writer, header *tar.Header, file string, size int64) error {
+	content, err := os.Open(file)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	header.Typeflag, header.Size = tar.TypeReg, size
+	if err := archive.WriteHeader(header); err != nil {
+		return err
+	}
+	if _, err := io.CopyN(archive, content, size); err != nil {
+		return fmt.Errorf("copy %s: %w", file, err)
+	}
+	return nil
+}

@@ -1,0 +1,118 @@
+package box
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"agentbox/internal/store"
+	"agentbox/provider"
+	"agentbox/teleport"
+)
+
+// Orphan is something of agentbox's that no living box needs.
+type Orphan struct {
+	// Kind is box, machine, cache, refs or saved.
+	Kind   string `json:"kind"`
+	Name   string `json:"name"`
+	Detail string `json:"detail"`
+
+	Remove func(context.Context) error `json:"-"`
+}
+
+// Orphans finds this installation's orphans at every provider that answers, and in the project at
+// dir. Saved work is among them only if savedBefore is not zero, and it is older than that.
+func (h *Host) Orphans(ctx context.Context, dir string, savedBefore time.Time) ([]Orphan, error) {
+	// With a record unread, its machine would look like no one's.
+	boxes, err := h.Store.List()
+	if err != nil {
+		return nil, err
+	}
+	orphans := h.deadBoxes(ctx, boxes)
+	places := [][2]string{}
+	for _, name := range Providers() {
+		places = append(places, [2]string{name, ""})
+	}
+	for _, box := range boxes {
+		places = append(places, [2]string{box.Provider, box.Place})
+	}
+	var seen []provider.Provider
+	for _, place := range places {
+		p, err := h.OpenProvider(ctx, place[0], place[1])
+		if err != nil || slices.Contains(seen, p) {
+			continue
+		}
+		seen = append(seen, p)
+		found, err := h.strays(ctx, place[0], p)
+		if err != nil && !errors.Is(err, provider.ErrUnavailable) {
+			return nil, err
+		}
+		orphans = append(orphans, found...)
+	}
+	refs, err := h.leftoverRefs(ctx, dir, savedBefore)
+	return append(orphans, refs...), err
+}
+
+// deadBoxes are those on record that were never finished, or whose machine is gone.
+func (h *Host) deadBoxes(ctx context.Context, boxes []store.Box) (orphans []Orphan) {
+	for _, box := range boxes {
+		if h.Store.Busy(box.ID, store.Lifecycle) {
+			continue
+		}
+		detail := "its create never finished"
+		if box.State != store.Creating {
+			if h.probe(ctx, box) != provider.Missing {
+				continue
+			}
+			detail = "its machine is gone; the commits that landed will be saved"
+		}
+		orphans = append(orphans, Orphan{"box", box.Name, detail, func(ctx context.Context) error {
+			_, err := h.Destroy(ctx, box, false)
+			return err
+		}})
+	}
+	return orphans
+}
+
+// strays are a provider's machines that have no record, and its unused caches.
+func (h *Host) strays(ctx context.Context, name string, p provider.Provider) (orphans []Orphan, err error) {
+	// A record is written before its machine is made, so it is read after the machine is seen.
+	machines, err := p.List(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range machines {
+		if _, err := h.Store.Get(id); errors.Is(err, store.ErrNotFound) {
+			orphans = append(orphans, Orphan{"machine", id, "on " + name + ", with no record; its files will be lost",
+				func(ctx context.Context) error { return p.Destroy(ctx, id) }})
+		}
+	}
+	sweeper, ok := p.(provider.Sweeper)
+	if !ok {
+		return orphans, nil
+	}
+	leftovers, err := sweeper.Leftovers(ctx)
+	for _, leftover := range leftovers {
+		orphans = append(orphans, Orphan{"cache", leftover, "on " + name + ", unused",
+			func(ctx context.Context) error { return sweeper.Sweep(ctx, leftover) }})
+	}
+	return orphans, err
+}
+
+func (h *Host) leftoverRefs(ctx context.Context, dir string, savedBefore time.Time) (orphans []Orphan, err error) {
+	project, err := teleport.Locate(ctx, dir)
+	if err != nil {
+		return nil, nil //nolint:nilerr // Outside a project there are no refs to prune.
+	}
+	leftovers, err := teleport.Leftovers(ctx, h.Store, project)
+	for _, l := range leftovers {
+		if l.Saved.IsZero() && h.Store.CheckFree(l.Box) == nil {
+			orphans = append(orphans, Orphan{"refs", l.Prefix, "of a box that is not on record; its branches will be saved", l.Remove})
+		} else if !l.Saved.IsZero() && l.Saved.Before(savedBefore) {
+			orphans = append(orphans, Orphan{"saved", l.Prefix, fmt.Sprintf("the work of %s, saved on %s", l.Box, l.Saved.Format(time.DateOnly)), l.Remove})
+		}
+	}
+	return orphans, err
+}
