@@ -101,7 +101,7 @@ func launch(session string) error {
 	}
 	// The tmux server may be older than the box's environment, but it alone knows the terminal.
 	env := command.Env
-	for _, name := range []string{"TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "COLORTERM", "TMUX", "TMUX_PANE"} {
+	for _, name := range []string{"TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "COLORTERM", "CLAUDE_CODE_TMUX_TRUECOLOR", "TMUX", "TMUX_PANE"} {
 		if value, ok := os.LookupEnv(name); ok {
 			env = append(slices.DeleteFunc(env, func(v string) bool { return strings.HasPrefix(v, name+"=") }), name+"="+value)
 		}
@@ -112,8 +112,13 @@ func launch(session string) error {
 	return become(append([]string{"bash", "-c", holdScript, session}, command.Args...), env)
 }
 
+// attach first tells tmux whether this terminal has true colour. If not, tmux picks the nearest colours that it has.
 func attach(session string) error {
-	return become(tmuxArgs("attach-session", "-t", "="+session), os.Environ())
+	overrides := ""
+	if colour := os.Getenv("COLORTERM"); colour == "truecolor" || colour == "24bit" {
+		overrides = "*:Tc"
+	}
+	return become(tmuxArgs("set-option", "-s", "terminal-overrides[99]", overrides, ";", "attach-session", "-t", "="+session), os.Environ())
 }
 
 func become(args, env []string) error {
