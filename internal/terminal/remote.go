@@ -50,7 +50,11 @@ func (r remote) run(client *link.Client) (int, error) {
 	sender.Go(func() { r.send(ctx, session, stdin, resized) })
 	defer sender.Wait()
 	defer cancel()
-	return link.ExitCode(session.Wait())
+	err = session.Wait()
+	if _, cutOff := errors.AsType[*ssh.ExitMissingError](err); cutOff {
+		return 0, link.ErrLost
+	}
+	return link.ExitCode(err)
 }
 
 func (r remote) start(session *ssh.Session) (io.Writer, error) {
