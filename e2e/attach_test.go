@@ -66,12 +66,21 @@ func TestClaudeInATerminal(t *testing.T) {
 		user.run(`sh -c 'echo $$ >~/pid; exec agentbox attach'`)
 		user.Await(claudeReady)
 		w.Home.Sh("kill -TERM $(cat pid)")
-		user.awaitRestored(1)
+		user.awaitRestored(130)
 
-		user.run("agentbox attach demo")
+		// The box has no terminfo for this terminal.
+		user.run("TERM=xterm-unheard-of agentbox attach demo")
 		user.Await(claudeReady)
 		project.Agentbox("stop", "demo")
 		user.awaitRestored(1)
+
+		// Attaching wakes the box and resumes the conversation.
+		user.run("agentbox attach demo")
+		user.Await("pasted second")
+		user.Await(claudeReady)
+		user.Type("/exit")
+		user.submit("/exit")
+		user.awaitRestored(0)
 	})
 }
 
@@ -99,14 +108,13 @@ func TestShellInATerminal(t *testing.T) {
 		user.awaitRestored(7)
 		user.Await("now 25 90")
 
-		// A program that leaves the terminal in a mess, in a box that then freezes.
+		// A program that leaves the terminal in a mess, and is then cut off.
 		user.run("agentbox shell")
 		user.Await(boxPrompt)
 		user.Enter(`printf '\e[?1049h\e[?25l\e[?1002;1006h\e=\e[3;9r%s' messy-$((1+1)); sleep 1000`)
 		user.Await("messy-2")
 		project.Agentbox("pause", "demo")
-		user.Press("C-a", "d")
-		user.awaitRestored(0)
+		user.awaitRestored(1)
 	})
 }
 
