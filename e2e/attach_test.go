@@ -66,7 +66,7 @@ func TestClaudeInATerminal(t *testing.T) {
 		user.run(`sh -c 'echo $$ >~/pid; exec agentbox attach'`)
 		user.Await(claudeReady)
 		w.Home.Sh("kill -TERM $(cat pid)")
-		user.awaitRestored(130)
+		user.awaitRestored(143)
 
 		// The box has no terminfo for this terminal.
 		user.run("TERM=xterm-unheard-of agentbox attach demo")

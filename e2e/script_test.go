@@ -23,6 +23,12 @@ func TestScripts(t *testing.T) {
 	}
 }
 
+// TestScriptsOfWork runs the scripts about bringing work back, which no provider has a part in.
+func TestScriptsOfWork(t *testing.T) {
+	t.Parallel()
+	runScripts(t, "testdata/work", func(t rig.T) *rig.World { return rig.NewWorldOn(t, "local") })
+}
+
 // TestScriptsWithoutBoxes runs the scripts that never get as far as a box, on a machine with no engine.
 func TestScriptsWithoutBoxes(t *testing.T) {
 	t.Parallel()

@@ -47,7 +47,7 @@ func (c Change) merge(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	defer os.RemoveAll(dir)
+	defer discardScratch(dir)
 	var files []string
 	for i, v := range []version{c.host, c.ancestor, c.box} {
 		file, err := os.Create(filepath.Join(dir, fmt.Sprint(i)))

@@ -1,16 +1,16 @@
 package teleport
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
+	"net"
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 
 	"agentbox/internal/git"
 	"agentbox/internal/link"
@@ -32,78 +32,101 @@ type Courier struct {
 // errQuota marks a transfer that was cut off at the quota.
 var errQuota = errors.New("the box has used up its quota")
 
-// receive copies what the box sends, within the quota.
-func (c *Courier) receive(to io.Writer, from io.Reader) error {
+// receive copies what the box sends, within the quota, and returns how much that was.
+func (c *Courier) receive(to io.Writer, from io.Reader) (int64, error) {
 	left := max(c.Quota-c.Received, 0)
 	n, err := io.Copy(to, io.LimitReader(from, left+1))
 	if n > left {
-		// What was cut off is thrown away, so it does not count.
-		return fmt.Errorf("%w of %s on the host; AGENTBOX_QUOTA_MIB raises it", errQuota, text.Bytes(c.Quota))
+		return n, fmt.Errorf("%w of %s on the host", errQuota, text.Bytes(c.Quota))
 	}
-	c.Received += n
-	return err
+	return n, err
 }
 
-// Fetch brings the given commits from a repository in the box, without giving them names.
+// Fetch brings objects, and all that they lead to, from a repository in the box. It gives them no
+// names. Unless all of them are sound and complete, none enters the host's repository.
 func (c *Courier) Fetch(ctx context.Context, repo store.Repo, boxGitDir string, ids []string) error {
-	for _, id := range ids {
-		if !git.IsID(id) {
-			return fmt.Errorf("%q is not an object id", id)
-		}
-	}
-	return c.fetch(ctx, repo, boxGitDir, ids)
-}
-
-// fetch runs the host's git fetch, with the box's upload-pack on two inherited descriptors.
-func (c *Courier) fetch(ctx context.Context, repo store.Repo, boxGitDir string, refspecs []string) error {
-	if len(refspecs) == 0 {
+	if i := slices.IndexFunc(ids, func(id string) bool { return !git.IsID(id) }); i >= 0 {
+		return fmt.Errorf("%q is not an object id", ids[i])
+	} else if len(ids) == 0 {
 		return nil
 	}
-	args := []string{"fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules",
-		"--no-write-commit-graph", "--no-show-forced-updates", "--refmap=", "--stdin"}
+	q, err := newQuarantine(repo)
+	if err != nil {
+		return err
+	}
+	defer discardScratch(q.dir)
+
+	args := []string{"fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules", "--no-write-commit-graph", "--stdin"}
 	if repo.Start != "" {
 		args = append(args, "--negotiation-tip="+repo.Refs+"/*")
 	}
-	cmd := repo.Git().WithEnv("GIT_ALLOW_PROTOCOL=fd:"+cmp.Or(os.Getenv("GIT_ALLOW_PROTOCOL"), "http:https:ssh:git:file")).
-		WithConfig("protocol.version", "0").WithConfig("fetch.fsckObjects", "true").WithConfig("core.logAllRefUpdates", "always").
-		Command(ctx, append(args, "fd::3,4")...)
-	cmd.Stdin = git.Join(refspecs, '\n')
+	cmd := q.git.WithConfig("protocol.fd.allow", "always").WithConfig("protocol.version", "2").
+		WithConfig("fetch.fsckObjects", "true").WithConfig("fetch.unpackLimit", "1").Command(ctx, append(args, "fd::3")...)
+	cmd.Stdin = git.Join(ids, '\n')
+	received, err := c.runWithUploadPack(ctx, cmd, boxGitDir)
+	if err != nil {
+		return err
+	}
+	// Git only warns of commits whose parents a shallow box has left out.
+	if _, err := q.git.Pipe(ctx, git.Join(ids, '\n'), "rev-list", "--quiet", "--stdin", "--not", "--glob="+repo.Refs+"/*"); err != nil {
+		return fmt.Errorf("its history is cut off at a commit that the host does not have: %w", err)
+	}
+	c.Received += received
+	return q.admit(ctx)
+}
 
-	var fetchErr error
-	_, err := opUploadPack.Stream(ctx, c.Client, boxGitDir, func(stream io.ReadWriteCloser) error {
-		gitIn, toGit, err := os.Pipe()
-		if err != nil {
-			return err
-		}
-		defer toGit.Close()
-		fromGit, gitOut, err := os.Pipe()
-		if err != nil {
-			return errors.Join(err, gitIn.Close())
-		}
-		defer fromGit.Close()
-		cmd.ExtraFiles = []*os.File{gitIn, gitOut}
-		if err := errors.Join(cmd.Start(), gitIn.Close(), gitOut.Close()); err != nil {
+// runWithUploadPack runs a git command with the box's upload-pack on descriptor 3.
+func (c *Courier) runWithUploadPack(ctx context.Context, cmd *git.Cmd, boxGitDir string) (received int64, err error) {
+	ours, gits, err := socketPair()
+	if err != nil {
+		return 0, err
+	}
+	defer ours.Close()
+	defer gits.Close()
+	cmd.ExtraFiles = []*os.File{gits}
+
+	succeeded := false
+	_, err = opUploadPack.Stream(ctx, c.Client, boxGitDir, func(stream io.ReadWriteCloser) error {
+		if err := errors.Join(cmd.Start(), gits.Close()); err != nil {
 			return err
 		}
 		go func() {
 			defer stream.Close()
-			_, _ = io.Copy(stream, fromGit) // Git's own result tells of any failure.
+			_, _ = io.Copy(stream, ours) // Git's own result tells of any failure.
 		}()
-		err = c.receive(toGit, stream)
-		_ = toGit.Close()
-		fetchErr = cmd.Wait()
-		if errors.Is(err, errQuota) {
-			fetchErr = err
+		var copyErr error
+		received, copyErr = c.receive(ours, stream)
+		link.CloseWrite(ours)
+		gitErr := cmd.Wait()
+		if succeeded = gitErr == nil; errors.Is(copyErr, errQuota) {
+			return copyErr
 		}
-		return fetchErr
+		return gitErr
 	})
-	// If git already had everything, it hangs up without a word, which the box takes for a failure.
-	if fetchErr != nil && !errors.Is(fetchErr, errQuota) && err != nil && !errors.Is(err, fetchErr) {
-		return errors.Join(fetchErr, err)
-	} else if cmd.ProcessState == nil {
-		return err
+	// A git that has everything already hangs up without a word, which the box takes for a failure.
+	if succeeded {
+		return received, nil
 	}
-	return fetchErr
+	return received, err
+}
+
+// socketPair is used instead of pipes because git can end one direction of a socket while its
+// parent process still holds the descriptor.
+func socketPair() (net.Conn, *os.File, error) {
+	syscall.ForkLock.RLock()
+	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err == nil {
+		syscall.CloseOnExec(fds[0])
+		syscall.CloseOnExec(fds[1])
+	}
+	syscall.ForkLock.RUnlock()
+	if err != nil {
+		return nil, nil, err
+	}
+	ours := os.NewFile(uintptr(fds[0]), "ours")
+	defer ours.Close()
+	conn, err := net.FileConn(ours)
+	return conn, os.NewFile(uintptr(fds[1]), "theirs"), err
 }
 
 // bring makes the host's refs under prefix point where those of h do. One ref that cannot come
@@ -115,62 +138,38 @@ func (c *Courier) bring(ctx context.Context, repo store.Repo, prefix string, h h
 	if err := c.fetchLFS(ctx, repo, h); err != nil {
 		return err
 	}
-	var failures error
-	refspecs := map[string]string{}
-	for name, id := range h.Refs {
-		if git.IsRef(prefix+"/"+name) && git.IsID(id) {
-			refspecs[name] = "+" + id + ":" + prefix + "/" + name
-		} else {
-			failures = errors.Join(failures, fmt.Errorf("%q is not a ref that git accepts", name))
+	names := slices.Sorted(maps.Keys(h.Refs))
+	together := c.bringRefs(ctx, repo, prefix, h, names...)
+	if together == nil {
+		return nil
+	}
+	var failures []error
+	for _, name := range names {
+		err := together
+		if len(names) > 1 {
+			err = c.bringRefs(ctx, repo, prefix, h, name)
+		}
+		if err != nil {
+			failures = append(failures, fmt.Errorf("%s: %w", strings.TrimPrefix(name, "heads/"), err))
+		}
+		if ctx.Err() != nil || errors.Is(err, link.ErrLost) {
+			break
 		}
 	}
-	if len(refspecs) == 0 {
-		return failures
-	}
-	err := c.fetch(ctx, repo, h.GitDir, slices.Collect(maps.Values(refspecs)))
-	arrived, listErr := repo.Git().Refs(ctx, prefix)
-	if listErr != nil {
-		return errors.Join(err, listErr)
-	}
-	for _, name := range slices.Sorted(maps.Keys(refspecs)) {
-		if arrived[prefix+"/"+name] == h.Refs[name] {
-			continue
-		}
-		reason := err
-		if err == nil {
-			// Git only warns of this.
-			reason = errors.New("its history is cut off at a commit that the host does not have")
-		} else if len(refspecs) > 1 && ctx.Err() == nil && !errors.Is(err, link.ErrLost) {
-			reason = c.bring(ctx, repo, prefix, holding{GitDir: h.GitDir, Refs: map[string]string{name: h.Refs[name]}})
-			failures = errors.Join(failures, reason)
-			continue
-		}
-		failures = errors.Join(failures, fmt.Errorf("%s: %w", strings.TrimPrefix(name, "heads/"), reason))
-	}
-	return failures
+	return errors.Join(failures...)
 }
 
-// SendHistory sends the commits that were left out when the tip went first.
-func SendHistory(ctx context.Context, client *link.Client, repo store.Repo) error {
-	pinned, err := repo.Git().Refs(ctx, repo.Refs+"/"+startRef, repo.Refs+"/"+trackingRefs)
-	if err != nil {
-		return err
-	}
-	older := olderHistory{Path: repo.Path, Tips: slices.Collect(maps.Values(pinned))}
-	config, configErr := repo.Git().Config(ctx)
-	older.Partial = isPartial(config)
-	var tagsErr error
-	older.Tags, tagsErr = reachableTags(ctx, repo.Git(), older.Tips)
-	older.Shallow, err = shallowCommits(repo.CommonDir)
-	if err := errors.Join(configErr, tagsErr, err); err != nil {
-		return err
-	}
-	wanted := slices.Concat(older.Tips, slices.Collect(maps.Values(older.Tags)), []string{"^" + repo.Start + "^{tree}"})
-	_, err = opHistory.Stream(ctx, client, link.None{}, func(stream io.ReadWriteCloser) error {
-		if err := json.NewEncoder(stream).Encode(older); err != nil {
-			return err
+func (c *Courier) bringRefs(ctx context.Context, repo store.Repo, prefix string, h holding, names ...string) error {
+	refs := map[string]string{}
+	for _, name := range names {
+		if !git.IsRef(prefix + "/" + name) {
+			return errors.New("git does not accept that name")
 		}
-		return packObjects(ctx, repo.Git(), older.Partial, wanted, stream, "--stdout")
-	})
-	return err
+		refs[prefix+"/"+name] = h.Refs[name]
+	}
+	if err := c.Fetch(ctx, repo, h.GitDir, slices.Collect(maps.Values(refs))); err != nil {
+		return err
+	}
+	// With a reflog, what the box rewrites can still be found.
+	return setRefs(ctx, repo.Git().WithConfig("core.logAllRefUpdates", "always"), refs)
 }

@@ -192,5 +192,5 @@ func Release(ctx context.Context, repo store.Repo) (branchRemains bool, err erro
 	if unused {
 		deletions = append(deletions, "delete refs/heads/"+p.Branch+" "+p.visible)
 	}
-	return p.visible != "" && !unused, repo.Git().UpdateRefs(ctx, deletions...)
+	return p.visible != "" && !unused, errors.Join(repo.Git().UpdateRefs(ctx, deletions...), os.RemoveAll(quarantineDir(repo)))
 }

@@ -122,8 +122,10 @@ func (c *Courier) fetchLFSObject(ctx context.Context, request lfsRequest, target
 	defer func() { err = errors.Join(err, file.Cleanup()) }()
 
 	digest := sha256.New()
-	_, err = opLFSObject.Stream(ctx, c.Client, request, func(stream io.ReadWriteCloser) error {
-		return c.receive(io.MultiWriter(file, digest), stream)
+	var received int64
+	_, err = opLFSObject.Stream(ctx, c.Client, request, func(stream io.ReadWriteCloser) (err error) {
+		received, err = c.receive(io.MultiWriter(file, digest), stream)
+		return err
 	})
 	if err != nil {
 		return err
@@ -131,5 +133,6 @@ func (c *Courier) fetchLFSObject(ctx context.Context, request lfsRequest, target
 	if hex.EncodeToString(digest.Sum(nil)) != request.ID {
 		return errors.New("its content does not match its name")
 	}
+	c.Received += received
 	return file.CloseAtomicallyReplace()
 }

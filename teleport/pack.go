@@ -47,11 +47,7 @@ func (k *checkout) pack(ctx context.Context, dir string) error {
 
 	wanted := slices.Concat(k.tips(), slices.Collect(maps.Values(tags)), k.history.blobs)
 	if k.Borrowed {
-		// The commits are pinned on the host. Nothing there pins what is only staged, or being merged.
-		wanted = slices.Concat(k.history.blobs, k.history.operation)
-		if len(k.history.operation) > 0 {
-			wanted = append(wanted, "^"+k.Start)
-		}
+		wanted = k.unpinned(tags)
 	}
 	if len(wanted) == 0 {
 		return nil
@@ -61,8 +57,7 @@ func (k *checkout) pack(ctx context.Context, dir string) error {
 		return err
 	}
 	// With an object folder of its own, git writes no temporary file in the user's repository.
-	repo := k.Git().WithEnv("GIT_SHALLOW_FILE="+shallow, "GIT_OBJECT_DIRECTORY="+dir,
-		`GIT_ALTERNATE_OBJECT_DIRECTORIES="`+pathQuoting.Replace(filepath.Join(k.CommonDir, "objects"))+`"`)
+	repo := withObjectDir(k.Repo, dir).WithEnv("GIT_SHALLOW_FILE=" + shallow)
 	if err := packObjects(ctx, repo, k.manifest.Partial, wanted, io.Discard, filepath.Join(dir, "pack/pack")); err != nil {
 		return err
 	}

@@ -93,6 +93,8 @@ func locateRepo(ctx context.Context, finder git.Repo) (store.Repo, error) {
 	out, err := finder.Output(ctx, "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir")
 	if err != nil && strings.Contains(err.Error(), "not a git repository (or any") {
 		return store.Repo{}, errNoRepository
+	} else if err != nil && strings.Contains(err.Error(), "must be run in a work tree") {
+		return store.Repo{}, fmt.Errorf("%s belongs to a git repository, but has no work tree\nChange to a checkout, or make one with `git worktree add`", finder.Dir)
 	} else if err != nil {
 		return store.Repo{}, fmt.Errorf("read the checkout at %s: %w", finder.Dir, err)
 	}
@@ -134,7 +136,7 @@ func adopt(ctx context.Context, state store.Store, folder store.Repo) (store.Rep
 	if err != nil {
 		return folder, err
 	}
-	defer os.RemoveAll(fresh)
+	defer discardScratch(fresh)
 	if err := (git.Repo{}).Run(ctx, "init", "--bare", "--template=", fresh); err != nil {
 		return folder, err
 	}
@@ -154,3 +156,6 @@ func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
 }
+
+// discardScratch removes a temporary folder. If some of it stays, the work that used it still stands.
+func discardScratch(dir string) { _ = os.RemoveAll(dir) }

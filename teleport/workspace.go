@@ -107,10 +107,9 @@ func holdingOf(ctx context.Context, repo git.Repo, flags ...string) (holding, er
 	return h, err
 }
 
-// uploadPack serves any object by its id, and lists no refs: the host asks for what it has been told of.
+// uploadPack serves any object by its id, as version 2 of git's protocol does.
 func uploadPack(ctx context.Context, gitDir string, stream io.ReadWriter) (none link.None, err error) {
-	cmd := git.Repo{}.WithConfig("uploadpack.allowAnySHA1InWant", "true").WithConfig("uploadpack.hideRefs", "refs").
-		WithEnv("GIT_NO_LAZY_FETCH=0").Command(ctx, "upload-pack", gitDir)
+	cmd := git.Repo{}.WithEnv("GIT_PROTOCOL=version=2", "GIT_NO_LAZY_FETCH=0").Command(ctx, "upload-pack", gitDir)
 	cmd.Stdout = stream
 	return none, cmd.Converse(stream)
 }

@@ -11,6 +11,7 @@ import (
 	"agentbox/internal/link"
 	"agentbox/internal/store"
 	"agentbox/provider"
+	"agentbox/teleport"
 )
 
 // States that a box can be seen in, besides those of its machine and store.Creating.
@@ -36,6 +37,18 @@ type Connection struct {
 
 // Close ends the stream. The box runs on.
 func (c *Connection) Close() error { return c.Client.Close() }
+
+// ExplainLoss says why the link has ended under a command.
+func (c *Connection) ExplainLoss() error {
+	box, err := c.host.Store.Get(c.Box.ID)
+	switch {
+	case err != nil:
+		return fmt.Errorf("box %s was destroyed", c.Box.Name)
+	case box.State != provider.Running:
+		return fmt.Errorf("box %s was %s\n`agentbox attach %[1]s` wakes it", box.Name, box.State)
+	}
+	return fmt.Errorf("the link to box %s was lost\n`agentbox attach %[1]s` returns to it", box.Name)
+}
 
 // Connect reaches a box, and wakes it if it is paused or stopped.
 func (h *Host) Connect(ctx context.Context, box store.Box) (*Connection, error) {
@@ -84,7 +97,9 @@ func (h *Host) wake(ctx context.Context, box store.Box, p provider.Provider, sta
 	if pauser, ok := p.(provider.Pauser); ok && state == provider.Paused {
 		err = pauser.Unpause(ctx, box.ID)
 	} else if state != provider.Running {
-		err = p.Start(ctx, box.ID)
+		if err = teleport.CheckLenders(box.Repos); err == nil {
+			err = p.Start(ctx, box.ID)
+		}
 	}
 	if err != nil {
 		return nil, fmt.Errorf("wake box %s: %w", box.Name, err)

@@ -153,7 +153,7 @@ func (a *app) confirm(ctx context.Context, question string) (bool, error) {
 		return line == "y" || line == "yes", nil
 	case <-ctx.Done():
 		fmt.Fprintln(a.err)
-		return false, errInterrupted
+		return false, context.Cause(ctx)
 	}
 }
 

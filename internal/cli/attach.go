@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -53,7 +52,7 @@ func (a *app) attach(ctx context.Context, c *box.Connection, session string) err
 	result, err := terminal.Run(ctx, c.Client, terminal.Options{In: a.in, Out: a.out, Prefix: key, Command: guestapi.Attach(session)})
 	switch {
 	case errors.Is(err, link.ErrLost):
-		return fmt.Errorf("the link to box %s was lost\n`agentbox attach %[1]s` returns to it", c.Box.Name)
+		return c.ExplainLoss()
 	case err != nil:
 		return err
 	case result.Detached:

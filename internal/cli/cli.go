@@ -20,12 +20,31 @@ import (
 
 // Exit codes, besides 0 and those of programs run in a box.
 const (
-	exitFailure     = 1
-	exitUsage       = 2
-	exitInterrupted = 130
+	exitFailure = 1
+	exitUsage   = 2
+	exitSignal  = 128
 )
 
-var errInterrupted = errors.New("interrupted")
+// interruption is the signal that ended a command.
+type interruption syscall.Signal
+
+func (interruption) Error() string { return "interrupted" }
+
+// untilSignal ends at the first signal, which starts the clean-up. A second ends the program at once.
+func untilSignal() (context.Context, context.CancelCauseFunc) {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	go func() {
+		defer signal.Stop(signals)
+		select {
+		case received := <-signals:
+			cancel(interruption(received.(syscall.Signal)))
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, cancel
+}
 
 // exitCode ends the program with a code, and nothing more to say.
 type exitCode int
@@ -41,10 +60,8 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 
 // Main runs the command line, and returns the exit code.
 func Main(args []string) int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	defer stop()
-	// The first signal starts the clean-up. A second ends the program at once.
-	context.AfterFunc(ctx, stop)
+	ctx, stop := untilSignal()
+	defer stop(nil)
 
 	app := &app{in: os.Stdin, out: os.Stdout, err: os.Stderr}
 	root := newRoot(app)
@@ -54,8 +71,8 @@ func Main(args []string) int {
 		return int(code)
 	}
 	code := exitFailure
-	if ctx.Err() != nil && errors.Is(err, context.Cause(ctx)) || errors.Is(err, errInterrupted) {
-		code = exitInterrupted
+	if received, ok := errors.AsType[interruption](context.Cause(ctx)); ok {
+		code = exitSignal + int(received)
 	} else if _, ok := errors.AsType[usageError](err); ok {
 		code = exitUsage
 	} else if !app.started {

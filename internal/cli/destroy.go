@@ -100,11 +100,15 @@ func (a *app) printSaved(b store.Box, saved teleport.Saved) {
 	} else if dir, err := filepath.EvalSymlinks(workingDir()); err == nil && dir == saved.Repo.WorkTree {
 		git = git[:1]
 	}
+	folder := b.Project + "-" + b.Name
+	if saved.Repo.Path != "." {
+		folder += "-" + strings.ReplaceAll(saved.Repo.Path, "/", "-")
+	}
 	shown := map[string]bool{}
 	for _, name := range saved.Refs {
 		kind, rest, _ := strings.Cut(name, "/")
 		ref := saved.Prefix + "/" + name
-		what, args := "its uncommitted work", []string{"worktree", "add", "--detach", b.Project + "-" + b.Name, ref}
+		what, args := "its uncommitted work", []string{"worktree", "add", "--detach", folder, ref}
 		switch kind {
 		case "work":
 		case "heads":

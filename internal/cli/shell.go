@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 
 	"github.com/spf13/cobra"
 
@@ -24,7 +25,9 @@ func newShell(app *app) *cobra.Command {
 		// On a terminal both outputs are one, so a command gets one only if neither is redirected.
 		if app.interactive() && isTerminal(app.err) {
 			result, err := terminal.Run(ctx, c.Client, terminal.Options{In: app.in, Out: app.out, Command: command})
-			if err != nil {
+			if errors.Is(err, link.ErrLost) {
+				return c.ExplainLoss()
+			} else if err != nil {
 				return err
 			}
 			return exitCode(result.ExitCode)

@@ -105,7 +105,7 @@ func (k *keeper) run(ctx context.Context) error {
 		handedOver, err := k.runRelay(ctx)
 		switch {
 		case ctx.Err() != nil, err == nil && !handedOver:
-			return nil
+			return nil //nolint:nilerr // A relay that was told to end has not failed.
 		case err == nil:
 			continue
 		case time.Since(started) > crashWindow:

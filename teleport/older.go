@@ -1,0 +1,38 @@
+package teleport
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"maps"
+	"slices"
+
+	"agentbox/internal/link"
+	"agentbox/internal/store"
+)
+
+// SendHistory sends the commits that were left out when the tip went first.
+func SendHistory(ctx context.Context, client *link.Client, repo store.Repo) error {
+	pinned, err := repo.Git().Refs(ctx, repo.Refs+"/"+startRef, repo.Refs+"/"+trackingRefs)
+	if err != nil {
+		return err
+	}
+	older := olderHistory{Path: repo.Path, Tips: slices.Collect(maps.Values(pinned))}
+	config, configErr := repo.Git().Config(ctx)
+	older.Partial = isPartial(config)
+	var tagsErr error
+	older.Tags, tagsErr = reachableTags(ctx, repo.Git(), older.Tips)
+	older.Shallow, err = shallowCommits(repo.CommonDir)
+	if err := errors.Join(configErr, tagsErr, err); err != nil {
+		return err
+	}
+	wanted := slices.Concat(older.Tips, slices.Collect(maps.Values(older.Tags)), []string{"^" + repo.Start + "^{tree}"})
+	_, err = opHistory.Stream(ctx, client, link.None{}, func(stream io.ReadWriteCloser) error {
+		if err := json.NewEncoder(stream).Encode(older); err != nil {
+			return err
+		}
+		return packObjects(ctx, repo.Git(), older.Partial, wanted, stream, "--stdout")
+	})
+	return err
+}
