@@ -16,13 +16,7 @@ import (
 	"agentbox/internal/text"
 )
 
-const (
-	// Untracked files past these limits travel only with Options.AllowLarge.
-	maxUntrackedFile  = 100 << 20
-	maxUntrackedTotal = 1 << 30
-
-	maxRepos = 500
-)
+const maxRepos = 500
 
 // Options say what to capture, and for which box.
 type Options struct {
@@ -58,8 +52,8 @@ type checkout struct {
 	manifest manifest
 	config   git.Config
 
-	// head is the host's HEAD. Uncommitted work comes along only when it is also the Start.
-	head   string
+	// atHead is set when the box starts from the host's HEAD. Only then does uncommitted work come along.
+	atHead bool
 	status []change
 	index  []entry
 	lists  lists
@@ -68,6 +62,18 @@ type checkout struct {
 	// gitFiles maps names in the box's git directory to the host files that they are copied from.
 	gitFiles map[string]string
 	history  history
+	// usedFilters are those of the host's filters that some file passes through.
+	usedFilters []string
+}
+
+// request says what to take of one repository.
+type request struct {
+	// revision is where to start instead of HEAD, and usersBranch what to work on instead of a new branch.
+	revision, usersBranch string
+	// committed leaves uncommitted work behind wherever HEAD is.
+	committed bool
+	// recorded are the commits that the outer repository knows this one by.
+	recorded []string
 }
 
 // nested is a repository found inside another. Its commit is set when the outer one is taken
@@ -87,7 +93,7 @@ func Scan(ctx context.Context, state store.Store, project Project, options Optio
 			return nil, fmt.Errorf("keep track of %s: %w", project.Root, err)
 		}
 	}
-	if err := c.scan(ctx, top, cmp.Or(options.Use, options.From), options.Use); err != nil {
+	if err := c.scan(ctx, top, request{revision: cmp.Or(options.Use, options.From), usersBranch: options.Use}); err != nil {
 		return nil, err
 	}
 	if top.Plain && len(c.checkouts) == 1 && options.Use+options.From != "" {
@@ -111,27 +117,26 @@ func (c *Capture) notice(format string, args ...any) {
 	}
 }
 
-// scan adds a repository and those inside it. It starts from revision if there is one, and works
-// on the user's branch if one is named.
-func (c *Capture) scan(ctx context.Context, repo store.Repo, revision, usersBranch string) error {
+// scan adds a repository and those inside it.
+func (c *Capture) scan(ctx context.Context, repo store.Repo, want request) error {
 	if len(c.checkouts) == maxRepos {
 		return fmt.Errorf("the project holds more than %d repositories", maxRepos)
 	}
 	k := &checkout{Repo: repo, gitFiles: map[string]string{}, lists: lists{}}
-	c.name(k, usersBranch)
+	c.name(k, want.usersBranch)
 	c.checkouts = append(c.checkouts, k)
 
-	inner, err := c.read(ctx, k, revision)
+	inner, err := c.read(ctx, k, want)
 	if err != nil {
 		if repo.Path != "." {
 			err = fmt.Errorf("in %s: %w", repo.Path, err)
 		}
 		return err
 	}
-	if !repo.Plain {
-		revision, usersBranch = "", ""
-	}
 	for _, found := range inner {
+		if !repo.Plain {
+			want = request{revision: found.commit, committed: !k.atHead, recorded: k.recordedCommits(found.path)}
+		}
 		child, ok, err := locateNested(ctx, filepath.Join(repo.WorkTree, found.path))
 		if err != nil {
 			return err
@@ -139,7 +144,7 @@ func (c *Capture) scan(ctx context.Context, repo store.Repo, revision, usersBran
 			continue
 		}
 		child.Path = path.Join(repo.Path, found.path)
-		if err := c.scan(ctx, child, cmp.Or(found.commit, revision), usersBranch); err != nil {
+		if err := c.scan(ctx, child, want); err != nil {
 			return err
 		}
 	}
@@ -164,7 +169,7 @@ func (c *Capture) name(k *checkout, usersBranch string) {
 }
 
 // read fills in one checkout, and returns the repositories inside it.
-func (c *Capture) read(ctx context.Context, k *checkout, revision string) ([]nested, error) {
+func (c *Capture) read(ctx context.Context, k *checkout, want request) ([]nested, error) {
 	repo := k.Git()
 	var refs []ref
 	var size int64
@@ -177,7 +182,7 @@ func (c *Capture) read(ctx context.Context, k *checkout, revision string) ([]nes
 		size, err = objectsSize(filepath.Join(k.CommonDir, "objects"), c.options.TipFirstAbove)
 		return
 	})
-	group.Go(func() error { return k.readHeads(groupCtx, revision) })
+	group.Go(func() error { return k.readHeads(groupCtx, want) })
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
@@ -188,7 +193,8 @@ func (c *Capture) read(ctx context.Context, k *checkout, revision string) ([]nes
 
 	var inner []nested
 	var err error
-	if k.Start == k.head {
+	if k.atHead {
+		c.noteBuriedRepos(k)
 		inner, err = k.fromDisk(ctx)
 	} else {
 		if len(k.status) > 0 {
@@ -218,29 +224,11 @@ func (c *Capture) leaveOut(k *checkout) {
 	}
 }
 
-// checkSize names the untracked files that are past the limits.
-func (c *Capture) checkSize() error {
-	var untracked []file
-	var total int64
-	for _, k := range c.checkouts {
-		for _, f := range k.files {
-			if f.untracked {
-				untracked = append(untracked, file{path: path.Join(k.Path, f.path), size: f.size})
-				total += f.size
-			}
+// noteBuriedRepos tells of repositories whose files the outer one tracks too. Git takes them for plain folders.
+func (c *Capture) noteBuriedRepos(k *checkout) {
+	for _, dir := range k.trackedFolders() {
+		if buried := filepath.Join(k.WorkTree, dir, ".git"); dir != "." && exists(buried) && k.isFolder(dir) {
+			c.notice("%s stayed behind, since the files beside it belong to the repository around it.", text.Line(buried))
 		}
 	}
-	slices.SortFunc(untracked, func(a, b file) int { return cmp.Compare(b.size, a.size) })
-	var named []string
-	for _, f := range untracked {
-		if f.size > maxUntrackedFile || total > maxUntrackedTotal && len(named) < 5 {
-			named = append(named, fmt.Sprintf("  %s (%s)", text.Line(f.path), text.Bytes(f.size)))
-		}
-	}
-	if len(named) == 0 || c.options.AllowLarge {
-		return nil
-	}
-	return fmt.Errorf("untracked files are limited to %s each and %s together, and these come to %s:\n%s\n"+
-		"Pass --allow-large-files to send them, or add them to .gitignore",
-		text.Bytes(maxUntrackedFile), text.Bytes(maxUntrackedTotal), text.Bytes(total), strings.Join(named, "\n"))
 }

@@ -2,8 +2,10 @@ package teleport
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -22,8 +24,11 @@ type file struct {
 
 // fromCommit captures a clean checkout of Start.
 func (k *checkout) fromCommit(ctx context.Context) (inner []nested, err error) {
-	k.status, k.manifest.Convert = nil, true
+	k.status, k.manifest.Convert, k.manifest.Umask = nil, true, defaultUmask
 	if k.index, err = readTree(ctx, k.Git(), k.Start); err != nil {
+		return nil, err
+	}
+	if _, err := k.conversions(ctx); err != nil {
 		return nil, err
 	}
 	var blobs []string
@@ -31,7 +36,7 @@ func (k *checkout) fromCommit(ctx context.Context) (inner []nested, err error) {
 		k.lists.add(listIndex, e.info)
 		k.lists.add(listCheckout, e.path())
 		if e.mode() == modeGitlink {
-			inner = append(inner, nested{e.path(), e.id()})
+			inner = append(inner, nested{path: e.path(), commit: e.id()})
 		} else {
 			blobs = append(blobs, e.id())
 		}
@@ -76,9 +81,12 @@ func (k *checkout) fromDisk(ctx context.Context) (inner []nested, err error) {
 		case e.mode() == modeGitlink && k.isFolder(e.path()):
 			k.files = append(k.files, file{path: e.path()})
 			inner = append(inner, nested{path: e.path()})
+		case dirty && k.isFolder(e.path()):
+			// A repository in a file's place is not listed as untracked.
+			inner = append(inner, nested{path: e.path()})
 		case state == 'D':
 		case dirty || e.hidden():
-			err = k.addTracked(e.path())
+			err = k.addPresent(e.path())
 		default:
 			var info fs.FileInfo
 			if info, err = os.Lstat(k.WorkTree + "/" + e.path()); err == nil {
@@ -90,7 +98,7 @@ func (k *checkout) fromDisk(ctx context.Context) (inner []nested, err error) {
 		}
 		previous = e.path()
 	}
-	if err := k.addClean(ctx, clean); err != nil {
+	if err := errors.Join(k.addClean(ctx, clean), k.addIgnoredAttributes()); err != nil {
 		return nil, err
 	}
 	slices.SortFunc(inner, func(a, b nested) int { return strings.Compare(a.path, b.path) })
@@ -111,25 +119,57 @@ func (k *checkout) listEntry(e entry, intended bool) {
 	}
 }
 
-// intendedPaths finds the entries made by `git add -N`: those that vanish from the staged
-// changes when git is told to hide them.
+// intendedPaths finds the entries made by `git add -N`: those whose staged change depends on
+// whether git is told to hide them.
 func (k *checkout) intendedPaths(ctx context.Context) (map[string]bool, error) {
-	if !slices.ContainsFunc(k.status, func(c change) bool { return c[0] == '1' && (c.unstaged() == 'A' || c.unstaged() == 'D') }) {
+	shown := slices.ContainsFunc(k.status, func(c change) bool { return c[0] == '1' && (c.unstaged() == 'A' || c.unstaged() == 'D') })
+	if !shown && !slices.ContainsFunc(k.index, func(e entry) bool { return e.hidden() && e.empty() }) {
 		return nil, nil
 	}
-	intended := map[string]bool{}
-	seen := map[[2]string]bool{}
+	seen := map[[2]string]int{}
 	for _, flag := range []string{"--ita-invisible-in-index", "--ita-visible-in-index"} {
-		out, err := k.Git().Pipe(ctx, nil, "diff", "--cached", "--raw", "-z", "--no-renames", "--no-ext-diff", flag)
+		out, err := k.Git().Pipe(ctx, nil, "diff", "--cached", "--raw", "-z", "--no-renames", "--no-ext-diff", "--ignore-submodules=dirty", flag)
 		if err != nil {
 			return nil, err
 		}
 		for record := range slices.Chunk(git.Split(out, 0), 2) {
-			intended[record[1]] = !seen[[2]string(record)] && flag == "--ita-visible-in-index"
-			seen[[2]string(record)] = true
+			seen[[2]string(record)]++
 		}
 	}
+	intended := map[string]bool{}
+	for record, times := range seen {
+		intended[record[1]] = times == 1
+	}
 	return intended, nil
+}
+
+// trackedFolders lists the folders that hold entries of the index, the top one included.
+func (k *checkout) trackedFolders() []string {
+	folders := map[string]bool{".": true}
+	for _, e := range k.index {
+		for dir := path.Dir(e.path()); !folders[dir]; dir = path.Dir(dir) {
+			folders[dir] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(folders))
+}
+
+// addIgnoredAttributes sends the one kind of ignored file that git itself reads, and without which
+// it would judge the tracked ones differently.
+func (k *checkout) addIgnoredAttributes() error {
+	for _, dir := range k.trackedFolders() {
+		name := path.Join(dir, ".gitattributes")
+		if !exists(filepath.Join(k.WorkTree, name)) {
+			continue
+		}
+		_, tracked := slices.BinarySearchFunc(k.index, name, func(e entry, name string) int { return strings.Compare(e.path(), name) })
+		if !tracked && !slices.Contains(k.status, change("? "+name)) {
+			if err := k.addPresent(name); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func (k *checkout) isFolder(name string) bool {
@@ -148,8 +188,8 @@ func (k *checkout) beyondLink(name string) bool {
 	return false
 }
 
-// addTracked sends a file of the index, if there is a file there.
-func (k *checkout) addTracked(name string) error {
+// addPresent sends the file of that name, if there is one.
+func (k *checkout) addPresent(name string) error {
 	info, err := os.Lstat(filepath.Join(k.WorkTree, name))
 	if isAbsent(err) || err == nil && (info.IsDir() || k.beyondLink(name)) {
 		return nil
@@ -167,93 +207,4 @@ func (k *checkout) addFile(name string, untracked bool) error {
 	}
 	k.files = append(k.files, file{name, info.Size(), untracked})
 	return nil
-}
-
-// cleanFile is a file that git finds unchanged.
-type cleanFile struct {
-	entry
-	size int64
-	stat fs.FileMode
-}
-
-// addClean has the box check files out unconverted, and sends those that the host has converted.
-func (k *checkout) addClean(ctx context.Context, clean []cleanFile) error {
-	converted, err := k.converted(ctx, clean)
-	if err != nil {
-		return err
-	}
-	trustModes := k.config.Bool("core.filemode", true)
-	for _, f := range clean {
-		if converted[f.path()] {
-			k.files = append(k.files, file{path: f.path(), size: f.size})
-			continue
-		}
-		k.lists.add(listCheckout, f.path())
-		usual := fs.FileMode(0o644)
-		if f.mode() == modeExecutable {
-			usual = 0o755
-		}
-		if trustModes && f.stat.IsRegular() && f.stat.Perm() != usual {
-			k.lists.add(listModes, fmt.Sprintf("%o %s", f.stat.Perm(), f.path()))
-		}
-	}
-	return nil
-}
-
-// converted finds the clean files whose bytes are not their blob's. A change of line endings or of
-// encoding shows in the size. A filter's work need not.
-func (k *checkout) converted(ctx context.Context, clean []cleanFile) (map[string]bool, error) {
-	if len(clean) == 0 || !k.mayConvert() {
-		return nil, nil
-	}
-	ids, paths := make([]string, len(clean)), make([]string, len(clean))
-	for i, f := range clean {
-		ids[i], paths[i] = f.id(), f.path()
-	}
-	blobs, err := k.Git().Objects(ctx, ids...)
-	if err != nil {
-		return nil, err
-	}
-	filters, err := k.filtersOf(ctx, paths)
-	if err != nil {
-		return nil, err
-	}
-	converted := map[string]bool{}
-	for i, f := range clean {
-		filter := filters[f.path()]
-		if filter != "" {
-			k.lists.add(listFiltered, filter+"\t"+f.id()+"\t"+f.path())
-		}
-		if filter != "" || blobs[i].Size != f.size {
-			converted[f.path()] = true
-		}
-	}
-	return converted, nil
-}
-
-func (k *checkout) mayConvert() bool {
-	isAttributes := func(name string) bool { return path.Base(name) == ".gitattributes" }
-	return k.config.Bool("core.autocrlf", false) ||
-		exists(filepath.Join(k.CommonDir, "info/attributes")) || exists(k.userFile("attributes", "core.attributesfile")) ||
-		slices.ContainsFunc(k.index, func(e entry) bool { return isAttributes(e.path()) }) ||
-		slices.ContainsFunc(k.status, func(c change) bool { return isAttributes(c.path()) })
-}
-
-// filtersOf maps those of paths that pass through a filter of the host's to its name.
-func (k *checkout) filtersOf(ctx context.Context, paths []string) (map[string]string, error) {
-	defined := slices.Concat(k.config.Subsections("filter", "clean"), k.config.Subsections("filter", "smudge"), k.config.Subsections("filter", "process"))
-	if len(defined) == 0 {
-		return nil, nil
-	}
-	out, err := k.Git().Pipe(ctx, git.Join(paths, 0), "check-attr", "-z", "--stdin", "filter")
-	if err != nil {
-		return nil, err
-	}
-	filters := map[string]string{}
-	for record := range slices.Chunk(git.Split(out, 0), 3) {
-		if slices.Contains(defined, record[2]) {
-			filters[record[0]] = record[2]
-		}
-	}
-	return filters, nil
 }

@@ -25,12 +25,14 @@ type ref struct {
 }
 
 func readRefs(ctx context.Context, repo store.Repo) ([]ref, error) {
-	out, err := repo.Git().Pipe(ctx, nil, "for-each-ref", "--format=%(refname)%00%(objectname)%00%(symref)%00%(HEAD)%00%(upstream)",
+	out, err := repo.Git().Pipe(ctx, nil, "for-each-ref", "--format=%(refname)%00%(objectname)%00%(symref)%00%(HEAD)%00%(upstream)%00%(objecttype)",
 		"refs/heads", "refs/remotes", "refs/replace", repo.Refs)
 	var refs []ref
 	for _, line := range git.Split(out, '\n') {
 		f := strings.Split(line, "\x00")
-		refs = append(refs, ref{name: f[0], id: f[1], target: f[2], current: f[3] == "*", upstream: f[4]})
+		if f[5] == "commit" {
+			refs = append(refs, ref{name: f[0], id: f[1], target: f[2], current: f[3] == "*", upstream: f[4]})
+		}
 	}
 	return refs, err
 }
@@ -59,8 +61,8 @@ var (
 )
 
 // readHeads finds the commit to start from, and the operation that is in progress on it.
-func (k *checkout) readHeads(ctx context.Context, revision string) error {
-	start := "HEAD"
+func (k *checkout) readHeads(ctx context.Context, want request) error {
+	start, revision := "HEAD", want.revision
 	if !k.Owned {
 		start = "refs/heads/" + revision
 	} else if revision != "" && !k.Plain {
@@ -73,13 +75,14 @@ func (k *checkout) readHeads(ctx context.Context, revision string) error {
 	if err != nil {
 		return err
 	}
-	k.head, k.Start = heads[0].ID, heads[1].ID
+	k.Start = heads[1].ID
+	k.atHead = k.Start == heads[0].ID && !want.committed
 	switch {
 	case !k.Owned && (k.Start == "" || !git.IsRef(start)):
 		return fmt.Errorf("there is no local branch %s\nMake it with `git branch`, or start a new branch from any revision with --from-branch", revision)
 	case k.Start == "" && start != "HEAD":
 		return fmt.Errorf("there is no branch, tag or commit %s here\nIf it is on a remote, fetch it first", revision)
-	case k.Start != k.head:
+	case !k.atHead:
 		return nil
 	}
 
@@ -90,7 +93,29 @@ func (k *checkout) readHeads(ctx context.Context, revision string) error {
 			k.history.operation = append(k.history.operation, id)
 		}
 	}
-	return k.readOperation(ctx)
+	return errors.Join(k.readOperation(ctx), k.addRecorded(ctx, want.recorded))
+}
+
+// recordedCommits are the commits that HEAD and the index have for a submodule that has changed.
+func (k *checkout) recordedCommits(submodule string) []string {
+	for _, c := range k.status {
+		if !c.untracked() && c.path() == submodule {
+			return c.commits()
+		}
+	}
+	return nil
+}
+
+// addRecorded brings those commits where the host has them, so that the box can go back to one,
+// or merge the sides of a conflict.
+func (k *checkout) addRecorded(ctx context.Context, commits []string) error {
+	objects, err := k.Git().WithEnv("GIT_NO_LAZY_FETCH=1").Objects(ctx, commits...)
+	for _, object := range objects {
+		if object.ID != "" && object.ID != k.Start {
+			k.history.operation = append(k.history.operation, object.ID)
+		}
+	}
+	return err
 }
 
 func (k *checkout) readOperation(ctx context.Context) error {

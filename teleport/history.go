@@ -13,14 +13,14 @@ import (
 	"strings"
 
 	"agentbox/internal/git"
-	"agentbox/provider"
 )
 
 // history says which objects a box gets.
 type history struct {
 	// tracking holds the refs besides HEAD that come along, tags aside.
 	tracking map[string]string
-	// operation holds the commits that a merge, cherry-pick or revert in progress needs.
+	// operation holds the commits that a merge, cherry-pick or revert in progress needs,
+	// here or in the repository around this one.
 	operation []string
 	// blobs are those of changed files, which may be in no commit.
 	blobs []string
@@ -70,37 +70,6 @@ func (k *checkout) trackingRefs(refs []ref) map[string]string {
 		}
 	}
 	return picked
-}
-
-// borrowedDir is where a box sees the objects that it borrows.
-const borrowedDir = "/mnt/agentbox-objects"
-
-func (c *Capture) planBorrowing(k *checkout) error {
-	if c.options.Depth > 0 {
-		return errors.New("--depth limits what is copied, and --seed worktree copies nothing: leave one out")
-	}
-	if alternates, err := readOptional(filepath.Join(k.CommonDir, "objects/info/alternates")); err != nil {
-		return err
-	} else if len(alternates) > 0 {
-		return errors.New("this repository borrows objects itself, so it cannot lend them\nLeave out --seed worktree, or make it independent with `git repack -a -d`")
-	}
-	k.Borrowed = true
-	k.manifest.Borrow = fmt.Sprint(borrowedDir, "/", len(c.checkouts))
-	c.notice("With --seed worktree the box can read every branch and stash of the repository.")
-	c.notice("It breaks if the repository moves, or if `git gc` here drops or hides objects that the box fetched or committed. " +
-		"`git repack -a -d && rm .git/objects/info/alternates` in the box ends that.")
-	return nil
-}
-
-// Shares lists the host folders that the box must be able to read.
-func (c *Capture) Shares() []provider.Share {
-	var shares []provider.Share
-	for _, k := range c.checkouts {
-		if k.Borrowed {
-			shares = append(shares, provider.Share{Host: filepath.Join(k.CommonDir, "objects"), Box: k.manifest.Borrow})
-		}
-	}
-	return shares
 }
 
 // objectsSize adds up an object store and those that it borrows from, and stops once past enough.
@@ -172,7 +141,7 @@ func cut(ctx context.Context, repo git.Repo, depths map[string]int) (kept map[st
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	queue := slices.Collect(maps.Keys(depths))
-	walk := repo.Command(ctx, "rev-list", "--parents", "--stdin")
+	walk := repo.WithEnv("GIT_NO_REPLACE_OBJECTS=1").Command(ctx, "rev-list", "--parents", "--stdin")
 	walk.Stdin = git.Join(queue, '\n')
 	out, err := walk.StdoutPipe()
 	if err == nil {

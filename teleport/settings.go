@@ -17,7 +17,7 @@ var carriedSettings = []string{
 	"core.autocrlf", "core.eol", "core.safecrlf", "core.filemode", "core.symlinks", "core.whitespace", "core.commentchar",
 	"core.sparsecheckout", "core.sparsecheckoutcone", "core.checkroundtripencoding", "i18n.commitencoding",
 	"merge.conflictstyle", "merge.ff", "pull.rebase", "pull.ff", "rebase.autostash", "rebase.autosquash", "fetch.prune",
-	"lfs.fetchinclude", "lfs.fetchexclude",
+	"status.showuntrackedfiles", "status.renames", "diff.ignoresubmodules", "lfs.fetchinclude", "lfs.fetchexclude",
 }
 
 // carrySettings gives the box's repository its configuration, and its private rules for files.
@@ -29,7 +29,7 @@ func (c *Capture) carrySettings(k *checkout, refs []ref) error {
 		switch {
 		case sparse && k.manifest.Convert:
 			// A checkout of another commit is a whole one.
-		case slices.Contains(carriedSettings, setting.Key), section == "submodule" && name == "active":
+		case slices.Contains(carriedSettings, setting.Key), section == "submodule" && (name == "active" || name == "ignore" || name == "branch"):
 			*config = append(*config, setting)
 		case section == "submodule" && name == "url":
 			config.Add(setting.Key, git.StripCredentials(setting.Value))
@@ -44,6 +44,7 @@ func (c *Capture) carrySettings(k *checkout, refs []ref) error {
 	for name, source := range map[string]string{
 		"info/exclude":         filepath.Join(k.CommonDir, "info/exclude"),
 		"info/attributes":      filepath.Join(k.CommonDir, "info/attributes"),
+		"info/grafts":          filepath.Join(k.CommonDir, "info/grafts"),
 		"info/sparse-checkout": filepath.Join(k.GitDir, "info/sparse-checkout"),
 		userExcludes:           k.userFile("ignore", "core.excludesfile"),
 		userAttributes:         k.userFile("attributes", "core.attributesfile"),
@@ -87,19 +88,21 @@ func (c *Capture) carryIdentity(k *checkout) {
 	k.manifest.Config.Add("user.email", cmp.Or(email, "agentbox@localhost"))
 }
 
-// carryFilters notes the host's filters, for which the box has only a stand-in.
+// carryFilters notes the host's filters, for which the box has only a stand-in. A required one is
+// guarded even if no file uses it yet.
 func (c *Capture) carryFilters(k *checkout) {
-	for _, record := range k.lists[listFiltered] {
-		filter, _, _ := strings.Cut(record, "\t")
-		if filter == "lfs" || slices.Contains(k.manifest.Filters, filter) {
+	for _, filter := range k.definedFilters() {
+		if filter == "lfs" {
 			continue
 		}
-		k.manifest.Filters = append(k.manifest.Filters, filter)
+		consequence := "commits changes to its files unfiltered"
 		if k.config.Bool("filter."+filter+".required", false) {
 			k.manifest.RequiredFilters = append(k.manifest.RequiredFilters, filter)
-			c.notice("The git filter %s runs only on the host, so the box will not commit changes to its files.", filter)
-		} else {
-			c.notice("The git filter %s runs only on the host, so the box commits changes to its files unfiltered.", filter)
+			consequence = "will not commit changes to its files"
+		}
+		if slices.Contains(k.usedFilters, filter) {
+			k.manifest.Filters = append(k.manifest.Filters, filter)
+			c.notice("The git filter %s runs only on the host, so the box %s.", filter, consequence)
 		}
 	}
 }
@@ -169,7 +172,7 @@ func (k *checkout) sourceBranch(refs []ref) ref {
 		if r.name == "refs/heads/"+k.Branch {
 			return r
 		}
-		if r.id == k.Start && strings.HasPrefix(r.name, "refs/heads/") && (r.current || source.name == "" && k.Start != k.head) {
+		if r.id == k.Start && strings.HasPrefix(r.name, "refs/heads/") && (r.current || source.name == "" && !k.atHead) {
 			source = r
 		}
 	}

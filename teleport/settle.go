@@ -56,7 +56,8 @@ func (a *arrival) borrow(config *git.Config) error {
 		return nil
 	}
 	err := filepath.WalkDir(a.Borrow, func(path string, _ fs.DirEntry, err error) error {
-		if err == nil {
+		// Of these, git only needs to see that they exist.
+		if marker := filepath.Ext(path) == ".promisor" || filepath.Ext(path) == ".keep"; err == nil && !marker {
 			err = unix.Access(path, unix.R_OK)
 		}
 		return err
@@ -67,6 +68,7 @@ func (a *arrival) borrow(config *git.Config) error {
 		return err
 	}
 	// A clean-up would drop the box's own copy of each object that has landed on the host.
+	config.Add("extensions.preciousobjects", "true")
 	config.Add("gc.auto", "0")
 	config.Add("maintenance.auto", "false")
 	return a.writeGitFile("objects/info/alternates", []byte(a.Borrow+"\n"), 0o644)
@@ -81,37 +83,49 @@ func (a *arrival) configureFilters(ctx context.Context, config *git.Config) erro
 		config.Add("filter.lfs.required", "true")
 		config.Add("lfs.skipdownloaderrors", "true")
 		config.Add("lfs.locksverify", "false")
-	} else if a.LFS && len(a.lists[listFiltered]) > 0 {
+	} else if a.LFS {
 		a.Filters, a.RequiredFilters = append(a.Filters, "lfs"), append(a.RequiredFilters, "lfs")
 	}
-	if len(a.Filters) == 0 {
-		return nil
+	for _, filter := range a.RequiredFilters {
+		config.Add("agentbox.requiredfilter", filter)
 	}
+	if len(a.RequiredFilters) > 0 {
+		if err := a.writeGitFile("hooks/pre-commit", guardFilters, 0o755); err != nil {
+			return err
+		}
+	}
+	return a.addStandIn(ctx, config)
+}
 
+// addStandIn teaches the stand-in filter the files that arrived clean. It keeps them in an object
+// folder of its own, where no clean-up drops them.
+func (a *arrival) addStandIn(ctx context.Context, config *git.Config) error {
+	const script = "agentbox/filter"
 	var blobs, paths []string
 	for _, record := range a.lists[listFiltered] {
 		if fields := strings.SplitN(record, "\t", 3); slices.Contains(a.Filters, fields[0]) {
 			blobs, paths = append(blobs, fields[1]), append(paths, fields[2])
 		}
 	}
-	pairs, err := hashFiles(ctx, a.repo, paths, "-w", "--no-filters")
+	if len(paths) == 0 {
+		return nil
+	}
+	objects := a.gitFile(script + ".objects")
+	if err := os.MkdirAll(objects, 0o755); err != nil {
+		return err
+	}
+	pairs, err := hashFiles(ctx, a.repo.WithEnv("GIT_OBJECT_DIRECTORY="+objects), paths, "-w", "--no-filters")
 	if err != nil {
 		return err
 	}
 	for i := range pairs {
 		pairs[i] += " " + blobs[i]
 	}
-	const script = "agentbox/filter"
 	for _, filter := range a.Filters {
 		config.Add("filter."+filter+".clean", text.Quote("sh", a.gitFile(script), "clean"))
 		config.Add("filter."+filter+".smudge", text.Quote("sh", a.gitFile(script), "smudge"))
 	}
-	err = errors.Join(a.writeGitFile(script, standInFilter, 0o644), a.writeGitFile(script+".pairs", lines(pairs), 0o644))
-	for _, filter := range a.RequiredFilters {
-		config.Add("agentbox.requiredfilter", filter)
-		err = errors.Join(err, a.writeGitFile("hooks/pre-commit", guardFilters, 0o755))
-	}
-	return err
+	return errors.Join(a.writeGitFile(script, standInFilter, 0o644), a.writeGitFile(script+".pairs", lines(pairs), 0o644))
 }
 
 func (a *arrival) writeRefs(ctx context.Context) error {
@@ -143,24 +157,29 @@ func (a *arrival) fillIndex(ctx context.Context) error {
 	// Git takes the intent to add only for a file that exists, and the real one may not.
 	scratch := a.repo
 	scratch.Dir = a.gitFile("agentbox/intended")
-	defer os.RemoveAll(scratch.Dir)
+	defer discardScratch(scratch.Dir)
 	var paths []string
 	for _, info := range a.lists[listIntended] {
 		e := entry{info: info}
-		if err := placeholder(filepath.Join(scratch.Dir, e.path()), e.mode()); err != nil {
+		if err := placeholder(filepath.Join(scratch.Dir, e.path()), e); err != nil {
 			return err
 		}
 		paths = append(paths, e.path())
 	}
-	return scratch.WithEnv("GIT_LITERAL_PATHSPECS=1").WithConfig("core.sparseCheckout", "false").WithConfig("core.fileMode", "true").
+	return scratch.WithEnv("GIT_LITERAL_PATHSPECS=1").WithConfig("core.sparseCheckout", "false").
+		WithConfig("core.fileMode", "true").WithConfig("core.symlinks", "true").
 		Feed(ctx, paths, "add", "--force", "--intent-to-add", "--pathspec-from-file=-", "--pathspec-file-nul")
 }
 
-func placeholder(path, mode string) error {
+func placeholder(path string, e entry) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	switch mode {
+	switch e.mode() {
+	case modeGitlink:
+		// The least that git takes for a repository with a commit.
+		gitDir := filepath.Join(path, ".git")
+		return errors.Join(os.MkdirAll(gitDir+"/objects", 0o755), os.MkdirAll(gitDir+"/refs", 0o755), os.WriteFile(gitDir+"/HEAD", []byte(e.id()), 0o644))
 	case modeSymlink:
 		return os.Symlink("nowhere", path)
 	case modeExecutable:
@@ -179,8 +198,10 @@ func (a *arrival) checkOut(ctx context.Context) (err error) {
 		}
 		defer func() { err = errors.Join(err, a.writeGitFile(attributes, a.Files[attributes], 0o644)) }()
 	}
-	repo := a.repo.WithConfig("checkout.workers", "0").WithConfig("core.sparseCheckout", "false")
-	if err := repo.Feed(ctx, a.lists[listCheckout], "checkout-index", "--force", "-u", "-z", "--stdin"); err != nil {
+	cmd := a.repo.WithConfig("checkout.workers", "0").WithConfig("core.sparseCheckout", "false").
+		Shell(ctx, fmt.Sprintf("umask %03o; exec git checkout-index", a.Umask), "--force", "-u", "-z", "--stdin")
+	cmd.Stdin = git.Join(a.lists[listCheckout], 0)
+	if err := cmd.Run(); err != nil {
 		return err
 	}
 	for _, record := range a.lists[listModes] {

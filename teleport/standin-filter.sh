@@ -1,9 +1,10 @@
 # Stands in for a git filter that only the host has. Content that the host's filter had turned into
 # other content is turned the same way, in either direction. All else passes through unchanged.
 set -e
-id=$(git hash-object -w --no-filters --stdin)
+own() { GIT_OBJECT_DIRECTORY=$0.objects git "$@"; }
+id=$(own hash-object -w --no-filters --stdin)
 while read -r file blob; do
 	if [ "$1" = clean ] && [ "$id" = "$file" ]; then exec git cat-file blob "$blob"; fi
-	if [ "$1" = smudge ] && [ "$id" = "$blob" ] && git cat-file -e "$file"; then exec git cat-file blob "$file"; fi
+	if [ "$1" = smudge ] && [ "$id" = "$blob" ]; then id=$file; break; fi
 done <"$0.pairs"
-exec git cat-file blob "$id"
+own cat-file blob "$id"

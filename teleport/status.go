@@ -67,7 +67,12 @@ func (c change) path() string {
 }
 
 // blobs are the file's versions in HEAD and in the index, or the sides of its conflict.
-func (c change) blobs() []string {
+func (c change) blobs() []string { return c.versions(false) }
+
+// commits are the same for a submodule.
+func (c change) commits() []string { return c.versions(true) }
+
+func (c change) versions(gitlinks bool) []string {
 	var modes, ids []string
 	switch fields := c.fields(); {
 	case c.unmerged():
@@ -75,13 +80,13 @@ func (c change) blobs() []string {
 	case !c.untracked():
 		modes, ids = fields[3:5], fields[6:8]
 	}
-	var blobs []string
+	var versions []string
 	for i, id := range ids {
-		if modes[i] != modeGitlink && !git.IsZero(id) {
-			blobs = append(blobs, id)
+		if (modes[i] == modeGitlink) == gitlinks && !git.IsZero(id) {
+			versions = append(versions, id)
 		}
 	}
-	return blobs
+	return versions
 }
 
 // entry is one entry of an index.
@@ -118,6 +123,11 @@ func readTree(ctx context.Context, repo git.Repo, commit string) ([]entry, error
 func (e entry) mode() string { return e.info[:6] }
 func (e entry) id() string   { return e.info[7 : strings.IndexByte(e.info, '\t')-2] }
 func (e entry) path() string { return e.info[strings.IndexByte(e.info, '\t')+1:] }
+
+// empty entries have the blob with no content, in either object format.
+func (e entry) empty() bool {
+	return e.id() == "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391" || e.id() == "473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813"
+}
 
 // hidden entries are those whose file git does not look at.
 func (e entry) hidden() bool { return e.skipWorktree || e.assumeUnchanged }

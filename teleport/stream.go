@@ -1,6 +1,8 @@
 package teleport
 
 import (
+	"io/fs"
+
 	"agentbox/internal/git"
 	"agentbox/internal/link"
 )
@@ -22,6 +24,8 @@ const (
 	userAttributes = "agentbox/attributes"
 )
 
+const defaultUmask fs.FileMode = 0o022
+
 // manifest describes one repository of a capture.
 type manifest struct {
 	Path   string `json:"path"`
@@ -40,6 +44,8 @@ type manifest struct {
 	Partial bool `json:"partial,omitempty"`
 	// Borrow is the folder in the box that holds the host's objects.
 	Borrow string `json:"borrow,omitempty"`
+	// Umask is the one with which files are checked out.
+	Umask fs.FileMode `json:"umask"`
 	// Convert has files checked out as git usually does, rather than as the bytes of their blobs.
 	Convert         bool     `json:"convert,omitempty"`
 	LFS             bool     `json:"lfs,omitempty"`

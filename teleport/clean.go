@@ -1,0 +1,116 @@
+package teleport
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"agentbox/internal/git"
+)
+
+// cleanFile is a file that git finds unchanged.
+type cleanFile struct {
+	entry
+	size int64
+	stat fs.FileMode
+}
+
+// addClean has the box check files out unconverted, and sends those whose bytes are not their
+// blob's. A change of line endings shows in the size. A filter's work, or an encoding's, need not.
+func (k *checkout) addClean(ctx context.Context, clean []cleanFile) error {
+	ids := make([]string, len(clean))
+	for i, f := range clean {
+		ids[i] = f.id()
+	}
+	var blobs []git.Object
+	var conversions map[string]conversion
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) { blobs, err = k.Git().Objects(ctx, ids...); return })
+	group.Go(func() (err error) { conversions, err = k.conversions(ctx); return })
+	if err := group.Wait(); err != nil {
+		return err
+	}
+
+	k.manifest.Umask = usualUmask(clean)
+	checksOutLinks := k.config.Bool("core.symlinks", true)
+	for i, f := range clean {
+		how, converted := conversions[f.path()]
+		if how.filter != "" && f.mode() != modeSymlink {
+			k.lists.add(listFiltered, how.filter+"\t"+f.id()+"\t"+f.path())
+		}
+		if converted || blobs[i].Size != f.size || !f.stat.IsRegular() && !checksOutLinks {
+			k.files = append(k.files, file{path: f.path(), size: f.size})
+			continue
+		}
+		k.lists.add(listCheckout, f.path())
+		usual := fs.FileMode(0o666)
+		if f.mode() == modeExecutable {
+			usual = 0o777
+		}
+		if f.stat.IsRegular() && f.stat.Perm() != usual&^k.manifest.Umask {
+			k.lists.add(listModes, fmt.Sprintf("%o %s", f.stat.Perm(), f.path()))
+		}
+	}
+	return nil
+}
+
+// usualUmask is the umask that gives the most files their mode. Git has to read again each file
+// whose mode is put right after the checkout.
+func usualUmask(clean []cleanFile) fs.FileMode {
+	usual, votes := defaultUmask, map[fs.FileMode]int{}
+	for _, f := range clean {
+		if !f.stat.IsRegular() {
+			continue
+		}
+		mayEnter := f.stat & 0o044 >> 2
+		umask := 0o077 &^ (f.stat | mayEnter)
+		if votes[umask]++; votes[umask] > votes[usual] {
+			usual = umask
+		}
+	}
+	return usual
+}
+
+// conversion is what stands between a file and its blob: a filter of the host's, or else an encoding.
+type conversion struct{ filter string }
+
+// conversions finds the files that have one, and notes the filters that are in use.
+func (k *checkout) conversions(ctx context.Context) (map[string]conversion, error) {
+	paths := make([]string, 0, len(k.index))
+	for _, e := range k.index {
+		paths = append(paths, e.path())
+	}
+	for _, f := range k.files {
+		if f.untracked {
+			paths = append(paths, f.path)
+		}
+	}
+	// With --all, git prints nothing for the many files that have no attributes.
+	out, err := k.Git().Pipe(ctx, git.Join(paths, 0), "check-attr", "-z", "--stdin", "--all")
+	if err != nil {
+		return nil, err
+	}
+	defined := k.definedFilters()
+	conversions := map[string]conversion{}
+	for record := range slices.Chunk(git.Split(out, 0), 3) {
+		switch name, attribute, value := record[0], record[1], record[2]; {
+		case attribute == "filter" && slices.Contains(defined, value):
+			conversions[name] = conversion{value}
+			if !slices.Contains(k.usedFilters, value) {
+				k.usedFilters = append(k.usedFilters, value)
+			}
+		case attribute == "working-tree-encoding":
+			conversions[name] = conversion{conversions[name].filter}
+		}
+	}
+	return conversions, nil
+}
+
+func (k *checkout) definedFilters() []string {
+	names := slices.Concat(k.config.Subsections("filter", "clean"), k.config.Subsections("filter", "smudge"), k.config.Subsections("filter", "process"))
+	slices.Sort(names)
+	return slices.Compact(names)
+}
