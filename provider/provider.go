@@ -60,6 +60,18 @@ type Preparer interface {
 	Prepare(ctx context.Context, options PrepareOptions) error
 }
 
+// Snapshotter is a provider that can keep a machine's files, for new machines to start from.
+// A snapshot is named by an id of the same form as a machine's.
+type Snapshotter interface {
+	// Snapshot copies the files of a running machine, which runs on undisturbed. Nothing at or below
+	// the omitted paths, which are absolute, is anywhere in the copy. Owners, modes and times are kept.
+	Snapshot(ctx context.Context, id, snapshot string, omit []string) error
+	// Snapshots lists this installation's snapshots, unfinished ones too.
+	Snapshots(ctx context.Context) ([]string, error)
+	// DeleteSnapshot does no harm to machines that started from it. Deleting a missing one is no error.
+	DeleteSnapshot(ctx context.Context, snapshot string) error
+}
+
 // Diagnoser is a provider that can tell why a machine's guest does not answer.
 type Diagnoser interface {
 	// BootLog returns the last lines that the machine's main process printed.
@@ -103,6 +115,10 @@ type Spec struct {
 	Image     string
 	MemoryMiB int
 	CPUs      float64
+	// Snapshot is one that the machine starts from, instead of from an image.
+	Snapshot string
+	// Engine gives the machine a Docker engine of its own.
+	Engine bool
 
 	// Programs are the names of programs that the machine should have, where the host has them.
 	// Only providers that run the host's own programs use them.
