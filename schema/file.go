@@ -14,6 +14,8 @@ type File struct {
 	Replacements map[string][]Rule
 	// Notices name what the file sets and agentbox does not have, one line each.
 	Notices []string
+	// Exists is false when the project has no file.
+	Exists bool
 }
 
 // Unit is what tasks and services have in common.
