@@ -29,6 +29,8 @@ type Boxes interface {
 	CompleteHistory(ctx context.Context, id string, client *link.Client) error
 	// Fetch brings commits from a git directory in the box into one of its repositories on the host.
 	Fetch(ctx context.Context, id string, client *link.Client, repo store.Repo, gitDir string, commits []string) error
+	// CheckpointFor takes a checkpoint that the box has asked for, and returns its name.
+	CheckpointFor(ctx context.Context, id string, client *link.Client, name string) (string, error)
 	// Reap waits for the box's create to end, and removes the box if it never finished.
 	Reap(ctx context.Context, id string) error
 }
@@ -62,8 +64,9 @@ var errStopped = errors.New("stopped")
 
 type relay struct {
 	Options
-	callers *callers
-	started time.Time
+	callers     *callers
+	checkpoints pace
+	started     time.Time
 	// background runs work that lasts until it is done or the relay ends.
 	background func(func(context.Context))
 	stop       context.CancelCauseFunc

@@ -1,0 +1,30 @@
+package guest
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/pkg/sftp"
+	"golang.org/x/crypto/ssh"
+
+	"agentbox/internal/link"
+)
+
+// serveSFTP serves the box's files until the client has finished, and returns an exit code.
+func serveSFTP(channel ssh.Channel) int {
+	server, err := sftp.NewServer(keptOpen{channel}, sftp.WithServerWorkingDirectory(link.Home))
+	if err == nil {
+		err = server.Serve()
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		fmt.Fprintln(channel.Stderr(), "agentbox: sftp:", err)
+		return 1
+	}
+	return 0
+}
+
+// keptOpen leaves the channel able to carry the exit code, without which scp reports a failure.
+type keptOpen struct{ ssh.Channel }
+
+func (k keptOpen) Close() error { return k.CloseWrite() }
