@@ -45,6 +45,22 @@ func (c Client) Dial(ctx context.Context, id string) (*link.Client, error) {
 	return client, err
 }
 
+// Stream is Dial for a caller that speaks SSH itself.
+func (c Client) Stream(ctx context.Context, id string) (stream net.Conn, err error) {
+	err = c.try(ctx, true, func(conn net.Conn) error {
+		stream, err = link.Switch(ctx, conn, "/v1/boxes/"+id+"/stream", call{Program: c.Program})
+		return err
+	})
+	return stream, err
+}
+
+// Preview has the relay serve a port of a box to the host's browser, and returns the URL.
+// Port 0 follows the exposed service.
+func (c Client) Preview(ctx context.Context, id string, port int) (url string, err error) {
+	err = c.post(ctx, true, fmt.Sprintf("/v1/boxes/%s/preview?port=%d", id, port), &url)
+	return url, err
+}
+
 // Expect tells the relay that a box is being made, so that it clears up if this process is killed.
 func (c Client) Expect(ctx context.Context, id string) error {
 	return c.post(ctx, true, "/v1/boxes/"+id+"/expect", nil)

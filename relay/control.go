@@ -43,6 +43,7 @@ func (r *relay) controlRoutes() http.Handler {
 		"expect":  func(_ http.ResponseWriter, _ *http.Request, id string) { r.reap(id) },
 		"ready":   func(_ http.ResponseWriter, _ *http.Request, id string) { r.tether(id).catchUp() },
 		"release": r.release,
+		"preview": r.previews.answer,
 	} {
 		routes.HandleFunc("POST /v1/boxes/{id}/"+action, func(w http.ResponseWriter, request *http.Request) {
 			if r.admit(w, request) {
@@ -123,5 +124,6 @@ func (r *relay) release(_ http.ResponseWriter, _ *http.Request, id string) {
 	}
 	if _, err := r.Store.Get(id); err != nil {
 		r.callers.forget(id)
+		r.previews.tidy()
 	}
 }

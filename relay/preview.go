@@ -11,7 +11,6 @@ import (
 	"net/http"
 	"os"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -187,14 +186,9 @@ func (p *previews) tidy() {
 // sweep forgets destroyed boxes. The door to exposed services keeps its number, so that a new box
 // with an old name has the old URL.
 func (p *previews) sweep() {
-	ids, err := p.relay.Store.IDs()
-	if err != nil {
-		slog.Warn("list the boxes", "error", err)
-		return
-	}
 	for boxPort, d := range p.doors {
 		for host, id := range d.Boxes {
-			if !slices.Contains(ids, id) {
+			if _, err := p.relay.Store.Get(id); errors.Is(err, store.ErrNotFound) {
 				delete(d.Boxes, host)
 			}
 		}

@@ -65,6 +65,7 @@ var errStopped = errors.New("stopped")
 type relay struct {
 	Options
 	callers     *callers
+	previews    *previews
 	checkpoints pace
 	started     time.Time
 	// background runs work that lasts until it is done or the relay ends.
@@ -90,6 +91,7 @@ func Serve(ctx context.Context, listener net.Listener, options Options) error {
 		tethers:    map[string]*tether{},
 	}
 	r.resume()
+	r.previews = resumePreviews(r)
 
 	err := serveHTTP(ctx, listener, r.controlRoutes())
 	if handover, ok := errors.AsType[*Handover](context.Cause(ctx)); ok {

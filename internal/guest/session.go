@@ -20,6 +20,8 @@ type session struct {
 	command link.Command
 	pty     *ptyRequest
 	process *process
+	// sftp is set when the session serves files instead of running a process.
+	sftp bool
 }
 
 // ptyRequest and windowChange are laid out as in RFC 4254.
@@ -60,7 +62,7 @@ func (s *session) handle(request *ssh.Request) (start bool, err error) {
 		}
 		return false, s.process.resize(size.Columns, size.Rows)
 	}
-	if s.process != nil {
+	if s.process != nil || s.sftp {
 		return false, errors.ErrUnsupported
 	}
 	switch request.Type {
@@ -77,8 +79,14 @@ func (s *session) handle(request *ssh.Request) (start bool, err error) {
 	case "exec":
 		var line struct{ Command string }
 		err := ssh.Unmarshal(request.Payload, &line)
-		s.command.Args = []string{"bash", "-c", line.Command}
+		// As under sshd, so that a relative path means the same to rsync and to scp.
+		s.command.Args, s.command.Dir = []string{"bash", "-c", line.Command}, link.Home
 		return true, err
+	case "subsystem":
+		var subsystem struct{ Name string }
+		if s.sftp = ssh.Unmarshal(request.Payload, &subsystem) == nil && subsystem.Name == "sftp"; s.sftp {
+			return true, nil
+		}
 	case "shell":
 		return true, nil
 	}
@@ -86,6 +94,10 @@ func (s *session) handle(request *ssh.Request) (start bool, err error) {
 }
 
 func (s *session) start() {
+	if s.sftp {
+		go func() { s.exit(serveSFTP(s.channel)) }()
+		return
+	}
 	cmd := newCommand(s.command)
 	var err error
 	if s.pty != nil {

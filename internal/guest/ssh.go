@@ -26,15 +26,18 @@ func newSSHConfig() (*ssh.ServerConfig, error) {
 // serveSSH serves one stream that the host opened.
 func (d *daemon) serveSSH(ctx context.Context, stream net.Conn) {
 	defer stream.Close()
-	_, channels, requests, err := ssh.NewServerConn(stream, d.ssh)
+	client, channels, requests, err := ssh.NewServerConn(stream, d.ssh)
 	if err != nil {
 		return
 	}
-	go ssh.DiscardRequests(requests)
+	go serveReverse(ctx, client, requests)
 	for request := range channels {
-		if request.ChannelType() == "session" {
+		switch request.ChannelType() {
+		case "session":
 			go serveSession(request)
-		} else {
+		case "direct-tcpip":
+			go serveDirect(ctx, request)
+		default:
 			go d.ops.Serve(ctx, request)
 		}
 	}
