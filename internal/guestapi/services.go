@@ -1,0 +1,144 @@
+package guestapi
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"agentbox/internal/link"
+)
+
+// The operations of the supervisor, which the host and agentbox-ctl both call.
+const (
+	// Reload applies the workspace's agentbox.yaml by difference, and waits for no unit.
+	Reload link.Op[link.None, Reloaded] = "reload"
+	// Units reports on the tasks and services.
+	Units link.Op[link.None, Supervision] = "units"
+	// Wait returns once the named units are done or ready, or fails as soon as one cannot be.
+	// With no names it waits for all that are meant to run.
+	Wait link.Op[[]string, link.None] = "wait"
+	// Steer carries out an Order.
+	Steer link.Op[Order, link.None] = "steer"
+	// Logs writes a unit's log to its stream.
+	Logs link.Op[LogRequest, link.None] = "logs"
+	// Measure reports what the box's processes use.
+	Measure link.Op[link.None, Usage] = "measure"
+)
+
+// The kinds of unit.
+const (
+	Task    = "task"
+	Service = "service"
+)
+
+// The states of a unit. The first three are those of both kinds, and the next three those of tasks.
+const (
+	Pending = "pending"
+	Waiting = "waiting"
+	Running = "running"
+
+	Done    = "done"
+	Failed  = "failed"
+	Skipped = "skipped"
+
+	Starting  = "starting"
+	Ready     = "ready"
+	Unhealthy = "unhealthy"
+	Crashed   = "crashed"
+	Backoff   = "backoff"
+	Stopped   = "stopped"
+)
+
+// Unit is a task or a service as it is now. Its JSON keys are a promise.
+type Unit struct {
+	Name  string `json:"name"`
+	Kind  string `json:"kind"`
+	State string `json:"state"`
+	// Port is the exposed port, or 0.
+	Port     int `json:"port"`
+	PID      int `json:"pid"`
+	Restarts int `json:"restarts"`
+	// Detail gives the reason for the state: how the process ended, or what it waits for.
+	Detail string    `json:"detail"`
+	Since  time.Time `json:"since"`
+}
+
+// Table lays units out in rows, under a heading.
+func Table(units []Unit) [][]string {
+	number := func(n int) string {
+		if n == 0 {
+			return "-"
+		}
+		return fmt.Sprint(n)
+	}
+	rows := [][]string{{"NAME", "KIND", "STATE", "PID", "PORT", "RESTARTS", "DETAIL"}}
+	for _, u := range units {
+		rows = append(rows, []string{u.Name, u.Kind, u.State, number(u.PID), number(u.Port), number(u.Restarts), u.Detail})
+	}
+	return rows
+}
+
+// Supervision is all that the supervisor has to report.
+type Supervision struct {
+	// Units are the tasks, then the services, each by name.
+	Units []Unit `json:"units"`
+	// Problem is why agentbox.yaml was refused when it was last read.
+	Problem string `json:"problem,omitempty"`
+}
+
+// Reloaded names the units that a reload touched.
+type Reloaded struct {
+	Added   []string `json:"added,omitempty"`
+	Changed []string `json:"changed,omitempty"`
+	Removed []string `json:"removed,omitempty"`
+	// Retried are unchanged units that had failed, and are given another go.
+	Retried []string `json:"retried,omitempty"`
+}
+
+func (r Reloaded) String() string {
+	var lines []string
+	for i, names := range [][]string{r.Added, r.Changed, r.Removed, r.Retried} {
+		if len(names) > 0 {
+			lines = append(lines, []string{"added", "changed", "removed", "retried"}[i]+": "+strings.Join(names, ", "))
+		}
+	}
+	if len(lines) == 0 {
+		return "nothing changed"
+	}
+	return strings.Join(lines, "\n")
+}
+
+// Action is what an Order does to a unit.
+type Action string
+
+// Start, Stop and Restart are for services. RunTask runs a task again unless its run_once is met, and ForceTask even then.
+const (
+	Start     Action = "start"
+	Stop      Action = "stop"
+	Restart   Action = "restart"
+	RunTask   Action = "run-task"
+	ForceTask Action = "force-task"
+)
+
+// Order is an action on one unit. A Restart with no unit is for every service that is meant to run.
+type Order struct {
+	Action Action `json:"action"`
+	Unit   string `json:"unit"`
+}
+
+// LogRequest asks for the last Lines of a log, all of it if Lines is negative, and with Follow for what comes after.
+// With no Unit it means the exposed service, or the only unit.
+type LogRequest struct {
+	Unit   string `json:"unit"`
+	Lines  int    `json:"lines"`
+	Follow bool   `json:"follow"`
+}
+
+// Usage is what a box's processes use together. Its JSON keys are a promise.
+type Usage struct {
+	// CPU is in percent of one core.
+	CPU float64 `json:"cpu"`
+	// Memory is in bytes.
+	Memory    int64 `json:"memory"`
+	Processes int   `json:"processes"`
+}
