@@ -1,0 +1,176 @@
+package schema
+
+import (
+	"errors"
+	"io"
+	"sort"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	"gopkg.in/yaml.v3"
+)
+
+// The limits on a file. Those on values and their bytes count what aliases expand to.
+const (
+	maxFileBytes  = 256 << 10
+	maxValues     = 50_000
+	maxValueBytes = 4 << 20
+	maxDepth      = 50
+)
+
+var (
+	errTwoDocuments = errors.New("a second document starts here: remove the ---")
+	syntaxPrefix    = pattern(`^yaml: (line \d+: )?`)
+)
+
+// toText follows a byte order mark, and gives every line the same ending.
+func toText(data []byte) (string, error) {
+	source, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(source), err
+}
+
+// root is the file's top value: a null if the file is empty, or cannot be read as YAML.
+func (d *decoder) root(data []byte) *yaml.Node {
+	if document := d.document(data); document != nil {
+		return document.Content[0]
+	}
+	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null", Line: 1, Column: 1}
+}
+
+// document is nil if there is none. Otherwise it is within the limits, so walking it through its aliases ends.
+func (d *decoder) document(data []byte) *yaml.Node {
+	if len(data) > maxFileBytes {
+		d.failAfter("", "the file is larger than the limit of 256 KiB")
+		return nil
+	}
+	source, err := toText(data)
+	if err != nil || !utf8.ValidString(source) {
+		valid, _, _ := strings.Cut(strings.ToValidUTF8(source, "\x00"), "\x00")
+		d.failAfter(valid, "this is not UTF-8: save the file in that encoding")
+		return nil
+	}
+	document, err := parseYAML(source)
+	if err != nil {
+		d.failSyntax(source, err)
+		return nil
+	}
+	if document != nil && !d.measure(document, document, 0) {
+		return nil
+	}
+	return document
+}
+
+func parseYAML(source string) (document *yaml.Node, err error) {
+	stream := yaml.NewDecoder(strings.NewReader(source))
+	for {
+		var next yaml.Node
+		switch err := stream.Decode(&next); {
+		case errors.Is(err, io.EOF):
+			return document, nil
+		case err != nil:
+			return nil, err
+		case len(next.Content) == 0 || isNull(next.Content[0]):
+		case document != nil:
+			return nil, errTwoDocuments
+		default:
+			document = &next
+		}
+	}
+}
+
+// failSyntax places the error at the end of the shortest start of the file that fails in the same way:
+// the library gives no column, and often the line of the enclosing block.
+func (d *decoder) failSyntax(source string, err error) {
+	characters := []rune(source)
+	last := sort.Search(len(characters)-1, func(i int) bool {
+		_, early := parseYAML(string(characters[:i+1]))
+		return early != nil && early.Error() == err.Error()
+	})
+	message := syntaxPrefix().ReplaceAllString(err.Error(), "")
+	switch {
+	case characters[last] == '\t':
+		message = "YAML is indented with spaces, and this is a tab"
+	case strings.HasPrefix(message, "mapping values are not allowed"):
+		message += ": check the indentation, and put quotes around a value that has a colon"
+	}
+	d.failAfter(string(characters[:last]), message)
+}
+
+// failAfter reports a problem at the character that follows the given start of the file.
+func (d *decoder) failAfter(start, message string) {
+	line := start[strings.LastIndexByte(start, '\n')+1:]
+	d.problems = append(d.problems, Problem{d.name, strings.Count(start, "\n") + 1, utf8.RuneCountInString(line) + 1, message})
+}
+
+// measure holds n to the limits. The blame goes to place, the outermost alias on the way to n.
+func (d *decoder) measure(n, place *yaml.Node, depth int) bool {
+	if place.Kind != yaml.AliasNode {
+		place = n
+	}
+	d.values++
+	d.valueBytes += len(n.Value)
+	switch {
+	case depth > maxDepth:
+		d.fail(place, "", "values are nested more than %d deep, or an alias holds itself", maxDepth)
+		return false
+	case d.values > maxValues || d.valueBytes > maxValueBytes:
+		d.fail(place, "", "with its aliases expanded, the file is over the limit of %d values or 4 MiB", maxValues)
+		return false
+	case n.Kind == yaml.AliasNode:
+		return d.measure(n.Alias, place, depth+1)
+	}
+	for _, child := range n.Content {
+		if !d.measure(child, place, depth+1) {
+			return false
+		}
+	}
+	return true
+}
+
+// entry is a key of a mapping, with its value. Neither is an alias.
+type entry struct{ key, value *yaml.Node }
+
+// entries lists a mapping's own keys, then those that << brings in. A null is an empty mapping.
+func (d *decoder) entries(n *yaml.Node, path string) []entry {
+	if isNull(n) || !d.expect(n, path, n.Kind == yaml.MappingNode, "keys with values") {
+		return nil
+	}
+	var all, merged []entry
+	seen := map[string]*yaml.Node{}
+	for i := 0; i+1 < len(n.Content); i += 2 {
+		key, value := resolve(n.Content[i]), resolve(n.Content[i+1])
+		switch first := seen[key.Value]; {
+		case key.Kind != yaml.ScalarNode || len(key.Value) > maxKey:
+			d.fail(key, path, "a key is text of at most %d bytes", maxKey)
+		case key.Tag == "!!merge" && value.Kind == yaml.SequenceNode:
+			for _, source := range value.Content {
+				merged = append(merged, d.entries(resolve(source), path)...)
+			}
+		case key.Tag == "!!merge":
+			merged = append(merged, d.entries(value, path)...)
+		case first != nil:
+			d.fail(key, path, "%q is already set on line %d", key.Value, first.Line)
+		default:
+			seen[key.Value], all = key, append(all, entry{key, value})
+		}
+	}
+	for _, e := range merged {
+		if seen[e.key.Value] == nil {
+			seen[e.key.Value], all = e.key, append(all, e)
+		}
+	}
+	return all
+}
+
+func resolve(n *yaml.Node) *yaml.Node {
+	if n.Kind == yaml.AliasNode {
+		return n.Alias
+	}
+	return n
+}
+
+func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.Tag == "!!null" }
+
+func isScalar(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && !isNull(n) }

@@ -1,0 +1,184 @@
+package schema
+
+import (
+	"errors"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+)
+
+var (
+	variablePattern = pattern(`^[^=\x00]+$`)
+	portsPattern    = pattern(`^[0-9]{1,5}(:[0-9]{1,5})?$`)
+	modePattern     = pattern(`^(0o)?0*[0-7]{1,3}$`)
+)
+
+// decodeForm reads the values that can be written in more than one way. formSchema describes the same to editors.
+func (d *decoder) decodeForm(form string, n *yaml.Node, v reflect.Value, path string) {
+	switch form {
+	case "command":
+		v.Set(reflect.ValueOf(d.command(n, path)))
+	case "env":
+		v.Set(reflect.ValueOf(d.env(n, path)))
+	case "once":
+		v.Set(reflect.ValueOf(d.runOnce(n, path)))
+	case "image":
+		if isScalar(n) {
+			n = &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{plain("name"), n}}
+		}
+		d.decode(n, v, path, "")
+	case "ports":
+		v.Set(reflect.ValueOf(d.ports(n, path)))
+	case "words":
+		words, err := splitWords(strings.Join(d.texts(n, path), " "))
+		if err != nil {
+			d.fail(n, path, "%v", err)
+		}
+		v.Set(reflect.ValueOf(words))
+	case "mode":
+		v.SetUint(d.mode(n, path))
+	case "mib":
+		v.SetInt(d.size(n, path, mib))
+	case "bytes":
+		v.SetInt(d.size(n, path, 1))
+	case "ignored":
+		d.entries(n, path)
+	}
+}
+
+// texts reads a list of scalars, or one alone.
+func (d *decoder) texts(n *yaml.Node, path string) (all []string) {
+	if isScalar(n) {
+		return []string{d.text(n, path, "")}
+	}
+	if d.expect(n, path, n.Kind == yaml.SequenceNode, "text or a list") {
+		d.list(n, reflect.ValueOf(&all).Elem(), path)
+	}
+	return all
+}
+
+func (d *decoder) command(n *yaml.Node, path string) []string {
+	words := d.texts(n, path)
+	if (len(words) == 0 || strings.TrimSpace(words[0]) == "") && !d.faulty[index(path, 0)] {
+		d.reject(path, "cannot be empty")
+	}
+	if isScalar(n) {
+		return []string{"bash", "-c", words[0]}
+	}
+	return words
+}
+
+func (d *decoder) env(n *yaml.Node, path string) map[string]string {
+	env := map[string]string{}
+	for _, e := range d.entries(n, path) {
+		name := e.key.Value
+		if !variablePattern().MatchString(name) {
+			d.fail(e.key, path, "%q cannot be the name of a variable", name)
+		} else if d.expect(e.value, join(path, name), isScalar(e.value), `text, a number or ""`) {
+			env[name] = d.text(e.value, join(path, name), "")
+		}
+	}
+	return env
+}
+
+func (d *decoder) runOnce(n *yaml.Node, path string) *RunOnce {
+	once := &RunOnce{}
+	if n.Kind == yaml.MappingNode {
+		d.object(n, reflect.ValueOf(once).Elem(), path)
+	} else if !d.expect(n, path, n.Tag == "!!bool", "true, false or {check: COMMAND}") || !strings.EqualFold(n.Value, "true") {
+		return nil
+	}
+	return once
+}
+
+func (d *decoder) ports(n *yaml.Node, path string) (ports []string) {
+	d.list(n, reflect.ValueOf(&ports).Elem(), path)
+	outOfRange := func(port string) bool {
+		number, err := strconv.ParseUint(port, 10, 16)
+		return err != nil || number == 0
+	}
+	for i, pair := range ports {
+		if !portsPattern().MatchString(pair) || slices.ContainsFunc(strings.Split(pair, ":"), outOfRange) {
+			d.reject(index(path, i), "%.60q is not PORT or BOX:CONTAINER, with ports from 1 to 65535", pair)
+		}
+	}
+	return ports
+}
+
+// mode reads octal, except that a bare number is decimal, as YAML has it: 384 is 0o600.
+func (d *decoder) mode(n *yaml.Node, path string) uint64 {
+	digits, base := strings.TrimPrefix(n.Value, "0o"), 8
+	if n.Tag == "!!int" && !strings.HasPrefix(n.Value, "0") {
+		base = 10
+	}
+	mode, err := strconv.ParseUint(digits, base, 9)
+	meantAsOctal := err != nil && modePattern().MatchString(digits) || slices.Contains([]uint64{400, 440, 444, 500}, mode)
+	if base == 10 && meantAsOctal {
+		d.fail(n, path, "YAML reads %s as a decimal number: write 0o%[1]s", n.Value)
+	} else {
+		d.expect(n, path, err == nil, "permissions from 0o000 to 0o777")
+	}
+	return mode
+}
+
+func (d *decoder) size(n *yaml.Node, path string, unit float64) int64 {
+	if !d.expect(n, path, isScalar(n), "a size such as 512m or 4g") {
+		return 0
+	}
+	count, err := parseSize(n.Value, unit)
+	if err != nil {
+		d.fail(n, path, "%v", err)
+	}
+	return count
+}
+
+// shortCarry reads "src" and "src=dest".
+func (d *decoder) shortCarry(n *yaml.Node, carry *Carry, path string) {
+	src, dest, both := strings.Cut(d.text(n, path, ""), "=")
+	carry.Src, carry.Dest = strings.TrimSpace(src), strings.TrimSpace(dest)
+	d.place(join(path, "src"), entry{n, n})
+	if both {
+		d.place(join(path, "dest"), entry{n, n})
+	}
+}
+
+// splitWords follows a shell's quotes and backslashes, and expands nothing.
+func splitWords(line string) ([]string, error) {
+	var (
+		words            []string
+		word             strings.Builder
+		quote            rune
+		started, escaped bool
+	)
+	for _, r := range line + " " {
+		switch {
+		case escaped:
+			if quote == '"' && !strings.ContainsRune("\"\\$`\n", r) {
+				word.WriteByte('\\')
+			}
+			if escaped = false; r != '\n' {
+				word.WriteRune(r)
+				started = true
+			}
+		case r == '\\' && quote != '\'':
+			escaped = true
+		case quote != 0 && r == quote:
+			quote = 0
+		case quote == 0 && (r == '"' || r == '\''):
+			quote, started = r, true
+		case quote != 0 || !strings.ContainsRune(" \t\n", r):
+			word.WriteRune(r)
+			started = true
+		case started:
+			words, started = append(words, word.String()), false
+			word.Reset()
+		}
+	}
+	if started {
+		return nil, errors.New("a quote is not closed, or a backslash comes last")
+	}
+	return words, nil
+}

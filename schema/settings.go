@@ -1,0 +1,165 @@
+package schema
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"reflect"
+)
+
+// Settings are the values in force. The struct is also the table of settings: a field with a setting tag
+// is read, listed, set and described to editors. It may be a list, or a map of tagged structs.
+// Only a field tagged repository can be set by agentbox.yaml, so that tag is never for one that loosens anything.
+type Settings struct {
+	Provider          string  `setting:"box.provider" repository:"true" jsonschema:"pattern=^[a-z][a-z0-9-]*$,default=docker" doc:"Where new boxes run"`
+	Image             string  `setting:"box.image" repository:"true" jsonschema:"pattern=^([A-Za-z0-9][!-~]*)?$" doc:"Image of new boxes; empty for the default one"`
+	MemoryMiB         int     `setting:"box.memory" repository:"true" form:"mib" doc:"Memory limit in MiB; 0 for none"`
+	CPUs              float64 `setting:"box.cpus" repository:"true" jsonschema:"minimum=0,maximum=4096" doc:"CPU limit; 0 for none"`
+	DefaultCheckpoint string  `setting:"box.defaultCheckpoint" repository:"true" jsonschema:"pattern=^([A-Za-z0-9][A-Za-z0-9_.-]*)?$" doc:"Checkpoint that new boxes start from"`
+	Docker            bool    `setting:"box.docker" doc:"Give each box a Docker engine of its own"`
+	CpMaxBytes        int64   `setting:"box.cpMaxBytes" form:"bytes" jsonschema:"default=104857600" doc:"Most bytes in one carry entry"`
+	LandingQuotaMiB   int64   `setting:"box.landingQuota" form:"mib" jsonschema:"default=2048" doc:"Most MiB that a box may add to your repository"`
+	TipFirstAboveMiB  int64   `setting:"box.tipFirstAbove" form:"mib" jsonschema:"default=64" doc:"MiB of history above which the newest commit is sent first"`
+	Prefix            string  `setting:"attach.prefix" jsonschema:"default=ctrl+a" doc:"Key that addresses agentbox while attached, or none"`
+
+	// Notices name what the user's files set and agentbox does not have. The repository's are in File.Notices.
+	Notices []string `setting:"-"`
+
+	sources map[string]Layer
+}
+
+// Layer is a place that a setting's value can come from.
+type Layer string
+
+// The layers, highest first.
+const (
+	LayerRepository Layer = "repository"
+	LayerProject    Layer = "project"
+	LayerGlobal     Layer = "global"
+	LayerBuiltIn    Layer = "built-in"
+)
+
+// Setting is one value in force.
+type Setting struct {
+	Key         string `json:"key"`
+	Value       any    `json:"value"`
+	Layer       Layer  `json:"layer"`
+	Description string `json:"description"`
+}
+
+// SettingError is a key that does not exist, or a value that does not suit its key.
+type SettingError string
+
+func (e SettingError) Error() string { return string(e) }
+
+func settingFields() []reflect.StructField { return keyed(reflect.TypeFor[Settings](), "setting") }
+
+// SettingKeys lists every setting.
+func SettingKeys() []string {
+	var keys []string
+	for _, field := range settingFields() {
+		keys = append(keys, field.Tag.Get("setting"))
+	}
+	return keys
+}
+
+func settingField(key string) (reflect.StructField, error) {
+	for _, field := range settingFields() {
+		if field.Tag.Get("setting") == key {
+			return field, nil
+		}
+	}
+	return reflect.StructField{}, SettingError(fmt.Sprintf("there is no setting named %q%s\nRun `agentbox config list`", key, suggestSetting(key)))
+}
+
+// LoadSettings reads the layers. home is $AGENTBOX_HOME; project may be empty, and file nil.
+func LoadSettings(home, project string, file *File) (Settings, error) {
+	settings := Settings{sources: map[string]Layer{}}
+	newDecoder("").fillDefaults(reflect.ValueOf(&settings).Elem())
+	err := settings.applyFile(SettingsPath(home, ""), LayerGlobal)
+	if err == nil && project != "" {
+		err = settings.applyFile(SettingsPath(home, project), LayerProject)
+	}
+	if err != nil {
+		return Settings{}, err
+	}
+	if file != nil {
+		settings.apply(file.defaults, LayerRepository)
+	}
+	return settings, nil
+}
+
+// SettingsPath is the user's file for a project, or the global one if project is empty.
+func SettingsPath(home, project string) string {
+	if project == "" {
+		return filepath.Join(home, "config.yaml")
+	}
+	sum := sha256.Sum256([]byte(filepath.Clean(project)))
+	return filepath.Join(home, "projects", fmt.Sprintf("%.40s-%x", filepath.Base(project), sum[:8]), "config.yaml")
+}
+
+// readSettings takes a missing file for an empty one.
+func readSettings(path string) ([]byte, error) {
+	data, err := read(path, path, os.OpenFile)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("read the settings: %w", err)
+	}
+	return data, nil
+}
+
+func (s *Settings) applyFile(path string, source Layer) error {
+	data, err := readSettings(path)
+	if err != nil {
+		return err
+	}
+	d := newDecoder(path)
+	s.apply(d.layer(d.root(data), "", source), source)
+	if len(d.problems) > 0 {
+		return d.problems.sorted()
+	}
+	s.Notices = append(s.Notices, d.notices...)
+	return nil
+}
+
+func (s *Settings) apply(values layer, source Layer) {
+	for _, field := range settingFields() {
+		key := field.Tag.Get("setting")
+		if value, set := values[key]; set {
+			reflect.ValueOf(s).Elem().FieldByIndex(field.Index).Set(reflect.ValueOf(value))
+			s.sources[key] = source
+		}
+	}
+}
+
+// FromRepository reports whether agentbox.yaml gave the value, which may then need the user's consent.
+func (s Settings) FromRepository(key string) bool { return s.sources[key] == LayerRepository }
+
+// Get describes one setting. Its error is a SettingError.
+func (s Settings) Get(key string) (Setting, error) {
+	field, err := settingField(key)
+	if err != nil {
+		return Setting{}, err
+	}
+	return s.describe(field), nil
+}
+
+// All describes every setting.
+func (s Settings) All() []Setting {
+	var all []Setting
+	for _, field := range settingFields() {
+		all = append(all, s.describe(field))
+	}
+	return all
+}
+
+func (s Settings) describe(field reflect.StructField) Setting {
+	key := field.Tag.Get("setting")
+	source, set := s.sources[key]
+	if !set {
+		source = LayerBuiltIn
+	}
+	return Setting{key, reflect.ValueOf(s).FieldByIndex(field.Index).Interface(), source, field.Tag.Get("doc")}
+}
