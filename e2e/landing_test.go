@@ -114,11 +114,15 @@ func TestQuotaBoundsWhatLands(t *testing.T) {
 	t.Parallel()
 	app := rig.NewWorldOn(t, "local").Project("app")
 	box := app.Create("x")
-	app.Sh(`sed -i.bak 's/"quota": [0-9]*/"quota": 1048576/' ~/.agentbox/state/*.json; rm ~/.agentbox/state/*.bak`)
+	app.Agentbox("config", "set", "box.landingQuota", "1")
 	box.Sh("head -c 3000000 /dev/urandom >big; git add big; git commit -qm big")
 	expect(t, app.Agentbox("status"), "quota of 1")
 	expect(t, app.Agentbox("status"), "not landed")
 	app.Sh(`test "$(git rev-parse agentbox/x)" = "$(git rev-parse main)"; test -z "$(find .git/objects -size +500k)"`)
+
+	app.Agentbox("config", "set", "box.landingQuota", "10")
+	app.Agentbox("status")
+	app.AwaitRef("agentbox/x", box.Sh("git rev-parse HEAD"))
 }
 
 func TestLargeFilesLandWithTheirCommits(t *testing.T) {

@@ -75,6 +75,7 @@ func (c *connection) serve(ctx context.Context) {
 func (c *connection) routes() http.Handler {
 	routes := http.NewServeMux()
 	routes.HandleFunc("POST "+guestapi.RefsChanged, c.refsChanged)
+	routes.HandleFunc("POST "+guestapi.CheckpointRoute, c.checkpoint)
 	routes.HandleFunc("POST "+guestapi.GitRoute, c.git)
 	for _, api := range agent.APIs {
 		routes.Handle("/"+api.Name+"/", http.StripPrefix("/"+api.Name, gateway{api, func() []string { return c.callers.env(c.id) }}))

@@ -34,6 +34,10 @@ type Options struct {
 	Borrow bool
 	// AllowLarge lifts the limits on untracked files.
 	AllowLarge bool
+	// Known is from the Inheritance of the checkpoint that the box starts from.
+	Known map[string][]string
+	// Carried lists the paths in the project that the user's own files will be copied to.
+	Carried []string
 }
 
 // Capture is a project as it stood when it was scanned. It names files rather than holding them.
@@ -86,12 +90,9 @@ type nested struct {
 // Scan reads the project, and refuses one that cannot be teleported exactly. It changes nothing in it.
 func Scan(ctx context.Context, state store.Store, project Project, options Options) (*Capture, error) {
 	c := &Capture{options: options, store: state}
-	top := project.top
-	if top.Plain {
-		var err error
-		if top, err = adopt(ctx, state, top); err != nil {
-			return nil, fmt.Errorf("keep track of %s: %w", project.Root, err)
-		}
+	top, err := project.repo(ctx, state)
+	if err != nil {
+		return nil, err
 	}
 	if err := c.scan(ctx, top, request{revision: cmp.Or(options.Use, options.From), usersBranch: options.Use}); err != nil {
 		return nil, err
@@ -190,6 +191,7 @@ func (c *Capture) read(ctx context.Context, k *checkout, want request) ([]nested
 		return nil, err
 	}
 	c.leaveOut(k)
+	k.hideCarried(c.options.Carried)
 
 	var inner []nested
 	var err error
@@ -206,6 +208,9 @@ func (c *Capture) read(ctx context.Context, k *checkout, want request) ([]nested
 		return nil, err
 	}
 	if err := c.carrySettings(k, refs); err != nil {
+		return nil, err
+	}
+	if err := k.inherit(ctx, c.options); err != nil {
 		return nil, err
 	}
 	return inner, c.planHistory(k, refs, size)

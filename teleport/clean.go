@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"os"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -30,6 +31,7 @@ func (k *checkout) addClean(ctx context.Context, clean []cleanFile) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) { blobs, err = k.Git().Objects(ctx, ids...); return })
 	group.Go(func() (err error) { conversions, err = k.conversions(ctx); return })
+	group.Go(func() error { return k.statAll(clean) })
 	if err := group.Wait(); err != nil {
 		return err
 	}
@@ -53,6 +55,17 @@ func (k *checkout) addClean(ctx context.Context, clean []cleanFile) error {
 		if f.stat.IsRegular() && f.stat.Perm() != usual&^k.manifest.Umask {
 			k.lists.add(listModes, fmt.Sprintf("%o %s", f.stat.Perm(), f.path()))
 		}
+	}
+	return nil
+}
+
+func (k *checkout) statAll(clean []cleanFile) error {
+	for i, f := range clean {
+		info, err := os.Lstat(k.WorkTree + "/" + f.path())
+		if err != nil {
+			return err
+		}
+		clean[i].size, clean[i].stat = info.Size(), info.Mode()
 	}
 	return nil
 }

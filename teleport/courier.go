@@ -37,7 +37,7 @@ func (c *Courier) receive(to io.Writer, from io.Reader) (int64, error) {
 	left := max(c.Quota-c.Received, 0)
 	n, err := io.Copy(to, io.LimitReader(from, left+1))
 	if n > left {
-		return n, fmt.Errorf("%w of %s on the host", errQuota, text.Bytes(c.Quota))
+		return n, fmt.Errorf("%w of %s on the host, which the setting box.landingQuota raises", errQuota, text.Bytes(c.Quota))
 	}
 	return n, err
 }

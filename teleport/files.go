@@ -88,10 +88,7 @@ func (k *checkout) fromDisk(ctx context.Context) (inner []nested, err error) {
 		case dirty || e.hidden():
 			err = k.addPresent(e.path())
 		default:
-			var info fs.FileInfo
-			if info, err = os.Lstat(k.WorkTree + "/" + e.path()); err == nil {
-				clean = append(clean, cleanFile{e, info.Size(), info.Mode()})
-			}
+			clean = append(clean, cleanFile{entry: e})
 		}
 		if err != nil {
 			return nil, err

@@ -24,6 +24,8 @@ type history struct {
 	operation []string
 	// blobs are those of changed files, which may be in no commit.
 	blobs []string
+	// known are the commits, each after a ^, that the box has from its checkpoint.
+	known []string
 	// depth is how many commits deep the first pack goes, or 0 for all.
 	depth int
 }
@@ -35,7 +37,7 @@ func (c *Capture) planHistory(k *checkout, refs []ref, size int64) error {
 	case k.Plain:
 	case c.options.Borrow:
 		return c.planBorrowing(k)
-	case k.history.depth == 0 && size > c.options.TipFirstAbove && k.Start != "" && len(k.history.operation) == 0:
+	case k.history.depth == 0 && size > c.options.TipFirstAbove && k.Start != "" && len(k.history.operation)+len(k.history.known) == 0:
 		k.history.depth, k.HistoryPending = 1, true
 		c.notice("The history is large, so older commits follow in the background.")
 	}

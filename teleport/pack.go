@@ -45,7 +45,7 @@ func (k *checkout) pack(ctx context.Context, dir string) error {
 	maps.Copy(k.manifest.Refs, tags)
 	maps.Copy(k.manifest.Refs, k.history.tracking)
 
-	wanted := slices.Concat(k.tips(), slices.Collect(maps.Values(tags)), k.history.blobs)
+	wanted := slices.Concat(k.tips(), slices.Collect(maps.Values(tags)), k.history.blobs, k.history.known)
 	if k.Borrowed {
 		wanted = k.unpinned(tags)
 	}

@@ -120,6 +120,18 @@ func locateNested(ctx context.Context, dir string) (store.Repo, bool, error) {
 	return repo, err == nil && repo.WorkTree == dir, err
 }
 
+// repo is the project's top repository.
+func (p Project) repo(ctx context.Context, state store.Store) (store.Repo, error) {
+	if !p.top.Plain {
+		return p.top, nil
+	}
+	repo, err := adopt(ctx, state, p.top)
+	if err != nil {
+		return repo, fmt.Errorf("keep track of %s: %w", p.Root, err)
+	}
+	return repo, nil
+}
+
 // adopt gives a folder without git an empty repository in the store. To that repository every
 // file is untracked, so the folder travels as any other uncommitted work does.
 func adopt(ctx context.Context, state store.Store, folder store.Repo) (store.Repo, error) {

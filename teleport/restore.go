@@ -23,13 +23,22 @@ type arrival struct {
 	manifest
 	repo  git.Repo
 	lists lists
+	// kept are the files that a checkpoint has provided. It is nil in a box that had none.
+	kept map[string]bool
 }
 
 // restore rebuilds a capture in the workspace, and accounts for each repository in it.
 func (w Workspace) restore(ctx context.Context, stream io.Reader) ([]restored, error) {
-	arrivals, err := w.receive(ctx, tar.NewReader(bufio.NewReaderSize(stream, streamBuffer)))
+	inherited, err := w.takeEstate()
 	if err != nil {
 		return nil, err
+	}
+	arrivals, err := w.receive(ctx, tar.NewReader(bufio.NewReaderSize(stream, streamBuffer)), inherited)
+	if err != nil {
+		return nil, err
+	}
+	if err := inherited.divide(arrivals); err != nil {
+		return nil, fmt.Errorf("clear away the checkpoint's files: %w", err)
 	}
 	results := make([]restored, len(arrivals))
 	residents := make([]resident, len(arrivals))
@@ -48,7 +57,7 @@ func (w Workspace) restore(ctx context.Context, stream io.Reader) ([]restored, e
 }
 
 // receive writes all that is in the stream to disk.
-func (w Workspace) receive(ctx context.Context, archive *tar.Reader) (arrivals []*arrival, err error) {
+func (w Workspace) receive(ctx context.Context, archive *tar.Reader, inherited *estate) (arrivals []*arrival, err error) {
 	var a *arrival
 	for {
 		header, err := archive.Next()
@@ -60,7 +69,7 @@ func (w Workspace) receive(ctx context.Context, archive *tar.Reader) (arrivals [
 		case kind == entryEnd:
 			return arrivals, nil
 		case kind == entryManifest:
-			a, err = w.begin(ctx, archive)
+			a, err = w.begin(ctx, archive, inherited)
 			arrivals = append(arrivals, a)
 		case a == nil:
 			err = errors.New("it comes before any manifest")
@@ -69,9 +78,12 @@ func (w Workspace) receive(ctx context.Context, archive *tar.Reader) (arrivals [
 			records, err = io.ReadAll(archive)
 			a.lists[name] = git.Split(string(records), 0)
 		case kind+"/" == prefixGit:
-			err = extract(header, archive, filepath.Join(a.repo.GitDir, name))
+			// A checkpoint may hold the very same pack.
+			err = errors.Join(os.RemoveAll(a.gitFile(name)), extract(header, archive, a.gitFile(name)))
 		case kind+"/" == prefixWork:
-			err = extract(header, archive, filepath.Join(a.repo.Dir, name))
+			if err = inherited.makeRoom(path.Join(a.Path, name), header.Typeflag == tar.TypeDir); err == nil {
+				err = extract(header, archive, filepath.Join(a.repo.Dir, name))
+			}
 		}
 		if err != nil {
 			return nil, fmt.Errorf("receive %s: %w", header.Name, err)
@@ -80,7 +92,7 @@ func (w Workspace) receive(ctx context.Context, archive *tar.Reader) (arrivals [
 }
 
 // begin makes the empty repository that a manifest describes.
-func (w Workspace) begin(ctx context.Context, manifest io.Reader) (*arrival, error) {
+func (w Workspace) begin(ctx context.Context, manifest io.Reader, inherited *estate) (*arrival, error) {
 	a := &arrival{lists: lists{}}
 	if err := json.NewDecoder(manifest).Decode(&a.manifest); err != nil {
 		return nil, err
@@ -96,6 +108,9 @@ func (w Workspace) begin(ctx context.Context, manifest io.Reader) (*arrival, err
 		args = append(args, "--bare", a.repo.GitDir)
 	} else {
 		args = append(args, dir)
+	}
+	if err := inherited.clearGitDir(a.Path, a.repo.GitDir); err != nil {
+		return nil, err
 	}
 	if err := (git.Repo{}).WithEnv("GIT_DEFAULT_REF_FORMAT=files").Run(ctx, args...); err != nil {
 		return nil, err
@@ -133,16 +148,18 @@ func extract(header *tar.Header, content io.Reader, target string) error {
 
 // settle turns what has arrived into a checkout, and compares its status with the captured one.
 func (a *arrival) settle(ctx context.Context) (restored, error) {
-	for _, step := range []func(context.Context) error{a.configure, a.writeRefs, a.fillIndex, a.checkOut, a.refresh, a.setFlags} {
+	for _, step := range []func(context.Context) error{a.configure, a.writeRefs, a.notePacks, a.fillIndex, a.checkOut, a.setFlags} {
 		if err := step(ctx); err != nil {
 			return restored{}, err
 		}
 	}
-	status, err := readStatus(ctx, a.repo)
-	if err != nil {
-		return restored{}, err
+	status, result, err := a.verify(ctx)
+	if err == nil {
+		err = a.hideCarried(ctx)
 	}
-	result := compare(a.lists[listStatus], status)
+	if err != nil {
+		return result, err
+	}
 	if err := noteBulkyFiles(a.repo, status); err != nil {
 		return result, err
 	}
@@ -151,6 +168,20 @@ func (a *arrival) settle(ctx context.Context) (restored, error) {
 		return result, err
 	}
 	return result, a.writeGitFile(baseRef, []byte(result.Base+"\n"), 0o644)
+}
+
+func (a *arrival) verify(ctx context.Context) ([]change, restored, error) {
+	// Given its locks, git notes the files that travelled in the index, and need not read them again.
+	status, err := readStatus(ctx, a.repo.WithEnv("GIT_OPTIONAL_LOCKS=1"))
+	result := compare(a.lists[listStatus], status)
+	if err != nil || a.kept == nil {
+		return status, result, err
+	}
+	corrected, err := a.correct(ctx, result.Unexpected)
+	if a.kept = nil; corrected && err == nil {
+		return a.verify(ctx)
+	}
+	return status, result, err
 }
 
 func compare(expected []string, status []change) (result restored) {

@@ -217,14 +217,6 @@ func (a *arrival) checkOut(ctx context.Context) (err error) {
 	return nil
 }
 
-// refresh has the index take note of the files that travelled, so that git need not read them again.
-func (a *arrival) refresh(ctx context.Context) error {
-	if len(a.lists[listCheckout]) == len(a.lists[listIndex]) && len(a.lists[listModes]) == 0 {
-		return nil
-	}
-	return a.repo.WithConfig("core.safecrlf", "false").Run(ctx, "update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh")
-}
-
 func (a *arrival) setFlags(ctx context.Context) error {
 	return errors.Join(
 		a.repo.Feed(ctx, a.lists[listSkipWorktree], "update-index", "--skip-worktree", "-z", "--stdin"),

@@ -77,7 +77,12 @@ func snapshotOf(ctx context.Context, repo git.Repo) (w work, err error) {
 // commitWork commits the work tree in the shape of a stash: on head, with a commit of the index
 // as its second parent. Unlike a stash, it holds untracked and conflicted files too.
 func commitWork(ctx context.Context, repo git.Repo, head string, status []change, hidden []string) (string, error) {
-	hidden = slices.DeleteFunc(hidden, func(path string) bool { return !exists(filepath.Join(repo.Dir, path)) })
+	carried, err := readCarried(repo)
+	if err != nil {
+		return "", err
+	}
+	hidden = slices.DeleteFunc(hidden, func(path string) bool { return carried[path] || !exists(filepath.Join(repo.Dir, path)) })
+	status = slices.DeleteFunc(slices.Clone(status), func(c change) bool { return carried[c.path()] })
 	if len(status)+len(hidden) == 0 && head != "" {
 		return head, nil
 	}
@@ -90,6 +95,10 @@ func commitWork(ctx context.Context, repo git.Repo, head string, status []change
 		return "", err
 	}
 	defer discard()
+
+	if err := unstageCarried(ctx, repo, head, carried); err != nil {
+		return "", err
+	}
 
 	var parents []string
 	if head != "" {

@@ -71,6 +71,7 @@ const (
 	listSkipWorktree    = "skip-worktree"    // paths with that flag
 	listAssumeUnchanged = "assume-unchanged" // paths with that flag
 	listFiltered        = "filtered"         // "FILTER\tBLOB\tPATH" of clean files behind a filter
+	listCarried         = "carried"          // paths that the user's own files will be copied to
 	listStatus          = "status"           // what git status must say in the end
 )
 

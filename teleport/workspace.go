@@ -22,6 +22,8 @@ import (
 type Workspace struct {
 	// Dir is where the project goes, and StateDir where the workspace keeps its own files.
 	Dir, StateDir string
+	// Heritable names what else in StateDir a checkpoint keeps.
+	Heritable []string
 }
 
 // resident is a repository that was teleported into the workspace.
@@ -50,6 +52,7 @@ func (w Workspace) Serve(ops link.Ops) (*Watcher, error) {
 	opBranches.Handle(ops, w.branches)
 	opSnapshot.Handle(ops, w.snapshot)
 	opUnsaved.Handle(ops, w.unsaved)
+	opBequeath.Handle(ops, w.bequeath)
 	opLooseFiles.Handle(ops, w.looseFiles)
 	opUploadPack.HandleStream(ops, uploadPack)
 	opLFSObject.HandleStream(ops, sendLFSObject)
@@ -133,8 +136,14 @@ func (w Workspace) receiveHistory(ctx context.Context, _ link.None, stream io.Re
 	if older.Partial {
 		args = append(args, "--promisor")
 	}
-	if _, err := repo.Pipe(ctx, reader, args...); err != nil {
+	written, err := repo.Pipe(ctx, reader, args...)
+	if err != nil {
 		return none, err
+	}
+	if pack := "pack-" + strings.TrimSpace(strings.TrimPrefix(written, "pack")); len(older.Shallow) == 0 && !older.Partial {
+		if err := noteHostPacks(repo.GitDir, []string{pack + ".pack", pack + ".idx"}, older.Tips); err != nil {
+			return none, err
+		}
 	}
 
 	edge, err := shallowCommits(repo.GitDir)

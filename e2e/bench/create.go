@@ -15,13 +15,21 @@ var createRows = []row{
 
 func createSmall(provider string) func(rig.T, *rig.World) (subject, floor trial) {
 	return func(t rig.T, w *rig.World) (subject, floor trial) {
-		w.Provider = provider
-		app := w.Project("app")
-		app.Sh("echo staged >>README.md; git add README.md; echo unstaged >>src/greet.sh; echo untracked >notes.txt")
-		create := func() time.Duration {
-			defer w.Box("bench").Destroy()
-			return timed(func() { app.Create("bench") })
-		}
-		return create, command(app, "docker", "run", "--rm", rig.DefaultImage(t), "true")
+		app := smallProject(w, provider)
+		return creation(w, app), command(app, "docker", "run", "--rm", rig.DefaultImage(t), "true")
+	}
+}
+
+func smallProject(w *rig.World, provider string) rig.Dir {
+	w.Provider = provider
+	app := w.Project("app")
+	app.Sh("echo staged >>README.md; git add README.md; echo unstaged >>src/greet.sh; echo untracked >notes.txt")
+	return app
+}
+
+func creation(w *rig.World, app rig.Dir, flags ...string) trial {
+	return func() time.Duration {
+		defer w.Box("bench").Destroy()
+		return timed(func() { app.Create("bench", flags...) })
 	}
 }

@@ -23,6 +23,10 @@ type Agent struct {
 	Command func(Launch) []string
 	// Headless reports whether the user's arguments ask for one answer, and no screen.
 	Headless func(args []string) bool
+	// Ask gives the arguments for a headless run on the prompt that is on its standard input.
+	Ask []string
+	// Narrate turns a line of that run's output into what to show the user, which may be nothing.
+	Narrate func(line []byte) string
 }
 
 // Launch describes one start of an agent.

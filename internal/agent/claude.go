@@ -1,7 +1,9 @@
 package agent
 
 import (
+	"encoding/json"
 	"slices"
+	"strings"
 
 	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
@@ -14,6 +16,8 @@ var claude = Agent{
 	Configure: configureClaude,
 	Command:   claudeCommand,
 	Headless:  func(args []string) bool { return hasOption(args, "-p", "--print") },
+	Ask:       []string{"--print", "--output-format", "stream-json", "--verbose"},
+	Narrate:   narrateClaude,
 }
 
 func configureClaude(launch Launch) guestapi.Configuration {
@@ -51,6 +55,33 @@ func claudeCommand(launch Launch) []string {
 		return append([]string{"bash", "-c", `compgen -G ~/.claude/projects/*/*.jsonl >/dev/null && exec "$@" --continue; exec "$@"`, "resume"}, command...)
 	}
 	return append(command, launch.Args...)
+}
+
+func narrateClaude(line []byte) string {
+	var event struct {
+		Type    string
+		Message struct {
+			Content []struct {
+				Text, Name string
+				Input      struct {
+					Command string
+					Path    string `json:"file_path"`
+				}
+			}
+		}
+	}
+	if json.Unmarshal(line, &event) != nil || event.Type != "assistant" {
+		return ""
+	}
+	var said []string
+	for _, block := range event.Message.Content {
+		if step, _, _ := strings.Cut(block.Input.Command+block.Input.Path, "\n"); block.Name != "" {
+			said = append(said, block.Name+" "+step)
+		} else if block.Text != "" {
+			said = append(said, block.Text)
+		}
+	}
+	return strings.Join(said, "\n")
 }
 
 // hasOption reports whether one of the options comes before any "--".

@@ -23,14 +23,21 @@ func CheckCredential(a agent.Agent) error {
 	return nil
 }
 
-// PrepareAgent readies the box for an agent, and returns the command that runs it.
-func (c *Connection) PrepareAgent(ctx context.Context, a agent.Agent, launch agent.Launch) (link.Command, error) {
+// readyAgent configures the box for an agent, and returns the command that runs it.
+func (c *Connection) readyAgent(ctx context.Context, a agent.Agent, launch agent.Launch) (command link.Command, err error) {
 	launch.Dir, launch.Credential = c.Box.Dir(), a.API.Credential(os.Getenv)
 	// From a shell without a credential, the box goes on with the one that the relay holds for it.
 	if launch.Credential != "" {
-		if err := configure(ctx, c.Client, a.Configure(launch)); err != nil {
-			return link.Command{}, err
-		}
+		err = configure(ctx, c.Client, a.Configure(launch))
+	}
+	return link.Command{Args: a.Command(launch), Dir: launch.Dir}, err
+}
+
+// PrepareAgent makes an agent the box's own, and returns the command that runs it.
+func (c *Connection) PrepareAgent(ctx context.Context, a agent.Agent, launch agent.Launch) (link.Command, error) {
+	command, err := c.readyAgent(ctx, a, launch)
+	if err != nil {
+		return command, err
 	}
 	box, err := c.host.Store.Update(ctx, c.Box.ID, func(box *store.Box) {
 		box.Agent = &store.Agent{Name: a.Name, KeepPermissions: launch.KeepPermissions}
@@ -39,7 +46,7 @@ func (c *Connection) PrepareAgent(ctx context.Context, a agent.Agent, launch age
 		return link.Command{}, err
 	}
 	c.Box = box
-	return link.Command{Args: a.Command(launch), Dir: launch.Dir}, nil
+	return command, nil
 }
 
 // StartAgent starts an agent in the tmux session of its name, unless it is running there.

@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"os"
+	"strings"
 
 	"agentbox/internal/agent"
 	"agentbox/internal/git"
@@ -15,16 +16,24 @@ import (
 	"agentbox/internal/store"
 )
 
+// placeholders are the facts about a box that its variables hold, and that files can have filled in.
+func placeholders(box store.Box) map[string]string {
+	return map[string]string{
+		"AGENTBOX_BOX_ID":         box.ID,
+		"AGENTBOX_BOX_NAME":       box.Name,
+		"AGENTBOX_BOX_HOST":       strings.ToLower(box.Name) + ".localhost",
+		"AGENTBOX_BOX_KIND":       "docker",
+		"AGENTBOX_HOST_WORKSPACE": box.Project,
+		"AGENTBOX_PROJECT_ROOT":   box.Project,
+	}
+}
+
 // identity tells a new box which box it is. It also readies each agent that the host has a
 // credential for, so that typing its name in a shell works too.
 func identity(box store.Box, user git.Config) guestapi.Configuration {
-	c := guestapi.Configuration{Env: map[string]string{
-		"AGENTBOX_BOX_ID":         box.ID,
-		"AGENTBOX_BOX_NAME":       box.Name,
-		"AGENTBOX_HOST_WORKSPACE": box.Project,
-		// The relay uploads large files, with the host's credentials.
-		"GIT_LFS_SKIP_PUSH": "1",
-	}}
+	c := guestapi.Configuration{Env: placeholders(box)}
+	// The relay uploads large files, with the host's credentials.
+	c.Env["GIT_LFS_SKIP_PUSH"] = "1"
 	c.Files = append(c.Files, guestapi.File{Path: ".config/git/config", Content: []byte(user.String())})
 	if box.Offline {
 		for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"} {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -13,6 +14,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"agentbox/internal/agent"
+	"agentbox/internal/carry"
+	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
 	"agentbox/internal/store"
 	"agentbox/provider"
@@ -24,15 +27,18 @@ const cleanUpTimeout = time.Minute
 
 // CreateOptions describe a box to make. Zero values are defaults.
 type CreateOptions struct {
-	// Dir is the folder that the user is in.
-	Dir      string
+	Project  Project
 	Provider string
-	// Machine holds the image and the limits. Its other fields are filled in.
+	// Machine holds what the user has chosen of the image and the limits. Its other fields are filled in.
 	Machine provider.Spec
+	// Suggested holds the same from the repository.
+	Suggested provider.Spec
+	// Snapshot names the checkpoint to start from, instead of the project's default.
+	Snapshot string
 	// Teleport also holds the box's name.
 	Teleport teleport.Options
-	// Quota is how many bytes of git data the box may put on the host.
-	Quota int64
+	// Carry is what the user has approved of.
+	Carry carry.Plan
 	// Transfer is told how far the teleport has come.
 	Transfer func(sent, total int64)
 }
@@ -79,10 +85,7 @@ func (h *Host) Create(ctx context.Context, options CreateOptions) (_ *Connection
 
 // plan reads the project and chooses the provider. All that can be refused without a machine is refused here.
 func (c *creation) plan(ctx context.Context) error {
-	project, err := teleport.Locate(ctx, c.Dir)
-	if err != nil {
-		return err
-	}
+	project, settings := c.Project.Project, c.Project.Settings
 	id := store.NewID()
 	c.Teleport.Name = cmp.Or(c.Teleport.Name, defaultName(project.Root, id))
 	if err := errors.Join(CheckName(c.Teleport.Name), c.Store.CheckFree(c.Teleport.Name)); err != nil {
@@ -90,8 +93,13 @@ func (c *creation) plan(ctx context.Context) error {
 	}
 	c.box = store.Box{
 		ID: id, Name: c.Teleport.Name, Created: time.Now(), State: store.Creating,
-		Image: c.Machine.Image, Project: project.Root, Subfolder: project.Subfolder, Quota: c.Quota,
+		Project: project.Root, Subfolder: project.Subfolder, Quota: settings.LandingQuotaMiB << 20,
 	}
+	checkpoint, err := c.chooseCheckpoint()
+	if err != nil {
+		return err
+	}
+	c.Teleport.Known, c.Teleport.Carried, c.Teleport.TipFirstAbove = checkpoint.Known, c.Carry.InWorkspace(), settings.TipFirstAboveMiB<<20
 
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
@@ -99,7 +107,7 @@ func (c *creation) plan(ctx context.Context) error {
 		return err
 	})
 	group.Go(func() (err error) {
-		c.box.Provider, c.provider, err = c.chooseProvider(groupCtx, c.CreateOptions.Provider)
+		c.box.Provider, c.provider, err = c.chooseProvider(groupCtx, cmp.Or(checkpoint.Provider, c.CreateOptions.Provider), checkpoint.Place)
 		return err
 	})
 	if err := group.Wait(); err != nil {
@@ -107,6 +115,11 @@ func (c *creation) plan(ctx context.Context) error {
 	}
 	if c.Teleport.Borrow && !c.provider.Traits().HostDisk {
 		return errors.New("--seed worktree needs a box on this machine's disk, and this one would be elsewhere")
+	}
+	c.applyDefaults()
+	c.box.Image, c.box.Engine = c.Machine.Image, c.Machine.Engine
+	if checkpoint.ID != "" {
+		c.box.Checkpoint, c.box.Image, c.Machine.Image, c.Machine.Snapshot = checkpoint.Name, checkpoint.Image, "", checkpoint.ID
 	}
 	c.box.Place, c.box.Offline, c.box.Repos = c.provider.Place(), c.provider.Traits().Offline, c.capture.Repos()
 	for _, notice := range c.capture.Notices {
@@ -145,17 +158,31 @@ func (c *creation) fill(ctx context.Context) error {
 	if c.Transfer == nil {
 		c.Transfer = func(_, _ int64) {}
 	}
-	return errors.Join(c.capture.Send(ctx, c.client, c.Transfer), os.RemoveAll(c.packDir()))
+	if err := errors.Join(c.capture.Send(ctx, c.client, c.Transfer), os.RemoveAll(c.packDir())); err != nil || len(c.Carry) == 0 {
+		return err
+	}
+	_, err := guestapi.Carry.Stream(ctx, c.client, link.None{}, func(stream io.ReadWriteCloser) (err error) {
+		c.box.Carried, err = c.Carry.Write(stream, placeholders(c.box), c.Project.File.Replacements)
+		return err
+	})
+	return err
 }
 
 func (c *creation) finish(ctx context.Context) (*Connection, error) {
 	box, err := c.Store.Update(ctx, c.box.ID, func(box *store.Box) {
-		box.State, box.Repos = provider.Running, c.capture.Repos()
+		box.State, box.Repos, box.Carried = provider.Running, c.capture.Repos(), c.box.Carried
 	})
 	if err != nil {
 		return nil, err
 	}
-	return &Connection{c.Host, box, c.client}, c.Relay.Ready(ctx, box.ID)
+	connection := &Connection{c.Host, box, c.client}
+	// Starting from another commit, the box may have another agentbox.yaml, which no one has checked.
+	if c.Project.File.Exists || c.Teleport.From+c.Teleport.Use != "" {
+		if err := connection.Reload(ctx); err != nil {
+			c.notice("The box's tasks and services have not started: %v", err)
+		}
+	}
+	return connection, c.Relay.Ready(ctx, box.ID)
 }
 
 // undo removes all that was made, and returns what to tell the user.
@@ -174,24 +201,6 @@ func (c *creation) undo(ctx context.Context, cause error) error {
 		return fmt.Errorf("%w\nWhat was made could not be removed: %w\nRun `agentbox destroy %s`", cause, err, c.box.Name)
 	}
 	return cause
-}
-
-// Reap waits for a box's create to end, and removes the box if the process that was making it died.
-func (h *Host) Reap(ctx context.Context, id string) error {
-	if err := h.Store.Await(ctx, id, store.Lifecycle); err != nil {
-		return err
-	}
-	box, err := h.Store.Get(id)
-	if errors.Is(err, store.ErrNotFound) || err == nil && box.State != store.Creating {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	// The engine may still be carrying out the last thing that the process asked of it.
-	const inFlight = time.Second
-	time.Sleep(inFlight)
-	_, err = h.remove(ctx, box, false)
-	return err
 }
 
 // explainSilence adds what the machine printed to the failure to reach its guest.

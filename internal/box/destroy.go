@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"agentbox/internal/store"
 	"agentbox/provider"
@@ -114,4 +115,22 @@ func (h *Host) remove(ctx context.Context, box store.Box, noMachine bool) (branc
 	}
 	// The second release has the relay forget the box's credentials.
 	return branches, errors.Join(h.Store.Remove(ctx, box.ID), h.Relay.Release(ctx, box.ID))
+}
+
+// Reap waits for a box's create to end, and removes the box if the process that was making it died.
+func (h *Host) Reap(ctx context.Context, id string) error {
+	if err := h.Store.Await(ctx, id, store.Lifecycle); err != nil {
+		return err
+	}
+	box, err := h.Store.Get(id)
+	if errors.Is(err, store.ErrNotFound) || err == nil && box.State != store.Creating {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	// The engine may still be carrying out the last thing that the process asked of it.
+	const inFlight = time.Second
+	time.Sleep(inFlight)
+	_, err = h.remove(ctx, box, false)
+	return err
 }

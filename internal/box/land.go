@@ -9,6 +9,7 @@ import (
 
 	"agentbox/internal/link"
 	"agentbox/internal/store"
+	"agentbox/schema"
 	"agentbox/teleport"
 )
 
@@ -32,12 +33,16 @@ func (h *Host) withCourier(ctx context.Context, id string, client *link.Client, 
 	}
 	before := slices.Clone(box.Repos)
 	courier := &teleport.Courier{Client: client, Quota: box.Quota, Received: box.Received}
+	// A slip in the user's settings must not keep commits from landing.
+	if settings, err := schema.LoadSettings(h.Store.Path(), box.Project, nil); err == nil {
+		courier.Quota = settings.LandingQuotaMiB << 20
+	}
 	err = use(courier, box)
-	if courier.Received == box.Received && reflect.DeepEqual(before, box.Repos) {
+	if courier.Received == box.Received && courier.Quota == box.Quota && reflect.DeepEqual(before, box.Repos) {
 		return box, err
 	}
 	box, recordErr := h.Store.Update(context.WithoutCancel(ctx), id, func(record *store.Box) {
-		record.Received = courier.Received
+		record.Received, record.Quota = courier.Received, courier.Quota
 		for i, repo := range box.Repos {
 			record.Repos[i].Held, record.Repos[i].Problem = repo.Held, repo.Problem
 		}

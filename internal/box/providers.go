@@ -64,9 +64,9 @@ func (h *Host) OpenProvider(ctx context.Context, name, place string) (provider.P
 }
 
 // chooseProvider opens the named provider. With no name it takes the default, if that answers.
-func (h *Host) chooseProvider(ctx context.Context, name string) (string, provider.Provider, error) {
+func (h *Host) chooseProvider(ctx context.Context, name, place string) (string, provider.Provider, error) {
 	if name != "" {
-		p, err := h.OpenProvider(ctx, name, "")
+		p, err := h.OpenProvider(ctx, name, place)
 		return name, p, err
 	}
 	p, err := h.usableProvider(ctx, DefaultProvider)

@@ -14,7 +14,7 @@ import (
 
 // Orphan is something of agentbox's that no living box needs.
 type Orphan struct {
-	// Kind is box, machine, cache, refs or saved.
+	// Kind is box, machine, snapshot, cache, refs or saved.
 	Kind   string `json:"kind"`
 	Name   string `json:"name"`
 	Detail string `json:"detail"`
@@ -89,6 +89,12 @@ func (h *Host) strays(ctx context.Context, name string, p provider.Provider) (or
 				func(ctx context.Context) error { return p.Destroy(ctx, id) }})
 		}
 	}
+	if snapshotter, ok := p.(provider.Snapshotter); ok {
+		found, err := h.straySnapshots(ctx, name, snapshotter)
+		if orphans = append(orphans, found...); err != nil {
+			return nil, err
+		}
+	}
 	sweeper, ok := p.(provider.Sweeper)
 	if !ok {
 		return orphans, nil
@@ -97,6 +103,23 @@ func (h *Host) strays(ctx context.Context, name string, p provider.Provider) (or
 	for _, leftover := range leftovers {
 		orphans = append(orphans, Orphan{"cache", leftover, "on " + name + ", unused",
 			func(ctx context.Context) error { return sweeper.Sweep(ctx, leftover) }})
+	}
+	return orphans, err
+}
+
+// straySnapshots are those of no checkpoint, or of one that was never finished.
+func (h *Host) straySnapshots(ctx context.Context, name string, snapshotter provider.Snapshotter) (orphans []Orphan, err error) {
+	snapshots, err := snapshotter.Snapshots(ctx)
+	if err != nil {
+		return nil, err
+	}
+	checkpoints, err := h.Store.Checkpoints()
+	for _, id := range snapshots {
+		if !slices.ContainsFunc(checkpoints, func(c store.Checkpoint) bool { return c.ID == id && (c.Ready || h.Store.Busy(c.Box, store.Lifecycle)) }) {
+			orphans = append(orphans, Orphan{"snapshot", id, "on " + name + ", of no finished checkpoint", func(ctx context.Context) error {
+				return errors.Join(snapshotter.DeleteSnapshot(ctx, id), h.Store.RemoveCheckpoint(id))
+			}})
+		}
 	}
 	return orphans, err
 }

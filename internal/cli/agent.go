@@ -30,12 +30,15 @@ func newAgent(app *app, a agent.Agent) *cobra.Command {
 	cmd.Flags().BoolVar(&launch.KeepPermissions, "no-dangerously-skip-permissions", false, "keep the agent's permission prompts")
 	cmd.RunE = app.run(func(ctx context.Context, args []string) error {
 		launch.Args = args
-		if _, err := prefix(); err != nil {
+		if _, err := app.prefix(""); err != nil {
 			return err
 		}
 		if err := box.CheckCredential(a); err != nil {
 			return err
 		}
+		options.agent = &a
+		options.skipWizard = a.Headless(args) || options.noAttach
+		options.keepPermissions = launch.KeepPermissions
 		c, err := app.create(ctx, options)
 		if err != nil {
 			return err

@@ -12,6 +12,7 @@ import (
 	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
 	"agentbox/internal/terminal"
+	"agentbox/schema"
 )
 
 func newAttach(app *app) *cobra.Command {
@@ -33,16 +34,21 @@ that stays. Ctrl+a d detaches.`,
 	})
 }
 
-func prefix() (terminal.Prefix, error) {
-	p, err := terminal.ParsePrefix(cmp.Or(os.Getenv("AGENTBOX_PREFIX"), "ctrl+a"))
+// prefix is the key that the host's client keeps for itself.
+func (a *app) prefix(project string) (terminal.Prefix, error) {
+	settings, err := schema.LoadSettings(a.host.Store.Path(), project, nil)
 	if err != nil {
-		return p, usagef("AGENTBOX_PREFIX: %w", err)
+		return 0, err
 	}
-	return p, nil
+	key, err := terminal.ParsePrefix(cmp.Or(os.Getenv("AGENTBOX_PREFIX"), settings.Prefix))
+	if err != nil {
+		return key, usagef("AGENTBOX_PREFIX or attach.prefix: %w", err)
+	}
+	return key, nil
 }
 
 func (a *app) attach(ctx context.Context, c *box.Connection, session string) error {
-	key, err := prefix()
+	key, err := a.prefix(c.Box.Project)
 	if err != nil {
 		return err
 	}

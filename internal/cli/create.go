@@ -1,26 +1,33 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
+	"agentbox/internal/agent"
 	"agentbox/internal/box"
+	"agentbox/internal/store"
 	"agentbox/internal/text"
+	"agentbox/provider"
+	"agentbox/schema"
 )
 
 // createOptions are the flags of every command that makes a box.
 type createOptions struct {
 	box.CreateOptions
-	yes, noAttach bool
-	memory, seed  string
+	carryOptions
+	dir, memory, seed string
+	yes, noAttach     bool
+
+	// agent is the one that is about to start, which the wizard then uses too.
+	agent                                    *agent.Agent
+	keepPermissions, skipWizard, forceWizard bool
 }
 
 func newCreate(app *app) *cobra.Command {
@@ -35,6 +42,7 @@ func newCreate(app *app) *cobra.Command {
 	options.register(cmd)
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = app.run(func(ctx context.Context, _ []string) error {
+		options.skipWizard = *asJSON || options.noAttach
 		c, err := app.create(ctx, options)
 		if err != nil {
 			return err
@@ -53,13 +61,18 @@ func (o *createOptions) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringVarP(&o.Teleport.Name, "name", "n", "", "name of the box (default <folder>-<id>)")
-	flags.StringVarP(&o.Dir, "workspace", "w", ".", "`folder` to make the box from")
-	flags.BoolVarP(&o.yes, "yes", "y", false, "accept the defaults")
+	flags.StringVarP(&o.dir, "workspace", "w", ".", "`folder` to make the box from")
+	flags.BoolVarP(&o.yes, "yes", "y", false, "accept the defaults, and skip the wizard")
 	flags.BoolVarP(&o.noAttach, "no-attach", "d", false, "leave the box in the background")
 	providerFlag(cmd, &o.Provider)
 	flags.StringVar(&o.Machine.Image, "image", "", "image of the box; any with bash, git and tmux will do")
 	flags.StringVar(&o.memory, "memory", "", "memory limit, as a `size` such as 512m or 4g")
 	flags.Float64Var(&o.Machine.CPUs, "cpus", 0, "CPU limit")
+	flags.BoolVar(&o.Machine.Engine, "docker", false, "give the box a Docker engine of its own, at a cost in isolation")
+	flags.StringVar(&o.Snapshot, "snapshot", "", "start from this `checkpoint`, or from none")
+	flags.BoolVar(&o.withEnv, "with-env", false, "copy all env files that git ignores")
+	flags.BoolVar(&o.carryYes, "carry-yes", false, "approve the files that the repository asks to carry")
+	flags.StringVar(&o.carry, "carry", "", "skip makes the box without those files")
 	flags.StringVar(&o.Teleport.From, "from-branch", "", "start from this `ref` instead of HEAD")
 	flags.StringVarP(&o.Teleport.Use, "use-branch", "b", "", "work on this `branch` of yours instead of a new one")
 	flags.IntVar(&o.Teleport.Depth, "depth", 0, "copy only this many commits of history")
@@ -98,81 +111,114 @@ func (o *createOptions) resolve() (err error) {
 	if o.Teleport.Depth < 0 || !(o.Machine.CPUs >= 0) {
 		return usagef("--depth and --cpus cannot be negative")
 	}
-	if o.Machine.MemoryMiB, err = parseMiB(o.memory); err != nil {
-		return usagef("--memory: %w", err)
+	if o.memory != "" {
+		if o.Machine.MemoryMiB, err = schema.ParseMiB(o.memory); err != nil {
+			return usagef("--memory: %w", err)
+		}
 	}
-	o.Teleport.Borrow = o.seed == "worktree"
-	o.Teleport.TipFirstAbove, o.Quota = 64<<20, 2<<30
+	if o.carry = cmp.Or(o.carry, os.Getenv("AGENTBOX_CARRY")); !slices.Contains([]string{"", "ask", "skip"}, o.carry) {
+		return usagef("--carry is skip or ask, not %q", o.carry)
+	}
+	if info, err := os.Stat(o.dir); err != nil || !info.IsDir() {
+		return usagef("%s is not a folder", o.dir)
+	}
+	o.Teleport.Borrow, o.carryYes = o.seed == "worktree", o.carryYes || os.Getenv("AGENTBOX_CARRY_YES") == "1"
 	return checkProvider(o.Provider)
 }
 
-var sizePattern = regexp.MustCompile(`^(\d{1,9}(?:\.\d+)?) ?(?:([mg])(?:i?b)?)?$`)
-
-// parseMiB reads a size. A bare number counts MiB.
-func parseMiB(size string) (int, error) {
-	if size == "" {
-		return 0, nil
-	}
-	match := sizePattern.FindStringSubmatch(strings.ToLower(size))
-	if match == nil {
-		return 0, fmt.Errorf("%q is not a size such as 512m or 4g", size)
-	}
-	number, err := strconv.ParseFloat(match[1], 64)
-	if match[2] == "g" {
-		number *= 1024
-	}
-	return int(number), err
-}
-
-func (a *app) create(ctx context.Context, options createOptions) (*box.Connection, error) {
+// create asks what has to be asked, makes a box, and sets the project up in it if this is its first.
+func (a *app) create(ctx context.Context, options createOptions) (_ *box.Connection, err error) {
 	if err := options.resolve(); err != nil {
 		return nil, err
 	}
-	if info, err := os.Stat(options.Dir); err != nil || !info.IsDir() {
-		return nil, usagef("%s is not a folder", options.Dir)
+	if options.Project, err = a.host.OpenProject(ctx, options.dir); err != nil {
+		return nil, err
 	}
-	transfer := &transfer{app: a}
-	options.Transfer = transfer.report
-	c, err := a.host.Create(ctx, options.CreateOptions)
-	transfer.clear()
+	if err := a.applySettings(ctx, &options); err != nil {
+		return nil, err
+	}
+	first, err := a.beginWizard(ctx, &options)
 	if err != nil {
 		return nil, err
 	}
-	if top := c.Box.Repos[0]; top.Plain && len(c.Box.Repos) == 1 {
-		a.say("Made box %s (%s). This folder has no git: `agentbox download` brings its changes back.", c.Box.Name, c.Box.Provider)
-	} else {
-		a.say("Made box %s (%s). Its commits land on %s.", c.Box.Name, c.Box.Provider, describe(c.Box).Branch)
+	if options.Carry, err = a.chooseCarry(ctx, options.Project, options.carryOptions, a.mayAsk(options)); err != nil {
+		return nil, err
+	}
+
+	transfer := &transfer{app: a}
+	options.Transfer = transfer.report
+	c, err := a.host.Create(ctx, options.CreateOptions)
+	if transfer.clear(); err != nil {
+		return nil, err
+	}
+	a.announce(c.Box)
+	if first != nil {
+		if err := first.setUp(ctx, c); err != nil {
+			_ = c.Close()
+			return nil, fmt.Errorf("set the project up: %w\nBox %s is still there", err, c.Box.Name)
+		}
 	}
 	return c, nil
 }
 
-// transfer shows how far a teleport has come, once it has taken long enough to wonder.
-type transfer struct {
-	app   *app
-	next  time.Time
-	drawn bool
+func (a *app) mayAsk(options createOptions) bool { return a.interactive() && !options.yes }
+
+// applySettings fills in what the flags leave open.
+func (a *app) applySettings(ctx context.Context, o *createOptions) error {
+	settings := o.Project.Settings
+	for _, notice := range slices.Compact(slices.Concat(o.Project.File.Notices, settings.Notices)) {
+		a.say("%s", notice)
+	}
+	if o.Provider == "" && settings.FromRepository("box.provider") && !slices.Contains(box.Providers(), settings.Provider) {
+		a.say("%s asks for the provider %s, which agentbox does not have.", schema.FileName, settings.Provider)
+		settings.Provider = ""
+	}
+	o.Provider, o.Machine.Engine = cmp.Or(o.Provider, settings.Provider), o.Machine.Engine || settings.Docker
+	if o.Machine.Image == "" && settings.FromRepository("box.image") && o.Provider != "local" {
+		if err := a.confirmImage(ctx, *o, settings.Image); err != nil {
+			return err
+		}
+	}
+	// What the repository sets is only a suggestion.
+	spec := func(key string) *provider.Spec {
+		if settings.FromRepository(key) {
+			return &o.Suggested
+		}
+		return &o.Machine
+	}
+	spec("box.image").Image = cmp.Or(o.Machine.Image, settings.Image)
+	spec("box.memory").MemoryMiB = cmp.Or(o.Machine.MemoryMiB, settings.MemoryMiB)
+	spec("box.cpus").CPUs = cmp.Or(o.Machine.CPUs, settings.CPUs)
+	return nil
 }
 
-func (t *transfer) report(sent, total int64) {
-	now := time.Now()
-	if t.next.IsZero() {
-		t.next = now.Add(time.Second)
+// confirmImage asks once before a repository chooses what its box runs.
+func (a *app) confirmImage(ctx context.Context, o createOptions, image string) error {
+	setting := "box.image=" + image
+	if slices.Contains(o.Project.Answers.Confirmed, setting) {
+		return nil
 	}
-	if now.Before(t.next) {
-		return
+	refusal := fmt.Errorf("%s asks for the image %s, which you have not agreed to\nPass --image with that name, or with another", schema.FileName, text.Line(image))
+	if !a.mayAsk(o) {
+		return refusal
 	}
-	line := fmt.Sprintf("Sending the checkout: %s of %s", text.Bytes(sent), text.Bytes(total))
-	if t.drawn = isTerminal(t.app.err); t.drawn {
-		fmt.Fprint(t.app.err, "\r", line, "\x1b[K")
-		t.next = now.Add(100 * time.Millisecond)
+	if yes, err := a.confirm(ctx, fmt.Sprintf("%s asks for the image %s. Use it for this project?", schema.FileName, text.Line(image))); !yes {
+		return cmp.Or(err, refusal)
+	}
+	return a.host.Store.Remember(ctx, o.Project.Root, func(answers *store.Answers) { answers.Confirmed = append(answers.Confirmed, setting) })
+}
+
+func (a *app) announce(b store.Box) {
+	where := b.Provider
+	if b.Checkpoint != "" {
+		where += ", from checkpoint " + b.Checkpoint
+	}
+	if branch := describe(b).Branch; branch == "" {
+		a.say("Made box %s (%s). This folder has no git: `agentbox download` brings its changes back.", b.Name, where)
 	} else {
-		t.app.say("%s", line)
-		t.next = now.Add(5 * time.Second)
+		a.say("Made box %s (%s). Its commits land on %s.", b.Name, where, branch)
 	}
-}
-
-func (t *transfer) clear() {
-	if t.drawn {
-		fmt.Fprint(t.app.err, "\r\x1b[K")
+	if b.Engine {
+		a.say("With --docker the box is a privileged container: what runs in it can take over the engine's machine, and on Linux that is this one.")
 	}
 }

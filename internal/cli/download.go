@@ -40,8 +40,6 @@ func newDownload(app *app) *cobra.Command {
 	return cmd
 }
 
-func isProjectFile(path string) bool { return path == "agentbox.yaml" }
-
 func (a *app) download(ctx context.Context, c *box.Connection, options downloadOptions) error {
 	changes, err := c.Changes(ctx, options.withEnv || options.only != nil)
 	if err != nil {

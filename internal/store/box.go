@@ -25,6 +25,10 @@ type Box struct {
 	// Place is the engine or account that made the machine.
 	Place string `json:"place,omitempty"`
 	Image string `json:"image,omitempty"`
+	// Engine is set when the machine has a Docker engine of its own.
+	Engine bool `json:"engine,omitempty"`
+	// Checkpoint is the name of the one that the box started from.
+	Checkpoint string `json:"checkpoint,omitempty"`
 	// Offline is set when the machine reaches the internet only through the relay's proxy.
 	Offline bool `json:"offline,omitempty"`
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -16,9 +15,6 @@ import (
 
 	"github.com/google/renameio/v2"
 )
-
-// formatVersion is the version of the box files that this program writes, and the newest that it reads.
-const formatVersion = 1
 
 // ErrNotFound means that there is no box with the given id.
 var ErrNotFound = errors.New("no such box")
@@ -80,37 +76,15 @@ func (s Store) Installation(ctx context.Context) (string, error) {
 }
 
 // Get reads one box.
-func (s Store) Get(id string) (Box, error) {
-	var box Box
-	data, err := os.ReadFile(s.file(id))
-	if errors.Is(err, fs.ErrNotExist) {
-		return box, ErrNotFound
-	} else if err != nil {
-		return box, err
+func (s Store) Get(id string) (box Box, err error) {
+	if err = readRecord(s.file(id), &box); errors.Is(err, fs.ErrNotExist) {
+		err = ErrNotFound
 	}
-	if err := json.Unmarshal(data, &box); err != nil {
-		return box, fmt.Errorf("%s is damaged: %w", s.file(id), err)
-	}
-	if box.Version > formatVersion {
-		return box, fmt.Errorf("%s was written by a newer agentbox: upgrade this one", s.file(id))
-	}
-	return box, nil
+	return box, err
 }
 
 // IDs lists the boxes on record, readable or not.
-func (s Store) IDs() ([]string, error) {
-	entries, err := os.ReadDir(s.Path("state"))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	var ids []string
-	for _, entry := range entries {
-		if id, ok := strings.CutSuffix(entry.Name(), ".json"); ok && !strings.HasPrefix(id, ".") {
-			ids = append(ids, id)
-		}
-	}
-	return ids, err
-}
+func (s Store) IDs() ([]string, error) { return s.records("state") }
 
 // List reads every box, oldest first. One unreadable file does not hide the others:
 // they are returned together with the error.
@@ -178,15 +152,7 @@ func (s Store) file(id string) string { return s.Path("state", id+".json") }
 
 func (s Store) write(box Box) error {
 	box.Version = formatVersion
-	data, err := json.MarshalIndent(box, "", "  ")
-	if err != nil {
-		return err
-	}
-	dir, err := s.Dir("state")
-	if err == nil {
-		err = renameio.WriteFile(s.file(box.ID), append(data, '\n'), 0o600, renameio.WithTempDir(dir))
-	}
-	if err != nil {
+	if err := writeRecord(s.file(box.ID), box); err != nil {
 		return fmt.Errorf("record box %s: %w", box.Name, err)
 	}
 	return nil

@@ -1,0 +1,18 @@
+package main
+
+import "agentbox/internal/rig"
+
+var checkpointRows = []row{
+	{name: "`create` from a checkpoint, Docker, small", floor: "`create` afresh", maxRatio: 1, prepare: createFromCheckpoint("docker")},
+	{name: "`create` from a checkpoint, local, small", floor: "`create` afresh", maxRatio: 1, prepare: createFromCheckpoint("local")},
+}
+
+func createFromCheckpoint(provider string) func(rig.T, *rig.World) (subject, floor trial) {
+	return func(_ rig.T, w *rig.World) (subject, floor trial) {
+		app := smallProject(w, provider)
+		first := app.Create("first")
+		app.Agentbox("checkpoint", "create", "--name", "ready")
+		first.Destroy()
+		return creation(w, app, "--snapshot", "ready"), creation(w, app)
+	}
+}

@@ -1,0 +1,78 @@
+package box
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"agentbox/internal/agent"
+	"agentbox/internal/link"
+	"agentbox/schema"
+)
+
+const (
+	projectFile = link.Workspace + "/" + schema.FileName
+	// maxCaptured bounds a command's output that is held in memory, and one line of an agent's.
+	maxCaptured = 16 << 20
+)
+
+// capped is a buffer that a box cannot fill without end.
+type capped struct{ content []byte }
+
+func (c *capped) Write(p []byte) (int, error) {
+	c.content = append(c.content, p[:min(len(p), maxCaptured-len(c.content))]...)
+	return len(p), nil
+}
+
+// run runs a command in the box that has to succeed.
+func (c *Connection) run(ctx context.Context, command link.Command, stdin io.Reader, stdout io.Writer) error {
+	var stderr capped
+	code, err := c.Client.Run(ctx, command, stdin, stdout, &stderr)
+	if err == nil && code != 0 {
+		err = fmt.Errorf("%s in the box exited with %d: %.2000s", command.Args[0], code, bytes.TrimSpace(stderr.content))
+	}
+	return err
+}
+
+// PutProjectFile writes agentbox.yaml in the box, and has it take effect.
+func (c *Connection) PutProjectFile(ctx context.Context, content []byte) error {
+	if err := c.run(ctx, link.Command{Args: []string{"tee", projectFile}}, bytes.NewReader(content), nil); err != nil {
+		return err
+	}
+	return c.Reload(ctx)
+}
+
+// ProjectFile reads the box's agentbox.yaml.
+func (c *Connection) ProjectFile(ctx context.Context) ([]byte, error) {
+	var file capped
+	err := c.run(ctx, link.Command{Args: []string{"cat", projectFile}}, nil, &file)
+	return file.content, err
+}
+
+// Ask has an agent carry out a prompt unattended, in a conversation of its own, and tells say what it does.
+func (c *Connection) Ask(ctx context.Context, a agent.Agent, prompt string, say func(string)) error {
+	command, err := c.readyAgent(ctx, a, agent.Launch{Args: a.Ask})
+	if err != nil {
+		return err
+	}
+	command.Dir = link.Workspace
+	reader, writer := io.Pipe()
+	narrated := make(chan error, 1)
+	go func() {
+		lines := bufio.NewScanner(reader)
+		lines.Buffer(nil, maxCaptured)
+		for lines.Scan() {
+			if said := a.Narrate(lines.Bytes()); said != "" {
+				say(said)
+			}
+		}
+		_, err := io.Copy(io.Discard, reader)
+		narrated <- err
+	}()
+	err = c.run(ctx, command, strings.NewReader(prompt), writer)
+	return errors.Join(err, writer.Close(), <-narrated)
+}

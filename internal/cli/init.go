@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+	"github.com/spf13/cobra"
+
+	"agentbox/internal/box"
+	"agentbox/schema"
+	"agentbox/teleport"
+	"agentbox/wizard"
+)
+
+func newInit(app *app) *cobra.Command {
+	options := createOptions{forceWizard: true}
+	cmd := &cobra.Command{
+		Use:   "init",
+		Short: "Write agentbox.yaml, so that boxes set themselves up",
+		Long: `Draft agentbox.yaml from the project's files, have an agent finish it in a new box, and offer to
+bring it here and to take a checkpoint. With -y, only write the draft: that needs no box and no terminal.`,
+		Example: `  agentbox init
+  agentbox init -y --force`,
+		Args: cobra.NoArgs,
+	}
+	options.register(cmd)
+	force := cmd.Flags().Bool("force", false, "replace the agentbox.yaml that is there")
+	cmd.RunE = app.run(func(ctx context.Context, _ []string) error {
+		project, err := teleport.Locate(ctx, options.dir)
+		if err != nil {
+			return err
+		}
+		file := filepath.Join(project.Root, schema.FileName)
+		if _, err := os.Lstat(file); err == nil && !*force {
+			return fmt.Errorf("%s exists already: pass --force to replace it", file)
+		}
+		if options.yes {
+			return app.writeDraft(project.Root, file)
+		} else if !app.interactive() {
+			return errors.New("there is no terminal for the wizard: pass -y to write its draft")
+		}
+		options.Snapshot = cmp.Or(options.Snapshot, box.NoCheckpoint)
+		c, err := app.create(ctx, options)
+		if err != nil {
+			return err
+		}
+		return c.Close()
+	})
+	return cmd
+}
+
+func (a *app) writeDraft(project, file string) error {
+	draft, err := wizard.Draft(project)
+	if err == nil {
+		err = renameio.WriteFile(file, draft, 0o666, renameio.WithTempDir(project))
+	}
+	if err == nil {
+		a.say("Wrote %s. It is a guess from the project's files: read it before you commit it.", file)
+	}
+	return err
+}

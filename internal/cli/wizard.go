@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"context"
+	"slices"
+
+	"agentbox/internal/agent"
+	"agentbox/internal/box"
+	"agentbox/internal/guestapi"
+	"agentbox/internal/store"
+	"agentbox/schema"
+	"agentbox/teleport"
+	"agentbox/wizard"
+)
+
+// firstRun hands the wizard a new box.
+type firstRun struct {
+	app    *app
+	wizard wizard.Wizard
+	agent  agent.Agent
+	draft  []byte
+	box    *box.Connection
+}
+
+// beginWizard asks the questions that come before the box. It returns nil if there is to be no wizard.
+func (a *app) beginWizard(ctx context.Context, o *createOptions) (*firstRun, error) {
+	project := &o.Project
+	isFirst := !project.File.Exists && project.Settings.DefaultCheckpoint+o.Snapshot == "" && !project.Answers.WizardSeen
+	if !o.forceWizard && (!isFirst || o.skipWizard || !a.mayAsk(*o)) {
+		return nil, nil
+	}
+	first := &firstRun{app: a, wizard: wizard.Wizard{In: a.in, Out: a.err}}
+	candidates := agent.All
+	if o.agent != nil {
+		candidates = []agent.Agent{*o.agent}
+	}
+	// An agent that is to ask before each step cannot work unattended.
+	if i := slices.IndexFunc(candidates, func(a agent.Agent) bool { return box.CheckCredential(a) == nil && a.Ask != nil }); i >= 0 && !o.keepPermissions {
+		first.agent, first.wizard.Agent = candidates[i], candidates[i].Title
+	}
+
+	found, err := teleport.EnvFiles(ctx, a.host.Store, project.Project)
+	if err != nil {
+		return nil, err
+	}
+	if project.Answers.EnvFiles = slices.DeleteFunc(project.Answers.EnvFiles, func(name string) bool { return !slices.Contains(found, name) }); o.withEnv {
+		project.Answers.EnvFiles = found
+	} else if project.Answers.EnvFiles, err = first.wizard.ChooseEnvFiles(ctx, found, project.Answers.EnvFiles); err != nil {
+		return nil, err
+	}
+	wanted := o.forceWizard
+	if !wanted {
+		if wanted, err = first.wizard.Offer(ctx); err != nil {
+			return nil, err
+		}
+	}
+	err = a.host.Store.Remember(ctx, project.Root, func(answers *store.Answers) { answers.WizardSeen, answers.EnvFiles = true, project.Answers.EnvFiles })
+	if err != nil || !wanted {
+		return nil, err
+	}
+	first.draft, err = wizard.Draft(project.Root)
+	return first, err
+}
+
+func (f *firstRun) setUp(ctx context.Context, c *box.Connection) error {
+	f.box = c
+	return f.wizard.SetUp(ctx, f, f.draft)
+}
+
+func (f *firstRun) Start(ctx context.Context, file []byte) error {
+	return f.box.PutProjectFile(ctx, file)
+}
+
+func (f *firstRun) Delegate(ctx context.Context, prompt string) error {
+	return f.box.Ask(ctx, f.agent, prompt, func(said string) { f.app.say("  %s", said) })
+}
+
+func (f *firstRun) Await(ctx context.Context) ([]byte, error) {
+	file, err := f.box.ProjectFile(ctx)
+	if err == nil {
+		err = f.box.Reload(ctx)
+	}
+	if err == nil {
+		err = f.box.Wait(ctx)
+	}
+	return file, err
+}
+
+func (f *firstRun) Open(ctx context.Context) error {
+	units, err := f.box.Units(ctx)
+	if err != nil || !slices.ContainsFunc(units, func(u guestapi.Unit) bool { return u.Port != 0 }) {
+		return err
+	}
+	url, err := f.box.URL(ctx, 0)
+	if err != nil {
+		return err
+	}
+	return f.app.openBrowser(ctx, url)
+}
+
+func (f *firstRun) Download(ctx context.Context) error {
+	return f.app.download(ctx, f.box, downloadOptions{yes: true, only: isProjectFile})
+}
+
+func (f *firstRun) Checkpoint(ctx context.Context) error {
+	return f.app.checkpoint(ctx, f.box, box.CheckpointOptions{Name: "setup", Replace: true, SetDefault: true})
+}
+
+func isProjectFile(path string) bool { return path == schema.FileName }

@@ -1,0 +1,85 @@
+package guest
+
+import (
+	"archive/tar"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"agentbox/internal/link"
+)
+
+// carriedFile lists what has been carried into the box, each path ended by a NUL.
+const carriedFile = link.StateDir + "/carried"
+
+// receiveCarried writes the user's files wherever they are meant to go.
+func receiveCarried(ctx context.Context, _ link.None, stream io.ReadWriter) (none link.None, err error) {
+	list, err := os.OpenFile(carriedFile, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return none, err
+	}
+	defer list.Close()
+	for archive := tar.NewReader(stream); ; {
+		header, err := archive.Next()
+		if errors.Is(err, io.EOF) {
+			return none, nil
+		} else if err != nil {
+			return none, err
+		}
+		if err := place(ctx, header, archive); err != nil {
+			return none, fmt.Errorf("write %s in the box: %w", header.Name, err)
+		}
+		// A checkpoint knows a file by where it really is.
+		dir, err := filepath.EvalSymlinks(filepath.Dir(header.Name))
+		if err != nil {
+			dir = filepath.Dir(header.Name)
+		}
+		if _, err := list.WriteString(filepath.Join(dir, filepath.Base(header.Name)) + "\x00"); err != nil {
+			return none, err
+		}
+	}
+}
+
+func place(ctx context.Context, header *tar.Header, content io.Reader) error {
+	if info, err := os.Lstat(header.Name); err == nil && info.IsDir() {
+		return errors.New("it is a folder: name the file in dest")
+	}
+	if header.Uid != link.UID {
+		return placeAsRoot(ctx, header, content)
+	}
+	var file *os.File
+	err := errors.Join(os.MkdirAll(filepath.Dir(header.Name), 0o755), os.RemoveAll(header.Name))
+	if err == nil && header.Typeflag == tar.TypeSymlink {
+		err = os.Symlink(header.Linkname, header.Name)
+	} else if err == nil {
+		file, err = os.OpenFile(header.Name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	}
+	if errors.Is(err, fs.ErrPermission) {
+		return placeAsRoot(ctx, header, content)
+	} else if file == nil {
+		return err
+	}
+	_, err = io.Copy(file, content)
+	return errors.Join(err, file.Chmod(fs.FileMode(header.Mode)), file.Close())
+}
+
+func placeAsRoot(ctx context.Context, header *tar.Header, content io.Reader) error {
+	owner := strconv.Itoa(header.Uid)
+	args := []string{"install", "-D", "-m", strconv.FormatInt(header.Mode, 8), "-o", owner, "-g", owner, "/dev/stdin", header.Name}
+	if header.Typeflag == tar.TypeSymlink {
+		args = []string{"sh", "-c", `mkdir -p "${2%/*}" && ln -sfn -- "$1" "$2"`, "link", header.Linkname, header.Name}
+	}
+	cmd := exec.CommandContext(ctx, "sudo", append([]string{"-n"}, args...)...)
+	cmd.Stdin = content
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("that place or owner needs sudo, which failed (%w): %s", err, strings.TrimSpace(string(out)))
+	}
+	return nil
+}

@@ -1,0 +1,91 @@
+package guest
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"agentbox/internal/git"
+	"agentbox/internal/guestapi"
+	"agentbox/internal/link"
+)
+
+// privateHomeFiles hold conversations, logins and who the box's user is.
+var privateHomeFiles = []string{
+	".claude", ".claude.json*", ".cache/claude*", ".codex", ".agents", ".config/opencode", ".local/share/opencode", ".local/state/opencode",
+	".aider*", ".gemini", ".config/amp", ".local/share/amp",
+	".config/git/config", ".git-credentials", ".config/gh", ".netrc", ".ssh", ".*_history",
+}
+
+// privatePaths lists what a checkpoint leaves out, outside the workspace's own list.
+func privatePaths(context.Context, link.None) ([][]byte, error) {
+	carried, err := os.ReadFile(carriedFile)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	paths, err := renderedPaths()
+	if err != nil {
+		return nil, err
+	}
+	paths = append(paths, git.Split(string(carried), 0)...)
+	patterns := []string{"/tmp/*", "/var/tmp/*", link.LogDir + "/*", link.RunDir}
+	for _, name := range privateHomeFiles {
+		patterns = append(patterns, link.Home+"/"+name)
+	}
+	for _, pattern := range patterns {
+		matches, _ := filepath.Glob(pattern) // The patterns are well formed.
+		paths = append(paths, matches...)
+	}
+	raw := make([][]byte, len(paths))
+	for i, path := range paths {
+		raw[i] = []byte(path)
+	}
+	return raw, nil
+}
+
+func newCheckpoint() *cobra.Command {
+	var request guestapi.CheckpointRequest
+	cmd := &cobra.Command{
+		Use:     "checkpoint",
+		Short:   "Ask the host to keep this box's installed state for new boxes",
+		Example: "  agentbox-ctl checkpoint --name deps",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return askHost(cmd.Context(), guestapi.CheckpointRoute, request, cmd.OutOrStdout())
+		},
+	}
+	cmd.Flags().StringVar(&request.Name, "name", "", "name of the checkpoint")
+	cmd.Flags().Bool("set-default", false, "accepted, but only the user can choose the default, on the host")
+	return cmd
+}
+
+// askHost posts to a route of the relay, and copies its answer to out.
+func askHost(ctx context.Context, route string, question any, out io.Writer) error {
+	body, err := json.Marshal(question)
+	if err != nil {
+		return err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+link.Gateway+route, bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return fmt.Errorf("reach the host: %w", err)
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return link.ReadRefusal(response)
+	}
+	_, err = io.Copy(out, response.Body)
+	return err
+}

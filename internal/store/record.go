@@ -1,0 +1,56 @@
+package store
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/google/renameio/v2"
+)
+
+// formatVersion is the version of the records that this program writes, and the newest that it reads.
+const formatVersion = 1
+
+func readRecord(path string, record any) error {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	var header struct {
+		Version int `json:"version"`
+	}
+	if json.Unmarshal(data, &header) == nil && header.Version > formatVersion {
+		return fmt.Errorf("%s was written by a newer agentbox: upgrade this one", path)
+	}
+	if err := json.Unmarshal(data, record); err != nil {
+		return fmt.Errorf("%s is damaged: %w", path, err)
+	}
+	return nil
+}
+
+func writeRecord(path string, record any) error {
+	data, err := json.MarshalIndent(record, "", "  ")
+	if err := errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o700)); err != nil {
+		return err
+	}
+	return renameio.WriteFile(path, append(data, '\n'), 0o600, renameio.WithTempDir(filepath.Dir(path)))
+}
+
+// records lists the ids of the records in one of the store's folders, readable or not.
+func (s Store) records(folder string) ([]string, error) {
+	entries, err := os.ReadDir(s.Path(folder))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var ids []string
+	for _, entry := range entries {
+		if id, ok := strings.CutSuffix(entry.Name(), ".json"); ok && !strings.HasPrefix(id, ".") {
+			ids = append(ids, id)
+		}
+	}
+	return ids, err
+}

@@ -1,0 +1,151 @@
+package teleport
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"agentbox/internal/git"
+)
+
+// estate is what a workspace has from its checkpoint. A capture is restored over it, so that the
+// result is exact, and files that need no change keep their times for the builds that depend on them.
+// The nil estate is that of an empty workspace.
+type estate struct {
+	dir string
+	// files maps paths in the workspace to their index entries, until they are claimed.
+	files map[string]entry
+}
+
+func (w Workspace) takeEstate() (*estate, error) {
+	list := filepath.Join(w.StateDir, inheritedList)
+	content, err := readOptional(list)
+	if content == nil {
+		return nil, err
+	}
+	e := &estate{w.Dir, map[string]entry{}}
+	for _, info := range git.Split(string(content), 0) {
+		e.files[entry{info: info}.path()] = entry{info: info}
+	}
+	return e, os.Remove(list)
+}
+
+// clearGitDir leaves only the packs, whatever the old box wrote while its checkpoint was being taken.
+func (e *estate) clearGitDir(repoPath, gitDir string) error {
+	if e == nil {
+		return nil
+	}
+	delete(e.files, repoPath)
+	var stale Inheritance
+	if err := e.makeRoom(path.Join(repoPath, ".git/objects/pack"), true); err != nil {
+		return err
+	}
+	if err := stale.omitAllBut(gitDir, "objects"); err != nil && !isAbsent(err) {
+		return err
+	}
+	for _, name := range stale.Omit {
+		if err := os.RemoveAll(string(name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// makeRoom removes whatever stands where a file or a folder is about to be written.
+func (e *estate) makeRoom(name string, folder bool) error {
+	if e == nil {
+		return nil
+	}
+	if !folder {
+		delete(e.files, name)
+	}
+	if obstacle := obstacleAbove(e.dir, name); obstacle != "" {
+		return os.Remove(filepath.Join(e.dir, obstacle))
+	}
+	if info, err := os.Lstat(filepath.Join(e.dir, name)); folder && err == nil && info.IsDir() {
+		return nil
+	}
+	return os.RemoveAll(filepath.Join(e.dir, name))
+}
+
+// divide lets each repository keep the files that it would have checked out, and removes the rest.
+func (e *estate) divide(arrivals []*arrival) error {
+	if e == nil {
+		return nil
+	}
+	for _, a := range arrivals {
+		if a.kept = map[string]bool{}; !a.Convert {
+			e.claim(a)
+		}
+	}
+	tree, err := os.OpenRoot(e.dir)
+	if err != nil {
+		return err
+	}
+	defer tree.Close()
+	for name, old := range e.files {
+		if old.mode() == modeGitlink {
+			name = path.Join(name, ".git")
+			err = errors.Join(err, tree.RemoveAll(name))
+		} else if info, statErr := tree.Lstat(name); statErr == nil && !info.IsDir() && obstacleAbove(e.dir, name) == "" {
+			err = errors.Join(err, removeWithEmptyFolders(tree, name))
+		}
+	}
+	return err
+}
+
+func (e *estate) claim(a *arrival) {
+	wanted := make(map[string]string, len(a.lists[listIndex]))
+	for _, info := range a.lists[listIndex] {
+		about, name, _ := strings.Cut(info, "\t")
+		wanted[name] = about
+	}
+	a.lists[listCheckout] = slices.DeleteFunc(a.lists[listCheckout], func(name string) bool {
+		inWorkspace := path.Join(a.Path, name)
+		old := e.files[inWorkspace]
+		if old.info != wanted[name]+"\t"+inWorkspace {
+			return false
+		}
+		usual := map[string]fs.FileMode{modeExecutable: 0o777 &^ a.Umask, "100644": 0o666 &^ a.Umask}[old.mode()]
+		if info, err := os.Lstat(filepath.Join(e.dir, inWorkspace)); err != nil || info.Mode() != usual {
+			return false
+		}
+		delete(e.files, inWorkspace)
+		a.kept[name] = true
+		return true
+	})
+}
+
+// correct undoes what the checkpoint holds beyond its list: files that the old box changed or made
+// meanwhile, and those that were ignored then and are not now. It reports whether there were any.
+func (a *arrival) correct(ctx context.Context, unexpected [][]byte) (bool, error) {
+	tree, err := os.OpenRoot(a.repo.Dir)
+	if err != nil {
+		return false, err
+	}
+	defer tree.Close()
+	a.lists[listCheckout] = nil
+	corrected := false
+	for _, record := range unexpected {
+		switch c := change(record); {
+		case a.kept[c.path()]:
+			a.lists.add(listCheckout, c.path())
+		case c.untracked() && strings.HasSuffix(c.path(), "/"):
+			err = errors.Join(err, tree.RemoveAll(strings.TrimSuffix(c.path(), "/")))
+		case c.untracked():
+			err = errors.Join(err, removeWithEmptyFolders(tree, c.path()))
+		default:
+			continue
+		}
+		corrected = true
+	}
+	if err != nil || !corrected {
+		return false, err
+	}
+	return true, a.checkOut(ctx)
+}

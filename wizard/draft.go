@@ -1,0 +1,257 @@
+package wizard
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	"gopkg.in/yaml.v3"
+)
+
+// maxProjectFile bounds each file that a draft is made from.
+const maxProjectFile = 1 << 20
+
+const draftHeader = `# How a box of this project sets itself up. Tasks run to their end, and services keep running.
+# Check it with "agentbox validate". Editors can use "agentbox schema".
+`
+
+// draft is the part of agentbox.yaml that can be guessed.
+type draft struct {
+	dir      string
+	Tasks    map[string]*unit `yaml:"tasks,omitempty"`
+	Services map[string]*unit `yaml:"services,omitempty"`
+	// installs are the tasks that services wait for.
+	installs []string
+}
+
+type unit struct {
+	Command   string            `yaml:"command"`
+	Env       map[string]int    `yaml:"env,omitempty"`
+	Needs     []string          `yaml:"needs,omitempty,flow"`
+	RunOnce   map[string]string `yaml:"run_once,omitempty"`
+	ReadyWhen map[string]int    `yaml:"ready_when,omitempty"`
+	Expose    map[string]int    `yaml:"expose,omitempty"`
+}
+
+// Draft guesses an agentbox.yaml from the project's own files. It runs none of them.
+func Draft(dir string) ([]byte, error) {
+	d := &draft{dir: dir, Tasks: map[string]*unit{}, Services: map[string]*unit{}}
+	for _, detect := range []func() error{d.procfile, d.node, d.python, d.others} {
+		if err := detect(); err != nil {
+			return nil, err
+		}
+	}
+	for _, service := range d.Services {
+		service.Needs = d.installs
+	}
+	out := bytes.NewBufferString(draftHeader)
+	if len(d.Tasks)+len(d.Services) == 0 {
+		return append(out.Bytes(), "tasks: {}\nservices: {}\n"...), nil
+	}
+	encoder := yaml.NewEncoder(out)
+	encoder.SetIndent(2)
+	err := encoder.Encode(d)
+	return out.Bytes(), err
+}
+
+func (d *draft) has(name string) bool {
+	info, err := os.Stat(filepath.Join(d.dir, name))
+	return err == nil && info.Mode().IsRegular()
+}
+
+// first returns the first of names that the project has, or "".
+func (d *draft) first(names ...string) string {
+	if i := slices.IndexFunc(names, d.has); i >= 0 {
+		return names[i]
+	}
+	return ""
+}
+
+// read never follows a link out of the project, since what it reads may end up in a box.
+func (d *draft) read(name string) (string, error) {
+	file, err := os.OpenInRoot(d.dir, name)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	content, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxProjectFile+1))
+	if len(content) > maxProjectFile {
+		return "", fmt.Errorf("%s is over %d MiB", name, maxProjectFile>>20)
+	}
+	return string(content), err
+}
+
+// install adds the task that fetches a language's dependencies. If the box may lack its tool,
+// getTool is the command that fetches that.
+func (d *draft) install(language, command, tool, getTool string) *unit {
+	name, task := "install", &unit{Command: command}
+	if d.Tasks[name] != nil {
+		name += "-" + language
+	}
+	if getTool != "" {
+		d.Tasks["get-"+tool] = &unit{Command: getTool, RunOnce: map[string]string{"check": "command -v " + tool}}
+		task.Needs = []string{"get-" + tool}
+	}
+	d.Tasks[name], d.installs = task, append(d.installs, name)
+	return task
+}
+
+func apt(packages string) string {
+	return "sudo apt-get update && sudo apt-get -o DPkg::Lock::Timeout=600 install -y " + packages
+}
+
+// unlessInstalled skips the task while a copy of the manifest from its last run matches the
+// present one. So a box from a checkpoint installs again only if the dependencies have changed.
+func (u *unit) unlessInstalled(manifest, folder string) {
+	stamp := folder + "/.agentbox-installed"
+	u.Command += fmt.Sprintf(" && mkdir -p %s && cp %s %s", folder, manifest, stamp)
+	u.RunOnce = map[string]string{"check": "cmp -s " + manifest + " " + stamp}
+}
+
+// serve adds the dev server, unless there is one.
+func (d *draft) serve(command string, port int) {
+	if len(d.Services) == 0 {
+		d.Services["dev"] = webService(command, port)
+	}
+}
+
+func webService(command string, port int) *unit {
+	return &unit{Command: command, Env: map[string]int{"PORT": port}, ReadyWhen: map[string]int{"port": port}, Expose: map[string]int{"port": port}}
+}
+
+var (
+	procfileLine = regexp.MustCompile(`^([A-Za-z0-9_-]+)\s*:\s*(\S.*)$`)
+	portOption   = regexp.MustCompile(`(?:\s--port[ =]|\s-p ?|\bPORT=|runserver (?:[\d.]+:)?)(\d{2,5})\b`)
+)
+
+func portOf(command string, usual int) int {
+	if match := portOption.FindStringSubmatch(command); match != nil {
+		if port, err := strconv.ParseUint(match[1], 10, 16); err == nil && port > 0 {
+			return int(port)
+		}
+	}
+	return usual
+}
+
+func (d *draft) procfile() error {
+	name := d.first("Procfile.dev", "Procfile")
+	if name == "" {
+		return nil
+	}
+	content, err := d.read(name)
+	for line := range strings.Lines(content) {
+		switch match := procfileLine.FindStringSubmatch(strings.TrimSpace(line)); {
+		case match == nil, match[1] == "release", strings.HasPrefix(match[1], "install"):
+		case strings.EqualFold(match[1], "web"):
+			d.Services["web"] = webService(match[2], portOf(match[2], 5000))
+		default:
+			d.Services[match[1]] = &unit{Command: match[2]}
+		}
+	}
+	return err
+}
+
+// nodeTool is how one package manager is known, fetched and run.
+type nodeTool struct {
+	name, lock, run, frozen string
+}
+
+var nodeTools = []nodeTool{
+	{"pnpm", "pnpm-lock.yaml", "npx --yes corepack pnpm", "install --frozen-lockfile"},
+	{"yarn", "yarn.lock", "npx --yes corepack yarn", "install"},
+	{"bun", "bun.lock", "npx --yes bun", "install --frozen-lockfile"},
+	{"bun", "bun.lockb", "npx --yes bun", "install --frozen-lockfile"},
+	{"npm", "package-lock.json", "npm", "ci"},
+}
+
+// devPorts are where dev servers listen unless told otherwise, by a word of their command.
+var devPorts = map[string]int{"vite": 5173, "astro": 4321, "ng": 4200, "gatsby": 8000, "parcel": 1234, "webpack": 8080, "wrangler": 8787}
+
+func (d *draft) node() error {
+	if !d.has("package.json") {
+		return nil
+	}
+	content, err := d.read("package.json")
+	var manifest struct {
+		PackageManager string         `json:"packageManager"`
+		Scripts        map[string]any `json:"scripts"`
+	}
+	if err == nil {
+		err = json.Unmarshal([]byte(content), &manifest)
+	}
+	if err != nil {
+		return fmt.Errorf("read package.json: %w", err)
+	}
+	declared, _, _ := strings.Cut(manifest.PackageManager, "@")
+	tool := nodeTool{run: "npm"}
+	for _, t := range slices.Backward(nodeTools) {
+		if t.name == declared && !d.has(tool.lock) || d.has(t.lock) && (declared == "" || t.name == declared) {
+			tool = t
+		}
+	}
+	if d.has(tool.lock) {
+		d.install("node", tool.run+" "+tool.frozen, "", "").unlessInstalled(tool.lock, "node_modules")
+	} else {
+		d.install("node", tool.run+" install", "", "").unlessInstalled("package.json", "node_modules")
+	}
+	for _, name := range []string{"dev", "develop", "start", "serve"} {
+		if script, ok := manifest.Scripts[name].(string); ok {
+			usual := 0
+			for word := range strings.FieldsSeq(script) {
+				usual = cmp.Or(usual, devPorts[word])
+			}
+			d.serve(tool.run+" run "+name, portOf(script, cmp.Or(usual, 3000)))
+		}
+	}
+	return nil
+}
+
+func (d *draft) python() error {
+	pipx := func(tool string) string {
+		return fmt.Sprintf("python3 -m venv ~/.%[1]s && ~/.%[1]s/bin/pip install %[1]s && mkdir -p ~/.local/bin && ln -sf ~/.%[1]s/bin/%[1]s ~/.local/bin/", tool)
+	}
+	python := ".venv/bin/python"
+	switch d.first("uv.lock", "poetry.lock", "requirements.txt", "pyproject.toml", "setup.py") {
+	case "":
+		return nil
+	case "uv.lock":
+		d.install("python", "uv sync", "uv", pipx("uv")).unlessInstalled("uv.lock", ".venv")
+	case "poetry.lock":
+		d.install("python", "POETRY_VIRTUALENVS_IN_PROJECT=true poetry install", "poetry", pipx("poetry")).unlessInstalled("poetry.lock", ".venv")
+	case "requirements.txt":
+		d.install("python", "python3 -m venv .venv && .venv/bin/pip install -r requirements.txt", "", "").unlessInstalled("requirements.txt", ".venv")
+	default:
+		d.install("python", "python3 -m venv .venv && .venv/bin/pip install -e .", "", "").unlessInstalled(d.first("pyproject.toml", "setup.py"), ".venv")
+	}
+	if d.has("manage.py") {
+		d.serve(python+" manage.py runserver 8000", 8000)
+	}
+	return nil
+}
+
+// others are the languages whose tools are quick when there is nothing to fetch.
+func (d *draft) others() error {
+	if d.has("go.mod") {
+		d.install("go", "go mod download", "go", apt("golang-go"))
+	}
+	if d.has("Cargo.toml") {
+		d.install("rust", "cargo fetch", "cargo", apt("cargo"))
+	}
+	if d.has("Gemfile") {
+		d.install("ruby", "bundle config set --global path ~/.bundle/gems && bundle install", "bundle", apt("ruby-full bundler"))
+		if d.has("bin/rails") {
+			d.serve("bin/rails server -p 3000", 3000)
+		}
+	}
+	return nil
+}
