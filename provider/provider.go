@@ -160,6 +160,8 @@ type PrepareOptions struct {
 	BuildNetwork string
 	// Force builds again what already exists.
 	Force bool
+	// Engine also prepares for machines with Spec.Engine.
+	Engine bool
 }
 
 // State is what a machine is doing.

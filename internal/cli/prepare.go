@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -16,12 +17,13 @@ func newPrepare(app *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "prepare",
 		Short:   "Build the default image now, rather than at the first create",
-		Example: "  agentbox prepare --build-network host",
+		Example: "  agentbox prepare --build-network host\n  agentbox prepare --docker",
 		Args:    cobra.NoArgs,
 	}
 	providerFlag(cmd, &name)
 	cmd.Flags().StringVar(&options.BuildNetwork, "build-network", "", "Docker `network` to build in")
 	cmd.Flags().BoolVar(&options.Force, "force", false, "build it again")
+	cmd.Flags().BoolVar(&options.Engine, "docker", false, "also build the image for boxes with a Docker engine of their own")
 	cmd.RunE = app.run(func(ctx context.Context, _ []string) error {
 		if err := checkProvider(name); err != nil {
 			return err
@@ -33,6 +35,8 @@ func newPrepare(app *app) *cobra.Command {
 		}
 		if preparer, ok := p.(provider.Preparer); ok {
 			err = preparer.Prepare(ctx, options)
+		} else if options.Engine {
+			err = fmt.Errorf("--docker is %w by the %s provider: leave it out, or pass --provider docker", provider.ErrUnsupported, name)
 		} else {
 			_, err = p.Check(ctx)
 		}

@@ -1,6 +1,7 @@
 package docker
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -24,7 +25,7 @@ func (e *engine) Create(ctx context.Context, spec provider.Spec) error {
 		return fmt.Errorf("sharing %s is %w by the engine at %s, which is not on this machine",
 			spec.Shares[0].Host, provider.ErrUnsupported, e.endpoint.host)
 	}
-	image, err := e.ensureImage(ctx, spec.Image)
+	image, err := e.imageFor(ctx, spec)
 	if err != nil {
 		return err
 	}
@@ -32,11 +33,28 @@ func (e *engine) Create(ctx context.Context, spec provider.Spec) error {
 	if err != nil {
 		return err
 	}
-	id, err := e.createContainer(ctx, containerName(spec.ID), e.boxConfig(spec, image), boxHostConfig(spec, guest))
+	config, host := e.boxConfig(spec, image), boxHostConfig(spec, guest)
+	if spec.Engine {
+		e.nestEngine(spec.ID, config, host)
+	}
+	id, err := e.createContainer(ctx, containerName(spec.ID), config, host)
+	if err == nil && spec.Engine {
+		err = e.requireDockerd(ctx, id, spec)
+	}
 	if err != nil {
 		return err
 	}
 	return e.failed("start the container", e.api.ContainerStart(ctx, id, container.StartOptions{}))
+}
+
+func (e *engine) imageFor(ctx context.Context, spec provider.Spec) (boxImage, error) {
+	switch {
+	case spec.Snapshot != "":
+		return e.snapshotImage(ctx, spec.Snapshot)
+	case spec.Engine && cmp.Or(spec.Image, DefaultImage()) == DefaultImage():
+		return e.ensureImage(ctx, engineImage())
+	}
+	return e.ensureImage(ctx, spec.Image)
 }
 
 func (e *engine) createContainer(ctx context.Context, name string, config *container.Config, host *container.HostConfig) (string, error) {
@@ -64,7 +82,7 @@ func (e *engine) boxConfig(spec provider.Spec, image boxImage) *container.Config
 		Cmd:         []string{"boot"},
 		StopSignal:  "SIGTERM",
 		Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
-		Labels:      map[string]string{labelInstallation: e.config.Installation, labelBox: spec.ID},
+		Labels:      map[string]string{labelInstallation: e.config.Installation, labelBox: spec.ID, labelSnapshot: spec.Snapshot},
 	}
 }
 

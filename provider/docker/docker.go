@@ -1,7 +1,8 @@
 // Package docker makes each machine a container on a Docker engine.
 //
-// A container has no added capabilities and sees nothing of the host but its shares. Its files live
-// in its own layer, and the guest comes from a read-only volume, so that no create has to copy it.
+// Unless it runs an engine of its own, a container has no added capabilities and sees nothing of the
+// host but its shares. Its files live in its own layer, and the guest comes from a read-only volume,
+// so that no create has to copy it.
 package docker
 
 import (
@@ -23,6 +24,8 @@ import (
 const (
 	labelInstallation = "agentbox.installation"
 	labelBox          = "agentbox.box"
+	labelSnapshot     = "agentbox.snapshot"
+	labelBase         = "agentbox.snapshot.base"
 	labelArch         = "agentbox.guest.arch"
 	labelSerial       = "agentbox.guest.serial"
 )
@@ -49,6 +52,7 @@ var _ interface {
 	provider.Preparer
 	provider.Diagnoser
 	provider.Sweeper
+	provider.Snapshotter
 } = (*engine)(nil)
 
 // Open selects the engine in config.Place, or else the one that the docker command would use.

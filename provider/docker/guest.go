@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/container"
@@ -111,10 +112,13 @@ func (e *engine) fill(ctx context.Context, name string, image boxImage, guest pr
 	return os.WriteFile(e.receipt(filled), nil, 0o600)
 }
 
-// Leftovers lists the volumes of other builds' guests that no box mounts.
+// Leftovers lists the volumes of other builds' guests that no box mounts, and the images of deleted snapshots that none runs.
 func (e *engine) Leftovers(ctx context.Context) ([]string, error) {
+	names, err := e.unusedSnapshots(ctx)
+	if err != nil {
+		return nil, err
+	}
 	volumes, err := e.unusedVolumes(ctx)
-	var names []string
 	for _, v := range volumes {
 		names = append(names, v.Name)
 	}
@@ -122,6 +126,12 @@ func (e *engine) Leftovers(ctx context.Context) ([]string, error) {
 }
 
 func (e *engine) Sweep(ctx context.Context, leftover string) error {
+	if snapshot, ok := strings.CutPrefix(leftover, e.snapshotTag(retiredRepository, "")); ok {
+		if err := e.reach(ctx); err != nil {
+			return err
+		}
+		return e.releaseSnapshot(ctx, snapshot)
+	}
 	return e.exclusively(ctx, "guest", "", func() error {
 		volumes, err := e.unusedVolumes(ctx)
 		if err != nil {

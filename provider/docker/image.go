@@ -9,6 +9,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/build"
@@ -17,14 +18,42 @@ import (
 	"agentbox/provider"
 )
 
-//go:embed Dockerfile
-var dockerfile []byte
+var (
+	//go:embed Dockerfile
+	dockerfile []byte
+	//go:embed engine.Dockerfile
+	engineDockerfile []byte
+)
 
 // DefaultImage is the tag of the image that a box has unless it asks for another.
 // It changes whenever the embedded Dockerfile does.
 func DefaultImage() string {
 	sum := sha256.Sum256(dockerfile)
 	return fmt.Sprintf("agentbox/box:%x", sum[:6])
+}
+
+// engineImage is the tag of the default image with a Docker engine added.
+func engineImage() string {
+	sum := sha256.Sum256(slices.Concat(dockerfile, engineDockerfile))
+	return fmt.Sprintf("agentbox/box-docker:%x", sum[:6])
+}
+
+// recipe is how one of agentbox's own images is built.
+type recipe struct {
+	tag        string
+	dockerfile []byte
+	arguments  map[string]*string
+	// command builds it ahead of time.
+	command string
+}
+
+// recipes lead up to the default image, with or without an engine, each building on the one before.
+func recipes(withEngine bool) []recipe {
+	steps := []recipe{{DefaultImage(), dockerfile, nil, "agentbox prepare"}}
+	if withEngine {
+		steps = append(steps, recipe{engineImage(), engineDockerfile, map[string]*string{"BASE": new(DefaultImage())}, "agentbox prepare --docker"})
+	}
+	return steps
 }
 
 // boxImage is an image that the engine has.
@@ -49,15 +78,15 @@ func (e *engine) Prepare(ctx context.Context, options provider.PrepareOptions) e
 	return err
 }
 
-// ensureImage builds the default image, or pulls any other, if the engine lacks it.
+// ensureImage builds a default image, or pulls any other, if the engine lacks it.
 func (e *engine) ensureImage(ctx context.Context, name string) (boxImage, error) {
 	name = cmp.Or(name, DefaultImage())
 	found, err := e.inspectImage(ctx, name)
 	if !errdefs.IsNotFound(err) {
 		return found, err
 	}
-	if name == DefaultImage() {
-		err = e.buildOnce(ctx, provider.PrepareOptions{})
+	if name == DefaultImage() || name == engineImage() {
+		err = e.buildOnce(ctx, provider.PrepareOptions{Engine: name == engineImage()})
 	} else {
 		err = e.pull(ctx, name)
 	}
@@ -87,28 +116,34 @@ func (e *engine) pull(ctx context.Context, name string) error {
 }
 
 func (e *engine) buildOnce(ctx context.Context, options provider.PrepareOptions) error {
-	return e.exclusively(ctx, "image", "Waiting for another agentbox to build "+DefaultImage(), func() error {
-		if !options.Force {
-			if _, err := e.inspectImage(ctx, DefaultImage()); !errdefs.IsNotFound(err) {
-				return err
+	for _, r := range recipes(options.Engine) {
+		err := e.exclusively(ctx, "image", "Waiting for another agentbox to build "+r.tag, func() error {
+			if !options.Force {
+				if _, err := e.inspectImage(ctx, r.tag); !errdefs.IsNotFound(err) {
+					return err
+				}
 			}
+			if err := e.build(ctx, r, options); err != nil {
+				return fmt.Errorf("%w\nIf the build could not reach the network, run `%s --build-network host`", e.failed("build "+r.tag, err), r.command)
+			}
+			return nil
+		})
+		if err != nil {
+			return err
 		}
-		if err := e.build(ctx, options); err != nil {
-			return fmt.Errorf("%w\nIf the build could not reach the network, run `agentbox prepare --build-network host`",
-				e.failed("build "+DefaultImage(), err))
-		}
-		return nil
-	})
+	}
+	return nil
 }
 
-func (e *engine) build(ctx context.Context, options provider.PrepareOptions) error {
-	fmt.Fprintf(e.config.Progress, "Building the image %s. This takes a few minutes, once.\n", DefaultImage())
-	buildContext, err := archive("Dockerfile", 0o644, dockerfile)
+func (e *engine) build(ctx context.Context, r recipe, options provider.PrepareOptions) error {
+	fmt.Fprintf(e.config.Progress, "Building the image %s. This takes a few minutes, once.\n", r.tag)
+	buildContext, err := archive("Dockerfile", 0o644, r.dockerfile)
 	if err != nil {
 		return err
 	}
 	response, err := e.api.ImageBuild(ctx, buildContext, build.ImageBuildOptions{
-		Tags:        []string{DefaultImage()},
+		Tags:        []string{r.tag},
+		BuildArgs:   r.arguments,
 		Version:     build.BuilderV1,
 		NetworkMode: options.BuildNetwork,
 		NoCache:     options.Force,

@@ -25,6 +25,8 @@ const (
 type machine struct {
 	container string
 	state     provider.State
+	// snapshot is the one that it started from, if any.
+	snapshot string
 }
 
 // find takes a container that another installation made for a missing one.
@@ -40,12 +42,14 @@ func (e *engine) find(ctx context.Context, id string) (machine, error) {
 		return machine{}, e.failed("inspect the container "+containerName(id), err)
 	case found.Config.Labels[labelInstallation] != e.config.Installation:
 		return machine{state: provider.Missing}, nil
-	case found.State.Paused:
-		return machine{found.ID, provider.Paused}, nil
-	case found.State.Running:
-		return machine{found.ID, provider.Running}, nil
 	}
-	return machine{found.ID, provider.Stopped}, nil
+	m := machine{found.ID, provider.Stopped, found.Config.Labels[labelSnapshot]}
+	if found.State.Paused {
+		m.state = provider.Paused
+	} else if found.State.Running {
+		m.state = provider.Running
+	}
+	return m, nil
 }
 
 // findIn fails unless the machine is in one of the states.
@@ -100,7 +104,10 @@ func (e *engine) Destroy(ctx context.Context, id string) error {
 	if err != nil || m.state == provider.Missing {
 		return err
 	}
-	return e.removeContainer(ctx, m.container)
+	if err := e.removeContainer(ctx, m.container); err != nil || m.snapshot == "" {
+		return err
+	}
+	return e.releaseSnapshot(ctx, m.snapshot)
 }
 
 // removeContainer returns once the container and its anonymous volumes are gone, whoever removed them.

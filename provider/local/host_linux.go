@@ -25,6 +25,7 @@ var _ interface {
 	provider.Pauser
 	provider.Diagnoser
 	provider.Sweeper
+	provider.Snapshotter
 } = (*host)(nil)
 
 // Open returns the provider whose machines live under config.Dir.
@@ -62,6 +63,11 @@ func (h *host) Create(ctx context.Context, spec provider.Spec) error {
 	if err := h.keepGuest(ctx, guest); err != nil {
 		return fmt.Errorf("copy the guest: %w", err)
 	}
+	if spec.Snapshot != "" {
+		if err := h.restore(ctx, spec.Snapshot, m); err != nil {
+			return err
+		}
+	}
 	return h.Start(ctx, spec.ID)
 }
 
@@ -73,6 +79,8 @@ func checkSpec(spec provider.Spec) error {
 	switch {
 	case spec.Image != "":
 		return refuse("--image", "runs the host's own programs")
+	case spec.Engine:
+		return refuse("--docker", "gives a box no root to run an engine as")
 	case spec.MemoryMiB != 0:
 		return refuse("--memory", "cannot enforce limits")
 	case spec.CPUs != 0:
@@ -144,7 +152,7 @@ func (h *host) Destroy(ctx context.Context, id string) error {
 				return err
 			}
 		}
-		return m.remove()
+		return removeTree(m.dir)
 	})
 	if errors.Is(err, wrongStateError{provider.Missing}) {
 		return nil

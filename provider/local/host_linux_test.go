@@ -29,6 +29,7 @@ func TestRefusesWhatItCannotHonour(t *testing.T) {
 	for want, spec := range map[string]provider.Spec{
 		"--image":    {Image: "debian"},
 		"--memory":   {MemoryMiB: 512},
+		"--docker":   {Engine: true},
 		"--cpus":     {CPUs: 1},
 		"/workspace": {Shares: []provider.Share{{Host: t.TempDir(), Box: "/mnt/../workspace/share"}}},
 	} {

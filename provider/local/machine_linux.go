@@ -165,12 +165,12 @@ func (m machine) bootLog() (string, error) {
 	return strings.TrimSpace(string(tail)), err
 }
 
-// remove deletes the folder of a machine that has no processes left.
-func (m machine) remove() error {
-	err := os.RemoveAll(m.dir)
+// removeTree deletes a snapshot's folder, or that of a machine that has no processes left.
+func removeTree(dir string) error {
+	err := os.RemoveAll(dir)
 	if errors.Is(err, fs.ErrPermission) {
-		if err = makeWritable(os.OpenRoot, m.dir); err == nil {
-			err = os.RemoveAll(m.dir)
+		if err = makeWritable(os.OpenRoot, dir); err == nil {
+			err = os.RemoveAll(dir)
 		}
 	}
 	if err != nil {

@@ -90,6 +90,13 @@ func (in *Installation) uninstall() {
 	for _, id := range ids {
 		must(in.t, "destroy", in.Destroy(ctx, id))
 	}
+	if snapshotter, ok := in.Provider.(provider.Snapshotter); ok {
+		snapshots, err := snapshotter.Snapshots(ctx)
+		must(in.t, "list snapshots", err)
+		for _, snapshot := range snapshots {
+			must(in.t, "delete a snapshot", snapshotter.DeleteSnapshot(ctx, snapshot))
+		}
+	}
 	if sweeper, ok := in.Provider.(provider.Sweeper); ok {
 		leftovers, err := sweeper.Leftovers(ctx)
 		must(in.t, "list leftovers", err)

@@ -35,6 +35,10 @@ func Run(t *testing.T, subject Subject) {
 		{"PausedMachineCanEnd", pausedMachineCanEnd},
 		{"BootLogSaysWhy", bootLogSaysWhy},
 		{"SweepTakesOnlyUnusedGuests", sweepTakesOnlyUnusedGuests},
+		{"SnapshotKeepsFilesExactly", snapshotKeepsFilesExactly},
+		{"SnapshotOfASnapshot", snapshotOfASnapshot},
+		{"SnapshotOfABusyMachine", snapshotOfABusyMachine},
+		{"InterruptedSnapshotLeavesNothing", interruptedSnapshotLeavesNothing},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			t.Parallel()

@@ -1,0 +1,201 @@
+package docker
+
+import (
+	"archive/tar"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/docker/docker/api/types/container"
+)
+
+// In an image's layer, a file with a name like these hides one of the layers below, or all in its folder.
+const (
+	whiteoutPrefix = ".wh."
+	opaqueWhiteout = ".wh..wh..opq"
+)
+
+// layer writes a box's changes as an archive. It takes from the box only what the changes name.
+type layer struct {
+	changes
+	out *tar.Writer
+	// removedIn has the names that are gone from each folder.
+	removedIn map[string][]string
+	// kinds has the type of each entry so far.
+	kinds map[string]byte
+	// fetch returns an archive of one of the box's files.
+	fetch func(name string) (io.ReadCloser, error)
+}
+
+func (e *engine) writeLayer(ctx context.Context, out io.Writer, box string, c changes) error {
+	l := &layer{changes: c, out: tar.NewWriter(out), removedIn: map[string][]string{}, kinds: map[string]byte{"/": tar.TypeDir}}
+	l.fetch = func(name string) (io.ReadCloser, error) {
+		content, _, err := e.api.CopyFromContainer(ctx, box, name)
+		return content, err
+	}
+	for name := range c.Removed {
+		if _, anew := c.Written[name]; !anew {
+			l.removedIn[path.Dir(name)] = append(l.removedIn[path.Dir(name)], path.Base(name))
+		}
+	}
+	if err := e.readFiles(ctx, box, slices.Sorted(maps.Keys(c.Written)), l.addAll); err != nil {
+		return err
+	}
+	record, err := json.Marshal(c)
+	if err != nil {
+		return err
+	}
+	return errors.Join(l.addWhiteouts("/"), l.addFile(changesFile, record), l.out.Close())
+}
+
+// readFiles hands use an archive of at least those files. The engine itself can only send a
+// container's files all together or one request each, so the box's GNU tar is asked where it can be.
+func (e *engine) readFiles(ctx context.Context, box string, names []string, use func(io.Reader) error) error {
+	garbled := slices.ContainsFunc(names, func(name string) bool { return strings.ContainsRune(name, utf8.RuneError) })
+	if garbled || !e.hasGNUTar(ctx, box) {
+		everything, err := e.api.ContainerExport(ctx, box)
+		if err != nil {
+			return err
+		}
+		return errors.Join(use(everything), everything.Close())
+	}
+	command := []string{"tar", "--create", "--file=-", "--format=posix", "--numeric-owner", "--xattrs", "--xattrs-include=security.capability",
+		"--ignore-failed-read", "--warning=none", "--absolute-names", "--no-recursion", "--null", "--files-from=-"}
+	var list strings.Builder
+	for _, name := range names {
+		list.WriteString(name + "\x00")
+	}
+	const someFilesChanged = 1
+	return e.runAsRoot(ctx, box, command, list.String(), someFilesChanged, use)
+}
+
+func (e *engine) hasGNUTar(ctx context.Context, box string) bool {
+	var version []byte
+	err := e.runAsRoot(ctx, box, []string{"tar", "--version"}, "", 0, func(output io.Reader) (err error) {
+		version, err = io.ReadAll(io.LimitReader(output, maxComplaint))
+		return err
+	})
+	return err == nil && strings.Contains(string(version), "GNU tar")
+}
+
+// runAsRoot hands use the output of a command, and fails if its exit code is above worst.
+func (e *engine) runAsRoot(ctx context.Context, box string, command []string, input string, worst int, use func(io.Reader) error) error {
+	exec, err := e.api.ContainerExecCreate(ctx, box, container.ExecOptions{
+		User: "0:0", Cmd: command, AttachStdin: input != "", AttachStdout: true, AttachStderr: true,
+	})
+	if err != nil {
+		return err
+	}
+	attached, err := e.attach(ctx, exec.ID)
+	if err != nil {
+		return err
+	}
+	defer attached.Close()
+	defer context.AfterFunc(ctx, attached.Close)()
+	sent := make(chan error, 1)
+	go func() {
+		if input == "" {
+			sent <- nil
+			return
+		}
+		_, err := io.WriteString(attached.Conn, input)
+		sent <- errors.Join(err, attached.CloseWrite())
+	}()
+
+	output := &execStream{frames: attached.Reader}
+	if err := use(output); err != nil {
+		return err
+	}
+	// Reading ends with an error after a mere warning too, so the exit code decides.
+	const maxPadding = 1 << 20
+	_, complaint := io.CopyN(io.Discard, output, maxPadding)
+	ended, err := e.api.ContainerExecInspect(ctx, exec.ID)
+	if err != nil {
+		return err
+	} else if ended.ExitCode > worst {
+		return fmt.Errorf("%s ended with code %d: %w", command[0], ended.ExitCode, complaint)
+	}
+	attached.Close()
+	return <-sent
+}
+
+func (l *layer) addAll(archive io.Reader) error {
+	for files := tar.NewReader(archive); ; {
+		header, err := files.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		name := path.Join("/", header.Name)
+		// Below anything but a folder, a file would have been read through a link, and be written through it.
+		if _, wanted := l.Written[asReported(name)]; !wanted || l.kinds[path.Dir(name)] != tar.TypeDir || l.kinds[name] != 0 {
+			continue
+		}
+		if err := l.add(name, header, files); err != nil {
+			return fmt.Errorf("copy %q: %w", name, err)
+		}
+	}
+}
+
+func (l *layer) add(name string, header *tar.Header, content io.Reader) error {
+	if header.Typeflag == tar.TypeLink {
+		header.Linkname = path.Join("/", header.Linkname)
+		if l.kinds[header.Linkname] == 0 {
+			return l.addAlone(name)
+		}
+		header.Linkname = header.Linkname[1:]
+	}
+	header.Name, header.Format = name[1:], tar.FormatPAX
+	l.kinds[name] = header.Typeflag
+	if err := l.out.WriteHeader(header); err != nil {
+		return err
+	}
+	if header.Typeflag == tar.TypeDir {
+		return l.addWhiteouts(name)
+	}
+	_, err := io.Copy(l.out, content)
+	return err
+}
+
+// addAlone is for a hard link whose other name is not in the layer.
+func (l *layer) addAlone(name string) error {
+	archive, err := l.fetch(name)
+	if err != nil {
+		return err
+	}
+	defer archive.Close()
+	files := tar.NewReader(archive)
+	header, err := files.Next()
+	if err != nil {
+		return err
+	}
+	return l.add(name, header, files)
+}
+
+func (l *layer) addWhiteouts(folder string) error {
+	if l.Removed[folder] {
+		return l.addFile(path.Join(folder, opaqueWhiteout), nil)
+	}
+	for _, name := range l.removedIn[folder] {
+		if err := l.addFile(path.Join(folder, whiteoutPrefix+name), nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *layer) addFile(name string, content []byte) error {
+	if err := l.out.WriteHeader(&tar.Header{Name: name[1:], Mode: 0o600, Size: int64(len(content))}); err != nil {
+		return err
+	}
+	_, err := l.out.Write(content)
+	return err
+}
