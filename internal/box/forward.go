@@ -1,0 +1,210 @@
+package box
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"agentbox/internal/link"
+	"agentbox/internal/loopback"
+	"agentbox/internal/text"
+	"agentbox/provider"
+	"agentbox/relay"
+)
+
+const (
+	// MaxForwards bounds the ports of one command.
+	MaxForwards = 64
+	// maxForwarded bounds the connections open through one port, and so what a box can make the host hold.
+	maxForwarded = 256
+	// A lost link is tried again this often, this far apart.
+	relinkAttempts, relinkPause = 20, 250 * time.Millisecond
+)
+
+// PortPair is a port on the host's loopback, and one on the box's.
+type PortPair struct{ Host, Box int }
+
+// ParsePortPair reads PORT or HOSTPORT:BOXPORT.
+func ParsePortPair(word string) (pair PortPair, err error) {
+	host, box, differ := strings.Cut(word, ":")
+	if !differ {
+		box = host
+	} else if strings.Contains(box, ":") {
+		return pair, fmt.Errorf("%q is not PORT or HOSTPORT:BOXPORT: both ends are always on loopback", word)
+	}
+	if pair.Host, err = loopback.ParsePort(host); err != nil {
+		return pair, err
+	}
+	if pair.Box, err = loopback.ParsePort(box); pair.Box == link.GatewayPort {
+		return pair, link.ErrGatewayPort
+	}
+	return pair, err
+}
+
+// Forwarding is a set of ports to carry over the link.
+type Forwarding struct {
+	Pairs []PortPair
+	// Reverse listens in the box and connects on the host.
+	Reverse bool
+	// Ready is called once, when every port listens.
+	Ready func()
+}
+
+// Forward carries connections until ctx ends, which is no error. It outlasts a relay that is
+// replaced, but does not wake a box or start a relay that the user has stopped.
+func (c *Connection) Forward(ctx context.Context, f Forwarding) error {
+	listeners, err := c.listen(f)
+	if err != nil {
+		return err
+	}
+	f.Ready()
+	for {
+		c.carryUntilLost(ctx, f, listeners)
+		if listeners, err = c.relink(ctx, f); err == nil {
+			continue
+		} else if errors.Is(err, context.Cause(ctx)) {
+			return nil
+		}
+		return fmt.Errorf("forwarding ended: %w", err)
+	}
+}
+
+// listen takes every port, or none.
+func (c *Connection) listen(f Forwarding) (listeners []net.Listener, err error) {
+	take := listenOnHost
+	if f.Reverse {
+		take = c.listenInBox
+	}
+	for _, pair := range f.Pairs {
+		listener, err := take(pair)
+		if err != nil {
+			closeListeners(listeners)
+			return nil, err
+		}
+		listeners = append(listeners, listener)
+	}
+	return listeners, nil
+}
+
+func listenOnHost(pair PortPair) (net.Listener, error) {
+	listener, err := loopback.Listen(pair.Host)
+	switch {
+	case errors.Is(err, loopback.ErrTaken):
+		return nil, fmt.Errorf("port %d is taken on this machine\nChoose another with `agentbox forward HOSTPORT:%d`", pair.Host, pair.Box)
+	case errors.Is(err, os.ErrPermission):
+		return nil, fmt.Errorf("only root may listen on port %d of this machine\nChoose one above 1023 with `agentbox forward HOSTPORT:%d`", pair.Host, pair.Box)
+	case err != nil:
+		return nil, err
+	}
+	return listener, nil
+}
+
+func (c *Connection) listenInBox(pair PortPair) (net.Listener, error) {
+	listener, err := c.Client.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(pair.Box)))
+	if errors.Is(err, io.EOF) {
+		return nil, c.ExplainLoss()
+	} else if err != nil {
+		// SSH gives no reason for a refusal.
+		reason := "is taken"
+		if pair.Box < 1024 {
+			reason = "is taken, or only for root,"
+		}
+		return nil, fmt.Errorf("port %d %s in box %s\nChoose another with `agentbox forward --reverse %d:BOXPORT`", pair.Box, reason, c.Box.Name, pair.Host)
+	}
+	return listener, nil
+}
+
+func closeListeners(listeners []net.Listener) {
+	for _, listener := range listeners {
+		_ = listener.Close() // One in a box fails only when the link has gone, and taken the port with it.
+	}
+}
+
+// carryUntilLost returns when the link or ctx has ended, with the client and the listeners closed.
+func (c *Connection) carryUntilLost(ctx context.Context, f Forwarding, listeners []net.Listener) {
+	client := c.Client
+	defer context.AfterFunc(ctx, func() { _ = client.Close() })()
+	var accepting sync.WaitGroup
+	for i, pair := range f.Pairs {
+		dial, far := client.DialPort, pair.Box
+		where := "in box " + c.Box.Name
+		if f.Reverse {
+			dial, far, where = loopback.Dial, pair.Host, "on this machine"
+		}
+		accepting.Go(func() {
+			serveBounded(listeners[i], func(near net.Conn) {
+				if conn, err := dial(ctx, far); err == nil {
+					link.Splice(near, conn)
+				} else if ctx.Err() == nil {
+					c.host.notice("Nothing answers on port %d %s: %s", far, where, text.Line(err.Error()))
+				}
+			})
+		})
+	}
+	_ = client.Wait() // The box's record tells why better than this does.
+	_ = client.Close()
+	closeListeners(listeners)
+	accepting.Wait()
+}
+
+// serveBounded serves connections until the listener is closed, and drops those over the limit.
+func serveBounded(listener net.Listener, serve func(net.Conn)) {
+	slots := make(chan struct{}, maxForwarded)
+	for {
+		conn, err := listener.Accept()
+		if errors.Is(err, net.ErrClosed) || errors.Is(err, io.EOF) {
+			return
+		} else if err != nil {
+			// Descriptors have run out, or the link is ending. Either passes.
+			time.Sleep(relinkPause)
+			continue
+		}
+		select {
+		case slots <- struct{}{}:
+			go func() {
+				defer func() { <-slots }()
+				defer conn.Close()
+				serve(conn)
+			}()
+		default:
+			_ = conn.Close()
+		}
+	}
+}
+
+// relink replaces a lost client, and takes the ports again. The box may need a moment to free its own.
+func (c *Connection) relink(ctx context.Context, f Forwarding) (listeners []net.Listener, err error) {
+	running := c.host.Relay
+	running.Start = func() error { return relay.ErrNotRunning }
+	for range relinkAttempts {
+		select {
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		case <-time.After(relinkPause):
+		}
+		if box, err := c.host.Store.Get(c.Box.ID); err != nil {
+			return nil, c.ExplainLoss()
+		} else if box.State != provider.Running {
+			return nil, fmt.Errorf("box %s was %s\nRunning this command again wakes it", box.Name, box.State)
+		}
+		var client *link.Client
+		if client, err = running.Dial(ctx, c.Box.ID); errors.Is(err, relay.ErrNotRunning) {
+			return nil, errors.New("the relay was stopped\nRunning this command again starts it")
+		} else if err != nil {
+			continue
+		}
+		c.Client = client
+		if listeners, err = c.listen(f); err == nil {
+			return listeners, nil
+		}
+		_ = client.Close()
+	}
+	return nil, err
+}

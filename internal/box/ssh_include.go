@@ -1,0 +1,86 @@
+package box
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/google/renameio/v2"
+)
+
+// includePath quotes a path for ssh_config, and then for the glob that Include applies to it.
+var includePath = strings.NewReplacer(`\`, `\\\\`, `"`, `\"`, `*`, `\\*`, `?`, `\\?`, `[`, `\\[`)
+
+// SSHInclude is the line by which the user's SSH config reads agentbox's own file of Host blocks.
+type SSHInclude struct {
+	// Config is the user's file.
+	Config string
+	Line   string
+}
+
+// PublishSSHConfig brings agentbox's own file up to date with every box. It leaves the user's alone.
+func (h *Host) PublishSSHConfig() (include SSHInclude, err error) {
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return include, err
+	}
+	boxes, _ := h.Store.List() // An unreadable record is for `ls` to report.
+	config, err := h.SSHConfig(boxes)
+	if err != nil {
+		return include, err
+	}
+	path := h.Store.Path("ssh_config")
+	if err := renameio.WriteFile(path, []byte(config), 0o600, renameio.WithTempDir(h.Store.Path())); err != nil {
+		return include, fmt.Errorf("write the boxes' SSH hosts: %w", err)
+	}
+	return SSHInclude{filepath.Join(home, ".ssh", "config"), `Include "` + includePath.Replace(path) + `"`}, nil
+}
+
+// Present reports whether the line stands above every Host and Match, the only place where it always counts.
+func (i SSHInclude) Present() (bool, error) {
+	config, err := i.read()
+	unquoted := func(line string) string { return strings.ReplaceAll(strings.Join(strings.Fields(line), " "), `"`, "") }
+	for line := range strings.Lines(config) {
+		line = unquoted(line)
+		if line == unquoted(i.Line) {
+			return true, nil
+		}
+		keyword, _, _ := strings.Cut(strings.ReplaceAll(line, "=", " "), " ")
+		if strings.EqualFold(keyword, "Host") || strings.EqualFold(keyword, "Match") {
+			break
+		}
+	}
+	return false, err
+}
+
+// Add puts the line first. The file keeps its mode, and stays a link if it is one.
+func (i SSHInclude) Add() error {
+	config, err := i.read()
+	if err != nil {
+		return err
+	}
+	path := i.Config
+	if _, err = os.Lstat(path); err == nil {
+		path, err = filepath.EvalSymlinks(path)
+	} else {
+		err = os.MkdirAll(filepath.Dir(path), 0o700)
+	}
+	if err == nil {
+		err = renameio.WriteFile(path, []byte(i.Line+"\n\n"+config), 0o600, renameio.WithTempDir(filepath.Dir(path)))
+	}
+	if err != nil {
+		return fmt.Errorf("change %s: %w\nPut this line at its top yourself: %s", i.Config, err, i.Line)
+	}
+	return nil
+}
+
+func (i SSHInclude) read() (string, error) {
+	config, err := os.ReadFile(i.Config)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("read your SSH config: %w", err)
+	}
+	return string(config), nil
+}
