@@ -61,9 +61,9 @@ type previewsFile struct {
 	Doors   map[int]*door `json:"doors"`
 }
 
-// previewHost is one label under localhost. A name with a dot would share cookies with another box,
+// PreviewHost is the host name of a box, one label under localhost. A dot would share cookies with another box,
 // and some servers refuse an underscore, so such a name is made plain and kept unique by the id.
-func previewHost(box store.Box) string {
+func PreviewHost(box store.Box) string {
 	label := strings.ToLower(box.Name)
 	if !plainLabel.MatchString(label) {
 		suffix := "-" + box.ID[:6]
@@ -125,7 +125,7 @@ func (p *previews) open(id string, boxPort int) (string, error) {
 		}
 		d = &door{Boxes: map[string]string{}}
 	}
-	host := previewHost(box)
+	host := PreviewHost(box)
 	if owner, taken := d.Boxes[host]; taken && owner != id {
 		return "", fmt.Errorf("%s already leads to box %s\nUse `agentbox forward` for this one", host, owner)
 	}

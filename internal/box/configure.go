@@ -7,13 +7,13 @@ import (
 	"io"
 	"maps"
 	"os"
-	"strings"
 
 	"agentbox/internal/agent"
 	"agentbox/internal/git"
 	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
 	"agentbox/internal/store"
+	"agentbox/relay"
 )
 
 // placeholders are the facts about a box that its variables hold, and that files can have filled in.
@@ -21,7 +21,7 @@ func placeholders(box store.Box) map[string]string {
 	return map[string]string{
 		"AGENTBOX_BOX_ID":         box.ID,
 		"AGENTBOX_BOX_NAME":       box.Name,
-		"AGENTBOX_BOX_HOST":       strings.ToLower(box.Name) + ".localhost",
+		"AGENTBOX_BOX_HOST":       relay.PreviewHost(box),
 		"AGENTBOX_BOX_KIND":       "docker",
 		"AGENTBOX_HOST_WORKSPACE": box.Project,
 		"AGENTBOX_PROJECT_ROOT":   box.Project,
