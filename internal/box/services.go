@@ -29,7 +29,15 @@ func (c *Connection) Units(ctx context.Context) ([]guestapi.Unit, error) {
 // Wait returns once the units, or all that are meant to run, are done or ready. Its error names what
 // failed, with the last lines of its log. Ending ctx ends the connection too.
 func (c *Connection) Wait(ctx context.Context, units ...string) error {
-	_, err := guestapi.Wait.Call(ctx, c.Client, units)
+	return c.WaitAtMost(ctx, guestapi.WaitRequest{Units: units})
+}
+
+// WaitAtMost is Wait with a time limit, after which its error says what each unit is still doing.
+func (c *Connection) WaitAtMost(ctx context.Context, request guestapi.WaitRequest) error {
+	late, err := guestapi.Wait.Call(ctx, c.Client, request)
+	if late != "" {
+		return errors.New(late)
+	}
 	return c.explained(err)
 }
 

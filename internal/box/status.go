@@ -3,6 +3,7 @@ package box
 import (
 	"context"
 
+	"agentbox/internal/guestapi"
 	"agentbox/internal/store"
 	"agentbox/provider"
 	"agentbox/teleport"
@@ -13,6 +14,8 @@ type Status struct {
 	store.Box
 	// Sessions are what runs in tmux.
 	Sessions []string
+	// Supervision is empty for a box that does not run.
+	Supervision guestapi.Supervision
 	// Commits counts, for each repository, the commits that have landed from the box's branch.
 	Commits []int
 }
@@ -33,6 +36,9 @@ func (h *Host) Status(ctx context.Context, box store.Box) (status Status, err er
 		}
 		status.Box = c.Box
 		if status.Sessions, err = c.Sessions(ctx); err != nil {
+			return status, err
+		}
+		if status.Supervision, err = c.Supervision(ctx); err != nil {
 			return status, err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentbox/internal/box"
+	"agentbox/internal/guestapi"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
 )
@@ -20,6 +21,7 @@ type statusView struct {
 	Repositories []repoView `json:"repositories"`
 	Received     int64      `json:"received"`
 	Quota        int64      `json:"quota"`
+	guestapi.Supervision
 }
 
 type repoView struct {
@@ -33,7 +35,7 @@ type repoView struct {
 }
 
 func newStatus(app *app) *cobra.Command {
-	cmd := &cobra.Command{Use: "status [box]", Short: "Show a box, and where its commits are", Example: "  agentbox status 1 --json"}
+	cmd := &cobra.Command{Use: "status [box]", Short: "Show a box, its services, and where its commits are", Example: "  agentbox status 1 --json"}
 	asJSON := jsonFlag(cmd)
 	return app.onBox(cmd, func(ctx context.Context, b store.Box) error {
 		status, err := app.host.Status(ctx, b)
@@ -48,7 +50,8 @@ func newStatus(app *app) *cobra.Command {
 }
 
 func describeStatus(status box.Status) statusView {
-	view := statusView{describe(status.Box), append([]string{}, status.Sessions...), []repoView{}, status.Received, status.Quota}
+	view := statusView{describe(status.Box), append([]string{}, status.Sessions...), []repoView{}, status.Received, status.Quota, status.Supervision}
+	view.Units = append([]guestapi.Unit{}, view.Units...)
 	for i, repo := range status.Repos {
 		history := "complete"
 		if repo.HistoryPending {
@@ -90,5 +93,26 @@ func (v statusView) rows() [][]string {
 			rows = append(rows, []string{"", "history: " + repo.History})
 		}
 	}
-	return append(rows, []string{"Landed", text.Bytes(v.Received) + " of a quota of " + text.Bytes(v.Quota)})
+	rows = append(rows, []string{"Landed", text.Bytes(v.Received) + " of a quota of " + text.Bytes(v.Quota)})
+	return append(rows, v.unitRows()...)
+}
+
+func (v statusView) unitRows() (rows [][]string) {
+	for _, u := range v.Units {
+		label, line := "Service", u.Name+", "+u.State
+		if u.Kind == guestapi.Task {
+			label = "Task"
+		}
+		if u.Port != 0 {
+			line += fmt.Sprint(", exposes port ", u.Port)
+		}
+		if u.Detail != "" {
+			line += ": " + u.Detail
+		}
+		rows = append(rows, []string{label, line})
+	}
+	for problem := range strings.Lines(v.Problem) {
+		rows = append(rows, []string{"Problem", strings.TrimSpace(problem)})
+	}
+	return rows
 }

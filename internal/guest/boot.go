@@ -83,12 +83,14 @@ func newDaemon(restart context.CancelCauseFunc) (*daemon, error) {
 	guestapi.Sessions.Handle(d.ops, listSessions)
 	guestapi.EndSessions.Handle(d.ops, endSessions)
 	guestapi.CopyOut.HandleStream(d.ops, copyOut)
+	guestapi.Carry.HandleStream(d.ops, receiveCarried)
+	guestapi.PrivatePaths.Handle(d.ops, privatePaths)
 	guestapi.CopyIn.HandleStream(d.ops, copyIn)
 	return d, nil
 }
 
 func (d *daemon) serve(ctx context.Context, linkFD int) error {
-	workspace := teleport.Workspace{Dir: link.Workspace, StateDir: link.StateDir}
+	workspace := teleport.Workspace{Dir: link.Workspace, StateDir: link.StateDir, Heritable: []string{"tasks"}}
 	watcher, err := workspace.Serve(d.ops)
 	if err != nil {
 		return err
@@ -101,8 +103,14 @@ func (d *daemon) serve(ctx context.Context, linkFD int) error {
 	if err != nil {
 		return err
 	}
+	controls, err := listenForControl()
+	if err != nil {
+		return err
+	}
+	defer supervise(d.ops).Close()
 
 	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return accept(ctx, controls, d.serveSSH) })
 	group.Go(func() error { return accept(ctx, links, d.serveLink) })
 	group.Go(func() error { return accept(ctx, gateway, d.uplink.forward) })
 	group.Go(func() error {

@@ -7,11 +7,14 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
+	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
+	"agentbox/internal/text"
 )
 
 const remoteHelperName = "git-remote-agentbox"
@@ -25,8 +28,8 @@ var Programs = map[string]func(args []string) int{
 func program(run func(context.Context, []string) error) func([]string) int {
 	return func(args []string) int {
 		if err := run(context.Background(), args); err != nil {
-			fmt.Fprintln(os.Stderr, "agentbox:", err)
-			return 1
+			fmt.Fprintln(os.Stderr, "agentbox:", text.Block(err.Error()))
+			return exitCodeOf(err)
 		}
 		return 0
 	}
@@ -34,11 +37,17 @@ func program(run func(context.Context, []string) error) func([]string) int {
 
 // control is agentbox-ctl.
 func control(ctx context.Context, args []string) error {
+	accepted := false
 	root := &cobra.Command{
-		Use:           link.GuestName,
-		Short:         "Control this box from inside",
-		SilenceUsage:  true,
-		SilenceErrors: true,
+		Use:   link.GuestName,
+		Short: "Control this box from inside",
+		Long: `Control this box from inside.
+
+Exit codes: 0 success, 1 failure, 2 wrong usage or an invalid agentbox.yaml, 3 time ran out.`,
+		Example:          "  agentbox-ctl validate && agentbox-ctl reload && agentbox-ctl wait-ready",
+		PersistentPreRun: func(*cobra.Command, []string) { accepted = true },
+		SilenceUsage:     true,
+		SilenceErrors:    true,
 	}
 	root.CompletionOptions.DisableDefaultCmd = true
 
@@ -51,13 +60,22 @@ func control(ctx context.Context, args []string) error {
 	bootCommand.Flags().IntVar(&linkFD, "link-fd", 0, "an inherited socket on which the host connects")
 
 	root.AddCommand(
+		newValidate(), newReload(), newWaitReady(), newUnitStatus(), newUnitLogs(), newRunTask(), newRender(),
+		newOrder(guestapi.Start, "Start a service that is not running"),
+		newOrder(guestapi.Stop, "Stop a service, and all its processes"),
+		newOrder(guestapi.Restart, "Stop a service and start it again"),
 		bootCommand,
+		newCheckpoint(),
 		plumbing("link", 0, func([]string) error { return joinLink(ctx) }),
 		plumbing("launch", 1, func(args []string) error { return launch(args[0]) }),
 		plumbing("attach", 1, func(args []string) error { return attach(args[0]) }),
 	)
 	root.SetArgs(args)
-	return root.ExecuteContext(ctx)
+	cmd, err := root.ExecuteContextC(ctx)
+	if err != nil && !accepted {
+		return misuse(fmt.Errorf("%s\nRun `%s --help`", strings.TrimSpace(err.Error()), cmd.CommandPath()))
+	}
+	return err
 }
 
 // plumbing is a command that providers and the host run, and people do not.

@@ -51,5 +51,5 @@ func noteRendered(file, unit string) error {
 		return err
 	}
 	_, err = list.Write(added)
-	return errors.Join(err, list.Close())
+	return errors.Join(err, list.Close(), leaveToUser(renderedList))
 }

@@ -1,6 +1,7 @@
 package guestapi
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -15,8 +16,8 @@ const (
 	// Units reports on the tasks and services.
 	Units link.Op[link.None, Supervision] = "units"
 	// Wait returns once the named units are done or ready, or fails as soon as one cannot be.
-	// With no names it waits for all that are meant to run.
-	Wait link.Op[[]string, link.None] = "wait"
+	// If time runs out first, its result describes those that are late.
+	Wait link.Op[WaitRequest, string] = "wait"
 	// Steer carries out an Order.
 	Steer link.Op[Order, link.None] = "steer"
 	// Logs writes a unit's log to its stream.
@@ -82,9 +83,37 @@ func Table(units []Unit) [][]string {
 type Supervision struct {
 	// Units are the tasks, then the services, each by name.
 	Units []Unit `json:"units"`
-	// Problem is why agentbox.yaml was refused when it was last read.
+	// Problem is why the units are not those of agentbox.yaml: it is invalid, or has changed since the last reload.
 	Problem string `json:"problem,omitempty"`
 }
+
+// WaitRequest names units, or with none means all that are meant to run.
+type WaitRequest struct {
+	Units []string `json:"units"`
+	// Timeout is 0 for no limit.
+	Timeout Timeout `json:"timeout"`
+}
+
+// Timeout is the value of a flag: a duration, or a bare number of milliseconds.
+type Timeout time.Duration
+
+// Set parses the flag.
+func (t *Timeout) Set(value string) error {
+	if strings.Trim(value, "0123456789") == "" {
+		value += "ms"
+	}
+	d, err := time.ParseDuration(value)
+	if err != nil || d < 0 {
+		return errors.New("give a duration such as 90s or 5m, or 0 for no limit")
+	}
+	*t = Timeout(d)
+	return nil
+}
+
+func (t *Timeout) String() string { return time.Duration(*t).String() }
+
+// Type names the value in help.
+func (*Timeout) Type() string { return "duration" }
 
 // Reloaded names the units that a reload touched.
 type Reloaded struct {
@@ -127,7 +156,7 @@ type Order struct {
 }
 
 // LogRequest asks for the last Lines of a log, all of it if Lines is negative, and with Follow for what comes after.
-// With no Unit it means the exposed service, or the only unit.
+// With no Unit it means the exposed service, the only service, or the only unit.
 type LogRequest struct {
 	Unit   string `json:"unit"`
 	Lines  int    `json:"lines"`

@@ -1,0 +1,47 @@
+package box
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"agentbox/internal/guestapi"
+	"agentbox/internal/link"
+	"agentbox/internal/store"
+	"agentbox/provider"
+)
+
+const measureTimeout = 5 * time.Second
+
+// Load is what a box uses now. For one that is at rest, that is zero.
+type Load struct {
+	store.Box
+	guestapi.Usage
+	// Problem is why a running box could not be measured.
+	Problem error
+}
+
+// Measure asks all the boxes that run at once, and wakes none.
+func (h *Host) Measure(ctx context.Context, boxes []store.Box) []Load {
+	h.Observe(ctx, boxes)
+	ctx, cancel := context.WithTimeout(ctx, measureTimeout)
+	defer cancel()
+	loads := make([]Load, len(boxes))
+	var asking sync.WaitGroup
+	for i, box := range boxes {
+		if loads[i].Box = box; box.State == provider.Running {
+			asking.Go(func() { loads[i].Usage, loads[i].Problem = h.measure(ctx, box) })
+		}
+	}
+	asking.Wait()
+	return loads
+}
+
+func (h *Host) measure(ctx context.Context, box store.Box) (guestapi.Usage, error) {
+	client, err := h.Relay.Dial(ctx, box.ID)
+	if err != nil {
+		return guestapi.Usage{}, err
+	}
+	defer client.Close()
+	return guestapi.Measure.Call(ctx, client, link.None{})
+}

@@ -1,0 +1,148 @@
+package supervisor
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"agentbox/internal/text"
+)
+
+const (
+	// maxLog bounds NAME.log, and so NAME.log.1, which holds what came before it.
+	maxLog = 4 << 20
+	// maxShown bounds a line that is quoted in a note or an error.
+	maxShown   = 400
+	notePrefix = "[agentbox] "
+)
+
+// logFile is a unit's output. It opens the file for each write, so it holds nothing between them, and survives its removal.
+type logFile struct {
+	path string
+
+	mu sync.Mutex
+	// written counts the bytes that this guest has added, and begun is its value when the latest command started.
+	written, begun int64
+	midLine        bool
+	failing        bool
+	grew           broadcast
+}
+
+// logOf gives the one log of that name, which outlasts a unit. The caller holds the lock.
+func (s *Supervisor) logOf(name string) *logFile {
+	if s.logs[name] == nil {
+		s.logs[name] = &logFile{path: filepath.Join(s.config.LogDir, name+".log")}
+	}
+	return s.logs[name]
+}
+
+// Write never fails: a full disk costs a unit its log, and not its life.
+func (l *logFile) Write(output []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.add(output)
+	return len(output), nil
+}
+
+// note adds a line of the supervisor's own.
+func (l *logFile) note(format string, args ...any) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.midLine {
+		l.add([]byte("\n"))
+	}
+	l.add([]byte(notePrefix + shorten(text.Line(fmt.Sprintf(format, args...))) + "\n"))
+}
+
+func (l *logFile) begin(command []string) {
+	l.note("$ %s", text.Quote(command...))
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.begun = l.written
+}
+
+func (l *logFile) add(output []byte) {
+	err := l.appendToFile(output)
+	if err != nil && !l.failing {
+		slog.Warn("write a unit's log", "error", err)
+	}
+	l.failing = err != nil
+	l.midLine = !bytes.HasSuffix(output, []byte("\n"))
+	l.grew.send()
+}
+
+func (l *logFile) appendToFile(output []byte) error {
+	if info, err := os.Stat(l.path); err == nil && info.Size()+int64(len(output)) > maxLog {
+		if err := os.Rename(l.path, l.path+".1"); err != nil {
+			return err
+		}
+	}
+	file, err := os.OpenFile(l.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+	if err != nil {
+		return err
+	}
+	n, err := file.Write(output)
+	l.written += int64(n)
+	return errors.Join(err, file.Close())
+}
+
+// last reads the final n bytes of the two files, or as many as they have. The caller holds the lock.
+func (l *logFile) last(n int64) ([]byte, error) {
+	newer, err := readEnd(l.path, n)
+	if err != nil {
+		return nil, err
+	}
+	older, err := readEnd(l.path+".1", n-int64(len(newer)))
+	return append(older, newer...), err
+}
+
+func readEnd(path string, n int64) ([]byte, error) {
+	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	end := make([]byte, min(n, info.Size(), maxLog))
+	_, err = file.ReadAt(end, info.Size()-int64(len(end)))
+	return end, err
+}
+
+// excerpt quotes the last lines that the latest command wrote, for an error.
+func (l *logFile) excerpt(count int) []string {
+	l.mu.Lock()
+	output, err := l.last(min(l.written-l.begun, maxLine))
+	l.mu.Unlock()
+	if err != nil {
+		return []string{"  its log cannot be read: " + err.Error()}
+	}
+	lines := strings.FieldsFunc(string(colour.ReplaceAll(output, nil)), func(r rune) bool { return r == '\n' || r == '\r' })
+	lines = slices.DeleteFunc(lines, func(line string) bool { return strings.HasPrefix(line, notePrefix) })
+	if len(lines) == 0 {
+		return nil
+	}
+	quoted := []string{"  the end of " + l.path + ":"}
+	for _, line := range lines[max(0, len(lines)-count):] {
+		quoted = append(quoted, "  | "+shorten(line))
+	}
+	return quoted
+}
+
+func shorten(line string) string {
+	if len(line) <= maxShown {
+		return line
+	}
+	return strings.ToValidUTF8(line[:maxShown], "") + "…"
+}

@@ -1,0 +1,155 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"agentbox/internal/text"
+)
+
+const (
+	// stopGrace is the time between SIGTERM and SIGKILL, and killGrace how long the latter may take to work.
+	stopGrace = 5 * time.Second
+	killGrace = 300 * time.Millisecond
+	// drainTime bounds the wait for the last output of a command that has left something in the background.
+	drainTime = 250 * time.Millisecond
+)
+
+// exitError is a command that ran, and did not succeed.
+type exitError struct{ status syscall.WaitStatus }
+
+func (e exitError) Error() string {
+	if e.status.Signaled() {
+		return fmt.Sprintf("ended by signal %d (%s)", e.status.Signal(), e.status.Signal())
+	}
+	return fmt.Sprint("exited with code ", e.status.ExitStatus())
+}
+
+// process leads a process group of its own.
+type process struct {
+	pid int
+	// alive ends with the process, or with the context that it was started in. In the first case, result is set.
+	alive  context.Context
+	result error
+	// drained is closed when all that held the process's output open have ended.
+	drained chan struct{}
+}
+
+// execute runs a command to its end. What it leaves in the background lives on, unless ctx ends first.
+func (r *run) execute(ctx context.Context, command []string) error {
+	p, err := r.start(ctx, command, io.Discard)
+	if err != nil {
+		return err
+	}
+	<-p.alive.Done()
+	if ctx.Err() != nil {
+		r.stop(p)
+		return ctx.Err()
+	}
+	r.release(p)
+	return p.result
+}
+
+// start runs a command in the unit's folder and environment, with its output going to the log and to watcher.
+func (r *run) start(ctx context.Context, command []string, watcher io.Writer) (*process, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	cmd, err := r.command(command)
+	if err != nil {
+		return nil, err
+	}
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer writer.Close()
+	cmd.Stdout, cmd.Stderr = writer, writer
+	r.log.begin(command)
+	if err := cmd.Start(); err != nil {
+		return nil, errors.Join(err, reader.Close())
+	}
+
+	alive, died := context.WithCancel(ctx)
+	p := &process{pid: cmd.Process.Pid, alive: alive, drained: make(chan struct{})}
+	go func() {
+		defer close(p.drained)
+		defer reader.Close()
+		_, _ = io.Copy(io.MultiWriter(r.log, watcher), reader) // Neither writer fails.
+	}()
+	go func() {
+		defer died()
+		p.result = cmd.Wait()
+		if exit, ok := errors.AsType[*exec.ExitError](p.result); ok {
+			p.result = exitError{exit.Sys().(syscall.WaitStatus)}
+		}
+	}()
+	r.update(func(u *unit) { u.pid = p.pid })
+	return p, nil
+}
+
+func (r *run) command(args []string) (*exec.Cmd, error) {
+	// Go would look for the program on the guest's PATH, not on the unit's.
+	if _, ownPath := r.spec.Env["PATH"]; ownPath && args[0] != "bash" {
+		args = append([]string{"bash", "-c", `exec -- "$@"`, "agentbox"}, args...)
+	}
+	cmd := exec.Command(args[0], args[1:]...)
+	if cmd.Dir = r.spec.Cwd; !filepath.IsAbs(cmd.Dir) {
+		cmd.Dir = filepath.Join(r.s.config.Workspace, cmd.Dir)
+	}
+	if info, err := os.Stat(cmd.Dir); err != nil || !info.IsDir() {
+		return nil, fmt.Errorf("its cwd, %s, is not a folder", text.Line(cmd.Dir))
+	}
+	cmd.Env = cmd.Environ()
+	for name, value := range r.spec.Env {
+		cmd.Env = append(cmd.Env, name+"="+value)
+	}
+	cmd.Env = append(cmd.Env, UnitVariable+"="+r.unit.name)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	return cmd, nil
+}
+
+// stop ends the process's whole group, by force if it has to.
+func (r *run) stop(p *process) {
+	defer r.release(p)
+	if endGroup(r.s.overdue, p.pid, syscall.SIGTERM, stopGrace) {
+		return
+	}
+	r.log.note("still there after SIGTERM, so killed")
+	if !endGroup(context.Background(), p.pid, syscall.SIGKILL, killGrace) {
+		r.log.note("process group %d could not be ended", p.pid)
+	}
+}
+
+func (r *run) release(p *process) {
+	r.update(func(u *unit) { u.pid = 0 })
+	select {
+	case <-p.drained:
+	case <-time.After(drainTime):
+	}
+}
+
+// endGroup signals a process group, and reports whether it emptied in time. No event tells of that, so it polls.
+func endGroup(ctx context.Context, group int, signal syscall.Signal, grace time.Duration) bool {
+	ctx, cancel := context.WithTimeout(ctx, grace)
+	defer cancel()
+	escalated := false
+	for err := syscall.Kill(-group, signal); !errors.Is(err, syscall.ESRCH); err = syscall.Kill(-group, 0) {
+		// What is left was started through sudo. If that fails here, the group stays, and the caller says so.
+		if errors.Is(err, syscall.EPERM) && !escalated {
+			escalated = true
+			_ = exec.CommandContext(ctx, "sudo", "-n", "bash", "-c", fmt.Sprintf("kill -%d -- -%d", signal, group)).Run()
+		}
+		if !sleep(ctx, 5*time.Millisecond) {
+			return false
+		}
+	}
+	return true
+}

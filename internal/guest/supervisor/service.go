@@ -1,0 +1,136 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"agentbox/internal/guestapi"
+	"agentbox/schema"
+)
+
+const (
+	// settleTime is how long a service with no probe must last to count as running.
+	settleTime = 500 * time.Millisecond
+	// steadyTime is how long a service must have been up for its backoff to start over.
+	steadyTime = 10 * time.Second
+	leastDelay = 50 * time.Millisecond
+	// patience is how many falls in a row make a Wait give up. The restarts go on.
+	patience = 3
+)
+
+// notReadyError is a probe that did not pass in time.
+type notReadyError struct{ error }
+
+func (r *run) runService(ctx context.Context) {
+	service := r.spec.service
+	var delay time.Duration
+	for falls := 1; ; falls++ {
+		r.enter(guestapi.Starting, "")
+		uptime, err := r.serve(ctx)
+		if ctx.Err() != nil {
+			r.log.note("stopped")
+			return
+		}
+		reason := "exited with code 0, though a service has to stay in the foreground"
+		if err != nil {
+			reason = err.Error()
+		}
+		r.log.note("%s", reason)
+		switch {
+		case err == nil && service.Restart != "always":
+			r.fail(guestapi.Stopped, reason)
+			return
+		case service.Restart == "never" || errors.Is(err, errNoEngine):
+			r.fail(guestapi.Crashed, reason)
+			return
+		case uptime >= steadyTime:
+			falls, delay = 1, 0
+		}
+
+		delay = nextDelay(service.Backoff, delay)
+		reason += fmt.Sprintf("; restarts in %s", delay.Round(time.Millisecond))
+		if _, late := errors.AsType[notReadyError](err); late || falls >= patience {
+			r.fail(guestapi.Backoff, reason)
+		} else {
+			r.enter(guestapi.Backoff, reason)
+		}
+		if !sleep(ctx, delay) {
+			return
+		}
+		r.update(func(u *unit) { u.restarts++ })
+	}
+}
+
+// nextDelay follows the last one, which is 0 before the first restart.
+func nextDelay(backoff schema.Backoff, last time.Duration) time.Duration {
+	next := float64(last) * backoff.Factor
+	if last == 0 {
+		next = float64(milliseconds(backoff.InitialMs))
+	}
+	return max(time.Duration(min(next, float64(milliseconds(backoff.MaxMs)))), leastDelay)
+}
+
+// serve runs the service once, and leaves none of its processes behind.
+func (r *run) serve(ctx context.Context) (uptime time.Duration, err error) {
+	command := r.spec.Command
+	if r.spec.service.Image != nil {
+		if command, err = r.prepareContainer(ctx); err != nil {
+			return 0, err
+		}
+		defer r.stopContainer()
+	}
+	probe, err := newProbe(r.spec.service)
+	if err != nil {
+		return 0, err
+	}
+	p, err := r.start(ctx, command, probe.output)
+	if err != nil {
+		return 0, err
+	}
+	defer r.stop(p)
+
+	if err := r.awaitReady(p.alive, probe); err == nil {
+		since := time.Now()
+		<-p.alive.Done()
+		uptime = time.Since(since)
+	} else if p.alive.Err() == nil {
+		return 0, err
+	}
+	if ctx.Err() != nil {
+		return uptime, ctx.Err()
+	}
+	return uptime, p.result
+}
+
+// awaitReady brings the unit up, unless ctx ends or the probe says to kill it.
+func (r *run) awaitReady(ctx context.Context, probe *probe) error {
+	if probe.Probe == nil {
+		if !sleep(ctx, settleTime) {
+			return ctx.Err()
+		}
+		r.enter(guestapi.Running, "")
+		return nil
+	}
+
+	r.enter(guestapi.Starting, "waiting for "+probe.goal())
+	sleep(ctx, milliseconds(probe.InitialDelayMs))
+	timeout := milliseconds(probe.TimeoutMs)
+	limited, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	err := probe.await(limited)
+	if err != nil && ctx.Err() == nil {
+		err = notReadyError{fmt.Errorf("waited %s for %s: %w", timeout, probe.goal(), err)}
+		if probe.OnTimeout == "mark_unhealthy" {
+			r.log.note("unhealthy: %v", err)
+			r.fail(guestapi.Unhealthy, err.Error())
+			err = probe.await(ctx)
+		}
+	}
+	if err == nil {
+		r.log.note("ready")
+		r.enter(guestapi.Ready, "")
+	}
+	return err
+}

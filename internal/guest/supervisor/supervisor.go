@@ -1,0 +1,201 @@
+// Package supervisor runs the tasks and services of agentbox.yaml.
+//
+// Each unit has at most one run, a goroutine that takes it through its states. Runs wait on
+// each other through one broadcast, so a supervisor whose units have settled does nothing.
+package supervisor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"agentbox/internal/guestapi"
+	"agentbox/schema"
+)
+
+// UnitVariable names the unit in the environment of its processes.
+const UnitVariable = "AGENTBOX_UNIT"
+
+// closeGrace is less than the three seconds that providers give a box to stop.
+const closeGrace = 2 * time.Second
+
+var errClosed = errors.New("the box is shutting down")
+
+// Config says where things are.
+type Config struct {
+	Workspace string
+	LogDir    string
+	// MarkerDir holds a file, named as the task, for each run_once task that has succeeded.
+	MarkerDir string
+	// BootDir is empty when the box starts. Through it, an upgraded guest knows which tasks have run since.
+	BootDir string
+}
+
+// Supervisor is safe for concurrent use.
+type Supervisor struct {
+	config Config
+	runs   sync.WaitGroup
+	// overdue ends when Close has run out of patience.
+	overdue context.Context
+	expire  context.CancelFunc
+
+	mu      sync.Mutex
+	units   map[string]*unit
+	logs    map[string]*logFile
+	changed broadcast
+	// retiring are the runs that have been told to end, and have not yet.
+	retiring map[*run]bool
+	applied  bool
+	closed   bool
+}
+
+// New makes a supervisor with no units.
+func New(config Config) *Supervisor {
+	s := &Supervisor{config: config, units: map[string]*unit{}, logs: map[string]*logFile{}, retiring: map[*run]bool{}}
+	s.overdue, s.expire = context.WithCancel(context.Background())
+	return s
+}
+
+// Apply makes the units those of a valid file, and waits for none. Units that are the same
+// as before are left alone, unless they have failed.
+func (s *Supervisor) Apply(file *schema.File) (report guestapi.Reloaded, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return report, errClosed
+	}
+	specs := specsOf(file)
+	for _, name := range slices.Sorted(maps.Keys(s.units)) {
+		if _, kept := specs[name]; !kept {
+			s.retire(s.units[name])
+			delete(s.units, name)
+			report.Removed = append(report.Removed, name)
+		}
+	}
+	why := reloaded
+	if !s.applied {
+		why, s.applied = booted, true
+	}
+	for _, name := range slices.Sorted(maps.Keys(specs)) {
+		u, spec := s.units[name], specs[name]
+		wanted := spec.autostart()
+		switch {
+		case u == nil:
+			u = &unit{name: name, log: s.logOf(name)}
+			s.units[name] = u
+			report.Added = append(report.Added, name)
+		case !u.spec.sameProcess(spec):
+			// A service that was started by hand carries on in its new form.
+			wanted = wanted || u.run != nil && !u.spec.autostart()
+			report.Changed = append(report.Changed, name)
+		case u.troubled():
+			wanted = true
+			report.Retried = append(report.Retried, name)
+		default:
+			if u.spec.port() != spec.port() {
+				report.Changed = append(report.Changed, name)
+			}
+			u.spec = spec
+			continue
+		}
+		if u.spec = spec; wanted {
+			s.launch(u, why)
+		} else {
+			s.halt(u, "autostart is off")
+		}
+	}
+	s.changed.send()
+	return report, nil
+}
+
+// Follows reports whether the units are those of the file.
+func (s *Supervisor) Follows(file *schema.File) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return maps.EqualFunc(s.units, specsOf(file), func(u *unit, spec spec) bool {
+		return u.spec.sameProcess(spec) && u.spec.port() == spec.port()
+	})
+}
+
+// Units lists the tasks, then the services, each by name.
+func (s *Supervisor) Units() []guestapi.Unit {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	units := make([]guestapi.Unit, 0, len(s.units))
+	for _, u := range s.sorted() {
+		units = append(units, guestapi.Unit{
+			Name: u.name, Kind: u.spec.kind(), State: u.state, Port: u.spec.port(),
+			PID: u.pid, Restarts: u.restarts, Detail: u.detail, Since: u.since,
+		})
+	}
+	return units
+}
+
+func (s *Supervisor) sorted() []*unit {
+	return slices.SortedFunc(maps.Values(s.units), func(a, b *unit) int {
+		return cmp.Or(cmp.Compare(b.spec.kind(), a.spec.kind()), cmp.Compare(a.name, b.name))
+	})
+}
+
+// Close stops every unit, and returns when their processes are gone.
+func (s *Supervisor) Close() {
+	s.mu.Lock()
+	s.closed = true
+	for _, u := range s.units {
+		s.halt(u, errClosed.Error())
+	}
+	s.mu.Unlock()
+	defer time.AfterFunc(closeGrace, s.expire).Stop()
+	s.runs.Wait()
+}
+
+// await returns once settled, which is called with the lock held, says so.
+func (s *Supervisor) await(ctx context.Context, settled func() bool) error {
+	for {
+		s.mu.Lock()
+		done := settled()
+		changed := s.changed.next()
+		s.mu.Unlock()
+		if done {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// broadcast wakes all who wait for something to change. Its owner's lock guards it.
+type broadcast struct{ waiting chan struct{} }
+
+func (b *broadcast) next() <-chan struct{} {
+	if b.waiting == nil {
+		b.waiting = make(chan struct{})
+	}
+	return b.waiting
+}
+
+func (b *broadcast) send() {
+	if b.waiting != nil {
+		close(b.waiting)
+		b.waiting = nil
+	}
+}
+
+// sleep reports whether the whole of d passed before ctx ended.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return ctx.Err() == nil
+	case <-ctx.Done():
+		return false
+	}
+}
+
+func milliseconds(n int) time.Duration { return time.Duration(n) * time.Millisecond }

@@ -1,0 +1,86 @@
+package supervisor
+
+import (
+	"reflect"
+	"time"
+
+	"agentbox/internal/guestapi"
+	"agentbox/schema"
+)
+
+// spec is a unit as the file describes it. One of task and service is set.
+type spec struct {
+	schema.Unit
+	task    *schema.Task
+	service *schema.Service
+}
+
+func specsOf(file *schema.File) map[string]spec {
+	specs := map[string]spec{}
+	for name, task := range file.Tasks {
+		specs[name] = spec{Unit: task.Unit, task: &task}
+	}
+	for name, service := range file.Services {
+		specs[name] = spec{Unit: service.Unit, service: &service}
+	}
+	return specs
+}
+
+func (s spec) kind() string {
+	if s.task != nil {
+		return guestapi.Task
+	}
+	return guestapi.Service
+}
+
+func (s spec) autostart() bool { return s.task != nil || s.service.Autostart }
+
+func (s spec) port() int {
+	if s.service == nil || s.service.Expose == nil {
+		return 0
+	}
+	return s.service.Expose.Port
+}
+
+// sameProcess compares all but expose, which a running process knows nothing of.
+func (s spec) sameProcess(other spec) bool {
+	if s.service == nil || other.service == nil {
+		return reflect.DeepEqual(s.task, other.task)
+	}
+	a, b := *s.service, *other.service
+	a.Expose, b.Expose = nil, nil
+	return reflect.DeepEqual(a, b)
+}
+
+// unit is a task or a service. The supervisor's lock guards it.
+type unit struct {
+	name string
+	spec spec
+	log  *logFile
+	// run is nil for a service that is not meant to run. It stays after its goroutine has ended.
+	run *run
+
+	state, detail string
+	since         time.Time
+	pid, restarts int
+	// hopeless marks a state from which the unit is not expected to come up unaided.
+	hopeless bool
+}
+
+func (u *unit) enter(state, detail string) {
+	if state != u.state {
+		u.since = time.Now()
+	}
+	u.state, u.detail, u.hopeless = state, detail, false
+}
+
+// up is what needs and Wait look for.
+func (u *unit) up() bool {
+	switch u.state {
+	case guestapi.Done, guestapi.Skipped, guestapi.Ready:
+		return true
+	}
+	return u.state == guestapi.Running && u.spec.service != nil
+}
+
+func (u *unit) troubled() bool { return u.hopeless || u.state == guestapi.Backoff }
