@@ -61,8 +61,8 @@ type previewsFile struct {
 	Doors   map[int]*door `json:"doors"`
 }
 
-// PreviewHost is the host name of a box, one label under localhost. A dot would share cookies with another box,
-// and some servers refuse an underscore, so such a name is made plain and kept unique by the id.
+// PreviewHost is the host name of a box: one label under localhost. A dot would share cookies with
+// another box, and some servers refuse an underscore, so such a name is made plain, and unique by the id.
 func PreviewHost(box store.Box) string {
 	label := strings.ToLower(box.Name)
 	if !plainLabel.MatchString(label) {
