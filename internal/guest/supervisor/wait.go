@@ -74,9 +74,10 @@ func describe(units []unit) string {
 	var lines []string
 	for _, u := range units {
 		verb := " is "
-		if u.state == guestapi.Failed || u.state == guestapi.Crashed {
+		switch u.state {
+		case guestapi.Failed, guestapi.Crashed:
 			verb = " "
-		} else if u.state == guestapi.Backoff {
+		case guestapi.Backoff:
 			verb = " is in "
 		}
 		lines = append(lines, strings.TrimSuffix(u.spec.kind()+" "+u.name+verb+u.state+": "+u.detail, ": "))
