@@ -6,7 +6,7 @@ import (
 	"agentbox/internal/rig"
 )
 
-const checkoutState = `git rev-parse HEAD; git rev-list --count HEAD; git status --porcelain=v2 -uall; git ls-files -s
+const filesAndIndex = `git rev-parse HEAD; git rev-list --count HEAD; git status --porcelain=v2 -uall; git ls-files -s
 	git ls-files -z -co --exclude-standard | sort -z | xargs -0 sh -c 'for f; do if [ -f "$f" ]; then stat -c "%a %n" "$f"; cksum "$f"; fi; done' -`
 
 func TestBoxFromACheckpointIsExactAndHasNothingOfTheOldBox(t *testing.T) {
@@ -34,7 +34,7 @@ tasks:
 			git add -A; git commit -qm later; echo dirty >>README.md; echo new >untracked`)
 		fresh := app.Create("new")
 		app.Agentbox("wait", "new")
-		if host, box := app.Sh(checkoutState), fresh.Sh(checkoutState); host != box {
+		if host, box := app.Sh(filesAndIndex), fresh.Sh(filesAndIndex); host != box {
 			t.Errorf("the host has\n%s\nand the box\n%s", host, box)
 		}
 		if got := fresh.Sh("git fsck --no-dangling; cat build.log ~/tool; date -r still +%Y; git branch --format='%(refname:short)'; test -s secret.log"); got != "old\ntool\n2020\nagentbox/new" {
