@@ -218,7 +218,7 @@ func TestForward(t *testing.T) {
 	app.TryAgentbox("forward", "0.0.0.0:80:80").Fails(2, "loopback")
 	app.TryAgentbox("forward", "web").Fails(2, "HOSTPORT:BOXPORT")
 
-	reverse := app.Terminal(w.Binary(), "forward", "1", "-R", port+":4000")
+	reverse := app.Terminal("bash", "-c", "agentbox forward 1 -R "+port+`:4000; echo "exit code $?"; read`)
 	reverse.Await("until Ctrl+C")
 	reachHost := func() error {
 		if got := box.TrySh("curl -sS --noproxy '*' localhost:4000"); got.Stdout != "the host" {
@@ -234,7 +234,7 @@ func TestForward(t *testing.T) {
 	app.Sh(fmt.Sprint("kill -9 ", relay.PID))
 	rig.Eventually(t, reachHost)
 	reverse.Press("C-c")
-	reverse.Await("status 0")
+	reverse.Await("exit code 0")
 
 	if err := server.Close(); err != nil {
 		t.Fatal(err)
