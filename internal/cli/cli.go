@@ -16,6 +16,7 @@ import (
 	"agentbox/internal/agent"
 	"agentbox/internal/box"
 	"agentbox/internal/text"
+	"agentbox/schema"
 )
 
 // Exit codes, besides 0 and those of programs run in a box.
@@ -75,6 +76,8 @@ func Main(args []string) int {
 		code = exitSignal + int(received)
 	} else if _, ok := errors.AsType[usageError](err); ok {
 		code = exitUsage
+	} else if problems, ok := errors.AsType[schema.Problems](err); ok {
+		code, err = exitUsage, fmt.Errorf("%s to fix:\n%w", text.Count(len(problems), "problem"), problems)
 	} else if !app.started {
 		code, err = exitUsage, fmt.Errorf("%s\nRun `%s --help`", strings.TrimSpace(err.Error()), cmd.CommandPath())
 	}
@@ -118,7 +121,7 @@ project's only box.`,
 	group(root, "Tasks and services", newServices(app), newLogs(app), newWait(app), newTop(app))
 	group(root, "Running boxes", newPause(app), newUnpause(app), newStop(app), newStart(app))
 	group(root, "Reaching into a box", newURL(app), newForward(app), newSSH(app), newSSHConfig(app), newCode(app))
-	group(root, "Set-up", newInit(app), newCheckpoint(app), newDoctor(app), newPrepare(app), newPrune(app), newRelay(app), newVersion(app))
+	group(root, "Set-up", newInit(app), newValidate(app), newSchema(app), newConfig(app), newCheckpoint(app), newDoctor(app), newPrepare(app), newPrune(app), newRelay(app), newVersion(app))
 	root.SetHelpCommandGroupID("Set-up")
 	root.SetCompletionCommandGroupID("Set-up")
 	return root
