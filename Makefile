@@ -33,7 +33,7 @@ test: $(PROGRAM)
 
 test-full: $(PROGRAM)
 	@scripts/setup test
-	@scripts/with-engine scripts/test-full
+	@scripts/with-engine --docker scripts/test-full
 
 # ARGS goes to the program, as in: make bench ARGS='-rows create -runs 21'
 bench: $(PROGRAM)

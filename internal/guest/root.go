@@ -14,7 +14,7 @@ import (
 	"agentbox/internal/link"
 )
 
-// settleAsRoot gives any image the box's user and folders, and then becomes that user.
+// settleAsRoot gives any image the box's user and folders, starts what needs root, and then becomes that user.
 func settleAsRoot() error {
 	id := strconv.Itoa(link.UID)
 	err := errors.Join(
@@ -30,6 +30,9 @@ func settleAsRoot() error {
 	}
 	if err != nil {
 		return err
+	}
+	if err := startEngine(); err != nil {
+		return fmt.Errorf("open the log of the box's Docker engine: %w", err)
 	}
 	return errors.Join(syscall.Setgroups(supplementaryGroups()), syscall.Setgid(link.UID), syscall.Setuid(link.UID))
 }

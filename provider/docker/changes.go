@@ -85,7 +85,7 @@ func (c changes) add(diff []container.FilesystemChange) {
 		added, known := c.Written[change.Path]
 		if change.Kind == container.ChangeDelete {
 			gone[change.Path] = true
-			if !added {
+			if !added && change.Path != changesFile {
 				c.Removed[change.Path] = true
 			}
 		} else if !known {

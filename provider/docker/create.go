@@ -44,7 +44,11 @@ func (e *engine) Create(ctx context.Context, spec provider.Spec) error {
 	if err != nil {
 		return err
 	}
-	return e.failed("start the container", e.api.ContainerStart(ctx, id, container.StartOptions{}))
+	err = e.failed("start the container", e.api.ContainerStart(ctx, id, container.StartOptions{}))
+	if err != nil && spec.Engine {
+		return fmt.Errorf("%w\n--docker needs an engine that can run privileged containers: use another, or leave the flag out", err)
+	}
+	return err
 }
 
 func (e *engine) imageFor(ctx context.Context, spec provider.Spec) (boxImage, error) {

@@ -146,6 +146,9 @@ func (l *layer) addAll(archive io.Reader) error {
 }
 
 func (l *layer) add(name string, header *tar.Header, content io.Reader) error {
+	if strings.HasPrefix(path.Base(name), whiteoutPrefix) {
+		return errors.New("an image cannot hold a name that starts with " + whiteoutPrefix + ": rename or remove it in the box")
+	}
 	if header.Typeflag == tar.TypeLink {
 		header.Linkname = path.Join("/", header.Linkname)
 		if l.kinds[header.Linkname] == 0 {

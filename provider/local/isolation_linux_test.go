@@ -24,7 +24,8 @@ func TestMachineSeesNothingOfTheHosts(t *testing.T) {
 	m.Prints("ls /home /var /run", "/home:\nvscode\n\n/run:\nagentbox\n\n/var:\nlib\nlog\ntmp")
 	m.Prints(fmt.Sprintf("ls -d /root /sys /etc/shadow /etc/ssh /etc/ssl/private /etc/resolv.conf %q 2>/dev/null || true", in.Config.Dir), "")
 	m.Prints("cut -d: -f1 /etc/passwd", "root\nvscode\nnobody")
-	m.Prints("find / -type s -not -path '/proc/*' -not -path '/usr/*' -not -path '/nix/*' 2>/dev/null || true", "")
+	// The one socket in sight is the guest's own, on the machine's tmpfs.
+	m.Prints("find / -type s -not -path /run/agentbox/control.sock -not -path '/proc/*' -not -path '/usr/*' -not -path '/nix/*' 2>/dev/null || true", "")
 	m.Prints(`awk '$2 == "/" || $2 == "/usr" {print substr($4, 1, 2)}' /proc/mounts`, "ro\nro")
 	m.Prints(`awk '/^(NoNewPrivs|CapEff):/ {print $2}' /proc/self/status`, "0000000000000000\n1")
 

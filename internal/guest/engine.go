@@ -1,0 +1,134 @@
+package guest
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"net"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+
+	"agentbox/internal/link"
+)
+
+const (
+	engineSocket = "/run/docker.sock"
+	engineLog    = link.LogDir + "/dockerd.log"
+	cgroupRoot   = "/sys/fs/cgroup"
+)
+
+// staleEngineFiles outlast a stop. Their pids would be taken for those of a running engine.
+var staleEngineFiles = []string{engineSocket, "/run/docker.pid", "/run/docker", "/run/containerd"}
+
+// startEngine starts the box's own Docker engine, if it is to have one, and does not wait for it.
+// A box whose engine fails is still a box, so the reason goes to the engine's log.
+func startEngine() error {
+	if os.Getenv("AGENTBOX_ENGINE") != "1" {
+		return nil
+	}
+	if err := os.RemoveAll(engineLog); err != nil {
+		return err
+	}
+	log, err := os.OpenFile(engineLog, os.O_WRONLY|os.O_CREATE|os.O_EXCL|os.O_APPEND, 0o644)
+	if err != nil {
+		return err
+	}
+	if err := launchDockerd(log); err != nil {
+		slog.Error("start dockerd", "error", err)
+		fmt.Fprintln(log, "agentbox: start dockerd:", err)
+	}
+	return log.Close()
+}
+
+func launchDockerd(log *os.File) error {
+	dockerd, err := exec.LookPath("dockerd")
+	if err != nil {
+		return fmt.Errorf("%w: install Docker in the box, then stop and start the box", err)
+	}
+	for _, path := range staleEngineFiles {
+		if err := os.RemoveAll(path); err != nil {
+			return err
+		}
+	}
+	if err := delegateCgroups(); err != nil {
+		return fmt.Errorf("make room for the engine's cgroups: %w", err)
+	}
+	socket, err := listenForEngine()
+	if err != nil {
+		return err
+	}
+	defer socket.Close()
+
+	// The socket is handed over as systemd would, which needs the pid before the program runs.
+	cmd := exec.Command("/bin/sh", "-c", `LISTEN_FDS=1 LISTEN_PID=$$ exec "$0" --host fd://`, dockerd)
+	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = log, log, []*os.File{socket}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	go func() { slog.Warn("dockerd ended", "reason", cmd.Wait(), "log", engineLog) }()
+	return nil
+}
+
+// listenForEngine makes the socket ahead of the engine, so that an early docker command waits instead of failing.
+func listenForEngine() (*os.File, error) {
+	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: engineSocket})
+	if err != nil {
+		return nil, err
+	}
+	defer listener.Close()
+	listener.SetUnlinkOnClose(false)
+	if err := errors.Join(os.Chown(engineSocket, 0, link.UID), os.Chmod(engineSocket, 0o660)); err != nil {
+		return nil, err
+	}
+	return listener.File()
+}
+
+// delegateCgroups moves the box's processes into a group of their own: under cgroup v2, a group
+// that has processes cannot pass its controllers on.
+func delegateCgroups() error {
+	controllers, err := os.ReadFile(cgroupRoot + "/cgroup.controllers")
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	// Only the host's topmost group has no type. Its processes are not the box's to move.
+	if _, err := os.Stat(cgroupRoot + "/cgroup.type"); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err := os.MkdirAll(cgroupRoot+"/box", 0o755); err != nil {
+		return err
+	}
+	var enable []byte
+	for _, name := range strings.Fields(string(controllers)) {
+		enable = fmt.Appendf(enable, "+%s ", name)
+	}
+	// The host's first link may arrive in the old group in between.
+	const attempts = 20
+	for range attempts {
+		if err = moveProcesses(cgroupRoot, cgroupRoot+"/box"); err == nil {
+			err = os.WriteFile(cgroupRoot+"/cgroup.subtree_control", enable, 0)
+		}
+		if !errors.Is(err, syscall.EBUSY) {
+			break
+		}
+	}
+	return err
+}
+
+func moveProcesses(from, to string) error {
+	pids, err := os.ReadFile(from + "/cgroup.procs")
+	if err != nil {
+		return err
+	}
+	for _, pid := range strings.Fields(string(pids)) {
+		if err := os.WriteFile(to+"/cgroup.procs", []byte(pid), 0); err != nil && !errors.Is(err, syscall.ESRCH) {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,48 @@
+package docker
+
+import (
+	"errors"
+	"slices"
+	"testing"
+
+	"github.com/containerd/errdefs"
+	"github.com/docker/docker/api/types/container"
+
+	"agentbox/provider"
+	"agentbox/provider/providertest"
+)
+
+func TestEngineHasAVolumeThatGoesWithTheBox(t *testing.T) {
+	in, e := install(t)
+	spec := provider.Spec{ID: providertest.NewID()}
+	config, host := e.boxConfig(spec, boxImage{name: DefaultImage()}), &container.HostConfig{}
+	e.nestEngine(spec.ID, config, host)
+	id, err := e.createContainer(t.Context(), containerName(spec.ID), config, host)
+	must(t, err)
+	found, err := e.api.ContainerInspect(t.Context(), id)
+	must(t, err)
+	if !found.HostConfig.Privileged || !slices.Contains(found.Config.Env, "AGENTBOX_ENGINE=1") || len(found.Mounts) != 1 || found.Mounts[0].Destination != "/var/lib/docker" {
+		t.Fatalf("the container has %+v, %q and %+v", found.HostConfig, found.Config.Env, found.Mounts)
+	}
+	in.Machine(spec.ID).Do(in.Destroy, provider.Missing)
+	if _, err := e.api.VolumeInspect(t.Context(), found.Mounts[0].Name); !errdefs.IsNotFound(err) {
+		t.Errorf("after destroy, looking for the volume gives: %v", err)
+	}
+}
+
+func TestEngineNeedsDockerd(t *testing.T) {
+	in, e := install(t)
+	snapshot := in.New(provider.Spec{}).Snapshot()
+	for want, spec := range map[string]provider.Spec{
+		"this checkpoint": {Snapshot: snapshot},
+		"the image":       {Image: e.snapshotTag(snapshotRepository, snapshot)},
+	} {
+		spec.ID, spec.Engine = snapshot, true
+		err := in.Create(t.Context(), spec)
+		if !errors.Is(err, provider.ErrUnsupported) {
+			t.Fatalf("the error is %v", err)
+		}
+		contains(t, err.Error(), "--docker", want, "no dockerd")
+		in.Machine(spec.ID).Do(in.Destroy, provider.Missing)
+	}
+}

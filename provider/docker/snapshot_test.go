@@ -1,0 +1,73 @@
+package docker
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/containerd/errdefs"
+	"github.com/docker/docker/client"
+
+	"agentbox/provider"
+)
+
+func TestSnapshotIsOneAnonymousLayerWithSystemChanges(t *testing.T) {
+	in, e := install(t)
+	first := in.New(provider.Spec{Name: "first-box"})
+	first.Sh(`echo made-up >secret; ln secret twin; echo made-up >later
+		sudo install -m 4750 -o 12 -g 34 /bin/true /usr/local/bin/tool; sudo rm -r /etc/skel /etc/issue /etc/apt /usr/share/git-core`)
+	second := in.New(provider.Spec{Name: "second-box", Snapshot: first.Snapshot("/workspace/secret")})
+	second.Sh("sudo rm /.agentbox-changes; sudo mkdir /etc/skel; sudo touch /etc/skel/new /etc/apt; sudo rm -r /etc/issue.net /media; sudo ln -s /tmp /media")
+	snapshot := second.Snapshot("/workspace/later")
+
+	third := in.New(provider.Spec{Snapshot: snapshot})
+	third.Prints("ls; cat twin; stat -c '%a %u:%g' /usr/local/bin/tool; ls -A /etc/skel; stat -c %F /etc/apt /media",
+		"twin\nmade-up\n4750 12:34\nnew\nregular empty file\nsymbolic link")
+	third.Prints("ls -d /etc/issue /etc/issue.net /usr/share/git-core 2>/dev/null || true", "")
+
+	// With one layer, what a box cannot see is not hidden further down either.
+	base, err := e.api.ImageInspect(t.Context(), DefaultImage())
+	must(t, err)
+	var raw bytes.Buffer
+	made, err := e.api.ImageInspect(t.Context(), e.snapshotTag(snapshotRepository, snapshot), client.ImageInspectWithRawResponse(&raw))
+	must(t, err)
+	if layers := made.RootFS.Layers; !slices.Equal(layers[:len(layers)-1], base.RootFS.Layers) {
+		t.Errorf("the layers are %q, want one more than %q", layers, base.RootFS.Layers)
+	}
+	for _, identity := range []string{first.ID, second.ID, "first-box", "second-box", labelBox} {
+		if strings.Contains(raw.String(), identity) {
+			t.Errorf("the image tells of %s: %s", identity, &raw)
+		}
+	}
+}
+
+func TestDeletedSnapshotGoesWithItsLastBox(t *testing.T) {
+	in, e := install(t)
+	snapshot := in.New(provider.Spec{}).Snapshot()
+	found, err := e.api.ImageInspect(t.Context(), e.snapshotTag(snapshotRepository, snapshot))
+	must(t, err)
+	m := in.New(provider.Spec{Snapshot: snapshot})
+	must(t, e.DeleteSnapshot(t.Context(), snapshot))
+	m.Do(in.Destroy, provider.Missing)
+	if _, err := e.api.ImageInspect(t.Context(), found.ID); !errdefs.IsNotFound(err) {
+		t.Errorf("looking for the image gives: %v", err)
+	}
+}
+
+func TestCrashedSnapshotIsListedAndRemoved(t *testing.T) {
+	in, e := install(t)
+	must(t, e.withScratch(t.Context(), "crashed", DefaultImage(), func(scratch string) error {
+		if ids, err := e.Snapshots(t.Context()); err != nil || !slices.Equal(ids, []string{"crashed"}) {
+			t.Errorf("the snapshots are %q, %v", ids, err)
+		}
+		must(t, e.DeleteSnapshot(t.Context(), "crashed"))
+		if _, err := e.api.ContainerInspect(t.Context(), scratch); !errdefs.IsNotFound(err) {
+			t.Errorf("looking for the scratch container gives: %v", err)
+		}
+		return nil
+	}))
+	if in.Create(t.Context(), provider.Spec{ID: "none", Snapshot: "crashed"}) == nil {
+		t.Error("a box started from it")
+	}
+}
