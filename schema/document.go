@@ -92,6 +92,11 @@ func (d *decoder) failSyntax(source string, err error) {
 	switch {
 	case characters[last] == '\t':
 		message = "YAML is indented with spaces, and this is a tab"
+	case characters[last] == '`':
+		message = "a value cannot start with a backtick: put it in quotes, or remove the Markdown fence"
+	case strings.Contains(source, ":\u00a0"):
+		start, _, _ := strings.Cut(source, ":\u00a0")
+		d.failAfter(start+":", "this is a no-break space, which YAML does not take for a space")
 	case strings.HasPrefix(message, "mapping values are not allowed"):
 		message += ": check the indentation, and put quotes around a value that has a colon"
 	}

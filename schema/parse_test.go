@@ -137,8 +137,10 @@ func TestMistakesBeyondJSONSchema(t *testing.T) {
 		"ide:\n---\ncarry:":                                                    "second document",
 		"x-a: &a [*a]":                                                         "holds itself",
 		"replacements: {a: [{from: 'a(?=b)', to: x, regex: true}]}":            "no lookahead",
-		bomb:                                "aliases expanded",
-		strings.Repeat("#", maxFileBytes+1): "larger than",
+		"ide:\u00a01\ncarry: []":                                               "f:1:5: this is a no-break space",
+		"```yaml\nide:\n```":                                                   "Markdown fence",
+		bomb:                                                                   "aliases expanded",
+		strings.Repeat("#", maxFileBytes+1):                                    "larger than",
 	} {
 		_, err := parse(source)
 		fails(t, err, want)
