@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [full]
+  build-tags: [full, privileged]
   allow-serial-runners: true
 
 issues:

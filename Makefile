@@ -9,7 +9,7 @@ LINUX  = $(filter Linux,$(shell uname))
 PROGRAM = $(if $(LINUX),bin/agentbox,build)
 
 # The programs are phony too: go build knows best whether they are up to date.
-.PHONY: build bin/agentbox $(GUESTS) install lint test test-full bench demo clean
+.PHONY: build bin/agentbox $(GUESTS) install lint test test-full test-privileged bench demo clean
 
 build: bin/agentbox $(GUESTS)
 
@@ -33,7 +33,12 @@ test: $(PROGRAM)
 
 test-full: $(PROGRAM)
 	@scripts/setup test
-	@scripts/with-engine --docker scripts/test-full
+	@scripts/with-engine scripts/test-full
+
+# This one needs an engine that can run privileged containers.
+test-privileged: $(PROGRAM)
+	@scripts/setup test
+	@scripts/with-engine --docker scripts/test -tags privileged -run Engine ./e2e
 
 # ARGS goes to the program, as in: make bench ARGS='-rows create -runs 21'
 bench: $(PROGRAM)
