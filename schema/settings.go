@@ -14,7 +14,7 @@ import (
 // is read, listed, set and described to editors. It may be a list, or a map of tagged structs.
 // Only a field tagged repository can be set by agentbox.yaml, so that tag is never for one that loosens anything.
 type Settings struct {
-	Provider          string  `setting:"box.provider" repository:"true" jsonschema:"pattern=^[a-z][a-z0-9-]*$,default=docker" doc:"Where new boxes run"`
+	Provider          string  `setting:"box.provider" repository:"true" jsonschema:"pattern=^[a-z][a-z0-9-]*$" doc:"Where new boxes run; empty for docker, or local if no engine answers"`
 	Image             string  `setting:"box.image" repository:"true" jsonschema:"pattern=^([A-Za-z0-9][!-~]*)?$" doc:"Image of new boxes; empty for the default one"`
 	MemoryMiB         int     `setting:"box.memory" repository:"true" form:"mib" doc:"Memory limit in MiB; 0 for none"`
 	CPUs              float64 `setting:"box.cpus" repository:"true" jsonschema:"minimum=0,maximum=4096" doc:"CPU limit; 0 for none"`
@@ -25,10 +25,19 @@ type Settings struct {
 	TipFirstAboveMiB  int64   `setting:"box.tipFirstAbove" form:"mib" jsonschema:"default=64" doc:"MiB of history above which the newest commit is sent first"`
 	Prefix            string  `setting:"attach.prefix" jsonschema:"default=ctrl+a" doc:"Key that addresses agentbox while attached, or none"`
 
+	Agents map[string]CustomAgent `setting:"agents" doc:"Agents of your own, by name"`
+
 	// Notices name what the user's files set and agentbox does not have. The repository's are in File.Notices.
 	Notices []string `setting:"-"`
 
 	sources map[string]Layer
+}
+
+// CustomAgent is an agent that the user has defined.
+type CustomAgent struct {
+	Command  []string `yaml:"command" doc:"Program and arguments that open it"`
+	Headless []string `yaml:"headless" doc:"The same for one answer; the prompt takes the place of {prompt}, or comes last"`
+	Env      []string `yaml:"env" doc:"Names of your variables that it is given"`
 }
 
 // Layer is a place that a setting's value can come from.
