@@ -69,12 +69,12 @@ linters:
           deny:
             - {pkg: agentbox/relay, desc: neither a leaf nor the guest imports a feature of the host}
             - {pkg: agentbox/wizard, desc: neither a leaf nor the guest imports a feature of the host}
-            - {pkg: agentbox/fork, desc: neither a leaf nor the guest imports a feature of the host}
         teleport:
           list-mode: lax
           files: ["$all", "!$test", "!${base-path}/{cmd,internal/cli,internal/web,internal/mcp,internal/daemon,internal/fleet,internal/box,relay,wizard,fork,teleport,internal/guest}/**"]
           deny:
             - {pkg: agentbox/teleport, desc: a leaf imports only other leaves}
+            - {pkg: agentbox/fork, desc: a leaf imports only other leaves}
         guest:
           list-mode: lax
           files: ["$all", "!$test", "!${base-path}/{cmd,internal/guest}/**"]

@@ -30,23 +30,30 @@ const (
 // Claim makes the box's branch in each repository, and pins the commits that it starts with.
 func (c *Capture) Claim(ctx context.Context) error {
 	for _, k := range c.checkouts {
-		var updates []string
-		private := func(name, id string) { updates = append(updates, "create "+k.Refs+"/"+name+" "+id) }
-		for name, id := range k.history.tracking {
-			private(trackingRefs+strings.TrimPrefix(name, "refs"), id)
+		if err := claim(ctx, k.Repo, k.history.tracking); err != nil {
+			return err
 		}
-		if k.Start != "" {
-			for _, name := range []string{startRef, "HEAD", "heads/" + k.Branch} {
-				private(name, k.Start)
-			}
+	}
+	return nil
+}
+
+func claim(ctx context.Context, repo store.Repo, tracking map[string]string) error {
+	var updates []string
+	private := func(name, id string) { updates = append(updates, "create "+repo.Refs+"/"+name+" "+id) }
+	for name, id := range tracking {
+		private(trackingRefs+strings.TrimPrefix(name, "refs"), id)
+	}
+	if repo.Start != "" {
+		for _, name := range []string{startRef, "HEAD", "heads/" + repo.Branch} {
+			private(name, repo.Start)
 		}
-		if k.Start != "" && k.Owned {
-			private(landedRef, k.Start)
-			updates = append(updates, "create refs/heads/"+k.Branch+" "+k.Start)
-		}
-		if err := k.Git().UpdateRefs(ctx, updates...); err != nil {
-			return fmt.Errorf("make the branch %s in %s: %w", k.Branch, k.WorkTree, err)
-		}
+	}
+	if repo.Start != "" && repo.Owned {
+		private(landedRef, repo.Start)
+		updates = append(updates, "create refs/heads/"+repo.Branch+" "+repo.Start)
+	}
+	if err := repo.Git().UpdateRefs(ctx, updates...); err != nil {
+		return fmt.Errorf("make the branch %s in %s: %w", repo.Branch, repo.WorkTree, err)
 	}
 	return nil
 }

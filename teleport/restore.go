@@ -49,11 +49,7 @@ func (w Workspace) restore(ctx context.Context, stream io.Reader) ([]restored, e
 		}
 		residents[i] = resident{a.Path, a.repo.GitDir}
 	}
-	record, err := json.Marshal(residents)
-	if err != nil {
-		return nil, err
-	}
-	return results, os.WriteFile(w.residentsFile(), record, 0o644)
+	return results, w.house(residents)
 }
 
 // receive writes all that is in the stream to disk.
@@ -104,7 +100,7 @@ func (w Workspace) begin(ctx context.Context, manifest io.Reader, inherited *est
 		args[len(args)-1] = "--object-format=sha256"
 	}
 	if a.Plain {
-		a.repo.GitDir = filepath.Join(w.StateDir, "folder.git")
+		a.repo.GitDir = w.folderGitDir()
 		args = append(args, "--bare", a.repo.GitDir)
 	} else {
 		args = append(args, dir)

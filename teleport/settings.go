@@ -180,6 +180,8 @@ func (k *checkout) sourceBranch(refs []ref) ref {
 }
 
 // Identity is the user's name and address, for the repositories that are made in the box later.
-func (c *Capture) Identity() git.Config {
-	return slices.DeleteFunc(slices.Clone(c.checkouts[0].manifest.Config), func(s git.Setting) bool { return !strings.HasPrefix(s.Key, "user.") })
+func (c *Capture) Identity() git.Config { return identityIn(c.checkouts[0].manifest.Config) }
+
+func identityIn(config git.Config) git.Config {
+	return slices.DeleteFunc(slices.Clone(config), func(s git.Setting) bool { return s.Key != "user.name" && s.Key != "user.email" })
 }

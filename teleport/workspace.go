@@ -24,6 +24,8 @@ type Workspace struct {
 	Dir, StateDir string
 	// Heritable names what else in StateDir a checkpoint keeps.
 	Heritable []string
+
+	watcher *Watcher
 }
 
 // resident is a repository that was teleported into the workspace.
@@ -38,16 +40,14 @@ func (w Workspace) Serve(ops link.Ops) (*Watcher, error) {
 	if err != nil {
 		return nil, err
 	}
-	watcher := newWatcher(residents)
+	w.watcher = newWatcher(residents)
 	opRestore.HandleStream(ops, func(ctx context.Context, _ link.None, stream io.ReadWriter) ([]restored, error) {
-		results, err := w.restore(ctx, stream)
-		if err != nil {
-			return nil, err
-		}
-		residents, err := w.residents()
-		watcher.follow(residents)
-		return results, err
+		return w.restore(ctx, stream)
 	})
+	opTwinIn.HandleStream(ops, func(ctx context.Context, renames []rename, stream io.ReadWriter) (link.None, error) {
+		return link.None{}, w.twinIn(ctx, renames, stream)
+	})
+	opTwinOut.HandleStream(ops, w.twinOut)
 	opHistory.HandleStream(ops, w.receiveHistory)
 	opBranches.Handle(ops, w.branches)
 	opSnapshot.Handle(ops, w.snapshot)
@@ -56,10 +56,23 @@ func (w Workspace) Serve(ops link.Ops) (*Watcher, error) {
 	opLooseFiles.Handle(ops, w.looseFiles)
 	opUploadPack.HandleStream(ops, uploadPack)
 	opLFSObject.HandleStream(ops, sendLFSObject)
-	return watcher, nil
+	return w.watcher, nil
 }
 
 func (w Workspace) residentsFile() string { return filepath.Join(w.StateDir, "repositories.json") }
+
+// folderGitDir stands in for the repository of a project that has none.
+func (w Workspace) folderGitDir() string { return filepath.Join(w.StateDir, "folder.git") }
+
+// house records the workspace's repositories, which marks it as filled, and has them watched.
+func (w Workspace) house(residents []resident) error {
+	record, err := json.Marshal(residents)
+	if err != nil {
+		return err
+	}
+	w.watcher.follow(residents)
+	return os.WriteFile(w.residentsFile(), record, 0o644)
+}
 
 func (w Workspace) residents() (residents []resident, err error) {
 	content, err := readOptional(w.residentsFile())

@@ -63,6 +63,16 @@ func (w Wizard) say(format string, args ...any) {
 	fmt.Fprintln(w.Out, text.Block(fmt.Sprintf(format, args...)))
 }
 
+// Choose returns the index of the option that the user picks.
+func (w Wizard) Choose(ctx context.Context, title string, labels []string) (chosen int, err error) {
+	options := make([]huh.Option[int], len(labels))
+	for i, label := range labels {
+		options[i] = huh.NewOption(label, i)
+	}
+	err = w.ask(ctx, huh.NewSelect[int]().Title(title).Options(options...).Value(&chosen))
+	return chosen, err
+}
+
 // Offer asks whether to set the project up.
 func (w Wizard) Offer(ctx context.Context) (bool, error) {
 	how := "agentbox drafts an agentbox.yaml from the project's files"

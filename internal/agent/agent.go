@@ -1,23 +1,31 @@
-// Package agent knows how each coding agent is started, and which model APIs there are.
+// Package agent knows each coding agent: how it starts, where it keeps its set-up and its
+// conversations, and which model APIs it calls. An agent is one file here, and one entry in All.
 package agent
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"agentbox/internal/guestapi"
 )
 
-// Agent is one coding agent.
+// Agent is one coding agent. One that a user has defined has only a Name, a Title, a Command and Pass.
 type Agent struct {
 	// Name is the agentbox command, the program and the tmux session.
 	Name  string
 	Title string
-	// API is the model API that it calls.
-	API API
+	// APIs are the model APIs that it can call. It needs a credential for one of them.
+	APIs []API
+	// Pass names the host's variables that it is given as they are.
+	Pass []string
 
-	// Configure readies a box for it, so that it opens at its prompt and calls the gateway.
+	// Bring gathers the user's own instructions, skills and settings, once for each box.
+	Bring func(*Setup)
+	// Configure readies a box for it, after Bring, so that it opens at its prompt and reaches its model.
 	Configure func(Launch) guestapi.Configuration
 	// Command is the program and its arguments.
 	Command func(Launch) []string
@@ -27,6 +35,11 @@ type Agent struct {
 	Ask []string
 	// Narrate turns a line of that run's output into what to show the user, which may be nothing.
 	Narrate func(line []byte) string
+
+	Conversations Conversations
+	// Skill is the file on the host from which it learns to fork, and Invoke is what the user then types.
+	Skill  func() string
+	Invoke string
 }
 
 // Launch describes one start of an agent.
@@ -35,18 +48,53 @@ type Launch struct {
 	Dir string
 	// Args are the user's own.
 	Args []string
-	// Credential is the kind that the host has. The box gets a placeholder of that kind.
-	Credential Kind
+	// Access says how to reach each API that the host has a credential for, by its name.
+	Access map[string]Access
 	// KeepPermissions leaves the agent's own permission prompts on.
 	KeepPermissions bool
-	// Resume carries on the box's last conversation, if it has one.
-	Resume bool
+
+	// Conversation is one in the box to carry on, if its ID is set.
+	Conversation Conversation
+	// Moved is set when that conversation has just come from elsewhere.
+	Moved bool
+	// Prompt is sent to it once it is open. It is never set together with Args.
+	Prompt string
 }
 
-// All lists the agents.
+// Conversation describes one of an agent's conversations.
+type Conversation struct {
+	ID      string    `json:"id"`
+	Title   string    `json:"title,omitempty"`
+	Updated time.Time `json:"updated"`
+	// PlanMode is set when the agent may only plan in it.
+	PlanMode bool `json:"planMode,omitempty"`
+}
+
+// Conversations moves an agent's conversations. The same code runs on the host and in a box, on the
+// files of the process's own HOME and environment. A parcel is an empty folder that Export fills.
+type Conversations interface {
+	// Calling reports whether this agent started this process, and from which conversation if it can tell.
+	Calling() (id string, called bool)
+	// List returns those held in project or in a folder below it, the newest first.
+	List(ctx context.Context, project string) ([]Conversation, error)
+	// Export copies a conversation and all that belongs to it into parcel, and changes nothing else.
+	// It streams, leaves out a torn last line, and fails with ErrNoConversation for an unknown id.
+	Export(ctx context.Context, id, parcel string) error
+	// Import takes one in, to be carried on in dir. The parcel holds only files and folders, but
+	// comes from a box that is not trusted. With fresh set the copy gets a new id, replaces no
+	// file, and brings no permission that the box had.
+	Import(ctx context.Context, parcel, dir string, fresh bool) (Conversation, error)
+	// ResumeOnHost is the command that carries on an imported conversation, with a prompt if the agent takes one.
+	ResumeOnHost(c Conversation, prompt string) []string
+}
+
+// ErrNoConversation means that an agent has no conversation of the given id.
+var ErrNoConversation = errors.New("no such conversation")
+
+// All lists the agents that agentbox knows by itself.
 var All = []Agent{claude}
 
-// Find returns the agent of that name.
+// Find returns the one of that name.
 func Find(name string) (Agent, error) {
 	i := slices.IndexFunc(All, func(a Agent) bool { return a.Name == name })
 	if i < 0 {
@@ -70,7 +118,15 @@ type object = map[string]any
 func settings(path string, keys object) guestapi.File {
 	content, err := json.Marshal(keys)
 	if err != nil {
-		panic(err) // The keys are literals of this package.
+		panic(err) // The keys are literals of this package, or were read as JSON.
 	}
 	return guestapi.File{Path: path, Content: content, Merge: true}
+}
+
+// hasOption reports whether one of the options comes before any "--".
+func hasOption(args []string, options ...string) bool {
+	if end := slices.Index(args, "--"); end >= 0 {
+		args = args[:end]
+	}
+	return slices.ContainsFunc(args, func(arg string) bool { return slices.Contains(options, arg) })
 }

@@ -6,8 +6,6 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-
-	"agentbox/internal/link"
 )
 
 // Placeholder is what a box holds instead of a key. It opens nothing: the link is the box's identity.
@@ -25,6 +23,8 @@ type API struct {
 	HowToGetOne string
 
 	baseURLVariable, headersVariable, defaultBaseURL string
+	// basePath is what a client expects its base URL to end in.
+	basePath string
 }
 
 // Kind is a kind of credential, named by the variable that holds it.
@@ -100,17 +100,4 @@ func (a API) Upstream(getenv func(string) string) (Upstream, error) {
 		u.Header.Set("Authorization", "Bearer "+u.Secret)
 	}
 	return u, nil
-}
-
-// gatewayURL is where the API is, as seen from a box.
-func (a API) gatewayURL() string { return "http://" + link.Gateway + "/" + a.Name }
-
-// placeholders points a box at the gateway with a stand-in of the given kind, and clears the other kinds.
-func (a API) placeholders(kind Kind) map[string]string {
-	env := map[string]string{a.baseURLVariable: a.gatewayURL()}
-	for _, other := range a.Kinds {
-		env[string(other)] = ""
-	}
-	env[string(kind)] = Placeholder
-	return env
 }

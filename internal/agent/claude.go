@@ -2,7 +2,6 @@ package agent
 
 import (
 	"encoding/json"
-	"slices"
 	"strings"
 
 	"agentbox/internal/guestapi"
@@ -12,7 +11,7 @@ import (
 var claude = Agent{
 	Name:      "claude",
 	Title:     "Claude Code",
-	API:       anthropic,
+	APIs:      []API{anthropic},
 	Configure: configureClaude,
 	Command:   claudeCommand,
 	Headless:  func(args []string) bool { return hasOption(args, "-p", "--print") },
@@ -21,7 +20,8 @@ var claude = Agent{
 }
 
 func configureClaude(launch Launch) guestapi.Configuration {
-	env := anthropic.placeholders(launch.Credential)
+	env := anthropic.variables(launch.Access[anthropic.Name])
+	key := launch.Access[anthropic.Name].Key
 	env["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"] = "1"
 	env["DISABLE_AUTOUPDATER"] = "1"
 
@@ -35,7 +35,7 @@ func configureClaude(launch Launch) guestapi.Configuration {
 			"hasCompletedOnboarding":  true,
 			"hasSeenAutoDefaultNudge": true,
 			// Claude Code remembers an approved key by its last 20 characters.
-			"customApiKeyResponses": object{"approved": []string{Placeholder[len(Placeholder)-20:]}},
+			"customApiKeyResponses": object{"approved": []string{key[max(0, len(key)-20):]}},
 			"projects":              object{link.Workspace: trusted, launch.Dir: trusted},
 		}),
 		settings(".claude/settings.json", object{
@@ -49,10 +49,6 @@ func claudeCommand(launch Launch) []string {
 	command := []string{"claude"}
 	if !launch.KeepPermissions {
 		command = append(command, "--dangerously-skip-permissions")
-	}
-	if launch.Resume {
-		// With no conversation to continue, --continue would be an error.
-		return append([]string{"bash", "-c", `compgen -G ~/.claude/projects/*/*.jsonl >/dev/null && exec "$@" --continue; exec "$@"`, "resume"}, command...)
 	}
 	return append(command, launch.Args...)
 }
@@ -82,12 +78,4 @@ func narrateClaude(line []byte) string {
 		}
 	}
 	return strings.Join(said, "\n")
-}
-
-// hasOption reports whether one of the options comes before any "--".
-func hasOption(args []string, options ...string) bool {
-	if end := slices.Index(args, "--"); end >= 0 {
-		args = args[:end]
-	}
-	return slices.ContainsFunc(args, func(arg string) bool { return slices.Contains(options, arg) })
 }

@@ -6,6 +6,7 @@ package archive
 
 import (
 	"archive/tar"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -21,19 +22,19 @@ const endMark = "//end"
 func Pack(w io.Writer, source string, skip func(name string, entry fs.DirEntry) bool) error {
 	archive := tar.NewWriter(w)
 	err := filepath.WalkDir(source, func(file string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		name, err := filepath.Rel(source, file)
-		if err != nil {
-			return err
-		}
-		if name == "." || skip == nil || !skip(name, entry) {
-			return add(archive, file, name, entry)
-		} else if entry.IsDir() {
+		name, relErr := filepath.Rel(source, file)
+		switch err = errors.Join(err, relErr); {
+		case err != nil:
+		case name == "." || skip == nil || !skip(name, entry):
+			err = add(archive, file, name, entry)
+		case entry.IsDir():
 			return fs.SkipDir
 		}
-		return nil
+		// Programs that are at work in the folder make and remove files as it is read.
+		if name != "." && errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		return err
 	})
 	if err != nil {
 		return err

@@ -6,56 +6,120 @@ import (
 	"os"
 	"slices"
 
+	"agentbox/fork"
 	"agentbox/internal/agent"
 	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
 	"agentbox/internal/store"
+	"agentbox/schema"
 )
 
 // shellSession is the tmux session of a box that has no agent.
 const shellSession = "shell"
 
-// CheckCredential says how to get a model credential for the agent, if the host has none.
-func CheckCredential(a agent.Agent) error {
-	if _, err := a.API.Upstream(os.Getenv); err != nil {
-		return fmt.Errorf("%s cannot start: %w", a.Title, err)
+// Run is an agent to start, and how.
+type Run struct {
+	Agent agent.Agent
+	agent.Launch
+	// DirectModel puts the real model credential in the box.
+	DirectModel bool
+}
+
+// Check says how to get a model credential for the agent, if the host has none.
+func (r Run) Check() error {
+	_, err := r.Agent.Access(os.Getenv, r.DirectModel)
+	return err
+}
+
+// FindAgent returns a built-in agent, or one from the user's settings.
+func (h *Host) FindAgent(project, name string) (agent.Agent, error) {
+	builtIn, notFound := agent.Find(name)
+	if notFound == nil {
+		return builtIn, nil
 	}
-	return nil
+	settings, err := schema.LoadSettings(h.Store.Path(), project, nil)
+	if err != nil {
+		return agent.Agent{}, err
+	}
+	if custom, ok := settings.Agents[name]; ok && len(custom.Command) > 0 {
+		return agent.Custom(name, custom.Command, custom.Headless, custom.Env), nil
+	}
+	return agent.Agent{}, fmt.Errorf("%w\nAdd it under `agents:` with `agentbox config edit --global`", notFound)
 }
 
 // readyAgent configures the box for an agent, and returns the command that runs it.
-func (c *Connection) readyAgent(ctx context.Context, a agent.Agent, launch agent.Launch) (command link.Command, err error) {
-	launch.Dir, launch.Credential = c.Box.Dir(), a.API.Credential(os.Getenv)
-	// From a shell without a credential, the box goes on with the one that the relay holds for it.
-	if launch.Credential != "" {
-		err = configure(ctx, c.Client, a.Configure(launch))
+func (c *Connection) readyAgent(ctx context.Context, run Run) (command link.Command, err error) {
+	run.Dir = c.Box.Dir()
+	for _, name := range run.Agent.Pass {
+		if value, set := os.LookupEnv(name); set {
+			command.Env = append(command.Env, name+"="+value)
+		}
 	}
-	return link.Command{Args: a.Command(launch), Dir: launch.Dir}, err
-}
-
-// PrepareAgent makes an agent the box's own, and returns the command that runs it.
-func (c *Connection) PrepareAgent(ctx context.Context, a agent.Agent, launch agent.Launch) (link.Command, error) {
-	command, err := c.readyAgent(ctx, a, launch)
-	if err != nil {
+	if err := c.bringSetup(ctx, run.Agent); err != nil {
 		return command, err
 	}
-	box, err := c.host.Store.Update(ctx, c.Box.ID, func(box *store.Box) {
-		box.Agent = &store.Agent{Name: a.Name, KeepPermissions: launch.KeepPermissions}
-	})
-	if err != nil {
-		return link.Command{}, err
+	// From a shell without a credential, the box goes on with the one that it has been using.
+	if run.Access, _ = run.Agent.Access(os.Getenv, run.DirectModel); len(run.Access) > 0 {
+		err = configure(ctx, c.Client, run.Agent.Configure(run.Launch))
 	}
-	c.Box = box
-	return command, nil
+	command.Args, command.Dir = run.Agent.Command(run.Launch), run.Dir
+	return command, err
 }
 
-// StartAgent starts an agent in the tmux session of its name, unless it is running there.
-func (c *Connection) StartAgent(ctx context.Context, a agent.Agent, launch agent.Launch) error {
-	command, err := c.PrepareAgent(ctx, a, launch)
+// bringSetup gives the box the user's own set-up of an agent, the first time that it runs there.
+func (c *Connection) bringSetup(ctx context.Context, a agent.Agent) error {
+	if a.Bring == nil || slices.Contains(c.Box.SetUp, a.Name) {
+		return nil
+	}
+	home, err := os.UserHomeDir()
 	if err != nil {
 		return err
 	}
-	return post(ctx, c.Client, guestapi.StartSession, guestapi.Session{Name: a.Name, Command: command})
+	setup := agent.Setup{Home: home, Project: c.Box.Project}
+	a.Bring(&setup)
+	for _, dropped := range setup.Dropped {
+		c.host.notice("Left at home: %s.", dropped)
+	}
+	if err := configure(ctx, c.Client, guestapi.Configuration{Files: setup.Files}); err != nil {
+		return err
+	}
+	return c.update(ctx, func(box *store.Box) { box.SetUp = append(box.SetUp, a.Name) })
+}
+
+func (c *Connection) update(ctx context.Context, change func(*store.Box)) error {
+	box, err := c.host.Store.Update(ctx, c.Box.ID, change)
+	if err == nil {
+		c.Box = box
+	}
+	return err
+}
+
+// PrepareAgent makes an agent the box's own, and returns the command that runs it.
+func (c *Connection) PrepareAgent(ctx context.Context, run Run, interactive bool) (link.Command, error) {
+	command, err := c.readyAgent(ctx, run)
+	if err != nil {
+		return command, err
+	}
+	return command, c.update(ctx, func(box *store.Box) {
+		box.Agent = &store.Agent{Name: run.Agent.Name, KeepPermissions: run.KeepPermissions, DirectModel: run.DirectModel, Interactive: interactive}
+	})
+}
+
+// StartAgent starts an agent in the tmux session of its name, unless it is running there.
+func (c *Connection) StartAgent(ctx context.Context, run Run) error {
+	command, err := c.PrepareAgent(ctx, run, true)
+	if err != nil {
+		return err
+	}
+	return post(ctx, c.Client, guestapi.StartSession, guestapi.Session{Name: run.Agent.Name, Command: command})
+}
+
+// Resume has run carry on the agent's last conversation in the box, if it has had one.
+func (c *Connection) Resume(ctx context.Context, run *Run) (err error) {
+	if run.Agent.Conversations != nil {
+		run.Conversation, err = fork.Latest(ctx, c.Client, run.Agent)
+	}
+	return err
 }
 
 // Sessions lists the box's tmux sessions.
@@ -66,18 +130,22 @@ func (c *Connection) Sessions(ctx context.Context) ([]string, error) {
 // Session returns the tmux session to attach to: the agent's, which is resumed if it has ended,
 // or else a shell's.
 func (c *Connection) Session(ctx context.Context) (string, error) {
-	if c.Box.Agent == nil {
+	last := c.Box.Agent
+	if last == nil {
 		return shellSession, post(ctx, c.Client, guestapi.StartSession, guestapi.Session{Name: shellSession, Command: link.Command{Dir: c.Box.Dir()}})
 	}
 	running, err := c.Sessions(ctx)
-	if err != nil || slices.Contains(running, c.Box.Agent.Name) {
-		return c.Box.Agent.Name, err
+	if err != nil || slices.Contains(running, last.Name) {
+		return last.Name, err
 	}
-	a, err := agent.Find(c.Box.Agent.Name)
-	if err != nil {
+	run := Run{Launch: agent.Launch{KeepPermissions: last.KeepPermissions}, DirectModel: last.DirectModel}
+	if run.Agent, err = c.host.FindAgent(c.Box.Project, last.Name); err != nil {
 		return "", err
 	}
-	return a.Name, c.StartAgent(ctx, a, agent.Launch{KeepPermissions: c.Box.Agent.KeepPermissions, Resume: true})
+	if err := c.Resume(ctx, &run); err != nil {
+		return "", err
+	}
+	return last.Name, c.StartAgent(ctx, run)
 }
 
 // quiesce ends the box's sessions, so that no agent writes while its work is being saved.

@@ -45,8 +45,8 @@ func identity(box store.Box, user git.Config) guestapi.Configuration {
 		c.Env["NODE_USE_ENV_PROXY"] = "1"
 	}
 	for _, a := range agent.All {
-		if kind := a.API.Credential(os.Getenv); kind != "" {
-			ready := a.Configure(agent.Launch{Dir: box.Dir(), Credential: kind})
+		if access, err := a.Access(os.Getenv, false); err == nil {
+			ready := a.Configure(agent.Launch{Dir: box.Dir(), Access: access})
 			maps.Copy(c.Env, ready.Env)
 			c.Files = append(c.Files, ready.Files...)
 		}

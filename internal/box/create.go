@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,6 +16,7 @@ import (
 
 	"agentbox/internal/agent"
 	"agentbox/internal/carry"
+	"agentbox/internal/git"
 	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
 	"agentbox/internal/store"
@@ -37,10 +39,22 @@ type CreateOptions struct {
 	Snapshot string
 	// Teleport also holds the box's name.
 	Teleport teleport.Options
+	// TwinOf is a box whose workspace is copied, instead of the host's checkout.
+	TwinOf *Connection
 	// Carry is what the user has approved of.
 	Carry carry.Plan
 	// Transfer is told how far the teleport has come.
 	Transfer func(sent, total int64)
+}
+
+// source is where a new box gets its workspace from.
+type source interface {
+	Repos() []store.Repo
+	Identity() git.Config
+	Shares() []provider.Share
+	Claim(ctx context.Context) error
+	Pack(ctx context.Context, dir string) error
+	Send(ctx context.Context, client *link.Client, progress func(sent, total int64)) error
 }
 
 // creation is a box that is being made.
@@ -49,7 +63,7 @@ type creation struct {
 	CreateOptions
 	box      store.Box
 	provider provider.Provider
-	capture  *teleport.Capture
+	capture  source
 	client   *link.Client
 }
 
@@ -95,6 +109,7 @@ func (c *creation) plan(ctx context.Context) error {
 		ID: id, Name: c.Teleport.Name, Created: time.Now(), State: store.Creating,
 		Project: project.Root, Subfolder: project.Subfolder, Quota: settings.LandingQuotaMiB << 20,
 	}
+	place := c.takeAfterTwin()
 	checkpoint, err := c.chooseCheckpoint()
 	if err != nil {
 		return err
@@ -103,11 +118,11 @@ func (c *creation) plan(ctx context.Context) error {
 
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
-		c.capture, err = teleport.Scan(groupCtx, c.Store, project, c.Teleport)
+		c.capture, err = c.scan(groupCtx)
 		return err
 	})
 	group.Go(func() (err error) {
-		c.box.Provider, c.provider, err = c.chooseProvider(groupCtx, cmp.Or(checkpoint.Provider, c.CreateOptions.Provider), checkpoint.Place)
+		c.box.Provider, c.provider, err = c.chooseProvider(groupCtx, cmp.Or(checkpoint.Provider, c.CreateOptions.Provider), cmp.Or(checkpoint.Place, place))
 		return err
 	})
 	if err := group.Wait(); err != nil {
@@ -122,10 +137,21 @@ func (c *creation) plan(ctx context.Context) error {
 		c.box.Checkpoint, c.box.Image, c.Machine.Image, c.Machine.Snapshot = checkpoint.Name, checkpoint.Image, "", checkpoint.ID
 	}
 	c.box.Place, c.box.Offline, c.box.Repos = c.provider.Place(), c.provider.Traits().Offline, c.capture.Repos()
-	for _, notice := range c.capture.Notices {
+	return nil
+}
+
+func (c *creation) scan(ctx context.Context) (source, error) {
+	if c.TwinOf != nil {
+		return teleport.NewTwin(ctx, c.TwinOf.Client, c.TwinOf.Box, c.box.Name)
+	}
+	capture, err := teleport.Scan(ctx, c.Store, c.Project.Project, c.Teleport)
+	if err != nil {
+		return nil, err
+	}
+	for _, notice := range capture.Notices {
 		c.notice("%s", notice)
 	}
-	return nil
+	return capture, nil
 }
 
 // prepare starts the machine and, meanwhile, does the host's part.
@@ -161,8 +187,10 @@ func (c *creation) fill(ctx context.Context) error {
 	if err := errors.Join(c.capture.Send(ctx, c.client, c.Transfer), os.RemoveAll(c.packDir())); err != nil || len(c.Carry) == 0 {
 		return err
 	}
-	_, err := guestapi.Carry.Stream(ctx, c.client, link.None{}, func(stream io.ReadWriteCloser) (err error) {
-		c.box.Carried, err = c.Carry.Write(stream, placeholders(c.box), c.Project.File.Replacements)
+	_, err := guestapi.Carry.Stream(ctx, c.client, link.None{}, func(stream io.ReadWriteCloser) error {
+		digests, err := c.Carry.Write(stream, placeholders(c.box), c.Project.File.Replacements)
+		maps.Copy(digests, c.box.Carried)
+		c.box.Carried = digests
 		return err
 	})
 	return err
@@ -177,7 +205,7 @@ func (c *creation) finish(ctx context.Context) (*Connection, error) {
 	}
 	connection := &Connection{c.Host, box, c.client}
 	// Starting from another commit, the box may have another agentbox.yaml, which no one has checked.
-	if c.Project.File.Exists || c.Teleport.From+c.Teleport.Use != "" {
+	if c.Project.File.Exists || c.TwinOf != nil || c.Teleport.From+c.Teleport.Use != "" {
 		if err := connection.Reload(ctx); err != nil {
 			c.notice("The box's tasks and services have not started: %v", err)
 		}

@@ -2,9 +2,11 @@ package box
 
 import (
 	"context"
+	"maps"
 	"os"
 	"runtime"
 	"slices"
+	"strings"
 
 	"agentbox/internal/agent"
 	"agentbox/internal/build"
@@ -48,8 +50,12 @@ func (h *Host) Doctor(ctx context.Context, only string) []Finding {
 	findings = append(findings, finding("state", h.Store.Path(), err, Failure))
 	findings = append(findings, h.checkProviders(ctx, only)...)
 	for _, a := range agent.All {
-		_, err := a.API.Upstream(os.Getenv)
-		findings = append(findings, finding(a.Name, "uses "+string(a.API.Credential(os.Getenv)), err, Warning))
+		access, err := a.Access(os.Getenv, false)
+		var kinds []string
+		for _, api := range slices.Sorted(maps.Keys(access)) {
+			kinds = append(kinds, string(access[api].Kind))
+		}
+		findings = append(findings, finding(a.Name, "uses "+strings.Join(kinds, " or "), err, Warning))
 	}
 	return findings
 }

@@ -105,3 +105,20 @@ func (c *creation) applyDefaults() {
 	c.Machine.MemoryMiB = cmp.Or(c.Machine.MemoryMiB, c.Suggested.MemoryMiB)
 	c.Machine.CPUs = cmp.Or(c.Machine.CPUs, c.Suggested.CPUs)
 }
+
+// takeAfterTwin makes the box like the one that it is a copy of, where the user has not chosen
+// otherwise. It returns the place to make it in, if that follows.
+func (c *creation) takeAfterTwin() (place string) {
+	if c.TwinOf == nil {
+		return ""
+	}
+	twin := c.TwinOf.Box
+	c.Snapshot, c.box.Subfolder = NoCheckpoint, twin.Subfolder
+	// The workspace comes with what was carried into it, as the other box has left it.
+	c.Carry, c.box.Carried = c.Carry.OutsideWorkspace(), twin.Carried
+	if c.CreateOptions.Provider = cmp.Or(c.CreateOptions.Provider, twin.Provider); c.CreateOptions.Provider != twin.Provider {
+		return ""
+	}
+	c.Machine.Image, c.Machine.Engine = cmp.Or(c.Machine.Image, twin.Image), c.Machine.Engine || twin.Engine
+	return twin.Place
+}

@@ -54,8 +54,9 @@ func (c *Connection) ProjectFile(ctx context.Context) ([]byte, error) {
 }
 
 // Ask has an agent carry out a prompt unattended, in a conversation of its own, and tells say what it does.
-func (c *Connection) Ask(ctx context.Context, a agent.Agent, prompt string, say func(string)) error {
-	command, err := c.readyAgent(ctx, a, agent.Launch{Args: a.Ask})
+func (c *Connection) Ask(ctx context.Context, run Run, prompt string, say func(string)) error {
+	run.Launch = agent.Launch{Args: run.Agent.Ask}
+	command, err := c.readyAgent(ctx, run)
 	if err != nil {
 		return err
 	}
@@ -66,7 +67,7 @@ func (c *Connection) Ask(ctx context.Context, a agent.Agent, prompt string, say 
 		lines := bufio.NewScanner(reader)
 		lines.Buffer(nil, maxCaptured)
 		for lines.Scan() {
-			if said := a.Narrate(lines.Bytes()); said != "" {
+			if said := run.Agent.Narrate(lines.Bytes()); said != "" {
 				say(said)
 			}
 		}

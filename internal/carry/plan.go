@@ -156,3 +156,8 @@ func (p Plan) InWorkspace() (names []string) {
 	}
 	return names
 }
+
+// OutsideWorkspace is the part of the plan that lands elsewhere.
+func (p Plan) OutsideWorkspace() Plan {
+	return slices.DeleteFunc(slices.Clone(p), func(i Item) bool { return strings.HasPrefix(i.Dest+"/", link.Workspace+"/") })
+}

@@ -21,7 +21,7 @@ func (p Plan) Write(w io.Writer, placeholders map[string]string, named map[strin
 	for _, item := range p {
 		for _, name := range item.files {
 			if err := out.write(item, name); err != nil {
-				return nil, fmt.Errorf("carry %s: %w", filepath.Join(item.Source, name), err)
+				return out.digests, fmt.Errorf("carry %s: %w", filepath.Join(item.Source, name), err)
 			}
 		}
 	}

@@ -2,97 +2,93 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
-	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
+	"agentbox/fork"
 	"agentbox/internal/agent"
 	"agentbox/internal/box"
-	"agentbox/internal/text"
+	"agentbox/internal/store"
 )
 
+// newAgent is the command of a built-in agent.
 func newAgent(app *app, a agent.Agent) *cobra.Command {
-	var options createOptions
-	var launch agent.Launch
+	var create createOptions
+	launch := launchOptions{Run: box.Run{Agent: a}}
 	cmd := &cobra.Command{
 		Use:   a.Name + " [flags] [-- " + a.Title + " arguments]",
 		Short: "Start " + a.Title + " in a new box",
 		Example: fmt.Sprintf(`  agentbox %[1]s
-  agentbox %[1]s -n fix-login -d -- "Fix the login test"
-  agentbox %[1]s -- -p "Summarise my uncommitted work"`, a.Name),
+  agentbox %[1]s -c -n fix-login
+  agentbox %[1]s -- %[2]s "Summarise my uncommitted work"`, a.Name, a.Ask[0]),
 		Args:                  beforeDash(0),
 		DisableFlagsInUseLine: true,
 	}
-	options.register(cmd)
-	cmd.Flags().BoolVar(&launch.KeepPermissions, "no-dangerously-skip-permissions", false, "keep the agent's permission prompts")
-	cmd.RunE = app.run(func(ctx context.Context, args []string) error {
+	latest := cmd.Flags().BoolP("continue", "c", false, "carry on this project's latest conversation in the box")
+	session := cmd.Flags().String("resume", "", "carry on the conversation of this `id` in the box")
+	create.register(cmd)
+	launch.register(cmd)
+	cmd.MarkFlagsMutuallyExclusive("continue", "resume")
+	cmd.AddCommand(newAgentStart(app, a))
+	cmd.RunE = app.run(func(ctx context.Context, args []string) (err error) {
 		launch.Args = args
-		if _, err := app.prefix(""); err != nil {
+		if err := app.check(&launch); err != nil {
 			return err
 		}
-		if err := box.CheckCredential(a); err != nil {
-			return err
+		var parcel *fork.Parcel
+		if *latest || *session != "" {
+			if parcel, err = app.packFromHost(ctx, create.dir, fork.Query{Agent: a.Name, Session: *session}, false); err != nil {
+				return err
+			}
+			defer parcel.Close()
 		}
-		options.agent = &a
-		options.skipWizard = a.Headless(args) || options.noAttach
-		options.keepPermissions = launch.KeepPermissions
-		c, err := app.create(ctx, options)
+		c, err := app.createFor(ctx, create, &launch, parcel, nil)
 		if err != nil {
 			return err
 		}
 		defer c.Close()
-		return app.startAgent(ctx, c, a, launch, options.noAttach)
+		return app.launch(ctx, c, launch, create.noAttach)
 	})
 	return cmd
 }
 
-func (a *app) startAgent(ctx context.Context, c *box.Connection, which agent.Agent, launch agent.Launch, noAttach bool) error {
-	if which.Headless(launch.Args) && !noAttach {
-		return a.runHeadless(ctx, c, which, launch)
+func newAgentStart(app *app, a agent.Agent) *cobra.Command {
+	launch := launchOptions{Run: box.Run{Agent: a}}
+	cmd := &cobra.Command{
+		Use:     "start [box] [-- " + a.Title + " arguments]",
+		Short:   "Start " + a.Title + " in a box that exists",
+		Long:    "Start " + a.Title + " in a box that exists. Without arguments, it resumes its last conversation there.",
+		Example: "  agentbox " + a.Name + " start fix-login",
+		Args:    beforeDash(1),
 	}
-	if err := c.StartAgent(ctx, which, launch); err != nil {
-		return err
-	}
-	if noAttach || !a.interactive() {
-		a.say("%s is running. Join it with `agentbox attach %s`.", which.Title, c.Box.Name)
-		a.print("%s", c.Box.Name)
-		return nil
-	}
-	return a.attach(ctx, c, which.Name)
+	noAttach := cmd.Flags().BoolP("no-attach", "d", false, "leave it in the background")
+	launch.register(cmd)
+	return app.onBox(cmd, func(ctx context.Context, b store.Box) error {
+		_, launch.Args = splitAtDash(cmd, cmd.Flags().Args())
+		return app.startIn(ctx, b, launch, *noAttach)
+	})
 }
 
-// runHeadless prints the agent's answer, and returns once its commits are on the host.
-func (a *app) runHeadless(ctx context.Context, c *box.Connection, which agent.Agent, launch agent.Launch) error {
-	command, err := c.PrepareAgent(ctx, which, launch)
-	if err != nil {
+// startIn starts an agent in an existing box, or joins it if it is running there.
+func (a *app) startIn(ctx context.Context, b store.Box, launch launchOptions, noAttach bool) error {
+	if err := a.check(&launch); err != nil {
 		return err
 	}
-	stdout, stderr := asText(a.out), asText(a.err)
-	var stdin io.Reader
-	if !isTerminal(a.in) {
-		stdin = a.in
-	}
-	code, err := c.Client.Run(ctx, command, stdin, stdout, stderr)
-	if err := errors.Join(err, stdout.Close(), stderr.Close()); err != nil {
-		return err
-	}
-	if err := c.Land(ctx); err != nil {
-		return err
-	}
-	return exitCode(code)
+	return a.connected(ctx, b, func(ctx context.Context, c *box.Connection) error {
+		running, err := c.Sessions(ctx)
+		hasTask := len(launch.Args) > 0 || launch.Prompt != ""
+		switch {
+		case err != nil:
+			return err
+		case hasTask && (!launch.headless || noAttach) && slices.Contains(running, launch.Agent.Name):
+			return fmt.Errorf("%s is already running in %s, and would not get these arguments\n`agentbox attach %[2]s` joins it", launch.Agent.Title, b.Name)
+		case !hasTask:
+			if err := c.Resume(ctx, &launch.Run); err != nil {
+				return err
+			}
+		}
+		return a.launch(ctx, c, launch, noAttach)
+	})
 }
-
-// asText keeps a box's output from controlling a terminal. A file or a pipe gets it exactly.
-func asText(f *os.File) io.WriteCloser {
-	if isTerminal(f) {
-		return text.NewWriter(f)
-	}
-	return unclosed{f}
-}
-
-type unclosed struct{ io.Writer }
-
-func (unclosed) Close() error { return nil }

@@ -116,12 +116,12 @@ project's only box.`,
 	for _, a := range agent.All {
 		agents = append(agents, newAgent(app, a))
 	}
-	group(root, "Everyday commands", append(agents, newCreate(app), newAttach(app), newShell(app), newList(app), newStatus(app), newDestroy(app))...)
+	group(root, "Everyday commands", append(agents, newFork(app), newCreate(app), newAttach(app), newShell(app), newList(app), newStatus(app), newDestroy(app))...)
 	group(root, "Bringing work back", newDiff(app), newLog(app), newMerge(app), newApply(app), newCheckout(app), newDownload(app), newCopy(app))
 	group(root, "Tasks and services", newServices(app), newLogs(app), newWait(app), newTop(app))
-	group(root, "Running boxes", newPause(app), newUnpause(app), newStop(app), newStart(app))
+	group(root, "Running boxes", newAgents(app), newPause(app), newUnpause(app), newStop(app), newStart(app))
 	group(root, "Reaching into a box", newURL(app), newForward(app), newSSH(app), newSSHConfig(app), newCode(app))
-	group(root, "Set-up", newInit(app), newValidate(app), newSchema(app), newConfig(app), newCheckpoint(app), newDoctor(app), newPrepare(app), newPrune(app), newRelay(app), newVersion(app))
+	group(root, "Set-up", newInstall(app), newInit(app), newValidate(app), newSchema(app), newConfig(app), newCheckpoint(app), newDoctor(app), newPrepare(app), newPrune(app), newRelay(app), newVersion(app))
 	root.SetHelpCommandGroupID("Set-up")
 	root.SetCompletionCommandGroupID("Set-up")
 	return root

@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"agentbox/internal/agent"
 	"agentbox/internal/box"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
@@ -25,9 +24,9 @@ type createOptions struct {
 	dir, memory, seed string
 	yes, noAttach     bool
 
-	// agent is the one that is about to start, which the wizard then uses too.
-	agent                                    *agent.Agent
-	keepPermissions, skipWizard, forceWizard bool
+	// run is the agent that is about to start, which the wizard then uses too.
+	run                     *box.Run
+	skipWizard, forceWizard bool
 }
 
 func newCreate(app *app) *cobra.Command {
@@ -171,6 +170,9 @@ func (a *app) applySettings(ctx context.Context, o *createOptions) error {
 	}
 	if o.Provider == "" && settings.FromRepository("box.provider") && !slices.Contains(box.Providers(), settings.Provider) {
 		a.say("%s asks for the provider %s, which agentbox does not have.", schema.FileName, settings.Provider)
+		settings.Provider = ""
+	}
+	if o.TwinOf != nil {
 		settings.Provider = ""
 	}
 	o.Provider, o.Machine.Engine = cmp.Or(o.Provider, settings.Provider), o.Machine.Engine || settings.Docker

@@ -37,8 +37,15 @@ func restCommand(app *app, verb, short, done string, rest func(*box.Host, contex
 }
 
 func wakeCommand(app *app, verb, short string) *cobra.Command {
-	return app.inBox(lifecycleCommand(verb, short), func(_ context.Context, c *box.Connection) error {
-		app.say("%s is running.", c.Box.Name)
-		return nil
+	return app.inBox(lifecycleCommand(verb, short), func(ctx context.Context, c *box.Connection) error {
+		if c.Box.Agent == nil || !c.Box.Agent.Interactive {
+			app.say("%s is running.", c.Box.Name)
+			return nil
+		}
+		session, err := c.Session(ctx)
+		if err == nil {
+			app.say("%s is running, and so is %s. `agentbox attach %[1]s` joins it.", c.Box.Name, session)
+		}
+		return err
 	})
 }

@@ -22,7 +22,10 @@ func (t *transfer) report(sent, total int64) {
 	if now.Before(t.next) {
 		return
 	}
-	line := fmt.Sprintf("Sending the checkout: %s of %s", text.Bytes(sent), text.Bytes(total))
+	line := "Sending the checkout: " + text.Bytes(sent)
+	if total > 0 {
+		line += " of " + text.Bytes(total)
+	}
 	if t.drawn = isTerminal(t.app.err); t.drawn {
 		fmt.Fprint(t.app.err, "\r", line, "\x1b[K")
 		t.next = now.Add(100 * time.Millisecond)

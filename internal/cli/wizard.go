@@ -17,7 +17,7 @@ import (
 type firstRun struct {
 	app    *app
 	wizard wizard.Wizard
-	agent  agent.Agent
+	run    box.Run
 	draft  []byte
 	box    *box.Connection
 }
@@ -30,13 +30,8 @@ func (a *app) beginWizard(ctx context.Context, o *createOptions) (*firstRun, err
 		return nil, nil
 	}
 	first := &firstRun{app: a, wizard: wizard.Wizard{In: a.in, Out: a.err}}
-	candidates := agent.All
-	if o.agent != nil {
-		candidates = []agent.Agent{*o.agent}
-	}
-	// An agent that is to ask before each step cannot work unattended.
-	if i := slices.IndexFunc(candidates, func(a agent.Agent) bool { return box.CheckCredential(a) == nil && a.Ask != nil }); i >= 0 && !o.keepPermissions {
-		first.agent, first.wizard.Agent = candidates[i], candidates[i].Title
+	if run, ok := wizardsAgent(o.run); ok {
+		first.run, first.wizard.Agent = run, run.Agent.Title
 	}
 
 	found, err := teleport.EnvFiles(ctx, a.host.Store, project.Project)
@@ -62,6 +57,20 @@ func (a *app) beginWizard(ctx context.Context, o *createOptions) (*firstRun, err
 	return first, err
 }
 
+// wizardsAgent is the one that is about to start, or else the first that has a credential.
+// One that is to ask before each step cannot work unattended.
+func wizardsAgent(starting *box.Run) (box.Run, bool) {
+	if starting != nil {
+		return *starting, starting.Agent.Ask != nil && !starting.KeepPermissions
+	}
+	for _, a := range agent.All {
+		if run := (box.Run{Agent: a}); run.Check() == nil {
+			return run, true
+		}
+	}
+	return box.Run{}, false
+}
+
 func (f *firstRun) setUp(ctx context.Context, c *box.Connection) error {
 	f.box = c
 	return f.wizard.SetUp(ctx, f, f.draft)
@@ -72,7 +81,7 @@ func (f *firstRun) Start(ctx context.Context, file []byte) error {
 }
 
 func (f *firstRun) Delegate(ctx context.Context, prompt string) error {
-	return f.box.Ask(ctx, f.agent, prompt, func(said string) { f.app.say("  %s", said) })
+	return f.box.Ask(ctx, f.run, prompt, func(said string) { f.app.say("  %s", said) })
 }
 
 func (f *firstRun) Await(ctx context.Context) ([]byte, error) {

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/sync/errgroup"
 
+	"agentbox/fork"
 	"agentbox/internal/build"
 	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
@@ -85,6 +86,7 @@ func newDaemon(restart context.CancelCauseFunc) (*daemon, error) {
 	guestapi.CopyOut.HandleStream(d.ops, copyOut)
 	guestapi.Carry.HandleStream(d.ops, receiveCarried)
 	guestapi.PrivatePaths.Handle(d.ops, privatePaths)
+	fork.Serve(d.ops)
 	guestapi.CopyIn.HandleStream(d.ops, copyIn)
 	return d, nil
 }

@@ -22,7 +22,7 @@ import (
 // privateHomeFiles hold conversations, logins and who the box's user is.
 var privateHomeFiles = []string{
 	".claude", ".claude.json*", ".cache/claude*", ".codex", ".agents", ".config/opencode", ".local/share/opencode", ".local/state/opencode",
-	".aider*", ".gemini", ".config/amp", ".local/share/amp",
+	"agentbox-plan.md", ".aider*", ".gemini", ".config/amp", ".local/share/amp",
 	".config/git/config", ".git-credentials", ".config/gh", ".netrc", ".ssh", ".*_history",
 }
 

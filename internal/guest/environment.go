@@ -85,7 +85,9 @@ func (d *daemon) configure(_ context.Context, _ link.None, stream io.ReadWriter)
 
 func writeHomeFile(file guestapi.File) error {
 	path := filepath.Join(link.Home, file.Path)
-	if !file.Merge {
+	if file.Executable {
+		return errors.Join(replaceFile(path, file.Content), os.Chmod(path, 0o700))
+	} else if !file.Merge {
 		return replaceFile(path, file.Content)
 	}
 	existing, added := map[string]any{}, map[string]any{}

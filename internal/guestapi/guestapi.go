@@ -34,8 +34,9 @@ type Configuration struct {
 // File is a file to write in the box.
 type File struct {
 	// Path is relative to the box's home folder.
-	Path    string `json:"path"`
-	Content []byte `json:"content"`
+	Path       string `json:"path"`
+	Content    []byte `json:"content"`
+	Executable bool   `json:"executable,omitempty"`
 	// Merge marks Content as a JSON object whose keys are laid over those already in the file.
 	Merge bool `json:"merge,omitempty"`
 }

@@ -45,6 +45,8 @@ type Box struct {
 	Carried map[string]string `json:"carried,omitempty"`
 
 	Agent *Agent `json:"agent,omitempty"`
+	// SetUp names the agents whose set-up has been brought from the host.
+	SetUp []string `json:"setUp,omitempty"`
 }
 
 // Dir is the folder in the box where programs start.
@@ -54,6 +56,10 @@ func (b Box) Dir() string { return path.Join(link.Workspace, b.Subfolder) }
 type Agent struct {
 	Name            string `json:"name"`
 	KeepPermissions bool   `json:"keepPermissions,omitempty"`
+	// DirectModel is set when the box holds the real model credential.
+	DirectModel bool `json:"directModel,omitempty"`
+	// Interactive is set when it was started in tmux, and so comes back when the box does.
+	Interactive bool `json:"interactive,omitempty"`
 }
 
 // Repo ties a repository on the host to its copy in the box.

@@ -1,0 +1,175 @@
+package agent
+
+import (
+	"bytes"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"net/netip"
+	"net/url"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"agentbox/internal/guestapi"
+	"agentbox/internal/text"
+)
+
+// What a user's set-up may come to. Past these, the rest is left out and named.
+const (
+	maxSetupFile  = 8 << 20
+	maxSetupBytes = 64 << 20
+	maxSetupFiles = 10000
+	maxSetupDepth = 16
+)
+
+//go:embed note.md
+var note []byte
+
+// Setup gathers the parts of a user's set-up that go into a box. What it cannot take, it names.
+type Setup struct {
+	// Home is the user's home folder, and Project the project's, on the host.
+	Home, Project string
+
+	Files []guestapi.File
+	// Dropped has a line for each thing that was left out, with the reason.
+	Dropped []string
+
+	bytes int
+	full  bool
+}
+
+// Drop records that something stays home.
+func (s *Setup) Drop(what, why string) { s.Dropped = append(s.Dropped, text.Line(what+": "+why)) }
+
+// Read returns a host file's content without any BOM, or nil if there is none to be had.
+func (s *Setup) Read(file string) []byte {
+	return bytes.TrimPrefix(s.read(file, maxSetupBytes), []byte("\ufeff"))
+}
+
+func (s *Setup) read(file string, limit int64) []byte {
+	info, err := os.Stat(file)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && !info.Mode().IsRegular() {
+		return nil
+	} else if err == nil && info.Size() > limit {
+		err = fmt.Errorf("it is over %s", text.Bytes(limit))
+	}
+	var content []byte
+	if err == nil {
+		content, err = os.ReadFile(file)
+	}
+	if err != nil {
+		s.Drop(file, err.Error())
+	}
+	return content
+}
+
+// Instructions brings the user's instructions, if they have any, followed by the note on where the agent is.
+func (s *Setup) Instructions(file, boxPath string) {
+	content := s.Read(file)
+	if len(content) > 0 {
+		content = append(content, "\n\n"...)
+	}
+	s.Files = append(s.Files, guestapi.File{Path: boxPath, Content: append(content, note...)})
+}
+
+var (
+	// unwanted are folders that can be fetched again, and the skill that only works on the host.
+	unwanted    = regexp.MustCompile(`(^|/)(\.git|node_modules|__pycache__|\.venv|\.DS_Store|skills/agentbox)$`)
+	secretFiles = regexp.MustCompile(`(?i)^(\.env(\..*)?|\.envrc|\.netrc|\.npmrc|\.?credentials.*|auth\.json|secrets?\..*|id_(rsa|ecdsa|ed25519)|.*\.(pem|key|p12))$`)
+)
+
+// Copy brings a host file or folder, if it exists, to a path in the box's home. It follows links,
+// since dotfiles are often kept elsewhere.
+func (s *Setup) Copy(source, boxPath string) { s.copy(source, boxPath, nil) }
+
+func (s *Setup) copy(source, boxPath string, above []string) {
+	target, err := filepath.EvalSymlinks(source)
+	if s.full || err != nil || unwanted.MatchString(boxPath) || slices.Contains(above, target) {
+		return
+	}
+	info, err := os.Stat(target)
+	var entries []fs.DirEntry
+	switch {
+	case err != nil:
+	case secretFiles.MatchString(filepath.Base(source)) && !strings.HasSuffix(source, ".md"), secretFiles.MatchString(filepath.Base(target)) && !strings.HasSuffix(target, ".md"):
+		err = errors.New("its name says that it holds a secret")
+	case !info.IsDir():
+		s.add(source, boxPath, info.Mode()&0o100 != 0)
+	case len(above) == maxSetupDepth:
+		err = fmt.Errorf("it is more than %d folders deep", maxSetupDepth)
+	default:
+		entries, err = os.ReadDir(target)
+	}
+	if err != nil {
+		s.Drop(source, err.Error())
+	}
+	for _, entry := range entries {
+		s.copy(filepath.Join(source, entry.Name()), path.Join(boxPath, entry.Name()), append(above, target))
+	}
+}
+
+func (s *Setup) add(source, boxPath string, executable bool) {
+	content := s.read(source, maxSetupFile)
+	if s.bytes += len(content); s.bytes > maxSetupBytes || len(s.Files) >= maxSetupFiles {
+		s.full = true
+		s.Drop(source+" and all after it", fmt.Sprintf("a set-up is limited to %d files and %s", maxSetupFiles, text.Bytes(maxSetupBytes)))
+	} else if content != nil {
+		s.Files = append(s.Files, guestapi.File{Path: boxPath, Content: content, Executable: executable})
+	}
+}
+
+// Server is what matters of an MCP server, or of a hook, in any agent's format.
+type Server struct {
+	// Command is the program and its arguments, or one line for a shell.
+	Command []string
+	URL     string
+	// Values are its environment variables and headers.
+	Values map[string]string
+}
+
+var (
+	secretName  = regexp.MustCompile(`(?i)key|token|secret|passw|auth|credential|cookie|bearer|\bpat\b|dsn`)
+	secretValue = regexp.MustCompile(`://[^/\s]*:[^/\s]*@|\b(sk|pk|ghp|gho|glpat|xox[a-z]|github_pat)[-_]\w|[A-Za-z0-9+_=]{32,}`)
+	secretFlag  = regexp.MustCompile(`(?i)(--?[\w-]*(key|token|secret|password|header)[\w-]*[= ]|\w*(key|token|secret|password)\w*=|bearer )`)
+	hostPath    = regexp.MustCompile(`(^|[\s="':])(~|\$HOME|\$\{HOME\}|/(Users|home|root|opt|mnt|Volumes|Applications|private|var|nix|srv|tmp))/`)
+)
+
+// Portable reports whether a server or hook can go into a box. If not, it is dropped with the reason.
+func (s *Setup) Portable(what string, server Server) bool {
+	why := s.whyNot(server)
+	if why != "" {
+		s.Drop(what, why)
+	}
+	return why == ""
+}
+
+func (s *Setup) whyNot(server Server) string {
+	line := strings.Join(server.Command, " ")
+	values := line + " " + server.URL
+	for _, name := range slices.Sorted(maps.Keys(server.Values)) {
+		if values += " " + server.Values[name]; secretName.MatchString(name) {
+			return "it needs the secret " + name
+		}
+	}
+	address, err := url.Parse(server.URL)
+	switch {
+	case secretValue.MatchString(values), secretFlag.MatchString(line + " " + server.URL), err != nil, address.User != nil:
+		return "it seems to hold a secret"
+	case hostPath.MatchString(values), strings.Contains(values, s.Home+"/"), s.Project != "" && strings.Contains(values, s.Project):
+		return "it names a path that only the host has"
+	case server.URL != "" && isLocal(address.Hostname()):
+		return "its address is on the host"
+	}
+	return ""
+}
+
+func isLocal(host string) bool {
+	ip, err := netip.ParseAddr(host)
+	return host == "localhost" || strings.HasSuffix(host, ".localhost") || err == nil && !ip.IsGlobalUnicast()
+}

@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"agentbox/internal/store"
+	"agentbox/internal/text"
+	"agentbox/schema"
+	"agentbox/teleport"
+)
+
+// newAgents is the command for any agent by its name, the user's own among them.
+func newAgents(app *app) *cobra.Command {
+	var create createOptions
+	var launch launchOptions
+	start := &cobra.Command{
+		Use:   "start NAME [box] [-- arguments]",
+		Short: "Start an agent in a new box, or in the box that is named",
+		Example: `  agentbox agent start aider
+  agentbox agent start gemini fix-login --prompt "Review the last commit"`,
+		Args: cobra.MatchAll(beforeDash(2), func(cmd *cobra.Command, args []string) error {
+			own, _ := splitAtDash(cmd, args)
+			return cobra.MinimumNArgs(1)(cmd, own)
+		}),
+	}
+	start.Flags().StringVar(&launch.Prompt, "prompt", "", "run the agent's headless command on this `text`")
+	create.register(start)
+	launch.register(start)
+	start.RunE = app.run(func(ctx context.Context, args []string) error {
+		var own []string
+		own, launch.Args = splitAtDash(start, args)
+		var b store.Box
+		var project teleport.Project
+		var err error
+		if len(own) == 2 {
+			b, err = app.find(own[1])
+		} else {
+			project, err = teleport.Locate(ctx, create.dir)
+		}
+		if err == nil {
+			err = app.chooseAgent(&launch, cmp.Or(b.Project, project.Root), own[0])
+		}
+		if err != nil {
+			return err
+		} else if b.ID != "" {
+			return app.startIn(ctx, b, launch, create.noAttach)
+		}
+		if err := app.check(&launch); err != nil {
+			return err
+		}
+		c, err := app.createFor(ctx, create, &launch, nil, nil)
+		if err != nil {
+			return err
+		}
+		defer c.Close()
+		return app.launch(ctx, c, launch, create.noAttach)
+	})
+	return parent("agent", "Start any agent, also one from your settings", start)
+}
+
+func (a *app) chooseAgent(launch *launchOptions, project, name string) (err error) {
+	if launch.Agent, err = a.host.FindAgent(project, name); err != nil {
+		return err
+	}
+	if len(launch.Agent.Pass) > 0 {
+		a.say("%s is given these variables as they are, so the box can read them: %s.", name, text.Some(launch.Agent.Pass, 10))
+	}
+	if launch.headless = launch.Prompt != ""; !launch.headless {
+		return nil
+	}
+	settings, err := schema.LoadSettings(a.host.Store.Path(), project, nil)
+	if err == nil && (len(settings.Agents[name].Headless) == 0 || launch.Agent.Conversations != nil) {
+		err = usageError{fmt.Errorf("%s has no headless command in your settings: pass its own arguments after --", name)}
+	}
+	return err
+}
