@@ -26,6 +26,11 @@ type gateway struct {
 }
 
 func (g gateway) ServeHTTP(w http.ResponseWriter, request *http.Request) {
+	if request.Header.Get("Upgrade") != "" {
+		// On this status Codex turns to plain HTTP at once. On others it first tries again.
+		modelError(w, http.StatusUpgradeRequired, "invalid_request_error", "the gateway does not carry WebSockets")
+		return
+	}
 	if !slices.Contains(g.api.Endpoints, request.Method+" "+request.URL.EscapedPath()) {
 		modelError(w, http.StatusNotFound, "not_found_error", "only model calls pass through the gateway")
 		return
@@ -41,6 +46,7 @@ func (g gateway) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	proxy := httputil.ReverseProxy{
 		FlushInterval: -1,
 		Rewrite: func(r *httputil.ProxyRequest) {
+			r.Out.URL.Path, r.Out.URL.RawPath = g.api.Path(r.In.URL.Path), ""
 			r.SetURL(upstream.URL)
 			// Without Accept-Encoding, answers reach us as plain text, in which a key can be found.
 			for _, name := range []string{"Authorization", "X-Api-Key", "Accept-Encoding", "Cookie", "Upgrade", "Connection"} {

@@ -26,6 +26,8 @@ func (a Agent) Access(getenv func(string) string, direct bool) (map[string]Acces
 		switch {
 		case err != nil:
 			missing = errors.Join(missing, err)
+		case a.Accepts != nil && !a.Accepts(api.Credential(getenv)):
+			missing = errors.Join(missing, fmt.Errorf("it cannot use %s", api.Credential(getenv)))
 		case direct:
 			access[api.Name] = Access{api.Credential(getenv), upstream.URL.String(), upstream.Secret}
 		default:

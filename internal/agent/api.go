@@ -48,8 +48,27 @@ var anthropic = API{
 	defaultBaseURL:  "https://api.anthropic.com",
 }
 
+// OpenAI's kinds of credential. No variable holds a ChatGPT login.
+const (
+	openAIKey    Kind = "OPENAI_API_KEY"
+	chatGPTLogin Kind = "a ChatGPT login"
+)
+
+var openAI = API{
+	Name:            "openai",
+	Endpoints:       []string{"POST /v1/responses", "POST /v1/responses/compact", "POST /v1/chat/completions", "GET /v1/models"},
+	Kinds:           []Kind{openAIKey},
+	HowToGetOne:     "Set OPENAI_API_KEY to a key from https://platform.openai.com/api-keys",
+	baseURLVariable: "OPENAI_BASE_URL",
+	defaultBaseURL:  "https://api.openai.com/v1",
+	basePath:        "/v1",
+}
+
 // APIs lists the model APIs.
-var APIs = []API{anthropic}
+var APIs = []API{anthropic, openAI}
+
+// Path is an endpoint's path below the base URL.
+func (a API) Path(endpoint string) string { return strings.TrimPrefix(endpoint, a.basePath) }
 
 // Variables are those that say where the API is and how to log in. They belong together:
 // a key is never sent to another shell's base URL.
