@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"regexp"
@@ -12,15 +13,20 @@ import (
 	"agentbox/internal/rig"
 )
 
-var rows = slices.Concat(createRows, commandRows, landingRows)
+var rows = slices.Concat(createRows, checkpointRows, teleportRows, commandRows, landingRows)
 
-// row is one line of the table. It has a target for either its ratio to the floor or its own time.
+// row is one line of the table. It has a target for either its ratio to the floor, its own time or its memory.
 type row struct {
 	name, floor string
 	maxRatio    float64
 	maxTime     time.Duration
 	// prepare is given a new machine with an engine, and returns the two things to compare.
 	prepare func(t rig.T, w *rig.World) (subject, floor trial)
+	// peak takes the place of prepare in a row about memory, and returns bytes.
+	peak      func(t rig.T, w *rig.World) int64
+	maxMemory int64
+	// maxRuns, if set, spares a slow row from as many runs as the others get.
+	maxRuns uint
 }
 
 // trial does something once, and returns how long the part that counts took.
@@ -40,8 +46,13 @@ func main() {
 		fmt.Println("| What | Median | Floor | Median | Ratio | Target | Result |")
 		fmt.Println("|---|--:|---|--:|--:|--:|---|")
 		for _, r := range picked {
-			subject, floor := r.prepare(t, rig.NewWorldOn(t, "docker"))
-			fmt.Println(r.format(measure(subject, floor, *runs)))
+			w := rig.NewWorldOn(t, "docker")
+			if r.peak != nil {
+				fmt.Println(r.formatMemory(r.peak(t, w)))
+				continue
+			}
+			subject, floor := r.prepare(t, w)
+			fmt.Println(r.format(measure(subject, floor, min(*runs, cmp.Or(r.maxRuns, *runs)))))
 		}
 	})
 }
@@ -68,12 +79,19 @@ func (r row) format(subject, floor time.Duration) string {
 	if r.maxTime != 0 {
 		target, met = r.maxTime.String(), subject <= r.maxTime
 	}
-	result := "**missed**"
-	if met {
-		result = "met"
-	}
 	return fmt.Sprintf("| %s | %.1f ms | %s | %.1f ms | %.2f | %s | %s |",
-		r.name, subject.Seconds()*1000, r.floor, floor.Seconds()*1000, ratio, target, result)
+		r.name, subject.Seconds()*1000, r.floor, floor.Seconds()*1000, ratio, target, verdict(met))
+}
+
+func (r row) formatMemory(peak int64) string {
+	return fmt.Sprintf("| %s | %d MB at most | | | | %d MB | %s |", r.name, peak/1e6, r.maxMemory/1e6, verdict(peak <= r.maxMemory))
+}
+
+func verdict(met bool) string {
+	if met {
+		return "met"
+	}
+	return "**missed**"
 }
 
 func timed(work func()) time.Duration {
