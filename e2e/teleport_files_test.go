@@ -36,6 +36,7 @@ func TestTeleportNamesAndModes(t *testing.T) {
 		"core.symlinks off": {setup: `seed; for l in plain edited real; do ln -s a.txt $l; done; commit links; git config core.symlinks false
 			rm plain edited; git checkout -q .; printf b.txt >edited`},
 		"folder becomes link": {setup: `seed; mv src ../outside; ln -s ../outside src`},
+		"folder becomes loop": {setup: `seed; mkdir far; touch far/f; commit far; git update-index --assume-unchanged far/f; rm -r src far; ln -s src src; ln -s far far`},
 		"hard links":          {setup: `seed; ln a.txt twin`},
 		"pipe, untracked":     {setup: `seed; mkfifo pipe`, then: `test ! -e pipe`},
 		"pipe, tracked":       {setup: `seed; rm a.txt; mkfifo a.txt`, refused: true, says: "a.txt is neither a file nor a link"},

@@ -12,7 +12,8 @@ import (
 )
 
 // randomSteps are things that people do to a checkout, to the paths $a and $b with the number $n.
-// Any of them may fail, as it would for them.
+// Any of them may fail, as it would for them. A sparse index is not among them: with an intent to add,
+// git 2.39 corrupts it.
 var randomSteps = []string{
 	`put "$a" "line $n"`, `put "$a" "line $n"; git add -- "$a"`, `put "$a" "line $n"; git add -N -- "$a"`, `put "$a" ""`,
 	`[ -f "$a" ] && echo "more $n" >>"$a"`, `put "$a" $'dos\r\n'`, `rm -rf -- "$a"`, `mv -T -- "$a" "$b"`,
@@ -22,7 +23,7 @@ var randomSteps = []string{
 	`git commit -m "commit $n"`, `commit "all $n"`, `git reset --soft HEAD~`, `git reset -N HEAD~`, `git tag -am tag "v$n"`,
 	`git checkout --detach`, `git checkout -m other`, `git checkout --orphan "orphan$n"`,
 	`git merge --no-edit other`, `git cherry-pick main..other`, `git revert --no-edit HEAD~`, `git stash -u`, `git stash pop`,
-	`git sparse-checkout set --sparse-index src`, `git update-index --split-index`, `git gc --prune=now`,
+	`git sparse-checkout set src`, `git update-index --split-index`, `git gc --prune=now`,
 	`git config core.fileMode false`, `echo "$a" >>.gitignore`, `rm -rf b.txt; library b.txt`, `library src/inner`,
 }
 

@@ -17,6 +17,8 @@ type cleanFile struct {
 	entry
 	size int64
 	stat fs.FileMode
+	// absent is set for a file behind a loop of links, of which git says nothing.
+	absent bool
 }
 
 // addClean has the box check files out unconverted, and sends those whose bytes are not their
@@ -39,6 +41,9 @@ func (k *checkout) addClean(ctx context.Context, clean []cleanFile) error {
 	k.manifest.Umask = usualUmask(clean)
 	checksOutLinks := k.config.Bool("core.symlinks", true)
 	for i, f := range clean {
+		if f.absent {
+			continue
+		}
 		how, converted := conversions[f.path()]
 		if how.filter != "" && f.mode() != modeSymlink {
 			k.lists.add(listFiltered, how.filter+"\t"+f.id()+"\t"+f.path())
@@ -62,7 +67,10 @@ func (k *checkout) addClean(ctx context.Context, clean []cleanFile) error {
 func (k *checkout) statAll(clean []cleanFile) error {
 	for i, f := range clean {
 		info, err := os.Lstat(k.WorkTree + "/" + f.path())
-		if err != nil {
+		if isAbsent(err) {
+			clean[i].absent = true
+			continue
+		} else if err != nil {
 			return err
 		}
 		clean[i].size, clean[i].stat = info.Size(), info.Mode()
@@ -75,7 +83,7 @@ func (k *checkout) statAll(clean []cleanFile) error {
 func usualUmask(clean []cleanFile) fs.FileMode {
 	usual, votes := defaultUmask, map[fs.FileMode]int{}
 	for _, f := range clean {
-		if !f.stat.IsRegular() {
+		if f.absent || !f.stat.IsRegular() {
 			continue
 		}
 		mayEnter := f.stat & 0o044 >> 2

@@ -91,11 +91,13 @@ var errNoRepository = errors.New("not a git repository")
 
 func locateRepo(ctx context.Context, finder git.Repo) (store.Repo, error) {
 	out, err := finder.Output(ctx, "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir")
-	if err != nil && strings.Contains(err.Error(), "not a git repository (or any") {
+	switch {
+	case err == nil:
+	case strings.Contains(err.Error(), "not a git repository (or any"):
 		return store.Repo{}, errNoRepository
-	} else if err != nil && strings.Contains(err.Error(), "must be run in a work tree") {
+	case strings.Contains(err.Error(), "must be run in a work tree"):
 		return store.Repo{}, fmt.Errorf("%s belongs to a git repository, but has no work tree\nChange to a checkout, or make one with `git worktree add`", finder.Dir)
-	} else if err != nil {
+	default:
 		return store.Repo{}, fmt.Errorf("read the checkout at %s: %w", finder.Dir, err)
 	}
 	paths := strings.Split(out, "\n")
