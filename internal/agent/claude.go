@@ -17,6 +17,10 @@ var claude = Agent{
 	Headless:  func(args []string) bool { return hasOption(args, "-p", "--print") },
 	Ask:       []string{"--print", "--output-format", "stream-json", "--verbose"},
 	Narrate:   narrateClaude,
+
+	Conversations: claudeConversations{},
+	Skill:         func() string { return claudePath("skills", "agentbox", "SKILL.md") },
+	Invoke:        "/agentbox",
 }
 
 func configureClaude(launch Launch) guestapi.Configuration {
@@ -47,10 +51,36 @@ func configureClaude(launch Launch) guestapi.Configuration {
 
 func claudeCommand(launch Launch) []string {
 	command := []string{"claude"}
-	if !launch.KeepPermissions {
+	ownMode := claudeOption(launch.Args, "--permission-mode")
+	planning := launch.Conversation.PlanMode && !ownMode
+	switch {
+	case launch.KeepPermissions:
+	case planning || ownMode:
+		// The plain flag would win over the mode.
+		command = append(command, "--allow-dangerously-skip-permissions")
+	default:
 		command = append(command, "--dangerously-skip-permissions")
 	}
+	if planning {
+		command = append(command, "--permission-mode", "plan")
+	}
+	if launch.Conversation.ID != "" {
+		// The recorded system prompt may be another machine's, with its paths.
+		command = append(command, "--resume", launch.Conversation.ID, "--system-prompt-snapshot", "off")
+	}
+	if launch.Prompt != "" {
+		return append(command, "--", launch.Prompt)
+	}
 	return append(command, launch.Args...)
+}
+
+// claudeOption reports whether the user gave an option that takes a value, in either spelling.
+func claudeOption(args []string, option string) bool {
+	names := make([]string, len(args))
+	for i, arg := range args {
+		names[i], _, _ = strings.Cut(arg, "=")
+	}
+	return hasOption(names, option)
 }
 
 func narrateClaude(line []byte) string {

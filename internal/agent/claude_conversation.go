@@ -1,0 +1,252 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf16"
+)
+
+// claudeConversations moves Claude Code's conversations. A parcel holds ID.jsonl, and where there
+// are any, plan.md and the folders sidecars and tasks.
+type claudeConversations struct{}
+
+// claudePath names something in Claude Code's own folder.
+func claudePath(parts ...string) string {
+	return filepath.Join(cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(os.Getenv("HOME"), ".claude")), filepath.Join(parts...))
+}
+
+// maxClaudeFolder is where Claude Code cuts the name of a project's folder, and adds a hash.
+const maxClaudeFolder = 200
+
+// claudeFolder names the folder that holds the conversations started in dir.
+func claudeFolder(dir string) string {
+	var name []byte
+	var hash int32
+	for _, unit := range utf16.Encode([]rune(dir)) {
+		hash = hash*31 + int32(unit)
+		if '0' <= unit && unit <= '9' || 'a' <= unit && unit <= 'z' || 'A' <= unit && unit <= 'Z' {
+			name = append(name, byte(unit))
+		} else {
+			name = append(name, '-')
+		}
+	}
+	if len(name) <= maxClaudeFolder {
+		return string(name)
+	}
+	return string(name[:maxClaudeFolder]) + "-" + strconv.FormatInt(max(int64(hash), -int64(hash)), 36)
+}
+
+func (claudeConversations) Calling() (id string, called bool) {
+	return os.Getenv("CLAUDE_CODE_SESSION_ID"), os.Getenv("CLAUDECODE") != ""
+}
+
+func (claudeConversations) List(ctx context.Context, project string) ([]Conversation, error) {
+	project, err := filepath.EvalSymlinks(project)
+	if err != nil {
+		return nil, err
+	}
+	folders, err := claudeEntries(claudePath("projects"))
+	stem := claudeFolder(project)
+	stem = stem[:min(len(stem), maxClaudeFolder)]
+	var all []Conversation
+	transcripts := map[string]string{}
+	for _, folder := range folders {
+		if folder != stem && !strings.HasPrefix(folder, stem+"-") {
+			continue
+		}
+		ids, listErr := claudeIDs(claudePath("projects", folder))
+		err = errors.Join(err, listErr)
+		for _, id := range ids {
+			if ctx.Err() != nil {
+				return nil, ctx.Err()
+			}
+			transcript := claudePath("projects", folder, id+".jsonl")
+			c, facts, readErr := describeClaude(transcript, false)
+			err = errors.Join(err, readErr)
+			// Many paths share a folder's name. One that was moved here still records where it began.
+			elsewhere := claudeFolder(facts.cwd) == folder && !strings.HasPrefix(facts.cwd+"/", project+"/")
+			if readErr == nil && facts.cwd != "" && !elsewhere {
+				all, transcripts[id] = append(all, c), transcript
+			}
+		}
+	}
+	if len(all) == 0 {
+		return nil, err
+	}
+	slices.SortStableFunc(all, func(a, b Conversation) int { return b.Updated.Compare(a.Updated) })
+	// The newest is the one that gets resumed, so its mode must be right even if it changed long ago.
+	newest, _, readErr := describeClaude(transcripts[all[0].ID], true)
+	all[0].PlanMode = newest.PlanMode
+	return all, errors.Join(err, readErr)
+}
+
+func describeClaude(transcript string, all bool) (Conversation, claudeFacts, error) {
+	info, err := os.Stat(transcript)
+	if err != nil {
+		return Conversation{}, claudeFacts{}, err
+	}
+	facts, err := readClaudeFacts(transcript, all)
+	id := strings.TrimSuffix(info.Name(), ".jsonl")
+	return Conversation{ID: id, Title: facts.title(), Updated: info.ModTime(), PlanMode: facts.mode == "plan"}, facts, err
+}
+
+// claudeEntries lists the names in a folder that need not exist.
+func claudeEntries(dir string) (names []string, err error) {
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	for _, entry := range entries {
+		names = append(names, entry.Name())
+	}
+	return names, err
+}
+
+func claudeIDs(dir string) (ids []string, err error) {
+	names, err := claudeEntries(dir)
+	for _, name := range names {
+		if id, ok := strings.CutSuffix(name, ".jsonl"); ok && claudeID.MatchString(id) {
+			ids = append(ids, id)
+		}
+	}
+	return ids, err
+}
+
+// findClaudeTranscript looks in every project, and takes the newest if several have the id.
+func findClaudeTranscript(id string) (transcript string, err error) {
+	if !claudeID.MatchString(id) {
+		return "", ErrNoConversation
+	}
+	folders, err := claudeEntries(claudePath("projects"))
+	var newest fs.FileInfo
+	for _, folder := range folders {
+		file := claudePath("projects", folder, id+".jsonl")
+		if info, err := os.Stat(file); err == nil && (newest == nil || info.ModTime().After(newest.ModTime())) {
+			transcript, newest = file, info
+		}
+	}
+	if transcript == "" {
+		return "", cmp.Or(err, ErrNoConversation)
+	}
+	return transcript, nil
+}
+
+// Export leaves file-history at home: it holds earlier contents of the host's files, by their host paths.
+func (claudeConversations) Export(ctx context.Context, id, parcel string) error {
+	transcript, err := findClaudeTranscript(id)
+	if err != nil {
+		return err
+	}
+	var facts claudeFacts
+	if err := copyLines(transcript, filepath.Join(parcel, id+".jsonl"), func(line []byte) []byte { facts.learn(line); return line }); err != nil {
+		return err
+	} else if facts.cwd == "" {
+		return errors.New("nothing has been said in it yet")
+	}
+	if facts.slug != "" {
+		err = copyClaudeFile(claudePath("plans", facts.slug+".md"), filepath.Join(parcel, "plan.md"))
+	}
+	return errors.Join(err,
+		copyClaudeFolder(ctx, strings.TrimSuffix(transcript, ".jsonl"), filepath.Join(parcel, "sidecars"), nil),
+		copyClaudeFolder(ctx, claudePath("tasks", id), filepath.Join(parcel, "tasks"), nil))
+}
+
+func (claudeConversations) Import(ctx context.Context, parcel, dir string, fresh bool) (Conversation, error) {
+	ids, err := claudeIDs(parcel)
+	if err != nil || len(ids) != 1 {
+		return Conversation{}, cmp.Or(err, errors.New("what arrived is not one conversation of Claude Code's"))
+	}
+	transcript := filepath.Join(parcel, ids[0]+".jsonl")
+	c, facts, err := describeClaude(transcript, true)
+	if err != nil {
+		return c, err
+	}
+	if dir, err = filepath.EvalSymlinks(dir); err != nil {
+		return c, err
+	}
+	var edit func([]byte) []byte
+	if fresh {
+		c.ID = newClaudeID()
+		facts.slug = "agentbox-" + c.ID
+		edit = claudeHomecoming{c.ID, facts.slug, dir}.edit
+	}
+	target, plan, tasks := claudePath("projects", claudeFolder(dir), c.ID), claudePath("plans", facts.slug+".md"), claudePath("tasks", c.ID)
+	if !fresh {
+		// A box that was made from another's files may hold an earlier state of this conversation.
+		err = errors.Join(os.RemoveAll(target), os.RemoveAll(target+".jsonl"), os.RemoveAll(plan), os.RemoveAll(tasks))
+	}
+	err = errors.Join(err,
+		copyClaudeFile(filepath.Join(parcel, "plan.md"), plan),
+		copyClaudeFolder(ctx, filepath.Join(parcel, "sidecars"), target, edit),
+		copyClaudeFolder(ctx, filepath.Join(parcel, "tasks"), tasks, edit))
+	if err != nil {
+		return c, err
+	}
+	// Last, so that a conversation that can be found is whole.
+	return c, copyLines(transcript, target+".jsonl", edit)
+}
+
+// ResumeOnHost leaves the permission mode to the user's own settings, unless it is plan mode.
+func (claudeConversations) ResumeOnHost(c Conversation, prompt string) []string {
+	command := []string{"claude", "--resume", c.ID, "--system-prompt-snapshot", "off"}
+	if c.PlanMode {
+		command = append(command, "--permission-mode", "plan")
+	}
+	return append(command, "--", prompt)
+}
+
+func newClaudeID() string {
+	var id [16]byte
+	rand.Read(id[:])
+	id[6], id[8] = id[6]&0x0f|0x40, id[8]&0x3f|0x80
+	return fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:])
+}
+
+// claudeSidecar admits the names that Claude Code gives. Locks stay, and so does whatever else a box made up.
+var claudeSidecar = regexp.MustCompile(`^((subagents|tool-results)(/\w[\w.-]{0,199}){1,4}|\d{1,9}\.json|\.highwatermark)$`)
+
+// copyClaudeFolder copies a conversation's sidecars or tasks, if it has any. With edit set they are
+// coming home, and leave behind the files that say with which permissions a subagent ran.
+func copyClaudeFolder(ctx context.Context, source, target string, edit func([]byte) []byte) error {
+	return fs.WalkDir(os.DirFS(source), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			return nil
+		case err != nil || ctx.Err() != nil:
+			return cmp.Or(err, ctx.Err())
+		case !entry.Type().IsRegular() || !claudeSidecar.MatchString(name):
+			return nil
+		case strings.HasSuffix(name, ".jsonl"):
+			return copyLines(filepath.Join(source, name), filepath.Join(target, name), edit)
+		case edit != nil && strings.HasPrefix(name, "subagents/"):
+			return nil
+		}
+		return copyClaudeFile(filepath.Join(source, name), filepath.Join(target, name))
+	})
+}
+
+// copyClaudeFile copies a file, if there is one.
+func copyClaudeFile(source, target string) error {
+	file, err := os.Open(source)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer file.Close()
+	return createPrivate(target, func(w io.Writer) error {
+		_, err := io.Copy(w, file)
+		return err
+	})
+}

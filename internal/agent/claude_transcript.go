@@ -1,0 +1,123 @@
+package agent
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// claudeTail is how much of a transcript's end is read for its latest title and mode.
+const claudeTail = 64 << 10
+
+var (
+	claudeID   = regexp.MustCompile(`^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$`)
+	claudeSlug = regexp.MustCompile(`^\w[\w-]{0,149}$`)
+)
+
+// claudeFacts is what a transcript says about its conversation.
+type claudeFacts struct {
+	// cwd is where it started, and slug names its plan.
+	cwd, slug, mode           string
+	named, summarised, opener string
+}
+
+func (f *claudeFacts) title() string {
+	title, _, _ := strings.Cut(strings.TrimSpace(cmp.Or(f.named, f.summarised, f.opener)), "\n")
+	return strings.ToValidUTF8(title[:min(len(title), 200)], "")
+}
+
+// learn takes in one record. Most say nothing new, and are not decoded.
+func (f *claudeFacts) learn(line []byte) bool {
+	has := func(s string) bool { return bytes.Contains(line, []byte(s)) }
+	if f.cwd != "" && !has(`Mode":"`) && !has(`plan_mode`) && !has(`Title":"`) && (!has(`slug":"`) || has(`slug":"`+f.slug+`"`)) {
+		return true
+	}
+	var record struct {
+		Type, Cwd, Slug, PermissionMode, CustomTitle, AITitle string
+		IsSidechain, IsMeta                                   bool
+		Attachment                                            struct{ Type string }
+		Message                                               struct{ Content any }
+	}
+	if json.Unmarshal(line, &record) != nil || record.IsSidechain {
+		return true
+	}
+	f.cwd, f.mode = cmp.Or(f.cwd, record.Cwd), cmp.Or(record.PermissionMode, f.mode)
+	f.named, f.summarised = cmp.Or(record.CustomTitle, f.named), cmp.Or(record.AITitle, f.summarised)
+	if claudeSlug.MatchString(record.Slug) {
+		f.slug = record.Slug
+	}
+	if said, ok := record.Message.Content.(string); ok && record.Type == "user" && !record.IsMeta {
+		f.opener = cmp.Or(f.opener, said)
+	}
+	// The agent enters and leaves plan mode in the middle of a turn, which only these record.
+	switch record.Attachment.Type {
+	case "plan_mode":
+		f.mode = "plan"
+	case "plan_mode_exit":
+		f.mode = "default"
+	}
+	return true
+}
+
+// readClaudeFacts reads a whole transcript, or only its two ends.
+func readClaudeFacts(transcript string, all bool) (facts claudeFacts, err error) {
+	file, whole, err := openLines(transcript)
+	if err != nil {
+		return facts, err
+	}
+	defer file.Close()
+	var read int64
+	err = eachLine(io.LimitReader(file, whole), func(line []byte) bool {
+		read += int64(len(line))
+		return facts.learn(line) && (all || facts.cwd == "" || facts.opener == "" && read < claudeTail)
+	})
+	if start := max(read, whole-claudeTail); err == nil && start < whole {
+		err = eachLine(io.NewSectionReader(file, start, whole-start), facts.learn)
+	}
+	return facts, err
+}
+
+// claudeHomecoming rewrites a box's records as those of a new conversation on the host.
+type claudeHomecoming struct{ id, slug, dir string }
+
+// claudeDialogue are the kinds of record that come home. The others restore state: a permission mode,
+// a worktree, queued prompts, or files for /rewind to write.
+var claudeDialogue = []string{"user", "assistant", "system", "attachment", "summary", "custom-title", "ai-title"}
+
+func (h claudeHomecoming) edit(line []byte) []byte {
+	var record map[string]json.RawMessage
+	var kind string
+	if json.Unmarshal(line, &record) != nil || json.Unmarshal(record["type"], &kind) != nil || !slices.Contains(claudeDialogue, kind) {
+		return nil
+	}
+	edited := object{}
+	for key, value := range record {
+		edited[key] = value
+	}
+	for key, value := range map[string]string{"sessionId": h.id, "session_id": h.id, "slug": h.slug, "cwd": h.dir} {
+		if record[key] != nil {
+			edited[key] = value
+		}
+	}
+	var mode string
+	if json.Unmarshal(record["permissionMode"], &mode) != nil || mode != "plan" {
+		delete(edited, "permissionMode")
+	}
+	// A skill's grant of tools stays in the box. Its record is kept, since later ones name it as their parent.
+	var attachment object
+	if json.Unmarshal(record["attachment"], &attachment) == nil && attachment["allowedTools"] != nil {
+		attachment["allowedTools"] = []string{}
+		edited["attachment"] = attachment
+	}
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	if encoder.Encode(edited) != nil {
+		return nil
+	}
+	return out.Bytes()
+}
