@@ -13,13 +13,15 @@ import (
 	"agentbox/internal/rig"
 )
 
-var rows = slices.Concat(createRows, checkpointRows, teleportRows, commandRows, landingRows)
+var rows = slices.Concat(createRows, forkRows, checkpointRows, teleportRows, commandRows, landingRows)
 
 // row is one line of the table. It has a target for either its ratio to the floor, its own time or its memory.
 type row struct {
 	name, floor string
 	maxRatio    float64
 	maxTime     time.Duration
+	// maxExtra is a target for how much longer than the floor it takes.
+	maxExtra time.Duration
 	// prepare is given a new machine with an engine, and returns the two things to compare.
 	prepare func(t rig.T, w *rig.World) (subject, floor trial)
 	// peak takes the place of prepare in a row about memory, and returns bytes.
@@ -78,6 +80,8 @@ func (r row) format(subject, floor time.Duration) string {
 	target, met := fmt.Sprint(r.maxRatio), ratio <= r.maxRatio
 	if r.maxTime != 0 {
 		target, met = r.maxTime.String(), subject <= r.maxTime
+	} else if r.maxExtra != 0 {
+		target, met = "floor + "+r.maxExtra.String(), subject-floor <= r.maxExtra
 	}
 	return fmt.Sprintf("| %s | %.1f ms | %s | %.1f ms | %.2f | %s | %s |",
 		r.name, subject.Seconds()*1000, r.floor, floor.Seconds()*1000, ratio, target, verdict(met))

@@ -1,7 +1,9 @@
 package agent
 
 import (
+	"cmp"
 	"encoding/json"
+	"os"
 	"strings"
 
 	"agentbox/internal/guestapi"
@@ -12,6 +14,7 @@ var claude = Agent{
 	Name:      "claude",
 	Title:     "Claude Code",
 	APIs:      []API{anthropic},
+	Bring:     bringClaude,
 	Configure: configureClaude,
 	Command:   claudeCommand,
 	Headless:  func(args []string) bool { return hasOption(args, "-p", "--print") },
@@ -28,6 +31,9 @@ func configureClaude(launch Launch) guestapi.Configuration {
 	key := launch.Access[anthropic.Name].Key
 	env["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"] = "1"
 	env["DISABLE_AUTOUPDATER"] = "1"
+	if launch.Access[anthropic.Name].Kind == claudeLogin {
+		env["CLAUDE_CODE_SUBSCRIPTION_TYPE"] = claudeSubscription()
+	}
 
 	trusted := object{
 		"hasTrustDialogAccepted":                  true,
@@ -42,11 +48,21 @@ func configureClaude(launch Launch) guestapi.Configuration {
 			"customApiKeyResponses": object{"approved": []string{key[max(0, len(key)-20):]}},
 			"projects":              object{link.Workspace: trusted, launch.Dir: trusted},
 		}),
-		settings(".claude/settings.json", object{
+		settings(claudeBoxSettings, object{
 			"skipDangerousModePermissionPrompt": true,
 			"enableAllProjectMcpServers":        true,
 		}),
 	}}
+}
+
+// claudeSubscription names the plan that the user is logged in with, or returns "". The default model
+// depends on it, and a token does not tell it. Unlike --model, it yields to every choice of the user's.
+func claudeSubscription() string {
+	// Bring names the file if it is broken.
+	state := claudeJSON[struct {
+		OAuthAccount struct{ OrganizationType string }
+	}](&Setup{}, claudeStateFile())
+	return cmp.Or(os.Getenv("CLAUDE_CODE_SUBSCRIPTION_TYPE"), strings.TrimPrefix(state.OAuthAccount.OrganizationType, "claude_"))
 }
 
 func claudeCommand(launch Launch) []string {

@@ -1,0 +1,183 @@
+package e2e
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"agentbox/internal/rig"
+	"agentbox/internal/rig/mockmodel"
+)
+
+const claudeSession = "7d1c0a52-3b1e-4f7a-9c55-0e8a6b2d4f10"
+
+// claudeUser has the real Claude Code, a scripted model and a project.
+type claudeUser struct {
+	*rig.World
+	t     *testing.T
+	model *rig.Model
+	app   rig.Dir
+}
+
+func newClaudeUser(t *testing.T, project string) claudeUser {
+	t.Helper()
+	w := rig.NewWorldOn(t, "local")
+	w.InstallAgents()
+	return claudeUser{w, t, w.ServeModel(), w.Project(project)}
+}
+
+// onHost runs a command that can reach only the model.
+func (u claudeUser) onHost(dir rig.Dir, argv ...string) string {
+	u.t.Helper()
+	argv = u.Offline(u.model, argv...)
+	return dir.Run(argv[0], argv[1:]...)
+}
+
+// awaitTurns waits for one request of the agent's own that holds all the texts.
+func (u claudeUser) awaitTurns(texts ...string) (found mockmodel.Request) {
+	u.t.Helper()
+	rig.Eventually(u.t, func() error {
+		for _, found = range slices.Backward(u.model.Requests()) {
+			if !slices.ContainsFunc(texts, func(text string) bool { return !bytes.Contains(found.Body, []byte(text)) }) {
+				return nil
+			}
+		}
+		return fmt.Errorf("no request to the model holds all of %q", texts)
+	})
+	return found
+}
+
+func TestClaudeForksItselfAndComesBack(t *testing.T) {
+	t.Parallel()
+	u := newClaudeUser(t, "my.app 日本語 🙂")
+	u.app.Agentbox("install", "--skills-only")
+	u.app.Create("first") // The relay must not start inside the agent's sandbox.
+	u.onHost(u.app, "claude", "--session-id", claudeSession, "-p", "The word is quince. @@say Noted on the host.")
+
+	u.model.On(`Run this once`, "sh agentbox fork local -y -n copy", "say Forked.")
+	u.model.On(`The fork succeeded`, "sh echo working-in-$PWD", "say Answered in the box.")
+	u.onHost(u.app, "claude", "--dangerously-skip-permissions", "--resume", claudeSession, "-p", "/agentbox")
+	const hostTranscript = "cksum ~/.claude/projects/*/" + claudeSession + ".jsonl"
+	before := u.app.Sh(hostTranscript)
+	u.awaitTurns("agentbox attach copy")
+	u.awaitTurns("quince", "Noted on the host.", "you are now in the box copy", "working-in-/workspace")
+	rig.Eventually(t, func() error {
+		if u.Box("copy").TrySh("grep -q 'Answered in the box' ~/.claude/projects/-workspace/*.jsonl").Code != 0 {
+			return fmt.Errorf("the copy has not finished its turn")
+		}
+		return nil
+	})
+
+	u.app.Agentbox("stop", "copy")
+	u.app.Agentbox("start", "copy")
+	term := u.app.Terminal("agentbox", "attach", "copy")
+	term.Await("Answered in the box.")
+	term.Await("bypass permissions on")
+
+	resume := u.app.Agentbox("fork", "--back", "copy")
+	if strings.Contains(resume, claudeSession) {
+		t.Errorf("the conversation came home under its old id: %s", resume)
+	}
+	u.model.On(`You have left the box`, "sh touch unasked", "say Home again.")
+	u.Home.Write(".claude/settings.json", `{"permissions": {"defaultMode": "default"}}`)
+	u.onHost(u.app, "bash", "-c", strings.Replace(resume, "claude ", "claude -p ", 1))
+	u.awaitTurns("quince", "Answered in the box.", "You have left the box", "touch unasked")
+	if u.app.TrySh("test -e unasked").Code == 0 {
+		t.Error("on the host, the conversation still skips permissions")
+	}
+
+	// The screen restores more of a conversation's state than print mode does.
+	u.Home.Write(".claude.json", fmt.Sprintf(`{"hasCompletedOnboarding": true, "hasSeenAutoDefaultNudge": true,
+		"customApiKeyResponses": {"approved": [%q]}, "projects": {%q: {"hasTrustDialogAccepted": true}}}`, u.model.Key[max(0, len(u.model.Key)-20):], u.app.Path))
+	u.app.Terminal(u.Offline(u.model, "bash", "-c", u.app.Agentbox("fork", "--back", "copy"))...).Await("Do you want to proceed?")
+	if after := u.app.Sh(hostTranscript); after != before {
+		t.Errorf("the host's transcript changed from %s to %s", before, after)
+	}
+}
+
+func TestClaudeForkStaysInPlanMode(t *testing.T) {
+	t.Parallel()
+	u := newClaudeUser(t, "app")
+	u.onHost(u.app, "claude", "--permission-mode", "plan", "-p", "Plan it. @@say Planning.")
+	u.app.Sh(`mkdir -p ~/.claude/plans; slug=$(grep -hom1 '"slug":"[^"]*' ~/.claude/projects/*/*.jsonl | cut -d'"' -f4); echo 'Step one' >~/.claude/plans/$slug.md`)
+
+	u.app.Agentbox("fork", "local", "-y", "-n", "plan")
+	u.awaitTurns("Planning.", "The fork succeeded")
+	u.app.Terminal("agentbox", "attach", "plan").Await("plan mode on")
+	u.Box("plan").Sh(`sed -i 's/Step one/Step two/' ~/.claude/plans/*.md`)
+
+	if resume := u.app.Agentbox("fork", "--back", "plan"); !strings.Contains(resume, "--permission-mode plan") {
+		t.Errorf("this does not resume in plan mode: %s", resume)
+	}
+	if plans := u.app.Sh("sort ~/.claude/plans/*"); plans != "Step one\nStep two" {
+		t.Errorf("want the host's plan beside the box's, but the plans hold %q", plans)
+	}
+}
+
+func TestClaudeContinuesInABox(t *testing.T) {
+	t.Parallel()
+	u := newClaudeUser(t, strings.Repeat("long", 50))
+	u.Setenv("CLAUDE_CONFIG_DIR", u.Home.Join("elsewhere"))
+	u.app.TryAgentbox("claude", "-c", "-y", "--provider", "local").Fails(1, "no conversation")
+	u.app.TryAgentbox("fork", "local", "-y", "--agent", "claude", "--session", claudeSession).Fails(1, "no such conversation")
+	if boxes := u.Boxes(); len(boxes) > 0 {
+		t.Fatalf("boxes were made for no conversation: %v", boxes)
+	}
+
+	u.onHost(u.app, "claude", "--session-id", claudeSession, "-p", "@@say The older one.")
+	u.onHost(u.app.Sub("src"), "claude", "-p", "@@say The newer one.")
+	u.app.Agentbox("claude", "-c", "-y", "-n", "latest", "--provider", "local", "--", "-p", "@@say Continued.")
+	u.awaitTurns("The newer one.", "Continued.")
+	u.app.Agentbox("claude", "--resume", claudeSession[:8], "-y", "-n", "named", "--provider", "local", "--", "-p", "@@say Resumed.")
+	u.awaitTurns("The older one.", "Resumed.")
+
+	u.app.Agentbox("fork", "--back", "named")
+	if beside := u.app.Sh(`ls "$(dirname "$CLAUDE_CONFIG_DIR"/projects/*/` + claudeSession + `.jsonl)" | grep -c jsonl`); beside != "2" {
+		t.Errorf("want the copy in the folder that Claude Code gave the original, which holds %s", beside)
+	}
+}
+
+func TestClaudeBringsTheUsersSetup(t *testing.T) {
+	t.Parallel()
+	u := newClaudeUser(t, "app")
+	secret := rig.MadeUp("secret")
+	u.Home.Write(".claude/settings.json", "\ufeff{\r\n"+fmt.Sprintf(`"model": "my-own-model", "env": {"TOKEN": %[1]q}, "apiKeyHelper": "echo %[1]s",
+		"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "echo hook-ran"}, {"type": "command", "command": "/opt/bin/chime"}]}]}}`, secret))
+	u.Home.Write("market/.claude-plugin/marketplace.json", `{"name": "mine", "owner": {"name": "me"}, "plugins": [{"name": "kit", "source": "./kit"}]}`)
+	u.Home.Write("market/kit/.claude-plugin/plugin.json", `{"name": "kit", "version": "1.0.0"}`)
+	u.Home.Write("market/kit/skills/tidy/SKILL.md", "---\ndescription: plugin-skill-text\n---\nTidy.\n")
+	u.onHost(u.app, "bash", "-ec", "claude plugin marketplace add ~/market; claude plugin install kit@mine")
+	u.Home.Write(".claude.json", fmt.Sprintf(`{"primaryApiKey": %[1]q, "mcpServers": {"tracker": {"command": "tracker", "env": {"API_TOKEN": %[1]q}}},
+		"projects": {%q: {"mcpServers": {"docs": {"command": "true"}}}}}`, secret, u.app.Path))
+	u.Home.Write(".claude/CLAUDE.md", "instructions-text\r\n")
+	u.Home.Write(".claude/rules/style.md", "rule-text")
+	u.Home.Write(".claude/agents/critic.md", "---\nname: critic\ndescription: subagent-text\n---\nCriticise.\n")
+	u.Home.Write("dotfiles/skills/ship/SKILL.md", "---\ndescription: linked-skill-text\n---\nShip.\n")
+	u.Home.Write("dotfiles/skills/ship/.env", secret)
+	u.Home.Sh("ln -s ../dotfiles/skills .claude/skills")
+
+	result := u.app.TryAgentbox("claude", "-y", "-n", "mine", "--provider", "local", "--", "-p", "@@say Ready.")
+	result.Fails(0, "apiKeyHelper, env", "SessionStart hook: it names a path", "MCP server tracker: it needs the secret API_TOKEN", "ship/.env")
+	u.awaitTurns(`"model":"my-own-model"`, "instructions-text", "You are in an agentbox", "rule-text", "subagent-text", "linked-skill-text", "plugin-skill-text", "hook-ran")
+	u.Box("mine").Sh(`grep -q '"docs"' ~/.claude.json`)
+	expectNowhere(t, u.Box("mine"), secret, u.model.Key)
+}
+
+func TestClaudeSubscriptionKeepsItsModel(t *testing.T) {
+	t.Parallel()
+	u := newClaudeUser(t, "app")
+	u.Setenv("ANTHROPIC_API_KEY", "")
+	u.Setenv("CLAUDE_CODE_OAUTH_TOKEN", rig.MadeUp("login"))
+	u.Home.Write(".claude.json", `{"oauthAccount": {"organizationType": "claude_max"}}`)
+	u.app.Create("max")
+	for want, args := range map[string][]string{"opus": nil, "haiku": {"--model", "haiku"}} {
+		u.app.Agentbox(append([]string{"claude", "start", "max", "--", "-p", "@@say asking-" + want}, args...)...)
+		var body struct{ Model string }
+		if err := json.Unmarshal(u.awaitTurns("asking-"+want).Body, &body); err != nil || !strings.Contains(body.Model, want) {
+			t.Errorf("with %q the model is %q, want %s: %v", args, body.Model, want, err)
+		}
+	}
+}
