@@ -34,7 +34,7 @@ func (c *callers) update(id string, env []string) {
 		env = keep(env, old, "SSH_AUTH_SOCK")
 	}
 	for _, api := range agent.APIs {
-		if api.Credential(lookup(env)) == "" {
+		if !replaces(api, env, old) {
 			env = keep(env, old, api.Variables()...)
 		}
 	}
@@ -44,6 +44,16 @@ func (c *callers) update(id string, env []string) {
 	}
 }
 
+// replaces reports whether env's way of reaching an API takes the place of old's. A key always does.
+// A stored login never displaces a key, nor does a shell that says nothing of the API displace one that did.
+func replaces(api agent.API, env, old []string) bool {
+	getenv := lookup(env)
+	if api.HasKey(getenv) {
+		return true
+	}
+	return !api.HasKey(lookup(old)) && slices.ContainsFunc(api.Variables(), func(name string) bool { return getenv(name) != "" })
+}
+
 func (c *callers) forget(id string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -51,11 +61,16 @@ func (c *callers) forget(id string) {
 	c.remember(id, nil)
 }
 
-// env is the box's environment. Until a command brings one, it is the relay's own, which has no model credential.
-func (c *callers) env(id string) []string {
+// handed is the box's environment, or nil until a command brings one.
+func (c *callers) handed(id string) []string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if env := c.byBox[id]; env != nil {
+	return c.byBox[id]
+}
+
+// env is the box's environment for git, for which the relay's own can stand in.
+func (c *callers) env(id string) []string {
+	if env := c.handed(id); env != nil {
 		return env
 	}
 	return os.Environ()

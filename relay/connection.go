@@ -78,7 +78,7 @@ func (c *connection) routes() http.Handler {
 	routes.HandleFunc("POST "+guestapi.CheckpointRoute, c.checkpoint)
 	routes.HandleFunc("POST "+guestapi.GitRoute, c.git)
 	for _, api := range agent.APIs {
-		routes.Handle("/"+api.Name+"/", http.StripPrefix("/"+api.Name, gateway{api, func() []string { return c.callers.env(c.id) }}))
+		routes.Handle("/"+api.Name+"/", http.StripPrefix("/"+api.Name, gateway{api, func() []string { return c.callers.handed(c.id) }}))
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		// A client that ignores NO_PROXY asks the proxy for the gateway itself.

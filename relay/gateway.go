@@ -19,9 +19,12 @@ const (
 	maxModelError   = 1 << 20
 )
 
+var errRefused = errors.New("the login was refused")
+
 // gateway passes a box's model calls on with the host's credential, and streams the answers back.
 type gateway struct {
 	api agent.API
+	// env is nil until a command has handed the relay one for the box.
 	env func() []string
 }
 
@@ -35,9 +38,9 @@ func (g gateway) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		modelError(w, http.StatusNotFound, "not_found_error", "only model calls pass through the gateway")
 		return
 	}
-	upstream, err := g.api.Upstream(lookup(g.env()))
+	upstream, err := g.upstream(request)
 	if err != nil {
-		modelError(w, http.StatusUnauthorized, "authentication_error", err.Error()+"\nThen run `agentbox attach` or `agentbox status` in that shell")
+		refuseLogin(w, err)
 		return
 	}
 	request.Body = http.MaxBytesReader(w, request.Body, maxModelRequest)
@@ -49,15 +52,22 @@ func (g gateway) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 			r.Out.URL.Path, r.Out.URL.RawPath = g.api.Path(r.In.URL.Path), ""
 			r.SetURL(upstream.URL)
 			// Without Accept-Encoding, answers reach us as plain text, in which a key can be found.
-			for _, name := range []string{"Authorization", "X-Api-Key", "Accept-Encoding", "Cookie", "Upgrade", "Connection"} {
+			for _, name := range []string{"Accept-Encoding", "Cookie", "Connection"} {
 				r.Out.Header.Del(name)
 			}
-			for name, values := range upstream.Header {
-				r.Out.Header[name] = values
-			}
+			upstream.Authorize(r.Out.Header)
 		},
-		ModifyResponse: func(response *http.Response) error { return redact(response, upstream.Secret) },
+		ModifyResponse: func(response *http.Response) error {
+			if response.StatusCode == http.StatusUnauthorized && upstream.Remedy != "" {
+				return errRefused
+			}
+			return redact(response, upstream.Secret)
+		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
+			if errors.Is(err, errRefused) {
+				refuseLogin(w, fmt.Errorf("%s refused %s\n%s", upstream.URL.Host, upstream.Source, upstream.Remedy))
+				return
+			}
 			if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 				modelError(w, http.StatusRequestEntityTooLarge, "request_too_large", fmt.Sprintf("a model call is limited to %d MiB", maxModelRequest>>20))
 				return
@@ -66,6 +76,27 @@ func (g gateway) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		},
 	}
 	proxy.ServeHTTP(w, request)
+}
+
+// upstream finds the credential anew for each call, and so follows a login that the host's agent has renewed.
+func (g gateway) upstream(request *http.Request) (agent.Upstream, error) {
+	env := g.env()
+	if env == nil {
+		// The relay's own environment would find the user's logins, but not the base URL that they are meant for.
+		return agent.Upstream{}, errors.New("the relay has restarted, and does not know this box's model credential\n" +
+			"Run `agentbox attach` or `agentbox status` for it on the host")
+	}
+	upstream, err := g.api.Upstream(lookup(env), agent.Accepted(request.Header))
+	if errors.Is(err, agent.ErrNoCredential) {
+		err = fmt.Errorf("%w\n%s\nThen run `agentbox attach` or `agentbox status` in that shell", err, g.api.HowToGetOne)
+	}
+	return upstream, err
+}
+
+// refuseLogin tells the user what to do on the host. On a 401 an agent would try again for a long
+// time, and then advise logging in inside the box.
+func refuseLogin(w http.ResponseWriter, err error) {
+	modelError(w, http.StatusBadRequest, "authentication_error", err.Error())
 }
 
 // redact keeps a server that quotes a key in its refusal from giving it to the box.

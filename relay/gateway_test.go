@@ -39,7 +39,7 @@ func TestGatewaySwapsThePlaceholderForTheHostsCredential(t *testing.T) {
 	for variable, want := range map[string]string{
 		"ANTHROPIC_API_KEY":       "/base/v1/messages?beta=true|secret||kept",
 		"ANTHROPIC_AUTH_TOKEN":    "/base/v1/messages?beta=true||Bearer secret|kept",
-		"CLAUDE_CODE_OAUTH_TOKEN": "/base/v1/messages?beta=true||Bearer secret|kept",
+		"CLAUDE_CODE_OAUTH_TOKEN": "/base/v1/messages?beta=true||Bearer secret|kept,oauth-2025-04-20",
 	} {
 		_, body := callModel(t, echoRequest, "/v1/messages?beta=true", variable+"=secret\r\n")
 		if got, _ := io.ReadAll(body); string(got) != want {
@@ -81,7 +81,7 @@ func TestGatewayHidesAKeyThatIsQuotedBack(t *testing.T) {
 
 func TestGatewaySaysWhenTheHostHasNoCredential(t *testing.T) {
 	status, body := callModel(t, echoRequest, "/v1/messages")
-	if got, _ := io.ReadAll(body); status != http.StatusUnauthorized || !strings.Contains(string(got), "ANTHROPIC_API_KEY") {
+	if got, _ := io.ReadAll(body); status != http.StatusBadRequest || !strings.Contains(string(got), "ANTHROPIC_API_KEY") {
 		t.Errorf("got %d %s", status, got)
 	}
 }
@@ -96,6 +96,60 @@ func TestAKeyStaysWithItsBaseURL(t *testing.T) {
 		c.update("box", step.env)
 		if got := slices.Sorted(slices.Values(c.env("box"))); !slices.Equal(got, step.want) {
 			t.Errorf("after %v: got %v, want %v", step.env, got, step.want)
+		}
+	}
+}
+
+func TestAStoredLoginStaysWithItsBaseURL(t *testing.T) {
+	c := newCallers(nil, func(string, []string) {})
+	work := []string{"ANTHROPIC_BASE_URL=http://work.test", "CLAUDE_CONFIG_DIR=/work"}
+	for _, step := range []struct{ env, want []string }{
+		{work, work},
+		{[]string{}, work},
+		{[]string{"CLAUDE_CONFIG_DIR=/own"}, []string{"CLAUDE_CONFIG_DIR=/own"}},
+		{[]string{"ANTHROPIC_API_KEY=one"}, []string{"ANTHROPIC_API_KEY=one"}},
+		{work, []string{"ANTHROPIC_API_KEY=one"}},
+	} {
+		c.update("box", step.env)
+		if got := slices.Sorted(slices.Values(c.handed("box"))); !slices.Equal(got, step.want) {
+			t.Errorf("after %v: got %v, want %v", step.env, got, step.want)
+		}
+	}
+}
+
+func TestGatewayWaitsToBeHandedAnEnvironment(t *testing.T) {
+	upstream := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the call was passed on") }))
+	defer upstream.Close()
+	t.Setenv("ANTHROPIC_BASE_URL", upstream.URL)
+	t.Setenv("ANTHROPIC_AUTH_TOKEN", "the relay's own")
+	c, answer := newCallers(nil, nil), httptest.NewRecorder()
+	gateway{agent.APIs[0], func() []string { return c.handed("box") }}.ServeHTTP(answer, httptest.NewRequest(http.MethodPost, "/v1/messages", nil))
+	if !strings.Contains(answer.Body.String(), "agentbox status") {
+		t.Errorf("got %s", answer.Body)
+	}
+}
+
+func TestGatewayServesOpenAI(t *testing.T) {
+	upstream := httptest.NewServer(http.HandlerFunc(echoRequest))
+	defer upstream.Close()
+	g := gateway{agent.APIs[1], func() []string {
+		return []string{"OPENAI_API_KEY=secret", "OPENAI_BASE_URL=" + upstream.URL + "/base/v1"}
+	}}
+	for _, test := range []struct {
+		method, path, upgrade string
+		status                int
+	}{
+		{http.MethodPost, "/v1/responses", "", http.StatusOK},
+		{http.MethodPost, "/v1/responses/compact", "", http.StatusOK},
+		{http.MethodGet, "/v1/models", "", http.StatusOK},
+		{http.MethodGet, "/v1/responses", "websocket", http.StatusUpgradeRequired},
+		{http.MethodPost, "/v1/files", "", http.StatusNotFound},
+	} {
+		request, answer := httptest.NewRequest(test.method, test.path, nil), httptest.NewRecorder()
+		request.Header.Set("Upgrade", test.upgrade)
+		g.ServeHTTP(answer, request)
+		if answer.Code != test.status || test.status == http.StatusOK && answer.Body.String() != "/base"+test.path+"||Bearer secret|" {
+			t.Errorf("%v: got %d %s", test, answer.Code, answer.Body)
 		}
 	}
 }

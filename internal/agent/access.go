@@ -1,8 +1,12 @@
 package agent
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"net/http"
+	"slices"
+	"strings"
 
 	"agentbox/internal/link"
 )
@@ -14,30 +18,65 @@ type Access struct {
 	BaseURL string
 	// Key is a placeholder, unless the user has chosen to put the real one in the box.
 	Key string
+	// Source tells the user where on the host the credential is.
+	Source string
 }
 
 // Access finds the host's credentials for the agent's APIs, and fails if it has none for any.
 // With direct set, the box gets the real one and calls the API itself.
 func (a Agent) Access(getenv func(string) string, direct bool) (map[string]Access, error) {
 	access := map[string]Access{}
-	var missing error
+	var unusable error
 	for _, api := range a.APIs {
-		upstream, err := api.Upstream(getenv)
+		upstream, err := api.Upstream(getenv, a.Accepts)
 		switch {
+		case errors.Is(err, ErrNoCredential):
 		case err != nil:
-			missing = errors.Join(missing, err)
-		case a.Accepts != nil && !a.Accepts(api.Credential(getenv)):
-			missing = errors.Join(missing, fmt.Errorf("it cannot use %s", api.Credential(getenv)))
+			unusable = cmp.Or(unusable, err)
+		case direct && upstream.shortLived:
+			unusable = cmp.Or(unusable, fmt.Errorf("%s is short-lived and a box could not renew it, so --model-credentials box cannot use it\n%s",
+				upstream.Source, api.howToGetLasting))
 		case direct:
-			access[api.Name] = Access{api.Credential(getenv), upstream.URL.String(), upstream.Secret}
+			access[api.Name] = Access{upstream.Kind, upstream.URL.String(), upstream.Secret, upstream.Source}
 		default:
-			access[api.Name] = Access{api.Credential(getenv), "http://" + link.Gateway + "/" + api.Name + api.basePath, Placeholder}
+			access[api.Name] = Access{upstream.Kind, "http://" + link.Gateway + "/" + api.Name + api.basePath, a.placeholder(), upstream.Source}
 		}
 	}
-	if len(access) == 0 && missing != nil {
-		return nil, fmt.Errorf("%s cannot start: %w", a.Title, missing)
+	if len(access) == 0 && len(a.APIs) > 0 {
+		return nil, fmt.Errorf("%s cannot start: %w", a.Title, cmp.Or(unusable, a.noCredential()))
 	}
 	return access, nil
+}
+
+func (a Agent) noCredential() error {
+	if len(a.APIs) == 1 && a.Accepts == nil {
+		return fmt.Errorf("%w\n%s", ErrNoCredential, a.APIs[0].HowToGetOne)
+	}
+	var keys []string
+	for _, api := range a.APIs {
+		keys = append(keys, string(api.key))
+	}
+	return fmt.Errorf("%w that it can use\nSet %s to an API key", ErrNoCredential, strings.Join(keys, " or "))
+}
+
+// placeholder names an agent that takes only some kinds of credential, so that the gateway
+// makes the same choice for it as Access does.
+func (a Agent) placeholder() string {
+	if a.Accepts == nil {
+		return Placeholder
+	}
+	return a.Name + "-" + Placeholder
+}
+
+// Accepted returns the Accepts of the agent whose placeholder a call carries.
+func Accepted(header http.Header) func(Kind) bool {
+	key := cmp.Or(header.Get("X-Api-Key"), strings.TrimPrefix(header.Get("Authorization"), "Bearer "))
+	for _, a := range All {
+		if key == a.placeholder() {
+			return a.Accepts
+		}
+	}
+	return nil
 }
 
 // variables points a box's programs at the API, and clears the other kinds of credential.
@@ -46,6 +85,10 @@ func (a API) variables(access Access) map[string]string {
 	for _, kind := range a.Kinds {
 		env[string(kind)] = ""
 	}
-	env[string(access.Kind)] = access.Key
+	if slices.Contains(a.Kinds, access.Kind) {
+		env[string(access.Kind)] = access.Key
+	} else {
+		env[string(a.key)] = access.Key
+	}
 	return env
 }

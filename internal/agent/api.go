@@ -1,10 +1,7 @@
 package agent
 
 import (
-	"cmp"
-	"fmt"
-	"net/http"
-	"net/url"
+	"slices"
 	"strings"
 )
 
@@ -21,10 +18,17 @@ type API struct {
 	Kinds []Kind
 	// HowToGetOne tells a user who has no credential what to do.
 	HowToGetOne string
+	// howToGetLasting tells one whose login is too short-lived to be put in a box.
+	howToGetLasting string
+	// key is the kind that is a plain API key.
+	key Kind
 
 	baseURLVariable, headersVariable, defaultBaseURL string
 	// basePath is what a client expects its base URL to end in.
 	basePath string
+	// stores are tried in order after the environment, and storeVariables say where they are.
+	stores         []credentialStore
+	storeVariables []string
 }
 
 // Kind is a kind of credential, named by the variable that holds it.
@@ -42,10 +46,14 @@ var anthropic = API{
 	Endpoints: []string{"POST /v1/messages", "POST /v1/messages/count_tokens", "GET /v1/models"},
 	Kinds:     []Kind{anthropicToken, anthropicKey, claudeLogin},
 	HowToGetOne: "Set ANTHROPIC_API_KEY to a key from https://console.anthropic.com/settings/keys\n" +
-		"With a Claude subscription, run `claude setup-token` and set CLAUDE_CODE_OAUTH_TOKEN instead",
+		"With a Claude subscription, run `agentbox claude login`",
+	howToGetLasting: "Run `agentbox claude login` for a long-lived token, or set ANTHROPIC_API_KEY",
+	key:             anthropicKey,
 	baseURLVariable: "ANTHROPIC_BASE_URL",
 	headersVariable: "ANTHROPIC_CUSTOM_HEADERS",
 	defaultBaseURL:  "https://api.anthropic.com",
+	stores:          []credentialStore{keptToken, claudeCodeLogin, openCodeKey("anthropic", anthropicKey)},
+	storeVariables:  []string{"CLAUDE_CONFIG_DIR"},
 }
 
 // OpenAI's kinds of credential. No variable holds a ChatGPT login.
@@ -55,13 +63,18 @@ const (
 )
 
 var openAI = API{
-	Name:            "openai",
-	Endpoints:       []string{"POST /v1/responses", "POST /v1/responses/compact", "POST /v1/chat/completions", "GET /v1/models"},
-	Kinds:           []Kind{openAIKey},
-	HowToGetOne:     "Set OPENAI_API_KEY to a key from https://platform.openai.com/api-keys",
+	Name:      "openai",
+	Endpoints: []string{"POST /v1/responses", "POST /v1/responses/compact", "POST /v1/chat/completions", "GET /v1/models"},
+	Kinds:     []Kind{openAIKey},
+	HowToGetOne: "Set OPENAI_API_KEY to a key from https://platform.openai.com/api-keys\n" +
+		"With a ChatGPT subscription, run `codex login`",
+	howToGetLasting: "Set OPENAI_API_KEY to an API key",
+	key:             openAIKey,
 	baseURLVariable: "OPENAI_BASE_URL",
 	defaultBaseURL:  "https://api.openai.com/v1",
 	basePath:        "/v1",
+	stores:          []credentialStore{codexLogin, openCodeKey("openai", openAIKey)},
+	storeVariables:  []string{"CODEX_HOME", chatGPTURLVariable},
 }
 
 // APIs lists the model APIs.
@@ -73,50 +86,17 @@ func (a API) Path(endpoint string) string { return strings.TrimPrefix(endpoint, 
 // Variables are those that say where the API is and how to log in. They belong together:
 // a key is never sent to another shell's base URL.
 func (a API) Variables() []string {
-	variables := []string{a.baseURLVariable, a.headersVariable}
+	variables := append([]string{a.baseURLVariable}, a.storeVariables...)
+	if a.headersVariable != "" {
+		variables = append(variables, a.headersVariable)
+	}
 	for _, kind := range a.Kinds {
 		variables = append(variables, string(kind))
 	}
 	return variables
 }
 
-// Credential returns the kind that the environment holds, or "".
-func (a API) Credential(getenv func(string) string) Kind {
-	for _, kind := range a.Kinds {
-		if strings.TrimSpace(getenv(string(kind))) != "" {
-			return kind
-		}
-	}
-	return ""
-}
-
-// Upstream is where the gateway sends calls, and what it adds to them.
-type Upstream struct {
-	URL    *url.URL
-	Header http.Header
-	Secret string
-}
-
-// Upstream reads the user's environment.
-func (a API) Upstream(getenv func(string) string) (Upstream, error) {
-	kind := a.Credential(getenv)
-	if kind == "" {
-		return Upstream{}, fmt.Errorf("there is no model credential on the host\n%s", a.HowToGetOne)
-	}
-	base, err := url.Parse(cmp.Or(strings.TrimSpace(getenv(a.baseURLVariable)), a.defaultBaseURL))
-	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
-		return Upstream{}, fmt.Errorf("%s on the host is not a URL that starts with https:// or http://", a.baseURLVariable)
-	}
-	u := Upstream{URL: base, Header: http.Header{}, Secret: strings.TrimSpace(getenv(string(kind)))}
-	for line := range strings.Lines(getenv(a.headersVariable)) {
-		if name, value, ok := strings.Cut(line, ":"); ok {
-			u.Header.Set(strings.TrimSpace(name), strings.TrimSpace(value))
-		}
-	}
-	if kind == anthropicKey {
-		u.Header.Set("X-Api-Key", u.Secret)
-	} else {
-		u.Header.Set("Authorization", "Bearer "+u.Secret)
-	}
-	return u, nil
+// HasKey reports whether the environment itself holds a credential.
+func (a API) HasKey(getenv func(string) string) bool {
+	return slices.ContainsFunc(a.Kinds, func(kind Kind) bool { return strings.TrimSpace(getenv(string(kind))) != "" })
 }

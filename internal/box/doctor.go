@@ -53,7 +53,7 @@ func (h *Host) Doctor(ctx context.Context, only string) []Finding {
 		access, err := a.Access(os.Getenv, false)
 		var kinds []string
 		for _, api := range slices.Sorted(maps.Keys(access)) {
-			kinds = append(kinds, string(access[api].Kind))
+			kinds = append(kinds, access[api].Source)
 		}
 		findings = append(findings, finding(a.Name, "uses "+strings.Join(kinds, " or "), err, Warning))
 	}

@@ -32,6 +32,7 @@ func newAgent(app *app, a agent.Agent) *cobra.Command {
 	launch.register(cmd)
 	cmd.MarkFlagsMutuallyExclusive("continue", "resume")
 	cmd.AddCommand(newAgentStart(app, a))
+	addLogin(cmd, app, a)
 	cmd.RunE = app.run(func(ctx context.Context, args []string) (err error) {
 		launch.Args = args
 		if err := app.check(&launch); err != nil {

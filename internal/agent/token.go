@@ -1,0 +1,60 @@
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/google/renameio/v2"
+)
+
+// MaxToken is the length in bytes of the longest token that can be kept.
+const MaxToken = 4096
+
+// TokenFile is where the long-lived token of a Claude subscription is kept.
+func TokenFile(getenv func(string) string) string {
+	return hostFile(getenv, "AGENTBOX_HOME", ".agentbox", "credentials/claude-token")
+}
+
+// KeepToken stores that token, for the user's eyes only.
+func KeepToken(getenv func(string) string, token string) error {
+	if len(token) > MaxToken {
+		return fmt.Errorf("a token is limited to %d bytes", MaxToken)
+	}
+	switch token = strings.TrimSpace(token); {
+	case token == "":
+		return errors.New("no token was given\n`claude setup-token` makes one")
+	case strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }):
+		return errors.New("that is not a token, which is one word of ASCII\nGive only the token that `claude setup-token` prints")
+	case strings.HasPrefix(token, "sk-ant-api"):
+		return errors.New("that is an API key, not a subscription's token\nSet ANTHROPIC_API_KEY to it instead")
+	case strings.HasPrefix(token, "sk-ant-ort"):
+		return errors.New("that is a refresh token, which agentbox never uses\n`claude setup-token` makes a long-lived token")
+	}
+	path := TokenFile(getenv)
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return fmt.Errorf("keep the token: %w", err)
+	}
+	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(0o600))
+	if err != nil {
+		return fmt.Errorf("keep the token: %w", err)
+	}
+	if _, err = fmt.Fprintln(file, token); err == nil {
+		err = file.CloseAtomicallyReplace()
+	}
+	return errors.Join(err, file.Cleanup())
+}
+
+func keptToken(getenv func(string) string) (Credential, error) {
+	token, err := readSecretFile(TokenFile(getenv))
+	if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	return Credential{
+		Kind: claudeLogin, Secret: strings.TrimSpace(string(token)),
+		Source: "the token from `agentbox claude login`", Remedy: "On the host, run `agentbox claude login` again",
+	}, err
+}

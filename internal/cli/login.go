@@ -1,0 +1,139 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"agentbox/internal/agent"
+)
+
+// addLogin gives Claude Code's command its login. The other agents have no long-lived tokens.
+func addLogin(parent *cobra.Command, app *app, a agent.Agent) {
+	if a.Name != "claude" {
+		return
+	}
+	cmd := &cobra.Command{
+		Use:   "login",
+		Short: "Keep a long-lived token for your Claude subscription",
+		Long: "Keep a long-lived token for your Claude subscription. It stays on this machine, and boxes use it\n" +
+			"through the gateway. Without a terminal, the token is read from standard input.",
+		Example: `  agentbox claude login
+  agentbox claude login <token.txt
+  agentbox claude login --status`,
+		Args: cobra.NoArgs,
+	}
+	status := cmd.Flags().Bool("status", false, "say which credential boxes would use")
+	remove := cmd.Flags().Bool("remove", false, "remove the token from this machine")
+	asJSON := jsonFlag(cmd)
+	cmd.MarkFlagsMutuallyExclusive("status", "remove")
+	cmd.RunE = app.run(func(ctx context.Context, _ []string) error {
+		switch {
+		case *status:
+			return app.loginStatus(a, *asJSON)
+		case *asJSON:
+			return usagef("--json goes with --status")
+		case *remove:
+			return app.removeToken()
+		}
+		return app.login(ctx, a)
+	})
+	parent.AddCommand(cmd)
+}
+
+func (a *app) login(ctx context.Context, claude agent.Agent) error {
+	token, err := a.readToken(ctx)
+	if err != nil {
+		return err
+	}
+	if err := agent.KeepToken(os.Getenv, token); err != nil {
+		return err
+	}
+	a.say("The token is kept in %s.", agent.TokenFile(os.Getenv))
+	if claude.APIs[0].HasKey(os.Getenv) {
+		a.say("A credential in this shell's environment comes before it: see `agentbox claude login --status`.")
+	}
+	return nil
+}
+
+func (a *app) loginStatus(claude agent.Agent, asJSON bool) error {
+	access, err := claude.Access(os.Getenv, false)
+	if err != nil {
+		return err
+	}
+	source := access[claude.APIs[0].Name].Source
+	if asJSON {
+		return a.printJSON(map[string]string{"source": source})
+	}
+	a.print("%s uses %s.", claude.Title, source)
+	return nil
+}
+
+func (a *app) removeToken() error {
+	err := os.Remove(agent.TokenFile(os.Getenv))
+	if errors.Is(err, fs.ErrNotExist) {
+		a.say("No token is kept.")
+		return nil
+	} else if err == nil {
+		a.say("Removed the token. It stays valid until you revoke it in your Claude account.")
+	}
+	return err
+}
+
+func (a *app) readToken(ctx context.Context) (string, error) {
+	if !isTerminal(a.in) {
+		return awaitInput(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(a.in, agent.MaxToken+1)) })
+	}
+	if err := a.offerSetupToken(ctx); err != nil {
+		return "", err
+	}
+	fd := int(a.in.Fd())
+	state, err := term.GetState(fd)
+	if err != nil {
+		return "", err
+	}
+	fmt.Fprint(a.err, "Paste the token from `claude setup-token` (it is not shown): ")
+	token, err := awaitInput(ctx, func() ([]byte, error) { return term.ReadPassword(fd) })
+	fmt.Fprintln(a.err)
+	// An interrupted read has left the echo off.
+	return token, errors.Join(err, term.Restore(fd, state))
+}
+
+func (a *app) offerSetupToken(ctx context.Context) error {
+	setup := exec.CommandContext(ctx, "claude", "setup-token")
+	if installed := setup.Err == nil; !installed {
+		return nil
+	}
+	if yes, err := a.confirm(ctx, "Run `claude setup-token` to make a token?"); !yes {
+		return err
+	}
+	setup.Stdin, setup.Stdout, setup.Stderr = a.in, a.err, a.err
+	if err := setup.Run(); err != nil {
+		return fmt.Errorf("`claude setup-token` failed: %w", err)
+	}
+	return nil
+}
+
+// awaitInput lets a signal end a command that is waiting in read.
+func awaitInput(ctx context.Context, read func() ([]byte, error)) (string, error) {
+	var input []byte
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		input, err = read()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return string(input), err
+	case <-ctx.Done():
+		return "", context.Cause(ctx)
+	}
+}
