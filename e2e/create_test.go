@@ -112,3 +112,20 @@ func TestBoxStaysWithItsEngine(t *testing.T) {
 		t.Errorf("the box said %q", got)
 	}
 }
+
+func TestBoxWhoseEngineIsGoneCanBeForgotten(t *testing.T) {
+	t.Parallel()
+	w := rig.NewWorldOn(t, "docker")
+	app := w.Project("app")
+	commit := app.Create("lost").Sh("git commit -q --allow-empty -m kept; git rev-parse HEAD")
+	app.AwaitRef("agentbox/lost", commit)
+	app.TryAgentbox("destroy", "-y", "--forget").Fails(1, "without --forget")
+
+	app.Agentbox("relay", "stop")
+	app.Sh(`sed -i.bak "s#${DOCKER_HOST#unix://}#$HOME/gone.sock#" ~/.agentbox/state/*.json; rm ~/.agentbox/state/*.bak`)
+	expect(t, app.Agentbox("ls"), "unreachable")
+	app.TryAgentbox("destroy", "-y").Fails(1, "--forget")
+	app.Agentbox("destroy", "-y", "--forget")
+	app.AwaitRef("agentbox/lost", commit)
+	expect(t, app.Agentbox("prune", "-y"), "with no record")
+}

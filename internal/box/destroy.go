@@ -31,13 +31,31 @@ func (h *Host) Destroy(ctx context.Context, box store.Box, discard bool) (remain
 		return remains, err
 	}
 	if box.State != store.Creating {
-		if remains.Saved, err = h.save(ctx, box, discard); err != nil {
+		if remains.Saved, err = h.save(ctx, box, discard); errors.Is(err, provider.ErrUnavailable) {
+			return remains, fmt.Errorf("%w\nIf that is gone for good, run `agentbox destroy %s --forget`", err, box.Name)
+		} else if err != nil {
 			return remains, fmt.Errorf("box %s is still there, because its work could not be saved: %w\n"+
 				"Copy out what you need, then run `agentbox destroy %[1]s --discard`", box.Name, err)
 		}
 	}
 	remains.Branches, err = h.remove(ctx, box, false)
 	return remains, err
+}
+
+// Forget removes a box from the record without reaching its machine, for one whose engine is gone
+// for good. The commits that had landed are kept.
+func (h *Host) Forget(ctx context.Context, box store.Box) (remains Remains, err error) {
+	if h.probe(ctx, box) != Unreachable {
+		return remains, fmt.Errorf("the provider of box %s answers, so destroy it without --forget", box.Name)
+	}
+	if remains.Saved, err = saveLanded(ctx, box); err == nil {
+		remains.Branches, err = h.remove(ctx, box, true)
+	}
+	return remains, err
+}
+
+func saveLanded(ctx context.Context, box store.Box) ([]teleport.Saved, error) {
+	return saveEach(box, func(repo store.Repo) (teleport.Saved, error) { return teleport.SaveLanded(ctx, box, repo) })
 }
 
 func (h *Host) save(ctx context.Context, box store.Box, discard bool) ([]teleport.Saved, error) {
@@ -50,7 +68,7 @@ func (h *Host) save(ctx context.Context, box store.Box, discard bool) ([]telepor
 		return nil, err
 	}
 	if discard || state == provider.Missing {
-		return saveEach(box, func(repo store.Repo) (teleport.Saved, error) { return teleport.SaveLanded(ctx, box, repo) })
+		return saveLanded(ctx, box)
 	}
 
 	c, err := h.wake(ctx, box, p, state)

@@ -12,8 +12,6 @@ import (
 
 	"agentbox/internal/box"
 	"agentbox/internal/store"
-	"agentbox/internal/text"
-	"agentbox/provider"
 	"agentbox/schema"
 )
 
@@ -161,54 +159,6 @@ func (a *app) create(ctx context.Context, options createOptions) (_ *box.Connect
 }
 
 func (a *app) mayAsk(options createOptions) bool { return a.interactive() && !options.yes }
-
-// applySettings fills in what the flags leave open.
-func (a *app) applySettings(ctx context.Context, o *createOptions) error {
-	settings := o.Project.Settings
-	for _, notice := range slices.Compact(slices.Concat(o.Project.File.Notices, settings.Notices)) {
-		a.say("%s", notice)
-	}
-	if o.Provider == "" && settings.FromRepository("box.provider") && !slices.Contains(box.Providers(), settings.Provider) {
-		a.say("%s asks for the provider %s, which agentbox does not have.", schema.FileName, settings.Provider)
-		settings.Provider = ""
-	}
-	if o.TwinOf != nil {
-		settings.Provider = ""
-	}
-	o.Provider, o.Machine.Engine = cmp.Or(o.Provider, settings.Provider), o.Machine.Engine || settings.Docker
-	if o.Machine.Image == "" && settings.FromRepository("box.image") && o.Provider != "local" {
-		if err := a.confirmImage(ctx, *o, settings.Image); err != nil {
-			return err
-		}
-	}
-	// What the repository sets is only a suggestion.
-	spec := func(key string) *provider.Spec {
-		if settings.FromRepository(key) {
-			return &o.Suggested
-		}
-		return &o.Machine
-	}
-	spec("box.image").Image = cmp.Or(o.Machine.Image, settings.Image)
-	spec("box.memory").MemoryMiB = cmp.Or(o.Machine.MemoryMiB, settings.MemoryMiB)
-	spec("box.cpus").CPUs = cmp.Or(o.Machine.CPUs, settings.CPUs)
-	return nil
-}
-
-// confirmImage asks once before a repository chooses what its box runs.
-func (a *app) confirmImage(ctx context.Context, o createOptions, image string) error {
-	setting := "box.image=" + image
-	if slices.Contains(o.Project.Answers.Confirmed, setting) {
-		return nil
-	}
-	refusal := fmt.Errorf("%s asks for the image %s, which you have not agreed to\nPass --image with that name, or with another", schema.FileName, text.Line(image))
-	if !a.mayAsk(o) {
-		return refusal
-	}
-	if yes, err := a.confirm(ctx, fmt.Sprintf("%s asks for the image %s. Use it for this project?", schema.FileName, text.Line(image))); !yes {
-		return cmp.Or(err, refusal)
-	}
-	return a.host.Store.Remember(ctx, o.Project.Root, func(answers *store.Answers) { answers.Confirmed = append(answers.Confirmed, setting) })
-}
 
 func (a *app) announce(b store.Box) {
 	where := b.Provider

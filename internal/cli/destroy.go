@@ -10,13 +10,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"agentbox/internal/box"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
 	"agentbox/teleport"
 )
 
 type destroyOptions struct {
-	yes, discard bool
+	yes, discard, forget bool
 }
 
 func newDestroy(app *app) *cobra.Command {
@@ -34,6 +35,7 @@ repository, and remove the box. Files that git ignores are not saved.`,
 	}
 	cmd.Flags().BoolVarP(&options.yes, "yes", "y", false, "do not ask")
 	cmd.Flags().BoolVar(&options.discard, "discard", false, "give up whatever has not landed yet")
+	cmd.Flags().BoolVar(&options.forget, "forget", false, "the same for a box whose engine is gone, which keeps the machine")
 	return cmd
 }
 
@@ -67,7 +69,7 @@ func (a *app) destroy(ctx context.Context, b store.Box, options destroyOptions) 
 			return fmt.Errorf("there is no terminal to ask on: pass -y to destroy %s", b.Name)
 		}
 		question := fmt.Sprintf("Destroy box %s? Its work is saved first, except for ignored files.", b.Name)
-		if options.discard {
+		if options.discard || options.forget {
 			question = fmt.Sprintf("Destroy box %s, and lose its uncommitted work?", b.Name)
 		}
 		if yes, err := a.confirm(ctx, question); err != nil {
@@ -77,7 +79,13 @@ func (a *app) destroy(ctx context.Context, b store.Box, options destroyOptions) 
 			return nil
 		}
 	}
-	remains, err := a.host.Destroy(ctx, b, options.discard)
+	var remains box.Remains
+	var err error
+	if options.forget {
+		remains, err = a.host.Forget(ctx, b)
+	} else {
+		remains, err = a.host.Destroy(ctx, b, options.discard)
+	}
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"agentbox/internal/box"
+	"agentbox/internal/store"
+	"agentbox/internal/text"
+	"agentbox/provider"
+	"agentbox/schema"
+)
+
+// applySettings fills in what the flags leave open.
+func (a *app) applySettings(ctx context.Context, o *createOptions) error {
+	settings := o.Project.Settings
+	for _, notice := range slices.Compact(slices.Concat(o.Project.File.Notices, settings.Notices)) {
+		a.say("%s", notice)
+	}
+	if o.Provider == "" && settings.FromRepository("box.provider") && !slices.Contains(box.Providers(), settings.Provider) {
+		a.say("%s asks for the provider %s, which agentbox does not have.", schema.FileName, settings.Provider)
+		settings.Provider = ""
+	}
+	if o.TwinOf != nil {
+		settings.Provider = ""
+	} else if o.Provider == "" && settings.FromRepository("box.provider") && cmp.Or(settings.Provider, box.DefaultProvider) != box.DefaultProvider {
+		if err := a.confirmSetting(ctx, *o, "provider", settings.Provider); err != nil {
+			return err
+		}
+	}
+	o.Provider, o.Machine.Engine = cmp.Or(o.Provider, settings.Provider), o.Machine.Engine || settings.Docker
+	if o.Machine.Image == "" && settings.Image != "" && settings.FromRepository("box.image") && o.Provider != "local" {
+		if err := a.confirmSetting(ctx, *o, "image", settings.Image); err != nil {
+			return err
+		}
+	}
+	// What the repository sets is only a suggestion.
+	spec := func(key string) *provider.Spec {
+		if settings.FromRepository(key) {
+			return &o.Suggested
+		}
+		return &o.Machine
+	}
+	spec("box.image").Image = cmp.Or(o.Machine.Image, settings.Image)
+	spec("box.memory").MemoryMiB = cmp.Or(o.Machine.MemoryMiB, settings.MemoryMiB)
+	spec("box.cpus").CPUs = cmp.Or(o.Machine.CPUs, settings.CPUs)
+	return nil
+}
+
+// confirmSetting asks once before a repository chooses where its box runs, or what. The flag has the setting's name.
+func (a *app) confirmSetting(ctx context.Context, o createOptions, name, value string) error {
+	setting, request := "box."+name+"="+value, fmt.Sprintf("%s asks for the %s %s", schema.FileName, name, text.Line(value))
+	if slices.Contains(o.Project.Answers.Confirmed, setting) {
+		return nil
+	}
+	refusal := fmt.Errorf("%s, which you have not agreed to\nPass --%s with that name, or with another", request, name)
+	if !a.mayAsk(o) {
+		return refusal
+	}
+	if yes, err := a.confirm(ctx, request+". Use it for this project?"); !yes {
+		return cmp.Or(err, refusal)
+	}
+	return a.host.Store.Remember(ctx, o.Project.Root, func(answers *store.Answers) { answers.Confirmed = append(answers.Confirmed, setting) })
+}
