@@ -1,0 +1,133 @@
+package agent
+
+import (
+	"cmp"
+	_ "embed"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"agentbox/internal/guestapi"
+	"agentbox/internal/link"
+)
+
+var opencode = Agent{
+	Name:          "opencode",
+	Title:         "OpenCode",
+	APIs:          []API{anthropic, openAI},
+	Accepts:       opencodeAccepts,
+	Bring:         bringOpencode,
+	Configure:     configureOpencode,
+	Command:       opencodeCommand,
+	Headless:      opencodeHeadless,
+	Ask:           []string{"run", "--format", "json"},
+	Narrate:       narrateOpencode,
+	Conversations: opencodeConversations{},
+	Skill:         func() string { return opencodeFile("XDG_CONFIG_HOME", ".config", "skills/agentbox/SKILL.md") },
+	Invoke:        "/agentbox",
+}
+
+const (
+	// opencodeBoxConfig is the folder of its settings, in a box's home.
+	opencodeBoxConfig  = ".config/opencode/"
+	opencodePromptFile = opencodeBoxConfig + "agentbox-prompt.js"
+)
+
+//go:embed opencode_prompt.js
+var opencodePromptPlugin []byte
+
+func opencodeAccepts(kind Kind) bool {
+	return kind == anthropicKey || kind == anthropicToken || kind == openAIKey
+}
+
+// opencodeFile is a path in one of OpenCode's folders, which follow the XDG variables on macOS too.
+func opencodeFile(variable, inHome, name string) string {
+	return filepath.Join(cmp.Or(os.Getenv(variable), filepath.Join(os.Getenv("HOME"), inHome)), "opencode", name)
+}
+
+// configureOpencode writes config.json, the weakest of the settings files, so that the user's own
+// choice of model wins. Only providers with a credential are enabled: OpenCode would otherwise fall
+// back on a free service of its own.
+func configureOpencode(launch Launch) guestapi.Configuration {
+	providers, model := object{}, ""
+	if access, ok := launch.Access[openAI.Name]; ok {
+		providers[openAI.Name] = object{"options": object{"baseURL": access.BaseURL, "apiKey": access.Key}}
+		model = "openai/gpt-6-sol"
+	}
+	if access, ok := launch.Access[anthropic.Name]; ok {
+		option := "apiKey"
+		if access.Kind == anthropicToken {
+			option = "authToken"
+		}
+		providers[anthropic.Name] = object{"options": object{"baseURL": strings.TrimSuffix(access.BaseURL, "/") + "/v1", option: access.Key}}
+		model = "anthropic/claude-sonnet-5-5"
+	}
+	config := settings(opencodeBoxConfig+"config.json", object{
+		"autoupdate":        false,
+		"model":             model,
+		"provider":          providers,
+		"enabled_providers": slices.Sorted(maps.Keys(providers)),
+	})
+	config.Merge = false // A credential of an earlier start must not stay.
+	return guestapi.Configuration{Files: []guestapi.File{config, {Path: opencodePromptFile, Content: opencodePromptPlugin}}}
+}
+
+func opencodeHeadless(args []string) bool { return len(args) > 0 && args[0] == "run" }
+
+func opencodeCommand(launch Launch) []string {
+	command, args := []string{"opencode"}, launch.Args
+	if opencodeHeadless(args) {
+		command, args = append(command, "run"), args[1:]
+	}
+	if !launch.KeepPermissions {
+		command = append(command, "--auto")
+	}
+	id := launch.Conversation.ID
+	if id != "" {
+		command = append(command, "--session", id)
+	}
+	if launch.Conversation.PlanMode && !hasOption(args, "--agent") {
+		command = append(command, "--agent", "plan")
+	}
+	switch {
+	case launch.Prompt == "":
+		return append(command, args...)
+	case id == "":
+		return append(command, "--prompt="+launch.Prompt)
+	}
+	plugin := fmt.Sprintf(`OPENCODE_CONFIG_CONTENT={"plugin":["file://%s/%s"]}`, link.Home, opencodePromptFile)
+	return append([]string{"env", plugin, "AGENTBOX_CONVERSATION=" + id, "AGENTBOX_PROMPT=" + launch.Prompt}, command...)
+}
+
+func narrateOpencode(line []byte) string {
+	var event struct {
+		Type string
+		Part struct {
+			Text, Tool string
+			State      struct {
+				Input struct{ Command, FilePath string }
+			}
+		}
+		Error struct {
+			Name string
+			Data struct{ Message string }
+		}
+	}
+	if json.Unmarshal(line, &event) != nil {
+		return ""
+	}
+	switch event.Type {
+	case "text":
+		return event.Part.Text
+	case "tool_use":
+		step, _, _ := strings.Cut(event.Part.State.Input.Command+event.Part.State.Input.FilePath, "\n")
+		return strings.TrimSpace(event.Part.Tool + " " + step)
+	case "error":
+		return cmp.Or(event.Error.Data.Message, event.Error.Name)
+	}
+	return ""
+}

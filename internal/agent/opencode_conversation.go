@@ -1,0 +1,222 @@
+package agent
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"agentbox/internal/text"
+)
+
+const (
+	// opencodeMaxChildren is how many of a conversation's newest subagent sessions move with it. Each
+	// costs a start of OpenCode at both ends, and their answers are in the conversation anyway.
+	opencodeMaxChildren = 8
+	opencodeMaxListed   = 200
+	// opencodeMaxHome bounds a session that comes home: OpenCode's import holds all of it in memory.
+	opencodeMaxHome = 128 << 20
+	// opencodeMaxTodos keeps the statement that restores them within one argument.
+	opencodeMaxTodos = 48 << 10
+)
+
+const opencodeIDPattern = `(ses|msg|prt)_[0-9a-f]{12}[0-9A-Za-z]{14}`
+
+var (
+	opencodeID    = regexp.MustCompile(`^` + opencodeIDPattern + `$`)
+	opencodeAnyID = regexp.MustCompile(`\b` + opencodeIDPattern + `\b`)
+)
+
+// opencodeConversations leaves OpenCode's database to OpenCode. A parcel holds the export of the
+// conversation as 0.json, those of its subagents from 1.json on, and todos.json.
+type opencodeConversations struct{}
+
+func (opencodeConversations) Calling() (string, bool) { return "", os.Getenv("OPENCODE") == "1" }
+
+// List dates a conversation by its last part, which for the one that is calling is that very call.
+func (opencodeConversations) List(ctx context.Context, project string) (list []Conversation, err error) {
+	if !opencodeHasDatabase() {
+		return nil, nil
+	}
+	if resolved, err := filepath.EvalSymlinks(project); err == nil {
+		project = resolved
+	}
+	var rows []struct {
+		ID, Title, Agent string
+		Updated          int64
+	}
+	err = opencodeQuery(ctx, &rows, fmt.Sprintf(`
+		select id, title, agent, coalesce((select max(time_updated) from part where session_id = s.id), time_updated) as updated
+		from (select * from session where parent_id is null and time_archived is null and instr(directory || '/', %s) = 1
+			order by time_updated desc limit %d) s
+		order by updated desc`, sqlText(strings.TrimSuffix(project, "/")+"/"), opencodeMaxListed))
+	for _, row := range rows {
+		list = append(list, Conversation{ID: row.ID, Title: row.Title, Updated: time.UnixMilli(row.Updated), PlanMode: row.Agent == "plan"})
+	}
+	return list, err
+}
+
+func (opencodeConversations) Export(ctx context.Context, id, parcel string) error {
+	if !opencodeID.MatchString(id) || !opencodeHasDatabase() {
+		return ErrNoConversation
+	}
+	var sessions []struct{ ID, Todos string }
+	if err := opencodeQuery(ctx, &sessions, fmt.Sprintf(`
+		select id, (select json_group_array(json_array(content, status, priority, position)) from todo where session_id = s.id) as todos
+		from session s where %[1]s in (id, parent_id) order by id = %[1]s desc, time_updated desc limit %[2]d`,
+		sqlText(id), 1+opencodeMaxChildren)); err != nil {
+		return err
+	} else if len(sessions) == 0 || sessions[0].ID != id {
+		return ErrNoConversation
+	} else if len(sessions[0].Todos) > opencodeMaxTodos {
+		return fmt.Errorf("its todo list is over %s\nHave OpenCode shorten it", text.Bytes(opencodeMaxTodos))
+	}
+	exports, ctx := errgroup.WithContext(ctx)
+	exports.SetLimit(3)
+	for i, session := range sessions {
+		exports.Go(func() error {
+			file, err := os.Create(opencodeExport(parcel, i))
+			if err != nil {
+				return err
+			}
+			return errors.Join(runOpencode(ctx, parcel, file, "export", session.ID), file.Close())
+		})
+	}
+	return errors.Join(exports.Wait(), os.WriteFile(filepath.Join(parcel, "todos.json"), []byte(sessions[0].Todos), 0o600))
+}
+
+func opencodeExport(parcel string, i int) string {
+	return filepath.Join(parcel, fmt.Sprint(i, ".json"))
+}
+
+func (opencodeConversations) Import(ctx context.Context, parcel, dir string, fresh bool) (c Conversation, err error) {
+	files := []string{opencodeExport(parcel, 0)}
+	for i := 1; i <= opencodeMaxChildren; i++ {
+		if _, err := os.Stat(opencodeExport(parcel, i)); err == nil {
+			files = append(files, opencodeExport(parcel, i))
+		}
+	}
+	todos, err := readOpencodeFile(filepath.Join(parcel, "todos.json"), opencodeMaxTodos)
+	if err != nil {
+		return c, err
+	}
+	if fresh {
+		home := opencodeHomecoming{salt: rand.Text(), dir: dir}
+		for _, file := range files {
+			if err := home.rewrite(file); err != nil {
+				return c, err
+			}
+		}
+	}
+	if c, err = describeOpencodeExport(files[0]); err != nil {
+		return c, err
+	}
+	for _, file := range files {
+		if err := runOpencode(ctx, dir, nil, "import", file); err != nil {
+			return c, err
+		}
+	}
+	if string(todos) == "[]" {
+		return c, nil
+	}
+	// OpenCode's import has no place for todos.
+	return c, runOpencode(ctx, dir, nil, "db", fmt.Sprintf(`
+		insert or replace into todo (session_id, content, status, priority, position, time_created, time_updated)
+		select %s, value ->> 0, value ->> 1, value ->> 2, value ->> 3, %[2]d, %[2]d from json_each(%s)`,
+		sqlText(c.ID), time.Now().UnixMilli(), sqlText(string(todos))))
+}
+
+// ResumeOnHost has no use for the prompt, which OpenCode would ignore. Import has left a note instead.
+func (opencodeConversations) ResumeOnHost(c Conversation, _ string) []string {
+	if c.PlanMode {
+		return []string{"opencode", "--session", c.ID, "--agent", "plan"}
+	}
+	return []string{"opencode", "--session", c.ID}
+}
+
+// describeOpencodeExport reads only the head of an export.
+func describeOpencodeExport(name string) (Conversation, error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return Conversation{}, err
+	}
+	defer file.Close()
+	var info struct {
+		ID, Title, Agent string
+		Time             struct{ Updated int64 }
+	}
+	decoder := json.NewDecoder(file)
+	_, braceErr := decoder.Token()
+	_, keyErr := decoder.Token()
+	if err := cmp.Or(braceErr, keyErr, decoder.Decode(&info)); err != nil {
+		return Conversation{}, fmt.Errorf("read OpenCode's export: %w", err)
+	} else if !opencodeID.MatchString(info.ID) {
+		return Conversation{}, errors.New("the export does not start with a session of OpenCode's")
+	}
+	return Conversation{ID: info.ID, Title: info.Title, Updated: time.UnixMilli(info.Time.Updated), PlanMode: info.Agent == "plan"}, nil
+}
+
+func readOpencodeFile(name string, limit int64) ([]byte, error) {
+	if info, err := os.Stat(name); err == nil && info.Size() > limit {
+		return nil, fmt.Errorf("a part of the conversation is %s, and the limit is %s\nIt is still in the box: carry on there, or ask it for a summary",
+			text.Bytes(info.Size()), text.Bytes(limit))
+	}
+	return os.ReadFile(name)
+}
+
+// opencodeHasDatabase is asked first because OpenCode is slow to start, and makes files whenever it does.
+func opencodeHasDatabase() bool {
+	database := cmp.Or(os.Getenv("OPENCODE_DB"), "opencode.db")
+	if !filepath.IsAbs(database) {
+		database = opencodeFile("XDG_DATA_HOME", ".local/share", database)
+	}
+	_, missing := os.Stat(database)
+	_, notInstalled := exec.LookPath("opencode")
+	return missing == nil && notInstalled == nil
+}
+
+// sqlText is a string in SQL that needs no escaping.
+func sqlText(s string) string { return fmt.Sprintf("cast(x'%x' as text)", s) }
+
+func opencodeQuery(ctx context.Context, rows any, query string) error {
+	out, err := os.CreateTemp("", "agentbox-opencode")
+	if err != nil {
+		return err
+	}
+	defer out.Close()
+	if err := cmp.Or(os.Remove(out.Name()), runOpencode(ctx, "/", out, "db", "--format", "json", query)); err != nil {
+		return err
+	}
+	if err := json.NewDecoder(io.NewSectionReader(out, 0, opencodeMaxHome)).Decode(rows); err != nil {
+		return fmt.Errorf("read the answer of `opencode db`: %w", err)
+	}
+	return nil
+}
+
+// runOpencode runs a subcommand without plugins or the project's settings. Its output, if wanted,
+// goes to a file, because OpenCode exits without waiting for a pipe to drain.
+func runOpencode(ctx context.Context, dir string, out *os.File, args ...string) error {
+	var complaint bytes.Buffer
+	cmd := exec.CommandContext(ctx, "opencode", args...)
+	cmd.Dir, cmd.Stderr, cmd.WaitDelay = dir, &complaint, time.Second
+	cmd.Env = append(cmd.Environ(), "OPENCODE_PURE=1", "OPENCODE_DISABLE_PROJECT_CONFIG=1", "OPENCODE_DISABLE_MODELS_FETCH=1", "NO_COLOR=1")
+	if out != nil {
+		cmd.Stdout = out
+	}
+	if err := cmd.Run(); err != nil {
+		return fmt.Errorf("opencode %s: %w\n%.1000s", args[0], err, text.Block(strings.TrimSpace(complaint.String())))
+	}
+	return nil
+}

@@ -1,0 +1,132 @@
+package agent
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"time"
+)
+
+// opencodeHomecoming turns a box's exports into new sessions that can do nothing to the host by themselves.
+type opencodeHomecoming struct {
+	salt, dir string
+	// root is the conversation's new id. It is the first to be rewritten, and the rest become its children.
+	root string
+}
+
+type opencodeMessage struct {
+	Info  object   `json:"info"`
+	Parts []object `json:"parts"`
+}
+
+func (h *opencodeHomecoming) rewrite(file string) error {
+	content, err := readOpencodeFile(file, opencodeMaxHome)
+	if err != nil {
+		return err
+	}
+	var session struct {
+		Info     object            `json:"info"`
+		Messages []opencodeMessage `json:"messages"`
+	}
+	if err := json.Unmarshal(content, &session); err != nil {
+		return fmt.Errorf("read OpenCode's export: %w", err)
+	}
+	// Permission rules stay behind, with all else that is not known to be harmless.
+	known := []string{"id", "slug", "title", "version", "time", "agent", "model", "cost", "tokens", "revert"}
+	maps.DeleteFunc(session.Info, func(key string, _ any) bool { return !slices.Contains(known, key) })
+	if undone, ok := session.Info["revert"].(object); ok {
+		session.Info["revert"] = object{"messageID": undone["messageID"]}
+	}
+	if h.root == "" {
+		session.Messages = h.addNote(session.Messages)
+	}
+	if err := h.renew(session.Info); err != nil {
+		return err
+	}
+	if id := session.Info["id"]; h.root == "" {
+		h.root = fmt.Sprint(id)
+	} else {
+		session.Info["parentID"] = h.root
+	}
+	for i := range session.Messages {
+		if err := h.renewMessage(&session.Messages[i], session.Info["id"]); err != nil {
+			return err
+		}
+	}
+	if content, err = json.Marshal(session); err != nil {
+		return err
+	}
+	return os.WriteFile(file, content, 0o600)
+}
+
+func (h *opencodeHomecoming) renewMessage(message *opencodeMessage, sessionID any) error {
+	if err := h.renew(message.Info); err != nil {
+		return err
+	}
+	message.Info["sessionID"] = sessionID
+	delete(message.Info, "system")
+	delete(message.Info, "tools")
+	// A subtask would run, undoing a patch changes the files that it names, and a URL is fetched.
+	message.Parts = slices.DeleteFunc(message.Parts, func(part object) bool {
+		url, linked := part["url"].(string)
+		return part["type"] == "subtask" || part["type"] == "patch" || linked && !strings.HasPrefix(url, "data:")
+	})
+	for _, part := range message.Parts {
+		if err := h.renew(part); err != nil {
+			return err
+		}
+		part["sessionID"], part["messageID"] = sessionID, message.Info["id"]
+	}
+	return nil
+}
+
+// renew gives a record a new id, and makes those that it refers to follow.
+func (h *opencodeHomecoming) renew(record object) error {
+	if id, _ := record["id"].(string); !opencodeID.MatchString(id) {
+		return fmt.Errorf("the export has %.40q where an id of OpenCode's belongs", id)
+	}
+	h.rename(record)
+	return nil
+}
+
+// rename keeps the start of each id, which is a time that OpenCode sorts by. What was said stays as it was.
+func (h *opencodeHomecoming) rename(value any) any {
+	switch value := value.(type) {
+	case string:
+		return opencodeAnyID.ReplaceAllStringFunc(value, func(id string) string {
+			return fmt.Sprintf("%.16s%.7x", id, sha256.Sum256([]byte(h.salt+id)))
+		})
+	case []any:
+		for i := range value {
+			value[i] = h.rename(value[i])
+		}
+	case object:
+		for key := range value {
+			if key != "text" {
+				value[key] = h.rename(value[key])
+			}
+		}
+	}
+	return value
+}
+
+// addNote tells the agent where it now is, in a message that it reads along with the user's next one.
+func (h *opencodeHomecoming) addNote(messages []opencodeMessage) []opencodeMessage {
+	for _, last := range slices.Backward(messages) {
+		if last.Info["role"] != "user" {
+			continue
+		}
+		now := time.Now().UnixMilli()
+		id := fmt.Sprintf("_%012x%014d", now<<12&(1<<48-1), 0)
+		return append(messages, opencodeMessage{
+			Info: object{"id": "msg" + id, "role": "user", "time": object{"created": now}, "agent": last.Info["agent"], "model": last.Info["model"]},
+			Parts: []object{{"id": "prt" + id, "type": "text", "synthetic": true, "text": "You have left the box, and are on my machine, in " + h.dir +
+				". The box's commits are on its own branch, and its changes may not be in these files yet."}},
+		})
+	}
+	return messages
+}

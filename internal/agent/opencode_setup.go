@@ -1,0 +1,204 @@
+package agent
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tailscale/hujson"
+
+	"agentbox/internal/guestapi"
+)
+
+func bringOpencode(s *Setup) {
+	dir := opencodeFile("XDG_CONFIG_HOME", ".config", "")
+	instructions := filepath.Join(dir, "AGENTS.md")
+	if _, err := os.Stat(instructions); err != nil {
+		// OpenCode itself falls back on this one.
+		instructions = filepath.Join(s.Home, ".claude/CLAUDE.md")
+	}
+	s.Instructions(instructions, opencodeBoxConfig+"AGENTS.md")
+	s.Files = append(s.Files, settings(opencodeBoxConfig+"opencode.json", opencodeSettings(s, readOpencodeSettings(s, dir))))
+	bringOpencodePlugins(s, dir)
+	for _, name := range []string{"skills", "skill", "commands", "command", "agents", "agent"} {
+		s.Copy(filepath.Join(dir, name), opencodeBoxConfig+name)
+	}
+	for _, skills := range []string{".claude/skills", ".agents/skills"} {
+		s.Copy(filepath.Join(s.Home, skills), skills)
+	}
+}
+
+var (
+	// moduleImport finds the modules that a script loads. Group 1 is set where it takes only types.
+	moduleImport  = regexp.MustCompile(`(?:\bimport\s+(type\s)?[^"';]*?|\bfrom\s*|\b(?:import|require)\s*\(\s*)["']([^"']+)["']`)
+	builtInModule = regexp.MustCompile(`^(\.|node:|bun(:|$)|(fs|path|os|url|util|crypto|child_process|https?|net|events|stream)(/|$))`)
+)
+
+// bringOpencodePlugins also brings custom tools. With either, OpenCode shows nothing until it has
+// installed their packages, which takes it over a minute to give up on in a box with no network.
+// So unless they load a package, it is told that all is installed.
+func bringOpencodePlugins(s *Setup, dir string) {
+	first := len(s.Files)
+	for _, name := range []string{"plugins", "plugin", "tools", "tool"} {
+		s.Copy(filepath.Join(dir, name), opencodeBoxConfig+name)
+	}
+	for _, file := range s.Files[first:] {
+		for _, match := range moduleImport.FindAllSubmatch(file.Content, -1) {
+			if match[1] == nil && !builtInModule.Match(match[2]) {
+				s.Copy(filepath.Join(dir, "package.json"), opencodeBoxConfig+"package.json")
+				return
+			}
+		}
+	}
+	s.Files = append(s.Files,
+		guestapi.File{Path: opencodeBoxConfig + "node_modules/.keep"},
+		settings(opencodeBoxConfig+"package-lock.json", object{"packages": object{"": object{"dependencies": object{"@opencode-ai/plugin": "*"}}}}))
+}
+
+// readOpencodeSettings lays the user's files over the model that they last picked on screen.
+func readOpencodeSettings(s *Setup, dir string) object {
+	all := object{}
+	var picked struct {
+		Recent []struct{ ProviderID, ModelID string }
+	}
+	if readJSONC(s, opencodeFile("XDG_STATE_HOME", ".local/state", "model.json"), &picked); len(picked.Recent) > 0 {
+		all["model"] = picked.Recent[0].ProviderID + "/" + picked.Recent[0].ModelID
+	}
+	for _, name := range []string{"config.json", "opencode.json", "opencode.jsonc"} {
+		var keys object
+		readJSONC(s, filepath.Join(dir, name), &keys)
+		overlayKeys(all, keys)
+	}
+	return all
+}
+
+// readJSONC reads JSON that may have comments and trailing commas. A broken file is dropped.
+func readJSONC(s *Setup, file string, value any) {
+	content := s.Read(file)
+	if len(content) == 0 {
+		return
+	}
+	// The parser's own error is not passed on, since it quotes the file, which may hold keys.
+	if content, err := hujson.Standardize(append(content, '\n')); err != nil || json.Unmarshal(content, value) != nil {
+		s.Drop(file, "it is not a valid JSON object")
+	}
+}
+
+func overlayKeys(base, added object) {
+	for key, value := range added {
+		inner, isObject := value.(object)
+		if existing, wasObject := base[key].(object); isObject && wasObject {
+			overlayKeys(existing, inner)
+		} else {
+			base[key] = value
+		}
+	}
+}
+
+// opencodeSettings keeps what of the user's settings is known to be safe, and to work in a box.
+func opencodeSettings(s *Setup, all object) object {
+	delete(all, "$schema")
+	delete(all, "autoupdate")
+	kept := object{}
+	for _, key := range []string{"agent", "command", "mcp"} {
+		entries, _ := all[key].(object)
+		for _, name := range slices.Sorted(maps.Keys(entries)) {
+			entry, _ := entries[name].(object)
+			if key == "mcp" && !opencodeServerPortable(s, name, entry) || key != "mcp" && !trimOpencodeEntry(s, key, name, entry) {
+				delete(entries, name)
+			}
+		}
+		if delete(all, key); len(entries) > 0 {
+			kept[key] = entries
+		}
+	}
+	for _, key := range []string{"plugin", "instructions"} {
+		list, _ := all[key].([]any)
+		list = slices.DeleteFunc(list, func(item any) bool { return !opencodeItemPortable(s, key, item) })
+		if delete(all, key); len(list) > 0 {
+			kept[key] = list
+		}
+	}
+	keepOpencodeKeys(s, "OpenCode's setting ", all, "model", "small_model", "default_agent", "permission", "tools", "compaction", "username")
+	maps.Copy(kept, all)
+	return kept
+}
+
+// trimOpencodeEntry cuts an agent or a command down to its known keys, and reports whether it is
+// still whole. OpenCode passes any other key to the provider as an option.
+func trimOpencodeEntry(s *Setup, kind, name string, entry object) bool {
+	keepOpencodeKeys(s, fmt.Sprintf("OpenCode's setting %s.%s.", kind, name), entry, "description", "model", "variant", "prompt", "template",
+		"agent", "subtask", "mode", "hidden", "disable", "color", "steps", "temperature", "top_p", "tools", "permission")
+	return entry != nil && (kind == "agent" || entry["template"] != nil)
+}
+
+func keepOpencodeKeys(s *Setup, prefix string, keys object, allowed ...string) {
+	for _, key := range slices.Sorted(maps.Keys(keys)) {
+		switch value := fmt.Sprint(keys[key]); {
+		case !slices.Contains(allowed, key):
+			s.Drop(prefix+key, "it is not among those that go into a box")
+		case opencodeReference.MatchString(value):
+			s.Drop(prefix+key, "it reads a file or a variable of the host")
+		case strings.HasSuffix(key, "model") && !opencodeReaches(value):
+			s.Drop(prefix+key, "the box has no credential for the provider of "+value)
+		default:
+			continue
+		}
+		delete(keys, key)
+	}
+}
+
+// opencodeReference is filled in as the settings load. A missing file stops OpenCode from starting.
+var opencodeReference = regexp.MustCompile(`\{(file|env):`)
+
+func opencodeReaches(model string) bool {
+	return slices.ContainsFunc([]API{anthropic, openAI}, func(api API) bool {
+		return strings.HasPrefix(model, api.Name+"/") && api.usable(os.Getenv, opencodeAccepts)
+	})
+}
+
+// opencodeItemPortable judges an entry of the list of plugins, or of instructions.
+func opencodeItemPortable(s *Setup, list string, item any) bool {
+	name, plain := item.(string)
+	what := strings.TrimSpace("OpenCode's " + list + " " + strings.Split(name[strings.LastIndex(name, "/")+1:], "?")[0])
+	switch {
+	case !plain:
+		s.Drop("An entry of "+what, "its options may hold a secret")
+	case opencodeReference.MatchString(name), filepath.IsAbs(name), strings.HasPrefix(name, "file:"), list == "plugin" && strings.HasPrefix(name, "."):
+		s.Drop(what, "it names a path that only the host has")
+	default:
+		return s.Portable(what, Server{Command: []string{name}})
+	}
+	return false
+}
+
+func opencodeServerPortable(s *Setup, name string, entry object) bool {
+	what := "OpenCode's MCP server " + name
+	server := Server{Values: map[string]string{}}
+	server.URL, _ = entry["url"].(string)
+	command, _ := entry["command"].([]any)
+	for _, word := range command {
+		server.Command = append(server.Command, fmt.Sprint(word))
+	}
+	for key, value := range entry {
+		if values, isObject := value.(object); isObject {
+			for variable, value := range values {
+				server.Values[variable] = fmt.Sprint(value)
+			}
+		} else if key != "url" && key != "command" && key != "oauth" {
+			server.Values[key] = fmt.Sprint(value)
+		}
+	}
+	if !s.Portable(what, server) {
+		return false
+	} else if opencodeReference.MatchString(fmt.Sprint(entry)) {
+		s.Drop(what, "it reads a file or a variable of the host")
+		return false
+	}
+	return entry != nil
+}
