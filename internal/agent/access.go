@@ -92,3 +92,12 @@ func (a API) variables(access Access) map[string]string {
 	}
 	return env
 }
+
+// WithoutLogins is the agent as if the host had no stored logins, and only its environment.
+func (a Agent) WithoutLogins() Agent {
+	a.APIs = slices.Clone(a.APIs)
+	for i := range a.APIs {
+		a.APIs[i].stores = nil
+	}
+	return a
+}

@@ -117,3 +117,9 @@ func (u Upstream) Authorize(header http.Header) {
 		header.Set(betaHeader, strings.Join(betas, ","))
 	}
 }
+
+// usable reports whether the host has a working credential of a kind that is accepted.
+func (a API) usable(getenv func(string) string, accepts func(Kind) bool) bool {
+	_, err := a.Upstream(getenv, accepts)
+	return err == nil
+}

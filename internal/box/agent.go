@@ -142,6 +142,9 @@ func (c *Connection) Session(ctx context.Context) (string, error) {
 	if run.Agent, err = c.host.FindAgent(c.Box.Project, last.Name); err != nil {
 		return "", err
 	}
+	if last.DirectModel {
+		run.Agent = run.Agent.WithoutLogins() // A stored login must not replace the key in the box.
+	}
 	if err := c.Resume(ctx, &run); err != nil {
 		return "", err
 	}
