@@ -50,6 +50,17 @@ func (u claudeUser) awaitTurns(texts ...string) (found mockmodel.Request) {
 	return found
 }
 
+// awaitRecorded waits until the transcript in a box holds the text.
+func (u claudeUser) awaitRecorded(box, text string) {
+	u.t.Helper()
+	rig.Eventually(u.t, func() error {
+		if result := u.Box(box).TrySh("grep -qF '" + text + "' ~/.claude/projects/-workspace/*.jsonl"); result.Code != 0 {
+			return fmt.Errorf("the transcript lacks %q: %v", text, result)
+		}
+		return nil
+	})
+}
+
 func TestClaudeForksItselfAndComesBack(t *testing.T) {
 	t.Parallel()
 	u := newClaudeUser(t, "my.app 日本語 🙂")
@@ -64,18 +75,8 @@ func TestClaudeForksItselfAndComesBack(t *testing.T) {
 	before := u.app.Sh(hostTranscript)
 	u.awaitTurns("agentbox attach copy")
 	u.awaitTurns("quince", "Noted on the host.", "you are now in the box copy", "working-in-/workspace")
-	rig.Eventually(t, func() error {
-		if u.Box("copy").TrySh("grep -q 'Answered in the box' ~/.claude/projects/-workspace/*.jsonl").Code != 0 {
-			return fmt.Errorf("the copy has not finished its turn")
-		}
-		return nil
-	})
-
-	u.app.Agentbox("stop", "copy")
-	u.app.Agentbox("start", "copy")
-	term := u.app.Terminal("agentbox", "attach", "copy")
-	term.Await("Answered in the box.")
-	term.Await("bypass permissions on")
+	u.awaitRecorded("copy", "Answered in the box.")
+	u.app.Terminal("agentbox", "attach", "copy").Await("bypass permissions on")
 
 	resume := u.app.Agentbox("fork", "--back", "copy")
 	if strings.Contains(resume, claudeSession) {
@@ -98,15 +99,22 @@ func TestClaudeForksItselfAndComesBack(t *testing.T) {
 	}
 }
 
-func TestClaudeForkStaysInPlanMode(t *testing.T) {
+func TestClaudeForkStaysInPlanModeOverARestart(t *testing.T) {
 	t.Parallel()
 	u := newClaudeUser(t, "app")
 	u.onHost(u.app, "claude", "--permission-mode", "plan", "-p", "Plan it. @@say Planning.")
 	u.app.Sh(`mkdir -p ~/.claude/plans; slug=$(grep -hom1 '"slug":"[^"]*' ~/.claude/projects/*/*.jsonl | cut -d'"' -f4); echo 'Step one' >~/.claude/plans/$slug.md`)
 
+	u.model.On(`The fork succeeded`, "say Still planning.")
 	u.app.Agentbox("fork", "local", "-y", "-n", "plan")
 	u.awaitTurns("Planning.", "The fork succeeded")
-	u.app.Terminal("agentbox", "attach", "plan").Await("plan mode on")
+	u.awaitRecorded("plan", "Still planning.")
+
+	u.app.Agentbox("stop", "plan")
+	u.app.Agentbox("start", "plan")
+	term := u.app.Terminal("agentbox", "attach", "plan")
+	term.Await("Still planning.")
+	term.Await("plan mode on")
 	u.Box("plan").Sh(`sed -i 's/Step one/Step two/' ~/.claude/plans/*.md`)
 
 	if resume := u.app.Agentbox("fork", "--back", "plan"); !strings.Contains(resume, "--permission-mode plan") {
@@ -127,12 +135,13 @@ func TestClaudeContinuesInABox(t *testing.T) {
 		t.Fatalf("boxes were made for no conversation: %v", boxes)
 	}
 
-	u.onHost(u.app, "claude", "--session-id", claudeSession, "-p", "@@say The older one.")
+	u.app.Write(".claude/settings.json", `{"env": {"CLAUDE_CODE_ENABLE_TODO_TOOLS": "1"}}`)
+	u.onHost(u.app, "claude", "--session-id", claudeSession, "-p", `@@tool TaskCreate {"subject": "Feed the cat", "description": "Soon"} @@say The older one.`)
 	u.onHost(u.app.Sub("src"), "claude", "-p", "@@say The newer one.")
 	u.app.Agentbox("claude", "-c", "-y", "-n", "latest", "--provider", "local", "--", "-p", "@@say Continued.")
 	u.awaitTurns("The newer one.", "Continued.")
-	u.app.Agentbox("claude", "--resume", claudeSession[:8], "-y", "-n", "named", "--provider", "local", "--", "-p", "@@say Resumed.")
-	u.awaitTurns("The older one.", "Resumed.")
+	u.app.Agentbox("claude", "--resume", claudeSession[:8], "-y", "-n", "named", "--provider", "local", "--", "-p", "@@tool TaskList {} @@say Resumed.")
+	u.awaitTurns("The older one.", "Resumed.", "[pending] Feed the cat")
 
 	u.app.Agentbox("fork", "--back", "named")
 	if beside := u.app.Sh(`ls "$(dirname "$CLAUDE_CONFIG_DIR"/projects/*/` + claudeSession + `.jsonl)" | grep -c jsonl`); beside != "2" {

@@ -92,10 +92,14 @@ func claudeSettings(s *Setup, user object) object {
 	return kept
 }
 
-// claudePermissions keeps what the user forbids. What they allow often quotes whole commands, tokens and all.
+// claudePermissions keeps the user's rules. One that allows may quote a whole command, token and all.
 func claudePermissions(s *Setup, permissions object) object {
 	kept := object{}
-	for _, list := range []string{"allow", "deny"} {
+	for _, list := range slices.Sorted(maps.Keys(permissions)) {
+		if list != "allow" && list != "deny" {
+			s.Drop("Claude Code's setting permissions."+list, "a box has its own folders and its own permission mode")
+			continue
+		}
 		rules := slices.DeleteFunc(asClaudeList(permissions[list]), func(value any) bool {
 			rule, _ := value.(string)
 			return list == "allow" && s.whyNot(Server{Command: []string{rule}}) != ""
