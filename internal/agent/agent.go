@@ -94,7 +94,7 @@ type Conversations interface {
 var ErrNoConversation = errors.New("no such conversation")
 
 // All lists the agents that agentbox knows by itself.
-var All = []Agent{claude}
+var All = []Agent{claude, codex, opencode}
 
 // Find returns the one of that name.
 func Find(name string) (Agent, error) {

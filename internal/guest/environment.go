@@ -15,6 +15,7 @@ import (
 	"sync"
 
 	"github.com/google/renameio/v2"
+	"github.com/pelletier/go-toml/v2"
 
 	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
@@ -89,6 +90,8 @@ func writeHomeFile(file guestapi.File) error {
 		return errors.Join(replaceFile(path, file.Content), os.Chmod(path, 0o700))
 	} else if !file.Merge {
 		return replaceFile(path, file.Content)
+	} else if filepath.Ext(path) == ".toml" {
+		return mergeTOML(path, file.Content)
 	}
 	existing, added := map[string]any{}, map[string]any{}
 	if err := errors.Join(readJSON(path, &existing), decodeJSON(file.Content, &added)); err != nil {
@@ -99,6 +102,22 @@ func writeHomeFile(file guestapi.File) error {
 		return err
 	}
 	return replaceFile(path, append(merged, '\n'))
+}
+
+func mergeTOML(path string, content []byte) error {
+	present, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	existing, added := map[string]any{}, map[string]any{}
+	if err := errors.Join(toml.Unmarshal(bytes.TrimPrefix(present, []byte("\ufeff")), &existing), toml.Unmarshal(content, &added)); err != nil {
+		return err
+	}
+	merged, err := toml.Marshal(merge(existing, added))
+	if err != nil {
+		return err
+	}
+	return replaceFile(path, merged)
 }
 
 // merge lays the keys of added over those of base, at every depth.

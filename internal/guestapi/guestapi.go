@@ -37,7 +37,7 @@ type File struct {
 	Path       string `json:"path"`
 	Content    []byte `json:"content"`
 	Executable bool   `json:"executable,omitempty"`
-	// Merge marks Content as a JSON object whose keys are laid over those already in the file.
+	// Merge marks Content as a JSON object, or TOML for a .toml file, whose keys are laid over those already in the file.
 	Merge bool `json:"merge,omitempty"`
 }
 

@@ -1,0 +1,145 @@
+package e2e
+
+import (
+	"encoding/base64"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"agentbox/internal/rig"
+	"agentbox/internal/rig/mockmodel"
+)
+
+func TestCodexHeadless(t *testing.T) {
+	t.Parallel()
+	rig.OnProviders(t, func(t *testing.T, w *rig.World) {
+		w.InstallAgents()
+		model, app, token := w.ServeModel(), w.Project("app"), rig.MadeUp("token")
+		w.Home.Write(".codex/AGENTS.md", "Always rhyme.")
+		w.Home.Write(".agents/skills/sonnet/SKILL.md", "---\nname: sonnet\ndescription: Writes fourteen lines\n---\n")
+		w.Home.Write(".codex/hooks.json", `{"hooks":{"Stop":[{"hooks":[{"type":"command","command":"touch hooked"}]}]}}`)
+		w.Home.Write(".codex/config.toml", "\ufeffmodel_reasoning_effort = 'high'\r\n[mcp_servers.paid]\r\ncommand = 'paid'\r\nenv.API_TOKEN = '"+token+"'\r\n")
+
+		result := app.Sub("src").TryAgentbox("codex", "-y", "-n", "work", "--provider", w.Provider, "--", "exec",
+			"@@sh pwd >where; git add where; git commit -m 'Say where' @@say It is committed.")
+		if result.OK() != "It is committed." || !strings.Contains(result.Stderr, "MCP server paid") {
+			t.Errorf("want the answer, and the dropped server named, but %v", result)
+		}
+		if where := app.Sh("git show agentbox/work:src/where"); where != "/workspace/src" {
+			t.Errorf("it worked in %s", where)
+		}
+		request := model.Requests()[0]
+		if got := request.Header.Get("Authorization"); got != "Bearer "+model.Key {
+			t.Errorf("the model was called with %q", got)
+		}
+		for _, want := range []string{"Always rhyme.", "You are in an agentbox", "sonnet/SKILL.md", `"effort":"high"`} {
+			if !strings.Contains(string(request.Body), want) {
+				t.Errorf("the model was not sent %s", want)
+			}
+		}
+		w.Box("work").Sh("test -f src/hooked")
+		expectNowhere(t, w.Box("work"), model.Key, token)
+	})
+}
+
+func TestCodexOpensAtItsPromptAndResumesOnASubscription(t *testing.T) {
+	t.Parallel()
+	w := rig.NewWorldOn(t, "local")
+	w.InstallAgents()
+	model, app := w.ServeModel(), w.Project("app")
+	token := "e30." + base64.RawURLEncoding.EncodeToString([]byte(`{"exp":4102444800}`)) + "." + rig.MadeUp("token")
+	w.Home.Write(".codex/auth.json", `{"auth_mode":"chatgpt","tokens":{"access_token":"`+token+`","account_id":"mine"}}`)
+	w.Setenv("OPENAI_API_KEY", "")
+	w.Setenv("OPENAI_BASE_URL", "")
+	w.Setenv("AGENTBOX_CHATGPT_BASE_URL", model.URL)
+
+	term := app.Sub("src").Terminal(w.Binary(), "codex", "-y", "-n", "talk", "--provider", w.Provider)
+	sayToCodex(term, "Remember the walrus @@say Noted")
+	term.Await("• Noted")
+	term.Press("BTab")
+	term.Await("Plan mode (")
+
+	app.Agentbox("fork", "--box", "talk", "-n", "twin", "-y", "--provider", w.Provider)
+	request := awaitCodexRequest(t, model, "Remember the walrus", "you are now in the box twin")
+	if request.Header.Get("Authorization") != "Bearer "+token || request.Header.Get("Chatgpt-Account-Id") != "mine" {
+		t.Errorf("the model was called with %v", request.Header)
+	}
+	app.Terminal(w.Binary(), "attach", "twin").Await("Plan mode (")
+
+	app.Agentbox("stop", "talk")
+	app.Agentbox("start", "talk")
+	sayToCodex(app.Terminal(w.Binary(), "attach", "talk"), "And the carpenter")
+	awaitCodexRequest(t, model, "Remember the walrus", "And the carpenter")
+	expectNowhere(t, w.Box("talk"), token)
+}
+
+func TestCodexForksItselfAndComesBack(t *testing.T) {
+	t.Parallel()
+	w := rig.NewWorldOn(t, "local")
+	w.InstallAgents()
+	model, app := w.ServeModel(), w.Project("my app.é")
+	w.Setenv("CODEX_HOME", w.Home.Join("elsewhere"))
+	w.Home.Write("elsewhere/config.toml", fmt.Sprintf(`model_provider = "mine"
+check_for_update_on_startup = false
+features.daemon_auto_start = false
+model_providers.mine = {name = "mine", base_url = "%s/home/v1", env_key = "OPENAI_API_KEY"}
+projects.%q.trust_level = "trusted"
+`, model.URL, app.Path))
+	w.Home.Write(".profile", "PATH="+w.Getenv("PATH")) // Codex runs commands in a login shell.
+	model.On("The fork succeeded", "sh git commit --allow-empty -m \"Made in $PWD\"", "say Done in the box")
+	app.Create("first") // It starts the relay, which must be able to reach the model.
+
+	onHost := func(args ...string) {
+		argv := w.Offline(model, append([]string{"codex", "exec", "--dangerously-bypass-approvals-and-sandbox"}, args...)...)
+		app.Run(argv[0], argv[1:]...)
+	}
+	onHost("Remember the walrus @@say Noted")
+	parent := w.Home.Sh(`cat elsewhere/sessions/*/*/*/* | grep -om1 '"id":"[^"]*' | head -1 | cut -c7-`)
+	onHost("fork", parent, "Move over @@sh agentbox fork local -n copy @@say Forked")
+	if !model.Heard(mockmodel.Result, "agentbox attach copy") {
+		turns := awaitCodexRequest(t, model, "Move over", "exit_code").Turns
+		t.Fatalf("the agent was not told how to attach: %v", turns[len(turns)-1])
+	}
+	if request := awaitCodexRequest(t, model, "Remember the walrus", "Move over", "The fork succeeded"); request.Path != "/v1/responses" {
+		t.Errorf("the copy called %s, and not the gateway", request.Path)
+	}
+	app.Terminal(w.Binary(), "attach", "copy").Await("• Done in the box")
+
+	w.Home.Sh("sha256sum elsewhere/sessions/*/*/*/* >before")
+	resume := app.Agentbox("fork", "--back", "copy")
+	if subject := app.Sh("git log -1 --format=%s agentbox/copy"); subject != "Made in /workspace" {
+		t.Errorf("the box's branch ends in %q", subject)
+	}
+	term := app.Terminal(w.Offline(model, "bash", "-c", resume)...)
+	term.Await("• Done in the box")
+	if request := awaitCodexRequest(t, model, "Remember the walrus", "Done in the box", "You have left the box"); request.Path != "/home/v1/responses" {
+		t.Errorf("at home it called %s, and not the host's provider", request.Path)
+	}
+	w.Home.Sh("sha256sum -c before")
+	if turn := w.Home.Sh(`grep '"type":"turn_context"' "$(ls -t elsewhere/sessions/*/*/*/* | head -1)"`); strings.Contains(turn, "danger-full-access") || !strings.Contains(turn, app.Path) {
+		t.Errorf("at home it should work in the project, in a sandbox: %s", turn)
+	}
+}
+
+func sayToCodex(term *rig.Terminal, prompt string) {
+	term.Await("Ask Codex to do anything")
+	term.Await("/workspace/src")
+	term.Paste(prompt)
+	term.Press("Enter")
+}
+
+// awaitCodexRequest returns the first request to the model that has all the texts among its turns.
+func awaitCodexRequest(t *testing.T, model *rig.Model, texts ...string) (found mockmodel.Request) {
+	t.Helper()
+	rig.Eventually(t, func() error {
+		for _, found = range model.Requests() {
+			heard := fmt.Sprint(found.Turns)
+			if !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(heard, text) }) {
+				return nil
+			}
+		}
+		return fmt.Errorf("no request had all of %q", texts)
+	})
+	return found
+}

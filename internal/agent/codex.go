@@ -1,0 +1,144 @@
+package agent
+
+import (
+	"cmp"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"agentbox/internal/guestapi"
+	"agentbox/internal/link"
+)
+
+var codex = Agent{
+	Name:          "codex",
+	Title:         "Codex",
+	APIs:          []API{openAI},
+	Bring:         bringCodex,
+	Configure:     configureCodex,
+	Command:       codexCommand,
+	Headless:      func(args []string) bool { return hasOption(args, "exec", "e", "review") },
+	Ask:           []string{"exec", "--json"},
+	Narrate:       narrateCodex,
+	Conversations: codexConversations{},
+	Skill:         func() string { return filepath.Join(os.Getenv("HOME"), ".agents/skills/agentbox/SKILL.md") },
+	Invoke:        "$agentbox",
+}
+
+const (
+	codexProvider = "agentbox"
+	// codexKeyVariable is Codex's alone, so that the project's own use of OPENAI_API_KEY is not disturbed.
+	codexKeyVariable = "AGENTBOX_CODEX_KEY"
+)
+
+func codexFolder(home string) string {
+	return cmp.Or(os.Getenv("CODEX_HOME"), filepath.Join(home, ".codex"))
+}
+
+// tomlSettings is a TOML file whose other keys are left as they are.
+func tomlSettings(path string, keys object) guestapi.File {
+	content, err := toml.Marshal(keys)
+	if err != nil {
+		panic(err) // The keys are literals of this package, or were read as TOML.
+	}
+	return guestapi.File{Path: path, Content: content, Merge: true}
+}
+
+// configureCodex gives Codex a key even where the gateway has a ChatGPT login. With a placeholder
+// for a login, it would ask ChatGPT about the account as it opens, and quit for want of an answer.
+func configureCodex(launch Launch) guestapi.Configuration {
+	access, trusted := launch.Access[openAI.Name], object{"trust_level": "trusted"}
+	config := object{
+		"model_provider": codexProvider,
+		"model_providers": object{codexProvider: object{
+			"name":     codexProvider,
+			"base_url": access.BaseURL,
+			"env_key":  codexKeyVariable,
+			"wire_api": "responses",
+		}},
+		"check_for_update_on_startup": false,
+		// The daemon copies 400 MB into the home folder.
+		"features": object{"daemon_auto_start": false},
+		"projects": object{link.Workspace: trusted, launch.Dir: trusted},
+	}
+	return guestapi.Configuration{
+		Env:   map[string]string{codexKeyVariable: access.Key},
+		Files: []guestapi.File{tomlSettings(".codex/config.toml", config)},
+	}
+}
+
+func codexCommand(launch Launch) []string {
+	command, args, id := []string{"codex"}, launch.Args, launch.Conversation.ID
+	// Codex refuses an option that is given twice.
+	add := func(option ...string) {
+		if !hasOption(launch.Args, option[0]) {
+			command = append(command, option...)
+		}
+	}
+	add("--no-daemon")
+	exec := slices.IndexFunc(args, func(arg string) bool { return arg == "exec" || arg == "e" })
+	if exec >= 0 {
+		command, args = append(command, args[:exec+1]...), args[exec+1:]
+		add("--skip-git-repo-check")
+	}
+	// A fork takes this machine's provider and permissions, where resuming keeps the recorded ones.
+	// It also leaves plan mode, so for that Import has made a conversation to resume.
+	verb := "resume"
+	if launch.Moved && !launch.Conversation.PlanMode {
+		verb = "fork"
+	}
+	switch {
+	case slices.ContainsFunc(launch.Args, setsCodexPermissions):
+	case !launch.KeepPermissions:
+		add("--dangerously-bypass-approvals-and-sandbox")
+		add("--dangerously-bypass-hook-trust")
+	case id != "" && verb == "resume":
+		if add("--sandbox", "workspace-write"); exec < 0 {
+			add("--ask-for-approval", "on-request")
+		}
+	}
+	if id != "" {
+		command = append(command, "--cd", launch.Dir, verb, id)
+	}
+	if launch.Prompt != "" {
+		return append(command, "--", launch.Prompt)
+	}
+	return append(command, args...)
+}
+
+func setsCodexPermissions(arg string) bool {
+	option, _, _ := strings.Cut(arg, "=")
+	return slices.Contains([]string{"-s", "--sandbox", "-a", "--ask-for-approval", "--approve-for-me", "--yolo"}, option)
+}
+
+func narrateCodex(line []byte) string {
+	var event struct {
+		Type  string
+		Error struct{ Message string }
+		Item  struct {
+			Type, Text, Command string
+			Changes             []struct{ Path string }
+		}
+	}
+	if json.Unmarshal(line, &event) != nil {
+		return ""
+	}
+	switch event.Type + " " + event.Item.Type {
+	case "item.started command_execution":
+		step, _, _ := strings.Cut(event.Item.Command, "\n")
+		return "Run " + step
+	case "item.completed file_change":
+		said := "Edit"
+		for _, change := range event.Item.Changes {
+			said += " " + change.Path
+		}
+		return said
+	case "item.completed agent_message":
+		return event.Item.Text
+	}
+	return event.Error.Message
+}

@@ -1,0 +1,267 @@
+package agent
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const (
+	maxRolloutParents = 1000
+	// rolloutOpening is how far into a rollout List looks for the first prompt.
+	rolloutOpening = 512 << 10
+	// rolloutHead is the file of a parcel that holds the conversation's id.
+	rolloutHead = "id"
+)
+
+// rolloutName gives a rollout's year, month, day and conversation. One that was rewound goes on in
+// a new file, whose name has a second id.
+var rolloutName = regexp.MustCompile(`^rollout-(\d{4})-(\d\d)-(\d\d)T[\d-]{8}-([0-9a-f-]{36})(?:_[0-9a-f-]{36})?\.jsonl$`)
+
+// codexConversations are kept as rollouts: files of JSON records. That of a fork holds only what
+// came after it, and points into its parent's by byte offset.
+type codexConversations struct{}
+
+type rollout struct {
+	file string
+	// length is how much of the file belongs to the conversation.
+	length int64
+	meta   struct {
+		ID, Cwd string
+		// Source is an object for a subagent, and else a string.
+		Source  any
+		Version string `json:"cli_version"`
+		Mode    string `json:"history_mode"`
+		Parent  struct {
+			ID     string `json:"thread_id"`
+			Length int64  `json:"end_byte_offset"`
+		} `json:"history_base"`
+	}
+}
+
+func codexSessions() string { return filepath.Join(codexFolder(os.Getenv("HOME")), "sessions") }
+
+func (codexConversations) Calling() (string, bool) {
+	id := os.Getenv("CODEX_THREAD_ID")
+	return id, id != ""
+}
+
+// ResumeOnHost forks, since only a fork is sure to take the host's provider and permissions.
+func (codexConversations) ResumeOnHost(c Conversation, prompt string) []string {
+	return []string{"codex", "fork", c.ID, prompt}
+}
+
+func (codexConversations) List(ctx context.Context, project string) ([]Conversation, error) {
+	files, err := findRollouts(ctx, codexSessions())
+	if err != nil {
+		return nil, err
+	}
+	var all []Conversation
+	for _, file := range slices.Backward(files) {
+		// A rollout that cannot be read is no conversation to offer. Export says what is wrong with it.
+		if c, ok := describeRollout(file, project); ok && !slices.ContainsFunc(all, func(later Conversation) bool { return later.ID == c.ID }) {
+			all = append(all, c)
+		}
+	}
+	slices.SortStableFunc(all, func(a, b Conversation) int { return b.Updated.Compare(a.Updated) })
+	return all, nil
+}
+
+// findRollouts lists those below the folders, the oldest of each first.
+func findRollouts(ctx context.Context, folders ...string) (files []string, err error) {
+	for _, folder := range folders {
+		// The final slash follows a folder that is a link.
+		err = errors.Join(err, filepath.WalkDir(folder+"/", func(file string, entry fs.DirEntry, err error) error {
+			if errors.Is(err, fs.ErrNotExist) {
+				return nil
+			} else if err == nil && entry.Type().IsRegular() && rolloutName.MatchString(entry.Name()) {
+				files = append(files, file)
+			}
+			return cmp.Or(err, ctx.Err())
+		}))
+	}
+	return files, err
+}
+
+// describeRollout reports false unless the file is a user's conversation in the project.
+func describeRollout(file, project string) (c Conversation, ok bool) {
+	// Most are of other projects, which shows without decoding the long first record.
+	if !strings.HasPrefix(rolloutFolder(file)+"/", strings.TrimSuffix(project, "/")+"/") {
+		return c, false
+	}
+	r, err := openRollout(file)
+	info, statErr := os.Stat(file)
+	if _, isUsers := r.meta.Source.(string); err != nil || statErr != nil || !isUsers && r.meta.Source != nil {
+		return c, false
+	}
+	c, r.length = Conversation{ID: r.meta.ID, Updated: info.ModTime()}, rolloutOpening
+	err = r.eachLine(func(line []byte) error {
+		var record struct {
+			Payload struct {
+				Message string
+				Item    struct{ Content []struct{ Text string } }
+			}
+		}
+		isPrompt := bytes.Contains(line, []byte(`"type":"UserMessage"`)) || bytes.Contains(line, []byte(`"type":"user_message"`))
+		if !isPrompt || json.Unmarshal(line, &record) != nil {
+			return nil
+		}
+		title := record.Payload.Message
+		for _, part := range record.Payload.Item.Content {
+			title += part.Text
+		}
+		c.Title = fmt.Sprintf("%.200s", title)
+		return io.EOF
+	})
+	return c, err == nil
+}
+
+// rolloutFolder returns where a conversation was held, or "" if the start of the file does not say.
+func rolloutFolder(file string) (cwd string) {
+	f, err := os.Open(file)
+	if err != nil {
+		return ""
+	}
+	defer f.Close()
+	start, err := io.ReadAll(io.LimitReader(f, 8<<10))
+	if _, rest, _ := bytes.Cut(start, []byte(`"cwd":`)); err != nil || json.NewDecoder(bytes.NewReader(rest)).Decode(&cwd) != nil {
+		return ""
+	}
+	return cwd
+}
+
+func openRollout(file string) (rollout, error) {
+	r := rollout{file: file, length: math.MaxInt64}
+	err := r.eachLine(func(line []byte) error {
+		return cmp.Or(json.Unmarshal(line, &struct{ Payload any }{&r.meta}), io.EOF)
+	})
+	if err == nil && r.meta.ID != rolloutName.FindStringSubmatch(filepath.Base(file))[4] {
+		err = fmt.Errorf("%s does not start with its conversation's id", filepath.Base(file))
+	}
+	return r, err
+}
+
+// eachLine visits the lines until visit returns an error. io.EOF only ends the reading.
+func (r rollout) eachLine(visit func(line []byte) error) error {
+	f, err := os.Open(r.file)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	readErr := eachLine(io.LimitReader(f, r.length), func(line []byte) bool {
+		err = visit(line)
+		return err == nil
+	})
+	if err = cmp.Or(readErr, err); err != nil && !errors.Is(err, io.EOF) {
+		return fmt.Errorf("read %s: %w", filepath.Base(r.file), err)
+	}
+	return nil
+}
+
+// lineage returns the rollouts that make up a conversation, the earliest first.
+func lineage(ctx context.Context, id string, folders ...string) ([]rollout, error) {
+	files, err := findRollouts(ctx, folders...)
+	if err != nil {
+		return nil, err
+	}
+	slices.Reverse(files)
+	next := slices.IndexFunc(files, func(file string) bool { return rolloutName.FindStringSubmatch(filepath.Base(file))[4] == id })
+	if next < 0 {
+		return nil, ErrNoConversation
+	}
+	var chain []rollout
+	for len(chain) <= maxRolloutParents {
+		r, err := openRollout(files[next])
+		if err != nil {
+			return nil, err
+		} else if len(chain) > 0 {
+			r.length = chain[0].meta.Parent.Length
+		}
+		if chain = slices.Insert(chain, 0, r); r.meta.Parent.ID == "" {
+			return chain, nil
+		}
+		// No file is taken twice, so parents cannot form a ring.
+		files = slices.Delete(files, next, next+1)
+		if next = slices.IndexFunc(files, func(file string) bool { return strings.HasSuffix(file, r.meta.Parent.ID+".jsonl") }); next < 0 {
+			return nil, fmt.Errorf("it was forked from conversation %.40q, which is gone", r.meta.Parent.ID)
+		}
+	}
+	return nil, fmt.Errorf("it has been forked more than %d times", maxRolloutParents)
+}
+
+func (codexConversations) Export(ctx context.Context, id, parcel string) error {
+	chain, err := lineage(ctx, id, filepath.Join(codexSessions(), "../archived_sessions"), codexSessions())
+	if err != nil {
+		return err
+	}
+	for _, r := range chain {
+		if err := copyLines(r.file, filepath.Join(parcel, filepath.Base(r.file)), nil); err != nil {
+			return err
+		}
+	}
+	return os.WriteFile(filepath.Join(parcel, rolloutHead), []byte(id+"\n"), 0o600)
+}
+
+func (codexConversations) Import(ctx context.Context, parcel, dir string, fresh bool) (c Conversation, err error) {
+	head := rollout{file: filepath.Join(parcel, rolloutHead), length: 64}
+	if err := head.eachLine(func(id []byte) error { c.ID = string(bytes.TrimSpace(id)); return io.EOF }); err != nil {
+		return c, err
+	}
+	chain, err := lineage(ctx, c.ID, parcel)
+	if err != nil {
+		return c, err
+	} else if fresh {
+		return retell(chain, dir, nil)
+	}
+	if plan, err := planSettings(chain[len(chain)-1]); err != nil {
+		return c, err
+	} else if plan != nil {
+		plan["model_provider_id"], plan["cwd"], plan["runtime_workspace_roots"] = codexProvider, dir, []string{dir}
+		return retell(chain, dir, plan)
+	}
+	for _, r := range chain {
+		target := rolloutPath(filepath.Base(r.file))
+		// A box that was made from a checkpoint may have an earlier state of it.
+		if err := cmp.Or(os.RemoveAll(target), copyLines(r.file, target, nil)); err != nil {
+			return c, err
+		}
+	}
+	return c, nil
+}
+
+// rolloutPath is where Codex looks for a rollout of this name.
+func rolloutPath(name string) string {
+	date := rolloutName.FindStringSubmatch(name)
+	return filepath.Join(codexSessions(), date[1], date[2], date[3], name)
+}
+
+// planSettings returns a conversation's last settings, if they put it in plan mode.
+func planSettings(r rollout) (object, error) {
+	var last object
+	err := r.eachLine(func(line []byte) error {
+		var record struct {
+			Payload struct {
+				Settings object `json:"thread_settings"`
+			}
+		}
+		if bytes.Contains(line, []byte(`"type":"thread_settings_applied"`)) && json.Unmarshal(line, &record) == nil {
+			last = record.Payload.Settings
+		}
+		return nil
+	})
+	if codexTable(last["collaboration_mode"])["mode"] != "plan" {
+		return nil, err
+	}
+	return last, err
+}
