@@ -88,9 +88,10 @@ func TestTeleportFolders(t *testing.T) {
 			setup: `seed; git worktree add -q trees/side; echo u >>trees/side/a.txt`,
 			then:  `cd trees/side; commit work`,
 		},
-		"nested, with no commits":   {setup: `seed; git init -q inner; touch inner/new`},
-		"nested, added by mistake":  {setup: `seed; library inner; commit embedded; echo u >>inner/a.txt`},
-		"nested, in a file's place": {setup: `seed; rm a.txt b.txt; library a.txt; git init -q b.txt`},
+		"nested, with no commits":  {setup: `seed; git init -q inner; touch inner/new`},
+		"nested, added by mistake": {setup: `seed; library inner; commit embedded; echo u >>inner/a.txt`},
+		"nested, in a file's place": {setup: `seed; git update-index --assume-unchanged src/c.txt; rm *.txt src/c.txt
+			library a.txt; library src/c.txt; git init -q b.txt`},
 		"nested, among tracked files": {
 			setup: `seed; git init -q src; echo u >>src/c.txt`,
 			says:  "src/.git stayed behind",

@@ -81,7 +81,7 @@ func (k *checkout) fromDisk(ctx context.Context) (inner []nested, err error) {
 		case e.mode() == modeGitlink && k.isFolder(e.path()):
 			k.files = append(k.files, file{path: e.path()})
 			inner = append(inner, nested{path: e.path()})
-		case dirty && k.isFolder(e.path()):
+		case (dirty || e.hidden()) && k.isFolder(e.path()):
 			// A repository in a file's place is not listed as untracked.
 			inner = append(inner, nested{path: e.path()})
 		case state == 'D':
