@@ -57,6 +57,7 @@ func TestCodexOpensAtItsPromptAndResumesOnASubscription(t *testing.T) {
 	term := app.Sub("src").Terminal(w.Binary(), "codex", "-y", "-n", "talk", "--provider", w.Provider)
 	sayToCodex(term, "Remember the walrus @@say Noted")
 	term.Await("• Noted")
+	term.Await("Worked for")
 	term.Press("BTab")
 	term.Await("Plan mode (")
 
