@@ -114,8 +114,10 @@ func describeRollout(file, project string) (c Conversation, ok bool) {
 			}
 		}
 		isPrompt := bytes.Contains(line, []byte(`"type":"UserMessage"`)) || bytes.Contains(line, []byte(`"type":"user_message"`))
-		if !isPrompt || json.Unmarshal(line, &record) != nil {
+		if !isPrompt {
 			return nil
+		} else if err := json.Unmarshal(line, &record); err != nil {
+			return io.EOF // It is listed without a title.
 		}
 		title := record.Payload.Message
 		for _, part := range record.Payload.Item.Content {

@@ -86,11 +86,12 @@ func (d *daemon) configure(_ context.Context, _ link.None, stream io.ReadWriter)
 
 func writeHomeFile(file guestapi.File) error {
 	path := filepath.Join(link.Home, file.Path)
-	if file.Executable {
+	switch {
+	case file.Executable:
 		return errors.Join(replaceFile(path, file.Content), os.Chmod(path, 0o700))
-	} else if !file.Merge {
+	case !file.Merge:
 		return replaceFile(path, file.Content)
-	} else if filepath.Ext(path) == ".toml" {
+	case filepath.Ext(path) == ".toml":
 		return mergeTOML(path, file.Content)
 	}
 	existing, added := map[string]any{}, map[string]any{}
