@@ -50,7 +50,7 @@ func TestPushFetchAndPull(t *testing.T) {
 	}
 }
 
-func TestOtherPushesAreRefused(t *testing.T) {
+func TestOtherPushesNeedAYes(t *testing.T) {
 	t.Parallel()
 	rig.OnProviders(t, func(t *testing.T, w *rig.World) {
 		forge, app := w.ServeGitOverHTTP(), w.Project("app")
@@ -58,11 +58,12 @@ func TestOtherPushesAreRefused(t *testing.T) {
 		origin.Sh("git branch old")
 		allRefs := func() string { return origin.Sh("git for-each-ref") + other.Sh("git for-each-ref") }
 		before := allRefs()
+		app.Agentbox("config", "set", "box.approvalTimeout", "1")
 		box := app.Create("work")
 		box.Sh(commitFile("mine") + "; git tag v1")
 
 		for _, refspec := range []string{"HEAD:main", "HEAD:refs/heads/feature", "HEAD:refs/heads/agentbox/another", "v1", ":old"} {
-			box.TrySh("git push origin "+refspec).Fails(1, "rejected", "agentbox/work")
+			box.TrySh("git push origin "+refspec).Fails(1, "rejected", "did not answer")
 		}
 		if result := box.TrySh("git remote set-url origin " + forge.URL + "/other.git; git push origin HEAD"); result.Code == 0 {
 			t.Errorf("the box chose a remote of its own: %v", result)

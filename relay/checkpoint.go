@@ -47,7 +47,7 @@ func (c *connection) checkpoint(w http.ResponseWriter, r *http.Request) {
 		name, err = c.Boxes.CheckpointFor(r.Context(), c.id, client, request.Name)
 		return err
 	})
-	if err != nil {
+	if c.recordResult("checkpoint", "take checkpoint "+name, err); err != nil {
 		http.Error(w, err.Error(), http.StatusConflict)
 		return
 	}

@@ -97,7 +97,11 @@ func (c Client) Stop(ctx context.Context) error {
 }
 
 func (c Client) post(ctx context.Context, start bool, route string, answer any) error {
-	body, err := json.Marshal(call{Program: c.Program})
+	return c.ask(ctx, start, route, call{Program: c.Program}, answer)
+}
+
+func (c Client) ask(ctx context.Context, start bool, route string, question, answer any) error {
+	body, err := json.Marshal(question)
 	if err != nil {
 		return err
 	}

@@ -29,9 +29,10 @@ const (
 // connection is one open link, and all that is served on it.
 type connection struct {
 	*relay
-	id      string
-	link    *link.Link
-	gitRuns chan struct{}
+	// id and name are the box's.
+	id, name string
+	link     *link.Link
+	gitRuns  chan struct{}
 
 	// landing and history wake the goroutines that do those jobs.
 	landing, history chan struct{}
@@ -41,9 +42,9 @@ type connection struct {
 	everything bool
 }
 
-func newConnection(r *relay, id string, l *link.Link) *connection {
+func newConnection(r *relay, box store.Box, l *link.Link) *connection {
 	return &connection{
-		relay: r, id: id, link: l,
+		relay: r, id: box.ID, name: box.Name, link: l,
 		gitRuns: make(chan struct{}, maxGitRuns),
 		landing: make(chan struct{}, 1),
 		history: make(chan struct{}, 1),

@@ -34,6 +34,9 @@ type call struct {
 func (r *relay) controlRoutes() http.Handler {
 	routes := http.NewServeMux()
 	routes.HandleFunc("POST /v1/status", r.status)
+	routes.HandleFunc("POST /v1/questions", r.questions)
+	routes.HandleFunc("POST /v1/answer", r.answer)
+	routes.HandleFunc("POST /v1/boxes/{id}/user-push", r.userPush)
 	routes.HandleFunc("POST /v1/stop", func(w http.ResponseWriter, _ *http.Request) {
 		_ = http.NewResponseController(w).Flush()
 		r.stop(errStopped)

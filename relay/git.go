@@ -42,6 +42,7 @@ func (c *connection) git(w http.ResponseWriter, r *http.Request) {
 	}
 	remote, err := c.findRemote(ctx, request)
 	if err != nil {
+		c.record(store.Actions, "git", "reach "+request.URL, "refused", err.Error())
 		http.Error(w, git.StripCredentials(err.Error()), http.StatusForbidden)
 		return
 	}
@@ -57,10 +58,11 @@ func (c *connection) git(w http.ResponseWriter, r *http.Request) {
 	switch request.Action {
 	case guestapi.GitFetch:
 		err = remote.uploadPack(ctx, request.Protocol, conn, reply.Output(), messages)
+		c.recordResult("fetch", "read "+remote.name, err)
 	case guestapi.GitList:
 		err = remote.list(ctx, reply.Output(), messages)
 	case guestapi.GitPush:
-		result, err = c.push(ctx, remote, request, messages)
+		result, err = c.push(ctx, untilClosed(ctx, conn), remote, request, messages)
 	default:
 		err = fmt.Errorf("the relay has no git action %q", request.Action)
 	}
@@ -74,6 +76,16 @@ func (c *connection) git(w http.ResponseWriter, r *http.Request) {
 	// If these fail, git in the box has gone.
 	_ = messages.flush()
 	_ = reply.Finish(result)
+}
+
+// untilClosed ends when the box closes a connection on which it has nothing more to say.
+func untilClosed(ctx context.Context, conn io.Reader) context.Context {
+	ctx, cancel := context.WithCancel(ctx)
+	go func() {
+		defer cancel()
+		_, _ = io.Copy(io.Discard, conn)
+	}()
+	return ctx
 }
 
 // findRemote looks the box's URL up in the host's record, and then asks the host's configuration

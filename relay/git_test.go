@@ -38,7 +38,7 @@ func TestParseAddress(t *testing.T) {
 	}
 }
 
-func TestOnlyTheBoxsOwnBranchIsPushed(t *testing.T) {
+func TestOnlyTheBoxsOwnBranchNeedsNoQuestion(t *testing.T) {
 	id := strings.Repeat("a", 40)
 	refs := []string{"refs/heads/agentbox/x", "refs/heads/agentbox/x2", "refs/heads/agentbox/X", "refs/heads/main", "refs/tags/agentbox/x", "agentbox/x", "refs/heads/agentbox/*"}
 	rapid.Check(t, func(t *rapid.T) {
@@ -47,9 +47,10 @@ func TestOnlyTheBoxsOwnBranchIsPushed(t *testing.T) {
 			Ref: rapid.OneOf(rapid.SampledFrom(refs), rapid.String()).Draw(t, "ref"),
 			New: rapid.SampledFrom([]string{id, "", "main", "stash", "--mirror", id + "\n"}).Draw(t, "new"),
 		}
-		want := repo.Owned && update.Ref == refs[0] && update.New == id
-		if reason := refusal(repo, update); (reason == "") != want {
-			t.Fatalf("refusal is %q", reason)
+		options := rapid.SliceOfN(rapid.String(), 0, 1).Draw(t, "options")
+		want := repo.Owned && update.Ref == refs[0] && update.New == id && len(options) == 0
+		if got := wellFormed(update) && isOwn(repo, update, options); got != want {
+			t.Fatalf("got %v", got)
 		}
 	})
 }

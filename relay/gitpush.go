@@ -14,58 +14,74 @@ import (
 	"agentbox/internal/git"
 	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
-	"agentbox/internal/store"
 )
 
 const maxPushRefs = 1000
 
-// refusal says why a box may not make an update, or is empty if it may.
-func refusal(repo store.Repo, update guestapi.RefUpdate) string {
-	switch {
-	case !git.IsRef(update.Ref), update.New != "" && !git.IsID(update.New), update.Lease != "" && !git.IsID(update.Lease):
-		return "agentbox: malformed update"
-	case !repo.Owned:
-		return "agentbox: this box works on your own branch, so push from the host"
-	case update.Ref != "refs/heads/"+repo.Branch:
-		return "agentbox: a box may push only its own branch, " + repo.Branch
-	case update.New == "":
-		return "agentbox: a box may not delete a branch"
-	}
-	return ""
-}
-
-// push has the host's git make those updates that are allowed, and reports the fate of each.
-func (c *connection) push(ctx context.Context, r remote, request guestapi.GitRequest, messages io.Writer) (guestapi.GitResult, error) {
+// push has the host's git make those updates that are permitted, and reports the fate of each.
+// A question is withdrawn when waiting ends. A push that has begun is finished regardless.
+func (c *connection) push(ctx, waiting context.Context, r remote, request guestapi.GitRequest, messages io.Writer) (guestapi.GitResult, error) {
 	result := guestapi.GitResult{Refused: map[string]string{}}
-	if len(request.Updates) > maxPushRefs {
-		return result, fmt.Errorf("a push is limited to %d refs", maxPushRefs)
-	}
-	var allowed []guestapi.RefUpdate
-	var commits []string
-	for _, update := range request.Updates {
-		if reason := refusal(r.repo, update); reason != "" {
-			result.Refused[update.Ref] = reason
-		} else if allowed = append(allowed, update); update.New != "" {
-			commits = append(commits, update.New)
-		}
-	}
-	if len(allowed) == 0 || request.Atomic && len(result.Refused) > 0 {
-		for _, update := range allowed {
-			result.Refused[update.Ref] = "atomic push failed"
-		}
-		return result, nil
+	if err := checkPush(request); err != nil {
+		return result, err
 	}
 	err := c.withClient(ctx, func(client *link.Client) error {
-		return c.Boxes.Fetch(ctx, c.id, client, r.repo, request.GitDir, commits)
+		return c.Boxes.Fetch(ctx, c.id, client, r.repo, request.GitDir, commitsOf(request.Updates))
 	})
 	if err != nil {
 		return result, fmt.Errorf("bring the commits to the host: %v", err) //nolint:errorlint // Its git's words are not among the messages.
 	}
-	request.Updates = allowed
-	if err := r.pushLFS(ctx, commits, request.DryRun, messages); err != nil {
-		return result, err
+	request.Updates = c.permit(waiting, r, request, result.Refused, messages)
+	if len(request.Updates) == 0 || request.Atomic && len(result.Refused) > 0 {
+		for _, update := range request.Updates {
+			result.Refused[update.Ref] = "atomic push failed"
+		}
+		return result, nil
 	}
-	return result, r.push(ctx, request, &result, messages)
+	err = r.send(ctx, request, &result, messages)
+	failures := []error{err}
+	for _, update := range request.Updates {
+		if reason, refused := result.Refused[update.Ref]; refused {
+			failures = append(failures, fmt.Errorf("%s: %s", update.Ref, reason))
+		}
+	}
+	title := r.describeBriefly(request.Updates)
+	if request.DryRun {
+		title += ", as a dry run"
+	}
+	c.recordResult("push", title, errors.Join(failures...))
+	return result, err
+}
+
+func checkPush(request guestapi.GitRequest) error {
+	if len(request.Updates) > maxPushRefs || len(request.PushOptions) > maxPushOptions {
+		return fmt.Errorf("a push is limited to %d refs and %d options", maxPushRefs, maxPushOptions)
+	}
+	seen := map[string]bool{}
+	for _, update := range request.Updates {
+		if !wellFormed(update) || seen[update.Ref] {
+			return fmt.Errorf("the update of %q is malformed", update.Ref)
+		}
+		seen[update.Ref] = true
+	}
+	return nil
+}
+
+func commitsOf(updates []guestapi.RefUpdate) (commits []string) {
+	for _, update := range updates {
+		if update.New != "" {
+			commits = append(commits, update.New)
+		}
+	}
+	return commits
+}
+
+// send makes a push that has been permitted.
+func (r remote) send(ctx context.Context, request guestapi.GitRequest, result *guestapi.GitResult, messages io.Writer) error {
+	if err := r.pushLFS(ctx, commitsOf(request.Updates), request.DryRun, messages); err != nil {
+		return err
+	}
+	return r.push(ctx, request, result, messages)
 }
 
 // pushLFS does what git-lfs's pre-push hook would, so that no pointer arrives without its file.

@@ -67,6 +67,7 @@ type relay struct {
 	callers     *callers
 	previews    *previews
 	checkpoints pace
+	approvals   *approvals
 	started     time.Time
 	// background runs work that lasts until it is done or the relay ends.
 	background func(func(context.Context))
@@ -85,6 +86,7 @@ func Serve(ctx context.Context, listener net.Listener, options Options) error {
 	r := &relay{
 		Options:    options,
 		callers:    newCallers(options.Callers, options.Remember),
+		approvals:  newApprovals(),
 		started:    time.Now(),
 		background: func(work func(context.Context)) { running.Go(func() { work(ctx) }) },
 		stop:       stop,

@@ -186,7 +186,7 @@ func (t *tether) dial(ctx context.Context) (*connection, error) {
 			return nil, err
 		}
 	}
-	return newConnection(t.relay, box.ID, l), nil
+	return newConnection(t.relay, box, l), nil
 }
 
 // openLink asks first whether the machine runs, because a frozen one would accept and never answer.

@@ -23,6 +23,9 @@ type Settings struct {
 	CpMaxBytes        int64   `setting:"box.cpMaxBytes" form:"bytes" jsonschema:"default=104857600" doc:"Most bytes in one carry entry"`
 	LandingQuotaMiB   int64   `setting:"box.landingQuota" form:"mib" jsonschema:"default=2048" doc:"Most MiB that a box may add to your repository"`
 	TipFirstAboveMiB  int64   `setting:"box.tipFirstAbove" form:"mib" jsonschema:"default=64" doc:"MiB of history above which the newest commit is sent first"`
+	AutoApprove       bool    `setting:"box.autoApproveHostActions" doc:"Approve all that a box asks for, without a question"`
+	AutoApproveSafe   bool    `setting:"box.autoApproveSafeHostActions" jsonschema:"default=true" doc:"Let a box push its own branch, and open its pull request, without a question"`
+	ApprovalTimeout   int     `setting:"box.approvalTimeout" jsonschema:"minimum=1,maximum=86400,default=300" doc:"Seconds after which no answer is a no"`
 	Prefix            string  `setting:"attach.prefix" jsonschema:"default=ctrl+a" doc:"Key that addresses agentbox while attached, or none"`
 
 	Agents map[string]CustomAgent `setting:"agents" doc:"Agents of your own, by name"`

@@ -81,19 +81,10 @@ func (a *app) runHeadless(ctx context.Context, c *box.Connection, run box.Run) e
 	if err != nil {
 		return err
 	}
-	stdout, stderr := asText(a.out), asText(a.err)
-	var stdin io.Reader
-	if !isTerminal(a.in) {
-		stdin = a.in
+	if isTerminal(a.in) {
+		return a.runAndLand(ctx, c, command, nil)
 	}
-	code, err := c.Client.Run(ctx, command, stdin, stdout, stderr)
-	if err := errors.Join(err, stdout.Close(), stderr.Close()); err != nil {
-		return err
-	}
-	if err := c.Land(ctx); err != nil {
-		return err
-	}
-	return exitCode(code)
+	return a.runAndLand(ctx, c, command, a.in)
 }
 
 // asText keeps a box's output from controlling a terminal. A file or a pipe gets it exactly.

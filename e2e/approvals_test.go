@@ -1,0 +1,122 @@
+package e2e
+
+import (
+	"errors"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"agentbox/internal/rig"
+)
+
+// asking is a script in a box that is waiting for the user.
+type asking struct {
+	app    rig.Dir
+	cmd    *exec.Cmd
+	output *strings.Builder
+	ID     string
+	Title  string
+	Lines  []string `json:"details"`
+}
+
+func startAsking(t *testing.T, app rig.Dir, script string) asking {
+	t.Helper()
+	cmd, output := app.Command("agentbox", "shell", "--", "bash", "-ec", script), &strings.Builder{}
+	cmd.Stdout, cmd.Stderr = output, output
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	var waiting []asking
+	rig.Eventually(t, func() error {
+		if app.TryAgentbox("approvals", "--json").JSON(&waiting); len(waiting) != 1 {
+			return errors.New("no question is waiting")
+		}
+		return nil
+	})
+	waiting[0].app, waiting[0].cmd, waiting[0].output = app, cmd, output
+	return waiting[0]
+}
+
+// answer returns what the script printed, after "ok" or "failed".
+func (a asking) answer(verb string) string {
+	a.app.Agentbox(verb, a.ID)
+	if a.cmd.Wait() != nil {
+		return "failed: " + a.output.String()
+	}
+	return "ok: " + a.output.String()
+}
+
+func TestPushesBeyondTheBoxsBranchAsk(t *testing.T) {
+	t.Parallel()
+	w := rig.NewWorldOn(t, "local")
+	w.Install(w.Home.Write("notify-send", "#!/bin/sh\necho \"$@\" >>~/notified\n"))
+	app, forge := w.Project("app"), w.ServeGitOverHTTP()
+	origin := forge.Publish(app, "app")
+	box := app.Create("x")
+	first := box.Sh(commitFunction + "commit first")
+
+	// A no leaves the box's own branch free to go.
+	q := startAsking(t, app, "git push origin HEAD HEAD:main")
+	expect(t, app.Agentbox("approvals"), "Box x wants to push main", forge.URL, "moves forward", "1 new commit", first[:7]+" first")
+	expect(t, q.answer("deny"), "failed", "agentbox approve "+q.ID, "the user said no")
+	origin.AwaitRef("agentbox/x", first)
+	app.TryAgentbox("approve", q.ID).Fails(1, "no question")
+
+	// A yes covers the commit that was shown, whatever the branch has become.
+	q = startAsking(t, app, "git push origin agentbox/x:main")
+	box.Sh(commitFunction + "commit sneaked")
+	expect(t, q.answer("approve"), "ok")
+	origin.AwaitRef("main", first)
+
+	// Nor does it cover what others have pushed meanwhile.
+	q = startAsking(t, app, "git push --force origin HEAD~2:refs/heads/main")
+	expect(t, strings.Join(q.Lines, "\n"), "HISTORY IS REWRITTEN")
+	theirs := app.Sh(commitFunction + "git pull -q origin main; commit theirs; git push -q origin main")
+	expect(t, q.answer("approve"), "failed", "stale info")
+	origin.AwaitRef("main", theirs)
+
+	expect(t, startAsking(t, app, "git tag v1; git push origin v1").answer("approve"), "ok", "new tag")
+	expect(t, startAsking(t, app, "git push --atomic origin HEAD HEAD:refs/heads/other").answer("deny"), "failed", "atomic push failed")
+	expect(t, startAsking(t, app, "git push origin --delete agentbox/x").answer("approve"), "ok", "deleted")
+
+	audit := app.Agentbox("audit", "x", "--all")
+	expect(t, audit, "allowed", "asked", "denied", "approved", "done", "the deletion of agentbox/x")
+	if logs := w.Home.Sh("cat .agentbox/audit/* .agentbox/relay.log"); strings.Contains(logs, forge.Secret) {
+		t.Error("the token is in a log")
+	}
+	expect(t, w.Home.Sh("cat notified"), "Box x needs you")
+	box.Destroy()
+	expect(t, app.Agentbox("audit", "x"), "approved")
+}
+
+func TestApprovalSettings(t *testing.T) {
+	t.Parallel()
+	w := rig.NewWorldOn(t, "local")
+	app := w.Project("app")
+	origin := w.ServeGitByPath().Publish(app, "app")
+	app.Sh("echo 'defaults: {box: {autoApproveHostActions: true}}' >agentbox.yaml; git branch mine")
+	app.Agentbox("config", "set", "box.approvalTimeout", "1")
+	box, taken := app.Create("x"), app.Create("y", "-b", "mine")
+	commit := box.Sh(commitFunction + "commit one")
+
+	const unanswered = "did not answer within 1s"
+	box.TrySh("git push origin HEAD:main").Fails(1, unanswered)
+	taken.TrySh("git push origin mine").Fails(1, unanswered)
+	box.Sh("git push --dry-run origin HEAD:main")
+	app.Agentbox("config", "set", "box.autoApproveSafeHostActions", "false")
+	box.TrySh("git push").Fails(1, unanswered)
+
+	// What the user asks for on the host needs no second answer.
+	app.Agentbox("git", "push", "x")
+	origin.AwaitRef("agentbox/x", commit)
+	amended := box.Sh("git commit -q --amend -m amended; git rev-parse HEAD")
+	app.TryAgentbox("git", "push", "x").Fails(1, "refused")
+	app.Agentbox("git", "push", "x", "--force-with-lease")
+	origin.AwaitRef("agentbox/x", amended)
+	app.Agentbox("git", "pull", "y", "origin", "agentbox/x", "--", "--ff-only")
+	app.AwaitRef("mine", amended)
+
+	app.Agentbox("config", "set", "box.autoApproveHostActions", "true")
+	box.Sh("git push origin HEAD:main")
+	origin.AwaitRef("main", amended)
+}

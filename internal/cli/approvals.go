@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"agentbox/internal/store"
+)
+
+func newApprovals(app *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:               "approvals [box]",
+		Short:             "List what boxes are waiting for your approval to do",
+		Example:           "  agentbox approvals --json",
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: completeBoxes,
+	}
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = app.run(func(ctx context.Context, args []string) (err error) {
+		var only store.Box
+		if len(args) > 0 {
+			if only, err = app.find(args[0]); err != nil {
+				return err
+			}
+		}
+		questions, err := app.host.Relay.Questions(ctx, only.ID)
+		if err != nil {
+			return err
+		} else if *asJSON {
+			return app.printJSON(questions)
+		} else if len(questions) == 0 {
+			app.say("Nothing is waiting for you.")
+		}
+		for _, q := range questions {
+			app.print("%s  Box %s wants to %s", q.ID, q.Name, q.Title)
+			for _, line := range q.Details {
+				app.print("        %s", line)
+			}
+			app.say("        `agentbox approve %s` or `agentbox deny %[1]s`. In %s it is a no.", q.ID, time.Until(q.Expires).Round(time.Second))
+		}
+		return nil
+	})
+	return cmd
+}
+
+func newApprove(app *app) *cobra.Command {
+	return answerCommand(app, "approve", "Let a box do what it has asked to", "Approved", true)
+}
+
+func newDeny(app *app) *cobra.Command {
+	return answerCommand(app, "deny", "Refuse what a box has asked to do", "Denied", false)
+}
+
+func answerCommand(app *app, verb, short, done string, yes bool) *cobra.Command {
+	return &cobra.Command{
+		Use: verb + " ID", Short: short, Example: "  agentbox " + verb + " 3fa9c1", Args: cobra.ExactArgs(1),
+		RunE: app.run(func(ctx context.Context, args []string) error {
+			err := app.host.Relay.Answer(ctx, args[0], yes)
+			if err == nil {
+				app.say("%s %s.", done, args[0])
+			}
+			return err
+		}),
+	}
+}

@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"agentbox/internal/box"
+	"agentbox/internal/link"
+)
+
+func newGit(app *app) *cobra.Command {
+	cmd := parent("git", "Push a box's branch, or run git in the box", newGitPush(app))
+	for _, verb := range []string{"pull", "fetch", "status", "checkout", "branch"} {
+		cmd.AddCommand(newGitVerb(app, verb))
+	}
+	return cmd
+}
+
+func newGitPush(app *app) *cobra.Command {
+	var options box.PushOptions
+	cmd := app.inBox(&cobra.Command{
+		Use:   "push [box]",
+		Short: "Push the box's branch, with no further approval",
+		Example: `  agentbox git push fix-login
+  agentbox git push fix-login --to feature/login --force-with-lease`,
+	}, func(ctx context.Context, c *box.Connection) error {
+		push, err := c.Push(ctx, options)
+		if err == nil {
+			app.print("Pushed %.10s to %s on %s.", push.Commit, push.Branch, push.Remote)
+		}
+		return err
+	})
+	cmd.Flags().StringVar(&options.Remote, "remote", "", "`name` of the remote (default origin)")
+	cmd.Flags().StringVar(&options.To, "to", "", "`branch` at the remote (default the box's)")
+	cmd.Flags().StringVar(&options.Repo, "repo", "", "`path` of the repository, in a project that has several")
+	cmd.Flags().BoolVar(&options.WithLease, "force-with-lease", false, "replace what the box last saw at the remote")
+	cmd.Flags().BoolVarP(&options.Force, "force", "f", false, "replace whatever is at the remote")
+	return cmd
+}
+
+// newGitVerb runs a git command in the box. None of these writes to a remote, so none needs approval.
+func newGitVerb(app *app, verb string) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:               verb + " [box [arguments]] [-- git options]",
+		Short:             "Run git " + verb + " in the box",
+		Example:           fmt.Sprintf("  agentbox git %s fix-login -- --quiet", verb),
+		ValidArgsFunction: completeBoxes,
+	}
+	cmd.RunE = app.run(func(ctx context.Context, args []string) error {
+		reference := ""
+		if own, _ := splitAtDash(cmd, args); len(own) > 0 {
+			reference, args = args[0], args[1:]
+		}
+		b, err := app.find(reference)
+		if err != nil {
+			return err
+		}
+		return app.connected(ctx, b, func(ctx context.Context, c *box.Connection) error {
+			return app.runAndLand(ctx, c, link.Command{Args: append([]string{"git", verb}, args...), Dir: b.Dir(), Env: []string{"GIT_EDITOR=true"}}, nil)
+		})
+	})
+	return cmd
+}
+
+// runAndLand shows a command's output as text, and returns with its exit code once its commits are on the host.
+func (a *app) runAndLand(ctx context.Context, c *box.Connection, command link.Command, stdin io.Reader) error {
+	stdout, stderr := asText(a.out), asText(a.err)
+	code, err := c.Client.Run(ctx, command, stdin, stdout, stderr)
+	if err := errors.Join(err, stdout.Close(), stderr.Close()); err != nil {
+		return err
+	}
+	if err := c.Land(ctx); err != nil {
+		return err
+	}
+	return exitCode(code)
+}

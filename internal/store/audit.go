@@ -1,0 +1,104 @@
+package store
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+// maxLogFile is the size at which a log starts a new file. The one before is kept, and no older one.
+const maxLogFile = 4 << 20
+
+// Event is one thing that the relay did, or refused to do, for a box. It holds no secret.
+type Event struct {
+	Time time.Time `json:"time"`
+	Box  string    `json:"box"`
+	Name string    `json:"name"`
+	// Kind is a word such as push, fetch, gh, model or network.
+	Kind   string `json:"kind"`
+	Action string `json:"action"`
+	// Outcome is a decision (allowed, asked, approved, denied, refused) or a result (done, failed).
+	Outcome string `json:"outcome"`
+	Reason  string `json:"reason,omitempty"`
+}
+
+// Log is one of a box's logs. They are apart so that a flood of traffic pushes out no decision.
+type Log string
+
+// The logs, which outlive their box.
+const (
+	Actions Log = "actions"
+	Traffic Log = "traffic"
+)
+
+// appending orders the writers, which are all in the relay.
+var appending sync.Mutex
+
+// Append adds an event to one of its box's logs.
+func (s Store) Append(log Log, event Event) error {
+	line, err := json.Marshal(event)
+	if err != nil {
+		return err
+	}
+	dir, err := s.Dir("audit")
+	if err != nil {
+		return err
+	}
+	appending.Lock()
+	defer appending.Unlock()
+	name := filepath.Join(dir, event.Box+"."+string(log)+".jsonl")
+	if info, err := os.Stat(name); err == nil && info.Size() > maxLogFile {
+		if err := os.Rename(name, name+".old"); err != nil {
+			return err
+		}
+	}
+	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(append(line, '\n'))
+	return errors.Join(err, file.Close())
+}
+
+// Events reads the given logs of a box, or of all boxes if id is empty, oldest first.
+func (s Store) Events(id string, logs ...Log) (events []Event, err error) {
+	entries, err := os.ReadDir(s.Path("audit"))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	// An old file goes before its successor.
+	for _, entry := range slices.Backward(entries) {
+		parts := strings.Split(entry.Name(), ".")
+		if len(parts) < 3 || id != "" && parts[0] != id || !slices.Contains(logs, Log(parts[1])) {
+			continue
+		}
+		if events, err = readEvents(events, s.Path("audit", entry.Name())); err != nil {
+			return nil, err
+		}
+	}
+	slices.SortStableFunc(events, func(a, b Event) int { return a.Time.Compare(b.Time) })
+	return events, nil
+}
+
+func readEvents(events []Event, name string) ([]Event, error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	lines := bufio.NewScanner(file)
+	for lines.Scan() {
+		// A full disk may have torn a line.
+		if event := (Event{}); json.Unmarshal(lines.Bytes(), &event) == nil {
+			events = append(events, event)
+		}
+	}
+	return events, lines.Err()
+}

@@ -1,0 +1,137 @@
+package relay
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"agentbox/internal/git"
+	"agentbox/internal/guestapi"
+	"agentbox/internal/store"
+	"agentbox/internal/text"
+)
+
+const (
+	// maxShownCommits is how many of a ref's commits a question lists.
+	maxShownCommits = 20
+	maxPushOptions  = 50
+)
+
+func wellFormed(update guestapi.RefUpdate) bool {
+	return git.IsRef(update.Ref) && (update.New == "" || git.IsID(update.New) && !git.IsZero(update.New)) && (update.Lease == "" || git.IsID(update.Lease))
+}
+
+// isOwn reports whether an update is of the branch that agentbox made for the box.
+// A push option takes that away, since a forge may merge or deploy on one.
+func isOwn(repo store.Repo, update guestapi.RefUpdate, options []string) bool {
+	return repo.Owned && update.Ref == "refs/heads/"+repo.Branch && update.New != "" && len(options) == 0
+}
+
+// permit returns the updates that may go ahead, and gives the reason for each of the others.
+// The commits are on the host by now, so a question shows what would really be sent.
+func (c *connection) permit(ctx context.Context, r remote, request guestapi.GitRequest, refused map[string]string, messages io.Writer) []guestapi.RefUpdate {
+	if request.DryRun {
+		return request.Updates
+	}
+	var own, others, permitted []guestapi.RefUpdate
+	for _, update := range request.Updates {
+		if isOwn(r.repo, update, request.PushOptions) {
+			own = append(own, update)
+		} else {
+			others = append(others, update)
+		}
+	}
+	for i, updates := range [][]guestapi.RefUpdate{own, others} {
+		if len(updates) == 0 {
+			continue
+		}
+		err := c.authorize(ctx, action{
+			kind: "push", title: r.describeBriefly(updates), safe: i == 0,
+			describe: func(ctx context.Context) ([]string, error) { return r.describe(ctx, updates, request.PushOptions) },
+		}, messages)
+		if err == nil {
+			permitted = append(permitted, updates...)
+			continue
+		}
+		for _, update := range updates {
+			refused[update.Ref] = "agentbox: " + text.Line(git.StripCredentials(err.Error()))
+		}
+	}
+	return permitted
+}
+
+func (r remote) describeBriefly(updates []guestapi.RefUpdate) string {
+	var refs []string
+	for _, update := range updates {
+		if name := strings.TrimPrefix(strings.TrimPrefix(update.Ref, "refs/"), "heads/"); update.New == "" {
+			refs = append(refs, "the deletion of "+name)
+		} else {
+			refs = append(refs, fmt.Sprintf("%s (%.10s)", name, update.New))
+		}
+	}
+	return fmt.Sprintf("push %s to %s", text.Some(refs, 5), r.name)
+}
+
+// describe says what the updates would do to the remote as it is now. It ties those that could
+// replace something to what is there now, so that a yes covers nothing that comes later.
+func (r remote) describe(ctx context.Context, updates []guestapi.RefUpdate, options []string) ([]string, error) {
+	var listing, complaints strings.Builder
+	if err := r.list(ctx, &listing, &complaints); err != nil {
+		return nil, fmt.Errorf("the remote could not be read: %s", strings.TrimSpace(complaints.String()))
+	}
+	present := map[string]string{}
+	for _, line := range git.Split(listing.String(), '\n') {
+		id, ref, _ := strings.Cut(line, "\t")
+		present[ref] = id
+	}
+
+	lines := []string{fmt.Sprintf("Remote: %s (%s)", r.name, git.StripCredentials(r.url))}
+	for _, option := range options {
+		lines = append(lines, "Push option: "+option)
+	}
+	for i, update := range updates {
+		old := present[update.Ref]
+		effect, err := r.effect(ctx, old, update)
+		if err != nil {
+			return nil, err
+		}
+		lines = append(lines, effect...)
+		if replaces := update.Force || update.New == "" || update.Lease != ""; replaces && update.Lease == "" {
+			updates[i].Lease = cmp.Or(old, strings.Repeat("0", len(cmp.Or(update.New, r.repo.Base))))
+		} else if replaces && update.Lease != old && (old != "" || !git.IsZero(update.Lease)) {
+			return nil, errors.New("stale info: the remote has moved since the box's last fetch")
+		}
+	}
+	return lines, nil
+}
+
+func (r remote) effect(ctx context.Context, old string, update guestapi.RefUpdate) ([]string, error) {
+	if update.New == "" {
+		return []string{fmt.Sprintf("%s: DELETED, now at %.10s", update.Ref, cmp.Or(old, "nothing"))}, nil
+	}
+	repo := r.repo.Git().WithEnv("GIT_NO_REPLACE_OBJECTS=1", "GIT_NO_LAZY_FETCH=1")
+	heading, known := "new", "--remotes="+r.name
+	if old != "" {
+		// A commit that the host lacks is not in the history of one that it has.
+		forward, _ := repo.IsAncestor(ctx, old, update.New)
+		switch {
+		case forward && !strings.HasPrefix(update.Ref, "refs/tags/"):
+			heading, known = fmt.Sprintf("moves forward from %.10s", old), old
+		case update.Force || update.Lease != "":
+			heading = fmt.Sprintf("HISTORY IS REWRITTEN, %.10s is replaced", old)
+		default:
+			heading = fmt.Sprintf("does not follow from %.10s, so the remote will refuse it", old)
+		}
+	}
+	count, countErr := repo.Output(ctx, "rev-list", "--count", update.New, "--not", known, "--")
+	log, logErr := repo.Output(ctx, "rev-list", fmt.Sprint("--max-count=", maxShownCommits), "--format=  %h %<(72,trunc)%s", update.New, "--not", known, "--")
+	lines := []string{fmt.Sprintf("%s → %.10s: %s, with %s new commit(s)", update.Ref, update.New, heading, count)}
+	for _, line := range slices.DeleteFunc(git.Split(log, '\n'), func(line string) bool { return !strings.HasPrefix(line, " ") }) {
+		lines = append(lines, strings.TrimRight(line, " "))
+	}
+	return lines, errors.Join(countErr, logErr)
+}

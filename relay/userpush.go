@@ -1,0 +1,92 @@
+package relay
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"agentbox/internal/guestapi"
+	"agentbox/internal/store"
+)
+
+// Push is one that the user has asked for on the host, of a commit that has landed.
+// The box has no part in it, so it needs no approval and lends none.
+type Push struct {
+	// Repo is the path of one of the box's repositories, and Remote the name of one of its remotes.
+	Repo   string `json:"repo"`
+	Remote string `json:"remote"`
+	Commit string `json:"commit"`
+	Branch string `json:"branch"`
+	// Lease, if set, is the commit that the push may replace.
+	Lease string `json:"lease,omitempty"`
+	Force bool   `json:"force,omitempty"`
+}
+
+// pushed is the answer to a Push.
+type pushed struct {
+	Messages string `json:"messages"`
+	Error    string `json:"error,omitempty"`
+}
+
+// Push has the relay make a push for the user, and returns what the remote said. The box must be linked.
+func (c Client) Push(ctx context.Context, id string, push Push) (string, error) {
+	var answer pushed
+	if err := c.ask(ctx, false, "/v1/boxes/"+id+"/user-push", push, &answer); err != nil || answer.Error == "" {
+		return answer.Messages, err
+	}
+	return answer.Messages, errors.New(answer.Error)
+}
+
+func (r *relay) userPush(w http.ResponseWriter, request *http.Request) {
+	var push Push
+	if !readJSON(w, request, &push) {
+		return
+	}
+	c := r.tether(request.PathValue("id")).connection()
+	if c == nil {
+		http.Error(w, errNotRunning.Error(), http.StatusConflict)
+		return
+	}
+	var said strings.Builder
+	messages := &redactor{w: &said}
+	err := c.pushForUser(request.Context(), push, messages)
+	_ = messages.flush() // A builder takes all.
+	c.recordResult("push", fmt.Sprintf("the user pushes %s (%.10s) to %s", push.Branch, push.Commit, push.Remote), err)
+	answer := pushed{Messages: said.String()}
+	if err != nil {
+		answer.Error = err.Error()
+	}
+	_ = json.NewEncoder(w).Encode(answer)
+}
+
+func (c *connection) pushForUser(ctx context.Context, push Push, messages *redactor) error {
+	box, err := c.Store.Get(c.id)
+	if err != nil {
+		return err
+	}
+	i := slices.IndexFunc(box.Repos, func(r store.Repo) bool { return r.Path == push.Repo })
+	update := guestapi.RefUpdate{Ref: "refs/heads/" + push.Branch, New: push.Commit, Lease: push.Lease, Force: push.Force}
+	if i < 0 || !wellFormed(update) || update.New == "" {
+		return fmt.Errorf("%q cannot be pushed", push.Branch)
+	}
+	j := slices.IndexFunc(box.Repos[i].Remotes, func(r store.Remote) bool { return r.Name == push.Remote })
+	if j < 0 {
+		return fmt.Errorf("the box has no remote named %s", push.Remote)
+	}
+	for index := range box.Repos[i].Remotes[j].PushURLs {
+		r, err := c.openRemote(ctx, remote{box: box, repo: box.Repos[i], name: push.Remote}, guestapi.GitPush, index)
+		if err != nil {
+			return err
+		}
+		result := guestapi.GitResult{Refused: map[string]string{}}
+		if err := r.send(ctx, guestapi.GitRequest{Updates: []guestapi.RefUpdate{update}}, &result, messages); err != nil || len(result.Refused) > 0 {
+			return cmp.Or(err, fmt.Errorf("%s refused %s: %s", push.Remote, push.Branch, result.Refused[update.Ref]))
+		}
+	}
+	return nil
+}
