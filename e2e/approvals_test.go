@@ -49,7 +49,8 @@ func (a asking) answer(verb string) string {
 func TestPushesBeyondTheBoxsBranchAsk(t *testing.T) {
 	t.Parallel()
 	w := rig.NewWorldOn(t, "local")
-	w.Install(w.Home.Write("notify-send", "#!/bin/sh\necho \"$@\" >>~/notified\n"))
+	w.Home.Write("bin/notify-send", "#!/bin/sh\necho \"$@\" >>~/notified\n")
+	w.AddPath(w.Home.Join("bin"))
 	app, forge := w.Project("app"), w.ServeGitOverHTTP()
 	origin := forge.Publish(app, "app")
 	box := app.Create("x")
@@ -94,7 +95,7 @@ func TestApprovalSettings(t *testing.T) {
 	w := rig.NewWorldOn(t, "local")
 	app := w.Project("app")
 	origin := w.ServeGitByPath().Publish(app, "app")
-	app.Sh("echo 'defaults: {box: {autoApproveHostActions: true}}' >agentbox.yaml; git branch mine")
+	app.Sh("echo 'defaults: {box: {autoApproveHostActions: true}}' >agentbox.yaml; git add -A; git commit -qm yaml; git branch mine")
 	app.Agentbox("config", "set", "box.approvalTimeout", "1")
 	box, taken := app.Create("x"), app.Create("y", "-b", "mine")
 	commit := box.Sh(commitFunction + "commit one")

@@ -17,7 +17,7 @@ import (
 
 const (
 	// maxStreams bounds the streams that one box has open, and so what it can make the relay hold.
-	maxStreams = 256
+	maxStreams = 128
 	// maxGitRuns bounds the git programs that one box has running on the host.
 	maxGitRuns = 8
 	// landingPause is the least time between two landings of one box.

@@ -14,7 +14,7 @@ import (
 )
 
 // maxRequest bounds the JSON body of any request, from a command or from a box.
-const maxRequest = 4 << 20
+const maxRequest = 1 << 20
 
 // Status describes a running relay.
 type Status struct {

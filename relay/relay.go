@@ -31,6 +31,8 @@ type Boxes interface {
 	Fetch(ctx context.Context, id string, client *link.Client, repo store.Repo, gitDir string, commits []string) error
 	// CheckpointFor takes a checkpoint that the box has asked for, and returns its name.
 	CheckpointFor(ctx context.Context, id string, client *link.Client, name string) (string, error)
+	// Revive starts the machine of a box that is meant to be running.
+	Revive(ctx context.Context, id string) error
 	// Reap waits for the box's create to end, and removes the box if it never finished.
 	Reap(ctx context.Context, id string) error
 }

@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,13 +21,16 @@ import (
 
 const (
 	dialTimeout            = 30 * time.Second
-	minRedial, maxRedial   = 100 * time.Millisecond, 30 * time.Second
+	minRedial, maxRedial   = 100 * time.Millisecond, 10 * time.Second
 	upgradeTimeout, steady = 10 * time.Minute, 10 * time.Second
 )
 
 var (
 	errNotRunning = errors.New("the box is not running")
-	errReleased   = errors.New("the link to the box was closed")
+	// errMachineStopped and errMachinePaused are for a machine that is at rest though its record is not.
+	errMachineStopped = errors.New("the box's machine has stopped")
+	errMachinePaused  = errors.New("the box's machine is paused")
+	errReleased       = errors.New("the link to the box was closed")
 )
 
 // tether keeps a link to one box open for as long as the box runs.
@@ -73,12 +77,15 @@ func (r *relay) tether(id string) *tether {
 }
 
 func (t *tether) run(ctx context.Context) {
+	// wasLinked is set once there has been a link, and outage when the provider has failed since.
+	var wasLinked, outage bool
 	for wait := time.Duration(0); ctx.Err() == nil; wait = min(max(2*wait, minRedial), maxRedial) {
 		a := t.current()
 		a.connection, a.err = t.dial(ctx)
 		close(a.ready)
 		if a.err == nil {
 			opened := time.Now()
+			wasLinked, outage = true, false
 			a.connection.serve(ctx)
 			if time.Since(opened) > steady {
 				wait = 0
@@ -88,9 +95,20 @@ func (t *tether) run(ctx context.Context) {
 		t.attempt = &attempt{ready: make(chan struct{})}
 		t.mu.Unlock()
 
-		if errors.Is(a.err, errNotRunning) || errors.Is(a.err, store.ErrNotFound) {
+		switch stopped := errors.Is(a.err, errMachineStopped); {
+		case errors.Is(a.err, errNotRunning), errors.Is(a.err, store.ErrNotFound):
 			return
-		} else if a.err != nil && ctx.Err() == nil {
+		case stopped && outage:
+			// The engine took the box down with it, and is back.
+			if err := t.relay.Boxes.Revive(ctx, t.id); err != nil {
+				slog.Warn("start again", "box", t.id, "error", err)
+			}
+			outage, wait = false, 0
+		case stopped && (!wasLinked || wait == maxRedial):
+			// An engine stops its machines before it goes, so only now is it clear that someone meant this.
+			return
+		case a.err != nil && !stopped && ctx.Err() == nil:
+			outage = outage || wasLinked && errors.Is(a.err, provider.ErrUnavailable)
 			slog.Warn("dial", "box", t.id, "error", a.err)
 		}
 		select {
@@ -189,15 +207,16 @@ func (t *tether) dial(ctx context.Context) (*connection, error) {
 	return newConnection(t.relay, box, l), nil
 }
 
+var atRest = map[provider.State]error{provider.Stopped: errMachineStopped, provider.Paused: errMachinePaused, provider.Missing: errNotRunning}
+
 // openLink asks first whether the machine runs, because a frozen one would accept and never answer.
 func openLink(ctx context.Context, p provider.Provider, id string, justStarted bool) (*link.Link, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	if !justStarted {
-		if state, err := p.State(ctx, id); err != nil {
+		state, err := p.State(ctx, id)
+		if err := cmp.Or(err, atRest[state]); err != nil {
 			return nil, err
-		} else if state != provider.Running {
-			return nil, errNotRunning
 		}
 	}
 	stream, err := p.Dial(ctx, id)

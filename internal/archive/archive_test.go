@@ -100,3 +100,19 @@ func TestCutStreamIsAnError(t *testing.T) {
 		t.Error("no error")
 	}
 }
+
+func FuzzUnpack(f *testing.F) {
+	f.Add(stream("./", "a/", "a/b", "up>..", "up/x", ".git/config").Bytes())
+	f.Fuzz(func(t *testing.T, data []byte) {
+		world := t.TempDir()
+		if err := os.MkdirAll(world+"/dest/.git", 0o755); err != nil {
+			t.Fatal(err)
+		}
+		_ = Unpack(bytes.NewReader(data), Destination{Path: world + "/dest", Source: "asked", Guard: Guard{}})
+		for _, name := range files(t, world) {
+			if !strings.HasPrefix(name+"/", "dest/asked/") || strings.Contains(name+"/", "/.git/") {
+				t.Errorf("wrote %s", name)
+			}
+		}
+	})
+}

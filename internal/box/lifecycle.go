@@ -114,6 +114,19 @@ func (h *Host) wake(ctx context.Context, box store.Box, p provider.Provider, sta
 	return &Connection{h, box, client}, nil
 }
 
+// Revive starts the machine of a box that is meant to be running, unless a command is seeing to it.
+func (h *Host) Revive(ctx context.Context, id string) error {
+	if h.Store.Busy(id, store.Lifecycle) {
+		return nil
+	}
+	return h.transition(ctx, store.Box{ID: id}, func(box store.Box, p provider.Provider, state provider.State) error {
+		if box.State != provider.Running || state != provider.Stopped {
+			return nil
+		}
+		return p.Start(ctx, id)
+	})
+}
+
 func (h *Host) setState(ctx context.Context, box store.Box, state provider.State) (store.Box, error) {
 	return h.Store.Update(ctx, box.ID, func(box *store.Box) { box.State = state })
 }

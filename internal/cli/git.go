@@ -69,7 +69,7 @@ func newGitVerb(app *app, verb string) *cobra.Command {
 // runAndLand shows a command's output as text, and returns with its exit code once its commits are on the host.
 func (a *app) runAndLand(ctx context.Context, c *box.Connection, command link.Command, stdin io.Reader) error {
 	stdout, stderr := asText(a.out), asText(a.err)
-	code, err := c.Client.Run(ctx, command, stdin, stdout, stderr)
+	code, err := c.RunJob(ctx, command, stdin, stdout, stderr)
 	if err := errors.Join(err, stdout.Close(), stderr.Close()); err != nil {
 		return err
 	}

@@ -66,6 +66,7 @@ Exit codes: 0 success, 1 failure, 2 wrong usage or an invalid agentbox.yaml, 3 t
 		newOrder(guestapi.Restart, "Stop a service and start it again"),
 		bootCommand,
 		newCheckpoint(),
+		newJob(),
 		plumbing("link", 0, func([]string) error { return joinLink(ctx) }),
 		plumbing("launch", 1, func(args []string) error { return launch(args[0]) }),
 		plumbing("attach", 1, func(args []string) error { return attach(args[0]) }),

@@ -128,7 +128,7 @@ func ReadGitReply(r io.Reader, output, messages io.Writer) (GitResult, error) {
 			return result, nil
 		}
 		if err != nil {
-			return result, fmt.Errorf("the link to the host was lost before the remote's answer arrived: %w", err)
+			return result, fmt.Errorf("the link to the host was lost before the remote's answer arrived, so a push may or may not have been made: %w", err)
 		}
 	}
 }

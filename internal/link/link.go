@@ -77,7 +77,7 @@ func config(host bool) *yamux.Config {
 	c.LogOutput = io.Discard
 	c.EnableKeepAlive = host
 	c.AcceptBacklog = 64
-	c.MaxStreamWindowSize = 1 << 20
+	c.MaxStreamWindowSize = 512 << 10
 	c.ConnectionWriteTimeout = 30 * time.Second
 	// A half-closed stream is ordinary: a download may go on for hours after its request ended.
 	c.StreamCloseTimeout = 0

@@ -1,0 +1,112 @@
+package guest
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"agentbox/internal/link"
+)
+
+// followPause is how often a job's output is looked at while there is none.
+const followPause = 20 * time.Millisecond
+
+// jobScript runs a job in the folder of files that $0 names, and leaves its exit code there.
+const jobScript = `echo $$ >"$0/pid"; trap : TERM; "$@" >>"$0/1" 2>>"$0/2"; echo $? >"$0/ending"; mv "$0/ending" "$0/code"`
+
+// newJob starts or follows a command whose life and output do not depend on the link.
+func newJob() *cobra.Command {
+	var offsets []int64
+	var stop bool
+	cmd := &cobra.Command{Use: "job ID [-- command]", Hidden: true, Args: cobra.MinimumNArgs(1)}
+	cmd.Flags().Int64SliceVar(&offsets, "from", []int64{0, 0}, "how much of each output has been seen")
+	cmd.Flags().BoolVar(&stop, "stop", false, "end the job")
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		dir := filepath.Join(link.RunDir, "job-"+args[0])
+		if stop {
+			pid, err := readNumber(dir + "/pid")
+			if _, ended := readNumber(dir + "/code"); err != nil || ended == nil {
+				return err
+			}
+			return syscall.Kill(-pid, syscall.SIGTERM)
+		}
+		if err := startJob(dir, args[1:]); err != nil {
+			return err
+		}
+		code, err := followJob(dir, offsets)
+		if err == nil {
+			os.Exit(code)
+		}
+		return err
+	}
+	return cmd
+}
+
+// startJob, without a command, only checks that the job has been started before.
+func startJob(dir string, args []string) error {
+	if len(args) == 0 && !fileExists(dir) {
+		return errors.New("the box was restarted, which ended the command")
+	} else if len(args) == 0 {
+		return nil
+	}
+	if err := errors.Join(os.Mkdir(dir, 0o700), os.WriteFile(dir+"/1", nil, 0o600), os.WriteFile(dir+"/2", nil, 0o600)); err != nil {
+		return err
+	}
+	cmd := exec.Command("bash", append([]string{"-c", jobScript, dir}, args...)...)
+	cmd.Stdin, cmd.SysProcAttr = os.Stdin, &syscall.SysProcAttr{Setsid: true}
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	go func() { _ = cmd.Wait() }() // Its files tell how it ended.
+	return nil
+}
+
+func followJob(dir string, offsets []int64) (int, error) {
+	for ; ; time.Sleep(followPause) {
+		// The code is read first, so that all output from before the end is sent.
+		code, running := readNumber(dir + "/code")
+		for i, to := range []io.Writer{os.Stdout, os.Stderr} {
+			n, err := copyFrom(fmt.Sprint(dir, "/", i+1), offsets[i], to)
+			if offsets[i] += n; err != nil {
+				return 0, err
+			}
+		}
+		if running == nil {
+			return code, nil
+		}
+		if pid, err := readNumber(dir + "/pid"); err == nil && errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) && !fileExists(dir+"/code") {
+			return 0, errors.New("the command was killed")
+		}
+	}
+}
+
+func copyFrom(name string, offset int64, to io.Writer) (int64, error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	return io.Copy(to, io.NewSectionReader(file, offset, 1<<62))
+}
+
+func readNumber(name string) (int, error) {
+	content, err := os.ReadFile(name)
+	if err != nil {
+		return 0, err
+	}
+	return strconv.Atoi(strings.TrimSpace(string(content)))
+}
+
+func fileExists(name string) bool {
+	_, err := os.Stat(name)
+	return err == nil
+}
