@@ -83,7 +83,7 @@ func (w Workspace) bequeath(ctx context.Context, _ link.None) (Inheritance, erro
 // bequeathRepo omits all that is uncommitted, the env files, and all of git but the host's packs.
 // It returns the entries of the files that stay.
 func (w Workspace) bequeathRepo(ctx context.Context, repoPath string, residents []resident, inheritance *Inheritance) (kept []string, err error) {
-	repo, err := w.repo(repoPath)
+	repo, err := w.repo(ctx, repoPath)
 	if err != nil {
 		return nil, err
 	}

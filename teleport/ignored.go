@@ -78,7 +78,7 @@ const opLooseFiles link.Op[string, []looseFile] = "loose-files"
 func isLoose(name string) bool { return IsEnvFile(name) || name == "agentbox.yaml" }
 
 func (w Workspace) looseFiles(ctx context.Context, repoPath string) (files []looseFile, err error) {
-	repo, err := w.repo(repoPath)
+	repo, err := w.repo(ctx, repoPath)
 	if err != nil {
 		return nil, err
 	}
@@ -98,8 +98,8 @@ func (w Workspace) looseFiles(ctx context.Context, repoPath string) (files []loo
 	return files, err
 }
 
-// Digest identifies the content of a file that was carried into a box.
-func Digest(content []byte) string { return fmt.Sprintf("%x", sha256.Sum256(content)) }
+// digestOf identifies the content of a file that was carried into a box.
+func digestOf(content []byte) string { return fmt.Sprintf("%x", sha256.Sum256(content)) }
 
 // IgnoredChanges compares the box's ignored env files, and its agentbox.yaml if that is ignored,
 // with the host's. Carried maps paths in the project to the digests of what the box was given.
@@ -114,7 +114,7 @@ func (c *Courier) IgnoredChanges(ctx context.Context, repo store.Repo, carried m
 	for _, file := range files {
 		name := string(file.Name)
 		change := Change{Path: path.Join(repo.Path, name), Kind: "added", repo: repo, name: name, loose: append([]byte{}, file.Content...)}
-		if !isLoose(name) || carried[change.Path] == Digest(file.Content) {
+		if !isLoose(name) || carried[change.Path] == digestOf(file.Content) {
 			continue
 		}
 		if change.Blocked = guard.Refuses(repo.WorkTree, name); change.Blocked == "" && exists(filepath.Join(repo.WorkTree, name)) {
@@ -122,7 +122,7 @@ func (c *Courier) IgnoredChanges(ctx context.Context, repo store.Repo, carried m
 			if err == nil && bytes.Equal(ours, file.Content) {
 				continue
 			}
-			change.Kind, change.Conflict = "modified", err != nil || carried[change.Path] != Digest(ours)
+			change.Kind, change.Conflict = "modified", err != nil || carried[change.Path] != digestOf(ours)
 		}
 		changes = append(changes, change)
 	}

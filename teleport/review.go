@@ -93,13 +93,13 @@ func Log(ctx context.Context, repo store.Repo) ([]Commit, error) {
 }
 
 // Snapshot brings the repository's files to the host, as they arrived in the box and as they are
-// now. It returns the commit of the latter.
+// now. It returns the commit of the latter, or "" for an inner repository that the box has removed.
 func (c *Courier) Snapshot(ctx context.Context, repo store.Repo) (string, error) {
 	if err := checkPresent(repo); err != nil {
 		return "", err
 	}
 	h, err := opSnapshot.Call(ctx, c.Client, repo.Path)
-	if err != nil {
+	if err != nil || len(h.Refs) == 0 {
 		return "", err
 	}
 	h.Refs = map[string]string{"base": repo.Base, "work": h.Refs["work"]}

@@ -25,8 +25,10 @@ const (
 
 // snapshot commits a repository's files as they are now, without touching its index or refs.
 func (w Workspace) snapshot(ctx context.Context, path string) (holding, error) {
-	repo, err := w.repo(path)
-	if err != nil {
+	repo, err := w.repo(ctx, path)
+	if errors.Is(err, errRemoved) && path != "." {
+		return holding{}, nil
+	} else if err != nil {
 		return holding{}, err
 	}
 	work, err := snapshotOf(ctx, repo)

@@ -3,8 +3,10 @@ package teleport
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -20,13 +22,14 @@ func (w Workspace) unsaved(ctx context.Context, path string) ([]holding, error) 
 	}
 	search := workSearch{workspace: w, seen: map[string]bool{}}
 	for _, r := range residents {
-		search.seen[r.GitDir] = true
+		if repo, err := w.repo(ctx, r.Path); err == nil {
+			search.seen[repo.GitDir] = true
+		}
 	}
-	if !exists(filepath.Join(w.Dir, path)) {
+	repo, err := w.repo(ctx, path)
+	if files, _ := os.ReadDir(repo.Dir); errors.Is(err, errRemoved) && len(files) == 0 {
 		return nil, nil
-	}
-	repo, err := w.repo(path)
-	if err != nil {
+	} else if err != nil {
 		return nil, err
 	}
 	own, nested, err := allWork(ctx, repo)

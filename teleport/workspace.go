@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -82,8 +83,10 @@ func (w Workspace) residents() (residents []resident, err error) {
 	return residents, err
 }
 
+var errRemoved = errors.New("has been removed from the box")
+
 // repo runs git in the repository that was teleported to path.
-func (w Workspace) repo(path string) (git.Repo, error) {
+func (w Workspace) repo(ctx context.Context, path string) (git.Repo, error) {
 	residents, err := w.residents()
 	if err != nil {
 		return git.Repo{}, err
@@ -93,15 +96,20 @@ func (w Workspace) repo(path string) (git.Repo, error) {
 		return git.Repo{}, fmt.Errorf("no repository was teleported to %s", path)
 	}
 	repo := git.Repo{Dir: filepath.Join(w.Dir, path), GitDir: residents[i].GitDir}
-	if !exists(repo.GitDir) {
-		return repo, fmt.Errorf("%s has been removed from the box", repo.GitDir)
+	info, err := os.Stat(repo.GitDir)
+	if isAbsent(err) {
+		return repo, fmt.Errorf("%s %w", repo.GitDir, errRemoved)
+	} else if err != nil || info.IsDir() {
+		return repo, err
 	}
-	return repo, nil
+	// Git has moved a submodule's git directory into its parent's, and left a pointer.
+	located, err := locateRepo(ctx, git.Repo{Dir: repo.Dir})
+	return located.Git(), err
 }
 
 // branches lists what lands on the host.
 func (w Workspace) branches(ctx context.Context, path string) (holding, error) {
-	repo, err := w.repo(path)
+	repo, err := w.repo(ctx, path)
 	if err != nil {
 		return holding{}, err
 	}
@@ -141,7 +149,7 @@ func (w Workspace) receiveHistory(ctx context.Context, _ link.None, stream io.Re
 	if err != nil {
 		return none, err
 	}
-	repo, err := w.repo(older.Path)
+	repo, err := w.repo(ctx, older.Path)
 	if err != nil {
 		return none, err
 	}

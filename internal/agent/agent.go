@@ -116,6 +116,17 @@ func Programs() []string {
 
 type object = map[string]any
 
+// asObject and asList read a part of a user's settings. Anything of another type counts as empty.
+func asObject(value any) object {
+	o, _ := value.(object)
+	return o
+}
+
+func asList(value any) []any {
+	list, _ := value.([]any)
+	return list
+}
+
 // settings is a JSON file whose other keys are left as they are.
 func settings(path string, keys object) guestapi.File {
 	content, err := json.Marshal(keys)

@@ -33,7 +33,7 @@ func bringClaude(s *Setup) {
 	for _, name := range []string{"rules", "commands", "agents", "output-styles", "keybindings.json", "skills"} {
 		s.Copy(claudePath(name), ".claude/"+name)
 	}
-	bringClaudePlugins(s, asClaudeObject(user["enabledPlugins"]))
+	bringClaudePlugins(s, asObject(user["enabledPlugins"]))
 }
 
 func claudeStateFile() string {
@@ -50,16 +50,6 @@ func claudeJSON[T any](s *Setup, file string) T {
 	return value
 }
 
-func asClaudeObject(value any) object {
-	o, _ := value.(object)
-	return o
-}
-
-func asClaudeList(value any) []any {
-	list, _ := value.([]any)
-	return list
-}
-
 func claudeSettings(s *Setup, user object) object {
 	kept := object{}
 	var others []string
@@ -68,9 +58,9 @@ func claudeSettings(s *Setup, user object) object {
 		case slices.Contains(claudePreferences, key):
 			kept[key] = value
 		case key == "hooks":
-			kept[key] = claudeHooks(s, asClaudeObject(value))
+			kept[key] = claudeHooks(s, asObject(value))
 		case key == "permissions":
-			kept[key] = claudePermissions(s, asClaudeObject(value))
+			kept[key] = claudePermissions(s, asObject(value))
 		case key == "statusLine":
 			if claudePortable(s, "the status line", value) {
 				kept[key] = value
@@ -84,7 +74,7 @@ func claudeSettings(s *Setup, user object) object {
 	}
 	// These outrank the user's settings on the host, too.
 	local := claudeJSON[object](s, filepath.Join(s.Project, ".claude", "settings.local.json"))
-	for _, model := range []any{local["model"], asClaudeObject(user["env"])["ANTHROPIC_MODEL"], os.Getenv("ANTHROPIC_MODEL")} {
+	for _, model := range []any{local["model"], asObject(user["env"])["ANTHROPIC_MODEL"], os.Getenv("ANTHROPIC_MODEL")} {
 		if name, _ := model.(string); name != "" {
 			kept["model"] = name
 		}
@@ -100,11 +90,11 @@ func claudePermissions(s *Setup, permissions object) object {
 			s.Drop("Claude Code's setting permissions."+list, "a box has its own folders and its own permission mode")
 			continue
 		}
-		rules := slices.DeleteFunc(asClaudeList(permissions[list]), func(value any) bool {
+		rules := slices.DeleteFunc(asList(permissions[list]), func(value any) bool {
 			rule, _ := value.(string)
 			return list == "allow" && s.whyNot(Server{Command: []string{rule}}) != ""
 		})
-		if len(rules) < len(asClaudeList(permissions[list])) {
+		if len(rules) < len(asList(permissions[list])) {
 			s.Drop("some of Claude Code's allow rules", "they seem to hold a secret, or name a path that only the host has")
 		}
 		if len(rules) > 0 {
@@ -118,9 +108,9 @@ func claudeHooks(s *Setup, events object) object {
 	kept := object{}
 	for _, event := range slices.Sorted(maps.Keys(events)) {
 		var groups []any
-		for _, value := range asClaudeList(events[event]) {
-			group := asClaudeObject(value)
-			hooks := slices.DeleteFunc(asClaudeList(group["hooks"]), func(hook any) bool { return !claudePortable(s, "a "+event+" hook", hook) })
+		for _, value := range asList(events[event]) {
+			group := asObject(value)
+			hooks := slices.DeleteFunc(asList(group["hooks"]), func(hook any) bool { return !claudePortable(s, "a "+event+" hook", hook) })
 			if len(hooks) > 0 {
 				group["hooks"] = hooks
 				groups = append(groups, group)
@@ -238,7 +228,7 @@ const claudeCatalogue = ".claude-plugin/marketplace.json"
 
 // bringClaudeMarketplace copies a marketplace's catalogue to home, and returns its entry for the box.
 func bringClaudeMarketplace(s *Setup, entry object, dir, home string) object {
-	source, location := asClaudeObject(entry["source"]), path.Join(link.Home, home)
+	source, location := asObject(entry["source"]), path.Join(link.Home, home)
 	if info, err := os.Stat(dir); err == nil && info.IsDir() {
 		dir = filepath.Join(dir, claudeCatalogue)
 	}

@@ -262,7 +262,7 @@ func planSettings(r rollout) (object, error) {
 		}
 		return nil
 	})
-	if codexTable(last["collaboration_mode"])["mode"] != "plan" {
+	if asObject(last["collaboration_mode"])["mode"] != "plan" {
 		return nil, err
 	}
 	return last, err

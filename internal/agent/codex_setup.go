@@ -33,11 +33,11 @@ func bringCodex(s *Setup) {
 
 	config := s.decodeCodexFile(filepath.Join(folder, "config.toml"), toml.Unmarshal)
 	kept := s.portableCodexConfig(config)
-	kept["plugins"] = s.bringCodexPlugins(folder, codexTable(config["plugins"]))
+	kept["plugins"] = s.bringCodexPlugins(folder, asObject(config["plugins"]))
 	s.Files = append(s.Files, tomlSettings(".codex/config.toml", kept))
 
 	hooks := s.decodeCodexFile(filepath.Join(folder, "hooks.json"), json.Unmarshal)
-	if kept := s.portableCodexHooks(codexTable(hooks["hooks"])); len(kept) > 0 {
+	if kept := s.portableCodexHooks(asObject(hooks["hooks"])); len(kept) > 0 {
 		s.Files = append(s.Files, settings(".codex/hooks.json", object{"hooks": kept}))
 	}
 
@@ -89,16 +89,16 @@ func (s *Setup) portableCodexConfig(config object, alsoAllowed ...string) object
 	if config["notify"] != nil {
 		s.Drop("Codex's notify", "it runs a program of the host's")
 	}
-	servers := codexTable(config["mcp_servers"])
+	servers := asObject(config["mcp_servers"])
 	for _, name := range slices.Sorted(maps.Keys(servers)) {
-		if !s.Portable("Codex's MCP server "+name, codexServer(codexTable(servers[name]))) {
+		if !s.Portable("Codex's MCP server "+name, codexServer(asObject(servers[name]))) {
 			delete(servers, name)
 		}
 	}
 	if len(servers) > 0 {
 		kept["mcp_servers"] = servers
 	}
-	if hooks := s.portableCodexHooks(codexTable(config["hooks"])); len(hooks) > 0 {
+	if hooks := s.portableCodexHooks(asObject(config["hooks"])); len(hooks) > 0 {
 		kept["hooks"] = hooks
 	}
 	return kept
@@ -121,7 +121,7 @@ func codexServer(keys object) Server {
 				server.Values["bearer token"] = ""
 			}
 		case "env", "headers", "http_headers", "env_http_headers", "oauth":
-			for name, inner := range codexTable(value) {
+			for name, inner := range asObject(value) {
 				server.Values[name] = strings.Join(codexStrings(inner), " ")
 			}
 		default:
@@ -138,12 +138,12 @@ func (s *Setup) portableCodexHooks(events object) object {
 	kept := object{}
 	for _, event := range slices.Sorted(maps.Keys(events)) {
 		var groups []any
-		for _, group := range codexList(events[event]) {
-			hooks := slices.DeleteFunc(codexList(codexTable(group)["hooks"]), func(hook any) bool {
-				return !s.Portable("Codex's "+event+" hook", codexServer(codexTable(hook)))
+		for _, group := range asList(events[event]) {
+			hooks := slices.DeleteFunc(asList(asObject(group)["hooks"]), func(hook any) bool {
+				return !s.Portable("Codex's "+event+" hook", codexServer(asObject(hook)))
 			})
 			if len(hooks) > 0 {
-				codexTable(group)["hooks"] = hooks
+				asObject(group)["hooks"] = hooks
 				groups = append(groups, group)
 			}
 		}
@@ -159,7 +159,7 @@ func (s *Setup) bringCodexPlugins(folder string, plugins object) object {
 	kept := object{}
 	for _, id := range slices.Sorted(maps.Keys(plugins)) {
 		name, marketplace, _ := strings.Cut(id, "@")
-		if codexTable(plugins[id])["enabled"] == false || !filepath.IsLocal(name) || !filepath.IsLocal(marketplace) {
+		if asObject(plugins[id])["enabled"] == false || !filepath.IsLocal(name) || !filepath.IsLocal(marketplace) {
 			continue
 		}
 		if cache := path.Join("plugins/cache", marketplace, name); s.codexPluginPortable(id, filepath.Join(folder, cache)) {
@@ -174,11 +174,11 @@ func (s *Setup) bringCodexPlugins(folder string, plugins object) object {
 func (s *Setup) codexPluginPortable(id, dir string) bool {
 	for _, version := range s.codexEntries(dir, ".", "[^.]*") {
 		servers := s.decodeCodexFile(filepath.Join(dir, version, ".mcp.json"), json.Unmarshal)
-		if inner := codexTable(servers["mcpServers"]); inner != nil {
+		if inner := asObject(servers["mcpServers"]); inner != nil {
 			servers = inner
 		}
 		for _, server := range servers {
-			if !s.Portable("Codex's plugin "+id, codexServer(codexTable(server))) {
+			if !s.Portable("Codex's plugin "+id, codexServer(asObject(server))) {
 				return false
 			}
 		}
@@ -186,19 +186,9 @@ func (s *Setup) codexPluginPortable(id, dir string) bool {
 	return true
 }
 
-func codexTable(value any) object {
-	table, _ := value.(object)
-	return table
-}
-
-func codexList(value any) []any {
-	list, _ := value.([]any)
-	return list
-}
-
 // codexStrings returns a string, or the strings of a list.
 func codexStrings(value any) (all []string) {
-	for _, item := range append([]any{value}, codexList(value)...) {
+	for _, item := range append([]any{value}, asList(value)...) {
 		if text, ok := item.(string); ok {
 			all = append(all, text)
 		}
