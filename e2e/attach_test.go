@@ -27,6 +27,8 @@ func TestClaudeInATerminal(t *testing.T) {
 		user := sitDown(t, w, project.Sub("web/ui"))
 
 		user.run("agentbox claude -n demo --provider " + w.Provider)
+		user.Await("Set this project up")
+		user.Type("n")
 		user.Await(claudeReady)
 		user.Await("/workspace/web/ui")
 		user.awaitStyled(`38;2;\d+;\d+;\d+m`)
