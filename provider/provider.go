@@ -119,6 +119,8 @@ type Spec struct {
 	Snapshot string
 	// Engine gives the machine a Docker engine of its own.
 	Engine bool
+	// NoRoute leaves the machine no network but its loopback, for as long as it exists. It needs Traits.Isolates.
+	NoRoute bool
 
 	// Programs are the names of programs that the machine should have, where the host has them.
 	// Only providers that run the host's own programs use them.
@@ -152,6 +154,8 @@ type Traits struct {
 	HostDisk bool
 	// Offline is true when the machine has no route out, and reaches the internet through the link.
 	Offline bool
+	// Isolates is true when Spec.NoRoute can be enforced, even against root in the machine.
+	Isolates bool
 }
 
 // PrepareOptions adjust Preparer.Prepare.

@@ -75,20 +75,20 @@ func (c *connection) serve(ctx context.Context) {
 
 func (c *connection) routes() http.Handler {
 	routes := http.NewServeMux()
+	proxy := c.egress()
 	routes.HandleFunc("POST "+guestapi.RefsChanged, c.refsChanged)
 	routes.HandleFunc("POST "+guestapi.CheckpointRoute, c.checkpoint)
 	routes.HandleFunc("POST "+guestapi.GitRoute, c.git)
+	routes.HandleFunc("POST "+guestapi.GHRoute, c.gh())
 	for _, api := range agent.APIs {
-		routes.Handle("/"+api.Name+"/", http.StripPrefix("/"+api.Name, gateway{api, func() []string { return c.callers.handed(c.id) }}))
+		routes.Handle("/"+api.Name+"/", http.StripPrefix("/"+api.Name, c.gateway(api)))
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		// A client that ignores NO_PROXY asks the proxy for the gateway itself.
 		if request.Method != http.MethodConnect && (!request.URL.IsAbs() || request.URL.Host == link.Gateway) {
 			routes.ServeHTTP(w, request)
-		} else if box, err := c.Store.Get(c.id); err == nil && box.Offline {
-			internet.ServeHTTP(w, request)
 		} else {
-			http.Error(w, "agentbox: this box reaches the internet by itself, not through the host", http.StatusForbidden)
+			proxy.ServeHTTP(w, request)
 		}
 	})
 }

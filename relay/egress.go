@@ -4,108 +4,170 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"net/http"
 	"net/http/httputil"
 	"net/netip"
-	"slices"
 	"syscall"
 	"time"
 
 	"agentbox/internal/link"
+	"agentbox/internal/network"
+	"agentbox/internal/store"
+	"agentbox/internal/text"
 )
 
-// internet is the proxy of boxes that have no route of their own. The rule is applied to each
-// address as it is dialled, so no name can be made to resolve to something else in between.
-var internet = newEgress((&net.Dialer{
-	Timeout: 30 * time.Second,
-	Control: func(_, address string, _ syscall.RawConn) error {
+const (
+	egressDialTimeout = 30 * time.Second
+	egressIdleTimeout = 30 * time.Second
+	maxIdleEgress     = 16
+	maxEgressHeaders  = 256 << 10
+)
+
+var errNotPublic = errors.New("its address is not a public one")
+
+// egress is the HTTP proxy of one box that has no route of its own.
+type egress struct {
+	box  func() (store.Box, error)
+	dial func(ctx context.Context, reach network.Reach, address string) (net.Conn, error)
+	log  *trafficLog
+	// pools keep a connection from serving a request that could not have dialled it.
+	pools map[network.Reach]*http.Transport
+}
+
+func (c *connection) egress() *egress {
+	return newEgress(c.Store.Follow(c.id), func(target, outcome, reason string) { c.record(store.Traffic, "network", target, outcome, reason) })
+}
+
+func newEgress(box func() (store.Box, error), record func(target, outcome, reason string)) *egress {
+	e := &egress{box: box, dial: dialWithin, log: newTrafficLog(record), pools: map[network.Reach]*http.Transport{}}
+	for _, reach := range []network.Reach{network.Public, network.Private, network.Anywhere} {
+		e.pools[reach] = &http.Transport{
+			DialContext:        func(ctx context.Context, _, address string) (net.Conn, error) { return e.dial(ctx, reach, address) },
+			DisableCompression: true, MaxIdleConns: maxIdleEgress, IdleConnTimeout: egressIdleTimeout,
+			TLSHandshakeTimeout: egressDialTimeout, MaxResponseHeaderBytes: maxEgressHeaders,
+		}
+	}
+	return e
+}
+
+// dialWithin judges each address as it is dialled, so no name can be made to resolve to something else in between.
+func dialWithin(ctx context.Context, reach network.Reach, address string) (net.Conn, error) {
+	dialer := net.Dialer{Timeout: egressDialTimeout, Control: func(_, resolved string, _ syscall.RawConn) error {
 		own, err := net.InterfaceAddrs()
 		if err != nil {
 			return fmt.Errorf("list the host's addresses: %w", err)
 		}
-		return checkPublic(address, own)
-	},
-}).DialContext)
-
-var errNotPublic = errors.New("a box reaches only public addresses")
-
-// notPublic are the special-purpose ranges that netip has no name for, among them those that
-// carry an IPv4 address inside an IPv6 one.
-var notPublic = []netip.Prefix{
-	netip.MustParsePrefix("0.0.0.0/8"),
-	netip.MustParsePrefix("100.64.0.0/10"),
-	netip.MustParsePrefix("168.63.129.16/32"), // Azure's host services
-	netip.MustParsePrefix("192.0.0.0/24"),
-	netip.MustParsePrefix("198.18.0.0/15"),
-	netip.MustParsePrefix("240.0.0.0/4"),
-	netip.MustParsePrefix("::/8"),
-	netip.MustParsePrefix("2001::/32"),
-	netip.MustParsePrefix("2002::/16"),
-	netip.MustParsePrefix("fec0::/10"),
-}
-
-// nat64 is how a network with only IPv6 reaches IPv4 addresses.
-var nat64 = netip.MustParsePrefix("64:ff9b::/96")
-
-// checkPublic refuses loopback, private and link-local addresses, and the host's own.
-func checkPublic(address string, own []net.Addr) error {
-	target, err := netip.ParseAddrPort(address)
-	if err != nil {
+		target, err := netip.ParseAddrPort(resolved)
+		if err == nil && !reach.Includes(target.Addr(), own) {
+			return errNotPublic
+		}
 		return err
-	}
-	ip := target.Addr().Unmap().WithZone("")
-	if bytes := ip.As16(); nat64.Contains(ip) {
-		ip = netip.AddrFrom4([4]byte(bytes[12:]))
-	}
-	isOwn := slices.ContainsFunc(own, func(a net.Addr) bool {
-		network, ok := a.(*net.IPNet)
-		return ok && network.IP.Equal(ip.AsSlice())
-	})
-	if isOwn || !ip.IsGlobalUnicast() || ip.IsPrivate() || slices.ContainsFunc(notPublic, func(p netip.Prefix) bool { return p.Contains(ip) }) {
-		return errNotPublic
-	}
-	return nil
-}
-
-type dialFunc = func(ctx context.Context, network, address string) (net.Conn, error)
-
-// egress is an HTTP proxy.
-type egress struct {
-	dial  dialFunc
-	plain httputil.ReverseProxy
-}
-
-func newEgress(dial dialFunc) *egress {
-	return &egress{dial, httputil.ReverseProxy{
-		Rewrite:       func(*httputil.ProxyRequest) {},
-		Transport:     &http.Transport{DialContext: dial, DisableCompression: true, MaxIdleConns: 32, IdleConnTimeout: 30 * time.Second},
-		FlushInterval: -1,
-		ErrorHandler:  refuseEgress,
 	}}
+	return dialer.DialContext(ctx, "tcp", address)
 }
 
 func (e *egress) ServeHTTP(w http.ResponseWriter, request *http.Request) {
-	if request.Method != http.MethodConnect {
-		e.plain.ServeHTTP(w, request)
+	box, err := e.box()
+	if err != nil {
+		slog.Warn("read a box's network policy", "error", err)
+		answerProxy(w, request, http.StatusServiceUnavailable, "the host cannot read this box's record. `agentbox status` on the host says why")
+		return
+	} else if !box.Proxied() {
+		answerProxy(w, request, http.StatusForbidden, "this box reaches the internet by itself, not through the host")
 		return
 	}
-	server, err := e.dial(request.Context(), "tcp", request.Host)
+	target, err := network.ParseTarget(request.URL.Scheme, request.URL.Host)
 	if err != nil {
-		refuseEgress(w, request, err)
+		e.log.add("(malformed)", "refused", err.Error())
+		answerProxy(w, request, http.StatusBadRequest, "the proxy cannot use this target: "+err.Error())
+		return
+	}
+	t := trip{e, w, request, box.Name, target, box.Network.Reach(target)}
+	switch {
+	case t.reach == network.Nowhere:
+		t.refuse("the box's network is "+string(box.Network.Mode), target.String())
+	case request.Method == http.MethodConnect:
+		t.tunnel()
+	default:
+		t.forward()
+	}
+}
+
+// trip is one request to the proxy, for a target that has been judged.
+type trip struct {
+	*egress
+	w       http.ResponseWriter
+	request *http.Request
+	boxName string
+	target  network.Endpoint
+	reach   network.Reach
+}
+
+func (t trip) tunnel() {
+	server, err := t.dial(t.request.Context(), t.reach, t.target.String())
+	if err != nil {
+		t.fail(err)
 		return
 	}
 	defer server.Close()
-	defer context.AfterFunc(request.Context(), func() { _ = server.Close() })()
-	if box, err := link.Hijack(w, http.StatusOK); err == nil {
+	defer context.AfterFunc(t.request.Context(), func() { _ = server.Close() })()
+	t.log.add(t.target.String(), "allowed", "")
+	if box, err := link.Hijack(t.w, http.StatusOK); err == nil {
 		link.Splice(box, server)
 	}
 }
 
-func refuseEgress(w http.ResponseWriter, request *http.Request, err error) {
-	if errors.Is(err, errNotPublic) {
-		http.Error(w, fmt.Sprintf("agentbox: %s is refused: %v", request.Host, errNotPublic), http.StatusForbidden)
+func (t trip) forward() {
+	proxy := httputil.ReverseProxy{
+		Transport:     t.pools[t.reach],
+		FlushInterval: -1,
+		Rewrite: func(r *httputil.ProxyRequest) {
+			// A Host of the box's choosing would reach any other site on the same server.
+			r.Out.Host, r.Out.URL.Host, r.Out.URL.RawQuery = r.In.URL.Host, t.target.String(), r.In.URL.RawQuery
+		},
+		ModifyResponse: func(*http.Response) error {
+			t.log.add(t.target.String(), "allowed", "")
+			return nil
+		},
+		ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, err error) { t.fail(err) },
+	}
+	proxy.ServeHTTP(t.w, t.request)
+}
+
+func (t trip) fail(err error) {
+	if errors.Is(err, errNotPublic) && t.reach == network.Private {
+		t.refuse("its address is link-local or a cloud's own, which no name allows", "ADDRESS:PORT")
+		return
+	} else if errors.Is(err, errNotPublic) {
+		t.refuse(errNotPublic.Error(), t.target.String())
 		return
 	}
-	http.Error(w, fmt.Sprintf("agentbox: the host could not reach %s: %v", request.Host, err), http.StatusBadGateway)
+	// Other errors may quote the server, and so the request's path.
+	reason := "the exchange broke off"
+	if failure, ok := errors.AsType[*net.OpError](err); ok && failure.Op == "dial" {
+		reason = failure.Err.Error()
+	}
+	t.log.add(t.target.String(), "failed", reason)
+	answerProxy(t.w, t.request, http.StatusBadGateway, fmt.Sprintf("the host could not reach %s: %v", t.target, err))
+}
+
+func (t trip) refuse(reason, endpoint string) {
+	t.log.add(t.target.String(), "refused", reason)
+	answerProxy(t.w, t.request, http.StatusForbidden, fmt.Sprintf("%s is refused: %s. The user can allow it on the host with `%s`",
+		t.target, reason, network.AllowCommand(t.boxName, endpoint)))
+}
+
+// answerProxy also puts the message in a tunnel's status line, which is all that most clients show.
+func answerProxy(w http.ResponseWriter, request *http.Request, status int, message string) {
+	message = "agentbox: " + text.Line(message)
+	if request.Method == http.MethodConnect {
+		if conn, _, err := http.NewResponseController(w).Hijack(); err == nil {
+			defer conn.Close()
+			fmt.Fprintf(conn, "HTTP/1.1 %d %s\r\nConnection: close\r\nContent-Length: %d\r\n\r\n%[2]s\n", status, message, len(message)+1)
+			return
+		}
+	}
+	http.Error(w, message, status)
 }

@@ -1,71 +1,110 @@
 package relay
 
 import (
+	"bufio"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
-	"net/url"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
+
+	"agentbox/internal/network"
+	"agentbox/internal/store"
 )
 
-func TestOnlyPublicAddressesAreDialled(t *testing.T) {
-	own := []net.Addr{&net.IPNet{IP: net.ParseIP("203.0.113.7"), Mask: net.CIDRMask(24, 32)}}
-	refused := []string{
-		"127.0.0.1", "127.8.9.1", "0.0.0.0", "0.1.2.3", "10.0.0.1", "172.16.0.1", "172.31.255.255", "192.168.1.1",
-		"169.254.169.254", "100.64.0.1", "100.100.100.200", "168.63.129.16", "192.0.0.192", "198.18.0.1", "224.0.0.1", "255.255.255.255",
-		"::", "::1", "fe80::1%eth0", "fd00:ec2::254", "fec0::1", "ff02::1",
-		"::ffff:127.0.0.1", "::ffff:10.0.0.1", "::10.0.0.1", "64:ff9b::10.0.0.1", "64:ff9b:1::1", "2002:a00:1::", "2001::1",
-		"203.0.113.7", "::ffff:203.0.113.7",
+// testProxy is a box's proxy, and what it has dialled and logged.
+type testProxy struct {
+	*httptest.Server
+	t               *testing.T
+	mu              sync.Mutex
+	dialled, logged []string
+}
+
+// serveProxy makes a proxy for which every name resolves to server.
+func serveProxy(t *testing.T, server *httptest.Server, mode network.Mode, allowed ...string) *testProxy {
+	t.Helper()
+	endpoints, err := network.ParseEndpoints(allowed)
+	if err != nil {
+		t.Fatal(err)
 	}
-	for _, ip := range refused {
-		if err := checkPublic(net.JoinHostPort(ip, "443"), own); !errors.Is(err, errNotPublic) {
-			t.Errorf("%s: got %v, want a refusal", ip, err)
-		}
+	p, box := &testProxy{t: t}, store.Box{Name: "one", Offline: true, Network: network.Policy{Mode: mode, Endpoints: endpoints}}
+	note := func(list *[]string, line string) {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		*list = append(*list, line)
 	}
-	for _, ip := range []string{"203.0.113.8", "198.51.100.1", "172.32.0.1", "100.128.0.1", "2001:db8::1", "64:ff9b::198.51.100.1"} {
-		if err := checkPublic(net.JoinHostPort(ip, "443"), own); err != nil {
-			t.Errorf("%s: %v", ip, err)
-		}
+	e := newEgress(func() (store.Box, error) { return box, nil }, func(target, outcome, _ string) { note(&p.logged, outcome+" "+target) })
+	e.dial = func(ctx context.Context, reach network.Reach, address string) (net.Conn, error) {
+		note(&p.dialled, address)
+		return dialWithin(ctx, reach, server.Listener.Addr().String())
+	}
+	p.Server = httptest.NewServer(e)
+	t.Cleanup(p.Close)
+	return p
+}
+
+// expect sends a request with a Host of its own, and looks for want in the status line and the body.
+func (p *testProxy) expect(line, want string) {
+	p.t.Helper()
+	conn, err := net.Dial("tcp", p.Listener.Addr().String())
+	if err != nil {
+		p.t.Fatal(err)
+	}
+	defer conn.Close()
+	fmt.Fprintf(conn, "%s HTTP/1.1\r\nHost: other.test\r\n\r\n", line)
+	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
+	if err != nil {
+		p.t.Fatal(err)
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(response.Body, max(0, response.ContentLength)))
+	if got := response.Status + "\n" + string(body); err != nil || !strings.Contains(got, want) {
+		p.t.Errorf("%s: got %q (%v), want %q", line, got, err, want)
 	}
 }
 
-func TestEgressCarriesPlainAndTunnelledRequests(t *testing.T) {
-	greet := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, "hello from ", r.Host) })
-	plain, secure := httptest.NewServer(greet), httptest.NewTLSServer(greet)
-	defer plain.Close()
-	defer secure.Close()
-	servers := map[string]*httptest.Server{"example.com:80": plain, "example.com:443": secure}
-	proxy := httptest.NewServer(newEgress(func(_ context.Context, network, address string) (net.Conn, error) {
-		if servers[address] == nil {
-			return nil, errNotPublic
-		}
-		return net.Dial(network, servers[address].Listener.Addr().String())
-	}))
-	defer proxy.Close()
+func (p *testProxy) saw(list *[]string, want ...string) {
+	p.t.Helper()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !slices.Equal(*list, want) {
+		p.t.Errorf("got %q, want %q", *list, want)
+	}
+}
 
-	client := secure.Client()
-	client.Transport.(*http.Transport).Proxy = func(*http.Request) (*url.URL, error) { return url.Parse(proxy.URL) }
-	for address, want := range map[string]string{
-		"http://example.com/":  "hello from example.com",
-		"https://example.com/": "hello from example.com",
-		"http://inside.test/":  "inside.test is refused: a box reaches only public addresses",
-		"https://inside.test/": "Forbidden",
-	} {
-		var got string
-		if response, err := client.Get(address); err != nil {
-			got = err.Error()
-		} else {
-			body, _ := io.ReadAll(response.Body)
-			response.Body.Close()
-			got = string(body)
-		}
-		if !strings.Contains(got, want) {
-			t.Errorf("%s: got %q, want %q", address, got, want)
-		}
+func serveEcho(t *testing.T) *httptest.Server {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, "served ", r.Host, r.URL) }))
+	t.Cleanup(server.Close)
+	return server
+}
+
+func TestEgressReachesANamedEndpointUnderItsOwnName(t *testing.T) {
+	p := serveProxy(t, serveEcho(t), network.None, "db.test")
+	p.expect("GET http://db.test/path?key=1;2", "served db.test/path?key=1;2")
+	p.expect("GET http://DB.test./again", "200 OK")
+	p.expect("CONNECT db.test:443", "200 OK")
+	p.saw(&p.logged, "allowed db.test:80", "allowed db.test:443")
+}
+
+func TestEgressNeverResolvesARefusedName(t *testing.T) {
+	p := serveProxy(t, serveEcho(t), network.None, "db.test")
+	p.expect("GET http://else.test/path", "`agentbox network allow one else.test:80`")
+	p.expect("CONNECT db.test:22", "`agentbox network allow one db.test:22`\nagentbox: ")
+	p.expect("GET ftp://db.test/", "400")
+	p.saw(&p.dialled)
+	p.saw(&p.logged, "refused else.test:80", "refused db.test:22", "refused (malformed)")
+}
+
+func TestEgressJudgesTheAddressAndSharesNoConnection(t *testing.T) {
+	server := serveEcho(t)
+	serveProxy(t, server, network.None, "db.inside.test").expect("GET http://db.inside.test/", "served")
+	for _, p := range []*testProxy{serveProxy(t, server, network.None, "*.inside.test"), serveProxy(t, server, network.Open)} {
+		p.expect("GET http://db.inside.test/", "not a public one")
+		p.expect("CONNECT db.inside.test:443", "not a public one")
 	}
 }

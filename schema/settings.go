@@ -14,19 +14,21 @@ import (
 // is read, listed, set and described to editors. It may be a list, or a map of tagged structs.
 // Only a field tagged repository can be set by agentbox.yaml, so that tag is never for one that loosens anything.
 type Settings struct {
-	Provider          string  `setting:"box.provider" repository:"true" jsonschema:"pattern=^[a-z][a-z0-9-]*$" doc:"Where new boxes run; empty for docker, or local if no engine answers"`
-	Image             string  `setting:"box.image" repository:"true" jsonschema:"pattern=^([A-Za-z0-9][!-~]*)?$" doc:"Image of new boxes; empty for the default one"`
-	MemoryMiB         int     `setting:"box.memory" repository:"true" form:"mib" doc:"Memory limit in MiB; 0 for none"`
-	CPUs              float64 `setting:"box.cpus" repository:"true" jsonschema:"minimum=0,maximum=4096" doc:"CPU limit; 0 for none"`
-	DefaultCheckpoint string  `setting:"box.defaultCheckpoint" repository:"true" jsonschema:"pattern=^([A-Za-z0-9][A-Za-z0-9_.-]*)?$" doc:"Checkpoint that new boxes start from"`
-	Docker            bool    `setting:"box.docker" doc:"Give each box a Docker engine of its own"`
-	CpMaxBytes        int64   `setting:"box.cpMaxBytes" form:"bytes" jsonschema:"default=104857600" doc:"Most bytes in one carry entry"`
-	LandingQuotaMiB   int64   `setting:"box.landingQuota" form:"mib" jsonschema:"default=2048" doc:"Most MiB that a box may add to your repository"`
-	TipFirstAboveMiB  int64   `setting:"box.tipFirstAbove" form:"mib" jsonschema:"default=64" doc:"MiB of history above which the newest commit is sent first"`
-	AutoApprove       bool    `setting:"box.autoApproveHostActions" doc:"Approve all that a box asks for, without a question"`
-	AutoApproveSafe   bool    `setting:"box.autoApproveSafeHostActions" jsonschema:"default=true" doc:"Let a box push its own branch, and open its pull request, without a question"`
-	ApprovalTimeout   int     `setting:"box.approvalTimeout" jsonschema:"minimum=1,maximum=86400,default=300" doc:"Seconds after which no answer is a no"`
-	Prefix            string  `setting:"attach.prefix" jsonschema:"default=ctrl+a" doc:"Key that addresses agentbox while attached, or none"`
+	Provider          string   `setting:"box.provider" repository:"true" jsonschema:"pattern=^[a-z][a-z0-9-]*$" doc:"Where new boxes run; empty for docker, or local if no engine answers"`
+	Image             string   `setting:"box.image" repository:"true" jsonschema:"pattern=^([A-Za-z0-9][!-~]*)?$" doc:"Image of new boxes; empty for the default one"`
+	MemoryMiB         int      `setting:"box.memory" repository:"true" form:"mib" doc:"Memory limit in MiB; 0 for none"`
+	CPUs              float64  `setting:"box.cpus" repository:"true" jsonschema:"minimum=0,maximum=4096" doc:"CPU limit; 0 for none"`
+	DefaultCheckpoint string   `setting:"box.defaultCheckpoint" repository:"true" jsonschema:"pattern=^([A-Za-z0-9][A-Za-z0-9_.-]*)?$" doc:"Checkpoint that new boxes start from"`
+	Docker            bool     `setting:"box.docker" doc:"Give each box a Docker engine of its own"`
+	Network           string   `setting:"box.network" jsonschema:"enum=open,enum=restricted,enum=none,default=open" doc:"What new boxes may reach"`
+	AllowEndpoints    []string `setting:"box.allowEndpoints" doc:"Each HOST[:PORT] that new boxes may also reach"`
+	CpMaxBytes        int64    `setting:"box.cpMaxBytes" form:"bytes" jsonschema:"default=104857600" doc:"Most bytes in one carry entry"`
+	LandingQuotaMiB   int64    `setting:"box.landingQuota" form:"mib" jsonschema:"default=2048" doc:"Most MiB that a box may add to your repository"`
+	TipFirstAboveMiB  int64    `setting:"box.tipFirstAbove" form:"mib" jsonschema:"default=64" doc:"MiB of history above which the newest commit is sent first"`
+	AutoApprove       bool     `setting:"box.autoApproveHostActions" doc:"Approve all that a box asks for, without a question"`
+	AutoApproveSafe   bool     `setting:"box.autoApproveSafeHostActions" jsonschema:"default=true" doc:"Let a box push its own branch, and open its pull request, without a question"`
+	ApprovalTimeout   int      `setting:"box.approvalTimeout" jsonschema:"minimum=1,maximum=86400,default=300" doc:"Seconds after which no answer is a no"`
+	Prefix            string   `setting:"attach.prefix" jsonschema:"default=ctrl+a" doc:"Key that addresses agentbox while attached, or none"`
 
 	Agents map[string]CustomAgent `setting:"agents" doc:"Agents of your own, by name"`
 

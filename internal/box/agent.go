@@ -50,6 +50,9 @@ func (h *Host) FindAgent(project, name string) (agent.Agent, error) {
 // readyAgent configures the box for an agent, and returns the command that runs it.
 func (c *Connection) readyAgent(ctx context.Context, run Run) (command link.Command, err error) {
 	run.Dir = c.Box.Dir()
+	if err := c.checkRoute(run); err != nil {
+		return command, err
+	}
 	for _, name := range run.Agent.Pass {
 		if value, set := os.LookupEnv(name); set {
 			command.Env = append(command.Env, name+"="+value)

@@ -34,8 +34,8 @@ func identity(box store.Box, user git.Config) guestapi.Configuration {
 	c := guestapi.Configuration{Env: placeholders(box)}
 	// The relay uploads large files, with the host's credentials.
 	c.Env["GIT_LFS_SKIP_PUSH"] = "1"
-	c.Files = append(c.Files, guestapi.File{Path: ".config/git/config", Content: []byte(user.String())})
-	if box.Offline {
+	c.Files = append(c.Files, guestapi.File{Path: ".config/git/config", Content: []byte(user.String() + relayRules(box).String())})
+	if box.Proxied() {
 		for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"} {
 			c.Env[name] = "http://" + link.Gateway
 		}

@@ -19,6 +19,7 @@ import (
 	"agentbox/internal/git"
 	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
+	"agentbox/internal/network"
 	"agentbox/internal/store"
 	"agentbox/provider"
 	"agentbox/teleport"
@@ -43,6 +44,10 @@ type CreateOptions struct {
 	TwinOf *Connection
 	// Carry is what the user has approved of.
 	Carry carry.Plan
+	// Network holds what the command line says of it.
+	Network network.Policy
+	// For is the agent that is about to start, if any.
+	For *Run
 	// Transfer is told how far the teleport has come.
 	Transfer func(sent, total int64)
 }
@@ -137,7 +142,7 @@ func (c *creation) plan(ctx context.Context) error {
 		c.box.Checkpoint, c.box.Image, c.Machine.Image, c.Machine.Snapshot = checkpoint.Name, checkpoint.Image, "", checkpoint.ID
 	}
 	c.box.Place, c.box.Offline, c.box.Repos = c.provider.Place(), c.provider.Traits().Offline, c.capture.Repos()
-	return nil
+	return c.chooseNetwork()
 }
 
 func (c *creation) scan(ctx context.Context) (source, error) {

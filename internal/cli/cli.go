@@ -119,7 +119,7 @@ project's only box.`,
 	group(root, "Everyday commands", append(agents, newFork(app), newCreate(app), newAttach(app), newShell(app), newList(app), newStatus(app), newDestroy(app))...)
 	group(root, "Bringing work back", newDiff(app), newLog(app), newMerge(app), newApply(app), newCheckout(app), newDownload(app), newCopy(app))
 	group(root, "Tasks and services", newServices(app), newLogs(app), newWait(app), newTop(app))
-	group(root, "Remotes and approvals", newGit(app), newApprovals(app), newApprove(app), newDeny(app), newAudit(app))
+	group(root, "Remotes and approvals", newGit(app), newApprovals(app), newApprove(app), newDeny(app), newAudit(app), newNetwork(app))
 	group(root, "Running boxes", newAgents(app), newPause(app), newUnpause(app), newStop(app), newStart(app))
 	group(root, "Reaching into a box", newURL(app), newForward(app), newSSH(app), newSSHConfig(app), newCode(app))
 	group(root, "Set-up", newInstall(app), newInit(app), newValidate(app), newSchema(app), newConfig(app), newCheckpoint(app), newDoctor(app), newPrepare(app), newPrune(app), newRelay(app), newVersion(app))

@@ -19,6 +19,7 @@ import (
 type createOptions struct {
 	box.CreateOptions
 	carryOptions
+	network           networkOptions
 	dir, memory, seed string
 	yes, noAttach     bool
 
@@ -66,6 +67,7 @@ func (o *createOptions) register(cmd *cobra.Command) {
 	flags.StringVar(&o.memory, "memory", "", "memory limit, as a `size` such as 512m or 4g")
 	flags.Float64Var(&o.Machine.CPUs, "cpus", 0, "CPU limit")
 	flags.BoolVar(&o.Machine.Engine, "docker", false, "give the box a Docker engine of its own, at a cost in isolation")
+	o.network.register(cmd)
 	flags.StringVar(&o.Snapshot, "snapshot", "", "start from this `checkpoint`, or from none")
 	flags.BoolVar(&o.withEnv, "with-env", false, "copy all env files that git ignores")
 	flags.BoolVar(&o.carryYes, "carry-yes", false, "approve the files that the repository asks to carry")
@@ -116,6 +118,9 @@ func (o *createOptions) resolve() (err error) {
 	if o.carry = cmp.Or(o.carry, os.Getenv("AGENTBOX_CARRY")); !slices.Contains([]string{"", "ask", "skip"}, o.carry) {
 		return usagef("--carry is skip or ask, not %q", o.carry)
 	}
+	if o.Network, err = o.network.policy(); err != nil {
+		return err
+	}
 	if info, err := os.Stat(o.dir); err != nil || !info.IsDir() {
 		return usagef("%s is not a folder", o.dir)
 	}
@@ -143,7 +148,7 @@ func (a *app) create(ctx context.Context, options createOptions) (_ *box.Connect
 	}
 
 	transfer := &transfer{app: a}
-	options.Transfer = transfer.report
+	options.Transfer, options.For = transfer.report, options.run
 	c, err := a.host.Create(ctx, options.CreateOptions)
 	if transfer.clear(); err != nil {
 		return nil, err

@@ -17,6 +17,7 @@ import (
 // statusView is what status --json prints. Its keys are a promise.
 type statusView struct {
 	boxView
+	networkView
 	Sessions     []string   `json:"sessions"`
 	Repositories []repoView `json:"repositories"`
 	Received     int64      `json:"received"`
@@ -50,7 +51,7 @@ func newStatus(app *app) *cobra.Command {
 }
 
 func describeStatus(status box.Status) statusView {
-	view := statusView{describe(status.Box), append([]string{}, status.Sessions...), []repoView{}, status.Received, status.Quota, status.Supervision}
+	view := statusView{describe(status.Box), describeNetwork(status.Network), append([]string{}, status.Sessions...), []repoView{}, status.Received, status.Quota, status.Supervision}
 	view.Units = append([]guestapi.Unit{}, view.Units...)
 	for i, repo := range status.Repos {
 		history := "complete"
@@ -71,6 +72,7 @@ func (v statusView) rows() [][]string {
 		{"Box", fmt.Sprintf("%s (%s)", v.Name, v.ID)},
 		{"State", fmt.Sprintf("%s on %s, made %s ago", v.State, v.Provider, age(v.Created))},
 		{"Project", v.Project},
+		v.row(),
 	}
 	if slices.Contains(v.Sessions, v.Agent) {
 		rows = append(rows, []string{"Agent", v.Agent + ", running"})

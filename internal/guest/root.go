@@ -73,12 +73,15 @@ func supplementaryGroups() []int {
 	return groups
 }
 
+// keepProxy lets what runs under sudo, such as apt, find the way out of a box that has no route.
+const keepProxy = `Defaults env_keep += "http_proxy https_proxy no_proxy HTTP_PROXY HTTPS_PROXY NO_PROXY NODE_USE_ENV_PROXY"`
+
 func allowSudo() error {
 	const dir = "/etc/sudoers.d"
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	return os.WriteFile(dir+"/agentbox", fmt.Appendf(nil, "%s ALL=(ALL) NOPASSWD:ALL\n", link.User), 0o440)
+	return os.WriteFile(dir+"/agentbox", fmt.Appendf(nil, "%s ALL=(ALL) NOPASSWD:ALL\n%s\n", link.User, keepProxy), 0o440)
 }
 
 // linkIntoSystemPath keeps the guest's programs in reach of login shells and sudo, which reset the PATH.

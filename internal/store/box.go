@@ -6,6 +6,7 @@ import (
 
 	"agentbox/internal/git"
 	"agentbox/internal/link"
+	"agentbox/internal/network"
 	"agentbox/provider"
 )
 
@@ -29,8 +30,10 @@ type Box struct {
 	Engine bool `json:"engine,omitempty"`
 	// Checkpoint is the name of the one that the box started from.
 	Checkpoint string `json:"checkpoint,omitempty"`
-	// Offline is set when the machine reaches the internet only through the relay's proxy.
+	// Offline is set when the provider gives no machine a route, whatever its Network.
 	Offline bool `json:"offline,omitempty"`
+	// Network is what the box may reach. Only its endpoints ever change.
+	Network network.Policy `json:"network,omitzero"`
 
 	// Project is the host folder that the workspace is a copy of.
 	Project string `json:"project"`
@@ -38,6 +41,8 @@ type Box struct {
 	Subfolder string `json:"subfolder,omitempty"`
 	// Repos lists the project's repositories, each before those inside it.
 	Repos []Repo `json:"repos"`
+	// Readable lists the URLs of the other repositories that the user has let the box read.
+	Readable []string `json:"readable,omitempty"`
 	// Quota bounds Received, the bytes of git data that the box has put on the host.
 	Quota    int64 `json:"quota"`
 	Received int64 `json:"received,omitempty"`
@@ -49,8 +54,24 @@ type Box struct {
 	SetUp []string `json:"setUp,omitempty"`
 }
 
+// Proxied reports whether the box's only way out is the relay's proxy.
+func (b Box) Proxied() bool { return b.Offline || !b.Network.IsOpen() }
+
 // Dir is the folder in the box where programs start.
 func (b Box) Dir() string { return path.Join(link.Workspace, b.Subfolder) }
+
+// GitURLs lists the URLs of all remotes and submodules on record.
+func (b Box) GitURLs() (urls []string) {
+	for _, repo := range b.Repos {
+		for _, remote := range repo.Remotes {
+			urls = append(append(urls, remote.URL), remote.PushURLs...)
+		}
+		for _, submodule := range repo.Submodules {
+			urls = append(urls, submodule.URL)
+		}
+	}
+	return urls
+}
 
 // Agent is the coding agent that was last started in a box.
 type Agent struct {
@@ -84,6 +105,8 @@ type Repo struct {
 	// Base is a commit of the files as they arrived in the box, uncommitted work included.
 	Base    string   `json:"base,omitempty"`
 	Remotes []Remote `json:"remotes,omitempty"`
+	// Submodules are those whose URLs stood in the host's configuration at create.
+	Submodules []Remote `json:"submodules,omitempty"`
 
 	// Borrowed is set when the box reads the host's objects instead of a copy.
 	Borrowed bool `json:"borrowed,omitempty"`

@@ -25,6 +25,9 @@ func (e *engine) Create(ctx context.Context, spec provider.Spec) error {
 		return fmt.Errorf("sharing %s is %w by the engine at %s, which is not on this machine",
 			spec.Shares[0].Host, provider.ErrUnsupported, e.endpoint.host)
 	}
+	if spec.NoRoute && spec.Engine {
+		return fmt.Errorf("taking the route away is %w for a privileged container", provider.ErrUnsupported)
+	}
 	image, err := e.imageFor(ctx, spec)
 	if err != nil {
 		return err
@@ -34,6 +37,10 @@ func (e *engine) Create(ctx context.Context, spec provider.Spec) error {
 		return err
 	}
 	config, host := e.boxConfig(spec, image), boxHostConfig(spec, guest)
+	if spec.NoRoute {
+		// Without a network the engine leaves the host name out of /etc/hosts, and sudo complains.
+		host.NetworkMode, host.ExtraHosts = "none", []string{spec.Hostname() + ":127.0.0.1"}
+	}
 	if spec.Engine {
 		e.nestEngine(spec.ID, config, host)
 	}

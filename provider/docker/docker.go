@@ -77,7 +77,7 @@ func Open(config provider.Config) (provider.Provider, error) {
 func (e *engine) Place() string { return e.endpoint.place() }
 
 func (e *engine) Traits() provider.Traits {
-	return provider.Traits{HostDisk: e.endpoint.isSocket()}
+	return provider.Traits{HostDisk: e.endpoint.isSocket(), Isolates: true}
 }
 
 func (e *engine) Check(ctx context.Context) (string, error) {

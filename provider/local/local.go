@@ -10,7 +10,7 @@ import "agentbox/provider"
 
 const place = "this machine"
 
-var traits = provider.Traits{HostDisk: true, Offline: true}
+var traits = provider.Traits{HostDisk: true, Offline: true, Isolates: true}
 
 // unavailableError is provider.ErrUnavailable in words of its own.
 type unavailableError struct{ error }

@@ -30,6 +30,7 @@ func Run(t *testing.T, subject Subject) {
 		{"CloseEndsTheStream", closeEndsTheStream},
 		{"StreamCarriesAnyBytes", streamCarriesAnyBytes},
 		{"SharesAreReadOnly", sharesAreReadOnly},
+		{"NoRouteLeavesOnlyLoopback", noRouteLeavesOnlyLoopback},
 		{"PauseFreezesProcesses", pauseFreezesProcesses},
 		{"PauseGoesUnnoticed", pauseGoesUnnoticed},
 		{"PausedMachineCanEnd", pausedMachineCanEnd},

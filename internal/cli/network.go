@@ -1,0 +1,140 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"agentbox/internal/network"
+	"agentbox/internal/store"
+)
+
+func newNetwork(app *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "network",
+		Short: "Let a box reach more, or see what it has tried to reach",
+		Example: `  agentbox network log
+  agentbox network allow api.example.com`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(newNetworkAllow(app), newNetworkLog(app))
+	return cmd
+}
+
+func newNetworkAllow(app *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "allow [box] ENDPOINT...",
+		Short: "Let a box reach these endpoints, at once",
+		Long:  "Let a box reach these endpoints, at once. Each is HOST[:PORT]; without a port it stands for 80 and 443.",
+		Example: `  agentbox network allow api.example.com
+  agentbox network allow fix-login '*.example.com' 10.0.0.5:5432`,
+		Args:              cobra.MinimumNArgs(1),
+		ValidArgsFunction: completeBoxes,
+		RunE: app.run(func(ctx context.Context, args []string) error {
+			b, args, err := app.leadingBox(args)
+			if err != nil {
+				return err
+			} else if len(args) == 0 {
+				return usagef("name an endpoint for box %s to reach, such as example.com:443", b.Name)
+			}
+			endpoints, err := network.ParseEndpoints(args)
+			if err != nil {
+				return usageError{err}
+			}
+			if err := app.host.AllowEndpoints(ctx, b, endpoints); err != nil {
+				return err
+			}
+			app.say("Box %s may now reach %s.", b.Name, listEndpoints(endpoints))
+			return nil
+		}),
+	}
+}
+
+// leadingBox takes a bare word for a box even if there is none, so that a mistyped name allows nothing to another.
+func (a *app) leadingBox(args []string) (store.Box, []string, error) {
+	b, err := a.find(args[0])
+	if err == nil || !strings.ContainsAny(args[0], ".:*") && args[0] != "localhost" {
+		return b, args[1:], err
+	}
+	b, err = a.find("")
+	return b, args, err
+}
+
+func newNetworkLog(app *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:               "log [box]",
+		Short:             "Show the connections that a box was allowed and refused",
+		Example:           "  agentbox network log fix-login --json",
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: completeBoxes,
+	}
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = app.run(func(_ context.Context, args []string) error {
+		reference := strings.Join(args, "")
+		if b, err := app.find(reference); err != nil && reference == "" {
+			return err
+		} else if err == nil {
+			if reference = b.ID; !b.Proxied() {
+				app.say("Box %s is open and has a route of its own, so its connections do not pass the host.", b.Name)
+			}
+		}
+		events, err := app.events(reference, []store.Log{store.Traffic})
+		if err != nil {
+			return err
+		}
+		return app.printEvents(slices.DeleteFunc(events, func(e store.Event) bool { return e.Kind != "network" }), *asJSON)
+	})
+	return cmd
+}
+
+// networkOptions are the flags that say what a new box may reach.
+type networkOptions struct {
+	mode      string
+	endpoints []string
+}
+
+func (o *networkOptions) register(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&o.mode, "network", "", "what the box may reach: open (the default), restricted to package registries, or none")
+	cmd.Flags().StringArrayVar(&o.endpoints, "allow-endpoint", nil, "let the box also reach this `host[:port]`; may be repeated")
+	complete(cmd, "network", network.Modes()...)
+}
+
+func (o *networkOptions) policy() (network.Policy, error) {
+	if o.mode != "" && !slices.Contains(network.Modes(), o.mode) {
+		return network.Policy{}, usagef("--network is open, restricted or none, not %q", o.mode)
+	}
+	endpoints, err := network.ParseEndpoints(o.endpoints)
+	if err != nil {
+		return network.Policy{}, usagef("--allow-endpoint: %w", err)
+	}
+	return network.Policy{Mode: network.Mode(o.mode), Endpoints: endpoints}, nil
+}
+
+// networkView is the network's part of status --json.
+type networkView struct {
+	Network   network.Mode       `json:"network"`
+	Endpoints []network.Endpoint `json:"endpoints"`
+}
+
+func describeNetwork(p network.Policy) networkView {
+	return networkView{cmp.Or(p.Mode, network.Open), append([]network.Endpoint{}, p.Endpoints...)}
+}
+
+func (v networkView) row() []string {
+	if len(v.Endpoints) == 0 {
+		return []string{"Network", string(v.Network)}
+	}
+	return []string{"Network", string(v.Network) + ", plus " + listEndpoints(v.Endpoints)}
+}
+
+func listEndpoints(endpoints []network.Endpoint) string {
+	var names []string
+	for _, e := range endpoints {
+		names = append(names, e.String())
+	}
+	return strings.Join(names, ", ")
+}
