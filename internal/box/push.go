@@ -38,11 +38,12 @@ func (c *Connection) Push(ctx context.Context, options PushOptions) (push relay.
 		return push, err
 	}
 	repo, err := c.Repo(options.Repo)
-	if err != nil {
+	switch {
+	case err != nil:
 		return push, err
-	} else if repo.Problem != "" {
+	case repo.Problem != "":
 		return push, fmt.Errorf("not all commits have landed: %s", repo.Problem)
-	} else if len(repo.Remotes) == 0 {
+	case len(repo.Remotes) == 0:
 		return push, errors.New("the repository had no remote when the box was made")
 	}
 	usual := max(0, slices.IndexFunc(repo.Remotes, func(r store.Remote) bool { return r.Name == "origin" }))

@@ -26,11 +26,12 @@ func newApprovals(app *app) *cobra.Command {
 			}
 		}
 		questions, err := app.host.Relay.Questions(ctx, only.ID)
-		if err != nil {
+		switch {
+		case err != nil:
 			return err
-		} else if *asJSON {
+		case *asJSON:
 			return app.printJSON(questions)
-		} else if len(questions) == 0 {
+		case len(questions) == 0:
 			app.say("Nothing is waiting for you.")
 		}
 		for _, q := range questions {
