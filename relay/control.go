@@ -37,6 +37,7 @@ func (r *relay) controlRoutes() http.Handler {
 	routes.HandleFunc("POST /v1/questions", r.questions)
 	routes.HandleFunc("POST /v1/answer", r.answer)
 	routes.HandleFunc("POST /v1/boxes/{id}/user-push", r.userPush)
+	routes.HandleFunc("POST /v1/boxes/{id}/user-pr", r.userPullRequest)
 	routes.HandleFunc("POST /v1/stop", func(w http.ResponseWriter, _ *http.Request) {
 		_ = http.NewResponseController(w).Flush()
 		r.stop(errStopped)

@@ -13,7 +13,7 @@ import (
 )
 
 func newGit(app *app) *cobra.Command {
-	cmd := parent("git", "Push a box's branch, or run git in the box", newGitPush(app))
+	cmd := parent("git", "Push a box's branch, or run git in the box", newGitPush(app), newGitPR(app))
 	for _, verb := range []string{"pull", "fetch", "status", "checkout", "branch"} {
 		cmd.AddCommand(newGitVerb(app, verb))
 	}

@@ -27,7 +27,7 @@ const (
 )
 
 var (
-	programNames = []string{link.GuestName, remoteHelperName}
+	programNames = []string{link.GuestName, remoteHelperName, ghName}
 	errUpgraded  = errors.New("the guest was upgraded")
 	// inheritedLink is the listening socket that the provider passed in, if it did.
 	inheritedLink *os.File

@@ -1,0 +1,46 @@
+package box
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"agentbox/internal/guestapi"
+	"agentbox/relay"
+)
+
+// PullRequestOptions adjust a pull request of a box's branch. Zero values are defaults.
+type PullRequestOptions struct {
+	// Repo is the path of a repository in the project.
+	Repo string
+	// Without a Title, the commits give it, and the Body too if that is empty.
+	Title, Body string
+	Base        string
+	Draft       bool
+}
+
+// OpenPullRequest pushes the box's branch, opens a pull request of it and returns the URL.
+// The user has asked, so nothing is asked of them.
+func (c *Connection) OpenPullRequest(ctx context.Context, options PullRequestOptions) (string, error) {
+	repo, err := c.Repo(options.Repo)
+	if err != nil {
+		return "", err
+	}
+	push, err := c.Push(ctx, PushOptions{Repo: options.Repo})
+	if err != nil {
+		return "", err
+	}
+	pull := relay.PullRequest{Repo: push.Repo, Head: push.Branch, Base: options.Base, Title: options.Title, Body: options.Body, Draft: options.Draft}
+	if pull.Title == "" {
+		title, body, err := guestapi.FillPullRequest(ctx, repo.Git(), push.Commit, push.Branch, options.Base)
+		if err != nil {
+			return "", err
+		}
+		pull.Title, pull.Body = title, cmp.Or(pull.Body, body)
+	}
+	url, err := c.host.Relay.OpenPullRequest(ctx, c.Box.ID, pull)
+	if err != nil {
+		return "", fmt.Errorf("%s was pushed, but no pull request was opened: %w", push.Branch, err)
+	}
+	return url, nil
+}

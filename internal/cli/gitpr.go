@@ -1,0 +1,31 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"agentbox/internal/box"
+)
+
+func newGitPR(app *app) *cobra.Command {
+	var options box.PullRequestOptions
+	cmd := app.inBox(&cobra.Command{
+		Use:   "pr [box]",
+		Short: "Push the box's branch and open a pull request, with no further approval",
+		Example: `  agentbox git pr fix-login
+  agentbox git pr fix-login --draft --base release --title "Fix the login"`,
+	}, func(ctx context.Context, c *box.Connection) error {
+		url, err := c.OpenPullRequest(ctx, options)
+		if err == nil {
+			app.print("%s", url)
+		}
+		return err
+	})
+	cmd.Flags().StringVarP(&options.Title, "title", "t", "", "`text` of the title (default from the commits)")
+	cmd.Flags().StringVarP(&options.Body, "body", "b", "", "`text` of the description (default from the commits, if the title is)")
+	cmd.Flags().StringVarP(&options.Base, "base", "B", "", "`branch` to merge into (default the repository's)")
+	cmd.Flags().BoolVarP(&options.Draft, "draft", "d", false, "open it as a draft")
+	cmd.Flags().StringVar(&options.Repo, "repo", "", "`path` of the repository, in a project that has several")
+	return cmd
+}

@@ -1,0 +1,129 @@
+package relay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"agentbox/internal/git"
+	"agentbox/internal/guestapi"
+)
+
+const (
+	// maxGHOutput bounds each of the two streams that are passed on, and maxGHAnswer one that the relay holds.
+	maxGHOutput = 64 << 20
+	maxGHAnswer = 1 << 20
+	ghTimeout   = 30 * time.Minute
+	// ghNeedsLogin is gh's exit code when it has no credential.
+	ghNeedsLogin = 4
+)
+
+var errGHTimeout = fmt.Errorf("the host's gh was ended after %s: run it again", ghTimeout)
+
+// run runs a call that has been confined. The body goes in on standard input, where its size and
+// the machine's other users are no concern.
+func (h *hub) run(ctx context.Context, call guestapi.GHCall, output, messages io.Writer) error {
+	var body string
+	if call.Flags = maps.Clone(call.Flags); call.Has("body") {
+		body = call.Take("body")
+		call.Set("body-file", "-")
+	}
+	return h.execute(ctx, append([]string{"gh"}, call.Args()...), body, output, messages, maxGHOutput)
+}
+
+// output runs a program for the relay's own use.
+func (h *hub) output(ctx context.Context, args ...string) (string, error) {
+	var output, messages strings.Builder
+	err := h.execute(ctx, args, "", &output, &messages, maxGHAnswer)
+	if code := ghExitCode(err); code != 0 && code != ghNeedsLogin {
+		err = fmt.Errorf("%s: %s", args[0], strings.TrimSpace(messages.String()))
+	}
+	return output.String(), err
+}
+
+// execute runs a program of the user's with no terminal, in an empty folder that is in no repository.
+func (h *hub) execute(ctx context.Context, args []string, input string, output, messages io.Writer, limit int) (err error) {
+	program, err := findProgram(h.env, args[0])
+	if err != nil {
+		return err
+	}
+	dir, err := os.MkdirTemp("", "agentbox-gh-")
+	if err != nil {
+		return fmt.Errorf("make a folder for %s: %w", args[0], err)
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	ctx, cancel := context.WithTimeoutCause(ctx, ghTimeout, errGHTimeout)
+	defer cancel()
+
+	cmd := exec.CommandContext(ctx, program, args[1:]...)
+	cmd.Dir, cmd.Env = dir, append(ghEnvironment(h.env, h.target.host), "GIT_CEILING_DIRECTORIES="+filepath.Dir(dir))
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(input), &rationed{output, limit, stop}, &rationed{messages, limit, stop}
+	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setsid: true}, 2*time.Second
+	switch err := cmd.Run(); {
+	case err != nil && ctx.Err() != nil:
+		return context.Cause(ctx)
+	case ghExitCode(err) == ghNeedsLogin:
+		return fmt.Errorf("the host's gh is not logged in (%w): run `gh auth login --hostname %s` on the host", err, h.target.host)
+	case err != nil:
+		return fmt.Errorf("the host's %s failed: %w", args[0], err)
+	}
+	return nil
+}
+
+// ghExitCode is the exit code behind err, or 0 if err is not a program's own verdict.
+func ghExitCode(err error) int {
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		return max(0, exit.ExitCode())
+	}
+	return 0
+}
+
+// findProgram searches the caller's PATH, which may be newer than the relay's own.
+func findProgram(env []string, name string) (string, error) {
+	for _, dir := range filepath.SplitList(lookup(env)("PATH")) {
+		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil && filepath.IsAbs(path) {
+			return path, nil
+		}
+	}
+	return "", fmt.Errorf("%s is not installed on the host, or not on its PATH: install it there, then run any agentbox command on this box", name)
+}
+
+// ghEnvironment is the user's, less what would make gh interactive or print its traffic.
+func ghEnvironment(env []string, host string) []string {
+	unwanted := []string{"GH_DEBUG", "DEBUG", "GH_FORCE_TTY", "CLICOLOR_FORCE", "GH_REPO"}
+	if host != "github.com" && !strings.EqualFold(host, lookup(env)("GH_HOST")) {
+		// gh would send these to any host that --repo names, and a remote may be on anyone's.
+		unwanted = append(unwanted, "GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
+	}
+	return slices.Concat(keep(git.Repo{Environ: env}.Environment(), nil, unwanted...), []string{
+		"GH_PROMPT_DISABLED=1", "GH_NO_UPDATE_NOTIFIER=1", "NO_COLOR=1", "GH_PAGER=cat", "GH_EDITOR=false", "GH_BROWSER=false",
+	})
+}
+
+// rationed ends a program that prints more than it may.
+type rationed struct {
+	w    io.Writer
+	left int
+	stop context.CancelCauseFunc
+}
+
+var errTooMuchOutput = errors.New("the host's gh printed more than the relay passes on: ask for less, as with --limit, --job or --name-only")
+
+func (r *rationed) Write(p []byte) (int, error) {
+	if r.left -= len(p); r.left < 0 {
+		r.stop(errTooMuchOutput)
+		return 0, errTooMuchOutput
+	}
+	return r.w.Write(p)
+}
