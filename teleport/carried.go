@@ -36,7 +36,7 @@ func (a *arrival) hideCarried(ctx context.Context) error {
 	if len(a.lists[listCarried]) == 0 {
 		return nil
 	}
-	excludes := append(a.Files["info/exclude"], "\n# Carried from the host\n"...)
+	excludes := slices.Concat(a.Files["info/exclude"], []byte("\n# Carried from the host\n"))
 	carried := map[string]bool{}
 	for _, name := range a.lists[listCarried] {
 		excludes = append(excludes, "/"+patternQuoting.Replace(name)+"\n"...)

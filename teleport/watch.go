@@ -76,8 +76,8 @@ func (w *Watcher) Run(ctx context.Context, changed func(path string)) error {
 			}
 		case event := <-events:
 			mark(func(r resident) bool { return movesRef(r, event.Name) })
-		case <-failures:
-			// Events were dropped.
+		case failure := <-failures:
+			slog.Warn("some changes of branches were missed", "error", failure)
 			mark(func(resident) bool { return true })
 		case <-poll:
 			mark(func(resident) bool { return true })

@@ -131,11 +131,12 @@ func (d Destination) unpackBelow(root *os.Root, archive *tar.Reader) error {
 // next returns nil, and no error, at the end of a whole stream.
 func next(archive *tar.Reader) (*tar.Header, error) {
 	header, err := archive.Next()
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, fmt.Errorf("the copy did not arrive whole: %w", err)
-	} else if header.Name == endMark {
+	case header.Name == endMark:
 		return nil, nil
-	} else if header.Size > maxBytes {
+	case header.Size > maxBytes:
 		return nil, fmt.Errorf("a copy is limited to %d GiB", maxBytes>>30)
 	}
 	return header, nil
