@@ -3,29 +3,18 @@ package relay
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"path"
+	"regexp"
 	"slices"
-	"strings"
 
 	"agentbox/internal/git"
 	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
 	"agentbox/internal/store"
 )
-
-// remote is one of a project's remotes, as the host's git reaches it.
-type remote struct {
-	box    store.Box
-	repo   store.Repo
-	name   string
-	git    git.Repo
-	config git.Config
-	// url may hold a credential.
-	url string
-}
 
 // git serves the remote helper in the box.
 func (c *connection) git(w http.ResponseWriter, r *http.Request) {
@@ -54,21 +43,13 @@ func (c *connection) git(w http.ResponseWriter, r *http.Request) {
 
 	reply := guestapi.NewGitReply(conn)
 	messages := &redactor{w: reply.Messages()}
-	var result guestapi.GitResult
-	switch request.Action {
-	case guestapi.GitFetch:
-		err = remote.uploadPack(ctx, request.Protocol, conn, reply.Output(), messages)
-		c.recordResult("fetch", "read "+remote.name, err)
-	case guestapi.GitList:
-		err = remote.list(ctx, reply.Output(), messages)
-	case guestapi.GitPush:
-		result, err = c.push(ctx, untilClosed(ctx, conn), remote, request, messages)
-	default:
-		err = fmt.Errorf("the relay has no git action %q", request.Action)
-	}
+	result, err := c.performGit(ctx, remote, request, conn, reply.Output(), messages)
 	if git.ExitCode(err) != 0 {
 		// Git has said why already.
-		err = fmt.Errorf("the host's git could not %s %s", map[bool]string{true: "fetch from", false: "push to"}[request.Action == guestapi.GitFetch], remote.name)
+		err = fmt.Errorf("the host's git could not %s %s", map[bool]string{false: "fetch from", true: "push to"}[isWrite(request.Action)], remote.name)
+		if messages.sawPrompt {
+			err = fmt.Errorf("%w. %s", err, promptAdvice)
+		}
 	}
 	if err != nil {
 		result.Error = git.StripCredentials(err.Error())
@@ -76,6 +57,39 @@ func (c *connection) git(w http.ResponseWriter, r *http.Request) {
 	// If these fail, git in the box has gone.
 	_ = messages.flush()
 	_ = reply.Finish(result)
+}
+
+const promptAdvice = "If it needs a passphrase, a login or a new host key, the relay cannot answer that prompt. " +
+	"On the host, add the key to ssh-agent or set up a credential helper, check with `git fetch`, and run `agentbox status`"
+
+// promptFailure matches what git and ssh say when they had no one to ask.
+var promptFailure = regexp.MustCompile(`terminal prompts disabled|Permission denied \(|Host key verification failed|Git credentials for .* not found`)
+
+func (c *connection) performGit(ctx context.Context, r remote, request guestapi.GitRequest, input io.Reader, output, messages io.Writer) (result guestapi.GitResult, err error) {
+	switch {
+	case request.Action == guestapi.GitLocate:
+		result.Stateless, result.NeedsApproval = guestapi.IsHTTP(r.url), r.standing == asUnapproved
+	case request.Action == guestapi.GitPermit:
+		err = c.permitRead(untilClosed(ctx, input), r, messages)
+	case r.standing == asUnapproved:
+		err = errNotApproved
+		c.record(store.Actions, "read", "read "+r.name, "refused", err.Error())
+	case request.Action == guestapi.GitFetch:
+		if err = r.uploadPack(ctx, request.Protocol, input, output, messages); errors.Is(err, errOldServer) {
+			err = c.serveMirror(ctx, r, input, output, messages)
+		}
+		c.recordResult("fetch", "read "+r.name, err)
+	case request.Action == guestapi.GitLFS:
+		err = r.downloadLFS(untilClosed(ctx, input), request.File, output, messages)
+		c.recordResult("fetch", fmt.Sprintf("read the large file %.10s of %s", request.File.ID, r.name), err)
+	case request.Action == guestapi.GitList:
+		err = r.list(ctx, output, messages)
+	case request.Action == guestapi.GitPush:
+		result, err = c.push(ctx, untilClosed(ctx, input), r, request, messages)
+	default:
+		err = fmt.Errorf("the relay has no git action %.40q", request.Action)
+	}
+	return result, err
 }
 
 // untilClosed ends when the box closes a connection on which it has nothing more to say.
@@ -88,67 +102,6 @@ func untilClosed(ctx context.Context, conn io.Reader) context.Context {
 	return ctx
 }
 
-// findRemote looks the box's URL up in the host's record, and then asks the host's configuration
-// where that remote really is. Nothing that the box says becomes an address.
-func (c *connection) findRemote(ctx context.Context, request guestapi.GitRequest) (remote, error) {
-	box, err := c.Store.Get(c.id)
-	if err != nil {
-		return remote{}, err
-	}
-	// Two repositories may share a remote. The one that is asking goes first.
-	repos := slices.Clone(box.Repos)
-	if i := slices.IndexFunc(repos, func(r store.Repo) bool { return within(path.Join(r.BoxDir(), ".git"), request.GitDir) }); i > 0 {
-		repos[0], repos[i] = repos[i], repos[0]
-	}
-	for _, repo := range repos {
-		for _, recorded := range repo.Remotes {
-			urls := recorded.PushURLs
-			if request.Action == guestapi.GitFetch {
-				urls = []string{recorded.URL}
-			}
-			if i := slices.Index(urls, request.URL); i >= 0 {
-				return c.openRemote(ctx, remote{box: box, repo: repo, name: recorded.Name}, request.Action, i)
-			}
-		}
-	}
-	return remote{}, fmt.Errorf("%s was not a remote of this project when the box was made, so the host does not serve it", request.URL)
-}
-
-func within(dir, name string) bool { return name == dir || strings.HasPrefix(name, dir+"/") }
-
-func (c *connection) openRemote(ctx context.Context, r remote, action string, index int) (remote, error) {
-	r.git = r.repo.Git()
-	r.git.Environ = c.callers.env(c.id)
-	// No one is there to answer a prompt, so one must fail at once.
-	r.git = r.git.WithEnv("SSH_ASKPASS_REQUIRE=never", "GCM_INTERACTIVE=never")
-	var err error
-	if r.config, err = r.git.Config(ctx); err != nil {
-		return r, err
-	}
-	fetch, urls := r.config.RemoteURLs(r.name)
-	if action == guestapi.GitFetch && fetch != "" {
-		urls = []string{fetch}
-	}
-	if index >= len(urls) {
-		return r, fmt.Errorf("the remote %s has been removed on the host", r.name)
-	}
-	// The URL has been rewritten already. The longest rule wins, so these keep it from happening twice.
-	r.url = urls[index]
-	r.git = r.git.WithConfig("url."+r.url+".insteadOf", r.url).WithConfig("url."+r.url+".pushInsteadOf", r.url)
-	if proxy := r.config.All("remote." + r.name + ".proxy"); proxy != nil {
-		r.git = r.git.WithConfig("http.proxy", proxy[len(proxy)-1])
-	}
-	return r, nil
-}
-
-// option passes the remote's setting on as a flag, since git is given its URL and not its name.
-func (r remote) option(flag, setting string) []string {
-	if value := r.config.Get("remote." + r.name + "." + setting); value != "" {
-		return []string{flag + "=" + value}
-	}
-	return nil
-}
-
 func (r remote) list(ctx context.Context, output, messages io.Writer) error {
 	cmd := r.git.Command(ctx, slices.Concat([]string{"ls-remote", "--refs"}, r.option("--upload-pack", "uploadpack"), []string{"--", r.url})...)
 	cmd.Stdout, cmd.Stderr = output, messages
@@ -159,6 +112,8 @@ func (r remote) list(ctx context.Context, output, messages io.Writer) error {
 type redactor struct {
 	w       io.Writer
 	pending []byte
+	// sawPrompt is set once a message has told of a prompt that went unanswered.
+	sawPrompt bool
 }
 
 const maxMessageLine = 64 << 10
@@ -178,6 +133,7 @@ func (r *redactor) emit(end int) error {
 	if end == 0 {
 		return nil
 	}
+	r.sawPrompt = r.sawPrompt || promptFailure.Match(r.pending[:end])
 	_, err := io.WriteString(r.w, git.StripCredentials(string(r.pending[:end])))
 	r.pending = slices.Delete(r.pending, 0, end)
 	return err

@@ -19,7 +19,7 @@ import (
 )
 
 var (
-	errOldServer      = errors.New("this HTTP server does not speak version 2 of git's protocol, which the relay needs to fetch")
+	errOldServer      = errors.New("this HTTP server does not speak version 2 of git's protocol")
 	errOtherTransport = errors.New("the relay fetches over HTTP, SSH, git:// and from folders, and this remote is none of those")
 )
 
@@ -43,7 +43,7 @@ func (r remote) uploadPack(ctx context.Context, protocol int, input io.Reader, o
 	}
 	// The repository's own settings are not for the remote, nor for ssh.
 	outside := git.Repo{Dir: r.repo.WorkTree, Environ: r.git.Environ}.WithEnv("GIT_PROTOCOL="+version, "SSH_ASKPASS_REQUIRE=never")
-	program := cmp.Or(r.config.Get("remote."+r.name+".uploadpack"), "git-upload-pack")
+	program := r.uploadPackProgram()
 	var cmd *git.Cmd
 	if address.scheme == "file" {
 		cmd = outside.Shell(ctx, program, address.path)

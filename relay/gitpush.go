@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -82,17 +80,6 @@ func (r remote) send(ctx context.Context, request guestapi.GitRequest, result *g
 		return err
 	}
 	return r.push(ctx, request, result, messages)
-}
-
-// pushLFS does what git-lfs's pre-push hook would, so that no pointer arrives without its file.
-func (r remote) pushLFS(ctx context.Context, commits []string, dryRun bool, messages io.Writer) error {
-	_, noStore := os.Stat(filepath.Join(r.repo.CommonDir, "lfs/objects"))
-	if dryRun || len(commits) == 0 || noStore != nil && r.config.Get("lfs.storage") == "" || r.config.Get("filter.lfs.clean") == "" {
-		return nil
-	}
-	cmd := r.git.Command(ctx, append([]string{"lfs", "push", r.name}, commits...)...)
-	cmd.Stdout, cmd.Stderr = messages, messages
-	return cmd.Lingering().Run()
 }
 
 // push goes to the URL rather than the name, which would also move the host's tracking refs.

@@ -88,6 +88,20 @@ func sendLFSObject(_ context.Context, request lfsRequest, stream io.ReadWriter) 
 	return none, err
 }
 
+func offerLFSObjects(_ context.Context, gitDir string) ([]string, error) {
+	return listLFSObjects(gitDir)
+}
+
+// FetchLargeFiles brings the large files of a repository in the box, for a push that cannot wait
+// until they have landed.
+func (c *Courier) FetchLargeFiles(ctx context.Context, repo store.Repo, boxGitDir string) error {
+	ids, err := opLFSObjects.Call(ctx, c.Client, boxGitDir)
+	if err != nil {
+		return err
+	}
+	return c.fetchLFS(ctx, repo, holding{GitDir: boxGitDir, LFS: ids})
+}
+
 // fetchLFS copies the large files that the host lacks. Without them, the box's commits would
 // land as pointers to nothing.
 func (c *Courier) fetchLFS(ctx context.Context, repo store.Repo, h holding) error {

@@ -24,7 +24,7 @@ var carriedSettings = []string{
 func (c *Capture) carrySettings(k *checkout, refs []ref) error {
 	config := &k.manifest.Config
 	for _, setting := range k.config {
-		section, _, name := setting.Parts()
+		section, subsection, name := setting.Parts()
 		sparse := strings.HasPrefix(setting.Key, "core.sparse")
 		switch {
 		case sparse && k.manifest.Convert:
@@ -32,7 +32,12 @@ func (c *Capture) carrySettings(k *checkout, refs []ref) error {
 		case slices.Contains(carriedSettings, setting.Key), section == "submodule" && (name == "active" || name == "ignore" || name == "branch"):
 			*config = append(*config, setting)
 		case section == "submodule" && name == "url":
-			config.Add(setting.Key, git.StripCredentials(setting.Value))
+			url := git.StripCredentials(setting.Value)
+			k.Submodules = append(k.Submodules, store.Remote{Name: subsection, URL: url})
+			if filepath.IsAbs(url) {
+				url = "file://" + url // Git would look for a plain path on the box's own disk.
+			}
+			config.Add(setting.Key, url)
 		}
 	}
 	k.manifest.SHA256 = k.config.Get("extensions.objectformat") == "sha256"
@@ -120,6 +125,10 @@ func (k *checkout) carryRemotes(refs []ref) {
 			if len(push) > 1 || url != fetch {
 				config.Add(key+"pushurl", k.boxURL(url))
 			}
+		}
+		// These outrank the box's global rules, so that `git remote -v` shows the real URLs.
+		for _, url := range slices.Compact(append([]string{remote.URL}, remote.PushURLs...)) {
+			config.Add("url."+url+".insteadof", url)
 		}
 		for _, carried := range []string{"fetch", "tagopt", "prune", "promisor", "partialclonefilter"} {
 			for _, value := range k.config.All(key + carried) {

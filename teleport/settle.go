@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"agentbox/internal/git"
+	"agentbox/internal/guestapi"
 	"agentbox/internal/text"
 )
 
@@ -77,12 +78,8 @@ func (a *arrival) borrow(config *git.Config) error {
 // configureFilters sets up LFS, and a stand-in for each filter that the box does not have.
 func (a *arrival) configureFilters(ctx context.Context, config *git.Config) error {
 	if _, err := exec.LookPath("git-lfs"); a.LFS && err == nil {
-		config.Add("filter.lfs.clean", "git-lfs clean -- %f")
-		config.Add("filter.lfs.smudge", "git-lfs smudge -- %f")
-		config.Add("filter.lfs.process", "git-lfs filter-process")
-		config.Add("filter.lfs.required", "true")
+		*config = append(*config, guestapi.LFSSettings()...)
 		config.Add("lfs.skipdownloaderrors", "true")
-		config.Add("lfs.locksverify", "false")
 	} else if a.LFS {
 		a.Filters, a.RequiredFilters = append(a.Filters, "lfs"), append(a.RequiredFilters, "lfs")
 	}

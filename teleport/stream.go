@@ -122,4 +122,5 @@ const (
 	opUnsaved    link.Op[string, []holding]     = "unsaved"
 	opUploadPack link.Op[string, link.None]     = "upload-pack"
 	opLFSObject  link.Op[lfsRequest, link.None] = "lfs-object"
+	opLFSObjects link.Op[string, []string]      = "lfs-objects"
 )

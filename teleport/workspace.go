@@ -57,6 +57,7 @@ func (w Workspace) Serve(ops link.Ops) (*Watcher, error) {
 	opLooseFiles.Handle(ops, w.looseFiles)
 	opUploadPack.HandleStream(ops, uploadPack)
 	opLFSObject.HandleStream(ops, sendLFSObject)
+	opLFSObjects.Handle(ops, offerLFSObjects)
 	return w.watcher, nil
 }
 

@@ -34,6 +34,8 @@ func identity(box store.Box, user git.Config) guestapi.Configuration {
 	c := guestapi.Configuration{Env: placeholders(box)}
 	// The relay uploads large files, with the host's credentials.
 	c.Env["GIT_LFS_SKIP_PUSH"] = "1"
+	// Cargo's built-in git obeys the relay's rules, but cannot run its remote helper.
+	c.Env["CARGO_NET_GIT_FETCH_WITH_CLI"] = "true"
 	c.Files = append(c.Files, guestapi.File{Path: ".config/git/config", Content: []byte(user.String() + relayRules(box).String())})
 	if box.Proxied() {
 		for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"} {

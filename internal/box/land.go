@@ -83,7 +83,10 @@ func (c *Connection) Land(ctx context.Context) error {
 // Fetch brings commits from a git directory in the box into one of its repositories on the host.
 func (h *Host) Fetch(ctx context.Context, id string, client *link.Client, repo store.Repo, gitDir string, commits []string) error {
 	_, err := h.withCourier(ctx, id, client, func(courier *teleport.Courier, _ store.Box) error {
-		return courier.Fetch(ctx, repo, gitDir, commits)
+		if err := courier.Fetch(ctx, repo, gitDir, commits); err != nil {
+			return err
+		}
+		return courier.FetchLargeFiles(ctx, repo, gitDir)
 	})
 	return err
 }

@@ -70,3 +70,15 @@ func (c Config) rewrite(url, kind string) (string, bool) {
 	}
 	return rewritten, longest >= 0
 }
+
+var site = regexp.MustCompile(`^((https?|ssh|git)://[^/]+/|[^/:]+:)`)
+
+// Site is the start of a URL that all repositories on its server share. A folder has none, and
+// nor has a URL that needs a helper.
+func Site(url string) string {
+	prefix := site.FindString(url)
+	if rest := url[len(prefix):]; strings.HasPrefix(rest, "//") || strings.HasPrefix(rest, ":") {
+		return ""
+	}
+	return prefix
+}

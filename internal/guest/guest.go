@@ -23,6 +23,7 @@ const remoteHelperName = "git-remote-agentbox"
 var Programs = map[string]func(args []string) int{
 	link.GuestName:   program(control),
 	remoteHelperName: program(remoteHelper),
+	ghName:           gh,
 }
 
 func program(run func(context.Context, []string) error) func([]string) int {
@@ -68,6 +69,7 @@ Exit codes: 0 success, 1 failure, 2 wrong usage or an invalid agentbox.yaml, 3 t
 		newCheckpoint(),
 		newJob(),
 		plumbing("link", 0, func([]string) error { return joinLink(ctx) }),
+		plumbing("lfs-agent", 0, func([]string) error { return lfsAgent(ctx) }),
 		plumbing("launch", 1, func(args []string) error { return launch(args[0]) }),
 		plumbing("attach", 1, func(args []string) error { return attach(args[0]) }),
 	)

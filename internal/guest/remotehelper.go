@@ -24,6 +24,11 @@ type helper struct {
 	in   *bufio.Reader
 	out  io.Writer
 	repo git.Repo
+	// config is the box's, and remote the name that git knows the remote by, or else its URL.
+	config git.Config
+	remote string
+	// stateless is set if the host reaches the remote over HTTP, and needsApproval if it must ask first.
+	stateless, needsApproval bool
 	// request gathers the options that git sets before it pushes.
 	request guestapi.GitRequest
 	leases  map[string]string
@@ -43,8 +48,25 @@ func remoteHelper(ctx context.Context, args []string) error {
 		in:      bufio.NewReader(os.Stdin),
 		out:     os.Stdout,
 		repo:    git.Repo{}.WithEnv("GIT_DIR=" + gitDir),
+		remote:  args[0],
 		request: guestapi.GitRequest{URL: args[1], GitDir: gitDir},
 		leases:  map[string]string{},
+	}
+	if os.Getenv("GIT_DIR") == "" {
+		h.repo = git.Repo{} // ls-remote needs no repository.
+	}
+	if h.config, err = h.repo.Config(ctx); err != nil {
+		return err
+	}
+	alone, err := h.route(ctx)
+	if err != nil {
+		return err
+	}
+	if err := h.adopt(ctx, alone); err != nil {
+		fmt.Fprintf(os.Stderr, "agentbox: the route to %s was not noted in the repository: %v\n", h.remote, err)
+	}
+	if alone {
+		return h.serveAlone(ctx)
 	}
 	return h.serve(ctx)
 }
@@ -59,7 +81,7 @@ func (h *helper) serve(ctx context.Context) error {
 		switch {
 		case verb == "capabilities":
 			connect := "connect"
-			if guestapi.IsHTTP(h.request.URL) {
+			if h.stateless {
 				connect = "stateless-connect"
 			}
 			fmt.Fprintf(h.out, "%s\npush\noption\nobject-format\n\n", connect)
@@ -115,14 +137,18 @@ func (h *helper) setOption(option string) string {
 	return "ok"
 }
 
-// ask sends a request to the relay, followed by input if there is any.
 func (h *helper) ask(ctx context.Context, action string, input io.Reader, output io.Writer) (guestapi.GitResult, error) {
+	h.request.Action = action
+	return askRelay(ctx, h.request, input, output, os.Stderr)
+}
+
+// askRelay sends a request to the relay, followed by input if there is any.
+func askRelay(ctx context.Context, request guestapi.GitRequest, input io.Reader, output, messages io.Writer) (guestapi.GitResult, error) {
 	conn, err := net.Dial("tcp", link.Gateway)
 	if err != nil {
 		return guestapi.GitResult{}, fmt.Errorf("reach the box's gateway: %w", err)
 	}
-	h.request.Action = action
-	if conn, err = link.Switch(ctx, conn, guestapi.GitRoute, h.request); err != nil {
+	if conn, err = link.Switch(ctx, conn, guestapi.GitRoute, request); err != nil {
 		return guestapi.GitResult{}, err
 	}
 	defer conn.Close()
@@ -132,19 +158,20 @@ func (h *helper) ask(ctx context.Context, action string, input io.Reader, output
 			link.CloseWrite(conn)
 		}()
 	}
-	return guestapi.ReadGitReply(bufio.NewReader(conn), output, os.Stderr)
+	return guestapi.ReadGitReply(bufio.NewReader(conn), output, messages)
 }
 
 func (h *helper) fetch(ctx context.Context) error {
-	config, err := h.repo.Config(ctx)
-	if err != nil {
-		return err
+	if h.needsApproval {
+		if _, err := h.ask(ctx, guestapi.GitPermit, nil, io.Discard); err != nil {
+			return err
+		}
 	}
 	h.request.Protocol = 2
-	if version, err := strconv.Atoi(config.Get("protocol.version")); err == nil {
+	if version, err := strconv.Atoi(h.config.Get("protocol.version")); err == nil {
 		h.request.Protocol = version
 	}
-	_, err = h.ask(ctx, guestapi.GitFetch, h.in, h.out)
+	_, err := h.ask(ctx, guestapi.GitFetch, h.in, h.out)
 	return err
 }
 

@@ -8,6 +8,9 @@ import (
 	"io"
 	"strings"
 	"sync"
+
+	"agentbox/internal/git"
+	"agentbox/internal/link"
 )
 
 // GitRoute is where the remote helper posts a GitRequest. The connection then becomes a stream:
@@ -22,12 +25,38 @@ const (
 	GitList = "list"
 	// GitPush performs a push.
 	GitPush = "push"
+	// GitLocate tells how the host would serve a URL. It contacts no one.
+	GitLocate = "locate"
+	// GitPermit asks the user to let the box read a repository that is not the project's.
+	GitPermit = "permit"
+	// GitLFS answers with the content of a large file.
+	GitLFS = "lfs"
 )
+
+// RemoteSetting lists, in a box's global git configuration, the URLs of the project's remotes.
+// It spares the remote helper a GitLocate, and grants nothing.
+const RemoteSetting = "agentbox.remote"
+
+// LFSSettings have git-lfs in a repository of the box download through the relay.
+func LFSSettings() git.Config {
+	return git.Config{
+		{Key: "filter.lfs.clean", Value: "git-lfs clean -- %f"},
+		{Key: "filter.lfs.smudge", Value: "git-lfs smudge -- %f"},
+		{Key: "filter.lfs.process", Value: "git-lfs filter-process"},
+		{Key: "filter.lfs.required", Value: "true"},
+		{Key: "lfs.locksverify", Value: "false"},
+		// Nothing is served here. With the remote's own URL, git-lfs would try ssh first.
+		{Key: "lfs.url", Value: "http://" + link.Gateway + "/lfs"},
+		{Key: "lfs.standalonetransferagent", Value: "agentbox"},
+		{Key: "lfs.customtransfer.agentbox.path", Value: link.GuestName},
+		{Key: "lfs.customtransfer.agentbox.args", Value: "lfs-agent"},
+	}
+}
 
 // GitRequest asks the relay to talk to one of the project's remotes.
 type GitRequest struct {
 	Action string `json:"action"`
-	// URL only selects among the remotes on the host's record. The relay never contacts it.
+	// URL selects among the remotes on the host's record. Any other needs the user's approval.
 	URL string `json:"url"`
 	// GitDir is the repository in the box that is asking.
 	GitDir string `json:"gitDir"`
@@ -38,6 +67,14 @@ type GitRequest struct {
 	Atomic      bool        `json:"atomic,omitempty"`
 	DryRun      bool        `json:"dryRun,omitempty"`
 	PushOptions []string    `json:"pushOptions,omitempty"`
+
+	File LargeFile `json:"file,omitzero"`
+}
+
+// LargeFile is what an LFS pointer says.
+type LargeFile struct {
+	ID   string `json:"id"`
+	Size int64  `json:"size"`
 }
 
 // RefUpdate is one ref of a push.
@@ -57,6 +94,11 @@ type GitResult struct {
 	Refused map[string]string `json:"refused,omitempty"`
 	// Forced lists the refs whose history the push replaced.
 	Forced []string `json:"forced,omitempty"`
+	// Stateless and NeedsApproval answer a GitLocate. The first is set if the host would use HTTP.
+	Stateless     bool `json:"stateless,omitempty"`
+	NeedsApproval bool `json:"needsApproval,omitempty"`
+	// ExitCode is that of the host's gh.
+	ExitCode int `json:"exitCode,omitempty"`
 }
 
 // IsHTTP reports whether git reaches url with one HTTP request for each step.

@@ -1,0 +1,132 @@
+package relay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"agentbox/internal/git"
+	"agentbox/internal/guestapi"
+)
+
+const maxLFSSize = 1 << 40
+
+var (
+	lfsID = regexp.MustCompile(`^[0-9a-f]{64}$`)
+	// A server's links to large files often carry a signature or a token in their query.
+	urlQuery = regexp.MustCompile(`(https?://[^\s?]*)\?\S*`)
+)
+
+func checkLargeFile(file guestapi.LargeFile) error {
+	if !lfsID.MatchString(file.ID) || file.Size <= 0 || file.Size > maxLFSSize {
+		return errors.New("a large file is named by its SHA-256 and a size of at most 1 TiB")
+	}
+	return nil
+}
+
+// lfsObjects is the folder in which the host's repository keeps its large files.
+func (r remote) lfsObjects() string {
+	dir := r.config.Get("lfs.storage")
+	if dir == "" {
+		dir = "lfs"
+	}
+	if !filepath.IsAbs(dir) {
+		dir = filepath.Join(r.repo.CommonDir, dir)
+	}
+	return filepath.Join(dir, "objects")
+}
+
+// downloadLFS writes the content of a large file. The host's git-lfs does all the talking, so the
+// box sees neither the server's links nor its tokens.
+func (r remote) downloadLFS(ctx context.Context, file guestapi.LargeFile, output, messages io.Writer) error {
+	if err := checkLargeFile(file); err != nil {
+		return err
+	}
+	// This must not be left to git-lfs, which deletes its copy if the size given is another.
+	stored, err := os.Open(filepath.Join(r.lfsObjects(), file.ID[:2], file.ID[2:4], file.ID))
+	if err == nil {
+		defer stored.Close()
+		_, err = io.Copy(output, stored)
+	}
+	if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	pointer := fmt.Sprintf("version https://git-lfs.github.com/spec/v1\noid sha256:%s\nsize %d\n", file.ID, file.Size)
+	return r.runLFS(ctx, strings.NewReader(pointer), output, messages, "smudge", "--", file.ID[:10])
+}
+
+// pushLFS does what git-lfs's pre-push hook would, so that no pointer arrives without its file.
+func (r remote) pushLFS(ctx context.Context, commits []string, dryRun bool, messages io.Writer) error {
+	if _, err := os.Stat(r.lfsObjects()); dryRun || len(commits) == 0 || errors.Is(err, fs.ErrNotExist) || r.config.Get("filter.lfs.clean") == "" {
+		return nil
+	}
+	return r.runLFS(ctx, nil, messages, messages, append([]string{"push", r.name}, commits...)...)
+}
+
+// runLFS runs git-lfs on a copy of the user's settings, since it writes what it learns into them.
+func (r remote) runLFS(ctx context.Context, input io.Reader, output, messages io.Writer, args ...string) (err error) {
+	scratch, err := os.MkdirTemp("", "agentbox-lfs-")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
+	settings := filepath.Join(scratch, "settings")
+	if err := os.WriteFile(settings, []byte(r.lfsSettings().String()), 0o600); err != nil {
+		return err
+	}
+	repo := r.git.WithEnv("GIT_CONFIG="+settings, "GIT_LFS_SKIP_SMUDGE=0", "GIT_LFS_SKIP_DOWNLOAD_ERRORS=0")
+	if r.standing != asRemote {
+		// The project's .lfsconfig does not speak for a submodule.
+		repo.Dir = scratch
+	}
+	said := &redactor{w: withoutQueries{messages}}
+	cmd := repo.Command(ctx, append([]string{"lfs"}, args...)...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = input, output, said
+	if output == messages {
+		cmd.Stdout = said
+	}
+	return errors.Join(cmd.Lingering().Run(), said.flush())
+}
+
+// lfsSettings are the user's, with this one remote at this one URL, and with no file left out.
+func (r remote) lfsSettings() git.Config {
+	name := "origin"
+	if r.standing == asRemote {
+		name = r.name
+	}
+	config := slices.DeleteFunc(slices.Clone(r.config), func(s git.Setting) bool {
+		switch section, subsection, key := s.Parts(); section {
+		case "include", "includeif", "branch", "url":
+			return true
+		case "remote":
+			return r.standing != asRemote || subsection != name || key == "url" || key == "pushurl"
+		default:
+			return r.standing != asRemote && (s.Key == "lfs.url" || s.Key == "lfs.pushurl")
+		}
+	})
+	url := r.url
+	if git.IsPath(url) && !filepath.IsAbs(url) {
+		url = filepath.Join(r.repo.WorkTree, url)
+	}
+	config.Add("remote."+name+".url", url)
+	config.Add("remote.lfsdefault", name)
+	config.Add("lfs.fetchinclude", "")
+	config.Add("lfs.fetchexclude", "")
+	config.Add("lfs.skipdownloaderrors", "false")
+	return config
+}
+
+// withoutQueries shortens the URLs in messages that arrive in whole lines.
+type withoutQueries struct{ w io.Writer }
+
+func (f withoutQueries) Write(p []byte) (int, error) {
+	_, err := f.w.Write(urlQuery.ReplaceAll(p, []byte("$1")))
+	return len(p), err
+}
