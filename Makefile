@@ -33,6 +33,7 @@ test: $(PROGRAM)
 
 test-full: $(PROGRAM)
 	@scripts/setup test
+	@scripts/setup-gitea
 	@scripts/with-engine scripts/test-full
 
 # This one needs an engine that can run privileged containers.
