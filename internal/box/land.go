@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 
@@ -83,7 +84,14 @@ func (c *Connection) Land(ctx context.Context) error {
 // Fetch brings commits from a git directory in the box into one of its repositories on the host.
 func (h *Host) Fetch(ctx context.Context, id string, client *link.Client, repo store.Repo, gitDir string, commits []string) error {
 	_, err := h.withCourier(ctx, id, client, func(courier *teleport.Courier, _ store.Box) error {
-		if err := courier.Fetch(ctx, repo, gitDir, commits); err != nil {
+		// What is pushed has usually just landed.
+		landed, err := repo.Git().Refs(ctx, repo.Refs+"/")
+		if err != nil {
+			return err
+		}
+		tips := slices.Collect(maps.Values(landed))
+		missing := slices.DeleteFunc(slices.Clone(commits), func(id string) bool { return slices.Contains(tips, id) })
+		if err := courier.Fetch(ctx, repo, gitDir, missing); err != nil {
 			return err
 		}
 		return courier.FetchLargeFiles(ctx, repo, gitDir)
