@@ -11,26 +11,34 @@ import (
 	"agentbox/internal/box"
 	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
+	"agentbox/internal/store"
 	"agentbox/internal/terminal"
+	"agentbox/internal/text"
 	"agentbox/schema"
 )
 
 func newAttach(app *app) *cobra.Command {
-	return app.inBox(&cobra.Command{
+	return app.onBox(&cobra.Command{
 		Use:   "attach [box]",
 		Short: "Return to a box's agent",
 		Long: `Return to a box's agent, and resume it if it has ended. A box with no agent opens a shell
-that stays. Ctrl+a d detaches.`,
+that stays. Ctrl+a d detaches, and Ctrl+a a shows what the box is waiting for your approval to do.
+If the link is lost or the box is paused, attach waits and returns by itself.`,
 		Example: "  agentbox attach fix-login",
-	}, func(ctx context.Context, c *box.Connection) error {
+	}, func(ctx context.Context, b store.Box) error {
 		if !app.interactive() {
 			return errors.New("attach needs a terminal\nTo run one command, use `agentbox shell -- COMMAND`")
 		}
-		session, err := c.Session(ctx)
-		if err != nil {
+		if _, err := app.prefix(b.Project); err != nil {
 			return err
 		}
-		return app.attach(ctx, c, session)
+		return app.connected(ctx, b, func(ctx context.Context, c *box.Connection) error {
+			session, err := c.Session(ctx)
+			if err != nil {
+				return err
+			}
+			return app.attach(ctx, c, session)
+		})
 	})
 }
 
@@ -55,11 +63,18 @@ func (a *app) attach(ctx context.Context, c *box.Connection, session string) err
 	if key != 0 {
 		a.say("Attaching to %s. %s d detaches.", c.Box.Name, key)
 	}
-	result, err := terminal.Run(ctx, c.Client, terminal.Options{In: a.in, Out: a.out, Prefix: key, Command: guestapi.Attach(session)})
+	result, err := terminal.Run(ctx, c.Client, terminal.Options{
+		In: a.in, Out: a.out, Prefix: key, Command: guestapi.Attach(session),
+		Questions: boxQuestions{a.host.Relay, c.Box.ID},
+		Reconnect: func(ctx context.Context, lost bool, say func(string)) (*link.Client, error) {
+			if err := c.Rejoin(ctx, session, lost, func(line string) { say(text.Line(line)) }); err != nil {
+				return nil, err
+			}
+			return c.Client, nil
+		},
+	})
 	switch {
-	case errors.Is(err, link.ErrLost):
-		return c.ExplainLoss()
-	case err != nil:
+	case err != nil && !errors.Is(err, box.ErrSessionEnded):
 		return err
 	case result.Detached:
 		a.say("Detached. %s keeps running: `agentbox attach %s` returns to it.", session, c.Box.Name)

@@ -6,6 +6,7 @@ type command byte
 const (
 	noCommand command = 0
 	detach    command = 'd'
+	questions command = 'a'
 )
 
 const (
@@ -19,6 +20,8 @@ const (
 // filter takes the prefix and its commands out of what the user types, and leaves all else as it is.
 type filter struct {
 	prefix Prefix
+	// asks makes questions a command.
+	asks bool
 
 	sequence []byte // an escape sequence that has not ended yet
 	flushed  int    // how much of sequence the box already has
@@ -101,9 +104,9 @@ func (f *filter) key(key string) command {
 	case plain == byte(f.prefix):
 		f.armed = ""
 		f.pass(key)
-	case f.armed != "" && command(plain) == detach:
+	case f.armed != "" && (command(plain) == detach || f.asks && command(plain) == questions):
 		f.armed = ""
-		return detach
+		return command(plain)
 	default:
 		f.pass(key)
 	}

@@ -129,9 +129,17 @@ func (m *modes) osc(body string) {
 	case "8":
 		_, target, _ := strings.Cut(argument, ";")
 		m.note(resetHyperlink, target != "")
-	case "4", "10", "11", "12": // the palette, foreground, background and cursor colours
-		if !strings.HasSuffix(argument, "?") {
-			m.note(fmt.Sprintf("\x1b]1%02s%s", code, stringTerminator), true)
+	case "4": // the palette, as pairs of an index and a colour or a query
+		if strings.Count(argument, ";") != 2*strings.Count(argument, ";?")-1 || len(body) >= maxSequence {
+			m.note("\x1b]104"+stringTerminator, true)
+		}
+	case "10", "11", "12": // the foreground, background and cursor colours; further arguments set those that follow
+		colours := []string{"10", "11", "12"}
+		colours = colours[slices.Index(colours, code):]
+		for i, colour := range strings.SplitN(argument, ";", len(colours)) {
+			if colour != "?" {
+				m.note("\x1b]1"+colours[i]+stringTerminator, true)
+			}
 		}
 	case "104", "110", "111", "112":
 		if argument == "" {

@@ -25,6 +25,8 @@ type remote struct {
 	screen  io.Writer
 	// window is the host's terminal, whose size the box's follows.
 	window *os.File
+	// stale receives a value when the box should draw its whole screen again.
+	stale <-chan struct{}
 }
 
 // run returns the command's exit code, once all its output has reached the screen.
@@ -82,6 +84,10 @@ func (r remote) send(ctx context.Context, session *ssh.Session, stdin io.Writer,
 		case <-resized:
 			columns, rows := size(r.window)
 			err = session.WindowChange(rows, columns)
+		case <-r.stale:
+			// A change of size is the one request to redraw that is not a key.
+			columns, rows := size(r.window)
+			err = errors.Join(session.WindowChange(rows+1, columns), session.WindowChange(rows, columns))
 		case <-ctx.Done():
 			return
 		}

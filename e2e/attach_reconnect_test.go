@@ -1,0 +1,68 @@
+package e2e
+
+import (
+	"fmt"
+	"testing"
+
+	"agentbox/internal/rig"
+)
+
+func TestAttachReconnects(t *testing.T) {
+	t.Parallel()
+	w := rig.NewWorldOn(t, "local")
+	app := w.Project("app")
+	box := app.Create("x")
+	user := attachToShell(t, w, app)
+	user.Enter(`kept=same; echo "$TMUX" >~/tmux; echo $kept-shell`)
+	user.Await("same-shell")
+	var relay struct {
+		State string
+		PID   int
+	}
+
+	app.TryAgentbox("relay", "status", "--json").JSON(&relay)
+	const listClients = `TMUX=$(cat ~/tmux) tmux list-clients -F "#{client_pid}" | tail -1`
+	client := box.Sh(listClients)
+	w.Home.Sh(fmt.Sprint("kill -KILL ", relay.PID))
+	rig.Eventually(t, func() error {
+		if now := box.Sh(listClients); now == "" || now == client {
+			return fmt.Errorf("no new client has attached: %q", now)
+		}
+		return nil
+	})
+	user.Await("same-shell")
+	user.Enter("echo $kept-after-kill")
+	user.Await("same-after-kill")
+
+	app.Agentbox("pause", "x")
+	user.Await("Box x is paused")
+	user.Await("The link to box x was lost. Reconnecting.")
+	expect(t, app.Agentbox("ls"), "paused")
+	app.Agentbox("unpause", "x")
+	user.Await("same-after-kill")
+
+	app.Agentbox("relay", "stop")
+	user.Await("The relay is not running")
+	if app.TryAgentbox("relay", "status", "--json").JSON(&relay); relay.State != "stopped" {
+		t.Errorf("the relay is %s", relay.State)
+	}
+	app.Agentbox("start", "x")
+	user.Await("same-after-kill")
+
+	app.Agentbox("pause", "x")
+	user.awaitGone("same-after-kill")
+	user.Press("C-c")
+	user.awaitRestored(0)
+
+	user.run("AGENTBOX_PREFIX=nonsense agentbox attach")
+	user.awaitRestored(2)
+	expect(t, app.Agentbox("ls"), "paused")
+
+	user.run("agentbox attach")
+	user.Await("same-after-kill")
+	app.Agentbox("pause", "x")
+	user.Await("Box x is paused")
+	app.Agentbox("stop", "x")
+	user.awaitRestored(1)
+	user.Await("box x was stopped")
+}
