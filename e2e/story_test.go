@@ -87,7 +87,7 @@ func TestHeadlessAgentExitsWithItsCode(t *testing.T) {
 
 func TestAgentOpensAtItsPromptAndOutlivesDetach(t *testing.T) {
 	t.Parallel()
-	rig.OnProviders(t, func(_ *testing.T, w *rig.World) {
+	rig.OnProviders(t, func(t *testing.T, w *rig.World) {
 		w.InstallAgents()
 		w.ServeModel()
 		term := w.Project("app").Sub("src").Terminal("bash", "--norc")
@@ -105,5 +105,8 @@ func TestAgentOpensAtItsPromptAndOutlivesDetach(t *testing.T) {
 		term.Await("cleared-0")
 		term.Press("Enter")
 		term.Await("● Noted, thanks")
+		if asked := w.Home.Agentbox("audit", "talk"); asked != "" {
+			t.Errorf("an agent that was left alone used the relay:\n%s", asked)
+		}
 	})
 }

@@ -31,6 +31,8 @@ func configureClaude(launch Launch) guestapi.Configuration {
 	key := launch.Access[anthropic.Name].Key
 	env["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"] = "1"
 	env["DISABLE_AUTOUPDATER"] = "1"
+	// Where HTTPS fails it would clone that over SSH, and so put a question to the user in every box.
+	env["CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL"] = "1"
 	if launch.Access[anthropic.Name].Kind == claudeLogin {
 		env["CLAUDE_CODE_SUBSCRIPTION_TYPE"] = claudeSubscription()
 	}
