@@ -47,12 +47,12 @@ func (d *desk) settle(ctx context.Context, line string) error {
 	}
 	d.deafUntil = time.Now().Add(quietWait)
 	for {
-		s, err := d.next(ctx)
-		if err != nil {
+		switch s, err := d.next(ctx); {
+		case err != nil:
 			return err
-		} else if s != 0 {
+		case s != 0:
 			d.deafUntil = time.Now().Add(quietWait)
-		} else if time.Now().After(d.deafUntil) {
+		case time.Now().After(d.deafUntil):
 			return nil
 		}
 	}
