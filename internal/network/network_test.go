@@ -75,7 +75,7 @@ func TestEachAddressNeedsItsReach(t *testing.T) {
 		Anywhere: "169.254.169.254 ::ffff:169.254.169.254 fe80::1%eth0 100.100.100.200 168.63.129.16 fd00:ec2::254",
 	} {
 		for address := range strings.FieldsSeq(addresses) {
-			if ip := netip.MustParseAddr(address); !least.Includes(ip, own) || (least - 1).Includes(ip, own) {
+			if ip := netip.MustParseAddr(address); !least.Includes(ip, own) || (least-1).Includes(ip, own) {
 				t.Errorf("%s does not need exactly the reach %d", address, least)
 			}
 		}
