@@ -34,7 +34,7 @@ test: $(PROGRAM)
 test-full: $(PROGRAM)
 	@scripts/setup test
 	@scripts/setup-gitea
-	@scripts/with-engine scripts/test-full
+	@scripts/with-engine --sim scripts/test-full
 
 # This one needs an engine that can run privileged containers.
 test-privileged: $(PROGRAM)
@@ -44,7 +44,7 @@ test-privileged: $(PROGRAM)
 # ARGS goes to the program, as in: make bench ARGS='-rows create -runs 21'
 bench: $(PROGRAM)
 	@scripts/setup test
-	@scripts/with-engine go run ./e2e/bench $(ARGS)
+	@scripts/with-engine --sim go run ./e2e/bench $(ARGS)
 
 demo: $(PROGRAM)
 	@scripts/setup demo

@@ -15,6 +15,7 @@ import (
 	"errors"
 	"io"
 	"strings"
+	"time"
 )
 
 var (
@@ -63,8 +64,9 @@ type Preparer interface {
 // Snapshotter is a provider that can keep a machine's files, for new machines to start from.
 // A snapshot is named by an id of the same form as a machine's.
 type Snapshotter interface {
-	// Snapshot copies the files of a running machine, which runs on undisturbed. Nothing at or below
-	// the omitted paths, which are absolute, is anywhere in the copy. Owners, modes and times are kept.
+	// Snapshot copies the files of a running machine, which runs on undisturbed unless Traits.SnapshotRestarts.
+	// Nothing at or below the omitted paths, which are absolute, is anywhere in the copy. Owners, modes and
+	// times are kept.
 	Snapshot(ctx context.Context, id, snapshot string, omit []string) error
 	// Snapshots lists this installation's snapshots, unfinished ones too.
 	Snapshots(ctx context.Context) ([]string, error)
@@ -86,6 +88,32 @@ type Sweeper interface {
 	Sweep(ctx context.Context, leftover string) error
 }
 
+// Expirer is a provider that stops each machine at a deadline. The machine keeps its files, and can be started again.
+type Expirer interface {
+	// Extend moves a running machine's deadline to at least until, or as near to that as the account
+	// allows, and returns the deadline in force. It never brings one forward.
+	Extend(ctx context.Context, id string, until time.Time) (time.Time, error)
+}
+
+// Account is a provider that needs a token from its vendor.
+type Account interface {
+	// LoginFields lists what Login takes, the token first.
+	LoginFields() []LoginField
+	// Login checks the values, keyed by their fields' names, and keeps them where only the user can read them.
+	Login(ctx context.Context, values map[string]string) error
+	// LoginSource says in a few words where the token in use comes from. With none, the error is ErrUnavailable.
+	LoginSource() (string, error)
+}
+
+// LoginField is one value of a login.
+type LoginField struct {
+	// Name is lower-case, such as "token" or "team".
+	Name string
+	// Prompt says what it is, and where to find it.
+	Prompt           string
+	Secret, Optional bool
+}
+
 // Config is what every provider is opened with. Opening one is quick and contacts nothing.
 type Config struct {
 	// Installation labels every resource, to tell it from those of other users.
@@ -98,6 +126,8 @@ type Config struct {
 	Guest func(arch string) (Guest, error)
 	// Progress receives lines about slow steps. It is never nil.
 	Progress io.Writer
+	// Getenv reads the user's variables. What it returns may change, so ask each time. Nil means os.Getenv.
+	Getenv func(name string) string
 }
 
 // Guest is the program that runs in a machine.
@@ -115,6 +145,8 @@ type Spec struct {
 	Image     string
 	MemoryMiB int
 	CPUs      float64
+	// Size and Location are the vendor's names for a type of machine and a region. They need Traits.Rented.
+	Size, Location string
 	// Snapshot is one that the machine starts from, instead of from an image.
 	Snapshot string
 	// Engine gives the machine a Docker engine of its own.
@@ -156,6 +188,13 @@ type Traits struct {
 	Offline bool
 	// Isolates is true when Spec.NoRoute can be enforced, even against root in the machine.
 	Isolates bool
+	// Rented is true when a vendor bills for the machine. It is far away, and it outlives its guest,
+	// which the next Dial boots again.
+	Rented bool
+	// RestSaves is true when a rented machine costs less while it is stopped or paused.
+	RestSaves bool
+	// SnapshotRestarts is true when taking a snapshot ends the machine's processes and its streams.
+	SnapshotRestarts bool
 }
 
 // PrepareOptions adjust Preparer.Prepare.
@@ -166,6 +205,8 @@ type PrepareOptions struct {
 	Force bool
 	// Engine also prepares for machines with Spec.Engine.
 	Engine bool
+	// Size and Location are as in Spec.
+	Size, Location string
 }
 
 // State is what a machine is doing.

@@ -1,0 +1,47 @@
+// Package cloud makes a provider of any vendor that rents out Linux machines.
+//
+// A vendor's package is a Driver: it speaks the vendor's API, and knows nothing of the guest. All that
+// the vendors have in common is here: making a stock image into a box, sending and booting the guest,
+// a link that suits a slow and distant machine, snapshots without private files, and logins.
+package cloud
+
+import (
+	"context"
+	"io"
+
+	"agentbox/provider"
+)
+
+// Driver is a vendor's machines, named by their boxes' ids. Methods that provider.Provider also has keep
+// its contract, except that the machine is the vendor's stock one. All are safe for concurrent use.
+type Driver interface {
+	Place() string
+	Traits() provider.Traits
+	Check(ctx context.Context) (string, error)
+	// Create returns once Run works. Spec.Snapshot is the name of one of TakeSnapshot's.
+	Create(ctx context.Context, spec provider.Spec) error
+	State(ctx context.Context, id string) (provider.State, error)
+	Stop(ctx context.Context, id string) error
+	// Start returns once Run works.
+	Start(ctx context.Context, id string) error
+	// Destroy also removes all that Create made for the machine, however far that came.
+	Destroy(ctx context.Context, id string) error
+	// List also has the ids for which only a part, such as a firewall, is left.
+	List(ctx context.Context) ([]string, error)
+
+	// Run runs a bash script of at most 64 KiB as root, and returns what it printed, with standard error mixed in.
+	// Another exit code than 0 is an error.
+	Run(ctx context.Context, id, script string) (string, error)
+	// Upload writes a file in /tmp, whoever then owns it.
+	Upload(ctx context.Context, id, path string, content []byte) error
+	// Open starts a program as root, and returns its standard input and output, which outlive ctx. They may be
+	// a terminal that echoes and alters bytes until the program has changed that. It fails unless the machine runs.
+	Open(ctx context.Context, id string, argv []string) (io.ReadWriteCloser, error)
+
+	// TakeSnapshot keeps the whole disk of a running machine, and returns once machines can start from it. The
+	// name is up to 24 lower-case letters, digits and dashes. The machine may be left stopped.
+	TakeSnapshot(ctx context.Context, id, name string) error
+	// Snapshots lists the names of this installation's snapshots, unfinished ones too.
+	Snapshots(ctx context.Context) ([]string, error)
+	DeleteSnapshot(ctx context.Context, name string) error
+}

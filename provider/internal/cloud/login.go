@@ -1,0 +1,64 @@
+package cloud
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+
+	"agentbox/provider"
+)
+
+// loginFile is the stored form of a login.
+type loginFile struct {
+	Version int               `json:"version"`
+	Values  map[string]string `json:"values"`
+}
+
+const loginVersion = 1
+
+// LoginPath is where a provider's login is kept.
+func LoginPath(config provider.Config) string { return filepath.Join(config.Dir, "login.json") }
+
+// KeepLogin stores a login where only the user can read it.
+func KeepLogin(config provider.Config, values map[string]string) error {
+	data, err := json.Marshal(loginFile{loginVersion, values})
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(config.Dir, 0o700); err != nil {
+		return err
+	}
+	return renameio.WriteFile(LoginPath(config), data, 0o600, renameio.IgnoreUmask(), renameio.WithStaticPermissions(0o600))
+}
+
+// KeptLogin returns what KeepLogin stored, or nil.
+func KeptLogin(config provider.Config) (map[string]string, error) {
+	data, err := os.ReadFile(LoginPath(config))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var login loginFile
+	if err == nil {
+		err = json.Unmarshal(data, &login)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read %s: %w", LoginPath(config), err)
+	}
+	if login.Version > loginVersion {
+		return nil, fmt.Errorf("%s was written by a newer agentbox", LoginPath(config))
+	}
+	return login.Values, nil
+}
+
+// Getenv reads one of the user's variables.
+func Getenv(config provider.Config, name string) string {
+	if config.Getenv == nil {
+		return os.Getenv(name)
+	}
+	return config.Getenv(name)
+}
