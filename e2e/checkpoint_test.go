@@ -11,42 +11,45 @@ const filesAndIndex = `git rev-parse HEAD; git rev-list --count HEAD; git status
 
 func TestBoxFromACheckpointIsExactAndHasNothingOfTheOldBox(t *testing.T) {
 	t.Parallel()
-	rig.OnProviders(t, func(t *testing.T, w *rig.World) {
-		app := w.Project("app")
-		carried, conversation, env, work := rig.MadeUp("carried"), rig.MadeUp("conversation"), rig.MadeUp("env"), rig.MadeUp("work")
-		w.Home.Write("token", carried)
-		app.Write("template", "{{AGENTBOX_AUTO_SECRET:db}}\n")
-		app.Write("agentbox.yaml", `carry: ["~/token=~/.token"]
+	rig.OnProviders(t, startFromACheckpoint)
+}
+
+// startFromACheckpoint leaves the boxes "old" and "new", and no checkpoint.
+func startFromACheckpoint(t *testing.T, w *rig.World) {
+	app := w.Project("app")
+	carried, conversation, env, work := rig.MadeUp("carried"), rig.MadeUp("conversation"), rig.MadeUp("env"), rig.MadeUp("work")
+	w.Home.Write("token", carried)
+	app.Write("template", "{{AGENTBOX_AUTO_SECRET:db}}\n")
+	app.Write("agentbox.yaml", `carry: ["~/token=~/.token"]
 tasks:
   secret: {command: agentbox-ctl render template --out secret.log, run_once: true}
   build: {command: echo $AGENTBOX_BOX_NAME >>build.log, run_once: true}
 `)
-		app.Sh(`printf '.env\nwas-ignored\n' >>.gitignore; head -c 300000 /dev/urandom >still; echo 1 >gone; echo 1 >becomes-folder; git add -A; git commit -qm more`)
-		old := app.Create("old", "--carry-yes")
-		app.Agentbox("wait")
-		generated := old.Sh("cat secret.log")
-		old.Sh(`mkdir -p ~/.claude/projects; echo ` + conversation + ` >~/.claude/projects/talk; echo ` + env + ` >.env; echo tool >~/tool; echo x >was-ignored
-			echo ` + work + ` | tee committed >>README.md; git add -A; git commit -qm ` + work + `; echo ` + work + ` | tee untracked >>src/greet.sh; touch -d 2020-01-01 still`)
-		app.Agentbox("checkpoint", "create", "--name", "deps", "--set-default")
-		old.Sh("test -f ~/.token; test -f .env; test -f untracked")
+	app.Sh(`printf '.env\nwas-ignored\n' >>.gitignore; head -c 300000 /dev/urandom >still; echo 1 >gone; echo 1 >becomes-folder; git add -A; git commit -qm more`)
+	old := app.Create("old", "--carry-yes")
+	app.Agentbox("wait")
+	generated := old.Sh("cat secret.log")
+	old.Sh(`mkdir -p ~/.claude/projects; echo ` + conversation + ` >~/.claude/projects/talk; echo ` + env + ` >.env; echo tool >~/tool; echo x >was-ignored
+		echo ` + work + ` | tee committed >>README.md; git add -A; git commit -qm ` + work + `; echo ` + work + ` | tee untracked >>src/greet.sh; touch -d 2020-01-01 still`)
+	app.Agentbox("checkpoint", "create", "--name", "deps", "--set-default")
+	old.Sh("test -f ~/.token; test -f .env; test -f untracked")
 
-		app.Sh(`git rm -q gone becomes-folder; mkdir becomes-folder; echo 2 >becomes-folder/f; sed -i.bak /was-ignored/d .gitignore; rm .gitignore.bak
-			git add -A; git commit -qm later; echo dirty >>README.md; echo new >untracked`)
-		fresh := app.Create("new")
-		app.Agentbox("wait", "new")
-		if host, box := app.Sh(filesAndIndex), fresh.Sh(filesAndIndex); host != box {
-			t.Errorf("the host has\n%s\nand the box\n%s", host, box)
-		}
-		if got := fresh.Sh("git fsck --no-dangling; cat build.log ~/tool; date -r still +%Y; git branch --format='%(refname:short)'; test -s secret.log"); got != "old\ntool\n2020\nagentbox/new" {
-			t.Errorf("got %q", got)
-		}
-		fresh.Sh(`test "$(find .git/objects -name '*.pack' -size +200k | wc -l)" = 1; ! git cat-file --batch-all-objects --batch | grep -aq ` + work)
-		expectNowhere(t, fresh, carried, conversation, env, work, generated, old.Status().ID)
+	app.Sh(`git rm -q gone becomes-folder; mkdir becomes-folder; echo 2 >becomes-folder/f; sed -i.bak /was-ignored/d .gitignore; rm .gitignore.bak
+		git add -A; git commit -qm later; echo dirty >>README.md; echo new >untracked`)
+	fresh := app.Create("new")
+	app.Agentbox("wait", "new")
+	if host, box := app.Sh(filesAndIndex), fresh.Sh(filesAndIndex); host != box {
+		t.Errorf("the host has\n%s\nand the box\n%s", host, box)
+	}
+	if got := fresh.Sh("git fsck --no-dangling; cat build.log ~/tool; date -r still +%Y; git branch --format='%(refname:short)'; test -s secret.log"); got != "old\ntool\n2020\nagentbox/new" {
+		t.Errorf("got %q", got)
+	}
+	fresh.Sh(`test "$(find .git/objects -name '*.pack' -size +200k | wc -l)" = 1; ! git cat-file --batch-all-objects --batch | grep -aq ` + work)
+	expectNowhere(t, fresh, carried, conversation, env, work, generated, old.Status().ID)
 
-		app.Agentbox("checkpoint", "rm", "deps")
-		fresh.Sh("test -f ~/tool")
-		app.TryAgentbox("create", "-y", "--snapshot", "deps").Fails(1, "no checkpoint named deps")
-	})
+	app.Agentbox("checkpoint", "rm", "deps")
+	fresh.Sh("test -f ~/tool")
+	app.TryAgentbox("create", "-y", "--snapshot", "deps").Fails(1, "no checkpoint named deps")
 }
 
 func TestBoxMayAskForFewCheckpoints(t *testing.T) {

@@ -21,46 +21,60 @@ const hostState = `GIT_OPTIONAL_LOCKS=0 git status --porcelain=v2 --branch; cksu
 
 func TestStory(t *testing.T) {
 	t.Parallel()
-	rig.OnProviders(t, func(t *testing.T, w *rig.World) {
-		w.InstallAgents()
-		model, forge, app := w.ServeModel(), w.ServeGitOverHTTP(), w.Project("app")
-		origin := forge.Publish(app, "app")
-		app.Sh(uncommittedWork)
-		work, before := app.Sh("git status --short"), app.Sh(hostState)
+	rig.OnProviders(t, tellStory)
+}
 
-		answer := app.Agentbox("claude", "-y", "-n", "story", "--provider", w.Provider, "--", "-p",
-			"@@sh echo status:; git status --short @@sh git add -A && git commit -m 'Finish the work' @@sh git push @@say It is pushed.")
-		box := w.Box("story")
+// tellStory leaves two boxes: "story", whose agent has pushed, and "open", whose agent waits at its prompt.
+func tellStory(t *testing.T, w *rig.World) {
+	w.InstallAgents()
+	model, forge, app := w.ServeModel(), w.ServeGitOverHTTP(), w.Project("app")
+	origin := forge.Publish(app, "app")
+	app.Sh(uncommittedWork)
+	work, before := app.Sh("git status --short"), app.Sh(hostState)
 
-		if answer != "It is pushed." {
-			t.Errorf("the output is %q, not the agent's answer", answer)
-		}
-		if !model.Heard(mockmodel.Result, "status:\n"+work) {
-			t.Errorf("the agent did not see the uncommitted work:\n%s", work)
-		}
-		for _, request := range model.Requests() {
-			if key := request.Header.Get("X-Api-Key"); key != model.Key {
-				t.Errorf("%s reached the model with the key %q, not the user's", request.Path, key)
-			}
-		}
+	answer := app.Agentbox("claude", "-y", "-n", "story", "--provider", w.Provider, "--", "-p",
+		"@@sh echo status:; git status --short @@sh git add -A && git commit -m 'Finish the work' @@sh git push @@say It is pushed.")
+	box := w.Box("story")
 
-		commit := box.Sh("git rev-parse HEAD")
-		app.AwaitRef("agentbox/story", commit)
-		origin.AwaitRef("agentbox/story", commit)
-		want := "Finish the work, by Test User\n\nREADME.md\nnotes.txt\nsrc/greet.sh"
-		if got := app.Sh("git show --name-only --format='%s, by %an' agentbox/story"); got != want {
-			t.Errorf("the commit is\n%s\nwant\n%s", got, want)
+	if answer != "It is pushed." {
+		t.Errorf("the output is %q, not the agent's answer", answer)
+	}
+	if !model.Heard(mockmodel.Result, "status:\n"+work) {
+		t.Errorf("the agent did not see the uncommitted work:\n%s", work)
+	}
+	for _, request := range model.Requests() {
+		if key := request.Header.Get("X-Api-Key"); key != model.Key {
+			t.Errorf("%s reached the model with the key %q, not the user's", request.Path, key)
 		}
-		if after := app.Sh(hostState); after != before {
-			t.Errorf("the host's checkout changed from\n%s\nto\n%s", before, after)
-		}
+	}
 
-		// With an agent running, so that the search covers its environment too.
-		app.Agentbox("claude", "-y", "-d", "-n", "open", "--provider", w.Provider)
-		asHeader := base64.StdEncoding.EncodeToString([]byte("me:" + forge.Secret))
-		expectNowhere(t, box, model.Key, forge.Secret, asHeader)
-		expectNowhere(t, w.Box("open"), model.Key, forge.Secret, asHeader)
-	})
+	commit := box.Sh("git rev-parse HEAD")
+	app.AwaitRef("agentbox/story", commit)
+	origin.AwaitRef("agentbox/story", commit)
+	want := "Finish the work, by Test User\n\nREADME.md\nnotes.txt\nsrc/greet.sh"
+	if got := app.Sh("git show --name-only --format='%s, by %an' agentbox/story"); got != want {
+		t.Errorf("the commit is\n%s\nwant\n%s", got, want)
+	}
+	if after := app.Sh(hostState); after != before {
+		t.Errorf("the host's checkout changed from\n%s\nto\n%s", before, after)
+	}
+
+	// With an agent running, so that the search covers its environment too.
+	app.Agentbox("claude", "-y", "-d", "-n", "open", "--provider", w.Provider)
+	asHeader := base64.StdEncoding.EncodeToString([]byte("me:" + forge.Secret))
+	secrets := append(accountTokens(w), model.Key, forge.Secret, asHeader)
+	expectNowhere(t, box, secrets...)
+	expectNowhere(t, w.Box("open"), secrets...)
+}
+
+// accountTokens are the secrets that let the world's user in at a cloud.
+func accountTokens(w *rig.World) (tokens []string) {
+	for _, variable := range w.Environ() {
+		if name, value, _ := strings.Cut(variable, "="); strings.HasSuffix(name, "_TOKEN") || name == "DAYTONA_API_KEY" {
+			tokens = append(tokens, value)
+		}
+	}
+	return tokens
 }
 
 // expectNowhere searches the box for secrets, along with decoys that prove the search can find one.
