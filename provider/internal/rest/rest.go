@@ -1,0 +1,128 @@
+// Package rest calls a vendor's JSON API. It waits out rate limits, repeats only what is safe to
+// repeat, and keeps the token out of errors and away from other hosts.
+package rest
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+)
+
+const (
+	maxReply       = 32 << 20
+	defaultTimeout = time.Minute
+)
+
+// A redirect is an answer like any other: following one could take the token elsewhere.
+var web = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+
+// Client is cheap to make, so make one for each use, from the token of the moment.
+type Client struct {
+	// Base has passed CheckBase.
+	Base string
+	// Token is sent as a bearer token.
+	Token  string
+	Header http.Header
+	// Sleep waits between attempts. Nil means the function Sleep.
+	Sleep func(context.Context, time.Duration) error
+}
+
+// Request is one call.
+type Request struct {
+	Method string
+	// Path follows the base, and is already escaped.
+	Path   string
+	Query  url.Values
+	Header http.Header
+	// Body is sent as it is if it is a []byte, and otherwise as JSON. Nil is no body.
+	Body any
+	// Repeatable marks a POST or PATCH that does no harm if it is carried out twice.
+	Repeatable bool
+	// Timeout limits each attempt. Zero means a minute.
+	Timeout time.Duration
+}
+
+// Get decodes the JSON at a path into out.
+func (c Client) Get(ctx context.Context, path string, query url.Values, out any) error {
+	return c.Do(ctx, Request{Method: http.MethodGet, Path: path, Query: query}, out)
+}
+
+// Do makes a call. The reply is decoded into out, kept as it is if out is a *[]byte, or dropped if out is nil.
+// A status outside 2xx is an *Error.
+func (c Client) Do(ctx context.Context, request Request, out any) error {
+	reply, err := c.persist(ctx, request)
+	if err != nil || out == nil {
+		return err
+	}
+	if raw, ok := out.(*[]byte); ok {
+		*raw = reply
+		return nil
+	}
+	if err := json.Unmarshal(reply, out); err != nil {
+		return &lostError{fmt.Errorf("%s %s: the reply is not the JSON expected: %w", request.Method, request.Path, err)}
+	}
+	return nil
+}
+
+func (c Client) attempt(ctx context.Context, request Request) ([]byte, error) {
+	if request.Timeout == 0 {
+		request.Timeout = defaultTimeout
+	}
+	ctx, cancel := context.WithTimeout(ctx, request.Timeout)
+	defer cancel()
+	outgoing, err := c.encode(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	response, err := web.Do(outgoing)
+	if err != nil {
+		return nil, &lostError{err}
+	}
+	defer response.Body.Close()
+	reply, err := io.ReadAll(io.LimitReader(response.Body, maxReply+1))
+	switch {
+	case err != nil:
+		return nil, &lostError{fmt.Errorf("%s %s: read the reply: %w", request.Method, request.Path, err)}
+	case len(reply) > maxReply:
+		return nil, fmt.Errorf("%s %s: the reply is larger than %d MiB", request.Method, request.Path, maxReply>>20)
+	case response.StatusCode/100 != 2:
+		return nil, refusal(response, reply, c.Token)
+	}
+	return reply, nil
+}
+
+func (c Client) encode(ctx context.Context, request Request) (*http.Request, error) {
+	header := http.Header{"Authorization": {"Bearer " + c.Token}, "User-Agent": {"agentbox"}}
+	var body []byte
+	switch value := request.Body.(type) {
+	case nil:
+	case []byte:
+		body = value
+		header.Set("Content-Type", "application/octet-stream")
+	default:
+		var err error
+		if body, err = json.Marshal(value); err != nil {
+			return nil, err
+		}
+		header.Set("Content-Type", "application/json")
+	}
+	maps.Copy(header, c.Header)
+	maps.Copy(header, request.Header)
+	address := strings.TrimRight(c.Base, "/") + request.Path
+	if len(request.Query) > 0 {
+		address += "?" + request.Query.Encode()
+	}
+	outgoing, err := http.NewRequestWithContext(ctx, request.Method, address, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	outgoing.Header = header
+	return outgoing, nil
+}

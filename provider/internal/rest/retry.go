@@ -1,0 +1,81 @@
+package rest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const (
+	// retries follow the first attempt, after 1, 2 and 4 seconds unless the server names a time.
+	retries = 3
+	maxWait = 2 * time.Minute
+)
+
+func (c Client) persist(ctx context.Context, request Request) ([]byte, error) {
+	sleep := c.Sleep
+	if sleep == nil {
+		sleep = Sleep
+	}
+	repeatable := request.Repeatable || request.Method != http.MethodPost && request.Method != http.MethodPatch
+	for try := 0; ; try++ {
+		reply, err := c.attempt(ctx, request)
+		again := Status(err) == http.StatusTooManyRequests || repeatable && Uncertain(err)
+		if !again || try == retries || ctx.Err() != nil {
+			return reply, err
+		}
+		wait := time.Second << try
+		if refused, ok := errors.AsType[*Error](err); ok {
+			if asked, ok := retryAfter(refused.Header); ok {
+				wait = asked
+			}
+		}
+		if wait > maxWait {
+			return nil, fmt.Errorf("%w; try again in %s", err, wait.Round(time.Second))
+		}
+		if interrupted := sleep(ctx, wait); interrupted != nil {
+			return nil, fmt.Errorf("%w: %w", interrupted, err)
+		}
+	}
+}
+
+// retryAfter is the longest wait that Retry-After asks for, with or without a suffix such as "-sandbox-create".
+func retryAfter(header http.Header) (wait time.Duration, asked bool) {
+	for name := range header {
+		if !strings.HasPrefix(name, "Retry-After") {
+			continue
+		}
+		if seconds, err := strconv.ParseUint(header.Get(name), 10, 32); err == nil {
+			wait, asked = max(wait, time.Duration(seconds)*time.Second), true
+		} else if date, err := http.ParseTime(header.Get(name)); err == nil {
+			wait, asked = max(wait, time.Until(date)), true
+		}
+	}
+	return wait, asked
+}
+
+// Sleep waits for d, or until ctx ends.
+func Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// Poll calls check at once, and then less and less often, until it is done or fails, or ctx ends.
+func Poll(ctx context.Context, check func() (done bool, err error)) error {
+	for wait := 50 * time.Millisecond; ; wait = min(wait*3/2, 2*time.Second) {
+		if done, err := check(); done || err != nil {
+			return err
+		}
+		if err := Sleep(ctx, wait); err != nil {
+			return err
+		}
+	}
+}
