@@ -39,7 +39,7 @@ type daemon struct {
 }
 
 // boot makes the machine into a box and serves the host until ctx ends.
-func boot(ctx context.Context, linkFD int) error {
+func boot(ctx context.Context, linkFD int, kept bool) error {
 	if os.Getuid() == 0 {
 		if err := settleAsRoot(); err != nil {
 			return fmt.Errorf("set up the user %s: %w", link.User, err)
@@ -56,6 +56,12 @@ func boot(ctx context.Context, linkFD int) error {
 	d, err := newDaemon(restart)
 	if err != nil {
 		return err
+	}
+	if d.hello.Distant = kept; kept {
+		go func() {
+			_, err := io.Copy(io.Discard, os.Stdin)
+			restart(errors.Join(errors.New("the keeper has ended"), err))
+		}()
 	}
 	if err := d.serve(ctx, linkFD); errors.Is(context.Cause(ctx), errUpgraded) {
 		return becomeInstalled()
@@ -160,21 +166,32 @@ func (d *daemon) serveLink(ctx context.Context, conn net.Conn) {
 	slog.Debug("link ended", "reason", accept(ctx, l, d.serveSSH))
 }
 
-// joinLink connects standard input and output to the main process, which may still be starting.
-func joinLink(ctx context.Context) error {
+// dialLink connects to the main process, which may still be starting.
+func dialLink(ctx context.Context) (io.ReadWriteCloser, error) {
 	ctx, cancel := context.WithTimeout(ctx, bootWait)
 	defer cancel()
 	conn, err := net.Dial("unix", linkSocket)
 	for ; err != nil; conn, err = net.Dial("unix", linkSocket) {
 		select {
 		case <-ctx.Done():
-			return fmt.Errorf("the box's main process does not answer: %w", err)
+			return nil, fmt.Errorf("the box's main process does not answer: %w", err)
 		case <-time.After(2 * time.Millisecond):
 		}
 	}
-	defer conn.Close()
+	return conn, nil
+}
 
-	// Whichever side ends first ends the link.
+func joinLink(ctx context.Context) error {
+	conn, err := dialLink(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	return joinStandardStreams(conn)
+}
+
+// joinStandardStreams copies both ways until either side ends.
+func joinStandardStreams(conn io.ReadWriter) error {
 	ended := make(chan error, 2)
 	go func() { _, err := io.Copy(conn, os.Stdin); ended <- err }()
 	go func() { _, err := io.Copy(os.Stdout, conn); ended <- err }()

@@ -53,12 +53,14 @@ Exit codes: 0 success, 1 failure, 2 wrong usage or an invalid agentbox.yaml, 3 t
 	root.CompletionOptions.DisableDefaultCmd = true
 
 	var linkFD int
+	var kept bool
 	bootCommand := plumbing("boot", 0, func([]string) error {
 		ctx, stop := signal.NotifyContext(ctx, syscall.SIGTERM, syscall.SIGINT)
 		defer stop()
-		return boot(ctx, linkFD)
+		return boot(ctx, linkFD, kept)
 	})
 	bootCommand.Flags().IntVar(&linkFD, "link-fd", 0, "an inherited socket on which the host connects")
+	bootCommand.Flags().BoolVar(&kept, "kept", false, "the host is far away, and a keeper holds standard input open")
 
 	root.AddCommand(
 		newValidate(), newReload(), newWaitReady(), newUnitStatus(), newUnitLogs(), newRunTask(), newRender(),
@@ -69,6 +71,9 @@ Exit codes: 0 success, 1 failure, 2 wrong usage or an invalid agentbox.yaml, 3 t
 		newCheckpoint(),
 		newJob(),
 		plumbing("link", 0, func([]string) error { return joinLink(ctx) }),
+		plumbing("reach", 1, func(args []string) error { return reach(args[0]) }),
+		plumbing("keep", 0, func([]string) error { return keep(ctx) }),
+		plumbing("scrub", 0, func([]string) error { return scrub(os.Stdin) }),
 		plumbing("lfs-agent", 0, func([]string) error { return lfsAgent(ctx) }),
 		plumbing("launch", 1, func(args []string) error { return launch(args[0]) }),
 		plumbing("attach", 1, func(args []string) error { return attach(args[0]) }),

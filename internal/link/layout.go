@@ -16,6 +16,10 @@ const (
 	GuestDir  = "/opt/agentbox"
 	GuestName = "agentbox-ctl"
 
+	// On a rented machine, HostnameFile has the name that it takes at each boot, and BootLog what the guest prints.
+	HostnameFile = GuestDir + "/hostname"
+	BootLog      = "/var/log/agentbox-boot.log"
+
 	// Gateway is the loopback address in the box whose connections become streams to the relay.
 	Gateway = "127.0.0.1:7787"
 )

@@ -18,13 +18,19 @@ import (
 // Protocol numbers the parts of the link that an upgrade of the guest itself relies on.
 const Protocol = 1
 
-const maxHello = 4096
+const (
+	maxHello = 4096
+	// distantTimeout outlasts any gap between two connections of a distant stream.
+	distantTimeout = 3 * time.Minute
+)
 
 // Hello is the line with which a guest opens a link.
 type Hello struct {
 	Protocol int    `json:"protocol"`
 	Build    string `json:"build"`
 	Arch     string `json:"arch"`
+	// Distant says that the stream is one of package distant: slow to answer, and at times held up.
+	Distant bool `json:"distant,omitempty"`
 }
 
 // Link is either end of an open link. It is a net.Listener for the streams that the other end opens.
@@ -43,7 +49,7 @@ func Open(ctx context.Context, stream io.ReadWriteCloser) (*Link, error) {
 		_ = stream.Close()
 		return nil, err
 	}
-	session, err := yamux.Client(buffered{reader, stream}, config(true))
+	session, err := yamux.Client(buffered{reader, stream}, config(true, hello))
 	return &Link{session, hello}, err
 }
 
@@ -52,7 +58,7 @@ func Offer(stream io.ReadWriteCloser, hello Hello) (*Link, error) {
 	if err := json.NewEncoder(stream).Encode(hello); err != nil {
 		return nil, fmt.Errorf("greet the host: %w", err)
 	}
-	session, err := yamux.Server(stream, config(false))
+	session, err := yamux.Server(stream, config(false, hello))
 	return &Link{session, hello}, err
 }
 
@@ -72,7 +78,7 @@ func readHello(reader *bufio.Reader) (Hello, error) {
 }
 
 // config leaves keep-alives to the host, which is the end that can redial.
-func config(host bool) *yamux.Config {
+func config(host bool, hello Hello) *yamux.Config {
 	c := yamux.DefaultConfig()
 	c.LogOutput = io.Discard
 	c.EnableKeepAlive = host
@@ -81,6 +87,11 @@ func config(host bool) *yamux.Config {
 	c.ConnectionWriteTimeout = 30 * time.Second
 	// A half-closed stream is ordinary: a download may go on for hours after its request ended.
 	c.StreamCloseTimeout = 0
+	if hello.Distant {
+		// A stream moves one window in each round trip at most. This is the size of SSH's own.
+		c.MaxStreamWindowSize = 2 << 20
+		c.ConnectionWriteTimeout, c.StreamOpenTimeout = distantTimeout, distantTimeout
+	}
 	return c
 }
 

@@ -1,0 +1,96 @@
+package cloud
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"agentbox/internal/link"
+	"agentbox/internal/link/distant"
+	"agentbox/provider"
+)
+
+// Provider is a provider.Provider, Snapshotter and Diagnoser.
+type Provider struct {
+	config provider.Config
+	driver Driver
+}
+
+// New contacts nothing.
+func New(config provider.Config, driver Driver) *Provider { return &Provider{config, driver} }
+
+// Place is the driver's.
+func (p *Provider) Place() string { return p.driver.Place() }
+
+// Traits are the driver's.
+func (p *Provider) Traits() provider.Traits { return p.driver.Traits() }
+
+// Check is the driver's.
+func (p *Provider) Check(ctx context.Context) (string, error) { return p.driver.Check(ctx) }
+
+// State is that of the machine, whether or not its guest runs.
+func (p *Provider) State(ctx context.Context, id string) (provider.State, error) {
+	return p.driver.State(ctx, id)
+}
+
+// Stop is the driver's.
+func (p *Provider) Stop(ctx context.Context, id string) error { return p.driver.Stop(ctx, id) }
+
+// Start leaves the guest for Dial to boot.
+func (p *Provider) Start(ctx context.Context, id string) error { return p.driver.Start(ctx, id) }
+
+// Destroy is the driver's.
+func (p *Provider) Destroy(ctx context.Context, id string) error { return p.driver.Destroy(ctx, id) }
+
+// List leaves out scratch machines, which Snapshots lists as the unfinished snapshots that they are.
+func (p *Provider) List(ctx context.Context) ([]string, error) {
+	ids, err := p.driver.List(ctx)
+	return slices.DeleteFunc(ids, func(id string) bool { return strings.HasPrefix(id, scratchPrefix) }), err
+}
+
+// Create rents a machine and makes it a box. It leaves the guest for Dial to boot.
+func (p *Provider) Create(ctx context.Context, spec provider.Spec) error {
+	if len(spec.Shares) > 0 {
+		return fmt.Errorf("sharing %s is %w on a rented machine", spec.Shares[0].Host, provider.ErrUnsupported)
+	}
+	if spec.NoRoute && !p.Traits().Isolates {
+		return fmt.Errorf("taking the route away is %w on a rented machine", provider.ErrUnsupported)
+	}
+	if err := p.requireGuest(); err != nil {
+		return err
+	}
+	if err := p.driver.Create(ctx, spec); err != nil {
+		return err
+	}
+	err := p.setUp(ctx, spec)
+	if errors.Is(err, provider.ErrUnavailable) {
+		// That mark would tell the caller that there is nothing to destroy.
+		return errors.New(err.Error())
+	}
+	return err
+}
+
+// Dial boots the guest unless it runs. The stream survives the loss of a connection.
+func (p *Provider) Dial(ctx context.Context, id string) (io.ReadWriteCloser, error) {
+	return distant.Dial(ctx, distant.Machine{
+		Open: func(ctx context.Context, request distant.Request) (io.ReadWriteCloser, error) {
+			// The shell moves standard error, so that even a guest that cannot start says why in the log.
+			return p.driver.Open(ctx, id, []string{"/bin/sh", "-c", "exec " + guestPath + " reach " + request.String() + " 2>>" + link.BootLog})
+		},
+		Ended: func(ctx context.Context) error {
+			// A paused machine still has its processes.
+			if state, err := p.driver.State(ctx, id); err == nil && (state == provider.Stopped || state == provider.Missing) {
+				return fmt.Errorf("the machine is %s", state)
+			}
+			return nil
+		},
+	})
+}
+
+// BootLog needs the machine to run.
+func (p *Provider) BootLog(ctx context.Context, id string) (string, error) {
+	return p.driver.Run(ctx, id, "test ! -e "+link.BootLog+" || tail -c 8192 "+link.BootLog+" | tail -n 40")
+}

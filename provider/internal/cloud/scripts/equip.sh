@@ -1,0 +1,54 @@
+# Installs what find_lacking finds. It follows tools.sh.
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+# A new machine updates itself, and apt waits for only some of its locks.
+patient_apt() {
+	local deadline=$((SECONDS + 600))
+	until DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1 apt-get -q -y -o DPkg::Lock::Timeout=600 -o Acquire::Retries=3 "$@" >"$work/apt.log" 2>&1 </dev/null; do
+		if ((SECONDS > deadline)) || ! grep -q 'Could not get lock' "$work/apt.log"; then
+			tail -n 20 "$work/apt.log"
+			return 1
+		fi
+		sleep 1
+	done
+}
+
+install_packages() {
+	if ! command -v apt-get >/dev/null; then
+		echo "the image has no apt-get: use one that is based on Debian or Ubuntu"
+		return 1
+	fi
+	patient_apt update
+	patient_apt install --no-install-recommends "${lacking_packages[@]}"
+}
+
+install_node() {
+	local from=${NODEJS_ORG_MIRROR:-https://nodejs.org/dist}/latest-v$node_major.x arch=x64 sum file
+	[[ $(uname -m) == x86_64 ]] || arch=arm64
+	curl -fsSL --retry 3 -o "$work/sums" "$from/SHASUMS256.txt"
+	read -r sum file < <(grep -E " node-v[0-9.]+-linux-$arch\.tar\.gz$" "$work/sums") || {
+		echo "$from has no Node for $arch"
+		return 1
+	}
+	curl -fsSL --retry 3 -o "$work/$file" "$from/$file"
+	sha256sum --check --quiet <<<"$sum  $work/$file"
+	# Files of an older npm would break the new one.
+	rm -rf /usr/local/lib/node_modules/npm
+	tar -xzf "$work/$file" -C /usr/local --strip-components 1 --no-same-owner --wildcards '*/bin/*' '*/include/*' '*/lib/*'
+	hash -r
+	if command -v corepack >/dev/null; then corepack enable; fi
+}
+
+install_agents() {
+	local agent
+	npm install --global --prefix /usr/local --cache "$work/npm" --no-audit --no-fund --loglevel error "${lacking_agents[@]#*=}" </dev/null
+	for agent in "${lacking_agents[@]%%=*}"; do
+		HOME=$work TMPDIR=$work "$agent" --version </dev/null
+	done
+}
+
+find_lacking
+if ((${#lacking_packages[@]})); then install_packages; fi
+if [[ $lacking_node ]]; then install_node; fi
+if ((${#lacking_agents[@]})); then install_agents; fi

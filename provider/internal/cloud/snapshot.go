@@ -1,0 +1,129 @@
+package cloud
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"agentbox/internal/link"
+	"agentbox/provider"
+)
+
+// Vendors copy whole disks, private files and all. So that raw copy only starts a scratch machine, whose guest
+// never boots. The files are deleted there, and the snapshot is a copy of that machine.
+const (
+	rawPrefix     = "raw-"
+	scratchPrefix = "scratch-"
+
+	// landing lets a request arrive after an interruption, so that the clean-up finds what it made.
+	landing = 5 * time.Second
+	// cleanUpWait bounds work that must be done even after an interruption.
+	cleanUpWait = 5 * time.Minute
+)
+
+// Snapshot leaves the machine running. After a failure, DeleteSnapshot removes whatever is left.
+func (p *Provider) Snapshot(ctx context.Context, id, snapshot string, omit []string) error {
+	if i := slices.IndexFunc(omit, func(name string) bool { return !path.IsAbs(name) || strings.Contains(name, "\x00") }); i >= 0 {
+		return fmt.Errorf("cannot omit %q, which is not an absolute path", omit[i])
+	}
+	if existing, err := p.driver.Snapshots(ctx); err != nil {
+		return err
+	} else if slices.Contains(existing, snapshot) {
+		return fmt.Errorf("there is already a snapshot %s", snapshot)
+	}
+	if _, err := p.driver.Run(ctx, id, "sync"); err != nil {
+		return fmt.Errorf("write the machine's files to its disk: %w", err)
+	}
+	if len(omit) == 0 {
+		return p.copyRunning(ctx, id, snapshot)
+	}
+
+	err := p.copyRunning(ctx, id, rawPrefix+snapshot)
+	if err == nil {
+		err = p.copyScrubbed(ctx, snapshot, omit)
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpWait)
+	defer cancel()
+	return errors.Join(err, p.removeScaffolding(ctx, snapshot))
+}
+
+// copyRunning starts the machine again if the vendor stopped it, however the copy ended.
+func (p *Provider) copyRunning(ctx context.Context, id, name string) error {
+	fmt.Fprintln(p.config.Progress, "Copying the machine's disk")
+	copyErr := p.copyDisk(ctx, id, name)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpWait)
+	defer cancel()
+	state, err := p.driver.State(ctx, id)
+	if err == nil && state == provider.Stopped {
+		err = p.driver.Start(ctx, id)
+	}
+	if err != nil {
+		err = fmt.Errorf("start the machine after its snapshot: %w", err)
+	}
+	return errors.Join(copyErr, err)
+}
+
+func (p *Provider) copyDisk(ctx context.Context, id, name string) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	late, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer cancel(nil)
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(landing, func() { cancel(context.Cause(ctx)) }) })()
+	return p.driver.TakeSnapshot(late, id, name)
+}
+
+func (p *Provider) copyScrubbed(ctx context.Context, snapshot string, omit []string) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	fmt.Fprintln(p.config.Progress, "Removing private files from the copy, on a second machine")
+	scratch := scratchPrefix + snapshot
+	if err := p.driver.Create(ctx, provider.Spec{ID: scratch, Name: scratch, Snapshot: rawPrefix + snapshot}); err != nil {
+		return fmt.Errorf("start a second machine from the copy: %w", err)
+	}
+	list, err := p.upload(ctx, scratch, strings.NewReader(strings.Join(omit, "\x00")+"\x00"+link.BootLog+"\x00"))
+	if err == nil {
+		_, err = p.run(ctx, scratch, scrubScript, list, guestPath)
+	}
+	if err != nil {
+		return fmt.Errorf("remove private files from the copy: %w", err)
+	}
+	return p.copyDisk(ctx, scratch, snapshot)
+}
+
+func (p *Provider) removeScaffolding(ctx context.Context, snapshot string) error {
+	return errors.Join(p.driver.Destroy(ctx, scratchPrefix+snapshot), p.driver.DeleteSnapshot(ctx, rawPrefix+snapshot))
+}
+
+// Snapshots also has those of which there is only a raw copy or a scratch machine.
+func (p *Provider) Snapshots(ctx context.Context) ([]string, error) {
+	names, err := p.driver.Snapshots(ctx)
+	if err != nil {
+		return nil, err
+	}
+	machines, err := p.driver.List(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var ids []string
+	for _, name := range names {
+		ids = append(ids, strings.TrimPrefix(name, rawPrefix))
+	}
+	for _, machine := range machines {
+		if id, ok := strings.CutPrefix(machine, scratchPrefix); ok {
+			ids = append(ids, id)
+		}
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids), nil
+}
+
+// DeleteSnapshot also removes the raw copy and the scratch machine of an unfinished one.
+func (p *Provider) DeleteSnapshot(ctx context.Context, snapshot string) error {
+	return errors.Join(p.removeScaffolding(ctx, snapshot), p.driver.DeleteSnapshot(ctx, snapshot))
+}
