@@ -15,6 +15,7 @@ type callers struct {
 	mu       sync.Mutex
 	byBox    map[string][]string
 	remember func(id string, env []string)
+	logins   [][]string
 }
 
 func newCallers(known map[string][]string, remember func(string, []string)) *callers {
@@ -24,8 +25,8 @@ func newCallers(known map[string][]string, remember func(string, []string)) *cal
 	return &callers{byBox: known, remember: remember}
 }
 
-// update takes a command's environment. A shell with no model credential or SSH agent does not
-// take away the one that the box has been working with.
+// update takes a command's environment. A shell with no model credential, cloud token or SSH agent
+// does not take away the one that the box has been working with.
 func (c *callers) update(id string, env []string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -36,6 +37,12 @@ func (c *callers) update(id string, env []string) {
 	for _, api := range agent.APIs {
 		if !replaces(api, env, old) {
 			env = keep(env, old, api.Variables()...)
+		}
+	}
+	// A provider's variables stay together, so that no token goes to another's base URL.
+	for _, names := range c.logins {
+		if !slices.ContainsFunc(names, func(name string) bool { return lookup(env)(name) != "" }) {
+			env = keep(env, old, names...)
 		}
 	}
 	if !slices.Equal(env, old) {
@@ -68,7 +75,7 @@ func (c *callers) handed(id string) []string {
 	return c.byBox[id]
 }
 
-// env is the box's environment for git, for which the relay's own can stand in.
+// env is the box's environment for git and its provider, for which the relay's own can stand in.
 func (c *callers) env(id string) []string {
 	if env := c.handed(id); env != nil {
 		return env

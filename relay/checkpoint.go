@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"sync"
@@ -42,14 +43,25 @@ func (c *connection) checkpoint(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, fmt.Sprintf("a box may ask for one checkpoint a minute: try again in %s", left.Round(time.Second)), http.StatusTooManyRequests)
 		return
 	}
+	// The checkpoint may end the link, and so must outlive the request.
+	warned, taken := make(chan string, 1), make(chan error, 1)
 	var name string
-	err := c.withClient(r.Context(), func(client *link.Client) (err error) {
-		name, err = c.Boxes.CheckpointFor(r.Context(), c.id, client, request.Name)
-		return err
+	c.background(func(ctx context.Context) {
+		err := c.withClient(ctx, func(client *link.Client) (err error) {
+			name, err = c.Boxes.CheckpointFor(ctx, c.id, client, request.Name, func(warning string) { warned <- warning })
+			return err
+		})
+		c.recordResult("checkpoint", "take checkpoint "+name, err)
+		taken <- err
 	})
-	if c.recordResult("checkpoint", "take checkpoint "+name, err); err != nil {
-		http.Error(w, err.Error(), http.StatusConflict)
-		return
+	select {
+	case warning := <-warned:
+		fmt.Fprintln(w, warning)
+	case err := <-taken:
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusConflict)
+			return
+		}
+		fmt.Fprintf(w, "Took checkpoint %s. New boxes start from it after `agentbox checkpoint set-default %[1]s` on the host.\n", name)
 	}
-	fmt.Fprintf(w, "Took checkpoint %s. New boxes start from it after `agentbox checkpoint set-default %[1]s` on the host.\n", name)
 }

@@ -30,19 +30,32 @@ type Client struct {
 	Program Program
 	// Start launches a relay, which need not be listening yet when it returns.
 	Start func() error
+	// Within is set for the relay's own client, which hands over no environment and does not count as the user.
+	Within bool
 }
 
 // Dial opens a stream to a box's guest, and hands the relay this process's environment for that box.
 func (c Client) Dial(ctx context.Context, id string) (*link.Client, error) {
+	route := "/v1/boxes/" + id + "/stream"
+	if c.Within {
+		route = "/v1/boxes/" + id + "/own-stream"
+	}
 	var client *link.Client
 	err := c.try(ctx, true, func(conn net.Conn) error {
-		stream, err := link.Switch(ctx, conn, "/v1/boxes/"+id+"/stream", call{c.Program, os.Environ()})
+		stream, err := link.Switch(ctx, conn, route, c.withEnv())
 		if err == nil {
 			client, err = link.NewClient(ctx, stream)
 		}
 		return err
 	})
 	return client, err
+}
+
+func (c Client) withEnv() call {
+	if c.Within {
+		return call{Program: c.Program}
+	}
+	return call{c.Program, os.Environ()}
 }
 
 // Stream is Dial for a caller that speaks SSH itself.
@@ -63,7 +76,7 @@ func (c Client) Preview(ctx context.Context, id string, port int) (url string, e
 
 // Expect tells the relay that a box is being made, so that it clears up if this process is killed.
 func (c Client) Expect(ctx context.Context, id string) error {
-	return c.post(ctx, true, "/v1/boxes/"+id+"/expect", nil)
+	return c.ask(ctx, true, "/v1/boxes/"+id+"/expect", c.withEnv(), nil)
 }
 
 // Ready tells the relay that a box has been made.

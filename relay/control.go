@@ -43,11 +43,12 @@ func (r *relay) controlRoutes() http.Handler {
 		r.stop(errStopped)
 	})
 	for action, handle := range map[string]func(http.ResponseWriter, *http.Request, string){
-		"stream":  r.stream,
-		"expect":  func(_ http.ResponseWriter, _ *http.Request, id string) { r.reap(id) },
-		"ready":   func(_ http.ResponseWriter, _ *http.Request, id string) { r.tether(id).catchUp() },
-		"release": r.release,
-		"preview": r.previews.answer,
+		"stream":     r.commandStream,
+		"own-stream": r.stream,
+		"expect":     func(_ http.ResponseWriter, _ *http.Request, id string) { r.reap(id) },
+		"ready":      r.ready,
+		"release":    r.release,
+		"preview":    r.previews.answer,
 	} {
 		routes.HandleFunc("POST /v1/boxes/{id}/"+action, func(w http.ResponseWriter, request *http.Request) {
 			if r.admit(w, request) {
@@ -94,6 +95,18 @@ func (r *relay) status(w http.ResponseWriter, _ *http.Request) {
 		}
 	}
 	_ = json.NewEncoder(w).Encode(status)
+}
+
+func (r *relay) ready(_ http.ResponseWriter, _ *http.Request, id string) {
+	r.tether(id).catchUp()
+	r.watch(id)
+}
+
+// commandStream is a stream during which the box is not idle.
+func (r *relay) commandStream(w http.ResponseWriter, request *http.Request, id string) {
+	r.watches.count(id, 1)
+	defer r.watches.count(id, -1)
+	r.stream(w, request, id)
 }
 
 // stream joins the caller's connection to a new stream on the box's link.

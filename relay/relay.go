@@ -30,7 +30,12 @@ type Boxes interface {
 	// Fetch brings commits from a git directory in the box into one of its repositories on the host.
 	Fetch(ctx context.Context, id string, client *link.Client, repo store.Repo, gitDir string, commits []string) error
 	// CheckpointFor takes a checkpoint that the box has asked for, and returns its name.
-	CheckpointFor(ctx context.Context, id string, client *link.Client, name string) (string, error)
+	// If that is going to restart the box, it first calls warn.
+	CheckpointFor(ctx context.Context, id string, client *link.Client, name string, warn func(string)) (string, error)
+	// Watch looks after a running box, until it no longer runs.
+	Watch(ctx context.Context, id string, watching Watching) error
+	// UseCallers is called first, with the way to find the environment that commands have handed over for a box.
+	UseCallers(env func(id string) []string)
 	// Revive starts the machine of a box that is meant to be running.
 	Revive(ctx context.Context, id string) error
 	// Reap waits for the box's create to end, and removes the box if it never finished.
@@ -47,6 +52,8 @@ type Options struct {
 	Callers map[string][]string
 	// Remember is told each change to them. A nil environment forgets the box.
 	Remember func(id string, env []string)
+	// Logins holds, for each provider, the names of the variables that lead to the user's account there.
+	Logins [][]string
 }
 
 // Program is a build of agentbox on disk.
@@ -62,6 +69,8 @@ type Handover struct {
 
 func (h *Handover) Error() string { return "handing over to " + h.Program.Path }
 
+const minReapWait, maxReapWait = 5 * time.Second, 30 * time.Minute
+
 var errStopped = errors.New("stopped")
 
 type relay struct {
@@ -69,6 +78,7 @@ type relay struct {
 	callers     *callers
 	previews    *previews
 	checkpoints pace
+	watches     watches
 	approvals   *approvals
 	started     time.Time
 	// background runs work that lasts until it is done or the relay ends.
@@ -94,6 +104,8 @@ func Serve(ctx context.Context, listener net.Listener, options Options) error {
 		stop:       stop,
 		tethers:    map[string]*tether{},
 	}
+	r.callers.logins = options.Logins
+	r.Boxes.UseCallers(r.callers.env)
 	r.resume()
 	r.previews = resumePreviews(r)
 
@@ -114,16 +126,26 @@ func (r *relay) resume() {
 		switch box.State {
 		case provider.Running:
 			r.tether(box.ID)
+			r.watch(box.ID)
 		case store.Creating:
 			r.reap(box.ID)
 		}
 	}
 }
 
+// reap keeps trying, since what is left of the box may be billing.
 func (r *relay) reap(id string) {
 	r.background(func(ctx context.Context) {
-		if err := r.Boxes.Reap(ctx, id); err != nil && ctx.Err() == nil {
+		for wait := minReapWait; ctx.Err() == nil; wait = min(2*wait, maxReapWait) {
+			err := r.Boxes.Reap(ctx, id)
+			if err == nil || ctx.Err() != nil {
+				return
+			}
 			slog.Warn("remove an unfinished box", "box", id, "error", err)
+			select {
+			case <-time.After(wait):
+			case <-ctx.Done():
+			}
 		}
 	})
 }

@@ -23,6 +23,8 @@ const (
 	dialTimeout            = 30 * time.Second
 	minRedial, maxRedial   = 100 * time.Millisecond, 10 * time.Second
 	upgradeTimeout, steady = 10 * time.Minute, 10 * time.Second
+	// rentedDialTimeout leaves time to send the guest over a slow line, and to boot it.
+	rentedDialTimeout = 5 * time.Minute
 )
 
 var (
@@ -86,6 +88,7 @@ func (t *tether) run(ctx context.Context) {
 		if a.err == nil {
 			opened := time.Now()
 			wasLinked, outage = true, false
+			t.relay.watch(t.id)
 			a.connection.serve(ctx)
 			if time.Since(opened) > steady {
 				wait = 0
@@ -211,7 +214,11 @@ var atRest = map[provider.State]error{provider.Stopped: errMachineStopped, provi
 
 // openLink asks first whether the machine runs, because a frozen one would accept and never answer.
 func openLink(ctx context.Context, p provider.Provider, id string, justStarted bool) (*link.Link, error) {
-	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	timeout := dialTimeout
+	if p.Traits().Rented {
+		timeout = rentedDialTimeout
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	if !justStarted {
 		state, err := p.State(ctx, id)

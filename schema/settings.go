@@ -18,6 +18,8 @@ type Settings struct {
 	Image             string   `setting:"box.image" repository:"true" jsonschema:"pattern=^([A-Za-z0-9][!-~]*)?$" doc:"Image of new boxes; empty for the default one"`
 	MemoryMiB         int      `setting:"box.memory" repository:"true" form:"mib" doc:"Memory limit in MiB; 0 for none"`
 	CPUs              float64  `setting:"box.cpus" repository:"true" jsonschema:"minimum=0,maximum=4096" doc:"CPU limit; 0 for none"`
+	Size              string   `setting:"box.size" repository:"true" jsonschema:"pattern=^([A-Za-z0-9][!-~]*)?$" doc:"Size of rented machines, as their provider names it"`
+	Location          string   `setting:"box.location" jsonschema:"pattern=^([A-Za-z0-9][!-~]*)?$" doc:"Where rented machines are, as their provider names it"`
 	DefaultCheckpoint string   `setting:"box.defaultCheckpoint" repository:"true" jsonschema:"pattern=^([A-Za-z0-9][A-Za-z0-9_.-]*)?$" doc:"Checkpoint that new boxes start from"`
 	Docker            bool     `setting:"box.docker" doc:"Give each box a Docker engine of its own"`
 	Network           string   `setting:"box.network" jsonschema:"enum=open,enum=restricted,enum=none,default=open" doc:"What new boxes may reach"`
@@ -28,6 +30,8 @@ type Settings struct {
 	AutoApprove       bool     `setting:"box.autoApproveHostActions" doc:"Approve all that a box asks for, without a question"`
 	AutoApproveSafe   bool     `setting:"box.autoApproveSafeHostActions" jsonschema:"default=true" doc:"Let a box push its own branch, and open its pull request, without a question"`
 	ApprovalTimeout   int      `setting:"box.approvalTimeout" jsonschema:"minimum=1,maximum=86400,default=300" doc:"Seconds after which no answer is a no"`
+	AutoPause         bool     `setting:"autopause.enabled" jsonschema:"default=true" doc:"Put idle boxes to rest where that saves money"`
+	IdleMinutes       float64  `setting:"autopause.idleMinutes" jsonschema:"minimum=0,maximum=525600,default=30" doc:"Minutes after which a box is idle; 0 for never"`
 	Prefix            string   `setting:"attach.prefix" jsonschema:"default=ctrl+a" doc:"Key that addresses agentbox while attached, or none"`
 
 	Agents map[string]CustomAgent `setting:"agents" doc:"Agents of your own, by name"`
@@ -36,6 +40,8 @@ type Settings struct {
 	Notices []string `setting:"-"`
 
 	sources map[string]Layer
+	// rental holds the user's sizes and locations, by their keys in lower case.
+	rental map[string]string
 }
 
 // CustomAgent is an agent that the user has defined.
@@ -89,10 +95,16 @@ func settingField(key string) (reflect.StructField, error) {
 	return reflect.StructField{}, SettingError(fmt.Sprintf("there is no setting named %q%s\nRun `agentbox config list`", key, suggestSetting(key)))
 }
 
+// BuiltIn returns the settings of a user who has set nothing.
+func BuiltIn() Settings {
+	settings := Settings{sources: map[string]Layer{}, rental: map[string]string{}}
+	newDecoder("").fillDefaults(reflect.ValueOf(&settings).Elem())
+	return settings
+}
+
 // LoadSettings reads the layers. home is $AGENTBOX_HOME; project may be empty, and file nil.
 func LoadSettings(home, project string, file *File) (Settings, error) {
-	settings := Settings{sources: map[string]Layer{}}
-	newDecoder("").fillDefaults(reflect.ValueOf(&settings).Elem())
+	settings := BuiltIn()
 	err := settings.applyFile(SettingsPath(home, ""), LayerGlobal)
 	if err == nil && project != "" {
 		err = settings.applyFile(SettingsPath(home, project), LayerProject)
@@ -139,6 +151,7 @@ func (s *Settings) applyFile(path string, source Layer) error {
 }
 
 func (s *Settings) apply(values layer, source Layer) {
+	s.applyRental(values, source)
 	for _, field := range settingFields() {
 		key := field.Tag.Get("setting")
 		if value, set := values[key]; set {

@@ -119,7 +119,7 @@ func (s *Saved) label(ctx context.Context, box store.Box) error {
 	if err != nil {
 		return err
 	}
-	message := box.Name + "\n\nWork saved from this box when it was destroyed."
+	message := box.Name + "\n\nWork saved from this box."
 	for _, i := range slices.Sorted(maps.Keys(s.MadeInBox)) {
 		message += fmt.Sprintf("\nnested/%d was at %q.", i, s.MadeInBox[i])
 	}

@@ -54,7 +54,7 @@ func (c *Connection) readyAgent(ctx context.Context, run Run) (command link.Comm
 		return command, err
 	}
 	for _, name := range run.Agent.Pass {
-		if value, set := os.LookupEnv(name); set {
+		if value, set := c.host.lookupEnv(c.Box.ID, name); set {
 			command.Env = append(command.Env, name+"="+value)
 		}
 	}
@@ -62,7 +62,7 @@ func (c *Connection) readyAgent(ctx context.Context, run Run) (command link.Comm
 		return command, err
 	}
 	// From a shell without a credential, the box goes on with the one that it has been using.
-	if run.Access, _ = run.Agent.Access(os.Getenv, run.DirectModel); len(run.Access) > 0 {
+	if run.Access, _ = run.Agent.Access(c.host.getenv(c.Box.ID), run.DirectModel); len(run.Access) > 0 {
 		err = configure(ctx, c.Client, run.Agent.Configure(run.Launch))
 	}
 	command.Args, command.Dir = run.Agent.Command(run.Launch), run.Dir
@@ -105,6 +105,7 @@ func (c *Connection) PrepareAgent(ctx context.Context, run Run, interactive bool
 	}
 	return command, c.update(ctx, func(box *store.Box) {
 		box.Agent = &store.Agent{Name: run.Agent.Name, KeepPermissions: run.KeepPermissions, DirectModel: run.DirectModel, Interactive: interactive}
+		box.Agent.Headless = run.Agent.Headless != nil && run.Agent.Headless(run.Args)
 	})
 }
 
@@ -132,7 +133,10 @@ func (c *Connection) Sessions(ctx context.Context) ([]string, error) {
 
 // Session returns the tmux session to attach to: the agent's, which is resumed if it has ended,
 // or else a shell's.
-func (c *Connection) Session(ctx context.Context) (string, error) {
+func (c *Connection) Session(ctx context.Context) (string, error) { return c.session(ctx, "") }
+
+// session gives the prompt to an agent whose conversation it resumes.
+func (c *Connection) session(ctx context.Context, prompt string) (string, error) {
 	last := c.Box.Agent
 	if last == nil {
 		return shellSession, post(ctx, c.Client, guestapi.StartSession, guestapi.Session{Name: shellSession, Command: link.Command{Dir: c.Box.Dir()}})
@@ -150,6 +154,8 @@ func (c *Connection) Session(ctx context.Context) (string, error) {
 	}
 	if err := c.Resume(ctx, &run); err != nil {
 		return "", err
+	} else if run.Conversation.ID != "" {
+		run.Prompt = prompt
 	}
 	return last.Name, c.StartAgent(ctx, run)
 }

@@ -34,13 +34,17 @@ type CheckpointOptions struct {
 	SetDefault bool
 
 	byBox bool
+	// warn tells a box that it is about to be restarted.
+	warn func(string)
 }
 
 // Checkpoint keeps the box's files for new boxes to start from, without anything that is this box's own.
+// Where that restarts the box, it replaces c.Client.
 func (c *Connection) Checkpoint(ctx context.Context, options CheckpointOptions) (checkpoint store.Checkpoint, err error) {
 	checkpoint = store.Checkpoint{
 		ID: store.NewID(), Project: c.Box.Project, Created: time.Now(), Box: c.Box.ID, ByBox: options.byBox,
 		Provider: c.Box.Provider, Place: c.Box.Place, Image: c.Box.Image, Engine: c.Box.Engine,
+		Size: c.Box.Size, Location: c.Box.Location,
 	}
 	checkpoint.Name = cmp.Or(options.Name, defaultName(c.Box.Project, checkpoint.ID))
 	snapshotter, err := c.host.snapshotter(ctx, checkpoint)
@@ -61,7 +65,7 @@ func (c *Connection) Checkpoint(ctx context.Context, options CheckpointOptions) 
 	if err := c.host.Store.PutCheckpoint(ctx, checkpoint, admit); err != nil {
 		return checkpoint, err
 	}
-	if checkpoint.Known, err = c.snapshot(ctx, snapshotter, checkpoint.ID); err == nil {
+	if checkpoint.Known, err = c.snapshot(ctx, snapshotter, checkpoint, options.warn); err == nil {
 		checkpoint.Ready = true
 		err = c.host.Store.PutCheckpoint(ctx, checkpoint, admit)
 	}
@@ -99,7 +103,17 @@ func (o CheckpointOptions) admit(name string, others []store.Checkpoint) (replac
 	return replaced, nil
 }
 
-func (c *Connection) snapshot(ctx context.Context, snapshotter provider.Snapshotter, id string) (known map[string][]string, err error) {
+func (c *Connection) snapshot(ctx context.Context, snapshotter provider.Snapshotter, checkpoint store.Checkpoint, warn func(string)) (known map[string][]string, err error) {
+	p, err := c.host.Provider(ctx, c.Box)
+	if err != nil {
+		return nil, err
+	}
+	if p.Traits().SnapshotRestarts {
+		warning := fmt.Sprintf("Taking checkpoint %s restarts box %s. Its files stay, its services start again, and its agent is resumed.", checkpoint.Name, c.Box.Name)
+		if c.host.notice("%s", warning); warn != nil {
+			warn(warning)
+		}
+	}
 	if slices.ContainsFunc(c.Box.Repos, func(r store.Repo) bool { return r.Borrowed }) {
 		c.host.notice("This box borrows its history, so boxes from the checkpoint will be sent theirs.")
 	}
@@ -121,15 +135,44 @@ func (c *Connection) snapshot(ctx context.Context, snapshotter provider.Snapshot
 	if len(madeHere) > 0 {
 		c.host.notice("Left out of the checkpoint: %s. `agentbox download env` brings env files here, for new boxes to be given.", text.Some(madeHere, 5))
 	}
-	if err := snapshotter.Snapshot(ctx, c.Box.ID, id, omit); err != nil {
+	if err := c.surviving(ctx, p, func() error { return snapshotter.Snapshot(ctx, c.Box.ID, checkpoint.ID, omit) }); err != nil {
 		return nil, fmt.Errorf("take the checkpoint: %w", err)
 	}
 	return inheritance.Known, nil
 }
 
+// surviving takes a snapshot, and brings the box back if that restarts it. A snapshot that was taken counts even if the box stays down.
+func (c *Connection) surviving(ctx context.Context, p provider.Provider, take func() error) error {
+	if !p.Traits().SnapshotRestarts {
+		return take()
+	}
+	before, err := c.Activity(ctx)
+	if err == nil {
+		err = c.Land(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	taken := false
+	back, err := c.host.acrossRestart(ctx, c.Box, p, before, "a checkpoint of it was taken, which need not be done again", func() error {
+		err := take()
+		taken = err == nil
+		return err
+	})
+	if back != nil {
+		_ = c.Close()
+		*c = *back
+	}
+	if taken && err != nil {
+		c.host.notice("The checkpoint was taken, but the box is not back: %v", err)
+		return nil
+	}
+	return err
+}
+
 // CheckpointFor takes a checkpoint that a box has asked for, and returns its name. It can neither
 // replace another nor become the default, since that would let one box decide what the next ones run.
-func (h *Host) CheckpointFor(ctx context.Context, id string, client *link.Client, name string) (string, error) {
+func (h *Host) CheckpointFor(ctx context.Context, id string, client *link.Client, name string, warn func(string)) (string, error) {
 	box, err := h.Store.Get(id)
 	if err != nil {
 		return "", err
@@ -140,12 +183,14 @@ func (h *Host) CheckpointFor(ctx context.Context, id string, client *link.Client
 	} else if name != "" && name == settings.DefaultCheckpoint {
 		return "", fmt.Errorf("%s is the name of the default checkpoint, which only the user can take", name)
 	}
-	checkpoint, err := (&Connection{h, box, client}).Checkpoint(ctx, CheckpointOptions{Name: name, byBox: true})
+	c := &Connection{h, box, client}
+	defer c.Close()
+	checkpoint, err := c.Checkpoint(ctx, CheckpointOptions{Name: name, byBox: true, warn: warn})
 	return checkpoint.Name, err
 }
 
 func (h *Host) snapshotter(ctx context.Context, checkpoint store.Checkpoint) (provider.Snapshotter, error) {
-	p, err := h.OpenProvider(ctx, checkpoint.Provider, checkpoint.Place)
+	p, err := h.openProvider(ctx, providerKey{checkpoint.Provider, checkpoint.Place, checkpoint.Box})
 	if snapshotter, ok := p.(provider.Snapshotter); ok || err != nil {
 		return snapshotter, err
 	}

@@ -25,9 +25,6 @@ import (
 	"agentbox/teleport"
 )
 
-// cleanUpTimeout bounds the removal of a box whose create failed or was interrupted.
-const cleanUpTimeout = time.Minute
-
 // CreateOptions describe a box to make. Zero values are defaults.
 type CreateOptions struct {
 	Project  Project
@@ -70,6 +67,8 @@ type creation struct {
 	provider provider.Provider
 	capture  source
 	client   *link.Client
+	// made is set once the provider may have made something.
+	made bool
 }
 
 // Create makes a box from the project that the user is in. If it fails, it leaves nothing behind.
@@ -136,6 +135,9 @@ func (c *creation) plan(ctx context.Context) error {
 	if c.Teleport.Borrow && !c.provider.Traits().HostDisk {
 		return errors.New("--seed worktree needs a box on this machine's disk, and this one would be elsewhere")
 	}
+	if err := c.chooseSize(checkpoint); err != nil {
+		return err
+	}
 	c.applyDefaults()
 	c.box.Image, c.box.Engine = c.Machine.Image, c.Machine.Engine
 	if checkpoint.ID != "" {
@@ -162,13 +164,22 @@ func (c *creation) scan(ctx context.Context) (source, error) {
 // prepare starts the machine and, meanwhile, does the host's part.
 func (c *creation) prepare(ctx context.Context) error {
 	group, groupCtx := errgroup.WithContext(ctx)
-	group.Go(func() error { return c.Relay.Expect(groupCtx, c.box.ID) })
+	if !c.provider.Traits().Rented {
+		group.Go(func() error { return c.Relay.Expect(groupCtx, c.box.ID) })
+	}
 	group.Go(func() error { return c.capture.Claim(context.WithoutCancel(ctx)) })
 	group.Go(func() error { return c.capture.Pack(groupCtx, c.packDir()) })
 	group.Go(func() (err error) {
 		spec := c.Machine
 		spec.ID, spec.Name, spec.Programs, spec.Shares = c.box.ID, c.box.Name, agent.Programs(), c.capture.Shares()
-		if err := c.provider.Create(groupCtx, spec); err != nil {
+		// Nothing may bill before the relay knows to clear it away.
+		if c.provider.Traits().Rented {
+			if err := c.Relay.Expect(groupCtx, c.box.ID); err != nil {
+				return err
+			}
+		}
+		err = c.provider.Create(groupCtx, spec)
+		if c.made = !errors.Is(err, provider.ErrUnavailable); err != nil {
 			return err
 		}
 		if c.client, err = c.Relay.Dial(groupCtx, c.box.ID); err != nil {
@@ -226,10 +237,9 @@ func (c *creation) undo(ctx context.Context, cause error) error {
 	if c.client != nil {
 		_ = c.client.Close()
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience(c.provider).machine)
 	defer cancel()
-	// A provider that was never there has made nothing.
-	_, err := c.remove(ctx, c.box, errors.Is(cause, provider.ErrUnavailable))
+	_, err := c.remove(ctx, c.box, !c.made)
 	if err != nil {
 		return fmt.Errorf("%w\nWhat was made could not be removed: %w\nRun `agentbox destroy %s`", cause, err, c.box.Name)
 	}

@@ -51,6 +51,9 @@ func (h *Host) Forget(ctx context.Context, box store.Box) (remains Remains, err 
 	if remains.Saved, err = saveLanded(ctx, box); err == nil {
 		remains.Branches, err = h.remove(ctx, box, true)
 	}
+	if err == nil && h.Rents(ctx, box.Provider) {
+		h.notice("The machine of box %s may still bill. Remove it at %s, or log in to that account and run `agentbox prune`.", box.Name, box.Provider)
+	}
 	return remains, err
 }
 
@@ -79,11 +82,15 @@ func (h *Host) save(ctx context.Context, box store.Box, discard bool) ([]telepor
 	if err := c.quiesce(ctx); err != nil {
 		return nil, err
 	}
+	return c.saveWork(ctx)
+}
+
+// saveWork lands the box's commits, and keeps all its other work on the host too.
+func (c *Connection) saveWork(ctx context.Context) (saved []teleport.Saved, err error) {
 	if err := c.Land(ctx); err != nil {
 		return nil, err
 	}
-	var saved []teleport.Saved
-	_, err = h.withCourier(ctx, box.ID, c.Client, func(courier *teleport.Courier, box store.Box) (err error) {
+	_, err = c.host.withCourier(ctx, c.Box.ID, c.Client, func(courier *teleport.Courier, box store.Box) (err error) {
 		saved, err = saveEach(box, func(repo store.Repo) (teleport.Saved, error) { return courier.Save(ctx, box, repo) })
 		return err
 	})
@@ -149,6 +156,12 @@ func (h *Host) Reap(ctx context.Context, id string) error {
 	// The engine may still be carrying out the last thing that the process asked of it.
 	const inFlight = time.Second
 	time.Sleep(inFlight)
+	p, err := h.Provider(ctx, box)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience(p).machine)
+	defer cancel()
 	_, err = h.remove(ctx, box, false)
 	return err
 }

@@ -60,7 +60,7 @@ func (h *Host) Doctor(ctx context.Context, only string) []Finding {
 	return findings
 }
 
-// checkProviders needs one provider to work, not all.
+// checkProviders needs one provider to work, not all. It passes over a cloud with no login, unless that was asked for.
 func (h *Host) checkProviders(ctx context.Context, only string) (findings []Finding) {
 	for _, name := range Providers() {
 		if only != "" && name != only {
@@ -68,7 +68,9 @@ func (h *Host) checkProviders(ctx context.Context, only string) (findings []Find
 		}
 		var detail string
 		p, err := h.OpenProvider(ctx, name, "")
-		if err == nil {
+		if err == nil && only == "" && lacksLogin(p) {
+			continue
+		} else if err == nil {
 			detail, err = p.Check(ctx)
 		}
 		findings = append(findings, finding(name, detail, err, Warning))

@@ -27,8 +27,11 @@ type Host struct {
 	// Progress receives notices, and lines about slow steps.
 	Progress io.Writer
 
+	// callers is set in the relay, where each box has an environment of its own.
+	callers func(id string) []string
+
 	mu        sync.Mutex
-	providers map[[2]string]provider.Provider
+	providers map[providerKey]provider.Provider
 }
 
 // Open finds the user's agentbox. It starts and contacts nothing.
@@ -37,7 +40,7 @@ func Open(progress io.Writer) (*Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &Host{Store: state, Progress: progress, providers: map[[2]string]provider.Provider{}}
+	h := &Host{Store: state, Progress: progress, providers: map[providerKey]provider.Provider{}}
 	h.Relay.Start = h.startRelay
 	if h.Relay.Socket, err = state.RelaySocket(); err != nil {
 		return nil, err
@@ -51,6 +54,32 @@ func Open(progress io.Writer) (*Host, error) {
 	}
 	h.Relay.Program.Modified = info.ModTime()
 	return h, nil
+}
+
+// UseCallers makes this the relay's Host, which acts for each box with the environment of the last command about it.
+func (h *Host) UseCallers(env func(id string) []string) {
+	h.callers, h.Relay.Within = env, true
+	h.Relay.Start = func() error { return relay.ErrNotRunning }
+}
+
+// lookupEnv reads one of the variables of the command that is acting on a box.
+func (h *Host) lookupEnv(id, name string) (string, bool) {
+	if h.callers == nil {
+		return os.LookupEnv(name)
+	}
+	for _, variable := range slices.Backward(h.callers(id)) {
+		if value, ok := strings.CutPrefix(variable, name+"="); ok {
+			return value, true
+		}
+	}
+	return "", false
+}
+
+func (h *Host) getenv(id string) func(string) string {
+	return func(name string) string {
+		value, _ := h.lookupEnv(id, name)
+		return value
+	}
 }
 
 func (h *Host) notice(format string, args ...any) {

@@ -22,11 +22,7 @@ const (
 	Failed provider.State = "failed"
 )
 
-const (
-	probeTimeout = 3 * time.Second
-	// lastLandingTimeout keeps a box that does not respond from holding up its own stop.
-	lastLandingTimeout = 10 * time.Second
-)
+const relayStatusTimeout = 3 * time.Second
 
 // Connection is a running box, and an open stream to it.
 type Connection struct {
@@ -50,16 +46,36 @@ func (c *Connection) ExplainLoss() error {
 	return fmt.Errorf("the link to box %s was lost\n`agentbox attach %[1]s` returns to it", box.Name)
 }
 
-// Connect reaches a box, and wakes it if it is paused or stopped.
+// Connect reaches a box, and wakes it if it is paused or stopped. An agent that ended because
+// the box was idle, or its time ran out, is resumed.
 func (h *Host) Connect(ctx context.Context, box store.Box) (*Connection, error) {
-	if box.State == provider.Running {
-		if client, err := h.Relay.Dial(ctx, box.ID); err == nil {
-			return &Connection{h, box, client}, nil
+	return h.connect(ctx, box, true)
+}
+
+// ConnectToStart is Connect for a caller that is about to start an agent itself.
+func (h *Host) ConnectToStart(ctx context.Context, box store.Box) (*Connection, error) {
+	return h.connect(ctx, box, false)
+}
+
+func (h *Host) dial(ctx context.Context, box store.Box) (*Connection, error) {
+	client, err := h.Relay.Dial(ctx, box.ID)
+	if err != nil {
+		return nil, err
+	}
+	return &Connection{h, box, client}, nil
+}
+
+func (h *Host) connect(ctx context.Context, box store.Box, resume bool) (*Connection, error) {
+	if box.State == provider.Running && !h.Store.Busy(box.ID, store.Restart) {
+		if c, err := h.dial(ctx, box); err == nil {
+			return c, nil
 		}
 	}
 	var c *Connection
 	err := h.transition(ctx, box, func(box store.Box, p provider.Provider, state provider.State) (err error) {
-		c, err = h.wake(ctx, box, p, state)
+		if c, err = h.wake(ctx, box, p, state); err == nil && resume && state != provider.Running && owedAgent(box, p) {
+			c.resumeAgent(ctx, "")
+		}
 		return err
 	})
 	return c, err
@@ -94,6 +110,9 @@ func (h *Host) transition(ctx context.Context, box store.Box, change func(store.
 }
 
 func (h *Host) wake(ctx context.Context, box store.Box, p provider.Provider, state provider.State) (c *Connection, err error) {
+	if state != provider.Running && p.Traits().Rented {
+		h.notice("Waking box %s.", box.Name)
+	}
 	if pauser, ok := p.(provider.Pauser); ok && state == provider.Paused {
 		err = pauser.Unpause(ctx, box.ID)
 	} else if state != provider.Running {
@@ -104,8 +123,14 @@ func (h *Host) wake(ctx context.Context, box store.Box, p provider.Provider, sta
 	if err != nil {
 		return nil, fmt.Errorf("wake box %s: %w", box.Name, err)
 	}
-	if box, err = h.setState(ctx, box, provider.Running); err != nil {
+	if box, err = h.setRunning(ctx, box); err != nil {
 		return nil, err
+	}
+	if state != provider.Running && p.Traits().Rented {
+		// A dial from before the start may still be under way, and would fail.
+		if err := h.Relay.Release(ctx, box.ID); err != nil {
+			return nil, err
+		}
 	}
 	client, err := h.Relay.Dial(ctx, box.ID)
 	if err != nil {
@@ -120,7 +145,8 @@ func (h *Host) Revive(ctx context.Context, id string) error {
 		return nil
 	}
 	return h.transition(ctx, store.Box{ID: id}, func(box store.Box, p provider.Provider, state provider.State) error {
-		if box.State != provider.Running || state != provider.Stopped {
+		// A rented machine stopped for a reason of its own, and would bill again.
+		if box.State != provider.Running || state != provider.Stopped || p.Traits().Rented {
 			return nil
 		}
 		return p.Start(ctx, id)
@@ -129,6 +155,10 @@ func (h *Host) Revive(ctx context.Context, id string) error {
 
 func (h *Host) setState(ctx context.Context, box store.Box, state provider.State) (store.Box, error) {
 	return h.Store.Update(ctx, box.ID, func(box *store.Box) { box.State = state })
+}
+
+func (h *Host) setRunning(ctx context.Context, box store.Box) (store.Box, error) {
+	return h.Store.Update(ctx, box.ID, func(box *store.Box) { box.State, box.Idle = provider.Running, nil })
 }
 
 // Pause freezes a box, with its processes in memory.
@@ -140,24 +170,31 @@ func (h *Host) Pause(ctx context.Context, box store.Box) error {
 		} else if state == provider.Stopped {
 			return fmt.Errorf("box %s is stopped, so there is nothing to pause", box.Name)
 		}
-		return h.rest(ctx, box, state, provider.Paused, pauser.Pause)
+		return h.rest(ctx, box, p, state, provider.Paused, pauser.Pause)
 	})
 }
 
 // Stop ends a box's processes, and keeps its files.
 func (h *Host) Stop(ctx context.Context, box store.Box) error {
 	return h.transition(ctx, box, func(box store.Box, p provider.Provider, state provider.State) error {
-		return h.rest(ctx, box, state, provider.Stopped, p.Stop)
+		return h.rest(ctx, box, p, state, provider.Stopped, p.Stop)
 	})
 }
 
-// rest lands a box's last commits, closes its link and puts its machine to rest.
-func (h *Host) rest(ctx context.Context, box store.Box, from, to provider.State, put func(context.Context, string) error) error {
+// rest lands a box's last commits, and puts it to rest.
+func (h *Host) rest(ctx context.Context, box store.Box, p provider.Provider, from, to provider.State, put func(context.Context, string) error) error {
 	if from == provider.Running {
-		if err := h.landLast(ctx, box); err != nil {
-			h.notice("The last commits of %s will land when it runs again: %v", box.Name, err)
-		}
+		h.landLast(ctx, box, p)
 	}
+	err := h.putToRest(ctx, box, from, to, put)
+	if traits := p.Traits(); err == nil && traits.Rented && !traits.RestSaves {
+		h.notice("A %s machine on %s still bills. `agentbox destroy %s` ends that.", to, box.Provider, box.Name)
+	}
+	return err
+}
+
+// putToRest closes a box's link and puts its machine to rest. If that fails, the box is as it was.
+func (h *Host) putToRest(ctx context.Context, box store.Box, from, to provider.State, put func(context.Context, string) error) error {
 	if _, err := h.setState(ctx, box, to); err != nil {
 		return err
 	}
@@ -167,21 +204,26 @@ func (h *Host) rest(ctx context.Context, box store.Box, from, to provider.State,
 	}
 	if err != nil {
 		_, restoreErr := h.setState(context.WithoutCancel(ctx), box, from)
+		if restoreErr == nil && from == provider.Running {
+			restoreErr = h.Relay.Ready(context.WithoutCancel(ctx), box.ID)
+		}
 		return errors.Join(err, restoreErr)
 	}
 	return nil
 }
 
-func (h *Host) landLast(ctx context.Context, box store.Box) error {
-	ctx, cancel := context.WithTimeout(ctx, lastLandingTimeout)
+// landLast does not let a box that gives no answer hold up its own stop.
+func (h *Host) landLast(ctx context.Context, box store.Box, p provider.Provider) {
+	ctx, cancel := context.WithTimeout(ctx, patience(p).landing)
 	defer cancel()
-	client, err := h.Relay.Dial(ctx, box.ID)
-	if err != nil {
-		return err
+	c, err := h.dial(ctx, box)
+	if err == nil {
+		defer c.Close()
+		err = c.Land(ctx)
 	}
-	defer client.Close()
-	_, err = h.Land(ctx, box.ID, client)
-	return err
+	if err != nil {
+		h.notice("The last commits of %s will land when it runs again: %v", box.Name, err)
+	}
 }
 
 // Observe sets each box's State to what it is now. A box that the relay has a link to is running,
@@ -190,9 +232,9 @@ func (h *Host) Observe(ctx context.Context, boxes []store.Box) {
 	if len(boxes) == 0 {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	brief, cancel := context.WithTimeout(ctx, relayStatusTimeout)
 	defer cancel()
-	relay, _ := h.Relay.Status(ctx) // With no relay, no box is linked.
+	relay, _ := h.Relay.Status(brief) // With no relay, no box is linked.
 	var probes sync.WaitGroup
 	for i, box := range boxes {
 		if box.State == store.Creating && !h.Store.Busy(box.ID, store.Lifecycle) {
@@ -209,6 +251,8 @@ func (h *Host) probe(ctx context.Context, box store.Box) provider.State {
 	if err != nil {
 		return Unreachable
 	}
+	ctx, cancel := context.WithTimeout(ctx, patience(p).probe)
+	defer cancel()
 	state, err := p.State(ctx, box.ID)
 	if err != nil {
 		return Unreachable

@@ -95,10 +95,12 @@ func (c *creation) chooseCheckpoint() (store.Checkpoint, error) {
 // applyDefaults gives the machine what the repository suggests, where the user has not chosen.
 // A file that was written for containers still makes a box on a provider that has none.
 func (c *creation) applyDefaults() {
-	if c.box.Provider == fallbackProvider {
-		if c.Suggested.Image != "" || c.Suggested.MemoryMiB+int(c.Suggested.CPUs*1000) > 0 {
-			c.notice("The %s provider has no image, memory or CPU settings, so those in %s do not apply.", fallbackProvider, schema.FileName)
-		}
+	suggested := c.Suggested.Image != "" || c.Suggested.MemoryMiB+int(c.Suggested.CPUs*1000) > 0
+	if suggested && c.box.Provider == fallbackProvider {
+		c.notice("The %s provider has no image, memory or CPU settings, so those in %s do not apply.", fallbackProvider, schema.FileName)
+		return
+	} else if suggested && c.provider.Traits().Rented {
+		c.notice("The image, memory and CPU settings in %s do not apply to a rented machine: --size chooses one.", schema.FileName)
 		return
 	}
 	c.Machine.Image = cmp.Or(c.Machine.Image, c.Suggested.Image)
@@ -120,5 +122,6 @@ func (c *creation) takeAfterTwin() (place string) {
 		return ""
 	}
 	c.Machine.Image, c.Machine.Engine = cmp.Or(c.Machine.Image, twin.Image), c.Machine.Engine || twin.Engine
+	c.Machine.Size, c.Machine.Location = cmp.Or(c.Machine.Size, twin.Size), cmp.Or(c.Machine.Location, twin.Location)
 	return twin.Place
 }

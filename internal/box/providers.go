@@ -26,19 +26,46 @@ var openers = map[string]func(provider.Config) (provider.Provider, error){
 	"local":  local.Open,
 }
 
+// variables names those that each cloud reads.
+var variables = map[string][]string{}
+
+// Clouds lists the providers that need a login.
+func Clouds() []string { return slices.Sorted(maps.Keys(variables)) }
+
+// Logins lists each cloud's own variables. Those that say where the user's files are belong to every shell.
+func Logins() (logins [][]string) {
+	for _, name := range Clouds() {
+		logins = append(logins, slices.DeleteFunc(slices.Clone(variables[name]), func(variable string) bool {
+			return variable == "HOME" || strings.HasPrefix(variable, "XDG_")
+		}))
+	}
+	return logins
+}
+
+// providerKey tells open providers apart. Only a cloud in the relay has a box, whose variables it reads.
+type providerKey struct{ name, place, box string }
+
 // Providers lists the providers' names.
 func Providers() []string { return slices.Sorted(maps.Keys(openers)) }
 
 // Provider opens the provider that made the box, in the place where it did.
 func (h *Host) Provider(ctx context.Context, box store.Box) (provider.Provider, error) {
-	return h.OpenProvider(ctx, box.Provider, box.Place)
+	return h.openProvider(ctx, providerKey{box.Provider, box.Place, box.ID})
 }
 
 // OpenProvider opens a provider in the given place, or in the user's current one if that is empty.
 func (h *Host) OpenProvider(ctx context.Context, name, place string) (provider.Provider, error) {
+	return h.openProvider(ctx, providerKey{name: name, place: place})
+}
+
+func (h *Host) openProvider(ctx context.Context, key providerKey) (provider.Provider, error) {
+	name := key.name
+	if h.callers == nil || len(variables[name]) == 0 {
+		key.box = ""
+	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if p := h.providers[[2]string{name, place}]; p != nil {
+	if p := h.providers[key]; p != nil {
 		return p, nil
 	}
 	open := openers[name]
@@ -52,14 +79,22 @@ func (h *Host) OpenProvider(ctx context.Context, name, place string) (provider.P
 	p, err := open(provider.Config{
 		Installation: installation,
 		Dir:          h.Store.Path("providers", name),
-		Place:        place,
+		Place:        key.place,
 		Guest:        build.Guest,
 		Progress:     h.Progress,
+		Getenv:       h.getenv(key.box),
 	})
 	if err != nil {
 		return nil, err
 	}
-	h.providers[[2]string{name, place}], h.providers[[2]string{name, p.Place()}] = p, p
+	maps.DeleteFunc(h.providers, func(old providerKey, _ provider.Provider) bool {
+		if old.box == "" {
+			return false
+		}
+		_, err := h.Store.Get(old.box)
+		return errors.Is(err, store.ErrNotFound)
+	})
+	h.providers[key], h.providers[providerKey{name, p.Place(), key.box}] = p, p
 	return p, nil
 }
 

@@ -38,18 +38,30 @@ func (h *Host) Orphans(ctx context.Context, dir string, savedBefore time.Time) (
 	for _, box := range boxes {
 		places = append(places, [2]string{box.Provider, box.Place})
 	}
+	checkpoints, err := h.Store.Checkpoints()
+	if err != nil {
+		return nil, err
+	}
+	for _, checkpoint := range checkpoints {
+		places = append(places, [2]string{checkpoint.Provider, checkpoint.Place})
+	}
 	var seen []provider.Provider
-	for _, place := range places {
+	for i, place := range places {
 		p, err := h.OpenProvider(ctx, place[0], place[1])
-		if err != nil || slices.Contains(seen, p) {
+		if onRecord := i >= len(openers); err != nil || slices.Contains(seen, p) || !onRecord && lacksLogin(p) {
 			continue
 		}
 		seen = append(seen, p)
 		found, err := h.strays(ctx, place[0], p)
-		if err != nil && !errors.Is(err, provider.ErrUnavailable) {
+		if err != nil && ctx.Err() == nil && p.Traits().Rented {
+			h.notice("%s could not be asked, so something may be left there, and billing: %v", place[0], err)
+		} else if err != nil && !errors.Is(err, provider.ErrUnavailable) {
 			return nil, err
 		}
-		orphans = append(orphans, found...)
+		// Two places may be one account.
+		orphans = append(orphans, slices.DeleteFunc(found, func(o Orphan) bool {
+			return p.Traits().Rented && slices.ContainsFunc(orphans, func(other Orphan) bool { return other.Kind == o.Kind && other.Name == o.Name })
+		})...)
 	}
 	refs, err := h.leftoverRefs(ctx, dir, savedBefore)
 	return append(orphans, refs...), err
@@ -83,7 +95,15 @@ func (h *Host) strays(ctx context.Context, name string, p provider.Provider) (or
 	if err != nil {
 		return nil, err
 	}
+	checkpoints, err := h.Store.Checkpoints()
+	if err != nil {
+		return nil, err
+	}
 	for _, id := range machines {
+		// A checkpoint that is being taken may have a machine of its own id.
+		if slices.ContainsFunc(checkpoints, func(c store.Checkpoint) bool { return c.ID == id && !c.Ready && h.Store.Busy(c.Box, store.Lifecycle) }) {
+			continue
+		}
 		if _, err := h.Store.Get(id); errors.Is(err, store.ErrNotFound) {
 			orphans = append(orphans, Orphan{"machine", id, "on " + name + ", with no record; its files will be lost",
 				func(ctx context.Context) error { return p.Destroy(ctx, id) }})
@@ -92,7 +112,7 @@ func (h *Host) strays(ctx context.Context, name string, p provider.Provider) (or
 	if snapshotter, ok := p.(provider.Snapshotter); ok {
 		found, err := h.straySnapshots(ctx, name, snapshotter)
 		if orphans = append(orphans, found...); err != nil {
-			return nil, err
+			return orphans, err
 		}
 	}
 	sweeper, ok := p.(provider.Sweeper)

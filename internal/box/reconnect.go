@@ -38,6 +38,8 @@ func (c *Connection) Rejoin(ctx context.Context, session string, lost bool, say 
 			reason = fmt.Sprintf("Box %s is paused. Waiting for `agentbox unpause %[1]s`.", box.Name)
 		case err != nil || box.State != provider.Running:
 			return c.ExplainLoss()
+		case c.host.Store.Busy(box.ID, store.Restart):
+			reason = fmt.Sprintf("Box %s is restarting. Waiting for it.", box.Name)
 		case !lost:
 			err := c.redial(ctx, session, freshRelay)
 			if err == nil || errors.Is(err, ErrSessionEnded) {

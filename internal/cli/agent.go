@@ -77,19 +77,22 @@ func (a *app) startIn(ctx context.Context, b store.Box, launch launchOptions, no
 	if err := a.check(&launch); err != nil {
 		return err
 	}
-	return a.connected(ctx, b, func(ctx context.Context, c *box.Connection) error {
-		running, err := c.Sessions(ctx)
-		hasTask := len(launch.Args) > 0 || launch.Prompt != ""
-		switch {
-		case err != nil:
+	c, err := a.host.ConnectToStart(ctx, b)
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	running, err := c.Sessions(ctx)
+	hasTask := len(launch.Args) > 0 || launch.Prompt != ""
+	switch {
+	case err != nil:
+		return err
+	case hasTask && (!launch.headless || noAttach) && slices.Contains(running, launch.Agent.Name):
+		return fmt.Errorf("%s is already running in %s, and would not get these arguments\n`agentbox attach %[2]s` joins it", launch.Agent.Title, b.Name)
+	case !hasTask:
+		if err := c.Resume(ctx, &launch.Run); err != nil {
 			return err
-		case hasTask && (!launch.headless || noAttach) && slices.Contains(running, launch.Agent.Name):
-			return fmt.Errorf("%s is already running in %s, and would not get these arguments\n`agentbox attach %[2]s` joins it", launch.Agent.Title, b.Name)
-		case !hasTask:
-			if err := c.Resume(ctx, &launch.Run); err != nil {
-				return err
-			}
 		}
-		return a.launch(ctx, c, launch, noAttach)
-	})
+	}
+	return a.launch(ctx, c, launch, noAttach)
 }

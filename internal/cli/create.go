@@ -66,6 +66,7 @@ func (o *createOptions) register(cmd *cobra.Command) {
 	flags.StringVar(&o.Machine.Image, "image", "", "image of the box; any with bash, git and tmux will do")
 	flags.StringVar(&o.memory, "memory", "", "memory limit, as a `size` such as 512m or 4g")
 	flags.Float64Var(&o.Machine.CPUs, "cpus", 0, "CPU limit")
+	sizeFlags(cmd, &o.Machine.Size, &o.Machine.Location)
 	flags.BoolVar(&o.Machine.Engine, "docker", false, "give the box a Docker engine of its own, at a cost in isolation")
 	o.network.register(cmd)
 	flags.StringVar(&o.Snapshot, "snapshot", "", "start from this `checkpoint`, or from none")
@@ -82,8 +83,13 @@ func (o *createOptions) register(cmd *cobra.Command) {
 }
 
 func providerFlag(cmd *cobra.Command, name *string) {
-	cmd.Flags().StringVarP(name, "provider", "p", "", "where boxes run: "+strings.Join(box.Providers(), " or "))
+	cmd.Flags().StringVarP(name, "provider", "p", "", "where boxes run: "+strings.Join(box.Providers(), ", "))
 	complete(cmd, "provider", box.Providers()...)
+}
+
+func sizeFlags(cmd *cobra.Command, size, location *string) {
+	cmd.Flags().StringVar(size, "size", "", "size of a rented machine, as its provider names it")
+	cmd.Flags().StringVar(location, "location", "", "where a rented machine is, as its provider names it")
 }
 
 func complete(cmd *cobra.Command, flag string, values ...string) {
@@ -166,7 +172,7 @@ func (a *app) create(ctx context.Context, options createOptions) (_ *box.Connect
 func (a *app) mayAsk(options createOptions) bool { return a.interactive() && !options.yes }
 
 func (a *app) announce(b store.Box) {
-	where := b.Provider
+	where := describe(b).where()
 	if b.Checkpoint != "" {
 		where += ", from checkpoint " + b.Checkpoint
 	}

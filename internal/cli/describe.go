@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"agentbox/internal/store"
@@ -18,10 +19,20 @@ type boxView struct {
 	Branch   string    `json:"branch"`
 	Agent    string    `json:"agent"`
 	Created  time.Time `json:"created"`
+	Size     string    `json:"size,omitempty"`
+	Location string    `json:"location,omitempty"`
+	// Idle is set for a box that is at rest because it had nothing to do.
+	Idle bool `json:"idle,omitempty"`
+}
+
+// where is the provider, with the size and the location if they were chosen.
+func (v boxView) where() string {
+	return strings.Join(strings.Fields(v.Provider+" "+v.Size+" "+v.Location), " ")
 }
 
 func describe(b store.Box) boxView {
 	view := boxView{ID: b.ID, Name: b.Name, State: string(b.State), Provider: b.Provider, Project: b.Project, Created: b.Created}
+	view.Size, view.Location, view.Idle = b.Size, b.Location, b.Idle != nil
 	for _, repo := range b.Repos {
 		if !repo.Plain {
 			view.Branch = repo.Branch

@@ -61,7 +61,7 @@ func (a *app) list(ctx context.Context, global, asJSON bool) error {
 		rows[0] = append(rows[0], "PROJECT")
 	}
 	for _, v := range views {
-		row := []string{"-", v.Name, v.State, v.Provider, cmp.Or(v.Agent, "-"), age(v.Created), cmp.Or(v.Branch, "-"), v.Project}
+		row := []string{"-", v.Name, v.State, v.where(), cmp.Or(v.Agent, "-"), age(v.Created), cmp.Or(v.Branch, "-"), v.Project}
 		if v.Index > 0 {
 			row[0] = strconv.Itoa(v.Index)
 		}

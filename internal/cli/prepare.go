@@ -9,6 +9,8 @@ import (
 
 	"agentbox/internal/box"
 	"agentbox/provider"
+	"agentbox/schema"
+	"agentbox/teleport"
 )
 
 func newPrepare(app *app) *cobra.Command {
@@ -21,6 +23,7 @@ func newPrepare(app *app) *cobra.Command {
 		Args:    cobra.NoArgs,
 	}
 	providerFlag(cmd, &name)
+	sizeFlags(cmd, &options.Size, &options.Location)
 	cmd.Flags().StringVar(&options.BuildNetwork, "build-network", "", "Docker `network` to build in")
 	cmd.Flags().BoolVar(&options.Force, "force", false, "build it again")
 	cmd.Flags().BoolVar(&options.Engine, "docker", false, "also build the image for boxes with a Docker engine of their own")
@@ -33,12 +36,23 @@ func newPrepare(app *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if err := box.CheckSize(name, p, options.Size, options.Location); err != nil {
+			return err
+		} else if p.Traits().Rented {
+			project, _ := teleport.Locate(ctx, ".") // Outside a project, the global settings apply.
+			settings, err := schema.LoadSettings(app.host.Store.Path(), project.Root, nil)
+			if err != nil {
+				return err
+			}
+			size, location := settings.Rental(name)
+			options.Size, options.Location = cmp.Or(options.Size, size), cmp.Or(options.Location, location)
+		}
 		if preparer, ok := p.(provider.Preparer); ok {
 			err = preparer.Prepare(ctx, options)
 		} else if options.Engine {
 			err = fmt.Errorf("--docker is %w by the %s provider: leave it out, or pass --provider docker", provider.ErrUnsupported, name)
-		} else {
-			_, err = p.Check(ctx)
+		} else if _, err = p.Check(ctx); err == nil && p.Traits().Rented {
+			app.say("The %s provider has nothing to prepare.", name)
 		}
 		if err == nil {
 			app.say("The %s provider is ready.", name)

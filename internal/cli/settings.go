@@ -31,7 +31,14 @@ func (a *app) applySettings(ctx context.Context, o *createOptions) error {
 		}
 	}
 	o.Provider, o.Machine.Engine = cmp.Or(o.Provider, settings.Provider), o.Machine.Engine || settings.Docker
-	if o.Machine.Image == "" && settings.Image != "" && settings.FromRepository("box.image") && o.Provider != "local" {
+	rented := a.host.Rents(ctx, o.Provider)
+	if rented && o.Machine.Size == "" && settings.Size != "" && settings.FromRepository("box.size") {
+		if err := a.confirmSetting(ctx, *o, "size", settings.Size); err != nil {
+			return err
+		}
+		o.Suggested.Size = settings.Size
+	}
+	if o.Machine.Image == "" && settings.Image != "" && settings.FromRepository("box.image") && o.Provider != "local" && !rented {
 		if err := a.confirmSetting(ctx, *o, "image", settings.Image); err != nil {
 			return err
 		}

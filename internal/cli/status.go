@@ -18,10 +18,11 @@ import (
 type statusView struct {
 	boxView
 	networkView
-	Sessions     []string   `json:"sessions"`
-	Repositories []repoView `json:"repositories"`
-	Received     int64      `json:"received"`
-	Quota        int64      `json:"quota"`
+	Sessions     []string     `json:"sessions"`
+	Repositories []repoView   `json:"repositories"`
+	Received     int64        `json:"received"`
+	Quota        int64        `json:"quota"`
+	Saved        []store.Kept `json:"saved,omitempty"`
 	guestapi.Supervision
 }
 
@@ -51,7 +52,7 @@ func newStatus(app *app) *cobra.Command {
 }
 
 func describeStatus(status box.Status) statusView {
-	view := statusView{describe(status.Box), describeNetwork(status.Network), append([]string{}, status.Sessions...), []repoView{}, status.Received, status.Quota, status.Supervision}
+	view := statusView{describe(status.Box), describeNetwork(status.Network), append([]string{}, status.Sessions...), []repoView{}, status.Received, status.Quota, status.Kept, status.Supervision}
 	view.Units = append([]guestapi.Unit{}, view.Units...)
 	for i, repo := range status.Repos {
 		history := "complete"
@@ -70,9 +71,12 @@ func describeStatus(status box.Status) statusView {
 func (v statusView) rows() [][]string {
 	rows := [][]string{
 		{"Box", fmt.Sprintf("%s (%s)", v.Name, v.ID)},
-		{"State", fmt.Sprintf("%s on %s, made %s ago", v.State, v.Provider, age(v.Created))},
+		{"State", fmt.Sprintf("%s on %s, made %s ago", v.State, v.where(), age(v.Created))},
 		{"Project", v.Project},
 		v.row(),
+	}
+	if v.Idle {
+		rows = slices.Insert(rows, 2, []string{"", "it was idle, and the next command that needs it wakes it"})
 	}
 	if slices.Contains(v.Sessions, v.Agent) {
 		rows = append(rows, []string{"Agent", v.Agent + ", running"})
@@ -94,6 +98,13 @@ func (v statusView) rows() [][]string {
 		if repo.History != "complete" {
 			rows = append(rows, []string{"", "history: " + repo.History})
 		}
+	}
+	for _, kept := range v.Saved {
+		line := fmt.Sprintf("%s ago, before its session ended, under %s/: %s", age(kept.At), kept.Prefix, text.Some(kept.Refs, 5))
+		if kept.Path != "." {
+			line += ", in " + kept.Path
+		}
+		rows = append(rows, []string{"Saved", line})
 	}
 	rows = append(rows, []string{"Landed", text.Bytes(v.Received) + " of a quota of " + text.Bytes(v.Quota)})
 	return append(rows, v.unitRows()...)

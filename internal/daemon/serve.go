@@ -24,7 +24,7 @@ func Serve(ctx context.Context, host *box.Host) error {
 	if err := errors.Join(err, file.Close()); err != nil {
 		return fmt.Errorf("take over the relay's socket: %w", err)
 	}
-	options := relay.Options{Store: host.Store, Boxes: host, Program: host.Relay.Program}
+	options := relay.Options{Store: host.Store, Boxes: host, Program: host.Relay.Program, Logins: box.Logins()}
 	if err := json.NewDecoder(os.Stdin).Decode(&options.Callers); err != nil {
 		return fmt.Errorf("hear from the relay's keeper: %w", err)
 	}

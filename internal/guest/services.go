@@ -48,6 +48,7 @@ func supervise(ops link.Ops) *services {
 		return link.None{}, s.Logs(ctx, request, stream)
 	})
 	guestapi.Measure.Handle(ops, measure)
+	guestapi.Idleness.Handle(ops, s.idleness)
 
 	if _, err := os.Stat(filledMark); !errors.Is(err, fs.ErrNotExist) {
 		// The box is of use without its units, and status says why it has none.

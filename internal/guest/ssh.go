@@ -34,9 +34,9 @@ func (d *daemon) serveSSH(ctx context.Context, stream net.Conn) {
 	for request := range channels {
 		switch request.ChannelType() {
 		case "session":
-			go serveSession(request)
+			go visitors.during(func() { serveSession(request) })
 		case "direct-tcpip":
-			go serveDirect(ctx, request)
+			go visitors.during(func() { serveDirect(ctx, request) })
 		default:
 			go d.ops.Serve(ctx, request)
 		}

@@ -21,11 +21,16 @@ type Box struct {
 	Created time.Time `json:"created"`
 	// State is what agentbox last made or saw. The provider knows better.
 	State provider.State `json:"state"`
+	// Idle is set while the box is at rest because it had nothing to do.
+	Idle *Idle `json:"idle,omitempty"`
 
 	Provider string `json:"provider"`
 	// Place is the engine or account that made the machine.
 	Place string `json:"place,omitempty"`
 	Image string `json:"image,omitempty"`
+	// Size and Location are those that were chosen for a rented machine.
+	Size     string `json:"size,omitempty"`
+	Location string `json:"location,omitempty"`
 	// Engine is set when the machine has a Docker engine of its own.
 	Engine bool `json:"engine,omitempty"`
 	// Checkpoint is the name of the one that the box started from.
@@ -48,10 +53,30 @@ type Box struct {
 	Received int64 `json:"received,omitempty"`
 	// Carried maps the project's ignored files that the box was given to the digests of their content.
 	Carried map[string]string `json:"carried,omitempty"`
+	// Kept is the work that was last brought home ahead of a deadline of the machine's.
+	Kept []Kept `json:"kept,omitempty"`
 
 	Agent *Agent `json:"agent,omitempty"`
 	// SetUp names the agents whose set-up has been brought from the host.
 	SetUp []string `json:"setUp,omitempty"`
+}
+
+// Idle says what to do when a box that was idle is woken.
+type Idle struct {
+	// Resume is set if its agent was open.
+	Resume bool `json:"resume,omitempty"`
+}
+
+// MaxKeptRefs bounds the names in one Kept.
+const MaxKeptRefs = 100
+
+// Kept is the saved work of one repository of a living box. Its JSON keys are a promise.
+type Kept struct {
+	Path string `json:"path"`
+	// Prefix is what the names of Refs follow, after a slash.
+	Prefix string    `json:"prefix"`
+	Refs   []string  `json:"refs"`
+	At     time.Time `json:"at"`
 }
 
 // Proxied reports whether the box's only way out is the relay's proxy.
@@ -81,6 +106,8 @@ type Agent struct {
 	DirectModel bool `json:"directModel,omitempty"`
 	// Interactive is set when it was started in tmux, and so comes back when the box does.
 	Interactive bool `json:"interactive,omitempty"`
+	// Headless is set when it was asked for one answer, and so works until it ends.
+	Headless bool `json:"headless,omitempty"`
 }
 
 // Repo ties a repository on the host to its copy in the box.

@@ -15,6 +15,8 @@ type Activity string
 const (
 	// Lifecycle covers creating, starting, stopping and destroying.
 	Lifecycle Activity = "lifecycle"
+	// Restart covers the time for which a running box is down, until it and its agent are back.
+	Restart Activity = "restart"
 	// Landing covers changes to the box's refs on the host.
 	Landing Activity = "landing"
 )

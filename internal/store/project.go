@@ -69,6 +69,8 @@ type Checkpoint struct {
 	Place    string `json:"place,omitempty"`
 	Image    string `json:"image,omitempty"`
 	Engine   bool   `json:"engine,omitempty"`
+	Size     string `json:"size,omitempty"`
+	Location string `json:"location,omitempty"`
 	// Box is the id of the box that it was taken from, and ByBox is set if that asked for it.
 	Box   string `json:"box"`
 	ByBox bool   `json:"byBox,omitempty"`

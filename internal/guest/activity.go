@@ -1,0 +1,156 @@
+package guest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"agentbox/internal/guestapi"
+	"agentbox/internal/link"
+)
+
+// drawPause is longer than a working agent ever leaves its screen as it is.
+const drawPause = 5 * time.Second
+
+// presence knows when the host last had a terminal, a command or a connection open in the box.
+type presence struct {
+	mu   sync.Mutex
+	open int
+	last time.Time
+}
+
+var visitors = presence{last: time.Now()}
+
+// during counts the box as in use while serve runs.
+func (p *presence) during(serve func()) {
+	p.add(1)
+	defer p.add(-1)
+	serve()
+}
+
+func (p *presence) add(n int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.open, p.last = p.open+n, time.Now()
+}
+
+func (p *presence) lastSeen() time.Time {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.open > 0 {
+		return time.Now()
+	}
+	return p.last
+}
+
+func (s *services) idleness(ctx context.Context, request guestapi.IdleRequest) (guestapi.Activity, error) {
+	panes, err := listPanes(ctx)
+	if err != nil {
+		return guestapi.Activity{}, err
+	}
+	now, processes := time.Now(), readProcessTree()
+	activity := guestapi.Activity{Sessions: map[string]bool{}}
+	moments := []time.Time{visitors.lastSeen()}
+	for _, pane := range panes {
+		if pane.works(processes, request) {
+			pane.drawn = now
+		}
+		activity.Sessions[pane.session] = activity.Sessions[pane.session] || now.Sub(pane.drawn) < drawPause
+		moments = append(moments, pane.drawn)
+	}
+	for _, unit := range s.Units() {
+		if unit.Kind == guestapi.Task && unit.State == guestapi.Running {
+			moments = append(moments, now)
+		} else if unit.Kind == guestapi.Task {
+			moments = append(moments, unit.Since)
+		}
+	}
+	jobs, _ := filepath.Glob(link.RunDir + "/job-*") // The pattern is well formed.
+	for _, dir := range jobs {
+		if ended, err := os.Stat(dir + "/code"); err == nil {
+			moments = append(moments, ended.ModTime())
+		} else if pid, err := readNumber(dir + "/pid"); err == nil && len(processes[pid]) > 0 {
+			moments, activity.Job = append(moments, now), true
+		}
+	}
+	activity.Idle = max(0, now.Sub(slices.MaxFunc(moments, time.Time.Compare)))
+	return activity, nil
+}
+
+// pane is a terminal in tmux. Its process is hold.sh, whose child is the session's program.
+type pane struct {
+	session string
+	pid     int
+	drawn   time.Time
+}
+
+func listPanes(ctx context.Context) (panes []pane, err error) {
+	args := tmuxArgs("list-panes", "-a", "-F", "#{pane_pid} #{window_activity} #{session_name}")
+	out, err := exec.CommandContext(ctx, args[0], args[1:]...).Output()
+	if _, noServer := errors.AsType[*exec.ExitError](err); noServer {
+		return nil, ctx.Err()
+	} else if err != nil {
+		return nil, fmt.Errorf("a box needs tmux: %w", err)
+	}
+	for line := range strings.Lines(string(out)) {
+		var p pane
+		var second int64
+		if _, err := fmt.Sscan(line, &p.pid, &second, &p.session); err != nil {
+			return nil, fmt.Errorf("read tmux's list of panes: %w", err)
+		}
+		p.drawn = time.Unix(second+1, 0) // tmux rounds down.
+		panes = append(panes, p)
+	}
+	return panes, nil
+}
+
+// works reports whether the pane is busy even if it draws nothing. Agents run each tool call in a session
+// of its own, unlike the servers that they keep, and a shell gives the terminal to the command that it waits for.
+func (p pane) works(processes processTree, request guestapi.IdleRequest) bool {
+	for _, program := range processes[p.pid] {
+		started := processes.below(program.pid)
+		if p.session == request.Headless || p.session == request.Unfamiliar && len(started) > 0 ||
+			slices.ContainsFunc(started, func(k kin) bool { return k.session != program.session || k.pid == k.foreground }) {
+			return true
+		}
+	}
+	return false
+}
+
+// kin is a living process, with its session and the process group that has its terminal.
+type kin struct{ pid, session, foreground int }
+
+// processTree has the children of each process.
+type processTree map[int][]kin
+
+func readProcessTree() processTree {
+	tree := processTree{}
+	files, _ := filepath.Glob("/proc/[0-9]*/stat") // The pattern is well formed.
+	for _, file := range files {
+		stat, _ := os.ReadFile(file) // A process that has just ended has no fields to scan.
+		var k kin
+		var state string
+		var parent, group, terminal int
+		_, pidErr := fmt.Sscan(string(stat), &k.pid)
+		afterName := string(stat[strings.LastIndexByte(string(stat), ')')+1:])
+		if _, err := fmt.Sscan(afterName, &state, &parent, &group, &k.session, &terminal, &k.foreground); err == nil && pidErr == nil && state != "Z" {
+			tree[parent] = append(tree[parent], k)
+		}
+	}
+	return tree
+}
+
+func (t processTree) below(pid int) []kin {
+	all := slices.Clone(t[pid])
+	for _, child := range t[pid] {
+		all = append(all, t.below(child.pid)...)
+	}
+	return all
+}
