@@ -9,7 +9,7 @@ LINUX  = $(filter Linux,$(shell uname))
 PROGRAM = $(if $(LINUX),bin/agentbox,build)
 
 # The programs are phony too: go build knows best whether they are up to date.
-.PHONY: build bin/agentbox $(GUESTS) install lint test test-full test-privileged bench demo clean
+.PHONY: build bin/agentbox $(GUESTS) install lint test test-full test-privileged test-live bench demo clean
 
 build: bin/agentbox $(GUESTS)
 
@@ -34,12 +34,18 @@ test: $(PROGRAM)
 test-full: $(PROGRAM)
 	@scripts/setup test
 	@scripts/setup-gitea
+	@scripts/setup-sdks
 	@scripts/with-engine --sim scripts/test-full
 
 # This one needs an engine that can run privileged containers.
 test-privileged: $(PROGRAM)
 	@scripts/setup test
 	@scripts/with-engine --docker scripts/test -tags privileged -run Engine ./e2e
+
+# This one rents real machines from each vendor whose token is in the environment, and skips the others.
+test-live: build
+	@scripts/setup test
+	go test -tags live -run '^TestLive' -count=1 -timeout 90m -v $(or $(ARGS),./provider/... ./e2e)
 
 # ARGS goes to the program, as in: make bench ARGS='-rows create -runs 21'
 bench: $(PROGRAM)
