@@ -25,6 +25,10 @@ type Subject struct {
 	Place string
 	// Guest is the path of a Linux agentbox for the architecture of the provider's machines.
 	Guest string
+	// Getenv stands in for the user's variables. Nil means the test's own.
+	Getenv func(name string) string
+	// Patience is how long each test may take, for machines that need more than three minutes.
+	Patience time.Duration
 }
 
 // Installation is one user's use of a provider. All that it made is removed when the test ends.
@@ -41,7 +45,8 @@ type Installation struct {
 // Install returns a new installation, which shares nothing with any other but its place.
 func (s Subject) Install(t testing.TB) *Installation {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	limit := max(patience, s.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), limit)
 	t.Cleanup(cancel)
 	in := &Installation{t: t, ctx: ctx, open: s.Open, Config: provider.Config{
 		Installation: NewID(),
@@ -50,9 +55,10 @@ func (s Subject) Install(t testing.TB) *Installation {
 		Place:    s.Place,
 		Guest:    NewBuild(s.Guest),
 		Progress: io.Discard,
+		Getenv:   s.Getenv,
 	}}
 	in = in.Reopen(func(*provider.Config) {})
-	t.Cleanup(in.uninstall)
+	t.Cleanup(func() { in.uninstall(limit) })
 	return in
 }
 
@@ -80,8 +86,8 @@ func (in *Installation) Reopen(change func(*provider.Config)) *Installation {
 	return &later
 }
 
-func (in *Installation) uninstall() {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+func (in *Installation) uninstall(limit time.Duration) {
+	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	defer cancel()
 	in = in.Reopen(func(c *provider.Config) { c.Guest = NewBuild("") })
 

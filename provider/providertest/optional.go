@@ -37,7 +37,7 @@ func sharesAreReadOnly(t *testing.T, in *Installation) {
 }
 
 func pauseFreezesProcesses(t *testing.T, in *Installation) {
-	pauser := optional[provider.Pauser](t, in)
+	pauser := in.Provider.(provider.Pauser)
 	m := in.New(plain)
 	m.Sh(daemon("clock", "while :; do date +%s%3N >>/tmp/ticks; sleep 0.01; done"))
 	m.Sh("until test -s /tmp/ticks; do sleep 0.01; done")
@@ -55,8 +55,8 @@ func pauseFreezesProcesses(t *testing.T, in *Installation) {
 	must(t, "find the pause among the clock's ticks", run(in.ctx, l, findGap, nil, nil))
 }
 
-func pauseGoesUnnoticed(t *testing.T, in *Installation) {
-	pauser := optional[provider.Pauser](t, in)
+func pauseGoesUnnoticed(_ *testing.T, in *Installation) {
+	pauser := in.Provider.(provider.Pauser)
 	m := in.New(plain)
 	// With job control on, a shell moves on to its next command if it sees its job stop.
 	m.Sh(daemon("shell", `set -m; bash -c 'touch /tmp/job; until test -e /tmp/finish; do sleep 0.01; done'; echo $? >/tmp/status`))
@@ -72,7 +72,7 @@ func pauseGoesUnnoticed(t *testing.T, in *Installation) {
 }
 
 func pausedMachineCanEnd(t *testing.T, in *Installation) {
-	pauser := optional[provider.Pauser](t, in)
+	pauser := in.Provider.(provider.Pauser)
 	m := in.New(plain)
 	m.Sh("touch file")
 	m.Do(pauser.Pause, provider.Paused)
@@ -89,12 +89,16 @@ func pausedMachineCanEnd(t *testing.T, in *Installation) {
 }
 
 func bootLogSaysWhy(t *testing.T, in *Installation) {
-	diagnoser := optional[provider.Diagnoser](t, in)
+	diagnoser := in.Provider.(provider.Diagnoser)
 	broken := filepath.Join(t.TempDir(), "guest")
 	must(t, "write a guest", os.WriteFile(broken, []byte("#!/bin/sh\necho out of luck >&2\nexit 1\n"), 0o755))
 
 	m := in.Reopen(func(c *provider.Config) { c.Guest = NewBuild(broken) }).New(plain)
-	becomes(t, m, provider.Stopped)
+	if in.Traits().Rented {
+		refusesDial(t, m)
+	} else {
+		becomes(t, m, provider.Stopped)
+	}
 	log, err := diagnoser.BootLog(in.ctx, m.ID)
 	must(t, "read the boot log", err)
 	if !strings.Contains(log, "out of luck") {
@@ -103,7 +107,7 @@ func bootLogSaysWhy(t *testing.T, in *Installation) {
 }
 
 func sweepTakesOnlyUnusedGuests(t *testing.T, in *Installation) {
-	sweeper := optional[provider.Sweeper](t, in)
+	sweeper := in.Provider.(provider.Sweeper)
 	leftovers := func(want int, when string) []string {
 		t.Helper()
 		got, err := sweeper.Leftovers(in.ctx)

@@ -10,37 +10,45 @@ import (
 	"agentbox/provider"
 )
 
-// Run checks the whole contract, and whichever optional interfaces the provider has.
+// Run checks the whole contract, and whichever traits and optional interfaces the provider has.
 func Run(t *testing.T, subject Subject) {
+	opened := subject.Install(t).Provider
 	for _, test := range []struct {
-		name string
-		run  func(*testing.T, *Installation)
+		name    string
+		run     func(*testing.T, *Installation)
+		applies func(provider.Provider) bool
 	}{
-		{"PlaceIsStable", placeIsStable},
-		{"MachineHasUserAndFolders", machineHasUserAndFolders},
-		{"MissingMachine", missingMachine},
-		{"StopKeepsFilesAndEndsProcesses", stopKeepsFilesAndEndsProcesses},
-		{"DestroyInAnyState", destroyInAnyState},
-		{"MachineEndsWithItsGuest", machineEndsWithItsGuest},
-		{"InstallationsAreApart", installationsAreApart},
-		{"ConcurrentCreates", concurrentCreates},
-		{"FailedCreateLeavesNothing", failedCreateLeavesNothing},
-		{"InterruptedCreateLeavesNothing", interruptedCreateLeavesNothing},
-		{"ProcessesOutliveTheStream", processesOutliveTheStream},
-		{"CloseEndsTheStream", closeEndsTheStream},
-		{"StreamCarriesAnyBytes", streamCarriesAnyBytes},
-		{"SharesAreReadOnly", sharesAreReadOnly},
-		{"NoRouteLeavesOnlyLoopback", noRouteLeavesOnlyLoopback},
-		{"PauseFreezesProcesses", pauseFreezesProcesses},
-		{"PauseGoesUnnoticed", pauseGoesUnnoticed},
-		{"PausedMachineCanEnd", pausedMachineCanEnd},
-		{"BootLogSaysWhy", bootLogSaysWhy},
-		{"SweepTakesOnlyUnusedGuests", sweepTakesOnlyUnusedGuests},
-		{"SnapshotKeepsFilesExactly", snapshotKeepsFilesExactly},
-		{"SnapshotOfASnapshot", snapshotOfASnapshot},
-		{"SnapshotOfABusyMachine", snapshotOfABusyMachine},
-		{"InterruptedSnapshotLeavesNothing", interruptedSnapshotLeavesNothing},
+		{"PlaceIsStable", placeIsStable, always},
+		{"MachineHasUserAndFolders", machineHasUserAndFolders, always},
+		{"MissingMachine", missingMachine, always},
+		{"StopKeepsFilesAndEndsProcesses", stopKeepsFilesAndEndsProcesses, always},
+		{"DestroyInAnyState", destroyInAnyState, always},
+		{"MachineEndsWithItsGuest", machineEndsWithItsGuest, notRented},
+		{"InstallationsAreApart", installationsAreApart, always},
+		{"ConcurrentCreates", concurrentCreates, always},
+		{"FailedCreateLeavesNothing", failedCreateLeavesNothing, always},
+		{"InterruptedCreateLeavesNothing", interruptedCreateLeavesNothing, always},
+		{"ProcessesOutliveTheStream", processesOutliveTheStream, always},
+		{"CloseEndsTheStream", closeEndsTheStream, always},
+		{"StreamCarriesAnyBytes", streamCarriesAnyBytes, always},
+		{"SharesAreReadOnly", sharesAreReadOnly, always},
+		{"NoRouteLeavesOnlyLoopback", noRouteLeavesOnlyLoopback, always},
+		{"PauseFreezesProcesses", pauseFreezesProcesses, has[provider.Pauser]},
+		{"PauseGoesUnnoticed", pauseGoesUnnoticed, has[provider.Pauser]},
+		{"PausedMachineCanEnd", pausedMachineCanEnd, has[provider.Pauser]},
+		{"BootLogSaysWhy", bootLogSaysWhy, has[provider.Diagnoser]},
+		{"SweepTakesOnlyUnusedGuests", sweepTakesOnlyUnusedGuests, has[provider.Sweeper]},
+		{"SnapshotKeepsFilesExactly", snapshotKeepsFilesExactly, has[provider.Snapshotter]},
+		{"SnapshotOfASnapshot", snapshotOfASnapshot, has[provider.Snapshotter]},
+		{"SnapshotOfABusyMachine", snapshotOfABusyMachine, has[provider.Snapshotter]},
+		{"InterruptedSnapshotLeavesNothing", interruptedSnapshotLeavesNothing, has[provider.Snapshotter]},
+		{"RentedMachineOutlivesItsGuest", rentedMachineOutlivesItsGuest, rented},
+		{"UnknownSizeIsNamed", unknownSizeIsNamed, rented},
+		{"DeadlineNeverComesSooner", deadlineNeverComesSooner, has[provider.Expirer]},
 	} {
+		if !test.applies(opened) {
+			continue
+		}
 		t.Run(test.name, func(t *testing.T) {
 			t.Parallel()
 			test.run(t, subject.Install(t))
@@ -48,14 +56,13 @@ func Run(t *testing.T, subject Subject) {
 	}
 }
 
-// optional skips the test unless the provider has the interface.
-func optional[Interface any](t *testing.T, in *Installation) Interface {
-	t.Helper()
-	has, ok := in.Provider.(Interface)
-	if !ok {
-		t.Skipf("the provider is no %T", new(Interface))
-	}
-	return has
+func always(provider.Provider) bool      { return true }
+func rented(p provider.Provider) bool    { return p.Traits().Rented }
+func notRented(p provider.Provider) bool { return !rented(p) }
+
+func has[Interface any](p provider.Provider) bool {
+	_, ok := p.(Interface)
+	return ok
 }
 
 var plain = provider.Spec{Name: "plain"}

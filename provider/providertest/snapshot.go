@@ -20,7 +20,7 @@ func (m Machine) Snapshot(omit ...string) string {
 
 func hasSnapshots(t *testing.T, in *Installation, want ...string) {
 	t.Helper()
-	got, err := optional[provider.Snapshotter](t, in).Snapshots(in.ctx)
+	got, err := in.Provider.(provider.Snapshotter).Snapshots(in.ctx)
 	must(t, "list snapshots", err)
 	if !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))) {
 		t.Errorf("the snapshots are %q, want %q", got, want)
@@ -28,7 +28,6 @@ func hasSnapshots(t *testing.T, in *Installation, want ...string) {
 }
 
 func snapshotKeepsFilesExactly(t *testing.T, in *Installation) {
-	optional[provider.Snapshotter](t, in)
 	old := in.New(provider.Spec{Name: "old"})
 	old.Sh(`mkdir -p kept/{empty,closed} private/deep; echo secret | tee .env private/deep/key $'odd\nname' >~/.token
 		echo shown >.env.example; echo home >~/file; cd kept
@@ -44,6 +43,11 @@ func snapshotKeepsFilesExactly(t *testing.T, in *Installation) {
 	}
 	l := old.Link()
 	spec := provider.Spec{Name: "new", Snapshot: old.Snapshot(omit...)}
+	old.Is(provider.Running)
+	if in.Traits().SnapshotRestarts {
+		ends(t, in, l)
+		l = old.Link()
+	}
 	must(t, "use the old machine's link and files", run(in.ctx, l, "test -s .env; echo later >kept/file", nil, nil))
 	hasSnapshots(t, in, spec.Snapshot)
 	hasSnapshots(t, in.Reopen(func(c *provider.Config) { c.Installation, c.Dir = NewID(), t.TempDir() }))
@@ -56,7 +60,7 @@ func snapshotKeepsFilesExactly(t *testing.T, in *Installation) {
 }
 
 func snapshotOfASnapshot(t *testing.T, in *Installation) {
-	snapshotter := optional[provider.Snapshotter](t, in)
+	snapshotter := in.Provider.(provider.Snapshotter)
 	first := in.New(plain)
 	first.Sh("mkdir gone swapped private; touch kept gone/file swapped/key; echo secret | tee private/key >later-secret")
 	older := first.Snapshot()
@@ -77,20 +81,23 @@ func snapshotOfASnapshot(t *testing.T, in *Installation) {
 	third.Prints("find . -mindepth 1 -printf '%P %y\n' | sort", "kept f\nnew f\nprivate d\nswapped l")
 }
 
-func snapshotOfABusyMachine(t *testing.T, in *Installation) {
-	optional[provider.Snapshotter](t, in)
+func snapshotOfABusyMachine(_ *testing.T, in *Installation) {
 	m := in.New(plain)
 	m.Sh("echo steady >file")
 	m.Sh(daemon("build", "cd /workspace; while :; do mkdir out; seq 20000 | tee out/{1..9} >log; rm -r out; ln -s /tmp out; rm out; sleep 0.01; done"))
 	m.Sh("until test -e log; do sleep 0.01; done")
 	snapshot := m.Snapshot()
-	m.Sh("rm log; until test -e log; do sleep 0.01; done")
+	if in.Traits().SnapshotRestarts {
+		m.Prints(count("build"), "0")
+	} else {
+		m.Sh("rm log; until test -e log; do sleep 0.01; done")
+	}
 	m.Do(in.Destroy, provider.Missing)
 	in.New(provider.Spec{Snapshot: snapshot}).Prints("cat file", "steady")
 }
 
 func interruptedSnapshotLeavesNothing(t *testing.T, in *Installation) {
-	snapshotter := optional[provider.Snapshotter](t, in)
+	snapshotter := in.Provider.(provider.Snapshotter)
 	if snapshotter.Snapshot(in.ctx, NewID(), NewID(), nil) == nil {
 		t.Error("a missing machine has a snapshot")
 	}

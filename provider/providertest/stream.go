@@ -38,7 +38,7 @@ func closeEndsTheStream(t *testing.T, in *Installation) {
 		t.Error("a closed stream took a write")
 	}
 	// At most this script's own stream may still have a process in the machine.
-	m.Sh(`while (($(grep -lsxz 'lin[k]' /proc/[0-9]*/cmdline | wc -l) > 1)); do sleep 0.01; done`)
+	m.Sh(`while (($(grep -lsxzE 'lin[k]|reac[h]' /proc/[0-9]*/cmdline | wc -l) > 1)); do sleep 0.01; done`)
 }
 
 func streamCarriesAnyBytes(t *testing.T, in *Installation) {
@@ -54,7 +54,7 @@ func streamCarriesAnyBytes(t *testing.T, in *Installation) {
 func refusesDial(t *testing.T, m Machine) {
 	t.Helper()
 	if stream, err := m.in.Dial(m.in.ctx, m.ID); err == nil {
-		t.Errorf("a machine that is not running gave a stream (closing it: %v)", stream.Close())
+		t.Errorf("a machine with no guest to run gave a stream (closing it: %v)", stream.Close())
 	}
 }
 
