@@ -13,7 +13,14 @@ import (
 type Wire struct {
 	roundTrip, carried atomic.Int64
 	// open has the *distantConn that are not closed.
-	open sync.Map
+	open  sync.Map
+	stall atomic.Pointer[stall]
+}
+
+// stall holds up the bytes from a count on, until over is closed.
+type stall struct {
+	from int64
+	over chan struct{}
 }
 
 // SetRoundTrip delays all later bytes by half of d, each way.
@@ -21,6 +28,13 @@ func (w *Wire) SetRoundTrip(d time.Duration) { w.roundTrip.Store(int64(d)) }
 
 // Carried counts the bytes that have passed, both ways.
 func (w *Wire) Carried() int64 { return w.carried.Load() }
+
+// StallAt holds up all bytes once Carried has reached total, until resume is called.
+func (w *Wire) StallAt(total int64) (resume func()) {
+	s := &stall{total, make(chan struct{})}
+	w.stall.Store(s)
+	return sync.OnceFunc(func() { close(s.over) })
+}
 
 // Cut closes every open connection, and loses the bytes that are under way.
 func (w *Wire) Cut() {
@@ -78,7 +92,9 @@ func (w *Wire) carry(to io.WriteCloser, from io.ReadCloser) {
 			if err != nil {
 				return
 			}
-			w.carried.Add(int64(n))
+			if carried, s := w.carried.Add(int64(n)), w.stall.Load(); s != nil && carried >= s.from {
+				<-s.over
+			}
 			underWay <- packet{bytes.Clone(buffer[:n]), time.Now().Add(time.Duration(w.roundTrip.Load() / 2))}
 		}
 	}()

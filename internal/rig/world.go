@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 )
 
 // World is one user's machine: a throwaway HOME, an environment built from scratch, a git identity,
@@ -18,6 +19,8 @@ type World struct {
 	Root, Home Dir
 	// Provider is the one that Create asks for. Empty leaves the choice to agentbox.
 	Provider string
+	// Patience is how long a command may run. Only a real cloud needs more than it starts with.
+	Patience time.Duration
 
 	t      T
 	env    map[string]string
@@ -43,7 +46,7 @@ func NewWorld(t T) *World {
 	if err != nil {
 		t.Fatalf("make a world: %v", err)
 	}
-	w := &World{t: t}
+	w := &World{Patience: patience, t: t}
 	w.Root = Dir{root, w}
 	t.Cleanup(w.remove)
 
