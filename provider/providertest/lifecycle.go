@@ -30,13 +30,22 @@ func placeIsStable(t *testing.T, in *Installation) {
 func machineHasUserAndFolders(_ *testing.T, in *Installation) {
 	m := in.New(provider.Spec{Name: "My_Project.2"})
 	m.Is(provider.Running)
-	m.Prints(`echo $(id -un) $(id -u) $(id -g) $HOME ~`+link.User+` $PWD $(uname -n)`,
+	m.Prints(`echo $(id -un) $(id -u) $(id -g) $HOME ~`+link.User+` $PWD $(`+hostname(in)+`)`,
 		fmt.Sprintf("%s %d %[2]d %s %[3]s %s my-project-2", link.User, link.UID, link.Home, link.Workspace))
 	m.Prints("ls -A "+link.Workspace, "")
 	for _, dir := range []string{link.Home, link.Workspace, link.StateDir, link.LogDir, link.RunDir, "/tmp"} {
 		m.Sh("touch " + dir + "/probe")
 	}
 	m.Prints("cd "+link.GuestDir+"; test -x "+link.GuestName+"; test -w . || test -w "+link.GuestName+" || echo read-only", "read-only")
+}
+
+// hostname is a script that prints the machine's name. Where a vendor lets not even root
+// change that, it prints the name that the guest was given.
+func hostname(in *Installation) string {
+	if !in.Traits().Rented {
+		return "uname -n"
+	}
+	return `if sudo -n hostname "$(uname -n)" 2>/dev/null; then uname -n; else cat ` + link.HostnameFile + "; fi"
 }
 
 func missingMachine(t *testing.T, in *Installation) {

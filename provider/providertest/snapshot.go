@@ -54,7 +54,7 @@ func snapshotKeepsFilesExactly(t *testing.T, in *Installation) {
 
 	first := in.New(spec)
 	first.Prints(describe, want)
-	first.Prints("LC_ALL=C ls -A; test ! -e ~/.token; cat ~/file; uname -n", ".env.example\nkept\nhome\nnew")
+	first.Prints("LC_ALL=C ls -A; test ! -e ~/.token; cat ~/file; "+hostname(in), ".env.example\nkept\nhome\nnew")
 	first.Sh("echo mine >>kept/file")
 	in.New(spec).Prints(describe, want)
 }
