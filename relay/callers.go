@@ -51,6 +51,17 @@ func (c *callers) update(id string, env []string) {
 	}
 }
 
+// logIn takes the variables that lead to providers from env, even where it has none, and leaves the others.
+func (c *callers) logIn(id string, env []string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if old := c.byBox[id]; old != nil {
+		env = keep(old, env, slices.Concat(c.logins...)...)
+	}
+	c.byBox[id] = env
+	c.remember(id, env)
+}
+
 // replaces reports whether env's way of reaching an API takes the place of old's. A key always does.
 // A stored login never displaces a key, nor does a shell that says nothing of the API displace one that did.
 func replaces(api agent.API, env, old []string) bool {

@@ -79,6 +79,14 @@ func (c Client) Expect(ctx context.Context, id string) error {
 	return c.ask(ctx, true, "/v1/boxes/"+id+"/expect", c.withEnv(), nil)
 }
 
+// Login has the relay reach a box's provider as this process does, whatever token it was handed before.
+func (c Client) Login(ctx context.Context, id string) error {
+	if err := c.ask(ctx, false, "/v1/boxes/"+id+"/login", c.withEnv(), nil); !errors.Is(err, ErrNotRunning) {
+		return err
+	}
+	return nil
+}
+
 // Ready tells the relay that a box has been made.
 func (c Client) Ready(ctx context.Context, id string) error {
 	return c.post(ctx, true, "/v1/boxes/"+id+"/ready", nil)

@@ -38,6 +38,7 @@ func (r *relay) controlRoutes() http.Handler {
 	routes.HandleFunc("POST /v1/answer", r.answer)
 	routes.HandleFunc("POST /v1/boxes/{id}/user-push", r.userPush)
 	routes.HandleFunc("POST /v1/boxes/{id}/user-pr", r.userPullRequest)
+	routes.HandleFunc("POST /v1/boxes/{id}/login", r.login)
 	routes.HandleFunc("POST /v1/stop", func(w http.ResponseWriter, _ *http.Request) {
 		_ = http.NewResponseController(w).Flush()
 		r.stop(errStopped)
@@ -95,6 +96,13 @@ func (r *relay) status(w http.ResponseWriter, _ *http.Request) {
 		}
 	}
 	_ = json.NewEncoder(w).Encode(status)
+}
+
+func (r *relay) login(w http.ResponseWriter, request *http.Request) {
+	var c call
+	if readJSON(w, request, &c) {
+		r.callers.logIn(request.PathValue("id"), c.Env)
+	}
 }
 
 func (r *relay) ready(_ http.ResponseWriter, _ *http.Request, id string) {

@@ -164,7 +164,8 @@ func (c *creation) scan(ctx context.Context) (source, error) {
 // prepare starts the machine and, meanwhile, does the host's part.
 func (c *creation) prepare(ctx context.Context) error {
 	group, groupCtx := errgroup.WithContext(ctx)
-	if !c.provider.Traits().Rented {
+	rented := c.provider.Traits().Rented
+	if !rented {
 		group.Go(func() error { return c.Relay.Expect(groupCtx, c.box.ID) })
 	}
 	group.Go(func() error { return c.capture.Claim(context.WithoutCancel(ctx)) })
@@ -173,13 +174,16 @@ func (c *creation) prepare(ctx context.Context) error {
 		spec := c.Machine
 		spec.ID, spec.Name, spec.Programs, spec.Shares = c.box.ID, c.box.Name, agent.Programs(), c.capture.Shares()
 		// Nothing may bill before the relay knows to clear it away.
-		if c.provider.Traits().Rented {
+		if rented {
 			if err := c.Relay.Expect(groupCtx, c.box.ID); err != nil {
 				return err
 			}
 		}
 		err = c.provider.Create(groupCtx, spec)
-		if c.made = !errors.Is(err, provider.ErrUnavailable); err != nil {
+		if err != nil && rented && groupCtx.Err() != nil {
+			time.Sleep(patience(c.provider).inFlight)
+		}
+		if c.made = rented || !errors.Is(err, provider.ErrUnavailable); err != nil {
 			return err
 		}
 		if c.client, err = c.Relay.Dial(groupCtx, c.box.ID); err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"agentbox/internal/store"
@@ -57,8 +58,15 @@ func (h *Host) Forget(ctx context.Context, box store.Box) (remains Remains, err 
 	return remains, err
 }
 
+// saveLanded keeps the commits that had landed, and names what was brought home ahead of a deadline.
 func saveLanded(ctx context.Context, box store.Box) ([]teleport.Saved, error) {
-	return saveEach(box, func(repo store.Repo) (teleport.Saved, error) { return teleport.SaveLanded(ctx, box, repo) })
+	saved, err := saveEach(box, func(repo store.Repo) (teleport.Saved, error) { return teleport.SaveLanded(ctx, box, repo) })
+	for _, kept := range box.Kept {
+		if i := slices.IndexFunc(box.Repos, func(repo store.Repo) bool { return repo.Path == kept.Path }); i >= 0 {
+			saved = append(saved, teleport.Saved{Repo: box.Repos[i], Prefix: kept.Prefix, Refs: kept.Refs})
+		}
+	}
+	return saved, err
 }
 
 func (h *Host) save(ctx context.Context, box store.Box, discard bool) ([]teleport.Saved, error) {
@@ -82,17 +90,26 @@ func (h *Host) save(ctx context.Context, box store.Box, discard bool) ([]telepor
 	if err := c.quiesce(ctx); err != nil {
 		return nil, err
 	}
-	return c.saveWork(ctx)
+	return c.saveWork(ctx, "")
 }
 
-// saveWork lands the box's commits, and keeps all its other work on the host too.
-func (c *Connection) saveWork(ctx context.Context) (saved []teleport.Saved, err error) {
+// saveWork lands the box's commits, and keeps all its other work on the host too, in place of what
+// earlier rounds kept. The last round of a box has no name.
+func (c *Connection) saveWork(ctx context.Context, round string) (saved []teleport.Saved, err error) {
 	if err := c.Land(ctx); err != nil {
 		return nil, err
 	}
 	_, err = c.host.withCourier(ctx, c.Box.ID, c.Client, func(courier *teleport.Courier, box store.Box) (err error) {
-		saved, err = saveEach(box, func(repo store.Repo) (teleport.Saved, error) { return courier.Save(ctx, box, repo) })
-		return err
+		saved, err = saveEach(box, func(repo store.Repo) (teleport.Saved, error) {
+			if round == "" {
+				return courier.Save(ctx, box, repo)
+			}
+			return courier.SaveInterim(ctx, box, repo, round)
+		})
+		if err != nil || round == "" && len(box.Kept) == 0 {
+			return err
+		}
+		return teleport.DropInterim(ctx, box, round)
 	})
 	return saved, err
 }
@@ -153,13 +170,11 @@ func (h *Host) Reap(ctx context.Context, id string) error {
 	} else if err != nil {
 		return err
 	}
-	// The engine may still be carrying out the last thing that the process asked of it.
-	const inFlight = time.Second
-	time.Sleep(inFlight)
 	p, err := h.Provider(ctx, box)
 	if err != nil {
 		return err
 	}
+	time.Sleep(patience(p).inFlight)
 	ctx, cancel := context.WithTimeout(ctx, patience(p).machine)
 	defer cancel()
 	_, err = h.remove(ctx, box, false)

@@ -80,7 +80,7 @@ func (w *watch) keepWork(ctx context.Context, box store.Box) error {
 		return err
 	}
 	defer c.Close()
-	all, err := c.saveWork(ctx)
+	all, err := c.saveWork(ctx, store.NewID())
 	if err != nil {
 		return err
 	}

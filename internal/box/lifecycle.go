@@ -227,7 +227,7 @@ func (h *Host) landLast(ctx context.Context, box store.Box, p provider.Provider)
 }
 
 // Observe sets each box's State to what it is now. A box that the relay has a link to is running,
-// and one that agentbox put to rest is taken to be at rest; providers are asked about the others.
+// and one that agentbox put to rest is taken to be at rest unless it may be billing; providers are asked about the others.
 func (h *Host) Observe(ctx context.Context, boxes []store.Box) {
 	if len(boxes) == 0 {
 		return
@@ -241,6 +241,12 @@ func (h *Host) Observe(ctx context.Context, boxes []store.Box) {
 			boxes[i].State = Failed
 		} else if box.State == provider.Running && !slices.Contains(relay.Linked, box.ID) {
 			probes.Go(func() { boxes[i].State = h.probe(ctx, box) })
+		} else if box.State != provider.Running && !h.Store.Busy(box.ID, store.Lifecycle) && h.Rents(ctx, box.Provider) {
+			probes.Go(func() {
+				if state := h.probe(ctx, box); state != Unreachable {
+					boxes[i].State = state
+				}
+			})
 		}
 	}
 	probes.Wait()

@@ -102,6 +102,10 @@ func (h *Host) openProvider(ctx context.Context, key providerKey) (provider.Prov
 func (h *Host) chooseProvider(ctx context.Context, name, place string) (string, provider.Provider, error) {
 	if name != "" {
 		p, err := h.OpenProvider(ctx, name, place)
+		if err == nil && p.Traits().Rented {
+			// Once a vendor has been asked for a machine, no failure shows that it made nothing.
+			_, err = p.Check(ctx)
+		}
 		return name, p, err
 	}
 	p, err := h.usableProvider(ctx, DefaultProvider)

@@ -67,7 +67,7 @@ func newProviderLogin(app *app, name string) *cobra.Command {
 			return err
 		}
 		app.say("The login works, and is kept.")
-		return app.accountStatus(ctx, name, p, account, *asJSON)
+		return errors.Join(app.accountStatus(ctx, name, p, account, *asJSON), app.host.AdoptLogin(ctx, name))
 	})
 	return cmd
 }

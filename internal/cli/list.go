@@ -3,11 +3,14 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"agentbox/internal/box"
+	"agentbox/internal/store"
 	"agentbox/internal/text"
 )
 
@@ -16,6 +19,7 @@ func newList(app *app) *cobra.Command {
 		Use:     "ls",
 		Aliases: []string{"list"},
 		Short:   "List this project's boxes",
+		Long:    "List this project's boxes. With -g, also ask each cloud for what is left there and belongs to no box.",
 		Example: "  agentbox ls -g --json",
 		Args:    cobra.NoArgs,
 	}
@@ -46,6 +50,8 @@ func (a *app) list(ctx context.Context, global, asJSON bool) error {
 		views[i].Index = indexes[b.ID]
 	}
 
+	defer a.warnOfBills(ctx, boxes, global)
+
 	switch {
 	case asJSON:
 		return a.printJSON(views)
@@ -68,4 +74,32 @@ func (a *app) list(ctx context.Context, global, asJSON bool) error {
 		rows = append(rows, row[:len(rows[0])])
 	}
 	return a.printTable(rows)
+}
+
+// warnOfBills names what may cost money and is of no use. It asks the clouds only for a global list.
+func (a *app) warnOfBills(ctx context.Context, boxes []store.Box, global bool) {
+	var left []string
+	for _, b := range boxes {
+		if b.State == box.Failed && a.host.Rents(ctx, b.Provider) {
+			left = append(left, fmt.Sprintf("box %s, on %s, whose create never finished", b.Name, b.Provider))
+		}
+	}
+	if global {
+		for _, orphan := range a.host.Unlisted(ctx) {
+			left = append(left, fmt.Sprintf("%s %s, %s", orphan.Kind, orphan.Name, orphan.Detail))
+		}
+	} else {
+		checkpoints, err := a.host.Store.Checkpoints()
+		if err != nil {
+			a.say("%v", err)
+		}
+		for _, c := range checkpoints {
+			if !c.Ready && !a.host.Store.Busy(c.Box, store.Lifecycle) && a.host.Rents(ctx, c.Provider) {
+				left = append(left, fmt.Sprintf("checkpoint %s, on %s, which was never finished", c.Name, c.Provider))
+			}
+		}
+	}
+	if len(left) > 0 {
+		a.say("This may be billing, and `agentbox prune` removes it:\n  %s", strings.Join(left, "\n  "))
+	}
 }
