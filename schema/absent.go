@@ -6,7 +6,7 @@ import "strings"
 // with the same key takes precedence.
 func absentSettings() []string {
 	return strings.Fields(`
-		attach.cmuxStatus attach.openIn autopause.enabled autopause.idleMinutes autopause.maxRunningBoxes
+		attach.cmuxStatus attach.openIn autopause.maxRunningBoxes
 		box.autoApproveHostActions box.autoApproveSafeHostActions box.bundleDepth box.claudeInstall box.daytonaClass
 		box.daytonaRegion box.daytonaTimeoutMs box.daytonaVmBaseImage box.defaultCheckpointDaytona
 		box.defaultCheckpointDigitalocean box.defaultCheckpointDocker box.defaultCheckpointE2b box.defaultCheckpointHetzner
@@ -14,7 +14,7 @@ func absentSettings() []string {
 		box.disk box.dockerCacheShared box.hetznerLocation box.hostSnapshot box.imageDaytona box.imageDigitalocean
 		box.imageDocker box.imageE2b box.imageHetzner box.imageRemoteDocker box.imageVercel box.inbound
 		box.isolateClaudeConfig box.isolateCodexConfig box.isolateOpencodeConfig box.pidsLimit box.remoteDockerHost
-		box.resyncOnStart box.size box.sizeDaytona box.sizeDigitalocean box.sizeDocker box.sizeE2b box.sizeHetzner
+		box.resyncOnStart box.sizeDaytona box.sizeDigitalocean box.sizeDocker box.sizeE2b box.sizeHetzner
 		box.sizeRemoteDocker box.sizeVercel box.vercelNetworkPolicy box.vercelTimeoutMs box.vnc box.withEnv
 		box.withPlaywright browser.default checkpoint.maxLayers claude.sessionName code.autoTerminals code.ide
 		code.timeoutMs code.wait codex.sessionName engine.kind maintenance.pruneProjectConfigs

@@ -1,0 +1,26 @@
+package relay
+
+import (
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestCloudVariablesStayTogetherUntilALogin(t *testing.T) {
+	c := newCallers(nil, func(string, []string) {})
+	c.logins = [][]string{{"A_TOKEN", "A_URL"}, {"B_TOKEN"}}
+	for _, step := range []struct {
+		hand      func(string, []string)
+		env, want string
+	}{
+		{c.update, "A_TOKEN=1 B_TOKEN=2 X=1", "A_TOKEN=1 B_TOKEN=2 X=1"},
+		{c.update, "X=2", "A_TOKEN=1 B_TOKEN=2 X=2"},
+		{c.update, "A_URL=elsewhere X=2", "A_URL=elsewhere B_TOKEN=2 X=2"},
+		{c.logIn, "X=3", "X=2"},
+	} {
+		step.hand("box", strings.Fields(step.env))
+		if got := strings.Join(slices.Sorted(slices.Values(c.env("box"))), " "); got != step.want {
+			t.Fatalf("after %q the box has %q, want %q", step.env, got, step.want)
+		}
+	}
+}
