@@ -11,6 +11,7 @@ import (
 	"agentbox/internal/build"
 	"agentbox/internal/store"
 	"agentbox/provider"
+	"agentbox/provider/daytona"
 	"agentbox/provider/docker"
 	"agentbox/provider/local"
 )
@@ -22,12 +23,15 @@ const (
 )
 
 var openers = map[string]func(provider.Config) (provider.Provider, error){
-	"docker": docker.Open,
-	"local":  local.Open,
+	"daytona": daytona.Open,
+	"docker":  docker.Open,
+	"local":   local.Open,
 }
 
 // variables names those that each cloud reads.
-var variables = map[string][]string{}
+var variables = map[string][]string{
+	"daytona": daytona.Variables,
+}
 
 // Clouds lists the providers that need a login.
 func Clouds() []string { return slices.Sorted(maps.Keys(variables)) }

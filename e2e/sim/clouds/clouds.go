@@ -6,10 +6,13 @@ import (
 	"slices"
 
 	"agentbox/e2e/sim"
+	"agentbox/e2e/sim/daytonasim"
 	"agentbox/internal/rig"
 )
 
-var simulators = map[string]func(rig.T) sim.Cloud{}
+var simulators = map[string]func(rig.T) sim.Cloud{
+	"daytona": func(t rig.T) sim.Cloud { return daytonasim.Start(t) },
+}
 
 // Names lists the providers that have a simulator.
 func Names() []string { return slices.Sorted(maps.Keys(simulators)) }

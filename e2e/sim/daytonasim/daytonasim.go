@@ -1,0 +1,242 @@
+// Package daytonasim simulates Daytona on loopback: its REST API, its toolbox proxy and its SSH gateway.
+package daytonasim
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"time"
+
+	"agentbox/e2e/sim"
+	"agentbox/internal/rig"
+)
+
+// pageSize is the most that a list returns at once. It is small so that every client has to turn pages.
+const pageSize = 2
+
+// Cloud is one Daytona, with an organization that has a key.
+type Cloud struct {
+	// URL is the base of the API. Key opens Organization.
+	URL, Key, Organization string
+
+	t       rig.T
+	pool    *sim.Pool
+	faults  sim.Faults
+	wire    sim.Wire
+	toolbox string
+	gateway *gateway
+	// ctx ends with the test, which then waits for work.
+	ctx  context.Context
+	work sync.WaitGroup
+
+	mu sync.Mutex
+	// keys maps each to its organization.
+	keys      map[string]string
+	sandboxes []*sandbox
+	snapshots []*snapshot
+	// usedNames are those of deleted snapshots.
+	usedNames map[string]bool
+	// index, unless nil, is what lists show instead of the truth.
+	index []sandbox
+	// held, unless nil, is closed when changes of state may end.
+	held chan struct{}
+	// nextFailure is the reason why the next change of state fails.
+	nextFailure string
+}
+
+// Start returns a cloud whose sandboxes are containers.
+func Start(t rig.T) *Cloud {
+	t.Helper()
+	return start(t, sim.NewPool(t))
+}
+
+// StartHollow returns a cloud that needs no engine. In its sandboxes, every program only echoes its input.
+func StartHollow(t rig.T) *Cloud {
+	t.Helper()
+	return start(t, nil)
+}
+
+func start(t rig.T, pool *sim.Pool) *Cloud {
+	ctx, cancel := context.WithCancel(context.Background())
+	c := &Cloud{t: t, pool: pool, ctx: ctx, Organization: newID(), keys: map[string]string{}, usedNames: map[string]bool{}}
+	c.Key = c.NewKey(c.Organization)
+	c.addStockSnapshots()
+	c.gateway = c.listenSSH()
+
+	api := httptest.NewServer(c.faults.Before(c.api()))
+	toolbox := httptest.NewUnstartedServer(c.faults.Before(c.toolboxAPI()))
+	toolbox.Listener = c.wire.Listen(toolbox.Listener)
+	toolbox.Start()
+	c.URL, c.toolbox = api.URL+"/api", toolbox.URL+"/toolbox"
+	t.Cleanup(func() {
+		cancel()
+		c.gateway.listener.Close()
+		c.wire.Cut()
+		api.Close()
+		toolbox.Close()
+		c.work.Wait()
+	})
+	return c
+}
+
+// Env leads a client here.
+func (c *Cloud) Env() map[string]string {
+	return map[string]string{"DAYTONA_API_URL": c.URL, "DAYTONA_API_KEY": c.Key}
+}
+
+// Faults stands before both the API, at /api, and the toolboxes, at /toolbox.
+func (c *Cloud) Faults() *sim.Faults { return &c.faults }
+
+// Wire carries SSH and the requests to toolboxes.
+func (c *Cloud) Wire() *sim.Wire { return &c.wire }
+
+// Billed names the sandboxes and snapshots of all organizations.
+func (c *Cloud) Billed() (names []string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, s := range c.sandboxes {
+		names = append(names, "sandbox "+s.Name)
+	}
+	for _, s := range c.snapshots {
+		if !s.General {
+			names = append(names, "snapshot "+s.Name)
+		}
+	}
+	return names
+}
+
+// NewKey returns another API key, of any organization.
+func (c *Cloud) NewKey(organization string) string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	key := "dtn_" + rand.Text()
+	c.keys[key] = organization
+	return key
+}
+
+// JWT is a user's token. It opens whichever organization a request's header names.
+const JWT = "made.up.jwt"
+
+// Hold keeps changes of state from ending, until release is called.
+func (c *Cloud) Hold() (release func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	held := make(chan struct{})
+	c.held = held
+	return sync.OnceFunc(func() { close(held) })
+}
+
+// FailNext leaves the sandbox whose state changes next in the state "error".
+func (c *Cloud) FailNext(reason string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.nextFailure = reason
+}
+
+// FreezeList makes the list of sandboxes lag: from now on it shows them as they are now.
+func (c *Cloud) FreezeList() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.index = c.current()
+}
+
+// Idle does what Daytona does when it has seen no traffic for so long.
+func (c *Cloud) Idle(d time.Duration) {
+	const week = 7 * 24 * time.Hour
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, s := range c.sandboxes {
+		if s.State == "started" && s.AutoStop > 0 && d.Minutes() >= float64(s.AutoStop) {
+			c.beginStop(s)
+		} else if s.State == "stopped" && d >= week {
+			s.State, s.DesiredState = "archived", "archived"
+		}
+	}
+	for _, s := range c.snapshots {
+		if !s.General && s.State == "active" && d >= 2*week {
+			s.State = "inactive"
+		}
+	}
+}
+
+func newID() string {
+	id := make([]byte, 16)
+	rand.Read(id)
+	return fmt.Sprintf("%x-%x-4%.3s-%x-%x", id[:4], id[4:6], fmt.Sprintf("%x", id[6:8]), id[8:10], id[10:])
+}
+
+// refusal is an answer other than 200.
+type refusal struct {
+	status  int
+	message string
+}
+
+func refuse(status int, format string, args ...any) refusal {
+	return refusal{status, fmt.Sprintf(format, args...)}
+}
+
+// call is a request from an organization. Its handler returns the reply's body, or a refusal.
+type call struct {
+	*http.Request
+	organization string
+}
+
+func (c *Cloud) api() http.Handler {
+	mux := http.NewServeMux()
+	for pattern, handler := range map[string]func(call) any{
+		"GET /api/config":                   c.config,
+		"GET /api/api-keys/current":         c.currentKey,
+		"GET /api/sandbox":                  c.list,
+		"POST /api/sandbox":                 c.create,
+		"GET /api/sandbox/{id}":             c.onSandbox(func(_ call, s *sandbox) any { return s }),
+		"DELETE /api/sandbox/{id}":          c.onSettled(c.destroy),
+		"POST /api/sandbox/{id}/start":      c.onSettled(c.start),
+		"POST /api/sandbox/{id}/stop":       c.onSettled(c.stop),
+		"POST /api/sandbox/{id}/snapshot":   c.onSettled(c.takeSnapshot),
+		"POST /api/sandbox/{id}/ssh-access": c.onSandbox(c.mint),
+		"GET /api/snapshots":                c.listSnapshots,
+		"GET /api/snapshots/{id}":           c.getSnapshot,
+		"DELETE /api/snapshots/{id}":        c.onOwnSnapshot(c.deleteSnapshot),
+		"POST /api/snapshots/{id}/activate": c.onOwnSnapshot(c.activate),
+	} {
+		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			if organization := c.authenticate(r); organization == "" {
+				reply(w, r, refuse(http.StatusUnauthorized, "Invalid credentials"))
+			} else {
+				reply(w, r, handler(call{r, organization}))
+			}
+		})
+	}
+	return mux
+}
+
+func (c *Cloud) authenticate(r *http.Request) (organization string) {
+	token := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+	if token == JWT {
+		return r.Header.Get("X-Daytona-Organization-ID")
+	}
+	return c.keys[token]
+}
+
+func (c *Cloud) currentKey(r call) any {
+	return map[string]any{"name": "simulated", "value": "dtn_****", "organizationId": r.organization}
+}
+
+func reply(w http.ResponseWriter, r *http.Request, body any) {
+	w.Header().Set("Content-Type", "application/json")
+	if refused, ok := body.(refusal); ok {
+		w.WriteHeader(refused.status)
+		body = map[string]any{
+			"statusCode": refused.status, "error": http.StatusText(refused.status), "message": refused.message,
+			"path": r.URL.Path, "timestamp": time.Now(),
+		}
+	}
+	_ = json.NewEncoder(w).Encode(body) // A client that has gone needs no answer.
+}

@@ -1,0 +1,54 @@
+// Package daytona runs boxes in Daytona's container sandboxes. It manages them over REST, sets them
+// up through their toolbox, and reaches their guests through the SSH gateway.
+package daytona
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"agentbox/provider"
+	"agentbox/provider/internal/cloud"
+	"agentbox/provider/internal/rest"
+)
+
+// Variables are the environment variables that the provider reads.
+var Variables = []string{
+	keyVariable, jwtVariable, organizationVariable, baseVariable, targetVariable, cliVariable, "XDG_CONFIG_HOME", "HOME",
+}
+
+const (
+	keyVariable          = "DAYTONA_API_KEY"
+	jwtVariable          = "DAYTONA_JWT_TOKEN"
+	organizationVariable = "DAYTONA_ORGANIZATION_ID"
+	baseVariable         = "DAYTONA_API_URL"
+	targetVariable       = "DAYTONA_TARGET"
+	cliVariable          = "DAYTONA_CONFIG_DIR"
+)
+
+// Open contacts nothing, and needs no login.
+func Open(config provider.Config) (provider.Provider, error) {
+	d := newDriver(config)
+	return struct {
+		*cloud.Provider
+		provider.Account
+	}{cloud.New(config, d), d}, nil
+}
+
+// driver is a cloud.Driver and a provider.Account.
+type driver struct {
+	config provider.Config
+	// sleep waits before a request is made again.
+	sleep func(context.Context, time.Duration) error
+	// doors has a *door for each machine that has been dialled.
+	doors sync.Map
+}
+
+func newDriver(config provider.Config) *driver { return &driver{config: config, sleep: rest.Sleep} }
+
+func (d *driver) Traits() provider.Traits { return provider.Traits{Rented: true, RestSaves: true} }
+
+func (d *driver) getenv(name string) string { return cloud.Getenv(d.config, name) }
+
+// prefix starts the names of this installation's sandboxes and snapshots.
+func (d *driver) prefix() string { return "agentbox-" + d.config.Installation + "-" }

@@ -1,0 +1,119 @@
+package daytona
+
+import (
+	"context"
+	"errors"
+	"io"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"agentbox/e2e/sim/daytonasim"
+	"agentbox/internal/rig"
+	"agentbox/provider"
+	"agentbox/provider/providertest"
+)
+
+// user is an installation with a key to a simulated cloud. It notes its waits, and does not sit them out.
+type user struct {
+	*driver
+	t     *testing.T
+	cloud *daytonasim.Cloud
+	env   map[string]string
+	waits []time.Duration
+}
+
+func hollow(t *testing.T) *user {
+	t.Parallel()
+	return newUser(t, daytonasim.StartHollow(t))
+}
+
+func newUser(t *testing.T, cloud *daytonasim.Cloud) *user {
+	u := &user{t: t, cloud: cloud, env: cloud.Env()}
+	u.open(provider.Config{Installation: providertest.NewID(), Dir: t.TempDir(), Progress: io.Discard})
+	return u
+}
+
+func (u *user) open(config provider.Config) {
+	config.Getenv = func(name string) string { return u.env[name] }
+	u.driver = newDriver(config)
+	u.sleep = func(ctx context.Context, d time.Duration) error {
+		u.waits = append(u.waits, d)
+		return ctx.Err()
+	}
+}
+
+// later is the same installation in another process, which keeps to the place in use now.
+func (u *user) later() *user {
+	config := u.config
+	config.Place = u.Place()
+	later := &user{t: u.t, cloud: u.cloud, env: u.env}
+	later.open(config)
+	return later
+}
+
+func (u *user) create(ids ...string) {
+	u.t.Helper()
+	for _, id := range ids {
+		must(u.t, u.Create(u.t.Context(), provider.Spec{ID: id}))
+	}
+}
+
+func (u *user) is(id string, want provider.State) {
+	u.t.Helper()
+	got, err := u.State(u.t.Context(), id)
+	must(u.t, err)
+	equal(u.t, got, want)
+}
+
+func (u *user) has(list func(context.Context) ([]string, error), want ...string) {
+	u.t.Helper()
+	got, err := list(u.t.Context())
+	must(u.t, err)
+	equal(u.t, strings.Join(got, " "), strings.Join(want, " "))
+}
+
+func (u *user) count(requests string) int { return len(u.cloud.Faults().Requests(requests)) }
+
+func (u *user) awaitRequests(requests string, n int) {
+	u.t.Helper()
+	rig.Eventually(u.t, func() error {
+		if u.count(requests) < n {
+			return errors.New("too few requests match " + requests)
+		}
+		return nil
+	})
+}
+
+// record is what the API has of a machine.
+func (u *user) record(id string) (record map[string]any) {
+	u.t.Helper()
+	a, err := u.api(u.t.Context())
+	must(u.t, err)
+	must(u.t, a.get(u.t.Context(), "/sandbox/"+u.prefix()+id, nil, &record))
+	return record
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func equal[T any](t *testing.T, got, want T) {
+	t.Helper()
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got %#v, want %#v", got, want)
+	}
+}
+
+func says(t *testing.T, err error, phrases ...string) {
+	t.Helper()
+	for _, phrase := range phrases {
+		if err == nil || !strings.Contains(err.Error(), phrase) {
+			t.Errorf("the error lacks %q: %v", phrase, err)
+		}
+	}
+}

@@ -1,0 +1,254 @@
+package daytona
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"agentbox/provider"
+	"agentbox/provider/internal/rest"
+)
+
+const (
+	installationLabel = "agentbox.installation"
+	boxLabel          = "agentbox.box"
+
+	// maxPages ends a list that never would.
+	maxPages = 1000
+)
+
+var errMissing = errors.New("there is no such sandbox at Daytona")
+
+// sandbox is Daytona's word for a machine. The zero value is one that does not exist.
+type sandbox struct {
+	ID, State, DesiredState, ErrorReason, ToolboxProxyURL string
+
+	Labels map[string]string
+}
+
+func (s sandbox) path() string { return "/sandbox/" + url.PathEscape(s.ID) }
+
+func (s sandbox) in(states ...string) bool { return slices.Contains(states, s.State) }
+
+func (s sandbox) missing() bool {
+	return s.ID == "" || s.in("destroying", "destroyed") || s.DesiredState == "destroyed" && !s.failed()
+}
+
+func (s sandbox) failed() bool { return s.in("error", "build_failed") }
+
+func (s sandbox) resting() bool { return s.in("stopped", "archived", "paused") }
+
+func (s sandbox) failure() error {
+	return fmt.Errorf("the sandbox failed at Daytona: %s\nSee it in Daytona's dashboard, or destroy the box", quote(s.ErrorReason))
+}
+
+// state takes a sandbox that is on its way up for stopped, since Start waits for it.
+func (s sandbox) state() provider.State {
+	switch {
+	case s.missing():
+		return provider.Missing
+	case s.in("paused", "pausing", "resuming"):
+		return provider.Paused
+	case s.failed(), s.resting(), s.in("creating", "pending_build", "building_snapshot", "pulling_snapshot", "restoring", "starting", "stopping", "archiving"):
+		return provider.Stopped
+	case s.in("started"), s.DesiredState == "started":
+		return provider.Running
+	}
+	return provider.Stopped
+}
+
+func (d *driver) labels(id string) map[string]string {
+	return map[string]string{installationLabel: d.config.Installation, boxLabel: id}
+}
+
+// find asks by name, which unlike a list is never out of date. A namesake without our labels is not ours.
+func (a api) find(ctx context.Context, id string) (sandbox, error) {
+	s, err := a.fetch(ctx, a.prefix()+id)
+	if err != nil || s.Labels[installationLabel] != a.config.Installation || s.Labels[boxLabel] != id {
+		return sandbox{}, err
+	}
+	return s, nil
+}
+
+func (a api) fetch(ctx context.Context, idOrName string) (s sandbox, err error) {
+	if err = a.get(ctx, sandbox{ID: idOrName}.path(), nil, &s); gone(err) {
+		return sandbox{}, nil
+	}
+	return s, err
+}
+
+// steer shows step the sandbox, time after time, until it is done or fails.
+func (a api) steer(ctx context.Context, id string, step func(context.Context, sandbox) (done bool, err error)) error {
+	return await(ctx, func(ctx context.Context) (bool, error) {
+		s, err := a.find(ctx, id)
+		if err != nil {
+			return false, err
+		}
+		return step(ctx, s)
+	})
+}
+
+// ask requests a change of state. It is no error if the sandbox has moved on, or is moving, since it was seen.
+func (a api) ask(ctx context.Context, seen sandbox, method, action string) error {
+	err := a.do(ctx, rest.Request{Method: method, Path: seen.path() + action, Repeatable: true}, nil)
+	if busy(err) || gone(err) {
+		return nil
+	}
+	if rest.Status(err) == http.StatusBadRequest {
+		if now, findErr := a.fetch(ctx, seen.ID); findErr == nil && now.State != seen.State {
+			return nil
+		}
+	}
+	return err
+}
+
+func (d *driver) State(ctx context.Context, id string) (provider.State, error) {
+	a, err := d.api(ctx)
+	if err != nil {
+		return "", err
+	}
+	s, err := a.find(ctx, id)
+	if err != nil {
+		return "", err
+	}
+	return s.state(), nil
+}
+
+func (d *driver) Start(ctx context.Context, id string) error {
+	a, err := d.api(ctx)
+	if err != nil {
+		return err
+	}
+	return a.start(ctx, id)
+}
+
+func (a api) start(ctx context.Context, id string) error {
+	return a.steer(ctx, id, func(ctx context.Context, s sandbox) (bool, error) {
+		switch {
+		case s.missing():
+			return false, errMissing
+		case s.failed():
+			return false, s.failure()
+		case s.resting() && s.DesiredState != "started":
+			return false, a.ask(ctx, s, http.MethodPost, "/start")
+		}
+		return s.in("started"), nil
+	})
+}
+
+func (d *driver) Stop(ctx context.Context, id string) error {
+	a, err := d.api(ctx)
+	if err != nil {
+		return err
+	}
+	return a.steer(ctx, id, func(ctx context.Context, s sandbox) (bool, error) {
+		switch {
+		case s.missing():
+			return false, errMissing
+		case s.in("started", "paused") && s.DesiredState != "stopped":
+			return false, a.ask(ctx, s, http.MethodPost, "/stop")
+		}
+		return s.failed() || s.in("stopped", "archiving", "archived") && s.DesiredState != "started", nil
+	})
+}
+
+func (d *driver) Destroy(ctx context.Context, id string) error {
+	a, err := d.api(ctx)
+	if err != nil {
+		return err
+	}
+	s, err := a.find(ctx, id)
+	if err == nil && s.ID != "" {
+		err = a.destroy(ctx, s)
+	}
+	if err != nil {
+		return err
+	}
+	d.doors.Delete(id)
+	return d.newMachines().drop(id)
+}
+
+// destroy follows the sandbox by its id, as it loses its name before it is gone.
+func (a api) destroy(ctx context.Context, s sandbox) error {
+	asked := false
+	return await(ctx, func(ctx context.Context) (done bool, err error) {
+		if !s.missing() {
+			if asked && s.DesiredState == "destroyed" {
+				return false, fmt.Errorf("the sandbox %s could not be removed: %s\nRemove it in Daytona's dashboard", quote(s.ID), quote(s.ErrorReason))
+			}
+			asked = true
+			if err := a.ask(ctx, s, http.MethodDelete, ""); err != nil {
+				return false, err
+			}
+		}
+		s, err = a.fetch(ctx, s.ID)
+		return s.ID == "" || s.in("destroyed"), err
+	})
+}
+
+// List makes up for the lag of the server's: it adds the newest machines, and asks after each by name.
+func (d *driver) List(ctx context.Context) ([]string, error) {
+	a, err := d.api(ctx)
+	if err != nil {
+		return nil, err
+	}
+	noted, err := d.newMachines().read()
+	if err != nil {
+		return nil, err
+	}
+	ids, err := a.listed(ctx)
+	if err != nil {
+		return nil, err
+	}
+	ids = slices.AppendSeq(ids, maps.Keys(noted))
+	slices.Sort(ids)
+	ids = slices.Compact(ids)
+
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(8)
+	for i, id := range ids {
+		group.Go(func() error {
+			s, err := a.find(ctx, id)
+			if s.missing() {
+				ids[i] = ""
+			}
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(ids, func(id string) bool { return id == "" }), nil
+}
+
+func (a api) listed(ctx context.Context) (ids []string, err error) {
+	labels, err := json.Marshal(map[string]string{installationLabel: a.config.Installation})
+	if err != nil {
+		return nil, err
+	}
+	query := url.Values{"labels": {string(labels)}, "limit": {"200"}}
+	for range maxPages {
+		var page struct {
+			Items      []sandbox
+			NextCursor string
+		}
+		if err := a.get(ctx, "/sandbox", query, &page); err != nil {
+			return nil, err
+		}
+		for _, s := range page.Items {
+			ids = append(ids, s.Labels[boxLabel])
+		}
+		if page.NextCursor == "" {
+			return ids, nil
+		}
+		query.Set("cursor", page.NextCursor)
+	}
+	return nil, fmt.Errorf("the list of sandboxes has more than %d pages", maxPages)
+}

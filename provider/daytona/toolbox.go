@@ -1,0 +1,87 @@
+package daytona
+
+import (
+	"context"
+	"crypto/rand"
+	_ "embed"
+	"encoding/base64"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"agentbox/internal/text"
+	"agentbox/provider"
+	"agentbox/provider/internal/rest"
+)
+
+// asRoot goes before a command in sh. Stock sandboxes have a user with sudo; those from an image may have only root.
+const asRoot = `[ "$(id -u)" = 0 ] || set -- sudo -n; exec "$@" `
+
+// onceScript makes it safe to ask again when Daytona's proxy gives up on a request, as it now and then does.
+//
+//go:embed once.sh
+var onceScript string
+
+// running waits out a passing state, such as a snapshot's, and fails unless the sandbox then runs.
+func (a api) running(ctx context.Context, id string) (found sandbox, err error) {
+	err = a.steer(ctx, id, func(_ context.Context, s sandbox) (bool, error) {
+		switch found = s; {
+		case s.missing():
+			return false, errMissing
+		case s.failed():
+			return false, s.failure()
+		case s.state() != provider.Running:
+			return false, fmt.Errorf("the sandbox is %s", quote(s.State))
+		}
+		return s.in("started"), nil
+	})
+	return found, err
+}
+
+// callToolbox posts to the daemon in a sandbox.
+func (d *driver) callToolbox(ctx context.Context, id string, request rest.Request, out any) error {
+	a, err := d.api(ctx)
+	if err != nil {
+		return err
+	}
+	s, err := a.running(ctx, id)
+	if err != nil {
+		return err
+	}
+	if err := rest.CheckBase(s.ToolboxProxyURL); err != nil {
+		return fmt.Errorf("the sandbox's toolbox has the address %.200q, and %w", s.ToolboxProxyURL, err)
+	}
+	a.client.Base = strings.TrimRight(s.ToolboxProxyURL, "/") + "/" + url.PathEscape(s.ID)
+	request.Method, request.Repeatable, request.Timeout = http.MethodPost, true, patience+time.Minute
+	return a.do(ctx, request, out)
+}
+
+func (d *driver) Run(ctx context.Context, id, script string) (string, error) {
+	// Some versions of the toolbox give the command to a shell, and others split it themselves. This suits both.
+	command := "sh -c '" + asRoot + "bash -c " + encoded(onceScript) + " bash " + rand.Text() + " " + encoded(script) + "'"
+	var reply struct {
+		ExitCode int
+		Result   string
+	}
+	request := rest.Request{Path: "/process/execute", Body: map[string]any{"command": command, "timeout": int(patience.Seconds())}}
+	if err := d.callToolbox(ctx, id, request, &reply); err != nil {
+		return "", err
+	}
+	if reply.ExitCode != 0 {
+		const shown = 2000
+		last := strings.TrimSpace(reply.Result[max(0, len(reply.Result)-shown):])
+		return reply.Result, fmt.Errorf("exit code %d: %s", reply.ExitCode, text.Block(last))
+	}
+	return reply.Result, nil
+}
+
+// encoded is a word for sh that has no single quote in it.
+func encoded(script string) string {
+	return `"$(echo ` + base64.StdEncoding.EncodeToString([]byte(script)) + ` | base64 -d)"`
+}
+
+func (d *driver) Upload(ctx context.Context, id, path string, content []byte) error {
+	return d.callToolbox(ctx, id, rest.Request{Path: "/files/upload-v2", Query: url.Values{"path": {path}}, Body: content}, nil)
+}
