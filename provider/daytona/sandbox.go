@@ -2,15 +2,11 @@ package daytona
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"net/url"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
 
 	"agentbox/provider"
 	"agentbox/provider/internal/rest"
@@ -19,9 +15,6 @@ import (
 const (
 	installationLabel = "agentbox.installation"
 	boxLabel          = "agentbox.box"
-
-	// maxPages ends a list that never would.
-	maxPages = 1000
 )
 
 var errMissing = errors.New("there is no such sandbox at Daytona")
@@ -36,6 +29,15 @@ type sandbox struct {
 func (s sandbox) path() string { return "/sandbox/" + url.PathEscape(s.ID) }
 
 func (s sandbox) in(states ...string) bool { return slices.Contains(states, s.State) }
+
+func (s sandbox) has(labels map[string]string) bool {
+	for name, value := range labels {
+		if s.Labels[name] != value {
+			return false
+		}
+	}
+	return true
+}
 
 func (s sandbox) missing() bool {
 	return s.ID == "" || s.in("destroying", "destroyed") || s.DesiredState == "destroyed" && !s.failed()
@@ -71,7 +73,7 @@ func (d *driver) labels(id string) map[string]string {
 // find asks by name, which unlike a list is never out of date. A namesake without our labels is not ours.
 func (a api) find(ctx context.Context, id string) (sandbox, error) {
 	s, err := a.fetch(ctx, a.prefix()+id)
-	if err != nil || s.Labels[installationLabel] != a.config.Installation || s.Labels[boxLabel] != id {
+	if err != nil || !s.has(a.labels(id)) {
 		return sandbox{}, err
 	}
 	return s, nil
@@ -164,12 +166,19 @@ func (d *driver) Destroy(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	s, err := a.find(ctx, id)
-	if err == nil && s.ID != "" {
-		err = a.destroy(ctx, s)
+	named, err := a.find(ctx, id)
+	found := []sandbox{named}
+	if err == nil && named.ID == "" {
+		// One whose removal failed has lost its name, but not its labels.
+		found, err = a.labelled(ctx, d.labels(id))
 	}
 	if err != nil {
 		return err
+	}
+	for _, s := range found {
+		if err := a.destroy(ctx, s); err != nil {
+			return err
+		}
 	}
 	d.doors.Delete(id)
 	return d.newMachines().drop(id)
@@ -191,64 +200,4 @@ func (a api) destroy(ctx context.Context, s sandbox) error {
 		s, err = a.fetch(ctx, s.ID)
 		return s.ID == "" || s.in("destroyed"), err
 	})
-}
-
-// List makes up for the lag of the server's: it adds the newest machines, and asks after each by name.
-func (d *driver) List(ctx context.Context) ([]string, error) {
-	a, err := d.api(ctx)
-	if err != nil {
-		return nil, err
-	}
-	noted, err := d.newMachines().read()
-	if err != nil {
-		return nil, err
-	}
-	ids, err := a.listed(ctx)
-	if err != nil {
-		return nil, err
-	}
-	ids = slices.AppendSeq(ids, maps.Keys(noted))
-	slices.Sort(ids)
-	ids = slices.Compact(ids)
-
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(8)
-	for i, id := range ids {
-		group.Go(func() error {
-			s, err := a.find(ctx, id)
-			if s.missing() {
-				ids[i] = ""
-			}
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return nil, err
-	}
-	return slices.DeleteFunc(ids, func(id string) bool { return id == "" }), nil
-}
-
-func (a api) listed(ctx context.Context) (ids []string, err error) {
-	labels, err := json.Marshal(map[string]string{installationLabel: a.config.Installation})
-	if err != nil {
-		return nil, err
-	}
-	query := url.Values{"labels": {string(labels)}, "limit": {"200"}}
-	for range maxPages {
-		var page struct {
-			Items      []sandbox
-			NextCursor string
-		}
-		if err := a.get(ctx, "/sandbox", query, &page); err != nil {
-			return nil, err
-		}
-		for _, s := range page.Items {
-			ids = append(ids, s.Labels[boxLabel])
-		}
-		if page.NextCursor == "" {
-			return ids, nil
-		}
-		query.Set("cursor", page.NextCursor)
-	}
-	return nil, fmt.Errorf("the list of sandboxes has more than %d pages", maxPages)
 }

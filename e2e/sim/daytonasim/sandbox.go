@@ -193,7 +193,8 @@ func (c *Cloud) list(r call) any {
 				return true
 			}
 		}
-		return s.Organization != r.organization || s.ID <= r.FormValue("cursor")
+		hidden := s.State == "error" && s.DesiredState == "destroyed" && r.FormValue("includeErroredDeleted") != "true"
+		return hidden || s.Organization != r.organization || s.ID <= r.FormValue("cursor")
 	})
 	slices.SortFunc(all, func(a, b sandbox) int { return cmp.Compare(a.ID, b.ID) })
 	var next any

@@ -1,0 +1,146 @@
+package daytona
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"agentbox/e2e/sim"
+	"agentbox/provider"
+)
+
+const creates = "^POST /api/sandbox$"
+
+func TestSpecChoosesWhatIsRented(t *testing.T) {
+	u := hollow(t)
+	u.env[targetVariable] = "eu"
+	for _, test := range []struct {
+		spec provider.Spec
+		// want is the target, the CPUs, and the memory and disk in GB.
+		want []any
+	}{
+		{provider.Spec{ID: "a"}, []any{"eu", 2., 4., 8.}},
+		{provider.Spec{ID: "b", Size: "Large", Location: "us"}, []any{"us", 4., 8., 10.}},
+		{provider.Spec{ID: "c", Size: "daytona-small"}, []any{"eu", 1., 1., 3.}},
+		{provider.Spec{ID: "d", Image: "debian:12", MemoryMiB: 6144}, []any{"eu", 2., 6., 8.}},
+	} {
+		must(t, u.Create(t.Context(), test.spec))
+		got := u.record(test.spec.ID)
+		equal(t, []any{got["target"], got["cpu"], got["memory"], got["disk"]}, test.want)
+		equal(t, got["public"], any(false))
+	}
+	equal[any](t, u.record("d")["buildInfo"], map[string]any{"dockerfileContent": "FROM debian:12\n"})
+}
+
+func TestWhatCannotBeHadIsRefused(t *testing.T) {
+	u := hollow(t)
+	for phrase, spec := range map[string]provider.Spec{
+		"Docker engine":    {Engine: true},
+		"without an image": {MemoryMiB: 2048},
+		"whole numbers":    {Image: "debian:12", CPUs: 1.5},
+		"linux-vm":         {Size: "daytona-vm"},
+	} {
+		err := u.Create(t.Context(), spec)
+		says(t, err, phrase)
+		equal(t, errors.Is(err, provider.ErrUnsupported), true)
+	}
+	says(t, u.Create(t.Context(), provider.Spec{Size: "huge"}), `no size "huge"`, "small, medium or large")
+	says(t, u.Create(t.Context(), provider.Spec{Image: "debian\nRUN true"}), "not the name of an image")
+	says(t, u.Create(t.Context(), provider.Spec{Snapshot: "old"}), "no longer at Daytona")
+	equal(t, u.count(creates), 0)
+	says(t, u.Create(t.Context(), provider.Spec{ID: "a", Location: "moon"}), "moon", "--location")
+	equal(t, u.cloud.Billed(), nil)
+}
+
+func TestRefusalsNameCauseAndRemedy(t *testing.T) {
+	u := hollow(t)
+	for _, test := range []struct {
+		status          int
+		message, remedy string
+	}{
+		{http.StatusBadRequest, "Total CPU limit exceeded. Maximum allowed: 10", "Destroy a box"},
+		{http.StatusBadRequest, "No available runners", "another --location"},
+		{http.StatusForbidden, "Access denied", "write and delete"},
+		{http.StatusUnauthorized, "Invalid credentials", "agentbox daytona login"},
+	} {
+		u.cloud.Faults().Inject(creates, 1, sim.Reply(test.status, `{"message":"`+test.message+` `+u.cloud.Key+`"}`))
+		err := u.Create(t.Context(), provider.Spec{ID: "a"})
+		says(t, err, test.message, test.remedy)
+		equal(t, strings.Contains(err.Error(), u.cloud.Key), false)
+	}
+	equal(t, u.count(creates), 4)
+}
+
+func TestLostCreateIsLookedUp(t *testing.T) {
+	u := hollow(t)
+	u.cloud.Faults().Inject(creates, 1, sim.LoseReply)
+	u.create("a")
+	equal(t, u.count(creates), 1)
+
+	u.cloud.Faults().Inject(creates, 1, sim.Reply(http.StatusGatewayTimeout, "<html>"))
+	u.create("b")
+	equal(t, u.count(creates), 3)
+	equal(t, len(u.cloud.Billed()), 2)
+}
+
+func TestCreateThatLosesTouchLeavesSomethingToDestroy(t *testing.T) {
+	u := hollow(t)
+	u.cloud.Faults().Inject(creates, 1, func(w http.ResponseWriter, r *http.Request, api http.Handler) {
+		u.cloud.Faults().Inject(".", -1, sim.LoseReply)
+		sim.LoseReply(w, r, api)
+	})
+	err := u.Create(t.Context(), provider.Spec{ID: "a"})
+	says(t, err, "no answer from Daytona")
+	equal(t, errors.Is(err, provider.ErrUnavailable), false)
+	equal(t, errors.Is(u.Create(t.Context(), provider.Spec{ID: "b"}), provider.ErrUnavailable), true)
+
+	u.cloud.Faults().Clear()
+	u.has(u.List, "a")
+	must(t, u.Destroy(t.Context(), "a"))
+	equal(t, u.cloud.Billed(), nil)
+}
+
+func TestInterruptedCreateLandsBeforeItsCleanUp(t *testing.T) {
+	u := hollow(t)
+	ctx, interrupt := context.WithCancel(t.Context())
+	release := u.cloud.Hold()
+	u.cloud.Faults().Inject(creates, 1, func(w http.ResponseWriter, r *http.Request, api http.Handler) {
+		interrupt()
+		api.ServeHTTP(w, r)
+	})
+	equal(t, errors.Is(u.Create(ctx, provider.Spec{ID: "a"}), context.Canceled), true)
+	equal(t, len(u.cloud.Billed()), 1)
+
+	// The first delete comes while the sandbox is still being made.
+	u.cloud.Faults().Inject("^DELETE", 1, func(w http.ResponseWriter, r *http.Request, api http.Handler) {
+		refusal := httptest.NewRecorder()
+		api.ServeHTTP(refusal, r)
+		equal(t, refusal.Code, http.StatusConflict)
+		release()
+		w.WriteHeader(refusal.Code)
+	})
+	must(t, u.Destroy(t.Context(), "a"))
+	equal(t, u.cloud.Billed(), nil)
+}
+
+func TestRateLimitIsWaitedOut(t *testing.T) {
+	u := hollow(t)
+	u.cloud.Faults().Inject(creates, 2, sim.Reply(http.StatusTooManyRequests, "{}", "Retry-After-sandbox-create", "17"))
+	u.create("a")
+	equal(t, u.waits, []time.Duration{17 * time.Second, 17 * time.Second})
+}
+
+func TestFailedSandboxSaysWhyAndCanGo(t *testing.T) {
+	u := hollow(t)
+	u.cloud.FailNext("no space \x1b[2Jleft")
+	err := u.Create(t.Context(), provider.Spec{ID: "a"})
+	says(t, err, "no space", "destroy the box")
+	equal(t, strings.Contains(err.Error(), "\x1b"), false)
+	u.is("a", provider.Stopped)
+	must(t, u.Destroy(t.Context(), "a"))
+	equal(t, u.cloud.Billed(), nil)
+}

@@ -1,0 +1,92 @@
+package daytona
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+
+	"golang.org/x/sync/errgroup"
+
+	"agentbox/e2e/sim"
+)
+
+const (
+	mints = "/ssh-access$"
+	// strangeKey is no gateway's.
+	strangeKey = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA"
+)
+
+func (u *user) dial() io.ReadWriteCloser {
+	u.t.Helper()
+	ctx, cancel := context.WithCancel(u.t.Context())
+	defer cancel()
+	stream, err := u.Open(ctx, "a", []string{"cat"})
+	must(u.t, err)
+	u.t.Cleanup(func() { stream.Close() })
+	return stream
+}
+
+func echoes(t *testing.T, stream io.ReadWriter) {
+	t.Helper()
+	const sent = "\x00\r\n\x03\xff"
+	_, err := io.WriteString(stream, sent)
+	must(t, err)
+	got := make([]byte, len(sent))
+	_, err = io.ReadFull(stream, got)
+	must(t, err)
+	equal(t, string(got), sent)
+}
+
+func TestDialsShareAPassUntilItIsRevoked(t *testing.T) {
+	u := hollow(t)
+	u.create("a")
+	var dials errgroup.Group
+	for range 4 {
+		dials.Go(func() error {
+			_, err := u.Open(t.Context(), "a", []string{"cat"})
+			return err
+		})
+	}
+	must(t, dials.Wait())
+	early := u.dial()
+	equal(t, u.count(mints), 1)
+
+	echoes(t, u.later().dial())
+	echoes(t, u.dial())
+	equal(t, u.count(mints), 3)
+	echoes(t, early)
+}
+
+func TestStoppedSandboxIsNamedDespiteTheGatewaysSilence(t *testing.T) {
+	u := hollow(t)
+	u.create("a")
+	u.dial()
+	must(t, u.Stop(t.Context(), "a"))
+	_, err := u.Open(t.Context(), "a", []string{"cat"})
+	says(t, err, "the sandbox is stopped")
+}
+
+func TestGatewayNeedsAPublishedKey(t *testing.T) {
+	u := hollow(t)
+	u.create("a")
+	for config, phrase := range map[string]string{
+		`{"sshGatewayHostKeys":["` + strangeKey + `"]}`: "not one that Daytona publishes",
+		`{}`: "no host key is published",
+	} {
+		u.cloud.Faults().Inject("/config$", 1, sim.Reply(http.StatusOK, config))
+		_, err := u.Open(t.Context(), "a", []string{"cat"})
+		says(t, err, phrase)
+	}
+}
+
+func TestSSHCommand(t *testing.T) {
+	got, err := newPass("ssh secret@ssh.app.daytona.io", nil)
+	must(t, err)
+	equal(t, *got, pass{"ssh.app.daytona.io:22", "secret", []string{"SHA256:A1Q6sAQohGVYSNJt8rInS/gjF3Hd0Yp33d0HymhdEV8"}})
+
+	_, err = newPass("ssh -o Other=yes secret@gateway.example", []string{strangeKey})
+	says(t, err, "not of the form")
+	equal(t, strings.Contains(err.Error(), "secret"), false)
+}
