@@ -1,0 +1,156 @@
+//go:build full
+
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+
+	"agentbox/e2e/sim"
+	"agentbox/e2e/sim/clouds"
+	"agentbox/internal/rig"
+)
+
+// moment is a point in a create. arm is called before the create starts: it has the create held at that point,
+// and returns what waits until it is there, and what lets go.
+type moment struct {
+	name string
+	arm  func() (await, release func())
+}
+
+func TestCloudCreateKilledAtEachStepLeaksNothing(t *testing.T) {
+	t.Parallel()
+	onClouds(t, func(t *testing.T, w *rig.World, cloud sim.Cloud) {
+		// Another installation's create shows what the steps are, and its box must outlive all that follows.
+		neighbour := clouds.Join(t, w.Provider, cloud)
+		theirBox := neighbour.Project("app").Create("x")
+		requests, wire := cloud.Faults().Requests(`^(POST|PUT|PATCH|DELETE) `), cloud.Wire()
+		createBytes := wire.Carried()
+		theirBox.Sh("echo theirs >mark")
+		neighbour.Home.Agentbox("relay", "stop")
+		theirs := billed(cloud)
+		if len(requests) == 0 || len(theirs) == 0 {
+			t.Fatalf("a create made the requests %v, and the resources %v", requests, theirs)
+		}
+
+		app := w.Project("app")
+		addBulk(app)
+		moments := append(aroundRequests(t, cloud.Faults(), requests),
+			onWire(t, "halfway through the exchange with the machine", wire, createBytes/2),
+			onWire(t, "in the teleport", wire, createBytes+bulk/2))
+		for round, moment := range moments {
+			// The last round spares the relay, as does every third before it.
+			spareRelay := (len(moments)-1-round)%3 == 0
+			t.Logf("kill %s (relay spared: %t)", moment.name, spareRelay)
+			killCreate(t, w, app, moment, spareRelay)
+			cloud.Faults().Clear()
+
+			// The record goes last, so whatever is billed after the list came back empty is lost.
+			if boxes, now := w.Boxes(), billed(cloud); len(boxes) == 0 && !slices.Equal(now, theirs) {
+				t.Fatalf("ls shows nothing, but the account has %v, and had %v", now, theirs)
+			}
+			if spareRelay {
+				awaitSh(t, app, `test "$(agentbox ls --json)" = '[]'`)
+			} else {
+				app.Agentbox("prune", "-y")
+			}
+			if boxes, now := w.Boxes(), billed(cloud); len(boxes) > 0 || !slices.Equal(now, theirs) {
+				t.Fatalf("ls shows %v. The account has %v, and had %v", boxes, now, theirs)
+			}
+		}
+		expect(t, theirBox.Sh("cat mark"), "theirs")
+		theirBox.Destroy()
+		expectNoBill(t, cloud)
+	})
+}
+
+func billed(cloud sim.Cloud) []string { return slices.Sorted(slices.Values(cloud.Billed())) }
+
+func onWire(t *testing.T, name string, wire *sim.Wire, bytes int64) moment {
+	return moment{name, func() (await, release func()) { return stallAfter(t, wire, bytes) }}
+}
+
+// identifier is a part of a path that differs between two creates.
+var identifier = regexp.MustCompile(`/[^/]*[0-9][^/]{3,}|/[^/]{3,}[0-9][^/]*|/[0-9]+`)
+
+// aroundRequests gives two moments for each request: before the vendor carries it out, and before it answers.
+func aroundRequests(t *testing.T, faults *sim.Faults, requests []string) (moments []moment) {
+	seen := map[string]int32{}
+	for _, request := range requests {
+		pattern := "^" + identifier.ReplaceAllLiteralString(regexp.QuoteMeta(request), "/[^/]+") + "$"
+		seen[pattern]++
+		nth := seen[pattern]
+		for _, when := range []string{"before", "after"} {
+			name := fmt.Sprintf("%s %s (%d)", when, request, nth)
+			moments = append(moments, moment{name, func() (await, release func()) {
+				killed := make(chan struct{})
+				var count atomic.Int32
+				var reached atomic.Bool
+				faults.Inject(pattern, int(nth), func(w http.ResponseWriter, r *http.Request, api http.Handler) {
+					if count.Add(1) < nth {
+						api.ServeHTTP(w, r)
+						return
+					}
+					if when == "after" {
+						api.ServeHTTP(httptest.NewRecorder(), r)
+					}
+					reached.Store(true)
+					<-killed
+					panic(http.ErrAbortHandler)
+				})
+				return func() {
+					rig.Eventually(t, func() error {
+						if !reached.Load() {
+							return fmt.Errorf("the create never came to the moment %s", name)
+						}
+						return nil
+					})
+				}, func() { close(killed) }
+			}})
+		}
+	}
+	return moments
+}
+
+// killCreate starts a create and kills it at the moment. Unless the relay is spared, it is as if the power had failed.
+func killCreate(t *testing.T, w *rig.World, app rig.Dir, at moment, spareRelay bool) {
+	t.Helper()
+	await, release := at.arm()
+	defer release()
+	create, said := startCreate(t, w, app, "x")
+	await()
+	victims := []int{create.Process.Pid}
+	if !spareRelay {
+		victims = append(relayProcesses(t, app), victims...)
+	}
+	for _, pid := range victims {
+		if err := syscall.Kill(pid, syscall.SIGKILL); err != nil {
+			t.Fatalf("kill process %d: %v", pid, err)
+		}
+	}
+	if err := create.Wait(); create.ProcessState.Exited() {
+		t.Fatalf("the create ended before it was killed: %v\n%s", err, said)
+	}
+}
+
+// relayProcesses returns the process ids of the relay's keeper, and of the relay.
+func relayProcesses(t *testing.T, app rig.Dir) []int {
+	t.Helper()
+	relay := relayPID(app)
+	if relay <= 0 {
+		t.Fatal("the create asked for something that bills before there was a relay to clear it away")
+	}
+	keeper, err := strconv.Atoi(strings.TrimSpace(app.Run("ps", "-o", "ppid=", "-p", strconv.Itoa(relay))))
+	if err != nil || !strings.Contains(app.Run("ps", "-o", "args=", "-p", strconv.Itoa(keeper)), "relay keep") {
+		t.Fatalf("the relay's parent, %d, is not its keeper: %v", keeper, err)
+	}
+	return []int{keeper, relay}
+}
