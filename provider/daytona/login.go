@@ -179,6 +179,10 @@ func readCLIFile(path string) (parsed cliFile, err error) {
 	} else if len(data) > maxCLIFile {
 		return parsed, errors.New("it is larger than 1 MiB")
 	}
-	err = json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &parsed)
+	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	err = json.Unmarshal(data, &parsed)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		err = fmt.Errorf("line %d: %w", 1+bytes.Count(data[:syntax.Offset], []byte("\n")), err)
+	}
 	return parsed, err
 }

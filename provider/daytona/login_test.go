@@ -77,8 +77,8 @@ func TestDaytonasOwnLogin(t *testing.T) {
 	u.works(path)
 	write("", `"token":{"accessToken":"`+daytonasim.JWT+`","expiresAt":"2020-01-01T00:00:00Z"}`)
 	u.isUnavailable("expired", "`daytona login`")
-	write("not JSON", "")
-	u.isUnavailable(path)
+	write("", "not JSON")
+	u.isUnavailable(path, "line 2")
 
 	u.env[keyVariable] = u.cloud.Key
 	u.works(keyVariable)
