@@ -59,6 +59,9 @@ func (p *Provider) Create(ctx context.Context, spec provider.Spec) error {
 	if spec.NoRoute && !p.Traits().Isolates {
 		return fmt.Errorf("taking the route away is %w on a rented machine", provider.ErrUnsupported)
 	}
+	if spec.Engine {
+		return fmt.Errorf("a Docker engine in the box is %w on a rented machine: use the docker provider", provider.ErrUnsupported)
+	}
 	if err := p.requireGuest(); err != nil {
 		return err
 	}

@@ -33,7 +33,15 @@ func KeepLogin(config provider.Config, values map[string]string) error {
 	if err := os.MkdirAll(config.Dir, 0o700); err != nil {
 		return err
 	}
-	return renameio.WriteFile(LoginPath(config), data, 0o600, renameio.IgnoreUmask(), renameio.WithStaticPermissions(0o600))
+	// renameio.WriteFile would keep the mode of an existing file.
+	file, err := renameio.NewPendingFile(LoginPath(config), renameio.WithTempDir(config.Dir), renameio.WithStaticPermissions(0o600))
+	if err != nil {
+		return err
+	}
+	if _, err = file.Write(data); err == nil {
+		err = file.CloseAtomicallyReplace()
+	}
+	return errors.Join(err, file.Cleanup())
 }
 
 // KeptLogin returns what KeepLogin stored, or nil.

@@ -1,15 +1,12 @@
 package cloud
 
 import (
-	"bytes"
 	"context"
-	"crypto/rand"
 	_ "embed"
-	"errors"
-	"io"
+	"fmt"
 	"strings"
 
-	"github.com/klauspost/compress/gzip"
+	"agentbox/internal/text"
 )
 
 var (
@@ -27,12 +24,23 @@ var (
 
 // run gives a script its arguments, and stops it at the first command that fails.
 func (p *Provider) run(ctx context.Context, id, script string, args ...string) (string, error) {
-	head := "set -euo pipefail\nset --"
-	for _, arg := range args {
-		head += " '" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
-	}
+	head := "set -euo pipefail\n" + text.Quote(append([]string{"set", "--"}, args...)...)
 	// The braces have bash read all of it first, in case it arrives on standard input.
-	return p.driver.Run(ctx, id, "{\n"+head+"\n"+script+"\n}\n")
+	output, err := p.driver.Run(ctx, id, "{\n"+head+"\n"+script+"\n}\n")
+	if err != nil {
+		return "", withLastWords(err, output)
+	}
+	return output, nil
+}
+
+// withLastWords adds the end of a script's output to its error, unless the driver has.
+func withLastWords(err error, output string) error {
+	const shown = 2000
+	output = strings.TrimSpace(output[max(0, len(output)-shown):])
+	if lastLine := output[strings.LastIndexByte(output, '\n')+1:]; strings.Contains(err.Error(), lastLine) {
+		return err
+	}
+	return fmt.Errorf("%w\n%s", err, text.Block(output))
 }
 
 // reported finds the words of a script's line "agentbox-NAME: WORDS", among whatever else a machine prints.
@@ -43,16 +51,4 @@ func reported(output, name string) []string {
 		}
 	}
 	return nil
-}
-
-// upload sends content in gzip, which every image can read, and returns its path on the machine.
-func (p *Provider) upload(ctx context.Context, id string, content io.Reader) (string, error) {
-	var packed bytes.Buffer
-	packer := gzip.NewWriter(&packed)
-	_, err := io.Copy(packer, content)
-	if err := errors.Join(err, packer.Close()); err != nil {
-		return "", err
-	}
-	path := "/tmp/agentbox-" + rand.Text() + ".gz"
-	return path, p.driver.Upload(ctx, id, path, packed.Bytes())
 }

@@ -68,12 +68,11 @@ func (p *Provider) setUp(ctx context.Context, spec provider.Spec) error {
 }
 
 func (p *Provider) sendGuest(ctx context.Context, id string, guest provider.Guest) error {
-	program, err := os.Open(guest.Path)
+	packed, err := packGuest(guest.Path)
 	if err != nil {
 		return fmt.Errorf("read the guest: %w", err)
 	}
-	defer program.Close()
-	uploaded, err := p.upload(ctx, id, program)
+	uploaded, err := p.upload(ctx, id, packed)
 	if err == nil {
 		_, err = p.run(ctx, id, guestScript, uploaded, guestPath, guest.Hash, hashFile)
 	}

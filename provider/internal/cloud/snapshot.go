@@ -86,14 +86,27 @@ func (p *Provider) copyScrubbed(ctx context.Context, snapshot string, omit []str
 	if err := p.driver.Create(ctx, provider.Spec{ID: scratch, Name: scratch, Snapshot: rawPrefix + snapshot}); err != nil {
 		return fmt.Errorf("start a second machine from the copy: %w", err)
 	}
-	list, err := p.upload(ctx, scratch, strings.NewReader(strings.Join(omit, "\x00")+"\x00"+link.BootLog+"\x00"))
-	if err == nil {
-		_, err = p.run(ctx, scratch, scrubScript, list, guestPath)
-	}
-	if err != nil {
+	if err := p.scrub(ctx, scratch, append([]string{link.BootLog}, omit...)); err != nil {
 		return fmt.Errorf("remove private files from the copy: %w", err)
 	}
 	return p.copyDisk(ctx, scratch, snapshot)
+}
+
+func (p *Provider) scrub(ctx context.Context, id string, paths []string) error {
+	packed, err := pack(strings.NewReader(strings.Join(paths, "\x00") + "\x00"))
+	if err != nil {
+		return err
+	}
+	list, err := p.upload(ctx, id, packed)
+	if err != nil {
+		return err
+	}
+	// A vendor may lose an exit code, and silence must not pass for success.
+	report, err := p.run(ctx, id, scrubScript, list, guestPath)
+	if err == nil && reported(report, "scrubbed") == nil {
+		return withLastWords(errors.New("the script did not finish"), report)
+	}
+	return err
 }
 
 func (p *Provider) removeScaffolding(ctx context.Context, snapshot string) error {

@@ -15,12 +15,15 @@ patient_apt() {
 }
 
 install_packages() {
-	if ! command -v apt-get >/dev/null; then
-		echo "the image has no apt-get: use one that is based on Debian or Ubuntu"
+	if uses_dnf; then
+		dnf install --assumeyes --quiet --setopt install_weak_deps=False "${lacking_packages[@]}" </dev/null
+	elif command -v apt-get >/dev/null; then
+		patient_apt update
+		patient_apt install --no-install-recommends "${lacking_packages[@]}"
+	else
+		echo "the image has neither apt-get nor dnf: use one that is based on Debian, Ubuntu or Amazon Linux"
 		return 1
 	fi
-	patient_apt update
-	patient_apt install --no-install-recommends "${lacking_packages[@]}"
 }
 
 install_node() {

@@ -24,8 +24,8 @@ put_first /etc/passwd vscode:x:1000:1000::/home/vscode:/bin/bash
 if [[ ! -d /home/vscode ]]; then
 	mkdir -p /home/vscode
 	if [[ -d /etc/skel ]]; then cp -RT /etc/skel /home/vscode; fi
-	chown -R 1000:1000 /home/vscode
 fi
+[[ $(stat -c %u /home/vscode) == 1000 ]] || chown -R 1000:1000 /home/vscode
 mkdir -p /workspace "${2%/*}"
 chown 1000:1000 /workspace
 echo "$1" >"$2"

@@ -2,6 +2,9 @@
 node_major=24
 packages=(build-essential ca-certificates curl git git-lfs less ncurses-term openssh-client procps
 	python3 python3-pip python3-venv ripgrep rsync sudo tmux)
+# Amazon Linux has other names for them, and no ripgrep.
+rpm_packages=(ca-certificates curl findutils gcc gcc-c++ git git-lfs less make ncurses-term openssh-clients procps-ng
+	python3 python3-pip rsync sudo tar tmux util-linux)
 agents=(claude=@anthropic-ai/claude-code@2.1.358 codex=@openai/codex@0.177.3 opencode=opencode-ai@1.19.5)
 # The agents run on this Node or a later one.
 oldest_node=22
@@ -27,9 +30,10 @@ vendor_paths() {
 # Links the vendor's own Node and agents into everyone's PATH, where the box's user can run them.
 adopt_programs() {
 	local program dir dirs=()
+	type node npm "${agents[@]%%=*}" &>/dev/null && return
+	mapfile -t dirs < <(vendor_paths | tr : '\n' | grep '^/')
 	for program in node npm npx "${agents[@]%%=*}"; do
 		command -v "$program" >/dev/null && continue
-		((${#dirs[@]})) || mapfile -t dirs < <(vendor_paths | tr : '\n' | grep '^/')
 		for dir in "${dirs[@]}"; do
 			if [[ -f $dir/$program ]] && setpriv --reuid 1000 --regid 1000 --clear-groups sh -c 'test -x "$0"' "$dir/$program"; then
 				mkdir -p /usr/local/bin
@@ -40,12 +44,19 @@ adopt_programs() {
 	done
 }
 
+uses_dnf() { ! command -v apt-get && command -v dnf; } >/dev/null
+
 # Sets lacking_packages, lacking_node and lacking_agents.
 find_lacking() {
 	local installed package agent version
 	adopt_programs
 	lacking_packages=() lacking_node='' lacking_agents=()
-	installed=$(dpkg-query --show --showformat '${db:Status-Status}:${Package} ' 2>/dev/null) || true
+	if uses_dnf; then
+		packages=("${rpm_packages[@]}")
+		installed=$(rpm --query --all --queryformat 'installed:%{NAME} ')
+	else
+		installed=$(dpkg-query --show --showformat '${db:Status-Status}:${Package} ' 2>/dev/null) || true
+	fi
 	for package in "${packages[@]}"; do
 		# A program of the package's name will do, wherever it came from.
 		[[ " $installed" == *" installed:$package "* ]] || command -v "$package" >/dev/null || lacking_packages+=("$package")
