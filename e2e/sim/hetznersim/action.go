@@ -1,0 +1,45 @@
+package hetznersim
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/hetznercloud/hcloud-go/v2/hcloud/schema"
+)
+
+// act locks a server and returns a running action. Its work runs outside the lock, and then finish inside it.
+// Each may be nil. finish returns an error code, or nothing for success.
+func (c *Cloud) act(s *server, command string, work func() error, finish func() string) *schema.Action {
+	action := &schema.Action{ID: c.newID(), Command: command, Status: "running", Started: time.Now()}
+	c.actions, s.Locked = append(c.actions, action), true
+	c.background.Go(func() {
+		var code string
+		if work != nil {
+			if err := work(); err != nil {
+				c.t.Errorf("%s on a simulated server: %v", command, err)
+				code = "action_failed"
+			}
+		}
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if finish != nil {
+			code = cmp.Or(code, finish())
+		}
+		action.Status, action.Progress, action.Finished, s.Locked = "success", 100, new(time.Now()), false
+		if code != "" {
+			action.Status, action.Error = "error", &schema.ActionError{Code: code, Message: "the action failed"}
+		}
+	})
+	return action
+}
+
+func (c *Cloud) listActions(r *http.Request) (any, *refusal) {
+	ids := r.URL.Query()["id"]
+	if len(ids) == 0 {
+		return nil, &refusal{status: http.StatusGone, code: "deprecated_api_endpoint"}
+	}
+	return page(r, "actions", c.actions, func(a *schema.Action) bool { return slices.Contains(ids, strconv.FormatInt(a.ID, 10)) })
+}

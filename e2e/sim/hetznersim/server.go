@@ -1,0 +1,166 @@
+package hetznersim
+
+import (
+	"net"
+	"net/http"
+	"regexp"
+	"slices"
+
+	"github.com/hetznercloud/hcloud-go/v2/hcloud/schema"
+
+	"agentbox/e2e/sim"
+)
+
+const maxUserData = 32 << 10
+
+var hostname = regexp.MustCompile(`^[a-zA-Z0-9]([a-zA-Z0-9-]{0,61}[a-zA-Z0-9])?$`)
+
+type server struct {
+	schema.Server
+	userData  string
+	keys      []string
+	firewalls []*firewall
+	listener  net.Listener
+	// machine is set by the action that creates the server.
+	machine *sim.Machine
+	// booting is true until one connection has been turned away: a server runs before its sshd does.
+	booting bool
+}
+
+// Server describes one that exists.
+type Server struct {
+	Size, Location, UserData string
+	// Image is "system" or "snapshot", and then the architecture.
+	Image string
+	// Machine lets a test change the server behind its user's back.
+	Machine *sim.Machine
+}
+
+// Servers lists them, the oldest first.
+func (c *Cloud) Servers() (servers []Server) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, s := range c.servers {
+		servers = append(servers, Server{s.ServerType.Name, s.Location.Name, s.userData, s.Image.Type + " " + s.Image.Architecture, s.machine})
+	}
+	return servers
+}
+
+func (c *Cloud) createServer(r *http.Request) (any, *refusal) {
+	var request schema.ServerCreateRequest
+	labels, refused := decode(r, &request, &request.Labels)
+	if refused != nil {
+		return nil, refused
+	}
+	s := &server{Server: schema.Server{ID: c.newID(), Name: request.Name, Status: "initializing", Labels: labels}, userData: request.UserData}
+	disk, refused := c.fill(s, request)
+	if refused != nil {
+		return nil, refused
+	}
+	if err := c.listen(s); err != nil {
+		c.t.Errorf("give a simulated server an address: %v", err)
+		return nil, &refusal{status: http.StatusInternalServerError, code: "server_error"}
+	}
+	c.servers = append(c.servers, s)
+
+	var machine *sim.Machine
+	action := c.act(s, "create_server", func() (err error) {
+		if machine, err = c.pool.Boot(disk, "server"); err == nil {
+			err = firstBoot(machine, s.userData, s.keys)
+		}
+		return err
+	}, func() string {
+		if s.machine, s.Status, s.booting = machine, "running", true; c.quirks.FailedBoot != "" {
+			s.Status = "off"
+		}
+		return c.quirks.FailedBoot
+	})
+	return object{"server": s, "action": action, "next_actions": []object{}}, nil
+}
+
+// fill checks an order, gives the server what it names, and returns the disk to boot.
+func (c *Cloud) fill(s *server, request schema.ServerCreateRequest) (string, *refusal) {
+	size := slices.IndexFunc(sizes, func(size schema.ServerType) bool {
+		return size.ID == request.ServerType.ID || size.Name == request.ServerType.Name
+	})
+	source := slices.IndexFunc(c.images, func(i *image) bool { return i.ID == request.Image.ID && i.Status == "available" })
+	switch {
+	case !hostname.MatchString(request.Name):
+		return "", invalid("name", "must be a valid host name")
+	case slices.ContainsFunc(c.servers, func(other *server) bool { return other.Name == request.Name }):
+		return "", taken
+	case len(request.UserData) > maxUserData:
+		return "", invalid("user_data", "is too long")
+	case size < 0 || !slices.ContainsFunc(sizes[size].Locations, func(at schema.ServerTypeLocation) bool { return at.Name == request.Location && at.Available }):
+		return "", invalid("server_type", "is not offered in that location")
+	case source < 0 || c.images[source].Architecture != sizes[size].Architecture || c.images[source].DiskSize > float32(sizes[size].Disk):
+		return "", invalid("image", "does not suit the server type")
+	}
+	s.ServerType, s.Location.Name, s.Image = sizes[size], request.Location, &c.images[source].Image
+	for _, key := range c.keys {
+		if slices.Contains(request.SSHKeys, key.ID) {
+			s.keys = append(s.keys, key.PublicKey)
+		}
+	}
+	for _, f := range c.firewalls {
+		if slices.Contains(request.Firewalls, schema.ServerCreateFirewalls{Firewall: f.ID}) {
+			s.firewalls, f.clinging = append(s.firewalls, f), true
+		}
+	}
+	if len(s.keys) != len(request.SSHKeys) || len(s.firewalls) != len(request.Firewalls) {
+		return "", notFound
+	}
+	return c.images[source].disk, nil
+}
+
+func (c *Cloud) listServers(r *http.Request) (any, *refusal) {
+	return page(r, "servers", c.servers, func(s *server) bool { return selected(r, s.Labels) })
+}
+
+// onServer finds the server that a request names. While an action runs it can only be read. An answer may be a refusal.
+func (c *Cloud) onServer(handle func(*server, *http.Request) any) handler {
+	return func(r *http.Request) (any, *refusal) {
+		i := slices.IndexFunc(c.servers, func(s *server) bool { return named(r, s.ID) })
+		if i < 0 {
+			return nil, notFound
+		} else if c.servers[i].Locked && r.Method != http.MethodGet {
+			return nil, locked
+		}
+		answer := handle(c.servers[i], r)
+		refused, _ := answer.(*refusal)
+		return answer, refused
+	}
+}
+
+func (c *Cloud) deleteServer(s *server, _ *http.Request) any {
+	s.Status = "deleting"
+	return object{"action": c.act(s, "delete_server", s.machine.Remove, func() string {
+		s.listener.Close()
+		c.servers = slices.DeleteFunc(c.servers, func(other *server) bool { return other == s })
+		return ""
+	})}
+}
+
+func (c *Cloud) powerOn(s *server, _ *http.Request) any {
+	s.Status = "starting"
+	return object{"action": c.act(s, "start_server", s.machine.Start, func() string {
+		s.Status, s.booting = "running", true
+		return ""
+	})}
+}
+
+func (c *Cloud) powerOff(s *server, _ *http.Request) any {
+	s.Status = "stopping"
+	return object{"action": c.act(s, "stop_server", s.machine.Stop, func() string {
+		s.Status = "off"
+		return ""
+	})}
+}
+
+// shutDown succeeds once the button is pressed. The server goes off later, if at all.
+func (c *Cloud) shutDown(s *server, r *http.Request) any {
+	if !c.quirks.DeafToShutdown {
+		c.powerOff(s, r)
+	}
+	return object{"action": schema.Action{ID: c.newID(), Command: "shutdown_server", Status: "success"}}
+}

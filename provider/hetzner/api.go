@@ -1,0 +1,197 @@
+package hetzner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+
+	"agentbox/internal/text"
+	"agentbox/provider"
+)
+
+const (
+	labelInstallation = "agentbox.installation"
+	labelPlace        = "agentbox.place"
+	labelMachine      = "agentbox.box"
+	labelSnapshot     = "agentbox.snapshot"
+	labelBase         = "agentbox.base"
+	labelSize         = "agentbox.size"
+	labelLocation     = "agentbox.location"
+
+	// busyWait is how long a resource may stay locked or in use.
+	busyWait = 5 * time.Minute
+)
+
+// pollPause soon grows to well over the second in which a project earns one request.
+var pollPause = hcloud.ExponentialBackoffWithOpts(hcloud.ExponentialBackoffOpts{Base: 100 * time.Millisecond, Multiplier: 1.4, Cap: 4 * time.Second})
+
+// project is the API as one installation sees it, with one token.
+type project struct {
+	*hcloud.Client
+	source, installation, place string
+}
+
+func (d *driver) connect(with credential, place string) *project {
+	return &project{source: with.source, installation: d.config.Installation, place: place, Client: hcloud.NewClient(
+		hcloud.WithToken(with.token),
+		hcloud.WithEndpoint(cmp.Or(d.getenv(endpointVariable), hcloud.Endpoint)),
+		hcloud.WithApplication("agentbox", ""),
+		hcloud.WithHTTPClient(d.http),
+		hcloud.WithPollOpts(hcloud.PollOpts{BackoffFunc: pollPause}),
+		// The client's own retries would repeat a create blindly.
+		hcloud.WithRetryOpts(hcloud.RetryOpts{MaxRetries: 0}),
+	)}
+}
+
+// selecting narrows a list to this installation's resources that also meet a term: "key" or "key=value".
+func (p *project) selecting(term string) hcloud.ListOpts {
+	return hcloud.ListOpts{PerPage: 50, LabelSelector: labelInstallation + "=" + p.installation + "," + term}
+}
+
+func (p *project) labels(key, value string) map[string]string {
+	return map[string]string{labelInstallation: p.installation, labelPlace: p.place, key: value}
+}
+
+// poll asks until done, for at most limit.
+func poll(ctx context.Context, limit time.Duration, done func() (bool, error)) error {
+	deadline := time.Now().Add(limit)
+	for try := 0; ; try++ {
+		if ok, err := done(); ok || err != nil {
+			return err
+		}
+		if time.Now().After(deadline) {
+			return fmt.Errorf("%w after %s", errGaveUp, limit)
+		}
+		if err := sleep(ctx, pollPause(try)); err != nil {
+			return err
+		}
+	}
+}
+
+var errGaveUp = errors.New("gave up waiting")
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(d):
+		return nil
+	}
+}
+
+// whenFree repeats a request for as long as it is turned down because something else is under way.
+func whenFree(ctx context.Context, request func() error) error {
+	var last error
+	err := poll(ctx, busyWait, func() (bool, error) {
+		last = request()
+		return !hcloud.IsError(last, hcloud.ErrorCodeLocked, hcloud.ErrorCodeConflict, hcloud.ErrorCodeResourceInUse), nil
+	})
+	if err != nil && !errors.Is(err, errGaveUp) {
+		return err
+	}
+	return last
+}
+
+// remove takes a resource that is gone already for removed.
+func remove(ctx context.Context, request func() (*hcloud.Response, error)) error {
+	return whenFree(ctx, func() error {
+		if _, err := request(); !hcloud.IsError(err, hcloud.ErrorCodeNotFound) {
+			return err
+		}
+		return nil
+	})
+}
+
+// createOnce makes a resource. When it is unclear whether that worked, it looks before it asks again.
+func createOnce[T any](ctx context.Context, create func(context.Context) (*T, error), find func() ([]*T, error)) (made *T, err error) {
+	for try := range 3 {
+		err = whenFree(ctx, func() error {
+			if ctx.Err() != nil {
+				return context.Cause(ctx)
+			}
+			// A request that is abandoned on its way could land after the clean-up has looked.
+			landing, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestWait)
+			defer cancel()
+			made, err = create(landing)
+			return err
+		})
+		if !unclear(err) || sleep(ctx, retryPause(try)) != nil {
+			break
+		}
+		if found, err := find(); err != nil || len(found) > 0 {
+			return first(found), err
+		}
+	}
+	return made, err
+}
+
+// unclear is true of an error after which the request may have been carried out all the same.
+func unclear(err error) bool {
+	if _, refused := errors.AsType[hcloud.Error](err); !refused {
+		return err != nil
+	}
+	return hcloud.IsError(err, hcloud.ErrorCodeUniquenessError, hcloud.ErrorCodeTimeout, hcloud.ErrorCodeBadGateway,
+		hcloud.ErrorCodeServerError, hcloud.ErrorCodeServiceError, hcloud.ErrorCodeUnknownError)
+}
+
+func first[T any](list []*T) *T {
+	if len(list) == 0 {
+		return nil
+	}
+	return list[0]
+}
+
+func sortedSet(names []string) []string {
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+var remedies = map[hcloud.ErrorCode]string{
+	hcloud.ErrorCodeForbidden:             "the token may be read-only: make one with Read & Write, and " + logIn,
+	hcloud.ErrorCodeResourceLimitExceeded: "the account's quota is used up: destroy a box, or ask for more under Limits in the Hetzner Console",
+	hcloud.ErrorCodeResourceUnavailable:   noCapacity,
+	hcloud.ErrorCodePlacementError:        noCapacity,
+	hcloud.ErrorCodeInvalidServerType:     "that size is retired, or does not suit the image: choose another with --size",
+	hcloud.ErrorCodeProtected:             "it is protected: turn that off in the Hetzner Console, and try again",
+	hcloud.ErrorCodeRateLimitExceeded:     "the project has used its 3600 requests an hour: try again in a few minutes",
+}
+
+const noCapacity = "there is no capacity for that size there now: choose another --location or --size, or try again later"
+
+// explain adds what was being done, and the remedy. Nil stays nil.
+func (p *project) explain(ctx context.Context, doing string, err error) error {
+	if err == nil {
+		return nil
+	}
+	refusal, refused := errors.AsType[hcloud.Error](err)
+	if failed, ok := errors.AsType[hcloud.ActionError](err); ok {
+		refusal, refused = hcloud.Error{Code: hcloud.ErrorCode(failed.Code), Message: failed.Message}, true
+	}
+	if _, unanswered := errors.AsType[*url.Error](err); unanswered && ctx.Err() == nil {
+		return fmt.Errorf("%w: %s: Hetzner does not answer: %w: check the network, and try again", provider.ErrUnavailable, doing, err)
+	}
+	if !refused {
+		return fmt.Errorf("%s: %w", doing, err)
+	}
+	if refusal.Code == hcloud.ErrorCodeUnauthorized {
+		return fmt.Errorf("%w: Hetzner does not accept the token from %s: %s, or set %s to a valid one", provider.ErrUnavailable, p.source, logIn, tokenVariable)
+	}
+	said := fmt.Sprintf("%s (%s)", refusal.Message, refusal.Code)
+	if details, ok := refusal.Details.(hcloud.ErrorDetailsInvalidInput); ok {
+		for _, field := range details.Fields {
+			said += "; " + field.Name + ": " + strings.Join(field.Messages, ", ")
+		}
+	}
+	said = text.Line(fmt.Sprintf("%.500s", said))
+	if remedy := remedies[refusal.Code]; remedy != "" {
+		said += ": " + remedy
+	}
+	return fmt.Errorf("%s: Hetzner says %s", doing, said)
+}

@@ -1,0 +1,137 @@
+package hetzner
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"net"
+	"time"
+
+	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+
+	"agentbox/provider"
+)
+
+//go:embed cloud-config.yaml
+var cloudConfig string
+
+// awaitCloudInit lets the first boot finish with apt's sources. What cloud-init thinks of its own run does not matter.
+const awaitCloudInit = "if command -v cloud-init; then timeout 300 cloud-init status --wait || true; fi"
+
+// serverWait is how long Hetzner may take to make, start or delete a server.
+const serverWait = 15 * time.Minute
+
+func userData(spec provider.Spec) string { return fmt.Sprintf(cloudConfig, spec.Hostname()) }
+
+func (d *driver) Create(ctx context.Context, spec provider.Spec) error {
+	p, err := d.project(ctx)
+	if err != nil {
+		return err
+	}
+	o, err := p.plan(ctx, spec)
+	if err != nil {
+		return err
+	}
+	return d.create(ctx, p, spec, o)
+}
+
+func (d *driver) create(ctx context.Context, p *project, spec provider.Spec, o order) error {
+	quote, err := p.quote(ctx, o)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintln(d.config.Progress, quote)
+
+	server, err := d.rent(ctx, p, spec, o)
+	if err == nil {
+		err = d.awaitSSH(ctx, spec.ID, server)
+	}
+	if err == nil {
+		_, err = d.Run(ctx, spec.ID, awaitCloudInit)
+	}
+	if errors.Is(err, provider.ErrUnavailable) {
+		// That mark would tell the caller that there is nothing to destroy.
+		return errors.New(err.Error())
+	}
+	return err
+}
+
+// rent makes the firewall, the key and the server, and returns once the server has power.
+func (d *driver) rent(ctx context.Context, p *project, spec provider.Spec, o order) (*hcloud.Server, error) {
+	publicKey, err := d.newAccess(spec.ID)
+	if err != nil {
+		return nil, fmt.Errorf("make the server's key: %w", err)
+	}
+	firewall, err := p.createFirewall(ctx, spec.ID)
+	if err != nil {
+		return nil, p.explain(ctx, "create the firewall", err)
+	}
+	key, err := p.createKey(ctx, spec.ID, publicKey)
+	if err != nil {
+		return nil, p.explain(ctx, "register the SSH key", err)
+	}
+	err = p.createServer(ctx, spec.ID, hcloud.ServerCreateOpts{
+		ServerType: o.size,
+		Location:   &hcloud.Location{Name: o.location},
+		Image:      o.image,
+		UserData:   userData(spec),
+		// With a key given here, Hetzner sets no root password.
+		SSHKeys:   []*hcloud.SSHKey{key},
+		Firewalls: []*hcloud.ServerCreateFirewall{{Firewall: *firewall}},
+		PublicNet: &hcloud.ServerCreatePublicNet{EnableIPv4: true, EnableIPv6: true},
+	})
+	if err != nil {
+		return nil, p.explain(ctx, fmt.Sprintf("create a %s in %s", o.size.Name, o.location), err)
+	}
+	return p.awaitStatus(ctx, spec.ID, serverWait, hcloud.ServerStatusRunning)
+}
+
+// name is unique in the project, so Hetzner itself refuses to make anything twice.
+func (p *project) name(id string) string { return "agentbox-" + id + "-" + p.installation }
+
+// createFirewall admits SSH alone, but from anywhere: the user's address changes, and the key is what lets them in.
+func (p *project) createFirewall(ctx context.Context, id string) (*hcloud.Firewall, error) {
+	return createOnce(ctx, func(ctx context.Context) (*hcloud.Firewall, error) {
+		result, _, err := p.Firewall.Create(ctx, hcloud.FirewallCreateOpts{
+			Name:   p.name(id),
+			Labels: p.labels(labelMachine, id),
+			Rules: []hcloud.FirewallRule{{
+				Direction: hcloud.FirewallRuleDirectionIn,
+				Protocol:  hcloud.FirewallRuleProtocolTCP,
+				Port:      new("22"),
+				SourceIPs: []net.IPNet{{IP: net.IPv4zero, Mask: net.CIDRMask(0, 32)}},
+			}},
+		})
+		return result.Firewall, err
+	}, func() ([]*hcloud.Firewall, error) {
+		return p.Firewall.AllWithOpts(ctx, hcloud.FirewallListOpts{ListOpts: p.partsOf(id)})
+	})
+}
+
+func (p *project) createKey(ctx context.Context, id, publicKey string) (*hcloud.SSHKey, error) {
+	return createOnce(ctx, func(ctx context.Context) (*hcloud.SSHKey, error) {
+		key, _, err := p.SSHKey.Create(ctx, hcloud.SSHKeyCreateOpts{Name: p.name(id), Labels: p.labels(labelMachine, id), PublicKey: publicKey})
+		return key, err
+	}, func() ([]*hcloud.SSHKey, error) {
+		return p.SSHKey.AllWithOpts(ctx, hcloud.SSHKeyListOpts{ListOpts: p.partsOf(id)})
+	})
+}
+
+// createServer waits for the actions too, through which an accepted order can still fail.
+func (p *project) createServer(ctx context.Context, id string, options hcloud.ServerCreateOpts) error {
+	options.Name, options.Labels = p.name(id), p.labels(labelMachine, id)
+	var result hcloud.ServerCreateResult
+	_, err := createOnce(ctx, func(ctx context.Context) (_ *hcloud.Server, err error) {
+		result, _, err = p.Server.Create(ctx, options)
+		return result.Server, err
+	}, func() ([]*hcloud.Server, error) {
+		return p.Server.AllWithOpts(ctx, hcloud.ServerListOpts{ListOpts: p.partsOf(id)})
+	})
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, serverWait)
+	defer cancel()
+	return p.Action.WaitFor(ctx, append(result.NextActions, result.Action)...)
+}

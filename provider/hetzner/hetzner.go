@@ -1,0 +1,74 @@
+// Package hetzner makes boxes of Hetzner Cloud servers, each with an SSH key and a firewall of its own.
+package hetzner
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+
+	"agentbox/internal/text"
+	"agentbox/provider"
+	"agentbox/provider/internal/cloud"
+)
+
+const (
+	tokenVariable    = "HCLOUD_TOKEN"
+	contextVariable  = "HCLOUD_CONTEXT"
+	configVariable   = "HCLOUD_CONFIG"
+	endpointVariable = "HCLOUD_ENDPOINT"
+	// The API gives no port, so a simulator needs a variable of ours.
+	portVariable = "AGENTBOX_HETZNER_SSH_PORT"
+)
+
+// Variables are the environment variables that the provider reads.
+var Variables = []string{tokenVariable, contextVariable, configVariable, endpointVariable, portVariable, "HOME"}
+
+// Open returns a provider that is also an Account, a Preparer, a Snapshotter and a Diagnoser.
+func Open(config provider.Config) (provider.Provider, error) {
+	d := &driver{
+		config: config,
+		place:  config.Place,
+		http:   &http.Client{Transport: patientTransport{http.DefaultTransport}},
+		grace:  time.Minute,
+		spares: map[string]*connection{},
+	}
+	return &hetzner{cloud.New(config, d), d}, nil
+}
+
+type hetzner struct {
+	*cloud.Provider
+	driver *driver
+}
+
+type driver struct {
+	config provider.Config
+	http   *http.Client
+	// grace is how long a server has to shut down before its power is cut.
+	grace time.Duration
+
+	mu    sync.Mutex
+	place string
+	// spares are connections that have just been used, by machine.
+	spares map[string]*connection
+}
+
+func (d *driver) getenv(name string) string { return cloud.Getenv(d.config, name) }
+
+// Traits has no RestSaves: a server that is off bills in full.
+func (d *driver) Traits() provider.Traits { return provider.Traits{Rented: true} }
+
+func (d *driver) Check(ctx context.Context) (string, error) {
+	p, err := d.project(ctx)
+	if err != nil {
+		return "", err
+	}
+	servers, err := p.Server.AllWithOpts(ctx, hcloud.ServerListOpts{ListOpts: p.selecting(labelMachine)})
+	if err != nil {
+		return "", p.explain(ctx, "list servers", err)
+	}
+	return fmt.Sprintf("Hetzner Cloud, %s, token from %s", text.Count(len(servers), "server"), p.source), nil
+}

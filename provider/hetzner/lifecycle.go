@@ -1,0 +1,193 @@
+package hetzner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+
+	"agentbox/provider"
+)
+
+var errNoServer = errors.New("the server does not exist at Hetzner")
+
+func (p *project) partsOf(id string) hcloud.ListOpts { return p.selecting(labelMachine + "=" + id) }
+
+// server fails with errNoServer for one that is gone, or going.
+func (p *project) server(ctx context.Context, id string) (*hcloud.Server, error) {
+	servers, err := p.Server.AllWithOpts(ctx, hcloud.ServerListOpts{ListOpts: p.partsOf(id)})
+	if err != nil {
+		return nil, p.explain(ctx, "find the server", err)
+	}
+	if len(servers) == 0 || servers[0].Status == hcloud.ServerStatusDeleting {
+		return nil, errNoServer
+	}
+	return servers[0], nil
+}
+
+func (d *driver) server(ctx context.Context, id string) (*project, *hcloud.Server, error) {
+	p, err := d.project(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	server, err := p.server(ctx, id)
+	return p, server, err
+}
+
+func (p *project) awaitStatus(ctx context.Context, id string, limit time.Duration, want ...hcloud.ServerStatus) (server *hcloud.Server, err error) {
+	err = poll(ctx, limit, func() (bool, error) {
+		server, err = p.server(ctx, id)
+		return err == nil && slices.Contains(want, server.Status), err
+	})
+	if errors.Is(err, errGaveUp) {
+		err = fmt.Errorf("the server is still %s: %w: look at it in the Hetzner Console", server.Status, err)
+	}
+	return server, err
+}
+
+func (d *driver) State(ctx context.Context, id string) (provider.State, error) {
+	_, server, err := d.server(ctx, id)
+	switch {
+	case errors.Is(err, errNoServer):
+		return provider.Missing, nil
+	case err != nil:
+		return "", err
+	case server.Status == hcloud.ServerStatusOff || server.Status == hcloud.ServerStatusStopping:
+		return provider.Stopped, nil
+	}
+	return provider.Running, nil
+}
+
+// act runs one of a server's power actions to its end. They are harmless to repeat.
+func (p *project) act(ctx context.Context, server *hcloud.Server, request func(context.Context, *hcloud.Server) (*hcloud.Action, *hcloud.Response, error)) error {
+	ctx, cancel := context.WithTimeout(ctx, serverWait)
+	defer cancel()
+	action, err := createOnce(ctx, func(ctx context.Context) (*hcloud.Action, error) {
+		action, _, err := request(ctx, server)
+		return action, err
+	}, func() ([]*hcloud.Action, error) { return nil, nil })
+	if err != nil {
+		return err
+	}
+	return p.Action.WaitFor(ctx, action)
+}
+
+// Stop cuts the power if need be: a shutdown succeeds once the button is pressed, whatever the server then does.
+func (d *driver) Stop(ctx context.Context, id string) error {
+	p, server, err := d.server(ctx, id)
+	if err != nil || server.Status == hcloud.ServerStatusOff {
+		return err
+	}
+	d.dropSpare(id)
+	if err := p.act(ctx, server, p.Server.Shutdown); err != nil {
+		return p.explain(ctx, "shut the server down", err)
+	}
+	if _, err := p.awaitStatus(ctx, id, d.grace, hcloud.ServerStatusOff); !errors.Is(err, errGaveUp) {
+		return err
+	}
+	return p.explain(ctx, "cut the server's power", p.act(ctx, server, p.Server.Poweroff))
+}
+
+func (d *driver) Start(ctx context.Context, id string) error {
+	p, err := d.project(ctx)
+	if err != nil {
+		return err
+	}
+	server, err := p.awaitStatus(ctx, id, serverWait, hcloud.ServerStatusOff, hcloud.ServerStatusRunning)
+	if err != nil {
+		return err
+	}
+	if server.Status == hcloud.ServerStatusOff {
+		if err := p.act(ctx, server, p.Server.Poweron); err != nil {
+			return p.explain(ctx, "start the server", err)
+		}
+	}
+	return d.awaitSSH(ctx, id, server)
+}
+
+// parts are the resources of one machine, or of all.
+type parts struct {
+	servers   []*hcloud.Server
+	keys      []*hcloud.SSHKey
+	firewalls []*hcloud.Firewall
+}
+
+func (p *project) parts(ctx context.Context, which hcloud.ListOpts) (found parts, err error) {
+	found.servers, err = p.Server.AllWithOpts(ctx, hcloud.ServerListOpts{ListOpts: which})
+	if err == nil {
+		found.keys, err = p.SSHKey.AllWithOpts(ctx, hcloud.SSHKeyListOpts{ListOpts: which})
+	}
+	if err == nil {
+		found.firewalls, err = p.Firewall.AllWithOpts(ctx, hcloud.FirewallListOpts{ListOpts: which})
+	}
+	return found, p.explain(ctx, "list servers, keys and firewalls", err)
+}
+
+// Destroy begins with what bills, and keeps the way into a server for as long as that exists.
+func (d *driver) Destroy(ctx context.Context, id string) error {
+	p, err := d.project(ctx)
+	if err != nil {
+		return err
+	}
+	found, err := p.parts(ctx, p.partsOf(id))
+	if err != nil {
+		return err
+	}
+	d.dropSpare(id)
+	for _, server := range found.servers {
+		if err := p.deleteServer(ctx, server); err != nil {
+			return p.explain(ctx, "delete the server "+server.Name, err)
+		}
+	}
+	for _, key := range found.keys {
+		if err := remove(ctx, func() (*hcloud.Response, error) { return p.SSHKey.Delete(ctx, key) }); err != nil {
+			return p.explain(ctx, "delete the SSH key "+key.Name, err)
+		}
+	}
+	for _, firewall := range found.firewalls {
+		if err := remove(ctx, func() (*hcloud.Response, error) { return p.Firewall.Delete(ctx, firewall) }); err != nil {
+			return p.explain(ctx, "delete the firewall "+firewall.Name, err)
+		}
+	}
+	return d.forgetAccess(id)
+}
+
+// deleteServer watches the server rather than the action, which a lost reply would not name.
+func (p *project) deleteServer(ctx context.Context, server *hcloud.Server) error {
+	err := remove(ctx, func() (*hcloud.Response, error) {
+		_, response, err := p.Server.DeleteWithResult(ctx, server)
+		return response, err
+	})
+	if err != nil {
+		return err
+	}
+	return poll(ctx, serverWait, func() (bool, error) {
+		left, _, err := p.Server.GetByID(ctx, server.ID)
+		return left == nil, err
+	})
+}
+
+func (d *driver) List(ctx context.Context) ([]string, error) {
+	p, err := d.project(ctx)
+	if err != nil {
+		return nil, err
+	}
+	found, err := p.parts(ctx, p.selecting(labelMachine))
+	if err != nil {
+		return nil, err
+	}
+	var ids []string
+	for _, server := range found.servers {
+		ids = append(ids, server.Labels[labelMachine])
+	}
+	for _, key := range found.keys {
+		ids = append(ids, key.Labels[labelMachine])
+	}
+	for _, firewall := range found.firewalls {
+		ids = append(ids, firewall.Labels[labelMachine])
+	}
+	return sortedSet(ids), nil
+}

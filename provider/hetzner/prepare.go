@@ -1,0 +1,71 @@
+package hetzner
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+
+	"agentbox/provider"
+)
+
+// Prepare bakes a base: a snapshot with the packages and agents, which new boxes start from. There is one for
+// each architecture.
+func (h *hetzner) Prepare(ctx context.Context, options provider.PrepareOptions) error {
+	p, err := h.driver.project(ctx)
+	if err != nil {
+		return err
+	}
+	spec := provider.Spec{ID: "base-" + strings.ToLower(rand.Text()[:12]), Image: stockImage, Size: options.Size, Location: options.Location, Engine: options.Engine}
+	o, err := p.plan(ctx, spec)
+	if err != nil {
+		return err
+	}
+	older, err := p.images(ctx, labelBase)
+	if err != nil {
+		return err
+	}
+	older = slices.DeleteFunc(older, func(base *hcloud.Image) bool { return base.Architecture != o.size.Architecture })
+	progress := h.driver.config.Progress
+	if !options.Force && slices.ContainsFunc(older, func(base *hcloud.Image) bool { return fits(base, o.size) }) {
+		fmt.Fprintf(progress, "There is a base for %s already. --force bakes it again.\n", o.size.Name)
+		return nil
+	}
+
+	err = h.bake(ctx, p, spec, o)
+	cleanUp, cancel := context.WithTimeout(context.WithoutCancel(ctx), serverWait)
+	defer cancel()
+	if destroyErr := h.Destroy(cleanUp, spec.ID); destroyErr != nil {
+		err = errors.Join(err, fmt.Errorf("%w: the server may still bill, so run `agentbox prune`", destroyErr))
+	}
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(progress, "The base is the snapshot %s. It bills by the GB until you delete it in the Hetzner Console.\n", p.name(spec.ID))
+	return p.deleteImages(ctx, older)
+}
+
+func (h *hetzner) bake(ctx context.Context, p *project, spec provider.Spec, o order) error {
+	if err := h.driver.create(ctx, p, spec, o); err != nil {
+		return err
+	}
+	if err := h.Equip(ctx, spec.ID); err != nil {
+		return err
+	}
+	if _, err := h.driver.Run(ctx, spec.ID, "rm -f /root/.ssh/authorized_keys && sync"); err != nil {
+		return fmt.Errorf("take the key off the base: %w", err)
+	}
+	if err := h.Stop(ctx, spec.ID); err != nil {
+		return err
+	}
+	server, err := p.server(ctx, spec.ID)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintln(h.driver.config.Progress, "Copying the machine's disk")
+	return p.explain(ctx, "take a snapshot", p.copyDisk(ctx, server, labelBase, spec.ID))
+}
