@@ -13,7 +13,9 @@ import (
 	"agentbox/provider"
 	"agentbox/provider/daytona"
 	"agentbox/provider/docker"
+	"agentbox/provider/hetzner"
 	"agentbox/provider/local"
+	"agentbox/provider/vercel"
 )
 
 // DefaultProvider is used when none is chosen, and fallbackProvider when that one is unavailable.
@@ -25,12 +27,16 @@ const (
 var openers = map[string]func(provider.Config) (provider.Provider, error){
 	"daytona": daytona.Open,
 	"docker":  docker.Open,
+	"hetzner": hetzner.Open,
 	"local":   local.Open,
+	"vercel":  vercel.Open,
 }
 
 // variables names those that each cloud reads.
 var variables = map[string][]string{
 	"daytona": daytona.Variables,
+	"hetzner": hetzner.Variables,
+	"vercel":  vercel.Variables,
 }
 
 // Clouds lists the providers that need a login.

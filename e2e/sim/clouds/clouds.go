@@ -7,11 +7,15 @@ import (
 
 	"agentbox/e2e/sim"
 	"agentbox/e2e/sim/daytonasim"
+	"agentbox/e2e/sim/hetznersim"
+	"agentbox/e2e/sim/vercelsim"
 	"agentbox/internal/rig"
 )
 
 var simulators = map[string]func(rig.T) sim.Cloud{
 	"daytona": func(t rig.T) sim.Cloud { return daytonasim.Start(t) },
+	"hetzner": func(t rig.T) sim.Cloud { return hetznersim.Start(t) },
+	"vercel":  func(t rig.T) sim.Cloud { return vercelsim.Start(t) },
 }
 
 // Names lists the providers that have a simulator.

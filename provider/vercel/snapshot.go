@@ -1,0 +1,110 @@
+package vercel
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"slices"
+
+	"agentbox/provider/internal/rest"
+)
+
+type snapshot struct{ ID, Status, SourceSessionID string }
+
+// exists is false for a deleted snapshot, which Vercel still lists and describes.
+func (s snapshot) exists() bool { return s.Status == "created" }
+
+// snapshotsOf lists those that a sandbox's own sessions left.
+func (a api) snapshotsOf(ctx context.Context, id string) ([]snapshot, error) {
+	all, err := list[snapshot](ctx, a, "/v2/sandboxes/snapshots", "snapshots", url.Values{"name": {a.name(id)}})
+	return slices.DeleteFunc(all, func(s snapshot) bool { return !s.exists() }), err
+}
+
+// TakeSnapshot leaves the sandbox stopped.
+func (d *driver) TakeSnapshot(ctx context.Context, id, name string) error {
+	a, err := d.api()
+	if err != nil {
+		return err
+	}
+	m, err := a.running(ctx, id)
+	if err != nil {
+		return err
+	}
+	begun := entry{Name: name, Box: id, Session: m.Session.ID, Region: m.Session.Region}
+	if err := a.ledger().update(ctx, func(entries []entry) []entry { return append(entries, begun) }); err != nil {
+		return err
+	}
+	var reply struct{ Snapshot snapshot }
+	// The first request that arrives ends the session, so a second cannot make another snapshot.
+	err = a.do(ctx, rest.Request{Method: http.MethodPost, Path: m.Session.path() + "/snapshot", Body: object{"expiration": 0}, Repeatable: true, Timeout: changeWait}, &reply)
+	finished := begun
+	if reply.Snapshot.exists() {
+		finished.ID = reply.Snapshot.ID
+	} else if err == nil || sessionOver(err) || rest.Uncertain(err) {
+		var findErr error
+		finished.ID, findErr = a.resolve(ctx, begun)
+		err = errors.Join(err, findErr)
+	}
+	if finished.ID == "" {
+		return errors.Join(errors.New("no snapshot of the sandbox was made at Vercel"), advise(err))
+	}
+	return a.ledger().update(ctx, func(entries []entry) []entry {
+		return append(slices.DeleteFunc(entries, func(e entry) bool { return e == begun }), finished)
+	})
+}
+
+// resolve returns the id of an entry's snapshot, or nothing if none was made.
+func (a api) resolve(ctx context.Context, e entry) (string, error) {
+	if e.ID != "" {
+		return e.ID, nil
+	}
+	if _, err := a.settled(ctx, e.Box); err != nil && !errors.Is(err, errMissing) {
+		return "", err
+	}
+	snapshots, err := a.snapshotsOf(ctx, e.Box)
+	if i := slices.IndexFunc(snapshots, func(s snapshot) bool { return s.SourceSessionID == e.Session }); i >= 0 {
+		return snapshots[i].ID, nil
+	}
+	return "", err
+}
+
+// Snapshots also has the deleted ones that no sandbox needs any more, for prune to delete again.
+func (d *driver) Snapshots(ctx context.Context) ([]string, error) {
+	a, err := d.api()
+	if err != nil {
+		return nil, err
+	}
+	entries, err := a.ledger().entries()
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, e := range entries {
+		if !e.Released {
+			names = append(names, e.Name)
+		}
+	}
+	unneeded, err := a.unneeded(ctx, entries)
+	for e := range unneeded {
+		names = append(names, e.Name)
+	}
+	return names, err
+}
+
+func (d *driver) DeleteSnapshot(ctx context.Context, name string) error {
+	a, err := d.api()
+	if err != nil {
+		return err
+	}
+	err = a.ledger().update(ctx, func(entries []entry) []entry {
+		for i, e := range entries {
+			entries[i].Released = e.Released || e.Name == name
+		}
+		return entries
+	})
+	if err != nil {
+		return err
+	}
+	return a.collect(ctx)
+}

@@ -1,0 +1,76 @@
+// Package vercel makes boxes of Vercel sandboxes.
+//
+// A sandbox has a name, and one session for each boot. A session ends at a deadline, and leaves a snapshot
+// of the disk for the next to start from. The link runs through the WebSocket of an interactive shell.
+package vercel
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"agentbox/provider"
+	"agentbox/provider/internal/cloud"
+)
+
+// Open returns the provider, which is also an Account, an Expirer, a Snapshotter and a Diagnoser.
+func Open(config provider.Config) (provider.Provider, error) {
+	d := &driver{config}
+	return &sandboxes{cloud.New(config, d), d}, nil
+}
+
+type sandboxes struct {
+	*cloud.Provider
+	driver *driver
+}
+
+// driver is the cloud.Driver. It keeps nothing in memory, as the login may change between any two calls.
+type driver struct{ config provider.Config }
+
+func (*driver) Traits() provider.Traits {
+	return provider.Traits{Rented: true, RestSaves: true, SnapshotRestarts: true}
+}
+
+// Place is "TEAM/PROJECT", or empty while there is no login.
+func (d *driver) Place() string {
+	if d.config.Place != "" {
+		return d.config.Place
+	}
+	login, err := d.login()
+	if err != nil {
+		return ""
+	}
+	return login.place()
+}
+
+func (d *driver) Check(ctx context.Context) (string, error) {
+	a, err := d.api()
+	if err != nil {
+		return "", err
+	}
+	if err := a.check(ctx); err != nil {
+		if ctx.Err() == nil && !errors.Is(err, provider.ErrUnavailable) {
+			err = unavailable{err}
+		}
+		return "", err
+	}
+	return fmt.Sprintf("project %s of %s", a.project, a.team), nil
+}
+
+func (s *sandboxes) Extend(ctx context.Context, id string, until time.Time) (time.Time, error) {
+	a, err := s.driver.api()
+	if err != nil {
+		return time.Time{}, err
+	}
+	deadline, err := a.extend(ctx, id, until)
+	if err != nil {
+		return time.Time{}, fmt.Errorf("extend the sandbox's session: %w", err)
+	}
+	return deadline, nil
+}
+
+// unavailable is a provider.ErrUnavailable in its own words.
+type unavailable struct{ error }
+
+func (u unavailable) Unwrap() []error { return []error{u.error, provider.ErrUnavailable} }
