@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [full, privileged]
+  build-tags: [full, live, privileged]
   allow-serial-runners: true
 
 issues:

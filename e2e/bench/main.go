@@ -13,7 +13,7 @@ import (
 	"agentbox/internal/rig"
 )
 
-var rows = slices.Concat(createRows, forkRows, checkpointRows, teleportRows, commandRows, landingRows, pushRows, modelRows)
+var rows = slices.Concat(createRows, forkRows, checkpointRows, teleportRows, commandRows, landingRows, pushRows, modelRows, distanceRows)
 
 // row is one line of the table. It has a target for either its ratio to the floor, its own time or its memory.
 type row struct {
@@ -22,6 +22,8 @@ type row struct {
 	maxTime     time.Duration
 	// maxExtra is a target for how much longer than the floor it takes.
 	maxExtra time.Duration
+	// maxRoundTrips is a target for that difference, in units of roundTrip. Their number is shown as the ratio.
+	maxRoundTrips float64
 	// prepare is given a new machine with an engine, and returns the two things to compare.
 	prepare func(t rig.T, w *rig.World) (subject, floor trial)
 	// peak takes the place of prepare in a row about memory, and returns bytes.
@@ -82,6 +84,9 @@ func (r row) format(subject, floor time.Duration) string {
 		target, met = r.maxTime.String(), subject <= r.maxTime
 	} else if r.maxExtra != 0 {
 		target, met = "floor + "+r.maxExtra.String(), subject-floor <= r.maxExtra
+	} else if r.maxRoundTrips != 0 {
+		ratio = float64(subject-floor) / float64(roundTrip)
+		target, met = fmt.Sprint(r.maxRoundTrips, " round trips"), ratio <= r.maxRoundTrips
 	}
 	return fmt.Sprintf("| %s | %.1f ms | %s | %.1f ms | %.2f | %s | %s |",
 		r.name, subject.Seconds()*1000, r.floor, floor.Seconds()*1000, ratio, target, verdict(met))
