@@ -10,6 +10,7 @@ import (
 	"agentbox/e2e/sim"
 	"agentbox/e2e/sim/daytonasim"
 	"agentbox/internal/rig"
+	"agentbox/internal/rig/want"
 	"agentbox/provider"
 	"agentbox/provider/providertest"
 )
@@ -17,7 +18,7 @@ import (
 func TestDaytonaConforms(t *testing.T) {
 	t.Parallel()
 	cloud := daytonasim.Start(t)
-	t.Cleanup(func() { equal(t, cloud.Billed(), nil) })
+	t.Cleanup(func() { want.Equal(t, cloud.Billed(), nil) })
 	env := cloud.Env()
 	providertest.Run(t, providertest.Subject{Open: Open, Guest: rig.Binary(t), Getenv: func(name string) string { return env[name] }})
 }
@@ -26,16 +27,16 @@ func TestDaytonaConforms(t *testing.T) {
 func TestDaytonaRunsAScriptOnceAndExactly(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, daytonasim.Start(t))
-	must(t, u.Create(t.Context(), provider.Spec{ID: "box", Image: "debian:12"}))
+	want.OK(t, u.Create(t.Context(), provider.Spec{ID: "box", Image: "debian:12"}))
 
 	u.cloud.Faults().Inject("/process/execute$", 1, sim.LoseReply)
 	u.cloud.Faults().Inject("/process/execute$", 1, sim.Reply(http.StatusGatewayTimeout, "<html>"))
 	output, err := u.Run(t.Context(), "box", `echo "it's $(id -u) \\ é" >>/root/runs; cat - /root/runs; echo complaint >&2; exit 7`)
-	equal(t, output, "it's 0 \\ é\ncomplaint\n")
-	says(t, err, "exit code 7", "complaint")
+	want.Equal(t, output, "it's 0 \\ é\ncomplaint\n")
+	want.Says(t, err, "exit code 7", "complaint")
 
 	longest := "echo done #" + strings.Repeat("'", 64<<10-11)
 	output, err = u.Run(t.Context(), "box", longest)
-	must(t, err)
-	equal(t, output, "done\n")
+	want.OK(t, err)
+	want.Equal(t, output, "done\n")
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"agentbox/e2e/sim"
+	"agentbox/internal/rig/want"
 	"agentbox/provider"
 )
 
@@ -20,20 +21,20 @@ func TestSpecChoosesWhatIsRented(t *testing.T) {
 	u.env[targetVariable] = "eu"
 	for _, test := range []struct {
 		spec provider.Spec
-		// want is the target, the CPUs, and the memory and disk in GB.
-		want []any
+		// expected is the target, the CPUs, and the memory and disk in GB.
+		expected []any
 	}{
 		{provider.Spec{ID: "a"}, []any{"eu", 2., 4., 8.}},
 		{provider.Spec{ID: "b", Size: "Large", Location: "us"}, []any{"us", 4., 8., 10.}},
 		{provider.Spec{ID: "c", Size: "daytona-small"}, []any{"eu", 1., 1., 3.}},
 		{provider.Spec{ID: "d", Image: "debian:12", MemoryMiB: 6144}, []any{"eu", 2., 6., 8.}},
 	} {
-		must(t, u.Create(t.Context(), test.spec))
+		want.OK(t, u.Create(t.Context(), test.spec))
 		got := u.record(test.spec.ID)
-		equal(t, []any{got["target"], got["cpu"], got["memory"], got["disk"]}, test.want)
-		equal(t, got["public"], any(false))
+		want.Equal(t, []any{got["target"], got["cpu"], got["memory"], got["disk"]}, test.expected)
+		want.Equal(t, got["public"], any(false))
 	}
-	equal[any](t, u.record("d")["buildInfo"], map[string]any{"dockerfileContent": "FROM debian:12\n"})
+	want.Equal[any](t, u.record("d")["buildInfo"], map[string]any{"dockerfileContent": "FROM debian:12\n"})
 }
 
 func TestWhatCannotBeHadIsRefused(t *testing.T) {
@@ -45,15 +46,15 @@ func TestWhatCannotBeHadIsRefused(t *testing.T) {
 		"linux-vm":         {Size: "daytona-vm"},
 	} {
 		err := u.Create(t.Context(), spec)
-		says(t, err, phrase)
-		equal(t, errors.Is(err, provider.ErrUnsupported), true)
+		want.Says(t, err, phrase)
+		want.Equal(t, errors.Is(err, provider.ErrUnsupported), true)
 	}
-	says(t, u.Create(t.Context(), provider.Spec{Size: "huge"}), `no size "huge"`, "small, medium or large")
-	says(t, u.Create(t.Context(), provider.Spec{Image: "debian\nRUN true"}), "not the name of an image")
-	says(t, u.Create(t.Context(), provider.Spec{Snapshot: "old"}), "no longer at Daytona")
-	equal(t, u.count(creates), 0)
-	says(t, u.Create(t.Context(), provider.Spec{ID: "a", Location: "moon"}), "moon", "--location")
-	equal(t, u.cloud.Billed(), nil)
+	want.Says(t, u.Create(t.Context(), provider.Spec{Size: "huge"}), `no size "huge"`, "small, medium or large")
+	want.Says(t, u.Create(t.Context(), provider.Spec{Image: "debian\nRUN true"}), "not the name of an image")
+	want.Says(t, u.Create(t.Context(), provider.Spec{Snapshot: "old"}), "no longer at Daytona")
+	want.Equal(t, u.count(creates), 0)
+	want.Says(t, u.Create(t.Context(), provider.Spec{ID: "a", Location: "moon"}), "moon", "--location")
+	want.Equal(t, u.cloud.Billed(), nil)
 }
 
 func TestRefusalsNameCauseAndRemedy(t *testing.T) {
@@ -69,22 +70,22 @@ func TestRefusalsNameCauseAndRemedy(t *testing.T) {
 	} {
 		u.cloud.Faults().Inject(creates, 1, sim.Reply(test.status, `{"message":"`+test.message+` `+u.cloud.Key+`"}`))
 		err := u.Create(t.Context(), provider.Spec{ID: "a"})
-		says(t, err, test.message, test.remedy)
-		equal(t, strings.Contains(err.Error(), u.cloud.Key), false)
+		want.Says(t, err, test.message, test.remedy)
+		want.Equal(t, strings.Contains(err.Error(), u.cloud.Key), false)
 	}
-	equal(t, u.count(creates), 4)
+	want.Equal(t, u.count(creates), 4)
 }
 
 func TestLostCreateIsLookedUp(t *testing.T) {
 	u := hollow(t)
 	u.cloud.Faults().Inject(creates, 1, sim.LoseReply)
 	u.create("a")
-	equal(t, u.count(creates), 1)
+	want.Equal(t, u.count(creates), 1)
 
 	u.cloud.Faults().Inject(creates, 1, sim.Reply(http.StatusGatewayTimeout, "<html>"))
 	u.create("b")
-	equal(t, u.count(creates), 3)
-	equal(t, len(u.cloud.Billed()), 2)
+	want.Equal(t, u.count(creates), 3)
+	want.Equal(t, len(u.cloud.Billed()), 2)
 }
 
 func TestCreateThatLosesTouchLeavesSomethingToDestroy(t *testing.T) {
@@ -94,14 +95,14 @@ func TestCreateThatLosesTouchLeavesSomethingToDestroy(t *testing.T) {
 		sim.LoseReply(w, r, api)
 	})
 	err := u.Create(t.Context(), provider.Spec{ID: "a"})
-	says(t, err, "no answer from Daytona")
-	equal(t, errors.Is(err, provider.ErrUnavailable), false)
-	equal(t, errors.Is(u.Create(t.Context(), provider.Spec{ID: "b"}), provider.ErrUnavailable), true)
+	want.Says(t, err, "no answer from Daytona")
+	want.Equal(t, errors.Is(err, provider.ErrUnavailable), false)
+	want.Equal(t, errors.Is(u.Create(t.Context(), provider.Spec{ID: "b"}), provider.ErrUnavailable), true)
 
 	u.cloud.Faults().Clear()
 	u.has(u.List, "a")
-	must(t, u.Destroy(t.Context(), "a"))
-	equal(t, u.cloud.Billed(), nil)
+	want.OK(t, u.Destroy(t.Context(), "a"))
+	want.Equal(t, u.cloud.Billed(), nil)
 }
 
 func TestInterruptedCreateLandsBeforeItsCleanUp(t *testing.T) {
@@ -112,35 +113,35 @@ func TestInterruptedCreateLandsBeforeItsCleanUp(t *testing.T) {
 		interrupt()
 		api.ServeHTTP(w, r)
 	})
-	equal(t, errors.Is(u.Create(ctx, provider.Spec{ID: "a"}), context.Canceled), true)
-	equal(t, len(u.cloud.Billed()), 1)
+	want.Equal(t, errors.Is(u.Create(ctx, provider.Spec{ID: "a"}), context.Canceled), true)
+	want.Equal(t, len(u.cloud.Billed()), 1)
 
 	// The first delete comes while the sandbox is still being made.
 	u.cloud.Faults().Inject("^DELETE", 1, func(w http.ResponseWriter, r *http.Request, api http.Handler) {
 		refusal := httptest.NewRecorder()
 		api.ServeHTTP(refusal, r)
-		equal(t, refusal.Code, http.StatusConflict)
+		want.Equal(t, refusal.Code, http.StatusConflict)
 		release()
 		w.WriteHeader(refusal.Code)
 	})
-	must(t, u.Destroy(t.Context(), "a"))
-	equal(t, u.cloud.Billed(), nil)
+	want.OK(t, u.Destroy(t.Context(), "a"))
+	want.Equal(t, u.cloud.Billed(), nil)
 }
 
 func TestRateLimitIsWaitedOut(t *testing.T) {
 	u := hollow(t)
 	u.cloud.Faults().Inject(creates, 2, sim.Reply(http.StatusTooManyRequests, "{}", "Retry-After-sandbox-create", "17"))
 	u.create("a")
-	equal(t, u.waits, []time.Duration{17 * time.Second, 17 * time.Second})
+	want.Equal(t, u.waits, []time.Duration{17 * time.Second, 17 * time.Second})
 }
 
 func TestFailedSandboxSaysWhyAndCanGo(t *testing.T) {
 	u := hollow(t)
 	u.cloud.FailNext("no space \x1b[2Jleft")
 	err := u.Create(t.Context(), provider.Spec{ID: "a"})
-	says(t, err, "no space", "destroy the box")
-	equal(t, strings.Contains(err.Error(), "\x1b"), false)
+	want.Says(t, err, "no space", "destroy the box")
+	want.Equal(t, strings.Contains(err.Error(), "\x1b"), false)
 	u.is("a", provider.Stopped)
-	must(t, u.Destroy(t.Context(), "a"))
-	equal(t, u.cloud.Billed(), nil)
+	want.OK(t, u.Destroy(t.Context(), "a"))
+	want.Equal(t, u.cloud.Billed(), nil)
 }

@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"io"
-	"reflect"
 	"strings"
 	"testing"
 	"time"
 
 	"agentbox/e2e/sim/daytonasim"
 	"agentbox/internal/rig"
+	"agentbox/internal/rig/want"
 	"agentbox/provider"
 	"agentbox/provider/providertest"
 )
@@ -56,22 +56,22 @@ func (u *user) later() *user {
 func (u *user) create(ids ...string) {
 	u.t.Helper()
 	for _, id := range ids {
-		must(u.t, u.Create(u.t.Context(), provider.Spec{ID: id}))
+		want.OK(u.t, u.Create(u.t.Context(), provider.Spec{ID: id}))
 	}
 }
 
-func (u *user) is(id string, want provider.State) {
+func (u *user) is(id string, expected provider.State) {
 	u.t.Helper()
 	got, err := u.State(u.t.Context(), id)
-	must(u.t, err)
-	equal(u.t, got, want)
+	want.OK(u.t, err)
+	want.Equal(u.t, got, expected)
 }
 
-func (u *user) has(list func(context.Context) ([]string, error), want ...string) {
+func (u *user) has(list func(context.Context) ([]string, error), expected ...string) {
 	u.t.Helper()
 	got, err := list(u.t.Context())
-	must(u.t, err)
-	equal(u.t, strings.Join(got, " "), strings.Join(want, " "))
+	want.OK(u.t, err)
+	want.Equal(u.t, strings.Join(got, " "), strings.Join(expected, " "))
 }
 
 func (u *user) count(requests string) int { return len(u.cloud.Faults().Requests(requests)) }
@@ -90,30 +90,7 @@ func (u *user) awaitRequests(requests string, n int) {
 func (u *user) record(id string) (record map[string]any) {
 	u.t.Helper()
 	a, err := u.api(u.t.Context())
-	must(u.t, err)
-	must(u.t, a.get(u.t.Context(), "/sandbox/"+u.prefix()+id, nil, &record))
+	want.OK(u.t, err)
+	want.OK(u.t, a.get(u.t.Context(), "/sandbox/"+u.prefix()+id, nil, &record))
 	return record
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T any](t *testing.T, got, want T) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("got %#v, want %#v", got, want)
-	}
-}
-
-func says(t *testing.T, err error, phrases ...string) {
-	t.Helper()
-	for _, phrase := range phrases {
-		if err == nil || !strings.Contains(err.Error(), phrase) {
-			t.Errorf("the error lacks %q: %v", phrase, err)
-		}
-	}
 }

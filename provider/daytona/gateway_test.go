@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"agentbox/internal/rig/want"
+
 	"golang.org/x/sync/errgroup"
 
 	"agentbox/e2e/sim"
@@ -23,7 +25,7 @@ func (u *user) dial() io.ReadWriteCloser {
 	ctx, cancel := context.WithCancel(u.t.Context())
 	defer cancel()
 	stream, err := u.Open(ctx, "a", []string{"cat"})
-	must(u.t, err)
+	want.OK(u.t, err)
 	u.t.Cleanup(func() { stream.Close() })
 	return stream
 }
@@ -32,11 +34,11 @@ func echoes(t *testing.T, stream io.ReadWriter) {
 	t.Helper()
 	const sent = "\x00\r\n\x03\xff"
 	_, err := io.WriteString(stream, sent)
-	must(t, err)
+	want.OK(t, err)
 	got := make([]byte, len(sent))
 	_, err = io.ReadFull(stream, got)
-	must(t, err)
-	equal(t, string(got), sent)
+	want.OK(t, err)
+	want.Equal(t, string(got), sent)
 }
 
 func TestDialsShareAPassUntilItIsRevoked(t *testing.T) {
@@ -49,13 +51,13 @@ func TestDialsShareAPassUntilItIsRevoked(t *testing.T) {
 			return err
 		})
 	}
-	must(t, dials.Wait())
+	want.OK(t, dials.Wait())
 	early := u.dial()
-	equal(t, u.count(mints), 1)
+	want.Equal(t, u.count(mints), 1)
 
 	echoes(t, u.later().dial())
 	echoes(t, u.dial())
-	equal(t, u.count(mints), 3)
+	want.Equal(t, u.count(mints), 3)
 	echoes(t, early)
 }
 
@@ -63,9 +65,9 @@ func TestStoppedSandboxIsNamedDespiteTheGatewaysSilence(t *testing.T) {
 	u := hollow(t)
 	u.create("a")
 	u.dial()
-	must(t, u.Stop(t.Context(), "a"))
+	want.OK(t, u.Stop(t.Context(), "a"))
 	_, err := u.Open(t.Context(), "a", []string{"cat"})
-	says(t, err, "the sandbox is stopped")
+	want.Says(t, err, "the sandbox is stopped")
 }
 
 func TestGatewayNeedsAPublishedKey(t *testing.T) {
@@ -77,16 +79,16 @@ func TestGatewayNeedsAPublishedKey(t *testing.T) {
 	} {
 		u.cloud.Faults().Inject("/config$", 1, sim.Reply(http.StatusOK, config))
 		_, err := u.Open(t.Context(), "a", []string{"cat"})
-		says(t, err, phrase)
+		want.Says(t, err, phrase)
 	}
 }
 
 func TestSSHCommand(t *testing.T) {
 	got, err := newPass("ssh secret@ssh.app.daytona.io", nil)
-	must(t, err)
-	equal(t, *got, pass{"ssh.app.daytona.io:22", "secret", []string{"SHA256:A1Q6sAQohGVYSNJt8rInS/gjF3Hd0Yp33d0HymhdEV8"}})
+	want.OK(t, err)
+	want.Equal(t, *got, pass{"ssh.app.daytona.io:22", "secret", []string{"SHA256:A1Q6sAQohGVYSNJt8rInS/gjF3Hd0Yp33d0HymhdEV8"}})
 
 	_, err = newPass("ssh -o Other=yes secret@gateway.example", []string{strangeKey})
-	says(t, err, "not of the form")
-	equal(t, strings.Contains(err.Error(), "secret"), false)
+	want.Says(t, err, "not of the form")
+	want.Equal(t, strings.Contains(err.Error(), "secret"), false)
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"agentbox/e2e/sim/daytonasim"
+	"agentbox/internal/rig/want"
 	"agentbox/provider"
 	"agentbox/provider/internal/cloud"
 )
@@ -16,33 +17,33 @@ import (
 func (u *user) works(source string) {
 	u.t.Helper()
 	got, err := u.LoginSource()
-	must(u.t, err)
-	equal(u.t, got, source)
+	want.OK(u.t, err)
+	want.Equal(u.t, got, source)
 	found, err := u.Check(u.t.Context())
-	must(u.t, err)
-	equal(u.t, found, "Daytona organization "+u.cloud.Organization+" at "+u.cloud.URL)
+	want.OK(u.t, err)
+	want.Equal(u.t, found, "Daytona organization "+u.cloud.Organization+" at "+u.cloud.URL)
 }
 
 func (u *user) isUnavailable(phrases ...string) {
 	u.t.Helper()
 	_, err := u.State(u.t.Context(), "a")
-	equal(u.t, errors.Is(err, provider.ErrUnavailable), true)
-	says(u.t, err, phrases...)
+	want.Equal(u.t, errors.Is(err, provider.ErrUnavailable), true)
+	want.Says(u.t, err, phrases...)
 }
 
 func TestLoginIsCheckedAndKeptWithItsAddress(t *testing.T) {
 	u := hollow(t)
 	delete(u.env, keyVariable)
-	says(t, u.Login(t.Context(), map[string]string{"token": "wrong"}), "refused", keysPage)
+	want.Says(t, u.Login(t.Context(), map[string]string{"token": "wrong"}), "refused", keysPage)
 	u.isUnavailable("no Daytona login", "agentbox daytona login")
 
-	must(t, u.Login(t.Context(), map[string]string{"token": u.cloud.Key}))
+	want.OK(t, u.Login(t.Context(), map[string]string{"token": u.cloud.Key}))
 	info, err := os.Stat(cloud.LoginPath(u.config))
-	must(t, err)
-	equal(t, info.Mode().Perm(), 0o600)
+	want.OK(t, err)
+	want.Equal(t, info.Mode().Perm(), 0o600)
 	kept, err := u.keptLogin()
-	must(t, err)
-	equal(t, kept.base, u.cloud.URL)
+	want.OK(t, err)
+	want.Equal(t, kept.base, u.cloud.URL)
 	u.works(cloud.LoginPath(u.config))
 }
 
@@ -68,7 +69,7 @@ func TestDaytonasOwnLogin(t *testing.T) {
 	u.env[cliVariable] = t.TempDir()
 	path := filepath.Join(u.env[cliVariable], "config.json")
 	write := func(start, api string) {
-		must(t, os.WriteFile(path, fmt.Appendf(nil, `%s{"activeProfile":"b","profiles":[{"id":"a","api":{"key":"other"}},`+"\r\n"+
+		want.OK(t, os.WriteFile(path, fmt.Appendf(nil, `%s{"activeProfile":"b","profiles":[{"id":"a","api":{"key":"other"}},`+"\r\n"+
 			`{"id":"b","activeOrganizationId":%q,"api":{"url":%q,%s}}]}`, start, u.cloud.Organization, u.cloud.URL, api), 0o600))
 	}
 	write("\ufeff", `"token":null,"key":"`+u.cloud.Key+`"`)
@@ -88,15 +89,15 @@ func TestPlaceKeepsToItsAccount(t *testing.T) {
 	u := hollow(t)
 	u.create("a")
 	u = u.later()
-	equal(t, strings.Contains(u.Place(), u.cloud.Key), false)
+	want.Equal(t, strings.Contains(u.Place(), u.cloud.Key), false)
 
 	u.env[keyVariable] = u.cloud.NewKey(u.cloud.Organization)
 	u.is("a", provider.Running)
 
 	u.env[keyVariable] = u.cloud.NewKey("another organization")
 	u.isUnavailable("another Daytona account")
-	says(t, u.Destroy(t.Context(), "a"), "another Daytona account")
+	want.Says(t, u.Destroy(t.Context(), "a"), "another Daytona account")
 
-	must(t, u.Login(t.Context(), map[string]string{"token": u.cloud.Key}))
+	want.OK(t, u.Login(t.Context(), map[string]string{"token": u.cloud.Key}))
 	u.is("a", provider.Running)
 }

@@ -7,6 +7,7 @@ import (
 
 	"agentbox/e2e/sim"
 	"agentbox/internal/rig"
+	"agentbox/internal/rig/want"
 	"agentbox/provider"
 )
 
@@ -15,8 +16,8 @@ const month = 30 * 24 * time.Hour
 // addTheirs makes a sandbox as someone else in the organization would, with Daytona's defaults.
 func (u *user) addTheirs(name string) api {
 	a, err := u.api(u.t.Context())
-	must(u.t, err)
-	must(u.t, a.land(u.t.Context(), "/sandbox", map[string]string{"name": name}))
+	want.OK(u.t, err)
+	want.OK(u.t, a.land(u.t.Context(), "/sandbox", map[string]string{"name": name}))
 	awaitState(u.t, a, name, "started")
 	return a
 }
@@ -35,14 +36,14 @@ func awaitState(t *testing.T, a api, name, state string) {
 func TestSilenceNeitherStopsNorDeletes(t *testing.T) {
 	u := hollow(t)
 	u.create("working", "resting")
-	must(t, u.Stop(t.Context(), "resting"))
+	want.OK(t, u.Stop(t.Context(), "resting"))
 	a := u.addTheirs("theirs")
 
 	u.cloud.Idle(month)
 	awaitState(t, a, "theirs", "stopped")
 	u.is("working", provider.Running)
-	equal[any](t, u.record("resting")["state"], "archived")
-	must(t, u.Start(t.Context(), "resting"))
+	want.Equal[any](t, u.record("resting")["state"], "archived")
+	want.OK(t, u.Start(t.Context(), "resting"))
 	u.is("resting", provider.Running)
 }
 
@@ -60,7 +61,7 @@ func TestListIsAheadOfTheServers(t *testing.T) {
 	u.create("old")
 	u.cloud.FreezeList()
 	u.create("new")
-	must(t, u.Destroy(t.Context(), "old"))
+	want.OK(t, u.Destroy(t.Context(), "old"))
 	u.has(u.later().List, "new")
 }
 
@@ -68,9 +69,9 @@ func TestNamesakeIsLeftAlone(t *testing.T) {
 	u := hollow(t)
 	u.addTheirs(u.prefix() + "a")
 	u.is("a", provider.Missing)
-	says(t, u.Create(t.Context(), provider.Spec{ID: "a"}), "already exists")
-	must(t, u.Destroy(t.Context(), "a"))
-	equal(t, len(u.cloud.Billed()), 1)
+	want.Says(t, u.Create(t.Context(), provider.Spec{ID: "a"}), "already exists")
+	want.OK(t, u.Destroy(t.Context(), "a"))
+	want.Equal(t, len(u.cloud.Billed()), 1)
 }
 
 func TestChangesOfStateSurviveLostReplies(t *testing.T) {
@@ -79,22 +80,22 @@ func TestChangesOfStateSurviveLostReplies(t *testing.T) {
 	for _, request := range []string{"/stop$", "/start$", "^DELETE"} {
 		u.cloud.Faults().Inject(request, 1, sim.LoseReply)
 	}
-	must(t, u.Stop(t.Context(), "a"))
+	want.OK(t, u.Stop(t.Context(), "a"))
 	u.is("a", provider.Stopped)
-	must(t, u.Start(t.Context(), "a"))
+	want.OK(t, u.Start(t.Context(), "a"))
 	u.is("a", provider.Running)
-	must(t, u.Destroy(t.Context(), "a"))
-	equal(t, u.cloud.Billed(), nil)
+	want.OK(t, u.Destroy(t.Context(), "a"))
+	want.Equal(t, u.cloud.Billed(), nil)
 }
 
 func TestFailedRemovalIsReportedAndCanBeRepeated(t *testing.T) {
 	u := hollow(t)
 	u.create("a")
 	u.cloud.FailNext("the runner is down")
-	says(t, u.Destroy(t.Context(), "a"), "the runner is down", "dashboard")
+	want.Says(t, u.Destroy(t.Context(), "a"), "the runner is down", "dashboard")
 	u.has(u.List, "a")
-	must(t, u.Destroy(t.Context(), "a"))
-	equal(t, u.cloud.Billed(), nil)
+	want.OK(t, u.Destroy(t.Context(), "a"))
+	want.Equal(t, u.cloud.Billed(), nil)
 }
 
 func TestOutageIsNotAMissingMachine(t *testing.T) {
@@ -102,14 +103,14 @@ func TestOutageIsNotAMissingMachine(t *testing.T) {
 	u.create("a")
 	u.cloud.Faults().Inject(".", -1, sim.Reply(http.StatusBadGateway, "<html>"))
 	_, err := u.State(t.Context(), "a")
-	says(t, err, "502")
-	says(t, u.Destroy(t.Context(), "a"), "502")
+	want.Says(t, err, "502")
+	want.Says(t, u.Destroy(t.Context(), "a"), "502")
 }
 
 func TestPassingAndUnknownStates(t *testing.T) {
 	for _, test := range []struct {
 		state, desired string
-		want           provider.State
+		expected       provider.State
 	}{
 		{"snapshotting", "started", provider.Running},
 		{"snapshotting", "stopped", provider.Stopped},
@@ -119,6 +120,6 @@ func TestPassingAndUnknownStates(t *testing.T) {
 		{"started", "destroyed", provider.Missing},
 		{"error", "destroyed", provider.Stopped},
 	} {
-		equal(t, sandbox{ID: "a", State: test.state, DesiredState: test.desired}.state(), test.want)
+		want.Equal(t, sandbox{ID: "a", State: test.state, DesiredState: test.desired}.state(), test.expected)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"agentbox/e2e/sim"
+	"agentbox/internal/rig/want"
 	"agentbox/provider"
 )
 
@@ -13,37 +14,37 @@ func TestSnapshotNameCanBeUsedAgain(t *testing.T) {
 	u := hollow(t)
 	u.create("a")
 	for range 2 {
-		must(t, u.DeleteSnapshot(t.Context(), "raw-one"))
-		must(t, u.TakeSnapshot(t.Context(), "a", "raw-one"))
+		want.OK(t, u.DeleteSnapshot(t.Context(), "raw-one"))
+		want.OK(t, u.TakeSnapshot(t.Context(), "a", "raw-one"))
 	}
-	must(t, u.Create(t.Context(), provider.Spec{ID: "b", Snapshot: "raw-one"}))
+	want.OK(t, u.Create(t.Context(), provider.Spec{ID: "b", Snapshot: "raw-one"}))
 }
 
 func TestSnapshotsArePagedAndOnlyOurs(t *testing.T) {
 	u := hollow(t)
 	other := newUser(t, u.cloud)
 	other.create("a")
-	must(t, other.TakeSnapshot(t.Context(), "a", "one"))
+	want.OK(t, other.TakeSnapshot(t.Context(), "a", "one"))
 	u.create("a")
 	u.cloud.Faults().Inject("/snapshot$", 1, sim.LoseReply)
 	for _, name := range []string{"one", "one-more", "two"} {
-		must(t, u.TakeSnapshot(t.Context(), "a", name))
+		want.OK(t, u.TakeSnapshot(t.Context(), "a", name))
 	}
-	equal(t, u.count("/snapshot$"), 4)
+	want.Equal(t, u.count("/snapshot$"), 4)
 	u.has(u.Snapshots, "one", "one-more", "two")
-	must(t, u.DeleteSnapshot(t.Context(), "one"))
+	want.OK(t, u.DeleteSnapshot(t.Context(), "one"))
 	u.has(u.Snapshots, "one-more", "two")
 	other.has(other.Snapshots, "one")
 }
 
 func TestOldSnapshotIsWokenWhereItIs(t *testing.T) {
 	u := hollow(t)
-	must(t, u.Create(t.Context(), provider.Spec{ID: "a", Location: "eu", Size: "large"}))
-	must(t, u.TakeSnapshot(t.Context(), "a", "one"))
+	want.OK(t, u.Create(t.Context(), provider.Spec{ID: "a", Location: "eu", Size: "large"}))
+	want.OK(t, u.TakeSnapshot(t.Context(), "a", "one"))
 	u.cloud.Idle(month)
-	must(t, u.Create(t.Context(), provider.Spec{ID: "b", Snapshot: "one"}))
+	want.OK(t, u.Create(t.Context(), provider.Spec{ID: "b", Snapshot: "one"}))
 	got := u.record("b")
-	equal(t, []any{got["target"], got["cpu"]}, []any{"eu", 4.})
+	want.Equal(t, []any{got["target"], got["cpu"]}, []any{"eu", 4.})
 }
 
 func TestUnfinishedSnapshotIsListedAndRemoved(t *testing.T) {
@@ -55,7 +56,7 @@ func TestUnfinishedSnapshotIsListedAndRemoved(t *testing.T) {
 		interrupt()
 		api.ServeHTTP(w, r)
 	})
-	says(t, u.TakeSnapshot(ctx, "a", "one"), "canceled")
+	want.Says(t, u.TakeSnapshot(ctx, "a", "one"), "canceled")
 	u.has(u.Snapshots, "one")
 
 	const looks = "^GET /api/sandbox/"
@@ -63,6 +64,6 @@ func TestUnfinishedSnapshotIsListedAndRemoved(t *testing.T) {
 	go func() { deleted <- u.later().DeleteSnapshot(t.Context(), "one") }()
 	u.awaitRequests(looks, before+2)
 	release()
-	must(t, <-deleted)
-	equal(t, u.cloud.Billed(), []string{"sandbox " + u.prefix() + "a"})
+	want.OK(t, <-deleted)
+	want.Equal(t, u.cloud.Billed(), []string{"sandbox " + u.prefix() + "a"})
 }

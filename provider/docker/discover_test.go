@@ -14,6 +14,7 @@ import (
 	"strings"
 	"testing"
 
+	"agentbox/internal/rig/want"
 	"agentbox/provider"
 )
 
@@ -34,7 +35,7 @@ func newUser(t *testing.T, variables ...string) (home string) {
 
 func write(t *testing.T, path, content string) {
 	t.Helper()
-	must(t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600)))
+	want.OK(t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600)))
 }
 
 // writeContext stores a context as the docker command does, and returns the folder for its TLS files.
@@ -48,12 +49,12 @@ func writeContext(t *testing.T, dir, name, host string, skipVerify bool) string 
 func open(t *testing.T, place string) provider.Provider {
 	t.Helper()
 	p, err := Open(provider.Config{Dir: t.TempDir(), Place: place, Progress: io.Discard})
-	must(t, err)
+	want.OK(t, err)
 	return p
 }
 
 func TestDiscovery(t *testing.T) {
-	for variables, want := range map[string]string{
+	for variables, expected := range map[string]string{
 		"":                       "unix:///current.sock",
 		"DOCKER_CONFIG=~/empty":  "unix:///var/run/docker.sock",
 		"DOCKER_CONTEXT=default": "unix:///var/run/docker.sock",
@@ -72,22 +73,22 @@ func TestDiscovery(t *testing.T) {
 			writeContext(t, home+"/.docker", "lax", "tcp://lax.invalid:2376", true)
 
 			found, err := discover()
-			must(t, err)
-			if got := strings.ReplaceAll(found.place(), strings.ReplaceAll(home, "#", "%23"), "~"); got != want {
-				t.Errorf("with %q the place is %s, want %s", variables, got, want)
+			want.OK(t, err)
+			if got := strings.ReplaceAll(found.place(), strings.ReplaceAll(home, "#", "%23"), "~"); got != expected {
+				t.Errorf("with %q the place is %s, want %s", variables, got, expected)
 			}
 			if again, err := parsePlace(found.place()); err != nil || again != found {
 				t.Errorf("%+v came back from its place as %+v, %v", found, again, err)
 			}
-			if got := open(t, "").Traits().HostDisk; got != strings.HasPrefix(want, "unix:") {
-				t.Errorf("HostDisk is %t for %s", got, want)
+			if got := open(t, "").Traits().HostDisk; got != strings.HasPrefix(expected, "unix:") {
+				t.Errorf("HostDisk is %t for %s", got, expected)
 			}
 		})
 	}
 }
 
 func TestUnusableEngineSaysWhatToDo(t *testing.T) {
-	for variables, want := range map[string]string{
+	for variables, expected := range map[string]string{
 		"DOCKER_HOST=unix://~/s":                      "start Docker",
 		"DOCKER_HOST=ssh://me@engine.invalid":         "not ssh://",
 		"DOCKER_CONTEXT=absent":                       "docker context ls",
@@ -100,8 +101,8 @@ func TestUnusableEngineSaysWhatToDo(t *testing.T) {
 			_, checkErr := p.Check(t.Context())
 			_, stateErr := p.State(t.Context(), "id")
 			for _, err := range []error{checkErr, stateErr, p.Create(t.Context(), provider.Spec{ID: "id"})} {
-				if !errors.Is(err, provider.ErrUnavailable) || !strings.Contains(err.Error(), want) {
-					t.Errorf("with %q the error is %v, want an unavailable provider and %q", variables, err, want)
+				if !errors.Is(err, provider.ErrUnavailable) || !strings.Contains(err.Error(), expected) {
+					t.Errorf("with %q the error is %v, want an unavailable provider and %q", variables, err, expected)
 				}
 			}
 		})
@@ -114,7 +115,7 @@ func TestPlacePinsTheEngineAndItsTLS(t *testing.T) {
 	server.StartTLS()
 	defer server.Close()
 	key, err := x509.MarshalPKCS8PrivateKey(server.TLS.Certificates[0].PrivateKey)
-	must(t, err)
+	want.OK(t, err)
 
 	home := newUser(t, "DOCKER_CONTEXT=secure", "DOCKER_CONFIG=~/odd &?folder")
 	certs := writeContext(t, home+"/odd &?folder", "secure", "tcp://"+server.Listener.Addr().String(), false)

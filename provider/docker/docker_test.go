@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"agentbox/internal/rig/want"
+
 	"github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/image"
@@ -30,15 +32,8 @@ func install(t *testing.T) (*providertest.Installation, *engine) {
 	t.Parallel()
 	in := subject(t).Install(t)
 	e := in.Provider.(*engine)
-	must(t, e.reach(t.Context()))
+	want.OK(t, e.reach(t.Context()))
 	return in, e
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func TestConformance(t *testing.T) { providertest.Run(t, subject(t)) }
@@ -49,7 +44,7 @@ func TestContainerIsConfinedAndLimited(t *testing.T) {
 	in, e := install(t)
 	m := in.New(provider.Spec{MemoryMiB: 256, CPUs: 0.5})
 	found, err := e.api.ContainerInspect(t.Context(), containerName(m.ID))
-	must(t, err)
+	want.OK(t, err)
 
 	host := found.HostConfig
 	if host.Privileged || len(host.CapAdd) > 0 || len(host.SecurityOpt) > 0 || len(host.PortBindings) > 0 || !*host.Init {
@@ -80,16 +75,16 @@ func TestImageHasNoSayInHowItRuns(t *testing.T) {
 	committed, err := e.api.ContainerCommit(t.Context(), containerName(base.ID), container.CommitOptions{Changes: []string{
 		`ENTRYPOINT ["false"]`, `CMD ["nonsense"]`, "USER nobody", "HEALTHCHECK CMD false", "VOLUME /data", "ENV KEPT=yes",
 	}})
-	must(t, err)
+	want.OK(t, err)
 	defer func() {
 		_, err := e.api.ImageRemove(t.Context(), committed.ID, image.RemoveOptions{Force: true})
-		must(t, err)
+		want.OK(t, err)
 	}()
 
 	m := in.New(provider.Spec{Image: committed.ID})
 	m.Prints("echo $(id -un) $KEPT", "vscode yes")
 	found, err := e.api.ContainerInspect(t.Context(), containerName(m.ID))
-	must(t, err)
+	want.OK(t, err)
 	if found.State.Health != nil {
 		t.Error("the image's health check runs")
 	}
@@ -102,9 +97,9 @@ func TestImageHasNoSayInHowItRuns(t *testing.T) {
 
 	// The user's own container inherits a box's labels from the image, but is no box.
 	own, err := e.createContainer(t.Context(), "", &container.Config{Image: committed.ID}, nil)
-	must(t, err)
+	want.OK(t, err)
 	ids, err := in.List(t.Context())
-	must(t, errors.Join(err, e.removeContainer(t.Context(), own)))
+	want.OK(t, errors.Join(err, e.removeContainer(t.Context(), own)))
 	if len(ids) != 1 || ids[0] != base.ID {
 		t.Errorf("the machines are %q, want only %s", ids, base.ID)
 	}
@@ -113,13 +108,13 @@ func TestImageHasNoSayInHowItRuns(t *testing.T) {
 func TestGuestVolumeRecovers(t *testing.T) {
 	in, e := install(t)
 	guest, err := in.Config.Guest(runtime.GOARCH)
-	must(t, err)
+	want.OK(t, err)
 	name := e.volumeName(guest)
 
 	// This is what a crash leaves between making the volume and filling it.
 	_, err = e.createContainer(t.Context(), fillerName(name), &container.Config{Image: DefaultImage(), Cmd: []string{"true"}},
 		&container.HostConfig{Mounts: []mount.Mount{e.guestMount(name, runtime.GOARCH)}})
-	must(t, err)
+	want.OK(t, err)
 	m := in.New(provider.Spec{})
 	m.Sh("true")
 	if _, err := e.api.ContainerInspect(t.Context(), fillerName(name)); !errdefs.IsNotFound(err) {
@@ -128,18 +123,18 @@ func TestGuestVolumeRecovers(t *testing.T) {
 
 	// The user prunes the volume, and its receipt stays.
 	m.Do(in.Destroy, provider.Missing)
-	must(t, e.api.VolumeRemove(t.Context(), name, false))
+	want.OK(t, e.api.VolumeRemove(t.Context(), name, false))
 	in.New(provider.Spec{}).Sh("true")
 }
 
 func TestStreamEndsWithTheGuestsComplaint(t *testing.T) {
 	in, _ := install(t)
 	path := t.TempDir() + "/guest"
-	must(t, os.WriteFile(path, []byte("#!/bin/sh\n[ $1 = link ] || exec sleep 600\necho no socket >&2\n"), 0o755))
+	want.OK(t, os.WriteFile(path, []byte("#!/bin/sh\n[ $1 = link ] || exec sleep 600\necho no socket >&2\n"), 0o755))
 	m := in.Reopen(func(c *provider.Config) { c.Guest = providertest.NewBuild(path) }).New(provider.Spec{})
 
 	stream, err := in.Dial(t.Context(), m.ID)
-	must(t, err)
+	want.OK(t, err)
 	if _, err := link.Open(t.Context(), stream); err == nil || !strings.Contains(err.Error(), "no socket") {
 		t.Errorf("opening the link gives: %v", err)
 	}

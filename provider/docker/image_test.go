@@ -11,6 +11,8 @@ import (
 	"sync"
 	"testing"
 
+	"agentbox/internal/rig/want"
+
 	"golang.org/x/sync/errgroup"
 
 	"agentbox/provider"
@@ -68,7 +70,7 @@ func (f *fakeEngine) serve(t *testing.T) func(progress io.Writer) *engine {
 	dir := t.TempDir()
 	return func(progress io.Writer) *engine {
 		p, err := Open(provider.Config{Dir: dir, Place: "tcp://" + server.Listener.Addr().String(), Progress: progress})
-		must(t, err)
+		want.OK(t, err)
 		return p.(*engine)
 	}
 }
@@ -84,9 +86,9 @@ func TestDefaultImageIsBuiltOnce(t *testing.T) {
 			return err
 		})
 	}
-	must(t, creates.Wait())
-	must(t, open(io.Discard).buildOnce(t.Context(), provider.PrepareOptions{BuildNetwork: "unused"}))
-	must(t, open(io.Discard).buildOnce(t.Context(), provider.PrepareOptions{BuildNetwork: "host", Force: true}))
+	want.OK(t, creates.Wait())
+	want.OK(t, open(io.Discard).buildOnce(t.Context(), provider.PrepareOptions{BuildNetwork: "unused"}))
+	want.OK(t, open(io.Discard).buildOnce(t.Context(), provider.PrepareOptions{BuildNetwork: "host", Force: true}))
 
 	if got := strings.Join(fake.requests, ", "); got != "build, build host 1" {
 		t.Errorf("the requests are %q, want one build and one forced build", got)

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"testing"
 
+	"agentbox/internal/rig/want"
+
 	"github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/container"
 
@@ -18,9 +20,9 @@ func TestEngineHasAVolumeThatGoesWithTheBox(t *testing.T) {
 	config, host := e.boxConfig(spec, boxImage{name: DefaultImage()}), &container.HostConfig{}
 	e.nestEngine(spec.ID, config, host)
 	id, err := e.createContainer(t.Context(), containerName(spec.ID), config, host)
-	must(t, err)
+	want.OK(t, err)
 	found, err := e.api.ContainerInspect(t.Context(), id)
-	must(t, err)
+	want.OK(t, err)
 	if !found.HostConfig.Privileged || !slices.Contains(found.Config.Env, "AGENTBOX_ENGINE=1") || len(found.Mounts) != 1 || found.Mounts[0].Destination != "/var/lib/docker" {
 		t.Fatalf("the container has %+v, %q and %+v", found.HostConfig, found.Config.Env, found.Mounts)
 	}
@@ -33,7 +35,7 @@ func TestEngineHasAVolumeThatGoesWithTheBox(t *testing.T) {
 func TestEngineNeedsDockerd(t *testing.T) {
 	in, e := install(t)
 	snapshot := in.New(provider.Spec{}).Snapshot()
-	for want, spec := range map[string]provider.Spec{
+	for expected, spec := range map[string]provider.Spec{
 		"this checkpoint": {Snapshot: snapshot},
 		"the image":       {Image: e.snapshotTag(snapshotRepository, snapshot)},
 	} {
@@ -42,7 +44,7 @@ func TestEngineNeedsDockerd(t *testing.T) {
 		if !errors.Is(err, provider.ErrUnsupported) {
 			t.Fatalf("the error is %v", err)
 		}
-		contains(t, err.Error(), "--docker", want, "no dockerd")
+		contains(t, err.Error(), "--docker", expected, "no dockerd")
 		in.Machine(spec.ID).Do(in.Destroy, provider.Missing)
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"agentbox/internal/rig/want"
+
 	"github.com/containerd/errdefs"
 	"github.com/docker/docker/client"
 
@@ -28,10 +30,10 @@ func TestSnapshotIsOneAnonymousLayerWithSystemChanges(t *testing.T) {
 
 	// With one layer, what a box cannot see is not hidden further down either.
 	base, err := e.api.ImageInspect(t.Context(), DefaultImage())
-	must(t, err)
+	want.OK(t, err)
 	var raw bytes.Buffer
 	made, err := e.api.ImageInspect(t.Context(), e.snapshotTag(snapshotRepository, snapshot), client.ImageInspectWithRawResponse(&raw))
-	must(t, err)
+	want.OK(t, err)
 	if layers := made.RootFS.Layers; !slices.Equal(layers[:len(layers)-1], base.RootFS.Layers) {
 		t.Errorf("the layers are %q, want one more than %q", layers, base.RootFS.Layers)
 	}
@@ -46,9 +48,9 @@ func TestDeletedSnapshotGoesWithItsLastBox(t *testing.T) {
 	in, e := install(t)
 	snapshot := in.New(provider.Spec{}).Snapshot()
 	found, err := e.api.ImageInspect(t.Context(), e.snapshotTag(snapshotRepository, snapshot))
-	must(t, err)
+	want.OK(t, err)
 	m := in.New(provider.Spec{Snapshot: snapshot})
-	must(t, e.DeleteSnapshot(t.Context(), snapshot))
+	want.OK(t, e.DeleteSnapshot(t.Context(), snapshot))
 	m.Do(in.Destroy, provider.Missing)
 	if _, err := e.api.ImageInspect(t.Context(), found.ID); !errdefs.IsNotFound(err) {
 		t.Errorf("looking for the image gives: %v", err)
@@ -57,11 +59,11 @@ func TestDeletedSnapshotGoesWithItsLastBox(t *testing.T) {
 
 func TestCrashedSnapshotIsListedAndRemoved(t *testing.T) {
 	in, e := install(t)
-	must(t, e.withScratch(t.Context(), "crashed", DefaultImage(), func(scratch string) error {
+	want.OK(t, e.withScratch(t.Context(), "crashed", DefaultImage(), func(scratch string) error {
 		if ids, err := e.Snapshots(t.Context()); err != nil || !slices.Equal(ids, []string{"crashed"}) {
 			t.Errorf("the snapshots are %q, %v", ids, err)
 		}
-		must(t, e.DeleteSnapshot(t.Context(), "crashed"))
+		want.OK(t, e.DeleteSnapshot(t.Context(), "crashed"))
 		if _, err := e.api.ContainerInspect(t.Context(), scratch); !errdefs.IsNotFound(err) {
 			t.Errorf("looking for the scratch container gives: %v", err)
 		}

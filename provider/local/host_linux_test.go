@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"agentbox/internal/rig"
+	"agentbox/internal/rig/want"
 	"agentbox/provider"
 	"agentbox/provider/providertest"
 )
@@ -21,12 +22,12 @@ func openBare(t *testing.T) provider.Provider {
 	guest := filepath.Join(t.TempDir(), "guest")
 	write(t, guest, "")
 	p, err := Open(provider.Config{Dir: t.TempDir(), Guest: providertest.NewBuild(guest), Progress: io.Discard})
-	must(t, err)
+	want.OK(t, err)
 	return p
 }
 
 func TestRefusesWhatItCannotHonour(t *testing.T) {
-	for want, spec := range map[string]provider.Spec{
+	for expected, spec := range map[string]provider.Spec{
 		"--image":    {Image: "debian"},
 		"--memory":   {MemoryMiB: 512},
 		"--docker":   {Engine: true},
@@ -34,8 +35,8 @@ func TestRefusesWhatItCannotHonour(t *testing.T) {
 		"/workspace": {Shares: []provider.Share{{Host: t.TempDir(), Box: "/mnt/../workspace/share"}}},
 	} {
 		spec.ID = "id"
-		if err := openBare(t).Create(t.Context(), spec); !errors.Is(err, provider.ErrUnsupported) || !strings.Contains(err.Error(), want) {
-			t.Errorf("the error is %v, want one that refuses %s", err, want)
+		if err := openBare(t).Create(t.Context(), spec); !errors.Is(err, provider.ErrUnsupported) || !strings.Contains(err.Error(), expected) {
+			t.Errorf("the error is %v, want one that refuses %s", err, expected)
 		}
 	}
 }
@@ -52,20 +53,20 @@ func TestUnusableBubblewrapSaysWhatToDo(t *testing.T) {
 	rig.Bubblewrap(t)
 	// A bwrap that only ever fails stands in for one that is denied its namespaces.
 	failing, err := exec.LookPath("false")
-	must(t, err)
+	want.OK(t, err)
 	denied := t.TempDir()
-	must(t, os.Symlink(failing, denied+"/bwrap"))
+	want.OK(t, os.Symlink(failing, denied+"/bwrap"))
 
-	for path, want := range map[string]string{t.TempDir(): "apt install bubblewrap", denied: "user namespaces"} {
+	for path, expected := range map[string]string{t.TempDir(): "apt install bubblewrap", denied: "user namespaces"} {
 		t.Setenv("PATH", path)
 		p := openBare(t)
 		_, checkErr := p.Check(t.Context())
 		for _, err := range []error{checkErr, p.Create(t.Context(), provider.Spec{ID: "id"})} {
-			if !errors.Is(err, provider.ErrUnavailable) || !strings.Contains(err.Error(), want) {
-				t.Errorf("the error is %v, want an unavailable provider and %q", err, want)
+			if !errors.Is(err, provider.ErrUnavailable) || !strings.Contains(err.Error(), expected) {
+				t.Errorf("the error is %v, want an unavailable provider and %q", err, expected)
 			}
 		}
-		must(t, p.Destroy(t.Context(), "id"))
+		want.OK(t, p.Destroy(t.Context(), "id"))
 	}
 }
 
@@ -78,7 +79,7 @@ func TestProgramsComeAloneAndFollowUpgrades(t *testing.T) {
 	write(t, dir+"/versions/2", "#!/bin/sh\necho two\n")
 	write(t, dir+"/node_modules/dependency/data", "loaded\n")
 	write(t, dir+"/node_modules/a/node_modules/b/cli", "#!/bin/sh\ncat \"$(dirname \"$(readlink -f \"$0\")\")/../../../dependency/data\"\n")
-	must(t, errors.Join(os.Symlink("../versions/1", dir+"/bin/single"), os.Symlink("../node_modules/a/node_modules/b/cli", dir+"/bin/package")))
+	want.OK(t, errors.Join(os.Symlink("../versions/1", dir+"/bin/single"), os.Symlink("../node_modules/a/node_modules/b/cli", dir+"/bin/package")))
 	path := os.Getenv("PATH")
 	t.Setenv("PATH", dir+"/bin:"+path)
 
@@ -90,7 +91,7 @@ func TestProgramsComeAloneAndFollowUpgrades(t *testing.T) {
 	// Whoever starts the machine next may have another PATH.
 	t.Setenv("PATH", path)
 	m.Do(in.Stop, provider.Stopped)
-	must(t, errors.Join(os.Remove(dir+"/bin/single"), os.Symlink("../versions/2", dir+"/bin/single"), os.RemoveAll(dir+"/node_modules")))
+	want.OK(t, errors.Join(os.Remove(dir+"/bin/single"), os.Symlink("../versions/2", dir+"/bin/single"), os.RemoveAll(dir+"/node_modules")))
 	m.Do(in.Start, provider.Running)
 	m.Prints("single; command -v package || echo gone", "two\ngone")
 	if !strings.Contains(progress.String(), "package is no longer installed") {
@@ -105,16 +106,16 @@ func TestRecycledPIDIsLeftAlone(t *testing.T) {
 
 	stranger := exec.Command("cat")
 	input, err := stranger.StdinPipe()
-	must(t, errors.Join(err, stranger.Start()))
+	want.OK(t, errors.Join(err, stranger.Start()))
 	var first process
 	folder := machine{filepath.Join(in.Config.Dir, m.ID)}
-	must(t, folder.read(processFile, &first))
+	want.OK(t, folder.read(processFile, &first))
 	first.PID, first.Birth = stranger.Process.Pid, "an earlier boot/1"
-	must(t, folder.write(processFile, first))
+	want.OK(t, folder.write(processFile, first))
 
 	m.Do(in.Stop, provider.Stopped)
 	m.Do(in.Destroy, provider.Missing)
-	must(t, errors.Join(kill(t.Context(), first), input.Close(), stranger.Wait()))
+	want.OK(t, errors.Join(kill(t.Context(), first), input.Close(), stranger.Wait()))
 }
 
 func TestNoZombies(t *testing.T) {
@@ -123,13 +124,13 @@ func TestNoZombies(t *testing.T) {
 	m.Sh(`orphan=$(sleep 0.05 >/dev/null & echo $!); while test -e /proc/$orphan; do sleep 0.01; done`)
 
 	var first process
-	must(t, machine{filepath.Join(in.Config.Dir, m.ID)}.read(processFile, &first))
+	want.OK(t, machine{filepath.Join(in.Config.Dir, m.ID)}.read(processFile, &first))
 	now, err := first.status()
-	must(t, err)
+	want.OK(t, err)
 	bwrap, err := readStatus(now.parent)
-	must(t, err)
+	want.OK(t, err)
 	m.Do(in.Stop, provider.Stopped)
-	must(t, bwrap.await(t.Context(), func(now status) bool { return now.PID == 0 }))
+	want.OK(t, bwrap.await(t.Context(), func(now status) bool { return now.PID == 0 }))
 }
 
 func TestAbandonedBootLeavesNoProcess(t *testing.T) {

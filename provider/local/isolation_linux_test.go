@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"testing"
 
+	"agentbox/internal/rig/want"
 	"agentbox/provider"
 	"agentbox/provider/providertest"
 )
@@ -31,14 +32,14 @@ func TestMachineSeesNothingOfTheHosts(t *testing.T) {
 
 	for _, namespace := range []string{"cgroup", "ipc", "mnt", "net", "pid", "user", "uts"} {
 		hosts, err := os.Readlink("/proc/self/ns/" + namespace)
-		must(t, err)
+		want.OK(t, err)
 		if m.Sh("readlink /proc/self/ns/"+namespace) == hosts {
 			t.Errorf("the machine shares the host's %s namespace", namespace)
 		}
 	}
 
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	want.OK(t, err)
 	defer listener.Close()
 	m.Prints("(: </dev/tcp/"+strings.Replace(listener.Addr().String(), ":", "/", 1)+") || echo refused", "refused")
 }
@@ -48,7 +49,7 @@ func TestMachineNeverRunsAsRoot(t *testing.T) {
 	m := in.New(provider.Spec{})
 	m.Sh("touch file")
 	info, err := os.Stat(filepath.Join(in.Config.Dir, m.ID, "workspace", "file"))
-	must(t, err)
+	want.OK(t, err)
 	if owner := info.Sys().(*syscall.Stat_t); owner.Uid == 0 || (startedByRoot() && owner.Gid == 0) {
 		t.Errorf("the machine's files belong to %d:%d", owner.Uid, owner.Gid)
 	}
@@ -59,7 +60,7 @@ func TestMachineOutlivesItsStarterAndKeepsNoneOfItsFiles(t *testing.T) {
 	in := s.Install(t)
 	m := in.Machine(providertest.NewID())
 	reader, writer, err := os.Pipe()
-	must(t, err)
+	want.OK(t, err)
 	defer reader.Close()
 
 	starter := exec.Command(os.Args[0])
@@ -70,27 +71,27 @@ func TestMachineOutlivesItsStarterAndKeepsNoneOfItsFiles(t *testing.T) {
 	if output, err := starter.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
-	must(t, writer.Close())
+	want.OK(t, writer.Close())
 	if err := syscall.Kill(-starter.Process.Pid, 0); err == nil {
 		t.Error("the machine is in its starter's process group, where Ctrl+C would reach it")
 	}
 	m.Prints("ls /proc/1/fd | grep -x 43 || true", "")
 	_, err = io.ReadAll(reader)
-	must(t, err)
+	want.OK(t, err)
 }
 
 func TestDestroyFollowsNoLink(t *testing.T) {
 	in := subject(t).Install(t)
 	outside := filepath.Join(t.TempDir(), "outside")
 	write(t, outside+"/file", "kept")
-	must(t, os.Chmod(outside, 0o750))
+	want.OK(t, os.Chmod(outside, 0o750))
 
 	m := in.New(provider.Spec{})
 	m.Sh(fmt.Sprintf(`mkdir -p $'odd\xff/locked'; cd odd*; ln -s %q locked/link; chmod 500 locked .; chmod 0 ~`, outside))
 	m.Do(in.Destroy, provider.Missing)
 
 	_, err := os.Stat(outside + "/file")
-	must(t, err)
+	want.OK(t, err)
 	if info, err := os.Stat(outside); err != nil || info.Mode().Perm() != 0o750 {
 		t.Errorf("the folder behind the link changed: %v, %v", info, err)
 	}

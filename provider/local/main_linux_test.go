@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"agentbox/internal/rig"
+	"agentbox/internal/rig/want"
 	"agentbox/provider"
 	"agentbox/provider/providertest"
 )
@@ -47,16 +48,9 @@ func subject(t testing.TB) providertest.Subject {
 	return providertest.Subject{Open: Open, Guest: guest}
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func write(t *testing.T, path, content string) {
 	t.Helper()
-	must(t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o755)))
+	want.OK(t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o755)))
 }
 
 func TestConformance(t *testing.T) { providertest.Run(t, subject(t)) }
@@ -70,11 +64,11 @@ func TestAsOrdinaryUser(t *testing.T) {
 	}
 	const user = unprivilegedID + 1
 	home, err := os.MkdirTemp("/tmp", "agentbox-user-")
-	must(t, err)
-	t.Cleanup(func() { must(t, os.RemoveAll(home)) })
-	must(t, os.Chown(home, user, user))
-	must(t, exec.Command("install", subject(t).Guest, home+"/agentbox").Run())
-	must(t, exec.Command("install", os.Args[0], home+"/tests").Run())
+	want.OK(t, err)
+	t.Cleanup(func() { want.OK(t, os.RemoveAll(home)) })
+	want.OK(t, os.Chown(home, user, user))
+	want.OK(t, exec.Command("install", subject(t).Guest, home+"/agentbox").Run())
+	want.OK(t, exec.Command("install", os.Args[0], home+"/tests").Run())
 
 	tests := exec.CommandContext(t.Context(), home+"/tests")
 	tests.Dir = home

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"agentbox/internal/rig/want"
+
 	"golang.org/x/sys/unix"
 
 	"agentbox/provider"
@@ -35,11 +37,11 @@ func TestSnapshotStaysInsideWhileFoldersBecomeLinks(t *testing.T) {
 		}
 		swapped <- err
 	}()
-	defer func() { close(done); must(t, <-swapped) }()
+	defer func() { close(done); want.OK(t, <-swapped) }()
 	for range 50 {
 		m.Snapshot()
 	}
-	must(t, filepath.WalkDir(in.Provider.(*host).snapshotsDir(), func(path string, _ fs.DirEntry, err error) error {
+	want.OK(t, filepath.WalkDir(in.Provider.(*host).snapshotsDir(), func(path string, _ fs.DirEntry, err error) error {
 		if filepath.Base(path) == "hosts-file" {
 			return errors.New("a snapshot has the host's file: " + path)
 		}
@@ -55,7 +57,7 @@ func TestSnapshotKeepsHolesAndSharesNoInode(t *testing.T) {
 	inodes := map[uint64]bool{}
 	for _, dir := range []string{m.ID, ".snapshots/" + snapshot, in.New(provider.Spec{Snapshot: snapshot}).ID} {
 		var stat unix.Stat_t
-		must(t, os.NewSyscallError("stat", unix.Stat(filepath.Join(in.Config.Dir, dir, "workspace", "file"), &stat)))
+		want.OK(t, os.NewSyscallError("stat", unix.Stat(filepath.Join(in.Config.Dir, dir, "workspace", "file"), &stat)))
 		if inodes[stat.Ino] || stat.Size != 1<<30 || stat.Blocks*512 > 1<<24 {
 			t.Errorf("in %s the file is %+v", dir, stat)
 		}

@@ -13,15 +13,9 @@ import (
 	"strings"
 	"testing"
 
+	"agentbox/internal/rig/want"
 	"agentbox/provider"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // ledger is a vendor whose machines run nothing. It keeps count of what it bills for, and can fail any one call.
 type ledger struct {
@@ -152,7 +146,7 @@ func TestWhatAKilledSnapshotLeavesIsListedAndDeleted(t *testing.T) {
 		t.Errorf("the snapshots are %q: %v", ids, err)
 	}
 	for _, id := range ids {
-		must(t, p.DeleteSnapshot(t.Context(), id))
+		want.OK(t, p.DeleteSnapshot(t.Context(), id))
 	}
 	if !slices.Equal(vendor.machines, []string{"box"}) || len(vendor.snapshots) > 0 {
 		t.Errorf("%q and %q are left", vendor.machines, vendor.snapshots)
@@ -162,11 +156,11 @@ func TestWhatAKilledSnapshotLeavesIsListedAndDeleted(t *testing.T) {
 func TestANewGuestIsPackedAnew(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "guest")
 	for _, build := range []string{"one", "two"} {
-		must(t, errors.Join(os.WriteFile(path+".new", []byte(build), 0o755), os.Rename(path+".new", path)))
+		want.OK(t, errors.Join(os.WriteFile(path+".new", []byte(build), 0o755), os.Rename(path+".new", path)))
 		packed, err := packGuest(path)
-		must(t, err)
+		want.OK(t, err)
 		unpacker, err := gzip.NewReader(bytes.NewReader(packed))
-		must(t, err)
+		want.OK(t, err)
 		if got, err := io.ReadAll(unpacker); err != nil || string(got) != build {
 			t.Errorf("build %s was packed as %q: %v", build, got, err)
 		}
@@ -175,7 +169,7 @@ func TestANewGuestIsPackedAnew(t *testing.T) {
 
 func TestToolsAreThoseOfTheDefaultImage(t *testing.T) {
 	dockerfile, err := os.ReadFile("../../docker/Dockerfile")
-	must(t, err)
+	want.OK(t, err)
 	words := func(text, pattern string) []string {
 		found := regexp.MustCompile("(?s)" + pattern).FindStringSubmatch(text)
 		if found == nil {
@@ -188,8 +182,8 @@ func TestToolsAreThoseOfTheDefaultImage(t *testing.T) {
 		`--no-install-recommends(.*?)&&`: `\npackages=\((.*?)\)`,
 		`--no-fund(.*?)&&`:               `\nagents=\((.*?)\)`,
 	} {
-		if want, got := words(string(dockerfile), inImage), words(toolsScript, inScript); !slices.Equal(got, want) {
-			t.Errorf("tools.sh has %q, and the Dockerfile %q", got, want)
+		if expected, got := words(string(dockerfile), inImage), words(toolsScript, inScript); !slices.Equal(got, expected) {
+			t.Errorf("tools.sh has %q, and the Dockerfile %q", got, expected)
 		}
 	}
 }
@@ -199,18 +193,18 @@ func TestLoginIsPrivateAndVersioned(t *testing.T) {
 	if values, err := KeptLogin(config); values != nil || err != nil {
 		t.Errorf("before any login: %v, %v", values, err)
 	}
-	must(t, KeepLogin(config, map[string]string{"token": "old"}))
-	must(t, os.Chmod(LoginPath(config), 0o644))
-	must(t, KeepLogin(config, map[string]string{"token": "made-up"}))
+	want.OK(t, KeepLogin(config, map[string]string{"token": "old"}))
+	want.OK(t, os.Chmod(LoginPath(config), 0o644))
+	want.OK(t, KeepLogin(config, map[string]string{"token": "made-up"}))
 	if values, err := KeptLogin(config); err != nil || values["token"] != "made-up" {
 		t.Errorf("the login is %v: %v", values, err)
 	}
 	info, err := os.Stat(LoginPath(config))
-	must(t, err)
+	want.OK(t, err)
 	if info.Mode() != 0o600 {
 		t.Errorf("the mode is %s", info.Mode())
 	}
-	must(t, os.WriteFile(LoginPath(config), []byte(`{"version":2}`), 0o600))
+	want.OK(t, os.WriteFile(LoginPath(config), []byte(`{"version":2}`), 0o600))
 	if _, err := KeptLogin(config); err == nil || !strings.Contains(err.Error(), "newer") {
 		t.Errorf("a login of version 2: %v", err)
 	}

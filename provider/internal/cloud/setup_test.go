@@ -13,6 +13,8 @@ import (
 	"sync"
 	"testing"
 
+	"agentbox/internal/rig/want"
+
 	"github.com/creack/pty"
 
 	"agentbox/e2e/sim"
@@ -123,7 +125,7 @@ func (c *containers) DeleteSnapshot(_ context.Context, name string) error {
 func (c *containers) sh(t *testing.T, id, script string) {
 	t.Helper()
 	_, err := c.machine(id).Sh(script)
-	must(t, err)
+	want.OK(t, err)
 }
 
 func TestVendorsUserHasTheIDAndTheAgents(t *testing.T) {
@@ -154,7 +156,7 @@ func TestGuestIsSentOnlyWhenNew(t *testing.T) {
 
 	newer := in.Config
 	newer.Guest = providertest.NewBuild(rig.Binary(t))
-	must(t, New(newer, c).setUp(t.Context(), provider.Spec{ID: twin.ID}))
+	want.OK(t, New(newer, c).setUp(t.Context(), provider.Spec{ID: twin.ID}))
 	if c.uploads != 1 {
 		t.Errorf("a new guest took %d uploads", c.uploads)
 	}
@@ -172,7 +174,7 @@ func TestKilledKeeperLeavesNoProcessBehind(t *testing.T) {
 // The machines have no route out, so a script that notes its arguments stands in for each installer.
 func TestWhatIsLackingIsInstalled(t *testing.T) {
 	const standIn = `stand_in() { printf '#!/bin/sh\necho "${0##*/} $*" >>/asked\n%s\n' "$2" >"/usr/local/sbin/$1"; chmod +x "/usr/local/sbin/$1"; }; `
-	for name, test := range map[string]struct{ image, want string }{
+	for name, test := range map[string]struct{ image, expected string }{
 		"apt, locked at first": {
 			`dpkg --remove tmux; stand_in apt-get 'mkdir /locked 2>/dev/null || exit 0; echo Could not get lock; exit 100'`,
 			"install --no-install-recommends tmux\n",
@@ -188,9 +190,9 @@ func TestWhatIsLackingIsInstalled(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			c, in := rent(t, standIn+test.image)
-			must(t, c.Create(t.Context(), provider.Spec{ID: "base"}))
-			must(t, New(in.Config, c).Equip(t.Context(), "base"))
-			c.sh(t, "base", fmt.Sprintf(`[[ $(cat /asked)$'\n' == *'%s'* ]] || { cat /asked; exit 1; }`, test.want))
+			want.OK(t, c.Create(t.Context(), provider.Spec{ID: "base"}))
+			want.OK(t, New(in.Config, c).Equip(t.Context(), "base"))
+			c.sh(t, "base", fmt.Sprintf(`[[ $(cat /asked)$'\n' == *'%s'* ]] || { cat /asked; exit 1; }`, test.expected))
 		})
 	}
 }
