@@ -35,6 +35,7 @@ test-full: $(PROGRAM)
 	@scripts/setup test
 	@scripts/setup-gitea
 	@scripts/setup-sdks
+	@scripts/setup-cloud-init
 	@scripts/with-engine --sim scripts/test-full
 
 # This one needs an engine that can run privileged containers.
