@@ -16,3 +16,13 @@ func SDKs(t T) string {
 	}
 	return filepath.Join(dir, "node_modules")
 }
+
+// CloudInit returns the folder into which Debian's cloud-init package is unpacked.
+func CloudInit(t T) string {
+	t.Helper()
+	dir := filepath.Join(cacheDir(), "cloud-init")
+	if _, err := os.Stat(filepath.Join(dir, "ready")); err != nil {
+		Lacking(t, "cloud-init is not in %s: run scripts/setup-cloud-init", dir)
+	}
+	return dir
+}

@@ -7,11 +7,14 @@ import (
 
 	"agentbox/e2e/sim/vercelsim"
 	"agentbox/internal/rig"
+	"agentbox/internal/rig/want"
 	"agentbox/provider/providertest"
 )
 
-func TestConformance(t *testing.T) {
+func TestVercelConforms(t *testing.T) {
 	t.Parallel()
-	env := vercelsim.Start(t).Env()
+	cloud := vercelsim.Start(t)
+	t.Cleanup(func() { want.Equal(t, cloud.Billed(), nil) })
+	env := cloud.Env()
 	providertest.Run(t, providertest.Subject{Open: Open, Guest: rig.Binary(t), Getenv: func(name string) string { return env[name] }})
 }
