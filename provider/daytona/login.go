@@ -1,16 +1,11 @@
 package daytona
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -24,7 +19,6 @@ import (
 const (
 	defaultBase = "https://app.daytona.io/api"
 	keysPage    = "https://app.daytona.io/dashboard/keys"
-	maxCLIFile  = 1 << 20
 )
 
 // login is a token, and where it is good.
@@ -137,11 +131,9 @@ func (d *driver) cliLogin() (login, error) {
 	if !filepath.IsAbs(path) {
 		return login{}, nil
 	}
-	file, err := readCLIFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return login{}, nil
-	} else if err != nil {
-		return login{}, fmt.Errorf("read %s: %w: mend it, or run `agentbox daytona login`", path, err)
+	var file cliFile
+	if err := cloud.ReadVendorFile(path, cloud.DecodeJSON, &file); err != nil {
+		return login{}, fmt.Errorf("%w: mend it, or run `agentbox daytona login`", err)
 	}
 	for _, profile := range file.Profiles {
 		key, token := profile.API.Key, profile.API.Token
@@ -165,24 +157,4 @@ func (d *driver) cliDir() string {
 		settings = filepath.Join(home, "Library", "Application Support")
 	}
 	return cmp.Or(d.getenv(cliVariable), filepath.Join(settings, "daytona"))
-}
-
-func readCLIFile(path string) (parsed cliFile, err error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return parsed, err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxCLIFile+1))
-	if err != nil {
-		return parsed, err
-	} else if len(data) > maxCLIFile {
-		return parsed, errors.New("it is larger than 1 MiB")
-	}
-	data = bytes.TrimPrefix(data, []byte("\ufeff"))
-	err = json.Unmarshal(data, &parsed)
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		err = fmt.Errorf("line %d: %w", 1+bytes.Count(data[:syntax.Offset], []byte("\n")), err)
-	}
-	return parsed, err
 }

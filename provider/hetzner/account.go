@@ -1,14 +1,11 @@
 package hetzner
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -21,10 +18,7 @@ import (
 	"agentbox/provider/internal/cloud"
 )
 
-const (
-	logIn        = "run `agentbox hetzner login`"
-	maxCLIConfig = 1 << 20
-)
+const logIn = "run `agentbox hetzner login`"
 
 // credential is a token, and where it comes from.
 type credential struct{ token, source string }
@@ -124,9 +118,9 @@ func (d *driver) fromCLI() ([]credential, error) {
 	if home := d.getenv("HOME"); path == "" && home != "" {
 		path = filepath.Join(home, ".config", "hcloud", "cli.toml")
 	}
-	config, err := readCLIConfig(path)
-	if err != nil {
-		return nil, fmt.Errorf("read %s: %w: mend it, or %s", path, err, logIn)
+	var config cliConfig
+	if err := cloud.ReadVendorFile(path, decodeTOML, &config); err != nil {
+		return nil, fmt.Errorf("%w: mend it, or %s", err, logIn)
 	}
 	active := cmp.Or(d.getenv(contextVariable), config.Active)
 	if active == "" {
@@ -153,27 +147,14 @@ type cliConfig struct {
 	Contexts []struct{ Name, Token string }
 }
 
-func readCLIConfig(path string) (config cliConfig, err error) {
-	file, err := os.Open(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return config, nil
-	} else if err != nil {
-		return config, err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxCLIConfig+1))
-	if err != nil {
-		return config, err
-	} else if len(data) > maxCLIConfig {
-		return config, errors.New("it is larger than 1 MiB")
-	}
-	err = toml.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &config)
+func decodeTOML(data []byte, into any) error {
+	err := toml.Unmarshal(data, into)
 	// The parser's own words may quote a token.
 	if malformed, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := malformed.Position()
-		return config, fmt.Errorf("line %d is not what hcloud writes, which is TOML in UTF-8", line)
+		return fmt.Errorf("line %d is not what hcloud writes, which is TOML in UTF-8", line)
 	}
-	return config, err
+	return err
 }
 
 // project returns a client for the place. A token that the place is not named after must first show that it is

@@ -67,7 +67,7 @@ func TestAnUnusableLoginNamesItsCause(t *testing.T) {
 		"there is no Hetzner token":             "",
 		"line 9":                                strings.Replace(twoContexts, `"token-of-work"`, "token-of-work", 1),
 		`no token for the hcloud context "old"`: strings.Replace(twoContexts, "work", "old", 1),
-		"larger than 1 MiB":                     twoContexts + strings.Repeat("\n", maxCLIConfig),
+		"larger than 1 MiB":                     twoContexts + strings.Repeat("\n", 1<<20),
 	} {
 		_, err := withCLI(t, content).LoginSource()
 		want.Says(t, err, cause, "agentbox hetzner login")

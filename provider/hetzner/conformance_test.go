@@ -29,7 +29,7 @@ func TestCloudInitAcceptsTheUserData(t *testing.T) {
 	check := func(data string) rig.Result {
 		path := filepath.Join(t.TempDir(), "user-data")
 		want.OK(t, os.WriteFile(path, []byte(data), 0o600))
-		return w.Home.TryRun(filepath.Join(unpacked, "usr/bin/cloud-init"), "schema", "--config-file", path)
+		return w.Home.Try(filepath.Join(unpacked, "usr/bin/cloud-init"), "schema", "--config-file", path)
 	}
 	for _, name := range []string{"fix-login", "123", "no"} {
 		if result := check(userData(provider.Spec{ID: "box", Name: name})); result.Code != 0 {

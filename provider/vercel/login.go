@@ -1,16 +1,12 @@
 package vercel
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -29,7 +25,6 @@ var Variables = []string{
 const (
 	// defaultProject is where Vercel's own tools put sandboxes when no project is named.
 	defaultProject = "vercel-sandbox-default-project"
-	maxCLIFile     = 1 << 20
 	logIn          = "run `agentbox vercel login`"
 )
 
@@ -152,7 +147,10 @@ func (d *driver) fromCLI() (login, error) {
 		}
 		var settings struct{ CurrentTeam string }
 		source := filepath.Join(data, "com.vercel.cli", "auth.json")
-		if err := errors.Join(readCLIFile(source, &auth), readCLIFile(filepath.Join(filepath.Dir(source), "config.json"), &settings)); err != nil {
+		if err := errors.Join(
+			cloud.ReadVendorFile(source, cloud.DecodeJSON, &auth),
+			cloud.ReadVendorFile(filepath.Join(filepath.Dir(source), "config.json"), cloud.DecodeJSON, &settings),
+		); err != nil {
 			return login{}, fmt.Errorf("%w: run `vercel login`, or %s", err, logIn)
 		}
 		if auth.Token == "" {
@@ -167,26 +165,6 @@ func (d *driver) fromCLI() (login, error) {
 }
 
 func expired(seconds int64) bool { return seconds != 0 && time.Now().Unix() >= seconds }
-
-func readCLIFile(path string, into any) error {
-	file, err := os.Open(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxCLIFile+1))
-	if err != nil {
-		return err
-	} else if len(data) > maxCLIFile {
-		return fmt.Errorf("%s is larger than %d MiB", path, maxCLIFile>>20)
-	}
-	if err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), into); err != nil {
-		return fmt.Errorf("read %s: %w", path, err)
-	}
-	return nil
-}
 
 func (*sandboxes) LoginFields() []provider.LoginField {
 	return []provider.LoginField{

@@ -1,0 +1,43 @@
+package cloud
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+)
+
+const maxVendorFile = 1 << 20
+
+// ReadVendorFile decodes a file of a vendor's own command. One that does not exist leaves into as it is.
+func ReadVendorFile(path string, decode func([]byte, any) error, into any) error {
+	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, maxVendorFile+1))
+	if len(data) > maxVendorFile {
+		err = errors.New("it is larger than 1 MiB")
+	} else if err == nil {
+		err = decode(bytes.TrimPrefix(data, []byte("\ufeff")), into)
+	}
+	if err != nil {
+		return fmt.Errorf("read %s: %w", path, err)
+	}
+	return nil
+}
+
+// DecodeJSON is json.Unmarshal with the line of a slip.
+func DecodeJSON(data []byte, into any) error {
+	err := json.Unmarshal(data, into)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return fmt.Errorf("line %d: %w", 1+bytes.Count(data[:syntax.Offset], []byte("\n")), err)
+	}
+	return err
+}
