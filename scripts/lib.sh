@@ -27,3 +27,10 @@ need() {
   as_root apt-get update -qq || say "Some package lists did not update; trying with the others"
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
+
+# conda_forge FOLDER [FLAG...] PACKAGE: install a program of which Debian has no package.
+conda_forge() {
+  have micromamba || die "${*: -1} is installed with micromamba, which is not on the PATH: see https://mamba.readthedocs.io"
+  say "Installing with micromamba, into $1: ${*: -1}"
+  micromamba create -q -y --override-channels -c conda-forge -p "$@"
+}

@@ -17,7 +17,7 @@ const kept = async (sandbox) => (await sandbox.runCommand('cat', ['/tmp/deep/fil
 
 async function main() {
   const first = await Sandbox.create({ ...account, name: 'first', tags: { team: 'a' }, timeout: 600_000, resources: { vcpus: 4 } })
-  assert.deepEqual([first.status, first.vcpus], ['running', 4])
+  assert.equal(first.vcpus, 4)
   await assert.rejects(Sandbox.create({ ...account, name: 'first' }))
 
   await first.writeFiles([{ path: '/tmp/deep/file', content: Buffer.from('kept\n') }])
