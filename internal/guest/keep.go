@@ -129,9 +129,8 @@ func endLeftovers() {
 // isLeftover is false for a process that cannot be read.
 func isLeftover(pid string) bool {
 	status, _ := os.ReadFile("/proc/" + pid + "/status")
-	environment, _ := os.ReadFile("/proc/" + pid + "/environ")
 	return bytes.Contains(status, fmt.Appendf(nil, "\nPPid:\t%d\n", os.Getpid())) ||
-		slices.Contains(strings.Split(string(environment), "\x00"), boxMark)
+		slices.Contains(strings.Split(string(environmentOf(pid)), "\x00"), boxMark)
 }
 
 func trimBootLog() error {

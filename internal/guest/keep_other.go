@@ -7,3 +7,5 @@ import "errors"
 func adoptOrphans() error { return errors.ErrUnsupported }
 
 func setHostname([]byte) error { return errors.ErrUnsupported }
+
+func environmentOf(string) []byte { return nil }
