@@ -80,11 +80,12 @@ func median(times []time.Duration) time.Duration {
 func (r row) format(subject, floor time.Duration) string {
 	ratio := float64(subject) / float64(floor)
 	target, met := fmt.Sprint(r.maxRatio), ratio <= r.maxRatio
-	if r.maxTime != 0 {
+	switch {
+	case r.maxTime != 0:
 		target, met = r.maxTime.String(), subject <= r.maxTime
-	} else if r.maxExtra != 0 {
+	case r.maxExtra != 0:
 		target, met = "floor + "+r.maxExtra.String(), subject-floor <= r.maxExtra
-	} else if r.maxRoundTrips != 0 {
+	case r.maxRoundTrips != 0:
 		ratio = float64(subject-floor) / float64(roundTrip)
 		target, met = fmt.Sprint(r.maxRoundTrips, " round trips"), ratio <= r.maxRoundTrips
 	}

@@ -237,11 +237,12 @@ func (h *Host) Observe(ctx context.Context, boxes []store.Box) {
 	relay, _ := h.Relay.Status(brief) // With no relay, no box is linked.
 	var probes sync.WaitGroup
 	for i, box := range boxes {
-		if box.State == store.Creating && !h.Store.Busy(box.ID, store.Lifecycle) {
+		switch {
+		case box.State == store.Creating && !h.Store.Busy(box.ID, store.Lifecycle):
 			boxes[i].State = Failed
-		} else if box.State == provider.Running && !slices.Contains(relay.Linked, box.ID) {
+		case box.State == provider.Running && !slices.Contains(relay.Linked, box.ID):
 			probes.Go(func() { boxes[i].State = h.probe(ctx, box) })
-		} else if box.State != provider.Running && !h.Store.Busy(box.ID, store.Lifecycle) && h.Rents(ctx, box.Provider) {
+		case box.State != provider.Running && !h.Store.Busy(box.ID, store.Lifecycle) && h.Rents(ctx, box.Provider):
 			probes.Go(func() {
 				if state := h.probe(ctx, box); state != Unreachable {
 					boxes[i].State = state

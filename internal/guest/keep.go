@@ -96,7 +96,8 @@ func runKept(ctx context.Context) error {
 
 	main, err := syscall.ForkExec(self, []string{self, "boot", "--kept"},
 		&syscall.ProcAttr{Env: keptEnvironment, Files: []uintptr{lifeline.Fd(), 1, 2}})
-	for pid := 0; err == nil || errors.Is(err, syscall.EINTR); {
+	for err == nil || errors.Is(err, syscall.EINTR) {
+		var pid int
 		var status syscall.WaitStatus
 		if pid, err = syscall.Wait4(-1, &status, 0, nil); pid == main && status.Signaled() {
 			return fmt.Errorf("the box's main process ended: %s", status.Signal())

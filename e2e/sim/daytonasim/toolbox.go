@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -86,7 +87,7 @@ func (c *Cloud) uploadMany(r *http.Request, m *machine) any {
 	for path := []byte(nil); ; {
 		part, err := parts.NextPart()
 		switch {
-		case err == io.EOF:
+		case errors.Is(err, io.EOF):
 			return struct{}{}
 		case err != nil:
 		case strings.HasSuffix(part.FormName(), ".path"):

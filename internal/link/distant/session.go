@@ -98,7 +98,7 @@ func expand(local io.Writer, s io.Reader) error {
 	for {
 		n, err := decoder.Read(buffer)
 		if _, closed := local.Write(buffer[:n]); closed != nil || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-			return nil //nolint:nilerr // One side has closed, which the other direction reports.
+			return nil // One side has closed, which the other direction reports.
 		} else if err != nil {
 			return errors.Join(errGarbled, err)
 		}
