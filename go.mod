@@ -4,6 +4,8 @@ go 1.26.8
 
 require github.com/docker/docker v28.5.2+incompatible
 
+require github.com/modelcontextprotocol/go-sdk v1.9.1 // indirect
+
 require (
 	github.com/beorn7/perks v1.0.1 // indirect
 	github.com/coder/websocket v1.8.16

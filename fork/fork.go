@@ -128,6 +128,11 @@ func Pack(ctx context.Context, found Found) (*Parcel, error) {
 	})
 }
 
+// Read visits what was said and done in the copy, in order.
+func (p *Parcel) Read(ctx context.Context, visit func(agent.Entry)) error {
+	return p.Agent.Conversations.Read(ctx, p.dir, visit)
+}
+
 // Unpack makes the copy a new conversation on the host, to be carried on in dir.
 func (p *Parcel) Unpack(ctx context.Context, dir string) (agent.Conversation, error) {
 	return p.Agent.Conversations.Import(ctx, p.dir, dir, true)

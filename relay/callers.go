@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -77,6 +78,12 @@ func (c *callers) forget(id string) {
 	defer c.mu.Unlock()
 	delete(c.byBox, id)
 	c.remember(id, nil)
+}
+
+func (c *callers) ids() []string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Sorted(maps.Keys(c.byBox))
 }
 
 // handed is the box's environment, or nil until a command brings one.

@@ -79,6 +79,11 @@ func (c Client) Expect(ctx context.Context, id string) error {
 	return c.ask(ctx, true, "/v1/boxes/"+id+"/expect", c.withEnv(), nil)
 }
 
+// Hand gives the relay this process's environment for a box, without reaching the box.
+func (c Client) Hand(ctx context.Context, id string) error {
+	return c.ask(ctx, true, "/v1/boxes/"+id+"/hand", c.withEnv(), nil)
+}
+
 // Login has the relay reach a box's provider as this process does, whatever token it was handed before.
 func (c Client) Login(ctx context.Context, id string) error {
 	if err := c.ask(ctx, false, "/v1/boxes/"+id+"/login", c.withEnv(), nil); !errors.Is(err, ErrNotRunning) {

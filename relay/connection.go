@@ -33,10 +33,11 @@ type connection struct {
 	id, name string
 	link     *link.Link
 	gitRuns  chan struct{}
+	meter    *meter
 
-	// landing and history wake the goroutines that do those jobs.
-	landing, history chan struct{}
-	changes          sync.Mutex
+	// landing, history and turn wake the goroutines that do those jobs.
+	landing, history, turn chan struct{}
+	changes                sync.Mutex
 	// changed holds the paths of the repositories to land, unless everything is set.
 	changed    map[string]bool
 	everything bool
@@ -48,6 +49,8 @@ func newConnection(r *relay, box store.Box, l *link.Link) *connection {
 		gitRuns: make(chan struct{}, maxGitRuns),
 		landing: make(chan struct{}, 1),
 		history: make(chan struct{}, 1),
+		turn:    make(chan struct{}, 1),
+		meter:   newMeter(r.Store, box),
 		changed: map[string]bool{},
 	}
 }
@@ -62,6 +65,7 @@ func (c *connection) serve(ctx context.Context) {
 
 	jobs.Go(func() { c.whenWoken(ctx, c.landing, "land commits", c.land) })
 	jobs.Go(func() { c.whenWoken(ctx, c.history, "send history", c.sendHistory) })
+	jobs.Go(func() { c.whenWoken(ctx, c.turn, "follow the agent", c.syncTurn) })
 	jobs.Go(func() {
 		defer cancel()
 		select {
@@ -77,6 +81,7 @@ func (c *connection) routes() http.Handler {
 	routes := http.NewServeMux()
 	proxy := c.egress()
 	routes.HandleFunc("POST "+guestapi.RefsChanged, c.refsChanged)
+	routes.HandleFunc("POST "+guestapi.TurnChanged, func(http.ResponseWriter, *http.Request) { signal(c.turn) })
 	routes.HandleFunc("POST "+guestapi.CheckpointRoute, c.checkpoint)
 	routes.HandleFunc("POST "+guestapi.GitRoute, c.git)
 	routes.HandleFunc("POST "+guestapi.GHRoute, c.gh())
@@ -100,6 +105,7 @@ func (c *connection) catchUp() {
 	c.everything = true
 	signal(c.landing)
 	signal(c.history)
+	signal(c.turn)
 }
 
 func (c *connection) refsChanged(_ http.ResponseWriter, request *http.Request) {
@@ -144,6 +150,13 @@ func (c *connection) land(ctx context.Context, _ store.Box) error {
 	}
 	return c.withClient(ctx, func(client *link.Client) error {
 		_, err := c.Boxes.Land(ctx, c.id, client, paths...)
+		return err
+	})
+}
+
+func (c *connection) syncTurn(ctx context.Context, _ store.Box) error {
+	return c.withClient(ctx, func(client *link.Client) error {
+		_, err := c.Boxes.SyncTurn(ctx, c.id, client)
 		return err
 	})
 }

@@ -23,6 +23,8 @@ type Status struct {
 	Started time.Time `json:"started"`
 	// Linked holds the ids of the boxes that it has an open link to.
 	Linked []string `json:"linked"`
+	// Handed holds the ids of those for which a command has handed it an environment.
+	Handed []string `json:"handed"`
 }
 
 // call is what a command sends with each request about a box.
@@ -47,6 +49,7 @@ func (r *relay) controlRoutes() http.Handler {
 		"stream":     r.commandStream,
 		"own-stream": r.stream,
 		"expect":     func(_ http.ResponseWriter, _ *http.Request, id string) { r.reap(id) },
+		"hand":       func(http.ResponseWriter, *http.Request, string) {},
 		"ready":      r.ready,
 		"release":    r.release,
 		"preview":    r.previews.answer,
@@ -89,7 +92,7 @@ func (r *relay) status(w http.ResponseWriter, _ *http.Request) {
 	r.mu.Lock()
 	tethers := maps.Clone(r.tethers)
 	r.mu.Unlock()
-	status := Status{PID: os.Getpid(), Program: r.Program.Path, Started: r.started, Linked: []string{}}
+	status := Status{PID: os.Getpid(), Program: r.Program.Path, Started: r.started, Linked: []string{}, Handed: r.callers.ids()}
 	for _, id := range slices.Sorted(maps.Keys(tethers)) {
 		if tethers[id].linked() {
 			status.Linked = append(status.Linked, id)

@@ -25,6 +25,8 @@ type Boxes interface {
 	Provider(ctx context.Context, box store.Box) (provider.Provider, error)
 	// Land brings home the commits of the repositories at the given paths, or of all if there are none.
 	Land(ctx context.Context, id string, client *link.Client, paths ...string) (store.Box, error)
+	// SyncTurn records where the box's agent stands.
+	SyncTurn(ctx context.Context, id string, client *link.Client) (store.Box, error)
 	// CompleteHistory sends the box whatever history it is still owed.
 	CompleteHistory(ctx context.Context, id string, client *link.Client) error
 	// Fetch brings commits from a git directory in the box into one of its repositories on the host.
@@ -54,6 +56,8 @@ type Options struct {
 	Remember func(id string, env []string)
 	// Logins holds, for each provider, the names of the variables that lead to the user's account there.
 	Logins [][]string
+	// Alongside, if set, runs for as long as the relay does. env is nil for a box until a command has handed one over.
+	Alongside func(ctx context.Context, env func(id string) []string)
 }
 
 // Program is a build of agentbox on disk.
@@ -108,6 +112,9 @@ func Serve(ctx context.Context, listener net.Listener, options Options) error {
 	r.Boxes.UseCallers(r.callers.env)
 	r.resume()
 	r.previews = resumePreviews(r)
+	if r.Alongside != nil {
+		r.background(func(ctx context.Context) { r.Alongside(ctx, r.callers.handed) })
+	}
 
 	err := serveHTTP(ctx, listener, r.controlRoutes())
 	if handover, ok := errors.AsType[*Handover](context.Cause(ctx)); ok {

@@ -68,7 +68,9 @@ func (r *relay) tether(id string) *tether {
 	r.tethers[id] = t
 	r.background(func(ctx context.Context) {
 		defer context.AfterFunc(ctx, cancel)()
-		t.run(released)
+		if t.run(released); released.Err() == nil {
+			t.endTurn(ctx)
+		}
 		cancel()
 		r.mu.Lock()
 		defer r.mu.Unlock()
@@ -119,6 +121,24 @@ func (t *tether) run(ctx context.Context) {
 		case <-t.hurry:
 		case <-ctx.Done():
 		}
+	}
+}
+
+// endTurn notes that an agent has gone with its machine, which it could not tell of.
+func (t *tether) endTurn(ctx context.Context) {
+	state := t.relay.Store
+	working := func(box store.Box) bool { return box.State == provider.Running && box.Turn.State == guestapi.Working }
+	box, err := state.Get(t.id)
+	if err != nil || !working(box) || state.Busy(t.id, store.Lifecycle) {
+		return
+	}
+	_, err = state.Update(ctx, t.id, func(box *store.Box) {
+		if working(*box) {
+			box.Turn.End(guestapi.Broken, "The box's machine stopped in the middle of a turn.")
+		}
+	})
+	if err != nil {
+		slog.Warn("record the end of a turn", "box", t.id, "error", err)
 	}
 }
 

@@ -19,7 +19,7 @@ func absentSettings() []string {
 		box.withPlaywright browser.default checkpoint.maxLayers claude.sessionName code.autoTerminals code.ide
 		code.timeoutMs code.wait codex.sessionName engine.kind maintenance.pruneProjectConfigs
 		maintenance.pruneProjectConfigsEvery opencode.sessionName portless.enabled portless.stateDir queue.enabled
-		queue.idleGraceSeconds queue.maxConcurrent queue.maxWorking queue.openIn relay.port shell.login shell.tmux
+		queue.idleGraceSeconds queue.maxWorking queue.openIn relay.port shell.login shell.tmux
 		shell.user update.check vnc.containerPort
 	`)
 }

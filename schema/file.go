@@ -21,6 +21,7 @@ type File struct {
 	Exists bool `yaml:"-"`
 
 	defaults layer
+	loop     []entry
 }
 
 // Unit is what tasks and services have in common.

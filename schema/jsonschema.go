@@ -19,6 +19,9 @@ func JSONSchema() ([]byte, error) {
 	for _, key := range foreignKeys {
 		root.Properties.Set(key, &jsonschema.Schema{Description: "A key of swamp-dev/agentbox, which is ignored"})
 	}
+	for _, field := range keyed(reflect.TypeFor[Loop](), "yaml") {
+		root.Properties.Set(field.Tag.Get("yaml"), &jsonschema.Schema{Description: field.Tag.Get("doc")})
+	}
 	root.PatternProperties = map[string]*jsonschema.Schema{"^x-": {Description: "A place for anchors"}}
 	return publish(root, FileName)
 }

@@ -14,21 +14,21 @@ import (
 	"syscall"
 )
 
-// foreignKeys are the top-level keys of swamp-dev/agentbox, whose file has the same name.
-var foreignKeys = []string{"version", "project", "agent", "docker", "ralph"}
+// foreignKeys are those of swamp-dev/agentbox, whose file has the same name, that say nothing of use.
+var foreignKeys = []string{"version", "project"}
 
 // Parse reads the content of an agentbox.yaml, which messages call name. Its error is always Problems.
 func Parse(name string, data []byte) (*File, error) {
 	d := newDecoder(name)
 	file := &File{Exists: true}
 	var own []entry
-	var foreign []string
 	for _, e := range d.entries(d.root(data), "") {
 		switch key := e.key.Value; {
 		case key == "defaults":
 			file.defaults = d.layer(e.value, key, LayerRepository)
+		case slices.Contains(loopKeys, key):
+			file.loop = append(file.loop, e)
 		case slices.Contains(foreignKeys, key):
-			foreign = append(foreign, key)
 		case key == "ide":
 			d.entries(e.value, key)
 		case !strings.HasPrefix(key, "x-"):
@@ -37,9 +37,6 @@ func Parse(name string, data []byte) (*File, error) {
 	}
 	d.fields(own, reflect.ValueOf(file).Elem(), "", "defaults", "ide")
 	d.check(file)
-	if len(foreign) > 0 {
-		d.notices = append(d.notices, fmt.Sprintf("%s: ignoring the keys of swamp-dev/agentbox: %s", name, strings.Join(foreign, ", ")))
-	}
 	if len(d.problems) > 0 {
 		return nil, d.problems.sorted()
 	}

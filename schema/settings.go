@@ -32,6 +32,9 @@ type Settings struct {
 	ApprovalTimeout   int      `setting:"box.approvalTimeout" jsonschema:"minimum=1,maximum=86400,default=300" doc:"Seconds after which no answer is a no"`
 	AutoPause         bool     `setting:"autopause.enabled" jsonschema:"default=true" doc:"Put idle boxes to rest where that saves money"`
 	IdleMinutes       float64  `setting:"autopause.idleMinutes" jsonschema:"minimum=0,maximum=525600,default=30" doc:"Minutes after which a box is idle; 0 for never"`
+	MaxRepeats        int      `setting:"box.maxRepeatedCalls" jsonschema:"minimum=0,maximum=1000000,default=20" doc:"Identical model calls in a row after which a box's are stopped; 0 for never"`
+	MaxConcurrent     int      `setting:"queue.maxConcurrent" jsonschema:"minimum=0,maximum=1000,default=5" doc:"Most agents at work before the queue waits; 0 holds it. Global only"`
+	RankedProjects    []string `setting:"queue.projects" doc:"Folders of the projects that come first, in order. Global only"`
 	Prefix            string   `setting:"attach.prefix" jsonschema:"default=ctrl+a" doc:"Key that addresses agentbox while attached, or none"`
 
 	Agents map[string]CustomAgent `setting:"agents" doc:"Agents of your own, by name"`

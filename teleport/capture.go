@@ -68,6 +68,8 @@ type checkout struct {
 	history  history
 	// usedFilters are those of the host's filters that some file passes through.
 	usedFilters []string
+	// frozen stands in for files in a checkout that was stored, and is nil in any other.
+	frozen map[string]bool
 }
 
 // request says what to take of one repository.

@@ -69,7 +69,7 @@ func mergeCommit(ctx context.Context, repo store.Repo, head, tip string) (string
 	byHand := text.Quote("git", "merge", strings.TrimPrefix(repo.Refs, "refs/")+"/heads/"+repo.Branch)
 	switch code := git.ExitCode(err); {
 	case code == 1 && len(fields) > 0:
-		return "", fmt.Errorf("the merge would conflict in %s, so nothing was changed\nTo resolve it by hand, run `%s`", text.Some(fields[1:], 10), byHand)
+		return "", &Conflict{repo, fields[1:], byHand}
 	case code == 129:
 		return "", fmt.Errorf("both sides have new commits, and merging those needs git 2.38 or newer\nRun `%s`", byHand)
 	case err != nil:

@@ -106,6 +106,14 @@ func (c *Courier) Snapshot(ctx context.Context, repo store.Repo) (string, error)
 	return h.Refs["work"], c.bring(ctx, repo, repo.Refs, h)
 }
 
+// LastSnapshot is the commit that Snapshot last returned, or "".
+func LastSnapshot(ctx context.Context, repo store.Repo) (string, error) {
+	if err := checkPresent(repo); err != nil {
+		return "", err
+	}
+	return repo.Git().Resolve(ctx, repo.Refs+"/work")
+}
+
 // Diff writes all that differs between the teleport and a snapshot, as a patch or as a summary.
 func Diff(ctx context.Context, repo store.Repo, snapshot string, stat bool, out io.Writer) error {
 	dir := strings.TrimPrefix(repo.Path+"/", "./")

@@ -26,9 +26,13 @@ const streamBuffer = 256 << 10
 // It calls progress now and then with the bytes sent, and the bytes that there are to send.
 func (c *Capture) Send(ctx context.Context, client *link.Client, progress func(sent, total int64)) error {
 	total := c.size()
-	results, err := opRestore.Stream(ctx, client, link.None{}, func(stream io.ReadWriteCloser) error {
+	return c.restore(ctx, client, func(stream io.Writer) error {
 		return c.write(&meter{Writer: stream, report: func(sent int64) { progress(min(sent, total), total) }})
 	})
+}
+
+func (c *Capture) restore(ctx context.Context, client *link.Client, write func(io.Writer) error) error {
+	results, err := opRestore.Stream(ctx, client, link.None{}, func(stream io.ReadWriteCloser) error { return write(stream) })
 	if err != nil {
 		return fmt.Errorf("teleport the checkout: %w", err)
 	}
@@ -183,7 +187,7 @@ func writeFile(archive *tar.Writer, name, source string, open func(string) (*os.
 // Git on the host may judge a file by its size and time alone, and so call it changed when its
 // content is not, or the reverse. The box has to read it. Where reading it on the host gives the
 // box's verdict, the two agree.
-func (k *checkout) differences(ctx context.Context, box restored) ([]string, error) {
+func (k *checkout) differences(ctx context.Context, box restored) (_ []string, err error) {
 	host, there := byPath(box.Missing), byPath(box.Unexpected)
 	paths := slices.Sorted(maps.Keys(host))
 	for name := range there {
@@ -191,10 +195,22 @@ func (k *checkout) differences(ctx context.Context, box restored) ([]string, err
 			paths = append(paths, name)
 		}
 	}
+	onlyByEdit := func(name string) bool {
+		a, b := host[name], there[name]
+		return a+b != "" && a.edited() != b.edited() && a.withoutEdit() == b.withoutEdit()
+	}
+	// The host's copy of a frozen file may have changed since, but the box has the very bytes.
+	paths = slices.DeleteFunc(paths, func(name string) bool { return k.frozen[name] && onlyByEdit(name) })
+	if len(paths) == 0 {
+		return nil, nil
+	} else if k.frozen != nil {
+		if k.index, err = readIndex(ctx, k.Git()); err != nil {
+			return nil, err
+		}
+	}
 	var doubtful, ids []string
 	for _, e := range k.index {
-		a, b := host[e.path()], there[e.path()]
-		if a+b != "" && a.edited() != b.edited() && a.withoutEdit() == b.withoutEdit() {
+		if onlyByEdit(e.path()) && !k.frozen[e.path()] {
 			doubtful, ids = append(doubtful, e.path()), append(ids, e.id())
 		}
 	}

@@ -37,6 +37,14 @@ type Agent struct {
 	Ask []string
 	// Narrate turns a line of that run's output into what to show the user, which may be nothing.
 	Narrate func(line []byte) string
+	// Answer finds a message to the user in such a line. The last one is the run's answer.
+	Answer func(line []byte) string
+	// Hooks is the system-wide file that has it report its state, if it takes one.
+	Hooks guestapi.File
+	// Glance looks, during a turn, for a change that no hook reports. It returns no State if there is none.
+	Glance func(last Signal) guestapi.Turn
+	// AddServer is the command that gives it an MCP server on the host, up to the server's name.
+	AddServer []string
 
 	Conversations Conversations
 	// Skill is the file on the host from which it learns to fork, and Invoke is what the user then types.
@@ -59,8 +67,18 @@ type Launch struct {
 	Conversation Conversation
 	// Moved is set when that conversation has just come from elsewhere.
 	Moved bool
-	// Prompt is sent to it once it is open. It is never set together with Args.
+	// Prompt is sent to it once it is open. Args are then only options.
 	Prompt string
+	// Model is in the agent's own terms. Empty leaves the choice to it.
+	Model string
+}
+
+// modelOption is the same for each built-in agent.
+func (l Launch) modelOption() []string {
+	if l.Model == "" {
+		return nil
+	}
+	return []string{"--model=" + l.Model}
 }
 
 // Conversation describes one of an agent's conversations.
@@ -86,6 +104,8 @@ type Conversations interface {
 	// comes from a box that is not trusted. With fresh set the copy gets a new id, replaces no
 	// file, and brings no permission that the box had.
 	Import(ctx context.Context, parcel, dir string, fresh bool) (Conversation, error)
+	// Read visits what was said and done in an exported conversation, in order.
+	Read(ctx context.Context, parcel string, visit func(Entry)) error
 	// ResumeOnHost is the command that carries on an imported conversation, with a prompt if the agent takes one.
 	ResumeOnHost(c Conversation, prompt string) []string
 }

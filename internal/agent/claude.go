@@ -20,6 +20,10 @@ var claude = Agent{
 	Headless:  func(args []string) bool { return hasOption(args, "-p", "--print") },
 	Ask:       []string{"--print", "--output-format", "stream-json", "--verbose"},
 	Narrate:   narrateClaude,
+	Answer:    answerOfClaude,
+	Hooks:     claudeHooksFile,
+	Glance:    glanceAtClaude,
+	AddServer: []string{"claude", "mcp", "add", "--scope", "user"},
 
 	Conversations: claudeConversations{},
 	Skill:         func() string { return claudePath("skills", "agentbox", "SKILL.md") },
@@ -68,7 +72,7 @@ func claudeSubscription() string {
 }
 
 func claudeCommand(launch Launch) []string {
-	command := []string{"claude"}
+	command := append([]string{"claude"}, launch.modelOption()...)
 	ownMode := claudeOption(launch.Args, "--permission-mode")
 	planning := launch.Conversation.PlanMode && !ownMode
 	switch {
@@ -87,7 +91,7 @@ func claudeCommand(launch Launch) []string {
 		command = append(command, "--resume", launch.Conversation.ID, "--system-prompt-snapshot", "off")
 	}
 	if launch.Prompt != "" {
-		return append(command, "--", launch.Prompt)
+		return append(append(command, launch.Args...), "--", launch.Prompt)
 	}
 	return append(command, launch.Args...)
 }

@@ -24,6 +24,10 @@ var codex = Agent{
 	Headless:      func(args []string) bool { return hasOption(args, "exec", "e", "review") },
 	Ask:           []string{"exec", "--json"},
 	Narrate:       narrateCodex,
+	Answer:        answerOfCodex,
+	Hooks:         codexHooksFile,
+	Glance:        glanceAtCodex,
+	AddServer:     []string{"codex", "mcp", "add"},
 	Conversations: codexConversations{},
 	Skill:         func() string { return filepath.Join(os.Getenv("HOME"), ".agents/skills/agentbox/SKILL.md") },
 	Invoke:        "$agentbox",
@@ -85,6 +89,7 @@ func codexCommand(launch Launch) []string {
 		command, args = append(command, args[:exec+1]...), args[exec+1:]
 		add("--skip-git-repo-check")
 	}
+	command = append(command, launch.modelOption()...)
 	// A fork takes this machine's provider and permissions, where resuming keeps the recorded ones.
 	// It also leaves plan mode, so for that Import has made a conversation to resume.
 	verb := "resume"
@@ -105,7 +110,7 @@ func codexCommand(launch Launch) []string {
 		command = append(command, "--cd", launch.Dir, verb, id)
 	}
 	if launch.Prompt != "" {
-		return append(command, "--", launch.Prompt)
+		return append(append(command, args...), "--", launch.Prompt)
 	}
 	return append(command, args...)
 }

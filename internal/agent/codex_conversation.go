@@ -215,17 +215,24 @@ func (codexConversations) Export(ctx context.Context, id, parcel string) error {
 	return os.WriteFile(filepath.Join(parcel, rolloutHead), []byte(id+"\n"), 0o600)
 }
 
-func (codexConversations) Import(ctx context.Context, parcel, dir string, fresh bool) (c Conversation, err error) {
+// parcelLineage is that of an exported conversation.
+func parcelLineage(ctx context.Context, parcel string) ([]rollout, error) {
+	var id string
 	head := rollout{file: filepath.Join(parcel, rolloutHead), length: 64}
-	if err := head.eachLine(func(id []byte) error { c.ID = string(bytes.TrimSpace(id)); return io.EOF }); err != nil {
-		return c, err
+	if err := head.eachLine(func(line []byte) error { id = string(bytes.TrimSpace(line)); return io.EOF }); err != nil {
+		return nil, err
 	}
-	chain, err := lineage(ctx, c.ID, parcel)
+	return lineage(ctx, id, parcel)
+}
+
+func (codexConversations) Import(ctx context.Context, parcel, dir string, fresh bool) (c Conversation, err error) {
+	chain, err := parcelLineage(ctx, parcel)
 	if err != nil {
 		return c, err
 	} else if fresh {
 		return retell(chain, dir, nil)
 	}
+	c.ID = chain[len(chain)-1].meta.ID
 	if plan, err := planSettings(chain[len(chain)-1]); err != nil {
 		return c, err
 	} else if plan != nil {

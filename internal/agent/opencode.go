@@ -26,6 +26,8 @@ var opencode = Agent{
 	Headless:      opencodeHeadless,
 	Ask:           []string{"run", "--format", "json"},
 	Narrate:       narrateOpencode,
+	Answer:        answerOfOpencode,
+	AddServer:     []string{"opencode", "mcp", "add"},
 	Conversations: opencodeConversations{},
 	Skill:         func() string { return opencodeFile("XDG_CONFIG_HOME", ".config", "skills/agentbox/SKILL.md") },
 	Invoke:        "/agentbox",
@@ -35,10 +37,15 @@ const (
 	// opencodeBoxConfig is the folder of its settings, in a box's home.
 	opencodeBoxConfig  = ".config/opencode/"
 	opencodePromptFile = opencodeBoxConfig + "agentbox-prompt.js"
+	opencodeTurnFile   = opencodeBoxConfig + "plugins/agentbox-turn.js"
 )
 
-//go:embed opencode_prompt.js
-var opencodePromptPlugin []byte
+var (
+	//go:embed opencode_prompt.js
+	opencodePromptPlugin []byte
+	//go:embed opencode_turn.js
+	opencodeTurnPlugin []byte
+)
 
 func opencodeAccepts(kind Kind) bool {
 	return kind == anthropicKey || kind == anthropicToken || kind == openAIKey
@@ -93,9 +100,9 @@ func opencodeCommand(launch Launch) []string {
 	if launch.Conversation.PlanMode && !hasOption(args, "--agent") {
 		command = append(command, "--agent", "plan")
 	}
-	switch {
+	switch command = slices.Concat(command, launch.modelOption(), args); {
 	case launch.Prompt == "":
-		return append(command, args...)
+		return command
 	case id == "":
 		return append(command, "--prompt="+launch.Prompt)
 	}
@@ -130,4 +137,15 @@ func narrateOpencode(line []byte) string {
 		return cmp.Or(event.Error.Data.Message, event.Error.Name)
 	}
 	return ""
+}
+
+func answerOfOpencode(line []byte) string {
+	var event struct {
+		Type string
+		Part struct{ Text string }
+	}
+	if json.Unmarshal(line, &event) != nil || event.Type != "text" {
+		return ""
+	}
+	return event.Part.Text
 }

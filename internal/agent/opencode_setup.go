@@ -47,6 +47,7 @@ func bringOpencodePlugins(s *Setup, dir string) {
 	for _, name := range []string{"plugins", "plugin", "tools", "tool"} {
 		s.Copy(filepath.Join(dir, name), opencodeBoxConfig+name)
 	}
+	s.Files = append(s.Files, guestapi.File{Path: opencodeTurnFile, Content: opencodeTurnPlugin})
 	for _, file := range s.Files[first:] {
 		for _, match := range moduleImport.FindAllSubmatch(file.Content, -1) {
 			if match[1] == nil && !builtInModule.Match(match[2]) {

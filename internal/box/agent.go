@@ -23,6 +23,16 @@ type Run struct {
 	agent.Launch
 	// DirectModel puts the real model credential in the box.
 	DirectModel bool
+
+	// message is the id of the queued one that Prompt comes from.
+	message string
+}
+
+func (r Run) record(interactive bool) *store.Agent {
+	return &store.Agent{
+		Name: r.Agent.Name, Model: r.Model, KeepPermissions: r.KeepPermissions, DirectModel: r.DirectModel, Interactive: interactive,
+		Headless: r.Agent.Headless != nil && r.Agent.Headless(r.Args) || r.Agent.Ask == nil && r.Prompt != "",
+	}
 }
 
 // Check says how to get a model credential for the agent, if the host has none.
@@ -103,10 +113,12 @@ func (c *Connection) PrepareAgent(ctx context.Context, run Run, interactive bool
 	if err != nil {
 		return command, err
 	}
-	return command, c.update(ctx, func(box *store.Box) {
-		box.Agent = &store.Agent{Name: run.Agent.Name, KeepPermissions: run.KeepPermissions, DirectModel: run.DirectModel, Interactive: interactive}
-		box.Agent.Headless = run.Agent.Headless != nil && run.Agent.Headless(run.Args)
-	})
+	return command, c.SetAgent(ctx, run, interactive)
+}
+
+// SetAgent records the agent that later commands resume, and send messages to.
+func (c *Connection) SetAgent(ctx context.Context, run Run, interactive bool) error {
+	return c.update(ctx, func(box *store.Box) { box.Agent = run.record(interactive) })
 }
 
 // StartAgent starts an agent in the tmux session of its name, unless it is running there.
@@ -115,7 +127,8 @@ func (c *Connection) StartAgent(ctx context.Context, run Run) error {
 	if err != nil {
 		return err
 	}
-	return post(ctx, c.Client, guestapi.StartSession, guestapi.Session{Name: run.Agent.Name, Command: command})
+	opening := &guestapi.Opening{Prompted: run.Prompt != "", Message: run.message}
+	return post(ctx, c.Client, guestapi.StartSession, guestapi.Session{Name: run.Agent.Name, Command: command, Agent: opening})
 }
 
 // Resume has run carry on the agent's last conversation in the box, if it has had one.
@@ -145,14 +158,8 @@ func (c *Connection) session(ctx context.Context, prompt string) (string, error)
 	if err != nil || slices.Contains(running, last.Name) {
 		return last.Name, err
 	}
-	run := Run{Launch: agent.Launch{KeepPermissions: last.KeepPermissions}, DirectModel: last.DirectModel}
-	if run.Agent, err = c.host.FindAgent(c.Box.Project, last.Name); err != nil {
-		return "", err
-	}
-	if last.DirectModel {
-		run.Agent = run.Agent.WithoutLogins() // A stored login must not replace the key in the box.
-	}
-	if err := c.Resume(ctx, &run); err != nil {
+	run, err := c.lastRun(ctx)
+	if err != nil {
 		return "", err
 	} else if run.Conversation.ID != "" {
 		run.Prompt = prompt
@@ -160,8 +167,27 @@ func (c *Connection) session(ctx context.Context, prompt string) (string, error)
 	return last.Name, c.StartAgent(ctx, run)
 }
 
-// quiesce ends the box's sessions, so that no agent writes while its work is being saved.
-func (c *Connection) quiesce(ctx context.Context) error {
+// RunOf is the agent of a box that has one, as it was last started.
+func (h *Host) RunOf(box store.Box) (run Run, err error) {
+	last := box.Agent
+	run = Run{Launch: agent.Launch{KeepPermissions: last.KeepPermissions, Model: last.Model}, DirectModel: last.DirectModel}
+	if run.Agent, err = h.FindAgent(box.Project, last.Name); err == nil && last.DirectModel {
+		run.Agent = run.Agent.WithoutLogins() // A stored login must not replace the key in the box.
+	}
+	return run, err
+}
+
+// lastRun also has the agent carry on its last conversation.
+func (c *Connection) lastRun(ctx context.Context) (Run, error) {
+	run, err := c.host.RunOf(c.Box)
+	if err == nil {
+		err = c.Resume(ctx, &run)
+	}
+	return run, err
+}
+
+// Quiesce ends the box's sessions and jobs, so that no agent writes any more.
+func (c *Connection) Quiesce(ctx context.Context) error {
 	_, err := guestapi.EndSessions.Call(ctx, c.Client, link.None{})
 	return err
 }

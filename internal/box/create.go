@@ -43,6 +43,11 @@ type CreateOptions struct {
 	Carry carry.Plan
 	// Network holds what the command line says of it.
 	Network network.Policy
+	// Unattended makes restricted the default network.
+	Unattended bool
+	// Budget and Priority are as in the box's record.
+	Budget   int64
+	Priority string
 	// For is the agent that is about to start, if any.
 	For *Run
 	// Transfer is told how far the teleport has come.
@@ -67,31 +72,46 @@ type creation struct {
 	provider provider.Provider
 	capture  source
 	client   *link.Client
+	// carry writes the archive of the carried files, if there are any.
+	carry func(io.Writer) error
+	// supervise is set if the box may have an agentbox.yaml.
+	supervise bool
 	// made is set once the provider may have made something.
 	made bool
 }
 
 // Create makes a box from the project that the user is in. If it fails, it leaves nothing behind.
-func (h *Host) Create(ctx context.Context, options CreateOptions) (_ *Connection, err error) {
+func (h *Host) Create(ctx context.Context, options CreateOptions) (connection *Connection, err error) {
 	c := &creation{Host: h, CreateOptions: options}
+	err = c.recorded(ctx, func() (err error) {
+		connection, err = c.build(ctx)
+		return err
+	})
+	return connection, err
+}
+
+// recorded plans a box and runs steps for it, and takes all back if they fail.
+func (c *creation) recorded(ctx context.Context, steps func() error) error {
 	if err := c.plan(ctx); err != nil {
-		return nil, err
+		return err
 	}
-	unlock, err := h.Store.Lock(ctx, c.box.ID, store.Lifecycle)
+	unlock, err := c.Store.Lock(ctx, c.box.ID, store.Lifecycle)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer unlock()
 
 	// The record comes before all that it would be needed to find.
-	if err := h.Store.Add(ctx, c.box); err != nil {
-		return nil, errors.Join(err, h.Store.Remove(context.WithoutCancel(ctx), c.box.ID))
+	if err := c.Store.Add(ctx, c.box); err != nil {
+		return errors.Join(err, c.Store.Remove(context.WithoutCancel(ctx), c.box.ID))
 	}
-	defer func() {
-		if err != nil {
-			err = c.undo(ctx, err)
-		}
-	}()
+	if err := steps(); err != nil {
+		return c.undo(ctx, err)
+	}
+	return nil
+}
+
+func (c *creation) build(ctx context.Context) (*Connection, error) {
 	if err := c.prepare(ctx); err != nil {
 		return nil, err
 	}
@@ -112,8 +132,14 @@ func (c *creation) plan(ctx context.Context) error {
 	c.box = store.Box{
 		ID: id, Name: c.Teleport.Name, Created: time.Now(), State: store.Creating,
 		Project: project.Root, Subfolder: project.Subfolder, Quota: settings.LandingQuotaMiB << 20,
+		Fleet: store.Fleet{Budget: c.Budget, Priority: c.Priority},
 	}
+	// Starting from another commit, the box may have another agentbox.yaml, which no one has checked.
+	c.supervise = c.Project.File.Exists || c.TwinOf != nil || c.Teleport.From+c.Teleport.Use != ""
 	place := c.takeAfterTwin()
+	if len(c.Carry) > 0 {
+		c.carry = c.writeCarried
+	}
 	checkpoint, err := c.chooseCheckpoint()
 	if err != nil {
 		return err
@@ -204,15 +230,17 @@ func (c *creation) fill(ctx context.Context) error {
 	if c.Transfer == nil {
 		c.Transfer = func(_, _ int64) {}
 	}
-	if err := errors.Join(c.capture.Send(ctx, c.client, c.Transfer), os.RemoveAll(c.packDir())); err != nil || len(c.Carry) == 0 {
+	if err := errors.Join(c.capture.Send(ctx, c.client, c.Transfer), os.RemoveAll(c.packDir())); err != nil || c.carry == nil {
 		return err
 	}
-	_, err := guestapi.Carry.Stream(ctx, c.client, link.None{}, func(stream io.ReadWriteCloser) error {
-		digests, err := c.Carry.Write(stream, placeholders(c.box), c.Project.File.Replacements)
-		maps.Copy(digests, c.box.Carried)
-		c.box.Carried = digests
-		return err
-	})
+	_, err := guestapi.Carry.Stream(ctx, c.client, link.None{}, func(stream io.ReadWriteCloser) error { return c.carry(stream) })
+	return err
+}
+
+func (c *creation) writeCarried(w io.Writer) error {
+	digests, err := c.Carry.Write(w, placeholders(c.box), c.Project.File.Replacements)
+	maps.Copy(digests, c.box.Carried)
+	c.box.Carried = digests
 	return err
 }
 
@@ -224,8 +252,7 @@ func (c *creation) finish(ctx context.Context) (*Connection, error) {
 		return nil, err
 	}
 	connection := &Connection{c.Host, box, c.client}
-	// Starting from another commit, the box may have another agentbox.yaml, which no one has checked.
-	if c.Project.File.Exists || c.TwinOf != nil || c.Teleport.From+c.Teleport.Use != "" {
+	if c.supervise {
 		if err := connection.Reload(ctx); err != nil {
 			c.notice("The box's tasks and services have not started: %v", err)
 		}
@@ -243,8 +270,7 @@ func (c *creation) undo(ctx context.Context, cause error) error {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience(c.provider).machine)
 	defer cancel()
-	_, err := c.remove(ctx, c.box, !c.made)
-	if err != nil {
+	if err := c.abandon(ctx, c.box, !c.made); err != nil {
 		return fmt.Errorf("%w\nWhat was made could not be removed: %w\nRun `agentbox destroy %s`", cause, err, c.box.Name)
 	}
 	return cause

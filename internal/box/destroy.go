@@ -31,7 +31,7 @@ func (h *Host) Destroy(ctx context.Context, box store.Box, discard bool) (remain
 	if box, err = h.Store.Get(box.ID); err != nil {
 		return remains, err
 	}
-	if box.State != store.Creating {
+	if box.State != store.Creating && box.State != store.Queued {
 		if remains.Saved, err = h.save(ctx, box, discard); errors.Is(err, provider.ErrUnavailable) {
 			return remains, fmt.Errorf("%w\nIf that is gone for good, run `agentbox destroy %s --forget`", err, box.Name)
 		} else if err != nil {
@@ -39,7 +39,7 @@ func (h *Host) Destroy(ctx context.Context, box store.Box, discard bool) (remain
 				"Copy out what you need, then run `agentbox destroy %[1]s --discard`", box.Name, err)
 		}
 	}
-	remains.Branches, err = h.remove(ctx, box, false)
+	remains.Branches, err = h.remove(ctx, box, box.State == store.Queued)
 	return remains, err
 }
 
@@ -87,7 +87,7 @@ func (h *Host) save(ctx context.Context, box store.Box, discard bool) ([]telepor
 		return nil, err
 	}
 	defer c.Close()
-	if err := c.quiesce(ctx); err != nil {
+	if err := c.Quiesce(ctx); err != nil {
 		return nil, err
 	}
 	return c.saveWork(ctx, "")
@@ -130,16 +130,7 @@ func saveEach(box store.Box, save func(store.Repo) (teleport.Saved, error)) (all
 // remove takes away the machine, then the refs, and last the record that finds them both.
 // It returns the repositories in which the box's branch remains.
 func (h *Host) remove(ctx context.Context, box store.Box, noMachine bool) (branches []store.Repo, err error) {
-	if !noMachine {
-		p, err := h.Provider(ctx, box)
-		if err == nil {
-			err = p.Destroy(ctx, box.ID)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("remove the machine of box %s: %w", box.Name, err)
-		}
-	}
-	if err := h.Relay.Release(ctx, box.ID); err != nil {
+	if err := h.removeMachine(ctx, box, noMachine); err != nil {
 		return nil, err
 	}
 	unlock, err := h.Store.Lock(ctx, box.ID, store.Landing)
@@ -159,12 +150,34 @@ func (h *Host) remove(ctx context.Context, box store.Box, noMachine bool) (branc
 	return branches, errors.Join(h.Store.Remove(ctx, box.ID), h.Relay.Release(ctx, box.ID))
 }
 
+func (h *Host) removeMachine(ctx context.Context, box store.Box, none bool) error {
+	if !none {
+		p, err := h.Provider(ctx, box)
+		if err == nil {
+			err = p.Destroy(ctx, box.ID)
+		}
+		if err != nil {
+			return fmt.Errorf("remove the machine of box %s: %w", box.Name, err)
+		}
+	}
+	return h.Relay.Release(ctx, box.ID)
+}
+
 // Reap waits for a box's create to end, and removes the box if the process that was making it died.
 func (h *Host) Reap(ctx context.Context, id string) error {
 	if err := h.Store.Await(ctx, id, store.Lifecycle); err != nil {
 		return err
 	}
 	box, err := h.Store.Get(id)
+	if err == nil && box.State == store.Creating && box.Task != nil {
+		// A task's create can begin anew.
+		unlock, lockErr := h.Store.Lock(ctx, id, store.Lifecycle)
+		if lockErr != nil {
+			return lockErr
+		}
+		defer unlock()
+		box, err = h.Store.Get(id)
+	}
 	if errors.Is(err, store.ErrNotFound) || err == nil && box.State != store.Creating {
 		return nil
 	} else if err != nil {
@@ -177,6 +190,5 @@ func (h *Host) Reap(ctx context.Context, id string) error {
 	time.Sleep(patience(p).inFlight)
 	ctx, cancel := context.WithTimeout(ctx, patience(p).machine)
 	defer cancel()
-	_, err = h.remove(ctx, box, false)
-	return err
+	return h.abandon(ctx, box, false)
 }

@@ -25,6 +25,12 @@ func (c *Connection) Activity(ctx context.Context) (guestapi.Activity, error) {
 	return guestapi.Idleness.Call(ctx, c.Client, request)
 }
 
+// rests is true where rest saves money, and for a task on the user's own machines, of which there may be many.
+func (w *watch) rests(box store.Box) bool {
+	traits := w.provider.Traits()
+	return traits.RestSaves || box.Task != nil && !traits.Rented
+}
+
 // idleLimit is how long the box may be idle before it is put to rest, or zero for ever.
 func (w *watch) idleLimit(box store.Box) time.Duration {
 	settings, err := schema.LoadSettings(w.Store.Path(), box.Project, nil)
@@ -32,7 +38,7 @@ func (w *watch) idleLimit(box store.Box) time.Duration {
 		// A slip in the user's settings must not keep a machine billing.
 		settings = schema.BuiltIn()
 	}
-	if !settings.AutoPause || !w.provider.Traits().RestSaves {
+	if !settings.AutoPause || !w.rests(box) {
 		return 0
 	}
 	return time.Duration(settings.IdleMinutes * float64(time.Minute))

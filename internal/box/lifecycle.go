@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
 	"agentbox/internal/store"
 	"agentbox/provider"
@@ -92,7 +93,9 @@ func (h *Host) transition(ctx context.Context, box store.Box, change func(store.
 	if box, err = h.Store.Get(box.ID); err != nil {
 		return fmt.Errorf("box %s: %w", name, err)
 	}
-	if box.State == store.Creating {
+	if box.State == store.Queued || box.State == store.Creating && box.Task != nil {
+		return fmt.Errorf("box %s is a task that has not started yet\n`agentbox queue list` shows its place", name)
+	} else if box.State == store.Creating {
 		return fmt.Errorf("box %s was never finished\nRun `agentbox destroy %[1]s`", name)
 	}
 	p, err := h.Provider(ctx, box)
@@ -187,6 +190,14 @@ func (h *Host) rest(ctx context.Context, box store.Box, p provider.Provider, fro
 		h.landLast(ctx, box, p)
 	}
 	err := h.putToRest(ctx, box, from, to, put)
+	if err == nil && to == provider.Stopped {
+		_, err = h.Store.Update(ctx, box.ID, func(box *store.Box) {
+			if box.Turn.State == guestapi.Working || box.Turn.Dialog != "" {
+				box.Turn.End(guestapi.Broken, "You stopped the box in the middle of a turn.")
+				box.Turn.Seen = true
+			}
+		})
+	}
 	if traits := p.Traits(); err == nil && traits.Rented && !traits.RestSaves {
 		h.notice("A %s machine on %s still bills. `agentbox destroy %s` ends that.", to, box.Provider, box.Name)
 	}
@@ -221,6 +232,10 @@ func (h *Host) landLast(ctx context.Context, box store.Box, p provider.Provider)
 		defer c.Close()
 		err = c.Land(ctx)
 	}
+	if err == nil && box.Task != nil {
+		// The inbox shows a resting box's changes from this, and wakes one that has none.
+		_, _ = c.Snapshots(ctx)
+	}
 	if err != nil {
 		h.notice("The last commits of %s will land when it runs again: %v", box.Name, err)
 	}
@@ -238,6 +253,7 @@ func (h *Host) Observe(ctx context.Context, boxes []store.Box) {
 	var probes sync.WaitGroup
 	for i, box := range boxes {
 		switch {
+		case box.State == store.Queued:
 		case box.State == store.Creating && !h.Store.Busy(box.ID, store.Lifecycle):
 			boxes[i].State = Failed
 		case box.State == provider.Running && !slices.Contains(relay.Linked, box.ID):

@@ -52,6 +52,9 @@ func (c *creation) inheritedNetwork() (network.Policy, error) {
 		return c.TwinOf.Box.Network, nil
 	}
 	policy := network.Policy{Mode: cmp.Or(c.Network.Mode, network.Mode(c.Project.Settings.Network))}
+	if c.Unattended && c.Network.Mode == "" && policy.IsOpen() {
+		policy.Mode = network.Restricted
+	}
 	endpoints, err := network.ParseEndpoints(c.Project.Settings.AllowEndpoints)
 	if err != nil {
 		return policy, fmt.Errorf("the setting box.allowEndpoints: %w", err)

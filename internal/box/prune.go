@@ -70,7 +70,11 @@ func (h *Host) Orphans(ctx context.Context, dir string, savedBefore time.Time) (
 // deadBoxes are those on record that were never finished, or whose machine is gone.
 func (h *Host) deadBoxes(ctx context.Context, boxes []store.Box) (orphans []Orphan) {
 	for _, box := range boxes {
-		if h.Store.Busy(box.ID, store.Lifecycle) {
+		if box.State == store.Queued || h.Store.Busy(box.ID, store.Lifecycle) {
+			continue
+		} else if box.State == store.Creating && box.Task != nil {
+			orphans = append(orphans, Orphan{"machine", box.Name, "of a task whose start was cut short; the task stays in the queue",
+				func(ctx context.Context) error { return h.Reap(ctx, box.ID) }})
 			continue
 		}
 		detail := "its create never finished"

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 
 	"agentbox/internal/store"
+	"agentbox/provider"
 	"agentbox/teleport"
 )
 
@@ -86,4 +88,58 @@ func (c *Connection) Merge(ctx context.Context, done func(store.Repo, teleport.M
 		}
 	}
 	return nil
+}
+
+// Review returns the box's files as Snapshots does. For a task at rest it uses those from before, and does not wake it.
+func (h *Host) Review(ctx context.Context, box store.Box) (snapshots []Snapshot, err error) {
+	if box.State == store.Queued {
+		return nil, nil
+	}
+	for _, repo := range box.Repos {
+		if box.State == provider.Running || box.Task == nil {
+			break
+		}
+		if commit, err := teleport.LastSnapshot(ctx, repo); err != nil {
+			return nil, err
+		} else if commit != "" {
+			snapshots = append(snapshots, Snapshot{repo, commit})
+		}
+	}
+	if snapshots != nil {
+		return snapshots, nil
+	}
+	c, err := h.Connect(ctx, box)
+	if err != nil {
+		return nil, err
+	}
+	defer c.Close()
+	return c.Snapshots(ctx)
+}
+
+// WriteDiff writes all that differs between the teleport and the snapshots, as a patch or as a summary.
+func WriteDiff(ctx context.Context, snapshots []Snapshot, stat bool, out io.Writer) error {
+	for _, s := range snapshots {
+		w := out
+		if stat && s.Repo.Path != "." {
+			w = &headed{Writer: out, heading: "In " + s.Repo.Path + ":\n"}
+		}
+		if err := teleport.Diff(ctx, s.Repo, s.Commit, stat, w); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// headed writes its heading only if something follows.
+type headed struct {
+	io.Writer
+	heading string
+}
+
+func (h *headed) Write(p []byte) (int, error) {
+	if _, err := io.WriteString(h.Writer, h.heading); err != nil {
+		return 0, err
+	}
+	h.heading = ""
+	return h.Writer.Write(p)
 }

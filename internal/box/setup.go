@@ -1,15 +1,11 @@
 package box
 
 import (
-	"bufio"
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"strings"
 
-	"agentbox/internal/agent"
 	"agentbox/internal/link"
 	"agentbox/schema"
 )
@@ -51,29 +47,4 @@ func (c *Connection) ProjectFile(ctx context.Context) ([]byte, error) {
 	var file capped
 	err := c.run(ctx, link.Command{Args: []string{"cat", projectFile}}, nil, &file)
 	return file.content, err
-}
-
-// Ask has an agent carry out a prompt unattended, in a conversation of its own, and tells say what it does.
-func (c *Connection) Ask(ctx context.Context, run Run, prompt string, say func(string)) error {
-	run.Launch = agent.Launch{Args: run.Agent.Ask}
-	command, err := c.readyAgent(ctx, run)
-	if err != nil {
-		return err
-	}
-	command.Dir = link.Workspace
-	reader, writer := io.Pipe()
-	narrated := make(chan error, 1)
-	go func() {
-		lines := bufio.NewScanner(reader)
-		lines.Buffer(nil, maxCaptured)
-		for lines.Scan() {
-			if said := run.Agent.Narrate(lines.Bytes()); said != "" {
-				say(said)
-			}
-		}
-		_, err := io.Copy(io.Discard, reader)
-		narrated <- err
-	}()
-	err = c.run(ctx, command, strings.NewReader(prompt), writer)
-	return errors.Join(err, writer.Close(), <-narrated)
 }

@@ -42,7 +42,7 @@ func (h *Host) Watch(ctx context.Context, id string, watching relay.Watching) er
 	if w.provider, err = h.Provider(ctx, box); err != nil {
 		return err
 	}
-	if _, expires := w.provider.(provider.Expirer); !expires && !w.provider.Traits().RestSaves {
+	if _, expires := w.provider.(provider.Expirer); !expires && !w.rests(box) {
 		return nil
 	}
 	for retry := minRetry; ; {

@@ -118,6 +118,9 @@ func (a *app) say(format string, args ...any) {
 	fmt.Fprintln(a.err, text.Block(fmt.Sprintf(format, args...)))
 }
 
+// narrate shows a step of a headless agent.
+func (a *app) narrate(said string) { a.say("  %s", said) }
+
 // print writes a line of results, likewise.
 func (a *app) print(format string, args ...any) {
 	fmt.Fprintln(a.out, text.Block(fmt.Sprintf(format, args...)))

@@ -33,12 +33,7 @@ func (v boxView) where() string {
 func describe(b store.Box) boxView {
 	view := boxView{ID: b.ID, Name: b.Name, State: string(b.State), Provider: b.Provider, Project: b.Project, Created: b.Created}
 	view.Size, view.Location, view.Idle = b.Size, b.Location, b.Idle != nil
-	for _, repo := range b.Repos {
-		if !repo.Plain {
-			view.Branch = repo.Branch
-			break
-		}
-	}
+	view.Branch = b.Branch()
 	if b.Agent != nil {
 		view.Agent = b.Agent.Name
 	}

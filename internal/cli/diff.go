@@ -12,7 +12,6 @@ import (
 
 	"agentbox/internal/box"
 	"agentbox/internal/text"
-	"agentbox/teleport"
 )
 
 func newDiff(app *app) *cobra.Command {
@@ -32,31 +31,8 @@ func newDiff(app *app) *cobra.Command {
 		if isTerminal(app.out) {
 			out = text.NewWriter(&painter{w: buffered, colour: !*stat && os.Getenv("NO_COLOR") == "", fresh: true})
 		}
-		for _, s := range snapshots {
-			var w io.Writer = out
-			if *stat && s.Repo.Path != "." {
-				w = &headed{Writer: out, heading: "In " + s.Repo.Path + ":\n"}
-			}
-			if err := teleport.Diff(ctx, s.Repo, s.Commit, *stat, w); err != nil {
-				return err
-			}
-		}
-		return errors.Join(out.Close(), buffered.Flush())
+		return errors.Join(box.WriteDiff(ctx, snapshots, *stat, out), out.Close(), buffered.Flush())
 	})
-}
-
-// headed writes its heading only if something follows.
-type headed struct {
-	io.Writer
-	heading string
-}
-
-func (h *headed) Write(p []byte) (int, error) {
-	if _, err := io.WriteString(h.Writer, h.heading); err != nil {
-		return 0, err
-	}
-	h.heading = ""
-	return h.Writer.Write(p)
 }
 
 // painter colours the lines of a patch. Git cannot be left to, since its escapes could not be told from a box's.

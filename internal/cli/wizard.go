@@ -7,6 +7,7 @@ import (
 	"agentbox/internal/agent"
 	"agentbox/internal/box"
 	"agentbox/internal/guestapi"
+	"agentbox/internal/link"
 	"agentbox/internal/store"
 	"agentbox/schema"
 	"agentbox/teleport"
@@ -81,7 +82,8 @@ func (f *firstRun) Start(ctx context.Context, file []byte) error {
 }
 
 func (f *firstRun) Delegate(ctx context.Context, prompt string) error {
-	return f.box.Ask(ctx, f.run, prompt, func(said string) { f.app.say("  %s", said) })
+	_, err := f.box.Ask(ctx, f.run, link.Workspace, prompt, f.app.narrate)
+	return err
 }
 
 func (f *firstRun) Await(ctx context.Context) ([]byte, error) {

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"agentbox/internal/guestapi"
-	"agentbox/internal/link"
 )
 
 // drawPause is longer than a working agent ever leaves its screen as it is.
@@ -72,8 +71,7 @@ func (s *services) idleness(ctx context.Context, request guestapi.IdleRequest) (
 			moments = append(moments, unit.Since)
 		}
 	}
-	jobs, _ := filepath.Glob(link.RunDir + "/job-*") // The pattern is well formed.
-	for _, dir := range jobs {
+	for _, dir := range jobDirs() {
 		if ended, err := os.Stat(dir + "/code"); err == nil {
 			moments = append(moments, ended.ModTime())
 		} else if pid, err := readNumber(dir + "/pid"); err == nil && len(processes[pid]) > 0 {
@@ -92,14 +90,13 @@ type pane struct {
 }
 
 func listPanes(ctx context.Context) (panes []pane, err error) {
-	args := tmuxArgs("list-panes", "-a", "-F", "#{pane_pid} #{window_activity} #{session_name}")
-	out, err := exec.CommandContext(ctx, args[0], args[1:]...).Output()
+	out, err := tmux(ctx, "", "list-panes", "-a", "-F", "#{pane_pid} #{window_activity} #{session_name}")
 	if _, noServer := errors.AsType[*exec.ExitError](err); noServer {
 		return nil, ctx.Err()
 	} else if err != nil {
-		return nil, fmt.Errorf("a box needs tmux: %w", err)
+		return nil, err
 	}
-	for line := range strings.Lines(string(out)) {
+	for line := range strings.Lines(out) {
 		var p pane
 		var second int64
 		if _, err := fmt.Sscan(line, &p.pid, &second, &p.session); err != nil {

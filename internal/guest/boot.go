@@ -35,11 +35,15 @@ type daemon struct {
 	ops     link.Ops
 	env     *environment
 	uplink  uplink
+	turns   *turns
 	restart context.CancelCauseFunc
 }
 
 // boot makes the machine into a box and serves the host until ctx ends.
 func boot(ctx context.Context, linkFD int, kept bool) error {
+	if err := installHooks(); err != nil {
+		slog.Warn("the agents' state may not be known", "error", err)
+	}
 	if os.Getuid() == 0 {
 		if err := settleAsRoot(); err != nil {
 			return fmt.Errorf("set up the user %s: %w", link.User, err)
@@ -86,7 +90,9 @@ func newDaemon(restart context.CancelCauseFunc) (*daemon, error) {
 	}
 	guestapi.Configure.HandleStream(d.ops, d.configure)
 	guestapi.Upgrade.HandleStream(d.ops, d.upgrade)
-	guestapi.StartSession.HandleStream(d.ops, startSession)
+	d.turns = newTurns(d.ops, func() { d.uplink.notify(guestapi.TurnChanged) })
+	guestapi.StartSession.HandleStream(d.ops, d.turns.startSession)
+	guestapi.CloseEnded.Handle(d.ops, closeEnded)
 	guestapi.Sessions.Handle(d.ops, listSessions)
 	guestapi.EndSessions.Handle(d.ops, endSessions)
 	guestapi.CopyOut.HandleStream(d.ops, copyOut)
@@ -119,6 +125,7 @@ func (d *daemon) serve(ctx context.Context, linkFD int) error {
 
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return accept(ctx, controls, d.serveSSH) })
+	group.Go(func() error { return d.turns.follow(ctx) })
 	group.Go(func() error { return accept(ctx, links, d.serveLink) })
 	group.Go(func() error { return accept(ctx, gateway, d.uplink.forward) })
 	group.Go(func() error {

@@ -1,7 +1,9 @@
 # Runs a session's program. If it fails, its last words stay on the screen until they have been read.
 trap : INT
-"$@" && exit
+"$@"
 status=$?
+agentbox-ctl exited "$0" "$status" 2>/dev/null
+[ "$status" != 0 ] || exit 0
 printf '\n%s exited with code %d. Press Enter to close. ' "$0" "$status"
 read -r
 exit "$status"

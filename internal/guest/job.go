@@ -33,11 +33,7 @@ func newJob() *cobra.Command {
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		dir := filepath.Join(link.RunDir, "job-"+args[0])
 		if stop {
-			pid, err := readNumber(dir + "/pid")
-			if _, ended := readNumber(dir + "/code"); err != nil || ended == nil {
-				return err
-			}
-			return syscall.Kill(-pid, syscall.SIGTERM)
+			return stopJob(dir)
 		}
 		if err := startJob(dir, args[1:]); err != nil {
 			return err
@@ -68,6 +64,19 @@ func startJob(dir string, args []string) error {
 	}
 	go func() { _ = cmd.Wait() }() // Its files tell how it ended.
 	return nil
+}
+
+func jobDirs() []string {
+	dirs, _ := filepath.Glob(link.RunDir + "/job-*") // The pattern is well formed.
+	return dirs
+}
+
+func stopJob(dir string) error {
+	pid, err := readNumber(dir + "/pid")
+	if err != nil || fileExists(dir+"/code") {
+		return err
+	}
+	return syscall.Kill(-pid, syscall.SIGTERM)
 }
 
 func followJob(dir string, offsets []int64) (int, error) {

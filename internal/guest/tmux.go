@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -37,10 +38,27 @@ func tmuxArgs(args ...string) []string {
 	return append([]string{"tmux", "-u", "-S", tmuxSocket, "-f", tmuxConfigFile}, args...)
 }
 
+// tmux runs one of its commands, and returns what it prints.
+func tmux(ctx context.Context, input string, args ...string) (string, error) {
+	args = tmuxArgs(args...)
+	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
+	cmd.Stdin = strings.NewReader(input)
+	out, err := cmd.Output()
+	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
+		err = fmt.Errorf("tmux in the box: %s: %w", strings.TrimSpace(string(failed.Stderr)), err)
+	} else if err != nil {
+		err = fmt.Errorf("a box needs tmux: %w", err)
+	}
+	return strings.TrimSpace(string(out)), err
+}
+
+// paneOf is where a session's program runs, whatever windows the user has added.
+func paneOf(session string) string { return "=" + session + ":^.0" }
+
 func launchFile(session string) string { return link.RunDir + "/launch-" + session + ".json" }
 
 // startSession hands the command over in a file, because tmux would parse it and limit its length.
-func startSession(ctx context.Context, _ link.None, stream io.ReadWriter) (none link.None, err error) {
+func (t *turns) startSession(ctx context.Context, _ link.None, stream io.ReadWriter) (none link.None, err error) {
 	var session guestapi.Session
 	if err := json.NewDecoder(stream).Decode(&session); err != nil {
 		return none, err
@@ -49,6 +67,8 @@ func startSession(ctx context.Context, _ link.None, stream io.ReadWriter) (none 
 	defer starting.Unlock()
 	if running, err := listSessions(ctx, none); err != nil || slices.Contains(running, session.Name) {
 		return none, err
+	} else if session.Agent != nil && session.Agent.Message != "" && session.Agent.Message == t.current().Message {
+		return none, nil
 	}
 
 	cmd := newCommand(session.Command)
@@ -62,33 +82,50 @@ func startSession(ctx context.Context, _ link.None, stream io.ReadWriter) (none 
 	if err := errors.Join(os.WriteFile(launchFile(session.Name), command, 0o600), os.WriteFile(tmuxConfigFile, tmuxConfig, 0o644)); err != nil {
 		return none, err
 	}
-	tmux := newCommand(link.Command{Args: tmuxArgs("new-session", "-d", "-s", session.Name, installed, "launch", session.Name)})
-	if out, err := tmux.CombinedOutput(); err != nil {
+	// Under the lock, the agent's first hook waits until its start is noted.
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	start := tmuxArgs("new-session", "-d", "-P", "-F", "#{pane_pid}", "-s", session.Name, installed, "launch", session.Name)
+	out, err := newCommand(link.Command{Args: start}).CombinedOutput()
+	if err != nil {
 		return none, fmt.Errorf("start tmux in the box: %s", cmp.Or(strings.TrimSpace(string(out)), err.Error()))
+	}
+	if pid, err := strconv.Atoi(strings.TrimSpace(string(out))); err == nil && session.Agent != nil {
+		t.opened(session.Name, pid, *session.Agent)
 	}
 	return none, nil
 }
 
 func listSessions(ctx context.Context, _ link.None) ([]string, error) {
-	args := tmuxArgs("list-sessions", "-F", "#{session_activity} #{session_name}")
-	out, err := exec.CommandContext(ctx, args[0], args[1:]...).Output()
+	out, err := tmux(ctx, "", "list-sessions", "-F", "#{session_activity} #{session_name}")
 	if _, noServer := errors.AsType[*exec.ExitError](err); noServer {
 		return nil, nil
 	} else if err != nil {
-		return nil, fmt.Errorf("a box needs tmux: %w", err)
+		return nil, err
 	}
 	var names []string
-	for _, line := range slices.Backward(slices.Sorted(strings.Lines(string(out)))) {
+	for _, line := range slices.Backward(slices.Sorted(strings.Lines(out))) {
 		_, name, _ := strings.Cut(strings.TrimSpace(line), " ")
 		names = append(names, name)
 	}
 	return names, nil
 }
 
+// closeEnded removes a session that only shows the last words of its program.
+func closeEnded(ctx context.Context, session string) (none link.None, err error) {
+	screen, _ := tmux(ctx, "", "capture-pane", "-p", "-J", "-t", paneOf(session)) // There may be no such session.
+	if strings.HasSuffix(screen, "Press Enter to close.") {
+		_, err = tmux(ctx, "", "kill-session", "-t", "="+session)
+	}
+	return none, err
+}
+
 func endSessions(ctx context.Context, none link.None) (link.None, error) {
 	if _, err := os.Stat(tmuxSocket); err == nil {
-		args := tmuxArgs("kill-server")
-		_ = exec.CommandContext(ctx, args[0], args[1:]...).Run() // It fails if the server has ended already.
+		_, _ = tmux(ctx, "", "kill-server") // It fails if the server has ended already.
+	}
+	for _, dir := range jobDirs() {
+		_ = stopJob(dir) // So does this.
 	}
 	return none, nil
 }

@@ -14,7 +14,9 @@ const (
 	StartSession link.Op[link.None, link.None] = "start-session"
 	// Sessions lists the tmux sessions, the most recently used first.
 	Sessions link.Op[link.None, []string] = "sessions"
-	// EndSessions hangs up on all that runs in tmux.
+	// CloseEnded removes the named session if its program has failed.
+	CloseEnded link.Op[string, link.None] = "close-ended"
+	// EndSessions hangs up on all that runs in tmux, and ends the jobs.
 	EndSessions link.Op[link.None, link.None] = "end-sessions"
 	// CopyOut writes the archive of a Copy's source to its stream, and CopyIn unpacks one from it.
 	CopyOut link.Op[Copy, link.None] = "copy-out"
@@ -53,6 +55,7 @@ type Copy struct {
 type Session struct {
 	Name    string       `json:"name"`
 	Command link.Command `json:"command"`
+	Agent   *Opening     `json:"agent,omitempty"`
 }
 
 // Attach is the command that joins a terminal to a session.

@@ -59,6 +59,8 @@ type Box struct {
 	Agent *Agent `json:"agent,omitempty"`
 	// SetUp names the agents whose set-up has been brought from the host.
 	SetUp []string `json:"setUp,omitempty"`
+
+	Fleet
 }
 
 // Idle says what to do when a box that was idle is woken.
@@ -85,6 +87,16 @@ func (b Box) Proxied() bool { return b.Offline || !b.Network.IsOpen() }
 // Dir is the folder in the box where programs start.
 func (b Box) Dir() string { return path.Join(link.Workspace, b.Subfolder) }
 
+// Branch is where the commits of the project's top repository land. A project without git has none.
+func (b Box) Branch() string {
+	for _, repo := range b.Repos {
+		if !repo.Plain {
+			return repo.Branch
+		}
+	}
+	return ""
+}
+
 // GitURLs lists the URLs of all remotes and submodules on record.
 func (b Box) GitURLs() (urls []string) {
 	for _, repo := range b.Repos {
@@ -101,6 +113,7 @@ func (b Box) GitURLs() (urls []string) {
 // Agent is the coding agent that was last started in a box.
 type Agent struct {
 	Name            string `json:"name"`
+	Model           string `json:"model,omitempty"`
 	KeepPermissions bool   `json:"keepPermissions,omitempty"`
 	// DirectModel is set when the box holds the real model credential.
 	DirectModel bool `json:"directModel,omitempty"`

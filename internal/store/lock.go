@@ -3,7 +3,9 @@ package store
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -19,6 +21,8 @@ const (
 	Restart Activity = "restart"
 	// Landing covers changes to the box's refs on the host.
 	Landing Activity = "landing"
+	// Work covers delivering what is in its outbox, and running its loop.
+	Work Activity = "work"
 )
 
 const lockRetry = 5 * time.Millisecond
@@ -32,11 +36,27 @@ func (s Store) Lock(ctx context.Context, id string, activity Activity) (unlock f
 	return lock(ctx, filepath.Join(dir, string(activity)+".lock"))
 }
 
+// LockFile is Lock for a lock that a child process is to inherit. It lasts until both have closed the file.
+// It waits only as long as a look at the lock takes, and then returns no file.
+func (s Store) LockFile(id string, activity Activity) (*os.File, error) {
+	file, err := os.OpenFile(s.Path("work", id, string(activity)+".lock"), os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	for range 20 {
+		if err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
+			return file, nil
+		}
+		time.Sleep(lockRetry)
+	}
+	return nil, file.Close()
+}
+
 // Busy reports whether some process is doing activity to the box.
 func (s Store) Busy(id string, activity Activity) bool {
 	file := flock.New(s.Path("work", id, string(activity)+".lock"))
 	defer file.Close()
-	free, err := file.TryLock()
+	free, err := file.TryRLock() // Two who look at once must not see each other.
 	return err == nil && !free
 }
 

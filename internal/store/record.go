@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,6 +16,8 @@ import (
 // formatVersion is the version of the records that this program writes, and the newest that it reads.
 const formatVersion = 1
 
+var ownHeader = fmt.Appendf(nil, "{\n  \"version\": %d,", formatVersion)
+
 func readRecord(path string, record any) error {
 	data, err := os.ReadFile(path)
 	if err != nil {
@@ -23,7 +26,8 @@ func readRecord(path string, record any) error {
 	var header struct {
 		Version int `json:"version"`
 	}
-	if json.Unmarshal(data, &header) == nil && header.Version > formatVersion {
+	// Decoding twice would double the time of a long list, so a record that starts as this program writes it is spared.
+	if !bytes.HasPrefix(data, ownHeader) && json.Unmarshal(data, &header) == nil && header.Version > formatVersion {
 		return fmt.Errorf("%s was written by a newer agentbox: upgrade this one", path)
 	}
 	if err := json.Unmarshal(data, record); err != nil {

@@ -22,6 +22,8 @@ var caBundles = []string{
 
 // addEtc gives the sandbox an /etc that says nothing of the host's users, network or services.
 func (s *sandbox) addEtc(hostname string) {
+	// The guest adds the agents' hooks to it, as it does where it starts as root.
+	s.option("--tmpfs", "/etc")
 	// Files of host users that the sandbox does not map show as nobody's.
 	s.write("/etc/passwd", fmt.Sprintf("root:x:0:0::/root:/bin/sh\n%s:x:%d:%[2]d::%s:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n",
 		link.User, link.UID, link.Home))

@@ -1,0 +1,98 @@
+package guest
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"strings"
+	"sync"
+	"time"
+
+	"agentbox/internal/agent"
+	"agentbox/internal/guestapi"
+	"agentbox/internal/link"
+	"agentbox/internal/text"
+)
+
+const (
+	// keyPause keeps an Esc apart from what follows it, and lets a screen catch up with its hook.
+	keyPause = 700 * time.Millisecond
+	// settleWait bounds the wait for an agent's screen to stand still.
+	settleWait = 30 * time.Second
+)
+
+var telling sync.Mutex
+
+// tell finishes even if the host hangs up, so that a message is typed whole or not at all.
+func (t *turns) tell(ctx context.Context, _ link.None, stream io.ReadWriter) (none link.None, err error) {
+	var message guestapi.Message
+	if err := json.NewDecoder(stream).Decode(&message); err != nil {
+		return none, err
+	}
+	telling.Lock()
+	defer telling.Unlock()
+	ctx, target, before := context.WithoutCancel(ctx), paneOf(message.Session), t.current()
+	if before.Message == message.ID {
+		return none, nil
+	} else if before.State != guestapi.Working {
+		awaitStillScreen(ctx, target)
+	}
+	if message.Approves != 0 {
+		return none, t.approve(ctx, target, message)
+	}
+	// A dialog would take the text for keys.
+	if t.current().Dialog != "" {
+		if _, err := tmux(ctx, "", "send-keys", "-t", target, "Escape"); err != nil {
+			return none, err
+		}
+		time.Sleep(keyPause)
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	_, err = tmux(ctx, asPrompt(message.Text), "load-buffer", "-b", "agentbox", "-", ";", "paste-buffer", "-p", "-d", "-b", "agentbox", "-t", target, ";", "send-keys", "-t", target, "Enter")
+	if err != nil {
+		return none, err
+	}
+	if _, hookless := agent.Find(message.Session); hookless != nil {
+		// Nothing would tell of the end of such a turn.
+		t.Message = message.ID
+		t.set(t.Turn)
+	} else {
+		t.prompted(message.ID)
+	}
+	return none, nil
+}
+
+func (t *turns) approve(ctx context.Context, target string, message guestapi.Message) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.Dialog != guestapi.PermissionDialog || t.Serial != message.Approves {
+		return nil // It has been answered, and a yes to it is none to the next.
+	}
+	_, err := tmux(ctx, "", "send-keys", "-t", target, "Enter")
+	if err == nil {
+		t.Message = message.ID
+		t.set(guestapi.Turn{State: guestapi.Working})
+	}
+	return err
+}
+
+// asPrompt keeps text from being taken for keys or a command. A final @word would open a completion that swallows Enter.
+func asPrompt(said string) string {
+	if said = text.Block(strings.ReplaceAll(said, "\r\n", "\n")); strings.HasPrefix(said, "!") || strings.HasPrefix(said, "/") {
+		said = " " + said
+	}
+	return said + " "
+}
+
+// awaitStillScreen waits for an agent that is starting, or finishing a turn, which would drop what is typed.
+func awaitStillScreen(ctx context.Context, target string) {
+	last := ""
+	for deadline := time.Now().Add(settleWait); time.Now().Before(deadline); time.Sleep(keyPause) {
+		screen, err := tmux(ctx, "", "capture-pane", "-p", "-t", target)
+		if err != nil || screen == last && screen != "" {
+			return
+		}
+		last = screen
+	}
+}

@@ -1,0 +1,55 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+)
+
+// changePause gathers a burst of changes into one.
+const changePause = 20 * time.Millisecond
+
+// Changes is signalled after a box's record or the global settings have changed, until ctx ends.
+func (s Store) Changes(ctx context.Context) (<-chan struct{}, error) {
+	dir, err := s.Dir("state")
+	if err != nil {
+		return nil, err
+	}
+	watcher, err := fsnotify.NewWatcher()
+	if err == nil {
+		if err = errors.Join(watcher.Add(dir), watcher.Add(s.home)); err != nil {
+			_ = watcher.Close()
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("watch %s: %w", dir, err)
+	}
+	changed := make(chan struct{}, 1)
+	go func() {
+		defer watcher.Close()
+		var due <-chan time.Time
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case event := <-watcher.Events:
+				if kind := filepath.Ext(event.Name); due == nil && (kind == ".json" || kind == ".yaml") {
+					due = time.After(changePause)
+				}
+			case <-watcher.Errors: // Events were lost.
+				due = time.After(changePause)
+			case <-due:
+				due = nil
+				select {
+				case changed <- struct{}{}:
+				default:
+				}
+			}
+		}
+	}()
+	return changed, nil
+}

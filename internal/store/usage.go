@@ -1,0 +1,89 @@
+package store
+
+import (
+	"errors"
+	"io/fs"
+	"slices"
+	"time"
+)
+
+// maxUsageRows bounds a box's rows. Further days and models are added to the last.
+const maxUsageRows = 5000
+
+// Tokens counts those of model calls. Input leaves out what was read from the cache or written to it.
+type Tokens struct {
+	Input      int64 `json:"input"`
+	Output     int64 `json:"output"`
+	CacheRead  int64 `json:"cacheRead"`
+	CacheWrite int64 `json:"cacheWrite"`
+}
+
+// Total is what a budget counts.
+func (t Tokens) Total() int64 { return t.Input + t.Output + t.CacheRead + t.CacheWrite }
+
+// Plus adds two counts.
+func (t Tokens) Plus(u Tokens) Tokens {
+	return Tokens{t.Input + u.Input, t.Output + u.Output, t.CacheRead + u.CacheRead, t.CacheWrite + u.CacheWrite}
+}
+
+// Usage is what one box has asked of models. It outlives the box, and holds no prompt.
+type Usage struct {
+	Version int        `json:"version"`
+	Box     string     `json:"box"`
+	Name    string     `json:"name"`
+	Project string     `json:"project"`
+	Rows    []UsageRow `json:"rows"`
+}
+
+// UsageRow is the calls to one model on one day, by the host's calendar.
+type UsageRow struct {
+	Day   string `json:"day"`
+	Model string `json:"model"`
+	Calls int64  `json:"calls"`
+	Tokens
+}
+
+// Add counts a call.
+func (u *Usage) Add(at time.Time, model string, tokens Tokens) {
+	day := at.Format(time.DateOnly)
+	i := slices.IndexFunc(u.Rows, func(row UsageRow) bool { return row.Day == day && row.Model == model })
+	if i < 0 && len(u.Rows) < maxUsageRows {
+		u.Rows = append(u.Rows, UsageRow{Day: day, Model: model})
+	}
+	if i < 0 {
+		i = len(u.Rows) - 1
+	}
+	u.Rows[i].Calls, u.Rows[i].Tokens = u.Rows[i].Calls+1, u.Rows[i].Plus(tokens)
+}
+
+// Total is all the box's tokens.
+func (u Usage) Total() (total int64) {
+	for _, row := range u.Rows {
+		total += row.Total()
+	}
+	return total
+}
+
+// Usage reads a box's, which may be none.
+func (s Store) Usage(id string) (usage Usage, err error) {
+	if err = readRecord(s.Path("usage", id+".json"), &usage); errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	return usage, err
+}
+
+// AllUsage reads that of every box, living or not.
+func (s Store) AllUsage() (all []Usage, failures error) {
+	ids, failures := s.records("usage")
+	for _, id := range ids {
+		usage, err := s.Usage(id)
+		all, failures = append(all, usage), errors.Join(failures, err)
+	}
+	return all, failures
+}
+
+// PutUsage is for the relay, which is the only writer.
+func (s Store) PutUsage(usage Usage) error {
+	usage.Version = formatVersion
+	return writeRecord(s.Path("usage", usage.Box+".json"), usage)
+}

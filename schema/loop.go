@@ -1,0 +1,67 @@
+package schema
+
+import (
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+)
+
+// Loop is what `agentbox ralph` and `agentbox run` take from the keys of swamp-dev/agentbox.
+type Loop struct {
+	Agent  LoopAgent  `yaml:"agent" doc:"The agent of agentbox run and agentbox ralph"`
+	Docker LoopDocker `yaml:"docker" doc:"The box of agentbox run and agentbox ralph"`
+	Ralph  Ralph      `yaml:"ralph" doc:"How agentbox ralph works through a task list"`
+}
+
+// LoopAgent chooses the agent.
+type LoopAgent struct {
+	Name string `yaml:"name" doc:"claude, codex or opencode"`
+}
+
+// LoopDocker describes the box.
+type LoopDocker struct {
+	Image     string        `yaml:"image" doc:"Not used: see defaults.box.image"`
+	Network   string        `yaml:"network" doc:"Only none has an effect, since a repository cannot open the network"`
+	Resources LoopResources `yaml:"resources" doc:"Limits"`
+}
+
+// LoopResources are limits.
+type LoopResources struct {
+	MemoryMiB int    `yaml:"memory" form:"mib" doc:"Memory limit, such as 4g"`
+	CPUs      string `yaml:"cpus" jsonschema:"pattern=^([0-9]+([.][0-9]+)?)?$" doc:"CPU limit"`
+}
+
+// Ralph describes a loop.
+type Ralph struct {
+	MaxIterations int            `yaml:"max_iterations" jsonschema:"minimum=1,maximum=10000,default=10" doc:"Most conversations in one run"`
+	PRDFile       string         `yaml:"prd_file" jsonschema:"minLength=1,default=prd.json" doc:"The task list, relative to the project"`
+	ProgressFile  string         `yaml:"progress_file" jsonschema:"minLength=1,default=progress.txt" doc:"The log of iterations, relative to the project"`
+	AutoCommit    bool           `yaml:"auto_commit" jsonschema:"default=true" doc:"Commit each finished task"`
+	StopSignal    string         `yaml:"stop_signal" jsonschema:"minLength=1,default=<promise>COMPLETE</promise>" doc:"What the agent says when it has finished"`
+	QualityChecks []QualityCheck `yaml:"quality_checks" doc:"Commands that must succeed in the box"`
+}
+
+// QualityCheck is one such command.
+type QualityCheck struct {
+	Name    string `yaml:"name" doc:"What to call it"`
+	Command string `yaml:"command" jsonschema:"required,minLength=1" doc:"A script for bash -c"`
+}
+
+var loopKeys = []string{"agent", "docker", "ralph"}
+
+// Loop reads those keys. A mistake in them troubles no other command, so it is reported only here, as Problems.
+func (f *File) Loop() (loop Loop, err error) {
+	d := newDecoder(FileName)
+	d.fillDefaults(reflect.ValueOf(&loop).Elem())
+	d.fields(f.loop, reflect.ValueOf(&loop).Elem(), "")
+	for key, path := range map[string]string{"ralph.prd_file": loop.Ralph.PRDFile, "ralph.progress_file": loop.Ralph.ProgressFile} {
+		if !filepath.IsLocal(path) || slices.Contains(strings.Split(strings.ToLower(path), "/"), ".git") {
+			d.reject(key, "must be a file in the project")
+		}
+	}
+	if len(d.problems) > 0 {
+		return loop, d.problems.sorted()
+	}
+	return loop, nil
+}
