@@ -2,6 +2,7 @@ package teleport
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -112,6 +113,23 @@ func LastSnapshot(ctx context.Context, repo store.Repo) (string, error) {
 		return "", err
 	}
 	return repo.Git().Resolve(ctx, repo.Refs+"/work")
+}
+
+// Uncommitted lists the files of a snapshot that the box has changed, and that its branch does not have so.
+func Uncommitted(ctx context.Context, repo store.Repo, snapshot string) (names []string, err error) {
+	tip, err := landedTip(ctx, repo)
+	if err != nil || tip == "" || repo.Plain {
+		return nil, err
+	}
+	changed, changedErr := treeDiff(ctx, repo.Git(), repo.Base, snapshot)
+	open, openErr := treeDiff(ctx, repo.Git(), tip, snapshot)
+	for name := range open {
+		if _, own := changed[name]; own {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names, errors.Join(changedErr, openErr)
 }
 
 // Diff writes all that differs between the teleport and a snapshot, as a patch or as a summary.

@@ -91,7 +91,7 @@ func (c *Connection) bringSetup(ctx context.Context, a agent.Agent) error {
 	setup := agent.Setup{Home: home, Project: c.Box.Project}
 	a.Bring(&setup)
 	for _, dropped := range setup.Dropped {
-		c.host.notice("Left at home: %s.", dropped)
+		c.host.Notice("Left at home: %s.", dropped)
 	}
 	if err := configure(ctx, c.Client, guestapi.Configuration{Files: setup.Files}); err != nil {
 		return err

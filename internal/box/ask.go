@@ -64,18 +64,3 @@ func listen(a agent.Agent, output io.Reader, say func(string)) (answer, last str
 	}
 	return answer, last
 }
-
-// PutFile writes a file in the box, in place of whatever has its name.
-func (c *Connection) PutFile(ctx context.Context, path string, content []byte) error {
-	script := `mkdir -p "${0%/*}" && rm -rf "$0" && cat >"$0"`
-	return c.run(ctx, link.Command{Args: []string{"bash", "-c", script, path}}, bytes.NewReader(content), nil)
-}
-
-// CommitAll commits all changes at the top of the workspace, if there are any. The project's hooks do not run.
-func (c *Connection) CommitAll(ctx context.Context, message string) error {
-	script := `git add -A && { git diff --cached --quiet || git -c core.hooksPath=/dev/null commit -q -F -; }`
-	if err := c.run(ctx, link.Command{Args: []string{"bash", "-c", script}, Dir: link.Workspace}, strings.NewReader(message), nil); err != nil {
-		return err
-	}
-	return c.Land(ctx)
-}

@@ -110,12 +110,12 @@ func (c *Connection) snapshot(ctx context.Context, snapshotter provider.Snapshot
 	}
 	if p.Traits().SnapshotRestarts {
 		warning := fmt.Sprintf("Taking checkpoint %s restarts box %s. Its files stay, its services start again, and its agent is resumed.", checkpoint.Name, c.Box.Name)
-		if c.host.notice("%s", warning); warn != nil {
+		if c.host.Notice("%s", warning); warn != nil {
 			warn(warning)
 		}
 	}
 	if slices.ContainsFunc(c.Box.Repos, func(r store.Repo) bool { return r.Borrowed }) {
-		c.host.notice("This box borrows its history, so boxes from the checkpoint will be sent theirs.")
+		c.host.Notice("This box borrows its history, so boxes from the checkpoint will be sent theirs.")
 	}
 	inheritance, err := teleport.Bequeath(ctx, c.Client)
 	if err != nil {
@@ -133,7 +133,7 @@ func (c *Connection) snapshot(ctx context.Context, snapshotter provider.Snapshot
 		return slices.Contains(omit[len(inheritance.Omit):], link.Workspace+"/"+name)
 	})
 	if len(madeHere) > 0 {
-		c.host.notice("Left out of the checkpoint: %s. `agentbox download env` brings env files here, for new boxes to be given.", text.Some(madeHere, 5))
+		c.host.Notice("Left out of the checkpoint: %s. `agentbox download env` brings env files here, for new boxes to be given.", text.Some(madeHere, 5))
 	}
 	if err := c.surviving(ctx, p, func() error { return snapshotter.Snapshot(ctx, c.Box.ID, checkpoint.ID, omit) }); err != nil {
 		return nil, fmt.Errorf("take the checkpoint: %w", err)
@@ -164,7 +164,7 @@ func (c *Connection) surviving(ctx context.Context, p provider.Provider, take fu
 		*c = *back
 	}
 	if taken && err != nil {
-		c.host.notice("The checkpoint was taken, but the box is not back: %v", err)
+		c.host.Notice("The checkpoint was taken, but the box is not back: %v", err)
 		return nil
 	}
 	return err

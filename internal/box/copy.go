@@ -42,7 +42,7 @@ func (c *Connection) CopyOut(ctx context.Context, source, destination string, fo
 	_, err := guestapi.CopyOut.Stream(ctx, c.Client, request, func(stream io.ReadWriteCloser) error {
 		return archive.Unpack(bufio.NewReader(stream), archive.Destination{
 			Path: destination, Source: string(request.Source), Guard: c.guard(),
-			Skipped: func(name, reason string) { c.host.notice("Left out %s: %s.", text.Line(name), reason) },
+			Skipped: func(name, reason string) { c.host.Notice("Left out %s: %s.", text.Line(name), reason) },
 		})
 	})
 	return err

@@ -182,7 +182,7 @@ func (c *creation) scan(ctx context.Context) (source, error) {
 		return nil, err
 	}
 	for _, notice := range capture.Notices {
-		c.notice("%s", notice)
+		c.Notice("%s", notice)
 	}
 	return capture, nil
 }
@@ -254,7 +254,7 @@ func (c *creation) finish(ctx context.Context) (*Connection, error) {
 	connection := &Connection{c.Host, box, c.client}
 	if c.supervise {
 		if err := connection.Reload(ctx); err != nil {
-			c.notice("The box's tasks and services have not started: %v", err)
+			c.Notice("The box's tasks and services have not started: %v", err)
 		}
 	}
 	return connection, c.Relay.Ready(ctx, box.ID)

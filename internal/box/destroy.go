@@ -53,7 +53,7 @@ func (h *Host) Forget(ctx context.Context, box store.Box) (remains Remains, err 
 		remains.Branches, err = h.remove(ctx, box, true)
 	}
 	if err == nil && h.Rents(ctx, box.Provider) {
-		h.notice("The machine of box %s may still bill. Remove it at %s, or log in to that account and run `agentbox prune`.", box.Name, box.Provider)
+		h.Notice("The machine of box %s may still bill. Remove it at %s, or log in to that account and run `agentbox prune`.", box.Name, box.Provider)
 	}
 	return remains, err
 }

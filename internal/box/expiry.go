@@ -57,7 +57,7 @@ func (w *watch) renew(ctx context.Context, box store.Box) error {
 			return err
 		}
 		if err := w.keepWork(ctx, box); err != nil {
-			w.notice("The unsaved work of box %s stays on its disk alone: %v", box.Name, err)
+			w.Notice("The unsaved work of box %s stays on its disk alone: %v", box.Name, err)
 		}
 		idle, _ := w.idle(ctx, box) // If the session has just ended, the last report stands.
 		if idle < w.length/2 {

@@ -143,7 +143,7 @@ func (c *Connection) carryUntilLost(ctx context.Context, f Forwarding, listeners
 				if conn, err := dial(ctx, far); err == nil {
 					link.Splice(near, conn)
 				} else if ctx.Err() == nil {
-					c.host.notice("Nothing answers on port %d %s: %s", far, where, text.Line(err.Error()))
+					c.host.Notice("Nothing answers on port %d %s: %s", far, where, text.Line(err.Error()))
 				}
 			})
 		})

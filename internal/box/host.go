@@ -82,7 +82,8 @@ func (h *Host) getenv(id string) func(string) string {
 	}
 }
 
-func (h *Host) notice(format string, args ...any) {
+// Notice tells the user something in passing.
+func (h *Host) Notice(format string, args ...any) {
 	fmt.Fprintln(h.Progress, text.Block(fmt.Sprintf(format, args...)))
 }
 

@@ -56,7 +56,7 @@ func (c *Connection) RunJob(ctx context.Context, command link.Command, stdin io.
 		err = c.run(stopping, link.Command{Args: append(job, "--stop")}, nil, nil)
 	}
 	if err != nil {
-		c.host.notice("It may still be running in %s: %v", c.Box.Name, err)
+		c.host.Notice("It may still be running in %s: %v", c.Box.Name, err)
 	}
 	return 0, context.Cause(ctx)
 }

@@ -114,7 +114,7 @@ func (h *Host) transition(ctx context.Context, box store.Box, change func(store.
 
 func (h *Host) wake(ctx context.Context, box store.Box, p provider.Provider, state provider.State) (c *Connection, err error) {
 	if state != provider.Running && p.Traits().Rented {
-		h.notice("Waking box %s.", box.Name)
+		h.Notice("Waking box %s.", box.Name)
 	}
 	if pauser, ok := p.(provider.Pauser); ok && state == provider.Paused {
 		err = pauser.Unpause(ctx, box.ID)
@@ -199,7 +199,7 @@ func (h *Host) rest(ctx context.Context, box store.Box, p provider.Provider, fro
 		})
 	}
 	if traits := p.Traits(); err == nil && traits.Rented && !traits.RestSaves {
-		h.notice("A %s machine on %s still bills. `agentbox destroy %s` ends that.", to, box.Provider, box.Name)
+		h.Notice("A %s machine on %s still bills. `agentbox destroy %s` ends that.", to, box.Provider, box.Name)
 	}
 	return err
 }
@@ -237,7 +237,7 @@ func (h *Host) landLast(ctx context.Context, box store.Box, p provider.Provider)
 		_, _ = c.Snapshots(ctx)
 	}
 	if err != nil {
-		h.notice("The last commits of %s will land when it runs again: %v", box.Name, err)
+		h.Notice("The last commits of %s will land when it runs again: %v", box.Name, err)
 	}
 }
 

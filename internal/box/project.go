@@ -88,7 +88,7 @@ func (c *creation) chooseCheckpoint() (store.Checkpoint, error) {
 	if c.Snapshot != "" {
 		return store.Checkpoint{}, err
 	}
-	c.notice("This box starts afresh: %v.", err)
+	c.Notice("This box starts afresh: %v.", err)
 	return store.Checkpoint{}, nil
 }
 
@@ -97,10 +97,10 @@ func (c *creation) chooseCheckpoint() (store.Checkpoint, error) {
 func (c *creation) applyDefaults() {
 	suggested := c.Suggested.Image != "" || c.Suggested.MemoryMiB+int(c.Suggested.CPUs*1000) > 0
 	if suggested && c.box.Provider == fallbackProvider {
-		c.notice("The %s provider has no image, memory or CPU settings, so those in %s do not apply.", fallbackProvider, schema.FileName)
+		c.Notice("The %s provider has no image, memory or CPU settings, so those in %s do not apply.", fallbackProvider, schema.FileName)
 		return
 	} else if suggested && c.provider.Traits().Rented {
-		c.notice("The image, memory and CPU settings in %s do not apply to a rented machine: --size chooses one.", schema.FileName)
+		c.Notice("The image, memory and CPU settings in %s do not apply to a rented machine: --size chooses one.", schema.FileName)
 		return
 	}
 	c.Machine.Image = cmp.Or(c.Machine.Image, c.Suggested.Image)

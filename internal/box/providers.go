@@ -126,7 +126,7 @@ func (h *Host) chooseProvider(ctx context.Context, name, place string) (string, 
 	if fallbackErr != nil {
 		return "", nil, fmt.Errorf("no provider can make a box here\n\n%s: %w\n\n%s: %w", DefaultProvider, err, fallbackProvider, fallbackErr)
 	}
-	h.notice("No Docker engine answers, so this box uses the local provider (bubblewrap).")
+	h.Notice("No Docker engine answers, so this box uses the local provider (bubblewrap).")
 	return fallbackProvider, p, nil
 }
 

@@ -54,7 +54,7 @@ func (h *Host) Orphans(ctx context.Context, dir string, savedBefore time.Time) (
 		seen = append(seen, p)
 		found, err := h.strays(ctx, place[0], p)
 		if err != nil && ctx.Err() == nil && p.Traits().Rented {
-			h.notice(unaskedNotice, place[0], err)
+			h.Notice(unaskedNotice, place[0], err)
 		} else if err != nil && !errors.Is(err, provider.ErrUnavailable) {
 			return nil, err
 		}

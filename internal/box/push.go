@@ -61,13 +61,13 @@ func (c *Connection) Push(ctx context.Context, options PushOptions) (push relay.
 	}
 	said, err := c.host.Relay.Push(ctx, c.Box.ID, push)
 	if said != "" {
-		c.host.notice("%s", strings.TrimSpace(said))
+		c.host.Notice("%s", strings.TrimSpace(said))
 	}
 	if err != nil {
 		return push, err
 	}
 	if err := c.run(ctx, link.Command{Args: []string{"git", "update-ref", tracking, push.Commit}, Dir: repo.BoxDir()}, nil, nil); err != nil {
-		c.host.notice("The box does not know of the push yet: %v", err)
+		c.host.Notice("The box does not know of the push yet: %v", err)
 	}
 	return push, nil
 }

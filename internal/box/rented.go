@@ -94,7 +94,7 @@ func (h *Host) Unlisted(ctx context.Context) []Orphan {
 			ctx, cancel := context.WithTimeout(ctx, patience(p).probe)
 			defer cancel()
 			if found[i], err = h.strays(ctx, name, p); err != nil {
-				h.notice(unaskedNotice, name, err)
+				h.Notice(unaskedNotice, name, err)
 			}
 		})
 	}

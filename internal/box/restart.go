@@ -58,7 +58,7 @@ func agentIn(box store.Box, activity guestapi.Activity) (running, working bool) 
 // resumeAgent only mentions a failure, since the box is of use without its agent.
 func (c *Connection) resumeAgent(ctx context.Context, prompt string) {
 	if _, err := c.session(ctx, prompt); err != nil {
-		c.host.notice("The agent of box %s was not resumed: %v", c.Box.Name, err)
+		c.host.Notice("The agent of box %s was not resumed: %v", c.Box.Name, err)
 	}
 }
 

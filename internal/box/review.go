@@ -30,7 +30,7 @@ func (c *Connection) Snapshots(ctx context.Context) (snapshots []Snapshot, err e
 				return fmt.Errorf("read %s in the box: %w", repo.BoxDir(), err)
 			}
 			if commit == "" {
-				c.host.notice("The box has removed the repository %s, which stays as it is here.", repo.Path)
+				c.host.Notice("The box has removed the repository %s, which stays as it is here.", repo.Path)
 				continue
 			}
 			snapshots = append(snapshots, Snapshot{repo, commit})

@@ -53,7 +53,7 @@ func (h *Host) Watch(ctx context.Context, id string, watching relay.Watching) er
 		case errors.Is(err, errAtRest), errors.Is(err, store.ErrNotFound):
 			return nil
 		case err != nil:
-			h.notice("Box %s could not be looked after: %v", box.Name, err)
+			h.Notice("Box %s could not be looked after: %v", box.Name, err)
 			pause, retry = retry, min(2*retry, maxRetry)
 		default:
 			retry = minRetry

@@ -11,6 +11,7 @@ import (
 	"os"
 
 	"agentbox/internal/box"
+	"agentbox/internal/fleet"
 	"agentbox/relay"
 )
 
@@ -29,7 +30,13 @@ func Serve(ctx context.Context, host *box.Host) error {
 		return fmt.Errorf("hear from the relay's keeper: %w", err)
 	}
 	notes := json.NewEncoder(os.Stdout)
+	handed := make(chan struct{}, 1)
+	options.Alongside = func(ctx context.Context, env func(string) []string) { fleet.Fleet{Host: host}.Schedule(ctx, env, handed) }
 	options.Remember = func(id string, env []string) {
+		select {
+		case handed <- struct{}{}:
+		default:
+		}
 		if err := notes.Encode(note{Box: id, Env: env}); err != nil {
 			slog.Warn("tell the keeper", "error", err)
 		}

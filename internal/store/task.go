@@ -73,6 +73,8 @@ type Halt struct {
 	Kind  HaltKind  `json:"kind"`
 	Why   string    `json:"why"`
 	Since time.Time `json:"since"`
+	// Seen is set once the user has dismissed it.
+	Seen bool `json:"seen,omitempty"`
 }
 
 // HaltKind is what led to a Halt.
