@@ -50,8 +50,12 @@ type QualityCheck struct {
 
 var loopKeys = []string{"agent", "docker", "ralph"}
 
-// Loop reads those keys. A mistake in them troubles no other command, so it is reported only here, as Problems.
-func (f *File) Loop() (loop Loop, err error) {
+// LoadLoop reads those keys of a project's file. A mistake in them troubles no other command, so it is reported only here, as Problems.
+func LoadLoop(project string) (loop Loop, err error) {
+	f, err := Load(project)
+	if err != nil {
+		return loop, err
+	}
 	d := newDecoder(FileName)
 	d.fillDefaults(reflect.ValueOf(&loop).Elem())
 	d.fields(f.loop, reflect.ValueOf(&loop).Elem(), "")

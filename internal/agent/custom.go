@@ -13,6 +13,9 @@ func Custom(name string, interactive, headless, pass []string) Agent {
 			return slices.Concat(interactive, launch.Args)
 		}
 		command := slices.Clone(headless)
+		if len(command) == 0 {
+			command = slices.Clone(interactive)
+		}
 		if i := slices.Index(command, promptMark); i >= 0 {
 			command[i] = launch.Prompt
 		} else {

@@ -140,8 +140,15 @@ var (
 	hostPath    = regexp.MustCompile(`(^|[\s="':])(~|\$HOME|\$\{HOME\}|/(Users|home|root|opt|mnt|Volumes|Applications|private|var|nix|srv|tmp))/`)
 )
 
+// OwnServer is the name under which agents know `agentbox mcp`.
+const OwnServer = "agentbox"
+
 // Portable reports whether a server or hook can go into a box. If not, it is dropped with the reason.
+// agentbox's own server stays at home without a word.
 func (s *Setup) Portable(what string, server Server) bool {
+	if words := strings.Fields(strings.Join(server.Command, " ")); len(words) > 1 && filepath.Base(words[0]) == "agentbox" && words[1] == "mcp" {
+		return false
+	}
 	why := s.whyNot(server)
 	if why != "" {
 		s.Drop(what, why)

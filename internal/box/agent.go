@@ -35,6 +35,9 @@ func (r Run) record(interactive bool) *store.Agent {
 	}
 }
 
+// Counted is true if the agent's model calls pass the relay.
+func (r Run) Counted() bool { return !r.DirectModel && len(r.Agent.APIs) > 0 }
+
 // Check says how to get a model credential for the agent, if the host has none.
 func (r Run) Check() error {
 	_, err := r.Agent.Access(os.Getenv, r.DirectModel)

@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"agentbox/internal/agent"
-	"agentbox/internal/link"
 )
 
 // AgentError is a headless run that ended badly, as opposed to one that could not be followed.

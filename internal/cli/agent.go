@@ -22,19 +22,23 @@ func newAgent(app *app, a agent.Agent) *cobra.Command {
 		Short: "Start " + a.Title + " in a new box",
 		Example: fmt.Sprintf(`  agentbox %[1]s
   agentbox %[1]s -c -n fix-login
+  agentbox %[1]s -i "Fix the flaky login test" --priority high
   agentbox %[1]s -- %[2]s "Summarise my uncommitted work"`, a.Name, a.Ask[0]),
 		Args:                  beforeDash(0),
 		DisableFlagsInUseLine: true,
 	}
 	latest := cmd.Flags().BoolP("continue", "c", false, "carry on this project's latest conversation in the box")
 	session := cmd.Flags().String("resume", "", "carry on the conversation of this `id` in the box")
+	task := taskFlag(cmd)
 	create.register(cmd)
 	launch.register(cmd)
-	cmd.MarkFlagsMutuallyExclusive("continue", "resume")
+	cmd.MarkFlagsMutuallyExclusive("continue", "resume", "initial-prompt")
 	cmd.AddCommand(newAgentStart(app, a))
 	addLogin(cmd, app, a)
 	cmd.RunE = app.run(func(ctx context.Context, args []string) (err error) {
-		launch.Args = args
+		if launch.Args = args; cmd.Flags().Changed("initial-prompt") {
+			return app.filePrompt(ctx, create, launch, *task)
+		}
 		if err := app.check(&launch); err != nil {
 			return err
 		}
@@ -76,6 +80,9 @@ func newAgentStart(app *app, a agent.Agent) *cobra.Command {
 func (a *app) startIn(ctx context.Context, b store.Box, launch launchOptions, noAttach bool) error {
 	if err := a.check(&launch); err != nil {
 		return err
+	}
+	if b.Budget > 0 && !launch.Counted() {
+		return errUncounted
 	}
 	c, err := a.host.ConnectToStart(ctx, b)
 	if err != nil {

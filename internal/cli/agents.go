@@ -28,8 +28,10 @@ func newAgents(app *app) *cobra.Command {
 		}),
 	}
 	start.Flags().StringVar(&launch.Prompt, "prompt", "", "run the agent's headless command on this `text`")
+	task := taskFlag(start)
 	create.register(start)
 	launch.register(start)
+	start.MarkFlagsMutuallyExclusive("prompt", "initial-prompt")
 	start.RunE = app.run(func(ctx context.Context, args []string) error {
 		var own []string
 		own, launch.Args = splitAtDash(start, args)
@@ -41,12 +43,20 @@ func newAgents(app *app) *cobra.Command {
 		} else {
 			project, err = teleport.Locate(ctx, create.dir)
 		}
-		if err == nil {
-			err = app.chooseAgent(&launch, cmp.Or(b.Project, project.Root), own[0])
+		queued := start.Flags().Changed("initial-prompt")
+		if launch.headless = launch.Prompt != ""; err == nil && queued {
+			err = app.chooseWorker(&launch, project.Root, own[0])
+		} else if err == nil {
+			err = app.chooseAgent(&launch, cmp.Or(b.Project, project.Root), own[0], launch.headless)
 		}
-		if err != nil {
+		switch {
+		case err != nil:
 			return err
-		} else if b.ID != "" {
+		case queued && b.ID != "":
+			return usagef("-i makes a new box: `agentbox send %s` gives this one a prompt", b.Name)
+		case queued:
+			return app.filePrompt(ctx, create, launch, *task)
+		case b.ID != "":
 			return app.startIn(ctx, b, launch, create.noAttach)
 		}
 		if err := app.check(&launch); err != nil {
@@ -59,17 +69,17 @@ func newAgents(app *app) *cobra.Command {
 		defer c.Close()
 		return app.launch(ctx, c, launch, create.noAttach)
 	})
-	return parent("agent", "Start any agent, also one from your settings", start)
+	return parent("agent", "Start any agent, also one from your settings, or see how one is doing", start, newAgentState(app), newAgentWaitFor(app))
 }
 
-func (a *app) chooseAgent(launch *launchOptions, project, name string) (err error) {
+func (a *app) chooseAgent(launch *launchOptions, project, name string, headless bool) (err error) {
 	if launch.Agent, err = a.host.FindAgent(project, name); err != nil {
 		return err
 	}
 	if len(launch.Agent.Pass) > 0 {
 		a.say("%s is given these variables as they are, so the box can read them: %s.", name, text.Some(launch.Agent.Pass, 10))
 	}
-	if launch.headless = launch.Prompt != ""; !launch.headless {
+	if !headless {
 		return nil
 	}
 	settings, err := schema.LoadSettings(a.host.Store.Path(), project, nil)

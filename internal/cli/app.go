@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -70,6 +71,20 @@ func (a *app) connected(ctx context.Context, b store.Box, body func(context.Cont
 }
 
 func (a *app) find(reference string) (store.Box, error) { return a.host.Find(workingDir(), reference) }
+
+// findAll returns each box once, and none unless all are found.
+func (a *app) findAll(references []string) (boxes []store.Box, _ error) {
+	for _, reference := range references {
+		b, err := a.find(reference)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.ContainsFunc(boxes, func(other store.Box) bool { return other.ID == b.ID }) {
+			boxes = append(boxes, b)
+		}
+	}
+	return boxes, nil
+}
 
 // workingDir is empty if the folder has been removed, which is in no project.
 func workingDir() string {

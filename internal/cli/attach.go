@@ -25,20 +25,22 @@ func newAttach(app *app) *cobra.Command {
 that stays. Ctrl+a d detaches, and Ctrl+a a shows what the box is waiting for your approval to do.
 If the link is lost or the box is paused, attach waits and returns by itself.`,
 		Example: "  agentbox attach fix-login",
-	}, func(ctx context.Context, b store.Box) error {
-		if !app.interactive() {
-			return errors.New("attach needs a terminal\nTo run one command, use `agentbox shell -- COMMAND`")
-		}
-		if _, err := app.prefix(b.Project); err != nil {
+	}, app.attachTo)
+}
+
+func (a *app) attachTo(ctx context.Context, b store.Box) error {
+	if !a.interactive() {
+		return errors.New("attach needs a terminal\nTo run one command, use `agentbox shell -- COMMAND`")
+	}
+	if _, err := a.prefix(b.Project); err != nil {
+		return err
+	}
+	return a.connected(ctx, b, func(ctx context.Context, c *box.Connection) error {
+		session, err := c.Session(ctx)
+		if err != nil {
 			return err
 		}
-		return app.connected(ctx, b, func(ctx context.Context, c *box.Connection) error {
-			session, err := c.Session(ctx)
-			if err != nil {
-				return err
-			}
-			return app.attach(ctx, c, session)
-		})
+		return a.attach(ctx, c, session)
 	})
 }
 

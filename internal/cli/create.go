@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentbox/internal/box"
+	"agentbox/internal/fleet"
 	"agentbox/internal/store"
 	"agentbox/schema"
 )
@@ -69,6 +70,8 @@ func (o *createOptions) register(cmd *cobra.Command) {
 	sizeFlags(cmd, &o.Machine.Size, &o.Machine.Location)
 	flags.BoolVar(&o.Machine.Engine, "docker", false, "give the box a Docker engine of its own, at a cost in isolation")
 	o.network.register(cmd)
+	flags.StringVar(&o.Priority, "priority", "", "place in the queue and the inbox: urgent, high, medium (the default) or low")
+	flags.Var((*tokenCount)(&o.Budget), "budget", "stop the box's model calls at this many, such as 500k or 2m")
 	flags.StringVar(&o.Snapshot, "snapshot", "", "start from this `checkpoint`, or from none")
 	flags.BoolVar(&o.withEnv, "with-env", false, "copy all env files that git ignores")
 	flags.BoolVar(&o.carryYes, "carry-yes", false, "approve the files that the repository asks to carry")
@@ -79,6 +82,7 @@ func (o *createOptions) register(cmd *cobra.Command) {
 	flags.StringVar(&o.seed, "seed", "bundle", "bundle copies the history; worktree reads the host's")
 	flags.BoolVar(&o.Teleport.AllowLarge, "allow-large-files", false, "send untracked files of any size")
 	cmd.MarkFlagsMutuallyExclusive("from-branch", "use-branch")
+	complete(cmd, "priority", fleet.Priorities...)
 	complete(cmd, "seed", "bundle", "worktree")
 }
 
@@ -110,6 +114,14 @@ func (o *createOptions) resolve() (err error) {
 			return usageError{err}
 		}
 	}
+	if o.Priority != "" {
+		if o.Priority, err = fleet.ParsePriority(o.Priority); err != nil {
+			return usageError{err}
+		}
+	}
+	if o.Budget > 0 && o.run != nil && !o.run.Counted() {
+		return errUncounted
+	}
 	if o.seed != "bundle" && o.seed != "worktree" {
 		return usagef("--seed is bundle or worktree, not %q", o.seed)
 	}
@@ -134,27 +146,33 @@ func (o *createOptions) resolve() (err error) {
 	return checkProvider(o.Provider)
 }
 
-// create asks what has to be asked, makes a box, and sets the project up in it if this is its first.
-func (a *app) create(ctx context.Context, options createOptions) (_ *box.Connection, err error) {
+// plan asks what has to be asked before a box is made. It returns the wizard, if there is to be one.
+func (a *app) plan(ctx context.Context, options *createOptions) (first *firstRun, err error) {
 	if err := options.resolve(); err != nil {
 		return nil, err
 	}
 	if options.Project, err = a.host.OpenProject(ctx, options.dir); err != nil {
 		return nil, err
 	}
-	if err := a.applySettings(ctx, &options); err != nil {
+	if err := a.applySettings(ctx, options); err != nil {
 		return nil, err
 	}
-	first, err := a.beginWizard(ctx, &options)
+	if first, err = a.beginWizard(ctx, options); err != nil {
+		return nil, err
+	}
+	options.For = options.run
+	options.Carry, err = a.chooseCarry(ctx, options.Project, options.carryOptions, a.mayAsk(*options))
+	return first, err
+}
+
+// create makes a box, and sets the project up in it if this is its first.
+func (a *app) create(ctx context.Context, options createOptions) (*box.Connection, error) {
+	first, err := a.plan(ctx, &options)
 	if err != nil {
 		return nil, err
 	}
-	if options.Carry, err = a.chooseCarry(ctx, options.Project, options.carryOptions, a.mayAsk(options)); err != nil {
-		return nil, err
-	}
-
 	transfer := &transfer{app: a}
-	options.Transfer, options.For = transfer.report, options.run
+	options.Transfer = transfer.report
 	c, err := a.host.Create(ctx, options.CreateOptions)
 	if transfer.clear(); err != nil {
 		return nil, err

@@ -44,17 +44,7 @@ func (a *app) destroyAll(ctx context.Context, references []string, options destr
 		references = []string{""}
 	}
 	// Indexes shift as boxes go, so all are looked up first.
-	var boxes []store.Box
-	for _, reference := range references {
-		b, err := a.find(reference)
-		if err != nil {
-			return err
-		}
-		if !slices.ContainsFunc(boxes, func(other store.Box) bool { return other.ID == b.ID }) {
-			boxes = append(boxes, b)
-		}
-	}
-	var failures error
+	boxes, failures := a.findAll(references)
 	for _, b := range boxes {
 		if failures = errors.Join(failures, a.destroy(ctx, b, options)); ctx.Err() != nil {
 			break

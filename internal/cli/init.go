@@ -30,10 +30,13 @@ bring it here and to take a checkpoint. With -y, only write the draft: that need
 	}
 	options.register(cmd)
 	force := cmd.Flags().Bool("force", false, "replace the agentbox.yaml that is there")
+	ralph := cmd.Flags().Bool("ralph", false, "write the starter files of a loop instead")
 	cmd.RunE = app.run(func(ctx context.Context, _ []string) error {
 		project, err := teleport.Locate(ctx, options.dir)
 		if err != nil {
 			return err
+		} else if *ralph {
+			return app.initRalph(project.Root)
 		}
 		file := filepath.Join(project.Root, schema.FileName)
 		if _, err := os.Lstat(file); err == nil && !*force {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"agentbox/fork"
 	"agentbox/internal/agent"
 	"agentbox/internal/box"
+	"agentbox/internal/text"
 	"agentbox/schema"
 )
 
@@ -25,7 +27,8 @@ func newInstall(app *app) *cobra.Command {
 	}
 	providerFlag(cmd, &name)
 	skillsOnly := cmd.Flags().Bool("skills-only", false, "only install the agents' skill")
-	cmd.Flags().BoolP("yes", "y", false, "accept the defaults, which it does anyway")
+	server := cmd.Flags().Bool("mcp", false, "let the agents delegate to boxes, without asking")
+	yes := cmd.Flags().BoolP("yes", "y", false, "accept the defaults, and ask nothing")
 	cmd.RunE = app.run(func(ctx context.Context, _ []string) (err error) {
 		if err := checkProvider(name); err != nil {
 			return err
@@ -33,7 +36,10 @@ func newInstall(app *app) *cobra.Command {
 		if !*skillsOnly {
 			err = app.pickProvider(ctx, name)
 		}
-		return errors.Join(err, app.installSkills())
+		if err = errors.Join(err, app.installSkills()); *server || !*skillsOnly {
+			err = errors.Join(err, app.offerServer(ctx, *server, app.interactive() && !*yes))
+		}
+		return err
 	})
 	return cmd
 }
@@ -75,6 +81,31 @@ func (a *app) installSkills() (failures error) {
 	}
 	if !found {
 		a.say("No agent is on the PATH here, so there is none to teach. Docker boxes have their own.")
+	}
+	return failures
+}
+
+// offerServer registers `agentbox mcp` through each agent's own command, if the user wants that.
+func (a *app) offerServer(ctx context.Context, wanted, mayAsk bool) (failures error) {
+	agents := slices.DeleteFunc(slices.Clone(agent.All), func(which agent.Agent) bool {
+		_, err := exec.LookPath(which.Name)
+		return err != nil
+	})
+	if len(agents) > 0 && !wanted && mayAsk {
+		wanted, failures = a.confirm(ctx, "Register `agentbox mcp` with them, so that they can hand tasks to boxes?")
+	}
+	if len(agents) > 0 && !wanted {
+		a.say("`agentbox install --mcp` lets them hand tasks to boxes.")
+		return failures
+	}
+	for _, which := range agents {
+		command := slices.Concat(which.AddServer, []string{agent.OwnServer, "--", "agentbox", "mcp"})
+		said, err := exec.CommandContext(ctx, command[0], command[1:]...).CombinedOutput()
+		if err != nil && !bytes.Contains(said, []byte("already exists")) {
+			failures = errors.Join(failures, fmt.Errorf("%s: %w: %s", text.Quote(command...), err, bytes.TrimSpace(said)))
+		} else {
+			a.print("%s can hand tasks to boxes.", which.Title)
+		}
 	}
 	return failures
 }

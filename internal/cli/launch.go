@@ -22,6 +22,7 @@ type launchOptions struct {
 
 func (o *launchOptions) register(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&o.KeepPermissions, "no-dangerously-skip-permissions", false, "keep the agent's permission prompts")
+	cmd.Flags().StringVar(&o.Model, "model", "", "the `model`, as the agent names it")
 	cmd.Flags().StringVar(&o.modelCredentials, "model-credentials", "host", "host keeps your model key here; box puts it in the box")
 	complete(cmd, "model-credentials", "host", "box")
 }

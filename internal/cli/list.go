@@ -34,6 +34,9 @@ func (a *app) list(ctx context.Context, global, asJSON bool) error {
 	if unreadable != nil {
 		a.say("%v", unreadable)
 	}
+	if err := a.fleet().Resume(ctx, all); err != nil {
+		a.say("%v", err)
+	}
 	boxes := box.InProject(all, workingDir())
 	// An index picks a box only in its own project, so only those have one.
 	indexes := map[string]int{}

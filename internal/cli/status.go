@@ -39,7 +39,16 @@ type repoView struct {
 func newStatus(app *app) *cobra.Command {
 	cmd := &cobra.Command{Use: "status [box]", Short: "Show a box, its services, and where its commits are", Example: "  agentbox status 1 --json"}
 	asJSON := jsonFlag(cmd)
-	return app.onBox(cmd, func(ctx context.Context, b store.Box) error {
+	tasks := cmd.Flags().Bool("tasks", false, "show how far a loop has come instead")
+	cmd.Args, cmd.ValidArgsFunction = cobra.MaximumNArgs(1), completeBoxes
+	cmd.RunE = app.run(func(ctx context.Context, args []string) error {
+		if *tasks {
+			return app.showTasks(ctx, strings.Join(args, ""), *asJSON)
+		}
+		b, err := app.find(strings.Join(args, ""))
+		if err != nil {
+			return err
+		}
 		status, err := app.host.Status(ctx, b)
 		if err != nil {
 			return err
@@ -49,6 +58,7 @@ func newStatus(app *app) *cobra.Command {
 		}
 		return app.printTable(describeStatus(status).rows())
 	})
+	return cmd
 }
 
 func describeStatus(status box.Status) statusView {

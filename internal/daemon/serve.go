@@ -31,7 +31,9 @@ func Serve(ctx context.Context, host *box.Host) error {
 	}
 	notes := json.NewEncoder(os.Stdout)
 	handed := make(chan struct{}, 1)
-	options.Alongside = func(ctx context.Context, env func(string) []string) { fleet.Fleet{Host: host}.Schedule(ctx, env, handed) }
+	options.Alongside = func(ctx context.Context, env func(string) []string) {
+		fleet.Fleet{Host: host}.Schedule(ctx, env, handed)
+	}
 	options.Remember = func(id string, env []string) {
 		select {
 		case handed <- struct{}{}:

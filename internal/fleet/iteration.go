@@ -45,7 +45,7 @@ func (l *looper) iterate(ctx context.Context, i int) error {
 	plan, step, began := l.plan, l.plan.Steps[i], time.Now()
 	plan.Iterations++
 	plan.Spent.Iterations++
-	l.say(fmt.Sprintf("Iteration %d of at most %d: %s", plan.Spent.Iterations, plan.Limits.Iterations, step.subject()))
+	l.say(fmt.Sprintf("Iteration %d of at most %d: %s", plan.Spent.Iterations, plan.Limits.Iterations, step.Subject()))
 	if err := errors.Join(plan.setStatus(i, InProgress), l.publish(ctx)); err != nil {
 		return err
 	}
@@ -78,7 +78,7 @@ func (l *looper) iterate(ctx context.Context, i int) error {
 	}
 	// A goal is reached in steps, each of which is kept if it is sound.
 	if plan.AutoCommit && (result.setback == "" || plan.PRDFile == "" && result.sound && after != before) {
-		plan.Uncommitted = step.subject()
+		plan.Uncommitted = step.Subject()
 	}
 	return errors.Join(err, l.publish(ctx))
 }
@@ -175,11 +175,12 @@ func (l *looper) publish(ctx context.Context) error {
 	return l.savePlan(l.c.Box.ID, l.plan)
 }
 
-func (s Step) subject() string { return firstLine(cmp.Or(s.Title, s.Description)) }
+// Subject is the task in one line.
+func (s Step) Subject() string { return firstLine(cmp.Or(s.Title, s.Description)) }
 
 func (p *Plan) log(step Step, verdict, answer string) {
 	answer = guestapi.Turn{Result: strings.ReplaceAll(answer, p.StopSignal, "")}.Clipped().Result
-	entry := fmt.Sprintf("## %s, iteration %d, task %s: %s\n%s\n%s", time.Now().UTC().Format(time.RFC3339), p.Iterations, step.ID, step.subject(), verdict, answer)
+	entry := fmt.Sprintf("## %s, iteration %d, task %s: %s\n%s\n%s", time.Now().UTC().Format(time.RFC3339), p.Iterations, step.ID, step.Subject(), verdict, answer)
 	if p.Progress != "" && !strings.HasSuffix(p.Progress, "\n") {
 		p.Progress += "\n"
 	}

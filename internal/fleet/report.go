@@ -59,6 +59,14 @@ func (r Report) Settled() bool { return r.State != Queued && r.State != Working 
 // Summary is one line: the question, or else the start of the result.
 func (r Report) Summary() string { return firstLine(cmp.Or(r.Question, r.Result)) }
 
+// Said is the question and the result together, with the question first unless the result ends in it.
+func (r Report) Said() string {
+	if strings.HasSuffix(r.Result, r.Question) {
+		return r.Result
+	}
+	return strings.TrimSpace(r.Question + "\n\n" + r.Result)
+}
+
 func firstLine(s string) string {
 	line, _, _ := strings.Cut(strings.TrimSpace(s), "\n")
 	if runes := []rune(strings.TrimSpace(line)); len(runes) > 100 {

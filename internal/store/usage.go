@@ -37,7 +37,7 @@ type Usage struct {
 
 // UsageRow is the calls to one model on one day, by the host's calendar.
 type UsageRow struct {
-	Day   string `json:"day"`
+	Day   string `json:"day,omitempty"`
 	Model string `json:"model"`
 	Calls int64  `json:"calls"`
 	Tokens

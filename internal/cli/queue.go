@@ -1,0 +1,198 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"agentbox/internal/fleet"
+	"agentbox/internal/guestapi"
+	"agentbox/internal/store"
+	"agentbox/internal/text"
+)
+
+func newQueue(app *app) *cobra.Command {
+	work := &cobra.Command{Use: "work ID", Hidden: true, Args: cobra.ExactArgs(1), RunE: app.run(func(ctx context.Context, args []string) error {
+		return app.fleet().Work(ctx, args[0])
+	})}
+	return parent("queue", "File tasks, and see or change the order in which they start",
+		newQueueAdd(app), newQueueList(app), newQueueShow(app), newQueueWait(app), newQueueCancel(app), newQueueClear(app),
+		newQueuePriority(app), newQueueRank(app), work)
+}
+
+// reports first lets work go on that has been waiting for the user's next command.
+func (a *app) reports(ctx context.Context, keep func(fleet.Report) bool) ([]fleet.Report, error) {
+	reports, err := a.fleet().Reports(ctx, func(fleet.Report) bool { return true })
+	if err != nil {
+		return nil, err
+	}
+	boxes := make([]store.Box, len(reports))
+	for i, r := range reports {
+		boxes[i] = r.Box
+	}
+	return slices.DeleteFunc(reports, func(r fleet.Report) bool { return !keep(r) }), a.fleet().Resume(ctx, boxes)
+}
+
+func newQueueList(app *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "list", Aliases: []string{"ls"}, Short: "List the tasks of all projects, those that wait in the order of their start",
+		Example: "  agentbox queue list --json", Args: cobra.NoArgs,
+	}
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = app.run(func(ctx context.Context, _ []string) error {
+		reports, err := app.reports(ctx, fleet.Listed)
+		if err != nil {
+			return err
+		}
+		return app.printQueue(reports, *asJSON)
+	})
+	return cmd
+}
+
+func (a *app) printQueue(reports []fleet.Report, asJSON bool) error {
+	phase := func(r fleet.Report) int { return slices.Index([]fleet.State{fleet.Queued, fleet.Working}, r.State) }
+	slices.SortStableFunc(reports, func(a, b fleet.Report) int { return phase(b) - phase(a) })
+	if asJSON {
+		return a.printJSON(reports)
+	} else if len(reports) == 0 {
+		a.say("The queue is empty. `agentbox claude -i PROMPT` files a task.")
+		return nil
+	}
+	rows := [][]string{{"NAME", "STATE", "PRIORITY", "AGENT", "FOR", "TASK"}}
+	for _, r := range reports {
+		rows = append(rows, []string{r.Name, string(r.State), r.Priority, r.Agent, age(r.Since), cmp.Or(r.Title, "-")})
+	}
+	return a.printTable(rows)
+}
+
+func newQueueShow(app *app) *cobra.Command {
+	cmd := &cobra.Command{Use: "show [box]", Short: "Show a task, its result and its question", Example: "  agentbox queue show fix-login"}
+	asJSON := jsonFlag(cmd)
+	return app.onBox(cmd, func(ctx context.Context, b store.Box) error {
+		r, err := app.fleet().Report(ctx, b)
+		if err != nil {
+			return err
+		} else if *asJSON {
+			return app.printJSON(r)
+		}
+		rows := [][]string{
+			{"Box", r.Name}, {"Task", r.Title}, {"State", fmt.Sprintf("%s for %s", r.State, age(r.Since))}, {"Priority", r.Priority},
+			{"Agent", r.Agent}, {"Project", r.Project}, {"Branch", r.Branch},
+		}
+		if r.Messages > 0 {
+			rows = append(rows, []string{"Waiting", text.Count(r.Messages, "message")})
+		}
+		err = app.printTable(slices.DeleteFunc(rows, func(row []string) bool { return row[1] == "" }))
+		if said := r.Said(); said != "" {
+			app.print("\n%s", said)
+		}
+		return err
+	})
+}
+
+// withTimeout registers --timeout, and returns what applies it.
+func withTimeout(cmd *cobra.Command) func(context.Context) (context.Context, context.CancelFunc) {
+	var timeout guestapi.Timeout
+	cmd.Flags().Var(&timeout, "timeout", "give up after this long, such as 90s or 2h")
+	return func(ctx context.Context) (context.Context, context.CancelFunc) {
+		if timeout == 0 {
+			return context.WithCancel(ctx)
+		}
+		return context.WithTimeoutCause(ctx, time.Duration(timeout), fmt.Errorf("gave up waiting after %s", time.Duration(timeout)))
+	}
+}
+
+func newQueueWait(app *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "wait [box...]", Short: "Wait until these tasks, or all, are done or need you",
+		Long:    "Wait until these tasks, or all, are done or need you, and list them. It exits with 1 if one has failed.",
+		Example: "  agentbox queue wait --timeout 2h && agentbox inbox", ValidArgsFunction: completeBoxes,
+	}
+	limit, asJSON := withTimeout(cmd), jsonFlag(cmd)
+	cmd.RunE = app.run(func(ctx context.Context, args []string) error {
+		ctx, cancel := limit(ctx)
+		defer cancel()
+		boxes, err := app.findAll(args)
+		if err != nil {
+			return err
+		}
+		wanted := fleet.Listed
+		if len(boxes) > 0 {
+			wanted = func(r fleet.Report) bool {
+				return slices.ContainsFunc(boxes, func(b store.Box) bool { return b.ID == r.ID })
+			}
+		}
+		reports, err := app.reports(ctx, wanted)
+		if err == nil {
+			err = app.fleet().Watch(ctx, func() (bool, error) {
+				reports, err = app.fleet().Reports(ctx, wanted)
+				return !slices.ContainsFunc(reports, func(r fleet.Report) bool { return !r.Settled() }), err
+			})
+		}
+		if err == nil {
+			err = app.printQueue(reports, *asJSON)
+		}
+		if err == nil && slices.ContainsFunc(reports, func(r fleet.Report) bool { return r.State == fleet.Failed }) {
+			return exitCode(exitFailure)
+		}
+		return err
+	})
+	return cmd
+}
+
+func newQueueCancel(app *app) *cobra.Command {
+	return &cobra.Command{
+		Use: "cancel BOX...", Short: "Drop a task that waits, or stop one that works and keep its box",
+		Example: "  agentbox queue cancel fix-login", Args: cobra.MinimumNArgs(1), ValidArgsFunction: completeBoxes,
+		RunE: app.run(func(ctx context.Context, args []string) error {
+			boxes, failures := app.findAll(args)
+			for _, b := range boxes {
+				failures = errors.Join(failures, app.cancel(ctx, b))
+			}
+			return failures
+		}),
+	}
+}
+
+func (a *app) cancel(ctx context.Context, b store.Box) error {
+	kept, err := a.fleet().Cancel(ctx, b.ID)
+	if err == nil && kept {
+		a.say("Cancelled %s. Its box is still there, with its work: `agentbox destroy %[1]s` removes it.", b.Name)
+	} else if err == nil {
+		a.say("Cancelled %s.", b.Name)
+	}
+	return err
+}
+
+func newQueueClear(app *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "clear", Short: "Take the tasks that are done or have failed off the list; their boxes stay",
+		Example: "  agentbox queue clear --queued", Args: cobra.NoArgs,
+	}
+	queued := cmd.Flags().Bool("queued", false, "also drop the tasks that have not started")
+	cmd.RunE = app.run(func(ctx context.Context, _ []string) error {
+		reports, err := app.fleet().Reports(ctx, fleet.Listed)
+		cleared, left := 0, 0
+		// The last in line goes first, so that none moves up into a free slot.
+		for _, r := range slices.Backward(reports) {
+			switch unstarted := r.Box.State == store.Queued; {
+			case unstarted && (*queued || r.State == fleet.Failed):
+				cleared, err = cleared+1, errors.Join(err, app.cancel(ctx, r.Box))
+			case unstarted:
+				left++
+			case r.State == fleet.Done || r.State == fleet.Failed:
+				cleared, err = cleared+1, errors.Join(err, app.fleet().Clear(ctx, r.ID))
+			}
+		}
+		if app.say("Cleared %s.", text.Count(cleared, "task")); left > 0 {
+			app.say("--queued also drops what has not started: %s.", text.Count(left, "task"))
+		}
+		return err
+	})
+	return cmd
+}

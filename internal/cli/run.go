@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"agentbox/internal/box"
+	"agentbox/internal/fleet"
+)
+
+// runView is what run and ralph print with --json. Its keys are a promise.
+type runView struct {
+	ID     string      `json:"id"`
+	Name   string      `json:"name"`
+	State  fleet.State `json:"state"`
+	Answer string      `json:"answer"`
+	Branch string      `json:"branch"`
+	// Changes is as from git diff --stat.
+	Changes string `json:"changes"`
+}
+
+func newRun(app *app) *cobra.Command {
+	var options unattendedOptions
+	cmd := &cobra.Command{
+		Use:     "run --prompt TEXT",
+		Short:   "Have an agent carry out one prompt in a new box, and report on it",
+		Example: `  agentbox run --agent codex --prompt "Fix the failing test" --budget 500k`,
+		Args:    cobra.NoArgs,
+	}
+	prompt := cmd.Flags().String("prompt", "", "what to do, as `text`; - reads it from standard input")
+	cobra.CheckErr(cmd.MarkFlagRequired("prompt"))
+	remove, asJSON := cmd.Flags().Bool("rm", false, "afterwards save the box's work, and destroy it"), jsonFlag(cmd)
+	options.register(cmd)
+	cmd.RunE = app.run(func(ctx context.Context, _ []string) error {
+		prompt, err := app.readPrompt(*prompt)
+		if err == nil {
+			_, _, err = app.readLoopKeys(ctx, &options)
+		}
+		if err != nil {
+			return err
+		} else if options.create.noAttach {
+			return app.fileTasks(ctx, options.create, options.launch, fleet.Task{Prompt: prompt})
+		}
+		c, err := app.createUnattended(ctx, &options)
+		if err != nil {
+			return err
+		}
+		defer c.Close()
+		answer, failure := app.fleet().Run(ctx, c, options.launch.Run, prompt, app.narrate)
+		if _, own := errors.AsType[box.AgentError](failure); failure != nil && !own {
+			return failure
+		}
+		if err = app.reportRun(ctx, c, answer, failure == nil, *asJSON); err == nil && *remove {
+			app.out = app.err
+			err = app.destroy(ctx, c.Box, destroyOptions{yes: true})
+		}
+		return errors.Join(failure, err)
+	})
+	return cmd
+}
+
+func (a *app) createUnattended(ctx context.Context, o *unattendedOptions) (*box.Connection, error) {
+	if err := a.check(&o.launch); err != nil {
+		return nil, err
+	}
+	return a.createFor(ctx, o.create, &o.launch, nil, nil)
+}
+
+func (a *app) reportRun(ctx context.Context, c *box.Connection, answer string, done, asJSON bool) error {
+	changes, err := a.fleet().Diff(ctx, c.Box, true)
+	if err != nil {
+		return err
+	}
+	view := runView{c.Box.ID, c.Box.Name, fleet.Failed, answer, c.Box.Branch(), changes}
+	if done {
+		view.State = fleet.Done
+	}
+	if asJSON {
+		return a.printJSON(view)
+	}
+	if answer != "" {
+		a.print("%s\n", answer)
+	}
+	if view.Branch != "" {
+		a.print("Branch: %s", view.Branch)
+	}
+	if changes == "" {
+		a.print("No changes.")
+	} else {
+		a.print("%s", strings.TrimRight(changes, "\n"))
+	}
+	return nil
+}

@@ -1,0 +1,117 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"agentbox/internal/agent"
+	"agentbox/internal/fleet"
+	"agentbox/internal/guestapi"
+	"agentbox/internal/store"
+	"agentbox/internal/text"
+)
+
+func (a *app) fleet() fleet.Fleet { return fleet.Fleet{Host: a.host} }
+
+// tokenCount is a flag such as 250000, 250k or 1.5m.
+type tokenCount int64
+
+func (t *tokenCount) String() string { return strconv.FormatInt(int64(*t), 10) }
+func (t *tokenCount) Type() string   { return "tokens" }
+
+func (t *tokenCount) Set(value string) error {
+	n, err := strconv.ParseFloat(strings.NewReplacer("none", "0", "k", "e3", "m", "e6").Replace(strings.ToLower(value)), 64)
+	if err != nil || !(n == 0 || n >= 1 && n <= 1e15) {
+		return fmt.Errorf("a budget is a number of tokens such as 250000, 250k or 2m, or none, and not %q", value)
+	}
+	*t = tokenCount(math.Round(n))
+	return nil
+}
+
+func taskFlag(cmd *cobra.Command) *string {
+	return cmd.Flags().StringP("initial-prompt", "i", "", "queue a task with this `prompt`, and return at once; - reads it from standard input")
+}
+
+func agentFlag(cmd *cobra.Command, name *string) {
+	cmd.Flags().StringVarP(name, "agent", "a", "", "the `agent` to use (default claude)")
+	var names []string
+	for _, a := range agent.All {
+		names = append(names, a.Name)
+	}
+	complete(cmd, "agent", names...)
+}
+
+// readPrompt takes "-" for standard input.
+func (a *app) readPrompt(prompt string) (string, error) {
+	if prompt == "-" {
+		piped, err := text.Read(a.in, guestapi.MaxMessage)
+		if err != nil {
+			return "", usagef("the prompt on standard input: %w", err)
+		}
+		prompt = strings.TrimSpace(string(piped))
+	}
+	if err := fleet.CheckMessage(prompt); err != nil {
+		return "", usageError{err}
+	}
+	return prompt, nil
+}
+
+// chooseWorker finds an agent that can be given a prompt. Files of swamp-dev/agentbox have claude-cli for Claude Code with a login.
+func (a *app) chooseWorker(launch *launchOptions, project, name string) (err error) {
+	if name = cmp.Or(name, "claude"); strings.EqualFold(name, "claude-cli") {
+		name = "claude"
+	}
+	if builtIn, err := agent.Find(strings.ToLower(name)); err == nil {
+		launch.Agent = builtIn
+		return nil
+	}
+	return a.chooseAgent(launch, project, name, true)
+}
+
+// planTask settles all about a task's box that needs the user, and so cannot wait for its start.
+func (a *app) planTask(ctx context.Context, create *createOptions, launch *launchOptions) error {
+	if launch.Agent.Headless != nil && launch.Agent.Headless(launch.Args) {
+		return usagef("a task keeps its agent open for your replies, so it cannot be headless\nUse `agentbox run`")
+	} else if err := a.check(launch); err != nil {
+		return err
+	}
+	create.run, create.skipWizard = &launch.Run, true
+	_, err := a.plan(ctx, create)
+	return err
+}
+
+// fileTasks prints the name of each task's box.
+func (a *app) fileTasks(ctx context.Context, create createOptions, launch launchOptions, tasks ...fleet.Task) error {
+	if err := a.planTask(ctx, &create, &launch); err != nil {
+		return err
+	}
+	var b store.Box
+	for i, task := range tasks {
+		var err error
+		if b, err = a.fleet().File(ctx, create.CreateOptions, task); err != nil && i > 0 {
+			return fmt.Errorf("%w\nThe first %d of the %d tasks are filed", err, i, len(tasks))
+		} else if err != nil {
+			return err
+		}
+		a.print("%s", b.Name)
+	}
+	a.say("Queued %s for %s (%s). `agentbox inbox` shows what needs you.", text.Count(len(tasks), "task"), launch.Agent.Title, describe(b).where())
+	if create.Project.Settings.MaxConcurrent == 0 {
+		a.say("Nothing starts while queue.maxConcurrent is 0.")
+	}
+	return nil
+}
+
+func (a *app) filePrompt(ctx context.Context, create createOptions, launch launchOptions, prompt string) error {
+	prompt, err := a.readPrompt(prompt)
+	if err != nil {
+		return err
+	}
+	return a.fileTasks(ctx, create, launch, fleet.Task{Prompt: prompt})
+}

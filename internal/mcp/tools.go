@@ -1,0 +1,196 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"agentbox/internal/fleet"
+	"agentbox/internal/store"
+)
+
+const (
+	// maxDelegated bounds the boxes that agents have filed and not destroyed.
+	maxDelegated = 50
+	// defaultWait is within the time that clients give a call.
+	defaultWait, maxWait = 50, 3600
+	maxIterations        = 100
+)
+
+type tools struct {
+	fleet.Fleet
+	plan   Planner
+	filing sync.Mutex
+}
+
+// task is a report, with only what an agent has use for.
+type task struct {
+	Name     string      `json:"name"`
+	State    fleet.State `json:"state" jsonschema:"queued, working, needs-you, done or failed"`
+	Title    string      `json:"title"`
+	Branch   string      `json:"branch"`
+	Result   string      `json:"result,omitempty"`
+	Question string      `json:"question,omitempty"`
+	ForUser  bool        `json:"for_user,omitempty" jsonschema:"set if only the user can let it go on"`
+}
+
+func describe(r fleet.Report, err error) (task, error) {
+	return task{r.Name, r.State, r.Title, r.Branch, r.Result, r.Question, r.Approvable}, err
+}
+
+func delegated(r fleet.Report) bool { return r.Box.Task != nil && r.Box.Task.Delegated }
+
+type named struct {
+	Task string `json:"task" jsonschema:"the task's name"`
+}
+
+func (t *tools) find(ctx context.Context, in named) (fleet.Report, error) {
+	found, err := t.Reports(ctx, func(r fleet.Report) bool { return delegated(r) && strings.EqualFold(r.Name, in.Task) })
+	if err != nil || len(found) == 0 {
+		return fleet.Report{}, cmp.Or(err, fmt.Errorf("no delegated task is named %q: list_tasks shows them", in.Task))
+	}
+	return found[0], nil
+}
+
+type worker struct {
+	Agent string `json:"agent,omitempty" jsonschema:"claude, codex or opencode; claude if left out"`
+	Model string `json:"model,omitempty" jsonschema:"as that agent names it"`
+	Name  string `json:"name,omitempty" jsonschema:"for the box and its branch"`
+}
+
+type taskInput struct {
+	Prompt string `json:"prompt"`
+	worker
+}
+
+func (t *tools) startTask(ctx context.Context, in taskInput) (task, error) {
+	return t.file(ctx, Order{Agent: in.Agent, Model: in.Model, Name: in.Name}, in.Prompt)
+}
+
+type loopInput struct {
+	Goal       string `json:"goal,omitempty"`
+	PRD        string `json:"prd,omitempty" jsonschema:"the task list to use if there is no goal; prd.json if left out"`
+	Iterations uint   `json:"max_iterations,omitempty" jsonschema:"at most 100"`
+	worker
+}
+
+func (t *tools) startLoop(ctx context.Context, in loopInput) (task, error) {
+	order := Order{Agent: in.Agent, Model: in.Model, Name: in.Name, Loop: true, Goal: in.Goal, PRD: in.PRD}
+	if in.Goal != "" && in.PRD != "" || in.Iterations > maxIterations {
+		return task{}, fmt.Errorf("a loop has a goal or a prd but not both, and at most %d iterations", maxIterations)
+	} else if in.Goal != "" {
+		order.Limits = fleet.GoalLimits
+	}
+	order.Limits.Iterations = int(in.Iterations)
+	return t.file(ctx, order, "")
+}
+
+func (t *tools) file(ctx context.Context, order Order, prompt string) (task, error) {
+	t.filing.Lock()
+	defer t.filing.Unlock()
+	if all, err := t.Reports(ctx, delegated); err != nil || len(all) >= maxDelegated {
+		return task{}, cmp.Or(err, fmt.Errorf("there are %d delegated tasks, which is the limit: destroy some first", len(all)))
+	}
+	options, plan, err := t.plan(ctx, order)
+	if err != nil {
+		return task{}, err
+	}
+	b, err := t.File(ctx, options, fleet.Task{Prompt: prompt, Loop: plan, Delegated: true})
+	if err != nil {
+		return task{}, err
+	}
+	return describe(t.Report(ctx, b))
+}
+
+type taskList struct {
+	Tasks []task `json:"tasks"`
+}
+
+func (t *tools) list(ctx context.Context, _ struct{}) (taskList, error) {
+	reports, err := t.Reports(ctx, delegated)
+	list := taskList{[]task{}}
+	for _, r := range reports {
+		list.Tasks = append(list.Tasks, task{Name: r.Name, State: r.State, Title: r.Title, Branch: r.Branch, ForUser: r.Approvable})
+	}
+	return list, err
+}
+
+type waitInput struct {
+	named
+	Seconds uint `json:"timeout_seconds,omitempty" jsonschema:"50 if left out, and at most 3600"`
+}
+
+func (t *tools) wait(ctx context.Context, in waitInput) (task, error) {
+	r, err := t.find(ctx, in.named)
+	if err != nil {
+		return task{}, err
+	}
+	limited, cancel := context.WithTimeout(ctx, time.Duration(min(cmp.Or(in.Seconds, defaultWait), maxWait))*time.Second)
+	defer cancel()
+	if _, err := t.Await(limited, r.Box, fleet.Report.Settled); err != nil && limited.Err() == nil {
+		return task{}, err
+	}
+	return describe(t.Report(ctx, r.Box))
+}
+
+func (t *tools) result(ctx context.Context, in named) (task, error) { return describe(t.find(ctx, in)) }
+
+type diffInput struct {
+	named
+	Stat bool `json:"stat,omitempty" jsonschema:"list only the files and the size of their changes"`
+}
+
+type diffOutput struct {
+	Diff string `json:"diff"`
+}
+
+func (t *tools) diff(ctx context.Context, in diffInput) (out diffOutput, err error) {
+	r, err := t.find(ctx, in.named)
+	if err == nil {
+		out.Diff, err = t.Diff(ctx, r.Box, in.Stat)
+	}
+	return out, err
+}
+
+type sendInput struct {
+	named
+	Text string `json:"text"`
+}
+
+func (t *tools) send(ctx context.Context, in sendInput) (task, error) {
+	r, err := t.find(ctx, in.named)
+	if err != nil {
+		return task{}, err
+	} else if halt := r.Box.Halt; halt != nil && halt.Kind != store.Undelivered {
+		return task{}, errors.New("only the user can let it go on: " + halt.Why)
+	} else if err := t.Send(ctx, r.Box, in.Text); err != nil {
+		return task{}, err
+	}
+	return describe(t.Report(ctx, r.Box))
+}
+
+type remains struct {
+	Refs []string `json:"refs" jsonschema:"the branches and refs that hold its work"`
+}
+
+func (t *tools) destroy(ctx context.Context, in named) (remains, error) {
+	r, err := t.find(ctx, in)
+	if err != nil {
+		return remains{}, err
+	}
+	left, err := t.Destroy(ctx, r.Box, false)
+	out := remains{[]string{}}
+	for _, repo := range left.Branches {
+		out.Refs = append(out.Refs, repo.Branch)
+	}
+	for _, saved := range left.Saved {
+		for _, ref := range saved.Refs {
+			out.Refs = append(out.Refs, saved.Prefix+"/"+ref)
+		}
+	}
+	return out, err
+}
