@@ -13,7 +13,7 @@ import (
 	"agentbox/internal/rig"
 )
 
-var rows = slices.Concat(createRows, forkRows, checkpointRows, teleportRows, commandRows, landingRows, pushRows, modelRows, distanceRows)
+var rows = slices.Concat(createRows, forkRows, checkpointRows, teleportRows, commandRows, fleetRows, landingRows, pushRows, modelRows, distanceRows)
 
 // row is one line of the table. It has a target for either its ratio to the floor, its own time or its memory.
 type row struct {

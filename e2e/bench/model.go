@@ -12,7 +12,7 @@ var modelRows = []row{
 
 // callModel prints curl's own measure, which leaves out the time that it takes to start curl.
 const callModel = `curl -fsS -o /dev/null -w '%{time_starttransfer}s' -H "x-api-key: $ANTHROPIC_API_KEY" -H content-type:application/json \
-	-d '{"model":"any","stream":true,"messages":[{"role":"user","content":"@@say Hello."}]}' "$ANTHROPIC_BASE_URL/v1/messages"`
+	-d '{"model":"any","stream":true,"messages":[{"role":"user","content":"@@say Hello, '$RANDOM'."}]}' "$ANTHROPIC_BASE_URL/v1/messages"`
 
 // firstByte opens a new connection for each call, which is the worst case for the link.
 func firstByte(t rig.T, w *rig.World) (subject, floor trial) {

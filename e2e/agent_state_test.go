@@ -1,0 +1,63 @@
+//go:build full
+
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"agentbox/internal/rig/want"
+)
+
+func TestStateOfEachAgent(t *testing.T) {
+	t.Parallel()
+	for name, escapes := range map[string]int{"claude": 1, "codex": 1, "opencode": 2} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w, _, app := withAgents(t, "local")
+			box := w.Box("x")
+			reaches := func(state string, says ...string) {
+				t.Helper()
+				app.Agentbox("agent", "wait-for", state, "x", "--timeout", "90s")
+				expect(t, app.Agentbox("queue", "show", "x"), says...)
+			}
+			const block = "@@sh touch ~/in; until rm ~/go 2>/dev/null; do sleep 0.1; done "
+			blocked := func() { t.Helper(); awaitSh(t, app, "agentbox shell x -- rm /home/vscode/in") }
+
+			app.Agentbox(name, "-n", "x", "-i", block+"@@say One.")
+			blocked()
+			app.Agentbox("send", "x", "@@say Two.")
+			want.Equal(t, app.Agentbox("agent", "state", "x"), "working")
+			box.Sh("touch ~/go")
+			reaches("done", "Two.")
+			transcript := app.Agentbox("transcript", "x")
+			if one := strings.Index(transcript, "agent: One."); one < 0 || strings.Index(transcript, "user: @@say Two.") < one {
+				t.Errorf("the message did not wait for the turn:\n%s", transcript)
+			}
+
+			app.Agentbox("send", "x", block+"@@say Unsteered.")
+			blocked()
+			app.Agentbox("send", "x", "--steer", "Turn left.")
+			box.Sh("touch ~/go")
+			awaitSh(t, app, "agentbox transcript x --json | grep -q 'Turn left' && agentbox agent wait-for done x")
+
+			app.Agentbox("send", "x", block)
+			blocked()
+			for range escapes {
+				box.Sh("tmux -S /run/agentbox/tmux.sock send-keys -t " + name + " Escape; sleep 0.5")
+			}
+			reaches("needs-you", "interrupted")
+
+			app.Agentbox("send", "x", "@@fail 400")
+			reaches("failed", "400")
+
+			app.Agentbox("send", "x", block)
+			blocked()
+			box.Sh("for comm in $(grep -l " + name + " /proc/[0-9]*/comm); do pid=${comm%/*}; kill -9 ${pid##*/} || true; done")
+			reaches("failed", name)
+			app.Agentbox("send", "x", "@@say Back.")
+			reaches("done", "Back.")
+			expect(t, app.Agentbox("transcript", "x"), "agent: One.", "agent: Back.")
+		})
+	}
+}
