@@ -14,7 +14,7 @@ import (
 
 func TestClaudeDelegatesThroughMCP(t *testing.T) {
 	t.Parallel()
-	w, model, app := withAgents(t, "local")
+	w, model, app := withAgents(t, "docker")
 	onHost := func(argv ...string) string {
 		t.Helper()
 		argv = w.Offline(model, argv...)

@@ -78,7 +78,7 @@ func reportExit(ctx context.Context, session, code string) (err error) {
 	if e.Code, err = strconv.Atoi(code); err != nil {
 		return err
 	}
-	screen, err := tmux(ctx, "", "capture-pane", "-p", "-J", "-t", paneOf(session))
+	screen, err := tmux(ctx, "", "set-option", "-t", paneOf(session), endedMark, "yes", ";", "capture-pane", "-p", "-J", "-t", paneOf(session))
 	if err != nil {
 		return err
 	}

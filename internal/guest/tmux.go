@@ -23,6 +23,8 @@ import (
 const (
 	tmuxSocket     = link.RunDir + "/tmux.sock"
 	tmuxConfigFile = link.RunDir + "/tmux.conf"
+	// endedMark is an option that is set on a session whose program has ended.
+	endedMark = "@ended"
 )
 
 var (
@@ -113,8 +115,8 @@ func listSessions(ctx context.Context, _ link.None) ([]string, error) {
 
 // closeEnded removes a session that only shows the last words of its program.
 func closeEnded(ctx context.Context, session string) (none link.None, err error) {
-	screen, _ := tmux(ctx, "", "capture-pane", "-p", "-J", "-t", paneOf(session)) // There may be no such session.
-	if strings.HasSuffix(screen, "Press Enter to close.") {
+	mark, _ := tmux(ctx, "", "show-options", "-v", "-t", paneOf(session), endedMark) // There may be no such session or option.
+	if mark != "" {
 		_, err = tmux(ctx, "", "kill-session", "-t", "="+session)
 	}
 	return none, err
