@@ -144,13 +144,13 @@ func TestTaskThatWaitsPausesAndResumes(t *testing.T) {
 	t.Parallel()
 	w, _, app := withAgents(t, "docker")
 	app.Agentbox("config", "set", "autopause.idleMinutes", "0.03")
-	app.Write("todo.md", "\ufeff# To do\r\n- [x] old\r\n- [ ] @@sh echo new >new.txt @@say Which colour?\r\n")
+	app.Write("todo.md", "\ufeff# To do\r\n- [x] old\r\n- [ ] @@sh echo new >new.txt @@say It is there. Which colour?\r\n")
 	name := app.Agentbox("queue", "add", "--file", "todo.md", "--agent", "codex")
 	awaitState(t, w, name, "paused")
 	want.Equal(t, reports(app, "inbox")[0].Question, "Which colour?")
 	app.Agentbox("send", name, "@@say Blue it is.")
 	app.Agentbox("agent", "wait-for", "done", name)
-	expect(t, app.Agentbox("transcript", name), "agent: Which colour?", "agent: Blue it is.")
+	expect(t, app.Agentbox("transcript", name), "agent: It is there.", "agent: Blue it is.")
 }
 
 func TestTaskThatCannotStartWaitsForTheUser(t *testing.T) {

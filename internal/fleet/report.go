@@ -140,11 +140,19 @@ func describe(b store.Box, attended bool) Report {
 	default:
 		r.State, r.Result, r.Question = cmp.Or(b.Turn.State, Idle), b.Turn.Result, b.Turn.Question
 		r.Approvable = b.Turn.Dialog == guestapi.PermissionDialog || r.State == Failed && b.Loop != nil && !b.Loop.Complete
-		if r.State == Done && strings.HasSuffix(r.Result, "?") {
-			r.Question = r.Result[strings.LastIndexByte(r.Result, '\n')+1:]
+		if r.State == Done {
+			r.Question = closingQuestion(r.Result)
 		}
 	}
 	return r
+}
+
+// closingQuestion is the last sentence of an answer, if it asks something.
+func closingQuestion(answer string) string {
+	if !strings.HasSuffix(answer, "?") {
+		return ""
+	}
+	return strings.TrimSpace(answer[1+max(strings.LastIndex(answer, "\n"), strings.LastIndex(answer, ". "), strings.LastIndex(answer, "! ")):])
 }
 
 // Report describes one box as it is now.

@@ -74,9 +74,9 @@ func (m *model) list(height int) (lines []string) {
 			edge, name = "> ", bold.Render(name)
 		}
 		top := edge + name + " " + stateStyles[r.State].Render(string(r.State)) + " " + faint.Render(r.Priority)
-		result, _, _ := strings.Cut(r.Result, "\n")
+		result, _, _ := strings.Cut(strings.TrimSuffix(r.Result, r.Question), "\n")
 		question, _, _ := strings.Cut(r.Question, "\n")
-		if result == "" || question == "" || result == question {
+		if result == "" || question == "" {
 			result, question = r.Title, cmp.Or(question, result)
 		}
 		if lines = append(lines, top, "  "+faint.Render(text.Line(result)), "  "+text.Line(question), ""); len(lines) >= height {
