@@ -36,7 +36,7 @@ test-full: $(PROGRAM)
 	@scripts/setup-gitea
 	@scripts/setup-sdks
 	@scripts/setup-cloud-init
-	@scripts/with-engine --sim scripts/test-full
+	@scripts/with-engine --sim scripts/with-cluster scripts/test-full
 
 # This one needs an engine that can run privileged containers.
 test-privileged: $(PROGRAM)

@@ -128,6 +128,8 @@ type Config struct {
 	Progress io.Writer
 	// Getenv reads the user's variables. What it returns may change, so ask each time. Nil means os.Getenv.
 	Getenv func(name string) string
+	// Environ is all of them, for the user's own programs. Nil means os.Environ.
+	Environ func() []string
 }
 
 // Guest is the program that runs in a machine.
@@ -145,6 +147,9 @@ type Spec struct {
 	Image     string
 	MemoryMiB int
 	CPUs      float64
+	// DiskMiB and Placement are for a cluster.
+	DiskMiB   int
+	Placement Placement
 	// Size and Location are the vendor's names for a type of machine and a region. They need Traits.Rented.
 	Size, Location string
 	// Snapshot is one that the machine starts from, instead of from an image.
@@ -174,6 +179,12 @@ func (s Spec) Hostname() string {
 	return strings.TrimSuffix(name[:min(len(name), maxLabel)], "-")
 }
 
+// Placement is what a cluster is told about where and how a machine runs, by the cluster's own names.
+type Placement struct {
+	StorageClass, RuntimeClass, PullSecret string
+	NodeSelector                           map[string]string
+}
+
 // Share shows a host folder inside a machine, read-only.
 type Share struct {
 	Host string
@@ -188,6 +199,10 @@ type Traits struct {
 	Offline bool
 	// Isolates is true when Spec.NoRoute can be enforced, even against root in the machine.
 	Isolates bool
+	// Remote is true when the machine is across a network, and not rented.
+	Remote bool
+	// Evicts is true when a machine may be stopped at any time, and should then be started again.
+	Evicts bool
 	// Rented is true when a vendor bills for the machine. It is far away, and it outlives its guest,
 	// which the next Dial boots again.
 	Rented bool

@@ -32,6 +32,7 @@ var (
 	// errMachineStopped and errMachinePaused are for a machine that is at rest though its record is not.
 	errMachineStopped = errors.New("the box's machine has stopped")
 	errMachinePaused  = errors.New("the box's machine is paused")
+	errEvicted        = errors.New("the cluster has taken the box's machine away")
 	errReleased       = errors.New("the link to the box was closed")
 )
 
@@ -103,6 +104,8 @@ func (t *tether) run(ctx context.Context) {
 		switch stopped := errors.Is(a.err, errMachineStopped); {
 		case errors.Is(a.err, errNotRunning), errors.Is(a.err, store.ErrNotFound):
 			return
+		case errors.Is(a.err, errEvicted):
+			t.relay.watch(t.id)
 		case stopped && outage:
 			// The engine took the box down with it, and is back.
 			if err := t.relay.Boxes.Revive(ctx, t.id); err != nil {
@@ -216,7 +219,9 @@ func (t *tether) dial(ctx context.Context) (*connection, error) {
 		return nil, err
 	}
 	l, err := openLink(ctx, p, box.ID, box.State == store.Creating)
-	if err != nil {
+	if errors.Is(err, errMachineStopped) && p.Traits().Evicts {
+		return nil, errEvicted
+	} else if err != nil {
 		return nil, err
 	}
 	if guest, err := build.Guest(l.Hello.Arch); err == nil && guest.Hash != l.Hello.Build {

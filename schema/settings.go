@@ -14,7 +14,7 @@ import (
 // is read, listed, set and described to editors. It may be a list, or a map of tagged structs.
 // Only a field tagged repository can be set by agentbox.yaml, so that tag is never for one that loosens anything.
 type Settings struct {
-	Provider          string   `setting:"box.provider" repository:"true" jsonschema:"pattern=^[a-z][a-z0-9-]*$" doc:"Where new boxes run; empty for docker, or local if no engine answers"`
+	Provider          string   `setting:"box.provider" repository:"true" jsonschema:"pattern=^([a-z][a-z0-9-]*|docker:[!-~]+)$" doc:"Where new boxes run; empty for docker, or local if no engine answers"`
 	Image             string   `setting:"box.image" repository:"true" jsonschema:"pattern=^([A-Za-z0-9][!-~]*)?$" doc:"Image of new boxes; empty for the default one"`
 	MemoryMiB         int      `setting:"box.memory" repository:"true" form:"mib" doc:"Memory limit in MiB; 0 for none"`
 	CPUs              float64  `setting:"box.cpus" repository:"true" jsonschema:"minimum=0,maximum=4096" doc:"CPU limit; 0 for none"`
@@ -34,8 +34,18 @@ type Settings struct {
 	IdleMinutes       float64  `setting:"autopause.idleMinutes" jsonschema:"minimum=0,maximum=525600,default=30" doc:"Minutes after which a box is idle; 0 for never"`
 	MaxRepeats        int      `setting:"box.maxRepeatedCalls" jsonschema:"minimum=0,maximum=1000000,default=20" doc:"Identical model calls in a row after which a box's are stopped; 0 for never"`
 	MaxConcurrent     int      `setting:"queue.maxConcurrent" jsonschema:"minimum=0,maximum=1000,default=5" doc:"Most agents at work before the queue waits; 0 holds it. Global only"`
+	ProviderLimits    []string `setting:"queue.providers" doc:"Each PROVIDER=NUMBER that has a limit of its own instead. Global only"`
 	RankedProjects    []string `setting:"queue.projects" doc:"Folders of the projects that come first, in order. Global only"`
 	Prefix            string   `setting:"attach.prefix" jsonschema:"default=ctrl+a" doc:"Key that addresses agentbox while attached, or none"`
+
+	KubeContext      string   `setting:"kubernetes.context" doc:"Context of new boxes on a cluster; empty for kubectl's current one"`
+	KubeNamespace    string   `setting:"kubernetes.namespace" doc:"Their namespace; empty for that of the context"`
+	KubeImage        string   `setting:"kubernetes.image" jsonschema:"pattern=^([A-Za-z0-9][!-~]*)?$" doc:"Their image, unless box.image is set"`
+	KubePullSecret   string   `setting:"kubernetes.imagePullSecret" doc:"Secret with which it is pulled"`
+	KubeStorageClass string   `setting:"kubernetes.storageClass" doc:"Class of their volumes; empty for the cluster's default"`
+	KubeDiskMiB      int      `setting:"kubernetes.disk" form:"mib" jsonschema:"default=10240" doc:"Size of their volumes in MiB"`
+	KubeNodeSelector []string `setting:"kubernetes.nodeSelector" doc:"Each LABEL=VALUE that their node must have"`
+	KubeRuntimeClass string   `setting:"kubernetes.runtimeClassName" doc:"Their runtime class, such as that of gVisor or Kata"`
 
 	Agents map[string]CustomAgent `setting:"agents" doc:"Agents of your own, by name"`
 

@@ -88,7 +88,7 @@ func (codexConversations) Read(ctx context.Context, parcel string, visit func(En
 					Content, Output                    json.RawMessage
 				}
 			}
-			if !bytes.Contains(line, []byte(`"response_item"`)) || json.Unmarshal(line, &record) != nil || record.Type != "response_item" {
+			if readable := bytes.Contains(line, []byte(`"response_item"`)) && json.Unmarshal(line, &record) == nil; !readable || record.Type != "response_item" {
 				return nil
 			}
 			switch item, said := record.Payload, texts(record.Payload.Content); {

@@ -70,8 +70,10 @@ type creation struct {
 	CreateOptions
 	box      store.Box
 	provider provider.Provider
-	capture  source
-	client   *link.Client
+	// place is the one that the user or a twin has chosen at the provider, if any.
+	place   string
+	capture source
+	client  *link.Client
 	// carry writes the archive of the carried files, if there are any.
 	carry func(io.Writer) error
 	// supervise is set if the box may have an agentbox.yaml.
@@ -136,7 +138,8 @@ func (c *creation) plan(ctx context.Context) error {
 	}
 	// Starting from another commit, the box may have another agentbox.yaml, which no one has checked.
 	c.supervise = c.Project.File.Exists || c.TwinOf != nil || c.Teleport.From+c.Teleport.Use != ""
-	place := c.takeAfterTwin()
+	c.CreateOptions.Provider, c.place = SplitProvider(c.CreateOptions.Provider)
+	c.takeAfterTwin()
 	if len(c.Carry) > 0 {
 		c.carry = c.writeCarried
 	}
@@ -152,7 +155,7 @@ func (c *creation) plan(ctx context.Context) error {
 		return err
 	})
 	group.Go(func() (err error) {
-		c.box.Provider, c.provider, err = c.chooseProvider(groupCtx, cmp.Or(checkpoint.Provider, c.CreateOptions.Provider), cmp.Or(checkpoint.Place, place))
+		c.box.Provider, c.provider, err = c.chooseProvider(groupCtx, cmp.Or(checkpoint.Provider, c.CreateOptions.Provider), cmp.Or(checkpoint.Place, c.place, placeIn(settings, c.CreateOptions.Provider)))
 		return err
 	})
 	if err := group.Wait(); err != nil {
@@ -165,6 +168,9 @@ func (c *creation) plan(ctx context.Context) error {
 		return err
 	}
 	c.applyDefaults()
+	if err := c.choosePlacement(); err != nil {
+		return err
+	}
 	c.box.Image, c.box.Engine = c.Machine.Image, c.Machine.Engine
 	if checkpoint.ID != "" {
 		c.box.Checkpoint, c.box.Image, c.Machine.Image, c.Machine.Snapshot = checkpoint.Name, checkpoint.Image, "", checkpoint.ID

@@ -62,10 +62,11 @@ func (h *Host) Doctor(ctx context.Context, only string) []Finding {
 
 // checkProviders needs one provider to work, not all. It passes over a cloud with no login, unless that was asked for.
 func (h *Host) checkProviders(ctx context.Context, only string) (findings []Finding) {
-	for _, name := range Providers() {
-		if only != "" && name != only {
-			continue
-		}
+	names := slices.DeleteFunc(Providers(), h.untried)
+	if only != "" {
+		names = []string{only}
+	}
+	for _, name := range names {
 		var detail string
 		p, err := h.OpenProvider(ctx, name, "")
 		if err == nil && only == "" && lacksLogin(p) {

@@ -62,12 +62,16 @@ func (h *Host) UseCallers(env func(id string) []string) {
 	h.Relay.Start = func() error { return relay.ErrNotRunning }
 }
 
-// lookupEnv reads one of the variables of the command that is acting on a box.
-func (h *Host) lookupEnv(id, name string) (string, bool) {
+// environ is that of the command that is acting on a box.
+func (h *Host) environ(id string) []string {
 	if h.callers == nil {
-		return os.LookupEnv(name)
+		return os.Environ()
 	}
-	for _, variable := range slices.Backward(h.callers(id)) {
+	return h.callers(id)
+}
+
+func (h *Host) lookupEnv(id, name string) (string, bool) {
+	for _, variable := range slices.Backward(h.environ(id)) {
 		if value, ok := strings.CutPrefix(variable, name+"="); ok {
 			return value, true
 		}

@@ -74,7 +74,9 @@ func (h *Host) connect(ctx context.Context, box store.Box, resume bool) (*Connec
 	}
 	var c *Connection
 	err := h.transition(ctx, box, func(box store.Box, p provider.Provider, state provider.State) (err error) {
-		if c, err = h.wake(ctx, box, p, state); err == nil && resume && state != provider.Running && owedAgent(box, p) {
+		if p.Traits().Evicts && box.State == provider.Running && state != provider.Running {
+			c, err = h.afterEviction(ctx, box, p, state)
+		} else if c, err = h.wake(ctx, box, p, state); err == nil && resume && state != provider.Running && owedAgent(box, p) {
 			c.resumeAgent(ctx, "")
 		}
 		return err
@@ -113,7 +115,7 @@ func (h *Host) transition(ctx context.Context, box store.Box, change func(store.
 }
 
 func (h *Host) wake(ctx context.Context, box store.Box, p provider.Provider, state provider.State) (c *Connection, err error) {
-	if state != provider.Running && p.Traits().Rented {
+	if state != provider.Running && isDistant(p) {
 		h.Notice("Waking box %s.", box.Name)
 	}
 	if pauser, ok := p.(provider.Pauser); ok && state == provider.Paused {
@@ -129,7 +131,7 @@ func (h *Host) wake(ctx context.Context, box store.Box, p provider.Provider, sta
 	if box, err = h.setRunning(ctx, box); err != nil {
 		return nil, err
 	}
-	if state != provider.Running && p.Traits().Rented {
+	if state != provider.Running && isDistant(p) {
 		// A dial from before the start may still be under way, and would fail.
 		if err := h.Relay.Release(ctx, box.ID); err != nil {
 			return nil, err

@@ -76,8 +76,8 @@ func (c *creation) chooseCheckpoint() (store.Checkpoint, error) {
 		return store.Checkpoint{}, err
 	case checkpoint.ByBox && c.Snapshot == "" && c.Project.Settings.FromRepository(defaultCheckpointKey):
 		err = fmt.Errorf("checkpoint %s was asked for by a box, so only you can make it the default", name)
-	case wanted != "" && wanted != checkpoint.Provider:
-		err = fmt.Errorf("checkpoint %s is on %s, not on %s", name, checkpoint.Provider, wanted)
+	case wanted != "" && wanted != checkpoint.Provider, c.place != "" && c.place != checkpoint.Place:
+		err = fmt.Errorf("checkpoint %s is on %s, not on %s", name, JoinProvider(checkpoint.Provider, checkpoint.Place), JoinProvider(wanted, c.place))
 	case c.Machine.Image != "" && c.Machine.Image != checkpoint.Image:
 		err = fmt.Errorf("checkpoint %s is not of the image %s", name, c.Machine.Image)
 	case c.Machine.Engine && !checkpoint.Engine:
@@ -108,20 +108,19 @@ func (c *creation) applyDefaults() {
 	c.Machine.CPUs = cmp.Or(c.Machine.CPUs, c.Suggested.CPUs)
 }
 
-// takeAfterTwin makes the box like the one that it is a copy of, where the user has not chosen
-// otherwise. It returns the place to make it in, if that follows.
-func (c *creation) takeAfterTwin() (place string) {
+// takeAfterTwin makes the box like the one that it is a copy of, where the user has not chosen otherwise.
+func (c *creation) takeAfterTwin() {
 	if c.TwinOf == nil {
-		return ""
+		return
 	}
 	twin := c.TwinOf.Box
 	c.Snapshot, c.box.Subfolder = NoCheckpoint, twin.Subfolder
 	// The workspace comes with what was carried into it, as the other box has left it.
 	c.Carry, c.box.Carried = c.Carry.OutsideWorkspace(), twin.Carried
 	if c.CreateOptions.Provider = cmp.Or(c.CreateOptions.Provider, twin.Provider); c.CreateOptions.Provider != twin.Provider {
-		return ""
+		return
 	}
 	c.Machine.Image, c.Machine.Engine = cmp.Or(c.Machine.Image, twin.Image), c.Machine.Engine || twin.Engine
 	c.Machine.Size, c.Machine.Location = cmp.Or(c.Machine.Size, twin.Size), cmp.Or(c.Machine.Location, twin.Location)
-	return twin.Place
+	c.place = cmp.Or(c.place, twin.Place)
 }

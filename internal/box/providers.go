@@ -1,6 +1,7 @@
 package box
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,8 +15,10 @@ import (
 	"agentbox/provider/daytona"
 	"agentbox/provider/docker"
 	"agentbox/provider/hetzner"
+	"agentbox/provider/kubernetes"
 	"agentbox/provider/local"
 	"agentbox/provider/vercel"
+	"agentbox/schema"
 )
 
 // DefaultProvider is used when none is chosen, and fallbackProvider when that one is unavailable.
@@ -25,11 +28,12 @@ const (
 )
 
 var openers = map[string]func(provider.Config) (provider.Provider, error){
-	"daytona": daytona.Open,
-	"docker":  docker.Open,
-	"hetzner": hetzner.Open,
-	"local":   local.Open,
-	"vercel":  vercel.Open,
+	"daytona":    daytona.Open,
+	"docker":     docker.Open,
+	"hetzner":    hetzner.Open,
+	"kubernetes": kubernetes.Open,
+	"local":      local.Open,
+	"vercel":     vercel.Open,
 }
 
 // variables names those that each cloud reads.
@@ -52,7 +56,7 @@ func Logins() (logins [][]string) {
 	return logins
 }
 
-// providerKey tells open providers apart. Only a cloud in the relay has a box, whose variables it reads.
+// providerKey tells open providers apart. Only a distant one in the relay has a box, with whose variables it logs in.
 type providerKey struct{ name, place, box string }
 
 // Providers lists the providers' names.
@@ -64,13 +68,21 @@ func (h *Host) Provider(ctx context.Context, box store.Box) (provider.Provider, 
 }
 
 // OpenProvider opens a provider in the given place, or in the user's current one if that is empty.
-func (h *Host) OpenProvider(ctx context.Context, name, place string) (provider.Provider, error) {
+func (h *Host) OpenProvider(ctx context.Context, named, place string) (provider.Provider, error) {
+	name, own := SplitProvider(named)
+	if place = cmp.Or(place, own); place == "" && name == clusterProvider {
+		settings, err := schema.LoadSettings(h.Store.Path(), "", nil)
+		if err != nil {
+			return nil, err
+		}
+		place = placeIn(settings, name)
+	}
 	return h.openProvider(ctx, providerKey{name: name, place: place})
 }
 
 func (h *Host) openProvider(ctx context.Context, key providerKey) (provider.Provider, error) {
 	name := key.name
-	if h.callers == nil || len(variables[name]) == 0 {
+	if h.callers == nil || name == fallbackProvider || strings.HasPrefix(key.place, "unix://") {
 		key.box = ""
 	}
 	h.mu.Lock()
@@ -93,6 +105,7 @@ func (h *Host) openProvider(ctx context.Context, key providerKey) (provider.Prov
 		Guest:        build.Guest,
 		Progress:     h.Progress,
 		Getenv:       h.getenv(key.box),
+		Environ:      func() []string { return h.environ(key.box) },
 	})
 	if err != nil {
 		return nil, err
@@ -112,8 +125,8 @@ func (h *Host) openProvider(ctx context.Context, key providerKey) (provider.Prov
 func (h *Host) chooseProvider(ctx context.Context, name, place string) (string, provider.Provider, error) {
 	if name != "" {
 		p, err := h.OpenProvider(ctx, name, place)
-		if err == nil && p.Traits().Rented {
-			// Once a vendor has been asked for a machine, no failure shows that it made nothing.
+		if err == nil && isDistant(p) {
+			// Once a distant place has been asked for a machine, no failure shows that it made nothing.
 			_, err = p.Check(ctx)
 		}
 		return name, p, err

@@ -32,9 +32,10 @@ func (h *Host) Orphans(ctx context.Context, dir string, savedBefore time.Time) (
 	}
 	orphans := h.deadBoxes(ctx, boxes)
 	places := [][2]string{}
-	for _, name := range Providers() {
+	for _, name := range slices.DeleteFunc(Providers(), h.untried) {
 		places = append(places, [2]string{name, ""})
 	}
+	defaults := len(places)
 	for _, box := range boxes {
 		places = append(places, [2]string{box.Provider, box.Place})
 	}
@@ -48,19 +49,19 @@ func (h *Host) Orphans(ctx context.Context, dir string, savedBefore time.Time) (
 	var seen []provider.Provider
 	for i, place := range places {
 		p, err := h.OpenProvider(ctx, place[0], place[1])
-		if onRecord := i >= len(openers); err != nil || slices.Contains(seen, p) || !onRecord && lacksLogin(p) {
+		if onRecord := i >= defaults; err != nil || slices.Contains(seen, p) || !onRecord && lacksLogin(p) {
 			continue
 		}
 		seen = append(seen, p)
 		found, err := h.strays(ctx, place[0], p)
-		if err != nil && ctx.Err() == nil && p.Traits().Rented {
+		if err != nil && ctx.Err() == nil && isDistant(p) {
 			h.Notice(unaskedNotice, place[0], err)
 		} else if err != nil && !errors.Is(err, provider.ErrUnavailable) {
 			return nil, err
 		}
 		// Two places may be one account.
 		orphans = append(orphans, slices.DeleteFunc(found, func(o Orphan) bool {
-			return p.Traits().Rented && slices.ContainsFunc(orphans, func(other Orphan) bool { return other.Kind == o.Kind && other.Name == o.Name })
+			return isDistant(p) && slices.ContainsFunc(orphans, func(other Orphan) bool { return other.Kind == o.Kind && other.Name == o.Name })
 		})...)
 	}
 	refs, err := h.leftoverRefs(ctx, dir, savedBefore)

@@ -23,8 +23,10 @@ type timeouts struct {
 	inFlight time.Duration
 }
 
+func isDistant(p provider.Provider) bool { return p.Traits().Rented || p.Traits().Remote }
+
 func patience(p provider.Provider) timeouts {
-	if p.Traits().Rented {
+	if isDistant(p) {
 		return timeouts{probe: 20 * time.Second, landing: time.Minute, machine: 15 * time.Minute, inFlight: 3 * time.Second}
 	}
 	return timeouts{probe: 3 * time.Second, landing: 10 * time.Second, machine: time.Minute, inFlight: time.Second}

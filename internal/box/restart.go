@@ -43,7 +43,7 @@ func (h *Host) acrossRestart(ctx context.Context, box store.Box, p provider.Prov
 	} else if running {
 		c.resumeAgent(ctx, "")
 	}
-	return c, interruptErr
+	return c, errors.Join(interruptErr, c.SyncTurn(ctx))
 }
 
 // agentIn finds the box's agent in a report of its activity.

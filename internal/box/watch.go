@@ -30,6 +30,7 @@ type watch struct {
 	// activity is what the guest last reported.
 	activity guestapi.Activity
 	lease
+	evictions []time.Time
 }
 
 // Watch returns when the box no longer runs, and at once if its provider gives nothing to watch for.
@@ -42,7 +43,7 @@ func (h *Host) Watch(ctx context.Context, id string, watching relay.Watching) er
 	if w.provider, err = h.Provider(ctx, box); err != nil {
 		return err
 	}
-	if _, expires := w.provider.(provider.Expirer); !expires && !w.rests(box) {
+	if _, expires := w.provider.(provider.Expirer); !expires && !w.rests(box) && !w.provider.Traits().Evicts {
 		return nil
 	}
 	for retry := minRetry; ; {
@@ -83,6 +84,9 @@ func (w *watch) look(ctx context.Context) (pause time.Duration, err error) {
 	limit := w.idleLimit(box)
 	switch {
 	case err != nil && w.hasEnded(ctx):
+		if w.provider.Traits().Evicts {
+			return 0, w.bringBack(ctx, box)
+		}
 		return 0, w.afterEnd(ctx, box)
 	case err == nil && limit > 0 && idle >= limit:
 		return 0, w.doze(ctx, box, limit)

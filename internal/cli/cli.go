@@ -87,7 +87,7 @@ func Main(args []string) int {
 
 // withProviderFlag turns `agentbox local claude` into `agentbox claude --provider local`.
 func withProviderFlag(args []string) []string {
-	if len(args) < 2 || !slices.Contains(box.Providers(), args[0]) || strings.HasPrefix(args[1], "-") || args[1] == "login" {
+	if len(args) < 2 || !box.IsProvider(args[0]) || strings.HasPrefix(args[1], "-") || args[1] == "login" {
 		return args
 	}
 	return slices.Concat([]string{args[1], "--provider", args[0]}, args[2:])
@@ -127,8 +127,8 @@ project's only box.`,
 	for _, name := range box.Providers() {
 		providers = append(providers, newProvider(app, name))
 	}
-	group(root, "Clouds", providers...)
-	group(root, "Set-up", newInstall(app), newInit(app), newValidate(app), newSchema(app), newConfig(app), newCheckpoint(app), newDoctor(app), newPrepare(app), newPrune(app), newRelay(app), newVersion(app))
+	group(root, "Other machines", providers...)
+	group(root, "Set-up", newInstall(app), newInit(app), newValidate(app), newSchema(app), newConfig(app), newCheckpoint(app), newDoctor(app), newPrepare(app), newImage(app), newPrune(app), newRelay(app), newVersion(app))
 	root.SetHelpCommandGroupID("Set-up")
 	root.SetCompletionCommandGroupID("Set-up")
 	return root

@@ -24,7 +24,10 @@ func newProvider(app *app, name string) *cobra.Command {
 	cmd := parent(name, "Run boxes on "+name, newProviderLogin(app, name))
 	cmd.Long = fmt.Sprintf("Run boxes on %[1]s. `agentbox %[1]s COMMAND` is `agentbox COMMAND --provider %[1]s`.", name)
 	cmd.Example = fmt.Sprintf("  agentbox %[1]s doctor\n  agentbox %[1]s claude\n  agentbox fork %[1]s", name)
-	if cmd.Hidden = !slices.Contains(box.Clouds(), name); !cmd.Hidden {
+	if name == "docker" {
+		cmd.Short = "Run boxes on Docker, or as docker:HOST on a server over SSH"
+	}
+	if cmd.Hidden = name == "local"; slices.Contains(box.Clouds(), name) {
 		cmd.Long += "\nIts machines are rented: they bill until `agentbox destroy` removes them."
 		cmd.Example = fmt.Sprintf("  agentbox %[1]s login\n%[2]s\n  agentbox %[1]s create --size SIZE --location LOCATION", name, cmd.Example)
 	}

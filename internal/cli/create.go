@@ -20,9 +20,9 @@ import (
 type createOptions struct {
 	box.CreateOptions
 	carryOptions
-	network           networkOptions
-	dir, memory, seed string
-	yes, noAttach     bool
+	network                 networkOptions
+	dir, memory, disk, seed string
+	yes, noAttach           bool
 
 	// run is the agent that is about to start, which the wizard then uses too.
 	run                     *box.Run
@@ -67,6 +67,7 @@ func (o *createOptions) register(cmd *cobra.Command) {
 	flags.StringVar(&o.Machine.Image, "image", "", "image of the box; any with bash, git and tmux will do")
 	flags.StringVar(&o.memory, "memory", "", "memory limit, as a `size` such as 512m or 4g")
 	flags.Float64Var(&o.Machine.CPUs, "cpus", 0, "CPU limit")
+	flags.StringVar(&o.disk, "disk", "", "`size` of the box's volume on a cluster")
 	sizeFlags(cmd, &o.Machine.Size, &o.Machine.Location)
 	flags.BoolVar(&o.Machine.Engine, "docker", false, "give the box a Docker engine of its own, at a cost in isolation")
 	o.network.register(cmd)
@@ -87,7 +88,7 @@ func (o *createOptions) register(cmd *cobra.Command) {
 }
 
 func providerFlag(cmd *cobra.Command, name *string) {
-	cmd.Flags().StringVarP(name, "provider", "p", "", "where boxes run: "+strings.Join(box.Providers(), ", "))
+	cmd.Flags().StringVarP(name, "provider", "p", "", "where boxes run: "+strings.Join(box.Providers(), ", ")+", or docker:HOST over SSH")
 	complete(cmd, "provider", box.Providers()...)
 }
 
@@ -101,8 +102,8 @@ func complete(cmd *cobra.Command, flag string, values ...string) {
 }
 
 func checkProvider(name string) error {
-	if name != "" && !slices.Contains(box.Providers(), name) {
-		return usagef("there is no provider named %s: choose %s", name, strings.Join(box.Providers(), " or "))
+	if name != "" && !box.IsProvider(name) {
+		return usagef("there is no provider named %s: choose docker:HOST or %s", name, strings.Join(box.Providers(), " or "))
 	}
 	return nil
 }
@@ -131,6 +132,11 @@ func (o *createOptions) resolve() (err error) {
 	if o.memory != "" {
 		if o.Machine.MemoryMiB, err = schema.ParseMiB(o.memory); err != nil {
 			return usagef("--memory: %w", err)
+		}
+	}
+	if o.disk != "" {
+		if o.Machine.DiskMiB, err = schema.ParseMiB(o.disk); err != nil {
+			return usagef("--disk: %w", err)
 		}
 	}
 	if o.carry = cmp.Or(o.carry, os.Getenv("AGENTBOX_CARRY")); !slices.Contains([]string{"", "ask", "skip"}, o.carry) {

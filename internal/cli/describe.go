@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"agentbox/internal/box"
 	"agentbox/internal/store"
 )
 
@@ -21,19 +22,21 @@ type boxView struct {
 	Created  time.Time `json:"created"`
 	Size     string    `json:"size,omitempty"`
 	Location string    `json:"location,omitempty"`
+	// Place is the engine, cluster or account, in its provider's own form.
+	Place string `json:"place,omitempty"`
 	// Idle is set for a box that is at rest because it had nothing to do.
 	Idle bool `json:"idle,omitempty"`
 }
 
 // where is the provider, with the size and the location if they were chosen.
 func (v boxView) where() string {
-	return strings.Join(strings.Fields(v.Provider+" "+v.Size+" "+v.Location), " ")
+	return strings.Join(strings.Fields(box.JoinProvider(v.Provider, v.Place)+" "+v.Size+" "+v.Location), " ")
 }
 
 func describe(b store.Box) boxView {
 	view := boxView{ID: b.ID, Name: b.Name, State: string(b.State), Provider: b.Provider, Project: b.Project, Created: b.Created}
 	view.Size, view.Location, view.Idle = b.Size, b.Location, b.Idle != nil
-	view.Branch = b.Branch()
+	view.Branch, view.Place = b.Branch(), b.Place
 	if b.Agent != nil {
 		view.Agent = b.Agent.Name
 	}

@@ -61,7 +61,7 @@ func (a *app) pickProvider(ctx context.Context, name string) error {
 		a.print("Boxes run on %s, as you have chosen.", settings.Provider)
 		return nil
 	}
-	working := findings[slices.IndexFunc(findings, func(f box.Finding) bool { return f.State == box.OK && slices.Contains(box.Providers(), f.Name) })]
+	working := findings[slices.IndexFunc(findings, func(f box.Finding) bool { return f.State == box.OK && box.IsProvider(f.Name) })]
 	a.print("Boxes run on %s.", working.Name)
 	return schema.SetSetting(a.host.Store.Path(), "", "box.provider", working.Name)
 }

@@ -22,7 +22,7 @@ func newQueue(app *app) *cobra.Command {
 	})}
 	return parent("queue", "File tasks, and see or change the order in which they start",
 		newQueueAdd(app), newQueueList(app), newQueueShow(app), newQueueWait(app), newQueueCancel(app), newQueueClear(app),
-		newQueuePriority(app), newQueueRank(app), work)
+		newQueuePriority(app), newQueueRank(app), newQueueLimit(app), work)
 }
 
 // reports first lets work go on that has been waiting for the user's next command.
@@ -63,9 +63,9 @@ func (a *app) printQueue(reports []fleet.Report, asJSON bool) error {
 		a.say("The queue is empty. `agentbox claude -i PROMPT` files a task.")
 		return nil
 	}
-	rows := [][]string{{"NAME", "STATE", "PRIORITY", "AGENT", "FOR", "TASK"}}
+	rows := [][]string{{"NAME", "STATE", "PRIORITY", "AGENT", "PROVIDER", "FOR", "TASK"}}
 	for _, r := range reports {
-		rows = append(rows, []string{r.Name, string(r.State), r.Priority, r.Agent, age(r.Since), cmp.Or(r.Title, "-")})
+		rows = append(rows, []string{r.Name, string(r.State), r.Priority, r.Agent, r.Provider, age(r.Since), cmp.Or(r.Title, "-")})
 	}
 	return a.printTable(rows)
 }
@@ -82,7 +82,7 @@ func newQueueShow(app *app) *cobra.Command {
 		}
 		rows := [][]string{
 			{"Box", r.Name}, {"Task", r.Title}, {"State", fmt.Sprintf("%s for %s", r.State, age(r.Since))}, {"Priority", r.Priority},
-			{"Agent", r.Agent}, {"Project", r.Project}, {"Branch", r.Branch},
+			{"Agent", r.Agent + " on " + r.Provider}, {"Project", r.Project}, {"Branch", r.Branch},
 		}
 		if r.Messages > 0 {
 			rows = append(rows, []string{"Waiting", text.Count(r.Messages, "message")})

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -49,11 +50,12 @@ func newQueueRank(app *app) *cobra.Command {
 			}
 		}
 		settings, err := app.fleet().Settings()
-		if err != nil {
+		switch {
+		case err != nil:
 			return err
-		} else if *asJSON {
+		case *asJSON:
 			return app.printJSON(append([]string{}, settings.RankedProjects...))
-		} else if len(settings.RankedProjects) == 0 {
+		case len(settings.RankedProjects) == 0:
 			app.say("All projects rank alike.")
 		}
 		for i, project := range settings.RankedProjects {
@@ -65,7 +67,7 @@ func newQueueRank(app *app) *cobra.Command {
 }
 
 func (a *app) rank(ctx context.Context, folders []string) error {
-	projects := []string{}
+	var projects []string
 	for _, folder := range folders {
 		project, err := teleport.Locate(ctx, folder)
 		if err != nil {
@@ -74,6 +76,56 @@ func (a *app) rank(ctx context.Context, folders []string) error {
 			projects = append(projects, project.Root)
 		}
 	}
-	list, err := json.Marshal(projects)
-	return errors.Join(err, schema.SetSetting(a.host.Store.Path(), "", "queue.projects", string(list)))
+	return a.setGlobalList("queue.projects", projects)
+}
+
+func newQueueLimit(app *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "limit [PROVIDER] [NUMBER|none]",
+		Short: "Show or set how many agents work at once",
+		Long:  "Show or set how many agents work at once. A provider with a limit of its own takes nothing from that of the others.",
+		Example: `  agentbox queue limit 3
+  agentbox queue limit kubernetes 20`,
+		Args: cobra.MaximumNArgs(2),
+	}
+	cmd.RunE = app.run(func(_ context.Context, args []string) error {
+		settings, err := app.fleet().Settings()
+		switch {
+		case err != nil:
+			return err
+		case len(args) == 0:
+			app.print("%d", settings.MaxConcurrent)
+			for _, limit := range settings.ProviderLimits {
+				app.print("%s", limit)
+			}
+			return nil
+		case len(args) == 1:
+			return app.setGlobal("queue.maxConcurrent", args[0])
+		}
+		settings.ProviderLimits = slices.DeleteFunc(settings.ProviderLimits, func(limit string) bool { return strings.HasPrefix(limit, args[0]+"=") })
+		if args[1] != "none" {
+			settings.ProviderLimits = append(settings.ProviderLimits, args[0]+"="+args[1])
+		}
+		if _, err := fleet.SlotsIn(settings); err != nil {
+			return usagef("give a provider and a number, as in `agentbox queue limit kubernetes 20`")
+		}
+		return app.setGlobalList("queue.providers", settings.ProviderLimits)
+	})
+	return cmd
+}
+
+func (a *app) setGlobal(key, value string) error {
+	err := schema.SetSetting(a.host.Store.Path(), "", key, value)
+	if _, wrong := errors.AsType[schema.SettingError](err); wrong {
+		return usageError{err}
+	}
+	return err
+}
+
+func (a *app) setGlobalList(key string, values []string) error {
+	list, err := json.Marshal(append([]string{}, values...))
+	if err != nil {
+		return err
+	}
+	return a.setGlobal(key, string(list))
 }

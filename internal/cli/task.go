@@ -102,10 +102,11 @@ func (a *app) fileTasks(ctx context.Context, create createOptions, launch launch
 		a.print("%s", b.Name)
 	}
 	a.say("Queued %s for %s (%s). `agentbox inbox` shows what needs you.", text.Count(len(tasks), "task"), launch.Agent.Title, describe(b).where())
-	if create.Project.Settings.MaxConcurrent == 0 {
-		a.say("Nothing starts while queue.maxConcurrent is 0.")
+	slots, err := fleet.SlotsIn(create.Project.Settings)
+	if err == nil && slots[slots.Pool(b)] == 0 {
+		a.say("Nothing starts there while `agentbox queue limit` is 0.")
 	}
-	return nil
+	return err
 }
 
 func (a *app) filePrompt(ctx context.Context, create createOptions, launch launchOptions, prompt string) error {

@@ -18,7 +18,7 @@ func TestTokenCounts(t *testing.T) {
 }
 
 func TestCellsAreNeverFormulas(t *testing.T) {
-	for model, cell := range map[string]string{"gpt-6": "gpt-6", "=1+1": "'=1+1", " @x": "' @x", "\t-1": `\t-1`, "": ""} {
+	for model, cell := range map[string]string{"gpt-6": "gpt-6", "=1+1": "'=1+1", "  @x": "'  @x", "\t-1": `\t-1`, "": ""} {
 		want.Equal(t, asCell(model), cell)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"agentbox/internal/rig/want"
 	"agentbox/internal/store"
 	"agentbox/provider"
+	"agentbox/schema"
 )
 
 func TestOneOrder(t *testing.T) {
@@ -56,4 +57,13 @@ func TestStateOfARecord(t *testing.T) {
 			t.Errorf("case %d is %s, want %s; in the inbox: %t", i, r.State, c.state, InInbox(r))
 		}
 	}
+}
+
+func TestEachProviderHasItsSlots(t *testing.T) {
+	slots, err := SlotsIn(schema.Settings{MaxConcurrent: 2, ProviderLimits: []string{"kubernetes=1", "docker:big = 0"}})
+	want.OK(t, err)
+	cluster, big, docker, local := store.Box{Provider: "kubernetes"}, store.Box{Provider: "docker", Place: "ssh://big"}, store.Box{Provider: "docker"}, store.Box{Provider: "local"}
+	want.Equal(t, slots.admit([]store.Box{docker}, []store.Box{big, cluster, cluster, local, docker}), []store.Box{cluster, local})
+	_, err = SlotsIn(schema.Settings{ProviderLimits: []string{"kubernets=1"}})
+	want.Says(t, err, "kubernets=1")
 }

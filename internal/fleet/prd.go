@@ -176,9 +176,10 @@ func inCycle(steps []Step, index map[label]int) int {
 	marks := make([]int, len(steps))
 	var visit func(i int) int
 	visit = func(i int) int {
-		if marks[i] == onPath {
+		switch marks[i] {
+		case onPath:
 			return i
-		} else if marks[i] == cleared {
+		case cleared:
 			return -1
 		}
 		marks[i] = onPath

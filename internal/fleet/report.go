@@ -7,8 +7,10 @@ import (
 	"strings"
 	"time"
 
+	"agentbox/internal/box"
 	"agentbox/internal/guestapi"
 	"agentbox/internal/store"
+	"agentbox/provider"
 	"agentbox/relay"
 )
 
@@ -44,6 +46,7 @@ type Report struct {
 	// Messages counts those that the agent is still to be given.
 	Messages int       `json:"messages"`
 	Agent    string    `json:"agent"`
+	Provider string    `json:"provider"`
 	Project  string    `json:"project"`
 	Branch   string    `json:"branch"`
 	Created  time.Time `json:"created"`
@@ -90,12 +93,15 @@ func due(b store.Box) bool {
 	return true
 }
 
-// attended reports whether a process is delivering to the box or running its loop, and returns a record that is no older than that answer.
+// attended reports whether a process is delivering to the box, running its loop or restarting it.
+// It returns a record that is no older than that answer.
 func (f Fleet) attended(b store.Box) (store.Box, bool) {
-	if len(b.Outbox) == 0 && (b.Loop == nil || !b.Loop.Open) {
+	// Across a restart, a turn fails for a moment before it is carried on.
+	broken := b.State == provider.Running && b.Turn.State == Failed
+	if len(b.Outbox) == 0 && (b.Loop == nil || !b.Loop.Open) && !broken {
 		return b, false
 	}
-	busy := f.Store.Busy(b.ID, store.Work)
+	busy := f.Store.Busy(b.ID, store.Work) || broken && f.Store.Busy(b.ID, store.Restart)
 	if now, err := f.Store.Get(b.ID); err == nil {
 		b = now
 	}
@@ -116,7 +122,7 @@ func (f Fleet) report(b store.Box, questions []relay.Question) Report {
 func describe(b store.Box, attended bool) Report {
 	r := Report{
 		ID: b.ID, Name: b.Name, Priority: priorityOf(b), Since: since(b), Messages: len(b.Outbox),
-		Project: b.Project, Branch: b.Branch(), Created: b.Created, Box: b,
+		Provider: box.JoinProvider(b.Provider, b.Place), Project: b.Project, Branch: b.Branch(), Created: b.Created, Box: b,
 	}
 	if b.Agent != nil {
 		r.Agent = b.Agent.Name

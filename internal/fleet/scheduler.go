@@ -57,28 +57,28 @@ func (f Fleet) Schedule(ctx context.Context, env func(id string) []string, hande
 // round fills the free slots, and reports whether anything may come due with no change to a record.
 func (s scheduler) round(ctx context.Context) (lookAgain bool) {
 	boxes, _ := s.Store.List() // A record that cannot be read is for `ls` to name.
-	var waiting []store.Box
-	working := 0
+	var working, waiting []store.Box
 	for _, b := range boxes {
 		switch b, attended := s.attended(b); {
 		case attended, b.State == store.Creating && b.Task != nil:
-			working, lookAgain = working+1, true
+			working, lookAgain = append(working, b), true
 		case due(b) && s.env(b.ID) != nil:
 			waiting = append(waiting, b)
 		case atWork(b):
-			working++
+			working = append(working, b)
 		}
 	}
 	if len(waiting) == 0 {
 		return lookAgain
 	}
 	settings, err := s.Settings()
-	if err != nil {
+	slots, slotsErr := SlotsIn(settings)
+	if err := errors.Join(err, slotsErr); err != nil {
 		slog.Warn("the queue waits for the settings to be mended", "error", err)
 		return lookAgain
 	}
 	sortBoxes(waiting, settings.RankedProjects)
-	for _, b := range waiting[:min(len(waiting), max(0, settings.MaxConcurrent-working))] {
+	for _, b := range slots.admit(working, waiting) {
 		if err := s.start(ctx, b.ID); err != nil {
 			s.note(ctx, ending{b.ID, err})
 		}

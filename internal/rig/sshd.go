@@ -16,7 +16,7 @@ const sshd = "/usr/sbin/sshd"
 // The server logs in as the real user, so it must be told to leave that user's home alone.
 const sshdConfig = `HostKey %[1]s/host_key
 AuthorizedKeysFile %[1]s/user_key.pub
-SetEnv HOME=%[1]s GIT_CONFIG_NOSYSTEM=1
+SetEnv HOME=%[1]s GIT_CONFIG_NOSYSTEM=1 DOCKER_HOST=%[2]s
 AcceptEnv GIT_PROTOCOL
 AuthenticationMethods publickey
 PermitUserRC no
@@ -35,9 +35,42 @@ const sshConfig = `Host forge
 	BatchMode yes
 `
 
-// ServeGitOverSSH starts the real sshd on loopback, with throwaway keys. The user's git reaches it
-// under the alias "forge", through core.sshCommand, because ssh itself takes no notice of HOME.
+// ServeGitOverSSH starts the real sshd. The user's git reaches it under the alias "forge", through
+// core.sshCommand, because ssh itself takes no notice of HOME.
 func (w *World) ServeGitOverSSH() *GitServer {
+	w.t.Helper()
+	keys := w.serveSSH("ssh", w.Getenv("DOCKER_HOST"))
+	w.Home.Run("git", "config", "--global", "core.sshCommand", "ssh -F "+keys.Join("ssh_config"))
+
+	dir := w.Root.Mkdir("ssh-remotes")
+	privateLine := strings.Split(keys.Run("cat", "user_key"), "\n")[4] // earlier lines are public
+	return &GitServer{URL: "forge:" + dir.Path, Dir: dir, Secret: privateLine}
+}
+
+// ServeEngineOverSSH starts the real sshd in front of the engine, and returns the alias under which the user's ssh knows it.
+func (w *World) ServeEngineOverSSH() string {
+	w.t.Helper()
+	keys := w.serveSSH("server", Docker(w.t))
+	// While the server still answers. The engine is then swept directly.
+	w.t.Cleanup(func() {
+		if w.binary == "" {
+			return
+		} else if err := w.destroyBoxes(); err != nil {
+			w.t.Errorf("clean up the server: %v", err)
+		}
+		w.Setenv("DOCKER_HOST", launch.engine)
+	})
+	ssh, err := w.lookPath("ssh")
+	if err != nil {
+		w.t.Fatalf("%v", err)
+	}
+	keys.Write("bin/ssh", fmt.Sprintf("#!/bin/sh\nexec %s -F %s \"$@\"\n", ssh, keys.Join("ssh_config")))
+	w.AddPath(keys.Join("bin"))
+	return "forge"
+}
+
+// serveSSH listens on loopback, and returns the folder with its throwaway keys and the client's ssh_config.
+func (w *World) serveSSH(folder, engine string) Dir {
 	w.t.Helper()
 	Need(w.t, sshd, "ssh", "ssh-keygen")
 	me, err := user.Current()
@@ -47,10 +80,10 @@ func (w *World) ServeGitOverSSH() *GitServer {
 	if err != nil {
 		w.t.Fatalf("prepare sshd: %v", err)
 	}
-	keys := w.Root.Mkdir("ssh")
+	keys := w.Root.Mkdir(folder)
 	keys.Sh(`for key in host_key user_key; do ssh-keygen -q -t ed25519 -N '' -C rig -f $key; done
 		echo "forge $(cat host_key.pub)" >known_hosts`)
-	serverConfig := keys.Write("sshd_config", fmt.Sprintf(sshdConfig, keys.Path))
+	serverConfig := keys.Write("sshd_config", fmt.Sprintf(sshdConfig, keys.Path, engine))
 
 	// One sshd for each connection, as under inetd: no port to guess, and no daemon to outlive the test.
 	address := w.accept("tcp", "127.0.0.1:0", func(ctx context.Context, conn net.Conn) error {
@@ -66,12 +99,8 @@ func (w *World) ServeGitOverSSH() *GitServer {
 		}
 		return nil
 	})
-	clientConfig := keys.Write("ssh_config", fmt.Sprintf(sshConfig, keys.Path, address.(*net.TCPAddr).Port, me.Username))
-	w.Home.Run("git", "config", "--global", "core.sshCommand", "ssh -F "+clientConfig)
-
-	dir := w.Root.Mkdir("ssh-remotes")
-	privateLine := strings.Split(keys.Run("cat", "user_key"), "\n")[4] // earlier lines are public
-	return &GitServer{URL: "forge:" + dir.Path, Dir: dir, Secret: privateLine}
+	keys.Write("ssh_config", fmt.Sprintf(sshConfig, keys.Path, address.(*net.TCPAddr).Port, me.Username))
+	return keys
 }
 
 // accept serves each connection to a new listener until the test ends, which cancels their context.

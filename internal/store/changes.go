@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"path/filepath"
 	"time"
 
@@ -40,7 +41,8 @@ func (s Store) Changes(ctx context.Context) (<-chan struct{}, error) {
 				if kind := filepath.Ext(event.Name); due == nil && (kind == ".json" || kind == ".yaml") {
 					due = time.After(changePause)
 				}
-			case <-watcher.Errors: // Events were lost.
+			case err := <-watcher.Errors:
+				slog.Debug("changes were missed", "error", err)
 				due = time.After(changePause)
 			case <-due:
 				due = nil

@@ -63,7 +63,7 @@ func fromEnvironment(dir string) (endpoint, error) {
 	host, err := completeHost(cmp.Or(strings.TrimSpace(os.Getenv("DOCKER_HOST")), "unix://"))
 	p := endpoint{host: host}
 	verify := os.Getenv("DOCKER_TLS_VERIFY") != ""
-	if err != nil || p.isSocket() || (!verify && os.Getenv("DOCKER_TLS") == "") {
+	if err != nil || p.isSocket() || p.isSSH() || (!verify && os.Getenv("DOCKER_TLS") == "") {
 		return p, err
 	}
 	certs, err := filepath.Abs(cmp.Or(os.Getenv("DOCKER_CERT_PATH"), dir))
@@ -93,7 +93,7 @@ func fromContext(dir, name string) (endpoint, error) {
 
 	host, err := completeHost(cmp.Or(meta.Endpoints.Docker.Host, "unix://"))
 	p := endpoint{host: host}
-	if err != nil || p.isSocket() {
+	if err != nil || p.isSocket() || p.isSSH() {
 		return p, err
 	}
 	certs := filepath.Join(dir, "contexts", "tls", id, "docker")

@@ -90,7 +90,9 @@ func TestDiscovery(t *testing.T) {
 func TestUnusableEngineSaysWhatToDo(t *testing.T) {
 	for variables, expected := range map[string]string{
 		"DOCKER_HOST=unix://~/s":                      "start Docker",
-		"DOCKER_HOST=ssh://me@engine.invalid":         "not ssh://",
+		"DOCKER_HOST=npipe:////./pipe/engine":         "not npipe://",
+		"DOCKER_HOST=ssh://-oProxyCommand=false":      "not of the form",
+		"DOCKER_HOST=ssh://me:word@engine.invalid":    "has a password",
 		"DOCKER_CONTEXT=absent":                       "docker context ls",
 		"DOCKER_CONFIG=~/broken":                      "config.json",
 		"DOCKER_HOST=a.invalid:1 DOCKER_TLS_VERIFY=1": "ca.pem",

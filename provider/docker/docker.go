@@ -18,6 +18,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"agentbox/provider"
+	"agentbox/provider/internal/program"
 )
 
 // The labels on what this package makes.
@@ -44,6 +45,7 @@ type engine struct {
 	// unusable is why api is nil.
 	unusable error
 	reached  atomic.Bool
+	frozen   atomic.Pointer[freezing]
 }
 
 var _ interface {
@@ -66,7 +68,7 @@ func Open(config provider.Config) (provider.Provider, error) {
 		e.endpoint, err = discover()
 	}
 	if err == nil {
-		e.api, err = e.endpoint.client()
+		e.api, err = e.endpoint.client(config.Environ)
 	}
 	if err != nil {
 		e.unusable = unavailableError{err}
@@ -77,7 +79,7 @@ func Open(config provider.Config) (provider.Provider, error) {
 func (e *engine) Place() string { return e.endpoint.place() }
 
 func (e *engine) Traits() provider.Traits {
-	return provider.Traits{HostDisk: e.endpoint.isSocket(), Isolates: true}
+	return provider.Traits{HostDisk: e.endpoint.isSocket(), Remote: !e.endpoint.isSocket(), Isolates: true}
 }
 
 func (e *engine) Check(ctx context.Context) (string, error) {
@@ -118,7 +120,7 @@ func (e *engine) failed(doing string, err error) error {
 	if err == nil {
 		return nil
 	}
-	if client.IsErrConnectionFailed(err) {
+	if _, lost := errors.AsType[program.Failure](err); lost || client.IsErrConnectionFailed(err) {
 		err = e.silent(err)
 	}
 	return fmt.Errorf("%s: %w", doing, err)
@@ -128,7 +130,11 @@ func (e *engine) failed(doing string, err error) error {
 func (e *engine) silent(cause error) error {
 	const advice = "start Docker, or choose another engine with `docker context use` or DOCKER_HOST"
 	host := e.endpoint.host
-	switch {
+	switch said, failed := errors.AsType[program.Failure](cause); {
+	case failed:
+		cause = fmt.Errorf("no Docker engine answers at %s: %w\nssh must log in there with no question, as a user who may run docker", host, said)
+	case e.endpoint.isSSH() && errors.Is(cause, context.DeadlineExceeded):
+		cause = fmt.Errorf("the Docker engine at %s did not answer within %s: try ssh by hand", host, pingTimeout)
 	case errors.Is(cause, os.ErrPermission):
 		cause = fmt.Errorf("you may not use the Docker engine at %s: run `sudo usermod -aG docker $USER` and log in again", host)
 	case errors.Is(cause, context.DeadlineExceeded):

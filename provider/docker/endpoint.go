@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/docker/docker/client"
 )
@@ -17,6 +18,9 @@ const (
 	tlsVerified   = "verified"
 	tlsUnverified = "unverified"
 )
+
+// idleTimeout ends a connection that is not in use, which may be a process of ssh.
+const idleTimeout = 10 * time.Second
 
 // endpoint is all that it takes to reach an engine, with nothing left to the environment.
 type endpoint struct {
@@ -54,21 +58,30 @@ func parsePlace(place string) (endpoint, error) {
 	return endpoint{host, query.Get("tls"), query.Get("ca"), query.Get("cert"), query.Get("key")}, nil
 }
 
-func (p endpoint) client() (*client.Client, error) {
-	if scheme, _, _ := strings.Cut(p.host, "://"); scheme != "unix" && scheme != "tcp" {
-		return nil, fmt.Errorf("the Docker engine at %s is out of reach, as agentbox speaks unix:// and tcp:// but not %s://: "+
+func (p endpoint) client(environ func() []string) (*client.Client, error) {
+	if scheme, _, _ := strings.Cut(p.host, "://"); scheme != "unix" && scheme != "tcp" && scheme != "ssh" {
+		return nil, fmt.Errorf("the Docker engine at %s is out of reach, as agentbox speaks unix://, tcp:// and ssh:// but not %s://: "+
 			"choose another engine with `docker context use` or DOCKER_HOST", p.host, scheme)
 	}
 	tlsConfig, err := p.tlsConfig()
 	if err != nil {
 		return nil, fmt.Errorf("load the TLS files for the Docker engine at %s: %w", p.host, err)
 	}
+	transport, host := &http.Transport{TLSClientConfig: tlsConfig, IdleConnTimeout: idleTimeout}, client.WithHost(p.host)
+	if p.isSSH() {
+		dial, err := sshDialer(p.host, environ)
+		if err != nil {
+			return nil, err
+		}
+		host = func(c *client.Client) error {
+			err := client.WithHost("tcp://" + client.DummyHost)(c)
+			transport.Proxy, transport.DialContext = nil, dial
+			return err
+		}
+	}
 	api, err := client.NewClientWithOpts(
-		client.WithHTTPClient(&http.Client{
-			Transport:     &http.Transport{TLSClientConfig: tlsConfig},
-			CheckRedirect: client.CheckRedirect,
-		}),
-		client.WithHost(p.host),
+		client.WithHTTPClient(&http.Client{Transport: transport, CheckRedirect: client.CheckRedirect}),
+		host,
 		client.WithAPIVersionNegotiation(),
 	)
 	if err != nil {

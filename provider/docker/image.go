@@ -32,6 +32,9 @@ func DefaultImage() string {
 	return fmt.Sprintf("agentbox/box:%x", sum[:6])
 }
 
+// Dockerfile is the recipe of the default image.
+func Dockerfile() string { return string(dockerfile) }
+
 // engineImage is the tag of the default image with a Docker engine added.
 func engineImage() string {
 	sum := sha256.Sum256(slices.Concat(dockerfile, engineDockerfile))

@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/container"
@@ -29,8 +30,26 @@ type machine struct {
 	snapshot string
 }
 
-// find takes a container that another installation made for a missing one.
+// freezing is the last pause or unpause that this process has asked for.
+type freezing struct {
+	id     string
+	before provider.State
+	at     time.Time
+}
+
+// find waits out the moment in which an engine, handling a late event of the pause or unpause before, shows the old state again.
 func (e *engine) find(ctx context.Context, id string) (machine, error) {
+	for {
+		m, err := e.inspect(ctx, id)
+		if last := e.frozen.Load(); err != nil || last == nil || last.id != id || last.before != m.state || time.Since(last.at) > time.Second {
+			return m, err
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+}
+
+// inspect takes a container that another installation made for a missing one.
+func (e *engine) inspect(ctx context.Context, id string) (machine, error) {
 	if err := e.reach(ctx); err != nil {
 		return machine{}, err
 	}
@@ -84,19 +103,22 @@ func (e *engine) Stop(ctx context.Context, id string) error {
 }
 
 func (e *engine) Pause(ctx context.Context, id string) error {
-	m, err := e.findIn(ctx, id, provider.Running, provider.Paused)
-	if err != nil || m.state == provider.Paused {
-		return err
-	}
-	return e.failed("pause the container", e.api.ContainerPause(ctx, m.container))
+	return e.freeze(ctx, id, provider.Paused, "pause the container", e.api.ContainerPause)
 }
 
 func (e *engine) Unpause(ctx context.Context, id string) error {
+	return e.freeze(ctx, id, provider.Running, "unpause the container", e.api.ContainerUnpause)
+}
+
+func (e *engine) freeze(ctx context.Context, id string, to provider.State, doing string, request func(context.Context, string) error) error {
 	m, err := e.findIn(ctx, id, provider.Running, provider.Paused)
-	if err != nil || m.state == provider.Running {
+	if err != nil || m.state == to {
 		return err
 	}
-	return e.failed("unpause the container", e.api.ContainerUnpause(ctx, m.container))
+	if err = request(ctx, m.container); err == nil {
+		e.frozen.Store(&freezing{id, m.state, time.Now()})
+	}
+	return e.failed(doing, err)
 }
 
 func (e *engine) Destroy(ctx context.Context, id string) error {

@@ -27,6 +27,8 @@ type Subject struct {
 	Guest string
 	// Getenv stands in for the user's variables. Nil means the test's own.
 	Getenv func(name string) string
+	// Environ is all of them, for a provider that runs the user's programs.
+	Environ func() []string
 	// Patience is how long each test may take, for machines that need more than three minutes.
 	Patience time.Duration
 }
@@ -56,6 +58,7 @@ func (s Subject) Install(t testing.TB) *Installation {
 		Guest:    NewBuild(s.Guest),
 		Progress: io.Discard,
 		Getenv:   s.Getenv,
+		Environ:  s.Environ,
 	}}
 	in = in.Reopen(func(*provider.Config) {})
 	t.Cleanup(func() { in.uninstall(limit) })

@@ -157,7 +157,7 @@ func TestANewGuestIsPackedAnew(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "guest")
 	for _, build := range []string{"one", "two"} {
 		want.OK(t, errors.Join(os.WriteFile(path+".new", []byte(build), 0o755), os.Rename(path+".new", path)))
-		packed, err := packGuest(path)
+		packed, err := PackGuest(path)
 		want.OK(t, err)
 		unpacker, err := gzip.NewReader(bytes.NewReader(packed))
 		want.OK(t, err)

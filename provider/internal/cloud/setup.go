@@ -68,7 +68,7 @@ func (p *Provider) setUp(ctx context.Context, spec provider.Spec) error {
 }
 
 func (p *Provider) sendGuest(ctx context.Context, id string, guest provider.Guest) error {
-	packed, err := packGuest(guest.Path)
+	packed, err := PackGuest(guest.Path)
 	if err != nil {
 		return fmt.Errorf("read the guest: %w", err)
 	}

@@ -29,7 +29,8 @@ var lastGuest struct {
 	packed []byte
 }
 
-func packGuest(path string) ([]byte, error) {
+// PackGuest compresses a guest for its way to a distant machine.
+func PackGuest(path string) ([]byte, error) {
 	program, err := os.Open(path)
 	if err != nil {
 		return nil, err

@@ -1,0 +1,15 @@
+//go:build full
+
+package docker
+
+import (
+	"testing"
+
+	"agentbox/internal/rig"
+	"agentbox/provider/providertest"
+)
+
+func TestConformanceOverSSH(t *testing.T) {
+	w := rig.NewWorld(t)
+	providertest.Run(t, providertest.Subject{Open: Open, Place: "ssh://" + w.ServeEngineOverSSH(), Guest: rig.Binary(t), Environ: w.Environ})
+}
