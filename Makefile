@@ -9,14 +9,17 @@ LINUX  = $(filter Linux,$(shell uname))
 PROGRAM = $(if $(LINUX),bin/agentbox,build)
 
 # The programs are phony too: go build knows best whether they are up to date.
-.PHONY: build bin/agentbox $(GUESTS) install lint test test-full test-privileged test-live bench demo clean
+.PHONY: xterm build bin/agentbox $(GUESTS) install lint test test-full test-privileged test-live bench demo clean
 
 build: bin/agentbox $(GUESTS)
 
-bin/agentbox:
+xterm:
+	@scripts/xterm
+
+bin/agentbox: xterm
 	$(BUILD) -o $@ ./cmd/agentbox
 
-$(GUESTS): bin/agentbox-linux-%:
+$(GUESTS): bin/agentbox-linux-%: xterm
 	GOOS=linux GOARCH=$* $(BUILD) -o $@ ./cmd/agentbox
 
 install: build
@@ -58,4 +61,4 @@ demo: $(PROGRAM)
 	@$(if $(LINUX),scripts/offline,scripts/with-engine) go run ./e2e/demo
 
 clean:
-	rm -rf bin
+	rm -rf bin dist internal/web/static/xterm

@@ -134,13 +134,17 @@ func Uncommitted(ctx context.Context, repo store.Repo, snapshot string) (names [
 
 // Diff writes all that differs between the teleport and a snapshot, as a patch or as a summary.
 func Diff(ctx context.Context, repo store.Repo, snapshot string, stat bool, out io.Writer) error {
-	dir := strings.TrimPrefix(repo.Path+"/", "./")
-	args := []string{"diff-tree", "-r", "-M", "--no-ext-diff", "--no-textconv", "--ignore-submodules=all", "--patch"}
 	if stat {
-		args[len(args)-1] = "--stat"
+		return diff(ctx, repo, snapshot, out, []string{"--stat"})
 	}
-	cmd := repo.Git().WithConfig("core.quotePath", "false").
-		Command(ctx, append(args, "--src-prefix=a/"+dir, "--dst-prefix=b/"+dir, repo.Base, snapshot, "--")...)
+	return diff(ctx, repo, snapshot, out, []string{"--patch"})
+}
+
+func diff(ctx context.Context, repo store.Repo, snapshot string, out io.Writer, form []string, names ...string) error {
+	dir := strings.TrimPrefix(repo.Path+"/", "./")
+	args := []string{"diff-tree", "-r", "-M", "--no-ext-diff", "--no-textconv", "--ignore-submodules=all", "--src-prefix=a/" + dir, "--dst-prefix=b/" + dir}
+	cmd := repo.Git().WithConfig("core.quotePath", "false").WithEnv("GIT_LITERAL_PATHSPECS=1").
+		Command(ctx, slices.Concat(args, form, []string{repo.Base, snapshot, "--"}, names)...)
 	cmd.Stdout = out
 	return cmd.Run()
 }

@@ -26,24 +26,24 @@ func (c *Connection) CommitAll(ctx context.Context, message string) error {
 }
 
 // CommitOwn commits the files that the box has changed and not committed. The user's own uncommitted files stay as they are.
-func (c *Connection) CommitOwn(ctx context.Context, message string) error {
+func (c *Connection) CommitOwn(ctx context.Context, message string) (files int, err error) {
 	const script = `names=$(mktemp) && trap 'rm "$names"' EXIT && cat >"$names" && git update-index --add --remove --replace -z --stdin <"$names" &&
 		git --literal-pathspecs -c core.hooksPath=/dev/null commit -q -m "$0" --pathspec-from-file="$names" --pathspec-file-nul`
 	snapshots, err := c.Snapshots(ctx)
 	if err != nil {
-		return err
+		return files, err
 	}
 	for _, s := range slices.Backward(snapshots) {
 		names, err := teleport.Uncommitted(ctx, s.Repo, s.Commit)
-		if err == nil && len(names) > 0 {
+		if files += len(names); err == nil && len(names) > 0 {
 			command := link.Command{Args: []string{"bash", "-c", script, message}, Dir: s.Repo.BoxDir()}
 			err = c.run(ctx, command, strings.NewReader(strings.Join(names, "\x00")+"\x00"), nil)
 		}
 		if err != nil {
-			return err
+			return files, err
 		}
 	}
-	return nil
+	return files, c.Land(ctx)
 }
 
 // Fingerprint differs whenever the box's files do, apart from those that git ignores.

@@ -20,6 +20,14 @@ type Remains struct {
 	Branches []store.Repo
 }
 
+// Where says in a sentence where the saved work is, if there is any.
+func (r Remains) Where() string {
+	if len(r.Saved) == 0 {
+		return ""
+	}
+	return "Its work is under " + r.Saved[0].Prefix + "/."
+}
+
 // Destroy removes a box, after saving its work on the host. If it cannot save the work it refuses,
 // unless discard is set: then it does not try, and keeps only the commits that had landed.
 func (h *Host) Destroy(ctx context.Context, box store.Box, discard bool) (remains Remains, err error) {

@@ -45,7 +45,7 @@ func newAgents(app *app) *cobra.Command {
 		}
 		queued := start.Flags().Changed("initial-prompt")
 		if launch.headless = launch.Prompt != ""; err == nil && queued {
-			err = app.chooseWorker(&launch, project.Root, own[0])
+			err = app.chooseWorker(ctx, &launch, create.dir, own[0])
 		} else if err == nil {
 			err = app.chooseAgent(&launch, cmp.Or(b.Project, project.Root), own[0], launch.headless)
 		}

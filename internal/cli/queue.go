@@ -25,19 +25,6 @@ func newQueue(app *app) *cobra.Command {
 		newQueuePriority(app), newQueueRank(app), newQueueLimit(app), work)
 }
 
-// reports first lets work go on that has been waiting for the user's next command.
-func (a *app) reports(ctx context.Context, keep func(fleet.Report) bool) ([]fleet.Report, error) {
-	reports, err := a.fleet().Reports(ctx, func(fleet.Report) bool { return true })
-	if err != nil {
-		return nil, err
-	}
-	boxes := make([]store.Box, len(reports))
-	for i, r := range reports {
-		boxes[i] = r.Box
-	}
-	return slices.DeleteFunc(reports, func(r fleet.Report) bool { return !keep(r) }), a.fleet().Resume(ctx, boxes)
-}
-
 func newQueueList(app *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "list", Aliases: []string{"ls"}, Short: "List the tasks of all projects, those that wait in the order of their start",
@@ -45,7 +32,7 @@ func newQueueList(app *app) *cobra.Command {
 	}
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = app.run(func(ctx context.Context, _ []string) error {
-		reports, err := app.reports(ctx, fleet.Listed)
+		reports, err := app.fleet().Attend(ctx, fleet.Listed)
 		if err != nil {
 			return err
 		}
@@ -127,7 +114,7 @@ func newQueueWait(app *app) *cobra.Command {
 				return slices.ContainsFunc(boxes, func(b store.Box) bool { return b.ID == r.ID })
 			}
 		}
-		reports, err := app.reports(ctx, wanted)
+		reports, err := app.fleet().Attend(ctx, wanted)
 		if err == nil {
 			err = app.fleet().Watch(ctx, func() (bool, error) {
 				reports, err = app.fleet().Reports(ctx, wanted)

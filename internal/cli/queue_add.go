@@ -8,7 +8,6 @@ import (
 
 	"agentbox/internal/fleet"
 	"agentbox/internal/text"
-	"agentbox/teleport"
 )
 
 func newQueueAdd(app *app) *cobra.Command {
@@ -33,11 +32,7 @@ What is indented under an item belongs to it. Headings and ticked items are left
 		if (*file == "") == (len(args) == 0) {
 			return usagef("give a prompt, or a list with --file")
 		}
-		project, err := teleport.Locate(ctx, create.dir)
-		if err == nil {
-			err = app.chooseWorker(&launch, project.Root, name)
-		}
-		if err != nil {
+		if err := app.chooseWorker(ctx, &launch, create.dir, name); err != nil {
 			return err
 		} else if *file == "" {
 			return app.filePrompt(ctx, create, launch, args[0])

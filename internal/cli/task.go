@@ -11,10 +11,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentbox/internal/agent"
+	"agentbox/internal/box"
 	"agentbox/internal/fleet"
 	"agentbox/internal/guestapi"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
+	"agentbox/teleport"
 )
 
 func (a *app) fleet() fleet.Fleet { return fleet.Fleet{Host: a.host} }
@@ -63,7 +65,7 @@ func (a *app) readPrompt(prompt string) (string, error) {
 }
 
 // chooseWorker finds an agent that can be given a prompt. Files of swamp-dev/agentbox have claude-cli for Claude Code with a login.
-func (a *app) chooseWorker(launch *launchOptions, project, name string) (err error) {
+func (a *app) chooseWorker(ctx context.Context, launch *launchOptions, dir, name string) error {
 	if name = cmp.Or(name, "claude"); strings.EqualFold(name, "claude-cli") {
 		name = "claude"
 	}
@@ -71,7 +73,11 @@ func (a *app) chooseWorker(launch *launchOptions, project, name string) (err err
 		launch.Agent = builtIn
 		return nil
 	}
-	return a.chooseAgent(launch, project, name, true)
+	project, err := teleport.Locate(ctx, dir)
+	if err != nil {
+		return err
+	}
+	return a.chooseAgent(launch, project.Root, name, true)
 }
 
 // planTask settles all about a task's box that needs the user, and so cannot wait for its start.
@@ -115,4 +121,23 @@ func (a *app) filePrompt(ctx context.Context, create createOptions, launch launc
 		return err
 	}
 	return a.fileTasks(ctx, create, launch, fleet.Task{Prompt: prompt})
+}
+
+// planner does for an order what the flags of `queue add` or `ralph` would.
+func (a *app) planner(defaults unattendedOptions) fleet.Planner {
+	defaults.create.seed, defaults.create.yes, defaults.launch.modelCredentials = "bundle", true, "host"
+	return func(ctx context.Context, order fleet.Order) (_ box.CreateOptions, plan *fleet.Plan, err error) {
+		o := ralphOptions{unattendedOptions: defaults, prd: order.PRD, goal: order.Goal, limits: order.Limits}
+		o.agent, o.launch.Model, o.create.Teleport.Name = order.Agent, order.Model, order.Name
+		o.create.dir, o.create.Provider, o.create.Priority = cmp.Or(order.Project, "."), cmp.Or(order.Provider, o.create.Provider), order.Priority
+		if order.Loop {
+			_, plan, err = a.planLoop(ctx, &o)
+		} else {
+			err = a.chooseWorker(ctx, &o.launch, o.create.dir, o.agent)
+		}
+		if err == nil {
+			err = a.planTask(ctx, &o.create, &o.launch)
+		}
+		return o.create.CreateOptions, plan, err
+	}
 }

@@ -56,5 +56,5 @@ func (a *app) readLoopKeys(ctx context.Context, o *unattendedOptions) (root stri
 	o.create.Suggested.MemoryMiB = keys.Docker.Resources.MemoryMiB
 	o.create.Suggested.CPUs, _ = strconv.ParseFloat(keys.Docker.Resources.CPUs, 64) // It is a number, or empty.
 	o.create.Unattended, o.launch.headless = true, true
-	return project.Root, keys.Ralph, a.chooseWorker(&o.launch, project.Root, cmp.Or(o.agent, keys.Agent.Name))
+	return project.Root, keys.Ralph, a.chooseWorker(ctx, &o.launch, project.Root, cmp.Or(o.agent, keys.Agent.Name))
 }

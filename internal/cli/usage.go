@@ -1,28 +1,16 @@
 package cli
 
 import (
-	"cmp"
 	"context"
-	"encoding/csv"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"agentbox/internal/fleet"
 	"agentbox/internal/store"
-	"agentbox/internal/text"
 )
-
-// usageView is one box's calls to one model. Its JSON keys are a promise.
-type usageView struct {
-	ID      string `json:"id"`
-	Name    string `json:"name"`
-	Project string `json:"project"`
-	store.UsageRow
-	Total int64 `json:"total"`
-}
 
 func newUsage(app *app) *cobra.Command {
 	cmd := &cobra.Command{
@@ -45,11 +33,11 @@ func newUsage(app *app) *cobra.Command {
 				return notFound
 			}
 		}
-		switch views := describeUsage(all, *daily); {
+		switch views := fleet.Tallies(all, *daily); {
 		case *asJSON:
 			return app.printJSON(views)
 		case *asCSV:
-			return csv.NewWriter(app.out).WriteAll(usageCSV(views))
+			return fleet.WriteCSV(app.out, views)
 		case len(views) == 0:
 			app.say("No model calls have been counted.")
 			return nil
@@ -60,47 +48,14 @@ func newUsage(app *app) *cobra.Command {
 	return cmd
 }
 
-func describeUsage(all []store.Usage, daily bool) []usageView {
-	views := []usageView{}
-	for _, u := range all {
-		places := map[[2]string]int{}
-		for _, row := range u.Rows {
-			if !daily {
-				row.Day = ""
-			}
-			i, known := places[[2]string{row.Day, row.Model}]
-			if !known {
-				i, places[[2]string{row.Day, row.Model}] = len(views), len(views)
-				views = append(views, usageView{ID: u.Box, Name: u.Name, Project: u.Project, UsageRow: store.UsageRow{Day: row.Day, Model: row.Model}})
-			}
-			views[i].add(row)
-		}
-	}
-	slices.SortStableFunc(views, func(a, b usageView) int {
-		return cmp.Or(cmp.Compare(a.Day, b.Day), cmp.Compare(a.Project, b.Project), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Model, b.Model))
-	})
-	return views
-}
-
-func (v *usageView) add(row store.UsageRow) {
-	v.Calls, v.Tokens, v.Total = v.Calls+row.Calls, v.Plus(row.Tokens), v.Total+row.Total()
-}
-
-func (v usageView) counts() (cells []string) {
-	for _, n := range []int64{v.Calls, v.Input, v.Output, v.CacheRead, v.CacheWrite, v.Total} {
-		cells = append(cells, strconv.FormatInt(n, 10))
-	}
-	return cells
-}
-
-func usageTable(views []usageView, daily bool) [][]string {
+func usageTable(views []fleet.Tally, daily bool) [][]string {
 	rows := [][]string{{"DAY", "BOX", "MODEL", "CALLS", "INPUT", "OUTPUT", "CACHE READ", "CACHE WRITE", "TOTAL"}}
-	sum := usageView{Name: "(all)"}
+	sum := fleet.Tally{Name: "(all)"}
 	for _, v := range views {
-		sum.add(v.UsageRow)
+		sum.Add(v.UsageRow)
 	}
 	for _, v := range append(views, sum) {
-		rows = append(rows, append([]string{v.Day, v.Name, v.Model}, v.counts()...))
+		rows = append(rows, append([]string{v.Day, v.Name, v.Model}, v.Counts()...))
 	}
 	for i := range rows {
 		if !daily {
@@ -108,22 +63,6 @@ func usageTable(views []usageView, daily bool) [][]string {
 		}
 	}
 	return rows
-}
-
-func usageCSV(views []usageView) [][]string {
-	rows := [][]string{{"day", "id", "name", "project", "model", "calls", "input", "output", "cache_read", "cache_write", "total"}}
-	for _, v := range views {
-		rows = append(rows, append([]string{v.Day, v.ID, v.Name, asCell(v.Project), asCell(v.Model)}, v.counts()...))
-	}
-	return rows
-}
-
-// asCell keeps a spreadsheet from taking a box's text for a formula.
-func asCell(s string) string {
-	if s = text.Line(s); strings.IndexAny(strings.TrimSpace(s), "=+-@") == 0 {
-		return "'" + s
-	}
-	return s
 }
 
 func newBudget(app *app) *cobra.Command {

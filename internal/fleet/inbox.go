@@ -5,19 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"strings"
 
-	"agentbox/internal/box"
 	"agentbox/internal/guestapi"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
-	"agentbox/provider"
 	"agentbox/teleport"
 )
 
 const (
-	// MaxDiff bounds a diff that is held for a screen or a model.
-	MaxDiff = 256 << 10
 	denial  = "The user does not allow that. Go on without it, or say why you cannot."
 	resolve = "Your branch cannot be merged into the user's, because of conflicts in %s. " +
 		"In %s, run `git merge %s`, resolve the conflicts so that the intent of both sides is kept, and commit."
@@ -88,7 +83,7 @@ func (f Fleet) Merge(ctx context.Context, r Report) (commits int, err error) {
 		return 0, err
 	}
 	defer c.Close()
-	if err := c.CommitOwn(ctx, commitSubject(r)); err != nil {
+	if _, err := c.CommitOwn(ctx, commitSubject(r)); err != nil {
 		return 0, err
 	}
 	if err := c.Merge(ctx, func(_ store.Repo, merged teleport.Merged) { commits += merged.Commits }); err != nil {
@@ -116,37 +111,3 @@ func (f Fleet) SendBack(ctx context.Context, b store.Box, conflict *teleport.Con
 	}
 	return f.Send(ctx, c.Box, fmt.Sprintf(resolve, text.Some(conflict.Files, 50), path.Clean(conflict.Repo.BoxDir()), teleport.HostRef))
 }
-
-// Diff is all that a box has changed, up to MaxDiff. It wakes only a task's box, and that only if its changes are not known.
-func (f Fleet) Diff(ctx context.Context, b store.Box, stat bool) (string, error) {
-	if b.Task == nil && b.State != provider.Running {
-		return "", fmt.Errorf("box %s is %s: `agentbox diff %[1]s` wakes it and shows its changes", b.Name, b.State)
-	}
-	snapshots, err := f.Review(ctx, b)
-	if err != nil {
-		return "", err
-	}
-	var diff head
-	if err := box.WriteDiff(ctx, snapshots, stat, &diff); diff.cut {
-		return diff.String() + fmt.Sprintf("\n… `agentbox diff %s` shows the rest.\n", b.Name), nil
-	} else if err != nil {
-		return "", err
-	}
-	return diff.String(), nil
-}
-
-// head keeps the start of what is written to it, and then ends the writer.
-type head struct {
-	kept strings.Builder
-	cut  bool
-}
-
-func (h *head) Write(p []byte) (int, error) {
-	n, _ := h.kept.Write(p[:min(len(p), MaxDiff-h.kept.Len())])
-	if h.cut = n < len(p); h.cut {
-		return n, errors.New("enough")
-	}
-	return n, nil
-}
-
-func (h *head) String() string { return h.kept.String() }

@@ -21,6 +21,18 @@ type Task struct {
 	Delegated bool
 }
 
+// Order is a task's box as a front end with no flags asks for it. What is empty is left to the user's settings.
+type Order struct {
+	Project, Agent, Model, Name, Provider, Priority string
+	// Loop asks for a plan: on Goal, or else on the task list in PRD.
+	Loop      bool
+	Goal, PRD string
+	Limits    Limits
+}
+
+// Planner completes an Order, and asks the user nothing.
+type Planner func(context.Context, Order) (box.CreateOptions, *Plan, error)
+
 // File queues a task for the agent of options.For, from the checkout as it is now.
 func (f Fleet) File(ctx context.Context, options box.CreateOptions, task Task) (store.Box, error) {
 	if task.Loop == nil {

@@ -44,13 +44,15 @@ type Report struct {
 	Approval   string    `json:"approval,omitempty"`
 	Since      time.Time `json:"since"`
 	// Messages counts those that the agent is still to be given.
-	Messages int       `json:"messages"`
-	Agent    string    `json:"agent"`
-	Provider string    `json:"provider"`
-	Project  string    `json:"project"`
-	Branch   string    `json:"branch"`
-	Created  time.Time `json:"created"`
-	Started  time.Time `json:"started,omitzero"`
+	Messages int    `json:"messages"`
+	Agent    string `json:"agent"`
+	// Machine is the state of the box's, as it is on record.
+	Machine  provider.State `json:"machine"`
+	Provider string         `json:"provider"`
+	Project  string         `json:"project"`
+	Branch   string         `json:"branch"`
+	Created  time.Time      `json:"created"`
+	Started  time.Time      `json:"started,omitzero"`
 
 	// Box is the record that it was made from.
 	Box store.Box `json:"-"`
@@ -122,7 +124,7 @@ func (f Fleet) report(b store.Box, questions []relay.Question) Report {
 func describe(b store.Box, attended bool) Report {
 	r := Report{
 		ID: b.ID, Name: b.Name, Priority: priorityOf(b), Since: since(b), Messages: len(b.Outbox),
-		Provider: box.JoinProvider(b.Provider, b.Place), Project: b.Project, Branch: b.Branch(), Created: b.Created, Box: b,
+		Machine: b.State, Provider: box.JoinProvider(b.Provider, b.Place), Project: b.Project, Branch: b.Branch(), Created: b.Created, Box: b,
 	}
 	if b.Agent != nil {
 		r.Agent = b.Agent.Name
@@ -190,6 +192,24 @@ func (f Fleet) Reports(ctx context.Context, keep func(Report) bool) ([]Report, e
 		}
 	}
 	return reports, nil
+}
+
+// All keeps every report.
+func All(Report) bool { return true }
+
+// Attend is Reports for the user's own command, which also lets work go on that has been waiting for one.
+func (f Fleet) Attend(ctx context.Context, keep func(Report) bool) ([]Report, error) {
+	var boxes []store.Box
+	reports, err := f.Reports(ctx, func(r Report) bool {
+		if !r.Settled() {
+			boxes = append(boxes, r.Box)
+		}
+		return keep(r)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return reports, f.Resume(ctx, boxes)
 }
 
 // Await returns a box's report once reached accepts it.

@@ -8,27 +8,14 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"agentbox/internal/box"
 	"agentbox/internal/fleet"
 )
 
 //go:embed instructions.md
 var instructions string
 
-// Order is what an agent may choose of a task's box.
-type Order struct {
-	Agent, Model, Name string
-	// Loop asks for a plan: on Goal, or else on the task list in PRD.
-	Loop      bool
-	Goal, PRD string
-	Limits    fleet.Limits
-}
-
-// Planner completes an Order with the user's settings.
-type Planner func(context.Context, Order) (box.CreateOptions, *fleet.Plan, error)
-
 // Serve speaks on standard input and output until the client leaves.
-func Serve(ctx context.Context, f fleet.Fleet, version string, plan Planner) error {
+func Serve(ctx context.Context, f fleet.Fleet, version string, plan fleet.Planner) error {
 	s := sdk.NewServer(&sdk.Implementation{Name: "agentbox", Version: version}, &sdk.ServerOptions{Instructions: instructions})
 	t := &tools{Fleet: f, plan: plan}
 	add(s, "start_task", "Queue a task for a coding agent in a new box, and return at once.", false, t.startTask)

@@ -23,7 +23,7 @@ const (
 
 type tools struct {
 	fleet.Fleet
-	plan   Planner
+	plan   fleet.Planner
 	filing sync.Mutex
 }
 
@@ -68,7 +68,7 @@ type taskInput struct {
 }
 
 func (t *tools) startTask(ctx context.Context, in taskInput) (task, error) {
-	return t.file(ctx, Order{Agent: in.Agent, Model: in.Model, Name: in.Name}, in.Prompt)
+	return t.file(ctx, fleet.Order{Agent: in.Agent, Model: in.Model, Name: in.Name}, in.Prompt)
 }
 
 type loopInput struct {
@@ -79,7 +79,7 @@ type loopInput struct {
 }
 
 func (t *tools) startLoop(ctx context.Context, in loopInput) (task, error) {
-	order := Order{Agent: in.Agent, Model: in.Model, Name: in.Name, Loop: true, Goal: in.Goal, PRD: in.PRD}
+	order := fleet.Order{Agent: in.Agent, Model: in.Model, Name: in.Name, Loop: true, Goal: in.Goal, PRD: in.PRD}
 	if in.Goal != "" && in.PRD != "" || in.Iterations > maxIterations {
 		return task{}, fmt.Errorf("a loop has a goal or a prd but not both, and at most %d iterations", maxIterations)
 	} else if in.Goal != "" {
@@ -89,7 +89,7 @@ func (t *tools) startLoop(ctx context.Context, in loopInput) (task, error) {
 	return t.file(ctx, order, "")
 }
 
-func (t *tools) file(ctx context.Context, order Order, prompt string) (task, error) {
+func (t *tools) file(ctx context.Context, order fleet.Order, prompt string) (task, error) {
 	t.filing.Lock()
 	defer t.filing.Unlock()
 	if all, err := t.Reports(ctx, delegated); err != nil || len(all) >= maxDelegated {

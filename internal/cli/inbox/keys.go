@@ -93,11 +93,7 @@ func (m *model) answer(key tea.KeyPressMsg) (cmd tea.Cmd) {
 	case asked == whetherDestroy && pressed == "y":
 		return m.start(r, "Destroying", func() (string, error) {
 			remains, err := m.Fleet.Destroy(m.ctx, r.Box, false)
-			said := "Destroyed " + r.Name + "."
-			if len(remains.Saved) > 0 {
-				said += " Its work is under " + remains.Saved[0].Prefix + "/."
-			}
-			return said, err
+			return "Destroyed " + r.Name + ". " + remains.Where(), err
 		})
 	}
 	return nil

@@ -123,7 +123,7 @@ func (m *model) Init() tea.Cmd { return nil }
 
 func (m *model) look() tea.Msg {
 	at := time.Now()
-	reports, err := m.Fleet.Reports(m.ctx, func(fleet.Report) bool { return true })
+	reports, err := m.Fleet.Reports(m.ctx, fleet.All)
 	return looked{at, reports, err}
 }
 

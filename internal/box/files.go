@@ -1,0 +1,55 @@
+package box
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"agentbox/internal/link"
+)
+
+// File is an entry of a folder in a box. Its JSON keys are a promise.
+type File struct {
+	Name   string `json:"name"`
+	Folder bool   `json:"folder"`
+	Size   int64  `json:"size"`
+}
+
+func inWorkspace(name string) string { return path.Join(link.Workspace, path.Clean("/"+name)) }
+
+// ListFiles reads a folder of the workspace, with its folders first.
+func (c *Connection) ListFiles(ctx context.Context, dir string) ([]File, error) {
+	var listing capped
+	err := c.run(ctx, link.Command{Args: []string{"find", inWorkspace(dir) + "/", "-mindepth", "1", "-maxdepth", "1", "-printf", `%Y/%s/%f\0`}}, nil, &listing)
+	if len(listing.content) == maxCaptured {
+		return nil, fmt.Errorf("%s has too many files to list", inWorkspace(dir))
+	}
+	files := []File{}
+	for record := range strings.SplitSeq(string(listing.content), "\x00") {
+		if fields := strings.Split(record, "/"); len(fields) == 3 {
+			size, _ := strconv.ParseInt(fields[1], 10, 64) // A box can say anything.
+			files = append(files, File{fields[2], fields[0] == "d", size})
+		}
+	}
+	kind := map[bool]int{false: 1}
+	slices.SortFunc(files, func(a, b File) int { return cmp.Or(kind[a.Folder]-kind[b.Folder], strings.Compare(a.Name, b.Name)) })
+	return files, err
+}
+
+// ReadFile copies a regular file of the workspace to out.
+func (c *Connection) ReadFile(ctx context.Context, name string, out io.Writer) error {
+	const script = `[ -f "$0" ] || { echo "$0 is not a file" >&2; exit 1; }; exec cat "$0"`
+	return c.run(ctx, link.Command{Args: []string{"bash", "-c", script, inWorkspace(name)}}, nil, out)
+}
+
+// WriteFile replaces a file of the workspace once all size bytes of the new one have arrived.
+func (c *Connection) WriteFile(ctx context.Context, name string, size int64, content io.Reader) error {
+	const script = `set -e; mkdir -p "${0%/*}"; new=${0%/*}/.arriving-$$; trap 'rm -f "$new"' EXIT
+		cat >"$new"; [ "$(wc -c <"$new")" = "$1" ]; [ ! -f "$0" ] || chmod --reference="$0" "$new"; mv -fT "$new" "$0"`
+	return c.run(ctx, link.Command{Args: []string{"bash", "-c", script, inWorkspace(name), fmt.Sprint(size)}}, content, nil)
+}

@@ -1,0 +1,116 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"agentbox/internal/box"
+	"agentbox/internal/fleet"
+	"agentbox/internal/text"
+	"agentbox/teleport"
+)
+
+// input is the body of any action on a box. Each reads its own fields.
+type input struct {
+	Text, Priority, Message, Title, Body, Service string
+	Steer, Draft                                  bool
+	// Since is that of the report that is being answered.
+	Since time.Time
+	conflictInput
+}
+
+type conflictInput struct {
+	Repository string   `json:"repository"`
+	Files      []string `json:"files"`
+}
+
+type outcome struct {
+	Message string `json:"message"`
+	URL     string `json:"url,omitempty"`
+	ID      string `json:"id,omitempty"`
+	Name    string `json:"name,omitempty"`
+}
+
+func said(err error, format string, args ...any) (outcome, error) {
+	return outcome{Message: fmt.Sprintf(format, args...)}, err
+}
+
+// act is seen through even if the browser leaves, as a phone's does when its screen goes dark.
+func (s *Server) act(r *request) (any, error) {
+	var in input
+	if err := r.decode(&in); err != nil {
+		return nil, err
+	}
+	r.Request = r.WithContext(context.WithoutCancel(r.Context()))
+	ctx, f, b := r.Context(), s.Fleet, r.report.Box
+	switch action := r.PathValue("action"); action {
+	case "send":
+		if err := fleet.CheckMessage(in.Text); err != nil {
+			return nil, badRequest(err)
+		} else if in.Steer {
+			return said(f.Steer(ctx, b, in.Text), "Delivered to %s.", b.Name)
+		}
+		return said(f.Send(ctx, b, in.Text), "Sent to %s.", b.Name)
+	case "approve", "deny":
+		if !in.Since.Equal(r.report.Since) {
+			return nil, refusal{errors.New("that is no longer what the box is asking"), http.StatusConflict}
+		} else if action == "deny" {
+			return said(f.Deny(ctx, r.report), "Denied %s.", b.Name)
+		}
+		return said(f.Approve(ctx, r.report), "Approved %s.", b.Name)
+	case "dismiss":
+		return said(f.Dismiss(ctx, b.ID), "Dismissed %s.", b.Name)
+	case "priority":
+		priority, err := fleet.ParsePriority(in.Priority)
+		if err != nil {
+			return nil, badRequest(err)
+		}
+		return said(f.SetPriority(ctx, b.ID, priority), "The priority of %s is %s.", b.Name, priority)
+	case "merge":
+		commits, err := f.Merge(ctx, r.report)
+		return said(err, "Merged %s from %s.", text.Count(commits, "commit"), b.Name)
+	case "stop":
+		return said(f.Stop(ctx, b), "Stopped %s.", b.Name)
+	case "destroy":
+		remains, err := f.Destroy(ctx, b, false)
+		return said(err, "Destroyed %s. %s", b.Name, remains.Where())
+	default:
+		if act := inBox[action]; act != nil {
+			return wake(r, func(c *box.Connection) (outcome, error) { return act(ctx, f, c, in) })
+		}
+		return nil, errNoPage
+	}
+}
+
+// inBox holds the actions that need the box awake.
+var inBox = map[string]func(context.Context, fleet.Fleet, *box.Connection, input) (outcome, error){
+	"start": func(_ context.Context, _ fleet.Fleet, c *box.Connection, _ input) (outcome, error) {
+		return said(nil, "Started %s.", c.Box.Name)
+	},
+	"send-back": func(ctx context.Context, f fleet.Fleet, c *box.Connection, in input) (outcome, error) {
+		repo, err := c.Repo(in.Repository)
+		if err == nil {
+			err = f.SendBack(ctx, c.Box, &teleport.Conflict{Repo: repo, Files: in.Files})
+		}
+		return said(err, "Sent back to %s.", c.Box.Name)
+	},
+	"commit": func(ctx context.Context, _ fleet.Fleet, c *box.Connection, in input) (outcome, error) {
+		files, err := c.CommitOwn(ctx, cmp.Or(in.Message, "Work of box "+c.Box.Name))
+		return said(err, "Committed %s.", text.Count(files, "file"))
+	},
+	"push": func(ctx context.Context, _ fleet.Fleet, c *box.Connection, in input) (outcome, error) {
+		push, err := c.Push(ctx, box.PushOptions{Repo: in.Repository})
+		return said(err, "Pushed %.10s to %s on %s.", push.Commit, push.Branch, push.Remote)
+	},
+	"pull-request": func(ctx context.Context, _ fleet.Fleet, c *box.Connection, in input) (outcome, error) {
+		url, err := c.OpenPullRequest(ctx, box.PullRequestOptions{Repo: in.Repository, Title: in.Title, Body: in.Body, Draft: in.Draft})
+		return outcome{Message: "Opened a pull request.", URL: url}, err
+	},
+	"restart": func(ctx context.Context, _ fleet.Fleet, c *box.Connection, in input) (outcome, error) {
+		return said(c.Restart(ctx, in.Service), "Restarting %s.", cmp.Or(in.Service, "the services"))
+	},
+}

@@ -1,0 +1,98 @@
+package web
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"path/filepath"
+	"slices"
+
+	"agentbox/internal/agent"
+	"agentbox/internal/box"
+	"agentbox/internal/fleet"
+)
+
+type inboxView struct {
+	// Rows need the user, and Busy are working or queued.
+	Rows []fleet.Report `json:"rows"`
+	Busy []fleet.Report `json:"busy"`
+	// What a new task can have.
+	Projects   []string `json:"projects"`
+	Agents     []string `json:"agents"`
+	Providers  []string `json:"providers"`
+	Priorities []string `json:"priorities"`
+}
+
+func (s *Server) inbox(r *request) (any, error) {
+	reports, err := s.Fleet.Attend(r.Context(), fleet.All)
+	if err != nil {
+		return nil, err
+	}
+	settings, err := s.Fleet.Settings()
+	v := inboxView{Rows: []fleet.Report{}, Busy: []fleet.Report{}, Projects: []string{}, Providers: box.Providers(), Priorities: fleet.Priorities}
+	offer(&v.Projects, append([]string{s.Project}, settings.RankedProjects...)...)
+	for _, a := range agent.All {
+		offer(&v.Agents, a.Name)
+	}
+	offer(&v.Agents, slices.Sorted(maps.Keys(settings.Agents))...)
+	for _, report := range reports {
+		offer(&v.Projects, report.Project)
+		offer(&v.Providers, report.Provider)
+		if fleet.InInbox(report) {
+			v.Rows = append(v.Rows, report)
+		} else if !report.Settled() {
+			v.Busy = append(v.Busy, report)
+		}
+	}
+	return v, err
+}
+
+func offer(choices *[]string, more ...string) {
+	for _, choice := range more {
+		if choice != "" && !slices.Contains(*choices, choice) {
+			*choices = append(*choices, choice)
+		}
+	}
+}
+
+func (s *Server) boxes(r *request) (any, error) { return s.Fleet.Attend(r.Context(), fleet.All) }
+
+// events sends one whenever the report of any box has changed.
+func (s *Server) events(w http.ResponseWriter, r *request) error {
+	w.Header().Set("Content-Type", "text/event-stream")
+	w.Header().Set("X-Accel-Buffering", "no")
+	var last []byte
+	_ = s.Fleet.Watch(r.Context(), func() (bool, error) { // However it ends, the browser connects again.
+		reports, err := s.Fleet.Reports(r.Context(), fleet.All)
+		now, _ := json.Marshal(reports)
+		if err != nil || slices.Equal(now, last) {
+			return false, err
+		}
+		last = now
+		fmt.Fprint(w, "data: changed\n\n")
+		return false, http.NewResponseController(w).Flush()
+	})
+	return nil
+}
+
+func (s *Server) fileTask(r *request) (any, error) {
+	var in struct{ Prompt, Project, Agent, Model, Provider, Priority, Name string }
+	if err := r.decode(&in); err != nil {
+		return nil, err
+	} else if err := fleet.CheckMessage(in.Prompt); err != nil {
+		return nil, badRequest(err)
+	}
+	order := fleet.Order{Project: cmp.Or(in.Project, s.Project), Agent: in.Agent, Model: in.Model, Provider: in.Provider, Priority: in.Priority, Name: in.Name}
+	if !filepath.IsAbs(order.Project) {
+		return nil, badRequest(errors.New("the project is the whole path of a folder"))
+	}
+	options, _, err := s.Plan(r.Context(), order)
+	if err != nil {
+		return nil, badRequest(err)
+	}
+	b, err := s.Fleet.File(r.Context(), options, fleet.Task{Prompt: in.Prompt})
+	return outcome{Message: "Queued " + b.Name + ".", ID: b.ID, Name: b.Name}, err
+}

@@ -1,0 +1,95 @@
+// @ts-check
+// Sends what is marked data-post to the API. Text from the server is only ever set as text.
+import { refresh } from "./live.js";
+
+/** @typedef {{message?: string, url?: string, error?: string, conflict?: {repository: string, files: string[]}}} Answer */
+
+const toast = /** @type {HTMLElement} */ (document.getElementById("toast"));
+let fading = 0;
+
+/** An error or a link stays until it is clicked. @param {Answer} answer */
+function tell({ message, url, error }) {
+  toast.textContent = error ?? message ?? "";
+  toast.className = error ? "problem" : "";
+  toast.hidden = false;
+  if (url?.startsWith("https://")) toast.append(" ", Object.assign(document.createElement("a"), { href: url, textContent: url, target: "_blank" }));
+  clearTimeout(fading);
+  if (!error && !url) fading = setTimeout(() => { toast.hidden = true; }, 5000);
+}
+
+/** @param {string} route @param {RequestInit} request @returns {Promise<Answer>} */
+async function call(route, request) {
+  try {
+    const response = await fetch("/api/v1" + (route.startsWith("/") ? "" : "/boxes/") + route, request);
+    return response.headers.get("Content-Type") === "application/json" ? await response.json() : { error: await response.text() };
+  } catch {
+    return { error: "agentbox web does not answer." };
+  }
+}
+
+/** @param {string} route @param {object} body */
+const post = (route, body) => call(route, { method: "POST", body: JSON.stringify(body) });
+
+/** @param {HTMLElement} element a form, a button or a select @param {object} body */
+async function act(element, body) {
+  const { post: route = "", confirm: question, then } = element.dataset;
+  if (element.ariaBusy || (question && !confirm(question))) return;
+  element.ariaBusy = "true";
+  let answer = await post(route, body);
+  if (answer.conflict && confirm(`The merge would conflict in ${answer.conflict.files.slice(0, 5).join(", ")}, so nothing was changed.\nSend it back to the agent to resolve?`)) {
+    answer = await post(route.replace(/merge$/, "send-back"), answer.conflict);
+  }
+  element.ariaBusy = null;
+  const problem = element.querySelector(".problem");
+  if (problem) problem.textContent = answer.error ?? "";
+  if (!problem || !answer.error) tell(answer);
+  if (answer.error) return;
+  if (element instanceof HTMLFormElement) {
+    element.querySelectorAll("textarea").forEach((field) => { field.value = ""; field.blur(); });
+    element.closest("dialog")?.close();
+  }
+  if (then && location.pathname.startsWith("/boxes/")) location.assign(then);
+  else refresh();
+}
+
+/** @param {HTMLInputElement} input */
+async function upload(input) {
+  for (const file of input.files ?? []) {
+    tell({ message: `Uploading ${file.name}…` });
+    const answer = await call(`${input.dataset.upload}/file?path=${encodeURIComponent(`${input.dataset.folder}/${file.name}`)}`, { method: "PUT", body: file });
+    tell(answer);
+    if (answer.error) break;
+  }
+  input.value = "";
+  refresh();
+}
+
+addEventListener("submit", (event) => {
+  const form = /** @type {HTMLFormElement} */ (event.target);
+  const ticks = [...form.querySelectorAll("input")].filter((input) => input.type === "checkbox").map((box) => [box.name, box.checked]);
+  event.preventDefault();
+  act(form, Object.fromEntries([...new FormData(form), ...ticks]));
+});
+
+addEventListener("click", ({ target }) => {
+  if (target === toast) toast.hidden = true;
+  if (!(target instanceof HTMLButtonElement)) return;
+  if (target.dataset.post) act(target, target.name ? { [target.name]: target.value } : {});
+  if (target.dataset.opens) /** @type {HTMLDialogElement} */ (document.getElementById(target.dataset.opens)).showModal();
+  if (target.hasAttribute("data-closes")) target.closest("dialog")?.close();
+});
+
+addEventListener("change", ({ target }) => {
+  if (target instanceof HTMLSelectElement && target.dataset.post) act(target, { [target.name]: target.value });
+  if (target instanceof HTMLInputElement && target.dataset.upload) upload(target);
+});
+
+// Enter sends a reply, and Shift+Enter starts a line.
+addEventListener("keydown", (event) => {
+  const field = event.target;
+  if (!(field instanceof HTMLTextAreaElement) || !field.form?.classList.contains("inline") || event.isComposing) return;
+  if (event.key === "Escape") field.blur();
+  if (event.key !== "Enter" || event.shiftKey) return;
+  event.preventDefault();
+  field.form.requestSubmit();
+});

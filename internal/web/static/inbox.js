@@ -1,0 +1,71 @@
+// @ts-check
+// The selected row, its keys, and its changes beside it.
+import { fetchPage } from "./live.js";
+
+/** How long the rows stand still before they take a key or a click, so that none lands on a row that has just moved up. */
+const armingPause = 400;
+const list = /** @type {HTMLElement} */ (document.getElementById("rows"));
+const beside = /** @type {HTMLElement} */ (document.getElementById("beside"));
+const rows = () => [...list.querySelectorAll("article")];
+let box = "", place = 0, subject = "", arming = 0;
+
+/** @param {number} wanted */
+function select(wanted) {
+  const all = rows();
+  place = Math.max(0, Math.min(wanted, all.length - 1));
+  all.forEach((row, i) => row.classList.toggle("selected", i === place));
+  box = all[place]?.dataset.box ?? "";
+  const now = box + (all[place]?.dataset.since ?? "");
+  if (now !== subject) showChanges(subject = now);
+}
+
+/** @param {string} wanted the subject, which may have changed by the time that they arrive */
+async function showChanges(wanted) {
+  if (!box) return beside.replaceChildren();
+  beside.replaceChildren(Object.assign(document.createElement("p"), { className: "loading", textContent: "Reading its changes" }));
+  const page = await fetchPage(`/boxes/${box}/changes`).catch(() => undefined);
+  if (wanted === subject) beside.replaceChildren(...page?.querySelector("#diff, #trouble")?.children ?? ["Its changes could not be read."]);
+}
+
+function settle() {
+  const kept = rows().findIndex((row) => row.dataset.box === box);
+  select(kept < 0 ? place : kept);
+  document.title = (rows().length ? `(${rows().length}) ` : "") + "Inbox · agentbox";
+  list.classList.remove("armed");
+  clearTimeout(arming);
+  arming = setTimeout(() => list.classList.add("armed"), armingPause);
+}
+
+addEventListener("keydown", (event) => {
+  const row = rows()[place], typing = event.target instanceof Element && event.target.closest("input, textarea, select, dialog[open]");
+  if (!row || typing || event.ctrlKey || event.metaKey || event.altKey) return;
+  const move = { j: 1, ArrowDown: 1, k: -1, ArrowUp: -1 }[event.key], scroll = { " ": 1, b: -1 }[event.key];
+  const control = row.querySelector(`[data-key="${CSS.escape(event.key)}"]`), priority = row.querySelector("select");
+  if (move) {
+    select(place + move);
+    rows()[place].scrollIntoView({ block: "nearest" });
+  } else if (scroll && event.target === document.body) {
+    beside.scrollBy(0, scroll * beside.clientHeight / 2);
+  } else if (!list.classList.contains("armed") || event.repeat) {
+    return;
+  } else if (control instanceof HTMLTextAreaElement) {
+    control.focus();
+  } else if (control instanceof HTMLElement) {
+    control.click();
+  } else if (priority && /^[1-4]$/.test(event.key)) {
+    priority.selectedIndex = Number(event.key) - 1;
+    priority.dispatchEvent(new Event("change", { bubbles: true }));
+  } else {
+    return;
+  }
+  event.preventDefault();
+});
+
+for (const kind of ["click", "focusin"]) {
+  list.addEventListener(kind, ({ target }) => {
+    const i = rows().findIndex((row) => target instanceof Node && row.contains(target));
+    if (i >= 0) select(i);
+  });
+}
+list.addEventListener("live", settle);
+settle();

@@ -1,0 +1,92 @@
+// @ts-check
+// Keeps the parts of a page that are marked data-live as the server has them.
+
+/** The markup that each live element arrived with. @type {WeakMap<Element, string>} */
+const sources = new WeakMap();
+let loading = false, stale = false, timer = 0;
+
+/** @param {string} url @returns {Promise<Document>} */
+export async function fetchPage(url) {
+  return new DOMParser().parseFromString(await (await fetch(url)).text(), "text/html");
+}
+
+/** Replaces only the children that differ, so that the others keep their focus, drafts and folds.
+ * @param {Element} part @param {Element} fresh @returns {boolean} whether any did */
+function merge(part, fresh) {
+  const present = [...part.children];
+  const wanted = [...fresh.children].map((child) => {
+    const i = present.findIndex((old) => sources.get(old) === child.outerHTML);
+    sources.set(child, child.outerHTML);
+    return i < 0 ? child : present.splice(i, 1)[0];
+  });
+  let changed = present.length > 0;
+  present.forEach((old) => old.remove());
+  wanted.forEach((child, i) => {
+    if (part.children[i] === child) return;
+    part.insertBefore(child, part.children[i] ?? null);
+    changed = true;
+  });
+  part.toggleAttribute("data-poll", fresh.hasAttribute("data-poll"));
+  return changed;
+}
+
+/** @param {Document} fresh */
+function show(fresh) {
+  const atEnd = innerHeight + scrollY > document.body.scrollHeight - 80;
+  for (const part of document.querySelectorAll("[data-live]")) {
+    const twin = fresh.getElementById(part.id);
+    // A box that has woken, or gone to rest, has another page altogether.
+    if (!twin && (part.id === "trouble" ? fresh.querySelector("main") : fresh.querySelector("[data-asleep]"))) return location.reload();
+    if (!twin || !merge(part, twin)) continue;
+    part.dispatchEvent(new Event("live"));
+    if (atEnd && part.hasAttribute("data-follows")) scrollTo(0, document.body.scrollHeight);
+  }
+  showTimes();
+}
+
+/** @returns {Promise<void>} */
+export async function refresh() {
+  stale = true;
+  if (loading) return;
+  loading = true;
+  const began = Date.now();
+  clearTimeout(timer);
+  try {
+    while (stale) {
+      stale = false;
+      show(await fetchPage(location.href));
+    }
+  } catch {
+    // The stream of events says that the server is away, and when it is back.
+  }
+  loading = false;
+  // A page that is slow to make is asked for less often.
+  if (document.querySelector("[data-poll]") && !document.hidden) timer = setTimeout(refresh, Math.max(2000, 5 * (Date.now() - began)));
+}
+
+function showTimes() {
+  for (const time of document.querySelectorAll("time")) {
+    const then = new Date(time.dateTime), minutes = Math.floor((Date.now() - then.getTime()) / 60000);
+    const age = minutes < 1 ? "just now" : minutes < 60 ? `${minutes} min ago` : minutes < 2880 ? `${Math.floor(minutes / 60)} h ago` : `${Math.floor(minutes / 1440)} days ago`;
+    time.textContent = time.hasAttribute("data-whole") ? then.toLocaleString() : age;
+  }
+}
+
+/** A hidden tab lets go of its stream, since a browser has only six connections to a server. @type {EventSource | undefined} */
+let events;
+function listen() {
+  events?.close();
+  if (document.hidden) return;
+  const offline = /** @type {HTMLElement} */ (document.getElementById("offline"));
+  events = new EventSource("/api/v1/events");
+  events.onerror = () => { offline.hidden = false; };
+  events.onmessage = () => { offline.hidden = true; refresh(); };
+}
+
+for (const child of document.querySelectorAll("[data-live] > *")) sources.set(child, child.outerHTML);
+if (document.querySelector("[data-follows]")) scrollTo(0, document.body.scrollHeight);
+showTimes();
+setInterval(showTimes, 30000);
+document.addEventListener("visibilitychange", listen);
+addEventListener("pagehide", () => events?.close());
+addEventListener("pageshow", listen);
