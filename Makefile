@@ -9,7 +9,7 @@ LINUX  = $(filter Linux,$(shell uname))
 PROGRAM = $(if $(LINUX),bin/agentbox,build)
 
 # The programs are phony too: go build knows best whether they are up to date.
-.PHONY: xterm build bin/agentbox $(GUESTS) install lint test test-full test-privileged test-live bench demo clean
+.PHONY: xterm build bin/agentbox $(GUESTS) install lint test test-full test-privileged test-live bench screenshot demo clean
 
 build: bin/agentbox $(GUESTS)
 
@@ -36,6 +36,7 @@ test: $(PROGRAM)
 
 test-full: $(PROGRAM)
 	@scripts/setup test
+	@scripts/setup browser
 	@scripts/setup-gitea
 	@scripts/setup-sdks
 	@scripts/setup-cloud-init
@@ -55,6 +56,10 @@ test-live: build
 bench: $(PROGRAM)
 	@scripts/setup test
 	@scripts/with-engine --sim go run ./e2e/bench $(ARGS)
+
+screenshot: $(PROGRAM)
+	@scripts/setup browser
+	@scripts/offline go run ./e2e/screenshot $(ARGS)
 
 demo: $(PROGRAM)
 	@scripts/setup demo

@@ -129,6 +129,9 @@ func (c *Conn) explain(err error) error {
 	return err
 }
 
+// CloseWrite ends the program's input.
+func (c *Conn) CloseWrite() error { return c.Conn.(*net.UnixConn).CloseWrite() }
+
 // Close lets the program pass on the end of its input before it is killed.
 func (c *Conn) Close() error {
 	c.closing.Do(func() { time.AfterFunc(grace, c.kill) })

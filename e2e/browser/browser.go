@@ -1,0 +1,156 @@
+// Package browser drives `agentbox web` in headless Chromium.
+package browser
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"net/url"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/log"
+	"github.com/chromedp/cdproto/page"
+	"github.com/chromedp/cdproto/runtime"
+	"github.com/chromedp/chromedp"
+
+	"agentbox/internal/rig"
+)
+
+// Serve runs `agentbox web` in a folder until the test ends, and returns its origin and its key.
+func Serve(t rig.T, dir rig.Dir, flags ...string) (origin, key string) {
+	t.Helper()
+	cmd := dir.Command("agentbox", append([]string{"web", "--no-open"}, flags...)...)
+	output, err := cmd.StdoutPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		t.Fatalf("start agentbox web: %v", err)
+	}
+	t.Cleanup(func() { _, _ = cmd.Process.Kill(), cmd.Wait() }) // It ends by that signal.
+	line, err := bufio.NewReader(output).ReadString('\n')
+	origin, key, found := strings.Cut(strings.TrimSpace(line), "/?key=")
+	if !found {
+		t.Fatalf("agentbox web printed %q: %v", line, err)
+	}
+	return origin, key
+}
+
+// Tab is a browser's. It says yes to each confirmation, and fails the test on a script's error or a breach of a page's policy.
+type Tab struct {
+	Origin string
+	t      rig.T
+	ctx    context.Context
+}
+
+// Open serves the page from a folder, and logs a new browser in.
+func Open(t rig.T, w *rig.World, dir rig.Dir) *Tab {
+	t.Helper()
+	rig.Need(t, "chromium")
+	origin, key := Serve(t, dir)
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.UserDataDir(w.Root.Join("browser")), chromedp.Env(w.Environ()...),
+		chromedp.WSURLReadTimeout(w.Patience), chromedp.Flag("no-proxy-server", true), chromedp.Flag("hide-scrollbars", true))
+	ctx, quit := chromedp.NewExecAllocator(context.Background(), options...)
+	ctx, closeTab := chromedp.NewContext(ctx, chromedp.WithErrorf(func(string, ...any) {}))
+	var confirming sync.WaitGroup
+	t.Cleanup(func() { _ = chromedp.Cancel(ctx); closeTab(); quit(); confirming.Wait() })
+	chromedp.ListenTarget(ctx, func(event any) {
+		switch event := event.(type) {
+		case *page.EventJavascriptDialogOpening:
+			confirming.Go(func() { _ = chromedp.Run(ctx, page.HandleJavaScriptDialog(true)) }) // The tab may have gone.
+		case *runtime.EventExceptionThrown:
+			t.Errorf("a script failed: %v", event.ExceptionDetails)
+		case *log.EventEntryAdded:
+			if strings.Contains(event.Entry.Text, "Content Security Policy") {
+				t.Errorf("%s", event.Entry.Text)
+			}
+		}
+	})
+	if err := chromedp.Run(ctx); err != nil {
+		t.Fatalf("start Chromium: %v", err)
+	}
+	tab := &Tab{origin, t, ctx}
+	tab.Resize(1280, 760, "light")
+	tab.Go("/?key=" + url.QueryEscape(key))
+	tab.Await("h1", "Inbox")
+	return tab
+}
+
+// Do runs actions.
+func (b *Tab) Do(actions ...chromedp.Action) {
+	b.t.Helper()
+	if err := b.try(actions...); err != nil {
+		b.t.Fatalf("in the browser: %v", err)
+	}
+}
+
+func (b *Tab) try(actions ...chromedp.Action) error {
+	ctx, cancel := context.WithTimeout(b.ctx, time.Minute)
+	defer cancel()
+	return chromedp.Run(ctx, actions...)
+}
+
+// Go opens a path of the page, or a whole URL.
+func (b *Tab) Go(address string) {
+	b.t.Helper()
+	if strings.HasPrefix(address, "/") {
+		address = b.Origin + address
+	}
+	b.Do(chromedp.Navigate(address))
+}
+
+// Resize also sets the colour scheme.
+func (b *Tab) Resize(width, height int64, scheme string) {
+	b.t.Helper()
+	b.Do(chromedp.EmulateViewport(width, height), emulation.SetEmulatedMedia().WithFeatures([]*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}))
+}
+
+// Eval returns the value of an expression as text, once any promise has settled.
+func (b *Tab) Eval(expression string) (value string) {
+	b.t.Helper()
+	b.Do(chromedp.Evaluate("Promise.resolve("+expression+").then(String)", &value, func(p *runtime.EvaluateParams) *runtime.EvaluateParams {
+		return p.WithAwaitPromise(true)
+	}))
+	return value
+}
+
+// Await waits until the first element of a selector shows each of the texts.
+func (b *Tab) Await(selector string, texts ...string) {
+	b.t.Helper()
+	rig.Eventually(b.t, func() error {
+		var shown string
+		err := b.try(chromedp.Evaluate(fmt.Sprintf("document.querySelector(%q)?.innerText ?? 'nothing, in: ' + document.body.innerText", selector), &shown))
+		for _, text := range texts {
+			if err == nil && (!strings.Contains(shown, text) || strings.HasPrefix(shown, "nothing, in: ")) {
+				err = fmt.Errorf("%s does not show %q, but %s", selector, text, shown)
+			}
+		}
+		return err
+	})
+}
+
+// Click clicks with the mouse.
+func (b *Tab) Click(selector string) {
+	b.t.Helper()
+	b.Do(chromedp.Click(selector, chromedp.ByQuery))
+}
+
+// Type presses keys, of which "\r" is Enter.
+func (b *Tab) Type(keys string) {
+	b.t.Helper()
+	b.Do(chromedp.KeyEvent(keys))
+}
+
+// Save writes a picture of the window.
+func (b *Tab) Save(file string) {
+	b.t.Helper()
+	var picture []byte
+	b.Do(chromedp.CaptureScreenshot(&picture))
+	if err := os.WriteFile(file, picture, 0o644); err != nil {
+		b.t.Fatalf("%v", err)
+	}
+}
