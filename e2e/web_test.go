@@ -61,7 +61,7 @@ func TestWebInABrowser(t *testing.T) {
 	}
 	visit("/BOX/conversation", "#talk", "Pushed.", "Bash git add", "Typed it")
 	visit("/BOX/files", "#names", "README.md", "<b>.txt")
-	tab.Do(chromedp.SetUploadFiles("[data-upload]", []string{w.Home.Write("a b.txt", "sent")}, chromedp.ByQuery))
+	tab.Do(chromedp.SetUploadFiles(chromedp.CSS("[data-upload]"), []string{w.Home.Write("a b.txt", "sent")}))
 	tab.Await("#names", "a b.txt")
 	want.Equal(t, tab.Eval(`fetch(document.querySelector("a[href$='b.txt']").href).then(r => r.text())`), "sent")
 

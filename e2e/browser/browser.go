@@ -5,6 +5,7 @@ import (
 	"bufio"
 	"context"
 	"fmt"
+	"iter"
 	"net/url"
 	"os"
 	"strings"
@@ -56,23 +57,22 @@ func Open(t rig.T, w *rig.World, dir rig.Dir) *Tab {
 		chromedp.WSURLReadTimeout(w.Patience), chromedp.Flag("no-proxy-server", true), chromedp.Flag("hide-scrollbars", true))
 	ctx, quit := chromedp.NewExecAllocator(context.Background(), options...)
 	ctx, closeTab := chromedp.NewContext(ctx, chromedp.WithErrorf(func(string, ...any) {}))
-	var confirming sync.WaitGroup
-	t.Cleanup(func() { _ = chromedp.Cancel(ctx); closeTab(); quit(); confirming.Wait() })
-	chromedp.ListenTarget(ctx, func(event any) {
-		switch event := event.(type) {
-		case *page.EventJavascriptDialogOpening:
-			confirming.Go(func() { _ = chromedp.Run(ctx, page.HandleJavaScriptDialog(true)) }) // The tab may have gone.
-		case *runtime.EventExceptionThrown:
-			t.Errorf("a script failed: %v", event.ExceptionDetails)
-		case *log.EventEntryAdded:
-			if strings.Contains(event.Entry.Text, "Content Security Policy") {
-				t.Errorf("%s", event.Entry.Text)
-			}
-		}
-	})
-	if err := chromedp.Run(ctx); err != nil {
+	var listening sync.WaitGroup
+	t.Cleanup(func() { _ = chromedp.Cancel(ctx); closeTab(); quit(); listening.Wait() })
+	if err := chromedp.Do(ctx); err != nil {
 		t.Fatalf("start Chromium: %v", err)
 	}
+	listening.Go(each(chromedp.Events(ctx, page.JavascriptDialogOpening), func(page.EventJavascriptDialogOpening) {
+		_, _ = chromedp.Call(ctx, page.HandleJavaScriptDialog, page.HandleJavaScriptDialogParams{Accept: true}) // The tab may have gone.
+	}))
+	listening.Go(each(chromedp.Events(ctx, runtime.ExceptionThrown), func(event runtime.EventExceptionThrown) {
+		t.Errorf("a script failed: %+v", event.ExceptionDetails.Exception)
+	}))
+	listening.Go(each(chromedp.Events(ctx, log.EntryAdded), func(event log.EventEntryAdded) {
+		if strings.Contains(event.Entry.Text, "Content Security Policy") {
+			t.Errorf("%s", event.Entry.Text)
+		}
+	}))
 	tab := &Tab{origin, t, ctx}
 	tab.Resize(1280, 760, "light")
 	tab.Go("/?key=" + url.QueryEscape(key))
@@ -80,18 +80,35 @@ func Open(t rig.T, w *rig.World, dir rig.Dir) *Tab {
 	return tab
 }
 
-// Do runs actions.
-func (b *Tab) Do(actions ...chromedp.Action) {
-	b.t.Helper()
-	if err := b.try(actions...); err != nil {
-		b.t.Fatalf("in the browser: %v", err)
+func each[Event any](events iter.Seq2[Event, error], handle func(Event)) func() {
+	return func() {
+		for event, ended := range events {
+			if ended == nil {
+				handle(event)
+			}
+		}
 	}
 }
 
-func (b *Tab) try(actions ...chromedp.Action) error {
+// Do runs an action.
+func (b *Tab) Do(action chromedp.Action[chromedp.Void]) {
+	b.t.Helper()
+	must(b, action)
+}
+
+func must[T any](b *Tab, action chromedp.Action[T]) T {
+	b.t.Helper()
+	value, err := try(b, action)
+	if err != nil {
+		b.t.Fatalf("in the browser: %v", err)
+	}
+	return value
+}
+
+func try[T any](b *Tab, action chromedp.Action[T]) (T, error) {
 	ctx, cancel := context.WithTimeout(b.ctx, time.Minute)
 	defer cancel()
-	return chromedp.Run(ctx, actions...)
+	return chromedp.Run(ctx, action)
 }
 
 // Go opens a path of the page, or a whole URL.
@@ -106,24 +123,24 @@ func (b *Tab) Go(address string) {
 // Resize also sets the colour scheme.
 func (b *Tab) Resize(width, height int64, scheme string) {
 	b.t.Helper()
-	b.Do(chromedp.EmulateViewport(width, height), emulation.SetEmulatedMedia().WithFeatures([]*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}))
+	b.Do(chromedp.EmulateViewport(width, height))
+	media := emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}}
+	if _, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, media); err != nil {
+		b.t.Fatalf("in the browser: %v", err)
+	}
 }
 
 // Eval returns the value of an expression as text, once any promise has settled.
-func (b *Tab) Eval(expression string) (value string) {
+func (b *Tab) Eval(expression string) string {
 	b.t.Helper()
-	b.Do(chromedp.Evaluate("Promise.resolve("+expression+").then(String)", &value, func(p *runtime.EvaluateParams) *runtime.EvaluateParams {
-		return p.WithAwaitPromise(true)
-	}))
-	return value
+	return must(b, chromedp.Evaluate[string]("Promise.resolve("+expression+").then(String)", chromedp.EvalAwaitPromise))
 }
 
 // Await waits until the first element of a selector shows each of the texts.
 func (b *Tab) Await(selector string, texts ...string) {
 	b.t.Helper()
 	rig.Eventually(b.t, func() error {
-		var shown string
-		err := b.try(chromedp.Evaluate(fmt.Sprintf("document.querySelector(%q)?.innerText ?? 'nothing, in: ' + document.body.innerText", selector), &shown))
+		shown, err := try(b, chromedp.Evaluate[string](fmt.Sprintf("document.querySelector(%q)?.innerText ?? 'nothing, in: ' + document.body.innerText", selector)))
 		for _, text := range texts {
 			if err == nil && (!strings.Contains(shown, text) || strings.HasPrefix(shown, "nothing, in: ")) {
 				err = fmt.Errorf("%s does not show %q, but %s", selector, text, shown)
@@ -136,7 +153,7 @@ func (b *Tab) Await(selector string, texts ...string) {
 // Click clicks with the mouse.
 func (b *Tab) Click(selector string) {
 	b.t.Helper()
-	b.Do(chromedp.Click(selector, chromedp.ByQuery))
+	b.Do(chromedp.Click(chromedp.CSS(selector)))
 }
 
 // Type presses keys, of which "\r" is Enter.
@@ -148,9 +165,7 @@ func (b *Tab) Type(keys string) {
 // Save writes a picture of the window.
 func (b *Tab) Save(file string) {
 	b.t.Helper()
-	var picture []byte
-	b.Do(chromedp.CaptureScreenshot(&picture))
-	if err := os.WriteFile(file, picture, 0o644); err != nil {
+	if err := os.WriteFile(file, must(b, chromedp.CaptureScreenshot()), 0o644); err != nil {
 		b.t.Fatalf("%v", err)
 	}
 }
