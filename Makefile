@@ -1,4 +1,5 @@
 PREFIX  ?= $(HOME)/.local
+DIST    ?= dist
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 
 BUILD  = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X agentbox/internal/cli.version=$(VERSION)'
@@ -9,7 +10,7 @@ LINUX  = $(filter Linux,$(shell uname))
 PROGRAM = $(if $(LINUX),bin/agentbox,build)
 
 # The programs are phony too: go build knows best whether they are up to date.
-.PHONY: xterm build bin/agentbox $(GUESTS) install lint test test-full test-privileged test-live bench screenshot demo clean
+.PHONY: xterm build bin/agentbox $(GUESTS) install lint test test-full test-privileged test-live bench soak release reference screenshot demo clean
 
 build: bin/agentbox $(GUESTS)
 
@@ -25,6 +26,14 @@ $(GUESTS): bin/agentbox-linux-%: xterm
 install: build
 	install -d '$(DESTDIR)$(PREFIX)/bin'
 	install -m 755 bin/agentbox $(GUESTS) '$(DESTDIR)$(PREFIX)/bin'
+
+release: xterm
+	@scripts/release '$(VERSION)' '$(DIST)'
+
+# Writes the command reference, and adds new commands, flags, keys and routes to those that are promised.
+reference:
+	go run ./internal/cli/reference >docs/commands.md
+	AGENTBOX_RIG_PROMISE=1 go test -count=1 -run Promises ./internal/cli ./internal/web
 
 lint:
 	@scripts/lint
@@ -56,6 +65,11 @@ test-live: build
 bench: $(PROGRAM)
 	@scripts/setup test
 	@scripts/with-engine --sim go run ./e2e/bench $(ARGS)
+
+# This one mounts a small disk, so it needs root on Linux.
+soak: $(PROGRAM)
+	@scripts/setup test
+	@scripts/with-engine unshare --mount scripts/offline go test -tags soak -run '^TestSoak$$' -count=1 -timeout 20m -v ./e2e
 
 screenshot: $(PROGRAM)
 	@scripts/setup browser

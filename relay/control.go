@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"os"
+	"runtime"
 	"slices"
 	"time"
 
@@ -18,9 +19,10 @@ const maxRequest = 1 << 20
 
 // Status describes a running relay.
 type Status struct {
-	PID     int       `json:"pid"`
-	Program string    `json:"program"`
-	Started time.Time `json:"started"`
+	PID        int       `json:"pid"`
+	Program    string    `json:"program"`
+	Started    time.Time `json:"started"`
+	Goroutines int       `json:"goroutines"`
 	// Linked holds the ids of the boxes that it has an open link to.
 	Linked []string `json:"linked"`
 	// Handed holds the ids of those for which a command has handed it an environment.
@@ -92,7 +94,7 @@ func (r *relay) status(w http.ResponseWriter, _ *http.Request) {
 	r.mu.Lock()
 	tethers := maps.Clone(r.tethers)
 	r.mu.Unlock()
-	status := Status{PID: os.Getpid(), Program: r.Program.Path, Started: r.started, Linked: []string{}, Handed: r.callers.ids()}
+	status := Status{PID: os.Getpid(), Program: r.Program.Path, Started: r.started, Goroutines: runtime.NumGoroutine(), Linked: []string{}, Handed: r.callers.ids()}
 	for _, id := range slices.Sorted(maps.Keys(tethers)) {
 		if tethers[id].linked() {
 			status.Linked = append(status.Linked, id)

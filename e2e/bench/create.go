@@ -9,8 +9,8 @@ import (
 const runFloor = "`docker run --rm IMAGE true`"
 
 var createRows = []row{
-	{name: "`create`, Docker, small", floor: runFloor, maxRatio: 1.5, prepare: createSmall("docker")},
-	{name: "`create`, local, small", floor: runFloor, maxRatio: 1.5, prepare: createSmall("local")},
+	{name: "`create`, Docker, small", floor: runFloor, maxRatio: 1.1, prepare: createSmall("docker")},
+	{name: "`create`, local, small", floor: runFloor, maxRatio: 0.35, prepare: createSmall("local")},
 }
 
 func createSmall(provider string) func(rig.T, *rig.World) (subject, floor trial) {

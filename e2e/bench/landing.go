@@ -9,7 +9,7 @@ import (
 )
 
 var landingRows = []row{
-	{name: "commit, until it lands", floor: "`git commit`, `git fetch`", maxTime: time.Second, prepare: commitLands},
+	{name: "commit, until it lands", floor: "`git commit`, `git fetch`", maxTime: 150 * time.Millisecond, prepare: commitLands},
 }
 
 const commit = "echo more >>README.md; git commit -qam More; git rev-parse HEAD"

@@ -8,12 +8,13 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"sync"
 	"time"
 
 	"agentbox/internal/rig"
 )
 
-var rows = slices.Concat(createRows, forkRows, checkpointRows, teleportRows, commandRows, fleetRows, landingRows, pushRows, modelRows, distanceRows)
+var rows = slices.Concat(createRows, promptRows, forkRows, checkpointRows, teleportRows, commandRows, fleetRows, landingRows, pushRows, modelRows, distanceRows, idleRows)
 
 // row is one line of the table. It has a target for either its ratio to the floor, its own time or its memory.
 type row struct {
@@ -50,15 +51,34 @@ func main() {
 		fmt.Println("| What | Median | Floor | Median | Ratio | Target | Result |")
 		fmt.Println("|---|--:|---|--:|--:|--:|---|")
 		for _, r := range picked {
-			w := rig.NewWorldOn(t, "docker")
-			if r.peak != nil {
-				fmt.Println(r.formatMemory(r.peak(t, w)))
-				continue
-			}
-			subject, floor := r.prepare(t, w)
-			fmt.Println(r.format(measure(subject, floor, min(*runs, cmp.Or(r.maxRuns, *runs)))))
+			fmt.Println(r.run(&scope{T: t}, *runs))
 		}
 	})
+}
+
+// scope clears a row's world away before the next begins.
+type scope struct {
+	rig.T
+	cleanups []func()
+}
+
+func (s *scope) Cleanup(f func()) {
+	f = sync.OnceFunc(f)
+	s.T.Cleanup(f)
+	s.cleanups = append(s.cleanups, f)
+}
+
+func (r row) run(t *scope, runs uint) (line string) {
+	if w := rig.NewWorldOn(t, "docker"); r.peak != nil {
+		line = r.formatMemory(r.peak(t, w))
+	} else {
+		subject, floor := r.prepare(t, w)
+		line = r.format(measure(subject, floor, min(runs, cmp.Or(r.maxRuns, runs))))
+	}
+	for _, cleanup := range slices.Backward(t.cleanups) {
+		cleanup()
+	}
+	return line
 }
 
 // measure alternates the two, so that a busy moment slows both. The first round only warms caches.
@@ -89,12 +109,16 @@ func (r row) format(subject, floor time.Duration) string {
 		ratio = float64(subject-floor) / float64(roundTrip)
 		target, met = fmt.Sprint(r.maxRoundTrips, " round trips"), ratio <= r.maxRoundTrips
 	}
+	result := verdict(met)
+	if target == "0" {
+		target, result = "none", ""
+	}
 	return fmt.Sprintf("| %s | %.1f ms | %s | %.1f ms | %.2f | %s | %s |",
-		r.name, subject.Seconds()*1000, r.floor, floor.Seconds()*1000, ratio, target, verdict(met))
+		r.name, subject.Seconds()*1000, r.floor, floor.Seconds()*1000, ratio, target, result)
 }
 
 func (r row) formatMemory(peak int64) string {
-	return fmt.Sprintf("| %s | %d MB at most | | | | %d MB | %s |", r.name, peak/1e6, r.maxMemory/1e6, verdict(peak <= r.maxMemory))
+	return fmt.Sprintf("| %s | %d MB | | | | %d MB | %s |", r.name, peak/1e6, r.maxMemory/1e6, verdict(peak <= r.maxMemory))
 }
 
 func verdict(met bool) string {

@@ -4,46 +4,51 @@ import (
 	"bytes"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"time"
 
 	"agentbox/internal/rig"
 )
 
 var teleportRows = []row{
-	{name: "`create`, Docker, 1,000 files and 8,000 commits", floor: runFloor, maxRatio: 2, prepare: createTypical},
-	{name: "`create`, Docker, 100,000 files", floor: "`git worktree add`", maxRatio: 2, maxRuns: 3, prepare: createHuge},
-	{name: "memory of `create`, 100,000 files", maxMemory: 300e6, peak: createHugePeak("true")},
-	{name: "memory of `create`, 100,000 files and 2 GB untracked", maxMemory: 300e6, peak: createHugePeak("head -c 2G /dev/urandom >dump")},
+	{name: "`create`, Docker, 1,000 files and 8,000 commits, with all history", floor: runFloor, maxRatio: 2, prepare: createTypical},
+	{name: "`create`, Docker, 100,000 files", floor: "`git worktree add`", maxRatio: 1.6, maxRuns: 3, prepare: createHuge(false)},
+	{name: "`create` from a checkpoint, Docker, 100,000 files", floor: "`git worktree add`", maxRatio: 0.5, maxRuns: 3, prepare: createHuge(true)},
+	{name: "peak memory of `create`, 100,000 files and 2 GB untracked", maxMemory: 300e6, peak: createHugePeak},
 }
 
+// createTypical has a history that is small enough to be sent before create returns, and makes sure of that.
 func createTypical(t rig.T, w *rig.World) (subject, floor trial) {
 	app := generate(t, w, 1000, 8000)
-	return createAndDestroy(w, app), command(app, "docker", "run", "--rm", rig.DefaultImage(t), "true")
-}
-
-func createHuge(t rig.T, w *rig.World) (subject, floor trial) {
-	app := generate(t, w, 100_000, 100)
-	return createAndDestroy(w, app), func() time.Duration {
-		defer app.Sh("git worktree remove --force ../floor")
-		return command(app, "git", "worktree", "add", "-q", "--detach", "../floor")()
+	first := app.Create("first")
+	if status := app.Agentbox("status", "--json"); !strings.Contains(status, `"history": "complete"`) {
+		t.Fatalf("create returned before the history had arrived: %s", status)
 	}
+	first.Destroy()
+	return creation(w, app), command(app, "docker", "run", "--rm", rig.DefaultImage(t), "true")
 }
 
-func createHugePeak(script string) func(rig.T, *rig.World) int64 {
-	return func(t rig.T, w *rig.World) int64 {
+func createHuge(fromCheckpoint bool) func(rig.T, *rig.World) (subject, floor trial) {
+	return func(t rig.T, w *rig.World) (subject, floor trial) {
 		app := generate(t, w, 100_000, 100)
-		app.Sh(script)
-		w.Project("other").Create("other") // This starts the relay.
-		defer app.Sh("agentbox destroy bench -y --discard; rm -f dump")
-		return peakMemory(t, app, "create", "-y", "-n", "bench", "--provider", w.Provider, "--allow-large-files")
+		if w.Patience *= 3; fromCheckpoint {
+			first := app.Create("first")
+			app.Agentbox("checkpoint", "create", "--name", "ready")
+			app.Agentbox("config", "set", "box.defaultCheckpoint", "ready")
+			first.Destroy()
+		}
+		return creation(w, app), func() time.Duration {
+			defer app.Sh("git worktree remove --force ../floor")
+			return command(app, "git", "worktree", "add", "-q", "--detach", "../floor")()
+		}
 	}
 }
 
-func createAndDestroy(w *rig.World, app rig.Dir) trial {
-	return func() time.Duration {
-		defer w.Box("bench").Destroy()
-		return timed(func() { app.Create("bench") })
-	}
+func createHugePeak(t rig.T, w *rig.World) int64 {
+	app := generate(t, w, 100_000, 100)
+	app.Sh("head -c 2G /dev/urandom >dump")
+	w.Project("other").Create("other") // This starts the relay.
+	return peakMemory(t, app, "create", "-y", "-n", "bench", "--provider", w.Provider, "--allow-large-files")
 }
 
 // generate makes a packed repository with some uncommitted work. Its files start at about 1 kB,

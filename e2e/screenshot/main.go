@@ -59,7 +59,7 @@ func stage(w *rig.World) rig.Dir {
 	shop.Write("src/cart.js", cart)
 	shop.Write("agentbox.yaml", "services: {web: {command: 'echo Listening on 3000; sleep 9999', expose: {port: 3000}}}\n")
 	shop.Sh("git add -A; git commit -qm 'Add the cart'")
-	w.ServeGitByPath().Publish(shop, "shop")
+	w.ServeGitOverHTTP().Publish(shop, "shop")
 	file := func(agent, name, priority, prompt string, steps ...string) {
 		model.On(prompt, steps...)
 		shop.Agentbox(agent, "--provider", "local", "-n", name, "--priority", priority, "-i", prompt)

@@ -93,6 +93,9 @@ func withProviderFlag(args []string) []string {
 	return slices.Concat([]string{args[1], "--provider", args[0]}, args[2:])
 }
 
+// Commands is the whole command line, to be described and not run.
+func Commands() *cobra.Command { return newRoot(&app{}) }
+
 func newRoot(app *app) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "agentbox",

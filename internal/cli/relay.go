@@ -11,6 +11,16 @@ import (
 	"agentbox/relay"
 )
 
+// relayView is what relay status --json prints. Its keys are a promise.
+type relayView struct {
+	State      string   `json:"state"`
+	PID        int      `json:"pid"`
+	Goroutines int      `json:"goroutines"`
+	Linked     []string `json:"linked"`
+	Socket     string   `json:"socket"`
+	Log        string   `json:"log"`
+}
+
 func newRelay(app *app) *cobra.Command {
 	status := &cobra.Command{Use: "status", Short: "Show the relay", Example: "  agentbox relay status --json", Args: cobra.NoArgs}
 	asJSON := jsonFlag(status)
@@ -46,13 +56,7 @@ func (a *app) relayStatus(ctx context.Context, asJSON bool) error {
 	if err != nil && !errors.Is(err, relay.ErrNotRunning) {
 		return err
 	}
-	view := struct {
-		State  string   `json:"state"`
-		PID    int      `json:"pid"`
-		Linked []string `json:"linked"`
-		Socket string   `json:"socket"`
-		Log    string   `json:"log"`
-	}{"running", status.PID, append([]string{}, status.Linked...), a.host.Relay.Socket, a.host.Store.RelayLog()}
+	view := relayView{"running", status.PID, status.Goroutines, append([]string{}, status.Linked...), a.host.Relay.Socket, a.host.Store.RelayLog()}
 	if err != nil {
 		view.State = "stopped"
 	}

@@ -38,8 +38,12 @@ func (s *Server) Serve(ctx context.Context) (err error) {
 	if s.pages, err = parsePages(); err != nil {
 		return err
 	}
+	routes := http.NewServeMux()
+	for pattern, handler := range s.routes() {
+		routes.Handle(pattern, handler)
+	}
 	server := &http.Server{
-		Handler:           s.guard(s.routes()),
+		Handler:           s.guard(routes),
 		ReadHeaderTimeout: 30 * time.Second,
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    64 << 10,
@@ -57,8 +61,8 @@ func (s *Server) Serve(ctx context.Context) (err error) {
 	return nil
 }
 
-func (s *Server) routes() http.Handler {
-	routes := http.NewServeMux()
+func (s *Server) routes() map[string]http.Handler {
+	routes := map[string]http.Handler{}
 	for _, v := range []view{
 		{"/inbox", "inbox", s.inbox},
 		{"/boxes", "boxes", s.boxes},
@@ -69,22 +73,22 @@ func (s *Server) routes() http.Handler {
 		{"/boxes/{box}/files", "files", s.files},
 		{"/boxes/{box}/services", "services", s.services},
 	} {
-		routes.Handle("GET "+v.path, s.asPage(v))
-		routes.Handle("GET "+api+v.path, s.asJSON(v.load))
+		routes["GET "+v.path] = s.asPage(v)
+		routes["GET "+api+v.path] = s.asJSON(v.load)
 	}
-	routes.Handle("GET /{$}", s.asPage(view{"/", "inbox", s.inbox}))
-	routes.Handle("GET /boxes/{box}/terminal", s.asPage(view{"", "terminal", s.terminalPage}))
-	routes.Handle("GET /", s.asPage(view{"", "missing", func(*request) (any, error) { return nil, errNoPage }}))
-	routes.Handle("GET /static/", http.FileServerFS(assets))
+	routes["GET /{$}"] = s.asPage(view{"/", "inbox", s.inbox})
+	routes["GET /boxes/{box}/terminal"] = s.asPage(view{"", "terminal", s.terminalPage})
+	routes["GET /"] = s.asPage(view{"", "missing", func(*request) (any, error) { return nil, errNoPage }})
+	routes["GET /static/"] = http.FileServerFS(assets)
 
-	routes.Handle("GET "+api+"/", s.asJSON(func(*request) (any, error) { return nil, errNoPage }))
-	routes.Handle("GET "+api+"/boxes/{box}", s.asJSON(func(r *request) (any, error) { return r.report, nil }))
-	routes.Handle("POST "+api+"/tasks", s.asJSON(s.fileTask))
-	routes.Handle("POST "+api+"/boxes/{box}/{action}", s.asJSON(s.act))
-	routes.Handle("PUT "+api+"/boxes/{box}/file", s.asJSON(s.upload))
-	routes.Handle("GET "+api+"/boxes/{box}/file", s.asStream(s.download))
-	routes.Handle("GET "+api+"/boxes/{box}/terminal", s.asStream(s.terminal))
-	routes.Handle("GET "+api+"/usage.csv", s.asStream(s.usageCSV))
-	routes.Handle("GET "+api+"/events", s.asStream(s.events))
+	routes["GET "+api+"/"] = s.asJSON(func(*request) (any, error) { return nil, errNoPage })
+	routes["GET "+api+"/boxes/{box}"] = s.asJSON(func(r *request) (any, error) { return r.report, nil })
+	routes["POST "+api+"/tasks"] = s.asJSON(s.fileTask)
+	routes["POST "+api+"/boxes/{box}/{action}"] = s.asJSON(s.act)
+	routes["PUT "+api+"/boxes/{box}/file"] = s.asJSON(s.upload)
+	routes["GET "+api+"/boxes/{box}/file"] = s.asStream(s.download)
+	routes["GET "+api+"/boxes/{box}/terminal"] = s.asStream(s.terminal)
+	routes["GET "+api+"/usage.csv"] = s.asStream(s.usageCSV)
+	routes["GET "+api+"/events"] = s.asStream(s.events)
 	return routes
 }

@@ -1,4 +1,4 @@
-// Package want has the three checks that most tests make.
+// Package want has the checks that many tests make.
 package want
 
 import (
