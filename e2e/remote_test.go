@@ -45,6 +45,7 @@ func TestClusterSettingsAndRefusals(t *testing.T) {
 	t.Parallel()
 	w := rig.NewWorld(t)
 	cluster, app := w.JoinCluster(), w.Project("app")
+	w.Install(rig.Binary(t))
 	for flags, reason := range map[string]string{
 		"--cpus 1000":                     "Insufficient cpu",
 		"--image localhost:1/none":        "localhost:1/none",

@@ -13,10 +13,12 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"agentbox/internal/rig"
 )
@@ -156,10 +158,18 @@ func (b *Tab) Click(selector string) {
 	b.Do(chromedp.Click(chromedp.CSS(selector)))
 }
 
-// Type presses keys, of which "\r" is Enter.
+// Type presses keys, of which "\r" is Enter. As on a keyboard, one that a page prevents gives no character.
 func (b *Tab) Type(keys string) {
 	b.t.Helper()
-	b.Do(chromedp.KeyEvent(keys))
+	for _, key := range keys {
+		events := kb.Encode(key) // down, the character, up
+		events[0].Text = events[1].Text
+		for _, event := range []*input.DispatchKeyEventParams{events[0], events[2]} {
+			if _, err := chromedp.Call(b.ctx, input.DispatchKeyEvent, *event); err != nil {
+				b.t.Fatalf("in the browser: %v", err)
+			}
+		}
+	}
 }
 
 // Save writes a picture of the window.

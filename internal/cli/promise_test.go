@@ -22,7 +22,7 @@ func TestPromises(t *testing.T) {
 		"json approvals": relay.Question{}, "json audit": store.Event{}, "json checkpoint": checkpointView{}, "json config": schema.Setting{},
 		"json doctor": box.Finding{}, "json download": teleport.Change{}, "json inbox": fleet.Report{}, "json log": teleport.Commit{},
 		"json ls": boxView{}, "json prune": box.Orphan{}, "json relay": relayView{}, "json run": runView{}, "json services": guestapi.Unit{},
-		"json status": statusView{}, "json status --tasks": fleet.Step{}, "json top": topView{}, "json transcript": agent.Entry{},
+		"json status": statusView{}, "json status --tasks": fleet.Step{}, "json top": loadView{}, "json transcript": agent.Entry{},
 		"json usage": fleet.Tally{}, "json validate": validation{},
 	})
 	for _, key := range schema.SettingKeys() {

@@ -22,6 +22,7 @@ AuthenticationMethods publickey
 PermitUserRC no
 DisableForwarding yes
 StrictModes no
+MaxSessions 100
 `
 
 const sshConfig = `Host forge
@@ -64,7 +65,8 @@ func (w *World) ServeEngineOverSSH() string {
 	if err != nil {
 		w.t.Fatalf("%v", err)
 	}
-	keys.Write("bin/ssh", fmt.Sprintf("#!/bin/sh\nexec %s -F %s \"$@\"\n", ssh, keys.Join("ssh_config")))
+	// As the manual advises, connections are shared.
+	keys.Write("bin/ssh", fmt.Sprintf("#!/bin/sh\nexec %s -F %[2]s/ssh_config -o ControlMaster=auto -o ControlPersist=5 -S %[2]s/%%r \"$@\"\n", ssh, keys.Path))
 	w.AddPath(keys.Join("bin"))
 	return "forge"
 }
