@@ -10,7 +10,7 @@ LINUX  = $(filter Linux,$(shell uname))
 PROGRAM = $(if $(LINUX),bin/agentbox,build)
 
 # The programs are phony too: go build knows best whether they are up to date.
-.PHONY: xterm build bin/agentbox $(GUESTS) install lint test test-full test-privileged test-live bench soak release reference screenshot demo clean
+.PHONY: xterm build bin/agentbox $(GUESTS) install lint setup test test-full test-privileged test-live bench soak release reference screenshot demo clean
 
 build: bin/agentbox $(GUESTS)
 
@@ -35,7 +35,7 @@ reference:
 	go run ./internal/cli/reference >docs/commands.md
 	AGENTBOX_RIG_PROMISE=1 go test -count=1 -run Promises ./internal/cli ./internal/web
 
-lint:
+lint: xterm
 	@scripts/lint
 
 # ARGS replaces ./..., as in: make test ARGS='./e2e -run Story'
@@ -43,12 +43,17 @@ test: $(PROGRAM)
 	@scripts/setup test
 	@scripts/with-engine scripts/test $(or $(ARGS),./...)
 
-test-full: $(PROGRAM)
+# All that test-full needs.
+setup: $(PROGRAM)
 	@scripts/setup test
 	@scripts/setup browser
 	@scripts/setup-gitea
 	@scripts/setup-sdks
 	@scripts/setup-cloud-init
+	@scripts/with-cluster --install
+	@scripts/with-engine --sim true
+
+test-full: setup
 	@scripts/with-engine --sim scripts/with-cluster scripts/test-full
 
 # This one needs an engine that can run privileged containers.

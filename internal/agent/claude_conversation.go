@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode/utf16"
 )
 
@@ -214,7 +215,9 @@ func newClaudeID() string {
 }
 
 // claudeSidecar admits the names that Claude Code gives. Locks stay, and so does whatever else a box made up.
-var claudeSidecar = regexp.MustCompile(`^((subagents|tool-results)(/\w[\w.-]{0,199}){1,4}|\d{1,9}\.json|\.highwatermark)$`)
+var claudeSidecar = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^((subagents|tool-results)(/\w[\w.-]{0,199}){1,4}|\d{1,9}\.json|\.highwatermark)$`)
+})
 
 // copyClaudeFolder copies a conversation's sidecars or tasks, if it has any. With edit set they are
 // coming home, and leave behind the files that say with which permissions a subagent ran.
@@ -225,7 +228,7 @@ func copyClaudeFolder(ctx context.Context, source, target string, edit func([]by
 			return nil
 		case err != nil || ctx.Err() != nil:
 			return cmp.Or(err, ctx.Err())
-		case !entry.Type().IsRegular() || !claudeSidecar.MatchString(name):
+		case !entry.Type().IsRegular() || !claudeSidecar().MatchString(name):
 			return nil
 		case strings.HasSuffix(name, ".jsonl"):
 			return copyLines(filepath.Join(source, name), filepath.Join(target, name), edit)

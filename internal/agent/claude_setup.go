@@ -217,7 +217,7 @@ func bringClaudePlugins(s *Setup, enabled object) {
 
 // claudePluginPortable refuses a plugin with a secret written into one of its MCP servers.
 func claudePluginPortable(s *Setup, id, dir string) bool {
-	if secretValue.Match(s.Read(filepath.Join(dir, ".mcp.json"))) {
+	if secretValue().Match(s.Read(filepath.Join(dir, ".mcp.json"))) {
 		s.Drop("the plugin "+id, "one of its MCP servers seems to hold a secret")
 		return false
 	}

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // claudeTail is how much of a transcript's end is read for its latest title and mode.
@@ -15,7 +16,7 @@ const claudeTail = 64 << 10
 
 var (
 	claudeID   = regexp.MustCompile(`^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$`)
-	claudeSlug = regexp.MustCompile(`^\w[\w-]{0,149}$`)
+	claudeSlug = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\w[\w-]{0,149}$`) })
 )
 
 // claudeFacts is what a transcript says about its conversation.
@@ -47,7 +48,7 @@ func (f *claudeFacts) learn(line []byte) bool {
 	}
 	f.cwd, f.mode = cmp.Or(f.cwd, record.Cwd), cmp.Or(record.PermissionMode, f.mode)
 	f.named, f.summarised = cmp.Or(record.CustomTitle, f.named), cmp.Or(record.AITitle, f.summarised)
-	if claudeSlug.MatchString(record.Slug) {
+	if claudeSlug().MatchString(record.Slug) {
 		f.slug = record.Slug
 	}
 	if said, ok := record.Message.Content.(string); ok && record.Type == "user" && !record.IsMeta {

@@ -15,6 +15,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"agentbox/internal/guestapi"
 	"agentbox/internal/text"
@@ -81,7 +82,9 @@ func (s *Setup) Instructions(file, boxPath string) {
 var (
 	// unwanted are folders that can be fetched again, and the skill that only works on the host.
 	unwanted    = regexp.MustCompile(`(^|/)(\.git|node_modules|__pycache__|\.venv|\.DS_Store|skills/agentbox)$`)
-	secretFiles = regexp.MustCompile(`(?i)^(\.env(\..*)?|\.envrc|\.netrc|\.npmrc|\.?credentials.*|auth\.json|secrets?\..*|id_(rsa|ecdsa|ed25519)|.*\.(pem|key|p12))$`)
+	secretFiles = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)^(\.env(\..*)?|\.envrc|\.netrc|\.npmrc|\.?credentials.*|auth\.json|secrets?\..*|id_(rsa|ecdsa|ed25519)|.*\.(pem|key|p12))$`)
+	})
 )
 
 // Copy brings a host file or folder, if it exists, to a path in the box's home. It follows links,
@@ -97,7 +100,7 @@ func (s *Setup) copy(source, boxPath string, above []string) {
 	var entries []fs.DirEntry
 	switch {
 	case err != nil:
-	case secretFiles.MatchString(filepath.Base(source)) && !strings.HasSuffix(source, ".md"), secretFiles.MatchString(filepath.Base(target)) && !strings.HasSuffix(target, ".md"):
+	case secretFiles().MatchString(filepath.Base(source)) && !strings.HasSuffix(source, ".md"), secretFiles().MatchString(filepath.Base(target)) && !strings.HasSuffix(target, ".md"):
 		err = errors.New("its name says that it holds a secret")
 	case !info.IsDir():
 		s.add(source, boxPath, info.Mode()&0o100 != 0)
@@ -135,9 +138,13 @@ type Server struct {
 
 var (
 	secretName  = regexp.MustCompile(`(?i)key|token|secret|passw|auth|credential|cookie|bearer|\bpat\b|dsn`)
-	secretValue = regexp.MustCompile(`://[^/\s]*:[^/\s]*@|\b(sk|pk|ghp|gho|glpat|xox[a-z]|github_pat)[-_]\w|[A-Za-z0-9+_=]{32,}`)
-	secretFlag  = regexp.MustCompile(`(?i)(--?[\w-]*(key|token|secret|password|header)[\w-]*[= ]|\w*(key|token|secret|password)\w*=|bearer )`)
-	hostPath    = regexp.MustCompile(`(^|[\s="':])(~|\$HOME|\$\{HOME\}|/(Users|home|root|opt|mnt|Volumes|Applications|private|var|nix|srv|tmp))/`)
+	secretValue = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`://[^/\s]*:[^/\s]*@|\b(sk|pk|ghp|gho|glpat|xox[a-z]|github_pat)[-_]\w|[A-Za-z0-9+_=]{32,}`)
+	})
+	secretFlag = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)(--?[\w-]*(key|token|secret|password|header)[\w-]*[= ]|\w*(key|token|secret|password)\w*=|bearer )`)
+	})
+	hostPath = regexp.MustCompile(`(^|[\s="':])(~|\$HOME|\$\{HOME\}|/(Users|home|root|opt|mnt|Volumes|Applications|private|var|nix|srv|tmp))/`)
 )
 
 // OwnServer is the name under which agents know `agentbox mcp`.
@@ -166,7 +173,7 @@ func (s *Setup) whyNot(server Server) string {
 	}
 	address, err := url.Parse(server.URL)
 	switch {
-	case secretValue.MatchString(values), secretFlag.MatchString(line + " " + server.URL), err != nil, address.User != nil:
+	case secretValue().MatchString(values), secretFlag().MatchString(line + " " + server.URL), err != nil, address.User != nil:
 		return "it seems to hold a secret"
 	case hostPath.MatchString(values), strings.Contains(values, s.Home+"/"), s.Project != "" && strings.Contains(values, s.Project):
 		return "it names a path that only the host has"

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 const (
@@ -18,7 +19,9 @@ const (
 )
 
 var (
-	hostName = regexp.MustCompile(`^([A-Za-z0-9_][A-Za-z0-9_-]{0,62}\.)*[A-Za-z0-9_][A-Za-z0-9_-]{0,62}$`)
+	hostName = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^([A-Za-z0-9_][A-Za-z0-9_-]{0,62}\.)*[A-Za-z0-9_][A-Za-z0-9_-]{0,62}$`)
+	})
 	// A C resolver takes 127.1 and 0x7f000001 for addresses, so they are no names.
 	endsInNumber = regexp.MustCompile(`(?i)(^|\.)([0-9]+|0x[0-9a-f]*)$`)
 )
@@ -91,7 +94,7 @@ func parseHost(s string) (string, error) {
 		return ip.Unmap().String(), nil
 	}
 	s = strings.TrimSuffix(s, ".")
-	if name := strings.TrimPrefix(s, "*."); len(s) > maxName || !hostName.MatchString(name) || endsInNumber.MatchString(name) {
+	if name := strings.TrimPrefix(s, "*."); len(s) > maxName || !hostName().MatchString(name) || endsInNumber.MatchString(name) {
 		return "", fmt.Errorf("its host is neither an address nor a name of at most %d ASCII characters", maxName)
 	}
 	return strings.ToLower(s), nil

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"agentbox/provider"
 )
@@ -26,7 +27,7 @@ type resources struct {
 // sizes are those of the stock snapshots, each named "daytona-" and its size.
 var sizes = map[string]resources{"small": {1, 1, 3}, "medium": {2, 4, 8}, "large": {4, 8, 10}}
 
-var imageName = regexp.MustCompile(`^[A-Za-z0-9][\w./:@-]{0,511}$`)
+var imageName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z0-9][\w./:@-]{0,511}$`) })
 
 // order is a request for a sandbox.
 type order struct {
@@ -126,7 +127,7 @@ func stockSize(name string) (string, resources, bool) {
 func imageResources(spec provider.Spec) (resources, error) {
 	_, size, ok := stockSize(cmp.Or(spec.Size, defaultSize))
 	switch {
-	case !imageName.MatchString(spec.Image):
+	case !imageName().MatchString(spec.Image):
 		return size, fmt.Errorf("%.80q is not the name of an image", spec.Image)
 	case !ok:
 		return size, fmt.Errorf("there is no size %.80q for an image at Daytona: use --size small, medium or large", spec.Size)

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"agentbox/provider"
@@ -30,7 +31,7 @@ const (
 
 var (
 	tokenForm = regexp.MustCompile(`^[!-~]+$`)
-	nameForm  = regexp.MustCompile(`^\w[\w.-]{0,127}$`)
+	nameForm  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\w[\w.-]{0,127}$`) })
 )
 
 // login is a token, where it was found, and what it is used for.
@@ -44,7 +45,7 @@ func (l login) validate() error {
 		return fmt.Errorf("the token from %s has characters that none has: %s", l.source, logIn)
 	case l.team == "":
 		return fmt.Errorf("the token from %s comes with no team: set VERCEL_TEAM_ID, or %s", l.source, logIn)
-	case !nameForm.MatchString(l.team) || !nameForm.MatchString(l.project):
+	case !nameForm().MatchString(l.team) || !nameForm().MatchString(l.project):
 		return fmt.Errorf("%.80q is not the form of a team and a project at Vercel: check VERCEL_TEAM_ID and VERCEL_PROJECT_ID, or %s", l.place(), logIn)
 	}
 	return nil

@@ -1,0 +1,3 @@
+queue:
+  maxConcurrent: 0
+  projects: ["/home/user/shop"]
