@@ -14,7 +14,7 @@ import (
 
 const userStory = `git config --global user.name User; git config --global user.email user@example.com
 	git init -q --bare origin; git clone -q origin app; cd app; git commit -q --allow-empty -m Start; echo work >notes
-	trap 'agentbox destroy -y x; agentbox relay stop' EXIT
+	trap 'agentbox destroy -y x >&2; agentbox relay stop' EXIT
 	agentbox local claude -y -n x -- -p '@@sh git add -A && git commit -m Finish && git push @@say Pushed.'
 	git show agentbox/x:notes; git -C ../origin log -1 --format=%s agentbox/x; agentbox --version
 	agentbox web --no-open >url & until [ -s url ]; do sleep 0.1; done

@@ -152,10 +152,13 @@ func (b *Tab) Await(selector string, texts ...string) {
 	})
 }
 
-// Click clicks with the mouse.
+// Click clicks with the mouse where an element is, since a live page may replace the element itself.
 func (b *Tab) Click(selector string) {
 	b.t.Helper()
-	b.Do(chromedp.Click(chromedp.CSS(selector)))
+	b.Await(selector, "")
+	const centre = `(e => { e.scrollIntoView({block: "center"}); const r = e.getBoundingClientRect(); return [r.x + r.width/2, r.y + r.height/2] })(document.querySelector(%q))`
+	at := must(b, chromedp.Evaluate[[]float64](fmt.Sprintf(centre, selector)))
+	b.Do(chromedp.MouseClickXY(at[0], at[1]))
 }
 
 // Type presses keys, of which "\r" is Enter. As on a keyboard, one that a page prevents gives no character.
