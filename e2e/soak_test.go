@@ -109,7 +109,9 @@ func TestSoak(t *testing.T) {
 
 // commitAndPush tries until it is told that it has succeeded. A commit that was made before a kill is not made twice.
 func (s *soak) commitAndPush(box, round int, kill bool) {
-	script := fmt.Sprintf(`exec 9>~/turn; flock 9; git cat-file -e HEAD:r%d || { head -c 9999 /dev/urandom >r%[1]d; git add r%[1]d; git commit -qm %[1]d; }; git push -q`, round)
+	// A git that is hung up on just as it makes a lock leaves it behind, in a box as in any terminal.
+	script := fmt.Sprintf(`exec 9>~/turn; flock 9; find .git -name '*.lock' -delete
+		git cat-file -e HEAD:r%d || { head -c 9999 /dev/urandom >r%[1]d; git add r%[1]d; git commit -qm %[1]d; }; git push -q`, round)
 	var output []byte
 	for range 200 {
 		cmd := s.app.Command("agentbox", "shell", fmt.Sprint("b", box), "--", "bash", "-ec", script)
@@ -153,7 +155,7 @@ func (s *soak) killRelays(ctx context.Context) {
 
 func (s *soak) killCreates(ctx context.Context) {
 	for pause(ctx, 5*time.Second) {
-		s.app.Try("timeout", "-s", "KILL", fmt.Sprintf("%.2f", 0.01+3*rand.Float64()), "agentbox", "create", "-y", "--provider", "docker")
+		_ = s.app.Command("timeout", "-s", "KILL", fmt.Sprintf("%.2f", 0.01+5*rand.Float64()), "agentbox", "create", "-y", "--provider", "docker").Run()
 	}
 }
 
