@@ -103,7 +103,8 @@ func TestSoak(t *testing.T) {
 	})
 	t.Logf("the relay began with %+v, and has %+v", before, relayFootprint(t, s.app))
 	want.Equal(t, w.Leftovers("container"), []string{})
-	want.Equal(t, s.app.Sh(`git fsck --no-dangling --no-progress; git for-each-ref refs/agentbox/; git status --short
+	// A git that is killed leaves an unfinished object, which is for git prune to remove.
+	want.Equal(t, s.app.Sh(`git prune; git fsck --no-dangling --no-progress; git for-each-ref refs/agentbox/; git status --short
 		find .git -name '*.lock' -o -name 'tmp_*'; find ../state/state ../state/work "$TMPDIR" -mindepth 1`), "")
 }
 

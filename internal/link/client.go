@@ -118,11 +118,14 @@ func (c *Client) Run(ctx context.Context, command Command, stdin io.Reader, stdo
 	defer context.AfterFunc(ctx, func() { _ = c.Close() })()
 
 	session.Stdin, session.Stdout, session.Stderr = stdin, stdout, stderr
-	if err = session.Shell(); err == nil {
+	unstarted := session.Shell()
+	if unstarted == nil {
 		err = session.Wait()
 	}
 	if ctx.Err() != nil {
 		return 0, context.Cause(ctx)
+	} else if unstarted != nil {
+		return 0, fmt.Errorf("%w: %w", ErrLost, unstarted)
 	}
 	return ExitCode(err)
 }

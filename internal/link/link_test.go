@@ -31,7 +31,11 @@ func connect(t *testing.T, ops Ops) (*Client, *Link) {
 		_, channels, requests, _ := ssh.NewServerConn(stream, config)
 		go ssh.DiscardRequests(requests)
 		for channel := range channels {
-			go ops.Serve(t.Context(), channel)
+			if channel.ChannelType() == "session" {
+				go hangUpAtStart(channel, stream)
+			} else {
+				go ops.Serve(t.Context(), channel)
+			}
 		}
 	}()
 	host, err := Open(t.Context(), hostEnd)
@@ -109,5 +113,21 @@ func TestCommandKeepsEveryByte(t *testing.T) {
 	data, err := json.Marshal(want)
 	if err := errors.Join(err, json.Unmarshal(data, &got)); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func hangUpAtStart(channel ssh.NewChannel, stream net.Conn) {
+	_, requests, _ := channel.Accept()
+	for request := range requests {
+		if request.Type == "shell" {
+			stream.Close()
+		}
+	}
+}
+
+func TestCommandThatNeverStartedHasNotSucceeded(t *testing.T) {
+	client, _ := connect(t, Ops{})
+	if code, err := client.Run(t.Context(), Command{Args: []string{"true"}}, nil, nil, nil); !errors.Is(err, ErrLost) {
+		t.Errorf("got %d, %v", code, err)
 	}
 }

@@ -141,7 +141,12 @@ func (s Store) Update(ctx context.Context, id string, change func(*Box)) (box Bo
 // Remove forgets a box, with its scratch folder and its locks.
 func (s Store) Remove(ctx context.Context, id string) error {
 	return s.locked(ctx, func() error {
-		return errors.Join(os.RemoveAll(s.file(id)), os.RemoveAll(s.Path("work", id)))
+		// A writer that was killed has left its half-written file.
+		halves, err := fs.Glob(os.DirFS(s.Path("state")), "."+id+".json*")
+		for _, name := range halves {
+			err = errors.Join(err, os.Remove(s.Path("state", name)))
+		}
+		return errors.Join(err, os.RemoveAll(s.file(id)), os.RemoveAll(s.Path("work", id)))
 	})
 }
 
