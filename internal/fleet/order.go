@@ -53,12 +53,13 @@ func sortBoxes(boxes []store.Box, ranked []string) {
 		}
 		return 0
 	}
-	slices.SortStableFunc(boxes, func(a, b store.Box) int {
+	slices.SortFunc(boxes, func(a, b store.Box) int {
 		return cmp.Or(
 			rank(a)-rank(b),
 			slices.Index(Priorities, priorityOf(a))-slices.Index(Priorities, priorityOf(b)),
 			unstarted(a)-unstarted(b),
 			since(a).Compare(since(b)),
+			cmp.Compare(a.ID, b.ID),
 		)
 	})
 }

@@ -185,7 +185,7 @@ func (f Fleet) Reports(ctx context.Context, keep func(Report) bool) ([]Report, e
 	}
 	boxes, _ := f.Store.List()
 	sortBoxes(boxes, settings.RankedProjects)
-	reports := []Report{}
+	reports := make([]Report, 0, len(boxes))
 	for _, b := range boxes {
 		if r := f.report(b, questions); keep(r) {
 			reports = append(reports, r)

@@ -2,6 +2,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/hex"
@@ -10,8 +11,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/google/renameio/v2"
 )
@@ -90,16 +93,25 @@ func (s Store) IDs() ([]string, error) { return s.records("state") }
 // they are returned together with the error.
 func (s Store) List() ([]Box, error) {
 	ids, failures := s.IDs()
-	var boxes []Box
-	for _, id := range ids {
-		box, err := s.Get(id)
+	read, errs := make([]Box, len(ids)), make([]error, len(ids))
+	var readers sync.WaitGroup
+	for first, stride := 0, min(runtime.GOMAXPROCS(0), len(ids)); first < stride; first++ {
+		readers.Go(func() {
+			for i := first; i < len(ids); i += stride {
+				read[i], errs[i] = s.Get(ids[i])
+			}
+		})
+	}
+	readers.Wait()
+	boxes := read[:0]
+	for i, err := range errs {
 		if err == nil {
-			boxes = append(boxes, box)
+			boxes = append(boxes, read[i])
 		} else if !errors.Is(err, ErrNotFound) {
 			failures = errors.Join(failures, err)
 		}
 	}
-	slices.SortStableFunc(boxes, func(a, b Box) int { return a.Created.Compare(b.Created) })
+	slices.SortFunc(boxes, func(a, b Box) int { return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID)) })
 	return boxes, failures
 }
 
