@@ -260,7 +260,7 @@ func (h *Host) Observe(ctx context.Context, boxes []store.Box) {
 			boxes[i].State = Failed
 		case box.State == provider.Running && !slices.Contains(relay.Linked, box.ID):
 			probes.Go(func() { boxes[i].State = h.probe(ctx, box) })
-		case box.State != provider.Running && !h.Store.Busy(box.ID, store.Lifecycle) && h.Rents(ctx, box.Provider):
+		case box.State != provider.Running && h.Rents(ctx, box.Provider) && !h.Store.Busy(box.ID, store.Lifecycle):
 			probes.Go(func() {
 				if state := h.probe(ctx, box); state != Unreachable {
 					boxes[i].State = state

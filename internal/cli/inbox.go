@@ -24,6 +24,7 @@ func newInbox(app *app) *cobra.Command {
 	}
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = app.run(func(ctx context.Context, _ []string) error {
+		collectLess()
 		reports, err := app.fleet().Attend(ctx, fleet.InInbox)
 		switch {
 		case err != nil:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"runtime/debug"
 	"strconv"
 	"strings"
 
@@ -29,7 +30,11 @@ func newList(app *app) *cobra.Command {
 	return cmd
 }
 
+// collectLess is for a command that reads every record, which would spend much of its short life collecting garbage.
+func collectLess() { debug.SetGCPercent(800) }
+
 func (a *app) list(ctx context.Context, global, asJSON bool) error {
+	collectLess()
 	all, unreadable := a.host.Store.List()
 	if unreadable != nil {
 		a.say("%v", unreadable)
