@@ -15,6 +15,7 @@ import (
 	"agentbox/internal/box"
 	"agentbox/internal/guestapi"
 	"agentbox/internal/store"
+	"agentbox/internal/text"
 	"agentbox/provider"
 	"agentbox/relay"
 )
@@ -37,6 +38,8 @@ func (f Fleet) get(b store.Box) (store.Box, error) {
 // Resume lets the relay go on with work for which it has no environment, as after a reboot, if this one will do.
 func (f Fleet) Resume(ctx context.Context, boxes []store.Box) error {
 	var status *relay.Status
+	var stranded []string
+	var why error
 	for _, b := range boxes {
 		if b.Agent == nil || len(b.Outbox) == 0 && !atWork(b) {
 			continue
@@ -53,10 +56,13 @@ func (f Fleet) Resume(ctx context.Context, boxes []store.Box) error {
 			err = run.Check()
 		}
 		if err != nil {
-			f.Notice("Box %s waits for a command from a shell that can run its agent. %v", b.Name, err)
+			stranded, why = append(stranded, b.Name), err
 		} else if err := f.Relay.Hand(ctx, b.ID); err != nil {
 			return err
 		}
+	}
+	if why != nil {
+		f.Notice("Waiting for a command from a shell that can run the agent: %s. %v", text.Some(stranded, 3), why)
 	}
 	return nil
 }
