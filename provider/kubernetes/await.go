@@ -104,7 +104,8 @@ func (c *cluster) await(ctx context.Context, id string, equip func() error) erro
 	versions, review, began := c.watch(ctx, id, cancel), time.NewTicker(reviewPause), time.Now()
 	defer review.Stop()
 	var pod object
-	for why := ""; ; {
+	for {
+		var why string
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
