@@ -10,7 +10,7 @@ LINUX  = $(filter Linux,$(shell uname))
 PROGRAM = $(if $(LINUX),bin/agentbox,build)
 
 # The programs are phony too: go build knows best whether they are up to date.
-.PHONY: xterm build bin/agentbox $(GUESTS) install lint setup test test-full test-privileged test-live bench soak release reference screenshot demo clean
+.PHONY: xterm build bin/agentbox $(GUESTS) install lint setup downloads test test-full test-privileged test-live bench soak release reference screenshot demo clean
 
 build: bin/agentbox $(GUESTS)
 
@@ -44,14 +44,16 @@ test: $(PROGRAM)
 	@scripts/with-engine scripts/test $(or $(ARGS),./...)
 
 # All that test-full needs.
-setup: $(PROGRAM)
+setup: downloads $(PROGRAM)
+	@scripts/with-engine --sim true
+
+downloads:
 	@scripts/setup test
 	@scripts/setup browser
 	@scripts/setup-gitea
 	@scripts/setup-sdks
 	@scripts/setup-cloud-init
 	@scripts/with-cluster --install
-	@scripts/with-engine --sim true
 
 test-full: setup
 	@scripts/with-engine --sim scripts/with-cluster scripts/test-full
