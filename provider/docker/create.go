@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"os"
 
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/mount"
@@ -24,6 +25,12 @@ func (e *engine) Create(ctx context.Context, spec provider.Spec) error {
 	if len(spec.Shares) > 0 && !e.Traits().HostDisk {
 		return fmt.Errorf("sharing %s is %w by the engine at %s, which is not on this machine",
 			spec.Shares[0].Host, provider.ErrUnsupported, e.endpoint.host)
+	}
+	for _, share := range spec.Shares {
+		// Podman would make the folder.
+		if _, err := os.Stat(share.Host); err != nil {
+			return fmt.Errorf("share a folder: %w", err)
+		}
 	}
 	if spec.NoRoute && spec.Engine {
 		return fmt.Errorf("taking the route away is %w for a privileged container", provider.ErrUnsupported)

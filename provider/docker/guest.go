@@ -96,6 +96,10 @@ func (e *engine) fill(ctx context.Context, name string, image boxImage, guest pr
 	}
 	writable := e.guestMount(name, image.arch)
 	writable.ReadOnly = false
+	// Podman would make it without its labels.
+	if _, err := e.api.VolumeCreate(ctx, volume.CreateOptions{Name: name, Labels: writable.VolumeOptions.Labels}); err != nil && !errdefs.IsConflict(err) {
+		return e.failed("make the guest's volume", err)
+	}
 	filler, err := e.createContainer(ctx, fillerName(name),
 		&container.Config{Image: image.name, Entrypoint: []string{guestPath}, Labels: map[string]string{labelInstallation: e.config.Installation}},
 		&container.HostConfig{Mounts: []mount.Mount{writable}, NetworkMode: "none"})
@@ -170,7 +174,9 @@ func (e *engine) unusedVolumes(ctx context.Context) ([]volume.Volume, error) {
 	for _, v := range listed.Volumes {
 		// Where this build has no guest for an architecture, no new box could use the volume.
 		current, err := e.config.Guest(v.Labels[labelArch])
-		if !mounted[v.Name] && (err != nil || v.Name != e.volumeName(current)) {
+		// Podman lists the volumes that have any one of the labels.
+		ours := v.Labels[labelInstallation] == e.config.Installation
+		if ours && !mounted[v.Name] && (err != nil || v.Name != e.volumeName(current)) {
 			unused = append(unused, *v)
 		}
 	}

@@ -98,7 +98,12 @@ func (e *engine) Stop(ctx context.Context, id string) error {
 	if err != nil || m.state == provider.Stopped {
 		return err
 	}
-	// The engine thaws a paused container after sending it the stop signal.
+	// Docker would thaw it by itself, and Podman does not.
+	if m.state == provider.Paused {
+		if err := e.Unpause(ctx, id); err != nil {
+			return err
+		}
+	}
 	return e.failed("stop the container", e.api.ContainerStop(ctx, m.container, container.StopOptions{Timeout: new(stopGraceSeconds)}))
 }
 

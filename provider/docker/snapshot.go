@@ -40,6 +40,9 @@ func (e *engine) scratchName(snapshot string) string {
 }
 
 func (e *engine) Snapshot(ctx context.Context, id, snapshot string, omit []string) error {
+	if err := e.refusePodman(ctx); err != nil {
+		return err
+	}
 	m, err := e.findIn(ctx, id, provider.Running)
 	if err != nil {
 		return err
@@ -206,4 +209,18 @@ func (e *engine) unusedSnapshots(ctx context.Context) ([]string, error) {
 		}
 	}
 	return tags, nil
+}
+
+// refusePodman is for snapshots, which its commit and its list of images do not get right.
+func (e *engine) refusePodman(ctx context.Context) error {
+	if err := e.reach(ctx); err != nil {
+		return err
+	}
+	version, err := e.api.ServerVersion(ctx)
+	for _, component := range version.Components {
+		if strings.HasPrefix(component.Name, "Podman") {
+			return fmt.Errorf("checkpoints are %w on Podman", provider.ErrUnsupported)
+		}
+	}
+	return e.failed("ask the engine for its version", err)
 }
