@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/charmbracelet/x/ansi"
+
 	"agentbox/internal/text"
 )
 
@@ -44,7 +46,7 @@ func ReadList(r io.Reader) (list List, err error) {
 	if err != nil {
 		return list, err
 	}
-	items := splitItems(spaces.Replace(string(data)))
+	items := splitItems(spaces.Replace(ansi.Strip(string(data))))
 	hasMarkers := false
 	for _, item := range items {
 		hasMarkers = hasMarkers || item.marked

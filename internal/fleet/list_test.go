@@ -14,6 +14,7 @@ func TestListsAsPeoplePasteThem(t *testing.T) {
 		"one\ntwo":                       "one|two",
 		"\ufeffone\r\n\r\n\r\ntwo  \r\n": "one|two",
 		"\xff\xfe-\x00 \x00a\x00":        "a",
+		"\x1b[32m- é\x1b[0m\n- two":      "é|two",
 		"one\rtwo\r":                     "one|two",
 		"- one\n* two\n+ three\n•\tfour\n–\u00a0five":  "one|two|three|four|five",
 		" 9. one\n10) two\n(11) three":                 "one|two|three",
