@@ -73,10 +73,10 @@ bench: $(PROGRAM)
 	@scripts/setup test
 	@scripts/with-engine --sim go run ./e2e/bench $(ARGS)
 
-# This one mounts a small disk, so it needs root on Linux.
+# The tests that are too long for CI. They need root on Linux, to mount a small disk.
 soak: $(PROGRAM)
 	@scripts/setup test
-	@scripts/with-engine unshare --mount scripts/offline go test -tags soak -run '^TestSoak$$' -count=1 -timeout 20m -v ./e2e
+	@TEST_TIMEOUT=20m scripts/with-engine scripts/with-cluster unshare --mount scripts/test -p 1 -tags full,soak -run '^TestSoak' ./e2e ./provider/docker
 
 screenshot: $(PROGRAM)
 	@scripts/setup browser

@@ -1,4 +1,4 @@
-//go:build full
+//go:build soak
 
 package docker
 
@@ -9,7 +9,7 @@ import (
 	"agentbox/provider/providertest"
 )
 
-func TestConformanceOverSSH(t *testing.T) {
+func TestSoakConformanceOverSSH(t *testing.T) {
 	w := rig.NewWorld(t)
 	providertest.Run(t, providertest.Subject{Open: Open, Place: "ssh://" + w.ServeEngineOverSSH(), Guest: rig.Binary(t), Environ: w.Environ})
 }
