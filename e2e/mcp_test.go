@@ -33,7 +33,7 @@ func TestClaudeDelegatesThroughMCP(t *testing.T) {
 			call+`wait_for_task {"task": "poet", "timeout_seconds": 90}`+call+"read_diff"+poet+
 			call+`send_follow_up {"task": "poet", "text": "Another verse"}`+call+"wait_for_task"+poet+call+"list_tasks {}"+
 			call+`destroy_task {"task": "users-own"}`+call+"destroy_task"+poet+" @@say Delegated."), "Delegated.")
-	for _, result := range []string{"It rhymes.", "+roses", "Violets.", "no delegated task is named", "refs/agentbox-saved/poet"} {
+	for _, result := range []string{"It rhymes.", "+roses", "Violets.", "no delegated task is named", "refs/agentbox-saved/"} {
 		if !model.Heard(mockmodel.Result, result) {
 			t.Errorf("Claude Code was not told %q", result)
 		}

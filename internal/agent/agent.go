@@ -98,7 +98,7 @@ type Conversations interface {
 	// List returns those held in project or in a folder below it, the newest first.
 	List(ctx context.Context, project string) ([]Conversation, error)
 	// Export copies a conversation and all that belongs to it into parcel, and changes nothing else.
-	// It streams, leaves out a torn last line, and fails with ErrNoConversation for an unknown id.
+	// It streams, leaves out a torn last line, and fails with errNoConversation for an unknown id.
 	Export(ctx context.Context, id, parcel string) error
 	// Import takes one in, to be carried on in dir. The parcel holds only files and folders, but
 	// comes from a box that is not trusted. With fresh set the copy gets a new id, replaces no
@@ -110,8 +110,8 @@ type Conversations interface {
 	ResumeOnHost(c Conversation, prompt string) []string
 }
 
-// ErrNoConversation means that an agent has no conversation of the given id.
-var ErrNoConversation = errors.New("no such conversation")
+// errNoConversation means that an agent has no conversation of the given id.
+var errNoConversation = errors.New("no such conversation")
 
 // All lists the agents that agentbox knows by itself.
 var All = []Agent{claude, codex, opencode}

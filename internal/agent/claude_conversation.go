@@ -127,7 +127,7 @@ func claudeIDs(dir string) (ids []string, err error) {
 // findClaudeTranscript looks in every project, and takes the newest if several have the id.
 func findClaudeTranscript(id string) (transcript string, err error) {
 	if !claudeID.MatchString(id) {
-		return "", ErrNoConversation
+		return "", errNoConversation
 	}
 	folders, err := claudeEntries(claudePath("projects"))
 	var newest fs.FileInfo
@@ -138,7 +138,7 @@ func findClaudeTranscript(id string) (transcript string, err error) {
 		}
 	}
 	if transcript == "" {
-		return "", cmp.Or(err, ErrNoConversation)
+		return "", cmp.Or(err, errNoConversation)
 	}
 	return transcript, nil
 }

@@ -180,7 +180,7 @@ func lineage(ctx context.Context, id string, folders ...string) ([]rollout, erro
 	slices.Reverse(files)
 	next := slices.IndexFunc(files, func(file string) bool { return rolloutName.FindStringSubmatch(filepath.Base(file))[4] == id })
 	if next < 0 {
-		return nil, ErrNoConversation
+		return nil, errNoConversation
 	}
 	var chain []rollout
 	for len(chain) <= maxRolloutParents {

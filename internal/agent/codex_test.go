@@ -41,7 +41,7 @@ func TestCodexConversationComesHomeWholeAndWithoutPermissions(t *testing.T) {
 		t.Errorf("listed %v, %v", all, err)
 	}
 	parcel := t.TempDir()
-	if err := codex.Conversations.Export(t.Context(), "../*", parcel); !errors.Is(err, ErrNoConversation) {
+	if err := codex.Conversations.Export(t.Context(), "../*", parcel); !errors.Is(err, errNoConversation) {
 		t.Errorf("an unknown id gave %v", err)
 	}
 	if err := codex.Conversations.Export(t.Context(), codexChild, parcel); err != nil {

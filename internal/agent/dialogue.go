@@ -33,7 +33,7 @@ func texts(content json.RawMessage) (all string) {
 func (claudeConversations) Read(_ context.Context, parcel string, visit func(Entry)) error {
 	ids, err := claudeIDs(parcel)
 	if err != nil || len(ids) == 0 {
-		return cmp.Or(err, ErrNoConversation)
+		return cmp.Or(err, errNoConversation)
 	}
 	file, err := os.Open(filepath.Join(parcel, ids[0]+".jsonl"))
 	if err != nil {

@@ -70,7 +70,7 @@ func (opencodeConversations) List(ctx context.Context, project string) (list []C
 
 func (opencodeConversations) Export(ctx context.Context, id, parcel string) error {
 	if !opencodeID.MatchString(id) || !opencodeHasDatabase() {
-		return ErrNoConversation
+		return errNoConversation
 	}
 	var sessions []struct{ ID, Todos string }
 	if err := opencodeQuery(ctx, &sessions, fmt.Sprintf(`
@@ -79,7 +79,7 @@ func (opencodeConversations) Export(ctx context.Context, id, parcel string) erro
 		sqlText(id), 1+opencodeMaxChildren)); err != nil {
 		return err
 	} else if len(sessions) == 0 || sessions[0].ID != id {
-		return ErrNoConversation
+		return errNoConversation
 	} else if len(sessions[0].Todos) > opencodeMaxTodos {
 		return fmt.Errorf("its todo list is over %s\nHave OpenCode shorten it", text.Bytes(opencodeMaxTodos))
 	}

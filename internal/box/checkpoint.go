@@ -205,8 +205,8 @@ func (h *Host) Checkpoints(project string) ([]store.Checkpoint, error) {
 
 var errNoCheckpoint = errors.New("this project has no checkpoint")
 
-// FindCheckpoint returns the project's checkpoint of that name.
-func (h *Host) FindCheckpoint(project, name string) (store.Checkpoint, error) {
+// findCheckpoint returns the project's checkpoint of that name.
+func (h *Host) findCheckpoint(project, name string) (store.Checkpoint, error) {
 	checkpoints, err := h.Checkpoints(project)
 	for _, checkpoint := range slices.Backward(checkpoints) {
 		if checkpoint.Name == name {
@@ -221,7 +221,7 @@ func (h *Host) SetDefaultCheckpoint(project, name string) error {
 	if name == NoCheckpoint {
 		return schema.UnsetSetting(h.Store.Path(), project, defaultCheckpointKey)
 	}
-	if _, err := h.FindCheckpoint(project, name); err != nil {
+	if _, err := h.findCheckpoint(project, name); err != nil {
 		return err
 	}
 	return schema.SetSetting(h.Store.Path(), project, defaultCheckpointKey, name)
@@ -229,7 +229,7 @@ func (h *Host) SetDefaultCheckpoint(project, name string) error {
 
 // RemoveCheckpoint deletes a checkpoint. Boxes that started from it are not affected.
 func (h *Host) RemoveCheckpoint(ctx context.Context, project, name string) error {
-	checkpoint, err := h.FindCheckpoint(project, name)
+	checkpoint, err := h.findCheckpoint(project, name)
 	if err != nil {
 		return err
 	}

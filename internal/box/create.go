@@ -138,7 +138,7 @@ func (c *creation) plan(ctx context.Context) error {
 	}
 	// Starting from another commit, the box may have another agentbox.yaml, which no one has checked.
 	c.supervise = c.Project.File.Exists || c.TwinOf != nil || c.Teleport.From+c.Teleport.Use != ""
-	c.CreateOptions.Provider, c.place = SplitProvider(c.CreateOptions.Provider)
+	c.CreateOptions.Provider, c.place = splitProvider(c.CreateOptions.Provider)
 	c.takeAfterTwin()
 	if len(c.Carry) > 0 {
 		c.carry = c.writeCarried

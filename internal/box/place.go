@@ -14,8 +14,8 @@ import (
 
 const clusterProvider = "kubernetes"
 
-// SplitProvider reads a provider as users name it. Only docker:HOST also gives a place.
-func SplitProvider(named string) (name, place string) {
+// splitProvider reads a provider as users name it. Only docker:HOST also gives a place.
+func splitProvider(named string) (name, place string) {
 	if host, ok := strings.CutPrefix(named, "docker:"); ok && host != "" {
 		return "docker", "ssh://" + strings.TrimPrefix(host, "ssh://")
 	}
@@ -24,11 +24,11 @@ func SplitProvider(named string) (name, place string) {
 
 // IsProvider reports whether there is one of that name.
 func IsProvider(named string) bool {
-	name, _ := SplitProvider(named)
+	name, _ := splitProvider(named)
 	return slices.Contains(Providers(), name)
 }
 
-// JoinProvider is the inverse of SplitProvider.
+// JoinProvider is the inverse of splitProvider.
 func JoinProvider(name, place string) string {
 	if host, ok := strings.CutPrefix(place, "ssh://"); ok {
 		return name + ":" + host

@@ -68,7 +68,7 @@ func (c *creation) chooseCheckpoint() (store.Checkpoint, error) {
 	if name == "" || name == NoCheckpoint {
 		return store.Checkpoint{}, nil
 	}
-	checkpoint, err := c.FindCheckpoint(c.Project.Root, name)
+	checkpoint, err := c.findCheckpoint(c.Project.Root, name)
 	switch wanted := c.CreateOptions.Provider; {
 	case errors.Is(err, errNoCheckpoint) && c.Snapshot == "":
 		err = fmt.Errorf("there is no checkpoint named %s here", name)

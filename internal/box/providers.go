@@ -69,7 +69,7 @@ func (h *Host) Provider(ctx context.Context, box store.Box) (provider.Provider, 
 
 // OpenProvider opens a provider in the given place, or in the user's current one if that is empty.
 func (h *Host) OpenProvider(ctx context.Context, named, place string) (provider.Provider, error) {
-	name, own := SplitProvider(named)
+	name, own := splitProvider(named)
 	if place = cmp.Or(place, own); place == "" && name == clusterProvider {
 		settings, err := schema.LoadSettings(h.Store.Path(), "", nil)
 		if err != nil {

@@ -12,8 +12,8 @@ import (
 	"syscall"
 )
 
-// MaxPort is the highest TCP port.
-const MaxPort = 65535
+// maxPort is the highest TCP port.
+const maxPort = 65535
 
 const v4, v6 = "127.0.0.1", "::1"
 
@@ -112,7 +112,7 @@ func (l *Listener) Port() int { return l.Addr().(*net.TCPAddr).Port }
 func ParsePort(word string) (int, error) {
 	port, err := strconv.ParseUint(word, 10, 16)
 	if err != nil || port == 0 {
-		return 0, fmt.Errorf("%q is not a port: use a number from 1 to %d", word, MaxPort)
+		return 0, fmt.Errorf("%q is not a port: use a number from 1 to %d", word, maxPort)
 	}
 	return int(port), nil
 }

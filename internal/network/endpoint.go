@@ -34,8 +34,8 @@ type Endpoint struct {
 	port uint16
 }
 
-// ParseEndpoint reads HOST[:PORT] as a user gives it. HOST is a name, *.NAME or an address.
-func ParseEndpoint(s string) (Endpoint, error) {
+// parseEndpoint reads HOST[:PORT] as a user gives it. HOST is a name, *.NAME or an address.
+func parseEndpoint(s string) (Endpoint, error) {
 	e, err := parse(s)
 	if err != nil {
 		return Endpoint{}, fmt.Errorf("%.80q is no endpoint: %w\nWrite one like example.com, *.example.com:8443 or [fd00::1]:5432", s, err)
@@ -47,7 +47,7 @@ func ParseEndpoint(s string) (Endpoint, error) {
 func ParseEndpoints(list []string) ([]Endpoint, error) {
 	var endpoints []Endpoint
 	for _, s := range list {
-		e, err := ParseEndpoint(s)
+		e, err := parseEndpoint(s)
 		if err != nil {
 			return nil, err
 		}
@@ -110,9 +110,9 @@ func (e Endpoint) String() string {
 // MarshalText gives the endpoint as a user would write it.
 func (e Endpoint) MarshalText() ([]byte, error) { return []byte(e.String()), nil }
 
-// UnmarshalText is ParseEndpoint.
+// UnmarshalText is parseEndpoint.
 func (e *Endpoint) UnmarshalText(text []byte) (err error) {
-	*e, err = ParseEndpoint(string(text))
+	*e, err = parseEndpoint(string(text))
 	return err
 }
 

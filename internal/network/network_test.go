@@ -22,12 +22,12 @@ var malformed = []string{
 
 func TestEndpointsHaveOneSpelling(t *testing.T) {
 	for given, want := range spellings {
-		if got, err := ParseEndpoint(given); err != nil || got.String() != want {
+		if got, err := parseEndpoint(given); err != nil || got.String() != want {
 			t.Errorf("%s: got %s (%v), want %s", given, got, err, want)
 		}
 	}
 	for _, given := range malformed {
-		if got, err := ParseEndpoint(given); err == nil {
+		if got, err := parseEndpoint(given); err == nil {
 			t.Errorf("%q was taken for %s", given, got)
 		}
 	}
@@ -84,13 +84,13 @@ func TestEachAddressNeedsItsReach(t *testing.T) {
 
 func TestAllowHasALimitThatRepeatsDoNotCountAgainst(t *testing.T) {
 	var p Policy
-	for i := range MaxEndpoints {
+	for i := range maxEndpoints {
 		e := Endpoint{host: fmt.Sprint("host", i)}
 		if err := p.Allow(e, e); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if err := p.Allow(Endpoint{host: "more"}); err == nil || len(p.Endpoints) != MaxEndpoints {
+	if err := p.Allow(Endpoint{host: "more"}); err == nil || len(p.Endpoints) != maxEndpoints {
 		t.Errorf("got %d endpoints, and %v", len(p.Endpoints), err)
 	}
 }
@@ -103,7 +103,7 @@ func FuzzParse(f *testing.F) {
 		f.Add("", given)
 	}
 	f.Fuzz(func(t *testing.T, scheme, given string) {
-		if e, err := ParseEndpoint(given); err == nil {
+		if e, err := parseEndpoint(given); err == nil {
 			var again Endpoint
 			if stored, err := json.Marshal(e); err != nil || json.Unmarshal(stored, &again) != nil || again != e {
 				t.Errorf("%#v came back from a record as %#v", e, again)
@@ -117,7 +117,7 @@ func FuzzParse(f *testing.F) {
 			t.Errorf("%q is not safe to show or to dial", target)
 		}
 		// What a refusal tells the user to allow must allow it.
-		named, err := ParseEndpoint(target.String())
+		named, err := parseEndpoint(target.String())
 		if err != nil || (Policy{None, []Endpoint{named}}).Reach(target) < Private || (Policy{Mode: None}).Reach(target) != Nowhere {
 			t.Errorf("naming %s does not decide whether it is reached (%v)", target, err)
 		}

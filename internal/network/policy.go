@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// MaxEndpoints is how many endpoints one box can be allowed.
-const MaxEndpoints = 256
+// maxEndpoints is how many endpoints one box can be allowed.
+const maxEndpoints = 256
 
 // Mode is what a box may reach before the user has named anything.
 type Mode string
@@ -52,8 +52,8 @@ func (p *Policy) Allow(endpoints ...Endpoint) error {
 		if !slices.Contains(all, e) {
 			all = append(all, e)
 		}
-		if len(all) > MaxEndpoints {
-			return fmt.Errorf("a box can be allowed at most %d endpoints\nOne such as *.example.com stands for many", MaxEndpoints)
+		if len(all) > maxEndpoints {
+			return fmt.Errorf("a box can be allowed at most %d endpoints\nOne such as *.example.com stands for many", maxEndpoints)
 		}
 	}
 	p.Endpoints = all

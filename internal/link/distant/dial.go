@@ -97,7 +97,7 @@ func (m Machine) reconnect(ctx context.Context, request *Request) (transport, er
 	for pause := 50 * time.Millisecond; ; pause = min(2*pause, 5*time.Second) {
 		request.Attempt++
 		t, err := m.connect(ctx, *request, resumeWait)
-		if err == nil || errors.Is(err, ErrGone) {
+		if err == nil || errors.Is(err, errGone) {
 			return t, err
 		}
 		if ended := m.Ended(ctx); ended != nil {

@@ -26,8 +26,8 @@ const (
 	maxNoise     = 64 << 10
 )
 
-// ErrGone means that the machine no longer has the session.
-var ErrGone = errors.New("the box's main process has ended")
+// errGone means that the machine no longer has the session.
+var errGone = errors.New("the box's main process has ended")
 
 // Request asks a machine for a connection to a session.
 type Request struct {
@@ -66,7 +66,7 @@ func awaitMarker(r *bufio.Reader) (uint64, error) {
 			continue
 		}
 		if _, answer, ok := strings.Cut(string(noise[start:len(noise)-1]), markerPrefix); ok && answer == gone {
-			return 0, ErrGone
+			return 0, errGone
 		} else if ok {
 			return strconv.ParseUint(answer, 10, 64)
 		}

@@ -215,7 +215,7 @@ func TestRebootedMachineEndsTheStream(t *testing.T) {
 		ctx, reboot := context.WithCancel(t.Context())
 		host, _ := newWorld(ctx, sound).connect(t)
 		reboot()
-		if _, err := io.ReadAll(host); !errors.Is(err, ErrGone) {
+		if _, err := io.ReadAll(host); !errors.Is(err, errGone) {
 			t.Error(err)
 		}
 	})
