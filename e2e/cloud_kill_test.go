@@ -126,6 +126,12 @@ func killCreate(t *testing.T, w *rig.World, app rig.Dir, at moment, spareRelay b
 	await, release := at.arm()
 	defer release()
 	create, said := startCreate(t, w, app, "x")
+	defer func() {
+		if create.ProcessState == nil {
+			_ = create.Process.Signal(syscall.SIGQUIT) // If it hangs, this shows where.
+			t.Logf("the create ended with %v, and said:\n%s\n%s", create.Wait(), said, w.Home.TrySh("cat .agentbox/relay.log").Stdout)
+		}
+	}()
 	await()
 	victims := []int{create.Process.Pid}
 	if !spareRelay {
