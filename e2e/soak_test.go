@@ -102,6 +102,9 @@ func TestSoak(t *testing.T) {
 		return nil
 	})
 	t.Logf("the relay began with %+v, and has %+v", before, relayFootprint(t, s.app))
+	// Only prune can find a container that the engine finished after both its create and the relay were killed.
+	t.Logf("left for prune: %v", w.Leftovers("container"))
+	s.app.Agentbox("prune", "-y")
 	want.Equal(t, w.Leftovers("container"), []string{})
 	// A git that is killed leaves an unfinished object, which is for git prune to remove.
 	want.Equal(t, s.app.Sh(`git prune; git fsck --no-dangling --no-progress; git for-each-ref refs/agentbox/; git status --short

@@ -171,6 +171,8 @@ func (h *Host) removeMachine(ctx context.Context, box store.Box, none bool) erro
 	return h.Relay.Release(ctx, box.ID)
 }
 
+const secondLook = 20 * time.Second
+
 // Reap waits for a box's create to end, and removes the box if the process that was making it died.
 func (h *Host) Reap(ctx context.Context, id string) error {
 	if err := h.Store.Await(ctx, id, store.Lifecycle); err != nil {
@@ -198,5 +200,14 @@ func (h *Host) Reap(ctx context.Context, id string) error {
 	time.Sleep(patience(p).inFlight)
 	ctx, cancel := context.WithTimeout(ctx, patience(p).machine)
 	defer cancel()
-	return h.abandon(ctx, box, false)
+	if err := h.abandon(ctx, box, false); err != nil || box.Task != nil || isDistant(p) {
+		return err
+	}
+	// An engine under load may be that late with a request whose sender has gone. Any later, and it is for prune.
+	select {
+	case <-time.After(secondLook):
+		return p.Destroy(ctx, id)
+	case <-ctx.Done():
+		return nil
+	}
 }
