@@ -4,10 +4,10 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 
 	"agentbox/internal/agent"
+	"agentbox/internal/environ"
 )
 
 // callers keeps, for each box, the environment of the last command about it. The relay's git and
@@ -28,22 +28,22 @@ func newCallers(known map[string][]string, remember func(string, []string)) *cal
 
 // update takes a command's environment. A shell with no model credential, cloud token or SSH agent
 // does not take away the one that the box has been working with.
-func (c *callers) update(id string, env []string) {
+func (c *callers) update(id string, env environ.List) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	old := c.byBox[id]
-	if lookup(env)("SSH_AUTH_SOCK") == "" {
-		env = keep(env, old, "SSH_AUTH_SOCK")
+	old := environ.List(c.byBox[id])
+	if !env.HasAny("SSH_AUTH_SOCK") {
+		env = env.Taking(old, "SSH_AUTH_SOCK")
 	}
 	for _, api := range agent.APIs {
 		if !replaces(api, env, old) {
-			env = keep(env, old, api.Variables()...)
+			env = env.Taking(old, api.Variables()...)
 		}
 	}
 	// A provider's variables stay together, so that no token goes to another's base URL.
 	for _, names := range c.logins {
-		if !slices.ContainsFunc(names, func(name string) bool { return lookup(env)(name) != "" }) {
-			env = keep(env, old, names...)
+		if !env.HasAny(names...) {
+			env = env.Taking(old, names...)
 		}
 	}
 	if !slices.Equal(env, old) {
@@ -53,11 +53,11 @@ func (c *callers) update(id string, env []string) {
 }
 
 // logIn takes the variables that lead to providers from env, even where it has none, and leaves the others.
-func (c *callers) logIn(id string, env []string) {
+func (c *callers) logIn(id string, env environ.List) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if old := c.byBox[id]; old != nil {
-		env = keep(old, env, slices.Concat(c.logins...)...)
+	if old := environ.List(c.byBox[id]); old != nil {
+		env = old.Taking(env, slices.Concat(c.logins...)...)
 	}
 	c.byBox[id] = env
 	c.remember(id, env)
@@ -65,12 +65,8 @@ func (c *callers) logIn(id string, env []string) {
 
 // replaces reports whether env's way of reaching an API takes the place of old's. A key always does.
 // A stored login never displaces a key, nor does a shell that says nothing of the API displace one that did.
-func replaces(api agent.API, env, old []string) bool {
-	getenv := lookup(env)
-	if api.HasKey(getenv) {
-		return true
-	}
-	return !api.HasKey(lookup(old)) && slices.ContainsFunc(api.Variables(), func(name string) bool { return getenv(name) != "" })
+func replaces(api agent.API, env, old environ.List) bool {
+	return api.HasKey(env.Get) || !api.HasKey(old.Get) && env.HasAny(api.Variables()...)
 }
 
 func (c *callers) forget(id string) {
@@ -99,30 +95,4 @@ func (c *callers) env(id string) []string {
 		return env
 	}
 	return os.Environ()
-}
-
-// keep returns env with the named variables as they are in old.
-func keep(env, old []string, names ...string) []string {
-	named := func(variable string) bool {
-		name, _, _ := strings.Cut(variable, "=")
-		return slices.Contains(names, name)
-	}
-	env = slices.DeleteFunc(slices.Clone(env), named)
-	for _, variable := range old {
-		if named(variable) {
-			env = append(env, variable)
-		}
-	}
-	return env
-}
-
-func lookup(env []string) func(string) string {
-	return func(name string) string {
-		for _, variable := range slices.Backward(env) {
-			if value, ok := strings.CutPrefix(variable, name+"="); ok {
-				return value
-			}
-		}
-		return ""
-	}
 }

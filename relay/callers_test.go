@@ -4,13 +4,15 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"agentbox/internal/environ"
 )
 
 func TestCloudVariablesStayTogetherUntilALogin(t *testing.T) {
 	c := newCallers(nil, func(string, []string) {})
 	c.logins = [][]string{{"A_TOKEN", "A_URL"}, {"B_TOKEN"}}
 	for _, step := range []struct {
-		hand      func(string, []string)
+		hand      func(string, environ.List)
 		env, want string
 	}{
 		{c.update, "A_TOKEN=1 B_TOKEN=2 X=1", "A_TOKEN=1 B_TOKEN=2 X=1"},

@@ -90,6 +90,15 @@ func readJSON(w http.ResponseWriter, request *http.Request, value any) bool {
 	return err == nil
 }
 
+// connectionFor returns the open link to the box that a request is about, or else refuses the request.
+func (r *relay) connectionFor(w http.ResponseWriter, request *http.Request) *connection {
+	c := r.tether(request.PathValue("id")).connection()
+	if c == nil {
+		http.Error(w, errNotRunning.Error(), http.StatusConflict)
+	}
+	return c
+}
+
 func (r *relay) status(w http.ResponseWriter, _ *http.Request) {
 	r.mu.Lock()
 	tethers := maps.Clone(r.tethers)

@@ -12,6 +12,7 @@ import (
 	"strconv"
 
 	"agentbox/internal/agent"
+	"agentbox/internal/environ"
 )
 
 const (
@@ -86,7 +87,7 @@ func (g gateway) upstream(request *http.Request) (agent.Upstream, error) {
 		return agent.Upstream{}, errors.New("the relay has restarted, and does not know this box's model credential\n" +
 			"Run `agentbox attach` or `agentbox status` for it on the host")
 	}
-	upstream, err := g.api.Upstream(lookup(env), agent.Accepted(request.Header))
+	upstream, err := g.api.Upstream(environ.List(env).Get, agent.Accepted(request.Header))
 	if errors.Is(err, agent.ErrNoCredential) {
 		err = fmt.Errorf("%w\n%s\nThen run `agentbox attach` or `agentbox status` in that shell", err, g.api.HowToGetOne)
 	}

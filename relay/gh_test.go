@@ -169,7 +169,7 @@ func TestGHRepositoryOfARemote(t *testing.T) {
 func TestGHTokensGoOnlyToTheUsersHosts(t *testing.T) {
 	env := []string{"GH_HOST=ghe.example", "GH_ENTERPRISE_TOKEN=made-up", "GH_DEBUG=api"}
 	for host, want := range map[string]string{"ghe.example": "made-up", "stranger.example": ""} {
-		if getenv := lookup(ghEnvironment(env, host)); getenv("GH_ENTERPRISE_TOKEN") != want || getenv("GH_DEBUG") != "" {
+		if getenv := ghEnvironment(env, host).Get; getenv("GH_ENTERPRISE_TOKEN") != want || getenv("GH_DEBUG") != "" {
 			t.Errorf("%s gets %q", host, ghEnvironment(env, host))
 		}
 	}

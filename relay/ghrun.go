@@ -9,11 +9,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
 
+	"agentbox/internal/environ"
 	"agentbox/internal/git"
 	"agentbox/internal/guestapi"
 )
@@ -90,8 +90,8 @@ func ghExitCode(err error) int {
 }
 
 // findProgram searches the caller's PATH, which may be newer than the relay's own.
-func findProgram(env []string, name string) (string, error) {
-	for _, dir := range filepath.SplitList(lookup(env)("PATH")) {
+func findProgram(env environ.List, name string) (string, error) {
+	for _, dir := range filepath.SplitList(env.Get("PATH")) {
 		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil && filepath.IsAbs(path) {
 			return path, nil
 		}
@@ -100,15 +100,14 @@ func findProgram(env []string, name string) (string, error) {
 }
 
 // ghEnvironment is the user's, less what would make gh interactive or print its traffic.
-func ghEnvironment(env []string, host string) []string {
+func ghEnvironment(env environ.List, host string) environ.List {
 	unwanted := []string{"GH_DEBUG", "DEBUG", "GH_FORCE_TTY", "CLICOLOR_FORCE", "GH_REPO"}
-	if host != "github.com" && !strings.EqualFold(host, lookup(env)("GH_HOST")) {
+	if host != "github.com" && !strings.EqualFold(host, env.Get("GH_HOST")) {
 		// gh would send these to any host that --repo names, and a remote may be on anyone's.
 		unwanted = append(unwanted, "GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
 	}
-	return slices.Concat(keep(git.Repo{Environ: env}.Environment(), nil, unwanted...), []string{
-		"GH_PROMPT_DISABLED=1", "GH_NO_UPDATE_NOTIFIER=1", "NO_COLOR=1", "GH_PAGER=cat", "GH_EDITOR=false", "GH_BROWSER=false",
-	})
+	return append(git.Repo{Environ: env.Without(unwanted...)}.Environment(),
+		"GH_PROMPT_DISABLED=1", "GH_NO_UPDATE_NOTIFIER=1", "NO_COLOR=1", "GH_PAGER=cat", "GH_EDITOR=false", "GH_BROWSER=false")
 }
 
 // rationed ends a program that prints more than it may.

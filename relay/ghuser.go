@@ -36,9 +36,8 @@ func (r *relay) userPullRequest(w http.ResponseWriter, request *http.Request) {
 	if !readJSON(w, request, &pull) {
 		return
 	}
-	c := r.tether(request.PathValue("id")).connection()
+	c := r.connectionFor(w, request)
 	if c == nil {
-		http.Error(w, errNotRunning.Error(), http.StatusConflict)
 		return
 	}
 	url, err := c.openForUser(request.Context(), pull)

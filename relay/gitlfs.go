@@ -18,29 +18,14 @@ import (
 
 const maxLFSSize = 1 << 40
 
-var (
-	lfsID = regexp.MustCompile(`^[0-9a-f]{64}$`)
-	// A server's links to large files often carry a signature or a token in their query.
-	urlQuery = regexp.MustCompile(`(https?://[^\s?]*)\?\S*`)
-)
+// A server's links to large files often carry a signature or a token in their query.
+var urlQuery = regexp.MustCompile(`(https?://[^\s?]*)\?\S*`)
 
 func checkLargeFile(file guestapi.LargeFile) error {
-	if !lfsID.MatchString(file.ID) || file.Size <= 0 || file.Size > maxLFSSize {
+	if !git.IsLFSID(file.ID) || file.Size <= 0 || file.Size > maxLFSSize {
 		return errors.New("a large file is named by its SHA-256 and a size of at most 1 TiB")
 	}
 	return nil
-}
-
-// lfsObjects is the folder in which the host's repository keeps its large files.
-func (r remote) lfsObjects() string {
-	dir := r.config.Get("lfs.storage")
-	if dir == "" {
-		dir = "lfs"
-	}
-	if !filepath.IsAbs(dir) {
-		dir = filepath.Join(r.repo.CommonDir, dir)
-	}
-	return filepath.Join(dir, "objects")
 }
 
 // downloadLFS writes the content of a large file. The host's git-lfs does all the talking, so the
@@ -50,7 +35,7 @@ func (r remote) downloadLFS(ctx context.Context, file guestapi.LargeFile, output
 		return err
 	}
 	// This must not be left to git-lfs, which deletes its copy if the size given is another.
-	stored, err := os.Open(filepath.Join(r.lfsObjects(), file.ID[:2], file.ID[2:4], file.ID))
+	stored, err := os.Open(filepath.Join(r.config.LFSStore(r.repo.CommonDir), git.LFSObject(file.ID)))
 	if err == nil {
 		defer stored.Close()
 		_, err = io.Copy(output, stored)
@@ -64,7 +49,7 @@ func (r remote) downloadLFS(ctx context.Context, file guestapi.LargeFile, output
 
 // pushLFS does what git-lfs's pre-push hook would, so that no pointer arrives without its file.
 func (r remote) pushLFS(ctx context.Context, commits []string, dryRun bool, messages io.Writer) error {
-	if _, err := os.Stat(r.lfsObjects()); dryRun || len(commits) == 0 || errors.Is(err, fs.ErrNotExist) || r.config.Get("filter.lfs.clean") == "" {
+	if _, err := os.Stat(filepath.Join(r.config.LFSStore(r.repo.CommonDir), "objects")); dryRun || len(commits) == 0 || errors.Is(err, fs.ErrNotExist) || r.config.Get("filter.lfs.clean") == "" {
 		return nil
 	}
 	return r.runLFS(ctx, nil, messages, messages, append([]string{"push", r.name}, commits...)...)

@@ -47,9 +47,8 @@ func (r *relay) userPush(w http.ResponseWriter, request *http.Request) {
 	if !readJSON(w, request, &push) {
 		return
 	}
-	c := r.tether(request.PathValue("id")).connection()
+	c := r.connectionFor(w, request)
 	if c == nil {
-		http.Error(w, errNotRunning.Error(), http.StatusConflict)
 		return
 	}
 	var said strings.Builder

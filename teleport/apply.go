@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 
@@ -124,18 +123,6 @@ func apply(ctx context.Context, repo store.Repo, changes []Change) error {
 		}
 	}
 	return noteSynced(ctx, repo, synced)
-}
-
-func removeWithEmptyFolders(tree *os.Root, name string) error {
-	if err := tree.Remove(name); err != nil {
-		return err
-	}
-	// Removing a folder fails unless it is empty.
-	dir := path.Dir(name)
-	for dir != "." && tree.Remove(dir) == nil {
-		dir = path.Dir(dir)
-	}
-	return nil
 }
 
 // checkOutEntries has git write the files, so that they are converted as the user's settings say,

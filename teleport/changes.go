@@ -163,16 +163,6 @@ func readDisk(ctx context.Context, repo store.Repo, names []string) (disk, error
 	return d, err
 }
 
-// obstacleAbove returns the file or link that stands where one of name's folders should, if any.
-func obstacleAbove(top, name string) (obstacle string) {
-	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
-		if info, err := os.Lstat(filepath.Join(top, dir)); err == nil && !info.IsDir() {
-			obstacle = dir
-		}
-	}
-	return obstacle
-}
-
 // markObstacles blocks each file whose place on the host is taken by something that is not
 // leaving with these changes.
 func markObstacles(changes []Change) {

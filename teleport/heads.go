@@ -4,11 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 
 	"agentbox/internal/git"
 	"agentbox/internal/store"
@@ -166,17 +163,4 @@ func (k *checkout) readSequencerOptions() error {
 	}
 	k.manifest.addFile("sequencer/opts", kept)
 	return nil
-}
-
-// readOptional returns nil for a file that does not exist.
-func readOptional(path string) ([]byte, error) {
-	content, err := os.ReadFile(path)
-	if isAbsent(err) {
-		return nil, nil
-	}
-	return content, err
-}
-
-func isAbsent(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ELOOP)
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -184,9 +183,6 @@ func cut(ctx context.Context, repo git.Repo, depths map[string]int) (kept map[st
 
 // shallowCommits lists where the history of a shallow repository ends.
 func shallowCommits(commonDir string) ([]string, error) {
-	content, err := os.ReadFile(filepath.Join(commonDir, "shallow"))
-	if isAbsent(err) {
-		err = nil
-	}
+	content, err := readOptional(filepath.Join(commonDir, "shallow"))
 	return strings.Fields(string(content)), err
 }

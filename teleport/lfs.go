@@ -22,27 +22,12 @@ import (
 // An LFS pointer is a blob of about this size that names a large file by its SHA-256.
 const minPointer, maxPointer = 100, 1024
 
-var (
-	lfsPointer = regexp.MustCompile(`(?m)^oid sha256:([0-9a-f]{64})$`)
-	lfsID      = regexp.MustCompile(`^[0-9a-f]{64}$`)
-)
-
-func lfsObject(id string) string { return filepath.Join("objects", id[:2], id[2:4], id) }
-
-// lfsStore is the folder in which a repository on the host keeps its large files.
-func lfsStore(repo store.Repo, config git.Config) string {
-	if dir := config.Get("lfs.storage"); filepath.IsAbs(dir) {
-		return dir
-	} else if dir != "" {
-		return filepath.Join(repo.CommonDir, dir)
-	}
-	return filepath.Join(repo.CommonDir, "lfs")
-}
+var lfsPointer = regexp.MustCompile(`(?m)^oid sha256:([0-9a-f]{64})$`)
 
 // addLFSObjects sends the large files that any of blobs points at, where the host has them.
 // Those of clean files need not be sent: git-lfs in the box stores each file that it reads.
 func (k *checkout) addLFSObjects(ctx context.Context, blobs []string) error {
-	dir := lfsStore(k.Repo, k.config)
+	dir := k.config.LFSStore(k.CommonDir)
 	if !exists(filepath.Join(dir, "objects")) {
 		return nil
 	}
@@ -58,7 +43,7 @@ func (k *checkout) addLFSObjects(ctx context.Context, blobs []string) error {
 	}
 	contents, err := k.Git().Pipe(ctx, git.Join(small, '\n'), "cat-file", "--batch")
 	for _, match := range lfsPointer.FindAllStringSubmatch(contents, -1) {
-		if name := lfsObject(match[1]); exists(filepath.Join(dir, name)) {
+		if name := git.LFSObject(match[1]); exists(filepath.Join(dir, name)) {
 			k.gitFiles["lfs/"+name] = filepath.Join(dir, name)
 		}
 	}
@@ -67,7 +52,7 @@ func (k *checkout) addLFSObjects(ctx context.Context, blobs []string) error {
 
 func listLFSObjects(gitDir string) (ids []string, err error) {
 	err = filepath.WalkDir(filepath.Join(gitDir, "lfs/objects"), func(_ string, entry fs.DirEntry, err error) error {
-		if err == nil && lfsID.MatchString(entry.Name()) {
+		if err == nil && git.IsLFSID(entry.Name()) {
 			ids = append(ids, entry.Name())
 		}
 		return err
@@ -79,7 +64,7 @@ func listLFSObjects(gitDir string) (ids []string, err error) {
 }
 
 func sendLFSObject(_ context.Context, request lfsRequest, stream io.ReadWriter) (none link.None, err error) {
-	file, err := os.Open(filepath.Join(request.GitDir, "lfs", lfsObject(request.ID)))
+	file, err := os.Open(filepath.Join(request.GitDir, "lfs", git.LFSObject(request.ID)))
 	if err != nil {
 		return none, err
 	}
@@ -113,10 +98,10 @@ func (c *Courier) fetchLFS(ctx context.Context, repo store.Repo, h holding) erro
 		return err
 	}
 	for _, id := range h.LFS {
-		if !lfsID.MatchString(id) {
+		if !git.IsLFSID(id) {
 			return fmt.Errorf("the box named %q as a large file", id)
 		}
-		if target := filepath.Join(lfsStore(repo, config), lfsObject(id)); !exists(target) {
+		if target := filepath.Join(config.LFSStore(repo.CommonDir), git.LFSObject(id)); !exists(target) {
 			if err := c.fetchLFSObject(ctx, lfsRequest{h.GitDir, id}, target); err != nil {
 				return fmt.Errorf("fetch the large file %s: %w", id, err)
 			}

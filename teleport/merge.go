@@ -172,12 +172,15 @@ func supersededFiles(ctx context.Context, repo store.Repo, incoming map[string][
 
 // checkNotIgnored protects ignored files, such as .env, which git would overwrite without a word.
 func checkNotIgnored(repo store.Repo, incoming map[string][2]version, superseded []string) error {
-	leaving := map[string]bool{}
+	leaving, replaced := map[string]bool{}, map[string]bool{}
+	for _, name := range superseded {
+		replaced[name] = true
+	}
 	for name, versions := range incoming {
 		leaving[name] = versions[1] == version{}
 	}
 	for name, versions := range incoming {
-		if versions[0] != (version{}) || versions[1] == (version{}) || slices.Contains(superseded, name) {
+		if versions[0] != (version{}) || versions[1] == (version{}) || replaced[name] {
 			continue
 		}
 		obstacle := Change{repo: repo, name: name}.obstacle(leaving)

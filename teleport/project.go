@@ -165,11 +165,3 @@ func folderGitDir(state store.Store, folder string) string {
 	name := sha256.Sum256([]byte(folder))
 	return state.Path("folders", fmt.Sprintf("%x.git", name[:8]))
 }
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
-
-// discardScratch removes a temporary folder. If some of it stays, the work that used it still stands.
-func discardScratch(dir string) { _ = os.RemoveAll(dir) }

@@ -157,7 +157,7 @@ func withScratchIndex(repo git.Repo) (_ git.Repo, index string, discard func(), 
 		return repo, "", nil, err
 	}
 	index = filepath.Join(dir, "index")
-	return repo.WithEnv("GIT_INDEX_FILE="+index).WithConfig("core.splitIndex", "false"), index, func() { _ = os.RemoveAll(dir) }, nil
+	return repo.WithEnv("GIT_INDEX_FILE="+index).WithConfig("core.splitIndex", "false"), index, func() { discardScratch(dir) }, nil
 }
 
 // withIndexCopy returns repo with a copy of its index that discard removes.

@@ -67,7 +67,7 @@ func (c *Connection) readyAgent(ctx context.Context, run Run) (command link.Comm
 		return command, err
 	}
 	for _, name := range run.Agent.Pass {
-		if value, set := c.host.lookupEnv(c.Box.ID, name); set {
+		if value, set := c.host.environ(c.Box.ID).Lookup(name); set {
 			command.Env = append(command.Env, name+"="+value)
 		}
 	}
@@ -75,7 +75,7 @@ func (c *Connection) readyAgent(ctx context.Context, run Run) (command link.Comm
 		return command, err
 	}
 	// From a shell without a credential, the box goes on with the one that it has been using.
-	if run.Access, _ = run.Agent.Access(c.host.getenv(c.Box.ID), run.DirectModel); len(run.Access) > 0 {
+	if run.Access, _ = run.Agent.Access(c.host.environ(c.Box.ID).Get, run.DirectModel); len(run.Access) > 0 {
 		err = configure(ctx, c.Client, run.Agent.Configure(run.Launch))
 	}
 	command.Args, command.Dir = run.Agent.Command(run.Launch), run.Dir

@@ -1,7 +1,6 @@
 package box
 
 import (
-	"bytes"
 	"context"
 	"slices"
 	"strings"
@@ -9,12 +8,6 @@ import (
 	"agentbox/internal/link"
 	"agentbox/teleport"
 )
-
-// PutFile writes a file in the box, in place of whatever has its name.
-func (c *Connection) PutFile(ctx context.Context, path string, content []byte) error {
-	script := `mkdir -p "${0%/*}" && rm -rf "$0" && cat >"$0"`
-	return c.run(ctx, link.Command{Args: []string{"bash", "-c", script, path}}, bytes.NewReader(content), nil)
-}
 
 // CommitAll commits all changes at the top of the workspace, if there are any. The project's hooks do not run.
 func (c *Connection) CommitAll(ctx context.Context, message string) error {

@@ -1,7 +1,6 @@
 package box
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -121,76 +120,6 @@ func (c *creation) build(ctx context.Context) (*Connection, error) {
 		return nil, err
 	}
 	return c.finish(ctx)
-}
-
-// plan reads the project and chooses the provider. All that can be refused without a machine is refused here.
-func (c *creation) plan(ctx context.Context) error {
-	project, settings := c.Project.Project, c.Project.Settings
-	id := store.NewID()
-	c.Teleport.Name = cmp.Or(c.Teleport.Name, defaultName(project.Root, id))
-	if err := errors.Join(CheckName(c.Teleport.Name), c.Store.CheckFree(c.Teleport.Name)); err != nil {
-		return err
-	}
-	c.box = store.Box{
-		ID: id, Name: c.Teleport.Name, Created: time.Now(), State: store.Creating,
-		Project: project.Root, Subfolder: project.Subfolder, Quota: settings.LandingQuotaMiB << 20,
-		Fleet: store.Fleet{Budget: c.Budget, Priority: c.Priority},
-	}
-	// Starting from another commit, the box may have another agentbox.yaml, which no one has checked.
-	c.supervise = c.Project.File.Exists || c.TwinOf != nil || c.Teleport.From+c.Teleport.Use != ""
-	c.CreateOptions.Provider, c.place = splitProvider(c.CreateOptions.Provider)
-	c.takeAfterTwin()
-	if len(c.Carry) > 0 {
-		c.carry = c.writeCarried
-	}
-	checkpoint, err := c.chooseCheckpoint()
-	if err != nil {
-		return err
-	}
-	c.Teleport.Known, c.Teleport.Carried, c.Teleport.TipFirstAbove = checkpoint.Known, c.Carry.InWorkspace(), settings.TipFirstAboveMiB<<20
-
-	group, groupCtx := errgroup.WithContext(ctx)
-	group.Go(func() (err error) {
-		c.capture, err = c.scan(groupCtx)
-		return err
-	})
-	group.Go(func() (err error) {
-		c.box.Provider, c.provider, err = c.chooseProvider(groupCtx, cmp.Or(checkpoint.Provider, c.CreateOptions.Provider), cmp.Or(checkpoint.Place, c.place, placeIn(settings, c.CreateOptions.Provider)))
-		return err
-	})
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	if c.Teleport.Borrow && !c.provider.Traits().HostDisk {
-		return errors.New("--seed worktree needs a box on this machine's disk, and this one would be elsewhere")
-	}
-	if err := c.chooseSize(checkpoint); err != nil {
-		return err
-	}
-	c.applyDefaults()
-	if err := c.choosePlacement(); err != nil {
-		return err
-	}
-	c.box.Image, c.box.Engine = c.Machine.Image, c.Machine.Engine
-	if checkpoint.ID != "" {
-		c.box.Checkpoint, c.box.Image, c.Machine.Image, c.Machine.Snapshot = checkpoint.Name, checkpoint.Image, "", checkpoint.ID
-	}
-	c.box.Place, c.box.Offline, c.box.Repos = c.provider.Place(), c.provider.Traits().Offline, c.capture.Repos()
-	return c.chooseNetwork()
-}
-
-func (c *creation) scan(ctx context.Context) (source, error) {
-	if c.TwinOf != nil {
-		return teleport.NewTwin(ctx, c.TwinOf.Client, c.TwinOf.Box, c.box.Name)
-	}
-	capture, err := teleport.Scan(ctx, c.Store, c.Project.Project, c.Teleport)
-	if err != nil {
-		return nil, err
-	}
-	for _, notice := range capture.Notices {
-		c.Notice("%s", notice)
-	}
-	return capture, nil
 }
 
 // prepare starts the machine and, meanwhile, does the host's part.

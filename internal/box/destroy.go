@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"agentbox/internal/store"
 	"agentbox/provider"
@@ -169,45 +168,4 @@ func (h *Host) removeMachine(ctx context.Context, box store.Box, none bool) erro
 		}
 	}
 	return h.Relay.Release(ctx, box.ID)
-}
-
-const secondLook = 20 * time.Second
-
-// Reap waits for a box's create to end, and removes the box if the process that was making it died.
-func (h *Host) Reap(ctx context.Context, id string) error {
-	if err := h.Store.Await(ctx, id, store.Lifecycle); err != nil {
-		return err
-	}
-	box, err := h.Store.Get(id)
-	if err == nil && box.State == store.Creating && box.Task != nil {
-		// A task's create can begin anew.
-		unlock, lockErr := h.Store.Lock(ctx, id, store.Lifecycle)
-		if lockErr != nil {
-			return lockErr
-		}
-		defer unlock()
-		box, err = h.Store.Get(id)
-	}
-	if errors.Is(err, store.ErrNotFound) || err == nil && box.State != store.Creating {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	p, err := h.Provider(ctx, box)
-	if err != nil {
-		return err
-	}
-	time.Sleep(patience(p).inFlight)
-	ctx, cancel := context.WithTimeout(ctx, patience(p).machine)
-	defer cancel()
-	if err := h.abandon(ctx, box, false); err != nil || box.Task != nil || isDistant(p) {
-		return err
-	}
-	// An engine under load may be that late with a request whose sender has gone. Any later, and it is for prune.
-	select {
-	case <-time.After(secondLook):
-		return p.Destroy(ctx, id)
-	case <-ctx.Done():
-		return nil
-	}
 }

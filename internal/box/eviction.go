@@ -31,7 +31,7 @@ func (h *Host) afterEviction(ctx context.Context, box store.Box, p provider.Prov
 	// With no conversation to carry on, the turn has failed, and the inbox says so.
 	run, err := c.lastRun(ctx)
 	if err == nil && run.Conversation.ID != "" {
-		if box.Turn.State == guestapi.Working || box.Turn.Dialog != "" {
+		if box.Turn.UnderWay() {
 			run.Prompt = fmt.Sprintf(carryOnPrompt, "the cluster took its machine away")
 		}
 		if err = c.StartAgent(ctx, run); err == nil {
@@ -48,11 +48,7 @@ func (h *Host) afterEviction(ctx context.Context, box store.Box, p provider.Prov
 func (w *watch) bringBack(ctx context.Context, box store.Box) error {
 	w.evictions = slices.DeleteFunc(w.evictions, func(at time.Time) bool { return time.Since(at) > evictionWindow })
 	if w.evictions = append(w.evictions, time.Now()); len(w.evictions) > maxEvictions {
-		_, err := w.Store.Update(ctx, box.ID, func(box *store.Box) {
-			box.State = provider.Stopped
-			box.Turn.End(guestapi.Broken, "Its machine keeps ending, or cannot start. `agentbox start "+box.Name+"` tries again, and says why not.")
-		})
-		return err
+		return w.giveUp(ctx)
 	}
 	// A box that the user has just stopped is not to be woken.
 	return w.transition(ctx, box, func(box store.Box, p provider.Provider, state provider.State) error {
@@ -66,4 +62,21 @@ func (w *watch) bringBack(ctx context.Context, box store.Box) error {
 		_ = c.Close()
 		return nil
 	})
+}
+
+// giveUp leaves the box stopped, unless a command has just brought it back.
+func (w *watch) giveUp(ctx context.Context) error {
+	unlock, err := w.Store.Lock(ctx, w.id, store.Lifecycle)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if !w.hasEnded(ctx) {
+		return nil
+	}
+	_, err = w.Store.Update(ctx, w.id, func(box *store.Box) {
+		box.State = provider.Stopped
+		box.Turn.End(guestapi.Broken, "Its machine keeps ending, or cannot start. `agentbox start "+box.Name+"` tries again, and says why not.")
+	})
+	return err
 }

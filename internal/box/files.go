@@ -1,6 +1,7 @@
 package box
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -11,7 +12,10 @@ import (
 	"strings"
 
 	"agentbox/internal/link"
+	"agentbox/schema"
 )
+
+const projectFile = link.Workspace + "/" + schema.FileName
 
 // File is an entry of a folder in a box. Its JSON keys are a promise.
 type File struct {
@@ -52,4 +56,25 @@ func (c *Connection) WriteFile(ctx context.Context, name string, size int64, con
 	const script = `set -e; mkdir -p "${0%/*}"; new=${0%/*}/.arriving-$$; trap 'rm -f "$new"' EXIT
 		cat >"$new"; [ "$(wc -c <"$new")" = "$1" ]; [ ! -f "$0" ] || chmod --reference="$0" "$new"; mv -fT "$new" "$0"`
 	return c.run(ctx, link.Command{Args: []string{"bash", "-c", script, inWorkspace(name), fmt.Sprint(size)}}, content, nil)
+}
+
+// PutFile writes a file in the box, in place of whatever has its name.
+func (c *Connection) PutFile(ctx context.Context, path string, content []byte) error {
+	script := `mkdir -p "${0%/*}" && rm -rf "$0" && cat >"$0"`
+	return c.run(ctx, link.Command{Args: []string{"bash", "-c", script, path}}, bytes.NewReader(content), nil)
+}
+
+// PutProjectFile writes agentbox.yaml in the box, and has it take effect.
+func (c *Connection) PutProjectFile(ctx context.Context, content []byte) error {
+	if err := c.PutFile(ctx, projectFile, content); err != nil {
+		return err
+	}
+	return c.Reload(ctx)
+}
+
+// ProjectFile reads the box's agentbox.yaml.
+func (c *Connection) ProjectFile(ctx context.Context) ([]byte, error) {
+	var file capped
+	err := c.run(ctx, link.Command{Args: []string{"cat", projectFile}}, nil, &file)
+	return file.content, err
 }

@@ -8,12 +8,12 @@ import (
 	"os"
 	"os/exec"
 	"slices"
-	"strings"
 	"sync"
 	"syscall"
 
 	"agentbox/internal/agent"
 	"agentbox/internal/build"
+	"agentbox/internal/environ"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
 	"agentbox/provider"
@@ -63,27 +63,11 @@ func (h *Host) UseCallers(env func(id string) []string) {
 }
 
 // environ is that of the command that is acting on a box.
-func (h *Host) environ(id string) []string {
+func (h *Host) environ(id string) environ.List {
 	if h.callers == nil {
 		return os.Environ()
 	}
 	return h.callers(id)
-}
-
-func (h *Host) lookupEnv(id, name string) (string, bool) {
-	for _, variable := range slices.Backward(h.environ(id)) {
-		if value, ok := strings.CutPrefix(variable, name+"="); ok {
-			return value, true
-		}
-	}
-	return "", false
-}
-
-func (h *Host) getenv(id string) func(string) string {
-	return func(name string) string {
-		value, _ := h.lookupEnv(id, name)
-		return value
-	}
 }
 
 // Notice tells the user something in passing.
@@ -104,11 +88,11 @@ func (h *Host) startRelay() error {
 	cmd.Dir, cmd.Stderr = "/", log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	// A model credential reaches the relay only with the box that it is meant for.
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		name, _, _ := strings.Cut(variable, "=")
-		return slices.ContainsFunc(agent.APIs, func(api agent.API) bool { return slices.Contains(api.Variables(), name) })
-	})
-	cmd.Env = append(cmd.Env, "AGENTBOX_HOME="+h.Store.Path())
+	env := environ.List(os.Environ())
+	for _, api := range agent.APIs {
+		env = env.Without(api.Variables()...)
+	}
+	cmd.Env = slices.Concat(env, []string{"AGENTBOX_HOME=" + h.Store.Path()})
 	if err := errors.Join(cmd.Start(), log.Close()); err != nil {
 		return err
 	}

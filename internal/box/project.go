@@ -1,9 +1,7 @@
 package box
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 
 	"agentbox/internal/carry"
@@ -59,68 +57,4 @@ func inProject(names []string) (entries []schema.Carry) {
 		entries = append(entries, carry.InProject(name))
 	}
 	return entries
-}
-
-// chooseCheckpoint returns the one that was asked for, or else the project's default if it suits
-// the box. It returns none to start afresh.
-func (c *creation) chooseCheckpoint() (store.Checkpoint, error) {
-	name := cmp.Or(c.Snapshot, c.Project.Settings.DefaultCheckpoint)
-	if name == "" || name == NoCheckpoint {
-		return store.Checkpoint{}, nil
-	}
-	checkpoint, err := c.findCheckpoint(c.Project.Root, name)
-	switch wanted := c.CreateOptions.Provider; {
-	case errors.Is(err, errNoCheckpoint) && c.Snapshot == "":
-		err = fmt.Errorf("there is no checkpoint named %s here", name)
-	case err != nil:
-		return store.Checkpoint{}, err
-	case checkpoint.ByBox && c.Snapshot == "" && c.Project.Settings.FromRepository(defaultCheckpointKey):
-		err = fmt.Errorf("checkpoint %s was asked for by a box, so only you can make it the default", name)
-	case wanted != "" && wanted != checkpoint.Provider, c.place != "" && c.place != checkpoint.Place:
-		err = fmt.Errorf("checkpoint %s is on %s, not on %s", name, JoinProvider(checkpoint.Provider, checkpoint.Place), JoinProvider(wanted, c.place))
-	case c.Machine.Image != "" && c.Machine.Image != checkpoint.Image:
-		err = fmt.Errorf("checkpoint %s is not of the image %s", name, c.Machine.Image)
-	case c.Machine.Engine && !checkpoint.Engine:
-		err = fmt.Errorf("checkpoint %s was made without --docker", name)
-	default:
-		return checkpoint, nil
-	}
-	if c.Snapshot != "" {
-		return store.Checkpoint{}, err
-	}
-	c.Notice("This box starts afresh: %v.", err)
-	return store.Checkpoint{}, nil
-}
-
-// applyDefaults gives the machine what the repository suggests, where the user has not chosen.
-// A file that was written for containers still makes a box on a provider that has none.
-func (c *creation) applyDefaults() {
-	suggested := c.Suggested.Image != "" || c.Suggested.MemoryMiB+int(c.Suggested.CPUs*1000) > 0
-	if suggested && c.box.Provider == fallbackProvider {
-		c.Notice("The %s provider has no image, memory or CPU settings, so those in %s do not apply.", fallbackProvider, schema.FileName)
-		return
-	} else if suggested && c.provider.Traits().Rented {
-		c.Notice("The image, memory and CPU settings in %s do not apply to a rented machine: --size chooses one.", schema.FileName)
-		return
-	}
-	c.Machine.Image = cmp.Or(c.Machine.Image, c.Suggested.Image)
-	c.Machine.MemoryMiB = cmp.Or(c.Machine.MemoryMiB, c.Suggested.MemoryMiB)
-	c.Machine.CPUs = cmp.Or(c.Machine.CPUs, c.Suggested.CPUs)
-}
-
-// takeAfterTwin makes the box like the one that it is a copy of, where the user has not chosen otherwise.
-func (c *creation) takeAfterTwin() {
-	if c.TwinOf == nil {
-		return
-	}
-	twin := c.TwinOf.Box
-	c.Snapshot, c.box.Subfolder = NoCheckpoint, twin.Subfolder
-	// The workspace comes with what was carried into it, as the other box has left it.
-	c.Carry, c.box.Carried = c.Carry.OutsideWorkspace(), twin.Carried
-	if c.CreateOptions.Provider = cmp.Or(c.CreateOptions.Provider, twin.Provider); c.CreateOptions.Provider != twin.Provider {
-		return
-	}
-	c.Machine.Image, c.Machine.Engine = cmp.Or(c.Machine.Image, twin.Image), c.Machine.Engine || twin.Engine
-	c.Machine.Size, c.Machine.Location = cmp.Or(c.Machine.Size, twin.Size), cmp.Or(c.Machine.Location, twin.Location)
-	c.place = cmp.Or(c.place, twin.Place)
 }

@@ -104,7 +104,7 @@ func (h *Host) openProvider(ctx context.Context, key providerKey) (provider.Prov
 		Place:        key.place,
 		Guest:        build.Guest,
 		Progress:     h.Progress,
-		Getenv:       h.getenv(key.box),
+		Getenv:       func(name string) string { return h.environ(key.box).Get(name) },
 		Environ:      func() []string { return h.environ(key.box) },
 	})
 	if err != nil {

@@ -117,16 +117,3 @@ func (c *creation) thaw(ctx context.Context, id string) (err error) {
 	c.provider, err = c.Host.Provider(ctx, c.box)
 	return err
 }
-
-// abandon takes back a create that did not finish. A task goes back to the queue.
-func (h *Host) abandon(ctx context.Context, box store.Box, noMachine bool) error {
-	if box.Task == nil {
-		_, err := h.remove(ctx, box, noMachine)
-		return err
-	}
-	if err := h.removeMachine(ctx, box, noMachine); err != nil {
-		return err
-	}
-	_, err := h.Store.Update(ctx, box.ID, func(box *store.Box) { box.State, box.Task.Started = store.Queued, time.Time{} })
-	return err
-}

@@ -5,7 +5,8 @@ import (
 	"os"
 	"slices"
 	"strconv"
-	"strings"
+
+	"agentbox/internal/environ"
 )
 
 // redirecting are the variables with which a caller, such as a hook, points git at its own repository.
@@ -16,16 +17,9 @@ var redirecting = []string{
 }
 
 // Getenv reads a variable of the user's environment.
-func (r Repo) Getenv(name string) string {
-	for _, variable := range slices.Backward(r.environ()) {
-		if value, ok := strings.CutPrefix(variable, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
+func (r Repo) Getenv(name string) string { return r.environ().Get(name) }
 
-func (r Repo) environ() []string {
+func (r Repo) environ() environ.List {
 	if r.Environ == nil {
 		return os.Environ()
 	}
@@ -34,11 +28,7 @@ func (r Repo) environ() []string {
 
 // Environment is what git, or a program that stands in for one of its parts, runs with.
 func (r Repo) Environment() []string {
-	env := slices.DeleteFunc(slices.Clone(r.environ()), func(variable string) bool {
-		name, _, _ := strings.Cut(variable, "=")
-		return slices.Contains(redirecting, name)
-	})
-	env = append(env, "GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0", "LANGUAGE=en")
+	env := append(r.environ().Without(redirecting...), "GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0", "LANGUAGE=en")
 	if r.GitDir != "" {
 		env = append(env, "GIT_DIR="+r.GitDir, "GIT_WORK_TREE="+r.Dir)
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -119,35 +118,4 @@ func (p pane) works(processes processTree, request guestapi.IdleRequest) bool {
 		}
 	}
 	return false
-}
-
-// kin is a living process, with its session and the process group that has its terminal.
-type kin struct{ pid, session, foreground int }
-
-// processTree has the children of each process.
-type processTree map[int][]kin
-
-func readProcessTree() processTree {
-	tree := processTree{}
-	files, _ := filepath.Glob("/proc/[0-9]*/stat") // The pattern is well formed.
-	for _, file := range files {
-		stat, _ := os.ReadFile(file) // A process that has just ended has no fields to scan.
-		var k kin
-		var state string
-		var parent, group, terminal int
-		_, pidErr := fmt.Sscan(string(stat), &k.pid)
-		afterName := string(stat[strings.LastIndexByte(string(stat), ')')+1:])
-		if _, err := fmt.Sscan(afterName, &state, &parent, &group, &k.session, &terminal, &k.foreground); err == nil && pidErr == nil && state != "Z" {
-			tree[parent] = append(tree[parent], k)
-		}
-	}
-	return tree
-}
-
-func (t processTree) below(pid int) []kin {
-	all := slices.Clone(t[pid])
-	for _, child := range t[pid] {
-		all = append(all, t.below(child.pid)...)
-	}
-	return all
 }

@@ -1,15 +1,7 @@
 package guest
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"io"
-	"io/fs"
-	"net/http"
-	"os"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -28,8 +20,8 @@ var privateHomeFiles = []string{
 
 // privatePaths lists what a checkpoint leaves out, outside the workspace's own list.
 func privatePaths(context.Context, link.None) ([][]byte, error) {
-	carried, err := os.ReadFile(carriedFile)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	carried, err := readOptional(carriedFile)
+	if err != nil {
 		return nil, err
 	}
 	paths, err := renderedPaths()
@@ -66,26 +58,4 @@ func newCheckpoint() *cobra.Command {
 	cmd.Flags().StringVar(&request.Name, "name", "", "name of the checkpoint")
 	cmd.Flags().Bool("set-default", false, "accepted, but only the user can choose the default, on the host")
 	return cmd
-}
-
-// askHost posts to a route of the relay, and copies its answer to out.
-func askHost(ctx context.Context, route string, question any, out io.Writer) error {
-	body, err := json.Marshal(question)
-	if err != nil {
-		return err
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+link.Gateway+route, bytes.NewReader(body))
-	if err != nil {
-		return err
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return fmt.Errorf("reach the host: %w", err)
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return link.ReadRefusal(response)
-	}
-	_, err = io.Copy(out, response.Body)
-	return err
 }

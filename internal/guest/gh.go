@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
 
 	"github.com/itchyny/gojq"
@@ -17,7 +16,6 @@ import (
 
 	"agentbox/internal/git"
 	"agentbox/internal/guestapi"
-	"agentbox/internal/link"
 	"agentbox/internal/text"
 )
 
@@ -157,11 +155,8 @@ func printQuery(ctx context.Context, query *gojq.Code, answer io.Reader) error {
 }
 
 func askHostGH(ctx context.Context, request guestapi.GHRequest, output io.Writer) (code int, err error) {
-	conn, err := net.Dial("tcp", link.Gateway)
+	conn, err := streamToHost(ctx, guestapi.GHRoute, request)
 	if err != nil {
-		return 0, fmt.Errorf("reach the box's gateway: %w", err)
-	}
-	if conn, err = link.Switch(ctx, conn, guestapi.GHRoute, request); err != nil {
 		return 0, err
 	}
 	defer conn.Close()

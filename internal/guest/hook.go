@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -62,12 +61,11 @@ func reportHook(ctx context.Context, name string) error {
 func ancestorNamed(program string) (pid int) {
 	for next := os.Getppid(); next > 1; {
 		pid = next
-		name, _ := os.ReadFile(fmt.Sprint("/proc/", pid, "/comm")) // One that has ended has no parent either.
-		fields := statFields(pid)
-		if strings.Contains(string(name), program) || len(fields) < 2 {
+		stat := readStat(pid)
+		if stat == nil || strings.Contains(procFile(pid, "comm"), program) {
 			return pid
 		}
-		next, _ = strconv.Atoi(fields[1])
+		next = stat.number(statParent)
 	}
 	return pid
 }

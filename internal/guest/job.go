@@ -7,8 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
-	"strings"
 	"syscall"
 	"time"
 
@@ -105,17 +103,4 @@ func copyFrom(name string, offset int64, to io.Writer) (int64, error) {
 	}
 	defer file.Close()
 	return io.Copy(to, io.NewSectionReader(file, offset, 1<<62))
-}
-
-func readNumber(name string) (int, error) {
-	content, err := os.ReadFile(name)
-	if err != nil {
-		return 0, err
-	}
-	return strconv.Atoi(strings.TrimSpace(string(content)))
-}
-
-func fileExists(name string) bool {
-	_, err := os.Stat(name)
-	return err == nil
 }

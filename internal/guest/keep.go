@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/signal"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -112,10 +111,9 @@ func runKept(ctx context.Context) error {
 // It gives up on a process that cannot die.
 func endLeftovers() {
 	for deadline := time.Now().Add(5 * time.Second); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
-		entries, _ := os.ReadDir("/proc") // Without it, nothing can be found.
 		found := false
-		for _, entry := range entries {
-			if pid, err := strconv.Atoi(entry.Name()); err == nil && isLeftover(entry.Name()) {
+		for _, pid := range processIDs() {
+			if isLeftover(pid) {
 				found = true
 				_ = syscall.Kill(pid, syscall.SIGKILL) // It may have ended by itself.
 				_, _ = syscall.Wait4(pid, nil, syscall.WNOHANG, nil)
@@ -128,9 +126,8 @@ func endLeftovers() {
 }
 
 // isLeftover is false for a process that cannot be read.
-func isLeftover(pid string) bool {
-	status, _ := os.ReadFile("/proc/" + pid + "/status")
-	return bytes.Contains(status, fmt.Appendf(nil, "\nPPid:\t%d\n", os.Getpid())) ||
+func isLeftover(pid int) bool {
+	return strings.Contains(procFile(pid, "status"), fmt.Sprintf("\nPPid:\t%d\n", os.Getpid())) ||
 		slices.Contains(strings.Split(string(environmentOf(pid)), "\x00"), boxMark)
 }
 

@@ -2,6 +2,7 @@ package guest
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"runtime"
@@ -16,8 +17,8 @@ func adoptOrphans() error { return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0,
 func setHostname(name []byte) error { return unix.Sethostname(name) }
 
 // environmentOf is empty if it cannot be read. In a container, root may read only its own processes', so it tries as the box's user too.
-func environmentOf(pid string) []byte {
-	file := "/proc/" + pid + "/environ"
+func environmentOf(pid int) []byte {
+	file := fmt.Sprint("/proc/", pid, "/environ")
 	environment, err := os.ReadFile(file)
 	if !errors.Is(err, fs.ErrPermission) {
 		return environment

@@ -8,4 +8,4 @@ func adoptOrphans() error { return errors.ErrUnsupported }
 
 func setHostname([]byte) error { return errors.ErrUnsupported }
 
-func environmentOf(string) []byte { return nil }
+func environmentOf(int) []byte { return nil }

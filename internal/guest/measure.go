@@ -1,11 +1,9 @@
 package guest
 
 import (
-	"bytes"
 	"context"
+	"fmt"
 	"os"
-	"path/filepath"
-	"strconv"
 	"strings"
 	"time"
 
@@ -19,77 +17,45 @@ const (
 	clockTick = 10 * time.Millisecond
 )
 
-// Fields of /proc/PID/stat, counted from the one after the program's name.
-const (
-	statFirstTime = 11
-	statLastTime  = 14
-	statVirtual   = 20
-	statResident  = 21
-)
-
-// processSample is one process: the CPU time of it and of the children that it has outlived, and its resident bytes.
-type processSample struct {
-	dir      string
-	cpu      time.Duration
-	resident int64
-}
-
 // measure reads /proc, not a cgroup, which only some providers give a box.
 func measure(ctx context.Context, _ link.None) (usage guestapi.Usage, err error) {
 	began := time.Now()
-	before, err := sampleProcesses()
-	if err != nil {
-		return usage, err
-	}
+	_, before := sampleProcesses()
 	select {
 	case <-time.After(sampleTime):
 	case <-ctx.Done():
 		return usage, ctx.Err()
 	}
 	elapsed := time.Since(began)
-	after, err := sampleProcesses()
-	var spent time.Duration
-	for _, p := range before {
-		spent -= p.cpu
+	processes, after := sampleProcesses()
+
+	for pid, stat := range processes {
+		usage.Memory += memoryOf(pid, stat)
 	}
-	for _, p := range after {
-		spent += p.cpu
-		usage.Memory += p.memory()
-	}
-	usage.CPU, usage.Processes = float64(max(spent, 0)*1000/elapsed)/10, len(after)
-	return usage, err
+	usage.CPU, usage.Processes = float64(max(after-before, 0)*1000/elapsed)/10, len(processes)
+	return usage, nil
 }
 
-// sampleProcesses leaves out kernel threads and zombies, which have no memory.
-func sampleProcesses() (samples []processSample, err error) {
-	dirs, err := filepath.Glob("/proc/[0-9]*")
-	for _, dir := range dirs {
-		stat, _ := os.ReadFile(dir + "/stat") // A process that has just ended has no fields.
-		fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
-		if len(fields) <= statResident || fields[statVirtual] == "0" {
-			continue
+// sampleProcesses leaves out kernel threads, which have no memory. The CPU time includes that of the children that each has outlived.
+func sampleProcesses() (processes map[int]processStat, cpu time.Duration) {
+	processes = map[int]processStat{}
+	for _, pid := range processIDs() {
+		if stat := readStat(pid); stat != nil && stat[statVirtual] != "0" {
+			processes[pid] = stat
+			for field := statFirstTime; field <= statLastTime; field++ {
+				cpu += time.Duration(stat.number(field)) * clockTick
+			}
 		}
-		p := processSample{dir: dir, resident: kernelNumber(fields[statResident]) * int64(os.Getpagesize())}
-		for _, ticks := range fields[statFirstTime : statLastTime+1] {
-			p.cpu += time.Duration(kernelNumber(ticks)) * clockTick
-		}
-		samples = append(samples, p)
 	}
-	return samples, err
+	return processes, cpu
 }
 
-// memory divides shared pages among those that share them. For another user's process it has to count them whole.
-func (p processSample) memory() int64 {
-	rollup, err := os.ReadFile(p.dir + "/smaps_rollup")
-	_, rest, found := strings.Cut(string(rollup), "\nPss:")
-	if err != nil || !found {
-		return p.resident
+// memoryOf divides shared pages among those that share them. For another user's process it has to count them whole.
+func memoryOf(pid int, stat processStat) int64 {
+	var kibibytes int64
+	_, proportional, _ := strings.Cut(procFile(pid, "smaps_rollup"), "\nPss:")
+	if _, err := fmt.Sscan(proportional, &kibibytes); err != nil {
+		return int64(stat.number(statResident) * os.Getpagesize())
 	}
-	kibibytes, _, _ := strings.Cut(strings.TrimSpace(rest), " ")
-	return kernelNumber(kibibytes) << 10
-}
-
-func kernelNumber(field string) int64 {
-	n, _ := strconv.ParseInt(field, 10, 64) // The kernel writes nothing else there.
-	return n
+	return kibibytes << 10
 }

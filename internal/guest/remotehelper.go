@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,7 +14,6 @@ import (
 
 	"agentbox/internal/git"
 	"agentbox/internal/guestapi"
-	"agentbox/internal/link"
 )
 
 // helper speaks git's remote helper protocol, and has the relay do the talking to the remote.
@@ -140,25 +138,6 @@ func (h *helper) setOption(option string) string {
 func (h *helper) ask(ctx context.Context, action string, input io.Reader, output io.Writer) (guestapi.GitResult, error) {
 	h.request.Action = action
 	return askRelay(ctx, h.request, input, output, os.Stderr)
-}
-
-// askRelay sends a request to the relay, followed by input if there is any.
-func askRelay(ctx context.Context, request guestapi.GitRequest, input io.Reader, output, messages io.Writer) (guestapi.GitResult, error) {
-	conn, err := net.Dial("tcp", link.Gateway)
-	if err != nil {
-		return guestapi.GitResult{}, fmt.Errorf("reach the box's gateway: %w", err)
-	}
-	if conn, err = link.Switch(ctx, conn, guestapi.GitRoute, request); err != nil {
-		return guestapi.GitResult{}, err
-	}
-	defer conn.Close()
-	if input != nil {
-		go func() {
-			_, _ = io.Copy(conn, input) // The relay's answer tells of any failure.
-			link.CloseWrite(conn)
-		}()
-	}
-	return guestapi.ReadGitReply(bufio.NewReader(conn), output, messages)
 }
 
 func (h *helper) fetch(ctx context.Context) error {

@@ -2,7 +2,6 @@ package guest
 
 import (
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -20,8 +19,8 @@ const (
 // renderedPaths are the absolute paths that a checkpoint leaves out, so that a new box renders its own:
 // every file that render wrote, and the run_once marker of each task that rendered something.
 func renderedPaths() ([]string, error) {
-	data, err := os.ReadFile(renderedList)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	data, err := readOptional(renderedList)
+	if err != nil {
 		return nil, err
 	}
 	paths := strings.FieldsFunc(string(data), func(r rune) bool { return r == 0 })

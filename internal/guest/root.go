@@ -3,7 +3,6 @@ package guest
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -39,8 +38,8 @@ func settleAsRoot() error {
 
 // claimEntry makes entry the only line of an account file with the box's user name or that id.
 func claimEntry(path, id, entry string) error {
-	data, err := os.ReadFile(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	data, err := readOptional(path)
+	if err != nil {
 		return err
 	}
 	var kept []string

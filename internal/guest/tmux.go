@@ -16,6 +16,7 @@ import (
 	"sync"
 	"syscall"
 
+	"agentbox/internal/environ"
 	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
 )
@@ -139,10 +140,10 @@ func launch(session string) error {
 		return err
 	}
 	// The tmux server may be older than the box's environment, but it alone knows the terminal.
-	env := command.Env
+	env := environ.List(command.Env)
 	for _, name := range []string{"TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "COLORTERM", "CLAUDE_CODE_TMUX_TRUECOLOR", "TMUX", "TMUX_PANE"} {
 		if value, ok := os.LookupEnv(name); ok {
-			env = append(slices.DeleteFunc(env, func(v string) bool { return strings.HasPrefix(v, name+"=") }), name+"="+value)
+			env = append(env.Without(name), name+"="+value)
 		}
 	}
 	if err := os.Chdir(command.Dir); err != nil {

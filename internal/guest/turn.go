@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
-	"os"
-	"strings"
 	"sync"
 	"time"
 
@@ -63,8 +61,6 @@ func (t *turns) current() guestapi.Turn {
 	return t.Turn
 }
 
-func (t *turns) underWay() bool { return t.State == guestapi.Working || t.Dialog != "" }
-
 func (t *turns) alive() bool { return t.Born != "" && birth(t.PID) == t.Born }
 
 // set needs the lock. A serial from the clock stays ahead of the host's even if the file is lost.
@@ -88,7 +84,7 @@ func (t *turns) set(turn guestapi.Turn) {
 // opened notes an agent that has been started as the process pid. It needs the lock.
 func (t *turns) opened(name string, pid int, opening guestapi.Opening) {
 	last := t.Turn
-	if t.underWay() || t.Agent != name {
+	if t.UnderWay() || t.Agent != name {
 		last = guestapi.Turn{}
 	}
 	t.Agent, t.Conversation, t.PID, t.Born = name, "", pid, birth(pid)
@@ -111,7 +107,7 @@ func (t *turns) hear(_ context.Context, h hook) (none link.None, _ error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	// An agent may run another as a tool.
-	if t.underWay() && t.Due.IsZero() && t.Conversation != h.Conversation && t.alive() {
+	if t.UnderWay() && t.Due.IsZero() && t.Conversation != h.Conversation && t.alive() {
 		return none, nil
 	}
 	if h.PID != 0 {
@@ -133,7 +129,7 @@ func (t *turns) exited(_ context.Context, e exit) (none link.None, _ error) {
 	defer t.mu.Unlock()
 	_, hookless := agent.Find(e.Session)
 	switch {
-	case e.Session != t.Agent || !t.underWay():
+	case e.Session != t.Agent || !t.UnderWay():
 	case e.Code != 0:
 		t.set(guestapi.Turn{State: guestapi.Broken, Result: fmt.Sprintf("%s exited with code %d.\n%s", e.Session, e.Code, e.Screen)})
 	case hookless != nil:
@@ -163,7 +159,7 @@ func (t *turns) follow(ctx context.Context) error {
 func (t *turns) glance() bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if !t.underWay() {
+	if !t.UnderWay() {
 		return false
 	}
 	var found guestapi.Turn
@@ -182,21 +178,5 @@ func (t *turns) glance() bool {
 		t.set(found)
 	}
 	t.suspicion = found
-	return t.underWay()
-}
-
-// birth names a living process for good, and is empty for any other.
-func birth(pid int) string {
-	const state, startTime = 0, 19
-	fields := statFields(pid)
-	if len(fields) <= startTime || fields[state] == "Z" {
-		return ""
-	}
-	return fields[startTime]
-}
-
-// statFields are those after a process's name. One that has ended has none.
-func statFields(pid int) []string {
-	stat, _ := os.ReadFile(fmt.Sprint("/proc/", pid, "/stat"))
-	return strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
+	return t.UnderWay()
 }

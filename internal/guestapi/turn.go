@@ -59,6 +59,9 @@ type Turn struct {
 	Message string `json:"message,omitempty"`
 }
 
+// UnderWay reports whether the agent is at work, or has stopped at a dialog.
+func (t Turn) UnderWay() bool { return t.State == Working || t.Dialog != "" }
+
 // Clipped returns the turn within its limits. Of a long result it keeps both ends, since a question comes last.
 func (t Turn) Clipped() Turn {
 	t.Result, t.Question, t.Message = clip(t.Result, MaxResult), clip(t.Question, MaxQuestion), clip(t.Message, 64)

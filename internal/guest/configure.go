@@ -1,0 +1,79 @@
+package guest
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"agentbox/internal/guestapi"
+	"agentbox/internal/link"
+)
+
+func (d *daemon) configure(_ context.Context, _ link.None, stream io.ReadWriter) (none link.None, err error) {
+	var configuration guestapi.Configuration
+	if err := json.NewDecoder(stream).Decode(&configuration); err != nil {
+		return none, err
+	}
+	for _, file := range configuration.Files {
+		if err := writeHomeFile(file); err != nil {
+			return none, fmt.Errorf("write ~/%s: %w", file.Path, err)
+		}
+	}
+	return none, d.env.update(configuration.Env)
+}
+
+func writeHomeFile(file guestapi.File) error {
+	path := filepath.Join(link.Home, file.Path)
+	switch {
+	case file.Executable:
+		return errors.Join(replaceFile(path, file.Content), os.Chmod(path, 0o700))
+	case !file.Merge:
+		return replaceFile(path, file.Content)
+	case filepath.Ext(path) == ".toml":
+		return mergeTOML(path, file.Content)
+	}
+	existing, added := map[string]any{}, map[string]any{}
+	if err := errors.Join(readJSON(path, &existing), decodeJSON(file.Content, &added)); err != nil {
+		return err
+	}
+	merged, err := json.MarshalIndent(merge(existing, added), "", "  ")
+	if err != nil {
+		return err
+	}
+	return replaceFile(path, append(merged, '\n'))
+}
+
+func mergeTOML(path string, content []byte) error {
+	present, err := readOptional(path)
+	if err != nil {
+		return err
+	}
+	existing, added := map[string]any{}, map[string]any{}
+	if err := errors.Join(toml.Unmarshal(bytes.TrimPrefix(present, []byte("\ufeff")), &existing), toml.Unmarshal(content, &added)); err != nil {
+		return err
+	}
+	merged, err := toml.Marshal(merge(existing, added))
+	if err != nil {
+		return err
+	}
+	return replaceFile(path, merged)
+}
+
+// merge lays the keys of added over those of base, at every depth.
+func merge(base, added map[string]any) map[string]any {
+	for key, value := range added {
+		inner, isObject := value.(map[string]any)
+		if existing, wasObject := base[key].(map[string]any); isObject && wasObject {
+			value = merge(existing, inner)
+		}
+		base[key] = value
+	}
+	return base
+}

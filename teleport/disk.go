@@ -1,0 +1,53 @@
+package teleport
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"syscall"
+)
+
+// readOptional returns nil for a file that does not exist.
+func readOptional(path string) ([]byte, error) {
+	content, err := os.ReadFile(path)
+	if isAbsent(err) {
+		return nil, nil
+	}
+	return content, err
+}
+
+func isAbsent(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ELOOP)
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// discardScratch removes a temporary folder. If some of it stays, the work that used it still stands.
+func discardScratch(dir string) { _ = os.RemoveAll(dir) }
+
+// obstacleAbove returns the file or link that stands where one of name's folders should, if any.
+func obstacleAbove(top, name string) (obstacle string) {
+	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+		if info, err := os.Lstat(filepath.Join(top, dir)); err == nil && !info.IsDir() {
+			obstacle = dir
+		}
+	}
+	return obstacle
+}
+
+func removeWithEmptyFolders(tree *os.Root, name string) error {
+	if err := tree.Remove(name); err != nil {
+		return err
+	}
+	// Removing a folder fails unless it is empty.
+	dir := path.Dir(name)
+	for dir != "." && tree.Remove(dir) == nil {
+		dir = path.Dir(dir)
+	}
+	return nil
+}
