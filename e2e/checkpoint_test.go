@@ -52,6 +52,22 @@ tasks:
 	app.TryAgentbox("create", "-y", "--snapshot", "deps").Fails(1, "no checkpoint named deps")
 }
 
+func TestBoxFromACheckpointKeepsNoFileThatIsOnlyCleanToGit(t *testing.T) {
+	t.Parallel()
+	w := rig.NewWorldOn(t, "local")
+	app := w.Project("app")
+	app.Sh(`echo '* text=auto' >.gitattributes; echo line >lines; git add -A; git commit -qm more`)
+	app.Create("old").Sh(`printf 'line\r\n' >lines; git add lines; test -z "$(git status --porcelain)"`)
+	app.Agentbox("checkpoint", "create", "--name", "deps", "--set-default")
+	w.Home.Sh(`grep -q '"intact": true' .agentbox/checkpoints/*.json`)
+
+	fresh := app.Create("new")
+	if host, box := app.Sh(filesAndIndex), fresh.Sh(filesAndIndex); host != box {
+		t.Errorf("the host has\n%s\nand the box\n%s", host, box)
+	}
+	expect(t, fresh.Sh("echo more >>README.md; git status --porcelain"), "M README.md")
+}
+
 func TestBoxMayAskForFewCheckpoints(t *testing.T) {
 	t.Parallel()
 	app := rig.NewWorldOn(t, "local").Project("app")

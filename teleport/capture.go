@@ -36,6 +36,8 @@ type Options struct {
 	AllowLarge bool
 	// Known is from the Inheritance of the checkpoint that the box starts from.
 	Known map[string][]string
+	// Intact is what that Inheritance said of itself once the checkpoint had been taken.
+	Intact bool
 	// Carried lists the paths in the project that the user's own files will be copied to.
 	Carried []string
 }

@@ -34,9 +34,14 @@ type Inheritance struct {
 	EnvFiles []string `json:"envFiles,omitempty"`
 	// Known maps each repository's path to commits that need not be sent again.
 	Known map[string][]string `json:"known,omitempty"`
+	// Seal is of the tracked files that stay, from before they were read.
+	Seal string `json:"seal,omitempty"`
 }
 
-const opBequeath link.Op[link.None, Inheritance] = "bequeath"
+const (
+	opBequeath link.Op[link.None, Inheritance] = "bequeath"
+	opSeal     link.Op[link.None, string]      = "seal"
+)
 
 // Bequeath readies a box's workspace for a checkpoint. The box's own work is not disturbed.
 func Bequeath(ctx context.Context, client *link.Client) (Inheritance, error) {
@@ -45,6 +50,18 @@ func Bequeath(ctx context.Context, client *link.Client) (Inheritance, error) {
 		inheritance.Known[repo] = slices.DeleteFunc(tips, func(id string) bool { return !git.IsID(id) })
 	}
 	return inheritance, err
+}
+
+// Intact reports whether the tracked files are known to be as Bequeath found them. If they are once the
+// checkpoint has been taken, a box from it need not read them.
+func (i *Inheritance) Intact(ctx context.Context, client *link.Client) bool {
+	seal, err := opSeal.Call(ctx, client, link.None{})
+	return err == nil && seal == i.Seal
+}
+
+func (w Workspace) seal(context.Context, link.None) (string, error) {
+	list, err := os.ReadFile(filepath.Join(w.StateDir, inheritedList))
+	return sealOf(w.Dir, git.Split(string(list), 0)), err
 }
 
 func (i *Inheritance) omit(parts ...string) { i.Omit = append(i.Omit, []byte(filepath.Join(parts...))) }
@@ -66,18 +83,52 @@ func (w Workspace) bequeath(ctx context.Context, _ link.None) (Inheritance, erro
 	if err != nil {
 		return inheritance, err
 	}
-	var kept []string
-	for _, r := range residents {
+	kept := make([][]string, len(residents))
+	for i, r := range residents {
 		files, err := w.bequeathRepo(ctx, r.Path, residents, &inheritance)
 		if err != nil {
 			return inheritance, fmt.Errorf("read %s: %w", filepath.Join(w.Dir, r.Path), err)
 		}
-		kept = append(append(kept, files...), modeGitlink+" - 0\t"+r.Path)
+		kept[i] = slices.Concat(files, []string{modeGitlink + " - 0\t" + r.Path})
 	}
-	if err := os.WriteFile(filepath.Join(w.StateDir, inheritedList), git.Join(kept, 0).Bytes(), 0o644); err != nil {
+	inheritance.Seal = sealOf(w.Dir, slices.Concat(kept...))
+	for i, r := range residents {
+		if err := w.disownAltered(ctx, r.Path, kept[i]); err != nil {
+			return inheritance, fmt.Errorf("read the files of %s: %w", filepath.Join(w.Dir, r.Path), err)
+		}
+	}
+	if err := os.WriteFile(filepath.Join(w.StateDir, inheritedList), git.Join(slices.Concat(kept...), 0).Bytes(), 0o644); err != nil {
 		return inheritance, err
 	}
 	return inheritance, inheritance.omitAllBut(w.StateDir, append([]string{inheritedList}, w.Heritable...)...)
+}
+
+// disownAltered takes the id from each entry whose file has other bytes than its blob, so that no new box keeps it.
+// Git calls such a file clean if it differs only by a filter or by its line endings.
+func (w Workspace) disownAltered(ctx context.Context, repoPath string, entries []string) error {
+	repo, err := w.repo(ctx, repoPath)
+	if err != nil {
+		return err
+	}
+	var files []string
+	for _, info := range entries {
+		if e := (entry{info: info}); e.regular() {
+			files = append(files, filepath.Join(w.Dir, e.path()))
+		}
+	}
+	ids, err := hashFiles(ctx, repo, files, "--no-filters")
+	if err != nil {
+		ids = make([]string, len(files)) // One has just gone, or cannot be read. None is vouched for.
+	}
+	for i, info := range entries {
+		if e := (entry{info: info}); e.regular() {
+			if ids[0] != e.id() {
+				entries[i] = e.mode() + " - 0\t" + e.path()
+			}
+			ids = ids[1:]
+		}
+	}
+	return ctx.Err()
 }
 
 // bequeathRepo omits all that is uncommitted, the env files, and all of git but the host's packs.
@@ -162,6 +213,7 @@ func (a *arrival) notePacks(context.Context) error {
 
 // inherit sets the commits that the box has from its checkpoint, if they spare sending any.
 func (k *checkout) inherit(ctx context.Context, options Options) error {
+	k.manifest.Intact = options.Intact
 	if options.Depth > 0 || options.Borrow || k.manifest.Partial || exists(filepath.Join(k.CommonDir, "shallow")) {
 		return nil
 	}

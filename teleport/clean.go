@@ -53,11 +53,7 @@ func (k *checkout) addClean(ctx context.Context, clean []cleanFile) error {
 			continue
 		}
 		k.lists.add(listCheckout, f.path())
-		usual := fs.FileMode(0o666)
-		if f.mode() == modeExecutable {
-			usual = 0o777
-		}
-		if f.stat.IsRegular() && f.stat.Perm() != usual&^k.manifest.Umask {
+		if f.stat.IsRegular() && f.stat.Perm() != f.permissions(k.manifest.Umask) {
 			k.lists.add(listModes, fmt.Sprintf("%o %s", f.stat.Perm(), f.path()))
 		}
 	}

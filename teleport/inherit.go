@@ -2,13 +2,16 @@ package teleport
 
 import (
 	"context"
+	"crypto/sha1"
+	"crypto/sha256"
 	"errors"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"golang.org/x/sys/unix"
 
 	"agentbox/internal/git"
 )
@@ -79,7 +82,7 @@ func (e *estate) divide(arrivals []*arrival) error {
 		return nil
 	}
 	for _, a := range arrivals {
-		if a.kept = map[string]bool{}; !a.Convert {
+		if a.kept = map[string]stamp{}; !a.Convert {
 			e.claim(a)
 		}
 	}
@@ -111,14 +114,26 @@ func (e *estate) claim(a *arrival) {
 		if old.info != wanted[name]+"\t"+inWorkspace {
 			return false
 		}
-		usual := map[string]fs.FileMode{modeExecutable: 0o777 &^ a.Umask, "100644": 0o666 &^ a.Umask}[old.mode()]
-		if info, err := os.Lstat(filepath.Join(e.dir, inWorkspace)); err != nil || info.Mode() != usual {
+		found, mode, err := stampOf(e.dir + "/" + inWorkspace)
+		if err != nil || !old.regular() || mode != unix.S_IFREG|uint32(old.permissions(a.Umask)) {
 			return false
 		}
 		delete(e.files, inWorkspace)
-		a.kept[name] = true
+		a.kept[name] = found
 		return true
 	})
+}
+
+// stampKept spares git from reading the files that the checkpoint vouches for.
+func (a *arrival) stampKept() error {
+	if !a.Intact || len(a.kept) == 0 {
+		return nil
+	}
+	checksum := sha1.New()
+	if a.SHA256 {
+		checksum = sha256.New()
+	}
+	return stampIndex(a.gitFile("index"), a.kept, checksum)
 }
 
 // correct undoes what the checkpoint holds beyond its list: files that the old box changed or made
@@ -133,7 +148,7 @@ func (a *arrival) correct(ctx context.Context, unexpected [][]byte) (bool, error
 	corrected := false
 	for _, record := range unexpected {
 		switch c := change(record); {
-		case a.kept[c.path()]:
+		case a.kept[c.path()] != stamp{}:
 			a.lists.add(listCheckout, c.path())
 		case c.untracked() && strings.HasSuffix(c.path(), "/"):
 			err = errors.Join(err, tree.RemoveAll(strings.TrimSuffix(c.path(), "/")))

@@ -24,7 +24,7 @@ type arrival struct {
 	repo  git.Repo
 	lists lists
 	// kept are the files that a checkpoint has provided. It is nil in a box that had none.
-	kept map[string]bool
+	kept map[string]stamp
 }
 
 // restore rebuilds a capture in the workspace, and accounts for each repository in it.

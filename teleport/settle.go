@@ -147,8 +147,8 @@ func (a *arrival) fillIndex(ctx context.Context) error {
 	if err := a.repo.Feed(ctx, a.lists[listIndex], "update-index", "-z", "--index-info"); err != nil {
 		return err
 	}
-	if len(a.lists[listIntended]) == 0 {
-		return nil
+	if err := a.stampKept(); err != nil || len(a.lists[listIntended]) == 0 {
+		return err
 	}
 
 	// Git takes the intent to add only for a file that exists, and the real one may not.

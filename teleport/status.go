@@ -2,6 +2,7 @@ package teleport
 
 import (
 	"context"
+	"io/fs"
 	"strings"
 
 	"agentbox/internal/git"
@@ -123,6 +124,16 @@ func readTree(ctx context.Context, repo git.Repo, commit string) ([]entry, error
 func (e entry) mode() string { return e.info[:6] }
 func (e entry) id() string   { return e.info[7 : strings.IndexByte(e.info, '\t')-2] }
 func (e entry) path() string { return e.info[strings.IndexByte(e.info, '\t')+1:] }
+
+func (e entry) regular() bool { return strings.HasPrefix(e.info, "100") }
+
+// permissions are those that git checks a regular file out with.
+func (e entry) permissions(umask fs.FileMode) fs.FileMode {
+	if e.mode() == modeExecutable {
+		return 0o777 &^ umask
+	}
+	return 0o666 &^ umask
+}
 
 // empty entries have the blob with no content, in either object format.
 func (e entry) empty() bool {

@@ -44,6 +44,8 @@ type manifest struct {
 	Partial bool `json:"partial,omitempty"`
 	// Borrow is the folder in the box that holds the host's objects.
 	Borrow string `json:"borrow,omitempty"`
+	// Intact is set if the files of the box's checkpoint are known to be what its list says.
+	Intact bool `json:"intact,omitempty"`
 	// Umask is the one with which files are checked out.
 	Umask fs.FileMode `json:"umask"`
 	// Convert has files checked out as git usually does, rather than as the bytes of their blobs.

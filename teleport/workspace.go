@@ -54,6 +54,7 @@ func (w Workspace) Serve(ops link.Ops) (*Watcher, error) {
 	opSnapshot.Handle(ops, w.snapshot)
 	opUnsaved.Handle(ops, w.unsaved)
 	opBequeath.Handle(ops, w.bequeath)
+	opSeal.Handle(ops, w.seal)
 	opLooseFiles.Handle(ops, w.looseFiles)
 	opUploadPack.HandleStream(ops, uploadPack)
 	opLFSObject.HandleStream(ops, sendLFSObject)

@@ -65,7 +65,7 @@ func (c *Connection) Checkpoint(ctx context.Context, options CheckpointOptions) 
 	if err := c.host.Store.PutCheckpoint(ctx, checkpoint, admit); err != nil {
 		return checkpoint, err
 	}
-	if checkpoint.Known, err = c.snapshot(ctx, snapshotter, checkpoint, options.warn); err == nil {
+	if err = c.snapshot(ctx, snapshotter, &checkpoint, options.warn); err == nil {
 		checkpoint.Ready = true
 		err = c.host.Store.PutCheckpoint(ctx, checkpoint, admit)
 	}
@@ -103,10 +103,11 @@ func (o CheckpointOptions) admit(name string, others []store.Checkpoint) (replac
 	return replaced, nil
 }
 
-func (c *Connection) snapshot(ctx context.Context, snapshotter provider.Snapshotter, checkpoint store.Checkpoint, warn func(string)) (known map[string][]string, err error) {
+// snapshot has the provider keep the files, and notes in checkpoint what is known of them.
+func (c *Connection) snapshot(ctx context.Context, snapshotter provider.Snapshotter, checkpoint *store.Checkpoint, warn func(string)) error {
 	p, err := c.host.Provider(ctx, c.Box)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if p.Traits().SnapshotRestarts {
 		warning := fmt.Sprintf("Taking checkpoint %s restarts box %s. Its files stay, its services start again, and its agent is resumed.", checkpoint.Name, c.Box.Name)
@@ -119,11 +120,11 @@ func (c *Connection) snapshot(ctx context.Context, snapshotter provider.Snapshot
 	}
 	inheritance, err := teleport.Bequeath(ctx, c.Client)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	private, err := guestapi.PrivatePaths.Call(ctx, c.Client, link.None{})
 	if err != nil {
-		return nil, err
+		return err
 	}
 	var omit []string
 	for _, path := range slices.Concat(inheritance.Omit, private) {
@@ -136,9 +137,10 @@ func (c *Connection) snapshot(ctx context.Context, snapshotter provider.Snapshot
 		c.host.Notice("Left out of the checkpoint: %s. `agentbox download env` brings env files here, for new boxes to be given.", text.Some(madeHere, 5))
 	}
 	if err := c.surviving(ctx, p, func() error { return snapshotter.Snapshot(ctx, c.Box.ID, checkpoint.ID, omit) }); err != nil {
-		return nil, fmt.Errorf("take the checkpoint: %w", err)
+		return fmt.Errorf("take the checkpoint: %w", err)
 	}
-	return inheritance.Known, nil
+	checkpoint.Known, checkpoint.Intact = inheritance.Known, inheritance.Intact(ctx, c.Client)
+	return nil
 }
 
 // surviving takes a snapshot, and brings the box back if that restarts it. A snapshot that was taken counts even if the box stays down.

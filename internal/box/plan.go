@@ -38,7 +38,8 @@ func (c *creation) plan(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c.Teleport.Known, c.Teleport.Carried, c.Teleport.TipFirstAbove = checkpoint.Known, c.Carry.InWorkspace(), settings.TipFirstAboveMiB<<20
+	c.Teleport.Known, c.Teleport.Intact = checkpoint.Known, checkpoint.Intact
+	c.Teleport.Carried, c.Teleport.TipFirstAbove = c.Carry.InWorkspace(), settings.TipFirstAboveMiB<<20
 
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {

@@ -76,6 +76,8 @@ type Checkpoint struct {
 	ByBox bool   `json:"byBox,omitempty"`
 	// Known maps each repository's path to commits whose history it holds.
 	Known map[string][]string `json:"known,omitempty"`
+	// Intact is set if no tracked file changed while it was being taken.
+	Intact bool `json:"intact,omitempty"`
 }
 
 func (s Store) checkpointFile(id string) string { return s.Path("checkpoints", id+".json") }

@@ -1,0 +1,66 @@
+package teleport
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"hash"
+	"io/fs"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// stamp is how an index remembers a file: ten numbers from its stat. While they hold, git does not read the file.
+type stamp [40]byte
+
+// stampOf also returns the file's type and permissions, as the kernel has them.
+func stampOf(file string) (s stamp, mode uint32, err error) {
+	var stat unix.Stat_t
+	if err := unix.Lstat(file, &stat); err != nil {
+		return s, 0, &fs.PathError{Op: "lstat", Path: file, Err: err}
+	}
+	mode = uint32(stat.Mode) //nolint:unconvert // It is shorter on macOS.
+	for i, n := range [...]uint32{
+		uint32(stat.Ctim.Sec), uint32(stat.Ctim.Nsec), uint32(stat.Mtim.Sec), uint32(stat.Mtim.Nsec),
+		uint32(stat.Dev), uint32(stat.Ino), mode, stat.Uid, stat.Gid, uint32(stat.Size),
+	} {
+		binary.BigEndian.PutUint32(s[4*i:], n)
+	}
+	return s, mode, nil
+}
+
+// stampIndex gives the entries of a new index the stamps of files that are known to hold their blobs.
+// Git has no command for that: it would read each file. The layout is version 2 in gitformat-index(5).
+func stampIndex(file string, stamps map[string]stamp, checksum hash.Hash) error {
+	const headerSize, modeAt, afterMode, flagsSize = 12, 24, 28, 2
+	index, err := os.ReadFile(file)
+	if err != nil || !bytes.HasPrefix(index, []byte("DIRC\x00\x00\x00\x02")) {
+		return err // Git reads the files of any other.
+	}
+	entry, nameAt := index[headerSize:], len(stamp{})+checksum.Size()+flagsSize
+	for range binary.BigEndian.Uint32(index[8:]) {
+		name, _, _ := bytes.Cut(entry[nameAt:], []byte{0})
+		if s, known := stamps[string(name)]; known {
+			copy(entry, s[:modeAt])
+			copy(entry[afterMode:], s[afterMode:])
+		}
+		entry = entry[(nameAt+len(name)+8)&^7:]
+	}
+	content := index[:len(index)-checksum.Size()]
+	checksum.Write(content)
+	return os.WriteFile(file, checksum.Sum(content), 0o644)
+}
+
+// sealOf differs once any of the files has been written, replaced or removed. No program can set back the time of that.
+func sealOf(dir string, entries []string) string {
+	seal := sha256.New()
+	for _, info := range entries {
+		if e := (entry{info: info}); e.mode() != modeGitlink {
+			s, _, _ := stampOf(dir + "/" + e.path()) // One that is gone has no stamp.
+			seal.Write(s[:])
+		}
+	}
+	return hex.EncodeToString(seal.Sum(nil))
+}
