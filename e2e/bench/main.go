@@ -14,7 +14,7 @@ import (
 	"agentbox/internal/rig"
 )
 
-var rows = slices.Concat(createRows, promptRows, forkRows, checkpointRows, teleportRows, commandRows, fleetRows, landingRows, pushRows, modelRows, distanceRows, idleRows)
+var rows = slices.Concat(createRows, promptRows, forkRows, checkpointRows, teleportRows, commandRows, fleetRows, landingRows, pushRows, modelRows, distanceRows, processRows, idleRows)
 
 // row is one line of the table. It has a target for either its ratio to the floor, its own time or its memory.
 type row struct {
@@ -30,6 +30,8 @@ type row struct {
 	// peak takes the place of prepare in a row about memory, and returns bytes.
 	peak      func(t rig.T, w *rig.World) int64
 	maxMemory int64
+	// count takes its place in a row that only counts something, and has no target.
+	count func(t rig.T, w *rig.World) string
 	// maxRuns, if set, spares a slow row from as many runs as the others get.
 	maxRuns uint
 }
@@ -69,9 +71,12 @@ func (s *scope) Cleanup(f func()) {
 }
 
 func (r row) run(t *scope, runs uint) (line string) {
-	if w := rig.NewWorldOn(t, "docker"); r.peak != nil {
+	switch w := rig.NewWorldOn(t, "docker"); {
+	case r.peak != nil:
 		line = r.formatMemory(r.peak(t, w))
-	} else {
+	case r.count != nil:
+		line = fmt.Sprintf("| %s | %s | | | | none | |", r.name, r.count(t, w))
+	default:
 		subject, floor := r.prepare(t, w)
 		line = r.format(measure(subject, floor, min(runs, cmp.Or(r.maxRuns, runs))))
 	}
