@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -13,9 +12,9 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"gopkg.in/yaml.v3"
+
+	"agentbox/internal/text"
 )
 
 // maxProjectFile bounds each file that a draft is made from.
@@ -84,10 +83,7 @@ func (d *draft) read(name string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxProjectFile+1))
-	if len(content) > maxProjectFile {
-		return "", fmt.Errorf("%s is over %d MiB", name, maxProjectFile>>20)
-	}
+	content, err := text.Read(file, maxProjectFile)
 	return string(content), err
 }
 
@@ -149,6 +145,9 @@ func (d *draft) procfile() error {
 		return nil
 	}
 	content, err := d.read(name)
+	if err != nil {
+		return fmt.Errorf("read %s: %w", name, err)
+	}
 	for line := range strings.Lines(content) {
 		switch match := procfileLine.FindStringSubmatch(strings.TrimSpace(line)); {
 		case match == nil, match[1] == "release", strings.HasPrefix(match[1], "install"):
@@ -158,7 +157,7 @@ func (d *draft) procfile() error {
 			d.Services[match[1]] = &unit{Command: match[2]}
 		}
 	}
-	return err
+	return nil
 }
 
 // nodeTool is how one package manager is known, fetched and run.
