@@ -9,27 +9,18 @@ import (
 
 // Loop is what `agentbox ralph` and `agentbox run` take from the keys of swamp-dev/agentbox.
 type Loop struct {
-	Agent  LoopAgent  `yaml:"agent" doc:"The agent of agentbox run and agentbox ralph"`
-	Docker LoopDocker `yaml:"docker" doc:"The box of agentbox run and agentbox ralph"`
-	Ralph  Ralph      `yaml:"ralph" doc:"How agentbox ralph works through a task list"`
-}
-
-// LoopAgent chooses the agent.
-type LoopAgent struct {
-	Name string `yaml:"name" doc:"claude, codex or opencode"`
-}
-
-// LoopDocker describes the box.
-type LoopDocker struct {
-	Image     string        `yaml:"image" doc:"Not used: see defaults.box.image"`
-	Network   string        `yaml:"network" doc:"Only none has an effect, since a repository cannot open the network"`
-	Resources LoopResources `yaml:"resources" doc:"Limits"`
-}
-
-// LoopResources are limits.
-type LoopResources struct {
-	MemoryMiB int    `yaml:"memory" form:"mib" doc:"Memory limit, such as 4g"`
-	CPUs      string `yaml:"cpus" jsonschema:"pattern=^([0-9]+([.][0-9]+)?)?$" doc:"CPU limit"`
+	Agent struct {
+		Name string `yaml:"name" doc:"claude, codex or opencode"`
+	} `yaml:"agent" doc:"The agent of agentbox run and agentbox ralph"`
+	Docker struct {
+		Image     string `yaml:"image" doc:"Not used: see defaults.box.image"`
+		Network   string `yaml:"network" doc:"Only none has an effect, since a repository cannot open the network"`
+		Resources struct {
+			MemoryMiB int    `yaml:"memory" form:"mib" doc:"Memory limit, such as 4g"`
+			CPUs      string `yaml:"cpus" jsonschema:"pattern=^([0-9]+([.][0-9]+)?)?$" doc:"CPU limit"`
+		} `yaml:"resources" doc:"Limits"`
+	} `yaml:"docker" doc:"The box of agentbox run and agentbox ralph"`
+	Ralph Ralph `yaml:"ralph" doc:"How agentbox ralph works through a task list"`
 }
 
 // Ralph describes a loop.
@@ -42,7 +33,7 @@ type Ralph struct {
 	QualityChecks []QualityCheck `yaml:"quality_checks" doc:"Commands that must succeed in the box"`
 }
 
-// QualityCheck is one such command.
+// QualityCheck is a command that must succeed before a task counts as done.
 type QualityCheck struct {
 	Name    string `yaml:"name" doc:"What to call it"`
 	Command string `yaml:"command" jsonschema:"required,minLength=1" doc:"A script for bash -c"`
@@ -50,7 +41,7 @@ type QualityCheck struct {
 
 var loopKeys = []string{"agent", "docker", "ralph"}
 
-// LoadLoop reads those keys of a project's file. A mistake in them troubles no other command, so it is reported only here, as Problems.
+// LoadLoop reads a Loop's keys from a project's file. A mistake in them troubles no other command, so it is reported only here, as Problems.
 func LoadLoop(project string) (loop Loop, err error) {
 	f, err := Load(project)
 	if err != nil {

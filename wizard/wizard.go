@@ -18,8 +18,8 @@ import (
 //go:embed prompt.md
 var prompt string
 
-// ErrCancelled means that the user left a question with Ctrl+C.
-var ErrCancelled = errors.New("cancelled")
+// errCancelled means that the user left a question with Ctrl+C.
+var errCancelled = errors.New("cancelled")
 
 // Box is the operations on a new box that the wizard is handed.
 type Box interface {
@@ -50,7 +50,7 @@ func (w Wizard) ask(ctx context.Context, field huh.Field) error {
 	if err := form.WithTheme(huh.ThemeFunc(huh.ThemeBase16)).RunWithContext(ctx); !errors.Is(err, huh.ErrUserAborted) {
 		return err
 	}
-	return ErrCancelled
+	return errCancelled
 }
 
 func (w Wizard) confirm(ctx context.Context, title, description string) (bool, error) {

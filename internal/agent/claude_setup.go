@@ -26,12 +26,12 @@ var claudePreferences = []string{
 }
 
 func bringClaude(s *Setup) {
-	s.Instructions(claudePath("CLAUDE.md"), ".claude/CLAUDE.md")
+	s.bringInstructions(claudePath("CLAUDE.md"), ".claude/CLAUDE.md")
 	user := claudeJSON[object](s, claudePath("settings.json"))
 	s.Files = append(s.Files, settings(claudeBoxSettings, claudeSettings(s, user)))
 	bringClaudeServers(s)
 	for _, name := range []string{"rules", "commands", "agents", "output-styles", "keybindings.json", "skills"} {
-		s.Copy(claudePath(name), ".claude/"+name)
+		s.bring(claudePath(name), ".claude/"+name)
 	}
 	bringClaudePlugins(s, asObject(user["enabledPlugins"]))
 }
@@ -43,8 +43,8 @@ func claudeStateFile() string {
 // claudeJSON reads one of Claude Code's files. A missing one is empty, and so is a broken one, which is named.
 func claudeJSON[T any](s *Setup, file string) T {
 	var value, none T
-	if content := s.Read(file); len(bytes.TrimSpace(content)) > 0 && json.Unmarshal(content, &value) != nil {
-		s.Drop(file, "it is not the JSON that Claude Code expects")
+	if content := s.read(file); len(bytes.TrimSpace(content)) > 0 && json.Unmarshal(content, &value) != nil {
+		s.drop(file, "it is not the JSON that Claude Code expects")
 		return none
 	}
 	return value
@@ -70,7 +70,7 @@ func claudeSettings(s *Setup, user object) object {
 		}
 	}
 	if others != nil {
-		s.Drop("Claude Code's settings "+strings.Join(others, ", "), "only those known to hold no secret and no host path go into a box")
+		s.drop("Claude Code's settings "+strings.Join(others, ", "), "only those known to hold no secret and no host path go into a box")
 	}
 	// These outrank the user's settings on the host, too.
 	local := claudeJSON[object](s, filepath.Join(s.Project, ".claude", "settings.local.json"))
@@ -87,15 +87,15 @@ func claudePermissions(s *Setup, permissions object) object {
 	kept := object{}
 	for _, list := range slices.Sorted(maps.Keys(permissions)) {
 		if list != "allow" && list != "deny" {
-			s.Drop("Claude Code's setting permissions."+list, "a box has its own folders and its own permission mode")
+			s.drop("Claude Code's setting permissions."+list, "a box has its own folders and its own permission mode")
 			continue
 		}
 		rules := slices.DeleteFunc(asList(permissions[list]), func(value any) bool {
 			rule, _ := value.(string)
-			return list == "allow" && s.whyNot(Server{Command: []string{rule}}) != ""
+			return list == "allow" && s.whyNot(serverSpec{Command: []string{rule}}) != ""
 		})
 		if len(rules) < len(asList(permissions[list])) {
-			s.Drop("some of Claude Code's allow rules", "they seem to hold a secret, or name a path that only the host has")
+			s.drop("some of Claude Code's allow rules", "they seem to hold a secret, or name a path that only the host has")
 		}
 		if len(rules) > 0 {
 			kept[list] = rules
@@ -134,16 +134,16 @@ func claudePortable(s *Setup, what string, value any) bool {
 	encoded, err := json.Marshal(value)
 	switch {
 	case err != nil || value == nil || json.Unmarshal(encoded, &entry) != nil:
-		s.Drop(what, "it is not in the form that Claude Code expects")
+		s.drop(what, "it is not in the form that Claude Code expects")
 		return false
 	case entry.HeadersHelper != "" || entry.OAuth != nil:
-		s.Drop(what, "it logs in on the host")
+		s.drop(what, "it logs in on the host")
 		return false
 	}
-	server := Server{Command: append([]string{entry.Command}, entry.Args...), URL: entry.URL, Values: map[string]string{}}
+	server := serverSpec{Command: append([]string{entry.Command}, entry.Args...), URL: entry.URL, Values: map[string]string{}}
 	maps.Copy(server.Values, entry.Env)
 	maps.Copy(server.Values, entry.Headers)
-	return s.Portable(what, server)
+	return s.portable(what, server)
 }
 
 // bringClaudeServers gives the box the user's MCP servers and this project's, which win, as one set.
@@ -187,14 +187,14 @@ func bringClaudePlugins(s *Setup, enabled object) {
 		source, _ := install["installPath"].(string)
 		catalogue, _ := known[market]["installLocation"].(string)
 		if _, err := os.Stat(source); err != nil || catalogue == "" || !filepath.IsLocal(name) || !filepath.IsLocal(market) {
-			s.Drop("the plugin "+id, "its files or its marketplace are missing")
+			s.drop("the plugin "+id, "its files or its marketplace are missing")
 			continue
 		}
 		if !claudePluginPortable(s, id, source) {
 			continue
 		}
 		target, home := path.Join(claudeBoxPlugins, "cache", market, name, filepath.Base(source)), path.Join(claudeBoxPlugins, "marketplaces", market)
-		s.Copy(source, target)
+		s.bring(source, target)
 		install["installPath"] = path.Join(link.Home, target)
 		if install["projectPath"] != nil {
 			install["projectPath"] = link.Workspace
@@ -205,7 +205,7 @@ func bringClaudePlugins(s *Setup, enabled object) {
 		}
 		// A plugin that lies inside its marketplace may be loaded from there.
 		if inside := claudePluginSource(s, catalogue, name); inside != "" {
-			s.Copy(filepath.Join(catalogue, inside), path.Join(home, inside))
+			s.bring(filepath.Join(catalogue, inside), path.Join(home, inside))
 		}
 	}
 	if len(plugins) > 0 {
@@ -217,8 +217,8 @@ func bringClaudePlugins(s *Setup, enabled object) {
 
 // claudePluginPortable refuses a plugin with a secret written into one of its MCP servers.
 func claudePluginPortable(s *Setup, id, dir string) bool {
-	if secretValue().Match(s.Read(filepath.Join(dir, ".mcp.json"))) {
-		s.Drop("the plugin "+id, "one of its MCP servers seems to hold a secret")
+	if secretValue().Match(s.read(filepath.Join(dir, ".mcp.json"))) {
+		s.drop("the plugin "+id, "one of its MCP servers seems to hold a secret")
 		return false
 	}
 	return true
@@ -232,7 +232,7 @@ func bringClaudeMarketplace(s *Setup, entry object, dir, home string) object {
 	if info, err := os.Stat(dir); err == nil && info.IsDir() {
 		dir = filepath.Join(dir, claudeCatalogue)
 	}
-	s.Copy(dir, path.Join(home, claudeCatalogue))
+	s.bring(dir, path.Join(home, claudeCatalogue))
 	// Any other source is a host path, or an address that may carry a login.
 	if source["source"] != "github" {
 		source = object{"source": "directory", "path": location}

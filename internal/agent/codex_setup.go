@@ -29,7 +29,7 @@ func bringCodex(s *Setup) {
 	if info, err := os.Stat(instructions); err != nil || info.Size() == 0 {
 		instructions = filepath.Join(folder, "AGENTS.md")
 	}
-	s.Instructions(instructions, ".codex/AGENTS.md")
+	s.bringInstructions(instructions, ".codex/AGENTS.md")
 
 	config := s.decodeCodexFile(filepath.Join(folder, "config.toml"), toml.Unmarshal)
 	kept := s.portableCodexConfig(config)
@@ -49,16 +49,16 @@ func bringCodex(s *Setup) {
 	}
 	// Codex unpacks its own skills into skills/.system.
 	for _, name := range s.codexEntries(folder, "skills", "[^.]*") {
-		s.Copy(filepath.Join(folder, name), ".codex/"+name)
+		s.bring(filepath.Join(folder, name), ".codex/"+name)
 	}
-	s.Copy(filepath.Join(s.Home, ".agents/skills"), ".agents/skills")
+	s.bring(filepath.Join(s.Home, ".agents/skills"), ".agents/skills")
 }
 
 // codexEntries lists what matches in a subfolder, relative to folder.
 func (s *Setup) codexEntries(folder, sub, pattern string) (names []string) {
 	entries, err := os.ReadDir(filepath.Join(folder, sub))
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
-		s.Drop(filepath.Join(folder, sub), err.Error())
+		s.drop(filepath.Join(folder, sub), err.Error())
 	}
 	for _, entry := range entries {
 		if matches, err := path.Match(pattern, entry.Name()); err == nil && matches {
@@ -69,9 +69,9 @@ func (s *Setup) codexEntries(folder, sub, pattern string) (names []string) {
 }
 
 func (s *Setup) decodeCodexFile(file string, unmarshal func([]byte, any) error) (keys object) {
-	if content := s.Read(file); len(content) > 0 {
+	if content := s.read(file); len(content) > 0 {
 		if err := unmarshal(content, &keys); err != nil {
-			s.Drop(file, "it cannot be read: "+err.Error())
+			s.drop(file, "it cannot be read: "+err.Error())
 			return nil
 		}
 	}
@@ -84,14 +84,14 @@ func (s *Setup) portableCodexConfig(config object, alsoAllowed ...string) object
 		return !slices.Contains(codexPreferences, key) && !slices.Contains(alsoAllowed, key)
 	})
 	if provider, set := config["model_provider"].(string); set && provider != openAI.Name {
-		s.Drop("Codex's provider "+provider, "a box calls OpenAI, or the host's OPENAI_BASE_URL")
+		s.drop("Codex's provider "+provider, "a box calls OpenAI, or the host's OPENAI_BASE_URL")
 	}
 	if config["notify"] != nil {
-		s.Drop("Codex's notify", "it runs a program of the host's")
+		s.drop("Codex's notify", "it runs a program of the host's")
 	}
 	servers := asObject(config["mcp_servers"])
 	for _, name := range slices.Sorted(maps.Keys(servers)) {
-		if !s.Portable("Codex's MCP server "+name, codexServer(asObject(servers[name]))) {
+		if !s.portable("Codex's MCP server "+name, codexServer(asObject(servers[name]))) {
 			delete(servers, name)
 		}
 	}
@@ -105,8 +105,8 @@ func (s *Setup) portableCodexConfig(config object, alsoAllowed ...string) object
 }
 
 // codexServer reads an MCP server or a hook.
-func codexServer(keys object) Server {
-	server := Server{Values: map[string]string{}}
+func codexServer(keys object) serverSpec {
+	server := serverSpec{Values: map[string]string{}}
 	for _, key := range slices.Sorted(maps.Keys(keys)) {
 		switch value := keys[key]; key {
 		case "url":
@@ -140,7 +140,7 @@ func (s *Setup) portableCodexHooks(events object) object {
 		var groups []any
 		for _, group := range asList(events[event]) {
 			hooks := slices.DeleteFunc(asList(asObject(group)["hooks"]), func(hook any) bool {
-				return !s.Portable("Codex's "+event+" hook", codexServer(asObject(hook)))
+				return !s.portable("Codex's "+event+" hook", codexServer(asObject(hook)))
 			})
 			if len(hooks) > 0 {
 				asObject(group)["hooks"] = hooks
@@ -163,7 +163,7 @@ func (s *Setup) bringCodexPlugins(folder string, plugins object) object {
 			continue
 		}
 		if cache := path.Join("plugins/cache", marketplace, name); s.codexPluginPortable(id, filepath.Join(folder, cache)) {
-			s.Copy(filepath.Join(folder, cache), ".codex/"+cache)
+			s.bring(filepath.Join(folder, cache), ".codex/"+cache)
 			kept[id] = object{"enabled": true}
 		}
 	}
@@ -178,7 +178,7 @@ func (s *Setup) codexPluginPortable(id, dir string) bool {
 			servers = inner
 		}
 		for _, server := range servers {
-			if !s.Portable("Codex's plugin "+id, codexServer(asObject(server))) {
+			if !s.portable("Codex's plugin "+id, codexServer(asObject(server))) {
 				return false
 			}
 		}

@@ -22,14 +22,14 @@ func bringOpencode(s *Setup) {
 		// OpenCode itself falls back on this one.
 		instructions = filepath.Join(s.Home, ".claude/CLAUDE.md")
 	}
-	s.Instructions(instructions, opencodeBoxConfig+"AGENTS.md")
+	s.bringInstructions(instructions, opencodeBoxConfig+"AGENTS.md")
 	s.Files = append(s.Files, settings(opencodeBoxConfig+"opencode.json", opencodeSettings(s, readOpencodeSettings(s, dir))))
 	bringOpencodePlugins(s, dir)
 	for _, name := range []string{"skills", "skill", "commands", "command", "agents", "agent"} {
-		s.Copy(filepath.Join(dir, name), opencodeBoxConfig+name)
+		s.bring(filepath.Join(dir, name), opencodeBoxConfig+name)
 	}
 	for _, skills := range []string{".claude/skills", ".agents/skills"} {
-		s.Copy(filepath.Join(s.Home, skills), skills)
+		s.bring(filepath.Join(s.Home, skills), skills)
 	}
 }
 
@@ -45,13 +45,13 @@ var (
 func bringOpencodePlugins(s *Setup, dir string) {
 	first := len(s.Files)
 	for _, name := range []string{"plugins", "plugin", "tools", "tool"} {
-		s.Copy(filepath.Join(dir, name), opencodeBoxConfig+name)
+		s.bring(filepath.Join(dir, name), opencodeBoxConfig+name)
 	}
 	s.Files = append(s.Files, guestapi.File{Path: opencodeTurnFile, Content: opencodeTurnPlugin})
 	for _, file := range s.Files[first:] {
 		for _, match := range moduleImport.FindAllSubmatch(file.Content, -1) {
 			if match[1] == nil && !builtInModule.Match(match[2]) {
-				s.Copy(filepath.Join(dir, "package.json"), opencodeBoxConfig+"package.json")
+				s.bring(filepath.Join(dir, "package.json"), opencodeBoxConfig+"package.json")
 				return
 			}
 		}
@@ -80,13 +80,13 @@ func readOpencodeSettings(s *Setup, dir string) object {
 
 // readJSONC reads JSON that may have comments and trailing commas. A broken file is dropped.
 func readJSONC(s *Setup, file string, value any) {
-	content := s.Read(file)
+	content := s.read(file)
 	if len(content) == 0 {
 		return
 	}
 	// The parser's own error is not passed on, since it quotes the file, which may hold keys.
 	if content, err := hujson.Standardize(append(content, '\n')); err != nil || json.Unmarshal(content, value) != nil {
-		s.Drop(file, "it is not a valid JSON object")
+		s.drop(file, "it is not a valid JSON object")
 	}
 }
 
@@ -142,11 +142,11 @@ func keepOpencodeKeys(s *Setup, prefix string, keys object, allowed ...string) {
 	for _, key := range slices.Sorted(maps.Keys(keys)) {
 		switch value := fmt.Sprint(keys[key]); {
 		case !slices.Contains(allowed, key):
-			s.Drop(prefix+key, "it is not among those that go into a box")
+			s.drop(prefix+key, "it is not among those that go into a box")
 		case opencodeReference.MatchString(value):
-			s.Drop(prefix+key, "it reads a file or a variable of the host")
+			s.drop(prefix+key, "it reads a file or a variable of the host")
 		case strings.HasSuffix(key, "model") && !opencodeReaches(value):
-			s.Drop(prefix+key, "the box has no credential for the provider of "+value)
+			s.drop(prefix+key, "the box has no credential for the provider of "+value)
 		default:
 			continue
 		}
@@ -169,18 +169,18 @@ func opencodeItemPortable(s *Setup, list string, item any) bool {
 	what := strings.TrimSpace("OpenCode's " + list + " " + strings.Split(name[strings.LastIndex(name, "/")+1:], "?")[0])
 	switch {
 	case !plain:
-		s.Drop("An entry of "+what, "its options may hold a secret")
+		s.drop("An entry of "+what, "its options may hold a secret")
 	case opencodeReference.MatchString(name), filepath.IsAbs(name), strings.HasPrefix(name, "file:"), list == "plugin" && strings.HasPrefix(name, "."):
-		s.Drop(what, "it names a path that only the host has")
+		s.drop(what, "it names a path that only the host has")
 	default:
-		return s.Portable(what, Server{Command: []string{name}})
+		return s.portable(what, serverSpec{Command: []string{name}})
 	}
 	return false
 }
 
 func opencodeServerPortable(s *Setup, name string, entry object) bool {
 	what := "OpenCode's MCP server " + name
-	server := Server{Values: map[string]string{}}
+	server := serverSpec{Values: map[string]string{}}
 	server.URL, _ = entry["url"].(string)
 	command, _ := entry["command"].([]any)
 	for _, word := range command {
@@ -195,10 +195,10 @@ func opencodeServerPortable(s *Setup, name string, entry object) bool {
 			server.Values[key] = fmt.Sprint(value)
 		}
 	}
-	if !s.Portable(what, server) {
+	if !s.portable(what, server) {
 		return false
 	} else if opencodeReference.MatchString(fmt.Sprint(entry)) {
-		s.Drop(what, "it reads a file or a variable of the host")
+		s.drop(what, "it reads a file or a variable of the host")
 		return false
 	}
 	return entry != nil

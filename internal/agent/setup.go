@@ -45,15 +45,15 @@ type Setup struct {
 	full  bool
 }
 
-// Drop records that something stays home.
-func (s *Setup) Drop(what, why string) { s.Dropped = append(s.Dropped, text.Line(what+": "+why)) }
+// drop records that something stays home.
+func (s *Setup) drop(what, why string) { s.Dropped = append(s.Dropped, text.Line(what+": "+why)) }
 
-// Read returns a host file's content without any BOM, or nil if there is none to be had.
-func (s *Setup) Read(file string) []byte {
-	return bytes.TrimPrefix(s.read(file, maxSetupBytes), []byte("\ufeff"))
+// read returns a host file's content without any BOM, or nil if there is none to be had.
+func (s *Setup) read(file string) []byte {
+	return bytes.TrimPrefix(s.readAtMost(file, maxSetupBytes), []byte("\ufeff"))
 }
 
-func (s *Setup) read(file string, limit int64) []byte {
+func (s *Setup) readAtMost(file string, limit int64) []byte {
 	info, err := os.Stat(file)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && !info.Mode().IsRegular() {
 		return nil
@@ -65,14 +65,14 @@ func (s *Setup) read(file string, limit int64) []byte {
 		content, err = os.ReadFile(file)
 	}
 	if err != nil {
-		s.Drop(file, err.Error())
+		s.drop(file, err.Error())
 	}
 	return content
 }
 
-// Instructions brings the user's instructions, if they have any, followed by the note on where the agent is.
-func (s *Setup) Instructions(file, boxPath string) {
-	content := s.Read(file)
+// bringInstructions copies the user's own, if they have any, followed by the note on where the agent is.
+func (s *Setup) bringInstructions(file, boxPath string) {
+	content := s.read(file)
 	if len(content) > 0 {
 		content = append(content, "\n\n"...)
 	}
@@ -87,11 +87,11 @@ var (
 	})
 )
 
-// Copy brings a host file or folder, if it exists, to a path in the box's home. It follows links,
+// bring copies a host file or folder, if it exists, to a path in the box's home. It follows links,
 // since dotfiles are often kept elsewhere.
-func (s *Setup) Copy(source, boxPath string) { s.copy(source, boxPath, nil) }
+func (s *Setup) bring(source, boxPath string) { s.bringBelow(source, boxPath, nil) }
 
-func (s *Setup) copy(source, boxPath string, above []string) {
+func (s *Setup) bringBelow(source, boxPath string, above []string) {
 	target, err := filepath.EvalSymlinks(source)
 	if s.full || err != nil || unwanted.MatchString(boxPath) || slices.Contains(above, target) {
 		return
@@ -110,25 +110,25 @@ func (s *Setup) copy(source, boxPath string, above []string) {
 		entries, err = os.ReadDir(target)
 	}
 	if err != nil {
-		s.Drop(source, err.Error())
+		s.drop(source, err.Error())
 	}
 	for _, entry := range entries {
-		s.copy(filepath.Join(source, entry.Name()), path.Join(boxPath, entry.Name()), append(above, target))
+		s.bringBelow(filepath.Join(source, entry.Name()), path.Join(boxPath, entry.Name()), append(above, target))
 	}
 }
 
 func (s *Setup) add(source, boxPath string, executable bool) {
-	content := s.read(source, maxSetupFile)
+	content := s.readAtMost(source, maxSetupFile)
 	if s.bytes += len(content); s.bytes > maxSetupBytes || len(s.Files) >= maxSetupFiles {
 		s.full = true
-		s.Drop(source+" and all after it", fmt.Sprintf("a set-up is limited to %d files and %s", maxSetupFiles, text.Bytes(maxSetupBytes)))
+		s.drop(source+" and all after it", fmt.Sprintf("a set-up is limited to %d files and %s", maxSetupFiles, text.Bytes(maxSetupBytes)))
 	} else if content != nil {
 		s.Files = append(s.Files, guestapi.File{Path: boxPath, Content: content, Executable: executable})
 	}
 }
 
-// Server is what matters of an MCP server, or of a hook, in any agent's format.
-type Server struct {
+// serverSpec is what matters of an MCP server, or of a hook, in any agent's format.
+type serverSpec struct {
 	// Command is the program and its arguments, or one line for a shell.
 	Command []string
 	URL     string
@@ -150,20 +150,20 @@ var (
 // OwnServer is the name under which agents know `agentbox mcp`.
 const OwnServer = "agentbox"
 
-// Portable reports whether a server or hook can go into a box. If not, it is dropped with the reason.
+// portable reports whether a server or hook can go into a box. If not, it is dropped with the reason.
 // agentbox's own server stays at home without a word.
-func (s *Setup) Portable(what string, server Server) bool {
+func (s *Setup) portable(what string, server serverSpec) bool {
 	if words := strings.Fields(strings.Join(server.Command, " ")); len(words) > 1 && filepath.Base(words[0]) == "agentbox" && words[1] == "mcp" {
 		return false
 	}
 	why := s.whyNot(server)
 	if why != "" {
-		s.Drop(what, why)
+		s.drop(what, why)
 	}
 	return why == ""
 }
 
-func (s *Setup) whyNot(server Server) string {
+func (s *Setup) whyNot(server serverSpec) string {
 	line := strings.Join(server.Command, " ")
 	values := line + " " + server.URL
 	for _, name := range slices.Sorted(maps.Keys(server.Values)) {

@@ -18,8 +18,8 @@ func TestCopyFollowsDotfilesAndLeavesSecrets(t *testing.T) {
 		t.Fatal(err, string(out))
 	}
 	s := Setup{Home: home}
-	s.Copy(home+"/skills", "skills")
-	s.Copy(home+"/absent", "absent")
+	s.bring(home+"/skills", "skills")
+	s.bring(home+"/absent", "absent")
 	var got []string
 	for _, file := range s.Files {
 		got = append(got, file.Path+map[bool]string{true: "*"}[file.Executable])
@@ -31,26 +31,26 @@ func TestCopyFollowsDotfilesAndLeavesSecrets(t *testing.T) {
 
 func TestPortable(t *testing.T) {
 	for _, c := range []struct {
-		server Server
+		server serverSpec
 		why    string
 	}{
-		{Server{Command: []string{"npx", "-y", "@playwright/mcp@latest"}, Values: map[string]string{"LOG": "debug"}}, ""},
-		{Server{Command: []string{`jq -r .file | xargs "$CLAUDE_PROJECT_DIR"/format >/dev/null`}}, ""},
-		{Server{URL: "https://docs.example.com/mcp"}, ""},
-		{Server{Command: []string{"server"}, Values: map[string]string{"FORGE_TOKEN": "x"}}, "the secret FORGE_TOKEN"},
-		{Server{URL: "https://example.com", Values: map[string]string{"Authorization": "x"}}, "the secret Authorization"},
-		{Server{Command: []string{"server", "--api-key", "x"}}, "a secret"},
-		{Server{Command: []string{"server", "postgres://me:pw@db/app"}}, "a secret"},
-		{Server{URL: "https://example.com/mcp?apiKey=x"}, "a secret"},
-		{Server{URL: "https://example.com/s/" + strings.Repeat("a1", 20)}, "a secret"},
-		{Server{Command: []string{"node", "/Users/me/server.js"}}, "only the host"},
-		{Server{Command: []string{"~/bin/notify"}}, "only the host"},
-		{Server{Command: []string{"/data/me/bin/x"}}, "only the host"},
-		{Server{URL: "http://localhost:3845/mcp"}, "on the host"},
-		{Server{URL: "http://[::1]/mcp"}, "on the host"},
+		{serverSpec{Command: []string{"npx", "-y", "@playwright/mcp@latest"}, Values: map[string]string{"LOG": "debug"}}, ""},
+		{serverSpec{Command: []string{`jq -r .file | xargs "$CLAUDE_PROJECT_DIR"/format >/dev/null`}}, ""},
+		{serverSpec{URL: "https://docs.example.com/mcp"}, ""},
+		{serverSpec{Command: []string{"server"}, Values: map[string]string{"FORGE_TOKEN": "x"}}, "the secret FORGE_TOKEN"},
+		{serverSpec{URL: "https://example.com", Values: map[string]string{"Authorization": "x"}}, "the secret Authorization"},
+		{serverSpec{Command: []string{"server", "--api-key", "x"}}, "a secret"},
+		{serverSpec{Command: []string{"server", "postgres://me:pw@db/app"}}, "a secret"},
+		{serverSpec{URL: "https://example.com/mcp?apiKey=x"}, "a secret"},
+		{serverSpec{URL: "https://example.com/s/" + strings.Repeat("a1", 20)}, "a secret"},
+		{serverSpec{Command: []string{"node", "/Users/me/server.js"}}, "only the host"},
+		{serverSpec{Command: []string{"~/bin/notify"}}, "only the host"},
+		{serverSpec{Command: []string{"/data/me/bin/x"}}, "only the host"},
+		{serverSpec{URL: "http://localhost:3845/mcp"}, "on the host"},
+		{serverSpec{URL: "http://[::1]/mcp"}, "on the host"},
 	} {
 		s := Setup{Home: "/data/me"}
-		if portable := s.Portable("it", c.server); portable != (c.why == "") || !strings.Contains(strings.Join(s.Dropped, ""), c.why) {
+		if portable := s.portable("it", c.server); portable != (c.why == "") || !strings.Contains(strings.Join(s.Dropped, ""), c.why) {
 			t.Errorf("%v: got %q, want %q", c.server, s.Dropped, c.why)
 		}
 	}

@@ -46,7 +46,7 @@ func (l *looper) iterate(ctx context.Context, i int) error {
 	plan.Iterations++
 	plan.Spent.Iterations++
 	l.say(fmt.Sprintf("Iteration %d of at most %d: %s", plan.Spent.Iterations, plan.Limits.Iterations, step.Subject()))
-	if err := errors.Join(plan.setStatus(i, InProgress), l.publish(ctx)); err != nil {
+	if err := errors.Join(plan.setStatus(i, statusInProgress), l.publish(ctx)); err != nil {
 		return err
 	}
 	before, err := l.c.Fingerprint(ctx)
@@ -74,7 +74,7 @@ func (l *looper) iterate(ctx context.Context, i int) error {
 	plan.Setback = result.setback
 	plan.log(step, verdict, result.answer)
 	if result.setback == "" {
-		err = plan.setStatus(i, Completed)
+		err = plan.setStatus(i, statusCompleted)
 	}
 	// A goal is reached in steps, each of which is kept if it is sound.
 	if plan.AutoCommit && (result.setback == "" || plan.PRDFile == "" && result.sound && after != before) {

@@ -80,7 +80,7 @@ func NewPlan(project string, ralph schema.Ralph, goal string, limits Limits) (*P
 	}
 	p.Progress = string(progress)
 	if goal != "" {
-		p.Steps = []Step{{ID: "goal", Title: firstLine(goal), Description: goal, Status: Pending}}
+		p.Steps = []Step{{ID: "goal", Title: firstLine(goal), Description: goal, Status: statusPending}}
 	} else if err := p.readPRD(project, filepath.Clean(ralph.PRDFile)); err != nil {
 		return nil, err
 	}
@@ -132,7 +132,7 @@ func (p *Plan) Title() string { return "Loop: " + cmp.Or(p.PRDFile, p.Steps[0].T
 func (p *Plan) Tally() string {
 	done := 0
 	for _, step := range p.Steps {
-		if step.Status == Completed {
+		if step.Status == statusCompleted {
 			done++
 		}
 	}
@@ -144,7 +144,7 @@ func (p *Plan) Complete() bool { return len(p.unfinished()) == 0 }
 
 func (p *Plan) unfinished() (ids []string) {
 	for _, step := range p.Steps {
-		if step.Status != Completed {
+		if step.Status != statusCompleted {
 			ids = append(ids, string(step.ID))
 		}
 	}
@@ -157,7 +157,7 @@ func (p *Plan) SameWork(other *Plan) bool { return p.outline() == other.outline(
 func (p *Plan) outline() string {
 	var outline strings.Builder
 	for _, step := range p.Steps {
-		fmt.Fprintf(&outline, "%q %q %t\n", step.brief(), step.DependsOn, step.Status == Blocked)
+		fmt.Fprintf(&outline, "%q %q %t\n", step.brief(), step.DependsOn, step.Status == statusBlocked)
 	}
 	return fmt.Sprintf("%s%q", &outline, p.Checks)
 }
@@ -181,7 +181,7 @@ func (s Step) brief() string {
 	}
 	parts = append(parts, s.Description)
 	for _, sub := range s.Subtasks {
-		if !strings.EqualFold(sub.Status, Completed) {
+		if !strings.EqualFold(sub.Status, statusCompleted) {
 			parts = append(parts, "- "+strings.ReplaceAll(sub.brief(), "\n", "\n  "))
 		}
 	}

@@ -32,7 +32,7 @@ func TestTasksComeByDependencyAndPriority(t *testing.T) {
 	var order []label
 	for i := nextStep(plan.Steps); i >= 0; i = nextStep(plan.Steps) {
 		order = append(order, plan.Steps[i].ID)
-		want.OK(t, plan.setStatus(i, Completed))
+		want.OK(t, plan.setStatus(i, statusCompleted))
 	}
 	want.Equal(t, order, []label{"begun", "big", "2", "plain"})
 	want.Equal(t, plan.unfinished(), []string{"stuck", "behind"})
@@ -51,7 +51,7 @@ func TestUpdatingTheListKeepsAllElse(t *testing.T) {
 ], "metadata": {"completed": 0, "pending": 2, "total_tasks": 2}}
 `))
 	want.OK(t, err)
-	want.OK(t, plan.setStatus(0, Completed))
+	want.OK(t, plan.setStatus(0, statusCompleted))
 	want.Equal(t, regexp.MustCompile(`\d{4}-[^"]*Z`).ReplaceAllString(plan.PRD, "NOW"), crlf(`{"z": 1e999, "tasks": [
 	{
 		"id": "a", "mine": {"status": "<é>"},

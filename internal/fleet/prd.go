@@ -22,10 +22,10 @@ const (
 
 // The statuses of a Step.
 const (
-	Pending    = "pending"
-	InProgress = "in_progress"
-	Completed  = "completed"
-	Blocked    = "blocked"
+	statusPending    = "pending"
+	statusInProgress = "in_progress"
+	statusCompleted  = "completed"
+	statusBlocked    = "blocked"
 )
 
 // Step is one task of a loop. Its JSON keys are those of prd.json, and a promise.
@@ -132,7 +132,7 @@ func (p prd) steps() ([]Step, error) {
 	for i, task := range p.tasks {
 		step := &steps[i]
 		err := json.Unmarshal(p.source[task.StartOffset:task.EndOffset], step)
-		step.Status = cmp.Or(strings.NewReplacer(" ", "_", "-", "_").Replace(strings.ToLower(strings.TrimSpace(step.Status))), Pending)
+		step.Status = cmp.Or(strings.NewReplacer(" ", "_", "-", "_").Replace(strings.ToLower(strings.TrimSpace(step.Status))), statusPending)
 		_, taken := owners[step.ID]
 		switch wrong, _ := errors.AsType[*json.UnmarshalTypeError](err); {
 		case wrong != nil:
@@ -143,7 +143,7 @@ func (p prd) steps() ([]Step, error) {
 			return nil, fault(i, `a task needs an "id", and a "title" or a "description"`)
 		case taken:
 			return nil, fault(i, "two tasks have the id %q", step.ID)
-		case !slices.Contains([]string{Pending, InProgress, Completed, Blocked}, step.Status):
+		case !slices.Contains([]string{statusPending, statusInProgress, statusCompleted, statusBlocked}, step.Status):
 			return nil, fault(i, "a status is pending, in_progress, completed or blocked, not %q", step.Status)
 		}
 		owners[step.ID] = i
@@ -203,10 +203,10 @@ func inCycle(steps []Step, index map[label]int) int {
 func nextStep(steps []Step) int {
 	done := map[label]bool{}
 	for _, step := range steps {
-		done[step.ID] = step.Status == Completed
+		done[step.ID] = step.Status == statusCompleted
 	}
 	urgency := func(step Step) float64 {
-		if step.Status == InProgress {
+		if step.Status == statusInProgress {
 			return math.Inf(-1)
 		} else if step.Priority == nil {
 			return math.Inf(1)
@@ -215,7 +215,7 @@ func nextStep(steps []Step) int {
 	}
 	next := -1
 	for i, step := range steps {
-		ready := step.Status != Completed && step.Status != Blocked && !slices.ContainsFunc(step.DependsOn, func(id label) bool { return !done[id] })
+		ready := step.Status != statusCompleted && step.Status != statusBlocked && !slices.ContainsFunc(step.DependsOn, func(id label) bool { return !done[id] })
 		if ready && (next < 0 || urgency(step) < urgency(steps[next])) {
 			next = i
 		}
@@ -227,16 +227,16 @@ func nextStep(steps []Step) int {
 func (p prd) withStatus(steps []Step, i int, now time.Time) []byte {
 	stamp := hujson.String(now.UTC().Format(time.RFC3339))
 	set(p.tasks[i], "status", hujson.String(steps[i].Status))
-	if steps[i].Status == Completed {
+	if steps[i].Status == statusCompleted {
 		set(p.tasks[i], "completed_at", stamp)
 		if found := member(p.tasks[i], "subtasks"); found != nil {
 			for _, sub := range elements(*found) {
-				replace(sub, "status", hujson.String(Completed))
+				replace(sub, "status", hujson.String(statusCompleted))
 			}
 		}
 	}
 	if metadata := member(p.root, "metadata"); metadata != nil {
-		counts := map[string]int64{Pending: 0, InProgress: 0, Completed: 0, Blocked: 0}
+		counts := map[string]int64{statusPending: 0, statusInProgress: 0, statusCompleted: 0, statusBlocked: 0}
 		for _, step := range steps {
 			counts[step.Status]++
 		}
