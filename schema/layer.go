@@ -34,7 +34,7 @@ func (d *decoder) layer(n *yaml.Node, path string, source Layer) layer {
 			case !slices.Contains(known, key):
 				d.fail(e.key, within, "unknown setting %q%s", e.key.Value, d.suggestWithin(section, e.key.Value, known))
 			case isNull(e.value):
-			case i < 0 && source != LayerRepository && perProvider.MatchString(key):
+			case i < 0 && source != LayerRepository && perProvider().MatchString(key):
 				values[key] = d.setting(e, settingFields()[slices.Index(keys, "box.size")], join(path, key))
 			case i < 0:
 				absent = append(absent, key)

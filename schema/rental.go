@@ -2,12 +2,11 @@ package schema
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 )
 
 // perProvider matches madarco/agentbox's keys for one provider's size or location.
-var perProvider = regexp.MustCompile(`^box\.(size[A-Z]\w+|[a-z]+(Location|Region))$`)
+var perProvider = pattern(`^box\.(size[A-Z]\w+|[a-z]+(Location|Region))$`)
 
 // Rental returns the size and the location that the user has set for a provider's machines.
 // A key for that provider comes before the general one. The repository's size is left out, as it needs consent.
@@ -18,7 +17,7 @@ func (s Settings) Rental(provider string) (size, location string) {
 
 func (s *Settings) applyRental(values layer, source Layer) {
 	for key, value := range values {
-		if source != LayerRepository && (key == "box.size" || key == "box.location" || perProvider.MatchString(key)) {
+		if source != LayerRepository && (key == "box.size" || key == "box.location" || perProvider().MatchString(key)) {
 			s.rental[strings.ToLower(key)], _ = value.(string)
 		}
 	}

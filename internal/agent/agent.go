@@ -7,7 +7,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
+	"sync"
 	"time"
 
 	"agentbox/internal/guestapi"
@@ -132,6 +134,11 @@ func Programs() []string {
 		programs = append(programs, a.Name)
 	}
 	return programs
+}
+
+// pattern compiles on first use, so that not every start of the program pays for it.
+func pattern(source string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })
 }
 
 type object = map[string]any

@@ -10,11 +10,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode/utf16"
 )
 
@@ -117,7 +115,7 @@ func claudeEntries(dir string) (names []string, err error) {
 func claudeIDs(dir string) (ids []string, err error) {
 	names, err := claudeEntries(dir)
 	for _, name := range names {
-		if id, ok := strings.CutSuffix(name, ".jsonl"); ok && claudeID.MatchString(id) {
+		if id, ok := strings.CutSuffix(name, ".jsonl"); ok && claudeID().MatchString(id) {
 			ids = append(ids, id)
 		}
 	}
@@ -126,7 +124,7 @@ func claudeIDs(dir string) (ids []string, err error) {
 
 // findClaudeTranscript looks in every project, and takes the newest if several have the id.
 func findClaudeTranscript(id string) (transcript string, err error) {
-	if !claudeID.MatchString(id) {
+	if !claudeID().MatchString(id) {
 		return "", errNoConversation
 	}
 	folders, err := claudeEntries(claudePath("projects"))
@@ -215,9 +213,7 @@ func newClaudeID() string {
 }
 
 // claudeSidecar admits the names that Claude Code gives. Locks stay, and so does whatever else a box made up.
-var claudeSidecar = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^((subagents|tool-results)(/\w[\w.-]{0,199}){1,4}|\d{1,9}\.json|\.highwatermark)$`)
-})
+var claudeSidecar = pattern(`^((subagents|tool-results)(/\w[\w.-]{0,199}){1,4}|\d{1,9}\.json|\.highwatermark)$`)
 
 // copyClaudeFolder copies a conversation's sidecars or tasks, if it has any. With edit set they are
 // coming home, and leave behind the files that say with which permissions a subagent ran.

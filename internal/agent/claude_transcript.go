@@ -5,18 +5,16 @@ import (
 	"cmp"
 	"encoding/json"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 )
 
 // claudeTail is how much of a transcript's end is read for its latest title and mode.
 const claudeTail = 64 << 10
 
 var (
-	claudeID   = regexp.MustCompile(`^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$`)
-	claudeSlug = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\w[\w-]{0,149}$`) })
+	claudeID   = pattern(`^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$`)
+	claudeSlug = pattern(`^\w[\w-]{0,149}$`)
 )
 
 // claudeFacts is what a transcript says about its conversation.

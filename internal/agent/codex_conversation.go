@@ -12,7 +12,6 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -27,7 +26,7 @@ const (
 
 // rolloutName gives a rollout's year, month, day and conversation. One that was rewound goes on in
 // a new file, whose name has a second id.
-var rolloutName = regexp.MustCompile(`^rollout-(\d{4})-(\d\d)-(\d\d)T[\d-]{8}-([0-9a-f-]{36})(?:_[0-9a-f-]{36})?\.jsonl$`)
+var rolloutName = pattern(`^rollout-(\d{4})-(\d\d)-(\d\d)T[\d-]{8}-([0-9a-f-]{36})(?:_[0-9a-f-]{36})?\.jsonl$`)
 
 // codexConversations are kept as rollouts: files of JSON records. That of a fork holds only what
 // came after it, and points into its parent's by byte offset.
@@ -85,7 +84,7 @@ func findRollouts(ctx context.Context, folders ...string) (files []string, err e
 		err = errors.Join(err, filepath.WalkDir(folder+"/", func(file string, entry fs.DirEntry, err error) error {
 			if errors.Is(err, fs.ErrNotExist) {
 				return nil
-			} else if err == nil && entry.Type().IsRegular() && rolloutName.MatchString(entry.Name()) {
+			} else if err == nil && entry.Type().IsRegular() && rolloutName().MatchString(entry.Name()) {
 				files = append(files, file)
 			}
 			return cmp.Or(err, ctx.Err())
@@ -148,7 +147,7 @@ func openRollout(file string) (rollout, error) {
 	err := r.eachLine(func(line []byte) error {
 		return cmp.Or(json.Unmarshal(line, &struct{ Payload any }{&r.meta}), io.EOF)
 	})
-	if err == nil && r.meta.ID != rolloutName.FindStringSubmatch(filepath.Base(file))[4] {
+	if err == nil && r.meta.ID != rolloutName().FindStringSubmatch(filepath.Base(file))[4] {
 		err = fmt.Errorf("%s does not start with its conversation's id", filepath.Base(file))
 	}
 	return r, err
@@ -178,7 +177,7 @@ func lineage(ctx context.Context, id string, folders ...string) ([]rollout, erro
 		return nil, err
 	}
 	slices.Reverse(files)
-	next := slices.IndexFunc(files, func(file string) bool { return rolloutName.FindStringSubmatch(filepath.Base(file))[4] == id })
+	next := slices.IndexFunc(files, func(file string) bool { return rolloutName().FindStringSubmatch(filepath.Base(file))[4] == id })
 	if next < 0 {
 		return nil, errNoConversation
 	}
@@ -251,7 +250,7 @@ func (codexConversations) Import(ctx context.Context, parcel, dir string, fresh 
 
 // rolloutPath is where Codex looks for a rollout of this name.
 func rolloutPath(name string) string {
-	date := rolloutName.FindStringSubmatch(name)
+	date := rolloutName().FindStringSubmatch(name)
 	return filepath.Join(codexSessions(), date[1], date[2], date[3], name)
 }
 

@@ -55,13 +55,13 @@ func bringCodex(s *Setup) {
 }
 
 // codexEntries lists what matches in a subfolder, relative to folder.
-func (s *Setup) codexEntries(folder, sub, pattern string) (names []string) {
+func (s *Setup) codexEntries(folder, sub, glob string) (names []string) {
 	entries, err := os.ReadDir(filepath.Join(folder, sub))
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
 		s.drop(filepath.Join(folder, sub), err.Error())
 	}
 	for _, entry := range entries {
-		if matches, err := path.Match(pattern, entry.Name()); err == nil && matches {
+		if matches, err := path.Match(glob, entry.Name()); err == nil && matches {
 			names = append(names, path.Join(sub, entry.Name()))
 		}
 	}
@@ -125,7 +125,7 @@ func codexServer(keys object) serverSpec {
 				server.Values[name] = strings.Join(codexStrings(inner), " ")
 			}
 		default:
-			if text := codexStrings(value); len(text) > 0 && secretName.MatchString(key) {
+			if text := codexStrings(value); len(text) > 0 && secretName().MatchString(key) {
 				server.Values[key] = strings.Join(text, " ")
 			}
 		}

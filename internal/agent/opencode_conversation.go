@@ -12,7 +12,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
 
@@ -35,8 +34,8 @@ const (
 const opencodeIDPattern = `(ses|msg|prt)_[0-9a-f]{12}[0-9A-Za-z]{14}`
 
 var (
-	opencodeID    = regexp.MustCompile(`^` + opencodeIDPattern + `$`)
-	opencodeAnyID = regexp.MustCompile(`\b` + opencodeIDPattern + `\b`)
+	opencodeID    = pattern(`^` + opencodeIDPattern + `$`)
+	opencodeAnyID = pattern(`\b` + opencodeIDPattern + `\b`)
 )
 
 // opencodeConversations leaves OpenCode's database to OpenCode. A parcel holds the export of the
@@ -69,7 +68,7 @@ func (opencodeConversations) List(ctx context.Context, project string) (list []C
 }
 
 func (opencodeConversations) Export(ctx context.Context, id, parcel string) error {
-	if !opencodeID.MatchString(id) || !opencodeHasDatabase() {
+	if !opencodeID().MatchString(id) || !opencodeHasDatabase() {
 		return errNoConversation
 	}
 	var sessions []struct{ ID, Todos string }
@@ -162,7 +161,7 @@ func describeOpencodeExport(name string) (Conversation, error) {
 	_, keyErr := decoder.Token()
 	if err := cmp.Or(braceErr, keyErr, decoder.Decode(&info)); err != nil {
 		return Conversation{}, fmt.Errorf("read OpenCode's export: %w", err)
-	} else if !opencodeID.MatchString(info.ID) {
+	} else if !opencodeID().MatchString(info.ID) {
 		return Conversation{}, errors.New("the export does not start with a session of OpenCode's")
 	}
 	return Conversation{ID: info.ID, Title: info.Title, Updated: time.UnixMilli(info.Time.Updated), PlanMode: info.Agent == "plan"}, nil

@@ -86,7 +86,7 @@ func (h *opencodeHomecoming) renewMessage(message *opencodeMessage, sessionID an
 
 // renew gives a record a new id, and makes those that it refers to follow.
 func (h *opencodeHomecoming) renew(record object) error {
-	if id, _ := record["id"].(string); !opencodeID.MatchString(id) {
+	if id, _ := record["id"].(string); !opencodeID().MatchString(id) {
 		return fmt.Errorf("the export has %.40q where an id of OpenCode's belongs", id)
 	}
 	h.rename(record)
@@ -97,7 +97,7 @@ func (h *opencodeHomecoming) renew(record object) error {
 func (h *opencodeHomecoming) rename(value any) any {
 	switch value := value.(type) {
 	case string:
-		return opencodeAnyID.ReplaceAllStringFunc(value, func(id string) string {
+		return opencodeAnyID().ReplaceAllStringFunc(value, func(id string) string {
 			return fmt.Sprintf("%.16s%.7x", id, sha256.Sum256([]byte(h.salt+id)))
 		})
 	case []any:

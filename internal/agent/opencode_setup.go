@@ -6,7 +6,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -35,8 +34,8 @@ func bringOpencode(s *Setup) {
 
 var (
 	// moduleImport finds the modules that a script loads. Group 1 is set where it takes only types.
-	moduleImport  = regexp.MustCompile(`(?:\bimport\s+(type\s)?[^"';]*?|\bfrom\s*|\b(?:import|require)\s*\(\s*)["']([^"']+)["']`)
-	builtInModule = regexp.MustCompile(`^(\.|node:|bun(:|$)|(fs|path|os|url|util|crypto|child_process|https?|net|events|stream)(/|$))`)
+	moduleImport  = pattern(`(?:\bimport\s+(type\s)?[^"';]*?|\bfrom\s*|\b(?:import|require)\s*\(\s*)["']([^"']+)["']`)
+	builtInModule = pattern(`^(\.|node:|bun(:|$)|(fs|path|os|url|util|crypto|child_process|https?|net|events|stream)(/|$))`)
 )
 
 // bringOpencodePlugins also brings custom tools. With either, OpenCode shows nothing until it has
@@ -49,8 +48,8 @@ func bringOpencodePlugins(s *Setup, dir string) {
 	}
 	s.Files = append(s.Files, guestapi.File{Path: opencodeTurnFile, Content: opencodeTurnPlugin})
 	for _, file := range s.Files[first:] {
-		for _, match := range moduleImport.FindAllSubmatch(file.Content, -1) {
-			if match[1] == nil && !builtInModule.Match(match[2]) {
+		for _, match := range moduleImport().FindAllSubmatch(file.Content, -1) {
+			if match[1] == nil && !builtInModule().Match(match[2]) {
 				s.bring(filepath.Join(dir, "package.json"), opencodeBoxConfig+"package.json")
 				return
 			}
@@ -143,7 +142,7 @@ func keepOpencodeKeys(s *Setup, prefix string, keys object, allowed ...string) {
 		switch value := fmt.Sprint(keys[key]); {
 		case !slices.Contains(allowed, key):
 			s.drop(prefix+key, "it is not among those that go into a box")
-		case opencodeReference.MatchString(value):
+		case opencodeReference().MatchString(value):
 			s.drop(prefix+key, "it reads a file or a variable of the host")
 		case strings.HasSuffix(key, "model") && !opencodeReaches(value):
 			s.drop(prefix+key, "the box has no credential for the provider of "+value)
@@ -155,7 +154,7 @@ func keepOpencodeKeys(s *Setup, prefix string, keys object, allowed ...string) {
 }
 
 // opencodeReference is filled in as the settings load. A missing file stops OpenCode from starting.
-var opencodeReference = regexp.MustCompile(`\{(file|env):`)
+var opencodeReference = pattern(`\{(file|env):`)
 
 func opencodeReaches(model string) bool {
 	return slices.ContainsFunc([]API{anthropic, openAI}, func(api API) bool {
@@ -170,7 +169,7 @@ func opencodeItemPortable(s *Setup, list string, item any) bool {
 	switch {
 	case !plain:
 		s.drop("An entry of "+what, "its options may hold a secret")
-	case opencodeReference.MatchString(name), filepath.IsAbs(name), strings.HasPrefix(name, "file:"), list == "plugin" && strings.HasPrefix(name, "."):
+	case opencodeReference().MatchString(name), filepath.IsAbs(name), strings.HasPrefix(name, "file:"), list == "plugin" && strings.HasPrefix(name, "."):
 		s.drop(what, "it names a path that only the host has")
 	default:
 		return s.portable(what, serverSpec{Command: []string{name}})
@@ -197,7 +196,7 @@ func opencodeServerPortable(s *Setup, name string, entry object) bool {
 	}
 	if !s.portable(what, server) {
 		return false
-	} else if opencodeReference.MatchString(fmt.Sprint(entry)) {
+	} else if opencodeReference().MatchString(fmt.Sprint(entry)) {
 		s.drop(what, "it reads a file or a variable of the host")
 		return false
 	}

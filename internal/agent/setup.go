@@ -12,10 +12,8 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"agentbox/internal/guestapi"
 	"agentbox/internal/text"
@@ -81,10 +79,8 @@ func (s *Setup) bringInstructions(file, boxPath string) {
 
 var (
 	// unwanted are folders that can be fetched again, and the skill that only works on the host.
-	unwanted    = regexp.MustCompile(`(^|/)(\.git|node_modules|__pycache__|\.venv|\.DS_Store|skills/agentbox)$`)
-	secretFiles = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)^(\.env(\..*)?|\.envrc|\.netrc|\.npmrc|\.?credentials.*|auth\.json|secrets?\..*|id_(rsa|ecdsa|ed25519)|.*\.(pem|key|p12))$`)
-	})
+	unwanted    = pattern(`(^|/)(\.git|node_modules|__pycache__|\.venv|\.DS_Store|skills/agentbox)$`)
+	secretFiles = pattern(`(?i)^(\.env(\..*)?|\.envrc|\.netrc|\.npmrc|\.?credentials.*|auth\.json|secrets?\..*|id_(rsa|ecdsa|ed25519)|.*\.(pem|key|p12))$`)
 )
 
 // bring copies a host file or folder, if it exists, to a path in the box's home. It follows links,
@@ -93,7 +89,7 @@ func (s *Setup) bring(source, boxPath string) { s.bringBelow(source, boxPath, ni
 
 func (s *Setup) bringBelow(source, boxPath string, above []string) {
 	target, err := filepath.EvalSymlinks(source)
-	if s.full || err != nil || unwanted.MatchString(boxPath) || slices.Contains(above, target) {
+	if s.full || err != nil || unwanted().MatchString(boxPath) || slices.Contains(above, target) {
 		return
 	}
 	info, err := os.Stat(target)
@@ -137,14 +133,10 @@ type serverSpec struct {
 }
 
 var (
-	secretName  = regexp.MustCompile(`(?i)key|token|secret|passw|auth|credential|cookie|bearer|\bpat\b|dsn`)
-	secretValue = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`://[^/\s]*:[^/\s]*@|\b(sk|pk|ghp|gho|glpat|xox[a-z]|github_pat)[-_]\w|[A-Za-z0-9+_=]{32,}`)
-	})
-	secretFlag = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)(--?[\w-]*(key|token|secret|password|header)[\w-]*[= ]|\w*(key|token|secret|password)\w*=|bearer )`)
-	})
-	hostPath = regexp.MustCompile(`(^|[\s="':])(~|\$HOME|\$\{HOME\}|/(Users|home|root|opt|mnt|Volumes|Applications|private|var|nix|srv|tmp))/`)
+	secretName  = pattern(`(?i)key|token|secret|passw|auth|credential|cookie|bearer|\bpat\b|dsn`)
+	secretValue = pattern(`://[^/\s]*:[^/\s]*@|\b(sk|pk|ghp|gho|glpat|xox[a-z]|github_pat)[-_]\w|[A-Za-z0-9+_=]{32,}`)
+	secretFlag  = pattern(`(?i)(--?[\w-]*(key|token|secret|password|header)[\w-]*[= ]|\w*(key|token|secret|password)\w*=|bearer )`)
+	hostPath    = pattern(`(^|[\s="':])(~|\$HOME|\$\{HOME\}|/(Users|home|root|opt|mnt|Volumes|Applications|private|var|nix|srv|tmp))/`)
 )
 
 // OwnServer is the name under which agents know `agentbox mcp`.
@@ -167,7 +159,7 @@ func (s *Setup) whyNot(server serverSpec) string {
 	line := strings.Join(server.Command, " ")
 	values := line + " " + server.URL
 	for _, name := range slices.Sorted(maps.Keys(server.Values)) {
-		if values += " " + server.Values[name]; secretName.MatchString(name) {
+		if values += " " + server.Values[name]; secretName().MatchString(name) {
 			return "it needs the secret " + name
 		}
 	}
@@ -175,7 +167,7 @@ func (s *Setup) whyNot(server serverSpec) string {
 	switch {
 	case secretValue().MatchString(values), secretFlag().MatchString(line + " " + server.URL), err != nil, address.User != nil:
 		return "it seems to hold a secret"
-	case hostPath.MatchString(values), strings.Contains(values, s.Home+"/"), s.Project != "" && strings.Contains(values, s.Project):
+	case hostPath().MatchString(values), strings.Contains(values, s.Home+"/"), s.Project != "" && strings.Contains(values, s.Project):
 		return "it names a path that only the host has"
 	case server.URL != "" && isLocal(address.Hostname()):
 		return "its address is on the host"
