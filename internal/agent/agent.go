@@ -1,5 +1,5 @@
 // Package agent knows each coding agent: how it starts, where it keeps its set-up and its
-// conversations, and which model APIs it calls. An agent is one file here, and one entry in All.
+// conversations, and which model APIs it calls. An agent is the files that bear its name, and one entry in All.
 package agent
 
 import (

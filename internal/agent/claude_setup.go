@@ -58,7 +58,7 @@ func claudeSettings(s *Setup, user object) object {
 		case slices.Contains(claudePreferences, key):
 			kept[key] = value
 		case key == "hooks":
-			kept[key] = claudeHooks(s, asObject(value))
+			kept[key] = filterHooks(asObject(value), func(event string, hook any) bool { return claudePortable(s, "a "+event+" hook", hook) })
 		case key == "permissions":
 			kept[key] = claudePermissions(s, asObject(value))
 		case key == "statusLine":
@@ -99,25 +99,6 @@ func claudePermissions(s *Setup, permissions object) object {
 		}
 		if len(rules) > 0 {
 			kept[list] = rules
-		}
-	}
-	return kept
-}
-
-func claudeHooks(s *Setup, events object) object {
-	kept := object{}
-	for _, event := range slices.Sorted(maps.Keys(events)) {
-		var groups []any
-		for _, value := range asList(events[event]) {
-			group := asObject(value)
-			hooks := slices.DeleteFunc(asList(group["hooks"]), func(hook any) bool { return !claudePortable(s, "a "+event+" hook", hook) })
-			if len(hooks) > 0 {
-				group["hooks"] = hooks
-				groups = append(groups, group)
-			}
-		}
-		if groups != nil {
-			kept[event] = groups
 		}
 	}
 	return kept

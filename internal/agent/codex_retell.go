@@ -26,9 +26,7 @@ type rolloutRecord struct {
 // chain, and none of the settings and permissions that resuming would restore, but for plan if that is set.
 func retell(chain []rollout, dir string, plan object) (c Conversation, err error) {
 	now, random := time.Now(), make([]byte, 10)
-	if _, err := rand.Read(random); err != nil {
-		return c, err
-	}
+	rand.Read(random)
 	random[0], random[2] = random[0]&0x0f|0x70, random[2]&0x3f|0x80 // A UUID of version 7.
 	c = Conversation{Updated: now, PlanMode: plan != nil}
 	c.ID = fmt.Sprintf("%08x-%04x-%x-%x-%x", now.UnixMilli()>>16, now.UnixMilli()&0xffff, random[:2], random[2:4], random[4:])

@@ -133,25 +133,10 @@ func codexServer(keys object) serverSpec {
 	return server
 }
 
-// portableCodexHooks filters a table of events, each with groups of hooks.
 func (s *Setup) portableCodexHooks(events object) object {
-	kept := object{}
-	for _, event := range slices.Sorted(maps.Keys(events)) {
-		var groups []any
-		for _, group := range asList(events[event]) {
-			hooks := slices.DeleteFunc(asList(asObject(group)["hooks"]), func(hook any) bool {
-				return !s.portable("Codex's "+event+" hook", codexServer(asObject(hook)))
-			})
-			if len(hooks) > 0 {
-				asObject(group)["hooks"] = hooks
-				groups = append(groups, group)
-			}
-		}
-		if groups != nil {
-			kept[event] = groups
-		}
-	}
-	return kept
+	return filterHooks(events, func(event string, hook any) bool {
+		return s.portable("Codex's "+event+" hook", codexServer(asObject(hook)))
+	})
 }
 
 // bringCodexPlugins copies the installed files of each enabled plugin, and returns their settings.

@@ -106,9 +106,9 @@ func opencodeSettings(s *Setup, all object) object {
 	delete(all, "autoupdate")
 	kept := object{}
 	for _, key := range []string{"agent", "command", "mcp"} {
-		entries, _ := all[key].(object)
+		entries := asObject(all[key])
 		for _, name := range slices.Sorted(maps.Keys(entries)) {
-			entry, _ := entries[name].(object)
+			entry := asObject(entries[name])
 			if key == "mcp" && !opencodeServerPortable(s, name, entry) || key != "mcp" && !trimOpencodeEntry(s, key, name, entry) {
 				delete(entries, name)
 			}
@@ -118,8 +118,7 @@ func opencodeSettings(s *Setup, all object) object {
 		}
 	}
 	for _, key := range []string{"plugin", "instructions"} {
-		list, _ := all[key].([]any)
-		list = slices.DeleteFunc(list, func(item any) bool { return !opencodeItemPortable(s, key, item) })
+		list := slices.DeleteFunc(asList(all[key]), func(item any) bool { return !opencodeItemPortable(s, key, item) })
 		if delete(all, key); len(list) > 0 {
 			kept[key] = list
 		}
@@ -181,8 +180,7 @@ func opencodeServerPortable(s *Setup, name string, entry object) bool {
 	what := "OpenCode's MCP server " + name
 	server := serverSpec{Values: map[string]string{}}
 	server.URL, _ = entry["url"].(string)
-	command, _ := entry["command"].([]any)
-	for _, word := range command {
+	for _, word := range asList(entry["command"]) {
 		server.Command = append(server.Command, fmt.Sprint(word))
 	}
 	for key, value := range entry {

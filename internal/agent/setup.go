@@ -155,6 +155,22 @@ func (s *Setup) portable(what string, server serverSpec) bool {
 	return why == ""
 }
 
+// filterHooks takes a table of events, each with groups of hooks, as Claude Code and Codex both write it.
+// A group or an event that is left with no hook goes too.
+func filterHooks(events object, keep func(event string, hook any) bool) object {
+	kept := object{}
+	for _, event := range slices.Sorted(maps.Keys(events)) {
+		for _, value := range asList(events[event]) {
+			group := asObject(value)
+			if hooks := slices.DeleteFunc(asList(group["hooks"]), func(hook any) bool { return !keep(event, hook) }); len(hooks) > 0 {
+				group["hooks"] = hooks
+				kept[event] = append(asList(kept[event]), group)
+			}
+		}
+	}
+	return kept
+}
+
 func (s *Setup) whyNot(server serverSpec) string {
 	line := strings.Join(server.Command, " ")
 	values := line + " " + server.URL
