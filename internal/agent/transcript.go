@@ -8,9 +8,15 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+
+	"agentbox/internal/text"
 )
 
-const transcriptBuffer = 256 << 10
+const (
+	transcriptBuffer = 256 << 10
+	// maxLine bounds one record, which is held in memory and may come from a box.
+	maxLine = 128 << 20
+)
 
 // copyLines copies a JSONL file that may be growing, as it stands now and without a torn last line.
 // edit gets each line with its newline, valid only during the call, and returns what to write in its
@@ -69,6 +75,8 @@ func eachLine(r io.Reader, visit func(line []byte) bool) error {
 	for {
 		line, err := reader.ReadSlice('\n')
 		switch {
+		case len(long)+len(line) > maxLine:
+			return fmt.Errorf("a record of the conversation is over %s", text.Bytes(maxLine))
 		case errors.Is(err, bufio.ErrBufferFull):
 			long = append(long, line...)
 			continue
