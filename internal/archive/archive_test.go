@@ -101,6 +101,21 @@ func TestCutStreamIsAnError(t *testing.T) {
 	}
 }
 
+func TestSparseFileIsRefused(t *testing.T) {
+	// The writer leaves out the real keys, so they are put in afterwards.
+	records := map[string]string{"GNU.SPARSE.size": "1048576", "GNU.SPARSE.numblocks": "1", "GNU.SPARSE.map": "0,0"}
+	var buffer bytes.Buffer
+	archive := tar.NewWriter(&buffer)
+	if err := errors.Join(archive.WriteHeader(&tar.Header{Name: ".", PAXRecords: records}), archive.WriteHeader(&tar.Header{Name: endMark})); err != nil {
+		t.Fatal(err)
+	}
+	dir := t.TempDir()
+	err := Unpack(strings.NewReader(strings.ReplaceAll(buffer.String(), "SPARSE", "sparse")), Destination{Path: dir, Source: "holes", Guard: Guard{}})
+	if written := files(t, dir); err == nil || len(written) > 0 {
+		t.Errorf("wrote %v, with error %v", written, err)
+	}
+}
+
 func FuzzUnpack(f *testing.F) {
 	f.Add(stream("./", "a/", "a/b", "up>..", "up/x", ".git/config").Bytes())
 	f.Fuzz(func(t *testing.T, data []byte) {

@@ -139,6 +139,12 @@ func next(archive *tar.Reader) (*tar.Header, error) {
 	case header.Size > maxBytes:
 		return nil, fmt.Errorf("a copy is limited to %d GiB", maxBytes>>30)
 	}
+	// Pack makes none, and its holes would get past a caller's limit on the stream.
+	for key := range header.PAXRecords {
+		if strings.HasPrefix(key, "GNU.sparse.") {
+			return nil, errors.New("a copy cannot hold a sparse file")
+		}
+	}
 	return header, nil
 }
 
