@@ -83,22 +83,13 @@ func (w writer) rewrite(entry schema.Carry, file io.Reader) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	replaced := string(content)
-	if entry.ReplaceEnvs {
-		if replaced, err = schema.Replace(replaced, w.placeholders, nil); err != nil {
-			return "", err
-		}
-	}
 	var rules []schema.Rule
 	for _, name := range entry.Rules {
 		rules = append(rules, w.named[name]...)
 	}
-	rules = append(rules, entry.Replace...)
-	// What a rule inserts may hold placeholders, even where the file's own are to stay.
-	for i := range rules {
-		if rules[i].To, err = schema.Replace(rules[i].To, w.placeholders, nil); err != nil {
-			return "", err
-		}
+	replace := schema.ApplyRules
+	if entry.ReplaceEnvs {
+		replace = schema.Replace
 	}
-	return schema.Replace(replaced, nil, rules)
+	return replace(string(content), w.placeholders, append(rules, entry.Replace...))
 }
