@@ -25,7 +25,9 @@ const (
 )
 
 //go:embed loop_prompt.md
-var loopPrompt string
+var loopPromptSource string
+
+var loopPrompt = sync.OnceValue(func() *template.Template { return template.Must(template.New("").Parse(loopPromptSource)) })
 
 var errTimeUp = errors.New("its time ran out")
 
@@ -46,7 +48,9 @@ func (l *looper) iterate(ctx context.Context, i int) error {
 	plan.Iterations++
 	plan.Spent.Iterations++
 	l.say(fmt.Sprintf("Iteration %d of at most %d: %s", plan.Spent.Iterations, plan.Limits.Iterations, step.Subject()))
-	if err := errors.Join(plan.setStatus(i, statusInProgress), l.publish(ctx)); err != nil {
+	if err := errors.Join(plan.setStatus(i, statusInProgress), l.save()); err != nil {
+		return err
+	} else if err := l.put(ctx, plan.PRDFile, plan.PRD); err != nil {
 		return err
 	}
 	before, err := l.c.Fingerprint(ctx)
@@ -58,7 +62,7 @@ func (l *looper) iterate(ctx context.Context, i int) error {
 		return err
 	}
 	// Edits to the loop's own files are no progress.
-	if err := l.publish(ctx); err != nil {
+	if err := l.putFiles(ctx); err != nil {
 		return err
 	}
 	after, err := l.c.Fingerprint(ctx)
@@ -99,7 +103,7 @@ func (l *looper) attempt(ctx context.Context, step Step) (result attempt, err er
 		defer cancel()
 	}
 	var prompt strings.Builder
-	if err := template.Must(template.New("").Parse(loopPrompt)).Execute(&prompt, map[string]any{"Plan": l.plan, "Brief": step.brief()}); err != nil {
+	if err := loopPrompt().Execute(&prompt, map[string]any{"Plan": l.plan, "Brief": step.brief()}); err != nil {
 		return result, err
 	}
 	result.answer, err = l.c.Ask(ctx, l.run, link.Workspace, prompt.String(), func(said string) { l.say("  " + said) })
@@ -156,15 +160,10 @@ func (t *tail) Write(p []byte) (int, error) {
 
 // publish saves the plan and then makes the box agree with it. It is safe to repeat, so a loop can die at any point.
 func (l *looper) publish(ctx context.Context) error {
-	if err := l.savePlan(l.c.Box.ID, l.plan); err != nil {
+	if err := l.save(); err != nil {
 		return err
-	}
-	for name, content := range map[string]string{l.plan.PRDFile: l.plan.PRD, l.plan.ProgressFile: l.plan.Progress} {
-		if name == "" {
-			continue
-		} else if err := l.c.PutFile(ctx, path.Join(link.Workspace, name), []byte(content)); err != nil {
-			return err
-		}
+	} else if err := l.putFiles(ctx); err != nil {
+		return err
 	}
 	if l.plan.Uncommitted == "" {
 		return nil
@@ -172,7 +171,25 @@ func (l *looper) publish(ctx context.Context) error {
 		return err
 	}
 	l.plan.Uncommitted = ""
-	return l.savePlan(l.c.Box.ID, l.plan)
+	return l.save()
+}
+
+func (l *looper) save() error { return l.savePlan(l.c.Box.ID, l.plan) }
+
+// putFiles writes the task list and the log in the box.
+func (l *looper) putFiles(ctx context.Context) error {
+	if err := l.put(ctx, l.plan.PRDFile, l.plan.PRD); err != nil {
+		return err
+	}
+	return l.put(ctx, l.plan.ProgressFile, l.plan.Progress)
+}
+
+// put takes an empty name for a file that the loop does not have.
+func (l *looper) put(ctx context.Context, name, content string) error {
+	if name == "" {
+		return nil
+	}
+	return l.c.PutFile(ctx, path.Join(link.Workspace, name), []byte(content))
 }
 
 // Subject is the task in one line.

@@ -23,7 +23,7 @@ const (
 	maxBrief = 64 << 10
 )
 
-// Limits end one run of a loop. Those that are zero do not apply.
+// Limits end one run of a loop. A Time or Stalls of zero does not apply.
 type Limits struct {
 	Iterations int           `json:"iterations"`
 	Time       time.Duration `json:"time,omitempty"`
