@@ -77,7 +77,7 @@ func (f Fleet) Cancel(ctx context.Context, id string) (kept bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	if b.State == store.Queued || b.State == store.Creating {
+	if b.Task != nil && (b.State == store.Queued || b.State == store.Creating) {
 		_, err := f.Destroy(ctx, b, false)
 		return false, err
 	}
