@@ -23,8 +23,15 @@ type Outcome struct {
 
 // looping is true from when a loop is queued until it ends.
 func (f Fleet) looping(b store.Box) bool {
-	queued := slices.ContainsFunc(b.Outbox, func(m store.Message) bool { return m.Loop })
-	return queued || b.Loop != nil && b.Loop.Open && f.Store.Busy(b.ID, store.Work)
+	return loopQueued(b) || b.Loop != nil && b.Loop.Open && f.Store.Busy(b.ID, store.Work)
+}
+
+func loopQueued(b store.Box) bool {
+	return slices.ContainsFunc(b.Outbox, func(m store.Message) bool { return m.Loop })
+}
+
+func underWay(b store.Box) error {
+	return fmt.Errorf("the loop of box %s is under way\n`agentbox status %[1]s --tasks` shows how far it has come", b.Name)
 }
 
 // LastLoop finds the newest box of a project whose loop is accepted by wanted.
@@ -41,7 +48,7 @@ func (f Fleet) LastLoop(project string, wanted func(store.Box) bool) (store.Box,
 // renew gives a loop a new run, with its old limits unless there are others.
 func (f Fleet) renew(b store.Box, limits *Limits) error {
 	if f.looping(b) {
-		return fmt.Errorf("the loop of box %s is under way\n`agentbox status %[1]s --tasks` shows how far it has come", b.Name)
+		return underWay(b)
 	}
 	plan, err := f.Plan(b)
 	if err != nil {

@@ -4,19 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
-	"time"
 
 	"agentbox/internal/guestapi"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
 )
 
-const (
-	maxOutbox = 100
-	carryOn   = "You were stopped by a limit, which the user has lifted. Carry on with your task."
-)
+const carryOn = "You were stopped by a limit, which the user has lifted. Carry on with your task."
 
 // CheckMessage refuses a text that an agent could not be given.
 func CheckMessage(message string) error {
@@ -29,12 +24,6 @@ func CheckMessage(message string) error {
 		return errors.New("the prompt is not text: it has a NUL byte")
 	}
 	return nil
-}
-
-func letterName(message store.Message) string { return "outbox/" + message.ID }
-
-func (f Fleet) writeLetter(id string, message store.Message, said string, args []string) error {
-	return f.Store.WriteDocument(id, letterName(message), store.Letter{Version: store.DocumentVersion, Text: said, Args: args})
 }
 
 func (f Fleet) checkSend(b store.Box, said string) error {
@@ -55,32 +44,6 @@ func (f Fleet) Send(ctx context.Context, b store.Box, said string) error {
 		return err
 	}
 	return f.post(ctx, b, store.Message{}, said)
-}
-
-func (f Fleet) post(ctx context.Context, b store.Box, message store.Message, said string) error {
-	if len(b.Outbox) >= maxOutbox {
-		return fmt.Errorf("%d messages are waiting for box %s, which is the most that it holds", len(b.Outbox), b.Name)
-	}
-	message.ID, message.Queued = store.NewID(), time.Now()
-	if err := errors.Join(f.Relay.Hand(ctx, b.ID), f.writeLetter(b.ID, message, said, nil)); err != nil {
-		return err
-	}
-	_, err := f.Store.Update(ctx, b.ID, func(b *store.Box) {
-		asked := b.Turn.State == NeedsYou || b.Turn.State == Failed || b.Halt != nil && b.Halt.Kind != store.Undelivered
-		answered := slices.ContainsFunc(b.Outbox, func(m store.Message) bool { return m.Answers })
-		if message.Answers = asked && !answered; message.Answers || message.Loop {
-			b.Outbox = slices.Insert(b.Outbox, 0, message)
-		} else {
-			b.Outbox = append(b.Outbox, message)
-		}
-		if b.Halt = nil; b.Loop != nil {
-			b.Loop.Open = false
-		}
-		if b.Task != nil {
-			b.Task.Cleared = false
-		}
-	})
-	return err
 }
 
 // Steer gives the agent a message now, in the middle of its turn and whether or not a slot is free.

@@ -1,0 +1,36 @@
+package fleet
+
+import (
+	"os"
+	"testing"
+
+	"agentbox/internal/rig/want"
+	"agentbox/internal/store"
+)
+
+// outboxOf also requires one letter for each message.
+func outboxOf(t *testing.T, f Fleet, b store.Box) []store.Message {
+	t.Helper()
+	b, err := f.get(b)
+	want.OK(t, err)
+	letters, err := os.ReadDir(f.Store.Path("work", b.ID, "outbox"))
+	want.OK(t, err)
+	want.Equal(t, len(letters), len(b.Outbox))
+	return b.Outbox
+}
+
+func TestALoopIsQueuedOnce(t *testing.T) {
+	f, b := fleetOf(t, store.Box{})
+	want.OK(t, f.putIn(t.Context(), b.ID, store.Message{Loop: true}, ""))
+	want.Says(t, f.putIn(t.Context(), b.ID, store.Message{Loop: true}, ""), "under way")
+	want.Equal(t, len(outboxOf(t, f, b)), 1)
+}
+
+func TestAFullOutboxTakesNoMore(t *testing.T) {
+	f, b := fleetOf(t, store.Box{})
+	for range maxOutbox {
+		want.OK(t, f.putIn(t.Context(), b.ID, store.Message{}, "more"))
+	}
+	want.Says(t, f.putIn(t.Context(), b.ID, store.Message{}, "more"), "the most that it holds")
+	want.Equal(t, len(outboxOf(t, f, b)), maxOutbox)
+}
