@@ -62,3 +62,24 @@ func insert(b *store.Box, message store.Message) error {
 	}
 	return nil
 }
+
+// takeOff removes a message that has been delivered.
+func (f Fleet) takeOff(ctx context.Context, id string, message store.Message) error {
+	_, err := f.Store.Update(ctx, id, func(b *store.Box) {
+		b.Outbox = slices.DeleteFunc(b.Outbox, func(m store.Message) bool { return m.ID == message.ID })
+	})
+	if err != nil {
+		return err
+	}
+	return f.Store.RemoveDocument(id, letterName(message))
+}
+
+// takeOffDelivered removes the message that a worker delivered just before it died, even if an answer has overtaken it.
+// It must come before any other delivery, since a box remembers only its last message.
+func (f Fleet) takeOffDelivered(ctx context.Context, b store.Box) (found bool, err error) {
+	i := slices.IndexFunc(b.Outbox, func(m store.Message) bool { return m.ID == b.Turn.Message })
+	if i < 0 {
+		return false, nil
+	}
+	return true, f.takeOff(ctx, b.ID, b.Outbox[i])
+}

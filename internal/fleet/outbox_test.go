@@ -34,3 +34,18 @@ func TestAFullOutboxTakesNoMore(t *testing.T) {
 	want.Says(t, f.putIn(t.Context(), b.ID, store.Message{}, "more"), "the most that it holds")
 	want.Equal(t, len(outboxOf(t, f, b)), maxOutbox)
 }
+
+func TestADeliveredMessageIsFoundBehindAnAnswer(t *testing.T) {
+	f, b := fleetOf(t, store.Box{})
+	want.OK(t, f.putIn(t.Context(), b.ID, store.Message{}, "the task"))
+	_, err := f.Store.Update(t.Context(), b.ID, func(b *store.Box) { b.Turn.State, b.Turn.Message = NeedsYou, b.Outbox[0].ID })
+	want.OK(t, err)
+	want.OK(t, f.putIn(t.Context(), b.ID, store.Message{}, "the answer"))
+	b, err = f.get(b)
+	want.OK(t, err)
+	found, err := f.takeOffDelivered(t.Context(), b)
+	want.OK(t, err)
+	want.Equal(t, found, true)
+	want.Equal(t, b.Outbox[0].Answers, true)
+	want.Equal(t, outboxOf(t, f, b), b.Outbox[:1])
+}

@@ -63,6 +63,11 @@ func (f Fleet) Steer(ctx context.Context, b store.Box, said string) error {
 		return err
 	}
 	defer c.Close()
+	if err := c.SyncTurn(ctx); err != nil {
+		return err
+	} else if _, err := f.takeOffDelivered(ctx, c.Box); err != nil {
+		return err
+	}
 	if _, err := f.Store.Update(ctx, b.ID, func(b *store.Box) { b.Halt = nil }); err != nil {
 		return err
 	}

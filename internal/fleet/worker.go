@@ -3,7 +3,6 @@ package fleet
 import (
 	"context"
 	"errors"
-	"slices"
 	"syscall"
 	"time"
 
@@ -49,22 +48,17 @@ func (f Fleet) work(ctx context.Context, id string) error {
 		return err
 	}
 	defer c.Close()
-	if err := c.SyncTurn(ctx); err != nil || len(c.Box.Outbox) == 0 {
+	if err := c.SyncTurn(ctx); err != nil {
 		return err
 	}
-	// The box knows if a worker that died had delivered it.
-	message := c.Box.Outbox[0]
-	if c.Box.Turn.Message != message.ID {
-		if !due(c.Box) {
-			return nil
-		} else if err := f.deliver(ctx, c, message); err != nil {
-			return err
-		}
+	if found, err := f.takeOffDelivered(ctx, c.Box); found || !due(c.Box) {
+		return err
 	}
-	_, err = f.Store.Update(ctx, id, func(b *store.Box) {
-		b.Outbox = slices.DeleteFunc(b.Outbox, func(m store.Message) bool { return m.ID == message.ID })
-	})
-	return errors.Join(err, f.Store.RemoveDocument(id, letterName(message)))
+	message := c.Box.Outbox[0]
+	if err := f.deliver(ctx, c, message); err != nil {
+		return err
+	}
+	return f.takeOff(ctx, id, message)
 }
 
 func (f Fleet) deliver(ctx context.Context, c *box.Connection, message store.Message) error {
