@@ -45,7 +45,7 @@ func (c *Connection) SyncTurn(ctx context.Context) error {
 }
 
 // Deliver gives the box's agent a message now, and starts or resumes the agent if it is not open.
-// A message that has been delivered is not delivered again.
+// The last message that was delivered is not delivered again.
 func (c *Connection) Deliver(ctx context.Context, message store.Message, letter store.Letter) error {
 	name := c.Box.Agent.Name
 	if _, err := guestapi.CloseEnded.Call(ctx, c.Client, name); err != nil {
