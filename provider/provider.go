@@ -35,6 +35,7 @@ type Provider interface {
 	// Check reports in a few words what it found, or why the provider is unavailable.
 	Check(ctx context.Context) (string, error)
 	// Create makes a machine and starts it. After an error, Destroy removes whatever was made.
+	// ErrUnavailable means that nothing was.
 	Create(ctx context.Context, spec Spec) error
 	// Dial opens a stream to the guest of a running machine. The stream outlives ctx.
 	Dial(ctx context.Context, id string) (io.ReadWriteCloser, error)

@@ -3,7 +3,6 @@ package daytona
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"regexp"
@@ -12,6 +11,7 @@ import (
 	"sync"
 
 	"agentbox/provider"
+	"agentbox/provider/internal/outage"
 )
 
 // defaultSize is not Daytona's own, whose 1 GB is too little for an agent and a build.
@@ -73,11 +73,7 @@ func (d *driver) Create(ctx context.Context, spec provider.Spec) error {
 	if err = a.submit(ctx, spec.ID, o); err == nil {
 		err = a.start(ctx, spec.ID)
 	}
-	if errors.Is(err, provider.ErrUnavailable) {
-		// That mark would tell the caller that there is nothing to destroy.
-		return errors.New(err.Error())
-	}
-	return err
+	return outage.Unmark(err)
 }
 
 // submit looks for the sandbox before it asks again. Should a request be slow rather than lost, names are unique.

@@ -18,6 +18,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"agentbox/provider"
+	"agentbox/provider/internal/outage"
 	"agentbox/provider/internal/program"
 )
 
@@ -71,7 +72,7 @@ func Open(config provider.Config) (provider.Provider, error) {
 		e.api, err = e.endpoint.client(config.Environ)
 	}
 	if err != nil {
-		e.unusable = unavailableError{err}
+		e.unusable = outage.Mark(err)
 	}
 	return e, nil
 }
@@ -108,7 +109,7 @@ func (e *engine) reach(ctx context.Context) error {
 	case err != nil:
 		return e.silent(err)
 	case ping.OSType == "windows":
-		return unavailableError{fmt.Errorf("the Docker engine at %s runs Windows containers: switch it to Linux containers", e.endpoint.host)}
+		return outage.Mark(fmt.Errorf("the Docker engine at %s runs Windows containers: switch it to Linux containers", e.endpoint.host))
 	}
 	e.api.NegotiateAPIVersionPing(ping)
 	e.reached.Store(true)
@@ -144,13 +145,8 @@ func (e *engine) silent(cause error) error {
 	default:
 		cause = fmt.Errorf("no Docker engine answers at %s (%w): %s", host, cause, advice)
 	}
-	return unavailableError{cause}
+	return outage.Mark(cause)
 }
-
-// unavailableError is provider.ErrUnavailable in words of its own.
-type unavailableError struct{ error }
-
-func (u unavailableError) Unwrap() []error { return []error{provider.ErrUnavailable, u.error} }
 
 // exclusively runs work while no other process of this installation runs work of that name.
 // The notice, if any, is shown when that means waiting.

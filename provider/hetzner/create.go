@@ -3,7 +3,6 @@ package hetzner
 import (
 	"context"
 	_ "embed"
-	"errors"
 	"fmt"
 	"net"
 	"time"
@@ -11,6 +10,7 @@ import (
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
 	"agentbox/provider"
+	"agentbox/provider/internal/outage"
 )
 
 //go:embed cloud-config.yaml
@@ -50,11 +50,7 @@ func (d *driver) create(ctx context.Context, p *project, spec provider.Spec, o o
 	if err == nil {
 		_, err = d.Run(ctx, spec.ID, awaitCloudInit)
 	}
-	if errors.Is(err, provider.ErrUnavailable) {
-		// That mark would tell the caller that there is nothing to destroy.
-		return errors.New(err.Error())
-	}
-	return err
+	return outage.Unmark(err)
 }
 
 // rent makes the firewall, the key and the server, and returns once the server has power.

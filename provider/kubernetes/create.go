@@ -13,6 +13,7 @@ import (
 
 	"agentbox/provider"
 	"agentbox/provider/internal/cloud"
+	"agentbox/provider/internal/outage"
 )
 
 //go:embed receive.sh
@@ -31,12 +32,7 @@ func (c *cluster) Create(ctx context.Context, spec provider.Spec) error {
 	case spec.Engine:
 		return fmt.Errorf("a Docker engine in the box is %w on a cluster: use the docker provider", provider.ErrUnsupported)
 	}
-	err := c.create(ctx, spec)
-	if errors.Is(err, provider.ErrUnavailable) {
-		// That mark would tell the caller that there is nothing to destroy.
-		return errors.New(err.Error())
-	}
-	return err
+	return outage.Unmark(c.create(ctx, spec))
 }
 
 func (c *cluster) create(ctx context.Context, spec provider.Spec) error {

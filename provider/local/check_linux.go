@@ -8,6 +8,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+
+	"agentbox/provider/internal/outage"
 )
 
 // namespaceSwitches are the kernel settings that keep user namespaces from ordinary users.
@@ -39,7 +41,7 @@ func (h *host) Check(ctx context.Context) (string, error) {
 		if complaint := strings.TrimSpace(output.String()); complaint != "" {
 			err = errors.New(complaint)
 		}
-		return "", unavailableError{fmt.Errorf("bubblewrap cannot make a sandbox (%w): %s", err, namespaceAdvice())}
+		return "", outage.Mark(fmt.Errorf("bubblewrap cannot make a sandbox (%w): %s", err, namespaceAdvice()))
 	}
 
 	version, err := exec.CommandContext(ctx, box.bwrap, "--version").Output()
@@ -52,8 +54,8 @@ func (h *host) Check(ctx context.Context) (string, error) {
 func findBubblewrap() (string, error) {
 	path, err := exec.LookPath("bwrap")
 	if err != nil {
-		return "", unavailableError{errors.New("the local provider needs bubblewrap, and bwrap is not on PATH: " +
-			"run `sudo apt install bubblewrap`, or your system's equivalent")}
+		return "", outage.Mark(errors.New("the local provider needs bubblewrap, and bwrap is not on PATH: " +
+			"run `sudo apt install bubblewrap`, or your system's equivalent"))
 	}
 	return filepath.EvalSymlinks(path)
 }

@@ -8,10 +8,11 @@ import (
 	"io"
 
 	"agentbox/provider"
+	"agentbox/provider/internal/outage"
 )
 
-var errNotLinux = unavailableError{errors.New(
-	"the local provider needs bubblewrap, which runs only on Linux: start Docker and pass --provider docker")}
+var errNotLinux = outage.Mark(errors.New(
+	"the local provider needs bubblewrap, which runs only on Linux: start Docker and pass --provider docker"))
 
 // Open returns a provider that has no machines and can make none.
 func Open(provider.Config) (provider.Provider, error) { return absent{}, nil }

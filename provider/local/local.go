@@ -11,8 +11,3 @@ import "agentbox/provider"
 const place = "this machine"
 
 var traits = provider.Traits{HostDisk: true, Offline: true, Isolates: true}
-
-// unavailableError is provider.ErrUnavailable in words of its own.
-type unavailableError struct{ error }
-
-func (u unavailableError) Unwrap() []error { return []error{provider.ErrUnavailable, u.error} }

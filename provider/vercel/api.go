@@ -11,6 +11,7 @@ import (
 	"net/url"
 
 	"agentbox/provider"
+	"agentbox/provider/internal/outage"
 	"agentbox/provider/internal/rest"
 )
 
@@ -41,7 +42,7 @@ func (d *driver) api() (api, error) {
 func (d *driver) apiFor(login login) (api, error) {
 	base := cmp.Or(d.getenv("VERCEL_API_URL"), defaultBase)
 	if err := rest.CheckBase(base); err != nil {
-		return api{}, unavailable{fmt.Errorf("VERCEL_API_URL cannot be used: %w", err)}
+		return api{}, outage.Mark(fmt.Errorf("VERCEL_API_URL cannot be used: %w", err))
 	}
 	return api{login, d.config, rest.Client{Base: base, Token: login.token}}, nil
 }
@@ -57,10 +58,10 @@ func (a api) do(ctx context.Context, request rest.Request, out any) error {
 	err := a.client.Do(ctx, request, out)
 	switch rest.Status(err) {
 	case http.StatusUnauthorized:
-		return unavailable{fmt.Errorf("the token from %s was refused by Vercel: %w\nMake a new one, and %s", a.source, err, logIn)}
+		return outage.Mark(fmt.Errorf("the token from %s was refused by Vercel: %w\nMake a new one, and %s", a.source, err, logIn))
 	case http.StatusForbidden:
-		return unavailable{fmt.Errorf("the token from %s has expired, or has no right to %s at Vercel: %w\nMake one for that team, and %s",
-			a.source, cmp.Or(a.team, "an account"), err, logIn)}
+		return outage.Mark(fmt.Errorf("the token from %s has expired, or has no right to %s at Vercel: %w\nMake one for that team, and %s",
+			a.source, cmp.Or(a.team, "an account"), err, logIn))
 	}
 	return err
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"agentbox/provider"
+	"agentbox/provider/internal/outage"
 	"agentbox/provider/internal/rest"
 )
 
@@ -46,11 +47,7 @@ func (d *driver) Create(ctx context.Context, spec provider.Spec) error {
 	if err == nil {
 		err = a.awaitBoot(ctx, spec.ID)
 	}
-	if errors.Is(err, provider.ErrUnavailable) {
-		// That mark would tell the caller that there is nothing to destroy.
-		return errors.New(err.Error())
-	}
-	return err
+	return outage.Unmark(err)
 }
 
 // order is the request for a sandbox. It opens no port, since those are public.

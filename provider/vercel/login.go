@@ -15,6 +15,7 @@ import (
 
 	"agentbox/provider"
 	"agentbox/provider/internal/cloud"
+	"agentbox/provider/internal/outage"
 )
 
 // Variables are the environment variables that the provider reads.
@@ -74,11 +75,11 @@ func (d *driver) login() (login, error) {
 		}
 	}
 	if chosen.token == "" {
-		return login{}, unavailable{cmp.Or(errors.Join(problems...), errors.New("there is no token for Vercel: set VERCEL_TOKEN, or "+logIn))}
+		return login{}, outage.Mark(cmp.Or(errors.Join(problems...), errors.New("there is no token for Vercel: set VERCEL_TOKEN, or "+logIn)))
 	}
 	chosen.team, chosen.project = cmp.Or(team, chosen.team), cmp.Or(project, chosen.project, defaultProject)
 	if err := chosen.validate(); err != nil {
-		return login{}, unavailable{err}
+		return login{}, outage.Mark(err)
 	}
 	return chosen, nil
 }

@@ -12,6 +12,7 @@ import (
 
 	"agentbox/provider"
 	"agentbox/provider/internal/cloud"
+	"agentbox/provider/internal/outage"
 )
 
 // Open returns the provider, which is also an Account, an Expirer, a Snapshotter and a Diagnoser.
@@ -51,7 +52,7 @@ func (d *driver) Check(ctx context.Context) (string, error) {
 	}
 	if err := a.check(ctx); err != nil {
 		if ctx.Err() == nil && !errors.Is(err, provider.ErrUnavailable) {
-			err = unavailable{err}
+			err = outage.Mark(err)
 		}
 		return "", err
 	}
@@ -69,8 +70,3 @@ func (s *sandboxes) Extend(ctx context.Context, id string, until time.Time) (tim
 	}
 	return deadline, nil
 }
-
-// unavailable is a provider.ErrUnavailable in its own words.
-type unavailable struct{ error }
-
-func (u unavailable) Unwrap() []error { return []error{u.error, provider.ErrUnavailable} }

@@ -2,7 +2,6 @@ package cloud
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -11,6 +10,7 @@ import (
 	"agentbox/internal/link"
 	"agentbox/internal/link/distant"
 	"agentbox/provider"
+	"agentbox/provider/internal/outage"
 )
 
 // Provider is a provider.Provider, Snapshotter and Diagnoser.
@@ -68,12 +68,7 @@ func (p *Provider) Create(ctx context.Context, spec provider.Spec) error {
 	if err := p.driver.Create(ctx, spec); err != nil {
 		return err
 	}
-	err := p.setUp(ctx, spec)
-	if errors.Is(err, provider.ErrUnavailable) {
-		// That mark would tell the caller that there is nothing to destroy.
-		return errors.New(err.Error())
-	}
-	return err
+	return outage.Unmark(p.setUp(ctx, spec))
 }
 
 // Dial boots the guest unless it runs. The stream survives the loss of a connection.
