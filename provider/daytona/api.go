@@ -76,9 +76,8 @@ func (a api) land(ctx context.Context, path string, body any) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	late, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	late, cancel := rest.Outlast(ctx, landing)
 	defer cancel()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(landing, cancel) })()
 	a.client.Sleep = func(_ context.Context, d time.Duration) error { return a.sleep(ctx, d) }
 	return a.do(late, rest.Request{Method: http.MethodPost, Path: path, Body: body}, nil)
 }

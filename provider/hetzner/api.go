@@ -14,6 +14,7 @@ import (
 
 	"agentbox/internal/text"
 	"agentbox/provider"
+	"agentbox/provider/internal/rest"
 )
 
 const (
@@ -69,22 +70,13 @@ func poll(ctx context.Context, limit time.Duration, done func() (bool, error)) e
 		if time.Now().After(deadline) {
 			return fmt.Errorf("%w after %s", errGaveUp, limit)
 		}
-		if err := sleep(ctx, pollPause(try)); err != nil {
+		if err := rest.Sleep(ctx, pollPause(try)); err != nil {
 			return err
 		}
 	}
 }
 
 var errGaveUp = errors.New("gave up waiting")
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(d):
-		return nil
-	}
-}
 
 // whenFree repeats a request for as long as it is turned down because something else is under way.
 func whenFree(ctx context.Context, request func() error) error {
@@ -122,7 +114,7 @@ func createOnce[T any](ctx context.Context, create func(context.Context) (*T, er
 			made, err = create(landing)
 			return err
 		})
-		if !unclear(err) || sleep(ctx, retryPause(try)) != nil {
+		if !unclear(err) || rest.Sleep(ctx, retryPause(try)) != nil {
 			break
 		}
 		if found, err := find(); err != nil || len(found) > 0 {

@@ -5,16 +5,17 @@ import (
 	"context"
 	"io"
 	"net/http"
-	"strconv"
 	"time"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+
+	"agentbox/provider/internal/rest"
 )
 
 const (
 	requestWait = time.Minute
 	maxReply    = 16 << 20
-	// A request is sent so often after failures, and so often when rate-limited.
+	// These count the attempts at a request that fails, and at one that is rate-limited.
 	maxFailures, maxLimited = 4, 8
 )
 
@@ -31,17 +32,19 @@ func (t patientTransport) RoundTrip(request *http.Request) (*http.Response, erro
 		case err != nil:
 		case response.StatusCode == http.StatusTooManyRequests:
 			// RateLimit-Reset is when all requests are back, up to an hour away. One is back each second.
-			pause = max(pause, time.Second, retryAfter(response))
+			asked, _ := rest.RetryAfter(response.Header)
+			pause = max(pause, time.Second, asked)
 			again = try < maxLimited
 		case response.StatusCode >= http.StatusInternalServerError:
-			pause = max(pause, retryAfter(response))
+			asked, _ := rest.RetryAfter(response.Header)
+			pause = max(pause, asked)
 		default:
 			again = false
 		}
 		if !again || pause > requestWait {
 			return response, err
 		}
-		if err := sleep(request.Context(), pause); err != nil {
+		if err := rest.Sleep(request.Context(), pause); err != nil {
 			return nil, err
 		}
 	}
@@ -67,15 +70,4 @@ func (t patientTransport) send(request *http.Request) (response *http.Response, 
 	}
 	response.Body = io.NopCloser(bytes.NewReader(body))
 	return response, nil
-}
-
-func retryAfter(response *http.Response) time.Duration {
-	value := response.Header.Get("Retry-After")
-	if seconds, err := strconv.ParseInt(value, 10, 32); err == nil {
-		return time.Duration(seconds) * time.Second
-	}
-	if when, err := http.ParseTime(value); err == nil {
-		return time.Until(when)
-	}
-	return 0
 }

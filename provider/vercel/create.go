@@ -114,9 +114,8 @@ func (a api) submit(ctx context.Context, order object) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	late, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
-	defer cancel(nil)
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(landing, func() { cancel(context.Cause(ctx)) }) })()
+	late, cancel := rest.Outlast(ctx, landing)
+	defer cancel()
 	// Only the request under way outlives an interruption: none is sent after it.
 	a.client.Sleep = func(_ context.Context, d time.Duration) error { return rest.Sleep(ctx, d) }
 	return a.do(late, rest.Request{Method: http.MethodPost, Path: "/v3/sandboxes", Body: order, Timeout: changeWait}, nil)

@@ -11,6 +11,7 @@ import (
 
 	"agentbox/internal/link"
 	"agentbox/provider"
+	"agentbox/provider/internal/rest"
 )
 
 // Vendors copy whole disks, private files and all. So that raw copy only starts a scratch machine, whose guest
@@ -71,9 +72,8 @@ func (p *Provider) copyDisk(ctx context.Context, id, name string) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	late, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
-	defer cancel(nil)
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(landing, func() { cancel(context.Cause(ctx)) }) })()
+	late, cancel := rest.Outlast(ctx, landing)
+	defer cancel()
 	return p.driver.TakeSnapshot(late, id, name)
 }
 

@@ -49,11 +49,6 @@ type Request struct {
 	Timeout time.Duration
 }
 
-// Get decodes the JSON at a path into out.
-func (c Client) Get(ctx context.Context, path string, query url.Values, out any) error {
-	return c.Do(ctx, Request{Method: http.MethodGet, Path: path, Query: query}, out)
-}
-
 // Do makes a call. The reply is decoded into out, kept as it is if out is a *[]byte, or dropped if out is nil.
 // A status outside 2xx is an *Error.
 func (c Client) Do(ctx context.Context, request Request, out any) error {

@@ -30,7 +30,7 @@ func (c Client) persist(ctx context.Context, request Request) ([]byte, error) {
 		}
 		wait := time.Second << try
 		if refused, ok := errors.AsType[*Error](err); ok {
-			if asked, ok := retryAfter(refused.Header); ok {
+			if asked, ok := RetryAfter(refused.Header); ok {
 				wait = asked
 			}
 		}
@@ -43,8 +43,8 @@ func (c Client) persist(ctx context.Context, request Request) ([]byte, error) {
 	}
 }
 
-// retryAfter is the longest wait that Retry-After asks for, with or without a suffix such as "-sandbox-create".
-func retryAfter(header http.Header) (wait time.Duration, asked bool) {
+// RetryAfter is the longest wait that Retry-After asks for, with or without a suffix such as "-sandbox-create".
+func RetryAfter(header http.Header) (wait time.Duration, asked bool) {
 	for name := range header {
 		if !strings.HasPrefix(name, "Retry-After") {
 			continue
@@ -78,4 +78,12 @@ func Poll(ctx context.Context, check func() (done bool, err error)) error {
 			return err
 		}
 	}
+}
+
+// Outlast returns a context that ends grace after ctx does. In it a request that makes something can
+// still arrive after an interruption, so that the clean-up finds what it made.
+func Outlast(ctx context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
+	late, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(grace, func() { cancel(context.Cause(ctx)) }) })
+	return late, func() { stop(); cancel(nil) }
 }
