@@ -15,35 +15,13 @@ import (
 
 // Provider is a provider.Provider, Snapshotter and Diagnoser.
 type Provider struct {
+	Machines
 	config provider.Config
 	driver Driver
 }
 
 // New contacts nothing.
-func New(config provider.Config, driver Driver) *Provider { return &Provider{config, driver} }
-
-// Place is the driver's.
-func (p *Provider) Place() string { return p.driver.Place() }
-
-// Traits are the driver's.
-func (p *Provider) Traits() provider.Traits { return p.driver.Traits() }
-
-// Check is the driver's.
-func (p *Provider) Check(ctx context.Context) (string, error) { return p.driver.Check(ctx) }
-
-// State is that of the machine, whether or not its guest runs.
-func (p *Provider) State(ctx context.Context, id string) (provider.State, error) {
-	return p.driver.State(ctx, id)
-}
-
-// Stop is the driver's.
-func (p *Provider) Stop(ctx context.Context, id string) error { return p.driver.Stop(ctx, id) }
-
-// Start leaves the guest for Dial to boot.
-func (p *Provider) Start(ctx context.Context, id string) error { return p.driver.Start(ctx, id) }
-
-// Destroy is the driver's.
-func (p *Provider) Destroy(ctx context.Context, id string) error { return p.driver.Destroy(ctx, id) }
+func New(config provider.Config, driver Driver) *Provider { return &Provider{driver, config, driver} }
 
 // List leaves out scratch machines, which Snapshots lists as the unfinished snapshots that they are.
 func (p *Provider) List(ctx context.Context) ([]string, error) {

@@ -12,20 +12,26 @@ import (
 	"agentbox/provider"
 )
 
-// Driver is a vendor's machines, named by their boxes' ids. Methods that provider.Provider also has keep
-// its contract, except that the machine is the vendor's stock one. All are safe for concurrent use.
-type Driver interface {
+// Machines is the part of a Driver that serves as the provider's own methods.
+type Machines interface {
 	Place() string
 	Traits() provider.Traits
 	Check(ctx context.Context) (string, error)
-	// Create returns once Run works. Spec.Snapshot is the name of one of TakeSnapshot's.
-	Create(ctx context.Context, spec provider.Spec) error
+	// State is that of the machine, whether or not its guest runs.
 	State(ctx context.Context, id string) (provider.State, error)
 	Stop(ctx context.Context, id string) error
-	// Start returns once Run works.
+	// Start returns once Driver.Run works, and leaves the guest for Dial to boot.
 	Start(ctx context.Context, id string) error
 	// Destroy also removes all that Create made for the machine, however far that came.
 	Destroy(ctx context.Context, id string) error
+}
+
+// Driver is a vendor's machines, named by their boxes' ids. Methods that provider.Provider also has keep
+// its contract, except that the machine is the vendor's stock one. All are safe for concurrent use.
+type Driver interface {
+	Machines
+	// Create returns once Run works. Spec.Snapshot is the name of one of TakeSnapshot's.
+	Create(ctx context.Context, spec provider.Spec) error
 	// List also has the ids for which only a part, such as a firewall, is left.
 	List(ctx context.Context) ([]string, error)
 
