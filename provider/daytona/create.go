@@ -46,9 +46,6 @@ type order struct {
 }
 
 func (d *driver) Create(ctx context.Context, spec provider.Spec) error {
-	if spec.Engine {
-		return fmt.Errorf("a Docker engine in the box is %w on Daytona: use the docker provider", provider.ErrUnsupported)
-	}
 	a, err := d.api(ctx)
 	if err != nil {
 		return err

@@ -40,7 +40,6 @@ func TestSpecChoosesWhatIsRented(t *testing.T) {
 func TestWhatCannotBeHadIsRefused(t *testing.T) {
 	u := hollow(t)
 	for phrase, spec := range map[string]provider.Spec{
-		"Docker engine":    {Engine: true},
 		"without an image": {MemoryMiB: 2048},
 		"whole numbers":    {Image: "debian:12", CPUs: 1.5},
 		"linux-vm":         {Size: "daytona-vm"},

@@ -52,9 +52,6 @@ func (d *driver) Create(ctx context.Context, spec provider.Spec) error {
 
 // order is the request for a sandbox. It opens no port, since those are public.
 func (a api) order(spec provider.Spec) (object, error) {
-	if spec.Engine {
-		return nil, fmt.Errorf("a Docker engine in the box is %w on Vercel: leave out --docker, or choose another provider", provider.ErrUnsupported)
-	}
 	vcpus, err := chooseVCPUs(spec)
 	if err != nil {
 		return nil, err

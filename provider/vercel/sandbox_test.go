@@ -33,7 +33,6 @@ func TestRefusalsNameARemedy(t *testing.T) {
 	}
 	want.Says(t, create(provider.Spec{Size: "3"}), `no size "3"`, "1 or an even one")
 	want.Says(t, create(provider.Spec{Size: "1", MemoryMiB: 4096}), "larger --size")
-	want.Says(t, create(provider.Spec{Engine: true}), "leave out --docker")
 	u.cloud.Faults().Inject(creates, 1, sim.Reply(http.StatusPaymentRequired, `{"error": {"code": "payment_required"}}`))
 	want.Says(t, create(provider.Spec{}), "used up its quota", "destroy a box")
 	u.cloud.Faults().Inject(creates, 1, sim.Reply(http.StatusConflict, `{"error": {"code": "no_capacity"}}`))
