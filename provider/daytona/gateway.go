@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/crypto/ssh"
@@ -24,7 +25,9 @@ const handshakeWait = 30 * time.Second
 // published has the fingerprints that Daytona's SECURITY.md gives.
 var published = map[string][]string{"ssh.app.daytona.io": {"SHA256:A1Q6sAQohGVYSNJt8rInS/gjF3Hd0Yp33d0HymhdEV8"}}
 
-var sshCommand = regexp.MustCompile(`^ssh +(?:-p +(\d{1,5}) +)?([^\s@]+)@([\w.-]+)$`)
+var sshCommand = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^ssh +(?:-p +(\d{1,5}) +)?([^\s@]+)@([\w.-]+)$`)
+})
 
 // errTurnedAway is all that can be told of a revoked token: the gateway shakes hands, and hangs up.
 var errTurnedAway = errors.New("the SSH gateway of Daytona closed the connection")
@@ -91,7 +94,7 @@ func (d *driver) mint(ctx context.Context, id string) (*pass, error) {
 }
 
 func newPass(command string, hostKeys []string) (*pass, error) {
-	parts := sshCommand.FindStringSubmatch(strings.TrimSpace(command))
+	parts := sshCommand().FindStringSubmatch(strings.TrimSpace(command))
 	if parts == nil {
 		// The command has the token in it, so it is not shown.
 		return nil, errors.New("the SSH command from Daytona is not of the form `ssh [-p PORT] TOKEN@HOST`: update agentbox")
