@@ -12,8 +12,6 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
-
-	"github.com/docker/docker/api/types/container"
 )
 
 // In an image's layer, a file with a name like these hides one of the layers below, or all in its folder.
@@ -83,47 +81,6 @@ func (e *engine) hasGNUTar(ctx context.Context, box string) bool {
 		return err
 	})
 	return err == nil && strings.Contains(string(version), "GNU tar")
-}
-
-// runAsRoot hands use the output of a command, and fails if its exit code is above worst.
-func (e *engine) runAsRoot(ctx context.Context, box string, command []string, input string, worst int, use func(io.Reader) error) error {
-	exec, err := e.api.ContainerExecCreate(ctx, box, container.ExecOptions{
-		User: "0:0", Cmd: command, AttachStdin: input != "", AttachStdout: true, AttachStderr: true,
-	})
-	if err != nil {
-		return err
-	}
-	attached, err := e.attach(ctx, exec.ID)
-	if err != nil {
-		return err
-	}
-	defer attached.Close()
-	defer context.AfterFunc(ctx, attached.Close)()
-	sent := make(chan error, 1)
-	go func() {
-		if input == "" {
-			sent <- nil
-			return
-		}
-		_, err := io.WriteString(attached.Conn, input)
-		sent <- errors.Join(err, attached.CloseWrite())
-	}()
-
-	output := &execStream{frames: attached.Reader}
-	if err := use(output); err != nil {
-		return err
-	}
-	// Reading ends with an error after a mere warning too, so the exit code decides.
-	const maxPadding = 1 << 20
-	_, complaint := io.CopyN(io.Discard, output, maxPadding)
-	ended, err := e.api.ContainerExecInspect(ctx, exec.ID)
-	if err != nil {
-		return err
-	} else if ended.ExitCode > worst {
-		return fmt.Errorf("%s ended with code %d: %w", command[0], ended.ExitCode, complaint)
-	}
-	attached.Close()
-	return <-sent
 }
 
 func (l *layer) addAll(archive io.Reader) error {

@@ -192,25 +192,6 @@ func (e *engine) releaseSnapshot(ctx context.Context, snapshot string) error {
 	return e.failed("remove the image "+tag, err)
 }
 
-// unusedSnapshots lists the tags of retired snapshots whose last box went by other means than Destroy.
-func (e *engine) unusedSnapshots(ctx context.Context) ([]string, error) {
-	retired, err := e.taggedIn(ctx, retiredRepository)
-	if err != nil {
-		return nil, err
-	}
-	boxes, err := e.boxes(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var tags []string
-	for _, id := range retired {
-		if !slices.ContainsFunc(boxes, func(box container.Summary) bool { return box.Labels[labelSnapshot] == id }) {
-			tags = append(tags, e.snapshotTag(retiredRepository, id))
-		}
-	}
-	return tags, nil
-}
-
 // refusePodman is for snapshots, which its commit and its list of images do not get right.
 func (e *engine) refusePodman(ctx context.Context) error {
 	if err := e.reach(ctx); err != nil {
