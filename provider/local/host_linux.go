@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"agentbox/provider"
+	"agentbox/provider/internal/outage"
 )
 
 // host is the provider: one installation's machines on this computer.
@@ -68,7 +69,14 @@ func (h *host) Create(ctx context.Context, spec provider.Spec) error {
 			return err
 		}
 	}
-	return h.Start(ctx, spec.ID)
+	err = h.Start(ctx, spec.ID)
+	if errors.Is(err, provider.ErrUnavailable) {
+		// That mark tells the caller that there is nothing to destroy.
+		if removeErr := removeTree(m.dir); removeErr != nil {
+			return errors.Join(outage.Unmark(err), removeErr)
+		}
+	}
+	return err
 }
 
 func checkSpec(spec provider.Spec) error {

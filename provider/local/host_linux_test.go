@@ -66,6 +66,9 @@ func TestUnusableBubblewrapSaysWhatToDo(t *testing.T) {
 				t.Errorf("the error is %v, want an unavailable provider and %q", err, expected)
 			}
 		}
+		left, err := p.List(t.Context())
+		want.OK(t, err)
+		want.Equal(t, left, nil)
 		want.OK(t, p.Destroy(t.Context(), "id"))
 	}
 }
