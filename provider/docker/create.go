@@ -12,6 +12,7 @@ import (
 
 	"agentbox/internal/link"
 	"agentbox/provider"
+	"agentbox/provider/internal/outage"
 )
 
 const guestPath = link.GuestDir + "/" + link.GuestName
@@ -43,6 +44,11 @@ func (e *engine) Create(ctx context.Context, spec provider.Spec) error {
 	if err != nil {
 		return err
 	}
+	return outage.Unmark(e.launch(ctx, spec, image, guest))
+}
+
+// launch makes the box's container, and starts it.
+func (e *engine) launch(ctx context.Context, spec provider.Spec, image boxImage, guest mount.Mount) error {
 	config, host := e.boxConfig(spec, image), boxHostConfig(spec, guest)
 	if spec.NoRoute {
 		// Without a network the engine leaves the host name out of /etc/hosts, and sudo complains.
