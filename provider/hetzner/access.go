@@ -11,8 +11,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/google/renameio/v2"
 	"golang.org/x/crypto/ssh"
+
+	"agentbox/provider/internal/cloud"
 )
 
 const accessVersion = 1
@@ -48,14 +49,7 @@ func (d *driver) newAccess(id string) (string, error) {
 }
 
 func (d *driver) keepAccess(id string, a access) error {
-	data, err := json.Marshal(a)
-	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(filepath.Dir(d.accessPath(id)), 0o700); err != nil {
-		return err
-	}
-	return renameio.WriteFile(d.accessPath(id), data, 0o600, renameio.WithStaticPermissions(0o600))
+	return cloud.KeepSecret(d.accessPath(id), a)
 }
 
 func (d *driver) keptAccess(id string) (a access, err error) {

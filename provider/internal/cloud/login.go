@@ -26,15 +26,20 @@ func LoginPath(config provider.Config) string { return filepath.Join(config.Dir,
 
 // KeepLogin stores a login where only the user can read it.
 func KeepLogin(config provider.Config, values map[string]string) error {
-	data, err := json.Marshal(loginFile{loginVersion, values})
+	return KeepSecret(LoginPath(config), loginFile{loginVersion, values})
+}
+
+// KeepSecret replaces a file, at one stroke, with JSON that only the user can read.
+func KeepSecret(path string, value any) error {
+	data, err := json.Marshal(value)
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(config.Dir, 0o700); err != nil {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
 	// renameio.WriteFile would keep the mode of an existing file.
-	file, err := renameio.NewPendingFile(LoginPath(config), renameio.WithTempDir(config.Dir), renameio.WithStaticPermissions(0o600))
+	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(0o600))
 	if err != nil {
 		return err
 	}
