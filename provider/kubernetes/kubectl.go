@@ -7,13 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"agentbox/provider"
+	"agentbox/provider/internal/cloud"
 	"agentbox/provider/internal/program"
 )
 
@@ -40,12 +40,8 @@ func (c *cluster) settle(given string) (place, error) {
 	if p := c.place; err != nil || p.files != "" && p.context != "" && p.namespace != "" {
 		return p, err
 	}
-	getenv := c.config.Getenv
-	if getenv == nil {
-		getenv = os.Getenv
-	}
-	files := slices.DeleteFunc(filepath.SplitList(cmp.Or(c.place.files, getenv("KUBECONFIG"), filepath.Join(getenv("HOME"), ".kube", "config"))),
-		func(file string) bool { return file == "" })
+	list := cmp.Or(c.place.files, cloud.Getenv(c.config, "KUBECONFIG"), filepath.Join(cloud.Getenv(c.config, "HOME"), ".kube", "config"))
+	files := slices.DeleteFunc(filepath.SplitList(list), func(file string) bool { return file == "" })
 	for i := range files {
 		if files[i], err = filepath.Abs(files[i]); err != nil {
 			return c.place, err

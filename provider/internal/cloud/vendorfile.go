@@ -5,9 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
+
+	"agentbox/internal/text"
 )
 
 const maxVendorFile = 1 << 20
@@ -21,11 +22,9 @@ func ReadVendorFile(path string, decode func([]byte, any) error, into any) error
 		return err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxVendorFile+1))
-	if len(data) > maxVendorFile {
-		err = errors.New("it is larger than 1 MiB")
-	} else if err == nil {
-		err = decode(bytes.TrimPrefix(data, []byte("\ufeff")), into)
+	data, err := text.Read(file, maxVendorFile)
+	if err == nil {
+		err = decode(data, into)
 	}
 	if err != nil {
 		return fmt.Errorf("read %s: %w", path, err)
@@ -33,7 +32,7 @@ func ReadVendorFile(path string, decode func([]byte, any) error, into any) error
 	return nil
 }
 
-// DecodeJSON is json.Unmarshal with the line of a slip.
+// DecodeJSON is json.Unmarshal with the line of a syntax error.
 func DecodeJSON(data []byte, into any) error {
 	err := json.Unmarshal(data, into)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
