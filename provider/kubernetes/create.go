@@ -2,6 +2,7 @@ package kubernetes
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	_ "embed"
 	"encoding/json"
@@ -10,6 +11,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"agentbox/provider"
 	"agentbox/provider/internal/cloud"
@@ -19,6 +21,7 @@ import (
 //go:embed receive.sh
 var receiveScript string
 
+// architectures maps what uname says to what Go does.
 var architectures = map[string]string{"x86_64": "amd64", "aarch64": "arm64"}
 
 func (c *cluster) Create(ctx context.Context, spec provider.Spec) error {
@@ -44,11 +47,13 @@ func (c *cluster) create(ctx context.Context, spec provider.Spec) error {
 	if err := c.submit(ctx, slices.Concat(claim, []byte("\n"), pod)); err != nil {
 		return err
 	}
-	return c.await(ctx, spec.ID, func() error { return c.sendGuest(ctx, spec.ID) })
+	return c.await(ctx, spec.ID, func() error { return c.sendGuest(ctx, spec.ID, startTimeout) })
 }
 
 // sendGuest puts the guest on the volume, which ends the pod's first container and so starts the box.
-func (c *cluster) sendGuest(ctx context.Context, id string) error {
+func (c *cluster) sendGuest(ctx context.Context, id string, limit time.Duration) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("kubectl exec did not end within %s", limit))
+	defer cancel()
 	conn, err := c.exec(id, setupContainer, "bash", "-c", receiveScript)
 	if err != nil {
 		return err
@@ -58,9 +63,10 @@ func (c *cluster) sendGuest(ctx context.Context, id string) error {
 	answers := bufio.NewReader(conn)
 	machine, err := answers.ReadSlice('\n')
 	if err != nil {
-		return fmt.Errorf("reach the pod %s: %w", objectName(id), err)
+		return fmt.Errorf("reach the pod %s: %w", objectName(id), cmp.Or(context.Cause(ctx), err))
 	}
-	guest, err := c.config.Guest(architectures[strings.TrimSpace(string(machine))])
+	arch := strings.TrimSpace(string(machine))
+	guest, err := c.config.Guest(cmp.Or(architectures[arch], arch))
 	if err != nil {
 		return err
 	}
@@ -72,7 +78,7 @@ func (c *cluster) sendGuest(ctx context.Context, id string) error {
 		_, err = answers.ReadSlice('\n')
 	}
 	if err != nil {
-		return fmt.Errorf("send the guest to the pod %s: %w", objectName(id), err)
+		return fmt.Errorf("send the guest to the pod %s: %w", objectName(id), cmp.Or(context.Cause(ctx), err))
 	}
 	return nil
 }

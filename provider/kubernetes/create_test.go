@@ -1,0 +1,33 @@
+package kubernetes
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"agentbox/internal/rig/want"
+	"agentbox/provider"
+)
+
+// scripted is a cluster whose kubectl is a script, and for whose machines there is no guest.
+func scripted(t *testing.T, script string) *cluster {
+	dir := t.TempDir()
+	want.OK(t, os.WriteFile(filepath.Join(dir, "kubectl"), []byte("#!/bin/sh\n"+script), 0o755))
+	return &cluster{config: provider.Config{
+		Environ: func() []string { return []string{"PATH=" + dir, "HOME=" + dir} },
+		Guest:   func(arch string) (provider.Guest, error) { return provider.Guest{}, errors.New("no guest for " + arch) },
+	}}
+}
+
+func TestASilentPodIsGivenUpOn(t *testing.T) {
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
+	defer cancel()
+	want.Says(t, scripted(t, "read -r _").sendGuest(ctx, "id", time.Millisecond), "reach the pod agentbox-id", "did not end within 1ms")
+}
+
+func TestAnUnknownArchitectureIsNamed(t *testing.T) {
+	want.Says(t, scripted(t, "echo s390x").sendGuest(t.Context(), "id", time.Minute), "no guest for s390x")
+}
