@@ -136,6 +136,10 @@ func killCreate(t *testing.T, w *rig.World, app rig.Dir, at moment, spareRelay b
 	victims := []int{create.Process.Pid}
 	if !spareRelay {
 		victims = append(relayProcesses(t, app), victims...)
+		// A create that outlived its relay, however briefly, would start another.
+		if err := create.Process.Signal(syscall.SIGSTOP); err != nil {
+			t.Fatal(err)
+		}
 	}
 	for _, pid := range victims {
 		if err := syscall.Kill(pid, syscall.SIGKILL); err != nil {

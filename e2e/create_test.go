@@ -70,6 +70,27 @@ func TestInterruptedCreateLeavesNothing(t *testing.T) {
 	}
 }
 
+// The relay waits a second before it clears away a killed create, and refs go by the box's name.
+func TestClearingAKilledCreateSparesTheNextBoxOfItsName(t *testing.T) {
+	t.Parallel()
+	w := rig.NewWorldOn(t, "local")
+	app, packing := w.Project("app"), w.Home.Join("packing")
+	app.Create("other") // This starts the relay.
+	undo := beforePacking(t, w, "touch "+packing+"; while test -e "+packing+"; do sleep 0.05; done; exit 1")
+	create := app.Command(w.Binary(), "create", "-y", "-n", "x", "--provider", w.Provider)
+	if err := create.Start(); err != nil {
+		t.Fatal(err)
+	}
+	awaitSh(t, app, "test -e "+packing+"; git rev-parse agentbox/x; sleep 0.2")
+	_, _ = create.Process.Kill(), create.Wait()
+	undo()
+
+	app.Sh("rm " + packing + "; sleep 0.3; agentbox destroy -y x || true")
+	awaitSh(t, app, "! agentbox status x")
+	app.Create("x")
+	app.Sh("sleep 2; git rev-parse agentbox/x refs/agentbox/x/start --")
+}
+
 func TestFailedCreateLeavesNothing(t *testing.T) {
 	t.Parallel()
 	rig.OnProviders(t, func(t *testing.T, w *rig.World) {

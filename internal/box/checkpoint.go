@@ -51,7 +51,7 @@ func (c *Connection) Checkpoint(ctx context.Context, options CheckpointOptions) 
 	if err != nil {
 		return checkpoint, err
 	}
-	unlock, err := c.host.Store.Lock(ctx, c.Box.ID, store.Lifecycle)
+	_, unlock, err := c.host.Store.Hold(ctx, c.Box.ID, store.Lifecycle)
 	if err != nil {
 		return checkpoint, err
 	}

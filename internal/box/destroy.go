@@ -30,14 +30,12 @@ func (r Remains) Where() string {
 // Destroy removes a box, after saving its work on the host. If it cannot save the work it refuses,
 // unless discard is set: then it does not try, and keeps only the commits that had landed.
 func (h *Host) Destroy(ctx context.Context, box store.Box, discard bool) (remains Remains, err error) {
-	unlock, err := h.Store.Lock(ctx, box.ID, store.Lifecycle)
+	box, unlock, err := h.Store.Hold(ctx, box.ID, store.Lifecycle)
 	if err != nil {
 		return remains, err
 	}
 	defer unlock()
-	if box, err = h.Store.Get(box.ID); err != nil {
-		return remains, err
-	}
+
 	if box.State != store.Creating && box.State != store.Queued {
 		if remains.Saved, err = h.save(ctx, box, discard); errors.Is(err, provider.ErrUnavailable) {
 			return remains, fmt.Errorf("%w\nIf that is gone for good, run `agentbox destroy %s --forget`", err, box.Name)
@@ -56,6 +54,11 @@ func (h *Host) Forget(ctx context.Context, box store.Box) (remains Remains, err 
 	if h.probe(ctx, box) != Unreachable {
 		return remains, fmt.Errorf("the provider of box %s answers, so destroy it without --forget", box.Name)
 	}
+	box, unlock, err := h.Store.Hold(ctx, box.ID, store.Lifecycle)
+	if err != nil {
+		return remains, err
+	}
+	defer unlock()
 	if remains.Saved, err = saveLanded(ctx, box); err == nil {
 		remains.Branches, err = h.remove(ctx, box, true)
 	}

@@ -66,7 +66,7 @@ func (w *watch) bringBack(ctx context.Context, box store.Box) error {
 
 // giveUp leaves the box stopped, unless a command has just brought it back.
 func (w *watch) giveUp(ctx context.Context) error {
-	unlock, err := w.Store.Lock(ctx, w.id, store.Lifecycle)
+	_, unlock, err := w.Store.Hold(ctx, w.id, store.Lifecycle)
 	if err != nil {
 		return err
 	}

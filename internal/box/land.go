@@ -20,18 +20,12 @@ const maxProblem = 2000
 // withCourier lets use bring work home, while nothing else does for this box. What use changes in
 // the repositories' landing notes is recorded, together with the bytes that arrived.
 func (h *Host) withCourier(ctx context.Context, id string, client *link.Client, use func(*teleport.Courier, store.Box) error) (store.Box, error) {
-	if _, err := h.Store.Get(id); err != nil {
-		return store.Box{}, err
-	}
-	unlock, err := h.Store.Lock(ctx, id, store.Landing)
-	if err != nil {
-		return store.Box{}, err
-	}
-	defer unlock()
-	box, err := h.Store.Get(id)
+	box, unlock, err := h.Store.Hold(ctx, id, store.Landing)
 	if err != nil {
 		return box, err
 	}
+	defer unlock()
+
 	before := slices.Clone(box.Repos)
 	courier := &teleport.Courier{Client: client, Quota: box.Quota, Received: box.Received}
 	// A slip in the user's settings must not keep commits from landing.

@@ -71,15 +71,12 @@ func (h *Host) connect(ctx context.Context, box store.Box, resume bool) (*Connec
 
 // transition gives change the box's present record and state, while no other command changes them.
 func (h *Host) transition(ctx context.Context, box store.Box, change func(store.Box, provider.Provider, provider.State) error) error {
-	unlock, err := h.Store.Lock(ctx, box.ID, store.Lifecycle)
-	if err != nil {
-		return err
-	}
-	defer unlock()
 	name := box.Name
-	if box, err = h.Store.Get(box.ID); err != nil {
+	box, unlock, err := h.Store.Hold(ctx, box.ID, store.Lifecycle)
+	if err != nil {
 		return fmt.Errorf("box %s: %w", name, err)
 	}
+	defer unlock()
 	if box.State == store.Queued || box.State == store.Creating && box.Task != nil {
 		return fmt.Errorf("box %s is a task that has not started yet\n`agentbox queue list` shows its place", name)
 	} else if box.State == store.Creating {

@@ -86,8 +86,10 @@ func (h *Host) deadBoxes(ctx context.Context, boxes []store.Box) (orphans []Orph
 			detail = "its machine is gone; the commits that landed will be saved"
 		}
 		orphans = append(orphans, Orphan{"box", box.Name, detail, func(ctx context.Context) error {
-			_, err := h.Destroy(ctx, box, false)
-			return err
+			if _, err := h.Destroy(ctx, box, false); !errors.Is(err, store.ErrNotFound) {
+				return err
+			}
+			return nil // The relay was quicker.
 		}})
 	}
 	return orphans

@@ -74,13 +74,13 @@ func (c *creation) freeze(ctx context.Context) (err error) {
 
 // Dequeue makes the machine of a queued box. If it fails, the box is queued as before.
 func (h *Host) Dequeue(ctx context.Context, id string) (connection *Connection, err error) {
-	unlock, err := h.Store.Lock(ctx, id, store.Lifecycle)
+	box, unlock, err := h.Store.Hold(ctx, id, store.Lifecycle)
 	if err != nil {
 		return nil, err
 	}
 	defer unlock()
-	c := &creation{Host: h}
-	if err := c.thaw(ctx, id); err != nil {
+	c := &creation{Host: h, box: box}
+	if err := c.thaw(ctx); err != nil {
 		return nil, err
 	}
 	if c.box, err = h.Store.Update(ctx, id, func(box *store.Box) { box.State, box.Task.Started = store.Creating, time.Now() }); err != nil {
@@ -92,14 +92,12 @@ func (h *Host) Dequeue(ctx context.Context, id string) (connection *Connection, 
 	return connection, os.RemoveAll(h.queuedDir(id))
 }
 
-func (c *creation) thaw(ctx context.Context, id string) (err error) {
-	if c.box, err = c.Store.Get(id); err != nil {
-		return err
-	} else if c.box.State != store.Queued {
+func (c *creation) thaw(ctx context.Context) (err error) {
+	if c.box.State != store.Queued {
 		return fmt.Errorf("box %s is %s, and not queued", c.box.Name, c.box.State)
 	}
 	var o order
-	if err := c.Store.ReadDocument(id, orderDocument, &o); err != nil {
+	if err := c.Store.ReadDocument(c.box.ID, orderDocument, &o); err != nil {
 		return err
 	}
 	c.Machine, c.capture, c.supervise = o.Machine, o.Capture, o.Supervise

@@ -16,15 +16,6 @@ func (h *Host) Reap(ctx context.Context, id string) error {
 		return err
 	}
 	box, err := h.Store.Get(id)
-	if err == nil && box.State == store.Creating && box.Task != nil {
-		// A task's create can begin anew.
-		unlock, lockErr := h.Store.Lock(ctx, id, store.Lifecycle)
-		if lockErr != nil {
-			return lockErr
-		}
-		defer unlock()
-		box, err = h.Store.Get(id)
-	}
 	if errors.Is(err, store.ErrNotFound) || err == nil && box.State != store.Creating {
 		return nil
 	} else if err != nil {
@@ -37,7 +28,21 @@ func (h *Host) Reap(ctx context.Context, id string) error {
 	time.Sleep(patience(p).inFlight)
 	ctx, cancel := context.WithTimeout(ctx, patience(p).machine)
 	defer cancel()
-	if err := h.abandon(ctx, box, false); err != nil || box.Task != nil || isDistant(p) {
+
+	// Meanwhile the user may have removed the box and given its name to another, or its task have started anew.
+	now, unlock, err := h.Store.Hold(ctx, id, store.Lifecycle)
+	switch {
+	case errors.Is(err, store.ErrNotFound):
+		err = p.Destroy(ctx, id)
+	case err != nil:
+	case now.State != store.Creating || now.Task != nil && !now.Task.Started.Equal(box.Task.Started):
+		unlock()
+		return h.Reap(ctx, id)
+	default:
+		err = h.abandon(ctx, now, false)
+		unlock()
+	}
+	if err != nil || box.Task != nil || isDistant(p) {
 		return err
 	}
 	// An engine under load may be that late with a request whose sender has gone. Any later, and it is for prune.
@@ -49,7 +54,7 @@ func (h *Host) Reap(ctx context.Context, id string) error {
 	}
 }
 
-// abandon takes back a create that did not finish. A task goes back to the queue.
+// abandon takes back a create that did not finish. A task goes back to the queue. The caller holds the lifecycle lock.
 func (h *Host) abandon(ctx context.Context, box store.Box, noMachine bool) error {
 	if box.Task == nil {
 		_, err := h.remove(ctx, box, noMachine)

@@ -1,10 +1,11 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"syscall"
 	"time"
 
@@ -29,17 +30,33 @@ const lockRetry = 5 * time.Millisecond
 
 // Lock waits until no other process is doing activity to the box. The lock ends with the process.
 func (s Store) Lock(ctx context.Context, id string, activity Activity) (unlock func(), err error) {
-	dir, err := s.Scratch(id)
-	if err != nil {
+	if _, err := s.Scratch(id); err != nil {
 		return nil, err
 	}
-	return lock(ctx, filepath.Join(dir, string(activity)+".lock"))
+	return lock(ctx, s.lockPath(id, activity))
+}
+
+// Hold is Lock for a box on record, which it returns as it is once the lock is held. One that has gone is ErrNotFound.
+func (s Store) Hold(ctx context.Context, id string, activity Activity) (box Box, unlock func(), err error) {
+	unlock, lockErr := s.Lock(ctx, id, activity)
+	if box, err = s.Get(id); errors.Is(err, ErrNotFound) {
+		// Locking has made the box's folder again. Whoever leaves last empties it.
+		_, _ = os.Remove(s.lockPath(id, activity)), os.Remove(s.Path("work", id))
+	}
+	if err != nil && lockErr == nil {
+		unlock()
+	}
+	return box, unlock, cmp.Or(err, lockErr)
+}
+
+func (s Store) lockPath(id string, activity Activity) string {
+	return s.Path("work", id, string(activity)+".lock")
 }
 
 // LockFile is Lock for a lock that a child process is to inherit. It lasts until both have closed the file.
 // It waits only as long as a look at the lock takes, and then returns no file.
 func (s Store) LockFile(id string, activity Activity) (*os.File, error) {
-	file, err := os.OpenFile(s.Path("work", id, string(activity)+".lock"), os.O_RDWR|os.O_CREATE, 0o600)
+	file, err := os.OpenFile(s.lockPath(id, activity), os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +71,7 @@ func (s Store) LockFile(id string, activity Activity) (*os.File, error) {
 
 // Busy reports whether some process is doing activity to the box.
 func (s Store) Busy(id string, activity Activity) bool {
-	file := flock.New(s.Path("work", id, string(activity)+".lock"))
+	file := flock.New(s.lockPath(id, activity))
 	defer file.Close()
 	free, err := file.TryRLock() // Two who look at once must not see each other.
 	return err == nil && !free
