@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -84,7 +83,7 @@ func (a *app) chooseAgent(launch *launchOptions, project, name string, headless 
 	}
 	settings, err := schema.LoadSettings(a.host.Store.Path(), project, nil)
 	if err == nil && (len(settings.Agents[name].Headless) == 0 || launch.Agent.Conversations != nil) {
-		err = usageError{fmt.Errorf("%s has no headless command in your settings: pass its own arguments after --", name)}
+		err = usagef("%s has no headless command in your settings: pass its own arguments after --", name)
 	}
 	return err
 }

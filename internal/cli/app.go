@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -62,6 +63,15 @@ func (a *app) inBox(cmd *cobra.Command, body func(context.Context, *box.Connecti
 	return a.onBox(cmd, func(ctx context.Context, b store.Box) error { return a.connected(ctx, b, body) })
 }
 
+// inNamedBox finds a box, and runs body with it awake.
+func (a *app) inNamedBox(ctx context.Context, reference string, body func(context.Context, *box.Connection) error) error {
+	b, err := a.find(reference)
+	if err != nil {
+		return err
+	}
+	return a.connected(ctx, b, body)
+}
+
 func (a *app) connected(ctx context.Context, b store.Box, body func(context.Context, *box.Connection) error) error {
 	c, err := a.host.Connect(ctx, b)
 	if err != nil {
@@ -91,6 +101,12 @@ func (a *app) findAll(references []string) (boxes []store.Box, _ error) {
 func workingDir() string {
 	dir, _ := os.Getwd()
 	return dir
+}
+
+// isWorkingDir reports whether the user is in dir, a path without links.
+func isWorkingDir(dir string) bool {
+	here, err := filepath.EvalSymlinks(workingDir())
+	return err == nil && here == dir
 }
 
 // splitAtDash separates a command's own arguments from those after "--".

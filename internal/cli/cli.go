@@ -59,6 +59,14 @@ func (u usageError) Unwrap() error { return u.error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
+// asUsage makes an error of the type E a usageError, and leaves any other as it is.
+func asUsage[E error](err error) error {
+	if _, ok := errors.AsType[E](err); ok {
+		return usageError{err}
+	}
+	return err
+}
+
 // Main runs the command line, and returns the exit code.
 func Main(args []string) int {
 	ctx, stop := untilSignal()

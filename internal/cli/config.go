@@ -40,11 +40,7 @@ func newConfig(app *app) *cobra.Command {
 				}
 				scope.project = project.Root
 			}
-			err := body(scope, args)
-			if _, mistaken := errors.AsType[schema.SettingError](err); mistaken {
-				return usageError{err}
-			}
-			return err
+			return asUsage[schema.SettingError](body(scope, args))
 		})
 		return cmd
 	}

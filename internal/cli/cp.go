@@ -26,11 +26,7 @@ for the project's only box, and is relative to /workspace. End a folder with /. 
 		if isOut == isIn {
 			return usagef("one side of a copy is BOX:PATH, and the other is a path here")
 		}
-		b, err := app.find(fromBox + toBox)
-		if err != nil {
-			return err
-		}
-		return app.connected(ctx, b, func(ctx context.Context, c *box.Connection) error {
+		return app.inNamedBox(ctx, fromBox+toBox, func(ctx context.Context, c *box.Connection) error {
 			if isOut {
 				return c.CopyOut(ctx, source, destination, *followLink)
 			}

@@ -200,7 +200,7 @@ func (a *app) announce(b store.Box) {
 	if b.Checkpoint != "" {
 		where += ", from checkpoint " + b.Checkpoint
 	}
-	if branch := describe(b).Branch; branch == "" {
+	if branch := b.Branch(); branch == "" {
 		a.say("Made box %s (%s). This folder has no git: `agentbox download` brings its changes back.", b.Name, where)
 	} else {
 		a.say("Made box %s (%s). Its commits land on %s.", b.Name, where, branch)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -95,7 +94,7 @@ func (a *app) printSaved(b store.Box, saved teleport.Saved) {
 	git := []string{"git", "-C", saved.Repo.WorkTree}
 	if saved.Repo.Plain {
 		git = []string{"git", "--git-dir", saved.Repo.GitDir}
-	} else if dir, err := filepath.EvalSymlinks(workingDir()); err == nil && dir == saved.Repo.WorkTree {
+	} else if isWorkingDir(saved.Repo.WorkTree) {
 		git = git[:1]
 	}
 	folder := b.Project + "-" + b.Name

@@ -21,12 +21,16 @@ func newDoctor(app *app) *cobra.Command {
 		}
 		findings := app.host.Doctor(ctx, name)
 		err := app.printFindings(findings, *asJSON)
-		if err == nil && slices.ContainsFunc(findings, func(f box.Finding) bool { return f.State == box.Failure }) {
+		if err == nil && anyFailed(findings) {
 			return exitCode(exitFailure)
 		}
 		return err
 	})
 	return cmd
+}
+
+func anyFailed(findings []box.Finding) bool {
+	return slices.ContainsFunc(findings, func(f box.Finding) bool { return f.State == box.Failure })
 }
 
 func (a *app) printFindings(findings []box.Finding, asJSON bool) error {

@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -154,37 +153,29 @@ func (a *app) openWindow(ctx context.Context, name string) {
 }
 
 func (a *app) forkBox(ctx context.Context, o forkOptions, plan []byte) error {
-	b, err := a.find(o.twin)
-	if err != nil {
-		return err
-	}
-	return a.connected(ctx, b, func(ctx context.Context, c *box.Connection) error {
+	return a.inNamedBox(ctx, o.twin, func(ctx context.Context, c *box.Connection) error {
 		parcel, err := c.PackConversation(ctx, o.query.Agent, o.query.Session)
 		if err != nil {
 			return err
 		}
-		o.create.TwinOf, o.create.dir = c, b.Project
-		o.launch.KeepPermissions = o.launch.KeepPermissions || b.Agent != nil && b.Agent.KeepPermissions
+		o.create.TwinOf, o.create.dir = c, c.Box.Project
+		o.launch.KeepPermissions = o.launch.KeepPermissions || c.Box.Agent != nil && c.Box.Agent.KeepPermissions
 		return a.fork(ctx, o, parcel, plan)
 	})
 }
 
 func (a *app) forkBack(ctx context.Context, reference string, query fork.Query) error {
-	b, err := a.find(reference)
-	if err != nil {
-		return err
-	}
-	return a.connected(ctx, b, func(ctx context.Context, c *box.Connection) error {
+	return a.inNamedBox(ctx, reference, func(ctx context.Context, c *box.Connection) error {
 		home, err := c.ForkBack(ctx, query.Agent, query.Session)
 		if err != nil {
 			return err
 		}
-		if branch := describe(b).Branch; branch != "" {
-			a.say("The box's commits are on %s. `agentbox merge %s` takes them, and `agentbox apply %[2]s` takes uncommitted work too.", branch, b.Name)
+		if branch := c.Box.Branch(); branch != "" {
+			a.say("The box's commits are on %s. `agentbox merge %s` takes them, and `agentbox apply %[2]s` takes uncommitted work too.", branch, c.Box.Name)
 		}
 		a.say("The conversation is home, as a new one. Resume it with:")
 		command := text.Quote(home.Resume...)
-		if here, err := filepath.EvalSymlinks(workingDir()); err != nil || here != home.Dir {
+		if !isWorkingDir(home.Dir) {
 			command = text.Quote("cd", home.Dir) + " && " + command
 		}
 		a.print("%s", command)

@@ -55,12 +55,8 @@ func newGitVerb(app *app, verb string) *cobra.Command {
 		if own, _ := splitAtDash(cmd, args); len(own) > 0 {
 			reference, args = args[0], args[1:]
 		}
-		b, err := app.find(reference)
-		if err != nil {
-			return err
-		}
-		return app.connected(ctx, b, func(ctx context.Context, c *box.Connection) error {
-			return app.runAndLand(ctx, c, link.Command{Args: append([]string{"git", verb}, args...), Dir: b.Dir(), Env: []string{"GIT_EDITOR=true"}}, nil)
+		return app.inNamedBox(ctx, reference, func(ctx context.Context, c *box.Connection) error {
+			return app.runAndLand(ctx, c, link.Command{Args: append([]string{"git", verb}, args...), Dir: c.Box.Dir(), Env: []string{"GIT_EDITOR=true"}}, nil)
 		})
 	})
 	return cmd

@@ -50,7 +50,7 @@ func (a *app) pickProvider(ctx context.Context, name string) error {
 	if err := a.printFindings(findings, false); err != nil {
 		return err
 	}
-	if slices.ContainsFunc(findings, func(f box.Finding) bool { return f.State == box.Failure }) {
+	if anyFailed(findings) {
 		return errors.New("this machine cannot make boxes yet: mend what failed above, and run this again")
 	}
 	settings, err := schema.LoadSettings(a.host.Store.Path(), "", nil)
@@ -66,20 +66,20 @@ func (a *app) pickProvider(ctx context.Context, name string) error {
 	return schema.SetSetting(a.host.Store.Path(), "", "box.provider", working.Name)
 }
 
+func installedAgents() []agent.Agent {
+	return slices.DeleteFunc(slices.Clone(agent.All), func(which agent.Agent) bool { return !installed(which.Name) })
+}
+
 func (a *app) installSkills() (failures error) {
-	found := false
-	for _, which := range agent.All {
-		if _, err := exec.LookPath(which.Name); err != nil {
-			continue
-		}
-		found = true
+	agents := installedAgents()
+	for _, which := range agents {
 		if state, err := fork.InstallSkill(which); err != nil {
 			failures = errors.Join(failures, fmt.Errorf("install the skill of %s: %w", which.Title, err))
 		} else {
 			a.print("%s: type %s to carry a conversation on in a box (%s: %s).", which.Title, which.Invoke, which.Skill(), state)
 		}
 	}
-	if !found {
+	if len(agents) == 0 {
 		a.say("No agent is on the PATH here, so there is none to teach. Docker boxes have their own.")
 	}
 	return failures
@@ -87,10 +87,7 @@ func (a *app) installSkills() (failures error) {
 
 // offerServer registers `agentbox mcp` through each agent's own command, if the user wants that.
 func (a *app) offerServer(ctx context.Context, wanted, mayAsk bool) (failures error) {
-	agents := slices.DeleteFunc(slices.Clone(agent.All), func(which agent.Agent) bool {
-		_, err := exec.LookPath(which.Name)
-		return err != nil
-	})
+	agents := installedAgents()
 	if len(agents) > 0 && !wanted && mayAsk {
 		wanted, failures = a.confirm(ctx, "Register `agentbox mcp` with them, so that they can hand tasks to boxes?")
 	}

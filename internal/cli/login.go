@@ -107,13 +107,13 @@ func (a *app) readToken(ctx context.Context) (string, error) {
 }
 
 func (a *app) offerSetupToken(ctx context.Context) error {
-	setup := exec.CommandContext(ctx, "claude", "setup-token")
-	if installed := setup.Err == nil; !installed {
+	if !installed("claude") {
 		return nil
 	}
 	if yes, err := a.confirm(ctx, "Run `claude setup-token` to make a token?"); !yes {
 		return err
 	}
+	setup := exec.CommandContext(ctx, "claude", "setup-token")
 	setup.Stdin, setup.Stdout, setup.Stderr = a.in, a.err, a.err
 	if err := setup.Run(); err != nil {
 		return fmt.Errorf("`claude setup-token` failed: %w", err)

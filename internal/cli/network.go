@@ -13,15 +13,8 @@ import (
 )
 
 func newNetwork(app *app) *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "network",
-		Short: "Let a box reach more, or see what it has tried to reach",
-		Example: `  agentbox network log
-  agentbox network allow api.example.com`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	cmd.AddCommand(newNetworkAllow(app), newNetworkLog(app))
+	cmd := parent("network", "Let a box reach more, or see what it has tried to reach", newNetworkAllow(app), newNetworkLog(app))
+	cmd.Example = "  agentbox network log\n  agentbox network allow api.example.com"
 	return cmd
 }
 

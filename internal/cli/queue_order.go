@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"slices"
 	"strings"
 
@@ -115,11 +114,7 @@ func newQueueLimit(app *app) *cobra.Command {
 }
 
 func (a *app) setGlobal(key, value string) error {
-	err := schema.SetSetting(a.host.Store.Path(), "", key, value)
-	if _, wrong := errors.AsType[schema.SettingError](err); wrong {
-		return usageError{err}
-	}
-	return err
+	return asUsage[schema.SettingError](schema.SetSetting(a.host.Store.Path(), "", key, value))
 }
 
 func (a *app) setGlobalList(key string, values []string) error {

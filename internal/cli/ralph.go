@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -78,10 +77,7 @@ func (a *app) planLoop(ctx context.Context, o *ralphOptions) (root string, plan 
 		}
 	}
 	plan, err = fleet.NewPlan(root, ralph, o.goal, o.limits)
-	if _, invalid := errors.AsType[fleet.InvalidFile](err); invalid {
-		err = usageError{err}
-	}
-	return root, plan, err
+	return root, plan, asUsage[fleet.InvalidFile](err)
 }
 
 // inProject turns a path as seen from dir into one from the project's top.

@@ -68,11 +68,7 @@ func (a *app) onUnit(cmd *cobra.Command, body func(ctx context.Context, c *box.C
 			args = []string{"", args[0]}
 		}
 		args = append(args, "", "")
-		b, err := a.find(args[0])
-		if err != nil {
-			return err
-		}
-		return a.connected(ctx, b, func(ctx context.Context, c *box.Connection) error { return body(ctx, c, args[1]) })
+		return a.inNamedBox(ctx, args[0], func(ctx context.Context, c *box.Connection) error { return body(ctx, c, args[1]) })
 	})
 	return cmd
 }
