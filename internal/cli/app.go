@@ -176,21 +176,4 @@ func (a *app) printTable(rows [][]string) error {
 	return errors.Join(table.Flush(), out.Flush())
 }
 
-// confirm asks a question whose safe answer is no.
-func (a *app) confirm(ctx context.Context, question string) (bool, error) {
-	fmt.Fprintf(a.err, "%s [y/N] ", text.Block(question))
-	answer := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(a.in).ReadString('\n') // No answer is a no.
-		answer <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case line := <-answer:
-		return line == "y" || line == "yes", nil
-	case <-ctx.Done():
-		fmt.Fprintln(a.err)
-		return false, context.Cause(ctx)
-	}
-}
-
 func jsonFlag(cmd *cobra.Command) *bool { return cmd.Flags().Bool("json", false, "print JSON") }

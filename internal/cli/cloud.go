@@ -135,8 +135,8 @@ func (a *app) readLogin(ctx context.Context, fields []provider.LoginField, value
 }
 
 // pasted returns the lines of a text that are not blank, without what editors put around them.
-func pasted(input string) (lines []string) {
-	for line := range strings.Lines(strings.TrimPrefix(input, "\ufeff")) {
+func pasted(input []byte) (lines []string) {
+	for line := range strings.Lines(strings.TrimPrefix(string(input), "\ufeff")) {
 		if line = strings.TrimSpace(line); line != "" {
 			lines = append(lines, line)
 		}
@@ -145,33 +145,27 @@ func pasted(input string) (lines []string) {
 }
 
 func (a *app) askField(ctx context.Context, field provider.LoginField) ([]string, error) {
-	fd := int(a.in.Fd())
-	state, err := term.GetState(fd)
-	if err != nil {
-		return nil, err
-	}
-	hint, read := "", func() ([]byte, error) {
-		// A terminal gives one line to each read.
-		line := make([]byte, maxLoginValue)
-		n, err := a.in.Read(line)
-		return line[:n], err
-	}
 	if field.Secret {
-		hint, read = " (it is not shown)", func() ([]byte, error) { return readSecret(fd, field.Optional) }
-		defer fmt.Fprintln(a.err)
-	} else if field.Optional {
+		secret, err := a.askSecret(ctx, field.Prompt, func(fd int) ([]byte, error) { return readSecret(fd, field.Optional) })
+		return pasted(secret), err
+	}
+	hint := ""
+	if field.Optional {
 		hint = " (Enter skips it)"
 	}
 	fmt.Fprintf(a.err, "%s%s: ", text.Block(field.Prompt), hint)
-	answer, err := awaitInput(ctx, read)
-	// An interrupted read has left the echo off.
-	return pasted(answer), errors.Join(err, term.Restore(fd, state))
+	return awaitInput(ctx, func() ([]string, error) {
+		// A terminal gives one line to each read.
+		line := make([]byte, maxLoginValue)
+		n, err := a.in.Read(line)
+		return pasted(line[:n]), err
+	})
 }
 
 // readSecret passes over the blank lines that a paste may begin with.
 func readSecret(fd int, optional bool) ([]byte, error) {
 	for {
-		if line, err := term.ReadPassword(fd); err != nil || optional || len(pasted(string(line))) > 0 {
+		if line, err := term.ReadPassword(fd); err != nil || optional || len(pasted(line)) > 0 {
 			return line, err
 		}
 	}

@@ -53,7 +53,7 @@ func (a *app) login(ctx context.Context, claude agent.Agent) error {
 	if err != nil {
 		return err
 	}
-	if err := agent.KeepToken(os.Getenv, token); err != nil {
+	if err := agent.KeepToken(os.Getenv, string(token)); err != nil {
 		return err
 	}
 	a.say("The token is kept in %s.", agent.TokenFile(os.Getenv))
@@ -87,23 +87,14 @@ func (a *app) removeToken() error {
 	return err
 }
 
-func (a *app) readToken(ctx context.Context) (string, error) {
+func (a *app) readToken(ctx context.Context) ([]byte, error) {
 	if !isTerminal(a.in) {
 		return awaitInput(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(a.in, agent.MaxToken+1)) })
 	}
 	if err := a.offerSetupToken(ctx); err != nil {
-		return "", err
+		return nil, err
 	}
-	fd := int(a.in.Fd())
-	state, err := term.GetState(fd)
-	if err != nil {
-		return "", err
-	}
-	fmt.Fprint(a.err, "Paste the token from `claude setup-token` (it is not shown): ")
-	token, err := awaitInput(ctx, func() ([]byte, error) { return term.ReadPassword(fd) })
-	fmt.Fprintln(a.err)
-	// An interrupted read has left the echo off.
-	return token, errors.Join(err, term.Restore(fd, state))
+	return a.askSecret(ctx, "Paste the token from `claude setup-token`", term.ReadPassword)
 }
 
 func (a *app) offerSetupToken(ctx context.Context) error {
@@ -119,21 +110,4 @@ func (a *app) offerSetupToken(ctx context.Context) error {
 		return fmt.Errorf("`claude setup-token` failed: %w", err)
 	}
 	return nil
-}
-
-// awaitInput lets a signal end a command that is waiting in read.
-func awaitInput(ctx context.Context, read func() ([]byte, error)) (string, error) {
-	var input []byte
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		input, err = read()
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return string(input), err
-	case <-ctx.Done():
-		return "", context.Cause(ctx)
-	}
 }
