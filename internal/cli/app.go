@@ -16,6 +16,7 @@ import (
 	"golang.org/x/term"
 
 	"agentbox/internal/box"
+	"agentbox/internal/fleet"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
 )
@@ -80,6 +81,8 @@ func (a *app) connected(ctx context.Context, b store.Box, body func(context.Cont
 	defer c.Close()
 	return body(ctx, c)
 }
+
+func (a *app) fleet() fleet.Fleet { return fleet.Fleet{Host: a.host} }
 
 func (a *app) find(reference string) (store.Box, error) { return a.host.Find(workingDir(), reference) }
 

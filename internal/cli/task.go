@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -18,23 +16,6 @@ import (
 	"agentbox/internal/text"
 	"agentbox/teleport"
 )
-
-func (a *app) fleet() fleet.Fleet { return fleet.Fleet{Host: a.host} }
-
-// tokenCount is a flag such as 250000, 250k or 1.5m.
-type tokenCount int64
-
-func (t *tokenCount) String() string { return strconv.FormatInt(int64(*t), 10) }
-func (t *tokenCount) Type() string   { return "tokens" }
-
-func (t *tokenCount) Set(value string) error {
-	n, err := strconv.ParseFloat(strings.NewReplacer("none", "0", "k", "e3", "m", "e6").Replace(strings.ToLower(value)), 64)
-	if err != nil || !(n == 0 || n >= 1 && n <= 1e15) {
-		return fmt.Errorf("a budget is a number of tokens such as 250000, 250k or 2m, or none, and not %q", value)
-	}
-	*t = tokenCount(math.Round(n))
-	return nil
-}
 
 func taskFlag(cmd *cobra.Command) *string {
 	return cmd.Flags().StringP("initial-prompt", "i", "", "queue a task with this `prompt`, and return at once; - reads it from standard input")

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -64,37 +63,3 @@ func usageTable(views []fleet.Tally, daily bool) [][]string {
 	}
 	return rows
 }
-
-func newBudget(app *app) *cobra.Command {
-	return &cobra.Command{
-		Use: "budget BOX TOKENS|none", Short: "Set how many tokens a box may use in all",
-		Example: "  agentbox budget fix-login 2m", Args: cobra.ExactArgs(2), ValidArgsFunction: completeBoxes,
-		RunE: app.run(func(ctx context.Context, args []string) error {
-			var tokens tokenCount
-			if err := tokens.Set(args[1]); err != nil {
-				return usageError{err}
-			}
-			b, err := app.find(args[0])
-			if err != nil {
-				return err
-			} else if tokens > 0 && b.Agent != nil && b.Agent.DirectModel {
-				return errUncounted
-			}
-			resumed, err := app.fleet().SetBudget(ctx, b.ID, int64(tokens))
-			if err != nil {
-				return err
-			}
-			said := fmt.Sprintf("Box %s may use %d tokens in all.", b.Name, tokens)
-			if tokens == 0 {
-				said = fmt.Sprintf("Box %s has no budget.", b.Name)
-			}
-			if resumed {
-				said += " Its agent goes on."
-			}
-			app.say("%s", said)
-			return nil
-		}),
-	}
-}
-
-var errUncounted = usagef("a budget cannot hold for an agent that calls its model itself, since the relay does not see its tokens")

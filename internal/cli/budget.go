@@ -1,0 +1,60 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+var errUncounted = usagef("a budget cannot hold for an agent that calls its model itself, since the relay does not see its tokens")
+
+func newBudget(app *app) *cobra.Command {
+	return &cobra.Command{
+		Use: "budget BOX TOKENS|none", Short: "Set how many tokens a box may use in all",
+		Example: "  agentbox budget fix-login 2m", Args: cobra.ExactArgs(2), ValidArgsFunction: completeBoxes,
+		RunE: app.run(func(ctx context.Context, args []string) error {
+			var tokens tokenCount
+			if err := tokens.Set(args[1]); err != nil {
+				return usageError{err}
+			}
+			b, err := app.find(args[0])
+			if err != nil {
+				return err
+			} else if tokens > 0 && b.Agent != nil && b.Agent.DirectModel {
+				return errUncounted
+			}
+			resumed, err := app.fleet().SetBudget(ctx, b.ID, int64(tokens))
+			if err != nil {
+				return err
+			}
+			said := fmt.Sprintf("Box %s may use %d tokens in all.", b.Name, tokens)
+			if tokens == 0 {
+				said = fmt.Sprintf("Box %s has no budget.", b.Name)
+			}
+			if resumed {
+				said += " Its agent goes on."
+			}
+			app.say("%s", said)
+			return nil
+		}),
+	}
+}
+
+// tokenCount is a flag such as 250000, 250k or 1.5m.
+type tokenCount int64
+
+func (t *tokenCount) String() string { return strconv.FormatInt(int64(*t), 10) }
+func (t *tokenCount) Type() string   { return "tokens" }
+
+func (t *tokenCount) Set(value string) error {
+	n, err := strconv.ParseFloat(strings.NewReplacer("none", "0", "k", "e3", "m", "e6").Replace(strings.ToLower(value)), 64)
+	if err != nil || !(n == 0 || n >= 1 && n <= 1e15) {
+		return fmt.Errorf("a budget is a number of tokens such as 250000, 250k or 2m, or none, and not %q", value)
+	}
+	*t = tokenCount(math.Round(n))
+	return nil
+}
