@@ -37,7 +37,7 @@ What is indented under an item belongs to it. Headings and ticked items are left
 		} else if *file == "" {
 			return app.filePrompt(ctx, create, launch, args[0])
 		}
-		tasks, err := app.readTasks(*file)
+		tasks, err := app.readTasks(ctx, *file)
 		if err != nil {
 			return usagef("%s: %w", *file, err)
 		} else if len(tasks) > 1 && create.Teleport.Name+create.Teleport.Use != "" {
@@ -48,7 +48,7 @@ What is indented under an item belongs to it. Headings and ticked items are left
 	return cmd
 }
 
-func (a *app) readTasks(name string) (tasks []fleet.Task, err error) {
+func (a *app) readTasks(ctx context.Context, name string) (tasks []fleet.Task, err error) {
 	file := a.in
 	if name != "-" {
 		if file, err = os.Open(name); err != nil {
@@ -56,7 +56,7 @@ func (a *app) readTasks(name string) (tasks []fleet.Task, err error) {
 		}
 		defer file.Close()
 	}
-	list, err := fleet.ReadList(file)
+	list, err := awaitInput(ctx, func() (fleet.List, error) { return fleet.ReadList(file) })
 	if len(list.Skipped) > 0 {
 		a.say("Left out, as titles or as ticked: %s", text.Some(list.Skipped, 5))
 	}

@@ -51,7 +51,7 @@ commit, and repeat. Run again, it resumes where it stopped. It exits with 1 unle
 			return usagef("--max-iterations is at least 1, and --max-stalls at least 0")
 		}
 		if flags.Changed("goal") {
-			if o.goal, err = app.readPrompt(o.goal); err != nil {
+			if o.goal, err = app.readPrompt(ctx, o.goal); err != nil {
 				return err
 			}
 			if !flags.Changed("max-time") {

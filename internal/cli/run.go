@@ -35,7 +35,7 @@ func newRun(app *app) *cobra.Command {
 	remove, asJSON := cmd.Flags().Bool("rm", false, "afterwards save the box's work, and destroy it"), jsonFlag(cmd)
 	options.register(cmd)
 	cmd.RunE = app.run(func(ctx context.Context, _ []string) error {
-		prompt, err := app.readPrompt(*prompt)
+		prompt, err := app.readPrompt(ctx, *prompt)
 		if err == nil {
 			_, _, err = app.readLoopKeys(ctx, &options)
 		}

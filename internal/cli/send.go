@@ -25,7 +25,7 @@ something, this is the answer. A TEXT of - is read from standard input.`,
 		if err != nil {
 			return err
 		}
-		said, err := app.readPrompt(strings.Join(args[1:], " "))
+		said, err := app.readPrompt(ctx, strings.Join(args[1:], " "))
 		if err != nil {
 			return err
 		}

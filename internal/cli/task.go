@@ -31,9 +31,9 @@ func agentFlag(cmd *cobra.Command, name *string) {
 }
 
 // readPrompt takes "-" for standard input.
-func (a *app) readPrompt(prompt string) (string, error) {
+func (a *app) readPrompt(ctx context.Context, prompt string) (string, error) {
 	if prompt == "-" {
-		piped, err := text.Read(a.in, guestapi.MaxMessage)
+		piped, err := awaitInput(ctx, func() ([]byte, error) { return text.Read(a.in, guestapi.MaxMessage) })
 		if err != nil {
 			return "", usagef("the prompt on standard input: %w", err)
 		}
@@ -97,7 +97,7 @@ func (a *app) fileTasks(ctx context.Context, create createOptions, launch launch
 }
 
 func (a *app) filePrompt(ctx context.Context, create createOptions, launch launchOptions, prompt string) error {
-	prompt, err := a.readPrompt(prompt)
+	prompt, err := a.readPrompt(ctx, prompt)
 	if err != nil {
 		return err
 	}
