@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"agentbox/internal/store"
 )
 
 var errUncounted = usagef("a budget cannot hold for an agent that calls its model itself, since the relay does not see its tokens")
@@ -24,8 +26,8 @@ func newBudget(app *app) *cobra.Command {
 			b, err := app.find(args[0])
 			if err != nil {
 				return err
-			} else if tokens > 0 && b.Agent != nil && b.Agent.DirectModel {
-				return errUncounted
+			} else if err := app.checkBudget(b, int64(tokens)); err != nil {
+				return err
 			}
 			resumed, err := app.fleet().SetBudget(ctx, b.ID, int64(tokens))
 			if err != nil {
@@ -42,6 +44,18 @@ func newBudget(app *app) *cobra.Command {
 			return nil
 		}),
 	}
+}
+
+// checkBudget refuses a budget that the box's agent would not be held to.
+func (a *app) checkBudget(b store.Box, tokens int64) error {
+	if tokens == 0 || b.Agent == nil {
+		return nil
+	}
+	run, err := a.host.RunOf(b)
+	if err == nil && !run.Counted() {
+		return errUncounted
+	}
+	return err
 }
 
 // tokenCount is a flag such as 250000, 250k or 1.5m.

@@ -3,7 +3,11 @@ package cli
 import (
 	"testing"
 
+	"agentbox/internal/box"
+	"agentbox/internal/fleet"
+	"agentbox/internal/rig"
 	"agentbox/internal/rig/want"
+	"agentbox/internal/store"
 )
 
 func TestTokenCounts(t *testing.T) {
@@ -15,4 +19,24 @@ func TestTokenCounts(t *testing.T) {
 	for _, typed := range []string{"", "-1", "0.2", "nan", "inf", "2 million", "1e99"} {
 		want.Says(t, new(tokenCount).Set(typed), "a budget is a number")
 	}
+}
+
+func TestABudgetThatCannotHoldIsRefused(t *testing.T) {
+	w := rig.NewWorld(t)
+	home := w.Home.Mkdir(".agentbox")
+	home.Write("config.yaml", "agents:\n  own:\n    command: [own]\n")
+	t.Setenv("HOME", w.Home.Path)
+	t.Setenv("AGENTBOX_HOME", home.Path)
+	state := store.At(home.Path)
+	b := store.Box{ID: "0123abcd", Name: "loop", Provider: "local", Project: w.Root.Mkdir("project").Path, Agent: &store.Agent{Name: "own"}}
+	want.OK(t, state.Add(t.Context(), b))
+
+	budget := newBudget(&app{})
+	budget.SetContext(t.Context())
+	want.Says(t, budget.RunE(budget, []string{b.Name, "2m"}), "a budget cannot hold")
+
+	var resume ralphOptions
+	resume.create.Budget = 2e6
+	_, err := (&app{host: &box.Host{Store: state}}).resumeLoop(t.Context(), b, resume, fleet.Limits{})
+	want.Says(t, err, "a budget cannot hold")
 }

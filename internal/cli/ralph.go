@@ -149,6 +149,9 @@ func (a *app) ralph(ctx context.Context, o ralphOptions) error {
 
 // resumeLoop returns no connection if it has left the loop to the queue.
 func (a *app) resumeLoop(ctx context.Context, b store.Box, o ralphOptions, limits fleet.Limits) (*box.Connection, error) {
+	if err := a.checkBudget(b, o.create.Budget); err != nil {
+		return nil, err
+	}
 	run, err := a.host.RunOf(b)
 	if err == nil {
 		err = run.Check()
