@@ -162,9 +162,20 @@ func (a *app) print(format string, args ...any) {
 }
 
 func (a *app) printJSON(value any) error {
-	encoder := json.NewEncoder(a.out)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(value)
+	encoded, err := json.MarshalIndent(value, "", "  ")
+	if err != nil {
+		return err
+	}
+	return a.writeJSON(string(encoded))
+}
+
+// writeJSON writes a line of encoded JSON. A terminal also gets escapes for the controls that JSON allows in a string.
+func (a *app) writeJSON(encoded string) error {
+	if isTerminal(a.out) {
+		encoded = text.JSON(encoded)
+	}
+	_, err := fmt.Fprintln(a.out, encoded)
+	return err
 }
 
 func (a *app) printTable(rows [][]string) error {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"strings"
@@ -22,14 +23,14 @@ func newTranscript(app *app) *cobra.Command {
 		}
 		// A conversation may be too large to hold, so the array is written as it comes.
 		before := "["
+		var unwritten error
 		err := c.Transcript(ctx, func(entry agent.Entry) {
 			line, _ := json.Marshal(entry) // It is only strings.
-			_, _ = app.out.WriteString(before + string(line) + "\n")
-			before = ","
+			unwritten, before = cmp.Or(unwritten, app.writeJSON(before+string(line))), ","
 		})
-		if err == nil {
-			_, err = app.out.WriteString(strings.TrimSuffix(before, ",") + "]\n")
+		if err := cmp.Or(err, unwritten); err != nil {
+			return err
 		}
-		return err
+		return app.writeJSON(strings.TrimSuffix(before, ",") + "]")
 	})
 }

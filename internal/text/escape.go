@@ -22,6 +22,12 @@ func Block(s string) string {
 	return escape(strings.ReplaceAll(s, "\r\n", "\n"), unsafeInBlock)
 }
 
+// JSON escapes what encoding/json lets through: DEL, the C1 controls and the bidirectional controls. The value stays the same.
+func JSON(encoded string) string {
+	// DEL is the only one that Block would write as \x, which JSON lacks.
+	return Block(strings.ReplaceAll(encoded, "\x7f", `\u007f`))
+}
+
 func unsafeInLine(r rune) bool {
 	return unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }

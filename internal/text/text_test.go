@@ -1,6 +1,7 @@
 package text_test
 
 import (
+	"encoding/json"
 	"errors"
 	"flag"
 	"io"
@@ -101,6 +102,20 @@ func TestWriterReportsFailure(t *testing.T) {
 	if err := w.Close(); !errors.Is(err, os.ErrClosed) {
 		t.Errorf("Close: %v", err)
 	}
+}
+
+func TestJSONIsSafeAndKeepsItsValue(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		value := strings.ToValidUTF8(awkward.Draw(t, "value"), "") + "\\\x7f"
+		encoded, err := json.Marshal(value)
+		shown := text.JSON(string(encoded))
+		var decoded string
+		if err := errors.Join(err, json.Unmarshal([]byte(shown), &decoded)); err != nil {
+			t.Fatal(err)
+		}
+		expect(t, decoded, value)
+		expect(t, text.Line(shown), shown)
+	})
 }
 
 func TestQuote(t *testing.T) {
