@@ -2,6 +2,9 @@ package terminal
 
 import "sync"
 
+// maxBacklog is beyond any paste. It stops a box that asks the terminal questions and never reads the replies.
+const maxBacklog = 64 << 20
+
 // backlog holds what was typed until the box takes it. Adding never blocks,
 // so the keyboard is still read, and the prefix still works, when the box has stopped reading.
 type backlog struct {
@@ -16,13 +19,14 @@ func newBacklog() *backlog {
 	return &backlog{ready: make(chan struct{}, 1)}
 }
 
+// add drops what does not fit.
 func (b *backlog) add(typed []byte) {
 	if len(typed) == 0 {
 		return
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.bytes = append(b.bytes, typed...)
+	b.bytes = append(b.bytes, typed[:min(len(typed), maxBacklog-len(b.bytes))]...)
 	select {
 	case b.ready <- struct{}{}:
 	default:
