@@ -24,7 +24,7 @@ func newMCP(app *app) *cobra.Command {
 	flags.StringVar(&defaults.create.network.mode, "network", "", "what its boxes may reach, if not as for -i and ralph")
 	flags.Var((*tokenCount)(&defaults.create.Budget), "budget", "most tokens for each of its boxes")
 	cmd.RunE = app.run(func(ctx context.Context, _ []string) error {
-		// The protocol alone has the real ones.
+		// Standard output is for the protocol alone.
 		app.out = os.Stderr
 		return mcp.Serve(ctx, app.fleet(), currentVersion(), app.planner(defaults))
 	})

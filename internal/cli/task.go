@@ -45,7 +45,7 @@ func (a *app) readPrompt(ctx context.Context, prompt string) (string, error) {
 	return prompt, nil
 }
 
-// chooseWorker finds an agent that can be given a prompt. Files of swamp-dev/agentbox have claude-cli for Claude Code with a login.
+// chooseWorker finds an agent that can be given a prompt. "claude-cli" is how files of swamp-dev/agentbox name Claude Code.
 func (a *app) chooseWorker(ctx context.Context, launch *launchOptions, dir, name string) error {
 	if name = cmp.Or(name, "claude"); strings.EqualFold(name, "claude-cli") {
 		name = "claude"

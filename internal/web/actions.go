@@ -18,7 +18,7 @@ import (
 type input struct {
 	Text, Priority, Message, Title, Body, Service string
 	Steer, Draft                                  bool
-	// Since is that of the report that is being answered.
+	// Since tells which of the box's questions is being answered.
 	Since time.Time
 	conflictInput
 }

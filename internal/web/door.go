@@ -37,7 +37,7 @@ type Door struct {
 	passed             atomic.Bool
 }
 
-// Open listens.
+// Open listens at an address, and refuses one at which the key would cross a network in the clear.
 func Open(a Address) (*Door, error) {
 	host, port, err := net.SplitHostPort(a.Listen)
 	if err != nil {

@@ -17,7 +17,7 @@ const (
 type servicesView struct {
 	guestapi.Supervision
 	Preview string `json:"preview,omitempty"`
-	// Log is the end of that of Unit.
+	// Log is the end of Unit's output.
 	Unit string `json:"unit,omitempty"`
 	Log  string `json:"log"`
 }

@@ -19,7 +19,7 @@ import (
 	"agentbox/teleport"
 )
 
-// armingPause is how long a row is on the screen before a key can merge or approve it, so that a key meant for the one before does not.
+// armingPause is how long a row is on the screen before a key acts on it, so that a key meant for the row before cannot.
 const armingPause = 400 * time.Millisecond
 
 // Screen is the inbox on a terminal.
