@@ -36,7 +36,7 @@ func TestABudgetThatCannotHoldIsRefused(t *testing.T) {
 	want.Says(t, budget.RunE(budget, []string{b.Name, "2m"}), "a budget cannot hold")
 
 	var resume ralphOptions
-	resume.create.Budget = 2e6
+	resume.create.Budget, resume.create.noAttach = 2e6, true
 	_, err := (&app{host: &box.Host{Store: state}}).resumeLoop(t.Context(), b, resume, fleet.Limits{})
 	want.Says(t, err, "a budget cannot hold")
 }
