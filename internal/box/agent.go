@@ -124,6 +124,11 @@ func (c *Connection) SetAgent(ctx context.Context, run Run, interactive bool) er
 	return c.update(ctx, func(box *store.Box) { box.Agent = run.record(interactive) })
 }
 
+// SetLoop records that the box runs a loop, together with the agent that does so.
+func (c *Connection) SetLoop(ctx context.Context, run Run, title string) error {
+	return c.update(ctx, func(box *store.Box) { box.Agent, box.Loop = run.record(false), &store.Loop{Title: title} })
+}
+
 // StartAgent starts an agent in the tmux session of its name, unless it is running there.
 func (c *Connection) StartAgent(ctx context.Context, run Run) error {
 	command, err := c.PrepareAgent(ctx, run, true)

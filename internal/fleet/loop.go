@@ -73,10 +73,7 @@ func (f Fleet) AddLoop(ctx context.Context, c *box.Connection, run box.Run, plan
 	if err := f.savePlan(c.Box.ID, plan); err != nil {
 		return err
 	}
-	if _, err := f.Store.Update(ctx, c.Box.ID, func(b *store.Box) { b.Loop = &store.Loop{Title: plan.Title()} }); err != nil {
-		return err
-	}
-	return c.SetAgent(ctx, run, false)
+	return c.SetLoop(ctx, run, plan.Title())
 }
 
 // Loop runs a box's loop in this process, from where it stands, and tells say what happens.
