@@ -2,6 +2,8 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 PATH=$PATH:/usr/sbin:/sbin
+# As the program is built. So it, the linters and the tests share one compilation of each package.
+export CGO_ENABLED=${CGO_ENABLED:-0} GOFLAGS="$(go env GOFLAGS 2>/dev/null) -trimpath"
 
 say() { echo "==> $*" >&2; }
 die() { echo "${0##*/}: $*" >&2; exit 1; }
