@@ -46,6 +46,7 @@ commit, and repeat. Run again, it resumes where it stopped. It exits with 1 unle
 	o.register(cmd)
 	flags.Lookup("no-attach").Usage = "put the loop in the queue, and return at once"
 	cmd.MarkFlagsMutuallyExclusive("prd", "goal")
+	cmd.MarkFlagsMutuallyExclusive("no-attach", "json")
 	cmd.RunE = app.run(func(ctx context.Context, _ []string) (err error) {
 		if o.limits.Stalls < 0 || flags.Changed("max-iterations") && o.limits.Iterations < 1 {
 			return usagef("--max-iterations is at least 1, and --max-stalls at least 0")

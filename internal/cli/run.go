@@ -34,6 +34,8 @@ func newRun(app *app) *cobra.Command {
 	cobra.CheckErr(cmd.MarkFlagRequired("prompt"))
 	remove, asJSON := cmd.Flags().Bool("rm", false, "afterwards save the box's work, and destroy it"), jsonFlag(cmd)
 	options.register(cmd)
+	cmd.MarkFlagsMutuallyExclusive("no-attach", "rm")
+	cmd.MarkFlagsMutuallyExclusive("no-attach", "json")
 	cmd.RunE = app.run(func(ctx context.Context, _ []string) error {
 		prompt, err := app.readPrompt(ctx, *prompt)
 		if err == nil {
