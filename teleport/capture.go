@@ -65,6 +65,10 @@ type checkout struct {
 	lists  lists
 	// files go as they are on disk. Everything else is checked out from the objects.
 	files []file
+	// clean are the files that git finds unchanged, which Pack shares out between the two.
+	clean []cleanFile
+	// converted are the files that a filter or an encoding stands before.
+	converted map[string]conversion
 	// gitFiles maps names in the box's git directory to the host files that they are copied from.
 	gitFiles map[string]string
 	history  history
@@ -127,7 +131,7 @@ func (c *Capture) scan(ctx context.Context, repo store.Repo, want request) error
 	if len(c.checkouts) == maxRepos {
 		return fmt.Errorf("the project holds more than %d repositories", maxRepos)
 	}
-	k := &checkout{Repo: repo, gitFiles: map[string]string{}, lists: lists{}}
+	k := &checkout{Repo: repo, manifest: manifest{Umask: defaultUmask}, gitFiles: map[string]string{}, lists: lists{}}
 	c.name(k, want.usersBranch)
 	c.checkouts = append(c.checkouts, k)
 

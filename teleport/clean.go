@@ -23,16 +23,18 @@ type cleanFile struct {
 
 // addClean has the box check files out unconverted, and sends those whose bytes are not their
 // blob's. A change of line endings shows in the size. A filter's work, or an encoding's, need not.
-func (k *checkout) addClean(ctx context.Context, clean []cleanFile) error {
+func (k *checkout) addClean(ctx context.Context) error {
+	clean := k.clean
+	if len(clean) == 0 {
+		return nil
+	}
 	ids := make([]string, len(clean))
 	for i, f := range clean {
 		ids[i] = f.id()
 	}
 	var blobs []git.Object
-	var conversions map[string]conversion
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) { blobs, err = k.Git().Objects(ctx, ids...); return })
-	group.Go(func() (err error) { conversions, err = k.conversions(ctx); return })
 	group.Go(func() error { return k.statAll(clean) })
 	if err := group.Wait(); err != nil {
 		return err
@@ -44,7 +46,7 @@ func (k *checkout) addClean(ctx context.Context, clean []cleanFile) error {
 		if f.absent {
 			continue
 		}
-		how, converted := conversions[f.path()]
+		how, converted := k.converted[f.path()]
 		if how.filter != "" && f.mode() != modeSymlink {
 			k.lists.add(listFiltered, how.filter+"\t"+f.id()+"\t"+f.path())
 		}

@@ -6,6 +6,8 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"runtime"
+	"sync"
 	"syscall"
 )
 
@@ -50,4 +52,17 @@ func removeWithEmptyFolders(tree *os.Root, name string) error {
 		dir = path.Dir(dir)
 	}
 	return nil
+}
+
+// onEachCore calls look for each number below n, in as many runs of neighbours as there are cores.
+func onEachCore(n int, look func(i int)) {
+	var lookers sync.WaitGroup
+	for core, cores := 0, runtime.GOMAXPROCS(0); core < cores; core++ {
+		lookers.Go(func() {
+			for i := n * core / cores; i < n*(core+1)/cores; i++ {
+				look(i)
+			}
+		})
+	}
+	lookers.Wait()
 }

@@ -24,7 +24,7 @@ type file struct {
 
 // fromCommit captures a clean checkout of Start.
 func (k *checkout) fromCommit(ctx context.Context) (inner []nested, err error) {
-	k.status, k.manifest.Convert, k.manifest.Umask = nil, true, defaultUmask
+	k.status, k.manifest.Convert = nil, true
 	if k.index, err = readTree(ctx, k.Git(), k.Start); err != nil {
 		return nil, err
 	}
@@ -70,7 +70,6 @@ func (k *checkout) fromDisk(ctx context.Context) (inner []nested, err error) {
 		return nil, err
 	}
 
-	var clean []cleanFile
 	var previous string
 	for _, e := range k.index {
 		k.listEntry(e, intended[e.path()])
@@ -88,14 +87,15 @@ func (k *checkout) fromDisk(ctx context.Context) (inner []nested, err error) {
 		case dirty || e.hidden():
 			err = k.addPresent(e.path())
 		default:
-			clean = append(clean, cleanFile{entry: e})
+			k.clean = append(k.clean, cleanFile{entry: e})
 		}
 		if err != nil {
 			return nil, err
 		}
 		previous = e.path()
 	}
-	if err := errors.Join(k.addClean(ctx, clean), k.addIgnoredAttributes()); err != nil {
+	k.converted, err = k.conversions(ctx)
+	if err := errors.Join(err, k.addIgnoredAttributes()); err != nil {
 		return nil, err
 	}
 	slices.SortFunc(inner, func(a, b nested) int { return strings.Compare(a.path, b.path) })

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -31,8 +30,9 @@ func (w Workspace) takeEstate() (*estate, error) {
 	if content == nil {
 		return nil, err
 	}
-	e := &estate{w.Dir, map[string]entry{}}
-	for _, info := range git.Split(string(content), 0) {
+	entries := git.Split(string(content), 0)
+	e := &estate{w.Dir, make(map[string]entry, len(entries))}
+	for _, info := range entries {
 		e.files[entry{info: info}.path()] = entry{info: info}
 	}
 	return e, os.Remove(list)
@@ -102,26 +102,32 @@ func (e *estate) divide(arrivals []*arrival) error {
 	return err
 }
 
+// claim moves the files that are already right from those that a repository checks out to those that it keeps.
 func (e *estate) claim(a *arrival) {
 	wanted := make(map[string]string, len(a.lists[listIndex]))
 	for _, info := range a.lists[listIndex] {
 		about, name, _ := strings.Cut(info, "\t")
 		wanted[name] = about
 	}
-	a.lists[listCheckout] = slices.DeleteFunc(a.lists[listCheckout], func(name string) bool {
-		inWorkspace := path.Join(a.Path, name)
-		old := e.files[inWorkspace]
-		if old.info != wanted[name]+"\t"+inWorkspace {
-			return false
+	names, prefix := a.lists[listCheckout], strings.TrimPrefix(a.Path+"/", "./")
+	stamps := make([]stamp, len(names))
+	onEachCore(len(names), func(i int) {
+		if old := e.files[prefix+names[i]]; old.regular() && old.info == wanted[names[i]]+"\t"+prefix+names[i] {
+			if found, mode := stampOf(e.dir + "/" + old.path()); mode == unix.S_IFREG|uint32(old.permissions(a.Umask)) {
+				stamps[i] = found
+			}
 		}
-		found, mode, err := stampOf(e.dir + "/" + inWorkspace)
-		if err != nil || !old.regular() || mode != unix.S_IFREG|uint32(old.permissions(a.Umask)) {
-			return false
-		}
-		delete(e.files, inWorkspace)
-		a.kept[name] = found
-		return true
 	})
+
+	a.lists[listCheckout], a.kept = nil, make(map[string]stamp, len(names))
+	for i, name := range names {
+		if stamps[i] == (stamp{}) {
+			a.lists.add(listCheckout, name)
+		} else {
+			a.kept[name] = stamps[i]
+			delete(e.files, prefix+name)
+		}
+	}
 }
 
 // stampKept spares git from reading the files that the checkpoint vouches for.

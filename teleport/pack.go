@@ -17,10 +17,12 @@ import (
 )
 
 // Pack writes the objects that the box needs into dir, which must last until Send has returned.
+// It also finds out which files have to travel themselves. Neither can show that the project is to be refused.
 func (c *Capture) Pack(ctx context.Context, dir string) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(4)
 	for i, k := range c.checkouts {
+		group.Go(func() error { return k.addClean(ctx) })
 		group.Go(func() error {
 			if err := k.pack(ctx, filepath.Join(dir, fmt.Sprint(i))); err != nil {
 				return fmt.Errorf("pack the history of %s: %w", k.WorkTree, err)
@@ -57,7 +59,7 @@ func (k *checkout) pack(ctx context.Context, dir string) error {
 		return err
 	}
 	// With an object folder of its own, git writes no temporary file in the user's repository.
-	repo := withObjectDir(k.Repo, dir).WithEnv("GIT_SHALLOW_FILE=" + shallow)
+	repo := withObjectDir(k.Repo, dir).WithEnv("GIT_SHALLOW_FILE="+shallow).WithConfig("core.fsync", "none")
 	if err := packObjects(ctx, repo, k.manifest.Partial, wanted, io.Discard, filepath.Join(dir, "pack/pack")); err != nil {
 		return err
 	}

@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"hash"
-	"io/fs"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -15,11 +14,11 @@ import (
 // stamp is how an index remembers a file: ten numbers from its stat. While they hold, git does not read the file.
 type stamp [40]byte
 
-// stampOf also returns the file's type and permissions, as the kernel has them.
-func stampOf(file string) (s stamp, mode uint32, err error) {
+// stampOf also returns the file's type and permissions, as the kernel has them. Both are zero if there is no such file.
+func stampOf(file string) (s stamp, mode uint32) {
 	var stat unix.Stat_t
-	if err := unix.Lstat(file, &stat); err != nil {
-		return s, 0, &fs.PathError{Op: "lstat", Path: file, Err: err}
+	if unix.Lstat(file, &stat) != nil {
+		return s, 0
 	}
 	mode = uint32(stat.Mode) //nolint:unconvert // It is shorter on macOS.
 	for i, n := range [...]uint32{
@@ -28,7 +27,7 @@ func stampOf(file string) (s stamp, mode uint32, err error) {
 	} {
 		binary.BigEndian.PutUint32(s[4*i:], n)
 	}
-	return s, mode, nil
+	return s, mode
 }
 
 // stampIndex gives the entries of a new index the stamps of files that are known to hold their blobs.
@@ -58,7 +57,7 @@ func sealOf(dir string, entries []string) string {
 	seal := sha256.New()
 	for _, info := range entries {
 		if e := (entry{info: info}); e.mode() != modeGitlink {
-			s, _, _ := stampOf(dir + "/" + e.path()) // One that is gone has no stamp.
+			s, _ := stampOf(dir + "/" + e.path())
 			seal.Write(s[:])
 		}
 	}

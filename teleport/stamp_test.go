@@ -25,7 +25,7 @@ func TestGitTrustsAStampedFileUntilItChanges(t *testing.T) {
 
 		stamps, doubted := map[string]stamp{}, []string{}
 		for _, name := range names {
-			if stamps[name], _, _ = stampOf(app.Join(name)); len(name) > 2 && random.IntN(3) == 0 {
+			if stamps[name], _ = stampOf(app.Join(name)); len(name) > 2 && random.IntN(3) == 0 {
 				delete(stamps, name)
 				doubted = append(doubted, name)
 			}
