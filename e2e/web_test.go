@@ -96,6 +96,35 @@ func TestWebInABrowser(t *testing.T) {
 	want.Equal(t, len(w.Boxes()), 0)
 }
 
+func TestWebSendsAConflictBackAndOpensAPullRequest(t *testing.T) {
+	t.Parallel()
+	w, model, app := withAgents(t, "local")
+	w.Patience *= 3
+	api := serveGitHub(t, w)
+	origin := w.ServeGitOverHTTP().Publish(app, "me/app")
+	model.On("refs/host/HEAD", "sh git merge -q -X ours --no-edit refs/host/HEAD", "say Resolved.")
+	app.Agentbox("claude", "-n", "x", "-i", "@@sh echo box >README.md; git commit -qam Box @@say Done.")
+	app.Agentbox("queue", "wait")
+	before := app.Sh("echo host >README.md; git commit -qam Host; git rev-parse HEAD")
+
+	tab := browser.Open(t, w, app)
+	tab.Go("/boxes/x/changes")
+	tab.Await("#diff", "+box")
+	tab.Click("[data-post$=merge]")
+	tab.Await("#toast", "Sent back to x")
+	want.Equal(t, app.Sh("git status --porcelain; git rev-parse HEAD"), before)
+	awaitSh(t, app, "git merge-base --is-ancestor HEAD agentbox/x")
+
+	tab.Click("[data-opens=pull]")
+	tab.Type("From the page")
+	tab.Click("#pull [name=draft]")
+	tab.Click("#pull .primary")
+	tab.Await("#toast", "Opened a pull request")
+	expect(t, tab.Eval(`document.querySelector("#toast a").href`), "/me/app/pull/1")
+	expect(t, api.written(), "title:From the page", "draft:true", "headRefName:agentbox/x")
+	origin.AwaitRef("agentbox/x", app.Sh("git rev-parse agentbox/x"))
+}
+
 func TestWebLoadsLargeThingsInPages(t *testing.T) {
 	t.Parallel()
 	w, _, app := withAgents(t, "local")
