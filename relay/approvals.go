@@ -80,6 +80,12 @@ func (a *approvals) settle(id string, yes bool) bool {
 	return true
 }
 
+func (a *approvals) forget(box string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	delete(a.recent, box)
+}
+
 func (a *approvals) announce() {
 	close(a.changed)
 	a.changed = make(chan struct{})

@@ -34,6 +34,12 @@ func (p *pace) wait(id string, pause time.Duration) time.Duration {
 	return 0
 }
 
+func (p *pace) forget(id string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.next, id)
+}
+
 func (c *connection) checkpoint(w http.ResponseWriter, r *http.Request) {
 	var request guestapi.CheckpointRequest
 	if !readJSON(w, r, &request) {

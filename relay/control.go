@@ -163,6 +163,9 @@ func (r *relay) release(_ http.ResponseWriter, _ *http.Request, id string) {
 	}
 	if _, err := r.Store.Get(id); err != nil {
 		r.callers.forget(id)
+		r.approvals.forget(id)
+		r.checkpoints.forget(id)
+		r.watches.forget(id)
 		r.previews.tidy()
 	}
 }

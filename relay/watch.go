@@ -67,8 +67,16 @@ func (w *watches) count(id string, n int) {
 	if w.streams == nil {
 		w.streams, w.used = map[string]int{}, map[string]time.Time{}
 	}
-	w.streams[id] += n
+	if w.streams[id] += n; w.streams[id] == 0 {
+		delete(w.streams, id)
+	}
 	w.used[id] = time.Now()
+}
+
+func (w *watches) forget(id string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	delete(w.used, id)
 }
 
 func (w *watches) unused(id string) time.Duration {
