@@ -166,15 +166,15 @@ func (a *app) printJSON(value any) error {
 	if err != nil {
 		return err
 	}
-	return a.writeJSON(string(encoded))
+	return a.writeJSON(encoded)
 }
 
 // writeJSON writes a line of encoded JSON. A terminal also gets escapes for the controls that JSON allows in a string.
-func (a *app) writeJSON(encoded string) error {
+func (a *app) writeJSON(encoded []byte) error {
 	if isTerminal(a.out) {
-		encoded = text.JSON(encoded)
+		encoded = []byte(text.JSON(string(encoded)))
 	}
-	_, err := fmt.Fprintln(a.out, encoded)
+	_, err := a.out.Write(append(encoded, '\n'))
 	return err
 }
 

@@ -26,11 +26,11 @@ func newTranscript(app *app) *cobra.Command {
 		var unwritten error
 		err := c.Transcript(ctx, func(entry agent.Entry) {
 			line, _ := json.Marshal(entry) // It is only strings.
-			unwritten, before = cmp.Or(unwritten, app.writeJSON(before+string(line))), ","
+			unwritten, before = cmp.Or(unwritten, app.writeJSON(append([]byte(before), line...))), ","
 		})
 		if err := cmp.Or(err, unwritten); err != nil {
 			return err
 		}
-		return app.writeJSON(strings.TrimSuffix(before, ",") + "]")
+		return app.writeJSON([]byte(strings.TrimSuffix(before, ",") + "]"))
 	})
 }
