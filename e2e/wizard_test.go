@@ -67,3 +67,21 @@ func TestWizardSetsUpANodeProject(t *testing.T) {
 		}
 	})
 }
+
+func TestInitReplacesAnInvalidFile(t *testing.T) {
+	t.Parallel()
+	w := rig.NewWorldOn(t, "local")
+	app := w.Project("app")
+	app.Write("Procfile", "worker: sleep 1000\n")
+	app.Write("agentbox.yaml", "servces: [\n")
+
+	term := app.Terminal("bash", "--norc")
+	term.Resize(120, 60)
+	term.Enter("agentbox init --force --provider local; echo exit-$?")
+	for _, question := range []string{"Bring agentbox.yaml to this folder?", "Take a checkpoint?"} {
+		term.Await(question)
+		term.Press("Enter")
+	}
+	term.Await("exit-0")
+	expect(t, app.Sh("agentbox validate; cat agentbox.yaml"), "worker:")
+}

@@ -2,6 +2,7 @@ package box
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"agentbox/internal/carry"
@@ -19,11 +20,26 @@ type Project struct {
 }
 
 // OpenProject reads the project that dir is in. It fails for an agentbox.yaml that is not valid.
-func (h *Host) OpenProject(ctx context.Context, dir string) (p Project, err error) {
+func (h *Host) OpenProject(ctx context.Context, dir string) (Project, error) {
+	return h.openProject(ctx, dir, schema.Load)
+}
+
+// OpenProjectAnew is OpenProject for a caller that is about to replace agentbox.yaml. One that is not valid counts as none.
+func (h *Host) OpenProjectAnew(ctx context.Context, dir string) (Project, error) {
+	return h.openProject(ctx, dir, func(root string) (*schema.File, error) {
+		file, err := schema.Load(root)
+		if _, invalid := errors.AsType[schema.Problems](err); invalid {
+			return &schema.File{}, nil
+		}
+		return file, err
+	})
+}
+
+func (h *Host) openProject(ctx context.Context, dir string, load func(root string) (*schema.File, error)) (p Project, err error) {
 	if p.Project, err = teleport.Locate(ctx, dir); err != nil {
 		return p, err
 	}
-	if p.File, err = schema.Load(p.Root); err != nil {
+	if p.File, err = load(p.Root); err != nil {
 		return p, err
 	}
 	if p.Settings, err = schema.LoadSettings(h.Store.Path(), p.Root, p.File); err != nil {

@@ -157,7 +157,11 @@ func (a *app) plan(ctx context.Context, options *createOptions) (first *firstRun
 	if err := options.resolve(); err != nil {
 		return nil, err
 	}
-	if options.Project, err = a.host.OpenProject(ctx, options.dir); err != nil {
+	open := a.host.OpenProject
+	if options.forceWizard {
+		open = a.host.OpenProjectAnew
+	}
+	if options.Project, err = open(ctx, options.dir); err != nil {
 		return nil, err
 	}
 	if err := a.applySettings(ctx, options); err != nil {
