@@ -116,7 +116,7 @@ func switchFiles(ctx context.Context, repo store.Repo, head, result, tip, snapsh
 	}
 
 	// To git, the superseded files are made to look committed. That is tried on a copy of the index first.
-	trial, discard, err := withIndexCopy(repo.Git())
+	trial, discard, err := withIndexCopy(repo.Git(), "index")
 	if err != nil {
 		return nil, err
 	}

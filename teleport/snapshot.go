@@ -72,13 +72,13 @@ func snapshotOf(ctx context.Context, repo git.Repo) (w work, err error) {
 			w.nested = append(w.nested, c.path())
 		}
 	}
-	w.commit, err = commitWork(ctx, repo, w.head, status, hidden)
+	w.commit, err = commitWork(ctx, repo, "index", w.head, status, hidden)
 	return w, err
 }
 
 // commitWork commits the work tree in the shape of a stash: on head, with a commit of the index
 // as its second parent. Unlike a stash, it holds untracked and conflicted files too.
-func commitWork(ctx context.Context, repo git.Repo, head string, status []change, hidden []string) (string, error) {
+func commitWork(ctx context.Context, repo git.Repo, indexName, head string, status []change, hidden []string) (string, error) {
 	carried, err := readCarried(repo)
 	if err != nil {
 		return "", err
@@ -92,7 +92,7 @@ func commitWork(ctx context.Context, repo git.Repo, head string, status []change
 	if err != nil {
 		return "", err
 	}
-	repo, discard, err := withIndexCopy(asAgentbox(repo))
+	repo, discard, err := withIndexCopy(asAgentbox(repo), indexName)
 	if err != nil {
 		return "", err
 	}
@@ -160,9 +160,9 @@ func withScratchIndex(repo git.Repo) (_ git.Repo, index string, discard func(), 
 	return repo.WithEnv("GIT_INDEX_FILE="+index).WithConfig("core.splitIndex", "false"), index, func() { discardScratch(dir) }, nil
 }
 
-// withIndexCopy returns repo with a copy of its index that discard removes.
-func withIndexCopy(repo git.Repo) (_ git.Repo, discard func(), err error) {
-	original := filepath.Join(repo.GitDir, "index")
+// withIndexCopy returns repo with a copy of the named index in its git directory, which discard removes.
+func withIndexCopy(repo git.Repo, name string) (_ git.Repo, discard func(), err error) {
+	original := filepath.Join(repo.GitDir, name)
 	repo, index, discard, err := withScratchIndex(repo)
 	if err != nil {
 		return repo, nil, err
