@@ -107,7 +107,9 @@ func (r remote) push(ctx context.Context, request guestapi.GitRequest, result *g
 	}
 
 	var report strings.Builder
-	cmd := r.git.WithConfig("advice.pushUpdateRejected", "false").Command(ctx, slices.Concat(args, []string{"--", r.url}, refspecs)...)
+	// A push reads a pack from end to end, so it needs little of it in memory at a time.
+	lean := r.git.WithConfig("core.packedGitWindowSize", "4m").WithConfig("core.packedGitLimit", "16m")
+	cmd := lean.WithConfig("advice.pushUpdateRejected", "false").Command(ctx, slices.Concat(args, []string{"--", r.url}, refspecs)...)
 	// Git in the box will say for itself that some refs failed.
 	cmd.Stdout, cmd.Stderr = &report, &without{messages, "error: failed to push some refs"}
 	err := cmd.Lingering().Run()
