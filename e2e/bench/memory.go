@@ -8,10 +8,10 @@ import (
 	"agentbox/internal/rig"
 )
 
-// peakMemory runs agentbox, and returns the most memory that was resident at once in the command,
-// the relay, its keeper and all that they started. Pages that they share count once for each.
+// peakMemory runs agentbox, and returns the most memory that was resident at once in the relay, its keeper and
+// all that they started, and the same with the command and its own added. Pages that they share count once for each.
 // The relay must be running.
-func peakMemory(t rig.T, dir rig.Dir, args ...string) (peak int64) {
+func peakMemory(t rig.T, dir rig.Dir, args ...string) (inRelay, inAll int64) {
 	var relay struct{ PID int }
 	dir.TryAgentbox("relay", "status", "--json").JSON(&relay)
 
@@ -29,13 +29,13 @@ func peakMemory(t rig.T, dir rig.Dir, args ...string) (peak int64) {
 		if keeper <= 1 {
 			t.Fatalf("the relay has no keeper")
 		}
-		peak = max(peak, all.resident(keeper)+all.resident(cmd.Process.Pid))
+		inRelay, inAll = max(inRelay, all.resident(keeper)), max(inAll, all.resident(keeper)+all.resident(cmd.Process.Pid))
 		select {
 		case err := <-done:
 			if err != nil {
 				t.Fatalf("%v: %s", err, &said)
 			}
-			return peak
+			return inRelay, inAll
 		case <-time.After(10 * time.Millisecond):
 		}
 	}

@@ -40,7 +40,7 @@ func largePush(t rig.T, w *rig.World) int64 {
 	commit := app.Create("bench").Sh("git clone -q " + forge.URL + `/app.git ~/clone; cd ~/clone
 		for part in $(seq 10); do head -c 50000000 /dev/urandom >$part.bin; done
 		git -c core.compression=0 add .; git commit -qm Large; git rev-parse HEAD`)
-	peak := peakMemory(t, app, "shell", "bench", "--", "bash", "-ec", "cd ~/clone; git push -q origin HEAD:refs/heads/agentbox/bench")
+	peak, _ := peakMemory(t, app, "shell", "bench", "--", "bash", "-ec", "cd ~/clone; git push -q origin HEAD:refs/heads/agentbox/bench")
 	origin.AwaitRef("agentbox/bench", commit)
 	return peak
 }

@@ -48,7 +48,8 @@ func createHugePeak(t rig.T, w *rig.World) int64 {
 	app := generate(t, w, 100_000, 100)
 	app.Sh("head -c 2G /dev/urandom >dump")
 	w.Project("other").Create("other") // This starts the relay.
-	return peakMemory(t, app, "create", "-y", "-n", "bench", "--provider", w.Provider, "--allow-large-files")
+	_, peak := peakMemory(t, app, "create", "-y", "-n", "bench", "--provider", w.Provider, "--allow-large-files")
+	return peak
 }
 
 // generate makes a packed repository with some uncommitted work. Its files start at about 1 kB,
