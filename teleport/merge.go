@@ -52,8 +52,8 @@ func Merge(ctx context.Context, repo store.Repo, snapshot string) (merged Merged
 	if merged.Superseded, err = switchFiles(ctx, repo, head, result, tip, snapshot); err != nil {
 		return merged, err
 	}
-	// An empty old value says that the branch must not exist yet.
-	return merged, repo.Git().Run(ctx, "update-ref", "-m", "agentbox: merge "+repo.Branch, "HEAD", result, head)
+	// An empty old value says that the branch must not exist yet. With the files switched, it is too late to stop.
+	return merged, repo.Git().Run(context.WithoutCancel(ctx), "update-ref", "-m", "agentbox: merge "+repo.Branch, "HEAD", result, head)
 }
 
 // mergeCommit returns tip if head leads to it, and otherwise makes a commit that joins the two.
@@ -124,7 +124,7 @@ func switchFiles(ctx context.Context, repo store.Repo, head, result, tip, snapsh
 	if err := readTreeOver(ctx, trial, entries, "--dry-run", from, result); err != nil {
 		return nil, fmt.Errorf("uncommitted work on the host is in the way, so nothing was changed: %w\nCommit or stash it, or use `agentbox apply`", err)
 	}
-	return superseded, readTreeOver(ctx, repo.Git(), entries, from, result)
+	return superseded, readTreeOver(context.WithoutCancel(ctx), repo.Git(), entries, from, result)
 }
 
 func readTreeOver(ctx context.Context, repo git.Repo, entries []string, args ...string) error {

@@ -36,12 +36,15 @@ func (r Repo) Refs(ctx context.Context, args ...string) (map[string]string, erro
 	return refs, err
 }
 
-// UpdateRefs runs lines of `update-ref --stdin` as one transaction.
+// UpdateRefs runs lines of `update-ref --stdin` as one transaction. Once begun it is finished: a git that is
+// told to end just as it takes a lock leaves the lock behind.
 func (r Repo) UpdateRefs(ctx context.Context, lines ...string) error {
 	if len(lines) == 0 {
 		return nil
+	} else if ctx.Err() != nil {
+		return context.Cause(ctx)
 	}
-	_, err := r.Pipe(ctx, Join(lines, '\n'), "update-ref", "-m", "agentbox", "--stdin")
+	_, err := r.Pipe(context.WithoutCancel(ctx), Join(lines, '\n'), "update-ref", "-m", "agentbox", "--stdin")
 	return err
 }
 
