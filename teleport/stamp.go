@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
+	"errors"
 	"hash"
 	"os"
 
@@ -49,7 +50,13 @@ func stampIndex(file string, stamps map[string]stamp, checksum hash.Hash) error 
 	}
 	content := index[:len(index)-checksum.Size()]
 	checksum.Write(content)
-	return os.WriteFile(file, checksum.Sum(content), 0o644)
+	// It is not truncated, since ext4 would then write it to the disk at once.
+	out, err := os.OpenFile(file, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	_, err = out.Write(checksum.Sum(content))
+	return errors.Join(err, out.Close())
 }
 
 // sealOf differs once any of the files has been written, replaced or removed. No program can set back the time of that.
