@@ -152,13 +152,33 @@ func (b *Tab) Await(selector string, texts ...string) {
 	})
 }
 
-// Click clicks with the mouse where an element is, since a live page may replace the element itself.
+// aim finds the centre of an element, once the page's scripts have run, and has a click that reaches it noted.
+const aim = `(selector => {
+	if (document.readyState !== "complete") throw new Error("the page is still loading");
+	sessionStorage.clicked = "";
+	addEventListener("click", (event) => { if (event.target.closest(selector)) sessionStorage.clicked = "yes" }, {capture: true, once: true});
+	const element = document.querySelector(selector);
+	element.scrollIntoView({block: "center"});
+	const r = element.getBoundingClientRect();
+	return [r.x + r.width/2, r.y + r.height/2];
+})(%q)`
+
+// Click clicks an element with the mouse. If a live page moves or replaces it just then, it aims again.
 func (b *Tab) Click(selector string) {
 	b.t.Helper()
 	b.Await(selector, "")
-	const centre = `(e => { e.scrollIntoView({block: "center"}); const r = e.getBoundingClientRect(); return [r.x + r.width/2, r.y + r.height/2] })(document.querySelector(%q))`
-	at := must(b, chromedp.Evaluate[[]float64](fmt.Sprintf(centre, selector)))
-	b.Do(chromedp.MouseClickXY(at[0], at[1]))
+	rig.Eventually(b.t, func() error {
+		at, err := try(b, chromedp.Evaluate[[]float64](fmt.Sprintf(aim, selector)))
+		if err != nil {
+			return err
+		}
+		b.Do(chromedp.MouseClickXY(at[0], at[1]))
+		// A page that cannot answer is on its way to another, which the click has asked for.
+		if clicked, err := try(b, chromedp.Evaluate[string]("sessionStorage.clicked")); err == nil && clicked == "" {
+			return fmt.Errorf("no click reaches %s", selector)
+		}
+		return nil
+	})
 }
 
 // Type presses keys, of which "\r" is Enter. As on a keyboard, one that a page prevents gives no character.
