@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"agentbox/internal/git"
+	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
 )
 
@@ -18,7 +19,7 @@ import (
 // Conflict if they do not overlap. It writes no file.
 func Reconcile(ctx context.Context, changes []Change) error {
 	for i, c := range changes {
-		plainFiles := !slices.ContainsFunc([]version{c.ancestor, c.host, c.box}, func(v version) bool { return v.id == "" || v.mode == modeSymlink })
+		plainFiles := !slices.ContainsFunc([]version{c.ancestor, c.host, c.box}, func(v version) bool { return v.id == "" || v.mode == git.ModeSymlink })
 		if !c.Conflict || !plainFiles || c.Blocked != "" {
 			continue
 		}
@@ -39,14 +40,14 @@ func Reconcile(ctx context.Context, changes []Change) error {
 // merge returns the blob that holds both sides' changes, or "" if there is none.
 func (c Change) merge(ctx context.Context) (string, error) {
 	repo := c.repo.Git().WithConfig("core.safecrlf", "false")
-	if _, err := hashFiles(ctx, repo, []string{c.name}, "-w"); err != nil {
+	if _, err := repo.HashFiles(ctx, []string{c.name}, "-w"); err != nil {
 		return "", err
 	}
 	dir, err := os.MkdirTemp("", "agentbox-merge")
 	if err != nil {
 		return "", err
 	}
-	defer discardScratch(dir)
+	defer ondisk.Discard(dir)
 	var files []string
 	for i, v := range []version{c.host, c.ancestor, c.box} {
 		file, err := os.Create(filepath.Join(dir, fmt.Sprint(i)))
@@ -141,7 +142,7 @@ func checkOutEntries(ctx context.Context, repo git.Repo, entries []string) error
 	}
 	var names []string
 	for _, info := range entries {
-		names = append(names, entry{info: info}.path())
+		names = append(names, git.Entry{Info: info}.Path())
 	}
 	return repo.Feed(ctx, names, "checkout-index", "--force", "-z", "--stdin")
 }
@@ -160,7 +161,7 @@ func noteSynced(ctx context.Context, repo store.Repo, entries []string) error {
 	if err != nil {
 		return err
 	}
-	commit, err := commitTree(ctx, asAgentbox(repo.Git()), tree, "Files brought to the host")
+	commit, err := repo.Git().AsAgentbox().CommitTree(ctx, tree, "Files brought to the host")
 	if err != nil {
 		return err
 	}
@@ -181,4 +182,10 @@ func treeWith(ctx context.Context, repo git.Repo, commit string, entries []strin
 		return "", err
 	}
 	return repo.Output(ctx, "write-tree", "--missing-ok")
+}
+
+func withScratchIndex(repo git.Repo) (_ git.Repo, index string, discard func(), err error) {
+	dir, err := os.MkdirTemp("", "agentbox-index")
+	index = filepath.Join(dir, "index")
+	return repo.WithIndex(index), index, func() { ondisk.Discard(dir) }, err
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
 	"agentbox/provider"
 )
@@ -18,7 +19,7 @@ func (c *Capture) planBorrowing(k *checkout) error {
 	if c.options.Depth > 0 {
 		return errors.New("--depth limits what is copied, and --seed worktree copies nothing: leave one out")
 	}
-	if alternates, err := readOptional(filepath.Join(k.CommonDir, "objects/info/alternates")); err != nil {
+	if alternates, err := ondisk.ReadOptional(filepath.Join(k.CommonDir, "objects/info/alternates")); err != nil {
 		return err
 	} else if len(alternates) > 0 {
 		return errors.New("this repository borrows objects itself, so it cannot lend them\nLeave out --seed worktree, or make it independent with `git repack -a -d`")
@@ -60,7 +61,7 @@ func (k *checkout) unpinned(tags map[string]string) []string {
 // CheckLenders makes sure that the repositories whose objects a box reads are still where they were.
 func CheckLenders(repos []store.Repo) error {
 	for _, repo := range repos {
-		if objects := filepath.Join(repo.CommonDir, "objects"); repo.Borrowed && !exists(objects) {
+		if objects := filepath.Join(repo.CommonDir, "objects"); repo.Borrowed && !ondisk.Exists(objects) {
 			return fmt.Errorf("it was made with --seed worktree, and reads its history from %s, which is gone\nMove the repository back", objects)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"agentbox/internal/git"
+	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
 )
@@ -60,8 +61,8 @@ type checkout struct {
 
 	// atHead is set when the box starts from the host's HEAD. Only then does uncommitted work come along.
 	atHead bool
-	status []change
-	index  []entry
+	status []git.Change
+	index  []git.Entry
 	lists  lists
 	// files go as they are on disk. Everything else is checked out from the objects.
 	files []file
@@ -183,8 +184,8 @@ func (c *Capture) read(ctx context.Context, k *checkout, want request) ([]nested
 	var refs []ref
 	var size int64
 	group, groupCtx := errgroup.WithContext(ctx)
-	group.Go(func() (err error) { k.status, err = readStatus(groupCtx, repo); return })
-	group.Go(func() (err error) { k.index, err = readIndex(groupCtx, repo); return })
+	group.Go(func() (err error) { k.status, err = repo.Status(groupCtx); return })
+	group.Go(func() (err error) { k.index, err = repo.Index(groupCtx); return })
 	group.Go(func() (err error) { k.config, err = repo.Config(groupCtx); return })
 	group.Go(func() (err error) { refs, err = readRefs(groupCtx, k.Repo); return })
 	group.Go(func() (err error) {
@@ -230,8 +231,8 @@ func (c *Capture) leaveOut(k *checkout) {
 	home, _ := filepath.EvalSymlinks(c.store.Path()) // One that does not exist has nothing in it.
 	for _, dir := range []string{k.CommonDir, home} {
 		if prefix, inside := strings.CutPrefix(dir, k.WorkTree+"/"); inside {
-			k.status = slices.DeleteFunc(k.status, func(c change) bool {
-				return c.untracked() && strings.HasPrefix(c.path(), prefix+"/")
+			k.status = slices.DeleteFunc(k.status, func(c git.Change) bool {
+				return c.Untracked() && strings.HasPrefix(c.Path(), prefix+"/")
 			})
 		}
 	}
@@ -240,7 +241,7 @@ func (c *Capture) leaveOut(k *checkout) {
 // noteBuriedRepos tells of repositories whose files the outer one tracks too. Git takes them for plain folders.
 func (c *Capture) noteBuriedRepos(k *checkout) {
 	for _, dir := range k.trackedFolders() {
-		if buried := filepath.Join(k.WorkTree, dir, ".git"); dir != "." && exists(buried) && k.isFolder(dir) {
+		if buried := filepath.Join(k.WorkTree, dir, ".git"); dir != "." && ondisk.Exists(buried) && k.isFolder(dir) {
 			c.notice("%s stayed behind, since the files beside it belong to the repository around it.", text.Line(buried))
 		}
 	}

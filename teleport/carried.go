@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"agentbox/internal/git"
+	"agentbox/internal/ondisk"
 )
 
 // carriedList, in a git directory, names the files that the user had copied in. They may be
@@ -23,7 +24,7 @@ func (k *checkout) hideCarried(paths []string) {
 			k.lists.add(listCarried, name)
 		}
 	}
-	k.status = slices.DeleteFunc(k.status, func(c change) bool { return c.untracked() && carried[c.path()] })
+	k.status = slices.DeleteFunc(k.status, func(c git.Change) bool { return c.Untracked() && carried[c.Path()] })
 }
 
 var patternQuoting = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, ` `, `\ `, "\n", "?", "\r", "?")
@@ -56,7 +57,7 @@ func (a *arrival) hideCarried(ctx context.Context) error {
 
 // readCarried returns the set of a box's carried files, in one repository.
 func readCarried(repo git.Repo) (map[string]bool, error) {
-	content, err := readOptional(filepath.Join(repo.GitDir, carriedList))
+	content, err := ondisk.ReadOptional(filepath.Join(repo.GitDir, carriedList))
 	carried := map[string]bool{}
 	for _, name := range git.Split(string(content), 0) {
 		carried[name] = true

@@ -12,6 +12,7 @@ import (
 
 	"agentbox/internal/archive"
 	"agentbox/internal/git"
+	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
 )
 
@@ -60,7 +61,7 @@ func treeDiff(ctx context.Context, repo git.Repo, from, to string) (map[string][
 		var versions [2]version
 		fields := strings.Fields(strings.TrimPrefix(record[0], ":"))
 		for i := range versions {
-			if fields[i] != modeAbsent && fields[i] != modeGitlink {
+			if fields[i] != git.ModeAbsent && fields[i] != git.ModeGitlink {
 				versions[i] = version{fields[i], fields[2+i]}
 			}
 		}
@@ -138,12 +139,12 @@ func readDisk(ctx context.Context, repo store.Repo, names []string) (disk, error
 	for _, name := range names {
 		file := filepath.Join(repo.WorkTree, name)
 		switch info, err := os.Lstat(file); {
-		case isAbsent(err), err == nil && obstacleAbove(repo.WorkTree, name) != "":
+		case ondisk.IsAbsent(err), err == nil && obstacleAbove(repo.WorkTree, name) != "":
 		case err != nil:
 			return d, err
 		case info.Mode().IsRegular():
 			files = append(files, name)
-			d.versions[name] = version{mode: map[bool]string{true: modeExecutable, false: "100644"}[info.Mode()&0o100 != 0]}
+			d.versions[name] = version{mode: map[bool]string{true: git.ModeExecutable, false: "100644"}[info.Mode()&0o100 != 0]}
 		case info.Mode().Type() == fs.ModeSymlink:
 			target, err := os.Readlink(file)
 			if err != nil {
@@ -153,10 +154,10 @@ func readDisk(ctx context.Context, repo store.Repo, names []string) (disk, error
 			if err != nil {
 				return d, err
 			}
-			d.versions[name] = version{modeSymlink, strings.TrimSpace(id)}
+			d.versions[name] = version{git.ModeSymlink, strings.TrimSpace(id)}
 		}
 	}
-	ids, err := hashFiles(ctx, repo.Git().WithConfig("core.safecrlf", "false"), files)
+	ids, err := repo.Git().WithConfig("core.safecrlf", "false").HashFiles(ctx, files)
 	for i, id := range ids {
 		d.versions[files[i]] = version{d.versions[files[i]].mode, id}
 	}
@@ -189,7 +190,7 @@ func (c Change) obstacle(leaving map[string]bool) (obstacle string) {
 	// What cannot be read counts as staying.
 	_ = filepath.WalkDir(filepath.Join(c.repo.WorkTree, c.name), func(file string, entry fs.DirEntry, err error) error {
 		name := strings.TrimPrefix(file, c.repo.WorkTree+"/")
-		if isAbsent(err) || err == nil && (entry.IsDir() || name == c.name || leaving[name]) {
+		if ondisk.IsAbsent(err) || err == nil && (entry.IsDir() || name == c.name || leaving[name]) {
 			return nil
 		}
 		obstacle = name

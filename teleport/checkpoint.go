@@ -12,6 +12,7 @@ import (
 
 	"agentbox/internal/git"
 	"agentbox/internal/link"
+	"agentbox/internal/ondisk"
 )
 
 // A checkpoint keeps a workspace's ignored files, its clean tracked files, and the packs that came
@@ -89,7 +90,7 @@ func (w Workspace) bequeath(ctx context.Context, _ link.None) (Inheritance, erro
 		if err != nil {
 			return inheritance, fmt.Errorf("read %s: %w", filepath.Join(w.Dir, r.Path), err)
 		}
-		kept[i] = slices.Concat(files, []string{modeGitlink + " - 0\t" + r.Path})
+		kept[i] = slices.Concat(files, []string{git.ModeGitlink + " - 0\t" + r.Path})
 	}
 	inheritance.Seal = sealOf(w.Dir, slices.Concat(kept...))
 	for i, r := range residents {
@@ -112,18 +113,18 @@ func (w Workspace) disownAltered(ctx context.Context, repoPath string, entries [
 	}
 	var files []string
 	for _, info := range entries {
-		if e := (entry{info: info}); e.regular() {
-			files = append(files, filepath.Join(w.Dir, e.path()))
+		if e := (git.Entry{Info: info}); e.Regular() {
+			files = append(files, filepath.Join(w.Dir, e.Path()))
 		}
 	}
-	ids, err := hashFiles(ctx, repo, files, "--no-filters")
+	ids, err := repo.HashFiles(ctx, files, "--no-filters")
 	if err != nil {
 		ids = make([]string, len(files)) // One has just gone, or cannot be read. None is vouched for.
 	}
 	for i, info := range entries {
-		if e := (entry{info: info}); e.regular() {
-			if ids[0] != e.id() {
-				entries[i] = e.mode() + " - 0\t" + e.path()
+		if e := (git.Entry{Info: info}); e.Regular() {
+			if ids[0] != e.ID() {
+				entries[i] = e.Mode() + " - 0\t" + e.Path()
 			}
 			ids = ids[1:]
 		}
@@ -138,21 +139,21 @@ func (w Workspace) bequeathRepo(ctx context.Context, repoPath string, residents 
 	if err != nil {
 		return nil, err
 	}
-	status, statusErr := readStatus(ctx, repo)
-	index, indexErr := readIndex(ctx, repo)
+	status, statusErr := repo.Status(ctx)
+	index, indexErr := repo.Index(ctx)
 	envFiles, envErr := ignoredFiles(ctx, repo, IsEnvFile)
 	if err := errors.Join(statusErr, indexErr, envErr); err != nil {
 		return nil, err
 	}
 	dirty := map[string]bool{}
 	for _, c := range status {
-		dirty[strings.TrimSuffix(c.path(), "/")] = true
+		dirty[strings.TrimSuffix(c.Path(), "/")] = true
 	}
 	for _, e := range index {
-		if e.hidden() {
-			dirty[e.path()] = true
-		} else if !dirty[e.path()] && e.mode() != modeGitlink {
-			kept = append(kept, strings.TrimSuffix(e.info, e.path())+path.Join(repoPath, e.path()))
+		if e.Hidden() {
+			dirty[e.Path()] = true
+		} else if !dirty[e.Path()] && e.Mode() != git.ModeGitlink {
+			kept = append(kept, strings.TrimSuffix(e.Info, e.Path())+path.Join(repoPath, e.Path()))
 		}
 	}
 	for _, name := range envFiles {
@@ -165,11 +166,11 @@ func (w Workspace) bequeathRepo(ctx context.Context, repoPath string, residents 
 		}
 	}
 
-	packs, packsErr := readOptional(filepath.Join(repo.GitDir, hostPacks))
-	tips, tipsErr := readOptional(filepath.Join(repo.GitDir, hostTips))
+	packs, packsErr := ondisk.ReadOptional(filepath.Join(repo.GitDir, hostPacks))
+	tips, tipsErr := ondisk.ReadOptional(filepath.Join(repo.GitDir, hostTips))
 	packDir, names := filepath.Join(repo.GitDir, "objects/pack"), strings.Fields(string(packs))
 	// A git gc in the box has mixed the host's objects with the box's own.
-	if tips == nil || slices.ContainsFunc(names, func(name string) bool { return !exists(filepath.Join(packDir, name)) }) {
+	if tips == nil || slices.ContainsFunc(names, func(name string) bool { return !ondisk.Exists(filepath.Join(packDir, name)) }) {
 		inheritance.omit(repo.GitDir)
 		return kept, errors.Join(packsErr, tipsErr)
 	}
@@ -181,7 +182,7 @@ func (w Workspace) bequeathRepo(ctx context.Context, repoPath string, residents 
 // noteHostPacks records that the given pack files are the host's, and that with those noted before
 // they hold the whole history of tips, which may be none.
 func noteHostPacks(gitDir string, packs, tips []string) error {
-	before, err := readOptional(filepath.Join(gitDir, hostPacks))
+	before, err := ondisk.ReadOptional(filepath.Join(gitDir, hostPacks))
 	if err := errors.Join(err, os.MkdirAll(filepath.Dir(filepath.Join(gitDir, hostPacks)), 0o755)); err != nil {
 		return err
 	}
@@ -214,7 +215,7 @@ func (a *arrival) notePacks(context.Context) error {
 // inherit sets the commits that the box has from its checkpoint, if they spare sending any.
 func (k *checkout) inherit(ctx context.Context, options Options) error {
 	k.manifest.Intact = options.Intact
-	if options.Depth > 0 || options.Borrow || k.manifest.Partial || exists(filepath.Join(k.CommonDir, "shallow")) {
+	if options.Depth > 0 || options.Borrow || k.manifest.Partial || ondisk.Exists(filepath.Join(k.CommonDir, "shallow")) {
 		return nil
 	}
 	objects, err := k.Git().Objects(ctx, options.Known[k.Path]...)

@@ -10,11 +10,12 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"agentbox/internal/git"
+	"agentbox/internal/ondisk"
 )
 
 // cleanFile is a file that git finds unchanged.
 type cleanFile struct {
-	entry
+	git.Entry
 	size int64
 	stat fs.FileMode
 	// absent is set for a file behind a loop of links, of which git says nothing.
@@ -30,7 +31,7 @@ func (k *checkout) addClean(ctx context.Context) error {
 	}
 	ids := make([]string, len(clean))
 	for i, f := range clean {
-		ids[i] = f.id()
+		ids[i] = f.ID()
 	}
 	var blobs []git.Object
 	group, ctx := errgroup.WithContext(ctx)
@@ -46,17 +47,17 @@ func (k *checkout) addClean(ctx context.Context) error {
 		if f.absent {
 			continue
 		}
-		how, converted := k.converted[f.path()]
-		if how.filter != "" && f.mode() != modeSymlink {
-			k.lists.add(listFiltered, how.filter+"\t"+f.id()+"\t"+f.path())
+		how, converted := k.converted[f.Path()]
+		if how.filter != "" && f.Mode() != git.ModeSymlink {
+			k.lists.add(listFiltered, how.filter+"\t"+f.ID()+"\t"+f.Path())
 		}
 		if converted || blobs[i].Size != f.size || !f.stat.IsRegular() && !checksOutLinks {
-			k.files = append(k.files, file{path: f.path(), size: f.size})
+			k.files = append(k.files, file{path: f.Path(), size: f.size})
 			continue
 		}
-		k.lists.add(listCheckout, f.path())
-		if f.stat.IsRegular() && f.stat.Perm() != f.permissions(k.manifest.Umask) {
-			k.lists.add(listModes, fmt.Sprintf("%o %s", f.stat.Perm(), f.path()))
+		k.lists.add(listCheckout, f.Path())
+		if f.stat.IsRegular() && f.stat.Perm() != f.Permissions(k.manifest.Umask) {
+			k.lists.add(listModes, fmt.Sprintf("%o %s", f.stat.Perm(), f.Path()))
 		}
 	}
 	return nil
@@ -64,8 +65,8 @@ func (k *checkout) addClean(ctx context.Context) error {
 
 func (k *checkout) statAll(clean []cleanFile) error {
 	for i, f := range clean {
-		info, err := os.Lstat(k.WorkTree + "/" + f.path())
-		if isAbsent(err) {
+		info, err := os.Lstat(k.WorkTree + "/" + f.Path())
+		if ondisk.IsAbsent(err) {
 			clean[i].absent = true
 			continue
 		} else if err != nil {
@@ -100,7 +101,7 @@ type conversion struct{ filter string }
 func (k *checkout) conversions(ctx context.Context) (map[string]conversion, error) {
 	paths := make([]string, 0, len(k.index))
 	for _, e := range k.index {
-		paths = append(paths, e.path())
+		paths = append(paths, e.Path())
 	}
 	for _, f := range k.files {
 		if f.untracked {

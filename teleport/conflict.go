@@ -37,7 +37,7 @@ func SendHead(ctx context.Context, client *link.Client, repo store.Repo) error {
 	}
 	pack, packing := io.Pipe()
 	defer pack.Close()
-	go func() { packing.CloseWithError(packObjects(ctx, repo.Git(), false, wanted, packing, "--stdout")) }()
+	go func() { packing.CloseWithError(repo.Git().PackObjects(ctx, false, wanted, packing, "--stdout")) }()
 
 	take := []string{"bash", "-c", `git index-pack --stdin && git update-ref "$0" "$1"`, HostRef, head}
 	code, err := client.Run(ctx, link.Command{Args: take, Dir: repo.BoxDir()}, pack, nil, nil)

@@ -14,6 +14,7 @@ import (
 
 	"agentbox/internal/git"
 	"agentbox/internal/link"
+	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
 )
@@ -54,7 +55,7 @@ func (c *Courier) Fetch(ctx context.Context, repo store.Repo, boxGitDir string, 
 	if err != nil {
 		return err
 	}
-	defer discardScratch(q.dir)
+	defer ondisk.Discard(q.dir)
 
 	args := []string{"fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules", "--no-write-commit-graph", "--stdin"}
 	if repo.Start != "" {
@@ -171,5 +172,5 @@ func (c *Courier) bringRefs(ctx context.Context, repo store.Repo, prefix string,
 		return err
 	}
 	// With a reflog, what the box rewrites can still be found.
-	return setRefs(ctx, repo.Git().WithConfig("core.logAllRefUpdates", "always"), refs)
+	return repo.Git().WithConfig("core.logAllRefUpdates", "always").SetRefs(ctx, refs)
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"maps"
 	"slices"
+
+	"agentbox/internal/git"
 )
 
 // differences lists the paths whose status in the box is wrong.
@@ -21,39 +23,39 @@ func (k *checkout) differences(ctx context.Context, box restored) (_ []string, e
 	}
 	onlyByEdit := func(name string) bool {
 		a, b := host[name], there[name]
-		return a+b != "" && a.edited() != b.edited() && a.withoutEdit() == b.withoutEdit()
+		return a+b != "" && a.Edited() != b.Edited() && a.WithoutEdit() == b.WithoutEdit()
 	}
 	// The host's copy of a frozen file may have changed since, but the box has the very bytes.
 	paths = slices.DeleteFunc(paths, func(name string) bool { return k.frozen[name] && onlyByEdit(name) })
 	if len(paths) == 0 {
 		return nil, nil
 	} else if k.frozen != nil {
-		if k.index, err = readIndex(ctx, k.Git()); err != nil {
+		if k.index, err = k.Git().Index(ctx); err != nil {
 			return nil, err
 		}
 	}
 	var doubtful, ids []string
 	for _, e := range k.index {
-		if onlyByEdit(e.path()) && !k.frozen[e.path()] {
-			doubtful, ids = append(doubtful, e.path()), append(ids, e.id())
+		if onlyByEdit(e.Path()) && !k.frozen[e.Path()] {
+			doubtful, ids = append(doubtful, e.Path()), append(ids, e.ID())
 		}
 	}
-	hashes, err := hashFiles(ctx, k.Git(), doubtful)
+	hashes, err := k.Git().HashFiles(ctx, doubtful)
 	if err != nil {
 		return nil, err
 	}
 	agreed := map[string]bool{}
 	for i, name := range doubtful {
-		agreed[name] = (hashes[i] != ids[i]) == there[name].edited()
+		agreed[name] = (hashes[i] != ids[i]) == there[name].Edited()
 	}
 	return slices.DeleteFunc(paths, func(name string) bool { return agreed[name] }), nil
 }
 
-func byPath(records [][]byte) map[string]change {
-	changes := map[string]change{}
+func byPath(records [][]byte) map[string]git.Change {
+	changes := map[string]git.Change{}
 	for _, record := range records {
-		if c := change(record); c.wellFormed() {
-			changes[c.path()] = c
+		if c := git.Change(record); c.WellFormed() {
+			changes[c.Path()] = c
 		} else {
 			changes[string(record)] = "? " + c
 		}

@@ -1,36 +1,12 @@
 package teleport
 
 import (
-	"errors"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"runtime"
 	"sync"
-	"syscall"
 )
-
-// readOptional returns nil for a file that does not exist.
-func readOptional(path string) ([]byte, error) {
-	content, err := os.ReadFile(path)
-	if isAbsent(err) {
-		return nil, nil
-	}
-	return content, err
-}
-
-func isAbsent(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ELOOP)
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
-
-// discardScratch removes a temporary folder. If some of it stays, the work that used it still stands.
-func discardScratch(dir string) { _ = os.RemoveAll(dir) }
 
 // obstacleAbove returns the file or link that stands where one of name's folders should, if any.
 func obstacleAbove(top, name string) (obstacle string) {

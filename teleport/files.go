@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"agentbox/internal/git"
+	"agentbox/internal/ondisk"
 )
 
 // file is something in the work tree that travels as it is on disk.
@@ -25,7 +26,7 @@ type file struct {
 // fromCommit captures a clean checkout of Start.
 func (k *checkout) fromCommit(ctx context.Context) (inner []nested, err error) {
 	k.status, k.manifest.Convert = nil, true
-	if k.index, err = readTree(ctx, k.Git(), k.Start); err != nil {
+	if k.index, err = k.Git().TreeEntries(ctx, k.Start); err != nil {
 		return nil, err
 	}
 	if _, err := k.conversions(ctx); err != nil {
@@ -33,12 +34,12 @@ func (k *checkout) fromCommit(ctx context.Context) (inner []nested, err error) {
 	}
 	var blobs []string
 	for _, e := range k.index {
-		k.lists.add(listIndex, e.info)
-		k.lists.add(listCheckout, e.path())
-		if e.mode() == modeGitlink {
-			inner = append(inner, nested{path: e.path(), commit: e.id()})
+		k.lists.add(listIndex, e.Info)
+		k.lists.add(listCheckout, e.Path())
+		if e.Mode() == git.ModeGitlink {
+			inner = append(inner, nested{path: e.Path(), commit: e.ID()})
 		} else {
-			blobs = append(blobs, e.id())
+			blobs = append(blobs, e.ID())
 		}
 	}
 	return inner, k.addLFSObjects(ctx, blobs)
@@ -50,16 +51,16 @@ func (k *checkout) fromDisk(ctx context.Context) (inner []nested, err error) {
 	unstaged := map[string]byte{}
 	for _, c := range k.status {
 		k.lists.add(listStatus, string(c))
-		k.history.blobs = append(k.history.blobs, c.blobs()...)
-		switch dir, isRepo := strings.CutSuffix(c.path(), "/"); {
+		k.history.blobs = append(k.history.blobs, c.Blobs()...)
+		switch dir, isRepo := strings.CutSuffix(c.Path(), "/"); {
 		case isRepo:
 			inner = append(inner, nested{path: dir})
-		case c.untracked():
-			err = k.addFile(c.path(), true)
-		case c.unmerged():
-			unstaged[c.path()] = 'U'
-		case c.unstaged() != '.':
-			unstaged[c.path()] = c.unstaged()
+		case c.Untracked():
+			err = k.addFile(c.Path(), true)
+		case c.Unmerged():
+			unstaged[c.Path()] = 'U'
+		case c.Unstaged() != '.':
+			unstaged[c.Path()] = c.Unstaged()
 		}
 		if err != nil {
 			return nil, err
@@ -72,27 +73,27 @@ func (k *checkout) fromDisk(ctx context.Context) (inner []nested, err error) {
 
 	var previous string
 	for _, e := range k.index {
-		k.listEntry(e, intended[e.path()])
-		state, dirty := unstaged[e.path()]
+		k.listEntry(e, intended[e.Path()])
+		state, dirty := unstaged[e.Path()]
 		switch {
-		case e.path() == previous:
+		case e.Path() == previous:
 			// The sides of a conflict are one file.
-		case e.mode() == modeGitlink && k.isFolder(e.path()):
-			k.files = append(k.files, file{path: e.path()})
-			inner = append(inner, nested{path: e.path()})
-		case (dirty || e.hidden()) && k.isFolder(e.path()):
+		case e.Mode() == git.ModeGitlink && k.isFolder(e.Path()):
+			k.files = append(k.files, file{path: e.Path()})
+			inner = append(inner, nested{path: e.Path()})
+		case (dirty || e.Hidden()) && k.isFolder(e.Path()):
 			// A repository in a file's place is not listed as untracked.
-			inner = append(inner, nested{path: e.path()})
+			inner = append(inner, nested{path: e.Path()})
 		case state == 'D':
-		case dirty || e.hidden():
-			err = k.addPresent(e.path())
+		case dirty || e.Hidden():
+			err = k.addPresent(e.Path())
 		default:
-			k.clean = append(k.clean, cleanFile{entry: e})
+			k.clean = append(k.clean, cleanFile{Entry: e})
 		}
 		if err != nil {
 			return nil, err
 		}
-		previous = e.path()
+		previous = e.Path()
 	}
 	k.converted, err = k.conversions(ctx)
 	if err := errors.Join(err, k.addIgnoredAttributes()); err != nil {
@@ -102,25 +103,25 @@ func (k *checkout) fromDisk(ctx context.Context) (inner []nested, err error) {
 	return slices.Compact(inner), k.addLFSObjects(ctx, k.history.blobs)
 }
 
-func (k *checkout) listEntry(e entry, intended bool) {
+func (k *checkout) listEntry(e git.Entry, intended bool) {
 	if intended {
-		k.lists.add(listIntended, e.info)
+		k.lists.add(listIntended, e.Info)
 	} else {
-		k.lists.add(listIndex, e.info)
+		k.lists.add(listIndex, e.Info)
 	}
-	if e.skipWorktree {
-		k.lists.add(listSkipWorktree, e.path())
+	if e.SkipWorktree {
+		k.lists.add(listSkipWorktree, e.Path())
 	}
-	if e.assumeUnchanged {
-		k.lists.add(listAssumeUnchanged, e.path())
+	if e.AssumeUnchanged {
+		k.lists.add(listAssumeUnchanged, e.Path())
 	}
 }
 
 // intendedPaths finds the entries made by `git add -N`: those whose staged change depends on
 // whether git is told to hide them.
 func (k *checkout) intendedPaths(ctx context.Context) (map[string]bool, error) {
-	shown := slices.ContainsFunc(k.status, func(c change) bool { return c[0] == '1' && (c.unstaged() == 'A' || c.unstaged() == 'D') })
-	if !shown && !slices.ContainsFunc(k.index, func(e entry) bool { return e.hidden() && e.empty() }) {
+	shown := slices.ContainsFunc(k.status, func(c git.Change) bool { return c[0] == '1' && (c.Unstaged() == 'A' || c.Unstaged() == 'D') })
+	if !shown && !slices.ContainsFunc(k.index, func(e git.Entry) bool { return e.Hidden() && e.Empty() }) {
 		return nil, nil
 	}
 	seen := map[[2]string]int{}
@@ -144,7 +145,7 @@ func (k *checkout) intendedPaths(ctx context.Context) (map[string]bool, error) {
 func (k *checkout) trackedFolders() []string {
 	folders := map[string]bool{".": true}
 	for _, e := range k.index {
-		for dir := path.Dir(e.path()); !folders[dir]; dir = path.Dir(dir) {
+		for dir := path.Dir(e.Path()); !folders[dir]; dir = path.Dir(dir) {
 			folders[dir] = true
 		}
 	}
@@ -156,11 +157,11 @@ func (k *checkout) trackedFolders() []string {
 func (k *checkout) addIgnoredAttributes() error {
 	for _, dir := range k.trackedFolders() {
 		name := path.Join(dir, ".gitattributes")
-		if !exists(filepath.Join(k.WorkTree, name)) {
+		if !ondisk.Exists(filepath.Join(k.WorkTree, name)) {
 			continue
 		}
-		_, tracked := slices.BinarySearchFunc(k.index, name, func(e entry, name string) int { return strings.Compare(e.path(), name) })
-		if !tracked && !slices.Contains(k.status, change("? "+name)) {
+		_, tracked := slices.BinarySearchFunc(k.index, name, func(e git.Entry, name string) int { return strings.Compare(e.Path(), name) })
+		if !tracked && !slices.Contains(k.status, git.Change("? "+name)) {
 			if err := k.addPresent(name); err != nil {
 				return err
 			}
@@ -188,7 +189,7 @@ func (k *checkout) beyondLink(name string) bool {
 // addPresent sends the file of that name, if there is one.
 func (k *checkout) addPresent(name string) error {
 	info, err := os.Lstat(filepath.Join(k.WorkTree, name))
-	if isAbsent(err) || err == nil && (info.IsDir() || k.beyondLink(name)) {
+	if ondisk.IsAbsent(err) || err == nil && (info.IsDir() || k.beyondLink(name)) {
 		return nil
 	}
 	return k.addFile(name, false)

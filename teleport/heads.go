@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"agentbox/internal/git"
+	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
 )
 
@@ -96,8 +97,8 @@ func (k *checkout) readHeads(ctx context.Context, want request) error {
 // recordedCommits are the commits that HEAD and the index have for a submodule that has changed.
 func (k *checkout) recordedCommits(submodule string) []string {
 	for _, c := range k.status {
-		if !c.untracked() && c.path() == submodule {
-			return c.commits()
+		if !c.Untracked() && c.Path() == submodule {
+			return c.Commits()
 		}
 	}
 	return nil
@@ -117,14 +118,14 @@ func (k *checkout) addRecorded(ctx context.Context, commits []string) error {
 
 func (k *checkout) readOperation(ctx context.Context) error {
 	for _, unfinished := range [][2]string{{"rebase-apply/applying", "am"}, {"rebase-apply", "rebase"}, {"rebase-merge", "rebase"}} {
-		if exists(filepath.Join(k.GitDir, unfinished[0])) {
+		if ondisk.Exists(filepath.Join(k.GitDir, unfinished[0])) {
 			return fmt.Errorf("a git %s is in progress, which cannot be moved to a new branch\n"+
 				"Finish it with `git %[1]s --continue`, or drop it with `git %[1]s --abort`", unfinished[1])
 		}
 	}
 	var commits []string
 	for _, name := range operationFiles {
-		content, err := readOptional(filepath.Join(k.GitDir, name))
+		content, err := ondisk.ReadOptional(filepath.Join(k.GitDir, name))
 		if err != nil {
 			return err
 		} else if content == nil {
@@ -151,7 +152,7 @@ func (k *checkout) readOperation(ctx context.Context) error {
 
 // readSequencerOptions carries how a cherry-pick or revert was started, except for its signing key.
 func (k *checkout) readSequencerOptions() error {
-	content, err := readOptional(filepath.Join(k.GitDir, "sequencer/opts"))
+	content, err := ondisk.ReadOptional(filepath.Join(k.GitDir, "sequencer/opts"))
 	if content == nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"agentbox/internal/git"
+	"agentbox/internal/ondisk"
 )
 
 // history says which objects a box gets.
@@ -89,7 +90,7 @@ func objectsSize(dir string, enough int64) (int64, error) {
 			}
 			return nil // What vanishes or cannot be read is left out of an estimate.
 		})
-		alternates, readErr := readOptional(filepath.Join(stores[i], "info/alternates"))
+		alternates, readErr := ondisk.ReadOptional(filepath.Join(stores[i], "info/alternates"))
 		if err := errors.Join(err, readErr); err != nil {
 			return 0, err
 		}
@@ -183,6 +184,6 @@ func cut(ctx context.Context, repo git.Repo, depths map[string]int) (kept map[st
 
 // shallowCommits lists where the history of a shallow repository ends.
 func shallowCommits(commonDir string) ([]string, error) {
-	content, err := readOptional(filepath.Join(commonDir, "shallow"))
+	content, err := ondisk.ReadOptional(filepath.Join(commonDir, "shallow"))
 	return strings.Fields(string(content)), err
 }

@@ -15,6 +15,7 @@ import (
 	"agentbox/internal/archive"
 	"agentbox/internal/git"
 	"agentbox/internal/link"
+	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
 )
 
@@ -53,7 +54,7 @@ func ignoredFiles(ctx context.Context, repo git.Repo, matches func(name string) 
 		}
 		// A folder that cannot be read has nothing to offer.
 		_ = filepath.WalkDir(filepath.Join(repo.Dir, name), func(file string, entry fs.DirEntry, err error) error {
-			if err == nil && entry.IsDir() && (slices.Contains(dependencyFolders, entry.Name()) || exists(filepath.Join(file, ".git"))) {
+			if err == nil && entry.IsDir() && (slices.Contains(dependencyFolders, entry.Name()) || ondisk.Exists(filepath.Join(file, ".git"))) {
 				return fs.SkipDir
 			}
 			if name := strings.TrimPrefix(file, repo.Dir+"/"); err == nil && !entry.IsDir() && matches(name) {
@@ -117,7 +118,7 @@ func (c *Courier) IgnoredChanges(ctx context.Context, repo store.Repo, carried m
 		if !isLoose(name) || carried[change.Path] == digestOf(file.Content) {
 			continue
 		}
-		if change.Blocked = guard.Refuses(repo.WorkTree, name); change.Blocked == "" && exists(filepath.Join(repo.WorkTree, name)) {
+		if change.Blocked = guard.Refuses(repo.WorkTree, name); change.Blocked == "" && ondisk.Exists(filepath.Join(repo.WorkTree, name)) {
 			ours, err := os.ReadFile(filepath.Join(repo.WorkTree, name))
 			if err == nil && bytes.Equal(ours, file.Content) {
 				continue

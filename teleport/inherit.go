@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"agentbox/internal/git"
+	"agentbox/internal/ondisk"
 )
 
 // estate is what a workspace has from its checkpoint. A capture is restored over it, so that the
@@ -21,19 +22,19 @@ import (
 type estate struct {
 	dir string
 	// files maps paths in the workspace to their index entries, until they are claimed.
-	files map[string]entry
+	files map[string]git.Entry
 }
 
 func (w Workspace) takeEstate() (*estate, error) {
 	list := filepath.Join(w.StateDir, inheritedList)
-	content, err := readOptional(list)
+	content, err := ondisk.ReadOptional(list)
 	if content == nil {
 		return nil, err
 	}
 	entries := git.Split(string(content), 0)
-	e := &estate{w.Dir, make(map[string]entry, len(entries))}
+	e := &estate{w.Dir, make(map[string]git.Entry, len(entries))}
 	for _, info := range entries {
-		e.files[entry{info: info}.path()] = entry{info: info}
+		e.files[git.Entry{Info: info}.Path()] = git.Entry{Info: info}
 	}
 	return e, os.Remove(list)
 }
@@ -48,7 +49,7 @@ func (e *estate) clearGitDir(repoPath, gitDir string) error {
 	if err := e.makeRoom(path.Join(repoPath, ".git/objects/pack"), true); err != nil {
 		return err
 	}
-	if err := stale.omitAllBut(gitDir, "objects"); err != nil && !isAbsent(err) {
+	if err := stale.omitAllBut(gitDir, "objects"); err != nil && !ondisk.IsAbsent(err) {
 		return err
 	}
 	for _, name := range stale.Omit {
@@ -92,7 +93,7 @@ func (e *estate) divide(arrivals []*arrival) error {
 	}
 	defer tree.Close()
 	for name, old := range e.files {
-		if old.mode() == modeGitlink {
+		if old.Mode() == git.ModeGitlink {
 			name = path.Join(name, ".git")
 			err = errors.Join(err, tree.RemoveAll(name))
 		} else if info, statErr := tree.Lstat(name); statErr == nil && !info.IsDir() && obstacleAbove(e.dir, name) == "" {
@@ -112,8 +113,8 @@ func (e *estate) claim(a *arrival) {
 	names, prefix := a.lists[listCheckout], strings.TrimPrefix(a.Path+"/", "./")
 	stamps := make([]stamp, len(names))
 	onEachCore(len(names), func(i int) {
-		if old := e.files[prefix+names[i]]; old.regular() && old.info == wanted[names[i]]+"\t"+prefix+names[i] {
-			if found, mode := stampOf(e.dir + "/" + old.path()); mode == unix.S_IFREG|uint32(old.permissions(a.Umask)) {
+		if old := e.files[prefix+names[i]]; old.Regular() && old.Info == wanted[names[i]]+"\t"+prefix+names[i] {
+			if found, mode := stampOf(e.dir + "/" + old.Path()); mode == unix.S_IFREG|uint32(old.Permissions(a.Umask)) {
 				stamps[i] = found
 			}
 		}
@@ -153,13 +154,13 @@ func (a *arrival) correct(ctx context.Context, unexpected [][]byte) (bool, error
 	a.lists[listCheckout] = nil
 	corrected := false
 	for _, record := range unexpected {
-		switch c := change(record); {
-		case a.kept[c.path()] != stamp{}:
-			a.lists.add(listCheckout, c.path())
-		case c.untracked() && strings.HasSuffix(c.path(), "/"):
-			err = errors.Join(err, tree.RemoveAll(strings.TrimSuffix(c.path(), "/")))
-		case c.untracked():
-			err = errors.Join(err, removeWithEmptyFolders(tree, c.path()))
+		switch c := git.Change(record); {
+		case a.kept[c.Path()] != stamp{}:
+			a.lists.add(listCheckout, c.Path())
+		case c.Untracked() && strings.HasSuffix(c.Path(), "/"):
+			err = errors.Join(err, tree.RemoveAll(strings.TrimSuffix(c.Path(), "/")))
+		case c.Untracked():
+			err = errors.Join(err, removeWithEmptyFolders(tree, c.Path()))
 		default:
 			continue
 		}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"agentbox/internal/git"
+	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
 )
 
@@ -26,7 +27,7 @@ type Leftover struct {
 func Leftovers(ctx context.Context, state store.Store, project Project) ([]Leftover, error) {
 	repo := project.top
 	if repo.Plain {
-		if repo.GitDir = folderGitDir(state, repo.WorkTree); !exists(repo.GitDir) {
+		if repo.GitDir = folderGitDir(state, repo.WorkTree); !ondisk.Exists(repo.GitDir) {
 			return nil, nil
 		}
 	}

@@ -16,6 +16,7 @@ import (
 
 	"agentbox/internal/git"
 	"agentbox/internal/link"
+	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
 )
 
@@ -28,7 +29,7 @@ var lfsPointer = regexp.MustCompile(`(?m)^oid sha256:([0-9a-f]{64})$`)
 // Those of clean files need not be sent: git-lfs in the box stores each file that it reads.
 func (k *checkout) addLFSObjects(ctx context.Context, blobs []string) error {
 	dir := k.config.LFSStore(k.CommonDir)
-	if !exists(filepath.Join(dir, "objects")) {
+	if !ondisk.Exists(filepath.Join(dir, "objects")) {
 		return nil
 	}
 	objects, err := k.Git().Objects(ctx, blobs...)
@@ -43,7 +44,7 @@ func (k *checkout) addLFSObjects(ctx context.Context, blobs []string) error {
 	}
 	contents, err := k.Git().Pipe(ctx, git.Join(small, '\n'), "cat-file", "--batch")
 	for _, match := range lfsPointer.FindAllStringSubmatch(contents, -1) {
-		if name := git.LFSObject(match[1]); exists(filepath.Join(dir, name)) {
+		if name := git.LFSObject(match[1]); ondisk.Exists(filepath.Join(dir, name)) {
 			k.gitFiles["lfs/"+name] = filepath.Join(dir, name)
 		}
 	}
@@ -57,7 +58,7 @@ func listLFSObjects(gitDir string) (ids []string, err error) {
 		}
 		return err
 	})
-	if isAbsent(err) {
+	if ondisk.IsAbsent(err) {
 		err = nil
 	}
 	return ids, err
@@ -101,7 +102,7 @@ func (c *Courier) fetchLFS(ctx context.Context, repo store.Repo, h holding) erro
 		if !git.IsLFSID(id) {
 			return fmt.Errorf("the box named %q as a large file", id)
 		}
-		if target := filepath.Join(config.LFSStore(repo.CommonDir), git.LFSObject(id)); !exists(target) {
+		if target := filepath.Join(config.LFSStore(repo.CommonDir), git.LFSObject(id)); !ondisk.Exists(target) {
 			if err := c.fetchLFSObject(ctx, lfsRequest{h.GitDir, id}, target); err != nil {
 				return fmt.Errorf("fetch the large file %s: %w", id, err)
 			}

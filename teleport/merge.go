@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"agentbox/internal/git"
+	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
 )
@@ -41,7 +42,7 @@ func Merge(ctx context.Context, repo store.Repo, snapshot string) (merged Merged
 		return merged, err
 	}
 	for _, name := range []string{"MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply"} {
-		if exists(filepath.Join(repo.GitDir, name)) {
+		if ondisk.Exists(filepath.Join(repo.GitDir, name)) {
 			return merged, errors.New("a merge, rebase or cherry-pick is in progress on the host: finish or abort it first")
 		}
 	}
@@ -116,7 +117,7 @@ func switchFiles(ctx context.Context, repo store.Repo, head, result, tip, snapsh
 	}
 
 	// To git, the superseded files are made to look committed. That is tried on a copy of the index first.
-	trial, discard, err := withIndexCopy(repo.Git(), "index")
+	trial, discard, err := repo.Git().WithIndexCopy("index")
 	if err != nil {
 		return nil, err
 	}
@@ -141,14 +142,14 @@ func readTreeOver(ctx context.Context, repo git.Repo, entries []string, args ...
 // they were teleported or last applied, or already as they will be, and whose present state in the
 // box is committed.
 func supersededFiles(ctx context.Context, repo store.Repo, incoming map[string][2]version, tip, snapshot string) ([]string, error) {
-	status, err := readStatus(ctx, repo.Git())
+	status, err := repo.Git().Status(ctx)
 	if err != nil {
 		return nil, err
 	}
 	var dirty []string
 	for _, c := range status {
-		if _, ok := incoming[c.path()]; ok && !c.unmerged() {
-			dirty = append(dirty, c.path())
+		if _, ok := incoming[c.Path()]; ok && !c.Unmerged() {
+			dirty = append(dirty, c.Path())
 		}
 	}
 	slices.Sort(dirty)

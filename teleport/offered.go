@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"agentbox/internal/git"
+	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
 )
 
@@ -64,7 +65,7 @@ func (p Project) ignored(ctx context.Context, state store.Store, names []string)
 	byRepo := map[string][]string{}
 	for _, name := range names {
 		dir := filepath.Dir(strings.TrimSuffix(name, "/"))
-		for dir != "." && !exists(filepath.Join(p.Root, dir, ".git")) {
+		for dir != "." && !ondisk.Exists(filepath.Join(p.Root, dir, ".git")) {
 			dir = filepath.Dir(dir)
 		}
 		byRepo[dir] = append(byRepo[dir], "./"+strings.TrimPrefix(name, dir+"/"))

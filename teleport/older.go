@@ -32,7 +32,7 @@ func SendHistory(ctx context.Context, client *link.Client, repo store.Repo) erro
 		if err := json.NewEncoder(stream).Encode(older); err != nil {
 			return err
 		}
-		return packObjects(ctx, repo.Git(), older.Partial, wanted, stream, "--stdout")
+		return repo.Git().PackObjects(ctx, older.Partial, wanted, stream, "--stdout")
 	})
 	return err
 }

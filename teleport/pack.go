@@ -2,7 +2,6 @@ package teleport
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -12,8 +11,6 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
-
-	"agentbox/internal/git"
 )
 
 // Pack writes the objects that the box needs into dir, which must last until Send has returned.
@@ -60,7 +57,7 @@ func (k *checkout) pack(ctx context.Context, dir string) error {
 	}
 	// With an object folder of its own, git writes no temporary file in the user's repository.
 	repo := withObjectDir(k.Repo, dir).WithEnv("GIT_SHALLOW_FILE="+shallow).WithConfig("core.fsync", "none")
-	if err := packObjects(ctx, repo, k.manifest.Partial, wanted, io.Discard, filepath.Join(dir, "pack/pack")); err != nil {
+	if err := repo.PackObjects(ctx, k.manifest.Partial, wanted, io.Discard, filepath.Join(dir, "pack/pack")); err != nil {
 		return err
 	}
 
@@ -97,32 +94,6 @@ func (k *checkout) chooseHistory(ctx context.Context) (tags map[string]string, e
 	}
 	k.manifest.Shallow = append(k.manifest.Shallow, edge...)
 	return tagsOn(ctx, k.Git(), kept)
-}
-
-// packObjects packs all that wanted leads to. It reuses the deltas that there are, and looks for no more.
-func packObjects(ctx context.Context, repo git.Repo, partial bool, wanted []string, out io.Writer, destination string) error {
-	repo = repo.WithEnv("GIT_NO_REPLACE_OBJECTS=1")
-	args := []string{"rev-list", "--objects", "--no-object-names"}
-	if partial {
-		args = append(args, "--missing=allow-any", "--ignore-missing")
-	}
-	reader, writer, err := os.Pipe()
-	if err != nil {
-		return err
-	}
-	list := repo.WithEnv("GIT_FLUSH=0").Command(ctx, append(args, "--stdin")...)
-	list.Stdin, list.Stdout = git.Join(wanted, '\n'), writer
-	pack := repo.Command(ctx, "pack-objects", "-q", "--window=0", "--compression=1", "--delta-base-offset", destination)
-	pack.Stdin, pack.Stdout = reader, out
-
-	listed := make(chan error, 1)
-	go func() {
-		defer writer.Close()
-		listed <- list.Run()
-	}()
-	err = pack.Run()
-	_ = reader.Close()
-	return errors.Join(err, <-listed)
 }
 
 func lines(items []string) []byte {

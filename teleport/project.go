@@ -17,6 +17,7 @@ import (
 	"unicode/utf8"
 
 	"agentbox/internal/git"
+	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
 )
 
@@ -109,7 +110,7 @@ func locateRepo(ctx context.Context, finder git.Repo) (store.Repo, error) {
 
 // locateNested finds the repository whose top is dir. The second result is false if there is none.
 func locateNested(ctx context.Context, dir string) (store.Repo, bool, error) {
-	if !exists(filepath.Join(dir, ".git")) {
+	if !ondisk.Exists(filepath.Join(dir, ".git")) {
 		return store.Repo{}, false, nil
 	}
 	if _, err := realPath(dir); err != nil {
@@ -139,7 +140,7 @@ func (p Project) repo(ctx context.Context, state store.Store) (store.Repo, error
 func adopt(ctx context.Context, state store.Store, folder store.Repo) (store.Repo, error) {
 	folder.GitDir = folderGitDir(state, folder.WorkTree)
 	folder.CommonDir = folder.GitDir
-	if exists(folder.GitDir) {
+	if ondisk.Exists(folder.GitDir) {
 		return folder, nil
 	}
 	parent, err := state.Dir("folders")
@@ -150,12 +151,12 @@ func adopt(ctx context.Context, state store.Store, folder store.Repo) (store.Rep
 	if err != nil {
 		return folder, err
 	}
-	defer discardScratch(fresh)
+	defer ondisk.Discard(fresh)
 	if err := (git.Repo{}).Run(ctx, "init", "--bare", "--template=", fresh); err != nil {
 		return folder, err
 	}
 	// Another create may have been quicker, which is just as good.
-	if err := os.Rename(fresh, folder.GitDir); err != nil && !exists(folder.GitDir) {
+	if err := os.Rename(fresh, folder.GitDir); err != nil && !ondisk.Exists(folder.GitDir) {
 		return folder, err
 	}
 	return folder, nil

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"agentbox/internal/git"
+	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
 )
 
@@ -35,8 +36,7 @@ func newQuarantine(repo store.Repo) (quarantine, error) {
 
 // withObjectDir runs git so that it writes new objects and packs to dir, not to the repository.
 func withObjectDir(repo store.Repo, dir string) git.Repo {
-	return repo.Git().WithEnv("GIT_OBJECT_DIRECTORY="+dir,
-		`GIT_ALTERNATE_OBJECT_DIRECTORIES="`+pathQuoting.Replace(filepath.Join(repo.CommonDir, "objects"))+`"`)
+	return repo.Git().WithObjectDir(dir, filepath.Join(repo.CommonDir, "objects"))
 }
 
 // admit moves the objects into the repository.
@@ -51,7 +51,7 @@ func (q quarantine) admit(ctx context.Context) error {
 		if !isPack {
 			continue
 		}
-		if info, err := file.Info(); err == nil && info.Size() <= smallPack && !exists(filepath.Join(from, name+".promisor")) {
+		if info, err := file.Info(); err == nil && info.Size() <= smallPack && !ondisk.Exists(filepath.Join(from, name+".promisor")) {
 			if err := q.unpack(ctx, filepath.Join(from, file.Name())); err != nil {
 				return err
 			}
@@ -59,7 +59,7 @@ func (q quarantine) admit(ctx context.Context) error {
 		}
 		// Git takes a pack to exist once its index does.
 		for _, extension := range []string{".pack", ".promisor", ".idx"} {
-			if err := os.Rename(filepath.Join(from, name+extension), filepath.Join(to, name+extension)); err != nil && !isAbsent(err) {
+			if err := os.Rename(filepath.Join(from, name+extension), filepath.Join(to, name+extension)); err != nil && !ondisk.IsAbsent(err) {
 				return err
 			}
 		}

@@ -166,9 +166,9 @@ func (a *arrival) settle(ctx context.Context) (restored, error) {
 	return result, errors.Join(a.writeGitFile(baseRef, []byte(result.Base+"\n"), 0o644), os.RemoveAll(a.gitFile(firstIndex)))
 }
 
-func (a *arrival) verify(ctx context.Context) ([]change, restored, error) {
+func (a *arrival) verify(ctx context.Context) ([]git.Change, restored, error) {
 	// Given its locks, git notes the files that travelled in the index, and need not read them again.
-	status, err := readStatus(ctx, a.repo.WithEnv("GIT_OPTIONAL_LOCKS=1"))
+	status, err := a.repo.WithEnv("GIT_OPTIONAL_LOCKS=1").Status(ctx)
 	result := compare(a.lists[listStatus], status)
 	if err != nil || a.kept == nil {
 		return status, result, err
@@ -180,7 +180,7 @@ func (a *arrival) verify(ctx context.Context) ([]change, restored, error) {
 	return status, result, err
 }
 
-func compare(expected []string, status []change) (result restored) {
+func compare(expected []string, status []git.Change) (result restored) {
 	missing := make(map[string]bool, len(expected))
 	for _, record := range expected {
 		missing[record] = true

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"agentbox/internal/git"
+	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
 )
 
@@ -24,7 +25,7 @@ func landedTip(ctx context.Context, repo store.Repo) (string, error) {
 }
 
 // gone reports whether the user has moved or removed the repository on the host.
-func gone(repo store.Repo) bool { return !exists(repo.GitDir) || !exists(repo.WorkTree) }
+func gone(repo store.Repo) bool { return !ondisk.Exists(repo.GitDir) || !ondisk.Exists(repo.WorkTree) }
 
 func checkPresent(repo store.Repo) error {
 	if gone(repo) {

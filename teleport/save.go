@@ -81,7 +81,7 @@ func SaveLanded(ctx context.Context, box store.Box, repo store.Repo) (Saved, err
 		refs[saved.Prefix+"/"+name] = id
 		saved.Refs = append(saved.Refs, name)
 	}
-	if err := setRefs(ctx, repo.Git(), refs); err != nil {
+	if err := repo.Git().SetRefs(ctx, refs); err != nil {
 		return saved, err
 	}
 	return saved, saved.label(ctx, box)
@@ -114,7 +114,7 @@ func (s *Saved) label(ctx context.Context, box store.Box) error {
 		return nil
 	}
 	slices.Sort(s.Refs)
-	repo := asAgentbox(s.Repo.Git())
+	repo := s.Repo.Git().AsAgentbox()
 	empty, err := repo.Output(ctx, "mktree")
 	if err != nil {
 		return err
@@ -123,7 +123,7 @@ func (s *Saved) label(ctx context.Context, box store.Box) error {
 	for _, i := range slices.Sorted(maps.Keys(s.MadeInBox)) {
 		message += fmt.Sprintf("\nnested/%d was at %q.", i, s.MadeInBox[i])
 	}
-	about, err := commitTree(ctx, repo, empty, message)
+	about, err := repo.CommitTree(ctx, empty, message)
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"agentbox/internal/git"
+	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
 )
 
@@ -54,7 +55,7 @@ func (c *Capture) carrySettings(k *checkout, refs []ref) error {
 		userExcludes:           k.userFile("ignore", "core.excludesfile"),
 		userAttributes:         k.userFile("attributes", "core.attributesfile"),
 	} {
-		content, err := readOptional(source)
+		content, err := ondisk.ReadOptional(source)
 		if err != nil {
 			return err
 		} else if content != nil {

@@ -17,6 +17,7 @@ import (
 
 	"agentbox/internal/git"
 	"agentbox/internal/guestapi"
+	"agentbox/internal/ondisk"
 	"agentbox/internal/text"
 )
 
@@ -65,7 +66,7 @@ func (a *arrival) borrow(config *git.Config) error {
 	})
 	if errors.Is(err, fs.ErrPermission) {
 		return errors.New("the box's user may not read the host's objects, as happens with umask 077\nLeave out --seed worktree")
-	} else if err != nil && !isAbsent(err) {
+	} else if err != nil && !ondisk.IsAbsent(err) {
 		return err
 	}
 	// A clean-up would drop the box's own copy of each object that has landed on the host.
@@ -111,7 +112,7 @@ func (a *arrival) addStandIn(ctx context.Context, config *git.Config) error {
 	if err := os.MkdirAll(objects, 0o755); err != nil {
 		return err
 	}
-	pairs, err := hashFiles(ctx, a.repo.WithEnv("GIT_OBJECT_DIRECTORY="+objects), paths, "-w", "--no-filters")
+	pairs, err := a.repo.WithEnv("GIT_OBJECT_DIRECTORY="+objects).HashFiles(ctx, paths, "-w", "--no-filters")
 	if err != nil {
 		return err
 	}
@@ -140,7 +141,7 @@ func (a *arrival) writeRefs(ctx context.Context) error {
 		}
 		a.Refs["refs/heads/"+a.Branch] = a.Start
 	}
-	return setRefs(ctx, a.repo, a.Refs)
+	return a.repo.SetRefs(ctx, a.Refs)
 }
 
 func (a *arrival) fillIndex(ctx context.Context) error {
@@ -154,14 +155,14 @@ func (a *arrival) fillIndex(ctx context.Context) error {
 	// Git takes the intent to add only for a file that exists, and the real one may not.
 	scratch := a.repo
 	scratch.Dir = a.gitFile("agentbox/intended")
-	defer discardScratch(scratch.Dir)
+	defer ondisk.Discard(scratch.Dir)
 	var paths []string
 	for _, info := range a.lists[listIntended] {
-		e := entry{info: info}
-		if err := placeholder(filepath.Join(scratch.Dir, e.path()), e); err != nil {
+		e := git.Entry{Info: info}
+		if err := placeholder(filepath.Join(scratch.Dir, e.Path()), e); err != nil {
 			return err
 		}
-		paths = append(paths, e.path())
+		paths = append(paths, e.Path())
 	}
 	return scratch.WithEnv("GIT_LITERAL_PATHSPECS=1").WithConfig("core.sparseCheckout", "false").
 		WithConfig("core.fileMode", "true").WithConfig("core.symlinks", "true").
@@ -173,24 +174,24 @@ func (a *arrival) fillIndex(ctx context.Context) error {
 const firstIndex = "first-index"
 
 func (a *arrival) keepFirstIndex(context.Context) error {
-	if err := os.Link(a.gitFile("index"), a.gitFile(firstIndex)); !isAbsent(err) {
+	if err := os.Link(a.gitFile("index"), a.gitFile(firstIndex)); !ondisk.IsAbsent(err) {
 		return err
 	}
 	return nil // There are no entries.
 }
 
-func placeholder(path string, e entry) error {
+func placeholder(path string, e git.Entry) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	switch e.mode() {
-	case modeGitlink:
+	switch e.Mode() {
+	case git.ModeGitlink:
 		// The least that git takes for a repository with a commit.
 		gitDir := filepath.Join(path, ".git")
-		return errors.Join(os.MkdirAll(gitDir+"/objects", 0o755), os.MkdirAll(gitDir+"/refs", 0o755), os.WriteFile(gitDir+"/HEAD", []byte(e.id()), 0o644))
-	case modeSymlink:
+		return errors.Join(os.MkdirAll(gitDir+"/objects", 0o755), os.MkdirAll(gitDir+"/refs", 0o755), os.WriteFile(gitDir+"/HEAD", []byte(e.ID()), 0o644))
+	case git.ModeSymlink:
 		return os.Symlink("nowhere", path)
-	case modeExecutable:
+	case git.ModeExecutable:
 		return os.WriteFile(path, nil, 0o755)
 	}
 	return os.WriteFile(path, nil, 0o644)

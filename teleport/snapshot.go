@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"agentbox/internal/git"
+	"agentbox/internal/ondisk"
 )
 
 const (
@@ -48,11 +49,11 @@ type work struct {
 }
 
 func snapshotOf(ctx context.Context, repo git.Repo) (w work, err error) {
-	status, err := readStatus(ctx, repo)
+	status, err := repo.Status(ctx)
 	if err != nil {
 		return w, err
 	}
-	index, err := readIndex(ctx, repo)
+	index, err := repo.Index(ctx)
 	if err != nil {
 		return w, err
 	}
@@ -61,15 +62,15 @@ func snapshotOf(ctx context.Context, repo git.Repo) (w work, err error) {
 	}
 	var hidden []string
 	for _, e := range index {
-		if e.mode() == modeGitlink {
-			w.nested = append(w.nested, e.path())
-		} else if e.hidden() {
-			hidden = append(hidden, e.path())
+		if e.Mode() == git.ModeGitlink {
+			w.nested = append(w.nested, e.Path())
+		} else if e.Hidden() {
+			hidden = append(hidden, e.Path())
 		}
 	}
 	for _, c := range status {
-		if strings.HasSuffix(c.path(), "/") {
-			w.nested = append(w.nested, c.path())
+		if strings.HasSuffix(c.Path(), "/") {
+			w.nested = append(w.nested, c.Path())
 		}
 	}
 	w.commit, err = commitWork(ctx, repo, "index", w.head, status, hidden)
@@ -78,13 +79,13 @@ func snapshotOf(ctx context.Context, repo git.Repo) (w work, err error) {
 
 // commitWork commits the work tree in the shape of a stash: on head, with a commit of the index
 // as its second parent. Unlike a stash, it holds untracked and conflicted files too.
-func commitWork(ctx context.Context, repo git.Repo, indexName, head string, status []change, hidden []string) (string, error) {
+func commitWork(ctx context.Context, repo git.Repo, indexName, head string, status []git.Change, hidden []string) (string, error) {
 	carried, err := readCarried(repo)
 	if err != nil {
 		return "", err
 	}
-	hidden = slices.DeleteFunc(hidden, func(path string) bool { return carried[path] || !exists(filepath.Join(repo.Dir, path)) })
-	status = slices.DeleteFunc(slices.Clone(status), func(c change) bool { return carried[c.path()] })
+	hidden = slices.DeleteFunc(hidden, func(path string) bool { return carried[path] || !ondisk.Exists(filepath.Join(repo.Dir, path)) })
+	status = slices.DeleteFunc(slices.Clone(status), func(c git.Change) bool { return carried[c.Path()] })
 	if len(status)+len(hidden) == 0 && head != "" {
 		return head, nil
 	}
@@ -92,7 +93,7 @@ func commitWork(ctx context.Context, repo git.Repo, indexName, head string, stat
 	if err != nil {
 		return "", err
 	}
-	repo, discard, err := withIndexCopy(asAgentbox(repo), indexName)
+	repo, discard, err := repo.AsAgentbox().WithIndexCopy(indexName)
 	if err != nil {
 		return "", err
 	}
@@ -107,14 +108,14 @@ func commitWork(ctx context.Context, repo git.Repo, indexName, head string, stat
 		parents = []string{head}
 	}
 	// Conflicts fit in no tree. The commits that caused them do, and their files come next.
-	if !slices.ContainsFunc(status, change.unmerged) {
+	if !slices.ContainsFunc(status, git.Change.Unmerged) {
 		staged := head + "^{tree}"
-		if head == "" || slices.ContainsFunc(status, func(c change) bool { return !c.untracked() && c.staged() != '.' }) {
+		if head == "" || slices.ContainsFunc(status, func(c git.Change) bool { return !c.Untracked() && c.Staged() != '.' }) {
 			if staged, err = repo.Output(ctx, "write-tree", "--missing-ok"); err != nil {
 				return "", err
 			}
 		}
-		index, err := commitTree(ctx, repo, staged, "Staged work", parents...)
+		index, err := repo.CommitTree(ctx, staged, "Staged work", parents...)
 		if err != nil {
 			return "", err
 		}
@@ -133,49 +134,7 @@ func commitWork(ctx context.Context, repo git.Repo, indexName, head string, stat
 	if err != nil {
 		return "", err
 	}
-	return commitTree(ctx, repo, tree, "Uncommitted work", parents...)
-}
-
-// asAgentbox makes commits that depend on no one's identity, and that no setting can refuse.
-func asAgentbox(repo git.Repo) git.Repo {
-	return repo.WithConfig("core.safecrlf", "false").WithConfig("core.sparseCheckout", "false").WithConfig("core.splitIndex", "false").
-		WithEnv("GIT_AUTHOR_NAME=agentbox", "GIT_AUTHOR_EMAIL=agentbox@localhost", "GIT_COMMITTER_NAME=agentbox", "GIT_COMMITTER_EMAIL=agentbox@localhost")
-}
-
-func commitTree(ctx context.Context, repo git.Repo, tree, message string, parents ...string) (string, error) {
-	args := []string{"commit-tree", "-m", message, tree}
-	for _, parent := range parents {
-		args = append(args, "-p", parent)
-	}
-	return repo.Output(ctx, args...)
-}
-
-// withScratchIndex returns repo with an empty index that discard removes.
-func withScratchIndex(repo git.Repo) (_ git.Repo, index string, discard func(), err error) {
-	dir, err := os.MkdirTemp("", "agentbox-index")
-	if err != nil {
-		return repo, "", nil, err
-	}
-	index = filepath.Join(dir, "index")
-	return repo.WithEnv("GIT_INDEX_FILE="+index).WithConfig("core.splitIndex", "false"), index, func() { discardScratch(dir) }, nil
-}
-
-// withIndexCopy returns repo with a copy of the named index in its git directory, which discard removes.
-func withIndexCopy(repo git.Repo, name string) (_ git.Repo, discard func(), err error) {
-	original := filepath.Join(repo.GitDir, name)
-	repo, index, discard, err := withScratchIndex(repo)
-	if err != nil {
-		return repo, nil, err
-	}
-	content, err := readOptional(original)
-	if info, statErr := os.Stat(original); content != nil && statErr == nil {
-		// Git trusts what the index says of a file only if the index is newer than it.
-		err = errors.Join(os.WriteFile(index, content, 0o600), os.Chtimes(index, info.ModTime(), info.ModTime()))
-	}
-	if err != nil {
-		discard()
-	}
-	return repo, discard, err
+	return repo.CommitTree(ctx, tree, "Uncommitted work", parents...)
 }
 
 // changes are the paths at which the work tree differs from the index.
@@ -183,36 +142,36 @@ type changes struct {
 	present, gone []string
 }
 
-func changedPaths(repo git.Repo, status []change) (changes, error) {
-	bulky, err := readOptional(filepath.Join(repo.GitDir, bulkyList))
+func changedPaths(repo git.Repo, status []git.Change) (changes, error) {
+	bulky, err := ondisk.ReadOptional(filepath.Join(repo.GitDir, bulkyList))
 	if err != nil {
 		return changes{}, err
 	}
 	unchanged := git.Split(string(bulky), 0)
 	var found changes
 	for _, c := range status {
-		if strings.HasSuffix(c.path(), "/") || c[0] == '1' && c.unstaged() == '.' {
+		if strings.HasSuffix(c.Path(), "/") || c[0] == '1' && c.Unstaged() == '.' {
 			continue
 		}
-		info, err := os.Lstat(filepath.Join(repo.Dir, c.path()))
+		info, err := os.Lstat(filepath.Join(repo.Dir, c.Path()))
 		switch {
-		case isAbsent(err), c[0] == '1' && c.unstaged() == 'D',
-			err == nil && info.IsDir() && !exists(filepath.Join(repo.Dir, c.path(), ".git")):
-			found.gone = append(found.gone, c.path())
+		case ondisk.IsAbsent(err), c[0] == '1' && c.Unstaged() == 'D',
+			err == nil && info.IsDir() && !ondisk.Exists(filepath.Join(repo.Dir, c.Path(), ".git")):
+			found.gone = append(found.gone, c.Path())
 		case err != nil:
 			return found, err
-		case !c.untracked() || !slices.Contains(unchanged, fingerprint(c.path(), info)):
-			found.present = append(found.present, c.path())
+		case !c.Untracked() || !slices.Contains(unchanged, fingerprint(c.Path(), info)):
+			found.present = append(found.present, c.Path())
 		}
 	}
 	return found, nil
 }
 
-func noteBulkyFiles(repo git.Repo, status []change) error {
+func noteBulkyFiles(repo git.Repo, status []git.Change) error {
 	var bulky []string
 	for _, c := range status {
-		if info, err := os.Lstat(filepath.Join(repo.Dir, c.path())); c.untracked() && err == nil && info.Size() > bulkySize {
-			bulky = append(bulky, fingerprint(c.path(), info))
+		if info, err := os.Lstat(filepath.Join(repo.Dir, c.Path())); c.Untracked() && err == nil && info.Size() > bulkySize {
+			bulky = append(bulky, fingerprint(c.Path(), info))
 		}
 	}
 	list := filepath.Join(repo.GitDir, bulkyList)

@@ -9,6 +9,8 @@ import (
 	"hash"
 	"os"
 
+	"agentbox/internal/git"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -63,8 +65,8 @@ func stampIndex(file string, stamps map[string]stamp, checksum hash.Hash) error 
 func sealOf(dir string, entries []string) string {
 	seal := sha256.New()
 	for _, info := range entries {
-		if e := (entry{info: info}); e.mode() != modeGitlink {
-			s, _ := stampOf(dir + "/" + e.path())
+		if e := (git.Entry{Info: info}); e.Mode() != git.ModeGitlink {
+			s, _ := stampOf(dir + "/" + e.Path())
 			seal.Write(s[:])
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"agentbox/internal/git"
 	"agentbox/internal/rig"
 )
 
@@ -53,7 +54,7 @@ func TestSealBreaksWithAnyChange(t *testing.T) {
 	} {
 		app := rig.NewWorld(t).Home.Mkdir("app")
 		app.Sh("mkdir dir; echo 1 >dir/a; echo 2 >b; touch -r b dir/a; sleep 0.02")
-		entries := []string{"100644 id 0\tdir/a", "100644 id 0\tb", modeGitlink + " - 0\t."}
+		entries := []string{"100644 id 0\tdir/a", "100644 id 0\tb", git.ModeGitlink + " - 0\t."}
 		before := sealOf(app.Join("."), entries)
 		if app.Sh(change); (sealOf(app.Join("."), entries) != before) != breaks {
 			t.Errorf("after %q, the seal's breaking is not %v", change, breaks)

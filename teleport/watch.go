@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"agentbox/internal/ondisk"
+
 	"github.com/fsnotify/fsnotify"
 )
 
@@ -106,7 +108,7 @@ func watchRefs(notifier *fsnotify.Watcher, r resident, failed error) error {
 		return failed
 	}
 	watch := func(dir string) error {
-		if err := notifier.Add(dir); !isAbsent(err) {
+		if err := notifier.Add(dir); !ondisk.IsAbsent(err) {
 			return err
 		}
 		return nil

@@ -17,6 +17,7 @@ import (
 
 	"agentbox/internal/git"
 	"agentbox/internal/link"
+	"agentbox/internal/ondisk"
 )
 
 // Workspace is the box's side of the teleport.
@@ -78,7 +79,7 @@ func (w Workspace) house(residents []resident) error {
 }
 
 func (w Workspace) residents() (residents []resident, err error) {
-	content, err := readOptional(w.residentsFile())
+	content, err := ondisk.ReadOptional(w.residentsFile())
 	if content != nil {
 		err = json.Unmarshal(content, &residents)
 	}
@@ -99,7 +100,7 @@ func (w Workspace) repo(ctx context.Context, path string) (git.Repo, error) {
 	}
 	repo := git.Repo{Dir: filepath.Join(w.Dir, path), GitDir: residents[i].GitDir}
 	info, err := os.Stat(repo.GitDir)
-	if isAbsent(err) {
+	if ondisk.IsAbsent(err) {
 		return repo, fmt.Errorf("%s %w", repo.GitDir, errRemoved)
 	} else if err != nil || info.IsDir() {
 		return repo, err
@@ -182,7 +183,7 @@ func (w Workspace) receiveHistory(ctx context.Context, _ link.None, stream io.Re
 		return none, err
 	}
 	maps.DeleteFunc(older.Tags, func(name, _ string) bool { return present[name] != "" })
-	return none, setRefs(ctx, repo, older.Tags)
+	return none, repo.SetRefs(ctx, older.Tags)
 }
 
 // setShallow records where the history ends. Commits that the box does not have are left out,
@@ -204,12 +205,4 @@ func setShallow(ctx context.Context, repo git.Repo, edge []string) error {
 		return os.RemoveAll(file)
 	}
 	return renameio.WriteFile(file, lines(present), 0o644, renameio.WithTempDir(repo.GitDir))
-}
-
-func setRefs(ctx context.Context, repo git.Repo, refs map[string]string) error {
-	var updates []string
-	for name, id := range refs {
-		updates = append(updates, "update "+name+" "+id)
-	}
-	return repo.UpdateRefs(ctx, updates...)
 }

@@ -48,6 +48,15 @@ func (r Repo) UpdateRefs(ctx context.Context, lines ...string) error {
 	return err
 }
 
+// SetRefs points each of refs at its object, in one transaction.
+func (r Repo) SetRefs(ctx context.Context, refs map[string]string) error {
+	var updates []string
+	for name, id := range refs {
+		updates = append(updates, "update "+name+" "+id)
+	}
+	return r.UpdateRefs(ctx, updates...)
+}
+
 // IsAncestor reports whether commit is in the history of tip.
 func (r Repo) IsAncestor(ctx context.Context, commit, tip string) (bool, error) {
 	return r.Test(ctx, "merge-base", "--is-ancestor", commit, tip)

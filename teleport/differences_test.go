@@ -14,7 +14,7 @@ func FuzzStatusFromABox(f *testing.F) {
 			t.Fatalf("the difference was lost: %v", changes)
 		}
 		for name, c := range changes {
-			if clean := c.withoutEdit(); clean != "" && clean.path() != name {
+			if clean := c.WithoutEdit(); clean != "" && clean.Path() != name {
 				t.Errorf("%q became %q", c, clean)
 			}
 		}

@@ -1,0 +1,33 @@
+// Package ondisk looks at files that may not exist.
+package ondisk
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"syscall"
+)
+
+// IsAbsent reports whether err says that there is no such file. A file or a looping link in place of
+// one of its folders counts too.
+func IsAbsent(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ELOOP)
+}
+
+// Exists does not follow a link at path.
+func Exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// ReadOptional returns nil for a file that does not exist.
+func ReadOptional(path string) ([]byte, error) {
+	content, err := os.ReadFile(path)
+	if IsAbsent(err) {
+		return nil, nil
+	}
+	return content, err
+}
+
+// Discard removes a temporary folder. If some of it stays, the work that used it still stands.
+func Discard(dir string) { _ = os.RemoveAll(dir) }
