@@ -133,22 +133,32 @@ func socketPair() (net.Conn, *os.File, error) {
 // bring makes the host's refs under prefix point where those of h do. One ref that cannot come
 // does not keep the others away.
 func (c *Courier) bring(ctx context.Context, repo store.Repo, prefix string, h holding) error {
+	return c.bringWith(ctx, repo, h, func(refs map[string]string) error {
+		prefixed := map[string]string{}
+		for name, id := range refs {
+			prefixed[prefix+"/"+name] = id
+		}
+		return repo.Git().WithConfig("core.logAllRefUpdates", "always").SetRefs(ctx, prefixed)
+	})
+}
+
+// bringWith fetches the refs of h, and calls setRefs with those whose objects have arrived.
+func (c *Courier) bringWith(ctx context.Context, repo store.Repo, h holding, setRefs func(map[string]string) error) error {
 	if len(h.Refs) > maxRefs {
 		return fmt.Errorf("the box has %d refs, and at most %d can come to the host", len(h.Refs), maxRefs)
 	}
 	if err := c.fetchLFS(ctx, repo, h); err != nil {
 		return err
 	}
-	names := slices.Sorted(maps.Keys(h.Refs))
-	together := c.bringRefs(ctx, repo, prefix, h, names...)
+	together := c.bringRefs(ctx, repo, h.GitDir, h.Refs, setRefs)
 	if together == nil {
 		return nil
 	}
 	var failures []error
-	for _, name := range names {
+	for _, name := range slices.Sorted(maps.Keys(h.Refs)) {
 		err := together
-		if len(names) > 1 {
-			err = c.bringRefs(ctx, repo, prefix, h, name)
+		if len(h.Refs) > 1 {
+			err = c.bringRefs(ctx, repo, h.GitDir, map[string]string{name: h.Refs[name]}, setRefs)
 		}
 		if err != nil {
 			failures = append(failures, fmt.Errorf("%s: %w", strings.TrimPrefix(name, "heads/"), err))
@@ -160,17 +170,14 @@ func (c *Courier) bring(ctx context.Context, repo store.Repo, prefix string, h h
 	return errors.Join(failures...)
 }
 
-func (c *Courier) bringRefs(ctx context.Context, repo store.Repo, prefix string, h holding, names ...string) error {
-	refs := map[string]string{}
-	for _, name := range names {
-		if !git.IsRef(prefix + "/" + name) {
+func (c *Courier) bringRefs(ctx context.Context, repo store.Repo, boxGitDir string, refs map[string]string, setRefs func(map[string]string) error) error {
+	for name := range refs {
+		if !git.IsRef(privateRefs + name) {
 			return errors.New("git does not accept that name")
 		}
-		refs[prefix+"/"+name] = h.Refs[name]
 	}
-	if err := c.Fetch(ctx, repo, h.GitDir, slices.Collect(maps.Values(refs))); err != nil {
+	if err := c.Fetch(ctx, repo, boxGitDir, slices.Collect(maps.Values(refs))); err != nil {
 		return err
 	}
-	// With a reflog, what the box rewrites can still be found.
-	return repo.Git().WithConfig("core.logAllRefUpdates", "always").SetRefs(ctx, refs)
+	return setRefs(refs)
 }

@@ -72,32 +72,67 @@ func (c *Courier) Land(ctx context.Context, repo store.Repo) (held string, err e
 	if err != nil {
 		return "", err
 	}
-	maps.DeleteFunc(box.Refs, func(name, _ string) bool { return !isLanded(name) })
-	tip := box.Refs["heads/"+repo.Branch]
+	landErr := c.landRefs(ctx, host, box)
+	tip, err := host.followed(ctx)
+	if err != nil || tip == "" || tip == host.visible {
+		return "", errors.Join(landErr, err)
+	}
+	held, err = host.move(ctx, tip)
+	return held, errors.Join(landErr, err)
+}
 
+// landRefs makes the host's landed refs those of the box.
+func (c *Courier) landRefs(ctx context.Context, host private, box holding) error {
 	// Deletions go first, since a new branch may need an old one's name as a folder.
-	var deletions []string
-	for name, id := range host.refs {
-		if box.Refs[name] == id {
-			delete(box.Refs, name)
-		} else if box.Refs[name] == "" && isLanded(name) {
-			deletions = append(deletions, "delete "+repo.Refs+"/"+name)
+	deleted := map[string]string{}
+	for name := range host.refs {
+		if isLanded(name) && box.Refs[name] == "" {
+			deleted[name] = ""
 		}
 	}
-	if err := repo.Git().UpdateRefs(ctx, deletions...); err != nil {
+	if err := host.setLanded(ctx, deleted); err != nil {
+		return err
+	}
+	box.Refs = maps.Clone(box.Refs)
+	maps.DeleteFunc(box.Refs, func(name, id string) bool { return !isLanded(name) || host.refs[name] == id })
+	if len(box.Refs) == 0 {
+		return nil
+	}
+	return c.bringWith(ctx, host.Repo, box, func(refs map[string]string) error { return host.setLanded(ctx, refs) })
+}
+
+// followed is the landed commit that the visible branch should be at, or "". A branch that agentbox
+// made follows HEAD if the box has renamed that branch, or has gone on from it.
+func (p private) followed(ctx context.Context) (string, error) {
+	branch := p.refs["heads/"+p.Branch]
+	head := p.refs["HEAD"]
+	if !p.Owned || head == "" || head == branch {
+		return branch, nil
+	}
+	if branch == "" {
+		return head, nil
+	}
+	descends, err := p.Git().IsAncestor(ctx, branch, head)
+	if descends {
+		return head, nil
+	}
+	return branch, err
+}
+
+// ResultRef is the name that a user can give git for the box's HEAD as it has landed: the visible
+// branch if that is there or the box has no commit, and otherwise the private ref.
+func ResultRef(ctx context.Context, repo store.Repo) (string, error) {
+	if err := checkPresent(repo); err != nil {
 		return "", err
 	}
-	if len(box.Refs) > 0 {
-		if err = c.bring(ctx, repo, repo.Refs, box); err != nil {
-			after, readErr := readPrivate(ctx, repo)
-			err, tip = errors.Join(err, readErr), after.refs["heads/"+repo.Branch]
-		}
-	}
-	if tip == "" || tip == host.visible {
+	p, err := readPrivate(ctx, repo)
+	if err != nil {
 		return "", err
 	}
-	held, moveErr := host.move(ctx, tip)
-	return held, errors.Join(err, moveErr)
+	if head := p.refs["HEAD"]; head == "" || head == p.visible {
+		return repo.Branch, nil
+	}
+	return repo.Refs + "/HEAD", nil
 }
 
 func isLanded(name string) bool { return name == "HEAD" || strings.HasPrefix(name, "heads/") }

@@ -18,6 +18,8 @@ const (
 	settleTime = 5 * time.Millisecond
 	// pollTime applies only where the kernel has no watches left to give.
 	pollTime = time.Second
+	// absentTime is how often a repository that has been removed is looked for.
+	absentTime = 250 * time.Millisecond
 )
 
 // Watcher notices when a branch or HEAD moves in the workspace.
@@ -48,6 +50,9 @@ func (w *Watcher) Run(ctx context.Context, changed func(path string)) error {
 		failures      <-chan error
 		settled, poll <-chan time.Time
 		pending       = map[string]bool{}
+		// absent holds the repositories that have no folder to watch, until recheck finds one.
+		absent  = map[string]bool{}
+		recheck <-chan time.Time
 	)
 	notifier, err := fsnotify.NewWatcher()
 	if err == nil {
@@ -64,7 +69,17 @@ func (w *Watcher) Run(ctx context.Context, changed func(path string)) error {
 			settled = time.After(settleTime)
 		}
 	}
+	watch := func(r resident) {
+		delete(absent, r.Path)
+		if !hasBranchFolder(r) {
+			absent[r.Path] = true
+		}
+		err = watchRefs(notifier, r, err)
+	}
 	for {
+		if len(absent) > 0 && recheck == nil {
+			recheck = time.After(absentTime)
+		}
 		if err != nil && poll == nil {
 			slog.Warn("cannot watch branches, so polling them", "error", err)
 			poll = time.Tick(pollTime)
@@ -73,9 +88,13 @@ func (w *Watcher) Run(ctx context.Context, changed func(path string)) error {
 		case <-ctx.Done():
 			return nil
 		case residents = <-w.updates:
+			clear(absent)
 			for _, r := range residents {
-				err = watchRefs(notifier, r, err)
+				watch(r)
 			}
+		case <-recheck:
+			recheck = nil
+			mark(func(r resident) bool { return absent[r.Path] && hasBranchFolder(r) })
 		case event := <-events:
 			mark(func(r resident) bool { return movesRef(r, event.Name) })
 		case failure := <-failures:
@@ -87,7 +106,7 @@ func (w *Watcher) Run(ctx context.Context, changed func(path string)) error {
 			for _, r := range residents {
 				if pending[r.Path] {
 					// Branches may have new folders. They are watched before the host reads them.
-					err = watchRefs(notifier, r, err)
+					watch(r)
 					changed(r.Path)
 				}
 			}
@@ -97,7 +116,12 @@ func (w *Watcher) Run(ctx context.Context, changed func(path string)) error {
 	}
 }
 
+func hasBranchFolder(r resident) bool { return ondisk.Exists(filepath.Join(r.GitDir, "refs/heads")) }
+
 func movesRef(r resident, file string) bool {
+	if file == r.GitDir {
+		return true // It has been removed or renamed.
+	}
 	name, inside := strings.CutPrefix(file, r.GitDir+"/")
 	return inside && !strings.HasSuffix(name, ".lock") && (name == "HEAD" || name == "packed-refs" || strings.HasPrefix(name, "refs/heads"))
 }

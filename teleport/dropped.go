@@ -1,0 +1,110 @@
+package teleport
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"agentbox/internal/git"
+)
+
+const (
+	// droppedRefs pin the commits that had landed and that the box has since rewritten or deleted.
+	// Each is named by its id, and none is in the history of another.
+	droppedRefs = "dropped/"
+	// maxDropped bounds those refs. Past it, one commit that has them all as parents replaces them.
+	maxDropped = 100
+)
+
+// setLanded moves landed refs, or deletes those with an empty id. The same transaction pins what
+// they no longer reach. The objects must be on the host.
+func (p private) setLanded(ctx context.Context, changes map[string]string) error {
+	if len(changes) == 0 {
+		return nil
+	}
+	next := maps.Clone(p.refs)
+	maps.Copy(next, changes)
+	dropped, err := p.droppedTips(ctx, next)
+	if err != nil {
+		return err
+	}
+	maps.DeleteFunc(next, func(name, id string) bool { return id == "" || strings.HasPrefix(name, droppedRefs) })
+	for _, id := range dropped {
+		next[droppedRefs+id] = id
+	}
+	return p.replaceRefs(ctx, next)
+}
+
+// replaceRefs makes next the private refs, in one transaction.
+func (p private) replaceRefs(ctx context.Context, next map[string]string) error {
+	var updates, deletions []string
+	for name, id := range next {
+		if p.refs[name] != id {
+			updates = append(updates, "update "+p.Refs+"/"+name+" "+id)
+		}
+	}
+	for name := range p.refs {
+		if next[name] == "" {
+			deletions = append(deletions, "delete "+p.Refs+"/"+name)
+		}
+	}
+	// With a reflog, the user can see when the box rewrote a branch.
+	repo := p.Git().WithConfig("core.logAllRefUpdates", "always")
+	if err := repo.UpdateRefs(ctx, append(updates, deletions...)...); err != nil {
+		return err
+	}
+	clear(p.refs)
+	maps.Copy(p.refs, next)
+	return nil
+}
+
+// droppedTips lists the commits to pin when the private refs become next.
+func (p private) droppedTips(ctx context.Context, next map[string]string) ([]string, error) {
+	candidates := map[string]bool{}
+	for name, id := range p.refs {
+		if isLanded(name) || strings.HasPrefix(name, droppedRefs) {
+			candidates[id] = true
+		}
+	}
+	var kept []string
+	for name, id := range next {
+		if id != "" && (isLanded(name) || name == startRef) {
+			delete(candidates, id)
+			kept = append(kept, "^"+id)
+		}
+	}
+	if len(candidates) == 0 {
+		return nil, nil
+	}
+	revisions := slices.AppendSeq(kept, maps.Keys(candidates))
+	out, err := p.Git().WithEnv("GIT_NO_REPLACE_OBJECTS=1").Pipe(ctx, git.Join(revisions, '\n'), "rev-list", "--parents", "--stdin")
+	if err != nil {
+		return nil, err
+	}
+	tips := tipsOf(git.Split(out, '\n'))
+	if len(tips) <= maxDropped {
+		return tips, nil
+	}
+	folded, err := p.fold(ctx, tips)
+	return []string{folded}, err
+}
+
+// tipsOf reads the lines of `rev-list --parents`, and returns the commits that are no one's parent.
+func tipsOf(lines []string) []string {
+	isParent := map[string]bool{}
+	var commits []string
+	for _, line := range lines {
+		ids := strings.Fields(line)
+		commits = append(commits, ids[0])
+		for _, parent := range ids[1:] {
+			isParent[parent] = true
+		}
+	}
+	return slices.DeleteFunc(commits, func(id string) bool { return isParent[id] })
+}
+
+// fold makes one commit whose parents are tips.
+func (p private) fold(ctx context.Context, tips []string) (string, error) {
+	return p.Git().AsAgentbox().CommitTree(ctx, tips[0]+"^{tree}", "Commits that the box rewrote or deleted", tips...)
+}
