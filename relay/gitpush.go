@@ -41,6 +41,8 @@ func (c *connection) push(ctx, waiting context.Context, r remote, request guesta
 	for _, update := range request.Updates {
 		if reason, refused := result.Refused[update.Ref]; refused {
 			failures = append(failures, fmt.Errorf("%s: %s", update.Ref, reason))
+		} else if err == nil && !request.DryRun && isOwn(r.repo, update, nil) {
+			r.notePushed(update.New)
 		}
 	}
 	title := r.describeBriefly(request.Updates)

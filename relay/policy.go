@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"agentbox/internal/git"
@@ -38,11 +37,21 @@ func (c *connection) permit(ctx context.Context, r remote, request guestapi.GitR
 		return request.Updates
 	}
 	var own, others, permitted []guestapi.RefUpdate
+	var dropped []string
 	for _, update := range request.Updates {
-		if isOwn(r.repo, update, request.PushOptions) {
-			own = append(own, update)
-		} else {
+		if !isOwn(r.repo, update, request.PushOptions) {
 			others = append(others, update)
+			continue
+		}
+		leased, drops, err := r.checkForce(ctx, update)
+		switch {
+		case err != nil:
+			refused[update.Ref] = refusal(err)
+		case len(drops) > 0:
+			others = append(others, leased)
+			dropped = drops
+		default:
+			own = append(own, leased)
 		}
 	}
 	for i, updates := range [][]guestapi.RefUpdate{own, others} {
@@ -51,18 +60,23 @@ func (c *connection) permit(ctx context.Context, r remote, request guestapi.GitR
 		}
 		err := c.authorize(ctx, action{
 			kind: "push", title: r.describeBriefly(updates), safe: i == 0,
-			describe: func(ctx context.Context) ([]string, error) { return r.describe(ctx, updates, request.PushOptions) },
+			describe: func(ctx context.Context) ([]string, error) {
+				lines, err := r.describe(ctx, updates, request.PushOptions)
+				return append(lines, dropped...), err
+			},
 		}, messages)
 		if err == nil {
 			permitted = append(permitted, updates...)
 			continue
 		}
 		for _, update := range updates {
-			refused[update.Ref] = "agentbox: " + text.Line(git.StripCredentials(err.Error()))
+			refused[update.Ref] = refusal(err)
 		}
 	}
 	return permitted
 }
+
+func refusal(err error) string { return "agentbox: " + text.Line(git.StripCredentials(err.Error())) }
 
 func (r remote) describeBriefly(updates []guestapi.RefUpdate) string {
 	var refs []string
@@ -79,14 +93,9 @@ func (r remote) describeBriefly(updates []guestapi.RefUpdate) string {
 // describe says what the updates would do to the remote as it is now. It ties those that could
 // replace something to what is there now, so that a yes covers nothing that comes later.
 func (r remote) describe(ctx context.Context, updates []guestapi.RefUpdate, options []string) ([]string, error) {
-	var listing, complaints strings.Builder
-	if err := r.list(ctx, &listing, &complaints); err != nil {
-		return nil, fmt.Errorf("the remote could not be read: %s", strings.TrimSpace(complaints.String()))
-	}
-	present := map[string]string{}
-	for _, line := range git.Split(listing.String(), '\n') {
-		id, ref, _ := strings.Cut(line, "\t")
-		present[ref] = id
+	present, err := r.present(ctx)
+	if err != nil {
+		return nil, err
 	}
 
 	lines := []string{fmt.Sprintf("Remote: %s (%s)", r.name, git.StripCredentials(r.url))}
@@ -128,10 +137,7 @@ func (r remote) effect(ctx context.Context, old string, update guestapi.RefUpdat
 		}
 	}
 	count, countErr := repo.Output(ctx, "rev-list", "--count", update.New, "--not", known, "--")
-	log, logErr := repo.Output(ctx, "rev-list", fmt.Sprint("--max-count=", maxShownCommits), "--format=  %h %<(72,trunc)%s", update.New, "--not", known, "--")
-	lines := []string{fmt.Sprintf("%s → %.10s: %s, with %s new commit(s)", update.Ref, update.New, heading, count)}
-	for _, line := range slices.DeleteFunc(git.Split(log, '\n'), func(line string) bool { return !strings.HasPrefix(line, " ") }) {
-		lines = append(lines, strings.TrimRight(line, " "))
-	}
+	log, logErr := repo.Describe(ctx, maxShownCommits, nil, update.New, "--not", known, "--")
+	lines := append([]string{fmt.Sprintf("%s → %.10s: %s, with %s new commit(s)", update.Ref, update.New, heading, count)}, log...)
 	return lines, errors.Join(countErr, logErr)
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"agentbox/internal/git"
 	"agentbox/internal/guestapi"
 	"agentbox/internal/store"
 )
@@ -25,12 +26,29 @@ type Push struct {
 	// Lease, if set, is the commit that the push may replace.
 	Lease string `json:"lease,omitempty"`
 	Force bool   `json:"force,omitempty"`
+	// Drop lists commits, or starts of their ids, that a forced push may replace although they were never on the box's branch.
+	Drop []string `json:"drop,omitempty"`
 }
+
+// DropError refuses a forced push that would drop commits that were never on the box's branch.
+type DropError struct {
+	// Tip is the commit at the remote, and Details describe what would be dropped.
+	Tip     string   `json:"tip"`
+	Details []string `json:"details"`
+}
+
+func (e *DropError) Error() string {
+	return fmt.Sprintf("%s\nTo keep them, pull them into the box. To drop them, push again with --drop %.12s", strings.Join(e.Details, "\n"), e.Tip)
+}
+
+// minDropID is the shortest start of an id that names a commit in Push.Drop.
+const minDropID = 7
 
 // pushed is the answer to a Push.
 type pushed struct {
-	Messages string `json:"messages"`
-	Error    string `json:"error,omitempty"`
+	Messages string     `json:"messages"`
+	Error    string     `json:"error,omitempty"`
+	Drops    *DropError `json:"drops,omitempty"`
 }
 
 // Push has the relay make a push for the user, and returns what the remote said. The box must be linked.
@@ -38,6 +56,9 @@ func (c Client) Push(ctx context.Context, id string, push Push) (string, error) 
 	var answer pushed
 	if err := c.ask(ctx, false, "/v1/boxes/"+id+"/user-push", push, &answer); err != nil || answer.Error == "" {
 		return answer.Messages, err
+	}
+	if answer.Drops != nil {
+		return answer.Messages, answer.Drops
 	}
 	return answer.Messages, errors.New(answer.Error)
 }
@@ -58,7 +79,8 @@ func (r *relay) userPush(w http.ResponseWriter, request *http.Request) {
 	c.recordResult("push", fmt.Sprintf("the user pushes %s (%.10s) to %s", push.Branch, push.Commit, push.Remote), err)
 	answer := pushed{Messages: said.String()}
 	if err != nil {
-		answer.Error = err.Error()
+		answer.Error = git.StripCredentials(err.Error())
+		answer.Drops, _ = errors.AsType[*DropError](err)
 	}
 	_ = json.NewEncoder(w).Encode(answer)
 }
@@ -82,10 +104,26 @@ func (c *connection) pushForUser(ctx context.Context, push Push, messages *redac
 		if err != nil {
 			return err
 		}
-		result := guestapi.GitResult{Refused: map[string]string{}}
-		if err := r.send(ctx, guestapi.GitRequest{Updates: []guestapi.RefUpdate{update}}, &result, messages); err != nil || len(result.Refused) > 0 {
-			return cmp.Or(err, fmt.Errorf("%s refused %s: %s", push.Remote, push.Branch, result.Refused[update.Ref]))
+		if err := r.sendForUser(ctx, push, update, messages); err != nil {
+			return err
 		}
 	}
+	return nil
+}
+
+func (r remote) sendForUser(ctx context.Context, push Push, update guestapi.RefUpdate, messages *redactor) error {
+	update, drops, err := r.checkForce(ctx, update)
+	if err != nil {
+		return err
+	}
+	agreed := slices.ContainsFunc(push.Drop, func(id string) bool { return len(id) >= minDropID && strings.HasPrefix(update.Lease, id) })
+	if len(drops) > 0 && !agreed {
+		return &DropError{Tip: update.Lease, Details: drops}
+	}
+	result := guestapi.GitResult{Refused: map[string]string{}}
+	if err := r.send(ctx, guestapi.GitRequest{Updates: []guestapi.RefUpdate{update}}, &result, messages); err != nil || len(result.Refused) > 0 {
+		return cmp.Or(err, fmt.Errorf("%s refused %s: %s", push.Remote, push.Branch, result.Refused[update.Ref]))
+	}
+	r.notePushed(update.New)
 	return nil
 }

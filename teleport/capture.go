@@ -222,7 +222,10 @@ func (c *Capture) read(ctx context.Context, k *checkout, want request) ([]nested
 	if err := k.inherit(ctx, c.options); err != nil {
 		return nil, err
 	}
-	return inner, c.planHistory(k, refs, size)
+	if err := c.planHistory(k, refs, size); err != nil {
+		return nil, err
+	}
+	return inner, c.trackPublished(ctx, k)
 }
 
 // leaveOut drops what git sees as untracked files but is not the project's: its own git directory

@@ -23,6 +23,9 @@ func (p private) setLanded(ctx context.Context, changes map[string]string) error
 	if len(changes) == 0 {
 		return nil
 	}
+	if err := p.noteBranchTip(changes); err != nil {
+		return err
+	}
 	next := maps.Clone(p.refs)
 	maps.Copy(next, changes)
 	dropped, err := p.droppedTips(ctx, next)
@@ -34,6 +37,15 @@ func (p private) setLanded(ctx context.Context, changes map[string]string) error
 		next[droppedRefs+id] = id
 	}
 	return p.replaceRefs(ctx, next)
+}
+
+// noteBranchTip records where the box's branch is, if changes are about to move or delete it.
+func (p private) noteBranchTip(changes map[string]string) error {
+	branch := "heads/" + p.Branch
+	if _, moves := changes[branch]; !moves || p.refs[branch] == "" {
+		return nil
+	}
+	return NoteOwn(p.Repo, p.refs[branch])
 }
 
 // replaceRefs makes next the private refs, in one transaction.

@@ -45,11 +45,32 @@ func (k *checkout) checkNames(refs []ref) error {
 			return fmt.Errorf("the branch %s already exists\nChoose another name for the box, or carry on there with `-b %[1]s`", short)
 		case k.Owned && (strings.HasPrefix(branch, r.name+"/") || strings.HasPrefix(r.name, branch+"/")):
 			return fmt.Errorf("git cannot make the branch %s beside your branch %s\nRename yours with `git branch -m`, or work on a branch of your own with -b", k.Branch, short)
+		case k.Owned && k.remoteWithBranch(r.name) != "":
+			return &RemoteBranchError{Remote: k.remoteWithBranch(r.name), Branch: k.Branch}
 		case strings.HasPrefix(r.name, k.Refs+"/"):
 			return fmt.Errorf("%s/ holds the refs of another box of that name\nChoose another name, or run `agentbox prune`", k.Refs)
 		}
 	}
 	return nil
+}
+
+// RemoteBranchError refuses a box whose branch a remote is known to have already.
+type RemoteBranchError struct{ Remote, Branch string }
+
+func (e *RemoteBranchError) Error() string {
+	return fmt.Sprintf("the remote %s already has a branch %s, which this box's pushes would collide with\n"+
+		"Choose another name for the box. If the branch is gone from there, run `git fetch --prune %[1]s`", e.Remote, e.Branch)
+}
+
+// remoteWithBranch returns the remote's name, if ref tracks the box's branch there.
+func (k *checkout) remoteWithBranch(ref string) string {
+	rest, tracks := strings.CutPrefix(ref, "refs/remotes/")
+	remote, sameBranch := strings.CutSuffix(rest, "/"+k.Branch)
+	// In origin/old/agentbox/x, the remote is not origin/old.
+	if !tracks || !sameBranch || strings.Contains(remote, "/") && k.config.Get("remote."+remote+".url") == "" {
+		return ""
+	}
+	return remote
 }
 
 // operationRefs and operationFiles are what git keeps during a merge, a cherry-pick or a revert.

@@ -38,6 +38,10 @@ func (c *Capture) Claim(ctx context.Context) error {
 }
 
 func claim(ctx context.Context, repo store.Repo, tracking map[string]string) error {
+	// An earlier box of this name may have left its notes.
+	if err := os.RemoveAll(notesDir(repo)); err != nil {
+		return err
+	}
 	var updates []string
 	private := func(name, id string) { updates = append(updates, "create "+repo.Refs+"/"+name+" "+id) }
 	for name, id := range tracking {
@@ -234,5 +238,5 @@ func Release(ctx context.Context, repo store.Repo) (branchRemains bool, err erro
 	if unused {
 		deletions = append(deletions, "delete refs/heads/"+p.Branch+" "+p.visible)
 	}
-	return p.visible != "" && !unused, errors.Join(repo.Git().UpdateRefs(ctx, deletions...), os.RemoveAll(quarantineDir(repo)))
+	return p.visible != "" && !unused, errors.Join(repo.Git().UpdateRefs(ctx, deletions...), os.RemoveAll(quarantineDir(repo)), os.RemoveAll(notesDir(repo)))
 }

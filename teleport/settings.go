@@ -18,6 +18,7 @@ var carriedSettings = []string{
 	"core.autocrlf", "core.eol", "core.safecrlf", "core.filemode", "core.symlinks", "core.whitespace", "core.commentchar",
 	"core.sparsecheckout", "core.sparsecheckoutcone", "core.checkroundtripencoding", "i18n.commitencoding",
 	"merge.conflictstyle", "merge.ff", "pull.rebase", "pull.ff", "rebase.autostash", "rebase.autosquash", "fetch.prune",
+	"push.recursesubmodules", "submodule.recurse",
 	"status.showuntrackedfiles", "status.renames", "diff.ignoresubmodules", "lfs.fetchinclude", "lfs.fetchexclude",
 }
 

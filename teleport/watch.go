@@ -4,6 +4,7 @@ import (
 	"context"
 	"io/fs"
 	"log/slog"
+	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -53,6 +54,8 @@ func (w *Watcher) Run(ctx context.Context, changed func(path string)) error {
 		// absent holds the repositories that have no folder to watch, until recheck finds one.
 		absent  = map[string]bool{}
 		recheck <-chan time.Time
+		// watched holds each repository as it was located when its watches were added.
+		watched = map[string]resident{}
 	)
 	notifier, err := fsnotify.NewWatcher()
 	if err == nil {
@@ -74,7 +77,12 @@ func (w *Watcher) Run(ctx context.Context, changed func(path string)) error {
 		if !hasBranchFolder(r) {
 			absent[r.Path] = true
 		}
-		err = watchRefs(notifier, r, err)
+		before := watched[r.Path]
+		watched[r.Path] = located(r)
+		if err == nil && before.GitDir != "" && before != watched[r.Path] {
+			unwatch(notifier, before)
+		}
+		err = watchRefs(notifier, watched[r.Path], err)
 	}
 	for {
 		if len(absent) > 0 && recheck == nil {
@@ -96,7 +104,7 @@ func (w *Watcher) Run(ctx context.Context, changed func(path string)) error {
 			recheck = nil
 			mark(func(r resident) bool { return absent[r.Path] && hasBranchFolder(r) })
 		case event := <-events:
-			mark(func(r resident) bool { return movesRef(r, event.Name) })
+			mark(func(r resident) bool { return movesRef(watched[r.Path], event.Name) })
 		case failure := <-failures:
 			slog.Warn("some changes of branches were missed", "error", failure)
 			mark(func(resident) bool { return true })
@@ -116,7 +124,21 @@ func (w *Watcher) Run(ctx context.Context, changed func(path string)) error {
 	}
 }
 
-func hasBranchFolder(r resident) bool { return ondisk.Exists(filepath.Join(r.GitDir, "refs/heads")) }
+// located follows the file that git leaves when it moves a submodule's git directory into its parent's.
+func located(r resident) resident {
+	pointer, _ := os.ReadFile(r.GitDir) // It is usually a folder.
+	target, moved := strings.CutPrefix(strings.TrimSpace(string(pointer)), "gitdir: ")
+	if moved && filepath.IsAbs(target) {
+		r.GitDir = target
+	} else if moved {
+		r.GitDir = filepath.Join(filepath.Dir(r.GitDir), target)
+	}
+	return r
+}
+
+func hasBranchFolder(r resident) bool {
+	return ondisk.Exists(filepath.Join(located(r).GitDir, "refs/heads"))
+}
 
 func movesRef(r resident, file string) bool {
 	if file == r.GitDir {
@@ -124,6 +146,15 @@ func movesRef(r resident, file string) bool {
 	}
 	name, inside := strings.CutPrefix(file, r.GitDir+"/")
 	return inside && !strings.HasSuffix(name, ".lock") && (name == "HEAD" || name == "packed-refs" || strings.HasPrefix(name, "refs/heads"))
+}
+
+// unwatch drops the watches of a git directory that has moved, which would report its old names.
+func unwatch(notifier *fsnotify.Watcher, r resident) {
+	for _, dir := range notifier.WatchList() {
+		if dir == r.GitDir || within(filepath.Join(r.GitDir, "refs"), dir) {
+			_ = notifier.Remove(dir) // The kernel may have dropped it already.
+		}
+	}
 }
 
 // watchRefs watches the folders that hold a repository's branches, unless watching has failed before.

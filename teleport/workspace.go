@@ -60,6 +60,7 @@ func (w Workspace) Serve(ops link.Ops) (*Watcher, error) {
 	opUploadPack.HandleStream(ops, uploadPack)
 	opLFSObject.HandleStream(ops, sendLFSObject)
 	opLFSObjects.Handle(ops, offerLFSObjects)
+	opUnpushed.Handle(ops, w.unpushedSubmodules)
 	return w.watcher, nil
 }
 

@@ -17,6 +17,8 @@ type PullRequestOptions struct {
 	Title, Body string
 	Base        string
 	Draft       bool
+	// Commit and RecurseSubmodules are as in PushOptions.
+	Commit, RecurseSubmodules string
 }
 
 // OpenPullRequest pushes the box's branch, opens a pull request of it and returns the URL.
@@ -26,9 +28,12 @@ func (c *Connection) OpenPullRequest(ctx context.Context, options PullRequestOpt
 	if err != nil {
 		return "", err
 	}
-	push, err := c.Push(ctx, PushOptions{Repo: options.Repo})
+	push, err := c.Push(ctx, PushOptions{Repo: options.Repo, Commit: options.Commit, RecurseSubmodules: options.RecurseSubmodules})
 	if err != nil {
 		return "", err
+	}
+	if push.OnlySubmodules {
+		return "", fmt.Errorf("no pull request was opened. %s\nPass --recurse-submodules=on-demand to push both", push)
 	}
 	pull := relay.PullRequest{Repo: push.Repo, Head: push.Branch, Base: options.Base, Title: options.Title, Body: options.Body, Draft: options.Draft}
 	if pull.Title == "" {

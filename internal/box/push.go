@@ -19,8 +19,29 @@ type PushOptions struct {
 	Repo, Remote string
 	// To is the branch at the remote.
 	To string
+	// Commit, if set, is the commit that the user was shown. The push fails if the box's HEAD is another.
+	Commit string
 	// WithLease replaces what the box last saw at the remote, and Force whatever is there.
 	WithLease, Force bool
+	// Drop lists the remote's commits that either may replace although they were never on the box's branch.
+	Drop []string
+	// RecurseSubmodules is check, on-demand, only or no, in place of the repository's push.recurseSubmodules.
+	RecurseSubmodules string
+}
+
+// Pushed is a push that was made.
+type Pushed struct {
+	relay.Push
+	// OnlySubmodules is set if the commit itself stayed behind, as the user's settings ask.
+	OnlySubmodules bool
+}
+
+// String says in a sentence what was pushed.
+func (p Pushed) String() string {
+	if p.OnlySubmodules {
+		return fmt.Sprintf("%s has the submodules' commits. %s itself was not pushed, since submodule recursion is set to only.", p.Remote, p.Branch)
+	}
+	return fmt.Sprintf("Pushed %.10s to %s on %s.", p.Commit, p.Branch, p.Remote)
 }
 
 // Repo returns the box's repository at a path in the project, or its first if that is empty.
@@ -32,42 +53,72 @@ func (c *Connection) Repo(path string) (store.Repo, error) {
 	return c.Box.Repos[i], nil
 }
 
-// Push sends the box's branch, as it has landed, to a remote. The user has asked, so nothing is asked of them.
-func (c *Connection) Push(ctx context.Context, options PushOptions) (push relay.Push, err error) {
+// Push sends the box's HEAD, as it has landed, to a remote. The user has asked, so nothing is asked
+// of them, but a forced push that would drop others' commits fails with a *relay.DropError.
+func (c *Connection) Push(ctx context.Context, options PushOptions) (Pushed, error) {
 	if err := c.Land(ctx); err != nil {
-		return push, err
+		return Pushed{}, err
 	}
-	repo, err := c.Repo(options.Repo)
+	repo, push, err := c.planPush(ctx, options)
+	if err != nil {
+		return Pushed{}, err
+	}
+	if options.Commit != "" && options.Commit != push.Commit {
+		return Pushed{}, fmt.Errorf("box %s has moved on from %.10s to %.10s, so nothing was pushed\nReview it again", c.Box.Name, options.Commit, push.Commit)
+	}
+	mode, err := recursionFor(ctx, repo, options.RecurseSubmodules)
+	if err != nil {
+		return Pushed{}, err
+	}
+	if err := c.pushSubmodules(ctx, repo, push, mode, options); err != nil {
+		return Pushed{}, err
+	}
+	if mode == recurseOnly {
+		return Pushed{Push: push, OnlySubmodules: true}, nil
+	}
+	return Pushed{Push: push}, c.sendPush(ctx, repo, push)
+}
+
+// planPush chooses the repository, the commit and its destination.
+func (c *Connection) planPush(ctx context.Context, options PushOptions) (repo store.Repo, push relay.Push, err error) {
+	repo, err = c.Repo(options.Repo)
 	switch {
 	case err != nil:
-		return push, err
+		return repo, push, err
 	case repo.Problem != "":
-		return push, fmt.Errorf("not all commits have landed: %s", repo.Problem)
+		return repo, push, fmt.Errorf("not all commits have landed: %s", repo.Problem)
 	case len(repo.Remotes) == 0:
-		return push, errors.New("the repository had no remote when the box was made")
+		return repo, push, errors.New("the repository had no remote when the box was made")
 	}
 	usual := max(0, slices.IndexFunc(repo.Remotes, func(r store.Remote) bool { return r.Name == "origin" }))
-	push = relay.Push{Repo: repo.Path, Remote: cmp.Or(options.Remote, repo.Remotes[usual].Name), Branch: cmp.Or(options.To, repo.Branch), Force: options.Force}
-	if push.Commit, err = repo.Git().Resolve(ctx, repo.Refs+"/heads/"+repo.Branch); err != nil || push.Commit == "" {
-		return push, cmp.Or(err, fmt.Errorf("the box has no commits on %s", repo.Branch))
+	push = relay.Push{
+		Repo: repo.Path, Remote: cmp.Or(options.Remote, repo.Remotes[usual].Name), Branch: cmp.Or(options.To, repo.Branch),
+		Force: options.Force, Drop: options.Drop,
 	}
-	tracking := "refs/remotes/" + push.Remote + "/" + push.Branch
+	if push.Commit, err = repo.Git().Resolve(ctx, repo.Refs+"/HEAD"); err != nil || push.Commit == "" {
+		return repo, push, cmp.Or(err, errors.New("the box has no commits"))
+	}
 	if options.WithLease {
 		var seen capped
-		if err := c.run(ctx, link.Command{Args: []string{"git", "for-each-ref", "--format=%(objectname)", tracking}, Dir: repo.BoxDir()}, nil, &seen); err != nil {
-			return push, err
-		}
+		err = c.run(ctx, link.Command{Args: []string{"git", "for-each-ref", "--format=%(objectname)", trackingRef(push)}, Dir: repo.BoxDir()}, nil, &seen)
 		push.Lease = cmp.Or(strings.TrimSpace(string(seen.content)), strings.Repeat("0", len(push.Commit)))
 	}
+	return repo, push, err
+}
+
+func trackingRef(push relay.Push) string { return "refs/remotes/" + push.Remote + "/" + push.Branch }
+
+// sendPush has the relay make the push, and moves the box's tracking ref as git would.
+func (c *Connection) sendPush(ctx context.Context, repo store.Repo, push relay.Push) error {
 	said, err := c.host.Relay.Push(ctx, c.Box.ID, push)
 	if said != "" {
 		c.host.Notice("%s", strings.TrimSpace(said))
 	}
 	if err != nil {
-		return push, err
+		return err
 	}
-	if err := c.run(ctx, link.Command{Args: []string{"git", "update-ref", tracking, push.Commit}, Dir: repo.BoxDir()}, nil, nil); err != nil {
+	if err := c.run(ctx, link.Command{Args: []string{"git", "update-ref", trackingRef(push), push.Commit}, Dir: repo.BoxDir()}, nil, nil); err != nil {
 		c.host.Notice("The box does not know of the push yet: %v", err)
 	}
-	return push, nil
+	return nil
 }

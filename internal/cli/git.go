@@ -28,9 +28,9 @@ func newGitPush(app *app) *cobra.Command {
 		Example: `  agentbox git push fix-login
   agentbox git push fix-login --to feature/login --force-with-lease`,
 	}, func(ctx context.Context, c *box.Connection) error {
-		push, err := c.Push(ctx, options)
+		push, err := app.push(ctx, c, options)
 		if err == nil {
-			app.print("Pushed %.10s to %s on %s.", push.Commit, push.Branch, push.Remote)
+			app.print("%s", push)
 		}
 		return err
 	})
@@ -38,7 +38,9 @@ func newGitPush(app *app) *cobra.Command {
 	cmd.Flags().StringVar(&options.To, "to", "", "`branch` at the remote (default the box's)")
 	cmd.Flags().StringVar(&options.Repo, "repo", "", "`path` of the repository, in a project that has several")
 	cmd.Flags().BoolVar(&options.WithLease, "force-with-lease", false, "replace what the box last saw at the remote")
-	cmd.Flags().BoolVarP(&options.Force, "force", "f", false, "replace whatever is at the remote")
+	cmd.Flags().BoolVarP(&options.Force, "force", "f", false, "replace whatever is at the remote; asks before it drops others' commits")
+	cmd.Flags().StringArrayVar(&options.Drop, "drop", nil, "let a forced push replace this `commit` at the remote, though it was never on the box's branch")
+	recurseFlag(cmd, &options.RecurseSubmodules)
 	return cmd
 }
 

@@ -27,5 +27,6 @@ func newGitPR(app *app) *cobra.Command {
 	cmd.Flags().StringVarP(&options.Base, "base", "B", "", "`branch` to merge into (default the repository's)")
 	cmd.Flags().BoolVarP(&options.Draft, "draft", "d", false, "open it as a draft")
 	cmd.Flags().StringVar(&options.Repo, "repo", "", "`path` of the repository, in a project that has several")
+	recurseFlag(cmd, &options.RecurseSubmodules)
 	return cmd
 }

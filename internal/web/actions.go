@@ -104,7 +104,7 @@ var inBox = map[string]func(context.Context, fleet.Fleet, *box.Connection, input
 	},
 	"push": func(ctx context.Context, _ fleet.Fleet, c *box.Connection, in input) (outcome, error) {
 		push, err := c.Push(ctx, box.PushOptions{Repo: in.Repository})
-		return said(err, "Pushed %.10s to %s on %s.", push.Commit, push.Branch, push.Remote)
+		return said(err, "%s", push)
 	},
 	"pull-request": func(ctx context.Context, _ fleet.Fleet, c *box.Connection, in input) (outcome, error) {
 		url, err := c.OpenPullRequest(ctx, box.PullRequestOptions{Repo: in.Repository, Title: in.Title, Body: in.Body, Draft: in.Draft})

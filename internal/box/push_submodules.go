@@ -1,0 +1,151 @@
+package box
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"strings"
+
+	"agentbox/internal/git"
+	"agentbox/internal/store"
+	"agentbox/internal/text"
+	"agentbox/relay"
+	"agentbox/teleport"
+)
+
+// recursion is a value of git's push.recurseSubmodules.
+type recursion string
+
+const (
+	recurseNo       recursion = "no"
+	recurseCheck    recursion = "check"
+	recurseOnDemand recursion = "on-demand"
+	recurseOnly     recursion = "only"
+)
+
+// CheckRecursion refuses a value that git does not take for --recurse-submodules.
+func CheckRecursion(value string) error {
+	_, err := parseRecursion(value)
+	return err
+}
+
+func parseRecursion(value string) (recursion, error) {
+	switch mode := recursion(value); mode {
+	case recurseCheck, recurseOnDemand, recurseOnly:
+		return mode, nil
+	}
+	if !(git.Config{{Value: value}}).Bool("", false) {
+		return recurseNo, nil
+	}
+	return "", fmt.Errorf("%.50q is none of check, on-demand, only and no", value)
+}
+
+// recursionIn reads the two settings that decide it. As in git, the later one wins.
+func recursionIn(config git.Config) (mode recursion, err error) {
+	mode = recurseNo
+	for _, setting := range config {
+		switch {
+		case setting.Key == "push.recursesubmodules":
+			if mode, err = parseRecursion(setting.Value); err != nil {
+				return mode, fmt.Errorf("git's push.recurseSubmodules: %w", err)
+			}
+		case setting.Key != "submodule.recurse":
+		case git.Config{setting}.Bool(setting.Key, false):
+			mode = recurseOnDemand
+		default:
+			mode = recurseNo
+		}
+	}
+	return mode, nil
+}
+
+// recursionFor is what the user has passed, or else what the repository on the host is set to.
+func recursionFor(ctx context.Context, repo store.Repo, passed string) (recursion, error) {
+	if passed != "" {
+		return parseRecursion(passed)
+	}
+	config, err := repo.Git().Config(ctx)
+	if err != nil {
+		return "", err
+	}
+	return recursionIn(config)
+}
+
+// pushSubmodules does what git does for a repository's submodules before it pushes that repository.
+func (c *Connection) pushSubmodules(ctx context.Context, repo store.Repo, push relay.Push, mode recursion, options PushOptions) error {
+	if mode == recurseNo {
+		return nil
+	}
+	unpushed, err := c.unpushedSubmodules(ctx, repo, push)
+	if err != nil || len(unpushed) == 0 {
+		return err
+	}
+	if mode != recurseCheck {
+		for _, submodule := range unpushed {
+			if err := c.pushSubmodule(ctx, submodule, push.Remote, options); err != nil {
+				return fmt.Errorf("%s was not pushed, because the submodule %s could not be: %w", push.Branch, text.Line(submodule.Path), err)
+			}
+		}
+		// A submodule's HEAD need not lead to the commits that are pointed at.
+		if unpushed, err = c.unpushedSubmodules(ctx, repo, push); err != nil || len(unpushed) == 0 {
+			return err
+		}
+	}
+	var paths []string
+	for _, submodule := range unpushed {
+		paths = append(paths, text.Line(submodule.Path))
+	}
+	return fmt.Errorf("%s was not pushed, because it points at submodule commits that are not on any remote: %s\n"+
+		"Push each with `agentbox git push %s --repo PATH`, or pass --recurse-submodules=on-demand", push.Branch, text.Some(paths, 10), c.Box.Name)
+}
+
+// unpushedSubmodules leaves out those whose commits the host knows a remote to have. Its paths are the project's.
+func (c *Connection) unpushedSubmodules(ctx context.Context, repo store.Repo, push relay.Push) (unpushed []teleport.Unpushed, err error) {
+	found, err := teleport.UnpushedSubmodules(ctx, c.Client, repo, push.Commit, push.Remote)
+	if err != nil {
+		return nil, err
+	}
+	for _, submodule := range found {
+		submodule.Path = path.Join(repo.Path, submodule.Path)
+		if !strings.HasPrefix(submodule.Path, strings.TrimPrefix(repo.Path+"/", "./")) || submodule.Path == repo.Path {
+			return nil, fmt.Errorf("the box named %.200q as a submodule of %s", submodule.Path, repo.Path)
+		}
+		if onHost, err := c.Repo(submodule.Path); err == nil {
+			pushed, err := teleport.OnRemotes(ctx, onHost.Git(), submodule.Commits)
+			if err != nil {
+				return nil, err
+			}
+			if pushed {
+				continue
+			}
+		}
+		unpushed = append(unpushed, submodule)
+	}
+	return unpushed, nil
+}
+
+// pushSubmodule sends a submodule's HEAD to the remote and branch of the same names, never by force.
+func (c *Connection) pushSubmodule(ctx context.Context, submodule teleport.Unpushed, remote string, outer PushOptions) error {
+	repo, push, err := c.planPush(ctx, PushOptions{Repo: submodule.Path, Remote: remote, To: outer.To})
+	if err != nil {
+		return err
+	}
+	// The box names the submodules, so only one that leads to the commit that is pointed at goes out.
+	pointed := submodule.Commits[0]
+	if leads, _ := repo.Git().IsAncestor(ctx, pointed, push.Commit); !leads { // It fails for a commit that has not landed.
+		return fmt.Errorf("its HEAD does not lead to %.10s", pointed)
+	}
+	if outer.Commit != "" {
+		// Later commits of the submodule may have come since the user looked.
+		push.Commit = pointed
+	}
+	mode, err := recursionFor(ctx, repo, "")
+	if err != nil {
+		return err
+	}
+	if err := c.pushSubmodules(ctx, repo, push, mode, outer); err != nil {
+		return err
+	}
+	c.host.Notice("Pushing the submodule %s.", repo.Path)
+	return c.sendPush(ctx, repo, push)
+}
