@@ -22,6 +22,8 @@ const (
 	maxGitRuns = 8
 	// landingPause is the least time between two landings of one box.
 	landingPause = 25 * time.Millisecond
+	// repairPause is the time between two looks for objects that have gone from the host.
+	repairPause = 5 * time.Second
 	// maxChanged is how many repositories are noted by name. Past it, all are landed.
 	maxChanged = 64
 )
@@ -66,6 +68,7 @@ func (c *connection) serve(ctx context.Context) {
 	jobs.Go(func() { c.whenWoken(ctx, c.landing, "land commits", c.land) })
 	jobs.Go(func() { c.whenWoken(ctx, c.history, "send history", c.sendHistory) })
 	jobs.Go(func() { c.whenWoken(ctx, c.turn, "follow the agent", c.syncTurn) })
+	jobs.Go(func() { c.repairRegularly(ctx) })
 	jobs.Go(func() {
 		defer cancel()
 		select {
@@ -152,6 +155,25 @@ func (c *connection) land(ctx context.Context, _ store.Box) error {
 		_, err := c.Boxes.Land(ctx, c.id, client, paths...)
 		return err
 	})
+}
+
+// repairRegularly has the box's refs checked when the link opens, and from then on until ctx ends.
+func (c *connection) repairRegularly(ctx context.Context) {
+	record := c.Store.Follow(c.id)
+	for {
+		box, err := record()
+		if err == nil && box.State != store.Creating {
+			err = c.Boxes.Repair(ctx, box)
+		}
+		if err != nil && ctx.Err() == nil {
+			slog.Warn("repair refs", "box", c.id, "error", err)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(repairPause):
+		}
+	}
 }
 
 func (c *connection) syncTurn(ctx context.Context, _ store.Box) error {

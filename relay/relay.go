@@ -25,6 +25,8 @@ type Boxes interface {
 	Provider(ctx context.Context, box store.Box) (provider.Provider, error)
 	// Land brings home the commits of the repositories at the given paths, or of all if there are none.
 	Land(ctx context.Context, id string, client *link.Client, paths ...string) (store.Box, error)
+	// Repair mends the box's refs on the host if objects that they lead to are missing.
+	Repair(ctx context.Context, box store.Box) error
 	// SyncTurn records where the box's agent stands.
 	SyncTurn(ctx context.Context, id string, client *link.Client) (store.Box, error)
 	// CompleteHistory sends the box whatever history it is still owed.

@@ -46,10 +46,15 @@ func (c *Courier) receive(to io.Writer, from io.Reader) (int64, error) {
 // Fetch brings objects, and all that they lead to, from a repository in the box. It gives them no
 // names. Unless all of them are sound and complete, none enters the host's repository.
 func (c *Courier) Fetch(ctx context.Context, repo store.Repo, boxGitDir string, ids []string) error {
+	return c.ExplainQuota(ctx, repo, boxGitDir, ids, c.fetch(ctx, repo, boxGitDir, ids, func() error { return nil }))
+}
+
+// fetch is Fetch with a step that gives the objects names, before `git gc` can remove them.
+func (c *Courier) fetch(ctx context.Context, repo store.Repo, boxGitDir string, ids []string, setRefs func() error) error {
 	if i := slices.IndexFunc(ids, func(id string) bool { return !git.IsID(id) }); i >= 0 {
 		return fmt.Errorf("%q is not an object id", ids[i])
 	} else if len(ids) == 0 {
-		return nil
+		return setRefs()
 	}
 	q, err := newQuarantine(repo)
 	if err != nil {
@@ -61,7 +66,8 @@ func (c *Courier) Fetch(ctx context.Context, repo store.Repo, boxGitDir string, 
 	if repo.Start != "" {
 		args = append(args, "--negotiation-tip="+repo.Refs+"/*")
 	}
-	cmd := q.git.WithConfig("protocol.fd.allow", "always").WithConfig("protocol.version", "2").
+	// A ref of another box's whose object is missing must not stop this one.
+	cmd := q.git.WithEnv("GIT_REF_PARANOIA=0").WithConfig("protocol.fd.allow", "always").WithConfig("protocol.version", "2").
 		WithConfig("fetch.fsckObjects", "true").WithConfig("fetch.unpackLimit", "1").Command(ctx, append(args, "fd::3")...)
 	cmd.Stdin = git.Join(ids, '\n')
 	received, err := c.runWithUploadPack(ctx, cmd, boxGitDir)
@@ -73,7 +79,7 @@ func (c *Courier) Fetch(ctx context.Context, repo store.Repo, boxGitDir string, 
 		return fmt.Errorf("its history is cut off at a commit that the host does not have: %w", err)
 	}
 	c.Received += received
-	return q.admit(ctx)
+	return q.admit(ctx, setRefs)
 }
 
 // runWithUploadPack runs a git command with the box's upload-pack on descriptor 3.
@@ -148,7 +154,7 @@ func (c *Courier) bringWith(ctx context.Context, repo store.Repo, h holding, set
 		return fmt.Errorf("the box has %d refs, and at most %d can come to the host", len(h.Refs), maxRefs)
 	}
 	if err := c.fetchLFS(ctx, repo, h); err != nil {
-		return err
+		return c.ExplainQuota(ctx, repo, h.GitDir, slices.Collect(maps.Values(h.Refs)), err)
 	}
 	together := c.bringRefs(ctx, repo, h.GitDir, h.Refs, setRefs)
 	if together == nil {
@@ -176,8 +182,7 @@ func (c *Courier) bringRefs(ctx context.Context, repo store.Repo, boxGitDir stri
 			return errors.New("git does not accept that name")
 		}
 	}
-	if err := c.Fetch(ctx, repo, boxGitDir, slices.Collect(maps.Values(refs))); err != nil {
-		return err
-	}
-	return setRefs(refs)
+	ids := slices.Collect(maps.Values(refs))
+	err := c.fetch(ctx, repo, boxGitDir, ids, func() error { return setRefs(refs) })
+	return c.ExplainQuota(ctx, repo, boxGitDir, ids, err)
 }

@@ -28,7 +28,22 @@ func (p private) setLanded(ctx context.Context, changes map[string]string) error
 	}
 	next := maps.Clone(p.refs)
 	maps.Copy(next, changes)
-	dropped, err := p.droppedTips(ctx, next)
+	return p.replacePinning(ctx, next, p.landedTips())
+}
+
+// landedTips are the commits of the landed refs and of the pins.
+func (p private) landedTips() (tips []string) {
+	for name, id := range p.refs {
+		if isLanded(name) || strings.HasPrefix(name, droppedRefs) {
+			tips = append(tips, id)
+		}
+	}
+	return tips
+}
+
+// replacePinning makes next the private refs, with pins for those of earlier that it does not reach.
+func (p private) replacePinning(ctx context.Context, next map[string]string, earlier []string) error {
+	dropped, err := p.droppedTips(ctx, next, earlier)
 	if err != nil {
 		return err
 	}
@@ -71,13 +86,11 @@ func (p private) replaceRefs(ctx context.Context, next map[string]string) error 
 	return nil
 }
 
-// droppedTips lists the commits to pin when the private refs become next.
-func (p private) droppedTips(ctx context.Context, next map[string]string) ([]string, error) {
+// droppedTips lists the commits to pin so that none of earlier is lost when the private refs become next.
+func (p private) droppedTips(ctx context.Context, next map[string]string, earlier []string) ([]string, error) {
 	candidates := map[string]bool{}
-	for name, id := range p.refs {
-		if isLanded(name) || strings.HasPrefix(name, droppedRefs) {
-			candidates[id] = true
-		}
+	for _, id := range earlier {
+		candidates[id] = true
 	}
 	var kept []string
 	for name, id := range next {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"agentbox/internal/git"
+	"agentbox/internal/link"
 	"agentbox/internal/store"
 )
 
@@ -68,6 +69,20 @@ func (c *Courier) Land(ctx context.Context, repo store.Repo) (held string, err e
 	if err := checkPresent(repo); err != nil {
 		return "", err
 	}
+	held, err = c.land(ctx, repo)
+	if err == nil || ctx.Err() != nil || errors.Is(err, link.ErrLost) || errors.Is(err, errQuota) {
+		return held, err
+	}
+	// The user's `git gc` may have been in the way, or may have removed objects.
+	interfered := gcRunning(repo)
+	repaired, repairErr := c.Repair(ctx, repo)
+	if repairErr != nil || !repaired && !interfered {
+		return held, errors.Join(err, repairErr)
+	}
+	return c.land(ctx, repo)
+}
+
+func (c *Courier) land(ctx context.Context, repo store.Repo) (held string, err error) {
 	box, err := opBranches.Call(ctx, c.Client, repo.Path)
 	if err != nil {
 		return "", err
@@ -76,7 +91,7 @@ func (c *Courier) Land(ctx context.Context, repo store.Repo) (held string, err e
 	if err != nil {
 		return "", err
 	}
-	landErr := c.landRefs(ctx, host, box)
+	landErr := errors.Join(c.recoverLost(ctx, host), c.landRefs(ctx, host, box))
 	tip, err := host.followed(ctx)
 	if err != nil || tip == "" || tip == host.visible {
 		return "", errors.Join(landErr, err)
@@ -153,7 +168,8 @@ type private struct {
 
 func readPrivate(ctx context.Context, repo store.Repo) (private, error) {
 	p := private{Repo: repo, refs: map[string]string{}}
-	out, err := repo.Git().Pipe(ctx, nil, "for-each-ref", "--format=%(objectname) %(refname) %(worktreepath)", repo.Refs, "refs/heads/"+repo.Branch)
+	// Before 2.34, git would leave out a ref whose object is missing.
+	out, err := repo.Git().WithEnv("GIT_REF_PARANOIA=1").Pipe(ctx, nil, "for-each-ref", "--format=%(objectname) %(refname) %(worktreepath)", repo.Refs, "refs/heads/"+repo.Branch)
 	for _, line := range git.Split(out, '\n') {
 		id, rest, _ := strings.Cut(line, " ")
 		ref, worktree, _ := strings.Cut(rest, " ")
@@ -238,5 +254,5 @@ func Release(ctx context.Context, repo store.Repo) (branchRemains bool, err erro
 	if unused {
 		deletions = append(deletions, "delete refs/heads/"+p.Branch+" "+p.visible)
 	}
-	return p.visible != "" && !unused, errors.Join(repo.Git().UpdateRefs(ctx, deletions...), os.RemoveAll(quarantineDir(repo)), os.RemoveAll(notesDir(repo)))
+	return p.visible != "" && !unused, errors.Join(repo.Git().UpdateRefs(ctx, deletions...), clearQuarantine(repo), os.RemoveAll(notesDir(repo)))
 }

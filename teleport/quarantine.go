@@ -3,6 +3,7 @@ package teleport
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -31,7 +32,23 @@ func quarantineDir(repo store.Repo) string {
 // newQuarantine also clears away one that a crash has left. A box has one transfer at a time.
 func newQuarantine(repo store.Repo) (quarantine, error) {
 	dir := quarantineDir(repo)
-	return quarantine{repo, dir, withObjectDir(repo, dir)}, errors.Join(os.RemoveAll(dir), os.MkdirAll(filepath.Join(dir, "pack"), 0o777))
+	q := quarantine{repo, dir, withObjectDir(repo, dir)}
+	if err := checkPresent(repo); err != nil {
+		return q, err
+	}
+	if err := clearQuarantine(repo); err != nil {
+		return q, err
+	}
+	return q, os.MkdirAll(filepath.Join(dir, "pack"), 0o777)
+}
+
+// clearQuarantine removes a box's quarantine, and the .keep files that a crash has left for its packs.
+func clearQuarantine(repo store.Repo) error {
+	q := quarantine{repo: repo, dir: quarantineDir(repo)}
+	if err := q.removeKeeps(); err != nil {
+		return err
+	}
+	return os.RemoveAll(q.dir)
 }
 
 // withObjectDir runs git so that it writes new objects and packs to dir, not to the repository.
@@ -39,40 +56,130 @@ func withObjectDir(repo store.Repo, dir string) git.Repo {
 	return repo.Git().WithObjectDir(dir, filepath.Join(repo.CommonDir, "objects"))
 }
 
-// admit moves the objects into the repository.
-func (q quarantine) admit(ctx context.Context) error {
-	from, to := filepath.Join(q.dir, "pack"), filepath.Join(q.repo.CommonDir, "objects/pack")
-	files, err := os.ReadDir(from)
-	if err := errors.Join(err, os.MkdirAll(to, 0o777)); err != nil {
+// admit moves the objects into the repository, and calls setRefs. Until that returns, no ref leads to
+// them, so they stay in packs with .keep files, which `git gc --prune=now` leaves alone.
+func (q quarantine) admit(ctx context.Context, setRefs func() error) error {
+	small, err := q.movePacks()
+	if err == nil {
+		err = setRefs()
+	}
+	if err := errors.Join(err, q.removeKeeps()); err != nil {
 		return err
+	}
+	for _, pack := range small {
+		// A gc that is running may have listed the refs already, and would prune loose objects.
+		if !gcRunning(q.repo) {
+			_ = q.unpack(ctx, pack) // A pack that stays serves as well.
+		}
+	}
+	return nil
+}
+
+func gcRunning(repo store.Repo) bool { return ondisk.Exists(filepath.Join(repo.CommonDir, "gc.pid")) }
+
+// admitted is where a file of a pack goes in the repository.
+func (q quarantine) admitted(name string) string {
+	return filepath.Join(q.repo.CommonDir, "objects/pack", name)
+}
+
+// keepsDir has an empty file for each .keep file that this quarantine has made in the repository.
+func (q quarantine) keepsDir() string { return filepath.Join(q.dir, "keeps") }
+
+// movePacks moves each pack in behind a .keep file, and returns the names of those to unpack.
+func (q quarantine) movePacks() (small []string, err error) {
+	from := filepath.Join(q.dir, "pack")
+	files, err := os.ReadDir(from)
+	if err := errors.Join(err, os.MkdirAll(q.admitted(""), 0o777), os.MkdirAll(q.keepsDir(), 0o777)); err != nil {
+		return nil, err
 	}
 	for _, file := range files {
 		name, isPack := strings.CutSuffix(file.Name(), ".pack")
 		if !isPack {
 			continue
 		}
-		if info, err := file.Info(); err == nil && info.Size() <= smallPack && !ondisk.Exists(filepath.Join(from, name+".promisor")) {
-			if err := q.unpack(ctx, filepath.Join(from, file.Name())); err != nil {
-				return err
-			}
-			continue
+		info, err := file.Info()
+		if err != nil {
+			return nil, err
+		}
+		isNew := !ondisk.Exists(q.admitted(name + ".pack"))
+		if isNew && info.Size() <= smallPack && !ondisk.Exists(filepath.Join(from, name+".promisor")) {
+			small = append(small, name)
+		}
+		if err := q.keep(name + ".keep"); err != nil {
+			return nil, err
 		}
 		// Git takes a pack to exist once its index does.
 		for _, extension := range []string{".pack", ".promisor", ".idx"} {
-			if err := os.Rename(filepath.Join(from, name+extension), filepath.Join(to, name+extension)); err != nil && !ondisk.IsAbsent(err) {
-				return err
+			if err := os.Rename(filepath.Join(from, name+extension), q.admitted(name+extension)); err != nil && !ondisk.IsAbsent(err) {
+				return nil, err
 			}
 		}
 	}
-	return nil
+	return small, nil
 }
 
-func (q quarantine) unpack(ctx context.Context, pack string) error {
-	file, err := os.Open(pack)
+// keep makes a .keep file, unless someone else has.
+func (q quarantine) keep(name string) error {
+	if ondisk.Exists(q.admitted(name)) {
+		return nil
+	}
+	if err := os.WriteFile(filepath.Join(q.keepsDir(), name), nil, 0o666); err != nil {
+		return err
+	}
+	return os.WriteFile(q.admitted(name), []byte("agentbox is landing this pack\n"), 0o666)
+}
+
+func (q quarantine) removeKeeps() error {
+	keeps, err := os.ReadDir(q.keepsDir())
+	if ondisk.IsAbsent(err) {
+		return nil
+	}
+	for _, keep := range keeps {
+		err = errors.Join(err, os.RemoveAll(q.admitted(keep.Name())))
+	}
+	return err
+}
+
+// unpack replaces an admitted pack with loose objects. Git writes none that the repository has, so
+// it writes them to an empty folder, from which they move.
+func (q quarantine) unpack(ctx context.Context, name string) error {
+	pack, err := os.Open(q.admitted(name + ".pack"))
 	if err != nil {
 		return err
 	}
-	defer file.Close()
-	_, err = q.repo.Git().Pipe(ctx, file, "unpack-objects", "-q")
-	return err
+	defer pack.Close()
+	loose := filepath.Join(q.dir, name)
+	if err := os.Mkdir(loose, 0o777); err != nil {
+		return err
+	}
+	if _, err := q.repo.Git().WithObjectDir(loose).Pipe(ctx, pack, "unpack-objects", "-q"); err != nil {
+		return err
+	}
+	objects, err := fs.Glob(os.DirFS(loose), "??/*")
+	if err != nil {
+		return err
+	}
+	for _, object := range objects {
+		if err := moveLoose(filepath.Join(loose, object), filepath.Join(q.repo.CommonDir, "objects", object)); err != nil {
+			return err
+		}
+	}
+	if gcRunning(q.repo) {
+		return nil
+	}
+	return errors.Join(os.Remove(q.admitted(name+".idx")), os.Remove(pack.Name()))
+}
+
+// moveLoose gives a new folder the mode that git chose, which follows core.sharedRepository.
+func moveLoose(from, to string) error {
+	if os.Mkdir(filepath.Dir(to), 0o777) == nil {
+		info, err := os.Stat(filepath.Dir(from))
+		if err != nil {
+			return err
+		}
+		if err := os.Chmod(filepath.Dir(to), info.Mode()); err != nil {
+			return err
+		}
+	}
+	return os.Rename(from, to)
 }

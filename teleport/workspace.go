@@ -61,6 +61,8 @@ func (w Workspace) Serve(ops link.Ops) (*Watcher, error) {
 	opLFSObject.HandleStream(ops, sendLFSObject)
 	opLFSObjects.Handle(ops, offerLFSObjects)
 	opUnpushed.Handle(ops, w.unpushedSubmodules)
+	opLargestCommitted.Handle(ops, largestCommitted)
+	opResend.HandleStream(ops, w.resend)
 	return w.watcher, nil
 }
 

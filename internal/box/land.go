@@ -85,10 +85,14 @@ func (h *Host) Fetch(ctx context.Context, id string, client *link.Client, repo s
 		}
 		tips := slices.Collect(maps.Values(landed))
 		missing := slices.DeleteFunc(slices.Clone(commits), func(id string) bool { return slices.Contains(tips, id) })
+		if len(missing) > 0 && !repo.Plain {
+			// With refs, `git gc` cannot remove them. The fetch below reports what keeps them away.
+			_, _ = courier.Land(ctx, repo)
+		}
 		if err := courier.Fetch(ctx, repo, gitDir, missing); err != nil {
 			return err
 		}
-		return courier.FetchLargeFiles(ctx, repo, gitDir)
+		return courier.ExplainQuota(ctx, repo, gitDir, commits, courier.FetchLargeFiles(ctx, repo, gitDir))
 	})
 	return err
 }

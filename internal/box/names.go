@@ -1,6 +1,7 @@
 package box
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -60,8 +61,21 @@ func InProject(boxes []store.Box, dir string) []store.Box {
 
 // Find returns the box that reference stands for, as seen from dir: an index in the project's
 // list, a name, or the start of an id. An empty reference is the project's only box.
+// Refs of the box's that lead to missing objects are repaired first.
 func (h *Host) Find(dir, reference string) (store.Box, error) {
+	ctx := context.Background()
 	all, unreadable := h.Store.List()
+	box, err := pick(all, unreadable, dir, reference)
+	if err != nil {
+		return box, err
+	}
+	if err := h.Repair(ctx, box); err != nil {
+		h.Notice("%v", err)
+	}
+	return box, nil
+}
+
+func pick(all []store.Box, unreadable error, dir, reference string) (store.Box, error) {
 	here := InProject(all, dir)
 	if reference == "" {
 		return onlyBox(here, unreadable)

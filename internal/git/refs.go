@@ -44,6 +44,8 @@ func (r Repo) UpdateRefs(ctx context.Context, lines ...string) error {
 	} else if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
+	// The user's `git gc` holds these locks for a moment.
+	r = r.WithConfig("core.filesRefLockTimeout", "1000").WithConfig("core.packedRefsTimeout", "3000")
 	_, err := r.Pipe(context.WithoutCancel(ctx), Join(lines, '\n'), "update-ref", "-m", "agentbox", "--stdin")
 	return err
 }
