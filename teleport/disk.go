@@ -3,20 +3,9 @@ package teleport
 import (
 	"os"
 	"path"
-	"path/filepath"
 	"runtime"
 	"sync"
 )
-
-// obstacleAbove returns the file or link that stands where one of name's folders should, if any.
-func obstacleAbove(top, name string) (obstacle string) {
-	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
-		if info, err := os.Lstat(filepath.Join(top, dir)); err == nil && !info.IsDir() {
-			obstacle = dir
-		}
-	}
-	return obstacle
-}
 
 func removeWithEmptyFolders(tree *os.Root, name string) error {
 	if err := tree.Remove(name); err != nil {

@@ -1,9 +1,7 @@
 package teleport
 
 import (
-	"bytes"
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"io/fs"
 	"os"
@@ -12,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"agentbox/internal/archive"
 	"agentbox/internal/git"
 	"agentbox/internal/link"
 	"agentbox/internal/ondisk"
@@ -67,18 +64,18 @@ func ignoredFiles(ctx context.Context, repo git.Repo, matches func(name string) 
 	return slices.Compact(found), ctx.Err()
 }
 
-// looseFile is a small file that git ignores.
-type looseFile struct {
+// LooseFile is a small file that git ignores.
+type LooseFile struct {
 	Name    []byte `json:"name"`
 	Content []byte `json:"content"`
 }
 
-const opLooseFiles link.Op[string, []looseFile] = "loose-files"
+const opLooseFiles link.Op[string, []LooseFile] = "loose-files"
 
 // isLoose picks the ignored files that can be downloaded by name.
 func isLoose(name string) bool { return IsEnvFile(name) || name == "agentbox.yaml" }
 
-func (w Workspace) looseFiles(ctx context.Context, repoPath string) (files []looseFile, err error) {
+func (w Workspace) looseFiles(ctx context.Context, repoPath string) (files []LooseFile, err error) {
 	repo, err := w.repo(ctx, repoPath)
 	if err != nil {
 		return nil, err
@@ -94,44 +91,16 @@ func (w Workspace) looseFiles(ctx context.Context, repoPath string) (files []loo
 		if err != nil {
 			return nil, err
 		}
-		files = append(files, looseFile{[]byte(name), content})
+		files = append(files, LooseFile{[]byte(name), content})
 	}
 	return files, err
 }
 
-// digestOf identifies the content of a file that was carried into a box.
-func digestOf(content []byte) string { return fmt.Sprintf("%x", sha256.Sum256(content)) }
-
-// IgnoredChanges compares the box's ignored env files, and its agentbox.yaml if that is ignored,
-// with the host's. Carried maps paths in the project to the digests of what the box was given.
-func (c *Courier) IgnoredChanges(ctx context.Context, repo store.Repo, carried map[string]string, guard archive.Guard) ([]Change, error) {
-	files, err := opLooseFiles.Call(ctx, c.Client, repo.Path)
-	if err != nil {
-		return nil, err
-	} else if len(files) > maxEnvFiles {
+// LooseFiles reads the box's ignored env files, and its agentbox.yaml if that is ignored.
+func LooseFiles(ctx context.Context, client *link.Client, repo store.Repo) ([]LooseFile, error) {
+	files, err := opLooseFiles.Call(ctx, client, repo.Path)
+	if len(files) > maxEnvFiles {
 		return nil, fmt.Errorf("the box has more than %d env files", maxEnvFiles)
 	}
-	var changes []Change
-	for _, file := range files {
-		name := string(file.Name)
-		change := Change{Path: path.Join(repo.Path, name), Kind: "added", repo: repo, name: name, loose: append([]byte{}, file.Content...)}
-		if !isLoose(name) || carried[change.Path] == digestOf(file.Content) {
-			continue
-		}
-		if change.Blocked = guard.Refuses(repo.WorkTree, name); change.Blocked == "" && ondisk.Exists(filepath.Join(repo.WorkTree, name)) {
-			ours, err := os.ReadFile(filepath.Join(repo.WorkTree, name))
-			if err == nil && bytes.Equal(ours, file.Content) {
-				continue
-			}
-			change.Kind, change.Conflict = "modified", err != nil || carried[change.Path] != digestOf(ours)
-		}
-		changes = append(changes, change)
-	}
-	markObstacles(changes)
-	return changes, nil
-}
-
-// writeLoose replaces the file, or a link in its place, with one that only the user can read.
-func (c Change) writeLoose(tree *os.Root) error {
-	return archive.Replace(tree, c.name, 0o600, bytes.NewReader(c.loose))
+	return slices.DeleteFunc(files, func(file LooseFile) bool { return !isLoose(string(file.Name)) }), err
 }

@@ -68,7 +68,7 @@ func (e *estate) makeRoom(name string, folder bool) error {
 	if !folder {
 		delete(e.files, name)
 	}
-	if obstacle := obstacleAbove(e.dir, name); obstacle != "" {
+	if obstacle := ondisk.FileAbove(e.dir, name); obstacle != "" {
 		return os.Remove(filepath.Join(e.dir, obstacle))
 	}
 	if info, err := os.Lstat(filepath.Join(e.dir, name)); folder && err == nil && info.IsDir() {
@@ -96,7 +96,7 @@ func (e *estate) divide(arrivals []*arrival) error {
 		if old.Mode() == git.ModeGitlink {
 			name = path.Join(name, ".git")
 			err = errors.Join(err, tree.RemoveAll(name))
-		} else if info, statErr := tree.Lstat(name); statErr == nil && !info.IsDir() && obstacleAbove(e.dir, name) == "" {
+		} else if info, statErr := tree.Lstat(name); statErr == nil && !info.IsDir() && ondisk.FileAbove(e.dir, name) == "" {
 			err = errors.Join(err, removeWithEmptyFolders(tree, name))
 		}
 	}

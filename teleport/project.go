@@ -2,8 +2,7 @@
 //
 // On the host, Scan reads a project into a Capture, and Capture.Send has a box's Workspace rebuild
 // it and prove that its status is the same. A Courier then moves work the other way. The host's
-// files, index, stash, configuration and hooks are only read, except by the operations that the
-// user asks for by name: Apply and Merge.
+// files, index, stash, configuration and hooks are only read: package work is what changes them.
 package teleport
 
 import (

@@ -24,28 +24,14 @@ const (
 	bulkyList = "agentbox/bulky"
 )
 
-// snapshot commits a repository's files as they are now, without touching its index or refs.
-func (w Workspace) snapshot(ctx context.Context, path string) (holding, error) {
-	repo, err := w.repo(ctx, path)
-	if errors.Is(err, errRemoved) && path != "." {
-		return holding{}, nil
-	} else if err != nil {
-		return holding{}, err
-	}
-	work, err := snapshotOf(ctx, repo)
-	if err != nil {
-		return holding{}, err
-	}
-	large, err := listLFSObjects(repo.GitDir)
-	return holding{GitDir: repo.GitDir, Refs: map[string]string{"work": work.commit}, LFS: large}, err
-}
-
 // work is a snapshot of one work tree.
 type work struct {
 	// commit is head itself when nothing is uncommitted.
 	head, commit string
 	// nested are the folders in it that may be repositories of their own.
 	nested []string
+	// unmerged are the files with a conflict.
+	unmerged []string
 }
 
 func snapshotOf(ctx context.Context, repo git.Repo) (w work, err error) {
@@ -71,6 +57,8 @@ func snapshotOf(ctx context.Context, repo git.Repo) (w work, err error) {
 	for _, c := range status {
 		if strings.HasSuffix(c.Path(), "/") {
 			w.nested = append(w.nested, c.Path())
+		} else if c.Unmerged() {
+			w.unmerged = append(w.unmerged, c.Path())
 		}
 	}
 	w.commit, err = commitWork(ctx, repo, "index", w.head, status, hidden)

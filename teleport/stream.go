@@ -120,7 +120,6 @@ const (
 	opRestore    link.Op[link.None, []restored] = "restore"
 	opHistory    link.Op[link.None, link.None]  = "older-history"
 	opBranches   link.Op[string, holding]       = "branches"
-	opSnapshot   link.Op[string, holding]       = "snapshot"
 	opUnsaved    link.Op[string, []holding]     = "unsaved"
 	opUploadPack link.Op[string, link.None]     = "upload-pack"
 	opLFSObject  link.Op[lfsRequest, link.None] = "lfs-object"

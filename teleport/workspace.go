@@ -52,7 +52,7 @@ func (w Workspace) Serve(ops link.Ops) (*Watcher, error) {
 	opTwinOut.HandleStream(ops, w.twinOut)
 	opHistory.HandleStream(ops, w.receiveHistory)
 	opBranches.Handle(ops, w.branches)
-	opSnapshot.Handle(ops, w.snapshot)
+	w.serveLooks(ops)
 	opUnsaved.Handle(ops, w.unsaved)
 	opBequeath.Handle(ops, w.bequeath)
 	opSeal.Handle(ops, w.seal)

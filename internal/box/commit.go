@@ -2,52 +2,98 @@ package box
 
 import (
 	"context"
-	"slices"
-	"strings"
+	"errors"
+	"fmt"
 
-	"agentbox/internal/link"
-	"agentbox/teleport"
+	"agentbox/internal/text"
+	"agentbox/teleport/work"
 )
 
-// CommitAll commits all changes at the top of the workspace, if there are any. The project's hooks do not run.
-func (c *Connection) CommitAll(ctx context.Context, message string) error {
-	script := `git add -A && { git diff --cached --quiet || git -c core.hooksPath=/dev/null commit -q -F -; }`
-	if err := c.run(ctx, link.Command{Args: []string{"bash", "-c", script}, Dir: link.Workspace}, strings.NewReader(message), nil); err != nil {
-		return err
-	}
-	return c.Land(ctx)
-}
+// Each of these takes the state that the user was shown, from work.Review, and fails with a *work.MovedOn
+// if the box is in another. With an empty state it acts on the present one.
 
-// CommitOwn commits the files that the box has changed and not committed. The user's own uncommitted files stay as they are.
-func (c *Connection) CommitOwn(ctx context.Context, message string) (files int, err error) {
-	const script = `names=$(mktemp) && trap 'rm "$names"' EXIT && cat >"$names" && git update-index --add --remove --replace -z --stdin <"$names" &&
-		git --literal-pathspecs -c core.hooksPath=/dev/null commit -q -m "$0" --pathspec-from-file="$names" --pathspec-file-nul`
-	snapshots, err := c.Snapshots(ctx)
+// Commit commits the agent's uncommitted changes, and returns how many files that was. The user's own
+// uncommitted work stays as it is, and the project's hooks do not run.
+func (c *Connection) Commit(ctx context.Context, state, message string) (files int, err error) {
+	result, files, err := c.commit(ctx, state, message)
 	if err != nil {
 		return files, err
 	}
-	for _, s := range slices.Backward(snapshots) {
-		names, err := teleport.Uncommitted(ctx, s.Repo, s.Commit)
-		if files += len(names); err == nil && len(names) > 0 {
-			command := link.Command{Args: []string{"bash", "-c", script, message}, Dir: s.Repo.BoxDir()}
-			err = c.run(ctx, command, strings.NewReader(strings.Join(names, "\x00")+"\x00"), nil)
-		}
-		if err != nil {
-			return files, err
-		}
-	}
-	return files, c.Land(ctx)
+	return files, result.Close()
 }
 
-// Fingerprint differs whenever the box's files do, apart from those that git ignores.
-func (c *Connection) Fingerprint(ctx context.Context) (fingerprint string, err error) {
-	snapshots, err := c.Snapshots(ctx)
-	for _, s := range snapshots {
-		tree, err := s.Repo.Git().Output(ctx, "rev-parse", s.Commit+"^{tree}")
-		if err != nil {
-			return "", err
-		}
-		fingerprint += tree
+// commit also returns the result with the new commit, which the caller closes.
+func (c *Connection) commit(ctx context.Context, state, message string) (result *work.Result, files int, err error) {
+	if result, err = c.Take(ctx); err != nil {
+		return nil, 0, err
 	}
-	return fingerprint, err
+	if err = result.Expect(ctx, state); err == nil {
+		files, err = result.Commit(ctx, c.Client, message)
+	}
+	if err == nil {
+		err = c.Land(ctx)
+	}
+	if err == nil {
+		err = result.Landed(ctx)
+	}
+	if err != nil {
+		return nil, files, errors.Join(err, result.Close())
+	}
+	return result, files, nil
+}
+
+// CommitAndMerge merges all that a review shows, by first committing what the agent has not.
+func (c *Connection) CommitAndMerge(ctx context.Context, state, message string, writer work.Writer) ([]work.Merged, error) {
+	result, _, err := c.commit(ctx, state, message)
+	if err != nil {
+		return nil, err
+	}
+	defer result.Close()
+	return writer.Merge(ctx, result, false)
+}
+
+// PrepareMerge gives one of the box's repositories the host's HEAD, for the agent to merge. So that git can,
+// it commits the agent's changes and stashes the user's. It reports whether there was anything to stash.
+func (c *Connection) PrepareMerge(ctx context.Context, path, message string) (stashed bool, err error) {
+	result, _, err := c.commit(ctx, "", message)
+	if err != nil {
+		return false, err
+	}
+	defer result.Close()
+	repo := result.Repo(path)
+	if repo == nil || repo.Plain || repo.Head == "" {
+		return false, fmt.Errorf("box %s has no commits in %s", c.Box.Name, path)
+	}
+	return repo.SendHead(ctx, c.Client)
+}
+
+// BeforePush returns the commit that a push of one of the box's repositories is to send, and what the
+// user should be told of it. Without a state, a box whose files cannot be read still pushes its HEAD.
+func (c *Connection) BeforePush(ctx context.Context, state, path string) (commit string, notes []string, err error) {
+	repo, err := c.Repo(path)
+	if err != nil {
+		return "", nil, err
+	}
+	result, err := c.Look(ctx)
+	if err != nil && state == "" && ctx.Err() == nil {
+		return "", []string{fmt.Sprintf("What is uncommitted stays behind, and could not be listed: %v", err)}, nil
+	} else if err != nil {
+		return "", nil, err
+	}
+	defer result.Close()
+	if err := result.Expect(ctx, state); err != nil {
+		return "", nil, err
+	}
+	if found := result.Repo(repo.Path); found != nil && state != "" {
+		commit = found.Head
+	}
+	uncommitted, uncommittedErr := result.Uncommitted(ctx)
+	yours, yoursErr := result.YoursInCommits(ctx)
+	if len(yours) > 0 {
+		notes = append(notes, fmt.Sprintf("The commits contain your own uncommitted work on %s.", text.Some(yours, 10)))
+	}
+	if len(uncommitted) > 0 {
+		notes = append(notes, fmt.Sprintf("Uncommitted in the box, and so not pushed: %s.", text.Some(uncommitted, 10)))
+	}
+	return commit, notes, errors.Join(uncommittedErr, yoursErr)
 }

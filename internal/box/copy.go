@@ -12,6 +12,7 @@ import (
 	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
 	"agentbox/internal/text"
+	"agentbox/teleport/work"
 )
 
 // inBox makes a path in the box absolute. It keeps a final slash or dot, which a copy gives a meaning.
@@ -24,24 +25,12 @@ func inBox(path string) []byte {
 	return []byte(link.Workspace + "/" + path)
 }
 
-// guard protects the git directories of the box's repositories, and agentbox's own state.
-func (c *Connection) guard() archive.Guard {
-	guard := archive.Guard{c.host.Store.Path()}
-	if home, err := filepath.EvalSymlinks(c.host.Store.Path()); err == nil {
-		guard = append(guard, home)
-	}
-	for _, repo := range c.Box.Repos {
-		guard = append(guard, repo.GitDir, repo.CommonDir)
-	}
-	return guard
-}
-
 // CopyOut copies a file or folder from the box to the host, as `docker cp` does.
 func (c *Connection) CopyOut(ctx context.Context, source, destination string, followLink bool) error {
 	request := guestapi.Copy{Source: inBox(source), FollowLink: followLink}
 	_, err := guestapi.CopyOut.Stream(ctx, c.Client, request, func(stream io.ReadWriteCloser) error {
 		return archive.Unpack(bufio.NewReader(stream), archive.Destination{
-			Path: destination, Source: string(request.Source), Guard: c.guard(),
+			Path: destination, Source: string(request.Source), Guard: work.Guard(c.host.Store, c.Box),
 			Skipped: func(name, reason string) { c.host.Notice("Left out %s: %s.", text.Line(name), reason) },
 		})
 	})

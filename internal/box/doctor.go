@@ -39,7 +39,7 @@ func finding(name, detail string, err error, otherwise Verdict) Finding {
 
 // Doctor checks what boxes need. With a provider's name, it checks no other provider.
 func (h *Host) Doctor(ctx context.Context, only string) []Finding {
-	version, err := git.Version(ctx)
+	version, err := git.ProgramVersion(ctx)
 	findings := []Finding{finding("git", version, err, Failure)}
 	guest, err := build.Guest(runtime.GOARCH)
 	findings = append(findings, finding("guest", guest.Path, err, Failure))

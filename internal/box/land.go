@@ -12,6 +12,7 @@ import (
 	"agentbox/internal/store"
 	"agentbox/schema"
 	"agentbox/teleport"
+	"agentbox/teleport/work"
 )
 
 // maxProblem bounds what a box can have written into its own record.
@@ -62,6 +63,8 @@ func (h *Host) Land(ctx context.Context, id string, client *link.Client, paths .
 				box.Repos[i].Problem = fmt.Sprintf("%.*s", maxProblem, err)
 			}
 		}
+		// If this fails, the next look tries again and says why.
+		_ = work.FetchBases(ctx, courier, box, work.Dir(h.Store, id))
 		return nil
 	})
 }

@@ -80,7 +80,7 @@ func (h *Host) landLast(ctx context.Context, box store.Box, p provider.Provider)
 	}
 	if err == nil && box.Task != nil {
 		// The inbox shows a resting box's changes from this, and wakes one that has none.
-		_, _ = c.Snapshots(ctx)
+		_ = c.KeepResult(ctx)
 	}
 	if err != nil {
 		h.Notice("The last commits of %s will land when it runs again: %v", box.Name, err)

@@ -3,143 +3,95 @@ package box
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io"
-	"slices"
 
 	"agentbox/internal/store"
 	"agentbox/provider"
 	"agentbox/teleport"
+	"agentbox/teleport/work"
 )
 
-// Snapshot is the files of one repository of a box, brought to the host as a commit.
-type Snapshot struct {
-	Repo   store.Repo
-	Commit string
-}
+// Look lands the box's commits, and returns its result for a review. It leaves nothing on the host once that is closed.
+func (c *Connection) Look(ctx context.Context) (*work.Result, error) { return c.result(ctx, false) }
 
-// Snapshots lands the box's commits, and brings its present files along.
-func (c *Connection) Snapshots(ctx context.Context) (snapshots []Snapshot, err error) {
+// Take is Look for a result that is to be written, committed or kept: the files of LFS come too.
+func (c *Connection) Take(ctx context.Context) (*work.Result, error) { return c.result(ctx, true) }
+
+func (c *Connection) result(ctx context.Context, largeFiles bool) (result *work.Result, err error) {
 	if err := c.Land(ctx); err != nil {
 		return nil, err
 	}
-	_, err = c.host.withCourier(ctx, c.Box.ID, c.Client, func(courier *teleport.Courier, box store.Box) error {
-		for _, repo := range box.Repos {
-			commit, err := courier.Snapshot(ctx, repo)
-			if err != nil {
-				return fmt.Errorf("read %s in the box: %w", repo.BoxDir(), err)
-			}
-			if commit == "" {
-				c.host.Notice("The box has removed the repository %s, which stays as it is here.", repo.Path)
-				continue
-			}
-			snapshots = append(snapshots, Snapshot{repo, commit})
-		}
-		return nil
+	_, err = c.host.withCourier(ctx, c.Box.ID, c.Client, func(courier *teleport.Courier, box store.Box) (err error) {
+		result, err = work.Look(ctx, courier, box, work.Dir(c.host.Store, box.ID), largeFiles)
+		return err
 	})
-	return snapshots, err
+	if err != nil && result != nil {
+		return nil, errors.Join(err, result.Close())
+	}
+	return result, err
 }
 
-// Changes lists the files that the box has changed, and that the host does not have yet.
-// With ignored set, it adds env files and an agentbox.yaml that git ignores.
-func (c *Connection) Changes(ctx context.Context, ignored bool) (all []teleport.Change, err error) {
-	snapshots, err := c.Snapshots(ctx)
-	if err != nil {
-		return nil, err
-	}
-	for _, s := range snapshots {
-		changes, err := teleport.Changes(ctx, s.Repo, s.Commit, c.guard())
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, changes...)
-		if ignored {
-			courier := teleport.Courier{Client: c.Client}
-			if changes, err = courier.IgnoredChanges(ctx, s.Repo, c.Box.Carried, c.guard()); err != nil {
-				return nil, err
-			}
-			all = append(all, changes...)
-		}
-	}
-	return all, nil
-}
-
-// Merge merges the box's branch in each of its repositories, and tells done of each that had commits.
-func (c *Connection) Merge(ctx context.Context, done func(store.Repo, teleport.Merged)) error {
-	snapshots, err := c.Snapshots(ctx)
+// KeepResult stores the box's result, so that it can be shown while the box does not run.
+func (c *Connection) KeepResult(ctx context.Context) error {
+	result, err := c.Take(ctx)
 	if err != nil {
 		return err
 	}
-	if !slices.ContainsFunc(snapshots, func(s Snapshot) bool { return !s.Repo.Plain }) {
-		return errors.New("this project has no git, so there is no branch to merge\nUse `agentbox apply`")
-	}
-	// A submodule goes before the repository that points at its commit.
-	for _, s := range slices.Backward(snapshots) {
-		if s.Repo.Problem != "" {
-			return fmt.Errorf("not all commits of %s have landed: %s", s.Repo.BoxDir(), s.Repo.Problem)
-		} else if s.Repo.Plain {
-			continue
-		}
-		merged, err := teleport.Merge(ctx, s.Repo, s.Commit)
-		if err != nil {
-			return fmt.Errorf("merge in %s: %w", s.Repo.WorkTree, err)
-		} else if merged.Commits > 0 {
-			done(s.Repo, merged)
-		}
-	}
-	return nil
+	return errors.Join(result.Keep(), result.Close())
 }
 
-// Review returns the box's files as Snapshots does. For a task at rest it uses those from before, and does not wake it.
-func (h *Host) Review(ctx context.Context, box store.Box) (snapshots []Snapshot, err error) {
-	if box.State == store.Queued {
-		return nil, nil
-	}
-	for _, repo := range box.Repos {
-		if box.State == provider.Running || box.Task == nil {
-			break
+// Review is Look for any box. For a task at rest it uses the result that was kept, and does not wake it.
+func (h *Host) Review(ctx context.Context, box store.Box) (*work.Result, error) {
+	if box.State != provider.Running && box.Task != nil {
+		if result, err := work.Open(ctx, box, work.Dir(h.Store, box.ID)); !errors.Is(err, work.ErrNotKept) {
+			return result, err
 		}
-		if commit, err := teleport.LastSnapshot(ctx, repo); err != nil {
-			return nil, err
-		} else if commit != "" {
-			snapshots = append(snapshots, Snapshot{repo, commit})
-		}
-	}
-	if snapshots != nil {
-		return snapshots, nil
 	}
 	c, err := h.Connect(ctx, box)
 	if err != nil {
 		return nil, err
 	}
 	defer c.Close()
-	return c.Snapshots(ctx)
+	return c.Look(ctx)
 }
 
-// WriteDiff writes all that differs between the teleport and the snapshots, as a patch or as a summary.
-func WriteDiff(ctx context.Context, snapshots []Snapshot, stat bool, out io.Writer) error {
-	for _, s := range snapshots {
-		w := out
-		if stat && s.Repo.Path != "." {
-			w = &headed{Writer: out, heading: "In " + s.Repo.Path + ":\n"}
-		}
-		if err := teleport.Diff(ctx, s.Repo, s.Commit, stat, w); err != nil {
-			return err
+// Writer writes to the user's checkouts. It asks nothing until it is given a way to.
+func (h *Host) Writer() work.Writer { return work.Writer{Store: h.Store, Notice: h.Notice} }
+
+// IgnoredFiles reads the env files and the agentbox.yaml that git ignores in one of the box's repositories.
+func (c *Connection) IgnoredFiles(ctx context.Context, repo store.Repo) ([]teleport.LooseFile, error) {
+	return teleport.LooseFiles(ctx, c.Client, repo)
+}
+
+// Fingerprint differs whenever the box's files do, apart from those that git ignores.
+func (c *Connection) Fingerprint(ctx context.Context) (string, error) {
+	result, err := c.Look(ctx)
+	if err != nil {
+		return "", err
+	}
+	defer result.Close()
+	return result.Fingerprint(ctx)
+}
+
+// FindResult returns the result of the box that reference stands for, as Find does. Read gets it from the running box.
+func (h *Host) FindResult(ctx context.Context, dir, reference string, read func(*Connection, context.Context) (*work.Result, error)) (*work.Result, error) {
+	box, err := h.Find(dir, reference)
+	if err != nil {
+		return nil, err
+	}
+	c, err := h.Connect(ctx, box)
+	if err != nil {
+		return nil, err
+	}
+	defer c.Close()
+	return read(c, ctx)
+}
+
+// ResultRef is what the user can call the box's HEAD in git. A project without git has none.
+func ResultRef(ctx context.Context, box store.Box) (string, error) {
+	for _, repo := range box.Repos {
+		if !repo.Plain {
+			return teleport.ResultRef(ctx, repo)
 		}
 	}
-	return nil
-}
-
-// headed writes its heading only if something follows.
-type headed struct {
-	io.Writer
-	heading string
-}
-
-func (h *headed) Write(p []byte) (int, error) {
-	if _, err := io.WriteString(h.Writer, h.heading); err != nil {
-		return 0, err
-	}
-	h.heading = ""
-	return h.Writer.Write(p)
+	return "", nil
 }

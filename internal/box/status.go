@@ -6,7 +6,7 @@ import (
 	"agentbox/internal/guestapi"
 	"agentbox/internal/store"
 	"agentbox/provider"
-	"agentbox/teleport"
+	"agentbox/teleport/work"
 )
 
 // Status is a box as it is now.
@@ -16,7 +16,7 @@ type Status struct {
 	Sessions []string
 	// Supervision is empty for a box that does not run.
 	Supervision guestapi.Supervision
-	// Commits counts, for each repository, the commits that have landed from the box's branch.
+	// Commits counts, for each repository, the box's commits that have landed and are not merged.
 	Commits []int
 }
 
@@ -44,7 +44,9 @@ func (h *Host) Status(ctx context.Context, box store.Box) (status Status, err er
 	}
 	status.Commits = make([]int, len(box.Repos))
 	for i, repo := range box.Repos {
-		if status.Commits[i], err = teleport.CountCommits(ctx, repo); err != nil && repo.Problem == "" {
+		commits, err := work.Log(ctx, repo, false)
+		status.Commits[i] = len(commits)
+		if err != nil && repo.Problem == "" {
 			status.Repos[i].Problem = err.Error()
 		}
 	}

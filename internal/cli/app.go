@@ -38,6 +38,9 @@ func (a *app) run(body func(ctx context.Context, args []string) error) runFunc {
 		if a.host, err = box.Open(a.err); err != nil {
 			return err
 		}
+		if err := a.host.Writer().Recover(cmd.Context()); err != nil {
+			a.say("An interrupted write could not be taken back: %v", err)
+		}
 		return body(cmd.Context(), args)
 	}
 }

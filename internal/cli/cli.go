@@ -129,7 +129,7 @@ project's only box.`,
 	}
 	group(root, "Everyday commands", append(agents, newFork(app), newCreate(app), newAttach(app), newShell(app), newList(app), newStatus(app), newDestroy(app))...)
 	group(root, "Many agents", newInbox(app), newWeb(app), newQueue(app), newSend(app), newTranscript(app), newRun(app), newRalph(app), newUsage(app), newBudget(app), newMCP(app))
-	group(root, "Bringing work back", newDiff(app), newLog(app), newMerge(app), newApply(app), newCheckout(app), newDownload(app), newCopy(app))
+	group(root, "Bringing work back", newDiff(app), newLog(app), newMerge(app), newApply(app), newCheckout(app), newDownload(app), newUndo(app), newCopy(app))
 	group(root, "Tasks and services", newServices(app), newLogs(app), newWait(app), newTop(app))
 	group(root, "Remotes and approvals", newGit(app), newApprovals(app), newApprove(app), newDeny(app), newAudit(app), newNetwork(app))
 	group(root, "Running boxes", newAgents(app), newPause(app), newUnpause(app), newStop(app), newStart(app))

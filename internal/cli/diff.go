@@ -5,34 +5,43 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"io"
 	"os"
 
 	"github.com/spf13/cobra"
 
 	"agentbox/internal/box"
 	"agentbox/internal/text"
+	"agentbox/teleport/work"
 )
 
 func newDiff(app *app) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "diff [box]",
-		Short:   "Show all that a box has changed since the teleport, committed or not",
+		Use:   "diff [box]",
+		Short: "Show a box's changes that are not here, committed or not",
+		Long: `Show a box's changes that are not here, committed or not. If its commits contain your own uncommitted
+work, that follows under a label. In a pipe the patch is the agent's changes alone, and standard error
+names the other files.`,
 		Example: "  agentbox diff fix-login --stat",
 	}
 	stat := cmd.Flags().Bool("stat", false, "list the files and the size of their changes")
-	return app.inBox(cmd, func(ctx context.Context, c *box.Connection) error {
-		snapshots, err := c.Snapshots(ctx)
+	sinceStart := sinceStartFlag(cmd)
+	return app.onResult(cmd, (*box.Connection).Look, func(ctx context.Context, result *work.Result) error {
+		review, err := result.Review(ctx, *sinceStart)
 		if err != nil {
 			return err
 		}
 		buffered := bufio.NewWriter(app.out)
-		var out io.WriteCloser = unclosed{buffered}
-		if isTerminal(app.out) {
-			out = text.NewWriter(&painter{w: buffered, colour: !*stat && os.Getenv("NO_COLOR") == "", fresh: true})
+		if !isTerminal(app.out) {
+			app.sayEach(review.Warnings())
+			return errors.Join(review.Changes.Write(ctx, buffered, *stat), buffered.Flush())
 		}
-		return errors.Join(box.WriteDiff(ctx, snapshots, *stat, out), out.Close(), buffered.Flush())
+		out := text.NewWriter(&painter{w: buffered, colour: !*stat && os.Getenv("NO_COLOR") == "", fresh: true})
+		return errors.Join(review.Write(ctx, out, *stat), out.Close(), buffered.Flush())
 	})
+}
+
+func sinceStartFlag(cmd *cobra.Command) *bool {
+	return cmd.Flags().Bool("since-start", false, "show everything since the teleport, also what is merged or is from others")
 }
 
 // painter colours the lines of a patch. Git cannot be left to, since its escapes could not be told from a box's.
@@ -43,7 +52,7 @@ type painter struct {
 	fresh bool
 }
 
-var patchColours = map[byte]string{'+': "\x1b[32m", '-': "\x1b[31m", '@': "\x1b[36m", 'd': "\x1b[1m"}
+var patchColours = map[byte]string{'+': "\x1b[32m", '-': "\x1b[31m", '@': "\x1b[36m", 'd': "\x1b[1m", '=': "\x1b[1;33m"}
 
 func (p *painter) Write(data []byte) (int, error) {
 	if !p.colour {

@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"agentbox/internal/box"
 	"agentbox/internal/text"
 	"agentbox/teleport"
+	"agentbox/teleport/work"
 )
 
 type downloadOptions struct {
@@ -41,57 +41,54 @@ func newDownload(app *app) *cobra.Command {
 }
 
 func (a *app) download(ctx context.Context, c *box.Connection, options downloadOptions) error {
-	changes, err := c.Changes(ctx, options.withEnv || options.only != nil)
+	read := c.Take
+	if options.dryRun {
+		read = c.Look
+	}
+	result, err := read(ctx)
 	if err != nil {
 		return err
 	}
-	if options.only != nil {
-		changes = slices.DeleteFunc(changes, func(change teleport.Change) bool { return !options.only(change.Path) })
+	defer result.Close()
+	a.sayEach(result.Notices)
+	wentOn := false
+	how := work.DownloadOptions{Only: options.only, Force: options.force, Asks: !options.yes && !options.force}
+	how.List = func(changes []work.Change) (_ bool, err error) {
+		wentOn, err = a.listDownloads(ctx, result, changes, options)
+		return wentOn, err
 	}
-	if options.asJSON {
-		err = a.printJSON(append([]teleport.Change{}, changes...))
-	} else {
-		err = a.printChanges(c, changes)
+	if options.withEnv || options.only != nil {
+		how.Ignored = c.IgnoredFiles
 	}
-	if err != nil || options.dryRun || len(changes) == 0 {
+	downloaded, err := a.writer().Download(ctx, result, how)
+	if err != nil || !wentOn {
 		return err
 	}
-	if !options.yes && !options.force {
-		if !a.interactive() {
-			return errors.New("there is no terminal to ask on: pass -y to copy these files")
-		} else if yes, err := a.confirm(ctx, "Copy these files here?"); !yes {
-			return err
-		}
+	const advice = "--force overwrites files that changed here, and `agentbox apply` merges them"
+	if len(downloaded.Changes) == 0 && len(downloaded.Left) > 0 {
+		return fmt.Errorf("nothing was downloaded. These are left as they are: %s\n%s", text.Some(downloaded.Left, 10), advice)
 	}
-
-	chosen, left, err := a.chooseDownloads(ctx, changes, options.force)
-	if err != nil {
-		return err
-	}
-	if err := teleport.Apply(ctx, chosen); err != nil {
-		return err
-	}
-	a.say("Downloaded %s.", text.Count(len(chosen), "file"))
-	if len(left) > 0 {
-		return fmt.Errorf("left as they are: %s\n--force overwrites files that changed here, and `agentbox apply` merges them", text.Some(left, 10))
+	a.say("Downloaded %s.", text.Count(len(downloaded.Changes), "file"))
+	if len(downloaded.Left) > 0 {
+		a.say("These are left as they are: %s\n%s", text.Some(downloaded.Left, 10), advice)
 	}
 	return nil
 }
 
-// chooseDownloads asks about each file that has changed here. It names those that stay without the user having said so.
-func (a *app) chooseDownloads(ctx context.Context, changes []teleport.Change, force bool) (chosen []teleport.Change, left []string, err error) {
-	for _, change := range changes {
-		take := change.Blocked == "" && (!change.Conflict || force)
-		if !take && change.Blocked == "" && a.interactive() {
-			if take, err = a.confirm(ctx, text.Line(change.Path)+" has changed here since the teleport. Replace your version?"); err != nil {
-				return nil, nil, err
-			}
-		} else if !take {
-			left = append(left, change.Path)
-		}
-		if take {
-			chosen = append(chosen, change)
-		}
+// listDownloads returns whether to copy the files.
+func (a *app) listDownloads(ctx context.Context, result *work.Result, changes []work.Change, options downloadOptions) (_ bool, err error) {
+	if options.asJSON {
+		err = a.printJSON(append([]work.Change{}, changes...))
+	} else {
+		err = a.printChanges(result, changes)
 	}
-	return chosen, left, nil
+	switch {
+	case err != nil || options.dryRun || len(changes) == 0:
+		return false, err
+	case options.yes || options.force:
+		return true, nil
+	case !a.interactive():
+		return false, errors.New("there is no terminal to ask on: pass -y to copy these files")
+	}
+	return a.confirm(ctx, "Copy these files here?")
 }

@@ -28,9 +28,14 @@ func newGitPush(app *app) *cobra.Command {
 		Example: `  agentbox git push fix-login
   agentbox git push fix-login --to feature/login --force-with-lease`,
 	}, func(ctx context.Context, c *box.Connection) error {
+		_, notes, err := c.BeforePush(ctx, "", options.Repo)
+		if err != nil {
+			return err
+		}
 		push, err := app.push(ctx, c, options)
 		if err == nil {
 			app.print("%s", push)
+			app.sayEach(notes)
 		}
 		return err
 	})

@@ -16,8 +16,13 @@ func newGitPR(app *app) *cobra.Command {
 		Example: `  agentbox git pr fix-login
   agentbox git pr fix-login --draft --base release --title "Fix the login"`,
 	}, func(ctx context.Context, c *box.Connection) error {
+		_, notes, err := c.BeforePush(ctx, "", options.Repo)
+		if err != nil {
+			return err
+		}
 		url, err := c.OpenPullRequest(ctx, options)
 		if err == nil {
+			app.sayEach(notes)
 			app.print("%s", url)
 		}
 		return err

@@ -6,31 +6,38 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentbox/internal/box"
-	"agentbox/internal/store"
 	"agentbox/internal/text"
-	"agentbox/teleport"
+	"agentbox/teleport/work"
 )
 
 func newMerge(app *app) *cobra.Command {
-	return app.inBox(&cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "merge [box]",
-		Short: "Merge a box's branch into the current one",
-		Long: `Merge a box's branch into the current one. Uncommitted files that went to the box, and that it has
-committed, give way to its commits if you have not touched them since. A merge that would conflict
-changes nothing.`,
+		Short: "Merge a box's commits into the current branch",
+		Long: `Merge a box's HEAD into the current branch, and keep your uncommitted work. A merge that would
+conflict changes nothing. "agentbox undo" takes it back.`,
 		Example: "  agentbox merge fix-login",
-	}, func(ctx context.Context, c *box.Connection) error {
-		merges := 0
-		err := c.Merge(ctx, func(repo store.Repo, merged teleport.Merged) {
-			merges++
-			app.print("Merged %s from %s in %s.", text.Count(merged.Commits, "commit"), repo.Branch, repo.WorkTree)
-			if len(merged.Superseded) > 0 {
-				app.print("They include your uncommitted work on %s.", text.Some(merged.Superseded, 5))
-			}
-		})
-		if err == nil && merges == 0 {
-			app.say("Nothing to merge. `agentbox apply %s` brings uncommitted work too.", c.Box.Name)
+	}
+	withOthers := cmd.Flags().Bool(work.OtherCommitsFlag, false, "also bring the commits that the box started from, if this branch lacks them")
+	return app.onResult(cmd, (*box.Connection).Look, func(ctx context.Context, result *work.Result) error {
+		app.sayEach(result.Notices)
+		all, err := app.writer().Merge(ctx, result, *withOthers)
+		if err != nil {
+			return err
 		}
-		return err
+		for _, merged := range all {
+			app.print("Merged %s from %s into %s in %s.", text.Count(merged.Commits, "commit"), merged.From, merged.Into, merged.WorkTree)
+			for _, note := range merged.Notes {
+				app.print("%s", note)
+			}
+		}
+		if len(all) == 0 {
+			app.say("Nothing to merge. `agentbox apply %s` brings uncommitted work too.", result.Box.Name)
+		} else if left, err := result.Uncommitted(ctx); err != nil {
+			app.say("What is uncommitted in the box could not be listed: %v", err)
+		} else if len(left) > 0 {
+			app.say("Uncommitted in the box, and so not merged: %s. `agentbox apply %s` brings that too.", text.Some(left, 10), result.Box.Name)
+		}
+		return nil
 	})
 }

@@ -14,13 +14,13 @@ import (
 	"agentbox/internal/store"
 	"agentbox/relay"
 	"agentbox/schema"
-	"agentbox/teleport"
+	"agentbox/teleport/work"
 )
 
 func TestPromises(t *testing.T) {
 	present := want.Keys(map[string]any{
 		"json approvals": relay.Question{}, "json audit": store.Event{}, "json checkpoint": checkpointView{}, "json config": schema.Setting{},
-		"json doctor": box.Finding{}, "json download": teleport.Change{}, "json inbox": fleet.Report{}, "json log": teleport.Commit{},
+		"json doctor": box.Finding{}, "json download": work.Change{}, "json inbox": fleet.Report{}, "json log": work.Commit{},
 		"json ls": boxView{}, "json prune": box.Orphan{}, "json relay": relayView{}, "json run": runView{}, "json services": guestapi.Unit{},
 		"json status": statusView{}, "json status --tasks": fleet.Step{}, "json top": loadView{}, "json transcript": agent.Entry{},
 		"json usage": fleet.Tally{}, "json validate": validation{},

@@ -72,11 +72,15 @@ func (a *app) createUnattended(ctx context.Context, o *unattendedOptions) (*box.
 }
 
 func (a *app) reportRun(ctx context.Context, c *box.Connection, answer string, done, asJSON bool) error {
-	changes, err := a.fleet().Diff(ctx, c.Box, true)
+	changes, _, err := a.fleet().Diff(ctx, c.Box, true)
 	if err != nil {
 		return err
 	}
-	view := runView{c.Box.ID, c.Box.Name, fleet.Failed, answer, c.Box.Branch(), changes}
+	branch, err := box.ResultRef(ctx, c.Box)
+	if err != nil {
+		return err
+	}
+	view := runView{c.Box.ID, c.Box.Name, fleet.Failed, answer, branch, changes}
 	if done {
 		view.State = fleet.Done
 	}

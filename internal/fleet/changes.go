@@ -7,49 +7,45 @@ import (
 	"io"
 	"strings"
 
-	"agentbox/internal/box"
 	"agentbox/internal/store"
 	"agentbox/provider"
-	"agentbox/teleport"
+	"agentbox/teleport/work"
 )
 
 // maxDiff bounds a diff that is held for a screen or a model.
 const maxDiff = 256 << 10
 
-// snapshots wakes only a task's box, and that only if its changes are not known.
-func (f Fleet) snapshots(ctx context.Context, b store.Box) ([]box.Snapshot, error) {
+// WithReview shows use what a box has to offer. It wakes only a task's box, and that only if its changes are not known.
+func (f Fleet) WithReview(ctx context.Context, b store.Box, use func(work.Review) error) error {
 	if b.Task == nil && b.State != provider.Running {
-		return nil, fmt.Errorf("box %s is %s: start it to see its changes", b.Name, b.State)
-	} else if b.State == store.Creating {
-		return nil, nil
+		return fmt.Errorf("box %s is %s: start it to see its changes", b.Name, b.State)
+	} else if b.State == store.Creating || b.State == store.Queued {
+		return use(work.Review{State: work.Unseen})
 	}
-	return f.Review(ctx, b)
-}
-
-// Diff is the start of all that a box has changed.
-func (f Fleet) Diff(ctx context.Context, b store.Box, stat bool) (string, error) {
-	snapshots, err := f.snapshots(ctx, b)
+	result, err := f.Review(ctx, b)
 	if err != nil {
-		return "", err
+		return err
 	}
-	diff, cut, err := Head(maxDiff, func(out io.Writer) error { return box.WriteDiff(ctx, snapshots, stat, out) })
-	if cut {
-		diff += fmt.Sprintf("… `agentbox diff %s` shows the rest.\n", b.Name)
+	defer result.Close()
+	review, err := result.Review(ctx, false)
+	if err != nil {
+		return err
 	}
-	return diff, err
+	return use(review)
 }
 
-// ChangedFiles lists the files of that diff.
-func (f Fleet) ChangedFiles(ctx context.Context, b store.Box) (all []teleport.ChangedFile, err error) {
-	snapshots, err := f.snapshots(ctx, b)
-	for _, s := range snapshots {
-		files, err := teleport.ChangedFiles(ctx, s.Repo, s.Commit)
-		if err != nil {
-			return nil, err
+// Diff is the start of a box's review, and the state that it is of.
+func (f Fleet) Diff(ctx context.Context, b store.Box, stat bool) (diff, state string, err error) {
+	err = f.WithReview(ctx, b, func(review work.Review) (err error) {
+		var cut bool
+		state = review.State
+		diff, cut, err = Head(maxDiff, func(out io.Writer) error { return review.Write(ctx, out, stat) })
+		if cut {
+			diff += fmt.Sprintf("… `agentbox diff %s` shows the rest.\n", b.Name)
 		}
-		all = append(all, files...)
-	}
-	return all, err
+		return err
+	})
+	return diff, state, err
 }
 
 // Head returns the whole lines among the first limit bytes that write gives, and then ends it.

@@ -5,17 +5,20 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"strings"
 
 	"agentbox/internal/guestapi"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
 	"agentbox/teleport"
+	"agentbox/teleport/work"
 )
 
 const (
 	denial  = "The user does not allow that. Go on without it, or say why you cannot."
 	resolve = "Your branch cannot be merged into the user's, because of conflicts in %s. " +
 		"In %s, run `git merge %s`, resolve the conflicts so that the intent of both sides is kept, and commit."
+	leaveStash = " The user's own uncommitted edits are in the latest stash, so that git can merge. Do not commit them."
 )
 
 // InInbox is true of a box that needs the user, who has not dealt with it yet.
@@ -75,21 +78,29 @@ func (f Fleet) Deny(ctx context.Context, r Report) error {
 	return f.Dismiss(ctx, r.ID)
 }
 
-// Merge merges all that Diff shows, by first committing what the agent has not. It fails with a *teleport.Conflict,
-// or otherwise, and leaves the host as it was.
-func (f Fleet) Merge(ctx context.Context, r Report) (commits int, err error) {
+// Merge merges all that Diff has shown of that state, by first committing what the agent has not, and says so in a sentence.
+// It fails with a *work.Conflict, a *work.MovedOn or otherwise, and then leaves the host as it was.
+func (f Fleet) Merge(ctx context.Context, r Report, state string) (said string, err error) {
 	c, err := f.Connect(ctx, r.Box)
 	if err != nil {
-		return 0, err
+		return "", err
 	}
 	defer c.Close()
-	if _, err := c.CommitOwn(ctx, commitSubject(r)); err != nil {
-		return 0, err
+	all, err := c.CommitAndMerge(ctx, state, commitSubject(r), f.Writer())
+	if err != nil {
+		return "", err
+	} else if len(all) == 0 {
+		return r.Name + " has nothing to merge.", f.Dismiss(ctx, r.ID)
 	}
-	if err := c.Merge(ctx, func(_ store.Repo, merged teleport.Merged) { commits += merged.Commits }); err != nil {
-		return commits, err
+	commits := 0
+	var notes []string
+	for _, merged := range all {
+		commits += merged.Commits
+		notes = append(notes, merged.Notes...)
 	}
-	return commits, f.Dismiss(ctx, r.ID)
+	// The outermost repository comes last.
+	said = fmt.Sprintf("Merged %s from %s into %s.", text.Count(commits, "commit"), r.Name, all[len(all)-1].Into)
+	return strings.Join(append([]string{said}, notes...), " "), f.Dismiss(ctx, r.ID)
 }
 
 func commitSubject(r Report) string {
@@ -100,14 +111,23 @@ func commitSubject(r Report) string {
 }
 
 // SendBack gives a box the host's HEAD, and asks its agent to make the merge that conflicted.
-func (f Fleet) SendBack(ctx context.Context, b store.Box, conflict *teleport.Conflict) error {
-	c, err := f.Connect(ctx, b)
+func (f Fleet) SendBack(ctx context.Context, r Report, conflict *work.Conflict) error {
+	c, err := f.Connect(ctx, r.Box)
 	if err != nil {
 		return err
 	}
 	defer c.Close()
-	if err := teleport.SendHead(ctx, c.Client, conflict.Repo); err != nil {
+	repo, err := c.Repo(conflict.Path)
+	if err != nil {
 		return err
 	}
-	return f.Send(ctx, c.Box, fmt.Sprintf(resolve, text.Some(conflict.Files, 50), path.Clean(conflict.Repo.BoxDir()), teleport.HostRef))
+	stashed, err := c.PrepareMerge(ctx, repo.Path, commitSubject(r))
+	if err != nil {
+		return err
+	}
+	message := fmt.Sprintf(resolve, text.Some(conflict.Files, 50), path.Clean(repo.BoxDir()), teleport.HostRef)
+	if stashed {
+		message += leaveStash
+	}
+	return f.Send(ctx, c.Box, message)
 }

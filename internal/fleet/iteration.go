@@ -167,7 +167,7 @@ func (l *looper) publish(ctx context.Context) error {
 	}
 	if l.plan.Uncommitted == "" {
 		return nil
-	} else if err := l.c.CommitAll(ctx, l.plan.Uncommitted); err != nil {
+	} else if _, err := l.c.Commit(ctx, "", l.plan.Uncommitted); err != nil {
 		return err
 	}
 	l.plan.Uncommitted = ""

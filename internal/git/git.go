@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -30,6 +31,13 @@ type Repo struct {
 
 	env    []string
 	config [][2]string
+	held   []*os.File
+}
+
+// Holding returns a Repo whose runs inherit a locked file. If this process is killed, the lock lasts until they end.
+func (r Repo) Holding(lock *os.File) Repo {
+	r.held = []*os.File{lock}
+	return r
 }
 
 // WithEnv returns a Repo whose runs also have these variables.
@@ -66,6 +74,7 @@ func (r Repo) Shell(ctx context.Context, line string, args ...string) *Cmd {
 func (r Repo) prepare(process *exec.Cmd, name string) *Cmd {
 	cmd := &Cmd{Cmd: process, name: name}
 	cmd.Dir, cmd.Env, cmd.Stderr = r.Dir, r.Environment(), &cmd.stderr
+	cmd.ExtraFiles = r.held
 	// Asked to end, git removes its lock files; killed, it would leave them in the user's repository.
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	return cmd

@@ -40,9 +40,9 @@ func (r Repo) Index(ctx context.Context) ([]Entry, error) {
 	return entries, err
 }
 
-// TreeEntries lists a commit's files as the entries of a clean index.
-func (r Repo) TreeEntries(ctx context.Context, commit string) ([]Entry, error) {
-	out, err := r.Pipe(ctx, nil, "ls-tree", "-z", "-r", "--full-tree", commit)
+// TreeEntries lists a commit's files, or the named ones, as the entries of a clean index.
+func (r Repo) TreeEntries(ctx context.Context, commit string, names ...string) ([]Entry, error) {
+	out, err := r.WithEnv("GIT_LITERAL_PATHSPECS=1").Pipe(ctx, nil, append([]string{"ls-tree", "-z", "-r", "--full-tree", commit, "--"}, names...)...)
 	var entries []Entry
 	for _, record := range Split(out, 0) {
 		about, path, _ := strings.Cut(record, "\t")
@@ -60,6 +60,12 @@ func (e Entry) ID() string { return e.Info[7 : strings.IndexByte(e.Info, '\t')-2
 
 // Path is relative to the top of the work tree.
 func (e Entry) Path() string { return e.Info[strings.IndexByte(e.Info, '\t')+1:] }
+
+// Version is the entry's mode and id.
+func (e Entry) Version() Version { return Version{e.Mode(), e.ID()} }
+
+// Unmerged is true of each side of a conflict.
+func (e Entry) Unmerged() bool { return e.Info[strings.IndexByte(e.Info, '\t')-1] != '0' }
 
 // Regular is false for a link or a submodule.
 func (e Entry) Regular() bool { return strings.HasPrefix(e.Info, "100") }

@@ -9,8 +9,8 @@ import (
 // The oldest git that takes settings from the environment, which is how hooks are switched off.
 const oldestMajor, oldestMinor = 2, 31
 
-// Version returns git's version, or an error if it is missing or too old.
-func Version(ctx context.Context) (string, error) {
+// ProgramVersion returns git's version, or an error if it is missing or too old.
+func ProgramVersion(ctx context.Context) (string, error) {
 	out, err := Repo{}.Output(ctx, "version")
 	if err != nil {
 		return "", err

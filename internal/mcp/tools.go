@@ -151,7 +151,7 @@ type diffOutput struct {
 func (t *tools) diff(ctx context.Context, in diffInput) (out diffOutput, err error) {
 	r, err := t.find(ctx, in.named)
 	if err == nil {
-		out.Diff, err = t.Diff(ctx, r.Box, in.Stat)
+		out.Diff, _, err = t.Diff(ctx, r.Box, in.Stat)
 	}
 	return out, err
 }

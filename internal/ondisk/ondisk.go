@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path"
+	"path/filepath"
 	"syscall"
 )
 
@@ -31,3 +33,13 @@ func ReadOptional(path string) ([]byte, error) {
 
 // Discard removes a temporary folder. If some of it stays, the work that used it still stands.
 func Discard(dir string) { _ = os.RemoveAll(dir) }
+
+// FileAbove returns the file or link that stands where one of the folders of top/name should, if any.
+func FileAbove(top, name string) (file string) {
+	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+		if info, err := os.Lstat(filepath.Join(top, dir)); err == nil && !info.IsDir() {
+			file = dir
+		}
+	}
+	return file
+}

@@ -6,12 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	"agentbox/internal/box"
 	"agentbox/internal/fleet"
 	"agentbox/internal/text"
-	"agentbox/teleport"
+	"agentbox/teleport/work"
 )
 
 // input is the body of any action on a box. Each reads its own fields.
@@ -20,6 +21,8 @@ type input struct {
 	Steer, Draft                                  bool
 	// Since tells which of the box's questions is being answered.
 	Since time.Time
+	// State is that of the changes that were shown. Without it, an action is on the present ones.
+	State string
 	conflictInput
 }
 
@@ -71,8 +74,10 @@ func (s *Server) act(r *request) (any, error) {
 		}
 		return said(f.SetPriority(ctx, b.ID, priority), "The priority of %s is %s.", b.Name, priority)
 	case "merge":
-		commits, err := f.Merge(ctx, r.report)
-		return said(err, "Merged %s from %s.", text.Count(commits, "commit"), b.Name)
+		merged, err := f.Merge(ctx, r.report, in.State)
+		return said(err, "%s", merged)
+	case "send-back":
+		return said(f.SendBack(ctx, r.report, &work.Conflict{Path: in.Repository, Files: in.Files}), "Sent back to %s.", b.Name)
 	case "stop":
 		return said(f.Stop(ctx, b), "Stopped %s.", b.Name)
 	case "destroy":
@@ -80,37 +85,38 @@ func (s *Server) act(r *request) (any, error) {
 		return said(err, "Destroyed %s. %s", b.Name, remains.Where())
 	default:
 		if act := inBox[action]; act != nil {
-			return wake(r, func(c *box.Connection) (outcome, error) { return act(ctx, f, c, in) })
+			return wake(r, func(c *box.Connection) (outcome, error) { return act(ctx, c, in) })
 		}
 		return nil, errNoPage
 	}
 }
 
 // inBox holds the actions that need the box awake.
-var inBox = map[string]func(context.Context, fleet.Fleet, *box.Connection, input) (outcome, error){
-	"start": func(_ context.Context, _ fleet.Fleet, c *box.Connection, _ input) (outcome, error) {
+var inBox = map[string]func(context.Context, *box.Connection, input) (outcome, error){
+	"start": func(_ context.Context, c *box.Connection, _ input) (outcome, error) {
 		return said(nil, "Started %s.", c.Box.Name)
 	},
-	"send-back": func(ctx context.Context, f fleet.Fleet, c *box.Connection, in input) (outcome, error) {
-		repo, err := c.Repo(in.Repository)
-		if err == nil {
-			err = f.SendBack(ctx, c.Box, &teleport.Conflict{Repo: repo, Files: in.Files})
-		}
-		return said(err, "Sent back to %s.", c.Box.Name)
-	},
-	"commit": func(ctx context.Context, _ fleet.Fleet, c *box.Connection, in input) (outcome, error) {
-		files, err := c.CommitOwn(ctx, cmp.Or(in.Message, "Work of box "+c.Box.Name))
+	"commit": func(ctx context.Context, c *box.Connection, in input) (outcome, error) {
+		files, err := c.Commit(ctx, in.State, cmp.Or(in.Message, "Work of box "+c.Box.Name))
 		return said(err, "Committed %s.", text.Count(files, "file"))
 	},
-	"push": func(ctx context.Context, _ fleet.Fleet, c *box.Connection, in input) (outcome, error) {
-		push, err := c.Push(ctx, box.PushOptions{Repo: in.Repository})
-		return said(err, "%s", push)
+	"push": func(ctx context.Context, c *box.Connection, in input) (outcome, error) {
+		commit, notes, err := c.BeforePush(ctx, in.State, in.Repository)
+		if err != nil {
+			return outcome{}, err
+		}
+		push, err := c.Push(ctx, box.PushOptions{Repo: in.Repository, Commit: commit})
+		return said(err, "%s", strings.Join(append([]string{push.String()}, notes...), " "))
 	},
-	"pull-request": func(ctx context.Context, _ fleet.Fleet, c *box.Connection, in input) (outcome, error) {
-		url, err := c.OpenPullRequest(ctx, box.PullRequestOptions{Repo: in.Repository, Title: in.Title, Body: in.Body, Draft: in.Draft})
-		return outcome{Message: "Opened a pull request.", URL: url}, err
+	"pull-request": func(ctx context.Context, c *box.Connection, in input) (outcome, error) {
+		commit, notes, err := c.BeforePush(ctx, in.State, in.Repository)
+		if err != nil {
+			return outcome{}, err
+		}
+		url, err := c.OpenPullRequest(ctx, box.PullRequestOptions{Repo: in.Repository, Title: in.Title, Body: in.Body, Draft: in.Draft, Commit: commit})
+		return outcome{Message: strings.Join(append([]string{"Opened a pull request."}, notes...), " "), URL: url}, err
 	},
-	"restart": func(ctx context.Context, _ fleet.Fleet, c *box.Connection, in input) (outcome, error) {
+	"restart": func(ctx context.Context, c *box.Connection, in input) (outcome, error) {
 		return said(c.Restart(ctx, in.Service), "Restarting %s.", cmp.Or(in.Service, "the services"))
 	},
 }

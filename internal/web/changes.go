@@ -3,12 +3,13 @@ package web
 import (
 	"fmt"
 	"io"
+	"net/url"
 	"slices"
 	"strings"
 
 	"agentbox/internal/fleet"
 	"agentbox/internal/text"
-	"agentbox/teleport"
+	"agentbox/teleport/work"
 )
 
 const (
@@ -18,39 +19,92 @@ const (
 )
 
 type changesView struct {
+	// State is for an action to name, so that it acts on exactly these changes.
+	State   string    `json:"state"`
+	Notes   []string  `json:"notes"`
 	Files   []patched `json:"files"`
 	Added   int       `json:"added"`
 	Removed int       `json:"removed"`
 	Paging
+	// Parts are what the box's commits hold besides.
+	Parts []partView `json:"parts"`
+}
+
+// partView names all its files, and has the patches of one page of them.
+type partView struct {
+	Kind  string    `json:"kind"`
+	Label string    `json:"label"`
+	Names []string  `json:"names"`
+	Files []patched `json:"files"`
 }
 
 type patched struct {
-	teleport.ChangedFile
+	work.ChangedFile
 	Patch string `json:"patch"`
 	Cut   bool   `json:"cut,omitempty"`
+	// Whole is the page with this file alone.
+	Whole string `json:"-"`
 }
 
 func (s *Server) changes(r *request) (any, error) {
-	files, err := s.Fleet.ChangedFiles(r.Context(), r.report.Box)
+	var v changesView
+	err := s.Fleet.WithReview(r.Context(), r.report.Box, func(review work.Review) (err error) {
+		v, err = r.viewOf(review)
+		return err
+	})
+	return v, err
+}
+
+func (r *request) viewOf(review work.Review) (changesView, error) {
+	v := changesView{State: review.State, Notes: append([]string{}, review.Warnings()...), Parts: []partView{}}
+	files, err := r.filesOf(review.Changes)
 	if err != nil {
-		return nil, err
-	}
-	v, limit := changesView{Files: []patched{}}, maxPatch
-	if only := r.FormValue("file"); only != "" {
-		files, limit = slices.DeleteFunc(files, func(f teleport.ChangedFile) bool { return f.Path != only }), maxLonePatch
+		return v, err
 	}
 	for _, file := range files {
-		v.Added, v.Removed = v.Added+file.Added, v.Removed+file.Removed
+		v.Added += file.Added
+		v.Removed += file.Removed
 	}
 	files, v.Paging = pageOf(r, files, filesPerPage)
+	if v.Files, err = r.patchesOf(files); err != nil {
+		return v, err
+	}
+	for _, part := range review.Parts {
+		if files, err = r.filesOf(part); err != nil {
+			return v, err
+		}
+		patches, err := r.patchesOf(files[:min(len(files), filesPerPage)])
+		if err != nil {
+			return v, err
+		}
+		v.Parts = append(v.Parts, partView{part.Kind, part.Label, part.Names, patches})
+	}
+	return v, nil
+}
+
+// filesOf lists a part's files, or the one that is asked for.
+func (r *request) filesOf(part work.Part) ([]work.ChangedFile, error) {
+	files, err := part.Files(r.Context())
+	if only := r.FormValue("file"); only != "" {
+		files = slices.DeleteFunc(files, func(f work.ChangedFile) bool { return f.Path != only })
+	}
+	return files, err
+}
+
+func (r *request) patchesOf(files []work.ChangedFile) ([]patched, error) {
+	limit := maxPatch
+	if r.FormValue("file") != "" {
+		limit = maxLonePatch
+	}
+	patches := []patched{}
 	for _, file := range files {
 		patch, cut, err := fleet.Head(limit, func(out io.Writer) error { return file.Patch(r.Context(), out) })
 		if err != nil {
 			return nil, err
 		}
-		v.Files = append(v.Files, patched{file, patch, cut})
+		patches = append(patches, patched{file, patch, cut, "/boxes/" + r.report.ID + "/changes?file=" + url.QueryEscape(file.Path)})
 	}
-	return v, nil
+	return patches, nil
 }
 
 // patchLine has its number in the new file, or in the old one if it was removed.

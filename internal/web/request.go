@@ -10,7 +10,7 @@ import (
 	"agentbox/internal/box"
 	"agentbox/internal/fleet"
 	"agentbox/provider"
-	"agentbox/teleport"
+	"agentbox/teleport/work"
 )
 
 const maxBody = 1 << 20
@@ -126,8 +126,10 @@ func (s *Server) asStream(serve func(http.ResponseWriter, *request) error) http.
 		if err == nil {
 			err = serve(w, req)
 		}
-		if conflict, ok := errors.AsType[*teleport.Conflict](err); ok {
-			writeJSON(w, http.StatusConflict, map[string]any{"error": err.Error(), "conflict": conflictInput{conflict.Repo.Path, conflict.Files}})
+		if conflict, ok := errors.AsType[*work.Conflict](err); ok {
+			writeJSON(w, http.StatusConflict, map[string]any{"error": err.Error(), "conflict": conflictInput{conflict.Path, conflict.Files}})
+		} else if moved, ok := errors.AsType[*work.MovedOn](err); ok {
+			writeJSON(w, http.StatusConflict, map[string]string{"error": req.report.Name + ": " + err.Error(), "state": moved.State})
 		} else if err != nil {
 			writeJSON(w, statusOf(err), map[string]string{"error": err.Error()})
 		}

@@ -7,7 +7,6 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"agentbox/internal/fleet"
-	"agentbox/internal/text"
 )
 
 func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
@@ -53,13 +52,8 @@ func (m *model) act(key string, r fleet.Report) tea.Cmd {
 	case "x":
 		m.asking, m.about = whetherDestroy, r
 	case "m":
-		return m.start(r, "Merging", func() (string, error) {
-			commits, err := m.Fleet.Merge(m.ctx, r)
-			if commits == 0 {
-				return r.Name + " has nothing to merge.", err
-			}
-			return fmt.Sprintf("Merged %s from %s.", text.Count(commits, "commit"), r.Name), err
-		})
+		state := m.state
+		return m.start(r, "Merging", func() (string, error) { return m.Fleet.Merge(m.ctx, r, state) })
 	case "y":
 		return m.start(r, "Approving", func() (string, error) { return "Approved " + r.Name + ".", m.Fleet.Approve(m.ctx, r) })
 	case "n":
@@ -88,7 +82,7 @@ func (m *model) answer(key tea.KeyPressMsg) (cmd tea.Cmd) {
 		return m.start(r, "Replying to", func() (string, error) { return "Replied to " + r.Name + ".", m.Fleet.Send(m.ctx, r.Box, said) })
 	case asked == whetherSendBack && pressed == "y":
 		return m.start(r, "Sending back to", func() (string, error) {
-			return "Sent back to " + r.Name + ".", m.Fleet.SendBack(m.ctx, r.Box, conflict)
+			return "Sent back to " + r.Name + ".", m.Fleet.SendBack(m.ctx, r, conflict)
 		})
 	case asked == whetherDestroy && pressed == "y":
 		return m.start(r, "Destroying", func() (string, error) {

@@ -16,7 +16,7 @@ import (
 	"agentbox/internal/fleet"
 	"agentbox/internal/guestapi"
 	"agentbox/internal/store"
-	"agentbox/teleport"
+	"agentbox/teleport/work"
 )
 
 // armingPause is how long a row is on the screen before a key acts on it, so that a key meant for the row before cannot.
@@ -38,7 +38,7 @@ func (s *Screen) Run(ctx context.Context) (b store.Box, attach bool, err error) 
 	defer watching.Wait()
 	watch, cancel := context.WithCancel(ctx)
 	defer cancel()
-	m := &model{Screen: s, ctx: ctx, reply: textinput.New(), busy: map[string]bool{}}
+	m := &model{Screen: s, ctx: ctx, reply: textinput.New(), busy: map[string]bool{}, state: work.Unseen}
 	m.reply.CharLimit = guestapi.MaxMessage
 	program := tea.NewProgram(m, tea.WithContext(ctx), tea.WithInput(s.In), tea.WithOutput(s.Out), tea.WithoutSignalHandler())
 	watching.Go(func() {
@@ -67,8 +67,8 @@ type (
 	rested subject
 	diffed struct {
 		subject
-		diff string
-		err  error
+		diff, state string
+		err         error
 	}
 	acted struct {
 		row  fleet.Report
@@ -98,15 +98,17 @@ type model struct {
 	quitting bool
 	attach   *store.Box
 
-	shown  subject
-	armed  bool
-	diff   []string
+	shown subject
+	armed bool
+	diff  []string
+	// state is what diff is of. A merge acts on that alone.
+	state  string
 	scroll int
 
 	// asking is the question on the last line, which holds on to its row whatever becomes of the list.
 	asking   question
 	about    fleet.Report
-	conflict *teleport.Conflict
+	conflict *work.Conflict
 	reply    textinput.Model
 }
 
@@ -142,7 +144,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		}
 	case diffed:
 		if msg.subject == m.shown {
-			m.diff = diffLines(msg.diff, msg.err)
+			m.showDiff(msg)
 		}
 	case acted:
 		cmd = m.finish(msg)
@@ -202,20 +204,34 @@ func (m *model) follow() tea.Cmd {
 		return nil
 	}
 	m.shown, m.armed, m.diff, m.scroll = now, false, nil, 0
+	m.state = work.Unseen
 	return tea.Tick(armingPause, func(time.Time) tea.Msg { return rested(now) })
 }
 
 func (m *model) loadDiff(r fleet.Report) tea.Cmd {
 	return func() tea.Msg {
-		diff, err := m.Fleet.Diff(m.ctx, r.Box, false)
-		return diffed{subjectOf(r), diff, err}
+		// A merge that was refused may have woken the box.
+		b, err := m.Fleet.Store.Get(r.ID)
+		if err != nil {
+			return diffed{subject: subjectOf(r), err: err}
+		}
+		diff, state, err := m.Fleet.Diff(m.ctx, b, false)
+		return diffed{subjectOf(r), diff, state, err}
+	}
+}
+
+func (m *model) showDiff(d diffed) {
+	m.diff = diffLines(d.diff, d.err)
+	m.state = d.state
+	if d.err != nil {
+		m.state = work.Unseen
 	}
 }
 
 func (m *model) finish(a acted) tea.Cmd {
 	delete(m.busy, a.row.ID)
 	m.Notice = a.said
-	if conflict, ok := errors.AsType[*teleport.Conflict](a.err); ok && m.asking == nothing {
+	if conflict, ok := errors.AsType[*work.Conflict](a.err); ok && m.asking == nothing {
 		m.asking, m.about, m.conflict, m.selected = whetherSendBack, a.row, conflict, a.row.ID
 	} else if a.err != nil {
 		m.Notice = a.row.Name + ": " + a.err.Error()
@@ -224,6 +240,12 @@ func (m *model) finish(a acted) tea.Cmd {
 		return tea.Quit
 	} else if a.err != nil {
 		m.attach = nil
+	}
+	// A merge that fails may have committed, or may have found the box in a new state.
+	if a.err != nil && subjectOf(a.row) == m.shown {
+		m.diff = nil
+		m.state = work.Unseen
+		return tea.Batch(m.look, m.loadDiff(a.row))
 	}
 	return m.look
 }

@@ -23,7 +23,7 @@ const (
 var (
 	bold, faint = lipgloss.NewStyle().Bold(true), lipgloss.NewStyle().Faint(true)
 	stateStyles = map[fleet.State]lipgloss.Style{fleet.NeedsYou: colour("3"), fleet.Done: colour("2"), fleet.Failed: colour("1")}
-	patchStyles = map[byte]lipgloss.Style{'+': colour("2"), '-': colour("1"), '@': colour("6"), 'd': bold}
+	patchStyles = map[byte]lipgloss.Style{'+': colour("2"), '-': colour("1"), '@': colour("6"), 'd': bold, '=': colour("3")}
 )
 
 func colour(number string) lipgloss.Style {

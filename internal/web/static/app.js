@@ -2,7 +2,7 @@
 // Sends what is marked data-post to the API. Text from the server is only ever set as text.
 import { refresh } from "./live.js";
 
-/** @typedef {{message?: string, url?: string, error?: string, conflict?: {repository: string, files: string[]}}} Answer */
+/** @typedef {{message?: string, url?: string, error?: string, state?: string, conflict?: {repository: string, files: string[]}}} Answer */
 
 const toast = /** @type {HTMLElement} */ (document.getElementById("toast"));
 let fading = 0;
@@ -30,19 +30,32 @@ async function call(route, request) {
 /** @param {string} route @param {object} body */
 const post = (route, body) => call(route, { method: "POST", body: JSON.stringify(body) });
 
+/** The state of the changes that the page shows for the box of a route, if it shows any. @param {string} route */
+function shownState(route) {
+  const mark = document.querySelector(`[data-shown="${CSS.escape(route.split("/")[0])}"]`);
+  return mark instanceof HTMLElement && mark.parentElement?.checkVisibility() ? mark.dataset.state : undefined;
+}
+
 /** @param {HTMLElement} element a form, a button or a select @param {object} body */
 async function act(element, body) {
   const { post: route = "", confirm: question, then } = element.dataset;
   if (element.ariaBusy || (question && !confirm(question))) return;
+  // A dialog covers the changes, so its form acts on those from when it was opened.
+  const reviewed = element.hasAttribute("data-reviewed");
+  const state = element.dataset.state ?? shownState(route);
+  if (reviewed && !state && !document.getElementById("diff")) return location.assign(`/boxes/${route.split("/")[0]}/changes`);
   element.ariaBusy = "true";
-  let answer = await post(route, body);
+  let answer = await post(route, reviewed ? { ...body, state: state ?? "unseen" } : body);
+  // The box may have moved on, or may have committed.
+  if (reviewed && answer.error) dispatchEvent(new Event("stale"));
+  if (answer.state) element.closest("dialog")?.close();
   if (answer.conflict && confirm(`The merge would conflict in ${answer.conflict.files.slice(0, 5).join(", ")}, so nothing was changed.\nSend it back to the agent to resolve?`)) {
     answer = await post(route.replace(/merge$/, "send-back"), answer.conflict);
   }
   element.ariaBusy = null;
   const problem = element.querySelector(".problem");
   if (problem) problem.textContent = answer.error ?? "";
-  if (!problem || !answer.error) tell(answer);
+  if (!problem || !answer.error || answer.state) tell(answer);
   if (answer.error) return;
   if (element instanceof HTMLFormElement) {
     element.querySelectorAll("textarea").forEach((field) => { field.value = ""; field.blur(); });
@@ -64,6 +77,15 @@ async function upload(input) {
   refresh();
 }
 
+/** @param {HTMLDialogElement} dialog */
+function open(dialog) {
+  const form = dialog.querySelector("form[data-reviewed]");
+  if (form instanceof HTMLElement) form.dataset.state = shownState(form.dataset.post ?? "") ?? "unseen";
+  dialog.showModal();
+}
+
+addEventListener("stale", refresh);
+
 addEventListener("submit", (event) => {
   const form = /** @type {HTMLFormElement} */ (event.target);
   const ticks = [...form.querySelectorAll("input")].filter((input) => input.type === "checkbox").map((box) => [box.name, box.checked]);
@@ -75,7 +97,7 @@ addEventListener("click", ({ target }) => {
   if (target === toast) toast.hidden = true;
   if (!(target instanceof HTMLButtonElement)) return;
   if (target.dataset.post) act(target, target.name ? { [target.name]: target.value } : {});
-  if (target.dataset.opens) /** @type {HTMLDialogElement} */ (document.getElementById(target.dataset.opens)).showModal();
+  if (target.dataset.opens) open(/** @type {HTMLDialogElement} */ (document.getElementById(target.dataset.opens)));
   if (target.hasAttribute("data-closes")) target.closest("dialog")?.close();
 });
 

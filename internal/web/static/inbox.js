@@ -67,5 +67,6 @@ for (const kind of ["click", "focusin"]) {
     if (i >= 0) select(i);
   });
 }
+addEventListener("stale", () => showChanges(subject));
 list.addEventListener("live", settle);
 settle();

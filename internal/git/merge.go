@@ -1,0 +1,37 @@
+package git
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"agentbox/internal/ondisk"
+)
+
+// MergeText makes the changes from ancestor to theirs in ours. It is not clean if they conflict, or are not text.
+func (r Repo) MergeText(ctx context.Context, ours, ancestor, theirs []byte) (merged []byte, clean bool, err error) {
+	dir, err := os.MkdirTemp("", "agentbox-merge")
+	if err != nil {
+		return nil, false, err
+	}
+	defer ondisk.Discard(dir)
+	args := []string{"merge-file", "--quiet", "--stdout"}
+	for i, content := range [][]byte{ours, ancestor, theirs} {
+		file := filepath.Join(dir, fmt.Sprint(i))
+		if err := os.WriteFile(file, content, 0o600); err != nil {
+			return nil, false, err
+		}
+		args = append(args, file)
+	}
+	var out bytes.Buffer
+	cmd := r.Command(ctx, args...)
+	cmd.Stdout = &out
+	// It exits with the number of conflicts, and with an error for a file that is not text.
+	err = cmd.Run()
+	if ExitCode(err) > 0 {
+		return nil, false, nil
+	}
+	return out.Bytes(), err == nil, err
+}

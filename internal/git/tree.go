@@ -1,0 +1,114 @@
+package git
+
+import (
+	"context"
+	"crypto/sha1"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"hash"
+	"slices"
+	"strings"
+)
+
+// Version is a file in a tree or in an index. The zero Version is no file.
+type Version struct {
+	Mode string `json:"mode,omitempty"`
+	ID   string `json:"id,omitempty"`
+}
+
+// Exists is false for the zero Version.
+func (v Version) Exists() bool { return v.ID != "" }
+
+// Regular is false for no file, a link or a submodule.
+func (v Version) Regular() bool { return strings.HasPrefix(v.Mode, "100") }
+
+// Format is a repository's hash function, known by the length of its ids.
+type Format int
+
+// FormatOf is the format that an id is in.
+func FormatOf(id string) Format { return Format(len(id)) }
+
+// Zero is the id that stands for no object.
+func (f Format) Zero() string { return strings.Repeat("0", int(f)) }
+
+// Hash is the id of an object, such as a "blob", with this content.
+func (f Format) Hash(kind string, content []byte) string {
+	sum := f.NewHash(kind, int64(len(content)))
+	sum.Write(content)
+	return hex.EncodeToString(sum.Sum(nil))
+}
+
+// NewHash is Hash for content that is still to be written.
+func (f Format) NewHash(kind string, size int64) hash.Hash {
+	sum := sha1.New()
+	if f == 2*sha256.Size {
+		sum = sha256.New()
+	}
+	fmt.Fprintf(sum, "%s %d\x00", kind, size)
+	return sum
+}
+
+// EmptyTree is the id of the tree with no files, which every repository knows.
+func (f Format) EmptyTree() string { return f.Hash("tree", nil) }
+
+// IndexInfo is a version as `update-index --index-info` reads it, which for no file is a removal.
+func (f Format) IndexInfo(name string, v Version) string {
+	if !v.Exists() {
+		return "0 " + f.Zero() + "\t" + name
+	}
+	return v.Mode + " " + v.ID + "\t" + name
+}
+
+// Delta is a path at which two trees differ.
+type Delta struct {
+	Name     string
+	From, To Version
+}
+
+// DiffTrees compares two trees or commits. It looks for no renames.
+func (r Repo) DiffTrees(ctx context.Context, from, to string) ([]Delta, error) {
+	if from == to {
+		return nil, nil
+	}
+	out, err := r.Pipe(ctx, nil, "diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", from, to, "--")
+	return parseDeltas(out), err
+}
+
+// DiffCommits compares each commit with its parents. A line may name other parents after the commit.
+func (r Repo) DiffCommits(ctx context.Context, lines []string) ([]Delta, error) {
+	if len(lines) == 0 {
+		return nil, nil
+	}
+	out, err := r.Pipe(ctx, Join(lines, '\n'), "diff-tree", "--stdin", "-r", "-z", "-m", "--root", "--no-commit-id", "--no-renames", "--ignore-submodules=none")
+	return parseDeltas(out), err
+}
+
+func parseDeltas(out string) (deltas []Delta) {
+	for record := range slices.Chunk(Split(out, 0), 2) {
+		fields := strings.Fields(strings.TrimPrefix(record[0], ":"))
+		if len(record) == 2 && len(fields) == 5 {
+			deltas = append(deltas, Delta{record[1], versionOf(fields[0], fields[2]), versionOf(fields[1], fields[3])})
+		}
+	}
+	return deltas
+}
+
+func versionOf(mode, id string) Version {
+	if mode == ModeAbsent {
+		return Version{}
+	}
+	return Version{mode, id}
+}
+
+// Renames maps each file that git finds moved between two trees or commits to its new name.
+func (r Repo) Renames(ctx context.Context, from, to string) (map[string]string, error) {
+	out, err := r.Pipe(ctx, nil, "diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status", from, to, "--")
+	renames := map[string]string{}
+	for record := range slices.Chunk(Split(out, 0), 3) {
+		if len(record) == 3 {
+			renames[record[1]] = record[2]
+		}
+	}
+	return renames, err
+}

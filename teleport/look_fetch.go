@@ -1,0 +1,101 @@
+package teleport
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"agentbox/internal/git"
+	"agentbox/internal/store"
+	"agentbox/internal/text"
+)
+
+// Snapshot brings the present files of a repository in the box into the object folder dir, and not
+// into the user's repository, whose commits in have need not be sent. With largeFiles, the files
+// of LFS come too, and stay.
+func (c *Courier) Snapshot(ctx context.Context, repo store.Repo, have []string, dir string, largeFiles bool) (Snapshot, error) {
+	var answer snapshotAnswer
+	err := c.receivePack(ctx, repo, dir, func(receive func(io.ReadWriteCloser) error) (err error) {
+		answer, err = opSnapshot.Stream(ctx, c.Client, snapshotRequest{repo.Path, have, largeFiles}, receive)
+		return err
+	})
+	if errors.Is(err, errQuota) {
+		return Snapshot{}, c.nameLargest(ctx, repo, err)
+	} else if err != nil || answer.Work == "" {
+		return Snapshot{}, err
+	}
+	ids := append([]string{answer.Work}, answer.Merging...)
+	if answer.Head != "" {
+		ids = append(ids, answer.Head)
+	}
+	if i := slices.IndexFunc(ids, func(id string) bool { return !git.IsID(id) || len(id) != len(repo.Base) }); i >= 0 {
+		return Snapshot{}, fmt.Errorf("the box answered %q for a commit", ids[i])
+	}
+	if largeFiles {
+		err = c.FetchLargeFiles(ctx, repo, answer.GitDir)
+	}
+	return answer.Snapshot, err
+}
+
+func (c *Courier) nameLargest(ctx context.Context, repo store.Repo, quotaErr error) error {
+	largest, err := opLargest.Call(ctx, c.Client, repo.Path)
+	if err != nil || largest.Name == "" {
+		return quotaErr
+	}
+	return fmt.Errorf("%w\nIts largest uncommitted file is %.300s (%s): have the box ignore or remove it",
+		quotaErr, text.Line(path.Join(repo.Path, string(largest.Name))), text.Bytes(largest.Size))
+}
+
+// FetchBase brings the commit of the files as they were teleported into the object folder dir.
+func (c *Courier) FetchBase(ctx context.Context, repo store.Repo, dir string) error {
+	// These files are the user's own, so what the box has landed does not count against them.
+	own := Courier{Client: c.Client, Quota: c.Quota}
+	err := own.receivePack(ctx, repo, dir, func(receive func(io.ReadWriteCloser) error) error {
+		_, err := opBase.Stream(ctx, c.Client, baseRequest{repo.Path, repo.Base, repo.Start}, receive)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return withObjectDir(repo, dir).Run(ctx, "cat-file", "-e", repo.Base+"^{tree}")
+}
+
+// receivePack has git check the pack that request streams, and puts it in the object folder dir.
+// The pack is bounded by what is left of the quota, and does not use it up.
+func (c *Courier) receivePack(ctx context.Context, repo store.Repo, dir string, request func(receive func(io.ReadWriteCloser) error) error) error {
+	if err := os.MkdirAll(filepath.Join(dir, "pack"), 0o700); err != nil {
+		return err
+	}
+	file, err := os.Create(filepath.Join(dir, "pack", "pack-"+store.NewID()+".pack"))
+	if err != nil {
+		return err
+	}
+	var size int64
+	err = request(func(stream io.ReadWriteCloser) (err error) {
+		size, err = c.receive(file, stream)
+		return err
+	})
+	if err := errors.Join(err, file.Close()); err != nil {
+		return err
+	}
+	if size == 0 {
+		return os.Remove(file.Name())
+	}
+	return withObjectDir(repo, dir).WithConfig("core.fsync", "none").Run(ctx, "index-pack", "--fsck-objects", file.Name())
+}
+
+// Present returns those of the names that are files in the box, whatever its git makes of them.
+func (c *Courier) Present(ctx context.Context, repo store.Repo, names []text.Exact) ([]text.Exact, error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+	return opPresent.Stream(ctx, c.Client, repo.Path, func(stream io.ReadWriteCloser) error {
+		return json.NewEncoder(stream).Encode(names)
+	})
+}

@@ -1,0 +1,132 @@
+package work
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"agentbox/internal/git"
+	"agentbox/internal/ondisk"
+	"agentbox/internal/store"
+	"agentbox/internal/text"
+)
+
+// appliedFile is a version of a file that apply or download has brought. The next one brings only what is newer.
+type appliedFile struct {
+	Name text.Exact `json:"name"`
+	// From is the version that the agent's change started from.
+	From git.Version `json:"from"`
+	Box  git.Version `json:"box"`
+}
+
+type appliedList struct {
+	Version int           `json:"version"`
+	Files   []appliedFile `json:"files"`
+}
+
+func (r *Repo) appliedListFile() string { return filepath.Join(r.dir, "applied.json") }
+
+func (r *Repo) readApplied(ctx context.Context) (map[string]appliedFile, error) {
+	var list appliedList
+	err := store.ReadFile(r.appliedListFile(), &list)
+	if ondisk.IsAbsent(err) {
+		list.Files, err = r.readSyncedRef(ctx)
+	}
+	applied := map[string]appliedFile{}
+	for _, file := range list.Files {
+		applied[string(file.Name)] = file
+	}
+	return applied, err
+}
+
+// readSyncedRef reads the same from where the first release kept it: a commit of the teleported files with those versions.
+func (r *Repo) readSyncedRef(ctx context.Context) (applied []appliedFile, err error) {
+	synced, err := r.git.Resolve(ctx, r.Refs+"/synced")
+	if err != nil || synced == "" {
+		return nil, err
+	}
+	deltas, err := r.git.DiffTrees(ctx, r.Base, synced)
+	for _, delta := range deltas {
+		applied = append(applied, appliedFile{text.Exact(delta.Name), delta.From, delta.To})
+	}
+	return applied, err
+}
+
+// noteApplied returns the change to the list that goes with bringing these files. It keeps their
+// blobs, which the next merge of each starts from.
+func (r *Repo) noteApplied(ctx context.Context, brought []appliedFile) (note noteChange, err error) {
+	applied, err := r.readApplied(ctx)
+	if err != nil {
+		return note, err
+	}
+	var blobs []string
+	for _, file := range brought {
+		applied[string(file.Name)] = file
+		if file.Box == file.From {
+			delete(applied, string(file.Name))
+		} else if file.Box.Regular() {
+			blobs = append(blobs, file.Box.ID)
+		}
+	}
+	list := appliedList{Version: store.DocumentVersion}
+	for _, name := range slices.Sorted(maps.Keys(applied)) {
+		list.Files = append(list.Files, applied[name])
+	}
+	note.File = r.appliedListFile()
+	if note.After, err = json.Marshal(list); err != nil {
+		return note, err
+	}
+	if note.Before, err = ondisk.ReadOptional(note.File); err != nil {
+		return note, err
+	}
+	return note, r.keepBlobs(ctx, blobs)
+}
+
+func (r *Repo) keepBlobs(ctx context.Context, ids []string) error {
+	blobs, err := r.git.Objects(ctx, ids...)
+	if err != nil {
+		return err
+	}
+	var mergeable []string
+	for _, blob := range blobs {
+		if blob.Size <= maxText {
+			mergeable = append(mergeable, blob.ID)
+		}
+	}
+	packs := filepath.Join(r.appliedDir(), "pack")
+	if err := os.MkdirAll(packs, 0o700); err != nil || len(mergeable) == 0 {
+		return err
+	}
+	return r.git.PackObjects(ctx, false, mergeable, io.Discard, filepath.Join(packs, "pack"))
+}
+
+// appliedVersions is readApplied. A blob that was too large to keep counts as no text.
+func (c *comparison) appliedVersions() map[string]appliedFile {
+	applied, err := c.readApplied(c.ctx)
+	c.fail(err)
+	var ids []string
+	for _, file := range applied {
+		if file.Box.Regular() {
+			ids = append(ids, file.Box.ID)
+		}
+	}
+	blobs, err := c.git.Objects(c.ctx, ids...)
+	c.fail(err)
+	for i, blob := range blobs {
+		c.missing[ids[i]] = blob.ID == ""
+	}
+	return applied
+}
+
+// hasSomeOf reports whether a version on the host still has any of what was brought.
+func (c *comparison) hasSomeOf(file appliedFile, v git.Version) bool {
+	if v == file.Box || v == file.From {
+		return v == file.Box
+	}
+	onHost := c.edit(file.From, file.Box).in(v)
+	return onHost.has(func(part int) bool { return onHost.presence[part] != absent })
+}

@@ -1,0 +1,176 @@
+package work
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"agentbox/internal/store"
+	"agentbox/internal/text"
+	"agentbox/teleport"
+)
+
+// Applied tells what an apply or a download did.
+type Applied struct {
+	Changes []Change
+	// Left names the files whose change did not come, or not whole, though the user did not say no.
+	Left []string
+}
+
+// Apply brings the agent's changes as uncommitted edits, merged with the user's. If any would conflict, it changes nothing.
+func (w Writer) Apply(ctx context.Context, res *Result) (applied Applied, err error) {
+	t, err := w.begin(ctx)
+	if err != nil {
+		return applied, err
+	}
+	defer t.end()
+	changes, heads, err := res.changes(ctx, Guard(w.Store, res.Box), true)
+	if err != nil {
+		return applied, err
+	}
+	if err := checkClean(res, changes); err != nil {
+		return applied, err
+	}
+	thrownAway := pathsOf(changes, func(c Change) bool { return c.ThrownAway })
+	agreed, err := t.askToDrop(ctx, thrownAway)
+	if err != nil {
+		return applied, err
+	} else if !agreed {
+		applied.Left = thrownAway
+	}
+	for _, change := range changes {
+		if agreed {
+			change.result = change.agreed
+		}
+		host := change.disk.version(change.name)
+		change.ThrownAway = false
+		change.Kind = kindOf(host.Exists(), change.result.Exists())
+		if change.result != host {
+			applied.Changes = append(applied.Changes, change)
+		}
+	}
+	markObstacles(applied.Changes, func(c Change) bool { return !c.result.Exists() })
+	if err := checkClean(res, applied.Changes); err != nil {
+		return applied, err
+	}
+	j, err := res.planChanges(ctx, "apply", applied.Changes, heads)
+	if err != nil {
+		return applied, unchanged(err)
+	}
+	return applied, t.write(ctx, j)
+}
+
+func pathsOf(changes []Change, chosen func(Change) bool) (paths []string) {
+	for _, change := range changes {
+		if chosen(change) {
+			paths = append(paths, change.Path)
+		}
+	}
+	return paths
+}
+
+func checkClean(res *Result, changes []Change) error {
+	stuck := pathsOf(changes, func(c Change) bool { return c.Conflict || c.Blocked != "" })
+	if len(stuck) == 0 {
+		return nil
+	}
+	return fmt.Errorf("nothing was changed, because the box's work conflicts with yours in %s\n`agentbox download %s` asks about each file",
+		text.Some(stuck, maxNamed), res.Box.Name)
+}
+
+// askToDrop says no for a user who cannot be asked.
+func (t *turn) askToDrop(ctx context.Context, paths []string) (bool, error) {
+	if len(paths) == 0 || t.Ask == nil {
+		return false, nil
+	}
+	return t.ask(ctx, fmt.Sprintf("The box has thrown away your uncommitted work on %s. Throw it away here too?", text.Some(paths, 100)))
+}
+
+// DownloadOptions adjust a download.
+type DownloadOptions struct {
+	// Only, if it is set, picks the files by their paths in the project.
+	Only func(path string) bool
+	// Ignored, if it is set, reads the ignored files of a repository that are to come too.
+	Ignored func(context.Context, store.Repo) ([]teleport.LooseFile, error)
+	// List is shown the files first. It returns whether to go on, and may take long.
+	List func([]Change) (bool, error)
+	// Asks is set if List may wait for the user.
+	Asks bool
+	// Force replaces the files that have changed on the host.
+	Force bool
+}
+
+// Download copies the box's version of each file that it has changed. It asks about each that has changed on the host too.
+func (w Writer) Download(ctx context.Context, res *Result, options DownloadOptions) (downloaded Applied, err error) {
+	t, err := w.begin(ctx)
+	if err != nil {
+		return downloaded, err
+	}
+	defer t.end()
+	changes, heads, err := res.downloads(ctx, w, options)
+	if err != nil {
+		return downloaded, err
+	}
+	list := func() (bool, error) { return options.List(changes) }
+	var goOn bool
+	if options.Asks {
+		goOn, err = t.aside(ctx, list)
+	} else {
+		goOn, err = list()
+	}
+	if !goOn || err != nil {
+		return downloaded, err
+	}
+	for _, change := range changes {
+		take := change.Blocked == "" && (!change.Conflict || options.Force)
+		if !take && change.Blocked == "" && t.Ask != nil {
+			if take, err = t.ask(ctx, change.question()); err != nil {
+				return Applied{}, err
+			}
+		} else if !take {
+			downloaded.Left = append(downloaded.Left, change.Path)
+		}
+		if take {
+			change.result = change.box
+			downloaded.Changes = append(downloaded.Changes, change)
+		}
+	}
+	j, err := res.planChanges(ctx, "download", downloaded.Changes, heads)
+	if err != nil {
+		return downloaded, unchanged(err)
+	}
+	return downloaded, t.write(ctx, j)
+}
+
+func (res *Result) downloads(ctx context.Context, w Writer, options DownloadOptions) ([]Change, map[*Repo]head, error) {
+	guard := Guard(w.Store, res.Box)
+	changes, heads, err := res.changes(ctx, guard, false)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, r := range res.Repos {
+		if options.Ignored == nil {
+			break
+		}
+		ignored, err := r.ignoredChanges(ctx, options.Ignored, guard)
+		if err != nil {
+			return nil, nil, err
+		}
+		changes = append(changes, ignored...)
+	}
+	if options.Only != nil {
+		changes = slices.DeleteFunc(changes, func(c Change) bool { return !options.Only(c.Path) })
+	}
+	for i, change := range changes {
+		changes[i].Conflict = change.Conflict || change.ThrownAway
+	}
+	markObstacles(changes, func(c Change) bool { return c.Kind == "deleted" && (!c.Conflict || options.Force) })
+	return changes, heads, nil
+}
+
+func (c Change) question() string {
+	if c.ThrownAway {
+		return "The box has thrown away your uncommitted work on " + text.Line(c.Path) + ". Replace your version?"
+	}
+	return text.Line(c.Path) + " has changed here too. Replace your version?"
+}

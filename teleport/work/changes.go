@@ -1,0 +1,197 @@
+package work
+
+import (
+	"context"
+	"maps"
+	"path"
+	"slices"
+
+	"agentbox/internal/archive"
+	"agentbox/internal/git"
+	"agentbox/internal/text"
+)
+
+// Change is a file that the box has changed, and that the host does not have in that state. Its JSON keys are a promise.
+type Change struct {
+	// Path is relative to the project.
+	Path string `json:"path"`
+	// Kind is added, modified or deleted.
+	Kind string `json:"kind"`
+	// Conflict is set when the file has changed on the host too.
+	Conflict bool `json:"conflict,omitempty"`
+	// ThrownAway is set when the box's version lacks uncommitted work of the user's. Conflict is then set too.
+	ThrownAway bool `json:"thrownAway,omitempty"`
+	// Blocked says why the file cannot be written, whatever the user answers.
+	Blocked string `json:"blocked,omitempty"`
+
+	repo *Repo
+	disk disk
+	// name is relative to the repository.
+	name string
+	// from is where the agent's change starts. result is what gets written: the box's version, or its merge with the host's.
+	from, box, result git.Version
+	// agreed takes the place of result if the user lets go of what the box has thrown away.
+	agreed git.Version
+	// content is that of an ignored file, which never enters git.
+	content []byte
+}
+
+// changes compares the box's files with those on the host. With merge set, it merges those that both have changed.
+func (res *Result) changes(ctx context.Context, guard archive.Guard, merge bool) (all []Change, heads map[*Repo]head, err error) {
+	heads = map[*Repo]head{}
+	for _, r := range res.Repos {
+		err := r.compare(ctx, false, func(c *comparison) error {
+			all = append(all, c.changes(guard, merge)...)
+			heads[r] = c.host.head
+			return c.blobs.Write(ctx)
+		})
+		if err != nil {
+			return nil, nil, err
+		}
+	}
+	return all, heads, nil
+}
+
+func (c *comparison) changes(guard archive.Guard, merge bool) (changes []Change) {
+	applied := c.appliedVersions()
+	names := slices.AppendSeq(c.between(c.start, c.work), maps.Keys(applied))
+	c.readRoot(names)
+	for name, e := range c.yours {
+		if c.in(c.work, name) != e.after {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	names = slices.DeleteFunc(slices.Compact(names), c.setAside)
+
+	expected := maps.Clone(c.start)
+	for name, file := range applied {
+		expected[name] = file.Box
+	}
+	d := c.readDisk(slices.DeleteFunc(slices.Clone(names), func(name string) bool { return guard.Refuses(c.WorkTree, name) != "" }), expected)
+	for _, name := range names {
+		change := Change{Path: path.Join(c.Path, name), Blocked: guard.Refuses(c.WorkTree, name), repo: c.Repo, disk: d, name: name}
+		change.from = asFile(c.in(c.start, name))
+		change.box = asFile(c.in(c.work, name))
+		if d.has(name, change.box) {
+			continue
+		}
+		c.settle(&change, applied, merge)
+		if change.Conflict || change.ThrownAway || change.result != d.version(name) {
+			changes = append(changes, change)
+		}
+	}
+	return changes
+}
+
+// settle decides what to write for one file.
+func (c *comparison) settle(change *Change, applied map[string]appliedFile, merge bool) {
+	name := change.name
+	host := change.disk.version(name)
+	last, wasApplied := applied[name]
+	ancestor := change.from
+	if wasApplied && last.From == change.from && c.hasSomeOf(last, host) {
+		ancestor = last.Box
+	}
+	switch {
+	case change.box == ancestor:
+		change.result = host
+	case change.disk.has(name, ancestor), wasApplied && change.disk.has(name, last.Box) && c.keepsYours(name, host, change.box):
+		change.result = change.box
+	case merge:
+		var clean bool
+		change.result, clean = c.mergeWithHost(name, ancestor, host, change.box)
+		change.Conflict = !clean
+	default:
+		change.result = host
+		change.Conflict = true
+	}
+
+	change.agreed = c.withoutThrownAway(name, change.result)
+	if host.Exists() && !change.result.Exists() && c.deletesYours(name) {
+		change.result = host
+	}
+	change.ThrownAway = change.agreed != change.result
+	change.Kind = kindOf(host.Exists(), change.box.Exists())
+}
+
+// keepsYours reports whether the box's version has all of the user's uncommitted work that the host's does.
+func (c *comparison) keepsYours(name string, host, box git.Version) bool {
+	e, edited := c.yours[name]
+	return !edited || e.carry(host, box, never) == box && !c.stashed[name]
+}
+
+func (c *comparison) mergeWithHost(name string, ancestor, host, box git.Version) (_ git.Version, clean bool) {
+	merged, clean := c.merge(ancestor, host, box)
+	e, edited := c.yours[name]
+	if clean || !edited || ancestor != c.in(c.start, name) {
+		return merged, clean
+	}
+	// The user may have discarded their own lines, next to which the agent has worked.
+	onHost := e.in(host)
+	inBox := e.in(box)
+	if onHost.has(func(part int) bool { return onHost.presence[part] != absent || inBox.presence[part] == altered }) || !host.Exists() {
+		return host, false
+	}
+	return c.merge(e.in(ancestor).without(always), host, inBox.without(always))
+}
+
+func kindOf(onHost, inBox bool) string {
+	switch {
+	case !inBox:
+		return "deleted"
+	case !onHost:
+		return "added"
+	}
+	return "modified"
+}
+
+// markObstacles blocks each file whose place on the host is taken by something that stays.
+// Leaves tells whether a change removes its file.
+func markObstacles(changes []Change, leaves func(Change) bool) {
+	leaving := map[*Repo]map[string]bool{}
+	for _, change := range changes {
+		if leaving[change.repo] == nil {
+			leaving[change.repo] = map[string]bool{}
+		}
+		if change.Blocked == "" && leaves(change) {
+			leaving[change.repo][fold(change.name)] = true
+		}
+	}
+	for i, change := range changes {
+		if change.Kind != "added" || change.Blocked != "" {
+			continue
+		}
+		if obstacle := change.disk.obstacle(change.name, leaving[change.repo]); obstacle != "" {
+			changes[i].Blocked = path.Join(change.repo.Path, obstacle) + " is in its way"
+		}
+	}
+}
+
+// planChanges writes the changes as uncommitted edits. The index stays as it is.
+func (res *Result) planChanges(ctx context.Context, command string, changes []Change, heads map[*Repo]head) (*journal, error) {
+	j := newJournal(command, res.Box)
+	for _, r := range res.Repos {
+		k := newCheckout(r.Repo, r.git, r.format, heads[r])
+		var brought []appliedFile
+		for _, change := range changes {
+			if change.repo != r {
+				continue
+			}
+			k.addFile(change.name, change.disk.states[change.name], source{version: change.result, content: change.content})
+			if change.content == nil {
+				brought = append(brought, appliedFile{text.Exact(change.name), change.from, change.box})
+			}
+		}
+		if len(k.Files) == 0 {
+			continue
+		}
+		note, err := r.noteApplied(ctx, brought)
+		if err != nil {
+			return nil, err
+		}
+		j.Checkouts = append(j.Checkouts, k)
+		j.Notes = append(j.Notes, note)
+	}
+	return j, nil
+}

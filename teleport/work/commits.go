@@ -1,0 +1,174 @@
+package work
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"agentbox/internal/git"
+	"agentbox/internal/ondisk"
+	"agentbox/internal/store"
+)
+
+// maxCommits bounds a listing of commits.
+const maxCommits = 10000
+
+// landedHead is the box's HEAD as it last landed. It is empty before the first commit.
+func landedHead(ctx context.Context, repo store.Repo) (string, error) {
+	if !ondisk.Exists(repo.GitDir) || !ondisk.Exists(repo.WorkTree) {
+		return "", fmt.Errorf("the repository is no longer at %s", repo.WorkTree)
+	}
+	return repo.Git().Resolve(ctx, repo.Refs+"/HEAD")
+}
+
+// head is what a checkout is on.
+type head struct {
+	// Ref is empty if HEAD is detached, and Commit before the first commit.
+	Ref    string `json:"ref,omitempty"`
+	Commit string `json:"commit,omitempty"`
+}
+
+func readHead(ctx context.Context, repo git.Repo) (h head, err error) {
+	out, err := repo.Output(ctx, "rev-parse", "--revs-only", "HEAD", "--symbolic-full-name", "HEAD")
+	if err != nil {
+		return h, err
+	}
+	if out == "" {
+		h.Ref, err = repo.Output(ctx, "symbolic-ref", "HEAD")
+		return h, err
+	}
+	h.Commit, h.Ref, _ = strings.Cut(out, "\n")
+	if h.Ref == "HEAD" {
+		h.Ref = ""
+	}
+	return h, nil
+}
+
+func (h head) String() string {
+	if h.Ref == "" {
+		return "the detached HEAD"
+	}
+	return strings.TrimPrefix(h.Ref, "refs/heads/")
+}
+
+// hostCommits is what the host has of history. Only the host's own refs count, since a box could hide
+// its commits behind a ref that it calls a remote's.
+type hostCommits struct {
+	head head
+	// upstream is that of the current branch, or empty.
+	upstream string
+	// known are commits that are not the box's work, or that are merged, with all that they lead to.
+	known []string
+}
+
+// readHostCommits leaves out all but the box's start if sinceStart is set.
+func readHostCommits(ctx context.Context, repo store.Repo, sinceStart bool) (h hostCommits, err error) {
+	h.known = strings.Fields(repo.Start)
+	if sinceStart || repo.Plain {
+		return h, nil
+	}
+	if h.head, err = readHead(ctx, repo.Git()); err != nil {
+		return h, err
+	}
+	pinned := repo.Refs + "/tracking/"
+	patterns := append([]string{"refs/remotes", pinned + "remotes"}, strings.Fields(h.head.Ref)...)
+	out, err := repo.Git().Pipe(ctx, nil, append([]string{"for-each-ref", "--format=%(refname) %(objectname) %(upstream)"}, patterns...)...)
+	if err != nil {
+		return h, err
+	}
+	ids := map[string]string{}
+	var upstream string
+	var followed []string
+	for _, line := range git.Split(out, '\n') {
+		fields := strings.Split(line, " ")
+		ids[fields[0]] = fields[1]
+		if fields[0] == h.head.Ref {
+			upstream = fields[2]
+		} else if name, isPinned := strings.CutPrefix(fields[0], pinned); isPinned {
+			h.known = append(h.known, fields[1])
+			followed = append(followed, "refs/"+name)
+		}
+	}
+	// What the box has pushed to its own branch is still its work.
+	for _, name := range append(followed, upstream) {
+		if ids[name] != "" && !strings.HasSuffix(name, "/"+repo.Branch) {
+			h.known = append(h.known, ids[name])
+		}
+	}
+	h.upstream = ids[upstream]
+	h.known = append(h.known, strings.Fields(h.head.Commit)...)
+	return h, nil
+}
+
+// revisions selects, for rev-list, what tip leads to and none of the others does. Empty ones are left out.
+func revisions(tip string, others ...string) []string {
+	return slices.Concat(strings.Fields(tip), []string{"--not"}, strings.Fields(strings.Join(others, " ")), []string{"--"})
+}
+
+func countCommits(ctx context.Context, repo git.Repo, tip string, others ...string) (int, error) {
+	if tip == "" {
+		return 0, nil
+	}
+	count, err := repo.Output(ctx, append([]string{"rev-list", "--count"}, revisions(tip, others...)...)...)
+	if err != nil {
+		return 0, err
+	}
+	return strconv.Atoi(count)
+}
+
+// Commit is one commit that a box has made.
+type Commit struct {
+	ID      string    `json:"id"`
+	Author  string    `json:"author"`
+	Date    time.Time `json:"date"`
+	Subject string    `json:"subject"`
+	// Repository is the path of its repository in the project.
+	Repository string `json:"repository"`
+}
+
+// Log lists the box's commits that have landed and that the host lacks, newest first.
+// With sinceStart it lists all that the box did not start with.
+func Log(ctx context.Context, repo store.Repo, sinceStart bool) ([]Commit, error) {
+	tip, err := landedHead(ctx, repo)
+	if err != nil || tip == "" || tip == repo.Start {
+		return nil, err
+	}
+	host, err := readHostCommits(ctx, repo, sinceStart)
+	if err != nil {
+		return nil, err
+	}
+	args := []string{"rev-list", fmt.Sprint("--max-count=", maxCommits), "--format=%at%x00%<(100,trunc)%an%x00%<(300,trunc)%s"}
+	out, err := repo.Git().Pipe(ctx, nil, append(args, revisions(tip, host.known...)...)...)
+	if err != nil || out == "" {
+		return nil, err
+	}
+	copied, err := copiedCommits(ctx, repo, host.head.Commit, tip)
+	var commits []Commit
+	for record := range slices.Chunk(git.Split(out, '\n'), 2) {
+		id := strings.TrimPrefix(record[0], "commit ")
+		if fields := strings.Split(record[len(record)-1], "\x00"); len(fields) == 3 && !copied[id] {
+			seconds, _ := strconv.ParseInt(fields[0], 10, 64) // A commit's date can be anything.
+			commits = append(commits, Commit{
+				ID: id, Date: time.Unix(min(seconds, 1<<37), 0), Repository: repo.Path,
+				Author: strings.TrimRight(fields[1], " "), Subject: strings.TrimRight(fields[2], " "),
+			})
+		}
+	}
+	return commits, err
+}
+
+// copiedCommits finds the commits of tip whose change the host's HEAD has under another id, as after a cherry-pick or a rebase.
+func copiedCommits(ctx context.Context, repo store.Repo, hostHead, tip string) (map[string]bool, error) {
+	if hostHead == "" {
+		return nil, nil
+	}
+	out, err := repo.Git().Pipe(ctx, nil, "rev-list", "--cherry-mark", "--right-only", "--no-merges", hostHead+"..."+tip, "--")
+	copied := map[string]bool{}
+	for _, line := range git.Split(out, '\n') {
+		copied[line[1:]] = line[0] == '='
+	}
+	return copied, err
+}

@@ -1,0 +1,210 @@
+package work
+
+import (
+	"context"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/cases"
+	"golang.org/x/text/unicode/norm"
+
+	"agentbox/internal/git"
+	"agentbox/internal/ondisk"
+)
+
+// fileState is a file or a link on disk, byte for byte. The zero value is neither: nothing, or a folder.
+type fileState struct {
+	Mode fs.FileMode `json:"mode,omitempty"`
+	// Digest is the id of a blob of the unconverted content.
+	Digest string `json:"digest,omitempty"`
+}
+
+func (s fileState) exists() bool  { return s.Digest != "" }
+func (s fileState) regular() bool { return s.exists() && s.Mode.IsRegular() }
+
+// readState follows no link.
+func readState(format git.Format, top, name string) (fileState, error) {
+	file := filepath.Join(top, name)
+	info, err := os.Lstat(file)
+	switch {
+	case ondisk.IsAbsent(err), err == nil && (info.IsDir() || ondisk.FileAbove(top, name) != ""):
+		return fileState{}, nil
+	case err != nil:
+		return fileState{}, err
+	case info.Mode().Type() == fs.ModeSymlink:
+		target, err := os.Readlink(file)
+		return fileState{fs.ModeSymlink, format.Hash("blob", []byte(target))}, err
+	case !info.Mode().IsRegular():
+		return fileState{}, fmt.Errorf("%s is neither a file nor a link", file)
+	}
+	content, err := os.Open(file)
+	if err != nil {
+		return fileState{}, err
+	}
+	defer content.Close()
+	digest := format.NewHash("blob", info.Size())
+	_, err = io.Copy(digest, content)
+	return fileState{info.Mode().Perm(), hex.EncodeToString(digest.Sum(nil))}, err
+}
+
+// disk is some files of a work tree, as they were when a plan was made.
+type disk struct {
+	top    string
+	states map[string]fileState
+	// versions are the files as git would add them.
+	versions map[string]git.Version
+	// aliases maps a name under which the disk only finds another of the files to that file's name.
+	aliases    map[string]string
+	trustModes bool
+}
+
+// readStates reads the named files. Where the disk takes two of the names for one file, as it does
+// if it ignores case, the file is that of the name which expected is true of.
+func readStates(format git.Format, top string, names []string, expected func(name string) bool) (d disk, err error) {
+	d = disk{top: top, states: map[string]fileState{}, aliases: map[string]string{}}
+	alike := map[string][]string{}
+	for _, name := range names {
+		if d.states[name], err = readState(format, top, name); err != nil {
+			return d, err
+		}
+		if d.states[name].exists() {
+			key := fold(name)
+			alike[key] = append(alike[key], name)
+		}
+	}
+	spelling := spellings{top: top, folders: map[string]map[string]bool{}}
+	for _, group := range alike {
+		if len(group) == 1 || !slices.ContainsFunc(group, spelling.differs) {
+			continue
+		}
+		owner := group[max(0, slices.IndexFunc(group, expected))]
+		for _, name := range group {
+			if name != owner {
+				d.states[name] = fileState{}
+				d.aliases[name] = owner
+			}
+		}
+	}
+	return d, nil
+}
+
+// fold is the same for all names that a disk may take for one.
+func fold(name string) string { return cases.Fold().String(norm.NFD.String(name)) }
+
+// spellings lists each folder once.
+type spellings struct {
+	top     string
+	folders map[string]map[string]bool
+}
+
+// differs reports whether the disk spells some part of name otherwise.
+func (s spellings) differs(name string) bool {
+	dir := s.top
+	for part := range strings.SplitSeq(name, "/") {
+		if s.folders[dir] == nil {
+			s.folders[dir] = map[string]bool{}
+			entries, _ := os.ReadDir(dir) // Then nothing in it is known to be spelled so.
+			for _, entry := range entries {
+				s.folders[dir][entry.Name()] = true
+			}
+		}
+		if !s.folders[dir][part] {
+			return true
+		}
+		dir = filepath.Join(dir, part)
+	}
+	return false
+}
+
+// readDisk is readStates, with the files' versions. The options are for `git hash-object`.
+func readDisk(ctx context.Context, repo git.Repo, format git.Format, names []string, expected func(name string) git.Version, options ...string) (disk, error) {
+	d, err := readStates(format, repo.Dir, names, func(name string) bool { return expected(name).Exists() })
+	if err != nil || len(names) == 0 {
+		return d, err
+	}
+	config, err := repo.Config(ctx)
+	if err != nil {
+		return d, err
+	}
+	d.trustModes = config.Bool("core.filemode", true)
+	d.versions = map[string]git.Version{}
+	var toHash []string
+	for name, state := range d.states {
+		if !state.exists() {
+			continue
+		}
+		d.versions[name] = git.Version{Mode: d.modeOf(state, expected(name)), ID: state.Digest}
+		if state.regular() && state.Digest != expected(name).ID {
+			toHash = append(toHash, name)
+		}
+	}
+	ids, err := repo.WithConfig("core.safecrlf", "false").HashFiles(ctx, toHash, options...)
+	for i, id := range ids {
+		d.versions[toHash[i]] = git.Version{Mode: d.versions[toHash[i]].Mode, ID: id}
+	}
+	return d, err
+}
+
+func (d disk) modeOf(state fileState, expected git.Version) string {
+	switch {
+	case !state.regular():
+		return git.ModeSymlink
+	case !d.trustModes && expected.Exists():
+		return expected.Mode
+	case d.trustModes && state.Mode&0o100 != 0:
+		return git.ModeExecutable
+	}
+	return git.ModeFile
+}
+
+// readDisk stores the files with the Result's objects, so that they can be merged.
+func (c *comparison) readDisk(names []string, expected files) disk {
+	d, err := readDisk(c.ctx, c.git, c.format, names, func(name string) git.Version { return asFile(c.in(expected, name)) }, "-w")
+	c.fail(err)
+	return d
+}
+
+// asFile is no file for a submodule.
+func asFile(v git.Version) git.Version {
+	if v.Mode == git.ModeGitlink {
+		return git.Version{}
+	}
+	return v
+}
+
+func (d disk) version(name string) git.Version { return d.versions[name] }
+
+// has reports whether the file is that version, as git would add it or byte for byte.
+func (d disk) has(name string, v git.Version) bool {
+	found := d.versions[name]
+	return (found.ID == v.ID || d.states[name].Digest == v.ID) && (found.Mode == v.Mode || !d.trustModes)
+}
+
+// obstacle returns what keeps a new file from being written at name, if anything does. The keys of
+// leaving are the folded names of the files that are about to be removed.
+func (d disk) obstacle(name string, leaving map[string]bool) (obstacle string) {
+	if owner := d.aliases[name]; owner != "" && !leaving[fold(owner)] {
+		return owner
+	}
+	if above := ondisk.FileAbove(d.top, name); above != "" && !leaving[fold(above)] {
+		return above
+	} else if above != "" {
+		return ""
+	}
+	// What cannot be read counts as staying.
+	_ = filepath.WalkDir(filepath.Join(d.top, name), func(file string, entry fs.DirEntry, err error) error {
+		inner := strings.TrimPrefix(file, d.top+"/")
+		if ondisk.IsAbsent(err) || err == nil && (entry.IsDir() || inner == name || leaving[fold(inner)]) {
+			return nil
+		}
+		obstacle = inner
+		return fs.SkipAll
+	})
+	return obstacle
+}

@@ -1,0 +1,108 @@
+package work
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"agentbox/internal/ondisk"
+	"agentbox/internal/store"
+)
+
+// maxUndo is how many of a project's writes can be undone, one after another.
+const maxUndo = 50
+
+// OldWrite is what is kept of a write, for undo or for the user.
+type OldWrite struct {
+	ID, Command string
+	At          time.Time
+
+	summary
+	dir string
+}
+
+// summary is the part of a journal by which it is found. It is a file of its own, since a journal can be large.
+type summary struct {
+	Version int       `json:"version"`
+	Command string    `json:"command"`
+	Project string    `json:"project"`
+	At      time.Time `json:"at"`
+	// WorkTrees are those that the write changed.
+	WorkTrees []string `json:"workTrees"`
+}
+
+func (j *journal) saveSummary() error {
+	s := summary{Version: store.DocumentVersion, Command: j.Command, Project: j.Project, At: j.At}
+	for _, k := range j.Checkouts {
+		s.WorkTrees = append(s.WorkTrees, k.WorkTree)
+	}
+	return store.WriteFile(filepath.Join(j.dir, "summary.json"), s)
+}
+
+// Remove makes the write one that cannot be undone.
+func (w OldWrite) Remove() error { return removeJournal(w.dir) }
+
+// listWrites reads a folder of journals, oldest first. One that is damaged, or half removed, has no project.
+func listWrites(state store.Store, folder string) (writes []OldWrite, err error) {
+	entries, err := os.ReadDir(state.Path(folder))
+	if ondisk.IsAbsent(err) {
+		return nil, nil
+	}
+	for _, entry := range entries {
+		w := OldWrite{ID: entry.Name(), Command: "write", dir: state.Path(folder, entry.Name())}
+		if ondisk.Exists(filepath.Join(w.dir, "journal.json")) && store.ReadFile(filepath.Join(w.dir, "summary.json"), &w.summary) == nil {
+			w.Command = w.summary.Command
+			w.At = w.summary.At
+		} else if info, err := entry.Info(); err == nil {
+			w.At = info.ModTime()
+		}
+		writes = append(writes, w)
+	}
+	return writes, err
+}
+
+// OldWrites lists the undo data from before a time, of a project and of those that no longer exist.
+func OldWrites(state store.Store, project string, before time.Time) ([]OldWrite, error) {
+	undoable, undoableErr := listWrites(state, undoFolder)
+	recovered, recoveredErr := listWrites(state, recoveredFolder)
+	return slices.DeleteFunc(append(undoable, recovered...), func(w OldWrite) bool {
+		return !w.At.Before(before) || w.Project != project && ondisk.Exists(w.Project)
+	}), errors.Join(undoableErr, recoveredErr)
+}
+
+// lastWrite is the newest of the innermost project that dir is in. A worktree that checkout made belongs to its project.
+func (t *turn) lastWrite(dir string) (*journal, error) {
+	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+		dir = resolved
+	}
+	writes, err := listWrites(t.Store, undoFolder)
+	if err != nil {
+		return nil, err
+	}
+	var project, found string
+	for _, w := range writes {
+		for _, top := range append(w.WorkTrees, w.Project) {
+			if top != "" && within(top, dir) && len(top) >= len(found) {
+				found = top
+				project = w.Project
+			}
+		}
+	}
+	for _, w := range slices.Backward(writes) {
+		if project != "" && w.Project == project {
+			return readJournal(w.dir)
+		}
+	}
+	return nil, errors.New("there is nothing to undo in this project")
+}
+
+func (t *turn) forgetOldest(project string) error {
+	writes, err := listWrites(t.Store, undoFolder)
+	writes = slices.DeleteFunc(writes, func(w OldWrite) bool { return w.Project != project })
+	for _, w := range writes[:max(0, len(writes)-maxUndo)] {
+		err = errors.Join(err, w.Remove())
+	}
+	return err
+}

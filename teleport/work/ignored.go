@@ -1,0 +1,50 @@
+package work
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+
+	"agentbox/internal/archive"
+	"agentbox/internal/store"
+	"agentbox/teleport"
+)
+
+// digestOf identifies the content of a file that was carried into a box.
+func digestOf(content []byte) string { return fmt.Sprintf("%x", sha256.Sum256(content)) }
+
+// ignoredChanges compares ignored files of the box with the host's.
+func (r *Repo) ignoredChanges(ctx context.Context, read func(context.Context, store.Repo) ([]teleport.LooseFile, error), guard archive.Guard) (changes []Change, err error) {
+	files, err := read(ctx, r.Repo)
+	if err != nil {
+		return nil, err
+	}
+	d := disk{top: r.WorkTree, states: map[string]fileState{}}
+	for _, file := range files {
+		name := string(file.Name)
+		change := Change{Path: path.Join(r.Path, name), Kind: "added", Blocked: guard.Refuses(r.WorkTree, name), repo: r, disk: d, name: name}
+		change.content = append([]byte{}, file.Content...)
+		carried := r.result.Box.Carried[change.Path]
+		if carried == digestOf(file.Content) {
+			continue
+		}
+		if change.Blocked == "" {
+			if d.states[name], err = readState(r.format, r.WorkTree, name); err != nil {
+				return nil, err
+			}
+		}
+		if d.states[name].exists() {
+			ours, err := os.ReadFile(filepath.Join(r.WorkTree, name))
+			if err == nil && digestOf(ours) == digestOf(file.Content) {
+				continue
+			}
+			change.Kind = "modified"
+			change.Conflict = err != nil || carried != digestOf(ours)
+		}
+		changes = append(changes, change)
+	}
+	return changes, nil
+}

@@ -1,0 +1,241 @@
+package work
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"agentbox/internal/git"
+	"agentbox/internal/ondisk"
+)
+
+// This file changes the index and the refs. The writer holds git's own lock on the index from its
+// last check to its end, so that no git command runs in between.
+
+func (k *checkout) indexFile() string { return filepath.Join(k.GitDir, "index") }
+func (k *checkout) indexLock() string { return k.indexFile() + ".lock" }
+func (k *checkout) indexCopy() string { return k.indexFile() + ".agentbox-" + k.id }
+
+// lockMark is the content of the lock, by which the next command knows it for a killed writer's.
+func (k *checkout) lockMark() string { return "agentbox " + k.id + "\n" }
+
+// readIndex returns the entries that have one of the names, or that lie above or below one.
+func (k *checkout) readIndex(ctx context.Context, names []string) (map[string]git.Entry, error) {
+	k.indexInfo, _ = os.Stat(k.indexFile()) // A new repository has none.
+	entries, err := k.git().Index(ctx)
+	// The value is set for a name, and not for a folder above one.
+	wanted := map[string]bool{}
+	for _, name := range names {
+		wanted[name] = true
+		for dir := path.Dir(name); dir != "." && !wanted[dir]; dir = path.Dir(dir) {
+			wanted[dir] = false
+		}
+	}
+	index := map[string]git.Entry{}
+	for _, e := range entries {
+		name := e.Path()
+		_, related := wanted[name]
+		for dir := name; !related && strings.Contains(dir, "/"); {
+			dir = dir[:strings.LastIndexByte(dir, '/')]
+			related = wanted[dir]
+		}
+		if related {
+			index[name] = e
+		}
+	}
+	return index, err
+}
+
+// entriesAt returns those of the changes whose entries are now at the version that side picks.
+func (k *checkout) entriesAt(ctx context.Context, side func(entryChange) git.Version) ([]entryChange, error) {
+	index, err := k.readIndex(ctx, k.entryNames())
+	return slices.DeleteFunc(slices.Clone(k.Entries), func(change entryChange) bool {
+		e, tracked := index[string(change.Name)]
+		if !tracked {
+			return side(change).Exists()
+		}
+		return e.Unmerged() || e.Version() != side(change)
+	}), err
+}
+
+func (k *checkout) entryNames() []string {
+	names := make([]string, len(k.Entries))
+	for i, e := range k.Entries {
+		names[i] = string(e.Name)
+	}
+	return names
+}
+
+// markIntents finds the entries that `git add -N` made, which look like empty files.
+func (k *checkout) markIntents(ctx context.Context) error {
+	empty := k.Format.Hash("blob", nil)
+	if !slices.ContainsFunc(k.Entries, func(e entryChange) bool { return e.Before.ID == empty }) {
+		return nil
+	}
+	out, err := k.git().Pipe(ctx, nil, "diff-files", "-z", "--name-only", "--diff-filter=A")
+	intended := git.Split(out, 0)
+	for i, e := range k.Entries {
+		k.Entries[i].IntentBefore = e.Before.ID == empty && slices.Contains(intended, string(e.Name))
+	}
+	return err
+}
+
+// lockAndCheck makes sure that the files, the index and HEAD are what the plan was made from.
+func (k *checkout) lockAndCheck(ctx context.Context) error {
+	if len(k.Entries)+len(k.Refs) > 0 {
+		if err := k.lockIndex(); err != nil {
+			return err
+		}
+	}
+	if len(k.Refs) > 0 {
+		if err := k.checkIdle(); err != nil {
+			return err
+		}
+	}
+	if k.Head != (head{}) {
+		if now, err := readHead(ctx, k.git()); err != nil {
+			return err
+		} else if now != k.Head {
+			return errChanged("HEAD of " + k.WorkTree)
+		}
+	}
+	if info, _ := os.Stat(k.indexFile()); len(k.Entries) > 0 && !sameIndex(info, k.indexInfo) {
+		if same, err := k.entriesAt(ctx, func(e entryChange) git.Version { return e.Before }); err != nil {
+			return err
+		} else if len(same) < len(k.Entries) {
+			return errChanged("the index of " + k.WorkTree)
+		}
+	}
+	return k.checkFiles()
+}
+
+// sameIndex relies on git writing each index as a new file.
+func sameIndex(a, b fs.FileInfo) bool {
+	return a != nil && b != nil && os.SameFile(a, b) && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime())
+}
+
+func (k *checkout) lockIndex() error {
+	if mark, _ := os.ReadFile(k.indexLock()); string(mark) == k.lockMark() {
+		return nil
+	}
+	lock, err := os.OpenFile(k.indexLock(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	for tries := 0; errors.Is(err, fs.ErrExist) && tries < indexLockTries; tries++ {
+		time.Sleep(lockRetry)
+		lock, err = os.OpenFile(k.indexLock(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	}
+	if errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("another git command is at work in %s\nIf none is, remove %s", k.WorkTree, k.indexLock())
+	} else if err != nil {
+		return err
+	}
+	_, err = lock.WriteString(k.lockMark())
+	if err := errors.Join(err, lock.Close()); err != nil {
+		return errors.Join(err, os.Remove(k.indexLock()))
+	}
+	return nil
+}
+
+// indexLockTries waits out an editor's `git status`.
+const indexLockTries = 400
+
+// unlockIndex removes the lock if it is this write's. With emptyLock, so is one that a kill has left without its mark.
+func (k *checkout) unlockIndex(emptyLock bool) error {
+	if k.GitDir == "" || len(k.Entries)+len(k.Refs) == 0 {
+		return nil
+	}
+	err := errors.Join(os.RemoveAll(k.indexCopy()), os.RemoveAll(k.indexCopy()+".lock"))
+	if mark, readErr := os.ReadFile(k.indexLock()); readErr == nil && (string(mark) == k.lockMark() || emptyLock && len(mark) == 0) {
+		err = errors.Join(err, os.Remove(k.indexLock()))
+	}
+	return err
+}
+
+// setEntries changes a copy of the index, which then replaces it.
+func (k *checkout) setEntries(ctx context.Context, changes []entryChange) error {
+	if len(changes) == 0 {
+		return nil
+	}
+	if err := errors.Join(k.lockIndex(), os.RemoveAll(k.indexCopy()+".lock")); err != nil {
+		return err
+	}
+	var removed, added, skipped, assumed, intended []string
+	for _, e := range changes {
+		name := string(e.Name)
+		if e.IntentAfter && ondisk.Exists(filepath.Join(k.WorkTree, name)) {
+			intended = append(intended, name)
+		}
+		if !e.After.Exists() || e.IntentAfter {
+			removed = append(removed, k.Format.IndexInfo(name, git.Version{}))
+			continue
+		}
+		added = append(added, k.Format.IndexInfo(name, e.After))
+		if e.SkipWorktree {
+			skipped = append(skipped, name)
+		}
+		if e.AssumeUnchanged {
+			assumed = append(assumed, name)
+		}
+	}
+	if err := git.CopyIndex(k.indexFile(), k.indexCopy()); err != nil {
+		return err
+	}
+	repo := k.git().WithIndex(k.indexCopy()).WithEnv("GIT_LITERAL_PATHSPECS=1")
+	err := errors.Join(
+		repo.Feed(ctx, append(removed, added...), "update-index", "-z", "--index-info"),
+		repo.Feed(ctx, skipped, "update-index", "--skip-worktree", "-z", "--stdin"),
+		repo.Feed(ctx, assumed, "update-index", "--assume-unchanged", "-z", "--stdin"),
+		repo.Feed(ctx, intended, "add", "--force", "--intent-to-add", "--pathspec-from-file=-", "--pathspec-file-nul"),
+		// Without this, git's plumbing would take the new files for changed ones.
+		repo.Run(ctx, "update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh"))
+	if err != nil {
+		return err
+	}
+	return os.Rename(k.indexCopy(), k.indexFile())
+}
+
+// setRefs moves the refs in one transaction, if they are where the changes say.
+func (k *checkout) setRefs(ctx context.Context, changes []refChange, why string) error {
+	if len(changes) == 0 {
+		return nil
+	}
+	var lines []string
+	for _, ref := range changes {
+		lines = append(lines, "update "+ref.Name+" "+cmp.Or(ref.After, k.Format.Zero())+" "+cmp.Or(ref.Before, k.Format.Zero()))
+	}
+	_, err := k.git().Pipe(ctx, git.Join(lines, '\n'), "update-ref", "--no-deref", "-m", "agentbox: "+why, "--stdin")
+	return err
+}
+
+// refsAt returns those of the changes whose refs are now where side says.
+func (k *checkout) refsAt(ctx context.Context, side func(refChange) string) (found []refChange, err error) {
+	for _, ref := range k.Refs {
+		now, err := k.git().Resolve(ctx, ref.Name)
+		if err != nil {
+			return nil, err
+		} else if now == side(ref) {
+			found = append(found, ref)
+		}
+	}
+	return found, nil
+}
+
+// removeRefLocks removes those that git has left, if it was killed together with the writer.
+func (k *checkout) removeRefLocks() (err error) {
+	for _, ref := range k.Refs {
+		for _, lock := range []string{filepath.Join(k.CommonDir, ref.Name), filepath.Join(k.GitDir, "HEAD")} {
+			content, readErr := os.ReadFile(lock + ".lock")
+			if id := strings.TrimSpace(string(content)); readErr == nil && (id == "" || id == ref.After || id == ref.Before) {
+				err = errors.Join(err, os.Remove(lock+".lock"))
+			}
+		}
+	}
+	return err
+}

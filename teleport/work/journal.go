@@ -1,0 +1,249 @@
+package work
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"agentbox/internal/git"
+	"agentbox/internal/ondisk"
+	"agentbox/internal/store"
+	"agentbox/internal/text"
+)
+
+// journal is one write to the user's checkouts: first its plan, then the record from which it is taken back.
+// Its folder in the store holds:
+//
+//	journal.json, and its summary.json
+//	N/before/NAME   each file of checkout N that is replaced or removed
+//	N/after/NAME    what replaces it, if that is text
+//	N/objects.pack  the staged blobs and the commits that nothing else keeps
+//	began-STEP      an empty file for each step that has begun
+//	done            once all are made
+type journal struct {
+	Version int       `json:"version"`
+	ID      string    `json:"id"`
+	Command string    `json:"command"`
+	Box     string    `json:"box"`
+	Project string    `json:"project"`
+	At      time.Time `json:"at"`
+	// Undoes is the id of the write that this one takes back.
+	Undoes    string       `json:"undoes,omitempty"`
+	Checkouts []*checkout  `json:"checkouts"`
+	Notes     []noteChange `json:"notes,omitempty"`
+
+	dir string
+}
+
+// A journal's folder is in the first while it is being written, and then in the second. It goes to
+// the third if taking it back has left files of the user's in it.
+const (
+	writingFolder   = "writing"
+	undoFolder      = "undo"
+	recoveredFolder = "recovered"
+)
+
+func newJournal(command string, box store.Box) *journal {
+	return &journal{Version: store.DocumentVersion, Command: command, Box: box.Name, Project: box.Project}
+}
+
+func readJournal(dir string) (*journal, error) {
+	j := &journal{dir: dir}
+	if err := store.ReadFile(filepath.Join(dir, "journal.json"), j); err != nil {
+		return nil, err
+	}
+	j.attach()
+	return j, nil
+}
+
+func (j *journal) save() error { return store.WriteFile(filepath.Join(j.dir, "journal.json"), j) }
+
+// attach tells each checkout where its own files are.
+func (j *journal) attach() {
+	for i, k := range j.Checkouts {
+		k.id = j.ID
+		k.saved = filepath.Join(j.dir, fmt.Sprint(i))
+	}
+}
+
+// step is a part of a write that changes the checkouts.
+type step string
+
+const (
+	lockStep   step = "lock"
+	removeStep step = "remove"
+	placeStep  step = "place"
+	indexStep  step = "index"
+	refsStep   step = "refs"
+)
+
+func (j *journal) stepFile(s step) string { return filepath.Join(j.dir, "began-"+string(s)) }
+func (j *journal) begin(s step) error     { return os.WriteFile(j.stepFile(s), nil, 0o600) }
+func (j *journal) began(s step) bool      { return ondisk.Exists(j.stepFile(s)) }
+
+// markDone is the moment from which a write counts. It is a rename, which needs no room.
+func (j *journal) markDone() error {
+	return os.Rename(j.stepFile(lockStep), filepath.Join(j.dir, "done"))
+}
+func (j *journal) done() bool { return ondisk.Exists(filepath.Join(j.dir, "done")) }
+
+// checkout is what a write changes in one work tree.
+type checkout struct {
+	WorkTree string `json:"workTree"`
+	// GitDir is empty until a new worktree has been made.
+	GitDir    string     `json:"gitDir"`
+	CommonDir string     `json:"commonDir"`
+	Format    git.Format `json:"format"`
+	// Head is what the plan was made from. It is empty for a folder without git.
+	Head        head         `json:"head"`
+	NewWorktree *newWorktree `json:"newWorktree,omitempty"`
+
+	Files   []fileChange  `json:"files,omitempty"`
+	Entries []entryChange `json:"entries,omitempty"`
+	// Refs starts with the one that HEAD is on, if HEAD moves.
+	Refs []refChange `json:"refs,omitempty"`
+	// Folders are those above Files that exist beforehand. The others are empty folders to make and to remove.
+	Folders       []folder `json:"folders,omitempty"`
+	AddFolders    []folder `json:"addFolders,omitempty"`
+	RemoveFolders []folder `json:"removeFolders,omitempty"`
+
+	// source has the objects of the new files. The repository gets newObjects from it, and has those that known leads to.
+	source            git.Repo
+	newObjects, known []string
+	// undoObjects are revisions for all that undo needs and git gc could remove.
+	undoObjects []string
+	// indexInfo is the index from which the plan was made.
+	indexInfo fs.FileInfo
+
+	// id is the journal's, and saved is this checkout's folder in it. lock is the writer's.
+	id, saved string
+	lock      *os.File
+}
+
+// newWorktree is a worktree that the write makes.
+type newWorktree struct {
+	// Existed is set if its folder was there already, and empty.
+	Existed bool `json:"existed,omitempty"`
+}
+
+type fileChange struct {
+	Name   text.Exact `json:"name"`
+	Before fileState  `json:"before,omitzero"`
+	// After is known once the new file has been staged.
+	After fileState `json:"after,omitzero"`
+
+	source source
+	// info is the old file as it was saved.
+	info fs.FileInfo
+}
+
+// source is where a new file comes from: a blob, the bytes, or a file or link to copy. With none, there is no new file.
+type source struct {
+	version git.Version
+	content []byte
+	copy    string
+	// mode, if it is set, is for a file that does not come from a blob.
+	mode fs.FileMode
+}
+
+func (f fileChange) removes() bool {
+	return !f.source.version.Exists() && f.source.content == nil && f.source.copy == ""
+}
+
+type entryChange struct {
+	Name   text.Exact  `json:"name"`
+	Before git.Version `json:"before,omitzero"`
+	After  git.Version `json:"after,omitzero"`
+	// The flags stay as they are.
+	SkipWorktree    bool `json:"skipWorktree,omitempty"`
+	AssumeUnchanged bool `json:"assumeUnchanged,omitempty"`
+	// IntentBefore and IntentAfter mark an entry made by `git add -N`.
+	IntentBefore bool `json:"intentBefore,omitempty"`
+	IntentAfter  bool `json:"intentAfter,omitempty"`
+}
+
+func (e entryChange) reversed() entryChange {
+	reversed := e
+	reversed.Before = e.After
+	reversed.After = e.Before
+	reversed.IntentBefore = e.IntentAfter
+	reversed.IntentAfter = e.IntentBefore
+	return reversed
+}
+
+// refChange has an empty id for a ref that does not exist.
+type refChange struct {
+	Name   string `json:"name"`
+	Before string `json:"before,omitempty"`
+	After  string `json:"after,omitempty"`
+}
+
+func (r refChange) reversed() refChange { return refChange{r.Name, r.After, r.Before} }
+
+// folder has no mode if it is to get the usual one.
+type folder struct {
+	Name text.Exact  `json:"name"`
+	Mode fs.FileMode `json:"mode,omitempty"`
+}
+
+// noteChange replaces a file of agentbox's own together with the user's. No content is no file.
+type noteChange struct {
+	File   string `json:"file"`
+	Before []byte `json:"before,omitempty"`
+	After  []byte `json:"after,omitempty"`
+}
+
+func newCheckout(repo store.Repo, source git.Repo, format git.Format, current head) *checkout {
+	return &checkout{WorkTree: repo.WorkTree, GitDir: repo.GitDir, CommonDir: repo.CommonDir, Format: format, Head: current, source: source}
+}
+
+func (k *checkout) addFile(name string, before fileState, from source) {
+	k.Files = append(k.Files, fileChange{Name: text.Exact(name), Before: before, source: from})
+}
+
+func (k *checkout) moveHead(commit string) {
+	name := k.Head.Ref
+	if name == "" {
+		name = "HEAD"
+	}
+	k.Refs = append([]refChange{{name, k.Head.Commit, commit}}, k.Refs...)
+}
+
+// git runs git in the checkout.
+func (k *checkout) git() git.Repo { return k.holding(git.Repo{Dir: k.WorkTree, GitDir: k.GitDir}) }
+
+func (k *checkout) holding(repo git.Repo) git.Repo {
+	if k.lock == nil {
+		return repo
+	}
+	return repo.Holding(k.lock)
+}
+
+// stagingDir is where new files wait and old ones go, so that each change of the work tree is a rename. Git ignores it.
+func (k *checkout) stagingDir() string { return ".agentbox-" + k.id }
+
+func (k *checkout) stagedNew(name text.Exact) string {
+	return path.Join(k.stagingDir(), "new", string(name))
+}
+
+func (k *checkout) stagedOld(file int) string {
+	return path.Join(k.stagingDir(), "old", fmt.Sprint(file))
+}
+
+func (k *checkout) savedFile(side string, name text.Exact) string {
+	return filepath.Join(k.saved, side, string(name))
+}
+
+func (k *checkout) savedPack() string { return filepath.Join(k.saved, "objects.pack") }
+
+func isFolder(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.IsDir()
+}
+
+// within reports whether path is dir, or lies in it.
+func within(dir, path string) bool { return strings.HasPrefix(path+"/", dir+"/") }

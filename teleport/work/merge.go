@@ -1,0 +1,215 @@
+package work
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"agentbox/internal/archive"
+	"agentbox/internal/git"
+	"agentbox/internal/text"
+	"agentbox/teleport"
+)
+
+// Merged tells what a merge did in one repository.
+type Merged struct {
+	WorkTree string
+	// From names the box's HEAD, and Into the host's branch.
+	From, Into string
+	Commits    int
+	// Notes say what came with the commits, and what became of the user's uncommitted work.
+	Notes []string
+}
+
+// Conflict is a merge that was not made.
+type Conflict struct {
+	// Path is that of the repository in the project.
+	Path  string
+	Files []string
+
+	advice string
+}
+
+func (c *Conflict) Error() string {
+	return fmt.Sprintf("the merge would conflict in %s, so nothing was changed\n%s", text.Some(c.Files, maxNamed), c.advice)
+}
+
+// OtherCommitsFlag is what answers, on the command line, the question about commits that the box did not make.
+const OtherCommitsFlag = "with-other-commits"
+
+// Merge merges the box's HEAD into the current branch, in each repository. If it cannot do so cleanly in all,
+// it changes nothing. Unless withOtherCommits is set, it asks before it brings commits that the box only started from.
+func (w Writer) Merge(ctx context.Context, res *Result, withOtherCommits bool) (all []Merged, err error) {
+	if !slices.ContainsFunc(res.Repos, func(r *Repo) bool { return !r.Plain }) {
+		return nil, errors.New("this project has no git, so there is no branch to merge\nUse `agentbox apply`")
+	}
+	t, err := w.begin(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer t.end()
+	j := newJournal("merge", res.Box)
+	// A submodule goes before the repository that points at its commit.
+	for _, r := range slices.Backward(res.Repos) {
+		if r.Plain || r.Head == "" {
+			continue
+		}
+		m := &merge{turn: t, guard: Guard(w.Store, res.Box), withOtherCommits: withOtherCommits}
+		if err := r.compare(ctx, false, m.plan); err != nil && len(res.Repos) > 1 {
+			return nil, fmt.Errorf("in %s: %w", r.WorkTree, err)
+		} else if err != nil {
+			return nil, err
+		}
+		if m.switcher != nil {
+			j.Checkouts = append(j.Checkouts, m.switcher.checkout)
+			all = append(all, m.report)
+		}
+	}
+	return all, t.write(ctx, j)
+}
+
+// merge is the plan for one repository. Without a switcher, there is nothing to merge.
+type merge struct {
+	*comparison
+	turn             *turn
+	guard            archive.Guard
+	withOtherCommits bool
+
+	switcher *switcher
+	report   Merged
+	// from and to are the trees of the host's HEAD, before and after.
+	from, to files
+	applied  map[string]appliedFile
+}
+
+func (m *merge) plan(c *comparison) (err error) {
+	m.comparison = c
+	ctx := c.ctx
+	r := c.Repo
+	if r.landed != "" && r.landed != r.Head && r.Problem != "" {
+		return fmt.Errorf("not all commits of %s have landed: %s", r.BoxDir(), r.Problem)
+	}
+	if err := r.checkNotRebasing(); err != nil {
+		return err
+	}
+	current := m.host.head
+	m.report = Merged{WorkTree: r.WorkTree, Into: current.String()}
+	if m.report.Commits, err = countCommits(ctx, r.git, r.Head, current.Commit); err != nil || m.report.Commits == 0 {
+		return err
+	}
+	if m.report.From, err = r.name(ctx); err != nil {
+		return err
+	}
+	if err := m.checkOtherCommits(); err != nil {
+		return err
+	}
+	result, err := m.commit()
+	if err != nil {
+		return err
+	}
+	k := newCheckout(r.Repo, r.git, r.format, current)
+	k.moveHead(result)
+	if err := m.planFiles(k, result); err != nil {
+		return err
+	}
+	if result != r.landed {
+		k.newObjects = append(k.newObjects, result)
+	}
+	k.known = strings.Fields(current.Commit + " " + r.landed)
+	return m.blobs.Write(ctx)
+}
+
+// name is what the user can call the box's HEAD in git.
+func (r *Repo) name(ctx context.Context) (string, error) {
+	if r.landed != r.Head {
+		if visible, err := r.git.Resolve(ctx, "refs/heads/"+r.Branch); err != nil || visible == r.Head {
+			return r.Branch, err
+		}
+		return r.Head, nil
+	}
+	return teleport.ResultRef(ctx, r.Repo)
+}
+
+// otherCommits counts those that a merge would bring, and that the box did not make.
+type otherCommits struct {
+	// unpublished are of the branch that the box started from. published have come from a remote.
+	unpublished, published int
+}
+
+func (c *comparison) otherCommits() (others otherCommits) {
+	if c.host.head == (head{}) {
+		return others
+	}
+	count := func(known ...string) int {
+		n, err := countCommits(c.ctx, c.git, c.Head, known...)
+		c.fail(err)
+		return n
+	}
+	all := count(c.host.head.Commit) - count(c.host.known...)
+	if all > 0 {
+		others.unpublished = count(c.host.head.Commit, c.host.upstream) - count(c.host.head.Commit, c.host.upstream, c.Start)
+		others.published = all - others.unpublished
+	}
+	return others
+}
+
+func (m *merge) checkOtherCommits() error {
+	others := m.otherCommits()
+	if count := others.unpublished + others.published; count > 0 {
+		m.report.Notes = append(m.report.Notes, fmt.Sprintf("The box did not make %d of them.", count))
+	}
+	if others.unpublished == 0 || m.withOtherCommits {
+		return m.err
+	}
+	problem := fmt.Sprintf("the box started from %s that %s lacks, and no review has shown", text.Count(others.unpublished, "commit"), m.host.head)
+	if m.turn.Ask == nil {
+		return fmt.Errorf("nothing was changed, because %s\nSwitch to the branch that it started from, or run `agentbox merge %s --%s`. `agentbox apply` brings the box's changes alone",
+			problem, m.result.Box.Name, OtherCommitsFlag)
+	}
+	yes, err := m.turn.ask(m.ctx, fmt.Sprintf("In %s, %s. Merge those into %s too?", m.WorkTree, problem, m.host.head))
+	if err == nil && !yes {
+		return errors.New("nothing was merged")
+	}
+	return err
+}
+
+// commit returns the box's HEAD if the host's leads to it, and otherwise makes a commit that joins the two.
+func (m *merge) commit() (string, error) {
+	current := m.host.head.Commit
+	if current == "" {
+		return m.Head, nil
+	}
+	if forward, err := m.git.IsAncestor(m.ctx, current, m.Head); forward || err != nil {
+		return m.Head, err
+	}
+	args := []string{"merge-tree", "--write-tree", "--name-only", "--no-messages", "-z"}
+	if m.Start == "" {
+		args = append(args, "--allow-unrelated-histories")
+	} else if m.mergeBase(current, m.Head) == "" {
+		return "", errors.New("the box's commits share no history with yours, so nothing was changed\n`agentbox apply` brings its files")
+	}
+	out, err := m.git.Pipe(m.ctx, nil, append(args, current, m.Head)...)
+	fields := git.Split(out, 0)
+	byHand := text.Quote("git", "merge", m.report.From)
+	switch code := git.ExitCode(err); {
+	case code == 1 && len(fields) > 0 && len(m.Merging) > 0 && len(m.Unresolved) == 0:
+		return "", &Conflict{m.Path, fields[1:], "The box has resolved a merge and not committed it. Have it commit, or run `agentbox apply`"}
+	case code == 1 && len(fields) > 0:
+		return "", &Conflict{m.Path, fields[1:], "To resolve it by hand, run `" + byHand + "`"}
+	case code == 129:
+		return "", fmt.Errorf("both sides have new commits, and merging those needs git 2.38 or newer\nRun `%s`", byHand)
+	case err != nil:
+		return "", err
+	}
+	config, err := m.git.Config(m.ctx)
+	if err != nil {
+		return "", err
+	}
+	args = []string{"commit-tree", fields[0], "-p", current, "-p", m.Head, "-m", fmt.Sprintf("Merge branch '%s'", m.Branch)}
+	if config.Bool("commit.gpgsign", false) {
+		args = append(args, "-S")
+	}
+	return m.git.Output(m.ctx, args...)
+}

@@ -1,0 +1,205 @@
+package work
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"agentbox/internal/ondisk"
+	"agentbox/internal/text"
+)
+
+// This file changes the work tree. All old files go before any new one comes, since a new name may
+// be an old one to a disk that ignores case, or may need an old file's name as a folder.
+
+// checkFiles makes sure that no old file has changed since it was saved.
+func (k *checkout) checkFiles() error {
+	for _, file := range k.Files {
+		if file.Before.exists() && !file.isAt(filepath.Join(k.WorkTree, string(file.Name))) {
+			return errChanged(text.Line(string(file.Name)))
+		}
+	}
+	return nil
+}
+
+// isAt reports whether the old file, as it was saved, is at that path.
+func (f fileChange) isAt(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.Size() == f.info.Size() && info.Mode() == f.info.Mode() && info.ModTime().Equal(f.info.ModTime())
+}
+
+// removeOld moves each old file to the staging folder.
+func (k *checkout) removeOld(pause func() error) error {
+	tree, err := k.openTree()
+	if err != nil {
+		return err
+	}
+	defer tree.Close()
+	for i, file := range k.Files {
+		if !file.Before.exists() {
+			continue
+		}
+		if err := pause(); err != nil {
+			return err
+		}
+		if err := tree.Rename(string(file.Name), k.stagedOld(i)); err != nil {
+			return err
+		}
+		if !file.isAt(filepath.Join(k.WorkTree, k.stagedOld(i))) {
+			return errChanged(text.Line(string(file.Name)))
+		}
+	}
+	for _, dir := range k.RemoveFolders {
+		tree.removeEmpty(string(dir.Name), nil)
+	}
+	tree.removeEmptied(k.Files, func(f fileChange) (before, after bool) { return f.Before.exists(), f.After.exists() })
+	return nil
+}
+
+// placeNew moves each new file into its place.
+func (k *checkout) placeNew(pause func() error) error {
+	tree, err := k.openTree()
+	if err != nil {
+		return err
+	}
+	defer tree.Close()
+	for _, file := range k.Files {
+		if !file.After.exists() {
+			continue
+		}
+		if err := pause(); err != nil {
+			return err
+		}
+		if err := tree.place(k.stagedNew(file.Name), string(file.Name)); err != nil {
+			return err
+		}
+	}
+	return tree.makeEach(k.AddFolders)
+}
+
+// workTree is a work tree, in which nothing is written through a link.
+type workTree struct {
+	*os.Root
+	// modes are for folders that are made again. checked holds those that are known to be folders.
+	modes   map[string]fs.FileMode
+	checked map[string]bool
+}
+
+func (k *checkout) openTree() (workTree, error) {
+	root, err := os.OpenRoot(k.WorkTree)
+	tree := workTree{root, map[string]fs.FileMode{}, map[string]bool{".": true}}
+	for _, dir := range slices.Concat(k.Folders, k.AddFolders) {
+		tree.modes[string(dir.Name)] = dir.Mode
+	}
+	return tree, err
+}
+
+// errTaken means that something stands where a file or its folder should go.
+type errTaken string
+
+func (e errTaken) Error() string { return text.Line(string(e)) + " is in the way" }
+
+// place renames a staged file. It replaces nothing but empty folders.
+func (t workTree) place(staged, name string) error {
+	if err := t.makeFolder(path.Dir(name)); err != nil {
+		return err
+	}
+	if info, err := t.Lstat(name); err == nil && (!info.IsDir() || !t.removeAllEmpty(name)) {
+		return errTaken(name)
+	}
+	return t.Rename(staged, name)
+}
+
+func (t workTree) makeEach(folders []folder) error {
+	for _, dir := range folders {
+		// An empty folder does not stand against a file.
+		if err := t.makeFolder(string(dir.Name)); err != nil && !isTaken(err) {
+			return err
+		}
+	}
+	return nil
+}
+
+func isTaken(err error) bool {
+	_, taken := errors.AsType[errTaken](err)
+	return taken
+}
+
+func (t workTree) makeFolder(dir string) error {
+	if t.checked[dir] {
+		return nil
+	}
+	if err := t.makeFolder(path.Dir(dir)); err != nil {
+		return err
+	}
+	info, err := t.Lstat(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = t.Mkdir(dir, 0o777)
+		if err == nil && t.modes[dir] != 0 {
+			err = t.Chmod(dir, t.modes[dir])
+		}
+	} else if err == nil && !info.IsDir() {
+		return errTaken(dir)
+	}
+	t.checked[dir] = err == nil
+	return err
+}
+
+// removeEmptied removes the folders that have lost their last file and get no new one, as git does.
+// Sides tells whether a file was there, and whether it will be.
+func (t workTree) removeEmptied(files []fileChange, sides func(fileChange) (before, after bool)) {
+	needed := map[string]bool{}
+	// The user's shell may be in one.
+	if here, err := os.Getwd(); err == nil {
+		here, _ = filepath.EvalSymlinks(here)
+		if dir, err := filepath.Rel(t.Name(), here); err == nil {
+			needed[dir] = true
+		}
+	}
+	for _, file := range files {
+		if _, after := sides(file); after {
+			for dir := path.Dir(string(file.Name)); dir != "." && !needed[dir]; dir = path.Dir(dir) {
+				needed[dir] = true
+			}
+		}
+	}
+	for _, file := range files {
+		if before, after := sides(file); before && !after {
+			t.removeEmpty(path.Dir(string(file.Name)), needed)
+		}
+	}
+}
+
+// removeEmpty removes a folder and then those above it, for as long as they are empty and not needed.
+func (t workTree) removeEmpty(dir string, needed map[string]bool) {
+	for ; dir != "." && !needed[dir]; dir = path.Dir(dir) {
+		if info, err := t.Lstat(dir); err != nil || !info.IsDir() || t.Remove(dir) != nil {
+			return
+		}
+		delete(t.checked, dir)
+	}
+}
+
+// removeAllEmpty removes a folder that holds nothing but folders, and reports whether it did.
+func (t workTree) removeAllEmpty(dir string) bool {
+	entries, err := os.ReadDir(filepath.Join(t.Name(), dir))
+	for _, entry := range entries {
+		if !entry.IsDir() || !t.removeAllEmpty(path.Join(dir, entry.Name())) {
+			return false
+		}
+	}
+	delete(t.checked, dir)
+	return err == nil && t.Remove(dir) == nil
+}
+
+// cleanUp removes all that the write has made for its own use. EmptyLock is as for unlockIndex.
+func (k *checkout) cleanUp(emptyLock bool) error {
+	if err := os.RemoveAll(filepath.Join(k.WorkTree, k.stagingDir())); err != nil && !ondisk.IsAbsent(err) {
+		return fmt.Errorf("remove a temporary folder: %w", err)
+	}
+	return k.unlockIndex(emptyLock)
+}

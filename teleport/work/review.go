@@ -1,0 +1,271 @@
+package work
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"agentbox/internal/git"
+	"agentbox/internal/text"
+)
+
+// Review is all that a merge, an apply or a push of a Result would bring. It is good until that is closed.
+type Review struct {
+	// State is the Result's, for an action to name.
+	State string
+	// Notes are what the user should know before they read the changes.
+	Notes []string
+	// Changes are the agent's own. Parts holds those of the other parts that have any files.
+	Changes Part
+	Parts   []Part
+}
+
+// Part is some changes of one kind.
+type Part struct {
+	// Kind is empty for the agent's changes, and otherwise "teleported" or "committed".
+	Kind  string
+	Label string
+	// Names lists the files, by their paths in the project.
+	Names []string
+
+	diffs []treeDiff
+}
+
+// treeDiff is the part of a Part that is in one repository.
+type treeDiff struct {
+	*Repo
+	from, to string
+}
+
+// maxNamed bounds the files that a note names.
+const maxNamed = 10
+
+// Review shows what the host lacks, or with sinceStart all that has changed since the teleport.
+func (res *Result) Review(ctx context.Context, sinceStart bool) (Review, error) {
+	review := Review{Notes: slices.Clone(res.Notices)}
+	teleported := Part{Kind: "teleported", Label: "Your own uncommitted work, which the box's commits contain"}
+	committed := Part{Kind: "committed", Label: "In the box's commits, and changed again in its files"}
+	for _, r := range res.Repos {
+		err := r.compare(ctx, sinceStart, func(c *comparison) error {
+			if sinceStart && r.Base != "" {
+				review.Changes.diffs = append(review.Changes.diffs, treeDiff{r, r.Base, r.Work})
+			} else {
+				review.Changes.add(c, c.shownStart(), c.work, r.Work)
+			}
+			yours := c.committedYours()
+			teleported.add(c, c.shared, yours, "")
+			committed.add(c, c.shared, c.changedSinceCommit(), "")
+			review.Notes = append(review.Notes, c.notes(yours)...)
+			return nil
+		})
+		if err != nil {
+			return review, err
+		}
+	}
+	for _, part := range []Part{teleported, committed} {
+		if len(part.Names) > 0 {
+			review.Parts = append(review.Parts, part)
+		}
+	}
+	var err error
+	review.State, err = res.State(ctx)
+	return review, err
+}
+
+// add takes the id of the second tree, if git has it.
+func (p *Part) add(c *comparison, from, to files, toID string) {
+	names := c.between(from, to)
+	if len(names) == 0 {
+		return
+	}
+	if toID == "" {
+		toID = c.write(to)
+	}
+	p.Names = append(p.Names, c.inProject(names)...)
+	p.diffs = append(p.diffs, treeDiff{c.Repo, c.write(from), toID})
+}
+
+func (r *Repo) inProject(names []string) []string {
+	paths := make([]string, len(names))
+	for i, name := range names {
+		paths[i] = path.Join(r.Path, name)
+	}
+	return paths
+}
+
+// shownStart leaves out of the agent's changes the files that it has not really deleted, and the
+// submodules whose own changes are shown.
+func (c *comparison) shownStart() files {
+	start := maps.Clone(c.start)
+	for _, name := range c.between(c.start, c.work) {
+		if v := c.in(c.work, name); c.setAside(name) || c.in(c.start, name).Exists() && c.isInnerHead(name, v) {
+			start[name] = v
+		}
+	}
+	return start
+}
+
+// isInnerHead reports whether v points at the HEAD of a repository that is in the Result itself.
+func (r *Repo) isInnerHead(name string, v git.Version) bool {
+	inner := r.result.Repo(path.Join(r.Path, name))
+	return v.Mode == git.ModeGitlink && inner != nil && inner.Head == v.ID
+}
+
+// changedSinceCommit is the shared tree with those changes of the box's HEAD that its files no longer show.
+// A merge or a push brings them all the same.
+func (c *comparison) changedSinceCommit() files {
+	tree := maps.Clone(c.shared)
+	for _, name := range c.between(c.head, c.work) {
+		committed := c.in(c.head, name)
+		if slices.Contains(c.committedVersions(name), committed) && committed != c.in(c.shared, name) {
+			e := c.edit(c.in(c.shared, name), committed)
+			work := e.in(c.in(c.work, name))
+			tree[name] = e.in(committed).without(func(part int) bool { return work.presence[part] == intact })
+		}
+	}
+	return tree
+}
+
+// notes takes the tree of the user's work that is in the box's commits.
+func (c *comparison) notes(committedYours files) (notes []string) {
+	note := func(format string, names []string) {
+		if len(names) > 0 {
+			notes = append(notes, fmt.Sprintf(format, text.Some(c.inProject(names), maxNamed)))
+		}
+	}
+	note("The agent has changed the same lines as you in %s. A commit of its changes will hold your uncommitted lines there too.", c.entangled())
+	note("The box has not resolved its conflicts in %s.", text.Convert[string](c.Unresolved))
+
+	// Only the files that these two notes could be about are read from the disk.
+	committed := c.between(c.shared, committedYours)
+	doubtful := slices.DeleteFunc(c.yourFiles(), func(name string) bool {
+		return c.in(c.work, c.yours[name].inBox) == c.yours[name].after && !slices.Contains(committed, name)
+	})
+	disk := c.readDisk(doubtful, c.start)
+	note("You have since discarded your work on %s here. A merge or a push brings it back.",
+		slices.DeleteFunc(committed, func(name string) bool { return !c.discardedOnHost(name, committedYours, disk.version(name)) }))
+	note("The box has thrown away your uncommitted work on %s. It stays here unless you say otherwise.",
+		slices.DeleteFunc(doubtful, func(name string) bool { return !c.throwsAway(name, disk.version(name)) }))
+	note("The box no longer tracks %s. The files stay here.",
+		slices.DeleteFunc(c.between(c.shared, c.work), func(name string) bool { return !c.setAside(name) }))
+
+	others := c.otherCommits()
+	if count := others.unpublished + others.published; count > 0 {
+		notes = append(notes, fmt.Sprintf("A merge into %s would also bring %s that the box did not make, not shown here.", c.host.head, text.Count(count, "commit")))
+	}
+	return notes
+}
+
+// throwsAway reports whether the box's files lack uncommitted work that this version on the host has.
+func (c *comparison) throwsAway(name string, v git.Version) bool {
+	return c.withoutThrownAway(name, v) != v || v.Exists() && c.deletesYours(name) && !c.setAside(name)
+}
+
+// Write writes the whole review for a person to read: the warnings, the agent's changes, and each other part under its label.
+func (r Review) Write(ctx context.Context, out io.Writer, stat bool) error {
+	for _, note := range r.Warnings() {
+		if _, err := fmt.Fprintf(out, "%s\n\n", note); err != nil {
+			return err
+		}
+	}
+	if err := r.Changes.Write(ctx, out, stat); err != nil {
+		return err
+	}
+	for _, part := range r.Parts {
+		if _, err := fmt.Fprintf(out, "\n== %s ==\n", part.Label); err != nil {
+			return err
+		}
+		if err := part.Write(ctx, out, stat); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Warnings are the notes, and a sentence for each other part that names its files.
+func (r Review) Warnings() []string {
+	warnings := slices.Clone(r.Notes)
+	for _, part := range r.Parts {
+		warnings = append(warnings, part.Label+": "+text.Some(part.Names, 100)+".")
+	}
+	return warnings
+}
+
+// Write writes the part as a patch or as a summary.
+func (p Part) Write(ctx context.Context, out io.Writer, stat bool) error {
+	for _, d := range p.diffs {
+		if !stat {
+			if err := d.run(ctx, out, []string{"--patch"}); err != nil {
+				return err
+			}
+			continue
+		}
+		var summary strings.Builder
+		if err := d.run(ctx, &summary, []string{"--stat"}); err != nil {
+			return err
+		}
+		if d.Path != "." && summary.Len() > 0 {
+			fmt.Fprintf(out, "In %s:\n", d.Path)
+		}
+		if _, err := io.WriteString(out, summary.String()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d treeDiff) run(ctx context.Context, out io.Writer, form []string, names ...string) error {
+	dir := strings.TrimPrefix(d.Path+"/", "./")
+	args := []string{"diff-tree", "-r", "-M", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none", "--src-prefix=a/" + dir, "--dst-prefix=b/" + dir}
+	cmd := d.git.WithConfig("core.quotePath", "false").WithEnv("GIT_LITERAL_PATHSPECS=1").
+		Command(ctx, slices.Concat(args, form, []string{d.from, d.to, "--"}, names)...)
+	cmd.Stdout = out
+	return cmd.Run()
+}
+
+// ChangedFile is one file of a Part. Its JSON keys are a promise.
+type ChangedFile struct {
+	// Path is in the project. From is set for a file that was moved.
+	Path    string `json:"path"`
+	From    string `json:"from,omitempty"`
+	Added   int    `json:"added"`
+	Removed int    `json:"removed"`
+	Binary  bool   `json:"binary,omitempty"`
+
+	diff  treeDiff
+	names []string
+}
+
+// Files lists the part's files, without their patches.
+func (p Part) Files(ctx context.Context) (files []ChangedFile, err error) {
+	for _, d := range p.diffs {
+		var out strings.Builder
+		if err := d.run(ctx, &out, []string{"--numstat", "-z"}); err != nil {
+			return nil, err
+		}
+		for records := git.Split(out.String(), 0); len(records) > 0; records = records[1:] {
+			counts := strings.SplitN(records[0], "\t", 3)
+			file := ChangedFile{Binary: counts[0] == "-", diff: d, names: counts[2:]}
+			file.Added, _ = strconv.Atoi(counts[0]) // A binary file has no counts.
+			file.Removed, _ = strconv.Atoi(counts[1])
+			if counts[2] == "" {
+				file.From = path.Join(d.Path, records[1])
+				file.names = records[1:3]
+				records = records[2:]
+			}
+			file.Path = path.Join(d.Path, file.names[len(file.names)-1])
+			files = append(files, file)
+		}
+	}
+	return files, nil
+}
+
+// Patch writes the file's part of the patch.
+func (f ChangedFile) Patch(ctx context.Context, out io.Writer) error {
+	return f.diff.run(ctx, out, []string{"--patch"}, f.names...)
+}

@@ -1,0 +1,248 @@
+package work
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"agentbox/internal/git"
+	"agentbox/internal/ondisk"
+	"agentbox/internal/text"
+)
+
+// This file prepares a write: it makes the new files, and saves the old ones.
+
+// stage makes each new file in the staging folder.
+func (k *checkout) stage(ctx context.Context) error {
+	if len(k.Files) == 0 {
+		return nil
+	}
+	staging := filepath.Join(k.WorkTree, k.stagingDir())
+	if err := os.Mkdir(staging, 0o700); err != nil {
+		return err
+	}
+	err := errors.Join(os.WriteFile(filepath.Join(staging, ".gitignore"), []byte("*\n"), 0o600), os.Mkdir(filepath.Join(staging, "old"), 0o700))
+	if err != nil {
+		return err
+	}
+	if err := k.checkOutBlobs(ctx); err != nil {
+		return err
+	}
+	for i, file := range k.Files {
+		if file.removes() {
+			continue
+		}
+		if k.Files[i].After, err = k.stageFile(file); err != nil {
+			return fmt.Errorf("write %s: %w", text.Line(string(file.Name)), err)
+		}
+	}
+	return nil
+}
+
+// checkOutBlobs has git write the files, so that they are converted as the user's settings say,
+// and none is written through a link or into a git directory.
+func (k *checkout) checkOutBlobs(ctx context.Context) error {
+	var names, entries []string
+	for _, file := range k.Files {
+		if file.source.version.Exists() {
+			names = append(names, string(file.Name))
+			entries = append(entries, k.Format.IndexInfo(string(file.Name), file.source.version))
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	repo := k.holding(k.source).WithIndex(filepath.Join(k.WorkTree, k.stagingDir(), "index")).
+		WithConfig("core.protectHFS", "true").WithConfig("core.protectNTFS", "true").WithConfig("core.sparseCheckout", "false")
+	repo.Dir = k.WorkTree
+	repo.GitDir = k.GitDir
+	if err := repo.Feed(ctx, entries, "update-index", "-z", "--index-info"); err != nil {
+		return err
+	}
+	prefix := k.stagedNew("") + "/"
+	err := repo.Feed(ctx, names, "checkout-index", "--prefix="+prefix, "-z", "--stdin")
+	if failure, ok := errors.AsType[*git.Error](err); ok {
+		failure.Stderr = strings.ReplaceAll(failure.Stderr, prefix, "")
+		if strings.Contains(failure.Stderr, "already exists") {
+			return fmt.Errorf("the box has files whose names this disk cannot tell apart: %w", err)
+		} else if strings.Contains(failure.Stderr, "unable to write") {
+			return fmt.Errorf("%w\nThe disk may be full", err)
+		}
+	}
+	return err
+}
+
+func (k *checkout) stageFile(file fileChange) (fileState, error) {
+	staged := filepath.Join(k.WorkTree, k.stagedNew(file.Name))
+	var err error
+	switch from := file.source; {
+	case from.copy != "":
+		err = copyFile(from.copy, staged)
+	case from.content != nil:
+		err = createFile(staged, bytes.NewReader(from.content))
+	}
+	if err != nil {
+		return fileState{}, err
+	}
+	state, err := readState(k.Format, k.WorkTree, k.stagedNew(file.Name))
+	if err != nil {
+		return state, err
+	} else if !state.exists() {
+		return state, errors.New("git does not accept that name")
+	}
+	mode := file.source.mode
+	if file.source.version.Exists() && file.Before.regular() {
+		mode = keepPermissions(file.Before.Mode, state.Mode)
+	}
+	if !state.regular() || mode == 0 || mode == state.Mode {
+		return state, nil
+	}
+	if err := os.Chmod(staged, mode); err != nil {
+		return state, err
+	}
+	// Some disks have no permissions.
+	info, err := os.Lstat(staged)
+	if err == nil {
+		state.Mode = info.Mode().Perm()
+	}
+	return state, err
+}
+
+// keepPermissions returns the old file's, made executable or not as the new one is.
+func keepPermissions(old, fresh fs.FileMode) fs.FileMode {
+	switch {
+	case old&0o100 == fresh&0o100:
+		return old
+	case fresh&0o100 != 0:
+		return old | old&0o444>>2
+	}
+	return old &^ 0o111
+}
+
+// createFile makes a file that only the user can read, and its folders.
+func createFile(name string, content io.Reader) error {
+	file, err := openNew(name)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, content)
+	return errors.Join(err, file.Close())
+}
+
+func openNew(name string) (*os.File, error) {
+	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+		return nil, err
+	}
+	return os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+}
+
+// copyFile copies a link as a link.
+func copyFile(from, to string) error {
+	if target, err := os.Readlink(from); err == nil {
+		return errors.Join(os.MkdirAll(filepath.Dir(to), 0o700), os.Symlink(target, to))
+	}
+	content, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	return createFile(to, content)
+}
+
+// saveFiles copies what undo needs into the journal's folder.
+func (k *checkout) saveFiles(context.Context) error {
+	folders := map[string]bool{}
+	for i := range k.Files {
+		file := &k.Files[i]
+		for dir := path.Dir(string(file.Name)); dir != "." && !folders[dir]; dir = path.Dir(dir) {
+			folders[dir] = true
+			if info, err := os.Lstat(filepath.Join(k.WorkTree, dir)); err == nil && info.IsDir() {
+				k.Folders = append(k.Folders, folder{text.Exact(dir), info.Mode() & folderBits})
+			}
+		}
+		if !file.Before.exists() {
+			continue
+		}
+		if err := k.saveFile(file); err != nil {
+			return err
+		}
+	}
+	slices.SortFunc(k.Folders, func(a, b folder) int { return strings.Compare(string(a.Name), string(b.Name)) })
+	return nil
+}
+
+const folderBits = fs.ModePerm | fs.ModeSetgid | fs.ModeSticky
+
+func (k *checkout) saveFile(file *fileChange) (err error) {
+	name := string(file.Name)
+	if file.info, err = os.Lstat(filepath.Join(k.WorkTree, name)); ondisk.IsAbsent(err) {
+		return errChanged(text.Line(name))
+	} else if err != nil {
+		return err
+	}
+	saved := k.savedFile("before", file.Name)
+	if err := copyFile(filepath.Join(k.WorkTree, name), saved); err != nil {
+		return err
+	}
+	state, err := readState(k.Format, filepath.Dir(saved), filepath.Base(saved))
+	if err != nil {
+		return err
+	} else if state.Digest != file.Before.Digest || file.Before.regular() && file.info.Mode().Perm() != file.Before.Mode {
+		return errChanged(text.Line(name))
+	}
+	staged := filepath.Join(k.WorkTree, k.stagedNew(file.Name))
+	if info, err := os.Lstat(staged); err == nil && file.Before.regular() && file.After.regular() && info.Size() <= maxText {
+		return copyFile(staged, k.savedFile("after", file.Name))
+	}
+	return nil
+}
+
+func (k *checkout) saveObjects(ctx context.Context) error {
+	if err := k.markIntents(ctx); err != nil || len(k.undoObjects) == 0 {
+		return err
+	}
+	pack, err := openNew(k.savedPack())
+	if err != nil {
+		return err
+	}
+	return errors.Join(k.git().PackObjects(ctx, true, k.undoObjects, pack, "--stdout"), pack.Close())
+}
+
+// addObjects gives the repository those that the new commit and entries need.
+func (k *checkout) addObjects(ctx context.Context) error {
+	if len(k.newObjects) == 0 {
+		return nil
+	}
+	wanted := slices.Clone(k.newObjects)
+	for _, commit := range k.known {
+		wanted = append(wanted, "^"+commit)
+	}
+	pack, packing := io.Pipe()
+	defer pack.Close()
+	go func() {
+		packing.CloseWithError(k.holding(k.source).PackObjects(ctx, false, wanted, packing, "--stdout"))
+	}()
+	_, err := k.git().Pipe(ctx, pack, "unpack-objects", "-q")
+	return err
+}
+
+// restoreObjects puts back what saveObjects kept.
+func (k *checkout) restoreObjects(ctx context.Context) error {
+	pack, err := os.Open(k.savedPack())
+	if ondisk.IsAbsent(err) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer pack.Close()
+	_, err = k.git().Pipe(ctx, pack, "unpack-objects", "-q")
+	return err
+}

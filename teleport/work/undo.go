@@ -1,0 +1,251 @@
+package work
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"agentbox/internal/git"
+	"agentbox/internal/ondisk"
+	"agentbox/internal/store"
+	"agentbox/internal/text"
+)
+
+// Undoing is a write that can be taken back.
+type Undoing struct {
+	// Command is apply, merge, download or checkout.
+	Command, Box string
+	At           time.Time
+	// Files names those that change, by their paths in the project or else in full.
+	Files []string
+	// Branches says where each goes back to.
+	Branches []string
+}
+
+// Undo takes back the last write in the project that dir is in, if confirm says yes. It keeps edits made since,
+// and changes nothing if they collide. Asks is set if confirm may wait for the user.
+func (w Writer) Undo(ctx context.Context, dir string, asks bool, confirm func(Undoing) (bool, error)) error {
+	t, err := w.begin(ctx)
+	if err != nil {
+		return err
+	}
+	defer t.end()
+	last, err := t.lastWrite(dir)
+	if err != nil {
+		return err
+	}
+	j := &journal{Version: store.DocumentVersion, Command: "undo", Box: last.Box, Project: last.Project, Undoes: last.ID}
+	for _, note := range last.Notes {
+		j.Notes = append(j.Notes, noteChange{note.File, note.After, note.Before})
+	}
+	for _, k := range slices.Backward(last.Checkouts) {
+		if k.NewWorktree != nil && !ondisk.Exists(k.WorkTree) {
+			continue
+		}
+		reverse, err := k.reverse(ctx)
+		if err != nil {
+			return fmt.Errorf("the %s of %s cannot be undone: %w", last.Command, last.Box, err)
+		}
+		j.Checkouts = append(j.Checkouts, reverse)
+	}
+	ask := func() (bool, error) { return confirm(j.describe(last)) }
+	var yes bool
+	if asks {
+		yes, err = t.aside(ctx, ask)
+	} else {
+		yes, err = ask()
+	}
+	if !yes || err != nil {
+		return err
+	}
+	if now, err := t.lastWrite(dir); err != nil || now.ID != last.ID {
+		return unchanged(errChanged("what there is to undo"))
+	}
+	return t.write(ctx, j)
+}
+
+func (j *journal) describe(last *journal) Undoing {
+	u := Undoing{Command: last.Command, Box: last.Box, At: last.At}
+	for _, k := range j.Checkouts {
+		for _, file := range k.Files {
+			u.Files = append(u.Files, strings.TrimPrefix(filepath.Join(k.WorkTree, string(file.Name)), j.Project+"/"))
+		}
+		if len(k.Refs) > 0 && k.Refs[0].After == "" {
+			u.Branches = append(u.Branches, fmt.Sprintf("%s in %s goes back to having no commit", k.Head, k.WorkTree))
+		} else if len(k.Refs) > 0 {
+			u.Branches = append(u.Branches, fmt.Sprintf("%s in %s goes back to %.10s", k.Head, k.WorkTree, k.Refs[0].After))
+		}
+	}
+	return u
+}
+
+// reverse plans the way back from a write, in the checkout as it is now.
+func (k *checkout) reverse(ctx context.Context) (*checkout, error) {
+	if !ondisk.Exists(k.WorkTree) || !ondisk.Exists(k.GitDir) {
+		return nil, fmt.Errorf("%s is no longer there", k.WorkTree)
+	}
+	back := &checkout{WorkTree: k.WorkTree, GitDir: k.GitDir, CommonDir: k.CommonDir, Format: k.Format, AddFolders: k.Folders, RemoveFolders: k.AddFolders}
+	back.source = back.git()
+	if err := k.reverseRefs(ctx, back); err != nil {
+		return nil, err
+	}
+	collided, err := k.reverseFiles(ctx, back)
+	if err != nil {
+		return nil, err
+	}
+	staged, err := k.reverseEntries(ctx, back)
+	if err != nil {
+		return nil, err
+	}
+	if k.NewWorktree != nil {
+		added, err := k.git().Pipe(ctx, nil, "ls-files", "-z", "--others", "--directory", "--no-empty-directory")
+		if err != nil {
+			return nil, err
+		}
+		collided = append(collided, git.Split(added, 0)...)
+	}
+	collided = append(collided, staged...)
+	if len(collided) == 0 {
+		return back, nil
+	}
+	slices.Sort(collided)
+	problem := fmt.Sprintf("you have changed %s since, so nothing was changed\nMove or take back those edits, and run `agentbox undo` again", text.Some(slices.Compact(collided), maxNamed))
+	if before := k.savedFile("before", ""); ondisk.Exists(before) {
+		problem += ". The files from before it are in " + before
+	}
+	return nil, errors.New(problem)
+}
+
+// reverseRefs requires that HEAD is where the write left it, if the write moved it or made its worktree.
+func (k *checkout) reverseRefs(ctx context.Context, back *checkout) (err error) {
+	if len(k.Refs)+len(k.Entries) == 0 && k.NewWorktree == nil {
+		return nil
+	}
+	if back.Head, err = readHead(ctx, k.git()); err != nil {
+		return err
+	}
+	left := k.Head
+	if len(k.Refs) > 0 {
+		left.Commit = k.Refs[0].After
+	}
+	if back.Head.Ref != left.Ref {
+		return fmt.Errorf("%s is on %s now\nSwitch back to %s first", k.WorkTree, back.Head, left)
+	} else if back.Head.Commit != left.Commit {
+		return fmt.Errorf("%s has moved since, and undo would drop that\n`git revert` takes commits back and keeps later ones", left)
+	}
+	if err := errors.Join(k.checkIdle(), k.restoreObjects(ctx)); err != nil {
+		return err
+	}
+	// The box's own refs may be gone.
+	refs, err := k.refsAt(ctx, func(ref refChange) string { return ref.After })
+	for _, ref := range refs {
+		back.Refs = append(back.Refs, ref.reversed())
+	}
+	return err
+}
+
+func (k *checkout) reverseFiles(ctx context.Context, back *checkout) (collided []string, err error) {
+	names := make([]string, len(k.Files))
+	written := map[string]bool{}
+	for i, file := range k.Files {
+		names[i] = string(file.Name)
+		written[names[i]] = file.After.exists()
+	}
+	d, err := readStates(k.Format, k.WorkTree, names, func(name string) bool { return written[name] })
+	if err != nil {
+		return nil, err
+	}
+	leaving := map[string]bool{}
+	for i, file := range k.Files {
+		now := d.states[names[i]]
+		if now == file.Before {
+			continue
+		}
+		from, clean, err := k.oldFile(ctx, file, now)
+		if err != nil {
+			return nil, err
+		} else if !clean {
+			collided = append(collided, names[i])
+			continue
+		}
+		back.addFile(names[i], now, from)
+		if !file.Before.exists() {
+			leaving[fold(names[i])] = true
+		}
+	}
+	for _, file := range back.Files {
+		if obstacle := d.obstacle(string(file.Name), leaving); obstacle != "" && !file.Before.exists() {
+			collided = append(collided, obstacle)
+		}
+	}
+	return collided, nil
+}
+
+// oldFile returns a file as it was before the write, with the edits made since.
+func (k *checkout) oldFile(ctx context.Context, file fileChange, now fileState) (from source, clean bool, err error) {
+	from.mode = file.Before.Mode
+	if now.regular() && file.Before.regular() && file.After.regular() && now.Mode != file.After.Mode {
+		from.mode = now.Mode
+	}
+	if now.Digest == file.After.Digest && now.Mode.Type() == file.After.Mode.Type() || now.Digest == file.Before.Digest {
+		if file.Before.exists() {
+			from.copy = k.savedFile("before", file.Name)
+		}
+		return from, true, nil
+	}
+	contents, isText := k.readSides(file)
+	if !isText {
+		return from, false, nil
+	}
+	merged, clean, err := k.git().MergeText(ctx, contents.now, contents.after, contents.before)
+	from.content = append([]byte{}, merged...)
+	return from, clean, err
+}
+
+func (k *checkout) reverseEntries(ctx context.Context, back *checkout) (collided []string, err error) {
+	if len(k.Entries) == 0 {
+		return nil, nil
+	}
+	index, err := back.readIndex(ctx, k.entryNames())
+	if err != nil {
+		return nil, err
+	}
+	t := &texts{ctx: ctx, runner: k.git(), blobs: k.git().Blobs(k.Format)}
+	defer t.blobs.Close()
+	for _, change := range k.Entries {
+		reversed := change.reversed()
+		reversed.Before = git.Version{}
+		e, tracked := index[string(change.Name)]
+		if tracked {
+			reversed.Before = e.Version()
+			reversed.SkipWorktree = e.SkipWorktree
+			reversed.AssumeUnchanged = e.AssumeUnchanged
+		}
+		var clean bool
+		reversed.After, clean = t.merge(change.After, reversed.Before, change.Before)
+		if !clean || tracked && e.Unmerged() {
+			collided = append(collided, string(change.Name))
+		} else if reversed.After != reversed.Before {
+			back.Entries = append(back.Entries, reversed)
+		}
+	}
+	collided = append(collided, (&switcher{checkout: back, index: index}).displacedEntries()...)
+	return collided, errors.Join(t.err, t.blobs.Write(ctx))
+}
+
+// finishUndo removes the worktrees that the write had made, and then both journals.
+func (t *turn) finishUndo(ctx context.Context, j *journal) error {
+	undone := t.Store.Path(undoFolder, j.Undoes)
+	if last, err := readJournal(undone); err == nil {
+		for _, k := range slices.Backward(last.Checkouts) {
+			if err := k.removeWorktree(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	return errors.Join(removeJournal(undone), removeJournal(j.dir))
+}

@@ -1,0 +1,210 @@
+package work
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"agentbox/internal/archive"
+	"agentbox/internal/git"
+	"agentbox/internal/ondisk"
+	"agentbox/internal/store"
+	"agentbox/teleport"
+)
+
+// Checkout makes a worktree at top of the box's HEAD, as it has landed. One that is there already is
+// brought up to date, which landing does not do unasked.
+func (w Writer) Checkout(ctx context.Context, box store.Box, top string) error {
+	repos := slices.DeleteFunc(slices.Clone(box.Repos), func(repo store.Repo) bool { return repo.Plain })
+	if len(repos) == 0 {
+		return errors.New("this project has no git, so there is no branch to check out\nUse `agentbox cp` or `agentbox diff`")
+	}
+	t, err := w.begin(ctx)
+	if err != nil {
+		return err
+	}
+	defer t.end()
+	j := newJournal("checkout", box)
+	for _, repo := range repos {
+		k, err := planWorktree(ctx, repo, realPath(filepath.Join(top, repo.Path)), Guard(w.Store, box))
+		if err != nil {
+			return err
+		} else if k != nil {
+			j.Checkouts = append(j.Checkouts, k)
+		}
+	}
+	return t.write(ctx, j)
+}
+
+// realPath resolves the links in as much of a path as exists.
+func realPath(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	return filepath.Join(realPath(filepath.Dir(path)), filepath.Base(path))
+}
+
+// planWorktree returns nil for a worktree that is up to date.
+func planWorktree(ctx context.Context, repo store.Repo, dir string, guard archive.Guard) (*checkout, error) {
+	tip, err := landedHead(ctx, repo)
+	if err != nil {
+		return nil, err
+	} else if tip == "" {
+		return nil, fmt.Errorf("the branch %s has no commits yet", repo.Branch)
+	}
+	branch, err := teleport.ReadBranch(ctx, repo)
+	if err != nil {
+		return nil, err
+	} else if branch.CheckedOut != "" && branch.CheckedOut != dir {
+		return nil, fmt.Errorf("%s is already checked out in %s", repo.Branch, branch.CheckedOut)
+	}
+	k := &checkout{WorkTree: dir, CommonDir: repo.CommonDir, Format: git.FormatOf(tip), source: repo.Git()}
+	from := k.Format.EmptyTree()
+	if ondisk.Exists(filepath.Join(dir, ".git")) {
+		if err := k.planUpdate(ctx, repo, branch, tip); err != nil || len(k.Refs) == 0 {
+			return nil, err
+		}
+		from = k.Head.Commit
+	} else if tip, err = k.planNew(ctx, repo, branch, tip); err != nil {
+		return nil, err
+	}
+
+	deltas, err := repo.Git().DiffTrees(ctx, from, tip)
+	if err != nil {
+		return nil, err
+	}
+	return k, k.planSwitch(ctx, guard, deltas)
+}
+
+// planNew checks out the visible branch if that has the box's HEAD, and otherwise the commit alone. It returns the commit.
+func (k *checkout) planNew(ctx context.Context, repo store.Repo, branch teleport.Branch, tip string) (string, error) {
+	entries, err := os.ReadDir(k.WorkTree)
+	if len(entries) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("%s exists, and is not an empty folder\nChoose another with --path", k.WorkTree)
+	} else if branch.CheckedOut != "" {
+		return "", fmt.Errorf("the worktree at %s has been removed, but git still lists it\nRun `git worktree prune` first", k.WorkTree)
+	}
+	k.NewWorktree = &newWorktree{Existed: err == nil}
+	k.Head = head{Commit: tip}
+	if branch.Commit == "" {
+		return tip, nil
+	}
+	hasTip, err := repo.Git().IsAncestor(ctx, tip, branch.Commit)
+	if hasTip && (branch.Commit == tip || !branch.Rewritable) {
+		k.Head = head{"refs/heads/" + repo.Branch, branch.Commit}
+	}
+	return k.Head.Commit, err
+}
+
+// planUpdate moves the worktree's HEAD, unless that would drop a commit of the user's.
+func (k *checkout) planUpdate(ctx context.Context, repo store.Repo, branch teleport.Branch, tip string) error {
+	out, err := git.Repo{Dir: k.WorkTree}.Output(ctx, "rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir")
+	gitDir, commonDir, _ := strings.Cut(out, "\n")
+	notOurs := fmt.Errorf("%s is not a worktree of %s\nChoose another folder with --path", k.WorkTree, repo.Branch)
+	if err != nil || commonDir != repo.CommonDir {
+		return notOurs
+	}
+	k.GitDir = gitDir
+	if k.Head, err = readHead(ctx, k.git()); err != nil || k.Head.Commit == tip {
+		return err
+	}
+	rewritable := branch.Rewritable
+	if k.Head.Ref == "" && gitDir != repo.GitDir {
+		own, err := countCommits(ctx, k.git(), k.Head.Commit, "--glob="+repo.Refs+"/*")
+		if err != nil {
+			return err
+		}
+		rewritable = own == 0
+	} else if branch.CheckedOut == "" {
+		return notOurs
+	}
+	if !rewritable {
+		if ahead, err := k.git().IsAncestor(ctx, tip, k.Head.Commit); ahead || err != nil {
+			return err
+		}
+		if forward, err := k.git().IsAncestor(ctx, k.Head.Commit, tip); err != nil {
+			return err
+		} else if !forward {
+			return fmt.Errorf("%s has commits that the box does not, so nothing was changed\nMerge %s/HEAD there", k.WorkTree, repo.Refs)
+		}
+	}
+	if k.Head.Ref != "" && branch.Landed == branch.Commit {
+		k.Refs = []refChange{{branch.LandedRef, branch.Landed, tip}}
+	}
+	k.moveHead(tip)
+	k.undoObjects = []string{k.Head.Commit, "^" + tip}
+	return nil
+}
+
+// planSwitch refuses to touch any file with uncommitted work, as `git switch` does, and any ignored one.
+func (k *checkout) planSwitch(ctx context.Context, guard archive.Guard, deltas []git.Delta) error {
+	s, err := newSwitcher(ctx, k, guard, deltas)
+	if err != nil {
+		return err
+	}
+	s.disk.trustModes = true
+	if k.NewWorktree == nil {
+		from := files{}
+		for _, delta := range deltas {
+			from[delta.Name] = asFile(delta.From)
+		}
+		if s.disk, err = readDisk(ctx, k.git(), k.Format, namesOf(deltas), func(name string) git.Version { return from[name] }); err != nil {
+			return err
+		}
+	}
+	for _, delta := range deltas {
+		if file, plain := s.plainFile(delta); plain && s.plainEntry(delta) {
+			s.set(delta, file, delta.To)
+		} else {
+			s.refuse(delta)
+		}
+	}
+	return s.finish(k.WorkTree, "Commit or stash it first")
+}
+
+// common runs git in the repository that the worktree belongs to.
+func (k *checkout) common() git.Repo {
+	return k.holding(git.Repo{Dir: k.CommonDir}.WithEnv("GIT_DIR=" + k.CommonDir))
+}
+
+// makeWorktree makes an empty one, which the write then fills.
+func (k *checkout) makeWorktree(ctx context.Context) (err error) {
+	if k.NewWorktree == nil {
+		return nil
+	}
+	args := []string{"worktree", "add", "--quiet", "--no-checkout", "--detach", "--", k.WorkTree, k.Head.Commit}
+	if k.Head.Ref != "" {
+		args = []string{"worktree", "add", "--quiet", "--no-checkout", "--", k.WorkTree, k.Head.String()}
+	}
+	if err := k.common().Run(ctx, args...); err != nil {
+		return err
+	}
+	k.GitDir, err = git.Repo{Dir: k.WorkTree}.Output(ctx, "rev-parse", "--absolute-git-dir")
+	return err
+}
+
+// removeWorktree removes one that the write made, once its files are gone. One that holds anything of the user's stays.
+func (k *checkout) removeWorktree(ctx context.Context) error {
+	pointer := filepath.Join(k.WorkTree, ".git")
+	if k.NewWorktree == nil || !ondisk.Exists(pointer) {
+		return nil
+	}
+	holdsFiles := false
+	err := filepath.WalkDir(k.WorkTree, func(name string, entry fs.DirEntry, err error) error {
+		holdsFiles = holdsFiles || err == nil && !entry.IsDir() && name != pointer
+		return err
+	})
+	if err != nil || holdsFiles {
+		return err
+	}
+	// Given twice, --force also removes one whose making was cut short.
+	if err := k.common().Run(ctx, "worktree", "remove", "--force", "--force", "--", k.WorkTree); err != nil || !k.NewWorktree.Existed {
+		return err
+	}
+	return os.Mkdir(k.WorkTree, 0o777)
+}
