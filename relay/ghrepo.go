@@ -31,7 +31,7 @@ type hub struct {
 
 // openHub finds the repository for a folder of the box. Both dir and wanted only select from the host's record.
 func (c *connection) openHub(ctx context.Context, dir, wanted string) (*hub, error) {
-	box, err := c.Store.Get(c.id)
+	box, err := c.Boxes.Located(ctx, c.id)
 	if err != nil {
 		return nil, err
 	}

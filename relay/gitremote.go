@@ -40,7 +40,7 @@ type remote struct {
 // findRemote looks the box's URL up in the host's record, and then asks the host's configuration
 // where that really is. Nothing that the box says is contacted without the user's approval.
 func (c *connection) findRemote(ctx context.Context, request guestapi.GitRequest) (remote, error) {
-	box, err := c.Store.Get(c.id)
+	box, err := c.Boxes.Located(ctx, c.id)
 	if err != nil {
 		return remote{}, err
 	}
@@ -103,6 +103,9 @@ func withoutSuffix(url string) string {
 func within(dir, name string) bool { return name == dir || strings.HasPrefix(name, dir+"/") }
 
 func (c *connection) openRemote(ctx context.Context, r remote, action string, index int) (remote, error) {
+	if err := r.repo.CheckPresent(); err != nil {
+		return r, err
+	}
 	r.git = r.repo.Git()
 	r.git.Environ = c.callers.env(c.id)
 	// No one is there to answer a prompt, so one must fail at once.

@@ -23,6 +23,8 @@ import (
 type Boxes interface {
 	// Provider opens the provider that made the box.
 	Provider(ctx context.Context, box store.Box) (provider.Provider, error)
+	// Located reads a box's record, with the paths that its repositories have now.
+	Located(ctx context.Context, id string) (store.Box, error)
 	// Land brings home the commits of the repositories at the given paths, or of all if there are none.
 	Land(ctx context.Context, id string, client *link.Client, paths ...string) (store.Box, error)
 	// Repair mends the box's refs on the host if objects that they lead to are missing.

@@ -86,7 +86,7 @@ func (r *relay) userPush(w http.ResponseWriter, request *http.Request) {
 }
 
 func (c *connection) pushForUser(ctx context.Context, push Push, messages *redactor) error {
-	box, err := c.Store.Get(c.id)
+	box, err := c.Boxes.Located(ctx, c.id)
 	if err != nil {
 		return err
 	}

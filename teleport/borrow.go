@@ -1,6 +1,7 @@
 package teleport
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -61,7 +62,7 @@ func (k *checkout) unpinned(tags map[string]string) []string {
 // CheckLenders makes sure that the repositories whose objects a box reads are still where they were.
 func CheckLenders(repos []store.Repo) error {
 	for _, repo := range repos {
-		if objects := filepath.Join(repo.CommonDir, "objects"); repo.Borrowed && !ondisk.Exists(objects) {
+		if objects := filepath.Join(cmp.Or(repo.Lender, repo.CommonDir), "objects"); repo.Borrowed && !ondisk.Exists(objects) {
 			return fmt.Errorf("it was made with --seed worktree, and reads its history from %s, which is gone\nMove the repository back", objects)
 		}
 	}

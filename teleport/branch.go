@@ -2,21 +2,14 @@ package teleport
 
 import (
 	"context"
-	"fmt"
 
-	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
 )
 
 // gone reports whether the user has moved or removed the repository on the host.
-func gone(repo store.Repo) bool { return !ondisk.Exists(repo.GitDir) || !ondisk.Exists(repo.WorkTree) }
+func gone(repo store.Repo) bool { return repo.Gone() }
 
-func checkPresent(repo store.Repo) error {
-	if gone(repo) {
-		return fmt.Errorf("the repository is no longer at %s", repo.WorkTree)
-	}
-	return nil
-}
+func checkPresent(repo store.Repo) error { return repo.CheckPresent() }
 
 // Branch is a box's visible branch on the host.
 type Branch struct {

@@ -93,7 +93,7 @@ func (h *Host) Create(ctx context.Context, options CreateOptions) (connection *C
 
 // recorded plans a box and runs steps for it, and takes all back if they fail.
 func (c *creation) recorded(ctx context.Context, steps func() error) error {
-	if err := c.plan(ctx); err != nil {
+	if err := c.planWithFreeName(ctx); err != nil {
 		return err
 	}
 	unlock, err := c.Store.Lock(ctx, c.box.ID, store.Lifecycle)

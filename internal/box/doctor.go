@@ -44,10 +44,13 @@ func (h *Host) Doctor(ctx context.Context, only string) []Finding {
 	guest, err := build.Guest(runtime.GOARCH)
 	findings = append(findings, finding("guest", guest.Path, err, Failure))
 	_, err = h.Store.Installation(ctx)
+	verdict := Failure
 	if err == nil {
-		_, err = h.Store.List()
+		// Boxes can be made beside a record that cannot be read.
+		verdict = Warning
+		err = h.Store.Unreadable()
 	}
-	findings = append(findings, finding("state", h.Store.Path(), err, Failure))
+	findings = append(findings, finding("state", h.Store.Path(), err, verdict))
 	findings = append(findings, h.checkProviders(ctx, only)...)
 	for _, a := range agent.All {
 		access, err := a.Access(os.Getenv, false)

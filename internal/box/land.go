@@ -26,6 +26,9 @@ func (h *Host) withCourier(ctx context.Context, id string, client *link.Client, 
 		return box, err
 	}
 	defer unlock()
+	if box, err = h.locateHeld(ctx, box, &teleport.Locator{Store: h.Store}); err != nil {
+		return box, err
+	}
 
 	before := slices.Clone(box.Repos)
 	courier := &teleport.Courier{Client: client, Quota: box.Quota, Received: box.Received}
@@ -102,7 +105,7 @@ func (h *Host) Fetch(ctx context.Context, id string, client *link.Client, repo s
 
 // CompleteHistory sends the older commits of each repository whose tip went first.
 func (h *Host) CompleteHistory(ctx context.Context, id string, client *link.Client) error {
-	box, err := h.Store.Get(id)
+	box, err := h.Located(ctx, id)
 	if err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 	"agentbox/internal/git"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
+	"agentbox/teleport"
 )
 
 const (
@@ -45,18 +46,36 @@ func defaultName(project, id string) string {
 	return folder + "-" + id[:6]
 }
 
+// maxNameTries bounds the generated names that are tried for one box.
+const maxNameTries = 5
+
+// planWithFreeName is plan. It generates another name if a remote has the branch of the first.
+func (c *creation) planWithFreeName(ctx context.Context) (err error) {
+	unplanned := *c
+	for range maxNameTries {
+		*c = unplanned
+		err = c.plan(ctx)
+		if _, taken := errors.AsType[*teleport.RemoteBranchError](err); !taken || unplanned.Teleport.Name != "" {
+			break
+		}
+	}
+	return err
+}
+
 // InProject returns the boxes of the project that dir is in: the innermost that has any.
 func InProject(boxes []store.Box, dir string) []store.Box {
 	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
 		dir = resolved
 	}
+	// A box does not belong to a repository that has taken its own one's place.
+	boxes = slices.DeleteFunc(slices.Clone(boxes), func(box store.Box) bool { return len(box.Repos) > 0 && box.Repos[0].Replaced })
 	var project string
 	for _, box := range boxes {
 		if strings.HasPrefix(dir+"/", box.Project+"/") && len(box.Project) > len(project) {
 			project = box.Project
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(boxes), func(box store.Box) bool { return box.Project != project })
+	return slices.DeleteFunc(boxes, func(box store.Box) bool { return box.Project != project })
 }
 
 // Find returns the box that reference stands for, as seen from dir: an index in the project's
@@ -64,7 +83,7 @@ func InProject(boxes []store.Box, dir string) []store.Box {
 // Refs of the box's that lead to missing objects are repaired first.
 func (h *Host) Find(dir, reference string) (store.Box, error) {
 	ctx := context.Background()
-	all, unreadable := h.Store.List()
+	all, unreadable := h.List(ctx, dir)
 	box, err := pick(all, unreadable, dir, reference)
 	if err != nil {
 		return box, err

@@ -36,7 +36,7 @@ func (h *Host) OpenProjectAnew(ctx context.Context, dir string) (Project, error)
 }
 
 func (h *Host) openProject(ctx context.Context, dir string, load func(root string) (*schema.File, error)) (p Project, err error) {
-	if p.Project, err = teleport.Locate(ctx, dir); err != nil {
+	if p.Project, err = h.LocateProject(ctx, dir); err != nil {
 		return p, err
 	}
 	if p.File, err = load(p.Root); err != nil {
@@ -46,6 +46,10 @@ func (h *Host) openProject(ctx context.Context, dir string, load func(root strin
 		return p, err
 	}
 	p.Answers, err = h.Store.Answers(p.Root)
+	if store.IsDamaged(err) {
+		h.Notice("This project's questions are asked again, because %v", err)
+		return p, nil
+	}
 	return p, err
 }
 

@@ -111,7 +111,7 @@ func (h *Host) strays(ctx context.Context, name string, p provider.Provider) (or
 		if slices.ContainsFunc(checkpoints, func(c store.Checkpoint) bool { return c.ID == id && !c.Ready && h.Store.Busy(c.Box, store.Lifecycle) }) {
 			continue
 		}
-		if _, err := h.Store.Get(id); errors.Is(err, store.ErrNotFound) {
+		if _, err := h.Store.Get(id); errors.Is(err, store.ErrNotFound) && !h.isUnreadableCheckpoint(id) {
 			orphans = append(orphans, Orphan{"machine", id, "on " + name + ", with no record; its files will be lost",
 				func(ctx context.Context) error { return p.Destroy(ctx, id) }})
 		}
@@ -141,7 +141,7 @@ func (h *Host) straySnapshots(ctx context.Context, name string, snapshotter prov
 		return nil, err
 	}
 	checkpoints, err := h.Store.Checkpoints()
-	for _, id := range snapshots {
+	for _, id := range slices.DeleteFunc(snapshots, h.isUnreadableCheckpoint) {
 		if !slices.ContainsFunc(checkpoints, func(c store.Checkpoint) bool { return c.ID == id && (c.Ready || h.Store.Busy(c.Box, store.Lifecycle)) }) {
 			orphans = append(orphans, Orphan{"snapshot", id, "on " + name + ", of no finished checkpoint", func(ctx context.Context) error {
 				return errors.Join(snapshotter.DeleteSnapshot(ctx, id), h.Store.RemoveCheckpoint(id))

@@ -74,7 +74,8 @@ func (c *creation) chooseSize(checkpoint store.Checkpoint) error {
 // AdoptLogin has the relay give up the variables that it was handed for each of a provider's boxes that
 // this process can reach, since those would outrank a login that has just been stored.
 func (h *Host) AdoptLogin(ctx context.Context, name string) error {
-	boxes, err := h.Store.List()
+	boxes, _ := h.Store.List() // A record that cannot be read is for `ls` to name.
+	var err error
 	for _, box := range boxes {
 		if box.Provider == name && h.probe(ctx, box) != Unreachable {
 			err = errors.Join(err, h.Relay.Login(ctx, box.ID))

@@ -30,7 +30,7 @@ func newCheckpoint(app *app) *cobra.Command {
 		return &cobra.Command{
 			Use: verb + " NAME", Short: short, Example: "  agentbox checkpoint " + verb + " deps", Args: cobra.ExactArgs(1),
 			RunE: app.run(func(ctx context.Context, args []string) error {
-				project, err := teleport.Locate(ctx, ".")
+				project, err := app.host.LocateProject(ctx, ".")
 				if err == nil {
 					err = do(ctx, project.Root, args[0])
 				}
@@ -79,13 +79,16 @@ type checkpointView struct {
 func (a *app) listCheckpoints(ctx context.Context, global, asJSON bool) (err error) {
 	var project teleport.Project
 	if !global {
-		if project, err = teleport.Locate(ctx, "."); err != nil {
+		if project, err = a.host.LocateProject(ctx, "."); err != nil {
 			return err
 		}
 	}
 	checkpoints, err := a.host.Checkpoints(project.Root)
 	if err != nil {
 		return err
+	}
+	if err := a.host.Store.UnreadableCheckpoints(); err != nil {
+		a.say("%v", err)
 	}
 	views, rows := []checkpointView{}, [][]string{{"NAME", "PROVIDER", "AGE", "DEFAULT", "PROJECT"}}
 	for _, c := range checkpoints {

@@ -14,7 +14,6 @@ import (
 
 	"agentbox/internal/terminal"
 	"agentbox/schema"
-	"agentbox/teleport"
 )
 
 // configScope is the settings that a config command works on: a project's or, with no project, the global ones.
@@ -34,7 +33,7 @@ func newConfig(app *app) *cobra.Command {
 		cmd.RunE = app.run(func(ctx context.Context, args []string) error {
 			scope := configScope{app: app, home: app.host.Store.Path()}
 			if !global {
-				project, err := teleport.Locate(ctx, ".")
+				project, err := app.host.LocateProject(ctx, ".")
 				if err != nil && writes {
 					return fmt.Errorf("%w, or pass --global", err)
 				}

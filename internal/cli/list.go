@@ -35,7 +35,7 @@ func collectLess() { debug.SetGCPercent(800) }
 
 func (a *app) list(ctx context.Context, global, asJSON bool) error {
 	collectLess()
-	all, unreadable := a.host.Store.List()
+	all, unreadable := a.host.List(ctx, workingDir())
 	if unreadable != nil {
 		a.say("%v", unreadable)
 	}
@@ -86,6 +86,9 @@ func (a *app) list(ctx context.Context, global, asJSON bool) error {
 
 // warnOfBills names what may cost money and is of no use. It asks the clouds only for a global list.
 func (a *app) warnOfBills(ctx context.Context, boxes []store.Box, global bool) {
+	if err := a.host.Store.UnreadableCheckpoints(); err != nil {
+		a.say("%v", err)
+	}
 	var left []string
 	for _, b := range boxes {
 		if b.State == box.Failed && a.host.Rents(ctx, b.Provider) {
@@ -97,10 +100,7 @@ func (a *app) warnOfBills(ctx context.Context, boxes []store.Box, global bool) {
 			left = append(left, fmt.Sprintf("%s %s, %s", orphan.Kind, orphan.Name, orphan.Detail))
 		}
 	} else {
-		checkpoints, err := a.host.Store.Checkpoints()
-		if err != nil {
-			a.say("%v", err)
-		}
+		checkpoints, _ := a.host.Store.Checkpoints() // What cannot be read has been named.
 		for _, c := range checkpoints {
 			if !c.Ready && !a.host.Store.Busy(c.Box, store.Lifecycle) && a.host.Rents(ctx, c.Provider) {
 				left = append(left, fmt.Sprintf("checkpoint %s, on %s, which was never finished", c.Name, c.Provider))

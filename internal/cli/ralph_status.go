@@ -9,7 +9,6 @@ import (
 	"agentbox/internal/fleet"
 	"agentbox/internal/store"
 	"agentbox/schema"
-	"agentbox/teleport"
 )
 
 // showTasks shows the loop of a box, or the project's latest, or else the task list as it is on the host.
@@ -45,7 +44,7 @@ func (a *app) findPlan(ctx context.Context, reference string) (b store.Box, plan
 		}
 		return b, plan, err
 	}
-	project, err := teleport.Locate(ctx, ".")
+	project, err := a.host.LocateProject(ctx, ".")
 	if err != nil {
 		return b, nil, err
 	}

@@ -79,7 +79,7 @@ func (a *app) watchLoads(ctx context.Context, global bool) error {
 
 // measure covers the boxes whose records can be read, and reports the others.
 func (a *app) measure(ctx context.Context, global bool) (views []loadView, unreadable error) {
-	boxes, unreadable := a.host.Store.List()
+	boxes, unreadable := a.host.List(ctx, workingDir())
 	if !global {
 		boxes = box.InProject(boxes, workingDir())
 	}

@@ -3,6 +3,7 @@ package fleet
 import (
 	"cmp"
 	"context"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -183,7 +184,8 @@ func (f Fleet) Reports(ctx context.Context, keep func(Report) bool) ([]Report, e
 	if err != nil {
 		return nil, err
 	}
-	boxes, _ := f.Store.List()
+	dir, _ := os.Getwd() // A folder that has been removed is in no project.
+	boxes, _ := f.List(ctx, dir)
 	sortBoxes(boxes, settings.RankedProjects)
 	reports := make([]Report, 0, len(boxes))
 	for _, b := range boxes {

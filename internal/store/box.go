@@ -1,12 +1,14 @@
 package store
 
 import (
+	"fmt"
 	"path"
 	"time"
 
 	"agentbox/internal/git"
 	"agentbox/internal/link"
 	"agentbox/internal/network"
+	"agentbox/internal/ondisk"
 	"agentbox/provider"
 )
 
@@ -42,6 +44,9 @@ type Box struct {
 
 	// Project is the host folder that the workspace is a copy of.
 	Project string `json:"project"`
+	// LeftWorktree is the git directory of the linked worktree that the box was made in, while git
+	// still lists that worktree but its folder is gone.
+	LeftWorktree string `json:"leftWorktree,omitempty"`
 	// Subfolder is where in the project the user was, and so where programs start.
 	Subfolder string `json:"subfolder,omitempty"`
 	// Repos lists the project's repositories, each before those inside it.
@@ -131,6 +136,8 @@ type Repo struct {
 	GitDir   string `json:"gitDir"`
 	// CommonDir holds the objects and refs. It is GitDir, except in a linked worktree.
 	CommonDir string `json:"commonDir"`
+	// Replaced is set while another repository is at these paths, which must get nothing of the box's.
+	Replaced bool `json:"replaced,omitempty"`
 	// Plain marks a folder with no git of its own. GitDir is then one that agentbox keeps for it.
 	Plain bool `json:"plain,omitempty"`
 
@@ -150,11 +157,26 @@ type Repo struct {
 
 	// Borrowed is set when the box reads the host's objects instead of a copy.
 	Borrowed bool `json:"borrowed,omitempty"`
+	// Lender is the CommonDir that such a box reads, once the repository has moved from there.
+	Lender string `json:"lender,omitempty"`
 	// HistoryPending is set while older commits are still to be sent.
 	HistoryPending bool `json:"historyPending,omitempty"`
 	// Held says why Branch is behind the box, and Problem why something could not land.
 	Held    string `json:"held,omitempty"`
 	Problem string `json:"problem,omitempty"`
+}
+
+// Gone reports whether the user has moved or removed the repository on the host.
+func (r Repo) Gone() bool {
+	return r.Replaced || !ondisk.Exists(r.GitDir) || !ondisk.Exists(r.WorkTree)
+}
+
+// CheckPresent refuses a repository that is gone.
+func (r Repo) CheckPresent() error {
+	if r.Gone() {
+		return fmt.Errorf("the repository is no longer at %s\nIf you have moved it, run `agentbox ls` there", r.WorkTree)
+	}
+	return nil
 }
 
 // Git runs git in the repository on the host.

@@ -31,12 +31,15 @@ func (s Store) answersFile(project string) string {
 	return s.Path("answers", fmt.Sprintf("%x.json", name[:8]))
 }
 
-// Answers reads what is remembered of a project, which may be nothing.
+// Answers reads what is remembered of a project, which may be nothing. With a *DamagedError,
+// it returns no answers, and the next one replaces the file.
 func (s Store) Answers(project string) (Answers, error) {
 	answers := Answers{Project: project}
 	err := readRecord(s.answersFile(project), &answers)
 	if errors.Is(err, fs.ErrNotExist) {
-		err = nil
+		return answers, nil
+	} else if IsDamaged(err) {
+		return Answers{Project: project}, err
 	}
 	return answers, err
 }
@@ -45,7 +48,7 @@ func (s Store) Answers(project string) (Answers, error) {
 func (s Store) Remember(ctx context.Context, project string, change func(*Answers)) error {
 	return s.locked(ctx, func() error {
 		answers, err := s.Answers(project)
-		if err != nil {
+		if err != nil && !IsDamaged(err) {
 			return err
 		}
 		change(&answers)
@@ -82,23 +85,34 @@ type Checkpoint struct {
 
 func (s Store) checkpointFile(id string) string { return s.Path("checkpoints", id+".json") }
 
-// Checkpoints reads those of every project, oldest first.
+// Checkpoint reads one. A record that is not there is fs.ErrNotExist.
+func (s Store) Checkpoint(id string) (checkpoint Checkpoint, err error) {
+	err = readIdentified(s.checkpointFile(id), &checkpoint, &checkpoint.ID, ": `agentbox prune` then removes its snapshot")
+	return checkpoint, err
+}
+
+// Checkpoints reads those of every project, oldest first. It leaves out those that UnreadableCheckpoints names.
 func (s Store) Checkpoints() ([]Checkpoint, error) {
 	ids, err := s.records("checkpoints")
-	if err != nil {
-		return nil, err
-	}
 	var checkpoints []Checkpoint
 	for _, id := range ids {
-		var checkpoint Checkpoint
-		if err := readRecord(s.checkpointFile(id), &checkpoint); err == nil {
+		if checkpoint, err := s.Checkpoint(id); err == nil {
 			checkpoints = append(checkpoints, checkpoint)
-		} else if !errors.Is(err, fs.ErrNotExist) {
-			return nil, err
 		}
 	}
 	slices.SortStableFunc(checkpoints, func(a, b Checkpoint) int { return a.Created.Compare(b.Created) })
-	return checkpoints, nil
+	return checkpoints, err
+}
+
+// UnreadableCheckpoints names each checkpoint whose record cannot be read.
+func (s Store) UnreadableCheckpoints() error {
+	ids, failures := s.records("checkpoints")
+	for _, id := range ids {
+		if _, err := s.Checkpoint(id); !errors.Is(err, fs.ErrNotExist) {
+			failures = errors.Join(failures, err)
+		}
+	}
+	return failures
 }
 
 // PutCheckpoint records a checkpoint, unless admit finds fault with it beside the others of its project.

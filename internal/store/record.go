@@ -31,9 +31,47 @@ func readRecord(path string, record any) error {
 		return fmt.Errorf("%s was written by a newer agentbox: upgrade this one", path)
 	}
 	if err := json.Unmarshal(data, record); err != nil {
-		return fmt.Errorf("%s is damaged: %w", path, err)
+		return &DamagedError{Path: path, Cause: err}
 	}
 	return nil
+}
+
+// DamagedError is a record that cannot be used.
+type DamagedError struct {
+	Path  string
+	Cause error
+	// Then says what follows from deleting it.
+	Then string
+}
+
+func (e *DamagedError) Error() string {
+	return fmt.Sprintf("%s is damaged: %v\nRestore that file from a backup, or delete it%s", e.Path, e.Cause, e.Then)
+}
+
+// IsDamaged reports whether err is about such a record.
+func IsDamaged(err error) bool {
+	_, damaged := errors.AsType[*DamagedError](err)
+	return damaged
+}
+
+// Unreadable names each record of a box, a checkpoint or usage that cannot be read.
+func (s Store) Unreadable() error {
+	_, boxes := s.List()
+	_, usage := s.AllUsage()
+	return errors.Join(boxes, s.UnreadableCheckpoints(), usage)
+}
+
+// readIdentified is readRecord for a record that must hold the id that its file is named after.
+// That catches what is valid JSON and no record, such as {} and null.
+func readIdentified(path string, record any, id *string, then string) error {
+	err := readRecord(path, record)
+	if err == nil && *id+".json" != filepath.Base(path) {
+		err = &DamagedError{Path: path, Cause: errors.New("it does not hold its own id")}
+	}
+	if damaged, ok := errors.AsType[*DamagedError](err); ok {
+		damaged.Then = then
+	}
+	return err
 }
 
 func writeRecord(path string, record any) error {

@@ -80,7 +80,8 @@ func (s Store) Installation(ctx context.Context) (string, error) {
 
 // Get reads one box.
 func (s Store) Get(id string) (box Box, err error) {
-	if err = readRecord(s.file(id), &box); errors.Is(err, fs.ErrNotExist) {
+	err = readIdentified(s.file(id), &box, &box.ID, ": `agentbox prune` then saves the commits that had landed, and removes the machine")
+	if errors.Is(err, fs.ErrNotExist) {
 		err = ErrNotFound
 	}
 	return box, err

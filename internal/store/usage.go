@@ -64,20 +64,30 @@ func (u Usage) Total() (total int64) {
 	return total
 }
 
-// Usage reads a box's, which may be none.
-func (s Store) Usage(id string) (usage Usage, err error) {
-	if err = readRecord(s.Path("usage", id+".json"), &usage); errors.Is(err, fs.ErrNotExist) {
-		err = nil
+// Usage reads a box's, which may be none. The count of one whose record is damaged starts again.
+func (s Store) Usage(id string) (Usage, error) {
+	usage, err := s.readUsage(id)
+	if IsDamaged(err) || errors.Is(err, fs.ErrNotExist) {
+		return Usage{}, nil
 	}
 	return usage, err
 }
 
-// AllUsage reads that of every box, living or not.
+func (s Store) readUsage(id string) (usage Usage, err error) {
+	err = readIdentified(s.Path("usage", id+".json"), &usage, &usage.Box, "")
+	return usage, err
+}
+
+// AllUsage reads that of every box, living or not. One unreadable file does not hide the others:
+// they are returned together with the error.
 func (s Store) AllUsage() (all []Usage, failures error) {
 	ids, failures := s.records("usage")
 	for _, id := range ids {
-		usage, err := s.Usage(id)
-		all, failures = append(all, usage), errors.Join(failures, err)
+		usage, err := s.readUsage(id)
+		if err == nil {
+			all = append(all, usage)
+		}
+		failures = errors.Join(failures, err)
 	}
 	return all, failures
 }

@@ -26,19 +26,23 @@ type usageView struct {
 }
 
 func (s *Server) usage(r *request) (any, error) {
-	all, err := s.Fleet.Store.AllUsage()
-	v := usageView{All: fleet.Tallies(all, true)}
+	v := usageView{All: s.tallies()}
 	slices.SortStableFunc(v.All, func(a, b fleet.Tally) int { return cmp.Compare(b.Day, a.Day) })
 	v.Rows, v.Paging = pageOf(r, v.All, rowsPerPage)
-	return v, err
+	return v, nil
+}
+
+// tallies covers the records that can be read, and names the others on the server's terminal.
+func (s *Server) tallies() []fleet.Tally {
+	all, unreadable := s.Fleet.Store.AllUsage()
+	if unreadable != nil {
+		s.Fleet.Notice("%v", unreadable)
+	}
+	return fleet.Tallies(all, true)
 }
 
 func (s *Server) usageCSV(w http.ResponseWriter, _ *request) error {
-	all, err := s.Fleet.Store.AllUsage()
-	if err != nil {
-		return err
-	}
-	return serveAttachment(w, "agentbox-usage.csv", func(out io.Writer) error { return fleet.WriteCSV(out, fleet.Tallies(all, true)) })
+	return serveAttachment(w, "agentbox-usage.csv", func(out io.Writer) error { return fleet.WriteCSV(out, s.tallies()) })
 }
 
 type auditView struct {
