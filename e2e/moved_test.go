@@ -59,6 +59,10 @@ func TestBoxesFollowAMovedRepository(t *testing.T) {
 	elsewhere.Agentbox("destroy", "y", "-y")
 	elsewhere.Agentbox("merge")
 	elsewhere.Sh("test -f after.txt")
+
+	parent.Sh("mv elsewhere last")
+	parent.Sub("last").Agentbox("undo", "-y")
+	parent.Sh("test ! -e last/after.txt")
 }
 
 func TestBoxesWithoutAMarkerAreKnownByTheirRefs(t *testing.T) {

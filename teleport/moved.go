@@ -18,7 +18,7 @@ import (
 func (l *Locator) moveTo(ctx context.Context, box store.Box, commonDir string, nearby []store.Repo) (store.Box, bool) {
 	i := markedRepo(box)
 	old := box.Repos[i]
-	gitDir := rebased(cmp.Or(box.LeftWorktree, old.GitDir), old.CommonDir, commonDir)
+	gitDir := Rebased(cmp.Or(box.LeftWorktree, old.GitDir), old.CommonDir, commonDir)
 	checkout, found := l.sameCheckout(ctx, old, gitDir, commonDir, nearby)
 	left := ""
 	if !found {
@@ -44,8 +44,8 @@ func (l *Locator) moveTo(ctx context.Context, box store.Box, commonDir string, n
 		} else if located, found := l.checkoutAt(ctx, place.WorkTree); found && !repo.Plain {
 			place = located
 		} else if !repo.Plain {
-			place.GitDir = rebased(rebased(repo.GitDir, old.CommonDir, commonDir), oldRoot, root)
-			place.CommonDir = rebased(rebased(repo.CommonDir, old.CommonDir, commonDir), oldRoot, root)
+			place.GitDir = Rebased(Rebased(repo.GitDir, old.CommonDir, commonDir), oldRoot, root)
+			place.CommonDir = Rebased(Rebased(repo.CommonDir, old.CommonDir, commonDir), oldRoot, root)
 		}
 		box.Repos[j] = placed(repo, place)
 	}
@@ -63,8 +63,8 @@ func placed(repo, place store.Repo) store.Repo {
 	return repo
 }
 
-// rebased is where path is, now that the folder from has become to.
-func rebased(path, from, to string) string {
+// Rebased is where path is, now that the folder from has become to.
+func Rebased(path, from, to string) string {
 	if within(from, path) {
 		return to + strings.TrimPrefix(path, from)
 	}
@@ -88,7 +88,7 @@ func (l *Locator) sameCheckout(ctx context.Context, old store.Repo, gitDir, comm
 	if !filepath.IsAbs(noted) {
 		noted = filepath.Join(gitDir, noted)
 	}
-	for _, dir := range []string{rebased(noted, filepath.Dir(old.CommonDir), filepath.Dir(commonDir)), noted} {
+	for _, dir := range []string{Rebased(noted, filepath.Dir(old.CommonDir), filepath.Dir(commonDir)), noted} {
 		// Until `git worktree repair`, git cannot read a worktree whose repository has moved.
 		located, readable := l.checkoutAt(ctx, dir)
 		if located.GitDir == gitDir || !readable && ondisk.Exists(filepath.Join(dir, ".git")) {

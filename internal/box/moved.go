@@ -28,18 +28,27 @@ func (h *Host) List(ctx context.Context, dir string) ([]store.Box, error) {
 			continue
 		}
 		boxes[i] = located
-		if located.Project == box.Project {
-			continue
-		}
-		h.Notice("Box %s now belongs to %s, and no longer to %s.", box.Name, located.Project, box.Project)
-		if box.State == provider.Running && !h.Relay.Within {
-			// The relay lands what the box has committed meanwhile.
-			if err := h.Relay.Ready(ctx, box.ID); err != nil {
-				h.Notice("Its commits land with the next command about it: %v", err)
-			}
+		if located.Project != box.Project {
+			h.afterMove(ctx, box, located)
 		}
 	}
 	return boxes, unreadable
+}
+
+// afterMove does the part of a move that must not hold the landing lock.
+func (h *Host) afterMove(ctx context.Context, before, after store.Box) {
+	h.Notice("Box %s now belongs to %s, and no longer to %s.", after.Name, after.Project, before.Project)
+	if isSameCheckout(before, after) {
+		if err := h.Writer().FollowMove(ctx, before, after, isVacant(before.Project)); err != nil {
+			h.Notice("Earlier changes to the checkout cannot be undone here: %v", err)
+		}
+	}
+	if after.State == provider.Running && !h.Relay.Within {
+		// The relay lands what the box has committed meanwhile.
+		if err := h.Relay.Ready(ctx, after.ID); err != nil {
+			h.Notice("Its commits land with the next command about it: %v", err)
+		}
+	}
 }
 
 // LocateProject finds the project that dir is in. If that has moved, its boxes and settings follow first.
@@ -106,12 +115,12 @@ func (h *Host) locateHeld(ctx context.Context, box store.Box, locator *teleport.
 // moveProjectState takes along what is stored under a project's path, if the same checkout has
 // moved. A removed worktree's settings and answers do not become those of the main checkout.
 func (h *Host) moveProjectState(ctx context.Context, before, after store.Box) error {
-	from, to := before.Project, after.Project
-	if from == to || worktreeName(before.Repos[0]) != worktreeName(after.Repos[0]) {
+	from := before.Project
+	to := after.Project
+	if from == to || !isSameCheckout(before, after) {
 		return nil
 	}
-	// If another project has the old path by now, what was stored since may be that one's.
-	vacant := !ondisk.Exists(filepath.Join(from, ".git"))
+	vacant := isVacant(from)
 	checkpointsErr := h.Store.MoveCheckpoints(ctx, from, to, func(c store.Checkpoint) bool {
 		return vacant || c.Box == before.ID || c.Created.Before(before.Created)
 	})
@@ -122,8 +131,14 @@ func (h *Host) moveProjectState(ctx context.Context, before, after store.Box) er
 	return errors.Join(checkpointsErr, settingsErr, h.Store.MoveAnswers(ctx, from, to))
 }
 
-// worktreeName is git's name for a linked worktree, and empty for a main checkout.
-func worktreeName(repo store.Repo) string { return strings.TrimPrefix(repo.GitDir, repo.CommonDir) }
+// isSameCheckout is false if the box has gone from one worktree of its repository to another.
+func isSameCheckout(before, after store.Box) bool {
+	worktree := func(repo store.Repo) string { return strings.TrimPrefix(repo.GitDir, repo.CommonDir) }
+	return worktree(before.Repos[0]) == worktree(after.Repos[0])
+}
+
+// isVacant is false if another project has a path by now. What is stored under it may then be that one's.
+func isVacant(project string) bool { return !ondisk.Exists(filepath.Join(project, ".git")) }
 
 // moveSettings copies a project's settings file, unless the new path has one, and may remove the old.
 func moveSettings(from, to string, remove bool) error {

@@ -22,6 +22,7 @@ back the one before.`,
 	}
 	yes := cmd.Flags().BoolP("yes", "y", false, "do not ask")
 	cmd.RunE = app.run(func(ctx context.Context, _ []string) error {
+		_, _ = app.host.LocateProject(ctx, ".") // If the project has moved, what can be undone follows it.
 		var undone *work.Undoing
 		err := app.writer().Undo(ctx, workingDir(), !*yes, func(u work.Undoing) (confirmed bool, err error) {
 			if confirmed, err = app.confirmUndo(ctx, u, *yes); confirmed {

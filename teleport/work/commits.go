@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"agentbox/internal/git"
-	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
 )
 
@@ -18,8 +17,8 @@ const maxCommits = 10000
 
 // landedHead is the box's HEAD as it last landed. It is empty before the first commit.
 func landedHead(ctx context.Context, repo store.Repo) (string, error) {
-	if !ondisk.Exists(repo.GitDir) || !ondisk.Exists(repo.WorkTree) {
-		return "", fmt.Errorf("the repository is no longer at %s", repo.WorkTree)
+	if err := repo.CheckPresent(); err != nil {
+		return "", err
 	}
 	return repo.Git().Resolve(ctx, repo.Refs+"/HEAD")
 }

@@ -137,9 +137,9 @@ func open(box store.Box, dir string, read func(*Repo) error) (*Result, error) {
 }
 
 func (res *Result) add(record store.Repo, dir string, number int, read func(*Repo) error) error {
-	if !ondisk.Exists(record.GitDir) || !ondisk.Exists(record.WorkTree) {
+	if err := record.CheckPresent(); err != nil {
 		if number == 0 {
-			return fmt.Errorf("the repository is no longer at %s\nIf you have moved it, run this command there", record.WorkTree)
+			return err
 		}
 		res.notice("The repository %s is no longer here, so the box's work in it is left out.", record.Path)
 		return nil

@@ -1,0 +1,41 @@
+package work
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"agentbox/internal/store"
+	"agentbox/teleport"
+)
+
+// FollowMove lets undo find the writes to a project that has moved. before and after are the records
+// of one of its boxes. Unless all is set, only that box's writes follow.
+func (w Writer) FollowMove(ctx context.Context, before, after store.Box, all bool) error {
+	writes, err := listWrites(w.Store, undoFolder)
+	writes = slices.DeleteFunc(writes, func(write OldWrite) bool { return write.Project != before.Project })
+	if err != nil || len(writes) == 0 {
+		return err
+	}
+	t, err := w.begin(ctx)
+	if err != nil {
+		return err
+	}
+	defer t.end()
+	moved := func(path string) string { return teleport.Rebased(path, before.Project, after.Project) }
+	var failures error
+	for _, write := range writes {
+		j, err := readJournal(write.dir)
+		if err != nil || j.Project != before.Project || !all && j.Box != before.Name {
+			continue // Another command has removed it or moved it, or it is another project's.
+		}
+		j.Project = after.Project
+		for _, k := range j.Checkouts {
+			k.WorkTree = moved(k.WorkTree)
+			k.GitDir = moved(k.GitDir)
+			k.CommonDir = moved(k.CommonDir)
+		}
+		failures = errors.Join(failures, j.save(), j.saveSummary())
+	}
+	return failures
+}
