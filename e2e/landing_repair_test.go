@@ -18,11 +18,11 @@ func TestGarbageCollectionDuringALandingLosesNothing(t *testing.T) {
 	t.Parallel()
 	w := rig.NewWorldOn(t, "local")
 	// This git collects the garbage at the worst moment: the objects are in, and their refs are not.
-	real, err := exec.LookPath("git")
+	realGit, err := exec.LookPath("git")
 	want.OK(t, err)
 	w.Home.Write("bin/git", `#!/bin/sh
-[ "$1" != update-ref ] || [ ! -e "$GIT_DIR/race" ] || { `+real+` gc -q --prune=now; echo >>"$GIT_DIR/race"; }
-exec `+real+` "$@"
+[ "$1" != update-ref ] || [ ! -e "$GIT_DIR/race" ] || { `+realGit+` gc -q --prune=now; echo >>"$GIT_DIR/race"; }
+exec `+realGit+` "$@"
 `)
 	w.AddPath(w.Home.Join("bin"))
 	app := w.Project("app")

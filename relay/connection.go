@@ -22,8 +22,6 @@ const (
 	maxGitRuns = 8
 	// landingPause is the least time between two landings of one box.
 	landingPause = 25 * time.Millisecond
-	// repairPause is the time between two looks for objects that have gone from the host.
-	repairPause = 5 * time.Second
 	// maxChanged is how many repositories are noted by name. Past it, all are landed.
 	maxChanged = 64
 )
@@ -37,9 +35,9 @@ type connection struct {
 	gitRuns  chan struct{}
 	meter    *meter
 
-	// landing, history and turn wake the goroutines that do those jobs.
-	landing, history, turn chan struct{}
-	changes                sync.Mutex
+	// landing, repair, history and turn wake the goroutines that do those jobs.
+	landing, repair, history, turn chan struct{}
+	changes                        sync.Mutex
 	// changed holds the paths of the repositories to land, unless everything is set.
 	changed    map[string]bool
 	everything bool
@@ -50,6 +48,7 @@ func newConnection(r *relay, box store.Box, l *link.Link) *connection {
 		relay: r, id: box.ID, name: box.Name, link: l,
 		gitRuns: make(chan struct{}, maxGitRuns),
 		landing: make(chan struct{}, 1),
+		repair:  make(chan struct{}, 1),
 		history: make(chan struct{}, 1),
 		turn:    make(chan struct{}, 1),
 		meter:   newMeter(r.Store, box),
@@ -68,7 +67,7 @@ func (c *connection) serve(ctx context.Context) {
 	jobs.Go(func() { c.whenWoken(ctx, c.landing, "land commits", c.land) })
 	jobs.Go(func() { c.whenWoken(ctx, c.history, "send history", c.sendHistory) })
 	jobs.Go(func() { c.whenWoken(ctx, c.turn, "follow the agent", c.syncTurn) })
-	jobs.Go(func() { c.repairRegularly(ctx) })
+	jobs.Go(func() { c.repairAfterLandings(ctx) })
 	jobs.Go(func() {
 		defer cancel()
 		select {
@@ -151,29 +150,11 @@ func (c *connection) land(ctx context.Context, _ store.Box) error {
 	} else if len(paths) == 0 {
 		return nil
 	}
+	defer signal(c.repair)
 	return c.withClient(ctx, func(client *link.Client) error {
 		_, err := c.Boxes.Land(ctx, c.id, client, paths...)
 		return err
 	})
-}
-
-// repairRegularly has the box's refs checked when the link opens, and from then on until ctx ends.
-func (c *connection) repairRegularly(ctx context.Context) {
-	record := c.Store.Follow(c.id)
-	for {
-		box, err := record()
-		if err == nil && box.State != store.Creating {
-			err = c.Boxes.Repair(ctx, box)
-		}
-		if err != nil && ctx.Err() == nil {
-			slog.Warn("repair refs", "box", c.id, "error", err)
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(repairPause):
-		}
-	}
 }
 
 func (c *connection) syncTurn(ctx context.Context, _ store.Box) error {

@@ -29,10 +29,23 @@ func (l *Locator) InPlace(box store.Box) bool {
 	if i < 0 {
 		return true
 	}
-	if box.Repos[i].Replaced || box.LeftWorktree != "" || !isMarked(l.Store, box.Repos[i], box.ID) || !hasCheckout(box.Repos[i]) {
+	if box.Repos[i].Replaced || !isMarked(l.Store, box.Repos[i], box.ID) || !hasCheckout(box.Repos[i]) {
+		return false
+	}
+	if box.LeftWorktree != "" && (!ondisk.Exists(box.LeftWorktree) || inLinkedCheckout(l.Dir)) {
 		return false
 	}
 	return !slices.ContainsFunc(box.Repos[i+1:], hasOtherGitDir)
+}
+
+// inLinkedCheckout reports whether dir or a folder above it has a .git that is a file, as a linked worktree has.
+func inLinkedCheckout(dir string) bool {
+	for ; filepath.IsAbs(dir) && dir != "/"; dir = filepath.Dir(dir) {
+		if info, err := os.Stat(filepath.Join(dir, ".git")); err == nil && !info.IsDir() {
+			return true
+		}
+	}
+	return false
 }
 
 // hasCheckout reports whether the work tree of a repository that exists does too.
