@@ -12,7 +12,12 @@ import (
 const ownTips = "own-tips"
 
 // NoteOwn records that the box's branch was at a commit, so that a later push may replace it.
-func NoteOwn(repo store.Repo, commit string) error { return addNoted(repo, ownTips, commit) }
+func NoteOwn(repo store.Repo, commits ...string) error {
+	if len(commits) == 0 {
+		return nil
+	}
+	return addNoted(repo, ownTips, commits...)
+}
 
 // DropsOthers reports whether replacing old with commit at a remote would drop commits that were
 // never on the box's branch. It also describes up to limit of them, if the host has them.

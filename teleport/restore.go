@@ -49,7 +49,7 @@ func (w Workspace) restore(ctx context.Context, stream io.Reader) ([]restored, e
 		}
 		residents[i] = resident{a.Path, a.repo.GitDir}
 	}
-	return results, w.house(residents)
+	return results, errors.Join(w.notePrivate(arrivals), w.house(residents))
 }
 
 // receive writes all that is in the stream to disk.
@@ -95,10 +95,7 @@ func (w Workspace) begin(ctx context.Context, manifest io.Reader, inherited *est
 	}
 	dir := filepath.Join(w.Dir, a.Path)
 	a.repo = git.Repo{Dir: dir, GitDir: filepath.Join(dir, ".git")}
-	args := []string{"init", "-q", "--template=", "--initial-branch=" + a.Branch, "--object-format=sha1"}
-	if a.SHA256 {
-		args[len(args)-1] = "--object-format=sha256"
-	}
+	args := []string{"init", "-q", "--template=", "--initial-branch=" + a.Branch, objectFormat(a.SHA256)}
 	if a.Plain {
 		a.repo.GitDir = w.folderGitDir()
 		args = append(args, "--bare", a.repo.GitDir)
@@ -112,6 +109,16 @@ func (w Workspace) begin(ctx context.Context, manifest io.Reader, inherited *est
 		return nil, err
 	}
 	return a, os.MkdirAll(a.gitFile("hooks"), 0o755)
+}
+
+const sha256Format git.Format = 64
+
+// objectFormat is the option of `git init`.
+func objectFormat(sha256 bool) string {
+	if sha256 {
+		return "--object-format=sha256"
+	}
+	return "--object-format=sha1"
 }
 
 func (a *arrival) gitFile(name string) string { return filepath.Join(a.repo.GitDir, name) }

@@ -105,8 +105,6 @@ type holding struct {
 	Refs map[string]string `json:"refs"`
 	// LFS lists the large files in the repository's store.
 	LFS []string `json:"lfs,omitempty"`
-	// Path is set for a repository that was made in the box, relative to the workspace.
-	Path string `json:"path,omitempty"`
 }
 
 // lfsRequest asks for one large file.
@@ -120,7 +118,6 @@ const (
 	opRestore    link.Op[link.None, []restored] = "restore"
 	opHistory    link.Op[link.None, link.None]  = "older-history"
 	opBranches   link.Op[string, holding]       = "branches"
-	opUnsaved    link.Op[string, []holding]     = "unsaved"
 	opUploadPack link.Op[string, link.None]     = "upload-pack"
 	opLFSObject  link.Op[lfsRequest, link.None] = "lfs-object"
 	opLFSObjects link.Op[string, []string]      = "lfs-objects"

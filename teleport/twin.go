@@ -51,19 +51,17 @@ func NewTwin(ctx context.Context, source *link.Client, box store.Box, name strin
 		} else if repo.Borrowed {
 			return nil, fmt.Errorf("box %s was made with --seed worktree, so it has no history of its own to copy", box.Name)
 		}
-		suffix := strings.TrimPrefix(repo.Refs, privateRefs+box.Name)
-		repo.Branch, repo.Refs, repo.Owned, repo.Held, repo.Problem = "agentbox/"+name+suffix, privateRefs+name+suffix, true, "", ""
-		refs, err := readRefs(ctx, repo)
-		if err == nil {
-			err = (&checkout{Repo: repo}).checkNames(refs)
-		}
-		if err != nil {
+		repo.Owned = true
+		repo.Held = ""
+		repo.Problem = ""
+		repo = Renamed(repo, box.Name, name)
+		if err := CheckNames(ctx, repo); err != nil {
 			return nil, err
 		}
 		t.repos = append(t.repos, repo)
 	}
-	config, err := box.Repos[0].Git().Config(ctx)
-	t.identity = identityIn(config)
+	var err error
+	t.identity, err = IdentityIn(ctx, box.Repos[0])
 	return t, err
 }
 

@@ -3,79 +3,156 @@ package teleport
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"agentbox/internal/git"
+	"agentbox/internal/text"
 )
 
-// unsaved lists all the work in a teleported repository: first its own, then that of each
-// repository that has been made inside it since.
-func (w Workspace) unsaved(ctx context.Context, path string) ([]holding, error) {
-	residents, err := w.residents()
-	if err != nil {
-		return nil, err
-	}
-	search := workSearch{workspace: w, seen: map[string]bool{}}
-	for _, r := range residents {
-		if repo, err := w.repo(ctx, r.Path); err == nil {
-			search.seen[repo.GitDir] = true
+// The names under which a Holding has what is not a branch or a tag.
+const (
+	WorkRef      = "work"
+	StashRefs    = "stashes/"
+	WorktreeRefs = "worktrees/"
+	AutostashRef = "autostash"
+	// StagedSubject is the message of the parent of WorkRef that holds the index.
+	StagedSubject = "Staged work"
+)
+
+// commitAll fills in the holding of each repository, and returns them all.
+func (v *inventory) commitAll(ctx context.Context) ([]Holding, error) {
+	var all []Holding
+	for _, r := range v.repos {
+		if r.filesOnly {
+			continue
 		}
+		if err := v.commitRepo(ctx, r); err != nil {
+			return nil, fmt.Errorf("save %s: %w", r.git.Dir, err)
+		}
+		all = append(all, r.holding)
 	}
-	repo, err := w.repo(ctx, path)
-	if files, _ := os.ReadDir(repo.Dir); errors.Is(err, errRemoved) && len(files) == 0 {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	own, nested, err := allWork(ctx, repo)
-	if err != nil {
-		return nil, err
-	}
-	search.found = []holding{own}
-	// A folder that came without git may have been given one.
-	err = search.visit(ctx, append(nested, repo.Dir))
-	return search.found, err
+	return all, nil
 }
 
-// allWork lists a repository's branches, tags and stashes, and commits what is uncommitted in each
-// of its work trees. It also returns the folders in them that may be repositories.
-func allWork(ctx context.Context, repo git.Repo) (h holding, nested []string, err error) {
-	trees, err := workTrees(ctx, repo)
+// commitRepo lists a repository's branches, tags and stashes, and commits what is uncommitted in each
+// of its work trees. None of those commits holds an uncommitted version of a private file.
+func (v *inventory) commitRepo(ctx context.Context, r *boxRepo) error {
+	listed, err := holdingOf(ctx, r.git, "--heads", "--tags")
 	if err != nil {
-		return h, nil, err
+		return err
 	}
-	uncommitted := map[string]string{}
-	for i, tree := range trees {
-		work, err := snapshotOf(ctx, tree)
+	h := Holding{Owner: r.owner, MadeAt: text.Exact(r.madeAt), GitDir: r.gitDir, Refs: listed.Refs, LFS: listed.LFS}
+	if h.Shallow, err = shallowCommits(r.gitDir); err != nil {
+		return err
+	}
+	private, err := v.workspace.privateFiles(r.git)
+	if err != nil {
+		return err
+	}
+	stashes, err := listStashes(ctx, r)
+	if err != nil {
+		return err
+	}
+	for name, id := range stashes {
+		if h.Refs[name], err = stashWithout(ctx, r.git, id, private.has); err != nil {
+			return err
+		}
+	}
+	for i, tree := range r.trees {
+		changed, err := v.commitTree(ctx, tree)
 		if err != nil {
-			return h, nil, err
+			return err
 		}
-		if i > 0 {
-			uncommitted[fmt.Sprint("worktrees/", i)] = work.commit
-		} else if changed, err := work.differs(ctx, tree); err != nil {
-			return h, nil, err
+		if tree.git.Dir != r.git.Dir {
+			h.Refs[fmt.Sprint(WorktreeRefs, i)] = tree.commit
 		} else if changed {
-			uncommitted["work"] = work.commit
-		}
-		for _, dir := range work.nested {
-			nested = append(nested, filepath.Join(tree.Dir, dir))
+			h.Refs[WorkRef] = tree.commit
 		}
 	}
+	maps.DeleteFunc(h.Refs, func(_, id string) bool { return id == "" })
+	if r.madeAt == "" {
+		h.Private = text.Convert[text.Exact](private.named())
+	}
+	r.holding = h
+	return nil
+}
 
-	if h, err = holdingOf(ctx, repo, "--heads", "--tags"); err != nil {
-		return h, nil, err
+// listStashes includes those that git has made for a rebase or a merge, and will apply when that ends.
+func listStashes(ctx context.Context, r *boxRepo) (map[string]string, error) {
+	stashes := map[string]string{}
+	out, err := r.git.Pipe(ctx, nil, "stash", "list", "--format=%H")
+	if err != nil {
+		return nil, err
 	}
-	maps.Copy(h.Refs, uncommitted)
-	stashes, err := repo.Pipe(ctx, nil, "stash", "list", "--format=%H")
-	for i, id := range git.Split(stashes, '\n') {
-		h.Refs[fmt.Sprint("stashes/", i)] = id
+	for i, id := range git.Split(out, '\n') {
+		stashes[fmt.Sprint(StashRefs, i)] = id
 	}
-	return h, nested, err
+	var automatic []string
+	for _, tree := range r.trees {
+		automatic = append(automatic, autostashes(tree.git)...)
+	}
+	for i, id := range automatic {
+		name := AutostashRef
+		if i > 0 {
+			name = fmt.Sprint(AutostashRef, "-", i+1)
+		}
+		stashes[name] = id
+	}
+	return stashes, nil
+}
+
+// commitTree sets the tree's commit, and reports whether that differs from its HEAD.
+func (v *inventory) commitTree(ctx context.Context, tree *workTree) (changed bool, err error) {
+	files, err := snapshotOf(ctx, tree.git)
+	if err != nil {
+		return false, err
+	}
+	if slices.ContainsFunc(tree.status, git.Change.Unmerged) {
+		if files.commit, err = withStagedParent(ctx, tree, files); err != nil {
+			return false, err
+		}
+	}
+	private, err := v.workspace.privateFiles(tree.git)
+	if err != nil {
+		return false, err
+	}
+	if files.commit, err = WithoutFiles(ctx, tree.git, files.commit, files.head, private.has); err != nil {
+		return false, err
+	}
+	changed, err = files.differs(ctx, tree.git)
+	tree.commit = files.head
+	if changed {
+		tree.commit = files.commit
+	}
+	return changed, err
+}
+
+// withStagedParent gives a snapshot that was taken during a conflict a commit of what is staged.
+// A file with a conflict is in that commit as it is on our side.
+func withStagedParent(ctx context.Context, tree *workTree, files work) (string, error) {
+	var entries []string
+	for _, e := range tree.index {
+		about, name, _ := strings.Cut(e.Info, "\t")
+		if strings.HasSuffix(about, " 0") || strings.HasSuffix(about, " 2") {
+			entries = append(entries, e.Mode()+" "+e.ID()+"\t"+name)
+		}
+	}
+	staged, err := editTree(ctx, tree.git, "", entries)
+	if err != nil {
+		return "", err
+	}
+	repo := tree.git.AsAgentbox()
+	parents := strings.Fields(files.head)
+	index, err := repo.CommitTree(ctx, staged, StagedSubject, parents...)
+	if err != nil {
+		return "", err
+	}
+	return repo.CommitTree(ctx, files.commit+"^{tree}", "Uncommitted work", append(parents, index)...)
 }
 
 // differs reports whether the snapshot holds anything that its head does not.
@@ -94,64 +171,17 @@ func (w work) differs(ctx context.Context, repo git.Repo) (bool, error) {
 	return trees[0] != trees[2] || trees[1] != trees[2], nil
 }
 
-// workTrees lists repo and then its linked worktrees.
-func workTrees(ctx context.Context, repo git.Repo) ([]git.Repo, error) {
-	trees := []git.Repo{repo}
-	out, err := repo.Pipe(ctx, nil, "worktree", "list", "--porcelain")
-	if err != nil {
-		return nil, err
-	}
-	for _, line := range git.Split(out, '\n')[1:] {
-		if dir, ok := strings.CutPrefix(line, "worktree "); ok && dir != repo.Dir {
-			linked, found, err := locateNested(ctx, dir)
-			if err != nil {
-				return nil, err
-			} else if found {
-				trees = append(trees, linked.Git())
-			}
-		}
-	}
-	return trees, nil
+// autostashes lists the stashes that an unfinished rebase or merge holds.
+func autostashes(repo git.Repo) []string {
+	return idsIn(repo.GitDir, "rebase-merge/autostash", "rebase-apply/autostash", "MERGE_AUTOSTASH")
 }
 
-// workSearch looks for repositories that were made in the box, and have work that is nowhere else.
-type workSearch struct {
-	workspace Workspace
-	seen      map[string]bool
-	found     []holding
-}
-
-func (s *workSearch) visit(ctx context.Context, dirs []string) error {
-	for _, dir := range dirs {
-		located, ok, err := locateNested(ctx, dir)
-		if err != nil {
-			return err
-		} else if !ok || s.seen[located.CommonDir] {
-			continue
-		}
-		s.seen[located.CommonDir] = true
-		h, nested, err := allWork(ctx, located.Git())
-		if err != nil {
-			return err
-		}
-		// A clone that nothing was added to can be cloned again.
-		var ours []string
-		for name, id := range h.Refs {
-			if !strings.HasPrefix(name, "tags/") {
-				ours = append(ours, id)
-			}
-		}
-		unpushed, err := located.Git().Pipe(ctx, git.Join(ours, '\n'), "rev-list", "-1", "--stdin", "--not", "--remotes")
-		if err != nil {
-			return err
-		}
-		if unpushed != "" {
-			h.GitDir, h.Path = located.CommonDir, strings.TrimPrefix(dir, s.workspace.Dir+"/")
-			s.found = append(s.found, h)
-		}
-		if err := s.visit(ctx, nested); err != nil {
-			return err
-		}
+// idsIn returns the object ids in files that git keeps only during an operation.
+func idsIn(gitDir string, names ...string) []string {
+	var ids []string
+	for _, name := range names {
+		content, _ := os.ReadFile(filepath.Join(gitDir, name)) // Most do not exist.
+		ids = append(ids, strings.Fields(string(content))...)
 	}
-	return nil
+	return slices.DeleteFunc(ids, func(word string) bool { return !git.IsID(word) })
 }

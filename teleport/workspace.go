@@ -26,6 +26,10 @@ type Workspace struct {
 	Dir, StateDir string
 	// Heritable names what else in StateDir a checkpoint keeps.
 	Heritable []string
+	// CarriedList is the file that names what has been carried into the box.
+	CarriedList string
+	// Conversations are the files and folders outside Dir that are saved with the box.
+	Conversations []string
 
 	watcher *Watcher
 }
@@ -53,7 +57,7 @@ func (w Workspace) Serve(ops link.Ops) (*Watcher, error) {
 	opHistory.HandleStream(ops, w.receiveHistory)
 	opBranches.Handle(ops, w.branches)
 	w.serveLooks(ops)
-	opUnsaved.Handle(ops, w.unsaved)
+	w.serveSaving(ops)
 	opBequeath.Handle(ops, w.bequeath)
 	opSeal.Handle(ops, w.seal)
 	opLooseFiles.Handle(ops, w.looseFiles)

@@ -49,6 +49,8 @@ type Agent struct {
 	AddServer []string
 
 	Conversations Conversations
+	// ConversationFiles are the files and folders, in a box's home folder, that hold all of its conversations and no login.
+	ConversationFiles []string
 	// Skill is the file on the host from which it learns to fork, and Invoke is what the user then types.
 	Skill  func() string
 	Invoke string

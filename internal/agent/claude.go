@@ -25,6 +25,8 @@ var claude = Agent{
 	Glance:    glanceAtClaude,
 	AddServer: []string{"claude", "mcp", "add", "--scope", "user"},
 
+	ConversationFiles: []string{".claude/projects", ".claude/tasks", ".claude/todos", ".claude/plans", ".claude/history.jsonl"},
+
 	Conversations: claudeConversations{},
 	Skill:         func() string { return claudePath("skills", "agentbox", "SKILL.md") },
 	Invoke:        "/agentbox",

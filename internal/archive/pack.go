@@ -47,7 +47,18 @@ func add(archive *tar.Writer, file, name string, entry fs.DirEntry) error {
 	if err != nil {
 		return err
 	}
+	return Add(archive, name, file, info)
+}
+
+// largeFile is the size from which a file keeps its exact time, and not only the second.
+const largeFile = 1 << 20
+
+// Add writes one file, link or folder as the entry name. It leaves out any other kind of file.
+func Add(archive *tar.Writer, name, file string, info fs.FileInfo) (err error) {
 	header := &tar.Header{Name: name, Mode: int64(info.Mode().Perm()), ModTime: info.ModTime(), Format: tar.FormatGNU}
+	if info.Size() >= largeFile {
+		header.Format = tar.FormatPAX
+	}
 	switch info.Mode().Type() {
 	case fs.ModeDir:
 		header.Typeflag = tar.TypeDir

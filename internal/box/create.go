@@ -22,6 +22,7 @@ import (
 	"agentbox/internal/store"
 	"agentbox/provider"
 	"agentbox/teleport"
+	"agentbox/teleport/work"
 )
 
 // CreateOptions describe a box to make. Zero values are defaults.
@@ -73,6 +74,12 @@ type creation struct {
 	place   string
 	capture source
 	client  *link.Client
+	// saved is the box that this one restores, if any.
+	saved *work.SavedBox
+	// like is the record of that box, or of a twin.
+	like *store.Box
+	// approved holds the digest of each thing that the user has let the box have.
+	approved []string
 	// carry writes the archive of the carried files, if there are any.
 	carry func(io.Writer) error
 	// supervise is set if the box may have an agentbox.yaml.
@@ -105,6 +112,9 @@ func (c *creation) recorded(ctx context.Context, steps func() error) error {
 	// The record comes before all that it would be needed to find.
 	if err := c.Store.Add(ctx, c.box); err != nil {
 		return errors.Join(err, c.Store.Remove(context.WithoutCancel(ctx), c.box.ID))
+	}
+	if err := c.recordSetup(); err != nil {
+		return c.undo(ctx, err)
 	}
 	if err := steps(); err != nil {
 		return c.undo(ctx, err)
@@ -174,7 +184,9 @@ func (c *creation) fill(ctx context.Context) error {
 
 func (c *creation) writeCarried(w io.Writer) error {
 	digests, err := c.Carry.Write(w, placeholders(c.box), c.Project.File.Replacements)
-	maps.Copy(digests, c.box.Carried)
+	earlier := maps.Clone(c.box.Carried)
+	maps.DeleteFunc(earlier, func(name, _ string) bool { return digests[name] != "" })
+	maps.Copy(digests, earlier)
 	c.box.Carried = digests
 	return err
 }

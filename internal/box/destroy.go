@@ -4,28 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"agentbox/internal/store"
 	"agentbox/provider"
 	"agentbox/teleport"
+	"agentbox/teleport/work"
 )
-
-// Remains is what is left on the host of a box that has been destroyed.
-type Remains struct {
-	// Saved holds the work of each repository that had any.
-	Saved []teleport.Saved
-	// Branches are the repositories in which the box's branch still stands.
-	Branches []store.Repo
-}
-
-// Where says in a sentence where the saved work is, if there is any.
-func (r Remains) Where() string {
-	if len(r.Saved) == 0 {
-		return ""
-	}
-	return "Its work is under " + r.Saved[0].Prefix + "/."
-}
 
 // Destroy removes a box, after saving its work on the host. If it cannot save the work it refuses,
 // unless discard is set: then it does not try, and keeps only the commits that had landed.
@@ -36,16 +20,29 @@ func (h *Host) Destroy(ctx context.Context, box store.Box, discard bool) (remain
 	}
 	defer unlock()
 
-	if box.State != store.Creating && box.State != store.Queued {
-		if remains.Saved, err = h.save(ctx, box, discard); errors.Is(err, provider.ErrUnavailable) {
-			return remains, fmt.Errorf("%w\nIf that is gone for good, run `agentbox destroy %s --forget`", err, box.Name)
-		} else if err != nil {
-			return remains, fmt.Errorf("box %s is still there, because its work could not be saved: %w\n"+
-				"Copy out what you need, then run `agentbox destroy %[1]s --discard`", box.Name, err)
+	if box.State == store.Creating || box.State == store.Queued {
+		remains.Branches, err = h.remove(ctx, box, box.State == store.Queued)
+		return remains, err
+	}
+	p, state, err := h.machineOf(ctx, box)
+	if err != nil {
+		return remains, explainUnsaved(box, err)
+	}
+	if discard {
+		// With this state, prune finishes the job if this command is killed. A full disk must not stop it.
+		_, _ = h.setState(ctx, box, store.Saved)
+	}
+	var omitted []teleport.Omission
+	if !discard && state != provider.Missing && box.State != store.Saved {
+		if omitted, err = h.saveAll(ctx, box, p, state); err != nil {
+			return remains, explainUnsaved(box, err)
 		}
 	}
-	remains.Branches, err = h.remove(ctx, box, box.State == store.Queued)
-	return remains, err
+	if remains, err = h.finishDestroy(ctx, box, discard, false); err != nil {
+		return remains, fmt.Errorf("%w\nRun `agentbox destroy %s` again", err, box.Name)
+	}
+	remains.NotSaved = omitted
+	return remains, nil
 }
 
 // Forget removes a box from the record without reaching its machine, for one whose engine is gone
@@ -59,82 +56,53 @@ func (h *Host) Forget(ctx context.Context, box store.Box) (remains Remains, err 
 		return remains, err
 	}
 	defer unlock()
-	if remains.Saved, err = saveLanded(ctx, box); err == nil {
-		remains.Branches, err = h.remove(ctx, box, true)
-	}
+	remains, err = h.finishDestroy(ctx, box, false, true)
 	if err == nil && h.Rents(ctx, box.Provider) {
 		h.Notice("The machine of box %s may still bill. Remove it at %s, or log in to that account and run `agentbox prune`.", box.Name, box.Provider)
 	}
 	return remains, err
 }
 
-// saveLanded keeps the commits that had landed, and names what was brought home ahead of a deadline.
-func saveLanded(ctx context.Context, box store.Box) ([]teleport.Saved, error) {
-	saved, err := saveEach(box, func(repo store.Repo) (teleport.Saved, error) { return teleport.SaveLanded(ctx, box, repo) })
-	for _, kept := range box.Kept {
-		if i := slices.IndexFunc(box.Repos, func(repo store.Repo) bool { return repo.Path == kept.Path }); i >= 0 {
-			saved = append(saved, teleport.Saved{Repo: box.Repos[i], Prefix: kept.Prefix, Refs: kept.Refs})
-		}
-	}
-	return saved, err
-}
-
-func (h *Host) save(ctx context.Context, box store.Box, discard bool) ([]teleport.Saved, error) {
+func (h *Host) machineOf(ctx context.Context, box store.Box) (provider.Provider, provider.State, error) {
 	p, err := h.Provider(ctx, box)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	state, err := p.State(ctx, box.ID)
-	if err != nil {
-		return nil, err
-	}
-	if discard || state == provider.Missing {
-		return saveLanded(ctx, box)
-	}
-
-	c, err := h.wake(ctx, box, p, state)
-	if err != nil {
-		return nil, err
-	}
-	defer c.Close()
-	if err := c.Quiesce(ctx); err != nil {
-		return nil, err
-	}
-	return c.saveWork(ctx, "")
+	return p, state, err
 }
 
-// saveWork lands the box's commits, and keeps all its other work on the host too, in place of what
-// earlier rounds kept. The last round of a box has no name.
-func (c *Connection) saveWork(ctx context.Context, round string) (saved []teleport.Saved, err error) {
-	if err := c.Land(ctx); err != nil {
-		return nil, err
+func explainUnsaved(box store.Box, err error) error {
+	if errors.Is(err, provider.ErrUnavailable) {
+		return fmt.Errorf("%w\nIf that is gone for good, run `agentbox destroy %s --forget`", err, box.Name)
 	}
-	_, err = c.host.withCourier(ctx, c.Box.ID, c.Client, func(courier *teleport.Courier, box store.Box) (err error) {
-		saved, err = saveEach(box, func(repo store.Repo) (teleport.Saved, error) {
-			if round == "" {
-				return courier.Save(ctx, box, repo)
-			}
-			return courier.SaveInterim(ctx, box, repo, round)
-		})
-		if err != nil || round == "" && len(box.Kept) == 0 {
-			return err
-		}
-		return teleport.DropInterim(ctx, box, round)
-	})
-	return saved, err
+	return fmt.Errorf("box %s is still there, because its work could not be saved: %w\n"+
+		"Copy out what you need, then run `agentbox destroy %[1]s --discard`", box.Name, err)
 }
 
-func saveEach(box store.Box, save func(store.Repo) (teleport.Saved, error)) (all []teleport.Saved, err error) {
-	for _, repo := range box.Repos {
-		saved, err := save(repo)
-		if err != nil {
-			return nil, err
-		}
-		if len(saved.Refs) > 0 {
-			all = append(all, saved)
-		}
+// finishDestroy removes a box without reading its machine, and keeps what has been saved or has landed.
+// The machine goes first, which makes room on a full disk. It may be repeated.
+func (h *Host) finishDestroy(ctx context.Context, box store.Box, discard, noMachine bool) (remains Remains, err error) {
+	if err := h.removeMachine(ctx, box, noMachine); err != nil {
+		return remains, err
 	}
-	return all, nil
+	box, unlock, err := h.Store.Hold(ctx, box.ID, store.Landing)
+	if err != nil {
+		return remains, err
+	}
+	defer unlock()
+	remains.Saved, err = work.SaveLanded(ctx, h.Store, box, discard)
+	if err == nil {
+		remains.Branches, err = h.releaseRefs(ctx, box)
+	}
+	if err != nil && (!discard || ctx.Err() != nil) {
+		return remains, fmt.Errorf("keep the commits of box %s: %w", box.Name, err)
+	} else if err != nil {
+		// The private refs still hold the commits, and need no record.
+		remains.Unmoved = box.Repos[0].Refs
+		h.Notice("The refs of box %s could not be moved: %v", box.Name, err)
+	}
+	return remains, h.removeRecord(ctx, box)
 }
 
 // remove takes away the machine, then the refs, and last the record that finds them both.
@@ -148,16 +116,30 @@ func (h *Host) remove(ctx context.Context, box store.Box, noMachine bool) (branc
 		return nil, err
 	}
 	defer unlock()
+	if branches, err = h.releaseRefs(ctx, box); err != nil {
+		return nil, err
+	}
+	return branches, h.removeRecord(ctx, box)
+}
+
+func (h *Host) releaseRefs(ctx context.Context, box store.Box) (branches []store.Repo, err error) {
+	if err := work.Finish(ctx, h.Store, box); err != nil {
+		return nil, err
+	}
 	for _, repo := range box.Repos {
-		remains, err := teleport.Release(ctx, repo)
+		remains, err := work.Release(ctx, repo)
 		if err != nil {
 			return nil, fmt.Errorf("remove the refs of box %s: %w", box.Name, err)
 		} else if remains {
 			branches = append(branches, repo)
 		}
 	}
+	return branches, nil
+}
+
+func (h *Host) removeRecord(ctx context.Context, box store.Box) error {
 	// The second release has the relay forget the box's credentials.
-	return branches, errors.Join(h.Store.Remove(ctx, box.ID), h.Relay.Release(ctx, box.ID))
+	return errors.Join(h.Store.Remove(ctx, box.ID), h.Relay.Release(ctx, box.ID))
 }
 
 func (h *Host) removeMachine(ctx context.Context, box store.Box, none bool) error {

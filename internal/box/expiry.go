@@ -6,6 +6,8 @@ import (
 
 	"agentbox/internal/store"
 	"agentbox/provider"
+	"agentbox/teleport"
+	"agentbox/teleport/work"
 )
 
 const (
@@ -71,7 +73,7 @@ func (w *watch) renew(ctx context.Context, box store.Box) error {
 	})
 }
 
-// keepWork saves what destroy would, and notes where.
+// keepWork saves the refs that destroy would, and notes where.
 func (w *watch) keepWork(ctx context.Context, box store.Box) error {
 	ctx, cancel := context.WithTimeout(ctx, maxMargin)
 	defer cancel()
@@ -80,7 +82,14 @@ func (w *watch) keepWork(ctx context.Context, box store.Box) error {
 		return err
 	}
 	defer c.Close()
-	all, err := c.saveWork(ctx, store.NewID())
+	if err := c.Land(ctx); err != nil {
+		return err
+	}
+	var all []work.SavedRefs
+	_, err = w.withCourier(ctx, box.ID, c.Client, func(courier *teleport.Courier, box store.Box) (err error) {
+		all, err = work.SaveInterim(ctx, w.Store, courier, box)
+		return err
+	})
 	if err != nil {
 		return err
 	}

@@ -24,7 +24,7 @@ func (c *Connection) Close() error { return c.Client.Close() }
 func (c *Connection) ExplainLoss() error {
 	box, err := c.host.Store.Get(c.Box.ID)
 	switch {
-	case err != nil:
+	case err != nil, box.State == store.Saved:
 		return fmt.Errorf("box %s was destroyed", c.Box.Name)
 	case box.State != provider.Running:
 		return fmt.Errorf("box %s was %s\n`agentbox attach %[1]s` wakes it", box.Name, box.State)
@@ -81,6 +81,8 @@ func (h *Host) transition(ctx context.Context, box store.Box, change func(store.
 		return fmt.Errorf("box %s is a task that has not started yet\n`agentbox queue list` shows its place", name)
 	} else if box.State == store.Creating {
 		return fmt.Errorf("box %s was never finished\nRun `agentbox destroy %[1]s`", name)
+	} else if box.State == store.Saved {
+		return fmt.Errorf("box %s was being destroyed\n`agentbox prune` finishes that, and `agentbox restore %[1]s` makes it again", name)
 	}
 	p, err := h.Provider(ctx, box)
 	if err != nil {

@@ -46,10 +46,10 @@ func (c *creation) chooseNetwork() error {
 	return c.For.checkRoute(policy, func(endpoint string) string { return "pass --allow-endpoint " + endpoint })
 }
 
-// inheritedNetwork is the policy before the endpoints of the command line: a twin's, or the settings'.
+// inheritedNetwork is the policy before the endpoints of the command line: that of the box that it is like, or the settings'.
 func (c *creation) inheritedNetwork() (network.Policy, error) {
-	if c.TwinOf != nil && c.Network.Mode == "" {
-		return c.TwinOf.Box.Network, nil
+	if c.like != nil && c.Network.Mode == "" {
+		return c.like.Network, nil
 	}
 	policy := network.Policy{Mode: cmp.Or(c.Network.Mode, network.Mode(c.Project.Settings.Network))}
 	if c.Unattended && c.Network.Mode == "" && policy.IsOpen() {

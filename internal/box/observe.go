@@ -32,7 +32,7 @@ func (h *Host) Observe(ctx context.Context, boxes []store.Box) {
 	var probes sync.WaitGroup
 	for i, box := range boxes {
 		switch {
-		case box.State == store.Queued:
+		case box.State == store.Queued, box.State == store.Saved:
 		case box.State == store.Creating && !h.Store.Busy(box.ID, store.Lifecycle):
 			boxes[i].State = Failed
 		case box.State == provider.Running && !slices.Contains(relay.Linked, box.ID):

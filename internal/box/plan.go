@@ -30,7 +30,11 @@ func (c *creation) plan(ctx context.Context) error {
 	// Starting from another commit, the box may have another agentbox.yaml, which no one has checked.
 	c.supervise = c.Project.File.Exists || c.TwinOf != nil || c.Teleport.From+c.Teleport.Use != ""
 	c.CreateOptions.Provider, c.place = splitProvider(c.CreateOptions.Provider)
+	for _, item := range c.Carry {
+		c.approved = append(c.approved, item.Digest())
+	}
 	c.takeAfterTwin()
+	c.takeAfterSaved()
 	if len(c.Carry) > 0 {
 		c.carry = c.writeCarried
 	}
@@ -74,6 +78,9 @@ func (c *creation) plan(ctx context.Context) error {
 func (c *creation) scan(ctx context.Context) (source, error) {
 	if c.TwinOf != nil {
 		return teleport.NewTwin(ctx, c.TwinOf.Client, c.TwinOf.Box, c.box.Name)
+	}
+	if c.saved != nil {
+		return c.saved.Restore(ctx, c.box.ID, c.box.Name, c.Teleport.Carried)
 	}
 	capture, err := teleport.Scan(ctx, c.Store, c.Project.Project, c.Teleport)
 	if err != nil {
@@ -137,14 +144,24 @@ func (c *creation) takeAfterTwin() {
 	if c.TwinOf == nil {
 		return
 	}
-	twin := c.TwinOf.Box
-	c.Snapshot, c.box.Subfolder = NoCheckpoint, twin.Subfolder
 	// The workspace comes with what was carried into it, as the other box has left it.
-	c.Carry, c.box.Carried = c.Carry.OutsideWorkspace(), twin.Carried
-	if c.CreateOptions.Provider = cmp.Or(c.CreateOptions.Provider, twin.Provider); c.CreateOptions.Provider != twin.Provider {
+	c.Carry = c.Carry.OutsideWorkspace()
+	c.box.Carried = c.TwinOf.Box.Carried
+	c.takeAfter(c.TwinOf.Box)
+}
+
+// takeAfter gives the box the provider and the machine of another, where the user has not chosen otherwise.
+func (c *creation) takeAfter(other store.Box) {
+	c.Snapshot = NoCheckpoint
+	c.box.Subfolder = other.Subfolder
+	c.like = &other
+	c.CreateOptions.Provider = cmp.Or(c.CreateOptions.Provider, other.Provider)
+	if c.CreateOptions.Provider != other.Provider {
 		return
 	}
-	c.Machine.Image, c.Machine.Engine = cmp.Or(c.Machine.Image, twin.Image), c.Machine.Engine || twin.Engine
-	c.Machine.Size, c.Machine.Location = cmp.Or(c.Machine.Size, twin.Size), cmp.Or(c.Machine.Location, twin.Location)
-	c.place = cmp.Or(c.place, twin.Place)
+	c.Machine.Image = cmp.Or(c.Machine.Image, other.Image)
+	c.Machine.Engine = c.Machine.Engine || other.Engine
+	c.Machine.Size = cmp.Or(c.Machine.Size, other.Size)
+	c.Machine.Location = cmp.Or(c.Machine.Location, other.Location)
+	c.place = cmp.Or(c.place, other.Place)
 }

@@ -3,18 +3,16 @@ package box
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
 	"agentbox/internal/store"
 	"agentbox/provider"
-	"agentbox/teleport"
 )
 
 // Orphan is something of agentbox's that no living box needs.
 type Orphan struct {
-	// Kind is box, machine, snapshot, cache, refs or saved.
+	// Kind is box, machine, snapshot, checkpoint, cache, files, refs, saved or undo.
 	Kind   string `json:"kind"`
 	Name   string `json:"name"`
 	Detail string `json:"detail"`
@@ -64,8 +62,21 @@ func (h *Host) Orphans(ctx context.Context, dir string, savedBefore time.Time) (
 			return isDistant(p) && slices.ContainsFunc(orphans, func(other Orphan) bool { return other.Kind == o.Kind && other.Name == o.Name })
 		})...)
 	}
-	refs, err := h.leftoverRefs(ctx, dir, savedBefore)
-	return append(orphans, refs...), err
+	return h.addHostOrphans(ctx, orphans, dir, savedBefore)
+}
+
+// addHostOrphans adds those in the user's repository and in the store.
+func (h *Host) addHostOrphans(ctx context.Context, orphans []Orphan, dir string, savedBefore time.Time) ([]Orphan, error) {
+	checkpoints, checkpointsErr := h.deadCheckpoints(orphans)
+	saves, savesErr := h.unfinishedSaves(ctx)
+	refs, refsErr := h.leftoverRefs(ctx, dir)
+	orphans = slices.Concat(orphans, checkpoints, saves, h.strayFolders(), refs)
+	err := errors.Join(checkpointsErr, savesErr, refsErr)
+	if err != nil || savedBefore.IsZero() {
+		return orphans, err
+	}
+	writes, err := h.oldWrites(ctx, dir, savedBefore)
+	return slices.Concat(orphans, h.oldSaved(ctx, dir, savedBefore), writes), err
 }
 
 // deadBoxes are those on record that were never finished, or whose machine is gone.
@@ -79,7 +90,9 @@ func (h *Host) deadBoxes(ctx context.Context, boxes []store.Box) (orphans []Orph
 			continue
 		}
 		detail := "its create never finished"
-		if box.State != store.Creating {
+		if box.State == store.Saved {
+			detail = "its destroy never finished; what it had saved will be kept"
+		} else if box.State != store.Creating {
 			if h.probe(ctx, box) != provider.Missing {
 				continue
 			}
@@ -146,22 +159,6 @@ func (h *Host) straySnapshots(ctx context.Context, name string, snapshotter prov
 			orphans = append(orphans, Orphan{"snapshot", id, "on " + name + ", of no finished checkpoint", func(ctx context.Context) error {
 				return errors.Join(snapshotter.DeleteSnapshot(ctx, id), h.Store.RemoveCheckpoint(id))
 			}})
-		}
-	}
-	return orphans, err
-}
-
-func (h *Host) leftoverRefs(ctx context.Context, dir string, savedBefore time.Time) (orphans []Orphan, err error) {
-	project, err := teleport.Locate(ctx, dir)
-	if err != nil {
-		return nil, nil //nolint:nilerr // Outside a project there are no refs to prune.
-	}
-	leftovers, err := teleport.Leftovers(ctx, h.Store, project)
-	for _, l := range leftovers {
-		if l.Saved.IsZero() && h.Store.CheckFree(l.Box) == nil {
-			orphans = append(orphans, Orphan{"refs", l.Prefix, "of a box that is not on record; its branches will be saved", l.Remove})
-		} else if !l.Saved.IsZero() && l.Saved.Before(savedBefore) {
-			orphans = append(orphans, Orphan{"saved", l.Prefix, fmt.Sprintf("the work of %s, saved on %s", l.Box, l.Saved.Format(time.DateOnly)), l.Remove})
 		}
 	}
 	return orphans, err

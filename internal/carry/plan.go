@@ -161,3 +161,18 @@ func (p Plan) InWorkspace() (names []string) {
 func (p Plan) OutsideWorkspace() Plan {
 	return slices.DeleteFunc(slices.Clone(p), func(i Item) bool { return strings.HasPrefix(i.Dest+"/", link.Workspace+"/") })
 }
+
+// Digest changes when the item would read or write another place.
+func (i Item) Digest() string { return Plan{i}.Digest() }
+
+// Without is the plan without the given files, which are relative to the workspace.
+func (p Plan) Without(names []string) Plan {
+	left := slices.Clone(p)
+	for i, item := range left {
+		left[i].files = slices.DeleteFunc(slices.Clone(item.files), func(file string) bool {
+			name, inside := strings.CutPrefix(path.Join(item.Dest, file), link.Workspace+"/")
+			return inside && slices.Contains(names, name)
+		})
+	}
+	return left
+}

@@ -18,15 +18,19 @@ type carryOptions struct {
 }
 
 // chooseCarry returns the env files that the user has chosen, and the files that the repository asks
-// for if the user approves of them.
-func (a *app) chooseCarry(ctx context.Context, project box.Project, options carryOptions, mayAsk bool) (_ carry.Plan, err error) {
+// for if the user approves of them. It leaves out those that are given already.
+func (a *app) chooseCarry(ctx context.Context, project box.Project, options carryOptions, mayAsk bool, given ...carry.Item) (_ carry.Plan, err error) {
 	names := project.Answers.EnvFiles
 	if options.withEnv {
 		if names, err = teleport.EnvFiles(ctx, a.host.Store, project.Project); err != nil {
 			return nil, err
 		}
 	}
+	isGiven := func(item carry.Item) bool {
+		return slices.ContainsFunc(given, func(other carry.Item) bool { return other.Dest == item.Dest })
+	}
 	env, err := box.PlanEnvFiles(project, names)
+	env = slices.DeleteFunc(env, isGiven)
 	if err != nil || options.carry == "skip" {
 		return env, err
 	}
@@ -35,7 +39,8 @@ func (a *app) chooseCarry(ctx context.Context, project box.Project, options carr
 		return env, err
 	}
 	approved, err := a.approveCarry(ctx, project, asked, options, mayAsk)
-	if !approved {
+	asked = slices.DeleteFunc(asked, isGiven)
+	if !approved && len(asked) > 0 {
 		var sources []string
 		for _, item := range asked {
 			sources = append(sources, item.Source)

@@ -127,7 +127,7 @@ project's only box.`,
 	for _, a := range agent.All {
 		agents = append(agents, newAgent(app, a))
 	}
-	group(root, "Everyday commands", append(agents, newFork(app), newCreate(app), newAttach(app), newShell(app), newList(app), newStatus(app), newDestroy(app))...)
+	group(root, "Everyday commands", append(agents, newFork(app), newCreate(app), newAttach(app), newShell(app), newList(app), newStatus(app), newDestroy(app), newRestore(app))...)
 	group(root, "Many agents", newInbox(app), newWeb(app), newQueue(app), newSend(app), newTranscript(app), newRun(app), newRalph(app), newUsage(app), newBudget(app), newMCP(app))
 	group(root, "Bringing work back", newDiff(app), newLog(app), newMerge(app), newApply(app), newCheckout(app), newDownload(app), newUndo(app), newCopy(app))
 	group(root, "Tasks and services", newServices(app), newLogs(app), newWait(app), newTop(app))

@@ -63,6 +63,20 @@ func (o *createOptions) register(cmd *cobra.Command) {
 	flags.StringVarP(&o.dir, "workspace", "w", ".", "`folder` to make the box from")
 	flags.BoolVarP(&o.yes, "yes", "y", false, "accept the defaults, and skip the wizard")
 	flags.BoolVarP(&o.noAttach, "no-attach", "d", false, "leave the box in the background")
+	o.registerMachine(cmd)
+	flags.StringVar(&o.Snapshot, "snapshot", "", "start from this `checkpoint`, or from none")
+	o.registerCarry(cmd)
+	flags.StringVar(&o.Teleport.From, "from-branch", "", "start from this `ref` instead of HEAD")
+	flags.StringVarP(&o.Teleport.Use, "use-branch", "b", "", "work on this `branch` of yours instead of a new one")
+	flags.IntVar(&o.Teleport.Depth, "depth", 0, "copy only this many commits of history")
+	flags.StringVar(&o.seed, "seed", "bundle", "bundle copies the history; worktree reads the host's")
+	flags.BoolVar(&o.Teleport.AllowLarge, "allow-large-files", false, "send untracked files of any size")
+	cmd.MarkFlagsMutuallyExclusive("from-branch", "use-branch")
+	complete(cmd, "seed", "bundle", "worktree")
+}
+
+func (o *createOptions) registerMachine(cmd *cobra.Command) {
+	flags := cmd.Flags()
 	providerFlag(cmd, &o.Provider)
 	flags.StringVar(&o.Machine.Image, "image", "", "image of the box; any with bash, git and tmux will do")
 	flags.StringVar(&o.memory, "memory", "", "memory limit, as a `size` such as 512m or 4g")
@@ -73,18 +87,14 @@ func (o *createOptions) register(cmd *cobra.Command) {
 	o.network.register(cmd)
 	flags.StringVar(&o.Priority, "priority", "", "place in the queue and the inbox: urgent, high, medium (the default) or low")
 	flags.Var((*tokenCount)(&o.Budget), "budget", "stop the box's model calls at this many, such as 500k or 2m")
-	flags.StringVar(&o.Snapshot, "snapshot", "", "start from this `checkpoint`, or from none")
+	complete(cmd, "priority", fleet.Priorities...)
+}
+
+func (o *createOptions) registerCarry(cmd *cobra.Command) {
+	flags := cmd.Flags()
 	flags.BoolVar(&o.withEnv, "with-env", false, "copy all env files that git ignores")
 	flags.BoolVar(&o.carryYes, "carry-yes", false, "approve the files that the repository asks to carry")
 	flags.StringVar(&o.carry, "carry", "", "skip makes the box without those files")
-	flags.StringVar(&o.Teleport.From, "from-branch", "", "start from this `ref` instead of HEAD")
-	flags.StringVarP(&o.Teleport.Use, "use-branch", "b", "", "work on this `branch` of yours instead of a new one")
-	flags.IntVar(&o.Teleport.Depth, "depth", 0, "copy only this many commits of history")
-	flags.StringVar(&o.seed, "seed", "bundle", "bundle copies the history; worktree reads the host's")
-	flags.BoolVar(&o.Teleport.AllowLarge, "allow-large-files", false, "send untracked files of any size")
-	cmd.MarkFlagsMutuallyExclusive("from-branch", "use-branch")
-	complete(cmd, "priority", fleet.Priorities...)
-	complete(cmd, "seed", "bundle", "worktree")
 }
 
 func providerFlag(cmd *cobra.Command, name *string) {

@@ -13,6 +13,7 @@ import (
 	"agentbox/internal/store"
 	"agentbox/internal/text"
 	"agentbox/teleport"
+	"agentbox/teleport/work"
 )
 
 type destroyOptions struct {
@@ -25,8 +26,9 @@ func newDestroy(app *app) *cobra.Command {
 		Use:     "destroy [box...]",
 		Aliases: []string{"rm"},
 		Short:   "Save a box's work, and remove it",
-		Long: `Save a box's commits, stashes and uncommitted work under refs/agentbox-saved/ in your
-repository, and remove the box. Files that git ignores are not saved.`,
+		Long: `End all that runs in a box, save its work, and remove it. Commits, stashes and uncommitted work go
+under refs/agentbox-saved/ in your repository. The conversation, ignored files and files that only
+their owner can read go into private files. "agentbox restore" makes the box again.`,
 		Example: `  agentbox destroy fix-login
   agentbox rm -y 1 2`,
 		ValidArgsFunction: completeBoxes,
@@ -53,20 +55,19 @@ func (a *app) destroyAll(ctx context.Context, references []string, options destr
 }
 
 func (a *app) destroy(ctx context.Context, b store.Box, options destroyOptions) error {
+	var named []string
 	if !options.yes {
 		if !a.interactive() {
 			return fmt.Errorf("there is no terminal to ask on: pass -y to destroy %s", b.Name)
 		}
-		question := fmt.Sprintf("Destroy box %s? Its work is saved first, except for ignored files.", b.Name)
-		if options.discard || options.forget {
-			question = fmt.Sprintf("Destroy box %s, and lose its uncommitted work?", b.Name)
-		}
-		if yes, err := a.confirm(ctx, question); err != nil {
+		yes, omitted, err := a.confirmDestroy(ctx, b, options)
+		if err != nil {
 			return err
 		} else if !yes {
 			a.say("Kept %s.", b.Name)
 			return nil
 		}
+		named = omitted
 	}
 	var remains box.Remains
 	var err error
@@ -79,17 +80,62 @@ func (a *app) destroy(ctx context.Context, b store.Box, options destroyOptions) 
 		return err
 	}
 	a.say("Destroyed %s.", b.Name)
-	for _, repo := range remains.Branches {
-		a.print("The branch %s stays in %s.", repo.Branch, repo.WorkTree)
+	whole := remains.Saved != nil && remains.Saved.Archive != nil
+	if omitted := notSaved(remains.NotSaved); whole && !slices.Equal(omitted, named) {
+		a.sayNotSaved(omitted)
+	} else if !whole && options.yes && b.State != store.Creating && b.State != store.Queued {
+		a.say("Not saved: %s.", unreadLoss)
 	}
-	for _, saved := range remains.Saved {
-		a.printSaved(b, saved)
-	}
+	a.printRemains(b, remains)
 	return nil
 }
 
+const unreadLoss = "its uncommitted work, stashes, ignored files and conversation, and commits that had not landed"
+
+// confirmDestroy names what would be lost, and then asks.
+func (a *app) confirmDestroy(ctx context.Context, b store.Box, options destroyOptions) (yes bool, named []string, err error) {
+	forecast := box.Forecast{Unread: options.discard || options.forget}
+	if !forecast.Unread {
+		if forecast, err = a.host.ForecastDestroy(ctx, b); err != nil {
+			return false, nil, err
+		}
+	}
+	question := fmt.Sprintf("Destroy box %s, and lose %s?", b.Name, unreadLoss)
+	if !forecast.Unread {
+		named = notSaved(forecast.NotSaved)
+		a.sayNotSaved(named)
+		question = fmt.Sprintf("Destroy box %s? All else is saved first.", b.Name)
+	}
+	yes, err = a.confirm(ctx, question)
+	if !yes {
+		err = errors.Join(err, a.host.Spare(context.WithoutCancel(ctx), b, forecast))
+	}
+	return yes, named, err
+}
+
+func notSaved(omitted []teleport.Omission) []string {
+	return append(box.DescribeOmissions(omitted), box.NeverSaved)
+}
+
+func (a *app) sayNotSaved(phrases []string) { a.say("Not saved:\n  %s", strings.Join(phrases, "\n  ")) }
+
+func (a *app) printRemains(b store.Box, remains box.Remains) {
+	for _, repo := range remains.Branches {
+		a.print("The branch %s stays in %s.", repo.Branch, repo.WorkTree)
+	}
+	for _, saved := range remains.Work() {
+		a.printSaved(b, saved)
+	}
+	if remains.Saved != nil && remains.Saved.Archive != nil {
+		a.print("Its conversation, ignored files and owner-only files are in %s.", remains.Saved.ArchiveFile())
+	}
+	if undo := remains.Undo(); undo != "" {
+		a.print("%s", undo)
+	}
+}
+
 // printSaved says what was saved, and gives a command that brings back one thing of each kind.
-func (a *app) printSaved(b store.Box, saved teleport.Saved) {
+func (a *app) printSaved(b store.Box, saved work.SavedRefs) {
 	a.print("Saved under %s/: %s", saved.Prefix, text.Some(saved.Refs, 10))
 	git := []string{"git", "-C", saved.Repo.WorkTree}
 	if saved.Repo.Plain {
@@ -110,7 +156,7 @@ func (a *app) printSaved(b store.Box, saved teleport.Saved) {
 		case "work":
 		case "heads":
 			what, args = "a branch", []string{"branch", "saved/" + rest, ref}
-		case "stashes":
+		case "stashes", "autostash":
 			what, args = "a stash", []string{"stash", "apply", ref}
 		default:
 			what, args = "the rest", []string{"log", "--oneline", "-5", ref}
@@ -120,7 +166,7 @@ func (a *app) printSaved(b store.Box, saved teleport.Saved) {
 			a.print("  To get %s: %s", what, text.Quote(slices.Concat(git, args)...))
 		}
 	}
-	for i := range len(saved.MadeInBox) {
-		a.print("  nested/%d is the repository that was made at %s.", i+1, text.Line(saved.MadeInBox[i+1]))
+	for _, made := range saved.MadeInBox {
+		a.print("  %s is the repository that was made at %s.", strings.TrimSuffix(made.Under, "/"), text.Line(string(made.MadeAt)))
 	}
 }

@@ -21,12 +21,18 @@ func newList(app *app) *cobra.Command {
 		Aliases: []string{"list"},
 		Short:   "List this project's boxes",
 		Long:    "List this project's boxes. With -g, also ask each cloud for what is left there and belongs to no box.",
-		Example: "  agentbox ls -g --json",
+		Example: "  agentbox ls -g --json\n  agentbox ls --saved",
 		Args:    cobra.NoArgs,
 	}
 	global := cmd.Flags().BoolP("global", "g", false, "list the boxes of every project")
+	saved := cmd.Flags().Bool("saved", false, "list the boxes that destroy has saved instead")
 	asJSON := jsonFlag(cmd)
-	cmd.RunE = app.run(func(ctx context.Context, _ []string) error { return app.list(ctx, *global, *asJSON) })
+	cmd.RunE = app.run(func(ctx context.Context, _ []string) error {
+		if *saved {
+			return app.listSaved(ctx, *global, *asJSON)
+		}
+		return app.list(ctx, *global, *asJSON)
+	})
 	return cmd
 }
 

@@ -23,7 +23,7 @@ func TestPromises(t *testing.T) {
 		"json doctor": box.Finding{}, "json download": work.Change{}, "json inbox": fleet.Report{}, "json log": work.Commit{},
 		"json ls": boxView{}, "json prune": box.Orphan{}, "json relay": relayView{}, "json run": runView{}, "json services": guestapi.Unit{},
 		"json status": statusView{}, "json status --tasks": fleet.Step{}, "json top": loadView{}, "json transcript": agent.Entry{},
-		"json usage": fleet.Tally{}, "json validate": validation{},
+		"json usage": fleet.Tally{}, "json validate": validation{}, "json ls --saved": savedView{},
 	})
 	for _, key := range schema.SettingKeys() {
 		present = append(present, "setting "+key)

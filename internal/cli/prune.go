@@ -23,14 +23,14 @@ func newPrune(app *app) *cobra.Command {
 		Use:   "prune",
 		Short: "List and remove what no box needs any more",
 		Long: `List and remove unfinished boxes, machines that have no record, unused caches, and this project's
-refs of boxes that are gone. Saved work stays unless you pass --saved.`,
+refs of boxes that are gone. Saved boxes, and what undo needs, stay unless you pass --saved.`,
 		Example: `  agentbox prune --dry-run
   agentbox prune --saved --older-than 7`,
 		Args: cobra.NoArgs,
 	}
 	cmd.Flags().BoolVar(&options.dryRun, "dry-run", false, "only list it")
 	cmd.Flags().BoolVarP(&options.yes, "yes", "y", false, "do not ask")
-	cmd.Flags().BoolVar(&options.saved, "saved", false, "also remove this project's old saved work")
+	cmd.Flags().BoolVar(&options.saved, "saved", false, "also remove this project's old saved boxes and undo data")
 	cmd.Flags().Uint16Var(&options.days, "older-than", 30, "how many `days` make saved work old")
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = app.run(func(ctx context.Context, _ []string) error { return app.prune(ctx, options, *asJSON) })

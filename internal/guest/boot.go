@@ -91,7 +91,7 @@ func newDaemon(restart context.CancelCauseFunc) (*daemon, error) {
 	guestapi.Configure.HandleStream(d.ops, d.configure)
 	guestapi.Upgrade.HandleStream(d.ops, d.upgrade)
 	d.turns = newTurns(d.ops, func() { d.uplink.notify(guestapi.TurnChanged) })
-	guestapi.StartSession.HandleStream(d.ops, d.turns.startSession)
+	guestapi.StartSession.HandleStream(d.ops, gated(d.turns.startSession))
 	guestapi.CloseEnded.Handle(d.ops, closeEnded)
 	guestapi.Sessions.Handle(d.ops, listSessions)
 	guestapi.EndSessions.Handle(d.ops, endSessions)
@@ -99,12 +99,15 @@ func newDaemon(restart context.CancelCauseFunc) (*daemon, error) {
 	guestapi.Carry.HandleStream(d.ops, receiveCarried)
 	guestapi.PrivatePaths.Handle(d.ops, privatePaths)
 	fork.Serve(d.ops)
-	guestapi.CopyIn.HandleStream(d.ops, copyIn)
+	guestapi.CopyIn.HandleStream(d.ops, gated(copyIn))
 	return d, nil
 }
 
 func (d *daemon) serve(ctx context.Context, linkFD int) error {
-	workspace := teleport.Workspace{Dir: link.Workspace, StateDir: link.StateDir, Heritable: []string{"tasks"}}
+	workspace := teleport.Workspace{
+		Dir: link.Workspace, StateDir: link.StateDir, Heritable: []string{"tasks"},
+		CarriedList: carriedFile, Conversations: conversationPaths(),
+	}
 	watcher, err := workspace.Serve(d.ops)
 	if err != nil {
 		return err
@@ -121,7 +124,10 @@ func (d *daemon) serve(ctx context.Context, linkFD int) error {
 	if err != nil {
 		return err
 	}
-	defer supervise(d.ops).Close()
+	units := supervise(d.ops)
+	defer units.Close()
+	freezer := &freezer{kept: d.hello.Distant, suspend: units.Suspend, removeLocks: workspace.RemoveLocks}
+	guestapi.Freeze.HandleStream(d.ops, freezer.freeze)
 
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return accept(ctx, controls, d.serveSSH) })

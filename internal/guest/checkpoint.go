@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"agentbox/internal/agent"
 	"agentbox/internal/git"
 	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
@@ -16,6 +17,17 @@ var privateHomeFiles = []string{
 	".claude", ".claude.json*", ".cache/claude*", ".codex", ".agents", ".config/opencode", ".local/share/opencode", ".local/state/opencode",
 	"agentbox-plan.md", ".aider*", ".gemini", ".config/amp", ".local/share/amp",
 	".config/git/config", ".git-credentials", ".config/gh", ".netrc", ".ssh", ".*_history",
+}
+
+// conversationPaths are the files and folders in which the agents keep their conversations.
+func conversationPaths() []string {
+	paths := []string{link.Home + "/agentbox-plan.md"}
+	for _, a := range agent.All {
+		for _, name := range a.ConversationFiles {
+			paths = append(paths, link.Home+"/"+name)
+		}
+	}
+	return paths
 }
 
 // privatePaths lists what a checkpoint leaves out, outside the workspace's own list.

@@ -127,8 +127,11 @@ func endLeftovers() {
 
 // isLeftover is false for a process that cannot be read.
 func isLeftover(pid int) bool {
-	return strings.Contains(procFile(pid, "status"), fmt.Sprintf("\nPPid:\t%d\n", os.Getpid())) ||
-		slices.Contains(strings.Split(string(environmentOf(pid)), "\x00"), boxMark)
+	return strings.Contains(procFile(pid, "status"), fmt.Sprintf("\nPPid:\t%d\n", os.Getpid())) || hasBoxMark(pid)
+}
+
+func hasBoxMark(pid int) bool {
+	return slices.Contains(strings.Split(string(environmentOf(pid)), "\x00"), boxMark)
 }
 
 func trimBootLog() error {

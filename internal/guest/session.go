@@ -99,12 +99,14 @@ func (s *session) start() {
 		return
 	}
 	cmd := newCommand(s.command)
-	var err error
-	if s.pty != nil {
-		s.process, err = startOnTerminal(cmd, s.channel, *s.pty)
-	} else {
-		s.process, err = startOnPipes(cmd, s.channel)
-	}
+	err := startGate.pass(func() (err error) {
+		if s.pty != nil {
+			s.process, err = startOnTerminal(cmd, s.channel, *s.pty)
+		} else {
+			s.process, err = startOnPipes(cmd, s.channel)
+		}
+		return err
+	})
 	if err == nil {
 		go func() { s.exit(s.process.wait()) }()
 		return

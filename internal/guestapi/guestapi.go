@@ -18,10 +18,16 @@ const (
 	CloseEnded link.Op[string, link.None] = "close-ended"
 	// EndSessions hangs up on all that runs in tmux, and ends the jobs.
 	EndSessions link.Op[link.None, link.None] = "end-sessions"
+	// Freeze ends every process in the box, and writes Frozen to its stream. Nothing starts in the box
+	// until the host closes the stream. Then its services start again.
+	Freeze link.Op[link.None, link.None] = "freeze"
 	// CopyOut writes the archive of a Copy's source to its stream, and CopyIn unpacks one from it.
 	CopyOut link.Op[Copy, link.None] = "copy-out"
 	CopyIn  link.Op[Copy, link.None] = "copy-in"
 )
+
+// Frozen is what Freeze says once nothing runs in the box.
+const Frozen = "frozen\n"
 
 // RefsChanged is the route on which the guest tells the relay that there may be commits to land.
 const RefsChanged = "/events/refs"

@@ -174,7 +174,8 @@ func (t *tools) send(ctx context.Context, in sendInput) (task, error) {
 }
 
 type remains struct {
-	Refs []string `json:"refs" jsonschema:"the branches and refs that hold its work"`
+	Refs  []string `json:"refs" jsonschema:"the branches and refs that hold its work"`
+	Where string   `json:"where" jsonschema:"where its work is, what was not saved, and how the user gets the box back"`
 }
 
 func (t *tools) destroy(ctx context.Context, in named) (remains, error) {
@@ -183,14 +184,5 @@ func (t *tools) destroy(ctx context.Context, in named) (remains, error) {
 		return remains{}, err
 	}
 	left, err := t.Destroy(ctx, r.Box, false)
-	out := remains{[]string{}}
-	for _, repo := range left.Branches {
-		out.Refs = append(out.Refs, repo.Branch)
-	}
-	for _, saved := range left.Saved {
-		for _, ref := range saved.Refs {
-			out.Refs = append(out.Refs, saved.Prefix+"/"+ref)
-		}
-	}
-	return out, err
+	return remains{Refs: left.Refs(), Where: left.Where()}, err
 }

@@ -20,8 +20,8 @@ func (s *Supervisor) Steer(ctx context.Context, order guestapi.Order) error {
 func (s *Supervisor) give(order guestapi.Order) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.closed {
-		return errClosed
+	if err := s.refusal(); err != nil {
+		return err
 	}
 	if order == (guestapi.Order{Action: guestapi.Restart}) {
 		for _, u := range s.units {

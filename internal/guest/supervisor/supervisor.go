@@ -51,6 +51,8 @@ type Supervisor struct {
 	retiring map[*run]bool
 	applied  bool
 	closed   bool
+	// suspended is set between Suspend and its resume.
+	suspended bool
 }
 
 // New makes a supervisor with no units.
@@ -65,8 +67,8 @@ func New(config Config) *Supervisor {
 func (s *Supervisor) Apply(file *schema.File) (report guestapi.Reloaded, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.closed {
-		return report, errClosed
+	if err := s.refusal(); err != nil {
+		return report, err
 	}
 	specs := specsOf(file)
 	for _, name := range slices.Sorted(maps.Keys(s.units)) {

@@ -1,0 +1,127 @@
+package box
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"agentbox/internal/ondisk"
+	"agentbox/internal/store"
+	"agentbox/provider"
+	"agentbox/teleport"
+	"agentbox/teleport/work"
+)
+
+// leftoverRefs are the project's private refs of boxes that are not on record.
+func (h *Host) leftoverRefs(ctx context.Context, dir string) (orphans []Orphan, err error) {
+	project, err := teleport.Locate(ctx, dir)
+	if err != nil {
+		return nil, nil //nolint:nilerr // Outside a project there are no refs to prune.
+	}
+	leftovers, err := work.Leftovers(ctx, h.Store, project)
+	for _, l := range leftovers {
+		if h.Store.CheckFree(l.Box) == nil {
+			orphans = append(orphans, Orphan{"refs", l.Prefix, "of a box that is not on record; its branches will be saved",
+				func(ctx context.Context) error { return l.Remove(ctx, h.Store) }})
+		}
+	}
+	return orphans, err
+}
+
+// unfinishedSaves are what a destroy that was killed has saved of a box that lives on, and folders that hold no manifest.
+func (h *Host) unfinishedSaves(ctx context.Context) (orphans []Orphan, err error) {
+	ids, err := h.Store.SavedIDs()
+	for _, id := range ids {
+		box, recordErr := h.Store.Get(id)
+		_, manifestErr := h.Store.Manifest(id)
+		switch {
+		case recordErr == nil && !h.Store.Busy(id, store.Lifecycle) && h.hasItsWork(ctx, box):
+			orphans = append(orphans, Orphan{"files", h.Store.SavedDir(id), "from a destroy of " + box.Name + " that did not finish; the box stays",
+				func(ctx context.Context) error { return h.removeUnfinishedSave(ctx, id) }})
+		case errors.Is(recordErr, store.ErrNotFound) && errors.Is(manifestErr, store.ErrNotFound):
+			orphans = append(orphans, Orphan{"files", h.Store.SavedDir(id), "of no saved box",
+				func(ctx context.Context) error { return h.removeSaved(ctx, id, h.removeSavedDir(id)) }})
+		}
+	}
+	return orphans, err
+}
+
+// hasItsWork reports whether a box is known to have its machine still.
+func (h *Host) hasItsWork(ctx context.Context, box store.Box) bool {
+	if box.State == store.Saved {
+		return false
+	}
+	state := h.probe(ctx, box)
+	return state != provider.Missing && state != Unreachable
+}
+
+func (h *Host) removeUnfinishedSave(ctx context.Context, id string) error {
+	box, unlock, err := h.Store.Hold(ctx, id, store.Lifecycle)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer unlock()
+	if !h.hasItsWork(ctx, box) {
+		return nil
+	}
+	return work.Unfinished(h.Store, box).Remove(ctx)
+}
+
+func (h *Host) removeSavedDir(id string) func(context.Context) error {
+	return func(context.Context) error {
+		if _, err := h.Store.Manifest(id); !errors.Is(err, store.ErrNotFound) {
+			return nil
+		}
+		return os.RemoveAll(h.Store.SavedDir(id))
+	}
+}
+
+// removeSaved runs remove while no restore reads the saved box.
+func (h *Host) removeSaved(ctx context.Context, id string, remove func(context.Context) error) error {
+	unlock, err := h.Store.LockSaved(ctx, id)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	return remove(ctx)
+}
+
+// oldSaved are the saved boxes from before a time: those of the project at dir, and those whose project is gone.
+func (h *Host) oldSaved(ctx context.Context, dir string, before time.Time) (orphans []Orphan) {
+	boxes, elsewhere, unreadable := h.SavedBoxes(ctx, dir)
+	if unreadable != nil {
+		h.Notice("%v", unreadable)
+	}
+	for _, saved := range elsewhere {
+		if !ondisk.Exists(saved.Box.Project) {
+			boxes = append(boxes, saved)
+		}
+	}
+	for _, saved := range boxes {
+		if !saved.Saved.Before(before) {
+			continue
+		}
+		detail := fmt.Sprintf("the work of %s, saved on %s", saved.Box.Name, saved.Saved.Format(time.DateOnly))
+		if !ondisk.Exists(saved.Box.Project) {
+			detail += ", from " + saved.Box.Project + ", which is gone"
+		}
+		orphans = append(orphans, Orphan{"saved", saved.Repos[0].Prefix, detail,
+			func(ctx context.Context) error { return h.removeSaved(ctx, saved.Box.ID, saved.Remove) }})
+	}
+	return orphans
+}
+
+// oldWrites is the undo data from before a time: that of the project at dir, and of those that are gone.
+func (h *Host) oldWrites(ctx context.Context, dir string, before time.Time) (orphans []Orphan, err error) {
+	project, _ := teleport.Locate(ctx, dir) // Outside a project, its Root matches none.
+	writes, err := work.OldWrites(h.Store, project.Root, before)
+	for _, write := range writes {
+		orphans = append(orphans, Orphan{"undo", write.ID, fmt.Sprintf("for the %s on %s", write.Command, write.At.Format(time.DateOnly)),
+			func(context.Context) error { return write.Remove() }})
+	}
+	return orphans, err
+}

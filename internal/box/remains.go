@@ -1,0 +1,118 @@
+package box
+
+import (
+	"fmt"
+	"strings"
+
+	"agentbox/internal/link"
+	"agentbox/internal/store"
+	"agentbox/internal/text"
+	"agentbox/teleport"
+	"agentbox/teleport/work"
+)
+
+// Remains is what is left on the host of a box that has been destroyed.
+type Remains struct {
+	// Saved is nil if there was nothing to keep.
+	Saved *work.SavedBox
+	// Branches are the repositories in which the box's branch still stands.
+	Branches []store.Repo
+	NotSaved []teleport.Omission
+	// Unmoved is the prefix of the private refs, if they could not be saved and so still hold the commits.
+	Unmoved string
+}
+
+// Work lists the saved refs of each repository that had work.
+func (r Remains) Work() []work.SavedRefs {
+	if r.Saved == nil {
+		return nil
+	}
+	return r.Saved.Work()
+}
+
+// Refs lists the branches and the saved refs that hold the work.
+func (r Remains) Refs() []string {
+	refs := []string{}
+	for _, repo := range r.Branches {
+		refs = append(refs, repo.Branch)
+	}
+	for _, saved := range r.Work() {
+		for _, name := range saved.Refs {
+			refs = append(refs, saved.Prefix+"/"+name)
+		}
+	}
+	return refs
+}
+
+// Where says in a sentence or two where the work is, what is not saved, and how to get the box back.
+func (r Remains) Where() string {
+	var said []string
+	if refs := r.Work(); len(refs) > 0 {
+		place := refs[0].Repo.WorkTree
+		if refs[0].Repo.Plain {
+			place = refs[0].Repo.GitDir
+		}
+		said = append(said, fmt.Sprintf("Its work is under %s/ in %s.", refs[0].Prefix, place))
+	}
+	if undo := r.Undo(); undo != "" {
+		said = append(said, undo)
+	}
+	if omitted := DescribeOmissions(r.NotSaved); len(omitted) > 0 {
+		said = append(said, "Not saved: "+strings.Join(omitted, "; ")+".")
+	}
+	return strings.Join(said, " ")
+}
+
+// Undo says how to get the box back, if that can be done.
+func (r Remains) Undo() string {
+	switch {
+	case r.Unmoved != "":
+		return fmt.Sprintf("Its commits stay under %s/. Once there is room, `agentbox prune` saves them.", r.Unmoved)
+	case r.Saved == nil:
+		return ""
+	case r.Saved.Archive == nil:
+		return fmt.Sprintf("`agentbox restore %s` makes a box from those refs.", r.Saved.Box.Name)
+	}
+	return fmt.Sprintf("`agentbox restore %s` makes the box again.", r.Saved.Box.Name)
+}
+
+// NeverSaved is what no destroy saves.
+const NeverSaved = "files outside " + link.Workspace + ", except conversations"
+
+// DescribeOmissions gives a phrase for each reason. It passes over reasons that it does not know, since they come from a box.
+func DescribeOmissions(omitted []teleport.Omission) []string {
+	reasons := []struct {
+		teleport.Reason
+		phrase string
+	}{
+		{teleport.OverLimit, fmt.Sprintf("ignored or large files past the limit of %s in %d files", text.Bytes(teleport.MaxIgnoredBytes), teleport.MaxIgnoredFiles)},
+		{teleport.Unreadable, "ignored files that the box's user cannot read"},
+		{teleport.Dependencies, "dependency and build folders"},
+		{teleport.Carried, "unchanged carried files, which restore takes from here again"},
+	}
+	var phrases []string
+	for _, reason := range reasons {
+		for _, o := range omitted {
+			if o.Reason == reason.Reason && len(o.Names) > 0 {
+				phrases = append(phrases, reason.phrase+": "+describeNames(o))
+				break
+			}
+		}
+	}
+	return phrases
+}
+
+func describeNames(o teleport.Omission) string {
+	var names []string
+	for _, name := range o.Names[:min(len(o.Names), teleport.MaxNamed)] {
+		names = append(names, text.Line(fmt.Sprintf("%.300s", name)))
+	}
+	described := strings.Join(names, ", ")
+	if o.Count > len(names) {
+		described += fmt.Sprintf(" and %d more", o.Count-len(names))
+	}
+	if o.Size > 0 {
+		described += " (" + text.Bytes(o.Size) + ")"
+	}
+	return described
+}

@@ -1,0 +1,103 @@
+package box
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"agentbox/internal/text"
+	"agentbox/teleport"
+	"agentbox/teleport/work"
+)
+
+// ErrNotSaved means that no saved box matches.
+var ErrNotSaved = errors.New("there is no saved box")
+
+// SavedBoxes lists the saved boxes of the project that dir is in, and apart from them those of other
+// projects, each the oldest first. It returns what it could read together with the error.
+func (h *Host) SavedBoxes(ctx context.Context, dir string) (here, elsewhere []work.SavedBox, err error) {
+	var projects []teleport.Project
+	// Outside a project, all are elsewhere.
+	project, notAProject := teleport.Locate(ctx, dir)
+	if notAProject == nil {
+		projects = append(projects, project)
+	}
+	all, err := work.ListSaved(ctx, h.Store, projects...)
+	for _, saved := range all {
+		if notAProject == nil && isWithin(project, saved.Box.Project) {
+			here = append(here, saved)
+		} else {
+			elsewhere = append(elsewhere, saved)
+		}
+	}
+	return here, elsewhere, err
+}
+
+// isWithin is also true in a subfolder of a project that has no git.
+func isWithin(project teleport.Project, root string) bool {
+	return project.Root == root || project.IsPlain() && strings.HasPrefix(project.Root, root+"/")
+}
+
+// AllSavedBoxes also looks, in each project that agentbox knows of, for boxes that have only refs.
+func (h *Host) AllSavedBoxes(ctx context.Context, dir string) ([]work.SavedBox, error) {
+	dirs := h.Store.AnsweredProjects()
+	// The second listing reports what cannot be read.
+	boxes, _ := h.Store.List()
+	for _, box := range boxes {
+		dirs = append(dirs, box.Project)
+	}
+	saved, _ := work.ListSaved(ctx, h.Store)
+	for _, s := range saved {
+		dirs = append(dirs, s.Box.Project)
+	}
+	slices.Sort(dirs)
+	var projects []teleport.Project
+	for _, dir := range append([]string{dir}, slices.Compact(dirs)...) {
+		project, err := teleport.Locate(ctx, dir)
+		if err == nil && !slices.ContainsFunc(projects, func(p teleport.Project) bool { return p.Root == project.Root }) {
+			projects = append(projects, project)
+		}
+	}
+	return work.ListSaved(ctx, h.Store, projects...)
+}
+
+// FindSaved returns the saved box that reference stands for, as seen from dir: the newest of that name, in
+// this project if it has one, or else the start of an id. An empty reference is the project's only saved box.
+// If there is none, the error is ErrNotSaved.
+func (h *Host) FindSaved(ctx context.Context, dir, reference string) (work.SavedBox, error) {
+	here, elsewhere, unreadable := h.SavedBoxes(ctx, dir)
+	saved, err := pickSaved(here, elsewhere, reference)
+	if errors.Is(err, ErrNotSaved) {
+		err = errors.Join(err, unreadable)
+	}
+	return saved, err
+}
+
+func pickSaved(here, elsewhere []work.SavedBox, reference string) (work.SavedBox, error) {
+	matches := here
+	if reference != "" {
+		matches = nil
+		for _, saved := range slices.Backward(slices.Concat(elsewhere, here)) {
+			if strings.EqualFold(saved.Box.Name, reference) || saved.Box.ID == reference {
+				return saved, nil
+			} else if len(reference) >= minIDPrefix && strings.HasPrefix(saved.Box.ID, reference) {
+				matches = append(matches, saved)
+			}
+		}
+	}
+	var described []string
+	for _, saved := range matches {
+		described = append(described, saved.Box.Name+" ("+saved.Box.ID+")")
+	}
+	switch {
+	case len(matches) == 1:
+		return matches[0], nil
+	case len(matches) > 1:
+		return work.SavedBox{}, fmt.Errorf("name one of these saved boxes: %s", text.Some(described, 10))
+	case reference == "":
+		return work.SavedBox{}, fmt.Errorf("%w in this project\n`agentbox ls --saved -g` lists them all", ErrNotSaved)
+	}
+	return work.SavedBox{}, fmt.Errorf("%w %q\n`agentbox ls --saved -g` lists them all", ErrNotSaved, reference)
+}

@@ -1,0 +1,145 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"agentbox/internal/text"
+	"agentbox/provider"
+)
+
+// Saved is the state of a box whose work has been saved, until its machine and its record have been removed.
+const Saved provider.State = "saved"
+
+// Manifest lists all that is kept of a box that has been destroyed: its record, its refs and its private files.
+type Manifest struct {
+	Version int       `json:"version"`
+	Saved   time.Time `json:"saved"`
+	Box     Box       `json:"box"`
+	Setup   Setup     `json:"setup"`
+	// Repos has an entry for each of the box's repositories, in the same order.
+	Repos []SavedRepo `json:"repos"`
+
+	// Archive holds what the refs do not. A box whose machine was not read has none.
+	Archive *SavedFile `json:"archive,omitempty"`
+	// ResultFolder is the folder with the teleported files and what was applied. Snapshot is set if it also has the box's last files.
+	ResultFolder string `json:"result,omitempty"`
+	Snapshot     bool   `json:"snapshot,omitempty"`
+	// CarriedChanged names the carried files that the box had changed or removed, which are not carried again.
+	CarriedChanged []text.Exact `json:"carriedChanged,omitempty"`
+}
+
+// SavedRepo is what one repository on the host keeps of a box.
+type SavedRepo struct {
+	// Prefix is what the names of Refs follow, after a slash.
+	Prefix string            `json:"prefix"`
+	Refs   map[string]string `json:"refs"`
+	// Landing holds the private refs that the living box had. Refs reach all of their commits.
+	Landing map[string]string `json:"landing,omitempty"`
+	// OwnTips are the commits that the box's branch has been at.
+	OwnTips []string    `json:"ownTips,omitempty"`
+	Copies  []SavedCopy `json:"copies,omitempty"`
+}
+
+// SavedCopy is a repository in the box whose commits a SavedRepo keeps. Its paths are the box's word, and never used on the host.
+type SavedCopy struct {
+	// Under starts the names of its refs. It and MadeAt are empty except for a repository that was made in the box.
+	Under   string     `json:"under,omitempty"`
+	MadeAt  text.Exact `json:"madeAt,omitempty"`
+	GitDir  string     `json:"gitDir,omitempty"`
+	Shallow []string   `json:"shallow,omitempty"`
+	LFS     []string   `json:"lfs,omitempty"`
+}
+
+// SavedFile is a file beside a manifest.
+type SavedFile struct {
+	Name   string `json:"name"`
+	Size   int64  `json:"size"`
+	SHA256 string `json:"sha256"`
+}
+
+// Setup is what a box was made with, besides what its record says.
+type Setup struct {
+	Version   int     `json:"version,omitempty"`
+	MemoryMiB int     `json:"memoryMiB,omitempty"`
+	CPUs      float64 `json:"cpus,omitempty"`
+	DiskMiB   int     `json:"diskMiB,omitempty"`
+	// Carried holds a digest of the source and the destination of each thing that the user let it have.
+	Carried []string `json:"carried,omitempty"`
+}
+
+// SetupDocument names a living box's Setup.
+const SetupDocument = "setup"
+
+// SavedDir is the private folder of a saved box.
+func (s Store) SavedDir(id string) string { return s.Path("saved", id) }
+
+func (s Store) manifestFile(id string) string { return s.Path("saved", id, "manifest.json") }
+
+// SavedIDs lists the folders of saved boxes, whole or not.
+func (s Store) SavedIDs() ([]string, error) {
+	entries, err := os.ReadDir(s.Path("saved"))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var ids []string
+	for _, entry := range entries {
+		if entry.IsDir() {
+			ids = append(ids, entry.Name())
+		}
+	}
+	return ids, err
+}
+
+// Manifest reads that of a saved box. One that was never written is ErrNotFound.
+func (s Store) Manifest(id string) (manifest Manifest, err error) {
+	err = readRecord(s.manifestFile(id), &manifest)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		err = ErrNotFound
+	case err == nil && (manifest.Box.ID != id || len(manifest.Repos) == 0 || len(manifest.Repos) != len(manifest.Box.Repos)):
+		err = fmt.Errorf("%s is damaged: it does not describe the box %s", s.manifestFile(id), id)
+	}
+	return manifest, err
+}
+
+// PutManifest writes a manifest, in place of any earlier one.
+func (s Store) PutManifest(manifest Manifest) error {
+	manifest.Version = formatVersion
+	return writeRecord(s.manifestFile(manifest.Box.ID), manifest)
+}
+
+// LockSaved waits until no other process restores or removes a saved box. The lock ends with the process.
+func (s Store) LockSaved(ctx context.Context, id string) (unlock func(), err error) {
+	dir, err := s.Dir("saved", id)
+	if err != nil {
+		return nil, err
+	}
+	folder := flock.New(dir, flock.SetFlag(os.O_RDONLY))
+	if _, err := folder.TryLockContext(ctx, lockRetry); err != nil {
+		return nil, fmt.Errorf("lock %s: %w", dir, err)
+	}
+	return func() {
+		_ = os.Remove(dir) // This removes only the empty folder of a box that has refs alone.
+		_ = folder.Close()
+	}, nil
+}
+
+// AnsweredProjects lists the projects that the user has been asked about. It passes over what it cannot read.
+func (s Store) AnsweredProjects() []string {
+	ids, _ := s.records("answers")
+	var projects []string
+	for _, id := range ids {
+		var answers Answers
+		if readRecord(s.Path("answers", id+".json"), &answers) == nil {
+			projects = append(projects, answers.Project)
+		}
+	}
+	return projects
+}

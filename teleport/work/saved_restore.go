@@ -1,0 +1,262 @@
+package work
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"agentbox/internal/git"
+	"agentbox/internal/link"
+	"agentbox/internal/ondisk"
+	"agentbox/internal/store"
+	"agentbox/internal/text"
+	"agentbox/provider"
+	"agentbox/teleport"
+)
+
+// Restoration fills a new box with the workspace of a saved one. It changes nothing of the saved box.
+type Restoration struct {
+	// Notices say, once it has been sent, what is not as it was.
+	Notices []string
+
+	saved SavedBox
+	// id is the new box's, and repos are its repositories.
+	id       string
+	repos    []store.Repo
+	carried  []string
+	identity git.Config
+	// starts is for a saved box with no archive, which is made from its refs alone.
+	starts *teleport.Capture
+	// dir is for temporary files.
+	dir string
+}
+
+// Restore plans a box of the given id and name. Carried lists the paths in the project that files will be carried to.
+func (s SavedBox) Restore(ctx context.Context, id, name string, carried []string) (_ *Restoration, err error) {
+	if err := s.check(ctx); err != nil {
+		return nil, fmt.Errorf("box %s cannot be restored: %w", s.Box.Name, err)
+	}
+	r := &Restoration{saved: s, id: id, carried: carried}
+	for _, repo := range s.Box.Repos {
+		repo = teleport.Renamed(repo, s.Box.Name, name)
+		repo.Borrowed = false
+		repo.Lender = ""
+		repo.HistoryPending = repo.HistoryPending && s.Archive != nil
+		repo.Held = ""
+		repo.Problem = ""
+		if err := r.checkNames(ctx, repo, name != s.Box.Name); err != nil {
+			return nil, err
+		}
+		r.repos = append(r.repos, repo)
+	}
+	if s.Archive != nil {
+		r.identity, err = teleport.IdentityIn(ctx, r.repos[0])
+		return r, err
+	}
+	// The branches get their new names last, as they do after an archive.
+	starts := slices.Clone(r.repos)
+	for i := range starts {
+		starts[i].Branch = s.Box.Repos[i].Branch
+	}
+	if r.starts, err = teleport.ScanStarts(ctx, s.state, slices.DeleteFunc(starts, store.Repo.Gone)); err != nil {
+		return nil, err
+	}
+	r.identity = r.starts.Identity()
+	return r, nil
+}
+
+// checkNames lets a box that keeps its name go on with the branch that it left.
+func (r *Restoration) checkNames(ctx context.Context, repo store.Repo, renamed bool) error {
+	if repo.Gone() {
+		return nil
+	}
+	repo.Owned = repo.Owned && renamed
+	return teleport.CheckNames(ctx, repo)
+}
+
+// Repos describes the new box's repositories for its record.
+func (r *Restoration) Repos() []store.Repo { return r.repos }
+
+// Identity is the user's name and address.
+func (r *Restoration) Identity() git.Config { return r.identity }
+
+// Shares is empty: a restored box has its own copy of the history.
+func (r *Restoration) Shares() []provider.Share { return nil }
+
+// Claim gives the box the private refs that it had, and its branch if that has gone.
+func (r *Restoration) Claim(ctx context.Context) error {
+	for i, repo := range r.repos {
+		if repo.Gone() {
+			continue
+		}
+		if err := r.claim(ctx, repo, r.saved.Repos[i], r.saved.Box.Repos[i].Branch); err != nil {
+			return fmt.Errorf("make the refs of the box in %s: %w", repo.WorkTree, err)
+		}
+	}
+	return nil
+}
+
+func (r *Restoration) claim(ctx context.Context, repo store.Repo, saved store.SavedRepo, oldBranch string) error {
+	refs := maps.Clone(saved.Landing)
+	if len(refs) == 0 {
+		refs = maps.Clone(saved.Refs)
+		maps.DeleteFunc(refs, func(name, _ string) bool { return !isLandedRef(name) })
+	}
+	for name, id := range saved.Refs {
+		if strings.HasPrefix(name, savedDropped) || strings.HasPrefix(name, savedTracking) {
+			refs[name] = id
+		}
+	}
+	if repo.Start != "" {
+		refs[savedStart] = repo.Start
+	}
+	const landed, users = "landed", "user"
+	visible, err := repo.Git().Resolve(ctx, "refs/heads/"+repo.Branch)
+	if err != nil {
+		return err
+	}
+	// A branch that is still where the box left it is the box's to move. Any other counts as the user's.
+	if refs[landed] == "" && visible != "" && visible == saved.Refs[savedBranches+oldBranch] {
+		refs[landed] = visible
+	}
+	updates := map[string]string{}
+	if visible == "" && repo.Owned && repo.Start != "" {
+		delete(refs, users)
+		refs[landed] = repo.Start
+		updates["refs/heads/"+repo.Branch] = repo.Start
+	}
+	maps.Copy(updates, teleport.Prefixed(repo.Refs, refs))
+	if err := repo.Git().SetRefs(ctx, updates); err != nil {
+		return err
+	}
+	return teleport.NoteOwn(repo, saved.OwnTips...)
+}
+
+// Pack checks the archive, and gives the new box a copy of the result folder. Dir must last until Send has returned.
+func (r *Restoration) Pack(ctx context.Context, dir string) error {
+	r.dir = dir
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	if from := r.saved.resultDir(); ondisk.Exists(from) {
+		if err := os.CopyFS(Dir(r.saved.state, r.id), os.DirFS(from)); err != nil {
+			return err
+		}
+	}
+	if r.starts != nil {
+		return r.starts.Pack(ctx, dir)
+	}
+	return r.checkArchive()
+}
+
+func (r *Restoration) checkArchive() error {
+	file, err := os.Open(r.saved.ArchiveFile())
+	if err != nil {
+		return fmt.Errorf("read the private files of box %s: %w", r.saved.Box.Name, err)
+	}
+	defer file.Close()
+	digest := sha256.New()
+	if _, err := io.Copy(digest, file); err != nil {
+		return err
+	}
+	if fmt.Sprintf("%x", digest.Sum(nil)) != r.saved.Archive.SHA256 {
+		return fmt.Errorf("%s is damaged\nTo restore the box from its refs alone, move %s away", file.Name(), r.saved.Dir())
+	}
+	return nil
+}
+
+// Send fills the box.
+func (r *Restoration) Send(ctx context.Context, client *link.Client, progress func(sent, total int64)) error {
+	send := r.sendArchive
+	if r.starts != nil {
+		send = r.sendRefs
+	}
+	if err := send(ctx, client, progress); err != nil {
+		return fmt.Errorf("restore the workspace: %w", err)
+	}
+	var renames []teleport.RestoredRepo
+	for _, repo := range r.repos {
+		old := r.saved.Box.Repos[slices.IndexFunc(r.saved.Box.Repos, func(old store.Repo) bool { return old.Path == repo.Path })]
+		renames = append(renames, teleport.NewRestoredRepo(repo, old.Branch, r.carried))
+	}
+	pointers, err := teleport.FinishRestore(ctx, client, renames)
+	if err != nil {
+		return fmt.Errorf("restore the workspace: %w", err)
+	}
+	if len(pointers) > 0 {
+		r.Notices = append(r.Notices, fmt.Sprintf("Git LFS no longer has %s here, so the box has pointers in their place. `git lfs pull` there may get them.",
+			text.Some(text.Convert[string](pointers), 5)))
+	}
+	return nil
+}
+
+func (r *Restoration) sendArchive(ctx context.Context, client *link.Client, progress func(sent, total int64)) error {
+	file, err := os.Open(r.saved.ArchiveFile())
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if err := teleport.SendArchive(ctx, client, file, func(sent int64) { progress(sent, r.saved.Archive.Size) }); err != nil {
+		return err
+	}
+	for i, saved := range r.saved.Repos {
+		for _, kept := range saved.Copies {
+			var tips []string
+			for name, id := range refsUnder(saved.Refs, kept.Under) {
+				if isHeld(name) || name == savedStart || strings.HasPrefix(name, savedTracking) {
+					tips = append(tips, id)
+				}
+			}
+			if err := teleport.SendObjects(ctx, client, r.repos[i], kept, tips, r.dir); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (r *Restoration) sendRefs(ctx context.Context, client *link.Client, progress func(sent, total int64)) error {
+	if err := r.starts.Send(ctx, client, progress); err != nil {
+		return err
+	}
+	fresh := r.starts.Repos()
+	for i, repo := range fresh {
+		n := slices.IndexFunc(r.repos, func(other store.Repo) bool { return other.Path == repo.Path })
+		old := r.saved.Box.Repos[n]
+		fresh[i].Branch = r.repos[n].Branch
+		// Without its objects, the Base on record is of no use.
+		if n == i && ondisk.Exists(newRepo(old, Dir(r.saved.state, r.id), i).baseDir()) {
+			fresh[i].Base = old.Base
+		}
+		if err := r.sendRebuilds(ctx, client, old, r.saved.Repos[n]); err != nil {
+			return err
+		}
+	}
+	r.repos = fresh
+	return nil
+}
+
+// sendRebuilds sends a repository's saved refs, and those of the repositories that were made in it.
+func (r *Restoration) sendRebuilds(ctx context.Context, client *link.Client, repo store.Repo, saved store.SavedRepo) error {
+	copies := slices.DeleteFunc(slices.Clone(saved.Copies), func(c store.SavedCopy) bool { return c.Under == "" })
+	var failures error
+	for _, kept := range slices.Insert(copies, 0, store.SavedCopy{}) {
+		inBox := repo
+		if kept.Under != "" {
+			inBox.Start = ""
+			inBox.Branch = "main"
+		}
+		rebuild, err := rebuildOf(ctx, inBox, refsUnder(saved.Refs, kept.Under))
+		if err == nil {
+			err = rebuild.Send(ctx, client, repo, kept.MadeAt, r.dir)
+		}
+		failures = errors.Join(failures, err)
+	}
+	return failures
+}

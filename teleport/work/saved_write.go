@@ -1,0 +1,287 @@
+package work
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"agentbox/internal/ondisk"
+	"agentbox/internal/store"
+	"agentbox/teleport"
+)
+
+// newSavedBox describes a box of which nothing has been saved yet, under an id that may not be its own.
+func newSavedBox(state store.Store, box store.Box, id string) SavedBox {
+	s := SavedBox{Manifest: store.Manifest{Saved: time.Now(), Box: box}, state: state}
+	s.Box.ID = id
+	for _, repo := range box.Repos {
+		s.Repos = append(s.Repos, store.SavedRepo{Prefix: savedPrefix(id, box, repo), Refs: map[string]string{}})
+	}
+	return s
+}
+
+// Unfinished is whatever a destroy that did not finish has saved of a box that still lives.
+func Unfinished(state store.Store, box store.Box) SavedBox { return newSavedBox(state, box, box.ID) }
+
+// Save keeps all the work of a box in which nothing runs, and says what it has left out. Snapshot is set if the
+// box's result folder has its present files. The caller holds the landing lock, and calls Finish when the box has gone.
+func Save(ctx context.Context, state store.Store, courier *teleport.Courier, box store.Box, snapshot bool) (SavedBox, []teleport.Omission, error) {
+	s := newSavedBox(state, box, box.ID)
+	s.Snapshot = snapshot
+	omitted, err := s.fill(ctx, courier)
+	if err != nil {
+		return s, nil, errors.Join(err, s.Remove(context.WithoutCancel(ctx)))
+	}
+	return s, omitted, nil
+}
+
+func (s *SavedBox) fill(ctx context.Context, courier *teleport.Courier) ([]teleport.Omission, error) {
+	if err := s.Remove(ctx); err != nil {
+		return nil, err
+	}
+	// With its folder there, prune finds the refs of a save that was killed.
+	if _, err := s.state.Dir("saved", s.Box.ID); err != nil {
+		return nil, err
+	}
+	holdings, err := s.bringHoldings(ctx, courier, true)
+	if err != nil {
+		return nil, err
+	}
+	for i, repo := range s.Box.Repos {
+		if repo.Gone() {
+			continue
+		}
+		if err := s.addTeleported(ctx, i, holdings); err != nil {
+			return nil, fmt.Errorf("save the files as they were teleported: %w", err)
+		}
+		if err := s.addLanded(ctx, i); err != nil {
+			return nil, err
+		}
+	}
+	if err := s.writeRefs(ctx); err != nil {
+		return nil, err
+	}
+	report, err := s.writeArchive(ctx, courier)
+	if err != nil {
+		return nil, err
+	}
+	s.CarriedChanged = report.CarriedChanged
+	return report.Omitted, s.writeManifest()
+}
+
+// bringHoldings fetches the work of each repository in the box, and gives it its refs.
+func (s *SavedBox) bringHoldings(ctx context.Context, courier *teleport.Courier, last bool) ([]teleport.Holding, error) {
+	holdings, err := courier.Holdings(ctx, s.Box, last)
+	if err != nil {
+		return nil, err
+	}
+	nested := map[int]int{}
+	for _, h := range holdings {
+		i := slices.IndexFunc(s.Box.Repos, func(repo store.Repo) bool { return repo.Path == h.Owner })
+		if i < 0 {
+			return nil, fmt.Errorf("the box has named a repository %q, which it was not given", h.Owner)
+		}
+		repo := s.Box.Repos[i]
+		saved := &s.Repos[i]
+		kept := store.SavedCopy{MadeAt: h.MadeAt, GitDir: h.GitDir, Shallow: h.Shallow, LFS: h.LFS}
+		if h.MadeAt != "" {
+			nested[i]++
+			kept.Under = fmt.Sprint(nestedRefs, nested[i], "/")
+		}
+		tags, err := repo.Git().Refs(ctx, "refs/tags")
+		if err != nil {
+			return nil, err
+		}
+		maps.DeleteFunc(h.Refs, func(name, id string) bool { return !isHeld(name) || h.MadeAt == "" && tags["refs/"+name] == id })
+		if err := courier.Bring(ctx, repo, strings.TrimSuffix(saved.Prefix+"/"+kept.Under, "/"), h); err != nil {
+			return nil, fmt.Errorf("%s: %w", h.GitDir, err)
+		}
+		for name, id := range h.Refs {
+			saved.Refs[kept.Under+name] = id
+		}
+		saved.Copies = append(saved.Copies, kept)
+	}
+	return holdings, nil
+}
+
+// isHeld is true of the names that a box may give its refs.
+func isHeld(name string) bool {
+	return isLandedRef(name) || strings.HasPrefix(name, savedTags) || isUncommitted(name)
+}
+
+func isLandedRef(name string) bool {
+	return name == savedHead || strings.HasPrefix(name, savedBranches)
+}
+
+func isUncommitted(name string) bool {
+	return name == teleport.WorkRef || slices.ContainsFunc([]string{teleport.StashRefs, teleport.WorktreeRefs, teleport.AutostashRef},
+		func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+}
+
+// addTeleported copies the user's uncommitted work from the private folder into the repository, without its private files.
+func (s *SavedBox) addTeleported(ctx context.Context, i int, holdings []teleport.Holding) error {
+	record := s.Box.Repos[i]
+	if record.Base == "" || record.Base == record.Start {
+		return nil
+	}
+	scratch, err := newScratch(Dir(s.state, s.Box.ID))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = scratch.remove() }() // The next look removes what stays.
+	r := newRepo(record, scratch.parent, i)
+	r.objects = scratch.dir
+	r.useObjects()
+	// A box that removed its repository before the host had fetched the commit has lost it.
+	if base, err := r.git.Resolve(ctx, record.Base); base == "" {
+		return err
+	}
+	private := map[string]bool{}
+	for _, h := range holdings {
+		for _, name := range h.Private {
+			private[string(name)] = private[string(name)] || h.Owner == record.Path
+		}
+	}
+	commit, err := teleport.WithoutFiles(ctx, r.git, record.Base, record.Start, func(name string) bool {
+		return private[name] || teleport.OwnerOnly(record.WorkTree, name)
+	})
+	if err != nil {
+		return err
+	}
+	if err := copyIntoRepository(ctx, r, commit, filepath.Join(scratch.dir, "teleported.pack")); err != nil {
+		return err
+	}
+	s.Repos[i].Refs[teleportedRef] = commit
+	return record.Git().SetRefs(ctx, map[string]string{s.Repos[i].Prefix + "/" + teleportedRef: commit})
+}
+
+// copyIntoRepository gives the user's repository what a commit adds to Start, by way of a temporary file.
+func copyIntoRepository(ctx context.Context, r *Repo, commit, temporary string) error {
+	pack, err := os.Create(temporary)
+	if err != nil {
+		return err
+	}
+	defer pack.Close()
+	revisions := []string{commit}
+	if r.Start != "" {
+		revisions = append(revisions, "^"+r.Start)
+	}
+	if err := r.git.PackObjects(ctx, false, revisions, pack, "--stdout"); err != nil {
+		return err
+	}
+	if _, err := pack.Seek(0, io.SeekStart); err != nil {
+		return err
+	}
+	_, err = r.Git().Pipe(ctx, pack, "unpack-objects", "-q")
+	return err
+}
+
+// addLanded adds the commits that the box began with, and every commit that has ever landed.
+func (s *SavedBox) addLanded(ctx context.Context, i int, others ...string) (err error) {
+	repo := s.Box.Repos[i]
+	saved := &s.Repos[i]
+	if saved.Landing, err = readRefsUnder(ctx, repo, repo.Refs); err != nil {
+		return err
+	}
+	// An earlier release kept snapshots under these names, with private files in them.
+	for _, name := range []string{"base", "work", "synced"} {
+		delete(saved.Landing, name)
+	}
+	for name, id := range saved.Landing {
+		if name == savedStart || strings.HasPrefix(name, savedTracking) {
+			saved.Refs[name] = id
+		} else {
+			others = append(others, id)
+		}
+	}
+	dropped, err := teleport.EverLanded(ctx, repo, saved.Refs, others)
+	if err != nil {
+		return err
+	}
+	maps.Copy(saved.Refs, dropped)
+	maps.DeleteFunc(saved.Landing, func(name, _ string) bool { return strings.HasPrefix(name, savedDropped) })
+	saved.OwnTips, err = teleport.OwnTips(repo)
+	return err
+}
+
+// writeRefs labels the refs of each repository that has any, and makes them all.
+func (s *SavedBox) writeRefs(ctx context.Context) error {
+	for i, saved := range s.Repos {
+		if len(saved.Refs) == 0 {
+			continue
+		}
+		repo := s.Box.Repos[i].Git().AsAgentbox()
+		empty, err := repo.Output(ctx, "mktree")
+		if err != nil {
+			return err
+		}
+		message := s.Box.Name + "\n\nWork saved from this box."
+		for _, kept := range saved.Copies {
+			if kept.Under != "" {
+				message += fmt.Sprintf("\n"+nestedLine, strings.TrimSuffix(kept.Under, "/"), kept.MadeAt)
+			}
+		}
+		if saved.Refs[aboutRef], err = repo.CommitTree(ctx, empty, message); err != nil {
+			return err
+		}
+		if err := repo.SetRefs(ctx, teleport.Prefixed(saved.Prefix, saved.Refs)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// nestedLine, in the message of aboutRef, says where a repository was made in the box.
+const nestedLine = "%s was at %q."
+
+func (s *SavedBox) writeArchive(ctx context.Context, courier *teleport.Courier) (report teleport.FileReport, err error) {
+	file, err := os.OpenFile(filepath.Join(s.Dir(), savedArchive), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return report, err
+	}
+	defer file.Close()
+	digest := sha256.New()
+	if report, err = courier.Archive(ctx, io.MultiWriter(file, digest)); err != nil {
+		return report, err
+	}
+	size, err := file.Seek(0, io.SeekCurrent)
+	s.Archive = &store.SavedFile{Name: savedArchive, Size: size, SHA256: fmt.Sprintf("%x", digest.Sum(nil))}
+	return report, errors.Join(err, file.Sync())
+}
+
+func (s *SavedBox) writeManifest() error {
+	s.Box.State = store.Saved
+	s.Box.Kept = nil
+	if ondisk.Exists(s.resultDir()) {
+		s.ResultFolder = savedResult
+	}
+	// A box that an earlier release made has no such document.
+	if err := s.state.ReadDocument(s.Box.ID, store.SetupDocument, &s.Setup); err != nil {
+		s.Setup = store.Setup{}
+	}
+	return s.state.PutManifest(s.Manifest)
+}
+
+// Finish takes over what the box had while it lived. It is called just before the record is removed, and may be repeated.
+func Finish(ctx context.Context, state store.Store, box store.Box) error {
+	if err := DropInterim(ctx, box, ""); err != nil {
+		return err
+	}
+	living := Dir(state, box.ID)
+	if _, err := state.Manifest(box.ID); err != nil || !ondisk.Exists(living) {
+		return nil //nolint:nilerr // With no manifest, nothing would find the folder.
+	}
+	target := filepath.Join(state.SavedDir(box.ID), savedResult)
+	if ondisk.Exists(target) {
+		return nil
+	}
+	return os.Rename(living, target)
+}
