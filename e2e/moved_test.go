@@ -27,7 +27,7 @@ func TestBoxesFollowAMovedRepository(t *testing.T) {
 	app := newSuperproject(w, "app")
 	app.Agentbox("config", "set", "box.approvalTimeout", "77")
 	box := app.Create("x")
-	app.Create("y")
+	app.Create("y").Sh(commitFunction + "commit saved")
 	app.AwaitRef("agentbox/x", box.Sh(commitFunction+"commit before"))
 	parent := app.Sub("..")
 
@@ -60,9 +60,16 @@ func TestBoxesFollowAMovedRepository(t *testing.T) {
 	elsewhere.Agentbox("merge")
 	elsewhere.Sh("test -f after.txt")
 
+	// What can be undone follows too, and so does a saved box.
 	parent.Sh("mv elsewhere last")
-	parent.Sub("last").Agentbox("undo", "-y")
-	parent.Sh("test ! -e last/after.txt")
+	last := parent.Sub("last")
+	last.Agentbox("undo", "-y")
+	last.Sh("test ! -e after.txt; git clone -q . ../elsewhere")
+	want.Equal(t, elsewhere.Agentbox("ls", "--saved", "--json"), "[]")
+	last.Agentbox("restore", "y", "-y")
+	elsewhere.Sh(noAgentboxRefs)
+	last.Agentbox("merge", "y")
+	last.Sh("test -f saved.txt")
 }
 
 func TestBoxesWithoutAMarkerAreKnownByTheirRefs(t *testing.T) {

@@ -52,6 +52,13 @@ func TestForcePushAsksBeforeItDropsOthersCommits(t *testing.T) {
 	app.Agentbox("git", "push", "--force", "--drop", later[:12])
 	origin.AwaitRef("agentbox/x", mine)
 
+	// A restored box keeps its name, and still knows its own commits.
+	box.Sh("git commit -q --amend -m five")
+	app.Sh("git fetch -q")
+	box.Destroy()
+	app.Agentbox("restore", "x", "-y")
+	mine = box.Sh("git push -qf; git rev-parse HEAD")
+
 	pushAsTeammate(origin, "agentbox/x", "third")
 	expect(t, startAsking(t, app, "git push --force").answer("approve"), "ok")
 	origin.AwaitRef("agentbox/x", mine)

@@ -82,3 +82,21 @@ func TestSubmodulePushesAskAsOthersDo(t *testing.T) {
 	app.Sub("lib").Sh("git push -q origin agentbox/x")
 	want.Equal(t, app.outcome(app.TryAgentbox("git", "push")), `ok=true top="outer" lib="last"`)
 }
+
+func TestNestedSubmodulesArePushedByTheirOwnSetting(t *testing.T) {
+	t.Parallel()
+	w := rig.NewWorldOn(t, "local")
+	server := w.ServeGitByPath()
+	newSuperproject(w, "middle")
+	app := w.Project("app")
+	app.Sh("git config --global protocol.file.allow always; git submodule -q add " + server.URL + "/middle.git; git submodule -q update --init --recursive; git commit -qm middle")
+	origin := server.Publish(app, "app")
+	middle := superproject{app.Sub("middle")}
+	top := app.Create("x").Sh("(cd middle; " + bumpSubmodule + "); git commit -qam top; git rev-parse HEAD")
+
+	app.Sh("git config push.recurseSubmodules on-demand; git -C middle config push.recurseSubmodules check")
+	want.Equal(t, middle.outcome(app.TryAgentbox("git", "push")), `ok=false top="" lib=""`)
+	middle.Sh("git config push.recurseSubmodules only")
+	want.Equal(t, middle.outcome(app.TryAgentbox("git", "push")), `ok=true top="outer" lib="inner"`)
+	origin.AwaitRef("agentbox/x", top)
+}

@@ -118,8 +118,7 @@ func (l *Locator) belongs(ctx context.Context, box store.Box, candidate store.Re
 	} else if err == nil {
 		return true, nil
 	}
-	notes, _ := os.ReadDir(notesDir(candidate)) // There are often none.
-	if slices.ContainsFunc(notes, func(file os.DirEntry) bool { return strings.HasPrefix(file.Name(), markerPrefix) }) {
+	if MarkedBox(candidate) != "" {
 		return false, nil // These are the refs of another box of the same name.
 	}
 

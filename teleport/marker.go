@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 
 	"agentbox/internal/ondisk"
@@ -35,6 +36,17 @@ func markedRepo(box store.Box) int {
 
 func markerPath(repo store.Repo, id string) string {
 	return filepath.Join(notesDir(repo), markerPrefix+id)
+}
+
+// MarkedBox is the id of the box whose marker is beside repo's private refs, or "".
+func MarkedBox(repo store.Repo) string {
+	notes, _ := os.ReadDir(notesDir(repo)) // There are often none.
+	for _, file := range notes {
+		if id, ok := strings.CutPrefix(file.Name(), markerPrefix); ok {
+			return id
+		}
+	}
+	return ""
 }
 
 func markerLink(state store.Store, id string) string { return state.Path("work", id, "repository") }

@@ -23,10 +23,9 @@ type Orphan struct {
 // Orphans finds this installation's orphans at every provider that answers, and in the project at
 // dir. Saved work is among them only if savedBefore is not zero, and it is older than that.
 func (h *Host) Orphans(ctx context.Context, dir string, savedBefore time.Time) ([]Orphan, error) {
-	// With a record unread, its machine would look like no one's.
-	boxes, err := h.Store.List()
-	if err != nil {
-		return nil, err
+	boxes, unreadable := h.List(ctx, dir)
+	if err := errors.Join(unreadable, h.Store.UnreadableCheckpoints()); err != nil {
+		h.Notice("What belongs to these records is left alone:\n%v", err)
 	}
 	orphans := h.deadBoxes(ctx, boxes)
 	places := [][2]string{}

@@ -22,7 +22,7 @@ func (h *Host) leftoverRefs(ctx context.Context, dir string) (orphans []Orphan, 
 	}
 	leftovers, err := work.Leftovers(ctx, h.Store, project)
 	for _, l := range leftovers {
-		if h.Store.CheckFree(l.Box) == nil {
+		if h.Store.CheckFree(l.Box) == nil && !h.mayBeOfUnreadableBox(l) {
 			orphans = append(orphans, Orphan{"refs", l.Prefix, "of a box that is not on record; its branches will be saved",
 				func(ctx context.Context) error { return l.Remove(ctx, h.Store) }})
 		}

@@ -26,7 +26,7 @@ func (h *Host) SavedBoxes(ctx context.Context, dir string) (here, elsewhere []wo
 	}
 	all, err := work.ListSaved(ctx, h.Store, projects...)
 	for _, saved := range all {
-		if notAProject == nil && isWithin(project, saved.Box.Project) {
+		if notAProject == nil && isWithin(project, saved.Box.Project) && !saved.Box.Repos[0].Replaced {
 			here = append(here, saved)
 		} else {
 			elsewhere = append(elsewhere, saved)

@@ -210,6 +210,16 @@ func Leftovers(ctx context.Context, state store.Store, project teleport.Project)
 	return all, nil
 }
 
+// BoxID is the id of the box that the refs were of, or "" if no marker says.
+func (l Leftover) BoxID() string {
+	for _, repo := range l.repos {
+		if id := teleport.MarkedBox(repo); id != "" {
+			return id
+		}
+	}
+	return ""
+}
+
 // Remove deletes the refs. Their commits are saved first, since they may be all that is left of the box.
 func (l Leftover) Remove(ctx context.Context, state store.Store) error {
 	box := store.Box{ID: store.NewID(), Name: l.Box, Project: l.repos[0].WorkTree, Repos: slices.Clone(l.repos)}

@@ -112,13 +112,15 @@ func readLabels(ctx context.Context, repos []store.Repo) (map[string]label, erro
 	return labels, nil
 }
 
-// follow takes the paths of the repositories where the box's refs are now. If they are not found, the paths stay.
+// follow takes the paths of the repositories where the box's refs are now. If they are not found, the paths
+// stay, and a repository that is there instead is marked as such.
 func (s *SavedBox) follow(ctx context.Context, locator *teleport.Locator) {
 	var prefixes []string
 	for _, saved := range s.Repos {
 		prefixes = append(prefixes, saved.Prefix)
 	}
-	if located, found, _ := locator.LocateSaved(ctx, s.Box, prefixes); found {
+	// Without refs, a box cannot tell its repository from another at the same path.
+	if located, found, _ := locator.LocateSaved(ctx, s.Box, prefixes); found || len(s.Repos[0].Refs) > 0 {
 		s.Box = located
 	}
 }
