@@ -121,7 +121,7 @@ func (res *Result) Landed(ctx context.Context) (err error) {
 		asked := slices.Concat([]string{r.unverified.Tree}, strings.Fields(r.unverified.Head), r.unverified.Merging)
 		made, err := r.Git().Output(ctx, "rev-parse", r.Head+"^{tree}", r.Head+"^@")
 		if err != nil {
-			return fmt.Errorf("the commit has not landed, and `agentbox status %s` says why: %w", res.Box.Name, err)
+			return fmt.Errorf("the box has committed, but the commit has not landed\n`agentbox status %s` says why", res.Box.Name)
 		} else if !slices.Equal(strings.Fields(made), asked) {
 			return fmt.Errorf("the box has committed something else than it was asked to, in %s", r.BoxDir())
 		}

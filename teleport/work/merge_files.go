@@ -158,6 +158,10 @@ func (m *merge) newEntry(delta git.Delta, file git.Version) (_ git.Version, clea
 		return delta.To, true
 	}
 	staged := m.switcher.staged(delta.Name)
+	// `git add -N` leaves such an entry.
+	if !delta.From.Exists() && staged.ID == m.format.Hash("blob", nil) {
+		return delta.To, true
+	}
 	if staged == m.switcher.disk.version(delta.Name) && delta.To.Mode != git.ModeGitlink {
 		if !delta.To.Exists() {
 			return delta.To, true

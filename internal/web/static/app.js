@@ -46,8 +46,9 @@ async function act(element, body) {
   if (reviewed && !state && !document.getElementById("diff")) return location.assign(`/boxes/${route.split("/")[0]}/changes`);
   element.ariaBusy = "true";
   let answer = await post(route, reviewed ? { ...body, state: state ?? "unseen" } : body);
-  // The box may have moved on, or may have committed.
+  // The box may have moved on, or may have committed. The next click is about its new state.
   if (reviewed && answer.error) dispatchEvent(new Event("stale"));
+  if (reviewed) await refresh();
   if (answer.state) element.closest("dialog")?.close();
   if (answer.conflict && confirm(`The merge would conflict in ${answer.conflict.files.slice(0, 5).join(", ")}, so nothing was changed.\nSend it back to the agent to resolve?`)) {
     answer = await post(route.replace(/merge$/, "send-back"), answer.conflict);
@@ -83,8 +84,6 @@ function open(dialog) {
   if (form instanceof HTMLElement) form.dataset.state = shownState(form.dataset.post ?? "") ?? "unseen";
   dialog.showModal();
 }
-
-addEventListener("stale", refresh);
 
 addEventListener("submit", (event) => {
   const form = /** @type {HTMLFormElement} */ (event.target);

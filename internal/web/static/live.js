@@ -3,7 +3,9 @@
 
 /** The markup that each live element arrived with. @type {WeakMap<Element, string>} */
 const sources = new WeakMap();
-let loading = false, stale = false, timer = 0;
+let stale = false, timer = 0;
+/** @type {Promise<void> | undefined} */
+let loading;
 
 /** @param {string} url @returns {Promise<Document>} */
 export async function fetchPage(url) {
@@ -44,11 +46,15 @@ function show(fresh) {
   showTimes();
 }
 
-/** @returns {Promise<void>} */
-export async function refresh() {
+/** Resolves once the page shows what the server had at the time of the call. @returns {Promise<void>} */
+export function refresh() {
   stale = true;
-  if (loading) return;
-  loading = true;
+  loading ??= load();
+  return loading;
+}
+
+/** @returns {Promise<void>} */
+async function load() {
   const began = Date.now();
   clearTimeout(timer);
   try {
@@ -59,7 +65,7 @@ export async function refresh() {
   } catch {
     // The stream of events says that the server is away, and when it is back.
   }
-  loading = false;
+  loading = undefined;
   // A page that is slow to make is asked for less often.
   if (document.querySelector("[data-poll]") && !document.hidden) timer = setTimeout(refresh, Math.max(2000, 5 * (Date.now() - began)));
 }

@@ -1,0 +1,236 @@
+package work
+
+import (
+	"context"
+	"strings"
+	"sync"
+	"testing"
+
+	"agentbox/internal/rig"
+	"agentbox/internal/rig/want"
+)
+
+const addSubmodule = "git clone -q . ../lib; git -c protocol.file.allow=always submodule -q add ../lib; save lib\n"
+
+// outcome is a command on a box, and what a script then prints on the host, or else why it is refused.
+type outcome struct{ before, inBox, onHost, look, prints, refusal string }
+
+// check also undoes the command.
+func (o outcome) check(t *testing.T, command string) {
+	t.Parallel()
+	f := start(t, o.before, o.inBox)
+	f.onHost(o.onHost)
+	if o.refusal != "" {
+		f.refuses(command, o.refusal)
+		return
+	}
+	before := f.state()
+	f.must(command)
+	f.expect(o.look, o.prints)
+	if f.state() != before {
+		f.onHost("git for-each-ref --format='delete %(refname)' refs/agentbox refs/heads/agentbox | git update-ref --stdin; git reflog expire --expire=now --all; git gc -q --prune=now")
+		f.must("undo")
+		f.expectState(before)
+		f.onHost("git fsck --no-dangling")
+	}
+}
+
+func TestApply(t *testing.T) {
+	t.Parallel()
+	for name, o := range map[string]outcome{
+		"every kind of file": {before: "chmod 640 a; chmod 700 src", inBox: `chmod +x a; rm -r b src; echo file >src; mkdir -p b/c; ln -s ../../a b/c/link; echo x >$'odd\n\xff"'`,
+			look: "stat -c %a a; cat src b/c/link odd*; git diff --cached", prints: "750 file one x"},
+		"edits on both sides":           {before: "sed -i 1s/.*/mine/ long", inBox: "sed -i 10s/.*/agent/ long", onHost: "sed -i 20s/.*/later/ long", look: "grep -v '^[0-9]' long", prints: "mine agent later"},
+		"a conflict":                    {inBox: "echo agent >>a; echo new >new", onHost: "echo mine >>a", refusal: "conflicts with yours in a"},
+		"ignored by the agent":          {before: "echo mine >notes", inBox: "echo notes >>.gitignore", look: "cat notes", prints: "mine"},
+		"untracked by the agent":        {inBox: "git rm -q --cached b; echo b >>.gitignore; save", look: "cat b", prints: "two"},
+		"stashed":                       {before: "echo mine >>a; echo mine >notes", inBox: "git stash -qu; echo agent >>b", look: "cat a notes b", prints: "one mine mine two agent"},
+		"stashed, and the same place":   {before: "echo mine >>a", inBox: "git stash -q; echo agent >>a", refusal: "conflicts with yours in a"},
+		"thrown away":                   {before: "echo mine >>a; echo mine >notes; rm b", inBox: "git checkout -q .; git clean -fq", look: "cat a notes; ls", prints: "one mine mine a long notes src"},
+		"thrown away, and edited":       {before: "sed -i 1s/.*/mine/ long", inBox: "git checkout -q .; sed -i 9s/.*/agent/ long", look: "grep -v '^[0-9]' long", prints: "mine agent"},
+		"deleted with the user's lines": {before: "echo mine >>b", inBox: "git rm -qf b", look: "cat b", prints: "two mine"},
+		"moved with the user's lines":   {before: "sed -i 1s/.*/mine/ long; seq 9 >notes", inBox: "mv long moved; mv notes kept", look: "head -1 moved; ls", prints: "mine a b kept moved src"},
+		"discarded here since":          {before: "echo mine >>a; echo mine >notes", inBox: "echo agent >>a; save", onHost: "git checkout -q a; rm notes", look: "cat a; ls", prints: "one agent a b long src"},
+		"an ignored file of the user's": {before: "echo mine >x.log", inBox: "echo agent >x.log; git add -f x.log", refusal: "conflicts with yours in x.log"},
+		"an ignored file in a folder":   {before: "echo mine >src/x.log", inBox: "rm -r src; echo file >src", refusal: "conflicts with yours in src"},
+		"a link in the way":             {inBox: "mkdir out; echo x >out/x", onHost: "ln -s .. out", refusal: "conflicts with yours in out/x"},
+		"line endings":                  {before: `echo '* text eol=crlf' >.gitattributes; save; rm a; git checkout -q a`, inBox: `printf 'agent\r\n' >>a`, look: "cat -v a", prints: "one^M agent^M"},
+		"a submodule too":               {before: addSubmodule, inBox: "echo agent | tee -a a >>lib/a", look: "cat a lib/a", prints: "one agent one agent"},
+		"a conflict in a submodule":     {before: addSubmodule, inBox: "echo agent | tee -a a >>lib/a", onHost: "echo mine >>lib/a", refusal: "conflicts with yours in lib/a"},
+		"on another branch":             {before: "git switch -qc other; work unreviewed", inBox: "work new", onHost: "git switch -q main", look: "ls *.txt", prints: "new.txt"},
+	} {
+		t.Run(name, func(t *testing.T) { o.check(t, "apply") })
+	}
+}
+
+func TestMerge(t *testing.T) {
+	t.Parallel()
+	const status = "git status --short; git diff-files --name-only; "
+	for name, o := range map[string]outcome{
+		"a branch of the agent's": {inBox: "git switch -qc own; work new; git rm -q src/c; save", look: status + "ls; git log -1 --format=%s", prints: "a b long new.txt save"},
+		"commits on both sides":   {inBox: "work new", onHost: "work host", look: status + "git log -1 --format=%s", prints: "Merge branch 'agentbox/x'"},
+		"a detached HEAD":         {inBox: "work new", onHost: "git switch -q --detach", look: "git branch --contains HEAD --format='%(refname)' main; cat new.txt", prints: "new"},
+		"the user's work, committed": {before: "echo staged >>a; git add a; echo unstaged >a; echo mine >notes; echo soon >added; git add -N added", inBox: "echo agent >>a; save",
+			look: status + "cat a", prints: "unstaged agent"},
+		"the user's work, left out": {before: "sed -i 1s/.*/mine/ long; git add long; sed -i 30s/.*/later/ long", inBox: "git stash -q; sed -i 9s/.*/agent/ long; save; git stash pop -q",
+			look: "git status --short; git show HEAD:long :long | grep -v '^[0-9]'; grep -v '^[0-9]' long", prints: "MM long agent mine agent mine agent later"},
+		"an edit made since":            {before: "echo mine >>long", inBox: "echo agent >>long; save", onHost: "sed -i 1s/.*/later/ long", look: "git diff -U0 | tail -2; tail -2 long", prints: "-1 +later mine agent"},
+		"an edit in the way":            {inBox: "echo agent >>a; save", onHost: "echo mine >>a", refusal: "work on a is in the way"},
+		"a staged edit in the way":      {inBox: "echo agent >>a; save", onHost: "echo mine >>a; git add a; git show HEAD:a >a", refusal: "work on a is in the way"},
+		"a staged file in the way":      {inBox: "echo agent >new; save", onHost: "mkdir new; echo mine >new/x; git add new; rm -r new", refusal: "work on new/x is in the way"},
+		"an ignored file in the way":    {inBox: "echo agent >x.log; git add -f x.log; save", onHost: "echo mine >x.log", refusal: "would overwrite x.log"},
+		"untracked by the agent":        {before: "echo mine >>b", inBox: "git rm -q --cached a b; printf 'a\nb\n' >>.gitignore; save", look: status + "cat a b; git ls-files a b", prints: "one two mine"},
+		"thrown away":                   {before: "sed -i 1s/.*/mine/ long", inBox: "git checkout -q .; sed -i 9s/.*/agent/ long; save", look: "grep -v '^[0-9]' long", prints: "mine agent"},
+		"deleted with the user's":       {before: "echo mine >>b", inBox: "git rm -qf b; save", look: status + "cat b", prints: "?? b two mine"},
+		"moved with the user's lines":   {before: "sed -i 1s/.*/mine/ long", inBox: "git mv long moved; git commit -qm move", look: status + "ls; head -1 moved", prints: "M moved moved a b moved src mine"},
+		"a sparse checkout":             {inBox: "echo agent >>src/c; save", onHost: "git sparse-checkout set other", look: status + "ls; git ls-files -v src", prints: "a b long S src/c"},
+		"a new submodule":               {inBox: "git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),lib; git commit -qm lib; mkdir lib", look: status + "ls", prints: "a b lib long src"},
+		"a conflict beside a submodule": {before: addSubmodule, inBox: "(cd lib; work inner); echo agent >a; save", onHost: "echo mine >a; save", refusal: "would conflict in a"},
+		"on another branch":             {before: "git switch -qc other; work unreviewed", inBox: "work new", onHost: "git switch -q main", refusal: "started from 1 commit that main lacks"},
+		"a rebase under way":            {inBox: "work new", onHost: "work host; git rebase -q --exec false HEAD~ || true", refusal: "in progress"},
+		"git at work":                   {inBox: "work new", onHost: "touch .git/index.lock", refusal: "another git command"},
+		"a locked branch":               {before: addSubmodule, inBox: "(cd lib; work inner); work new; save", onHost: "touch .git/refs/heads/main.lock", refusal: "nothing was changed"},
+	} {
+		t.Run(name, func(t *testing.T) { o.check(t, "merge") })
+	}
+}
+
+func TestMergeInARepositoryWithNoCommit(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ init, inBox, onHost, command, prints string }{
+		"all committed":          {"git init -q", "echo agent >>a; save", "", "merge", "a b mine agent"},
+		"SHA-256":                {"git init -q --object-format=sha256", "echo agent >>a; save", "", "merge", "a b mine agent"},
+		"by agentbox":            {"git init -q", "echo agent >new", "", "finish", "new A b ?? a mine"},
+		"a first commit on both": {"git init -q", "echo agent >new; git add new; git commit -qm new new", "save", "merge", "a b new mine"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			home := rig.NewWorld(t).Home
+			f := startIn(t, home, home.Mkdir("app"), c.init+"; echo mine >a; echo staged >b; git add b")
+			f.inBox(c.inBox)
+			f.onHost(c.onHost)
+			before := f.state()
+			f.must(c.command)
+			f.expect("git ls-tree --name-only HEAD; git status --short; cat a", c.prints)
+			f.must("undo")
+			f.expectState(before)
+		})
+	}
+}
+
+func TestASecondApplyBringsOnlyWhatIsNew(t *testing.T) {
+	t.Parallel()
+	f := start(t, "", "sed -i 5s/.*/v1/ long; echo v1 >new; echo draft >draft")
+	f.must("apply")
+	f.onHost("sed -i 20s/.*/mine/ long; echo reworked >new")
+	f.inBox("sed -i s/v1/v2/ long; git stash -qu -- draft")
+	f.must("apply")
+	f.expect("grep -v '^[0-9]' long; cat new draft", "v2 mine reworked draft")
+	f.must("undo", "apply")
+	f.expect("grep -v '^[0-9]' long", "v2 mine")
+
+	f.onHost("rm new")
+	f.inBox("sed -i s/v2/v3/ long; save")
+	f.must("merge")
+	f.expect("grep -v '^[0-9]' long; git status --short", "v3 mine M long ?? draft")
+}
+
+func TestApplyReadsWhatTheFirstReleaseHadApplied(t *testing.T) {
+	t.Parallel()
+	f := start(t, "", "echo v2 >a")
+	f.onHost("echo v1 >a; git add a; git update-ref refs/agentbox/x/synced $(git commit-tree -m synced $(git write-tree)); git reset -q")
+	f.must("apply")
+	f.expect("cat a", "v2")
+}
+
+func TestThrownAwayWorkGoesOnlyIfTheUserAgrees(t *testing.T) {
+	t.Parallel()
+	f := start(t, "sed -i 1s/.*/mine/ long; echo mine >notes; echo mine >>b", "git checkout -q .; git clean -fq; sed -i 9s/.*/agent/ long; rm b")
+	before := f.state()
+	asked := f.answer(true, "")
+	f.must("apply")
+	want.Equal(t, *asked, []string{"The box has thrown away your uncommitted work on b, long and notes. Throw it away here too?"})
+	f.expect("ls; grep -v '^[0-9]' long", "a long src agent")
+	f.must("undo")
+	f.expectState(before)
+
+	f.writer.Ask = nil
+	f.must("download")
+	f.expectState(before)
+	f.must("force")
+	f.expect("ls; grep -v '^[0-9]' long", "a long src agent")
+}
+
+func TestAChangeWhileAQuestionIsOpenIsKept(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ command, meanwhile string }{
+		"an edit":         {"download", "echo saved >>a"},
+		"a new file":      {"download", "echo saved >new.txt"},
+		"a mode":          {"download", "chmod 600 a"},
+		"another HEAD":    {"download", "git commit -q --allow-empty -m moved"},
+		"a staged change": {"merge", "echo saved >new.txt; git add new.txt; rm new.txt"},
+		"a commit":        {"merge", "git commit -q --allow-empty -m moved"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := start(t, "echo mine >>b", "echo agent >>a; git rm -qf b; work new; save")
+			var saved string
+			f.writer.Ask = func(context.Context, string) (bool, error) {
+				f.onHost(c.meanwhile)
+				saved = f.state()
+				return true, nil
+			}
+			want.Says(t, f.run(c.command), "nothing was changed")
+			f.expectState(saved)
+		})
+	}
+}
+
+func TestWritersTakeTurns(t *testing.T) {
+	t.Parallel()
+	f := start(t, "", "")
+	var results []*Result
+	for _, edit := range []string{"3s/.*/first/", "13s/.*/second/", "23s/.*/third/"} {
+		f.inBox("git checkout -q .; sed -i " + edit + " long")
+		result, err := Look(t.Context(), f.courier, f.record, f.dir()+edit[:2], true)
+		want.OK(t, err)
+		defer result.Close()
+		results = append(results, result)
+	}
+	var writers sync.WaitGroup
+	for _, result := range results {
+		writers.Go(func() {
+			if _, err := f.writer.Apply(t.Context(), result); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	writers.Wait()
+	f.expect("grep -v '^[0-9]' long", "first second third")
+}
+
+func TestMergeAsksBeforeItBringsAnotherBranch(t *testing.T) {
+	t.Parallel()
+	f := start(t, "git switch -qc other; work unreviewed", "work new")
+	f.onHost("git switch -q main")
+	asked := f.answer(false, "")
+	f.refuses("merge", "nothing was merged")
+	want.Equal(t, strings.HasSuffix((*asked)[0], "Merge those into main too?"), true)
+	f.answer(true, "")
+	f.must("merge")
+	f.expect("ls *.txt", "new.txt unreviewed.txt")
+}
+
+func TestAFolderWithoutGit(t *testing.T) {
+	t.Parallel()
+	home := rig.NewWorld(t).Home
+	f := startIn(t, home, home.Mkdir("app"), "seq 9 >a; echo two >b")
+	f.inBox("sed -i 1s/.*/agent/ a; rm b")
+	f.onHost("echo mine >>a")
+	before := f.state()
+	want.Equal(t, f.review(), shown{changes: "a: -1 +agent b: -two"})
+	f.must("apply")
+	f.expect("ls; grep -v '^[0-9]' a", "a agent mine")
+	f.must("undo")
+	f.expectState(before)
+}

@@ -1,0 +1,148 @@
+package work
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"testing"
+
+	"agentbox/internal/rig/want"
+)
+
+const (
+	withRemote = "git clone -q --bare . ../origin; git remote add origin ../origin; git fetch -q; git branch -qu origin/main\n"
+	teammate   = "(git clone -q ../origin ../mate; cd ../mate; work teammate; git push -q)\n"
+	pullInBox  = "git pull -q --rebase --autostash $host/../origin main\n"
+)
+
+func TestReview(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		// The scripts run in this order.
+		before, inBox, onHost, inBoxAgain string
+		shown
+	}{
+		"a branch of the agent's":      {inBox: "git switch -qc own; work new; echo more >>a", shown: shown{changes: "a: +more new.txt: +new"}},
+		"a renamed branch":             {inBox: "git branch -m other; work new", shown: shown{changes: "new.txt: +new"}},
+		"the user's work, uncommitted": {before: "echo mine >>a; echo mine >notes", inBox: "echo agent >>a", shown: shown{changes: "a: +agent"}},
+		"the user's work, committed": {before: "echo mine >>a; echo private >notes", inBox: "echo agent >>a; save",
+			shown: shown{changes: "a: +agent", teleported: "a: +mine notes: +private"}},
+		"the user's work, only in an older commit": {before: "echo private >notes", inBox: "save; git rm -q --cached notes; git commit -qm oops",
+			shown: shown{teleported: "notes: +private"}},
+		"the user's work, under a new name": {before: "sed -i 1s/.*/private/ long", inBox: "git mv long moved; save",
+			shown: shown{changes: "moved:", teleported: "long: -1 +private"}},
+		"the user's work, discarded since": {before: "echo private >notes", inBox: "save", onHost: "rm notes",
+			shown: shown{teleported: "notes: +private", notes: "since discarded your work on notes"}},
+		"the user's work, committed on both sides": {before: "echo mine >notes", inBox: "save; work new", onHost: "save mine", shown: shown{changes: "new.txt: +new"}},
+		"the same lines":             {before: "echo mine >>a", inBox: "sed -i s/mine/ours/ a", shown: shown{changes: "a: -mine +ours", notes: "same lines as you in a"}},
+		"thrown away":                {before: "echo mine >>a; echo mine >notes", inBox: "git checkout -q .; git clean -fq", shown: shown{notes: "thrown away your uncommitted work on a and notes"}},
+		"stashed":                    {before: "echo mine >>a; echo mine >notes", inBox: "git stash -qu; echo agent >>a", shown: shown{changes: "a: +agent"}},
+		"no longer tracked":          {inBox: "git rm -q --cached b; echo b >>.gitignore; save", shown: shown{changes: ".gitignore: +b", notes: "no longer tracks b"}},
+		"committed, and then hidden": {inBox: "echo backdoor >>a; work extra; save; git checkout -q HEAD~2 a; rm extra.txt", shown: shown{committed: "a: +backdoor extra.txt: +extra"}},
+		"merged":                     {inBox: "work old", onHost: "git merge -q agentbox/x", inBoxAgain: "work new", shown: shown{changes: "new.txt: +new"}},
+		"squashed": {inBox: "work old; sed -i 2s/.*/v1/ long; save", onHost: "git merge -q --squash agentbox/x; save", inBoxAgain: "sed -i s/v1/v2/ long",
+			shown: shown{changes: "long: -v1 +v2"}},
+		"the host has moved on":   {inBox: "work new", onHost: "work host; echo host >>a; save", shown: shown{changes: "new.txt: +new"}},
+		"the start amended":       {before: "work mine", inBox: "echo agent >>mine.txt; git commit -qa --amend -m both", shown: shown{changes: "mine.txt: +agent"}},
+		"started from elsewhere":  {before: "work mine", inBox: "git switch -qc own HEAD~; work new", shown: shown{changes: "new.txt: +new"}},
+		"a repository made anew":  {before: "echo mine >notes", inBox: "rm -rf .git; git init -q; echo agent >>a; save", shown: shown{changes: "a: +agent", teleported: "notes: +mine"}},
+		"a pull on both sides":    {before: withRemote + "work unpushed", inBox: "work new", onHost: teammate + "git pull -q --no-rebase --no-edit", inBoxAgain: pullInBox, shown: shown{changes: "new.txt: +new"}},
+		"a pull, and a fetch":     {before: withRemote, inBox: "work new", onHost: teammate + "git fetch -q", inBoxAgain: pullInBox, shown: shown{changes: "new.txt: +new", notes: "also bring 1 commit"}},
+		"a pull in the box alone": {before: withRemote, onHost: teammate, inBoxAgain: pullInBox, shown: shown{changes: "teammate.txt: +teammate"}},
+		"a forged remote":         {before: withRemote, inBox: "work hidden; git update-ref refs/remotes/origin/main HEAD", shown: shown{changes: "hidden.txt: +hidden"}},
+		"its own push":            {before: withRemote, inBox: "work new; git push -q $host/../origin HEAD", onHost: "git fetch -q", shown: shown{changes: "new.txt: +new"}},
+		"another branch here":     {before: "git switch -qc other; work unreviewed", inBox: "work new", onHost: "git switch -q main", shown: shown{changes: "new.txt: +new", notes: "A merge into main would also bring 1 commit"}},
+		"a resolved conflict": {inBox: "echo box >a; save", onHost: "echo host >a; save; work host", inBoxAgain: "git pull -q --no-rebase $host main || echo both >a",
+			shown: shown{changes: "a: -host +both", committed: "a: -host +box"}},
+		"an unresolved conflict": {inBox: "echo box >a; save", onHost: "echo host >a; save", inBoxAgain: "git pull -q --no-rebase $host main || sed -i 's/^>>>>>>> .*/>>>>>>> main/' a",
+			shown: shown{changes: "a: +<<<<<<< HEAD +box +======= +>>>>>>> main", notes: "not resolved its conflicts in a"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := start(t, c.before, c.inBox)
+			want.OK(t, f.land())
+			f.onHost(c.onHost)
+			f.inBox(c.inBoxAgain)
+			got := f.review()
+			if !strings.Contains(got.notes, c.notes) || c.notes == "" && got.notes != "" {
+				t.Errorf("the notes are %q, want %q", got.notes, c.notes)
+			}
+			got.notes = c.notes
+			want.Equal(t, got, c.shown)
+		})
+	}
+}
+
+func TestLogListsWhatTheHostLacks(t *testing.T) {
+	t.Parallel()
+	f := start(t, withRemote, "git switch -qc own; work merged; work picked; work new")
+	want.OK(t, f.land())
+	f.onHost("git merge -q agentbox/x~2;" + teammate + "git pull -q --no-rebase --no-edit; git cherry-pick agentbox/x~")
+	f.inBox("git pull -q --no-rebase --no-edit $host/../origin main; git commit -q --amend -m pulled")
+	want.OK(t, f.land())
+	subjects := func(sinceStart bool) (all []string) {
+		commits, err := Log(t.Context(), f.record.Repos[0], sinceStart)
+		want.OK(t, err)
+		for _, commit := range commits {
+			all = append(all, commit.Subject)
+		}
+		return all
+	}
+	want.Equal(t, subjects(false), []string{"pulled", "new"})
+	want.Equal(t, len(subjects(true)), 5)
+}
+
+func TestALookStoresNothing(t *testing.T) {
+	t.Parallel()
+	f := start(t, "echo mine >notes", "head -c 1m /dev/urandom >data; echo agent >>notes")
+	const stored = "find .git ../state -type f | sort"
+	before := f.onHost(stored) + f.inBox(stored)
+	want.OK(t, f.land())
+	result, err := Look(t.Context(), f.courier, f.record, f.dir(), false)
+	want.OK(t, err)
+	_, err = result.Review(t.Context(), false)
+	want.OK(t, errors.Join(err, result.Close()))
+	want.Equal(t, f.onHost(stored)+f.inBox(stored), before)
+	want.Equal(t, f.courier.Received, 0)
+
+	f.courier.Quota = 100 << 10
+	f.refuses("apply", "quota", "data (1 MiB)")
+}
+
+func TestAKeptResultNeedsNoBox(t *testing.T) {
+	t.Parallel()
+	f := start(t, "echo mine >notes", "work new; echo agent >>a; echo notes >>.gitignore")
+	_, err := Open(t.Context(), f.record, f.dir())
+	want.Equal(t, errors.Is(err, ErrNotKept), true)
+	want.OK(t, f.with(func(_ context.Context, result *Result) error { return result.Keep() }))
+	f.inBox("rm -rf .git *")
+	f.onHost("git reflog expire --expire=now --all; git gc -q --prune=now")
+
+	result, err := Open(t.Context(), f.record, f.dir())
+	want.OK(t, err)
+	defer result.Close()
+	_, err = f.writer.Apply(t.Context(), result)
+	want.OK(t, err)
+	f.expect("cat a new.txt notes", "one agent new mine")
+}
+
+func TestStateChangesWithHeadOrFiles(t *testing.T) {
+	t.Parallel()
+	f := start(t, "", "echo agent >>a")
+	var seen string
+	want.OK(t, f.with(func(ctx context.Context, result *Result) (err error) {
+		seen, err = result.State(ctx)
+		return err
+	}))
+	expect := func(state string) error {
+		return f.with(func(ctx context.Context, result *Result) error { return result.Expect(ctx, state) })
+	}
+	f.inBox("git add a; echo ignored >x.log")
+	want.OK(t, expect(seen))
+	want.Says(t, expect(Unseen), "not been shown")
+	f.inBox("echo more >>b")
+	want.Says(t, expect(seen), "changed since you looked")
+	f.inBox("git checkout -q b; save")
+	want.Says(t, expect(seen), "changed since you looked")
+	want.OK(t, expect(""))
+}
