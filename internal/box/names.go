@@ -94,6 +94,8 @@ func (h *Host) Find(dir, reference string) (store.Box, error) {
 	return box, nil
 }
 
+var errNoBox = errors.New("there is no box")
+
 func pick(all []store.Box, unreadable error, dir, reference string) (store.Box, error) {
 	here := InProject(all, dir)
 	if reference == "" {
@@ -113,7 +115,7 @@ func pick(all []store.Box, unreadable error, dir, reference string) (store.Box, 
 	}
 	switch len(matches) {
 	case 0:
-		return store.Box{}, errors.Join(fmt.Errorf("there is no box %q\n`agentbox ls -g` lists them all", reference), unreadable)
+		return store.Box{}, errors.Join(fmt.Errorf("%w %q\n`agentbox ls -g` lists them all", errNoBox, reference), unreadable)
 	case 1:
 		return matches[0], nil
 	}

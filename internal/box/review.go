@@ -72,11 +72,28 @@ func (c *Connection) Fingerprint(ctx context.Context) (string, error) {
 	return result.Fingerprint(ctx)
 }
 
-// FindResult returns the result of the box that reference stands for, as Find does. Read gets it from the running box.
+// FindAny returns the living box that reference stands for, as Find does, or else the result of the saved box of that name.
+// A saved box is never taken for the project's only one.
+func (h *Host) FindAny(ctx context.Context, dir, reference string) (living store.Box, saved *work.Result, err error) {
+	living, err = h.Find(dir, reference)
+	if !errors.Is(err, errNoBox) {
+		return living, nil, err
+	}
+	found, savedErr := h.FindSaved(ctx, dir, reference)
+	if errors.Is(savedErr, ErrNotSaved) {
+		return living, nil, err
+	} else if savedErr != nil {
+		return living, nil, savedErr
+	}
+	saved, err = found.Result(ctx)
+	return living, saved, err
+}
+
+// FindResult returns the result of the box that FindAny finds. Read gets it from a living one.
 func (h *Host) FindResult(ctx context.Context, dir, reference string, read func(*Connection, context.Context) (*work.Result, error)) (*work.Result, error) {
-	box, err := h.Find(dir, reference)
-	if err != nil {
-		return nil, err
+	box, saved, err := h.FindAny(ctx, dir, reference)
+	if err != nil || saved != nil {
+		return saved, err
 	}
 	c, err := h.Connect(ctx, box)
 	if err != nil {
@@ -94,4 +111,27 @@ func ResultRef(ctx context.Context, box store.Box) (string, error) {
 		}
 	}
 	return "", nil
+}
+
+// Log lists the commits of the box that FindAny finds, and returns its record. It wakes no box.
+func (h *Host) Log(ctx context.Context, dir, reference string, sinceStart bool) (box store.Box, all []work.Commit, err error) {
+	box, saved, err := h.FindAny(ctx, dir, reference)
+	if err != nil {
+		return box, nil, err
+	} else if saved != nil {
+		defer saved.Close()
+		all, err = saved.Log(ctx, sinceStart)
+		return saved.Box, all, err
+	}
+	if _, err := h.Status(ctx, box); err != nil {
+		return box, nil, err
+	}
+	for _, repo := range box.Repos {
+		commits, err := work.Log(ctx, repo, sinceStart)
+		if err != nil {
+			return box, nil, err
+		}
+		all = append(all, commits...)
+	}
+	return box, all, nil
 }

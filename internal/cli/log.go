@@ -2,10 +2,10 @@ package cli
 
 import (
 	"context"
+	"strings"
 
 	"github.com/spf13/cobra"
 
-	"agentbox/internal/store"
 	"agentbox/teleport/work"
 )
 
@@ -13,20 +13,15 @@ func newLog(app *app) *cobra.Command {
 	cmd := &cobra.Command{Use: "log [box]", Short: "List a box's commits that are not merged", Example: "  agentbox log fix-login"}
 	asJSON := jsonFlag(cmd)
 	sinceStart := sinceStartFlag(cmd)
-	return app.onBox(cmd, func(ctx context.Context, b store.Box) error {
-		if _, err := app.host.Status(ctx, b); err != nil {
+	cmd.Args = cobra.MaximumNArgs(1)
+	cmd.ValidArgsFunction = completeBoxes
+	cmd.RunE = app.run(func(ctx context.Context, args []string) error {
+		b, all, err := app.host.Log(ctx, workingDir(), strings.Join(args, ""), *sinceStart)
+		if err != nil {
 			return err
 		}
-		all := []work.Commit{}
-		for _, repo := range b.Repos {
-			commits, err := work.Log(ctx, repo, *sinceStart)
-			if err != nil {
-				return err
-			}
-			all = append(all, commits...)
-		}
 		if *asJSON {
-			return app.printJSON(all)
+			return app.printJSON(append([]work.Commit{}, all...))
 		} else if len(all) == 0 && *sinceStart {
 			app.say("%s has made no commits. `agentbox diff %[1]s` shows its uncommitted work.", b.Name)
 		} else if len(all) == 0 {
@@ -42,4 +37,5 @@ func newLog(app *app) *cobra.Command {
 		}
 		return app.printTable(rows)
 	})
+	return cmd
 }

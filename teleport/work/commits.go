@@ -132,8 +132,27 @@ type Commit struct {
 // With sinceStart it lists all that the box did not start with.
 func Log(ctx context.Context, repo store.Repo, sinceStart bool) ([]Commit, error) {
 	tip, err := landedHead(ctx, repo)
-	if err != nil || tip == "" || tip == repo.Start {
+	if err != nil {
 		return nil, err
+	}
+	return logOf(ctx, repo, tip, sinceStart)
+}
+
+// Log is the same for a Result whose commits have all landed, such as a saved box's.
+func (res *Result) Log(ctx context.Context, sinceStart bool) (all []Commit, err error) {
+	for _, r := range res.Repos {
+		commits, err := logOf(ctx, r.Repo, r.Head, sinceStart)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, commits...)
+	}
+	return all, nil
+}
+
+func logOf(ctx context.Context, repo store.Repo, tip string, sinceStart bool) ([]Commit, error) {
+	if tip == "" || tip == repo.Start || repo.Plain {
+		return nil, nil
 	}
 	host, err := readHostCommits(ctx, repo, sinceStart)
 	if err != nil {
