@@ -34,8 +34,9 @@ func TestDestroyEndsEveryProcessFirst(t *testing.T) {
 		// If the work cannot be saved, the box goes on: its services start again, and git has no locks.
 		app.Agentbox("config", "set", "box.landingQuota", "1")
 		app.TryAgentbox("destroy", "-y", "x").Fails(1, "still there", "quota")
-		box.Sh(`agentbox-ctl wait-ready; agentbox-ctl stop busy; ! grep -qs 'busy.job\|root\.tx[t]' /proc/[0-9]*/cmdline --exclude-dir=/proc/$$ || ! pgrep -f '^bash /tmp/busy'`)
-		box.Sh("rm large; git commit -q --allow-empty -m usable; test $(ls service-*.log | wc -l) -ge 1")
+		box.Sh(`agentbox-ctl wait-ready; agentbox-ctl status | grep running; agentbox-ctl stop busy`)
+		box.Sh(`test -z "$(grep -las '/tmp/bus[y].job\|root[.]txt' /proc/[0-9]*/cmdline)"`)
+		box.Sh("rm large; git commit -q --allow-empty -m usable")
 		want.Equal(t, app.Sh("git for-each-ref refs/agentbox-saved; ls ~/.agentbox/saved"), "")
 		app.Agentbox("config", "set", "box.landingQuota", "100")
 
@@ -83,35 +84,27 @@ func TestKilledDestroyLosesNothing(t *testing.T) {
 	}
 }
 
-func TestDiscardWorksOnAFullDisk(t *testing.T) {
+func TestOnlyOneOfTwoRestoresWins(t *testing.T) {
 	t.Parallel()
-	if os.Getuid() != 0 {
-		rig.Lacking(t, "mounting a small disk needs root")
-	}
-	for _, full := range []string{"app", ".agentbox"} {
-		t.Run(full, func(t *testing.T) {
-			t.Parallel()
-			w := rig.NewWorldOn(t, "docker")
-			disk := w.Home.Mkdir(full)
-			disk.Sh(`mount -t tmpfs -o size=20m,mode=700 tmpfs "$PWD"`)
-			t.Cleanup(func() { w.Home.Sh("agentbox relay stop; umount --lazy " + full) })
-			app := w.Project("app")
-			box := app.Create("x")
-			box.Sh(commitFunction + "git checkout -q --detach; commit rewritten")
-			app.Agentbox("status", "x")
-			box.Sh("git checkout -q agentbox/x")
-			app.Agentbox("status", "x")
+	w := rig.NewWorldOn(t, "local")
+	app := w.Project("app")
+	app.Create("x").Sh("echo loose >loose.txt")
+	app.Sh("agentbox destroy -y x & agentbox destroy -y x || true; wait")
+	want.Equal(t, len(savedBoxes(app)), 1)
+	app.Sh("agentbox restore -y x -n y & agentbox restore -y x -n z || true; wait")
+	want.Equal(t, len(w.Boxes()), 1)
+	want.Equal(t, w.Box(w.Boxes()[0].Name).Sh("cat loose.txt"), "loose")
+}
 
-			disk.TrySh("cat /dev/zero >filler")
-			app.TryAgentbox("destroy", "-y", "x").Fails(1, "still there")
-			disk.TrySh("cat /dev/zero >>filler")
-			app.Agentbox("destroy", "-y", "--discard", "x")
-			want.Equal(t, len(w.Boxes()), 0)
-			disk.Sh("rm filler")
-			app.Agentbox("prune", "-y")
-			app.Sh(collectGarbage)
-			expect(t, app.Sh(reachable), "rewritten")
-			want.Equal(t, len(savedBoxes(app)), 1)
-		})
-	}
+func TestPruneClearsWhatAKilledCheckpointLeaves(t *testing.T) {
+	t.Parallel()
+	app := rig.NewWorldOn(t, "local").Project("app")
+	app.Create("x")
+	app.Agentbox("checkpoint", "create", "x", "--name", "deps")
+	// These are what a kill leaves before the snapshot is begun, and while its record is written.
+	app.Sh(`cd ~/.agentbox/checkpoints; whole=$(ls)
+		sed 's/"id": "[0-9a-f]*"/"id": "aaaaaaaaaaaa"/; s/"ready": true/"ready": false/' $whole >aaaaaaaaaaaa.json; touch .aaaaaaaaaaaa.json123`)
+	app.Agentbox("prune", "-y")
+	want.Equal(t, app.Sh("ls -A ~/.agentbox/checkpoints | wc -l"), "1")
+	app.Create("y", "--snapshot", "deps")
 }

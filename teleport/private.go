@@ -15,7 +15,7 @@ import (
 	"agentbox/internal/ondisk"
 )
 
-// privateList, in the state folder, names the uncommitted files that only their owner could read
+// privateList, in the state folder, names the files that only their owner could read
 // when they arrived. Git forgets that mode when it stashes or checks out a file.
 const privateList = "owner-only"
 
@@ -45,6 +45,10 @@ func (w Workspace) notePrivate(arrivals []*arrival) error {
 		for _, record := range a.lists[listStatus] {
 			names = append(names, git.Change(record).Path())
 		}
+		for _, record := range a.lists[listModes] {
+			_, name, _ := strings.Cut(record, " ")
+			names = append(names, name)
+		}
 		for _, name := range names {
 			if OwnerOnly(a.repo.Dir, name) {
 				files = append(files, filepath.Join(a.repo.Dir, name))
@@ -57,16 +61,19 @@ func (w Workspace) notePrivate(arrivals []*arrival) error {
 // privateFiles are those of a work tree whose uncommitted versions stay out of the user's repository.
 type privateFiles struct {
 	dir string
-	// listed holds those that were carried in, and those of privateList.
+	// listed holds those that were carried in, those of privateList, and those that the host names.
 	listed map[string]bool
 }
 
-func (w Workspace) privateFiles(repo git.Repo) (privateFiles, error) {
-	listed, err := w.carriedFiles(repo)
+func (v *inventory) privateFiles(repo git.Repo) (privateFiles, error) {
+	listed, err := v.workspace.carriedFiles(repo)
 	if err != nil {
 		return privateFiles{}, err
 	}
-	arrived, err := namesBelow(repo.Dir, filepath.Join(w.StateDir, privateList))
+	for _, name := range v.request.Repos[v.relative(repo.Dir)].Private {
+		listed[string(name)] = true
+	}
+	arrived, err := namesBelow(repo.Dir, filepath.Join(v.workspace.StateDir, privateList))
 	maps.Copy(listed, arrived)
 	return privateFiles{repo.Dir, listed}, err
 }

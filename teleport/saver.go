@@ -27,15 +27,26 @@ type saver struct {
 
 func (w Workspace) serveSaving(ops link.Ops) {
 	s := &saver{workspace: w}
-	opOmissions.Handle(ops, s.omissions)
-	opHoldings.Handle(ops, s.holdings)
+	opOmissions.HandleStream(ops, withRequest(s.omissions))
+	opHoldings.HandleStream(ops, withRequest(s.holdings))
 	opArchive.HandleStream(ops, s.archive)
 	opUnarchive.HandleStream(ops, s.unarchive)
-	opFinish.HandleStream(ops, s.finish)
+	opFinish.HandleStream(ops, withRequest(s.finish))
 	opObjects.HandleStream(ops, receiveObjects)
 	opPutLFSObject.HandleStream(ops, receiveLFSObject)
 	opOpenRepo.Handle(ops, w.openRepo)
 	opCheckOut.HandleStream(ops, checkOutSaved)
+}
+
+// withRequest reads an operation's argument from its stream.
+func withRequest[In, Out any](perform func(context.Context, In) (Out, error)) func(context.Context, link.None, io.ReadWriter) (Out, error) {
+	return func(ctx context.Context, _ link.None, stream io.ReadWriter) (out Out, err error) {
+		var request In
+		if err := readRequest(stream, &request); err != nil {
+			return out, err
+		}
+		return perform(ctx, request)
+	}
 }
 
 func (s *saver) omissions(ctx context.Context, request SaveRequest) (report FileReport, err error) {
@@ -114,13 +125,9 @@ func (s *saver) unarchive(_ context.Context, _ link.None, stream io.ReadWriter) 
 	return none, err
 }
 
-func (s *saver) finish(ctx context.Context, _ link.None, stream io.ReadWriter) (pointers []text.Exact, err error) {
+func (s *saver) finish(ctx context.Context, repos []RestoredRepo) (pointers []text.Exact, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var repos []RestoredRepo
-	if err := readRequest(stream, &repos); err != nil {
-		return nil, err
-	}
 	if s.unpacked != nil {
 		if pointers, err = s.unpacked.finish(ctx, s.workspace); err != nil {
 			return nil, err

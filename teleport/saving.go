@@ -27,9 +27,6 @@ const (
 // SavedRefs starts the names of the refs that keep the work of boxes that are gone.
 const SavedRefs = "refs/agentbox-saved/"
 
-// maxPinned bounds the commits that a SaveRequest names for one repository.
-const maxPinned = 5
-
 // SaveRequest tells a box what the host knows of each teleported repository, by its path.
 type SaveRequest struct {
 	Repos map[string]knownRepo `json:"repos"`
@@ -42,6 +39,8 @@ type knownRepo struct {
 	SHA256 bool   `json:"sha256,omitempty"`
 	// Pinned are commits that the host's saved refs will keep in any case.
 	Pinned []string `json:"pinned,omitempty"`
+	// Private names the uncommitted files that only their owner can read on the host.
+	Private []text.Exact `json:"private,omitempty"`
 	// Gone is set if the host no longer has the repository.
 	Gone bool `json:"gone,omitempty"`
 }
@@ -88,11 +87,11 @@ type FileReport struct {
 	CarriedChanged []text.Exact `json:"carriedChanged,omitempty"`
 }
 
-// opArchive continues from the last opHoldings.
+// The first two read a SaveRequest from their stream. opArchive continues from the last opHoldings.
 const (
-	opOmissions link.Op[SaveRequest, FileReport] = "omissions"
-	opHoldings  link.Op[SaveRequest, []Holding]  = "holdings"
-	opArchive   link.Op[link.None, FileReport]   = "archive"
+	opOmissions link.Op[link.None, FileReport] = "omissions"
+	opHoldings  link.Op[link.None, []Holding]  = "holdings"
+	opArchive   link.Op[link.None, FileReport] = "archive"
 )
 
 func newSaveRequest(ctx context.Context, box store.Box) (SaveRequest, error) {
@@ -103,11 +102,18 @@ func newSaveRequest(ctx context.Context, box store.Box) (SaveRequest, error) {
 			return request, checkPresent(repo)
 		}
 		if !known.Gone {
-			pinned, err := repo.Git().Refs(ctx, fmt.Sprint("--count=", maxPinned), repo.Refs+"/"+startRef, repo.Refs+"/"+trackingRefs)
+			pinned, err := repo.Git().Refs(ctx, repo.Refs+"/"+startRef, repo.Refs+"/"+trackingRefs)
 			if err != nil {
 				return request, err
 			}
 			known.Pinned = slices.Collect(maps.Values(pinned))
+			// A box from an earlier release has not noted which of its files arrived so.
+			status, _ := repo.Git().Status(ctx) // A checkout that git cannot read must not keep the box from being saved.
+			for _, change := range status {
+				if OwnerOnly(repo.WorkTree, change.Path()) {
+					known.Private = append(known.Private, text.Exact(change.Path()))
+				}
+			}
 		}
 		request.Repos[repo.Path] = known
 	}
@@ -120,7 +126,7 @@ func Omissions(ctx context.Context, client *link.Client, box store.Box) ([]Omiss
 	if err != nil {
 		return nil, err
 	}
-	report, err := opOmissions.Call(ctx, client, request)
+	report, err := opOmissions.Stream(ctx, client, link.None{}, writeRequest(request))
 	return report.Omitted, err
 }
 
@@ -131,7 +137,7 @@ func (c *Courier) Holdings(ctx context.Context, box store.Box, last bool) ([]Hol
 		return nil, err
 	}
 	request.Last = last
-	holdings, err := opHoldings.Call(ctx, c.Client, request)
+	holdings, err := opHoldings.Stream(ctx, c.Client, link.None{}, writeRequest(request))
 	if err != nil {
 		return nil, err
 	}

@@ -50,7 +50,7 @@ func (v *inventory) commitRepo(ctx context.Context, r *boxRepo) error {
 	if h.Shallow, err = shallowCommits(r.gitDir); err != nil {
 		return err
 	}
-	private, err := v.workspace.privateFiles(r.git)
+	private, err := v.privateFiles(r.git)
 	if err != nil {
 		return err
 	}
@@ -117,7 +117,7 @@ func (v *inventory) commitTree(ctx context.Context, tree *workTree) (changed boo
 			return false, err
 		}
 	}
-	private, err := v.workspace.privateFiles(tree.git)
+	private, err := v.privateFiles(tree.git)
 	if err != nil {
 		return false, err
 	}

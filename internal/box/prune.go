@@ -69,8 +69,9 @@ func (h *Host) addHostOrphans(ctx context.Context, orphans []Orphan, dir string,
 	checkpoints, checkpointsErr := h.deadCheckpoints(orphans)
 	saves, savesErr := h.unfinishedSaves(ctx)
 	refs, refsErr := h.leftoverRefs(ctx, dir)
-	orphans = slices.Concat(orphans, checkpoints, saves, h.strayFolders(), refs)
-	err := errors.Join(checkpointsErr, savesErr, refsErr)
+	halves, halvesErr := h.halfWritten(ctx)
+	orphans = slices.Concat(orphans, checkpoints, saves, halves, h.strayFolders(), refs)
+	err := errors.Join(checkpointsErr, savesErr, refsErr, halvesErr)
 	if err != nil || savedBefore.IsZero() {
 		return orphans, err
 	}

@@ -67,3 +67,11 @@ func hasData(dir string) bool {
 	entries, _ := os.ReadDir(dir) // One that has just gone has none.
 	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return filepath.Ext(entry.Name()) != ".lock" })
 }
+
+func (h *Host) halfWritten(ctx context.Context) (orphans []Orphan, err error) {
+	files, err := h.Store.HalfWritten(ctx)
+	for _, file := range files {
+		orphans = append(orphans, Orphan{"files", file, "half written", func(context.Context) error { return os.RemoveAll(file) }})
+	}
+	return orphans, err
+}

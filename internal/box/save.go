@@ -38,7 +38,8 @@ func (h *Host) saveAll(ctx context.Context, box store.Box, p provider.Provider, 
 			return err
 		}
 		// Done here, this gives its services no moment to start again. The caller repeats it, and reports a failure.
-		_ = p.Destroy(ctx, box.ID)
+		_ = h.removeMachine(ctx, box, false)
+		_ = c.Close()
 		return nil
 	})
 	return omitted, err

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"syscall"
 )
 
 var (
@@ -46,8 +47,11 @@ func (r Repo) UpdateRefs(ctx context.Context, lines ...string) error {
 	}
 	// The user's `git gc` holds these locks for a moment.
 	r = r.WithConfig("core.filesRefLockTimeout", "1000").WithConfig("core.packedRefsTimeout", "3000")
-	_, err := r.Pipe(context.WithoutCancel(ctx), Join(lines, '\n'), "update-ref", "-m", "agentbox", "--stdin")
-	return err
+	cmd := r.Command(context.WithoutCancel(ctx), "update-ref", "-m", "agentbox", "--stdin")
+	cmd.Stdin = Join(lines, '\n')
+	// In a process group of its own, git also outlives a signal to ours.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	return cmd.Run()
 }
 
 // SetRefs points each of refs at its object, in one transaction.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -142,4 +143,22 @@ func (s Store) AnsweredProjects() []string {
 		}
 	}
 	return projects
+}
+
+// HalfWritten lists the temporary files that killed writers have left beside the records of boxes and checkpoints.
+func (s Store) HalfWritten(ctx context.Context) (files []string, err error) {
+	if _, err := os.Stat(s.Path()); err != nil {
+		return nil, nil //nolint:nilerr // There is no store yet.
+	}
+	// A writer holds this lock for as long as it has such a file.
+	err = s.locked(ctx, func() error {
+		names, err := fs.Glob(os.DirFS(s.Path()), "*/.*.json[0-9]*")
+		for _, name := range names {
+			if folder := path.Dir(name); folder == "state" || folder == "checkpoints" {
+				files = append(files, s.Path(name))
+			}
+		}
+		return err
+	})
+	return files, err
 }

@@ -41,8 +41,7 @@ func SaveLanded(ctx context.Context, state store.Store, box store.Box, discard b
 			return nil, err
 		}
 	}
-	teleported := slices.ContainsFunc(box.Repos, func(repo store.Repo) bool { return !repo.Plain && repo.Base != repo.Start })
-	if len(s.Work()) == 0 && (discard || !teleported) {
+	if len(s.Work()) == 0 {
 		return nil, s.Remove(ctx)
 	}
 	if err := s.writeRefs(ctx); err != nil {

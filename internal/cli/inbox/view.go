@@ -125,7 +125,7 @@ func (m *model) foot() []string {
 		m.reply.SetWidth(max(1, m.width-len(m.reply.Prompt)-1))
 		return []string{m.reply.View(), faint.Render("Enter sends  Esc cancels")}
 	case whetherDestroy:
-		return wrap("\nDestroy "+m.about.Name+"? Its work is saved first, except for ignored files. [y/N]", m.width)
+		return wrap("\nDestroy "+m.about.Name+"? Its work is saved first, except dependency and build folders, ignored files past 256 MiB, and files outside /workspace. [y/N]", m.width)
 	case whetherSendBack:
 		return wrap(fmt.Sprintf("The merge would conflict in %s, so nothing was changed.\nSend it back to %s to resolve? [y/N]", text.Some(m.conflict.Files, 3), m.about.Name), m.width)
 	case nothing:
