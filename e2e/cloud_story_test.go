@@ -19,10 +19,13 @@ func TestCloudStory(t *testing.T) {
 		}
 		tellStory(t, w)
 
-		w.Box("story").Sh("echo unsaved >last-thought")
+		w.Box("story").Sh("echo unsaved >last-thought; setsid sh -c 'trap \"\" TERM HUP; while :; do date >>busy; sleep 0.1; done' </dev/null >/dev/null 2>&1 &")
 		w.Home.Agentbox("destroy", "story", "-y")
 		expect(t, w.Home.Sub("app").Sh("git grep unsaved $(git for-each-ref --format='%(refname)' refs/agentbox-saved/)"), "last-thought")
 		w.Box("open").Destroy()
+		w.Home.Agentbox("restore", "story", "-y")
+		expect(t, w.Box("story").Sh("cat last-thought"), "unsaved")
+		w.Box("story").Destroy()
 		expectNoBill(t, cloud)
 	})
 }

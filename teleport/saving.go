@@ -224,6 +224,9 @@ func EverLanded(ctx context.Context, repo store.Repo, kept map[string]string, ot
 // OwnTips lists the commits that NoteOwn was given.
 func OwnTips(repo store.Repo) ([]string, error) { return readNoted(repo, ownTips) }
 
+// ClearQuarantine removes what a killed transfer has left. The caller holds the box's landing lock.
+func ClearQuarantine(repo store.Repo) error { return clearQuarantine(repo) }
+
 // RemoveRefLocks removes what a killed git has left under a prefix that only the caller writes to.
 func RemoveRefLocks(repo store.Repo, prefix string) error {
 	return removeLocks(filepath.Join(repo.CommonDir, prefix))

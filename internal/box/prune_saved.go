@@ -68,7 +68,17 @@ func (h *Host) removeUnfinishedSave(ctx context.Context, id string) error {
 	if !h.hasItsWork(ctx, box) {
 		return nil
 	}
-	return work.Unfinished(h.Store, box).Remove(ctx)
+	unlockLanding, err := h.Store.Lock(ctx, id, store.Landing)
+	if err != nil {
+		return err
+	}
+	defer unlockLanding()
+	for _, repo := range box.Repos {
+		if !repo.Gone() {
+			err = errors.Join(err, teleport.ClearQuarantine(repo))
+		}
+	}
+	return errors.Join(err, work.Unfinished(h.Store, box).Remove(ctx))
 }
 
 func (h *Host) removeSavedDir(id string) func(context.Context) error {
