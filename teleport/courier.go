@@ -136,19 +136,8 @@ func socketPair() (net.Conn, *os.File, error) {
 	return conn, os.NewFile(uintptr(fds[1]), "theirs"), err
 }
 
-// bring makes the host's refs under prefix point where those of h do. One ref that cannot come
-// does not keep the others away.
-func (c *Courier) bring(ctx context.Context, repo store.Repo, prefix string, h holding) error {
-	return c.bringWith(ctx, repo, h, func(refs map[string]string) error {
-		prefixed := map[string]string{}
-		for name, id := range refs {
-			prefixed[prefix+"/"+name] = id
-		}
-		return repo.Git().WithConfig("core.logAllRefUpdates", "always").SetRefs(ctx, prefixed)
-	})
-}
-
 // bringWith fetches the refs of h, and calls setRefs with those whose objects have arrived.
+// One ref that cannot come does not keep the others away.
 func (c *Courier) bringWith(ctx context.Context, repo store.Repo, h holding, setRefs func(map[string]string) error) error {
 	if len(h.Refs) > maxRefs {
 		return fmt.Errorf("the box has %d refs, and at most %d can come to the host", len(h.Refs), maxRefs)

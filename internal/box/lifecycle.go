@@ -77,11 +77,12 @@ func (h *Host) transition(ctx context.Context, box store.Box, change func(store.
 		return fmt.Errorf("box %s: %w", name, err)
 	}
 	defer unlock()
-	if box.State == store.Queued || box.State == store.Creating && box.Task != nil {
+	switch {
+	case box.State == store.Queued, box.State == store.Creating && box.Task != nil:
 		return fmt.Errorf("box %s is a task that has not started yet\n`agentbox queue list` shows its place", name)
-	} else if box.State == store.Creating {
+	case box.State == store.Creating:
 		return fmt.Errorf("box %s was never finished\nRun `agentbox destroy %[1]s`", name)
-	} else if box.State == store.Saved {
+	case box.State == store.Saved:
 		return fmt.Errorf("box %s was being destroyed\n`agentbox prune` finishes that, and `agentbox restore %[1]s` makes it again", name)
 	}
 	p, err := h.Provider(ctx, box)
