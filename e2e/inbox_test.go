@@ -34,6 +34,10 @@ func TestInboxInATerminal(t *testing.T) {
 		}
 	}
 	on("tidy done", "3 for you", `+neat\x1b[2J`)
+	w.Box("tidy").Sh("echo unseen >>tidy.txt")
+	user.Press("m")
+	on("tidy done", "changed since you looked", "+unseen")
+	want.Equal(t, app.Sh("git ls-files tidy.txt"), "")
 	user.Press("m")
 	on("clash done", "+theirs")
 	want.Equal(t, app.Sh("git ls-files tidy.txt wip.txt; git status --short"), "tidy.txt\n?? wip.txt")

@@ -113,3 +113,22 @@ func TestRunReportsAndCountsTokens(t *testing.T) {
 	app.Agentbox("budget", "thrifty", "none")
 	app.Agentbox("agent", "wait-for", "done", "thrifty")
 }
+
+func TestRunNamesWhereItsWorkIs(t *testing.T) {
+	t.Parallel()
+	_, app := withScriptAgent(t)
+	const commit = "echo result >result; git add result; git commit -qm Result"
+	for name, c := range map[string]struct{ prompt, flag, branch string }{
+		"own":       {"git switch -qc own; " + commit, "--rm", "agentbox/own"},
+		"left":      {"git switch -qc own HEAD~; " + commit, "--yes", "refs/agentbox/left/HEAD"},
+		"removed":   {"git switch -qc own HEAD~; " + commit, "--rm", "/HEAD"},
+		"unstaged":  {"echo result >result", "--rm", "/work"},
+		"continued": {"git commit -q --allow-empty -m First; echo result >result", "--rm", "/work"},
+	} {
+		var report struct{ Branch string }
+		app.TryAgentbox("run", "--agent", "sh", "-n", name, "--json", c.flag, "--prompt", c.prompt).JSON(&report)
+		want.Equal(t, strings.HasSuffix(report.Branch, c.branch), true)
+		want.Equal(t, app.Run("git", "show", report.Branch+":result"), "result")
+	}
+	want.Equal(t, app.Agentbox("run", "--agent", "sh", "--rm", "--prompt", "true"), "No changes.")
+}

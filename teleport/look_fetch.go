@@ -44,6 +44,9 @@ func (c *Courier) Snapshot(ctx context.Context, repo store.Repo, have []string, 
 }
 
 func (c *Courier) nameLargest(ctx context.Context, repo store.Repo, quotaErr error) error {
+	if repo.Problem != "" {
+		quotaErr = fmt.Errorf("%w\nNot landed: %s", quotaErr, repo.Problem)
+	}
 	largest, err := opLargest.Call(ctx, c.Client, repo.Path)
 	if err != nil || largest.Name == "" {
 		return quotaErr

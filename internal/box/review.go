@@ -3,6 +3,7 @@ package box
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"agentbox/internal/store"
 	"agentbox/provider"
@@ -134,4 +135,34 @@ func (h *Host) Log(ctx context.Context, dir, reference string, sinceStart bool) 
 		all = append(all, commits...)
 	}
 	return box, all, nil
+}
+
+// DestroyAndLocate destroys the box, and returns the branch or the ref that then has its result, uncommitted
+// changes included. That is empty if it had none, or if the project has no git.
+func (c *Connection) DestroyAndLocate(ctx context.Context) (remains Remains, ref string, err error) {
+	result, err := c.Look(ctx)
+	if err != nil {
+		return remains, "", err
+	}
+	uncommitted, err := result.Uncommitted(ctx)
+	if err := errors.Join(err, result.Close()); err != nil {
+		return remains, "", err
+	}
+	if ref, err = ResultRef(ctx, c.Box); err != nil {
+		return remains, "", err
+	}
+	if remains, err = c.host.Destroy(ctx, c.Box, false); err != nil || ref == "" {
+		return remains, "", err
+	}
+	if len(uncommitted) == 0 && slices.ContainsFunc(remains.Branches, func(repo store.Repo) bool { return repo.Branch == ref }) {
+		return remains, ref, nil
+	}
+	for _, saved := range remains.Work() {
+		if len(uncommitted) > 0 && slices.Contains(saved.Refs, "work") {
+			return remains, saved.Prefix + "/work", nil
+		} else if result.Repo(saved.Repo.Path) != nil && result.Repo(saved.Repo.Path).Head != saved.Repo.Start {
+			return remains, saved.Prefix + "/HEAD", nil
+		}
+	}
+	return remains, "", nil
 }

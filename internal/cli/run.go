@@ -17,7 +17,8 @@ type runView struct {
 	Name   string      `json:"name"`
 	State  fleet.State `json:"state"`
 	Answer string      `json:"answer"`
-	Branch string      `json:"branch"`
+	// Branch is the branch or the ref that has the work. It is empty if none does.
+	Branch string `json:"branch"`
 	// Changes is as from git diff --stat.
 	Changes string `json:"changes"`
 }
@@ -55,11 +56,13 @@ func newRun(app *app) *cobra.Command {
 		if _, own := errors.AsType[box.AgentError](failure); failure != nil && !own {
 			return failure
 		}
-		if err = app.reportRun(ctx, c, answer, failure == nil, *asJSON); err == nil && *remove {
-			app.out = app.err
-			err = app.destroy(ctx, c.Box, destroyOptions{yes: true})
+		view, err := app.describeRun(ctx, c, answer, failure == nil)
+		if err != nil {
+			return errors.Join(failure, err)
+		} else if *remove {
+			err = app.removeAfterRun(ctx, c, &view)
 		}
-		return errors.Join(failure, err)
+		return errors.Join(failure, app.printRun(view, *asJSON), err)
 	})
 	return cmd
 }
@@ -71,32 +74,51 @@ func (a *app) createUnattended(ctx context.Context, o *unattendedOptions) (*box.
 	return a.createFor(ctx, o.create, &o.launch, nil, nil)
 }
 
-func (a *app) reportRun(ctx context.Context, c *box.Connection, answer string, done, asJSON bool) error {
-	changes, _, err := a.fleet().Diff(ctx, c.Box, true)
-	if err != nil {
-		return err
-	}
-	branch, err := box.ResultRef(ctx, c.Box)
-	if err != nil {
-		return err
-	}
-	view := runView{c.Box.ID, c.Box.Name, fleet.Failed, answer, branch, changes}
+func (a *app) describeRun(ctx context.Context, c *box.Connection, answer string, done bool) (view runView, err error) {
+	view = runView{ID: c.Box.ID, Name: c.Box.Name, State: fleet.Failed, Answer: answer}
 	if done {
 		view.State = fleet.Done
 	}
+	if view.Changes, _, err = a.fleet().Diff(ctx, c.Box, true); err != nil {
+		return view, err
+	}
+	view.Branch, err = box.ResultRef(ctx, c.Box)
+	return view, err
+}
+
+// removeAfterRun destroys the box, and has the view name what then holds its work.
+func (a *app) removeAfterRun(ctx context.Context, c *box.Connection, view *runView) error {
+	remains, ref, err := c.DestroyAndLocate(ctx)
+	if err != nil {
+		return err
+	}
+	view.Branch = ref
+	a.say("Destroyed %s. %s", c.Box.Name, remains.Where())
+	return nil
+}
+
+func (a *app) reportRun(ctx context.Context, c *box.Connection, answer string, done, asJSON bool) error {
+	view, err := a.describeRun(ctx, c, answer, done)
+	if err != nil {
+		return err
+	}
+	return a.printRun(view, asJSON)
+}
+
+func (a *app) printRun(view runView, asJSON bool) error {
 	if asJSON {
 		return a.printJSON(view)
 	}
-	if answer != "" {
-		a.print("%s\n", answer)
+	if view.Answer != "" {
+		a.print("%s\n", view.Answer)
 	}
 	if view.Branch != "" {
 		a.print("Branch: %s", view.Branch)
 	}
-	if changes == "" {
+	if view.Changes == "" {
 		a.print("No changes.")
 	} else {
-		a.print("%s", strings.TrimRight(changes, "\n"))
+		a.print("%s", strings.TrimRight(view.Changes, "\n"))
 	}
 	return nil
 }

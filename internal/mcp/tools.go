@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"agentbox/internal/box"
 	"agentbox/internal/fleet"
 	"agentbox/internal/store"
 )
@@ -38,8 +39,17 @@ type task struct {
 	ForUser  bool        `json:"for_user,omitempty" jsonschema:"set if only the user can let it go on"`
 }
 
-func describe(r fleet.Report, err error) (task, error) {
-	return task{r.Name, r.State, r.Title, r.Branch, r.Result, r.Question, r.Approvable}, err
+// describe names the ref that has the box's HEAD, which the agent may have taken off its branch.
+func describe(ctx context.Context, r fleet.Report) task {
+	if ref, err := box.ResultRef(ctx, r.Box); err == nil {
+		r.Branch = ref
+	}
+	return task{r.Name, r.State, r.Title, r.Branch, r.Result, r.Question, r.Approvable}
+}
+
+func (t *tools) describeBox(ctx context.Context, b store.Box) (task, error) {
+	r, err := t.Report(ctx, b)
+	return describe(ctx, r), err
 }
 
 func delegated(r fleet.Report) bool { return r.Box.Task != nil && r.Box.Task.Delegated }
@@ -103,7 +113,7 @@ func (t *tools) file(ctx context.Context, order fleet.Order, prompt string) (tas
 	if err != nil {
 		return task{}, err
 	}
-	return describe(t.Report(ctx, b))
+	return t.describeBox(ctx, b)
 }
 
 type taskList struct {
@@ -114,7 +124,10 @@ func (t *tools) list(ctx context.Context, _ struct{}) (taskList, error) {
 	reports, err := t.Reports(ctx, delegated)
 	list := taskList{[]task{}}
 	for _, r := range reports {
-		list.Tasks = append(list.Tasks, task{Name: r.Name, State: r.State, Title: r.Title, Branch: r.Branch, ForUser: r.Approvable})
+		brief := describe(ctx, r)
+		brief.Result = ""
+		brief.Question = ""
+		list.Tasks = append(list.Tasks, brief)
 	}
 	return list, err
 }
@@ -134,10 +147,13 @@ func (t *tools) wait(ctx context.Context, in waitInput) (task, error) {
 	if _, err := t.Await(limited, r.Box, fleet.Report.Settled); err != nil && limited.Err() == nil {
 		return task{}, err
 	}
-	return describe(t.Report(ctx, r.Box))
+	return t.describeBox(ctx, r.Box)
 }
 
-func (t *tools) result(ctx context.Context, in named) (task, error) { return describe(t.find(ctx, in)) }
+func (t *tools) result(ctx context.Context, in named) (task, error) {
+	r, err := t.find(ctx, in)
+	return describe(ctx, r), err
+}
 
 type diffInput struct {
 	named
@@ -170,7 +186,7 @@ func (t *tools) send(ctx context.Context, in sendInput) (task, error) {
 	} else if err := t.Send(ctx, r.Box, in.Text); err != nil {
 		return task{}, err
 	}
-	return describe(t.Report(ctx, r.Box))
+	return t.describeBox(ctx, r.Box)
 }
 
 type remains struct {
