@@ -2,7 +2,6 @@ package teleport
 
 import (
 	"context"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -63,13 +62,4 @@ func readCarried(repo git.Repo) (map[string]bool, error) {
 		carried[name] = true
 	}
 	return carried, err
-}
-
-// unstageCarried takes back, in a copy of the index, a carried file that was added by force.
-func unstageCarried(ctx context.Context, repo git.Repo, head string, carried map[string]bool) error {
-	names := slices.Collect(maps.Keys(carried))
-	if head == "" {
-		return repo.Feed(ctx, names, "update-index", "--force-remove", "-z", "--stdin")
-	}
-	return repo.WithEnv("GIT_LITERAL_PATHSPECS=1").Feed(ctx, names, "reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", head)
 }

@@ -151,7 +151,7 @@ func extract(header *tar.Header, content io.Reader, target string) error {
 
 // settle turns what has arrived into a checkout, and compares its status with the captured one.
 func (a *arrival) settle(ctx context.Context) (restored, error) {
-	for _, step := range []func(context.Context) error{a.configure, a.writeRefs, a.notePacks, a.fillIndex, a.keepFirstIndex, a.checkOut, a.setFlags} {
+	for _, step := range []func(context.Context) error{a.configure, a.writeRefs, a.notePacks, a.fillIndex, a.checkOut, a.setFlags} {
 		if err := step(ctx); err != nil {
 			return restored{}, err
 		}
@@ -167,10 +167,14 @@ func (a *arrival) settle(ctx context.Context) (restored, error) {
 		return result, err
 	}
 	hidden := slices.Concat(a.lists[listSkipWorktree], a.lists[listAssumeUnchanged])
-	if result.Base, err = commitWork(ctx, a.repo, firstIndex, a.Start, status, hidden); err != nil {
+	index := make([]git.Entry, len(a.lists[listIndex]))
+	for i, info := range a.lists[listIndex] {
+		index[i].Info = info
+	}
+	if result.Base, err = commitWork(ctx, a.repo, a.Start, status, index, hidden); err != nil {
 		return result, err
 	}
-	return result, errors.Join(a.writeGitFile(baseRef, []byte(result.Base+"\n"), 0o644), os.RemoveAll(a.gitFile(firstIndex)))
+	return result, a.writeGitFile(baseRef, []byte(result.Base+"\n"), 0o644)
 }
 
 func (a *arrival) verify(ctx context.Context) ([]git.Change, restored, error) {

@@ -169,17 +169,6 @@ func (a *arrival) fillIndex(ctx context.Context) error {
 		Feed(ctx, paths, "add", "--force", "--intent-to-add", "--pathspec-from-file=-", "--pathspec-file-nul")
 }
 
-// firstIndex is the index from before the checkout, from which the base commit is made. Each time that git
-// writes a later one, it reads again all the files that were checked out in the same second.
-const firstIndex = "first-index"
-
-func (a *arrival) keepFirstIndex(context.Context) error {
-	if err := os.Link(a.gitFile("index"), a.gitFile(firstIndex)); !ondisk.IsAbsent(err) {
-		return err
-	}
-	return nil // There are no entries.
-}
-
 func placeholder(path string, e git.Entry) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err

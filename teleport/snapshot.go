@@ -5,10 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"agentbox/internal/git"
 	"agentbox/internal/ondisk"
@@ -35,15 +38,13 @@ type work struct {
 }
 
 func snapshotOf(ctx context.Context, repo git.Repo) (w work, err error) {
-	status, err := repo.Status(ctx)
-	if err != nil {
-		return w, err
-	}
-	index, err := repo.Index(ctx)
-	if err != nil {
-		return w, err
-	}
-	if w.head, err = repo.Resolve(ctx, "HEAD"); err != nil {
+	var status []git.Change
+	var index []git.Entry
+	var reads errgroup.Group
+	reads.Go(func() (err error) { status, err = repo.Status(ctx); return })
+	reads.Go(func() (err error) { index, err = repo.Index(ctx); return })
+	reads.Go(func() (err error) { w.head, err = repo.Resolve(ctx, "HEAD"); return })
+	if err := reads.Wait(); err != nil {
 		return w, err
 	}
 	var hidden []string
@@ -61,13 +62,14 @@ func snapshotOf(ctx context.Context, repo git.Repo) (w work, err error) {
 			w.unmerged = append(w.unmerged, c.Path())
 		}
 	}
-	w.commit, err = commitWork(ctx, repo, "index", w.head, status, hidden)
+	w.commit, err = commitWork(ctx, repo, w.head, status, index, hidden)
 	return w, err
 }
 
 // commitWork commits the work tree in the shape of a stash: on head, with a commit of the index
 // as its second parent. Unlike a stash, it holds untracked and conflicted files too.
-func commitWork(ctx context.Context, repo git.Repo, indexName, head string, status []git.Change, hidden []string) (string, error) {
+// Its time depends on the files that have changed, and not on the size of the tree.
+func commitWork(ctx context.Context, repo git.Repo, head string, status []git.Change, index []git.Entry, hidden []string) (string, error) {
 	carried, err := readCarried(repo)
 	if err != nil {
 		return "", err
@@ -81,48 +83,80 @@ func commitWork(ctx context.Context, repo git.Repo, indexName, head string, stat
 	if err != nil {
 		return "", err
 	}
-	repo, discard, err := repo.AsAgentbox().WithIndexCopy(indexName)
-	if err != nil {
-		return "", err
+	repo = repo.AsAgentbox()
+	files := map[string]git.Version{}
+	for _, c := range status {
+		if !c.Untracked() && !c.Unmerged() && c.Staged() != '.' {
+			files[c.Path()] = c.InIndex()
+		}
 	}
-	defer discard()
-
-	if err := unstageCarried(ctx, repo, head, carried); err != nil {
-		return "", err
-	}
-
-	var parents []string
-	if head != "" {
-		parents = []string{head}
-	}
+	parents := strings.Fields(head)
 	// Conflicts fit in no tree. The commits that caused them do, and their files come next.
 	if !slices.ContainsFunc(status, git.Change.Unmerged) {
-		staged := head + "^{tree}"
-		if head == "" || slices.ContainsFunc(status, func(c git.Change) bool { return !c.Untracked() && c.Staged() != '.' }) {
-			if staged, err = repo.Output(ctx, "write-tree", "--missing-ok"); err != nil {
-				return "", err
-			}
-		}
-		index, err := repo.CommitTree(ctx, staged, "Staged work", parents...)
+		staged, err := commitFiles(ctx, repo, head, files, "Staged work", parents)
 		if err != nil {
 			return "", err
 		}
-		parents = append(parents, index)
+		parents = append(parents, staged)
 	}
+	for _, name := range changed.gone {
+		files[name] = git.Version{}
+	}
+	present, err := addFiles(ctx, repo, index, append(changed.present, hidden...))
+	if err != nil {
+		return "", err
+	}
+	maps.Copy(files, present)
+	return commitFiles(ctx, repo, head, files, "Uncommitted work", parents)
+}
 
-	err = errors.Join(
-		repo.Feed(ctx, hidden, "update-index", "--no-skip-worktree", "-z", "--stdin"),
-		repo.Feed(ctx, hidden, "update-index", "--no-assume-unchanged", "-z", "--stdin"),
-		repo.Feed(ctx, changed.gone, "update-index", "--force-remove", "-z", "--stdin"),
-		repo.Feed(ctx, append(changed.present, hidden...), "update-index", "--add", "--remove", "--replace", "-z", "--stdin"))
-	if err != nil {
-		return "", err
+// commitFiles commits the tree of head, which may be empty, with these files in it.
+func commitFiles(ctx context.Context, repo git.Repo, head string, files map[string]git.Version, message string, parents []string) (string, error) {
+	tree := head + "^{tree}"
+	if head == "" || len(files) > 0 {
+		var err error
+		if tree, err = repo.EditTree(ctx, head, files); err != nil {
+			return "", err
+		}
 	}
-	tree, err := repo.Output(ctx, "write-tree", "--missing-ok")
-	if err != nil {
-		return "", err
+	return repo.CommitTree(ctx, tree, message, parents...)
+}
+
+// addFiles stores the named files as `git add` would, and returns their versions. Git consults a file's
+// entry for its mode and its line endings, so it is given an index of those entries.
+func addFiles(ctx context.Context, repo git.Repo, index []git.Entry, names []string) (map[string]git.Version, error) {
+	versions := map[string]git.Version{}
+	if len(names) == 0 {
+		return versions, nil
 	}
-	return repo.CommitTree(ctx, tree, "Uncommitted work", parents...)
+	for _, name := range names {
+		versions[name] = git.Version{}
+	}
+	var entries []string
+	for _, e := range index {
+		if _, named := versions[e.Path()]; named || strings.HasSuffix(e.Info, ".gitattributes") {
+			entries = append(entries, e.Info)
+		}
+	}
+	dir, err := os.MkdirTemp("", "agentbox-index")
+	if err != nil {
+		return nil, err
+	}
+	defer ondisk.Discard(dir)
+	repo = repo.WithIndex(filepath.Join(dir, "index"))
+	if err := repo.Feed(ctx, entries, "update-index", "-z", "--index-info"); err != nil {
+		return nil, err
+	}
+	if err := repo.Feed(ctx, names, "update-index", "--add", "--remove", "--replace", "-z", "--stdin"); err != nil {
+		return nil, err
+	}
+	added, err := repo.Index(ctx)
+	for _, e := range added {
+		if _, named := versions[e.Path()]; named {
+			versions[e.Path()] = e.Version()
+		}
+	}
+	return versions, err
 }
 
 // changes are the paths at which the work tree differs from the index.

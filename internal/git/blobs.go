@@ -95,7 +95,7 @@ func (b *Blobs) startReader(ctx context.Context) (err error) {
 	return nil
 }
 
-// Add returns the id of a new blob. Read finds it at once, and git after Write or Tree.
+// Add returns the id of a new blob. Read finds it at once, and git after Write or EditTree.
 func (b *Blobs) Add(content []byte) string {
 	id := b.format.Hash("blob", content)
 	b.added[id] = content
@@ -111,13 +111,18 @@ func (b *Blobs) Write(ctx context.Context) error {
 	return err
 }
 
-// Tree returns the tree of a commit, or the empty tree, with some files replaced or removed.
-// Unlike an index, it reads only the folders that hold them.
-func (b *Blobs) Tree(ctx context.Context, commit string, files map[string]Version) (string, error) {
+// EditTree returns the tree of a commit, or for "" the empty tree, with some files replaced or removed.
+// Unlike an index, it reads only the folders that hold them. To remove a name removes a folder of that name too.
+func (r Repo) EditTree(ctx context.Context, commit string, files map[string]Version) (string, error) {
+	return (&Blobs{repo: r}).EditTree(ctx, commit, files)
+}
+
+// EditTree is the Repo's, for files that may be among the added blobs.
+func (b *Blobs) EditTree(ctx context.Context, commit string, files map[string]Version) (string, error) {
 	const branch = "refs/agentbox-scratch"
 	var script strings.Builder
 	fmt.Fprintf(&script, "commit %s\nmark :1\ncommitter agentbox <agentbox@localhost> 0 +0000\ndata 0\n", branch)
-	if commit != b.format.EmptyTree() {
+	if commit != "" {
 		fmt.Fprintf(&script, "from %s\n", commit)
 	}
 	names := slices.Sorted(maps.Keys(files))

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"agentbox/internal/ondisk"
@@ -89,20 +88,6 @@ func (e Entry) Hidden() bool { return e.SkipWorktree || e.AssumeUnchanged }
 // WithIndex returns a Repo that uses another file as its index.
 func (r Repo) WithIndex(file string) Repo {
 	return r.WithEnv("GIT_INDEX_FILE="+file).WithConfig("core.splitIndex", "false")
-}
-
-// WithIndexCopy returns a Repo with a copy of the named index in its git directory, which discard removes.
-func (r Repo) WithIndexCopy(name string) (_ Repo, discard func(), err error) {
-	dir, err := os.MkdirTemp("", "agentbox-index")
-	if err != nil {
-		return r, nil, err
-	}
-	index := filepath.Join(dir, "index")
-	if err := CopyIndex(filepath.Join(r.GitDir, name), index); err != nil {
-		ondisk.Discard(dir)
-		return r, nil, err
-	}
-	return r.WithIndex(index), func() { ondisk.Discard(dir) }, nil
 }
 
 // CopyIndex copies an index, if there is one, with its time: git trusts what an index says of a file

@@ -63,6 +63,12 @@ func (c Change) Path() string {
 	return fields[len(fields)-1]
 }
 
+// InIndex is the staged version of a tracked file that has no conflict.
+func (c Change) InIndex() Version {
+	fields := c.fields()
+	return versionOf(fields[4], fields[7])
+}
+
 // Blobs are the file's versions in HEAD and in the index, or the sides of its conflict.
 func (c Change) Blobs() []string { return c.versions(false) }
 

@@ -63,9 +63,9 @@ func (c *comparison) commit(client *link.Client, message string) (files int, err
 	if len(changed)+len(c.Merging) == 0 {
 		return 0, nil
 	}
-	commit := teleport.NewCommit{Head: c.Head, Merging: c.Merging, Message: message}
-	if commit.Tree, err = c.blobs.Tree(c.ctx, c.root, tree); err != nil {
-		return 0, err
+	commit := teleport.NewCommit{Tree: c.write(tree), Head: c.Head, Merging: c.Merging, Message: message}
+	if c.err != nil {
+		return 0, c.err
 	}
 	id, err := teleport.Commit(c.ctx, client, c.Repo.Repo, c.git, commit, strings.Fields(c.Work+" "+c.Head))
 	if err != nil {

@@ -297,13 +297,26 @@ func (c *comparison) setAside(name string) bool {
 
 // write returns the id of a tree.
 func (c *comparison) write(tree files) string {
+	changed := files{}
+	for _, name := range c.between(tree, nil) {
+		changed[name] = tree[name]
+	}
+	root := c.root
+	if root == c.format.EmptyTree() {
+		root = ""
+	}
 	if c.err != nil {
 		return ""
 	}
+	id, err := c.blobs.EditTree(c.ctx, root, changed)
+	c.fail(err)
+	return id
+}
+
+// treeish is write, for a caller that can take a commit for its tree.
+func (c *comparison) treeish(tree files) string {
 	if len(c.between(tree, nil)) == 0 {
 		return c.root
 	}
-	id, err := c.blobs.Tree(c.ctx, c.root, tree)
-	c.fail(err)
-	return id
+	return c.write(tree)
 }

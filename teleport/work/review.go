@@ -84,10 +84,10 @@ func (p *Part) add(c *comparison, from, to files, toID string) {
 		return
 	}
 	if toID == "" {
-		toID = c.write(to)
+		toID = c.treeish(to)
 	}
 	p.Names = append(p.Names, c.inProject(names)...)
-	p.diffs = append(p.diffs, treeDiff{c.Repo, c.write(from), toID})
+	p.diffs = append(p.diffs, treeDiff{c.Repo, c.treeish(from), toID})
 }
 
 func (r *Repo) inProject(names []string) []string {

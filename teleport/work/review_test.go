@@ -39,6 +39,7 @@ func TestReview(t *testing.T) {
 		"stashed":                    {before: "echo mine >>a; echo mine >notes", inBox: "git stash -qu; echo agent >>a", shown: shown{changes: "a: +agent"}},
 		"no longer tracked":          {inBox: "git rm -q --cached b; echo b >>.gitignore; save", shown: shown{changes: ".gitignore: +b", notes: "no longer tracks b"}},
 		"committed, and then hidden": {inBox: "echo backdoor >>a; work extra; save; git checkout -q HEAD~2 a; rm extra.txt", shown: shown{committed: "a: +backdoor extra.txt: +extra"}},
+		"a folder put back":          {before: "rm -r src; echo mine >src", inBox: "rm src; git checkout -q .; echo agent >>a", shown: shown{changes: "a: +agent", notes: "thrown away"}},
 		"merged":                     {inBox: "work old", onHost: "git merge -q agentbox/x", inBoxAgain: "work new", shown: shown{changes: "new.txt: +new"}},
 		"squashed": {inBox: "work old; sed -i 2s/.*/v1/ long; save", onHost: "git merge -q --squash agentbox/x; save", inBoxAgain: "sed -i s/v1/v2/ long",
 			shown: shown{changes: "long: -v1 +v2"}},
