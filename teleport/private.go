@@ -134,10 +134,10 @@ func WithoutFiles(ctx context.Context, repo git.Repo, commit, head string, priva
 	if err != nil {
 		return "", err
 	}
-	var reverted []string
+	reverted := map[string]git.Version{}
 	for _, delta := range deltas {
 		if delta.To.Exists() && private(delta.Name) {
-			reverted = append(reverted, format.IndexInfo(delta.Name, delta.From))
+			reverted[delta.Name] = delta.From
 		}
 	}
 	newParents := slices.Clone(parents)
@@ -153,30 +153,11 @@ func WithoutFiles(ctx context.Context, repo git.Repo, commit, head string, priva
 	if len(reverted) == 0 && slices.Equal(parents, newParents) {
 		return commit, nil
 	}
-	tree, err := editTree(ctx, repo, commit, reverted)
+	tree, err := repo.EditTree(ctx, commit, reverted)
 	if err != nil {
 		return "", err
 	}
 	return repo.AsAgentbox().CommitTree(ctx, tree, subject, newParents...)
-}
-
-// editTree writes the tree of a commit, or the empty tree, with lines of `update-index --index-info` applied.
-func editTree(ctx context.Context, repo git.Repo, commit string, entries []string) (string, error) {
-	dir, err := os.MkdirTemp("", "agentbox-index")
-	if err != nil {
-		return "", err
-	}
-	defer ondisk.Discard(dir)
-	repo = repo.AsAgentbox().WithIndex(filepath.Join(dir, "index"))
-	if commit != "" {
-		if err := repo.Run(ctx, "read-tree", commit); err != nil {
-			return "", err
-		}
-	}
-	if err := repo.Feed(ctx, entries, "update-index", "-z", "--index-info"); err != nil {
-		return "", err
-	}
-	return repo.Output(ctx, "write-tree", "--missing-ok")
 }
 
 // RemoveLocks removes the lock files that git has left in the teleported repositories.

@@ -91,14 +91,12 @@ func commitWork(ctx context.Context, repo git.Repo, head string, status []git.Ch
 		}
 	}
 	parents := strings.Fields(head)
-	// Conflicts fit in no tree. The commits that caused them do, and their files come next.
-	if !slices.ContainsFunc(status, git.Change.Unmerged) {
-		staged, err := commitFiles(ctx, repo, head, files, "Staged work", parents)
-		if err != nil {
-			return "", err
-		}
-		parents = append(parents, staged)
+	// A conflict fits in no tree, so such a file counts as not staged.
+	staged, err := commitFiles(ctx, repo, head, files, StagedSubject, parents)
+	if err != nil {
+		return "", err
 	}
+	parents = append(parents, staged)
 	for _, name := range changed.gone {
 		files[name] = git.Version{}
 	}

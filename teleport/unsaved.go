@@ -112,11 +112,6 @@ func (v *inventory) commitTree(ctx context.Context, tree *workTree) (changed boo
 	if err != nil {
 		return false, err
 	}
-	if slices.ContainsFunc(tree.status, git.Change.Unmerged) {
-		if files.commit, err = withStagedParent(ctx, tree, files); err != nil {
-			return false, err
-		}
-	}
 	private, err := v.privateFiles(tree.git)
 	if err != nil {
 		return false, err
@@ -130,29 +125,6 @@ func (v *inventory) commitTree(ctx context.Context, tree *workTree) (changed boo
 		tree.commit = files.commit
 	}
 	return changed, err
-}
-
-// withStagedParent gives a snapshot that was taken during a conflict a commit of what is staged.
-// A file with a conflict is in that commit as it is on our side.
-func withStagedParent(ctx context.Context, tree *workTree, files work) (string, error) {
-	var entries []string
-	for _, e := range tree.index {
-		about, name, _ := strings.Cut(e.Info, "\t")
-		if strings.HasSuffix(about, " 0") || strings.HasSuffix(about, " 2") {
-			entries = append(entries, e.Mode()+" "+e.ID()+"\t"+name)
-		}
-	}
-	staged, err := editTree(ctx, tree.git, "", entries)
-	if err != nil {
-		return "", err
-	}
-	repo := tree.git.AsAgentbox()
-	parents := strings.Fields(files.head)
-	index, err := repo.CommitTree(ctx, staged, StagedSubject, parents...)
-	if err != nil {
-		return "", err
-	}
-	return repo.CommitTree(ctx, files.commit+"^{tree}", "Uncommitted work", append(parents, index)...)
 }
 
 // differs reports whether the snapshot holds anything that its head does not.

@@ -121,7 +121,7 @@ func (r Repo) EditTree(ctx context.Context, commit string, files map[string]Vers
 func (b *Blobs) EditTree(ctx context.Context, commit string, files map[string]Version) (string, error) {
 	const branch = "refs/agentbox-scratch"
 	var script strings.Builder
-	fmt.Fprintf(&script, "commit %s\nmark :1\ncommitter agentbox <agentbox@localhost> 0 +0000\ndata 0\n", branch)
+	fmt.Fprintf(&script, "commit %s\nmark :1\ncommitter agentbox <agentbox@localhost> 0 +0000\ndata 0\n\n", branch)
 	if commit != "" {
 		fmt.Fprintf(&script, "from %s\n", commit)
 	}
