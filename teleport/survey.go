@@ -31,13 +31,6 @@ type survey struct {
 	report FileReport
 }
 
-// extra is an ignored file, or a whole repository, that is saved entirely or not at all.
-type extra struct {
-	name  string
-	files []string
-	size  int64
-}
-
 func (v *inventory) survey(ctx context.Context) (*survey, error) {
 	s := &survey{inventory: v, work: map[*workTree][]string{}, carried: map[string]bool{}}
 	for _, r := range v.repos {
@@ -51,9 +44,13 @@ func (v *inventory) survey(ctx context.Context) (*survey, error) {
 		}
 	}
 	for _, folders := range v.clones {
-		s.addExtra(folders...)
+		s.addExtra(folders[0], folders...)
 	}
-	s.choose()
+	chosen, left := chooseExtras(s.extras)
+	s.chosen = chosen
+	for _, e := range left {
+		s.omit(OverLimit, e.name, e.size)
+	}
 	return s, nil
 }
 
@@ -151,7 +148,7 @@ func (s *survey) sortFolder(dir, name string, known treeFiles) error {
 		return fs.SkipDir
 	case known.folders[name] || known.tracked[name]:
 	case path.Base(name) == ".git", ondisk.Exists(dir+"/.git") && !slices.Contains(dependencyFolders, path.Base(name)):
-		s.addExtra(dir)
+		s.addExtra(dir, dir)
 		return fs.SkipDir
 	case slices.Contains(dependencyFolders, path.Base(name)):
 		s.omit(Dependencies, dir+"/", 0)
@@ -187,64 +184,11 @@ func (s *survey) sortFile(tree *workTree, name string, entry fs.DirEntry, known 
 	if isWork {
 		s.work[tree] = append(s.work[tree], name)
 	} else if !s.carried[file] {
-		s.addExtra(file)
-	}
-}
-
-// addExtra adds files and folders as one extra, which is named after the first.
-func (s *survey) addExtra(roots ...string) {
-	e := extra{name: roots[0]}
-	for _, root := range roots {
-		err := filepath.WalkDir(root, func(file string, entry fs.DirEntry, err error) error {
-			if err != nil {
-				return err
-			}
-			// The work tree of another repository is saved with that one.
-			if file != root && s.isWorkTree(file) {
-				return fs.SkipDir
-			}
-			if entry.Type().IsRegular() {
-				info, err := entry.Info()
-				if err != nil {
-					return err
-				}
-				e.size += info.Size()
-				if err := unix.Access(file, unix.R_OK); err != nil {
-					return err
-				}
-			}
-			e.files = append(e.files, file)
-			return nil
-		})
-		if err != nil && !ondisk.IsAbsent(err) {
-			s.omit(Unreadable, e.name, 0)
-			return
+		group := name
+		for !known.folders[path.Dir(group)] {
+			group = path.Dir(group)
 		}
-	}
-	s.extras = append(s.extras, e)
-}
-
-func (s *survey) isWorkTree(dir string) bool {
-	return s.seen[dir] && slices.ContainsFunc(s.repos, func(r *boxRepo) bool {
-		return slices.ContainsFunc(r.trees, func(tree *workTree) bool { return tree.git.Dir == dir })
-	})
-}
-
-// choose takes the smallest extras first, so that a large one cannot crowd out a note.
-func (s *survey) choose() {
-	slices.SortStableFunc(s.extras, func(a, b extra) int { return cmp.Compare(a.size, b.size) })
-	var size int64
-	var left []extra
-	for _, e := range s.extras {
-		if size+e.size > MaxIgnoredBytes || len(s.chosen)+len(e.files) > MaxIgnoredFiles {
-			left = append(left, e)
-			continue
-		}
-		size += e.size
-		s.chosen = append(s.chosen, e.files...)
-	}
-	for _, e := range slices.Backward(left) {
-		s.omit(OverLimit, e.name, e.size)
+		s.addExtra(filepath.Join(tree.git.Dir, group), file)
 	}
 }
 

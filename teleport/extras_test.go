@@ -1,0 +1,24 @@
+package teleport
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"agentbox/internal/rig/want"
+)
+
+func TestNothingCrowdsOutANote(t *testing.T) {
+	file := func(group, name string, size int64) extra {
+		return extra{name: name, group: group, files: []string{name}, size: size}
+	}
+	extras := []extra{file("huge.log", "huge.log", MaxIgnoredBytes), file("notes.log", "notes.log", 1000)}
+	for i := range MaxIgnoredFiles {
+		extras = append(extras, file("cache", fmt.Sprint("cache/", i), 1))
+	}
+	chosen, left := chooseExtras(extras)
+	want.Equal(t, len(chosen), MaxIgnoredFiles)
+	want.Equal(t, slices.Contains(chosen, "notes.log"), true)
+	want.Equal(t, len(left), 2)
+	want.Equal(t, left[0].name, "huge.log")
+}
