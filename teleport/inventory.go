@@ -69,18 +69,26 @@ func (w Workspace) takeInventory(ctx context.Context, request SaveRequest) (*inv
 			absent = append(absent, r.Path)
 		}
 	}
-	// Both loops also visit what they add.
-	for i := 0; i < len(v.repos); i++ {
-		if err := v.addNested(ctx, v.repos[i]); err != nil {
-			return nil, err
-		}
+	if err := v.eachRepo(func(r *boxRepo) error { return v.addNested(ctx, r) }); err != nil {
+		return nil, err
 	}
-	for i := 0; i < len(v.repos); i++ {
-		if absent, err = v.addModules(ctx, v.repos[i], v.repos[i].gitDir, absent); err != nil {
-			return nil, err
+	err = v.eachRepo(func(r *boxRepo) (err error) {
+		absent, err = v.addModules(ctx, r, absent)
+		return err
+	})
+	return v, err
+}
+
+// eachRepo also visits the repositories that visit adds.
+func (v *inventory) eachRepo(visit func(*boxRepo) error) error {
+	next := 0
+	for next < len(v.repos) {
+		if err := visit(v.repos[next]); err != nil {
+			return err
 		}
+		next++
 	}
-	return v, nil
+	return nil
 }
 
 // addResident adds a teleported repository, unless nothing is left at its path.
@@ -236,10 +244,10 @@ func hasOwnWork(ctx context.Context, repo git.Repo) (bool, error) {
 	return changes != "" || ondisk.Exists(filepath.Join(repo.GitDir, "worktrees")), err
 }
 
-// addModules adds the git directories that submodules have left in gitDir after `git submodule deinit`
+// addModules adds the git directories that submodules have left in outer's after `git submodule deinit`
 // or `git rm`. Absent lists the teleported repositories that are still to be found.
-func (v *inventory) addModules(ctx context.Context, outer *boxRepo, gitDir string, absent []string) ([]string, error) {
-	err := filepath.WalkDir(filepath.Join(gitDir, "modules"), func(dir string, entry fs.DirEntry, err error) error {
+func (v *inventory) addModules(ctx context.Context, outer *boxRepo, absent []string) ([]string, error) {
+	err := filepath.WalkDir(filepath.Join(outer.gitDir, "modules"), func(dir string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.IsDir() || !ondisk.Exists(dir+"/HEAD") || !ondisk.Exists(dir+"/objects") {
 			return err
 		}

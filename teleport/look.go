@@ -150,10 +150,7 @@ func hasCommitsLeft(repo git.Repo) bool {
 }
 
 func stashedFiles(ctx context.Context, repo git.Repo) ([]text.Exact, error) {
-	var stashes []string
-	for _, name := range []string{"rebase-merge/autostash", "rebase-apply/autostash", "MERGE_AUTOSTASH"} {
-		stashes = append(stashes, strings.Fields(gitFile(repo, name))...)
-	}
+	stashes := autostashes(repo)
 	if ondisk.Exists(filepath.Join(repo.GitDir, "logs/refs/stash")) {
 		out, err := repo.Pipe(ctx, nil, "stash", "list", "--format=%H")
 		if err != nil {

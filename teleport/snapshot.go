@@ -31,8 +31,6 @@ const (
 type work struct {
 	// commit is head itself when nothing is uncommitted.
 	head, commit string
-	// nested are the folders in it that may be repositories of their own.
-	nested []string
 	// unmerged are the files with a conflict.
 	unmerged []string
 }
@@ -49,16 +47,12 @@ func snapshotOf(ctx context.Context, repo git.Repo) (w work, err error) {
 	}
 	var hidden []string
 	for _, e := range index {
-		if e.Mode() == git.ModeGitlink {
-			w.nested = append(w.nested, e.Path())
-		} else if e.Hidden() {
+		if e.Mode() != git.ModeGitlink && e.Hidden() {
 			hidden = append(hidden, e.Path())
 		}
 	}
 	for _, c := range status {
-		if strings.HasSuffix(c.Path(), "/") {
-			w.nested = append(w.nested, c.Path())
-		} else if c.Unmerged() {
+		if c.Unmerged() {
 			w.unmerged = append(w.unmerged, c.Path())
 		}
 	}

@@ -46,14 +46,19 @@ func newCreate(app *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		defer c.Close()
-		if *asJSON {
-			return app.printJSON(describe(c.Box))
-		}
-		app.print("%s", c.Box.Name)
-		return nil
+		return app.printMade(c, *asJSON)
 	})
 	return cmd
+}
+
+// printMade prints a new box, and closes the connection to it.
+func (a *app) printMade(c *box.Connection, asJSON bool) error {
+	defer c.Close()
+	if asJSON {
+		return a.printJSON(describe(c.Box))
+	}
+	a.print("%s", c.Box.Name)
+	return nil
 }
 
 func (o *createOptions) register(cmd *cobra.Command) {

@@ -37,12 +37,7 @@ and limits that it had. Of several saved boxes with one name it takes the newest
 		if err != nil {
 			return err
 		}
-		defer c.Close()
-		if *asJSON {
-			return app.printJSON(describe(c.Box))
-		}
-		app.print("%s", c.Box.Name)
-		return nil
+		return app.printMade(c, *asJSON)
 	})
 	return cmd
 }
