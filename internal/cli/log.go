@@ -20,11 +20,12 @@ func newLog(app *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if *asJSON {
+		switch {
+		case *asJSON:
 			return app.printJSON(append([]work.Commit{}, all...))
-		} else if len(all) == 0 && *sinceStart {
+		case len(all) == 0 && *sinceStart:
 			app.say("%s has made no commits. `agentbox diff %[1]s` shows its uncommitted work.", b.Name)
-		} else if len(all) == 0 {
+		case len(all) == 0:
 			app.say("%s has made no commits that are not here. `agentbox diff %[1]s` shows its uncommitted work.", b.Name)
 		}
 		var rows [][]string

@@ -150,9 +150,10 @@ func (e *edit) in(v git.Version) trace {
 	e.divide()
 	t := trace{edit: e, version: v, presence: make([]presence, max(1, len(e.parts)))}
 	whole := altered
-	if v == e.after {
+	switch v {
+	case e.after:
 		whole = intact
-	} else if v == e.before {
+	case e.before:
 		whole = absent
 	}
 	for i := range t.presence {

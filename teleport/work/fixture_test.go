@@ -14,6 +14,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"agentbox/internal/link"
+	"agentbox/internal/ondisk"
 	"agentbox/internal/rig"
 	"agentbox/internal/rig/foldfs"
 	"agentbox/internal/rig/want"
@@ -28,7 +29,7 @@ func TestMain(m *testing.M) {
 	if err != nil {
 		panic(err)
 	}
-	defer os.RemoveAll(home)
+	defer ondisk.Discard(home)
 	path := os.Getenv("PATH")
 	os.Clearenv()
 	err = errors.Join(os.Setenv("HOME", home), os.Setenv("PATH", path), os.Setenv("GIT_CONFIG_NOSYSTEM", "1"),
@@ -182,7 +183,7 @@ func changedLines(patch string) string {
 	for _, line := range strings.Split(patch, "\n") {
 		if _, name, isHeader := strings.Cut(line, " b/"); isHeader && strings.HasPrefix(line, "diff ") {
 			lines = append(lines, name+":")
-		} else if line != "" && strings.Contains("+-", line[:1]) && !strings.HasPrefix(line, "+++ ") && !strings.HasPrefix(line, "--- ") {
+		} else if strings.IndexAny(line, "+-") == 0 && !strings.HasPrefix(line, "+++ ") && !strings.HasPrefix(line, "--- ") {
 			lines = append(lines, line)
 		}
 	}

@@ -77,20 +77,22 @@ func slideDown(a []string, hunks []hunk) {
 	limit := len(a)
 	for i := range slices.Backward(hunks) {
 		h := &hunks[i]
-		for h.end < limit {
-			if len(h.lines) == 0 && a[h.start] == a[h.end] {
-				h.start++
-				h.end++
-			} else if h.start == h.end && h.lines[0] == a[h.end] {
+		for h.end < limit && h.canSlide(a) {
+			if len(h.lines) > 0 {
 				h.lines = append(h.lines[1:], a[h.end])
-				h.start++
-				h.end++
-			} else {
-				break
 			}
+			h.start++
+			h.end++
 		}
 		limit = h.start
 	}
+}
+
+func (h hunk) canSlide(a []string) bool {
+	if len(h.lines) == 0 {
+		return a[h.start] == a[h.end]
+	}
+	return h.start == h.end && h.lines[0] == a[h.end]
 }
 
 // patch returns lines[start:end] with the hunks applied. They lie within that range.
@@ -140,16 +142,17 @@ func locate(edited []string, parts, others []hunk, version []string) (sites []si
 		}
 		group.editedEnd = group.editedStart
 		group.start = group.editedStart + offset
-		for {
-			if nextPart < len(parts) && parts[nextPart].start <= group.editedEnd {
+		for grown := true; grown; {
+			switch {
+			case nextPart < len(parts) && parts[nextPart].start <= group.editedEnd:
 				group.editedEnd = max(group.editedEnd, parts[nextPart].end)
 				nextPart++
-			} else if nextOther < len(others) && others[nextOther].start <= group.editedEnd {
+			case nextOther < len(others) && others[nextOther].start <= group.editedEnd:
 				group.editedEnd = max(group.editedEnd, others[nextOther].end)
 				offset += others[nextOther].growth()
 				nextOther++
-			} else {
-				break
+			default:
+				grown = false
 			}
 		}
 		group.last = nextPart
@@ -223,7 +226,8 @@ func takeBack(before, after, now []byte) (_ []byte, clean bool) {
 	for _, s := range locate(edited, parts, diffLines(edited, version), version) {
 		if s.presence == altered {
 			return nil, false
-		} else if s.presence == intact {
+		}
+		if s.presence == intact {
 			reverts = append(reverts, hunk{s.start, s.end, parts[s.first].lines})
 		}
 	}
