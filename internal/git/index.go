@@ -27,9 +27,9 @@ type Entry struct {
 	AssumeUnchanged bool
 }
 
-// Index lists the entries of the index.
-func (r Repo) Index(ctx context.Context) ([]Entry, error) {
-	out, err := r.Pipe(ctx, nil, "ls-files", "-z", "--stage", "-v")
+// Index lists the entries of the index, or those at and below the names.
+func (r Repo) Index(ctx context.Context, names ...string) ([]Entry, error) {
+	out, err := r.WithEnv("GIT_LITERAL_PATHSPECS=1").Pipe(ctx, nil, append([]string{"ls-files", "-z", "--stage", "-v", "--"}, names...)...)
 	records := Split(out, 0)
 	entries := make([]Entry, len(records))
 	for i, record := range records {

@@ -5,8 +5,10 @@ import (
 	"crypto/sha1"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"hash"
+	"io"
 	"slices"
 	"strings"
 )
@@ -71,8 +73,7 @@ func (r Repo) DiffTrees(ctx context.Context, from, to string) ([]Delta, error) {
 	if from == to {
 		return nil, nil
 	}
-	out, err := r.Pipe(ctx, nil, "diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", from, to, "--")
-	return parseDeltas(out), err
+	return r.diff(ctx, nil, from, to, "--")
 }
 
 // DiffCommits compares each commit with its parents. A line may name other parents after the commit.
@@ -80,18 +81,23 @@ func (r Repo) DiffCommits(ctx context.Context, lines []string) ([]Delta, error) 
 	if len(lines) == 0 {
 		return nil, nil
 	}
-	out, err := r.Pipe(ctx, Join(lines, '\n'), "diff-tree", "--stdin", "-r", "-z", "-m", "--root", "--no-commit-id", "--no-renames", "--ignore-submodules=none")
-	return parseDeltas(out), err
+	return r.diff(ctx, Join(lines, '\n'), "--stdin", "-m", "--root", "--no-commit-id")
 }
 
-func parseDeltas(out string) (deltas []Delta) {
+// diff is limited to about two million files, since a few small trees that name each other can stand for billions.
+// Git lists them all in memory before it prints one, so the limit is on the size of that list. It needs no index.
+func (r Repo) diff(ctx context.Context, input io.Reader, args ...string) (deltas []Delta, err error) {
+	out, err := r.WithEnv("GIT_ALLOC_LIMIT=20m", "GIT_INDEX_FILE=").
+		Pipe(ctx, input, append([]string{"diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none"}, args...)...)
+	if err != nil && strings.Contains(err.Error(), "over limit") {
+		return nil, errors.New("too many files have changed: the limit is about two million")
+	}
 	for record := range slices.Chunk(Split(out, 0), 2) {
-		fields := strings.Fields(strings.TrimPrefix(record[0], ":"))
-		if len(record) == 2 && len(fields) == 5 {
+		if fields := strings.Fields(strings.TrimPrefix(record[0], ":")); len(record) == 2 && len(fields) == 5 {
 			deltas = append(deltas, Delta{record[1], versionOf(fields[0], fields[2]), versionOf(fields[1], fields[3])})
 		}
 	}
-	return deltas
+	return deltas, err
 }
 
 func versionOf(mode, id string) Version {

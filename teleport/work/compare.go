@@ -129,7 +129,7 @@ func (c *comparison) tree(id string) files {
 		id = c.format.EmptyTree()
 	}
 	if c.trees[id] == nil {
-		deltas, err := c.git.DiffTrees(c.ctx, c.root, id)
+		deltas, err := c.diffTrees(c.ctx, c.root, id)
 		c.fail(err)
 		c.trees[id] = files{}
 		for _, delta := range deltas {
@@ -138,6 +138,19 @@ func (c *comparison) tree(id string) files {
 		}
 	}
 	return c.trees[id]
+}
+
+// diffTrees remembers its answers for the next comparison.
+func (r *Repo) diffTrees(ctx context.Context, from, to string) ([]git.Delta, error) {
+	pair := [2]string{from, to}
+	if deltas, known := r.deltas[pair]; known {
+		return deltas, nil
+	}
+	deltas, err := r.git.DiffTrees(ctx, from, to)
+	if err == nil {
+		r.deltas[pair] = deltas
+	}
+	return deltas, err
 }
 
 // hostTree is that of the host's HEAD. Without one, the host has only what it shares with the box.

@@ -30,7 +30,7 @@ func (k *checkout) lockMark() string { return "agentbox " + k.id + "\n" }
 // readIndex returns the entries that have one of the names, or that lie above or below one.
 func (k *checkout) readIndex(ctx context.Context, names []string) (map[string]git.Entry, error) {
 	k.indexInfo, _ = os.Stat(k.indexFile()) // A new repository has none.
-	entries, err := k.git().Index(ctx)
+	entries, err := k.listEntries(ctx, names)
 	// The value is set for a name, and not for a folder above one.
 	wanted := map[string]bool{}
 	for _, name := range names {
@@ -52,6 +52,24 @@ func (k *checkout) readIndex(ctx context.Context, names []string) (map[string]gi
 		}
 	}
 	return index, err
+}
+
+// fewNames is how many git can look for in a large index in less time than it takes to go through all of it.
+const fewNames = 32
+
+// listEntries lists more than the named entries only if it must.
+func (k *checkout) listEntries(ctx context.Context, names []string) ([]git.Entry, error) {
+	if len(names) <= fewNames {
+		entries, err := k.git().Index(ctx, names...)
+		// No entry lies above one that exists.
+		isNew := func(name string) bool {
+			return !slices.ContainsFunc(entries, func(e git.Entry) bool { return e.Path() == name })
+		}
+		if err != nil || !slices.ContainsFunc(names, isNew) {
+			return entries, err
+		}
+	}
+	return k.git().Index(ctx)
 }
 
 // entriesAt returns those of the changes whose entries are now at the version that side picks.
@@ -166,7 +184,7 @@ func (k *checkout) setEntries(ctx context.Context, changes []entryChange) error 
 	if err := errors.Join(k.lockIndex(), os.RemoveAll(k.indexCopy()+".lock")); err != nil {
 		return err
 	}
-	var removed, added, skipped, assumed, intended []string
+	var removed, added, skipped, assumed, intended, written []string
 	for _, e := range changes {
 		name := string(e.Name)
 		if e.IntentAfter && ondisk.Exists(filepath.Join(k.WorkTree, name)) {
@@ -179,6 +197,8 @@ func (k *checkout) setEntries(ctx context.Context, changes []entryChange) error 
 		added = append(added, k.Format.IndexInfo(name, e.After))
 		if e.SkipWorktree {
 			skipped = append(skipped, name)
+		} else {
+			written = append(written, name)
 		}
 		if e.AssumeUnchanged {
 			assumed = append(assumed, name)
@@ -193,12 +213,19 @@ func (k *checkout) setEntries(ctx context.Context, changes []entryChange) error 
 		repo.Feed(ctx, skipped, "update-index", "--skip-worktree", "-z", "--stdin"),
 		repo.Feed(ctx, assumed, "update-index", "--assume-unchanged", "-z", "--stdin"),
 		repo.Feed(ctx, intended, "add", "--force", "--intent-to-add", "--pathspec-from-file=-", "--pathspec-file-nul"),
-		// Without this, git's plumbing would take the new files for changed ones.
-		repo.Run(ctx, "update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh"))
+		refresh(ctx, repo, written))
 	if err != nil {
 		return err
 	}
 	return os.Rename(k.indexCopy(), k.indexFile())
+}
+
+// refresh notes the files' sizes and times in their entries. Otherwise git's plumbing would take them for changed.
+func refresh(ctx context.Context, repo git.Repo, names []string) error {
+	if len(names) > fewNames {
+		return repo.Run(ctx, "update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh")
+	}
+	return repo.WithConfig("core.sparseCheckout", "false").Feed(ctx, names, "add", "--refresh", "--pathspec-from-file=-", "--pathspec-file-nul")
 }
 
 // setRefs moves the refs in one transaction, if they are where the changes say.

@@ -51,6 +51,7 @@ type Repo struct {
 	dir, objects string
 	git          git.Repo
 	format       git.Format
+	deltas       map[[2]string][]git.Delta
 	// landed is the box's HEAD as the user's repository has it.
 	landed string
 	// unverified is the commit that the box says it has made as Head, until that has landed.
@@ -163,7 +164,7 @@ func (res *Result) add(record store.Repo, dir string, number int, read func(*Rep
 }
 
 func newRepo(record store.Repo, dir string, number int) *Repo {
-	return &Repo{Repo: record, dir: filepath.Join(dir, fmt.Sprint(number)), format: git.FormatOf(record.Base)}
+	return &Repo{Repo: record, dir: filepath.Join(dir, fmt.Sprint(number)), format: git.FormatOf(record.Base), deltas: map[[2]string][]git.Delta{}}
 }
 
 func (res *Result) notice(format string, args ...any) {

@@ -147,3 +147,13 @@ func TestStateChangesWithHeadOrFiles(t *testing.T) {
 	want.Says(t, expect(seen), "changed since you looked")
 	want.OK(t, expect(""))
 }
+
+func TestTreesOfCountlessFilesAreRefused(t *testing.T) {
+	t.Parallel()
+	f := start(t, "", `id=$(git hash-object -w a); entry="100644 blob"
+		for level in 1 2 3; do id=$(for i in $(seq 150); do printf '%s %s\t%s\n' "$entry" $id $i; done | git mktree); entry="040000 tree"; done
+		git branch huge $(git commit-tree -m huge -p HEAD $id)`)
+	want.OK(t, f.land())
+	_, err := f.record.Repos[0].Git().DiffTrees(t.Context(), "HEAD", "refs/agentbox/x/heads/huge")
+	want.Says(t, err, "about two million")
+}
