@@ -122,8 +122,15 @@ func (r remote) sendForUser(ctx context.Context, push Push, update guestapi.RefU
 	}
 	result := guestapi.GitResult{Refused: map[string]string{}}
 	if err := r.send(ctx, guestapi.GitRequest{Updates: []guestapi.RefUpdate{update}}, &result, messages); err != nil || len(result.Refused) > 0 {
-		return cmp.Or(err, fmt.Errorf("%s refused %s: %s", push.Remote, push.Branch, result.Refused[update.Ref]))
+		return cmp.Or(err, push.refusal(result.Refused[update.Ref]))
 	}
 	r.notePushed(update.New)
 	return nil
+}
+
+func (p Push) refusal(reason string) error {
+	if strings.Contains(reason, "fetch first") || strings.Contains(reason, "non-fast-forward") {
+		reason += "\nIt has commits that the box lacks. `agentbox git pull` brings them, --to picks another branch, and --force replaces them"
+	}
+	return fmt.Errorf("%s refused %s: %s", p.Remote, p.Branch, reason)
 }

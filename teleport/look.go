@@ -29,12 +29,17 @@ type Snapshot struct {
 	Work string `json:"work,omitempty"`
 	// Merging holds the other parents of a merge that is not committed yet.
 	Merging []string `json:"merging,omitempty"`
-	// Rebasing is set while a rebase has commits left to apply.
-	Rebasing bool `json:"rebasing,omitempty"`
+	// Rebasing is set during a rebase, and CommitsLeft unless that has stopped on its last commit.
+	Rebasing    bool `json:"rebasing,omitempty"`
+	CommitsLeft bool `json:"commitsLeft,omitempty"`
 	// Unresolved names the files with a conflict that still have its markers.
 	Unresolved []text.Exact `json:"unresolved,omitempty"`
 	// Stashed names the files that a stash holds.
 	Stashed []text.Exact `json:"stashed,omitempty"`
+	// Nested names the repositories inside this one, whose files are not in Work.
+	Nested []text.Exact `json:"nested,omitempty"`
+	// Private names the uncommitted files that only their owner can read.
+	Private []text.Exact `json:"private,omitempty"`
 }
 
 type snapshotRequest struct {
@@ -89,6 +94,8 @@ func (w Workspace) sendSnapshot(ctx context.Context, request snapshotRequest, st
 	repo, err := w.repo(ctx, request.Path)
 	if errors.Is(err, errRemoved) && request.Path != "." {
 		return answer, nil
+	} else if errors.Is(err, errRemoved) {
+		return answer, fmt.Errorf("%w\nThe commits that had landed are still here, and `agentbox cp` copies the box's files", err)
 	} else if err != nil {
 		return answer, err
 	}
@@ -105,7 +112,10 @@ func (w Workspace) sendSnapshot(ctx context.Context, request snapshotRequest, st
 			WithConfig("lfs.storage", filepath.Join(dir, "lfs")).WithConfig("core.fsync", "none").WithConfig("core.compression", "1")
 	}
 	answer.GitDir = repo.GitDir
-	if answer.Snapshot, err = takeSnapshot(ctx, repo); err != nil {
+	answer.Snapshot, err = takeSnapshot(ctx, repo)
+	if failure, ok := errors.AsType[*git.Error](err); ok && strings.Contains(failure.Stderr, "Permission denied") {
+		return answer, fmt.Errorf("%w\nHave the box make that file readable, or ignore it", err)
+	} else if err != nil {
 		return answer, err
 	}
 	return answer, sendPack(ctx, repo, append([]string{answer.Work}, answer.Merging...), request.Have, stream)
@@ -118,13 +128,26 @@ func takeSnapshot(ctx context.Context, repo git.Repo) (s Snapshot, err error) {
 	}
 	s.Head = files.head
 	s.Work = files.commit
-	for _, name := range files.unmerged {
-		if hasConflictMarkers(filepath.Join(repo.Dir, name)) {
-			s.Unresolved = append(s.Unresolved, text.Exact(name))
+	for _, c := range files.status {
+		name := text.Exact(strings.TrimSuffix(c.Path(), "/"))
+		file := filepath.Join(repo.Dir, c.Path())
+		if c.Unmerged() && hasConflictMarkers(file) {
+			s.Unresolved = append(s.Unresolved, name)
+		}
+		if strings.HasSuffix(c.Path(), "/") {
+			s.Nested = append(s.Nested, name)
+		} else if info, err := os.Lstat(file); err == nil && info.Mode().IsRegular() && info.Mode()&0o077 == 0 {
+			s.Private = append(s.Private, name)
+		}
+	}
+	for _, name := range files.gitlinks {
+		if ondisk.Exists(filepath.Join(repo.Dir, name, ".git")) {
+			s.Nested = append(s.Nested, text.Exact(name))
 		}
 	}
 	s.Merging = strings.Fields(gitFile(repo, "MERGE_HEAD"))
-	s.Rebasing = hasCommitsLeft(repo)
+	s.Rebasing = ondisk.Exists(filepath.Join(repo.GitDir, "rebase-merge")) || ondisk.Exists(filepath.Join(repo.GitDir, "rebase-apply"))
+	s.CommitsLeft = hasCommitsLeft(repo)
 	s.Stashed, err = stashedFiles(ctx, repo)
 	return s, err
 }

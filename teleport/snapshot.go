@@ -31,15 +31,15 @@ const (
 type work struct {
 	// commit is head itself when nothing is uncommitted.
 	head, commit string
-	// unmerged are the files with a conflict.
-	unmerged []string
+	status       []git.Change
+	// gitlinks are the index's entries for other repositories.
+	gitlinks []string
 }
 
 func snapshotOf(ctx context.Context, repo git.Repo) (w work, err error) {
-	var status []git.Change
 	var index []git.Entry
 	var reads errgroup.Group
-	reads.Go(func() (err error) { status, err = repo.Status(ctx); return })
+	reads.Go(func() (err error) { w.status, err = repo.Status(ctx); return })
 	reads.Go(func() (err error) { index, err = repo.Index(ctx); return })
 	reads.Go(func() (err error) { w.head, err = repo.Resolve(ctx, "HEAD"); return })
 	if err := reads.Wait(); err != nil {
@@ -47,16 +47,13 @@ func snapshotOf(ctx context.Context, repo git.Repo) (w work, err error) {
 	}
 	var hidden []string
 	for _, e := range index {
-		if e.Mode() != git.ModeGitlink && e.Hidden() {
+		if e.Mode() == git.ModeGitlink {
+			w.gitlinks = append(w.gitlinks, e.Path())
+		} else if e.Hidden() {
 			hidden = append(hidden, e.Path())
 		}
 	}
-	for _, c := range status {
-		if c.Unmerged() {
-			w.unmerged = append(w.unmerged, c.Path())
-		}
-	}
-	w.commit, err = commitWork(ctx, repo, w.head, status, index, hidden)
+	w.commit, err = commitWork(ctx, repo, w.head, w.status, index, hidden)
 	return w, err
 }
 

@@ -84,8 +84,18 @@ func (c *Connection) BeforePush(ctx context.Context, state, path string) (commit
 	if err := result.Expect(ctx, state); err != nil {
 		return "", nil, err
 	}
-	if found := result.Repo(repo.Path); found != nil && state != "" {
-		commit = found.Head
+	if found := result.Repo(repo.Path); found != nil {
+		if state != "" {
+			commit = found.Head
+		}
+		if err := found.CheckHead(); err != nil {
+			return "", nil, err
+		}
+		if count, err := found.Unpublished(ctx); err != nil {
+			return "", nil, err
+		} else if count > 0 {
+			notes = append(notes, fmt.Sprintf("The push also publishes %s of yours that the box started from, and that no remote has.", text.Count(count, "commit")))
+		}
 	}
 	uncommitted, uncommittedErr := result.Uncommitted(ctx)
 	yours, yoursErr := result.YoursInCommits(ctx)

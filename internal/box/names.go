@@ -85,6 +85,11 @@ func (h *Host) Find(dir, reference string) (store.Box, error) {
 	ctx := context.Background()
 	all, unreadable := h.List(ctx, dir)
 	box, err := pick(all, unreadable, dir, reference)
+	if errors.Is(err, errNoBox) {
+		if saved, notSaved := h.FindSaved(ctx, dir, reference); notSaved == nil {
+			return box, fmt.Errorf("%w %q: it was destroyed\n`agentbox restore %s` makes it again", errNoBox, reference, saved.Box.Name)
+		}
+	}
 	if err != nil {
 		return box, err
 	}

@@ -133,6 +133,13 @@ func (h *Host) Log(ctx context.Context, dir, reference string, sinceStart bool) 
 			return box, nil, err
 		}
 		all = append(all, commits...)
+		notices, err := work.OtherBranches(ctx, repo)
+		if err != nil {
+			return box, nil, err
+		}
+		for _, notice := range notices {
+			h.Notice("%s", notice)
+		}
 	}
 	return box, all, nil
 }
@@ -153,6 +160,9 @@ func (c *Connection) DestroyAndLocate(ctx context.Context) (remains Remains, ref
 	}
 	if remains, err = c.host.Destroy(ctx, c.Box, false); err != nil || ref == "" {
 		return remains, "", err
+	}
+	if len(uncommitted) > 0 && slices.ContainsFunc(result.Repos, func(r *work.Repo) bool { return len(r.Private) > 0 }) {
+		c.host.Notice("No ref holds the files that only their owner can read. `agentbox apply %s` brings those too.", c.Box.Name)
 	}
 	if len(uncommitted) == 0 && slices.ContainsFunc(remains.Branches, func(repo store.Repo) bool { return repo.Branch == ref }) {
 		return remains, ref, nil

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentbox/internal/box"
+	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
 	"agentbox/teleport"
@@ -136,7 +137,11 @@ func (a *app) printRemains(b store.Box, remains box.Remains) {
 
 // printSaved says what was saved, and gives a command that brings back one thing of each kind.
 func (a *app) printSaved(b store.Box, saved work.SavedRefs) {
-	a.print("Saved under %s/: %s", saved.Prefix, text.Some(saved.Refs, 10))
+	where := ""
+	if saved.Repo.Path != "." {
+		where = " in " + text.Line(saved.Repo.Path)
+	}
+	a.print("Saved%s under %s/: %s", where, saved.Prefix, text.Some(saved.Refs, 10))
 	git := []string{"git", "-C", saved.Repo.WorkTree}
 	if saved.Repo.Plain {
 		git = []string{"git", "--git-dir", saved.Repo.GitDir}
@@ -147,23 +152,26 @@ func (a *app) printSaved(b store.Box, saved work.SavedRefs) {
 	if saved.Repo.Path != "." {
 		folder += "-" + strings.ReplaceAll(saved.Repo.Path, "/", "-")
 	}
+	if ondisk.Exists(folder) {
+		folder += "-" + b.ID
+	}
 	shown := map[string]bool{}
 	for _, name := range saved.Refs {
 		kind, rest, _ := strings.Cut(name, "/")
 		ref := saved.Prefix + "/" + name
-		what, args := "its uncommitted work", []string{"worktree", "add", "--detach", folder, ref}
+		what, args := "get its uncommitted work", []string{"worktree", "add", "--detach", folder, ref}
 		switch kind {
 		case "work":
 		case "heads":
-			what, args = "a branch", []string{"branch", "saved/" + rest, ref}
+			what, args = "get a branch", []string{"branch", "saved/" + rest, ref}
 		case "stashes", "autostash":
-			what, args = "a stash", []string{"stash", "apply", ref}
+			what, args = "get a stash", []string{"stash", "apply", ref}
 		default:
-			what, args = "the rest", []string{"log", "--oneline", "-5", ref}
+			what, args = "see the rest", []string{"log", "--oneline", "-5", ref}
 		}
 		if !shown[what] && name != "heads/"+saved.Repo.Branch {
 			shown[what] = true
-			a.print("  To get %s: %s", what, text.Quote(slices.Concat(git, args)...))
+			a.print("  To %s: %s", what, text.Quote(slices.Concat(git, args)...))
 		}
 	}
 	for _, made := range saved.MadeInBox {

@@ -64,7 +64,10 @@ func (a *app) download(ctx context.Context, c *box.Connection, options downloadO
 	if err != nil || !wentOn {
 		return err
 	}
-	const advice = "--force overwrites files that changed here, and `agentbox apply` merges them"
+	advice := "The list above says why"
+	if downloaded.Forcible {
+		advice = "--force overwrites files that changed here, and `agentbox undo` brings yours back"
+	}
 	if len(downloaded.Changes) == 0 && len(downloaded.Left) > 0 {
 		return fmt.Errorf("nothing was downloaded. These are left as they are: %s\n%s", text.Some(downloaded.Left, 10), advice)
 	}

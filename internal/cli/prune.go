@@ -56,10 +56,12 @@ func (a *app) prune(ctx context.Context, options pruneOptions, asJSON bool) erro
 		err = a.printTable(rows)
 	}
 	switch {
-	case err != nil, options.dryRun:
+	case err != nil:
 		return err
 	case len(orphans) == 0:
 		a.say("Nothing to prune.")
+		return nil
+	case options.dryRun:
 		return nil
 	case !options.yes && !a.interactive():
 		return errors.New("there is no terminal to ask on: pass -y to remove these")

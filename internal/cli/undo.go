@@ -46,6 +46,12 @@ func (a *app) confirmUndo(ctx context.Context, u work.Undoing, yes bool) (bool, 
 	if len(u.Files) > 0 {
 		a.say("  %s to put back: %s", text.Count(len(u.Files), "file"), text.Some(u.Files, 10))
 	}
+	if len(u.Staged) > 0 {
+		a.say("  What you have staged of %s stays staged.", text.Some(u.Staged, 10))
+	}
+	if len(u.Files)+len(u.Branches) == 0 {
+		a.say("  Its files are already as they were before it.")
+	}
 	if yes {
 		return true, nil
 	} else if !a.interactive() {

@@ -112,6 +112,10 @@ func commitSubject(r Report) string {
 
 // SendBack gives a box the host's HEAD, and asks its agent to make the merge that conflicted.
 func (f Fleet) SendBack(ctx context.Context, r Report, conflict *work.Conflict) error {
+	// The box is changed only if its agent can be told why.
+	if err := f.checkSend(r.Box, resolve); err != nil {
+		return err
+	}
 	c, err := f.Connect(ctx, r.Box)
 	if err != nil {
 		return err

@@ -123,7 +123,9 @@ func (s Store) LockSaved(ctx context.Context, id string) (unlock func(), err err
 		return nil, err
 	}
 	folder := flock.New(dir, flock.SetFlag(os.O_RDONLY))
-	if _, err := folder.TryLockContext(ctx, lockRetry); err != nil {
+	if _, err := folder.TryLockContext(ctx, lockRetry); errors.Is(err, fs.ErrNotExist) {
+		return nil, errors.New("another command has just restored or removed that saved box")
+	} else if err != nil {
 		return nil, fmt.Errorf("lock %s: %w", dir, err)
 	}
 	return func() {

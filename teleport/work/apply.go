@@ -15,10 +15,17 @@ type Applied struct {
 	Changes []Change
 	// Left names the files whose change did not come, or not whole, though the user did not say no.
 	Left []string
+	// Forcible is set if any of them is left only because it has changed on the host.
+	Forcible bool
 }
 
 // Apply brings the agent's changes as uncommitted edits, merged with the user's. If any would conflict, it changes nothing.
 func (w Writer) Apply(ctx context.Context, res *Result) (applied Applied, err error) {
+	for _, r := range res.Repos {
+		if err := r.checkFinished(); err != nil {
+			return applied, err
+		}
+	}
 	t, err := w.begin(ctx)
 	if err != nil {
 		return applied, err
@@ -70,7 +77,11 @@ func pathsOf(changes []Change, chosen func(Change) bool) (paths []string) {
 }
 
 func checkClean(res *Result, changes []Change) error {
-	stuck := pathsOf(changes, func(c Change) bool { return c.Conflict || c.Blocked != "" })
+	if i := slices.IndexFunc(changes, func(c Change) bool { return c.Blocked != "" }); i >= 0 {
+		return fmt.Errorf("nothing was changed, because %s cannot be written: %s\n`agentbox download %s` brings the other files",
+			text.Line(changes[i].Path), text.Line(changes[i].Blocked), res.Box.Name)
+	}
+	stuck := pathsOf(changes, func(c Change) bool { return c.Conflict })
 	if len(stuck) == 0 {
 		return nil
 	}
@@ -129,6 +140,7 @@ func (w Writer) Download(ctx context.Context, res *Result, options DownloadOptio
 			}
 		} else if !take {
 			downloaded.Left = append(downloaded.Left, change.Path)
+			downloaded.Forcible = downloaded.Forcible || change.Blocked == ""
 		}
 		if take {
 			change.result = change.box

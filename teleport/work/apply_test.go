@@ -52,8 +52,9 @@ func TestApply(t *testing.T) {
 		"moved with the user's lines":     {before: "sed -i 1s/.*/mine/ long; seq 9 >notes", inBox: "mv long moved; mv notes kept", look: "head -1 moved; ls", prints: "mine a b kept moved src"},
 		"discarded here since":            {before: "echo mine >>a; echo mine >notes", inBox: "echo agent >>a; save", onHost: "git checkout -q a; rm notes", look: "cat a; ls", prints: "one agent a b long src"},
 		"an ignored file of the user's":   {before: "echo mine >x.log", inBox: "echo agent >x.log; git add -f x.log", refusal: "conflicts with yours in x.log"},
-		"an ignored file in a folder":     {before: "echo mine >src/x.log", inBox: "rm -r src; echo file >src", refusal: "conflicts with yours in src"},
-		"a link in the way":               {inBox: "mkdir out; echo x >out/x", onHost: "ln -s .. out", refusal: "conflicts with yours in out/x"},
+		"an ignored file in a folder":     {before: "echo mine >src/x.log", inBox: "rm -r src; echo file >src", refusal: "src/x.log is in its way"},
+		"a link in the way":               {inBox: "mkdir out; echo x >out/x", onHost: "ln -s .. out", refusal: "out/x cannot be written"},
+		"an owner-only file":              {inBox: "echo key >key; chmod 600 key; echo open >open; chmod 644 open", look: "stat -c %a key; find open -perm /044", prints: "600 open"},
 		"line endings":                    {before: `echo '* text eol=crlf' >.gitattributes; save; rm a; git checkout -q a`, inBox: `printf 'agent\r\n' >>a`, look: "cat -v a", prints: "one^M agent^M"},
 		"a folder that the user replaced": {before: "rm -r src; echo mine >src", inBox: "rm src; git checkout -q .; echo agent >>a", look: "cat src a", prints: "mine one agent"},
 		"a submodule too":                 {before: addSubmodule, inBox: "echo agent | tee -a a >>lib/a", look: "cat a lib/a", prints: "one agent one agent"},
@@ -93,6 +94,32 @@ func TestMerge(t *testing.T) {
 		"a locked branch":               {before: addSubmodule, inBox: "(cd lib; work inner); work new; save", onHost: "touch .git/refs/heads/main.lock", refusal: "nothing was changed"},
 	} {
 		t.Run(name, func(t *testing.T) { o.check(t, "merge") })
+	}
+}
+
+func TestMergeAfterAnEarlierVersionWasCommittedHere(t *testing.T) {
+	t.Parallel()
+	const v1 = "sed -i '5s/.*/v1/; 20s/.*/extra/' long; echo v1 >new;"
+	const v2 = "sed -i s/v1/v2/ long new;"
+	for name, c := range map[string]struct{ inBox, command, onHost, again, prints string }{
+		"applied":              {v1 + "save", "apply", "save mine", v2 + "save", "v2 extra v2"},
+		"applied, uncommitted": {v1, "apply", "sed -i 28s/.*/mine/ long; save mine", v2 + "save", "v2 extra mine v2"},
+		"merged, then amended": {v1 + "save", "merge", "", v2 + "sed -i s/extra/20/ long; git commit -qa --amend -m v2", "v2 extra v2"},
+		"applied, and changed": {v1 + "save", "apply", "sed -i s/v1/mine/ long; save mine", v2 + "save", ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := start(t, "", c.inBox)
+			f.must(c.command)
+			f.onHost(c.onHost)
+			f.inBox(c.again)
+			if c.prints == "" {
+				f.refuses("merge", "would conflict in long")
+				return
+			}
+			f.must("merge")
+			f.expect("git status --short; git fsck --no-dangling; grep -hv '^[0-9]' long new", c.prints)
+		})
 	}
 }
 

@@ -173,12 +173,13 @@ func (res *Result) planChanges(ctx context.Context, command string, changes []Ch
 	j := newJournal(command, res.Box)
 	for _, r := range res.Repos {
 		k := newCheckout(r.Repo, r.git, r.format, heads[r])
+		private := setOf(r.Private)
 		var brought []appliedFile
 		for _, change := range changes {
 			if change.repo != r {
 				continue
 			}
-			k.addFile(change.name, change.disk.states[change.name], source{version: change.result, content: change.content})
+			k.addFile(change.name, change.disk.states[change.name], source{version: change.result, content: change.content, private: private[change.name]})
 			if change.content == nil {
 				brought = append(brought, appliedFile{text.Exact(change.name), change.from, change.box})
 			}

@@ -35,21 +35,26 @@ func (res *Result) Commit(ctx context.Context, client *link.Client, message stri
 		if err != nil {
 			return files, fmt.Errorf("commit in %s: %w", r.BoxDir(), err)
 		}
+		r.Rebasing = false
 	}
 	return files, nil
 }
 
-// checkFinished refuses a state in which the agent has stopped halfway.
+// checkFinished refuses files that the agent has left halfway through a merge or a rebase.
 func (r *Repo) checkFinished() error {
 	if len(r.Unresolved) > 0 {
 		return fmt.Errorf("the box has not resolved its conflicts in %s\nAsk the agent to finish", text.Some(r.inProject(text.Convert[string](r.Unresolved)), maxNamed))
 	}
-	return r.checkNotRebasing()
+	if r.CommitsLeft {
+		return r.CheckHead()
+	}
+	return nil
 }
 
-func (r *Repo) checkNotRebasing() error {
+// CheckHead refuses a HEAD that is not fit to be merged or pushed.
+func (r *Repo) CheckHead() error {
 	if r.Rebasing {
-		return fmt.Errorf("the box is in the middle of a rebase in %s, so its HEAD lacks some of its commits\nAsk the agent to finish or abort it", r.BoxDir())
+		return fmt.Errorf("the box is in the middle of a rebase in %s, so its HEAD may lack some of its commits\nAsk the agent to finish or abort it", r.BoxDir())
 	}
 	return nil
 }

@@ -19,7 +19,7 @@ func TestCommitHoldsTheAgentsChangesOnly(t *testing.T) {
 		"a deletion":        {"rm b; sed -i 5d long", "sed -i s/^20$/agent/ long", "long: -20 +agent", " D b\n M long"},
 		"the user's mode":   {"chmod +x a", "echo agent >>a", "a: +agent", " M a"},
 		"a binary file":     {`printf 'mine\0' >a`, "echo agent >>b", "b: +agent", " M a"},
-		"moved":             {"sed -i 1s/.*/mine/ long; echo mine >notes", "git mv long moved; mv notes kept", "moved:", " M moved\n?? kept"},
+		"moved":             {"sed -i 1s/.*/mine/ long; echo mine >notes", "git mv long moved; mv notes kept", "kept: +mine moved:", " M moved"},
 		"staged by git add": {"echo mine >notes", "echo agent >>a; git add -A", "a: +agent", "A  notes"},
 		"untracked":         {"", "git rm -q --cached b; echo b >>.gitignore", ".gitignore: +b b: -two", ""},
 		"a folder for it":   {"rm b", "mkdir b; echo agent >b/c", "b: -two b/c: +agent", ""},
@@ -78,6 +78,38 @@ func TestHalfARebaseIsNotMerged(t *testing.T) {
 	f := start(t, "", "work first; work second; GIT_SEQUENCE_EDITOR='sed -i 1s/pick/edit/' git rebase -qi HEAD~2")
 	f.refuses("merge", "middle of a rebase")
 	f.refuses("finish", "middle of a rebase")
+	f.refuses("apply", "middle of a rebase")
+}
+
+func TestARebaseStoppedOnItsLastCommitIsNotMerged(t *testing.T) {
+	t.Parallel()
+	f := start(t, "", "git branch other; work first; echo box >a; save; git switch -q other; echo other >a; save; git switch -q -; git rebase -q other || true")
+	f.refuses("merge", "middle of a rebase")
+	f.refuses("apply", "not resolved its conflicts in a")
+	f.inBox("echo both >a")
+	f.refuses("merge", "middle of a rebase")
+	f.must("finish")
+	f.expect("cat a first.txt; git status --short", "both first")
+}
+
+func TestAMoveOfTheUsersNewFileArrivesWhole(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ staging, onHost, prints string }{
+		"untracked":    {"", "", "a b kept long src 21"},
+		"staged":       {"git add notes", "", "a b kept long src 21"},
+		"edited since": {"", "echo later >>notes", "?? notes a b kept long notes src 21"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := start(t, "seq 20 >notes;"+c.staging, "mv notes kept; echo agent >>kept")
+			f.onHost(c.onHost)
+			before := f.state()
+			f.must("finish")
+			f.expect("git status --short; ls; wc -l <kept", c.prints)
+			f.must("undo")
+			f.expectState(before)
+		})
+	}
 }
 
 func TestCommitIsOfTheFilesThatWereShown(t *testing.T) {

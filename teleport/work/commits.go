@@ -118,6 +118,19 @@ func countCommits(ctx context.Context, repo git.Repo, tip string, others ...stri
 	return strconv.Atoi(count)
 }
 
+// Unpublished counts the commits that the box started from and still has, and that no remote is known to have.
+func (r *Repo) Unpublished(ctx context.Context) (int, error) {
+	if r.Plain || r.Start == "" {
+		return 0, nil
+	}
+	yours, err := countCommits(ctx, r.git, r.Start, "--remotes")
+	if err != nil || yours == 0 {
+		return 0, err
+	}
+	leftBehind, err := countCommits(ctx, r.git, r.Start, "--remotes", r.Head)
+	return yours - leftBehind, err
+}
+
 // Commit is one commit that a box has made.
 type Commit struct {
 	ID      string    `json:"id"`

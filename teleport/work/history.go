@@ -95,7 +95,7 @@ func (t *turn) lastWrite(dir string) (*journal, error) {
 			return readJournal(w.dir)
 		}
 	}
-	return nil, errors.New("there is nothing to undo in this project")
+	return nil, errors.New("there is nothing to undo in this project\nRun `agentbox undo` in the project that was changed")
 }
 
 func (t *turn) forgetOldest(project string) error {

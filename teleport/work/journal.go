@@ -148,6 +148,8 @@ type source struct {
 	copy    string
 	// mode, if it is set, is for a file that does not come from a blob.
 	mode fs.FileMode
+	// private keeps a new file from all but its owner.
+	private bool
 }
 
 func (f fileChange) removes() bool {

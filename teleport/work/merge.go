@@ -91,7 +91,7 @@ func (m *merge) plan(c *comparison) (err error) {
 	if r.landed != "" && r.landed != r.Head && r.Problem != "" {
 		return fmt.Errorf("not all commits of %s have landed: %s", r.BoxDir(), r.Problem)
 	}
-	if err := r.checkNotRebasing(); err != nil {
+	if err := r.CheckHead(); err != nil {
 		return err
 	}
 	current := m.host.head
@@ -192,6 +192,12 @@ func (m *merge) commit() (string, error) {
 	}
 	out, err := m.git.Pipe(m.ctx, nil, append(args, current, m.Head)...)
 	fields := git.Split(out, 0)
+	if git.ExitCode(err) == 1 && len(fields) > 1 {
+		if tree := m.resolveFromEarlier(fields[0], fields[1:]); tree != "" {
+			fields = []string{tree}
+			err = nil
+		}
+	}
 	byHand := text.Quote("git", "merge", m.report.From)
 	switch code := git.ExitCode(err); {
 	case code == 1 && len(fields) > 0 && len(m.Merging) > 0 && len(m.Unresolved) == 0:

@@ -15,7 +15,8 @@ import (
 func (m *merge) planFiles(k *checkout, commit string) (err error) {
 	m.from = m.tree(m.host.head.Commit)
 	m.to = m.tree(commit)
-	names := m.between(m.from, m.to)
+	moved := m.movedNewFiles()
+	names := append(m.between(m.from, m.to), moved...)
 	deltas := make([]git.Delta, len(names))
 	for i, name := range names {
 		deltas[i] = git.Delta{Name: name, From: m.in(m.from, name), To: m.in(m.to, name)}
@@ -27,6 +28,9 @@ func (m *merge) planFiles(k *checkout, commit string) (err error) {
 	m.applied = m.appliedVersions()
 
 	onDisk := m.newFiles(deltas)
+	for _, name := range moved {
+		onDisk[name] = git.Version{}
+	}
 	if err := m.settleDeletions(deltas, onDisk); err != nil {
 		return err
 	}
@@ -43,7 +47,19 @@ func (m *merge) planFiles(k *checkout, commit string) (err error) {
 		}
 	}
 	m.noteYours()
-	return m.switcher.finish(m.Path, "Commit or stash it, or use `agentbox apply`")
+	return m.switcher.finish(m.Path, "Commit or stash it first")
+}
+
+// movedNewFiles lists the user's files that are in no commit here, that are as they were teleported,
+// and that the merge brings under another name.
+func (m *merge) movedNewFiles() []string {
+	names := slices.DeleteFunc(m.yourFiles(), func(name string) bool {
+		e := m.yours[name]
+		return e.inBox == name || m.in(m.from, name).Exists() || m.in(m.to, name).Exists() ||
+			m.in(m.from, e.inBox).Exists() || m.in(m.to, e.inBox) != m.in(m.work, e.inBox)
+	})
+	d := m.readDisk(names, m.start)
+	return slices.DeleteFunc(names, func(name string) bool { return !d.has(name, m.yours[name].after) })
 }
 
 // newFiles returns what each file on disk becomes. It leaves out those for which there is no safe answer.

@@ -8,7 +8,6 @@ package work
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -79,6 +78,11 @@ func Look(ctx context.Context, courier *teleport.Courier, box store.Box, dir str
 		if r.Snapshot, err = courier.Snapshot(ctx, r.Repo, strings.Fields(r.landed+" "+r.Start), r.objects, largeFiles); err != nil || r.Work == "" {
 			return err
 		}
+		branches, err := OtherBranches(ctx, r.Repo)
+		if err != nil {
+			return err
+		}
+		r.result.Notices = append(r.result.Notices, branches...)
 		missing, err := r.missingFiles(ctx)
 		if err != nil {
 			return err
@@ -157,6 +161,7 @@ func (res *Result) add(record store.Repo, dir string, number int, read func(*Rep
 	}
 	if r.Work != "" {
 		res.Repos = append(res.Repos, r)
+		r.noticeNested()
 	} else if number > 0 {
 		res.notice("The box has removed the repository %s, which stays as it is here.", record.Path)
 	}
@@ -231,59 +236,6 @@ func (res *Result) Repo(path string) *Repo {
 		}
 	}
 	return nil
-}
-
-// State differs whenever the box's HEAD or its files do, apart from those that git ignores.
-func (res *Result) State(ctx context.Context) (string, error) {
-	files, err := res.Fingerprint(ctx)
-	state := sha256.New()
-	fmt.Fprint(state, files)
-	for _, r := range res.Repos {
-		fmt.Fprint(state, r.Head, r.Merging)
-	}
-	return fmt.Sprintf("%x", state.Sum(nil)[:16]), err
-}
-
-// Fingerprint differs whenever the box's files do, committed or not.
-func (res *Result) Fingerprint(ctx context.Context) (fingerprint string, err error) {
-	for _, r := range res.Repos {
-		tree, err := r.git.Resolve(ctx, r.Work+"^{tree}")
-		if err != nil {
-			return "", err
-		}
-		fingerprint += r.Path + tree
-	}
-	return fingerprint, nil
-}
-
-// Unseen is the state to name for a box whose changes the user has not been shown.
-const Unseen = "unseen"
-
-// MovedOn means that the box is not in the state that the user saw.
-type MovedOn struct {
-	// State is the present one.
-	State string
-
-	unseen bool
-}
-
-func (m *MovedOn) Error() string {
-	if m.unseen {
-		return "its changes had not been shown yet, so nothing was done: look at them first"
-	}
-	return "it has changed since you looked, so nothing was done: look at its changes again"
-}
-
-// Expect fails with a *MovedOn unless state is empty, or is this Result's.
-func (res *Result) Expect(ctx context.Context, state string) error {
-	if state == "" {
-		return nil
-	}
-	present, err := res.State(ctx)
-	if err == nil && present != state {
-		return &MovedOn{present, state == Unseen}
-	}
-	return err
 }
 
 // FetchBases brings each repository's teleported files into dir, unless they are there. Then they outlive

@@ -131,41 +131,6 @@ func (c *comparison) changedSinceCommit() files {
 	return tree
 }
 
-// notes takes the tree of the user's work that is in the box's commits.
-func (c *comparison) notes(committedYours files) (notes []string) {
-	note := func(format string, names []string) {
-		if len(names) > 0 {
-			notes = append(notes, fmt.Sprintf(format, text.Some(c.inProject(names), maxNamed)))
-		}
-	}
-	note("The agent has changed the same lines as you in %s. A commit of its changes will hold your uncommitted lines there too.", c.entangled())
-	note("The box has not resolved its conflicts in %s.", text.Convert[string](c.Unresolved))
-
-	// Only the files that these two notes could be about are read from the disk.
-	committed := c.between(c.shared, committedYours)
-	doubtful := slices.DeleteFunc(c.yourFiles(), func(name string) bool {
-		return c.in(c.work, c.yours[name].inBox) == c.yours[name].after && !slices.Contains(committed, name)
-	})
-	disk := c.readDisk(doubtful, c.start)
-	note("You have since discarded your work on %s here. A merge or a push brings it back.",
-		slices.DeleteFunc(committed, func(name string) bool { return !c.discardedOnHost(name, committedYours, disk.version(name)) }))
-	note("The box has thrown away your uncommitted work on %s. It stays here unless you say otherwise.",
-		slices.DeleteFunc(doubtful, func(name string) bool { return !c.throwsAway(name, disk.version(name)) }))
-	note("The box no longer tracks %s. The files stay here.",
-		slices.DeleteFunc(c.between(c.shared, c.work), func(name string) bool { return !c.setAside(name) }))
-
-	others := c.otherCommits()
-	if count := others.unpublished + others.published; count > 0 {
-		notes = append(notes, fmt.Sprintf("A merge into %s would also bring %s that the box did not make, not shown here.", c.host.head, text.Count(count, "commit")))
-	}
-	return notes
-}
-
-// throwsAway reports whether the box's files lack uncommitted work that this version on the host has.
-func (c *comparison) throwsAway(name string, v git.Version) bool {
-	return c.withoutThrownAway(name, v) != v || v.Exists() && c.deletesYours(name) && !c.setAside(name)
-}
-
 // Write writes the whole review for a person to read: the warnings, the agent's changes, and each other part under its label.
 func (r Review) Write(ctx context.Context, out io.Writer, stat bool) error {
 	for _, note := range r.Warnings() {

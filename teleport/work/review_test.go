@@ -34,13 +34,19 @@ func TestReview(t *testing.T) {
 		"the user's work, discarded since": {before: "echo private >notes", inBox: "save", onHost: "rm notes",
 			shown: shown{teleported: "notes: +private", notes: "since discarded your work on notes"}},
 		"the user's work, committed on both sides": {before: "echo mine >notes", inBox: "save; work new", onHost: "save mine", shown: shown{changes: "new.txt: +new"}},
-		"the same lines":             {before: "echo mine >>a", inBox: "sed -i s/mine/ours/ a", shown: shown{changes: "a: -mine +ours", notes: "same lines as you in a"}},
-		"thrown away":                {before: "echo mine >>a; echo mine >notes", inBox: "git checkout -q .; git clean -fq", shown: shown{notes: "thrown away your uncommitted work on a and notes"}},
-		"stashed":                    {before: "echo mine >>a; echo mine >notes", inBox: "git stash -qu; echo agent >>a", shown: shown{changes: "a: +agent"}},
-		"no longer tracked":          {inBox: "git rm -q --cached b; echo b >>.gitignore; save", shown: shown{changes: ".gitignore: +b", notes: "no longer tracks b"}},
-		"committed, and then hidden": {inBox: "echo backdoor >>a; work extra; save; git checkout -q HEAD~2 a; rm extra.txt", shown: shown{committed: "a: +backdoor extra.txt: +extra"}},
-		"a folder put back":          {before: "rm -r src; echo mine >src", inBox: "rm src; git checkout -q .; echo agent >>a", shown: shown{changes: "a: +agent", notes: "thrown away"}},
-		"merged":                     {inBox: "work old", onHost: "git merge -q agentbox/x", inBoxAgain: "work new", shown: shown{changes: "new.txt: +new"}},
+		"the same lines":               {before: "echo mine >>a", inBox: "sed -i s/mine/ours/ a", shown: shown{changes: "a: -mine +ours", notes: "same lines as you in a"}},
+		"a new file moved":             {before: "seq 9 >notes", inBox: "mv notes kept", shown: shown{changes: "kept:", notes: "has moved notes"}},
+		"a new file added to":          {before: "seq 9 >notes", inBox: "echo agent >>notes", shown: shown{changes: "notes: +agent", notes: "has added to notes"}},
+		"the agent's stash":            {inBox: "echo agent >>a; git stash -q", shown: shown{notes: "stashed changes to a"}},
+		"a side branch":                {inBox: "git switch -qc side; work aside; git switch -q -", shown: shown{notes: "on refs/agentbox/x/heads/side"}},
+		"a side branch, merged here":   {inBox: "git switch -qc side; work aside; git switch -q -", onHost: "git merge -q refs/agentbox/x/heads/side"},
+		"a repository made in the box": {inBox: "git clone -q . inner", shown: shown{notes: "repository of its own at inner"}},
+		"thrown away":                  {before: "echo mine >>a; echo mine >notes", inBox: "git checkout -q .; git clean -fq", shown: shown{notes: "thrown away your uncommitted work on a and notes"}},
+		"stashed":                      {before: "echo mine >>a; echo mine >notes", inBox: "git stash -qu; echo agent >>a", shown: shown{changes: "a: +agent"}},
+		"no longer tracked":            {inBox: "git rm -q --cached b; echo b >>.gitignore; save", shown: shown{changes: ".gitignore: +b", notes: "no longer tracks b"}},
+		"committed, and then hidden":   {inBox: "echo backdoor >>a; work extra; save; git checkout -q HEAD~2 a; rm extra.txt", shown: shown{committed: "a: +backdoor extra.txt: +extra"}},
+		"a folder put back":            {before: "rm -r src; echo mine >src", inBox: "rm src; git checkout -q .; echo agent >>a", shown: shown{changes: "a: +agent", notes: "thrown away"}},
+		"merged":                       {inBox: "work old", onHost: "git merge -q agentbox/x", inBoxAgain: "work new", shown: shown{changes: "new.txt: +new"}},
 		"squashed": {inBox: "work old; sed -i 2s/.*/v1/ long; save", onHost: "git merge -q --squash agentbox/x; save", inBoxAgain: "sed -i s/v1/v2/ long",
 			shown: shown{changes: "long: -v1 +v2"}},
 		"the host has moved on":   {inBox: "work new", onHost: "work host; echo host >>a; save", shown: shown{changes: "new.txt: +new"}},
@@ -72,6 +78,26 @@ func TestReview(t *testing.T) {
 			want.Equal(t, got, c.shown)
 		})
 	}
+}
+
+func TestReviewNamesWhatTheNextApplyTakesBack(t *testing.T) {
+	t.Parallel()
+	f := start(t, "", "echo draft >draft; sed -i '5s/.*/v1/; 20s/.*/kept/' long; echo v1 >>a")
+	f.must("apply")
+	f.inBox("rm draft; sed -i s/v1/5/ long; sed -i s/v1/v2/ a")
+	want.Equal(t, f.review().notes, "The box has dropped changes to draft and long that you have applied. The next apply takes them back.")
+	f.must("apply")
+	want.Equal(t, f.review().notes, "")
+}
+
+func TestUnpublishedCountsTheUsersOwnCommits(t *testing.T) {
+	t.Parallel()
+	f := start(t, withRemote+"work one; work two; work three", "git reset -q --hard HEAD~; work agent")
+	want.OK(t, f.with(func(ctx context.Context, result *Result) error {
+		count, err := result.Repos[0].Unpublished(ctx)
+		want.Equal(t, count, 2)
+		return err
+	}))
 }
 
 func TestLogListsWhatTheHostLacks(t *testing.T) {

@@ -8,116 +8,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"agentbox/internal/git"
 	"agentbox/internal/ondisk"
 	"agentbox/internal/text"
 )
-
-// maxRecoveryWait bounds how long any command waits for a writer, or for the git that a killed one has left running.
-const maxRecoveryWait = 10 * time.Second
-
-// Recover takes back a write that was killed. Every command calls it first.
-func (w Writer) Recover(ctx context.Context) error {
-	if pending, _ := os.ReadDir(w.Store.Path(writingFolder)); len(pending) == 0 {
-		return nil
-	}
-	waiting, cancel := context.WithTimeout(ctx, maxRecoveryWait)
-	defer cancel()
-	t, err := w.begin(waiting)
-	if err == nil {
-		t.end()
-	} else if errors.Is(err, context.DeadlineExceeded) {
-		return nil
-	}
-	return err
-}
-
-// recover runs with the lock, so each write that is not finished was killed.
-func (t *turn) recover(ctx context.Context) error {
-	pending, _ := os.ReadDir(t.Store.Path(writingFolder)) // Mostly there are none.
-	for _, entry := range pending {
-		dir := t.Store.Path(writingFolder, entry.Name())
-		j, err := readJournal(dir)
-		if ondisk.IsAbsent(err) {
-			ondisk.Discard(dir)
-			continue
-		}
-		if err == nil {
-			err = t.recoverWrite(ctx, j)
-		}
-		if err != nil {
-			t.Notice("An interrupted write could not be taken back: %v\nThe next command tries again. Your files from before it are in %s.", err, dir)
-		}
-	}
-	return nil
-}
-
-func (t *turn) recoverWrite(ctx context.Context, j *journal) error {
-	for _, k := range j.Checkouts {
-		k.lock = t.lock
-		if k.NewWorktree == nil && !ondisk.Exists(k.WorkTree) && !j.done() {
-			return t.setAside(j, fmt.Sprintf("An agentbox %s in %s was interrupted, and that folder is gone.", j.Command, k.WorkTree))
-		}
-	}
-	if j.done() {
-		return t.finish(ctx, j)
-	}
-	if j.began(refsStep) {
-		for _, k := range j.Checkouts {
-			if err := k.removeRefLocks(); err != nil {
-				return err
-			}
-		}
-		// Once HEAD has moved the user may have built on it, and nothing was left to do.
-		if moved, err := j.headsHaveMoved(ctx); err != nil {
-			return err
-		} else if moved {
-			return t.complete(ctx, j)
-		}
-	}
-	if j.began(lockStep) && !j.began(removeStep) {
-		for _, k := range j.Checkouts {
-			if err := k.unlockIndex(true); err != nil {
-				return err
-			}
-		}
-	}
-	if err := t.rollBack(ctx, j); err != nil {
-		return err
-	}
-	t.Notice("An agentbox %s in %s was interrupted, and has been taken back.", j.Command, j.Project)
-	return nil
-}
-
-func (t *turn) complete(ctx context.Context, j *journal) error {
-	if err := errors.Join(j.writeNotes(false), j.markDone()); err != nil {
-		return err
-	}
-	t.Notice("An agentbox %s in %s was interrupted after its last change, so it stands. `agentbox undo` takes it back.", j.Command, j.Project)
-	return t.finish(ctx, j)
-}
-
-func (j *journal) headsHaveMoved(ctx context.Context) (moved bool, err error) {
-	for _, k := range j.Checkouts {
-		if len(k.Refs) == 0 {
-			continue
-		}
-		ref := k.Refs[0]
-		now, err := k.git().Resolve(ctx, ref.Name)
-		if err != nil || now == ref.Before {
-			return false, err
-		}
-		if now != ref.After && now != "" && ref.After != "" {
-			if builtOn, err := k.git().IsAncestor(ctx, ref.After, now); err != nil || !builtOn {
-				return false, err
-			}
-		}
-		moved = true
-	}
-	return moved, nil
-}
 
 // rollBack takes back as much of a write as was made, and keeps edits made since. It is safe to repeat.
 func (t *turn) rollBack(ctx context.Context, j *journal) error {

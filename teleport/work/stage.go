@@ -101,6 +101,8 @@ func (k *checkout) stageFile(file fileChange) (fileState, error) {
 	mode := file.source.mode
 	if file.source.version.Exists() && file.Before.regular() {
 		mode = keepPermissions(file.Before.Mode, state.Mode)
+	} else if file.source.private {
+		mode = state.Mode & 0o700
 	}
 	if !state.regular() || mode == 0 || mode == state.Mode {
 		return state, nil

@@ -24,6 +24,8 @@ type Undoing struct {
 	Files []string
 	// Branches says where each goes back to.
 	Branches []string
+	// Staged names those of the files that have staged changes which the write did not make, and which stay.
+	Staged []string
 }
 
 // Undo takes back the last write in the project that dir is in, if confirm says yes. It keeps edits made since,
@@ -52,7 +54,11 @@ func (w Writer) Undo(ctx context.Context, dir string, asks bool, confirm func(Un
 		}
 		j.Checkouts = append(j.Checkouts, reverse)
 	}
-	ask := func() (bool, error) { return confirm(j.describe(last)) }
+	undoing, err := j.describe(ctx, last)
+	if err != nil {
+		return err
+	}
+	ask := func() (bool, error) { return confirm(undoing) }
 	var yes bool
 	if asks {
 		yes, err = t.aside(ctx, ask)
@@ -68,11 +74,19 @@ func (w Writer) Undo(ctx context.Context, dir string, asks bool, confirm func(Un
 	return t.write(ctx, j)
 }
 
-func (j *journal) describe(last *journal) Undoing {
+func (j *journal) describe(ctx context.Context, last *journal) (Undoing, error) {
 	u := Undoing{Command: last.Command, Box: last.Box, At: last.At}
 	for _, k := range j.Checkouts {
+		staged, err := k.stagedApart(ctx)
+		if err != nil {
+			return u, err
+		}
 		for _, file := range k.Files {
-			u.Files = append(u.Files, strings.TrimPrefix(filepath.Join(k.WorkTree, string(file.Name)), j.Project+"/"))
+			name := strings.TrimPrefix(filepath.Join(k.WorkTree, string(file.Name)), j.Project+"/")
+			u.Files = append(u.Files, name)
+			if staged[string(file.Name)] {
+				u.Staged = append(u.Staged, name)
+			}
 		}
 		if len(k.Refs) > 0 && k.Refs[0].After == "" {
 			u.Branches = append(u.Branches, fmt.Sprintf("%s in %s goes back to having no commit", k.Head, k.WorkTree))
@@ -80,7 +94,16 @@ func (j *journal) describe(last *journal) Undoing {
 			u.Branches = append(u.Branches, fmt.Sprintf("%s in %s goes back to %.10s", k.Head, k.WorkTree, k.Refs[0].After))
 		}
 	}
-	return u
+	return u, nil
+}
+
+// stagedApart finds the files with staged changes, if the write leaves the index alone.
+func (k *checkout) stagedApart(ctx context.Context) (map[string]bool, error) {
+	if len(k.Entries)+len(k.Refs) > 0 || !ondisk.Exists(filepath.Join(k.WorkTree, ".git")) {
+		return nil, nil
+	}
+	out, err := k.git().Pipe(ctx, nil, "diff", "--cached", "--name-only", "--no-renames", "-z")
+	return setOf(text.Convert[text.Exact](git.Split(out, 0))), err
 }
 
 // reverse plans the way back from a write, in the checkout as it is now.

@@ -163,3 +163,26 @@ func TestRecoveryKeepsEditsMadeSinceTheKill(t *testing.T) {
 	f.expect("cat ../state/recovered/*/0/before/b", "two mine")
 	want.Says(t, fmt.Errorf("%q", f.notices), "You have edited b since")
 }
+
+func TestACheckoutWhoseFolderWasDeleted(t *testing.T) {
+	t.Parallel()
+	f := start(t, "", "work new")
+	f.must("checkout")
+	f.onHost("rm -r ../review")
+	f.must("checkout")
+	f.expect("cat ../review/new.txt; rm -r ../review", "new")
+	f.must("undo")
+	f.expect("git worktree list | wc -l", "1")
+}
+
+func TestUndoNamesWhatStaysStaged(t *testing.T) {
+	t.Parallel()
+	f := start(t, "", "echo agent | tee -a a >>b")
+	f.must("apply")
+	f.onHost("git add a")
+	want.OK(t, f.writer.Undo(t.Context(), f.host.Path, false, func(u Undoing) (bool, error) {
+		want.Equal(t, u.Staged, []string{"a"})
+		return true, nil
+	}))
+	f.expect("git status --short", "MM a")
+}

@@ -86,8 +86,6 @@ func (k *checkout) planNew(ctx context.Context, repo store.Repo, branch teleport
 	entries, err := os.ReadDir(k.WorkTree)
 	if len(entries) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", fmt.Errorf("%s exists, and is not an empty folder\nChoose another with --path", k.WorkTree)
-	} else if branch.CheckedOut != "" {
-		return "", fmt.Errorf("the worktree at %s has been removed, but git still lists it\nRun `git worktree prune` first", k.WorkTree)
 	}
 	k.NewWorktree = &newWorktree{Existed: err == nil}
 	k.Head = head{Commit: tip}
@@ -177,9 +175,10 @@ func (k *checkout) makeWorktree(ctx context.Context) (err error) {
 	if k.NewWorktree == nil {
 		return nil
 	}
-	args := []string{"worktree", "add", "--quiet", "--no-checkout", "--detach", "--", k.WorkTree, k.Head.Commit}
+	// Git may still list an earlier worktree whose folder the user has deleted.
+	args := []string{"worktree", "add", "--quiet", "--force", "--no-checkout", "--detach", "--", k.WorkTree, k.Head.Commit}
 	if k.Head.Ref != "" {
-		args = []string{"worktree", "add", "--quiet", "--no-checkout", "--", k.WorkTree, k.Head.String()}
+		args = []string{"worktree", "add", "--quiet", "--force", "--no-checkout", "--", k.WorkTree, k.Head.String()}
 	}
 	if err := k.common().Run(ctx, args...); err != nil {
 		return err
@@ -190,6 +189,10 @@ func (k *checkout) makeWorktree(ctx context.Context) (err error) {
 
 // removeWorktree removes one that the write made, once its files are gone. One that holds anything of the user's stays.
 func (k *checkout) removeWorktree(ctx context.Context) error {
+	if k.NewWorktree != nil && k.GitDir != "" && !ondisk.Exists(k.WorkTree) {
+		_ = k.common().Run(ctx, "worktree", "remove", "--", k.WorkTree) // The user may have pruned or moved it.
+		return nil
+	}
 	pointer := filepath.Join(k.WorkTree, ".git")
 	if k.NewWorktree == nil || !ondisk.Exists(pointer) {
 		return nil

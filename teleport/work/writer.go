@@ -58,10 +58,16 @@ func (w Writer) begin(ctx context.Context) (*turn, error) {
 		return nil, err
 	}
 	t := &turn{w, lock}
+	taken := false
+	defer func() {
+		if !taken {
+			t.end()
+		}
+	}()
 	if err := t.take(ctx); err != nil {
-		t.end()
 		return nil, err
 	}
+	taken = true
 	return t, nil
 }
 

@@ -11,6 +11,11 @@ import (
 
 func (c *comparison) yourFiles() []string { return slices.Sorted(maps.Keys(c.yours)) }
 
+func (c *comparison) isYours(name string) bool {
+	_, edited := c.yours[name]
+	return edited
+}
+
 // committedYours is the shared tree, with the user's work that any of the box's own commits holds.
 func (c *comparison) committedYours() files {
 	tree := maps.Clone(c.shared)
@@ -58,7 +63,7 @@ func (c *comparison) agentsTree() files {
 		work := c.in(c.work, e.inBox)
 		parents := c.parentVersions(name)
 		switch {
-		case work == e.before, slices.Contains(parents, work):
+		case work == e.before, slices.Contains(parents, work), c.movesNewFile(name):
 		case work == e.after && len(parents) == 1 && parents[0] == e.before:
 			tree[e.inBox] = e.before
 		default:
@@ -69,6 +74,22 @@ func (c *comparison) agentsTree() files {
 		}
 	}
 	return tree
+}
+
+// movesNewFile reports whether the agent has moved a file that is in no commit. No commit can hold that move without the file.
+func (c *comparison) movesNewFile(name string) bool {
+	e := c.yours[name]
+	return !e.before.Exists() && e.inBox != name && !slices.ContainsFunc(c.parentVersions(name), git.Version.Exists)
+}
+
+// extendedNewFiles lists the user's files that are in no commit, and to which the agent has only added lines.
+func (c *comparison) extendedNewFiles() []string {
+	return slices.DeleteFunc(c.yourFiles(), func(name string) bool {
+		e := c.yours[name]
+		work := c.in(c.work, name)
+		return e.before.Exists() || !work.Exists() || work == e.after || slices.ContainsFunc(c.parentVersions(name), git.Version.Exists) ||
+			e.in(work).presence[0] != intact
+	})
 }
 
 func (e *edit) inEach(versions []git.Version) (traces []trace) {

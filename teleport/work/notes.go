@@ -1,0 +1,117 @@
+package work
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"agentbox/internal/git"
+	"agentbox/internal/store"
+	"agentbox/internal/text"
+)
+
+// This file finds what the user should know of a Result, and that its patch does not show.
+
+// notes takes the tree of the user's work that is in the box's commits.
+func (c *comparison) notes(committedYours files) (notes []string) {
+	note := func(format string, names []string) {
+		if len(names) > 0 {
+			notes = append(notes, fmt.Sprintf(format, text.Some(c.inProject(names), maxNamed)))
+		}
+	}
+	note("The agent has changed the same lines as you in %s. A commit of its changes will hold your uncommitted lines there too.", c.entangled())
+	note("The agent has moved %s, which you have not committed. A commit of its changes will hold your lines too.",
+		slices.DeleteFunc(c.yourFiles(), func(name string) bool { return !c.movesNewFile(name) }))
+	note("The agent has added to %s, which you have not committed. A commit of its changes will hold only its own lines.", c.extendedNewFiles())
+	if c.Rebasing {
+		notes = append(notes, fmt.Sprintf("The box is in the middle of a rebase in %s.", c.BoxDir()))
+	}
+	note("The box has not resolved its conflicts in %s.", text.Convert[string](c.Unresolved))
+
+	// Only the files that these two notes could be about are read from the disk.
+	committed := c.between(c.shared, committedYours)
+	doubtful := slices.DeleteFunc(c.yourFiles(), func(name string) bool {
+		return c.in(c.work, c.yours[name].inBox) == c.yours[name].after && !slices.Contains(committed, name)
+	})
+	disk := c.readDisk(doubtful, c.start)
+	note("You have since discarded your work on %s here. A merge or a push brings it back.",
+		slices.DeleteFunc(committed, func(name string) bool { return !c.discardedOnHost(name, committedYours, disk.version(name)) }))
+	note("The box has thrown away your uncommitted work on %s. It stays here unless you say otherwise.",
+		slices.DeleteFunc(doubtful, func(name string) bool { return !c.throwsAway(name, disk.version(name)) }))
+	note("The box no longer tracks %s. The files stay here.",
+		slices.DeleteFunc(c.between(c.shared, c.work), func(name string) bool { return !c.setAside(name) }))
+	note("The box has stashed changes to %s. They are not shown, and stay in the box.",
+		slices.DeleteFunc(text.Convert[string](c.Stashed), c.isYours))
+	note("The box has dropped changes to %s that you have applied. The next apply takes them back.", c.withdrawn())
+
+	others := c.otherCommits()
+	if count := others.unpublished + others.published; count > 0 {
+		notes = append(notes, fmt.Sprintf("A merge into %s would also bring %s that the box did not make, not shown here.", c.host.head, text.Count(count, "commit")))
+	}
+	return notes
+}
+
+// throwsAway reports whether the box's files lack uncommitted work that this version on the host has.
+func (c *comparison) throwsAway(name string, v git.Version) bool {
+	return c.withoutThrownAway(name, v) != v || v.Exists() && c.deletesYours(name) && !c.setAside(name)
+}
+
+// withdrawn lists the files in which the host has applied changes that the box no longer has.
+func (c *comparison) withdrawn() []string {
+	applied := c.appliedVersions()
+	names := slices.Sorted(maps.Keys(applied))
+	c.readRoot(names)
+	names = slices.DeleteFunc(names, func(name string) bool {
+		last := applied[name]
+		return asFile(c.in(c.work, name)) == last.Box || asFile(c.in(c.start, name)) != last.From || c.setAside(name)
+	})
+	disk := c.readDisk(names, c.start)
+	return slices.DeleteFunc(names, func(name string) bool {
+		traces := c.edit(applied[name].From, applied[name].Box).inEach([]git.Version{disk.version(name), c.in(c.work, name)})
+		return !traces[0].has(func(part int) bool { return traces[0].presence[part] == intact && traces[1].presence[part] == absent })
+	})
+}
+
+func (r *Repo) noticeNested() {
+	nested := slices.DeleteFunc(r.inProject(text.Convert[string](r.Nested)), func(name string) bool {
+		return slices.ContainsFunc(r.result.Box.Repos, func(known store.Repo) bool { return known.Path == name })
+	})
+	if len(nested) > 0 {
+		r.result.notice("The box has a repository of its own at %s, whose files are left out. `agentbox cp` copies them.", text.Some(nested, maxNamed))
+	}
+}
+
+// OtherBranches returns a sentence on the box's branches with commits that neither its HEAD nor the host's has, if there are any.
+func OtherBranches(ctx context.Context, repo store.Repo) (notices []string, err error) {
+	if repo.Plain {
+		return nil, nil
+	}
+	out, err := repo.Git().Pipe(ctx, nil, "for-each-ref", "--format=%(objectname) %(refname)", repo.Refs+"/HEAD", repo.Refs+"/heads")
+	if err != nil {
+		return nil, err
+	}
+	lines := git.Split(out, '\n')
+	if len(lines) == 0 || !strings.HasSuffix(lines[0], " "+repo.Refs+"/HEAD") {
+		return nil, nil
+	}
+	tip, _, _ := strings.Cut(lines[0], " ")
+	if !slices.ContainsFunc(lines, func(line string) bool {
+		return !strings.HasPrefix(line, tip) && !strings.HasPrefix(line, repo.Start+" ")
+	}) {
+		return nil, nil
+	}
+	host, err := readHostCommits(ctx, repo, false)
+	if err != nil {
+		return nil, err
+	}
+	args := []string{"for-each-ref", "--format=%(refname)"}
+	for _, known := range append(host.known, tip) {
+		args = append(args, "--no-merged="+known)
+	}
+	if out, err = repo.Git().Pipe(ctx, nil, append(args, repo.Refs+"/heads")...); out == "" {
+		return nil, err
+	}
+	return []string{fmt.Sprintf("The box has commits that its HEAD lacks, and that are left out, on %s.", text.Some(git.Split(out, '\n'), maxNamed))}, err
+}

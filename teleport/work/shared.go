@@ -1,0 +1,118 @@
+package work
+
+import (
+	"slices"
+	"strings"
+
+	"agentbox/internal/git"
+)
+
+// This file finds what the box has of the host's commits, under their ids or under others.
+
+// findForks lists the box's own commits, and returns the newest of the host's commits that they build on.
+func (c *comparison) findForks() (forks []string, err error) {
+	if c.Plain {
+		return []string{c.Base}, nil
+	}
+	tips := append(strings.Fields(c.Head), c.Merging...)
+	if len(tips) == 0 {
+		return []string{c.format.EmptyTree()}, nil
+	}
+	out, err := c.git.Pipe(c.ctx, nil, append([]string{"rev-list", "--boundary"}, revisions(strings.Join(tips, " "), c.host.known...)...)...)
+	if err != nil {
+		return nil, err
+	}
+	for _, line := range git.Split(out, '\n') {
+		if fork, isFork := strings.CutPrefix(line, "-"); isFork {
+			forks = append(forks, fork)
+		} else {
+			c.commits = append(c.commits, line)
+		}
+	}
+	for _, tip := range tips {
+		if !slices.Contains(c.commits, tip) {
+			forks = append(forks, tip)
+		}
+	}
+	switch len(forks) {
+	case 0:
+		return []string{c.format.EmptyTree()}, nil
+	case 1:
+		return forks, nil
+	}
+	out, err = c.git.Pipe(c.ctx, nil, append([]string{"merge-base", "--independent"}, forks...)...)
+	return git.Split(out, '\n'), err
+}
+
+// mergeBase is empty for commits that share no history.
+func (c *comparison) mergeBase(commit string, others ...string) string {
+	others = slices.DeleteFunc(slices.Clone(others), func(id string) bool { return id == "" || id == c.format.EmptyTree() })
+	if len(others) == 0 {
+		return ""
+	} else if slices.Contains(others, commit) {
+		return commit
+	}
+	base, err := c.git.Output(c.ctx, append([]string{"merge-base", commit}, others...)...)
+	if git.ExitCode(err) != 1 {
+		c.fail(err)
+	}
+	return base
+}
+
+// findShared starts from the root, and adds what else of the host's the box has.
+func (c *comparison) findShared(otherForks []string) {
+	c.shared = files{}
+	forks := append([]string{c.root}, otherForks...)
+	for i, fork := range otherForks {
+		c.eachEdit(fork, forks[:i+1], func(name string, e *edit) {
+			c.shared[name], _ = c.merge(e.before, c.in(c.shared, name), e.after) // A conflict shows as the box's change.
+		})
+	}
+	// The box may have rewritten the commits that it started from.
+	c.eachEdit(c.Start, forks, func(name string, e *edit) {
+		source := c.in(c.head, name)
+		if c.Head == "" {
+			source = c.in(c.work, name)
+		}
+		c.shared[name] = e.carry(source, c.in(c.shared, name), always)
+	})
+	// The host may have taken the box's changes under other commits, as by a squash.
+	c.eachEdit(c.host.head.Commit, append(forks, c.Start), func(name string, e *edit) {
+		if work := c.in(c.work, name); work != c.rootFiles[name] || c.in(c.head, name) != work {
+			for _, source := range append([]git.Version{work}, c.committedVersions(name)...) {
+				c.shared[name] = e.carry(source, c.in(c.shared, name), never)
+			}
+		}
+	})
+}
+
+// eachEdit visits the changes that a commit has and that the others lack.
+func (c *comparison) eachEdit(commit string, others []string, visit func(name string, e *edit)) {
+	if commit == "" {
+		return
+	}
+	base := c.mergeBase(commit, others...)
+	if base == commit {
+		return
+	}
+	before := c.tree(base)
+	after := c.tree(commit)
+	for _, name := range c.between(before, after) {
+		visit(name, c.edit(c.in(before, name), c.in(after, name)))
+	}
+}
+
+// committedVersions lists the versions that the box's own commits give a file, newest first.
+func (c *comparison) committedVersions(name string) []git.Version {
+	if c.history == nil {
+		deltas, err := c.git.DiffCommits(c.ctx, c.commits)
+		c.fail(err)
+		c.history = map[string][]git.Version{}
+		for _, delta := range deltas {
+			if versions := c.history[delta.Name]; len(versions) < maxVersions && !slices.Contains(versions, delta.To) {
+				c.history[delta.Name] = append(versions, delta.To)
+			}
+		}
+	}
+	return c.history[name]
+}

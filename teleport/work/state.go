@@ -1,0 +1,60 @@
+package work
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+)
+
+// State differs whenever the box's HEAD or its files do, apart from those that git ignores.
+func (res *Result) State(ctx context.Context) (string, error) {
+	files, err := res.Fingerprint(ctx)
+	state := sha256.New()
+	fmt.Fprint(state, files)
+	for _, r := range res.Repos {
+		fmt.Fprint(state, r.Head, r.Merging)
+	}
+	return fmt.Sprintf("%x", state.Sum(nil)[:16]), err
+}
+
+// Fingerprint differs whenever the box's files do, committed or not.
+func (res *Result) Fingerprint(ctx context.Context) (fingerprint string, err error) {
+	for _, r := range res.Repos {
+		tree, err := r.git.Resolve(ctx, r.Work+"^{tree}")
+		if err != nil {
+			return "", err
+		}
+		fingerprint += r.Path + tree
+	}
+	return fingerprint, nil
+}
+
+// Unseen is the state to name for a box whose changes the user has not been shown.
+const Unseen = "unseen"
+
+// MovedOn means that the box is not in the state that the user saw.
+type MovedOn struct {
+	// State is the present one.
+	State string
+
+	unseen bool
+}
+
+func (m *MovedOn) Error() string {
+	if m.unseen {
+		return "its changes had not been shown yet, so nothing was done: look at them first"
+	}
+	return "it has changed since you looked, so nothing was done: look at its changes again"
+}
+
+// Expect fails with a *MovedOn unless state is empty, or is this Result's.
+func (res *Result) Expect(ctx context.Context, state string) error {
+	if state == "" {
+		return nil
+	}
+	present, err := res.State(ctx)
+	if err == nil && present != state {
+		return &MovedOn{present, state == Unseen}
+	}
+	return err
+}
