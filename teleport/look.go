@@ -92,11 +92,12 @@ func (w Workspace) serveLooks(ops link.Ops) {
 // sendSnapshot commits a repository's files as they are now, without touching its index or refs.
 func (w Workspace) sendSnapshot(ctx context.Context, request snapshotRequest, stream io.ReadWriter) (answer snapshotAnswer, err error) {
 	repo, err := w.repo(ctx, request.Path)
-	if errors.Is(err, errRemoved) && request.Path != "." {
+	switch removed := errors.Is(err, errRemoved); {
+	case removed && request.Path != ".":
 		return answer, nil
-	} else if errors.Is(err, errRemoved) {
+	case removed:
 		return answer, fmt.Errorf("%w\nThe commits that had landed are still here, and `agentbox cp` copies the box's files", err)
-	} else if err != nil {
+	case err != nil:
 		return answer, err
 	}
 	if !request.Store {
