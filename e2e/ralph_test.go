@@ -104,7 +104,11 @@ func TestRunReportsAndCountsTokens(t *testing.T) {
 	// The scripted model counts 10 and 5 for each call.
 	expect(t, app.Agentbox("usage", "codex", "--csv"), "model,calls,input,output,", ",2,20,10,0,0,30")
 	expect(t, strings.Join(strings.Fields(app.Agentbox("usage", "claude")), " "), "(all) 2 20 10 0 0 30")
-	want.Equal(t, w.Home.Sh("grep -rl 'private word' .agentbox || true"), "")
+	// Only the destroyed box's saved conversation has the prompt.
+	const holdingPrompt = "grep -rl 'private word' .agentbox | cut -d/ -f2,4"
+	want.Equal(t, w.Home.Sh(holdingPrompt), "saved/files.tar")
+	app.Agentbox("prune", "--saved", "--older-than", "0", "-y")
+	want.Equal(t, w.Home.Sh(holdingPrompt+" || true"), "")
 
 	app.Agentbox("codex", "-n", "thrifty", "--budget", "30", "-i", "@@sh true @@sh : @@sh echo @@sh pwd @@say Spent.")
 	app.Agentbox("agent", "wait-for", "needs-you", "thrifty")

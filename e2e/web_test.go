@@ -120,6 +120,10 @@ func TestWebSendsAConflictBackAndOpensAPullRequest(t *testing.T) {
 	want.Equal(t, app.Sh("git status --porcelain; git rev-parse HEAD"), before)
 	awaitSh(t, app, "git merge-base --is-ancestor HEAD agentbox/x")
 
+	// The box has moved on, so the pull request needs a look at its new state.
+	app.Agentbox("queue", "wait")
+	tab.Go("/boxes/x/changes")
+	tab.Await("#diff", "-host", "+box")
 	tab.Click("[data-opens=pull]")
 	tab.Type("From the page")
 	tab.Click("#pull [name=draft]")
