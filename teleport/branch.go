@@ -6,11 +6,6 @@ import (
 	"agentbox/internal/store"
 )
 
-// gone reports whether the user has moved or removed the repository on the host.
-func gone(repo store.Repo) bool { return repo.Gone() }
-
-func checkPresent(repo store.Repo) error { return repo.CheckPresent() }
-
 // Branch is a box's visible branch on the host.
 type Branch struct {
 	// Commit is empty if there is no such branch, and CheckedOut if no worktree has it.

@@ -63,7 +63,7 @@ func eachFile(dir string, visit func(path string)) {
 // Damaged reports whether the box's private refs, its visible branch or their reflogs lead to an
 // object that the repository lacks.
 func Damaged(ctx context.Context, repo store.Repo) (bool, error) {
-	if gone(repo) {
+	if repo.Gone() {
 		return false, nil
 	}
 	in, err := inspect(ctx, repo)

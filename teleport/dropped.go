@@ -34,7 +34,7 @@ func (p private) setLanded(ctx context.Context, changes map[string]string) error
 // landedTips are the commits of the landed refs and of the pins.
 func (p private) landedTips() (tips []string) {
 	for name, id := range p.refs {
-		if isLanded(name) || strings.HasPrefix(name, droppedRefs) {
+		if IsLanded(name) || strings.HasPrefix(name, droppedRefs) {
 			tips = append(tips, id)
 		}
 	}
@@ -94,7 +94,7 @@ func (p private) droppedTips(ctx context.Context, next map[string]string, earlie
 	}
 	var kept []string
 	for name, id := range next {
-		if id != "" && (isLanded(name) || name == startRef) {
+		if id != "" && (IsLanded(name) || name == startRef) {
 			delete(candidates, id)
 			kept = append(kept, "^"+id)
 		}

@@ -218,7 +218,7 @@ func (v *inventory) addMade(ctx context.Context, r *boxRepo) error {
 	}
 	if !hasWork && !v.seen[r.git.Dir] {
 		folders := []string{r.git.Dir}
-		if !within(r.git.Dir, r.gitDir) {
+		if !ondisk.Within(r.git.Dir, r.gitDir) {
 			folders = append(folders, r.gitDir)
 		}
 		v.clones = append(v.clones, folders)

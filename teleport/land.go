@@ -66,7 +66,7 @@ func claim(ctx context.Context, repo store.Repo, tracking map[string]string) err
 // Land brings the box's branches to the host's private refs, and moves the visible branch.
 // If that has to stay behind, held says why.
 func (c *Courier) Land(ctx context.Context, repo store.Repo) (held string, err error) {
-	if err := checkPresent(repo); err != nil {
+	if err := repo.CheckPresent(); err != nil {
 		return "", err
 	}
 	held, err = c.land(ctx, repo)
@@ -105,7 +105,7 @@ func (c *Courier) landRefs(ctx context.Context, host private, box holding) error
 	// Deletions go first, since a new branch may need an old one's name as a folder.
 	deleted := map[string]string{}
 	for name := range host.refs {
-		if isLanded(name) && box.Refs[name] == "" {
+		if IsLanded(name) && box.Refs[name] == "" {
 			deleted[name] = ""
 		}
 	}
@@ -113,7 +113,7 @@ func (c *Courier) landRefs(ctx context.Context, host private, box holding) error
 		return err
 	}
 	box.Refs = maps.Clone(box.Refs)
-	maps.DeleteFunc(box.Refs, func(name, id string) bool { return !isLanded(name) || host.refs[name] == id })
+	maps.DeleteFunc(box.Refs, func(name, id string) bool { return !IsLanded(name) || host.refs[name] == id })
 	if len(box.Refs) == 0 {
 		return nil
 	}
@@ -141,7 +141,7 @@ func (p private) followed(ctx context.Context) (string, error) {
 // ResultRef is the name that a user can give git for the box's HEAD as it has landed: the visible
 // branch if that is there or the box has no commit, and otherwise the private ref.
 func ResultRef(ctx context.Context, repo store.Repo) (string, error) {
-	if err := checkPresent(repo); err != nil {
+	if err := repo.CheckPresent(); err != nil {
 		return "", err
 	}
 	p, err := readPrivate(ctx, repo)
@@ -154,7 +154,8 @@ func ResultRef(ctx context.Context, repo store.Repo) (string, error) {
 	return repo.Refs + "/HEAD", nil
 }
 
-func isLanded(name string) bool { return name == "HEAD" || strings.HasPrefix(name, "heads/") }
+// IsLanded is true of the names, below a box's prefix, of its HEAD and its branches.
+func IsLanded(name string) bool { return name == "HEAD" || strings.HasPrefix(name, "heads/") }
 
 // private is what the host has for one repository of a box.
 type private struct {
@@ -239,7 +240,7 @@ func (p private) inUse() string {
 // Release removes a box's private refs, and its branch if agentbox made that and it has no commits.
 // It reports whether the branch remains.
 func Release(ctx context.Context, repo store.Repo) (branchRemains bool, err error) {
-	if gone(repo) {
+	if repo.Gone() {
 		return false, nil
 	}
 	p, err := readPrivate(ctx, repo)
@@ -254,5 +255,5 @@ func Release(ctx context.Context, repo store.Repo) (branchRemains bool, err erro
 	if unused {
 		deletions = append(deletions, "delete refs/heads/"+p.Branch+" "+p.visible)
 	}
-	return p.visible != "" && !unused, errors.Join(repo.Git().UpdateRefs(ctx, deletions...), clearQuarantine(repo), os.RemoveAll(notesDir(repo)))
+	return p.visible != "" && !unused, errors.Join(repo.Git().UpdateRefs(ctx, deletions...), ClearQuarantine(repo), os.RemoveAll(notesDir(repo)))
 }

@@ -2,7 +2,6 @@ package teleport
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -56,7 +55,7 @@ type baseRequest struct {
 	Start string `json:"start"`
 }
 
-// largeFile names the largest file that a snapshot would have to send.
+// largeFile names the largest file that a snapshot or a landing would have to send.
 type largeFile struct {
 	Name text.Exact `json:"name"`
 	Size int64      `json:"size"`
@@ -130,18 +129,16 @@ func takeSnapshot(ctx context.Context, repo git.Repo) (s Snapshot, err error) {
 	s.Head = files.head
 	s.Work = files.commit
 	for _, c := range files.status {
-		name := text.Exact(strings.TrimSuffix(c.Path(), "/"))
+		name := text.Exact(c.Path())
 		file := filepath.Join(repo.Dir, c.Path())
 		if c.Unmerged() && hasConflictMarkers(file) {
 			s.Unresolved = append(s.Unresolved, name)
 		}
-		if strings.HasSuffix(c.Path(), "/") {
-			s.Nested = append(s.Nested, name)
-		} else if info, err := os.Lstat(file); err == nil && info.Mode().IsRegular() && info.Mode()&0o077 == 0 {
+		if info, err := os.Lstat(file); err == nil && info.Mode().IsRegular() && info.Mode()&0o077 == 0 {
 			s.Private = append(s.Private, name)
 		}
 	}
-	for _, name := range files.gitlinks {
+	for _, name := range innerFolders(files.index, files.status) {
 		if ondisk.Exists(filepath.Join(repo.Dir, name, ".git")) {
 			s.Nested = append(s.Nested, text.Exact(name))
 		}
@@ -235,7 +232,7 @@ func (w Workspace) sendBase(ctx context.Context, request baseRequest, stream io.
 
 func (w Workspace) presentFiles(_ context.Context, path string, stream io.ReadWriter) ([]text.Exact, error) {
 	var names []text.Exact
-	if err := json.NewDecoder(stream).Decode(&names); err != nil {
+	if err := readRequest(stream, &names); err != nil {
 		return nil, err
 	}
 	top := filepath.Join(w.Dir, path)
@@ -255,8 +252,8 @@ func (w Workspace) largestUncommitted(ctx context.Context, path string) (largest
 		return largest, fmt.Errorf("read the status of %s: %w", repo.Dir, err)
 	}
 	for _, change := range status {
-		if info, err := os.Lstat(filepath.Join(repo.Dir, change.Path())); err == nil && info.Mode().IsRegular() && info.Size() > largest.Size {
-			largest = largeFile{text.Exact(change.Path()), info.Size()}
+		if info, err := os.Lstat(filepath.Join(repo.Dir, change.Path())); err == nil && info.Mode().IsRegular() {
+			largest = largest.orLarger(change.Path(), info.Size())
 		}
 	}
 	return largest, nil

@@ -2,7 +2,6 @@ package teleport
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -98,7 +97,5 @@ func (c *Courier) Present(ctx context.Context, repo store.Repo, names []text.Exa
 	if len(names) == 0 {
 		return nil, nil
 	}
-	return opPresent.Stream(ctx, c.Client, repo.Path, func(stream io.ReadWriteCloser) error {
-		return json.NewEncoder(stream).Encode(names)
-	})
+	return opPresent.Stream(ctx, c.Client, repo.Path, writeRequest(names))
 }

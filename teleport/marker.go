@@ -102,7 +102,7 @@ func Mark(ctx context.Context, state store.Store, box store.Box) error {
 
 func pinStart(ctx context.Context, repo store.Repo) error {
 	ref := repo.Refs + "/" + startRef
-	if repo.Start == "" || gone(repo) || ondisk.Exists(filepath.Join(repo.CommonDir, ref)) {
+	if repo.Start == "" || repo.Gone() || ondisk.Exists(filepath.Join(repo.CommonDir, ref)) {
 		return nil
 	}
 	objects, err := repo.Git().WithEnv("GIT_NO_LAZY_FETCH=1").Objects(ctx, ref, repo.Start)

@@ -65,7 +65,7 @@ func placed(repo, place store.Repo) store.Repo {
 
 // Rebased is where path is, now that the folder from has become to.
 func Rebased(path, from, to string) string {
-	if within(from, path) {
+	if ondisk.Within(from, path) {
 		return to + strings.TrimPrefix(path, from)
 	}
 	return path

@@ -78,13 +78,7 @@ func holdsHome(dir string) bool {
 	if err == nil {
 		home, err = filepath.EvalSymlinks(home)
 	}
-	return dir == "/" || err == nil && within(dir, home)
-}
-
-// within reports whether path is dir, or lies in it.
-func within(dir, path string) bool {
-	relative, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(relative)
+	return dir == "/" || err == nil && ondisk.Within(dir, home)
 }
 
 var errNoRepository = errors.New("not a git repository")

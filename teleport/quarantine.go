@@ -33,17 +33,18 @@ func quarantineDir(repo store.Repo) string {
 func newQuarantine(repo store.Repo) (quarantine, error) {
 	dir := quarantineDir(repo)
 	q := quarantine{repo, dir, withObjectDir(repo, dir)}
-	if err := checkPresent(repo); err != nil {
+	if err := repo.CheckPresent(); err != nil {
 		return q, err
 	}
-	if err := clearQuarantine(repo); err != nil {
+	if err := ClearQuarantine(repo); err != nil {
 		return q, err
 	}
 	return q, os.MkdirAll(filepath.Join(dir, "pack"), 0o777)
 }
 
-// clearQuarantine removes a box's quarantine, and the .keep files that a crash has left for its packs.
-func clearQuarantine(repo store.Repo) error {
+// ClearQuarantine removes a box's quarantine, and the .keep files that a crash has left for its packs.
+// The caller holds the box's landing lock.
+func ClearQuarantine(repo store.Repo) error {
 	q := quarantine{repo: repo, dir: quarantineDir(repo)}
 	if err := q.removeKeeps(); err != nil {
 		return err

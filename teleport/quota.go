@@ -34,13 +34,7 @@ func (r commitRange) revisions() []string {
 	return revisions
 }
 
-// committedFile has its name as bytes, which need not be UTF-8.
-type committedFile struct {
-	Name []byte `json:"name"`
-	Size int64  `json:"size"`
-}
-
-const opLargestCommitted link.Op[commitRange, committedFile] = "largest-committed"
+const opLargestCommitted link.Op[commitRange, largeFile] = "largest-committed"
 
 var lfsPointerSize = regexp.MustCompile(`(?m)^oid sha256:[0-9a-f]{64}\nsize ([0-9]+)$`)
 
@@ -63,7 +57,7 @@ func (c *Courier) ExplainQuota(ctx context.Context, repo store.Repo, boxGitDir s
 }
 
 // largestCommitted counts an LFS pointer as the file that it stands for.
-func largestCommitted(ctx context.Context, commits commitRange) (largest committedFile, err error) {
+func largestCommitted(ctx context.Context, commits commitRange) (largest largeFile, err error) {
 	repo := git.Repo{}.WithEnv("GIT_DIR="+commits.GitDir, "GIT_NO_LAZY_FETCH=1")
 	out, err := repo.Pipe(ctx, git.Join(commits.revisions(), '\n'),
 		"rev-list", "--objects", "--missing=allow-any", "--ignore-missing", "--stdin")
@@ -100,9 +94,9 @@ func largestCommitted(ctx context.Context, commits commitRange) (largest committ
 	return largest, err
 }
 
-func (f committedFile) orLarger(name string, size int64) committedFile {
+func (f largeFile) orLarger(name string, size int64) largeFile {
 	if size > f.Size {
-		return committedFile{[]byte(name), size}
+		return largeFile{text.Exact(name), size}
 	}
 	return f
 }

@@ -135,7 +135,7 @@ func (in inspection) moveBack(ctx context.Context, broken []string) error {
 	for name, id := range next {
 		switch {
 		case !isBroken(id), name == usersRef:
-		case isLanded(name):
+		case IsLanded(name):
 			next[name] = in.lastWhole(in.Refs+"/"+name, isBroken)
 		default:
 			next[name] = ""
@@ -154,7 +154,7 @@ func (in inspection) everLanded() []string {
 		ids = append(ids, start)
 	}
 	for ref, logged := range in.logs {
-		if isLanded(strings.TrimPrefix(ref, in.Refs+"/")) {
+		if IsLanded(strings.TrimPrefix(ref, in.Refs+"/")) {
 			ids = append(ids, logged...)
 		}
 	}

@@ -97,9 +97,9 @@ const (
 func newSaveRequest(ctx context.Context, box store.Box) (SaveRequest, error) {
 	request := SaveRequest{Repos: map[string]knownRepo{}}
 	for i, repo := range box.Repos {
-		known := knownRepo{Base: repo.Base, SHA256: git.FormatOf(repo.Base) == sha256Format, Gone: gone(repo)}
+		known := knownRepo{Base: repo.Base, SHA256: git.FormatOf(repo.Base) == sha256Format, Gone: repo.Gone()}
 		if known.Gone && i == 0 {
-			return request, checkPresent(repo)
+			return request, repo.CheckPresent()
 		}
 		if !known.Gone {
 			pinned, err := repo.Git().Refs(ctx, repo.Refs+"/"+startRef, repo.Refs+"/"+trackingRefs)
@@ -193,7 +193,7 @@ func EverLanded(ctx context.Context, repo store.Repo, kept map[string]string, ot
 	// An earlier release left what a box had rewritten in the reflogs alone.
 	var logged []string
 	for name := range p.refs {
-		if isLanded(name) {
+		if IsLanded(name) {
 			logged = append(logged, repo.Refs+"/"+name)
 		}
 	}
@@ -223,9 +223,6 @@ func EverLanded(ctx context.Context, repo store.Repo, kept map[string]string, ot
 
 // OwnTips lists the commits that NoteOwn was given.
 func OwnTips(repo store.Repo) ([]string, error) { return readNoted(repo, ownTips) }
-
-// ClearQuarantine removes what a killed transfer has left. The caller holds the box's landing lock.
-func ClearQuarantine(repo store.Repo) error { return clearQuarantine(repo) }
 
 // RemoveRefLocks removes what a killed git has left under a prefix that only the caller writes to.
 func RemoveRefLocks(repo store.Repo, prefix string) error {

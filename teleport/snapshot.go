@@ -32,28 +32,24 @@ type work struct {
 	// commit is head itself when nothing is uncommitted.
 	head, commit string
 	status       []git.Change
-	// gitlinks are the index's entries for other repositories.
-	gitlinks []string
+	index        []git.Entry
 }
 
 func snapshotOf(ctx context.Context, repo git.Repo) (w work, err error) {
-	var index []git.Entry
 	var reads errgroup.Group
 	reads.Go(func() (err error) { w.status, err = repo.Status(ctx); return })
-	reads.Go(func() (err error) { index, err = repo.Index(ctx); return })
+	reads.Go(func() (err error) { w.index, err = repo.Index(ctx); return })
 	reads.Go(func() (err error) { w.head, err = repo.Resolve(ctx, "HEAD"); return })
 	if err := reads.Wait(); err != nil {
 		return w, err
 	}
 	var hidden []string
-	for _, e := range index {
-		if e.Mode() == git.ModeGitlink {
-			w.gitlinks = append(w.gitlinks, e.Path())
-		} else if e.Hidden() {
+	for _, e := range w.index {
+		if e.Mode() != git.ModeGitlink && e.Hidden() {
 			hidden = append(hidden, e.Path())
 		}
 	}
-	w.commit, err = commitWork(ctx, repo, w.head, w.status, index, hidden)
+	w.commit, err = commitWork(ctx, repo, w.head, w.status, w.index, hidden)
 	return w, err
 }
 

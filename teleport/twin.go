@@ -46,7 +46,7 @@ const (
 func NewTwin(ctx context.Context, source *link.Client, box store.Box, name string) (*Twin, error) {
 	t := &Twin{source: source, original: box.Repos}
 	for _, repo := range box.Repos {
-		if err := checkPresent(repo); err != nil {
+		if err := repo.CheckPresent(); err != nil {
 			return nil, err
 		} else if repo.Borrowed {
 			return nil, fmt.Errorf("box %s was made with --seed worktree, so it has no history of its own to copy", box.Name)

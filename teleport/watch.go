@@ -151,7 +151,7 @@ func movesRef(r resident, file string) bool {
 // unwatch drops the watches of a git directory that has moved, which would report its old names.
 func unwatch(notifier *fsnotify.Watcher, r resident) {
 	for _, dir := range notifier.WatchList() {
-		if dir == r.GitDir || within(filepath.Join(r.GitDir, "refs"), dir) {
+		if dir == r.GitDir || ondisk.Within(filepath.Join(r.GitDir, "refs"), dir) {
 			_ = notifier.Remove(dir) // The kernel may have dropped it already.
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"agentbox/internal/git"
+	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
 	"agentbox/teleport"
@@ -71,7 +72,7 @@ func InProject(boxes []store.Box, dir string) []store.Box {
 	boxes = slices.DeleteFunc(slices.Clone(boxes), func(box store.Box) bool { return len(box.Repos) > 0 && box.Repos[0].Replaced })
 	var project string
 	for _, box := range boxes {
-		if strings.HasPrefix(dir+"/", box.Project+"/") && len(box.Project) > len(project) {
+		if ondisk.Within(box.Project, dir) && len(box.Project) > len(project) {
 			project = box.Project
 		}
 	}
@@ -83,13 +84,18 @@ func InProject(boxes []store.Box, dir string) []store.Box {
 // Refs of the box's that lead to missing objects are repaired first.
 func (h *Host) Find(dir, reference string) (store.Box, error) {
 	ctx := context.Background()
-	all, unreadable := h.List(ctx, dir)
-	box, err := pick(all, unreadable, dir, reference)
+	box, err := h.findLiving(ctx, dir, reference)
 	if errors.Is(err, errNoBox) {
 		if saved, notSaved := h.FindSaved(ctx, dir, reference); notSaved == nil {
 			return box, fmt.Errorf("%w %q: it was destroyed\n`agentbox restore %s` makes it again", errNoBox, reference, saved.Box.Name)
 		}
 	}
+	return box, err
+}
+
+func (h *Host) findLiving(ctx context.Context, dir, reference string) (store.Box, error) {
+	all, unreadable := h.List(ctx, dir)
+	box, err := pick(all, unreadable, dir, reference)
 	if err != nil {
 		return box, err
 	}

@@ -76,7 +76,7 @@ func (c *Connection) Fingerprint(ctx context.Context) (string, error) {
 // FindAny returns the living box that reference stands for, as Find does, or else the result of the saved box of that name.
 // A saved box is never taken for the project's only one.
 func (h *Host) FindAny(ctx context.Context, dir, reference string) (living store.Box, saved *work.Result, err error) {
-	living, err = h.Find(dir, reference)
+	living, err = h.findLiving(ctx, dir, reference)
 	if !errors.Is(err, errNoBox) {
 		return living, nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 	"strings"
 )
 
@@ -76,4 +77,17 @@ func (r Repo) PackObjects(ctx context.Context, partial bool, wanted []string, ou
 	err = pack.Run()
 	_ = reader.Close()
 	return errors.Join(err, <-listed)
+}
+
+// CopyObjects gives another repository all that wanted leads to, and that the commits in known do not.
+func (r Repo) CopyObjects(ctx context.Context, to Repo, wanted, known []string) error {
+	revisions := slices.Clone(wanted)
+	for _, commit := range known {
+		revisions = append(revisions, "^"+commit)
+	}
+	pack, packing := io.Pipe()
+	defer pack.Close()
+	go func() { packing.CloseWithError(r.PackObjects(ctx, false, revisions, packing, "--stdout")) }()
+	_, err := to.Pipe(ctx, pack, "unpack-objects", "-q")
+	return err
 }

@@ -43,3 +43,9 @@ func FileAbove(top, name string) (file string) {
 	}
 	return file
 }
+
+// Within reports whether path is dir, or lies in it. It compares only the names.
+func Within(dir, path string) bool {
+	relative, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(relative)
+}

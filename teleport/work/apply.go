@@ -122,13 +122,7 @@ func (w Writer) Download(ctx context.Context, res *Result, options DownloadOptio
 	if err != nil {
 		return downloaded, err
 	}
-	list := func() (bool, error) { return options.List(changes) }
-	var goOn bool
-	if options.Asks {
-		goOn, err = t.aside(ctx, list)
-	} else {
-		goOn, err = list()
-	}
+	goOn, err := t.confirm(ctx, options.Asks, func() (bool, error) { return options.List(changes) })
 	if !goOn || err != nil {
 		return downloaded, err
 	}

@@ -84,7 +84,7 @@ func (t *turn) lastWrite(dir string) (*journal, error) {
 	var project, found string
 	for _, w := range writes {
 		for _, top := range append(w.WorkTrees, w.Project) {
-			if top != "" && within(top, dir) && len(top) >= len(found) {
+			if top != "" && ondisk.Within(top, dir) && len(top) >= len(found) {
 				found = top
 				project = w.Project
 			}

@@ -6,7 +6,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"agentbox/internal/git"
@@ -246,6 +245,3 @@ func isFolder(path string) bool {
 	info, err := os.Lstat(path)
 	return err == nil && info.IsDir()
 }
-
-// within reports whether path is dir, or lies in it.
-func within(dir, path string) bool { return strings.HasPrefix(path+"/", dir+"/") }

@@ -60,7 +60,7 @@ func isUpToDate(ctx context.Context, manifest store.Manifest) bool {
 			return false
 		}
 		for name, id := range landing {
-			if isLandedRef(name) && manifest.Repos[i].Landing[name] != id {
+			if teleport.IsLanded(name) && manifest.Repos[i].Landing[name] != id {
 				return false
 			}
 		}
@@ -124,10 +124,10 @@ func (s *SavedBox) gatherLanded(ctx context.Context, i int, discard bool) (err e
 	if err != nil {
 		return err
 	}
-	maps.DeleteFunc(landed, func(name, _ string) bool { return !isLandedRef(name) })
+	maps.DeleteFunc(landed, func(name, _ string) bool { return !teleport.IsLanded(name) })
 	var replaced []string
 	for name, id := range saved.Refs {
-		if len(landed) > 0 && isLandedRef(name) {
+		if len(landed) > 0 && teleport.IsLanded(name) {
 			replaced = append(replaced, id)
 			delete(saved.Refs, name)
 		}

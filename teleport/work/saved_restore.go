@@ -106,7 +106,7 @@ func (r *Restoration) claim(ctx context.Context, repo store.Repo, saved store.Sa
 	refs := maps.Clone(saved.Landing)
 	if len(refs) == 0 {
 		refs = maps.Clone(saved.Refs)
-		maps.DeleteFunc(refs, func(name, _ string) bool { return !isLandedRef(name) })
+		maps.DeleteFunc(refs, func(name, _ string) bool { return !teleport.IsLanded(name) })
 	}
 	for name, id := range saved.Refs {
 		if strings.HasPrefix(name, savedDropped) || strings.HasPrefix(name, savedTracking) {

@@ -114,11 +114,7 @@ func (s *SavedBox) bringHoldings(ctx context.Context, courier *teleport.Courier,
 
 // isHeld is true of the names that a box may give its refs.
 func isHeld(name string) bool {
-	return isLandedRef(name) || strings.HasPrefix(name, savedTags) || isUncommitted(name)
-}
-
-func isLandedRef(name string) bool {
-	return name == savedHead || strings.HasPrefix(name, savedBranches)
+	return teleport.IsLanded(name) || strings.HasPrefix(name, savedTags) || isUncommitted(name)
 }
 
 func isUncommitted(name string) bool {
@@ -156,32 +152,11 @@ func (s *SavedBox) addTeleported(ctx context.Context, i int, holdings []teleport
 	if err != nil {
 		return err
 	}
-	if err := copyIntoRepository(ctx, r, commit, filepath.Join(scratch.dir, "teleported.pack")); err != nil {
+	if err := r.git.CopyObjects(ctx, record.Git(), []string{commit}, strings.Fields(record.Start)); err != nil {
 		return err
 	}
 	s.Repos[i].Refs[teleportedRef] = commit
 	return record.Git().SetRefs(ctx, map[string]string{s.Repos[i].Prefix + "/" + teleportedRef: commit})
-}
-
-// copyIntoRepository gives the user's repository what a commit adds to Start, by way of a temporary file.
-func copyIntoRepository(ctx context.Context, r *Repo, commit, temporary string) error {
-	pack, err := os.Create(temporary)
-	if err != nil {
-		return err
-	}
-	defer pack.Close()
-	revisions := []string{commit}
-	if r.Start != "" {
-		revisions = append(revisions, "^"+r.Start)
-	}
-	if err := r.git.PackObjects(ctx, false, revisions, pack, "--stdout"); err != nil {
-		return err
-	}
-	if _, err := pack.Seek(0, io.SeekStart); err != nil {
-		return err
-	}
-	_, err = r.Git().Pipe(ctx, pack, "unpack-objects", "-q")
-	return err
 }
 
 // addLanded adds the commits that the box began with, and every commit that has ever landed.

@@ -223,17 +223,7 @@ func (k *checkout) addObjects(ctx context.Context) error {
 	if len(k.newObjects) == 0 {
 		return nil
 	}
-	wanted := slices.Clone(k.newObjects)
-	for _, commit := range k.known {
-		wanted = append(wanted, "^"+commit)
-	}
-	pack, packing := io.Pipe()
-	defer pack.Close()
-	go func() {
-		packing.CloseWithError(k.holding(k.source).PackObjects(ctx, false, wanted, packing, "--stdout"))
-	}()
-	_, err := k.git().Pipe(ctx, pack, "unpack-objects", "-q")
-	return err
+	return k.holding(k.source).CopyObjects(ctx, k.git(), k.newObjects, k.known)
 }
 
 // restoreObjects puts back what saveObjects kept.

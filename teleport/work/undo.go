@@ -58,13 +58,7 @@ func (w Writer) Undo(ctx context.Context, dir string, asks bool, confirm func(Un
 	if err != nil {
 		return err
 	}
-	ask := func() (bool, error) { return confirm(undoing) }
-	var yes bool
-	if asks {
-		yes, err = t.aside(ctx, ask)
-	} else {
-		yes, err = ask()
-	}
+	yes, err := t.confirm(ctx, asks, func() (bool, error) { return confirm(undoing) })
 	if !yes || err != nil {
 		return err
 	}

@@ -106,6 +106,14 @@ func (t *turn) aside(ctx context.Context, wait func() (bool, error)) (bool, erro
 	return yes, t.take(ctx)
 }
 
+// confirm is aside if wait may wait for the user, and otherwise keeps the turn.
+func (t *turn) confirm(ctx context.Context, asks bool, wait func() (bool, error)) (bool, error) {
+	if asks {
+		return t.aside(ctx, wait)
+	}
+	return wait()
+}
+
 func (t *turn) ask(ctx context.Context, question string) (bool, error) {
 	return t.aside(ctx, func() (bool, error) { return t.Ask(ctx, question) })
 }
