@@ -224,3 +224,14 @@ func TestLargeFilesComeBackOnlyWithTheirChanges(t *testing.T) {
 	app.Agentbox("merge")
 	want.Equal(t, app.Sh("seq 6000 | cmp - data.bin; git status --short"), "")
 }
+
+func TestOthersCannotReadAnOwnerOnlyLargeFile(t *testing.T) {
+	t.Parallel()
+	rig.Need(t, "git-lfs")
+	app := rig.NewWorldOn(t, "local").Project("app")
+	app.Sh("git lfs install; git lfs track '*.bin'; git add -A; git commit -qm lfs")
+	app.Create("x").Sh("seq 5000 >key.bin; chmod 600 key.bin")
+	app.Agentbox("destroy", "-y", "x")
+	app.Agentbox("apply", "x")
+	want.Equal(t, app.Sh("seq 5000 | cmp - key.bin; find key.bin .git/lfs/objects -type f -printf '%m\\n' | sort -u"), "600")
+}

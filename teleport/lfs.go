@@ -98,12 +98,17 @@ func (c *Courier) fetchLFS(ctx context.Context, repo store.Repo, h holding) erro
 	if err != nil {
 		return err
 	}
+	// The box's store does not say which of its files only their owner could read.
+	mode := fs.FileMode(0o600)
+	if config.Get("core.sharedrepository") != "umask" && config.Bool("core.sharedrepository", false) {
+		mode = 0o666
+	}
 	for _, id := range h.LFS {
 		if !git.IsLFSID(id) {
 			return fmt.Errorf("the box named %q as a large file", id)
 		}
 		if target := filepath.Join(config.LFSStore(repo.CommonDir), git.LFSObject(id)); !ondisk.Exists(target) {
-			if err := c.fetchLFSObject(ctx, lfsRequest{h.GitDir, id}, target); err != nil {
+			if err := c.fetchLFSObject(ctx, lfsRequest{h.GitDir, id}, target, mode); err != nil {
 				return fmt.Errorf("fetch the large file %s: %w", id, err)
 			}
 		}
@@ -111,11 +116,11 @@ func (c *Courier) fetchLFS(ctx context.Context, repo store.Repo, h holding) erro
 	return nil
 }
 
-func (c *Courier) fetchLFSObject(ctx context.Context, request lfsRequest, target string) (err error) {
+func (c *Courier) fetchLFSObject(ctx context.Context, request lfsRequest, target string, mode fs.FileMode) (err error) {
 	if err := os.MkdirAll(filepath.Dir(target), 0o777); err != nil {
 		return err
 	}
-	file, err := renameio.NewPendingFile(target, renameio.WithTempDir(filepath.Dir(target)), renameio.WithPermissions(0o666))
+	file, err := renameio.NewPendingFile(target, renameio.WithTempDir(filepath.Dir(target)), renameio.WithPermissions(mode))
 	if err != nil {
 		return err
 	}

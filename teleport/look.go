@@ -130,11 +130,10 @@ func takeSnapshot(ctx context.Context, repo git.Repo) (s Snapshot, err error) {
 	s.Work = files.commit
 	for _, c := range files.status {
 		name := text.Exact(c.Path())
-		file := filepath.Join(repo.Dir, c.Path())
-		if c.Unmerged() && hasConflictMarkers(file) {
+		if c.Unmerged() && hasConflictMarkers(filepath.Join(repo.Dir, c.Path())) {
 			s.Unresolved = append(s.Unresolved, name)
 		}
-		if info, err := os.Lstat(file); err == nil && info.Mode().IsRegular() && info.Mode()&0o077 == 0 {
+		if OwnerOnly(repo.Dir, c.Path()) {
 			s.Private = append(s.Private, name)
 		}
 	}

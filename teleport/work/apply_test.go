@@ -54,6 +54,7 @@ func TestApply(t *testing.T) {
 		"an ignored file of the user's":   {before: "echo mine >x.log", inBox: "echo agent >x.log; git add -f x.log", refusal: "conflicts with yours in x.log"},
 		"an ignored file in a folder":     {before: "echo mine >src/x.log", inBox: "rm -r src; echo file >src", refusal: "src/x.log is in its way"},
 		"a link in the way":               {inBox: "mkdir out; echo x >out/x", onHost: "ln -s .. out", refusal: "out/x cannot be written"},
+		"a file in an owner-only folder":  {inBox: "mkdir -m 700 keys; echo key >keys/key; chmod 644 keys/key", look: "stat -c %a keys/key", prints: "600"},
 		"an owner-only file":              {inBox: "echo key >key; chmod 600 key; echo open >open; chmod 644 open", look: "stat -c %a key; find open -perm /044", prints: "600 open"},
 		"line endings":                    {before: `echo '* text eol=crlf' >.gitattributes; save; rm a; git checkout -q a`, inBox: `printf 'agent\r\n' >>a`, look: "cat -v a", prints: "one^M agent^M"},
 		"a folder that the user replaced": {before: "rm -r src; echo mine >src", inBox: "rm src; git checkout -q .; echo agent >>a", look: "cat src a", prints: "mine one agent"},
