@@ -47,13 +47,24 @@ func NewPool(t rig.T) *Pool {
 
 func (p *Pool) sweep(kind string) error {
 	listed, err := p.docker(kind, "ls", "--all", "--quiet", "--filter", "label="+p.label)
-	// The newest come first, so an image goes before the one that it was made from.
-	for _, id := range strings.Fields(listed) {
-		if _, removeErr := p.docker(kind, "rm", "--force", id); removeErr != nil && !strings.Contains(removeErr.Error(), "No such") {
-			err = removeErr
-		}
+	if err != nil {
+		return err
 	}
-	return err
+	// An image cannot go before those that were made from it, and the list's order does not say which they are.
+	for ids := strings.Fields(listed); len(ids) > 0; {
+		var left []string
+		for _, id := range ids {
+			if _, removeErr := p.docker(kind, "rm", "--force", id); removeErr != nil && !strings.Contains(removeErr.Error(), "No such") {
+				left = append(left, id)
+				err = removeErr
+			}
+		}
+		if len(left) == len(ids) {
+			return err
+		}
+		ids = left
+	}
+	return nil
 }
 
 func (p *Pool) command(ctx context.Context, args ...string) *exec.Cmd {

@@ -45,6 +45,8 @@ async function act(element, body) {
   const state = element.dataset.state ?? shownState(route);
   if (reviewed && !state && !document.getElementById("diff")) return location.assign(`/boxes/${route.split("/")[0]}/changes`);
   element.ariaBusy = "true";
+  const next = location.pathname.startsWith("/boxes/") ? then : undefined;
+  if (next) document.body.toggleAttribute("data-leaving", true);
   let answer = await post(route, reviewed ? { ...body, state: state ?? "unseen" } : body);
   // The box may have moved on, or may have committed. The next click is about its new state.
   if (reviewed && answer.error) dispatchEvent(new Event("stale"));
@@ -57,12 +59,16 @@ async function act(element, body) {
   const problem = element.querySelector(".problem");
   if (problem) problem.textContent = answer.error ?? "";
   if (!problem || !answer.error || answer.state) tell(answer);
+  if (next && answer.error) {
+    document.body.removeAttribute("data-leaving");
+    refresh();
+  }
   if (answer.error) return;
   if (element instanceof HTMLFormElement) {
     element.querySelectorAll("textarea").forEach((field) => { field.value = ""; field.blur(); });
     element.closest("dialog")?.close();
   }
-  if (then && location.pathname.startsWith("/boxes/")) location.assign(then);
+  if (next) location.assign(next);
   else refresh();
 }
 

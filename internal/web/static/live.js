@@ -34,6 +34,8 @@ function merge(part, fresh) {
 
 /** @param {Document} fresh */
 function show(fresh) {
+  // A reload would keep an action, such as Destroy, from going on to its next page.
+  if (document.body.hasAttribute("data-leaving")) return;
   const atEnd = innerHeight + scrollY > document.body.scrollHeight - 80;
   for (const part of document.querySelectorAll("[data-live]")) {
     const twin = fresh.getElementById(part.id);
