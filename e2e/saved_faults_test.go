@@ -10,19 +10,20 @@ import (
 	"agentbox/internal/rig/want"
 )
 
-// busyBox commits in a shell, in a job that ignores signals and in a service. Each says so only once the commit is made.
+// busyBox commits in a service and in a job, which both ignore signals. Each logs HEAD once its commit is made.
+// Subjects would not tell the commits apart, since two gits share the file that holds the message.
 const busyBox = `
-	cat >/tmp/busy <<-'END'
+	test -e /tmp/busy || cat >/tmp/busy <<-'END'
 		trap '' TERM HUP
-		for i in $(seq 100000); do git commit -q --allow-empty -m $1-$i 2>/dev/null && echo $1-$i >>/workspace/$1.log; done
+		while :; do git commit -q --allow-empty -m $1 2>/dev/null && git rev-parse HEAD >>/workspace/$1.log; done
 	END
 	echo '*.log' >>.git/info/exclude
-	printf 'services:\n  busy: {command: "bash /tmp/busy service-$$", restart: always}\n' >agentbox.yaml; agentbox-ctl reload
+	printf 'services:\n  busy: {command: "bash /tmp/busy service", restart: always}\n' >agentbox.yaml; agentbox-ctl reload
 	setsid bash /tmp/busy job </dev/null >/dev/null 2>&1 &
 	if sudo -n true 2>/dev/null; then
 		sudo setsid sh -c 'umask 077; trap "" TERM HUP; while :; do echo root >>/workspace/root.txt; done' </dev/null >/dev/null 2>&1 &
 	fi
-	until test -s job.log && ls service-*.log; do sleep 0.1; done`
+	timeout 60 sh -c 'until test -s job.log && test -s service.log; do sleep 0.1; done'`
 
 func TestDestroyEndsEveryProcessFirst(t *testing.T) {
 	t.Parallel()
@@ -30,23 +31,28 @@ func TestDestroyEndsEveryProcessFirst(t *testing.T) {
 		app := w.Project("app")
 		box := app.Create("x")
 		box.Sh(busyBox + "\nhead -c 2m /dev/urandom >large")
+		// A git that is killed leaves such a lock.
+		box.Sh("until (set -C; : >.git/index.lock) 2>/dev/null; do :; done")
 
 		// If the work cannot be saved, the box goes on: its services start again, and git has no locks.
 		app.Agentbox("config", "set", "box.landingQuota", "1")
 		app.TryAgentbox("destroy", "-y", "x").Fails(1, "still there", "quota")
-		box.Sh(`agentbox-ctl wait-ready; agentbox-ctl status | grep running; agentbox-ctl stop busy`)
 		box.Sh(`test -z "$(grep -las '/tmp/bus[y].job\|root[.]txt' /proc/[0-9]*/cmdline)"`)
-		box.Sh("rm large; git commit -q --allow-empty -m usable")
+		box.Sh("rm large ./*.log; timeout 60 sh -c 'until test -s service.log; do sleep 0.1; done'")
 		want.Equal(t, app.Sh("git for-each-ref refs/agentbox-saved; ls ~/.agentbox/saved"), "")
 		app.Agentbox("config", "set", "box.landingQuota", "100")
 
-		box.Sh("rm ./*.log; agentbox-ctl start busy;" + busyBox)
+		box.Sh(busyBox)
 		app.Agentbox("destroy", "-y", "x")
 		// The logs were read after the refs, so a process that had lived on would have added to them.
-		subjects := strings.Fields(app.Sh("git log --all --format=%s"))
-		last := strings.Fields(app.Sh("tar -xOf " + savedBoxes(app)[0].Files + " workspace/job.log | tail -1"))
-		want.Equal(t, len(last), 1)
-		expect(t, strings.Join(subjects, " ")+" ", last[0]+" ")
+		saved := app.Sh("git rev-list --all")
+		for _, log := range []string{"job.log", "service.log"} {
+			made := strings.Fields(app.Sh("tar -xOf " + savedBoxes(app)[0].Files + " workspace/" + log))
+			if len(made) == 0 {
+				t.Errorf("%s is empty", log)
+			}
+			expect(t, saved, made...)
+		}
 	})
 }
 
