@@ -9,6 +9,24 @@ import (
 	"agentbox/internal/rig/want"
 )
 
+func TestCodexStaysDoneWhenACommandOutlivesItsTurn(t *testing.T) {
+	t.Parallel()
+	w, _, app := withAgents(t, "local")
+	box := w.Box("x")
+	app.Agentbox("codex", "-n", "x", "-i", "@@sh touch ~/in; until rm ~/go 2>/dev/null; do sleep 0.1; done @@say Left it running.")
+	awaitSh(t, app, "agentbox shell x -- rm /home/vscode/in")
+	// A steer makes Codex go on without waiting for the command.
+	app.Agentbox("send", "x", "--steer", "Turn left.")
+	app.Agentbox("agent", "wait-for", "done", "x", "--timeout", "90s")
+	const record = "cat /var/lib/agentbox/turn.json"
+	ended := box.Sh("until grep -qr task_complete ~/.codex/sessions; do sleep 0.1; done; " + record)
+
+	box.Sh("touch ~/go; timeout 60 sh -c 'until grep -qr CommandExecution ~/.codex/sessions; do sleep 0.1; done'; sleep 2")
+	want.Equal(t, box.Sh(record), ended)
+	app.Agentbox("send", "x", "@@say Next.")
+	awaitSh(t, app, "agentbox transcript x | grep -q 'agent: Next.'")
+}
+
 func TestStateOfEachAgent(t *testing.T) {
 	t.Parallel()
 	for name, escapes := range map[string]int{"claude": 1, "codex": 1, "opencode": 2} {

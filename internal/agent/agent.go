@@ -45,6 +45,8 @@ type Agent struct {
 	Hooks guestapi.File
 	// Glance looks, during a turn, for a change that no hook reports. It returns no State if there is none.
 	Glance func(last Signal) guestapi.Turn
+	// IsLate reports whether a signal is of a turn that has ended. It is nil if no hook comes late.
+	IsLate func(Signal) bool
 	// AddServer is the command that gives it an MCP server on the host, up to the server's name.
 	AddServer []string
 

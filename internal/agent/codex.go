@@ -27,6 +27,7 @@ var codex = Agent{
 	Answer:            answerOfCodex,
 	Hooks:             codexHooksFile,
 	Glance:            glanceAtCodex,
+	IsLate:            isLateForCodex,
 	AddServer:         []string{"codex", "mcp", "add"},
 	ConversationFiles: []string{".codex/sessions", ".codex/archived_sessions", ".codex/history.jsonl"},
 

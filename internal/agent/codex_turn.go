@@ -2,37 +2,78 @@ package agent
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"io"
+	"math"
 
 	"agentbox/internal/guestapi"
 )
 
 var codexHooksFile = hooksFile("/etc/codex/hooks.json", "codex", "UserPromptSubmit", "PostToolUse", "PermissionRequest", "Stop", "Interrupt")
 
-// glanceAtCodex reads the end of its rollout, since an API error runs no hook.
-func glanceAtCodex(last Signal) (turn guestapi.Turn) {
+// glanceAtCodex reads the end of its rollout, since an API error runs no hook. It also corrects
+// a hook of the turn that came between the last hook and the rollout's record of the end.
+func glanceAtCodex(last Signal) guestapi.Turn {
 	const tail = 16 << 10
-	file, whole, err := openLines(last.Transcript)
+	return endOfCodexTurn(last, tail)
+}
+
+// isLateForCodex is true for a command that Codex left running, whose hook comes when the command ends.
+// The Stop hook cannot tell that a turn is over, since a hook of the user's may continue it.
+func isLateForCodex(s Signal) bool {
+	return s.TurnID != "" && endOfCodexTurn(s, math.MaxInt64).State != ""
+}
+
+// endOfCodexTurn looks in the last bytes of the rollout for how the signal's turn ended.
+func endOfCodexTurn(s Signal, tail int64) (turn guestapi.Turn) {
+	file, whole, err := openLines(s.Transcript)
 	if err != nil {
 		return turn
 	}
 	defer file.Close()
-	_ = eachLine(io.NewSectionReader(file, max(0, whole-tail), min(whole, tail)), func(line []byte) bool { // What cannot be read says nothing.
-		var record struct {
-			Payload struct {
-				Type  string
-				Error struct{ Message string }
-			}
+	// An abort may name no turn, and is then of the one that started last.
+	var latest string
+	// What cannot be read says nothing.
+	_ = eachLine(io.NewSectionReader(file, max(0, whole-tail), min(whole, tail)), func(line []byte) bool {
+		if !bytes.Contains(line, []byte(`"task_`)) && !bytes.Contains(line, []byte(`"turn_aborted"`)) {
+			return true
 		}
-		if bytes.Contains(line, []byte(`"task_`)) && json.Unmarshal(line, &record) == nil {
-			if turn = (guestapi.Turn{}); record.Payload.Type == "task_complete" && record.Payload.Error.Message != "" {
-				turn = guestapi.Turn{State: guestapi.Broken, Result: record.Payload.Error.Message}
-			}
+		var record struct{ Payload codexTurnEvent }
+		if json.Unmarshal(line, &record) != nil {
+			return true
+		}
+		if record.Payload.Type == "task_started" {
+			latest = record.Payload.TurnID
+		}
+		if cmp.Or(record.Payload.TurnID, latest) == s.TurnID {
+			turn = record.Payload.after(turn)
 		}
 		return true
 	})
 	return turn
+}
+
+// codexTurnEvent is a rollout's record of the start or the end of a turn.
+type codexTurnEvent struct {
+	Type   string
+	TurnID string `json:"turn_id"`
+	Said   string `json:"last_agent_message"`
+	Error  struct{ Message string }
+}
+
+func (e codexTurnEvent) after(before guestapi.Turn) guestapi.Turn {
+	switch {
+	case e.Type == "task_started":
+		return guestapi.Turn{}
+	case e.Type == "turn_aborted":
+		return guestapi.Turn{State: guestapi.NeedsYou, Question: interrupted}
+	case e.Type != "task_complete":
+		return before
+	case e.Error.Message != "":
+		return guestapi.Turn{State: guestapi.Broken, Result: e.Error.Message}
+	}
+	return guestapi.Turn{State: guestapi.Finished, Result: e.Said}
 }
 
 func answerOfCodex(line []byte) string {

@@ -17,6 +17,8 @@ type Signal struct {
 	Conversation string `json:"conversation,omitempty"`
 	// Transcript is the file in which it records that conversation.
 	Transcript string `json:"transcript,omitempty"`
+	// TurnID is the agent's own name for the turn, if it gives one.
+	TurnID string `json:"turnId,omitempty"`
 	// PID is its process.
 	PID int `json:"pid,omitempty"`
 }
@@ -37,6 +39,7 @@ type hookPayload struct {
 	Event      string `json:"hook_event_name"`
 	Session    string `json:"session_id"`
 	Transcript string `json:"transcript_path"`
+	TurnID     string `json:"turn_id"`
 	Subagent   string `json:"agent_id"`
 	Said       string `json:"last_assistant_message"`
 	Error      string `json:"error"`
@@ -53,7 +56,7 @@ func ReadSignal(r io.Reader) (Signal, error) {
 	if err := json.NewDecoder(r).Decode(&p); err != nil {
 		return Signal{}, err
 	}
-	return Signal{Turn: p.turn(), Conversation: p.Session, Transcript: p.Transcript}, nil
+	return Signal{Turn: p.turn(), Conversation: p.Session, Transcript: p.Transcript, TurnID: p.TurnID}, nil
 }
 
 func (p hookPayload) turn() guestapi.Turn {

@@ -110,6 +110,9 @@ func (t *turns) hear(_ context.Context, h hook) (none link.None, _ error) {
 	if t.UnderWay() && t.Due.IsZero() && t.Conversation != h.Conversation && t.alive() {
 		return none, nil
 	}
+	if t.isLate(h) {
+		return none, nil
+	}
 	if h.PID != 0 {
 		t.PID, t.Born = h.PID, birth(h.PID)
 	}
@@ -118,10 +121,25 @@ func (t *turns) hear(_ context.Context, h hook) (none link.None, _ error) {
 		return none, nil
 	}
 	unchanged := h.State == guestapi.Working && t.State == guestapi.Working && t.Due.IsZero()
-	if t.Conversation, t.Transcript, t.Due = h.Conversation, h.Transcript, (time.Time{}); !unchanged {
+	t.Conversation = h.Conversation
+	t.Transcript = h.Transcript
+	t.TurnID = h.TurnID
+	t.Due = time.Time{}
+	if !unchanged {
 		t.set(h.Turn)
 	}
 	return none, nil
+}
+
+// isLate reports whether a hook would resume a turn that has ended. It needs the lock.
+// The agent's files are not read for the turn that is under way.
+func (t *turns) isLate(h hook) bool {
+	present := t.UnderWay() && t.Due.IsZero() && t.TurnID == h.TurnID
+	if present || h.State != guestapi.Working {
+		return false
+	}
+	a, err := agent.Find(h.Agent)
+	return err == nil && a.IsLate != nil && a.IsLate(h.Signal)
 }
 
 func (t *turns) exited(_ context.Context, e exit) (none link.None, _ error) {
