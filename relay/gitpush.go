@@ -138,6 +138,9 @@ type fate struct {
 	reason string
 }
 
+// nonFastForward is that reason as a remote helper has to spell it.
+const nonFastForward = "non-fast forward"
+
 // parsePushReport reads the "FLAG\tFROM:TO\tSUMMARY (REASON)" lines of `git push --porcelain`.
 func parsePushReport(report string) map[string]fate {
 	fates := map[string]fate{}
@@ -150,8 +153,7 @@ func parsePushReport(report string) map[string]fate {
 		_, reason, _ := strings.Cut(fields[2], " (")
 		reason = cmp.Or(strings.TrimSuffix(reason, ")"), fields[2])
 		if reason == "non-fast-forward" {
-			// This is how a remote helper has to spell it.
-			reason = "non-fast forward"
+			reason = nonFastForward
 		}
 		fates[ref] = fate{fields[0][0], reason}
 	}

@@ -97,7 +97,7 @@ func (c *connection) pushForUser(ctx context.Context, push Push, messages *redac
 	}
 	j := slices.IndexFunc(box.Repos[i].Remotes, func(r store.Remote) bool { return r.Name == push.Remote })
 	if j < 0 {
-		return fmt.Errorf("the box has no remote named %s", push.Remote)
+		return fmt.Errorf("the box has no remote named %s\n`agentbox shell %s -- git remote` lists those that it has", push.Remote, box.Name)
 	}
 	for index := range box.Repos[i].Remotes[j].PushURLs {
 		r, err := c.openRemote(ctx, remote{box: box, repo: box.Repos[i], name: push.Remote}, guestapi.GitPush, index)
@@ -129,7 +129,7 @@ func (r remote) sendForUser(ctx context.Context, push Push, update guestapi.RefU
 }
 
 func (p Push) refusal(reason string) error {
-	if strings.Contains(reason, "fetch first") || strings.Contains(reason, "non-fast-forward") {
+	if strings.Contains(reason, "fetch first") || reason == nonFastForward {
 		reason += "\nIt has commits that the box lacks. `agentbox git pull` brings them, --to picks another branch, and --force replaces them"
 	}
 	return fmt.Errorf("%s refused %s: %s", p.Remote, p.Branch, reason)

@@ -44,12 +44,16 @@ func (c *Connection) commit(ctx context.Context, state, message string) (result 
 
 // CommitAndMerge merges all that a review shows, by first committing what the agent has not.
 func (c *Connection) CommitAndMerge(ctx context.Context, state, message string, writer work.Writer) ([]work.Merged, error) {
-	result, _, err := c.commit(ctx, state, message)
+	result, files, err := c.commit(ctx, state, message)
 	if err != nil {
 		return nil, err
 	}
 	defer result.Close()
-	return writer.Merge(ctx, result, false)
+	merged, err := writer.Merge(ctx, result, false)
+	if err != nil && files > 0 {
+		return nil, fmt.Errorf("%w\nIn the box, the agent's changes to %s are now committed", err, text.Count(files, "file"))
+	}
+	return merged, err
 }
 
 // PrepareMerge gives one of the box's repositories the host's HEAD, for the agent to merge. So that git can,

@@ -26,13 +26,16 @@ are merged. If any would conflict, nothing is changed. "agentbox undo" takes it 
 		if len(applied.Left) > 0 {
 			app.say("The box has thrown away your uncommitted work on %s. It stays here.", text.Some(applied.Left, 10))
 		}
+		if len(applied.Pointers) > 0 {
+			app.say("The box has added or moved the submodule %s. Only `agentbox merge` brings that, once the box has committed it.", text.Some(applied.Pointers, 10))
+		}
 		return app.printChanges(result, applied.Changes)
 	})
 }
 
 func (a *app) printChanges(result *work.Result, changes []work.Change) error {
 	if len(changes) == 0 {
-		a.say("%s has no changes that are not here.", result.Box.Name)
+		a.say("%s has no new changes to bring here.", result.Box.Name)
 	}
 	var rows [][]string
 	for _, change := range changes {

@@ -17,19 +17,21 @@ func newUndo(app *app) *cobra.Command {
 		Long: `Take back this project's last apply, merge, download or checkout: its files, what was staged, and the
 branch. Edits that you have made since stay. If they collide, nothing is changed. Run it again to take
 back the one before.`,
-		Example: "  agentbox undo",
+		Example: "  agentbox undo\n  agentbox undo --skip 1",
 		Args:    cobra.NoArgs,
 	}
 	yes := cmd.Flags().BoolP("yes", "y", false, "do not ask")
+	skip := cmd.Flags().Uint("skip", 0, "leave the last `N` changes as they are, and take back the one before")
 	cmd.RunE = app.run(func(ctx context.Context, _ []string) error {
 		_, _ = app.host.LocateProject(ctx, ".") // If the project has moved, what can be undone follows it.
 		var undone *work.Undoing
-		err := app.writer().Undo(ctx, workingDir(), !*yes, func(u work.Undoing) (confirmed bool, err error) {
+		confirm := func(u work.Undoing) (confirmed bool, err error) {
 			if confirmed, err = app.confirmUndo(ctx, u, *yes); confirmed {
 				undone = &u
 			}
 			return confirmed, err
-		})
+		}
+		err := app.writer().Undo(ctx, workingDir(), work.UndoOptions{Skip: *skip, Confirm: confirm, Asks: !*yes})
 		if err == nil && undone != nil {
 			app.print("Undid the %s of %s.", undone.Command, undone.Box)
 		}
@@ -39,9 +41,12 @@ back the one before.`,
 }
 
 func (a *app) confirmUndo(ctx context.Context, u work.Undoing, yes bool) (bool, error) {
-	a.say("The last change was the %s of %s, %s ago.", u.Command, u.Box, age(u.At))
+	a.say("This takes back the %s of %s, from %s ago.", u.Command, u.Box, age(u.At))
 	for _, branch := range u.Branches {
 		a.say("  %s", branch)
+	}
+	if u.Pushed > 0 {
+		a.say("  The remote keeps %s of these, which the next pull brings back. `git revert` takes a pushed commit back.", text.Count(u.Pushed, "commit"))
 	}
 	if len(u.Files) > 0 {
 		a.say("  %s to put back: %s", text.Count(len(u.Files), "file"), text.Some(u.Files, 10))

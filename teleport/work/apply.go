@@ -17,6 +17,8 @@ type Applied struct {
 	Left []string
 	// Forcible is set if any of them is left only because it has changed on the host.
 	Forcible bool
+	// Pointers names the submodules that the review shows at another commit. Only a merge brings that.
+	Pointers []string
 }
 
 // Apply brings the agent's changes as uncommitted edits, merged with the user's. If any would conflict, it changes nothing.
@@ -31,10 +33,11 @@ func (w Writer) Apply(ctx context.Context, res *Result) (applied Applied, err er
 		return applied, err
 	}
 	defer t.end()
-	changes, heads, err := res.changes(ctx, Guard(w.Store, res.Box), true)
+	pending, err := res.pending(ctx, Guard(w.Store, res.Box), true)
 	if err != nil {
 		return applied, err
 	}
+	changes := pending.changes
 	if err := checkClean(res, changes); err != nil {
 		return applied, err
 	}
@@ -60,7 +63,8 @@ func (w Writer) Apply(ctx context.Context, res *Result) (applied Applied, err er
 	if err := checkClean(res, applied.Changes); err != nil {
 		return applied, err
 	}
-	j, err := res.planChanges(ctx, "apply", applied.Changes, heads)
+	applied.Pointers = pending.pointers
+	j, err := res.planChanges(ctx, "apply", applied.Changes, pending.heads)
 	if err != nil {
 		return applied, unchanged(err)
 	}
@@ -80,6 +84,12 @@ func checkClean(res *Result, changes []Change) error {
 	if i := slices.IndexFunc(changes, func(c Change) bool { return c.Blocked != "" }); i >= 0 {
 		return fmt.Errorf("nothing was changed, because %s cannot be written: %s\n`agentbox download %s` brings the other files",
 			text.Line(changes[i].Path), text.Line(changes[i].Blocked), res.Box.Name)
+	}
+	missing := pathsOf(changes, func(c Change) bool { return c.Conflict && !c.disk.version(c.name).Exists() })
+	if len(missing) > 0 {
+		return fmt.Errorf("nothing was changed, because the box has edited %s, which your checkout lacks\n"+
+			"Run `git pull` or `git sparse-checkout add` if that brings it. `agentbox merge %s` follows a rename, and `agentbox download %[2]s` asks about each file",
+			text.Some(missing, maxNamed), res.Box.Name)
 	}
 	stuck := pathsOf(changes, func(c Change) bool { return c.Conflict })
 	if len(stuck) == 0 {
@@ -150,10 +160,11 @@ func (w Writer) Download(ctx context.Context, res *Result, options DownloadOptio
 
 func (res *Result) downloads(ctx context.Context, w Writer, options DownloadOptions) ([]Change, map[*Repo]head, error) {
 	guard := Guard(w.Store, res.Box)
-	changes, heads, err := res.changes(ctx, guard, false)
+	pending, err := res.pending(ctx, guard, false)
 	if err != nil {
 		return nil, nil, err
 	}
+	changes := pending.changes
 	for _, r := range res.Repos {
 		if options.Ignored == nil {
 			break
@@ -171,7 +182,7 @@ func (res *Result) downloads(ctx context.Context, w Writer, options DownloadOpti
 		changes[i].Conflict = change.Conflict || change.ThrownAway
 	}
 	markObstacles(changes, func(c Change) bool { return c.Kind == "deleted" && (!c.Conflict || options.Force) })
-	return changes, heads, nil
+	return changes, pending.heads, nil
 }
 
 func (c Change) question() string {

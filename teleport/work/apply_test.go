@@ -40,27 +40,29 @@ func TestApply(t *testing.T) {
 	for name, o := range map[string]outcome{
 		"every kind of file": {before: "chmod 640 a; chmod 700 src", inBox: `chmod +x a; rm -r b src; echo file >src; mkdir -p b/c; ln -s ../../a b/c/link; echo x >$'odd\n\xff"'`,
 			look: "stat -c %a a; cat src b/c/link odd*; git diff --cached", prints: "750 file one x"},
-		"edits on both sides":             {before: "sed -i 1s/.*/mine/ long", inBox: "sed -i 10s/.*/agent/ long", onHost: "sed -i 20s/.*/later/ long", look: "grep -v '^[0-9]' long", prints: "mine agent later"},
-		"a conflict":                      {inBox: "echo agent >>a; echo new >new", onHost: "echo mine >>a", refusal: "conflicts with yours in a"},
-		"ignored by the agent":            {before: "echo mine >notes", inBox: "echo notes >>.gitignore", look: "cat notes", prints: "mine"},
-		"untracked by the agent":          {inBox: "git rm -q --cached b; echo b >>.gitignore; save", look: "cat b", prints: "two"},
-		"stashed":                         {before: "echo mine >>a; echo mine >notes", inBox: "git stash -qu; echo agent >>b", look: "cat a notes b", prints: "one mine mine two agent"},
-		"stashed, and the same place":     {before: "echo mine >>a", inBox: "git stash -q; echo agent >>a", refusal: "conflicts with yours in a"},
-		"thrown away":                     {before: "echo mine >>a; echo mine >notes; rm b", inBox: "git checkout -q .; git clean -fq", look: "cat a notes; ls", prints: "one mine mine a long notes src"},
-		"thrown away, and edited":         {before: "sed -i 1s/.*/mine/ long", inBox: "git checkout -q .; sed -i 9s/.*/agent/ long", look: "grep -v '^[0-9]' long", prints: "mine agent"},
-		"deleted with the user's lines":   {before: "echo mine >>b", inBox: "git rm -qf b", look: "cat b", prints: "two mine"},
-		"moved with the user's lines":     {before: "sed -i 1s/.*/mine/ long; seq 9 >notes", inBox: "mv long moved; mv notes kept", look: "head -1 moved; ls", prints: "mine a b kept moved src"},
-		"discarded here since":            {before: "echo mine >>a; echo mine >notes", inBox: "echo agent >>a; save", onHost: "git checkout -q a; rm notes", look: "cat a; ls", prints: "one agent a b long src"},
-		"an ignored file of the user's":   {before: "echo mine >x.log", inBox: "echo agent >x.log; git add -f x.log", refusal: "conflicts with yours in x.log"},
-		"an ignored file in a folder":     {before: "echo mine >src/x.log", inBox: "rm -r src; echo file >src", refusal: "src/x.log is in its way"},
-		"a link in the way":               {inBox: "mkdir out; echo x >out/x", onHost: "ln -s .. out", refusal: "out/x cannot be written"},
-		"a file in an owner-only folder":  {inBox: "mkdir -m 700 keys; echo key >keys/key; chmod 644 keys/key", look: "stat -c %a keys/key", prints: "600"},
-		"an owner-only file":              {inBox: "echo key >key; chmod 600 key; echo open >open; chmod 644 open", look: "stat -c %a key; find open -perm /044", prints: "600 open"},
-		"line endings":                    {before: `echo '* text eol=crlf' >.gitattributes; save; rm a; git checkout -q a`, inBox: `printf 'agent\r\n' >>a`, look: "cat -v a", prints: "one^M agent^M"},
-		"a folder that the user replaced": {before: "rm -r src; echo mine >src", inBox: "rm src; git checkout -q .; echo agent >>a", look: "cat src a", prints: "mine one agent"},
-		"a submodule too":                 {before: addSubmodule, inBox: "echo agent | tee -a a >>lib/a", look: "cat a lib/a", prints: "one agent one agent"},
-		"a conflict in a submodule":       {before: addSubmodule, inBox: "echo agent | tee -a a >>lib/a", onHost: "echo mine >>lib/a", refusal: "conflicts with yours in lib/a"},
-		"on another branch":               {before: "git switch -qc other; work unreviewed", inBox: "work new", onHost: "git switch -q main", look: "ls *.txt", prints: "new.txt"},
+		"edits on both sides":                 {before: "sed -i 1s/.*/mine/ long", inBox: "sed -i 10s/.*/agent/ long", onHost: "sed -i 20s/.*/later/ long", look: "grep -v '^[0-9]' long", prints: "mine agent later"},
+		"a conflict":                          {inBox: "echo agent >>a; echo new >new", onHost: "echo mine >>a", refusal: "conflicts with yours in a"},
+		"a file that was moved here":          {inBox: "echo agent >>long", onHost: "git mv long moved; save", refusal: "edited long, which your checkout lacks"},
+		"a submodule that is not checked out": {before: addSubmodule, inBox: "echo agent >lib/new", onHost: "git submodule -q deinit lib", refusal: "git submodule update --init"},
+		"ignored by the agent":                {before: "echo mine >notes", inBox: "echo notes >>.gitignore", look: "cat notes", prints: "mine"},
+		"untracked by the agent":              {inBox: "git rm -q --cached b; echo b >>.gitignore; save", look: "cat b", prints: "two"},
+		"stashed":                             {before: "echo mine >>a; echo mine >notes", inBox: "git stash -qu; echo agent >>b", look: "cat a notes b", prints: "one mine mine two agent"},
+		"stashed, and the same place":         {before: "echo mine >>a", inBox: "git stash -q; echo agent >>a", refusal: "conflicts with yours in a"},
+		"thrown away":                         {before: "echo mine >>a; echo mine >notes; rm b", inBox: "git checkout -q .; git clean -fq", look: "cat a notes; ls", prints: "one mine mine a long notes src"},
+		"thrown away, and edited":             {before: "sed -i 1s/.*/mine/ long", inBox: "git checkout -q .; sed -i 9s/.*/agent/ long", look: "grep -v '^[0-9]' long", prints: "mine agent"},
+		"deleted with the user's lines":       {before: "echo mine >>b", inBox: "git rm -qf b", look: "cat b", prints: "two mine"},
+		"moved with the user's lines":         {before: "sed -i 1s/.*/mine/ long; seq 9 >notes", inBox: "mv long moved; mv notes kept", look: "head -1 moved; ls", prints: "mine a b kept moved src"},
+		"discarded here since":                {before: "echo mine >>a; echo mine >notes", inBox: "echo agent >>a; save", onHost: "git checkout -q a; rm notes", look: "cat a; ls", prints: "one agent a b long src"},
+		"an ignored file of the user's":       {before: "echo mine >x.log", inBox: "echo agent >x.log; git add -f x.log", refusal: "conflicts with yours in x.log"},
+		"an ignored file in a folder":         {before: "echo mine >src/x.log", inBox: "rm -r src; echo file >src", refusal: "src/x.log is in its way"},
+		"a link in the way":                   {inBox: "mkdir out; echo x >out/x", onHost: "ln -s .. out", refusal: "out/x cannot be written"},
+		"a file in an owner-only folder":      {inBox: "mkdir -m 700 keys; echo key >keys/key; chmod 644 keys/key", look: "stat -c %a keys/key", prints: "600"},
+		"an owner-only file":                  {inBox: "echo key >key; chmod 600 key; echo open >open; chmod 644 open", look: "stat -c %a key; find open -perm /044", prints: "600 open"},
+		"line endings":                        {before: `echo '* text eol=crlf' >.gitattributes; save; rm a; git checkout -q a`, inBox: `printf 'agent\r\n' >>a`, look: "cat -v a", prints: "one^M agent^M"},
+		"a folder that the user replaced":     {before: "rm -r src; echo mine >src", inBox: "rm src; git checkout -q .; echo agent >>a", look: "cat src a", prints: "mine one agent"},
+		"a submodule too":                     {before: addSubmodule, inBox: "echo agent | tee -a a >>lib/a", look: "cat a lib/a", prints: "one agent one agent"},
+		"a conflict in a submodule":           {before: addSubmodule, inBox: "echo agent | tee -a a >>lib/a", onHost: "echo mine >>lib/a", refusal: "conflicts with yours in lib/a"},
+		"on another branch":                   {before: "git switch -qc other; work unreviewed", inBox: "work new", onHost: "git switch -q main", look: "ls *.txt", prints: "new.txt"},
 	} {
 		t.Run(name, func(t *testing.T) { o.check(t, "apply") })
 	}
@@ -77,22 +79,24 @@ func TestMerge(t *testing.T) {
 			look: status + "cat a", prints: "unstaged agent"},
 		"the user's work, left out": {before: "sed -i 1s/.*/mine/ long; git add long; sed -i 30s/.*/later/ long", inBox: "git stash -q; sed -i 9s/.*/agent/ long; save; git stash pop -q",
 			look: "git status --short; git show HEAD:long :long | grep -v '^[0-9]'; grep -v '^[0-9]' long", prints: "MM long agent mine agent mine agent later"},
-		"an edit made since":            {before: "echo mine >>long", inBox: "echo agent >>long; save", onHost: "sed -i 1s/.*/later/ long", look: "git diff -U0 | tail -2; tail -2 long", prints: "-1 +later mine agent"},
-		"an edit in the way":            {inBox: "echo agent >>a; save", onHost: "echo mine >>a", refusal: "work on a is in the way"},
-		"a staged edit in the way":      {inBox: "echo agent >>a; save", onHost: "echo mine >>a; git add a; git show HEAD:a >a", refusal: "work on a is in the way"},
-		"a staged file in the way":      {inBox: "echo agent >new; save", onHost: "mkdir new; echo mine >new/x; git add new; rm -r new", refusal: "work on new/x is in the way"},
-		"an ignored file in the way":    {inBox: "echo agent >x.log; git add -f x.log; save", onHost: "echo mine >x.log", refusal: "would overwrite x.log"},
-		"untracked by the agent":        {before: "echo mine >>b", inBox: "git rm -q --cached a b; printf 'a\nb\n' >>.gitignore; save", look: status + "cat a b; git ls-files a b", prints: "one two mine"},
-		"thrown away":                   {before: "sed -i 1s/.*/mine/ long", inBox: "git checkout -q .; sed -i 9s/.*/agent/ long; save", look: "grep -v '^[0-9]' long", prints: "mine agent"},
-		"deleted with the user's":       {before: "echo mine >>b", inBox: "git rm -qf b; save", look: status + "cat b", prints: "?? b two mine"},
-		"moved with the user's lines":   {before: "sed -i 1s/.*/mine/ long", inBox: "git mv long moved; git commit -qm move", look: status + "ls; head -1 moved", prints: "M moved moved a b moved src mine"},
-		"a sparse checkout":             {inBox: "echo agent >>src/c; save", onHost: "git sparse-checkout set other", look: status + "ls; git ls-files -v src", prints: "a b long S src/c"},
-		"a new submodule":               {inBox: "git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),lib; git commit -qm lib; mkdir lib", look: status + "ls", prints: "a b lib long src"},
-		"a conflict beside a submodule": {before: addSubmodule, inBox: "(cd lib; work inner); echo agent >a; save", onHost: "echo mine >a; save", refusal: "would conflict in a"},
-		"on another branch":             {before: "git switch -qc other; work unreviewed", inBox: "work new", onHost: "git switch -q main", refusal: "started from 1 commit that main lacks"},
-		"a rebase under way":            {inBox: "work new", onHost: "work host; git rebase -q --exec false HEAD~ || true", refusal: "in progress"},
-		"git at work":                   {inBox: "work new", onHost: "touch .git/index.lock", refusal: "another git command"},
-		"a locked branch":               {before: addSubmodule, inBox: "(cd lib; work inner); work new; save", onHost: "touch .git/refs/heads/main.lock", refusal: "nothing was changed"},
+		"an edit made since":                                  {before: "echo mine >>long", inBox: "echo agent >>long; save", onHost: "sed -i 1s/.*/later/ long", look: "git diff -U0 | tail -2; tail -2 long", prints: "-1 +later mine agent"},
+		"an edit in the way":                                  {inBox: "echo agent >>a; save", onHost: "echo mine >>a", refusal: "work on a is in the way"},
+		"a staged edit in the way":                            {inBox: "echo agent >>a; save", onHost: "echo mine >>a; git add a; git show HEAD:a >a", refusal: "work on a is in the way"},
+		"a staged file in the way":                            {inBox: "echo agent >new; save", onHost: "mkdir new; echo mine >new/x; git add new; rm -r new", refusal: "work on new/x is in the way"},
+		"an ignored file in the way":                          {inBox: "echo agent >x.log; git add -f x.log; save", onHost: "echo mine >x.log", refusal: "would overwrite x.log"},
+		"untracked by the agent":                              {before: "echo mine >>b", inBox: "git rm -q --cached a b; printf 'a\nb\n' >>.gitignore; save", look: status + "cat a b; git ls-files a b", prints: "one two mine"},
+		"thrown away":                                         {before: "sed -i 1s/.*/mine/ long", inBox: "git checkout -q .; sed -i 9s/.*/agent/ long; save", look: "grep -v '^[0-9]' long", prints: "mine agent"},
+		"deleted with the user's":                             {before: "echo mine >>b", inBox: "git rm -qf b; save", look: status + "cat b", prints: "?? b two mine"},
+		"moved with the user's lines":                         {before: "sed -i 1s/.*/mine/ long", inBox: "git mv long moved; git commit -qm move", look: status + "ls; head -1 moved", prints: "M moved moved a b moved src mine"},
+		"a sparse checkout":                                   {inBox: "echo agent >>src/c; save", onHost: "git sparse-checkout set other", look: status + "ls; git ls-files -v src", prints: "a b long S src/c"},
+		"a new submodule":                                     {inBox: "git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),lib; git commit -qm lib; mkdir lib", look: status + "ls", prints: "a b lib long src"},
+		"a conflict beside a submodule":                       {before: addSubmodule, inBox: "(cd lib; work inner); echo agent >a; save", onHost: "echo mine >a; save", refusal: "would conflict in a"},
+		"on another branch":                                   {before: "git switch -qc other; work unreviewed", inBox: "work new", onHost: "git switch -q main", refusal: "started from 1 commit that main lacks"},
+		"the user's work, committed here and taken out there": {before: "echo mine >>a; echo mine >notes", inBox: "save; git revert --no-edit HEAD; work new", onHost: "save mine", look: status + "cat a notes new.txt", prints: "one mine mine new"},
+		"a submodule that is not checked out":                 {before: addSubmodule, inBox: "(cd lib; work inner); save", onHost: "git submodule -q deinit lib", refusal: "git submodule update --init"},
+		"a rebase under way":                                  {inBox: "work new", onHost: "work host; git rebase -q --exec false HEAD~ || true", refusal: "in progress"},
+		"git at work":                                         {inBox: "work new", onHost: "touch .git/index.lock", refusal: "another git command"},
+		"a locked branch":                                     {before: addSubmodule, inBox: "(cd lib; work inner); work new; save", onHost: "touch .git/refs/heads/main.lock", refusal: "nothing was changed"},
 	} {
 		t.Run(name, func(t *testing.T) { o.check(t, "merge") })
 	}
@@ -103,10 +107,14 @@ func TestMergeAfterAnEarlierVersionWasCommittedHere(t *testing.T) {
 	const v1 = "sed -i '5s/.*/v1/; 20s/.*/extra/' long; echo v1 >new;"
 	const v2 = "sed -i s/v1/v2/ long new;"
 	for name, c := range map[string]struct{ inBox, command, onHost, again, prints string }{
-		"applied":              {v1 + "save", "apply", "save mine", v2 + "save", "v2 extra v2"},
-		"applied, uncommitted": {v1, "apply", "sed -i 28s/.*/mine/ long; save mine", v2 + "save", "v2 extra mine v2"},
-		"merged, then amended": {v1 + "save", "merge", "", v2 + "sed -i s/extra/20/ long; git commit -qa --amend -m v2", "v2 extra v2"},
-		"applied, and changed": {v1 + "save", "apply", "sed -i s/v1/mine/ long; save mine", v2 + "save", ""},
+		"applied":                        {v1 + "save", "apply", "save mine", v2 + "save", "v2 extra v2"},
+		"applied, uncommitted":           {v1, "apply", "sed -i 28s/.*/mine/ long; save mine", v2 + "save", "v2 extra mine v2"},
+		"merged, then amended":           {v1 + "save", "merge", "", v2 + "sed -i s/extra/20/ long; git commit -qa --amend -m v2", "v2 extra v2"},
+		"applied, and taken back":        {v1 + "save", "apply", "save mine", "sed -i s/extra/20/ long; save", "v1 v1"},
+		"squashed, and gone on from":     {v1 + "save", "commit", "git merge -q --squash agentbox/x; save squashed", v2 + "sed -i s/extra/20/ long; save", "v2 v2"},
+		"picked, and moved":              {v1 + "save", "commit", "work host; git cherry-pick agentbox/x; sed -i 28s/.*/mine/ long; save", "sed -i s/extra/20/ long; git mv long moved; save", "v1 mine v1"},
+		"applied, and still uncommitted": {v1, "apply", "save mine", "git stash -qu; sed -i 9s/.*/own/ long; save; git stash pop -q", "v1 own extra v1"},
+		"applied, and changed":           {v1 + "save", "apply", "sed -i s/v1/mine/ long; save mine", v2 + "save", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -119,7 +127,7 @@ func TestMergeAfterAnEarlierVersionWasCommittedHere(t *testing.T) {
 				return
 			}
 			f.must("merge")
-			f.expect("git status --short; git fsck --no-dangling; grep -hv '^[0-9]' long new", c.prints)
+			f.expect("git status --short; git fsck --no-dangling; cat long moved new 2>/dev/null | grep -v '^[0-9]'", c.prints)
 		})
 	}
 }

@@ -36,20 +36,40 @@ type Change struct {
 	content []byte
 }
 
-// changes compares the box's files with those on the host. With merge set, it merges those that both have changed.
-func (res *Result) changes(ctx context.Context, guard archive.Guard, merge bool) (all []Change, heads map[*Repo]head, err error) {
-	heads = map[*Repo]head{}
+// pending is what the box has and the host's files lack.
+type pending struct {
+	changes []Change
+	// heads are those that the changes were found against.
+	heads map[*Repo]head
+	// pointers names the submodules whose pointer the review shows as changed.
+	pointers []string
+}
+
+// pending compares the box's files with those on the host. With merge set, it merges those that both have changed.
+func (res *Result) pending(ctx context.Context, guard archive.Guard, merge bool) (pending, error) {
+	p := pending{heads: map[*Repo]head{}}
 	for _, r := range res.Repos {
 		err := r.compare(ctx, false, func(c *comparison) error {
-			all = append(all, c.changes(guard, merge)...)
-			heads[r] = c.host.head
+			changes := c.changes(guard, merge)
+			if err := r.checkCheckedOut(); err != nil && len(changes) > 0 {
+				return err
+			}
+			p.changes = append(p.changes, changes...)
+			p.pointers = append(p.pointers, c.inProject(c.changedPointers())...)
+			p.heads[r] = c.host.head
 			return c.blobs.Write(ctx)
 		})
 		if err != nil {
-			return nil, nil, err
+			return p, err
 		}
 	}
-	return all, heads, nil
+	return p, nil
+}
+
+func (c *comparison) changedPointers() []string {
+	return slices.DeleteFunc(c.between(c.start, c.work), func(name string) bool {
+		return c.in(c.work, name).Mode != git.ModeGitlink || c.isShownInside(name)
+	})
 }
 
 func (c *comparison) changes(guard archive.Guard, merge bool) (changes []Change) {

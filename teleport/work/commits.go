@@ -61,6 +61,8 @@ type hostCommits struct {
 	upstream string
 	// known are commits that are not the box's work, or that are merged, with all that they lead to.
 	known []string
+	// dropped are the tips of the commits that had landed, and that the box has since rewritten or deleted.
+	dropped []string
 }
 
 // readHostCommits leaves out all but the box's start if sinceStart is set.
@@ -73,7 +75,8 @@ func readHostCommits(ctx context.Context, repo store.Repo, sinceStart bool) (h h
 		return h, err
 	}
 	pinned := repo.Refs + "/tracking/"
-	patterns := append([]string{"refs/remotes", pinned + "remotes"}, strings.Fields(h.head.Ref)...)
+	dropped := repo.Refs + "/dropped/"
+	patterns := append([]string{"refs/remotes", pinned + "remotes", dropped}, strings.Fields(h.head.Ref)...)
 	out, err := repo.Git().Pipe(ctx, nil, append([]string{"for-each-ref", "--format=%(refname) %(objectname) %(upstream)"}, patterns...)...)
 	if err != nil {
 		return h, err
@@ -89,6 +92,8 @@ func readHostCommits(ctx context.Context, repo store.Repo, sinceStart bool) (h h
 		} else if name, isPinned := strings.CutPrefix(fields[0], pinned); isPinned {
 			h.known = append(h.known, fields[1])
 			followed = append(followed, "refs/"+name)
+		} else if strings.HasPrefix(fields[0], dropped) {
+			h.dropped = append(h.dropped, fields[1])
 		}
 	}
 	// What the box has pushed to its own branch is still its work.

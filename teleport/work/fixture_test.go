@@ -184,6 +184,7 @@ func changedLines(patch string) string {
 		if _, name, isHeader := strings.Cut(line, " b/"); isHeader && strings.HasPrefix(line, "diff ") {
 			lines = append(lines, name+":")
 		} else if strings.IndexAny(line, "+-") == 0 && !strings.HasPrefix(line, "+++ ") && !strings.HasPrefix(line, "--- ") {
+			line, _, _ = strings.Cut(line, " commit ") // The id in a submodule's pointer differs from run to run.
 			lines = append(lines, line)
 		}
 	}
@@ -194,7 +195,8 @@ func changedLines(patch string) string {
 func (f *fixture) run(command string) error {
 	switch command {
 	case "undo":
-		return f.writer.Undo(f.t.Context(), f.host.Path, false, func(Undoing) (bool, error) { return true, nil })
+		_, err := f.undo(0)
+		return err
 	case "checkout":
 		if err := f.land(); err != nil {
 			return err
@@ -220,6 +222,14 @@ func (f *fixture) run(command string) error {
 		}
 		return err
 	})
+}
+
+func (f *fixture) undo(skip uint) (undone Undoing, err error) {
+	err = f.writer.Undo(f.t.Context(), f.host.Path, UndoOptions{Skip: skip, Confirm: func(u Undoing) (bool, error) {
+		undone = u
+		return true, nil
+	}})
+	return undone, err
 }
 
 func (f *fixture) must(commands ...string) {

@@ -72,8 +72,8 @@ func OldWrites(state store.Store, project string, before time.Time) ([]OldWrite,
 	}), errors.Join(undoableErr, recoveredErr)
 }
 
-// lastWrite is the newest of the innermost project that dir is in. A worktree that checkout made belongs to its project.
-func (t *turn) lastWrite(dir string) (*journal, error) {
+// undoable lists the writes of the innermost project that dir is in, newest first. A worktree that checkout made belongs to its project.
+func (t *turn) undoable(dir string) ([]OldWrite, error) {
 	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
 		dir = resolved
 	}
@@ -90,12 +90,11 @@ func (t *turn) lastWrite(dir string) (*journal, error) {
 			}
 		}
 	}
-	for _, w := range slices.Backward(writes) {
-		if project != "" && w.Project == project {
-			return readJournal(w.dir)
-		}
+	if project == "" {
+		return nil, errors.New("there is nothing to undo in this project\nRun `agentbox undo` in the project that was changed")
 	}
-	return nil, errors.New("there is nothing to undo in this project\nRun `agentbox undo` in the project that was changed")
+	slices.Reverse(writes)
+	return slices.DeleteFunc(writes, func(w OldWrite) bool { return w.Project != project }), nil
 }
 
 func (t *turn) forgetOldest(project string) error {

@@ -99,6 +99,9 @@ func (m *merge) plan(c *comparison) (err error) {
 	if m.report.Commits, err = countCommits(ctx, r.git, r.Head, current.Commit); err != nil || m.report.Commits == 0 {
 		return err
 	}
+	if err := r.checkCheckedOut(); err != nil {
+		return err
+	}
 	if m.report.From, err = r.name(ctx); err != nil {
 		return err
 	}
@@ -163,9 +166,9 @@ func (m *merge) checkOtherCommits() error {
 	if others.unpublished == 0 || m.withOtherCommits {
 		return m.err
 	}
-	problem := fmt.Sprintf("the box started from %s that %s lacks, and no review has shown", text.Count(others.unpublished, "commit"), m.host.head)
+	problem := fmt.Sprintf("the box started from %s that %s lacks and that no review has shown", text.Count(others.unpublished, "commit"), m.host.head)
 	if m.turn.Ask == nil {
-		return fmt.Errorf("nothing was changed, because %s\nSwitch to the branch that it started from, or run `agentbox merge %s --%s`. `agentbox apply` brings the box's changes alone",
+		return fmt.Errorf("nothing was changed, because %s\nIf you have switched branches, switch back. Otherwise run `agentbox merge %s --%s`. `agentbox apply` brings the box's changes alone",
 			problem, m.result.Box.Name, OtherCommitsFlag)
 	}
 	yes, err := m.turn.ask(m.ctx, fmt.Sprintf("In %s, %s. Merge those into %s too?", m.WorkTree, problem, m.host.head))
@@ -190,10 +193,14 @@ func (m *merge) commit() (string, error) {
 	} else if m.mergeBase(current, m.Head) == "" {
 		return "", errors.New("the box's commits share no history with yours, so nothing was changed\n`agentbox apply` brings its files")
 	}
-	out, err := m.git.Pipe(m.ctx, nil, append(args, current, m.Head)...)
+	ours, theirs, err := m.sides()
+	if err != nil {
+		return "", err
+	}
+	out, err := m.git.Pipe(m.ctx, nil, append(args, ours, theirs)...)
 	fields := git.Split(out, 0)
 	if git.ExitCode(err) == 1 && len(fields) > 1 {
-		if tree := m.resolveFromEarlier(fields[0], fields[1:]); tree != "" {
+		if tree := m.resolveFromApplied(fields[0], fields[1:]); tree != "" {
 			fields = []string{tree}
 			err = nil
 		}

@@ -2,34 +2,56 @@ package work
 
 import (
 	"maps"
-
-	"agentbox/internal/git"
 )
 
 // The host may have committed an earlier version of the box's work under another id: by apply, by a squash, or by a
-// merge of a commit that the box has since amended. Git then sees a conflict wherever the box has gone on.
+// merge of a commit that the box has since amended. Git does not know that. It would see a conflict wherever the box
+// has gone on, and no change where the box has taken something back.
 
-// resolveFromEarlier returns the tree with each conflicted file merged from such a version, or "" unless all can be.
-func (m *merge) resolveFromEarlier(tree string, conflicted []string) string {
+// sides returns the commits for git to merge. Those are the two HEADs, unless the review starts from more than
+// their history has in common. Then they are copies whose one parent has what the review starts from.
+func (m *merge) sides() (ours, theirs string, err error) {
+	current := m.host.head.Commit
+	if len(m.between(m.sharedByID, m.sharedByCommits)) == 0 {
+		return current, m.Head, nil
+	}
+	host := m.hostTree()
+	base := maps.Clone(m.tree(m.mergeBase(current, m.Head)))
+	// The rest of what the review starts from, such as a teammate's commits, is for the merge to bring.
+	for _, name := range m.between(base, host) {
+		before := m.in(base, name)
+		base[name] = m.edit(before, m.in(host, name)).carry(m.in(m.sharedByCommits, name), before, never)
+	}
+	tree := m.write(base)
+	if m.err != nil {
+		return "", "", m.err
+	}
+	repo := m.git.AsAgentbox()
+	parent, err := repo.CommitTree(m.ctx, tree, "base")
+	if err != nil {
+		return "", "", err
+	}
+	if ours, err = repo.CommitTree(m.ctx, current+"^{tree}", "host", parent); err != nil {
+		return "", "", err
+	}
+	theirs, err = repo.CommitTree(m.ctx, m.Head+"^{tree}", "box", parent)
+	return ours, theirs, err
+}
+
+// resolveFromApplied returns the tree with each conflicted file merged from the version that was applied, or "" unless
+// all can be. No commit of the box need have that version.
+func (m *merge) resolveFromApplied(tree string, conflicted []string) string {
 	host := m.hostTree()
 	applied := m.appliedVersions()
-	dropped, err := m.git.Pipe(m.ctx, nil, "for-each-ref", "--format=%(objectname)", "--merged="+m.host.head.Commit, m.Refs+"/dropped")
-	m.fail(err)
 	resolved := files{}
 	for _, name := range conflicted {
 		theirs := m.in(m.head, name)
-		if m.isYours(name) || theirs != m.in(m.work, name) || !theirs.Regular() || !m.in(host, name).Regular() {
+		last, wasApplied := applied[name]
+		if !wasApplied || m.isYours(name) || theirs != m.in(m.work, name) || !theirs.Regular() || !m.in(host, name).Regular() {
 			return ""
 		}
 		shared := m.in(m.shared, name)
-		onHost := m.edit(shared, m.in(host, name))
-		earlier := shared
-		if last, wasApplied := applied[name]; wasApplied {
-			earlier = onHost.carry(last.Box, earlier, never)
-		}
-		for _, commit := range git.Split(dropped, '\n') {
-			earlier = onHost.carry(m.in(m.tree(commit), name), earlier, never)
-		}
+		earlier := m.edit(shared, m.in(host, name)).carry(last.Box, shared, never)
 		// What the box has taken out again stays, since no review has shown its removal.
 		ancestor := m.edit(shared, earlier).carry(theirs, shared, always)
 		var clean bool

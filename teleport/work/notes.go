@@ -45,6 +45,7 @@ func (c *comparison) notes(committedYours files) (notes []string) {
 	note("The box has stashed changes to %s. They are not shown, and stay in the box.",
 		slices.DeleteFunc(text.Convert[string](c.Stashed), c.isYours))
 	note("The box has dropped changes to %s that you have applied. The next apply takes them back.", c.withdrawn())
+	note("The box has rewritten or left commits that you have, and lacks their changes to %s. Those changes stay here.", c.leftOut())
 
 	others := c.otherCommits()
 	if count := others.unpublished + others.published; count > 0 {
@@ -71,6 +72,21 @@ func (c *comparison) withdrawn() []string {
 	return slices.DeleteFunc(names, func(name string) bool {
 		traces := c.edit(applied[name].From, applied[name].Box).inEach([]git.Version{disk.version(name), c.in(c.work, name)})
 		return !traces[0].has(func(part int) bool { return traces[0].presence[part] == intact && traces[1].presence[part] == absent })
+	})
+}
+
+// leftOut lists the files with changes that the host has committed, and that the box has lost with no commit that removes them.
+func (c *comparison) leftOut() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.rewritten)), func(name string) bool {
+		host := c.in(c.hostTree(), name)
+		shared := c.in(c.shared, name)
+		return host == shared || !slices.ContainsFunc(c.rewritten[name], func(e *edit) bool {
+			if host == e.after && shared == e.before {
+				return true
+			}
+			traces := e.inEach([]git.Version{host, shared})
+			return traces[0].has(func(part int) bool { return traces[0].presence[part] == intact && traces[1].presence[part] == absent })
+		})
 	})
 }
 

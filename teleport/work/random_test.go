@@ -60,7 +60,26 @@ func TestTheWayBackAtRandom(t *testing.T) {
 				if g.random.IntN(2) == 0 {
 					g.userActs()
 				}
-				g.bringBack()
+				g.bringBack(g.pick("apply", "apply", "merge", "finish", "finish", "download", "force"), g.pick(kill, fullDisk, noTrouble, noTrouble))
+			}
+		})
+	}
+}
+
+// In this game the user commits some of the box's work under another id, and the agent then takes some back.
+func TestMergeAfterASquashAtRandom(t *testing.T) {
+	t.Parallel()
+	for seed := range *seeds / 2 {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			t.Parallel()
+			g := newGame(t, seed)
+			for range 3 {
+				g.agentRuns(g.edit("agent") + "; " + g.edit("agent") + "; save")
+				want.OK(t, g.land())
+				g.userRuns(squash)
+				g.agentRuns(g.takeBack())
+				g.agentActs()
+				g.bringBack("finish", noTrouble)
 			}
 		})
 	}
@@ -75,6 +94,8 @@ func newGame(t *testing.T, seed uint64) *game {
 		t.Cleanup(func() { world.Home.Sh("umount --lazy disk") })
 	}
 	setUp := `git init -q; mkdir dir; echo '*.log' >.gitignore; n=0; for f in a b dir/c; do seq -f line_%g $((n+1)) $((n+12)) >$f; n=$((n+12)); done; save first` + "\n"
+	// An amend of the only commit would leave no shared history.
+	setUp += "echo line_0 >>b; save second\n"
 	for range 1 + g.random.IntN(4) {
 		setUp += g.edit("user") + g.pick("\n", "\n", "; git add -A\n")
 	}
@@ -110,14 +131,35 @@ func (g *game) edit(who string) string {
 func (g *game) agentActs() {
 	file := g.file()
 	script := g.pick(g.edit("agent"), g.edit("agent"), g.edit("agent"), g.edit("agent")+"; save", g.edit("agent")+"; git commit -qam some",
+		g.takeBack(),
 		g.pick("rm "+file, "git checkout -q -- "+file, "git stash -qu", "git clean -fdq", "git switch -qc own"+fmt.Sprint(g.serial),
 			"git rm -q --cached "+file+"; echo "+file+" >>.gitignore", "mv "+file+" moved"+fmt.Sprint(g.serial), "git add "+file))
+	g.agentRuns(script)
+}
+
+// takeBack returns a script with which the agent changes its mind.
+func (g *game) takeBack() string {
+	return g.pick(
+		g.edit("agent")+"; git commit -qa --amend -m again",
+		"git revert --no-edit HEAD || git revert --abort",
+		"sed -i /agent_/d "+g.file()+"; git commit -qam less")
+}
+
+func (g *game) agentRuns(script string) {
 	g.t.Log("agent:", script)
 	g.inBox("(" + script + ") || true")
 }
 
+// squash takes the box's commits under another id, if git can.
+const squash = "save; git merge -q --squash refs/agentbox/x/HEAD || git reset -q --hard; save squashed"
+
 func (g *game) userActs() {
-	script := g.pick(g.edit("user"), g.edit("user"), g.edit("user")+"; git add -A", "git checkout -q -- "+g.file(), "save", fmt.Sprintf("echo user_%d >x.log", g.serial))
+	want.OK(g.t, g.land())
+	script := g.pick(g.edit("user"), g.edit("user"), g.edit("user")+"; git add -A", "git checkout -q -- "+g.file(), "save", "save", squash, fmt.Sprintf("echo user_%d >x.log", g.serial))
+	g.userRuns(script)
+}
+
+func (g *game) userRuns(script string) {
 	g.t.Log("user:", script)
 	before := g.onDisk()
 	g.onHost("(" + script + ") || true")
@@ -133,9 +175,15 @@ func (g *game) onDisk() words {
 
 func (g *game) inHead() words { return wordsIn(g.onHost("git grep -h '' HEAD")) }
 
-// bringBack runs one command, perhaps with bad luck, and checks the rules.
-func (g *game) bringBack() {
-	command := g.pick("apply", "apply", "merge", "finish", "finish", "download", "force")
+// What may happen to a command.
+const (
+	noTrouble = "none"
+	kill      = "kill"
+	fullDisk  = "full disk"
+)
+
+// bringBack runs one command, and checks the rules.
+func (g *game) bringBack(command, trouble string) {
 	review := g.review()
 	before := g.state()
 	onDisk := g.onDisk()
@@ -143,14 +191,14 @@ func (g *game) bringBack() {
 	g.t.Logf("%s of %+v", command, review)
 
 	var err error
-	switch g.random.IntN(4) {
-	case 0:
+	switch trouble {
+	case kill:
 		var killed bool
 		killed, err = g.killAt(g.random.IntN(16), command)
 		if g.recover(); killed && g.state() == before {
 			err = errKilled
 		}
-	case 1:
+	case fullDisk:
 		err = g.runOnAFullDisk(command, g.random.IntN(20))
 		g.recover()
 	default:
@@ -203,6 +251,16 @@ func (g *game) checkArrival(command string, review shown, onDisk, inHead words) 
 		}
 		if command == "apply" && !nowOnDisk[w] || command == "finish" && !nowInHead[w] {
 			g.t.Fatalf("the review showed %s, which has not arrived", w)
+		}
+	}
+	for w := range marked(review.changes, "-") {
+		if command == "finish" && strings.HasPrefix(w, "agent") && nowInHead[w] && !marked(all, "+")[w] {
+			g.t.Fatalf("the review showed the removal of %s, which has not arrived", w)
+		}
+	}
+	for w := range inHead {
+		if !nowInHead[w] && !marked(all, "-")[w] && !strings.Contains(review.notes, "no longer tracks") {
+			g.t.Fatalf("%s has left the branch, and no review showed that", w)
 		}
 	}
 	if command != "merge" && command != "finish" {

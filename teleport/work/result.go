@@ -172,6 +172,14 @@ func newRepo(record store.Repo, dir string, number int) *Repo {
 	return &Repo{Repo: record, dir: filepath.Join(dir, fmt.Sprint(number)), format: git.FormatOf(record.Base), deltas: map[[2]string][]git.Delta{}}
 }
 
+// checkCheckedOut refuses a submodule of which the host has only the repository, as after `git submodule deinit`.
+func (r *Repo) checkCheckedOut() error {
+	if r.Path == "." || ondisk.Exists(filepath.Join(r.WorkTree, ".git")) {
+		return nil
+	}
+	return fmt.Errorf("nothing was changed, because the box has worked in the submodule %s, which is not checked out here\nRun `git submodule update --init --recursive`", text.Line(r.Path))
+}
+
 func (res *Result) notice(format string, args ...any) {
 	res.Notices = append(res.Notices, fmt.Sprintf(format, args...))
 }

@@ -59,7 +59,7 @@ func (res *Result) Review(ctx context.Context, sinceStart bool) (Review, error) 
 			}
 			yours := c.committedYours()
 			teleported.add(c, c.shared, yours, "")
-			committed.add(c, c.shared, c.changedSinceCommit(), "")
+			committed.add(c, c.sharedByCommits, c.changedSinceCommit(), "")
 			review.Notes = append(review.Notes, c.notes(yours)...)
 			return nil
 		})
@@ -103,27 +103,37 @@ func (r *Repo) inProject(names []string) []string {
 func (c *comparison) shownStart() files {
 	start := maps.Clone(c.start)
 	for _, name := range c.between(c.start, c.work) {
-		if v := c.in(c.work, name); c.setAside(name) || c.in(c.start, name).Exists() && c.isInnerHead(name, v) {
+		if v := c.in(c.work, name); c.setAside(name) || c.in(c.start, name).Exists() && c.isShownInside(name) {
 			start[name] = v
 		}
 	}
 	return start
 }
 
-// isInnerHead reports whether v points at the HEAD of a repository that is in the Result itself.
-func (r *Repo) isInnerHead(name string, v git.Version) bool {
-	inner := r.result.Repo(path.Join(r.Path, name))
-	return v.Mode == git.ModeGitlink && inner != nil && inner.Head == v.ID
+// isShownInside reports whether the move of a submodule's pointer is by the commits that its own review shows.
+// A move back, or on to commits that the host has, is in no other part of the review.
+func (c *comparison) isShownInside(name string) (shown bool) {
+	to := c.in(c.work, name)
+	inner := c.result.Repo(path.Join(c.Path, name))
+	if to.Mode != git.ModeGitlink || inner == nil || inner.Head != to.ID {
+		return false
+	}
+	c.fail(inner.compare(c.ctx, false, func(inside *comparison) error {
+		shown = inside.root == c.in(c.start, name).ID
+		return nil
+	}))
+	return shown
 }
 
-// changedSinceCommit is the shared tree with those changes of the box's HEAD that its files no longer show.
+// changedSinceCommit is sharedByCommits with those changes of the box's HEAD that its files no longer show.
 // A merge or a push brings them all the same.
 func (c *comparison) changedSinceCommit() files {
-	tree := maps.Clone(c.shared)
+	tree := maps.Clone(c.sharedByCommits)
 	for _, name := range c.between(c.head, c.work) {
+		shared := c.in(c.sharedByCommits, name)
 		committed := c.in(c.head, name)
-		if slices.Contains(c.committedVersions(name), committed) && committed != c.in(c.shared, name) {
-			e := c.edit(c.in(c.shared, name), committed)
+		if slices.Contains(c.committedVersions(name), committed) && committed != shared {
+			e := c.edit(shared, committed)
 			work := e.in(c.in(c.work, name))
 			tree[name] = e.in(committed).without(func(part int) bool { return work.presence[part] == intact })
 		}

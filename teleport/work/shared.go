@@ -1,6 +1,7 @@
 package work
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -68,22 +69,70 @@ func (c *comparison) findShared(otherForks []string) {
 			c.shared[name], _ = c.merge(e.before, c.in(c.shared, name), e.after) // A conflict shows as the box's change.
 		})
 	}
-	// The box may have rewritten the commits that it started from.
-	c.eachEdit(c.Start, forks, func(name string, e *edit) {
-		source := c.in(c.head, name)
-		if c.Head == "" {
-			source = c.in(c.work, name)
-		}
-		c.shared[name] = e.carry(source, c.in(c.shared, name), always)
+	c.sharedByID = maps.Clone(c.shared)
+	// The box may have rewritten the commits that it started from, or those of its own that the host has merged.
+	for _, former := range append([]string{c.Start}, c.mergedAndDropped()...) {
+		c.eachEdit(former, forks, c.addRewritten)
+		forks = append(forks, former)
+	}
+	// The host may have taken the box's changes under other commits, as by a squash or after an apply.
+	onHost := map[string]*edit{}
+	c.eachEdit(c.host.head.Commit, forks, func(name string, e *edit) {
+		onHost[name] = e
+		c.addCommitted(name, e)
 	})
-	// The host may have taken the box's changes under other commits, as by a squash.
-	c.eachEdit(c.host.head.Commit, append(forks, c.Start), func(name string, e *edit) {
-		if work := c.in(c.work, name); work != c.rootFiles[name] || c.in(c.head, name) != work {
-			for _, source := range append([]git.Version{work}, c.committedVersions(name)...) {
-				c.shared[name] = e.carry(source, c.in(c.shared, name), never)
-			}
+	c.sharedByCommits = maps.Clone(c.shared)
+	for name, e := range onHost {
+		if work := c.in(c.work, name); work != c.in(c.head, name) || work != c.rootFiles[name] {
+			c.shared[name] = e.carry(work, c.in(c.shared, name), never)
 		}
-	})
+	}
+}
+
+// mergedAndDropped lists the newest commits that the host's HEAD has of those that the box has rewritten or deleted.
+func (c *comparison) mergedAndDropped() []string {
+	if c.host.head.Commit == "" || len(c.host.dropped) == 0 {
+		return nil
+	}
+	out, err := c.git.Pipe(c.ctx, nil, append([]string{"merge-base", "--all", c.host.head.Commit}, c.host.dropped...)...)
+	if git.ExitCode(err) != 1 {
+		c.fail(err)
+	}
+	return git.Split(out, '\n')
+}
+
+// addRewritten shares what the box still has of an edit whose commit its HEAD no longer leads to.
+func (c *comparison) addRewritten(name string, e *edit) {
+	source := c.in(c.head, name)
+	if c.Head == "" {
+		source = c.in(c.work, name)
+	}
+	c.shared[name] = e.carry(source, c.in(c.shared, name), always)
+	c.addCommitted(name, e)
+	c.rewritten[name] = append(c.rewritten[name], e)
+}
+
+// addCommitted shares what any of the box's own commits has of an edit, so that a later one that takes it back is a change.
+func (c *comparison) addCommitted(name string, e *edit) {
+	for _, source := range c.committedVersions(name) {
+		c.shared[name] = e.carry(c.withoutWithdrawnYours(name, source), c.in(c.shared, name), never)
+	}
+}
+
+// withoutWithdrawnYours leaves out the user's teleported work that the box's HEAD no longer has.
+// An agent that takes such work out of its commits does not mean to remove it from the user's.
+func (c *comparison) withoutWithdrawnYours(name string, v git.Version) git.Version {
+	if c.Base == c.Start {
+		return v
+	}
+	before := c.tree(c.Start)
+	after := c.tree(c.Base)
+	yours := c.edit(c.in(before, name), c.in(after, name))
+	if yours.before == yours.after {
+		return v
+	}
+	head := yours.in(c.in(c.head, name))
+	return yours.in(v).without(func(part int) bool { return head.presence[part] == absent })
 }
 
 // eachEdit visits the changes that a commit has and that the others lack.

@@ -26,17 +26,34 @@ type Undoing struct {
 	Branches []string
 	// Staged names those of the files that have staged changes which the write did not make, and which stay.
 	Staged []string
+	// Pushed counts the commits that leave a branch, and that its upstream has.
+	Pushed int
 }
 
-// Undo takes back the last write in the project that dir is in, if confirm says yes. It keeps edits made since,
-// and changes nothing if they collide. Asks is set if confirm may wait for the user.
-func (w Writer) Undo(ctx context.Context, dir string, asks bool, confirm func(Undoing) (bool, error)) error {
+// UndoOptions adjust an undo.
+type UndoOptions struct {
+	// Skip is how many of the newest writes stay as they are.
+	Skip uint
+	// Confirm is shown what would be taken back, and returns whether to go on.
+	Confirm func(Undoing) (bool, error)
+	// Asks is set if Confirm may wait for the user.
+	Asks bool
+}
+
+// Undo takes back the last write in the project that dir is in. It keeps edits made since, and changes nothing if they collide.
+func (w Writer) Undo(ctx context.Context, dir string, options UndoOptions) error {
 	t, err := w.begin(ctx)
 	if err != nil {
 		return err
 	}
 	defer t.end()
-	last, err := t.lastWrite(dir)
+	writes, err := t.undoable(dir)
+	if err != nil {
+		return err
+	} else if options.Skip >= uint(len(writes)) {
+		return fmt.Errorf("this project has only %s to undo\nPass a smaller --skip", text.Count(len(writes), "change"))
+	}
+	last, err := readJournal(writes[options.Skip].dir)
 	if err != nil {
 		return err
 	}
@@ -50,7 +67,7 @@ func (w Writer) Undo(ctx context.Context, dir string, asks bool, confirm func(Un
 		}
 		reverse, err := k.reverse(ctx)
 		if err != nil {
-			return fmt.Errorf("the %s of %s cannot be undone: %w", last.Command, last.Box, err)
+			return fmt.Errorf("the %s of %s cannot be undone: %w%s", last.Command, last.Box, err, skipAdvice(writes, options.Skip+1))
 		}
 		j.Checkouts = append(j.Checkouts, reverse)
 	}
@@ -58,14 +75,21 @@ func (w Writer) Undo(ctx context.Context, dir string, asks bool, confirm func(Un
 	if err != nil {
 		return err
 	}
-	yes, err := t.confirm(ctx, asks, func() (bool, error) { return confirm(undoing) })
+	yes, err := t.confirm(ctx, options.Asks, func() (bool, error) { return options.Confirm(undoing) })
 	if !yes || err != nil {
 		return err
 	}
-	if now, err := t.lastWrite(dir); err != nil || now.ID != last.ID {
+	if now, err := t.undoable(dir); err != nil || !slices.EqualFunc(now, writes, func(a, b OldWrite) bool { return a.ID == b.ID }) {
 		return unchanged(errChanged("what there is to undo"))
 	}
 	return t.write(ctx, j)
+}
+
+func skipAdvice(writes []OldWrite, skip uint) string {
+	if skip >= uint(len(writes)) {
+		return ""
+	}
+	return fmt.Sprintf("\n`agentbox undo --skip %d` leaves it, and takes back the %s before it", skip, writes[skip].Command)
 }
 
 func (j *journal) describe(ctx context.Context, last *journal) (Undoing, error) {
@@ -82,6 +106,11 @@ func (j *journal) describe(ctx context.Context, last *journal) (Undoing, error) 
 				u.Staged = append(u.Staged, name)
 			}
 		}
+		pushed, err := k.countPushed(ctx)
+		if err != nil {
+			return u, err
+		}
+		u.Pushed += pushed
 		if len(k.Refs) > 0 && k.Refs[0].After == "" {
 			u.Branches = append(u.Branches, fmt.Sprintf("%s in %s goes back to having no commit", k.Head, k.WorkTree))
 		} else if len(k.Refs) > 0 {
@@ -89,6 +118,25 @@ func (j *journal) describe(ctx context.Context, last *journal) (Undoing, error) 
 		}
 	}
 	return u, nil
+}
+
+// countPushed counts the commits that the write takes off the branch, and that its upstream has.
+func (k *checkout) countPushed(ctx context.Context) (int, error) {
+	if len(k.Refs) == 0 || k.Head.Ref == "" {
+		return 0, nil
+	}
+	name, err := k.git().Output(ctx, "for-each-ref", "--format=%(upstream)", k.Head.Ref)
+	if err != nil || name == "" {
+		return 0, err
+	}
+	upstream, err := k.git().Resolve(ctx, name)
+	if err != nil {
+		return 0, err
+	}
+	branch := k.Refs[0]
+	all, allErr := countCommits(ctx, k.git(), branch.Before, branch.After)
+	unpushed, unpushedErr := countCommits(ctx, k.git(), branch.Before, branch.After, upstream)
+	return all - unpushed, errors.Join(allErr, unpushedErr)
 }
 
 // stagedApart finds the files with staged changes, if the write leaves the index alone.

@@ -61,6 +61,41 @@ func TestUndoGoesBackOneWriteAtATime(t *testing.T) {
 	f.refuses("undo", "nothing to undo")
 }
 
+func TestUndoSkipsAWriteThatHasToStay(t *testing.T) {
+	t.Parallel()
+	f := start(t, "", "echo agent >a")
+	f.onHost("echo precious >a")
+	f.must("force")
+	f.inBox("work new")
+	f.must("merge")
+	f.onHost("work later")
+	f.refuses("undo", "main has moved since", "`agentbox undo --skip 1` leaves it, and takes back the download")
+	_, err := f.undo(2)
+	want.Says(t, err, "only 2 changes")
+	_, err = f.undo(1)
+	want.OK(t, err)
+	f.expect("cat a new.txt later.txt", "precious new later")
+
+	f.onHost("git reset -q --keep HEAD~")
+	f.must("undo")
+	f.expect("cat a; ls", "precious a b long src")
+}
+
+func TestUndoCountsTheCommitsThatWerePushed(t *testing.T) {
+	t.Parallel()
+	f := start(t, withRemote, "work one; work two; work three")
+	for _, c := range []struct {
+		push   string
+		pushed int
+	}{{"", 0}, {"git push -q origin HEAD~:main", 2}} {
+		f.must("merge")
+		f.onHost(c.push)
+		undone, err := f.undo(0)
+		want.OK(t, err)
+		want.Equal(t, undone.Pushed, c.pushed)
+	}
+}
+
 func TestCheckout(t *testing.T) {
 	t.Parallel()
 	f := start(t, addSubmodule, "(cd lib; work inner); work first; save")
@@ -180,9 +215,9 @@ func TestUndoNamesWhatStaysStaged(t *testing.T) {
 	f := start(t, "", "echo agent | tee -a a >>b")
 	f.must("apply")
 	f.onHost("git add a")
-	want.OK(t, f.writer.Undo(t.Context(), f.host.Path, false, func(u Undoing) (bool, error) {
+	want.OK(t, f.writer.Undo(t.Context(), f.host.Path, UndoOptions{Confirm: func(u Undoing) (bool, error) {
 		want.Equal(t, u.Staged, []string{"a"})
 		return true, nil
-	}))
+	}}))
 	f.expect("git status --short", "MM a")
 }
