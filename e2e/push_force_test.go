@@ -40,6 +40,7 @@ func TestForcePushAsksBeforeItDropsOthersCommits(t *testing.T) {
 		expect(t, strings.Join(q.Lines, "\n"), "never on this box's branch", theirs[:7])
 		expect(t, q.answer("deny"), "failed")
 	}
+	app.TryAgentbox("git", "push").Fails(1, "--force replaces them")
 	app.TryAgentbox("git", "push", "--force").Fails(1, "never on this box's branch", "from a teammate", "--drop "+theirs[:12])
 	app.TryAgentbox("git", "push", "--force-with-lease").Fails(1, "--drop")
 	origin.AwaitRef("agentbox/x", theirs)

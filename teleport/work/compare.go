@@ -35,11 +35,11 @@ type comparison struct {
 	head, work files
 	// shared is what the box has of the host's commits.
 	shared files
-	// sharedByCommits is shared, without what only the box's uncommitted files have.
+	// sharedByCommits is the same for its HEAD, without its uncommitted files.
 	// sharedByID is only what it has in the very same commits.
 	sharedByCommits, sharedByID files
-	// rewritten holds, by file, the edits of the host's commits that the box has had and that its HEAD does not lead to.
-	rewritten map[string][]*edit
+	// formerEdits holds the edits of the former commits, by file.
+	formerEdits map[string][]*edit
 	// start is shared, with as much of the user's uncommitted work as the box still has.
 	// The agent's changes are those from start to work.
 	start files
@@ -62,7 +62,7 @@ type userEdit struct {
 func (r *Repo) compare(ctx context.Context, sinceStart bool, use func(*comparison) error) (err error) {
 	c := &comparison{
 		Repo: r, texts: &texts{ctx: ctx, runner: r.git, blobs: r.git.Blobs(r.format), missing: map[string]bool{}},
-		rootFiles: files{}, trees: map[string]files{}, yours: map[string]userEdit{}, rewritten: map[string][]*edit{},
+		rootFiles: files{}, trees: map[string]files{}, yours: map[string]userEdit{}, formerEdits: map[string][]*edit{},
 		stashed: setOf(r.Stashed), untracked: setOf(r.Untracked),
 	}
 	defer c.blobs.Close()

@@ -77,10 +77,10 @@ func (c *comparison) withdrawn() []string {
 
 // leftOut lists the files with changes that the host has committed, and that the box has lost with no commit that removes them.
 func (c *comparison) leftOut() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.rewritten)), func(name string) bool {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.formerEdits)), func(name string) bool {
 		host := c.in(c.hostTree(), name)
 		shared := c.in(c.shared, name)
-		return host == shared || !slices.ContainsFunc(c.rewritten[name], func(e *edit) bool {
+		return host == shared || !slices.ContainsFunc(c.formerEdits[name], func(e *edit) bool {
 			if host == e.after && shared == e.before {
 				return true
 			}

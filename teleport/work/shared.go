@@ -70,58 +70,42 @@ func (c *comparison) findShared(otherForks []string) {
 		})
 	}
 	c.sharedByID = maps.Clone(c.shared)
+	c.sharedByCommits = maps.Clone(c.shared)
 	// The box may have rewritten the commits that it started from, or those of its own that the host has merged.
 	for _, former := range append([]string{c.Start}, c.mergedAndDropped()...) {
-		c.eachEdit(former, forks, c.addRewritten)
+		c.shareFormer(former, forks)
 		forks = append(forks, former)
 	}
 	// The host may have taken the box's changes under other commits, as by a squash or after an apply.
-	onHost := map[string]*edit{}
 	c.eachEdit(c.host.head.Commit, forks, func(name string, e *edit) {
-		onHost[name] = e
-		c.addCommitted(name, e)
-	})
-	c.sharedByCommits = maps.Clone(c.shared)
-	for name, e := range onHost {
-		if work := c.in(c.work, name); work != c.in(c.head, name) || work != c.rootFiles[name] {
-			c.shared[name] = e.carry(work, c.in(c.shared, name), never)
+		if c.in(c.work, name) != c.rootFiles[name] || len(c.committedVersions(name)) > 0 {
+			c.share(name, e, c.in(c.head, name), c.in(c.work, name), never)
 		}
+	})
+}
+
+// share adds what the box's versions of a file have of one of the host's edits. Each of the box's own commits counts,
+// so that a later one that takes the edit back is a change. A commit of work makes sharedByCommits what shared was.
+func (c *comparison) share(name string, e *edit, head, work git.Version, alsoAltered func(part int) bool) {
+	carry := func(newest, target git.Version) git.Version {
+		target = e.carry(newest, target, alsoAltered)
+		for _, source := range c.committedVersions(name) {
+			target = e.carry(c.withoutWithdrawnYours(name, source, newest), target, never)
+		}
+		return target
+	}
+	same := head == work && c.in(c.shared, name) == c.in(c.sharedByCommits, name)
+	c.sharedByCommits[name] = carry(head, c.in(c.sharedByCommits, name))
+	if same {
+		c.shared[name] = c.sharedByCommits[name]
+	} else {
+		c.shared[name] = carry(work, c.in(c.shared, name))
 	}
 }
 
-// mergedAndDropped lists the newest commits that the host's HEAD has of those that the box has rewritten or deleted.
-func (c *comparison) mergedAndDropped() []string {
-	if c.host.head.Commit == "" || len(c.host.dropped) == 0 {
-		return nil
-	}
-	out, err := c.git.Pipe(c.ctx, nil, append([]string{"merge-base", "--all", c.host.head.Commit}, c.host.dropped...)...)
-	if git.ExitCode(err) != 1 {
-		c.fail(err)
-	}
-	return git.Split(out, '\n')
-}
-
-// addRewritten shares what the box still has of an edit whose commit its HEAD no longer leads to.
-func (c *comparison) addRewritten(name string, e *edit) {
-	source := c.in(c.head, name)
-	if c.Head == "" {
-		source = c.in(c.work, name)
-	}
-	c.shared[name] = e.carry(source, c.in(c.shared, name), always)
-	c.addCommitted(name, e)
-	c.rewritten[name] = append(c.rewritten[name], e)
-}
-
-// addCommitted shares what any of the box's own commits has of an edit, so that a later one that takes it back is a change.
-func (c *comparison) addCommitted(name string, e *edit) {
-	for _, source := range c.committedVersions(name) {
-		c.shared[name] = e.carry(c.withoutWithdrawnYours(name, source), c.in(c.shared, name), never)
-	}
-}
-
-// withoutWithdrawnYours leaves out the user's teleported work that the box's HEAD no longer has.
+// withoutWithdrawnYours leaves out of v the user's teleported work that the newest version no longer has.
 // An agent that takes such work out of its commits does not mean to remove it from the user's.
-func (c *comparison) withoutWithdrawnYours(name string, v git.Version) git.Version {
+func (c *comparison) withoutWithdrawnYours(name string, v, newest git.Version) git.Version {
 	if c.Base == c.Start {
 		return v
 	}
@@ -131,8 +115,8 @@ func (c *comparison) withoutWithdrawnYours(name string, v git.Version) git.Versi
 	if yours.before == yours.after {
 		return v
 	}
-	head := yours.in(c.in(c.head, name))
-	return yours.in(v).without(func(part int) bool { return head.presence[part] == absent })
+	now := yours.in(newest)
+	return yours.in(v).without(func(part int) bool { return now.presence[part] == absent })
 }
 
 // eachEdit visits the changes that a commit has and that the others lack.
