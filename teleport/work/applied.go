@@ -106,8 +106,12 @@ func (r *Repo) keepBlobs(ctx context.Context, ids []string) error {
 
 // appliedVersions is readApplied. A blob that was too large to keep counts as no text.
 func (c *comparison) appliedVersions() map[string]appliedFile {
+	if c.applied != nil {
+		return c.applied
+	}
 	applied, err := c.readApplied(c.ctx)
 	c.fail(err)
+	c.applied = applied
 	var ids []string
 	for _, file := range applied {
 		if file.Box.Regular() {

@@ -47,7 +47,9 @@ type comparison struct {
 	yours map[string]userEdit
 
 	stashed, untracked map[string]bool
-	history            map[string][]git.Version
+	// history and applied are read when they are first needed.
+	history map[string][]git.Version
+	applied map[string]appliedFile
 }
 
 // userEdit is the user's uncommitted change of one file.

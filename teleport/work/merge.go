@@ -81,7 +81,6 @@ type merge struct {
 	report   Merged
 	// from and to are the trees of the host's HEAD, before and after.
 	from, to files
-	applied  map[string]appliedFile
 }
 
 func (m *merge) plan(c *comparison) (err error) {
@@ -199,12 +198,6 @@ func (m *merge) commit() (string, error) {
 	}
 	out, err := m.git.Pipe(m.ctx, nil, append(args, ours, theirs)...)
 	fields := git.Split(out, 0)
-	if git.ExitCode(err) == 1 && len(fields) > 1 {
-		if tree := m.resolveFromApplied(fields[0], fields[1:]); tree != "" {
-			fields = []string{tree}
-			err = nil
-		}
-	}
 	byHand := text.Quote("git", "merge", m.report.From)
 	switch code := git.ExitCode(err); {
 	case code == 1 && len(fields) > 0 && len(m.Merging) > 0 && len(m.Unresolved) == 0:

@@ -25,7 +25,6 @@ func (m *merge) planFiles(k *checkout, commit string) (err error) {
 		return err
 	}
 	m.switcher.disk = m.readDisk(names, m.from)
-	m.applied = m.appliedVersions()
 
 	onDisk := m.newFiles(deltas)
 	for _, name := range moved {
@@ -103,7 +102,7 @@ func (m *merge) mergeUncommitted(name string, from, to git.Version) (_ git.Versi
 	host := m.switcher.disk.version(name)
 	from = asFile(from)
 	to = asFile(to)
-	last, wasApplied := m.applied[name]
+	last, wasApplied := m.appliedVersions()[name]
 	work := m.in(m.work, name)
 	if !to.Exists() {
 		_, edited := m.yours[name]

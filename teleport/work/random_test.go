@@ -28,6 +28,8 @@ type game struct {
 	serial int
 	// rejected holds the words that the user has removed from the host.
 	rejected words
+	// forced holds those that a download by force has removed from the disk.
+	forced words
 }
 
 type words map[string]bool
@@ -87,7 +89,7 @@ func TestMergeAfterASquashAtRandom(t *testing.T) {
 
 func newGame(t *testing.T, seed uint64) *game {
 	world := rig.NewWorld(t)
-	g := &game{random: rand.New(rand.NewPCG(seed, 14)), disk: world.Home.Mkdir("disk"), rejected: words{}}
+	g := &game{random: rand.New(rand.NewPCG(seed, 14)), disk: world.Home.Mkdir("disk"), rejected: words{}, forced: words{}}
 	g.small = os.Geteuid() == 0 && runtime.GOOS == "linux"
 	if g.small {
 		world.Home.Sh("mount -t tmpfs -o size=6m tmpfs disk")
@@ -229,6 +231,7 @@ func (g *game) checkArrival(command string, review shown, onDisk, inHead words) 
 	nowOnDisk := g.onDisk()
 	nowInHead := g.inHead()
 	for w := range onDisk {
+		g.forced[w] = g.forced[w] || command == "force" && !nowOnDisk[w]
 		// The user's lines stay, unless the review showed the agent removing them.
 		if strings.HasPrefix(w, "user") && !nowOnDisk[w] && !marked(all, "-")[w] && command != "force" && !inHead[w] {
 			g.t.Fatalf("%s is gone", w)
@@ -237,7 +240,9 @@ func (g *game) checkArrival(command string, review shown, onDisk, inHead words) 
 	arrived := maps.Clone(nowInHead)
 	maps.DeleteFunc(arrived, func(w string, _ bool) bool { return inHead[w] })
 	for w := range nowOnDisk {
-		arrived[w] = arrived[w] || !onDisk[w] && command != "force"
+		// A merge puts back the user's committed lines that a download had replaced.
+		putBack := g.forced[w] && inHead[w]
+		arrived[w] = arrived[w] || !onDisk[w] && command != "force" && !putBack
 	}
 	for w, isNew := range arrived {
 		saidSo := command == "finish" && strings.HasPrefix(w, "user") && strings.Contains(review.notes, "same lines")
@@ -258,8 +263,13 @@ func (g *game) checkArrival(command string, review shown, onDisk, inHead words) 
 			g.t.Fatalf("the review showed the removal of %s, which has not arrived", w)
 		}
 	}
+	// Of a move, the box may have committed only the removal. The review shows a move without its lines.
+	var moved words
+	if command == "merge" {
+		moved = wordsIn(g.inBox("git ls-files --others --cached -z 'moved*' | xargs -0r cat"))
+	}
 	for w := range inHead {
-		if !nowInHead[w] && !marked(all, "-")[w] && !strings.Contains(review.notes, "no longer tracks") {
+		if !nowInHead[w] && !marked(all, "-")[w] && !moved[w] && !strings.Contains(review.notes, "no longer tracks") {
 			g.t.Fatalf("%s has left the branch, and no review showed that", w)
 		}
 	}

@@ -100,6 +100,16 @@ func TestReviewNamesWhatTheNextApplyTakesBack(t *testing.T) {
 	want.Equal(t, f.review().notes, "")
 }
 
+func TestReviewStartsFromAnAppliedVersionOnceItIsCommitted(t *testing.T) {
+	t.Parallel()
+	f := start(t, "", "echo v1 >>a; echo v1 >>b")
+	f.must("apply")
+	f.onHost("save mine")
+	f.inBox("sed -i s/v1/v2/ a; git stash -q -- b; echo other >>b")
+	want.Equal(t, f.review().changes, "a: -v1 +v2 b: +other")
+	f.refuses("finish", "would conflict in b")
+}
+
 func TestUnpublishedCountsTheUsersOwnCommits(t *testing.T) {
 	t.Parallel()
 	f := start(t, withRemote+"work one; work two; work three", "git reset -q --hard HEAD~; work agent")

@@ -80,6 +80,7 @@ func (c *comparison) findShared(otherForks []string) {
 	c.eachEdit(c.host.head.Commit, forks, func(name string, e *edit) {
 		if c.in(c.work, name) != c.rootFiles[name] || len(c.committedVersions(name)) > 0 {
 			c.share(name, e, c.in(c.head, name), c.in(c.work, name), never)
+			c.shareApplied(name, e)
 		}
 	})
 }
@@ -103,16 +104,40 @@ func (c *comparison) share(name string, e *edit, head, work git.Version, alsoAlt
 	}
 }
 
+// shareApplied adds what the host has committed of an applied version that the box has gone on from. No commit of the box
+// need have that version. Lines in the place of stashed ones, or of the user's, may not have been made from them.
+func (c *comparison) shareApplied(name string, onHost *edit) {
+	last, wasApplied := c.appliedVersions()[name]
+	work := c.in(c.work, name)
+	if !wasApplied || !work.Regular() || c.stashed[name] || c.teleportedEdit(name) != nil {
+		return
+	}
+	taken := c.edit(onHost.before, onHost.carry(last.Box, onHost.before, never))
+	c.shared[name] = taken.carry(work, c.in(c.shared, name), always)
+	// Another version in HEAD may be older than the applied one.
+	if c.in(c.head, name) == work {
+		c.sharedByCommits[name] = taken.carry(work, c.in(c.sharedByCommits, name), always)
+	}
+}
+
+// teleportedEdit is the user's uncommitted change of a file, or nil.
+func (c *comparison) teleportedEdit(name string) *edit {
+	if c.Base == c.Start {
+		return nil
+	}
+	start := c.tree(c.Start)
+	base := c.tree(c.Base)
+	if c.in(start, name) == c.in(base, name) {
+		return nil
+	}
+	return c.edit(c.in(start, name), c.in(base, name))
+}
+
 // withoutWithdrawnYours leaves out of v the user's teleported work that the newest version no longer has.
 // An agent that takes such work out of its commits does not mean to remove it from the user's.
 func (c *comparison) withoutWithdrawnYours(name string, v, newest git.Version) git.Version {
-	if c.Base == c.Start {
-		return v
-	}
-	before := c.tree(c.Start)
-	after := c.tree(c.Base)
-	yours := c.edit(c.in(before, name), c.in(after, name))
-	if yours.before == yours.after {
+	yours := c.teleportedEdit(name)
+	if yours == nil {
 		return v
 	}
 	now := yours.in(newest)

@@ -37,29 +37,3 @@ func (m *merge) sides() (ours, theirs string, err error) {
 	theirs, err = repo.CommitTree(m.ctx, m.Head+"^{tree}", "box", parent)
 	return ours, theirs, err
 }
-
-// resolveFromApplied returns the tree with each conflicted file merged from the version that was applied, or "" unless
-// all can be. No commit of the box need have that version.
-func (m *merge) resolveFromApplied(tree string, conflicted []string) string {
-	host := m.hostTree()
-	applied := m.appliedVersions()
-	resolved := files{}
-	for _, name := range conflicted {
-		theirs := m.in(m.head, name)
-		last, wasApplied := applied[name]
-		if !wasApplied || m.isYours(name) || theirs != m.in(m.work, name) || !theirs.Regular() || !m.in(host, name).Regular() {
-			return ""
-		}
-		shared := m.in(m.shared, name)
-		earlier := m.edit(shared, m.in(host, name)).carry(last.Box, shared, never)
-		// What the box has taken out again stays, since no review has shown its removal.
-		ancestor := m.edit(shared, earlier).carry(theirs, shared, always)
-		var clean bool
-		if resolved[name], clean = m.merge(ancestor, m.in(host, name), theirs); !clean {
-			return ""
-		}
-	}
-	merged := maps.Clone(m.tree(tree))
-	maps.Copy(merged, resolved)
-	return m.write(merged)
-}
