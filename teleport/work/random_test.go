@@ -30,6 +30,8 @@ type game struct {
 	rejected words
 	// forced holds those that a download by force has removed from the disk.
 	forced words
+	// teleported holds those that the box started with.
+	teleported words
 }
 
 type words map[string]bool
@@ -108,6 +110,7 @@ func newGame(t *testing.T, seed uint64) *game {
 		home = g.disk
 	}
 	g.fixture = startIn(t, home, g.disk.Mkdir("app"), setUp)
+	g.teleported = g.onDisk()
 	return g
 }
 
@@ -205,7 +208,7 @@ func (g *game) bringBack(command, trouble string) {
 		g.recover()
 	default:
 		err = g.run(command)
-		if err != nil && !regexp.MustCompile("conflict|in the way|would overwrite").MatchString(err.Error()) {
+		if err != nil && !regexp.MustCompile("conflict|in the way|would overwrite|your checkout lacks").MatchString(err.Error()) {
 			g.t.Fatal(err)
 		}
 	}
@@ -269,7 +272,10 @@ func (g *game) checkArrival(command string, review shown, onDisk, inHead words) 
 		moved = wordsIn(g.inBox("git ls-files --others --cached -z 'moved*' | xargs -0r cat"))
 	}
 	for w := range inHead {
-		if !nowInHead[w] && !marked(all, "-")[w] && !moved[w] && !strings.Contains(review.notes, "no longer tracks") {
+		// A deleted file is shown as it was teleported, without the lines that the user had replaced.
+		replaced := strings.HasPrefix(w, "line") && !g.teleported[w] && strings.Contains(review.notes, "thrown away")
+		shown := marked(all, "-")[w] || moved[w] || replaced || strings.Contains(review.notes, "no longer tracks")
+		if !nowInHead[w] && !shown {
 			g.t.Fatalf("%s has left the branch, and no review showed that", w)
 		}
 	}
