@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -25,6 +26,18 @@ func TestCodexStaysDoneWhenACommandOutlivesItsTurn(t *testing.T) {
 	want.Equal(t, box.Sh(record), ended)
 	app.Agentbox("send", "x", "@@say Next.")
 	awaitSh(t, app, "agentbox transcript x | grep -q 'agent: Next.'")
+}
+
+func TestTranscriptHasTheAnswerAsSoonAsTheTurnIsDone(t *testing.T) {
+	t.Parallel()
+	_, _, app := withAgents(t, "local")
+	app.Agentbox("claude", "-n", "x", "-i", "@@say Ready.")
+	app.Agentbox("agent", "wait-for", "done", "x", "--timeout", "90s")
+	for turn := range 6 {
+		answer := fmt.Sprint("Answer ", turn)
+		app.Agentbox("send", "x", "@@say "+answer)
+		expect(t, app.Sh("agentbox agent wait-for done x --timeout 90s; agentbox transcript x"), "agent: "+answer)
+	}
 }
 
 func TestStateOfEachAgent(t *testing.T) {

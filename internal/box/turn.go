@@ -6,8 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"agentbox/fork"
-	"agentbox/internal/agent"
 	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
 	"agentbox/internal/store"
@@ -69,26 +67,4 @@ func (c *Connection) Deliver(ctx context.Context, message store.Message, letter 
 		return err
 	}
 	return c.SyncTurn(ctx)
-}
-
-// Transcript visits what was said and done in the latest conversation of the box's agent.
-func (c *Connection) Transcript(ctx context.Context, visit func(agent.Entry)) error {
-	if c.Box.Agent == nil {
-		return errors.New("no agent has run in box " + c.Box.Name)
-	}
-	run, err := c.lastRun(ctx)
-	switch {
-	case err != nil:
-		return err
-	case run.Agent.Conversations == nil:
-		return errors.New("agentbox cannot read the conversations of " + run.Agent.Name)
-	case run.Conversation.ID == "":
-		return nil
-	}
-	parcel, err := fork.Fetch(ctx, c.Client, fork.Found{Agent: run.Agent, Conversation: run.Conversation})
-	if err != nil {
-		return err
-	}
-	defer parcel.Close()
-	return parcel.Read(ctx, visit)
 }

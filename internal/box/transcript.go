@@ -1,0 +1,69 @@
+package box
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"agentbox/fork"
+	"agentbox/internal/agent"
+	"agentbox/internal/guestapi"
+)
+
+const (
+	// transcriptLag bounds the wait for an agent that has reported the end of its turn, and not yet written its answer to its files.
+	transcriptLag   = 3 * time.Second
+	transcriptPause = 50 * time.Millisecond
+)
+
+// Transcript visits what was said and done in the latest conversation of the box's agent.
+func (c *Connection) Transcript(ctx context.Context, visit func(agent.Entry)) error {
+	if err := c.awaitAnswer(ctx); err != nil {
+		return err
+	}
+	return c.readTranscript(ctx, visit)
+}
+
+// awaitAnswer waits until the conversation has the answer of a turn that has just ended.
+func (c *Connection) awaitAnswer(ctx context.Context) error {
+	turn := c.Box.Turn
+	// A long answer is clipped in its middle, and its blocks may be entries of their own.
+	const compared = 100
+	answer := strings.TrimSpace(turn.Result)
+	end := answer[max(strings.LastIndexByte(answer, '\n')+1, len(answer)-compared):]
+	for turn.State == guestapi.Finished && end != "" && time.Since(turn.Since) < transcriptLag {
+		written := false
+		err := c.readTranscript(ctx, func(entry agent.Entry) {
+			if entry.Role == "agent" {
+				written = strings.HasSuffix(strings.TrimSpace(entry.Text), end)
+			}
+		})
+		if err != nil || written {
+			return err
+		}
+		time.Sleep(transcriptPause)
+	}
+	return nil
+}
+
+func (c *Connection) readTranscript(ctx context.Context, visit func(agent.Entry)) error {
+	if c.Box.Agent == nil {
+		return errors.New("no agent has run in box " + c.Box.Name)
+	}
+	run, err := c.lastRun(ctx)
+	switch {
+	case err != nil:
+		return err
+	case run.Agent.Conversations == nil:
+		return errors.New("agentbox cannot read the conversations of " + run.Agent.Name)
+	case run.Conversation.ID == "":
+		return nil
+	}
+	parcel, err := fork.Fetch(ctx, c.Client, fork.Found{Agent: run.Agent, Conversation: run.Conversation})
+	if err != nil {
+		return err
+	}
+	defer parcel.Close()
+	return parcel.Read(ctx, visit)
+}
