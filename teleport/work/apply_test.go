@@ -97,9 +97,11 @@ func TestMerge(t *testing.T) {
 		"from an older commit, at the same place":             {before: "echo mine >>a; GIT_AUTHOR_DATE=2020-01-01T00:00 save", inBox: "git switch -qc own HEAD~; echo agent >>a; save", refusal: "would conflict in a"},
 		"from an older commit, and moved":                     {before: "sed -i 1s/.*/mine/ long; save", inBox: "git switch -qc own HEAD~; git mv long moved; save", look: status + "head -1 moved", prints: "mine"},
 		"the start amended":                                   {before: "echo mine >>a; GIT_AUTHOR_DATE=2020-01-01T00:00 save", inBox: "sed -i s/mine/agent/ a; git commit -qa --amend -m better", look: status + "cat a", prints: "one agent"},
-		"a rebase under way":                                  {inBox: "work new", onHost: "work host; git rebase -q --exec false HEAD~ || true", refusal: "in progress"},
-		"git at work":                                         {inBox: "work new", onHost: "touch .git/index.lock", refusal: "another git command"},
-		"a locked branch":                                     {before: addSubmodule, inBox: "(cd lib; work inner); work new; save", onHost: "touch .git/refs/heads/main.lock", refusal: "nothing was changed"},
+		"a binary file and a mode, squashed and taken back": {inBox: `printf 'a\0b' >bin; chmod +x a; save; (cd $host; git fetch -q $OLDPWD HEAD; git merge -q --squash FETCH_HEAD; save squashed); rm bin; chmod -x a; save`,
+			look: status + "ls; find a -perm /111", prints: "a b long src"},
+		"a rebase under way": {inBox: "work new", onHost: "work host; git rebase -q --exec false HEAD~ || true", refusal: "in progress"},
+		"git at work":        {inBox: "work new", onHost: "touch .git/index.lock", refusal: "another git command"},
+		"a locked branch":    {before: addSubmodule, inBox: "(cd lib; work inner); work new; save", onHost: "touch .git/refs/heads/main.lock", refusal: "nothing was changed"},
 	} {
 		t.Run(name, func(t *testing.T) { o.check(t, "merge") })
 	}

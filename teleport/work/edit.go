@@ -241,6 +241,16 @@ func (t trace) linesAt(part int) []string {
 	return t.lines[t.sites[i].start:t.sites[i].end]
 }
 
+// isLost reports whether a has a part of the edit intact that is absent from b.
+func (e *edit) isLost(a, b git.Version) bool {
+	if a == e.after && b == e.before {
+		return a != b
+	}
+	inA := e.in(a)
+	inB := e.in(b)
+	return inA.has(func(part int) bool { return inA.presence[part] == intact && inB.presence[part] == absent })
+}
+
 // carry returns target with the parts of the edit that source has intact, and with those that source
 // has altered if alsoAltered says so.
 func (e *edit) carry(source, target git.Version, alsoAltered func(part int) bool) git.Version {

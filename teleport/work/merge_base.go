@@ -8,8 +8,8 @@ import (
 // merge of a commit that the box has since amended. Git does not know that. It would see a conflict wherever the box
 // has gone on, and no change where the box has taken something back.
 
-// sides returns the commits for git to merge. Those are the two HEADs, unless the review starts from more than
-// their history has in common. Then they are copies whose one parent has what the review starts from.
+// sides returns the commits for git to merge: usually the two HEADs. If the host has such an earlier version, they are
+// temporary copies of the two, with a parent that holds that version. Git then takes that parent as the merge base.
 func (m *merge) sides() (ours, theirs string, err error) {
 	current := m.host.head.Commit
 	if len(m.between(m.sharedByID, m.sharedByCommits)) == 0 {

@@ -70,8 +70,7 @@ func (c *comparison) withdrawn() []string {
 	})
 	disk := c.readDisk(names, c.start)
 	return slices.DeleteFunc(names, func(name string) bool {
-		traces := c.edit(applied[name].From, applied[name].Box).inEach([]git.Version{disk.version(name), c.in(c.work, name)})
-		return !traces[0].has(func(part int) bool { return traces[0].presence[part] == intact && traces[1].presence[part] == absent })
+		return !c.edit(applied[name].From, applied[name].Box).isLost(disk.version(name), c.in(c.work, name))
 	})
 }
 
@@ -80,13 +79,7 @@ func (c *comparison) leftOut() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.formerEdits)), func(name string) bool {
 		host := c.in(c.hostTree(), name)
 		shared := c.in(c.shared, name)
-		return host == shared || !slices.ContainsFunc(c.formerEdits[name], func(e *edit) bool {
-			if host == e.after && shared == e.before {
-				return true
-			}
-			traces := e.inEach([]git.Version{host, shared})
-			return traces[0].has(func(part int) bool { return traces[0].presence[part] == intact && traces[1].presence[part] == absent })
-		})
+		return host == shared || !slices.ContainsFunc(c.formerEdits[name], func(e *edit) bool { return e.isLost(host, shared) })
 	})
 }
 

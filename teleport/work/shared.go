@@ -86,7 +86,8 @@ func (c *comparison) findShared(otherForks []string) {
 }
 
 // share adds what the box's versions of a file have of one of the host's edits. Each of the box's own commits counts,
-// so that a later one that takes the edit back is a change. A commit of work makes sharedByCommits what shared was.
+// so that a later one that takes the edit back is a change. Head and work are judged by the same rule,
+// so that committing the box's files does not change what a merge starts from.
 func (c *comparison) share(name string, e *edit, head, work git.Version, alsoAltered func(part int) bool) {
 	carry := func(newest, target git.Version) git.Version {
 		target = e.carry(newest, target, alsoAltered)

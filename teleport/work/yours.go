@@ -147,10 +147,5 @@ func (c *comparison) deletesYours(name string) bool {
 // discardedOnHost reports whether a version of a file on the host lacks some of the user's work that tree has.
 func (c *comparison) discardedOnHost(name string, tree files, v git.Version) bool {
 	e := c.yours[name]
-	if v == e.after {
-		return false
-	}
-	held := e.in(c.in(tree, name))
-	onHost := e.in(v)
-	return held.has(func(part int) bool { return held.presence[part] == intact && onHost.presence[part] == absent })
+	return v != e.after && e.isLost(c.in(tree, name), v)
 }
