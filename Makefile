@@ -2,30 +2,28 @@ PREFIX  ?= $(HOME)/.local
 DIST    ?= dist
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 
-BUILD  = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X agentbox/internal/cli.version=$(VERSION)'
+BUILD  = VERSION='$(VERSION)' scripts/build bin
 GUESTS = bin/agentbox-linux-amd64 bin/agentbox-linux-arm64
 LINUX  = $(filter Linux,$(shell uname))
 
-# On Linux the program is its own guest, which spares the tests a cross-build.
+# On Linux the tests need only the guest of this machine's architecture, which spares them a cross-build.
 PROGRAM = $(if $(LINUX),bin/agentbox,build)
 
 # The programs are phony too: go build knows best whether they are up to date.
-.PHONY: xterm build bin/agentbox $(GUESTS) install lint setup downloads test test-full test-privileged test-live bench soak release reference screenshot demo clean
+.PHONY: xterm build bin/agentbox install lint setup downloads test test-full test-privileged test-live bench soak release reference screenshot demo clean
 
-build: bin/agentbox $(GUESTS)
+build: xterm
+	$(BUILD) amd64 arm64
 
 xterm:
 	@scripts/xterm
 
 bin/agentbox: xterm
-	$(BUILD) -o $@ ./cmd/agentbox
-
-$(GUESTS): bin/agentbox-linux-%: xterm
-	GOOS=linux GOARCH=$* $(BUILD) -o $@ ./cmd/agentbox
+	$(BUILD) $(shell go env GOARCH)
 
 install: build
 	install -d '$(DESTDIR)$(PREFIX)/bin'
-	install -m 755 bin/agentbox $(GUESTS) '$(DESTDIR)$(PREFIX)/bin'
+	install -m 755 $(GUESTS) bin/agentbox '$(DESTDIR)$(PREFIX)/bin'
 
 release: xterm
 	@scripts/release '$(VERSION)' '$(DIST)'

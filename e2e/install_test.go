@@ -1,9 +1,12 @@
 package e2e
 
 import (
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"agentbox/internal/rig"
+	"agentbox/internal/rig/want"
 )
 
 // Such a program is linked against the host's C library, and has no guests beside it.
@@ -25,4 +28,21 @@ func TestPlainGoInstallWorks(t *testing.T) {
 		app.AwaitRef("agentbox/plain", commit)
 		origin.AwaitRef("agentbox/plain", commit)
 	})
+}
+
+func TestABoxRunsOnlyTheGuestBuiltWithTheProgram(t *testing.T) {
+	t.Parallel()
+	w := rig.NewWorldOn(t, "local")
+	app := w.Project("app")
+	digest := func(path string) string { return strings.Fields(w.Home.Run("cksum", path))[0] }
+	running := `cksum <"$(command -v agentbox-ctl)" | cut -d' ' -f1`
+	want.Equal(t, app.Create("own").Sh(running), digest(rig.Guest(t)))
+
+	// The guest beside this copy is a Go program of another build.
+	moved := w.Home.Mkdir("moved")
+	w.Home.Run("cp", w.Binary(), moved.Join("agentbox"))
+	w.Home.Run("cp", w.Binary(), moved.Join(filepath.Base(rig.Guest(t))))
+	w.Home.Sh("echo stale >>moved/agentbox-linux-*")
+	w.Install(moved.Join("agentbox"))
+	want.Equal(t, app.Create("moved").Sh(running), digest(w.Binary()))
 }

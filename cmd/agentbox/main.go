@@ -1,5 +1,5 @@
-// Command agentbox runs coding agents in isolated boxes. Under its other names it is the guest
-// that runs inside them.
+// Command agentbox runs coding agents in isolated boxes. Under the guest's names it runs the guest,
+// so that on Linux it works when it is built alone.
 package main
 
 import (

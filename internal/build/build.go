@@ -2,14 +2,16 @@
 package build
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"debug/elf"
 	"encoding/hex"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
+	"strings"
 	"sync"
 
 	"agentbox/provider"
@@ -24,41 +26,71 @@ var Executable = sync.OnceValues(func() (string, error) {
 	return filepath.EvalSymlinks(path)
 })
 
-// Guest finds the program to run in a box of the given architecture.
+// guestIDs lists the build ids of the guests that were built with this program, with commas between.
+// scripts/build sets it when linking.
+var guestIDs string
+
+// Guest finds the program to run in a box of the given architecture. It is the guest that was built with
+// this program, or else this program itself, if that can run there.
 func Guest(arch string) (provider.Guest, error) {
 	if arch != "amd64" && arch != "arm64" {
 		return provider.Guest{}, fmt.Errorf("boxes are amd64 or arm64, and this one is %q", arch)
 	}
-	path, err := Executable()
+	self, err := Executable()
 	if err != nil {
 		return provider.Guest{}, err
 	}
-	if runtime.GOOS != "linux" || runtime.GOARCH != arch {
-		path = filepath.Join(filepath.Dir(path), "agentbox-linux-"+arch)
+	path := filepath.Join(filepath.Dir(self), "agentbox-linux-"+arch)
+	note, err := readBuildNote(path)
+	if err == nil && !isListed(note, guestIDs) {
+		err = fmt.Errorf("%s is from another build of agentbox", path)
 	}
-	hash, err := Hash(path)
+	if err != nil && runtime.GOOS == "linux" && runtime.GOARCH == arch {
+		path = self
+		note, err = readBuildNote(path)
+	}
 	if err != nil {
 		return provider.Guest{}, fmt.Errorf("no guest program for linux/%s: %w\n`make install` puts it beside agentbox", arch, err)
 	}
-	return provider.Guest{Path: path, Hash: hash}, nil
+	return provider.Guest{Path: path, Hash: hashNote(note)}, nil
+}
+
+func isListed(note []byte, ids string) bool {
+	return slices.ContainsFunc(strings.Split(ids, ","), func(id string) bool {
+		return id != "" && bytes.Contains(note, []byte(id))
+	})
 }
 
 // Hash names the contents of a Linux build. It digests the build id in which the Go linker
 // has already summed up the file, since reading all of it would slow every create.
 func Hash(path string) (string, error) {
-	file, err := elf.Open(path)
+	note, err := readBuildNote(path)
 	if err != nil {
 		return "", err
 	}
+	return hashNote(note), nil
+}
+
+func hashNote(note []byte) string {
+	digest := sha256.Sum256(note)
+	return hex.EncodeToString(digest[:8])
+}
+
+// readBuildNote returns the ELF note that holds a program's Go build id.
+func readBuildNote(path string) ([]byte, error) {
+	file, err := elf.Open(path)
+	if err != nil {
+		return nil, err
+	}
 	defer file.Close()
 
-	id := file.Section(".note.go.buildid")
-	if id == nil {
-		return "", fmt.Errorf("%s has no Go build id", path)
+	section := file.Section(".note.go.buildid")
+	if section == nil {
+		return nil, fmt.Errorf("%s has no Go build id", path)
 	}
-	digest := sha256.New()
-	if _, err := io.Copy(digest, id.Open()); err != nil {
-		return "", fmt.Errorf("read %s: %w", path, err)
+	note, err := section.Data()
+	if err != nil {
+		return nil, fmt.Errorf("read %s: %w", path, err)
 	}
-	return hex.EncodeToString(digest.Sum(nil)[:8]), nil
+	return note, nil
 }

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 
@@ -24,6 +25,12 @@ func Binary(t T) string {
 		t.Fatalf("build agentbox: %v", err)
 	}
 	return path
+}
+
+// Guest returns the path of the Linux guest that belongs with Binary, for this machine's architecture.
+func Guest(t T) string {
+	t.Helper()
+	return filepath.Join(filepath.Dir(Binary(t)), "agentbox-linux-"+runtime.GOARCH)
 }
 
 // Root returns the top folder of the checkout.
@@ -116,13 +123,10 @@ func noteSources(root string) error {
 // result a folder of its own, where a later build cannot replace it under a running test.
 func build(root, builds string) (string, error) {
 	current := filepath.Join(builds, "current")
-	if err := compile(root, runtime.GOOS, filepath.Join(current, "agentbox")); err != nil {
-		return "", err
-	}
-	if runtime.GOOS != "linux" {
-		if err := compile(root, "linux", filepath.Join(current, "agentbox-linux-"+runtime.GOARCH)); err != nil {
-			return "", err
-		}
+	compile := exec.Command(filepath.Join(root, "scripts", "build"), current, runtime.GOARCH)
+	compile.Env = slices.Concat(launch.env, []string{"VERSION="})
+	if out, err := compile.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("%w\n%s", err, out)
 	}
 	program, err := os.ReadFile(filepath.Join(current, "agentbox"))
 	if err != nil {
@@ -138,15 +142,6 @@ func build(root, builds string) (string, error) {
 		}
 	}
 	return filepath.Join(dir, "agentbox"), nil
-}
-
-func compile(root, system, output string) error {
-	cmd := goTool(root, "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", output, "./cmd/agentbox")
-	cmd.Env = append(cmd.Env, "CGO_ENABLED=0", "GOOS="+system)
-	if out, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("%w\n%s", err, out)
-	}
-	return nil
 }
 
 func removeUnused(builds string) error {

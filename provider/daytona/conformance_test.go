@@ -20,7 +20,7 @@ func TestDaytonaConforms(t *testing.T) {
 	cloud := daytonasim.Start(t)
 	t.Cleanup(func() { want.Equal(t, cloud.Billed(), nil) })
 	env := cloud.Env()
-	providertest.Run(t, providertest.Subject{Open: Open, Guest: rig.Binary(t), Getenv: func(name string) string { return env[name] }})
+	providertest.Run(t, providertest.Subject{Open: Open, Guest: rig.Guest(t), Getenv: func(name string) string { return env[name] }})
 }
 
 // A sandbox from an image has root for its user, so this is also the way without sudo.

@@ -19,7 +19,7 @@ func TestHetznerConforms(t *testing.T) {
 	cloud := hetznersim.Start(t)
 	t.Cleanup(func() { want.Equal(t, cloud.Billed(), nil) })
 	env := cloud.Env()
-	providertest.Run(t, providertest.Subject{Open: Open, Guest: rig.Binary(t), Getenv: func(name string) string { return env[name] }})
+	providertest.Run(t, providertest.Subject{Open: Open, Guest: rig.Guest(t), Getenv: func(name string) string { return env[name] }})
 }
 
 func TestCloudInitAcceptsTheUserData(t *testing.T) {

@@ -43,7 +43,7 @@ func subject(t testing.TB) providertest.Subject {
 	rig.Bubblewrap(t)
 	guest := os.Getenv(guestVariable)
 	if guest == "" {
-		guest = rig.Binary(t)
+		guest = rig.Guest(t)
 	}
 	return providertest.Subject{Open: Open, Guest: guest}
 }

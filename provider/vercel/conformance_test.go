@@ -16,5 +16,5 @@ func TestVercelConforms(t *testing.T) {
 	cloud := vercelsim.Start(t)
 	t.Cleanup(func() { want.Equal(t, cloud.Billed(), nil) })
 	env := cloud.Env()
-	providertest.Run(t, providertest.Subject{Open: Open, Guest: rig.Binary(t), Getenv: func(name string) string { return env[name] }})
+	providertest.Run(t, providertest.Subject{Open: Open, Guest: rig.Guest(t), Getenv: func(name string) string { return env[name] }})
 }

@@ -40,7 +40,7 @@ func rent(t *testing.T, image string) (*containers, *providertest.Installation) 
 	t.Parallel()
 	c := &containers{pool: sim.NewPool(t), image: image, machines: map[string]*sim.Machine{}, snapshots: map[string]string{}}
 	open := func(config provider.Config) (provider.Provider, error) { return New(config, c), nil }
-	return c, providertest.Subject{Open: open, Guest: rig.Binary(t)}.Install(t)
+	return c, providertest.Subject{Open: open, Guest: rig.Guest(t)}.Install(t)
 }
 
 func (*containers) Traits() provider.Traits { return provider.Traits{Rented: true} }
@@ -155,7 +155,7 @@ func TestGuestIsSentOnlyWhenNew(t *testing.T) {
 	}
 
 	newer := in.Config
-	newer.Guest = providertest.NewBuild(rig.Binary(t))
+	newer.Guest = providertest.NewBuild(rig.Guest(t))
 	want.OK(t, New(newer, c).setUp(t.Context(), provider.Spec{ID: twin.ID}))
 	if c.uploads != 1 {
 		t.Errorf("a new guest took %d uploads", c.uploads)

@@ -1,0 +1,30 @@
+package main
+
+import (
+	"strings"
+	"testing"
+
+	"agentbox/internal/rig"
+	"agentbox/internal/rig/want"
+)
+
+func TestGuestLeavesOutTheHostsLibraries(t *testing.T) {
+	listed, err := rig.Go(t, "list", "-deps", "./cmd/agentbox-guest").Output()
+	want.OK(t, err)
+	if !strings.Contains(string(listed), "agentbox/internal/guest\n") {
+		t.Fatalf("go list did not name the guest's own package:\n%s", listed)
+	}
+	hostOnly := []string{
+		"agentbox/internal/box", "agentbox/internal/cli", "agentbox/internal/mcp", "agentbox/internal/secretscan",
+		"agentbox/internal/terminal", "agentbox/internal/web", "agentbox/provider/docker", "agentbox/relay", "agentbox/wizard",
+		"charm.land", "github.com/betterleaks", "github.com/charmbracelet", "github.com/docker", "github.com/hetznercloud",
+		"github.com/modelcontextprotocol", "github.com/prometheus/client_golang", "go.opentelemetry.io",
+	}
+	for dependency := range strings.FieldsSeq(string(listed)) {
+		for _, prefix := range hostOnly {
+			if strings.HasPrefix(dependency+"/", prefix+"/") {
+				t.Errorf("the guest imports %s", dependency)
+			}
+		}
+	}
+}
