@@ -30,11 +30,14 @@ func TestGHInABox(t *testing.T) {
 	box.TrySh("gh pr comment -F "+w.Home.Write("private", "the host's")).Fails(1, "read the body")
 	box.TrySh("head -c 200000 /dev/zero | gh pr comment -F -").Fails(1, "over 128 KiB")
 
-	// Others' do, and so does every merge.
+	// Others' do, and so do a command for a bot and every merge.
 	before := api.written()
 	expect(t, startAsking(t, app, "gh pr comment 1 -b hello").answer("deny"), "failed", "the user said no")
 	expect(t, startAsking(t, app, "gh pr create -H main -B other -t title").answer("deny"), "failed", "the user said no")
 	expect(t, startAsking(t, app, "gh pr merge -m").answer("deny"), "failed", "the user said no")
+	command := startAsking(t, app, "gh pr comment -b '/merge'")
+	expect(t, strings.Join(command.Lines, "\n"), `A bot could take this for your command: "/merge"`)
+	expect(t, command.answer("deny"), "failed", "the user said no")
 	box.TrySh("gh pr merge -s --match-head-commit 1234").Fails(1, "not the commit to merge")
 	if after := api.written(); after != before {
 		t.Errorf("what was refused was written:\n%s", after)

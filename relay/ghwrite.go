@@ -39,7 +39,7 @@ func (h *hub) planCreate(ctx context.Context, call *guestapi.GHCall) (action, er
 			lines = append(lines, fmt.Sprintf("With %s: %.200s", flag, strings.Join(call.Flags[flag], ", ")))
 		}
 	}
-	return ghAction(fmt.Sprintf("open a pull request from %s in %s", head, h.target), h.owns(head), lines, call.Get("body")), nil
+	return ghAction(fmt.Sprintf("open a pull request from %s in %s", head, h.target), h.owns(head), lines, call), nil
 }
 
 func (h *hub) requirePushed(ctx context.Context, branch string) error {
@@ -66,7 +66,7 @@ func (h *hub) planComment(ctx context.Context, call *guestapi.GHCall) (action, e
 	pull, err := h.pin(ctx, call)
 	// Anyone can give a fork's branch the name of the box's.
 	own := h.owns(pull.HeadRefName) && !pull.IsCrossRepository
-	return ghAction(fmt.Sprintf("comment on pull request #%d in %s", pull.Number, h.target), own, pull.describe(), call.Get("body")), err
+	return ghAction(fmt.Sprintf("comment on pull request #%d in %s", pull.Number, h.target), own, pull.describe(), call), err
 }
 
 func (h *hub) planMerge(ctx context.Context, call *guestapi.GHCall) (action, error) {
@@ -87,7 +87,7 @@ func (h *hub) planMerge(ctx context.Context, call *guestapi.GHCall) (action, err
 	if call.Has("subject") {
 		lines = append(lines, "Subject: "+call.Get("subject"))
 	}
-	return ghAction(fmt.Sprintf("merge pull request #%d into %s in %s", pull.Number, pull.BaseRefName, h.target), false, lines, call.Get("body")), nil
+	return ghAction(fmt.Sprintf("merge pull request #%d into %s in %s", pull.Number, pull.BaseRefName, h.target), false, lines, call), nil
 }
 
 // pullRequest is what the forge says of one, by the names of gh's --json.
@@ -124,8 +124,14 @@ func (p pullRequest) describe() []string {
 // maxQuotedLines is how much of a body a question shows.
 const maxQuotedLines = 12
 
-func ghAction(title string, safe bool, lines []string, body string) action {
-	if body != "" {
+// ghAction describes a write. One on the box's own pull request is safe, unless a bot could take it for a command.
+func ghAction(title string, own bool, lines []string, call *guestapi.GHCall) action {
+	command := findBotCommand(call)
+	if command != "" {
+		lines = append(lines, command)
+	}
+	safe := own && command == ""
+	if body := call.Get("body"); body != "" {
 		lines = append(lines, "Text, "+text.Bytes(int64(len(body)))+":")
 		quoted := strings.SplitN(strings.TrimSpace(body), "\n", maxQuotedLines+1)
 		if len(quoted) > maxQuotedLines {
