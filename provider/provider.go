@@ -96,6 +96,16 @@ type Expirer interface {
 	Extend(ctx context.Context, id string, until time.Time) (time.Time, error)
 }
 
+// DefaultAutoStop is the interval that the new machines of an AutoStopper have.
+const DefaultAutoStop = time.Hour
+
+// AutoStopper is a provider whose vendor stops a machine that has had no stream for a while, which ends
+// its bill when the host is away. The machine keeps its files, and can be started again.
+type AutoStopper interface {
+	// SetAutoStop sets how long that takes. Zero means never.
+	SetAutoStop(ctx context.Context, id string, after time.Duration) error
+}
+
 // Account is a provider that needs a token from its vendor.
 type Account interface {
 	// LoginFields lists what Login takes, the token first.

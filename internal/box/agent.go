@@ -121,7 +121,13 @@ func (c *Connection) PrepareAgent(ctx context.Context, run Run, interactive bool
 
 // SetAgent records the agent that later commands resume, and send messages to.
 func (c *Connection) SetAgent(ctx context.Context, run Run, interactive bool) error {
-	return c.update(ctx, func(box *store.Box) { box.Agent = run.record(interactive) })
+	before := c.Box.Agent
+	err := c.update(ctx, func(box *store.Box) { box.Agent = run.record(interactive) })
+	if err != nil || worksWithoutHost(before) == worksWithoutHost(c.Box.Agent) {
+		return err
+	}
+	// The host may go away before the relay next looks at the box.
+	return c.host.updateAutoStop(ctx, c.Box)
 }
 
 // SetLoop records that the box runs a loop, together with the agent that does so.

@@ -65,7 +65,7 @@ func (w *watch) renew(ctx context.Context, box store.Box) error {
 		if idle < w.length/2 {
 			w.quiet = 0
 		}
-		if limit := w.idleLimit(box); limit > 0 && w.quiet+idle >= limit {
+		if limit := w.idleLimit(box, p); limit > 0 && w.quiet+idle >= limit {
 			return w.restIdle(ctx, box, p)
 		}
 		w.quiet += idle

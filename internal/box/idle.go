@@ -26,19 +26,19 @@ func (c *Connection) Activity(ctx context.Context) (guestapi.Activity, error) {
 }
 
 // rests is true where rest saves money, and for a task on the user's own machines, of which there may be many.
-func (w *watch) rests(box store.Box) bool {
-	traits := w.provider.Traits()
+func rests(box store.Box, p provider.Provider) bool {
+	traits := p.Traits()
 	return traits.RestSaves || box.Task != nil && !traits.Rented
 }
 
 // idleLimit is how long the box may be idle before it is put to rest, or zero for ever.
-func (w *watch) idleLimit(box store.Box) time.Duration {
-	settings, err := schema.LoadSettings(w.Store.Path(), box.Project, nil)
+func (h *Host) idleLimit(box store.Box, p provider.Provider) time.Duration {
+	settings, err := schema.LoadSettings(h.Store.Path(), box.Project, nil)
 	if err != nil {
 		// A slip in the user's settings must not keep a machine billing.
 		settings = schema.BuiltIn()
 	}
-	if !settings.AutoPause || !w.rests(box) {
+	if !settings.AutoPause || !rests(box, p) {
 		return 0
 	}
 	return time.Duration(settings.IdleMinutes * float64(time.Minute))

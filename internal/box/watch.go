@@ -43,7 +43,7 @@ func (h *Host) Watch(ctx context.Context, id string, watching relay.Watching) er
 	if w.provider, err = h.Provider(ctx, box); err != nil {
 		return err
 	}
-	if _, expires := w.provider.(provider.Expirer); !expires && !w.rests(box) && !w.provider.Traits().Evicts {
+	if _, expires := w.provider.(provider.Expirer); !expires && !rests(box, w.provider) && !w.provider.Traits().Evicts {
 		return nil
 	}
 	for retry := minRetry; ; {
@@ -81,7 +81,7 @@ func (w *watch) look(ctx context.Context) (pause time.Duration, err error) {
 		return max(pause, time.Second), leaseErr
 	}
 	idle, err := w.idle(ctx, box)
-	limit := w.idleLimit(box)
+	limit := w.idleLimit(box, w.provider)
 	switch {
 	case err != nil && w.hasEnded(ctx):
 		if w.provider.Traits().Evicts {
@@ -95,7 +95,7 @@ func (w *watch) look(ctx context.Context) (pause time.Duration, err error) {
 	case limit > 0:
 		pause = min(pause, limit-idle)
 	}
-	return pause, errors.Join(err, leaseErr)
+	return pause, errors.Join(err, leaseErr, w.updateAutoStop(ctx, box))
 }
 
 // hasEnded reports whether the provider says that the machine does not run.

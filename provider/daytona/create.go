@@ -35,7 +35,7 @@ type order struct {
 	Labels map[string]string `json:"labels"`
 	Target string            `json:"target,omitempty"`
 	Public bool              `json:"public"`
-	// AutoStop stays 0, for never: Daytona sees nothing of an agent that works while the host is away.
+	// AutoStop is the minutes without a connection after which Daytona stops the sandbox.
 	AutoStop int `json:"autoStopInterval"`
 	// AutoDelete is negative for never. With 0, a stop would delete the sandbox.
 	AutoDelete int `json:"autoDeleteInterval"`
@@ -84,6 +84,7 @@ func (a api) submit(ctx context.Context, id string, o order) error {
 // draft chooses what the sandbox starts from. Only one that is built from an image can have resources of its own.
 func (a api) draft(ctx context.Context, spec provider.Spec) (o order, err error) {
 	o = order{Name: a.prefix() + spec.ID, Labels: a.labels(spec.ID), AutoDelete: -1, Target: cmp.Or(spec.Location, a.getenv(targetVariable))}
+	o.AutoStop = minutes(provider.DefaultAutoStop)
 	var base snapshot
 	switch {
 	case spec.Snapshot != "":

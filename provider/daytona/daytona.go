@@ -32,10 +32,11 @@ func Open(config provider.Config) (provider.Provider, error) {
 	return struct {
 		*cloud.Provider
 		provider.Account
-	}{cloud.New(config, d), d}, nil
+		provider.AutoStopper
+	}{cloud.New(config, d), d, d}, nil
 }
 
-// driver is a cloud.Driver and a provider.Account.
+// driver is a cloud.Driver, a provider.Account and a provider.AutoStopper.
 type driver struct {
 	config provider.Config
 	// sleep waits before a request is made again.

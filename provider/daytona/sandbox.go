@@ -23,7 +23,8 @@ var errMissing = errors.New("there is no such sandbox at Daytona")
 type sandbox struct {
 	ID, State, DesiredState, ErrorReason, ToolboxProxyURL string
 
-	Labels map[string]string
+	Labels           map[string]string
+	AutoStopInterval float64
 }
 
 func (s sandbox) path() string { return "/sandbox/" + url.PathEscape(s.ID) }

@@ -33,14 +33,18 @@ func awaitState(t *testing.T, a api, name, state string) {
 	})
 }
 
-func TestSilenceNeitherStopsNorDeletes(t *testing.T) {
+func TestSilenceStopsUnlessToldOtherwiseAndNeverDeletes(t *testing.T) {
 	u := hollow(t)
-	u.create("working", "resting")
+	u.create("working", "resting", "forgotten")
+	want.OK(t, u.SetAutoStop(t.Context(), "working", 0))
+	want.OK(t, u.SetAutoStop(t.Context(), "forgotten", provider.DefaultAutoStop))
+	want.Equal(t, u.count("/autostop/"), 1)
 	want.OK(t, u.Stop(t.Context(), "resting"))
 	a := u.addTheirs("theirs")
 
 	u.cloud.Idle(month)
 	awaitState(t, a, "theirs", "stopped")
+	awaitState(t, a, u.prefix()+"forgotten", "stopped")
 	u.is("working", provider.Running)
 	want.Equal[any](t, u.record("resting")["state"], "archived")
 	want.OK(t, u.Start(t.Context(), "resting"))

@@ -189,20 +189,21 @@ type call struct {
 func (c *Cloud) api() http.Handler {
 	mux := http.NewServeMux()
 	for pattern, handler := range map[string]func(call) any{
-		"GET /api/config":                   c.config,
-		"GET /api/api-keys/current":         c.currentKey,
-		"GET /api/sandbox":                  c.list,
-		"POST /api/sandbox":                 c.create,
-		"GET /api/sandbox/{id}":             c.onSandbox(func(_ call, s *sandbox) any { return s }),
-		"DELETE /api/sandbox/{id}":          c.onSettled(c.destroy),
-		"POST /api/sandbox/{id}/start":      c.onSettled(c.start),
-		"POST /api/sandbox/{id}/stop":       c.onSettled(c.stop),
-		"POST /api/sandbox/{id}/snapshot":   c.onSettled(c.takeSnapshot),
-		"POST /api/sandbox/{id}/ssh-access": c.onSandbox(c.mint),
-		"GET /api/snapshots":                c.listSnapshots,
-		"GET /api/snapshots/{id}":           c.getSnapshot,
-		"DELETE /api/snapshots/{id}":        c.onOwnSnapshot(c.deleteSnapshot),
-		"POST /api/snapshots/{id}/activate": c.onOwnSnapshot(c.activate),
+		"GET /api/config":                            c.config,
+		"GET /api/api-keys/current":                  c.currentKey,
+		"GET /api/sandbox":                           c.list,
+		"POST /api/sandbox":                          c.create,
+		"GET /api/sandbox/{id}":                      c.onSandbox(func(_ call, s *sandbox) any { return s }),
+		"DELETE /api/sandbox/{id}":                   c.onSettled(c.destroy),
+		"POST /api/sandbox/{id}/start":               c.onSettled(c.start),
+		"POST /api/sandbox/{id}/stop":                c.onSettled(c.stop),
+		"POST /api/sandbox/{id}/snapshot":            c.onSettled(c.takeSnapshot),
+		"POST /api/sandbox/{id}/ssh-access":          c.onSandbox(c.mint),
+		"POST /api/sandbox/{id}/autostop/{interval}": c.onSandbox(setAutoStop),
+		"GET /api/snapshots":                         c.listSnapshots,
+		"GET /api/snapshots/{id}":                    c.getSnapshot,
+		"DELETE /api/snapshots/{id}":                 c.onOwnSnapshot(c.deleteSnapshot),
+		"POST /api/snapshots/{id}/activate":          c.onOwnSnapshot(c.activate),
 	} {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 			c.mu.Lock()

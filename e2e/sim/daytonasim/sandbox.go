@@ -149,6 +149,15 @@ func (c *Cloud) stop(_ call, s *sandbox) any {
 	return s
 }
 
+func setAutoStop(r call, s *sandbox) any {
+	interval, err := strconv.Atoi(r.PathValue("interval"))
+	if err != nil || interval < 0 {
+		return refuse(http.StatusBadRequest, "the interval must be a number of minutes")
+	}
+	s.AutoStop = interval
+	return s
+}
+
 func (c *Cloud) beginStop(s *sandbox) {
 	c.change(s, "stopping", "stopped", s.machine.stop, func() {
 		if s.AutoDelete == 0 {
