@@ -34,6 +34,7 @@ type connection struct {
 	link     *link.Link
 	gitRuns  chan struct{}
 	meter    *meter
+	listing  lastListing
 
 	// landing, repair, history and turn wake the goroutines that do those jobs.
 	landing, repair, history, turn chan struct{}

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
+	"strings"
 
 	"agentbox/internal/git"
 	"agentbox/internal/guestapi"
@@ -83,7 +84,7 @@ func (c *connection) performGit(ctx context.Context, r remote, request guestapi.
 		err = r.downloadLFS(untilClosed(ctx, input), request.File, output, messages)
 		c.recordResult("fetch", fmt.Sprintf("read the large file %.10s of %s", request.File.ID, r.name), err)
 	case request.Action == guestapi.GitList:
-		err = r.list(ctx, output, messages)
+		err = c.listForPush(ctx, r, output, messages)
 	case request.Action == guestapi.GitPush:
 		result, err = c.push(ctx, untilClosed(ctx, input), r, request, messages)
 	default:
@@ -100,6 +101,16 @@ func untilClosed(ctx context.Context, conn io.Reader) context.Context {
 		_, _ = io.Copy(io.Discard, conn)
 	}()
 	return ctx
+}
+
+// listForPush gives git in the box the remote's refs, and keeps them for the check of its push.
+func (c *connection) listForPush(ctx context.Context, r remote, output, messages io.Writer) error {
+	var listing strings.Builder
+	if err := r.list(ctx, io.MultiWriter(output, &listing), messages); err != nil {
+		return err
+	}
+	c.listing.keep(r.url, parseListing(listing.String()))
+	return nil
 }
 
 func (r remote) list(ctx context.Context, output, messages io.Writer) error {

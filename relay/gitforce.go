@@ -47,12 +47,17 @@ func (r remote) present(ctx context.Context) (map[string]string, error) {
 	if err := r.list(ctx, &listing, &complaints); err != nil {
 		return nil, fmt.Errorf("the remote could not be read: %s", strings.TrimSpace(complaints.String()))
 	}
+	return parseListing(listing.String()), nil
+}
+
+// parseListing reads the output of `git ls-remote`.
+func parseListing(listing string) map[string]string {
 	present := map[string]string{}
-	for _, line := range git.Split(listing.String(), '\n') {
+	for _, line := range git.Split(listing, '\n') {
 		id, ref, _ := strings.Cut(line, "\t")
 		present[ref] = id
 	}
-	return present, nil
+	return present
 }
 
 // notePushed lets a later push replace a commit that went out as the box's branch.

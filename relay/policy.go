@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"agentbox/internal/git"
@@ -38,16 +39,21 @@ func (c *connection) permit(ctx context.Context, r remote, request guestapi.GitR
 	}
 	var own, others, permitted []guestapi.RefUpdate
 	var dropped []string
+	// found is what the box's own branch holds, if that is among the updates.
+	var found sensitive
 	for _, update := range request.Updates {
 		if !isOwn(r.repo, update, request.PushOptions) {
 			others = append(others, update)
 			continue
 		}
 		leased, drops, err := r.checkForce(ctx, update)
+		if err == nil {
+			found, err = c.findSensitive(ctx, r, []string{update.New})
+		}
 		switch {
 		case err != nil:
 			refused[update.Ref] = refusal(err)
-		case len(drops) > 0:
+		case len(drops) > 0 || found.found():
 			others = append(others, leased)
 			dropped = drops
 		default:
@@ -58,11 +64,21 @@ func (c *connection) permit(ctx context.Context, r remote, request guestapi.GitR
 		if len(updates) == 0 {
 			continue
 		}
+		title := r.describeBriefly(updates)
+		if paths := found.paths(); len(paths) > 0 {
+			title += fmt.Sprintf(", with %.200s", text.Some(paths, 3))
+		}
 		err := c.authorize(ctx, action{
-			kind: "push", title: r.describeBriefly(updates), safe: i == 0,
-			describe: func(ctx context.Context) ([]string, error) {
+			kind: "push", title: title, safe: i == 0,
+			describe: func(ctx context.Context) (_ []string, err error) {
+				all := found
+				if len(updates) > 1 || !isOwn(r.repo, updates[0], request.PushOptions) {
+					if all, err = c.findSensitive(ctx, r, commitsOf(updates)); err != nil {
+						return nil, err
+					}
+				}
 				lines, err := r.describe(ctx, updates, request.PushOptions)
-				return append(lines, dropped...), err
+				return slices.Concat(all.lines(), lines, dropped), err
 			},
 		}, messages)
 		if err == nil {
@@ -122,7 +138,7 @@ func (r remote) effect(ctx context.Context, old string, update guestapi.RefUpdat
 	if update.New == "" {
 		return []string{fmt.Sprintf("%s: DELETED, now at %.10s", update.Ref, cmp.Or(old, "nothing"))}, nil
 	}
-	repo := r.repo.Git().WithEnv("GIT_NO_REPLACE_OBJECTS=1", "GIT_NO_LAZY_FETCH=1")
+	repo := r.storedObjects()
 	heading, known := "new", "--remotes="+r.name
 	if old != "" {
 		// A commit that the host lacks is not in the history of one that it has.

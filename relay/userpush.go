@@ -28,6 +28,8 @@ type Push struct {
 	Force bool   `json:"force,omitempty"`
 	// Drop lists commits, or starts of their ids, that a forced push may replace although they were never on the box's branch.
 	Drop []string `json:"drop,omitempty"`
+	// Allow lists commits, or starts of their ids, that may go although they or their history hold secrets or change CI definitions.
+	Allow []string `json:"allow,omitempty"`
 }
 
 // DropError refuses a forced push that would drop commits that were never on the box's branch.
@@ -41,14 +43,30 @@ func (e *DropError) Error() string {
 	return fmt.Sprintf("%s\nTo keep them, pull them into the box. To drop them, push again with --drop %.12s", strings.Join(e.Details, "\n"), e.Tip)
 }
 
-// minDropID is the shortest start of an id that names a commit in Push.Drop.
-const minDropID = 7
+// SensitiveError refuses a push whose commits hold a carried or env file, or change CI definitions.
+type SensitiveError struct {
+	// Commit is the one that would be pushed, and Details name the paths.
+	Commit  string   `json:"commit"`
+	Details []string `json:"details"`
+}
+
+func (e *SensitiveError) Error() string {
+	return fmt.Sprintf("the push needs your approval.\n%s\nTo send them, push again with --allow %.12s", strings.Join(e.Details, "\n"), e.Commit)
+}
+
+// minCommitID is the shortest start of an id that names a commit in Push.Drop and Push.Allow.
+const minCommitID = 7
+
+func namesCommit(ids []string, commit string) bool {
+	return slices.ContainsFunc(ids, func(id string) bool { return len(id) >= minCommitID && strings.HasPrefix(commit, id) })
+}
 
 // pushed is the answer to a Push.
 type pushed struct {
-	Messages string     `json:"messages"`
-	Error    string     `json:"error,omitempty"`
-	Drops    *DropError `json:"drops,omitempty"`
+	Messages  string          `json:"messages"`
+	Error     string          `json:"error,omitempty"`
+	Drops     *DropError      `json:"drops,omitempty"`
+	Sensitive *SensitiveError `json:"sensitive,omitempty"`
 }
 
 // Push has the relay make a push for the user, and returns what the remote said. The box must be linked.
@@ -59,6 +77,9 @@ func (c Client) Push(ctx context.Context, id string, push Push) (string, error) 
 	}
 	if answer.Drops != nil {
 		return answer.Messages, answer.Drops
+	}
+	if answer.Sensitive != nil {
+		return answer.Messages, answer.Sensitive
 	}
 	return answer.Messages, errors.New(answer.Error)
 }
@@ -81,6 +102,7 @@ func (r *relay) userPush(w http.ResponseWriter, request *http.Request) {
 	if err != nil {
 		answer.Error = git.StripCredentials(err.Error())
 		answer.Drops, _ = errors.AsType[*DropError](err)
+		answer.Sensitive, _ = errors.AsType[*SensitiveError](err)
 	}
 	_ = json.NewEncoder(w).Encode(answer)
 }
@@ -104,6 +126,9 @@ func (c *connection) pushForUser(ctx context.Context, push Push, messages *redac
 		if err != nil {
 			return err
 		}
+		if err := c.checkForUser(ctx, r, push); err != nil {
+			return err
+		}
 		if err := r.sendForUser(ctx, push, update, messages); err != nil {
 			return err
 		}
@@ -111,13 +136,24 @@ func (c *connection) pushForUser(ctx context.Context, push Push, messages *redac
 	return nil
 }
 
+// checkForUser refuses what the user may not have seen: no review shows a file that one commit adds and the next deletes.
+func (c *connection) checkForUser(ctx context.Context, r remote, push Push) error {
+	if namesCommit(push.Allow, push.Commit) {
+		return nil
+	}
+	found, err := c.findSensitive(ctx, r, []string{push.Commit})
+	if err != nil || !found.found() {
+		return err
+	}
+	return &SensitiveError{Commit: push.Commit, Details: found.lines()}
+}
+
 func (r remote) sendForUser(ctx context.Context, push Push, update guestapi.RefUpdate, messages *redactor) error {
 	update, drops, err := r.checkForce(ctx, update)
 	if err != nil {
 		return err
 	}
-	agreed := slices.ContainsFunc(push.Drop, func(id string) bool { return len(id) >= minDropID && strings.HasPrefix(update.Lease, id) })
-	if len(drops) > 0 && !agreed {
+	if len(drops) > 0 && !namesCommit(push.Drop, update.Lease) {
 		return &DropError{Tip: update.Lease, Details: drops}
 	}
 	result := guestapi.GitResult{Refused: map[string]string{}}

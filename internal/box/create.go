@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -179,15 +178,6 @@ func (c *creation) fill(ctx context.Context) error {
 		return err
 	}
 	_, err := guestapi.Carry.Stream(ctx, c.client, link.None{}, func(stream io.ReadWriteCloser) error { return c.carry(stream) })
-	return err
-}
-
-func (c *creation) writeCarried(w io.Writer) error {
-	digests, err := c.Carry.Write(w, placeholders(c.box), c.Project.File.Replacements)
-	earlier := maps.Clone(c.box.Carried)
-	maps.DeleteFunc(earlier, func(name, _ string) bool { return digests[name] != "" })
-	maps.Copy(digests, earlier)
-	c.box.Carried = digests
 	return err
 }
 

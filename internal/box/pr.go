@@ -17,18 +17,18 @@ type PullRequestOptions struct {
 	Title, Body string
 	Base        string
 	Draft       bool
-	// Commit and RecurseSubmodules are as in PushOptions.
+	// Commit, RecurseSubmodules and Allow are as in PushOptions.
 	Commit, RecurseSubmodules string
+	Allow                     []string
 }
 
 // OpenPullRequest pushes the box's branch, opens a pull request of it and returns the URL.
-// The user has asked, so nothing is asked of them.
 func (c *Connection) OpenPullRequest(ctx context.Context, options PullRequestOptions) (string, error) {
 	repo, err := c.Repo(options.Repo)
 	if err != nil {
 		return "", err
 	}
-	push, err := c.Push(ctx, PushOptions{Repo: options.Repo, Commit: options.Commit, RecurseSubmodules: options.RecurseSubmodules})
+	push, err := c.Push(ctx, PushOptions{Repo: options.Repo, Commit: options.Commit, RecurseSubmodules: options.RecurseSubmodules, Allow: options.Allow})
 	if err != nil {
 		return "", err
 	}

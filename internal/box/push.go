@@ -25,6 +25,8 @@ type PushOptions struct {
 	WithLease, Force bool
 	// Drop lists the remote's commits that either may replace although they were never on the box's branch.
 	Drop []string
+	// Allow lists the commits that may be pushed although they hold secrets or change CI definitions.
+	Allow []string
 	// RecurseSubmodules is check, on-demand, only or no, in place of the repository's push.recurseSubmodules.
 	RecurseSubmodules string
 }
@@ -53,8 +55,8 @@ func (c *Connection) Repo(path string) (store.Repo, error) {
 	return c.Box.Repos[i], nil
 }
 
-// Push sends the box's HEAD, as it has landed, to a remote. The user has asked, so nothing is asked
-// of them, but a forced push that would drop others' commits fails with a *relay.DropError.
+// Push sends the box's HEAD, as it has landed, to a remote. A forced push that would drop others' commits
+// fails with a *relay.DropError, and one that holds secrets or changes CI definitions with a *relay.SensitiveError.
 func (c *Connection) Push(ctx context.Context, options PushOptions) (Pushed, error) {
 	if err := c.Land(ctx); err != nil {
 		return Pushed{}, err
@@ -93,7 +95,7 @@ func (c *Connection) planPush(ctx context.Context, options PushOptions) (repo st
 	usual := max(0, slices.IndexFunc(repo.Remotes, func(r store.Remote) bool { return r.Name == "origin" }))
 	push = relay.Push{
 		Repo: repo.Path, Remote: cmp.Or(options.Remote, repo.Remotes[usual].Name), Branch: cmp.Or(options.To, repo.Branch),
-		Force: options.Force, Drop: options.Drop,
+		Force: options.Force, Drop: options.Drop, Allow: options.Allow,
 	}
 	if push.Commit, err = repo.Git().Resolve(ctx, repo.Refs+"/HEAD"); err != nil || push.Commit == "" {
 		return repo, push, cmp.Or(err, errors.New("the box has no commits"))

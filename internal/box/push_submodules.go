@@ -126,7 +126,7 @@ func (c *Connection) unpushedSubmodules(ctx context.Context, repo store.Repo, pu
 
 // pushSubmodule sends a submodule's HEAD to the remote and branch of the same names, never by force.
 func (c *Connection) pushSubmodule(ctx context.Context, submodule teleport.Unpushed, remote string, outer PushOptions) error {
-	repo, push, err := c.planPush(ctx, PushOptions{Repo: submodule.Path, Remote: remote, To: outer.To})
+	repo, push, err := c.planPush(ctx, PushOptions{Repo: submodule.Path, Remote: remote, To: outer.To, Allow: outer.Allow})
 	if err != nil {
 		return err
 	}

@@ -107,9 +107,14 @@ func (c *creation) takeAfterSaved() {
 }
 
 // recordSetup notes what restoring the box will need, and its record does not say.
-func (c *creation) recordSetup() error {
+func (c *creation) recordSetup(carried ...store.CarriedFile) error {
+	files, err := c.withInheritedFiles(carried)
+	if err != nil {
+		return err
+	}
 	setup := store.Setup{
 		Version: store.DocumentVersion, MemoryMiB: c.Machine.MemoryMiB, CPUs: c.Machine.CPUs, DiskMiB: c.Machine.DiskMiB, Carried: c.approved,
+		Files: files,
 	}
 	return c.Store.WriteDocument(c.box.ID, store.SetupDocument, setup)
 }

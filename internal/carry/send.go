@@ -2,6 +2,7 @@ package carry
 
 import (
 	"archive/tar"
+	"bytes"
 	"crypto/sha256"
 	"fmt"
 	"io"
@@ -11,28 +12,40 @@ import (
 	"strings"
 
 	"agentbox/internal/link"
+	"agentbox/internal/store"
 	"agentbox/schema"
 )
 
-// Write streams the plan's files as a tar archive with absolute names. It returns the digest of
-// each file that lands in the workspace, by its path there.
-func (p Plan) Write(w io.Writer, placeholders map[string]string, named map[string][]schema.Rule) (map[string]string, error) {
-	out := writer{tar.NewWriter(w), placeholders, named, map[string]string{}}
+// maxNormalized bounds the files that are also described with their line ends as git may store them.
+const maxNormalized = 1 << 20
+
+// Sent describes the files that a plan has written.
+type Sent struct {
+	// Digests has the SHA-256 of each single file that lands in the workspace, by its path there.
+	Digests map[string]string
+	// Files has every file, and once more with LF each one that has CRLF.
+	Files []store.CarriedFile
+}
+
+// Write streams the plan's files as a tar archive with absolute names.
+func (p Plan) Write(w io.Writer, placeholders map[string]string, named map[string][]schema.Rule) (Sent, error) {
+	sent := Sent{Digests: map[string]string{}}
+	out := writer{tar.NewWriter(w), placeholders, named, &sent}
 	for _, item := range p {
 		for _, name := range item.files {
 			if err := out.write(item, name); err != nil {
-				return out.digests, fmt.Errorf("carry %s: %w", filepath.Join(item.Source, name), err)
+				return sent, fmt.Errorf("carry %s: %w", filepath.Join(item.Source, name), err)
 			}
 		}
 	}
-	return out.digests, out.archive.Close()
+	return sent, out.archive.Close()
 }
 
 type writer struct {
 	archive      *tar.Writer
 	placeholders map[string]string
 	named        map[string][]schema.Rule
-	digests      map[string]string
+	sent         *Sent
 }
 
 func (w writer) write(item Item, name string) error {
@@ -70,12 +83,28 @@ func (w writer) write(item Item, name string) error {
 	if err := w.archive.WriteHeader(header); err != nil {
 		return err
 	}
-	digest := sha256.New()
-	_, err = io.CopyN(io.MultiWriter(w.archive, digest), content, header.Size)
-	if name, inside := strings.CutPrefix(header.Name, link.Workspace+"/"); inside && !item.Folder {
-		w.digests[name] = fmt.Sprintf("%x", digest.Sum(nil))
+	return w.copyContent(item, header, content)
+}
+
+func (w writer) copyContent(item Item, header *tar.Header, content io.Reader) error {
+	hash := sha256.New()
+	var small bytes.Buffer
+	to := io.MultiWriter(w.archive, hash)
+	if header.Size <= maxNormalized {
+		to = io.MultiWriter(to, &small)
 	}
-	return err
+	if _, err := io.CopyN(to, content, header.Size); err != nil {
+		return err
+	}
+	digest := fmt.Sprintf("%x", hash.Sum(nil))
+	if name, inside := strings.CutPrefix(header.Name, link.Workspace+"/"); inside && !item.Folder {
+		w.sent.Digests[name] = digest
+	}
+	w.sent.Files = append(w.sent.Files, store.CarriedFile{Path: header.Name, Size: header.Size, SHA256: digest})
+	if withLF := bytes.ReplaceAll(small.Bytes(), []byte("\r\n"), []byte("\n")); len(withLF) < small.Len() {
+		w.sent.Files = append(w.sent.Files, store.CarriedFile{Path: header.Name, Size: int64(len(withLF)), SHA256: fmt.Sprintf("%x", sha256.Sum256(withLF))})
+	}
+	return nil
 }
 
 func (w writer) rewrite(entry schema.Carry, file io.Reader) (string, error) {

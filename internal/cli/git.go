@@ -24,7 +24,7 @@ func newGitPush(app *app) *cobra.Command {
 	var options box.PushOptions
 	cmd := app.inBox(&cobra.Command{
 		Use:   "push [box]",
-		Short: "Push the box's branch, with no further approval",
+		Short: "Push the box's branch",
 		Example: `  agentbox git push fix-login
   agentbox git push fix-login --to feature/login --force-with-lease`,
 	}, func(ctx context.Context, c *box.Connection) error {
@@ -45,6 +45,7 @@ func newGitPush(app *app) *cobra.Command {
 	cmd.Flags().BoolVar(&options.WithLease, "force-with-lease", false, "replace what the box last saw at the remote")
 	cmd.Flags().BoolVarP(&options.Force, "force", "f", false, "replace whatever is at the remote; asks before it drops others' commits")
 	cmd.Flags().StringArrayVar(&options.Drop, "drop", nil, "let a forced push replace this `commit` at the remote, though it was never on the box's branch")
+	allowFlag(cmd, &options.Allow)
 	recurseFlag(cmd, &options.RecurseSubmodules)
 	return cmd
 }

@@ -12,7 +12,7 @@ func newGitPR(app *app) *cobra.Command {
 	var options box.PullRequestOptions
 	cmd := app.inBox(&cobra.Command{
 		Use:   "pr [box]",
-		Short: "Push the box's branch and open a pull request, with no further approval",
+		Short: "Push the box's branch and open a pull request",
 		Example: `  agentbox git pr fix-login
   agentbox git pr fix-login --draft --base release --title "Fix the login"`,
 	}, func(ctx context.Context, c *box.Connection) error {
@@ -20,7 +20,11 @@ func newGitPR(app *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		url, err := c.OpenPullRequest(ctx, options)
+		var url string
+		err = app.confirmingSensitive(ctx, &options.Allow, func() (err error) {
+			url, err = c.OpenPullRequest(ctx, options)
+			return err
+		})
 		if err == nil {
 			app.sayEach(notes)
 			app.print("%s", url)
@@ -32,6 +36,7 @@ func newGitPR(app *app) *cobra.Command {
 	cmd.Flags().StringVarP(&options.Base, "base", "B", "", "`branch` to merge into (default the repository's)")
 	cmd.Flags().BoolVarP(&options.Draft, "draft", "d", false, "open it as a draft")
 	cmd.Flags().StringVar(&options.Repo, "repo", "", "`path` of the repository, in a project that has several")
+	allowFlag(cmd, &options.Allow)
 	recurseFlag(cmd, &options.RecurseSubmodules)
 	return cmd
 }

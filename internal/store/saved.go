@@ -73,6 +73,8 @@ type Setup struct {
 	DiskMiB   int     `json:"diskMiB,omitempty"`
 	// Carried holds a digest of the source and the destination of each thing that the user let it have.
 	Carried []string `json:"carried,omitempty"`
+	// Files describes each file of those, and of the box that this one came from.
+	Files []CarriedFile `json:"files,omitempty"`
 }
 
 // SetupDocument names a living box's Setup.

@@ -23,6 +23,8 @@ type input struct {
 	Since time.Time
 	// State is that of the changes that were shown. Without it, an action is on the present ones.
 	State string
+	// Allow lists the commits that may be pushed although they hold secrets or change CI definitions.
+	Allow []string
 	conflictInput
 }
 
@@ -105,7 +107,7 @@ var inBox = map[string]func(context.Context, *box.Connection, input) (outcome, e
 		if err != nil {
 			return outcome{}, err
 		}
-		push, err := c.Push(ctx, box.PushOptions{Repo: in.Repository, Commit: commit})
+		push, err := c.Push(ctx, box.PushOptions{Repo: in.Repository, Commit: commit, Allow: in.Allow})
 		return said(err, "%s", strings.Join(append([]string{push.String()}, notes...), " "))
 	},
 	"pull-request": func(ctx context.Context, c *box.Connection, in input) (outcome, error) {
@@ -113,7 +115,7 @@ var inBox = map[string]func(context.Context, *box.Connection, input) (outcome, e
 		if err != nil {
 			return outcome{}, err
 		}
-		url, err := c.OpenPullRequest(ctx, box.PullRequestOptions{Repo: in.Repository, Title: in.Title, Body: in.Body, Draft: in.Draft, Commit: commit})
+		url, err := c.OpenPullRequest(ctx, box.PullRequestOptions{Repo: in.Repository, Title: in.Title, Body: in.Body, Draft: in.Draft, Commit: commit, Allow: in.Allow})
 		return outcome{Message: strings.Join(append([]string{"Opened a pull request."}, notes...), " "), URL: url}, err
 	},
 	"restart": func(ctx context.Context, c *box.Connection, in input) (outcome, error) {

@@ -10,6 +10,7 @@ import (
 	"agentbox/internal/box"
 	"agentbox/internal/fleet"
 	"agentbox/provider"
+	"agentbox/relay"
 	"agentbox/teleport/work"
 )
 
@@ -130,6 +131,8 @@ func (s *Server) asStream(serve func(http.ResponseWriter, *request) error) http.
 			writeJSON(w, http.StatusConflict, map[string]any{"error": err.Error(), "conflict": conflictInput{conflict.Path, conflict.Files}})
 		} else if moved, ok := errors.AsType[*work.MovedOn](err); ok {
 			writeJSON(w, http.StatusConflict, map[string]string{"error": req.report.Name + ": " + err.Error(), "state": moved.State})
+		} else if sensitive, ok := errors.AsType[*relay.SensitiveError](err); ok {
+			writeJSON(w, http.StatusConflict, map[string]any{"error": err.Error(), "sensitive": sensitive})
 		} else if err != nil {
 			writeJSON(w, statusOf(err), map[string]string{"error": err.Error()})
 		}

@@ -2,7 +2,7 @@
 // Sends what is marked data-post to the API. Text from the server is only ever set as text.
 import { refresh } from "./live.js";
 
-/** @typedef {{message?: string, url?: string, error?: string, state?: string, conflict?: {repository: string, files: string[]}}} Answer */
+/** @typedef {{message?: string, url?: string, error?: string, state?: string, conflict?: {repository: string, files: string[]}, sensitive?: {commit: string, details: string[]}}} Answer */
 
 const toast = /** @type {HTMLElement} */ (document.getElementById("toast"));
 let fading = 0;
@@ -30,6 +30,18 @@ async function call(route, request) {
 /** @param {string} route @param {object} body */
 const post = (route, body) => call(route, { method: "POST", body: JSON.stringify(body) });
 
+/** Asks before a push takes secrets or CI definitions along. @param {string} route @param {object} body @returns {Promise<Answer>} */
+async function postConfirming(route, body) {
+  const allow = [];
+  let answer = await post(route, body);
+  while (answer.sensitive) {
+    if (!confirm(`${answer.sensitive.details.join("\n")}\nPush anyway?`)) return { error: "The branch was not pushed." };
+    allow.push(answer.sensitive.commit);
+    answer = await post(route, { ...body, allow });
+  }
+  return answer;
+}
+
 /** The state of the changes that the page shows for the box of a route, if it shows any. @param {string} route */
 function shownState(route) {
   const mark = document.querySelector(`[data-shown="${CSS.escape(route.split("/")[0])}"]`);
@@ -47,7 +59,7 @@ async function act(element, body) {
   element.ariaBusy = "true";
   const next = location.pathname.startsWith("/boxes/") ? then : undefined;
   if (next) document.body.toggleAttribute("data-leaving", true);
-  let answer = await post(route, reviewed ? { ...body, state: state ?? "unseen" } : body);
+  let answer = await postConfirming(route, reviewed ? { ...body, state: state ?? "unseen" } : body);
   // The box may have moved on, or may have committed. The next click is about its new state.
   if (reviewed && answer.error) dispatchEvent(new Event("stale"));
   if (reviewed) await refresh();

@@ -1,0 +1,52 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"agentbox/internal/rig"
+	"agentbox/internal/rig/want"
+)
+
+func TestPushOfSecretsOrCIDefinitionsAsks(t *testing.T) {
+	t.Parallel()
+	w := rig.NewWorldOn(t, "local")
+	app := w.Project("app")
+	origin := w.ServeGitByPath().Publish(app, "app")
+	w.Home.Write("keys/deploy", "made-up\r\nkey\r\n")
+	app.Write("agentbox.yaml", "carry: [~/keys]\n")
+	box := app.Create("x", "--carry-yes")
+	plain := box.Sh(commitFunction + "commit plain; git push -q; git rev-parse HEAD")
+
+	// The file is from a carried folder outside the project. It is renamed, stored with other line ends, and gone again at the tip.
+	box.Sh("cp ~/keys/deploy notes.txt; git -c core.autocrlf=input add notes.txt; git commit -qm notes; git rm -qf notes.txt; git commit -qm tidy")
+	q := startAsking(t, app, "git push")
+	expect(t, q.Title, "with notes.txt")
+	expect(t, strings.Join(q.Lines, "\n"), "notes.txt, a copy of the carried file /home/vscode/keys/deploy")
+	expect(t, q.answer("deny"), "failed")
+
+	// A restored box is still known to have had it, and the user's own push asks too.
+	box.Destroy()
+	w.Home.Write("keys/deploy", "another")
+	app.Agentbox("restore", "x", "-y")
+	tip := box.Sh("git rev-parse HEAD")
+	app.TryAgentbox("git", "push", "--allow", plain).Fails(1, "notes.txt", "--allow "+tip[:12])
+	app.TryAgentbox("git", "pr").Fails(1, "notes.txt")
+	want.Equal(t, origin.Sh("git rev-parse agentbox/x"), plain)
+	app.Agentbox("git", "push", "--allow", tip[:12])
+
+	tip = box.Sh("echo 'image: x' >.gitlab-ci.yml; git add .gitlab-ci.yml; git commit -qm ci; git rev-parse HEAD")
+	q = startAsking(t, app, "git push")
+	want.Equal(t, strings.HasSuffix(q.Title, "with .gitlab-ci.yml"), true)
+	expect(t, q.answer("approve"), "ok")
+	origin.AwaitRef("agentbox/x", tip)
+
+	// What the remote has asks no more.
+	origin.AwaitRef("agentbox/x", box.Sh(commitFunction+"commit later; git push -q; git rev-parse HEAD"))
+
+	tip = box.Sh("echo A=b >.env; git add -f .env; git commit -qm env; git rev-parse HEAD")
+	term := app.Terminal(w.Binary(), "git", "push")
+	term.Await("anyway?")
+	term.Enter("y")
+	origin.AwaitRef("agentbox/x", tip)
+}
