@@ -127,7 +127,7 @@ func (c *Connection) SetAgent(ctx context.Context, run Run, interactive bool) er
 		return err
 	}
 	// The host may go away before the relay next looks at the box.
-	return c.host.updateAutoStop(ctx, c.Box)
+	return c.host.updateAutoStop(ctx, c.Box.ID)
 }
 
 // SetLoop records that the box runs a loop, together with the agent that does so.

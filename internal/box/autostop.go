@@ -29,7 +29,11 @@ func autoStopAfter(last *store.Agent, idleLimit time.Duration) time.Duration {
 }
 
 // updateAutoStop tells a vendor that can stop an unattended machine when to do so.
-func (h *Host) updateAutoStop(ctx context.Context, box store.Box) error {
+func (h *Host) updateAutoStop(ctx context.Context, id string) error {
+	box, err := h.Store.Get(id)
+	if err != nil {
+		return err
+	}
 	p, err := h.Provider(ctx, box)
 	if err != nil {
 		return err

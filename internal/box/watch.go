@@ -95,7 +95,7 @@ func (w *watch) look(ctx context.Context) (pause time.Duration, err error) {
 	case limit > 0:
 		pause = min(pause, limit-idle)
 	}
-	return pause, errors.Join(err, leaseErr, w.updateAutoStop(ctx, box))
+	return pause, errors.Join(err, leaseErr, w.updateAutoStop(ctx, w.id))
 }
 
 // hasEnded reports whether the provider says that the machine does not run.
