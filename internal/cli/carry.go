@@ -29,7 +29,7 @@ func (a *app) chooseCarry(ctx context.Context, project box.Project, options carr
 	isGiven := func(item carry.Item) bool {
 		return slices.ContainsFunc(given, func(other carry.Item) bool { return other.Dest == item.Dest })
 	}
-	env, err := box.PlanEnvFiles(project, names)
+	env, err := a.host.PlanChosenEnvFiles(ctx, project, names)
 	env = slices.DeleteFunc(env, isGiven)
 	if err != nil || options.carry == "skip" {
 		return env, err

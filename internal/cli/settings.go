@@ -19,16 +19,14 @@ func (a *app) applySettings(ctx context.Context, o *createOptions) error {
 	for _, notice := range slices.Compact(slices.Concat(o.Project.File.Notices, settings.Notices)) {
 		a.say("%s", notice)
 	}
-	if o.Provider == "" && settings.FromRepository("box.provider") && !slices.Contains(box.Providers(), settings.Provider) {
-		a.say("%s asks for the provider %s, which agentbox does not have.", schema.FileName, settings.Provider)
-		settings.Provider = ""
-	}
 	if o.TwinOf != nil {
 		settings.Provider = ""
-	} else if o.Provider == "" && settings.FromRepository("box.provider") && cmp.Or(settings.Provider, box.DefaultProvider) != box.DefaultProvider {
-		if err := a.confirmSetting(ctx, *o, "provider", settings.Provider); err != nil {
+	} else if o.Provider == "" && settings.FromRepository("box.provider") {
+		chosen, err := a.considerProvider(ctx, *o, settings.Provider)
+		if err != nil {
 			return err
 		}
+		settings.Provider = chosen
 	}
 	o.Provider, o.Machine.Engine = cmp.Or(o.Provider, settings.Provider), o.Machine.Engine || settings.Docker
 	rented := a.host.Rents(ctx, o.Provider)
@@ -54,6 +52,22 @@ func (a *app) applySettings(ctx context.Context, o *createOptions) error {
 	spec("box.memory").MemoryMiB = cmp.Or(o.Machine.MemoryMiB, settings.MemoryMiB)
 	spec("box.cpus").CPUs = cmp.Or(o.Machine.CPUs, settings.CPUs)
 	return nil
+}
+
+// considerProvider returns the provider that a repository asks for, if that is the user's own or they agree to it.
+func (a *app) considerProvider(ctx context.Context, o createOptions, asked string) (string, error) {
+	own, err := schema.LoadSettings(a.host.Store.Path(), o.Project.Root, nil)
+	if err != nil {
+		return "", err
+	}
+	if !slices.Contains(box.Providers(), asked) {
+		a.say("%s asks for the provider %s, which agentbox does not have.", schema.FileName, asked)
+		return own.Provider, nil
+	}
+	if asked == cmp.Or(own.Provider, box.DefaultProvider) {
+		return asked, nil
+	}
+	return asked, a.confirmSetting(ctx, o, "provider", asked)
 }
 
 // confirmSetting asks once before a repository chooses where its box runs, or what. The flag has the setting's name.
