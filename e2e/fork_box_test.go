@@ -17,7 +17,7 @@ func TestForkOfABoxTriesTwoWays(t *testing.T) {
 	model, app := w.ServeModel(), w.Project("app")
 	origin := w.ServeGitByPath().Publish(app, "app")
 	app.Sh("echo mine >>README.md")
-	app.Agentbox("claude", "-y", "-n", "one", "--provider", "local", "--", "-p",
+	app.Agentbox("claude", "-y", "-n", "one", "--budget", "1m", "--provider", "local", "--", "-p",
 		"@@sh echo 1 >first.txt; git add first.txt; git commit -qm first; git push; echo wip >wip.txt; echo built >out.log @@say The plan is settled.")
 	one := w.Box("one")
 	shared := one.Sh("git rev-parse HEAD")
@@ -43,6 +43,7 @@ func TestForkOfABoxTriesTwoWays(t *testing.T) {
 	origin.AwaitRef("agentbox/one", shared)
 	app.AwaitRef("agentbox/one", shared)
 	expect(t, app.Agentbox("diff", "two", "--stat"), "first.txt", "wip.txt", "2 files changed")
+	expect(t, w.Home.Sh("cat .agentbox/state/"+two.Status().ID+".json"), `"budget": 1000000`)
 }
 
 func TestForkFromAnAgentOpensATmuxWindow(t *testing.T) {

@@ -41,6 +41,9 @@ func (h *Host) Restore(ctx context.Context, saved work.SavedBox, options CreateO
 	c := &creation{Host: h, CreateOptions: options, saved: &saved}
 	var connection *Connection
 	err = c.recorded(ctx, func() (err error) {
+		if err := c.inheritUsage(); err != nil {
+			return err
+		}
 		connection, err = c.build(ctx)
 		return err
 	})
@@ -56,6 +59,15 @@ func (h *Host) Restore(ctx context.Context, saved work.SavedBox, options CreateO
 		h.Notice("The saved box %s could not be removed: %v", saved.Box.ID, err)
 	}
 	return connection, nil
+}
+
+// inheritUsage keeps a restored box from spending its budget a second time. One that the user has just given starts from zero.
+func (c *creation) inheritUsage() error {
+	old, err := c.Store.Usage(c.saved.Box.ID)
+	if err != nil || old.Total() == 0 || c.Budget > 0 {
+		return err
+	}
+	return c.Store.PutUsage(store.Usage{Box: c.box.ID, Name: c.box.Name, Project: c.box.Project, Earlier: old.Total()})
 }
 
 // reportRestored says in what the new box differs from the saved one.

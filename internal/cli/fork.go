@@ -159,6 +159,7 @@ func (a *app) forkBox(ctx context.Context, o forkOptions, plan []byte) error {
 			return err
 		}
 		o.create.TwinOf, o.create.dir = c, c.Box.Project
+		o.create.Budget = cmp.Or(o.create.Budget, c.Box.Budget)
 		o.launch.KeepPermissions = o.launch.KeepPermissions || c.Box.Agent != nil && c.Box.Agent.KeepPermissions
 		return a.fork(ctx, o, parcel, plan)
 	})

@@ -33,6 +33,8 @@ type Usage struct {
 	Name    string     `json:"name"`
 	Project string     `json:"project"`
 	Rows    []UsageRow `json:"rows"`
+	// Earlier is the total of the saved box that this one was restored from. It counts against the budget.
+	Earlier int64 `json:"earlier,omitempty"`
 }
 
 // UsageRow is the calls to one model on one day, by the host's calendar.
@@ -58,6 +60,7 @@ func (u *Usage) Add(at time.Time, model string, tokens Tokens) {
 
 // Total is all the box's tokens.
 func (u Usage) Total() (total int64) {
+	total = u.Earlier
 	for _, row := range u.Rows {
 		total += row.Total()
 	}
@@ -92,7 +95,7 @@ func (s Store) AllUsage() (all []Usage, failures error) {
 	return all, failures
 }
 
-// PutUsage is for the relay, which is the only writer.
+// PutUsage is for the relay, which is the only writer once the box has a machine.
 func (s Store) PutUsage(usage Usage) error {
 	usage.Version = formatVersion
 	return writeRecord(s.Path("usage", usage.Box+".json"), usage)
