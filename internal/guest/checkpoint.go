@@ -3,6 +3,7 @@ package guest
 import (
 	"context"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -12,11 +13,11 @@ import (
 	"agentbox/internal/link"
 )
 
-// privateHomeFiles hold conversations, logins and who the box's user is.
+// privateHomeFiles hold conversations, the agents' logins and who the box's user is.
 var privateHomeFiles = []string{
 	".claude", ".claude.json*", ".cache/claude*", ".codex", ".agents", ".config/opencode", ".local/share/opencode", ".local/state/opencode",
 	"agentbox-plan.md", ".aider*", ".gemini", ".config/amp", ".local/share/amp",
-	".config/git/config", ".git-credentials", ".config/gh", ".netrc", ".ssh", ".*_history",
+	".config/git/config", ".*_history",
 }
 
 // conversationPaths are the files and folders in which the agents keep their conversations.
@@ -31,7 +32,7 @@ func conversationPaths() []string {
 }
 
 // privatePaths lists what a checkpoint leaves out, outside the workspace's own list.
-func privatePaths(context.Context, link.None) ([][]byte, error) {
+func privatePaths(ctx context.Context, _ link.None) ([][]byte, error) {
 	carried, err := readOptional(carriedFile)
 	if err != nil {
 		return nil, err
@@ -40,7 +41,11 @@ func privatePaths(context.Context, link.None) ([][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	paths = append(paths, git.Split(string(carried), 0)...)
+	piped, err := pipedPaths(ctx)
+	if err != nil {
+		return nil, err
+	}
+	paths = slices.Concat(paths, piped, git.Split(string(carried), 0), loginPaths(link.Home))
 	patterns := []string{"/tmp/*", "/var/tmp/*", link.LogDir + "/*", link.RunDir}
 	for _, name := range privateHomeFiles {
 		patterns = append(patterns, link.Home+"/"+name)

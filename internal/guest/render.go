@@ -83,10 +83,11 @@ func (o renderOptions) render(source string) error {
 		return err
 	}
 	mode := info.Mode().Perm() | 0o200
-	if content != replaced {
+	hasSecret := content != replaced
+	if hasSecret {
 		mode &= 0o700
 	}
-	return writeRendered(o.out, content, mode)
+	return writeRendered(o.out, content, mode, hasSecret)
 }
 
 // rules are those of --rules, then --rule, then --rule-regex.
@@ -137,7 +138,7 @@ func placeholders() (map[string]string, error) {
 }
 
 // writeRendered writes to standard output if path is empty. A file that exists keeps its mode.
-func writeRendered(path, content string, mode fs.FileMode) (err error) {
+func writeRendered(path, content string, mode fs.FileMode, hasSecret bool) (err error) {
 	out := os.Stdout
 	if path != "" {
 		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
@@ -153,6 +154,8 @@ func writeRendered(path, content string, mode fs.FileMode) (err error) {
 	info, err := out.Stat()
 	if err == nil && info.Mode().IsRegular() {
 		file, err = os.Readlink(fmt.Sprint("/proc/self/fd/", out.Fd()))
+	} else if err == nil && hasSecret {
+		err = notePiped(content)
 	}
 	if err == nil {
 		err = noteRendered(file, os.Getenv(supervisor.UnitVariable))

@@ -44,11 +44,15 @@ func noteRendered(file, unit string) error {
 			added = append(append(added, path...), 0)
 		}
 	}
-	// One appending write keeps the entries of tasks that render at the same time apart.
-	list, err := os.OpenFile(renderedList, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+	return appendState(renderedList, added)
+}
+
+// appendState makes one appending write, which keeps the entries of tasks that render at the same time apart.
+func appendState(path string, added []byte) error {
+	list, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
 	if err != nil {
 		return err
 	}
 	_, err = list.Write(added)
-	return errors.Join(err, list.Close(), leaveToUser(renderedList))
+	return errors.Join(err, list.Close(), leaveToUser(path))
 }

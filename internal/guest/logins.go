@@ -1,0 +1,39 @@
+package guest
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+)
+
+// loginFiles are where the tools of registries, clouds and forges keep what their login commands store.
+var loginFiles = []string{
+	".git-credentials", ".config/git/credentials", ".config/gh", ".config/glab-cli", ".config/tea", ".netrc", ".ssh", ".gnupg",
+	".pypirc", ".cargo/credentials*", ".gem/credentials", ".local/share/gem/credentials", ".config/composer/auth.json", ".composer/auth.json",
+	".config/pypoetry/auth.toml", ".local/share/uv/credentials", ".local/share/keyrings", ".cache/huggingface/*token*",
+	".docker/config.json", ".config/containers/auth.json", ".kube/config", ".aws", ".azure", ".config/gcloud", ".config/hcloud", ".config/doctl",
+	".fly/config.yml", ".local/share/com.vercel.cli", ".config/netlify", ".config/.wrangler/config", ".config/stripe",
+	".terraform.d/credentials*", ".vault-token", ".pgpass",
+}
+
+// mixedFiles hold settings that a task may have made and new boxes need, and only sometimes a login.
+var mixedFiles = []string{".npmrc", ".yarnrc.yml"}
+
+// loginPaths lists the files and folders in a home folder that hold a login.
+func loginPaths(home string) []string {
+	var paths []string
+	for _, pattern := range loginFiles {
+		matches, _ := filepath.Glob(filepath.Join(home, pattern)) // The patterns are well formed.
+		paths = append(paths, matches...)
+	}
+	// A value that starts with $ names a variable.
+	credential := regexp.MustCompile(`(?i)(_auth|_authToken|_password|npmAuthToken|npmAuthIdent)\s*[=:]\s*["']?[^\s"'$]`)
+	for _, name := range mixedFiles {
+		path := filepath.Join(home, name)
+		content, err := os.ReadFile(path)
+		if os.IsPermission(err) || credential.Match(content) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
