@@ -16,7 +16,7 @@ func TestPushOfSecretsOrCIDefinitionsAsks(t *testing.T) {
 	w.Home.Write("keys/deploy", "made-up\r\nkey\r\n")
 	app.Write("agentbox.yaml", "carry: [~/keys]\n")
 	box := app.Create("x", "--carry-yes")
-	plain := box.Sh(commitFunction + "commit plain; git push -q; git rev-parse HEAD")
+	plain := box.Sh(commitFunction + "commit plain; git push -q")
 
 	// The file is from a carried folder outside the project. It is renamed, stored with other line ends, and gone again at the tip.
 	box.Sh("cp ~/keys/deploy notes.txt; git -c core.autocrlf=input add notes.txt; git commit -qm notes; git rm -qf notes.txt; git commit -qm tidy")
@@ -42,7 +42,7 @@ func TestPushOfSecretsOrCIDefinitionsAsks(t *testing.T) {
 	origin.AwaitRef("agentbox/x", tip)
 
 	// What the remote has asks no more.
-	origin.AwaitRef("agentbox/x", box.Sh(commitFunction+"commit later; git push -q; git rev-parse HEAD"))
+	origin.AwaitRef("agentbox/x", box.Sh(commitFunction+"commit later; git push -q"))
 
 	tip = box.Sh("echo A=b >.env; git add -f .env; git commit -qm env; git rev-parse HEAD")
 	term := app.Terminal(w.Binary(), "git", "push")

@@ -54,7 +54,7 @@ func (h *hub) requirePushed(ctx context.Context, branch string) error {
 	if err := cmd.Lingering().Run(); git.ExitCode(err) == noSuchRef {
 		return fmt.Errorf("%s is not on %s yet: run `git push %s` first", branch, r.name, text.Quote(r.name, branch))
 	} else if err != nil {
-		return fmt.Errorf("look for %s on %s: %w: %s", branch, r.name, err, strings.TrimSpace(messages.String()))
+		return fmt.Errorf("look for %s on %s: %w: %s", branch, r.name, err, git.StripMessages(strings.TrimSpace(messages.String()), r.url))
 	}
 	return nil
 }

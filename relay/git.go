@@ -43,7 +43,7 @@ func (c *connection) git(w http.ResponseWriter, r *http.Request) {
 	defer conn.Close()
 
 	reply := guestapi.NewGitReply(conn)
-	messages := &redactor{w: reply.Messages()}
+	messages := &redactor{w: reply.Messages(), url: remote.url}
 	result, err := c.performGit(ctx, remote, request, conn, reply.Output(), messages)
 	if git.ExitCode(err) != 0 {
 		// Git has said why already.
@@ -121,7 +121,9 @@ func (r remote) list(ctx context.Context, output, messages io.Writer) error {
 
 // redactor passes git's messages on line by line, without the credentials of any URL in them.
 type redactor struct {
-	w       io.Writer
+	w io.Writer
+	// url is the one that git is talking to.
+	url     string
 	pending []byte
 	// sawPrompt is set once a message has told of a prompt that went unanswered.
 	sawPrompt bool
@@ -145,7 +147,7 @@ func (r *redactor) emit(end int) error {
 		return nil
 	}
 	r.sawPrompt = r.sawPrompt || promptFailure.Match(r.pending[:end])
-	_, err := io.WriteString(r.w, git.StripCredentials(string(r.pending[:end])))
+	_, err := io.WriteString(r.w, git.StripMessages(string(r.pending[:end]), r.url))
 	r.pending = slices.Delete(r.pending, 0, end)
 	return err
 }

@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"encoding/json"
 	"errors"
 	"maps"
 	"strings"
@@ -53,6 +54,22 @@ func TestOnlyTheBoxsOwnBranchNeedsNoQuestion(t *testing.T) {
 			t.Fatalf("got %v", got)
 		}
 	})
+}
+
+func TestRemotesOnRecordWithAQuery(t *testing.T) {
+	const stored = `{"repos": [{"remotes": [
+		{"name": "origin", "url": "https://forge.test/git?repo=a", "pushUrls": ["https://forge.test/git?repo=a"]},
+		{"name": "backup", "url": "https://forge.test/git?repo=b", "pushUrls": ["https://forge.test/git?repo=b"]}]}]}`
+	var box store.Box
+	if err := json.Unmarshal([]byte(stored), &box); err != nil || strings.Contains(strings.Join(box.GitURLs(), " "), "repo=") {
+		t.Fatalf("the record has %v, %v", box.GitURLs(), err)
+	}
+	for _, url := range []string{"https://forge.test/git", "https://forge.test/git?repo=b"} {
+		r, _, err := lookUpRemote(box, guestapi.GitRequest{Action: guestapi.GitPush, URL: url, Remote: "backup"})
+		if err != nil || r.name != "backup" {
+			t.Errorf("%s led to %q, %v", url, r.name, err)
+		}
+	}
 }
 
 func TestParsePushReport(t *testing.T) {

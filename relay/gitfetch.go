@@ -126,7 +126,7 @@ func parseAddress(remote string) (a address, err error) {
 	default:
 		u, err := url.Parse(remote)
 		if err != nil {
-			return a, fmt.Errorf("the remote's URL is malformed: %w", err)
+			return a, fmt.Errorf("the remote's URL is malformed: %s", git.StripCredentials(remote))
 		}
 		a = address{u.Scheme, u.Hostname(), u.Port(), u.Path}
 		if u.Scheme == "ssh+git" || u.Scheme == "git+ssh" {

@@ -45,7 +45,7 @@ func (r remote) checkForce(ctx context.Context, update guestapi.RefUpdate) (leas
 func (r remote) present(ctx context.Context) (map[string]string, error) {
 	var listing, complaints strings.Builder
 	if err := r.list(ctx, &listing, &complaints); err != nil {
-		return nil, fmt.Errorf("the remote could not be read: %s", strings.TrimSpace(complaints.String()))
+		return nil, fmt.Errorf("the remote could not be read: %s", git.StripMessages(strings.TrimSpace(complaints.String()), r.url))
 	}
 	return parseListing(listing.String()), nil
 }

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -17,9 +16,6 @@ import (
 )
 
 const maxLFSSize = 1 << 40
-
-// A server's links to large files often carry a signature or a token in their query.
-var urlQuery = regexp.MustCompile(`(https?://[^\s?]*)\?\S*`)
 
 func checkLargeFile(file guestapi.LargeFile) error {
 	if !git.IsLFSID(file.ID) || file.Size <= 0 || file.Size > maxLFSSize {
@@ -71,7 +67,7 @@ func (r remote) runLFS(ctx context.Context, input io.Reader, output, messages io
 		// The project's .lfsconfig does not speak for a submodule.
 		repo.Dir = scratch
 	}
-	said := &redactor{w: withoutQueries{messages}}
+	said := &redactor{w: messages, url: r.url}
 	cmd := repo.Command(ctx, append([]string{"lfs"}, args...)...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = input, output, said
 	if output == messages {
@@ -106,12 +102,4 @@ func (r remote) lfsSettings() git.Config {
 	config.Add("lfs.fetchexclude", "")
 	config.Add("lfs.skipdownloaderrors", "false")
 	return config
-}
-
-// withoutQueries shortens the URLs in messages that arrive in whole lines.
-type withoutQueries struct{ w io.Writer }
-
-func (f withoutQueries) Write(p []byte) (int, error) {
-	_, err := f.w.Write(urlQuery.ReplaceAll(p, []byte("$1")))
-	return len(p), err
 }

@@ -60,12 +60,14 @@ func lookUpRemote(box store.Box, request guestapi.GitRequest) (r remote, index i
 	if i := slices.IndexFunc(repos, func(r store.Repo) bool { return within(path.Join(r.BoxDir(), ".git"), request.GitDir) }); i > 0 {
 		repos[0], repos[i] = repos[i], repos[0]
 	}
-	exact := func(url string) bool { return url == request.URL || "file://"+url == request.URL }
+	// A box of an earlier release, or a .gitmodules file, may have the URL with its query.
+	wanted := git.StripCredentials(request.URL)
+	exact := func(url string) bool { return url == wanted || "file://"+url == wanted }
 	// A forge takes a repository's name with or without its suffix.
-	alike := func(url string) bool { return !git.IsPath(url) && withoutSuffix(url) == withoutSuffix(request.URL) }
+	alike := func(url string) bool { return !git.IsPath(url) && withoutSuffix(url) == withoutSuffix(wanted) }
 	for _, matches := range []func(string) bool{exact, alike} {
 		for _, repo := range repos {
-			for _, recorded := range repo.Remotes {
+			for _, recorded := range namedFirst(repo.Remotes, request.Remote) {
 				urls := []string{recorded.URL}
 				if isWrite(request.Action) {
 					urls = recorded.PushURLs
@@ -84,7 +86,7 @@ func lookUpRemote(box store.Box, request guestapi.GitRequest) (r remote, index i
 		}
 	}
 	if isWrite(request.Action) || request.Action == guestapi.GitLFS || len(repos) == 0 {
-		return r, 0, fmt.Errorf("%.*s was not a remote of this project when the box was made, so the host does not serve it", maxReadURL, request.URL)
+		return r, 0, fmt.Errorf("%.*s was not a remote of this project when the box was made, so the host does not serve it", maxReadURL, wanted)
 	}
 	if err := checkReadable(box, request.URL); err != nil {
 		return r, 0, err
@@ -94,6 +96,15 @@ func lookUpRemote(box store.Box, request guestapi.GitRequest) (r remote, index i
 		r.standing = asApproved
 	}
 	return r, 0, nil
+}
+
+// namedFirst tells apart remotes whose URLs differ only in what the box does not see.
+func namedFirst(remotes []store.Remote, name string) []store.Remote {
+	remotes = slices.Clone(remotes)
+	if i := slices.IndexFunc(remotes, func(r store.Remote) bool { return r.Name == name }); i > 0 {
+		remotes[0], remotes[i] = remotes[i], remotes[0]
+	}
+	return remotes
 }
 
 func withoutSuffix(url string) string {

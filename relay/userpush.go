@@ -126,6 +126,7 @@ func (c *connection) pushForUser(ctx context.Context, push Push, messages *redac
 		if err != nil {
 			return err
 		}
+		messages.url = r.url
 		if err := c.checkForUser(ctx, r, push); err != nil {
 			return err
 		}

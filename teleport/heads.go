@@ -1,6 +1,7 @@
 package teleport
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -152,7 +153,7 @@ func (k *checkout) readOperation(ctx context.Context) error {
 		} else if content == nil {
 			continue
 		}
-		k.manifest.addFile(name, content)
+		k.manifest.addFile(name, withoutPulledURL(content))
 		for line := range strings.Lines(string(content)) {
 			if words := strings.Fields(line); name == "MERGE_HEAD" || name == "sequencer/head" {
 				commits = append(commits, words...)
@@ -169,6 +170,15 @@ func (k *checkout) readOperation(ctx context.Context) error {
 		k.history.operation = append(k.history.operation, object.ID)
 	}
 	return errors.Join(err, k.readSequencerOptions())
+}
+
+// withoutPulledURL removes the secrets from the URL that `git pull` puts in the subject of a merge.
+func withoutPulledURL(message []byte) []byte {
+	subject, _, _ := bytes.Cut(message, []byte("\n"))
+	if !bytes.HasPrefix(subject, []byte("Merge ")) {
+		return message
+	}
+	return append([]byte(git.StripCredentials(string(subject))), message[len(subject):]...)
 }
 
 // readSequencerOptions carries how a cherry-pick or revert was started, except for its signing key.

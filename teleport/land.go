@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"agentbox/internal/git"
@@ -112,12 +113,33 @@ func (c *Courier) landRefs(ctx context.Context, host private, box holding) error
 	if err := host.setLanded(ctx, deleted); err != nil {
 		return err
 	}
-	box.Refs = maps.Clone(box.Refs)
-	maps.DeleteFunc(box.Refs, func(name, id string) bool { return !IsLanded(name) || host.refs[name] == id })
+	var overLimit error
+	box.Refs, overLimit = host.changedRefs(box.Refs)
 	if len(box.Refs) == 0 {
-		return nil
+		return overLimit
 	}
-	return c.bringWith(ctx, host.Repo, box, func(refs map[string]string) error { return host.setLanded(ctx, refs) })
+	err := c.bringWith(ctx, host.Repo, box, func(refs map[string]string) error { return host.setLanded(ctx, refs) })
+	return errors.Join(overLimit, err)
+}
+
+// changedRefs returns those of all the box's refs that have to land. If the box has too many, it leaves out the new ones and
+// says so in its error. HEAD and the box's own branch always have a place.
+func (p private) changedRefs(all map[string]string) (map[string]string, error) {
+	changed := maps.Clone(all)
+	maps.DeleteFunc(changed, func(name, _ string) bool { return !IsLanded(name) })
+	reserved := []string{"HEAD", "heads/" + p.Branch}
+	count := len(changed)
+	for _, name := range reserved {
+		if changed[name] == "" {
+			count++
+		}
+	}
+	maps.DeleteFunc(changed, func(name, id string) bool { return p.refs[name] == id })
+	if count <= maxRefs {
+		return changed, nil
+	}
+	maps.DeleteFunc(changed, func(name, _ string) bool { return p.refs[name] == "" && !slices.Contains(reserved, name) })
+	return changed, fmt.Errorf("the box has %d refs, and at most %d can come to the host: its new branches land once it has deleted some", count, maxRefs)
 }
 
 // followed is the landed commit that the visible branch should be at, or "". A branch that agentbox

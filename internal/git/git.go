@@ -109,7 +109,7 @@ func (c *Cmd) Lingering() *Cmd {
 
 func (c *Cmd) explain(err error) error {
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		return &Error{c.name, exit.ExitCode(), strings.TrimSpace(string(c.stderr))}
+		return &Error{c.name, exit.ExitCode(), StripCredentials(strings.TrimSpace(string(c.stderr)))}
 	}
 	if errors.Is(err, exec.ErrNotFound) {
 		return errors.New("git is not installed, or not on the PATH")

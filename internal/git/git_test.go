@@ -87,13 +87,27 @@ func TestRemoteURLsAgreeWithGit(t *testing.T) {
 	}
 }
 
+func TestAServersLinesLoseOnlyTheRemotesQuery(t *testing.T) {
+	const link = "remote: https://forge.test/app/merge_requests/new?branch=x\n"
+	got := StripMessages(link+"remote: no /app?t=made-up-token/info, made-up-token\nwarning: redirecting to https://cdn.test/app?sig=a\n", "https://forge.test/app?t=made-up-token")
+	if got != link+"remote: no /app/info, ***\nwarning: redirecting to https://cdn.test/app\n" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestStripCredentials(t *testing.T) {
 	for url, want := range map[string]string{
-		"https://token@forge.test/a@b":        "https://forge.test/a@b",
-		"https://me@mail.test:p@w@forge.test": "https://forge.test",
-		"ssh://git:password@forge.test/app":   "ssh://git@forge.test/app",
-		"git@forge.test:app":                  "git@forge.test:app",
-		"hg::http://me:pw@forge.test/app":     "hg::http://forge.test/app",
+		"https://token@forge.test/a@b":                                         "https://forge.test/a@b",
+		"https://me@mail.test:p@w@forge.test":                                  "https://forge.test",
+		"ssh://git:password@forge.test/app":                                    "ssh://git@forge.test/app",
+		"https://me:p?w@forge.test/app?t=a@b":                                  "https://forge.test/app",
+		"https://forge.test/My App?t=a b'.":                                    "https://forge.test/My App",
+		"hg::http://forge.test/app#token":                                      "hg::http://forge.test/app",
+		"file:///srv/c#/app":                                                   "file:///srv/c#/app",
+		"/srv/what?/app":                                                       "/srv/what?/app",
+		"at 'https://forge.test/app?t=a'b/': 404 of http://forge.test?t=a'b\n": "at 'https://forge.test/app': 404 of http://forge.test\n",
+		"git@forge.test:app":                                                   "git@forge.test:app",
+		"hg::http://me:pw@forge.test/app":                                      "hg::http://forge.test/app",
 	} {
 		if got := StripCredentials(url); got != want {
 			t.Errorf("%s: got %s", url, got)

@@ -5,11 +5,39 @@ import (
 	"strings"
 )
 
-var userinfo = regexp.MustCompile(`([A-Za-z][A-Za-z0-9+.-]*)://([^/\s]*)@`)
+const schemePattern = `[A-Za-z][A-Za-z0-9+.-]*`
 
-// StripCredentials removes the secrets from every URL in s. It keeps the user of an SSH URL,
-// which is an address; over HTTP the user is often the token itself.
+// minSecret is the length from which a value in a query is taken for a secret wherever it stands.
+const minSecret = 8
+
+var (
+	userinfo = regexp.MustCompile(`(` + schemePattern + `)://([^/\s]*)@`)
+	// wholeWithQuery matches a text that is one URL, which may have spaces in it. withQuery matches a URL among other words.
+	wholeWithQuery = regexp.MustCompile(`^((?:` + schemePattern + `::)?(` + schemePattern + `)://[^?#\r\n]*)[?#][^\r\n]*$`)
+	withQuery      = regexp.MustCompile(`(['"]?)((` + schemePattern + `)://[^?#\s]*)([?#]\S*)`)
+)
+
+// StripCredentials removes the secrets from every URL in s: the password, the query and the fragment. It keeps the user of
+// an SSH URL, which is an address; over HTTP the user is often the token itself. In a file URL, ? and # are part of the path.
 func StripCredentials(s string) string {
+	s = stripUserinfo(s)
+	if whole := wholeWithQuery.FindStringSubmatch(s); whole != nil && whole[2] != "file" {
+		return whole[1]
+	}
+	return withQuery.ReplaceAllStringFunc(s, func(match string) string {
+		parts := withQuery.FindStringSubmatch(match)
+		quote, url, scheme, query := parts[1], parts[2], parts[3], parts[4]
+		if scheme == "file" {
+			return match
+		}
+		if quote != "" && strings.HasSuffix(strings.TrimRight(query, ".,:;)"), quote) {
+			return quote + url + query[strings.LastIndex(query, quote):]
+		}
+		return quote + url
+	})
+}
+
+func stripUserinfo(s string) string {
 	return userinfo.ReplaceAllStringFunc(s, func(match string) string {
 		scheme, credentials, _ := strings.Cut(strings.TrimSuffix(match, "@"), "://")
 		if user, _, _ := strings.Cut(credentials, ":"); strings.Contains(scheme, "ssh") {
@@ -17,6 +45,28 @@ func StripCredentials(s string) string {
 		}
 		return scheme + "://"
 	})
+}
+
+// StripMessages removes the secrets from what git has printed while it talked to url. The server's own lines keep their other
+// queries, as a link that opens a merge request needs, but lose whatever they repeat of url's.
+func StripMessages(messages, url string) string {
+	if start := strings.IndexAny(url, "?#"); start >= 0 && start < len(url)-1 && StripCredentials(url) != stripUserinfo(url) {
+		messages = strings.ReplaceAll(messages, url[start:], "")
+		for _, word := range strings.FieldsFunc(url[start:], func(r rune) bool { return strings.ContainsRune("?#&=", r) }) {
+			if len(word) >= minSecret {
+				messages = strings.ReplaceAll(messages, word, "***")
+			}
+		}
+	}
+	var stripped strings.Builder
+	for line := range strings.Lines(messages) {
+		if strings.HasPrefix(line, "remote: ") {
+			stripped.WriteString(stripUserinfo(line))
+		} else {
+			stripped.WriteString(StripCredentials(line))
+		}
+	}
+	return stripped.String()
 }
 
 // IsPath reports whether git takes url for a folder, as it does when no colon comes before a slash.

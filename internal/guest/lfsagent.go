@@ -52,6 +52,7 @@ func lfsAgent(ctx context.Context) error {
 		}
 		if event.Event == "init" {
 			request.URL = cmp.Or(config.Get("remote."+event.Remote+".url"), event.Remote)
+			request.Remote = event.Remote
 		} else {
 			answer, err = lfsEvent{Event: "complete", ID: event.ID}, errLFSUpload
 			if request.File = (guestapi.LargeFile{ID: event.ID, Size: event.Size}); event.Event == "download" {

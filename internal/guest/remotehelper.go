@@ -47,7 +47,7 @@ func remoteHelper(ctx context.Context, args []string) error {
 		out:     os.Stdout,
 		repo:    git.Repo{}.WithEnv("GIT_DIR=" + gitDir),
 		remote:  args[0],
-		request: guestapi.GitRequest{URL: args[1], GitDir: gitDir},
+		request: guestapi.GitRequest{URL: args[1], Remote: args[0], GitDir: gitDir},
 		leases:  map[string]string{},
 	}
 	if os.Getenv("GIT_DIR") == "" {

@@ -58,6 +58,8 @@ type GitRequest struct {
 	Action string `json:"action"`
 	// URL selects among the remotes on the host's record. Any other needs the user's approval.
 	URL string `json:"url"`
+	// Remote is the name that git in the box has for it. It only decides among remotes on record with that URL.
+	Remote string `json:"remote,omitempty"`
 	// GitDir is the repository in the box that is asking.
 	GitDir string `json:"gitDir"`
 	// Protocol is the version of git's wire protocol to ask the remote for.
