@@ -79,7 +79,7 @@ func TestWebInABrowser(t *testing.T) {
 	visit("/BOX/services", "#units pre", "up")
 	tab.Go(tab.Eval(`document.getElementById("preview").href`))
 	tab.Await("body", "cookies: undefined")
-	api := tab.Origin + "/api/v1/boxes/" + name
+	api := tab.Root + "/api/v1/boxes/" + name
 	want.Equal(t, tab.Eval(fmt.Sprintf(`fetch(%q, {credentials: "include"}).catch(() => "refused")`, api)), "refused")
 	tab.Eval(fmt.Sprintf(`fetch(%q, {method: "POST", mode: "no-cors", credentials: "include"}).catch(() => "")`, api+"/stop"))
 	want.Equal(t, w.Box(name).Status().State, "running")

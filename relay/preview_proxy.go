@@ -14,6 +14,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"agentbox/internal/link"
+	"agentbox/internal/loopback"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
 	"agentbox/provider"
@@ -21,6 +22,11 @@ import (
 
 // serve answers one request from a browser. It never wakes a box, which any web page could then do.
 func (p *previews) serve(w http.ResponseWriter, request *http.Request, d *door, port int) {
+	local := request.Context().Value(http.LocalAddrContextKey).(net.Addr)
+	if err := loopback.CheckPeer(local.String(), request.RemoteAddr); err != nil {
+		page(w, http.StatusForbidden, "The request was refused: %v.\nA preview opens only for the user who runs agentbox.", err)
+		return
+	}
 	host, _, _ := strings.Cut(strings.ToLower(request.Host), ":")
 	id, known := p.boxAt(d, strings.TrimSuffix(host, "."))
 	if !known {

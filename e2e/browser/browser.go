@@ -45,9 +45,10 @@ func Serve(t rig.T, dir rig.Dir, flags ...string) (origin, key string) {
 
 // Tab is a browser's. It says yes to each confirmation, and fails the test on a script's error or a breach of a page's policy.
 type Tab struct {
-	Origin string
-	t      rig.T
-	ctx    context.Context
+	// Origin is the server's, and Root the address that its pages are under.
+	Origin, Root string
+	t            rig.T
+	ctx          context.Context
 }
 
 // Open serves the page from a folder, and logs a new browser in.
@@ -75,10 +76,11 @@ func Open(t rig.T, w *rig.World, dir rig.Dir) *Tab {
 			t.Errorf("%s", event.Entry.Text)
 		}
 	}))
-	tab := &Tab{origin, t, ctx}
+	tab := &Tab{Origin: origin, t: t, ctx: ctx}
 	tab.Resize(1280, 760, "light")
-	tab.Go("/?key=" + url.QueryEscape(key))
+	tab.Go(origin + "/?key=" + url.QueryEscape(key))
 	tab.Await("h1", "Inbox")
+	tab.Root = strings.TrimSuffix(tab.Eval("location.href"), "/")
 	return tab
 }
 
@@ -117,7 +119,7 @@ func try[T any](b *Tab, action chromedp.Action[T]) (T, error) {
 func (b *Tab) Go(address string) {
 	b.t.Helper()
 	if strings.HasPrefix(address, "/") {
-		address = b.Origin + address
+		address = b.Root + address
 	}
 	b.Do(chromedp.Navigate(address))
 }

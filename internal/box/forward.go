@@ -140,6 +140,9 @@ func (c *Connection) carryUntilLost(ctx context.Context, f Forwarding, listeners
 		}
 		accepting.Go(func() {
 			serveBounded(listeners[i], func(near net.Conn) {
+				if !f.Reverse && !c.isUsers(near) {
+					return
+				}
 				if conn, err := dial(ctx, far); err == nil {
 					link.Splice(near, conn)
 				} else if ctx.Err() == nil {
@@ -152,6 +155,15 @@ func (c *Connection) carryUntilLost(ctx context.Context, f Forwarding, listeners
 	_ = client.Close()
 	closeListeners(listeners)
 	accepting.Wait()
+}
+
+// isUsers reports whether the user has made a connection to a forwarded port, and tells them of any other.
+func (c *Connection) isUsers(conn net.Conn) bool {
+	err := loopback.CheckPeer(conn.LocalAddr().String(), conn.RemoteAddr().String())
+	if err != nil {
+		c.host.Notice("Refused a connection to %s: %v.", conn.LocalAddr(), err)
+	}
+	return err == nil
 }
 
 // serveBounded serves connections until the listener is closed, and drops those over the limit.

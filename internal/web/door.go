@@ -7,7 +7,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/netip"
@@ -35,6 +34,9 @@ type Door struct {
 	// session is the cookie's value. pass is a key that works once.
 	key, session, pass string
 	passed             atomic.Bool
+	// root is the random path that a browser finds the pages under, and the only one that it sends the cookie to.
+	// Cookies ignore ports, so with the path / a port that is forwarded to a box would get it too.
+	root string
 }
 
 // Open listens at an address, and refuses one at which the key would cross a network in the clear.
@@ -43,10 +45,10 @@ func Open(a Address) (*Door, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--listen is HOST:PORT: %w", err)
 	} else if host == "localhost" {
-		// Under that name, the ports that `agentbox forward` opens would be sent the cookie.
+		// That name has two addresses, and another user could listen on the second.
 		host = "127.0.0.1"
 	}
-	d := &Door{origin: url.URL{Scheme: "http"}, key: rand.Text(), session: rand.Text(), pass: rand.Text()}
+	d := &Door{origin: url.URL{Scheme: "http"}, key: rand.Text(), session: rand.Text(), pass: rand.Text(), root: "/" + rand.Text()}
 	ip, _ := netip.ParseAddr(host) // A name is no loopback address.
 	name := host
 	if a.CertFile != "" {
@@ -98,7 +100,8 @@ func same(a, b string) bool { return subtle.ConstantTimeCompare([]byte(a), []byt
 func (d *Door) cookieName() string { return "agentbox" + d.origin.Port() }
 
 // guard lets through only what the user's own page or script has asked for.
-func (d *Door) guard(next http.Handler) http.Handler {
+func (d *Door) guard(routes http.Handler) http.Handler {
+	next := d.alsoUnderRoot(routes)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		for name, value := range map[string]string{
 			"Content-Security-Policy": policy, "X-Content-Type-Options": "nosniff", "Referrer-Policy": "same-origin", "Cache-Control": "no-store",
@@ -130,8 +133,20 @@ func (d *Door) guard(next http.Handler) http.Handler {
 	})
 }
 
+// alsoUnderRoot serves each route at its own path, for scripts, and under the root, for browsers.
+func (d *Door) alsoUnderRoot(routes http.Handler) http.Handler {
+	underRoot := http.StripPrefix(d.root, routes)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(r.URL.Path, d.root+"/") {
+			underRoot.ServeHTTP(w, r)
+		} else {
+			routes.ServeHTTP(w, r)
+		}
+	})
+}
+
 // letIn moves on with a page, since a redirect would still count as coming from the site that had the link.
 func (d *Door) letIn(w http.ResponseWriter) {
-	http.SetCookie(w, &http.Cookie{Name: d.cookieName(), Value: d.session, Path: "/", HttpOnly: true, SameSite: http.SameSiteStrictMode, Secure: d.origin.Scheme == "https"})
-	_, _ = io.WriteString(w, `<!doctype html><meta name="color-scheme" content="light dark"><meta http-equiv="refresh" content="0;url=/"><a href="/">agentbox</a>`)
+	http.SetCookie(w, &http.Cookie{Name: d.cookieName(), Value: d.session, Path: d.root + "/", HttpOnly: true, SameSite: http.SameSiteStrictMode, Secure: d.origin.Scheme == "https"})
+	fmt.Fprintf(w, `<!doctype html><meta name="color-scheme" content="light dark"><meta http-equiv="refresh" content="0;url=%[1]s/"><a href="%[1]s/">agentbox</a>`, d.root)
 }

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -32,6 +33,10 @@ func TestOnlyTheUserIsLetIn(t *testing.T) {
 	if !strings.Contains(set, "HttpOnly; SameSite=Strict") || strings.Contains(set, d.key) {
 		t.Errorf("the cookie is %s", set)
 	}
+	want.Equal(t, strings.Contains(set, "Path="+d.root+"/;"), true)
+	if refusal := knock(d, "GET", d.origin.String()+"/"); strings.Contains(fmt.Sprint(refusal.Header(), refusal.Body), d.root) {
+		t.Error("a stranger is told the cookie's path")
+	}
 	const in = http.StatusTeapot
 	home := d.origin.String()
 	cookie, own, bearer := "Cookie: "+strings.Split(set, ";")[0], "Origin: "+home, "Authorization: Bearer "+d.key
@@ -40,7 +45,8 @@ func TestOnlyTheUserIsLetIn(t *testing.T) {
 		method, url string
 		headers     []string
 	}{
-		{in, "GET", home + "/usage", []string{cookie}},
+		{401, "GET", home + d.root + "/usage", nil},
+		{in, "GET", home + d.root + "/usage", []string{cookie}},
 		{in, "POST", home + api, []string{cookie, own}},
 		{in, "POST", home + api, []string{bearer}},
 		{401, "GET", home + "/static/app.js", nil},

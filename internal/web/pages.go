@@ -36,7 +36,7 @@ type page struct {
 func (p page) With(name string, value any) string {
 	query := p.url.Query()
 	query.Set(name, fmt.Sprint(value))
-	return p.url.Path + "?" + query.Encode()
+	return "?" + query.Encode()
 }
 
 type pages struct{ *template.Template }
@@ -60,8 +60,10 @@ var functions = template.FuncMap{
 	"title":  func(word string) string { return strings.ToUpper(word[:1]) + strings.ReplaceAll(word[1:], "-", " ") },
 }
 
-func parsePages() (pages, error) {
-	parsed, err := template.New("").Funcs(functions).ParseFS(assets, "pages/*.html")
+// parsePages gives the templates root, which each of their links starts with.
+func parsePages(root string) (pages, error) {
+	paths := template.FuncMap{"root": func() string { return root }}
+	parsed, err := template.New("").Funcs(functions).Funcs(paths).ParseFS(assets, "pages/*.html")
 	return pages{parsed}, err
 }
 

@@ -35,7 +35,7 @@ type Server struct {
 
 // Serve runs until ctx ends.
 func (s *Server) Serve(ctx context.Context) (err error) {
-	if s.pages, err = parsePages(); err != nil {
+	if s.pages, err = parsePages(s.root); err != nil {
 		return err
 	}
 	routes := http.NewServeMux()

@@ -1,6 +1,6 @@
 // @ts-check
 // Sends what is marked data-post to the API. Text from the server is only ever set as text.
-import { refresh } from "./live.js";
+import { refresh, root } from "./live.js";
 
 /** @typedef {{message?: string, url?: string, error?: string, state?: string, conflict?: {repository: string, files: string[]}, sensitive?: {commit: string, details: string[]}}} Answer */
 
@@ -20,7 +20,7 @@ function tell({ message, url, error }) {
 /** @param {string} route @param {RequestInit} request @returns {Promise<Answer>} */
 async function call(route, request) {
   try {
-    const response = await fetch("/api/v1" + (route.startsWith("/") ? "" : "/boxes/") + route, request);
+    const response = await fetch(root + "/api/v1" + (route.startsWith("/") ? "" : "/boxes/") + route, request);
     return response.headers.get("Content-Type") === "application/json" ? await response.json() : { error: await response.text() };
   } catch {
     return { error: "agentbox web does not answer." };
@@ -55,9 +55,9 @@ async function act(element, body) {
   // A dialog covers the changes, so its form acts on those from when it was opened.
   const reviewed = element.hasAttribute("data-reviewed");
   const state = element.dataset.state ?? shownState(route);
-  if (reviewed && !state && !document.getElementById("diff")) return location.assign(`/boxes/${route.split("/")[0]}/changes`);
+  if (reviewed && !state && !document.getElementById("diff")) return location.assign(`${root}/boxes/${route.split("/")[0]}/changes`);
   element.ariaBusy = "true";
-  const next = location.pathname.startsWith("/boxes/") ? then : undefined;
+  const next = location.pathname.startsWith(`${root}/boxes/`) ? then : undefined;
   if (next) document.body.toggleAttribute("data-leaving", true);
   let answer = await postConfirming(route, reviewed ? { ...body, state: state ?? "unseen" } : body);
   // The box may have moved on, or may have committed. The next click is about its new state.

@@ -1,6 +1,6 @@
 // @ts-check
 // The selected row, its keys, and its changes beside it.
-import { fetchPage } from "./live.js";
+import { fetchPage, root } from "./live.js";
 
 /** How long the rows stand still before they take a key or a click, so that none lands on a row that has just moved up. */
 const armingPause = 400;
@@ -23,7 +23,7 @@ function select(wanted) {
 async function showChanges(wanted) {
   if (!box) return beside.replaceChildren();
   beside.replaceChildren(Object.assign(document.createElement("p"), { className: "loading", textContent: "Reading its changes" }));
-  const page = await fetchPage(`/boxes/${box}/changes`).catch(() => undefined);
+  const page = await fetchPage(`${root}/boxes/${box}/changes`).catch(() => undefined);
   if (wanted === subject) beside.replaceChildren(...page?.querySelector("#diff, #trouble")?.children ?? ["Its changes could not be read."]);
 }
 

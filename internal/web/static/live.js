@@ -1,6 +1,9 @@
 // @ts-check
 // Keeps the parts of a page that are marked data-live as the server has them.
 
+/** The path that every address of the page starts with. */
+export const root = new URL("..", import.meta.url).pathname.slice(0, -1);
+
 /** The markup that each live element arrived with. @type {WeakMap<Element, string>} */
 const sources = new WeakMap();
 let stale = false, timer = 0;
@@ -86,7 +89,7 @@ function listen() {
   events?.close();
   if (document.hidden) return;
   const offline = /** @type {HTMLElement} */ (document.getElementById("offline"));
-  events = new EventSource("/api/v1/events");
+  events = new EventSource(`${root}/api/v1/events`);
   events.onerror = () => { offline.hidden = false; };
   events.onmessage = () => { offline.hidden = true; refresh(); };
 }

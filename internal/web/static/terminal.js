@@ -1,5 +1,6 @@
 // @ts-check
 // Joins the box's tmux session, and joins it again if the connection is lost.
+import { root } from "./live.js";
 
 const { Terminal, FitAddon } = /** @type {any} */ (window);
 const frame = /** @type {HTMLElement} */ (document.getElementById("terminal"));
@@ -18,7 +19,7 @@ const sendSize = () => send(JSON.stringify({ columns: terminal.cols, rows: termi
 const type = (keys) => send(new TextEncoder().encode(keys));
 
 function connect() {
-  socket = new WebSocket(`${location.origin.replace("http", "ws")}/api/v1/boxes/${frame.dataset.box}/terminal`);
+  socket = new WebSocket(`${location.origin.replace("http", "ws")}${root}/api/v1/boxes/${frame.dataset.box}/terminal`);
   socket.binaryType = "arraybuffer";
   socket.onopen = () => { status.textContent = ""; sendSize(); };
   socket.onmessage = ({ data }) => terminal.write(new Uint8Array(data));
@@ -39,4 +40,3 @@ new ResizeObserver(() => fit.fit()).observe(frame);
 for (const button of document.querySelectorAll("#special button")) {
   button.addEventListener("click", () => { type(special[button.textContent ?? ""]); terminal.focus(); });
 }
-export {};
