@@ -3,6 +3,7 @@ package box
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 
@@ -23,6 +24,8 @@ type Run struct {
 	agent.Launch
 	// DirectModel puts the real model credential in the box.
 	DirectModel bool
+	// Output, if set, is where Ask copies all that an agent of the user's own prints, instead of telling it line by line.
+	Output io.Writer
 
 	// message is the id of the queued one that Prompt comes from.
 	message string

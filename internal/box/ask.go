@@ -2,15 +2,27 @@ package box
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"strings"
 
 	"agentbox/internal/agent"
+	"agentbox/internal/text"
+)
+
+// All that the host holds of a headless run's output.
+const (
+	// maxEvent bounds one line of a built-in agent's. A longer one is skipped.
+	maxEvent = 16 << 20
+	// maxAnswer is how much of the end of another agent's output is its answer, and maxToldLine how much of it is told at once.
+	maxAnswer   = 1 << 20
+	maxToldLine = 64 << 10
+	// maxComplaint is how much of the end of its standard error explains a failure.
+	maxComplaint = 2000
 )
 
 // AgentError is a headless run that ended badly, as opposed to one that could not be followed.
@@ -33,33 +45,71 @@ func (c *Connection) Ask(ctx context.Context, run Run, dir, prompt string, say f
 	reader, writer := io.Pipe()
 	heard, last := make(chan error, 1), ""
 	go func() {
-		answer, last = listen(run.Agent, reader, say)
+		answer, last = listen(run, reader, say)
 		_, err := io.Copy(io.Discard, reader)
 		heard <- err
 	}()
-	var complaint capped
+	complaint := text.Tail{Limit: maxComplaint}
 	code, err := c.RunJob(ctx, command, strings.NewReader(prompt), writer, &complaint)
 	if err = errors.Join(err, writer.Close(), <-heard); err == nil && code != 0 {
-		err = AgentError(fmt.Sprintf("%s exited with code %d: %.2000s", run.Agent.Title, code, cmp.Or(last, string(bytes.TrimSpace(complaint.content)))))
+		err = AgentError(fmt.Sprintf("%s exited with code %d: %.2000s", run.Agent.Title, code, cmp.Or(last, strings.TrimSpace(complaint.String()))))
 	}
 	return answer, err
 }
 
-// listen follows a headless run's output. All that an agent of the user's own prints is its answer.
-func listen(a agent.Agent, output io.Reader, say func(string)) (answer, last string) {
-	if a.Narrate == nil {
-		var all capped
-		_, _ = io.Copy(&all, output) // The run's own error says more.
-		return strings.TrimSpace(string(all.content)), ""
+// listen follows a headless run's output as it arrives. It ignores errors, since the run's own says more.
+func listen(run Run, output io.Reader, say func(string)) (answer, last string) {
+	if run.Agent.Narrate == nil {
+		return listenToText(output, run.Output, say), ""
 	}
-	lines := bufio.NewScanner(output)
-	lines.Buffer(nil, maxCaptured)
-	for lines.Scan() {
-		if said := a.Narrate(lines.Bytes()); said != "" {
+	for event := range linesUpTo(maxEvent, output) {
+		if said := run.Agent.Narrate(event); said != "" {
 			last = said
 			say(said)
 		}
-		answer = cmp.Or(a.Answer(lines.Bytes()), answer)
+		answer = cmp.Or(run.Agent.Answer(event), answer)
 	}
 	return answer, last
+}
+
+// listenToText follows an agent of the user's own, whose answer is what it prints.
+func listenToText(output io.Reader, copyTo io.Writer, say func(string)) (answer string) {
+	end := text.Tail{Limit: maxAnswer}
+	output = io.TeeReader(output, &end)
+	if copyTo != nil {
+		_, _ = io.Copy(copyTo, output)
+		return strings.TrimSpace(end.String())
+	}
+	lines := bufio.NewReaderSize(output, maxToldLine)
+	for {
+		line, _, err := lines.ReadLine()
+		if err != nil {
+			return strings.TrimSpace(end.String())
+		}
+		say(string(line))
+	}
+}
+
+// linesUpTo yields the lines that have at most limit bytes. Each is valid until the next.
+func linesUpTo(limit int, input io.Reader) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		reader := bufio.NewReader(input)
+		var line []byte
+		for {
+			part, more, err := reader.ReadLine()
+			if err != nil {
+				return
+			}
+			if len(line) <= limit {
+				line = append(line, part...)
+			}
+			if more {
+				continue
+			}
+			if len(line) <= limit && !yield(line) {
+				return
+			}
+			line = line[:0]
+		}
+	}
 }

@@ -47,6 +47,10 @@ func (c *Connection) RunJob(ctx context.Context, command link.Command, stdin io.
 		}
 		command.Args, stdin = slices.Concat(job, []string{fmt.Sprintf("--from=%d,%d", out.n, errOut.n)}), nil
 	}
+	if err == nil && out.n+errOut.n > 0 {
+		// If this fails, the output goes after the box's next restart.
+		_ = c.run(ctx, link.Command{Args: append(job, "--discard")}, nil, nil)
+	}
 	if ctx.Err() == nil {
 		return code, err
 	}

@@ -9,7 +9,7 @@ import (
 	"agentbox/internal/link"
 )
 
-// maxCaptured bounds a command's output that is held in memory, and one line of an agent's.
+// maxCaptured bounds a command's output that is held in memory.
 const maxCaptured = 16 << 20
 
 // capped is a buffer that a box cannot fill without end.

@@ -3,12 +3,14 @@ package cli
 import (
 	"context"
 	"errors"
+	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"agentbox/internal/box"
 	"agentbox/internal/fleet"
+	"agentbox/internal/text"
 )
 
 // runView is what run and ralph print with --json. Its keys are a promise.
@@ -52,7 +54,7 @@ func newRun(app *app) *cobra.Command {
 			return err
 		}
 		defer c.Close()
-		answer, failure := app.fleet().Run(ctx, c, options.launch.Run, prompt, app.narrate)
+		answer, failure := app.runPrompt(ctx, c, options.launch.Run, prompt, *asJSON)
 		if _, own := errors.AsType[box.AgentError](failure); failure != nil && !own {
 			return failure
 		}
@@ -65,6 +67,25 @@ func newRun(app *app) *cobra.Command {
 		return errors.Join(failure, app.printRun(view, *asJSON), err)
 	})
 	return cmd
+}
+
+// runPrompt returns the answer that is still to be printed. That of an agent of the user's own is printed as it comes, unless for JSON.
+func (a *app) runPrompt(ctx context.Context, c *box.Connection, run box.Run, prompt string, asJSON bool) (string, error) {
+	if asJSON || run.Agent.Narrate != nil {
+		return a.fleet().Run(ctx, c, run, prompt, a.narrate)
+	}
+	output := text.NewWriter(a.out)
+	last := text.Tail{Limit: 1}
+	run.Output = io.MultiWriter(output, &last)
+	_, err := a.fleet().Run(ctx, c, run, prompt, a.narrate)
+	err = errors.Join(err, output.Close())
+	// An empty line parts the answer from the report.
+	if last.String() == "\n" {
+		a.print("")
+	} else if last.String() != "" {
+		a.print("\n")
+	}
+	return "", err
 }
 
 func (a *app) createUnattended(ctx context.Context, o *unattendedOptions) (*box.Connection, error) {

@@ -130,7 +130,7 @@ func (l *looper) attempt(ctx context.Context, step Step) (result attempt, err er
 func (l *looper) check(ctx context.Context, check Check) (failure string, err error) {
 	limited, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
-	var output tail
+	output := text.Tail{Limit: maxCheckOutput}
 	command := link.Command{Args: []string{"bash", "-c", `exec bash -c "$0" 2>&1`, check.Command}, Dir: link.Workspace}
 	code, err := l.c.RunJob(limited, command, nil, &output, &output)
 	switch {
@@ -141,21 +141,7 @@ func (l *looper) check(ctx context.Context, check Check) (failure string, err er
 	default:
 		failure = fmt.Sprintf("The check %q failed with code %d.", check.Name, code)
 	}
-	return failure + "\n\n" + text.Block(string(output.end)), nil
-}
-
-// tail keeps the end of what is written to it.
-type tail struct {
-	mu  sync.Mutex
-	end []byte
-}
-
-func (t *tail) Write(p []byte) (int, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.end = append(t.end, p...)
-	t.end = t.end[max(0, len(t.end)-maxCheckOutput):]
-	return len(p), nil
+	return failure + "\n\n" + text.Block(output.String()), nil
 }
 
 // publish saves the plan and then makes the box agree with it. It is safe to repeat, so a loop can die at any point.
