@@ -24,6 +24,7 @@ type Settings struct {
 	Docker            bool     `setting:"box.docker" doc:"Give each box a Docker engine of its own"`
 	Network           string   `setting:"box.network" jsonschema:"enum=open,enum=restricted,enum=none,default=open" doc:"What new boxes may reach"`
 	AllowEndpoints    []string `setting:"box.allowEndpoints" doc:"Each HOST[:PORT] that new boxes may also reach"`
+	AllowMCPServers   []string `setting:"box.allowMcpServers" doc:"Names of your MCP servers that go into new boxes with their secrets"`
 	CpMaxBytes        int64    `setting:"box.cpMaxBytes" form:"bytes" jsonschema:"default=104857600" doc:"Most bytes in one carry entry"`
 	LandingQuotaMiB   int64    `setting:"box.landingQuota" form:"mib" jsonschema:"default=2048" doc:"Most MiB that a box may add to your repository"`
 	TipFirstAboveMiB  int64    `setting:"box.tipFirstAbove" form:"mib" jsonschema:"default=64" doc:"MiB of history above which the newest commit is sent first"`

@@ -26,6 +26,7 @@ var claudePreferences = []string{
 }
 
 func bringClaude(s *Setup) {
+	s.resolveServer = s.resolveClaudeServer
 	s.bringInstructions(claudePath("CLAUDE.md"), ".claude/CLAUDE.md")
 	user := claudeJSON[object](s, claudePath("settings.json"))
 	s.Files = append(s.Files, settings(claudeBoxSettings, claudeSettings(s, user)))
@@ -56,13 +57,15 @@ func claudeSettings(s *Setup, user object) object {
 	for _, key := range slices.Sorted(maps.Keys(user)) {
 		switch value := user[key]; {
 		case slices.Contains(claudePreferences, key):
-			kept[key] = value
+			maps.Copy(kept, s.scanSettings("Claude Code's setting ", object{key: value}))
 		case key == "hooks":
-			kept[key] = filterHooks(asObject(value), func(event string, hook any) bool { return claudePortable(s, "a "+event+" hook", hook) })
+			kept[key] = s.portableHooks("Claude Code's", asObject(value))
 		case key == "permissions":
 			kept[key] = claudePermissions(s, asObject(value))
 		case key == "statusLine":
-			if claudePortable(s, "the status line", value) {
+			if why := cmp.Or(s.hostDependency(value), s.hookSecret(value)); why != "" {
+				s.drop("the status line", why)
+			} else {
 				kept[key] = value
 			}
 		case key != "$schema" && key != "skipDangerousModePermissionPrompt":
@@ -76,13 +79,13 @@ func claudeSettings(s *Setup, user object) object {
 	local := claudeJSON[object](s, filepath.Join(s.Project, ".claude", "settings.local.json"))
 	for _, model := range []any{local["model"], asObject(user["env"])["ANTHROPIC_MODEL"], os.Getenv("ANTHROPIC_MODEL")} {
 		if name, _ := model.(string); name != "" {
-			kept["model"] = name
+			maps.Copy(kept, s.scanSettings("Claude Code's setting ", object{"model": name}))
 		}
 	}
 	return kept
 }
 
-// claudePermissions keeps the user's rules. One that allows may quote a whole command, token and all.
+// claudePermissions keeps the user's rules, which may quote a whole command, token and all.
 func claudePermissions(s *Setup, permissions object) object {
 	kept := object{}
 	for _, list := range slices.Sorted(maps.Keys(permissions)) {
@@ -90,41 +93,58 @@ func claudePermissions(s *Setup, permissions object) object {
 			s.drop("Claude Code's setting permissions."+list, "a box has its own folders and its own permission mode")
 			continue
 		}
-		rules := slices.DeleteFunc(asList(permissions[list]), func(value any) bool {
-			rule, _ := value.(string)
-			return list == "allow" && s.whyNot(serverSpec{Command: []string{rule}}) != ""
-		})
-		if len(rules) < len(asList(permissions[list])) {
-			s.drop("some of Claude Code's allow rules", "they seem to hold a secret, or name a path that only the host has")
-		}
-		if len(rules) > 0 {
-			kept[list] = rules
+		for _, value := range asList(permissions[list]) {
+			if rule, ok := claudeRule(s, list, value); ok {
+				kept[list] = append(asList(kept[list]), rule)
+			}
 		}
 	}
 	return kept
 }
 
-// claudePortable judges a hook, a status line or an MCP server, which share their fields.
-func claudePortable(s *Setup, what string, value any) bool {
-	var entry struct {
-		Command, URL, HeadersHelper string
-		Args                        []string
-		Env, Headers                map[string]string
-		OAuth                       any
+// claudeRuleEnd matches the wildcard at the end of a rule that also stands for no more arguments.
+// Claude Code reads it that way only in a rule with no other wildcard.
+var claudeRuleEnd = pattern(`\*?[ :]\*\)$`)
+
+// claudeRule leaves out an allow rule that holds a secret. A deny rule gets a wildcard in its place, and so denies no less.
+func claudeRule(s *Setup, list string, value any) (string, bool) {
+	rule, isText := value.(string)
+	if !isText {
+		s.drop("one of Claude Code's "+list+" rules", "it is not in the form that Claude Code expects")
+		return "", false
 	}
-	encoded, err := json.Marshal(value)
+	masked, hasSecret := s.maskCommand(rule)
 	switch {
-	case err != nil || value == nil || json.Unmarshal(encoded, &entry) != nil:
-		s.drop(what, "it is not in the form that Claude Code expects")
-		return false
-	case entry.HeadersHelper != "" || entry.OAuth != nil:
-		s.drop(what, "it logs in on the host")
-		return false
+	case list == "deny" && hasSecret:
+		masked = claudeRuleEnd().ReplaceAllString(masked, "*)")
+		s.drop("a secret in one of Claude Code's deny rules", "in the box the rule is "+masked)
+		return masked, true
+	case list == "deny":
+		return rule, true
+	case hasSecret:
+		s.drop("Claude Code's allow rule "+masked, holdsSecret)
+		return "", false
+	case s.namesHostPath(rule):
+		s.drop("some of Claude Code's allow rules", "they name a path that only the host has")
+		return "", false
 	}
-	server := serverSpec{Command: append([]string{entry.Command}, entry.Args...), URL: entry.URL, Values: map[string]string{}}
-	maps.Copy(server.Values, entry.Env)
-	maps.Copy(server.Values, entry.Headers)
-	return s.portable(what, server)
+	return rule, true
+}
+
+// claudeVariable matches ${NAME} and ${NAME:-default}.
+var claudeVariable = pattern(`\$\{(\w+)(:-[^}]*)?\}`)
+
+func (s *Setup) resolveClaudeServer(server object) error {
+	replaceStrings(server, func(value string) string {
+		return claudeVariable().ReplaceAllStringFunc(value, func(reference string) string {
+			name := claudeVariable().FindStringSubmatch(reference)[1]
+			if slices.Contains([]string{"HOME", "PATH", "PWD"}, name) || boxFolder().MatchString(reference) {
+				return reference
+			}
+			return cmp.Or(s.Getenv(name), reference)
+		})
+	})
+	return nil
 }
 
 // bringClaudeServers gives the box the user's MCP servers and this project's, which win, as one set.
@@ -141,7 +161,7 @@ func bringClaudeServers(s *Setup) {
 	maps.Copy(servers, state.MCPServers)
 	maps.Copy(servers, project.MCPServers)
 	for _, name := range slices.Sorted(maps.Keys(servers)) {
-		if slices.Contains(project.DisabledMCPServers, name) || !claudePortable(s, "the MCP server "+name, servers[name]) {
+		if slices.Contains(project.DisabledMCPServers, name) || !s.keepServer("the MCP server "+name, name, servers[name]) {
 			delete(servers, name)
 		}
 	}
@@ -171,18 +191,17 @@ func bringClaudePlugins(s *Setup, enabled object) {
 			s.drop("the plugin "+id, "its files or its marketplace are missing")
 			continue
 		}
-		if !claudePluginPortable(s, id, source) {
-			continue
-		}
 		target, home := path.Join(claudeBoxPlugins, "cache", market, name, filepath.Base(source)), path.Join(claudeBoxPlugins, "marketplaces", market)
 		s.bring(source, target)
 		install["installPath"] = path.Join(link.Home, target)
 		if install["projectPath"] != nil {
 			install["projectPath"] = link.Workspace
 		}
-		plugins[id] = []object{install}
+		plugins[id] = []any{install}
 		if markets[market] == nil {
-			markets[market] = bringClaudeMarketplace(s, known[market], catalogue, home)
+			markets[market] = bringClaudeMarketplace(s, known[market], catalogue, home, func(name string) bool {
+				return installed.Plugins[name+"@"+market] != nil
+			})
 		}
 		// A plugin that lies inside its marketplace may be loaded from there.
 		if inside := claudePluginSource(s, catalogue, name); inside != "" {
@@ -191,34 +210,47 @@ func bringClaudePlugins(s *Setup, enabled object) {
 	}
 	if len(plugins) > 0 {
 		s.Files = append(s.Files,
-			settings(claudeBoxPlugins+"/installed_plugins.json", object{"version": 2, "plugins": plugins}),
-			settings(claudeBoxPlugins+"/known_marketplaces.json", markets))
+			settings(claudeBoxPlugins+"/installed_plugins.json", object{"version": 2, "plugins": s.scanSettings("the record of the plugin ", plugins)}),
+			settings(claudeBoxPlugins+"/known_marketplaces.json", s.scanSettings("the record of the marketplace ", markets)))
 	}
-}
-
-// claudePluginPortable refuses a plugin with a secret written into one of its MCP servers.
-func claudePluginPortable(s *Setup, id, dir string) bool {
-	if secretValue().Match(s.read(filepath.Join(dir, ".mcp.json"))) {
-		s.drop("the plugin "+id, "one of its MCP servers seems to hold a secret")
-		return false
-	}
-	return true
 }
 
 const claudeCatalogue = ".claude-plugin/marketplace.json"
 
-// bringClaudeMarketplace copies a marketplace's catalogue to home, and returns its entry for the box.
-func bringClaudeMarketplace(s *Setup, entry object, dir, home string) object {
+// bringClaudeMarketplace copies a marketplace's catalogue of the installed plugins to home, and returns its entry for the box.
+func bringClaudeMarketplace(s *Setup, entry object, dir, home string, isInstalled func(name string) bool) object {
 	source, location := asObject(entry["source"]), path.Join(link.Home, home)
 	if info, err := os.Stat(dir); err == nil && info.IsDir() {
 		dir = filepath.Join(dir, claudeCatalogue)
 	}
-	s.bring(dir, path.Join(home, claudeCatalogue))
+	if catalogue := claudeJSON[object](s, dir); catalogue != nil {
+		plugins := []any{}
+		for _, value := range asList(catalogue["plugins"]) {
+			if name, _ := asObject(value)["name"].(string); isInstalled(name) {
+				plugins = append(plugins, withoutDownloadLogin(asObject(value)))
+			}
+		}
+		catalogue["plugins"] = plugins
+		file := settings(path.Join(home, claudeCatalogue), catalogue)
+		file.Merge = false
+		s.addCopy(copiedFile{File: file, source: dir, name: path.Base(claudeCatalogue)})
+	}
 	// Any other source is a host path, or an address that may carry a login.
 	if source["source"] != "github" {
 		source = object{"source": "directory", "path": location}
 	}
 	return object{"source": source, "installLocation": location, "lastUpdated": entry["lastUpdated"], "autoUpdate": false}
+}
+
+// withoutDownloadLogin removes what a catalogue's entry sends to download a plugin. The box is given its files.
+func withoutDownloadLogin(plugin object) object {
+	source := asObject(plugin["source"])
+	delete(plugin, "headers")
+	delete(source, "headers")
+	if address, _ := source["url"].(string); urlHasValues(address) {
+		source["url"] = withoutURLValues(address)
+	}
+	return plugin
 }
 
 // claudePluginSource returns a plugin's folder within its marketplace, or "" if it is fetched from elsewhere.

@@ -119,8 +119,7 @@ from-the-box, and not JSON
 func TestClaudeNamesBrokenSettings(t *testing.T) {
 	home := claudeTestHome(t)
 	plantClaudeFiles(t, home, map[string]string{".claude/settings.json": `{"model": `, ".claude.json": `{"mcpServers": {"odd": {"args": 1}}}`})
-	setup := Setup{Home: home, Project: filepath.Join(home, "app")}
-	bringClaude(&setup)
+	setup := gather(t, claude, home)
 	if len(setup.Dropped) != 2 || !strings.Contains(setup.Dropped[0], "settings.json") || !strings.Contains(setup.Dropped[1], "server odd") {
 		t.Errorf("dropped %q", setup.Dropped)
 	}

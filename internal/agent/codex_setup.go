@@ -24,6 +24,7 @@ var (
 )
 
 func bringCodex(s *Setup) {
+	s.resolveServer = s.resolveCodexServer
 	folder := codexFolder(s.Home)
 	instructions := filepath.Join(folder, "AGENTS.override.md")
 	if info, err := os.Stat(instructions); err != nil || info.Size() == 0 {
@@ -33,19 +34,24 @@ func bringCodex(s *Setup) {
 
 	config := s.decodeCodexFile(filepath.Join(folder, "config.toml"), toml.Unmarshal)
 	kept := s.portableCodexConfig(config)
-	kept["plugins"] = s.bringCodexPlugins(folder, asObject(config["plugins"]))
+	kept["plugins"] = s.scanSettings("Codex's plugin ", s.bringCodexPlugins(folder, asObject(config["plugins"])))
 	s.Files = append(s.Files, tomlSettings(".codex/config.toml", kept))
 
 	hooks := s.decodeCodexFile(filepath.Join(folder, "hooks.json"), json.Unmarshal)
-	if kept := s.portableCodexHooks(asObject(hooks["hooks"])); len(kept) > 0 {
+	if kept := s.portableHooks("Codex's", asObject(hooks["hooks"])); len(kept) > 0 {
 		s.Files = append(s.Files, settings(".codex/hooks.json", object{"hooks": kept}))
 	}
 
 	// Profiles and subagents are layers of settings, and can hold all that config.toml can.
 	for _, name := range slices.Concat(s.codexEntries(folder, ".", "*.config.toml"), s.codexEntries(folder, "agents", "*.toml")) {
-		if layer := s.decodeCodexFile(filepath.Join(folder, name), toml.Unmarshal); layer != nil {
+		if s.hasSecret(name) {
+			s.drop(filepath.Join(folder, name), nameHoldsSecret)
+		} else if layer := s.decodeCodexFile(filepath.Join(folder, name), toml.Unmarshal); layer != nil {
 			s.Files = append(s.Files, tomlSettings(".codex/"+name, s.portableCodexConfig(layer, codexSubagentKeys...)))
 		}
+	}
+	for _, name := range s.codexEntries(folder, "rules", "*.rules") {
+		s.drop(filepath.Join(folder, name), "a box has its own permissions, so these rules allow and forbid nothing there")
 	}
 	// Codex unpacks its own skills into skills/.system.
 	for _, name := range s.codexEntries(folder, "skills", "[^.]*") {
@@ -71,7 +77,7 @@ func (s *Setup) codexEntries(folder, sub, glob string) (names []string) {
 func (s *Setup) decodeCodexFile(file string, unmarshal func([]byte, any) error) (keys object) {
 	if content := s.read(file); len(content) > 0 {
 		if err := unmarshal(content, &keys); err != nil {
-			s.drop(file, "it cannot be read: "+err.Error())
+			s.drop(file, describeSyntaxError(err))
 			return nil
 		}
 	}
@@ -83,6 +89,7 @@ func (s *Setup) portableCodexConfig(config object, alsoAllowed ...string) object
 	maps.DeleteFunc(kept, func(key string, _ any) bool {
 		return !slices.Contains(codexPreferences, key) && !slices.Contains(alsoAllowed, key)
 	})
+	kept = s.scanSettings("Codex's setting ", kept)
 	if provider, set := config["model_provider"].(string); set && provider != openAI.Name {
 		s.drop("Codex's provider "+provider, "a box calls OpenAI, or the host's OPENAI_BASE_URL")
 	}
@@ -91,52 +98,47 @@ func (s *Setup) portableCodexConfig(config object, alsoAllowed ...string) object
 	}
 	servers := asObject(config["mcp_servers"])
 	for _, name := range slices.Sorted(maps.Keys(servers)) {
-		if !s.portable("Codex's MCP server "+name, codexServer(asObject(servers[name]))) {
+		if !s.keepServer("Codex's MCP server "+name, name, servers[name]) {
 			delete(servers, name)
 		}
 	}
 	if len(servers) > 0 {
 		kept["mcp_servers"] = servers
 	}
-	if hooks := s.portableCodexHooks(asObject(config["hooks"])); len(hooks) > 0 {
+	if hooks := s.portableHooks("Codex's", asObject(config["hooks"])); len(hooks) > 0 {
 		kept["hooks"] = hooks
 	}
 	return kept
 }
 
-// codexServer reads an MCP server or a hook.
-func codexServer(keys object) serverSpec {
-	server := serverSpec{Values: map[string]string{}}
-	for _, key := range slices.Sorted(maps.Keys(keys)) {
-		switch value := keys[key]; key {
-		case "url":
-			server.URL, _ = value.(string)
-		case "command", "args", "cwd", "http_headers_helper":
-			server.Command = append(server.Command, codexStrings(value)...)
-		case "env_vars", "bearer_token_env_var":
-			for _, name := range codexStrings(value) {
-				server.Values[name] = ""
-			}
-			if key != "env_vars" {
-				server.Values["bearer token"] = ""
-			}
-		case "env", "headers", "http_headers", "env_http_headers", "oauth":
-			for name, inner := range asObject(value) {
-				server.Values[name] = strings.Join(codexStrings(inner), " ")
-			}
-		default:
-			if text := codexStrings(value); len(text) > 0 && secretName().MatchString(key) {
-				server.Values[key] = strings.Join(text, " ")
-			}
+// resolveCodexServer turns the variables that Codex would read from its own environment into plain values.
+func (s *Setup) resolveCodexServer(server object) error {
+	set := func(table, key, value string) {
+		if asObject(server[table]) == nil {
+			server[table] = object{}
+		}
+		asObject(server[table])[key] = value
+	}
+	for _, item := range asList(server["env_vars"]) {
+		name, _ := item.(string)
+		if value := s.Getenv(name); value != "" && asObject(server["env"])[name] == nil {
+			set("env", name, value)
 		}
 	}
-	return server
-}
-
-func (s *Setup) portableCodexHooks(events object) object {
-	return filterHooks(events, func(event string, hook any) bool {
-		return s.portable("Codex's "+event+" hook", codexServer(asObject(hook)))
-	})
+	headers := asObject(server["env_http_headers"])
+	for header, item := range headers {
+		name, _ := item.(string)
+		if value := s.Getenv(name); value != "" {
+			set("http_headers", header, value)
+			delete(headers, header)
+		}
+	}
+	name, _ := server["bearer_token_env_var"].(string)
+	if token := s.Getenv(name); token != "" {
+		set("http_headers", "Authorization", "Bearer "+token)
+		delete(server, "bearer_token_env_var")
+	}
+	return nil
 }
 
 // bringCodexPlugins copies the installed files of each enabled plugin, and returns their settings.
@@ -147,36 +149,9 @@ func (s *Setup) bringCodexPlugins(folder string, plugins object) object {
 		if asObject(plugins[id])["enabled"] == false || !filepath.IsLocal(name) || !filepath.IsLocal(marketplace) {
 			continue
 		}
-		if cache := path.Join("plugins/cache", marketplace, name); s.codexPluginPortable(id, filepath.Join(folder, cache)) {
-			s.bring(filepath.Join(folder, cache), ".codex/"+cache)
-			kept[id] = object{"enabled": true}
-		}
+		cache := path.Join("plugins/cache", marketplace, name)
+		s.bring(filepath.Join(folder, cache), ".codex/"+cache)
+		kept[id] = object{"enabled": true}
 	}
 	return kept
-}
-
-// codexPluginPortable checks the MCP servers of each installed version of a plugin.
-func (s *Setup) codexPluginPortable(id, dir string) bool {
-	for _, version := range s.codexEntries(dir, ".", "[^.]*") {
-		servers := s.decodeCodexFile(filepath.Join(dir, version, ".mcp.json"), json.Unmarshal)
-		if inner := asObject(servers["mcpServers"]); inner != nil {
-			servers = inner
-		}
-		for _, server := range servers {
-			if !s.portable("Codex's plugin "+id, codexServer(asObject(server))) {
-				return false
-			}
-		}
-	}
-	return true
-}
-
-// codexStrings returns a string, or the strings of a list.
-func codexStrings(value any) (all []string) {
-	for _, item := range append([]any{value}, asList(value)...) {
-		if text, ok := item.(string); ok {
-			all = append(all, text)
-		}
-	}
-	return all
 }

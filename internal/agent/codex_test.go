@@ -72,7 +72,7 @@ func TestCodexConversationComesHomeWholeAndWithoutPermissions(t *testing.T) {
 
 func TestCodexSetupNamesWhatStaysHome(t *testing.T) {
 	t.Setenv("CODEX_HOME", "")
-	s := Setup{Home: t.TempDir()}
+	home := t.TempDir()
 	for name, content := range map[string]string{
 		"config.toml": `model = "kept-model"
 notify = ["left"]
@@ -87,9 +87,9 @@ hooks.Stop = [{hooks = [{command = "~/left"}, {command = "kept-hook"}]}]`,
 		"skills/.system/own/SKILL.md":        "left",
 		"skills/mine/SKILL.md":               "kept-skill",
 	} {
-		writeCodexFile(t, filepath.Join(s.Home, ".codex", name), content)
+		writeCodexFile(t, filepath.Join(home, ".codex", name), content)
 	}
-	bringCodex(&s)
+	s := gather(t, codex, home)
 	var brought string
 	for _, file := range s.Files[1:] { // The first is the note.
 		brought += string(file.Content)

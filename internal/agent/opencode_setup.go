@@ -1,7 +1,7 @@
 package agent
 
 import (
-	"encoding/json"
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -9,13 +9,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tailscale/hujson"
-
 	"agentbox/internal/guestapi"
 )
 
 func bringOpencode(s *Setup) {
 	dir := opencodeFile("XDG_CONFIG_HOME", ".config", "")
+	s.resolveServer = func(server object) error { return s.resolveOpencodeServer(dir, server) }
 	instructions := filepath.Join(dir, "AGENTS.md")
 	if _, err := os.Stat(instructions); err != nil {
 		// OpenCode itself falls back on this one.
@@ -42,12 +41,12 @@ var (
 // installed their packages, which takes it over a minute to give up on in a box with no network.
 // So unless they load a package, it is told that all is installed.
 func bringOpencodePlugins(s *Setup, dir string) {
-	first := len(s.Files)
+	first := len(s.copies)
 	for _, name := range []string{"plugins", "plugin", "tools", "tool"} {
 		s.bring(filepath.Join(dir, name), opencodeBoxConfig+name)
 	}
 	s.Files = append(s.Files, guestapi.File{Path: opencodeTurnFile, Content: opencodeTurnPlugin})
-	for _, file := range s.Files[first:] {
+	for _, file := range s.copies[first:] {
 		for _, match := range moduleImport().FindAllSubmatch(file.Content, -1) {
 			if match[1] == nil && !builtInModule().Match(match[2]) {
 				s.bring(filepath.Join(dir, "package.json"), opencodeBoxConfig+"package.json")
@@ -84,7 +83,7 @@ func readJSONC(s *Setup, file string, value any) {
 		return
 	}
 	// The parser's own error is not passed on, since it quotes the file, which may hold keys.
-	if content, err := hujson.Standardize(append(content, '\n')); err != nil || json.Unmarshal(content, value) != nil {
+	if unmarshalJSONC(content, value) != nil {
 		s.drop(file, "it is not a valid JSON object")
 	}
 }
@@ -109,7 +108,7 @@ func opencodeSettings(s *Setup, all object) object {
 		entries := asObject(all[key])
 		for _, name := range slices.Sorted(maps.Keys(entries)) {
 			entry := asObject(entries[name])
-			if key == "mcp" && !opencodeServerPortable(s, name, entry) || key != "mcp" && !trimOpencodeEntry(s, key, name, entry) {
+			if key == "mcp" && !s.keepServer("OpenCode's MCP server "+name, name, entry) || key != "mcp" && !trimOpencodeEntry(s, key, name, entry) {
 				delete(entries, name)
 			}
 		}
@@ -131,6 +130,10 @@ func opencodeSettings(s *Setup, all object) object {
 // trimOpencodeEntry cuts an agent or a command down to its known keys, and reports whether it is
 // still whole. OpenCode passes any other key to the provider as an option.
 func trimOpencodeEntry(s *Setup, kind, name string, entry object) bool {
+	if s.hasSecret(name) {
+		s.drop("OpenCode's "+kind+" "+name, nameHoldsSecret)
+		return false
+	}
 	keepOpencodeKeys(s, fmt.Sprintf("OpenCode's setting %s.%s.", kind, name), entry, "description", "model", "variant", "prompt", "template",
 		"agent", "subtask", "mode", "hidden", "disable", "color", "steps", "temperature", "top_p", "tools", "permission")
 	return entry != nil && (kind == "agent" || entry["template"] != nil)
@@ -150,10 +153,35 @@ func keepOpencodeKeys(s *Setup, prefix string, keys object, allowed ...string) {
 		}
 		delete(keys, key)
 	}
+	for _, rules := range asObject(keys["permission"]) {
+		maskOpencodeRules(s, prefix+"permission", asObject(rules))
+	}
+	s.scanSettings(prefix, keys)
+}
+
+// maskOpencodeRules takes a tool's patterns, each with its action. One that holds a secret is left out if it
+// allows. Otherwise it gets a wildcard in place of the secret, and so stops no less.
+func maskOpencodeRules(s *Setup, setting string, rules object) {
+	for _, rule := range slices.Sorted(maps.Keys(rules)) {
+		masked, hasSecret := s.maskCommand(rule)
+		if !hasSecret {
+			continue
+		}
+		action := rules[rule]
+		delete(rules, rule)
+		if action == "allow" {
+			s.drop("the rule "+masked+" of "+setting, holdsSecret)
+			continue
+		}
+		if rules[masked] != "deny" {
+			rules[masked] = action
+		}
+		s.drop("a secret in "+setting, "in the box the rule is "+masked)
+	}
 }
 
 // opencodeReference is filled in as the settings load. A missing file stops OpenCode from starting.
-var opencodeReference = pattern(`\{(file|env):`)
+var opencodeReference = pattern(`\{(file|env):([^}]*)\}?`)
 
 func opencodeReaches(model string) bool {
 	return slices.ContainsFunc([]API{anthropic, openAI}, func(api API) bool {
@@ -164,39 +192,43 @@ func opencodeReaches(model string) bool {
 // opencodeItemPortable judges an entry of the list of plugins, or of instructions.
 func opencodeItemPortable(s *Setup, list string, item any) bool {
 	name, plain := item.(string)
-	what := strings.TrimSpace("OpenCode's " + list + " " + strings.Split(name[strings.LastIndex(name, "/")+1:], "?")[0])
+	masked, hasSecret := s.maskCommand(withoutURLValues(name))
+	what := strings.TrimSpace("OpenCode's " + list + " " + masked[strings.LastIndex(masked, "/")+1:])
 	switch {
 	case !plain:
 		s.drop("An entry of "+what, "its options may hold a secret")
-	case opencodeReference().MatchString(name), filepath.IsAbs(name), strings.HasPrefix(name, "file:"), list == "plugin" && strings.HasPrefix(name, "."):
+	case opencodeReference().MatchString(name), filepath.IsAbs(name), strings.HasPrefix(name, "file:"), list == "plugin" && strings.HasPrefix(name, "."), s.namesHostPath(name):
 		s.drop(what, "it names a path that only the host has")
+	case hasSecret:
+		s.drop(what, holdsSecret)
+	case urlHasValues(name):
+		s.drop(what, "its URL may hold a secret")
 	default:
-		return s.portable(what, serverSpec{Command: []string{name}})
+		return true
 	}
 	return false
 }
 
-func opencodeServerPortable(s *Setup, name string, entry object) bool {
-	what := "OpenCode's MCP server " + name
-	server := serverSpec{Values: map[string]string{}}
-	server.URL, _ = entry["url"].(string)
-	for _, word := range asList(entry["command"]) {
-		server.Command = append(server.Command, fmt.Sprint(word))
-	}
-	for key, value := range entry {
-		if values, isObject := value.(object); isObject {
-			for variable, value := range values {
-				server.Values[variable] = fmt.Sprint(value)
+// resolveOpencodeServer fills in {env:NAME} and {file:PATH}. A relative path starts at dir.
+func (s *Setup) resolveOpencodeServer(dir string, server object) (err error) {
+	replaceStrings(server, func(value string) string {
+		return opencodeReference().ReplaceAllStringFunc(value, func(reference string) string {
+			match := opencodeReference().FindStringSubmatch(reference)
+			if match[1] == "env" {
+				return cmp.Or(s.Getenv(match[2]), reference)
 			}
-		} else if key != "url" && key != "command" && key != "oauth" {
-			server.Values[key] = fmt.Sprint(value)
-		}
-	}
-	if !s.portable(what, server) {
-		return false
-	} else if opencodeReference().MatchString(fmt.Sprint(entry)) {
-		s.drop(what, "it reads a file or a variable of the host")
-		return false
-	}
-	return entry != nil
+			file := match[2]
+			if inHome, found := strings.CutPrefix(file, "~/"); found {
+				file = filepath.Join(s.Home, inHome)
+			} else if !filepath.IsAbs(file) {
+				file = filepath.Join(dir, file)
+			}
+			content := s.readAtMost(file, maxSetupFile)
+			if content == nil {
+				err = fmt.Errorf("it needs %s, which cannot be read", file)
+			}
+			return strings.TrimSpace(string(decodeText(content)))
+		})
+	})
+	return err
 }

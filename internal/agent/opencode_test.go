@@ -32,15 +32,14 @@ func opencodeHome(t *testing.T, files map[string]string) string {
 }
 
 func TestOpencodeSettingsComeByAllowlist(t *testing.T) {
-	s := Setup{Home: opencodeHome(t, map[string]string{
+	s := gather(t, opencode, opencodeHome(t, map[string]string{
 		".local/state/opencode/model.json": `{"recent": [{"providerID": "anthropic", "modelID": "picked"}]}`,
 		".config/opencode/opencode.json":   `{"provider": hunter2`,
 		".config/opencode/opencode.jsonc": "\ufeff{ // mine\r\n" + `"small_model": "openai/mini", "provider": {"x": "hunter2"},
 			"agent": {"review": {"mode": "subagent", "prompt": "{file:./p.txt}", "apiKey": "hunter2"}},
 			"plugin": ["tidy", "./local.js", ["other", {"token": "hunter2"}]],
 			"mcp": {"docs": {"url": "https://docs.example/mcp"}, "paid": {"command": ["paid"], "environment": {"TOKEN": "hunter2"}}},} // end`,
-	})}
-	bringOpencode(&s)
+	}))
 
 	want := `{"agent":{"review":{"mode":"subagent"}},"mcp":{"docs":{"url":"https://docs.example/mcp"}},"model":"anthropic/picked","plugin":["tidy"]}`
 	if got := string(s.Files[1].Content); got != want {

@@ -2,13 +2,11 @@ package agent
 
 import (
 	"bytes"
+	"context"
 	_ "embed"
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
-	"net/netip"
-	"net/url"
 	"os"
 	"path"
 	"path/filepath"
@@ -30,25 +28,69 @@ const (
 //go:embed note.md
 var note []byte
 
-// Setup gathers the parts of a user's set-up that go into a box. What it cannot take, it names.
-type Setup struct {
-	// Home is the user's home folder, and Project the project's, on the host.
+// Host describes the machine and the user that a set-up comes from.
+type Host struct {
+	// Home is the user's home folder, and Project the project's.
 	Home, Project string
+	// AllowedServers names the MCP servers that go into a box with their secrets.
+	AllowedServers []string
+	// Getenv gives the variables that such a server refers to.
+	Getenv  func(string) string
+	Scanner Scanner
+}
+
+// Setup holds the parts of a user's set-up that go into a box. What it cannot take, it names.
+type Setup struct {
+	Host
 
 	Files []guestapi.File
 	// Dropped has a line for each thing that was left out, with the reason.
 	Dropped []string
+	// HasAllowableServer is set if a server was left out only because it is not in AllowedServers.
+	HasAllowableServer bool
 
-	bytes int
-	full  bool
+	// copies are the files that are still to be scanned.
+	copies []copiedFile
+	// resolveServer fills in the host's variables that an allowed server refers to, in the agent's own syntax.
+	resolveServer func(server object) error
+	bytes         int
+	full          bool
+}
+
+// copiedFile is a file that has been read for a box.
+type copiedFile struct {
+	guestapi.File
+	// source is its path on the host, and name is the base name that tells its format.
+	source, name string
+}
+
+// GatherSetup reads the user's set-up of an agent, and leaves its secrets out.
+func (a Agent) GatherSetup(ctx context.Context, host Host) (*Setup, error) {
+	s := &Setup{Host: host}
+	a.Bring(s)
+	if err := s.scanCopies(ctx); err != nil {
+		return nil, err
+	}
+	s.maskDropped()
+	return s, nil
 }
 
 // drop records that something stays home.
-func (s *Setup) drop(what, why string) { s.Dropped = append(s.Dropped, text.Line(what+": "+why)) }
+func (s *Setup) drop(what, why string) { s.Dropped = append(s.Dropped, what+": "+why) }
 
-// read returns a host file's content without any BOM, or nil if there is none to be had.
-func (s *Setup) read(file string) []byte {
-	return bytes.TrimPrefix(s.readAtMost(file, maxSetupBytes), []byte("\ufeff"))
+// read returns a host file's content as UTF-8 without a BOM, or nil if there is none to be had.
+func (s *Setup) read(file string) []byte { return decodeText(s.readAtMost(file, maxSetupBytes)) }
+
+// decodeText drops a BOM, and turns UTF-16 that has one into UTF-8. It returns other content as it is.
+func decodeText(content []byte) []byte {
+	if len(content) == 0 || content[0] < 0xef {
+		return content
+	}
+	decoded, err := text.Read(bytes.NewReader(content), 2*maxSetupBytes)
+	if err != nil {
+		return content
+	}
+	return decoded
 }
 
 func (s *Setup) readAtMost(file string, limit int64) []byte {
@@ -70,7 +112,10 @@ func (s *Setup) readAtMost(file string, limit int64) []byte {
 
 // bringInstructions copies the user's own, if they have any, followed by the note on where the agent is.
 func (s *Setup) bringInstructions(file, boxPath string) {
-	content := s.read(file)
+	content := s.readAtMost(file, maxSetupFile)
+	if len(content) > 0 {
+		content, _ = s.scanProse(file, decodeText(content))
+	}
 	if len(content) > 0 {
 		content = append(content, "\n\n"...)
 	}
@@ -79,9 +124,14 @@ func (s *Setup) bringInstructions(file, boxPath string) {
 
 var (
 	// unwanted are folders that can be fetched again, and the skill that only works on the host.
-	unwanted    = pattern(`(^|/)(\.git|node_modules|__pycache__|\.venv|\.DS_Store|skills/agentbox)$`)
-	secretFiles = pattern(`(?i)^(\.env(\..*)?|\.envrc|\.netrc|\.npmrc|\.?credentials.*|auth\.json|secrets?\..*|id_(rsa|ecdsa|ed25519)|.*\.(pem|key|p12))$`)
+	unwanted = pattern(`(^|/)(\.git|node_modules|__pycache__|\.venv|\.DS_Store|skills/agentbox)$`)
+	// credentialFile matches the files that exist to hold secrets. A scan would miss a password there that looks like a word.
+	credentialFile = pattern(`(?i)^(\.env\..*|.*\.env|\.(envrc|netrc|npmrc|pypirc|pgpass|git-credentials)|\.?credentials.*|auth\.json|secrets?\..*|id_(rsa|ecdsa|ed25519)|.*\.(pem|key|p12|pfx))$`)
 )
+
+func isCredentialFile(file string) bool {
+	return credentialFile().MatchString(filepath.Base(file)) && !strings.HasSuffix(file, ".md")
+}
 
 // bring copies a host file or folder, if it exists, to a path in the box's home. It follows links,
 // since dotfiles are often kept elsewhere.
@@ -96,10 +146,15 @@ func (s *Setup) bringBelow(source, boxPath string, above []string) {
 	var entries []fs.DirEntry
 	switch {
 	case err != nil:
-	case secretFiles().MatchString(filepath.Base(source)) && !strings.HasSuffix(source, ".md"), secretFiles().MatchString(filepath.Base(target)) && !strings.HasSuffix(target, ".md"):
+	case isCredentialFile(source), isCredentialFile(target):
 		err = errors.New("its name says that it holds a secret")
 	case !info.IsDir():
-		s.add(source, boxPath, info.Mode()&0o100 != 0)
+		file := copiedFile{source: source, name: filepath.Base(source)}
+		if _, isStructured := formatOf(target); isStructured {
+			file.name = filepath.Base(target)
+		}
+		file.File = guestapi.File{Path: boxPath, Content: s.readAtMost(source, maxSetupFile), Executable: info.Mode()&0o100 != 0}
+		s.addCopy(file)
 	case len(above) == maxSetupDepth:
 		err = fmt.Errorf("it is more than %d folders deep", maxSetupDepth)
 	default:
@@ -113,85 +168,12 @@ func (s *Setup) bringBelow(source, boxPath string, above []string) {
 	}
 }
 
-func (s *Setup) add(source, boxPath string, executable bool) {
-	content := s.readAtMost(source, maxSetupFile)
-	if s.bytes += len(content); s.bytes > maxSetupBytes || len(s.Files) >= maxSetupFiles {
+func (s *Setup) addCopy(file copiedFile) {
+	s.bytes += len(file.Content)
+	if s.bytes > maxSetupBytes || len(s.copies) >= maxSetupFiles {
 		s.full = true
-		s.drop(source+" and all after it", fmt.Sprintf("a set-up is limited to %d files and %s", maxSetupFiles, text.Bytes(maxSetupBytes)))
-	} else if content != nil {
-		s.Files = append(s.Files, guestapi.File{Path: boxPath, Content: content, Executable: executable})
+		s.drop(file.source+" and all after it", fmt.Sprintf("a set-up is limited to %d files and %s", maxSetupFiles, text.Bytes(maxSetupBytes)))
+	} else if file.Content != nil {
+		s.copies = append(s.copies, file)
 	}
-}
-
-// serverSpec is what matters of an MCP server, or of a hook, in any agent's format.
-type serverSpec struct {
-	// Command is the program and its arguments, or one line for a shell.
-	Command []string
-	URL     string
-	// Values are its environment variables and headers.
-	Values map[string]string
-}
-
-var (
-	secretName  = pattern(`(?i)key|token|secret|passw|auth|credential|cookie|bearer|\bpat\b|dsn`)
-	secretValue = pattern(`://[^/\s]*:[^/\s]*@|\b(sk|pk|ghp|gho|glpat|xox[a-z]|github_pat)[-_]\w|[A-Za-z0-9+_=]{32,}`)
-	secretFlag  = pattern(`(?i)(--?[\w-]*(key|token|secret|password|header)[\w-]*[= ]|\w*(key|token|secret|password)\w*=|bearer )`)
-	hostPath    = pattern(`(^|[\s="':])(~|\$HOME|\$\{HOME\}|/(Users|home|root|opt|mnt|Volumes|Applications|private|var|nix|srv|tmp))/`)
-)
-
-// OwnServer is the name under which agents know `agentbox mcp`.
-const OwnServer = "agentbox"
-
-// portable reports whether a server or hook can go into a box. If not, it is dropped with the reason.
-// agentbox's own server stays at home without a word.
-func (s *Setup) portable(what string, server serverSpec) bool {
-	if words := strings.Fields(strings.Join(server.Command, " ")); len(words) > 1 && filepath.Base(words[0]) == "agentbox" && words[1] == "mcp" {
-		return false
-	}
-	why := s.whyNot(server)
-	if why != "" {
-		s.drop(what, why)
-	}
-	return why == ""
-}
-
-// filterHooks takes a table of events, each with groups of hooks, as Claude Code and Codex both write it.
-// A group or an event that is left with no hook goes too.
-func filterHooks(events object, keep func(event string, hook any) bool) object {
-	kept := object{}
-	for _, event := range slices.Sorted(maps.Keys(events)) {
-		for _, value := range asList(events[event]) {
-			group := asObject(value)
-			if hooks := slices.DeleteFunc(asList(group["hooks"]), func(hook any) bool { return !keep(event, hook) }); len(hooks) > 0 {
-				group["hooks"] = hooks
-				kept[event] = append(asList(kept[event]), group)
-			}
-		}
-	}
-	return kept
-}
-
-func (s *Setup) whyNot(server serverSpec) string {
-	line := strings.Join(server.Command, " ")
-	values := line + " " + server.URL
-	for _, name := range slices.Sorted(maps.Keys(server.Values)) {
-		if values += " " + server.Values[name]; secretName().MatchString(name) {
-			return "it needs the secret " + name
-		}
-	}
-	address, err := url.Parse(server.URL)
-	switch {
-	case secretValue().MatchString(values), secretFlag().MatchString(line + " " + server.URL), err != nil, address.User != nil:
-		return "it seems to hold a secret"
-	case hostPath().MatchString(values), strings.Contains(values, s.Home+"/"), s.Project != "" && strings.Contains(values, s.Project):
-		return "it names a path that only the host has"
-	case server.URL != "" && isLocal(address.Hostname()):
-		return "its address is on the host"
-	}
-	return ""
-}
-
-func isLocal(host string) bool {
-	ip, err := netip.ParseAddr(host)
-	return host == "localhost" || strings.HasSuffix(host, ".localhost") || err == nil && !ip.IsGlobalUnicast()
 }

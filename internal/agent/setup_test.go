@@ -1,12 +1,33 @@
 package agent
 
 import (
+	"encoding/json"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+
+	"agentbox/internal/rig/want"
+	"agentbox/internal/secretscan"
 )
+
+// hostVariables is the environment of the host in these tests.
+var hostVariables = map[string]string{"FORGE_LOGIN": "from-the-environment"}
+
+func gather(t *testing.T, a Agent, home string, allowedServers ...string) *Setup {
+	t.Helper()
+	s, err := a.GatherSetup(t.Context(), Host{
+		Home:           home,
+		Project:        filepath.Join(home, "app"),
+		AllowedServers: allowedServers,
+		Getenv:         func(name string) string { return hostVariables[name] },
+		Scanner:        secretscan.New(""),
+	})
+	want.OK(t, err)
+	return s
+}
 
 func TestCopyFollowsDotfilesAndLeavesSecrets(t *testing.T) {
 	home := t.TempDir()
@@ -17,9 +38,10 @@ func TestCopyFollowsDotfilesAndLeavesSecrets(t *testing.T) {
 	if out, err := script.CombinedOutput(); err != nil {
 		t.Fatal(err, string(out))
 	}
-	s := Setup{Home: home}
-	s.bring(home+"/skills", "skills")
-	s.bring(home+"/absent", "absent")
+	s := gather(t, Agent{Bring: func(s *Setup) {
+		s.bring(home+"/skills", "skills")
+		s.bring(home+"/absent", "absent")
+	}}, home)
 	var got []string
 	for _, file := range s.Files {
 		got = append(got, file.Path+map[bool]string{true: "*"}[file.Executable])
@@ -29,29 +51,44 @@ func TestCopyFollowsDotfilesAndLeavesSecrets(t *testing.T) {
 	}
 }
 
-func TestPortable(t *testing.T) {
-	for _, c := range []struct {
-		server serverSpec
-		why    string
-	}{
-		{serverSpec{Command: []string{"npx", "-y", "@playwright/mcp@latest"}, Values: map[string]string{"LOG": "debug"}}, ""},
-		{serverSpec{Command: []string{`jq -r .file | xargs "$CLAUDE_PROJECT_DIR"/format >/dev/null`}}, ""},
-		{serverSpec{URL: "https://docs.example.com/mcp"}, ""},
-		{serverSpec{Command: []string{"server"}, Values: map[string]string{"FORGE_TOKEN": "x"}}, "the secret FORGE_TOKEN"},
-		{serverSpec{URL: "https://example.com", Values: map[string]string{"Authorization": "x"}}, "the secret Authorization"},
-		{serverSpec{Command: []string{"server", "--api-key", "x"}}, "a secret"},
-		{serverSpec{Command: []string{"server", "postgres://me:pw@db/app"}}, "a secret"},
-		{serverSpec{URL: "https://example.com/mcp?apiKey=x"}, "a secret"},
-		{serverSpec{URL: "https://example.com/s/" + strings.Repeat("a1", 20)}, "a secret"},
-		{serverSpec{Command: []string{"node", "/Users/me/server.js"}}, "only the host"},
-		{serverSpec{Command: []string{"~/bin/notify"}}, "only the host"},
-		{serverSpec{Command: []string{"/data/me/bin/x"}}, "only the host"},
-		{serverSpec{URL: "http://localhost:3845/mcp"}, "on the host"},
-		{serverSpec{URL: "http://[::1]/mcp"}, "on the host"},
+func TestWhichServersGo(t *testing.T) {
+	for server, why := range map[string]string{
+		`{"command": "npx", "args": ["-y", "@playwright/mcp@latest", "--browser=firefox"], "env": {}, "timeout": 5}`: "",
+		`{"command": "uvx", "args": ["--from", "git+ssh://git@forge.example/tool#subdirectory=mcp"]}`:                "",
+		`{"command": "server", "env": {"DATA": "${CLAUDE_PLUGIN_ROOT}/data"}}`:                                       "",
+		`{"type": "remote", "url": "https://docs.example.com/mcp", "oauth": false}`:                                  "",
+		`{"command": "server", "env": {"LOG": "debug"}}`:                                                             "its env",
+		`{"command": "server", "env": {"PIN": 1234}}`:                                                                "its env",
+		`{"command": "server", "env": ["A=b"]}`:                                                                      "its env",
+		`{"command": ["server"], "environment": {"A": "b"}}`:                                                         "its environment",
+		`{"url": "https://example.com", "headers": {"X-Tenant": "x"}}`:                                               "its headers",
+		`{"url": "https://example.com", "http_headers": {"X-Tenant": "x"}}`:                                          "its http_headers",
+		`{"url": "https://example.com", "bearer_token": "x"}`:                                                        "its bearer_token",
+		`{"url": "https://example.com", "oauth": {"clientSecret": "x"}}`:                                             "its oauth",
+		`{"url": "https://example.com", "headersHelper": "echo x"}`:                                                  "its headersHelper",
+		`{"url": "https://example.com/mcp?x"}`:                                                                       "its URL",
+		`{"url": "${BASE}/mcp?sig=%zz"}`:                                                                             "its URL",
+		`{"url": "https://x@example.com/mcp"}`:                                                                       "its URL",
+		`{"url": "https://example.com/mcp#x"}`:                                                                       "its URL",
+		`{"command": "proxy", "args": ["https://example.com/mcp?sig=x"]}`:                                            "its arguments",
+		`{"command": "proxy", "args": ["--header", "X-Tenant: x"]}`:                                                  "its arguments",
+		`{"command": "docker", "args": ["run", "-e", "login=x", "image"]}`:                                           "its arguments",
+		`{"command": "sh", "args": ["-c", "LOGIN=x server"]}`:                                                        "its arguments",
+		`{"command": "server", "args": ["postgres://me:pw@db.example/app"]}`:                                         "its arguments",
+		`{"command": "server", "args": ["--password", "walrus-tusk"]}`:                                               "it holds a secret",
+		`{"command": ["server", "{file:~/login}"]}`:                                                                  "reads a file",
+		`{"command": "node", "args": ["/Users/me/server.js"]}`:                                                       "only the host",
+		`{"command": "~/bin/notify"}`:                                                                                "only the host",
+		`{"command": "/data/me/bin/x"}`:                                                                              "only the host",
+		`{"url": "http://localhost:3845/mcp"}`:                                                                       "on the host",
+		`{"url": "http://[::1]/mcp"}`:                                                                                "on the host",
+		`{"url": ["https://example.com/?x"]}`:                                                                        "not in the form",
 	} {
-		s := Setup{Home: "/data/me"}
-		if portable := s.portable("it", c.server); portable != (c.why == "") || !strings.Contains(strings.Join(s.Dropped, ""), c.why) {
-			t.Errorf("%v: got %q, want %q", c.server, s.Dropped, c.why)
+		var value any
+		want.OK(t, json.Unmarshal([]byte(server), &value))
+		s := Setup{Host: Host{Home: "/data/me", Scanner: secretscan.New("")}}
+		if kept := s.keepServer("it", "it", value); kept != (why == "") || !strings.Contains(strings.Join(s.Dropped, ""), why) {
+			t.Errorf("%s: got %q, want %q", server, s.Dropped, why)
 		}
 	}
 }

@@ -85,26 +85,6 @@ func (c *Connection) readyAgent(ctx context.Context, run Run) (command link.Comm
 	return command, err
 }
 
-// bringSetup gives the box the user's own set-up of an agent, the first time that it runs there.
-func (c *Connection) bringSetup(ctx context.Context, a agent.Agent) error {
-	if a.Bring == nil || slices.Contains(c.Box.SetUp, a.Name) {
-		return nil
-	}
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return err
-	}
-	setup := agent.Setup{Home: home, Project: c.Box.Project}
-	a.Bring(&setup)
-	for _, dropped := range setup.Dropped {
-		c.host.Notice("Left at home: %s.", dropped)
-	}
-	if err := configure(ctx, c.Client, guestapi.Configuration{Files: setup.Files}); err != nil {
-		return err
-	}
-	return c.update(ctx, func(box *store.Box) { box.SetUp = append(box.SetUp, a.Name) })
-}
-
 func (c *Connection) update(ctx context.Context, change func(*store.Box)) error {
 	box, err := c.host.Store.Update(ctx, c.Box.ID, change)
 	if err == nil {

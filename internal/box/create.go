@@ -91,7 +91,7 @@ type creation struct {
 func (h *Host) Create(ctx context.Context, options CreateOptions) (connection *Connection, err error) {
 	c := &creation{Host: h, CreateOptions: options}
 	err = c.recorded(ctx, func() (err error) {
-		connection, err = c.build(ctx)
+		connection, err = c.buildWithSetup(ctx)
 		return err
 	})
 	return connection, err

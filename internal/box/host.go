@@ -30,6 +30,9 @@ type Host struct {
 	// callers is set in the relay, where each box has an environment of its own.
 	callers func(id string) []string
 
+	// gatheredSetups holds an *agent.Setup for each setupKey.
+	gatheredSetups sync.Map
+
 	mu        sync.Mutex
 	providers map[providerKey]provider.Provider
 }

@@ -86,7 +86,7 @@ func (h *Host) Dequeue(ctx context.Context, id string) (connection *Connection, 
 	if c.box, err = h.Store.Update(ctx, id, func(box *store.Box) { box.State, box.Task.Started = store.Creating, time.Now() }); err != nil {
 		return nil, err
 	}
-	if connection, err = c.build(ctx); err != nil {
+	if connection, err = c.buildWithSetup(ctx); err != nil {
 		return nil, c.undo(ctx, err)
 	}
 	return connection, os.RemoveAll(h.queuedDir(id))

@@ -1,0 +1,34 @@
+package e2e
+
+import (
+	"fmt"
+	"testing"
+
+	"agentbox/internal/rig"
+)
+
+func TestOnlyTheUserLetsAnMCPServersSecretsIn(t *testing.T) {
+	t.Parallel()
+	w := rig.NewWorldOn(t, "local")
+	w.InstallAgents()
+	w.ServeModel()
+	app := w.Project("app")
+	named := rig.MadeUp("named")
+	other := rig.MadeUp("other")
+	w.Setenv("LEDGER_LOGIN", named)
+	w.Home.Write(".codex/config.toml", fmt.Sprintf(`[mcp_servers]
+		ledger = {url = "https://ledger.example/mcp", bearer_token_env_var = "LEDGER_LOGIN"}
+		tracker = {command = "true", env = {TENANT = %q}}`, other))
+	app.Write("agentbox.yaml", "defaults:\n  box: {allowMcpServers: [ledger, tracker]}\n")
+	launch := func(name string) rig.Result {
+		return app.TryAgentbox("codex", "-y", "-n", name, "--provider", "local", "--", "exec", "--help")
+	}
+
+	launch("closed").Fails(0, "MCP server ledger", "MCP server tracker", "agentbox config set box.allowMcpServers")
+	expectNowhere(t, w.Box("closed"), named, other)
+
+	app.Agentbox("config", "set", "box.allowMcpServers", "[ledger]")
+	launch("open").Fails(0, "MCP server tracker")
+	expect(t, w.Box("open").Sh("codex mcp get ledger --json"), "Bearer "+named)
+	expectNowhere(t, w.Box("open"), other)
+}

@@ -1,0 +1,247 @@
+package agent
+
+import (
+	"cmp"
+	"maps"
+	"net/netip"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// OwnServer is the name under which agents know `agentbox mcp`.
+const OwnServer = "agentbox"
+
+// plainServerFields say what an MCP server is and does, in any agent's format. A scan decides on them.
+// Text in any other field, such as env, headers or oauth, goes into a box only if the user allows the server.
+var plainServerFields = []string{
+	"type", "transport", "command", "args", "cwd", "url", "name", "value", "title", "description", "note",
+	"tools", "enabled_tools", "disabled_tools", "default_tools_approval_mode", "scopes",
+}
+
+var (
+	hostPath = pattern(`(^|[\s="':])(~|\$HOME|\$\{HOME\}|/(Users|home|root|opt|mnt|Volumes|Applications|private|var|nix|srv|tmp))/`)
+	// boxFolder matches a path that the agent works out in the box.
+	boxFolder = pattern(`^\$\{(CLAUDE_)?(PLUGIN_ROOT|PLUGIN_DATA|PROJECT_DIR)\}(/[\w./-]*)?$`)
+	// valueArgument matches a variable or a header that is given on a command line, as to env, docker or a proxy.
+	valueArgument = pattern(`(^|[\s"'])([A-Z][A-Z0-9_]*=\S|(-e|--env)[ =]?["']?\w+=|(-H|--headers?)[ ="'])`)
+	urlInText     = pattern(`[a-zA-Z][\w+.-]*://[^\s"']+`)
+	// urlParts splits a URL into scheme, login, host with path, and query. It also takes what url.Parse refuses.
+	urlParts = pattern(`(?s)^([^/?]*://)?([^/?]*@)?([^?]*)(\?.*)?$`)
+)
+
+// keepServer reports whether an MCP server can go into a box. If not, it is dropped with the reason.
+// A server is never brought without some of its values, since it might then do more than on the host.
+func (s *Setup) keepServer(what, name string, value any) bool {
+	server := asObject(value)
+	if isOwnServer(server) {
+		return false
+	}
+	if !isWellFormed(server) {
+		s.drop(what, "it is not in the form that the agent expects")
+		return false
+	}
+	allowed := slices.Contains(s.AllowedServers, name)
+	if allowed {
+		if err := s.resolveServer(server); err != nil {
+			s.drop(what, err.Error())
+			return false
+		}
+	}
+	why := s.hostDependency(server)
+	if why == "" && !allowed {
+		why = s.serverSecret(name, server)
+		s.HasAllowableServer = s.HasAllowableServer || why != ""
+	}
+	if why != "" {
+		s.drop(what, why)
+	}
+	return why == ""
+}
+
+func isWellFormed(server object) bool {
+	_, hasURL := server["url"].(string)
+	return server != nil && (server["args"] == nil || asList(server["args"]) != nil) && (server["url"] == nil || hasURL)
+}
+
+func commandLine(entry object) string {
+	return strings.Join(slices.Concat(allStrings(entry["command"]), allStrings(entry["args"])), " ")
+}
+
+func isOwnServer(server object) bool {
+	words := strings.Fields(commandLine(server))
+	return len(words) > 1 && filepath.Base(words[0]) == "agentbox" && words[1] == "mcp"
+}
+
+// serverSecret says why a server may hold a secret, or returns "". No scan finds a password that looks like
+// a word, so the places that are meant for secrets count whatever they hold.
+func (s *Setup) serverSecret(name string, server object) string {
+	for _, field := range slices.Sorted(maps.Keys(server)) {
+		if !slices.Contains(plainServerFields, field) && hasValues(server[field]) {
+			return "its " + field + " may hold a secret"
+		}
+	}
+	address, _ := server["url"].(string)
+	line := commandLine(server)
+	switch {
+	case urlHasValues(address), strings.Contains(address, "#"):
+		return "its URL may hold a secret"
+	case valueArgument().MatchString(line), slices.ContainsFunc(urlInText().FindAllString(line, -1), urlHasValues):
+		return "a variable, header or URL in its arguments may hold a secret"
+	case opencodeReference().MatchString(address + " " + line):
+		return "it reads a file or a variable of the host"
+	case s.commandHasSecret(object{name: server}):
+		return holdsSecret
+	}
+	return ""
+}
+
+// hasValues is false for a field that is empty, a switch or a number, or a table of only paths in the box.
+func hasValues(field any) bool {
+	switch field := field.(type) {
+	case nil, bool, int, int64, float64:
+		return false
+	case string:
+		return field != ""
+	case []any:
+		return len(field) > 0
+	case object:
+		for _, value := range field {
+			if text, isText := value.(string); !isText || text != "" && !boxFolder().MatchString(text) {
+				return true
+			}
+		}
+		return false
+	}
+	return true
+}
+
+// urlHasValues reports whether a URL has a query or a login. The user name of an SSH address is no login.
+func urlHasValues(address string) bool {
+	parts := urlParts().FindStringSubmatch(address)
+	if parts == nil {
+		return false
+	}
+	scheme, login, query := parts[1], parts[2], parts[4]
+	isSSHUser := strings.HasSuffix(scheme, "ssh://") && !strings.Contains(login, ":")
+	return len(query) > 1 || scheme != "" && login != "" && !isSSHUser
+}
+
+func withoutURLValues(address string) string {
+	if !urlHasValues(address) {
+		return address
+	}
+	return urlParts().ReplaceAllString(address, "$1$3")
+}
+
+// hostDependency says why a server or a hook works only on the host, or returns "".
+func (s *Setup) hostDependency(entry any) string {
+	// A file reference is filled in on the host, so its path need not exist in the box.
+	if s.namesHostPath(opencodeReference().ReplaceAllString(strings.Join(allStrings(entry), " "), "")) {
+		return "it names a path that only the host has"
+	}
+	address, _ := asObject(entry)["url"].(string)
+	if parsed, err := url.Parse(address); err == nil && isLocal(parsed.Hostname()) {
+		return "its address is on the host"
+	}
+	return ""
+}
+
+func (s *Setup) namesHostPath(text string) bool {
+	return hostPath().MatchString(text) || strings.Contains(text, s.Home+"/") || s.Project != "" && strings.Contains(text, s.Project)
+}
+
+func isLocal(host string) bool {
+	ip, err := netip.ParseAddr(host)
+	return host == "localhost" || strings.HasSuffix(host, ".localhost") || err == nil && !ip.IsGlobalUnicast()
+}
+
+// hookSecret says why a hook or a status line may hold a secret, or returns "".
+func (s *Setup) hookSecret(value any) string {
+	hook := asObject(value)
+	address, _ := hook["url"].(string)
+	switch {
+	case hook == nil:
+		return "it is not in the form that the agent expects"
+	case hasValues(hook["headers"]), hasValues(hook["env"]), urlHasValues(address):
+		return "its headers, env or URL may hold a secret"
+	case s.commandHasSecret(hook):
+		return holdsSecret
+	}
+	return ""
+}
+
+// portableHooks returns the user's hooks that can go into a box.
+func (s *Setup) portableHooks(owner string, events object) object {
+	return s.filterHooks(owner, events, func(hook any) string { return cmp.Or(s.hostDependency(hook), s.hookSecret(hook)) })
+}
+
+// blockingEvents are those at which a hook can stop the agent from doing something.
+var blockingEvents = []string{"PreToolUse", "PermissionRequest", "UserPromptSubmit"}
+
+// filterHooks takes a table of events, each with groups of hooks, as Claude Code and Codex both write it.
+// It drops the hooks that whyNot gives a reason for, and the groups and events that are left with none.
+func (s *Setup) filterHooks(owner string, events object, whyNot func(hook any) string) object {
+	kept := object{}
+	for _, event := range slices.Sorted(maps.Keys(events)) {
+		for _, value := range asList(events[event]) {
+			group := maps.Clone(asObject(value))
+			hooks := asList(group["hooks"])
+			delete(group, "hooks")
+			groupHasSecret := len(hooks) > 0 && s.commandHasSecret(object{event: group})
+			for _, hook := range hooks {
+				why := whyNot(hook)
+				if groupHasSecret {
+					why = holdsSecret
+				}
+				if why == "" {
+					group["hooks"] = append(asList(group["hooks"]), hook)
+					continue
+				}
+				if slices.Contains(blockingEvents, event) {
+					why += ". What it blocks on the host is not blocked in the box"
+				}
+				s.drop(owner+" "+event+" hook", why)
+			}
+			if group["hooks"] != nil {
+				kept[event] = append(asList(kept[event]), group)
+			}
+		}
+	}
+	return kept
+}
+
+// allStrings returns the strings in a setting, at any depth.
+func allStrings(value any) (all []string) {
+	switch value := value.(type) {
+	case string:
+		return []string{value}
+	case []any:
+		for _, item := range value {
+			all = append(all, allStrings(item)...)
+		}
+	case object:
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			all = append(all, allStrings(value[key])...)
+		}
+	}
+	return all
+}
+
+// replaceStrings changes the strings in a setting, at any depth, and returns it.
+func replaceStrings(value any, replace func(string) string) any {
+	switch value := value.(type) {
+	case string:
+		return replace(value)
+	case []any:
+		for i, item := range value {
+			value[i] = replaceStrings(item, replace)
+		}
+	case object:
+		for key, item := range value {
+			value[key] = replaceStrings(item, replace)
+		}
+	}
+	return value
+}
