@@ -24,7 +24,7 @@ type Question struct {
 	// Box is the id of the box that asks, and Name its name.
 	Box  string `json:"box"`
 	Name string `json:"name"`
-	// Kind is push, read or gh.
+	// Kind is push, read, gh or filter.
 	Kind    string    `json:"kind"`
 	Title   string    `json:"title"`
 	Details []string  `json:"details"`

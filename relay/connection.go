@@ -35,6 +35,7 @@ type connection struct {
 	gitRuns  chan struct{}
 	meter    *meter
 	listing  lastListing
+	filters  *filters
 
 	// landing, repair, history and turn wake the goroutines that do those jobs.
 	landing, repair, history, turn chan struct{}
@@ -54,6 +55,7 @@ func newConnection(r *relay, box store.Box, l *link.Link) *connection {
 		turn:    make(chan struct{}, 1),
 		meter:   newMeter(r.Store, box),
 		changed: map[string]bool{},
+		filters: newFilters(),
 	}
 }
 
@@ -87,6 +89,7 @@ func (c *connection) routes() http.Handler {
 	routes.HandleFunc("POST "+guestapi.TurnChanged, func(http.ResponseWriter, *http.Request) { signal(c.turn) })
 	routes.HandleFunc("POST "+guestapi.CheckpointRoute, c.checkpoint)
 	routes.HandleFunc("POST "+guestapi.GitRoute, c.git)
+	routes.HandleFunc("POST "+guestapi.FilterRoute, c.filter)
 	routes.HandleFunc("POST "+guestapi.GHRoute, c.gh())
 	for _, api := range agent.APIs {
 		routes.Handle("/"+api.Name+"/", http.StripPrefix("/"+api.Name, c.gateway(api)))

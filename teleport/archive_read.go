@@ -98,6 +98,9 @@ func (u *unpacked) finish(ctx context.Context, w Workspace) (pointers []text.Exa
 		}
 		pointers = append(pointers, missing...)
 	}
+	if err := migrateFilters(ctx, u.Residents, w.Dir); err != nil {
+		return nil, err
+	}
 	for _, tree := range u.Trees {
 		// This only spares each later `git status` from reading every file. It exits with 1 if any has changed.
 		_ = git.Repo{Dir: string(tree.Dir), GitDir: string(tree.GitDir)}.Run(ctx, "update-index", "-q", "--unmerged", "--refresh")

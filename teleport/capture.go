@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -180,6 +181,7 @@ func (c *Capture) name(k *checkout, usersBranch string) {
 
 // read fills in one checkout, and returns the repositories inside it.
 func (c *Capture) read(ctx context.Context, k *checkout, want request) ([]nested, error) {
+	k.manifest.Scanned = time.Now().Unix()
 	repo := k.Git()
 	var refs []ref
 	var size int64

@@ -139,7 +139,7 @@ func (w Workspace) bequeathRepo(ctx context.Context, repoPath string, residents 
 	if err != nil {
 		return nil, err
 	}
-	status, statusErr := repo.Status(ctx)
+	status, statusErr := boxStatus(ctx, repo)
 	index, indexErr := repo.Index(ctx)
 	envFiles, envErr := ignoredFiles(ctx, repo, IsEnvFile)
 	if err := errors.Join(statusErr, indexErr, envErr); err != nil {

@@ -48,8 +48,8 @@ func (k *checkout) addClean(ctx context.Context) error {
 			continue
 		}
 		how, converted := k.converted[f.Path()]
-		if how.filter != "" && f.Mode() != git.ModeSymlink {
-			k.lists.add(listFiltered, how.filter+"\t"+f.ID()+"\t"+f.Path())
+		if how.filter != "" && how.filter != git.LFSFilter && f.stat.IsRegular() {
+			k.lists.add(listFilteredClean, f.Path())
 		}
 		if converted || blobs[i].Size != f.size || !f.stat.IsRegular() && !checksOutLinks {
 			k.files = append(k.files, file{path: f.Path(), size: f.size})
@@ -113,11 +113,14 @@ func (k *checkout) conversions(ctx context.Context) (map[string]conversion, erro
 	if err != nil {
 		return nil, err
 	}
-	defined := k.definedFilters()
+	filters := k.config.Filters()
+	if k.config.Filter(git.LFSFilter).Defined() {
+		filters = append(filters, git.LFSFilter)
+	}
 	conversions := map[string]conversion{}
 	for record := range slices.Chunk(git.Split(out, 0), 3) {
 		switch name, attribute, value := record[0], record[1], record[2]; {
-		case attribute == "filter" && slices.Contains(defined, value):
+		case attribute == "filter" && slices.Contains(filters, value):
 			conversions[name] = conversion{value}
 			if !slices.Contains(k.usedFilters, value) {
 				k.usedFilters = append(k.usedFilters, value)
@@ -127,10 +130,4 @@ func (k *checkout) conversions(ctx context.Context) (map[string]conversion, erro
 		}
 	}
 	return conversions, nil
-}
-
-func (k *checkout) definedFilters() []string {
-	names := slices.Concat(k.config.Subsections("filter", "clean"), k.config.Subsections("filter", "smudge"), k.config.Subsections("filter", "process"))
-	slices.Sort(names)
-	return slices.Compact(names)
 }

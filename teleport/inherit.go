@@ -5,6 +5,7 @@ import (
 	"crypto/sha1"
 	"crypto/sha256"
 	"errors"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -131,16 +132,20 @@ func (e *estate) claim(a *arrival) {
 	}
 }
 
-// stampKept spares git from reading the files that the checkpoint vouches for.
-func (a *arrival) stampKept() error {
-	if !a.Intact || len(a.kept) == 0 {
+// stampKnown spares git from reading the files that the checkpoint or the host vouches for.
+func (a *arrival) stampKnown() error {
+	stamps := a.filteredStamps()
+	if a.Intact {
+		maps.Copy(stamps, a.kept)
+	}
+	if len(stamps) == 0 {
 		return nil
 	}
 	checksum := sha1.New()
 	if a.SHA256 {
 		checksum = sha256.New()
 	}
-	return stampIndex(a.gitFile("index"), a.kept, checksum)
+	return stampIndex(a.gitFile("index"), stamps, checksum)
 }
 
 // correct undoes what the checkpoint holds beyond its list: files that the old box changed or made

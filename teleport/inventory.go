@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"agentbox/internal/git"
+	"agentbox/internal/guestapi"
 	"agentbox/internal/ondisk"
 )
 
@@ -128,12 +129,18 @@ func (v *inventory) add(ctx context.Context, r *boxRepo) error {
 		return err
 	}
 	for _, repo := range trees {
+		// The box may have lost these settings with its git directory.
+		for _, setting := range guestapi.FilterSettings(r.owner, v.request.Repos[r.owner].Filters) {
+			if r.madeAt == "" {
+				repo = repo.WithConfig(setting.Key, setting.Value)
+			}
+		}
 		tree := &workTree{git: repo, borrowed: v.seen[repo.Dir]}
 		v.seen[repo.Dir] = true
 		if tree.index, err = repo.Index(ctx); err != nil {
 			return err
 		}
-		if tree.status, err = repo.Status(ctx); err != nil {
+		if tree.status, err = boxStatus(ctx, repo); err != nil {
 			return err
 		}
 		r.trees = append(r.trees, tree)

@@ -39,6 +39,8 @@ type Snapshot struct {
 	Nested []text.Exact `json:"nested,omitempty"`
 	// Private names the uncommitted files that only their owner can read.
 	Private []text.Exact `json:"private,omitempty"`
+	// Unfiltered lists the files whose changes are not in Work.
+	Unfiltered []Unfiltered `json:"unfiltered,omitempty"`
 }
 
 type snapshotRequest struct {
@@ -128,6 +130,7 @@ func takeSnapshot(ctx context.Context, repo git.Repo) (s Snapshot, err error) {
 	}
 	s.Head = files.head
 	s.Work = files.commit
+	s.Unfiltered = files.unfiltered
 	for _, c := range files.status {
 		name := text.Exact(c.Path())
 		if c.Unmerged() && hasConflictMarkers(filepath.Join(repo.Dir, c.Path())) {
@@ -246,7 +249,7 @@ func (w Workspace) largestUncommitted(ctx context.Context, path string) (largest
 	if err != nil {
 		return largest, err
 	}
-	status, err := repo.Status(ctx)
+	status, err := boxStatus(ctx, repo)
 	if err != nil {
 		return largest, fmt.Errorf("read the status of %s: %w", repo.Dir, err)
 	}

@@ -171,9 +171,11 @@ func (a *arrival) settle(ctx context.Context) (restored, error) {
 	for i, info := range a.lists[listIndex] {
 		index[i].Info = info
 	}
-	if result.Base, err = commitWork(ctx, a.repo, a.Start, status, index, hidden); err != nil {
+	base := work{head: a.Start, status: status, index: index}
+	if err := base.commitAll(ctx, a.repo, hidden); err != nil {
 		return result, err
 	}
+	result.Base = base.commit
 	return result, a.writeGitFile(baseRef, []byte(result.Base+"\n"), 0o644)
 }
 

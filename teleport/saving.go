@@ -41,6 +41,8 @@ type knownRepo struct {
 	Pinned []string `json:"pinned,omitempty"`
 	// Private names the uncommitted files that only their owner can read on the host.
 	Private []text.Exact `json:"private,omitempty"`
+	// Filters names the host's git filters.
+	Filters []string `json:"filters,omitempty"`
 	// Gone is set if the host no longer has the repository.
 	Gone bool `json:"gone,omitempty"`
 }
@@ -107,6 +109,11 @@ func newSaveRequest(ctx context.Context, box store.Box) (SaveRequest, error) {
 				return request, err
 			}
 			known.Pinned = slices.Collect(maps.Values(pinned))
+			config, err := repo.Git().Config(ctx)
+			if err != nil {
+				return request, err
+			}
+			known.Filters = config.Filters()
 			// A box from an earlier release has not noted which of its files arrived so.
 			status, _ := repo.Git().Status(ctx) // A checkout that git cannot read must not keep the box from being saved.
 			for _, change := range status {

@@ -95,25 +95,6 @@ func (c *Capture) carryIdentity(k *checkout) {
 	k.manifest.Config.Add("user.email", cmp.Or(email, "agentbox@localhost"))
 }
 
-// carryFilters notes the host's filters, for which the box has only a stand-in. A required one is
-// guarded even if no file uses it yet.
-func (c *Capture) carryFilters(k *checkout) {
-	for _, filter := range k.definedFilters() {
-		if filter == "lfs" {
-			continue
-		}
-		consequence := "commits changes to its files unfiltered"
-		if k.config.Bool("filter."+filter+".required", false) {
-			k.manifest.RequiredFilters = append(k.manifest.RequiredFilters, filter)
-			consequence = "will not commit changes to its files"
-		}
-		if slices.Contains(k.usedFilters, filter) {
-			k.manifest.Filters = append(k.manifest.Filters, filter)
-			c.notice("The git filter %s runs only on the host, so the box %s.", filter, consequence)
-		}
-	}
-}
-
 // carryRemotes records the remotes, and has the box reach each one through the relay.
 func (k *checkout) carryRemotes(refs []ref) {
 	config := &k.manifest.Config

@@ -2,34 +2,22 @@ package teleport
 
 import (
 	"context"
-	_ "embed"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"agentbox/internal/git"
-	"agentbox/internal/guestapi"
 	"agentbox/internal/ondisk"
-	"agentbox/internal/text"
-)
-
-var (
-	//go:embed standin-filter.sh
-	standInFilter []byte
-	//go:embed guard-filters.sh
-	guardFilters []byte
 )
 
 // configure writes the repository's settings and the small files of its git directory.
-func (a *arrival) configure(ctx context.Context) error {
+func (a *arrival) configure(context.Context) error {
 	config := a.Config
 	for name, content := range a.Files {
 		if err := a.writeGitFile(name, content, 0o644); err != nil {
@@ -42,7 +30,8 @@ func (a *arrival) configure(ctx context.Context) error {
 	if a.Files[userAttributes] != nil {
 		config.Add("core.attributesfile", a.gitFile(userAttributes))
 	}
-	if err := errors.Join(a.borrow(&config), a.configureFilters(ctx, &config)); err != nil {
+	config = append(config, a.filterSettings()...)
+	if err := a.borrow(&config); err != nil {
 		return err
 	}
 	file, err := os.OpenFile(a.gitFile("config"), os.O_WRONLY|os.O_APPEND, 0)
@@ -76,56 +65,6 @@ func (a *arrival) borrow(config *git.Config) error {
 	return a.writeGitFile("objects/info/alternates", []byte(a.Borrow+"\n"), 0o644)
 }
 
-// configureFilters sets up LFS, and a stand-in for each filter that the box does not have.
-func (a *arrival) configureFilters(ctx context.Context, config *git.Config) error {
-	if _, err := exec.LookPath("git-lfs"); a.LFS && err == nil {
-		*config = append(*config, guestapi.LFSSettings()...)
-		config.Add("lfs.skipdownloaderrors", "true")
-	} else if a.LFS {
-		a.Filters, a.RequiredFilters = append(a.Filters, "lfs"), append(a.RequiredFilters, "lfs")
-	}
-	for _, filter := range a.RequiredFilters {
-		config.Add("agentbox.requiredfilter", filter)
-	}
-	if len(a.RequiredFilters) > 0 {
-		if err := a.writeGitFile("hooks/pre-commit", guardFilters, 0o755); err != nil {
-			return err
-		}
-	}
-	return a.addStandIn(ctx, config)
-}
-
-// addStandIn teaches the stand-in filter the files that arrived clean. It keeps them in an object
-// folder of its own, where no clean-up drops them.
-func (a *arrival) addStandIn(ctx context.Context, config *git.Config) error {
-	const script = "agentbox/filter"
-	var blobs, paths []string
-	for _, record := range a.lists[listFiltered] {
-		if fields := strings.SplitN(record, "\t", 3); slices.Contains(a.Filters, fields[0]) {
-			blobs, paths = append(blobs, fields[1]), append(paths, fields[2])
-		}
-	}
-	if len(paths) == 0 {
-		return nil
-	}
-	objects := a.gitFile(script + ".objects")
-	if err := os.MkdirAll(objects, 0o755); err != nil {
-		return err
-	}
-	pairs, err := a.repo.WithEnv("GIT_OBJECT_DIRECTORY="+objects).HashFiles(ctx, paths, "-w", "--no-filters")
-	if err != nil {
-		return err
-	}
-	for i := range pairs {
-		pairs[i] += " " + blobs[i]
-	}
-	for _, filter := range a.Filters {
-		config.Add("filter."+filter+".clean", text.Quote("sh", a.gitFile(script), "clean"))
-		config.Add("filter."+filter+".smudge", text.Quote("sh", a.gitFile(script), "smudge"))
-	}
-	return errors.Join(a.writeGitFile(script, standInFilter, 0o644), a.writeGitFile(script+".pairs", lines(pairs), 0o644))
-}
-
 func (a *arrival) writeRefs(ctx context.Context) error {
 	if err := setShallow(ctx, a.repo, a.Shallow); err != nil {
 		return err
@@ -148,7 +87,7 @@ func (a *arrival) fillIndex(ctx context.Context) error {
 	if err := a.repo.Feed(ctx, a.lists[listIndex], "update-index", "-z", "--index-info"); err != nil {
 		return err
 	}
-	if err := a.stampKept(); err != nil || len(a.lists[listIntended]) == 0 {
+	if err := a.stampKnown(); err != nil || len(a.lists[listIntended]) == 0 {
 		return err
 	}
 

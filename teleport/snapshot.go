@@ -33,11 +33,12 @@ type work struct {
 	head, commit string
 	status       []git.Change
 	index        []git.Entry
+	unfiltered   []Unfiltered
 }
 
 func snapshotOf(ctx context.Context, repo git.Repo) (w work, err error) {
 	var reads errgroup.Group
-	reads.Go(func() (err error) { w.status, err = repo.Status(ctx); return })
+	reads.Go(func() (err error) { w.status, err = boxStatus(ctx, repo); return })
 	reads.Go(func() (err error) { w.index, err = repo.Index(ctx); return })
 	reads.Go(func() (err error) { w.head, err = repo.Resolve(ctx, "HEAD"); return })
 	if err := reads.Wait(); err != nil {
@@ -49,26 +50,27 @@ func snapshotOf(ctx context.Context, repo git.Repo) (w work, err error) {
 			hidden = append(hidden, e.Path())
 		}
 	}
-	w.commit, err = commitWork(ctx, repo, w.head, w.status, w.index, hidden)
+	err = w.commitAll(ctx, repo, hidden)
 	return w, err
 }
 
-// commitWork commits the work tree in the shape of a stash: on head, with a commit of the index
+// commitAll commits the work tree in the shape of a stash: on head, with a commit of the index
 // as its second parent. Unlike a stash, it holds untracked and conflicted files too.
 // Its time depends on the files that have changed, and not on the size of the tree.
-func commitWork(ctx context.Context, repo git.Repo, head string, status []git.Change, index []git.Entry, hidden []string) (string, error) {
+func (w *work) commitAll(ctx context.Context, repo git.Repo, hidden []string) error {
 	carried, err := readCarried(repo)
 	if err != nil {
-		return "", err
+		return err
 	}
 	hidden = slices.DeleteFunc(hidden, func(path string) bool { return carried[path] || !ondisk.Exists(filepath.Join(repo.Dir, path)) })
-	status = slices.DeleteFunc(slices.Clone(status), func(c git.Change) bool { return carried[c.Path()] })
-	if len(status)+len(hidden) == 0 && head != "" {
-		return head, nil
+	status := slices.DeleteFunc(slices.Clone(w.status), func(c git.Change) bool { return carried[c.Path()] })
+	if len(status)+len(hidden) == 0 && w.head != "" {
+		w.commit = w.head
+		return nil
 	}
 	changed, err := changedPaths(repo, status)
 	if err != nil {
-		return "", err
+		return err
 	}
 	repo = repo.AsAgentbox()
 	files := map[string]git.Version{}
@@ -77,22 +79,28 @@ func commitWork(ctx context.Context, repo git.Repo, head string, status []git.Ch
 			files[c.Path()] = c.InIndex()
 		}
 	}
-	parents := strings.Fields(head)
+	parents := strings.Fields(w.head)
 	// A conflict fits in no tree, so such a file counts as not staged.
-	staged, err := commitFiles(ctx, repo, head, files, StagedSubject, parents)
+	staged, err := commitFiles(ctx, repo, w.head, files, StagedSubject, parents)
 	if err != nil {
-		return "", err
+		return err
 	}
 	parents = append(parents, staged)
 	for _, name := range changed.gone {
 		files[name] = git.Version{}
 	}
-	present, err := addFiles(ctx, repo, index, append(changed.present, hidden...))
-	if err != nil {
-		return "", err
+	unfiltered := newUnfilteredList()
+	present, addErr := addFiles(ctx, unfiltered.on(repo), w.index, append(changed.present, hidden...))
+	w.unfiltered, err = unfiltered.take()
+	if err := errors.Join(addErr, err); err != nil {
+		return err
+	}
+	for _, file := range w.unfiltered {
+		delete(present, string(file.Name))
 	}
 	maps.Copy(files, present)
-	return commitFiles(ctx, repo, head, files, "Uncommitted work", parents)
+	w.commit, err = commitFiles(ctx, repo, w.head, files, "Uncommitted work", parents)
+	return err
 }
 
 // commitFiles commits the tree of head, which may be empty, with these files in it.

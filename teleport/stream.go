@@ -49,10 +49,13 @@ type manifest struct {
 	// Umask is the one with which files are checked out.
 	Umask fs.FileMode `json:"umask"`
 	// Convert has files checked out as git usually does, rather than as the bytes of their blobs.
-	Convert         bool     `json:"convert,omitempty"`
-	LFS             bool     `json:"lfs,omitempty"`
+	Convert bool `json:"convert,omitempty"`
+	LFS     bool `json:"lfs,omitempty"`
+	// Filters names the host's git filters. A stored capture of format version 1 has more in RequiredFilters.
 	Filters         []string `json:"filters,omitempty"`
 	RequiredFilters []string `json:"requiredFilters,omitempty"`
+	// Scanned is when the host read the status, in seconds since 1970.
+	Scanned int64 `json:"scanned,omitempty"`
 }
 
 func (m *manifest) addFile(name string, content []byte) {
@@ -72,7 +75,7 @@ const (
 	listModes           = "modes"            // "PERMISSIONS PATH", for those of them that are unusual
 	listSkipWorktree    = "skip-worktree"    // paths with that flag
 	listAssumeUnchanged = "assume-unchanged" // paths with that flag
-	listFiltered        = "filtered"         // "FILTER\tBLOB\tPATH" of clean files behind a filter
+	listFilteredClean   = "filtered-clean"   // paths of clean files behind one of Filters
 	listCarried         = "carried"          // paths that the user's own files will be copied to
 	listStatus          = "status"           // what git status must say in the end
 )

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"maps"
 	"os"
 	"path/filepath"
@@ -45,6 +46,9 @@ func (w Workspace) Serve(ops link.Ops) (*Watcher, error) {
 	residents, err := w.residents()
 	if err != nil {
 		return nil, err
+	}
+	if err := migrateFilters(context.Background(), residents, w.Dir); err != nil {
+		slog.Warn("set up the git filters", "error", err)
 	}
 	w.watcher = newWatcher(residents)
 	opRestore.HandleStream(ops, func(ctx context.Context, _ link.None, stream io.ReadWriter) ([]restored, error) {

@@ -75,6 +75,7 @@ Exit codes: 0 success, 1 failure, 2 wrong usage or an invalid agentbox.yaml, 3 t
 		plumbing("keep", 0, func([]string) error { return keep(ctx) }),
 		plumbing("scrub", 0, func([]string) error { return scrub(os.Stdin) }),
 		plumbing("lfs-agent", 0, func([]string) error { return lfsAgent(ctx) }),
+		plumbing("filter", 2, func(args []string) error { return serveFilter(ctx, args[0], args[1]) }),
 		plumbing("hook", 1, func(args []string) error { return reportHook(ctx, args[0]) }),
 		plumbing("exited", 2, func(args []string) error { return reportExit(ctx, args[0], args[1]) }),
 		plumbing("launch", 1, func(args []string) error { return launch(args[0]) }),

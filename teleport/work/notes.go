@@ -92,6 +92,18 @@ func (r *Repo) noticeNested() {
 	}
 }
 
+func (r *Repo) noticeUnfiltered() {
+	if len(r.Unfiltered) == 0 {
+		return
+	}
+	var names []string
+	for _, file := range r.Unfiltered {
+		names = append(names, string(file.Name))
+	}
+	reason := text.Line(strings.ReplaceAll(r.Unfiltered[0].Reason, "\n", ". "))
+	r.result.notice("The box's changes to %s are left out, because %.500s.", text.Some(r.inProject(names), maxNamed), reason)
+}
+
 // OtherBranches returns a sentence on the box's branches with commits that neither its HEAD nor the host's has, if there are any.
 func OtherBranches(ctx context.Context, repo store.Repo) (notices []string, err error) {
 	if repo.Plain {

@@ -162,6 +162,7 @@ func (res *Result) add(record store.Repo, dir string, number int, read func(*Rep
 	if r.Work != "" {
 		res.Repos = append(res.Repos, r)
 		r.noticeNested()
+		r.noticeUnfiltered()
 	} else if number > 0 {
 		res.notice("The box has removed the repository %s, which stays as it is here.", record.Path)
 	}

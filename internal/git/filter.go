@@ -1,0 +1,116 @@
+package git
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"agentbox/internal/text"
+)
+
+// Direction says which way a filter converts a file.
+type Direction string
+
+// Clean turns a file into its blob, and Smudge a blob into its file.
+const (
+	Clean  Direction = "clean"
+	Smudge Direction = "smudge"
+)
+
+// LFSFilter is the name of the filter of Git LFS.
+const LFSFilter = "lfs"
+
+// Filter is what the settings say of one filter: see gitattributes(5).
+type Filter struct {
+	Name string
+	// Process converts many files in one run. Where it is set, git ignores Clean and Smudge.
+	Process, Clean, Smudge string
+	// Required makes it an error if a file is not converted.
+	Required bool
+}
+
+// Filter reads the settings of a filter.
+func (c Config) Filter(name string) Filter {
+	key := "filter." + name + "."
+	return Filter{name, c.Get(key + "process"), c.Get(key + "clean"), c.Get(key + "smudge"), c.Bool(key+"required", false)}
+}
+
+// Defined reports whether git takes notice of the filter.
+func (f Filter) Defined() bool { return f.Required || len(f.Commands()) > 0 }
+
+// Commands lists the command lines that git may run.
+func (f Filter) Commands() []string {
+	if f.Process != "" {
+		return []string{f.Process}
+	}
+	return slices.DeleteFunc([]string{f.Clean, f.Smudge}, func(line string) bool { return line == "" })
+}
+
+// Command is the line that converts one file, for a filter with no Process.
+func (f Filter) Command(direction Direction) string {
+	if direction == Clean {
+		return f.Clean
+	}
+	return f.Smudge
+}
+
+// Filters lists the names of those that are defined, except that of LFS.
+func (c Config) Filters() []string {
+	var names []string
+	for _, setting := range c {
+		if section, name, _ := setting.Parts(); section == "filter" && name != "" && name != LFSFilter {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return !c.Filter(name).Defined() })
+}
+
+// TakesPath reports whether the command line of a filter is told the file's path.
+func TakesPath(line string) bool {
+	return strings.Contains(strings.ReplaceAll(line, "%%", ""), "%f")
+}
+
+// RunFilter converts one file with a command line, as git does. No program can take the path for an option.
+func (r Repo) RunFilter(ctx context.Context, line, path string, in io.Reader, out, messages io.Writer) error {
+	if strings.HasPrefix(path, "-") {
+		path = "./" + path
+	}
+	quoted := "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
+	cmd := r.filterCommand(ctx, strings.NewReplacer("%%", "%", "%f", quoted).Replace(line))
+	cmd.Stdin = in
+	cmd.Stdout = out
+	cmd.Stderr = messages
+	err := cmd.Run()
+	if code := ExitCode(err); code != 0 {
+		return fmt.Errorf("it exited with %d", code)
+	}
+	return err
+}
+
+// FilterOf returns the name of the filter that the work tree's attributes give to a path, if any.
+func (r Repo) FilterOf(ctx context.Context, path string) (string, error) {
+	return r.filterOf(ctx, path)
+}
+
+// StagedFilterOf is FilterOf, by the attributes in the index.
+func (r Repo) StagedFilterOf(ctx context.Context, path string) (string, error) {
+	return r.filterOf(ctx, path, "--cached")
+}
+
+func (r Repo) filterOf(ctx context.Context, path string, options ...string) (string, error) {
+	out, err := r.Pipe(ctx, Join([]string{path}, 0), slices.Concat([]string{"check-attr", "-z", "--stdin"}, options, []string{"filter"})...)
+	if err != nil {
+		return "", err
+	}
+	fields := Split(out, 0)
+	if len(fields) != 3 {
+		return "", fmt.Errorf("git has no attributes for %s", text.Line(path))
+	}
+	if slices.Contains([]string{"unspecified", "unset", "set"}, fields[2]) {
+		return "", nil
+	}
+	return fields[2], nil
+}

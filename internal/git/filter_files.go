@@ -1,0 +1,126 @@
+package git
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"agentbox/internal/ondisk"
+)
+
+var (
+	// shellWord matches a word in quotes, or one without. What lies between them is the shell's own syntax.
+	shellWord = regexp.MustCompile(`"[^"]*"|'[^']*'|(?:\\.|[^\s"'|&;<>()=\\` + "`" + `])+`)
+	escaped   = regexp.MustCompile(`\\(.)`)
+)
+
+// taskFiles are what some programs run without being given its name.
+var taskFiles = map[string][]string{
+	"npm": {"package.json"}, "npx": {"package.json"}, "pnpm": {"package.json"}, "yarn": {"package.json"}, "bun": {"package.json"},
+	"make": {"GNUmakefile", "makefile", "Makefile"}, "just": {"justfile", "Justfile"}, "rake": {"Rakefile"}, "bundle": {"Gemfile"},
+	"uv": {"pyproject.toml"}, "poetry": {"pyproject.toml"}, "pdm": {"pyproject.toml"}, "hatch": {"pyproject.toml"},
+}
+
+// FilesRunBy lists the files below top that a filter's commands may run, in order. It takes any word for a
+// file's name, so it would rather list too many. What is in a git directory is no part of a checkout.
+func (r Repo) FilesRunBy(filter Filter, top string) []string {
+	var files []string
+	for _, line := range filter.Commands() {
+		for _, candidate := range r.candidates(shellWords(line)) {
+			resolved, err := filepath.EvalSymlinks(candidate)
+			if info, statErr := os.Stat(candidate); err != nil || statErr != nil || !info.Mode().IsRegular() {
+				continue
+			}
+			if inCheckout(top, candidate) {
+				files = append(files, candidate)
+			} else if inCheckout(top, resolved) {
+				files = append(files, resolved)
+			}
+		}
+	}
+	slices.Sort(files)
+	return slices.Compact(files)
+}
+
+func inCheckout(top, file string) bool {
+	return ondisk.Within(top, file) && !slices.Contains(strings.Split(strings.TrimPrefix(file, top), "/"), ".git")
+}
+
+// shellWords also lists the words inside quotes, which may be a command line themselves.
+func shellWords(line string) (words []string) {
+	for _, word := range shellWord.FindAllString(line, -1) {
+		if word[0] != '"' && word[0] != '\'' {
+			words = append(words, escaped.ReplaceAllString(word, "$1"))
+			continue
+		}
+		inside := word[1 : len(word)-1]
+		afterSubstitution := inside[strings.LastIndexAny(inside, ")`")+1:]
+		words = append(words, inside, afterSubstitution)
+		words = append(words, shellWords(inside)...)
+	}
+	return words
+}
+
+// candidates lists all the paths that the words may mean.
+func (r Repo) candidates(words []string) (paths []string) {
+	folders := []string{r.Dir}
+	previous := ""
+	for _, word := range words {
+		word = r.expand(word)
+		names := slices.Concat([]string{word}, taskFiles[filepath.Base(word)])
+		switch previous {
+		case "cd", "-C":
+			folders = append(folders, filepath.Join(r.Dir, word))
+		case "-m":
+			module := strings.ReplaceAll(word, ".", "/")
+			names = append(names, module+".py", module+"/")
+		case "node":
+			names = append(names, word+".js")
+		case "npx", "pnpm", "yarn", "exec":
+			names = append(names, "node_modules/.bin/"+word)
+		}
+		previous = word
+		for _, name := range names {
+			paths = append(paths, r.placesOf(name, folders)...)
+		}
+	}
+	return paths
+}
+
+// placesOf lists where a name may lead. One that starts with a slash may follow a command that prints the top folder.
+func (r Repo) placesOf(name string, folders []string) (paths []string) {
+	if !strings.Contains(name, "/") {
+		folders = slices.Concat(folders, filepath.SplitList(r.Getenv("PATH")))
+	} else if filepath.IsAbs(name) {
+		folders = slices.Concat(folders, []string{"/"})
+	}
+	for _, folder := range folders {
+		if !filepath.IsAbs(folder) {
+			folder = filepath.Join(r.Dir, folder)
+		}
+		path := filepath.Join(folder, name)
+		paths = append(paths, path)
+		// A folder may be a program, as for `go run` and `python -m`.
+		if strings.Contains(name, "/") && path != r.Dir && ondisk.Within(r.Dir, path) {
+			entries, _ := os.ReadDir(path) // Most are no folder.
+			for _, entry := range entries {
+				paths = append(paths, filepath.Join(path, entry.Name()))
+			}
+		}
+	}
+	return paths
+}
+
+func (r Repo) expand(word string) string {
+	if rest, found := strings.CutPrefix(word, "~/"); found {
+		word = "$HOME/" + rest
+	}
+	return os.Expand(word, func(name string) string {
+		if name == "PWD" || name == "GIT_WORK_TREE" {
+			return r.Dir
+		}
+		return r.Getenv(name)
+	})
+}
