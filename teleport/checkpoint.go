@@ -15,15 +15,15 @@ import (
 	"agentbox/internal/ondisk"
 )
 
-// A checkpoint keeps a workspace's ignored files, its clean tracked files, and the packs that came
-// from the host. These files say which those are.
+// A checkpoint keeps a workspace's ignored files, its clean tracked files, and the packs of the
+// host's history. These files say which those are.
 const (
 	// inheritedList, in the state folder, has an index entry for each clean file, with its path in
 	// the workspace, and a gitlink for each repository.
 	inheritedList = "inherited"
-	// hostPacks, in a git directory, names the pack files from the host. hostTips are the commits
-	// whose whole history is in them.
-	hostPacks = "agentbox/packs"
+	// hostPacks, in a git directory, names the pack files that hold nothing but the host's history.
+	// hostTips are the commits whose whole history is in them.
+	hostPacks = "agentbox/history-packs"
 	hostTips  = "agentbox/tips"
 )
 
@@ -94,7 +94,7 @@ func (w Workspace) bequeath(ctx context.Context, _ link.None) (Inheritance, erro
 	}
 	inheritance.Seal = sealOf(w.Dir, slices.Concat(kept...))
 	for i, r := range residents {
-		if err := w.disownAltered(ctx, r.Path, kept[i]); err != nil {
+		if err := w.omitAltered(ctx, r.Path, kept[i], &inheritance); err != nil {
 			return inheritance, fmt.Errorf("read the files of %s: %w", filepath.Join(w.Dir, r.Path), err)
 		}
 	}
@@ -104,9 +104,9 @@ func (w Workspace) bequeath(ctx context.Context, _ link.None) (Inheritance, erro
 	return inheritance, inheritance.omitAllBut(w.StateDir, append([]string{inheritedList}, w.Heritable...)...)
 }
 
-// disownAltered takes the id from each entry whose file has other bytes than its blob, so that no new box keeps it.
+// omitAltered omits each file that has other bytes than its blob, and takes the id from its entry.
 // Git calls such a file clean if it differs only by a filter or by its line endings.
-func (w Workspace) disownAltered(ctx context.Context, repoPath string, entries []string) error {
+func (w Workspace) omitAltered(ctx context.Context, repoPath string, entries []string, inheritance *Inheritance) error {
 	repo, err := w.repo(ctx, repoPath)
 	if err != nil {
 		return err
@@ -125,6 +125,7 @@ func (w Workspace) disownAltered(ctx context.Context, repoPath string, entries [
 		if e := (git.Entry{Info: info}); e.Regular() {
 			if ids[0] != e.ID() {
 				entries[i] = e.Mode() + " - 0\t" + e.Path()
+				inheritance.omit(w.Dir, e.Path())
 			}
 			ids = ids[1:]
 		}
@@ -132,7 +133,7 @@ func (w Workspace) disownAltered(ctx context.Context, repoPath string, entries [
 	return ctx.Err()
 }
 
-// bequeathRepo omits all that is uncommitted, the env files, and all of git but the host's packs.
+// bequeathRepo omits all that is uncommitted, the linked worktrees, the env files, and all of git but the host's packs.
 // It returns the entries of the files that stay.
 func (w Workspace) bequeathRepo(ctx context.Context, repoPath string, residents []resident, inheritance *Inheritance) (kept []string, err error) {
 	repo, err := w.repo(ctx, repoPath)
@@ -142,8 +143,14 @@ func (w Workspace) bequeathRepo(ctx context.Context, repoPath string, residents 
 	status, statusErr := boxStatus(ctx, repo)
 	index, indexErr := repo.Index(ctx)
 	envFiles, envErr := ignoredFiles(ctx, repo, IsEnvFile)
-	if err := errors.Join(statusErr, indexErr, envErr); err != nil {
+	trees, treesErr := workTrees(ctx, repo)
+	if err := errors.Join(statusErr, indexErr, envErr, treesErr); err != nil {
 		return nil, err
+	}
+	for _, tree := range trees {
+		if tree.Dir != repo.Dir {
+			inheritance.omit(tree.Dir)
+		}
 	}
 	dirty := map[string]bool{}
 	for _, c := range status {
@@ -170,12 +177,13 @@ func (w Workspace) bequeathRepo(ctx context.Context, repoPath string, residents 
 	tips, tipsErr := ondisk.ReadOptional(filepath.Join(repo.GitDir, hostTips))
 	packDir, names := filepath.Join(repo.GitDir, "objects/pack"), strings.Fields(string(packs))
 	// A git gc in the box has mixed the host's objects with the box's own.
-	if tips == nil || slices.ContainsFunc(names, func(name string) bool { return !ondisk.Exists(filepath.Join(packDir, name)) }) {
+	if tips == nil || len(names) == 0 || slices.ContainsFunc(names, func(name string) bool { return !ondisk.Exists(filepath.Join(packDir, name)) }) {
 		inheritance.omit(repo.GitDir)
 		return kept, errors.Join(packsErr, tipsErr)
 	}
 	inheritance.Known[repoPath] = strings.Fields(string(tips))
-	return kept, errors.Join(packsErr, inheritance.omitAllBut(repo.GitDir, "objects"),
+	return kept, errors.Join(packsErr, inheritance.omitAllBut(repo.GitDir, "objects", path.Dir(hostPacks)),
+		inheritance.omitAllBut(filepath.Join(repo.GitDir, path.Dir(hostPacks)), path.Base(hostPacks)),
 		inheritance.omitAllBut(filepath.Dir(packDir), "pack"), inheritance.omitAllBut(packDir, names...))
 }
 
@@ -194,14 +202,11 @@ func noteHostPacks(gitDir string, packs, tips []string) error {
 
 // notePacks records what a new repository has been given.
 func (a *arrival) notePacks(context.Context) error {
-	entries, err := os.ReadDir(a.gitFile("objects/pack"))
-	if err != nil {
-		return err
+	// A stored capture of format version 1 has one pack, with staged files in it.
+	if len(a.HistoryPacks) == 0 {
+		return nil
 	}
-	var packs, tips []string
-	for _, entry := range entries {
-		packs = append(packs, entry.Name())
-	}
+	var tips []string
 	for name, id := range a.Refs {
 		// Tags could be thousands, and are in the history of these.
 		whole := len(a.Shallow) == 0 && !a.Partial && a.Borrow == ""
@@ -209,7 +214,7 @@ func (a *arrival) notePacks(context.Context) error {
 			tips = append(tips, id)
 		}
 	}
-	return noteHostPacks(a.repo.GitDir, packs, tips)
+	return noteHostPacks(a.repo.GitDir, slices.Concat(a.inheritedPacks, a.HistoryPacks), tips)
 }
 
 // inherit sets the commits that the box has from its checkpoint, if they spare sending any.
