@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 
 	"agentbox/internal/rig"
@@ -66,6 +67,32 @@ func TestBoxFromACheckpointKeepsNoFileThatIsOnlyCleanToGit(t *testing.T) {
 		t.Errorf("the host has\n%s\nand the box\n%s", host, box)
 	}
 	expect(t, fresh.Sh("echo more >>README.md; git status --porcelain"), "M README.md")
+}
+
+func TestCheckpointHoldsNoUncommittedFile(t *testing.T) {
+	t.Parallel()
+	w := rig.NewWorldOn(t, "local")
+	app := w.Project("app")
+	staged, stagedLater, inWorktree, filtered := rig.MadeUp("staged"), rig.MadeUp("later"), rig.MadeUp("worktree"), rig.MadeUp("filtered")
+	app.Sh(`git config filter.strip.clean 'sed /^output/d'; echo '*.nb filter=strip' >.gitattributes; echo output ` + filtered + ` >a.nb
+		git add -A; git commit -qm notebook; echo ` + staged + ` >staged; git add -A`)
+	app.Create("old").Sh(`echo ` + stagedLater + ` >later; git add later; git worktree add -q ~/tree; echo ` + inWorktree + ` >~/tree/new`)
+	app.Agentbox("checkpoint", "create", "--name", "deps", "--set-default")
+	app.Sh("git reset -q --hard; : >a.nb")
+
+	expectClean := func(name string) {
+		box := app.Create(name)
+		expectNowhere(t, box, staged, stagedLater, inWorktree, filtered)
+		if objects := box.Sh("git fsck --no-dangling; git cat-file --batch-all-objects --batch | tr -cd '[:print:]'"); strings.Contains(objects, staged) || strings.Contains(objects, stagedLater) {
+			t.Errorf("box %s has a staged file among its objects", name)
+		}
+	}
+	expectClean("new")
+	// A checkpoint of format version 1 has one pack for the history and the staged files, and no list of its packs.
+	w.Home.Sh(`sed -i /historyOnly/d .agentbox/checkpoints/*.json; rm "$(find .agentbox -name history-packs | grep snapshot)"
+		pack=$(find .agentbox -path '*snapshot*/.git/objects/pack'); cd app
+		echo ` + staged + ` | git hash-object -w --stdin | git pack-objects -q "../$pack/pack"`)
+	expectClean("newer")
 }
 
 func TestBoxMayAskForFewCheckpoints(t *testing.T) {

@@ -72,24 +72,23 @@ func TestTeleportConvertedFiles(t *testing.T) {
 			like:  `cp -r . ../model; cd ../model`,
 		},
 		"filter": {
-			setup: `seed; ` + rot13 + `echo text | tee clean.rot staged.rot dirty.rot; commit rot; echo s >>staged.rot; git add -A; echo u >>dirty.rot`,
-			says:  "unfiltered",
-			then:  `rm clean.rot; git checkout -q clean.rot; is "$(cat clean.rot)" text; git gc -q --prune=now; rm clean.rot; git checkout -q clean.rot; is "$(cat clean.rot)" text`,
+			setup: `seed; ` + rot13 + `echo text | tee old.rot clean.rot staged.rot dirty.rot; touch -d 2020-01-01 old.rot; commit rot
+				echo s >>staged.rot; git add -A; echo u >>dirty.rot; echo new >new.rot`,
+			then: `rm clean.rot; git checkout -q clean.rot; is "$(cat clean.rot)" text; echo a >>old.rot; commit all
+				is "$(git show HEAD:new.rot HEAD:dirty.rot HEAD:old.rot | xargs)" "arj grkg h grkg n"`,
 		},
-		"required filter": {
-			setup: `seed; ` + rot13 + `git config filter.rot.required true; echo text >a.rot; commit rot`,
-			says:  "will not commit",
-			then:  `echo u >>a.txt; commit allowed; echo secret >>a.rot; git add -A; fails git commit -m leak`,
+		"filter that no file uses yet": {
+			setup: `seed; ` + rot13,
+			then:  `echo secret >a.rot; commit new; is "$(git show HEAD:a.rot)" frperg`,
 		},
-		"required filter, with no clean file": {
-			setup: `seed; ` + rot13 + `git config filter.rot.required true; echo secret >a.rot`,
-			says:  "will not commit",
-			then:  `git add -A; fails git commit -m leak`,
+		"filter, from another commit": {
+			setup: `seed; git checkout -qb other; ` + rot13 + `echo text >a.rot; commit rot; git checkout -q main`,
+			flags: "--from-branch other", like: `git clone -qb other . ../model; cd ../model; ` + rot13 + `rm a.rot; git checkout -q a.rot`,
+			then: `echo secret >>a.rot; commit more; is "$(git show HEAD:a.rot | xargs)" "grkg frperg"`,
 		},
-		"required filter, from another commit": {
-			setup: `seed; git checkout -qb other; ` + rot13 + `git config filter.rot.required true; echo text >a.rot; commit rot; git checkout -q main`,
-			flags: "--from-branch other", like: `git clone -qb other . ../model; cd ../model`,
-			then: `echo secret >>a.rot; git add -A; fails git commit -m leak`,
+		"filter in a submodule": {
+			setup: `library ../lib; seed; submodule add ../lib lib; commit lib; (cd lib; ` + rot13 + `echo text >a.rot; commit rot)`,
+			then:  `cd lib; echo secret >a.rot; commit more; is "$(git show HEAD:a.rot)" frperg`,
 		},
 		"lfs, staged, modified and deleted": {
 			setup: `lfs; echo s >>1.bin; seq 5 >new.bin; git add -A; echo u | tee -a 1.bin 2.bin; rm 3.bin`,

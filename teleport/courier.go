@@ -75,11 +75,16 @@ func (c *Courier) fetch(ctx context.Context, repo store.Repo, boxGitDir string, 
 		return err
 	}
 	// Git only warns of commits whose parents a shallow box has left out.
-	if _, err := q.git.Pipe(ctx, git.Join(ids, '\n'), "rev-list", "--quiet", "--stdin", "--not", "--glob="+repo.Refs+"/*"); err != nil {
+	listed, err := q.git.Pipe(ctx, git.Join(ids, '\n'), "rev-list", "--objects", "--missing=allow-any", "--stdin", "--not", "--glob="+repo.Refs+"/*")
+	if err != nil {
 		return fmt.Errorf("its history is cut off at a commit that the host does not have: %w", err)
 	}
+	private, err := c.privateObjects(ctx, repo, boxGitDir, listed)
+	if err != nil {
+		return err
+	}
 	c.Received += received
-	return q.admit(ctx, setRefs)
+	return q.admit(ctx, private, setRefs)
 }
 
 // runWithUploadPack runs a git command with the box's upload-pack on descriptor 3.

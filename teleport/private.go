@@ -65,17 +65,25 @@ type privateFiles struct {
 	listed map[string]bool
 }
 
-func (v *inventory) privateFiles(repo git.Repo) (privateFiles, error) {
-	listed, err := v.workspace.carriedFiles(repo)
+func (w Workspace) privateFiles(repo git.Repo) (privateFiles, error) {
+	listed, err := w.carriedFiles(repo)
 	if err != nil {
 		return privateFiles{}, err
 	}
-	for _, name := range v.request.Repos[v.relative(repo.Dir)].Private {
-		listed[string(name)] = true
-	}
-	arrived, err := namesBelow(repo.Dir, filepath.Join(v.workspace.StateDir, privateList))
+	arrived, err := namesBelow(repo.Dir, filepath.Join(w.StateDir, privateList))
 	maps.Copy(listed, arrived)
 	return privateFiles{repo.Dir, listed}, err
+}
+
+func (v *inventory) privateFiles(repo git.Repo) (privateFiles, error) {
+	files, err := v.workspace.privateFiles(repo)
+	if err != nil {
+		return files, err
+	}
+	for _, name := range v.request.Repos[v.relative(repo.Dir)].Private {
+		files.listed[string(name)] = true
+	}
+	return files, nil
 }
 
 // carriedFiles also knows those of a repository whose git directory has been replaced.

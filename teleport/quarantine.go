@@ -3,6 +3,7 @@ package teleport
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -39,7 +40,10 @@ func newQuarantine(repo store.Repo) (quarantine, error) {
 	if err := ClearQuarantine(repo); err != nil {
 		return q, err
 	}
-	return q, os.MkdirAll(filepath.Join(dir, "pack"), 0o777)
+	if err := os.MkdirAll(filepath.Dir(dir), 0o777); err != nil {
+		return q, err
+	}
+	return q, os.MkdirAll(filepath.Join(dir, "pack"), 0o700)
 }
 
 // ClearQuarantine removes a box's quarantine, and the .keep files that a crash has left for its packs.
@@ -59,7 +63,11 @@ func withObjectDir(repo store.Repo, dir string) git.Repo {
 
 // admit moves the objects into the repository, and calls setRefs. Until that returns, no ref leads to
 // them, so they stay in packs with .keep files, which `git gc --prune=now` leaves alone.
-func (q quarantine) admit(ctx context.Context, setRefs func() error) error {
+// The objects in private go where only the user can read them.
+func (q quarantine) admit(ctx context.Context, private []string, setRefs func() error) error {
+	if err := q.admitPrivate(ctx, private); err != nil {
+		return fmt.Errorf("store the files that only their owner can read: %w", err)
+	}
 	small, err := q.movePacks()
 	if err == nil {
 		err = setRefs()

@@ -81,7 +81,7 @@ func (c *Courier) refetch(ctx context.Context, in inspection, ids []string) erro
 	if _, err := q.git.Pipe(ctx, pack, "index-pack", "--stdin", "--fsck-objects"); err != nil {
 		return err
 	}
-	return q.admit(ctx, func() error { return nil })
+	return q.admit(ctx, nil, func() error { return nil })
 }
 
 func (w Workspace) resend(ctx context.Context, request resendRequest, stream io.ReadWriter) (none link.None, err error) {

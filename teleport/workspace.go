@@ -70,6 +70,7 @@ func (w Workspace) Serve(ops link.Ops) (*Watcher, error) {
 	opLFSObjects.Handle(ops, offerLFSObjects)
 	opUnpushed.Handle(ops, w.unpushedSubmodules)
 	opLargestCommitted.Handle(ops, largestCommitted)
+	opPrivateAmong.HandleStream(ops, w.privateAmong)
 	opResend.HandleStream(ops, w.resend)
 	return w.watcher, nil
 }

@@ -139,7 +139,9 @@ func (c *Connection) snapshot(ctx context.Context, snapshotter provider.Snapshot
 	if err := c.surviving(ctx, p, func() error { return snapshotter.Snapshot(ctx, c.Box.ID, checkpoint.ID, omit) }); err != nil {
 		return fmt.Errorf("take the checkpoint: %w", err)
 	}
-	checkpoint.Known, checkpoint.Intact = inheritance.Known, inheritance.Intact(ctx, c.Client)
+	checkpoint.Known = inheritance.Known
+	checkpoint.HistoryOnly = true
+	checkpoint.Intact = inheritance.Intact(ctx, c.Client)
 	return nil
 }
 

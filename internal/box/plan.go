@@ -42,7 +42,10 @@ func (c *creation) plan(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c.Teleport.Known, c.Teleport.Intact = checkpoint.Known, checkpoint.Intact
+	if checkpoint.HistoryOnly {
+		c.Teleport.Known = checkpoint.Known
+	}
+	c.Teleport.Intact = checkpoint.Intact
 	c.Teleport.Carried, c.Teleport.TipFirstAbove = c.Carry.InWorkspace(), settings.TipFirstAboveMiB<<20
 
 	group, groupCtx := errgroup.WithContext(ctx)

@@ -77,9 +77,10 @@ type Checkpoint struct {
 	// Box is the id of the box that it was taken from, and ByBox is set if that asked for it.
 	Box   string `json:"box"`
 	ByBox bool   `json:"byBox,omitempty"`
-	// Known maps each repository's path to commits whose history it holds. An earlier key, "known", is
-	// ignored: the packs of such a checkpoint may hold staged files, so a new box drops them.
-	Known map[string][]string `json:"history,omitempty"`
+	// Known maps each repository's path to commits whose history it holds.
+	Known map[string][]string `json:"known,omitempty"`
+	// HistoryOnly is set if its packs hold no staged file. A new box drops those of any other, and is sent all its history.
+	HistoryOnly bool `json:"historyOnly,omitempty"`
 	// Intact is set if no tracked file changed while it was being taken.
 	Intact bool `json:"intact,omitempty"`
 }

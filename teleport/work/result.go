@@ -51,6 +51,8 @@ type Repo struct {
 	git          git.Repo
 	format       git.Format
 	deltas       map[[2]string][]git.Delta
+	// config is nil until it is needed.
+	config git.Config
 	// landed is the box's HEAD as the user's repository has it.
 	landed string
 	// unverified is the commit that the box says it has made as Head, until that has landed.

@@ -175,7 +175,7 @@ func (r Review) Warnings() []string {
 func (p Part) Write(ctx context.Context, out io.Writer, stat bool) error {
 	for _, d := range p.diffs {
 		if !stat {
-			if err := d.run(ctx, out, []string{"--patch"}); err != nil {
+			if err := d.writePatch(ctx, out); err != nil {
 				return err
 			}
 			continue
@@ -194,11 +194,14 @@ func (p Part) Write(ctx context.Context, out io.Writer, stat bool) error {
 	return nil
 }
 
-func (d treeDiff) run(ctx context.Context, out io.Writer, form []string, names ...string) error {
+func (d treeDiff) run(ctx context.Context, out io.Writer, form []string, pathspecs ...string) error {
+	return d.runIn(ctx, d.git, out, form, pathspecs...)
+}
+
+func (d treeDiff) runIn(ctx context.Context, repo git.Repo, out io.Writer, form []string, pathspecs ...string) error {
 	dir := strings.TrimPrefix(d.Path+"/", "./")
 	args := []string{"diff-tree", "-r", "-M", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none", "--src-prefix=a/" + dir, "--dst-prefix=b/" + dir}
-	cmd := d.git.WithConfig("core.quotePath", "false").WithEnv("GIT_LITERAL_PATHSPECS=1").
-		Command(ctx, slices.Concat(args, form, []string{d.from, d.to, "--"}, names)...)
+	cmd := repo.WithConfig("core.quotePath", "false").Command(ctx, slices.Concat(args, form, []string{d.from, d.to, "--"}, pathspecs)...)
 	cmd.Stdout = out
 	return cmd.Run()
 }
@@ -242,5 +245,5 @@ func (p Part) Files(ctx context.Context) (files []ChangedFile, err error) {
 
 // Patch writes the file's part of the patch.
 func (f ChangedFile) Patch(ctx context.Context, out io.Writer) error {
-	return f.diff.run(ctx, out, []string{"--patch"}, f.names...)
+	return f.diff.writePatch(ctx, out, f.names...)
 }

@@ -1,0 +1,141 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"agentbox/internal/rig"
+	"agentbox/internal/rig/want"
+)
+
+const gitCrypt = `git-crypt init >/dev/null; echo '*.secret filter=git-crypt diff=git-crypt' >.gitattributes; echo old-password >db.secret
+	git add -A; git commit -qm encrypt`
+
+func expectNoPlainText(t *testing.T, repo rig.Dir) {
+	t.Helper()
+	want.Equal(t, repo.Sh("git cat-file --batch-all-objects --batch | grep -a -e -password || true"), "")
+}
+
+func TestGitCryptFilesLeaveABoxEncrypted(t *testing.T) {
+	t.Parallel()
+	rig.Need(t, "git-crypt")
+	rig.OnProviders(t, func(t *testing.T, w *rig.World) {
+		app := w.Project("app")
+		app.Sh(gitCrypt + "; echo my-password >mine.secret")
+		origin := w.ServeGitByPath().Publish(app, "app")
+		box := app.Create("x")
+		expectNowhere(t, box, "GITCRYPTKEY")
+
+		expect(t, box.Sh("echo new-password >>db.secret; git diff"), "+new-password")
+		box.Sh("git -c core.hooksPath=/dev/null commit -q --no-verify -am rotate; git push -q; echo third-password >other.secret")
+		expect(t, app.Agentbox("diff"), "+new-password", "+third-password")
+		app.Agentbox("merge")
+		app.Agentbox("apply")
+		want.Equal(t, app.Sh("cat db.secret other.secret; git status --porcelain"), "old-password\nnew-password\nthird-password\n?? mine.secret\n?? other.secret")
+
+		id := box.Status().ID
+		box.Sh("echo stashed-password >db.secret; git stash -q; echo last-password >db.secret; rm -rf .git")
+		app.Agentbox("destroy", "-y")
+		want.Equal(t, app.Sh("git cat-file --filters refs/agentbox-saved/"+id+"/work:db.secret"), "last-password")
+		expectNoPlainText(t, app)
+		expectNoPlainText(t, origin)
+	})
+}
+
+func TestFileThatTheHostDoesNotFilterStaysInTheBox(t *testing.T) {
+	t.Parallel()
+	rig.Need(t, "git-crypt")
+	app := rig.NewWorldOn(t, "local").Project("app")
+	app.Sh(gitCrypt)
+	box := app.Create("x")
+
+	box.Sh("echo '*.key filter=git-crypt' >>.gitattributes; echo new-password >a.key")
+	box.TrySh("git add -A").Fails(128, "the host's attributes do not give this file")
+	expect(t, app.TryAgentbox("apply").Stderr, "a.key are left out")
+	app.Agentbox("apply")
+	want.Equal(t, app.Sh("cat a.key"), "new-password")
+
+	box.Sh(`echo away-password >db.secret; git remote add away ssh://away/app
+		setsid sh -c 'until git ls-remote away 2>&1 | grep -q "not connected"; do sleep 0.1; done
+			git commit -qam away 2>~/said; mv ~/said ~/said-while-away' </dev/null >/dev/null 2>&1 &`)
+	app.Agentbox("relay", "stop")
+	awaitSh(t, app, "find ~/.agentbox -name said-while-away | grep -q .")
+	expect(t, box.Sh("cat ~/said-while-away; git log -1 --format=%s"), "not connected", "encrypt")
+
+	app.Sh("git stash -qu; git-crypt lock")
+	box.TrySh("git commit -qam locked").Fails(128, "no longer has the git filter git-crypt")
+	app.Agentbox("destroy", "-y")
+	expectNoPlainText(t, app)
+	app.Agentbox("restore", "x")
+	want.Equal(t, box.Sh("cat db.secret a.key"), "away-password\nnew-password")
+}
+
+func TestFilterThatRunsAFileOfTheCheckoutAsks(t *testing.T) {
+	t.Parallel()
+	w := rig.NewWorldOn(t, "local")
+	app := w.Project("app")
+	app.Sh(`echo 'tee -a ~/seen | sed /^output/d' >strip.sh; git config filter.strip.clean 'sh strip.sh'; echo '*.nb filter=strip' >.gitattributes
+		git add -A; git commit -qm filter; echo mine >mine.nb`)
+	box := app.Create("x")
+
+	q := startAsking(t, app, "echo refused >a.nb; git add a.nb")
+	expect(t, strings.Join(q.Lines, "\n"), "sh strip.sh")
+	expect(t, q.answer("deny"), "failed", "the user said no")
+	expect(t, startAsking(t, app, `printf 'cell\noutput\n' >a.nb; git add a.nb; git show :a.nb | tr a-z A-Z`).answer("approve"), "ok", "CELL")
+	want.Equal(t, box.Sh("echo output >b.nb; git add b.nb; git show :b.nb"), "")
+
+	app.Sh("echo '# changed' >>strip.sh")
+	box.Sh("echo unseen >c.nb")
+	expect(t, app.TryAgentbox("diff").Stderr, "c.nb", "needs the user's approval")
+	awaitSh(t, app, "agentbox approvals | grep -q 'git filter strip'")
+	want.Equal(t, w.Home.Sh("grep -e refused -e unseen seen || true"), "")
+}
+
+func TestFiltersWorkAsOnTheHost(t *testing.T) {
+	t.Parallel()
+	rig.Need(t, "git-lfs")
+	app := rig.NewWorldOn(t, "local").Project("app")
+	app.Sh(`git config filter.path.clean 'tr a-z A-Z <%f; echo %f %% | sed s,^[.]/,,'; git config filter.broken.clean 'echo broken >&2; false'
+		git config filter.long.process 'git-lfs filter-process'; git config filter.long.required true
+		printf '*.%s filter=%s\n' path path broken broken long long >.gitattributes; mkdir sub; echo host >sub/a.path; git add -A; git commit -qm filters`)
+	box := app.Create("x")
+	const script = `for name in sub/a.path "it's \$(touch ran); new.path" ./-n.path a.broken empty.long; do echo box >"$name"; done; : >empty.long
+		for n in 1 2 3; do seq "$n" 99999 >"$n.long"; done
+		git add -A 2>&1 | grep -c '^broken' >/dev/null; git ls-files -s; rm 2.long; git checkout -q 2.long; cksum 2.long; ls`
+	inBox := box.Sh(script)
+	want.Equal(t, inBox, app.Sh(script))
+
+	app.Sh("ln -s ~ home")
+	box.TrySh("mkdir home; echo x >home/a.path; git add home").Fails(128, "leads through a link")
+	box.TrySh("echo x | git hash-object --stdin --path=.git/a.path").Fails(128, "not the path of a file")
+}
+
+func TestBoxWithoutGitLFSStoresLargeFilesItself(t *testing.T) {
+	t.Parallel()
+	rig.Need(t, "git-lfs")
+	w := rig.NewWorldOn(t, "local")
+	app := buildCheckout(w, w.Home.Mkdir("app"), "lfs; echo more >>1.bin; commit more; git remote add origin ../nowhere")
+	box := app.Create("x")
+	const script = "seq 5000 >new.bin; : >empty.bin; git checkout -q HEAD~ 1.bin; git add -A; git ls-files -s; cksum 1.bin"
+	inBox := box.Sh(`git config filter.lfs.process 'agentbox-ctl filter . lfs'; ` + script + "; git commit -qm new")
+	app.Agentbox("status")
+	want.Equal(t, app.Sh("git cat-file --filters agentbox/x:new.bin | tail -1"), "5000")
+	want.Equal(t, inBox, app.Sh(script))
+}
+
+func TestBoxOfFormatVersion1GetsTheHostsFilters(t *testing.T) {
+	t.Parallel()
+	rig.Need(t, "git-crypt")
+	app := rig.NewWorldOn(t, "local").Project("app")
+	app.Sh(gitCrypt)
+	box := app.Create("x")
+	box.Sh(`git config --remove-section filter.git-crypt; echo cat >.git/agentbox/filter; git config agentbox.requiredfilter git-crypt
+		for way in clean smudge; do git config filter.git-crypt.$way "sh /workspace/.git/agentbox/filter $way"; done
+		printf '#!/bin/sh\n! git config agentbox.requiredFilter; exit 1\n' >.git/hooks/pre-commit; chmod +x .git/hooks/pre-commit
+		echo new-password >db.secret; git add -A`)
+	app.Agentbox("stop")
+	box.Sh("test ! -e .git/agentbox/filter; git commit -q --allow-empty -m staged; git commit -qam all")
+	app.Agentbox("status")
+	want.Equal(t, app.Sh("git cat-file --filters agentbox/x:db.secret"), "new-password")
+	expectNoPlainText(t, app)
+}

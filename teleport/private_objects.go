@@ -1,0 +1,230 @@
+package teleport
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"agentbox/internal/git"
+	"agentbox/internal/link"
+	"agentbox/internal/ondisk"
+	"agentbox/internal/store"
+	"agentbox/internal/text"
+)
+
+// A box may commit a file that only its owner can read. Its blob then lands in a pack that only the user can read.
+// A .keep file stops `git gc` from copying the blob into a pack that others can, and lists the blobs.
+const (
+	privateKeepHeader = "agentbox: blobs of files that only their owner can read\n"
+	// maxPrivatePacks is how many there may be before they are made into one.
+	maxPrivatePacks = 16
+)
+
+// opPrivateAmong reads names from its stream. Its argument is a git directory in the box.
+const opPrivateAmong link.Op[string, []text.Exact] = "private-among"
+
+// privateAmong returns those of the names that are private files in a work tree of a repository.
+func (w Workspace) privateAmong(ctx context.Context, gitDir string, stream io.ReadWriter) ([]text.Exact, error) {
+	var names []text.Exact
+	if err := readRequest(stream, &names); err != nil {
+		return nil, err
+	}
+	dirs, err := w.workTreesOf(ctx, gitDir)
+	var private []text.Exact
+	for _, dir := range dirs {
+		files, filesErr := w.privateFiles(git.Repo{Dir: dir, GitDir: gitDir})
+		err = errors.Join(err, filesErr)
+		for _, name := range names {
+			if files.has(string(name)) {
+				private = append(private, name)
+			}
+		}
+	}
+	return private, err
+}
+
+// workTreesOf starts no git for the usual repository.
+func (w Workspace) workTreesOf(ctx context.Context, gitDir string) (dirs []string, err error) {
+	if filepath.Base(gitDir) == ".git" && !ondisk.Exists(filepath.Join(gitDir, "worktrees")) {
+		return []string{filepath.Dir(gitDir)}, nil
+	}
+	out, _ := git.Repo{Dir: gitDir}.Pipe(ctx, nil, "worktree", "list", "--porcelain") // Without one, no file has a mode.
+	for _, line := range git.Split(out, '\n') {
+		if dir, found := strings.CutPrefix(line, "worktree "); found {
+			dirs = append(dirs, dir)
+		}
+	}
+	// Git lists the git directory of a submodule in place of its work tree.
+	if top, _ := (git.Repo{Dir: gitDir}).Output(ctx, "rev-parse", "--show-toplevel"); top != "" {
+		dirs = append(dirs, top)
+	}
+	return dirs, ctx.Err()
+}
+
+// privateObjects picks, from what `git rev-list --objects` has listed, those whose file is private on the host or in the box.
+func (c *Courier) privateObjects(ctx context.Context, repo store.Repo, boxGitDir, listed string) (ids []string, err error) {
+	byName := map[text.Exact][]string{}
+	for _, line := range git.Split(listed, '\n') {
+		if id, name, _ := strings.Cut(line, " "); filepath.IsLocal(name) && id != git.FormatOf(id).Hash("blob", nil) {
+			byName[text.Exact(name)] = append(byName[text.Exact(name)], id)
+		}
+	}
+	if len(byName) == 0 {
+		return nil, nil
+	}
+	inBox, err := opPrivateAmong.Stream(ctx, c.Client, boxGitDir, writeRequest(slices.Collect(maps.Keys(byName))))
+	for _, name := range inBox {
+		ids = append(ids, byName[name]...)
+	}
+	for name, versions := range byName {
+		if OwnerOnly(repo.WorkTree, string(name)) {
+			ids = append(ids, versions...)
+		}
+	}
+	return ids, err
+}
+
+// readByOthers reports whether another user could read a pack of the quarantine, once that is in the repository.
+func (q quarantine) readByOthers(pack string) bool {
+	for file, bits := range map[string]fs.FileMode{q.repo.CommonDir: 0o011, q.admitted(""): 0o011, pack: 0o044} {
+		if info, err := os.Stat(file); err == nil && info.Mode()&bits == 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// privatePacks lists the blobs of each private pack of the repository, by its path without an extension.
+func (q quarantine) privatePacks() (map[string][]string, error) {
+	packs := map[string][]string{}
+	keeps, err := fs.Glob(os.DirFS(q.admitted("")), "*.keep")
+	for _, keep := range keeps {
+		content, readErr := ondisk.ReadOptional(q.admitted(keep))
+		if ids, found := strings.CutPrefix(string(content), privateKeepHeader); found {
+			packs[q.admitted(strings.TrimSuffix(keep, ".keep"))] = strings.Fields(ids)
+		} else if !errors.Is(readErr, fs.ErrPermission) {
+			err = errors.Join(err, readErr)
+		}
+	}
+	return packs, err
+}
+
+// admitPrivate moves the given objects from the quarantine's packs into a private pack of the repository. So it does
+// with those that are in one already: git completes a pack with the objects that its deltas are based on.
+func (q quarantine) admitPrivate(ctx context.Context, ids []string) error {
+	earlier, err := q.privatePacks()
+	if err != nil || len(ids)+len(earlier) == 0 {
+		return err
+	}
+	private := map[string]bool{}
+	for _, id := range slices.Concat(ids, slices.Concat(slices.Collect(maps.Values(earlier))...)) {
+		private[id] = true
+	}
+	indexes, err := fs.Glob(os.DirFS(q.dir), "pack/*.idx")
+	for _, index := range indexes {
+		if pack := filepath.Join(q.dir, strings.TrimSuffix(index, ".idx")); q.readByOthers(pack + ".pack") {
+			err = errors.Join(err, q.splitPack(ctx, pack, private))
+		}
+	}
+	if err != nil || len(earlier) < maxPrivatePacks {
+		return err
+	}
+	return q.joinPrivatePacks(ctx, earlier)
+}
+
+func (q quarantine) splitPack(ctx context.Context, pack string, private map[string]bool) error {
+	index, err := os.Open(pack + ".idx")
+	if err != nil {
+		return err
+	}
+	defer index.Close()
+	out, err := q.git.Pipe(ctx, index, "show-index")
+	if err != nil {
+		return err
+	}
+	ids := map[bool][]string{}
+	for _, line := range git.Split(out, '\n') {
+		id := strings.Fields(line)[1]
+		ids[private[id]] = append(ids[private[id]], id)
+	}
+	if len(ids[true]) == 0 {
+		return nil
+	}
+	if _, err := q.addPrivatePack(ctx, ids[true]); err != nil {
+		return err
+	}
+	rest, err := q.writePack(ctx, ids[false], "pack")
+	if err == nil && ondisk.Exists(pack+".promisor") {
+		err = os.Rename(pack+".promisor", rest+".promisor")
+	}
+	return errors.Join(err, removePack(pack))
+}
+
+// writePack packs exactly these objects in a folder of the quarantine, and returns the pack's path without an extension.
+func (q quarantine) writePack(ctx context.Context, ids []string, folder string) (string, error) {
+	prefix := filepath.Join(q.dir, folder, "pack")
+	if err := os.MkdirAll(filepath.Dir(prefix), 0o700); err != nil {
+		return "", err
+	}
+	repo := q.git.WithConfig("pack.packSizeLimit", "0")
+	hash, err := repo.Pipe(ctx, git.Join(ids, '\n'), "pack-objects", "-q", "--window=0", "--delta-base-offset", prefix)
+	return prefix + "-" + strings.TrimSpace(hash), err
+}
+
+func (q quarantine) addPrivatePack(ctx context.Context, ids []string) (admitted string, err error) {
+	pack, err := q.writePack(ctx, ids, "private")
+	if err != nil {
+		return "", err
+	}
+	admitted = q.admitted(filepath.Base(pack))
+	if err := errors.Join(os.MkdirAll(q.admitted(""), 0o777), os.WriteFile(pack+".keep", append([]byte(privateKeepHeader), lines(ids)...), 0o400)); err != nil {
+		return "", err
+	}
+	// Git takes a pack to exist once its index does.
+	for _, extension := range []string{".keep", ".pack", ".idx"} {
+		if err := os.Chmod(pack+extension, 0o400); err != nil {
+			return "", err
+		}
+		if err := os.Rename(pack+extension, admitted+extension); err != nil {
+			return "", err
+		}
+	}
+	return admitted, nil
+}
+
+func (q quarantine) joinPrivatePacks(ctx context.Context, packs map[string][]string) error {
+	ids := slices.Concat(slices.Collect(maps.Values(packs))...)
+	slices.Sort(ids)
+	objects, err := q.git.WithEnv("GIT_NO_LAZY_FETCH=1").Objects(ctx, slices.Compact(ids)...)
+	if err != nil {
+		return err
+	}
+	var present []string
+	for _, object := range objects {
+		if object.ID != "" {
+			present = append(present, object.ID)
+		}
+	}
+	joined, err := q.addPrivatePack(ctx, present)
+	if err != nil {
+		return err
+	}
+	delete(packs, joined)
+	for pack := range packs {
+		err = errors.Join(err, removePack(pack))
+	}
+	return err
+}
+
+func removePack(pack string) (err error) {
+	for _, extension := range []string{".idx", ".pack", ".rev", ".keep"} {
+		err = errors.Join(err, os.RemoveAll(pack+extension))
+	}
+	return err
+}
