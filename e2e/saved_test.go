@@ -46,7 +46,7 @@ func TestRestoreIsExact(t *testing.T) {
 	t.Parallel()
 	rig.OnProviders(t, func(t *testing.T, w *rig.World) {
 		app := w.Project("app")
-		app.Sh(addLibrary + `printf '*.log\nnode_modules\ntmp\n' >.gitignore; echo '*.crlf text eol=crlf' >.gitattributes; printf 'a\r\n' >a.crlf
+		app.Sh(addLibrary + `printf '*.log\nnode_modules\ntmp\nout\n' >.gitignore; echo '*.crlf text eol=crlf' >.gitattributes; printf 'a\r\n' >a.crlf
 			git add -A; git commit -qm rules; git tag -a v1 -m v1; echo mine >>README.md; echo teleported >notes.txt`)
 		box := app.Create("x")
 		box.Sh(commitFunction + `
@@ -59,7 +59,7 @@ func TestRestoreIsExact(t *testing.T) {
 			! git merge -q side
 			echo only-staged >s.txt; git add s.txt; echo unstaged >s.txt; echo intended >i.txt; git add -N i.txt; rm first.txt
 			git update-index --assume-unchanged src/greet.sh; echo assumed >>src/greet.sh
-			echo ignored >ideas.log; chmod 640 ideas.log; ln -s nowhere link; mkdir -p empty node_modules/x; mkdir -m 750 shut; touch node_modules/x/y shut/f $'odd\xff name'
+			echo ignored >ideas.log; chmod 640 ideas.log; ln -s nowhere link; mkdir -p empty node_modules/x out; echo report >out/report; mkdir -m 750 shut; touch node_modules/x/y shut/f $'odd\xff name'
 			chmod 444 .gitignore; touch .git/index.lock`)
 		diff := app.Agentbox("diff", "x")
 		said := expectRestored(t, app, box)

@@ -102,6 +102,27 @@ func TestBoxCannotAnswerOrSteerOrReachAnother(t *testing.T) {
 	})
 }
 
+func TestBoxCannotPublishWhatOnlyTheHostHas(t *testing.T) {
+	t.Parallel()
+	w := rig.NewWorldOn(t, "local")
+	app := w.Project("app")
+	origin := w.ServeGitByPath().Publish(app, "app")
+	box := app.Create("x")
+	unshared := app.Sh("git switch -qc unshared; echo plan >plan; git add plan; git commit -qm plan; git rev-parse HEAD")
+
+	// The box knows the id of a commit of the user's, and gives it to a commit of its own as a parent that it need not send.
+	box.Sh(`commit=$(printf 'tree %s\nparent %s\nauthor a <a@example.com> 1 +0000\ncommitter a <a@example.com> 1 +0000\n\nchild\n' \
+		$(git rev-parse HEAD^{tree}) ` + unshared + ` | git hash-object -w -t commit --stdin)
+		echo $commit >.git/shallow; git reset -q --hard $commit`)
+	box.TrySh("git push origin HEAD").Fails(1, "objects that the box does not have")
+	origin.TrySh("git cat-file -e " + unshared).Fails(1)
+
+	// A commit that both have lands as ever.
+	app.Sh("git push -q origin unshared; git update-ref -d refs/remotes/origin/unshared")
+	box.Sh("git fetch -q origin unshared; git reset -q --hard FETCH_HEAD")
+	app.AwaitRef("refs/agentbox/x/HEAD", unshared)
+}
+
 func TestBoxCannotChooseTheDefaultCheckpoint(t *testing.T) {
 	t.Parallel()
 	w := rig.NewWorldOn(t, "local")

@@ -63,9 +63,8 @@ func (c *Courier) fetch(ctx context.Context, repo store.Repo, boxGitDir string, 
 	defer ondisk.Discard(q.dir)
 
 	args := []string{"fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules", "--no-write-commit-graph", "--stdin"}
-	if repo.Start != "" {
-		args = append(args, "--negotiation-tip="+repo.Refs+"/*")
-	}
+	// The box is told of no commit but its own.
+	args = append(args, "--negotiation-tip="+repo.Refs+"/*")
 	// A ref of another box's whose object is missing must not stop this one.
 	cmd := q.git.WithEnv("GIT_REF_PARANOIA=0").WithConfig("protocol.fd.allow", "always").WithConfig("protocol.version", "2").
 		WithConfig("fetch.fsckObjects", "true").WithConfig("fetch.unpackLimit", "1").Command(ctx, append(args, "fd::3")...)
@@ -75,9 +74,12 @@ func (c *Courier) fetch(ctx context.Context, repo store.Repo, boxGitDir string, 
 		return err
 	}
 	// Git only warns of commits whose parents a shallow box has left out.
-	listed, err := q.git.Pipe(ctx, git.Join(ids, '\n'), "rev-list", "--objects", "--missing=allow-any", "--stdin", "--not", "--glob="+repo.Refs+"/*")
+	listed, err := q.newObjects(ctx, ids)
 	if err != nil {
 		return fmt.Errorf("its history is cut off at a commit that the host does not have: %w", err)
+	}
+	if err := c.checkSent(ctx, q, boxGitDir, ids, listed); err != nil {
+		return err
 	}
 	private, err := c.privateObjects(ctx, repo, boxGitDir, listed)
 	if err != nil {

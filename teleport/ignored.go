@@ -26,8 +26,10 @@ var (
 	// dependencyFolders hold other people's files, or built ones, and are far too large to search.
 	dependencyFolders = []string{
 		".git", "node_modules", "bower_components", ".pnpm-store", ".yarn", "vendor", ".bundle", ".venv", "venv", ".tox", "site-packages",
-		"__pycache__", "target", "dist", "build", "out", "bin", "obj", ".next", ".nuxt", ".turbo", ".cache", ".gradle", ".terraform", "Pods",
+		"__pycache__", "target", ".next", ".nuxt", ".turbo", ".cache", ".gradle", ".terraform", "Pods",
 	}
+	// unsearchedFolders adds those that usually hold built files, but may hold a report or a script.
+	unsearchedFolders = slices.Concat(dependencyFolders, []string{"dist", "build", "out", "bin", "obj"})
 )
 
 // IsEnvFile reports whether a file's name is one that projects keep their secrets under.
@@ -46,12 +48,12 @@ func ignoredFiles(ctx context.Context, repo git.Repo, matches func(name string) 
 	}
 	var found []string
 	for _, name := range git.Split(out, 0) {
-		if slices.ContainsFunc(strings.Split(path.Dir(name), "/"), func(dir string) bool { return slices.Contains(dependencyFolders, dir) }) {
+		if slices.ContainsFunc(strings.Split(path.Dir(name), "/"), func(dir string) bool { return slices.Contains(unsearchedFolders, dir) }) {
 			continue
 		}
 		// A folder that cannot be read has nothing to offer.
 		_ = filepath.WalkDir(filepath.Join(repo.Dir, name), func(file string, entry fs.DirEntry, err error) error {
-			if err == nil && entry.IsDir() && (slices.Contains(dependencyFolders, entry.Name()) || ondisk.Exists(filepath.Join(file, ".git"))) {
+			if err == nil && entry.IsDir() && (slices.Contains(unsearchedFolders, entry.Name()) || ondisk.Exists(filepath.Join(file, ".git"))) {
 				return fs.SkipDir
 			}
 			if name := strings.TrimPrefix(file, repo.Dir+"/"); err == nil && !entry.IsDir() && matches(name) {

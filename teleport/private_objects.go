@@ -139,18 +139,12 @@ func (q quarantine) admitPrivate(ctx context.Context, ids []string) error {
 }
 
 func (q quarantine) splitPack(ctx context.Context, pack string, private map[string]bool) error {
-	index, err := os.Open(pack + ".idx")
-	if err != nil {
-		return err
-	}
-	defer index.Close()
-	out, err := q.git.Pipe(ctx, index, "show-index")
+	packed, err := listPack(ctx, q.git, pack+".idx")
 	if err != nil {
 		return err
 	}
 	ids := map[bool][]string{}
-	for _, line := range git.Split(out, '\n') {
-		id := strings.Fields(line)[1]
+	for _, id := range packed {
 		ids[private[id]] = append(ids[private[id]], id)
 	}
 	if len(ids[true]) == 0 {

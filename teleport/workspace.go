@@ -71,6 +71,7 @@ func (w Workspace) Serve(ops link.Ops) (*Watcher, error) {
 	opUnpushed.Handle(ops, w.unpushedSubmodules)
 	opLargestCommitted.Handle(ops, largestCommitted)
 	opPrivateAmong.HandleStream(ops, w.privateAmong)
+	opSendObjects.HandleStream(ops, sendObjects)
 	opResend.HandleStream(ops, w.resend)
 	return w.watcher, nil
 }

@@ -1,0 +1,117 @@
+package teleport
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"agentbox/internal/git"
+	"agentbox/internal/link"
+	"agentbox/internal/ondisk"
+)
+
+// A box's commit could name, by its id alone, an object that only the host has, such as one of a stash.
+// A push would then publish it. So a box has to send each object that it names, unless it has been given it or can fetch it.
+
+// opSendObjects reads ids from its stream, and answers with a pack of them. Its argument is a git directory in the box.
+const opSendObjects link.Op[string, link.None] = "send-objects"
+
+func sendObjects(ctx context.Context, gitDir string, stream io.ReadWriter) (none link.None, err error) {
+	var ids []string
+	if err := readRequest(stream, &ids); err != nil {
+		return none, err
+	}
+	cmd := git.Repo{Dir: gitDir, GitDir: gitDir}.WithEnv("GIT_NO_REPLACE_OBJECTS=1").Command(ctx, "pack-objects", "-q", "--window=0", "--compression=1", "--stdout")
+	cmd.Stdin = git.Join(ids, '\n')
+	cmd.Stdout = stream
+	return none, cmd.Run()
+}
+
+// newObjects is what `git rev-list --objects` says of all that ids lead to, and the box's refs and the given ones do not.
+func (q quarantine) newObjects(ctx context.Context, ids []string, known ...string) (string, error) {
+	args := []string{"rev-list", "--objects", "--missing=allow-any", "--stdin", "--not", "--glob=" + q.repo.Refs + "/*"}
+	return q.git.WithEnv("GIT_NO_REPLACE_OBJECTS=1").Pipe(ctx, git.Join(ids, '\n'), append(args, known...)...)
+}
+
+// checkSent refuses ids that lead to an object which the box does not have. Listed is their newObjects.
+func (c *Courier) checkSent(ctx context.Context, q quarantine, boxGitDir string, ids []string, listed string) error {
+	if listed == "" || q.repo.Borrowed {
+		return nil
+	}
+	sent, err := packedIn(ctx, q.git, q.dir)
+	if err != nil || len(notAmong(listed, sent)) == 0 {
+		return err
+	}
+	if listed, err = q.newObjects(ctx, ids, "--remotes"); err != nil {
+		return err
+	}
+	unsent := notAmong(listed, sent)
+	if len(unsent) == 0 {
+		return nil
+	}
+	// Git fetches nothing that the host has already.
+	dir := filepath.Join(q.dir, "proof")
+	defer ondisk.Discard(dir)
+	uncounted := Courier{Quota: c.Quota}
+	err = uncounted.receivePack(ctx, q.repo, dir, func(receive func(io.ReadWriteCloser) error) error {
+		_, err := opSendObjects.Stream(ctx, c.Client, boxGitDir, func(stream io.ReadWriteCloser) error {
+			return errors.Join(writeRequest(unsent)(stream), receive(stream))
+		})
+		return err
+	})
+	if ctx.Err() != nil || errors.Is(err, link.ErrLost) || errors.Is(err, errQuota) {
+		return err
+	}
+	if err == nil {
+		sent, err = packedIn(ctx, q.git, dir)
+	}
+	if err != nil || slices.ContainsFunc(unsent, func(id string) bool { return !sent[id] }) {
+		return errors.New("its history names objects that the box does not have")
+	}
+	return nil
+}
+
+func notAmong(listed string, objects map[string]bool) (ids []string) {
+	for _, line := range git.Split(listed, '\n') {
+		if id, _, _ := strings.Cut(line, " "); !objects[id] {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// packedIn returns the objects in the packs of an object folder.
+func packedIn(ctx context.Context, repo git.Repo, dir string) (map[string]bool, error) {
+	objects := map[string]bool{}
+	indexes, err := fs.Glob(os.DirFS(dir), "pack/*.idx")
+	for _, index := range indexes {
+		ids, listErr := listPack(ctx, repo, filepath.Join(dir, index))
+		err = errors.Join(err, listErr)
+		for _, id := range ids {
+			objects[id] = true
+		}
+	}
+	return objects, err
+}
+
+func listPack(ctx context.Context, repo git.Repo, index string) (ids []string, err error) {
+	file, err := os.Open(index)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	out, err := repo.Pipe(ctx, file, "show-index")
+	if err != nil {
+		return nil, fmt.Errorf("list a pack: %w", err)
+	}
+	for _, line := range git.Split(out, '\n') {
+		ids = append(ids, strings.Fields(line)[1])
+	}
+	return ids, nil
+}
