@@ -102,7 +102,6 @@ func TestNetworkChoicesThatCannotWorkSayWhy(t *testing.T) {
 	app, endpoint := w.Project("app"), serveWord(t, "unused")
 	app.TryAgentbox("create", "--network", "some").Fails(2, "open, restricted or none")
 	app.TryAgentbox("create", "--allow-endpoint", "http://"+endpoint).Fails(2, "is no endpoint")
-	app.TryAgentbox("create", "-y", "--allow-endpoint", endpoint).Fails(1, "--network restricted")
 	app.TryAgentbox("create", "-y", "--network", "none", "--docker").Fails(1, "privileged")
 
 	w.Setenv("ANTHROPIC_API_KEY", rig.MadeUp("key"))
@@ -113,7 +112,6 @@ func TestNetworkChoicesThatCannotWorkSayWhy(t *testing.T) {
 	}
 
 	app.Create("free")
-	app.TryAgentbox("network", "allow", endpoint).Fails(1, "nothing to allow")
 	app.TryAgentbox("network", "allow", "fre", endpoint).Fails(1, "there is no box")
 }
 

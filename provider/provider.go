@@ -23,6 +23,8 @@ var (
 	ErrUnavailable = errors.New("provider unavailable")
 	// ErrUnsupported marks a request that a provider cannot honour, such as a limit that it cannot enforce.
 	ErrUnsupported = errors.New("not supported")
+	// ErrNoFirewall marks a Create that failed because Spec.PublicOnly cannot be enforced. Spec.NoRoute still can.
+	ErrNoFirewall = errors.New("no firewall")
 )
 
 // Provider makes and manages the machines of one installation in one place.
@@ -74,6 +76,26 @@ type Snapshotter interface {
 	// DeleteSnapshot does no harm to machines that started from it. Deleting a missing one is no error.
 	DeleteSnapshot(ctx context.Context, snapshot string) error
 }
+
+// Firewaller is a provider that can keep a machine with a route of its own to the public internet.
+type Firewaller interface {
+	// Firewall tells how the machine's Spec.PublicOnly has turned out. It contacts nothing.
+	Firewall(id string) (Firewall, error)
+	// SetEndpoints replaces the Spec.Endpoints of a machine that has a firewall, at once and in any state.
+	SetEndpoints(ctx context.Context, id string, endpoints []string) error
+}
+
+// Firewall is what keeps a machine from private addresses.
+type Firewall int
+
+const (
+	// NoFirewall is for a machine that was given none.
+	NoFirewall Firewall = iota
+	// FirewallIgnored is for a machine that reached a private address in spite of its rules.
+	FirewallIgnored
+	// FirewallEnforced is for a machine whose rules hold.
+	FirewallEnforced
+)
 
 // Diagnoser is a provider that can tell why a machine's guest does not answer.
 type Diagnoser interface {
@@ -169,6 +191,12 @@ type Spec struct {
 	Engine bool
 	// NoRoute leaves the machine no network but its loopback, for as long as it exists. It needs Traits.Isolates.
 	NoRoute bool
+	// PublicOnly keeps the machine from all but public addresses and its Endpoints, each of which is HOST[:PORT].
+	// It needs a Firewaller.
+	PublicOnly bool
+	Endpoints  []string
+	// Dialable, if not nil, may be called by Create once Dial can be, so that the two overlap.
+	Dialable func() `json:"-"`
 
 	// Programs are the names of programs that the machine should have, where the host has them.
 	// Only providers that run the host's own programs use them.

@@ -27,7 +27,7 @@ const (
 
 var errNotPublic = errors.New("its address is not a public one")
 
-// egress is the HTTP proxy of one box that has no route of its own.
+// egress is the HTTP proxy of one box. A box with a route of its own may use it only for the endpoints that the user named.
 type egress struct {
 	box  func() (store.Box, error)
 	dial func(ctx context.Context, reach network.Reach, address string) (net.Conn, error)
@@ -42,7 +42,7 @@ func (c *connection) egress() *egress {
 
 func newEgress(box func() (store.Box, error), record func(target, outcome, reason string)) *egress {
 	e := &egress{box: box, dial: dialWithin, log: newTrafficLog(record), pools: map[network.Reach]*http.Transport{}}
-	for _, reach := range []network.Reach{network.Public, network.Private, network.Anywhere} {
+	for _, reach := range []network.Reach{network.Public, network.Nearby, network.Private, network.Anywhere} {
 		e.pools[reach] = &http.Transport{
 			DialContext:        func(ctx context.Context, _, address string) (net.Conn, error) { return e.dial(ctx, reach, address) },
 			DisableCompression: true, MaxIdleConns: maxIdleEgress, IdleConnTimeout: egressIdleTimeout,
@@ -55,9 +55,9 @@ func newEgress(box func() (store.Box, error), record func(target, outcome, reaso
 // dialWithin judges each address as it is dialled, so no name can be made to resolve to something else in between.
 func dialWithin(ctx context.Context, reach network.Reach, address string) (net.Conn, error) {
 	dialer := net.Dialer{Timeout: egressDialTimeout, Control: func(_, resolved string, _ syscall.RawConn) error {
-		own, err := net.InterfaceAddrs()
+		own, err := network.OwnNetworks()
 		if err != nil {
-			return fmt.Errorf("list the host's addresses: %w", err)
+			return err
 		}
 		target, err := netip.ParseAddrPort(resolved)
 		if err == nil && !reach.Includes(target.Addr(), own) {
@@ -74,9 +74,12 @@ func (e *egress) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		slog.Warn("read a box's network policy", "error", err)
 		answerProxy(w, request, http.StatusServiceUnavailable, "the host cannot read this box's record. `agentbox status` on the host says why")
 		return
-	} else if !box.Proxied() {
-		answerProxy(w, request, http.StatusForbidden, "this box reaches the internet by itself, not through the host")
-		return
+	}
+	policy := box.Network
+	why := "the box's network is " + string(policy.Mode)
+	if !box.Proxied() {
+		policy.Mode = network.None
+		why = "this box reaches the internet by itself, not through the host"
 	}
 	target, err := network.ParseTarget(request.URL.Scheme, request.URL.Host)
 	if err != nil {
@@ -84,10 +87,10 @@ func (e *egress) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		answerProxy(w, request, http.StatusBadRequest, "the proxy cannot use this target: "+err.Error())
 		return
 	}
-	t := trip{e, w, request, box.Name, target, box.Network.Reach(target)}
+	t := trip{e, w, request, box.Name, target, policy.Reach(target)}
 	switch {
 	case t.reach == network.Nowhere:
-		t.refuse("the box's network is "+string(box.Network.Mode), target.String())
+		t.refuse(why, target.String())
 	case request.Method == http.MethodConnect:
 		t.tunnel()
 	default:

@@ -22,7 +22,7 @@ type Settings struct {
 	Location          string   `setting:"box.location" jsonschema:"pattern=^([A-Za-z0-9][!-~]*)?$" doc:"Where rented machines are, as their provider names it"`
 	DefaultCheckpoint string   `setting:"box.defaultCheckpoint" repository:"true" jsonschema:"pattern=^([A-Za-z0-9][A-Za-z0-9_.-]*)?$" doc:"Checkpoint that new boxes start from"`
 	Docker            bool     `setting:"box.docker" doc:"Give each box a Docker engine of its own"`
-	Network           string   `setting:"box.network" jsonschema:"enum=open,enum=restricted,enum=none,default=open" doc:"What new boxes may reach"`
+	Network           string   `setting:"box.network" jsonschema:"enum=open,enum=lan,enum=restricted,enum=none,default=open" doc:"What new boxes may reach"`
 	AllowEndpoints    []string `setting:"box.allowEndpoints" doc:"Each HOST[:PORT] that new boxes may also reach"`
 	AllowMCPServers   []string `setting:"box.allowMcpServers" doc:"Names of your MCP servers that go into new boxes with their secrets"`
 	CpMaxBytes        int64    `setting:"box.cpMaxBytes" form:"bytes" jsonschema:"default=104857600" doc:"Most bytes in one carry entry"`

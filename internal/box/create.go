@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -140,7 +139,7 @@ func (c *creation) prepare(ctx context.Context) error {
 	}
 	group.Go(func() error { return c.capture.Claim(context.WithoutCancel(ctx)) })
 	group.Go(func() error { return c.capture.Pack(groupCtx, c.packDir()) })
-	group.Go(func() (err error) {
+	group.Go(func() error {
 		spec := c.Machine
 		spec.ID, spec.Name, spec.Programs, spec.Shares = c.box.ID, c.box.Name, agent.Programs(), c.capture.Shares()
 		// Nothing may bill before the relay knows to clear it away.
@@ -149,17 +148,7 @@ func (c *creation) prepare(ctx context.Context) error {
 				return err
 			}
 		}
-		err = c.provider.Create(groupCtx, spec)
-		if err != nil && rented && groupCtx.Err() != nil {
-			time.Sleep(patience(c.provider).inFlight)
-		}
-		if c.made = rented || !errors.Is(err, provider.ErrUnavailable); err != nil {
-			return err
-		}
-		if c.client, err = c.Relay.Dial(groupCtx, c.box.ID); err != nil {
-			return explainSilence(groupCtx, c.provider, c.box, err)
-		}
-		return nil
+		return c.startMachine(groupCtx, spec)
 	})
 	return group.Wait()
 }

@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"slices"
 
+	"agentbox/internal/link"
 	"agentbox/internal/network"
 	"agentbox/internal/store"
 	"agentbox/provider"
@@ -20,10 +22,15 @@ func (c *creation) chooseNetwork() error {
 		return err
 	}
 	traits := c.provider.Traits()
-	if policy.IsOpen() && !traits.Offline {
+	_, hasFirewall := c.provider.(provider.Firewaller)
+	if c.Machine.Engine && hasFirewall && policy.IsOpen() && policy.Mode != network.LAN {
+		policy.Mode = network.LAN
+		c.Notice("--docker implies --network lan: a privileged box could remove its firewall, so it reaches your LAN, other containers and the host.")
+	}
+	if policy.IsOpen() && !traits.Offline && !hasFirewall {
 		if len(c.Network.Endpoints) > 0 {
-			return fmt.Errorf("--allow-endpoint does nothing for an open box on %s, which has a route of its own\n"+
-				"Add --network restricted or --network none", c.box.Provider)
+			return fmt.Errorf("--allow-endpoint does nothing for an open box on %s, which is not on your network\n"+
+				"Leave it out, or choose another --provider", c.box.Provider)
 		}
 		policy.Endpoints = nil
 	}
@@ -39,7 +46,9 @@ func (c *creation) chooseNetwork() error {
 		return fmt.Errorf("the network %s is %w with --docker: a privileged box could give itself a route\nDo without the engine, or pass --network open",
 			policy.Mode, provider.ErrUnsupported)
 	}
-	c.box.Network, c.Machine.NoRoute = policy, !policy.IsOpen()
+	c.box.Network = policy
+	c.Machine.NoRoute = !policy.IsOpen()
+	c.explainLoopback(c.box, c.Network.Endpoints)
 	if c.For == nil {
 		return nil
 	}
@@ -49,7 +58,12 @@ func (c *creation) chooseNetwork() error {
 // inheritedNetwork is the policy before the endpoints of the command line: that of the box that it is like, or the settings'.
 func (c *creation) inheritedNetwork() (network.Policy, error) {
 	if c.like != nil && c.Network.Mode == "" {
-		return c.like.Network, nil
+		policy := c.like.Network
+		if c.like.Engine && policy.Mode == network.LAN {
+			// The engine implied it, and does so again if this box has one.
+			policy.Mode = network.Open
+		}
+		return policy, nil
 	}
 	policy := network.Policy{Mode: cmp.Or(c.Network.Mode, network.Mode(c.Project.Settings.Network))}
 	if c.Unattended && c.Network.Mode == "" && policy.IsOpen() {
@@ -97,10 +111,24 @@ func (c *Connection) checkRoute(run Run) error {
 // AllowEndpoints lets a box reach more, from its next connection on. The box need not be awake.
 func (h *Host) AllowEndpoints(ctx context.Context, box store.Box, endpoints []network.Endpoint) error {
 	if !box.Proxied() {
-		return fmt.Errorf("box %s is open and has a route of its own, so there is nothing to allow\n"+
-			"`agentbox create --network restricted` makes one that is held to a list", box.Name)
+		current, unlock, err := h.Store.Hold(ctx, box.ID, store.Lifecycle)
+		if err != nil {
+			return err
+		}
+		defer unlock()
+		if err := h.openFirewall(ctx, current, endpoints); err != nil {
+			return err
+		}
+		h.explainLoopback(current, endpoints)
 	}
 	var tooMany error
 	_, err := h.Store.Update(ctx, box.ID, func(box *store.Box) { tooMany = box.Network.Allow(endpoints...) })
 	return errors.Join(err, tooMany)
+}
+
+// explainLoopback tells how a box with a route of its own reaches the host's loopback, if that is among the endpoints.
+func (h *Host) explainLoopback(box store.Box, endpoints []network.Endpoint) {
+	if i := slices.IndexFunc(endpoints, network.Endpoint.IsLoopback); i >= 0 && !box.Proxied() {
+		h.Notice("The box has a loopback of its own, and reaches the host's through the proxy: curl --proxy %s --noproxy '' http://%s", link.Gateway, endpoints[i])
+	}
 }

@@ -42,6 +42,9 @@ func (h *Host) Status(ctx context.Context, box store.Box) (status Status, err er
 			return status, err
 		}
 	}
+	if status.Network, err = h.networkInForce(ctx, status.Box); err != nil {
+		return status, err
+	}
 	status.Commits = make([]int, len(box.Repos))
 	for i, repo := range box.Repos {
 		commits, err := work.Log(ctx, repo, false)

@@ -72,7 +72,7 @@ func newNetworkLog(app *app) *cobra.Command {
 			return err
 		} else if err == nil {
 			if reference = b.ID; !b.Proxied() {
-				app.say("Box %s is open and has a route of its own, so its connections do not pass the host.", b.Name)
+				app.say("Box %s has a route of its own, so only the connections that it sends to the proxy are logged.", b.Name)
 			}
 		}
 		events, err := app.events(reference, []store.Log{store.Traffic})
@@ -91,14 +91,14 @@ type networkOptions struct {
 }
 
 func (o *networkOptions) register(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&o.mode, "network", "", "what the box may reach: open (the default), restricted to package registries, or none")
+	cmd.Flags().StringVar(&o.mode, "network", "", "what the box may reach: open (the public internet, the default), lan (private addresses too), restricted to package registries, or none")
 	cmd.Flags().StringArrayVar(&o.endpoints, "allow-endpoint", nil, "let the box also reach this `host[:port]`; may be repeated")
 	complete(cmd, "network", network.Modes()...)
 }
 
 func (o *networkOptions) policy() (network.Policy, error) {
 	if o.mode != "" && !slices.Contains(network.Modes(), o.mode) {
-		return network.Policy{}, usagef("--network is open, restricted or none, not %q", o.mode)
+		return network.Policy{}, usagef("--network is lan, open, restricted or none, not %q", o.mode)
 	}
 	endpoints, err := network.ParseEndpoints(o.endpoints)
 	if err != nil {
@@ -111,23 +111,25 @@ func (o *networkOptions) policy() (network.Policy, error) {
 type networkView struct {
 	Network   network.Mode       `json:"network"`
 	Endpoints []network.Endpoint `json:"endpoints"`
+	// Proxied is set when the box has no route of its own.
+	Proxied bool `json:"proxied"`
 }
 
-func describeNetwork(p network.Policy) networkView {
-	return networkView{cmp.Or(p.Mode, network.Open), append([]network.Endpoint{}, p.Endpoints...)}
+func describeNetwork(b store.Box) networkView {
+	return networkView{cmp.Or(b.Network.Mode, network.Open), append([]network.Endpoint{}, b.Network.Endpoints...), b.Proxied()}
 }
 
 func (v networkView) row() []string {
-	if len(v.Endpoints) == 0 {
-		return []string{"Network", string(v.Network)}
+	line := string(v.Network)
+	if len(v.Endpoints) > 0 {
+		line += ", plus " + listEndpoints(v.Endpoints)
 	}
-	return []string{"Network", string(v.Network) + ", plus " + listEndpoints(v.Endpoints)}
+	if v.Proxied && (network.Policy{Mode: v.Network}).IsOpen() {
+		line += ", through the proxy"
+	}
+	return []string{"Network", line}
 }
 
 func listEndpoints(endpoints []network.Endpoint) string {
-	var names []string
-	for _, e := range endpoints {
-		names = append(names, e.String())
-	}
-	return strings.Join(names, ", ")
+	return strings.Join(network.Strings(endpoints), ", ")
 }

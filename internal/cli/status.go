@@ -62,7 +62,7 @@ func newStatus(app *app) *cobra.Command {
 }
 
 func describeStatus(status box.Status) statusView {
-	view := statusView{describe(status.Box), describeNetwork(status.Network), append([]string{}, status.Sessions...), []repoView{}, status.Received, status.Quota, status.Kept, status.Supervision}
+	view := statusView{describe(status.Box), describeNetwork(status.Box), append([]string{}, status.Sessions...), []repoView{}, status.Received, status.Quota, status.Kept, status.Supervision}
 	view.Units = append([]guestapi.Unit{}, view.Units...)
 	for i, repo := range status.Repos {
 		history := "complete"

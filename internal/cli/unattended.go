@@ -27,7 +27,7 @@ func (o *unattendedOptions) register(cmd *cobra.Command) {
 	o.launch.register(cmd)
 	flags := cmd.Flags()
 	flags.BoolVar(&o.allowNetwork, "allow-network", false, "use the restricted network even if agentbox.yaml says none")
-	flags.Lookup("network").Usage = "what the box may reach: restricted to package registries (the default), none, or open"
+	flags.Lookup("network").Usage = "what the box may reach: restricted to package registries (the default), none, open or lan"
 	cobra.CheckErr(flags.MarkHidden("no-dangerously-skip-permissions"))
 	flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		if name == "project" {

@@ -70,6 +70,7 @@ Exit codes: 0 success, 1 failure, 2 wrong usage or an invalid agentbox.yaml, 3 t
 		bootCommand,
 		newCheckpoint(),
 		newJob(),
+		newFirewall(ctx),
 		plumbing("link", 0, func([]string) error { return joinLink(ctx) }),
 		plumbing("reach", 1, func(args []string) error { return reach(args[0]) }),
 		plumbing("keep", 0, func([]string) error { return keep(ctx) }),

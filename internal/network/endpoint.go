@@ -1,4 +1,4 @@
-// Package network holds the rules of what a box may reach. It resolves and dials nothing.
+// Package network holds the rules of what a box may reach. It dials nothing.
 package network
 
 import (

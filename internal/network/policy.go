@@ -16,12 +16,13 @@ type Mode string
 // The modes. The empty one is Open.
 const (
 	Open       Mode = "open"
+	LAN        Mode = "lan"
 	Restricted Mode = "restricted"
 	None       Mode = "none"
 )
 
 // Modes lists their names.
-func Modes() []string { return []string{string(Open), string(Restricted), string(None)} }
+func Modes() []string { return []string{string(Open), string(LAN), string(Restricted), string(None)} }
 
 // registries are the hosts that a restricted box starts with.
 var registries = []string{
@@ -42,8 +43,8 @@ type Policy struct {
 	Endpoints []Endpoint `json:"endpoints"`
 }
 
-// IsOpen is false for a mode that this build does not know.
-func (p Policy) IsOpen() bool { return cmp.Or(p.Mode, Open) == Open }
+// IsOpen reports whether the box may reach all of the internet. It is false for a mode that this build does not know.
+func (p Policy) IsOpen() bool { return cmp.Or(p.Mode, Open) == Open || p.Mode == LAN }
 
 // Allow adds the endpoints that are new, or none if there would be too many.
 func (p *Policy) Allow(endpoints ...Endpoint) error {
@@ -68,6 +69,8 @@ const (
 	Nowhere Reach = iota
 	// Public is for a target that only the mode or a wildcard allows.
 	Public
+	// Nearby is for a target of a box on the LAN. It adds the private addresses, but not the host's loopback.
+	Nearby
 	// Private is for a name that the user gave. Whoever owns a name chooses its address, so this
 	// stops short of the link-local ones, where clouds hand out the host's credentials.
 	Private
@@ -81,6 +84,9 @@ func (p Policy) Reach(target Endpoint) Reach {
 	if p.IsOpen() || p.Mode == Restricted && slices.ContainsFunc(registries, func(host string) bool { return Endpoint{host: host}.covers(target) }) {
 		reach = Public
 	}
+	if p.Mode == LAN {
+		reach = Nearby
+	}
 	for _, e := range p.Endpoints {
 		switch {
 		case !e.covers(target):
@@ -89,7 +95,7 @@ func (p Policy) Reach(target Endpoint) Reach {
 		case e.host == target.host:
 			return Private
 		default:
-			reach = Public
+			reach = max(reach, Public)
 		}
 	}
 	return reach

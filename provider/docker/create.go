@@ -37,6 +37,9 @@ func (e *engine) Create(ctx context.Context, spec provider.Spec) error {
 		return fmt.Errorf("taking the route away is %w for a privileged container", provider.ErrUnsupported)
 	}
 	image, err := e.imageFor(ctx, spec)
+	if err == nil && spec.PublicOnly {
+		err = e.checkFirewall(spec, image)
+	}
 	if err != nil {
 		return err
 	}
@@ -54,6 +57,9 @@ func (e *engine) launch(ctx context.Context, spec provider.Spec, image boxImage,
 		// Without a network the engine leaves the host name out of /etc/hosts, and sudo complains.
 		host.NetworkMode, host.ExtraHosts = "none", []string{spec.Hostname() + ":127.0.0.1"}
 	}
+	if spec.PublicOnly {
+		return e.launchWithFirewall(ctx, spec, config, host, guest)
+	}
 	if spec.Engine {
 		e.nestEngine(spec.ID, config, host)
 	}
@@ -64,7 +70,7 @@ func (e *engine) launch(ctx context.Context, spec provider.Spec, image boxImage,
 	if err != nil {
 		return err
 	}
-	err = e.failed("start the container", e.api.ContainerStart(ctx, id, container.StartOptions{}))
+	err = e.startContainer(ctx, id)
 	if err != nil && spec.Engine {
 		return fmt.Errorf("%w\n--docker needs an engine that can run privileged containers: use another, or leave the flag out", err)
 	}

@@ -28,6 +28,7 @@ const (
 	labelBox          = "agentbox.box"
 	labelSnapshot     = "agentbox.snapshot"
 	labelBase         = "agentbox.snapshot.base"
+	labelHelper       = "agentbox.helper"
 	labelArch         = "agentbox.guest.arch"
 	labelSerial       = "agentbox.guest.serial"
 )
@@ -52,6 +53,7 @@ type engine struct {
 var _ interface {
 	provider.Provider
 	provider.Pauser
+	provider.Firewaller
 	provider.Preparer
 	provider.Diagnoser
 	provider.Sweeper
@@ -154,19 +156,21 @@ func (e *engine) exclusively(ctx context.Context, name, notice string, work func
 	if err := os.MkdirAll(e.config.Dir, 0o700); err != nil {
 		return err
 	}
-	lock := flock.New(filepath.Join(e.config.Dir, name+".lock"))
+	lock := flock.New(e.lockPath(name))
 	locked, err := lock.TryLock()
 	if err == nil && !locked {
 		if notice != "" {
 			fmt.Fprintln(e.config.Progress, notice)
 		}
-		_, err = lock.TryLockContext(ctx, 10*time.Millisecond)
+		_, err = lock.TryLockContext(ctx, 2*time.Millisecond)
 	}
 	if err != nil {
 		return fmt.Errorf("lock %s: %w", lock.Path(), err)
 	}
 	return errors.Join(work(), lock.Unlock())
 }
+
+func (e *engine) lockPath(name string) string { return filepath.Join(e.config.Dir, name+".lock") }
 
 // settled is for a request that makes something. The engine would finish an abandoned one anyway,
 // possibly after the clean-up had found nothing to remove.

@@ -23,8 +23,12 @@ func (e *engine) Dial(ctx context.Context, id string) (io.ReadWriteCloser, error
 	if err != nil {
 		return nil, err
 	}
+	program := guestPath
+	if m.firewalled {
+		program = trustedGuestPath
+	}
 	exec, err := e.api.ContainerExecCreate(ctx, m.container, container.ExecOptions{
-		Cmd: []string{guestPath, "link"}, AttachStdin: true, AttachStdout: true, AttachStderr: true,
+		Cmd: []string{program, "link"}, AttachStdin: true, AttachStdout: true, AttachStderr: true,
 	})
 	if err != nil {
 		return nil, e.failed("reach the guest", err)
@@ -32,6 +36,11 @@ func (e *engine) Dial(ctx context.Context, id string) (io.ReadWriteCloser, error
 	attached, err := e.attach(ctx, exec.ID)
 	if err != nil {
 		return nil, e.failed("reach the guest", err)
+	}
+	// The container may have been started without agentbox.
+	if err := e.ensureFirewall(ctx, id, m); err != nil {
+		attached.Close()
+		return nil, err
 	}
 	return &execStream{WriteCloser: attached.Conn, frames: attached.Reader}, nil
 }
@@ -77,15 +86,21 @@ func (e *engine) runAsRoot(ctx context.Context, box string, command []string, in
 	return <-sent
 }
 
-// attach adds what the client lacks: it gives up when ctx ends, though the engine has not answered.
 func (e *engine) attach(ctx context.Context, exec string) (types.HijackedResponse, error) {
+	return hijack(ctx, func() (types.HijackedResponse, error) {
+		return e.api.ContainerExecAttach(ctx, exec, container.ExecAttachOptions{})
+	})
+}
+
+// hijack adds what the client lacks: it gives up when ctx ends, though the engine has not answered.
+func hijack(ctx context.Context, request func() (types.HijackedResponse, error)) (types.HijackedResponse, error) {
 	type result struct {
 		attached types.HijackedResponse
 		err      error
 	}
 	done := make(chan result)
 	go func() {
-		attached, err := e.api.ContainerExecAttach(ctx, exec, container.ExecAttachOptions{})
+		attached, err := request()
 		select {
 		case done <- result{attached, err}:
 		case <-ctx.Done():

@@ -63,6 +63,8 @@ func recipes(withEngine bool) []recipe {
 type boxImage struct {
 	name string
 	arch string
+	// hasVolumes is set if it declares any.
+	hasVolumes bool
 }
 
 // Prepare builds the default image and gives the engine its guest.
@@ -101,7 +103,8 @@ func (e *engine) ensureImage(ctx context.Context, name string) (boxImage, error)
 
 func (e *engine) inspectImage(ctx context.Context, name string) (boxImage, error) {
 	found, err := e.api.ImageInspect(ctx, name)
-	return boxImage{name, found.Architecture}, e.failed("inspect the image "+name, err)
+	hasVolumes := found.Config != nil && len(found.Config.Volumes) > 0
+	return boxImage{name, found.Architecture, hasVolumes}, e.failed("inspect the image "+name, err)
 }
 
 func (e *engine) pull(ctx context.Context, name string) error {

@@ -111,7 +111,7 @@ func TestMissingImageIsPulled(t *testing.T) {
 	var progress strings.Builder
 	e := fake.serve(t)(&progress)
 	for range 2 {
-		if got, err := e.ensureImage(t.Context(), name); err != nil || got != (boxImage{name, "arm64"}) {
+		if got, err := e.ensureImage(t.Context(), name); err != nil || got != (boxImage{name: name, arch: "arm64"}) {
 			t.Fatalf("the image is %+v, %v", got, err)
 		}
 	}

@@ -28,6 +28,12 @@ type machine struct {
 	state     provider.State
 	// snapshot is the one that it started from, if any.
 	snapshot string
+	// firewalled is set if its first process waits for the firewall. The rest is what loading that takes.
+	firewalled  bool
+	image       string
+	guestVolume string
+	startedAt   string
+	pid         int
 }
 
 // freezing is the last pause or unpause that this process has asked for.
@@ -62,7 +68,16 @@ func (e *engine) inspect(ctx context.Context, id string) (machine, error) {
 	case found.Config.Labels[labelInstallation] != e.config.Installation:
 		return machine{state: provider.Missing}, nil
 	}
-	m := machine{found.ID, provider.Stopped, found.Config.Labels[labelSnapshot]}
+	m := machine{
+		container: found.ID, state: provider.Stopped, snapshot: found.Config.Labels[labelSnapshot],
+		image: found.Image, startedAt: found.State.StartedAt, pid: found.State.Pid,
+	}
+	for _, mounted := range found.Mounts {
+		if mounted.Destination == trustedGuestDir {
+			m.firewalled = true
+			m.guestVolume = mounted.Name
+		}
+	}
 	if found.State.Paused {
 		m.state = provider.Paused
 	} else if found.State.Running {
@@ -90,7 +105,14 @@ func (e *engine) Start(ctx context.Context, id string) error {
 	if err != nil || m.state != provider.Stopped {
 		return err
 	}
-	return e.failed("start the container", e.api.ContainerStart(ctx, m.container, container.StartOptions{}))
+	if m.firewalled {
+		return e.restartWithFirewall(ctx, id)
+	}
+	return e.startContainer(ctx, m.container)
+}
+
+func (e *engine) startContainer(ctx context.Context, name string) error {
+	return e.failed("start the container", e.api.ContainerStart(ctx, name, container.StartOptions{}))
 }
 
 func (e *engine) Stop(ctx context.Context, id string) error {
@@ -128,10 +150,19 @@ func (e *engine) freeze(ctx context.Context, id string, to provider.State, doing
 
 func (e *engine) Destroy(ctx context.Context, id string) error {
 	m, err := e.find(ctx, id)
-	if err != nil || m.state == provider.Missing {
+	if err != nil {
 		return err
 	}
-	if err := e.removeContainer(ctx, m.container); err != nil || m.snapshot == "" {
+	// Podman removes no container whose network another has joined.
+	if err := e.removeHelpers(ctx, id); err != nil {
+		return err
+	}
+	if m.state != provider.Missing {
+		if err := e.removeContainer(ctx, m.container); err != nil {
+			return err
+		}
+	}
+	if err := e.forgetFirewall(id); err != nil || m.snapshot == "" {
 		return err
 	}
 	return e.releaseSnapshot(ctx, m.snapshot)

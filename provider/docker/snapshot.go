@@ -27,7 +27,7 @@ const (
 
 // neverKept is what the engine puts in each container, and what names or belongs to a box's own engine.
 var neverKept = []string{
-	changesFile, "/sbin/docker-init", "/usr/sbin/docker-init",
+	changesFile, path.Dir(trustedGuestDir), "/sbin/docker-init", "/usr/sbin/docker-init",
 	"/etc/docker/key.json", "/run/docker", "/run/docker.pid", "/run/docker.sock", "/run/containerd",
 }
 
@@ -44,6 +44,10 @@ func (e *engine) Snapshot(ctx context.Context, id, snapshot string, omit []strin
 		return err
 	}
 	m, err := e.findIn(ctx, id, provider.Running)
+	if err == nil {
+		// The box's own tar is about to run.
+		err = e.ensureFirewall(ctx, id, m)
+	}
 	if err != nil {
 		return err
 	}

@@ -11,12 +11,18 @@ import (
 	"github.com/docker/docker/api/types/volume"
 )
 
-// Leftovers lists the volumes of other builds' guests that no box mounts, and the images of deleted snapshots that none runs.
+// Leftovers lists the volumes of other builds' guests that no box mounts, the images of deleted snapshots that none runs,
+// and the helpers of boxes that have gone.
 func (e *engine) Leftovers(ctx context.Context) ([]string, error) {
-	names, err := e.unusedSnapshots(ctx)
+	names, err := e.strayHelpers(ctx)
 	if err != nil {
 		return nil, err
 	}
+	snapshots, err := e.unusedSnapshots(ctx)
+	if err != nil {
+		return nil, err
+	}
+	names = append(names, snapshots...)
 	volumes, err := e.unusedVolumes(ctx)
 	for _, v := range volumes {
 		names = append(names, v.Name)
@@ -25,6 +31,12 @@ func (e *engine) Leftovers(ctx context.Context) ([]string, error) {
 }
 
 func (e *engine) Sweep(ctx context.Context, leftover string) error {
+	if strings.HasPrefix(leftover, e.helperPrefix()) {
+		if err := e.reach(ctx); err != nil {
+			return err
+		}
+		return e.removeContainer(ctx, leftover)
+	}
 	if snapshot, ok := strings.CutPrefix(leftover, e.snapshotTag(retiredRepository, "")); ok {
 		if err := e.reach(ctx); err != nil {
 			return err

@@ -1,0 +1,81 @@
+package guest
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"agentbox/internal/firewall"
+)
+
+// newFirewall holds what the docker provider runs to keep a box to the public internet.
+// A box uses the guest that it was made with for life, so later hosts must speak to these as they are.
+func newFirewall(ctx context.Context) *cobra.Command {
+	cmd := &cobra.Command{Use: "firewall", Hidden: true}
+	cmd.AddCommand(
+		plumbing("survey", 0, func([]string) error { return printSurvey() }),
+		plumbing("load", 0, func([]string) error { return loadFirewall() }),
+		plumbing("init", 2, func(args []string) error { return initAfterFirewall(ctx, args) }),
+	)
+	return cmd
+}
+
+func printSurvey() error {
+	survey, err := firewall.TakeSurvey()
+	if err != nil {
+		return err
+	}
+	return json.NewEncoder(os.Stdout).Encode(survey)
+}
+
+// loadFirewall reads the rules from standard input, and prints true once they are in.
+func loadFirewall() error {
+	var request firewall.Request
+	if err := json.NewDecoder(os.Stdin).Decode(&request); err != nil {
+		return fmt.Errorf("read the rules: %w", err)
+	}
+	if request.AllowResolvers {
+		survey, err := firewall.TakeSurvey()
+		if err != nil {
+			return err
+		}
+		request.Allowed = append(request.Allowed, survey.Resolvers...)
+	}
+	if err := firewall.Load(request.Rules); err != nil {
+		return err
+	}
+	return json.NewEncoder(os.Stdout).Encode(true)
+}
+
+// initAfterFirewall is a container's first process. Once the rules are in, it starts a command,
+// passes on the signals to end, reaps orphans, and exits as the command does.
+func initAfterFirewall(ctx context.Context, command []string) error {
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGTERM, syscall.SIGINT)
+	defer stop()
+	if err := firewall.Await(ctx); err != nil {
+		return fmt.Errorf("wait for the firewall: %w", err)
+	}
+	child, err := syscall.ForkExec(command[0], command, &syscall.ProcAttr{Env: bootEnvironment, Files: []uintptr{0, 1, 2}})
+	if err != nil {
+		return fmt.Errorf("start %s: %w", command[0], err)
+	}
+	context.AfterFunc(ctx, func() { _ = syscall.Kill(child, syscall.SIGTERM) })
+	for {
+		var status syscall.WaitStatus
+		ended, err := syscall.Wait4(-1, &status, 0, nil)
+		switch {
+		case err != nil && !errors.Is(err, syscall.EINTR):
+			return err
+		case ended == child && status.Signaled():
+			os.Exit(128 + int(status.Signal()))
+		case ended == child:
+			os.Exit(status.ExitStatus())
+		}
+	}
+}

@@ -1,0 +1,57 @@
+package docker
+
+import (
+	"context"
+	"fmt"
+	"net/netip"
+	"os"
+	"runtime"
+	"strings"
+
+	"github.com/docker/docker/api/types/container"
+
+	"agentbox/internal/firewall"
+	"agentbox/internal/network"
+)
+
+// survey describes a network as a new container on it finds it.
+func (e *engine) survey(ctx context.Context, id string, m machine, network container.NetworkMode) (firewall.Survey, error) {
+	var survey firewall.Survey
+	h, err := e.newHelper(ctx, id, m, "survey", network)
+	if err != nil {
+		return survey, err
+	}
+	defer h.close(ctx)
+	err = h.run(ctx, nil, &survey)
+	return survey, err
+}
+
+// mayShareKernel is false where the engine's processes cannot be in this machine's /proc.
+func (e *engine) mayShareKernel() bool { return runtime.GOOS == "linux" && e.endpoint.isSocket() }
+
+// engineNetworks lists the addresses and subnets of the engine's machine. The container may be at rest.
+func (e *engine) engineNetworks(ctx context.Context, id string, m machine) ([]netip.Prefix, error) {
+	if networks := networksFromProc(m); len(networks) > 0 {
+		return networks, nil
+	}
+	survey, err := e.survey(ctx, id, m, "host")
+	return survey.Networks, err
+}
+
+// networksFromProc spares a container where the box runs on this kernel: the parent of its first
+// process is in the engine's network namespace. Elsewhere it returns none.
+func networksFromProc(m machine) []netip.Prefix {
+	read := func(pid any, name string) string {
+		content, _ := os.ReadFile(fmt.Sprintf("/proc/%v/%s", pid, name)) // No content means no networks.
+		return string(content)
+	}
+	if !strings.Contains(read(m.pid, "cgroup"), m.container) {
+		return nil
+	}
+	_, rest, _ := strings.Cut(read(m.pid, "status"), "\nPPid:\t")
+	parent, _, found := strings.Cut(rest, "\n")
+	if !found {
+		return nil
+	}
+	return network.NetworksInRoutes(read(parent, "net/fib_trie"))
+}
