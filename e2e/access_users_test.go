@@ -72,3 +72,24 @@ func TestThePagesCookieReachesNoBox(t *testing.T) {
 		want.Equal(t, tab.Eval(`fetch("/api/v1/boxes").then(r => r.text())`), "cookies:[]")
 	}
 }
+
+func TestThePageAsksBeforeItPushesACIDefinition(t *testing.T) {
+	t.Parallel()
+	w := rig.NewWorldOn(t, "local")
+	app := w.Project("app")
+	origin := w.ServeGitByPath().Publish(app, "app")
+	tip := app.Create("x").Sh("touch Jenkinsfile; git add -A; git commit -qm ci; git rev-parse HEAD")
+	tab := browser.Open(t, w, app)
+	tab.Go("/boxes/x/changes")
+	tab.Await("#diff", "Jenkinsfile")
+
+	tab.Eval("void (confirm = (question) => !(window.asked = question).includes('Jenkinsfile'))")
+	tab.Click("[data-post$=push]")
+	tab.Await("#toast", "was not pushed")
+	expect(t, tab.Eval("asked"), "CI DEFINITIONS")
+	want.Equal(t, origin.Sh("git branch --list agentbox/x"), "")
+
+	tab.Eval("void (confirm = () => true)")
+	tab.Click("[data-post$=push]")
+	origin.AwaitRef("agentbox/x", tip)
+}

@@ -44,6 +44,8 @@ func TestQueryOfARemoteStaysOnTheHost(t *testing.T) {
 		}
 		said += result.String()
 	}
+	app.Run("git", "remote", "set-url", "--add", "--push", "origin", forge.URL+"/push.git?repository=other")
+	box.TrySh("git push origin").Fails(128, "differ only in their query")
 	said += app.TryAgentbox("git", "push").String() + app.Agentbox("audit", "--all", "--json") + app.Agentbox("status", "--json")
 	if strings.Contains(said, token) {
 		t.Errorf("the token is in:\n%s", said)

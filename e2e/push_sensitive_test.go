@@ -50,3 +50,21 @@ func TestPushOfSecretsOrCIDefinitionsAsks(t *testing.T) {
 	term.Enter("y")
 	origin.AwaitRef("agentbox/x", tip)
 }
+
+func TestPushOfASubmoduleIsCheckedToo(t *testing.T) {
+	t.Parallel()
+	w := rig.NewWorldOn(t, "local")
+	app := newSuperproject(w, "app")
+	app.Sh("echo .env >>.git/info/exclude; echo LOGIN=made-up >.env")
+	box := app.Create("x", "--with-env")
+	box.Sh("cp .env lib/settings.txt; git -C lib add settings.txt; " + bumpSubmodule)
+
+	q := startAsking(t, app.Dir, "git push --recurse-submodules=on-demand")
+	expect(t, strings.Join(q.Lines, "\n"), "settings.txt, a copy of the carried file .env")
+	expect(t, q.answer("deny"), "failed")
+	refused := app.TryAgentbox("git", "push", "--recurse-submodules=on-demand")
+	refused.Fails(1, "settings.txt")
+	want.Equal(t, app.outcome(refused), `ok=false top="" lib=""`)
+	allowed := app.TryAgentbox("git", "push", "--recurse-submodules=on-demand", "--allow", box.Sh("git -C lib rev-parse HEAD"))
+	want.Equal(t, app.outcome(allowed), `ok=true top="outer" lib="inner"`)
+}

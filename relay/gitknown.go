@@ -7,8 +7,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"time"
+	"weak"
 
 	"agentbox/internal/git"
 	"agentbox/internal/ondisk"
@@ -18,29 +19,27 @@ import (
 const listingLife = time.Minute
 
 // lastListing spares a push a second connection to the remote.
-type lastListing struct {
-	mu   sync.Mutex
+type lastListing struct{ current atomic.Pointer[listing] }
+
+type listing struct {
 	url  string
 	refs map[string]string
-	at   time.Time
 }
 
 func (l *lastListing) keep(url string, refs map[string]string) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.url = url
-	l.refs = refs
-	l.at = time.Now()
+	kept := &listing{url, refs}
+	l.current.Store(kept)
+	// The timer must not keep the refs in memory once they have been taken or replaced.
+	expiring := weak.Make(kept)
+	time.AfterFunc(listingLife, func() { l.current.CompareAndSwap(expiring.Value(), nil) })
 }
 
-// recent returns nil unless url has just been listed.
-func (l *lastListing) recent(url string) map[string]string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.url != url || time.Since(l.at) > listingLife {
-		return nil
+// take returns nil unless url has just been listed. A listing serves one push, which outdates it.
+func (l *lastListing) take(url string) map[string]string {
+	if kept := l.current.Swap(nil); kept != nil && kept.url == url {
+		return kept.refs
 	}
-	return l.refs
+	return nil
 }
 
 // storedObjects runs git on the objects as a push sends them, and fetches none.

@@ -48,7 +48,20 @@ func (c *connection) findRemote(ctx context.Context, request guestapi.GitRequest
 	if err != nil {
 		return r, err
 	}
-	return c.openRemote(ctx, r, request.Action, index)
+	r, err = c.openRemote(ctx, r, request.Action, index)
+	if err == nil && differsByQuery(r.url, r.urls(request.Action)) {
+		err = fmt.Errorf("%s has push URLs that differ only in their query, which a box cannot tell apart. Run `agentbox git push` on the host", r.name)
+	}
+	return r, err
+}
+
+// differsByQuery reports whether one of others has another query than url, and looks the same to a box.
+func differsByQuery(url string, others []string) bool {
+	_, query, _ := strings.Cut(url, "?")
+	return slices.ContainsFunc(others, func(other string) bool {
+		_, otherQuery, _ := strings.Cut(other, "?")
+		return otherQuery != query && git.StripCredentials(other) == git.StripCredentials(url)
+	})
 }
 
 func isWrite(action string) bool { return action == guestapi.GitList || action == guestapi.GitPush }

@@ -76,7 +76,7 @@ func (c *connection) findSensitive(ctx context.Context, r remote, tips []string)
 	if err != nil {
 		return sensitive{}, err
 	}
-	present := c.listing.recent(r.url)
+	present := c.listing.take(r.url)
 	if present == nil {
 		if present, err = r.present(ctx); err != nil {
 			return sensitive{}, err
