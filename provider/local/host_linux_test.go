@@ -80,7 +80,10 @@ func TestProgramsComeAloneAndFollowUpgrades(t *testing.T) {
 	write(t, dir+"/bin/neighbour", "#!/bin/sh\n")
 	write(t, dir+"/versions/1", "#!/bin/sh\necho one\n")
 	write(t, dir+"/versions/2", "#!/bin/sh\necho two\n")
-	write(t, dir+"/node_modules/dependency/data", "loaded\n")
+	write(t, dir+"/node_modules/private/data", "not the program's\n")
+	write(t, dir+"/node_modules/.pnpm/dependency/data", "loaded\n")
+	want.OK(t, os.Symlink(".pnpm/dependency", dir+"/node_modules/dependency"))
+	write(t, dir+"/node_modules/a/node_modules/b/package.json", `{"dependencies": {"dependency": "1", "b": "1", "absent": "1"}}`)
 	write(t, dir+"/node_modules/a/node_modules/b/cli", "#!/bin/sh\ncat \"$(dirname \"$(readlink -f \"$0\")\")/../../../dependency/data\"\n")
 	want.OK(t, errors.Join(os.Symlink("../versions/1", dir+"/bin/single"), os.Symlink("../node_modules/a/node_modules/b/cli", dir+"/bin/package")))
 	path := os.Getenv("PATH")
@@ -89,7 +92,8 @@ func TestProgramsComeAloneAndFollowUpgrades(t *testing.T) {
 	m := in.New(provider.Spec{Programs: []string{"single", "package", "single", "env", "not-installed"}})
 	m.Prints("single; package; bash -lc single", "one\nloaded\none")
 	m.Prints("cd /opt/host; echo bin/* lib/*/*", "bin/env bin/package bin/single lib/package/node_modules lib/single/1")
-	m.Prints(`awk '$2 ~ "^/opt/host" {print substr($4, 1, 2)}' /proc/mounts`, "ro\nro")
+	m.Prints("cd /opt/host/lib/package; echo node_modules/*", "node_modules/a node_modules/dependency")
+	m.Prints(`awk '$2 ~ "^/opt/host" {print substr($4, 1, 2)}' /proc/mounts`, "ro\nro\nro")
 
 	// Whoever starts the machine next may have another PATH.
 	t.Setenv("PATH", path)

@@ -4,7 +4,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 )
 
 const (
@@ -50,19 +49,18 @@ func (s *sandbox) addProgram(p program) bool {
 		return false
 	}
 	if !slices.ContainsFunc(systemFolders, func(folder string) bool { return within(file, folder) }) {
-		needed := extent(file)
-		shown := filepath.Join(programsLib, p.Name, filepath.Base(needed))
-		s.bind("--ro-bind", needed, shown)
-		file = shown + strings.TrimPrefix(file, needed)
+		file = s.addFiles(file, filepath.Join(programsLib, p.Name))
 	}
 	s.option("--symlink", file, filepath.Join(programsBin, p.Name))
 	return true
 }
 
-// extent is the outermost node_modules around file, which holds all that it may load, or else file.
-func extent(file string) string {
-	if before, _, found := strings.Cut(file, "/node_modules/"); found {
-		return before + "/node_modules"
+// addFiles shows a program below dir with all that it may load, and returns where it is then.
+func (s *sandbox) addFiles(file, dir string) string {
+	if packages, found := packagesOf(file); found {
+		return s.addPackages(packages, dir)(file)
 	}
-	return file
+	shown := filepath.Join(dir, filepath.Base(file))
+	s.bind("--ro-bind", file, shown)
+	return shown
 }
