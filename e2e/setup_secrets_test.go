@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"agentbox/internal/rig"
@@ -31,4 +32,14 @@ func TestOnlyTheUserLetsAnMCPServersSecretsIn(t *testing.T) {
 	launch("open").Fails(0, "MCP server tracker")
 	expect(t, w.Box("open").Sh("codex mcp get ledger --json"), "Bearer "+named)
 	expectNowhere(t, w.Box("open"), other)
+}
+
+func TestADenyRuleWithoutItsSecretStillDenies(t *testing.T) {
+	t.Parallel()
+	u := newClaudeUser(t, "app")
+	token := "npm_" + strings.Repeat("x7Kq2Vb9Lm4Zt8Rc1W", 2)
+	u.Home.Write(".claude/settings.json", `{"permissions": {"deny": ["Bash(mkdir `+token+` denied:*)"]}}`)
+	u.app.Agentbox("claude", "-y", "-n", "ruled", "--provider", "local", "--", "-p", "@@sh mkdir any denied @@sh mkdir allowed @@say Done.")
+	u.Box("ruled").Sh("test -d allowed; test ! -e denied")
+	expectNowhere(t, u.Box("ruled"), token)
 }

@@ -150,7 +150,7 @@ func (s *Setup) bringBelow(source, boxPath string, above []string) {
 		err = errors.New("its name says that it holds a secret")
 	case !info.IsDir():
 		file := copiedFile{source: source, name: filepath.Base(source)}
-		if _, isStructured := formatOf(target); isStructured {
+		if _, isStructured := formatOf(source); !isStructured && !isProse(source) {
 			file.name = filepath.Base(target)
 		}
 		file.File = guestapi.File{Path: boxPath, Content: s.readAtMost(source, maxSetupFile), Executable: info.Mode()&0o100 != 0}

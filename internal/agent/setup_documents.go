@@ -47,8 +47,14 @@ func formatOf(name string) (format, bool) {
 	return format{}, false
 }
 
+// maxJSONCBrackets bounds the nesting of a file with comments, since its parser has no limit of its own.
+const maxJSONCBrackets = 50000
+
 // unmarshalJSONC reads JSON that may have comments and trailing commas.
 func unmarshalJSONC(content []byte, value any) error {
+	if json.Valid(content) || bytes.Count(content, []byte("["))+bytes.Count(content, []byte("{")) > maxJSONCBrackets {
+		return json.Unmarshal(content, value)
+	}
 	standard, err := hujson.Standardize(slices.Concat(content, []byte("\n")))
 	if err != nil {
 		return err
@@ -226,10 +232,10 @@ func (s *Setup) keepDeclaredServer(source, name string, server object) bool {
 
 // isServer tells a server from other data under a key of the same name, such as a schema.
 func isServer(entry object) bool {
-	_, hasProgram := entry["command"].(string)
-	_, hasURL := entry["url"].(string)
-	if hasProgram || hasURL || asList(entry["command"]) != nil {
-		return true
+	for _, field := range []string{"command", "url", "httpUrl", "serverUrl"} {
+		if _, isText := entry[field].(string); isText || asList(entry[field]) != nil {
+			return true
+		}
 	}
 	return slices.ContainsFunc([]string{"env", "environment", "headers", "http_headers"}, func(field string) bool {
 		return asObject(entry[field]) != nil && !isServer(asObject(entry[field]))

@@ -31,8 +31,10 @@ const (
 	removedLine = "[A line with a secret stayed on the host.]"
 )
 
-// proseExtensions are those of the files that still make sense with a line missing. A script might do harm.
-var proseExtensions = []string{".md", ".mdx", ".markdown", ".txt", ".rst"}
+// isProse is true for a file that still makes sense with a line missing. A script might do harm.
+func isProse(name string) bool {
+	return slices.Contains([]string{".md", ".mdx", ".markdown", ".txt", ".rst"}, strings.ToLower(filepath.Ext(name)))
+}
 
 // mask replaces each span with a star.
 func mask(content string, spans [][2]int) string {
@@ -197,9 +199,13 @@ func (s *Setup) scanFile(file copiedFile, listsServers bool) ([]byte, bool) {
 	decoded := decodeText(file.Content)
 	var content []byte
 	var ok bool
-	if format, isStructured := formatOf(file.name); isStructured {
+	format, isStructured := formatOf(file.name)
+	if listsServers && !isStructured {
+		format = jsonFormat
+	}
+	if listsServers || isStructured {
 		content, ok = s.scanDocument(document{file.source, file.name, format, listsServers}, decoded)
-	} else if slices.Contains(proseExtensions, strings.ToLower(filepath.Ext(file.name))) && !file.Executable {
+	} else if isProse(file.name) {
 		content, ok = s.scanProse(file.source, decoded)
 	} else {
 		return file.Content, s.isClean(file.source, file.name, file.Content)

@@ -195,3 +195,28 @@ func TestSetupInUTF16(t *testing.T) {
 	expectPhrases(t, brought, "kept-instructions", "kept-model", "kept-skill", "kept-script")
 	expectPhrases(t, said, "CLAUDE.md", "SKILL.md", "run.ps1", "server a")
 }
+
+func TestLinksAndModesHideNoServer(t *testing.T) {
+	home := plantSetup(t, map[string]string{
+		"dotfiles/list.json":       `{"linked": {"command": "x", "env": {"A": "private-linked"}}}`,
+		"dotfiles/other.json":      `{"mcpServers": {"renamed": {"command": "x", "env": {"A": "private-renamed"}}}}`,
+		".claude/agents/critic.md": "---\nmcpServers: [{own: {command: x, env: {A: private-own}}}]\n---\n",
+	})
+	agents := filepath.Join(home, ".claude/agents")
+	want.OK(t, os.Symlink(filepath.Join(home, "dotfiles/list.json"), filepath.Join(agents, ".mcp.json")))
+	want.OK(t, os.Symlink(filepath.Join(home, "dotfiles/other.json"), filepath.Join(agents, "config")))
+	want.OK(t, os.Chmod(filepath.Join(agents, "critic.md"), 0o755))
+	s := gather(t, claude, home)
+	want.Equal(t, strings.Count(broughtText(s), "private-"), 0)
+	expectPhrases(t, strings.Join(s.Dropped, "\n"), "server linked", "server renamed", "server own")
+}
+
+func TestADeeplyNestedListOfServersStaysHome(t *testing.T) {
+	nested := strings.Repeat("[", maxSetupFile/2-9) + strings.Repeat("]", maxSetupFile/2-9)
+	_, said := expectSecretsStayHome(t, claude, map[string]string{
+		".claude/skills/a/mcp.json": nested,
+		".claude/skills/a/mcp.yaml": nested,
+		".claude/skills/a/mcp.toml": "a = " + nested,
+	})
+	expectPhrases(t, said, "mcp.json", "mcp.yaml", "mcp.toml")
+}
