@@ -197,6 +197,9 @@ type Spec struct {
 	Endpoints  []string
 	// Dialable, if not nil, may be called by Create once Dial can be, so that the two overlap.
 	Dialable func() `json:"-"`
+	// QuietStart promises that the machine is given nothing untrusted to run until Create has returned.
+	// If its image is trusted too, its guest may then answer before its firewall is in.
+	QuietStart bool `json:"-"`
 
 	// Programs are the names of programs that the machine should have, where the host has them.
 	// Only providers that run the host's own programs use them.

@@ -11,7 +11,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"agentbox/internal/agent"
 	"agentbox/internal/carry"
 	"agentbox/internal/git"
 	"agentbox/internal/guestapi"
@@ -120,36 +119,36 @@ func (c *creation) recorded(ctx context.Context, steps func() error) error {
 	return nil
 }
 
+// build fills the box as soon as its guest answers, and starts nothing in it until the provider has finished too.
 func (c *creation) build(ctx context.Context) (*Connection, error) {
-	if err := c.prepare(ctx); err != nil {
-		return nil, err
-	}
-	if err := c.fill(ctx); err != nil {
+	group, groupCtx := errgroup.WithContext(ctx)
+	reached := make(chan struct{})
+	group.Go(func() error { return c.startMachine(groupCtx, reached) })
+	group.Go(func() error {
+		if err := c.prepare(groupCtx); err != nil {
+			return err
+		}
+		select {
+		case <-reached:
+			return c.fill(groupCtx)
+		case <-groupCtx.Done():
+			return context.Cause(groupCtx)
+		}
+	})
+	if err := group.Wait(); err != nil {
 		return nil, err
 	}
 	return c.finish(ctx)
 }
 
-// prepare starts the machine and, meanwhile, does the host's part.
+// prepare does the host's part while the machine starts.
 func (c *creation) prepare(ctx context.Context) error {
 	group, groupCtx := errgroup.WithContext(ctx)
-	rented := c.provider.Traits().Rented
-	if !rented {
+	if !c.provider.Traits().Rented {
 		group.Go(func() error { return c.Relay.Expect(groupCtx, c.box.ID) })
 	}
 	group.Go(func() error { return c.capture.Claim(context.WithoutCancel(ctx)) })
 	group.Go(func() error { return c.capture.Pack(groupCtx, c.packDir()) })
-	group.Go(func() error {
-		spec := c.Machine
-		spec.ID, spec.Name, spec.Programs, spec.Shares = c.box.ID, c.box.Name, agent.Programs(), c.capture.Shares()
-		// Nothing may bill before the relay knows to clear it away.
-		if rented {
-			if err := c.Relay.Expect(groupCtx, c.box.ID); err != nil {
-				return err
-			}
-		}
-		return c.startMachine(groupCtx, spec)
-	})
 	return group.Wait()
 }
 

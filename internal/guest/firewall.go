@@ -58,10 +58,15 @@ func loadFirewall() error {
 func initAfterFirewall(ctx context.Context, command []string) error {
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGTERM, syscall.SIGINT)
 	defer stop()
-	if err := firewall.Await(ctx); err != nil {
+	if err := awaitFirewall(ctx); err != nil {
 		return fmt.Errorf("wait for the firewall: %w", err)
 	}
-	child, err := syscall.ForkExec(command[0], command, &syscall.ProcAttr{Env: bootEnvironment, Files: []uintptr{0, 1, 2}})
+	nothing, err := os.Open(os.DevNull)
+	if err != nil {
+		return err
+	}
+	defer nothing.Close()
+	child, err := syscall.ForkExec(command[0], command, &syscall.ProcAttr{Env: bootEnvironment, Files: []uintptr{nothing.Fd(), 1, 2}})
 	if err != nil {
 		return fmt.Errorf("start %s: %w", command[0], err)
 	}
@@ -78,4 +83,18 @@ func initAfterFirewall(ctx context.Context, command []string) error {
 			os.Exit(status.ExitStatus())
 		}
 	}
+}
+
+// awaitFirewall also returns at a byte on standard input. The host sends one to a new container that has nothing untrusted in it.
+func awaitFirewall(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	ended := make(chan error, 2)
+	go func() { ended <- firewall.Await(ctx) }()
+	go func() {
+		if n, _ := os.Stdin.Read(make([]byte, 1)); n == 1 {
+			ended <- nil
+		}
+	}()
+	return <-ended
 }

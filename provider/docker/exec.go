@@ -38,9 +38,11 @@ func (e *engine) Dial(ctx context.Context, id string) (io.ReadWriteCloser, error
 		return nil, e.failed("reach the guest", err)
 	}
 	// The container may have been started without agentbox.
-	if err := e.ensureFirewall(ctx, id, m); err != nil {
-		attached.Close()
-		return nil, err
+	if m.firewalled && !e.isLoading(id) {
+		if err := e.ensureFirewall(ctx, id); err != nil {
+			attached.Close()
+			return nil, err
+		}
 	}
 	return &execStream{WriteCloser: attached.Conn, frames: attached.Reader}, nil
 }

@@ -2,20 +2,20 @@ package docker
 
 import (
 	"context"
+	"crypto/sha256"
 	"debug/elf"
 	"errors"
 	"fmt"
-	"net/netip"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/mount"
-	"golang.org/x/sync/errgroup"
+	"github.com/gofrs/flock"
 
-	"agentbox/internal/firewall"
 	"agentbox/internal/link"
-	"agentbox/internal/network"
+	"agentbox/internal/ondisk"
 	"agentbox/provider"
 	"agentbox/provider/internal/allowlist"
 )
@@ -68,19 +68,42 @@ func (e *engine) launchWithFirewall(ctx context.Context, spec provider.Spec, con
 	host.CapDrop = []string{"NET_RAW"}
 	// Podman's own default may be another kind of network.
 	host.NetworkMode = "bridge"
+	// Once the guest has answered, it is too late to do without a firewall. So the engine must have loaded one before.
+	early := spec.QuietStart && config.Image == DefaultImage() && ondisk.Exists(e.proofPath())
+	config.OpenStdin = early
 	created, err := e.createContainer(ctx, containerName(spec.ID), config, host)
 	if err != nil {
 		return err
 	}
 	l := &loading{
-		engine: e, id: spec.ID, isNew: true, dialable: spec.Dialable,
+		engine: e, id: spec.ID, isNew: true, early: early, dialable: spec.Dialable,
 		machine: machine{container: created, state: provider.Stopped, image: config.Image, guestVolume: guest.Source},
 		record:  allowlist.Record{Endpoints: spec.Endpoints},
 	}
-	return e.exclusively(ctx, firewallLock(spec.ID), "", func() error { return l.run(ctx) })
+	err = e.exclusively(ctx, firewallLock(spec.ID), "", func() error { return l.run(ctx) })
+	if err == nil {
+		return os.WriteFile(e.proofPath(), nil, 0o600)
+	}
+	if errors.Is(err, provider.ErrNoFirewall) {
+		return errors.Join(err, os.RemoveAll(e.proofPath()))
+	}
+	return err
+}
+
+// proofPath names an empty file that exists if the engine loaded the firewall of its last box.
+func (e *engine) proofPath() string {
+	return filepath.Join(e.config.Dir, fmt.Sprintf("loads-firewalls-%.8x", sha256.Sum256([]byte(e.Place()))))
 }
 
 func firewallLock(id string) string { return "firewall-" + id }
+
+// isLoading reports whether a process is seeing to the box's rules now.
+func (e *engine) isLoading(id string) bool {
+	lock := flock.New(e.lockPath(firewallLock(id)))
+	defer lock.Close()
+	free, err := lock.TryRLock()
+	return err == nil && !free
+}
 
 // withFirewall lends use a box's container and record as they are, while no other process loads its rules.
 func (e *engine) withFirewall(ctx context.Context, id string, use func(*loading) error) error {
@@ -102,10 +125,7 @@ func (e *engine) restartWithFirewall(ctx context.Context, id string) error {
 }
 
 // ensureFirewall loads the rules of a running container, unless it has had them since it started.
-func (e *engine) ensureFirewall(ctx context.Context, id string, m machine) error {
-	if !m.firewalled {
-		return nil
-	}
+func (e *engine) ensureFirewall(ctx context.Context, id string) error {
 	return e.withFirewall(ctx, id, func(l *loading) error {
 		if l.machine.state == provider.Stopped || l.record.LoadedFor == l.machine.startedAt {
 			return nil
@@ -134,110 +154,4 @@ func (e *engine) SetEndpoints(ctx context.Context, id string, endpoints []string
 
 func (e *engine) forgetFirewall(id string) error {
 	return errors.Join(allowlist.Remove(e.config, id), os.RemoveAll(e.lockPath(firewallLock(id))))
-}
-
-// loading is one load of a box's rules.
-type loading struct {
-	*engine
-	id      string
-	machine machine
-	record  allowlist.Record
-	// isNew is set for a container that has never run, whose resolv.conf is still the engine's.
-	isNew    bool
-	dialable func()
-}
-
-// run starts the container if it is stopped, and loads its rules. All that can overlap with that start does.
-func (l *loading) run(ctx context.Context) error {
-	var (
-		before   = l.machine
-		loader   *helper
-		networks []netip.Prefix
-		request  firewall.Request
-		startErr error
-		group    errgroup.Group
-	)
-	defer func() { loader.close(ctx) }()
-	group.Go(func() (err error) {
-		if startErr = l.start(ctx); startErr == nil && l.mayShareKernel() {
-			networks, err = l.engineNetworks(ctx, l.id, l.machine)
-		}
-		return err
-	})
-	if !l.mayShareKernel() {
-		group.Go(func() (err error) {
-			networks, err = l.engineNetworks(ctx, l.id, before)
-			return err
-		})
-	}
-	group.Go(func() (err error) {
-		loader, err = l.newHelper(ctx, l.id, before, "load", container.NetworkMode("container:"+before.container), "NET_ADMIN")
-		return err
-	})
-	group.Go(func() (err error) {
-		request.Allowed, err = allowlist.Resolve(ctx, l.config, l.record.Endpoints)
-		return err
-	})
-	if !l.isNew {
-		// Root in the box may have edited its resolv.conf, and the engine keeps that.
-		group.Go(func() error {
-			survey, err := l.survey(ctx, l.id, before, "bridge")
-			l.record.Resolvers = survey.Resolvers
-			return err
-		})
-	}
-	err := group.Wait()
-	if startErr != nil {
-		return startErr
-	}
-	if err == nil {
-		err = l.load(ctx, loader, request, networks)
-	}
-	return l.explain(ctx, err)
-}
-
-func (l *loading) start(ctx context.Context) (err error) {
-	if l.machine.state != provider.Stopped {
-		return nil
-	}
-	if err := l.startContainer(ctx, l.machine.container); err != nil {
-		return err
-	}
-	if l.dialable != nil {
-		l.dialable()
-	}
-	l.machine, err = l.findIn(ctx, l.id, provider.Running)
-	return err
-}
-
-func (l *loading) load(ctx context.Context, loader *helper, request firewall.Request, engineNetworks []netip.Prefix) error {
-	// The engine may be in a virtual machine, or elsewhere.
-	own, err := network.OwnNetworks()
-	if err != nil {
-		return err
-	}
-	request.Blocked = network.BlockedIPv4(append(own, engineNetworks...))
-	request.Allowed = append(request.Allowed, l.record.Resolvers...)
-	request.AllowResolvers = l.isNew
-	var loaded bool
-	if err := loader.run(ctx, request, &loaded); err != nil {
-		return err
-	}
-	l.record.Firewall = provider.FirewallEnforced
-	l.record.LoadedFor = l.machine.startedAt
-	l.record.Blocked = request.Blocked
-	return allowlist.Write(l.config, l.id, l.record)
-}
-
-// explain marks the failure of a first load, after which the box can still be made with no route.
-func (l *loading) explain(ctx context.Context, err error) error {
-	switch {
-	case err == nil:
-		return nil
-	case ctx.Err() != nil:
-		return context.Cause(ctx)
-	case l.isNew && !errors.Is(err, provider.ErrUnavailable):
-		return fmt.Errorf("%w: %w", provider.ErrNoFirewall, err)
-	}
-	return fmt.Errorf("load the box's firewall: %w", err)
 }

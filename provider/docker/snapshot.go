@@ -44,9 +44,9 @@ func (e *engine) Snapshot(ctx context.Context, id, snapshot string, omit []strin
 		return err
 	}
 	m, err := e.findIn(ctx, id, provider.Running)
-	if err == nil {
+	if err == nil && m.firewalled {
 		// The box's own tar is about to run.
-		err = e.ensureFirewall(ctx, id, m)
+		err = e.ensureFirewall(ctx, id)
 	}
 	if err != nil {
 		return err

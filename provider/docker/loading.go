@@ -1,0 +1,146 @@
+package docker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+
+	"github.com/docker/docker/api/types"
+	"github.com/docker/docker/api/types/container"
+	"golang.org/x/sync/errgroup"
+
+	"agentbox/internal/firewall"
+	"agentbox/internal/network"
+	"agentbox/provider"
+	"agentbox/provider/internal/allowlist"
+)
+
+// loading is one load of a box's rules.
+type loading struct {
+	*engine
+	id      string
+	machine machine
+	record  allowlist.Record
+	// isNew is set for a container that has never run, whose resolv.conf is still the engine's.
+	isNew bool
+	// early is set for a new one whose guest need not wait for the rules.
+	early    bool
+	dialable func()
+}
+
+// run starts the container if it is stopped, and loads its rules. All that can overlap with that start does.
+func (l *loading) run(ctx context.Context) error {
+	var (
+		before   = l.machine
+		loader   *helper
+		networks []netip.Prefix
+		request  firewall.Request
+		startErr error
+		group    errgroup.Group
+	)
+	defer func() { loader.close(ctx) }()
+	group.Go(func() (err error) {
+		if startErr = l.start(ctx); startErr == nil && l.mayShareKernel() {
+			networks, err = l.engineNetworks(ctx, l.id, l.machine)
+		}
+		return err
+	})
+	if !l.mayShareKernel() {
+		group.Go(func() (err error) {
+			networks, err = l.engineNetworks(ctx, l.id, before)
+			return err
+		})
+	}
+	group.Go(func() (err error) {
+		loader, err = l.newHelper(ctx, l.id, before, "load", container.NetworkMode("container:"+before.container), "NET_ADMIN")
+		return err
+	})
+	group.Go(func() (err error) {
+		request.Allowed, err = allowlist.Resolve(ctx, l.config, l.record.Endpoints)
+		return err
+	})
+	if !l.isNew {
+		// Root in the box may have edited its resolv.conf, and the engine keeps that.
+		group.Go(func() error {
+			survey, err := l.survey(ctx, l.id, before, "bridge")
+			l.record.Resolvers = survey.Resolvers
+			return err
+		})
+	}
+	err := group.Wait()
+	if startErr != nil {
+		return startErr
+	}
+	if err == nil {
+		err = l.load(ctx, loader, request, networks)
+	}
+	return l.explain(ctx, err)
+}
+
+func (l *loading) start(ctx context.Context) (err error) {
+	if l.machine.state != provider.Stopped {
+		return nil
+	}
+	start := l.startContainer
+	if l.early {
+		start = l.startEarly
+	}
+	if err := start(ctx, l.machine.container); err != nil {
+		return err
+	}
+	if l.dialable != nil {
+		l.dialable()
+	}
+	l.machine, err = l.findIn(ctx, l.id, provider.Running)
+	return err
+}
+
+// startEarly tells the first process not to wait, on its standard input, which each later start has anew.
+func (e *engine) startEarly(ctx context.Context, name string) error {
+	streams, err := hijack(ctx, func() (types.HijackedResponse, error) {
+		return e.api.ContainerAttach(ctx, name, container.AttachOptions{Stream: true, Stdin: true})
+	})
+	if err != nil {
+		return e.failed("attach to the container", err)
+	}
+	defer streams.Close()
+	if err := e.startContainer(ctx, name); err != nil {
+		return err
+	}
+	// If this is lost, the guest starts with the rules.
+	_, _ = streams.Conn.Write([]byte{'\n'})
+	return nil
+}
+
+func (l *loading) load(ctx context.Context, loader *helper, request firewall.Request, engineNetworks []netip.Prefix) error {
+	// The engine may be in a virtual machine, or elsewhere.
+	own, err := network.OwnNetworks()
+	if err != nil {
+		return err
+	}
+	request.Blocked = network.BlockedIPv4(append(own, engineNetworks...))
+	request.Allowed = append(request.Allowed, l.record.Resolvers...)
+	request.AllowResolvers = l.isNew
+	var loaded bool
+	if err := loader.run(ctx, request, &loaded); err != nil {
+		return err
+	}
+	l.record.Firewall = provider.FirewallEnforced
+	l.record.LoadedFor = l.machine.startedAt
+	l.record.Blocked = request.Blocked
+	return allowlist.Write(l.config, l.id, l.record)
+}
+
+// explain marks the failure of a first load, after which the box can still be made with no route.
+func (l *loading) explain(ctx context.Context, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case l.isNew && !errors.Is(err, provider.ErrUnavailable):
+		return fmt.Errorf("%w: %w", provider.ErrNoFirewall, err)
+	}
+	return fmt.Errorf("load the box's firewall: %w", err)
+}
