@@ -107,7 +107,8 @@ func (r remote) findSensitive(ctx context.Context, tips []string, present map[st
 	}
 	fetched, discard, err := r.fetchAside(ctx, missing, scratch)
 	if err != nil {
-		return found, nil //nolint:nilerr // The user is asked, which is safe.
+		// The user is asked about all that was found, which is safe.
+		return found, nil
 	}
 	defer discard()
 	scan.repo = fetched
