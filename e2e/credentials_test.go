@@ -62,6 +62,8 @@ func TestClaudeSubscription(t *testing.T) {
 
 	app.Sh("echo " + kept + " | agentbox claude login")
 	box.Sh("claude -p hello </dev/null")
+	expectLastCall(t, model, "Authorization", "Bearer "+renewed)
+	app.Agentbox("claude", "start", "--", "-p", "hello")
 	expectLastCall(t, model, "Authorization", "Bearer "+kept)
 
 	app.Agentbox("claude", "start", "-d")

@@ -102,8 +102,8 @@ projects.%q.trust_level = "trusted"
 		turns := awaitCodexRequest(t, model, "Move over", "exit_code").Turns
 		t.Fatalf("the agent was not told how to attach: %v", turns[len(turns)-1])
 	}
-	if request := awaitCodexRequest(t, model, "Remember the walrus", "Move over", "The fork succeeded"); request.Path != "/v1/responses" {
-		t.Errorf("the copy called %s, and not the gateway", request.Path)
+	if request := awaitCodexRequest(t, model, "Remember the walrus", "Move over", "The fork succeeded"); request.Path != "/home/v1/responses" {
+		t.Errorf("the copy called %s, and not the provider that Codex uses on the host", request.Path)
 	}
 	app.Terminal(w.Binary(), "attach", "copy").Await("• Done in the box")
 

@@ -6,12 +6,11 @@ import (
 	"slices"
 	"sync"
 
-	"agentbox/internal/agent"
 	"agentbox/internal/environ"
 )
 
-// callers keeps, for each box, the environment of the last command about it. The relay's git and
-// model calls run with it, so they log in as the user's own would. It is never written to disk.
+// callers keeps, for each box, the environment of the last command about it. The relay's git
+// runs with it, and so logs in as the user's own would. It is never written to disk.
 type callers struct {
 	mu       sync.Mutex
 	byBox    map[string][]string
@@ -26,7 +25,7 @@ func newCallers(known map[string][]string, remember func(string, []string)) *cal
 	return &callers{byBox: known, remember: remember}
 }
 
-// update takes a command's environment. A shell with no model credential, cloud token or SSH agent
+// update takes a command's environment. A shell with no cloud token or SSH agent
 // does not take away the one that the box has been working with.
 func (c *callers) update(id string, env environ.List) {
 	c.mu.Lock()
@@ -34,11 +33,6 @@ func (c *callers) update(id string, env environ.List) {
 	old := environ.List(c.byBox[id])
 	if !env.HasAny("SSH_AUTH_SOCK") {
 		env = env.Taking(old, "SSH_AUTH_SOCK")
-	}
-	for _, api := range agent.APIs {
-		if !replaces(api, env, old) {
-			env = env.Taking(old, api.Variables()...)
-		}
 	}
 	// A provider's variables stay together, so that no token goes to another's base URL.
 	for _, names := range c.logins {
@@ -63,10 +57,11 @@ func (c *callers) logIn(id string, env environ.List) {
 	c.remember(id, env)
 }
 
-// replaces reports whether env's way of reaching an API takes the place of old's. A key always does.
-// A stored login never displaces a key, nor does a shell that says nothing of the API displace one that did.
-func replaces(api agent.API, env, old environ.List) bool {
-	return api.HasKey(env.Get) || !api.HasKey(old.Get) && env.HasAny(api.Variables()...)
+// rememberAs has the keeper hold something else than an environment. Nil removes it.
+func (c *callers) rememberAs(name string, values []string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.remember(name, values)
 }
 
 func (c *callers) forget(id string) {

@@ -53,7 +53,7 @@ func newConnection(r *relay, box store.Box, l *link.Link) *connection {
 		repair:  make(chan struct{}, 1),
 		history: make(chan struct{}, 1),
 		turn:    make(chan struct{}, 1),
-		meter:   newMeter(r.Store, box),
+		meter:   r.meters.of(r.Store, box),
 		changed: map[string]bool{},
 		filters: newFilters(),
 	}

@@ -25,7 +25,7 @@ type Status struct {
 	Goroutines int       `json:"goroutines"`
 	// Linked holds the ids of the boxes that it has an open link to.
 	Linked []string `json:"linked"`
-	// Handed holds the ids of those for which a command has handed it an environment.
+	// Handed holds the ids of those for which a command has handed it an environment, with the account of their agent.
 	Handed []string `json:"handed"`
 }
 
@@ -77,7 +77,7 @@ func (r *relay) admit(w http.ResponseWriter, request *http.Request) bool {
 		panic(http.ErrAbortHandler)
 	}
 	if c.Env != nil {
-		r.callers.update(request.PathValue("id"), c.Env)
+		r.accounts.take(request.Context(), request.PathValue("id"), c.Env)
 	}
 	return true
 }
@@ -103,7 +103,7 @@ func (r *relay) status(w http.ResponseWriter, _ *http.Request) {
 	r.mu.Lock()
 	tethers := maps.Clone(r.tethers)
 	r.mu.Unlock()
-	status := Status{PID: os.Getpid(), Program: r.Program.Path, Started: r.started, Goroutines: runtime.NumGoroutine(), Linked: []string{}, Handed: r.callers.ids()}
+	status := Status{PID: os.Getpid(), Program: r.Program.Path, Started: r.started, Goroutines: runtime.NumGoroutine(), Linked: []string{}, Handed: r.accounts.ready()}
 	for _, id := range slices.Sorted(maps.Keys(tethers)) {
 		if tethers[id].linked() {
 			status.Linked = append(status.Linked, id)
@@ -163,6 +163,8 @@ func (r *relay) release(_ http.ResponseWriter, _ *http.Request, id string) {
 	}
 	if _, err := r.Store.Get(id); err != nil {
 		r.callers.forget(id)
+		r.accounts.forget(id)
+		r.meters.forget(id)
 		r.approvals.forget(id)
 		r.checkpoints.forget(id)
 		r.watches.forget(id)

@@ -7,119 +7,192 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptrace"
 	"net/http/httputil"
+	"net/url"
 	"slices"
 	"strconv"
 
 	"agentbox/internal/agent"
-	"agentbox/internal/environ"
+	"agentbox/internal/store"
 )
 
-const (
-	maxModelRequest = 64 << 20
-	maxModelError   = 1 << 20
-)
+const maxModelError = 1 << 20
 
-var errRefused = errors.New("the login was refused")
-
-// gateway passes a box's model calls on with the host's credential, and streams the answers back.
+// gateway passes a box's model calls on with the credential of its account, and streams the answers back.
 type gateway struct {
-	api agent.API
-	// env is nil until a command has handed the relay one for the box.
-	env func() []string
+	api      agent.API
+	accounts *accounts
+	meter    *meter
 }
 
+// modelRefusal is an answer that the gateway gives in the vendor's place.
+type modelRefusal struct {
+	status int
+	kind   string
+	cause  error
+}
+
+func (r modelRefusal) Error() string { return r.cause.Error() }
+
+// refuseCall uses the status on which agents give up at once.
+func refuseCall(cause error) error {
+	return modelRefusal{http.StatusBadRequest, "invalid_request_error", cause}
+}
+
+// refuseLogin avoids a 401, on which an agent would try again for a long time, and then advise logging in inside the box.
+func refuseLogin(cause error) error {
+	return modelRefusal{http.StatusBadRequest, "authentication_error", cause}
+}
+
+// gateway serves one API to the box. A call is logged once it has ended, so no answer waits for the disk.
+func (c *connection) gateway(api agent.API) http.Handler {
+	g := gateway{api, c.accounts, c.meter}
+	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		answer := &statusWriter{ResponseWriter: w, status: http.StatusOK}
+		defer func() {
+			endpoint := endpointOf(request)
+			outcome := "done"
+			if !slices.Contains(api.Endpoints, endpoint) {
+				endpoint = "(no model call)"
+				outcome = "refused"
+			} else if answer.status >= http.StatusBadRequest {
+				outcome = "failed"
+			}
+			c.record(store.Traffic, "model", api.Name+" "+endpoint, outcome, strconv.Itoa(answer.status))
+		}()
+		g.ServeHTTP(answer, request)
+	})
+}
+
+func endpointOf(request *http.Request) string {
+	return request.Method + " " + request.URL.EscapedPath()
+}
+
+// statusWriter remembers the status of an answer.
+type statusWriter struct {
+	http.ResponseWriter
+	status int
+}
+
+func (w *statusWriter) WriteHeader(status int) {
+	w.status = status
+	w.ResponseWriter.WriteHeader(status)
+}
+
+func (w *statusWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+
 func (g gateway) ServeHTTP(w http.ResponseWriter, request *http.Request) {
+	if err := g.serve(w, request); err != nil {
+		modelError(w, err)
+	}
+}
+
+func (g gateway) serve(w http.ResponseWriter, request *http.Request) error {
 	if request.Header.Get("Upgrade") != "" {
 		// On this status Codex turns to plain HTTP at once. On others it first tries again.
-		modelError(w, http.StatusUpgradeRequired, "invalid_request_error", "the gateway does not carry WebSockets")
-		return
+		return modelRefusal{http.StatusUpgradeRequired, "invalid_request_error", errors.New("the gateway does not carry WebSockets")}
 	}
-	if !slices.Contains(g.api.Endpoints, request.Method+" "+request.URL.EscapedPath()) {
-		modelError(w, http.StatusNotFound, "not_found_error", "only model calls pass through the gateway")
-		return
+	if !slices.Contains(g.api.Endpoints, endpointOf(request)) {
+		return modelRefusal{http.StatusNotFound, "not_found_error", errors.New("only model calls pass through the gateway")}
 	}
-	upstream, err := g.upstream(request)
+	box, err := g.meter.box()
 	if err != nil {
-		refuseLogin(w, err)
-		return
+		return refuseCall(err)
 	}
-	request.Body = http.MaxBytesReader(w, request.Body, maxModelRequest)
-	// An answer may begin before the whole request has been read.
-	_ = http.NewResponseController(w).EnableFullDuplex()
+	body, release, err := readModelRequest(w, request, g.meter.memory)
+	if err != nil {
+		return err
+	}
+	defer release()
+	call, err := prepareModelCall(request, body, box)
+	if err != nil {
+		return refuseCall(err)
+	}
+	if err := g.meter.admit(request.Context(), call); err != nil {
+		return refuseCall(err)
+	}
+	counted := &tally{}
+	// The proxy panics when a stream is cut.
+	defer func() { g.meter.close(call, counted) }()
+
+	upstream, err := g.accounts.upstream(box, g.api.Caller(request.Header), g.api)
+	if err != nil {
+		return refuseLogin(err)
+	}
+	return g.forward(w, request, call, upstream, counted)
+}
+
+func (g gateway) forward(w http.ResponseWriter, request *http.Request, call *modelCall, upstream agent.Upstream, counted *tally) error {
+	base, err := url.Parse(upstream.URL)
+	if err != nil {
+		return refuseLogin(errors.New("the base URL of the box's account is not valid"))
+	}
+	trace := &httptrace.ClientTrace{WroteHeaders: func() { counted.sent.Store(true) }}
+	request = request.WithContext(httptrace.WithClientTrace(request.Context(), trace))
+
 	proxy := httputil.ReverseProxy{
 		FlushInterval: -1,
 		Rewrite: func(r *httputil.ProxyRequest) {
-			r.Out.URL.Path, r.Out.URL.RawPath = g.api.Path(r.In.URL.Path), ""
-			r.SetURL(upstream.URL)
-			// Without Accept-Encoding, answers reach us as plain text, in which a key can be found.
-			for _, name := range []string{"Accept-Encoding", "Cookie", "Connection"} {
+			r.Out.URL.Path = g.api.Path(r.In.URL.Path)
+			r.Out.URL.RawPath = ""
+			r.SetURL(base)
+			// Without Accept-Encoding, answers reach us as plain text, in which a key and the tokens can be found.
+			for _, name := range []string{"Accept-Encoding", "Content-Encoding", "Cookie", "Connection", "Expect", "Range"} {
 				r.Out.Header.Del(name)
 			}
+			call.attachTo(r.Out)
 			upstream.Authorize(r.Out.Header)
 		},
 		ModifyResponse: func(response *http.Response) error {
+			counted.refused = response.StatusCode >= http.StatusMultipleChoices
 			if response.StatusCode == http.StatusUnauthorized && upstream.Remedy != "" {
-				return errRefused
+				return refuseLogin(fmt.Errorf("%s refused %s\n%s", base.Host, upstream.Source, upstream.Remedy))
 			}
-			return redact(response, upstream.Secret)
+			response.Header.Del("Set-Cookie")
+			if err := decodeModelAnswer(response); err != nil {
+				return err
+			}
+			if counted.refused {
+				return redact(response, upstream.Secrets())
+			}
+			counted.watch(response, call.askedForUsage)
+			return nil
 		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
-			if errors.Is(err, errRefused) {
-				refuseLogin(w, fmt.Errorf("%s refused %s\n%s", upstream.URL.Host, upstream.Source, upstream.Remedy))
-				return
+			if _, own := errors.AsType[modelRefusal](err); !own {
+				err = fmt.Errorf("the host could not reach %s: %w", base.Host, err)
 			}
-			if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-				modelError(w, http.StatusRequestEntityTooLarge, "request_too_large", fmt.Sprintf("a model call is limited to %d MiB", maxModelRequest>>20))
-				return
-			}
-			modelError(w, http.StatusBadGateway, "api_error", fmt.Sprintf("the host could not reach %s: %v", upstream.URL.Host, err))
+			modelError(w, err)
 		},
 	}
 	proxy.ServeHTTP(w, request)
-}
-
-// upstream finds the credential anew for each call, and so follows a login that the host's agent has renewed.
-func (g gateway) upstream(request *http.Request) (agent.Upstream, error) {
-	env := g.env()
-	if env == nil {
-		// The relay's own environment would find the user's logins, but not the base URL that they are meant for.
-		return agent.Upstream{}, errors.New("the relay has restarted, and does not know this box's model credential\n" +
-			"Run `agentbox attach` or `agentbox status` for it on the host")
-	}
-	upstream, err := g.api.Upstream(environ.List(env).Get, agent.Accepted(request.Header))
-	if errors.Is(err, agent.ErrNoCredential) {
-		err = fmt.Errorf("%w\n%s\nThen run `agentbox attach` or `agentbox status` in that shell", err, g.api.HowToGetOne)
-	}
-	return upstream, err
-}
-
-// refuseLogin tells the user what to do on the host. On a 401 an agent would try again for a long
-// time, and then advise logging in inside the box.
-func refuseLogin(w http.ResponseWriter, err error) {
-	modelError(w, http.StatusBadRequest, "authentication_error", err.Error())
+	return nil
 }
 
 // redact keeps a server that quotes a key in its refusal from giving it to the box.
-func redact(response *http.Response, secret string) error {
-	response.Header.Del("Set-Cookie")
-	if response.StatusCode < http.StatusMultipleChoices {
-		return nil
-	}
+func redact(response *http.Response, secrets []string) error {
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxModelError))
 	_ = response.Body.Close()
-	body = bytes.ReplaceAll(body, []byte(secret), []byte("[the host's key]"))
-	response.Body, response.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+	for _, secret := range secrets {
+		body = bytes.ReplaceAll(body, []byte(secret), []byte("[the host's key]"))
+	}
+	response.Body = io.NopCloser(bytes.NewReader(body))
+	response.ContentLength = int64(len(body))
 	response.Header.Set("Content-Length", strconv.Itoa(len(body)))
 	return err
 }
 
 // modelError answers in the shape that agents show to their user.
-func modelError(w http.ResponseWriter, status int, kind, message string) {
+func modelError(w http.ResponseWriter, err error) {
+	refusal, ok := errors.AsType[modelRefusal](err)
+	if !ok {
+		refusal = modelRefusal{http.StatusBadGateway, "api_error", err}
+	}
 	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
+	w.WriteHeader(refusal.status)
 	_ = json.NewEncoder(w).Encode(map[string]any{
 		"type":  "error",
-		"error": map[string]string{"type": kind, "message": "agentbox: " + message},
+		"error": map[string]string{"type": refusal.kind, "message": "agentbox: " + err.Error()},
 	})
 }

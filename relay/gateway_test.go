@@ -2,154 +2,200 @@ package relay
 
 import (
 	"bufio"
+	"bytes"
+	"compress/gzip"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
+	"github.com/klauspost/compress/zstd"
+
 	"agentbox/internal/agent"
+	"agentbox/internal/environ"
+	"agentbox/internal/rig/want"
+	"agentbox/internal/store"
 )
 
-// callModel posts to a gateway whose upstream is model, as a box with a placeholder would.
-func callModel(t *testing.T, model http.HandlerFunc, path string, env ...string) (int, *bufio.Reader) {
-	t.Helper()
-	upstream := httptest.NewServer(model)
-	t.Cleanup(upstream.Close)
-	server := httptest.NewServer(gateway{agent.APIs[0], func() []string { return append(env, "ANTHROPIC_BASE_URL="+upstream.URL+"/base") }})
-	t.Cleanup(server.Close)
+// gatewayRig is one box's gateway, in front of a vendor.
+type gatewayRig struct {
+	t        *testing.T
+	state    store.Store
+	accounts *accounts
+	meter    *meter
+	// shell is the user's environment without any key, and kept is what the relay's keeper holds.
+	shell environ.List
+	kept  map[string][]string
+	url   string
+	calls atomic.Int64
+}
 
-	request, _ := http.NewRequest(http.MethodPost, server.URL+path, strings.NewReader("{}"))
-	request.Header = http.Header{"X-Api-Key": {agent.Placeholder}, "Authorization": {"Bearer " + agent.Placeholder}, "Anthropic-Beta": {"kept"}}
-	response, err := server.Client().Do(request)
-	if err != nil {
-		t.Fatal(err)
+const riggedBox = "id"
+
+// newGatewayRig makes a box from a shell with the variables, or with a key for each API.
+func newGatewayRig(t *testing.T, box store.Box, vendor http.HandlerFunc, variables ...string) *gatewayRig {
+	g := &gatewayRig{t: t, state: store.At(t.TempDir()), kept: map[string][]string{}}
+	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		g.calls.Add(1)
+		vendor(w, r)
+	}))
+	t.Cleanup(upstream.Close)
+	g.shell = environ.List{"HOME=" + t.TempDir(), "ANTHROPIC_BASE_URL=" + upstream.URL + "/base", "OPENAI_BASE_URL=" + upstream.URL + "/base/v1"}
+	if variables == nil {
+		variables = []string{"ANTHROPIC_API_KEY=secret", "OPENAI_API_KEY=secret"}
 	}
-	t.Cleanup(func() { response.Body.Close() })
-	return response.StatusCode, bufio.NewReader(response.Body)
+	box.ID = riggedBox
+	box.Name = "x"
+	want.OK(t, g.state.Add(t.Context(), box))
+	g.restart()
+	g.launch(variables...)
+
+	g.meter = newMeter(g.state, box)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		api := agent.APIs[1]
+		if strings.HasPrefix(r.URL.Path, "/v1/messages") {
+			api = agent.APIs[0]
+		}
+		gateway{api, g.accounts, g.meter}.ServeHTTP(w, r)
+	}))
+	t.Cleanup(server.Close)
+	g.url = server.URL
+	return g
+}
+
+// restart replaces the relay with one that has only what the keeper holds.
+func (g *gatewayRig) restart() {
+	_, g.accounts = restoreCallers(Options{Store: g.state, Callers: g.kept, Remember: func(name string, values []string) { g.kept[name] = values }})
+}
+
+func (g *gatewayRig) with(variables []string) environ.List {
+	return append(g.shell.Without(), variables...)
+}
+
+func (g *gatewayRig) launch(variables ...string) {
+	want.OK(g.t, g.state.PutAccounts(riggedBox, agent.ChooseAll(agent.Start{Getenv: g.with(variables).Get})))
+	g.look(variables...)
+}
+
+// look is any other command about the box.
+func (g *gatewayRig) look(variables ...string) {
+	g.accounts.take(g.t.Context(), riggedBox, g.with(variables))
+}
+
+// open posts as a box with a placeholder would. Headers are pairs of name and value.
+func (g *gatewayRig) open(path, body string, headers ...string) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(g.t.Context(), http.MethodPost, g.url+path, strings.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header = http.Header{"X-Api-Key": {agent.Placeholder}, "Authorization": {"Bearer " + agent.Placeholder}, "Anthropic-Beta": {"kept"}}
+	for i := 0; i < len(headers); i += 2 {
+		request.Header.Set(headers[i], headers[i+1])
+	}
+	return http.DefaultClient.Do(request)
+}
+
+// post returns the status and as much of the answer as comes.
+func (g *gatewayRig) post(path, body string, headers ...string) string {
+	response, err := g.open(path, body, headers...)
+	if err != nil {
+		return err.Error()
+	}
+	defer response.Body.Close()
+	answer, _ := io.ReadAll(response.Body)
+	return fmt.Sprintf("%d %s", response.StatusCode, answer)
+}
+
+func (g *gatewayRig) expect(got, part string) {
+	g.t.Helper()
+	if !strings.Contains(got, part) {
+		g.t.Errorf("got %.300q, want %q", got, part)
+	}
 }
 
 func echoRequest(w http.ResponseWriter, r *http.Request) {
-	fmt.Fprintf(w, "%s|%s|%s|%s", r.URL, r.Header.Get("X-Api-Key"), r.Header.Get("Authorization"), r.Header.Get("Anthropic-Beta"))
+	fmt.Fprintf(w, "%s|%s|%s|%s%s", r.URL, r.Header.Get("X-Api-Key"), r.Header.Get("Authorization"), r.Header.Get("Anthropic-Beta"), r.Header.Get("Openai-Project"))
+}
+
+func echoBody(w http.ResponseWriter, r *http.Request) {
+	body, _ := io.ReadAll(r.Body)
+	fmt.Fprintf(w, "%s%s", r.Header.Get("Content-Encoding"), body)
+}
+
+func compressed(t *testing.T, encoding, text string) string {
+	var out bytes.Buffer
+	var writer io.WriteCloser = gzip.NewWriter(&out)
+	if encoding == "zstd" {
+		var err error
+		writer, err = zstd.NewWriter(&out)
+		want.OK(t, err)
+	}
+	_, err := io.WriteString(writer, text)
+	want.OK(t, err)
+	want.OK(t, writer.Close())
+	return out.String()
 }
 
 func TestGatewaySwapsThePlaceholderForTheHostsCredential(t *testing.T) {
-	for variable, want := range map[string]string{
-		"ANTHROPIC_API_KEY":       "/base/v1/messages?beta=true|secret||kept",
-		"ANTHROPIC_AUTH_TOKEN":    "/base/v1/messages?beta=true||Bearer secret|kept",
-		"CLAUDE_CODE_OAUTH_TOKEN": "/base/v1/messages?beta=true||Bearer secret|kept,oauth-2025-04-20",
+	for variable, sent := range map[string]string{
+		"ANTHROPIC_API_KEY":       "200 /base/v1/messages?beta=true|secret||kept",
+		"ANTHROPIC_AUTH_TOKEN":    "200 /base/v1/messages?beta=true||Bearer secret|kept",
+		"CLAUDE_CODE_OAUTH_TOKEN": "200 /base/v1/messages?beta=true||Bearer secret|kept,oauth-2025-04-20",
 	} {
-		_, body := callModel(t, echoRequest, "/v1/messages?beta=true", variable+"=secret\r\n")
-		if got, _ := io.ReadAll(body); string(got) != want {
-			t.Errorf("%s: got %s, want %s", variable, got, want)
-		}
+		g := newGatewayRig(t, store.Box{}, echoRequest, variable+"=secret\r\n")
+		want.Equal(t, g.post("/v1/messages?beta=true", "{}"), sent)
 	}
 }
 
-func TestGatewayPassesOnlyModelCalls(t *testing.T) {
-	for _, path := range []string{"/v1/organizations/api_keys", "/v1/messages/batches", "/v1/messages/../files", "/v1/messages%2f..%2ffiles", "/v1/models"} {
-		status, _ := callModel(t, func(http.ResponseWriter, *http.Request) { t.Errorf("%s was passed on", path) }, path, "ANTHROPIC_API_KEY=secret")
-		if status != http.StatusNotFound {
-			t.Errorf("%s: status %d", path, status)
-		}
+func TestGatewayServesOpenAI(t *testing.T) {
+	g := newGatewayRig(t, store.Box{}, echoRequest)
+	for _, path := range []string{"/v1/responses", "/v1/responses/compact", "/v1/chat/completions"} {
+		want.Equal(t, g.post(path, "{}", "OpenAI-Project", "another"), "200 /base"+path+"||Bearer secret|kept")
 	}
+	g.expect(g.post("/v1/responses", "", "Upgrade", "websocket"), "426 ")
+}
+
+func TestGatewayPassesOnlyModelCalls(t *testing.T) {
+	g := newGatewayRig(t, store.Box{}, echoRequest)
+	for _, path := range []string{"/v1/organizations/api_keys", "/v1/messages/batches", "/v1/messages/../files", "/v1/messages%2f..%2ffiles", "/v1/models", "/v1/files"} {
+		g.expect(g.post(path, "{}"), "404 ")
+	}
+	want.Equal(t, g.calls.Load(), int64(0))
 }
 
 func TestGatewayStreams(t *testing.T) {
 	firstWasRead := make(chan struct{})
 	defer close(firstWasRead)
-	_, body := callModel(t, func(w http.ResponseWriter, _ *http.Request) {
+	g := newGatewayRig(t, store.Box{}, func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprintln(w, "first")
 		w.(http.Flusher).Flush()
 		<-firstWasRead
-	}, "/v1/messages", "ANTHROPIC_API_KEY=secret")
-	if line, err := body.ReadString('\n'); line != "first\n" {
-		t.Errorf("got %q, %v", line, err)
+	})
+	for _, path := range []string{"/v1/messages", "/v1/chat/completions"} {
+		response, err := g.open(path, `{"stream": true}`)
+		want.OK(t, err)
+		line, _ := bufio.NewReader(response.Body).ReadString('\n')
+		want.OK(t, response.Body.Close())
+		want.Equal(t, line, "first\n")
 	}
 }
 
 func TestGatewayHidesAKeyThatIsQuotedBack(t *testing.T) {
-	status, body := callModel(t, func(w http.ResponseWriter, r *http.Request) {
-		http.Error(w, "bad key "+r.Header.Get("X-Api-Key"), http.StatusUnauthorized)
-	}, "/v1/messages", "ANTHROPIC_API_KEY=secret")
-	if got, _ := io.ReadAll(body); status != http.StatusUnauthorized || string(got) != "bad key [the host's key]\n" {
-		t.Errorf("got %d %q", status, got)
-	}
+	g := newGatewayRig(t, store.Box{}, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Encoding", "zstd")
+		w.WriteHeader(http.StatusUnauthorized)
+		fmt.Fprint(w, compressed(t, "zstd", "bad "+r.Header.Get("X-Api-Key")+" and "+r.Header.Get("Authorization")))
+	}, "ANTHROPIC_API_KEY=secret-key", "ANTHROPIC_AUTH_TOKEN=token")
+	want.Equal(t, g.post("/v1/messages", "{}"), "401 bad [the host's key] and Bearer [the host's key]")
 }
 
-func TestGatewaySaysWhenTheHostHasNoCredential(t *testing.T) {
-	status, body := callModel(t, echoRequest, "/v1/messages")
-	if got, _ := io.ReadAll(body); status != http.StatusBadRequest || !strings.Contains(string(got), "ANTHROPIC_API_KEY") {
-		t.Errorf("got %d %s", status, got)
-	}
-}
-
-func TestAKeyStaysWithItsBaseURL(t *testing.T) {
-	c := newCallers(nil, func(string, []string) {})
-	for _, step := range []struct{ env, want []string }{
-		{[]string{"ANTHROPIC_API_KEY=one", "SSH_AUTH_SOCK=/a"}, []string{"ANTHROPIC_API_KEY=one", "SSH_AUTH_SOCK=/a"}},
-		{[]string{"ANTHROPIC_BASE_URL=http://elsewhere.test", "X=1"}, []string{"ANTHROPIC_API_KEY=one", "SSH_AUTH_SOCK=/a", "X=1"}},
-		{[]string{"ANTHROPIC_AUTH_TOKEN=two", "SSH_AUTH_SOCK=/b"}, []string{"ANTHROPIC_AUTH_TOKEN=two", "SSH_AUTH_SOCK=/b"}},
-	} {
-		c.update("box", step.env)
-		if got := slices.Sorted(slices.Values(c.env("box"))); !slices.Equal(got, step.want) {
-			t.Errorf("after %v: got %v, want %v", step.env, got, step.want)
-		}
-	}
-}
-
-func TestAStoredLoginStaysWithItsBaseURL(t *testing.T) {
-	c := newCallers(nil, func(string, []string) {})
-	work := []string{"ANTHROPIC_BASE_URL=http://work.test", "CLAUDE_CONFIG_DIR=/work"}
-	for _, step := range []struct{ env, want []string }{
-		{work, work},
-		{[]string{}, work},
-		{[]string{"CLAUDE_CONFIG_DIR=/own"}, []string{"CLAUDE_CONFIG_DIR=/own"}},
-		{[]string{"ANTHROPIC_API_KEY=one"}, []string{"ANTHROPIC_API_KEY=one"}},
-		{work, []string{"ANTHROPIC_API_KEY=one"}},
-	} {
-		c.update("box", step.env)
-		if got := slices.Sorted(slices.Values(c.handed("box"))); !slices.Equal(got, step.want) {
-			t.Errorf("after %v: got %v, want %v", step.env, got, step.want)
-		}
-	}
-}
-
-func TestGatewayWaitsToBeHandedAnEnvironment(t *testing.T) {
-	upstream := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the call was passed on") }))
-	defer upstream.Close()
-	t.Setenv("ANTHROPIC_BASE_URL", upstream.URL)
-	t.Setenv("ANTHROPIC_AUTH_TOKEN", "the relay's own")
-	c, answer := newCallers(nil, nil), httptest.NewRecorder()
-	gateway{agent.APIs[0], func() []string { return c.handed("box") }}.ServeHTTP(answer, httptest.NewRequest(http.MethodPost, "/v1/messages", nil))
-	if !strings.Contains(answer.Body.String(), "agentbox status") {
-		t.Errorf("got %s", answer.Body)
-	}
-}
-
-func TestGatewayServesOpenAI(t *testing.T) {
-	upstream := httptest.NewServer(http.HandlerFunc(echoRequest))
-	defer upstream.Close()
-	g := gateway{agent.APIs[1], func() []string {
-		return []string{"OPENAI_API_KEY=secret", "OPENAI_BASE_URL=" + upstream.URL + "/base/v1"}
-	}}
-	for _, test := range []struct {
-		method, path, upgrade string
-		status                int
-	}{
-		{http.MethodPost, "/v1/responses", "", http.StatusOK},
-		{http.MethodPost, "/v1/responses/compact", "", http.StatusOK},
-		{http.MethodGet, "/v1/models", "", http.StatusOK},
-		{http.MethodGet, "/v1/responses", "websocket", http.StatusUpgradeRequired},
-		{http.MethodPost, "/v1/files", "", http.StatusNotFound},
-	} {
-		request, answer := httptest.NewRequest(test.method, test.path, nil), httptest.NewRecorder()
-		request.Header.Set("Upgrade", test.upgrade)
-		g.ServeHTTP(answer, request)
-		if answer.Code != test.status || test.status == http.StatusOK && answer.Body.String() != "/base"+test.path+"||Bearer secret|" {
-			t.Errorf("%v: got %d %s", test, answer.Code, answer.Body)
-		}
-	}
+func TestGatewayLimitsACallAfterDecompression(t *testing.T) {
+	g := newGatewayRig(t, store.Box{}, echoBody)
+	want.Equal(t, g.post("/v1/responses", compressed(t, "zstd", "{}"), "Content-Encoding", "zstd"), "200 {}")
+	g.expect(g.post("/v1/responses", compressed(t, "zstd", strings.Repeat(" ", maxModelRequest+1)), "Content-Encoding", "zstd"), "413 ")
+	g.expect(g.post("/v1/responses", "{}", "Content-Encoding", "br"), "400 ")
+	want.Equal(t, g.calls.Load(), int64(1))
 }

@@ -60,7 +60,8 @@ type Options struct {
 	Remember func(id string, env []string)
 	// Logins holds, for each provider, the names of the variables that lead to the user's account there.
 	Logins [][]string
-	// Alongside, if set, runs for as long as the relay does. env is nil for a box until a command has handed one over.
+	// Alongside, if set, runs for as long as the relay does. env is nil for a box until a command has handed one over
+	// with which its agent can run.
 	Alongside func(ctx context.Context, env func(id string) []string)
 }
 
@@ -84,6 +85,8 @@ var errStopped = errors.New("stopped")
 type relay struct {
 	Options
 	callers     *callers
+	accounts    *accounts
+	meters      meters
 	previews    *previews
 	checkpoints pace
 	watches     watches
@@ -103,21 +106,22 @@ func Serve(ctx context.Context, listener net.Listener, options Options) error {
 	defer running.Wait()
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
+	callers, accounts := restoreCallers(options)
 	r := &relay{
 		Options:    options,
-		callers:    newCallers(options.Callers, options.Remember),
+		callers:    callers,
+		accounts:   accounts,
 		approvals:  newApprovals(),
 		started:    time.Now(),
 		background: func(work func(context.Context)) { running.Go(func() { work(ctx) }) },
 		stop:       stop,
 		tethers:    map[string]*tether{},
 	}
-	r.callers.logins = options.Logins
-	r.Boxes.UseCallers(r.callers.env)
+	r.Boxes.UseCallers(r.accounts.env)
 	r.resume()
 	r.previews = resumePreviews(r)
 	if r.Alongside != nil {
-		r.background(func(ctx context.Context) { r.Alongside(ctx, r.callers.handed) })
+		r.background(func(ctx context.Context) { r.Alongside(ctx, r.accounts.workerEnv) })
 	}
 
 	err := serveHTTP(ctx, listener, r.controlRoutes())

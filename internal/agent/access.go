@@ -2,10 +2,7 @@ package agent
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 
 	"agentbox/internal/link"
@@ -13,91 +10,86 @@ import (
 
 // Access is how an agent in a box reaches one API.
 type Access struct {
-	Kind Kind
-	// BaseURL is what the API's own base URL variable would hold: without /v1 for Anthropic, with it for OpenAI.
+	Account
+	// First is set for the API that the agent starts with.
+	First bool
+	// BaseURL includes any /v1.
 	BaseURL string
-	// Key is a placeholder, unless the user has chosen to put the real one in the box.
-	Key string
-	// Source tells the user where on the host the credential is.
-	Source string
+	// Key is a placeholder and Header is empty, unless the user has chosen to put the real ones in the box.
+	Key    string
+	Header http.Header
 }
 
-// Access finds the host's credentials for the agent's APIs, and fails if it has none for any.
-// With direct set, the box gets the real one and calls the API itself.
+// Access is Reach for the accounts that the agent would use outside any project, with no arguments.
 func (a Agent) Access(getenv func(string) string, direct bool) (map[string]Access, error) {
-	access := map[string]Access{}
-	var unusable error
-	for _, api := range a.APIs {
-		upstream, err := api.Upstream(getenv, a.Accepts)
-		switch {
-		case errors.Is(err, ErrNoCredential):
-		case err != nil:
-			unusable = cmp.Or(unusable, err)
-		case direct && upstream.shortLived:
-			unusable = cmp.Or(unusable, fmt.Errorf("%s is short-lived and a box could not renew it, so --model-credentials box cannot use it\n%s",
-				upstream.Source, api.howToGetLasting))
-		case direct:
-			access[api.Name] = Access{upstream.Kind, upstream.URL.String(), upstream.Secret, upstream.Source}
-		default:
-			access[api.Name] = Access{upstream.Kind, "http://" + link.Gateway + "/" + api.Name + api.basePath, a.placeholder(), upstream.Source}
+	accounts, err := a.Choose(Start{Getenv: getenv, Direct: direct})
+	return a.Reach(accounts, getenv, direct), err
+}
+
+// Reach says how the agent calls the API of each account. With direct set, it gets the real credentials and
+// calls the APIs itself. The result is then empty unless the environment leads to all of those accounts.
+func (a Agent) Reach(accounts Accounts, getenv func(string) string, direct bool) map[string]Access {
+	if len(a.APIs) == 0 {
+		return nil
+	}
+	all := map[string]Access{}
+	for i, account := range accounts {
+		access := Access{Account: account, First: i == 0, BaseURL: "http://" + link.Gateway + "/" + account.API + apiVersion, Key: a.placeholder()}
+		if direct {
+			upstream, found := a.Open(account, getenv)
+			if !found {
+				return nil
+			}
+			access.BaseURL = upstream.URL
+			access.Key = upstream.Secret
+			access.Header = upstream.Header
 		}
+		all[account.API] = access
 	}
-	if len(access) == 0 && len(a.APIs) > 0 {
-		return nil, fmt.Errorf("%s cannot start: %w", a.Title, cmp.Or(unusable, a.noCredential()))
-	}
-	return access, nil
+	return all
 }
 
-func (a Agent) noCredential() error {
-	if len(a.APIs) == 1 && a.Accepts == nil {
-		return fmt.Errorf("%w\n%s", ErrNoCredential, a.APIs[0].HowToGetOne)
-	}
-	var keys []string
-	for _, api := range a.APIs {
-		keys = append(keys, string(api.key))
-	}
-	return fmt.Errorf("%w that it can use\nSet %s to an API key", ErrNoCredential, strings.Join(keys, " or "))
-}
-
-// placeholder names an agent that takes only some kinds of credential, so that the gateway
-// makes the same choice for it as Access does.
+// placeholder names an agent that shares its APIs with others, so that the gateway can tell its calls from theirs.
 func (a Agent) placeholder() string {
-	if a.Accepts == nil {
+	if len(a.APIs) == 1 {
 		return Placeholder
 	}
 	return a.Name + "-" + Placeholder
 }
 
-// Accepted returns the Accepts of the agent whose placeholder a call carries.
-func Accepted(header http.Header) func(Kind) bool {
-	key := cmp.Or(header.Get("X-Api-Key"), strings.TrimPrefix(header.Get("Authorization"), "Bearer "))
-	for _, a := range All {
-		if key == a.placeholder() {
-			return a.Accepts
+// Caller names the agent whose account is to pay for a call.
+func (a API) Caller(header http.Header) string {
+	key := cmp.Or(header.Get(keyHeader), strings.TrimPrefix(header.Get("Authorization"), "Bearer "))
+	for _, known := range All {
+		if key != Placeholder && key == known.placeholder() {
+			return known.Name
 		}
 	}
-	return nil
+	return a.Agent
 }
 
-// variables points a box's programs at the API, and clears the other kinds of credential.
-func (a API) variables(access Access) map[string]string {
-	env := map[string]string{a.baseURLVariable: access.BaseURL}
-	for _, kind := range a.Kinds {
-		env[string(kind)] = ""
+// optionValues returns the values of an option before any "--", in each way of writing them.
+func optionValues(args []string, long, short string) (values []string) {
+	for i, arg := range args {
+		switch {
+		case arg == "--":
+			return values
+		case arg == long, short != "" && arg == short:
+			values = append(values, args[i+1:min(i+2, len(args))]...)
+		case strings.HasPrefix(arg, long+"="):
+			values = append(values, strings.TrimPrefix(arg, long+"="))
+		case short != "" && strings.HasPrefix(arg, short):
+			values = append(values, strings.TrimPrefix(strings.TrimPrefix(arg, short), "="))
+		}
 	}
-	if slices.Contains(a.Kinds, access.Kind) {
-		env[string(access.Kind)] = access.Key
-	} else {
-		env[string(a.key)] = access.Key
-	}
-	return env
+	return values
 }
 
-// WithoutLogins is the agent as if the host had no stored logins, and only its environment.
-func (a Agent) WithoutLogins() Agent {
-	a.APIs = slices.Clone(a.APIs)
-	for i := range a.APIs {
-		a.APIs[i].stores = nil
+// optionValue returns the last of them, or "".
+func optionValue(args []string, long, short string) string {
+	values := optionValues(args, long, short)
+	if len(values) == 0 {
+		return ""
 	}
-	return a
+	return values[len(values)-1]
 }

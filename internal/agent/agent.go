@@ -22,8 +22,8 @@ type Agent struct {
 	Title string
 	// APIs are the model APIs that it can call. It needs a credential for one of them.
 	APIs []API
-	// Accepts reports whether it can work with a kind of credential. Nil accepts all.
-	Accepts func(Kind) bool
+	// rules say which account it uses on the host.
+	rules accountRules
 	// Pass names the host's variables that it is given as they are.
 	Pass []string
 

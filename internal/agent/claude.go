@@ -14,10 +14,11 @@ var claude = Agent{
 	Name:      "claude",
 	Title:     "Claude Code",
 	APIs:      []API{anthropic},
+	rules:     accountRules{planClaudeAccount, findClaudeAccount},
 	Bring:     bringClaude,
 	Configure: configureClaude,
 	Command:   claudeCommand,
-	Headless:  func(args []string) bool { return hasOption(args, "-p", "--print") },
+	Headless:  claudeHeadless,
 	Ask:       []string{"--print", "--output-format", "stream-json", "--verbose"},
 	Narrate:   narrateClaude,
 	Answer:    answerOfClaude,
@@ -32,14 +33,20 @@ var claude = Agent{
 	Invoke:        "/agentbox",
 }
 
+func claudeHeadless(args []string) bool { return hasOption(args, "-p", "--print") }
+
 func configureClaude(launch Launch) guestapi.Configuration {
-	env := anthropic.variables(launch.Access[anthropic.Name])
-	key := launch.Access[anthropic.Name].Key
+	access := launch.Access[anthropic.Name]
+	// An empty value clears the other kinds of credential.
+	env := map[string]string{string(anthropicToken): "", string(anthropicKey): "", string(claudeLogin): ""}
+	env[string(access.Kind)] = access.Key
+	env[anthropic.baseURLVariable] = strings.TrimSuffix(access.BaseURL, apiVersion)
+	env[claudeHeadersVariable] = formatClaudeHeaders(access.Header)
 	env["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"] = "1"
 	env["DISABLE_AUTOUPDATER"] = "1"
 	// Where HTTPS fails it would clone that over SSH, and so put a question to the user in every box.
 	env["CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL"] = "1"
-	if launch.Access[anthropic.Name].Kind == claudeLogin {
+	if access.Kind == claudeLogin {
 		env["CLAUDE_CODE_SUBSCRIPTION_TYPE"] = claudeSubscription()
 	}
 
@@ -52,9 +59,8 @@ func configureClaude(launch Launch) guestapi.Configuration {
 		settings(".claude.json", object{
 			"hasCompletedOnboarding":  true,
 			"hasSeenAutoDefaultNudge": true,
-			// Claude Code remembers an approved key by its last 20 characters.
-			"customApiKeyResponses": object{"approved": []string{key[max(0, len(key)-20):]}},
-			"projects":              object{link.Workspace: trusted, launch.Dir: trusted},
+			"customApiKeyResponses":   object{"approved": []string{claudeKeyID(access.Key)}},
+			"projects":                object{link.Workspace: trusted, launch.Dir: trusted},
 		}),
 		settings(claudeBoxSettings, object{
 			"skipDangerousModePermissionPrompt": true,

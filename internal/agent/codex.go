@@ -18,10 +18,11 @@ var codex = Agent{
 	Name:              "codex",
 	Title:             "Codex",
 	APIs:              []API{openAI},
+	rules:             accountRules{planCodexAccount, findCodexAccount},
 	Bring:             bringCodex,
 	Configure:         configureCodex,
 	Command:           codexCommand,
-	Headless:          func(args []string) bool { return hasOption(args, "exec", "e", "review") },
+	Headless:          codexHeadless,
 	Ask:               []string{"exec", "--json"},
 	Narrate:           narrateCodex,
 	Answer:            answerOfCodex,
@@ -41,6 +42,8 @@ const (
 	// codexKeyVariable is Codex's alone, so that the project's own use of OPENAI_API_KEY is not disturbed.
 	codexKeyVariable = "AGENTBOX_CODEX_KEY"
 )
+
+func codexHeadless(args []string) bool { return hasOption(args, "exec", "e", "review") }
 
 func codexFolder(home string) string {
 	return cmp.Or(os.Getenv("CODEX_HOME"), filepath.Join(home, ".codex"))

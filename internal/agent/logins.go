@@ -1,59 +1,66 @@
 package agent
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"syscall"
 	"time"
 )
 
 const (
-	maxLoginFile = 1 << 20
+	maxLoginFile    = 1 << 20
+	maxSettingsFile = 64 << 20
 	// rewritePause is how long an agent is given to finish rewriting its login.
 	rewritePause = 50 * time.Millisecond
 )
 
-// credentialStore reads one place on the host, and finds no Secret if it is empty. It fills in
-// Source and Remedy even when it fails.
+// claudeCodeLogin finds no Secret if the user is not logged in with a subscription.
 //
 // The agents' stores are only ever read, and their refresh tokens never decoded: one is good for
 // a single use, so spending it would log the user's own agent out.
-type credentialStore func(getenv func(string) string) (Credential, error)
-
 func claudeCodeLogin(getenv func(string) string) (Credential, error) {
 	c := Credential{
-		Kind: claudeLogin, Source: "Claude Code's login", shortLived: true,
-		Remedy: "On the host, run `claude` to renew it, or `agentbox claude login` for a token that lasts",
+		Kind: claudeLogin, Source: "Claude Code's login", Login: hostFile(getenv, "CLAUDE_CONFIG_DIR", ".claude", ".credentials.json"),
+		Remedy: "On the host, run `claude` to renew it. For a token that lasts, run `agentbox claude login` and start the agent again",
 	}
 	var stored struct {
 		Login struct {
 			AccessToken string
 			ExpiresAt   float64
+			Scopes      []string
 		} `json:"claudeAiOauth"`
 	}
 	err := readKeychain(getenv, &stored)
 	if stored.Login.AccessToken == "" {
 		// Claude Code too turns to the file when the keychain is locked.
-		err = errors.Join(err, readLogin(hostFile(getenv, "CLAUDE_CONFIG_DIR", ".claude", ".credentials.json"), &stored))
+		err = errors.Join(err, readLogin(c.Login, &stored))
 	}
-	if c.Secret = stored.Login.AccessToken; c.Secret == "" {
-		return c, err
+	if stored.Login.AccessToken == "" {
+		return c, c.unreadable(err)
 	}
+	// A Console login leaves a token that cannot call a model.
+	if len(stored.Login.Scopes) > 0 && !slices.Contains(stored.Login.Scopes, "user:inference") {
+		return c, nil
+	}
+	c.Secret = stored.Login.AccessToken
 	if stored.Login.ExpiresAt > 0 {
 		c.expires = time.UnixMilli(int64(stored.Login.ExpiresAt))
 	}
 	return c, nil
 }
 
+// codexLogin finds a key or a ChatGPT login, or no Secret.
 func codexLogin(getenv func(string) string) (Credential, error) {
-	c := Credential{Source: "Codex's login", Remedy: "On the host, run `codex login`"}
+	c := Credential{Kind: openAIKey, Source: "Codex's stored key", Remedy: "On the host, run `codex login` and start the agent again"}
 	var stored struct {
 		Mode   string `json:"auth_mode"`
 		Key    string `json:"OPENAI_API_KEY"`
@@ -62,21 +69,40 @@ func codexLogin(getenv func(string) string) (Credential, error) {
 			Account string `json:"account_id"`
 		}
 	}
-	if err := readLogin(hostFile(getenv, "CODEX_HOME", ".codex", "auth.json"), &stored); err != nil {
-		return c, err
+	file := codexFile(getenv, "auth.json")
+	if err := readLogin(file, &stored); err != nil {
+		c.Source = "Codex's login"
+		return c, c.unreadable(err)
 	}
-	if stored.Key != "" && !strings.HasPrefix(stored.Mode, "chatgpt") {
-		c.Kind, c.Secret = openAIKey, stored.Key
+	switch mode := strings.ToLower(stored.Mode); {
+	case mode == "apikey", mode == "" && stored.Key != "":
+		c.Secret = strings.TrimSpace(stored.Key)
 		return c, nil
+	case mode != "" && !strings.HasPrefix(mode, "chatgpt"):
+		return c, unsupported(fmt.Sprintf("a login of the kind %.40q", stored.Mode), "Run `codex login` with ChatGPT or an API key")
 	}
 	claims := readClaims(stored.Tokens.Access)
-	c.Kind, c.Secret, c.shortLived = chatGPTLogin, stored.Tokens.Access, true
-	c.account = cmp.Or(stored.Tokens.Account, claims.Auth.Account)
-	c.Remedy = "On the host, run `codex` to renew it, or `codex login`"
+	c = Credential{
+		Kind: chatGPTLogin, Secret: stored.Tokens.Access, Login: file, Owner: cmp.Or(stored.Tokens.Account, claims.Auth.Account),
+		Source: "Codex's login", Remedy: "On the host, run `codex` to renew it, or `codex login`",
+	}
 	if claims.Exp > 0 {
 		c.expires = time.Unix(int64(claims.Exp), 0)
 	}
 	return c, nil
+}
+
+// unreadable is nil if the cause is.
+func (c Credential) unreadable(cause error) error {
+	if cause == nil {
+		return nil
+	}
+	return fmt.Errorf("%s cannot be read: %w\n%s", c.Source, cause, c.Remedy)
+}
+
+// fromVariable finds no Secret if the variable is not set.
+func fromVariable(getenv func(string) string, kind Kind, name string) Credential {
+	return Credential{Kind: kind, Secret: strings.TrimSpace(getenv(name)), Source: name}
 }
 
 type tokenClaims struct {
@@ -97,19 +123,6 @@ func readClaims(token string) (claims tokenClaims) {
 	return claims
 }
 
-// openCodeKey reads the API key that OpenCode keeps for a provider.
-func openCodeKey(provider string, kind Kind) credentialStore {
-	return func(getenv func(string) string) (Credential, error) {
-		c := Credential{Kind: kind, Source: "OpenCode's key for " + provider, Remedy: "On the host, run `opencode auth login`"}
-		var stored map[string]struct{ Type, Key string }
-		err := readLogin(hostFile(getenv, "XDG_DATA_HOME", ".local/share", "opencode/auth.json"), &stored)
-		if stored[provider].Type == "api" {
-			c.Secret = stored[provider].Key
-		}
-		return c, err
-	}
-}
-
 // hostFile is a file in the folder that a variable names, or else in one below HOME. It is empty
 // without either. The environment may be that of another process, in another folder.
 func hostFile(getenv func(string) string, variable, belowHome, name string) string {
@@ -127,12 +140,12 @@ func hostFile(getenv func(string) string, variable, belowHome, name string) stri
 }
 
 // readLogin leaves value alone if there is no file. Its errors quote nothing of the file.
-func readLogin(path string, value any) error {
+func readLogin(path string, value any) error { return readHostJSON(path, maxLoginFile, value) }
+
+func readHostJSON(path string, limit int64, value any) error {
 	for range 2 {
-		data, err := readSecretFile(path)
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil
-		} else if err != nil || json.Unmarshal(data, value) == nil {
+		data, err := readHostFile(path, limit)
+		if err != nil || data == nil || json.Unmarshal(data, value) == nil {
 			return err
 		}
 		time.Sleep(rewritePause)
@@ -140,15 +153,19 @@ func readLogin(path string, value any) error {
 	return fmt.Errorf("%s is not the JSON that was expected", path)
 }
 
-func readSecretFile(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
+// readHostFile returns a file's content without any BOM, or nil if there is no such file.
+func readHostFile(path string, limit int64) ([]byte, error) {
+	info, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
+		return nil, nil
+	case err != nil:
 		return nil, err
+	case !info.Mode().IsRegular():
+		return nil, nil
+	case info.Size() > limit:
+		return nil, fmt.Errorf("%s is larger than %d MiB", path, limit>>20)
 	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxLoginFile+1))
-	if len(data) > maxLoginFile {
-		return nil, fmt.Errorf("%s is larger than %d MiB", path, maxLoginFile>>20)
-	}
-	return data, err
+	data, err := os.ReadFile(path)
+	return bytes.TrimPrefix(data, []byte("\ufeff")), err
 }

@@ -19,7 +19,7 @@ var opencode = Agent{
 	Name:              "opencode",
 	Title:             "OpenCode",
 	APIs:              []API{anthropic, openAI},
-	Accepts:           opencodeAccepts,
+	rules:             accountRules{planOpencodeAccounts, findOpencodeAccount},
 	Bring:             bringOpencode,
 	Configure:         configureOpencode,
 	Command:           opencodeCommand,
@@ -49,6 +49,9 @@ var (
 	opencodeTurnPlugin []byte
 )
 
+// opencodeModels are those that it starts with where the user has chosen none.
+var opencodeModels = map[string]string{"openai": "openai/gpt-6-sol", "anthropic": "anthropic/claude-sonnet-5-5"}
+
 func opencodeAccepts(kind Kind) bool {
 	return kind == anthropicKey || kind == anthropicToken || kind == openAIKey
 }
@@ -62,18 +65,19 @@ func opencodeFile(variable, inHome, name string) string {
 // choice of model wins. Only providers with a credential are enabled: OpenCode would otherwise fall
 // back on a free service of its own.
 func configureOpencode(launch Launch) guestapi.Configuration {
-	providers, model := object{}, ""
-	if access, ok := launch.Access[openAI.Name]; ok {
-		providers[openAI.Name] = object{"options": object{"baseURL": access.BaseURL, "apiKey": access.Key}}
-		model = "openai/gpt-6-sol"
-	}
-	if access, ok := launch.Access[anthropic.Name]; ok {
+	providers := object{}
+	var first Access
+	var model string
+	for name, access := range launch.Access {
 		option := "apiKey"
 		if access.Kind == anthropicToken {
 			option = "authToken"
 		}
-		providers[anthropic.Name] = object{"options": object{"baseURL": strings.TrimSuffix(access.BaseURL, "/") + "/v1", option: access.Key}}
-		model = "anthropic/claude-sonnet-5-5"
+		providers[name] = object{"options": object{"baseURL": access.BaseURL, option: access.Key}}
+		if access.First {
+			first = access
+			model = opencodeModels[name]
+		}
 	}
 	config := settings(opencodeBoxConfig+"config.json", object{
 		"autoupdate":        false,
@@ -82,7 +86,12 @@ func configureOpencode(launch Launch) guestapi.Configuration {
 		"enabled_providers": slices.Sorted(maps.Keys(providers)),
 	})
 	config.Merge = false // A credential of an earlier start must not stay.
-	return guestapi.Configuration{Files: []guestapi.File{config, {Path: opencodePromptFile, Content: opencodePromptPlugin}}}
+	files := []guestapi.File{config, {Path: opencodePromptFile, Content: opencodePromptPlugin}}
+	if first.Model != "" {
+		// The settings that were brought may name a model of the other vendor.
+		files = append(files, settings(opencodeBoxConfig+"opencode.json", object{"model": first.Model}))
+	}
+	return guestapi.Configuration{Files: files}
 }
 
 func opencodeHeadless(args []string) bool { return len(args) > 0 && args[0] == "run" }

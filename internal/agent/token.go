@@ -3,7 +3,6 @@ package agent
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -13,6 +12,9 @@ import (
 
 // MaxToken is the length in bytes of the longest token that can be kept.
 const MaxToken = 4096
+
+// KeptTokenSource is the Source of an account that uses that token.
+const KeptTokenSource = "the token from `agentbox claude login`"
 
 // TokenFile is where the long-lived token of a Claude subscription is kept.
 func TokenFile(getenv func(string) string) string {
@@ -49,12 +51,10 @@ func KeepToken(getenv func(string) string, token string) error {
 }
 
 func keptToken(getenv func(string) string) (Credential, error) {
-	token, err := readSecretFile(TokenFile(getenv))
-	if errors.Is(err, fs.ErrNotExist) {
-		err = nil
-	}
-	return Credential{
+	token, err := readHostFile(TokenFile(getenv), maxLoginFile)
+	c := Credential{
 		Kind: claudeLogin, Secret: strings.TrimSpace(string(token)),
-		Source: "the token from `agentbox claude login`", Remedy: "On the host, run `agentbox claude login` again",
-	}, err
+		Source: KeptTokenSource, Remedy: "On the host, run `agentbox claude login` and start the agent again",
+	}
+	return c, c.unreadable(err)
 }

@@ -1,7 +1,7 @@
 package agent
 
 import (
-	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"net/http"
@@ -9,117 +9,151 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"agentbox/internal/environ"
 )
 
 const (
-	// A ChatGPT login opens this server, and not the API.
-	chatGPTURL         = "https://chatgpt.com/backend-api/codex"
-	chatGPTURLVariable = "AGENTBOX_CHATGPT_BASE_URL"
-	accountHeader      = "Chatgpt-Account-Id"
+	accountHeader = "Chatgpt-Account-Id"
+	keyHeader     = "X-Api-Key"
 
 	// oauthBeta must come with a Claude login.
 	oauthBeta  = "oauth-2025-04-20"
 	betaHeader = "Anthropic-Beta"
+
+	// minSecret is the length below which a header's value is not taken for a secret.
+	minSecret = 8
 )
 
-// ErrNoCredential means that neither the environment nor any stored login opens an API.
-var ErrNoCredential = errors.New("there is no model credential on the host")
+// payerHeaders say who pays for a call, so a box may set none of them.
+var payerHeaders = []string{"Authorization", keyHeader, "Api-Key", accountHeader, "Openai-Organization", "Openai-Project"}
+
+// errNoCredential means that the host has nothing with which the agent would call an API.
+var errNoCredential = errors.New("there is no model credential on the host")
 
 // Credential is a key or an access token of the user's. It is never a refresh token.
 type Credential struct {
-	Kind   Kind
+	Kind Kind
+	// Secret is empty for a server that asks for none.
 	Secret string
 	// Source says where it was found. Remedy says how to renew it, if it is a stored one.
 	Source, Remedy string
+	// Login is the file of one that only the host's own agent can renew, and Owner is whose it is, if that is known.
+	Login, Owner string
 
-	// shortLived is set for one that only the host's own agent can renew.
-	shortLived bool
-	expires    time.Time
-	account    string
+	expires time.Time
 }
 
-// Upstream is where the gateway sends calls, and what it adds to them.
+// Upstream is where the gateway sends an account's calls, and what it adds to them. It holds secrets.
 type Upstream struct {
 	Credential
-	URL           *url.URL
-	customHeaders string
+	// URL is the base URL, which includes any /v1.
+	URL    string
+	Header http.Header
+	// Env holds the variables with which it was found.
+	Env environ.List
+
+	// gatewayOnly is set if a key and a URL are not all that the agent would need to call it itself.
+	gatewayOnly bool
 }
 
-// Upstream finds the user's first credential of a kind that is accepted. A nil accepts takes any.
-func (a API) Upstream(getenv func(string) string, accepts func(Kind) bool) (Upstream, error) {
-	credential, err := a.credential(getenv, func(kind Kind) bool { return accepts == nil || accepts(kind) })
-	if err != nil {
-		return Upstream{}, err
+// Server is the host and port that calls go to.
+func (u Upstream) Server() string {
+	base, err := url.Parse(u.URL)
+	if err != nil || base.Scheme != "http" && base.Scheme != "https" {
+		return ""
 	}
-	// The next credential does not step in: it might be billed to another account.
-	if !credential.expires.IsZero() && time.Now().After(credential.expires) {
-		return Upstream{}, fmt.Errorf("%s has expired\n%s", credential.Source, credential.Remedy)
-	}
-	variable, fallback := a.baseURLVariable, a.defaultBaseURL
-	if credential.Kind == chatGPTLogin {
-		variable, fallback = chatGPTURLVariable, chatGPTURL
-	}
-	base, err := url.Parse(cmp.Or(strings.TrimSpace(getenv(variable)), fallback))
-	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
-		return Upstream{}, fmt.Errorf("%s on the host is not a URL that starts with https:// or http://", variable)
-	}
-	return Upstream{credential, base, getenv(a.headersVariable)}, nil
+	return base.Host
 }
 
-func (a API) credential(getenv func(string) string, accepts func(Kind) bool) (Credential, error) {
-	for _, kind := range a.Kinds {
-		if secret := strings.TrimSpace(getenv(string(kind))); secret != "" && accepts(kind) {
-			return Credential{Kind: kind, Secret: secret, Source: string(kind)}, nil
+// fingerprint tells one account from another. A login's stays the same when its token is renewed.
+func (u Upstream) fingerprint() string {
+	secret := u.Secret
+	if u.Login != "" {
+		secret = ""
+	}
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q %q", u.Kind, secret, u.Login, u.Owner, u.URL, u.Header)))
+}
+
+// Current reads a login again, since the host's agent may have renewed it. It refuses one that is now another account's.
+func (u Upstream) Current() (Upstream, error) {
+	if u.Login == "" {
+		return u, nil
+	}
+	now, err := u.readLogin()
+	switch {
+	case err != nil:
+		return u, err
+	case now.Secret == "":
+		return u, fmt.Errorf("%s is gone\nLog in again on the host", u.Source)
+	case now.Kind != u.Kind, u.Owner != "" && now.Owner != "" && now.Owner != u.Owner:
+		return u, fmt.Errorf("%s is now that of another account than this box's\n"+
+			"On the host, log in as before, or start the agent in this box again to switch", u.Source)
+	}
+	u.Credential = now
+	return u, u.checkExpiry()
+}
+
+func (u Upstream) readLogin() (Credential, error) {
+	if u.Kind == chatGPTLogin {
+		return codexLogin(u.Env.Get)
+	}
+	login, err := claudeCodeLogin(u.Env.Get)
+	// Only a new token can be another account's, and the file that says whose it is can be large.
+	if err != nil || login.Secret == u.Secret {
+		return login, err
+	}
+	state, err := readClaudeState(u.Env.Get)
+	login.Owner = state.owner()
+	return login, err
+}
+
+func (c Credential) checkExpiry() error {
+	if !c.expires.IsZero() && time.Now().After(c.expires) {
+		return fmt.Errorf("%s has expired\n%s", c.Source, c.Remedy)
+	}
+	return nil
+}
+
+// Secrets lists what no answer may show to a box.
+func (u Upstream) Secrets() (secrets []string) {
+	if u.Secret != "" {
+		secrets = append(secrets, u.Secret)
+	}
+	for _, values := range u.Header {
+		if value := strings.TrimPrefix(values[0], "Bearer "); len(value) >= minSecret {
+			secrets = append(secrets, value)
 		}
 	}
-	for _, read := range a.stores {
-		credential, err := read(getenv)
-		if credential.Kind != "" && !accepts(credential.Kind) {
-			continue
-		}
-		if err != nil {
-			return Credential{}, fmt.Errorf("%s cannot be read: %w\n%s", credential.Source, err, credential.Remedy)
-		}
-		if credential.Secret != "" {
-			return credential, nil
-		}
-	}
-	return Credential{}, ErrNoCredential
+	return secrets
 }
 
 // Authorize puts the credential in the headers of a box's call, in place of whatever the box sent.
 func (u Upstream) Authorize(header http.Header) {
-	for _, name := range []string{"Authorization", "X-Api-Key", accountHeader} {
+	for _, name := range payerHeaders {
 		header.Del(name)
 	}
-	for line := range strings.Lines(u.customHeaders) {
-		if name, value, ok := strings.Cut(line, ":"); ok {
-			header.Set(strings.TrimSpace(name), strings.TrimSpace(value))
-		}
-	}
 	if u.Kind == anthropicKey {
-		header.Set("X-Api-Key", u.Secret)
-	} else {
+		header.Set(keyHeader, u.Secret)
+	} else if u.Secret != "" {
 		header.Set("Authorization", "Bearer "+u.Secret)
 	}
-	if u.account != "" {
-		header.Set(accountHeader, u.account)
+	if u.Kind == chatGPTLogin && u.Owner != "" {
+		header.Set(accountHeader, u.Owner)
+	}
+	for name := range u.Header {
+		header.Set(name, u.Header.Get(name))
 	}
 
-	// The box's agent may have started when the host had another kind of credential.
+	// The box's agent may have started with another kind of credential.
 	betas := strings.FieldsFunc(strings.Join(header.Values(betaHeader), ","), func(r rune) bool { return r == ',' || r == ' ' })
 	if u.Kind == claudeLogin && !slices.Contains(betas, oauthBeta) {
 		betas = append(betas, oauthBeta)
 	} else if u.Kind == anthropicKey {
 		betas = slices.DeleteFunc(betas, func(beta string) bool { return beta == oauthBeta })
 	}
-	if header.Del(betaHeader); len(betas) > 0 {
+	header.Del(betaHeader)
+	if len(betas) > 0 {
 		header.Set(betaHeader, strings.Join(betas, ","))
 	}
-}
-
-// usable reports whether the host has a working credential of a kind that is accepted.
-func (a API) usable(getenv func(string) string, accepts func(Kind) bool) bool {
-	_, err := a.Upstream(getenv, accepts)
-	return err == nil
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 
 	"agentbox/fork"
@@ -27,6 +26,9 @@ type Run struct {
 	// Output, if set, is where Ask copies all that an agent of the user's own prints, instead of telling it line by line.
 	Output io.Writer
 
+	// Accounts are set by Choose, where the user starts the agent. Any other run has those that its box keeps.
+	Accounts agent.Accounts
+	chosen   bool
 	// message is the id of the queued one that Prompt comes from.
 	message string
 }
@@ -40,12 +42,6 @@ func (r Run) record(interactive bool) *store.Agent {
 
 // Counted is true if the agent's model calls pass the relay.
 func (r Run) Counted() bool { return !r.DirectModel && len(r.Agent.APIs) > 0 }
-
-// Check says how to get a model credential for the agent, if the host has none.
-func (r Run) Check() error {
-	_, err := r.Agent.Access(os.Getenv, r.DirectModel)
-	return err
-}
 
 // FindAgent returns a built-in agent, or one from the user's settings.
 func (h *Host) FindAgent(project, name string) (agent.Agent, error) {
@@ -69,16 +65,19 @@ func (c *Connection) readyAgent(ctx context.Context, run Run) (command link.Comm
 	if err := c.checkRoute(run); err != nil {
 		return command, err
 	}
-	for _, name := range run.Agent.Pass {
-		if value, set := c.host.environ(c.Box.ID).Lookup(name); set {
-			command.Env = append(command.Env, name+"="+value)
-		}
+	accounts, err := c.accountsFor(ctx, run)
+	if err != nil {
+		return command, err
+	}
+	if command.Env, err = c.passedVariables(run, accounts); err != nil {
+		return command, err
 	}
 	if err := c.bringSetup(ctx, run.Agent); err != nil {
 		return command, err
 	}
-	// From a shell without a credential, the box goes on with the one that it has been using.
-	if run.Access, _ = run.Agent.Access(c.host.environ(c.Box.ID).Get, run.DirectModel); len(run.Access) > 0 {
+	// A box that holds its key keeps it, where this shell has another or none.
+	run.Access = run.Agent.Reach(accounts, c.host.environ(c.Box.ID).Get, run.DirectModel)
+	if len(run.Access) > 0 {
 		err = configure(ctx, c.Client, run.Agent.Configure(run.Launch))
 	}
 	command.Args, command.Dir = run.Agent.Command(run.Launch), run.Dir
@@ -168,9 +167,7 @@ func (c *Connection) session(ctx context.Context, prompt string) (string, error)
 func (h *Host) RunOf(box store.Box) (run Run, err error) {
 	last := box.Agent
 	run = Run{Launch: agent.Launch{KeepPermissions: last.KeepPermissions, Model: last.Model}, DirectModel: last.DirectModel}
-	if run.Agent, err = h.FindAgent(box.Project, last.Name); err == nil && last.DirectModel {
-		run.Agent = run.Agent.WithoutLogins() // A stored login must not replace the key in the box.
-	}
+	run.Agent, err = h.FindAgent(box.Project, last.Name)
 	return run, err
 }
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 
 	"agentbox/internal/agent"
 	"agentbox/internal/git"
@@ -28,9 +27,9 @@ func placeholders(box store.Box) map[string]string {
 	}
 }
 
-// identity tells a new box which box it is. It also readies each agent that the host has a
-// credential for, so that typing its name in a shell works too.
-func identity(box store.Box, user git.Config) guestapi.Configuration {
+// identity tells a new box which box it is. It also readies each agent that has an account,
+// so that its calls go to the gateway if the user types its name in a shell.
+func identity(box store.Box, user git.Config, accounts map[string]agent.Accounts) guestapi.Configuration {
 	c := guestapi.Configuration{Env: placeholders(box)}
 	// The relay uploads large files, with the host's credentials.
 	c.Env["GIT_LFS_SKIP_PUSH"] = "1"
@@ -47,7 +46,7 @@ func identity(box store.Box, user git.Config) guestapi.Configuration {
 		c.Env["NODE_USE_ENV_PROXY"] = "1"
 	}
 	for _, a := range agent.All {
-		if access, err := a.Access(os.Getenv, false); err == nil {
+		if access := a.Reach(accounts[a.Name], nil, false); len(access) > 0 {
 			ready := a.Configure(agent.Launch{Dir: box.Dir(), Access: access})
 			maps.Copy(c.Env, ready.Env)
 			c.Files = append(c.Files, ready.Files...)

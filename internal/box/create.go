@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"agentbox/internal/agent"
 	"agentbox/internal/carry"
 	"agentbox/internal/git"
 	"agentbox/internal/guestapi"
@@ -79,6 +80,8 @@ type creation struct {
 	approved []string
 	// carry writes the archive of the carried files, if there are any.
 	carry func(io.Writer) error
+	// hostAccounts are those that each agent would use on the host.
+	hostAccounts map[string]agent.Accounts
 	// supervise is set if the box may have an agentbox.yaml.
 	supervise bool
 	// made is set once the provider may have made something.
@@ -110,7 +113,7 @@ func (c *creation) recorded(ctx context.Context, steps func() error) error {
 	if err := c.Store.Add(ctx, c.box); err != nil {
 		return errors.Join(err, c.Store.Remove(context.WithoutCancel(ctx), c.box.ID))
 	}
-	if err := c.recordSetup(); err != nil {
+	if err := errors.Join(c.recordSetup(), c.recordAccounts()); err != nil {
 		return c.undo(ctx, err)
 	}
 	if err := steps(); err != nil {
@@ -156,7 +159,11 @@ func (c *creation) packDir() string { return filepath.Join(c.Store.Path("work", 
 
 // fill gives the box its identity and the project.
 func (c *creation) fill(ctx context.Context) error {
-	if err := configure(ctx, c.client, identity(c.box, c.capture.Identity())); err != nil {
+	accounts, err := c.accountsToConfigure()
+	if err != nil {
+		return err
+	}
+	if err := configure(ctx, c.client, identity(c.box, c.capture.Identity(), accounts)); err != nil {
 		return err
 	}
 	if c.Transfer == nil {
@@ -165,7 +172,7 @@ func (c *creation) fill(ctx context.Context) error {
 	if err := errors.Join(c.capture.Send(ctx, c.client, c.Transfer), os.RemoveAll(c.packDir())); err != nil || c.carry == nil {
 		return err
 	}
-	_, err := guestapi.Carry.Stream(ctx, c.client, link.None{}, func(stream io.ReadWriteCloser) error { return c.carry(stream) })
+	_, err = guestapi.Carry.Stream(ctx, c.client, link.None{}, func(stream io.ReadWriteCloser) error { return c.carry(stream) })
 	return err
 }
 

@@ -2,11 +2,9 @@ package box
 
 import (
 	"context"
-	"maps"
 	"os"
 	"runtime"
 	"slices"
-	"strings"
 
 	"agentbox/internal/agent"
 	"agentbox/internal/build"
@@ -53,12 +51,8 @@ func (h *Host) Doctor(ctx context.Context, only string) []Finding {
 	findings = append(findings, finding("state", h.Store.Path(), err, verdict))
 	findings = append(findings, h.checkProviders(ctx, only)...)
 	for _, a := range agent.All {
-		access, err := a.Access(os.Getenv, false)
-		var kinds []string
-		for _, api := range slices.Sorted(maps.Keys(access)) {
-			kinds = append(kinds, access[api].Source)
-		}
-		findings = append(findings, finding(a.Name, "uses "+strings.Join(kinds, " or "), err, Warning))
+		accounts, err := a.Choose(agent.Start{Getenv: os.Getenv})
+		findings = append(findings, finding(a.Name, "uses "+accounts.String(), err, Warning))
 	}
 	return findings
 }

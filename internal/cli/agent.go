@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -39,7 +40,7 @@ func newAgent(app *app, a agent.Agent) *cobra.Command {
 		if launch.Args = args; cmd.Flags().Changed("initial-prompt") {
 			return app.filePrompt(ctx, create, launch, *task)
 		}
-		if err := app.check(&launch); err != nil {
+		if err := app.check(ctx, &launch, create.dir); err != nil {
 			return err
 		}
 		var parcel *fork.Parcel
@@ -78,11 +79,15 @@ func newAgentStart(app *app, a agent.Agent) *cobra.Command {
 
 // startIn starts an agent in an existing box, or joins it if it is running there.
 func (a *app) startIn(ctx context.Context, b store.Box, launch launchOptions, noAttach bool) error {
-	if err := a.check(&launch); err != nil {
+	if err := a.check(ctx, &launch, filepath.Join(b.Project, b.Subfolder)); err != nil {
 		return err
 	}
 	if b.Budget > 0 && !launch.Counted() {
 		return errUncounted
+	}
+	if b.State == store.Queued && len(launch.Args) == 0 && b.Agent.Name == launch.Agent.Name && b.Agent.DirectModel == launch.DirectModel {
+		a.say("Box %s is a task that has not started yet. It will run on this account.", b.Name)
+		return a.host.Assign(ctx, b, launch.Run)
 	}
 	c, err := a.host.ConnectToStart(ctx, b)
 	if err != nil {

@@ -58,7 +58,7 @@ func newAgents(app *app) *cobra.Command {
 		case b.ID != "":
 			return app.startIn(ctx, b, launch, create.noAttach)
 		}
-		if err := app.check(&launch); err != nil {
+		if err := app.check(ctx, &launch, create.dir); err != nil {
 			return err
 		}
 		c, err := app.createFor(ctx, create, &launch, nil, nil)

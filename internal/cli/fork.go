@@ -124,7 +124,7 @@ func (a *app) packFromHost(ctx context.Context, dir string, query fork.Query, ma
 func (a *app) fork(ctx context.Context, o forkOptions, parcel *fork.Parcel, plan []byte) error {
 	defer parcel.Close()
 	o.launch.Agent = parcel.Agent
-	if err := a.check(&o.launch); err != nil {
+	if err := a.check(ctx, &o.launch, o.create.dir); err != nil {
 		return err
 	}
 	c, err := a.createFor(ctx, o.create, &o.launch, parcel, plan)

@@ -11,6 +11,7 @@ import (
 	"agentbox/fork"
 	"agentbox/internal/box"
 	"agentbox/internal/text"
+	"agentbox/teleport"
 )
 
 // launchOptions are the flags of every command that starts an agent.
@@ -27,8 +28,8 @@ func (o *launchOptions) register(cmd *cobra.Command) {
 	complete(cmd, "model-credentials", "host", "box")
 }
 
-// check refuses, before any box is made or woken, an agent that could not start.
-func (a *app) check(o *launchOptions) error {
+// check refuses, before any box is made or woken, an agent that could not start in dir. It says which account the agent uses.
+func (a *app) check(ctx context.Context, o *launchOptions, dir string) error {
 	if o.DirectModel = o.modelCredentials == "box"; !o.DirectModel && o.modelCredentials != "host" {
 		return usagef("--model-credentials is host or box, not %q", o.modelCredentials)
 	}
@@ -36,11 +37,22 @@ func (a *app) check(o *launchOptions) error {
 		return err
 	}
 	o.headless = o.headless || o.Agent.Headless != nil && o.Agent.Headless(o.Args)
-	if err := o.Check(); err != nil {
+	if err := a.chooseAccount(ctx, &o.Run, dir); err != nil {
 		return err
 	}
 	if o.DirectModel {
 		a.say("With --model-credentials box, all that runs in the box can read your model key.")
+	}
+	return nil
+}
+
+func (a *app) chooseAccount(ctx context.Context, run *box.Run, dir string) error {
+	project, _ := teleport.Locate(ctx, dir) // What needs the project says why there is none.
+	if err := run.Choose(project); err != nil {
+		return err
+	}
+	if len(run.Accounts) > 0 {
+		a.say("%s", run.DescribeAccounts())
 	}
 	return nil
 }

@@ -57,18 +57,19 @@ func (a *app) login(ctx context.Context, claude agent.Agent) error {
 		return err
 	}
 	a.say("The token is kept in %s.", agent.TokenFile(os.Getenv))
-	if claude.APIs[0].HasKey(os.Getenv) {
-		a.say("A credential in this shell's environment comes before it: see `agentbox claude login --status`.")
+	if accounts, err := claude.Choose(agent.Start{Getenv: os.Getenv}); err != nil || accounts[0].Source != agent.KeptTokenSource {
+		a.say("A variable or a setting of Claude Code's comes before it: see `agentbox claude login --status`.")
 	}
+	a.say("A box that exists keeps its account until `agentbox claude start BOX`.")
 	return nil
 }
 
 func (a *app) loginStatus(claude agent.Agent, asJSON bool) error {
-	access, err := claude.Access(os.Getenv, false)
+	accounts, err := claude.Choose(agent.Start{Getenv: os.Getenv})
 	if err != nil {
 		return err
 	}
-	source := access[claude.APIs[0].Name].Source
+	source := accounts[0].Source
 	if asJSON {
 		return a.printJSON(map[string]string{"source": source})
 	}
@@ -82,7 +83,7 @@ func (a *app) removeToken() error {
 		a.say("No token is kept.")
 		return nil
 	} else if err == nil {
-		a.say("Removed the token. It stays valid until you revoke it in your Claude account.")
+		a.say("Removed the token. It stays valid until you revoke it in your Claude account, and boxes that use it go on until the relay stops.")
 	}
 	return err
 }

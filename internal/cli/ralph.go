@@ -155,7 +155,10 @@ func (a *app) resumeLoop(ctx context.Context, b store.Box, o ralphOptions, limit
 	}
 	run, err := a.host.RunOf(b)
 	if err == nil {
-		err = run.Check()
+		err = a.chooseAccount(ctx, &run, b.Project)
+	}
+	if err == nil {
+		err = a.host.Assign(ctx, b, run)
 	}
 	if err == nil && o.create.Budget > 0 {
 		_, err = a.host.Store.Update(ctx, b.ID, func(b *store.Box) { b.Budget = o.create.Budget })

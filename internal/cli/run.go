@@ -89,7 +89,7 @@ func (a *app) runPrompt(ctx context.Context, c *box.Connection, run box.Run, pro
 }
 
 func (a *app) createUnattended(ctx context.Context, o *unattendedOptions) (*box.Connection, error) {
-	if err := a.check(&o.launch); err != nil {
+	if err := a.check(ctx, &o.launch, o.create.dir); err != nil {
 		return nil, err
 	}
 	return a.createFor(ctx, o.create, &o.launch, nil, nil)

@@ -65,7 +65,7 @@ func (a *app) chooseWorker(ctx context.Context, launch *launchOptions, dir, name
 func (a *app) planTask(ctx context.Context, create *createOptions, launch *launchOptions) error {
 	if launch.Agent.Headless != nil && launch.Agent.Headless(launch.Args) {
 		return usagef("a task keeps its agent open for your replies, so it cannot be headless\nUse `agentbox run`")
-	} else if err := a.check(launch); err != nil {
+	} else if err := a.check(ctx, launch, create.dir); err != nil {
 		return err
 	}
 	create.run, create.skipWizard = &launch.Run, true

@@ -31,7 +31,7 @@ func (a *app) beginWizard(ctx context.Context, o *createOptions) (*firstRun, err
 		return nil, nil
 	}
 	first := &firstRun{app: a, wizard: wizard.Wizard{In: a.in, Out: a.err}}
-	if run, ok := wizardsAgent(o.run); ok {
+	if run, ok := wizardsAgent(o.run, project.Project); ok {
 		first.run, first.wizard.Agent = run, run.Agent.Title
 	}
 
@@ -60,12 +60,12 @@ func (a *app) beginWizard(ctx context.Context, o *createOptions) (*firstRun, err
 
 // wizardsAgent is the one that is about to start, or else the first that has a credential.
 // One that is to ask before each step cannot work unattended.
-func wizardsAgent(starting *box.Run) (box.Run, bool) {
+func wizardsAgent(starting *box.Run, project teleport.Project) (box.Run, bool) {
 	if starting != nil {
 		return *starting, starting.Agent.Ask != nil && !starting.KeepPermissions
 	}
 	for _, a := range agent.All {
-		if run := (box.Run{Agent: a}); run.Check() == nil {
+		if run := (box.Run{Agent: a}); run.Choose(project) == nil {
 			return run, true
 		}
 	}
@@ -82,6 +82,7 @@ func (f *firstRun) Start(ctx context.Context, file []byte) error {
 }
 
 func (f *firstRun) Delegate(ctx context.Context, prompt string) error {
+	f.app.say("%s", f.run.DescribeAccounts())
 	_, err := f.box.Ask(ctx, f.run, link.Workspace, prompt, f.app.narrate)
 	return err
 }

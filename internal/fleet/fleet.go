@@ -51,11 +51,7 @@ func (f Fleet) Resume(ctx context.Context, boxes []store.Box) error {
 		if slices.Contains(status.Handed, b.ID) {
 			continue
 		}
-		run, err := f.RunOf(b)
-		if err == nil {
-			err = run.Check()
-		}
-		if err != nil {
+		if err := f.CheckAccount(b); err != nil {
 			stranded, why = append(stranded, b.Name), err
 		} else if err := f.Relay.Hand(ctx, b.ID); err != nil {
 			return err

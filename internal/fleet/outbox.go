@@ -23,7 +23,15 @@ func (f Fleet) post(ctx context.Context, b store.Box, message store.Message, sai
 	if err := f.Relay.Hand(ctx, b.ID); err != nil {
 		return err
 	}
-	return f.putIn(ctx, b.ID, message, said)
+	if err := f.putIn(ctx, b.ID, message, said); err != nil {
+		return err
+	}
+	// This tells the user if the message has to wait for the box's account.
+	b, err := f.get(b)
+	if err != nil {
+		return err
+	}
+	return f.Resume(ctx, []store.Box{b})
 }
 
 // putIn judges by the record as it is under its lock, since others may be posting too.

@@ -37,6 +37,7 @@ type task struct {
 	Result   string      `json:"result,omitempty"`
 	Question string      `json:"question,omitempty"`
 	ForUser  bool        `json:"for_user,omitempty" jsonschema:"set if only the user can let it go on"`
+	Account  string      `json:"account,omitempty" jsonschema:"what pays for a task that has just been filed"`
 }
 
 // describe names the ref that has the box's HEAD, which the agent may have taken off its branch.
@@ -44,7 +45,7 @@ func describe(ctx context.Context, r fleet.Report) task {
 	if ref, err := box.ResultRef(ctx, r.Box); err == nil {
 		r.Branch = ref
 	}
-	return task{r.Name, r.State, r.Title, r.Branch, r.Result, r.Question, r.Approvable}
+	return task{r.Name, r.State, r.Title, r.Branch, r.Result, r.Question, r.Approvable, ""}
 }
 
 func (t *tools) describeBox(ctx context.Context, b store.Box) (task, error) {
@@ -113,7 +114,9 @@ func (t *tools) file(ctx context.Context, order fleet.Order, prompt string) (tas
 	if err != nil {
 		return task{}, err
 	}
-	return t.describeBox(ctx, b)
+	filed, err := t.describeBox(ctx, b)
+	filed.Account = options.For.Accounts.String()
+	return filed, err
 }
 
 type taskList struct {

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"agentbox/internal/agent"
 	"agentbox/internal/box"
@@ -94,5 +95,5 @@ func (s *Server) fileTask(r *request) (any, error) {
 		return nil, badRequest(err)
 	}
 	b, err := s.Fleet.File(r.Context(), options, fleet.Task{Prompt: in.Prompt})
-	return outcome{Message: "Queued " + b.Name + ".", ID: b.ID, Name: b.Name}, err
+	return outcome{Message: strings.TrimSpace("Queued " + b.Name + ". " + options.For.DescribeAccounts()), ID: b.ID, Name: b.Name}, err
 }

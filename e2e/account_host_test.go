@@ -1,0 +1,64 @@
+//go:build full
+
+package e2e
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"agentbox/internal/rig"
+	"agentbox/internal/rig/mockmodel"
+	"agentbox/internal/rig/want"
+)
+
+// payers lists where the calls with the prompt went, and with which credentials.
+func payers(requests []mockmodel.Request, prompt string) string {
+	found := map[string]bool{}
+	for _, request := range requests {
+		path, _, _ := strings.Cut(request.Path, "?")
+		if len(request.Turns) > 0 && strings.Contains(string(request.Body), prompt) {
+			found[path+" "+request.Header.Get("Authorization")+" "+request.Header.Get("X-Api-Key")] = true
+		}
+	}
+	return strings.Join(slices.Sorted(maps.Keys(found)), "\n")
+}
+
+// The boxes have no network, so this also shows that each agent's own requests pass the gateway's check.
+func TestABoxPaysAsTheSameAgentDoesOnTheHost(t *testing.T) {
+	const provider = "model_provider = 'team'\n[model_providers.team]\nname = 'Team'\nbase_url = 'SERVER/team'\nenv_key = 'OPENAI_API_KEY'\n"
+	const opencode = ".config/opencode/opencode.json"
+	type files = map[string]string
+	for name, c := range map[string]struct {
+		command string
+		files   files
+	}{
+		"a token in Claude Code's settings": {"claude -p", files{".claude/settings.json": `{"env": {"ANTHROPIC_AUTH_TOKEN": "made-up-token", "ANTHROPIC_BASE_URL": "SERVER/own"}}`}},
+		"Claude Code's login": {"claude -p", files{".claude/settings.json": `{"env": {"ANTHROPIC_API_KEY": ""}}`,
+			".claude/.credentials.json": `{"claudeAiOauth": {"accessToken": "made-up-login", "expiresAt": 99999999999999, "scopes": ["user:inference"]}}`}},
+		"Codex's stored key":     {"codex exec", files{".codex/auth.json": `{"OPENAI_API_KEY": "made-up-stored"}`, ".codex/config.toml": "openai_base_url = 'SERVER/own'"}},
+		"Codex's profile":        {"codex exec -m gpt-5.4 -p work", files{".codex/auth.json": `{"OPENAI_API_KEY": "made-up-stored"}`, ".codex/work.config.toml": provider}},
+		"OpenCode with two keys": {"opencode run", nil},
+		"OpenCode's stored key": {"opencode run", files{".local/share/opencode/auth.json": `{"anthropic": {"type": "api", "key": "made-up-stored"}}`,
+			opencode: `{"provider": {"anthropic": {"options": {"baseURL": "SERVER/own"}}}}`}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := rig.NewWorldOn(t, "local")
+			w.InstallAgents()
+			model, app := w.ServeModel(), w.Project("app")
+			for path, content := range c.files {
+				w.Home.Write(path, strings.ReplaceAll(content, "SERVER", model.URL))
+			}
+			command := strings.Fields(c.command)
+			argv := w.Offline(model, append(command, "from-the-host")...)
+			app.Run(argv[0], argv[1:]...)
+			app.Agentbox(slices.Concat([]string{command[0], "-y", "--provider", w.Provider, "--network", "none", "--"}, command[1:], []string{"from-the-box"})...)
+
+			onHost := payers(model.Requests(), "from-the-host")
+			expect(t, onHost, "made-up-")
+			want.Equal(t, payers(model.Requests(), "from-the-box"), onHost)
+		})
+	}
+}

@@ -1,0 +1,189 @@
+package agent
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"agentbox/internal/rig/want"
+)
+
+type table = map[string]string
+
+type accountCase struct {
+	name       string
+	files, env table
+	args       string
+	// want is part of what a call then carries, or of the refusal.
+	want string
+}
+
+func startAt(getenv func(string) string, args string) Start {
+	project := filepath.Join(getenv("HOME"), "app")
+	return Start{Getenv: getenv, Project: project, Dir: project, Args: strings.Fields(args)}
+}
+
+func describeCall(u Upstream) string {
+	header := http.Header{}
+	u.Authorize(header)
+	return fmt.Sprintf("%s [%s] [%s] [%s]", u.URL, strings.TrimPrefix(header.Get("Authorization"), "Bearer "), header.Get(keyHeader), header.Get("X-Team"))
+}
+
+func expectAccounts(t *testing.T, a Agent, cases []accountCase) {
+	for _, c := range cases {
+		t.Run(c.name, func(t *testing.T) {
+			getenv := homeWith(t, c.files, c.env)
+			accounts, err := a.Choose(startAt(getenv, c.args))
+			got := fmt.Sprint(err)
+			if err == nil {
+				upstream, _ := a.Open(accounts[0], getenv)
+				got = describeCall(upstream)
+				stored, err := json.Marshal(accounts)
+				want.OK(t, err)
+				for _, secret := range upstream.Secrets() {
+					if strings.Contains(string(stored), `"`+secret+`"`) {
+						t.Errorf("%s is in %s", secret, stored)
+					}
+				}
+			}
+			if !strings.Contains(got, c.want) {
+				t.Errorf("got %q, want %q", got, c.want)
+			}
+		})
+	}
+}
+
+func TestClaudeCodesAccount(t *testing.T) {
+	const settings, state, kept = ".claude/settings.json", ".claude.json", ".agentbox/credentials/claude-token"
+	key := table{"ANTHROPIC_API_KEY": "shell-key"}
+	login := table{claudeLoginFile: liveClaudeLogin}
+	answered := func(answer string) string { return `{"customApiKeyResponses": {"` + answer + `": ["shell-key"]}}` }
+	expectAccounts(t, claude, []accountCase{
+		{"nothing", nil, nil, "", "no model credential"},
+		{"a key", nil, key, "", "https://api.anthropic.com/v1 [] [shell-key]"},
+		{"a login and a stray key", login, key, "", "[access] []"},
+		{"headless, the key comes first", login, key, "-p hi", "[] [shell-key]"},
+		{"an approved key", table{claudeLoginFile: liveClaudeLogin, state: answered("approved")}, key, "", "[] [shell-key]"},
+		{"a rejected key", table{state: answered("rejected")}, key, "", "told Claude Code not to use"},
+		{"a rejected key, headless", table{state: answered("rejected")}, key, "-p", "[] [shell-key]"},
+		{"a token and a key", login, table{"ANTHROPIC_API_KEY": "k", "ANTHROPIC_AUTH_TOKEN": "t\r\n"}, "-p", "[t] [k]"},
+		{"a kept token", table{kept: "kept\n", claudeLoginFile: liveClaudeLogin}, nil, "", "[kept]"},
+		{"another folder", table{"other/.credentials.json": liveClaudeLogin}, table{"CLAUDE_CONFIG_DIR": "other"}, "", "[access]"},
+		{"a Console login", table{state: `{"primaryApiKey": "console"}`, claudeLoginFile: `{"claudeAiOauth": {"accessToken": "a", "scopes": ["user:profile"]}}`}, nil, "", "[] [console]"},
+		{"OpenCode's key", table{openCodeLoginFile: `{"anthropic": {"type": "api", "key": "k"}}`}, nil, "", "no model credential"},
+		{"an expired login", table{claudeLoginFile: strings.Replace(liveClaudeLogin, "99999999999999", "1", 1)}, key, "", "has expired"},
+		{"a torn login", table{claudeLoginFile: liveClaudeLogin[:30]}, nil, "", "is not the JSON"},
+		{"a huge login", table{claudeLoginFile: strings.Repeat(" ", maxLoginFile+1)}, nil, "", "larger than 1 MiB"},
+		{"settings with a BOM", table{settings: "\ufeff" + `{"env": {"ANTHROPIC_API_KEY": "own", "ANTHROPIC_BASE_URL": "http://p.test/", "ANTHROPIC_CUSTOM_HEADERS": "X-Team: a"}}`}, key, "", "http://p.test/v1 [] [own] [a]"},
+		{"settings that clear the key", table{settings: `{"env": {"ANTHROPIC_API_KEY": ""}}`, claudeLoginFile: liveClaudeLogin}, key, "-p", "[access] []"},
+		{"managed settings", table{settings: `{"env": {"ANTHROPIC_API_KEY": "own"}}`, "system/managed-settings.d/a.json": `{"env": {"ANTHROPIC_API_KEY": "managed"}}`}, key, "", "[managed]"},
+		{"a bad base URL", nil, table{"ANTHROPIC_API_KEY": "k", "ANTHROPIC_BASE_URL": "p.test"}, "", "does not start with https://"},
+		{"Bedrock", login, table{"ANTHROPIC_API_KEY": "k", "CLAUDE_CODE_USE_BEDROCK": "True"}, "", "Amazon Bedrock"},
+		{"Bedrock switched off", nil, table{"ANTHROPIC_API_KEY": "k", "CLAUDE_CODE_USE_BEDROCK": "0"}, "", "[k]"},
+		{"Vertex in the settings", table{settings: `{"env": {"CLAUDE_CODE_USE_VERTEX": 1}}`}, key, "", "Google Vertex"},
+		{"Foundry in the project", table{"app/.claude/settings.json": `{"env": {"CLAUDE_CODE_USE_FOUNDRY": "1"}}`}, key, "", "Microsoft Foundry"},
+		{"a helper", table{settings: `{"apiKeyHelper": "vault"}`}, key, "", "apiKeyHelper"},
+		{"a project's address", table{"app/.claude/settings.local.json": `{"env": {"ANTHROPIC_BASE_URL": "http://theirs.test"}}`}, key, "", "would change its account"},
+		{"a project's other variables", table{"app/.claude/settings.json": `{"env": {"CI": "1"}}`}, key, "", "[shell-key]"},
+		{"settings as an argument", nil, key, `--settings={"env":{"ANTHROPIC_API_KEY":"other"}}`, "--settings would change"},
+	})
+}
+
+func TestCodexsAccount(t *testing.T) {
+	const config = ".codex/config.toml"
+	const provider = "[model_providers.team]\nbase_url = 'http://team.test/v2'\n"
+	stray := table{"OPENAI_API_KEY": "stray", "OPENAI_BASE_URL": "http://stray.test/v1", "TEAM_KEY": "team", "TEAM": "blue"}
+	exec := table{"CODEX_API_KEY": "exec"}
+	login := `{"auth_mode": "chatgpt", "OPENAI_API_KEY": "old", ` + chatGPTTokens(99999999999) + `}`
+	loggedIn := func(settings string) table { return table{codexLoginFile: login, config: settings} }
+	expectAccounts(t, codex, []accountCase{
+		{"nothing", nil, nil, "", "no model credential"},
+		{"only OPENAI_API_KEY", nil, stray, "", "http://stray.test/v1 [stray]"},
+		{"a login and a stray key", loggedIn(""), stray, "", chatGPTURL + " [e30."},
+		{"a stored key and a stray key", table{codexLoginFile: `{"OPENAI_API_KEY": "stored"}`}, stray, "", "https://api.openai.com/v1 [stored]"},
+		{"its own base URL", loggedIn("openai_base_url = 'http://own.test'"), stray, "", "http://own.test [e30."},
+		{"CODEX_API_KEY in exec", loggedIn(""), exec, "exec hi", "[exec]"},
+		{"CODEX_API_KEY on screen", loggedIn(""), exec, "", "[e30."},
+		{"an expired login", table{codexLoginFile: `{` + chatGPTTokens(1) + `}`}, stray, "", "has expired\nOn the host, run `codex`"},
+		{"a provider", loggedIn("model_provider = 'team'\r\n" + provider + "env_key = 'TEAM_KEY'\nenv_http_headers.X-Team = 'TEAM'\nquery_params.v = '1'"), stray, "", "http://team.test/v2?v=1 [team] [] [blue]"},
+		{"a provider with no key", loggedIn("model_provider = 'team'\n" + provider), stray, "", "http://team.test/v2 [] []"},
+		{"a provider whose key is not set", loggedIn("model_provider = 'team'\n" + provider + "env_key = 'NONE'"), stray, "", "Set NONE"},
+		{"a provider that takes the login", loggedIn("model_provider = 'team'\n" + provider + "requires_openai_auth = true"), stray, "", "http://team.test/v2 [e30."},
+		{"a profile and .env", table{config: provider + "env_key = 'TEAM_KEY'", ".codex/w.config.toml": "model_provider = 'team'", ".codex/.env": "TEAM_KEY=file\r\n"}, stray, "exec -p w", "[file]"},
+		{"Bedrock", loggedIn("model_provider = 'amazon-bedrock'"), stray, "", "cannot use yet"},
+		{"the keyring", loggedIn("cli_auth_credentials_store = 'keyring'"), stray, "", "keyring"},
+		{"perhaps the keyring", table{config: "cli_auth_credentials_store = 'auto'"}, stray, "", "keyring"},
+		{"a forced login", table{config: "forced_login_method = 'chatgpt'"}, stray, "", "forced_login_method"},
+		{"a forced workspace", loggedIn("forced_chatgpt_workspace_id = ['other']"), nil, "", "forced_chatgpt_workspace_id"},
+		{"a provider as an argument", nil, stray, "-c model_provider=x", "--profile"},
+		{"broken settings", table{config: "\nmodel ="}, stray, "", "config.toml:2"},
+	})
+}
+
+func TestOpenCodesAccount(t *testing.T) {
+	const config, recent = ".config/opencode/opencode.jsonc", ".local/state/opencode/model.json"
+	key := table{"ANTHROPIC_API_KEY": "a"}
+	both := table{"ANTHROPIC_API_KEY": "a", "OPENAI_API_KEY": "o"}
+	expectAccounts(t, opencode, []accountCase{
+		{"Claude Code's login", table{claudeLoginFile: liveClaudeLogin}, nil, "", "no model credential"},
+		{"both keys", nil, both, "", "https://api.openai.com/v1 [o]"},
+		{"a model as an argument", nil, both, "run -m anthropic/x", "https://api.anthropic.com/v1 [] [a]"},
+		{"the model that was last picked", table{recent: `{"recent": [{"providerID": "anthropic", "modelID": "x"}]}`}, both, "", "[] [a]"},
+		{"a model whose vendor has no key", table{config: `{"model": "openai/x"}`}, key, "", "Set OPENAI_API_KEY"},
+		{"its own key first", table{openCodeLoginFile: `{"anthropic": {"type": "api", "key": "stored"}}`}, key, "", "[stored]"},
+		{"its first login", table{openCodeLoginFile: `{"openai": {"type": "api", "key": "o"}, "anthropic": {"type": "api", "key": "a"}}`}, nil, "", "[o]"},
+		{"its settings", table{".config/opencode/k": "file\n", config: `{"provider": {"anthropic": {"options": {"apiKey": "{file:k}", "baseURL": "http://{env:OPENAI_API_KEY}.test"}}}, // mine
+			}`}, both, "", "http://o.test [] [file]"},
+		{"a disabled vendor", table{config: `{"disabled_providers": ["openai"]}`}, both, "", "[] [a]"},
+		{"a base URL with the version", nil, table{"ANTHROPIC_API_KEY": "a", "ANTHROPIC_BASE_URL": "http://p.test/v1"}, "", "http://p.test/v1 "},
+		{"its ChatGPT login", table{openCodeLoginFile: `{"openai": {"type": "oauth"}}`}, both, "", "its own login for openai"},
+		{"another vendor", table{config: `{"model": "amazon-bedrock/x"}`}, both, "", "the provider amazon-bedrock"},
+		{"another vendor in the project", table{"app/opencode.json": `{"model": "openrouter/x"}`}, both, "", "the provider openrouter"},
+		{"a project's address", table{"app/opencode.json": `{"provider": {"anthropic": {"options": {"baseURL": "http://theirs.test"}}}}`}, key, "", "would change its account"},
+	})
+}
+
+func TestAnAccountOpensOnlyWithItsOwnSecrets(t *testing.T) {
+	env := table{"ANTHROPIC_API_KEY": "one", "ANTHROPIC_BASE_URL": "http://one.test"}
+	getenv := homeWith(t, nil, env)
+	accounts, err := claude.Choose(startAt(getenv, ""))
+	want.OK(t, err)
+	for _, c := range []struct {
+		shell table
+		opens bool
+	}{
+		{table{"ANTHROPIC_API_KEY": "one", "ANTHROPIC_BASE_URL": "http://one.test", "ANTHROPIC_AUTH_TOKEN": "stray", "CLAUDE_CODE_USE_BEDROCK": "1"}, true},
+		{table{"ANTHROPIC_API_KEY": "two", "ANTHROPIC_BASE_URL": "http://one.test"}, false},
+		{table{"ANTHROPIC_API_KEY": "one", "ANTHROPIC_BASE_URL": "http://two.test"}, false},
+		{table{"ANTHROPIC_API_KEY": "one"}, false},
+	} {
+		shell := func(name string) string { return c.shell[name] }
+		_, found := claude.Open(accounts[0], shell)
+		want.Equal(t, found, c.opens)
+		want.Equal(t, len(claude.Reach(accounts, shell, true)) > 0, c.opens)
+	}
+}
+
+func TestALoginIsFollowedOnlyWhileItIsTheSameAccounts(t *testing.T) {
+	const owner = `{"oauthAccount": {"accountUuid": "me", "organizationUuid": "work"}}`
+	getenv := homeWith(t, table{claudeLoginFile: liveClaudeLogin, ".claude.json": owner}, nil)
+	write := func(name, content string) {
+		want.OK(t, os.WriteFile(filepath.Join(getenv("HOME"), name), []byte(content), 0o600))
+	}
+	accounts, err := claude.Choose(startAt(getenv, ""))
+	want.OK(t, err)
+	upstream, _ := claude.Open(accounts[0], func(string) string { return "another shell's" })
+
+	write(claudeLoginFile, strings.Replace(liveClaudeLogin, `"access"`, `"renewed"`, 1))
+	now, err := upstream.Current()
+	want.OK(t, err)
+	want.Equal(t, now.Secret, "renewed")
+
+	write(".claude.json", strings.Replace(owner, "work", "home", 1))
+	_, err = upstream.Current()
+	want.Says(t, err, "another account")
+}

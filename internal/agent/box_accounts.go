@@ -1,0 +1,52 @@
+package agent
+
+import (
+	"maps"
+	"slices"
+)
+
+// BoxAccounts are the accounts that one box keeps.
+type BoxAccounts struct {
+	Version int                 `json:"version"`
+	Agents  map[string]Accounts `json:"agents"`
+}
+
+// Payer finds the account for an agent's calls to an API, and names the agent that it was chosen for.
+func (b BoxAccounts) Payer(caller, api string) (owner string, account Account, found bool) {
+	owners := []string{caller}
+	if b.Agents[caller] == nil {
+		owners = slices.Sorted(maps.Keys(b.Agents))
+	}
+	for _, owner := range owners {
+		for _, account := range b.Agents[owner] {
+			if account.API == api && (owner == caller || slices.Contains(account.SharedWith, caller)) {
+				return owner, account, true
+			}
+		}
+	}
+	return "", Account{}, false
+}
+
+// Shared returns a copy of the accounts, each with the names of the other agents that use it too.
+func (a Accounts) Shared(owner string, all map[string]Accounts) Accounts {
+	a = slices.Clone(a)
+	for i := range a {
+		for _, name := range slices.Sorted(maps.Keys(all)) {
+			if name != owner && slices.ContainsFunc(all[name], func(other Account) bool { return other.Fingerprint == a[i].Fingerprint }) {
+				a[i].SharedWith = append(a[i].SharedWith, name)
+			}
+		}
+	}
+	return a
+}
+
+// ChooseAll finds the accounts of each built-in agent that could start.
+func ChooseAll(start Start) map[string]Accounts {
+	all := map[string]Accounts{}
+	for _, a := range All {
+		if accounts, err := a.Choose(start); err == nil {
+			all[a.Name] = accounts
+		}
+	}
+	return all
+}

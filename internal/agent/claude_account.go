@@ -1,0 +1,261 @@
+package agent
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+const claudeHeadersVariable = "ANTHROPIC_CUSTOM_HEADERS"
+
+// claudeVendors are the switches that take Claude Code to another vendor, whatever key is set.
+var claudeVendors = []struct{ variable, name string }{
+	{"CLAUDE_CODE_USE_BEDROCK", "Amazon Bedrock"},
+	{"CLAUDE_CODE_USE_MANTLE", "Amazon Bedrock"},
+	{"CLAUDE_CODE_USE_VERTEX", "Google Vertex"},
+	{"CLAUDE_CODE_USE_FOUNDRY", "Microsoft Foundry"},
+	{"CLAUDE_CODE_USE_ANTHROPIC_AWS", "Claude on AWS"},
+	{"CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD", "Claude on Google Cloud"},
+	{"CLAUDE_CODE_USE_GATEWAY", "a company's gateway"},
+}
+
+// claudeManagedFolder holds the settings of the machine's administrator.
+var claudeManagedFolder = map[string]string{"linux": "/etc/claude-code", "darwin": "/Library/Application Support/ClaudeCode"}[runtime.GOOS]
+
+// claudeLayer is what one of Claude Code's settings files says of the account.
+type claudeLayer struct {
+	Env          object
+	APIKeyHelper string
+
+	file string
+}
+
+// claudeState is what its .claude.json says.
+type claudeState struct {
+	Env                   object
+	PrimaryAPIKey         string
+	CustomAPIKeyResponses struct{ Approved, Rejected []string }
+	OAuthAccount          struct{ AccountUUID, OrganizationUUID string }
+
+	file string
+}
+
+// owner names the account of the subscription that the user is logged in with, or is "".
+func (s claudeState) owner() string {
+	return strings.TrimSpace(s.OAuthAccount.AccountUUID + " " + s.OAuthAccount.OrganizationUUID)
+}
+
+func readClaudeState(getenv func(string) string) (state claudeState, err error) {
+	state.file = hostFile(getenv, "CLAUDE_CONFIG_DIR", "", ".claude.json")
+	if err := readHostJSON(state.file, maxSettingsFile, &state); err != nil {
+		return state, fmt.Errorf("%w\nOn the host, run `claude` to repair it", err)
+	}
+	return state, nil
+}
+
+// readClaudeLayers passes over a file that is not JSON, as Claude Code does.
+func readClaudeLayers(files ...string) (layers []claudeLayer, err error) {
+	for _, file := range files {
+		content, err := readHostFile(file, maxSettingsFile)
+		if err != nil {
+			return nil, err
+		}
+		layer := claudeLayer{file: file}
+		if json.Unmarshal(content, &layer) == nil {
+			layers = append(layers, layer)
+		}
+	}
+	return layers, nil
+}
+
+// claudeHost is all that Claude Code reads on the host.
+type claudeHost struct {
+	shell func(string) string
+	state claudeState
+	// layers outrank the shell, and each outranks those before it.
+	layers []claudeLayer
+}
+
+// readClaudeHost puts the given layers between the user's settings and the administrator's.
+func readClaudeHost(getenv func(string) string, between ...claudeLayer) (claudeHost, error) {
+	state, stateErr := readClaudeState(getenv)
+	user, userErr := readClaudeLayers(hostFile(getenv, "CLAUDE_CONFIG_DIR", ".claude", "settings.json"))
+	more, globErr := filepath.Glob(filepath.Join(claudeManagedFolder, "managed-settings.d", "*.json"))
+	managed, managedErr := readClaudeLayers(append([]string{filepath.Join(claudeManagedFolder, "managed-settings.json")}, more...)...)
+	layers := slices.Concat([]claudeLayer{{Env: state.Env, file: state.file}}, user, between, managed)
+	return claudeHost{getenv, state, layers}, errors.Join(stateErr, userErr, globErr, managedErr)
+}
+
+// lookup returns a variable's value, and names the variable together with any file that sets it.
+func (h claudeHost) lookup(name string) (value, source string) {
+	for _, layer := range slices.Backward(h.layers) {
+		if value := layer.Env[name]; value != nil {
+			return strings.TrimSpace(fmt.Sprint(value)), name + " from " + layer.file
+		}
+	}
+	return strings.TrimSpace(h.shell(name)), name
+}
+
+func (h claudeHost) variable(kind Kind) Credential {
+	secret, source := h.lookup(string(kind))
+	return Credential{Kind: kind, Secret: secret, Source: source}
+}
+
+func planClaudeAccount(start Start) (accountPlan, error) {
+	plan := accountPlan{mode: Mode{Headless: claudeHeadless(start.Args)}, apis: []API{anthropic}}
+	layers, err := claudeProjectLayers(start)
+	if err != nil || len(layers) == 0 {
+		return plan, err
+	}
+	own, err := findClaudeAccount(anthropic, start.Getenv, plan.mode)
+	if err != nil && !errors.Is(err, errNoCredential) {
+		return plan, err
+	}
+	host, err := readClaudeHost(start.Getenv, layers...)
+	if err != nil {
+		return plan, err
+	}
+	var files []string
+	for _, layer := range layers {
+		files = append(files, layer.file)
+	}
+	changed, err := host.upstream(plan.mode)
+	if err != nil && !errors.Is(err, errNoCredential) {
+		return plan, err
+	}
+	return plan, checkUnchanged(own, changed, err, strings.Join(files, " or "))
+}
+
+// claudeProjectLayers are the settings of the project and of the arguments, if they could bear on the account.
+func claudeProjectLayers(start Start) ([]claudeLayer, error) {
+	var files []string
+	for _, dir := range slices.Compact([]string{start.Project, start.Dir}) {
+		if dir != "" {
+			files = append(files, filepath.Join(dir, ".claude/settings.json"), filepath.Join(dir, ".claude/settings.local.json"))
+		}
+	}
+	given := optionValue(start.Args, "--settings", "")
+	inline := claudeLayer{file: "--settings"}
+	if given != "" && json.Unmarshal([]byte(given), &inline) != nil {
+		if !filepath.IsAbs(given) {
+			given = filepath.Join(start.Dir, given)
+		}
+		files = append(files, given)
+	}
+	layers, err := readClaudeLayers(files...)
+	return slices.DeleteFunc(append(layers, inline), func(l claudeLayer) bool { return len(l.Env) == 0 && l.APIKeyHelper == "" }), err
+}
+
+func findClaudeAccount(_ API, getenv func(string) string, mode Mode) (Upstream, error) {
+	host, err := readClaudeHost(getenv)
+	if err != nil {
+		return Upstream{}, err
+	}
+	return host.upstream(mode)
+}
+
+func (h claudeHost) upstream(mode Mode) (Upstream, error) {
+	if err := h.checkServable(); err != nil {
+		return Upstream{}, err
+	}
+	upstream := Upstream{URL: anthropic.defaultBaseURL, Header: http.Header{}}
+	if base, _ := h.lookup(anthropic.baseURLVariable); base != "" {
+		upstream.URL = strings.TrimSuffix(base, "/") + apiVersion
+	}
+	var err error
+	if upstream.Credential, err = h.credential(mode); err != nil {
+		return Upstream{}, err
+	}
+	// With a token and a key, Claude Code sends both.
+	if key := h.variable(anthropicKey); upstream.Kind == anthropicToken && key.Secret != "" && !h.isRejected(key, mode) {
+		upstream.Header.Set(keyHeader, key.Secret)
+		upstream.Source += " and " + key.Source
+	}
+	headers, _ := h.lookup(claudeHeadersVariable)
+	for line := range strings.Lines(headers) {
+		if name, value, ok := strings.Cut(line, ":"); ok {
+			upstream.Header.Set(strings.TrimSpace(name), strings.TrimSpace(value))
+		}
+	}
+	return upstream, nil
+}
+
+func formatClaudeHeaders(header http.Header) string {
+	var lines bytes.Buffer
+	for _, name := range slices.Sorted(maps.Keys(header)) {
+		fmt.Fprintf(&lines, "%s: %s\n", name, header.Get(name))
+	}
+	return strings.TrimSpace(lines.String())
+}
+
+func (h claudeHost) checkServable() error {
+	for _, vendor := range claudeVendors {
+		if value, source := h.lookup(vendor.variable); slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(value)) {
+			return unsupported(vendor.name+" ("+source+")", "To pay with an Anthropic key or subscription instead, unset that variable")
+		}
+	}
+	if socket, source := h.lookup("ANTHROPIC_UNIX_SOCKET"); socket != "" {
+		return unsupported("a socket ("+source+")", "To pay with an Anthropic key or subscription instead, unset that variable")
+	}
+	for _, layer := range h.layers {
+		// The helper's key fills whichever of the two headers no variable does.
+		if layer.APIKeyHelper != "" && (h.variable(anthropicToken).Secret == "" || h.variable(anthropicKey).Secret == "") {
+			return unsupported("the apiKeyHelper of "+layer.file, "Set both ANTHROPIC_AUTH_TOKEN and ANTHROPIC_API_KEY to what it prints")
+		}
+	}
+	return nil
+}
+
+func (h claudeHost) credential(mode Mode) (Credential, error) {
+	if token := h.variable(anthropicToken); token.Secret != "" {
+		return token, nil
+	}
+	key := h.variable(anthropicKey)
+	if key.Secret != "" && (mode.Headless || slices.Contains(h.state.CustomAPIKeyResponses.Approved, claudeKeyID(key.Secret))) {
+		return key, nil
+	}
+	// In a terminal Claude Code asks about a new key, and the answer that it offers is no.
+	stored, err := h.storedCredential()
+	switch {
+	case err != nil, stored.Secret != "":
+		return stored, err
+	case key.Secret == "":
+		return Credential{}, fmt.Errorf("%w\nSet ANTHROPIC_API_KEY to a key from https://console.anthropic.com/settings/keys\n"+
+			"With a Claude subscription, run `agentbox claude login`", errNoCredential)
+	case h.isRejected(key, mode):
+		return Credential{}, fmt.Errorf("%w: you have told Claude Code not to use %s\n"+
+			"Allow the key with /config in `claude`, or run `agentbox claude login`", errNoCredential, key.Source)
+	}
+	return key, nil
+}
+
+func (h claudeHost) isRejected(key Credential, mode Mode) bool {
+	answers := h.state.CustomAPIKeyResponses
+	id := claudeKeyID(key.Secret)
+	return !mode.Headless && slices.Contains(answers.Rejected, id) && !slices.Contains(answers.Approved, id)
+}
+
+// claudeKeyID is what Claude Code remembers a key by: its last 20 characters.
+func claudeKeyID(key string) string { return key[max(0, len(key)-20):] }
+
+// storedCredential finds a subscription, or else the key of a Console login.
+func (h claudeHost) storedCredential() (Credential, error) {
+	if token := h.variable(claudeLogin); token.Secret != "" {
+		return token, nil
+	}
+	if token, err := keptToken(h.shell); err != nil || token.Secret != "" {
+		return token, err
+	}
+	if login, err := claudeCodeLogin(h.shell); err != nil || login.Secret != "" {
+		login.Owner = h.state.owner()
+		return login, err
+	}
+	return Credential{Kind: anthropicKey, Secret: h.state.PrimaryAPIKey, Source: "Claude Code's Console login"}, nil
+}

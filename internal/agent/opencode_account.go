@@ -1,0 +1,308 @@
+package agent
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/tailscale/hujson"
+)
+
+// opencodeManagedFolder holds the settings of the machine's administrator.
+var opencodeManagedFolder = map[string]string{"linux": "/etc/opencode", "darwin": "/Library/Application Support/opencode"}[runtime.GOOS]
+
+// opencodeAPIs are in the order in which OpenCode takes their keys from the environment.
+var opencodeAPIs = []API{openAI, anthropic}
+
+// opencodeHost is all that OpenCode reads on the host.
+type opencodeHost struct {
+	getenv func(string) string
+	config object
+	logins map[string]struct{ Type, Key string }
+	// configured and loggedIn name the providers in the order of their files, which decides the default one.
+	configured, loggedIn []string
+}
+
+// readOpencodeHost lays the given files of a project over the user's own.
+func readOpencodeHost(getenv func(string) string, project ...string) (*opencodeHost, error) {
+	h := &opencodeHost{getenv: getenv, config: object{}}
+	own := filepath.Dir(hostFile(getenv, "XDG_CONFIG_HOME", ".config", "opencode/config.json"))
+	var files []string
+	if own != "." {
+		files = append(opencodeFilesIn(own), getenv("OPENCODE_CONFIG"))
+		files = slices.Insert(files, 0, filepath.Join(own, "config.json"))
+	}
+	files = append(files, project...)
+	if home := getenv("HOME"); home != "" {
+		files = append(files, opencodeFilesIn(filepath.Join(home, ".opencode"))...)
+	}
+	if dir := getenv("OPENCODE_CONFIG_DIR"); dir != "" {
+		files = append(files, opencodeFilesIn(dir)...)
+	}
+	return h, errors.Join(
+		h.addFiles(files),
+		h.add("OPENCODE_CONFIG_CONTENT", []byte(getenv("OPENCODE_CONFIG_CONTENT"))),
+		h.addFiles(opencodeFilesIn(opencodeManagedFolder)),
+		h.readLogins())
+}
+
+func opencodeFilesIn(dir string) []string {
+	return []string{filepath.Join(dir, "opencode.json"), filepath.Join(dir, "opencode.jsonc")}
+}
+
+// opencodeProjectFiles go from the top of the project down to the folder that it starts in.
+func opencodeProjectFiles(start Start) []string {
+	var plain, hidden []string
+	for dir := start.Dir; start.Project != "" && strings.HasPrefix(dir, start.Project); dir = filepath.Dir(dir) {
+		plain = append(opencodeFilesIn(dir), plain...)
+		hidden = append(opencodeFilesIn(filepath.Join(dir, ".opencode")), hidden...)
+		if dir == start.Project {
+			break
+		}
+	}
+	return append(plain, hidden...)
+}
+
+func (h *opencodeHost) addFiles(files []string) error {
+	for _, file := range files {
+		if file != "" && !filepath.IsAbs(file) {
+			file = filepath.Join(h.getenv("PWD"), file)
+		}
+		content, err := readHostFile(file, maxSettingsFile)
+		if err == nil {
+			err = h.add(file, content)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+var opencodeRelativeFile = pattern(`\{file:([^/~}])`)
+
+func (h *opencodeHost) add(file string, content []byte) error {
+	if len(bytes.TrimSpace(content)) == 0 {
+		return nil
+	}
+	// A reference to a file is relative to the settings that hold it.
+	dir := strings.ReplaceAll(filepath.Dir(file), "$", "$$")
+	content = opencodeRelativeFile().ReplaceAll(content, []byte("{file:"+dir+"/${1}"))
+	var keys object
+	// The parser's own error is not passed on, since it quotes the file, which may hold keys.
+	content, err := hujson.Standardize(append(content, '\n'))
+	if err != nil || json.Unmarshal(content, &keys) != nil {
+		return fmt.Errorf("%s is not a valid JSON object\nCorrect it, so that `opencode` starts on the host", file)
+	}
+	overlayKeys(h.config, keys)
+	h.configured = append(h.configured, keysInOrder(content, "/provider")...)
+	return nil
+}
+
+// keysInOrder lists the keys of the object that a JSON pointer leads to.
+func keysInOrder(content []byte, pointer string) (keys []string) {
+	document, err := hujson.Parse(content)
+	if err != nil || document.Find(pointer) == nil {
+		return nil
+	}
+	if found, ok := document.Find(pointer).Value.(*hujson.Object); ok {
+		for _, member := range found.Members {
+			if name, ok := member.Name.Value.(hujson.Literal); ok {
+				keys = append(keys, name.String())
+			}
+		}
+	}
+	return keys
+}
+
+func (h *opencodeHost) readLogins() error {
+	content := json.RawMessage(h.getenv("OPENCODE_AUTH_CONTENT"))
+	var err error
+	if len(content) == 0 {
+		err = readLogin(hostFile(h.getenv, "XDG_DATA_HOME", ".local/share", "opencode/auth.json"), &content)
+	}
+	if err == nil && len(content) > 0 && json.Unmarshal(content, &h.logins) != nil {
+		err = errors.New("it is not the JSON that was expected")
+	}
+	h.loggedIn = keysInOrder(content, "")
+	return Credential{Source: "OpenCode's list of logins", Remedy: "On the host, run `opencode auth login`"}.unreadable(err)
+}
+
+var opencodeSubstitution = pattern(`\{(env|file):([^}]+)\}`)
+
+// text is a setting's value with its references filled in. One to a file that cannot be read comes out empty.
+func (h *opencodeHost) text(setting any) string {
+	value, _ := setting.(string)
+	return strings.TrimSpace(opencodeSubstitution().ReplaceAllStringFunc(value, func(reference string) string {
+		kind, name, _ := strings.Cut(strings.Trim(reference, "{}"), ":")
+		if kind == "env" {
+			return h.getenv(name)
+		}
+		if rest, inHome := strings.CutPrefix(name, "~/"); inHome {
+			name = filepath.Join(h.getenv("HOME"), rest)
+		}
+		content, _ := readHostFile(name, maxLoginFile) // An empty key is refused.
+		return strings.TrimSpace(string(content))
+	}))
+}
+
+func findOpencodeAccount(api API, getenv func(string) string, _ Mode) (Upstream, error) {
+	host, err := readOpencodeHost(getenv)
+	if err != nil {
+		return Upstream{}, err
+	}
+	return host.upstream(api)
+}
+
+func (h *opencodeHost) upstream(api API) (Upstream, error) {
+	provider := asObject(asObject(h.config["provider"])[api.Name])
+	options := asObject(provider["options"])
+	credential, err := h.credential(api, options)
+	if err != nil {
+		return Upstream{}, err
+	}
+	upstream := Upstream{Credential: credential, URL: cmp.Or(h.text(options["baseURL"]), h.text(provider["api"])), Header: http.Header{}}
+	if upstream.URL == "" {
+		upstream.URL = strings.TrimSuffix(cmp.Or(strings.TrimSpace(h.getenv(api.baseURLVariable)), api.defaultBaseURL), "/")
+		// Claude Code reads the same variable, and wants it without the version.
+		if api.Name == anthropic.Name {
+			upstream.URL = strings.TrimSuffix(upstream.URL, apiVersion) + apiVersion
+		}
+	}
+	for name, value := range asObject(options["headers"]) {
+		upstream.Header.Set(name, h.text(value))
+	}
+	upstream.gatewayOnly = len(upstream.Header) > 0
+	return upstream, nil
+}
+
+func (h *opencodeHost) credential(api API, options object) (Credential, error) {
+	login := h.logins[api.Name]
+	found := Credential{Kind: api.key, Source: "the key for " + api.Name + " in OpenCode's settings"}
+	switch {
+	case !h.isEnabled(api.Name):
+		return found, fmt.Errorf("%w that it can use: its settings disable %s\nChoose another model with --model", errNoCredential, api.Name)
+	case login.Type == "oauth" && (api.Name == openAI.Name || len(asList(h.config["plugin"])) > 0), login.Type == "wellknown":
+		// OpenCode uses a Claude login only through a plugin.
+		return found, unsupported("its own login for "+api.Name, "Give it an API key with `opencode auth login`, or choose another model with --model")
+	case options["apiKey"] != nil:
+		found.Secret = h.text(options["apiKey"])
+	case options["authToken"] != nil && api.Name == anthropic.Name:
+		found.Kind = anthropicToken
+		found.Secret = h.text(options["authToken"])
+	case login.Type == "api":
+		found.Source = "OpenCode's key for " + api.Name
+		found.Secret = login.Key
+	default:
+		found = fromVariable(h.getenv, api.key, string(api.key))
+		if found.Secret == "" && api.Name == anthropic.Name {
+			found = fromVariable(h.getenv, anthropicToken, string(anthropicToken))
+		}
+	}
+	if found.Secret == "" {
+		return found, fmt.Errorf("%w that it can use for %s\nSet %s to an API key, or run `opencode auth login`", errNoCredential, api.Name, api.key)
+	}
+	return found, nil
+}
+
+func (h *opencodeHost) isEnabled(provider string) bool {
+	enabled, listed := h.config["enabled_providers"].([]any)
+	return (!listed || slices.Contains(enabled, any(provider))) && !slices.Contains(asList(h.config["disabled_providers"]), any(provider))
+}
+
+// isAvailable cannot tell whether another provider than the two has a key in the environment, and assumes so.
+func (h *opencodeHost) isAvailable(provider string) bool {
+	i := slices.IndexFunc(opencodeAPIs, func(api API) bool { return api.Name == provider })
+	if i < 0 {
+		return h.isEnabled(provider)
+	}
+	_, err := h.upstream(opencodeAPIs[i])
+	return !errors.Is(err, errNoCredential)
+}
+
+// chosenModel is the one that the user has named or last picked, if any.
+func (h *opencodeHost) chosenModel(start Start) string {
+	agent := cmp.Or(optionValue(start.Args, "--agent", ""), h.text(h.config["default_agent"]), "build")
+	agentsModel := h.text(asObject(asObject(h.config["agent"])[agent])["model"])
+	if model := cmp.Or(optionValue(start.Args, "--model", "-m"), start.Model, agentsModel, h.text(h.config["model"])); model != "" {
+		return model
+	}
+	var picked struct {
+		Recent []struct{ ProviderID, ModelID string }
+	}
+	_ = readLogin(hostFile(h.getenv, "XDG_STATE_HOME", ".local/state", "opencode/model.json"), &picked) // OpenCode too passes over a broken one.
+	for _, recent := range picked.Recent {
+		if h.isAvailable(recent.ProviderID) {
+			return recent.ProviderID + "/" + recent.ModelID
+		}
+	}
+	return ""
+}
+
+// defaultProvider is the one that OpenCode starts with where no model is chosen, or "".
+func (h *opencodeHost) defaultProvider() string {
+	var providers []string
+	for _, api := range opencodeAPIs {
+		if h.getenv(string(api.key)) != "" {
+			providers = append(providers, api.Name)
+		}
+	}
+	for _, provider := range slices.Concat(providers, h.loggedIn, h.configured, []string{anthropic.Name}) {
+		if h.isAvailable(provider) && (len(h.configured) == 0 || slices.Contains(h.configured, provider)) {
+			return provider
+		}
+	}
+	return ""
+}
+
+func planOpencodeAccounts(start Start) (plan accountPlan, err error) {
+	own, err := readOpencodeHost(start.Getenv)
+	if err != nil {
+		return plan, err
+	}
+	inProject, err := readOpencodeHost(start.Getenv, opencodeProjectFiles(start)...)
+	if err != nil {
+		return plan, err
+	}
+	plan.model = inProject.chosenModel(start)
+	provider, _, _ := strings.Cut(plan.model, "/")
+	if provider == "" {
+		provider = inProject.defaultProvider()
+	}
+	if provider == "" {
+		return plan, fmt.Errorf("%w that it can use\nSet ANTHROPIC_API_KEY or OPENAI_API_KEY to an API key", errNoCredential)
+	}
+	if provider != anthropic.Name && provider != openAI.Name {
+		return plan, unsupported("the provider "+provider, "Choose a model of anthropic or openai with --model")
+	}
+	for _, api := range opencodeAPIs {
+		usual, _ := own.upstream(api) // Choose reports a missing one.
+		changed, err := inProject.upstream(api)
+		if err == nil || errors.Is(err, errNoCredential) {
+			err = checkUnchanged(usual, changed, err, "the project's opencode.json")
+		}
+		switch {
+		case api.Name == provider && err != nil:
+			return plan, err
+		case api.Name == provider:
+			plan.apis = slices.Insert(plan.apis, 0, api)
+		case err == nil:
+			plan.apis = append(plan.apis, api)
+		}
+	}
+	return plan, nil
+}
+
+// usable reports whether OpenCode has a credential for the API, of a kind that is accepted.
+func (a API) usable(getenv func(string) string, accepts func(Kind) bool) bool {
+	host, _ := readOpencodeHost(getenv) // Choose refuses a file that cannot be read.
+	upstream, err := host.upstream(a)
+	return err == nil && accepts(upstream.Kind)
+}
