@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 
 	"github.com/pelletier/go-toml/v2"
+	"golang.org/x/sync/errgroup"
 
 	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
@@ -21,12 +22,34 @@ func (d *daemon) configure(_ context.Context, _ link.None, stream io.ReadWriter)
 	if err := json.NewDecoder(stream).Decode(&configuration); err != nil {
 		return none, err
 	}
-	for _, file := range configuration.Files {
-		if err := writeHomeFile(file); err != nil {
-			return none, fmt.Errorf("write ~/%s: %w", file.Path, err)
-		}
+	if err := writeHomeFiles(configuration.Files); err != nil {
+		return none, err
 	}
 	return none, d.env.update(configuration.Env)
+}
+
+// parallelWrites lets the files of a large set-up share their waits for the disk.
+const parallelWrites = 32
+
+// writeHomeFiles writes different paths in parallel, and the versions of one path in order.
+func writeHomeFiles(files []guestapi.File) error {
+	byPath := map[string][]guestapi.File{}
+	for _, file := range files {
+		byPath[file.Path] = append(byPath[file.Path], file)
+	}
+	var group errgroup.Group
+	group.SetLimit(parallelWrites)
+	for _, versions := range byPath {
+		group.Go(func() error {
+			for _, file := range versions {
+				if err := writeHomeFile(file); err != nil {
+					return fmt.Errorf("write ~/%s: %w", file.Path, err)
+				}
+			}
+			return nil
+		})
+	}
+	return group.Wait()
 }
 
 func writeHomeFile(file guestapi.File) error {
