@@ -146,9 +146,6 @@ func socketPair() (net.Conn, *os.File, error) {
 // bringWith fetches the refs of h, and calls setRefs with those whose objects have arrived.
 // One ref that cannot come does not keep the others away.
 func (c *Courier) bringWith(ctx context.Context, repo store.Repo, h holding, setRefs func(map[string]string) error) error {
-	if len(h.Refs) > maxRefs {
-		return fmt.Errorf("the box has %d refs, and at most %d can come to the host", len(h.Refs), maxRefs)
-	}
 	if err := c.fetchLFS(ctx, repo, h); err != nil {
 		return c.ExplainQuota(ctx, repo, h.GitDir, slices.Collect(maps.Values(h.Refs)), err)
 	}

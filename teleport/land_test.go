@@ -30,3 +30,9 @@ func TestTheLimitOnRefsCountsThoseThatHaveLanded(t *testing.T) {
 	want.OK(t, err)
 	want.Equal(t, changed["heads/one-more"], "a")
 }
+
+func TestTheLimitOnSavedRefsCountsNestedRepositories(t *testing.T) {
+	t.Parallel()
+	nested := Holding{Refs: map[string]string{"HEAD": "a", "heads/main": "a", "tags/v1": "a"}}
+	want.Says(t, (&Courier{}).Bring(t.Context(), store.Repo{}, "refs/saved", nested, maxRefs-1), "2001 refs")
+}

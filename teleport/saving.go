@@ -159,11 +159,14 @@ func (c *Courier) Holdings(ctx context.Context, box store.Box, last bool) ([]Hol
 	return holdings, nil
 }
 
-// Bring makes the host's refs under prefix point where those of h do. If there are too many, it takes
-// the tags out of h: the archive has them too.
-func (c *Courier) Bring(ctx context.Context, repo store.Repo, prefix string, h Holding) error {
-	if len(h.Refs) > maxRefs {
+// Bring makes the host's refs under prefix point where those of h do. Earlier counts those that the box has saved in
+// the repository already. If there are too many, it takes the tags out of h: the archive has them too.
+func (c *Courier) Bring(ctx context.Context, repo store.Repo, prefix string, h Holding, earlier int) error {
+	if earlier+len(h.Refs) > maxRefs {
 		maps.DeleteFunc(h.Refs, func(name, _ string) bool { return strings.HasPrefix(name, "tags/") })
+	}
+	if count := earlier + len(h.Refs); count > maxRefs {
+		return fmt.Errorf("the box has %d refs, and at most %d can come to the host", count, maxRefs)
 	}
 	return c.bringWith(ctx, repo, holding{GitDir: h.GitDir, Refs: h.Refs, LFS: h.LFS}, func(refs map[string]string) error {
 		return repo.Git().SetRefs(ctx, Prefixed(prefix, refs))

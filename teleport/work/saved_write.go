@@ -101,7 +101,7 @@ func (s *SavedBox) bringHoldings(ctx context.Context, courier *teleport.Courier,
 			return nil, err
 		}
 		maps.DeleteFunc(h.Refs, func(name, id string) bool { return !isHeld(name) || h.MadeAt == "" && tags["refs/"+name] == id })
-		if err := courier.Bring(ctx, repo, strings.TrimSuffix(saved.Prefix+"/"+kept.Under, "/"), h); err != nil {
+		if err := courier.Bring(ctx, repo, strings.TrimSuffix(saved.Prefix+"/"+kept.Under, "/"), h, len(saved.Refs)); err != nil {
 			return nil, fmt.Errorf("%s: %w", h.GitDir, err)
 		}
 		for name, id := range h.Refs {
