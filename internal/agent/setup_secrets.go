@@ -203,11 +203,12 @@ func (s *Setup) scanFile(file copiedFile, listsServers bool) ([]byte, bool) {
 	if listsServers && !isStructured {
 		format = jsonFormat
 	}
-	if listsServers || isStructured {
+	switch {
+	case listsServers, isStructured:
 		content, ok = s.scanDocument(document{file.source, file.name, format, listsServers}, decoded)
-	} else if isProse(file.name) {
+	case isProse(file.name):
 		content, ok = s.scanProse(file.source, decoded)
-	} else {
+	default:
 		return file.Content, s.isClean(file.source, file.name, file.Content)
 	}
 	if bytes.Equal(content, decoded) {

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"encoding/pem"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -219,4 +220,13 @@ func TestADeeplyNestedListOfServersStaysHome(t *testing.T) {
 		".claude/skills/a/mcp.toml": "a = " + nested,
 	})
 	expectPhrases(t, said, "mcp.json", "mcp.yaml", "mcp.toml")
+}
+
+func TestEveryLineOfAPrivateKeyStaysHome(t *testing.T) {
+	key := make([]byte, 1200)
+	_, err := rand.NewChaCha8([32]byte{}).Read(key)
+	want.OK(t, err)
+	block := string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: key}))
+	brought, _ := expectSecretsStayHome(t, claude, map[string]string{".claude/CLAUDE.md": "kept-before\n" + block + "kept-after\n"})
+	expectPhrases(t, brought, "kept-before\n"+strings.Repeat(removedLine+"\n", strings.Count(block, "\n"))+"kept-after")
 }
