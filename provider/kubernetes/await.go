@@ -35,6 +35,7 @@ type object struct {
 	}
 	Status struct {
 		Phase, Message        string
+		HostIP                string
 		Conditions            []struct{ Type, Status, Message string }
 		InitContainerStatuses []containerStatus
 		ContainerStatuses     []containerStatus
@@ -98,7 +99,7 @@ func (o object) unschedulable() string {
 }
 
 // await returns once the box's container has started. It calls equip, if given, while the one before it runs.
-func (c *cluster) await(ctx context.Context, id string, equip func() error) error {
+func (c *cluster) await(ctx context.Context, id string, equip func(pod object) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	versions, review, began := c.watch(ctx, id, cancel), time.NewTicker(reviewPause), time.Now()
@@ -120,7 +121,7 @@ func (c *cluster) await(ctx context.Context, id string, equip func() error) erro
 		case why != "":
 			return fmt.Errorf("the pod %s cannot start: %s", objectName(id), strings.TrimSpace(why))
 		case equip != nil && pod.container(setupContainer).Running != nil:
-			if err := equip(); err != nil {
+			if err := equip(pod); err != nil {
 				return err
 			}
 			equip = nil

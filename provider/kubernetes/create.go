@@ -44,10 +44,24 @@ func (c *cluster) create(ctx context.Context, spec provider.Spec) error {
 	if err := errors.Join(claimErr, podErr, os.MkdirAll(c.config.Dir, 0o700), os.WriteFile(c.recipe(spec.ID), pod, 0o600)); err != nil {
 		return err
 	}
+	hasPolicy := false
+	if spec.PublicOnly {
+		var err error
+		if hasPolicy, err = c.createPolicy(ctx, spec.ID); err != nil {
+			return err
+		}
+	}
 	if err := c.submit(ctx, slices.Concat(claim, []byte("\n"), pod)); err != nil {
 		return err
 	}
-	return c.await(ctx, spec.ID, func() error { return c.sendGuest(ctx, spec.ID, startTimeout) })
+	return c.await(ctx, spec.ID, func(pod object) error {
+		if hasPolicy {
+			if err := c.checkPolicy(ctx, spec, pod.Status.HostIP); err != nil {
+				return err
+			}
+		}
+		return c.sendGuest(ctx, spec.ID, startTimeout)
+	})
 }
 
 // sendGuest puts the guest on the volume, which ends the pod's first container and so starts the box.

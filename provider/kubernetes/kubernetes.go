@@ -28,6 +28,7 @@ type cluster struct {
 var _ interface {
 	provider.Provider
 	provider.Diagnoser
+	provider.Firewaller
 } = (*cluster)(nil)
 
 // Open selects what config.Place names, and for the rest what kubectl would use now.
@@ -114,6 +115,9 @@ func (c *cluster) Start(ctx context.Context, id string) error {
 
 func (c *cluster) Destroy(ctx context.Context, id string) error {
 	if err := c.remove(ctx, bothKinds, id); err != nil {
+		return err
+	}
+	if err := c.removePolicy(ctx, id); err != nil {
 		return err
 	}
 	return os.RemoveAll(c.recipe(id))

@@ -1,0 +1,79 @@
+package kubernetes
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"net"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"agentbox/internal/network"
+	"agentbox/provider"
+	"agentbox/provider/internal/allowlist"
+)
+
+//go:embed probe.sh
+var probeScript string
+
+// A cluster takes a moment to apply a new policy, and does not say when it has.
+const (
+	probeAttempts = 3
+	probePause    = 500 * time.Millisecond
+)
+
+// checkPolicy finds out, from the pod's first container, whether the policy holds. It then adds the
+// endpoints to it, and the pod's resolvers and node, which were not known before.
+func (c *cluster) checkPolicy(ctx context.Context, spec provider.Spec, node string) error {
+	var own []netip.Prefix
+	if ip, err := netip.ParseAddr(node); err == nil {
+		own = append(own, netip.PrefixFrom(ip, ip.BitLen()))
+	}
+	record := allowlist.Record{Firewall: provider.FirewallEnforced, Endpoints: spec.Endpoints, Blocked: network.BlockedIPv4(own)}
+	allowed, err := allowlist.Resolve(ctx, c.config, spec.Endpoints)
+	if err != nil {
+		return err
+	}
+	var reached []string
+	for attempt := range probeAttempts {
+		output, err := c.kubectl(ctx, nil, "exec", objectName(spec.ID), "--container", setupContainer, "--", "bash", "-c", probeScript, node)
+		if err != nil {
+			return fmt.Errorf("check the NetworkPolicy %s: %w", objectName(spec.ID), err)
+		}
+		if attempt == 0 {
+			record.Resolvers = network.Resolvers(string(output))
+			if err := c.updatePolicy(ctx, spec.ID, record, allowed); err != nil {
+				return err
+			}
+		}
+		if reached = forbiddenIn(string(output), own, allowed); len(reached) == 0 {
+			return nil
+		}
+		time.Sleep(probePause)
+	}
+	fmt.Fprintf(c.config.Progress, "The cluster ignores this box's NetworkPolicy, wholly or for its own nodes: the pod reached %s.\n"+
+		"Take its network to be lan. A network plugin that enforces policies keeps a box to the public internet.\n", strings.Join(reached, " and "))
+	record.Firewall = provider.FirewallIgnored
+	return allowlist.Write(c.config, spec.ID, record)
+}
+
+// forbiddenIn lists what the probe reached and the policy does not allow.
+func forbiddenIn(output string, own []netip.Prefix, allowed []netip.AddrPort) []string {
+	var reached []string
+	for line := range strings.Lines(output) {
+		words := strings.Fields(line)
+		if len(words) != 3 || words[0] != "reached" {
+			continue
+		}
+		target, err := netip.ParseAddrPort(net.JoinHostPort(words[1], words[2]))
+		if err != nil || slices.Contains(allowed, target) {
+			continue
+		}
+		if target.Addr().Is6() || !network.Public.Includes(target.Addr(), own) {
+			reached = append(reached, netip.AddrPortFrom(target.Addr().WithZone(""), target.Port()).String())
+		}
+	}
+	return reached
+}
