@@ -114,6 +114,8 @@ func TestOpenBoxReachesThePublicInternetOnly(t *testing.T) {
 	s := surround(t)
 	app := s.w.Project("app")
 	app.Write("agentbox.yaml", "defaults:\n  box: {network: lan}\n")
+	// An engine's later boxes start by a quicker way than its first.
+	app.Create("first").Destroy()
 	box := app.Create("open")
 	lan := app.Create("lan", "--network", "lan")
 	s.expectReach(lan, s.private...)
@@ -142,6 +144,22 @@ func TestOpenBoxReachesThePublicInternetOnly(t *testing.T) {
 	app.Agentbox("restore", "-y", "open")
 	s.expectReach(box, allowed...)
 
+	// The host gets another public address while the box runs.
+	const later = "203.0.113.77"
+	s.engine.IP("address add " + later + "/32 dev beyond0")
+	s.engine.Echo(later + ":7")
+	want.Equal(t, probe(lan, "tcp:"+later), "tcp:"+later)
+	rig.Eventually(t, func() error {
+		if reached := probe(box, "tcp:"+later); reached != "" {
+			return fmt.Errorf("the box reaches %s", reached)
+		}
+		return nil
+	})
+
+	// An open box of an earlier release has this record and this container.
+	s.w.Home.Sh(`sed -i 's/"mode": "lan"/"mode": "open"/w /dev/stdout' .agentbox/state/*.json | grep open`)
+	want.Equal(t, networkOf(s.w, "lan"), "lan")
+
 	loopback := serveWord(t, "home")
 	byProxy := "curl -sS --proxy 127.0.0.1:7787 --noproxy '' "
 	expectBoxSays(t, box, byProxy+loopback, "agentbox network allow open "+loopback)
@@ -152,6 +170,7 @@ func TestOpenBoxReachesThePublicInternetOnly(t *testing.T) {
 func TestRootInABoxCannotUndoItsFirewall(t *testing.T) {
 	s := surround(t)
 	app := s.w.Project("app")
+	app.Create("first").Destroy()
 	box := app.Create("open")
 	container := containerOf(box)
 	box.TrySh(`sudo python3 -c 'import socket; socket.socket(socket.AF_PACKET, socket.SOCK_RAW)'`).Fails(1, "not permitted")
@@ -168,9 +187,10 @@ END
 		chmod +x ~/planted; touch ~/reached; echo 'nameserver ` + onLAN + `' | sudo tee -a /etc/resolv.conf
 		cp --remove-destination ~/planted /var/lib/agentbox/bin/agentbox-ctl`)
 
-	// With no relay to load the rules, nothing but the guest runs.
+	// With no relay to load the rules, nothing but the first process runs, even when a later container has come and gone.
 	app.Agentbox("relay", "stop")
 	app.Run("docker", "restart", container)
+	app.Run("docker", "run", "--rm", "--network", "none", rig.DefaultImage(t), "true")
 	processes := strings.Split(app.Run("docker", "top", container, "-o", "pid,comm"), "\n")
 	want.Equal(t, len(processes), 2)
 	s.expectReach(box)

@@ -31,6 +31,10 @@ type Request struct {
 	AllowResolvers bool `json:"allowResolvers"`
 }
 
+// StartEarly, on the standard input of a container's first process, tells it not to wait for the rules.
+// It is nothing that a user would type into `docker attach`.
+const StartEarly = "\x00start early\n"
+
 // Survey is what a container sees of the network that it is on.
 type Survey struct {
 	Networks  []netip.Prefix   `json:"networks"`

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"syscall"
@@ -85,14 +86,15 @@ func initAfterFirewall(ctx context.Context, command []string) error {
 	}
 }
 
-// awaitFirewall also returns at a byte on standard input. The host sends one to a new container that has nothing untrusted in it.
+// awaitFirewall also returns at firewall.StartEarly, which the host sends to a new container that has nothing untrusted in it.
 func awaitFirewall(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	ended := make(chan error, 2)
 	go func() { ended <- firewall.Await(ctx) }()
 	go func() {
-		if n, _ := os.Stdin.Read(make([]byte, 1)); n == 1 {
+		input, _ := io.ReadAll(io.LimitReader(os.Stdin, int64(len(firewall.StartEarly))))
+		if string(input) == firewall.StartEarly {
 			ended <- nil
 		}
 	}()

@@ -37,14 +37,18 @@ func (e *engine) Dial(ctx context.Context, id string) (io.ReadWriteCloser, error
 	if err != nil {
 		return nil, e.failed("reach the guest", err)
 	}
+	stream := &execStream{WriteCloser: attached.Conn, frames: attached.Reader}
+	if !m.firewalled {
+		return stream, nil
+	}
 	// The container may have been started without agentbox.
-	if m.firewalled && !e.isLoading(id) {
+	if !e.isLoading(id) {
 		if err := e.ensureFirewall(ctx, id); err != nil {
 			attached.Close()
 			return nil, err
 		}
 	}
-	return &execStream{WriteCloser: attached.Conn, frames: attached.Reader}, nil
+	return e.followHost(ctx, id, m, stream), nil
 }
 
 // runAsRoot hands use the output of a command, and fails if its exit code is above worst.

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types"
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/mount"
@@ -43,6 +44,14 @@ func (e *engine) newHelper(ctx context.Context, id string, m machine, command st
 		Mounts: []mount.Mount{trustedGuestMount(m.guestVolume)},
 	}
 	created, err := e.createContainer(ctx, e.helperPrefix()+rand.Text(), config, host)
+	if errdefs.IsNotFound(err) && m.image != DefaultImage() {
+		// A container outlives an image that is removed by force.
+		if _, err := e.ensureImage(ctx, DefaultImage()); err != nil {
+			return nil, err
+		}
+		m.image = DefaultImage()
+		return e.newHelper(ctx, id, m, command, network, capabilities...)
+	}
 	if err != nil {
 		return nil, err
 	}

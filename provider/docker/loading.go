@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"agentbox/internal/firewall"
+	"agentbox/internal/link"
 	"agentbox/internal/network"
 	"agentbox/provider"
 	"agentbox/provider/internal/allowlist"
@@ -109,7 +110,7 @@ func (e *engine) startEarly(ctx context.Context, name string) error {
 		return err
 	}
 	// If this is lost, the guest starts with the rules.
-	_, _ = streams.Conn.Write([]byte{'\n'})
+	_, _ = streams.Conn.Write([]byte(firewall.StartEarly))
 	return nil
 }
 
@@ -142,5 +143,5 @@ func (l *loading) explain(ctx context.Context, err error) error {
 	case l.isNew && !errors.Is(err, provider.ErrUnavailable):
 		return fmt.Errorf("%w: %w", provider.ErrNoFirewall, err)
 	}
-	return fmt.Errorf("load the box's firewall: %w", err)
+	return fmt.Errorf("load the box's firewall, without which nothing runs in it: %w\n`docker cp %s:%s .` copies its files out", err, containerName(l.id), link.Workspace)
 }
