@@ -98,7 +98,13 @@ func TestTwentyTasksOutliveTheRelay(t *testing.T) {
 		}
 	}
 	want.Equal(t, len(begun), tasks)
-	want.Equal(t, len(w.Leftovers("container")), tasks)
+	// A firewall's helper container may be there for a moment.
+	rig.Eventually(t, func() error {
+		if containers := w.Leftovers("container"); len(containers) != tasks {
+			return fmt.Errorf("there are %d containers for %d tasks", len(containers), tasks)
+		}
+		return nil
+	})
 }
 
 func TestQueueOrderAndHousekeeping(t *testing.T) {

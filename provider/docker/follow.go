@@ -57,6 +57,8 @@ func (e *engine) blockNewNetworks(ctx context.Context, id string, m machine) err
 	if slices.Equal(record.Blocked, network.BlockedIPv4(slices.Concat(record.Blocked, own, networksFromProc(m)))) {
 		return nil
 	}
+	ctx, cancel := context.WithTimeout(ctx, settleTimeout)
+	defer cancel()
 	return e.withFirewall(ctx, id, func(l *loading) error {
 		if l.machine.state == provider.Stopped {
 			return nil

@@ -153,6 +153,14 @@ func (e *engine) Destroy(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
+	if !m.firewalled {
+		return e.destroy(ctx, id, m)
+	}
+	// A load that is under way would make helpers after they had been removed.
+	return e.exclusively(ctx, firewallLock(id), "", func() error { return e.destroy(ctx, id, m) })
+}
+
+func (e *engine) destroy(ctx context.Context, id string, m machine) error {
 	// Podman removes no container whose network another has joined.
 	if err := e.removeHelpers(ctx, id); err != nil {
 		return err
