@@ -41,7 +41,7 @@ type tally struct {
 
 // watch has the answer pass through the tally. With hideUsage, the box does not get the chunk that holds only the count.
 func (t *tally) watch(response *http.Response, hideUsage bool) {
-	var body io.Reader = io.TeeReader(response.Body, t)
+	body := io.TeeReader(response.Body, t)
 	if hideUsage {
 		body = &withoutUsageChunk{lines: bufio.NewReaderSize(body, 64<<10)}
 		dropLength(response)
