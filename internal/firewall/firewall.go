@@ -31,7 +31,7 @@ type Request struct {
 	AllowResolvers bool `json:"allowResolvers"`
 }
 
-// StartEarly, on the standard input of a container's first process, tells it not to wait for the rules.
+// StartEarly tells a container's first process, on its standard input, not to wait for the rules.
 // It is nothing that a user would type into `docker attach`.
 const StartEarly = "\x00start early\n"
 

@@ -72,6 +72,11 @@ func initAfterFirewall(ctx context.Context, command []string) error {
 		return fmt.Errorf("start %s: %w", command[0], err)
 	}
 	context.AfterFunc(ctx, func() { _ = syscall.Kill(child, syscall.SIGTERM) })
+	return reapAndExitWith(child)
+}
+
+// reapAndExitWith returns only if waiting fails.
+func reapAndExitWith(child int) error {
 	for {
 		var status syscall.WaitStatus
 		ended, err := syscall.Wait4(-1, &status, 0, nil)
