@@ -26,7 +26,9 @@ var (
 	boxFolder = pattern(`^\$\{(CLAUDE_)?(PLUGIN_ROOT|PLUGIN_DATA|PROJECT_DIR)\}(/[\w./-]*)?$`)
 	// valueArgument matches a variable or a header that is given on a command line, as to env, docker or a proxy.
 	valueArgument = pattern(`(^|[\s"'])([A-Z][A-Z0-9_]*=\S|(-e|--env)[ =]?["']?\w+=|(-H|--headers?)[ ="'])`)
-	urlInText     = pattern(`[a-zA-Z][\w+.-]*://[^\s"']+`)
+	// secretOption matches an option that is meant for a secret, with its value.
+	secretOption = pattern(`(?i)(^|[\s"'])--?[\w-]*(key|token|secret|password)[= ]\S`)
+	urlInText    = pattern(`[a-zA-Z][\w+.-]*://[^\s"']+`)
 	// urlParts splits a URL into scheme, login, host with path, and query. It also takes what url.Parse refuses.
 	urlParts = pattern(`(?s)^([^/?]*://)?([^/?]*@)?([^?]*)(\?.*)?$`)
 )
@@ -93,6 +95,8 @@ func (s *Setup) serverSecret(name string, server object) string {
 		return "it reads a file or a variable of the host"
 	case s.commandHasSecret(object{name: server}):
 		return holdsSecret
+	case secretOption().MatchString(line):
+		return "an option in its arguments is meant for a secret"
 	}
 	return ""
 }

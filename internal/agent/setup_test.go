@@ -74,6 +74,8 @@ func TestWhichServersGo(t *testing.T) {
 		`{"command": "proxy", "args": ["--header", "X-Tenant: x"]}`:                                                  "its arguments",
 		`{"command": "docker", "args": ["run", "-e", "login=x", "image"]}`:                                           "its arguments",
 		`{"command": "sh", "args": ["-c", "LOGIN=x server"]}`:                                                        "its arguments",
+		`{"command": "server", "args": ["--api-key", "heron"]}`:                                                      "its arguments",
+		`{"command": "server", "args": ["--max-tokens", "100"]}`:                                                     "",
 		`{"command": "server", "args": ["postgres://me:pw@db.example/app"]}`:                                         "its arguments",
 		`{"command": "server", "args": ["--password", "walrus-tusk"]}`:                                               "it holds a secret",
 		`{"command": ["server", "{file:~/login}"]}`:                                                                  "reads a file",
