@@ -90,9 +90,6 @@ func (s *Setup) portableCodexConfig(config object, alsoAllowed ...string) object
 		return !slices.Contains(codexPreferences, key) && !slices.Contains(alsoAllowed, key)
 	})
 	kept = s.scanSettings("Codex's setting ", kept)
-	if provider, set := config["model_provider"].(string); set && provider != openAI.Name {
-		s.drop("Codex's provider "+provider, "a box calls OpenAI, or the host's OPENAI_BASE_URL")
-	}
 	if config["notify"] != nil {
 		s.drop("Codex's notify", "it runs a program of the host's")
 	}
