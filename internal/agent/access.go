@@ -20,12 +20,6 @@ type Access struct {
 	Header http.Header
 }
 
-// Access is Reach for the accounts that the agent would use outside any project, with no arguments.
-func (a Agent) Access(getenv func(string) string, direct bool) (map[string]Access, error) {
-	accounts, err := a.Choose(Start{Getenv: getenv, Direct: direct})
-	return a.Reach(accounts, getenv, direct), err
-}
-
 // Reach says how the agent calls the API of each account. With direct set, it gets the real credentials and
 // calls the APIs itself. The result is then empty unless the environment leads to all of those accounts.
 func (a Agent) Reach(accounts Accounts, getenv func(string) string, direct bool) map[string]Access {

@@ -82,7 +82,7 @@ func (r Run) checkRoute(policy network.Policy, howToAllow func(endpoint string) 
 	if !r.DirectModel || policy.IsOpen() {
 		return nil
 	}
-	access, _ := r.Agent.Access(os.Getenv, true) // Check reports a missing credential.
+	access := r.Agent.Reach(r.Accounts, os.Getenv, true)
 	for _, api := range r.Agent.APIs {
 		if access[api.Name].BaseURL == "" {
 			continue
