@@ -154,7 +154,7 @@ func extract(header *tar.Header, content io.Reader, target string) error {
 
 // settle turns what has arrived into a checkout, and compares its status with the captured one.
 func (a *arrival) settle(ctx context.Context) (restored, error) {
-	for _, step := range []func(context.Context) error{a.configure, a.writeRefs, a.notePacks, a.fillIndex, a.checkOut, a.setFlags} {
+	for _, step := range []func(context.Context) error{a.configure, a.writeRefsAndIndex, a.notePacks, a.checkOut, a.setFlags} {
 		if err := step(ctx); err != nil {
 			return restored{}, err
 		}
@@ -175,7 +175,7 @@ func (a *arrival) settle(ctx context.Context) (restored, error) {
 		index[i].Info = info
 	}
 	base := work{head: a.Start, status: status, index: index}
-	if err := base.commitAll(ctx, a.repo, hidden); err != nil {
+	if err := base.commitAll(ctx, a.repo.WithConfig("core.fsync", "none"), hidden); err != nil {
 		return result, err
 	}
 	result.Base = base.commit

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
 	"agentbox/internal/git"
@@ -63,6 +64,13 @@ func (a *arrival) borrow(config *git.Config) error {
 	config.Add("gc.auto", "0")
 	config.Add("maintenance.auto", "false")
 	return a.writeGitFile("objects/info/alternates", []byte(a.Borrow+"\n"), 0o644)
+}
+
+func (a *arrival) writeRefsAndIndex(ctx context.Context) error {
+	var group errgroup.Group
+	group.Go(func() error { return a.writeRefs(ctx) })
+	group.Go(func() error { return a.fillIndex(ctx) })
+	return group.Wait()
 }
 
 func (a *arrival) writeRefs(ctx context.Context) error {

@@ -79,40 +79,38 @@ func (w *work) commitAll(ctx context.Context, repo git.Repo, hidden []string) er
 			files[c.Path()] = c.InIndex()
 		}
 	}
-	parents := strings.Fields(w.head)
-	// A conflict fits in no tree, so such a file counts as not staged.
-	staged, err := commitFiles(ctx, repo, w.head, files, StagedSubject, parents)
-	if err != nil {
+	var staged string
+	var present map[string]git.Version
+	var group errgroup.Group
+	group.Go(func() (err error) {
+		// A conflict fits in no tree, so such a file counts as not staged.
+		staged, err = repo.Commit(ctx, git.NewCommit{Base: w.head, Files: files, Message: StagedSubject})
+		return err
+	})
+	group.Go(func() (err error) {
+		present, err = w.addFiltered(ctx, repo, append(changed.present, hidden...))
+		return err
+	})
+	if err := group.Wait(); err != nil {
 		return err
 	}
-	parents = append(parents, staged)
 	for _, name := range changed.gone {
 		files[name] = git.Version{}
 	}
-	unfiltered := newUnfilteredList()
-	present, addErr := addFiles(ctx, unfiltered.on(repo), w.index, append(changed.present, hidden...))
-	w.unfiltered, err = unfiltered.take()
-	if err := errors.Join(addErr, err); err != nil {
-		return err
-	}
-	for _, file := range w.unfiltered {
-		delete(present, string(file.Name))
-	}
 	maps.Copy(files, present)
-	w.commit, err = commitFiles(ctx, repo, w.head, files, "Uncommitted work", parents)
+	w.commit, err = repo.Commit(ctx, git.NewCommit{Base: w.head, Merging: []string{staged}, Files: files, Message: "Uncommitted work"})
 	return err
 }
 
-// commitFiles commits the tree of head, which may be empty, with these files in it.
-func commitFiles(ctx context.Context, repo git.Repo, head string, files map[string]git.Version, message string, parents []string) (string, error) {
-	tree := head + "^{tree}"
-	if head == "" || len(files) > 0 {
-		var err error
-		if tree, err = repo.EditTree(ctx, head, files); err != nil {
-			return "", err
-		}
+// addFiltered is addFiles, without the files that the host's filter did not convert. It notes those.
+func (w *work) addFiltered(ctx context.Context, repo git.Repo, names []string) (versions map[string]git.Version, err error) {
+	list := newUnfilteredList()
+	versions, addErr := addFiles(ctx, list.on(repo), w.index, names)
+	w.unfiltered, err = list.take()
+	for _, file := range w.unfiltered {
+		delete(versions, string(file.Name))
 	}
-	return repo.CommitTree(ctx, tree, message, parents...)
+	return versions, errors.Join(addErr, err)
 }
 
 // addFiles stores the named files as `git add` would, and returns their versions. Git consults a file's

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // Blobs reads many blobs through one run of git, and writes many through another.
@@ -119,26 +120,7 @@ func (r Repo) EditTree(ctx context.Context, commit string, files map[string]Vers
 
 // EditTree is the Repo's, for files that may be among the added blobs.
 func (b *Blobs) EditTree(ctx context.Context, commit string, files map[string]Version) (string, error) {
-	const branch = "refs/agentbox-scratch"
-	var script strings.Builder
-	fmt.Fprintf(&script, "commit %s\nmark :1\ncommitter agentbox <agentbox@localhost> 0 +0000\ndata 0\n\n", branch)
-	if commit != "" {
-		fmt.Fprintf(&script, "from %s\n", commit)
-	}
-	names := slices.Sorted(maps.Keys(files))
-	for _, name := range names {
-		if !files[name].Exists() {
-			fmt.Fprintf(&script, "D %s\n", quote(name))
-		}
-	}
-	for _, name := range names {
-		if v := files[name]; v.Exists() {
-			fmt.Fprintf(&script, "M %s %s %s\n", v.Mode, v.ID, quote(name))
-		}
-	}
-	// A branch that is reset to nothing is not written.
-	fmt.Fprintf(&script, "\nls :1 \"\"\nreset %s\n\n", branch)
-	out, err := b.fastImport(ctx, script.String())
+	out, err := b.fastImport(ctx, commitScript(NewCommit{Base: commit, Files: files}, 0, `ls :1 ""`))
 	if err != nil {
 		return "", err
 	}
@@ -147,6 +129,49 @@ func (b *Blobs) EditTree(ctx context.Context, commit string, files map[string]Ve
 		return "", fmt.Errorf("git fast-import answered %q for a tree", out)
 	}
 	return fields[2], nil
+}
+
+// NewCommit is the tree of Base, which may be empty, with some files replaced or removed.
+type NewCommit struct {
+	// Base is the first parent, and Merging holds the others.
+	Base    string
+	Merging []string
+	Files   map[string]Version
+	Message string
+}
+
+// Commit makes a commit by agentbox in one run of git, and moves no ref.
+func (r Repo) Commit(ctx context.Context, commit NewCommit) (string, error) {
+	out, err := (&Blobs{repo: r}).fastImport(ctx, commitScript(commit, time.Now().Unix(), "get-mark :1"))
+	return strings.TrimSpace(out), err
+}
+
+// commitScript has git fast-import make the commit as mark 1, and answer a query about it.
+func commitScript(commit NewCommit, when int64, query string) string {
+	const branch = "refs/agentbox-scratch"
+	var script strings.Builder
+	fmt.Fprintf(&script, "commit %s\nmark :1\ncommitter agentbox <agentbox@localhost> %d +0000\n", branch, when)
+	fmt.Fprintf(&script, "data %d\n%s\n", len(commit.Message)+1, commit.Message)
+	if commit.Base != "" {
+		fmt.Fprintf(&script, "from %s\n", commit.Base)
+	}
+	for _, parent := range commit.Merging {
+		fmt.Fprintf(&script, "merge %s\n", parent)
+	}
+	names := slices.Sorted(maps.Keys(commit.Files))
+	for _, name := range names {
+		if !commit.Files[name].Exists() {
+			fmt.Fprintf(&script, "D %s\n", quote(name))
+		}
+	}
+	for _, name := range names {
+		if v := commit.Files[name]; v.Exists() {
+			fmt.Fprintf(&script, "M %s %s %s\n", v.Mode, v.ID, quote(name))
+		}
+	}
+	// A branch that is reset to nothing is not written.
+	fmt.Fprintf(&script, "\n%s\nreset %s\n\n", query, branch)
+	return script.String()
 }
 
 // fastImport writes the added blobs, and then runs the script.
