@@ -45,9 +45,9 @@ func (c *Capture) Shares() []provider.Share {
 }
 
 // unpinned is what a box that borrows must have its own copy of, since the host may drop it:
-// tags, and what is being merged.
+// tags, and what is only staged or being merged.
 func (k *checkout) unpinned(tags map[string]string) []string {
-	wanted := slices.Concat(k.history.operation, slices.Collect(maps.Values(tags)))
+	wanted := slices.Concat(k.history.blobs, k.history.operation, slices.Collect(maps.Values(tags)))
 	if len(wanted) == 0 {
 		return nil
 	}

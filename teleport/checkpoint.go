@@ -21,8 +21,8 @@ const (
 	// inheritedList, in the state folder, has an index entry for each clean file, with its path in
 	// the workspace, and a gitlink for each repository.
 	inheritedList = "inherited"
-	// hostPacks, in a git directory, names the pack files that hold nothing but the host's history.
-	// hostTips are the commits whose whole history is in them.
+	// hostPacks, in a git directory, names pack files that hold the history of hostTips and nothing uncommitted.
+	// hostTips are commits that the host has sent with their whole history.
 	hostPacks = "agentbox/history-packs"
 	hostTips  = "agentbox/tips"
 )
@@ -173,48 +173,17 @@ func (w Workspace) bequeathRepo(ctx context.Context, repoPath string, residents 
 		}
 	}
 
-	packs, packsErr := ondisk.ReadOptional(filepath.Join(repo.GitDir, hostPacks))
-	tips, tipsErr := ondisk.ReadOptional(filepath.Join(repo.GitDir, hostTips))
-	packDir, names := filepath.Join(repo.GitDir, "objects/pack"), strings.Fields(string(packs))
-	// A git gc in the box has mixed the host's objects with the box's own.
-	if tips == nil || len(names) == 0 || slices.ContainsFunc(names, func(name string) bool { return !ondisk.Exists(filepath.Join(packDir, name)) }) {
+	packs, tips, err := historyPacks(ctx, repo)
+	if len(packs) == 0 {
 		inheritance.omit(repo.GitDir)
-		return kept, errors.Join(packsErr, tipsErr)
+		return kept, err
 	}
-	inheritance.Known[repoPath] = strings.Fields(string(tips))
-	return kept, errors.Join(packsErr, inheritance.omitAllBut(repo.GitDir, "objects", path.Dir(hostPacks)),
+	inheritance.Known[repoPath] = tips
+	return kept, errors.Join(
+		inheritance.omitAllBut(repo.GitDir, "objects", path.Dir(hostPacks)),
 		inheritance.omitAllBut(filepath.Join(repo.GitDir, path.Dir(hostPacks)), path.Base(hostPacks)),
-		inheritance.omitAllBut(filepath.Dir(packDir), "pack"), inheritance.omitAllBut(packDir, names...))
-}
-
-// noteHostPacks records that the given pack files are the host's, and that with those noted before
-// they hold the whole history of tips, which may be none.
-func noteHostPacks(gitDir string, packs, tips []string) error {
-	before, err := ondisk.ReadOptional(filepath.Join(gitDir, hostPacks))
-	if err := errors.Join(err, os.MkdirAll(filepath.Dir(filepath.Join(gitDir, hostPacks)), 0o755)); err != nil {
-		return err
-	}
-	if err := os.WriteFile(filepath.Join(gitDir, hostPacks), append(before, lines(packs)...), 0o644); err != nil || len(tips) == 0 {
-		return err
-	}
-	return os.WriteFile(filepath.Join(gitDir, hostTips), lines(tips), 0o644)
-}
-
-// notePacks records what a new repository has been given.
-func (a *arrival) notePacks(context.Context) error {
-	// A stored capture of format version 1 has one pack, with staged files in it.
-	if len(a.HistoryPacks) == 0 {
-		return nil
-	}
-	var tips []string
-	for name, id := range a.Refs {
-		// Tags could be thousands, and are in the history of these.
-		whole := len(a.Shallow) == 0 && !a.Partial && a.Borrow == ""
-		if whole && (strings.HasPrefix(name, "refs/heads/") || strings.HasPrefix(name, "refs/remotes/")) {
-			tips = append(tips, id)
-		}
-	}
-	return noteHostPacks(a.repo.GitDir, slices.Concat(a.inheritedPacks, a.HistoryPacks), tips)
+		inheritance.omitAllBut(filepath.Join(repo.GitDir, "objects"), "pack"),
+		inheritance.omitAllBut(filepath.Join(repo.GitDir, "objects/pack"), packs...))
 }
 
 // inherit sets the commits that the box has from its checkpoint, if they spare sending any.

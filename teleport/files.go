@@ -48,11 +48,10 @@ func (k *checkout) fromCommit(ctx context.Context) (inner []nested, err error) {
 // fromDisk captures the index and the work tree as they are. A file is checked out in the box
 // only if that gives the very bytes that the host has; all others travel themselves.
 func (k *checkout) fromDisk(ctx context.Context) (inner []nested, err error) {
-	var blobs []string
 	unstaged := map[string]byte{}
 	for _, c := range k.status {
 		k.lists.add(listStatus, string(c))
-		blobs = append(blobs, c.Blobs()...)
+		k.history.blobs = append(k.history.blobs, c.Blobs()...)
 		switch dir, isRepo := strings.CutSuffix(c.Path(), "/"); {
 		case isRepo:
 			inner = append(inner, nested{path: dir})
@@ -101,7 +100,7 @@ func (k *checkout) fromDisk(ctx context.Context) (inner []nested, err error) {
 		return nil, err
 	}
 	slices.SortFunc(inner, func(a, b nested) int { return strings.Compare(a.path, b.path) })
-	return slices.Compact(inner), k.addLFSObjects(ctx, blobs)
+	return slices.Compact(inner), k.addLFSObjects(ctx, k.history.blobs)
 }
 
 func (k *checkout) listEntry(e git.Entry, intended bool) {

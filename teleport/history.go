@@ -22,6 +22,8 @@ type history struct {
 	// operation holds the commits that a merge, cherry-pick or revert in progress needs,
 	// here or in the repository around this one.
 	operation []string
+	// blobs are those of changed files, which may be in no commit.
+	blobs []string
 	// known are the commits, each after a ^, that the box has from its checkpoint.
 	known []string
 	// depth is how many commits deep the first pack goes, or 0 for all.

@@ -41,32 +41,32 @@ func (w Workspace) takeEstate() (*estate, error) {
 }
 
 // clearGitDir leaves only the packs of the history, whatever the old box wrote while its checkpoint
-// was being taken. It returns their names.
-func (e *estate) clearGitDir(repoPath, gitDir string) (packs []string, err error) {
+// was being taken.
+func (e *estate) clearGitDir(repoPath, gitDir string) error {
 	if e == nil {
-		return nil, nil
+		return nil
 	}
 	delete(e.files, repoPath)
 	if err := e.makeRoom(path.Join(repoPath, ".git/objects/pack"), true); err != nil {
-		return nil, err
+		return err
 	}
 	list, err := ondisk.ReadOptional(filepath.Join(gitDir, hostPacks))
 	if err != nil {
-		return nil, err
+		return err
 	}
-	packs = strings.Fields(string(list))
+	packs := strings.Fields(string(list))
 	var stale Inheritance
 	for dir, kept := range map[string][]string{".": {"objects"}, "objects": {"pack"}, "objects/pack": packs} {
 		if err := stale.omitAllBut(filepath.Join(gitDir, dir), kept...); err != nil && !ondisk.IsAbsent(err) {
-			return nil, err
+			return err
 		}
 	}
 	for _, name := range stale.Omit {
 		if err := os.RemoveAll(string(name)); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return packs, nil
+	return nil
 }
 
 // makeRoom removes whatever stands where a file or a folder is about to be written.

@@ -32,38 +32,13 @@ func (c *Capture) Pack(ctx context.Context, dir string) error {
 	return group.Wait()
 }
 
-// pack keeps what is only staged out of the pack of the history, since a checkpoint passes that on.
 func (k *checkout) pack(ctx context.Context, dir string) error {
-	var history, staged []string
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() (err error) {
-		history, err = k.packHistory(ctx, filepath.Join(dir, "history"))
-		return err
-	})
-	group.Go(func() (err error) {
-		staged, err = k.writePack(ctx, filepath.Join(dir, "staged"), stagedBlobs(k.status), nil)
-		return err
-	})
-	if err := group.Wait(); err != nil {
+	if err := os.MkdirAll(filepath.Join(dir, "pack"), 0o700); err != nil {
 		return err
 	}
-	// Sending the index along spares the box from reading every object to make one.
-	for _, file := range slices.Concat(history, staged) {
-		k.gitFiles["objects/pack/"+filepath.Base(file)] = file
-		if name, isPack := strings.CutSuffix(filepath.Base(file), ".pack"); isPack && k.manifest.Partial {
-			k.manifest.addFile("objects/pack/"+name+".promisor", nil)
-		}
-	}
-	for _, file := range history {
-		k.manifest.HistoryPacks = append(k.manifest.HistoryPacks, filepath.Base(file))
-	}
-	return nil
-}
-
-func (k *checkout) packHistory(ctx context.Context, dir string) (files []string, err error) {
 	tags, err := k.chooseHistory(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if k.manifest.Refs == nil {
 		k.manifest.Refs = map[string]string{}
@@ -71,52 +46,33 @@ func (k *checkout) packHistory(ctx context.Context, dir string) (files []string,
 	maps.Copy(k.manifest.Refs, tags)
 	maps.Copy(k.manifest.Refs, k.history.tracking)
 
-	wanted := slices.Concat(k.tips(), slices.Collect(maps.Values(tags)), k.history.known)
+	wanted := slices.Concat(k.tips(), slices.Collect(maps.Values(tags)), k.history.blobs, k.history.known)
 	if k.Borrowed {
 		wanted = k.unpinned(tags)
 	}
-	return k.writePack(ctx, dir, wanted, k.manifest.Shallow)
-}
-
-// stagedBlobs lists the versions in the index that may be in no commit.
-func stagedBlobs(status []git.Change) []string {
-	blobs := map[string]bool{}
-	for _, c := range status {
-		for _, id := range c.Blobs() {
-			blobs[id] = true
-		}
-	}
-	for _, c := range status {
-		if !c.Untracked() && !c.Unmerged() {
-			delete(blobs, c.InHead().ID)
-		}
-	}
-	return slices.Collect(maps.Keys(blobs))
-}
-
-// writePack packs all that wanted leads to, up to the commits in shallow, and returns the files of the pack.
-func (k *checkout) writePack(ctx context.Context, dir string, wanted, shallow []string) (files []string, err error) {
+	k.manifest.HistoryOnly = !slices.ContainsFunc(k.status, func(c git.Change) bool { return !c.Untracked() && c.Staged() != '.' })
 	if len(wanted) == 0 {
-		return nil, nil
+		return nil
 	}
-	packDir := filepath.Join(dir, "pack")
-	if err := os.MkdirAll(packDir, 0o700); err != nil {
-		return nil, err
-	}
-	shallowFile := filepath.Join(dir, "shallow")
-	if err := os.WriteFile(shallowFile, lines(shallow), 0o600); err != nil {
-		return nil, err
+	shallow := filepath.Join(dir, "shallow")
+	if err := os.WriteFile(shallow, lines(k.manifest.Shallow), 0o600); err != nil {
+		return err
 	}
 	// With an object folder of its own, git writes no temporary file in the user's repository.
-	repo := withObjectDir(k.Repo, dir).WithEnv("GIT_SHALLOW_FILE="+shallowFile).WithConfig("core.fsync", "none")
-	if err := repo.PackObjects(ctx, k.manifest.Partial, wanted, io.Discard, filepath.Join(packDir, "pack")); err != nil {
-		return nil, err
+	repo := withObjectDir(k.Repo, dir).WithEnv("GIT_SHALLOW_FILE="+shallow).WithConfig("core.fsync", "none")
+	if err := repo.PackObjects(ctx, k.manifest.Partial, wanted, io.Discard, filepath.Join(dir, "pack/pack")); err != nil {
+		return err
 	}
-	entries, err := os.ReadDir(packDir)
-	for _, entry := range entries {
-		files = append(files, filepath.Join(packDir, entry.Name()))
+
+	// Sending the index along spares the box from reading every object to make one.
+	packs, err := os.ReadDir(filepath.Join(dir, "pack"))
+	for _, pack := range packs {
+		k.gitFiles["objects/pack/"+pack.Name()] = filepath.Join(dir, "pack", pack.Name())
+		if name, isPack := strings.CutSuffix(pack.Name(), ".pack"); isPack && k.manifest.Partial {
+			k.manifest.addFile("objects/pack/"+name+".promisor", nil)
+		}
 	}
-	return files, err
+	return err
 }
 
 // chooseHistory sets where the box's history ends, and returns the tags in it.

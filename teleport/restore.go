@@ -25,8 +25,6 @@ type arrival struct {
 	lists lists
 	// kept are the files that a checkpoint has provided. It is nil in a box that had none.
 	kept map[string]stamp
-	// inheritedPacks names the pack files that the checkpoint has provided.
-	inheritedPacks []string
 }
 
 // restore rebuilds a capture in the workspace, and accounts for each repository in it.
@@ -104,8 +102,7 @@ func (w Workspace) begin(ctx context.Context, manifest io.Reader, inherited *est
 	} else {
 		args = append(args, dir)
 	}
-	var err error
-	if a.inheritedPacks, err = inherited.clearGitDir(a.Path, a.repo.GitDir); err != nil {
+	if err := inherited.clearGitDir(a.Path, a.repo.GitDir); err != nil {
 		return nil, err
 	}
 	if err := (git.Repo{}).WithEnv("GIT_DEFAULT_REF_FORMAT=files").Run(ctx, args...); err != nil {

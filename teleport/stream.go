@@ -38,8 +38,8 @@ type manifest struct {
 	Refs    map[string]string `json:"refs,omitempty"`
 	Symrefs map[string]string `json:"symrefs,omitempty"`
 	Shallow []string          `json:"shallow,omitempty"`
-	// HistoryPacks names the files of the pack that holds nothing but the history.
-	HistoryPacks []string `json:"historyPacks,omitempty"`
+	// HistoryOnly is set if nothing is staged, so that the pack holds no uncommitted file.
+	HistoryOnly bool `json:"historyOnly,omitempty"`
 	// Files are small files of the git directory, by name.
 	Files map[string][]byte `json:"files,omitempty"`
 

@@ -177,9 +177,8 @@ func (w Workspace) receiveHistory(ctx context.Context, _ link.None, stream io.Re
 	if err != nil {
 		return none, err
 	}
-	pack := "pack-" + strings.TrimSpace(strings.TrimPrefix(written, "pack"))
-	if len(older.Shallow) == 0 && !older.Partial && ondisk.Exists(filepath.Join(repo.GitDir, hostPacks)) {
-		if err := noteHostPacks(repo.GitDir, []string{pack + ".pack", pack + ".idx"}, older.Tips); err != nil {
+	if len(older.Shallow) == 0 && !older.Partial {
+		if err := noteOlderPack(repo.GitDir, strings.TrimSpace(strings.TrimPrefix(written, "pack")), older.Tips); err != nil {
 			return none, err
 		}
 	}

@@ -63,12 +63,6 @@ func (c Change) Path() string {
 	return fields[len(fields)-1]
 }
 
-// InHead is the committed version of a tracked file that has no conflict.
-func (c Change) InHead() Version {
-	fields := c.fields()
-	return versionOf(fields[3], fields[6])
-}
-
 // InIndex is the staged version of a tracked file that has no conflict.
 func (c Change) InIndex() Version {
 	fields := c.fields()
