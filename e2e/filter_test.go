@@ -70,6 +70,23 @@ func TestFileThatTheHostDoesNotFilterStaysInTheBox(t *testing.T) {
 	want.Equal(t, box.Sh("cat db.secret a.key"), "away-password\nnew-password")
 }
 
+func TestPushOfAFileThatWentAroundItsFilterAsks(t *testing.T) {
+	t.Parallel()
+	rig.Need(t, "git-crypt")
+	w := rig.NewWorldOn(t, "local")
+	app := w.Project("app")
+	app.Sh(gitCrypt + `; git config filter.salt.clean 'echo $$; tr a-z n-za-m'; git config filter.salt.smudge 'sed 1d | tr a-z n-za-m'
+		echo '*.salt filter=salt' >.git/info/attributes`)
+	origin := w.ServeGitByPath().Publish(app, "app")
+	app.Create("x").Sh(`ln -s db.secret link.secret; : >empty.secret; echo text >a.salt; git add -A; git commit -qm others; git push -q
+		: >.gitattributes; echo new-password >db.secret; git commit -qam around`)
+
+	q := startAsking(t, app, "git push")
+	expect(t, strings.Join(q.Lines, "\n"), "db.secret, which has not passed through the git filter git-crypt")
+	q.answer("deny")
+	expectNoPlainText(t, origin)
+}
+
 func TestFilterThatRunsAFileOfTheCheckoutAsks(t *testing.T) {
 	t.Parallel()
 	w := rig.NewWorldOn(t, "local")

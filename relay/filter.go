@@ -74,7 +74,7 @@ func (f flushing) Write(p []byte) (int, error) {
 }
 
 func (c *connection) performFilter(ctx context.Context, job *filterJob, content io.Reader, output io.Writer) error {
-	parent, err := c.Store.Dir("work", c.id)
+	parent, err := c.Store.Scratch(c.id)
 	if err != nil {
 		return err
 	}
@@ -130,7 +130,7 @@ func (c *connection) findFilter(ctx context.Context, job *filterJob) (err error)
 }
 
 func checkFilterRequest(request guestapi.FilterRequest) error {
-	if request.Direction != git.Clean && request.Direction != git.Smudge || request.Filter == git.LFSFilter {
+	if request.Direction != git.Clean && request.Direction != git.Smudge || request.Filter == git.LFSFilter || request.Filter == "" {
 		return fmt.Errorf("the host does not %.10s files with the git filter %.100s", request.Direction, request.Filter)
 	}
 	isGitDir := func(part string) bool { return strings.EqualFold(part, ".git") }
@@ -169,16 +169,16 @@ func (j *filterJob) readFilter(ctx context.Context) error {
 // selected reports whether the checkout's attributes give the path to the filter, or those of the commit
 // that the user started the box from. The checkout may be on another branch.
 func (j *filterJob) selected(ctx context.Context) (bool, error) {
-	name, err := j.git.FilterOf(ctx, j.Path)
-	if name == j.Filter || err != nil || j.repo.Start == "" {
-		return name == j.Filter, err
+	filters, err := j.git.FiltersOf(ctx, []string{j.Path})
+	if filters[j.Path] == j.Filter || err != nil || j.repo.Start == "" {
+		return filters[j.Path] == j.Filter, err
 	}
 	start := j.git.WithIndex(filepath.Join(j.dir, "index")).WithConfig("core.sparseCheckout", "false").WithConfig("core.splitIndex", "false")
 	if err := start.Run(ctx, "read-tree", j.repo.Start); err != nil {
 		return false, err
 	}
-	name, err = start.StagedFilterOf(ctx, j.Path)
-	return name == j.Filter, err
+	filters, err = start.StagedFiltersOf(ctx, []string{j.Path})
+	return filters[j.Path] == j.Filter, err
 }
 
 func (j *filterJob) behindLink() bool {

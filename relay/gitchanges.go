@@ -25,6 +25,8 @@ type fileChange struct {
 	path string
 	// object is the path's content in the commit, and empty if it has been deleted.
 	object string
+	// regular is false for a link and a submodule.
+	regular bool
 }
 
 // commitChanges are the differences between a commit and its parents.
@@ -130,7 +132,7 @@ func parseRawDiff(output io.Reader, visit func(commit string, change fileChange)
 		if count > maxCheckedChanges {
 			return errTooManyChanges
 		}
-		change := fileChange{path: records.Text()}
+		change := fileChange{path: records.Text(), regular: git.Version{Mode: fields[1], ID: fields[3]}.Regular()}
 		if !git.IsZero(fields[3]) {
 			change.object = fields[3]
 		}

@@ -24,6 +24,8 @@ var templateWords = []string{"example", "sample", "template", "dist"}
 // sensitive is what a push holds that the user has to see first. Its maps go from a path to the line that explains it.
 type sensitive struct {
 	secrets, ci map[string]string
+	// written maps the content of each other file that the commits write to its paths.
+	written map[string][]string
 	// unchecked says why not all of the push was read.
 	unchecked string
 }
@@ -87,6 +89,9 @@ func (c *connection) findSensitive(ctx context.Context, r remote, tips []string)
 		return sensitive{}, err
 	}
 	found, err := r.findSensitive(ctx, tips, present, carried, scratch)
+	if err == nil {
+		err = c.findUnconverted(ctx, r, &found)
+	}
 	if err != nil {
 		return found, fmt.Errorf("check the commits for secrets and CI definitions: %v", err) //nolint:errorlint // Its git's words are not among the messages.
 	}
@@ -124,7 +129,7 @@ type pushScan struct {
 }
 
 func (p pushScan) run(ctx context.Context, tips, known []string) (sensitive, error) {
-	found := sensitive{secrets: map[string]string{}, ci: map[string]string{}}
+	found := sensitive{secrets: map[string]string{}, ci: map[string]string{}, written: map[string][]string{}}
 	var peeled []string
 	for _, tip := range tips {
 		peeled = append(peeled, tip+"^{commit}")
@@ -137,24 +142,22 @@ func (p pushScan) run(ctx context.Context, tips, known []string) (sensitive, err
 		found.unchecked = fmt.Sprintf("%.10s is a file or a folder, and no commit", tips[i])
 	}
 
-	// written maps the content of each other file that the commits write to its paths.
-	written := map[string][]string{}
-	err = eachNewCommit(ctx, p.repo, tips, known, func(commit commitChanges) error { return p.readCommit(ctx, commit, found, written) })
+	err = eachNewCommit(ctx, p.repo, tips, known, func(commit commitChanges) error { return p.readCommit(ctx, commit, found) })
 	if errors.Is(err, errTooManyChanges) {
 		found.unchecked = err.Error()
 	} else if err != nil {
 		return found, err
 	}
-	copies, err := p.carried.copiesAmong(ctx, p.repo, written)
+	copies, err := p.carried.copiesAmong(ctx, p.repo, found.written)
 	for object, original := range copies {
-		for _, name := range written[object] {
+		for _, name := range found.written[object] {
 			found.secrets[name] = ", a copy of the carried file " + strings.TrimPrefix(original, link.Workspace+"/")
 		}
 	}
 	return found, err
 }
 
-func (p pushScan) readCommit(ctx context.Context, commit commitChanges, found sensitive, written map[string][]string) error {
+func (p pushScan) readCommit(ctx context.Context, commit commitChanges, found sensitive) error {
 	where := fmt.Sprintf(", in %.10s", commit.id)
 	var merged []string
 	for change := range commit.differing {
@@ -173,8 +176,8 @@ func (p pushScan) readCommit(ctx context.Context, commit commitChanges, found se
 			found.secrets[change.path] = ", a carried file" + where
 		case isSecretEnvFile(change.path):
 			found.secrets[change.path] = ", an env file" + where
-		default:
-			written[change.object] = append(written[change.object], change.path)
+		case change.regular:
+			found.written[change.object] = append(found.written[change.object], change.path)
 		}
 	}
 	undone, err := undoneByMerge(ctx, p.repo, commit, merged)

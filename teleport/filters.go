@@ -154,12 +154,12 @@ func unstageUnfiltered(ctx context.Context, repo git.Repo, filters []string) err
 		if c.Untracked() || c.Unmerged() || c.Staged() == '.' || c.Unstaged() != '.' || !c.InIndex().Regular() {
 			continue
 		}
-		filter, filterErr := repo.FilterOf(ctx, c.Path())
+		filterOf, filterErr := repo.FiltersOf(ctx, []string{c.Path()})
 		ids, hashErr := repo.HashFiles(ctx, []string{c.Path()}, "--no-filters")
 		if err := errors.Join(filterErr, hashErr); err != nil {
 			return err
 		}
-		if slices.Contains(filters, filter) && ids[0] == c.InIndex().ID {
+		if slices.Contains(filters, filterOf[c.Path()]) && ids[0] == c.InIndex().ID {
 			names = append(names, c.Path())
 		}
 	}

@@ -6,8 +6,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-
-	"agentbox/internal/text"
 )
 
 // Direction says which way a filter converts a file.
@@ -90,27 +88,26 @@ func (r Repo) RunFilter(ctx context.Context, line, path string, in io.Reader, ou
 	return err
 }
 
-// FilterOf returns the name of the filter that the work tree's attributes give to a path, if any.
-func (r Repo) FilterOf(ctx context.Context, path string) (string, error) {
-	return r.filterOf(ctx, path)
+// FiltersOf maps each of the paths to the filter that the work tree's attributes give it, if any.
+func (r Repo) FiltersOf(ctx context.Context, paths []string) (map[string]string, error) {
+	return r.filtersOf(ctx, paths)
 }
 
-// StagedFilterOf is FilterOf, by the attributes in the index.
-func (r Repo) StagedFilterOf(ctx context.Context, path string) (string, error) {
-	return r.filterOf(ctx, path, "--cached")
+// StagedFiltersOf is FiltersOf, by the attributes in the index.
+func (r Repo) StagedFiltersOf(ctx context.Context, paths []string) (map[string]string, error) {
+	return r.filtersOf(ctx, paths, "--cached")
 }
 
-func (r Repo) filterOf(ctx context.Context, path string, options ...string) (string, error) {
-	out, err := r.Pipe(ctx, Join([]string{path}, 0), slices.Concat([]string{"check-attr", "-z", "--stdin"}, options, []string{"filter"})...)
+func (r Repo) filtersOf(ctx context.Context, paths []string, options ...string) (map[string]string, error) {
+	out, err := r.Pipe(ctx, Join(paths, 0), slices.Concat([]string{"check-attr", "-z", "--stdin"}, options, []string{"filter"})...)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	fields := Split(out, 0)
-	if len(fields) != 3 {
-		return "", fmt.Errorf("git has no attributes for %s", text.Line(path))
+	filters := map[string]string{}
+	for record := range slices.Chunk(Split(out, 0), 3) {
+		if !slices.Contains([]string{"unspecified", "unset", "set"}, record[2]) {
+			filters[record[0]] = record[2]
+		}
 	}
-	if slices.Contains([]string{"unspecified", "unset", "set"}, fields[2]) {
-		return "", nil
-	}
-	return fields[2], nil
+	return filters, nil
 }
