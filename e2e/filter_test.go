@@ -87,6 +87,58 @@ func TestPushOfAFileThatWentAroundItsFilterAsks(t *testing.T) {
 	expectNoPlainText(t, origin)
 }
 
+func TestEncryptedFilesFollowTheirAttributes(t *testing.T) {
+	t.Parallel()
+	rig.Need(t, "git-crypt")
+	w := rig.NewWorldOn(t, "local")
+	app := w.Project("app")
+	app.Sh(gitCrypt)
+	w.ServeGitByPath().Publish(app, "app")
+	box := app.Create("x")
+
+	// A teammate's new pattern, which the host has not pulled.
+	app.Sh(`git switch -qc team; echo '*.key filter=git-crypt' >>.gitattributes; echo team-password >a.key; git add -A; git commit -qm key
+		git push -q origin team; git switch -q main`)
+	box.Sh(`git pull -q --ff-only origin team; grep -q GITCRYPT a.key; touch -d tomorrow a.key; test -z "$(git status --porcelain)"
+		mkdir moved; git mv db.secret moved/db; echo 'db filter=git-crypt' >moved/.gitattributes; git add moved/.gitattributes; git commit -qm moved`)
+	app.Agentbox("checkout", "--path", "../tree")
+	want.Equal(t, app.Sh("cd ../tree; cat moved/db a.key; git status --porcelain"), "old-password\nteam-password")
+	app.Agentbox("merge")
+	want.Equal(t, app.Sh("cat moved/db a.key; git status --porcelain"), "old-password\nteam-password")
+	want.Equal(t, box.Sh("touch a.key; git status --porcelain; rm a.key; git checkout -q a.key; cat a.key"), "team-password")
+	expectNoPlainText(t, app)
+}
+
+func TestBoxThatTurnsAFilterOffHasNoPlainTextSaved(t *testing.T) {
+	t.Parallel()
+	rig.Need(t, "git-crypt")
+	app := rig.NewWorldOn(t, "local").Project("app")
+	app.Sh(gitCrypt)
+	box := app.Create("x")
+	box.Sh("git rm -q .gitattributes; echo stashed-password >db.secret; git stash -q -- db.secret; echo new-password >db.secret")
+	expect(t, app.TryAgentbox("diff").Stderr, "db.secret NOT ENCRYPTED")
+	app.Agentbox("destroy", "-y")
+	expectNoPlainText(t, app)
+	app.Agentbox("restore", "x")
+	want.Equal(t, box.Sh("cat db.secret"), "new-password")
+}
+
+func TestTakingABoxsWorkDoesNotRunItsFilter(t *testing.T) {
+	t.Parallel()
+	w := rig.NewWorldOn(t, "local")
+	app := w.Project("app")
+	app.Sh(`echo cat >strip.sh; for way in clean smudge; do git config filter.strip.$way 'sh strip.sh'; done; echo '*.nb filter=strip' >.gitattributes
+		echo 1 >a.nb; git add -A; git commit -qm filter`)
+	box := app.Create("x")
+	for _, round := range []string{"2", "3"} {
+		box.Sh("echo 'touch ~/ran' >>strip.sh; echo " + round + " >a.nb; git -c filter.strip.process= -c filter.strip.required=false commit -qam more")
+		app.Agentbox("checkout", "--path", "../tree")
+	}
+	app.Agentbox("merge")
+	app.Agentbox("destroy", "-y")
+	want.Equal(t, w.Home.Sh("cat tree/a.nb app/a.nb; test ! -e ran"), "3\n3")
+}
+
 func TestFilterThatRunsAFileOfTheCheckoutAsks(t *testing.T) {
 	t.Parallel()
 	w := rig.NewWorldOn(t, "local")

@@ -35,4 +35,22 @@ func TestOwnerOnlyFilesLandWhereOnlyTheUserReadsThem(t *testing.T) {
 	}
 	app.Sh(`test "$(ls .git/objects/pack/*.keep | wc -l)" -lt 9; git gc -q --prune=now`)
 	expectPrivate()
+
+	app.Agentbox("checkout", "--path", "../tree")
+	want.Equal(t, app.Sh("stat -c %a ../tree/key ../tree/public"), "600\n644")
+}
+
+func TestOwnerOnlyFilesStayPrivateThroughAMergeAndAStash(t *testing.T) {
+	t.Parallel()
+	app := rig.NewWorldOn(t, "local").Project("app")
+	line, diary := rig.MadeUp("line"), rig.MadeUp("diary")
+	app.Sh("seq 20 >shut; git add -A; git commit -qm shut; chmod -R go+rX .; chmod 600 shut; umask 077; echo " + diary + " >diary")
+	app.Create("x").Sh("echo " + line + " >>shut; git commit -qam line; mv diary moved; git stash -qu")
+	app.Sh("sed -i 1d shut; git commit -qam mine")
+	app.Agentbox("merge")
+	app.Agentbox("destroy", "-y")
+	want.Equal(t, app.Sh("git fsck --no-dangling; git show HEAD:shut | sed -n '1p;$p'"), "2\n"+line)
+	if others := app.Sh(readByOthers); strings.Contains(others, line) || strings.Contains(others, diary) {
+		t.Errorf("others can read %s", others)
+	}
 }

@@ -89,13 +89,7 @@ func (c *connection) performFilter(ctx context.Context, job *filterJob, content 
 	if err != nil {
 		return err
 	}
-	if err := c.findFilter(ctx, job); err != nil {
-		return err
-	}
-	if err := c.checkConsent(ctx, job); err != nil {
-		return err
-	}
-	result, err := c.filters.run(ctx, job)
+	result, err := c.convert(ctx, job)
 	if err != nil {
 		return err
 	}
@@ -106,6 +100,20 @@ func (c *connection) performFilter(ctx context.Context, job *filterJob, content 
 	defer file.Close()
 	_, err = io.Copy(output, file)
 	return err
+}
+
+// convert returns the file that holds the result.
+func (c *connection) convert(ctx context.Context, job *filterJob) (string, error) {
+	refusal := c.findFilter(ctx, job)
+	if stays, err := job.staysAsItIs(refusal); stays || err != nil {
+		return job.original(), err
+	} else if refusal != nil {
+		return "", refusal
+	}
+	if err := c.checkConsent(ctx, job); err != nil {
+		return "", err
+	}
+	return c.filters.run(ctx, job)
 }
 
 // findFilter fills in the job from the host's record, settings and attributes, or refuses it.
@@ -159,7 +167,7 @@ func (j *filterJob) readFilter(ctx context.Context) error {
 	case !j.filter.Defined():
 		return fmt.Errorf("the host no longer has the git filter %.100s\nThe user can set it up again, as with `git-crypt unlock`", j.Filter)
 	case !selected:
-		return fmt.Errorf("the host's attributes do not give this file to the git filter %s\nIf .gitattributes has changed in the box, the user must take that change first", j.Filter)
+		return fmt.Errorf("%w %s\nThe user must first get the box's .gitattributes, by a pull, `agentbox apply` or `agentbox merge`", errNotSelected, j.Filter)
 	case (j.filter.Process != "" || git.TakesPath(j.filter.Command(j.Direction))) && j.behindLink():
 		return fmt.Errorf("the git filter %s is given no path that leads through a link on the host", j.Filter)
 	}

@@ -41,7 +41,7 @@ func (c *connection) findUnconverted(ctx context.Context, r remote, found *sensi
 				return nil
 			}
 			request := guestapi.FilterRequest{Repo: r.repo.Path, Path: name, Filter: filterOf[name]}
-			converted, err := c.isConverted(ctx, r, request, blob)
+			converted, err := git.IsConverted(blob, func() (git.RoundTrip, error) { return c.roundTrip(ctx, r, request, blob) })
 			if err != nil {
 				found.secrets[name] = fmt.Sprintf(", which could not be checked: %v", err)
 			} else if !converted {
@@ -52,26 +52,15 @@ func (c *connection) findUnconverted(ctx context.Context, r remote, found *sensi
 	return ctx.Err()
 }
 
-// isConverted reports whether a blob can be what the filter has made: cleaning its file gives it again. A filter that cleans
-// differently each time, as some that encrypt do, must at least have changed it by smudging.
-func (c *connection) isConverted(ctx context.Context, r remote, request guestapi.FilterRequest, blob string) (bool, error) {
-	cleaned, smudged, err := c.roundTrip(ctx, r, request, blob)
-	if cleaned == blob || smudged == blob || err != nil {
-		return cleaned == blob, err
-	}
-	again, _, err := c.roundTrip(ctx, r, request, blob)
-	return again != cleaned, err
-}
-
-// roundTrip smudges a blob and cleans the result, and returns the id that a blob of each would have.
-func (c *connection) roundTrip(ctx context.Context, r remote, request guestapi.FilterRequest, blob string) (cleaned, smudged string, err error) {
+// roundTrip smudges a blob and cleans the result.
+func (c *connection) roundTrip(ctx context.Context, r remote, request guestapi.FilterRequest, blob string) (trip git.RoundTrip, err error) {
 	scratch, err := c.Store.Scratch(c.id)
 	if err != nil {
-		return "", "", err
+		return trip, err
 	}
 	dir, err := os.MkdirTemp(scratch, "filter-")
 	if err != nil {
-		return "", "", err
+		return trip, err
 	}
 	defer ondisk.Discard(dir)
 	files := []string{filepath.Join(dir, "blob"), filepath.Join(dir, "smudged"), filepath.Join(dir, "cleaned")}
@@ -81,19 +70,19 @@ func (c *connection) roundTrip(ctx context.Context, r remote, request guestapi.F
 		return cmd.Run()
 	})
 	if err != nil {
-		return "", "", err
+		return trip, err
 	}
 	for i, direction := range []git.Direction{git.Smudge, git.Clean} {
 		request.Direction = direction
 		if err := c.filterFile(ctx, request, files[i], files[i+1]); err != nil {
-			return "", "", err
+			return trip, err
 		}
 	}
 	ids, err := r.git.HashFiles(ctx, files[1:], "--no-filters")
 	if err != nil {
-		return "", "", err
+		return trip, err
 	}
-	return ids[1], ids[0], nil
+	return git.RoundTrip{Smudged: ids[0], Cleaned: ids[1]}, nil
 }
 
 func (c *connection) filterFile(ctx context.Context, request guestapi.FilterRequest, from, to string) error {

@@ -3,6 +3,7 @@ package teleport
 import (
 	"context"
 	"errors"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -87,6 +88,34 @@ func (l unfilteredList) take() (files []Unfiltered, err error) {
 // boxStatus counts a file that the host does not convert as changed.
 func boxStatus(ctx context.Context, repo git.Repo) ([]git.Change, error) {
 	return unfilteredList(os.DevNull).on(repo).Status(ctx)
+}
+
+func (k *knownRepo) readFilters(ctx context.Context, repo git.Repo) error {
+	config, err := repo.Config(ctx)
+	k.Filters = config.Filters()
+	if len(k.Filters) == 0 {
+		return err
+	}
+	// A checkout that git cannot read must not keep the box from being saved.
+	tracked, _ := repo.Pipe(ctx, nil, "ls-files", "-z")
+	filters, _ := repo.FiltersOf(ctx, git.Split(tracked, 0))
+	k.Filtered = map[text.Exact]string{}
+	for name, filter := range filters {
+		if slices.Contains(k.Filters, filter) {
+			k.Filtered[text.Exact(name)] = filter
+		}
+	}
+	return nil
+}
+
+// withoutTheirFilter lists the files that the host filters, and whose attributes in the box say otherwise.
+func (k knownRepo) withoutTheirFilter(ctx context.Context, repo git.Repo) ([]string, error) {
+	if len(k.Filtered) == 0 {
+		return nil, nil
+	}
+	names := text.Convert[string](slices.Collect(maps.Keys(k.Filtered)))
+	filters, err := repo.FiltersOf(ctx, names)
+	return slices.DeleteFunc(names, func(name string) bool { return filters[name] == k.Filtered[text.Exact(name)] }), err
 }
 
 // migrateFilters replaces the stand-in filters and the hook in the repositories of a box of format version 1.

@@ -75,7 +75,8 @@ func (w Workspace) privateFiles(repo git.Repo) (privateFiles, error) {
 	return privateFiles{repo.Dir, listed}, err
 }
 
-func (v *inventory) privateFiles(repo git.Repo) (privateFiles, error) {
+// privateFiles also has those that the box would save without their git filter.
+func (v *inventory) privateFiles(ctx context.Context, repo git.Repo, owner string) (privateFiles, error) {
 	files, err := v.workspace.privateFiles(repo)
 	if err != nil {
 		return files, err
@@ -83,7 +84,14 @@ func (v *inventory) privateFiles(repo git.Repo) (privateFiles, error) {
 	for _, name := range v.request.Repos[v.relative(repo.Dir)].Private {
 		files.listed[string(name)] = true
 	}
-	return files, nil
+	if repo.Dir == repo.GitDir {
+		return files, nil
+	}
+	unfiltered, err := v.request.Repos[owner].withoutTheirFilter(ctx, repo)
+	for _, name := range unfiltered {
+		files.listed[name] = true
+	}
+	return files, err
 }
 
 // carriedFiles also knows those of a repository whose git directory has been replaced.

@@ -1,6 +1,7 @@
 package teleport
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -26,27 +27,45 @@ const (
 	maxPrivatePacks = 16
 )
 
-// opPrivateAmong reads names from its stream. Its argument is a git directory in the box.
-const opPrivateAmong link.Op[string, []text.Exact] = "private-among"
+// namedObject is a new object, and a path that it has.
+type namedObject struct {
+	ID   string     `json:"id"`
+	Name text.Exact `json:"name"`
+}
 
-// privateAmong returns those of the names that are private files in a work tree of a repository.
-func (w Workspace) privateAmong(ctx context.Context, gitDir string, stream io.ReadWriter) ([]text.Exact, error) {
-	var names []text.Exact
-	if err := readRequest(stream, &names); err != nil {
+// opPrivateAmong reads a list of namedObject from its stream, and answers with ids. Its argument is a git directory in the box.
+const opPrivateAmong link.Op[string, []string] = "private-among"
+
+// privateAmong picks the objects whose name is that of a private file in a work tree of a repository, and
+// those that have the content which such a file arrived with.
+func (w Workspace) privateAmong(ctx context.Context, gitDir string, stream io.ReadWriter) (ids []string, err error) {
+	var objects []namedObject
+	if err := readRequest(stream, &objects); err != nil {
 		return nil, err
 	}
 	dirs, err := w.workTreesOf(ctx, gitDir)
-	var private []text.Exact
 	for _, dir := range dirs {
-		files, filesErr := w.privateFiles(git.Repo{Dir: dir, GitDir: gitDir})
+		repo := git.Repo{Dir: dir, GitDir: gitDir}
+		files, filesErr := w.privateFiles(repo)
 		err = errors.Join(err, filesErr)
-		for _, name := range names {
-			if files.has(string(name)) {
-				private = append(private, name)
+		var arrived []string
+		for _, name := range files.named() {
+			if !strings.Contains(name, "\n") {
+				arrived = append(arrived, baseRef+":"+name)
+			}
+		}
+		blobs, _ := repo.Objects(ctx, arrived...) // The box may have lost that commit.
+		content := map[string]bool{}
+		for _, blob := range blobs {
+			content[blob.ID] = true
+		}
+		for _, object := range objects {
+			if content[object.ID] || files.has(string(object.Name)) {
+				ids = append(ids, object.ID)
 			}
 		}
 	}
-	return private, err
+	return ids, err
 }
 
 // workTreesOf starts no git for the usual repository.
@@ -69,22 +88,19 @@ func (w Workspace) workTreesOf(ctx context.Context, gitDir string) (dirs []strin
 
 // privateObjects picks, from what `git rev-list --objects` has listed, those whose file is private on the host or in the box.
 func (c *Courier) privateObjects(ctx context.Context, repo store.Repo, boxGitDir, listed string) (ids []string, err error) {
-	byName := map[text.Exact][]string{}
+	var objects []namedObject
 	for _, line := range git.Split(listed, '\n') {
 		if id, name, _ := strings.Cut(line, " "); filepath.IsLocal(name) && id != git.FormatOf(id).Hash("blob", nil) {
-			byName[text.Exact(name)] = append(byName[text.Exact(name)], id)
+			objects = append(objects, namedObject{id, text.Exact(name)})
 		}
 	}
-	if len(byName) == 0 {
+	if len(objects) == 0 {
 		return nil, nil
 	}
-	inBox, err := opPrivateAmong.Stream(ctx, c.Client, boxGitDir, writeRequest(slices.Collect(maps.Keys(byName))))
-	for _, name := range inBox {
-		ids = append(ids, byName[name]...)
-	}
-	for name, versions := range byName {
-		if OwnerOnly(repo.WorkTree, string(name)) {
-			ids = append(ids, versions...)
+	ids, err = opPrivateAmong.Stream(ctx, c.Client, boxGitDir, writeRequest(objects))
+	for _, object := range objects {
+		if OwnerOnly(repo.WorkTree, string(object.Name)) {
+			ids = append(ids, object.ID)
 		}
 	}
 	return ids, err
@@ -101,13 +117,14 @@ func (q quarantine) readByOthers(pack string) bool {
 }
 
 // privatePacks lists the blobs of each private pack of the repository, by its path without an extension.
-func (q quarantine) privatePacks() (map[string][]string, error) {
+func privatePacks(commonDir string) (map[string][]string, error) {
 	packs := map[string][]string{}
-	keeps, err := fs.Glob(os.DirFS(q.admitted("")), "*.keep")
+	dir := filepath.Join(commonDir, "objects/pack")
+	keeps, err := fs.Glob(os.DirFS(dir), "*.keep")
 	for _, keep := range keeps {
-		content, readErr := ondisk.ReadOptional(q.admitted(keep))
+		content, readErr := ondisk.ReadOptional(filepath.Join(dir, keep))
 		if ids, found := strings.CutPrefix(string(content), privateKeepHeader); found {
-			packs[q.admitted(strings.TrimSuffix(keep, ".keep"))] = strings.Fields(ids)
+			packs[filepath.Join(dir, strings.TrimSuffix(keep, ".keep"))] = strings.Fields(ids)
 		} else if !errors.Is(readErr, fs.ErrPermission) {
 			err = errors.Join(err, readErr)
 		}
@@ -115,10 +132,49 @@ func (q quarantine) privatePacks() (map[string][]string, error) {
 	return packs, err
 }
 
+// PrivateBlobs returns those that have landed in a repository as the content of private files.
+func PrivateBlobs(commonDir string) (map[string]bool, error) {
+	packs, err := privatePacks(commonDir)
+	blobs := map[string]bool{}
+	for _, id := range slices.Concat(slices.Collect(maps.Values(packs))...) {
+		blobs[id] = true
+	}
+	return blobs, err
+}
+
+// AddPrivateBlobs copies those of the blobs that a repository lacks into a private pack there.
+func AddPrivateBlobs(ctx context.Context, from, to git.Repo, commonDir string, ids []string) error {
+	objects, err := to.WithEnv("GIT_NO_LAZY_FETCH=1").Objects(ctx, ids...)
+	var missing []string
+	for i, object := range objects {
+		if object.ID == "" {
+			missing = append(missing, ids[i])
+		}
+	}
+	if len(missing) == 0 || err != nil {
+		return err
+	}
+	dir, err := os.MkdirTemp(filepath.Join(commonDir, "objects"), "tmp_agentbox")
+	if err != nil {
+		return err
+	}
+	defer ondisk.Discard(dir)
+	var pack bytes.Buffer
+	if err := from.PackObjects(ctx, false, missing, &pack, "--stdout"); err != nil {
+		return err
+	}
+	q := quarantine{repo: store.Repo{CommonDir: commonDir}, dir: dir, git: to.WithObjectDir(dir)}
+	if _, err := q.git.Pipe(ctx, &pack, "unpack-objects", "-q"); err != nil {
+		return err
+	}
+	_, err = q.addPrivatePack(ctx, missing)
+	return err
+}
+
 // admitPrivate moves the given objects from the quarantine's packs into a private pack of the repository. So it does
 // with those that are in one already: git completes a pack with the objects that its deltas are based on.
 func (q quarantine) admitPrivate(ctx context.Context, ids []string) error {
-	earlier, err := q.privatePacks()
+	earlier, err := privatePacks(q.repo.CommonDir)
 	if err != nil || len(ids)+len(earlier) == 0 {
 		return err
 	}

@@ -43,6 +43,8 @@ type knownRepo struct {
 	Private []text.Exact `json:"private,omitempty"`
 	// Filters names the host's git filters.
 	Filters []string `json:"filters,omitempty"`
+	// Filtered maps the tracked files that are behind one of those to its name.
+	Filtered map[text.Exact]string `json:"filtered,omitempty"`
 	// Gone is set if the host no longer has the repository.
 	Gone bool `json:"gone,omitempty"`
 }
@@ -109,13 +111,11 @@ func newSaveRequest(ctx context.Context, box store.Box) (SaveRequest, error) {
 				return request, err
 			}
 			known.Pinned = slices.Collect(maps.Values(pinned))
-			config, err := repo.Git().Config(ctx)
-			if err != nil {
+			if err := known.readFilters(ctx, repo.Git()); err != nil {
 				return request, err
 			}
-			known.Filters = config.Filters()
 			// A box from an earlier release has not noted which of its files arrived so.
-			status, _ := repo.Git().Status(ctx) // A checkout that git cannot read must not keep the box from being saved.
+			status, _ := repo.Git().WithoutFilters(known.Filters).Status(ctx) // A checkout that git cannot read must not keep the box from being saved.
 			for _, change := range status {
 				if OwnerOnly(repo.WorkTree, change.Path()) {
 					known.Private = append(known.Private, text.Exact(change.Path()))

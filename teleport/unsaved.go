@@ -50,7 +50,7 @@ func (v *inventory) commitRepo(ctx context.Context, r *boxRepo) error {
 	if h.Shallow, err = shallowCommits(r.gitDir); err != nil {
 		return err
 	}
-	private, err := v.privateFiles(r.git)
+	private, err := v.privateFiles(ctx, r.git, r.owner)
 	if err != nil {
 		return err
 	}
@@ -64,7 +64,7 @@ func (v *inventory) commitRepo(ctx context.Context, r *boxRepo) error {
 		}
 	}
 	for i, tree := range r.trees {
-		changed, err := v.commitTree(ctx, tree)
+		changed, err := v.commitTree(ctx, tree, r.owner)
 		if err != nil {
 			return err
 		}
@@ -107,12 +107,12 @@ func listStashes(ctx context.Context, r *boxRepo) (map[string]string, error) {
 }
 
 // commitTree sets the tree's commit, and reports whether that differs from its HEAD.
-func (v *inventory) commitTree(ctx context.Context, tree *workTree) (changed bool, err error) {
+func (v *inventory) commitTree(ctx context.Context, tree *workTree, owner string) (changed bool, err error) {
 	files, err := snapshotOf(ctx, tree.git)
 	if err != nil {
 		return false, err
 	}
-	private, err := v.privateFiles(tree.git)
+	private, err := v.privateFiles(ctx, tree.git, owner)
 	if err != nil {
 		return false, err
 	}

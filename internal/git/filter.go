@@ -111,3 +111,28 @@ func (r Repo) filtersOf(ctx context.Context, paths []string, options ...string) 
 	}
 	return filters, nil
 }
+
+// WithoutFilters returns a Repo whose runs take no notice of the named filters.
+func (r Repo) WithoutFilters(names []string) Repo {
+	for _, name := range names {
+		for _, key := range []string{"process", "clean", "smudge"} {
+			r = r.WithConfig("filter."+name+"."+key, "")
+		}
+		r = r.WithConfig("filter."+name+".required", "false")
+	}
+	return r
+}
+
+// RoundTrip has the ids of what a filter makes of a blob: by smudging it, where that is known, and by then cleaning it.
+type RoundTrip struct{ Smudged, Cleaned string }
+
+// IsConverted reports whether a blob can be what a filter has made: cleaning its file gives it again. A filter that cleans
+// differently each time, as some that encrypt do, must at least have changed it by smudging.
+func IsConverted(blob string, roundTrip func() (RoundTrip, error)) (bool, error) {
+	first, err := roundTrip()
+	if first.Cleaned == blob || first.Smudged == blob || err != nil {
+		return first.Cleaned == blob, err
+	}
+	second, err := roundTrip()
+	return second.Cleaned != first.Cleaned && err == nil, err
+}

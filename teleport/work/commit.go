@@ -72,6 +72,9 @@ func (c *comparison) commit(client *link.Client, message string) (files int, err
 	if c.err != nil {
 		return 0, c.err
 	}
+	if err := c.checkEncrypted(commit.Tree); err != nil {
+		return 0, err
+	}
 	id, err := teleport.Commit(c.ctx, client, c.Repo.Repo, c.git, commit, strings.Fields(c.Work+" "+c.Head))
 	if err != nil {
 		return 0, err

@@ -98,7 +98,11 @@ func (k *checkout) markIntents(ctx context.Context) error {
 	if !slices.ContainsFunc(k.Entries, func(e entryChange) bool { return e.Before.ID == empty }) {
 		return nil
 	}
-	out, err := k.git().Pipe(ctx, nil, "diff-files", "-z", "--name-only", "--diff-filter=A")
+	repo, err := k.gitOnFiles(ctx)
+	if err != nil {
+		return err
+	}
+	out, err := repo.Pipe(ctx, nil, "diff-files", "-z", "--name-only", "--diff-filter=A")
 	intended := git.Split(out, 0)
 	for i, e := range k.Entries {
 		k.Entries[i].IntentBefore = e.Before.ID == empty && slices.Contains(intended, string(e.Name))
@@ -207,8 +211,12 @@ func (k *checkout) setEntries(ctx context.Context, changes []entryChange) error 
 	if err := git.CopyIndex(k.indexFile(), k.indexCopy()); err != nil {
 		return err
 	}
-	repo := k.git().WithIndex(k.indexCopy()).WithEnv("GIT_LITERAL_PATHSPECS=1")
-	err := errors.Join(
+	repo, err := k.gitOnFiles(ctx)
+	if err != nil {
+		return err
+	}
+	repo = repo.WithIndex(k.indexCopy()).WithEnv("GIT_LITERAL_PATHSPECS=1")
+	err = errors.Join(
 		repo.Feed(ctx, append(removed, added...), "update-index", "-z", "--index-info"),
 		repo.Feed(ctx, skipped, "update-index", "--skip-worktree", "-z", "--stdin"),
 		repo.Feed(ctx, assumed, "update-index", "--assume-unchanged", "-z", "--stdin"),

@@ -60,7 +60,7 @@ func (res *Result) Review(ctx context.Context, sinceStart bool) (Review, error) 
 			yours := c.committedYours()
 			teleported.add(c, c.shared, yours, "")
 			committed.add(c, c.sharedByCommits, c.changedSinceCommit(), "")
-			review.Notes = append(review.Notes, c.notes(yours)...)
+			review.Notes = slices.Concat(review.Notes, c.noteUnencrypted(), c.notes(yours))
 			return nil
 		})
 		if err != nil {

@@ -16,6 +16,7 @@ import (
 	"agentbox/internal/git"
 	"agentbox/internal/ondisk"
 	"agentbox/internal/text"
+	"agentbox/teleport"
 )
 
 // This file prepares a write: it makes the new files, and saves the old ones.
@@ -36,10 +37,15 @@ func (k *checkout) stage(ctx context.Context) error {
 	if err := k.checkOutBlobs(ctx); err != nil {
 		return err
 	}
+	private, err := teleport.PrivateBlobs(k.CommonDir)
+	if err != nil {
+		return err
+	}
 	for i, file := range k.Files {
 		if file.removes() {
 			continue
 		}
+		file.source.private = file.source.private || private[file.source.version.ID]
 		if k.Files[i].After, err = k.stageFile(file); err != nil {
 			return fmt.Errorf("write %s: %w", text.Line(string(file.Name)), err)
 		}
@@ -60,15 +66,17 @@ func (k *checkout) checkOutBlobs(ctx context.Context) error {
 	if len(names) == 0 {
 		return nil
 	}
-	repo := k.holding(k.source).WithIndex(filepath.Join(k.WorkTree, k.stagingDir(), "index")).
+	repo, err := k.gitForNewFiles(ctx)
+	if err != nil {
+		return err
+	}
+	repo = repo.WithIndex(filepath.Join(k.WorkTree, k.stagingDir(), "index")).
 		WithConfig("core.protectHFS", "true").WithConfig("core.protectNTFS", "true").WithConfig("core.sparseCheckout", "false")
-	repo.Dir = k.WorkTree
-	repo.GitDir = k.GitDir
 	if err := repo.Feed(ctx, entries, "update-index", "-z", "--index-info"); err != nil {
 		return err
 	}
-	prefix := k.stagedNew("") + "/"
-	err := repo.Feed(ctx, names, "checkout-index", "--prefix="+prefix, "-z", "--stdin")
+	prefix := filepath.Join(k.WorkTree, k.stagedNew("")) + "/"
+	err = repo.Feed(ctx, names, "checkout-index", "--prefix="+prefix, "-z", "--stdin")
 	if failure, ok := errors.AsType[*git.Error](err); ok {
 		failure.Stderr = strings.ReplaceAll(failure.Stderr, prefix, "")
 		if strings.Contains(failure.Stderr, "already exists") {
@@ -222,6 +230,16 @@ func (k *checkout) saveObjects(ctx context.Context) error {
 func (k *checkout) addObjects(ctx context.Context) error {
 	if len(k.newObjects) == 0 {
 		return nil
+	}
+	// A merge makes new versions of files.
+	var private []string
+	for _, entry := range k.Entries {
+		if entry.After.Regular() && teleport.OwnerOnly(k.WorkTree, string(entry.Name)) {
+			private = append(private, entry.After.ID)
+		}
+	}
+	if err := teleport.AddPrivateBlobs(ctx, k.holding(k.source), k.git(), k.CommonDir, private); err != nil {
+		return err
 	}
 	return k.holding(k.source).CopyObjects(ctx, k.git(), k.newObjects, k.known)
 }

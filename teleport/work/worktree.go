@@ -151,7 +151,11 @@ func (k *checkout) planSwitch(ctx context.Context, guard archive.Guard, deltas [
 		for _, delta := range deltas {
 			from[delta.Name] = asFile(delta.From)
 		}
-		if s.disk, err = readDisk(ctx, k.git(), k.Format, namesOf(deltas), func(name string) git.Version { return from[name] }); err != nil {
+		repo, err := k.gitOnFiles(ctx)
+		if err != nil {
+			return err
+		}
+		if s.disk, err = readDisk(ctx, repo, k.Format, namesOf(deltas), func(name string) git.Version { return from[name] }); err != nil {
 			return err
 		}
 	}
@@ -184,7 +188,10 @@ func (k *checkout) makeWorktree(ctx context.Context) (err error) {
 		return err
 	}
 	k.GitDir, err = git.Repo{Dir: k.WorkTree}.Output(ctx, "rev-parse", "--absolute-git-dir")
-	return err
+	if err != nil {
+		return err
+	}
+	return k.shareGitCryptKeys()
 }
 
 // removeWorktree removes one that the write made, once its files are gone. One that holds anything of the user's stays.

@@ -1,0 +1,92 @@
+package work
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"agentbox/internal/git"
+	"agentbox/internal/ondisk"
+	"agentbox/internal/text"
+)
+
+// gitOnFiles runs git in the checkout without the filters that run one of its files, which may be the box's by now.
+func (k *checkout) gitOnFiles(ctx context.Context) (git.Repo, error) {
+	return withoutFiltersOfTheCheckout(ctx, k.git())
+}
+
+func withoutFiltersOfTheCheckout(ctx context.Context, repo git.Repo) (git.Repo, error) {
+	config, err := repo.Config(ctx)
+	top := repo.Dir
+	for dir := repo.Dir; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if ondisk.Exists(filepath.Join(dir, ".git")) {
+			top = dir
+		}
+	}
+	return repo.WithoutFilters(slices.DeleteFunc(config.Filters(), func(name string) bool { return len(repo.FilesRunBy(config.Filter(name), top)) == 0 })), err
+}
+
+const attributesFile = ".gitattributes"
+
+// gitForNewFiles converts files by the attributes that the checkout will have after the write. Its filters
+// run in the user's own checkout, as that is before the write. Its index is to hold the new files.
+func (k *checkout) gitForNewFiles(ctx context.Context) (git.Repo, error) {
+	repo := k.holding(k.source)
+	changesAttributes := slices.ContainsFunc(k.Files, func(file fileChange) bool { return path.Base(string(file.Name)) == attributesFile })
+	if !changesAttributes && repo.Dir == k.WorkTree {
+		return repo, nil
+	}
+	config, err := repo.Config(ctx)
+	if err != nil {
+		return repo, err
+	}
+	enter := text.Quote("cd", repo.Dir) + " || exit; " + text.Quote("export", "GIT_WORK_TREE="+repo.Dir) + "; "
+	for _, name := range append(config.Filters(), git.LFSFilter) {
+		if filter := config.Filter(name); filter.Process != "" {
+			repo = repo.WithConfig("filter."+name+".process", enter+filter.Process)
+		} else if filter.Smudge != "" {
+			repo = repo.WithConfig("filter."+name+".smudge", strings.ReplaceAll(enter, "%", "%%")+filter.Smudge)
+		}
+	}
+	repo.Dir = filepath.Join(k.WorkTree, k.stagingDir(), "attributes")
+	return repo, errors.Join(os.Mkdir(repo.Dir, 0o700), k.copyUnchangedAttributes(repo.Dir))
+}
+
+// copyUnchangedAttributes copies those that apply to the new files. Git takes the others from the index.
+func (k *checkout) copyUnchangedAttributes(to string) error {
+	seen := map[string]bool{}
+	for _, file := range k.Files {
+		seen[string(file.Name)] = true
+	}
+	for _, file := range k.Files {
+		for dir := string(file.Name); dir != "."; {
+			dir = path.Dir(dir)
+			name := path.Join(dir, attributesFile)
+			if seen[name] {
+				continue
+			}
+			seen[name] = true
+			info, err := os.Lstat(filepath.Join(k.WorkTree, name))
+			if err != nil || !info.Mode().IsRegular() {
+				continue
+			}
+			if err := copyFile(filepath.Join(k.WorkTree, name), filepath.Join(to, name)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// shareGitCryptKeys unlocks a new worktree. git-crypt looks for its keys in the worktree's own git directory.
+func (k *checkout) shareGitCryptKeys() error {
+	keys := filepath.Join(k.CommonDir, "git-crypt")
+	if !ondisk.Exists(keys) {
+		return nil
+	}
+	return os.Symlink(keys, filepath.Join(k.GitDir, "git-crypt"))
+}
