@@ -5,7 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"os/signal"
 	"slices"
+	"syscall"
 	"time"
 
 	"agentbox/internal/link"
@@ -19,23 +22,34 @@ const (
 	stopTimeout   = 5 * time.Second
 )
 
-// counted knows how much has been written to it.
+// counted knows how much has been written to it, and reports a write that fails.
 type counted struct {
 	io.Writer
-	n int64
+	n      int64
+	failed func(error)
 }
 
 func (c *counted) Write(p []byte) (int, error) {
 	n, err := c.Writer.Write(p)
 	c.n += int64(n)
+	if err != nil {
+		c.failed(err)
+	}
 	return n, err
 }
 
 // RunJob runs a command that lives on when the link is lost, and picks its output up again where
-// it left off. Ending ctx ends the command.
+// it left off. Ending ctx ends the command, and so does output that no one reads any more.
 func (c *Connection) RunJob(ctx context.Context, command link.Command, stdin io.Reader, stdout, stderr io.Writer) (code int, err error) {
 	job := []string{link.GuestName, "job", store.NewID()}
-	out, errOut := &counted{Writer: stdout}, &counted{Writer: stderr}
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	// Otherwise a closed pipe would kill this process, and leave the command running.
+	brokenPipes := make(chan os.Signal, 1)
+	signal.Notify(brokenPipes, syscall.SIGPIPE)
+	defer signal.Stop(brokenPipes)
+	out := &counted{Writer: stdout, failed: fail}
+	errOut := &counted{Writer: stderr, failed: fail}
 	command.Args = slices.Concat(job, []string{"--"}, command.Args)
 	for {
 		code, err = c.Client.Run(ctx, command, stdin, out, errOut)

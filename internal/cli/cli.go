@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/signal"
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -31,6 +33,9 @@ type interruption syscall.Signal
 
 func (interruption) Error() string { return "interrupted" }
 
+// sameSignal is the time within which another signal counts as the first. `timeout` sends each one twice.
+const sameSignal = 200 * time.Millisecond
+
 // untilSignal ends at the first signal, which starts the clean-up. A second ends the program at once.
 func untilSignal() (context.Context, context.CancelCauseFunc) {
 	ctx, cancel := context.WithCancelCause(context.Background())
@@ -41,6 +46,7 @@ func untilSignal() (context.Context, context.CancelCauseFunc) {
 		select {
 		case received := <-signals:
 			cancel(interruption(received.(syscall.Signal)))
+			time.Sleep(sameSignal)
 		case <-ctx.Done():
 		}
 	}()
@@ -79,6 +85,9 @@ func Main(args []string) int {
 	if code, ok := errors.AsType[exitCode](err); ok || err == nil {
 		return int(code)
 	}
+	if ctx.Err() == nil && isClosedOutput(err) {
+		return exitSignal + int(syscall.SIGPIPE)
+	}
 	code := exitFailure
 	if received, ok := errors.AsType[interruption](context.Cause(ctx)); ok {
 		code = exitSignal + int(received)
@@ -91,6 +100,12 @@ func Main(args []string) int {
 	}
 	fmt.Fprintln(app.err, "agentbox:", text.Block(err.Error()))
 	return code
+}
+
+// isClosedOutput reports whether err is from writing to a pipe whose reader has gone, as `head` does.
+func isClosedOutput(err error) bool {
+	failure, ok := errors.AsType[*fs.PathError](err)
+	return ok && errors.Is(failure, syscall.EPIPE) && (failure.Path == os.Stdout.Name() || failure.Path == os.Stderr.Name())
 }
 
 // withProviderFlag turns `agentbox local claude` into `agentbox claude --provider local`.
