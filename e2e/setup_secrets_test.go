@@ -28,8 +28,8 @@ func TestOnlyTheUserLetsAnMCPServersSecretsIn(t *testing.T) {
 	launch("closed").Fails(0, "MCP server ledger", "MCP server tracker", "agentbox config set box.allowMcpServers")
 	expectNowhere(t, w.Box("closed"), named, other)
 
-	app.Agentbox("config", "set", "box.allowMcpServers", "[ledger]")
-	launch("open").Fails(0, "MCP server tracker")
+	app.Agentbox("config", "set", "box.allowMcpServers", "[ledger, trakcer]")
+	launch("open").Fails(0, "MCP server tracker", `box.allowMcpServers names "trakcer"`)
 	expect(t, w.Box("open").Sh("codex mcp get ledger --json"), "Bearer "+named)
 	expectNowhere(t, w.Box("open"), other)
 }

@@ -12,9 +12,13 @@ import (
 	"strings"
 
 	"agentbox/internal/link"
+	"agentbox/internal/text"
 )
 
-const claudeBoxSettings = ".claude/settings.json"
+const (
+	claudeBoxSettings     = ".claude/settings.json"
+	claudeBoxInstructions = ".claude/CLAUDE.md"
+)
 
 // claudePreferences are the settings that mean the same in a box, and hold neither secrets nor commands.
 var claudePreferences = []string{
@@ -27,7 +31,7 @@ var claudePreferences = []string{
 
 func bringClaude(s *Setup) {
 	s.resolveServer = s.resolveClaudeServer
-	s.bringInstructions(claudePath("CLAUDE.md"), ".claude/CLAUDE.md")
+	instructions := s.bringInstructions(claudePath("CLAUDE.md"), claudeBoxInstructions)
 	user := claudeJSON[object](s, claudePath("settings.json"))
 	s.Files = append(s.Files, settings(claudeBoxSettings, claudeSettings(s, user)))
 	bringClaudeServers(s)
@@ -35,6 +39,7 @@ func bringClaude(s *Setup) {
 		s.bring(claudePath(name), ".claude/"+name)
 	}
 	bringClaudePlugins(s, asObject(user["enabledPlugins"]))
+	nameClaudeImports(s, instructions)
 }
 
 func claudeStateFile() string {
@@ -62,6 +67,8 @@ func claudeSettings(s *Setup, user object) object {
 			kept[key] = s.portableHooks("Claude Code's", asObject(value))
 		case key == "permissions":
 			kept[key] = claudePermissions(s, asObject(value))
+		case key == "env":
+			nameClaudeVariables(s, asObject(value))
 		case key == "statusLine":
 			if why := cmp.Or(s.hostDependency(value), s.hookSecret(value)); why != "" {
 				s.drop("the status line", why)
@@ -83,6 +90,18 @@ func claudeSettings(s *Setup, user object) object {
 		}
 	}
 	return kept
+}
+
+// nameClaudeVariables names the variables of the setting env that have no effect on a box. Those for the
+// account are used by the gateway, and the model becomes a setting.
+func nameClaudeVariables(s *Setup, env object) {
+	used := []string{
+		string(anthropicKey), string(anthropicToken), string(claudeLogin), claudeHeadersVariable, anthropic.baseURLVariable, "ANTHROPIC_MODEL",
+	}
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(env)), func(name string) bool { return slices.Contains(used, name) })
+	if len(names) > 0 {
+		s.drop(text.Some(names, 20)+" in Claude Code's setting env", "a variable may hold a secret")
+	}
 }
 
 // claudePermissions keeps the user's rules, which may quote a whole command, token and all.
@@ -125,7 +144,7 @@ func claudeRule(s *Setup, list string, value any) (string, bool) {
 		s.drop("Claude Code's allow rule "+masked, holdsSecret)
 		return "", false
 	case s.namesHostPath(rule):
-		s.drop("some of Claude Code's allow rules", "they name a path that only the host has")
+		s.drop("one of Claude Code's allow rules", "it names a path that only the host has")
 		return "", false
 	}
 	return rule, true
@@ -157,6 +176,10 @@ func bringClaudeServers(s *Setup) {
 		MCPServers object
 		Projects   map[string]scope
 	}](s, claudeStateFile())
+	for _, project := range state.Projects {
+		s.serverNames = slices.AppendSeq(s.serverNames, maps.Keys(project.MCPServers))
+	}
+	s.serverNames = slices.AppendSeq(s.serverNames, maps.Keys(state.MCPServers))
 	servers, project := object{}, state.Projects[s.Project]
 	maps.Copy(servers, state.MCPServers)
 	maps.Copy(servers, project.MCPServers)

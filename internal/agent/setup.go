@@ -48,9 +48,13 @@ type Setup struct {
 	Dropped []string
 	// HasAllowableServer is set if a server was left out only because it is not in AllowedServers.
 	HasAllowableServer bool
+	// UnknownServers are the names in AllowedServers that no agent has a server for.
+	UnknownServers []string
 
 	// copies are the files that are still to be scanned.
 	copies []copiedFile
+	// serverNames are those of all servers that were seen, whether or not they go.
+	serverNames []string
 	// resolveServer fills in the host's variables that an allowed server refers to, in the agent's own syntax.
 	resolveServer func(server object) error
 	bytes         int
@@ -72,7 +76,9 @@ func (a Agent) GatherSetup(ctx context.Context, host Host) (*Setup, error) {
 		return nil, err
 	}
 	s.maskDropped()
-	return s, nil
+	var err error
+	s.UnknownServers, err = s.findUnknownServers(ctx, a)
+	return s, err
 }
 
 // drop records that something stays home.
@@ -111,7 +117,8 @@ func (s *Setup) readAtMost(file string, limit int64) []byte {
 }
 
 // bringInstructions copies the user's own, if they have any, followed by the note on where the agent is.
-func (s *Setup) bringInstructions(file, boxPath string) {
+// It returns what the box gets.
+func (s *Setup) bringInstructions(file, boxPath string) []byte {
 	content := s.readAtMost(file, maxSetupFile)
 	if len(content) > 0 {
 		content, _ = s.scanProse(file, decodeText(content))
@@ -119,7 +126,9 @@ func (s *Setup) bringInstructions(file, boxPath string) {
 	if len(content) > 0 {
 		content = append(content, "\n\n"...)
 	}
-	s.Files = append(s.Files, guestapi.File{Path: boxPath, Content: append(content, note...)})
+	content = append(content, note...)
+	s.Files = append(s.Files, guestapi.File{Path: boxPath, Content: content})
+	return content
 }
 
 var (

@@ -36,6 +36,14 @@ func isProse(name string) bool {
 	return slices.Contains([]string{".md", ".mdx", ".markdown", ".txt", ".rst"}, strings.ToLower(filepath.Ext(name)))
 }
 
+// proseName keeps a file's name, which may be a secret's label, and has the scanner read the file as prose.
+func proseName(source string) string {
+	if isProse(source) {
+		return strings.TrimSuffix(source, filepath.Ext(source)) + ".md"
+	}
+	return source + ".md"
+}
+
 // mask replaces each span with a star.
 func mask(content string, spans [][2]int) string {
 	var masked strings.Builder
@@ -86,19 +94,25 @@ func flatten(value any) string {
 }
 
 // maskDropped makes the reasons safe to print, since a name or a path in one may hold a secret too.
+// Lines that are then the same become one, with a count.
 func (s *Setup) maskDropped() {
 	var lines []string
-	seen := map[string]bool{}
+	counts := map[string]int{}
 	for _, line := range s.Dropped {
 		spans, err := s.Scanner.File("", []byte(line))
 		if err != nil {
 			spans = [][2]int{{0, len(line)}}
 		}
 		line = text.Line(mask(line, spans))
-		if !seen[line] {
+		if counts[line] == 0 {
 			lines = append(lines, line)
 		}
-		seen[line] = true
+		counts[line]++
+	}
+	for i, line := range lines {
+		if counts[line] > 1 {
+			lines[i] += fmt.Sprintf(" (%d times)", counts[line])
+		}
 	}
 	s.Dropped = lines
 }
@@ -133,7 +147,7 @@ func (s *Setup) scanSetting(what, key string, value any) (any, bool) {
 		return kept, true
 	case string:
 		if strings.Contains(value, "\n") {
-			content, ok := s.removeSecretLines(what, []byte(value), 1)
+			content, ok := s.removeSecretLines(what, "text.md", []byte(value), 1)
 			return string(content), ok
 		}
 		if s.hasSecret(key + ": " + value) {
@@ -170,6 +184,7 @@ func (s *Setup) scanCopies(ctx context.Context) error {
 	for _, result := range results {
 		s.Files = append(s.Files, result.Files...)
 		s.Dropped = append(s.Dropped, result.Dropped...)
+		s.serverNames = append(s.serverNames, result.serverNames...)
 		s.HasAllowableServer = s.HasAllowableServer || result.HasAllowableServer
 	}
 	s.copies = nil
@@ -209,7 +224,9 @@ func (s *Setup) scanFile(file copiedFile, listsServers bool) ([]byte, bool) {
 	case isProse(file.name):
 		content, ok = s.scanProse(file.source, decoded)
 	default:
-		return file.Content, s.isClean(file.source, file.name, file.Content)
+		// The name of a link and that of its target can each be a label.
+		isClean := s.isClean(file.source, file.source, file.Content)
+		return file.Content, isClean && (file.name == filepath.Base(file.source) || s.isClean(file.source, file.name, file.Content))
 	}
 	if bytes.Equal(content, decoded) {
 		return file.Content, ok
@@ -246,7 +263,7 @@ func (s *Setup) scanProse(source string, content []byte) ([]byte, bool) {
 			return nil, false
 		}
 	}
-	body, ok := s.removeSecretLines(source, body, firstLine)
+	body, ok := s.removeSecretLines(source, proseName(source), body, firstLine)
 	if !ok {
 		return nil, false
 	}
@@ -267,14 +284,15 @@ func splitFrontMatter(content []byte) (opening, front, body []byte) {
 
 // removeSecretLines replaces each line that holds a part of a secret, and names them. It returns false if the
 // secret cannot be placed, or is all that there is.
-func (s *Setup) removeSecretLines(what string, content []byte, firstLine int) ([]byte, bool) {
-	spans, ok := s.findSecrets(what, "text.md", content)
+func (s *Setup) removeSecretLines(what, name string, content []byte, firstLine int) ([]byte, bool) {
+	spans, ok := s.findSecrets(what, name, content)
 	switch {
 	case !ok:
 		return nil, false
 	case len(spans) == 0:
 		return content, true
-	case spans[0] == [2]int{0, len(content)}:
+	case len(bytes.TrimSpace(content[:spans[0][0]])) == 0 && len(bytes.TrimSpace(content[spans[0][1]:])) == 0 && firstLine == 1,
+		spans[0] == [2]int{0, len(content)}:
 		s.drop(what, holdsSecret)
 		return nil, false
 	}

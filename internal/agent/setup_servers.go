@@ -2,6 +2,7 @@ package agent
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"net/netip"
 	"net/url"
@@ -28,7 +29,11 @@ var (
 	valueArgument = pattern(`(^|[\s"'])([A-Z][A-Z0-9_]*=\S|(-e|--env)[ =]?["']?\w+=|(-H|--headers?)[ ="'])`)
 	// secretOption matches an option that is meant for a secret, with its value.
 	secretOption = pattern(`(?i)(^|[\s"'])--?[\w-]*(key|token|secret|password)[= ]\S`)
-	urlInText    = pattern(`[a-zA-Z][\w+.-]*://[^\s"']+`)
+	// literalSecret matches a value that is written out after such an option, a variable or "Bearer", or as a URL's login.
+	literalSecret = pattern(`(?i)((^|[\s"'])--?[\w-]*(key|token|secret|password) |(key|token|secret|password)=|bearer )["']?\w|://[^/\s]*:[^/\s$]+@`)
+	// programName matches the start of a command, and takes the base name of its program.
+	programName = pattern(`^(?:[^\s=]*/)?([\w.-]{1,30})["']?(\s|$)`)
+	urlInText   = pattern(`[a-zA-Z][\w+.-]*://[^\s"']+`)
 	// urlParts splits a URL into scheme, login, host with path, and query. It also takes what url.Parse refuses.
 	urlParts = pattern(`(?s)^([^/?]*://)?([^/?]*@)?([^?]*)(\?.*)?$`)
 )
@@ -36,6 +41,7 @@ var (
 // keepServer reports whether an MCP server can go into a box. If not, it is dropped with the reason.
 // A server is never brought without some of its values, since it might then do more than on the host.
 func (s *Setup) keepServer(what, name string, value any) bool {
+	s.serverNames = append(s.serverNames, name)
 	server := asObject(value)
 	if isOwnServer(server) {
 		return false
@@ -95,7 +101,7 @@ func (s *Setup) serverSecret(name string, server object) string {
 		return "it reads a file or a variable of the host"
 	case s.commandHasSecret(object{name: server}):
 		return holdsSecret
-	case secretOption().MatchString(line):
+	case secretOption().MatchString(line), literalSecret().MatchString(line):
 		return "an option in its arguments is meant for a secret"
 	}
 	return ""
@@ -172,6 +178,8 @@ func (s *Setup) hookSecret(value any) string {
 		return "its headers, env or URL may hold a secret"
 	case s.commandHasSecret(hook):
 		return holdsSecret
+	case literalSecret().MatchString(commandLine(hook)):
+		return "a value in its command is meant for a secret"
 	}
 	return ""
 }
@@ -189,12 +197,14 @@ var blockingEvents = []string{"PreToolUse", "PermissionRequest", "UserPromptSubm
 func (s *Setup) filterHooks(owner string, events object, whyNot func(hook any) string) object {
 	kept := object{}
 	for _, event := range slices.Sorted(maps.Keys(events)) {
+		number := 0
 		for _, value := range asList(events[event]) {
 			group := maps.Clone(asObject(value))
 			hooks := asList(group["hooks"])
 			delete(group, "hooks")
 			groupHasSecret := len(hooks) > 0 && s.commandHasSecret(object{event: group})
 			for _, hook := range hooks {
+				number++
 				why := whyNot(hook)
 				if groupHasSecret {
 					why = holdsSecret
@@ -206,7 +216,7 @@ func (s *Setup) filterHooks(owner string, events object, whyNot func(hook any) s
 				if slices.Contains(blockingEvents, event) {
 					why += ". What it blocks on the host is not blocked in the box"
 				}
-				s.drop(owner+" "+event+" hook", why)
+				s.drop(fmt.Sprintf("%s %s hook %d%s", owner, event, number, s.describeProgram(hook)), why)
 			}
 			if group["hooks"] != nil {
 				kept[event] = append(asList(kept[event]), group)
@@ -214,6 +224,15 @@ func (s *Setup) filterHooks(owner string, events object, whyNot func(hook any) s
 		}
 	}
 	return kept
+}
+
+// describeProgram names the program that a hook runs, in brackets. Its arguments may hold a secret that no scan finds.
+func (s *Setup) describeProgram(hook any) string {
+	masked, _ := s.maskCommand(commandLine(asObject(hook)))
+	if match := programName().FindStringSubmatch(masked); match != nil {
+		return " (" + match[1] + ")"
+	}
+	return ""
 }
 
 // allStrings returns the strings in a setting, at any depth.

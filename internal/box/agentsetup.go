@@ -92,6 +92,9 @@ func (c *Connection) bringSetup(ctx context.Context, a agent.Agent) error {
 	for _, dropped := range setup.Dropped {
 		c.host.Notice("Left at home: %s.", dropped)
 	}
+	for _, name := range setup.UnknownServers {
+		c.host.Notice("box.allowMcpServers names %q, but none of your agents has such an MCP server. To correct it, run `agentbox config edit`.", name)
+	}
 	if setup.HasAllowableServer {
 		c.host.Notice("To give new boxes an MCP server with its secrets, run `agentbox config set box.allowMcpServers '[NAME, ...]'`.")
 	}

@@ -16,7 +16,7 @@ import (
 
 const (
 	// revision goes up with each change to this package that can change a result.
-	revision = 1
+	revision = 2
 	// Beyond maxCached results, only those of the latest run are saved.
 	maxCached = 20000
 )

@@ -54,11 +54,12 @@ func New(cacheFile string) *Scanner { return &Scanner{newCache(cacheFile)} }
 func (s *Scanner) Save() error { return s.cache.save() }
 
 // File returns where content holds secrets, in order. A secret that is encoded or compressed gives one span
-// over all of content. Some rules depend on the file's name, which may be empty.
+// over all of content. The file's path, which may be empty, selects some rules and can be a label.
 func (s *Scanner) File(name string, content []byte) ([]Span, error) {
+	given := name
 	// The detector skips a path that is the same as that of its rules, which is "" or ".".
 	name = "/" + path.Base(name)
-	return s.cache.get("file "+name, content, func() ([]Span, error) {
+	return s.cache.get("file "+path.Base(path.Dir(given))+name, content, func() ([]Span, error) {
 		plain := content
 		if isBinary(content) {
 			var err error
@@ -67,7 +68,7 @@ func (s *Scanner) File(name string, content []byte) ([]Span, error) {
 				return nil, err
 			}
 		}
-		findings, err := detectAll(name, string(plain))
+		findings, err := detectAll(name, string(plain), labelledView(labelOfFile(given), string(plain)))
 		if len(findings) > 0 && !bytes.Equal(plain, content) {
 			return []Span{{0, len(content)}}, err
 		}
@@ -78,22 +79,25 @@ func (s *Scanner) File(name string, content []byte) ([]Span, error) {
 // Command is like File for a command line or an address, where a token needs no label to be a secret.
 func (s *Scanner) Command(line string) ([]Span, error) {
 	return s.cache.get("command", []byte(line), func() ([]Span, error) {
-		findings, err := detectAll("", line+"\n"+labelArguments(line))
+		findings, err := detectAll("", line+"\n"+labelArguments(line), labelledView("", line))
 		spans := locate(findings, line)
 		// An encoded secret is in one of the long words, and the rest of a command may still be of use.
 		if tokens := findTokens(line, tokenPunctuation+`%\`); len(tokens) > 0 && slices.Equal(spans, []Span{{0, len(line)}}) {
 			spans = tokens
 		}
-		return spans, err
+		return mergeSpans(append(spans, findOpaqueArguments(line)...)), err
 	})
 }
 
-func detectAll(name, content string) ([]report.Finding, error) {
+func detectAll(name, content, labelled string) ([]report.Finding, error) {
 	detector, err := loadDetector()
 	if err != nil {
 		return nil, err
 	}
 	chunks := splitChunks(content)
+	if labelled != "" {
+		chunks = append(chunks, splitChunks(labelled)...)
+	}
 	found := make([][]report.Finding, len(chunks))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
@@ -107,7 +111,12 @@ func detectAll(name, content string) ([]report.Finding, error) {
 		})
 	}
 	err = group.Wait()
-	return slices.Concat(found...), err
+	return slices.DeleteFunc(slices.Concat(found...), isModuleChecksum), err
+}
+
+// isModuleChecksum is true for a line of go.sum, which the rule for keys matches if the module's name has a word such as auth.
+func isModuleChecksum(finding report.Finding) bool {
+	return finding.RuleID == "generic-api-key" && strings.Contains(finding.Match, " h1:"+finding.Secret)
 }
 
 func splitChunks(content string) []string {

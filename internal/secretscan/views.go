@@ -1,10 +1,8 @@
 package secretscan
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/betterleaks/betterleaks/detect/codec"
 )
@@ -112,8 +110,8 @@ func isPlainWord(token string) bool {
 }
 
 var (
-	longOption = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`--([\w-]+) +["']?([^\s"'()*-][^\s"'()*]*)`) })
-	longWord   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\w-]{20,}`) })
+	longOption = pattern(`--([\w-]+) +["']?([^\s"'()*-][^\s"'()*]*)`)
+	longWord   = pattern(`[\w-]{20,}`)
 )
 
 // labelArguments rewrites a command as assignments, which is what the rules for unknown kinds of key look for:

@@ -1,0 +1,36 @@
+package agent
+
+import (
+	"context"
+	"slices"
+)
+
+// noScanner finds nothing. It serves a set-up that is read only for the names of its servers.
+type noScanner struct{}
+
+func (noScanner) File(string, []byte) ([][2]int, error) { return nil, nil }
+func (noScanner) Command(string) ([][2]int, error)      { return nil, nil }
+
+// findUnknownServers returns the allowed names that no agent has a server for. It reads the other agents'
+// settings only if a name is left, and their plugins and skills only if one is left after that.
+func (s *Setup) findUnknownServers(ctx context.Context, own Agent) ([]string, error) {
+	unknown := s.withoutKnownServers(slices.Clone(s.AllowedServers))
+	for _, settingsOnly := range []bool{true, false} {
+		for _, a := range All {
+			if len(unknown) == 0 || a.Name == own.Name {
+				continue
+			}
+			other := &Setup{Host: Host{Home: s.Home, Project: s.Project, Scanner: noScanner{}}, full: settingsOnly}
+			a.Bring(other)
+			if err := other.scanCopies(ctx); err != nil {
+				return nil, err
+			}
+			unknown = other.withoutKnownServers(unknown)
+		}
+	}
+	return unknown, nil
+}
+
+func (s *Setup) withoutKnownServers(names []string) []string {
+	return slices.DeleteFunc(names, func(name string) bool { return slices.Contains(s.serverNames, name) })
+}

@@ -1,0 +1,75 @@
+package secretscan
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+)
+
+// longRunLength is the length from which a run of characters in a command is a secret, unless it is made of words.
+const longRunLength = 32
+
+const uuidSource = `[[:xdigit:]]{8}(?:-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}`
+
+// pattern compiles on first use, so that a launch that has every result in the cache does not pay for it.
+func pattern(source string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })
+}
+
+var (
+	// identifier matches what is most often a commit id, a checksum or a UUID.
+	identifier = pattern(`^(?:[[:xdigit:]]{20,}|` + uuidSource + `)$`)
+	tokenText  = pattern(`^[\w./+=~-]+$`)
+	camelCase  = pattern(`^[a-z]{0,14}(?:[A-Z][a-z]{1,14})+$`)
+	// typeName matches the end of a name in code that has digits too, such as Ed25519PrivateKey.
+	typeName  = pattern(`[A-Z][a-z]{4,}[A-Z][a-z]{2,}$`)
+	longRun   = pattern(`[\w+=]+`)
+	uuidInURL = pattern(`https?://[^\s"']*/(` + uuidSource + `)`)
+)
+
+// isOpaque is true for a long word that changes between small letters, capitals and digits more often than a name does.
+func isOpaque(word string) bool {
+	if len(word) < minTokenLength || isPlainWord(word) || !tokenText().MatchString(word) || typeName().MatchString(word) {
+		return false
+	}
+	changes := 0
+	for i := 1; i < len(word); i++ {
+		last := rune(word[i-1])
+		next := rune(word[i])
+		if unicode.IsLower(last) && unicode.IsUpper(next) ||
+			unicode.IsLetter(last) && unicode.IsDigit(next) || unicode.IsDigit(last) && unicode.IsLetter(next) {
+			changes++
+		}
+	}
+	return changes >= max(4, min(len(word), 60)/6) || identifier().MatchString(word)
+}
+
+// findOpaqueArguments finds the long opaque runs in a command, and the UUIDs in its URLs. The rules pass over many
+// of these, such as a hex key that repeats its digits, and nothing in a command tells one from a commit id.
+func findOpaqueArguments(line string) []Span {
+	var spans []Span
+	for _, match := range longRun().FindAllStringIndex(line, -1) {
+		run := line[match[0]:match[1]]
+		if len(run) < longRunLength {
+			continue
+		}
+		// The name of a variable or an option is no part of the secret.
+		if name, value, _ := strings.Cut(run, "="); len(value) >= longRunLength && isPlainWord(name) {
+			run = value
+		}
+		parts := strings.FieldsFunc(run, func(c rune) bool { return c == '_' || c == '=' })
+		if isOpaque(run) || slices.ContainsFunc(parts, isOpaquePart) {
+			spans = append(spans, Span{match[1] - len(run), match[1]})
+		}
+	}
+	for _, match := range uuidInURL().FindAllStringSubmatchIndex(line, -1) {
+		spans = append(spans, Span{match[2], match[3]})
+	}
+	return spans
+}
+
+func isOpaquePart(part string) bool {
+	return isOpaque(part) || len(part) >= longRunLength && !camelCase().MatchString(part)
+}
