@@ -155,3 +155,14 @@ func TestCommitPointsAtTheSubmodulesCommit(t *testing.T) {
 	f.must("undo")
 	f.expectState(before)
 }
+
+func TestCommitRefusesThePlainTextOfAnEncryptedFile(t *testing.T) {
+	t.Parallel()
+	// The box has no such filter.
+	f := start(t, "", "echo password >a.rot; echo agent >>a")
+	f.onHost(`git config filter.rot.clean "sed 's/^/sealed /'"; git config filter.rot.smudge "sed 's/^sealed //'"; git config diff.rot.textconv cat
+		echo '*.rot filter=rot diff=rot' >.git/info/attributes`)
+	f.refuses("commit", "a.rot as plain text")
+	f.inBox("echo sealed password >a.rot")
+	f.must("commit")
+}
