@@ -19,16 +19,18 @@ func smallPush(t rig.T, w *rig.World) (subject, floor trial) {
 	app := w.Project("app")
 	w.ServeGitOverHTTP().Publish(app, "app")
 	box := app.Create("bench")
-	push := func(sh func(string) string) trial {
-		return func() time.Duration {
-			took, err := time.ParseDuration(sh(timedPush))
-			if err != nil {
-				t.Fatalf("time a push: %v", err)
-			}
-			return took
+	return selfTimed(t, box.Sh, timedPush), selfTimed(t, app.Sh, timedPush)
+}
+
+// selfTimed runs a script that prints how long it took.
+func selfTimed(t rig.T, sh func(string) string, script string) trial {
+	return func() time.Duration {
+		took, err := time.ParseDuration(sh(script))
+		if err != nil {
+			t.Fatalf("read a time: %v", err)
 		}
+		return took
 	}
-	return push(box.Sh), push(app.Sh)
 }
 
 // largePush goes over SSH, where the server is not among the relay's processes. It pushes from a
