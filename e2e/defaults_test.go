@@ -82,6 +82,8 @@ func TestRestoredBoxDoesNotSpendItsBudgetTwice(t *testing.T) {
 	box.Sh(modelCall)
 	want.Equal(t, len(model.Requests()), 1)
 	expect(t, app.Agentbox("inbox"), "15 tokens of its budget of 10")
+	expect(t, app.Agentbox("status", "x"), "ANTHROPIC_API_KEY at ", "model calls are stopped", "agentbox budget x TOKENS")
+	expect(t, app.Agentbox("status", "x", "--json"), `"source": "ANTHROPIC_API_KEY"`, `"reason": "budget"`)
 
 	app.Agentbox("destroy", "-y", "x")
 	app.Agentbox("restore", "x", "--budget", "10")

@@ -3,6 +3,7 @@ package box
 import (
 	"context"
 
+	"agentbox/internal/agent"
 	"agentbox/internal/guestapi"
 	"agentbox/internal/store"
 	"agentbox/provider"
@@ -12,6 +13,8 @@ import (
 // Status is a box as it is now.
 type Status struct {
 	store.Box
+	// Accounts are those that it keeps, by agent.
+	Accounts map[string]agent.Accounts
 	// Sessions are what runs in tmux.
 	Sessions []string
 	// Supervision is empty for a box that does not run.
@@ -45,6 +48,11 @@ func (h *Host) Status(ctx context.Context, box store.Box) (status Status, err er
 	if status.Network, err = h.networkInForce(ctx, status.Box); err != nil {
 		return status, err
 	}
+	kept, err := h.Store.Accounts(box.ID)
+	if err != nil {
+		return status, err
+	}
+	status.Accounts = kept.Agents
 	status.Commits = make([]int, len(box.Repos))
 	for i, repo := range box.Repos {
 		commits, err := work.Log(ctx, repo, false)

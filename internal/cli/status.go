@@ -3,11 +3,14 @@ package cli
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"agentbox/internal/agent"
 	"agentbox/internal/box"
 	"agentbox/internal/guestapi"
 	"agentbox/internal/store"
@@ -18,12 +21,29 @@ import (
 type statusView struct {
 	boxView
 	networkView
-	Sessions     []string     `json:"sessions"`
-	Repositories []repoView   `json:"repositories"`
-	Received     int64        `json:"received"`
-	Quota        int64        `json:"quota"`
-	Saved        []store.Kept `json:"saved,omitempty"`
+	Sessions     []string      `json:"sessions"`
+	Repositories []repoView    `json:"repositories"`
+	Received     int64         `json:"received"`
+	Quota        int64         `json:"quota"`
+	Saved        []store.Kept  `json:"saved,omitempty"`
+	Accounts     []accountView `json:"accounts"`
+	CallsStopped *stoppedView  `json:"callsStopped,omitempty"`
 	guestapi.Supervision
+}
+
+// accountView names an account that an agent in the box can spend. An agent starts with its first.
+type accountView struct {
+	Agent  string `json:"agent"`
+	Source string `json:"source"`
+	Server string `json:"server,omitempty"`
+}
+
+// stoppedView says why the gateway refuses a box's model calls.
+type stoppedView struct {
+	// Reason is budget or repeats.
+	Reason string    `json:"reason"`
+	Detail string    `json:"detail"`
+	Since  time.Time `json:"since"`
 }
 
 type repoView struct {
@@ -62,8 +82,16 @@ func newStatus(app *app) *cobra.Command {
 }
 
 func describeStatus(status box.Status) statusView {
-	view := statusView{describe(status.Box), describeNetwork(status.Box), append([]string{}, status.Sessions...), []repoView{}, status.Received, status.Quota, status.Kept, status.Supervision}
+	view := statusView{describe(status.Box), describeNetwork(status.Box), append([]string{}, status.Sessions...), []repoView{}, status.Received, status.Quota, status.Kept, []accountView{}, nil, status.Supervision}
 	view.Units = append([]guestapi.Unit{}, view.Units...)
+	for _, name := range slices.Sorted(maps.Keys(status.Accounts)) {
+		for _, account := range status.Accounts[name] {
+			view.Accounts = append(view.Accounts, accountView{name, account.Source, account.Server})
+		}
+	}
+	if halt := status.Halt; halt != nil && halt.Kind != store.Undelivered {
+		view.CallsStopped = &stoppedView{string(halt.Kind), halt.Why, halt.Since}
+	}
 	for i, repo := range status.Repos {
 		history := "complete"
 		if repo.HistoryPending {
@@ -93,6 +121,7 @@ func (v statusView) rows() [][]string {
 	} else if v.Agent != "" {
 		rows = append(rows, []string{"Agent", v.Agent + ", not running"})
 	}
+	rows = append(rows, v.modelRows()...)
 	for _, repo := range v.Repositories {
 		line := fmt.Sprintf("%s, %s", repo.Branch, text.Count(repo.Commits, "new commit"))
 		if repo.Path != "." {
@@ -118,6 +147,20 @@ func (v statusView) rows() [][]string {
 	}
 	rows = append(rows, []string{"Landed", text.Bytes(v.Received) + " of a quota of " + text.Bytes(v.Quota)})
 	return append(rows, v.unitRows()...)
+}
+
+func (v statusView) modelRows() (rows [][]string) {
+	for _, account := range v.Accounts {
+		rows = append(rows, []string{"Account", fmt.Sprintf("%s, for %s", agent.Account{Source: account.Source, Server: account.Server}, account.Agent)})
+	}
+	if v.CallsStopped == nil {
+		return rows
+	}
+	remedy := fmt.Sprintf("To go on, run `agentbox send %s MESSAGE`", v.Name)
+	if v.CallsStopped.Reason == string(store.OverBudget) {
+		remedy = fmt.Sprintf("To go on, run `agentbox budget %s TOKENS`", v.Name)
+	}
+	return append(rows, []string{"Calls", "model calls are stopped. " + v.CallsStopped.Detail}, []string{"", remedy})
 }
 
 func (v statusView) unitRows() (rows [][]string) {
