@@ -181,8 +181,7 @@ func TestClaudeSubscriptionKeepsItsModel(t *testing.T) {
 	t.Parallel()
 	u := newClaudeUser(t, "app")
 	u.Setenv("ANTHROPIC_API_KEY", "")
-	u.Setenv("CLAUDE_CODE_OAUTH_TOKEN", rig.MadeUp("login"))
-	u.Home.Write(".claude.json", `{"oauthAccount": {"organizationType": "claude_max"}}`)
+	u.Home.Write(".claude/.credentials.json", `{"claudeAiOauth": {"accessToken": "`+rig.MadeUp("login")+`", "subscriptionType": "max"}}`)
 	u.app.Create("max")
 	for want, args := range map[string][]string{"opus": nil, "haiku": {"--model", "haiku"}} {
 		u.app.Agentbox(append([]string{"claude", "start", "max", "--", "-p", "@@say asking-" + want}, args...)...)

@@ -25,6 +25,9 @@ type Start struct {
 type Mode struct {
 	Headless bool   `json:"headless,omitempty"`
 	Profile  string `json:"profile,omitempty"`
+	// Bare is set if the agent uses no login.
+	Bare           bool `json:"bare,omitempty"`
+	NoUserSettings bool `json:"noUserSettings,omitempty"`
 }
 
 // Account names what pays for an agent's calls to one API. It holds no secret, and so can be stored.
@@ -35,7 +38,9 @@ type Account struct {
 	Server string `json:"server"`
 	// Model is the one that made the agent choose this API among several.
 	Model string `json:"model,omitempty"`
-	Mode  Mode   `json:"mode,omitzero"`
+	// Plan is that of a Claude subscription, which decides the default model.
+	Plan string `json:"plan,omitempty"`
+	Mode Mode   `json:"mode,omitzero"`
 	// Folders holds the variables that lead to the agent's files. Of the others that were set, only the names are kept.
 	Folders     map[string]string `json:"folders,omitempty"`
 	Variables   []string          `json:"variables,omitempty"`
@@ -170,7 +175,7 @@ func (u Upstream) checkDirect(api API) error {
 }
 
 func (u Upstream) account(api string, mode Mode) Account {
-	account := Account{API: api, Kind: u.Kind, Source: u.Source, Server: u.Server(), Mode: mode, Fingerprint: u.fingerprint()}
+	account := Account{API: api, Kind: u.Kind, Source: u.Source, Server: u.Server(), Plan: u.plan, Mode: mode, Fingerprint: u.fingerprint()}
 	for _, variable := range u.Env {
 		name, value, _ := strings.Cut(variable, "=")
 		if slices.Contains(folderVariables, name) {

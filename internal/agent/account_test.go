@@ -7,7 +7,10 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
+
+	"golang.org/x/text/encoding/unicode"
 
 	"agentbox/internal/rig/want"
 )
@@ -25,6 +28,11 @@ type accountCase struct {
 func startAt(getenv func(string) string, args string) Start {
 	project := filepath.Join(getenv("HOME"), "app")
 	return Start{Getenv: getenv, Project: project, Dir: project, Args: strings.Fields(args)}
+}
+
+func inUTF16(content string, order unicode.Endianness) string {
+	encoded, _ := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(content) // The content is ASCII.
+	return encoded
 }
 
 func describeCall(u Upstream) string {
@@ -61,6 +69,8 @@ func TestClaudeCodesAccount(t *testing.T) {
 	const settings, state, kept = ".claude/settings.json", ".claude.json", ".agentbox/credentials/claude-token"
 	key := table{"ANTHROPIC_API_KEY": "shell-key"}
 	login := table{claudeLoginFile: liveClaudeLogin}
+	const own = `{"env": {"ANTHROPIC_API_KEY": "own"}}`
+	beside := func(content string) table { return table{claudeLoginFile: liveClaudeLogin, settings: content} }
 	answered := func(answer string) string { return `{"customApiKeyResponses": {"` + answer + `": ["shell-key"]}}` }
 	expectAccounts(t, claude, []accountCase{
 		{"nothing", nil, nil, "", "no model credential"},
@@ -81,6 +91,8 @@ func TestClaudeCodesAccount(t *testing.T) {
 		{"settings with a BOM", table{settings: "\ufeff" + `{"env": {"ANTHROPIC_API_KEY": "own", "ANTHROPIC_BASE_URL": "http://p.test/", "ANTHROPIC_CUSTOM_HEADERS": "X-Team: a"}}`}, key, "", "http://p.test/v1 [] [own] [a]"},
 		{"settings that clear the key", table{settings: `{"env": {"ANTHROPIC_API_KEY": ""}}`, claudeLoginFile: liveClaudeLogin}, key, "-p", "[access] []"},
 		{"managed settings", table{settings: `{"env": {"ANTHROPIC_API_KEY": "own"}}`, "system/managed-settings.d/a.json": `{"env": {"ANTHROPIC_API_KEY": "managed"}}`}, key, "", "[managed]"},
+		{"managed settings with a wrong value", table{"system/managed-settings.json": `{"model": 1, ` + own[1:]}, key, "", "[own]"},
+		{"managed settings that are not JSON", table{"system/managed-settings.json": own + ","}, key, "", "is not a valid JSON object"},
 		{"a bad base URL", nil, table{"ANTHROPIC_API_KEY": "k", "ANTHROPIC_BASE_URL": "p.test"}, "", "does not start with https://"},
 		{"Bedrock", login, table{"ANTHROPIC_API_KEY": "k", "CLAUDE_CODE_USE_BEDROCK": "True"}, "", "Amazon Bedrock"},
 		{"Bedrock switched off", nil, table{"ANTHROPIC_API_KEY": "k", "CLAUDE_CODE_USE_BEDROCK": "0"}, "", "[k]"},
@@ -89,6 +101,27 @@ func TestClaudeCodesAccount(t *testing.T) {
 		{"a helper", table{settings: `{"apiKeyHelper": "vault"}`}, key, "", "apiKeyHelper"},
 		{"a project's address", table{"app/.claude/settings.local.json": `{"env": {"ANTHROPIC_BASE_URL": "http://theirs.test"}}`}, key, "", "would change its account"},
 		{"a project's other variables", table{"app/.claude/settings.json": `{"env": {"CI": "1"}}`}, key, "", "[shell-key]"},
+		{"settings in UTF-16", beside(inUTF16(own, unicode.LittleEndian)), key, "-p", "[] [own]"},
+		{"Bedrock in UTF-16", beside(inUTF16(`{"env": {"CLAUDE_CODE_USE_BEDROCK": "1"}}`, unicode.LittleEndian)), nil, "", "Amazon Bedrock"},
+		{"a project's key in UTF-16", table{"app/.claude/settings.json": inUTF16(own, unicode.LittleEndian)}, key, "", "would change its account"},
+		{"big-endian settings", beside(inUTF16(own, unicode.BigEndian)), nil, "-p", "big-endian"},
+		{"a login in UTF-16", table{claudeLoginFile: inUTF16(liveClaudeLogin, unicode.LittleEndian)}, key, "", "must be UTF-8"},
+		{"a kept token in UTF-16", table{kept: inUTF16("kept", unicode.LittleEndian)}, key, "", "must be UTF-8"},
+		{"settings that are not JSON", beside(own + ","), nil, "-p", "[access] []"},
+		{"env in another letter case", beside(strings.Replace(own, "env", "Env", 1)), nil, "-p", "[access] []"},
+		{"a mistyped setting and a key", beside(`{"cleanupPeriodDays": "30", ` + own[1:]), nil, "-p", "its cleanupPeriodDays is not a whole number"},
+		{"a mistyped inner setting and a key", beside(`{"permissions": {"allow": "Bash"}, ` + own[1:]), nil, "-p", "its permissions.allow is not a list"},
+		{"a mistyped setting and Bedrock", beside(`{"model": null, "env": {"CLAUDE_CODE_USE_BEDROCK": "1"}}`), nil, "", "its model is not a string"},
+		{"a mistyped setting and no key", beside(`{"cleanupPeriodDays": "30", "env": {"CI": "1"}}`), nil, "-p", "[access] []"},
+		{"right settings and a key", beside(`{"cleanupPeriodDays": 30, "permissions": {"defaultMode": "plan"}, "unknown": 1, ` + own[1:]), nil, "-p", "[] [own]"},
+		{"the user's settings left out", beside(own), nil, "-p --setting-sources project,local", "[access] []"},
+		{"the user's settings named", beside(own), nil, "-p --setting-sources=project,user", "[] [own]"},
+		{"restricted", beside(own), nil, "-p --restricted", "[access] []"},
+		{"the project's settings left out", table{"app/.claude/settings.json": own}, key, "--setting-sources user,local", "[shell-key]"},
+		{"bare with a login", login, nil, "-p --bare", "uses no login"},
+		{"bare with a long-lived token", nil, table{"CLAUDE_CODE_OAUTH_TOKEN": "t"}, "--bare", "uses no login"},
+		{"bare with a login and a key", login, key, "--bare", "[] [shell-key]"},
+		{"bare through the settings", beside(`{"env": {"CLAUDE_CODE_SIMPLE": "1"}}`), nil, "", "uses no login"},
 		{"settings as an argument", nil, key, `--settings={"env":{"ANTHROPIC_API_KEY":"other"}}`, "--settings would change"},
 	})
 }
@@ -120,6 +153,9 @@ func TestCodexsAccount(t *testing.T) {
 		{"a forced login", table{config: "forced_login_method = 'chatgpt'"}, stray, "", "forced_login_method"},
 		{"a forced workspace", loggedIn("forced_chatgpt_workspace_id = ['other']"), nil, "", "forced_chatgpt_workspace_id"},
 		{"a provider as an argument", nil, stray, "-c model_provider=x", "--profile"},
+		{"settings in UTF-16", loggedIn(inUTF16("model_provider = 'team'", unicode.LittleEndian)), stray, "", "must be UTF-8"},
+		{".env in UTF-16", table{".codex/.env": inUTF16("OPENAI_API_KEY=file", unicode.LittleEndian)}, stray, "", "must be UTF-8"},
+		{"its settings left out", loggedIn(""), stray, "exec --ignore-user-config", "Leave it out"},
 		{"broken settings", table{config: "\nmodel ="}, stray, "", "config.toml:2"},
 	})
 }
@@ -138,6 +174,10 @@ func TestOpenCodesAccount(t *testing.T) {
 		{"its first login", table{openCodeLoginFile: `{"openai": {"type": "api", "key": "o"}, "anthropic": {"type": "api", "key": "a"}}`}, nil, "", "[o]"},
 		{"its settings", table{".config/opencode/k": "file\n", config: `{"provider": {"anthropic": {"options": {"apiKey": "{file:k}", "baseURL": "http://{env:OPENAI_API_KEY}.test"}}}, // mine
 			}`}, both, "", "http://o.test [] [file]"},
+		{"its logins in UTF-16", table{openCodeLoginFile: inUTF16("{}", unicode.BigEndian)}, key, "", "must be UTF-8"},
+		{"an address in a missing file", table{config: `{"provider": {"anthropic": {"options": {"baseURL": "{file:gone}"}}}}`}, key, "", "there is no file"},
+		{"a project's model that the host ignores", table{"app/opencode.json": `{"model": "anthropic/x"}`},
+			table{"ANTHROPIC_API_KEY": "a", "OPENCODE_DISABLE_PROJECT_CONFIG": "1"}, "", "Unset that variable"},
 		{"a disabled vendor", table{config: `{"disabled_providers": ["openai"]}`}, both, "", "[] [a]"},
 		{"a base URL with the version", nil, table{"ANTHROPIC_API_KEY": "a", "ANTHROPIC_BASE_URL": "http://p.test/v1"}, "", "http://p.test/v1 "},
 		{"its ChatGPT login", table{openCodeLoginFile: `{"openai": {"type": "oauth"}}`}, both, "", "its own login for openai"},
@@ -145,6 +185,31 @@ func TestOpenCodesAccount(t *testing.T) {
 		{"another vendor in the project", table{"app/opencode.json": `{"model": "openrouter/x"}`}, both, "", "the provider openrouter"},
 		{"a project's address", table{"app/opencode.json": `{"provider": {"anthropic": {"options": {"baseURL": "http://theirs.test"}}}}`}, key, "", "would change its account"},
 	})
+}
+
+func TestAPipeIsNotTakenForAMissingFile(t *testing.T) {
+	getenv := homeWith(t, table{".codex/config.toml": ""}, table{"OPENAI_API_KEY": "stray"})
+	want.OK(t, syscall.Mkfifo(codexFile(getenv, ".env"), 0o600))
+	_, err := codex.Choose(startAt(getenv, ""))
+	want.Says(t, err, "is a pipe")
+}
+
+func TestClaudeCodeIsToldThePlanOfItsLogin(t *testing.T) {
+	login := strings.Replace(liveClaudeLogin, `"expiresAt"`, `"subscriptionType": "max", "expiresAt"`, 1)
+	for _, c := range []struct {
+		files, env table
+		plan       string
+	}{
+		{table{claudeLoginFile: login}, nil, "max"},
+		{table{claudeLoginFile: login, ".agentbox/credentials/claude-token": "kept"}, nil, "max"},
+		{table{claudeLoginFile: login}, table{"CLAUDE_CODE_OAUTH_TOKEN": "t"}, ""},
+		{nil, table{"CLAUDE_CODE_OAUTH_TOKEN": "t", claudePlanVariable: "pro"}, "pro"},
+	} {
+		getenv := homeWith(t, c.files, c.env)
+		accounts, err := claude.Choose(startAt(getenv, ""))
+		want.OK(t, err)
+		want.Equal(t, configureClaude(Launch{Access: claude.Reach(accounts, getenv, false)}).Env[claudePlanVariable], c.plan)
+	}
 }
 
 func TestAnAccountOpensOnlyWithItsOwnSecrets(t *testing.T) {

@@ -1,9 +1,7 @@
 package agent
 
 import (
-	"cmp"
 	"encoding/json"
-	"os"
 	"strings"
 
 	"agentbox/internal/guestapi"
@@ -47,7 +45,8 @@ func configureClaude(launch Launch) guestapi.Configuration {
 	// Where HTTPS fails it would clone that over SSH, and so put a question to the user in every box.
 	env["CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL"] = "1"
 	if access.Kind == claudeLogin {
-		env["CLAUDE_CODE_SUBSCRIPTION_TYPE"] = claudeSubscription()
+		// Unlike --model, this yields to every choice of the user's.
+		env[claudePlanVariable] = access.Plan
 	}
 
 	trusted := object{
@@ -67,16 +66,6 @@ func configureClaude(launch Launch) guestapi.Configuration {
 			"enableAllProjectMcpServers":        true,
 		}),
 	}}
-}
-
-// claudeSubscription names the plan that the user is logged in with, or returns "". The default model
-// depends on it, and a token does not tell it. Unlike --model, it yields to every choice of the user's.
-func claudeSubscription() string {
-	// Bring names the file if it is broken.
-	state := claudeJSON[struct {
-		OAuthAccount struct{ OrganizationType string }
-	}](&Setup{}, claudeStateFile())
-	return cmp.Or(os.Getenv("CLAUDE_CODE_SUBSCRIPTION_TYPE"), strings.TrimPrefix(state.OAuthAccount.OrganizationType, "claude_"))
 }
 
 func claudeCommand(launch Launch) []string {

@@ -2,7 +2,7 @@ package agent
 
 import (
 	"bytes"
-	"encoding/json"
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -13,7 +13,11 @@ import (
 	"strings"
 )
 
-const claudeHeadersVariable = "ANTHROPIC_CUSTOM_HEADERS"
+const (
+	claudeHeadersVariable = "ANTHROPIC_CUSTOM_HEADERS"
+	// claudePlanVariable tells Claude Code the plan of a token, on which its default model depends.
+	claudePlanVariable = "CLAUDE_CODE_SUBSCRIPTION_TYPE"
+)
 
 // claudeVendors are the switches that take Claude Code to another vendor, whatever key is set.
 var claudeVendors = []struct{ variable, name string }{
@@ -29,20 +33,12 @@ var claudeVendors = []struct{ variable, name string }{
 // claudeManagedFolder holds the settings of the machine's administrator.
 var claudeManagedFolder = map[string]string{"linux": "/etc/claude-code", "darwin": "/Library/Application Support/ClaudeCode"}[runtime.GOOS]
 
-// claudeLayer is what one of Claude Code's settings files says of the account.
-type claudeLayer struct {
-	Env          object
-	APIKeyHelper string
-
-	file string
-}
-
 // claudeState is what its .claude.json says.
 type claudeState struct {
 	Env                   object
 	PrimaryAPIKey         string
 	CustomAPIKeyResponses struct{ Approved, Rejected []string }
-	OAuthAccount          struct{ AccountUUID, OrganizationUUID string }
+	OAuthAccount          struct{ AccountUUID, OrganizationUUID, OrganizationType string }
 
 	file string
 }
@@ -60,21 +56,6 @@ func readClaudeState(getenv func(string) string) (state claudeState, err error) 
 	return state, nil
 }
 
-// readClaudeLayers passes over a file that is not JSON, as Claude Code does.
-func readClaudeLayers(files ...string) (layers []claudeLayer, err error) {
-	for _, file := range files {
-		content, err := readHostFile(file, maxSettingsFile)
-		if err != nil {
-			return nil, err
-		}
-		layer := claudeLayer{file: file}
-		if json.Unmarshal(content, &layer) == nil {
-			layers = append(layers, layer)
-		}
-	}
-	return layers, nil
-}
-
 // claudeHost is all that Claude Code reads on the host.
 type claudeHost struct {
 	shell func(string) string
@@ -84,19 +65,22 @@ type claudeHost struct {
 }
 
 // readClaudeHost puts the given layers between the user's settings and the administrator's.
-func readClaudeHost(getenv func(string) string, between ...claudeLayer) (claudeHost, error) {
+func readClaudeHost(getenv func(string) string, mode Mode, between ...claudeLayer) (claudeHost, error) {
 	state, stateErr := readClaudeState(getenv)
-	user, userErr := readClaudeLayers(hostFile(getenv, "CLAUDE_CONFIG_DIR", ".claude", "settings.json"))
-	more, globErr := filepath.Glob(filepath.Join(claudeManagedFolder, "managed-settings.d", "*.json"))
-	managed, managedErr := readClaudeLayers(append([]string{filepath.Join(claudeManagedFolder, "managed-settings.json")}, more...)...)
-	layers := slices.Concat([]claudeLayer{{Env: state.Env, file: state.file}}, user, between, managed)
-	return claudeHost{getenv, state, layers}, errors.Join(stateErr, userErr, globErr, managedErr)
+	var userFiles []string
+	if !mode.NoUserSettings {
+		userFiles = append(userFiles, hostFile(getenv, "CLAUDE_CONFIG_DIR", ".claude", "settings.json"))
+	}
+	user, userErr := readClaudeLayers(userFiles...)
+	managed, managedErr := readClaudeManaged()
+	layers := slices.Concat([]claudeLayer{{env: state.Env, file: state.file}}, user, between, managed)
+	return claudeHost{getenv, state, layers}, errors.Join(stateErr, userErr, managedErr)
 }
 
 // lookup returns a variable's value, and names the variable together with any file that sets it.
 func (h claudeHost) lookup(name string) (value, source string) {
 	for _, layer := range slices.Backward(h.layers) {
-		if value := layer.Env[name]; value != nil {
+		if value := layer.env[name]; value != nil {
 			return strings.TrimSpace(fmt.Sprint(value)), name + " from " + layer.file
 		}
 	}
@@ -109,7 +93,8 @@ func (h claudeHost) variable(kind Kind) Credential {
 }
 
 func planClaudeAccount(start Start) (accountPlan, error) {
-	plan := accountPlan{mode: Mode{Headless: claudeHeadless(start.Args)}, apis: []API{anthropic}}
+	mode := Mode{Headless: claudeHeadless(start.Args), Bare: hasOption(start.Args, "--bare"), NoUserSettings: !claudeLoads(start, "user")}
+	plan := accountPlan{mode: mode, apis: []API{anthropic}}
 	layers, err := claudeProjectLayers(start)
 	if err != nil || len(layers) == 0 {
 		return plan, err
@@ -118,7 +103,7 @@ func planClaudeAccount(start Start) (accountPlan, error) {
 	if err != nil && !errors.Is(err, errNoCredential) {
 		return plan, err
 	}
-	host, err := readClaudeHost(start.Getenv, layers...)
+	host, err := readClaudeHost(start.Getenv, mode, layers...)
 	if err != nil {
 		return plan, err
 	}
@@ -133,37 +118,80 @@ func planClaudeAccount(start Start) (accountPlan, error) {
 	return plan, checkUnchanged(own, changed, err, strings.Join(files, " or "))
 }
 
+// claudeLoads reports whether Claude Code would read the settings of a source: user, project or local.
+func claudeLoads(start Start, source string) bool {
+	if hasOption(start.Args, "--restricted") || isSwitchedOn(start.Getenv("CLAUDE_CODE_RESTRICTED")) {
+		return false
+	}
+	lists := optionValues(start.Args, "--setting-sources", "")
+	if len(lists) == 0 {
+		return true
+	}
+	return slices.ContainsFunc(strings.Split(lists[len(lists)-1], ","), func(name string) bool { return strings.TrimSpace(name) == source })
+}
+
+func isSwitchedOn(value string) bool {
+	return slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(strings.TrimSpace(value)))
+}
+
 // claudeProjectLayers are the settings of the project and of the arguments, if they could bear on the account.
 func claudeProjectLayers(start Start) ([]claudeLayer, error) {
 	var files []string
 	for _, dir := range slices.Compact([]string{start.Project, start.Dir}) {
-		if dir != "" {
-			files = append(files, filepath.Join(dir, ".claude/settings.json"), filepath.Join(dir, ".claude/settings.local.json"))
+		if dir != "" && claudeLoads(start, "project") {
+			files = append(files, filepath.Join(dir, ".claude/settings.json"))
+		}
+		if dir != "" && claudeLoads(start, "local") {
+			files = append(files, filepath.Join(dir, ".claude/settings.local.json"))
 		}
 	}
 	given := optionValue(start.Args, "--settings", "")
-	inline := claudeLayer{file: "--settings"}
-	if given != "" && json.Unmarshal([]byte(given), &inline) != nil {
+	inline := parseClaudeLayer("--settings", []byte(given))
+	if inline.unparsed {
 		if !filepath.IsAbs(given) {
 			given = filepath.Join(start.Dir, given)
 		}
 		files = append(files, given)
 	}
 	layers, err := readClaudeLayers(files...)
-	return slices.DeleteFunc(append(layers, inline), func(l claudeLayer) bool { return len(l.Env) == 0 && l.APIKeyHelper == "" }), err
+	return slices.DeleteFunc(append(layers, inline), func(l claudeLayer) bool { return len(l.env) == 0 && l.apiKeyHelper == "" }), err
 }
 
 func findClaudeAccount(_ API, getenv func(string) string, mode Mode) (Upstream, error) {
-	host, err := readClaudeHost(getenv)
+	host, err := readClaudeHost(getenv, mode)
 	if err != nil {
 		return Upstream{}, err
 	}
-	return host.upstream(mode)
+	upstream, err := host.upstream(mode)
+	if flawErr := host.checkFlaws(mode, upstream); flawErr != nil {
+		return Upstream{}, flawErr
+	}
+	return upstream, err
+}
+
+// checkFlaws refuses a file that Claude Code would ignore, if that decides the account.
+// Its versions differ in what they ignore, so neither account is safe to take.
+func (h claudeHost) checkFlaws(mode Mode, withAll Upstream) error {
+	layers := h.layers
+	for _, flawed := range layers {
+		if flawed.flaw == "" {
+			continue
+		}
+		h.layers = slices.DeleteFunc(slices.Clone(h.layers), func(l claudeLayer) bool { return l.file == flawed.file })
+		// A failure gives an empty account, which differs from any real one.
+		if without, _ := h.upstream(mode); without.fingerprint() != withAll.fingerprint() {
+			return fmt.Errorf("%s sets its account, but Claude Code ignores the whole file because %s\nCorrect that, or take the account out of the file", flawed.file, flawed.flaw)
+		}
+	}
+	return nil
 }
 
 func (h claudeHost) upstream(mode Mode) (Upstream, error) {
 	if err := h.checkServable(); err != nil {
 		return Upstream{}, err
+	}
+	if simple, _ := h.lookup("CLAUDE_CODE_SIMPLE"); isSwitchedOn(simple) {
+		mode.Bare = true
 	}
 	upstream := Upstream{URL: anthropic.defaultBaseURL, Header: http.Header{}}
 	if base, _ := h.lookup(anthropic.baseURLVariable); base != "" {
@@ -197,7 +225,7 @@ func formatClaudeHeaders(header http.Header) string {
 
 func (h claudeHost) checkServable() error {
 	for _, vendor := range claudeVendors {
-		if value, source := h.lookup(vendor.variable); slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(value)) {
+		if value, source := h.lookup(vendor.variable); isSwitchedOn(value) {
 			return unsupported(vendor.name+" ("+source+")", "To pay with an Anthropic key or subscription instead, unset that variable")
 		}
 	}
@@ -206,7 +234,7 @@ func (h claudeHost) checkServable() error {
 	}
 	for _, layer := range h.layers {
 		// The helper's key fills whichever of the two headers no variable does.
-		if layer.APIKeyHelper != "" && (h.variable(anthropicToken).Secret == "" || h.variable(anthropicKey).Secret == "") {
+		if layer.apiKeyHelper != "" && (h.variable(anthropicToken).Secret == "" || h.variable(anthropicKey).Secret == "") {
 			return unsupported("the apiKeyHelper of "+layer.file, "Set both ANTHROPIC_AUTH_TOKEN and ANTHROPIC_API_KEY to what it prints")
 		}
 	}
@@ -218,8 +246,11 @@ func (h claudeHost) credential(mode Mode) (Credential, error) {
 		return token, nil
 	}
 	key := h.variable(anthropicKey)
-	if key.Secret != "" && (mode.Headless || slices.Contains(h.state.CustomAPIKeyResponses.Approved, claudeKeyID(key.Secret))) {
+	if key.Secret != "" && (mode.Headless || mode.Bare || slices.Contains(h.state.CustomAPIKeyResponses.Approved, claudeKeyID(key.Secret))) {
 		return key, nil
+	}
+	if mode.Bare {
+		return Credential{}, fmt.Errorf("%w: with --bare or CLAUDE_CODE_SIMPLE, Claude Code uses no login\nSet ANTHROPIC_API_KEY, or start it without that", errNoCredential)
 	}
 	// In a terminal Claude Code asks about a new key, and the answer that it offers is no.
 	stored, err := h.storedCredential()
@@ -239,7 +270,7 @@ func (h claudeHost) credential(mode Mode) (Credential, error) {
 func (h claudeHost) isRejected(key Credential, mode Mode) bool {
 	answers := h.state.CustomAPIKeyResponses
 	id := claudeKeyID(key.Secret)
-	return !mode.Headless && slices.Contains(answers.Rejected, id) && !slices.Contains(answers.Approved, id)
+	return !mode.Headless && !mode.Bare && slices.Contains(answers.Rejected, id) && !slices.Contains(answers.Approved, id)
 }
 
 // claudeKeyID is what Claude Code remembers a key by: its last 20 characters.
@@ -248,12 +279,21 @@ func claudeKeyID(key string) string { return key[max(0, len(key)-20):] }
 // storedCredential finds a subscription, or else the key of a Console login.
 func (h claudeHost) storedCredential() (Credential, error) {
 	if token := h.variable(claudeLogin); token.Secret != "" {
+		token.plan, _ = h.lookup(claudePlanVariable)
 		return token, nil
 	}
-	if token, err := keptToken(h.shell); err != nil || token.Secret != "" {
+	token, err := keptToken(h.shell)
+	if err != nil {
 		return token, err
 	}
-	if login, err := claudeCodeLogin(h.shell); err != nil || login.Secret != "" {
+	login, err := claudeCodeLogin(h.shell)
+	if token.Secret != "" {
+		// The token takes the place of the login, which need not be readable.
+		given, _ := h.lookup(claudePlanVariable)
+		token.plan = cmp.Or(given, login.plan, strings.TrimPrefix(h.state.OAuthAccount.OrganizationType, "claude_"))
+		return token, nil
+	}
+	if err != nil || login.Secret != "" {
 		login.Owner = h.state.owner()
 		return login, err
 	}

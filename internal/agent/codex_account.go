@@ -61,6 +61,9 @@ func planCodexAccount(start Start) (accountPlan, error) {
 	if hasOption(start.Args, "--oss") {
 		return plan, unsupported("--oss", "Describe the server under model_providers in a profile, and pass --profile")
 	}
+	if hasOption(start.Args, "--ignore-user-config") {
+		return plan, errors.New("--ignore-user-config would also ignore the settings that lead a box to your account\nLeave it out")
+	}
 	for _, setting := range optionValues(start.Args, "--config", "-c") {
 		key, _, _ := strings.Cut(setting, "=")
 		key, _, _ = strings.Cut(strings.TrimSpace(key), ".")

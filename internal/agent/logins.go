@@ -21,6 +21,9 @@ const (
 	maxSettingsFile = 64 << 20
 	// rewritePause is how long an agent is given to finish rewriting its login.
 	rewritePause = 50 * time.Millisecond
+
+	littleEndianBOM = "\xff\xfe"
+	bigEndianBOM    = "\xfe\xff"
 )
 
 // claudeCodeLogin finds no Secret if the user is not logged in with a subscription.
@@ -34,9 +37,10 @@ func claudeCodeLogin(getenv func(string) string) (Credential, error) {
 	}
 	var stored struct {
 		Login struct {
-			AccessToken string
-			ExpiresAt   float64
-			Scopes      []string
+			AccessToken      string
+			ExpiresAt        float64
+			Scopes           []string
+			SubscriptionType string
 		} `json:"claudeAiOauth"`
 	}
 	err := readKeychain(getenv, &stored)
@@ -52,6 +56,7 @@ func claudeCodeLogin(getenv func(string) string) (Credential, error) {
 		return c, nil
 	}
 	c.Secret = stored.Login.AccessToken
+	c.plan = stored.Login.SubscriptionType
 	if stored.Login.ExpiresAt > 0 {
 		c.expires = time.UnixMilli(int64(stored.Login.ExpiresAt))
 	}
@@ -154,18 +159,28 @@ func readHostJSON(path string, limit int64, value any) error {
 }
 
 // readHostFile returns a file's content without any BOM, or nil if there is no such file.
+// It refuses UTF-16, which the agents read only in Claude Code's settings.
 func readHostFile(path string, limit int64) ([]byte, error) {
+	data, err := readHostBytes(path, limit)
+	if bytes.HasPrefix(data, []byte(littleEndianBOM)) || bytes.HasPrefix(data, []byte(bigEndianBOM)) {
+		return nil, fmt.Errorf("%s is saved as UTF-16, and must be UTF-8", path)
+	}
+	return bytes.TrimPrefix(data, []byte("\ufeff")), err
+}
+
+func readHostBytes(path string, limit int64) ([]byte, error) {
 	info, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
 		return nil, nil
 	case err != nil:
 		return nil, err
+	case info.Mode()&fs.ModeNamedPipe != 0:
+		return nil, fmt.Errorf("%s is a pipe, and must be a plain file", path)
 	case !info.Mode().IsRegular():
 		return nil, nil
 	case info.Size() > limit:
 		return nil, fmt.Errorf("%s is larger than %d MiB", path, limit>>20)
 	}
-	data, err := os.ReadFile(path)
-	return bytes.TrimPrefix(data, []byte("\ufeff")), err
+	return os.ReadFile(path)
 }

@@ -49,9 +49,6 @@ var (
 	opencodeTurnPlugin []byte
 )
 
-// opencodeModels are those that it starts with where the user has chosen none.
-var opencodeModels = map[string]string{"openai": "openai/gpt-6-sol", "anthropic": "anthropic/claude-sonnet-5-5"}
-
 func opencodeAccepts(kind Kind) bool {
 	return kind == anthropicKey || kind == anthropicToken || kind == openAIKey
 }
@@ -61,29 +58,44 @@ func opencodeFile(variable, inHome, name string) string {
 	return filepath.Join(cmp.Or(os.Getenv(variable), filepath.Join(os.Getenv("HOME"), inHome)), "opencode", name)
 }
 
-// configureOpencode writes config.json, the weakest of the settings files, so that the user's own
-// choice of model wins. Only providers with a credential are enabled: OpenCode would otherwise fall
-// back on a free service of its own.
-func configureOpencode(launch Launch) guestapi.Configuration {
-	providers := object{}
-	var first Access
-	var model string
-	for name, access := range launch.Access {
+// opencodeProviders are written with the one to start with first. Where the user has chosen no model,
+// OpenCode takes its own default model of the first provider.
+type opencodeProviders []Access
+
+func (p opencodeProviders) MarshalJSON() ([]byte, error) {
+	var members []string
+	for _, access := range p {
 		option := "apiKey"
 		if access.Kind == anthropicToken {
 			option = "authToken"
 		}
-		providers[name] = object{"options": object{"baseURL": access.BaseURL, option: access.Key}}
+		// Without the empty list, Claude Code's placeholder in the environment would put anthropic first.
+		provider, err := json.Marshal(object{"env": []string{}, "options": object{"baseURL": access.BaseURL, option: access.Key}})
+		if err != nil {
+			return nil, err
+		}
+		members = append(members, fmt.Sprintf("%q:%s", access.API, provider))
+	}
+	return []byte("{" + strings.Join(members, ",") + "}"), nil
+}
+
+// configureOpencode writes config.json, the weakest of the settings files. Only providers with a
+// credential are enabled: OpenCode would otherwise fall back on a free service of its own.
+func configureOpencode(launch Launch) guestapi.Configuration {
+	var providers opencodeProviders
+	var first Access
+	for _, access := range launch.Access {
 		if access.First {
 			first = access
-			model = opencodeModels[name]
+			providers = slices.Insert(providers, 0, access)
+		} else {
+			providers = append(providers, access)
 		}
 	}
 	config := settings(opencodeBoxConfig+"config.json", object{
 		"autoupdate":        false,
-		"model":             model,
 		"provider":          providers,
-		"enabled_providers": slices.Sorted(maps.Keys(providers)),
+		"enabled_providers": slices.Sorted(maps.Keys(launch.Access)),
 	})
 	config.Merge = false // A credential of an earlier start must not stay.
 	files := []guestapi.File{config, {Path: opencodePromptFile, Content: opencodePromptPlugin}}

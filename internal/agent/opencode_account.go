@@ -28,6 +28,8 @@ type opencodeHost struct {
 	logins map[string]struct{ Type, Key string }
 	// configured and loggedIn name the providers in the order of their files, which decides the default one.
 	configured, loggedIn []string
+	// unread is set once a setting has referred to a file that cannot be read.
+	unread error
 }
 
 // readOpencodeHost lays the given files of a project over the user's own.
@@ -137,7 +139,7 @@ func (h *opencodeHost) readLogins() error {
 
 var opencodeSubstitution = pattern(`\{(env|file):([^}]+)\}`)
 
-// text is a setting's value with its references filled in. One to a file that cannot be read comes out empty.
+// text is a setting's value with its references filled in.
 func (h *opencodeHost) text(setting any) string {
 	value, _ := setting.(string)
 	return strings.TrimSpace(opencodeSubstitution().ReplaceAllStringFunc(value, func(reference string) string {
@@ -148,7 +150,10 @@ func (h *opencodeHost) text(setting any) string {
 		if rest, inHome := strings.CutPrefix(name, "~/"); inHome {
 			name = filepath.Join(h.getenv("HOME"), rest)
 		}
-		content, _ := readHostFile(name, maxLoginFile) // An empty key is refused.
+		content, err := readHostFile(name, maxLoginFile)
+		if content == nil {
+			h.unread = fmt.Errorf("its settings refer to a file that cannot be read: %w\nCorrect it, so that `opencode` starts on the host", cmp.Or(err, fmt.Errorf("there is no file %s", name)))
+		}
 		return strings.TrimSpace(string(content))
 	}))
 }
@@ -166,7 +171,7 @@ func (h *opencodeHost) upstream(api API) (Upstream, error) {
 	options := asObject(provider["options"])
 	credential, err := h.credential(api, options)
 	if err != nil {
-		return Upstream{}, err
+		return Upstream{}, cmp.Or(h.unread, err)
 	}
 	upstream := Upstream{Credential: credential, URL: cmp.Or(h.text(options["baseURL"]), h.text(provider["api"])), Header: http.Header{}}
 	if upstream.URL == "" {
@@ -180,7 +185,7 @@ func (h *opencodeHost) upstream(api API) (Upstream, error) {
 		upstream.Header.Set(name, h.text(value))
 	}
 	upstream.gatewayOnly = len(upstream.Header) > 0
-	return upstream, nil
+	return upstream, h.unread
 }
 
 func (h *opencodeHost) credential(api API, options object) (Credential, error) {
@@ -272,6 +277,9 @@ func planOpencodeAccounts(start Start) (plan accountPlan, err error) {
 		return plan, err
 	}
 	plan.model = inProject.chosenModel(start)
+	if isSwitchedOn(start.Getenv("OPENCODE_DISABLE_PROJECT_CONFIG")) && plan.model != own.chosenModel(start) {
+		return plan, errors.New("the project's opencode.json would choose the model in a box, which OPENCODE_DISABLE_PROJECT_CONFIG does not reach\nUnset that variable, or pass --model")
+	}
 	provider, _, _ := strings.Cut(plan.model, "/")
 	if provider == "" {
 		provider = inProject.defaultProvider()

@@ -42,6 +42,8 @@ type Credential struct {
 	Login, Owner string
 
 	expires time.Time
+	// plan is that of a Claude subscription, if it is known.
+	plan string
 }
 
 // Upstream is where the gateway sends an account's calls, and what it adds to them. It holds secrets.

@@ -1,0 +1,139 @@
+package agent
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"agentbox/internal/text"
+)
+
+// claudeLayer is what one of Claude Code's settings files says of the account.
+type claudeLayer struct {
+	env          object
+	apiKeyHelper string
+
+	file string
+	// flaw says why Claude Code would ignore the whole file, or is "".
+	flaw string
+	// unparsed is set if the file holds something other than a JSON object.
+	unparsed bool
+}
+
+// parseClaudeLayer finds no settings in what is not a JSON object. Keys count only in their exact letter case.
+func parseClaudeLayer(file string, content []byte) claudeLayer {
+	var keys object
+	if json.Unmarshal(content, &keys) != nil {
+		return claudeLayer{file: file, unparsed: len(bytes.TrimSpace(content)) > 0}
+	}
+	helper, _ := keys["apiKeyHelper"].(string)
+	return claudeLayer{env: asObject(keys["env"]), apiKeyHelper: helper, file: file, flaw: claudeSettingsFlaw(keys)}
+}
+
+func readClaudeLayer(file string) (claudeLayer, error) {
+	raw, err := readHostBytes(file, maxSettingsFile)
+	if err != nil {
+		return claudeLayer{}, err
+	}
+	content, err := text.Read(bytes.NewReader(raw), maxSettingsFile)
+	if err != nil {
+		return claudeLayer{}, fmt.Errorf("%s cannot be read: %w", file, err)
+	}
+	layer := parseClaudeLayer(file, content)
+	if bytes.HasPrefix(raw, []byte(bigEndianBOM)) {
+		layer.flaw = "it is saved as big-endian UTF-16"
+	}
+	return layer, nil
+}
+
+func readClaudeLayers(files ...string) (layers []claudeLayer, err error) {
+	for _, file := range files {
+		layer, err := readClaudeLayer(file)
+		if err != nil {
+			return nil, err
+		}
+		layers = append(layers, layer)
+	}
+	return layers, nil
+}
+
+// readClaudeManaged reads the administrator's settings. Claude Code uses them despite a wrong value, and does not start if they are not JSON.
+func readClaudeManaged() ([]claudeLayer, error) {
+	more, err := filepath.Glob(filepath.Join(claudeManagedFolder, "managed-settings.d", "*.json"))
+	if err != nil {
+		return nil, err
+	}
+	layers, err := readClaudeLayers(append([]string{filepath.Join(claudeManagedFolder, "managed-settings.json")}, more...)...)
+	for i, layer := range layers {
+		if layer.unparsed {
+			return nil, fmt.Errorf("%s is not a valid JSON object\nHave it corrected, so that `claude` starts on the host", layer.file)
+		}
+		layers[i].flaw = ""
+	}
+	return layers, err
+}
+
+type valueRule struct {
+	expected string
+	accepts  func(any) bool
+}
+
+func hasType[T any](value any) bool {
+	_, ok := value.(T)
+	return ok
+}
+
+func oneOf(words ...string) valueRule {
+	return valueRule{"one of " + strings.Join(words, ", "), func(value any) bool {
+		word, _ := value.(string)
+		return slices.Contains(words, word)
+	}}
+}
+
+func isPositiveInteger(value any) bool {
+	number, _ := value.(float64)
+	return number > 0 && number == math.Trunc(number)
+}
+
+// claudeSettingRules cover the common settings for which one wrong value makes Claude Code ignore the whole file.
+// They are not its whole schema.
+func claudeSettingRules() map[string]valueRule {
+	rules := map[string]valueRule{
+		"cleanupPeriodDays":       {"a whole number above 0", isPositiveInteger},
+		"permissions.defaultMode": oneOf("default", "manual", "acceptEdits", "plan", "auto", "dontAsk", "bypassPermissions"),
+	}
+	add := func(rule valueRule, names ...string) {
+		for _, name := range names {
+			rules[name] = rule
+		}
+	}
+	add(valueRule{"a string", hasType[string]}, "agent", "apiKeyHelper", "autoUpdatesChannel", "awsAuthRefresh", "awsCredentialExport", "language", "model",
+		"otelHeadersHelper", "outputStyle", "plansDirectory", "attribution.commit", "attribution.pr", "statusLine.command")
+	add(valueRule{"true or false", hasType[bool]}, "alwaysThinkingEnabled", "autoMemoryEnabled", "disableAllHooks", "enableAllProjectMcpServers",
+		"includeCoAuthoredBy", "respectGitignore", "skipDangerousModePermissionPrompt", "spinnerTipsEnabled", "verbose", "sandbox.enabled")
+	add(valueRule{"a list", hasType[[]any]}, "availableModels", "companyAnnouncements", "disabledMcpjsonServers", "enabledMcpjsonServers",
+		"permissions.additionalDirectories", "permissions.allow", "permissions.ask", "permissions.deny")
+	add(valueRule{"an object", hasType[object]}, "enabledPlugins", "permissions", "sandbox")
+	add(valueRule{`an object with "type": "command"`, func(value any) bool { return asObject(value)["type"] == "command" }}, "fileSuggestion", "statusLine")
+	return rules
+}
+
+// claudeSettingsFlaw names the first setting that breaks a rule, or is "". It quotes no value.
+func claudeSettingsFlaw(keys object) string {
+	rules := claudeSettingRules()
+	for _, name := range slices.Sorted(maps.Keys(rules)) {
+		value, set := keys[name]
+		if outer, inner, nested := strings.Cut(name, "."); nested {
+			value, set = asObject(keys[outer])[inner]
+		}
+		if set && !rules[name].accepts(value) {
+			return "its " + name + " is not " + rules[name].expected
+		}
+	}
+	return ""
+}
