@@ -166,3 +166,15 @@ func TestCommitRefusesThePlainTextOfAnEncryptedFile(t *testing.T) {
 	f.inBox("echo sealed password >a.rot")
 	f.must("commit")
 }
+
+func TestEveryEncryptedFileIsFoundHoweverManyAReviewShows(t *testing.T) {
+	t.Parallel()
+	f := start(t, "", "for n in $(seq 501); do echo $n >$n.rot; done")
+	f.onHost(`git config filter.rot.clean cat; git config diff.rot.textconv cat; echo '*.rot filter=rot diff=rot' >.git/info/attributes`)
+	want.OK(t, f.with(func(ctx context.Context, result *Result) error {
+		r := result.Repos[0]
+		_, encrypted, err := treeDiff{r, r.Head, r.Work}.encryptedFiles(ctx, nil)
+		want.Equal(t, len(encrypted), maxShownPlain+1)
+		return err
+	}))
+}

@@ -17,6 +17,7 @@ func (d treeDiff) writePatch(ctx context.Context, out io.Writer, names ...string
 	} else if len(encrypted) == 0 {
 		return d.run(ctx, out, []string{"--patch"}, pathspecs("literal", names)...)
 	}
+	encrypted = encrypted[:min(len(encrypted), maxShownPlain)]
 	if err := d.run(ctx, out, []string{"--patch"}, slices.Concat(pathspecs("literal", names), pathspecs("literal,exclude", encrypted))...); err != nil {
 		return err
 	}
@@ -47,7 +48,7 @@ func (d treeDiff) encryptedFiles(ctx context.Context, names []string) (plain git
 	}
 	out, err := d.git.Pipe(ctx, git.Join(names, 0), "check-attr", "-z", "--stdin", "diff", "filter")
 	for record := range slices.Chunk(git.Split(out, 0), 6) {
-		if driver, filter := record[2], record[5]; driver == filter && slices.Contains(drivers, driver) && len(encrypted) < maxShownPlain {
+		if driver, filter := record[2], record[5]; driver == filter && slices.Contains(drivers, driver) {
 			encrypted = append(encrypted, record[0])
 		}
 	}
