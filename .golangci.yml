@@ -43,50 +43,50 @@ linters:
       rules:
         front-ends:
           list-mode: lax
-          files: ["$all", "!$test", "!${base-path}/{cmd,internal/cli,internal/web,internal/mcp}/**"]
+          files: ["$all", "!$test", "!${base-path}/{cmd,cmd/agentbox/cli,cmd/agentbox/web,cmd/agentbox/mcp}/**"]
           deny:
-            - {pkg: agentbox/internal/cli, desc: nothing below the front ends imports them}
-            - {pkg: agentbox/internal/web, desc: nothing below the front ends imports them}
-            - {pkg: agentbox/internal/mcp, desc: nothing below the front ends imports them}
+            - {pkg: agentbox/cmd/agentbox/cli, desc: nothing below the front ends imports them}
+            - {pkg: agentbox/cmd/agentbox/web, desc: nothing below the front ends imports them}
+            - {pkg: agentbox/cmd/agentbox/mcp, desc: nothing below the front ends imports them}
         daemon:
           list-mode: lax
-          files: ["$all", "!$test", "!${base-path}/{cmd,internal/cli,internal/web,internal/mcp,internal/daemon}/**"]
+          files: ["$all", "!$test", "!${base-path}/{cmd,cmd/agentbox/cli,cmd/agentbox/web,cmd/agentbox/mcp,app/daemon}/**"]
           deny:
-            - {pkg: agentbox/internal/daemon, desc: only the front ends start the daemon}
+            - {pkg: agentbox/app/daemon, desc: only the front ends start the daemon}
         fleet:
           list-mode: lax
-          files: ["$all", "!$test", "!${base-path}/{cmd,internal/cli,internal/web,internal/mcp,internal/daemon,internal/fleet}/**"]
+          files: ["$all", "!$test", "!${base-path}/{cmd,cmd/agentbox/cli,cmd/agentbox/web,cmd/agentbox/mcp,app/daemon,app/queue}/**"]
           deny:
-            - {pkg: agentbox/internal/fleet, desc: only the front ends and the daemon use the fleet}
+            - {pkg: agentbox/app/queue, desc: only the front ends and the daemon use the fleet}
         box:
           list-mode: lax
-          files: ["$all", "!$test", "!${base-path}/{cmd,internal/cli,internal/web,internal/mcp,internal/daemon,internal/fleet,internal/box}/**"]
+          files: ["$all", "!$test", "!${base-path}/{cmd,cmd/agentbox/cli,cmd/agentbox/web,cmd/agentbox/mcp,app/daemon,app/queue,app/box}/**"]
           deny:
-            - {pkg: agentbox/internal/box, desc: lower layers are handed the operations that they need}
+            - {pkg: agentbox/app/box, desc: lower layers are handed the operations that they need}
         features:
           list-mode: lax
-          files: ["$all", "!$test", "!${base-path}/{cmd,internal/cli,internal/web,internal/mcp,internal/daemon,internal/fleet,internal/box,relay,wizard,fork}/**"]
+          files: ["$all", "!$test", "!${base-path}/{cmd,cmd/agentbox/cli,cmd/agentbox/web,cmd/agentbox/mcp,app/daemon,app/queue,app/box,relay,wizard,fork}/**"]
           deny:
             - {pkg: agentbox/relay, desc: neither a leaf nor the guest imports a feature of the host}
             - {pkg: agentbox/wizard, desc: neither a leaf nor the guest imports a feature of the host}
         teleport:
           list-mode: lax
-          files: ["$all", "!$test", "!${base-path}/{cmd,internal/cli,internal/web,internal/mcp,internal/daemon,internal/fleet,internal/box,relay,wizard,fork,teleport,internal/guest}/**"]
+          files: ["$all", "!$test", "!${base-path}/{cmd,cmd/agentbox/cli,cmd/agentbox/web,cmd/agentbox/mcp,app/daemon,app/queue,app/box,relay,wizard,fork,teleport,guest}/**"]
           deny:
             - {pkg: agentbox/teleport, desc: a leaf imports only other leaves}
             - {pkg: agentbox/fork, desc: a leaf imports only other leaves}
         guest:
           list-mode: lax
-          files: ["$all", "!$test", "!${base-path}/{cmd,internal/guest}/**"]
+          files: ["$all", "!$test", "!${base-path}/{cmd,guest}/**"]
           deny:
-            - {pkg: agentbox/internal/guest$, desc: the host reaches the guest through the link}
+            - {pkg: agentbox/guest$, desc: the host reaches the guest through the link}
         rig:
           list-mode: lax
-          files: ["$all", "!$test", "!${base-path}/{e2e,internal/rig,provider/providertest}/**"]
+          files: ["$all", "!$test", "!${base-path}/{e2e,e2e/rig,provider/providertest}/**"]
           deny:
-            - {pkg: agentbox/internal/rig, desc: the rig is for tests}
+            - {pkg: agentbox/e2e/rig, desc: the rig is for tests}
         guest-imports:
           list-mode: lax
-          files: ["${base-path}/internal/guest/**", "!$test"]
+          files: ["${base-path}/guest/**", "!$test"]
           deny:
             - {pkg: agentbox/provider, desc: the guest is the same on every provider}

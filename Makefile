@@ -30,8 +30,8 @@ release: xterm
 
 # Writes the command reference, and adds new commands, flags, keys and routes to those that are promised.
 reference:
-	go run ./internal/cli/reference >docs/commands.md
-	AGENTBOX_RIG_PROMISE=1 go test -count=1 -run Promises ./internal/cli ./internal/web
+	go run ./cmd/agentbox/cli/reference >docs/commands.md
+	AGENTBOX_RIG_PROMISE=1 go test -count=1 -run Promises ./cmd/agentbox/cli ./cmd/agentbox/web
 
 lint: xterm
 	@scripts/lint
@@ -85,4 +85,4 @@ demo: $(PROGRAM)
 	@$(if $(LINUX),scripts/offline,scripts/with-engine) go run ./e2e/demo
 
 clean:
-	rm -rf bin dist internal/web/static/xterm
+	rm -rf bin dist cmd/agentbox/web/static/xterm

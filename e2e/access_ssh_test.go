@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"agentbox/internal/rig"
+	"agentbox/e2e/rig"
 )
 
 func expectOutput(t *testing.T, got rig.Result, want string) {

@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"agentbox/e2e/browser"
-	"agentbox/internal/rig"
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig"
+	"agentbox/e2e/rig/want"
 )
 
 // cookieServer answers each request with the cookies that came with it and with all before it.

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"agentbox/internal/rig"
+	"agentbox/e2e/rig"
 )
 
 //go:embed testdata/access-server.js

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"agentbox/internal/rig"
-	"agentbox/internal/rig/mockmodel"
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig"
+	"agentbox/e2e/rig/mockmodel"
+	"agentbox/e2e/rig/want"
 )
 
 // payers lists where the calls with the prompt went, with which credentials, and to which model.

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"agentbox/internal/rig"
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig"
+	"agentbox/e2e/rig/want"
 )
 
 const callAnthropic = `curl -sS -d '{"messages": []}' $ANTHROPIC_BASE_URL/v1/messages`

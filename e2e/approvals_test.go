@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"agentbox/internal/rig"
+	"agentbox/e2e/rig"
 )
 
 // asking is a script in a box that is waiting for the user.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"agentbox/internal/rig"
+	"agentbox/e2e/rig"
 )
 
 func TestAttachReconnects(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"agentbox/internal/rig"
+	"agentbox/e2e/rig"
 )
 
 const filesAndIndex = `git rev-parse HEAD; git rev-list --count HEAD; git status --porcelain=v2 -uall; git ls-files -s

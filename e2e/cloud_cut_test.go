@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"agentbox/e2e/rig"
 	"agentbox/e2e/sim"
-	"agentbox/internal/rig"
 )
 
 // bulk is the size of a file that does not compress, and so makes a teleport that can be interrupted.

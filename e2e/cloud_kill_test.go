@@ -14,9 +14,9 @@ import (
 	"syscall"
 	"testing"
 
+	"agentbox/e2e/rig"
 	"agentbox/e2e/sim"
 	"agentbox/e2e/sim/clouds"
-	"agentbox/internal/rig"
 )
 
 // moment is a point in a create. arm is called before the create starts: it has the create held at that point,

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"agentbox/internal/rig"
+	"agentbox/e2e/rig"
 	"agentbox/provider/daytona"
 	"agentbox/provider/hetzner"
 	"agentbox/provider/vercel"

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	"agentbox/e2e/rig"
 	"agentbox/e2e/sim"
 	"agentbox/e2e/sim/clouds"
-	"agentbox/internal/rig"
 )
 
 func TestCloudStory(t *testing.T) {

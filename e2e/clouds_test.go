@@ -5,9 +5,9 @@ package e2e
 import (
 	"testing"
 
+	"agentbox/e2e/rig"
 	"agentbox/e2e/sim"
 	"agentbox/e2e/sim/clouds"
-	"agentbox/internal/rig"
 )
 
 // onClouds runs a test once for each simulated cloud, in parallel. For one cloud, use clouds.Start.

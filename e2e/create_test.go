@@ -6,7 +6,7 @@ import (
 	"syscall"
 	"testing"
 
-	"agentbox/internal/rig"
+	"agentbox/e2e/rig"
 )
 
 // expectNoTrace requires that no box exists: not on record, not at the provider, not in the repository.

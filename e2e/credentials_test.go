@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"agentbox/internal/rig"
+	"agentbox/e2e/rig"
 )
 
 // subscriber is a machine with the agents and a model, but no key in its environment.

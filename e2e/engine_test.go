@@ -5,7 +5,7 @@ package e2e
 import (
 	"testing"
 
-	"agentbox/internal/rig"
+	"agentbox/e2e/rig"
 )
 
 // importImage makes the image "tiny" out of the box's own Perl, since there is no registry to pull from.

@@ -14,7 +14,7 @@ import (
 	"syscall"
 	"testing"
 
-	"agentbox/internal/rig"
+	"agentbox/e2e/rig"
 )
 
 func relayPID(app rig.Dir) int {

@@ -3,8 +3,8 @@ package e2e
 import (
 	"testing"
 
-	"agentbox/internal/rig"
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig"
+	"agentbox/e2e/rig/want"
 )
 
 const gitCrypt = `git-crypt init >/dev/null; echo '*.secret filter=git-crypt diff=git-crypt' >.gitattributes; echo old-password >db.secret

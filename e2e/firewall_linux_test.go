@@ -18,8 +18,8 @@ import (
 
 	"golang.org/x/net/dns/dnsmessage"
 
-	"agentbox/internal/rig"
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig"
+	"agentbox/e2e/rig/want"
 )
 
 //go:embed testdata/network/probe.py

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"agentbox/internal/rig"
-	"agentbox/internal/rig/mockmodel"
+	"agentbox/e2e/rig"
+	"agentbox/e2e/rig/mockmodel"
 )
 
 const claudeSession = "7d1c0a52-3b1e-4f7a-9c55-0e8a6b2d4f10"

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"agentbox/internal/rig"
-	"agentbox/internal/rig/mockmodel"
+	"agentbox/e2e/rig"
+	"agentbox/e2e/rig/mockmodel"
 )
 
 func TestCodexHeadless(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"sync"
 	"testing"
 
-	"agentbox/internal/rig"
+	"agentbox/e2e/rig"
 )
 
 type object = map[string]any

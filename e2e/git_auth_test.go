@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"agentbox/internal/rig"
+	"agentbox/e2e/rig"
 )
 
 const forgetHelper = `git config --global --remove-section "credential.$1"`

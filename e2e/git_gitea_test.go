@@ -5,7 +5,7 @@ package e2e
 import (
 	"testing"
 
-	"agentbox/internal/rig"
+	"agentbox/e2e/rig"
 )
 
 func TestLFSBothWaysWithGitea(t *testing.T) {

@@ -3,7 +3,7 @@ package e2e
 import (
 	"testing"
 
-	"agentbox/internal/rig"
+	"agentbox/e2e/rig"
 )
 
 // expectLFSBothWays takes a project whose origin is url, and returns a box of it.

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"agentbox/internal/rig"
+	"agentbox/e2e/rig"
 )
 
 // plainSteps is run on the host and in a box, each against a remote of its own. Both make the

@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"agentbox/internal/rig"
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig"
+	"agentbox/e2e/rig/want"
 )
 
 func TestQueryOfARemoteStaysOnTheHost(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"agentbox/internal/rig"
+	"agentbox/e2e/rig"
 )
 
 // cloneURL spells a folder as a URL. Git looks for a plain path on the box's own disk.

@@ -11,8 +11,8 @@ import (
 	"strconv"
 	"testing"
 
-	"agentbox/internal/rig"
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig"
+	"agentbox/e2e/rig/want"
 )
 
 // peakMemory is the most that a living process has had resident, in bytes.

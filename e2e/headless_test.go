@@ -3,8 +3,8 @@ package e2e
 import (
 	"testing"
 
-	"agentbox/internal/rig"
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig"
+	"agentbox/e2e/rig/want"
 )
 
 func TestHeadlessAgentEndsWithItsCommand(t *testing.T) {

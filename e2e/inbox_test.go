@@ -5,8 +5,8 @@ package e2e
 import (
 	"testing"
 
-	"agentbox/internal/rig/mockmodel"
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig/mockmodel"
+	"agentbox/e2e/rig/want"
 )
 
 func TestInboxInATerminal(t *testing.T) {

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"agentbox/internal/rig"
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig"
+	"agentbox/e2e/rig/want"
 )
 
 // Such a program is linked against the host's C library, and has no guests beside it.

@@ -5,8 +5,8 @@ import (
 	"os/exec"
 	"testing"
 
-	"agentbox/internal/rig"
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig"
+	"agentbox/e2e/rig/want"
 )
 
 // loseFunction removes loose objects, as a `git prune` that raced with a landing does.

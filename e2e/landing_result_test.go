@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"agentbox/internal/rig"
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig"
+	"agentbox/e2e/rig/want"
 )
 
 const collectGarbage = "git reflog expire --expire=now --all; git gc -q --prune=now; "

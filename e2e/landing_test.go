@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"agentbox/internal/rig"
+	"agentbox/e2e/rig"
 )
 
 const commitFunction = `commit() { echo "$1" >>"$1.txt"; git add -A; git commit -qm "$1"; git rev-parse HEAD; }; `

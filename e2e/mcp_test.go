@@ -8,8 +8,8 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"agentbox/internal/rig/mockmodel"
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig/mockmodel"
+	"agentbox/e2e/rig/want"
 )
 
 func TestClaudeDelegatesThroughMCP(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"agentbox/internal/rig"
+	"agentbox/e2e/rig"
 )
 
 // serveWord starts a server on the host's loopback, and returns its endpoint.

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"agentbox/internal/rig"
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig"
+	"agentbox/e2e/rig/want"
 )
 
 // readByOthers prints the objects that are left in a copy of a repository with only the files that others can read.

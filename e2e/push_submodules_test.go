@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"testing"
 
-	"agentbox/internal/rig"
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig"
+	"agentbox/e2e/rig/want"
 )
 
 // superproject is a published project with the submodule lib.

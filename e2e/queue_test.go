@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"agentbox/internal/rig"
-	"agentbox/internal/rig/mockmodel"
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig"
+	"agentbox/e2e/rig/mockmodel"
+	"agentbox/e2e/rig/want"
 )
 
 type report struct {

@@ -7,9 +7,9 @@ import (
 	"syscall"
 	"testing"
 
-	"agentbox/internal/rig"
-	"agentbox/internal/rig/mockmodel"
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig"
+	"agentbox/e2e/rig/mockmodel"
+	"agentbox/e2e/rig/want"
 )
 
 const (

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"agentbox/internal/rig"
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig"
+	"agentbox/e2e/rig/want"
 )
 
 func TestStoryOnAServer(t *testing.T) {

@@ -3,7 +3,7 @@ package e2e
 import (
 	"testing"
 
-	"agentbox/internal/rig"
+	"agentbox/e2e/rig"
 )
 
 var gitServers = map[string]func(*rig.World) *rig.GitServer{

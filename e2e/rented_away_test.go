@@ -7,9 +7,9 @@ import (
 	"testing"
 	"time"
 
+	"agentbox/e2e/rig"
 	"agentbox/e2e/sim/clouds"
 	"agentbox/e2e/sim/daytonasim"
-	"agentbox/internal/rig"
 )
 
 func TestRentedBoxStopsBillingWhileTheHostIsAway(t *testing.T) {

@@ -8,10 +8,10 @@ import (
 	"testing"
 	"time"
 
+	"agentbox/e2e/rig"
 	"agentbox/e2e/sim"
 	"agentbox/e2e/sim/clouds"
 	"agentbox/e2e/sim/vercelsim"
-	"agentbox/internal/rig"
 )
 
 func TestRentedAgentOutlivesItsSessionsDeadline(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"testing"
 
+	"agentbox/e2e/rig"
 	"agentbox/e2e/sim/clouds"
-	"agentbox/internal/rig"
 )
 
 // awaitState asks ls, which does not count as a use of the box.

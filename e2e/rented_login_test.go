@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"agentbox/e2e/rig"
 	"agentbox/e2e/sim"
-	"agentbox/internal/rig"
 )
 
 var tokenVariables = map[string]string{"hetzner": "HCLOUD_TOKEN", "daytona": "DAYTONA_API_KEY", "vercel": "VERCEL_TOKEN"}

@@ -6,8 +6,8 @@ import (
 	"os"
 	"testing"
 
-	"agentbox/internal/rig"
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig"
+	"agentbox/e2e/rig/want"
 )
 
 func TestDiscardWorksOnAFullDisk(t *testing.T) {

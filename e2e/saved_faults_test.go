@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"agentbox/internal/rig"
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig"
+	"agentbox/e2e/rig/want"
 )
 
 // busyBox commits in a service and in a job, which both ignore signals. Each logs HEAD once its commit is made.

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"agentbox/internal/rig"
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig"
+	"agentbox/e2e/rig/want"
 	"agentbox/internal/store"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"agentbox/internal/rig"
+	"agentbox/e2e/rig"
 )
 
 // TestScripts runs the scripts in testdata on each provider.

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"agentbox/internal/rig"
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig"
+	"agentbox/e2e/rig/want"
 )
 
 // These tests go through the rows of "A box cannot" in docs/security.md that belong to no one feature.

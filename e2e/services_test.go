@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"agentbox/internal/rig"
+	"agentbox/e2e/rig"
 )
 
 // The service takes a lock that its child inherits, so it cannot start while any process of an earlier run lives.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"agentbox/internal/rig"
+	"agentbox/e2e/rig"
 )
 
 func TestOnlyTheUserLetsAnMCPServersSecretsIn(t *testing.T) {

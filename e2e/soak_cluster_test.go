@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig/want"
 )
 
 func TestSoakTwentyTasksOnACluster(t *testing.T) {

@@ -15,8 +15,8 @@ import (
 	"testing"
 	"time"
 
-	"agentbox/internal/rig"
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig"
+	"agentbox/e2e/rig/want"
 )
 
 const soakBoxes, soakRounds = 50, 6

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"agentbox/internal/fleet"
-	"agentbox/internal/rig"
-	"agentbox/internal/rig/want"
+	"agentbox/app/queue"
+	"agentbox/e2e/rig"
+	"agentbox/e2e/rig/want"
 	"agentbox/internal/store"
 )
 
@@ -21,7 +21,7 @@ func TestStoredRecordsAreReadWhole(t *testing.T) {
 	t.Parallel()
 	for pattern, record := range map[string]any{
 		"state/*": &store.Box{}, "checkpoints/*": &store.Checkpoint{}, "answers/*": &store.Answers{}, "usage/*": &store.Usage{},
-		"audit/*": &store.Event{}, "work/*/outbox/*": &store.Letter{}, "work/*/loop.json": &fleet.Plan{},
+		"audit/*": &store.Event{}, "work/*/outbox/*": &store.MessageBody{}, "work/*/loop.json": &queue.Plan{},
 	} {
 		files, _ := filepath.Glob(stored + "home/" + pattern)
 		if len(files) == 0 {

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"agentbox/internal/rig"
-	"agentbox/internal/rig/mockmodel"
+	"agentbox/e2e/rig"
+	"agentbox/e2e/rig/mockmodel"
 )
 
 const uncommittedWork = `

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"agentbox/internal/rig"
+	"agentbox/e2e/rig"
 )
 
 // oddNames makes files whose names start with $1.

@@ -8,7 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"agentbox/internal/rig"
+	"agentbox/e2e/rig"
 )
 
 // randomSteps are things that people do to a checkout, to the paths $a and $b with the number $n.

@@ -3,7 +3,7 @@ package e2e
 import (
 	"testing"
 
-	"agentbox/internal/rig"
+	"agentbox/e2e/rig"
 )
 
 const withSubmodules = `library ../deep; library ../lib; (cd ../lib; submodule add ../deep deep; commit deep)

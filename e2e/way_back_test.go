@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"agentbox/e2e/browser"
-	"agentbox/internal/rig"
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig"
+	"agentbox/e2e/rig/want"
 )
 
 // wholeCheckout is HEAD, the index and every file. It takes no lock, and shows any that is left.

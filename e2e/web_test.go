@@ -10,8 +10,8 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"agentbox/e2e/browser"
-	"agentbox/internal/rig"
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig"
+	"agentbox/e2e/rig/want"
 )
 
 const markup = `<img src=x onerror=alert(1)>`

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"agentbox/internal/rig"
+	"agentbox/e2e/rig"
 )
 
 // fetch gets a page as a browser would, which takes every name under localhost for loopback.

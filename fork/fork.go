@@ -97,18 +97,18 @@ func byID(ctx context.Context, agents []agent.Agent, query Query) ([]Found, erro
 	return nil, errors.Join(fmt.Errorf("this project has no conversation %s\nFor one from elsewhere, pass --agent too", query.Session), err)
 }
 
-// Parcel is a copy of a conversation, in a private temporary folder.
-type Parcel struct {
+// Export is a copy of a conversation, in a private temporary folder.
+type Export struct {
 	Agent agent.Agent
 	dir   string
 }
 
-func newParcel(a agent.Agent, fill func(dir string) error) (*Parcel, error) {
+func newExport(a agent.Agent, fill func(dir string) error) (*Export, error) {
 	dir, err := os.MkdirTemp("", "agentbox-conversation")
 	if err != nil {
 		return nil, err
 	}
-	p := &Parcel{a, dir}
+	p := &Export{a, dir}
 	if err := fill(dir); err != nil {
 		return nil, errors.Join(err, p.Close())
 	}
@@ -116,11 +116,11 @@ func newParcel(a agent.Agent, fill func(dir string) error) (*Parcel, error) {
 }
 
 // Close removes the copy.
-func (p *Parcel) Close() error { return os.RemoveAll(p.dir) }
+func (p *Export) Close() error { return os.RemoveAll(p.dir) }
 
 // Pack copies a conversation of this machine's as it stands.
-func Pack(ctx context.Context, found Found) (*Parcel, error) {
-	return newParcel(found.Agent, func(dir string) error {
+func Pack(ctx context.Context, found Found) (*Export, error) {
+	return newExport(found.Agent, func(dir string) error {
 		if err := found.Agent.Conversations.Export(ctx, found.ID, dir); err != nil {
 			return fmt.Errorf("read conversation %s of %s: %w", found.ID, found.Agent.Title, err)
 		}
@@ -129,11 +129,11 @@ func Pack(ctx context.Context, found Found) (*Parcel, error) {
 }
 
 // Read visits what was said and done in the copy, in order.
-func (p *Parcel) Read(ctx context.Context, visit func(agent.Entry)) error {
+func (p *Export) Read(ctx context.Context, visit func(agent.Entry)) error {
 	return p.Agent.Conversations.Read(ctx, p.dir, visit)
 }
 
 // Unpack makes the copy a new conversation on the host, to be carried on in dir.
-func (p *Parcel) Unpack(ctx context.Context, dir string) (agent.Conversation, error) {
+func (p *Export) Unpack(ctx context.Context, dir string) (agent.Conversation, error) {
 	return p.Agent.Conversations.Import(ctx, p.dir, dir, true)
 }

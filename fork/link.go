@@ -14,8 +14,8 @@ import (
 	"agentbox/internal/link"
 )
 
-// maxParcel bounds a conversation that comes from a box.
-const maxParcel = 2 << 30
+// maxExport bounds a conversation that comes from a box.
+const maxExport = 2 << 30
 
 // request names a conversation in a box, or the folder that one is to be carried on in.
 type request struct {
@@ -36,8 +36,8 @@ func Latest(ctx context.Context, client *link.Client, a agent.Agent) (agent.Conv
 }
 
 // Fetch copies a conversation out of a box.
-func Fetch(ctx context.Context, client *link.Client, found Found) (*Parcel, error) {
-	return newParcel(found.Agent, func(dir string) error {
+func Fetch(ctx context.Context, client *link.Client, found Found) (*Export, error) {
+	return newExport(found.Agent, func(dir string) error {
 		_, err := opExport.Stream(ctx, client, request{Agent: found.Agent.Name, ID: found.ID}, func(stream io.ReadWriteCloser) error {
 			return receive(stream, dir)
 		})
@@ -46,7 +46,7 @@ func Fetch(ctx context.Context, client *link.Client, found Found) (*Parcel, erro
 }
 
 // Deliver puts the copy in a box, to be carried on in dir.
-func (p *Parcel) Deliver(ctx context.Context, client *link.Client, dir string) (agent.Conversation, error) {
+func (p *Export) Deliver(ctx context.Context, client *link.Client, dir string) (agent.Conversation, error) {
 	conversation, err := opImport.Stream(ctx, client, request{Agent: p.Agent.Name, Dir: dir}, func(stream io.ReadWriteCloser) error { return p.send(stream) })
 	if err != nil {
 		return conversation, fmt.Errorf("move the conversation: %w", err)
@@ -54,7 +54,7 @@ func (p *Parcel) Deliver(ctx context.Context, client *link.Client, dir string) (
 	return conversation, nil
 }
 
-func (p *Parcel) send(w io.Writer) error {
+func (p *Export) send(w io.Writer) error {
 	buffered := bufio.NewWriterSize(w, 256<<10)
 	if err := archive.Pack(buffered, p.dir, nil); err != nil {
 		return err
@@ -64,9 +64,9 @@ func (p *Parcel) send(w io.Writer) error {
 
 // receive leaves only files and folders in dir, so that an agent's import can follow no link.
 func receive(r io.Reader, dir string) error {
-	limited := &io.LimitedReader{R: r, N: maxParcel}
+	limited := &io.LimitedReader{R: r, N: maxExport}
 	if err := archive.Unpack(bufio.NewReader(limited), archive.Destination{Path: dir, Source: ".", Guard: archive.Guard{}}); limited.N == 0 {
-		return fmt.Errorf("a conversation is limited to %d GiB", maxParcel>>30)
+		return fmt.Errorf("a conversation is limited to %d GiB", maxExport>>30)
 	} else if err != nil {
 		return err
 	}
@@ -108,7 +108,7 @@ func Serve(ops link.Ops) {
 		if err != nil {
 			return imported, err
 		}
-		parcel, err := newParcel(a, func(dir string) error { return receive(stream, dir) })
+		parcel, err := newExport(a, func(dir string) error { return receive(stream, dir) })
 		if err != nil {
 			return imported, err
 		}

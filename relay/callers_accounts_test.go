@@ -4,8 +4,8 @@ import (
 	"os"
 	"testing"
 
+	"agentbox/e2e/rig/want"
 	"agentbox/internal/environ"
-	"agentbox/internal/rig/want"
 	"agentbox/internal/store"
 )
 

@@ -79,8 +79,8 @@ func (c Client) Expect(ctx context.Context, id string) error {
 	return c.ask(ctx, true, "/v1/boxes/"+id+"/expect", c.withEnv(), nil)
 }
 
-// Hand gives the relay this process's environment for a box, without reaching the box.
-func (c Client) Hand(ctx context.Context, id string) error {
+// SetEnv gives the relay this process's environment for a box, without reaching the box.
+func (c Client) SetEnv(ctx context.Context, id string) error {
 	return c.ask(ctx, true, "/v1/boxes/"+id+"/hand", c.withEnv(), nil)
 }
 

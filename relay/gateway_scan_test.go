@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"agentbox/e2e/rig/want"
 	"agentbox/internal/network"
-	"agentbox/internal/rig/want"
 	"agentbox/internal/store"
 )
 

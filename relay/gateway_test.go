@@ -14,9 +14,9 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"agentbox/e2e/rig/want"
 	"agentbox/internal/agent"
 	"agentbox/internal/environ"
-	"agentbox/internal/rig/want"
 	"agentbox/internal/store"
 )
 

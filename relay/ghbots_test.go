@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"agentbox/e2e/rig/want"
 	"agentbox/internal/guestapi"
-	"agentbox/internal/rig/want"
 )
 
 func TestTextThatABotWouldObeyNeedsApproval(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig/want"
 	"agentbox/internal/store"
 )
 

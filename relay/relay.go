@@ -44,8 +44,8 @@ type Boxes interface {
 	UseCallers(env func(id string) []string)
 	// Revive starts the machine of a box that is meant to be running.
 	Revive(ctx context.Context, id string) error
-	// Reap waits for the box's create to end, and removes the box if it never finished.
-	Reap(ctx context.Context, id string) error
+	// CleanUp waits for the box's create to end, and removes the box if it never finished.
+	CleanUp(ctx context.Context, id string) error
 }
 
 // Options are what a relay is made from.
@@ -78,7 +78,7 @@ type Handover struct {
 
 func (h *Handover) Error() string { return "handing over to " + h.Program.Path }
 
-const minReapWait, maxReapWait = 5 * time.Second, 30 * time.Minute
+const minCleanUpWait, maxCleanUpWait = 5 * time.Second, 30 * time.Minute
 
 var errStopped = errors.New("stopped")
 
@@ -151,8 +151,8 @@ func (r *relay) resume() {
 // reap keeps trying, since what is left of the box may be billing.
 func (r *relay) reap(id string) {
 	r.background(func(ctx context.Context) {
-		for wait := minReapWait; ctx.Err() == nil; wait = min(2*wait, maxReapWait) {
-			err := r.Boxes.Reap(ctx, id)
+		for wait := minCleanUpWait; ctx.Err() == nil; wait = min(2*wait, maxCleanUpWait) {
+			err := r.Boxes.CleanUp(ctx, id)
 			if err == nil || ctx.Err() != nil {
 				return
 			}

@@ -11,7 +11,7 @@ have() { command -v "$1" >/dev/null; }
 is_root() { [ "$(id -u)" = 0 ]; }
 as_root() { if is_root; then "$@"; else sudo "$@"; fi; }
 
-# What outlasts a run. internal/rig names the same folder.
+# What outlasts a run. e2e/rig names the same folder.
 if [ -z "${AGENTBOX_RIG_DIR:-}" ]; then
   AGENTBOX_RIG_DIR=/var/tmp/agentbox-rig$(is_root || echo "-$(id -u)")
   mkdir -p "$AGENTBOX_RIG_DIR"

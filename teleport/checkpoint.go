@@ -40,20 +40,20 @@ type Inheritance struct {
 }
 
 const (
-	opBequeath link.Op[link.None, Inheritance] = "bequeath"
-	opSeal     link.Op[link.None, string]      = "seal"
+	opPrepareCheckpoint link.Op[link.None, Inheritance] = "bequeath"
+	opSeal              link.Op[link.None, string]      = "seal"
 )
 
-// Bequeath readies a box's workspace for a checkpoint. The box's own work is not disturbed.
-func Bequeath(ctx context.Context, client *link.Client) (Inheritance, error) {
-	inheritance, err := opBequeath.Call(ctx, client, link.None{})
+// PrepareCheckpoint readies a box's workspace for a checkpoint. The box's own work is not disturbed.
+func PrepareCheckpoint(ctx context.Context, client *link.Client) (Inheritance, error) {
+	inheritance, err := opPrepareCheckpoint.Call(ctx, client, link.None{})
 	for repo, tips := range inheritance.Known {
 		inheritance.Known[repo] = slices.DeleteFunc(tips, func(id string) bool { return !git.IsID(id) })
 	}
 	return inheritance, err
 }
 
-// Intact reports whether the tracked files are known to be as Bequeath found them. If they are once the
+// Intact reports whether the tracked files are known to be as PrepareCheckpoint found them. If they are once the
 // checkpoint has been taken, a box from it need not read them.
 func (i *Inheritance) Intact(ctx context.Context, client *link.Client) bool {
 	seal, err := opSeal.Call(ctx, client, link.None{})

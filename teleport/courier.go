@@ -22,9 +22,9 @@ import (
 // maxRefs bounds the refs that one repository of a box can put on the host.
 const maxRefs = 2000
 
-// Courier brings a box's work to the host. It trusts nothing that the box says: names are checked
+// Fetcher brings a box's work to the host. It trusts nothing that the box says: names are checked
 // before git sees them, git checks every object, and what arrives is counted.
-type Courier struct {
+type Fetcher struct {
 	Client *link.Client
 	// Quota bounds Received, the bytes of git data that have arrived.
 	Quota, Received int64
@@ -34,7 +34,7 @@ type Courier struct {
 var errQuota = errors.New("the box has used up its quota")
 
 // receive copies what the box sends, within the quota, and returns how much that was.
-func (c *Courier) receive(to io.Writer, from io.Reader) (int64, error) {
+func (c *Fetcher) receive(to io.Writer, from io.Reader) (int64, error) {
 	left := max(c.Quota-c.Received, 0)
 	n, err := io.Copy(to, io.LimitReader(from, left+1))
 	if n > left {
@@ -45,12 +45,12 @@ func (c *Courier) receive(to io.Writer, from io.Reader) (int64, error) {
 
 // Fetch brings objects, and all that they lead to, from a repository in the box. It gives them no
 // names. Unless all of them are sound and complete, none enters the host's repository.
-func (c *Courier) Fetch(ctx context.Context, repo store.Repo, boxGitDir string, ids []string) error {
+func (c *Fetcher) Fetch(ctx context.Context, repo store.Repo, boxGitDir string, ids []string) error {
 	return c.ExplainQuota(ctx, repo, boxGitDir, ids, c.fetch(ctx, repo, boxGitDir, ids, func() error { return nil }))
 }
 
 // fetch is Fetch with a step that gives the objects names, before `git gc` can remove them.
-func (c *Courier) fetch(ctx context.Context, repo store.Repo, boxGitDir string, ids []string, setRefs func() error) error {
+func (c *Fetcher) fetch(ctx context.Context, repo store.Repo, boxGitDir string, ids []string, setRefs func() error) error {
 	if i := slices.IndexFunc(ids, func(id string) bool { return !git.IsID(id) }); i >= 0 {
 		return fmt.Errorf("%q is not an object id", ids[i])
 	} else if len(ids) == 0 {
@@ -90,7 +90,7 @@ func (c *Courier) fetch(ctx context.Context, repo store.Repo, boxGitDir string, 
 }
 
 // runWithUploadPack runs a git command with the box's upload-pack on descriptor 3.
-func (c *Courier) runWithUploadPack(ctx context.Context, cmd *git.Cmd, boxGitDir string) (received int64, err error) {
+func (c *Fetcher) runWithUploadPack(ctx context.Context, cmd *git.Cmd, boxGitDir string) (received int64, err error) {
 	ours, gits, err := socketPair()
 	if err != nil {
 		return 0, err
@@ -145,7 +145,7 @@ func socketPair() (net.Conn, *os.File, error) {
 
 // bringWith fetches the refs of h, and calls setRefs with those whose objects have arrived.
 // One ref that cannot come does not keep the others away.
-func (c *Courier) bringWith(ctx context.Context, repo store.Repo, h holding, setRefs func(map[string]string) error) error {
+func (c *Fetcher) bringWith(ctx context.Context, repo store.Repo, h holding, setRefs func(map[string]string) error) error {
 	if err := c.fetchLFS(ctx, repo, h); err != nil {
 		return c.ExplainQuota(ctx, repo, h.GitDir, slices.Collect(maps.Values(h.Refs)), err)
 	}
@@ -169,7 +169,7 @@ func (c *Courier) bringWith(ctx context.Context, repo store.Repo, h holding, set
 	return errors.Join(failures...)
 }
 
-func (c *Courier) bringRefs(ctx context.Context, repo store.Repo, boxGitDir string, refs map[string]string, setRefs func(map[string]string) error) error {
+func (c *Fetcher) bringRefs(ctx context.Context, repo store.Repo, boxGitDir string, refs map[string]string, setRefs func(map[string]string) error) error {
 	for name := range refs {
 		if !git.IsRef(privateRefs + name) {
 			return errors.New("git does not accept that name")

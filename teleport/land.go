@@ -66,7 +66,7 @@ func claim(ctx context.Context, repo store.Repo, tracking map[string]string) err
 
 // Land brings the box's branches to the host's private refs, and moves the visible branch.
 // If that has to stay behind, held says why.
-func (c *Courier) Land(ctx context.Context, repo store.Repo) (held string, err error) {
+func (c *Fetcher) Land(ctx context.Context, repo store.Repo) (held string, err error) {
 	if err := repo.CheckPresent(); err != nil {
 		return "", err
 	}
@@ -83,7 +83,7 @@ func (c *Courier) Land(ctx context.Context, repo store.Repo) (held string, err e
 	return c.land(ctx, repo)
 }
 
-func (c *Courier) land(ctx context.Context, repo store.Repo) (held string, err error) {
+func (c *Fetcher) land(ctx context.Context, repo store.Repo) (held string, err error) {
 	box, err := opBranches.Call(ctx, c.Client, repo.Path)
 	if err != nil {
 		return "", err
@@ -102,7 +102,7 @@ func (c *Courier) land(ctx context.Context, repo store.Repo) (held string, err e
 }
 
 // landRefs makes the host's landed refs those of the box.
-func (c *Courier) landRefs(ctx context.Context, host private, box holding) error {
+func (c *Fetcher) landRefs(ctx context.Context, host private, box holding) error {
 	// Deletions go first, since a new branch may need an old one's name as a folder.
 	deleted := map[string]string{}
 	for name := range host.refs {

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"testing"
 
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig/want"
 	"agentbox/internal/store"
 )
 
@@ -34,5 +34,5 @@ func TestTheLimitOnRefsCountsThoseThatHaveLanded(t *testing.T) {
 func TestTheLimitOnSavedRefsCountsNestedRepositories(t *testing.T) {
 	t.Parallel()
 	nested := Holding{Refs: map[string]string{"HEAD": "a", "heads/main": "a", "tags/v1": "a"}}
-	want.Says(t, (&Courier{}).Bring(t.Context(), store.Repo{}, "refs/saved", nested, maxRefs-1), "2001 refs")
+	want.Says(t, (&Fetcher{}).Bring(t.Context(), store.Repo{}, "refs/saved", nested, maxRefs-1), "2001 refs")
 }

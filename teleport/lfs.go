@@ -80,7 +80,7 @@ func offerLFSObjects(_ context.Context, gitDir string) ([]string, error) {
 
 // FetchLargeFiles brings the large files of a repository in the box, for a push that cannot wait
 // until they have landed.
-func (c *Courier) FetchLargeFiles(ctx context.Context, repo store.Repo, boxGitDir string) error {
+func (c *Fetcher) FetchLargeFiles(ctx context.Context, repo store.Repo, boxGitDir string) error {
 	ids, err := opLFSObjects.Call(ctx, c.Client, boxGitDir)
 	if err != nil {
 		return err
@@ -90,7 +90,7 @@ func (c *Courier) FetchLargeFiles(ctx context.Context, repo store.Repo, boxGitDi
 
 // fetchLFS copies the large files that the host lacks. Without them, the box's commits would
 // land as pointers to nothing.
-func (c *Courier) fetchLFS(ctx context.Context, repo store.Repo, h holding) error {
+func (c *Fetcher) fetchLFS(ctx context.Context, repo store.Repo, h holding) error {
 	if len(h.LFS) == 0 {
 		return nil
 	}
@@ -116,7 +116,7 @@ func (c *Courier) fetchLFS(ctx context.Context, repo store.Repo, h holding) erro
 	return nil
 }
 
-func (c *Courier) fetchLFSObject(ctx context.Context, request lfsRequest, target string, mode fs.FileMode) (err error) {
+func (c *Fetcher) fetchLFSObject(ctx context.Context, request lfsRequest, target string, mode fs.FileMode) (err error) {
 	if err := os.MkdirAll(filepath.Dir(target), 0o777); err != nil {
 		return err
 	}

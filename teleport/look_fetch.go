@@ -18,7 +18,7 @@ import (
 // Snapshot brings the present files of a repository in the box into the object folder dir, and not
 // into the user's repository, whose commits in have need not be sent. With largeFiles, the files
 // of LFS come too, and stay.
-func (c *Courier) Snapshot(ctx context.Context, repo store.Repo, have []string, dir string, largeFiles bool) (Snapshot, error) {
+func (c *Fetcher) Snapshot(ctx context.Context, repo store.Repo, have []string, dir string, largeFiles bool) (Snapshot, error) {
 	var answer snapshotAnswer
 	err := c.receivePack(ctx, repo, dir, func(receive func(io.ReadWriteCloser) error) (err error) {
 		answer, err = opSnapshot.Stream(ctx, c.Client, snapshotRequest{repo.Path, have, largeFiles}, receive)
@@ -42,7 +42,7 @@ func (c *Courier) Snapshot(ctx context.Context, repo store.Repo, have []string, 
 	return answer.Snapshot, err
 }
 
-func (c *Courier) nameLargest(ctx context.Context, repo store.Repo, quotaErr error) error {
+func (c *Fetcher) nameLargest(ctx context.Context, repo store.Repo, quotaErr error) error {
 	if repo.Problem != "" {
 		quotaErr = fmt.Errorf("%w\nNot landed: %s", quotaErr, repo.Problem)
 	}
@@ -55,9 +55,9 @@ func (c *Courier) nameLargest(ctx context.Context, repo store.Repo, quotaErr err
 }
 
 // FetchBase brings the commit of the files as they were teleported into the object folder dir.
-func (c *Courier) FetchBase(ctx context.Context, repo store.Repo, dir string) error {
+func (c *Fetcher) FetchBase(ctx context.Context, repo store.Repo, dir string) error {
 	// These files are the user's own, so what the box has landed does not count against them.
-	own := Courier{Client: c.Client, Quota: c.Quota}
+	own := Fetcher{Client: c.Client, Quota: c.Quota}
 	err := own.receivePack(ctx, repo, dir, func(receive func(io.ReadWriteCloser) error) error {
 		_, err := opBase.Stream(ctx, c.Client, baseRequest{repo.Path, repo.Base, repo.Start}, receive)
 		return err
@@ -70,7 +70,7 @@ func (c *Courier) FetchBase(ctx context.Context, repo store.Repo, dir string) er
 
 // receivePack has git check the pack that request streams, and puts it in the object folder dir.
 // The pack is bounded by what is left of the quota, and does not use it up.
-func (c *Courier) receivePack(ctx context.Context, repo store.Repo, dir string, request func(receive func(io.ReadWriteCloser) error) error) error {
+func (c *Fetcher) receivePack(ctx context.Context, repo store.Repo, dir string, request func(receive func(io.ReadWriteCloser) error) error) error {
 	if err := os.MkdirAll(filepath.Join(dir, "pack"), 0o700); err != nil {
 		return err
 	}
@@ -93,7 +93,7 @@ func (c *Courier) receivePack(ctx context.Context, repo store.Repo, dir string, 
 }
 
 // Present returns those of the names that are files in the box, whatever its git makes of them.
-func (c *Courier) Present(ctx context.Context, repo store.Repo, names []text.Exact) ([]text.Exact, error) {
+func (c *Fetcher) Present(ctx context.Context, repo store.Repo, names []text.Exact) ([]text.Exact, error) {
 	if len(names) == 0 {
 		return nil, nil
 	}

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"testing"
 
+	"agentbox/e2e/rig/want"
 	"agentbox/internal/git"
-	"agentbox/internal/rig/want"
 	"agentbox/internal/store"
 )
 

@@ -87,7 +87,7 @@ func (w Workspace) workTreesOf(ctx context.Context, gitDir string) (dirs []strin
 }
 
 // privateObjects picks, from what `git rev-list --objects` has listed, those whose file is private on the host or in the box.
-func (c *Courier) privateObjects(ctx context.Context, repo store.Repo, boxGitDir, listed string) (ids []string, err error) {
+func (c *Fetcher) privateObjects(ctx context.Context, repo store.Repo, boxGitDir, listed string) (ids []string, err error) {
 	var objects []namedObject
 	for _, line := range git.Split(listed, '\n') {
 		if id, name, _ := strings.Cut(line, " "); filepath.IsLocal(name) && id != git.FormatOf(id).Hash("blob", nil) {

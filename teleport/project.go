@@ -1,7 +1,7 @@
 // Package teleport captures a checkout, restores it in a box, and brings the box's work back.
 //
 // On the host, Scan reads a project into a Capture, and Capture.Send has a box's Workspace rebuild
-// it and prove that its status is the same. A Courier then moves work the other way. The host's
+// it and prove that its status is the same. A Fetcher then moves work the other way. The host's
 // files, index, stash, configuration and hooks are only read: package work is what changes them.
 package teleport
 

@@ -40,7 +40,7 @@ func (q quarantine) newObjects(ctx context.Context, ids []string, known ...strin
 }
 
 // checkSent refuses ids that lead to an object which the box does not have. Listed is their newObjects.
-func (c *Courier) checkSent(ctx context.Context, q quarantine, boxGitDir string, ids []string, listed string) error {
+func (c *Fetcher) checkSent(ctx context.Context, q quarantine, boxGitDir string, ids []string, listed string) error {
 	if listed == "" || q.repo.Borrowed {
 		return nil
 	}
@@ -58,7 +58,7 @@ func (c *Courier) checkSent(ctx context.Context, q quarantine, boxGitDir string,
 	// Git fetches nothing that the host has already.
 	dir := filepath.Join(q.dir, "proof")
 	defer ondisk.Discard(dir)
-	uncounted := Courier{Quota: c.Quota}
+	uncounted := Fetcher{Quota: c.Quota}
 	err = uncounted.receivePack(ctx, q.repo, dir, func(receive func(io.ReadWriteCloser) error) error {
 		_, err := opSendObjects.Stream(ctx, c.Client, boxGitDir, func(stream io.ReadWriteCloser) error {
 			return errors.Join(writeRequest(unsent)(stream), receive(stream))

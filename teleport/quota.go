@@ -40,7 +40,7 @@ var lfsPointerSize = regexp.MustCompile(`(?m)^oid sha256:[0-9a-f]{64}\nsize ([0-
 
 // ExplainQuota adds the name of the largest file in the commits that could not land to an error
 // about the quota. It returns any other error as it is.
-func (c *Courier) ExplainQuota(ctx context.Context, repo store.Repo, boxGitDir string, commits []string, err error) error {
+func (c *Fetcher) ExplainQuota(ctx context.Context, repo store.Repo, boxGitDir string, commits []string, err error) error {
 	if !errors.Is(err, errQuota) {
 		return err
 	}

@@ -28,9 +28,9 @@ type resendRequest struct {
 const opResend link.Op[resendRequest, link.None] = "resend"
 
 // Repair mends refs that lead to missing objects, and reports whether there were any. It fetches
-// the objects again. Where the box lacks them too, or the Courier has no Client, each ref goes back
+// the objects again. Where the box lacks them too, or the Fetcher has no Client, each ref goes back
 // to the last commit that is whole.
-func (c *Courier) Repair(ctx context.Context, repo store.Repo) (repaired bool, err error) {
+func (c *Fetcher) Repair(ctx context.Context, repo store.Repo) (repaired bool, err error) {
 	in, err := inspect(ctx, repo)
 	if err != nil {
 		return false, err
@@ -53,7 +53,7 @@ func (c *Courier) Repair(ctx context.Context, repo store.Repo) (repaired bool, e
 
 // refetch brings whatever the box has of the history of ids. It does not use git's fetch, which
 // takes the host to have all that its refs lead to.
-func (c *Courier) refetch(ctx context.Context, in inspection, ids []string) error {
+func (c *Fetcher) refetch(ctx context.Context, in inspection, ids []string) error {
 	q, err := newQuarantine(in.Repo)
 	if err != nil {
 		return err
@@ -66,7 +66,7 @@ func (c *Courier) refetch(ctx context.Context, in inspection, ids []string) erro
 	defer pack.Close()
 
 	// These objects were counted when they first landed.
-	uncounted := Courier{Quota: c.Quota}
+	uncounted := Fetcher{Quota: c.Quota}
 	request := resendRequest{in.Path, commitRange{Want: ids, Have: in.roots}}
 	_, err = opResend.Stream(ctx, c.Client, request, func(stream io.ReadWriteCloser) error {
 		_, err := uncounted.receive(pack, stream)
@@ -93,7 +93,7 @@ func (w Workspace) resend(ctx context.Context, request resendRequest, stream io.
 }
 
 // recoverLost asks the box, once, for the commits that a repair gave up, and pins those that come.
-func (c *Courier) recoverLost(ctx context.Context, host private) error {
+func (c *Fetcher) recoverLost(ctx context.Context, host private) error {
 	lost, err := readNoted(host.Repo, lostTips)
 	if err != nil || len(lost) == 0 {
 		return err

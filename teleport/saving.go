@@ -138,7 +138,7 @@ func Omissions(ctx context.Context, client *link.Client, box store.Box) ([]Omiss
 }
 
 // Holdings has the box commit all of its work, and lists its repositories. Last is set if it is being destroyed.
-func (c *Courier) Holdings(ctx context.Context, box store.Box, last bool) ([]Holding, error) {
+func (c *Fetcher) Holdings(ctx context.Context, box store.Box, last bool) ([]Holding, error) {
 	request, err := newSaveRequest(ctx, box)
 	if err != nil {
 		return nil, err
@@ -161,7 +161,7 @@ func (c *Courier) Holdings(ctx context.Context, box store.Box, last bool) ([]Hol
 
 // Bring makes the host's refs under prefix point where those of h do. Earlier counts those that the box has saved in
 // the repository already. If there are too many, it takes the tags out of h: the archive has them too.
-func (c *Courier) Bring(ctx context.Context, repo store.Repo, prefix string, h Holding, earlier int) error {
+func (c *Fetcher) Bring(ctx context.Context, repo store.Repo, prefix string, h Holding, earlier int) error {
 	if earlier+len(h.Refs) > maxRefs {
 		maps.DeleteFunc(h.Refs, func(name, _ string) bool { return strings.HasPrefix(name, "tags/") })
 	}
@@ -183,7 +183,7 @@ func Prefixed(prefix string, refs map[string]string) map[string]string {
 }
 
 // Archive writes all that the last Holdings did not hold. The host never unpacks it.
-func (c *Courier) Archive(ctx context.Context, to io.Writer) (FileReport, error) {
+func (c *Fetcher) Archive(ctx context.Context, to io.Writer) (FileReport, error) {
 	limit := c.Quota + MaxIgnoredBytes
 	return opArchive.Stream(ctx, c.Client, link.None{}, func(stream io.ReadWriteCloser) error {
 		n, err := io.Copy(to, io.LimitReader(stream, limit+1))

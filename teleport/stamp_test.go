@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"agentbox/e2e/rig"
 	"agentbox/internal/git"
-	"agentbox/internal/rig"
 )
 
 func TestGitTrustsAStampedFileUntilItChanges(t *testing.T) {

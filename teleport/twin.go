@@ -20,9 +20,9 @@ import (
 	"agentbox/provider"
 )
 
-// Twin fills a new box with another box's workspace as it is, ignored files and all. The two share
+// Clone fills a new box with another box's workspace as it is, ignored files and all. The two share
 // their start, so that each one's diff and commits are measured from the same teleport.
-type Twin struct {
+type Clone struct {
 	source   *link.Client
 	original []store.Repo
 	repos    []store.Repo
@@ -38,13 +38,13 @@ type rename struct {
 }
 
 const (
-	opTwinOut link.Op[bool, link.None]     = "twin-out"
-	opTwinIn  link.Op[[]rename, link.None] = "twin-in"
+	opCloneOut link.Op[bool, link.None]     = "twin-out"
+	opCloneIn  link.Op[[]rename, link.None] = "twin-in"
 )
 
-// NewTwin plans a twin, of the given name, of the box that source leads to.
-func NewTwin(ctx context.Context, source *link.Client, box store.Box, name string) (*Twin, error) {
-	t := &Twin{source: source, original: box.Repos}
+// NewClone plans a twin, of the given name, of the box that source leads to.
+func NewClone(ctx context.Context, source *link.Client, box store.Box, name string) (*Clone, error) {
+	t := &Clone{source: source, original: box.Repos}
 	for _, repo := range box.Repos {
 		if err := repo.CheckPresent(); err != nil {
 			return nil, err
@@ -66,19 +66,19 @@ func NewTwin(ctx context.Context, source *link.Client, box store.Box, name strin
 }
 
 // Repos describes the twin's repositories for its record.
-func (t *Twin) Repos() []store.Repo { return t.repos }
+func (t *Clone) Repos() []store.Repo { return t.repos }
 
 // Identity is the user's name and address.
-func (t *Twin) Identity() git.Config { return t.identity }
+func (t *Clone) Identity() git.Config { return t.identity }
 
 // Shares is empty: a twin borrows nothing.
-func (t *Twin) Shares() []provider.Share { return nil }
+func (t *Clone) Shares() []provider.Share { return nil }
 
 // Pack has nothing to do, since all comes from the other box.
-func (t *Twin) Pack(context.Context, string) error { return nil }
+func (t *Clone) Pack(context.Context, string) error { return nil }
 
 // Claim makes the twin's branch where the other box began. Its commits follow when they land.
-func (t *Twin) Claim(ctx context.Context) error {
+func (t *Clone) Claim(ctx context.Context) error {
 	for i, repo := range t.repos {
 		prefix := t.original[i].Refs + "/" + trackingRefs
 		pinned, err := repo.Git().Refs(ctx, prefix)
@@ -97,7 +97,7 @@ func (t *Twin) Claim(ctx context.Context) error {
 }
 
 // Send pipes the workspace from the one box to the other. The host only passes it on.
-func (t *Twin) Send(ctx context.Context, client *link.Client, progress func(sent, total int64)) error {
+func (t *Clone) Send(ctx context.Context, client *link.Client, progress func(sent, total int64)) error {
 	var renames []rename
 	for i, repo := range t.repos {
 		renames = append(renames, rename{repo.Path, repo.Plain, t.original[i].Branch, repo.Branch})
@@ -105,13 +105,13 @@ func (t *Twin) Send(ctx context.Context, client *link.Client, progress func(sent
 	reader, writer := io.Pipe()
 	var group errgroup.Group
 	group.Go(func() error {
-		_, err := opTwinOut.Stream(ctx, t.source, t.repos[0].Plain, func(stream io.ReadWriteCloser) error {
+		_, err := opCloneOut.Stream(ctx, t.source, t.repos[0].Plain, func(stream io.ReadWriteCloser) error {
 			_, err := io.Copy(writer, stream)
 			return err
 		})
 		return errors.Join(err, writer.Close())
 	})
-	_, err := opTwinIn.Stream(ctx, client, renames, func(stream io.ReadWriteCloser) error {
+	_, err := opCloneIn.Stream(ctx, client, renames, func(stream io.ReadWriteCloser) error {
 		_, err := io.Copy(&meter{Writer: stream, report: func(sent int64) { progress(sent, 0) }}, reader)
 		return err
 	})

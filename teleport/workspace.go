@@ -54,15 +54,15 @@ func (w Workspace) Serve(ops link.Ops) (*Watcher, error) {
 	opRestore.HandleStream(ops, func(ctx context.Context, _ link.None, stream io.ReadWriter) ([]restored, error) {
 		return w.restore(ctx, stream)
 	})
-	opTwinIn.HandleStream(ops, func(ctx context.Context, renames []rename, stream io.ReadWriter) (link.None, error) {
+	opCloneIn.HandleStream(ops, func(ctx context.Context, renames []rename, stream io.ReadWriter) (link.None, error) {
 		return link.None{}, w.twinIn(ctx, renames, stream)
 	})
-	opTwinOut.HandleStream(ops, w.twinOut)
+	opCloneOut.HandleStream(ops, w.twinOut)
 	opHistory.HandleStream(ops, w.receiveHistory)
 	opBranches.Handle(ops, w.branches)
 	w.serveLooks(ops)
 	w.serveSaving(ops)
-	opBequeath.Handle(ops, w.bequeath)
+	opPrepareCheckpoint.Handle(ops, w.bequeath)
 	opSeal.Handle(ops, w.seal)
 	opLooseFiles.Handle(ops, w.looseFiles)
 	opUploadPack.HandleStream(ops, uploadPack)

@@ -6,7 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"agentbox/internal/guest"
+	"agentbox/guest"
 	"agentbox/internal/link"
 )
 

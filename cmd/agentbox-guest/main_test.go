@@ -4,19 +4,19 @@ import (
 	"strings"
 	"testing"
 
-	"agentbox/internal/rig"
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig"
+	"agentbox/e2e/rig/want"
 )
 
 func TestGuestLeavesOutTheHostsLibraries(t *testing.T) {
 	listed, err := rig.Go(t, "list", "-deps", "./cmd/agentbox-guest").Output()
 	want.OK(t, err)
-	if !strings.Contains(string(listed), "agentbox/internal/guest\n") {
+	if !strings.Contains(string(listed), "agentbox/guest\n") {
 		t.Fatalf("go list did not name the guest's own package:\n%s", listed)
 	}
 	hostOnly := []string{
-		"agentbox/internal/box", "agentbox/internal/cli", "agentbox/internal/mcp", "agentbox/internal/secretscan",
-		"agentbox/internal/terminal", "agentbox/internal/web", "agentbox/provider/docker", "agentbox/relay", "agentbox/wizard",
+		"agentbox/app/box", "agentbox/cmd/agentbox/cli", "agentbox/cmd/agentbox/mcp", "agentbox/internal/secretscan",
+		"agentbox/cmd/agentbox/terminal", "agentbox/cmd/agentbox/web", "agentbox/provider/docker", "agentbox/relay", "agentbox/wizard",
 		"charm.land", "github.com/betterleaks", "github.com/charmbracelet", "github.com/docker", "github.com/hetznercloud",
 		"github.com/modelcontextprotocol", "github.com/prometheus/client_golang", "go.opentelemetry.io",
 	}

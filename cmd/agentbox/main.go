@@ -6,8 +6,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"agentbox/internal/cli"
-	"agentbox/internal/guest"
+	"agentbox/cmd/agentbox/cli"
+	"agentbox/guest"
 )
 
 func main() {

@@ -1,6 +1,6 @@
 package main
 
-import "agentbox/internal/rig"
+import "agentbox/e2e/rig"
 
 var checkpointRows = []row{
 	{name: "`create` from a checkpoint, Docker, small", floor: "`create` afresh", maxRatio: 1, prepare: createFromCheckpoint("docker")},

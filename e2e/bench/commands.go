@@ -1,6 +1,6 @@
 package main
 
-import "agentbox/internal/rig"
+import "agentbox/e2e/rig"
 
 var commandRows = []row{
 	{name: "`shell -- true`", floor: "`docker exec BOX true`", maxRatio: 0.4, prepare: shellTrue},

@@ -3,7 +3,7 @@ package main
 import (
 	"time"
 
-	"agentbox/internal/rig"
+	"agentbox/e2e/rig"
 )
 
 const runFloor = "`docker run --rm IMAGE true`"

@@ -5,9 +5,9 @@ import (
 	"strings"
 	"time"
 
+	"agentbox/e2e/rig"
 	"agentbox/e2e/sim"
 	"agentbox/e2e/sim/clouds"
-	"agentbox/internal/rig"
 )
 
 // roundTrip is the delay that a row about round trips adds to each.

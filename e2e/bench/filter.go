@@ -1,7 +1,7 @@
 package main
 
 import (
-	"agentbox/internal/rig"
+	"agentbox/e2e/rig"
 )
 
 var filterRows = []row{

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"agentbox/internal/rig"
+	"agentbox/e2e/rig"
 )
 
 const manyBoxes = 500

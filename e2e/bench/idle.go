@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"agentbox/internal/rig"
+	"agentbox/e2e/rig"
 )
 
 // restFor is how long processes are left alone before they count as idle.

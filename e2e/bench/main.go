@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"agentbox/internal/rig"
+	"agentbox/e2e/rig"
 )
 
 var rows = slices.Concat(createRows, promptRows, forkRows, checkpointRows, teleportRows, workRows, commandRows, fleetRows, landingRows, pushRows, filterRows, modelRows, distanceRows, processRows, idleRows)

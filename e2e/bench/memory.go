@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"agentbox/internal/rig"
+	"agentbox/e2e/rig"
 )
 
 // peakMemory runs agentbox, and returns the most memory that was resident at once in the relay, its keeper and

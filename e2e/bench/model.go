@@ -3,7 +3,7 @@ package main
 import (
 	"time"
 
-	"agentbox/internal/rig"
+	"agentbox/e2e/rig"
 )
 
 var modelRows = []row{

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"agentbox/internal/rig"
+	"agentbox/e2e/rig"
 )
 
 var promptRows = []row{

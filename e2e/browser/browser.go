@@ -20,7 +20,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
-	"agentbox/internal/rig"
+	"agentbox/e2e/rig"
 )
 
 // Serve runs `agentbox web` in a folder until the test ends, and returns its origin and its key.

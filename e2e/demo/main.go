@@ -7,8 +7,8 @@ import (
 	"runtime"
 	"strings"
 
-	"agentbox/internal/rig"
-	"agentbox/internal/rig/mockmodel"
+	"agentbox/e2e/rig"
+	"agentbox/e2e/rig/mockmodel"
 )
 
 func main() {

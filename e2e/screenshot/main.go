@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 
 	"agentbox/e2e/browser"
-	"agentbox/internal/rig"
+	"agentbox/e2e/rig"
 )
 
 const cart = `export function total(items) {

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"agentbox/internal/rig"
+	"agentbox/e2e/rig"
 )
 
 //go:embed Dockerfile

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig/want"
 )
 
 type table = map[string]string

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"agentbox/e2e/rig/want"
 	"agentbox/internal/guestapi"
-	"agentbox/internal/rig/want"
 )
 
 func TestEndOfACodexTurn(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig/want"
 )
 
 func TestSecretsOfNoKnownShapeStayHome(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig/want"
 )
 
 // In the files of these tests, TOKEN stands for a made-up token that the scanner knows. A word that starts with

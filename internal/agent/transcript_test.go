@@ -4,7 +4,7 @@ import (
 	"os"
 	"testing"
 
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig/want"
 )
 
 func TestALineThatIsTooLongIsRefused(t *testing.T) {

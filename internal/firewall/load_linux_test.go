@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
+	"agentbox/e2e/rig"
+	"agentbox/e2e/rig/want"
 	"agentbox/internal/network"
-	"agentbox/internal/rig"
-	"agentbox/internal/rig/want"
 )
 
 // reached lists those of the targets that echo, by protocol.

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig/want"
 )
 
 func TestFilesRunByAFilter(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"os"
 	"testing"
 
-	"agentbox/internal/rig"
+	"agentbox/e2e/rig"
 )
 
 func TestATransactionThatHasBegunIsNotInterrupted(t *testing.T) {

@@ -18,8 +18,8 @@ const (
 	// Wait returns once the named units are done or ready, or fails as soon as one cannot be.
 	// If time runs out first, its result describes those that are late.
 	Wait link.Op[WaitRequest, string] = "wait"
-	// Steer carries out an Order.
-	Steer link.Op[Order, link.None] = "steer"
+	// Steer carries out a UnitAction.
+	Steer link.Op[UnitAction, link.None] = "steer"
 	// Logs writes a unit's log to its stream.
 	Logs link.Op[LogRequest, link.None] = "logs"
 	// Measure reports what the box's processes use.
@@ -137,7 +137,7 @@ func (r Reloaded) String() string {
 	return strings.Join(lines, "\n")
 }
 
-// Action is what an Order does to a unit.
+// Action is what a UnitAction does to a unit.
 type Action string
 
 // Start, Stop and Restart are for services. RunTask runs a task again unless its run_once is met, and ForceTask even then.
@@ -149,8 +149,8 @@ const (
 	ForceTask Action = "force-task"
 )
 
-// Order is an action on one unit. A Restart with no unit is for every service that is meant to run.
-type Order struct {
+// UnitAction is an action on one unit. A Restart with no unit is for every service that is meant to run.
+type UnitAction struct {
 	Action Action `json:"action"`
 	Unit   string `json:"unit"`
 }

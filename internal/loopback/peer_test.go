@@ -9,7 +9,7 @@ import (
 	"slices"
 	"testing"
 
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig/want"
 )
 
 func TestAPeerIsKnownUntilItHasClosed(t *testing.T) {

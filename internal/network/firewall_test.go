@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig/want"
 )
 
 func TestAFirewallBlocksWhatTheProxyRefuses(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig/want"
 )
 
 func madeUpHex(seed uint64) string { return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, seed))) }

@@ -15,7 +15,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig/want"
 )
 
 func noise(random *rand.Rand, length int) string {

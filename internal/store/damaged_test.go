@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig/want"
 )
 
 func TestOneDamagedRecordOfEachKindHidesNoOthers(t *testing.T) {

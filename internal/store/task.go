@@ -48,7 +48,7 @@ func (t *Turn) End(state guestapi.TurnState, result string) {
 	*t = Turn{Turn: guestapi.Turn{Serial: t.Serial, Message: t.Message, State: state, Result: result}.Clipped(), Since: time.Now()}
 }
 
-// Message stands for something that waits to be delivered. Its text is in a Letter.
+// Message stands for something that waits to be delivered. Its text is in a MessageBody.
 type Message struct {
 	ID     string    `json:"id"`
 	Queued time.Time `json:"queued"`
@@ -60,8 +60,8 @@ type Message struct {
 	Loop bool `json:"loop,omitempty"`
 }
 
-// Letter is the content of a Message.
-type Letter struct {
+// MessageBody is the content of a Message.
+type MessageBody struct {
 	Version int    `json:"version"`
 	Text    string `json:"text"`
 	// Args are for an agent that has to be started for it.

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"testing"
 
+	"agentbox/e2e/rig"
+	"agentbox/e2e/rig/want"
 	"agentbox/e2e/sim"
 	"agentbox/e2e/sim/daytonasim"
-	"agentbox/internal/rig"
-	"agentbox/internal/rig/want"
 	"agentbox/provider"
 	"agentbox/provider/providertest"
 )

@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
+	"agentbox/e2e/rig"
+	"agentbox/e2e/rig/want"
 	"agentbox/e2e/sim/daytonasim"
-	"agentbox/internal/rig"
-	"agentbox/internal/rig/want"
 	"agentbox/provider"
 	"agentbox/provider/providertest"
 )

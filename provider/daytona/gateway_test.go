@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig/want"
 
 	"golang.org/x/sync/errgroup"
 

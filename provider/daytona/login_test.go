@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"agentbox/e2e/rig/want"
 	"agentbox/e2e/sim/daytonasim"
-	"agentbox/internal/rig/want"
 	"agentbox/provider"
 	"agentbox/provider/internal/cloud"
 )

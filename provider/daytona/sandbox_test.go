@@ -5,9 +5,9 @@ import (
 	"testing"
 	"time"
 
+	"agentbox/e2e/rig"
+	"agentbox/e2e/rig/want"
 	"agentbox/e2e/sim"
-	"agentbox/internal/rig"
-	"agentbox/internal/rig/want"
 	"agentbox/provider"
 )
 

@@ -5,8 +5,8 @@ import (
 	"net/http"
 	"testing"
 
+	"agentbox/e2e/rig/want"
 	"agentbox/e2e/sim"
-	"agentbox/internal/rig/want"
 	"agentbox/provider"
 )
 

@@ -7,15 +7,15 @@ import (
 	"strings"
 	"testing"
 
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig/want"
 
 	"github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/image"
 	"github.com/docker/docker/api/types/mount"
 
+	"agentbox/e2e/rig"
 	"agentbox/internal/link"
-	"agentbox/internal/rig"
 	"agentbox/provider"
 	"agentbox/provider/providertest"
 )

@@ -8,7 +8,7 @@ import (
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/image"
 
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig/want"
 	"agentbox/provider"
 	"agentbox/provider/providertest"
 )

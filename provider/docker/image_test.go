@@ -11,7 +11,7 @@ import (
 	"sync"
 	"testing"
 
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig/want"
 
 	"golang.org/x/sync/errgroup"
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig/want"
 
 	"github.com/containerd/errdefs"
 	"github.com/docker/docker/api/types/container"

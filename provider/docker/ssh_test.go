@@ -5,7 +5,7 @@ package docker
 import (
 	"testing"
 
-	"agentbox/internal/rig"
+	"agentbox/e2e/rig"
 	"agentbox/provider/providertest"
 )
 

@@ -4,7 +4,7 @@ import (
 	"os"
 	"testing"
 
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig/want"
 )
 
 func TestAServersKeyIsRewrittenForTheUserAlone(t *testing.T) {

@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 	"testing"
 
+	"agentbox/e2e/rig"
+	"agentbox/e2e/rig/want"
 	"agentbox/e2e/sim/hetznersim"
-	"agentbox/internal/rig"
-	"agentbox/internal/rig/want"
 	"agentbox/provider"
 	"agentbox/provider/providertest"
 )

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
+	"agentbox/e2e/rig/want"
 	"agentbox/e2e/sim"
 	"agentbox/e2e/sim/hetznersim"
-	"agentbox/internal/rig/want"
 	"agentbox/provider"
 )
 

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig/want"
 	"agentbox/provider"
 )
 

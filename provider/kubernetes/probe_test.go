@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig/want"
 	"agentbox/provider"
 )
 

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"agentbox/internal/rig"
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig"
+	"agentbox/e2e/rig/want"
 	"agentbox/provider"
 	"agentbox/provider/providertest"
 )

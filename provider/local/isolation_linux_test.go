@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"testing"
 
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig/want"
 	"agentbox/provider"
 	"agentbox/provider/providertest"
 )

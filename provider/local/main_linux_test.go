@@ -10,8 +10,8 @@ import (
 	"syscall"
 	"testing"
 
-	"agentbox/internal/rig"
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig"
+	"agentbox/e2e/rig/want"
 	"agentbox/provider"
 	"agentbox/provider/providertest"
 )

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig/want"
 
 	"golang.org/x/sys/unix"
 

@@ -5,9 +5,9 @@ package vercel
 import (
 	"testing"
 
+	"agentbox/e2e/rig"
+	"agentbox/e2e/rig/want"
 	"agentbox/e2e/sim/vercelsim"
-	"agentbox/internal/rig"
-	"agentbox/internal/rig/want"
 	"agentbox/provider/providertest"
 )
 

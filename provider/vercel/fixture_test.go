@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"agentbox/e2e/rig/want"
 	"agentbox/e2e/sim/vercelsim"
-	"agentbox/internal/rig/want"
 	"agentbox/provider"
 	"agentbox/provider/providertest"
 )

@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"agentbox/e2e/rig/want"
 	"agentbox/e2e/sim/vercelsim"
-	"agentbox/internal/rig/want"
 	"agentbox/provider/internal/cloud"
 )
 

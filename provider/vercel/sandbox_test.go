@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"agentbox/e2e/rig/want"
 	"agentbox/e2e/sim"
-	"agentbox/internal/rig/want"
 	"agentbox/provider"
 )
 

@@ -6,8 +6,8 @@ import (
 	"sync"
 	"testing"
 
-	"agentbox/internal/rig"
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig"
+	"agentbox/e2e/rig/want"
 )
 
 const addSubmodule = "git clone -q . ../lib; git -c protocol.file.allow=always submodule -q add ../lib; save lib\n"

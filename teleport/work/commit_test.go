@@ -5,7 +5,7 @@ import (
 	"errors"
 	"testing"
 
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig/want"
 )
 
 func TestCommitHoldsTheAgentsChangesOnly(t *testing.T) {

@@ -13,11 +13,12 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"agentbox/e2e/rig"
+	"agentbox/e2e/rig/foldfs"
+	"agentbox/e2e/rig/want"
+	"agentbox/guest/workspace"
 	"agentbox/internal/link"
 	"agentbox/internal/ondisk"
-	"agentbox/internal/rig"
-	"agentbox/internal/rig/foldfs"
-	"agentbox/internal/rig/want"
 	"agentbox/internal/store"
 	"agentbox/teleport"
 )
@@ -53,7 +54,7 @@ type fixture struct {
 	t         *testing.T
 	host, box rig.Dir
 	record    store.Box
-	courier   *teleport.Courier
+	courier   *teleport.Fetcher
 	writer    Writer
 	notices   []string
 }
@@ -80,7 +81,7 @@ func startIn(t *testing.T, home, host rig.Dir, onHost string) *fixture {
 	want.OK(t, err)
 	capture, err := teleport.Scan(ctx, f.writer.Store, project, teleport.Options{Name: "x", TipFirstAbove: 1 << 30})
 	want.OK(t, err)
-	f.courier = &teleport.Courier{Client: serve(t, teleport.Workspace{Dir: f.box.Path, StateDir: f.box.Mkdir("../state").Path}), Quota: 1 << 30}
+	f.courier = &teleport.Fetcher{Client: serve(t, workspace.Workspace{Dir: f.box.Path, StateDir: f.box.Mkdir("../state").Path}), Quota: 1 << 30}
 	want.OK(t, errors.Join(capture.Claim(ctx), capture.Pack(ctx, f.box.Join("../packs"))))
 	want.OK(t, capture.Send(ctx, f.courier.Client, func(_, _ int64) {}))
 	f.record = store.Box{ID: "0123456789ab", Name: "x", Project: host.Path, Repos: capture.Repos()}
@@ -88,9 +89,9 @@ func startIn(t *testing.T, home, host rig.Dir, onHost string) *fixture {
 	return f
 }
 
-func serve(t *testing.T, workspace teleport.Workspace) *link.Client {
+func serve(t *testing.T, box workspace.Workspace) *link.Client {
 	ops := link.Ops{}
-	_, err := workspace.Serve(ops)
+	_, err := box.Serve(ops)
 	want.OK(t, err)
 	_, key, err := ed25519.GenerateKey(nil)
 	want.OK(t, err)
@@ -98,7 +99,7 @@ func serve(t *testing.T, workspace teleport.Workspace) *link.Client {
 	want.OK(t, err)
 	config := &ssh.ServerConfig{NoClientAuth: true}
 	config.AddHostKey(signer)
-	listener, err := net.Listen("unix", workspace.StateDir+"/link")
+	listener, err := net.Listen("unix", box.StateDir+"/link")
 	want.OK(t, err)
 	defer listener.Close()
 	ours, err := net.Dial("unix", listener.Addr().String())

@@ -5,9 +5,9 @@ package work
 import (
 	"testing"
 
-	"agentbox/internal/rig"
-	"agentbox/internal/rig/foldfs"
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig"
+	"agentbox/e2e/rig/foldfs"
+	"agentbox/e2e/rig/want"
 )
 
 func TestRenamesOnADiskThatIgnoresCase(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig/want"
 )
 
 func TestDiffLinesGivesTheOtherText(t *testing.T) {

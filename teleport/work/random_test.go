@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"agentbox/internal/rig"
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig"
+	"agentbox/e2e/rig/want"
 )
 
 var seeds = flag.Uint64("seeds", 8, "how many `games` TestTheWayBackAtRandom plays")

@@ -69,7 +69,7 @@ type snapshot struct {
 
 // Look reads a running box, whose commits have just landed. With largeFiles, the files of LFS come too,
 // for a Result that is to be written, committed or kept.
-func Look(ctx context.Context, courier *teleport.Courier, box store.Box, dir string, largeFiles bool) (*Result, error) {
+func Look(ctx context.Context, courier *teleport.Fetcher, box store.Box, dir string, largeFiles bool) (*Result, error) {
 	return open(box, dir, func(r *Repo) (err error) {
 		if err := r.fetchBase(ctx, courier); err != nil {
 			return err
@@ -251,7 +251,7 @@ func (res *Result) Repo(path string) *Repo {
 
 // FetchBases brings each repository's teleported files into dir, unless they are there. Then they outlive
 // whatever the box does to its repository. A folder without git waits for the first look, since all of it would come.
-func FetchBases(ctx context.Context, courier *teleport.Courier, box store.Box, dir string) (err error) {
+func FetchBases(ctx context.Context, courier *teleport.Fetcher, box store.Box, dir string) (err error) {
 	for i, record := range box.Repos {
 		if !record.Plain {
 			err = errors.Join(err, newRepo(record, dir, i).fetchBase(ctx, courier))
@@ -261,7 +261,7 @@ func FetchBases(ctx context.Context, courier *teleport.Courier, box store.Box, d
 }
 
 // fetchBase runs under the box's landing lock.
-func (r *Repo) fetchBase(ctx context.Context, courier *teleport.Courier) error {
+func (r *Repo) fetchBase(ctx context.Context, courier *teleport.Fetcher) error {
 	if r.Base == "" || r.Base == r.Start || ondisk.Exists(r.baseDir()) {
 		return nil
 	}

@@ -139,9 +139,9 @@ func (s *SavedBox) gatherLanded(ctx context.Context, i int, discard bool) (err e
 	return deleteRefsUnder(ctx, repo, saved.Prefix, func(name string) bool { return saved.Refs[name] == "" })
 }
 
-// SaveInterim saves the refs of a box that lives on, in place of what earlier rounds kept. Each round has
+// Backup saves the refs of a box that lives on, in place of what earlier rounds kept. Each round has
 // refs of its own, so that it never mixes with what the box held earlier.
-func SaveInterim(ctx context.Context, state store.Store, courier *teleport.Courier, box store.Box) ([]SavedRefs, error) {
+func Backup(ctx context.Context, state store.Store, courier *teleport.Fetcher, box store.Box) ([]SavedRefs, error) {
 	round := store.NewID()
 	s := newSavedBox(state, box, box.ID+"-"+round)
 	if _, err := s.bringHoldings(ctx, courier, false); err != nil {
@@ -153,7 +153,7 @@ func SaveInterim(ctx context.Context, state store.Store, courier *teleport.Couri
 	return s.Work(), DropInterim(ctx, box, round)
 }
 
-// DropInterim removes what SaveInterim kept in all rounds but one, or in all if that is empty.
+// DropInterim removes what Backup kept in all rounds but one, or in all if that is empty.
 func DropInterim(ctx context.Context, box store.Box, except string) error {
 	for _, repo := range box.Repos {
 		if repo.Gone() {

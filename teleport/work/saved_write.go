@@ -33,7 +33,7 @@ func Unfinished(state store.Store, box store.Box) SavedBox { return newSavedBox(
 
 // Save keeps all the work of a box in which nothing runs, and says what it has left out. Snapshot is set if the
 // box's result folder has its present files. The caller holds the landing lock, and calls Finish when the box has gone.
-func Save(ctx context.Context, state store.Store, courier *teleport.Courier, box store.Box, snapshot bool) (SavedBox, []teleport.Omission, error) {
+func Save(ctx context.Context, state store.Store, courier *teleport.Fetcher, box store.Box, snapshot bool) (SavedBox, []teleport.Omission, error) {
 	s := newSavedBox(state, box, box.ID)
 	s.Snapshot = snapshot
 	omitted, err := s.fill(ctx, courier)
@@ -43,7 +43,7 @@ func Save(ctx context.Context, state store.Store, courier *teleport.Courier, box
 	return s, omitted, nil
 }
 
-func (s *SavedBox) fill(ctx context.Context, courier *teleport.Courier) ([]teleport.Omission, error) {
+func (s *SavedBox) fill(ctx context.Context, courier *teleport.Fetcher) ([]teleport.Omission, error) {
 	if err := s.Remove(ctx); err != nil {
 		return nil, err
 	}
@@ -78,7 +78,7 @@ func (s *SavedBox) fill(ctx context.Context, courier *teleport.Courier) ([]telep
 }
 
 // bringHoldings fetches the work of each repository in the box, and gives it its refs.
-func (s *SavedBox) bringHoldings(ctx context.Context, courier *teleport.Courier, last bool) ([]teleport.Holding, error) {
+func (s *SavedBox) bringHoldings(ctx context.Context, courier *teleport.Fetcher, last bool) ([]teleport.Holding, error) {
 	holdings, err := courier.Holdings(ctx, s.Box, last)
 	if err != nil {
 		return nil, err
@@ -217,7 +217,7 @@ func (s *SavedBox) writeRefs(ctx context.Context) error {
 // nestedLine, in the message of aboutRef, says where a repository was made in the box.
 const nestedLine = "%s was at %q."
 
-func (s *SavedBox) writeArchive(ctx context.Context, courier *teleport.Courier) (report teleport.FileReport, err error) {
+func (s *SavedBox) writeArchive(ctx context.Context, courier *teleport.Fetcher) (report teleport.FileReport, err error) {
 	file, err := os.OpenFile(filepath.Join(s.Dir(), savedArchive), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return report, err

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig/want"
 )
 
 func TestUndoKeepsLaterEdits(t *testing.T) {

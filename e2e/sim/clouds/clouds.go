@@ -5,11 +5,11 @@ import (
 	"maps"
 	"slices"
 
+	"agentbox/e2e/rig"
 	"agentbox/e2e/sim"
 	"agentbox/e2e/sim/daytonasim"
 	"agentbox/e2e/sim/hetznersim"
 	"agentbox/e2e/sim/vercelsim"
-	"agentbox/internal/rig"
 )
 
 var simulators = map[string]func(rig.T) sim.Cloud{

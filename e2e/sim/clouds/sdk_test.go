@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"agentbox/internal/rig"
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig"
+	"agentbox/e2e/rig/want"
 )
 
 func TestVendorsSDKCompletesALifecycle(t *testing.T) {

@@ -12,8 +12,8 @@ import (
 	"sync"
 	"time"
 
+	"agentbox/e2e/rig"
 	"agentbox/e2e/sim"
-	"agentbox/internal/rig"
 )
 
 // pageSize is the most that a list returns at once. It is small so that every client has to turn pages.

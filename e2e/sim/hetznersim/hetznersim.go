@@ -19,8 +19,8 @@ import (
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud/schema"
 
+	"agentbox/e2e/rig"
 	"agentbox/e2e/sim"
-	"agentbox/internal/rig"
 )
 
 // pageLimit is far below Hetzner's, so that every client meets a second page.

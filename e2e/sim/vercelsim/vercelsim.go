@@ -15,8 +15,8 @@ import (
 	"sync"
 	"time"
 
+	"agentbox/e2e/rig"
 	"agentbox/e2e/sim"
-	"agentbox/internal/rig"
 )
 
 // The account. The team is on the Pro plan, and starts with one project.

@@ -13,12 +13,12 @@ import (
 	"sync"
 	"testing"
 
-	"agentbox/internal/rig/want"
+	"agentbox/e2e/rig/want"
 
 	"github.com/creack/pty"
 
+	"agentbox/e2e/rig"
 	"agentbox/e2e/sim"
-	"agentbox/internal/rig"
 	"agentbox/provider"
 	"agentbox/provider/providertest"
 )

@@ -1,0 +1,177 @@
+package box
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"agentbox/internal/agent"
+	"agentbox/internal/store"
+	"agentbox/teleport"
+)
+
+func startIn(root, subfolder string) agent.Start {
+	return agent.Start{Getenv: os.Getenv, Project: root, Dir: filepath.Join(root, subfolder)}
+}
+
+// Choose gives the run the accounts that its agent would use on the host, in this shell. Its box then keeps them.
+func (r *Run) Choose(project teleport.Project) (err error) {
+	start := startIn(project.Root, project.Subfolder)
+	start.Args = r.Args
+	start.Model = r.Model
+	start.Direct = r.DirectModel
+	r.Accounts, err = r.Agent.Choose(start)
+	r.chosen = err == nil
+	return err
+}
+
+// DescribeAccounts is a sentence on what Choose found, or "" for an agent with no account.
+func (r Run) DescribeAccounts() string {
+	if len(r.Accounts) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s uses %s.", r.Agent.Title, r.Accounts)
+}
+
+// recordAccounts gives a new box the accounts of its agent, and no others. A box that is not made for a
+// built-in agent gets those of all three, since the user may type any of their names in it.
+func (c *creation) recordAccounts() error {
+	c.hostAccounts = agent.ChooseAll(startIn(c.box.Project, c.box.Subfolder))
+	run := c.For
+	if run == nil && c.box.Agent != nil {
+		run = c.restoredRun()
+	}
+	accounts := map[string]agent.Accounts{}
+	if run == nil || len(run.Agent.APIs) == 0 {
+		maps.Copy(accounts, c.hostAccounts)
+	}
+	if run != nil && len(run.Accounts) > 0 {
+		accounts[run.Agent.Name] = run.Accounts.Shared(run.Agent.Name, c.hostAccounts)
+	}
+	return c.Store.PutAccounts(c.box.ID, accounts)
+}
+
+// restoredRun only mentions a failure, since the user needs their work back with or without a model.
+func (c *creation) restoredRun() *Run {
+	run, err := c.RunOf(c.box)
+	if err == nil {
+		err = run.Choose(c.Project.Project)
+	}
+	if err != nil {
+		c.Notice("The box has no account for its agent. %v", err)
+	} else if len(run.Accounts) > 0 {
+		c.Notice("%s", run.DescribeAccounts())
+	}
+	return &run
+}
+
+// accountsToConfigure also has those that the box does not keep, so that such an agent hears from the gateway what to do.
+func (c *creation) accountsToConfigure() (map[string]agent.Accounts, error) {
+	accounts := c.hostAccounts
+	if accounts == nil {
+		accounts = agent.ChooseAll(startIn(c.box.Project, c.box.Subfolder))
+	}
+	kept, err := c.Store.Accounts(c.box.ID)
+	maps.Copy(accounts, kept.Agents)
+	return accounts, err
+}
+
+// Assign has a box keep the accounts that were chosen for a run, and says so if it had others.
+func (h *Host) Assign(ctx context.Context, box store.Box, run Run) error {
+	name := run.Agent.Name
+	kept, err := h.Store.Accounts(box.ID)
+	if err != nil {
+		return err
+	}
+	before := kept.Agents[name]
+	if !before.Equal(run.Accounts) {
+		accounts := run.Accounts.Shared(name, agent.ChooseAll(startIn(box.Project, box.Subfolder)))
+		err = h.Store.UpdateAccounts(ctx, box.ID, func(agents map[string]agent.Accounts) map[string]agent.Accounts {
+			if agents == nil {
+				agents = map[string]agent.Accounts{}
+			}
+			agents[name] = accounts
+			return agents
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if len(before) > 0 && !before.Same(run.Accounts) {
+		h.Notice("Box %s has switched accounts: it used %s until now.", box.Name, before[0].Unlike(run.Accounts))
+	}
+	// The relay finds the account's secrets with this environment.
+	return h.Relay.SetEnv(ctx, box.ID)
+}
+
+// accountsFor returns those that a run uses in the box.
+func (c *Connection) accountsFor(ctx context.Context, run Run) (agent.Accounts, error) {
+	kept, err := c.host.Store.Accounts(c.Box.ID)
+	before := kept.Agents[run.Agent.Name]
+	if err != nil || !run.chosen {
+		return before, err
+	}
+	if err := c.checkSwitch(ctx, run, before); err != nil {
+		return nil, err
+	}
+	return run.Accounts, c.host.Assign(ctx, c.Box, run)
+}
+
+// checkSwitch refuses to switch an agent that is open and holds its key itself, since it would go on with that.
+func (c *Connection) checkSwitch(ctx context.Context, run Run, before agent.Accounts) error {
+	last := c.Box.Agent
+	holdsKey := len(run.Agent.APIs) == 0 || last != nil && last.Name == run.Agent.Name && last.DirectModel
+	if !holdsKey || len(before) == 0 || before.Same(run.Accounts) {
+		return nil
+	}
+	running, err := c.Sessions(ctx)
+	if err == nil && slices.Contains(running, run.Agent.Name) {
+		err = fmt.Errorf("%s is open in %s and holds the key of another account\nTo switch, quit it with `agentbox attach %[2]s`, and run this again", run.Agent.Title, c.Box.Name)
+	}
+	return err
+}
+
+// passedVariables are those that a user's own agent is given. Its keys and base URLs are those that it was started with.
+func (c *Connection) passedVariables(run Run, accounts agent.Accounts) (variables []string, err error) {
+	env := c.host.environ(c.Box.ID)
+	if len(run.Agent.APIs) == 0 && len(accounts) > 0 {
+		upstream, found := run.Agent.Open(accounts[0], env.Get)
+		if !found {
+			return nil, run.Agent.Missing(accounts[0], c.Box.Name)
+		}
+		kept := slices.DeleteFunc(slices.Clone(run.Agent.Pass), func(name string) bool { return !agent.NamesAccount(name) })
+		env = env.Taking(upstream.Env, kept...)
+	}
+	for _, name := range run.Agent.Pass {
+		if value, set := env.Lookup(name); set {
+			variables = append(variables, name+"="+value)
+		}
+	}
+	return variables, nil
+}
+
+// CheckAccount says what is missing, if this shell does not lead to the account of the box's agent.
+func (h *Host) CheckAccount(box store.Box) error {
+	run, err := h.RunOf(box)
+	if err != nil {
+		return err
+	}
+	kept, err := h.Store.Accounts(box.ID)
+	if err != nil {
+		return err
+	}
+	if kept.Agents == nil {
+		return run.Choose(teleport.Project{})
+	}
+	accounts := kept.Agents[run.Agent.Name]
+	if len(accounts) == 0 || !box.NeedsAccount() {
+		return nil
+	}
+	if _, found := run.Agent.Open(accounts[0], os.Getenv); !found {
+		return run.Agent.Missing(accounts[0], box.Name)
+	}
+	return nil
+}

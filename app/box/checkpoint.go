@@ -1,0 +1,259 @@
+package box
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"agentbox/internal/guestapi"
+	"agentbox/internal/link"
+	"agentbox/internal/store"
+	"agentbox/internal/text"
+	"agentbox/provider"
+	"agentbox/schema"
+	"agentbox/teleport"
+)
+
+const (
+	// NoCheckpoint is the name that starts a box afresh, whatever the default is.
+	NoCheckpoint = "none"
+
+	defaultCheckpointKey = "box.defaultCheckpoint"
+	// maxAskedByBoxes bounds a project's checkpoints that the user did not ask for.
+	maxAskedByBoxes = 3
+)
+
+// CheckpointOptions describe a checkpoint to take.
+type CheckpointOptions struct {
+	Name string
+	// Replace lets it take the place of one of that name.
+	Replace    bool
+	SetDefault bool
+
+	byBox bool
+	// warn tells a box that it is about to be restarted.
+	warn func(string)
+}
+
+// Checkpoint keeps the box's files for new boxes to start from, without anything that is this box's own.
+// Where that restarts the box, it replaces c.Client.
+func (c *Connection) Checkpoint(ctx context.Context, options CheckpointOptions) (checkpoint store.Checkpoint, err error) {
+	checkpoint = store.Checkpoint{
+		ID: store.NewID(), Project: c.Box.Project, Created: time.Now(), Box: c.Box.ID, ByBox: options.byBox,
+		Provider: c.Box.Provider, Place: c.Box.Place, Image: c.Box.Image, Engine: c.Box.Engine,
+		Size: c.Box.Size, Location: c.Box.Location,
+	}
+	checkpoint.Name = cmp.Or(options.Name, defaultName(c.Box.Project, checkpoint.ID))
+	snapshotter, err := c.host.snapshotter(ctx, checkpoint)
+	if err != nil {
+		return checkpoint, err
+	}
+	_, unlock, err := c.host.Store.Hold(ctx, c.Box.ID, store.Lifecycle)
+	if err != nil {
+		return checkpoint, err
+	}
+	defer unlock()
+
+	var replaced []store.Checkpoint
+	admit := func(others []store.Checkpoint) (err error) {
+		replaced, err = options.admit(checkpoint.Name, others)
+		return err
+	}
+	if err := c.host.Store.PutCheckpoint(ctx, checkpoint, admit); err != nil {
+		return checkpoint, err
+	}
+	if err = c.snapshot(ctx, snapshotter, &checkpoint, options.warn); err == nil {
+		checkpoint.Ready = true
+		err = c.host.Store.PutCheckpoint(ctx, checkpoint, admit)
+	}
+	if err != nil {
+		return checkpoint, errors.Join(err, c.host.deleteCheckpoint(context.WithoutCancel(ctx), checkpoint))
+	}
+	for _, old := range replaced {
+		err = errors.Join(err, c.host.deleteCheckpoint(ctx, old))
+	}
+	if options.SetDefault {
+		err = errors.Join(err, c.host.SetDefaultCheckpoint(checkpoint.Project, checkpoint.Name))
+	}
+	return checkpoint, err
+}
+
+// admit checks a new checkpoint's name beside the project's others, and returns those that it replaces.
+func (o CheckpointOptions) admit(name string, others []store.Checkpoint) (replaced []store.Checkpoint, err error) {
+	if !wellFormedName.MatchString(name) || len(name) > maxName || name == NoCheckpoint {
+		return nil, fmt.Errorf("%q cannot name a checkpoint: use up to %d letters, digits, dots, dashes and underscores, and not %q", name, maxName, NoCheckpoint)
+	}
+	byBoxes := 0
+	for _, other := range others {
+		if other.ByBox {
+			byBoxes++
+		}
+		if other.Name == name && other.Ready {
+			replaced = append(replaced, other)
+		}
+	}
+	if o.byBox && byBoxes >= maxAskedByBoxes {
+		return nil, fmt.Errorf("boxes have asked for %d checkpoints of this project already, which is the limit\nThe user can remove some with `agentbox checkpoint rm`", byBoxes)
+	} else if len(replaced) > 0 && !o.Replace {
+		return nil, fmt.Errorf("there is already a checkpoint named %s\nChoose another name or, on the host, pass --replace", name)
+	}
+	return replaced, nil
+}
+
+// snapshot has the provider keep the files, and notes in checkpoint what is known of them.
+func (c *Connection) snapshot(ctx context.Context, snapshotter provider.Snapshotter, checkpoint *store.Checkpoint, warn func(string)) error {
+	p, err := c.host.Provider(ctx, c.Box)
+	if err != nil {
+		return err
+	}
+	if p.Traits().SnapshotRestarts {
+		warning := fmt.Sprintf("Taking checkpoint %s restarts box %s. Its files stay, its services start again, and its agent is resumed.", checkpoint.Name, c.Box.Name)
+		if c.host.Notice("%s", warning); warn != nil {
+			warn(warning)
+		}
+	}
+	if slices.ContainsFunc(c.Box.Repos, func(r store.Repo) bool { return r.Borrowed }) {
+		c.host.Notice("This box borrows its history, so boxes from the checkpoint will be sent theirs.")
+	}
+	inheritance, err := teleport.PrepareCheckpoint(ctx, c.Client)
+	if err != nil {
+		return err
+	}
+	private, err := guestapi.PrivatePaths.Call(ctx, c.Client, link.None{})
+	if err != nil {
+		return err
+	}
+	var omit []string
+	for _, path := range slices.Concat(inheritance.Omit, private) {
+		omit = append(omit, string(path))
+	}
+	madeHere := slices.DeleteFunc(inheritance.EnvFiles, func(name string) bool {
+		return slices.Contains(omit[len(inheritance.Omit):], link.Workspace+"/"+name)
+	})
+	if len(madeHere) > 0 {
+		c.host.Notice("Left out of the checkpoint: %s. `agentbox download env` brings env files here, for new boxes to be given.", text.Some(madeHere, 5))
+	}
+	if err := c.surviving(ctx, p, func() error { return snapshotter.Snapshot(ctx, c.Box.ID, checkpoint.ID, omit) }); err != nil {
+		return fmt.Errorf("take the checkpoint: %w", err)
+	}
+	checkpoint.Known = inheritance.Known
+	checkpoint.HistoryOnly = true
+	checkpoint.Intact = inheritance.Intact(ctx, c.Client)
+	return nil
+}
+
+// surviving takes a snapshot, and brings the box back if that restarts it. A snapshot that was taken counts even if the box stays down.
+func (c *Connection) surviving(ctx context.Context, p provider.Provider, take func() error) error {
+	if !p.Traits().SnapshotRestarts {
+		return take()
+	}
+	before, err := c.Activity(ctx)
+	if err == nil {
+		err = c.Land(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	taken := false
+	back, err := c.host.acrossRestart(ctx, c.Box, p, before, "a checkpoint of it was taken, which need not be done again", func() error {
+		err := take()
+		taken = err == nil
+		return err
+	})
+	if back != nil {
+		_ = c.Close()
+		*c = *back
+	}
+	if taken && err != nil {
+		c.host.Notice("The checkpoint was taken, but the box is not back: %v", err)
+		return nil
+	}
+	return err
+}
+
+// CheckpointFor takes a checkpoint that a box has asked for, and returns its name. It can neither
+// replace another nor become the default, since that would let one box decide what the next ones run.
+func (h *Host) CheckpointFor(ctx context.Context, id string, client *link.Client, name string, warn func(string)) (string, error) {
+	box, err := h.Store.Get(id)
+	if err != nil {
+		return "", err
+	}
+	settings, err := schema.LoadSettings(h.Store.Path(), box.Project, nil)
+	if err != nil {
+		return "", errors.New("the user's settings could not be read")
+	} else if name != "" && name == settings.DefaultCheckpoint {
+		return "", fmt.Errorf("%s is the name of the default checkpoint, which only the user can take", name)
+	}
+	c := &Connection{h, box, client}
+	defer c.Close()
+	checkpoint, err := c.Checkpoint(ctx, CheckpointOptions{Name: name, byBox: true, warn: warn})
+	return checkpoint.Name, err
+}
+
+func (h *Host) snapshotter(ctx context.Context, checkpoint store.Checkpoint) (provider.Snapshotter, error) {
+	p, err := h.openProvider(ctx, providerKey{checkpoint.Provider, checkpoint.Place, checkpoint.Box})
+	if snapshotter, ok := p.(provider.Snapshotter); ok || err != nil {
+		return snapshotter, err
+	}
+	return nil, fmt.Errorf("the %s provider has no checkpoints", checkpoint.Provider)
+}
+
+// Checkpoints lists those of a project that are whole, or of all projects if it is empty.
+func (h *Host) Checkpoints(project string) ([]store.Checkpoint, error) {
+	all, err := h.Store.Checkpoints()
+	return slices.DeleteFunc(all, func(c store.Checkpoint) bool { return !c.Ready || project != "" && c.Project != project }), err
+}
+
+var errNoCheckpoint = errors.New("this project has no checkpoint")
+
+// findCheckpoint returns the project's checkpoint of that name.
+func (h *Host) findCheckpoint(project, name string) (store.Checkpoint, error) {
+	checkpoints, err := h.Checkpoints(project)
+	for _, checkpoint := range slices.Backward(checkpoints) {
+		if checkpoint.Name == name {
+			return checkpoint, nil
+		}
+	}
+	return store.Checkpoint{}, cmp.Or(err, fmt.Errorf("%w named %s\n`agentbox checkpoint ls` lists them", errNoCheckpoint, name))
+}
+
+// SetDefaultCheckpoint has the project's new boxes start from a checkpoint, or afresh for NoCheckpoint.
+func (h *Host) SetDefaultCheckpoint(project, name string) error {
+	if name == NoCheckpoint {
+		return schema.UnsetSetting(h.Store.Path(), project, defaultCheckpointKey)
+	}
+	if _, err := h.findCheckpoint(project, name); err != nil {
+		return err
+	}
+	return schema.SetSetting(h.Store.Path(), project, defaultCheckpointKey, name)
+}
+
+// RemoveCheckpoint deletes a checkpoint. Boxes that started from it are not affected.
+func (h *Host) RemoveCheckpoint(ctx context.Context, project, name string) error {
+	checkpoint, err := h.findCheckpoint(project, name)
+	if err != nil {
+		return err
+	}
+	if err := h.deleteCheckpoint(ctx, checkpoint); err != nil {
+		return err
+	}
+	settings, err := schema.LoadSettings(h.Store.Path(), project, nil)
+	if err != nil || settings.DefaultCheckpoint != name {
+		return err
+	}
+	return h.SetDefaultCheckpoint(project, NoCheckpoint)
+}
+
+func (h *Host) deleteCheckpoint(ctx context.Context, checkpoint store.Checkpoint) error {
+	snapshotter, err := h.snapshotter(ctx, checkpoint)
+	if err == nil {
+		err = snapshotter.DeleteSnapshot(ctx, checkpoint.ID)
+	}
+	if err != nil {
+		return fmt.Errorf("remove checkpoint %s: %w", checkpoint.Name, err)
+	}
+	return h.Store.RemoveCheckpoint(checkpoint.ID)
+}

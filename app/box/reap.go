@@ -1,0 +1,68 @@
+package box
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"agentbox/internal/store"
+)
+
+const secondLook = 20 * time.Second
+
+// CleanUp waits for a box's create to end, and removes the box if the process that was making it died.
+func (h *Host) CleanUp(ctx context.Context, id string) error {
+	if err := h.Store.Await(ctx, id, store.Lifecycle); err != nil {
+		return err
+	}
+	box, err := h.Store.Get(id)
+	if errors.Is(err, store.ErrNotFound) || err == nil && box.State != store.Creating {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	p, err := h.Provider(ctx, box)
+	if err != nil {
+		return err
+	}
+	time.Sleep(patience(p).inFlight)
+	ctx, cancel := context.WithTimeout(ctx, patience(p).machine)
+	defer cancel()
+
+	// Meanwhile the user may have removed the box and given its name to another, or its task have started anew.
+	now, unlock, err := h.Store.Hold(ctx, id, store.Lifecycle)
+	switch {
+	case errors.Is(err, store.ErrNotFound):
+		err = p.Destroy(ctx, id)
+	case err != nil:
+	case now.State != store.Creating || now.Task != nil && !now.Task.Started.Equal(box.Task.Started):
+		unlock()
+		return h.CleanUp(ctx, id)
+	default:
+		err = h.abandon(ctx, now, false)
+		unlock()
+	}
+	if err != nil || box.Task != nil || isDistant(p) {
+		return err
+	}
+	// An engine under load may be that late with a request whose sender has gone. Any later, and it is for prune.
+	select {
+	case <-time.After(secondLook):
+		return p.Destroy(ctx, id)
+	case <-ctx.Done():
+		return nil
+	}
+}
+
+// abandon takes back a create that did not finish. A task goes back to the queue. The caller holds the lifecycle lock.
+func (h *Host) abandon(ctx context.Context, box store.Box, noMachine bool) error {
+	if box.Task == nil {
+		_, err := h.remove(ctx, box, noMachine)
+		return err
+	}
+	if err := h.removeMachine(ctx, box, noMachine); err != nil {
+		return err
+	}
+	_, err := h.Store.Update(ctx, box.ID, func(box *store.Box) { box.State, box.Task.Started = store.Queued, time.Time{} })
+	return err
+}

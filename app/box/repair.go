@@ -1,0 +1,111 @@
+package box
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"agentbox/internal/link"
+	"agentbox/internal/store"
+	"agentbox/provider"
+	"agentbox/teleport"
+)
+
+// Repair mends the box's refs on the host if objects that they lead to are missing, as after
+// `git prune` during a landing. It wakes no box, and starts no git while the repositories are as
+// they were at the last check.
+func (h *Host) Repair(ctx context.Context, box store.Box) error {
+	damaged, err := h.repairOne(ctx, box)
+	if len(damaged) == 0 {
+		return err
+	}
+	// The user's git fails until the other boxes of these repositories are mended too.
+	all, _ := h.Store.List() // A record that cannot be read is for `ls` to name.
+	for _, other := range all {
+		shares := slices.ContainsFunc(other.Repos, func(repo store.Repo) bool { return slices.Contains(damaged, repo.CommonDir) })
+		if shares && other.ID != box.ID {
+			_, otherErr := h.repairOne(ctx, other)
+			err = errors.Join(err, otherErr)
+		}
+	}
+	return err
+}
+
+// repairOne returns the git directories in which it found damage.
+func (h *Host) repairOne(ctx context.Context, box store.Box) (damaged []string, err error) {
+	if box.State == store.Creating || box.State == store.Queued {
+		return nil, nil
+	}
+	// The folder goes with the box, so a failure to write here costs only another check.
+	checked := h.Store.Path("work", box.ID, "objects-checked")
+	before, settled := fingerprint(box)
+	if last, _ := os.ReadFile(checked); string(last) == before {
+		return nil, nil
+	}
+	for _, repo := range box.Repos {
+		found, err := teleport.Damaged(ctx, repo)
+		if err != nil {
+			return nil, fmt.Errorf("check the refs of box %s: %w", box.Name, err)
+		}
+		if found {
+			damaged = append(damaged, repo.CommonDir)
+		}
+	}
+	if len(damaged) == 0 {
+		if settled {
+			_ = os.WriteFile(checked, []byte(before), 0o600)
+		}
+		return nil, nil
+	}
+	asked, err := h.mend(ctx, box, damaged)
+	switch {
+	case err == nil:
+		return damaged, nil
+	case asked && !errors.Is(err, link.ErrLost):
+		// Another try would fail in the same way, until something changes.
+		after, _ := fingerprint(box)
+		_ = os.WriteFile(checked, []byte(after), 0o600)
+	default:
+		err = fmt.Errorf("%w\n`agentbox start %s` fetches them again", err, box.Name)
+	}
+	return damaged, fmt.Errorf("repair the refs of box %s: %w", box.Name, err)
+}
+
+func fingerprint(box store.Box) (all string, settled bool) {
+	var parts []string
+	settled = true
+	for _, repo := range box.Repos {
+		part, partSettled := teleport.Fingerprint(repo)
+		parts = append(parts, part)
+		settled = settled && partSettled
+	}
+	return strings.Join(parts, "\n"), settled
+}
+
+// mend repairs the box's refs in the given git directories, and reports whether it could ask the box for objects.
+func (h *Host) mend(ctx context.Context, box store.Box, damaged []string) (asked bool, err error) {
+	var client *link.Client
+	if box.State == provider.Running {
+		if c, err := h.dial(ctx, box); err == nil {
+			defer c.Close()
+			client = c.Client
+		}
+	}
+	_, err = h.withFetcher(ctx, box.ID, client, func(courier *teleport.Fetcher, box store.Box) (failures error) {
+		for _, repo := range box.Repos {
+			if slices.Contains(damaged, repo.CommonDir) {
+				_, err := courier.Repair(ctx, repo)
+				failures = errors.Join(failures, err)
+			}
+		}
+		return failures
+	})
+	if client == nil || err != nil {
+		return client != nil, err
+	}
+	_, err = h.Land(ctx, box.ID, client)
+	return true, err
+}

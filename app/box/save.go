@@ -1,0 +1,108 @@
+package box
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"agentbox/internal/guestapi"
+	"agentbox/internal/link"
+	"agentbox/internal/store"
+	"agentbox/provider"
+	"agentbox/teleport"
+	"agentbox/teleport/work"
+)
+
+// saveAll wakes a box, ends all that runs in it, and saves its work. Then it records the box as saved, and from
+// that moment no command reaches the box. If it fails or is killed before, the box can be used as before.
+func (h *Host) saveAll(ctx context.Context, box store.Box, p provider.Provider, state provider.State) (omitted []teleport.Omission, err error) {
+	c, err := h.wake(ctx, box, p, state)
+	if err != nil {
+		return nil, err
+	}
+	defer c.Close()
+	err = c.whileFrozen(ctx, func() error {
+		if err := c.Land(ctx); err != nil {
+			return err
+		}
+		// A box without its repository has no such snapshot. Its files are saved all the same.
+		snapshotErr := c.KeepResult(ctx)
+		_, err := h.withFetcher(ctx, box.ID, c.Client, func(courier *teleport.Fetcher, box store.Box) (err error) {
+			_, omitted, err = work.Save(ctx, h.Store, courier, box, snapshotErr == nil)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		if _, err := h.setState(ctx, box, store.Saved); err != nil {
+			return err
+		}
+		// Done here, this gives its services no moment to start again. The caller repeats it, and reports a failure.
+		_ = h.removeMachine(ctx, box, false)
+		_ = c.Close()
+		return nil
+	})
+	return omitted, err
+}
+
+// whileFrozen runs steps while no process runs in the box. The result is that of steps, once they have begun.
+func (c *Connection) whileFrozen(ctx context.Context, steps func() error) error {
+	began := false
+	var stepsErr error
+	_, err := guestapi.Freeze.Stream(ctx, c.Client, link.None{}, func(stream io.ReadWriteCloser) error {
+		if _, err := io.ReadFull(stream, make([]byte, len(guestapi.Frozen))); err != nil {
+			return err
+		}
+		began = true
+		stepsErr = steps()
+		return nil
+	})
+	if began {
+		return stepsErr
+	}
+	return fmt.Errorf("end its processes: %w", err)
+}
+
+// Forecast is what destroying a box would not save.
+type Forecast struct {
+	NotSaved []teleport.Omission
+	// Unread is set if its machine is gone, so that only the commits that have landed can be saved.
+	Unread bool
+
+	// from is the state that the box was woken from.
+	from provider.State
+}
+
+// ForecastDestroy looks at a box without disturbing what runs in it. It has to wake one that is at rest.
+func (h *Host) ForecastDestroy(ctx context.Context, box store.Box) (forecast Forecast, err error) {
+	if box.State == store.Creating || box.State == store.Queued || box.State == store.Saved {
+		return forecast, nil
+	}
+	if _, forecast.from, err = h.machineOf(ctx, box); err != nil {
+		return forecast, explainUnsaved(box, err)
+	}
+	if forecast.from == provider.Missing {
+		return Forecast{Unread: true}, nil
+	}
+	c, err := h.ConnectToStart(ctx, box)
+	if err != nil {
+		return forecast, explainUnsaved(box, err)
+	}
+	defer c.Close()
+	// Saving can do more than this look, such as read the files of root.
+	if forecast.NotSaved, err = teleport.Omissions(ctx, c.Client, c.Box); err != nil {
+		h.Notice("The files of box %s could not be listed: %v", box.Name, err)
+	}
+	return forecast, ctx.Err()
+}
+
+// Spare puts a box that ForecastDestroy has woken back to rest.
+func (h *Host) Spare(ctx context.Context, box store.Box, forecast Forecast) error {
+	switch forecast.from {
+	case provider.Paused:
+		return h.Pause(ctx, box)
+	case provider.Stopped:
+		return h.Stop(ctx, box)
+	}
+	return nil
+}

@@ -1,0 +1,191 @@
+package queue
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+	"sync"
+	"text/template"
+	"time"
+
+	"agentbox/app/box"
+	"agentbox/internal/guestapi"
+	"agentbox/internal/link"
+	"agentbox/internal/text"
+)
+
+const (
+	checkTimeout = 30 * time.Minute
+	// maxCheckOutput is how much of the end of a failed check's output the agent is shown.
+	maxCheckOutput = 8 << 10
+)
+
+//go:embed loop_prompt.md
+var loopPromptSource string
+
+var loopPrompt = sync.OnceValue(func() *template.Template { return template.Must(template.New("").Parse(loopPromptSource)) })
+
+var errTimeUp = errors.New("its time ran out")
+
+// looper is one run of a loop.
+type looper struct {
+	Fleet
+	c    *box.Connection
+	run  box.Run
+	plan *Plan
+	say  func(string)
+	// agentErrors counts the iterations in a row whose agent failed.
+	agentErrors int
+}
+
+// iterate gives a task one fresh conversation, and records what came of it.
+func (l *looper) iterate(ctx context.Context, i int) error {
+	plan, step, began := l.plan, l.plan.Steps[i], time.Now()
+	plan.Iterations++
+	plan.Spent.Iterations++
+	l.say(fmt.Sprintf("Iteration %d of at most %d: %s", plan.Spent.Iterations, plan.Limits.Iterations, step.Subject()))
+	if err := errors.Join(plan.setStatus(i, statusInProgress), l.save()); err != nil {
+		return err
+	} else if err := l.put(ctx, plan.PRDFile, plan.PRD); err != nil {
+		return err
+	}
+	before, err := l.c.Fingerprint(ctx)
+	if err != nil {
+		return err
+	}
+	result, err := l.attempt(ctx, step)
+	if err != nil {
+		return err
+	}
+	// Edits to the loop's own files are no progress.
+	if err := l.putFiles(ctx); err != nil {
+		return err
+	}
+	after, err := l.c.Fingerprint(ctx)
+	if err != nil {
+		return err
+	}
+	if plan.Spent.Stalls++; after != before || result.setback == "" {
+		plan.Spent.Stalls = 0
+	}
+	plan.Spent.Time += time.Since(began)
+	verdict := cmp.Or(firstLine(result.setback), "Done.")
+	l.say("  " + verdict)
+	plan.Setback = result.setback
+	plan.log(step, verdict, result.answer)
+	if result.setback == "" {
+		err = plan.setStatus(i, statusCompleted)
+	}
+	// A goal is reached in steps, each of which is kept if it is sound.
+	if plan.AutoCommit && (result.setback == "" || plan.PRDFile == "" && result.sound && after != before) {
+		plan.Uncommitted = step.Subject()
+	}
+	return errors.Join(err, l.publish(ctx))
+}
+
+// attempt is what came of a conversation.
+type attempt struct {
+	answer string
+	// setback is why the task is not done, and empty if it is.
+	setback string
+	// sound is set if the checks have passed.
+	sound bool
+}
+
+func (l *looper) attempt(ctx context.Context, step Step) (result attempt, err error) {
+	if limit := l.plan.Limits.Time; limit > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, limit-l.plan.Spent.Time, errTimeUp)
+		defer cancel()
+	}
+	var prompt strings.Builder
+	if err := loopPrompt().Execute(&prompt, map[string]any{"Plan": l.plan, "Brief": step.brief()}); err != nil {
+		return result, err
+	}
+	result.answer, err = l.c.Ask(ctx, l.run, link.Workspace, prompt.String(), func(said string) { l.say("  " + said) })
+	if failure, ok := errors.AsType[box.AgentError](err); ok {
+		l.agentErrors++
+		return attempt{setback: string(failure)}, nil
+	}
+	l.agentErrors = 0
+	for _, check := range l.plan.Checks {
+		if err == nil && result.setback == "" {
+			result.setback, err = l.check(ctx, check)
+		}
+	}
+	if err != nil && errors.Is(context.Cause(ctx), errTimeUp) {
+		return attempt{answer: result.answer, setback: "It was cut short, because the loop's time ran out."}, nil
+	}
+	if result.sound = result.setback == ""; result.sound && !strings.Contains(result.answer, l.plan.StopSignal) {
+		result.setback = "It did not say that the task is finished."
+	}
+	return result, err
+}
+
+// check returns what to tell the agent if it fails.
+func (l *looper) check(ctx context.Context, check Check) (failure string, err error) {
+	limited, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	output := text.Tail{Limit: maxCheckOutput}
+	command := link.Command{Args: []string{"bash", "-c", `exec bash -c "$0" 2>&1`, check.Command}, Dir: link.Workspace}
+	code, err := l.c.RunJob(limited, command, nil, &output, &output)
+	switch {
+	case err != nil && ctx.Err() == nil && limited.Err() != nil:
+		failure = fmt.Sprintf("The check %q did not end within %s.", check.Name, checkTimeout)
+	case err != nil || code == 0:
+		return "", err
+	default:
+		failure = fmt.Sprintf("The check %q failed with code %d.", check.Name, code)
+	}
+	return failure + "\n\n" + text.Block(output.String()), nil
+}
+
+// publish saves the plan and then makes the box agree with it. It is safe to repeat, so a loop can die at any point.
+func (l *looper) publish(ctx context.Context) error {
+	if err := l.save(); err != nil {
+		return err
+	} else if err := l.putFiles(ctx); err != nil {
+		return err
+	}
+	if l.plan.Uncommitted == "" {
+		return nil
+	} else if _, err := l.c.Commit(ctx, "", l.plan.Uncommitted); err != nil {
+		return err
+	}
+	l.plan.Uncommitted = ""
+	return l.save()
+}
+
+func (l *looper) save() error { return l.savePlan(l.c.Box.ID, l.plan) }
+
+// putFiles writes the task list and the log in the box.
+func (l *looper) putFiles(ctx context.Context) error {
+	if err := l.put(ctx, l.plan.PRDFile, l.plan.PRD); err != nil {
+		return err
+	}
+	return l.put(ctx, l.plan.ProgressFile, l.plan.Progress)
+}
+
+// put takes an empty name for a file that the loop does not have.
+func (l *looper) put(ctx context.Context, name, content string) error {
+	if name == "" {
+		return nil
+	}
+	return l.c.PutFile(ctx, path.Join(link.Workspace, name), []byte(content))
+}
+
+// Subject is the task in one line.
+func (s Step) Subject() string { return firstLine(cmp.Or(s.Title, s.Description)) }
+
+func (p *Plan) log(step Step, verdict, answer string) {
+	answer = guestapi.Turn{Result: strings.ReplaceAll(answer, p.StopSignal, "")}.Clipped().Result
+	entry := fmt.Sprintf("## %s, iteration %d, task %s: %s\n%s\n%s", time.Now().UTC().Format(time.RFC3339), p.Iterations, step.ID, step.Subject(), verdict, answer)
+	if p.Progress != "" && !strings.HasSuffix(p.Progress, "\n") {
+		p.Progress += "\n"
+	}
+	p.Progress += strings.TrimSpace(text.Block(entry)) + "\n\n"
+}

@@ -1,0 +1,124 @@
+package queue
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"agentbox/internal/text"
+)
+
+// Limits on a list of tasks.
+const (
+	maxListSize  = 4 << 20
+	maxListItems = 200
+)
+
+var (
+	// marker is a bullet or a number, a checkbox, or both.
+	marker  = regexp.MustCompile(`^(?:(?:[-*+•◦▪‣·–—]|\(?\d{1,4}[.)])(?:\s+|$))?(?:(\[[ xX]?\]|[☐☑✅])\s*)?`)
+	heading = regexp.MustCompile(`^(#+(\s|$)|[-=_*]{3,}$)`)
+	spaces  = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ")
+)
+
+// List is the tasks in a list as people write or paste it.
+type List struct {
+	Prompts []string
+	// Skipped holds the titles and the ticked items.
+	Skipped []string
+}
+
+type listLine struct {
+	number, indent int
+	// text has no indentation, and item no marker either.
+	text, item     string
+	marked, ticked bool
+}
+
+// ReadList takes each bulleted or numbered item for a task, or each line if there are none.
+// What is indented under an item, or fenced as code, belongs to it.
+func ReadList(r io.Reader) (list List, err error) {
+	data, err := text.Read(r, maxListSize)
+	if err != nil {
+		return list, err
+	}
+	items := splitItems(spaces.Replace(ansi.Strip(string(data))))
+	hasMarkers := false
+	for _, item := range items {
+		hasMarkers = hasMarkers || item.marked
+	}
+	begun := false
+	for _, item := range items {
+		prompt := strings.TrimSpace(item.item)
+		switch isTitle := hasMarkers && !item.marked; {
+		case prompt == "":
+		case item.ticked, isTitle && (!begun || strings.HasSuffix(strings.TrimRight(item.text, "*_"), ":")):
+			list.Skipped = append(list.Skipped, firstLine(prompt))
+		case isTitle:
+			return List{}, fmt.Errorf("line %d is not an item of the list: indent it to continue the one above, or start it with \"- \"", item.number)
+		default:
+			if err := CheckMessage(prompt); err != nil {
+				return List{}, fmt.Errorf("line %d: %w", item.number, err)
+			}
+			list.Prompts = append(list.Prompts, prompt)
+		}
+		begun = begun || item.marked
+	}
+	if len(list.Prompts) > maxListItems {
+		return List{}, fmt.Errorf("it has %d tasks, and a list may have %d", len(list.Prompts), maxListItems)
+	} else if len(list.Prompts) == 0 {
+		return List{}, errors.New("it has no task that is still to do")
+	}
+	return list, nil
+}
+
+// splitItems returns the outermost lines, each with those that belong to it added to its item.
+func splitItems(content string) (items []listLine) {
+	var body []string
+	open, fenced := false, false
+	closeItem := func() {
+		if open {
+			items[len(items)-1].item = strings.Join(body, "\n")
+		}
+		open = false
+	}
+	for i, raw := range strings.Split(content, "\n") {
+		line := readLine(i+1, raw)
+		fence := strings.HasPrefix(line.text, "```")
+		var last listLine
+		if open {
+			last = items[len(items)-1]
+		}
+		switch {
+		case line.text == "" && !fenced:
+		case open && (fence || fenced || line.continues(last)):
+			body, fenced = append(body, strings.TrimRight(raw, " \t")), fenced != fence
+		case fence || heading.MatchString(line.text):
+			closeItem()
+		default:
+			closeItem()
+			items, body, open = append(items, line), []string{line.item}, true
+		}
+	}
+	closeItem()
+	return items
+}
+
+// continues is true of an indented line, unless it is an item under a title such as "To do:".
+func (l listLine) continues(above listLine) bool {
+	underTitle := l.marked && !above.marked && strings.HasSuffix(above.text, ":")
+	return l.indent > above.indent+1 && !underTitle
+}
+
+func readLine(number int, raw string) listLine {
+	line := listLine{number: number, text: strings.TrimSpace(raw)}
+	margin := raw[:len(raw)-len(strings.TrimLeft(raw, " \t"))]
+	line.indent = len(margin) + 3*strings.Count(margin, "\t")
+	found := marker.FindStringSubmatch(line.text)
+	line.item, line.marked, line.ticked = line.text[len(found[0]):], found[0] != "", strings.ContainsAny(found[1], "xX☑✅")
+	return line
+}

@@ -1,0 +1,153 @@
+package queue
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"agentbox/app/box"
+	"agentbox/internal/store"
+	"agentbox/internal/text"
+)
+
+// maxAgentErrors is how often in a row the agent may fail before a loop gives up.
+const maxAgentErrors = 3
+
+// Outcome is how a run of a loop has ended.
+type Outcome struct {
+	Complete bool
+	Summary  string
+}
+
+// looping is true from when a loop is queued until it ends.
+func (f Fleet) looping(b store.Box) bool {
+	return loopQueued(b) || b.Loop != nil && b.Loop.Open && f.Store.Busy(b.ID, store.Work)
+}
+
+func loopQueued(b store.Box) bool {
+	return slices.ContainsFunc(b.Outbox, func(m store.Message) bool { return m.Loop })
+}
+
+func underWay(b store.Box) error {
+	return fmt.Errorf("the loop of box %s is under way\n`agentbox status %[1]s --tasks` shows how far it has come", b.Name)
+}
+
+// LastLoop finds the newest box of a project whose loop is accepted by wanted.
+func (f Fleet) LastLoop(project string, wanted func(store.Box) bool) (store.Box, bool) {
+	boxes, _ := f.Store.List() // A loop whose record cannot be read cannot be resumed.
+	for _, b := range slices.Backward(boxes) {
+		if b.Project == project && b.Loop != nil && wanted(b) {
+			return b, true
+		}
+	}
+	return store.Box{}, false
+}
+
+// renew gives a loop a new run, with its old limits unless there are others.
+func (f Fleet) renew(b store.Box, limits *Limits) error {
+	if f.looping(b) {
+		return underWay(b)
+	}
+	plan, err := f.Plan(b)
+	if err != nil {
+		return err
+	}
+	if plan.Spent = (Limits{}); limits != nil {
+		plan.Limits = *limits
+	}
+	return f.savePlan(b.ID, plan)
+}
+
+// QueueLoop resumes a box's loop through the queue.
+func (f Fleet) QueueLoop(ctx context.Context, b store.Box, limits *Limits) error {
+	if err := f.renew(b, limits); err != nil {
+		return err
+	}
+	return f.post(ctx, b, store.Message{Loop: true}, "")
+}
+
+// AddLoop gives a new box its loop, and the agent for it.
+func (f Fleet) AddLoop(ctx context.Context, c *box.Connection, run box.Run, plan *Plan) error {
+	if err := f.savePlan(c.Box.ID, plan); err != nil {
+		return err
+	}
+	return c.SetLoop(ctx, run, plan.Title())
+}
+
+// Loop runs a box's loop in this process, from where it stands, and tells say what happens.
+func (f Fleet) Loop(ctx context.Context, c *box.Connection, limits Limits, say func(string)) (Outcome, error) {
+	if err := f.renew(c.Box, &limits); err != nil {
+		return Outcome{}, err
+	}
+	unlock, err := f.Store.Lock(ctx, c.Box.ID, store.Work)
+	if err != nil {
+		return Outcome{}, err
+	}
+	defer unlock()
+	return f.runLoop(ctx, c, say)
+}
+
+// runLoop needs the box's lock. It fails only if it is interrupted.
+func (f Fleet) runLoop(ctx context.Context, c *box.Connection, say func(string)) (outcome Outcome, err error) {
+	l := &looper{Fleet: f, c: c, say: say}
+	if l.plan, err = f.Plan(c.Box); err != nil {
+		return outcome, err
+	}
+	if l.run, err = f.RunOf(c.Box); err != nil {
+		return outcome, err
+	}
+	_, err = f.Store.Update(ctx, c.Box.ID, func(b *store.Box) { b.Loop.Open, b.Halt, b.Turn.Seen, b.Agent.Interactive = true, nil, false, false })
+	if err != nil {
+		return outcome, err
+	}
+	// An agent of a run that was killed may still be at work.
+	if err := errors.Join(c.Quiesce(ctx), l.publish(ctx)); err != nil {
+		return outcome, err
+	}
+	why, err := l.loop(ctx)
+	if err != nil {
+		return outcome, err
+	}
+	outcome = Outcome{l.plan.Complete(), fmt.Sprintf("%s, after %s.", l.plan.Tally(), text.Count(l.plan.Iterations, "iteration"))}
+	state := Done
+	if !outcome.Complete {
+		state, outcome.Summary = Failed, why+" "+outcome.Summary
+	}
+	if err := c.SyncTurn(ctx); err != nil {
+		return outcome, err
+	}
+	_, err = f.Store.Update(ctx, c.Box.ID, func(b *store.Box) {
+		b.Loop.Open, b.Loop.Complete = false, outcome.Complete
+		b.Turn.End(state, outcome.Summary+"\n\n"+l.plan.Setback)
+	})
+	return outcome, err
+}
+
+// loop iterates until it has to stop, and says why.
+func (l *looper) loop(ctx context.Context) (why string, err error) {
+	for limits, spent := l.plan.Limits, &l.plan.Spent; ; {
+		b, err := l.get(l.c.Box)
+		next := nextStep(l.plan.Steps)
+		switch {
+		case err != nil || l.plan.Complete():
+			return "", err
+		case next < 0:
+			return "What is left is blocked, or depends on what is: " + text.Some(l.plan.unfinished(), 10) + ".", nil
+		case b.Halt != nil:
+			return b.Halt.Why, nil
+		case l.agentErrors >= maxAgentErrors:
+			return fmt.Sprintf("The agent has failed %d times in a row.", l.agentErrors), nil
+		case limits.Time > 0 && spent.Time >= limits.Time:
+			return fmt.Sprintf("It has reached its limit of %s.", limits.Time.Round(time.Second)), nil
+		case limits.Stalls > 0 && spent.Stalls >= limits.Stalls:
+			return fmt.Sprintf("It has changed nothing for %s.", text.Count(spent.Stalls, "iteration")), nil
+		case spent.Iterations >= limits.Iterations:
+			return fmt.Sprintf("It has reached its limit of %s.", text.Count(limits.Iterations, "iteration")), nil
+		}
+		if err := l.iterate(ctx, next); err != nil {
+			return "", err
+		}
+	}
+}

@@ -1,0 +1,102 @@
+package queue
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"agentbox/internal/guestapi"
+	"agentbox/internal/store"
+	"agentbox/internal/text"
+)
+
+const carryOn = "You were stopped by a limit, which the user has lifted. Carry on with your task."
+
+// CheckMessage refuses a text that an agent could not be given.
+func CheckMessage(message string) error {
+	switch {
+	case strings.TrimSpace(message) == "":
+		return errors.New("the prompt is empty")
+	case len(message) > guestapi.MaxMessage:
+		return fmt.Errorf("the prompt is longer than %s: put it in a file of the project, and refer to that", text.Bytes(guestapi.MaxMessage))
+	case strings.ContainsRune(message, 0):
+		return errors.New("the prompt is not text: it has a NUL byte")
+	}
+	return nil
+}
+
+func (f Fleet) checkSend(b store.Box, said string) error {
+	switch {
+	case b.Agent == nil:
+		return fmt.Errorf("no agent has run in box %s\nStart one with `agentbox claude start %[1]s`", b.Name)
+	case b.Halt != nil && b.Halt.Kind == store.OverBudget:
+		return fmt.Errorf("box %s has used up its budget\nRaise it with `agentbox budget %[1]s TOKENS`", b.Name)
+	case f.looping(b):
+		return fmt.Errorf("box %s runs a loop, which takes no messages\n`agentbox queue cancel %[1]s` ends it", b.Name)
+	}
+	return CheckMessage(said)
+}
+
+// Send queues a message behind the agent's turn. If the agent has asked or failed, it is the answer, and goes first.
+func (f Fleet) Send(ctx context.Context, b store.Box, said string) error {
+	if err := f.checkSend(b, said); err != nil {
+		return err
+	}
+	return f.post(ctx, b, store.Message{}, said)
+}
+
+// Steer gives the agent a message now, in the middle of its turn and whether or not a slot is free.
+func (f Fleet) Steer(ctx context.Context, b store.Box, said string) error {
+	if err := f.checkSend(b, said); err != nil {
+		return err
+	} else if b.Agent.Headless && b.Turn.State == Working {
+		return fmt.Errorf("the agent in box %s runs headless, and cannot be steered\nWithout --steer, the message waits for its answer", b.Name)
+	}
+	unlock, err := f.Store.Lock(ctx, b.ID, store.Work)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	c, err := f.ConnectToStart(ctx, b)
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	if err := c.SyncTurn(ctx); err != nil {
+		return err
+	} else if _, err := f.takeOffDelivered(ctx, c.Box); err != nil {
+		return err
+	}
+	if _, err := f.Store.Update(ctx, b.ID, func(b *store.Box) { b.Halt = nil }); err != nil {
+		return err
+	}
+	return c.Deliver(ctx, store.Message{ID: store.NewID()}, store.MessageBody{Text: said})
+}
+
+// SetBudget bounds a box's tokens, or lifts the bound for zero. A box that the old one had stopped goes on.
+func (f Fleet) SetBudget(ctx context.Context, id string, tokens int64) (resumed bool, err error) {
+	usage, err := f.Store.Usage(id)
+	if err != nil {
+		return false, err
+	}
+	b, err := f.Store.Update(ctx, id, func(b *store.Box) { b.Budget = tokens })
+	if err != nil || b.Halt == nil || b.Halt.Kind != store.OverBudget || tokens != 0 && tokens <= usage.Total() {
+		return false, err
+	}
+	return true, f.goOn(ctx, b)
+}
+
+// goOn takes up work that was halted or interrupted.
+func (f Fleet) goOn(ctx context.Context, b store.Box) error {
+	if b.Halt != nil && b.Halt.Kind == store.Undelivered || b.Agent == nil || f.looping(b) {
+		if err := f.Relay.SetEnv(ctx, b.ID); err != nil {
+			return err
+		}
+		_, err := f.Store.Update(ctx, b.ID, func(b *store.Box) { b.Halt = nil })
+		return err
+	} else if b.Loop != nil && !b.Loop.Complete {
+		return f.QueueLoop(ctx, b, nil)
+	}
+	return f.post(ctx, b, store.Message{}, carryOn)
+}

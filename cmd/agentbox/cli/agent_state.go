@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"agentbox/app/queue"
+	"agentbox/internal/store"
+)
+
+const stateNames = "queued, idle, working, needs-you, done or failed"
+
+func newAgentState(con *console) *cobra.Command {
+	cmd := &cobra.Command{Use: "state [box]", Short: "Print " + stateNames, Example: "  agentbox agent state fix-login --json"}
+	asJSON := jsonFlag(cmd)
+	return con.onBox(cmd, func(ctx context.Context, b store.Box) error {
+		return con.awaitState(ctx, b, queue.States, *asJSON)
+	})
+}
+
+func newAgentWaitFor(con *console) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "wait-for [STATE,...] [box]",
+		Short: "Wait until an agent is in one of these states, and print it",
+		Long: "Wait until an agent is " + stateNames + `, and print which. With no state, wait until it
+stops working. It exits with 1 if the agent stops in another state, from which only you could move it.`,
+		Example: `  agentbox agent wait-for done fix-login --timeout 20m
+  agentbox agent wait-for done,needs-you`,
+		Args: cobra.MaximumNArgs(2), ValidArgsFunction: completeBoxes,
+	}
+	limit, asJSON := withTimeout(cmd), jsonFlag(cmd)
+	cmd.RunE = con.run(func(ctx context.Context, args []string) error {
+		ctx, cancel := limit(ctx)
+		defer cancel()
+		states, reference := []queue.State{queue.NeedsYou, queue.Done, queue.Failed}, args
+		for i, arg := range args {
+			if named := parseStates(arg); named != nil {
+				states, reference = named, slices.Delete(args, i, i+1)
+				break
+			}
+		}
+		if len(reference) > 1 {
+			return usagef("a state is %s, and neither %q nor %q is", stateNames, args[0], args[1])
+		}
+		b, err := con.find(strings.Join(reference, ""))
+		if err != nil {
+			return err
+		}
+		return con.awaitState(ctx, b, states, *asJSON)
+	})
+	return cmd
+}
+
+func parseStates(list string) (states []queue.State) {
+	for name := range strings.SplitSeq(strings.NewReplacer("_", "-", " ", "-").Replace(strings.ToLower(list)), ",") {
+		if states = append(states, queue.State(name)); !slices.Contains(queue.States, queue.State(name)) {
+			return nil
+		}
+	}
+	return states
+}
+
+func (a *console) awaitState(ctx context.Context, b store.Box, states []queue.State, asJSON bool) error {
+	// One who waits for work to begin may be about to send it.
+	patient := slices.Contains(states, queue.Working) || slices.Contains(states, queue.Queued)
+	r, err := a.fleet().Await(ctx, b, func(r queue.Report) bool {
+		return slices.Contains(states, r.State) || !patient && r.Settled() && r.State != queue.Idle && r.Approval == ""
+	})
+	switch {
+	case err != nil:
+		return err
+	case asJSON:
+		err = a.printJSON(r)
+	default:
+		a.print("%s", r.State)
+	}
+	if err == nil && !slices.Contains(states, r.State) {
+		err = fmt.Errorf("box %s has stopped in the state %s: %s", r.Name, r.State, r.Summary())
+	}
+	return err
+}

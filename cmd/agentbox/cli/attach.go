@@ -1,0 +1,87 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"agentbox/app/box"
+	"agentbox/cmd/agentbox/terminal"
+	"agentbox/internal/guestapi"
+	"agentbox/internal/link"
+	"agentbox/internal/store"
+	"agentbox/internal/text"
+	"agentbox/schema"
+)
+
+func newAttach(con *console) *cobra.Command {
+	return con.onBox(&cobra.Command{
+		Use:   "attach [box]",
+		Short: "Return to a box's agent",
+		Long: `Return to a box's agent, and resume it if it has ended. A box with no agent opens a shell
+that stays. Ctrl+a d detaches, and Ctrl+a a shows what the box is waiting for your approval to do.
+If the link is lost or the box is paused, attach waits and returns by itself.`,
+		Example: "  agentbox attach fix-login",
+	}, con.attachTo)
+}
+
+func (a *console) attachTo(ctx context.Context, b store.Box) error {
+	if !a.interactive() {
+		return errors.New("attach needs a terminal\nTo run one command, use `agentbox shell -- COMMAND`")
+	}
+	if _, err := a.prefix(b.Project); err != nil {
+		return err
+	}
+	return a.connected(ctx, b, func(ctx context.Context, c *box.Connection) error {
+		session, err := c.Session(ctx)
+		if err != nil {
+			return err
+		}
+		return a.attach(ctx, c, session)
+	})
+}
+
+// prefix is the key that the host's client keeps for itself.
+func (a *console) prefix(project string) (terminal.Prefix, error) {
+	settings, err := schema.LoadSettings(a.host.Store.Path(), project, nil)
+	if err != nil {
+		return 0, err
+	}
+	key, err := terminal.ParsePrefix(cmp.Or(os.Getenv("AGENTBOX_PREFIX"), settings.Prefix))
+	if err != nil {
+		return key, usagef("AGENTBOX_PREFIX or attach.prefix: %w", err)
+	}
+	return key, nil
+}
+
+func (a *console) attach(ctx context.Context, c *box.Connection, session string) error {
+	key, err := a.prefix(c.Box.Project)
+	if err != nil {
+		return err
+	}
+	if key != 0 {
+		a.say("Attaching to %s. %s d detaches.", c.Box.Name, key)
+	}
+	result, err := terminal.Run(ctx, c.Client, terminal.Options{
+		In: a.in, Out: a.out, Prefix: key, Command: guestapi.Attach(session),
+		Questions: boxQuestions{a.host.Relay, c.Box.ID},
+		Reconnect: func(ctx context.Context, lost bool, say func(string)) (*link.Client, error) {
+			if err := c.Rejoin(ctx, session, lost, func(line string) { say(text.Line(line)) }); err != nil {
+				return nil, err
+			}
+			return c.Client, nil
+		},
+	})
+	switch {
+	case err != nil && !errors.Is(err, box.ErrSessionEnded):
+		return err
+	case result.Detached:
+		a.say("Detached. %s keeps running: `agentbox attach %s` returns to it.", session, c.Box.Name)
+		return nil
+	}
+	a.say("%s has ended. Box %s is still there: `agentbox attach %[2]s` resumes, `agentbox destroy %[2]s` removes it.", session, c.Box.Name)
+	return exitCode(result.ExitCode)
+}

@@ -1,0 +1,70 @@
+package cli
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"agentbox/internal/store"
+)
+
+func newAudit(con *console) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "audit [box]",
+		Short: "Show what the relay has done for boxes, and who allowed it",
+		Long:  "Show what the relay has done for a box, or for all, and who allowed it. A destroyed box's log stays, under its name.",
+		Example: `  agentbox audit
+  agentbox audit fix-login --all --json`,
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: completeBoxes,
+	}
+	all := cmd.Flags().Bool("all", false, "also show model calls and network connections")
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = con.run(func(_ context.Context, args []string) error {
+		logs := []store.Log{store.Actions}
+		if *all {
+			logs = append(logs, store.Traffic)
+		}
+		events, err := con.events(strings.Join(args, ""), logs)
+		if err != nil {
+			return err
+		}
+		return con.printEvents(events, *asJSON)
+	})
+	return cmd
+}
+
+// events takes a reference that is no living box's for the name of a destroyed one.
+func (a *console) events(reference string, logs []store.Log) ([]store.Event, error) {
+	if reference == "" {
+		return a.host.Store.Events("", logs...)
+	}
+	b, notFound := a.find(reference)
+	events, err := a.host.Store.Events(b.ID, logs...)
+	if err != nil || notFound == nil {
+		return events, err
+	}
+	if events = slices.DeleteFunc(events, func(e store.Event) bool { return e.Name != reference && e.Box != reference }); len(events) == 0 {
+		return nil, notFound
+	}
+	return events, nil
+}
+
+func (a *console) printEvents(events []store.Event, asJSON bool) error {
+	if asJSON {
+		return a.printJSON(append([]store.Event{}, events...))
+	} else if len(events) == 0 {
+		a.say("Nothing has been recorded.")
+	}
+	var rows [][]string
+	for _, e := range events {
+		if e.Reason != "" {
+			e.Action += ": " + e.Reason
+		}
+		rows = append(rows, []string{e.Time.Local().Format(time.DateTime), e.Name, e.Kind, e.Outcome, e.Action})
+	}
+	return a.printTable(rows)
+}

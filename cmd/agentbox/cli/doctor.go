@@ -1,0 +1,48 @@
+package cli
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"agentbox/app/box"
+)
+
+func newDoctor(con *console) *cobra.Command {
+	var name string
+	cmd := &cobra.Command{Use: "doctor", Short: "Check that this machine can make boxes", Example: "  agentbox doctor -p local", Args: cobra.NoArgs}
+	providerFlag(cmd, &name)
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = con.run(func(ctx context.Context, _ []string) error {
+		if err := checkProvider(name); err != nil {
+			return err
+		}
+		findings := con.host.Doctor(ctx, name)
+		err := con.printFindings(findings, *asJSON)
+		if err == nil && anyFailed(findings) {
+			return exitCode(exitFailure)
+		}
+		return err
+	})
+	return cmd
+}
+
+func anyFailed(findings []box.Finding) bool {
+	return slices.ContainsFunc(findings, func(f box.Finding) bool { return f.State == box.Failure })
+}
+
+func (a *console) printFindings(findings []box.Finding, asJSON bool) error {
+	if asJSON {
+		return a.printJSON(findings)
+	}
+	var rows [][]string
+	for _, f := range findings {
+		row := []string{string(f.State), f.Name}
+		for line := range strings.SplitSeq(f.Detail, "\n") {
+			rows, row = append(rows, append(row, line)), []string{"", ""}
+		}
+	}
+	return a.printTable(rows)
+}

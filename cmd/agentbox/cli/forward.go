@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"context"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"agentbox/app/box"
+)
+
+// maxForwardIndex is the highest number that, ahead of a port, picks a box instead of being a port too.
+const maxForwardIndex = 20
+
+func newForward(con *console) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "forward [box] PORT|HOSTPORT:BOXPORT...",
+		Short: "Carry TCP ports between this machine and a box",
+		Long: `Makes ports of a box reachable on this machine until Ctrl+C, or with --reverse the other way round.
+Both ends are on loopback, and the host's port always comes first.`,
+		Example: `  agentbox forward 5432
+  agentbox forward fix-login 8080:3000 9229
+  agentbox forward --reverse 11434`,
+		Args:              cobra.MinimumNArgs(1),
+		ValidArgsFunction: completeBoxes,
+	}
+	var forwarding box.Forwarding
+	cmd.Flags().BoolVarP(&forwarding.Reverse, "reverse", "R", false, "let the box reach ports of this machine")
+	cmd.RunE = con.run(func(ctx context.Context, args []string) (err error) {
+		reference, ports := splitForwardArgs(args)
+		if forwarding.Pairs, err = parsePortPairs(ports); err != nil {
+			return err
+		}
+		b, err := con.find(reference)
+		if err != nil {
+			return err
+		}
+		forwarding.Ready = func() { con.printForwards(b.Name, forwarding) }
+		return con.connected(ctx, b, func(ctx context.Context, c *box.Connection) error { return c.Forward(ctx, forwarding) })
+	})
+	return cmd
+}
+
+func splitForwardArgs(args []string) (reference string, ports []string) {
+	number, notANumber := strconv.Atoi(args[0])
+	isName := notANumber != nil && !strings.Contains(args[0], ":")
+	if isName || len(args) > 1 && number >= 1 && number <= maxForwardIndex {
+		return args[0], args[1:]
+	}
+	return "", args
+}
+
+func parsePortPairs(words []string) (pairs []box.PortPair, err error) {
+	if len(words) == 0 || len(words) > box.MaxForwards {
+		return nil, usagef("name from 1 to %d ports, each as PORT or HOSTPORT:BOXPORT", box.MaxForwards)
+	}
+	for _, word := range words {
+		pair, err := box.ParsePortPair(word)
+		if err != nil {
+			return nil, usageError{err}
+		}
+		pairs = append(pairs, pair)
+	}
+	return pairs, nil
+}
+
+func (a *console) printForwards(name string, forwarding box.Forwarding) {
+	for _, pair := range forwarding.Pairs {
+		if forwarding.Reverse {
+			a.print("localhost:%d in %s -> localhost:%d here", pair.Box, name, pair.Host)
+		} else {
+			a.print("localhost:%d here -> localhost:%d in %s", pair.Host, pair.Box, name)
+		}
+	}
+	a.say("Forwarding until Ctrl+C")
+}

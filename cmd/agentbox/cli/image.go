@@ -1,0 +1,22 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"agentbox/provider/docker"
+)
+
+func newImage(con *console) *cobra.Command {
+	return parent("image", "Show the default image's recipe, to build it for a registry", &cobra.Command{
+		Use:     "dockerfile",
+		Short:   "Print the default image's Dockerfile",
+		Example: "  agentbox image dockerfile | docker build -t registry.example.com/agentbox -",
+		Args:    cobra.NoArgs,
+		RunE: con.run(func(context.Context, []string) error {
+			_, err := con.out.WriteString(docker.Dockerfile())
+			return err
+		}),
+	})
+}

@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"agentbox/app/box"
+	"agentbox/app/queue"
+	"agentbox/cmd/agentbox/cli/inbox"
+)
+
+func newInbox(con *console) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "inbox",
+		Aliases: []string{"dashboard"},
+		Short:   "Go through the agents that need you",
+		Long:    "Go through the agents that need you, in all projects. Off a terminal it prints a row for each.",
+		Example: "  agentbox inbox\n  agentbox inbox --json",
+		Args:    cobra.NoArgs,
+	}
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = con.run(func(ctx context.Context, _ []string) error {
+		collectLess()
+		reports, err := con.fleet().Attend(ctx, queue.InInbox)
+		switch {
+		case err != nil:
+			return err
+		case *asJSON:
+			return con.printJSON(reports)
+		case con.interactive():
+			return con.browseInbox(ctx)
+		case len(reports) == 0:
+			con.say("Nothing needs you.")
+			return nil
+		}
+		rows := [][]string{{"NAME", "STATE", "PRIORITY", "FOR", "TASK", "SAYS"}}
+		for _, r := range reports {
+			rows = append(rows, []string{r.Name, string(r.State), r.Priority, age(r.Since), cmp.Or(r.Title, "-"), r.Summary()})
+		}
+		return con.printTable(rows)
+	})
+	return cmd
+}
+
+// browseInbox shows the screen, and shows it again after each attach.
+func (a *console) browseInbox(ctx context.Context) error {
+	quiet, err := box.Open(io.Discard)
+	if err != nil {
+		return err
+	}
+	screen := inbox.Screen{Fleet: queue.Fleet{Host: quiet}, In: a.in, Out: a.out}
+	for {
+		b, attach, err := screen.Run(ctx)
+		if !attach {
+			return err
+		}
+		screen.Notice = ""
+		if err := a.attachTo(ctx, b); err != nil && !errors.Is(err, exitCode(0)) {
+			screen.Notice = err.Error()
+		}
+	}
+}

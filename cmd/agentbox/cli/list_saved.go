@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"agentbox/app/box"
+	"agentbox/internal/store"
+	"agentbox/internal/text"
+	"agentbox/teleport/work"
+)
+
+// savedView is a saved box, as ls --saved --json prints it. Its keys are a promise.
+type savedView struct {
+	ID      string    `json:"id"`
+	Name    string    `json:"name"`
+	State   string    `json:"state"`
+	Saved   time.Time `json:"saved"`
+	Project string    `json:"project"`
+	// Provider, Image and Agent are empty for a box of which there are only refs.
+	Provider string `json:"provider"`
+	Image    string `json:"image"`
+	Agent    string `json:"agent"`
+	Branch   string `json:"branch"`
+	// Refs is the prefix of its refs. Files is the archive of its private files, if it has one, and Size that archive's.
+	Refs  string `json:"refs"`
+	Files string `json:"files"`
+	Size  int64  `json:"size"`
+}
+
+func describeSaved(saved work.SavedBox) savedView {
+	b := saved.Box
+	view := savedView{
+		ID: b.ID, Name: b.Name, State: string(store.Saved), Saved: saved.Saved, Project: b.Project,
+		Provider: box.JoinProvider(b.Provider, b.Place), Image: b.Image, Branch: b.Branch(), Refs: saved.Repos[0].Prefix, Files: saved.ArchiveFile(),
+	}
+	if b.Agent != nil {
+		view.Agent = b.Agent.Name
+	}
+	if saved.Archive != nil {
+		view.Size = saved.Archive.Size
+	}
+	return view
+}
+
+func (a *console) listSaved(ctx context.Context, global, asJSON bool) error {
+	var boxes, elsewhere []work.SavedBox
+	var unreadable error
+	if global {
+		boxes, unreadable = a.host.AllSavedBoxes(ctx, workingDir())
+	} else {
+		boxes, elsewhere, unreadable = a.host.SavedBoxes(ctx, workingDir())
+	}
+	if unreadable != nil {
+		a.say("%v", unreadable)
+	}
+	views := []savedView{}
+	for _, saved := range boxes {
+		views = append(views, describeSaved(saved))
+	}
+	switch {
+	case asJSON:
+		return a.printJSON(views)
+	case len(boxes) == 0 && len(elsewhere) == 0:
+		a.say("No saved boxes. `agentbox destroy` saves a box as it removes it.")
+		return nil
+	case len(boxes) == 0:
+		a.say("No saved boxes in this project. `agentbox ls --saved -g` lists %s elsewhere.", text.Count(len(elsewhere), "other"))
+		return nil
+	}
+	rows := [][]string{{"NAME", "ID", "SAVED", "PROVIDER", "AGENT", "PRIVATE FILES"}}
+	if global {
+		rows[0] = append(rows[0], "PROJECT")
+	}
+	for _, v := range views {
+		size := "-"
+		if v.Files != "" {
+			size = text.Bytes(v.Size)
+		}
+		row := []string{v.Name, v.ID, age(v.Saved) + " ago", cmp.Or(v.Provider, "-"), cmp.Or(v.Agent, "-"), size, v.Project}
+		rows = append(rows, row[:len(rows[0])])
+	}
+	return a.printTable(rows)
+}

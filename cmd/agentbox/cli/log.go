@@ -1,0 +1,42 @@
+package cli
+
+import (
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"agentbox/teleport/work"
+)
+
+func newLog(con *console) *cobra.Command {
+	cmd := &cobra.Command{Use: "log [box]", Short: "List a box's commits that are not merged", Example: "  agentbox log fix-login"}
+	asJSON := jsonFlag(cmd)
+	sinceStart := sinceStartFlag(cmd)
+	cmd.Args = cobra.MaximumNArgs(1)
+	cmd.ValidArgsFunction = completeBoxes
+	cmd.RunE = con.run(func(ctx context.Context, args []string) error {
+		b, all, err := con.host.Log(ctx, workingDir(), strings.Join(args, ""), *sinceStart)
+		if err != nil {
+			return err
+		}
+		switch {
+		case *asJSON:
+			return con.printJSON(append([]work.Commit{}, all...))
+		case len(all) == 0 && *sinceStart:
+			con.say("%s has made no commits. `agentbox diff %[1]s` shows its uncommitted work.", b.Name)
+		case len(all) == 0:
+			con.say("%s has made no commits that are not here. `agentbox diff %[1]s` shows its uncommitted work.", b.Name)
+		}
+		var rows [][]string
+		for _, commit := range all {
+			row := []string{commit.ID[:10], age(commit.Date) + " ago"}
+			if len(b.Repos) > 1 {
+				row = append(row, commit.Repository)
+			}
+			rows = append(rows, append(row, commit.Subject))
+		}
+		return con.printTable(rows)
+	})
+	return cmd
+}

@@ -1,0 +1,32 @@
+package cli
+
+import (
+	"context"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"agentbox/cmd/agentbox/mcp"
+)
+
+func newMCP(con *console) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:       "mcp",
+		Short:     "Let an agent on this machine delegate tasks to boxes",
+		Long:      "Serve the Model Context Protocol on standard input and output, for the project in this folder.",
+		Example:   "  claude mcp add agentbox -- agentbox mcp",
+		Args:      cobra.MatchAll(cobra.MaximumNArgs(1), cobra.OnlyValidArgs),
+		ValidArgs: []string{"start"},
+	}
+	var defaults unattendedOptions
+	flags := cmd.Flags()
+	providerFlag(cmd, &defaults.create.Provider)
+	flags.StringVar(&defaults.create.network.mode, "network", "", "what its boxes may reach, if not as for -i and ralph")
+	flags.Var((*tokenCount)(&defaults.create.Budget), "budget", "most tokens for each of its boxes")
+	cmd.RunE = con.run(func(ctx context.Context, _ []string) error {
+		// Standard output is for the protocol alone.
+		con.out = os.Stderr
+		return mcp.Serve(ctx, con.fleet(), currentVersion(), con.planner(defaults))
+	})
+	return cmd
+}

@@ -1,0 +1,48 @@
+package cli
+
+import (
+	"testing"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"agentbox/app/box"
+	"agentbox/app/queue"
+	"agentbox/e2e/rig/want"
+	"agentbox/internal/agent"
+	"agentbox/internal/guestapi"
+	"agentbox/internal/store"
+	"agentbox/relay"
+	"agentbox/schema"
+	"agentbox/teleport/work"
+)
+
+func TestPromises(t *testing.T) {
+	present := want.Keys(map[string]any{
+		"json approvals": relay.Question{}, "json audit": store.Event{}, "json checkpoint": checkpointView{}, "json config": schema.Setting{},
+		"json doctor": box.Finding{}, "json download": work.Change{}, "json inbox": queue.Report{}, "json log": work.Commit{},
+		"json ls": boxView{}, "json prune": box.Orphan{}, "json relay": relayView{}, "json run": runView{}, "json services": guestapi.Unit{},
+		"json status": statusView{}, "json status --tasks": queue.Step{}, "json top": loadView{}, "json transcript": agent.Entry{},
+		"json usage": queue.Tally{}, "json validate": validation{}, "json ls --saved": savedView{},
+	})
+	for _, key := range schema.SettingKeys() {
+		present = append(present, "setting "+key)
+	}
+	var visit func(cmd *cobra.Command)
+	visit = func(cmd *cobra.Command) {
+		present = append(present, cmd.CommandPath())
+		for _, alias := range cmd.Aliases {
+			present = append(present, cmd.Parent().CommandPath()+" "+alias)
+		}
+		cmd.Flags().VisitAll(func(f *pflag.Flag) {
+			if present = append(present, cmd.CommandPath()+" --"+f.Name); f.Shorthand != "" {
+				present = append(present, cmd.CommandPath()+" -"+f.Shorthand+" --"+f.Name)
+			}
+		})
+		for _, sub := range cmd.Commands() {
+			visit(sub)
+		}
+	}
+	visit(Commands())
+	want.Promised(t, present)
+}

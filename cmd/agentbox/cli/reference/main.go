@@ -1,0 +1,83 @@
+// Reference writes what follows from the command line itself: docs/commands.md, or the manual pages and completions of a release.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/cobra/doc"
+	"github.com/spf13/pflag"
+
+	"agentbox/cmd/agentbox/cli"
+)
+
+func main() {
+	share := flag.String("share", "", "write manual pages and completions under this `folder`, instead of printing the reference")
+	flag.Parse()
+	if *share == "" {
+		fmt.Print(markdown(cli.Commands()))
+	} else if err := writeShare(cli.Commands(), *share); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func writeShare(root *cobra.Command, share string) (err error) {
+	in := func(dir, name string) string {
+		err = errors.Join(err, os.MkdirAll(filepath.Join(share, dir), 0o755))
+		return filepath.Join(share, dir, name)
+	}
+	root.DisableAutoGenTag = true
+	failures := errors.Join(
+		root.GenBashCompletionFileV2(in("bash-completion/completions", "agentbox"), true),
+		root.GenZshCompletionFile(in("zsh/site-functions", "_agentbox")),
+		root.GenFishCompletionFile(in("fish/vendor_completions.d", "agentbox.fish"), true),
+		doc.GenManTree(root, &doc.GenManHeader{Source: "agentbox", Manual: "agentbox"}, in("man/man1", "")),
+	)
+	return errors.Join(err, failures)
+}
+
+// markdown gives the flags of create once, and not again for each command that makes a box.
+func markdown(root *cobra.Command) string {
+	var page strings.Builder
+	page.WriteString("# Commands\n\n`make reference` writes this page. `agentbox COMMAND --help` also has examples.\n")
+	create, _, _ := root.Find([]string{"create"}) // It is there.
+	var describe func(cmd *cobra.Command)
+	describe = func(cmd *cobra.Command) {
+		if !cmd.HasAvailableSubCommands() || cmd.HasAvailableLocalFlags() {
+			cmd.DisableFlagsInUseLine = true
+			fmt.Fprintf(&page, "\n**`%s`**: %s.\n", cmd.UseLine(), cmd.Short)
+		}
+		own, makesBox := pflag.NewFlagSet("", pflag.ContinueOnError), cmd != create && cmd.Flags().Lookup("seed") != nil
+		cmd.Flags().VisitAll(func(f *pflag.Flag) {
+			if shared := create.Flags().Lookup(f.Name); !makesBox || shared == nil || shared.Usage != f.Usage || f.Name == "json" {
+				own.AddFlag(f)
+			}
+		})
+		if makesBox {
+			page.WriteString("It takes the flags of `create` too.\n")
+		}
+		if own.HasAvailableFlags() {
+			fmt.Fprintf(&page, "```\n%s```\n", own.FlagUsages())
+		}
+		for _, sub := range cmd.Commands() {
+			if sub.IsAvailableCommand() {
+				describe(sub)
+			}
+		}
+	}
+	for _, group := range root.Groups() {
+		fmt.Fprintf(&page, "\n## %s\n", strings.TrimSuffix(group.Title, ":"))
+		for _, cmd := range root.Commands() {
+			if cmd.GroupID == group.ID && cmd.IsAvailableCommand() {
+				describe(cmd)
+			}
+		}
+	}
+	return page.String()
+}

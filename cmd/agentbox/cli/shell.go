@@ -1,0 +1,41 @@
+package cli
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"agentbox/app/box"
+	"agentbox/cmd/agentbox/terminal"
+	"agentbox/internal/link"
+)
+
+func newShell(con *console) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "shell [box] [-- command]",
+		Short: "Open a shell in a box, or run one command",
+		Example: `  agentbox shell
+  agentbox shell fix-login -- npm test`,
+		Args: beforeDash(1),
+	}
+	return con.inBox(cmd, func(ctx context.Context, c *box.Connection) error {
+		_, args := splitAtDash(cmd, cmd.Flags().Args())
+		command := link.Command{Args: args, Dir: c.Box.Dir()}
+		// On a terminal both outputs are one, so a command gets one only if neither is redirected.
+		if con.interactive() && isTerminal(con.err) {
+			result, err := terminal.Run(ctx, c.Client, terminal.Options{In: con.in, Out: con.out, Command: command})
+			if errors.Is(err, link.ErrLost) {
+				return c.ExplainLoss()
+			} else if err != nil {
+				return err
+			}
+			return exitCode(result.ExitCode)
+		}
+		code, err := c.Client.Run(ctx, command, con.in, con.out, con.err)
+		if err != nil {
+			return err
+		}
+		return exitCode(code)
+	})
+}

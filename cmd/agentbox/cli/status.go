@@ -1,0 +1,184 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"agentbox/app/box"
+	"agentbox/internal/agent"
+	"agentbox/internal/guestapi"
+	"agentbox/internal/store"
+	"agentbox/internal/text"
+)
+
+// statusView is what status --json prints. Its keys are a promise.
+type statusView struct {
+	boxView
+	networkView
+	Sessions     []string      `json:"sessions"`
+	Repositories []repoView    `json:"repositories"`
+	Received     int64         `json:"received"`
+	Quota        int64         `json:"quota"`
+	Saved        []store.Kept  `json:"saved,omitempty"`
+	Accounts     []accountView `json:"accounts"`
+	CallsStopped *stoppedView  `json:"callsStopped,omitempty"`
+	guestapi.Supervision
+}
+
+// accountView names an account that an agent in the box can spend. An agent starts with its first.
+type accountView struct {
+	Agent  string `json:"agent"`
+	Source string `json:"source"`
+	Server string `json:"server,omitempty"`
+}
+
+// stoppedView says why the gateway refuses a box's model calls.
+type stoppedView struct {
+	// Reason is budget or repeats.
+	Reason string    `json:"reason"`
+	Detail string    `json:"detail"`
+	Since  time.Time `json:"since"`
+}
+
+type repoView struct {
+	Path    string `json:"path"`
+	Branch  string `json:"branch"`
+	Commits int    `json:"commits"`
+	// History is complete, arriving or borrowed.
+	History string `json:"history"`
+	Held    string `json:"held,omitempty"`
+	Problem string `json:"problem,omitempty"`
+}
+
+func newStatus(con *console) *cobra.Command {
+	cmd := &cobra.Command{Use: "status [box]", Short: "Show a box, its services, and where its commits are", Example: "  agentbox status 1 --json"}
+	asJSON := jsonFlag(cmd)
+	tasks := cmd.Flags().Bool("tasks", false, "show how far a loop has come instead")
+	cmd.Args, cmd.ValidArgsFunction = cobra.MaximumNArgs(1), completeBoxes
+	cmd.RunE = con.run(func(ctx context.Context, args []string) error {
+		if *tasks {
+			return con.showTasks(ctx, strings.Join(args, ""), *asJSON)
+		}
+		b, err := con.find(strings.Join(args, ""))
+		if err != nil {
+			return err
+		}
+		status, err := con.host.Status(ctx, b)
+		if err != nil {
+			return err
+		}
+		if *asJSON {
+			return con.printJSON(describeStatus(status))
+		}
+		return con.printTable(describeStatus(status).rows())
+	})
+	return cmd
+}
+
+func describeStatus(status box.Status) statusView {
+	view := statusView{describe(status.Box), describeNetwork(status.Box), append([]string{}, status.Sessions...), []repoView{}, status.Received, status.Quota, status.Kept, []accountView{}, nil, status.Supervision}
+	view.Units = append([]guestapi.Unit{}, view.Units...)
+	for _, name := range slices.Sorted(maps.Keys(status.Accounts)) {
+		for _, account := range status.Accounts[name] {
+			view.Accounts = append(view.Accounts, accountView{name, account.Source, account.Server})
+		}
+	}
+	if halt := status.Halt; halt != nil && halt.Kind != store.Undelivered {
+		view.CallsStopped = &stoppedView{string(halt.Kind), halt.Why, halt.Since}
+	}
+	for i, repo := range status.Repos {
+		history := "complete"
+		if repo.HistoryPending {
+			history = "arriving"
+		} else if repo.Borrowed {
+			history = "borrowed"
+		}
+		if !repo.Plain {
+			view.Repositories = append(view.Repositories, repoView{repo.Path, repo.Branch, status.Commits[i], history, repo.Held, repo.Problem})
+		}
+	}
+	return view
+}
+
+func (v statusView) rows() [][]string {
+	rows := [][]string{
+		{"Box", fmt.Sprintf("%s (%s)", v.Name, v.ID)},
+		{"State", fmt.Sprintf("%s on %s, made %s ago", v.State, v.where(), age(v.Created))},
+		{"Project", v.Project},
+		v.row(),
+	}
+	if v.Idle {
+		rows = slices.Insert(rows, 2, []string{"", "it was idle, and the next command that needs it wakes it"})
+	}
+	if slices.Contains(v.Sessions, v.Agent) {
+		rows = append(rows, []string{"Agent", v.Agent + ", running"})
+	} else if v.Agent != "" {
+		rows = append(rows, []string{"Agent", v.Agent + ", not running"})
+	}
+	rows = append(rows, v.modelRows()...)
+	for _, repo := range v.Repositories {
+		line := fmt.Sprintf("%s, %s", repo.Branch, text.Count(repo.Commits, "new commit"))
+		if repo.Path != "." {
+			line += ", in " + repo.Path
+		}
+		rows = append(rows, []string{"Branch", line})
+		if repo.Held != "" {
+			rows = append(rows, []string{"", "held back on the host: " + repo.Held})
+		}
+		for _, problem := range strings.FieldsFunc(repo.Problem, func(r rune) bool { return r == '\n' }) {
+			rows = append(rows, []string{"", "not landed: " + problem})
+		}
+		if repo.History != "complete" {
+			rows = append(rows, []string{"", "history: " + repo.History})
+		}
+	}
+	for _, kept := range v.Saved {
+		line := fmt.Sprintf("%s ago, before its session ended, under %s/: %s", age(kept.At), kept.Prefix, text.Some(kept.Refs, 5))
+		if kept.Path != "." {
+			line += ", in " + kept.Path
+		}
+		rows = append(rows, []string{"Saved", line})
+	}
+	rows = append(rows, []string{"Landed", text.Bytes(v.Received) + " of a quota of " + text.Bytes(v.Quota)})
+	return append(rows, v.unitRows()...)
+}
+
+func (v statusView) modelRows() (rows [][]string) {
+	for _, account := range v.Accounts {
+		rows = append(rows, []string{"Account", fmt.Sprintf("%s, for %s", agent.Account{Source: account.Source, Server: account.Server}, account.Agent)})
+	}
+	if v.CallsStopped == nil {
+		return rows
+	}
+	remedy := fmt.Sprintf("To go on, run `agentbox send %s MESSAGE`", v.Name)
+	if v.CallsStopped.Reason == string(store.OverBudget) {
+		remedy = fmt.Sprintf("To go on, run `agentbox budget %s TOKENS`", v.Name)
+	}
+	return append(rows, []string{"Calls", "model calls are stopped. " + v.CallsStopped.Detail}, []string{"", remedy})
+}
+
+func (v statusView) unitRows() (rows [][]string) {
+	for _, u := range v.Units {
+		label, line := "Service", u.Name+", "+u.State
+		if u.Kind == guestapi.Task {
+			label = "Task"
+		}
+		if u.Port != 0 {
+			line += fmt.Sprint(", exposes port ", u.Port)
+		}
+		if u.Detail != "" {
+			line += ": " + u.Detail
+		}
+		rows = append(rows, []string{label, line})
+	}
+	for problem := range strings.Lines(v.Problem) {
+		rows = append(rows, []string{"Problem", strings.TrimSpace(problem)})
+	}
+	return rows
+}

@@ -1,0 +1,51 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"agentbox/app/box"
+	"agentbox/internal/loopback"
+)
+
+func newURL(con *console) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "url [box]",
+		Short: "Open a box's web service in the browser",
+		Long: `Prints the address of the service that agentbox.yaml exposes, and opens it in your browser.
+The address works on this machine only, and lasts as long as the box.`,
+		Example: `  agentbox url
+  agentbox url fix-login --port 6006
+  curl "$(agentbox url --print)/health"`,
+	}
+	var port portFlag
+	cmd.Flags().Var(&port, "port", "a port in the box, instead of the exposed one")
+	printOnly := cmd.Flags().Bool("print", false, "only print the address")
+	return con.inBox(cmd, func(ctx context.Context, c *box.Connection) error {
+		url, err := c.URL(ctx, port.number)
+		if err != nil {
+			return err
+		}
+		con.print("%s", url)
+		if *printOnly {
+			return nil
+		}
+		return con.openBrowser(ctx, url)
+	})
+}
+
+// portFlag is a flag that takes only a port's number.
+type portFlag struct {
+	word   string
+	number int
+}
+
+func (p *portFlag) String() string { return p.word }
+func (p *portFlag) Type() string   { return "port" }
+
+func (p *portFlag) Set(word string) (err error) {
+	p.word = word
+	p.number, err = loopback.ParsePort(word)
+	return err
+}

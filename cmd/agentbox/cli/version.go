@@ -1,0 +1,34 @@
+package cli
+
+import (
+	"runtime"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+)
+
+// version is set by the linker.
+var version string
+
+func currentVersion() string {
+	if version != "" {
+		return version
+	}
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "(devel)" && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "dev"
+}
+
+func newVersion(con *console) *cobra.Command {
+	cmd := &cobra.Command{Use: "version", Short: "Print the version", Example: "  agentbox version --json", Args: cobra.NoArgs}
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = func(*cobra.Command, []string) error {
+		if *asJSON {
+			return con.printJSON(map[string]string{"version": currentVersion(), "os": runtime.GOOS, "arch": runtime.GOARCH})
+		}
+		con.print("agentbox %s", currentVersion())
+		return nil
+	}
+	return cmd
+}

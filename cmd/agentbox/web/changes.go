@@ -1,0 +1,139 @@
+package web
+
+import (
+	"fmt"
+	"io"
+	"net/url"
+	"slices"
+	"strings"
+
+	"agentbox/app/queue"
+	"agentbox/internal/text"
+	"agentbox/teleport/work"
+)
+
+const (
+	filesPerPage = 25
+	// A patch is cut at maxPatch among others, and at maxLonePatch when its file is asked for alone.
+	maxPatch, maxLonePatch = 32 << 10, 1 << 20
+)
+
+type changesView struct {
+	// State is for an action to name, so that it acts on exactly these changes.
+	State   string    `json:"state"`
+	Notes   []string  `json:"notes"`
+	Files   []patched `json:"files"`
+	Added   int       `json:"added"`
+	Removed int       `json:"removed"`
+	Paging
+	// Parts are what the box's commits hold besides.
+	Parts []partView `json:"parts"`
+}
+
+// partView names all its files, and has the patches of one page of them.
+type partView struct {
+	Kind  string    `json:"kind"`
+	Label string    `json:"label"`
+	Names []string  `json:"names"`
+	Files []patched `json:"files"`
+}
+
+type patched struct {
+	work.ChangedFile
+	Patch string `json:"patch"`
+	Cut   bool   `json:"cut,omitempty"`
+	// Whole is the page with this file alone.
+	Whole string `json:"-"`
+}
+
+func (s *Server) changes(r *request) (any, error) {
+	var v changesView
+	err := s.Fleet.WithReview(r.Context(), r.report.Box, func(review work.Review) (err error) {
+		v, err = r.viewOf(review)
+		return err
+	})
+	return v, err
+}
+
+func (r *request) viewOf(review work.Review) (changesView, error) {
+	v := changesView{State: review.State, Notes: append([]string{}, review.Warnings()...), Parts: []partView{}}
+	files, err := r.filesOf(review.Changes)
+	if err != nil {
+		return v, err
+	}
+	for _, file := range files {
+		v.Added += file.Added
+		v.Removed += file.Removed
+	}
+	files, v.Paging = pageOf(r, files, filesPerPage)
+	if v.Files, err = r.patchesOf(files); err != nil {
+		return v, err
+	}
+	for _, part := range review.Parts {
+		if files, err = r.filesOf(part); err != nil {
+			return v, err
+		}
+		patches, err := r.patchesOf(files[:min(len(files), filesPerPage)])
+		if err != nil {
+			return v, err
+		}
+		v.Parts = append(v.Parts, partView{part.Kind, part.Label, part.Names, patches})
+	}
+	return v, nil
+}
+
+// filesOf lists a part's files, or the one that is asked for.
+func (r *request) filesOf(part work.Part) ([]work.ChangedFile, error) {
+	files, err := part.Files(r.Context())
+	if only := r.FormValue("file"); only != "" {
+		files = slices.DeleteFunc(files, func(f work.ChangedFile) bool { return f.Path != only })
+	}
+	return files, err
+}
+
+func (r *request) patchesOf(files []work.ChangedFile) ([]patched, error) {
+	limit := maxPatch
+	if r.FormValue("file") != "" {
+		limit = maxLonePatch
+	}
+	patches := []patched{}
+	for _, file := range files {
+		patch, cut, err := queue.Head(limit, func(out io.Writer) error { return file.Patch(r.Context(), out) })
+		if err != nil {
+			return nil, err
+		}
+		patches = append(patches, patched{file, patch, cut, "/boxes/" + r.report.ID + "/changes?file=" + url.QueryEscape(file.Path)})
+	}
+	return patches, nil
+}
+
+// patchLine has its number in the new file, or in the old one if it was removed.
+type patchLine struct {
+	Kind, Text string
+	Number     int
+}
+
+func patchLines(patch string) (lines []patchLine) {
+	var before, after int
+	inHunk := false
+	for line := range strings.Lines(patch) {
+		shown := text.Block(strings.TrimSuffix(line, "\n"))
+		switch inHunk = line[0] == '@' || inHunk && line[0] != 'd'; {
+		case !inHunk && strings.Contains(line, " mode ") && !strings.Contains(line, "100644") && !strings.HasPrefix(line, "diff "), inHunk && line[0] == '\\':
+			lines = append(lines, patchLine{"note", shown, 0})
+		case !inHunk:
+		case line[0] == '@':
+			starts := strings.Fields(line)
+			_, _ = fmt.Sscanf(starts[1], "-%d", &before) // Git wrote this line.
+			_, _ = fmt.Sscanf(starts[2], "+%d", &after)
+			lines = append(lines, patchLine{"note", shown, 0})
+		case line[0] == '-':
+			lines, before = append(lines, patchLine{"removed", shown, before}), before+1
+		case line[0] == '+':
+			lines, after = append(lines, patchLine{"added", shown, after}), after+1
+		default:
+			lines, before, after = append(lines, patchLine{"kept", shown, after}), before+1, after+1
+		}
+	}
+	return lines
+}

@@ -1,0 +1,101 @@
+package web
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"html/template"
+	"net/http"
+	"net/url"
+	"path"
+	"strconv"
+	"strings"
+	"time"
+
+	"agentbox/app/queue"
+	"agentbox/internal/text"
+)
+
+// view is something to show: where, with which template, and how to get it.
+type view struct {
+	path, name string
+	load       func(*request) (any, error)
+}
+
+// page is what the layout is given. The view's own template gets it too.
+type page struct {
+	Name   string
+	Box    queue.Report
+	Data   any
+	Error  string
+	Asleep bool
+	url    url.URL
+}
+
+// With is this page's address with one parameter changed.
+func (p page) With(name string, value any) string {
+	query := p.url.Query()
+	query.Set(name, fmt.Sprint(value))
+	return "?" + query.Encode()
+}
+
+type pages struct{ *template.Template }
+
+// Markup is escaped by the templates. line and lines also keep a box from reordering or hiding text.
+var functions = template.FuncMap{
+	"line":   text.Line,
+	"lines":  text.Block,
+	"bytes":  text.Bytes,
+	"count":  text.Count,
+	"base":   path.Base,
+	"join":   path.Join,
+	"add":    func(a, b int) int { return a + b },
+	"list":   func(items ...string) []string { return items },
+	"stamp":  func(t time.Time) string { return t.Format(time.RFC3339Nano) },
+	"number": grouped,
+	"hunks":  patchLines,
+	"crumbs": crumbs,
+	"steps":  foldTools,
+	"chart":  chartOf,
+	"title":  func(word string) string { return strings.ToUpper(word[:1]) + strings.ReplaceAll(word[1:], "-", " ") },
+}
+
+// parsePages gives the templates root, which each of their links starts with.
+func parsePages(root string) (pages, error) {
+	paths := template.FuncMap{"root": func() string { return root }}
+	parsed, err := template.New("").Funcs(functions).Funcs(paths).ParseFS(assets, "pages/*.html")
+	return pages{parsed}, err
+}
+
+func grouped(n int64) string {
+	if n < 1000 {
+		return strconv.FormatInt(n, 10)
+	}
+	return fmt.Sprintf("%s,%03d", grouped(n/1000), n%1000)
+}
+
+func (s *Server) asPage(v view) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		p, status, body := page{Name: v.name, url: *r.URL}, http.StatusOK, v.name
+		req, err := s.read(r)
+		if p.Box = req.report; err == nil {
+			p.Data, err = v.load(req)
+		}
+		if err != nil {
+			p.Error, p.Asleep, status, body = err.Error(), errors.Is(err, errAsleep), statusOf(err), "trouble"
+		} else if v.name == "terminal" {
+			// xterm.js makes its own styles.
+			w.Header().Set("Content-Security-Policy", policy+" 'unsafe-inline'")
+		}
+		var html bytes.Buffer
+		for _, part := range []string{"top", body, "bottom"} {
+			if err := s.pages.ExecuteTemplate(&html, part, p); err != nil {
+				http.Error(w, err.Error(), http.StatusInternalServerError)
+				return
+			}
+		}
+		w.Header().Set("Content-Type", "text/html; charset=utf-8")
+		w.WriteHeader(status)
+		_, _ = html.WriteTo(w) // The client has gone.
+	})
+}

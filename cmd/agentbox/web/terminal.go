@@ -1,0 +1,79 @@
+package web
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"net/http"
+
+	"github.com/coder/websocket"
+
+	"agentbox/app/box"
+	"agentbox/internal/guestapi"
+	"agentbox/provider"
+)
+
+// size is a text message on the terminal's socket. Binary ones are keys.
+type size struct{ Columns, Rows uint16 }
+
+// terminalPage reports whether this build has xterm.js.
+func (s *Server) terminalPage(r *request) (any, error) {
+	if r.report.Box.State != provider.Running {
+		return nil, errAsleep
+	}
+	_, err := fs.Stat(assets, "static/xterm/xterm.js")
+	return err == nil, nil
+}
+
+func (s *Server) terminal(w http.ResponseWriter, r *request) error {
+	_, err := look(r, func(c *box.Connection) (any, error) {
+		session, err := c.Session(r.Context())
+		if err != nil {
+			return nil, err
+		}
+		if socket, refused := websocket.Accept(w, r.Request, nil); refused == nil { // A refusal has been answered.
+			status := websocket.StatusNormalClosure
+			if attach(r.Context(), c, session, socket) != nil {
+				status = websocket.StatusGoingAway
+			}
+			_ = socket.Close(status, "")
+		}
+		return nil, nil
+	})
+	return err
+}
+
+// attach joins a tmux session until it ends, or the browser leaves. The first message gives the size.
+func attach(ctx context.Context, c *box.Connection, name string, socket *websocket.Conn) error {
+	command := guestapi.Attach(name)
+	command.Env = []string{"COLORTERM=truecolor"}
+	session, err := c.Client.Session(command)
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	var window size
+	_, first, readErr := socket.Read(ctx)
+	keys, pipeErr := session.StdinPipe()
+	session.Stdout = websocket.NetConn(ctx, socket, websocket.MessageBinary)
+	socket.SetReadLimit(maxBody)
+	if err := errors.Join(readErr, pipeErr, json.Unmarshal(first, &window)); err != nil {
+		return err
+	} else if err := errors.Join(session.RequestPty("xterm-256color", int(window.Rows), int(window.Columns), nil), session.Shell()); err != nil {
+		return err
+	}
+	go func() {
+		defer c.Close()
+		for err := error(nil); err == nil; {
+			var kind websocket.MessageType
+			var data []byte
+			if kind, data, err = socket.Read(ctx); kind == websocket.MessageBinary {
+				_, err = keys.Write(data)
+			} else if json.Unmarshal(data, &window) == nil {
+				err = session.WindowChange(int(window.Rows), int(window.Columns))
+			}
+		}
+	}()
+	return session.Wait()
+}

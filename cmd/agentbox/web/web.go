@@ -1,0 +1,94 @@
+// Package web is the inbox in a browser.
+//
+// Each thing that it shows is one function, served as a page at its path and as JSON under /api/v1.
+// Each thing that it does is a JSON route, which the pages' forms call.
+package web
+
+import (
+	"context"
+	"crypto/tls"
+	"embed"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"agentbox/app/queue"
+)
+
+const api = "/api/v1"
+
+//go:embed pages static
+var assets embed.FS
+
+// Server is one run of `agentbox web`.
+type Server struct {
+	Fleet queue.Fleet
+	Plan  queue.Planner
+	// Project is the one that the form for a new task offers first, if any.
+	Project string
+	*Door
+
+	pages pages
+}
+
+// Serve runs until ctx ends.
+func (s *Server) Serve(ctx context.Context) (err error) {
+	if s.pages, err = parsePages(s.root); err != nil {
+		return err
+	}
+	routes := http.NewServeMux()
+	for pattern, handler := range s.routes() {
+		routes.Handle(pattern, handler)
+	}
+	server := &http.Server{
+		Handler:           s.guard(routes),
+		ReadHeaderTimeout: 30 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    64 << 10,
+		BaseContext:       func(net.Listener) context.Context { return ctx },
+		ErrorLog:          slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug),
+	}
+	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
+	listener := s.listener
+	if s.tls != nil {
+		listener = tls.NewListener(listener, s.tls)
+	}
+	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}
+
+func (s *Server) routes() map[string]http.Handler {
+	routes := map[string]http.Handler{}
+	for _, v := range []view{
+		{"/inbox", "inbox", s.inbox},
+		{"/boxes", "boxes", s.boxes},
+		{"/usage", "usage", s.usage},
+		{"/audit", "audit", s.audit},
+		{"/boxes/{box}/conversation", "conversation", s.conversation},
+		{"/boxes/{box}/changes", "changes", s.changes},
+		{"/boxes/{box}/files", "files", s.files},
+		{"/boxes/{box}/services", "services", s.services},
+	} {
+		routes["GET "+v.path] = s.asPage(v)
+		routes["GET "+api+v.path] = s.asJSON(v.load)
+	}
+	routes["GET /{$}"] = s.asPage(view{"/", "inbox", s.inbox})
+	routes["GET /boxes/{box}/terminal"] = s.asPage(view{"", "terminal", s.terminalPage})
+	routes["GET /"] = s.asPage(view{"", "missing", func(*request) (any, error) { return nil, errNoPage }})
+	routes["GET /static/"] = http.FileServerFS(assets)
+
+	routes["GET "+api+"/"] = s.asJSON(func(*request) (any, error) { return nil, errNoPage })
+	routes["GET "+api+"/boxes/{box}"] = s.asJSON(func(r *request) (any, error) { return r.report, nil })
+	routes["POST "+api+"/tasks"] = s.asJSON(s.fileTask)
+	routes["POST "+api+"/boxes/{box}/{action}"] = s.asJSON(s.act)
+	routes["PUT "+api+"/boxes/{box}/file"] = s.asJSON(s.upload)
+	routes["GET "+api+"/boxes/{box}/file"] = s.asStream(s.download)
+	routes["GET "+api+"/boxes/{box}/terminal"] = s.asStream(s.terminal)
+	routes["GET "+api+"/usage.csv"] = s.asStream(s.usageCSV)
+	routes["GET "+api+"/events"] = s.asStream(s.events)
+	return routes
+}

@@ -1,0 +1,78 @@
+package teleport
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+
+	"agentbox/internal/git"
+	"agentbox/internal/link"
+	"agentbox/internal/store"
+	"agentbox/provider"
+)
+
+// StoredCapture is a capture that holds its files, so that a box can be made from it whatever has happened to the project since.
+// It can be stored as JSON.
+type StoredCapture struct {
+	// File holds what is to be sent.
+	File      string           `json:"file"`
+	Checkouts []store.Repo     `json:"repos"`
+	User      git.Config       `json:"user"`
+	Lent      []provider.Share `json:"shares,omitempty"`
+	// Verbatim lists, for each repository, the files that go as they were on disk.
+	Verbatim [][][]byte `json:"verbatim"`
+}
+
+// Freeze writes a capture that has been claimed and packed to a new file.
+func (c *Capture) Freeze(file string) (*StoredCapture, error) {
+	out, err := os.OpenFile(file, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	frozen := &StoredCapture{File: file, Checkouts: c.Repos(), User: c.Identity(), Lent: c.Shares(), Verbatim: make([][][]byte, len(c.checkouts))}
+	for i, k := range c.checkouts {
+		for _, f := range k.files {
+			frozen.Verbatim[i] = append(frozen.Verbatim[i], []byte(f.path))
+		}
+	}
+	return frozen, errors.Join(c.write(out), out.Sync(), out.Close())
+}
+
+// Repos describes the repositories for the box's record.
+func (f *StoredCapture) Repos() []store.Repo { return f.Checkouts }
+
+// Identity is the user's name and address in git.
+func (f *StoredCapture) Identity() git.Config { return f.User }
+
+// Shares lists the host folders that the box must be able to read.
+func (f *StoredCapture) Shares() []provider.Share { return f.Lent }
+
+// Claim was done before the capture was frozen.
+func (f *StoredCapture) Claim(context.Context) error { return nil }
+
+// Pack was too.
+func (f *StoredCapture) Pack(context.Context, string) error { return nil }
+
+// Send is like a Capture's, but reports no progress.
+func (f *StoredCapture) Send(ctx context.Context, client *link.Client, _ func(sent, total int64)) error {
+	content, err := os.Open(f.File)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	c := &Capture{}
+	for i, repo := range f.Checkouts {
+		k := &checkout{Repo: repo, frozen: map[string]bool{}}
+		for _, name := range f.Verbatim[i] {
+			k.frozen[string(name)] = true
+		}
+		c.checkouts = append(c.checkouts, k)
+	}
+	err = c.restore(ctx, client, func(stream io.Writer) error {
+		_, err := io.Copy(stream, content)
+		return err
+	})
+	f.Checkouts = c.Repos()
+	return err
+}
