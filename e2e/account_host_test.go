@@ -61,7 +61,8 @@ func TestABoxPaysAsTheSameAgentDoesOnTheHost(t *testing.T) {
 			t.Parallel()
 			w := rig.NewWorldOn(t, "local")
 			w.InstallAgents()
-			model, app := w.ServeModel(), w.Project("app")
+			model := w.ServeModel()
+			app := w.Project("app")
 			for path, content := range c.files {
 				w.Home.Write(path, strings.ReplaceAll(content, "SERVER", model.URL))
 			}

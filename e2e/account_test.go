@@ -16,7 +16,9 @@ func TestABoxKeepsItsAccount(t *testing.T) {
 	// The account is chosen whatever the program then does.
 	w.Home.Write("bin/claude", "#!/bin/sh\n")
 	w.AddPath(w.Home.Join("bin"))
-	model, app, other := w.ServeModel(), w.Project("app"), rig.MadeUp("other")
+	model := w.ServeModel()
+	app := w.Project("app")
+	other := rig.MadeUp("other")
 
 	w.Setenv("CLAUDE_CODE_USE_BEDROCK", "1")
 	for _, command := range []string{"claude -y -d", "claude -i task", "run --prompt task", "ralph --goal task", "queue add task"} {
@@ -50,7 +52,8 @@ func TestABoxKeepsItsAccount(t *testing.T) {
 func TestAKeyInTheBoxStaysThroughAnotherShellsRestart(t *testing.T) {
 	t.Parallel()
 	w := rig.NewWorldOn(t, "local")
-	model, app := w.ServeModel(), w.Project("app")
+	model := w.ServeModel()
+	app := w.Project("app")
 	w.InstallAgents()
 	app.Agentbox("claude", "-y", "-d", "-n", "x", "--provider", w.Provider, "--model-credentials", "box")
 

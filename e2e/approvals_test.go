@@ -21,19 +21,24 @@ type asking struct {
 
 func startAsking(t *testing.T, app rig.Dir, script string) asking {
 	t.Helper()
-	cmd, output := app.Command("agentbox", "shell", "--", "bash", "-ec", script), &strings.Builder{}
-	cmd.Stdout, cmd.Stderr = output, output
+	cmd := app.Command("agentbox", "shell", "--", "bash", "-ec", script)
+	output := &strings.Builder{}
+	cmd.Stdout = output
+	cmd.Stderr = output
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
 	var waiting []asking
 	rig.Eventually(t, func() error {
-		if app.TryAgentbox("approvals", "--json").JSON(&waiting); len(waiting) != 1 {
+		app.TryAgentbox("approvals", "--json").JSON(&waiting)
+		if len(waiting) != 1 {
 			return errors.New("no question is waiting")
 		}
 		return nil
 	})
-	waiting[0].app, waiting[0].cmd, waiting[0].output = app, cmd, output
+	waiting[0].app = app
+	waiting[0].cmd = cmd
+	waiting[0].output = output
 	return waiting[0]
 }
 
@@ -51,7 +56,8 @@ func TestPushesBeyondTheBoxsBranchAsk(t *testing.T) {
 	w := rig.NewWorldOn(t, "local")
 	w.Home.Write("bin/notify-send", "#!/bin/sh\necho \"$@\" >>~/notified\n")
 	w.AddPath(w.Home.Join("bin"))
-	app, forge := w.Project("app"), w.ServeGitOverHTTP()
+	app := w.Project("app")
+	forge := w.ServeGitOverHTTP()
 	origin := forge.Publish(app, "app")
 	box := app.Create("x")
 	first := box.Sh(commitFunction + "commit first")
@@ -97,7 +103,8 @@ func TestApprovalSettings(t *testing.T) {
 	origin := w.ServeGitByPath().Publish(app, "app")
 	app.Sh("echo 'defaults: {box: {autoApproveHostActions: true}}' >agentbox.yaml; git add -A; git commit -qm yaml; git branch mine")
 	app.Agentbox("config", "set", "box.approvalTimeout", "1")
-	box, taken := app.Create("x"), app.Create("y", "-b", "mine")
+	box := app.Create("x")
+	taken := app.Create("y", "-b", "mine")
 	commit := box.Sh(commitFunction + "commit one")
 
 	const unanswered = "did not answer within 1s"

@@ -43,7 +43,8 @@ func TestAttachReconnects(t *testing.T) {
 
 	app.Agentbox("relay", "stop")
 	user.Await("The relay is not running")
-	if app.TryAgentbox("relay", "status", "--json").JSON(&relay); relay.State != "stopped" {
+	app.TryAgentbox("relay", "status", "--json").JSON(&relay)
+	if relay.State != "stopped" {
 		t.Errorf("the relay is %s", relay.State)
 	}
 	app.Agentbox("start", "x")

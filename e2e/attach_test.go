@@ -168,7 +168,8 @@ func (s *seat) click(word string) {
 	s.t.Helper()
 	screen := s.capture()
 	before := screen[:strings.LastIndex(screen, word)]
-	row, column := strings.Count(before, "\n")+1, len([]rune(before[strings.LastIndex(before, "\n")+1:]))+1
+	row := strings.Count(before, "\n") + 1
+	column := len([]rune(before[strings.LastIndex(before, "\n")+1:])) + 1
 	s.Type(fmt.Sprintf("\x1b[<0;%[1]d;%[2]dM\x1b[<0;%[1]d;%[2]dm", column, row))
 }
 

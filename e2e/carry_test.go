@@ -19,7 +19,8 @@ carry:
 func TestCarryAsksOnceAndKeepsSecretsOutOfGit(t *testing.T) {
 	t.Parallel()
 	w := rig.NewWorldOn(t, "local")
-	app, secret := w.Project("app"), rig.MadeUp("secret")
+	app := w.Project("app")
+	secret := rig.MadeUp("secret")
 	w.Home.Write("app.conf", secret+" {{AGENTBOX_BOX_NAME}} {{OTHER}} localhost")
 	w.Home.Sh("echo key >private-key; mkdir -p conf/node_modules conf/deep/cache; touch conf/kept conf/a.tmp conf/node_modules/x conf/deep/cache/x; ln -s ~/private-key conf/link")
 	app.Write("agentbox.yaml", carryFile)

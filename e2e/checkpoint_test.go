@@ -18,7 +18,10 @@ func TestBoxFromACheckpointIsExactAndHasNothingOfTheOldBox(t *testing.T) {
 // startFromACheckpoint leaves the boxes "old" and "new", and no checkpoint.
 func startFromACheckpoint(t *testing.T, w *rig.World) {
 	app := w.Project("app")
-	carried, conversation, env, work := rig.MadeUp("carried"), rig.MadeUp("conversation"), rig.MadeUp("env"), rig.MadeUp("work")
+	carried := rig.MadeUp("carried")
+	conversation := rig.MadeUp("conversation")
+	env := rig.MadeUp("env")
+	work := rig.MadeUp("work")
 	w.Home.Write("token", carried)
 	app.Write("template", "{{AGENTBOX_AUTO_SECRET:db}}\n")
 	app.Write("agentbox.yaml", `carry: ["~/token=~/.token"]
@@ -73,7 +76,10 @@ func TestCheckpointHoldsNoUncommittedFile(t *testing.T) {
 	t.Parallel()
 	w := rig.NewWorldOn(t, "local")
 	app := w.Project("app")
-	staged, stagedLater, inWorktree, filtered := rig.MadeUp("staged"), rig.MadeUp("later"), rig.MadeUp("worktree"), rig.MadeUp("filtered")
+	staged := rig.MadeUp("staged")
+	stagedLater := rig.MadeUp("later")
+	inWorktree := rig.MadeUp("worktree")
+	filtered := rig.MadeUp("filtered")
 	app.Sh(`git config filter.strip.clean 'sed /^output/d'; echo '*.nb filter=strip' >.gitattributes; echo output ` + filtered + ` >a.nb
 		git add -A; git commit -qm notebook; echo ` + staged + ` >staged; git add -A`)
 	app.Create("old").Sh(`echo ` + stagedLater + ` >later; git add later; git worktree add -q ~/tree; echo ` + inWorktree + ` >~/tree/new`)

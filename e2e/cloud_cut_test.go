@@ -20,8 +20,10 @@ func addBulk(app rig.Dir) { app.Sh(fmt.Sprintf("head -c %d /dev/urandom >bulk.bi
 // startCreate begins to make a box. What the command says can be read once it has ended.
 func startCreate(t *testing.T, w *rig.World, app rig.Dir, name string) (*exec.Cmd, *strings.Builder) {
 	t.Helper()
-	create, said := app.Command("agentbox", "create", "-y", "-n", name, "--provider", w.Provider), &strings.Builder{}
-	create.Stdout, create.Stderr = said, said
+	create := app.Command("agentbox", "create", "-y", "-n", name, "--provider", w.Provider)
+	said := &strings.Builder{}
+	create.Stdout = said
+	create.Stderr = said
 	if err := create.Start(); err != nil {
 		t.Fatal(err)
 	}
@@ -44,7 +46,8 @@ func stallAfter(t *testing.T, wire *sim.Wire, bytes int64) (await, resume func()
 func TestCloudLinkSurvivesCuts(t *testing.T) {
 	t.Parallel()
 	onClouds(t, func(t *testing.T, w *rig.World, cloud sim.Cloud) {
-		app, wire := w.Project("app"), cloud.Wire()
+		app := w.Project("app")
+		wire := cloud.Wire()
 		app.Create("x")
 		createBytes := wire.Carried()
 

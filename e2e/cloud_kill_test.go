@@ -32,7 +32,8 @@ func TestCloudCreateKilledAtEachStepLeaksNothing(t *testing.T) {
 		// Another installation's create shows what the steps are, and its box must outlive all that follows.
 		neighbour := clouds.Join(t, w.Provider, cloud)
 		theirBox := neighbour.Project("app").Create("x")
-		requests, wire := cloud.Faults().Requests(`^(POST|PUT|PATCH|DELETE) `), cloud.Wire()
+		requests := cloud.Faults().Requests(`^(POST|PUT|PATCH|DELETE) `)
+		wire := cloud.Wire()
 		createBytes := wire.Carried()
 		theirBox.Sh("echo theirs >mark")
 		neighbour.Home.Agentbox("relay", "stop")

@@ -20,7 +20,8 @@ func TestLiveStory(t *testing.T) {
 		t.Run(provider, func(t *testing.T) {
 			t.Parallel()
 			w := rig.NewWorld(t)
-			w.Provider, w.Patience = provider, 20*time.Minute
+			w.Provider = provider
+			w.Patience = 20 * time.Minute
 			for _, name := range variables {
 				w.Setenv(name, os.Getenv(name))
 			}

@@ -33,7 +33,8 @@ func TestCloudStory(t *testing.T) {
 func TestCloudRunsCodex(t *testing.T) {
 	t.Parallel()
 	w, _ := clouds.Start(t, "daytona")
-	model, app := w.ServeModel(), w.Project("app")
+	model := w.ServeModel()
+	app := w.Project("app")
 	answer := app.Sub("src").Agentbox("daytona", "codex", "-y", "-n", "work", "--", "exec",
 		"@@sh echo $USER in $PWD >where; git add where; git commit -m 'Say where' @@say It is committed.")
 	expect(t, answer, "It is committed.")

@@ -74,7 +74,8 @@ func TestInterruptedCreateLeavesNothing(t *testing.T) {
 func TestClearingAKilledCreateSparesTheNextBoxOfItsName(t *testing.T) {
 	t.Parallel()
 	w := rig.NewWorldOn(t, "local")
-	app, packing := w.Project("app"), w.Home.Join("packing")
+	app := w.Project("app")
+	packing := w.Home.Join("packing")
 	app.Create("other") // This starts the relay.
 	undo := beforePacking(t, w, "touch "+packing+"; while test -e "+packing+"; do sleep 0.05; done; exit 1")
 	create := app.Command(w.Binary(), "create", "-y", "-n", "x", "--provider", w.Provider)
@@ -82,7 +83,8 @@ func TestClearingAKilledCreateSparesTheNextBoxOfItsName(t *testing.T) {
 		t.Fatal(err)
 	}
 	awaitSh(t, app, "test -e "+packing+"; git rev-parse agentbox/x; sleep 0.2")
-	_, _ = create.Process.Kill(), create.Wait()
+	_ = create.Process.Kill()
+	_ = create.Wait()
 	undo()
 
 	app.Sh("rm " + packing + "; sleep 0.3; agentbox destroy -y x || true")
@@ -116,7 +118,8 @@ func TestWithoutAnEngineTheLocalProviderStepsIn(t *testing.T) {
 func TestWithoutBubblewrapCreateSaysWhatToInstall(t *testing.T) {
 	t.Parallel()
 	w := rig.NewWorldOn(t, "local")
-	app, onlyGit := w.Project("app"), w.Home.Mkdir("bin")
+	app := w.Project("app")
+	onlyGit := w.Home.Mkdir("bin")
 	onlyGit.Sh(`ln -s "$(command -v git)" .`)
 	app.Try("env", "PATH="+onlyGit.Path, w.Binary(), "create", "-y", "--provider", "local").Fails(1, "install bubblewrap")
 	app.Try("env", "PATH="+onlyGit.Path, w.Binary(), "create", "-y").Fails(1, "Docker", "bubblewrap")

@@ -39,7 +39,10 @@ func expectAgentSays(t *testing.T, result rig.Result, phrase string) {
 func TestClaudeSubscription(t *testing.T) {
 	t.Parallel()
 	w, model, app := subscriber(t)
-	first, renewed, refresh, kept := rig.MadeUp("first"), rig.MadeUp("renewed"), rig.MadeUp("refresh"), rig.MadeUp("kept")
+	first := rig.MadeUp("first")
+	renewed := rig.MadeUp("renewed")
+	refresh := rig.MadeUp("refresh")
+	kept := rig.MadeUp("kept")
 	logIn := func(token string, life time.Duration) {
 		w.Home.Write(".claude/.credentials.json", fmt.Sprintf(`{"claudeAiOauth": {"accessToken": %q, "refreshToken": %q, "expiresAt": %d}}`,
 			token, refresh, time.Now().Add(life).UnixMilli()))
@@ -79,7 +82,9 @@ func TestChatGPTSubscription(t *testing.T) {
 	t.Parallel()
 	w, model, app := subscriber(t)
 	w.Setenv("AGENTBOX_CHATGPT_BASE_URL", model.URL+"/backend-api/codex")
-	signature, refresh, account := rig.MadeUp("signature"), rig.MadeUp("refresh"), rig.MadeUp("account")
+	signature := rig.MadeUp("signature")
+	refresh := rig.MadeUp("refresh")
+	account := rig.MadeUp("account")
 	logIn := func(life time.Duration) (token string) {
 		token = "e30." + base64.RawURLEncoding.EncodeToString(fmt.Appendf(nil, `{"exp": %d}`, time.Now().Add(life).Unix())) + "." + signature
 		w.Home.Write(".codex/auth.json", fmt.Sprintf(`{"tokens": {"access_token": %q, "refresh_token": %q, "account_id": %q}}`, token, refresh, account))
@@ -104,7 +109,8 @@ func TestChatGPTSubscription(t *testing.T) {
 
 func TestClaudeLogin(t *testing.T) {
 	t.Parallel()
-	w, token := rig.NewWorld(t), rig.MadeUp("token")
+	w := rig.NewWorld(t)
+	token := rig.MadeUp("token")
 	w.Home.Write("bin/claude", "#!/bin/sh\necho \"ran $1\"\n")
 	w.AddPath(w.Home.Join("bin"))
 	w.Home.TryAgentbox("claude", "login").Fails(1, "no token")
@@ -137,7 +143,8 @@ func TestKeyInTheBoxIsInNoCheckpoint(t *testing.T) {
 	t.Parallel()
 	rig.OnProviders(t, func(t *testing.T, w *rig.World) {
 		w.InstallAgents()
-		app, key := w.Project("app"), rig.MadeUp("key")
+		app := w.Project("app")
+		key := rig.MadeUp("key")
 		app.Write("model.cjs", modelInTheBox)
 		old := app.Create("old")
 		old.Sh("setsid node model.cjs </dev/null >/tmp/model 2>&1 & until grep -q listening /tmp/model; do sleep 0.05; done")

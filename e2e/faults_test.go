@@ -48,13 +48,15 @@ func TestHeadlessAgentOutlivesARelayKilledMidStream(t *testing.T) {
 	t.Parallel()
 	w := rig.NewWorldOn(t, "local")
 	w.InstallAgents()
-	model, app := w.ServeModel(), w.Project("app")
+	model := w.ServeModel()
+	app := w.Project("app")
 	target, _ := url.Parse(model.URL)
 	streaming := make(chan struct{})
 	var first sync.Once
 	stalling := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
 		stall := false
-		if first.Do(func() { stall = true }); !stall {
+		first.Do(func() { stall = true })
+		if !stall {
 			httputil.NewSingleHostReverseProxy(target).ServeHTTP(out, r)
 			return
 		}
@@ -164,7 +166,8 @@ func TestLinksReturnUnaidedAfterTheEngineDoes(t *testing.T) {
 	w.Setenv("DOCKER_HOST", "unix://"+wire.socket)
 	app := w.Project("app")
 	box := app.Create("x")
-	docker, container := "docker -H "+engine, " agentbox-"+box.Status().ID
+	docker := "docker -H " + engine
+	container := " agentbox-" + box.Status().ID
 	commit := func(message string) string {
 		return app.Sh(docker + " exec -u vscode -w /workspace" + container + " sh -c 'git commit -q --allow-empty -m " + message + "; git rev-parse HEAD'")
 	}
@@ -191,7 +194,8 @@ func TestLinksReturnUnaidedAfterTheEngineDoes(t *testing.T) {
 func TestNewerProgramTakesOverAndKeepsTheKey(t *testing.T) {
 	t.Parallel()
 	w := rig.NewWorldOn(t, "local")
-	model, app := w.ServeModel(), w.Project("app")
+	model := w.ServeModel()
+	app := w.Project("app")
 	box := app.Create("x")
 	before := relayPID(app)
 	newer := w.Home.Mkdir("newer").Join("agentbox")
@@ -209,7 +213,8 @@ func TestNoisyBoxStarvesNoOther(t *testing.T) {
 	w := rig.NewWorldOn(t, "local")
 	app := w.Project("app")
 	origin := w.ServeGitByPath().Publish(app, "app")
-	noisy, quiet := app.Create("noisy"), app.Create("quiet")
+	noisy := app.Create("noisy")
+	quiet := app.Create("quiet")
 	noisy.Sh(`setsid bash -c 'for i in $(seq 400); do exec {fd}<>/dev/tcp/127.0.0.1/7787; printf "POST /git HTTP/1.1\r\nHost: x\r\nContent-Length: 999999\r\n\r\n[" >&$fd; done
 		touch /tmp/flooded; sleep 600' </dev/null >/dev/null 2>&1 &
 		until test -e /tmp/flooded; do sleep 0.1; done`)

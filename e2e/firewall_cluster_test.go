@@ -13,7 +13,8 @@ import (
 func TestPodGetsANetworkPolicyAndCreateSaysThatItIsIgnored(t *testing.T) {
 	t.Parallel()
 	w := rig.NewWorld(t)
-	cluster, app := w.JoinCluster(), w.Project("app")
+	cluster := w.JoinCluster()
+	app := w.Project("app")
 	policy := func(path string) string { return cluster.Admin("get", "networkpolicies", "--output=jsonpath="+path) }
 	create := func(name string, flags ...string) string {
 		made := app.TryAgentbox(append([]string{"kubernetes", "create", "-y", "-n", name}, flags...)...)

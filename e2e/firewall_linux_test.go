@@ -126,7 +126,8 @@ func TestOpenBoxReachesThePublicInternetOnly(t *testing.T) {
 	// Neither box reaches the other, though each reaches itself.
 	const listen = `setsid node -e 'require("net").createServer(c => c.pipe(c)).listen(7007)' </dev/null &>/dev/null &
 		until (: </dev/tcp/127.0.0.1/7007) 2>/dev/null; do sleep 0.05; done; echo tcp:$(hostname -i):7007`
-	inBox, inLAN := box.Sh(listen), lan.Sh(listen)
+	inBox := box.Sh(listen)
+	inLAN := lan.Sh(listen)
 	want.Equal(t, probe(box, inBox, inLAN), inBox)
 	want.Equal(t, probe(lan, inBox, inLAN), inLAN)
 
@@ -247,7 +248,9 @@ func TestEngineThatCannotLoadAFirewallLeavesTheBoxTheProxy(t *testing.T) {
 	t.Parallel()
 	engine := withoutNetAdmin(t)
 	w := rig.NewWorldOn(t, "docker")
-	app, named, unnamed := w.Project("app"), serveWord(t, "named"), serveWord(t, "unnamed")
+	app := w.Project("app")
+	named := serveWord(t, "named")
+	unnamed := serveWord(t, "unnamed")
 	w.Setenv("DOCKER_HOST", engine)
 	defer w.Setenv("DOCKER_HOST", rig.Docker(t))
 

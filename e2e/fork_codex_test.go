@@ -15,7 +15,9 @@ func TestCodexHeadless(t *testing.T) {
 	t.Parallel()
 	rig.OnProviders(t, func(t *testing.T, w *rig.World) {
 		w.InstallAgents()
-		model, app, token := w.ServeModel(), w.Project("app"), rig.MadeUp("token")
+		model := w.ServeModel()
+		app := w.Project("app")
+		token := rig.MadeUp("token")
 		w.Home.Write(".codex/AGENTS.md", "Always rhyme.")
 		w.Home.Write(".agents/skills/sonnet/SKILL.md", "---\nname: sonnet\ndescription: Writes fourteen lines\n---\n")
 		w.Home.Write(".codex/hooks.json", `{"hooks":{"Stop":[{"hooks":[{"type":"command","command":"touch hooked"}]}]}}`)
@@ -47,7 +49,8 @@ func TestCodexOpensAtItsPromptAndResumesOnASubscription(t *testing.T) {
 	t.Parallel()
 	w := rig.NewWorldOn(t, "local")
 	w.InstallAgents()
-	model, app := w.ServeModel(), w.Project("app")
+	model := w.ServeModel()
+	app := w.Project("app")
 	token := "e30." + base64.RawURLEncoding.EncodeToString([]byte(`{"exp":4102444800}`)) + "." + rig.MadeUp("token")
 	w.Home.Write(".codex/auth.json", `{"auth_mode":"chatgpt","tokens":{"access_token":"`+token+`","account_id":"mine"}}`)
 	w.Setenv("OPENAI_API_KEY", "")
@@ -79,7 +82,8 @@ func TestCodexForksItselfAndComesBack(t *testing.T) {
 	t.Parallel()
 	w := rig.NewWorldOn(t, "local")
 	w.InstallAgents()
-	model, app := w.ServeModel(), w.Project("my app.é")
+	model := w.ServeModel()
+	app := w.Project("my app.é")
 	w.Setenv("CODEX_HOME", w.Home.Join("elsewhere"))
 	w.Home.Write("elsewhere/config.toml", fmt.Sprintf(`model_provider = "mine"
 check_for_update_on_startup = false

@@ -13,7 +13,8 @@ import (
 func TestOpenCodeRunsHeadlessWithoutTheKey(t *testing.T) {
 	t.Parallel()
 	w := rig.NewWorldOn(t, "docker")
-	model, app := w.ServeModel(), w.Project("app")
+	model := w.ServeModel()
+	app := w.Project("app")
 	w.Home.Write(".config/opencode/opencode.jsonc", `{"model": "openai/gpt-5.5", /* mine */ "provider": {"openai": {"options": {"apiKey": "`+model.Key+`"}}}}`)
 	w.Home.Write(".config/opencode/AGENTS.md", "Answer in haiku.")
 	w.Home.Write(".config/opencode/plugins/mark.js", `export const Mark = async () => ({"shell.env": async (_, out) => { out.env.MARK = "plugin" }})`)
@@ -40,7 +41,8 @@ func TestOpenCodeForksAndComesBack(t *testing.T) {
 	t.Parallel()
 	w := rig.NewWorldOn(t, "local")
 	w.InstallAgents()
-	model, app := w.ServeModel(), w.Project("my app.é")
+	model := w.ServeModel()
+	app := w.Project("my app.é")
 	w.Home.Write(".config/opencode/opencode.json", `{"model": "anthropic/claude-sonnet-4-5",
 		"provider": {"anthropic": {"options": {"baseURL": "`+model.URL+`/v1", "apiKey": "made-up"}}}}`)
 	w.Setenv("ANTHROPIC_API_KEY", "")

@@ -30,7 +30,8 @@ type gitHub struct {
 func serveGitHub(t *testing.T, w *rig.World) *gitHub {
 	t.Helper()
 	rig.Need(t, "gh")
-	api, socket := &gitHub{token: rig.MadeUp("gh")}, w.Root.Join("github.sock")
+	api := &gitHub{token: rig.MadeUp("gh")}
+	socket := w.Root.Join("github.sock")
 	listener, err := net.Listen("unix", socket)
 	if err != nil {
 		t.Fatal(err)

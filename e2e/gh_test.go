@@ -10,7 +10,8 @@ import (
 func TestGHInABox(t *testing.T) {
 	t.Parallel()
 	w := rig.NewWorldOn(t, "local")
-	api, app := serveGitHub(t, w), w.Project("app")
+	api := serveGitHub(t, w)
+	app := w.Project("app")
 	api.addPull("Of a fork", "agentbox/x", true)
 	w.ServeGitOverHTTP().Publish(app, "me/app")
 	box := app.Create("x")
@@ -59,7 +60,8 @@ func TestGHInABox(t *testing.T) {
 func TestPullRequestFromTheHost(t *testing.T) {
 	t.Parallel()
 	w := rig.NewWorldOn(t, "local")
-	api, app := serveGitHub(t, w), w.Project("app")
+	api := serveGitHub(t, w)
+	app := w.Project("app")
 	origin := w.ServeGitOverHTTP().Publish(app, "me/app")
 	app.Agentbox("config", "set", "box.autoApproveSafeHostActions", "false")
 	box := app.Create("fix-login")

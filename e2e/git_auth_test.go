@@ -17,7 +17,8 @@ func expectFetchAndPush(box rig.Box, origin rig.Dir) {
 func TestHostAuthenticatesByIncludeIfAndInsteadOf(t *testing.T) {
 	t.Parallel()
 	w := rig.NewWorldOn(t, "local")
-	app, forge := w.Project("app"), w.ServeGitOverHTTP()
+	app := w.Project("app")
+	forge := w.ServeGitOverHTTP()
 	origin := forge.Publish(app, "app")
 	app.Sh(`mv ~/.gitconfig ~/work.gitconfig
 		git config --global includeIf.gitdir:~/app/.path '~/work.gitconfig'
@@ -29,7 +30,8 @@ func TestHostAuthenticatesByIncludeIfAndInsteadOf(t *testing.T) {
 func TestTokenInTheURLStaysOnTheHost(t *testing.T) {
 	t.Parallel()
 	w := rig.NewWorldOn(t, "local")
-	app, forge := w.Project("app"), w.ServeGitOverHTTP()
+	app := w.Project("app")
+	forge := w.ServeGitOverHTTP()
 	origin := forge.Publish(app, "app")
 	app.Run("sh", "-c", forgetHelper, "-", forge.URL)
 	at := func(credentials string) string {
@@ -57,7 +59,9 @@ func TestLockedKeyFailsUntilItIsInTheAgent(t *testing.T) {
 	t.Parallel()
 	rig.Need(t, "ssh-agent", "ssh-add")
 	w := rig.NewWorldOn(t, "local")
-	app, forge, keys := w.Project("app"), w.ServeGitOverSSH(), w.Root.Sub("ssh")
+	app := w.Project("app")
+	forge := w.ServeGitOverSSH()
+	keys := w.Root.Sub("ssh")
 	origin := forge.Publish(app, "app")
 	keys.Sh("cp user_key unlocked; ssh-keygen -q -p -a 1 -N made-up -f user_key; sed -i.old /BatchMode/d ssh_config")
 	box := app.Create("x")
@@ -68,7 +72,10 @@ func TestLockedKeyFailsUntilItIsInTheAgent(t *testing.T) {
 	if err := agent.Start(); err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { _, _ = agent.Process.Kill(), agent.Wait() })
+	t.Cleanup(func() {
+		_ = agent.Process.Kill()
+		_ = agent.Wait()
+	})
 	rig.Eventually(t, func() error { _, err := os.Stat(keys.Join("agent")); return err })
 	w.Setenv("SSH_AUTH_SOCK", keys.Join("agent"))
 	keys.Run("ssh-add", "-q", "unlocked")

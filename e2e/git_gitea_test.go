@@ -13,7 +13,8 @@ func TestLFSBothWaysWithGitea(t *testing.T) {
 		t.Run(transport+" on "+provider, func(t *testing.T) {
 			t.Parallel()
 			w := rig.NewWorldOn(t, provider)
-			gitea, app := w.ServeGitea(), w.Project("app")
+			gitea := w.ServeGitea()
+			app := w.Project("app")
 			url := map[string]string{"http": gitea.HTTP, "ssh": gitea.SSH}[transport] + "/app.git"
 			app.Sh("git remote add origin " + url + "; git push -q origin HEAD")
 			box := expectLFSBothWays(t, w, app, url)

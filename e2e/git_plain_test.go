@@ -97,7 +97,9 @@ func TestGitInABoxMatchesPlainGit(t *testing.T) {
 func TestOddRemoteWithSeveralPushURLs(t *testing.T) {
 	t.Parallel()
 	w := rig.NewWorldOn(t, "local")
-	app, web, folder := w.Project("app"), w.ServeGitOverHTTP(), w.ServeGitByPath()
+	app := w.Project("app")
+	web := w.ServeGitOverHTTP()
+	folder := w.ServeGitByPath()
 	first := web.Publish(app, "app")
 	folder.Dir.Run("git", "init", "-q", "--bare", "copy.git")
 	app.Sh(`git remote rename origin Team/up.stream

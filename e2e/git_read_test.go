@@ -25,7 +25,8 @@ func TestRecordedSubmodulesAreReadUnasked(t *testing.T) {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
 			w := rig.NewWorldOn(t, "local")
-			app, forge := w.Project("app"), serve(w)
+			app := w.Project("app")
+			forge := serve(w)
 			forge.Publish(app, "app")
 			forge.Publish(w.Project("lib"), "lib")
 			app.Sh("git -c protocol.file.allow=always submodule -q add " + forge.URL + "/lib.git; git commit -qm lib; rm -rf lib .git/modules; mkdir lib")
@@ -45,10 +46,12 @@ func TestAnotherPrivateRepositoryAsksOnce(t *testing.T) {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
 			w := rig.NewWorldOn(t, "local")
-			app, forge := w.Project("app"), gitServers[kind](w)
+			app := w.Project("app")
+			forge := gitServers[kind](w)
 			forge.Publish(app, "app")
 			forge.Publish(w.Project("lib"), "lib")
-			box, clone := app.Create("x"), "git clone -q "+forge.URL+"/lib.git ~/lib"
+			box := app.Create("x")
+			clone := "git clone -q " + forge.URL + "/lib.git ~/lib"
 
 			expect(t, startAsking(t, app, clone).answer("deny"), "failed: ", "was not read")
 			question := startAsking(t, app, clone)
@@ -83,7 +86,8 @@ func TestBoxReachesWhatItCanByItself(t *testing.T) {
 func TestFetchFromAServerWithoutProtocolVersion2(t *testing.T) {
 	t.Parallel()
 	w := rig.NewWorldOn(t, "local")
-	app, forge := w.Project("app"), w.ServeGitOverHTTP()
+	app := w.Project("app")
+	forge := w.ServeGitOverHTTP()
 	origin := forge.Publish(app, "app")
 	target, err := url.Parse(forge.URL)
 	if err != nil {

@@ -41,7 +41,9 @@ func networkOf(w *rig.World, name string) string {
 func TestRestrictedBoxReachesWhatTheUserNamed(t *testing.T) {
 	t.Parallel()
 	rig.OnProviders(t, func(t *testing.T, w *rig.World) {
-		app, first, second := w.Project("app"), serveWord(t, "first"), serveWord(t, "second")
+		app := w.Project("app")
+		first := serveWord(t, "first")
+		second := serveWord(t, "second")
 		box := app.Create("held", "--network", "restricted", "--allow-endpoint", first)
 
 		// Some kernels put tunnel devices, which are down, in every namespace.
@@ -76,7 +78,8 @@ func TestAgentAndGitWorkWithNoNetwork(t *testing.T) {
 	rig.OnProviders(t, func(t *testing.T, w *rig.World) {
 		w.InstallAgents()
 		w.ServeModel()
-		app, endpoint := w.Project("app"), serveWord(t, "unused")
+		app := w.Project("app")
+		endpoint := serveWord(t, "unused")
 		origin := w.ServeGitOverHTTP().Publish(app, "app")
 
 		answer := app.Agentbox("claude", "-y", "-n", "alone", "--provider", w.Provider, "--network", "none", "--allow-endpoint", endpoint,
@@ -99,7 +102,8 @@ func TestAgentAndGitWorkWithNoNetwork(t *testing.T) {
 func TestNetworkChoicesThatCannotWorkSayWhy(t *testing.T) {
 	t.Parallel()
 	w := rig.NewWorldOn(t, "docker")
-	app, endpoint := w.Project("app"), serveWord(t, "unused")
+	app := w.Project("app")
+	endpoint := serveWord(t, "unused")
 	app.TryAgentbox("create", "--network", "some").Fails(2, "open, restricted or none")
 	app.TryAgentbox("create", "--allow-endpoint", "http://"+endpoint).Fails(2, "is no endpoint")
 	app.TryAgentbox("create", "-y", "--network", "none", "--docker").Fails(1, "privileged")
@@ -118,7 +122,8 @@ func TestNetworkChoicesThatCannotWorkSayWhy(t *testing.T) {
 func TestOnlyTheUsersSettingsChooseTheNetwork(t *testing.T) {
 	t.Parallel()
 	w := rig.NewWorldOn(t, "local")
-	app, endpoint := w.Project("app"), serveWord(t, "named")
+	app := w.Project("app")
+	endpoint := serveWord(t, "named")
 	app.Write("agentbox.yaml", "defaults:\n  box: {network: open, allowEndpoints: ['"+serveWord(t, "unnamed")+"']}\n")
 	app.Agentbox("config", "set", "box.network", "none")
 	app.Agentbox("config", "set", "box.allowEndpoints", "['"+endpoint+"']")

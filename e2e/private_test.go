@@ -15,7 +15,9 @@ const readByOthers = `rm -rf ../copy; git init -q --bare ../copy; (cd .git; find
 func TestOwnerOnlyFilesLandWhereOnlyTheUserReadsThem(t *testing.T) {
 	t.Parallel()
 	app := rig.NewWorldOn(t, "local").Project("app")
-	diary, key, public := rig.MadeUp("diary"), rig.MadeUp("key"), rig.MadeUp("public")
+	diary := rig.MadeUp("diary")
+	key := rig.MadeUp("key")
+	public := rig.MadeUp("public")
 	app.Sh("chmod -R go+rX .; umask 077; (seq 999; echo " + diary + ") >diary")
 	box := app.Create("x")
 	expectPrivate := func() {
@@ -43,7 +45,8 @@ func TestOwnerOnlyFilesLandWhereOnlyTheUserReadsThem(t *testing.T) {
 func TestOwnerOnlyFilesStayPrivateThroughAMergeAndAStash(t *testing.T) {
 	t.Parallel()
 	app := rig.NewWorldOn(t, "local").Project("app")
-	line, diary := rig.MadeUp("line"), rig.MadeUp("diary")
+	line := rig.MadeUp("line")
+	diary := rig.MadeUp("diary")
 	app.Sh("seq 20 >shut; git add -A; git commit -qm shut; chmod -R go+rX .; chmod 600 shut; umask 077; echo " + diary + " >diary")
 	app.Create("x").Sh("echo " + line + " >>shut; git commit -qam line; mv diary moved; git stash -qu")
 	app.Sh("sed -i 1d shut; git commit -qam mine")

@@ -54,7 +54,8 @@ func TestTwentyTasksOutliveTheRelay(t *testing.T) {
 	const tasks, limit = 20, 3
 	w, model, app := withAgents(t, "docker")
 	w.Patience *= 3
-	priorities, agents := []string{"urgent", "high", "medium", "low"}, []string{"claude", "codex", "codex", "claude", "codex", "codex", "opencode"}
+	priorities := []string{"urgent", "high", "medium", "low"}
+	agents := []string{"claude", "codex", "codex", "claude", "codex", "codex", "opencode"}
 	setSlots(app, 0)
 	var order []int
 	for i := range tasks {
@@ -79,14 +80,16 @@ func TestTwentyTasksOutliveTheRelay(t *testing.T) {
 	}
 
 	// As the model saw it, a task is at work from its prompt until its tool's result.
-	begun, open := map[int]bool{}, map[int]bool{}
+	begun := map[int]bool{}
+	open := map[int]bool{}
 	for _, request := range model.Requests() {
 		for place, i := range order {
 			if !slices.ContainsFunc(request.Turns, func(turn mockmodel.Turn) bool { return strings.Contains(turn.Text, fmt.Sprintf("Task <%d>", i)) }) {
 				continue
 			}
 			if !begun[i] {
-				begun[i], open[i] = true, true
+				begun[i] = true
+				open[i] = true
 				ahead := slices.DeleteFunc(slices.Clone(order[:place]), func(earlier int) bool { return begun[earlier] })
 				if len(open)+len(ahead) > limit {
 					t.Errorf("task %d began with %v at work, and before %v", i, open, ahead)

@@ -24,7 +24,8 @@ const userStory = `git config --global user.name User; git config --global user.
 func withTools(t *testing.T, script string, args ...string) {
 	t.Helper()
 	cmd := rig.Go(t)
-	cmd.Path, cmd.Args = "/bin/bash", append([]string{"bash", "-ec", script}, args...)
+	cmd.Path = "/bin/bash"
+	cmd.Args = append([]string{"bash", "-ec", script}, args...)
 	cmd.Env = append(cmd.Env, "npm_config_offline=true", "npm_config_cache="+t.TempDir(), "MAKEFLAGS=")
 	if output, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%s: %v\n%s", script, err, output)

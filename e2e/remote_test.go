@@ -44,7 +44,8 @@ func TestStoryOnACluster(t *testing.T) {
 func TestClusterSettingsAndRefusals(t *testing.T) {
 	t.Parallel()
 	w := rig.NewWorld(t)
-	cluster, app := w.JoinCluster(), w.Project("app")
+	cluster := w.JoinCluster()
+	app := w.Project("app")
 	w.Install(rig.Binary(t))
 	for flags, reason := range map[string]string{
 		"--cpus 1000":                     "Insufficient cpu",
@@ -74,7 +75,9 @@ func TestClusterSettingsAndRefusals(t *testing.T) {
 func TestEvictedTaskCarriesOn(t *testing.T) {
 	t.Parallel()
 	w := rig.NewWorld(t)
-	cluster, model, app := w.JoinCluster(), w.ServeModel(), w.Project("app")
+	cluster := w.JoinCluster()
+	model := w.ServeModel()
+	app := w.Project("app")
 	model.On("took its machine away", "sh git add -A; git commit -m Finish", "say Carried on.")
 	app.Agentbox("kubernetes", "claude", "-n", "x", "-i", "The word is quince. @@sh echo unsaved >draft; sleep 600")
 	awaitSh(t, app, "agentbox shell x -- test -e draft")

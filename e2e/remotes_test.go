@@ -23,7 +23,8 @@ func TestPushFetchAndPull(t *testing.T) {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
 			rig.OnProviders(t, func(t *testing.T, w *rig.World) {
-				forge, app := serve(w), w.Project("app")
+				forge := serve(w)
+				app := w.Project("app")
 				origin := forge.Publish(app, "app")
 				box := app.Create("work")
 
@@ -53,8 +54,10 @@ func TestPushFetchAndPull(t *testing.T) {
 func TestOtherPushesNeedAYes(t *testing.T) {
 	t.Parallel()
 	rig.OnProviders(t, func(t *testing.T, w *rig.World) {
-		forge, app := w.ServeGitOverHTTP(), w.Project("app")
-		origin, other := forge.Publish(app, "app"), forge.Publish(w.Project("other"), "other")
+		forge := w.ServeGitOverHTTP()
+		app := w.Project("app")
+		origin := forge.Publish(app, "app")
+		other := forge.Publish(w.Project("other"), "other")
 		origin.Sh("git branch old")
 		allRefs := func() string { return origin.Sh("git for-each-ref") + other.Sh("git for-each-ref") }
 		before := allRefs()

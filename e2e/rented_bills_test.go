@@ -14,7 +14,8 @@ import (
 func TestRentedBoxSurvivesOtherTokensAndIsFoundWithoutItsRecord(t *testing.T) {
 	t.Parallel()
 	w, cloud := clouds.Start(t, "hetzner")
-	app, token := w.Project("app"), w.Getenv("HCLOUD_TOKEN")
+	app := w.Project("app")
+	token := w.Getenv("HCLOUD_TOKEN")
 	app.Write("agentbox.yaml", "defaults: {box: {size: cx23}}\n")
 	app.TryAgentbox("hetzner", "create", "-y").Fails(1, "asks for the size cx23", "--size")
 	app.TryAgentbox("local", "create", "-y", "--size", "cx23").Fails(1, "rents no machines")

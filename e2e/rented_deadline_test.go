@@ -17,7 +17,9 @@ import (
 func TestRentedAgentOutlivesItsSessionsDeadline(t *testing.T) {
 	t.Parallel()
 	w, simulated := clouds.Start(t, "vercel")
-	cloud, model, app := simulated.(*vercelsim.Cloud), w.ServeModel(), w.Project("app")
+	cloud := simulated.(*vercelsim.Cloud)
+	model := w.ServeModel()
+	app := w.Project("app")
 	model.On(`time limit`, "sh git add thought; git commit -q -m 'Carry on'", "say Carried on.")
 	app.Agentbox("vercel", "claude", "-y", "-d", "-n", "long", "--", "@@sh echo unsaved >thought; tail -f /dev/null @@say Never.")
 	awaitSh(t, app, "agentbox shell long -- test -e thought")

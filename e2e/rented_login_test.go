@@ -16,8 +16,10 @@ var tokenVariables = map[string]string{"hetzner": "HCLOUD_TOKEN", "daytona": "DA
 func TestRentedLogin(t *testing.T) {
 	t.Parallel()
 	onClouds(t, func(t *testing.T, w *rig.World, cloud sim.Cloud) {
-		app, variable := w.Project("app"), tokenVariables[w.Provider]
-		token, login := w.Getenv(variable), "agentbox "+w.Provider+" login"
+		app := w.Project("app")
+		variable := tokenVariables[w.Provider]
+		token := w.Getenv(variable)
+		login := "agentbox " + w.Provider + " login"
 		if w.Provider == "vercel" {
 			login += ` --team "$VERCEL_TEAM_ID" --project "$VERCEL_PROJECT_ID"`
 		}
@@ -38,7 +40,8 @@ func TestRentedLogin(t *testing.T) {
 
 		w.Home.Write("token.txt", "\ufeff\r\n "+token+" \r\n\r\n")
 		said := app.Sh(login + " <~/token.txt 2>&1; " + login + " --status --json; agentbox doctor -p " + w.Provider)
-		if expect(t, said, "The login works", "login.json"); strings.Contains(said, token) {
+		expect(t, said, "The login works", "login.json")
+		if strings.Contains(said, token) {
 			t.Errorf("the token was shown:\n%s", said)
 		}
 		if info, err := os.Stat(stored); err != nil || info.Mode().Perm() != 0o600 {

@@ -67,9 +67,11 @@ func exits(script *testscript.TestScript, negated bool, args []string) {
 	if negated || len(args) < 2 {
 		script.Fatalf("say how it must fail: exits CODE PROGRAM ARGS...")
 	}
-	code, err := 0, script.Exec(args[1], args[2:]...)
+	code := 0
+	err := script.Exec(args[1], args[2:]...)
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		code, err = exit.ExitCode(), nil
+		code = exit.ExitCode()
+		err = nil
 	}
 	script.Check(err)
 	if strconv.Itoa(code) != args[0] {

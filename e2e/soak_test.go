@@ -152,7 +152,8 @@ func (s *soak) killRelays(ctx context.Context) {
 			want.OK(s.t, syscall.Kill(pid, syscall.SIGKILL))
 		}
 	}
-	if s.t.Logf("the relay was killed %d times", kills); kills == 0 {
+	s.t.Logf("the relay was killed %d times", kills)
+	if kills == 0 {
 		s.t.Error("the relay was never killed")
 	}
 }

@@ -27,10 +27,13 @@ func TestStory(t *testing.T) {
 // tellStory leaves two boxes: "story", whose agent has pushed, and "open", whose agent waits at its prompt.
 func tellStory(t *testing.T, w *rig.World) {
 	w.InstallAgents()
-	model, forge, app := w.ServeModel(), w.ServeGitOverHTTP(), w.Project("app")
+	model := w.ServeModel()
+	forge := w.ServeGitOverHTTP()
+	app := w.Project("app")
 	origin := forge.Publish(app, "app")
 	app.Sh(uncommittedWork)
-	work, before := app.Sh("git status --short"), app.Sh(hostState)
+	work := app.Sh("git status --short")
+	before := app.Sh(hostState)
 
 	answer := app.Agentbox("claude", "-y", "-n", "story", "--provider", w.Provider, "--", "-p",
 		"@@sh echo status:; git status --short @@sh git add -A && git commit -m 'Finish the work' @@sh git push @@say It is pushed.")

@@ -57,8 +57,9 @@ func Find(ctx context.Context, query Query) ([]Found, error) {
 func callers(agents []agent.Agent) (calling []agent.Agent, exact []Found) {
 	for _, a := range agents {
 		if id, called := a.Conversations.Calling(); called {
-			if calling = append(calling, a); id != "" {
-				exact = append(exact, Found{a, agent.Conversation{ID: id}})
+			calling = append(calling, a)
+			if id != "" {
+				exact = append(exact, Found{Agent: a, Conversation: agent.Conversation{ID: id}})
 			}
 		}
 	}
@@ -75,7 +76,7 @@ func list(ctx context.Context, agents []agent.Agent, project string) (all []Foun
 			failures = errors.Join(failures, fmt.Errorf("read the conversations of %s: %w", a.Title, err))
 		}
 		for _, c := range conversations {
-			all = append(all, Found{a, c})
+			all = append(all, Found{Agent: a, Conversation: c})
 		}
 	}
 	slices.SortStableFunc(all, func(a, b Found) int { return b.Updated.Compare(a.Updated) })
@@ -92,7 +93,7 @@ func byID(ctx context.Context, agents []agent.Agent, query Query) ([]Found, erro
 	case len(all) == 1:
 		return all, nil
 	case len(agents) == 1:
-		return []Found{{agents[0], agent.Conversation{ID: query.Session}}}, nil
+		return []Found{{Agent: agents[0], Conversation: agent.Conversation{ID: query.Session}}}, nil
 	}
 	return nil, errors.Join(fmt.Errorf("this project has no conversation %s\nFor one from elsewhere, pass --agent too", query.Session), err)
 }
@@ -108,7 +109,7 @@ func newExport(a agent.Agent, fill func(dir string) error) (*Export, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Export{a, dir}
+	p := &Export{Agent: a, dir: dir}
 	if err := fill(dir); err != nil {
 		return nil, errors.Join(err, p.Close())
 	}

@@ -96,7 +96,7 @@ func Serve(ops link.Ops) {
 		if err != nil {
 			return none, err
 		}
-		parcel, err := Pack(ctx, Found{a, agent.Conversation{ID: r.ID}})
+		parcel, err := Pack(ctx, Found{Agent: a, Conversation: agent.Conversation{ID: r.ID}})
 		if err != nil {
 			return none, err
 		}

@@ -36,7 +36,8 @@ func sealed(body []byte) []byte {
 
 // InstallSkill teaches an agent on the host to fork.
 func InstallSkill(a agent.Agent) (SkillState, error) {
-	file, wanted := a.Skill(), sealed(skill)
+	file := a.Skill()
+	wanted := sealed(skill)
 	present, err := os.ReadFile(file)
 	body, _, _ := bytes.Cut(present, []byte(sealPrefix))
 	switch {

@@ -36,7 +36,8 @@ func (p *presence) during(serve func()) {
 func (p *presence) add(n int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.open, p.last = p.open+n, time.Now()
+	p.open = p.open + n
+	p.last = time.Now()
 }
 
 func (p *presence) lastSeen() time.Time {
@@ -53,7 +54,8 @@ func (s *services) idleness(ctx context.Context, request guestapi.IdleRequest) (
 	if err != nil {
 		return guestapi.Activity{}, err
 	}
-	now, processes := time.Now(), readProcessTree()
+	now := time.Now()
+	processes := readProcessTree()
 	activity := guestapi.Activity{Sessions: map[string]bool{}}
 	moments := []time.Time{visitors.lastSeen()}
 	for _, pane := range panes {
@@ -74,7 +76,8 @@ func (s *services) idleness(ctx context.Context, request guestapi.IdleRequest) (
 		if ended, err := os.Stat(dir + "/code"); err == nil {
 			moments = append(moments, ended.ModTime())
 		} else if pid, err := readNumber(dir + "/pid"); err == nil && len(processes[pid]) > 0 {
-			moments, activity.Job = append(moments, now), true
+			moments = append(moments, now)
+			activity.Job = true
 		}
 	}
 	activity.Idle = max(0, now.Sub(slices.MaxFunc(moments, time.Time.Compare)))

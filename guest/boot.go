@@ -61,7 +61,8 @@ func boot(ctx context.Context, linkFD int, kept bool) error {
 	if err != nil {
 		return err
 	}
-	if d.hello.Distant = kept; kept {
+	d.hello.Distant = kept
+	if kept {
 		go func() {
 			_, err := io.Copy(io.Discard, os.Stdin)
 			restart(errors.Join(errors.New("the keeper has ended"), err))

@@ -62,7 +62,8 @@ func writeHomeFile(file guestapi.File) error {
 	case filepath.Ext(path) == ".toml":
 		return mergeTOML(path, file.Content)
 	}
-	existing, added := map[string]any{}, map[string]any{}
+	existing := map[string]any{}
+	added := map[string]any{}
 	if err := errors.Join(readJSON(path, &existing), decodeJSON(file.Content, &added)); err != nil {
 		return err
 	}
@@ -78,7 +79,8 @@ func mergeTOML(path string, content []byte) error {
 	if err != nil {
 		return err
 	}
-	existing, added := map[string]any{}, map[string]any{}
+	existing := map[string]any{}
+	added := map[string]any{}
 	if err := errors.Join(toml.Unmarshal(bytes.TrimPrefix(present, []byte("\ufeff")), &existing), toml.Unmarshal(content, &added)); err != nil {
 		return err
 	}

@@ -119,7 +119,8 @@ func newWaitReady() *cobra.Command {
 	cmd.Flags().Var(&request.Timeout, "timeout", "how long to wait; 0 for no limit")
 	cmd.Flags().StringSliceVar(&request.Units, "units", nil, "the same as naming them")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if request.Units = append(request.Units, args...); len(request.Units) == 0 {
+		request.Units = append(request.Units, args...)
+		if len(request.Units) == 0 {
 			report, err := callMain(cmd.Context(), guestapi.Units, link.None{})
 			if err := errors.Join(err, checkApplied(report)); err != nil {
 				return err
@@ -140,7 +141,7 @@ func newWaitReady() *cobra.Command {
 func awaitUnits(ctx context.Context, request guestapi.WaitRequest) error {
 	late, err := callMain(ctx, guestapi.Wait, request)
 	if late != "" {
-		return codedError{exitLate, errors.New(late + "\nNothing has failed so far: `agentbox-ctl wait-ready` waits on")}
+		return codedError{code: exitLate, error: errors.New(late + "\nNothing has failed so far: `agentbox-ctl wait-ready` waits on")}
 	}
 	return err
 }

@@ -19,7 +19,7 @@ type codedError struct {
 	error
 }
 
-func misuse(err error) error { return codedError{exitUsage, err} }
+func misuse(err error) error { return codedError{code: exitUsage, error: err} }
 
 func exitCodeOf(err error) int {
 	if coded, ok := errors.AsType[codedError](err); ok {

@@ -91,7 +91,7 @@ type reverseForwards struct {
 func serveReverse(ctx context.Context, client ssh.Conn, requests <-chan *ssh.Request) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	forwards := reverseForwards{client, map[tcpipForward]io.Closer{}}
+	forwards := reverseForwards{client: client, listeners: map[tcpipForward]io.Closer{}}
 	for request := range requests {
 		reply, err := forwards.handle(ctx, request)
 		_ = request.Reply(err == nil, reply)
@@ -120,7 +120,7 @@ func (r reverseForwards) listen(ctx context.Context, forward tcpipForward) (repl
 	}
 	if forward.Port == 0 {
 		forward.Port = uint32(listener.Port())
-		reply = ssh.Marshal(struct{ Port uint32 }{forward.Port})
+		reply = ssh.Marshal(struct{ Port uint32 }{Port: forward.Port})
 	}
 	r.listeners[forward] = listener
 	go func() {
@@ -136,7 +136,7 @@ func (r reverseForwards) pass(forward tcpipForward, conn net.Conn) {
 	if err != nil {
 		return
 	}
-	arrival := tcpipChannel{forward.Host, forward.Port, origin.Addr().String(), uint32(origin.Port())}
+	arrival := tcpipChannel{Host: forward.Host, Port: forward.Port, Origin: origin.Addr().String(), OriginPort: uint32(origin.Port())}
 	// A refusal reaches the caller as a closed connection, which is all that TCP can say.
 	if channel, requests, err := r.client.OpenChannel("forwarded-tcpip", ssh.Marshal(arrival)); err == nil {
 		spliceChannel(conn, channel, requests)

@@ -74,7 +74,8 @@ func inlineBody(call guestapi.GHCall) (err error) {
 	} else if call.Has("body") {
 		return errors.New("give only one of --body and --body-file")
 	}
-	name, file := call.Take("body-file"), os.Stdin
+	name := call.Take("body-file")
+	file := os.Stdin
 	if name != "-" {
 		if file, err = os.Open(name); err != nil {
 			return fmt.Errorf("read the body: %w", err)

@@ -26,7 +26,8 @@ func (h *helper) route(ctx context.Context) (alone bool, err error) {
 		return false, nil
 	}
 	located, err := h.ask(ctx, guestapi.GitLocate, nil, io.Discard)
-	h.stateless, h.needsApproval = located.Stateless, located.NeedsApproval
+	h.stateless = located.Stateless
+	h.needsApproval = located.NeedsApproval
 	if (err != nil || located.NeedsApproval) && h.reachesAlone(ctx) {
 		return true, nil
 	}
@@ -69,7 +70,9 @@ func (h *helper) serveAlone(ctx context.Context) error {
 		cmd = git.Repo{}.Command(ctx, service, strings.TrimPrefix(h.request.URL, "file://"))
 		cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "GIT_") })
 	}
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, h.out, os.Stderr
+	cmd.Stdin = os.Stdin
+	cmd.Stdout = h.out
+	cmd.Stderr = os.Stderr
 	return cmd.Run()
 }
 
@@ -91,7 +94,8 @@ func (h *helper) awaitConnect() (string, error) {
 // adopt has the repository remember the route of a remote that only the box's global rules sent
 // here, as after a clone. So `git remote -v` shows the real URL, and git-lfs finds its way.
 func (h *helper) adopt(ctx context.Context, alone bool) error {
-	url, key := h.request.URL, "remote."+h.remote+"."
+	url := h.request.URL
+	key := "remote." + h.remote + "."
 	if h.config.Get(key+"url") != url || h.config.Get(key+"vcs") != "" {
 		return nil
 	}

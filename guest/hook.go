@@ -53,7 +53,7 @@ func reportHook(ctx context.Context, name string) error {
 		signal.Turn = signal.Clipped()
 	}
 	signal.PID = ancestorNamed(name)
-	_, err = callMain(ctx, opHook, hook{name, signal})
+	_, err = callMain(ctx, opHook, hook{Agent: name, Signal: signal})
 	return err
 }
 

@@ -64,7 +64,8 @@ func startJob(dir string, args []string) error {
 		return err
 	}
 	cmd := exec.Command("bash", append([]string{"-c", jobScript, dir}, args...)...)
-	cmd.Stdin, cmd.SysProcAttr = os.Stdin, &syscall.SysProcAttr{Setsid: true}
+	cmd.Stdin = os.Stdin
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
 		return err
 	}
@@ -114,7 +115,8 @@ func followJob(dir string, offsets []int64) (int, error) {
 		code, running := readNumber(dir + "/code")
 		for i, to := range []io.Writer{os.Stdout, os.Stderr} {
 			n, err := copyFrom(fmt.Sprint(dir, "/", i+1), offsets[i], to)
-			if offsets[i] += n; err != nil {
+			offsets[i] += n
+			if err != nil {
 				return 0, err
 			}
 		}

@@ -98,7 +98,8 @@ func runKept(ctx context.Context) error {
 	for err == nil || errors.Is(err, syscall.EINTR) {
 		var pid int
 		var status syscall.WaitStatus
-		if pid, err = syscall.Wait4(-1, &status, 0, nil); pid == main && status.Signaled() {
+		pid, err = syscall.Wait4(-1, &status, 0, nil)
+		if pid == main && status.Signaled() {
 			return fmt.Errorf("the box's main process ended: %s", status.Signal())
 		} else if pid == main {
 			return fmt.Errorf("the box's main process ended with code %d", status.ExitStatus())

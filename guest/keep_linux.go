@@ -26,7 +26,8 @@ func environmentOf(pid int) []byte {
 	read := make(chan []byte)
 	go func() {
 		runtime.LockOSThread() // The thread ends with this goroutine, and its identity with it.
-		_, _ = unix.Setfsgid(link.UID), unix.Setfsuid(link.UID)
+		_ = unix.Setfsgid(link.UID)
+		_ = unix.Setfsuid(link.UID)
 		environment, _ := os.ReadFile(file)
 		read <- environment
 	}()

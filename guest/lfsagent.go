@@ -54,12 +54,14 @@ func lfsAgent(ctx context.Context) error {
 			request.URL = cmp.Or(config.Get("remote."+event.Remote+".url"), event.Remote)
 			request.Remote = event.Remote
 		} else {
-			answer, err = lfsEvent{Event: "complete", ID: event.ID}, errLFSUpload
-			if request.File = (guestapi.LargeFile{ID: event.ID, Size: event.Size}); event.Event == "download" {
+			answer = lfsEvent{Event: "complete", ID: event.ID}
+			err = errLFSUpload
+			request.File = (guestapi.LargeFile{ID: event.ID, Size: event.Size})
+			if event.Event == "download" {
 				answer.Path, err = downloadLargeFile(ctx, request)
 			}
 			if err != nil {
-				answer.Error = &lfsError{1, "agentbox: " + err.Error()}
+				answer.Error = &lfsError{Code: 1, Message: "agentbox: " + err.Error()}
 			}
 		}
 		if err := out.Encode(answer); err != nil {

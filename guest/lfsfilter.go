@@ -46,7 +46,7 @@ func openLFSStore(ctx context.Context) (*lfsStore, error) {
 	for _, remote := range config.Subsections("remote", "url") {
 		url = cmp.Or(url, config.Get("remote."+remote+".url"))
 	}
-	return &lfsStore{ctx, config.LFSStore(gitDir), guestapi.GitRequest{Action: guestapi.GitLFS, GitDir: gitDir, URL: url}}, nil
+	return &lfsStore{ctx: ctx, dir: config.LFSStore(gitDir), download: guestapi.GitRequest{Action: guestapi.GitLFS, GitDir: gitDir, URL: url}}, nil
 }
 
 func (s *lfsStore) convert(direction git.Direction, _ string, in io.Reader, out io.Writer) error {

@@ -32,7 +32,8 @@ func measure(ctx context.Context, _ link.None) (usage guestapi.Usage, err error)
 	for pid, stat := range processes {
 		usage.Memory += memoryOf(pid, stat)
 	}
-	usage.CPU, usage.Processes = float64(max(after-before, 0)*1000/elapsed)/10, len(processes)
+	usage.CPU = float64(max(after-before, 0)*1000/elapsed) / 10
+	usage.Processes = len(processes)
 	return usage, nil
 }
 

@@ -74,7 +74,7 @@ func readProcessTree() processTree {
 	for _, pid := range processIDs() {
 		if stat := readStat(pid); stat != nil {
 			parent := stat.number(statParent)
-			tree[parent] = append(tree[parent], kin{pid, stat.number(statSession), stat.number(statForeground)})
+			tree[parent] = append(tree[parent], kin{pid: pid, session: stat.number(statSession), foreground: stat.number(statForeground)})
 		}
 	}
 	return tree

@@ -93,7 +93,7 @@ func (p *process) copyOutput(to io.Writer, from *os.File) {
 	p.outputs = append(p.outputs, from)
 	p.copying.Go(func() {
 		defer from.Close()
-		_, _ = io.Copy(to, lingering{from, &p.exited}) // Every way for it to end is an ordinary one.
+		_, _ = io.Copy(to, lingering{file: from, exited: &p.exited}) // Every way for it to end is an ordinary one.
 	})
 }
 

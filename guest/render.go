@@ -127,7 +127,8 @@ func namedRules(names []string) (rules []schema.Rule, err error) {
 
 // placeholders falls back on what the host has set, since sudo empties the environment.
 func placeholders() (map[string]string, error) {
-	set, values := map[string]string{}, map[string]string{}
+	set := map[string]string{}
+	values := map[string]string{}
 	err := readJSON(environmentFile, &set)
 	for _, name := range placeholderNames {
 		if value := cmp.Or(os.Getenv(name), set[name]); value != "" {

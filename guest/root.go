@@ -46,7 +46,8 @@ func claimEntry(path, id, entry string) error {
 	for line := range strings.Lines(string(data)) {
 		line = strings.TrimSuffix(line, "\n")
 		fields := strings.Split(line, ":")
-		hasName, hasID := fields[0] == link.User, id != "" && len(fields) > 2 && fields[2] == id
+		hasName := fields[0] == link.User
+		hasID := id != "" && len(fields) > 2 && fields[2] == id
 		if hasName && (hasID || id == "") {
 			return nil
 		}

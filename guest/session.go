@@ -80,11 +80,13 @@ func (s *session) handle(request *ssh.Request) (start bool, err error) {
 		var line struct{ Command string }
 		err := ssh.Unmarshal(request.Payload, &line)
 		// As under sshd, so that a relative path means the same to rsync and to scp.
-		s.command.Args, s.command.Dir = []string{"bash", "-c", line.Command}, link.Home
+		s.command.Args = []string{"bash", "-c", line.Command}
+		s.command.Dir = link.Home
 		return true, err
 	case "subsystem":
 		var subsystem struct{ Name string }
-		if s.sftp = ssh.Unmarshal(request.Payload, &subsystem) == nil && subsystem.Name == "sftp"; s.sftp {
+		s.sftp = ssh.Unmarshal(request.Payload, &subsystem) == nil && subsystem.Name == "sftp"
+		if s.sftp {
 			return true, nil
 		}
 	case "shell":
@@ -124,7 +126,7 @@ func (s *session) start() {
 // exit reports the end. If that fails, the host has already gone.
 func (s *session) exit(code int) {
 	_ = s.channel.CloseWrite()
-	_, _ = s.channel.SendRequest("exit-status", false, ssh.Marshal(struct{ Code uint32 }{uint32(code)}))
+	_, _ = s.channel.SendRequest("exit-status", false, ssh.Marshal(struct{ Code uint32 }{Code: uint32(code)}))
 	_ = s.channel.Close()
 }
 

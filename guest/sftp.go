@@ -26,7 +26,7 @@ func runSFTP(channel ssh.Channel) error {
 		return err
 	}
 	defer done()
-	server, err := sftp.NewServer(keptOpen{channel}, sftp.WithServerWorkingDirectory(link.Home))
+	server, err := sftp.NewServer(keptOpen{Channel: channel}, sftp.WithServerWorkingDirectory(link.Home))
 	if err != nil {
 		return err
 	}

@@ -31,7 +31,9 @@ func (t *turns) tell(ctx context.Context, _ link.None, stream io.ReadWriter) (no
 	}
 	telling.Lock()
 	defer telling.Unlock()
-	ctx, target, before := context.WithoutCancel(ctx), paneOf(message.Session), t.current()
+	ctx = context.WithoutCancel(ctx)
+	target := paneOf(message.Session)
+	before := t.current()
 	if before.Message == message.ID {
 		return none, nil
 	} else if before.State != guestapi.Working {
@@ -79,7 +81,8 @@ func (t *turns) approve(ctx context.Context, target string, message guestapi.Mes
 
 // asPrompt keeps text from being taken for keys or a command. A final @word would open a completion that swallows Enter.
 func asPrompt(said string) string {
-	if said = text.Block(strings.ReplaceAll(said, "\r\n", "\n")); strings.HasPrefix(said, "!") || strings.HasPrefix(said, "/") {
+	said = text.Block(strings.ReplaceAll(said, "\r\n", "\n"))
+	if strings.HasPrefix(said, "!") || strings.HasPrefix(said, "/") {
 		said = " " + said
 	}
 	return said + " "

@@ -65,7 +65,8 @@ func (t *turns) alive() bool { return t.Born != "" && birth(t.PID) == t.Born }
 
 // set needs the lock. A serial from the clock stays ahead of the host's even if the file is lost.
 func (t *turns) set(turn guestapi.Turn) {
-	turn.Serial, turn.Message = max(t.Serial+1, time.Now().UnixMilli()), t.Message
+	turn.Serial = max(t.Serial+1, time.Now().UnixMilli())
+	turn.Message = t.Message
 	t.Turn = turn.Clipped()
 	data, err := json.Marshal(t.turnRecord)
 	if err == nil {
@@ -97,7 +98,9 @@ func (t *turns) opened(name string, pid int, opening guestapi.Opening) {
 
 // prompted needs the lock.
 func (t *turns) prompted(message string) {
-	if t.Message, t.suspicion = message, (guestapi.Turn{}); t.State != guestapi.Working || t.Conversation == "" {
+	t.Message = message
+	t.suspicion = (guestapi.Turn{})
+	if t.State != guestapi.Working || t.Conversation == "" {
 		t.Due = time.Now().Add(uptakeWait)
 	}
 	t.set(guestapi.Turn{State: guestapi.Working})
@@ -116,7 +119,8 @@ func (t *turns) hear(_ context.Context, h hook) (none link.None, _ error) {
 	if h.PID != 0 {
 		t.PID, t.Born = h.PID, birth(h.PID)
 	}
-	t.Agent, t.suspicion = h.Agent, guestapi.Turn{}
+	t.Agent = h.Agent
+	t.suspicion = guestapi.Turn{}
 	if h.State == "" {
 		return none, nil
 	}
@@ -162,7 +166,8 @@ func (t *turns) follow(ctx context.Context) error {
 		var next <-chan time.Time
 		begun := t.begun
 		if t.glance() {
-			next, begun = time.After(glancePause), nil
+			next = time.After(glancePause)
+			begun = nil
 		}
 		select {
 		case <-ctx.Done():

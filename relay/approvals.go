@@ -106,7 +106,8 @@ type watch struct {
 func (a *approvals) list(ctx context.Context, w watch) ([]Question, error) {
 	for {
 		a.mu.Lock()
-		questions, changed := a.of(w.Box), a.changed
+		questions := a.of(w.Box)
+		changed := a.changed
 		a.mu.Unlock()
 		if !w.Wait || !slices.EqualFunc(questions, w.Seen, func(q Question, id string) bool { return q.ID == id }) {
 			return questions, nil
@@ -124,7 +125,8 @@ var errDenied = errors.New("the user said no")
 // ask waits for the user's answer. Anything but a yes in time is an error that says why.
 // It calls posted once the question can be answered.
 func (a *approvals) ask(ctx context.Context, q Question, patience time.Duration, posted func(Question)) error {
-	q.ID, q.Asked = store.NewID()[:6], time.Now()
+	q.ID = store.NewID()[:6]
+	q.Asked = time.Now()
 	q.Expires = q.Asked.Add(patience)
 	answer, err := a.post(q)
 	if err != nil {

@@ -32,7 +32,8 @@ func TestOnlyAYesInTimeApproves(t *testing.T) {
 }
 
 func TestQuestionsAreLimitedForEachBox(t *testing.T) {
-	a, now := newApprovals(), time.Now()
+	a := newApprovals()
+	now := time.Now()
 	post := func(box string, i int) error {
 		_, err := a.post(Question{ID: fmt.Sprint(box, i), Box: box, Asked: now})
 		return err

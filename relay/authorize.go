@@ -32,7 +32,8 @@ type action struct {
 func (c *connection) authorize(ctx context.Context, a action, messages io.Writer) error {
 	outcome, reason, err := c.decide(ctx, a, messages)
 	if err != nil {
-		outcome, reason = "denied", err.Error()
+		outcome = "denied"
+		reason = err.Error()
 	}
 	c.record(store.Actions, a.kind, a.title, outcome, reason)
 	return err
@@ -81,7 +82,8 @@ const notifyTimeout = 5 * time.Second
 func notify(ctx context.Context, env []string, q Question) {
 	ctx, cancel := context.WithTimeout(ctx, notifyTimeout)
 	defer cancel()
-	title, body := "Box "+q.Name+" needs you", fmt.Sprintf("It wants to %.200s. See `agentbox approvals`.", q.Title)
+	title := "Box " + q.Name + " needs you"
+	body := fmt.Sprintf("It wants to %.200s. See `agentbox approvals`.", q.Title)
 	// Many notification servers read the body as markup.
 	cmd := exec.CommandContext(ctx, "notify-send", "--app-name=agentbox", "--", title, markupQuoting.Replace(body))
 	if runtime.GOOS == "darwin" {

@@ -50,7 +50,8 @@ func (c *connection) checkpoint(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	// The checkpoint may end the link, and so must outlive the request.
-	warned, taken := make(chan string, 1), make(chan error, 1)
+	warned := make(chan string, 1)
+	taken := make(chan error, 1)
 	var name string
 	c.background(func(ctx context.Context) {
 		err := c.withClient(ctx, func(client *link.Client) (err error) {

@@ -55,7 +55,7 @@ func (c Client) withEnv() call {
 	if c.Within {
 		return call{Program: c.Program}
 	}
-	return call{c.Program, os.Environ()}
+	return call{Program: c.Program, Env: os.Environ()}
 }
 
 // Stream is Dial for a caller that speaks SSH itself.

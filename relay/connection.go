@@ -79,7 +79,7 @@ func (c *connection) serve(ctx context.Context) {
 		}
 	})
 	c.catchUp()
-	slog.Debug("link ended", "box", c.id, "error", serveHTTP(ctx, streams{c.link, make(chan struct{}, maxStreams)}, c.routes()))
+	slog.Debug("link ended", "box", c.id, "error", serveHTTP(ctx, streams{Link: c.link, slots: make(chan struct{}, maxStreams)}, c.routes()))
 }
 
 func (c *connection) routes() http.Handler {
@@ -146,8 +146,10 @@ func (c *connection) whenWoken(ctx context.Context, woken <-chan struct{}, name 
 
 func (c *connection) land(ctx context.Context, _ store.Box) error {
 	c.changes.Lock()
-	paths, everything := slices.Collect(maps.Keys(c.changed)), c.everything
-	c.changed, c.everything = map[string]bool{}, false
+	paths := slices.Collect(maps.Keys(c.changed))
+	everything := c.everything
+	c.changed = map[string]bool{}
+	c.everything = false
 	c.changes.Unlock()
 	if everything {
 		paths = nil

@@ -73,7 +73,7 @@ func (r *relay) admit(w http.ResponseWriter, request *http.Request) bool {
 	}
 	if c.Program.Modified.After(r.Program.Modified) {
 		// The caller finds its connection closed, and tries again.
-		r.stop(&Handover{c.Program})
+		r.stop(&Handover{Program: c.Program})
 		panic(http.ErrAbortHandler)
 	}
 	if c.Env != nil {

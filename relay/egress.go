@@ -87,7 +87,7 @@ func (e *egress) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		answerProxy(w, request, http.StatusBadRequest, "the proxy cannot use this target: "+err.Error())
 		return
 	}
-	t := trip{e, w, request, box.Name, target, policy.Reach(target)}
+	t := trip{egress: e, w: w, request: request, boxName: box.Name, target: target, reach: policy.Reach(target)}
 	switch {
 	case t.reach == network.Nowhere:
 		t.refuse(why, target.String())

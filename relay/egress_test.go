@@ -32,7 +32,8 @@ func serveProxy(t *testing.T, server *httptest.Server, mode network.Mode, allowe
 	if err != nil {
 		t.Fatal(err)
 	}
-	p, box := &testProxy{t: t}, store.Box{Name: "one", Offline: true, Network: network.Policy{Mode: mode, Endpoints: endpoints}}
+	p := &testProxy{t: t}
+	box := store.Box{Name: "one", Offline: true, Network: network.Policy{Mode: mode, Endpoints: endpoints}}
 	note := func(list *[]string, line string) {
 		p.mu.Lock()
 		defer p.mu.Unlock()

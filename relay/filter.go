@@ -51,7 +51,7 @@ func (c *connection) filter(w http.ResponseWriter, r *http.Request) {
 	case <-ctx.Done():
 		return
 	}
-	reply := guestapi.NewGitReply(flushing{w})
+	reply := guestapi.NewGitReply(flushing{w: w})
 	messages := &redactor{w: reply.Messages()}
 	job := &filterJob{FilterRequest: guestapi.ParseFilterRequest(r.URL.Query()), messages: messages}
 	err := c.performFilter(ctx, job, r.Body, reply.Output())

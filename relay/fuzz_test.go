@@ -40,7 +40,8 @@ func FuzzGreeting(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if <-l.CloseChan(); l.Hello.Protocol != link.Protocol {
+		<-l.CloseChan()
+		if l.Hello.Protocol != link.Protocol {
 			t.Errorf("protocol %d was accepted", l.Hello.Protocol)
 		}
 	})

@@ -37,17 +37,17 @@ func (r modelRefusal) Error() string { return r.cause.Error() }
 
 // refuseCall uses the status on which agents give up at once.
 func refuseCall(cause error) error {
-	return modelRefusal{http.StatusBadRequest, "invalid_request_error", cause}
+	return modelRefusal{status: http.StatusBadRequest, kind: "invalid_request_error", cause: cause}
 }
 
 // refuseLogin avoids a 401, on which an agent would try again for a long time, and then advise logging in inside the box.
 func refuseLogin(cause error) error {
-	return modelRefusal{http.StatusBadRequest, "authentication_error", cause}
+	return modelRefusal{status: http.StatusBadRequest, kind: "authentication_error", cause: cause}
 }
 
 // gateway serves one API to the box. A call is logged once it has ended, so no answer waits for the disk.
 func (c *connection) gateway(api agent.API) http.Handler {
-	g := gateway{api, c.accounts, c.meter}
+	g := gateway{api: api, accounts: c.accounts, meter: c.meter}
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		answer := &statusWriter{ResponseWriter: w, status: http.StatusOK}
 		defer func() {
@@ -91,10 +91,10 @@ func (g gateway) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 func (g gateway) serve(w http.ResponseWriter, request *http.Request) error {
 	if request.Header.Get("Upgrade") != "" {
 		// On this status Codex turns to plain HTTP at once. On others it first tries again.
-		return modelRefusal{http.StatusUpgradeRequired, "invalid_request_error", errors.New("the gateway does not carry WebSockets")}
+		return modelRefusal{status: http.StatusUpgradeRequired, kind: "invalid_request_error", cause: errors.New("the gateway does not carry WebSockets")}
 	}
 	if !slices.Contains(g.api.Endpoints, endpointOf(request)) {
-		return modelRefusal{http.StatusNotFound, "not_found_error", errors.New("only model calls pass through the gateway")}
+		return modelRefusal{status: http.StatusNotFound, kind: "not_found_error", cause: errors.New("only model calls pass through the gateway")}
 	}
 	box, err := g.meter.box()
 	if err != nil {
@@ -187,7 +187,7 @@ func redact(response *http.Response, secrets []string) error {
 func modelError(w http.ResponseWriter, err error) {
 	refusal, ok := errors.AsType[modelRefusal](err)
 	if !ok {
-		refusal = modelRefusal{http.StatusBadGateway, "api_error", err}
+		refusal = modelRefusal{status: http.StatusBadGateway, kind: "api_error", cause: err}
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(refusal.status)

@@ -20,7 +20,7 @@ const (
 	maxModelMemory = 4 * maxModelRequest
 )
 
-var errModelRequestTooLarge = modelRefusal{http.StatusRequestEntityTooLarge, "request_too_large", fmt.Errorf("a model call is limited to %d MiB", maxModelRequest>>20)}
+var errModelRequestTooLarge = modelRefusal{status: http.StatusRequestEntityTooLarge, kind: "request_too_large", cause: fmt.Errorf("a model call is limited to %d MiB", maxModelRequest>>20)}
 
 // readModelRequest returns a call's body, decompressed. It counts against memory until release is called.
 func readModelRequest(w http.ResponseWriter, request *http.Request, memory *semaphore.Weighted) (body []byte, release func(), err error) {
@@ -94,7 +94,7 @@ func decodeModelAnswer(response *http.Response) error {
 	if err != nil {
 		return refuseCall(fmt.Errorf("the model's answer cannot be read: %w", err))
 	}
-	response.Body = decodedBody{decoded, response.Body}
+	response.Body = decodedBody{ReadCloser: decoded, source: response.Body}
 	response.Header.Del("Content-Encoding")
 	dropLength(response)
 	return nil

@@ -87,7 +87,8 @@ func scanModelRequest(body []byte, openAI bool) (*requestScan, error) {
 // foldName keeps only a name's letters, in lower case. It so drops a tool's date, too.
 func foldName(name string) string {
 	return strings.Map(func(r rune) rune {
-		if r = unicode.ToLower(unicode.ToUpper(r)); r >= 'a' && r <= 'z' {
+		r = unicode.ToLower(unicode.ToUpper(r))
+		if r >= 'a' && r <= 'z' {
 			return r
 		}
 		return -1

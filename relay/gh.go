@@ -100,7 +100,8 @@ func (h *hub) confine(call *guestapi.GHCall, branch string) error {
 	}
 	call.Set("repo", h.target.String())
 	aboutPull := strings.HasPrefix(call.Command, "pr ")
-	number, url := ghNumber.FindStringSubmatch(call.Selector), ghURL.FindStringSubmatch(call.Selector)
+	number := ghNumber.FindStringSubmatch(call.Selector)
+	url := ghURL.FindStringSubmatch(call.Selector)
 	switch {
 	case number != nil:
 		call.Selector = number[1]

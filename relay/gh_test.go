@@ -42,7 +42,8 @@ func TestGHArgumentsAreRebuilt(t *testing.T) {
 		"pr merge 3 -s --merge=false":                       "pr merge --merge=false R --squash=true -- 3",
 	} {
 		got, err := rebuilt(strings.Fields(line))
-		if want = strings.Replace(want, "R", "--repo=github.com/me/app", 1); err != nil || strings.Join(got, " ") != want {
+		want = strings.Replace(want, "R", "--repo=github.com/me/app", 1)
+		if err != nil || strings.Join(got, " ") != want {
 			t.Errorf("gh %s became %q, %v; want %s", line, got, err, want)
 		}
 	}

@@ -115,5 +115,5 @@ func parseGHRepo(address string) (repo ghRepo, overSSH, ok bool) {
 	if parts == nil {
 		return repo, false, false
 	}
-	return ghRepo{parts[1], parts[2], parts[3]}, strings.Contains(u.Scheme, "ssh"), true
+	return ghRepo{host: parts[1], owner: parts[2], name: parts[3]}, strings.Contains(u.Scheme, "ssh"), true
 }

@@ -33,7 +33,8 @@ var errGHTimeout = fmt.Errorf("the host's gh was ended after %s: run it again", 
 // the machine's other users are no concern.
 func (h *hub) run(ctx context.Context, call guestapi.GHCall, output, messages io.Writer) error {
 	var body string
-	if call.Flags = maps.Clone(call.Flags); call.Has("body") {
+	call.Flags = maps.Clone(call.Flags)
+	if call.Has("body") {
 		body = call.Take("body")
 		call.Set("body-file", "-")
 	}
@@ -68,8 +69,11 @@ func (h *hub) execute(ctx context.Context, args []string, input string, output, 
 
 	cmd := exec.CommandContext(ctx, program, args[1:]...)
 	cmd.Dir, cmd.Env = dir, append(ghEnvironment(h.env, h.target.host), "GIT_CEILING_DIRECTORIES="+filepath.Dir(dir))
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(input), &rationed{output, limit, stop}, &rationed{messages, limit, stop}
-	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setsid: true}, 2*time.Second
+	cmd.Stdin = strings.NewReader(input)
+	cmd.Stdout = &rationed{w: output, left: limit, stop: stop}
+	cmd.Stderr = &rationed{w: messages, left: limit, stop: stop}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd.WaitDelay = 2 * time.Second
 	switch err := cmd.Run(); {
 	case err != nil && ctx.Err() != nil:
 		return context.Cause(ctx)
@@ -120,7 +124,8 @@ type rationed struct {
 var errTooMuchOutput = errors.New("the host's gh printed more than the relay passes on: ask for less, as with --limit, --job or --name-only")
 
 func (r *rationed) Write(p []byte) (int, error) {
-	if r.left -= len(p); r.left < 0 {
+	r.left -= len(p)
+	if r.left < 0 {
 		r.stop(errTooMuchOutput)
 		return 0, errTooMuchOutput
 	}

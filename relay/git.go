@@ -69,7 +69,8 @@ var promptFailure = regexp.MustCompile(`terminal prompts disabled|Permission den
 func (c *connection) performGit(ctx context.Context, r remote, request guestapi.GitRequest, input io.Reader, output, messages io.Writer) (result guestapi.GitResult, err error) {
 	switch {
 	case request.Action == guestapi.GitLocate:
-		result.Stateless, result.NeedsApproval = guestapi.IsHTTP(r.url), r.standing == asUnapproved
+		result.Stateless = guestapi.IsHTTP(r.url)
+		result.NeedsApproval = r.standing == asUnapproved
 	case request.Action == guestapi.GitPermit:
 		err = c.permitRead(untilClosed(ctx, input), r, messages)
 	case r.standing == asUnapproved:
@@ -115,7 +116,8 @@ func (c *connection) listForPush(ctx context.Context, r remote, output, messages
 
 func (r remote) list(ctx context.Context, output, messages io.Writer) error {
 	cmd := r.git.Command(ctx, slices.Concat([]string{"ls-remote", "--refs"}, r.option("--upload-pack", "uploadpack"), []string{"--", r.url})...)
-	cmd.Stdout, cmd.Stderr = output, messages
+	cmd.Stdout = output
+	cmd.Stderr = messages
 	return cmd.Lingering().Run()
 }
 

@@ -73,7 +73,7 @@ func eachNewCommit(ctx context.Context, repo git.Repo, tips, known []string, vis
 			if err := visit(current); err != nil {
 				return err
 			}
-			current = commitChanges{commit, parents[commit], map[fileChange]int{}}
+			current = commitChanges{id: commit, parents: parents[commit], differing: map[fileChange]int{}}
 		}
 		current.differing[change]++
 		return nil

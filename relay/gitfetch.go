@@ -50,7 +50,8 @@ func (r remote) uploadPack(ctx context.Context, protocol int, input io.Reader, o
 	} else {
 		cmd = outside.Shell(ctx, r.sshCommand(), r.sshArguments(address, program)...)
 	}
-	cmd.Stdout, cmd.Stderr = output, messages
+	cmd.Stdout = output
+	cmd.Stderr = messages
 	return cmd.Lingering().Converse(input)
 }
 
@@ -128,7 +129,7 @@ func parseAddress(remote string) (a address, err error) {
 		if err != nil {
 			return a, fmt.Errorf("the remote's URL is malformed: %s", git.StripCredentials(remote))
 		}
-		a = address{u.Scheme, u.Hostname(), u.Port(), u.Path}
+		a = address{scheme: u.Scheme, host: u.Hostname(), port: u.Port(), path: u.Path}
 		if u.Scheme == "ssh+git" || u.Scheme == "git+ssh" {
 			a.scheme = "ssh"
 		}

@@ -27,7 +27,7 @@ type listing struct {
 }
 
 func (l *lastListing) keep(url string, refs map[string]string) {
-	kept := &listing{url, refs}
+	kept := &listing{url: url, refs: refs}
 	l.current.Store(kept)
 	// The timer must not keep the refs in memory once they have been taken or replaced.
 	expiring := weak.Make(kept)

@@ -69,7 +69,9 @@ func (r remote) runLFS(ctx context.Context, input io.Reader, output, messages io
 	}
 	said := &redactor{w: messages, url: r.url}
 	cmd := repo.Command(ctx, append([]string{"lfs"}, args...)...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = input, output, said
+	cmd.Stdin = input
+	cmd.Stdout = output
+	cmd.Stderr = said
 	if output == messages {
 		cmd.Stdout = said
 	}

@@ -33,7 +33,8 @@ func (c *connection) serveMirror(ctx context.Context, r remote, input io.Reader,
 	}
 	answers, writer := io.Pipe()
 	cmd := git.Repo{}.WithEnv("GIT_PROTOCOL=version=2").WithConfig("uploadpack.allowFilter", "true").Command(ctx, "upload-pack", "--strict", dir)
-	cmd.Stdout, cmd.Stderr = writer, messages
+	cmd.Stdout = writer
+	cmd.Stderr = messages
 	done := make(chan error, 1)
 	go func() { done <- errors.Join(cmd.Converse(input), writer.Close()) }()
 	err = markResponses(output, bufio.NewReader(answers))
@@ -49,11 +50,13 @@ func (r remote) updateMirror(ctx context.Context, dir string, messages io.Writer
 
 	var listing strings.Builder
 	cmd := r.git.Command(ctx, "ls-remote", "--symref", "--", r.url)
-	cmd.Stdout, cmd.Stderr = &listing, messages
+	cmd.Stdout = &listing
+	cmd.Stderr = messages
 	if err := cmd.Lingering().Run(); err != nil {
 		return err
 	}
-	format, head := "sha1", "refs/heads/main"
+	format := "sha1"
+	head := "refs/heads/main"
 	for _, line := range git.Split(listing.String(), '\n') {
 		value, name, _ := strings.Cut(line, "\t")
 		if target, ok := strings.CutPrefix(value, "ref: "); ok && name == "HEAD" && git.IsRef(target) {
@@ -88,7 +91,8 @@ func (r remote) updateMirror(ctx context.Context, dir string, messages io.Writer
 // must. The first flush ends only the list of capabilities.
 func markResponses(output io.Writer, answers io.Reader) error {
 	const flush, responseEnd = "0000", "0002"
-	packet, greeted := make([]byte, 1<<16), false
+	packet := make([]byte, 1<<16)
+	greeted := false
 	for {
 		if _, err := io.ReadFull(answers, packet[:4]); errors.Is(err, io.EOF) {
 			return nil

@@ -113,7 +113,8 @@ func (r remote) push(ctx context.Context, request guestapi.GitRequest, result *g
 	lean := r.git.WithConfig("core.packedGitWindowSize", "4m").WithConfig("core.packedGitLimit", "16m")
 	cmd := lean.WithConfig("advice.pushUpdateRejected", "false").Command(ctx, slices.Concat(args, []string{"--", r.url}, refspecs)...)
 	// Git in the box will say for itself that some refs failed.
-	cmd.Stdout, cmd.Stderr = &report, &without{messages, "error: failed to push some refs"}
+	cmd.Stdout = &report
+	cmd.Stderr = &without{w: messages, prefix: "error: failed to push some refs"}
 	err := cmd.Lingering().Run()
 
 	fates := parsePushReport(report.String())
@@ -155,7 +156,7 @@ func parsePushReport(report string) map[string]fate {
 		if reason == "non-fast-forward" {
 			reason = nonFastForward
 		}
-		fates[ref] = fate{fields[0][0], reason}
+		fates[ref] = fate{flag: fields[0][0], reason: reason}
 	}
 	return fates
 }

@@ -24,7 +24,7 @@ func (s streams) Accept() (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &stream{conn, sync.OnceFunc(func() { <-s.slots })}, nil
+	return &stream{Conn: conn, release: sync.OnceFunc(func() { <-s.slots })}, nil
 }
 
 // stream gives a yamux stream the two kinds of close that a socket has.

@@ -139,13 +139,15 @@ func (r remote) effect(ctx context.Context, old string, update guestapi.RefUpdat
 		return []string{fmt.Sprintf("%s: DELETED, now at %.10s", update.Ref, cmp.Or(old, "nothing"))}, nil
 	}
 	repo := r.storedObjects()
-	heading, known := "new", "--remotes="+r.name
+	heading := "new"
+	known := "--remotes=" + r.name
 	if old != "" {
 		// A commit that the host lacks is not in the history of one that it has.
 		forward, _ := repo.IsAncestor(ctx, old, update.New)
 		switch {
 		case forward && !strings.HasPrefix(update.Ref, "refs/tags/"):
-			heading, known = fmt.Sprintf("moves forward from %.10s", old), old
+			heading = fmt.Sprintf("moves forward from %.10s", old)
+			known = old
 		case update.Force || update.Lease != "":
 			heading = fmt.Sprintf("HISTORY IS REWRITTEN, %.10s is replaced", old)
 		default:

@@ -134,7 +134,8 @@ func (p *previews) open(id string, boxPort int) (string, error) {
 			return "", fmt.Errorf("find a port for the preview: %w", err)
 		}
 	}
-	p.doors[boxPort], d.Boxes[host] = d, id
+	p.doors[boxPort] = d
+	d.Boxes[host] = id
 	return fmt.Sprintf("http://%s:%d", host, d.Port), p.save()
 }
 
@@ -157,7 +158,8 @@ func (p *previews) listen(d *door, boxPort, hostPort int) error {
 		return err
 	}
 	open, shut := context.WithCancel(context.Background())
-	d.Port, d.shut = hostPort, shut
+	d.Port = hostPort
+	d.shut = shut
 	p.relay.background(func(ctx context.Context) {
 		defer context.AfterFunc(ctx, shut)()
 		handler := func(w http.ResponseWriter, request *http.Request) { p.serve(w, request, d, boxPort) }
@@ -226,7 +228,7 @@ func (p *previews) load() error {
 }
 
 func (p *previews) save() error {
-	data, err := json.MarshalIndent(previewsFile{previewsVersion, p.doors}, "", "  ")
+	data, err := json.MarshalIndent(previewsFile{Version: previewsVersion, Doors: p.doors}, "", "  ")
 	if err == nil {
 		err = renameio.WriteFile(p.path(), append(data, '\n'), 0o600, renameio.WithTempDir(p.relay.Store.Path()))
 	}

@@ -56,7 +56,8 @@ func (p *previews) serve(w http.ResponseWriter, request *http.Request, d *door, 
 	proxy := httputil.ReverseProxy{
 		// Host stays as the browser sent it, so that it agrees with Origin, and redirects lead back here.
 		Rewrite: func(r *httputil.ProxyRequest) {
-			r.Out.URL.Scheme, r.Out.URL.Host = "http", net.JoinHostPort(id, strconv.Itoa(port))
+			r.Out.URL.Scheme = "http"
+			r.Out.URL.Host = net.JoinHostPort(id, strconv.Itoa(port))
 			r.Out.URL.RawQuery = r.In.URL.RawQuery
 			r.SetXForwarded()
 		},

@@ -34,7 +34,7 @@ type answer struct {
 
 // Answer settles a question.
 func (c Client) Answer(ctx context.Context, id string, yes bool) error {
-	if err := c.ask(ctx, false, "/v1/answer", answer{id, yes}, nil); !errors.Is(err, ErrNotRunning) {
+	if err := c.ask(ctx, false, "/v1/answer", answer{ID: id, Yes: yes}, nil); !errors.Is(err, ErrNotRunning) {
 		return err
 	}
 	return noSuchQuestion(id)

@@ -46,7 +46,7 @@ func (t *tally) watch(response *http.Response, hideUsage bool) {
 		body = &withoutUsageChunk{lines: bufio.NewReaderSize(body, 64<<10)}
 		dropLength(response)
 	}
-	response.Body = decodedBody{io.NopCloser(body), response.Body}
+	response.Body = decodedBody{ReadCloser: io.NopCloser(body), source: response.Body}
 }
 
 // Write tells a stream by its first bytes, which hold whatever content type a server names.

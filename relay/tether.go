@@ -63,7 +63,8 @@ func (r *relay) tether(id string) *tether {
 	r.tethers[id] = t
 	r.background(func(ctx context.Context) {
 		defer context.AfterFunc(ctx, cancel)()
-		if t.run(released); released.Err() == nil {
+		t.run(released)
+		if released.Err() == nil {
 			t.endTurn(ctx)
 		}
 		cancel()
@@ -84,7 +85,8 @@ func (t *tether) run(ctx context.Context) {
 		close(a.ready)
 		if a.err == nil {
 			opened := time.Now()
-			wasLinked, outage = true, false
+			wasLinked = true
+			outage = false
 			t.relay.watch(t.id)
 			a.connection.serve(ctx)
 			if time.Since(opened) > steady {
@@ -105,7 +107,8 @@ func (t *tether) run(ctx context.Context) {
 			if err := t.relay.Boxes.Revive(ctx, t.id); err != nil {
 				slog.Warn("start again", "box", t.id, "error", err)
 			}
-			outage, wait = false, 0
+			outage = false
+			wait = 0
 		case stopped && (!wasLinked || wait == maxRedial):
 			// An engine stops its machines before it goes, so only now is it clear that someone meant this.
 			return

@@ -35,11 +35,12 @@ func (r *relay) watch(id string) {
 	if w.changed == nil {
 		w.changed = map[string]chan struct{}{}
 	}
-	changed, began := make(chan struct{}, 1), time.Now()
+	changed := make(chan struct{}, 1)
+	began := time.Now()
 	w.changed[id] = changed
 	r.background(func(ctx context.Context) {
 		for again := true; again && ctx.Err() == nil; again = w.end(id) {
-			err := r.Boxes.Watch(ctx, id, Watching{changed, func() time.Duration { return min(time.Since(began), w.unused(id)) }})
+			err := r.Boxes.Watch(ctx, id, Watching{Changed: changed, Unused: func() time.Duration { return min(time.Since(began), w.unused(id)) }})
 			if err != nil && ctx.Err() == nil {
 				slog.Warn("watch", "box", id, "error", err)
 			}
@@ -65,9 +66,11 @@ func (w *watches) count(id string, n int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.streams == nil {
-		w.streams, w.used = map[string]int{}, map[string]time.Time{}
+		w.streams = map[string]int{}
+		w.used = map[string]time.Time{}
 	}
-	if w.streams[id] += n; w.streams[id] == 0 {
+	w.streams[id] += n
+	if w.streams[id] == 0 {
 		delete(w.streams, id)
 	}
 	w.used[id] = time.Now()

@@ -14,7 +14,8 @@ func (d *decoder) check(file *File) {
 	d.checkUnits(file)
 	var exposed string
 	for _, name := range sortedKeys(file.Services) {
-		service, path := file.Services[name], join("services", name)
+		service := file.Services[name]
+		path := join("services", name)
 		d.checkService(service, name, path)
 		if service.Expose != nil && exposed != "" {
 			d.reject(path+".expose", "only one service can be exposed, and %s is", exposed)
@@ -37,7 +38,8 @@ func (d *decoder) checkUnits(file *File) {
 		d.fail(block, "", "%d tasks and services are more than the limit of %d", count, maxUnits)
 		return
 	}
-	needs, paths := map[string][]string{}, map[string]string{}
+	needs := map[string][]string{}
+	paths := map[string]string{}
 	for name, task := range file.Tasks {
 		needs[name], paths[name] = task.Needs, join("tasks", name)
 		if !d.has(paths[name] + ".command") {

@@ -46,7 +46,7 @@ func (d *decoder) fail(n *yaml.Node, path, format string, args ...any) {
 		message = fmt.Sprintf("stopping after %d problems", maxProblems)
 	}
 	if len(d.problems) <= maxProblems {
-		d.problems = append(d.problems, Problem{d.name, max(n.Line, 1), max(n.Column, 1), message})
+		d.problems = append(d.problems, Problem{File: d.name, Line: max(n.Line, 1), Column: max(n.Column, 1), Message: message})
 	}
 }
 
@@ -175,7 +175,7 @@ func (d *decoder) list(n *yaml.Node, v reflect.Value, path string) {
 	v.Set(reflect.MakeSlice(v.Type(), len(n.Content), len(n.Content)))
 	for i, item := range n.Content {
 		item = resolve(item)
-		d.decode(item, v.Index(i), d.place(index(path, i), entry{item, item}), "")
+		d.decode(item, v.Index(i), d.place(index(path, i), entry{key: item, value: item}), "")
 	}
 }
 
@@ -210,7 +210,8 @@ func (d *decoder) number(n *yaml.Node, path string, tag reflect.StructTag) float
 	if !d.expect(n, path, err == nil && (n.Tag == "!!int" || n.Tag == "!!float") && math.Abs(number) < 1<<53, "a number") {
 		return 0
 	}
-	least, most := bound(tag, "minimum", math.Inf(-1)), bound(tag, "maximum", math.Inf(1))
+	least := bound(tag, "minimum", math.Inf(-1))
+	most := bound(tag, "maximum", math.Inf(1))
 	switch {
 	case least == most && number != least:
 		d.fail(n, path, "must be %.0f, not %s", least, n.Value)

@@ -106,7 +106,7 @@ func (d *decoder) failSyntax(source string, err error) {
 // failAfter reports a problem at the character that follows the given start of the file.
 func (d *decoder) failAfter(start, message string) {
 	line := start[strings.LastIndexByte(start, '\n')+1:]
-	d.problems = append(d.problems, Problem{d.name, strings.Count(start, "\n") + 1, utf8.RuneCountInString(line) + 1, message})
+	d.problems = append(d.problems, Problem{File: d.name, Line: strings.Count(start, "\n") + 1, Column: utf8.RuneCountInString(line) + 1, Message: message})
 }
 
 // measure holds n to the limits. The blame goes to place, the outermost alias on the way to n.
@@ -145,7 +145,8 @@ func (d *decoder) entries(n *yaml.Node, path string) []entry {
 	var all, merged []entry
 	seen := map[string]*yaml.Node{}
 	for i := 0; i+1 < len(n.Content); i += 2 {
-		key, value := resolve(n.Content[i]), resolve(n.Content[i+1])
+		key := resolve(n.Content[i])
+		value := resolve(n.Content[i+1])
 		switch first := seen[key.Value]; {
 		case key.Kind != yaml.ScalarNode || len(key.Value) > maxKey:
 			d.fail(key, path, "a key is text of at most %d bytes", maxKey)
@@ -158,12 +159,14 @@ func (d *decoder) entries(n *yaml.Node, path string) []entry {
 		case first != nil:
 			d.fail(key, path, "%q is already set on line %d", key.Value, first.Line)
 		default:
-			seen[key.Value], all = key, append(all, entry{key, value})
+			seen[key.Value] = key
+			all = append(all, entry{key: key, value: value})
 		}
 	}
 	for _, e := range merged {
 		if seen[e.key.Value] == nil {
-			seen[e.key.Value], all = e.key, append(all, e)
+			seen[e.key.Value] = e.key
+			all = append(all, e)
 		}
 	}
 	return all

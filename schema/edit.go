@@ -29,14 +29,16 @@ func SetSetting(home, project, key, value string) error {
 	if err != nil {
 		return err
 	}
-	d, n := newDecoder(key), plain(value)
+	d := newDecoder(key)
+	n := plain(value)
 	switch field.Type.Kind() {
 	case reflect.String:
 		n.Tag = "!!str"
 	case reflect.Slice, reflect.Map, reflect.Struct:
 		n = d.root([]byte(value))
 	}
-	if d.setting(entry{n, n}, field, key); len(d.problems) > 0 {
+	d.setting(entry{key: n, value: n}, field, key)
+	if len(d.problems) > 0 {
 		return SettingError(d.problems[0].Message)
 	}
 	return edit(home, project, func(document *yaml.Node) error { return put(document.Content[0], strings.Split(key, "."), n) })
@@ -148,14 +150,18 @@ func put(mapping *yaml.Node, keys []string, value *yaml.Node) error {
 	}
 	i := find(mapping, keys[0])
 	if i < 0 {
-		i, mapping.Content = len(mapping.Content), append(mapping.Content, plain(keys[0]), plain(""))
+		i = len(mapping.Content)
+		mapping.Content = append(mapping.Content, plain(keys[0]), plain(""))
 	}
-	key, old := mapping.Content[i], mapping.Content[i+1]
+	key := mapping.Content[i]
+	old := mapping.Content[i+1]
 	switch {
 	case shared(old):
 		return errShared
 	case len(keys) == 1:
-		value.HeadComment, value.LineComment, value.FootComment = old.HeadComment, old.LineComment, old.FootComment
+		value.HeadComment = old.HeadComment
+		value.LineComment = old.LineComment
+		value.FootComment = old.FootComment
 		*old = *value
 		return nil
 	case old.Kind != yaml.MappingNode:
@@ -174,7 +180,8 @@ func remove(mapping *yaml.Node, keys []string) (orphans string, err error) {
 	if i < 0 {
 		return "", nil
 	}
-	key, value := mapping.Content[i], mapping.Content[i+1]
+	key := mapping.Content[i]
+	value := mapping.Content[i+1]
 	if shared(value) {
 		return "", errShared
 	}
@@ -186,7 +193,8 @@ func remove(mapping *yaml.Node, keys []string) (orphans string, err error) {
 	orphans = comments(key.HeadComment, key.LineComment, orphans, value.LineComment, key.FootComment, value.FootComment)
 	mapping.Content = slices.Delete(mapping.Content, i, i+2)
 	if i < len(mapping.Content) {
-		mapping.Content[i].HeadComment, orphans = comments(orphans, mapping.Content[i].HeadComment), ""
+		mapping.Content[i].HeadComment = comments(orphans, mapping.Content[i].HeadComment)
+		orphans = ""
 	}
 	return orphans, nil
 }

@@ -110,7 +110,8 @@ func (d *decoder) ports(n *yaml.Node, path string) (ports []string) {
 
 // mode reads octal, except that a bare number is decimal, as YAML has it: 384 is 0o600.
 func (d *decoder) mode(n *yaml.Node, path string) uint64 {
-	digits, base := strings.TrimPrefix(n.Value, "0o"), 8
+	digits := strings.TrimPrefix(n.Value, "0o")
+	base := 8
 	if n.Tag == "!!int" && !strings.HasPrefix(n.Value, "0") {
 		base = 10
 	}
@@ -138,10 +139,11 @@ func (d *decoder) size(n *yaml.Node, path string, unit float64) int64 {
 // shortCarry reads "src" and "src=dest".
 func (d *decoder) shortCarry(n *yaml.Node, carry *Carry, path string) {
 	src, dest, both := strings.Cut(d.text(n, path, ""), "=")
-	carry.Src, carry.Dest = strings.TrimSpace(src), strings.TrimSpace(dest)
-	d.place(join(path, "src"), entry{n, n})
+	carry.Src = strings.TrimSpace(src)
+	carry.Dest = strings.TrimSpace(dest)
+	d.place(join(path, "src"), entry{key: n, value: n})
 	if both {
-		d.place(join(path, "dest"), entry{n, n})
+		d.place(join(path, "dest"), entry{key: n, value: n})
 	}
 }
 
@@ -159,7 +161,8 @@ func splitWords(line string) ([]string, error) {
 			if quote == '"' && !strings.ContainsRune("\"\\$`\n", r) {
 				word.WriteByte('\\')
 			}
-			if escaped = false; r != '\n' {
+			escaped = false
+			if r != '\n' {
 				word.WriteRune(r)
 				started = true
 			}
@@ -168,12 +171,14 @@ func splitWords(line string) ([]string, error) {
 		case quote != 0 && r == quote:
 			quote = 0
 		case quote == 0 && (r == '"' || r == '\''):
-			quote, started = r, true
+			quote = r
+			started = true
 		case quote != 0 || !strings.ContainsRune(" \t\n", r):
 			word.WriteRune(r)
 			started = true
 		case started:
-			words, started = append(words, word.String()), false
+			words = append(words, word.String())
+			started = false
 			word.Reset()
 		}
 	}

@@ -31,7 +31,8 @@ func SettingsJSONSchema() ([]byte, error) { return publish(settingsSchema(LayerG
 
 func publish(root *jsonschema.Schema, title string) ([]byte, error) {
 	root = orEmpty(root)
-	root.Version, root.Title = jsonschema.Version, title
+	root.Version = jsonschema.Version
+	root.Title = title
 	return json.MarshalIndent(root, "", "  ")
 }
 
@@ -75,7 +76,8 @@ func refine(s *jsonschema.Schema, t reflect.Type) *jsonschema.Schema {
 func fieldSchema(s *jsonschema.Schema, field reflect.StructField) *jsonschema.Schema {
 	fallback := s.Default
 	s = formSchema(field.Tag.Get("form"), s, field.Type)
-	s.Description, s.Default = field.Tag.Get("doc"), fallback
+	s.Description = field.Tag.Get("doc")
+	s.Default = fallback
 	return s
 }
 
@@ -140,7 +142,8 @@ func settingsSchema(source Layer) *jsonschema.Schema {
 	add := func(key string, s *jsonschema.Schema) {
 		name, rest, nested := strings.Cut(key, ".")
 		if !nested {
-			name, rest = "", key
+			name = ""
+			rest = key
 		}
 		if sections[name] == nil {
 			sections[name] = section()
@@ -181,7 +184,10 @@ func scalar() *jsonschema.Schema {
 // orEmpty allows a key with nothing after it, which counts as left out.
 func orEmpty(s *jsonschema.Schema) *jsonschema.Schema {
 	either := anyOf(s, &jsonschema.Schema{Type: "null"})
-	either.Description, either.Default, s.Description, s.Default = s.Description, s.Default, "", nil
+	either.Description = s.Description
+	either.Default = s.Default
+	s.Description = ""
+	s.Default = nil
 	return either
 }
 

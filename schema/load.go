@@ -62,7 +62,7 @@ func Load(dir string) (*File, error) {
 		target, err = filepath.Rel(dir, target)
 	}
 	if err != nil || !filepath.IsLocal(target) {
-		return nil, Problems{{FileName, 1, 1, "this is a link that does not lead to a file in the project: put the file itself here"}}
+		return nil, Problems{{File: FileName, Line: 1, Column: 1, Message: "this is a link that does not lead to a file in the project: put the file itself here"}}
 	}
 	root, err := os.OpenRoot(dir)
 	if err != nil {
@@ -97,7 +97,7 @@ func read(name, path string, open func(string, int, fs.FileMode) (*os.File, erro
 		return nil, err
 	}
 	if !info.Mode().IsRegular() {
-		return nil, Problems{{name, 1, 1, "this is not a regular file"}}
+		return nil, Problems{{File: name, Line: 1, Column: 1, Message: "this is not a regular file"}}
 	}
 	return io.ReadAll(io.LimitReader(file, maxFileBytes+1))
 }

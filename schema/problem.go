@@ -48,10 +48,12 @@ func suggest(word string, candidates []string) string {
 	if len(typed) > maxName {
 		return ""
 	}
-	best, least := "", min(len(typed)/4+2, 4)
+	best := ""
+	least := min(len(typed)/4+2, 4)
 	for _, candidate := range candidates {
 		if d := distance(typed, []rune(fold.Replace(strings.ToLower(candidate)))); d < least && d < len(typed) {
-			best, least = candidate, d
+			best = candidate
+			least = d
 		}
 	}
 	if best == "" {
@@ -62,7 +64,9 @@ func suggest(word string, candidates []string) string {
 
 // distance counts the insertions, deletions, changes and swaps of neighbours that turn a into b.
 func distance(a, b []rune) int {
-	older, old, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
+	older := make([]int, len(b)+1)
+	old := make([]int, len(b)+1)
+	row := make([]int, len(b)+1)
 	for j := range row {
 		row[j] = j
 	}

@@ -94,7 +94,8 @@ func replaceMatches(content, from, flags, to string, limit int) (string, error) 
 		return "", err
 	}
 	references := referencePattern().FindAllStringIndex(to, -1)
-	most, wanted := maxGroups/(1+expression.NumSubexp()+len(references)), 1
+	most := maxGroups / (1 + expression.NumSubexp() + len(references))
+	wanted := 1
 	if strings.Contains(flags, "g") {
 		wanted = most + 1
 	}
@@ -113,12 +114,14 @@ func replaceMatches(content, from, flags, to string, limit int) (string, error) 
 		for _, at := range references {
 			out.WriteString(to[written:at[0]])
 			out.WriteString(referent(to[at[0]:at[1]], expression, content, match))
-			if written = at[1]; out.Len() > limit {
+			written = at[1]
+			if out.Len() > limit {
 				return "", errTooLong
 			}
 		}
 		out.WriteString(to[written:])
-		if done = match[1]; out.Len() > limit {
+		done = match[1]
+		if out.Len() > limit {
 			return "", errTooLong
 		}
 	}

@@ -202,5 +202,5 @@ func (s Settings) describe(field reflect.StructField) Setting {
 	if !set {
 		source = LayerBuiltIn
 	}
-	return Setting{key, reflect.ValueOf(s).FieldByIndex(field.Index).Interface(), source, field.Tag.Get("doc")}
+	return Setting{Key: key, Value: reflect.ValueOf(s).FieldByIndex(field.Index).Interface(), Layer: source, Description: field.Tag.Get("doc")}
 }

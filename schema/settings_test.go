@@ -29,7 +29,8 @@ func TestEditsKeepTheUsersFile(t *testing.T) {
 		{"box:\n  cpus: x # why\n  vnc: true\n", "box:\n  cpus: 2 # why\n  vnc: true\n", "box:\n  # why\n  vnc: true\n"},
 		{"\ufeff# 私の\r\nbox:\r\n", "# 私の\r\nbox:\r\n  cpus: 2\r\n", "# 私の\r\n"},
 	} {
-		home, dotfile := t.TempDir(), filepath.Join(t.TempDir(), "agentbox")
+		home := t.TempDir()
+		dotfile := filepath.Join(t.TempDir(), "agentbox")
 		same(t, os.Symlink(dotfile, SettingsPath(home, "")), nil)
 		if c.before != "" {
 			same(t, os.WriteFile(dotfile, []byte(c.before), 0o600), nil)

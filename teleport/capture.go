@@ -164,7 +164,9 @@ func (c *Capture) scan(ctx context.Context, repo store.Repo, want request) error
 
 // name chooses the branch and the private refs. Worktrees of one repository need one each.
 func (c *Capture) name(k *checkout, usersBranch string) {
-	k.Branch, k.Refs, k.Owned = "agentbox/"+c.options.Name, privateRefs+c.options.Name, true
+	k.Branch = "agentbox/" + c.options.Name
+	k.Refs = privateRefs + c.options.Name
+	k.Owned = true
 	twins := 0
 	for _, other := range c.checkouts {
 		if other.CommonDir == k.CommonDir {
@@ -175,7 +177,8 @@ func (c *Capture) name(k *checkout, usersBranch string) {
 		// A box's name has no plus sign, so these are no other box's.
 		k.Branch, k.Refs = fmt.Sprint(k.Branch, "+", twins+1), fmt.Sprint(k.Refs, "+", twins+1)
 	} else if usersBranch != "" && !k.Plain {
-		k.Branch, k.Owned = usersBranch, false
+		k.Branch = usersBranch
+		k.Owned = false
 	}
 }
 

@@ -80,14 +80,16 @@ func (k *checkout) statAll(clean []cleanFile) error {
 // usualUmask is the umask that gives the most files their mode. Git has to read again each file
 // whose mode is put right after the checkout.
 func usualUmask(clean []cleanFile) fs.FileMode {
-	usual, votes := defaultUmask, map[fs.FileMode]int{}
+	usual := defaultUmask
+	votes := map[fs.FileMode]int{}
 	for _, f := range clean {
 		if f.absent || !f.stat.IsRegular() {
 			continue
 		}
 		mayEnter := f.stat & 0o044 >> 2
 		umask := 0o077 &^ (f.stat | mayEnter)
-		if votes[umask]++; votes[umask] > votes[usual] {
+		votes[umask]++
+		if votes[umask] > votes[usual] {
 			usual = umask
 		}
 	}
@@ -121,12 +123,12 @@ func (k *checkout) conversions(ctx context.Context) (map[string]conversion, erro
 	for record := range slices.Chunk(git.Split(out, 0), 3) {
 		switch name, attribute, value := record[0], record[1], record[2]; {
 		case attribute == "filter" && slices.Contains(filters, value):
-			conversions[name] = conversion{value}
+			conversions[name] = conversion{filter: value}
 			if !slices.Contains(k.usedFilters, value) {
 				k.usedFilters = append(k.usedFilters, value)
 			}
 		case attribute == "working-tree-encoding":
-			conversions[name] = conversion{conversions[name].filter}
+			conversions[name] = conversion{filter: conversions[name].filter}
 		}
 	}
 	return conversions, nil

@@ -62,7 +62,7 @@ func SendHead(ctx context.Context, client *link.Client, repo store.Repo, stash [
 		return err
 	}
 	_, err = opHostHead.Stream(ctx, client, repo.Path, func(stream io.ReadWriteCloser) error {
-		return sendWithPack(ctx, repo.Git(), hostHead{head, text.Convert[text.Exact](stash)}, head, strings.Fields(repo.Start), stream)
+		return sendWithPack(ctx, repo.Git(), hostHead{Commit: head, Stash: text.Convert[text.Exact](stash)}, head, strings.Fields(repo.Start), stream)
 	})
 	if err != nil {
 		return fmt.Errorf("give the box your HEAD: %w", err)

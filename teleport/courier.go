@@ -112,7 +112,8 @@ func (c *Fetcher) runWithUploadPack(ctx context.Context, cmd *git.Cmd, boxGitDir
 		received, copyErr = c.receive(ours, stream)
 		link.CloseWrite(ours)
 		gitErr := cmd.Wait()
-		if succeeded = gitErr == nil; errors.Is(copyErr, errQuota) {
+		succeeded = gitErr == nil
+		if errors.Is(copyErr, errQuota) {
 			return copyErr
 		}
 		return gitErr

@@ -14,7 +14,8 @@ import (
 // content is not, or the reverse. The box has to read it. Where reading it on the host gives the
 // box's verdict, the two agree.
 func (k *checkout) differences(ctx context.Context, box restored) (_ []string, err error) {
-	host, there := byPath(box.Missing), byPath(box.Unexpected)
+	host := byPath(box.Missing)
+	there := byPath(box.Unexpected)
 	paths := slices.Sorted(maps.Keys(host))
 	for name := range there {
 		if host[name] == "" {
@@ -22,7 +23,8 @@ func (k *checkout) differences(ctx context.Context, box restored) (_ []string, e
 		}
 	}
 	onlyByEdit := func(name string) bool {
-		a, b := host[name], there[name]
+		a := host[name]
+		b := there[name]
 		return a+b != "" && a.Edited() != b.Edited() && a.WithoutEdit() == b.WithoutEdit()
 	}
 	// The host's copy of a frozen file may have changed since, but the box has the very bytes.
@@ -37,7 +39,8 @@ func (k *checkout) differences(ctx context.Context, box restored) (_ []string, e
 	var doubtful, ids []string
 	for _, e := range k.index {
 		if onlyByEdit(e.Path()) && !k.frozen[e.Path()] {
-			doubtful, ids = append(doubtful, e.Path()), append(ids, e.ID())
+			doubtful = append(doubtful, e.Path())
+			ids = append(ids, e.ID())
 		}
 	}
 	hashes, err := k.Git().HashFiles(ctx, doubtful)

@@ -25,7 +25,8 @@ type file struct {
 
 // fromCommit captures a clean checkout of Start.
 func (k *checkout) fromCommit(ctx context.Context) (inner []nested, err error) {
-	k.status, k.manifest.Convert = nil, true
+	k.status = nil
+	k.manifest.Convert = true
 	if k.index, err = k.Git().TreeEntries(ctx, k.Start); err != nil {
 		return nil, err
 	}
@@ -203,6 +204,6 @@ func (k *checkout) addFile(name string, untracked bool) error {
 	if !info.Mode().IsRegular() && info.Mode().Type() != fs.ModeSymlink {
 		return fmt.Errorf("%s is neither a file nor a link, so it cannot be copied", name)
 	}
-	k.files = append(k.files, file{name, info.Size(), untracked})
+	k.files = append(k.files, file{path: name, size: info.Size(), untracked: untracked})
 	return nil
 }

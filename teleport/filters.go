@@ -80,7 +80,7 @@ func (l unfilteredList) take() (files []Unfiltered, err error) {
 	defer ondisk.Discard(string(l))
 	content, err := ondisk.ReadOptional(string(l))
 	for record := range slices.Chunk(git.Split(string(content), 0), 2) {
-		files = append(files, Unfiltered{text.Exact(record[0]), record[len(record)-1]})
+		files = append(files, Unfiltered{Name: text.Exact(record[0]), Reason: record[len(record)-1]})
 	}
 	return files, err
 }

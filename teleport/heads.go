@@ -82,7 +82,8 @@ var (
 
 // readHeads finds the commit to start from, and the operation that is in progress on it.
 func (k *checkout) readHeads(ctx context.Context, want request) error {
-	start, revision := "HEAD", want.revision
+	start := "HEAD"
+	revision := want.revision
 	if !k.Owned {
 		start = "refs/heads/" + revision
 	} else if revision != "" && !k.Plain {

@@ -38,7 +38,8 @@ func (c *Capture) planHistory(k *checkout, refs []ref, size int64) error {
 	case c.options.Borrow:
 		return c.planBorrowing(k)
 	case k.history.depth == 0 && size > c.options.TipFirstAbove && k.Start != "" && len(k.history.operation)+len(k.history.known) == 0:
-		k.history.depth, k.HistoryPending = 1, true
+		k.history.depth = 1
+		k.HistoryPending = true
 		c.notice("The history is large, so older commits follow in the background.")
 	}
 	return nil
@@ -154,7 +155,8 @@ func cut(ctx context.Context, repo git.Repo, depths map[string]int) (kept map[st
 	}
 
 	// The walk is read only as far as is needed, and then stopped.
-	lines, parents := bufio.NewScanner(out), map[string][]string{}
+	lines := bufio.NewScanner(out)
+	parents := map[string][]string{}
 	kept = maps.Clone(depths)
 	for ; len(queue) > 0; queue = queue[1:] {
 		commit := queue[0]

@@ -93,7 +93,7 @@ func (w Workspace) looseFiles(ctx context.Context, repoPath string) (files []Loo
 		if err != nil {
 			return nil, err
 		}
-		files = append(files, LooseFile{[]byte(name), content})
+		files = append(files, LooseFile{Name: []byte(name), Content: content})
 	}
 	return files, err
 }

@@ -33,7 +33,7 @@ func (w Workspace) takeEstate() (*estate, error) {
 		return nil, err
 	}
 	entries := git.Split(string(content), 0)
-	e := &estate{w.Dir, make(map[string]git.Entry, len(entries))}
+	e := &estate{dir: w.Dir, files: make(map[string]git.Entry, len(entries))}
 	for _, info := range entries {
 		e.files[git.Entry{Info: info}.Path()] = git.Entry{Info: info}
 	}
@@ -92,7 +92,8 @@ func (e *estate) divide(arrivals []*arrival) error {
 		return nil
 	}
 	for _, a := range arrivals {
-		if a.kept = map[string]stamp{}; !a.Convert {
+		a.kept = map[string]stamp{}
+		if !a.Convert {
 			e.claim(a)
 		}
 	}
@@ -119,7 +120,8 @@ func (e *estate) claim(a *arrival) {
 		about, name, _ := strings.Cut(info, "\t")
 		wanted[name] = about
 	}
-	names, prefix := a.lists[listCheckout], strings.TrimPrefix(a.Path+"/", "./")
+	names := a.lists[listCheckout]
+	prefix := strings.TrimPrefix(a.Path+"/", "./")
 	stamps := make([]stamp, len(names))
 	onEachCore(len(names), func(i int) {
 		if old := e.files[prefix+names[i]]; old.Regular() && old.Info == wanted[names[i]]+"\t"+prefix+names[i] {
@@ -129,7 +131,8 @@ func (e *estate) claim(a *arrival) {
 		}
 	})
 
-	a.lists[listCheckout], a.kept = nil, make(map[string]stamp, len(names))
+	a.lists[listCheckout] = nil
+	a.kept = make(map[string]stamp, len(names))
 	for i, name := range names {
 		if stamps[i] == (stamp{}) {
 			a.lists.add(listCheckout, name)

@@ -199,7 +199,8 @@ func readPrivate(ctx context.Context, repo store.Repo) (private, error) {
 		if name, ok := strings.CutPrefix(ref, repo.Refs+"/"); ok {
 			p.refs[name] = id
 		} else if ref == "refs/heads/"+repo.Branch {
-			p.visible, p.checkedOut = id, worktree
+			p.visible = id
+			p.checkedOut = worktree
 		}
 	}
 	return p, err
@@ -207,7 +208,8 @@ func readPrivate(ctx context.Context, repo store.Repo) (private, error) {
 
 // move points the visible branch at tip, unless that would disturb the user or drop a commit of theirs.
 func (p private) move(ctx context.Context, tip string) (held string, err error) {
-	repo, branch := p.Git(), "refs/heads/"+p.Branch
+	repo := p.Git()
+	branch := "refs/heads/" + p.Branch
 	updates := []string{"update " + p.Refs + "/" + landedRef + " " + tip}
 	if p.visible == "" {
 		if !p.Owned {

@@ -108,7 +108,7 @@ func (c *Fetcher) fetchLFS(ctx context.Context, repo store.Repo, h holding) erro
 			return fmt.Errorf("the box named %q as a large file", id)
 		}
 		if target := filepath.Join(config.LFSStore(repo.CommonDir), git.LFSObject(id)); !ondisk.Exists(target) {
-			if err := c.fetchLFSObject(ctx, lfsRequest{h.GitDir, id}, target, mode); err != nil {
+			if err := c.fetchLFSObject(ctx, lfsRequest{GitDir: h.GitDir, ID: id}, target, mode); err != nil {
 				return fmt.Errorf("fetch the large file %s: %w", id, err)
 			}
 		}

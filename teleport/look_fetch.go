@@ -21,7 +21,7 @@ import (
 func (c *Fetcher) Snapshot(ctx context.Context, repo store.Repo, have []string, dir string, largeFiles bool) (Snapshot, error) {
 	var answer snapshotAnswer
 	err := c.receivePack(ctx, repo, dir, func(receive func(io.ReadWriteCloser) error) (err error) {
-		answer, err = opSnapshot.Stream(ctx, c.Client, snapshotRequest{repo.Path, have, largeFiles}, receive)
+		answer, err = opSnapshot.Stream(ctx, c.Client, snapshotRequest{Path: repo.Path, Have: have, Store: largeFiles}, receive)
 		return err
 	})
 	if errors.Is(err, errQuota) {
@@ -59,7 +59,7 @@ func (c *Fetcher) FetchBase(ctx context.Context, repo store.Repo, dir string) er
 	// These files are the user's own, so what the box has landed does not count against them.
 	own := Fetcher{Client: c.Client, Quota: c.Quota}
 	err := own.receivePack(ctx, repo, dir, func(receive func(io.ReadWriteCloser) error) error {
-		_, err := opBase.Stream(ctx, c.Client, baseRequest{repo.Path, repo.Base, repo.Start}, receive)
+		_, err := opBase.Stream(ctx, c.Client, baseRequest{Path: repo.Path, Base: repo.Base, Start: repo.Start}, receive)
 		return err
 	})
 	if err != nil {

@@ -72,7 +72,7 @@ func (w Workspace) privateFiles(repo git.Repo) (privateFiles, error) {
 	}
 	arrived, err := namesBelow(repo.Dir, filepath.Join(w.StateDir, privateList))
 	maps.Copy(listed, arrived)
-	return privateFiles{repo.Dir, listed}, err
+	return privateFiles{dir: repo.Dir, listed: listed}, err
 }
 
 // privateFiles also has those that the box would save without their git filter.

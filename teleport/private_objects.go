@@ -91,7 +91,7 @@ func (c *Fetcher) privateObjects(ctx context.Context, repo store.Repo, boxGitDir
 	var objects []namedObject
 	for _, line := range git.Split(listed, '\n') {
 		if id, name, _ := strings.Cut(line, " "); filepath.IsLocal(name) && id != git.FormatOf(id).Hash("blob", nil) {
-			objects = append(objects, namedObject{id, text.Exact(name)})
+			objects = append(objects, namedObject{ID: id, Name: text.Exact(name)})
 		}
 	}
 	if len(objects) == 0 {

@@ -45,7 +45,8 @@ func Locate(ctx context.Context, dir string) (Project, error) {
 	top, err := locateRepo(ctx, finder)
 	// A home folder that is a repository of dotfiles does not make a project of all that is in it.
 	if errors.Is(err, errNoRepository) || err == nil && holdsHome(top.WorkTree) {
-		top, err = store.Repo{WorkTree: dir, Plain: true}, nil
+		top = store.Repo{WorkTree: dir, Plain: true}
+		err = nil
 	}
 	if err != nil {
 		return Project{}, err

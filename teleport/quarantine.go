@@ -33,7 +33,7 @@ func quarantineDir(repo store.Repo) string {
 // newQuarantine also clears away one that a crash has left. A box has one transfer at a time.
 func newQuarantine(repo store.Repo) (quarantine, error) {
 	dir := quarantineDir(repo)
-	q := quarantine{repo, dir, withObjectDir(repo, dir)}
+	q := quarantine{repo: repo, dir: dir, git: withObjectDir(repo, dir)}
 	if err := repo.CheckPresent(); err != nil {
 		return q, err
 	}

@@ -48,7 +48,7 @@ func (c *Fetcher) ExplainQuota(ctx context.Context, repo store.Repo, boxGitDir s
 	if readErr != nil {
 		return err
 	}
-	largest, askErr := opLargestCommitted.Call(ctx, c.Client, commitRange{boxGitDir, commits, slices.Collect(maps.Values(host.refs))})
+	largest, askErr := opLargestCommitted.Call(ctx, c.Client, commitRange{GitDir: boxGitDir, Want: commits, Have: slices.Collect(maps.Values(host.refs))})
 	if askErr != nil || len(largest.Name) == 0 {
 		return err
 	}
@@ -96,7 +96,7 @@ func largestCommitted(ctx context.Context, commits commitRange) (largest largeFi
 
 func (f largeFile) orLarger(name string, size int64) largeFile {
 	if size > f.Size {
-		return largeFile{text.Exact(name), size}
+		return largeFile{Name: text.Exact(name), Size: size}
 	}
 	return f
 }

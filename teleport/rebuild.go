@@ -84,7 +84,7 @@ func (r Rebuild) Send(ctx context.Context, client *link.Client, repo store.Repo,
 	if len(revisions) == 0 {
 		return nil
 	}
-	folders, err := opOpenRepo.Call(ctx, client, repoPlace{repo.Path, madeAt, git.FormatOf(revisions[0]) == sha256Format})
+	folders, err := opOpenRepo.Call(ctx, client, repoPlace{Owner: repo.Path, MadeAt: madeAt, SHA256: git.FormatOf(revisions[0]) == sha256Format})
 	if err != nil {
 		return err
 	}
@@ -134,13 +134,13 @@ func largeFilesIn(ctx context.Context, repo store.Repo, commit string) (ids []st
 func (w Workspace) openRepo(ctx context.Context, place repoPlace) (repoFolders, error) {
 	if place.MadeAt == "" {
 		repo, err := w.repo(ctx, place.Owner)
-		return repoFolders{repo.Dir, repo.GitDir}, err
+		return repoFolders{Dir: repo.Dir, GitDir: repo.GitDir}, err
 	}
 	dir := string(place.MadeAt)
 	if !filepath.IsAbs(dir) {
 		dir = filepath.Join(w.Dir, dir)
 	}
-	return repoFolders{dir, filepath.Join(dir, ".git")}, git.Repo{}.Run(ctx, "init", "-q", objectFormat(place.SHA256), dir)
+	return repoFolders{Dir: dir, GitDir: filepath.Join(dir, ".git")}, git.Repo{}.Run(ctx, "init", "-q", objectFormat(place.SHA256), dir)
 }
 
 func checkOutSaved(ctx context.Context, folders repoFolders, stream io.ReadWriter) (none link.None, err error) {

@@ -67,7 +67,7 @@ func (c *Fetcher) refetch(ctx context.Context, in inspection, ids []string) erro
 
 	// These objects were counted when they first landed.
 	uncounted := Fetcher{Quota: c.Quota}
-	request := resendRequest{in.Path, commitRange{Want: ids, Have: in.roots}}
+	request := resendRequest{Path: in.Path, Commits: commitRange{Want: ids, Have: in.roots}}
 	_, err = opResend.Stream(ctx, c.Client, request, func(stream io.ReadWriteCloser) error {
 		_, err := uncounted.receive(pack, stream)
 		return err

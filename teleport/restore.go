@@ -47,7 +47,7 @@ func (w Workspace) restore(ctx context.Context, stream io.Reader) ([]restored, e
 		if results[i], err = a.settle(ctx); err != nil {
 			return nil, fmt.Errorf("restore %s: %w", a.repo.Dir, err)
 		}
-		residents[i] = resident{a.Path, a.repo.GitDir}
+		residents[i] = resident{Path: a.Path, GitDir: a.repo.GitDir}
 	}
 	return results, errors.Join(w.notePrivate(arrivals), w.house(residents))
 }
@@ -187,7 +187,8 @@ func (a *arrival) verify(ctx context.Context) ([]git.Change, restored, error) {
 		return status, result, err
 	}
 	corrected, err := a.correct(ctx, result.Unexpected)
-	if a.kept = nil; corrected && err == nil {
+	a.kept = nil
+	if corrected && err == nil {
 		return a.verify(ctx)
 	}
 	return status, result, err

@@ -76,7 +76,7 @@ func SendObjects(ctx context.Context, client *link.Client, repo store.Repo, to s
 		return err
 	}
 	for _, id := range slices.DeleteFunc(slices.Clone(to.LFS), func(id string) bool { return !git.IsLFSID(id) }) {
-		if err := sendLargeFile(ctx, client, lfsRequest{to.GitDir, id}, config.LFSStore(repo.CommonDir)); err != nil {
+		if err := sendLargeFile(ctx, client, lfsRequest{GitDir: to.GitDir, ID: id}, config.LFSStore(repo.CommonDir)); err != nil {
 			return fmt.Errorf("send the large file %s: %w", id, err)
 		}
 	}

@@ -100,7 +100,8 @@ func (k *checkout) carryRemotes(refs []ref) {
 	config := &k.manifest.Config
 	for _, name := range k.config.Subsections("remote", "url") {
 		fetch, push := k.config.RemoteURLs(name)
-		remote, key := store.Remote{Name: name, URL: k.boxURL(fetch)}, "remote."+name+"."
+		remote := store.Remote{Name: name, URL: k.boxURL(fetch)}
+		key := "remote." + name + "."
 		config.Add(key+"url", remote.URL)
 		config.Add(key+"vcs", "agentbox")
 		for _, url := range push {

@@ -41,7 +41,8 @@ func stampIndex(file string, stamps map[string]stamp, checksum hash.Hash) error 
 	if err != nil || !bytes.HasPrefix(index, []byte("DIRC\x00\x00\x00\x02")) {
 		return err // Git reads the files of any other.
 	}
-	entry, nameAt := index[headerSize:], len(stamp{})+checksum.Size()+flagsSize
+	entry := index[headerSize:]
+	nameAt := len(stamp{}) + checksum.Size() + flagsSize
 	for range binary.BigEndian.Uint32(index[8:]) {
 		name, _, _ := bytes.Cut(entry[nameAt:], []byte{0})
 		if s, known := stamps[string(name)]; known {

@@ -15,7 +15,8 @@ import (
 
 func TestGitTrustsAStampedFileUntilItChanges(t *testing.T) {
 	for format, checksum := range map[string]hash.Hash{"sha1": sha1.New(), "sha256": sha256.New()} {
-		app, random := rig.NewWorld(t).Home.Mkdir("app"), rand.New(rand.NewPCG(1, 2))
+		app := rig.NewWorld(t).Home.Mkdir("app")
+		random := rand.New(rand.NewPCG(1, 2))
 		var names []string
 		for length := 1; length <= 40; length++ {
 			names = append(names, strings.Repeat("n", length))
@@ -24,9 +25,11 @@ func TestGitTrustsAStampedFileUntilItChanges(t *testing.T) {
 		// An index that is made from entries has no stamps.
 		app.Sh("git init -q --object-format=" + format + "; chmod +x nn nnn; touch -d 2020-01-01 n*; git add .; git ls-files -s >../entries; rm .git/index; git update-index --index-info <../entries")
 
-		stamps, doubted := map[string]stamp{}, []string{}
+		stamps := map[string]stamp{}
+		doubted := []string{}
 		for _, name := range names {
-			if stamps[name], _ = stampOf(app.Join(name)); len(name) > 2 && random.IntN(3) == 0 {
+			stamps[name], _ = stampOf(app.Join(name))
+			if len(name) > 2 && random.IntN(3) == 0 {
 				delete(stamps, name)
 				doubted = append(doubted, name)
 			}
@@ -56,7 +59,8 @@ func TestSealBreaksWithAnyChange(t *testing.T) {
 		app.Sh("mkdir dir; echo 1 >dir/a; echo 2 >b; touch -r b dir/a; sleep 0.02")
 		entries := []string{"100644 id 0\tdir/a", "100644 id 0\tb", git.ModeGitlink + " - 0\t."}
 		before := sealOf(app.Join("."), entries)
-		if app.Sh(change); (sealOf(app.Join("."), entries) != before) != breaks {
+		app.Sh(change)
+		if (sealOf(app.Join("."), entries) != before) != breaks {
 			t.Errorf("after %q, the seal's breaking is not %v", change, breaks)
 		}
 	}

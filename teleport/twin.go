@@ -100,7 +100,7 @@ func (t *Clone) Claim(ctx context.Context) error {
 func (t *Clone) Send(ctx context.Context, client *link.Client, progress func(sent, total int64)) error {
 	var renames []rename
 	for i, repo := range t.repos {
-		renames = append(renames, rename{repo.Path, repo.Plain, t.original[i].Branch, repo.Branch})
+		renames = append(renames, rename{Path: repo.Path, Plain: repo.Plain, From: t.original[i].Branch, To: repo.Branch})
 	}
 	reader, writer := io.Pipe()
 	var group errgroup.Group
@@ -158,7 +158,7 @@ func (w Workspace) twinIn(ctx context.Context, renames []rename, stream io.Reade
 		} else if err := renameBranch(ctx, repo, r.From, r.To); err != nil {
 			return err
 		}
-		residents = append(residents, resident{r.Path, repo.GitDir})
+		residents = append(residents, resident{Path: r.Path, GitDir: repo.GitDir})
 	}
 	return w.house(residents)
 }

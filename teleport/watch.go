@@ -29,7 +29,7 @@ type Watcher struct {
 }
 
 func newWatcher(residents []resident) *Watcher {
-	w := &Watcher{make(chan []resident, 1)}
+	w := &Watcher{updates: make(chan []resident, 1)}
 	w.follow(residents)
 	return w
 }
@@ -60,7 +60,8 @@ func (w *Watcher) Run(ctx context.Context, changed func(path string)) error {
 	notifier, err := fsnotify.NewWatcher()
 	if err == nil {
 		defer notifier.Close()
-		events, failures = notifier.Events, notifier.Errors
+		events = notifier.Events
+		failures = notifier.Errors
 	}
 	mark := func(concerns func(resident) bool) {
 		for _, r := range residents {

@@ -90,7 +90,8 @@ func (d *draft) read(name string) (string, error) {
 // install adds the task that fetches a language's dependencies. If the box may lack its tool,
 // getTool is the command that fetches that.
 func (d *draft) install(language, command, tool, getTool string) *unit {
-	name, task := "install", &unit{Command: command}
+	name := "install"
+	task := &unit{Command: command}
 	if d.Tasks[name] != nil {
 		name += "-" + language
 	}
@@ -166,11 +167,11 @@ type nodeTool struct {
 }
 
 var nodeTools = []nodeTool{
-	{"pnpm", "pnpm-lock.yaml", "npx --yes corepack pnpm", "install --frozen-lockfile"},
-	{"yarn", "yarn.lock", "npx --yes corepack yarn", "install"},
-	{"bun", "bun.lock", "npx --yes bun", "install --frozen-lockfile"},
-	{"bun", "bun.lockb", "npx --yes bun", "install --frozen-lockfile"},
-	{"npm", "package-lock.json", "npm", "ci"},
+	{name: "pnpm", lock: "pnpm-lock.yaml", run: "npx --yes corepack pnpm", frozen: "install --frozen-lockfile"},
+	{name: "yarn", lock: "yarn.lock", run: "npx --yes corepack yarn", frozen: "install"},
+	{name: "bun", lock: "bun.lock", run: "npx --yes bun", frozen: "install --frozen-lockfile"},
+	{name: "bun", lock: "bun.lockb", run: "npx --yes bun", frozen: "install --frozen-lockfile"},
+	{name: "npm", lock: "package-lock.json", run: "npm", frozen: "ci"},
 }
 
 // devPorts are where dev servers listen unless told otherwise, by a word of their command.

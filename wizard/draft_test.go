@@ -57,7 +57,8 @@ func TestDraftsAreValidAndRight(t *testing.T) {
 			if err != nil {
 				t.Fatalf("%v in\n%s", err, draft)
 			}
-			install, serve := strings.Join(file.Tasks["install"].Command, " "), ""
+			install := strings.Join(file.Tasks["install"].Command, " ")
+			serve := ""
 			for _, service := range file.Services {
 				serve += fmt.Sprint(service.Command[2], " on ", service.Expose.Port)
 			}

@@ -132,7 +132,8 @@ func (w Wizard) offerToKeep(ctx context.Context, box Box, works bool) error {
 	if err != nil || !works {
 		return err
 	}
-	if yes, err = w.confirm(ctx, "Take a checkpoint?", "New boxes then start with everything installed."); yes {
+	yes, err = w.confirm(ctx, "Take a checkpoint?", "New boxes then start with everything installed.")
+	if yes {
 		return box.Checkpoint(ctx)
 	}
 	return err

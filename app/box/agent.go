@@ -80,7 +80,8 @@ func (c *Connection) readyAgent(ctx context.Context, run Run) (command link.Comm
 	if len(run.Access) > 0 {
 		err = configure(ctx, c.Client, run.Agent.Configure(run.Launch))
 	}
-	command.Args, command.Dir = run.Agent.Command(run.Launch), run.Dir
+	command.Args = run.Agent.Command(run.Launch)
+	command.Dir = run.Dir
 	return command, err
 }
 
@@ -114,7 +115,10 @@ func (c *Connection) SetAgent(ctx context.Context, run Run, interactive bool) er
 
 // SetLoop records that the box runs a loop, together with the agent that does so.
 func (c *Connection) SetLoop(ctx context.Context, run Run, title string) error {
-	return c.update(ctx, func(box *store.Box) { box.Agent, box.Loop = run.record(false), &store.Loop{Title: title} })
+	return c.update(ctx, func(box *store.Box) {
+		box.Agent = run.record(false)
+		box.Loop = &store.Loop{Title: title}
+	})
 }
 
 // StartAgent starts an agent in the tmux session of its name, unless it is running there.

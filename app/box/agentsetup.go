@@ -38,7 +38,7 @@ func (c *creation) buildWithSetup(ctx context.Context) (*Connection, error) {
 	}
 	// If gathering has failed, bringSetup tries again and reports why.
 	if gathering.Wait() == nil && err == nil {
-		c.gatheredSetups.Store(setupKey{box.ID, a.Name}, setup)
+		c.gatheredSetups.Store(setupKey{box: box.ID, agent: a.Name}, setup)
 	}
 	return connection, err
 }
@@ -57,7 +57,7 @@ func (c *creation) firstAgent() agent.Agent {
 }
 
 func (h *Host) gatherSetup(ctx context.Context, box store.Box, a agent.Agent) (*agent.Setup, error) {
-	if setup, gathered := h.gatheredSetups.LoadAndDelete(setupKey{box.ID, a.Name}); gathered {
+	if setup, gathered := h.gatheredSetups.LoadAndDelete(setupKey{box: box.ID, agent: a.Name}); gathered {
 		return setup.(*agent.Setup), nil
 	}
 	home, err := os.UserHomeDir()

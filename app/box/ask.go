@@ -34,7 +34,8 @@ func (e AgentError) Error() string { return string(e) }
 func (c *Connection) Ask(ctx context.Context, run Run, dir, prompt string, say func(string)) (answer string, err error) {
 	run.Launch = agent.Launch{Args: run.Agent.Ask, Model: run.Model}
 	if run.Agent.Ask == nil {
-		run.Prompt, prompt = prompt, ""
+		run.Prompt = prompt
+		prompt = ""
 	}
 	command, err := c.readyAgent(ctx, run)
 	if err != nil {
@@ -43,7 +44,8 @@ func (c *Connection) Ask(ctx context.Context, run Run, dir, prompt string, say f
 	command.Dir = dir
 
 	reader, writer := io.Pipe()
-	heard, last := make(chan error, 1), ""
+	heard := make(chan error, 1)
+	last := ""
 	go func() {
 		answer, last = listen(run, reader, say)
 		_, err := io.Copy(io.Discard, reader)

@@ -111,7 +111,8 @@ func (c *Connection) snapshot(ctx context.Context, snapshotter provider.Snapshot
 	}
 	if p.Traits().SnapshotRestarts {
 		warning := fmt.Sprintf("Taking checkpoint %s restarts box %s. Its files stay, its services start again, and its agent is resumed.", checkpoint.Name, c.Box.Name)
-		if c.host.Notice("%s", warning); warn != nil {
+		c.host.Notice("%s", warning)
+		if warn != nil {
 			warn(warning)
 		}
 	}
@@ -187,14 +188,14 @@ func (h *Host) CheckpointFor(ctx context.Context, id string, client *link.Client
 	} else if name != "" && name == settings.DefaultCheckpoint {
 		return "", fmt.Errorf("%s is the name of the default checkpoint, which only the user can take", name)
 	}
-	c := &Connection{h, box, client}
+	c := &Connection{host: h, Box: box, Client: client}
 	defer c.Close()
 	checkpoint, err := c.Checkpoint(ctx, CheckpointOptions{Name: name, byBox: true, warn: warn})
 	return checkpoint.Name, err
 }
 
 func (h *Host) snapshotter(ctx context.Context, checkpoint store.Checkpoint) (provider.Snapshotter, error) {
-	p, err := h.openProvider(ctx, providerKey{checkpoint.Provider, checkpoint.Place, checkpoint.Box})
+	p, err := h.openProvider(ctx, providerKey{name: checkpoint.Provider, place: checkpoint.Place, box: checkpoint.Box})
 	if snapshotter, ok := p.(provider.Snapshotter); ok || err != nil {
 		return snapshotter, err
 	}

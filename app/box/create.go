@@ -183,7 +183,7 @@ func (c *creation) finish(ctx context.Context) (*Connection, error) {
 	if err != nil {
 		return nil, err
 	}
-	connection := &Connection{c.Host, box, c.client}
+	connection := &Connection{host: c.Host, Box: box, Client: c.client}
 	if c.supervise {
 		if err := connection.Reload(ctx); err != nil {
 			c.Notice("The box's tasks and services have not started: %v", err)

@@ -30,9 +30,9 @@ type Finding struct {
 
 func finding(name, detail string, err error, otherwise Verdict) Finding {
 	if err != nil {
-		return Finding{name, otherwise, err.Error()}
+		return Finding{Name: name, State: otherwise, Detail: err.Error()}
 	}
-	return Finding{name, OK, detail}
+	return Finding{Name: name, State: OK, Detail: detail}
 }
 
 // Doctor checks what boxes need. With a provider's name, it checks no other provider.

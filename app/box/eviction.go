@@ -47,7 +47,8 @@ func (h *Host) afterEviction(ctx context.Context, box store.Box, p provider.Prov
 // bringBack does that unasked, unless it keeps being needed.
 func (w *watch) bringBack(ctx context.Context, box store.Box) error {
 	w.evictions = slices.DeleteFunc(w.evictions, func(at time.Time) bool { return time.Since(at) > evictionWindow })
-	if w.evictions = append(w.evictions, time.Now()); len(w.evictions) > maxEvictions {
+	w.evictions = append(w.evictions, time.Now())
+	if len(w.evictions) > maxEvictions {
 		return w.giveUp(ctx)
 	}
 	// A box that the user has just stopped is not to be woken.

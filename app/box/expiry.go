@@ -41,7 +41,8 @@ func (w *watch) extend(ctx context.Context) (time.Duration, error) {
 		return 0, err
 	}
 	// Without its monotonic reading, a time counts the hours for which the host slept.
-	if deadline = deadline.Round(0); deadline.Sub(w.deadline).Abs() > time.Second {
+	deadline = deadline.Round(0)
+	if deadline.Sub(w.deadline).Abs() > time.Second {
 		w.length = time.Until(deadline)
 	}
 	w.deadline = deadline

@@ -37,7 +37,7 @@ func (c *Connection) ListFiles(ctx context.Context, dir string) ([]File, error) 
 	for record := range strings.SplitSeq(string(listing.content), "\x00") {
 		if fields := strings.Split(record, "/"); len(fields) == 3 {
 			size, _ := strconv.ParseInt(fields[1], 10, 64) // A box can say anything.
-			files = append(files, File{fields[2], fields[0] == "d", size})
+			files = append(files, File{Name: fields[2], Folder: fields[0] == "d", Size: size})
 		}
 	}
 	kind := map[bool]int{false: 1}

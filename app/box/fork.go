@@ -27,7 +27,8 @@ func (c *Connection) Adopt(ctx context.Context, run *Run, parcel *fork.Export, p
 	if run.Conversation, err = parcel.Deliver(ctx, c.Client, c.Box.Dir()); err != nil {
 		return err
 	}
-	if run.Moved = true; len(run.Args) > 0 {
+	run.Moved = true
+	if len(run.Args) > 0 {
 		return nil
 	}
 	run.Prompt = fmt.Sprintf("The fork succeeded, and this is the copy: you are now in the box %s. The project is at %s, no longer at %s. "+

@@ -42,7 +42,8 @@ func ParsePortPair(word string) (pair PortPair, err error) {
 	if pair.Host, err = loopback.ParsePort(host); err != nil {
 		return pair, err
 	}
-	if pair.Box, err = loopback.ParsePort(box); pair.Box == link.GatewayPort {
+	pair.Box, err = loopback.ParsePort(box)
+	if pair.Box == link.GatewayPort {
 		return pair, link.ErrGatewayPort
 	}
 	return pair, err
@@ -133,10 +134,13 @@ func (c *Connection) carryUntilLost(ctx context.Context, f Forwarding, listeners
 	defer context.AfterFunc(ctx, func() { _ = client.Close() })()
 	var accepting sync.WaitGroup
 	for i, pair := range f.Pairs {
-		dial, far := client.DialPort, pair.Box
+		dial := client.DialPort
+		far := pair.Box
 		where := "in box " + c.Box.Name
 		if f.Reverse {
-			dial, far, where = loopback.Dial, pair.Host, "on this machine"
+			dial = loopback.Dial
+			far = pair.Host
+			where = "on this machine"
 		}
 		accepting.Go(func() {
 			serveBounded(listeners[i], func(near net.Conn) {

@@ -61,7 +61,8 @@ func Open(progress io.Writer) (*Host, error) {
 
 // UseCallers makes this the relay's Host, which acts for each box with the environment of the last command about it.
 func (h *Host) UseCallers(env func(id string) []string) {
-	h.callers, h.Relay.Within = env, true
+	h.callers = env
+	h.Relay.Within = true
 	h.Relay.Start = func() error { return relay.ErrNotRunning }
 }
 
@@ -88,7 +89,8 @@ func (h *Host) startRelay() error {
 		return err
 	}
 	cmd := exec.Command(h.Relay.Program.Path, "relay", "keep")
-	cmd.Dir, cmd.Stderr = "/", log
+	cmd.Dir = "/"
+	cmd.Stderr = log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	// A model credential reaches the relay only with the box that it is meant for.
 	env := environ.List(os.Environ())

@@ -59,7 +59,8 @@ func (c *Connection) RunJob(ctx context.Context, command link.Command, stdin io.
 		if err = c.rejoin(ctx); err != nil {
 			break
 		}
-		command.Args, stdin = slices.Concat(job, []string{fmt.Sprintf("--from=%d,%d", out.n, errOut.n)}), nil
+		command.Args = slices.Concat(job, []string{fmt.Sprintf("--from=%d,%d", out.n, errOut.n)})
+		stdin = nil
 	}
 	if err == nil && out.n+errOut.n > 0 {
 		// If this fails, the output goes after the box's next restart.

@@ -41,9 +41,11 @@ func (h *Host) withFetcher(ctx context.Context, id string, client *link.Client, 
 		return box, err
 	}
 	box, recordErr := h.Store.Update(context.WithoutCancel(ctx), id, func(record *store.Box) {
-		record.Received, record.Quota = courier.Received, courier.Quota
+		record.Received = courier.Received
+		record.Quota = courier.Quota
 		for i, repo := range box.Repos {
-			record.Repos[i].Held, record.Repos[i].Problem = repo.Held, repo.Problem
+			record.Repos[i].Held = repo.Held
+			record.Repos[i].Problem = repo.Problem
 		}
 	})
 	return box, errors.Join(err, recordErr)
@@ -61,7 +63,8 @@ func (h *Host) Land(ctx context.Context, id string, client *link.Client, paths .
 			if ctx.Err() != nil || errors.Is(err, link.ErrLost) {
 				return errors.Join(ctx.Err(), err)
 			}
-			box.Repos[i].Held, box.Repos[i].Problem = held, ""
+			box.Repos[i].Held = held
+			box.Repos[i].Problem = ""
 			if err != nil {
 				box.Repos[i].Problem = fmt.Sprintf("%.*s", maxProblem, err)
 			}

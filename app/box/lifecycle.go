@@ -48,7 +48,7 @@ func (h *Host) dial(ctx context.Context, box store.Box) (*Connection, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Connection{h, box, client}, nil
+	return &Connection{host: h, Box: box, Client: client}, nil
 }
 
 func (h *Host) connect(ctx context.Context, box store.Box, resume bool) (*Connection, error) {
@@ -126,7 +126,7 @@ func (h *Host) wake(ctx context.Context, box store.Box, p provider.Provider, sta
 	if err != nil {
 		return nil, explainSilence(ctx, p, box, err)
 	}
-	return &Connection{h, box, client}, nil
+	return &Connection{host: h, Box: box, Client: client}, nil
 }
 
 // Revive starts the machine of a box that is meant to be running, unless a command is seeing to it.
@@ -148,5 +148,8 @@ func (h *Host) setState(ctx context.Context, box store.Box, state provider.State
 }
 
 func (h *Host) setRunning(ctx context.Context, box store.Box) (store.Box, error) {
-	return h.Store.Update(ctx, box.ID, func(box *store.Box) { box.State, box.Idle = provider.Running, nil })
+	return h.Store.Update(ctx, box.ID, func(box *store.Box) {
+		box.State = provider.Running
+		box.Idle = nil
+	})
 }

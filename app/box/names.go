@@ -41,7 +41,8 @@ func CheckName(name string) error {
 
 func defaultName(project, id string) string {
 	folder := notInHostName.ReplaceAllString(strings.ToLower(filepath.Base(project)), "-")
-	if folder = strings.Trim(folder[:min(len(folder), 40)], "-"); folder == "" {
+	folder = strings.Trim(folder[:min(len(folder), 40)], "-")
+	if folder == "" {
 		folder = "box"
 	}
 	return folder + "-" + id[:6]

@@ -59,7 +59,8 @@ func (c *creation) choosePlacement() error {
 		return nil
 	}
 	s := c.Project.Settings
-	c.Machine.Image, c.Machine.DiskMiB = cmp.Or(c.Machine.Image, s.KubeImage), cmp.Or(c.Machine.DiskMiB, s.KubeDiskMiB)
+	c.Machine.Image = cmp.Or(c.Machine.Image, s.KubeImage)
+	c.Machine.DiskMiB = cmp.Or(c.Machine.DiskMiB, s.KubeDiskMiB)
 	c.Machine.Placement = provider.Placement{StorageClass: s.KubeStorageClass, RuntimeClass: s.KubeRuntimeClass, PullSecret: s.KubePullSecret, NodeSelector: map[string]string{}}
 	for _, entry := range s.KubeNodeSelector {
 		label, value, ok := strings.Cut(entry, "=")

@@ -16,7 +16,8 @@ import (
 
 // plan reads the project and chooses the provider. All that can be refused without a machine is refused here.
 func (c *creation) plan(ctx context.Context) error {
-	project, settings := c.Project.Project, c.Project.Settings
+	project := c.Project.Project
+	settings := c.Project.Settings
 	id := store.NewID()
 	c.Teleport.Name = cmp.Or(c.Teleport.Name, defaultName(project.Root, id))
 	if err := errors.Join(CheckName(c.Teleport.Name), c.Store.CheckFree(c.Teleport.Name)); err != nil {
@@ -46,7 +47,8 @@ func (c *creation) plan(ctx context.Context) error {
 		c.Teleport.Known = checkpoint.Known
 	}
 	c.Teleport.Intact = checkpoint.Intact
-	c.Teleport.Carried, c.Teleport.TipFirstAbove = c.Carry.InWorkspace(), settings.TipFirstAboveMiB<<20
+	c.Teleport.Carried = c.Carry.InWorkspace()
+	c.Teleport.TipFirstAbove = settings.TipFirstAboveMiB << 20
 
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
@@ -70,9 +72,13 @@ func (c *creation) plan(ctx context.Context) error {
 	if err := c.choosePlacement(); err != nil {
 		return err
 	}
-	c.box.Image, c.box.Engine = c.Machine.Image, c.Machine.Engine
+	c.box.Image = c.Machine.Image
+	c.box.Engine = c.Machine.Engine
 	if checkpoint.ID != "" {
-		c.box.Checkpoint, c.box.Image, c.Machine.Image, c.Machine.Snapshot = checkpoint.Name, checkpoint.Image, "", checkpoint.ID
+		c.box.Checkpoint = checkpoint.Name
+		c.box.Image = checkpoint.Image
+		c.Machine.Image = ""
+		c.Machine.Snapshot = checkpoint.ID
 	}
 	c.box.Place, c.box.Offline, c.box.Repos = c.provider.Place(), c.provider.Traits().Offline, c.capture.Repos()
 	return c.chooseNetwork()

@@ -41,7 +41,8 @@ func (c *Connection) OpenPullRequest(ctx context.Context, options PullRequestOpt
 		if err != nil {
 			return "", err
 		}
-		pull.Title, pull.Body = title, cmp.Or(pull.Body, body)
+		pull.Title = title
+		pull.Body = cmp.Or(pull.Body, body)
 	}
 	url, err := c.host.Relay.OpenPullRequest(ctx, c.Box.ID, pull)
 	if err != nil {

@@ -64,13 +64,14 @@ func Providers() []string { return slices.Sorted(maps.Keys(openers)) }
 
 // Provider opens the provider that made the box, in the place where it did.
 func (h *Host) Provider(ctx context.Context, box store.Box) (provider.Provider, error) {
-	return h.openProvider(ctx, providerKey{box.Provider, box.Place, box.ID})
+	return h.openProvider(ctx, providerKey{name: box.Provider, place: box.Place, box: box.ID})
 }
 
 // OpenProvider opens a provider in the given place, or in the user's current one if that is empty.
 func (h *Host) OpenProvider(ctx context.Context, named, place string) (provider.Provider, error) {
 	name, own := splitProvider(named)
-	if place = cmp.Or(place, own); place == "" && name == clusterProvider {
+	place = cmp.Or(place, own)
+	if place == "" && name == clusterProvider {
 		settings, err := schema.LoadSettings(h.Store.Path(), "", nil)
 		if err != nil {
 			return nil, err
@@ -117,7 +118,8 @@ func (h *Host) openProvider(ctx context.Context, key providerKey) (provider.Prov
 		_, err := h.Store.Get(old.box)
 		return errors.Is(err, store.ErrNotFound)
 	})
-	h.providers[key], h.providers[providerKey{name, p.Place(), key.box}] = p, p
+	h.providers[key] = p
+	h.providers[providerKey{name: name, place: p.Place(), box: key.box}] = p
 	return p, nil
 }
 

@@ -85,8 +85,8 @@ func (h *Host) deadBoxes(ctx context.Context, boxes []store.Box) (orphans []Orph
 		if box.State == store.Queued || h.Store.Busy(box.ID, store.Lifecycle) {
 			continue
 		} else if box.State == store.Creating && box.Task != nil {
-			orphans = append(orphans, Orphan{"machine", box.Name, "of a task whose start was cut short; the task stays in the queue",
-				func(ctx context.Context) error { return h.CleanUp(ctx, box.ID) }})
+			orphans = append(orphans, Orphan{Kind: "machine", Name: box.Name, Detail: "of a task whose start was cut short; the task stays in the queue",
+				Remove: func(ctx context.Context) error { return h.CleanUp(ctx, box.ID) }})
 			continue
 		}
 		detail := "its create never finished"
@@ -98,7 +98,7 @@ func (h *Host) deadBoxes(ctx context.Context, boxes []store.Box) (orphans []Orph
 			}
 			detail = "its machine is gone; the commits that landed will be saved"
 		}
-		orphans = append(orphans, Orphan{"box", box.Name, detail, func(ctx context.Context) error {
+		orphans = append(orphans, Orphan{Kind: "box", Name: box.Name, Detail: detail, Remove: func(ctx context.Context) error {
 			if _, err := h.Destroy(ctx, box, false); !errors.Is(err, store.ErrNotFound) {
 				return err
 			}
@@ -125,13 +125,14 @@ func (h *Host) strays(ctx context.Context, name string, p provider.Provider) (or
 			continue
 		}
 		if _, err := h.Store.Get(id); errors.Is(err, store.ErrNotFound) && !h.isUnreadableCheckpoint(id) {
-			orphans = append(orphans, Orphan{"machine", id, "on " + name + ", with no record; its files will be lost",
-				func(ctx context.Context) error { return p.Destroy(ctx, id) }})
+			orphans = append(orphans, Orphan{Kind: "machine", Name: id, Detail: "on " + name + ", with no record; its files will be lost",
+				Remove: func(ctx context.Context) error { return p.Destroy(ctx, id) }})
 		}
 	}
 	if snapshotter, ok := p.(provider.Snapshotter); ok {
 		found, err := h.straySnapshots(ctx, name, snapshotter)
-		if orphans = append(orphans, found...); err != nil {
+		orphans = append(orphans, found...)
+		if err != nil {
 			return orphans, err
 		}
 	}
@@ -141,8 +142,8 @@ func (h *Host) strays(ctx context.Context, name string, p provider.Provider) (or
 	}
 	leftovers, err := sweeper.Leftovers(ctx)
 	for _, leftover := range leftovers {
-		orphans = append(orphans, Orphan{"cache", leftover, "on " + name + ", unused",
-			func(ctx context.Context) error { return sweeper.Sweep(ctx, leftover) }})
+		orphans = append(orphans, Orphan{Kind: "cache", Name: leftover, Detail: "on " + name + ", unused",
+			Remove: func(ctx context.Context) error { return sweeper.Sweep(ctx, leftover) }})
 	}
 	return orphans, err
 }
@@ -156,7 +157,7 @@ func (h *Host) straySnapshots(ctx context.Context, name string, snapshotter prov
 	checkpoints, err := h.Store.Checkpoints()
 	for _, id := range slices.DeleteFunc(snapshots, h.isUnreadableCheckpoint) {
 		if !slices.ContainsFunc(checkpoints, func(c store.Checkpoint) bool { return c.ID == id && (c.Ready || h.Store.Busy(c.Box, store.Lifecycle)) }) {
-			orphans = append(orphans, Orphan{"snapshot", id, "on " + name + ", of no finished checkpoint", func(ctx context.Context) error {
+			orphans = append(orphans, Orphan{Kind: "snapshot", Name: id, Detail: "on " + name + ", of no finished checkpoint", Remove: func(ctx context.Context) error {
 				return errors.Join(snapshotter.DeleteSnapshot(ctx, id), h.Store.RemoveCheckpoint(id))
 			}})
 		}

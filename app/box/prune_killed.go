@@ -19,7 +19,7 @@ func (h *Host) deadCheckpoints(listed []Orphan) (orphans []Orphan, err error) {
 		if why == "" || isListed || h.Store.Busy(checkpoint.Box, store.Lifecycle) {
 			continue
 		}
-		orphans = append(orphans, Orphan{"checkpoint", checkpoint.Name, why, func(ctx context.Context) error {
+		orphans = append(orphans, Orphan{Kind: "checkpoint", Name: checkpoint.Name, Detail: why, Remove: func(ctx context.Context) error {
 			// It may have been finished since it was read.
 			now, err := h.Store.Checkpoints()
 			if err != nil || !slices.ContainsFunc(now, func(c store.Checkpoint) bool { return c.ID == checkpoint.ID && c.Ready == checkpoint.Ready }) {
@@ -52,7 +52,7 @@ func (h *Host) strayFolders() (orphans []Orphan) {
 		if _, err := h.Store.Get(id); !errors.Is(err, store.ErrNotFound) || h.Store.Busy(id, store.Lifecycle) || !hasData(h.Store.Path("work", id)) {
 			continue
 		}
-		orphans = append(orphans, Orphan{"files", h.Store.Path("work", id), "of a box that is not on record", func(ctx context.Context) error {
+		orphans = append(orphans, Orphan{Kind: "files", Name: h.Store.Path("work", id), Detail: "of a box that is not on record", Remove: func(ctx context.Context) error {
 			if _, err := h.Store.Get(id); !errors.Is(err, store.ErrNotFound) {
 				return nil
 			}
@@ -71,7 +71,7 @@ func hasData(dir string) bool {
 func (h *Host) halfWritten(ctx context.Context) (orphans []Orphan, err error) {
 	files, err := h.Store.HalfWritten(ctx)
 	for _, file := range files {
-		orphans = append(orphans, Orphan{"files", file, "half written", func(context.Context) error { return os.RemoveAll(file) }})
+		orphans = append(orphans, Orphan{Kind: "files", Name: file, Detail: "half written", Remove: func(context.Context) error { return os.RemoveAll(file) }})
 	}
 	return orphans, err
 }

@@ -23,8 +23,8 @@ func (h *Host) leftoverRefs(ctx context.Context, dir string) (orphans []Orphan, 
 	leftovers, err := work.Leftovers(ctx, h.Store, project)
 	for _, l := range leftovers {
 		if h.Store.CheckFree(l.Box) == nil && !h.mayBeOfUnreadableBox(l) {
-			orphans = append(orphans, Orphan{"refs", l.Prefix, "of a box that is not on record; its branches will be saved",
-				func(ctx context.Context) error { return l.Remove(ctx, h.Store) }})
+			orphans = append(orphans, Orphan{Kind: "refs", Name: l.Prefix, Detail: "of a box that is not on record; its branches will be saved",
+				Remove: func(ctx context.Context) error { return l.Remove(ctx, h.Store) }})
 		}
 	}
 	return orphans, err
@@ -38,11 +38,11 @@ func (h *Host) unfinishedSaves(ctx context.Context) (orphans []Orphan, err error
 		_, manifestErr := h.Store.Manifest(id)
 		switch {
 		case recordErr == nil && !h.Store.Busy(id, store.Lifecycle) && h.hasItsWork(ctx, box):
-			orphans = append(orphans, Orphan{"files", h.Store.SavedDir(id), "from a destroy of " + box.Name + " that did not finish; the box stays",
-				func(ctx context.Context) error { return h.removeUnfinishedSave(ctx, id) }})
+			orphans = append(orphans, Orphan{Kind: "files", Name: h.Store.SavedDir(id), Detail: "from a destroy of " + box.Name + " that did not finish; the box stays",
+				Remove: func(ctx context.Context) error { return h.removeUnfinishedSave(ctx, id) }})
 		case errors.Is(recordErr, store.ErrNotFound) && errors.Is(manifestErr, store.ErrNotFound):
-			orphans = append(orphans, Orphan{"files", h.Store.SavedDir(id), "of no saved box",
-				func(ctx context.Context) error { return h.removeSaved(ctx, id, h.removeSavedDir(id)) }})
+			orphans = append(orphans, Orphan{Kind: "files", Name: h.Store.SavedDir(id), Detail: "of no saved box",
+				Remove: func(ctx context.Context) error { return h.removeSaved(ctx, id, h.removeSavedDir(id)) }})
 		}
 	}
 	return orphans, err
@@ -119,8 +119,8 @@ func (h *Host) oldSaved(ctx context.Context, dir string, before time.Time) (orph
 		if !ondisk.Exists(saved.Box.Project) {
 			detail += ", from " + saved.Box.Project + ", which is gone"
 		}
-		orphans = append(orphans, Orphan{"saved", saved.Repos[0].Prefix, detail,
-			func(ctx context.Context) error { return h.removeSaved(ctx, saved.Box.ID, saved.Remove) }})
+		orphans = append(orphans, Orphan{Kind: "saved", Name: saved.Repos[0].Prefix, Detail: detail,
+			Remove: func(ctx context.Context) error { return h.removeSaved(ctx, saved.Box.ID, saved.Remove) }})
 	}
 	return orphans
 }
@@ -130,8 +130,8 @@ func (h *Host) oldWrites(ctx context.Context, dir string, before time.Time) (orp
 	project, _ := teleport.Locate(ctx, dir) // Outside a project, its Root matches none.
 	writes, err := work.OldWrites(h.Store, project.Root, before)
 	for _, write := range writes {
-		orphans = append(orphans, Orphan{"undo", write.ID, fmt.Sprintf("for the %s on %s", write.Command, write.At.Format(time.DateOnly)),
-			func(context.Context) error { return write.Remove() }})
+		orphans = append(orphans, Orphan{Kind: "undo", Name: write.ID, Detail: fmt.Sprintf("for the %s on %s", write.Command, write.At.Format(time.DateOnly)),
+			Remove: func(context.Context) error { return write.Remove() }})
 	}
 	return orphans, err
 }

@@ -42,7 +42,8 @@ func (h *Host) Enqueue(ctx context.Context, options CreateOptions, file func(id 
 		if err != nil {
 			return err
 		}
-		fleet.Budget, fleet.Priority = c.box.Budget, c.box.Priority
+		fleet.Budget = c.box.Budget
+		fleet.Priority = c.box.Priority
 		box, err = h.Store.Update(ctx, c.box.ID, func(box *store.Box) {
 			box.State, box.Carried, box.Fleet, box.Agent = store.Queued, c.box.Carried, fleet, c.For.record(true)
 		})
@@ -52,7 +53,8 @@ func (h *Host) Enqueue(ctx context.Context, options CreateOptions, file func(id 
 }
 
 func (c *creation) freeze(ctx context.Context) (err error) {
-	dir, o := c.queuedDir(c.box.ID), order{Version: store.DocumentVersion, Machine: c.Machine, Supervise: c.supervise}
+	dir := c.queuedDir(c.box.ID)
+	o := order{Version: store.DocumentVersion, Machine: c.Machine, Supervise: c.supervise}
 	if err := errors.Join(os.Mkdir(dir, 0o700), c.capture.Claim(context.WithoutCancel(ctx)), c.capture.Pack(ctx, c.packDir())); err != nil {
 		return err
 	}
@@ -83,7 +85,10 @@ func (h *Host) Dequeue(ctx context.Context, id string) (connection *Connection, 
 	if err := c.thaw(ctx); err != nil {
 		return nil, err
 	}
-	if c.box, err = h.Store.Update(ctx, id, func(box *store.Box) { box.State, box.Task.Started = store.Creating, time.Now() }); err != nil {
+	if c.box, err = h.Store.Update(ctx, id, func(box *store.Box) {
+		box.State = store.Creating
+		box.Task.Started = time.Now()
+	}); err != nil {
 		return nil, err
 	}
 	if connection, err = c.buildWithSetup(ctx); err != nil {
@@ -100,7 +105,9 @@ func (c *creation) thaw(ctx context.Context) (err error) {
 	if err := c.Store.ReadDocument(c.box.ID, orderDocument, &o); err != nil {
 		return err
 	}
-	c.Machine, c.capture, c.supervise = o.Machine, o.Capture, o.Supervise
+	c.Machine = o.Machine
+	c.capture = o.Capture
+	c.supervise = o.Supervise
 	if o.Carry != "" {
 		c.carry = func(w io.Writer) error {
 			archive, err := os.Open(o.Carry)

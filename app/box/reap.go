@@ -63,6 +63,9 @@ func (h *Host) abandon(ctx context.Context, box store.Box, noMachine bool) error
 	if err := h.removeMachine(ctx, box, noMachine); err != nil {
 		return err
 	}
-	_, err := h.Store.Update(ctx, box.ID, func(box *store.Box) { box.State, box.Task.Started = store.Queued, time.Time{} })
+	_, err := h.Store.Update(ctx, box.ID, func(box *store.Box) {
+		box.State = store.Queued
+		box.Task.Started = time.Time{}
+	})
 	return err
 }

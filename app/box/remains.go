@@ -85,10 +85,10 @@ func DescribeOmissions(omitted []teleport.Omission) []string {
 		teleport.Reason
 		phrase string
 	}{
-		{teleport.OverLimit, fmt.Sprintf("ignored or large files past the limit of %s in %d files", text.Bytes(teleport.MaxIgnoredBytes), teleport.MaxIgnoredFiles)},
-		{teleport.Unreadable, "ignored files that the box's user cannot read"},
-		{teleport.Dependencies, "dependency and build folders"},
-		{teleport.Carried, "unchanged carried files, which restore takes from here again"},
+		{Reason: teleport.OverLimit, phrase: fmt.Sprintf("ignored or large files past the limit of %s in %d files", text.Bytes(teleport.MaxIgnoredBytes), teleport.MaxIgnoredFiles)},
+		{Reason: teleport.Unreadable, phrase: "ignored files that the box's user cannot read"},
+		{Reason: teleport.Dependencies, phrase: "dependency and build folders"},
+		{Reason: teleport.Carried, phrase: "unchanged carried files, which restore takes from here again"},
 	}
 	var phrases []string
 	for _, reason := range reasons {

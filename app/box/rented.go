@@ -67,7 +67,8 @@ func (c *creation) chooseSize(checkpoint store.Checkpoint) error {
 	size, location := c.Project.Settings.Rental(c.box.Provider)
 	c.Machine.Size = cmp.Or(c.Machine.Size, checkpoint.Size, c.Suggested.Size, size)
 	c.Machine.Location = cmp.Or(c.Machine.Location, checkpoint.Location, location)
-	c.box.Size, c.box.Location = c.Machine.Size, c.Machine.Location
+	c.box.Size = c.Machine.Size
+	c.box.Location = c.Machine.Location
 	return nil
 }
 

@@ -36,7 +36,7 @@ func (h *Host) PublishSSHConfig() (include SSHInclude, err error) {
 	if err := renameio.WriteFile(path, []byte(config), 0o600, renameio.WithTempDir(h.Store.Path())); err != nil {
 		return include, fmt.Errorf("write the boxes' SSH hosts: %w", err)
 	}
-	return SSHInclude{filepath.Join(home, ".ssh", "config"), `Include "` + includePath.Replace(path) + `"`}, nil
+	return SSHInclude{Config: filepath.Join(home, ".ssh", "config"), Line: `Include "` + includePath.Replace(path) + `"`}, nil
 }
 
 // Present reports whether the line stands above every Host and Match, the only place where it always counts.

@@ -29,7 +29,8 @@ func (h *Host) Measure(ctx context.Context, boxes []store.Box) []Load {
 	loads := make([]Load, len(boxes))
 	var asking sync.WaitGroup
 	for i, box := range boxes {
-		if loads[i].Box = box; box.State == provider.Running {
+		loads[i].Box = box
+		if box.State == provider.Running {
 			asking.Go(func() { loads[i].Usage, loads[i].Problem = h.measure(ctx, box) })
 		}
 	}

@@ -21,7 +21,8 @@ func (h *Host) SyncTurn(ctx context.Context, id string, client *link.Client) (st
 	if err != nil || turn.Serial <= box.Turn.Serial {
 		return box, err
 	}
-	if turn = turn.Clipped(); turn.State != guestapi.Working {
+	turn = turn.Clipped()
+	if turn.State != guestapi.Working {
 		if _, err := h.Land(ctx, id, client); err != nil {
 			return box, err
 		}
@@ -59,7 +60,9 @@ func (c *Connection) Deliver(ctx context.Context, message store.Message, letter 
 	default:
 		var run Run
 		if run, err = c.lastRun(ctx); err == nil {
-			run.Prompt, run.Args, run.message = letter.Text, letter.Args, message.ID
+			run.Prompt = letter.Text
+			run.Args = letter.Args
+			run.message = message.ID
 			err = c.StartAgent(ctx, run)
 		}
 	}

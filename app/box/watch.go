@@ -55,7 +55,8 @@ func (h *Host) Watch(ctx context.Context, id string, watching relay.Watching) er
 			return nil
 		case err != nil:
 			h.Notice("Box %s could not be looked after: %v", box.Name, err)
-			pause, retry = retry, min(2*retry, maxRetry)
+			pause = retry
+			retry = min(2*retry, maxRetry)
 		default:
 			retry = minRetry
 		}

@@ -111,7 +111,8 @@ func (k *keeper) run(ctx context.Context) error {
 		case time.Since(started) > crashWindow:
 			crashes = 0
 		}
-		if crashes++; crashes == maxCrashes {
+		crashes++
+		if crashes == maxCrashes {
 			return fmt.Errorf("the relay keeps failing: %w", err)
 		}
 		slog.Warn("the relay died, and is started again", "error", err)
@@ -126,7 +127,8 @@ func (k *keeper) runRelay(ctx context.Context) (handedOver bool, err error) {
 	}
 	cmd := exec.CommandContext(ctx, k.program, "relay", "serve")
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
-	cmd.Stderr, cmd.ExtraFiles = os.Stderr, []*os.File{k.socket}
+	cmd.Stderr = os.Stderr
+	cmd.ExtraFiles = []*os.File{k.socket}
 	toRelay, inErr := cmd.StdinPipe()
 	fromRelay, outErr := cmd.StdoutPipe()
 	if err := errors.Join(inErr, outErr); err != nil {
@@ -142,7 +144,8 @@ func (k *keeper) runRelay(ctx context.Context) (handedOver bool, err error) {
 		case err != nil:
 			return handedOver, cmd.Wait()
 		case n.Next != "":
-			k.program, handedOver = n.Next, true
+			k.program = n.Next
+			handedOver = true
 		case n.Env == nil:
 			delete(k.callers, n.Box)
 		default:

@@ -51,7 +51,8 @@ func (f Fleet) Diff(ctx context.Context, b store.Box, stat bool) (diff, state st
 // Head returns the whole lines among the first limit bytes that write gives, and then ends it.
 func Head(limit int, write func(io.Writer) error) (start string, cut bool, err error) {
 	h := head{limit: limit}
-	if err = write(&h); h.cut {
+	err = write(&h)
+	if h.cut {
 		return h.kept.String()[:strings.LastIndexByte(h.kept.String(), '\n')+1], true, nil
 	}
 	return h.kept.String(), false, err
@@ -65,7 +66,8 @@ type head struct {
 
 func (h *head) Write(p []byte) (int, error) {
 	n, _ := h.kept.Write(p[:min(len(p), h.limit-h.kept.Len())])
-	if h.cut = h.cut || n < len(p); h.cut {
+	h.cut = h.cut || n < len(p)
+	if h.cut {
 		return n, errors.New("enough")
 	}
 	return n, nil

@@ -52,7 +52,8 @@ func (f Fleet) Resume(ctx context.Context, boxes []store.Box) error {
 			continue
 		}
 		if err := f.CheckAccount(b); err != nil {
-			stranded, why = append(stranded, b.Name), err
+			stranded = append(stranded, b.Name)
+			why = err
 		} else if err := f.Relay.SetEnv(ctx, b.ID); err != nil {
 			return err
 		}

@@ -37,7 +37,8 @@ func InInbox(r Report) bool {
 // Dismiss takes a box out of the inbox until something else happens to it.
 func (f Fleet) Dismiss(ctx context.Context, id string) error {
 	_, err := f.Store.Update(ctx, id, func(b *store.Box) {
-		if b.Turn.Seen = true; b.Halt != nil {
+		b.Turn.Seen = true
+		if b.Halt != nil {
 			b.Halt.Seen = true
 		}
 	})

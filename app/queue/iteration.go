@@ -69,7 +69,8 @@ func (l *looper) iterate(ctx context.Context, i int) error {
 	if err != nil {
 		return err
 	}
-	if plan.Spent.Stalls++; after != before || result.setback == "" {
+	plan.Spent.Stalls++
+	if after != before || result.setback == "" {
 		plan.Spent.Stalls = 0
 	}
 	plan.Spent.Time += time.Since(began)
@@ -120,7 +121,8 @@ func (l *looper) attempt(ctx context.Context, step Step) (result attempt, err er
 	if err != nil && errors.Is(context.Cause(ctx), errTimeUp) {
 		return attempt{answer: result.answer, setback: "It was cut short, because the loop's time ran out."}, nil
 	}
-	if result.sound = result.setback == ""; result.sound && !strings.Contains(result.answer, l.plan.StopSignal) {
+	result.sound = result.setback == ""
+	if result.sound && !strings.Contains(result.answer, l.plan.StopSignal) {
 		result.setback = "It did not say that the task is finished."
 	}
 	return result, err

@@ -79,7 +79,8 @@ func ReadList(r io.Reader) (list List, err error) {
 // splitItems returns the outermost lines, each with those that belong to it added to its item.
 func splitItems(content string) (items []listLine) {
 	var body []string
-	open, fenced := false, false
+	open := false
+	fenced := false
 	closeItem := func() {
 		if open {
 			items[len(items)-1].item = strings.Join(body, "\n")
@@ -96,12 +97,15 @@ func splitItems(content string) (items []listLine) {
 		switch {
 		case line.text == "" && !fenced:
 		case open && (fence || fenced || line.continues(last)):
-			body, fenced = append(body, strings.TrimRight(raw, " \t")), fenced != fence
+			body = append(body, strings.TrimRight(raw, " \t"))
+			fenced = fenced != fence
 		case fence || heading.MatchString(line.text):
 			closeItem()
 		default:
 			closeItem()
-			items, body, open = append(items, line), []string{line.item}, true
+			items = append(items, line)
+			body = []string{line.item}
+			open = true
 		}
 	}
 	closeItem()
@@ -119,6 +123,8 @@ func readLine(number int, raw string) listLine {
 	margin := raw[:len(raw)-len(strings.TrimLeft(raw, " \t"))]
 	line.indent = len(margin) + 3*strings.Count(margin, "\t")
 	found := marker.FindStringSubmatch(line.text)
-	line.item, line.marked, line.ticked = line.text[len(found[0]):], found[0] != "", strings.ContainsAny(found[1], "xX☑✅")
+	line.item = line.text[len(found[0]):]
+	line.marked = found[0] != ""
+	line.ticked = strings.ContainsAny(found[1], "xX☑✅")
 	return line
 }

@@ -53,8 +53,11 @@ func TestAnyStyleOfListGivesItsItems(t *testing.T) {
 	random := rand.New(rand.NewPCG(8, 8))
 	pick := func(from ...string) string { return from[random.IntN(len(from))] }
 	for range 500 {
-		mark, margin, end := pick("", "- ", "*\t", "7. ", "- [ ] ", "• "), pick("", "  ", "\t"), pick("\n", "\r\n", "\r", " \n\n")
-		list, items := pick("", "\ufeff", end, "## Tasks"+end), []string(nil)
+		mark := pick("", "- ", "*\t", "7. ", "- [ ] ", "• ")
+		margin := pick("", "  ", "\t")
+		end := pick("\n", "\r\n", "\r", " \n\n")
+		list := pick("", "\ufeff", end, "## Tasks"+end)
+		items := []string(nil)
 		for i := range 1 + random.IntN(8) {
 			items = append(items, fmt.Sprint(pick("Fix", "Prüfe", "`go` -", "$(x)"), " ", i, pick("", ":", "?", " - now")))
 			list += margin + mark + items[i] + end

@@ -54,7 +54,8 @@ func (f Fleet) renew(b store.Box, limits *Limits) error {
 	if err != nil {
 		return err
 	}
-	if plan.Spent = (Limits{}); limits != nil {
+	plan.Spent = (Limits{})
+	if limits != nil {
 		plan.Limits = *limits
 	}
 	return f.savePlan(b.ID, plan)
@@ -98,7 +99,12 @@ func (f Fleet) runLoop(ctx context.Context, c *box.Connection, say func(string))
 	if l.run, err = f.RunOf(c.Box); err != nil {
 		return outcome, err
 	}
-	_, err = f.Store.Update(ctx, c.Box.ID, func(b *store.Box) { b.Loop.Open, b.Halt, b.Turn.Seen, b.Agent.Interactive = true, nil, false, false })
+	_, err = f.Store.Update(ctx, c.Box.ID, func(b *store.Box) {
+		b.Loop.Open = true
+		b.Halt = nil
+		b.Turn.Seen = false
+		b.Agent.Interactive = false
+	})
 	if err != nil {
 		return outcome, err
 	}
@@ -110,16 +116,18 @@ func (f Fleet) runLoop(ctx context.Context, c *box.Connection, say func(string))
 	if err != nil {
 		return outcome, err
 	}
-	outcome = Outcome{l.plan.Complete(), fmt.Sprintf("%s, after %s.", l.plan.Tally(), text.Count(l.plan.Iterations, "iteration"))}
+	outcome = Outcome{Complete: l.plan.Complete(), Summary: fmt.Sprintf("%s, after %s.", l.plan.Tally(), text.Count(l.plan.Iterations, "iteration"))}
 	state := Done
 	if !outcome.Complete {
-		state, outcome.Summary = Failed, why+" "+outcome.Summary
+		state = Failed
+		outcome.Summary = why + " " + outcome.Summary
 	}
 	if err := c.SyncTurn(ctx); err != nil {
 		return outcome, err
 	}
 	_, err = f.Store.Update(ctx, c.Box.ID, func(b *store.Box) {
-		b.Loop.Open, b.Loop.Complete = false, outcome.Complete
+		b.Loop.Open = false
+		b.Loop.Complete = outcome.Complete
 		b.Turn.End(state, outcome.Summary+"\n\n"+l.plan.Setback)
 	})
 	return outcome, err

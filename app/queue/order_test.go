@@ -37,7 +37,8 @@ func TestOneOrder(t *testing.T) {
 
 func TestStateOfARecord(t *testing.T) {
 	turn := func(state State) store.Turn { return store.Turn{Turn: guestapi.Turn{State: state}} }
-	followUp, answer := []store.Message{{}}, []store.Message{{Answers: true}}
+	followUp := []store.Message{{}}
+	answer := []store.Message{{Answers: true}}
 	for i, c := range []struct {
 		record store.Fleet
 		state  State
@@ -62,7 +63,10 @@ func TestStateOfARecord(t *testing.T) {
 func TestEachProviderHasItsSlots(t *testing.T) {
 	slots, err := SlotsIn(schema.Settings{MaxConcurrent: 2, ProviderLimits: []string{"kubernetes=1", "docker:big = 0"}})
 	want.OK(t, err)
-	cluster, big, docker, local := store.Box{Provider: "kubernetes"}, store.Box{Provider: "docker", Place: "ssh://big"}, store.Box{Provider: "docker"}, store.Box{Provider: "local"}
+	cluster := store.Box{Provider: "kubernetes"}
+	big := store.Box{Provider: "docker", Place: "ssh://big"}
+	docker := store.Box{Provider: "docker"}
+	local := store.Box{Provider: "local"}
 	want.Equal(t, slots.admit([]store.Box{docker}, []store.Box{big, cluster, cluster, local, docker}), []store.Box{cluster, local})
 	_, err = SlotsIn(schema.Settings{ProviderLimits: []string{"kubernets=1"}})
 	want.Says(t, err, "kubernets=1")

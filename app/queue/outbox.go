@@ -36,7 +36,8 @@ func (f Fleet) post(ctx context.Context, b store.Box, message store.Message, sai
 
 // putIn judges by the record as it is under its lock, since others may be posting too.
 func (f Fleet) putIn(ctx context.Context, id string, message store.Message, said string) error {
-	message.ID, message.Queued = store.NewID(), time.Now()
+	message.ID = store.NewID()
+	message.Queued = time.Now()
 	if err := f.writeMessageBody(id, message, said, nil); err != nil {
 		return err
 	}
@@ -57,12 +58,14 @@ func insert(b *store.Box, message store.Message) error {
 	}
 	asked := b.Turn.State == NeedsYou || b.Turn.State == Failed || b.Halt != nil && b.Halt.Kind != store.Undelivered
 	answered := slices.ContainsFunc(b.Outbox, func(m store.Message) bool { return m.Answers })
-	if message.Answers = asked && !answered; message.Answers || message.Loop {
+	message.Answers = asked && !answered
+	if message.Answers || message.Loop {
 		b.Outbox = slices.Insert(b.Outbox, 0, message)
 	} else {
 		b.Outbox = append(b.Outbox, message)
 	}
-	if b.Halt = nil; b.Loop != nil {
+	b.Halt = nil
+	if b.Loop != nil {
 		b.Loop.Open = false
 	}
 	if b.Task != nil {

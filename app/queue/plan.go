@@ -72,7 +72,7 @@ func NewPlan(project string, ralph schema.Ralph, goal string, limits Limits) (*P
 	limits.Iterations = cmp.Or(limits.Iterations, ralph.MaxIterations)
 	p := &Plan{ProgressFile: filepath.Clean(ralph.ProgressFile), StopSignal: ralph.StopSignal, AutoCommit: ralph.AutoCommit, Limits: limits}
 	for _, check := range ralph.QualityChecks {
-		p.Checks = append(p.Checks, Check{cmp.Or(check.Name, firstLine(check.Command)), check.Command})
+		p.Checks = append(p.Checks, Check{Name: cmp.Or(check.Name, firstLine(check.Command)), Command: check.Command})
 	}
 	progress, err := readInProject(project, p.ProgressFile)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -86,9 +86,9 @@ func NewPlan(project string, ralph schema.Ralph, goal string, limits Limits) (*P
 	}
 	for _, step := range p.Steps {
 		if brief := step.brief(); len(brief) > maxBrief {
-			return nil, InvalidFile{fmt.Errorf("task %s is longer than %s: put its details in a file, and refer to that", step.ID, text.Bytes(maxBrief))}
+			return nil, InvalidFile{error: fmt.Errorf("task %s is longer than %s: put its details in a file, and refer to that", step.ID, text.Bytes(maxBrief))}
 		} else if err := CheckMessage(brief); err != nil {
-			return nil, InvalidFile{fmt.Errorf("task %s: %w", step.ID, err)}
+			return nil, InvalidFile{error: fmt.Errorf("task %s: %w", step.ID, err)}
 		}
 	}
 	return p, nil
@@ -106,9 +106,10 @@ func (p *Plan) readPRD(project, name string) error {
 		p.Steps, err = list.steps()
 	}
 	if err != nil {
-		return InvalidFile{fmt.Errorf("%s: %w", name, err)}
+		return InvalidFile{error: fmt.Errorf("%s: %w", name, err)}
 	}
-	p.PRDFile, p.PRD = name, string(source)
+	p.PRDFile = name
+	p.PRD = string(source)
 	return nil
 }
 
@@ -163,7 +164,8 @@ func (p *Plan) outline() string {
 }
 
 func (p *Plan) setStatus(i int, status string) error {
-	if p.Steps[i].Status = status; p.PRDFile == "" {
+	p.Steps[i].Status = status
+	if p.PRDFile == "" {
 		return nil
 	}
 	list, err := parsePRD([]byte(p.PRD))

@@ -94,7 +94,8 @@ func TestStarterListIsValid(t *testing.T) {
 }
 
 func TestLoopReadsNothingOutsideTheProject(t *testing.T) {
-	dir, secret := t.TempDir(), filepath.Join(t.TempDir(), "secret")
+	dir := t.TempDir()
+	secret := filepath.Join(t.TempDir(), "secret")
 	want.OK(t, os.WriteFile(secret, nil, 0o600))
 	want.OK(t, os.Symlink(secret, filepath.Join(dir, "progress.txt")))
 	_, err := NewPlan(dir, ralph, "a goal", Limits{})

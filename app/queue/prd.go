@@ -90,7 +90,8 @@ func checkJSON(source []byte) error {
 	if broken, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(source, new(json.RawMessage))); ok {
 		return fmt.Errorf("line %d: %w", lineAt(source, int(broken.Offset)-1), broken)
 	}
-	decoder, depth := json.NewDecoder(bytes.NewReader(source)), 0
+	decoder := json.NewDecoder(bytes.NewReader(source))
+	depth := 0
 	decoder.UseNumber()
 	for token, _ := decoder.Token(); depth > 0 || token != nil; token, _ = decoder.Token() {
 		switch token {
@@ -270,6 +271,7 @@ func set(task hujson.Value, key string, value hujson.Literal) {
 	}
 	o := task.Value.(*hujson.Object)
 	added := o.Members[len(o.Members)-1]
-	added.Name.Value, added.Value.Value = hujson.String(key), value
+	added.Name.Value = hujson.String(key)
+	added.Value.Value = value
 	o.Members = append(o.Members, added)
 }

@@ -52,7 +52,8 @@ func (f Fleet) File(ctx context.Context, options box.CreateOptions, task Task) (
 	}
 	return f.Enqueue(ctx, options, func(id string) (record store.Fleet, err error) {
 		message := store.Message{ID: store.NewID(), Queued: time.Now(), Loop: task.Loop != nil}
-		record.Task, record.Outbox = &store.Task{Title: firstLine(task.Prompt), Delegated: task.Delegated}, []store.Message{message}
+		record.Task = &store.Task{Title: firstLine(task.Prompt), Delegated: task.Delegated}
+		record.Outbox = []store.Message{message}
 		if task.Loop == nil {
 			return record, f.writeMessageBody(id, message, task.Prompt, options.For.Args)
 		}
@@ -69,7 +70,10 @@ func Listed(r Report) bool { return r.Box.Task != nil && !r.Box.Task.Cleared || 
 func (f Fleet) Cancel(ctx context.Context, id string) (kept bool, err error) {
 	var dropped []store.Message
 	b, err := f.Store.Update(ctx, id, func(b *store.Box) {
-		dropped, b.Outbox, b.Halt, b.Turn.Seen = b.Outbox, nil, nil, true
+		dropped = b.Outbox
+		b.Outbox = nil
+		b.Halt = nil
+		b.Turn.Seen = true
 		if b.Task != nil {
 			b.Task.Cleared = true
 		}

@@ -12,8 +12,11 @@ import (
 // fleetOf has one record, and neither a relay nor a provider.
 func fleetOf(t *testing.T, b store.Box) (Fleet, store.Box) {
 	f := Fleet{&box.Host{Store: store.At(t.TempDir())}}
-	f.Relay.Socket, f.Relay.Start = f.Store.Path("absent"), func() error { return relay.ErrNotRunning }
-	b.ID, b.Name, b.Provider = store.NewID(), "one", "absent"
+	f.Relay.Socket = f.Store.Path("absent")
+	f.Relay.Start = func() error { return relay.ErrNotRunning }
+	b.ID = store.NewID()
+	b.Name = "one"
+	b.Provider = "absent"
 	want.OK(t, f.Store.Add(t.Context(), b))
 	return f, b
 }

@@ -116,7 +116,10 @@ func (f Fleet) report(b store.Box, questions []relay.Question) Report {
 	r := describe(b, attended)
 	if i := slices.IndexFunc(questions, func(q relay.Question) bool { return q.Box == b.ID }); i >= 0 {
 		q := questions[i]
-		r.State, r.Approvable, r.Approval, r.Since = NeedsYou, true, q.ID, q.Asked
+		r.State = NeedsYou
+		r.Approvable = true
+		r.Approval = q.ID
+		r.Since = q.Asked
 		r.Question = strings.Join(append([]string{"May it " + q.Title + "?"}, q.Details...), "\n")
 	}
 	return r
@@ -131,23 +134,32 @@ func describe(b store.Box, attended bool) Report {
 		r.Agent = b.Agent.Name
 	}
 	if b.Task != nil {
-		r.Title, r.Started = b.Task.Title, b.Task.Started
+		r.Title = b.Task.Title
+		r.Started = b.Task.Started
 	} else if b.Loop != nil {
 		r.Title = b.Loop.Title
 	}
 	switch {
 	case b.Halt != nil && b.Halt.Kind == store.Undelivered:
-		r.State, r.Result, r.Approvable = Failed, b.Halt.Why, true
+		r.State = Failed
+		r.Result = b.Halt.Why
+		r.Approvable = true
 	case b.Halt != nil:
-		r.State, r.Question, r.Approvable = NeedsYou, b.Halt.Why+" May it go on?", true
+		r.State = NeedsYou
+		r.Question = b.Halt.Why + " May it go on?"
+		r.Approvable = true
 	case attended, b.State == store.Creating && b.Task != nil:
 		r.State = Working
 	case due(b):
 		r.State = Queued
 	case b.Loop != nil && b.Loop.Open:
-		r.State, r.Result, r.Approvable = Failed, "Its loop was interrupted.", true
+		r.State = Failed
+		r.Result = "Its loop was interrupted."
+		r.Approvable = true
 	default:
-		r.State, r.Result, r.Question = cmp.Or(b.Turn.State, Idle), b.Turn.Result, b.Turn.Question
+		r.State = cmp.Or(b.Turn.State, Idle)
+		r.Result = b.Turn.Result
+		r.Question = b.Turn.Question
 		r.Approvable = b.Turn.Dialog == guestapi.PermissionDialog || r.State == Failed && b.Loop != nil && !b.Loop.Complete
 		if r.State == Done {
 			r.Question = closingQuestion(r.Result)

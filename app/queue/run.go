@@ -11,14 +11,17 @@ import (
 // Run has an agent carry out one prompt in a box, headless. A box.AgentError is the agent's own failure.
 func (f Fleet) Run(ctx context.Context, c *box.Connection, run box.Run, prompt string, say func(string)) (answer string, err error) {
 	headless := run
-	headless.Args, headless.Prompt = run.Agent.Ask, prompt
+	headless.Args = run.Agent.Ask
+	headless.Prompt = prompt
 	if err := c.SetAgent(ctx, headless, false); err != nil {
 		return "", err
 	}
 	answer, failure := c.Ask(ctx, run, c.Box.Dir(), prompt, say)
-	state, result := Done, answer
+	state := Done
+	result := answer
 	if _, own := errors.AsType[box.AgentError](failure); own {
-		state, result = Failed, failure.Error()
+		state = Failed
+		result = failure.Error()
 	} else if failure != nil {
 		return "", failure
 	}

@@ -32,7 +32,7 @@ type ending struct {
 
 // Schedule runs the queue until ctx ends. env is a box's environment, and handed is signalled when one has come.
 func (f Fleet) Schedule(ctx context.Context, env func(id string) []string, handed <-chan struct{}) {
-	s := scheduler{f, env, make(chan ending), map[string]int{}}
+	s := scheduler{Fleet: f, env: env, ended: make(chan ending), crashes: map[string]int{}}
 	changed, blind := f.Store.Changes(ctx)
 	if blind != nil {
 		slog.Warn("the queue is slow to notice changes", "error", blind)
@@ -61,7 +61,8 @@ func (s scheduler) round(ctx context.Context) (lookAgain bool) {
 	for _, b := range boxes {
 		switch b, attended := s.attended(b); {
 		case attended, b.State == store.Creating && b.Task != nil:
-			working, lookAgain = append(working, b), true
+			working = append(working, b)
+			lookAgain = true
 		case due(b) && s.env(b.ID) != nil:
 			waiting = append(waiting, b)
 		case atWork(b):
@@ -80,7 +81,7 @@ func (s scheduler) round(ctx context.Context) (lookAgain bool) {
 	sortBoxes(waiting, settings.RankedProjects)
 	for _, b := range slots.admit(working, waiting) {
 		if err := s.start(ctx, b.ID); err != nil {
-			s.note(ctx, ending{b.ID, err})
+			s.note(ctx, ending{id: b.ID, err: err})
 		}
 		lookAgain = true
 	}
@@ -97,13 +98,16 @@ func (s scheduler) start(ctx context.Context, id string) error {
 	defer lock.Close()
 	cmd := exec.Command(s.Relay.Program.Path, "queue", "work", id)
 	cmd.Env = append(slices.Clone(s.env(id)), "AGENTBOX_HOME="+s.Store.Path())
-	cmd.Dir, cmd.Stderr, cmd.ExtraFiles, cmd.SysProcAttr = "/", os.Stderr, []*os.File{lock}, &syscall.SysProcAttr{Setsid: true}
+	cmd.Dir = "/"
+	cmd.Stderr = os.Stderr
+	cmd.ExtraFiles = []*os.File{lock}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
 		return err
 	}
 	go func() {
 		select {
-		case s.ended <- ending{id, cmd.Wait()}:
+		case s.ended <- ending{id: id, err: cmd.Wait()}:
 		case <-ctx.Done():
 		}
 	}()
@@ -111,10 +115,12 @@ func (s scheduler) start(ctx context.Context, id string) error {
 }
 
 func (s scheduler) note(ctx context.Context, e ending) {
-	if s.crashes[e.id]++; e.err != nil && s.crashes[e.id] < maxCrashes {
+	s.crashes[e.id]++
+	if e.err != nil && s.crashes[e.id] < maxCrashes {
 		return
 	}
-	if delete(s.crashes, e.id); e.err == nil {
+	delete(s.crashes, e.id)
+	if e.err == nil {
 		return
 	}
 	cause := fmt.Errorf("its worker died %d times, last with %w: see %s", maxCrashes, e.err, s.Store.RelayLog())

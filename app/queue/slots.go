@@ -19,7 +19,8 @@ func SlotsIn(settings schema.Settings) (Slots, error) {
 	for _, entry := range settings.ProviderLimits {
 		name, number, _ := strings.Cut(entry, "=")
 		limit, err := strconv.Atoi(strings.TrimSpace(number))
-		if name = strings.TrimSpace(name); err != nil || limit < 0 || !box.IsProvider(name) {
+		name = strings.TrimSpace(name)
+		if err != nil || limit < 0 || !box.IsProvider(name) {
 			return nil, fmt.Errorf("the setting queue.providers has %q, which is not PROVIDER=NUMBER", entry)
 		}
 		slots[name] = limit

@@ -68,7 +68,8 @@ func WriteCSV(w io.Writer, tallies []Tally) error {
 
 // asCell keeps a spreadsheet from taking a box's text for a formula.
 func asCell(s string) string {
-	if s = text.Line(s); strings.IndexAny(strings.TrimSpace(s), "=+-@") == 0 {
+	s = text.Line(s)
+	if strings.IndexAny(strings.TrimSpace(s), "=+-@") == 0 {
 		return "'" + s
 	}
 	return s

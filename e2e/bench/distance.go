@@ -57,7 +57,8 @@ func fromOpenLink(t rig.T, w *rig.World, app rig.Dir, wire *sim.Wire, delay time
 		rig.Eventually(t, func() error {
 			var relay struct{ Linked []string }
 			asked := time.Now()
-			if app.TryAgentbox("relay", "status", "--json").JSON(&relay); len(relay.Linked) == 0 {
+			app.TryAgentbox("relay", "status", "--json").JSON(&relay)
+			if len(relay.Linked) == 0 {
 				unlinked = asked
 				return fmt.Errorf("the relay has no link to the box on %s", w.Provider)
 			}

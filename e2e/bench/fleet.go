@@ -37,7 +37,8 @@ func withManyBoxes(args ...string) func(rig.T, *rig.World) (subject, floor trial
 		}
 		t.Cleanup(func() { app.Run("rm", files...) })
 		var rows []json.RawMessage
-		if app.TryAgentbox("inbox", "--json").JSON(&rows); len(rows) != manyBoxes {
+		app.TryAgentbox("inbox", "--json").JSON(&rows)
+		if len(rows) != manyBoxes {
 			t.Fatalf("the inbox has %d rows", len(rows))
 		}
 		return command(app, w.Binary(), args...), command(app, "cat", files...)

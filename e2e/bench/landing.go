@@ -16,7 +16,8 @@ const commit = "echo more >>README.md; git commit -qam More; git rev-parse HEAD"
 
 // commitLands counts from before the commit is made until the host's branch has moved.
 func commitLands(t rig.T, w *rig.World) (subject, floor trial) {
-	app, clone := w.Project("app"), w.Project("clone")
+	app := w.Project("app")
+	clone := w.Project("clone")
 	box := app.Create("bench")
 	subject = func() time.Duration {
 		return timed(func() { awaitLooseRef(t, app.Join(".git/refs/heads/agentbox/bench"), box.Sh(commit)) })

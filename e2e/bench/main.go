@@ -92,7 +92,8 @@ func measure(subject, floor trial, runs uint) (subjectMedian, floorMedian time.D
 	floor()
 	var subjects, floors []time.Duration
 	for range runs {
-		subjects, floors = append(subjects, subject()), append(floors, floor())
+		subjects = append(subjects, subject())
+		floors = append(floors, floor())
 	}
 	return median(subjects), median(floors)
 }
@@ -104,19 +105,24 @@ func median(times []time.Duration) time.Duration {
 
 func (r row) format(subject, floor time.Duration) string {
 	ratio := float64(subject) / float64(floor)
-	target, met := fmt.Sprint(r.maxRatio), ratio <= r.maxRatio
+	target := fmt.Sprint(r.maxRatio)
+	met := ratio <= r.maxRatio
 	switch {
 	case r.maxTime != 0:
-		target, met = r.maxTime.String(), subject <= r.maxTime
+		target = r.maxTime.String()
+		met = subject <= r.maxTime
 	case r.maxExtra != 0:
-		target, met = "floor + "+r.maxExtra.String(), subject-floor <= r.maxExtra
+		target = "floor + " + r.maxExtra.String()
+		met = subject-floor <= r.maxExtra
 	case r.maxRoundTrips != 0:
 		ratio = float64(subject-floor) / float64(roundTrip)
-		target, met = fmt.Sprint(r.maxRoundTrips, " round trips"), ratio <= r.maxRoundTrips
+		target = fmt.Sprint(r.maxRoundTrips, " round trips")
+		met = ratio <= r.maxRoundTrips
 	}
 	result := verdict(met)
 	if target == "0" {
-		target, result = "none", ""
+		target = "none"
+		result = ""
 	}
 	return fmt.Sprintf("| %s | %.1f ms | %s | %.1f ms | %.2f | %s | %s |",
 		r.name, subject.Seconds()*1000, r.floor, floor.Seconds()*1000, ratio, target, result)

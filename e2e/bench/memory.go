@@ -29,7 +29,8 @@ func peakMemory(t rig.T, dir rig.Dir, args ...string) (inRelay, inAll int64) {
 		if keeper <= 1 {
 			t.Fatalf("the relay has no keeper")
 		}
-		inRelay, inAll = max(inRelay, all.resident(keeper)), max(inAll, all.resident(keeper)+all.resident(cmd.Process.Pid))
+		inRelay = max(inRelay, all.resident(keeper))
+		inAll = max(inAll, all.resident(keeper)+all.resident(cmd.Process.Pid))
 		select {
 		case err := <-done:
 			if err != nil {

@@ -23,7 +23,8 @@ const (
 // gitRuns counts them on the host and in the boxes, including those that git starts itself.
 func gitRuns(name string, do func(app rig.Dir, box rig.Box)) row {
 	return row{name: "runs of git in " + name, count: func(t rig.T, w *rig.World) string {
-		app, traces := smallProject(w, "docker"), w.Root.Mkdir("traces")
+		app := smallProject(w, "docker")
+		traces := w.Root.Mkdir("traces")
 		w.ServeGitOverHTTP().Publish(app, "app")
 		app.Sh(fmt.Sprintf(`printf 'FROM %s\nENV GIT_TRACE2=%s\n' | DOCKER_BUILDKIT=0 docker build -q -t %s -`, rig.DefaultImage(t), boxTraces, tracedImage))
 		t.Cleanup(func() { app.Run("docker", "image", "rm", "--force", tracedImage) })
@@ -37,7 +38,8 @@ func gitRuns(name string, do func(app rig.Dir, box rig.Box)) row {
 		do(app, box)
 		time.Sleep(time.Second)
 
-		onHost, inBoxes := len(strings.Fields(traces.Run("ls"))), 0
+		onHost := len(strings.Fields(traces.Run("ls")))
+		inBoxes := 0
 		for _, status := range w.Boxes() {
 			inBoxes += len(strings.Fields(w.Box(status.Name).Sh("ls " + boxTraces)))
 		}

@@ -34,7 +34,10 @@ func Serve(t rig.T, dir rig.Dir, flags ...string) (origin, key string) {
 	if err != nil {
 		t.Fatalf("start agentbox web: %v", err)
 	}
-	t.Cleanup(func() { _, _ = cmd.Process.Kill(), cmd.Wait() }) // It ends by that signal.
+	t.Cleanup(func() {
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
+	}) // It ends by that signal.
 	line, err := bufio.NewReader(output).ReadString('\n')
 	origin, key, found := strings.Cut(strings.TrimSpace(line), "/?key=")
 	if !found {

@@ -22,7 +22,9 @@ func story(t rig.T) {
 	}
 	w := rig.NewWorldOn(t, provider)
 	w.InstallAgents()
-	model, forge, app := w.ServeModel(), w.ServeGitOverHTTP(), w.Project("app")
+	model := w.ServeModel()
+	forge := w.ServeGitOverHTTP()
+	app := w.Project("app")
 	origin := forge.Publish(app, "app")
 	app.Sh(`echo 'Run src/greet.sh to be greeted.' >>README.md; git add README.md
 		echo 'echo world' >>src/greet.sh

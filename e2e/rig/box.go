@@ -34,7 +34,7 @@ func (w *World) providerFlag() []string {
 
 // Box names a box that some command has made.
 func (w *World) Box(name string) Box {
-	return Box{name, w}
+	return Box{Name: name, w: w}
 }
 
 // Boxes lists the boxes of all projects.

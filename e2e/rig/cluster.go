@@ -32,7 +32,7 @@ func (w *World) JoinCluster() Cluster {
 		w.t.Fatalf("%v", err)
 	}
 	w.AddPath(clusterFile("bin"))
-	c := Cluster{"test-" + strings.ToLower(filepath.Base(w.Root.Path)), w}
+	c := Cluster{Namespace: "test-" + strings.ToLower(filepath.Base(w.Root.Path)), w: w}
 	c.Admin("create", "namespace", c.Namespace)
 	c.Admin("label", "namespace", c.Namespace, "pod-security.kubernetes.io/enforce=baseline")
 	c.Admin("create", "--filename", w.Root.Write("role.yaml", string(regexp.MustCompile("(?s)```yaml\n(apiVersion: rbac.*?)```").FindSubmatch(manual)[1])))

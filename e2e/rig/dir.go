@@ -23,7 +23,7 @@ func (d Dir) Join(name string) string {
 
 // Sub returns a folder inside this one, which need not exist yet.
 func (d Dir) Sub(name string) Dir {
-	return Dir{d.Join(name), d.w}
+	return Dir{Path: d.Join(name), w: d.w}
 }
 
 // Mkdir makes a folder inside this one, with its parents.

@@ -52,7 +52,9 @@ func (w *World) ServeGitea() Gitea {
 	if _, err := os.Stat(program); err != nil {
 		Lacking(w.t, "%s is missing: run scripts/setup-gitea", program)
 	}
-	dir, webPort, sshPort := w.Root.Mkdir("gitea"), w.freePort(), w.freePort()
+	dir := w.Root.Mkdir("gitea")
+	webPort := w.freePort()
+	sshPort := w.freePort()
 	gitea := []string{"HOME=" + dir.Path, program, "--config", dir.Write("app.ini", fmt.Sprintf(giteaConfig, dir.Path, webPort, sshPort))}
 	dir.Sh(`for key in host_key user_key; do ssh-keygen -q -t ed25519 -N '' -C rig -f $key; done
 		echo "forge $(cat host_key.pub)" >known_hosts`)
@@ -66,7 +68,10 @@ func (w *World) ServeGitea() Gitea {
 	if err := server.Start(); err != nil {
 		w.t.Fatalf("start Gitea: %v", err)
 	}
-	w.t.Cleanup(func() { _, _ = server.Process.Kill(), server.Wait() })
+	w.t.Cleanup(func() {
+		_ = server.Process.Kill()
+		_ = server.Wait()
+	})
 	url := fmt.Sprint("http://127.0.0.1:", webPort)
 	key := fmt.Sprintf(`{"title": "rig", "key": %q}`, dir.Run("cat", "user_key.pub"))
 	Eventually(w.t, func() error {

@@ -59,7 +59,7 @@ func EngineNamespace(t T) Namespace {
 		t.Fatalf("%v", err)
 	}
 	t.Cleanup(func() { _ = errors.Join(file.Close(), turn.Close()) })
-	n := Namespace{t, file}
+	n := Namespace{t: t, file: file}
 	if routes := n.IP("route show default"); routes != "" {
 		t.Fatalf("the private engine has a route out: %s", routes)
 	}

@@ -70,7 +70,8 @@ func TestRealAgentsFollowTheScript(t *testing.T) {
 			t.Parallel()
 			w := rig.NewWorld(t)
 			w.InstallAgents()
-			model, app := w.ServeModel(), w.Project("app")
+			model := w.ServeModel()
+			app := w.Project("app")
 			argv := w.Offline(model, "bash", "-c", `printf %s "$0" | { `+script+"; }", prompt)
 
 			if said := app.Run(argv[0], argv[1:]...); !strings.Contains(said, "all written") {

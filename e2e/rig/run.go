@@ -59,9 +59,10 @@ func (r Result) Fails(code int, phrases ...string) {
 // run finishes a command made with exec.CommandContext. An exit code is a result, not an error.
 func run(t T, cmd *exec.Cmd) (Result, error) {
 	var stdout, stderr strings.Builder
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
 	err := cmd.Run()
-	result := Result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode(), t, cmd.Args}
+	result := Result{Stdout: stdout.String(), Stderr: stderr.String(), Code: cmd.ProcessState.ExitCode(), t: t, argv: cmd.Args}
 	if exit, ok := errors.AsType[*exec.ExitError](err); err == nil || ok && exit.Exited() {
 		return result, nil
 	}

@@ -77,7 +77,8 @@ func (w *World) ServeGitOverHTTP() *GitServer {
 	if err != nil {
 		w.t.Fatalf("%v", err)
 	}
-	dir, token := w.Root.Mkdir("http-remotes"), MadeUp("token")
+	dir := w.Root.Mkdir("http-remotes")
+	token := MadeUp("token")
 	backend := &cgi.Handler{Path: git, Args: []string{"http-backend"}, Dir: dir.Path, Env: []string{
 		"GIT_PROJECT_ROOT=" + dir.Path, "GIT_HTTP_EXPORT_ALL=1", "GIT_CONFIG_NOSYSTEM=1", "REMOTE_USER=me",
 	}}
@@ -106,7 +107,9 @@ func withLength(next http.Handler) http.Handler {
 			http.Error(w, err.Error(), http.StatusBadRequest)
 			return
 		}
-		r.Body, r.ContentLength, r.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		r.ContentLength = int64(len(body))
+		r.TransferEncoding = nil
 		next.ServeHTTP(w, r)
 	})
 }

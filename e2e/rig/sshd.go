@@ -95,7 +95,8 @@ func (w *World) serveSSH(folder, engine string) Dir {
 		}
 		defer socket.Close()
 		cmd := keys.command(ctx, sshd, "-i", "-f", serverConfig, "-E", keys.Join("sshd.log"))
-		cmd.Stdin, cmd.Stdout = socket, socket
+		cmd.Stdin = socket
+		cmd.Stdout = socket
 		if err := cmd.Run(); cmd.ProcessState == nil && ctx.Err() == nil {
 			return err // only a failure to start: sshd exits 255 whenever a client hangs up
 		}

@@ -31,8 +31,8 @@ func (d Dir) Terminal(argv ...string) *Terminal {
 	if err != nil {
 		t.Fatalf("%v", err)
 	}
-	dir := Dir{own, d.w}
-	term := &Terminal{dir, dir.Join("socket")}
+	dir := Dir{Path: own, w: d.w}
+	term := &Terminal{dir: dir, socket: dir.Join("socket")}
 	term.tmux(slices.Concat(
 		[]string{"-u", "-f", dir.Write("tmux.conf", tmuxConfig), "new-session", "-d", "-x", "100", "-y", "30", "-c", d.Path},
 		[]string{"env", "-u", "TMUX", "-u", "TMUX_PANE"}, argv)...)

@@ -47,7 +47,7 @@ func NewWorld(t T) *World {
 		t.Fatalf("make a world: %v", err)
 	}
 	w := &World{Patience: patience, t: t}
-	w.Root = Dir{root, w}
+	w.Root = Dir{Path: root, w: w}
 	t.Cleanup(w.remove)
 
 	w.Home = w.Root.Mkdir("home")

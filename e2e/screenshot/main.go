@@ -55,7 +55,8 @@ func main() {
 // stage leaves an agent in each state.
 func stage(w *rig.World) rig.Dir {
 	w.InstallAgents()
-	model, shop := w.ServeModel(), w.Project("shop")
+	model := w.ServeModel()
+	shop := w.Project("shop")
 	shop.Write("src/cart.js", cart)
 	shop.Write("agentbox.yaml", "services: {web: {command: 'echo Listening on 3000; sleep 9999', expose: {port: 3000}}}\n")
 	shop.Sh("git add -A; git commit -qm 'Add the cart'")

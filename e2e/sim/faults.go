@@ -28,7 +28,7 @@ type rule struct {
 func (f *Faults) Inject(pattern string, times int, fault Fault) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.rules = append(f.rules, &rule{regexp.MustCompile(pattern), times, fault})
+	f.rules = append(f.rules, &rule{pattern: regexp.MustCompile(pattern), left: times, fault: fault})
 }
 
 // Clear removes all faults.

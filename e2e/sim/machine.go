@@ -69,7 +69,8 @@ func (p *Pool) sweep(kind string) error {
 
 func (p *Pool) command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, "docker", append([]string{"--host", p.engine}, args...)...)
-	cmd.Env, cmd.WaitDelay = []string{"PATH=" + os.Getenv("PATH"), "HOME=/nonexistent"}, time.Second
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=/nonexistent"}
+	cmd.WaitDelay = time.Second
 	return cmd
 }
 
@@ -93,7 +94,7 @@ type Machine struct {
 func (p *Pool) Boot(image, hostname string) (*Machine, error) {
 	id, err := p.docker("run", "--detach", "--init", "--network", "none", "--label", p.label,
 		"--hostname", hostname, "--add-host", hostname+":127.0.0.1", image, "sleep", "infinity")
-	return &Machine{p, id}, err
+	return &Machine{pool: p, id: id}, err
 }
 
 // Command prepares a program that runs in the machine as the named user, with pipes and no terminal.

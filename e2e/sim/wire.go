@@ -31,7 +31,7 @@ func (w *Wire) Carried() int64 { return w.carried.Load() }
 
 // StallAt holds up all bytes once Carried has reached total, until resume is called.
 func (w *Wire) StallAt(total int64) (resume func()) {
-	s := &stall{total, make(chan struct{})}
+	s := &stall{from: total, over: make(chan struct{})}
 	w.stall.Store(s)
 	return sync.OnceFunc(func() { close(s.over) })
 }
@@ -44,7 +44,9 @@ func (w *Wire) Cut() {
 }
 
 // Listen puts the wire in front of a listener.
-func (w *Wire) Listen(listener net.Listener) net.Listener { return distantListener{listener, w} }
+func (w *Wire) Listen(listener net.Listener) net.Listener {
+	return distantListener{Listener: listener, wire: w}
+}
 
 type distantListener struct {
 	net.Listener
@@ -66,7 +68,7 @@ func (l distantListener) Accept() (net.Conn, error) {
 		return nil, err
 	}
 	server, near := net.Pipe()
-	conn := &distantConn{server, far}
+	conn := &distantConn{Conn: server, far: far}
 	l.wire.open.Store(conn, nil)
 	go l.wire.carry(near, far)
 	go func() {
@@ -95,7 +97,7 @@ func (w *Wire) carry(to io.WriteCloser, from io.ReadCloser) {
 			if carried, s := w.carried.Add(int64(n)), w.stall.Load(); s != nil && carried >= s.from {
 				<-s.over
 			}
-			underWay <- packet{bytes.Clone(buffer[:n]), time.Now().Add(time.Duration(w.roundTrip.Load() / 2))}
+			underWay <- packet{data: bytes.Clone(buffer[:n]), due: time.Now().Add(time.Duration(w.roundTrip.Load() / 2))}
 		}
 	}()
 	defer to.Close()

@@ -32,7 +32,8 @@ func (r *run) prepareContainer(ctx context.Context) ([]string, error) {
 	if err := r.awaitEngine(ctx); err != nil {
 		return nil, err
 	}
-	name, settings := r.containerName(), r.containerSettings()
+	name := r.containerName()
+	settings := r.containerSettings()
 	start := []string{"docker", "start", "--attach", "--", name}
 	// If inspect fails for another reason than a missing container, so does create.
 	if made, err := docker(ctx, "container", "inspect", "--format", `{{index .Config.Labels "`+specLabel+`"}}`, "--", name); err == nil {

@@ -20,7 +20,8 @@ func (s *Supervisor) Logs(ctx context.Context, request guestapi.LogRequest, out 
 	output, err := log.last(2 * maxLog)
 	output = lastLines(output, request.Lines)
 	for {
-		sent, grew := log.written, log.grew.next()
+		sent := log.written
+		grew := log.grew.next()
 		log.mu.Unlock()
 		if err == nil {
 			_, err = out.Write(colour.ReplaceAll(output, nil))

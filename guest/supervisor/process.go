@@ -71,7 +71,8 @@ func (r *run) start(ctx context.Context, command []string, watcher io.Writer) (*
 		return nil, err
 	}
 	defer writer.Close()
-	cmd.Stdout, cmd.Stderr = writer, writer
+	cmd.Stdout = writer
+	cmd.Stderr = writer
 	r.log.begin(command)
 	if err := cmd.Start(); err != nil {
 		return nil, errors.Join(err, reader.Close())
@@ -88,7 +89,7 @@ func (r *run) start(ctx context.Context, command []string, watcher io.Writer) (*
 		defer died()
 		p.result = cmd.Wait()
 		if exit, ok := errors.AsType[*exec.ExitError](p.result); ok {
-			p.result = exitError{exit.Sys().(syscall.WaitStatus)}
+			p.result = exitError{status: exit.Sys().(syscall.WaitStatus)}
 		}
 	}()
 	r.update(func(u *unit) { u.pid = p.pid })
@@ -101,7 +102,8 @@ func (r *run) command(args []string) (*exec.Cmd, error) {
 		args = append([]string{"bash", "-c", `exec -- "$@"`, "agentbox"}, args...)
 	}
 	cmd := exec.Command(args[0], args[1:]...)
-	if cmd.Dir = r.spec.Cwd; !filepath.IsAbs(cmd.Dir) {
+	cmd.Dir = r.spec.Cwd
+	if !filepath.IsAbs(cmd.Dir) {
 		cmd.Dir = filepath.Join(r.s.config.Workspace, cmd.Dir)
 	}
 	if info, err := os.Stat(cmd.Dir); err != nil || !info.IsDir() {

@@ -34,7 +34,8 @@ func (s *Supervisor) launch(u *unit, why occasion) {
 	s.retire(u)
 	ctx, cancel := context.WithCancel(context.Background())
 	r := &run{s: s, unit: u, spec: u.spec, log: u.log, cancel: cancel}
-	u.run, u.restarts = r, 0
+	u.run = r
+	u.restarts = 0
 	u.enter(guestapi.Pending, "")
 	s.changed.send()
 	s.runs.Go(func() {
@@ -62,7 +63,8 @@ func (s *Supervisor) retire(u *unit) {
 		u.run.cancel()
 		s.retiring[u.run] = true
 	}
-	u.run, u.pid = nil, 0
+	u.run = nil
+	u.pid = 0
 }
 
 func (r *run) end() {

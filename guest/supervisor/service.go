@@ -46,7 +46,8 @@ func (r *run) runService(ctx context.Context) {
 			r.fail(guestapi.Crashed, reason)
 			return
 		case uptime >= steadyTime:
-			falls, delay = 1, 0
+			falls = 1
+			delay = 0
 		}
 
 		delay = nextDelay(service.Backoff, delay)
@@ -121,7 +122,7 @@ func (r *run) awaitReady(ctx context.Context, probe *probe) error {
 	defer cancel()
 	err := probe.await(limited)
 	if err != nil && ctx.Err() == nil {
-		err = notReadyError{fmt.Errorf("waited %s for %s: %w", timeout, probe.goal(), err)}
+		err = notReadyError{error: fmt.Errorf("waited %s for %s: %w", timeout, probe.goal(), err)}
 		if probe.OnTimeout == "mark_unhealthy" {
 			r.log.note("unhealthy: %v", err)
 			r.fail(guestapi.Unhealthy, err.Error())

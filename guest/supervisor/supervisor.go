@@ -80,10 +80,12 @@ func (s *Supervisor) Apply(file *schema.File) (report guestapi.Reloaded, err err
 	}
 	why := reloaded
 	if !s.applied {
-		why, s.applied = booted, true
+		why = booted
+		s.applied = true
 	}
 	for _, name := range slices.Sorted(maps.Keys(specs)) {
-		u, spec := s.units[name], specs[name]
+		u := s.units[name]
+		spec := specs[name]
 		wanted := spec.autostart()
 		switch {
 		case u == nil:
@@ -104,7 +106,8 @@ func (s *Supervisor) Apply(file *schema.File) (report guestapi.Reloaded, err err
 			u.spec = spec
 			continue
 		}
-		if u.spec = spec; wanted {
+		u.spec = spec
+		if wanted {
 			s.launch(u, why)
 		} else {
 			s.halt(u, "autostart is off")

@@ -174,7 +174,8 @@ func TestReloadTouchesOnlyWhatChanged(t *testing.T) {
 	}
 	b.apply("services:\n" + service("same", "") + service("edited", "") + service("gone", ""))
 	b.ok(b.wait())
-	same, edited := b.unit("same").PID, b.unit("edited").PID
+	same := b.unit("same").PID
+	edited := b.unit("edited").PID
 
 	report := b.apply("services:\n" + service("same", "") + service("edited", "env: {A: b}") + service("manual", "autostart: false"))
 	b.equal(report, "added: manual\nchanged: edited\nremoved: gone")

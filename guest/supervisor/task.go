@@ -28,8 +28,8 @@ func (r *run) runTask(ctx context.Context, why occasion) {
 
 func (r *run) performTask(ctx context.Context, why occasion) (state, detail string, err error) {
 	once := r.spec.task.RunOnce
-	thisBoot := marker{filepath.Join(r.s.config.BootDir, r.unit.name), digest(r.spec.Command, r.spec.Cwd, r.spec.Env)}
-	ever := marker{filepath.Join(r.s.config.MarkerDir, r.unit.name), digest(r.spec.Command, r.spec.Cwd)}
+	thisBoot := marker{path: filepath.Join(r.s.config.BootDir, r.unit.name), digest: digest(r.spec.Command, r.spec.Cwd, r.spec.Env)}
+	ever := marker{path: filepath.Join(r.s.config.MarkerDir, r.unit.name), digest: digest(r.spec.Command, r.spec.Cwd)}
 	switch {
 	case why == booted && thisBoot.present():
 		return guestapi.Done, "", nil

@@ -47,8 +47,10 @@ func (s spec) sameProcess(other spec) bool {
 	if s.service == nil || other.service == nil {
 		return reflect.DeepEqual(s.task, other.task)
 	}
-	a, b := *s.service, *other.service
-	a.Expose, b.Expose = nil, nil
+	a := *s.service
+	b := *other.service
+	a.Expose = nil
+	b.Expose = nil
 	return reflect.DeepEqual(a, b)
 }
 
@@ -71,7 +73,9 @@ func (u *unit) enter(state, detail string) {
 	if state != u.state {
 		u.since = time.Now()
 	}
-	u.state, u.detail, u.hopeless = state, detail, false
+	u.state = state
+	u.detail = detail
+	u.hopeless = false
 }
 
 // up is what needs and Wait look for.

@@ -12,7 +12,7 @@ var claude = Agent{
 	Name:      "claude",
 	Title:     "Claude Code",
 	APIs:      []API{anthropic},
-	rules:     accountRules{planClaudeAccount, findClaudeAccount},
+	rules:     accountRules{plan: planClaudeAccount, find: findClaudeAccount},
 	Bring:     bringClaude,
 	Configure: configureClaude,
 	Command:   claudeCommand,

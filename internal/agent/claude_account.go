@@ -21,13 +21,13 @@ const (
 
 // claudeVendors are the switches that take Claude Code to another vendor, whatever key is set.
 var claudeVendors = []struct{ variable, name string }{
-	{"CLAUDE_CODE_USE_BEDROCK", "Amazon Bedrock"},
-	{"CLAUDE_CODE_USE_MANTLE", "Amazon Bedrock"},
-	{"CLAUDE_CODE_USE_VERTEX", "Google Vertex"},
-	{"CLAUDE_CODE_USE_FOUNDRY", "Microsoft Foundry"},
-	{"CLAUDE_CODE_USE_ANTHROPIC_AWS", "Claude on AWS"},
-	{"CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD", "Claude on Google Cloud"},
-	{"CLAUDE_CODE_USE_GATEWAY", "a company's gateway"},
+	{variable: "CLAUDE_CODE_USE_BEDROCK", name: "Amazon Bedrock"},
+	{variable: "CLAUDE_CODE_USE_MANTLE", name: "Amazon Bedrock"},
+	{variable: "CLAUDE_CODE_USE_VERTEX", name: "Google Vertex"},
+	{variable: "CLAUDE_CODE_USE_FOUNDRY", name: "Microsoft Foundry"},
+	{variable: "CLAUDE_CODE_USE_ANTHROPIC_AWS", name: "Claude on AWS"},
+	{variable: "CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD", name: "Claude on Google Cloud"},
+	{variable: "CLAUDE_CODE_USE_GATEWAY", name: "a company's gateway"},
 }
 
 // claudeManagedFolder holds the settings of the machine's administrator.
@@ -74,7 +74,7 @@ func readClaudeHost(getenv func(string) string, mode Mode, between ...claudeLaye
 	user, userErr := readClaudeLayers(userFiles...)
 	managed, managedErr := readClaudeManaged()
 	layers := slices.Concat([]claudeLayer{{env: state.Env, file: state.file}}, user, between, managed)
-	return claudeHost{getenv, state, layers}, errors.Join(stateErr, userErr, managedErr)
+	return claudeHost{shell: getenv, state: state, layers: layers}, errors.Join(stateErr, userErr, managedErr)
 }
 
 // lookup returns a variable's value, and names the variable together with any file that sets it.

@@ -76,7 +76,8 @@ func (claudeConversations) List(ctx context.Context, project string) ([]Conversa
 			// Many paths share a folder's name. One that was moved here still records where it began.
 			elsewhere := claudeFolder(facts.cwd) == folder && !strings.HasPrefix(facts.cwd+"/", project+"/")
 			if readErr == nil && facts.cwd != "" && !elsewhere {
-				all, transcripts[id] = append(all, c), transcript
+				all = append(all, c)
+				transcripts[id] = transcript
 			}
 		}
 	}
@@ -132,7 +133,8 @@ func findClaudeTranscript(id string) (transcript string, err error) {
 	for _, folder := range folders {
 		file := claudePath("projects", folder, id+".jsonl")
 		if info, err := os.Stat(file); err == nil && (newest == nil || info.ModTime().After(newest.ModTime())) {
-			transcript, newest = file, info
+			transcript = file
+			newest = info
 		}
 	}
 	if transcript == "" {
@@ -178,9 +180,11 @@ func (claudeConversations) Import(ctx context.Context, parcel, dir string, fresh
 	if fresh {
 		c.ID = newClaudeID()
 		facts.slug = "agentbox-" + c.ID
-		edit = claudeHomecoming{c.ID, facts.slug, dir}.edit
+		edit = claudeHomecoming{id: c.ID, slug: facts.slug, dir: dir}.edit
 	}
-	target, plan, tasks := claudePath("projects", claudeFolder(dir), c.ID), claudePath("plans", facts.slug+".md"), claudePath("tasks", c.ID)
+	target := claudePath("projects", claudeFolder(dir), c.ID)
+	plan := claudePath("plans", facts.slug+".md")
+	tasks := claudePath("tasks", c.ID)
 	if !fresh {
 		// A box that was made from another's files may hold an earlier state of this conversation.
 		err = errors.Join(os.RemoveAll(target), os.RemoveAll(target+".jsonl"), os.RemoveAll(plan), os.RemoveAll(tasks))

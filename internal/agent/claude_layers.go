@@ -89,7 +89,7 @@ func hasType[T any](value any) bool {
 }
 
 func oneOf(words ...string) valueRule {
-	return valueRule{"one of " + strings.Join(words, ", "), func(value any) bool {
+	return valueRule{expected: "one of " + strings.Join(words, ", "), accepts: func(value any) bool {
 		word, _ := value.(string)
 		return slices.Contains(words, word)
 	}}
@@ -104,7 +104,7 @@ func isPositiveInteger(value any) bool {
 // They are not its whole schema.
 func claudeSettingRules() map[string]valueRule {
 	rules := map[string]valueRule{
-		"cleanupPeriodDays":       {"a whole number above 0", isPositiveInteger},
+		"cleanupPeriodDays":       {expected: "a whole number above 0", accepts: isPositiveInteger},
 		"permissions.defaultMode": oneOf("default", "manual", "acceptEdits", "plan", "auto", "dontAsk", "bypassPermissions"),
 	}
 	add := func(rule valueRule, names ...string) {
@@ -112,14 +112,14 @@ func claudeSettingRules() map[string]valueRule {
 			rules[name] = rule
 		}
 	}
-	add(valueRule{"a string", hasType[string]}, "agent", "apiKeyHelper", "autoUpdatesChannel", "awsAuthRefresh", "awsCredentialExport", "language", "model",
+	add(valueRule{expected: "a string", accepts: hasType[string]}, "agent", "apiKeyHelper", "autoUpdatesChannel", "awsAuthRefresh", "awsCredentialExport", "language", "model",
 		"otelHeadersHelper", "outputStyle", "plansDirectory", "attribution.commit", "attribution.pr", "statusLine.command")
-	add(valueRule{"true or false", hasType[bool]}, "alwaysThinkingEnabled", "autoMemoryEnabled", "disableAllHooks", "enableAllProjectMcpServers",
+	add(valueRule{expected: "true or false", accepts: hasType[bool]}, "alwaysThinkingEnabled", "autoMemoryEnabled", "disableAllHooks", "enableAllProjectMcpServers",
 		"includeCoAuthoredBy", "respectGitignore", "skipDangerousModePermissionPrompt", "spinnerTipsEnabled", "verbose", "sandbox.enabled")
-	add(valueRule{"a list", hasType[[]any]}, "availableModels", "companyAnnouncements", "disabledMcpjsonServers", "enabledMcpjsonServers",
+	add(valueRule{expected: "a list", accepts: hasType[[]any]}, "availableModels", "companyAnnouncements", "disabledMcpjsonServers", "enabledMcpjsonServers",
 		"permissions.additionalDirectories", "permissions.allow", "permissions.ask", "permissions.deny")
-	add(valueRule{"an object", hasType[object]}, "enabledPlugins", "permissions", "sandbox")
-	add(valueRule{`an object with "type": "command"`, func(value any) bool { return asObject(value)["type"] == "command" }}, "fileSuggestion", "statusLine")
+	add(valueRule{expected: "an object", accepts: hasType[object]}, "enabledPlugins", "permissions", "sandbox")
+	add(valueRule{expected: `an object with "type": "command"`, accepts: func(value any) bool { return asObject(value)["type"] == "command" }}, "fileSuggestion", "statusLine")
 	return rules
 }
 

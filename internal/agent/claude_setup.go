@@ -180,7 +180,8 @@ func bringClaudeServers(s *Setup) {
 		s.serverNames = slices.AppendSeq(s.serverNames, maps.Keys(project.MCPServers))
 	}
 	s.serverNames = slices.AppendSeq(s.serverNames, maps.Keys(state.MCPServers))
-	servers, project := object{}, state.Projects[s.Project]
+	servers := object{}
+	project := state.Projects[s.Project]
 	maps.Copy(servers, state.MCPServers)
 	maps.Copy(servers, project.MCPServers)
 	for _, name := range slices.Sorted(maps.Keys(servers)) {
@@ -200,7 +201,8 @@ const claudeBoxPlugins = ".claude/plugins"
 func bringClaudePlugins(s *Setup, enabled object) {
 	installed := claudeJSON[struct{ Plugins map[string][]object }](s, claudePath("plugins", "installed_plugins.json"))
 	known := claudeJSON[map[string]object](s, claudePath("plugins", "known_marketplaces.json"))
-	plugins, markets := object{}, object{}
+	plugins := object{}
+	markets := object{}
 	for _, id := range slices.Sorted(maps.Keys(installed.Plugins)) {
 		name, market, _ := strings.Cut(id, "@")
 		i := slices.IndexFunc(installed.Plugins[id], func(p object) bool { return p["projectPath"] == nil || p["projectPath"] == s.Project })
@@ -214,7 +216,8 @@ func bringClaudePlugins(s *Setup, enabled object) {
 			s.drop("the plugin "+id, "its files or its marketplace are missing")
 			continue
 		}
-		target, home := path.Join(claudeBoxPlugins, "cache", market, name, filepath.Base(source)), path.Join(claudeBoxPlugins, "marketplaces", market)
+		target := path.Join(claudeBoxPlugins, "cache", market, name, filepath.Base(source))
+		home := path.Join(claudeBoxPlugins, "marketplaces", market)
 		s.bring(source, target)
 		install["installPath"] = path.Join(link.Home, target)
 		if install["projectPath"] != nil {
@@ -242,7 +245,8 @@ const claudeCatalogue = ".claude-plugin/marketplace.json"
 
 // bringClaudeMarketplace copies a marketplace's catalogue of the installed plugins to home, and returns its entry for the box.
 func bringClaudeMarketplace(s *Setup, entry object, dir, home string, isInstalled func(name string) bool) object {
-	source, location := asObject(entry["source"]), path.Join(link.Home, home)
+	source := asObject(entry["source"])
+	location := path.Join(link.Home, home)
 	if info, err := os.Stat(dir); err == nil && info.IsDir() {
 		dir = filepath.Join(dir, claudeCatalogue)
 	}

@@ -42,7 +42,8 @@ func TestCopyLinesLeavesOutATornLineAndOverwritesNothing(t *testing.T) {
 		for _, whole := range []string{"", "a\r\n\n" + long + "\nb\n" + long + "\n"} {
 			dir := t.TempDir()
 			plantClaudeFiles(t, dir, map[string]string{"source": whole + long})
-			source, target := filepath.Join(dir, "source"), filepath.Join(dir, "new", "target")
+			source := filepath.Join(dir, "source")
+			target := filepath.Join(dir, "new", "target")
 			if err := copyLines(source, target, edit); err != nil {
 				t.Fatal(err)
 			}
@@ -71,13 +72,15 @@ func TestClaudeListTellsAProjectFromItsNeighbours(t *testing.T) {
 	for _, c := range all {
 		titles = append(titles, c.Title)
 	}
-	if slices.Sort(titles); err != nil || !slices.Equal(titles, []string{"In app", "In src"}) {
+	slices.Sort(titles)
+	if err != nil || !slices.Equal(titles, []string{"In app", "In src"}) {
 		t.Errorf("listed %q: %v", titles, err)
 	}
 }
 
 func TestClaudeComesHomeWithOnlyItsDialogue(t *testing.T) {
-	home, parcel := claudeTestHome(t), t.TempDir()
+	home := claudeTestHome(t)
+	parcel := t.TempDir()
 	plantClaudeFiles(t, parcel, map[string]string{
 		claudeTestID + ".jsonl": `{"type":"user","cwd":"/workspace","slug":"../CLAUDE","permissionMode":"plan","sessionId":"` + claudeTestID + `"}
 {"type":"attachment","attachment":{"type":"plan_mode_exit"}}

@@ -44,8 +44,10 @@ func (f *claudeFacts) learn(line []byte) bool {
 	if json.Unmarshal(line, &record) != nil || record.IsSidechain {
 		return true
 	}
-	f.cwd, f.mode = cmp.Or(f.cwd, record.Cwd), cmp.Or(record.PermissionMode, f.mode)
-	f.named, f.summarised = cmp.Or(record.CustomTitle, f.named), cmp.Or(record.AITitle, f.summarised)
+	f.cwd = cmp.Or(f.cwd, record.Cwd)
+	f.mode = cmp.Or(record.PermissionMode, f.mode)
+	f.named = cmp.Or(record.CustomTitle, f.named)
+	f.summarised = cmp.Or(record.AITitle, f.summarised)
 	if claudeSlug().MatchString(record.Slug) {
 		f.slug = record.Slug
 	}

@@ -18,7 +18,7 @@ var codex = Agent{
 	Name:              "codex",
 	Title:             "Codex",
 	APIs:              []API{openAI},
-	rules:             accountRules{planCodexAccount, findCodexAccount},
+	rules:             accountRules{plan: planCodexAccount, find: findCodexAccount},
 	Bring:             bringCodex,
 	Configure:         configureCodex,
 	Command:           codexCommand,
@@ -61,7 +61,8 @@ func tomlSettings(path string, keys object) guestapi.File {
 // configureCodex gives Codex a key even where the gateway has a ChatGPT login. With a placeholder
 // for a login, it would ask ChatGPT about the account as it opens, and quit for want of an answer.
 func configureCodex(launch Launch) guestapi.Configuration {
-	access, trusted := launch.Access[openAI.Name], object{"trust_level": "trusted"}
+	access := launch.Access[openAI.Name]
+	trusted := object{"trust_level": "trusted"}
 	config := object{
 		"model_provider": codexProvider,
 		"model_providers": object{codexProvider: object{
@@ -82,7 +83,9 @@ func configureCodex(launch Launch) guestapi.Configuration {
 }
 
 func codexCommand(launch Launch) []string {
-	command, args, id := []string{"codex"}, launch.Args, launch.Conversation.ID
+	command := []string{"codex"}
+	args := launch.Args
+	id := launch.Conversation.ID
 	// Codex refuses an option that is given twice.
 	add := func(option ...string) {
 		if !hasOption(launch.Args, option[0]) {
@@ -92,7 +95,8 @@ func codexCommand(launch Launch) []string {
 	add("--no-daemon")
 	exec := slices.IndexFunc(args, func(arg string) bool { return arg == "exec" || arg == "e" })
 	if exec >= 0 {
-		command, args = append(command, args[:exec+1]...), args[exec+1:]
+		command = append(command, args[:exec+1]...)
+		args = args[exec+1:]
 		add("--skip-git-repo-check")
 	}
 	command = append(command, launch.modelOption()...)
@@ -108,7 +112,8 @@ func codexCommand(launch Launch) []string {
 		add("--dangerously-bypass-approvals-and-sandbox")
 		add("--dangerously-bypass-hook-trust")
 	case id != "" && verb == "resume":
-		if add("--sandbox", "workspace-write"); exec < 0 {
+		add("--sandbox", "workspace-write")
+		if exec < 0 {
 			add("--ask-for-approval", "on-request")
 		}
 	}

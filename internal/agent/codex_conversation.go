@@ -104,7 +104,8 @@ func describeRollout(file, project string) (c Conversation, ok bool) {
 	if _, isUsers := r.meta.Source.(string); err != nil || statErr != nil || !isUsers && r.meta.Source != nil {
 		return c, false
 	}
-	c, r.length = Conversation{ID: r.meta.ID, Updated: info.ModTime()}, rolloutOpening
+	c = Conversation{ID: r.meta.ID, Updated: info.ModTime()}
+	r.length = rolloutOpening
 	err = r.eachLine(func(line []byte) error {
 		var record struct {
 			Payload struct {
@@ -145,7 +146,7 @@ func rolloutFolder(file string) (cwd string) {
 func openRollout(file string) (rollout, error) {
 	r := rollout{file: file, length: math.MaxInt64}
 	err := r.eachLine(func(line []byte) error {
-		return cmp.Or(json.Unmarshal(line, &struct{ Payload any }{&r.meta}), io.EOF)
+		return cmp.Or(json.Unmarshal(line, &struct{ Payload any }{Payload: &r.meta}), io.EOF)
 	})
 	if err == nil && r.meta.ID != rolloutName().FindStringSubmatch(filepath.Base(file))[4] {
 		err = fmt.Errorf("%s does not start with its conversation's id", filepath.Base(file))
@@ -189,12 +190,14 @@ func lineage(ctx context.Context, id string, folders ...string) ([]rollout, erro
 		} else if len(chain) > 0 {
 			r.length = chain[0].meta.Parent.Length
 		}
-		if chain = slices.Insert(chain, 0, r); r.meta.Parent.ID == "" {
+		chain = slices.Insert(chain, 0, r)
+		if r.meta.Parent.ID == "" {
 			return chain, nil
 		}
 		// No file is taken twice, so parents cannot form a ring.
 		files = slices.Delete(files, next, next+1)
-		if next = slices.IndexFunc(files, func(file string) bool { return strings.HasSuffix(file, r.meta.Parent.ID+".jsonl") }); next < 0 {
+		next = slices.IndexFunc(files, func(file string) bool { return strings.HasSuffix(file, r.meta.Parent.ID+".jsonl") })
+		if next < 0 {
 			return nil, fmt.Errorf("it was forked from conversation %.40q, which is gone", r.meta.Parent.ID)
 		}
 	}
@@ -235,7 +238,9 @@ func (codexConversations) Import(ctx context.Context, parcel, dir string, fresh 
 	if plan, err := planSettings(chain[len(chain)-1]); err != nil {
 		return c, err
 	} else if plan != nil {
-		plan["model_provider_id"], plan["cwd"], plan["runtime_workspace_roots"] = codexProvider, dir, []string{dir}
+		plan["model_provider_id"] = codexProvider
+		plan["cwd"] = dir
+		plan["runtime_workspace_roots"] = []string{dir}
 		return retell(chain, dir, plan)
 	}
 	for _, r := range chain {

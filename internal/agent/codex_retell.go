@@ -25,15 +25,19 @@ type rolloutRecord struct {
 // retell writes a new conversation in dir that needs no parent. It has what was said and done in
 // chain, and none of the settings and permissions that resuming would restore, but for plan if that is set.
 func retell(chain []rollout, dir string, plan object) (c Conversation, err error) {
-	now, random := time.Now(), make([]byte, 10)
+	now := time.Now()
+	random := make([]byte, 10)
 	rand.Read(random)
 	random[0], random[2] = random[0]&0x0f|0x70, random[2]&0x3f|0x80 // A UUID of version 7.
 	c = Conversation{Updated: now, PlanMode: plan != nil}
 	c.ID = fmt.Sprintf("%08x-%04x-%x-%x-%x", now.UnixMilli()>>16, now.UnixMilli()&0xffff, random[:2], random[2:4], random[4:])
 	return c, createPrivate(rolloutPath("rollout-"+now.Format("2006-01-02T15-04-05")+"-"+c.ID+".jsonl"), func(file io.Writer) error {
-		out, ordinal, stamp := bufio.NewWriter(file), 0, now.UTC().Format("2006-01-02T15:04:05.000Z")
+		out := bufio.NewWriter(file)
+		ordinal := 0
+		stamp := now.UTC().Format("2006-01-02T15:04:05.000Z")
 		write := func(record rolloutRecord) error {
-			record.Ordinal, record.Timestamp = ordinal, cmp.Or(record.Timestamp, stamp)
+			record.Ordinal = ordinal
+			record.Timestamp = cmp.Or(record.Timestamp, stamp)
 			ordinal++
 			return json.NewEncoder(out).Encode(record)
 		}
@@ -68,7 +72,8 @@ var historyEvents = []string{
 func historyRecord(line []byte) (record rolloutRecord, ok bool) {
 	// Decoded and written anew, so that Codex cannot read another type in it than is checked here.
 	var payload map[string]json.RawMessage
-	if record.Payload = &payload; json.Unmarshal(line, &record) != nil {
+	record.Payload = &payload
+	if json.Unmarshal(line, &record) != nil {
 		return record, false
 	}
 	event := strings.Trim(string(payload["type"]), `"`)

@@ -66,7 +66,7 @@ func (claudeConversations) Read(_ context.Context, parcel string, visit func(Ent
 		for _, block := range blocks {
 			switch {
 			case block.Name != "":
-				visit(Entry{"tool", block.Name, toolSubject(block.Input)})
+				visit(Entry{Role: "tool", Tool: block.Name, Text: toolSubject(block.Input)})
 			case block.Content != nil:
 				visit(Entry{Role: "result", Text: texts(block.Content)})
 			case block.Text != "":
@@ -97,7 +97,7 @@ func (codexConversations) Read(ctx context.Context, parcel string, visit func(En
 			case item.Role == "user" && !isCodexContext(said):
 				visit(Entry{Role: "user", Text: said})
 			case item.Name != "":
-				visit(Entry{"tool", item.Name, toolSubject([]byte(item.Arguments + item.Input))})
+				visit(Entry{Role: "tool", Tool: item.Name, Text: toolSubject([]byte(item.Arguments + item.Input))})
 			case item.Output != nil:
 				visit(Entry{Role: "result", Text: texts(item.Output)})
 			}
@@ -137,7 +137,7 @@ func (opencodeConversations) Read(_ context.Context, parcel string, visit func(E
 		err = decoder.Decode(&message)
 		for _, part := range message.Parts {
 			if part.Type == "tool" {
-				visit(Entry{"tool", part.Tool, toolSubject(part.State.Input)})
+				visit(Entry{Role: "tool", Tool: part.Tool, Text: toolSubject(part.State.Input)})
 				visit(Entry{Role: "result", Text: strings.TrimSpace(part.State.Output + part.State.Error)})
 			} else if part.Type == "text" && !part.Synthetic {
 				visit(Entry{Role: cmp.Or(map[string]string{"user": "user"}[message.Info.Role], "agent"), Text: part.Text})

@@ -19,7 +19,7 @@ var opencode = Agent{
 	Name:              "opencode",
 	Title:             "OpenCode",
 	APIs:              []API{anthropic, openAI},
-	rules:             accountRules{planOpencodeAccounts, findOpencodeAccount},
+	rules:             accountRules{plan: planOpencodeAccounts, find: findOpencodeAccount},
 	Bring:             bringOpencode,
 	Configure:         configureOpencode,
 	Command:           opencodeCommand,
@@ -109,9 +109,11 @@ func configureOpencode(launch Launch) guestapi.Configuration {
 func opencodeHeadless(args []string) bool { return len(args) > 0 && args[0] == "run" }
 
 func opencodeCommand(launch Launch) []string {
-	command, args := []string{"opencode"}, launch.Args
+	command := []string{"opencode"}
+	args := launch.Args
 	if opencodeHeadless(args) {
-		command, args = append(command, "run"), args[1:]
+		command = append(command, "run")
+		args = args[1:]
 	}
 	if !launch.KeepPermissions {
 		command = append(command, "--auto")
@@ -123,7 +125,8 @@ func opencodeCommand(launch Launch) []string {
 	if launch.Conversation.PlanMode && !hasOption(args, "--agent") {
 		command = append(command, "--agent", "plan")
 	}
-	switch command = slices.Concat(command, launch.modelOption(), args); {
+	command = slices.Concat(command, launch.modelOption(), args)
+	switch {
 	case launch.Prompt == "":
 		return command
 	case id == "":

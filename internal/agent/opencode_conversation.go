@@ -209,7 +209,9 @@ func opencodeQuery(ctx context.Context, rows any, query string) error {
 func runOpencode(ctx context.Context, dir string, out *os.File, args ...string) error {
 	var complaint bytes.Buffer
 	cmd := exec.CommandContext(ctx, "opencode", args...)
-	cmd.Dir, cmd.Stderr, cmd.WaitDelay = dir, &complaint, time.Second
+	cmd.Dir = dir
+	cmd.Stderr = &complaint
+	cmd.WaitDelay = time.Second
 	cmd.Env = append(cmd.Environ(), "OPENCODE_PURE=1", "OPENCODE_DISABLE_PROJECT_CONFIG=1", "OPENCODE_DISABLE_MODELS_FETCH=1", "NO_COLOR=1")
 	if out != nil {
 		cmd.Stdout = out

@@ -79,7 +79,8 @@ func (h *opencodeHomecoming) renewMessage(message *opencodeMessage, sessionID an
 		if err := h.renew(part); err != nil {
 			return err
 		}
-		part["sessionID"], part["messageID"] = sessionID, message.Info["id"]
+		part["sessionID"] = sessionID
+		part["messageID"] = message.Info["id"]
 	}
 	return nil
 }

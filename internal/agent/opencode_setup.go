@@ -65,7 +65,8 @@ func readOpencodeSettings(s *Setup, dir string) object {
 	var picked struct {
 		Recent []struct{ ProviderID, ModelID string }
 	}
-	if readJSONC(s, opencodeFile("XDG_STATE_HOME", ".local/state", "model.json"), &picked); len(picked.Recent) > 0 {
+	readJSONC(s, opencodeFile("XDG_STATE_HOME", ".local/state", "model.json"), &picked)
+	if len(picked.Recent) > 0 {
 		all["model"] = picked.Recent[0].ProviderID + "/" + picked.Recent[0].ModelID
 	}
 	for _, name := range []string{"config.json", "opencode.json", "opencode.jsonc"} {
@@ -112,13 +113,15 @@ func opencodeSettings(s *Setup, all object) object {
 				delete(entries, name)
 			}
 		}
-		if delete(all, key); len(entries) > 0 {
+		delete(all, key)
+		if len(entries) > 0 {
 			kept[key] = entries
 		}
 	}
 	for _, key := range []string{"plugin", "instructions"} {
 		list := slices.DeleteFunc(asList(all[key]), func(item any) bool { return !opencodeItemPortable(s, key, item) })
-		if delete(all, key); len(list) > 0 {
+		delete(all, key)
+		if len(list) > 0 {
 			kept[key] = list
 		}
 	}

@@ -83,7 +83,8 @@ func TestOpencodeComesHomeWithNoOldIDAndNoPowers(t *testing.T) {
 				{"type": "subtask", "prompt": "power"}, {"type": "patch", "files": ["power"]}, {"type": "file", "url": "file:///power"}]}]}`),
 		"odd.json": `{"info": {"id": "ses_of-the-host"}}`,
 	})
-	home, file := opencodeHomecoming{salt: "salt"}, filepath.Join(dir, "0.json")
+	home := opencodeHomecoming{salt: "salt"}
+	file := filepath.Join(dir, "0.json")
 	if err := home.rewrite(file); err != nil {
 		t.Fatal(err)
 	}

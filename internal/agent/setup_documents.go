@@ -31,8 +31,8 @@ type format struct {
 }
 
 var (
-	jsonFormat        = format{unmarshalJSONC, func(value any) ([]byte, error) { return json.MarshalIndent(value, "", "  ") }}
-	frontMatterFormat = format{unmarshalFrontMatter, yaml.Marshal}
+	jsonFormat        = format{unmarshal: unmarshalJSONC, marshal: func(value any) ([]byte, error) { return json.MarshalIndent(value, "", "  ") }}
+	frontMatterFormat = format{unmarshal: unmarshalFrontMatter, marshal: yaml.Marshal}
 )
 
 func formatOf(name string) (format, bool) {
@@ -40,9 +40,9 @@ func formatOf(name string) (format, bool) {
 	case ".json", ".jsonc":
 		return jsonFormat, true
 	case ".yaml", ".yml":
-		return format{yaml.Unmarshal, yaml.Marshal}, true
+		return format{unmarshal: yaml.Unmarshal, marshal: yaml.Marshal}, true
 	case ".toml":
-		return format{toml.Unmarshal, toml.Marshal}, true
+		return format{unmarshal: toml.Unmarshal, marshal: toml.Marshal}, true
 	}
 	return format{}, false
 }

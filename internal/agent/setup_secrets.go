@@ -220,7 +220,7 @@ func (s *Setup) scanFile(file copiedFile, listsServers bool) ([]byte, bool) {
 	}
 	switch {
 	case listsServers, isStructured:
-		content, ok = s.scanDocument(document{file.source, file.name, format, listsServers}, decoded)
+		content, ok = s.scanDocument(document{source: file.source, name: file.name, format: format, listsServers: listsServers}, decoded)
 	case isProse(file.name):
 		content, ok = s.scanProse(file.source, decoded)
 	default:

@@ -133,7 +133,9 @@ func urlHasValues(address string) bool {
 	if parts == nil {
 		return false
 	}
-	scheme, login, query := parts[1], parts[2], parts[4]
+	scheme := parts[1]
+	login := parts[2]
+	query := parts[4]
 	isSSHUser := strings.HasSuffix(scheme, "ssh://") && !strings.Contains(login, ":")
 	return len(query) > 1 || scheme != "" && login != "" && !isSSHUser
 }

@@ -34,7 +34,8 @@ func TestCopyFollowsDotfilesAndLeavesSecrets(t *testing.T) {
 	script := exec.Command("sh", "-ec", `mkdir -p dotfiles/skills/review/node_modules dotfiles/skills/agentbox; ln -s dotfiles/skills skills; cd dotfiles
 		echo x | tee id_rsa skills/agentbox/SKILL.md; cd skills/review; echo x | tee SKILL.md credentials.md run .env node_modules/x
 		chmod +x run; ln -s .. loop; ln -s ../../id_rsa innocent; ln -s nowhere dangling; mkfifo pipe`)
-	script.Dir, script.Env = home, []string{"PATH=" + os.Getenv("PATH")}
+	script.Dir = home
+	script.Env = []string{"PATH=" + os.Getenv("PATH")}
 	if out, err := script.CombinedOutput(); err != nil {
 		t.Fatal(err, string(out))
 	}

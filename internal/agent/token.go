@@ -26,7 +26,8 @@ func KeepToken(getenv func(string) string, token string) error {
 	if len(token) > MaxToken {
 		return fmt.Errorf("a token is limited to %d bytes", MaxToken)
 	}
-	switch token = strings.TrimSpace(token); {
+	token = strings.TrimSpace(token)
+	switch {
 	case token == "":
 		return errors.New("no token was given\n`claude setup-token` makes one")
 	case strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }):

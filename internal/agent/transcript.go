@@ -86,7 +86,8 @@ func eachLine(r io.Reader, visit func(line []byte) bool) error {
 			return err
 		case len(long) > 0:
 			long = append(long, line...)
-			line, long = long, long[:0]
+			line = long
+			long = long[:0]
 		}
 		if !visit(line) {
 			return nil

@@ -19,9 +19,12 @@ func stream(entries ...string) *bytes.Buffer {
 	for _, entry := range append(entries, endMark) {
 		header := &tar.Header{Name: entry, Mode: 0o4755, Typeflag: tar.TypeReg}
 		if name, target, isLink := strings.Cut(entry, ">"); isLink {
-			header.Name, header.Linkname, header.Typeflag = name, target, tar.TypeSymlink
+			header.Name = name
+			header.Linkname = target
+			header.Typeflag = tar.TypeSymlink
 		} else if name, isFolder := strings.CutSuffix(entry, "/"); isFolder {
-			header.Name, header.Typeflag = name, tar.TypeDir
+			header.Name = name
+			header.Typeflag = tar.TypeDir
 		}
 		if err := archive.WriteHeader(header); err != nil {
 			panic(err)
@@ -79,7 +82,8 @@ func TestDestinationsAreThoseOfDockerCp(t *testing.T) {
 		{"src/f", "new", "new"}, {"src/f", "dir", "dir/f"}, {"src/f", "dir/", "dir/f"}, {"src/f", "new/", ""}, {"src/f", "no/new", ""},
 		{"src", "new", "new/f"}, {"src", "dir", "dir/src/f"}, {"src/", "dir", "dir/src/f"}, {"src/.", "dir", "dir/f"},
 	} {
-		from, to := t.TempDir(), t.TempDir()
+		from := t.TempDir()
+		to := t.TempDir()
 		var packed bytes.Buffer
 		err := errors.Join(os.Mkdir(from+"/src", 0o755), os.WriteFile(from+"/src/f", []byte("x"), 0o644), os.Mkdir(to+"/dir", 0o755),
 			Pack(&packed, from+"/"+c.source, nil))

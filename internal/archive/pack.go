@@ -84,7 +84,8 @@ func addFile(archive *tar.Writer, header *tar.Header, file string, size int64) e
 		return err
 	}
 	defer content.Close()
-	header.Typeflag, header.Size = tar.TypeReg, size
+	header.Typeflag = tar.TypeReg
+	header.Size = size
 	if err := archive.WriteHeader(header); err != nil {
 		return err
 	}

@@ -109,14 +109,16 @@ func (d Destination) unpackBelow(root *os.Root, archive *tar.Reader) error {
 		if header == nil {
 			return err
 		}
-		if total += header.Size; total > maxBytes || strings.Count(header.Name, "/") > maxDepth {
+		total += header.Size
+		if total > maxBytes || strings.Count(header.Name, "/") > maxDepth {
 			return fmt.Errorf("a copy is limited to %d GiB, and to %d folders deep", maxBytes>>30, maxDepth)
 		}
 		if strings.HasPrefix(header.Name, skipping) {
 			continue
 		}
 		if reason := d.refuses(root.Name(), header.Name); reason != "" {
-			if skipping = header.Name + "/"; d.Skipped != nil {
+			skipping = header.Name + "/"
+			if d.Skipped != nil {
 				d.Skipped(header.Name, reason)
 			}
 			continue

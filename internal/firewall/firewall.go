@@ -45,7 +45,7 @@ type Survey struct {
 func TakeSurvey() (Survey, error) {
 	routes, routesErr := os.ReadFile("/proc/net/fib_trie")
 	conf, confErr := os.ReadFile("/etc/resolv.conf")
-	return Survey{network.NetworksInRoutes(string(routes)), network.Resolvers(string(conf))}, errors.Join(routesErr, confErr)
+	return Survey{Networks: network.NetworksInRoutes(string(routes)), Resolvers: network.Resolvers(string(conf))}, errors.Join(routesErr, confErr)
 }
 
 // The rules drop datagrams to the loopback address marker, and not to control. So a process with no

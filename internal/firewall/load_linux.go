@@ -70,8 +70,8 @@ func inputRules() [][]expr.Any {
 }
 
 func outputRules(conn *nftables.Conn, table *nftables.Table, rules Rules) ([][]expr.Any, error) {
-	v4 := ipVersion{unix.NFPROTO_IPV4, 16, nftables.TypeIPAddr}
-	v6 := ipVersion{unix.NFPROTO_IPV6, 24, nftables.TypeIP6Addr}
+	v4 := ipVersion{protocol: unix.NFPROTO_IPV4, offset: 16, address: nftables.TypeIPAddr}
+	v6 := ipVersion{protocol: unix.NFPROTO_IPV6, offset: 24, address: nftables.TypeIP6Addr}
 	list := [][]expr.Any{
 		then(expr.VerdictDrop, v4.to(netip.PrefixFrom(marker.Addr(), 32))),
 		then(expr.VerdictAccept, onLoopback(expr.MetaKeyOIF)),

@@ -46,7 +46,8 @@ func echoes(protocol, target string) bool {
 }
 
 func TestIPv6IsBlockedButForWhatIsAllowed(t *testing.T) {
-	box, outside := rig.NewNamespace(t), rig.NewNamespace(t)
+	box := rig.NewNamespace(t)
+	outside := rig.NewNamespace(t)
 	box.Connect(outside, "wire0")
 	box.IP("address add 2001:db8::1/64 dev wire0 nodad")
 	outside.IP("address add 2001:db8::2/64 dev wire0 nodad")

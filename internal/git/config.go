@@ -32,7 +32,7 @@ func (r Repo) Config(ctx context.Context) (Config, error) {
 		if !hasValue {
 			value = "true"
 		}
-		config = append(config, Setting{key, value})
+		config = append(config, Setting{Key: key, Value: value})
 	}
 	return config, err
 }
@@ -81,7 +81,7 @@ func (c Config) Subsections(section, name string) []string {
 }
 
 // Add appends a setting.
-func (c *Config) Add(key, value string) { *c = append(*c, Setting{key, value}) }
+func (c *Config) Add(key, value string) { *c = append(*c, Setting{Key: key, Value: value}) }
 
 var configQuoting = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 

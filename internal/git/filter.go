@@ -32,7 +32,7 @@ type Filter struct {
 // Filter reads the settings of a filter.
 func (c Config) Filter(name string) Filter {
 	key := "filter." + name + "."
-	return Filter{name, c.Get(key + "process"), c.Get(key + "clean"), c.Get(key + "smudge"), c.Bool(key+"required", false)}
+	return Filter{Name: name, Process: c.Get(key + "process"), Clean: c.Get(key + "clean"), Smudge: c.Get(key + "smudge"), Required: c.Bool(key+"required", false)}
 }
 
 // Defined reports whether git takes notice of the filter.

@@ -109,7 +109,7 @@ func (c *Cmd) Lingering() *Cmd {
 
 func (c *Cmd) explain(err error) error {
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		return &Error{c.name, exit.ExitCode(), StripCredentials(strings.TrimSpace(string(c.stderr)))}
+		return &Error{Command: c.name, ExitCode: exit.ExitCode(), Stderr: StripCredentials(strings.TrimSpace(string(c.stderr)))}
 	}
 	if errors.Is(err, exec.ErrNotFound) {
 		return errors.New("git is not installed, or not on the PATH")
@@ -124,7 +124,8 @@ func (c *Cmd) explain(err error) error {
 func (r Repo) Pipe(ctx context.Context, input io.Reader, args ...string) (string, error) {
 	var out strings.Builder
 	cmd := r.Command(ctx, args...)
-	cmd.Stdin, cmd.Stdout = input, &out
+	cmd.Stdin = input
+	cmd.Stdout = &out
 	if err := cmd.Run(); err != nil {
 		if ctx.Err() != nil {
 			return "", context.Cause(ctx)

@@ -73,7 +73,8 @@ func TestRemoteURLsAgreeWithGit(t *testing.T) {
 		{{"url.ssh://forge.test/.pushinsteadof", "gh:"}, {"remote.o.pushurl", "gh:fork/app"}},
 		{{"remote.o.url", "/second"}},
 	} {
-		repo, config := newRepo(t), slices.Concat(base, extra)
+		repo := newRepo(t)
+		config := slices.Concat(base, extra)
 		for _, s := range config {
 			if err := repo.Run(t.Context(), "config", "--add", s.Key, s.Value); err != nil {
 				t.Fatal(err)

@@ -61,7 +61,7 @@ func (e Entry) ID() string { return e.Info[7 : strings.IndexByte(e.Info, '\t')-2
 func (e Entry) Path() string { return e.Info[strings.IndexByte(e.Info, '\t')+1:] }
 
 // Version is the entry's mode and id.
-func (e Entry) Version() Version { return Version{e.Mode(), e.ID()} }
+func (e Entry) Version() Version { return Version{Mode: e.Mode(), ID: e.ID()} }
 
 // Unmerged is true of each side of a conflict.
 func (e Entry) Unmerged() bool { return e.Info[strings.IndexByte(e.Info, '\t')-1] != '0' }

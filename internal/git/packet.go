@@ -23,7 +23,7 @@ type packets struct {
 }
 
 func newPackets(in io.Reader, out io.Writer) packets {
-	return packets{bufio.NewReader(in), bufio.NewWriter(out)}
+	return packets{in: bufio.NewReader(in), out: bufio.NewWriter(out)}
 }
 
 // nextSize reads a header. It returns end for the packet that ends a list or a file.

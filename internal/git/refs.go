@@ -91,7 +91,7 @@ func (r Repo) Objects(ctx context.Context, names ...string) ([]Object, error) {
 	for i, line := range lines {
 		id, size, _ := strings.Cut(line, " ")
 		if size, err := strconv.ParseInt(size, 10, 64); err == nil {
-			objects[i] = Object{id, size}
+			objects[i] = Object{ID: id, Size: size}
 		}
 	}
 	return objects, nil

@@ -94,7 +94,7 @@ func (r Repo) diff(ctx context.Context, input io.Reader, args ...string) (deltas
 	}
 	for record := range slices.Chunk(Split(out, 0), 2) {
 		if fields := strings.Fields(strings.TrimPrefix(record[0], ":")); len(record) == 2 && len(fields) == 5 {
-			deltas = append(deltas, Delta{record[1], versionOf(fields[0], fields[2]), versionOf(fields[1], fields[3])})
+			deltas = append(deltas, Delta{Name: record[1], From: versionOf(fields[0], fields[2]), To: versionOf(fields[1], fields[3])})
 		}
 	}
 	return deltas, err
@@ -104,7 +104,7 @@ func versionOf(mode, id string) Version {
 	if mode == ModeAbsent {
 		return Version{}
 	}
-	return Version{mode, id}
+	return Version{Mode: mode, ID: id}
 }
 
 // Renames maps each file that git finds moved between two trees or commits to its new name.

@@ -26,7 +26,10 @@ func StripCredentials(s string) string {
 	}
 	return withQuery.ReplaceAllStringFunc(s, func(match string) string {
 		parts := withQuery.FindStringSubmatch(match)
-		quote, url, scheme, query := parts[1], parts[2], parts[3], parts[4]
+		quote := parts[1]
+		url := parts[2]
+		scheme := parts[3]
+		query := parts[4]
 		if scheme == "file" {
 			return match
 		}
@@ -111,11 +114,13 @@ func (c Config) Rewrite(url string) string {
 
 // rewrite applies the longest rule of the given kind that matches.
 func (c Config) rewrite(url, kind string) (string, bool) {
-	rewritten, longest := url, -1
+	rewritten := url
+	longest := -1
 	for _, rule := range c {
 		section, base, name := rule.Parts()
 		if rest, ok := strings.CutPrefix(url, rule.Value); ok && section == "url" && name == kind && len(rule.Value) > longest {
-			rewritten, longest = base+rest, len(rule.Value)
+			rewritten = base + rest
+			longest = len(rule.Value)
 		}
 	}
 	return rewritten, longest >= 0

@@ -36,7 +36,7 @@ func (r FilterRequest) Query() string {
 
 // ParseFilterRequest is the inverse of Query.
 func ParseFilterRequest(query url.Values) FilterRequest {
-	return FilterRequest{query.Get("repo"), query.Get("path"), query.Get("filter"), git.Direction(query.Get("direction")), query.Get("wait") == "true"}
+	return FilterRequest{Repo: query.Get("repo"), Path: query.Get("path"), Filter: query.Get("filter"), Direction: git.Direction(query.Get("direction")), Wait: query.Get("wait") == "true"}
 }
 
 // FilterSettings have git in the box's copy of a repository use the host's filters. Each is required

@@ -40,7 +40,8 @@ func FillPullRequest(ctx context.Context, repo git.Repo, tip, branch, base strin
 	}
 	for _, commit := range commits {
 		subject, rest, _ := strings.Cut(commit, "\n")
-		if subject = strings.TrimSpace(subject); len(commits) == 1 {
+		subject = strings.TrimSpace(subject)
+		if len(commits) == 1 {
 			return subject, strings.TrimSpace(rest), nil
 		}
 		body += "- " + subject + "\n"

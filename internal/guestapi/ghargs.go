@@ -54,7 +54,8 @@ func ParseGH(args []string) (GHCall, error) {
 	} else if err != nil {
 		return call, err
 	}
-	if call.Selector = flags.Arg(0); flags.NArg() > 1 || flags.NArg() == 1 && !call.Selects() || len(call.Selector) > maxGHValue {
+	call.Selector = flags.Arg(0)
+	if flags.NArg() > 1 || flags.NArg() == 1 && !call.Selects() || len(call.Selector) > maxGHValue {
 		return call, fmt.Errorf("too many arguments: quote a value that has spaces.\n%s", call.Usage())
 	}
 	return call, nil
@@ -65,13 +66,16 @@ func splitGHCommand(args []string) (words, rest []string) {
 	for len(args) > 0 && len(words) < 2 {
 		switch arg := args[0]; {
 		case (arg == "-R" || arg == "--repo") && len(args) > 1:
-			rest, args = append(rest, args[:2]...), args[2:]
+			rest = append(rest, args[:2]...)
+			args = args[2:]
 		case strings.HasPrefix(arg, "-R") || strings.HasPrefix(arg, "--repo="):
-			rest, args = append(rest, arg), args[1:]
+			rest = append(rest, arg)
+			args = args[1:]
 		case strings.HasPrefix(arg, "-"):
 			return words, append(rest, args...)
 		default:
-			words, args = append(words, arg), args[1:]
+			words = append(words, arg)
+			args = args[1:]
 		}
 	}
 	if len(words) == 2 && words[1] == "ls" {

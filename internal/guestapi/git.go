@@ -125,14 +125,14 @@ type GitReply struct {
 func NewGitReply(w io.Writer) *GitReply { return &GitReply{w: w} }
 
 // Output is for what git in the box reads.
-func (r *GitReply) Output() io.Writer { return frames{r, frameOutput} }
+func (r *GitReply) Output() io.Writer { return frames{reply: r, kind: frameOutput} }
 
 // Messages is for what the user reads.
-func (r *GitReply) Messages() io.Writer { return frames{r, frameMessages} }
+func (r *GitReply) Messages() io.Writer { return frames{reply: r, kind: frameMessages} }
 
 // Finish ends the answer.
 func (r *GitReply) Finish(result GitResult) error {
-	return json.NewEncoder(frames{r, frameResult}).Encode(result)
+	return json.NewEncoder(frames{reply: r, kind: frameResult}).Encode(result)
 }
 
 type frames struct {

@@ -78,7 +78,8 @@ func (t Turn) Clipped() Turn {
 
 func clip(s string, limit int) string {
 	const gap = "\n…\n"
-	if s = strings.TrimSpace(s); len(s) > limit {
+	s = strings.TrimSpace(s)
+	if len(s) > limit {
 		half := (limit - len(gap)) / 2
 		s = s[:half] + gap + s[len(s)-half:]
 	}

@@ -33,14 +33,14 @@ type wireCommand struct {
 
 // MarshalJSON keeps every byte of the command.
 func (c Command) MarshalJSON() ([]byte, error) {
-	return json.Marshal(wireCommand{convert[[]byte](c.Args), []byte(c.Dir), convert[[]byte](c.Env)})
+	return json.Marshal(wireCommand{Args: convert[[]byte](c.Args), Dir: []byte(c.Dir), Env: convert[[]byte](c.Env)})
 }
 
 // UnmarshalJSON is the inverse of MarshalJSON.
 func (c *Command) UnmarshalJSON(data []byte) error {
 	var wire wireCommand
 	err := json.Unmarshal(data, &wire)
-	*c = Command{convert[string](wire.Args), string(wire.Dir), convert[string](wire.Env)}
+	*c = Command{Args: convert[string](wire.Args), Dir: string(wire.Dir), Env: convert[string](wire.Env)}
 	return err
 }
 
@@ -74,7 +74,7 @@ func NewClient(ctx context.Context, stream net.Conn) (*Client, error) {
 		abort(stream)
 		return nil, fmt.Errorf("connect to the box: %w", errors.Join(ctx.Err(), err))
 	}
-	return &Client{ssh.NewClient(conn, channels, requests), stream}, nil
+	return &Client{Client: ssh.NewClient(conn, channels, requests), stream: stream}, nil
 }
 
 // Client opens a new stream on the host's end of a link.
@@ -117,7 +117,9 @@ func (c *Client) Run(ctx context.Context, command Command, stdin io.Reader, stdo
 	defer session.Close()
 	defer context.AfterFunc(ctx, func() { _ = c.Close() })()
 
-	session.Stdin, session.Stdout, session.Stderr = stdin, stdout, stderr
+	session.Stdin = stdin
+	session.Stdout = stdout
+	session.Stderr = stderr
 	unstarted := session.Shell()
 	if unstarted == nil {
 		err = session.Wait()

@@ -49,8 +49,8 @@ func Open(ctx context.Context, stream io.ReadWriteCloser) (*Link, error) {
 		_ = stream.Close()
 		return nil, err
 	}
-	session, err := yamux.Client(buffered{reader, stream}, config(true, hello))
-	return &Link{session, hello}, err
+	session, err := yamux.Client(buffered{Reader: reader, WriteCloser: stream}, config(true, hello))
+	return &Link{Session: session, Hello: hello}, err
 }
 
 // Offer is the guest's end of a link.
@@ -59,7 +59,7 @@ func Offer(stream io.ReadWriteCloser, hello Hello) (*Link, error) {
 		return nil, fmt.Errorf("greet the host: %w", err)
 	}
 	session, err := yamux.Server(stream, config(false, hello))
-	return &Link{session, hello}, err
+	return &Link{Session: session, Hello: hello}, err
 }
 
 func readHello(reader *bufio.Reader) (Hello, error) {
@@ -90,7 +90,8 @@ func config(host bool, hello Hello) *yamux.Config {
 	if hello.Distant {
 		// A stream moves one window in each round trip at most. This is the size of SSH's own.
 		c.MaxStreamWindowSize = 2 << 20
-		c.ConnectionWriteTimeout, c.StreamOpenTimeout = distantTimeout, distantTimeout
+		c.ConnectionWriteTimeout = distantTimeout
+		c.StreamOpenTimeout = distantTimeout
 	}
 	return c
 }

@@ -80,7 +80,8 @@ func TestOperationsStreamAndAnswer(t *testing.T) {
 }
 
 func TestLostLinkIsNeverSuccess(t *testing.T) {
-	ops, guest := Ops{}, make(chan *Link, 1)
+	ops := Ops{}
+	guest := make(chan *Link, 1)
 	count.Handle(ops, func(context.Context, string) (int64, error) { return 1, (<-guest).Close() })
 	client, end := connect(t, ops)
 	guest <- end

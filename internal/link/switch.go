@@ -28,7 +28,7 @@ func ReadRefusal(response *http.Response) error {
 	if err != nil {
 		return fmt.Errorf("read the reason for %s: %w", response.Status, err)
 	}
-	return &Refusal{response.StatusCode, strings.TrimSpace(string(reason))}
+	return &Refusal{Status: response.StatusCode, Reason: strings.TrimSpace(string(reason))}
 }
 
 // Switch posts body as JSON on conn to a route that answers by turning the connection into a
@@ -62,7 +62,7 @@ func Switch(ctx context.Context, conn net.Conn, route string, body any) (_ net.C
 	if response.StatusCode != http.StatusSwitchingProtocols {
 		return nil, ReadRefusal(response)
 	}
-	return switched{conn, reader}, nil
+	return switched{Conn: conn, reader: reader}, nil
 }
 
 // Hijack is the server's half of Switch, and of CONNECT: it answers with status and returns the stream.
@@ -75,7 +75,7 @@ func Hijack(w http.ResponseWriter, status int) (net.Conn, error) {
 		_ = conn.Close()
 		return nil, err
 	}
-	return switched{conn, io.MultiReader(io.LimitReader(buffers, int64(buffers.Reader.Buffered())), conn)}, nil
+	return switched{Conn: conn, reader: io.MultiReader(io.LimitReader(buffers, int64(buffers.Reader.Buffered())), conn)}, nil
 }
 
 // switched is a connection whose first bytes have already been read into a buffer.

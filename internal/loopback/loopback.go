@@ -71,7 +71,7 @@ func (l *Listener) collect(socket net.Listener) {
 	for {
 		conn, err := socket.Accept()
 		select {
-		case l.arrivals <- arrival{conn, err}:
+		case l.arrivals <- arrival{conn: conn, err: err}:
 		case <-l.closed:
 			if err == nil {
 				_ = conn.Close()

@@ -81,7 +81,8 @@ func parse(s string) (e Endpoint, err error) {
 		if err != nil || number == 0 {
 			return e, errors.New("it takes no scheme or path, and its port is from 1 to 65535")
 		}
-		s, e.port = host, uint16(number)
+		s = host
+		e.port = uint16(number)
 	} else if strings.HasPrefix(s, "[") && strings.HasSuffix(s, "]") {
 		s = s[1 : len(s)-1]
 	}

@@ -48,7 +48,7 @@ var loadDetector = sync.OnceValues(func() (*detect.Detector, error) {
 type Scanner struct{ cache *cache }
 
 // New returns a scanner that reuses the results in cacheFile. With an empty name it starts with none.
-func New(cacheFile string) *Scanner { return &Scanner{newCache(cacheFile)} }
+func New(cacheFile string) *Scanner { return &Scanner{cache: newCache(cacheFile)} }
 
 // Save writes the results to the cache file, for the next scanner.
 func (s *Scanner) Save() error { return s.cache.save() }
@@ -139,7 +139,7 @@ func locate(findings []report.Finding, content string) []Span {
 		if len(secret) >= minDistinctLength || !strings.Contains(match, secret) || !strings.Contains(content, match) {
 			match = secret
 		}
-		targets[target{secret, match}] = true
+		targets[target{secret: secret, within: match}] = true
 	}
 	everything := []Span{{0, len(content)}}
 	for _, finding := range findings {

@@ -23,7 +23,8 @@ func (s Store) Follow(id string) func() (Box, error) {
 		// Get has the better words for a file that could not be examined.
 		fresh, err := s.Get(id)
 		if err == nil {
-			box, seen = fresh, now
+			box = fresh
+			seen = now
 		}
 		return fresh, err
 	}

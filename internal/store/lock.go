@@ -41,7 +41,8 @@ func (s Store) Hold(ctx context.Context, id string, activity Activity) (box Box,
 	unlock, lockErr := s.Lock(ctx, id, activity)
 	if box, err = s.Get(id); errors.Is(err, ErrNotFound) {
 		// Locking has made the box's folder again. Whoever leaves last empties it.
-		_, _ = os.Remove(s.lockPath(id, activity)), os.Remove(s.Path("work", id))
+		_ = os.Remove(s.lockPath(id, activity))
+		_ = os.Remove(s.Path("work", id))
 	}
 	if err != nil && lockErr == nil {
 		unlock()

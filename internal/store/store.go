@@ -42,7 +42,7 @@ func Open() (Store, error) {
 }
 
 // At returns the store in the given folder.
-func At(home string) Store { return Store{home} }
+func At(home string) Store { return Store{home: home} }
 
 // Path is a path inside the store.
 func (s Store) Path(parts ...string) string {
@@ -94,7 +94,8 @@ func (s Store) IDs() ([]string, error) { return s.records("state") }
 // they are returned together with the error.
 func (s Store) List() ([]Box, error) {
 	ids, failures := s.IDs()
-	read, errs := make([]Box, len(ids)), make([]error, len(ids))
+	read := make([]Box, len(ids))
+	errs := make([]error, len(ids))
 	var readers sync.WaitGroup
 	for first, stride := 0, min(runtime.GOMAXPROCS(0), len(ids)); first < stride; first++ {
 		readers.Go(func() {

@@ -62,7 +62,8 @@ func TestOnlyTextComesOut(t *testing.T) {
 	unsafe := func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Bidi_Control) }
 	rapid.Check(t, func(t *rapid.T) {
 		in := awkward.Draw(t, "in")
-		line, block := text.Line(in), text.Block(in)
+		line := text.Line(in)
+		block := text.Block(in)
 		for _, out := range []string{line, strings.NewReplacer("\n", "", "\t", "").Replace(block)} {
 			if !utf8.ValidString(out) || strings.ContainsFunc(out, unsafe) {
 				t.Errorf("%q is not plain text", out)
@@ -130,7 +131,8 @@ func TestQuoteSurvivesAShell(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		args := rapid.SliceOfN(rapid.Map(word, strings.NewReplacer("\x00", "").Replace), 1, 5).Draw(t, "args")
 		shell := exec.Command("sh", "-c", `printf '%s\0' `+text.Quote(args...))
-		shell.Dir, shell.Env = dir, []string{"HOME=" + dir}
+		shell.Dir = dir
+		shell.Env = []string{"HOME=" + dir}
 		out, err := shell.Output()
 		if err != nil {
 			t.Fatal(err)

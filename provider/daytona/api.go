@@ -35,7 +35,7 @@ func (d *driver) apiFor(l login) api {
 	if l.organization != "" {
 		client.Header.Set("X-Daytona-Organization-ID", l.organization)
 	}
-	return api{d, l, client}
+	return api{driver: d, as: l, client: client}
 }
 
 func (a api) get(ctx context.Context, path string, query url.Values, out any) error {
@@ -84,7 +84,8 @@ func (a api) land(ctx context.Context, path string, body any) error {
 
 // explain adds the cause and the remedy to what the server said.
 func (a api) explain(err error) error {
-	status, said := rest.Status(err), strings.ToLower(err.Error())
+	status := rest.Status(err)
+	said := strings.ToLower(err.Error())
 	switch {
 	case status == 0 && rest.Uncertain(err):
 		return unavailable(fmt.Errorf("no answer from Daytona: %w\nCheck your connection, and https://status.daytona.io", err))

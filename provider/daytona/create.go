@@ -25,7 +25,7 @@ type resources struct {
 }
 
 // sizes are those of the stock snapshots, each named "daytona-" and its size.
-var sizes = map[string]resources{"small": {1, 1, 3}, "medium": {2, 4, 8}, "large": {4, 8, 10}}
+var sizes = map[string]resources{"small": {CPU: 1, Memory: 1, Disk: 3}, "medium": {CPU: 2, Memory: 4, Disk: 8}, "large": {CPU: 4, Memory: 8, Disk: 10}}
 
 var imageName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z0-9][\w./:@-]{0,511}$`) })
 
@@ -128,7 +128,7 @@ func imageResources(spec provider.Spec) (resources, error) {
 	case spec.MemoryMiB%1024 != 0 || spec.CPUs != math.Trunc(spec.CPUs):
 		return size, fmt.Errorf("parts of a CPU or of a GiB are %w on Daytona: use whole numbers", provider.ErrUnsupported)
 	}
-	return resources{cmp.Or(int(spec.CPUs), size.CPU), cmp.Or(spec.MemoryMiB/1024, size.Memory), size.Disk}, nil
+	return resources{CPU: cmp.Or(int(spec.CPUs), size.CPU), Memory: cmp.Or(spec.MemoryMiB/1024, size.Memory), Disk: size.Disk}, nil
 }
 
 // sizeSnapshot also takes the name of any snapshot in the account, since a size belongs to a snapshot.

@@ -33,7 +33,7 @@ func Open(config provider.Config) (provider.Provider, error) {
 		*cloud.Provider
 		provider.Account
 		provider.AutoStopper
-	}{cloud.New(config, d), d, d}, nil
+	}{Provider: cloud.New(config, d), Account: d, AutoStopper: d}, nil
 }
 
 // driver is a cloud.Driver, a provider.Account and a provider.AutoStopper.

@@ -99,8 +99,10 @@ func newPass(command string, hostKeys []string) (*pass, error) {
 		// The command has the token in it, so it is not shown.
 		return nil, errors.New("the SSH command from Daytona is not of the form `ssh [-p PORT] TOKEN@HOST`: update agentbox")
 	}
-	port, token, host := cmp.Or(parts[1], "22"), parts[2], parts[3]
-	p := &pass{net.JoinHostPort(host, port), token, slices.Clone(published[host])}
+	port := cmp.Or(parts[1], "22")
+	token := parts[2]
+	host := parts[3]
+	p := &pass{address: net.JoinHostPort(host, port), token: token, fingerprints: slices.Clone(published[host])}
 	for _, line := range hostKeys {
 		// A key of an unknown kind is one that could not be agreed on anyway.
 		if key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(line)); err == nil {
@@ -140,7 +142,7 @@ func (p *pass) exec(ctx context.Context, command string) (io.ReadWriteCloser, er
 	return struct {
 		io.ReadWriter
 		io.Closer
-	}{channel, conn}, nil
+	}{ReadWriter: channel, Closer: conn}, nil
 }
 
 func (p *pass) start(conn net.Conn, command string) (ssh.Channel, error) {
@@ -153,7 +155,7 @@ func (p *pass) start(conn net.Conn, command string) (ssh.Channel, error) {
 		return nil, fmt.Errorf("%w: %s", errTurnedAway, quote(strings.ReplaceAll(err.Error(), p.token, "[token]")))
 	}
 	go ssh.DiscardRequests(channelRequests)
-	if started, err := channel.SendRequest("exec", true, ssh.Marshal(struct{ Command string }{command})); err != nil {
+	if started, err := channel.SendRequest("exec", true, ssh.Marshal(struct{ Command string }{Command: command})); err != nil {
 		return nil, fmt.Errorf("%w: %w", errTurnedAway, err)
 	} else if !started {
 		return nil, errors.New("the sandbox refused to run a command over SSH")

@@ -68,7 +68,8 @@ func (d *driver) login() (login, error) {
 			return l, unavailable(err)
 		}
 		if first.token == "" && firstErr == nil {
-			first, firstErr = l, err
+			first = l
+			firstErr = err
 		}
 	}
 	if first.token == "" && firstErr == nil {
@@ -79,7 +80,8 @@ func (d *driver) login() (login, error) {
 
 // complete gives a login its address, and checks the form of both.
 func (d *driver) complete(l login) (login, error) {
-	l.token, l.organization = strings.TrimSpace(l.token), strings.TrimSpace(l.organization)
+	l.token = strings.TrimSpace(l.token)
+	l.organization = strings.TrimSpace(l.organization)
 	l.base = strings.TrimRight(cmp.Or(strings.TrimSpace(d.getenv(baseVariable)), l.base, defaultBase), "/")
 	if l.token == "" || strings.ContainsFunc(l.token+l.organization, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		return l, fmt.Errorf("the Daytona token from %s is not one word of plain text: copy it again, and run `agentbox daytona login`", l.source)
@@ -136,7 +138,8 @@ func (d *driver) cliLogin() (login, error) {
 		return login{}, fmt.Errorf("%w: mend it, or run `agentbox daytona login`", err)
 	}
 	for _, profile := range file.Profiles {
-		key, token := profile.API.Key, profile.API.Token
+		key := profile.API.Key
+		token := profile.API.Token
 		switch {
 		case profile.ID != file.ActiveProfile:
 		case key != "" || token.AccessToken == "":

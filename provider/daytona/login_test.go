@@ -54,7 +54,8 @@ func TestVariables(t *testing.T) {
 	u.env[keyVariable] = "two words"
 	u.isUnavailable(keyVariable, "one word")
 
-	u.env[keyVariable], u.env[jwtVariable] = "", daytonasim.JWT
+	u.env[keyVariable] = ""
+	u.env[jwtVariable] = daytonasim.JWT
 	u.isUnavailable(organizationVariable)
 	u.env[organizationVariable] = u.cloud.Organization
 	u.works(jwtVariable)

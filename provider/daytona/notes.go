@@ -34,7 +34,8 @@ func (n notes) drop(name string) error {
 // read drops the notes that have outlived their use.
 func (n notes) read() (map[string]string, error) {
 	entries, err := os.ReadDir(string(n))
-	found, errs := map[string]string{}, []error{unlessAbsent(err)}
+	found := map[string]string{}
+	errs := []error{unlessAbsent(err)}
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > noteLife {
 			errs = append(errs, n.drop(entry.Name()))

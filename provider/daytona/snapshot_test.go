@@ -60,7 +60,8 @@ func TestUnfinishedSnapshotIsListedAndRemoved(t *testing.T) {
 	u.has(u.Snapshots, "one")
 
 	const looks = "^GET /api/sandbox/"
-	before, deleted := u.count(looks), make(chan error, 1)
+	before := u.count(looks)
+	deleted := make(chan error, 1)
 	go func() { deleted <- u.later().DeleteSnapshot(t.Context(), "one") }()
 	u.awaitRequests(looks, before+2)
 	release()

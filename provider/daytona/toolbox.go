@@ -27,7 +27,8 @@ var onceScript string
 // running waits out a passing state, such as a snapshot's, and fails unless the sandbox then runs.
 func (a api) running(ctx context.Context, id string) (found sandbox, err error) {
 	err = a.steer(ctx, id, func(_ context.Context, s sandbox) (bool, error) {
-		switch found = s; {
+		found = s
+		switch {
 		case s.missing():
 			return false, errMissing
 		case s.failed():
@@ -54,7 +55,9 @@ func (d *driver) callToolbox(ctx context.Context, id string, request rest.Reques
 		return fmt.Errorf("the sandbox's toolbox has the address %.200q, and %w", s.ToolboxProxyURL, err)
 	}
 	a.client.Base = strings.TrimRight(s.ToolboxProxyURL, "/") + "/" + url.PathEscape(s.ID)
-	request.Method, request.Repeatable, request.Timeout = http.MethodPost, true, patience+time.Minute
+	request.Method = http.MethodPost
+	request.Repeatable = true
+	request.Timeout = patience + time.Minute
 	return a.do(ctx, request, out)
 }
 

@@ -52,7 +52,8 @@ func (e *engine) Create(ctx context.Context, spec provider.Spec) error {
 
 // launch makes the box's container, and starts it.
 func (e *engine) launch(ctx context.Context, spec provider.Spec, image boxImage, guest mount.Mount) error {
-	config, host := e.boxConfig(spec, image), boxHostConfig(spec, guest)
+	config := e.boxConfig(spec, image)
+	host := boxHostConfig(spec, guest)
 	if spec.NoRoute {
 		// Without a network the engine leaves the host name out of /etc/hosts, and sudo complains.
 		host.NetworkMode, host.ExtraHosts = "none", []string{spec.Hostname() + ":127.0.0.1"}

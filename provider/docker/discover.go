@@ -69,7 +69,8 @@ func fromEnvironment(dir string) (endpoint, error) {
 	certs, err := filepath.Abs(cmp.Or(os.Getenv("DOCKER_CERT_PATH"), dir))
 	p.tls, p.cert, p.key = tlsUnverified, ifPresent(certs, "cert.pem"), ifPresent(certs, "key.pem")
 	if verify {
-		p.tls, p.ca = tlsVerified, filepath.Join(certs, "ca.pem")
+		p.tls = tlsVerified
+		p.ca = filepath.Join(certs, "ca.pem")
 	}
 	return p, err
 }
@@ -110,7 +111,8 @@ func fromContext(dir, name string) (endpoint, error) {
 func completeHost(host string) (string, error) {
 	scheme, rest, found := strings.Cut(host, "://")
 	if !found {
-		scheme, rest = "tcp", host
+		scheme = "tcp"
+		rest = host
 	}
 	switch scheme {
 	case "unix":

@@ -55,7 +55,7 @@ func parsePlace(place string) (endpoint, error) {
 	if err != nil {
 		return endpoint{host: host}, fmt.Errorf("read the engine's address %q: %w", place, err)
 	}
-	return endpoint{host, query.Get("tls"), query.Get("ca"), query.Get("cert"), query.Get("key")}, nil
+	return endpoint{host: host, tls: query.Get("tls"), ca: query.Get("ca"), cert: query.Get("cert"), key: query.Get("key")}, nil
 }
 
 func (p endpoint) client(environ func() []string) (*client.Client, error) {
@@ -67,7 +67,8 @@ func (p endpoint) client(environ func() []string) (*client.Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("load the TLS files for the Docker engine at %s: %w", p.host, err)
 	}
-	transport, host := &http.Transport{TLSClientConfig: tlsConfig, IdleConnTimeout: idleTimeout}, client.WithHost(p.host)
+	transport := &http.Transport{TLSClientConfig: tlsConfig, IdleConnTimeout: idleTimeout}
+	host := client.WithHost(p.host)
 	if p.isSSH() {
 		dial, err := sshDialer(p.host, environ)
 		if err != nil {
@@ -75,7 +76,8 @@ func (p endpoint) client(environ func() []string) (*client.Client, error) {
 		}
 		host = func(c *client.Client) error {
 			err := client.WithHost("tcp://" + client.DummyHost)(c)
-			transport.Proxy, transport.DialContext = nil, dial
+			transport.Proxy = nil
+			transport.DialContext = dial
 			return err
 		}
 	}

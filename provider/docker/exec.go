@@ -108,7 +108,7 @@ func hijack(ctx context.Context, request func() (types.HijackedResponse, error))
 	go func() {
 		attached, err := request()
 		select {
-		case done <- result{attached, err}:
+		case done <- result{attached: attached, err: err}:
 		case <-ctx.Done():
 			if err == nil {
 				attached.Close()

@@ -41,7 +41,7 @@ func (e *engine) followHost(ctx context.Context, id string, m machine, stream io
 			}
 		}
 	}()
-	return followedStream{stream, stop}
+	return followedStream{ReadWriteCloser: stream, stop: stop}
 }
 
 // blockNewNetworks loads the rules again if they lack one of the host's networks. Otherwise it does not contact the engine.

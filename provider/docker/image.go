@@ -52,9 +52,9 @@ type recipe struct {
 
 // recipes lead up to the default image, with or without an engine, each building on the one before.
 func recipes(withEngine bool) []recipe {
-	steps := []recipe{{DefaultImage(), dockerfile, nil, "agentbox prepare"}}
+	steps := []recipe{{tag: DefaultImage(), dockerfile: dockerfile, arguments: nil, command: "agentbox prepare"}}
 	if withEngine {
-		steps = append(steps, recipe{engineImage(), engineDockerfile, map[string]*string{"BASE": new(DefaultImage())}, "agentbox prepare --docker"})
+		steps = append(steps, recipe{tag: engineImage(), dockerfile: engineDockerfile, arguments: map[string]*string{"BASE": new(DefaultImage())}, command: "agentbox prepare --docker"})
 	}
 	return steps
 }
@@ -104,7 +104,7 @@ func (e *engine) ensureImage(ctx context.Context, name string) (boxImage, error)
 func (e *engine) inspectImage(ctx context.Context, name string) (boxImage, error) {
 	found, err := e.api.ImageInspect(ctx, name)
 	hasVolumes := found.Config != nil && len(found.Config.Volumes) > 0
-	return boxImage{name, found.Architecture, hasVolumes}, e.failed("inspect the image "+name, err)
+	return boxImage{name: name, arch: found.Architecture, hasVolumes: hasVolumes}, e.failed("inspect the image "+name, err)
 }
 
 func (e *engine) pull(ctx context.Context, name string) error {

@@ -113,7 +113,8 @@ func (l *layer) add(name string, header *tar.Header, content io.Reader) error {
 		}
 		header.Linkname = header.Linkname[1:]
 	}
-	header.Name, header.Format = name[1:], tar.FormatPAX
+	header.Name = name[1:]
+	header.Format = tar.FormatPAX
 	l.kinds[name] = header.Typeflag
 	if err := l.out.WriteHeader(header); err != nil {
 		return err

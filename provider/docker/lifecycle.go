@@ -143,7 +143,7 @@ func (e *engine) freeze(ctx context.Context, id string, to provider.State, doing
 		return err
 	}
 	if err = request(ctx, m.container); err == nil {
-		e.frozen.Store(&freezing{id, m.state, time.Now()})
+		e.frozen.Store(&freezing{id: id, before: m.state, at: time.Now()})
 	}
 	return e.failed(doing, err)
 }

@@ -17,7 +17,8 @@ import (
 func TestEngineHasAVolumeThatGoesWithTheBox(t *testing.T) {
 	in, e := install(t)
 	spec := provider.Spec{ID: providertest.NewID()}
-	config, host := e.boxConfig(spec, boxImage{name: DefaultImage()}), &container.HostConfig{}
+	config := e.boxConfig(spec, boxImage{name: DefaultImage()})
+	host := &container.HostConfig{}
 	e.nestEngine(spec.ID, config, host)
 	id, err := e.createContainer(t.Context(), containerName(spec.ID), config, host)
 	want.OK(t, err)
@@ -39,7 +40,8 @@ func TestEngineNeedsDockerd(t *testing.T) {
 		"this checkpoint": {Snapshot: snapshot},
 		"the image":       {Image: e.snapshotTag(snapshotRepository, snapshot)},
 	} {
-		spec.ID, spec.Engine = snapshot, true
+		spec.ID = snapshot
+		spec.Engine = true
 		err := in.Create(t.Context(), spec)
 		if !errors.Is(err, provider.ErrUnsupported) {
 			t.Fatalf("the error is %v", err)

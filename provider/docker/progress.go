@@ -61,7 +61,8 @@ func (m message) lines() []string {
 	}
 	var lines []string
 	for line := range strings.Lines(text) {
-		if line = printable(line); line != "" {
+		line = printable(line)
+		if line != "" {
 			lines = append(lines, line)
 		}
 	}

@@ -39,7 +39,8 @@ func (h *hetzner) LoginFields() []provider.LoginField {
 
 // Login cannot tell a read-only token, which shows at the first create.
 func (h *hetzner) Login(ctx context.Context, values map[string]string) error {
-	d, given := h.driver, credential{strings.TrimSpace(values["token"]), "this login"}
+	d := h.driver
+	given := credential{token: strings.TrimSpace(values["token"]), source: "this login"}
 	if given.token == "" {
 		return errors.New("the token is empty: make one in the Hetzner Console, under Security, API tokens")
 	}
@@ -79,7 +80,8 @@ func (d *driver) choose() (credential, string, error) {
 			return credential{}, d.place, fmt.Errorf("%w: %w", provider.ErrUnavailable, err)
 		}
 		for _, candidate := range found {
-			current, d.place = cmp.Or(current, candidate), cmp.Or(d.place, candidate.fingerprint())
+			current = cmp.Or(current, candidate)
+			d.place = cmp.Or(d.place, candidate.fingerprint())
 			if candidate.fingerprint() == d.place {
 				return candidate, d.place, nil
 			}
@@ -93,7 +95,7 @@ func (d *driver) choose() (credential, string, error) {
 
 func (d *driver) fromEnvironment() ([]credential, error) {
 	if token := strings.TrimSpace(d.getenv(tokenVariable)); token != "" {
-		return []credential{{token, tokenVariable}}, nil
+		return []credential{{token: token, source: tokenVariable}}, nil
 	}
 	if d.getenv(contextVariable) != "" {
 		return d.fromCLI()
@@ -109,7 +111,7 @@ func (d *driver) fromLogin() ([]credential, error) {
 	if values["token"] == "" {
 		return nil, nil
 	}
-	return []credential{{values["token"], cloud.LoginPath(d.config)}}, nil
+	return []credential{{token: values["token"], source: cloud.LoginPath(d.config)}}, nil
 }
 
 // fromCLI returns the contexts of the hcloud command, the active one first. With none active there are none.
@@ -129,7 +131,7 @@ func (d *driver) fromCLI() ([]credential, error) {
 	var found []credential
 	for _, entry := range config.Contexts {
 		if token := strings.TrimSpace(entry.Token); token != "" {
-			found = append(found, credential{token, contextSource(entry.Name)})
+			found = append(found, credential{token: token, source: contextSource(entry.Name)})
 		}
 	}
 	i := slices.IndexFunc(found, func(c credential) bool { return c.source == contextSource(active) })

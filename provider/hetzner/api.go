@@ -164,7 +164,8 @@ func (p *project) explain(ctx context.Context, doing string, err error) error {
 	}
 	refusal, refused := errors.AsType[hcloud.Error](err)
 	if failed, ok := errors.AsType[hcloud.ActionError](err); ok {
-		refusal, refused = hcloud.Error{Code: hcloud.ErrorCode(failed.Code), Message: failed.Message}, true
+		refusal = hcloud.Error{Code: hcloud.ErrorCode(failed.Code), Message: failed.Message}
+		refused = true
 	}
 	if _, unanswered := errors.AsType[*url.Error](err); unanswered && ctx.Err() == nil {
 		return fmt.Errorf("%w: %s: Hetzner does not answer: %w: check the network, and try again", provider.ErrUnavailable, doing, err)

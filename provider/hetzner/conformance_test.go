@@ -24,7 +24,8 @@ func TestHetznerConforms(t *testing.T) {
 
 func TestCloudInitAcceptsTheUserData(t *testing.T) {
 	t.Parallel()
-	w, unpacked := rig.NewWorld(t), rig.CloudInit(t)
+	w := rig.NewWorld(t)
+	unpacked := rig.CloudInit(t)
 	w.Setenv("PYTHONPATH", filepath.Join(unpacked, "usr/lib/python3/dist-packages"))
 	check := func(data string) rig.Result {
 		path := filepath.Join(t.TempDir(), "user-data")

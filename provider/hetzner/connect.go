@@ -105,7 +105,8 @@ func (d *driver) logIn(ctx context.Context, id string, a access, address string)
 		return nil, fmt.Errorf("log in to %s: %w", address, err)
 	}
 	if a.HostKey == nil || a.Address != address {
-		a.HostKey, a.Address = pinned, address
+		a.HostKey = pinned
+		a.Address = address
 		if err := d.keepAccess(id, a); err != nil {
 			return nil, errors.Join(fmt.Errorf("pin the server's host key: %w", err), client.Close())
 		}

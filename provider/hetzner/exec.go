@@ -35,7 +35,8 @@ func (d *driver) run(ctx context.Context, id, command string, input io.Reader) (
 		return "", err
 	}
 	var output tail
-	session.Stdin, session.Stdout = input, &output
+	session.Stdin = input
+	session.Stdout = &output
 	keep := context.AfterFunc(ctx, func() { c.Close() })
 	err = session.Run(command)
 	session.Close()
@@ -76,5 +77,5 @@ func (d *driver) Open(ctx context.Context, id string, argv []string) (io.ReadWri
 		io.Reader
 		io.Writer
 		io.Closer
-	}{output, input, c}, nil
+	}{Reader: output, Writer: input, Closer: c}, nil
 }

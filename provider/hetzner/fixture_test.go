@@ -24,7 +24,8 @@ func newUser(t *testing.T, env map[string]string) *user {
 }
 
 func (u *user) open(config provider.Config) {
-	config.Getenv, config.Progress = func(name string) string { return u.env[name] }, &u.progress
+	config.Getenv = func(name string) string { return u.env[name] }
+	config.Progress = &u.progress
 	opened, err := Open(config)
 	want.OK(u.t, err)
 	u.hetzner = opened.(*hetzner)

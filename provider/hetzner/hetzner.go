@@ -32,11 +32,11 @@ func Open(config provider.Config) (provider.Provider, error) {
 	d := &driver{
 		config: config,
 		place:  config.Place,
-		http:   &http.Client{Transport: patientTransport{http.DefaultTransport}},
+		http:   &http.Client{Transport: patientTransport{next: http.DefaultTransport}},
 		grace:  time.Minute,
 		spares: map[string]*connection{},
 	}
-	return &hetzner{cloud.New(config, d), d}, nil
+	return &hetzner{Provider: cloud.New(config, d), driver: d}, nil
 }
 
 type hetzner struct {

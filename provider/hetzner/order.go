@@ -40,7 +40,8 @@ func (p *project) plan(ctx context.Context, spec provider.Spec) (o order, err er
 		if o.image, err = p.snapshot(ctx, spec.Snapshot); err != nil {
 			return o, err
 		}
-		spec.Size, spec.Location = cmp.Or(spec.Size, o.image.Labels[labelSize]), cmp.Or(spec.Location, o.image.Labels[labelLocation])
+		spec.Size = cmp.Or(spec.Size, o.image.Labels[labelSize])
+		spec.Location = cmp.Or(spec.Location, o.image.Labels[labelLocation])
 	}
 	o.location = strings.ToLower(cmp.Or(spec.Location, defaultLocation))
 	if o.size, err = p.findSize(ctx, strings.ToLower(cmp.Or(spec.Size, defaultSize)), o.location); err != nil {

@@ -45,7 +45,8 @@ func (p *project) copyDisk(ctx context.Context, server *hcloud.Server, label, na
 	ctx, cancel := context.WithTimeout(ctx, imageWait)
 	defer cancel()
 	labels := p.labels(label, name)
-	labels[labelSize], labels[labelLocation] = server.ServerType.Name, server.Location.Name
+	labels[labelSize] = server.ServerType.Name
+	labels[labelLocation] = server.Location.Name
 	var result hcloud.ServerCreateImageResult
 	image, err := createOnce(ctx, func(ctx context.Context) (_ *hcloud.Image, err error) {
 		result, _, err = p.Server.CreateImage(ctx, server, &hcloud.ServerCreateImageOpts{

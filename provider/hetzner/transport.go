@@ -27,7 +27,8 @@ type patientTransport struct{ next http.RoundTripper }
 func (t patientTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	for try := 1; ; try++ {
 		response, err := t.send(request)
-		pause, again := retryPause(try-1), try < maxFailures && request.Method != http.MethodPost
+		pause := retryPause(try - 1)
+		again := try < maxFailures && request.Method != http.MethodPost
 		switch {
 		case err != nil:
 		case response.StatusCode == http.StatusTooManyRequests:

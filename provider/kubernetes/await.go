@@ -102,7 +102,9 @@ func (o object) unschedulable() string {
 func (c *cluster) await(ctx context.Context, id string, equip func(pod object) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	versions, review, began := c.watch(ctx, id, cancel), time.NewTicker(reviewPause), time.Now()
+	versions := c.watch(ctx, id, cancel)
+	review := time.NewTicker(reviewPause)
+	began := time.Now()
 	defer review.Stop()
 	var pod object
 	for {
@@ -158,7 +160,8 @@ func (c *cluster) watch(ctx context.Context, id string, fail context.CancelCause
 func (c *cluster) review(ctx context.Context, id string, pod object, waited time.Duration) string {
 	events, _ := c.get(ctx, "events", "--field-selector=involvedObject.name="+objectName(id)) // The pod alone says enough.
 	var warnings []string
-	hopeful, latest := false, cmp.Or(pod.unschedulable(), "it is "+pod.Status.Phase)
+	hopeful := false
+	latest := cmp.Or(pod.unschedulable(), "it is "+pod.Status.Phase)
 	for _, event := range events {
 		hopeful = hopeful || slices.Contains(hopefulReasons, event.Reason)
 		if said := event.Reason + ": " + event.Message; event.Type == "Warning" && event.Reason != "FailedScheduling" && !slices.Contains(warnings, said) {

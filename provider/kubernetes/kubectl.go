@@ -27,7 +27,9 @@ const (
 type place struct{ files, context, namespace string }
 
 // Place is a Config.Place for a context and a namespace. Either may be empty, for kubectl's current one.
-func Place(context, namespace string) string { return place{"", context, namespace}.String() }
+func Place(context, namespace string) string {
+	return place{files: "", context: context, namespace: namespace}.String()
+}
 
 func (p place) String() string {
 	return url.Values{"kubeconfig": {p.files}, "context": {p.context}, "namespace": {p.namespace}}.Encode()
@@ -36,7 +38,7 @@ func (p place) String() string {
 // settle fills in what a place leaves open, from kubectl's settings.
 func (c *cluster) settle(given string) (place, error) {
 	query, err := url.ParseQuery(given)
-	c.place = place{query.Get("kubeconfig"), query.Get("context"), query.Get("namespace")}
+	c.place = place{files: query.Get("kubeconfig"), context: query.Get("context"), namespace: query.Get("namespace")}
 	if p := c.place; err != nil || p.files != "" && p.context != "" && p.namespace != "" {
 		return p, err
 	}
@@ -60,7 +62,7 @@ func (c *cluster) settle(given string) (place, error) {
 	} else if err := json.Unmarshal(output, &view); err != nil || len(view.Contexts) != 1 {
 		return c.place, errors.Join(fmt.Errorf("%w: kubectl names no context", provider.ErrUnavailable), err)
 	}
-	return place{c.place.files, view.Contexts[0].Name, cmp.Or(c.place.namespace, view.Contexts[0].Context.Namespace, "default")}, nil
+	return place{files: c.place.files, context: view.Contexts[0].Name, namespace: cmp.Or(c.place.namespace, view.Contexts[0].Context.Namespace, "default")}, nil
 }
 
 // argv starts with a variable, which program.Run passes to env. A flag could name only one file.

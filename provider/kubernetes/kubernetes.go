@@ -79,7 +79,8 @@ func (c *cluster) List(ctx context.Context) (ids []string, err error) {
 	seen := map[string]bool{}
 	for _, o := range objects {
 		if id := o.Metadata.Labels[labelBox]; !seen[id] && o.Metadata.Name == objectName(id) {
-			ids, seen[id] = append(ids, id), true
+			ids = append(ids, id)
+			seen[id] = true
 		}
 	}
 	return ids, err
@@ -142,7 +143,7 @@ func (c *cluster) Dial(ctx context.Context, id string) (io.ReadWriteCloser, erro
 	return struct {
 		io.Reader
 		io.WriteCloser
-	}{greeting, conn}, nil
+	}{Reader: greeting, WriteCloser: conn}, nil
 }
 
 func (c *cluster) exec(id, container string, command ...string) (*program.Conn, error) {

@@ -89,7 +89,8 @@ func container(spec provider.Spec, name string, mounts []fields, script string) 
 	}
 	if spec.Image == "" {
 		// It is in no registry, and one of that name there would be someone else's.
-		c["image"], c["imagePullPolicy"] = docker.DefaultImage(), "Never"
+		c["image"] = docker.DefaultImage()
+		c["imagePullPolicy"] = "Never"
 	}
 	return c
 }

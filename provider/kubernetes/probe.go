@@ -48,7 +48,8 @@ func (c *cluster) checkPolicy(ctx context.Context, spec provider.Spec, node stri
 				return err
 			}
 		}
-		if reached = forbiddenIn(string(output), own, allowed); len(reached) == 0 {
+		reached = forbiddenIn(string(output), own, allowed)
+		if len(reached) == 0 {
 			return nil
 		}
 		time.Sleep(probePause)

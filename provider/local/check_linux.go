@@ -14,10 +14,10 @@ import (
 
 // namespaceSwitches are the kernel settings that keep user namespaces from ordinary users.
 var namespaceSwitches = []struct{ name, off, advice string }{
-	{"kernel.apparmor_restrict_unprivileged_userns", "1",
-		"AppArmor restricts user namespaces: give bwrap a profile that allows them, or run `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`"},
-	{"kernel.unprivileged_userns_clone", "0", "user namespaces are off: run `sudo sysctl kernel.unprivileged_userns_clone=1`"},
-	{"user.max_user_namespaces", "0", "user namespaces are off: run `sudo sysctl user.max_user_namespaces=15000`"},
+	{name: "kernel.apparmor_restrict_unprivileged_userns", off: "1",
+		advice: "AppArmor restricts user namespaces: give bwrap a profile that allows them, or run `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`"},
+	{name: "kernel.unprivileged_userns_clone", off: "0", advice: "user namespaces are off: run `sudo sysctl kernel.unprivileged_userns_clone=1`"},
+	{name: "user.max_user_namespaces", off: "0", advice: "user namespaces are off: run `sudo sysctl user.max_user_namespaces=15000`"},
 }
 
 // Check runs a real sandbox, since an installed bubblewrap may still be denied its namespaces.

@@ -69,7 +69,7 @@ func copyPrivateFolders(ctx context.Context, from, to string, omitted map[string
 	c := &copier{omitted: omitted, target: target, busy: make(chan struct{}, min(2*runtime.NumCPU(), 16)), fail: fail, copies: map[inode]string{}}
 	for _, folder := range privateFolders {
 		if !c.omitsAbove(folder.box) {
-			c.copy(ctx, entry{int(source.Fd()), int(target.Fd()), folder.name, folder.box, folder.name})
+			c.copy(ctx, entry{from: int(source.Fd()), to: int(target.Fd()), name: folder.name, box: folder.box, kept: folder.name})
 		}
 	}
 	return context.Cause(ctx)
@@ -157,7 +157,7 @@ func (c *copier) copyFolder(ctx context.Context, e entry, stat *unix.Stat_t) err
 	// A folder that changes while it is read can list a name twice.
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
-		child := entry{from, to, name, e.box + "/" + name, e.kept + "/" + name}
+		child := entry{from: from, to: to, name: name, box: e.box + "/" + name, kept: e.kept + "/" + name}
 		select {
 		case c.busy <- struct{}{}:
 			children.Go(func() { c.copy(ctx, child); <-c.busy })
@@ -190,7 +190,7 @@ func (c *copier) createOrLink(e entry, stat *unix.Stat_t) (*os.File, error) {
 	if stat.Nlink > 1 {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		key := inode{stat.Ino, stat.Size, stat.Mtim}
+		key := inode{number: stat.Ino, size: stat.Size, modified: stat.Mtim}
 		if earlier, ok := c.copies[key]; ok && unix.Linkat(int(c.target.Fd()), earlier, e.to, e.name, 0) == nil {
 			return nil, nil
 		}

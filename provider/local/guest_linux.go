@@ -84,7 +84,7 @@ func (h *host) wantedGuests(ctx context.Context) (map[string]bool, error) {
 	wanted := map[string]bool{current.Hash: true}
 	for _, id := range ids {
 		var s settings
-		m := machine{filepath.Join(h.config.Dir, id)}
+		m := machine{dir: filepath.Join(h.config.Dir, id)}
 		if err := m.read(settingsFile, &s); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}

@@ -36,7 +36,7 @@ func Open(config provider.Config) (provider.Provider, error) {
 		return nil, fmt.Errorf("find the local provider's folder: %w", err)
 	}
 	config.Dir = dir
-	return &host{config}, nil
+	return &host{config: config}, nil
 }
 
 func (h *host) Place() string           { return place }
@@ -122,7 +122,7 @@ func (h *host) Dial(ctx context.Context, id string) (io.ReadWriteCloser, error) 
 	if _, state, err := m.inspect(); err != nil {
 		return nil, err
 	} else if state != provider.Running {
-		return nil, wrongStateError{state}
+		return nil, wrongStateError{state: state}
 	}
 	var conn net.Conn
 	err = m.withSocketPath(func(path string) (err error) {
@@ -162,7 +162,7 @@ func (h *host) Destroy(ctx context.Context, id string) error {
 		}
 		return removeTree(m.dir)
 	})
-	if errors.Is(err, wrongStateError{provider.Missing}) {
+	if errors.Is(err, wrongStateError{state: provider.Missing}) {
 		return nil
 	}
 	return err
@@ -199,7 +199,7 @@ func (h *host) change(ctx context.Context, id string, do func(m machine, first p
 	}
 	lock, err := lockFolder(ctx, m.dir)
 	if errors.Is(err, fs.ErrNotExist) {
-		return wrongStateError{provider.Missing}
+		return wrongStateError{state: provider.Missing}
 	} else if err != nil {
 		return err
 	}
@@ -210,7 +210,7 @@ func (h *host) change(ctx context.Context, id string, do func(m machine, first p
 		return err
 	}
 	if state == provider.Missing {
-		return wrongStateError{state}
+		return wrongStateError{state: state}
 	}
 	return do(m, first, state)
 }
@@ -219,7 +219,7 @@ func (h *host) machine(id string) (machine, error) {
 	if !validID(id) {
 		return machine{}, fmt.Errorf("%q is not the id of a box", id)
 	}
-	return machine{filepath.Join(h.config.Dir, id)}, nil
+	return machine{dir: filepath.Join(h.config.Dir, id)}, nil
 }
 
 // validID keeps a machine's folder directly inside Config.Dir, and apart from the provider's own.

@@ -117,7 +117,8 @@ func TestRecycledPIDIsLeftAlone(t *testing.T) {
 	var first process
 	folder := machine{filepath.Join(in.Config.Dir, m.ID)}
 	want.OK(t, folder.read(processFile, &first))
-	first.PID, first.Birth = stranger.Process.Pid, "an earlier boot/1"
+	first.PID = stranger.Process.Pid
+	first.Birth = "an earlier boot/1"
 	want.OK(t, folder.write(processFile, first))
 
 	m.Do(in.Stop, provider.Stopped)

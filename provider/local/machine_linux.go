@@ -32,11 +32,11 @@ const maxBootLog = 4096
 
 // privateFolders are the folders that a machine can write and that last as long as it does.
 var privateFolders = []struct{ name, box string }{
-	{"home", link.Home},
-	{"workspace", link.Workspace},
-	{"state", link.StateDir},
-	{"log", link.LogDir},
-	{"tmp", "/tmp"},
+	{name: "home", box: link.Home},
+	{name: "workspace", box: link.Workspace},
+	{name: "state", box: link.StateDir},
+	{name: "log", box: link.LogDir},
+	{name: "tmp", box: "/tmp"},
 }
 
 // machine is the folder that holds all of one box.

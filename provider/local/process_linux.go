@@ -54,7 +54,7 @@ func readStatus(pid int) (status, error) {
 	}
 	parent, err := strconv.Atoi(fields[parentField])
 	birth := string(bytes.TrimSpace(boot)) + "/" + fields[startField]
-	return status{process{pid, birth}, parent, fields[stateField][0]}, err
+	return status{process: process{PID: pid, Birth: birth}, parent: parent, state: fields[stateField][0]}, err
 }
 
 func (p process) status() (status, error) {

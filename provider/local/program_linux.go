@@ -24,7 +24,7 @@ func findPrograms(names []string) []program {
 	var found []program
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 		if path, err := exec.LookPath(name); err == nil && name == filepath.Base(name) {
-			found = append(found, program{name, path})
+			found = append(found, program{Name: name, Path: path})
 		}
 	}
 	return found

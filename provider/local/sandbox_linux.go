@@ -63,10 +63,12 @@ func newSandbox() (*sandbox, error) {
 func (s *sandbox) option(words ...string) { s.options = append(s.options, words...) }
 
 func (s *sandbox) bind(option, source, target string) {
-	s.mounts = append(s.mounts, mount{option, source, target})
+	s.mounts = append(s.mounts, mount{option: option, source: source, target: target})
 }
 
-func (s *sandbox) write(path, content string) { s.files = append(s.files, file{path, content}) }
+func (s *sandbox) write(path, content string) {
+	s.files = append(s.files, file{path: path, content: content})
+}
 
 // start runs command in the sandbox, in a session of its own. The caller has set cmd's streams and
 // extra files, and waits for it.
@@ -82,7 +84,9 @@ func (s *sandbox) start(cmd *exec.Cmd, command ...string) error {
 		fileOptions = append(fileOptions, "--perms", "0644", "--file", strconv.Itoa(firstExtraFD+len(cmd.ExtraFiles)), f.path)
 		cmd.ExtraFiles = append(cmd.ExtraFiles, content)
 	}
-	cmd.Path, cmd.Dir, cmd.Env = s.bwrap, "/", s.env
+	cmd.Path = s.bwrap
+	cmd.Dir = "/"
+	cmd.Env = s.env
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 
 	return onSpareThread(func() (err error) {

@@ -23,7 +23,7 @@ const (
 func (h *host) Pause(ctx context.Context, id string) error {
 	return h.change(ctx, id, func(m machine, first process, state provider.State) error {
 		if state == provider.Stopped {
-			return wrongStateError{state}
+			return wrongStateError{state: state}
 		}
 		if state == provider.Running {
 			if err := noteStopped(m, first); err != nil {
@@ -37,7 +37,7 @@ func (h *host) Pause(ctx context.Context, id string) error {
 func (h *host) Unpause(ctx context.Context, id string) error {
 	return h.change(ctx, id, func(m machine, first process, state provider.State) error {
 		if state == provider.Stopped {
-			return wrongStateError{state}
+			return wrongStateError{state: state}
 		}
 		if state == provider.Running {
 			return nil

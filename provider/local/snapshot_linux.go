@@ -42,7 +42,7 @@ func (h *host) Snapshot(ctx context.Context, id, snapshot string, omit []string)
 	}
 	return h.change(ctx, id, func(m machine, _ process, state provider.State) error {
 		if state != provider.Running {
-			return wrongStateError{state}
+			return wrongStateError{state: state}
 		}
 		if err := os.MkdirAll(h.snapshotsDir(), 0o700); err != nil {
 			return err

@@ -23,7 +23,8 @@ func TestSnapshotStaysInsideWhileFoldersBecomeLinks(t *testing.T) {
 	m.Sh(fmt.Sprintf("mkdir folder; touch folder/own; ln -s %q link", outside))
 	workspace := filepath.Join(in.Config.Dir, m.ID, "workspace")
 
-	done, swapped := make(chan struct{}), make(chan error, 1)
+	done := make(chan struct{})
+	swapped := make(chan error, 1)
 	go func() {
 		var err error
 		for err == nil {

@@ -130,7 +130,7 @@ func (in *Installation) New(spec provider.Spec) Machine {
 }
 
 // Machine names a machine, which need not exist.
-func (in *Installation) Machine(id string) Machine { return Machine{id, in} }
+func (in *Installation) Machine(id string) Machine { return Machine{ID: id, in: in} }
 
 // Do calls one of the provider's methods on the machine, and requires the state that follows.
 func (m Machine) Do(method func(context.Context, string) error, then provider.State) {

@@ -82,7 +82,8 @@ func stopKeepsFilesAndEndsProcesses(t *testing.T, in *Installation) {
 }
 
 func destroyInAnyState(t *testing.T, in *Installation) {
-	running, stopped := in.New(plain), in.New(plain)
+	running := in.New(plain)
+	stopped := in.New(plain)
 	running.Sh("mkdir -p locked/deep; touch locked/deep/file; chmod 500 locked/deep; chmod 0 locked")
 	l := running.Link()
 	stopped.Do(in.Stop, provider.Stopped)

@@ -47,7 +47,8 @@ func deadlineNeverComesSooner(t *testing.T, in *Installation) {
 		t.Errorf("a running machine's deadline has passed: %s", first)
 	}
 	wanted := first.Add(time.Minute)
-	second, again := extend(wanted), extend(time.Now())
+	second := extend(wanted)
+	again := extend(time.Now())
 	// Asking for more than any account allows is no error.
 	limit := extend(time.Now().AddDate(1, 0, 0))
 	if second.Before(wanted) && limit.After(second) {

@@ -44,7 +44,7 @@ func (d *driver) apiFor(login login) (api, error) {
 	if err := rest.CheckBase(base); err != nil {
 		return api{}, outage.Mark(fmt.Errorf("VERCEL_API_URL cannot be used: %w", err))
 	}
-	return api{login, d.config, rest.Client{Base: base, Token: login.token}}, nil
+	return api{login: login, config: d.config, client: rest.Client{Base: base, Token: login.token}}, nil
 }
 
 // do makes a call for the team.
@@ -101,7 +101,8 @@ func list[Item any](ctx context.Context, a api, path, key string, query url.Valu
 		if err := errors.Join(json.Unmarshal(page[key], &items), json.Unmarshal(page["pagination"], &pagination)); err != nil {
 			return nil, fmt.Errorf("read the list of %s: %w", key, err)
 		}
-		if all = append(all, items...); pagination.Next == "" {
+		all = append(all, items...)
+		if pagination.Next == "" {
 			return all, nil
 		}
 		query.Set("cursor", pagination.Next)

@@ -47,7 +47,7 @@ func (a api) deleteDisks(ctx context.Context, id string, disks []snapshot) error
 			continue
 		}
 		// A session that Vercel has forgotten leaves only the list's word for it.
-		source := struct{ Session session }{session{ID: disk.SourceSessionID, SourceSandboxName: a.name(id)}}
+		source := struct{ Session session }{Session: session{ID: disk.SourceSessionID, SourceSandboxName: a.name(id)}}
 		if err := a.get(ctx, source.Session.path(), nil, &source); err != nil && !notFound(err) && !sessionOver(err) {
 			return fmt.Errorf("find where a snapshot comes from: %w", err)
 		}

@@ -73,7 +73,8 @@ func (a api) order(spec provider.Spec) (object, error) {
 		if err != nil {
 			return nil, err
 		}
-		order["source"], region = object{"type": "snapshot", "snapshotId": source.ID}, cmp.Or(region, source.Region)
+		order["source"] = object{"type": "snapshot", "snapshotId": source.ID}
+		region = cmp.Or(region, source.Region)
 	} else if spec.Image != "" {
 		order["image"] = spec.Image
 	}

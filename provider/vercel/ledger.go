@@ -36,7 +36,9 @@ type entry struct {
 	Released bool `json:"released,omitempty"`
 }
 
-func (a api) ledger() ledger { return ledger{filepath.Join(a.config.Dir, "snapshots.json"), a.place()} }
+func (a api) ledger() ledger {
+	return ledger{path: filepath.Join(a.config.Dir, "snapshots.json"), place: a.place()}
+}
 
 func (l ledger) read() (ledgerFile, error) {
 	var file ledgerFile

@@ -77,7 +77,8 @@ func (d *driver) login() (login, error) {
 	if chosen.token == "" {
 		return login{}, outage.Mark(cmp.Or(errors.Join(problems...), errors.New("there is no token for Vercel: set VERCEL_TOKEN, or "+logIn)))
 	}
-	chosen.team, chosen.project = cmp.Or(team, chosen.team), cmp.Or(project, chosen.project, defaultProject)
+	chosen.team = cmp.Or(team, chosen.team)
+	chosen.project = cmp.Or(project, chosen.project, defaultProject)
 	if err := chosen.validate(); err != nil {
 		return login{}, outage.Mark(err)
 	}
@@ -89,7 +90,8 @@ func (d *driver) getenv(name string) string { return strings.TrimSpace(cloud.Get
 // scoped prefers the team and the project that the variables name. A project is only ever its own team's.
 func (d *driver) scoped(l login) login {
 	if team := cmp.Or(d.getenv("VERCEL_TEAM_ID"), d.getenv("VERCEL_ORG_ID")); team != "" && team != l.team {
-		l.team, l.project = team, ""
+		l.team = team
+		l.project = ""
 	}
 	l.project = cmp.Or(d.getenv("VERCEL_PROJECT_ID"), l.project)
 	return l
@@ -109,7 +111,7 @@ func (d *driver) fromKept() (login, error) {
 	if err != nil {
 		return login{}, fmt.Errorf("%w: %s", err, logIn)
 	}
-	return d.scoped(login{kept["token"], cloud.LoginPath(d.config), kept["team"], kept["project"]}), nil
+	return d.scoped(login{token: kept["token"], source: cloud.LoginPath(d.config), team: kept["team"], project: kept["project"]}), nil
 }
 
 // fromOIDC reads a token that names its own team and project. Vercel checks the signature.
@@ -133,7 +135,7 @@ func (d *driver) fromOIDC() (login, error) {
 	if expired(claims.Expiry) {
 		return login{}, errors.New(source + " has expired: get another with `vercel env pull`, or " + logIn)
 	}
-	return login{token, source, claims.Team, claims.Project}, nil
+	return login{token: token, source: source, team: claims.Team, project: claims.Project}, nil
 }
 
 // fromCLI never renews the token, which would take it away from its owner.
@@ -185,7 +187,7 @@ func (s *sandboxes) Login(ctx context.Context, values map[string]string) error {
 	if !tokenForm.MatchString(values["token"]) {
 		return errors.New("the token is empty, or has characters that none has")
 	}
-	a, err := s.driver.apiFor(login{values["token"], "this login", values["team"], cmp.Or(values["project"], defaultProject)})
+	a, err := s.driver.apiFor(login{token: values["token"], source: "this login", team: values["team"], project: cmp.Or(values["project"], defaultProject)})
 	if err != nil {
 		return err
 	}

@@ -42,7 +42,8 @@ func TestTheOrderOfLogins(t *testing.T) {
 	want.OK(t, u.provider().Login(t.Context(), map[string]string{"token": valid}))
 	u.uses(login{valid, cloud.LoginPath(u.config), vercelsim.Team, defaultProject})
 
-	u.env["VERCEL_TOKEN"], u.env["VERCEL_ORG_ID"] = "given", "team_given"
+	u.env["VERCEL_TOKEN"] = "given"
+	u.env["VERCEL_ORG_ID"] = "team_given"
 	u.uses(login{"given", "VERCEL_TOKEN", "team_given", defaultProject})
 }
 

@@ -89,7 +89,8 @@ func (t *terminal) Read(p []byte) (n int, err error) {
 		if t.frame == nil {
 			err = t.nextFrame()
 		} else if n, err = t.frame.Read(p); err == io.EOF { //nolint:errorlint // A wrapped EOF is a broken connection.
-			t.frame, err = nil, nil
+			t.frame = nil
+			err = nil
 		}
 	}
 	return n, err

@@ -17,8 +17,8 @@ import (
 
 // Open returns the provider, which is also an Account, an Expirer, a Snapshotter and a Diagnoser.
 func Open(config provider.Config) (provider.Provider, error) {
-	d := &driver{config}
-	return &sandboxes{cloud.New(config, d), d}, nil
+	d := &driver{config: config}
+	return &sandboxes{Provider: cloud.New(config, d), driver: d}, nil
 }
 
 type sandboxes struct {

@@ -30,7 +30,7 @@ type Sent struct {
 // Write streams the plan's files as a tar archive with absolute names.
 func (p Plan) Write(w io.Writer, placeholders map[string]string, named map[string][]schema.Rule) (Sent, error) {
 	sent := Sent{Digests: map[string]string{}}
-	out := writer{tar.NewWriter(w), placeholders, named, &sent}
+	out := writer{archive: tar.NewWriter(w), placeholders: placeholders, named: named, sent: &sent}
 	for _, item := range p {
 		for _, name := range item.files {
 			if err := out.write(item, name); err != nil {
@@ -60,7 +60,8 @@ func (w writer) write(item Item, name string) error {
 	}
 	// A link inside a folder stays a link: what it points at was not approved.
 	if !info.Mode().IsRegular() {
-		header.Typeflag, header.Size = tar.TypeSymlink, 0
+		header.Typeflag = tar.TypeSymlink
+		header.Size = 0
 		if header.Linkname, err = os.Readlink(source); err != nil {
 			return err
 		}
@@ -78,7 +79,8 @@ func (w writer) write(item Item, name string) error {
 		if err != nil {
 			return err
 		}
-		content, header.Size = strings.NewReader(replaced), int64(len(replaced))
+		content = strings.NewReader(replaced)
+		header.Size = int64(len(replaced))
 	}
 	if err := w.archive.WriteHeader(header); err != nil {
 		return err

@@ -18,7 +18,8 @@ func TestAPlaceholdersValueIsTakenAsItIs(t *testing.T) {
 	want.OK(t, os.WriteFile(filepath.Join(project, ".env"), []byte("here {{AGENTBOX_X}}"), 0o600))
 	for own, expected := range map[bool]string{false: "/a$&b {{AGENTBOX_X}}", true: "/a$&b /a$&b"} {
 		entry := InProject(".env")
-		entry.ReplaceEnvs, entry.Replace = own, []schema.Rule{{From: "^here", To: "{{AGENTBOX_X}}", Regex: true}}
+		entry.ReplaceEnvs = own
+		entry.Replace = []schema.Rule{{From: "^here", To: "{{AGENTBOX_X}}", Regex: true}}
 		plan, err := New(project, []schema.Carry{entry}, 100)
 		want.OK(t, err)
 		var stream bytes.Buffer

@@ -51,7 +51,7 @@ func (r *Repo) readSyncedRef(ctx context.Context) (applied []appliedFile, err er
 	}
 	deltas, err := r.git.DiffTrees(ctx, r.Base, synced)
 	for _, delta := range deltas {
-		applied = append(applied, appliedFile{text.Exact(delta.Name), delta.From, delta.To})
+		applied = append(applied, appliedFile{Name: text.Exact(delta.Name), From: delta.From, Box: delta.To})
 	}
 	return applied, err
 }

@@ -201,7 +201,7 @@ func (res *Result) planChanges(ctx context.Context, command string, changes []Ch
 			}
 			k.addFile(change.name, change.disk.states[change.name], source{version: change.result, content: change.content, private: private[change.name]})
 			if change.content == nil {
-				brought = append(brought, appliedFile{text.Exact(change.name), change.from, change.box})
+				brought = append(brought, appliedFile{Name: text.Exact(change.name), From: change.from, Box: change.box})
 			}
 		}
 		if len(k.Files) == 0 {

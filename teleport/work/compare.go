@@ -178,7 +178,7 @@ func (c *comparison) findYours() {
 		c.fail(err)
 	}
 	for _, name := range names {
-		e := userEdit{c.edit(c.in(before, name), c.in(after, name)), name}
+		e := userEdit{edit: c.edit(c.in(before, name), c.in(after, name)), inBox: name}
 		if moved := renames[name]; moved != "" && !c.untracked[name] && !c.stashed[name] {
 			e.inBox = moved
 			// Once the move is merged, the user's file has the new name too.

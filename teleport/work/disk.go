@@ -39,7 +39,7 @@ func readState(format git.Format, top, name string) (fileState, error) {
 		return fileState{}, err
 	case info.Mode().Type() == fs.ModeSymlink:
 		target, err := os.Readlink(file)
-		return fileState{fs.ModeSymlink, format.Hash("blob", []byte(target))}, err
+		return fileState{Mode: fs.ModeSymlink, Digest: format.Hash("blob", []byte(target))}, err
 	case !info.Mode().IsRegular():
 		return fileState{}, fmt.Errorf("%s is neither a file nor a link", file)
 	}
@@ -50,7 +50,7 @@ func readState(format git.Format, top, name string) (fileState, error) {
 	defer content.Close()
 	digest := format.NewHash("blob", info.Size())
 	_, err = io.Copy(digest, content)
-	return fileState{info.Mode().Perm(), hex.EncodeToString(digest.Sum(nil))}, err
+	return fileState{Mode: info.Mode().Perm(), Digest: hex.EncodeToString(digest.Sum(nil))}, err
 }
 
 // disk is some files of a work tree, as they were when a plan was made.

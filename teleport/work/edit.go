@@ -115,10 +115,10 @@ func (e *edit) versionOf(lines []string) git.Version {
 
 func diffVersions(a, b []string) (hunks []hunk) {
 	if a[0] != b[0] {
-		hunks = append(hunks, hunk{0, 1, b[:1]})
+		hunks = append(hunks, hunk{start: 0, end: 1, lines: b[:1]})
 	}
 	for _, h := range diffLines(a[headerLines:], b[headerLines:]) {
-		hunks = append(hunks, hunk{h.start + headerLines, h.end + headerLines, h.lines})
+		hunks = append(hunks, hunk{start: h.start + headerLines, end: h.end + headerLines, lines: h.lines})
 	}
 	return hunks
 }
@@ -192,7 +192,7 @@ func (t trace) without(chosen func(part int) bool) git.Version {
 	var changes []hunk
 	for _, s := range t.sites {
 		if s.presence == intact && chosen(s.first) {
-			changes = append(changes, hunk{s.start, s.end, t.parts[s.first].lines})
+			changes = append(changes, hunk{start: s.start, end: s.end, lines: t.parts[s.first].lines})
 		}
 	}
 	return t.patched(changes)
@@ -215,7 +215,7 @@ func (t trace) with(chosen func(part int) bool) git.Version {
 			}
 		}
 		if len(leftOut) < s.last-s.first {
-			changes = append(changes, hunk{s.start, s.end, patch(t.edited, s.editedStart, s.editedEnd, leftOut)})
+			changes = append(changes, hunk{start: s.start, end: s.end, lines: patch(t.edited, s.editedStart, s.editedEnd, leftOut)})
 		}
 	}
 	return t.patched(changes)

@@ -294,7 +294,8 @@ func (f *fixture) answer(yes bool, meanwhile string) *[]string {
 // failAt runs a command whose nth change finds the disk full.
 func (f *fixture) failAt(n int, command string) error {
 	f.writer.beforeChange = func() error {
-		if n--; n == -1 {
+		n--
+		if n == -1 {
 			return syscall.ENOSPC
 		}
 		return nil
@@ -308,7 +309,8 @@ var errKilled = errors.New("killed")
 // killAt runs a command, and ends it with no clean-up before its nth change. It reports whether it got that far.
 func (f *fixture) killAt(n int, command string) (killed bool, err error) {
 	f.writer.beforeChange = func() error {
-		if n--; n < 0 {
+		n--
+		if n < 0 {
 			panic(errKilled)
 		}
 		return nil

@@ -25,7 +25,8 @@ func TestRenamesOnADiskThatIgnoresCase(t *testing.T) {
 			for point := 0; ; point += 3 {
 				killed, err := f.killAt(point, command)
 				want.OK(t, err)
-				if f.recover(); !killed || f.state() != before {
+				f.recover()
+				if !killed || f.state() != before {
 					break
 				}
 			}

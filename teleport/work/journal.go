@@ -183,7 +183,9 @@ type refChange struct {
 	After  string `json:"after,omitempty"`
 }
 
-func (r refChange) reversed() refChange { return refChange{r.Name, r.After, r.Before} }
+func (r refChange) reversed() refChange {
+	return refChange{Name: r.Name, Before: r.After, After: r.Before}
+}
 
 // folder has no mode if it is to get the usual one.
 type folder struct {
@@ -211,7 +213,7 @@ func (k *checkout) moveHead(commit string) {
 	if name == "" {
 		name = "HEAD"
 	}
-	k.Refs = append([]refChange{{name, k.Head.Commit, commit}}, k.Refs...)
+	k.Refs = append([]refChange{{Name: name, Before: k.Head.Commit, After: commit}}, k.Refs...)
 }
 
 // git runs git in the checkout.

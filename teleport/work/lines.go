@@ -41,7 +41,7 @@ func diffLines(a, b []string) []hunk {
 	encodedA := encode(a)
 	encodedB := encode(b)
 	if len(runes) > maxDistinctLines {
-		return []hunk{{0, len(a), b}}
+		return []hunk{{start: 0, end: len(a), lines: b}}
 	}
 	differ := diffmatchpatch.New()
 	differ.DiffTimeout = maxDiffTime
@@ -178,7 +178,7 @@ func (group site) judge(edited []string, parts, others []hunk, version []string)
 			group.presence = altered
 			return []site{group}
 		}
-		sites = append(sites, site{intact, i, i + 1, start, start + part.end - part.start, part.start, part.end})
+		sites = append(sites, site{presence: intact, first: i, last: i + 1, start: start, end: start + part.end - part.start, editedStart: part.start, editedEnd: part.end})
 	}
 	return sites
 }
@@ -228,7 +228,7 @@ func takeBack(before, after, now []byte) (_ []byte, clean bool) {
 			return nil, false
 		}
 		if s.presence == intact {
-			reverts = append(reverts, hunk{s.start, s.end, parts[s.first].lines})
+			reverts = append(reverts, hunk{start: s.start, end: s.end, lines: parts[s.first].lines})
 		}
 	}
 	return []byte(strings.Join(patch(version, 0, len(version), reverts), "")), true

@@ -201,9 +201,9 @@ func (m *merge) commit() (string, error) {
 	byHand := text.Quote("git", "merge", m.report.From)
 	switch code := git.ExitCode(err); {
 	case code == 1 && len(fields) > 0 && len(m.Merging) > 0 && len(m.Unresolved) == 0:
-		return "", &Conflict{m.Path, fields[1:], "The box has resolved a merge and not committed it. Have it commit, or run `agentbox apply`"}
+		return "", &Conflict{Path: m.Path, Files: fields[1:], advice: "The box has resolved a merge and not committed it. Have it commit, or run `agentbox apply`"}
 	case code == 1 && len(fields) > 0:
-		return "", &Conflict{m.Path, fields[1:], "To resolve it by hand, run `" + byHand + "`"}
+		return "", &Conflict{Path: m.Path, Files: fields[1:], advice: "To resolve it by hand, run `" + byHand + "`"}
 	case code == 129:
 		return "", fmt.Errorf("both sides have new commits, and merging those needs git 2.38 or newer\nRun `%s`", byHand)
 	case err != nil:

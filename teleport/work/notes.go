@@ -131,7 +131,8 @@ func OtherBranches(ctx context.Context, repo store.Repo) (notices []string, err 
 	for _, known := range append(host.known, tip) {
 		args = append(args, "--no-merged="+known)
 	}
-	if out, err = repo.Git().Pipe(ctx, nil, append(args, repo.Refs+"/heads")...); out == "" {
+	out, err = repo.Git().Pipe(ctx, nil, append(args, repo.Refs+"/heads")...)
+	if out == "" {
 		return nil, err
 	}
 	return []string{fmt.Sprintf("The box has commits that its HEAD lacks, and that are left out, on %s.", text.Some(git.Split(out, '\n'), maxNamed))}, err

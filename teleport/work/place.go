@@ -91,7 +91,7 @@ type workTree struct {
 
 func (k *checkout) openTree() (workTree, error) {
 	root, err := os.OpenRoot(k.WorkTree)
-	tree := workTree{root, map[string]fs.FileMode{}, map[string]bool{".": true}}
+	tree := workTree{Root: root, modes: map[string]fs.FileMode{}, checked: map[string]bool{".": true}}
 	for _, dir := range slices.Concat(k.Folders, k.AddFolders) {
 		tree.modes[string(dir.Name)] = dir.Mode
 	}

@@ -200,7 +200,8 @@ func (g *game) bringBack(command, trouble string) {
 	case kill:
 		var killed bool
 		killed, err = g.killAt(g.random.IntN(16), command)
-		if g.recover(); killed && g.state() == before {
+		g.recover()
+		if killed && g.state() == before {
 			err = errKilled
 		}
 	case fullDisk:

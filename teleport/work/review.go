@@ -53,7 +53,7 @@ func (res *Result) Review(ctx context.Context, sinceStart bool) (Review, error) 
 	for _, r := range res.Repos {
 		err := r.compare(ctx, sinceStart, func(c *comparison) error {
 			if sinceStart && r.Base != "" {
-				review.Changes.diffs = append(review.Changes.diffs, treeDiff{r, r.Base, r.Work})
+				review.Changes.diffs = append(review.Changes.diffs, treeDiff{Repo: r, from: r.Base, to: r.Work})
 			} else {
 				review.Changes.add(c, c.shownStart(), c.work, r.Work)
 			}
@@ -87,7 +87,7 @@ func (p *Part) add(c *comparison, from, to files, toID string) {
 		toID = c.treeish(to)
 	}
 	p.Names = append(p.Names, c.inProject(names)...)
-	p.diffs = append(p.diffs, treeDiff{c.Repo, c.treeish(from), toID})
+	p.diffs = append(p.diffs, treeDiff{Repo: c.Repo, from: c.treeish(from), to: toID})
 }
 
 func (r *Repo) inProject(names []string) []string {

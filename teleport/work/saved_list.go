@@ -105,7 +105,7 @@ func readLabels(ctx context.Context, repos []store.Repo) (map[string]label, erro
 			fields := strings.SplitN(line, " ", 3)
 			id, _, _ := strings.Cut(strings.Split(fields[0], "/")[2], "+")
 			if seconds, err := strconv.ParseInt(fields[1], 10, 64); err == nil {
-				labels[id] = label{fields[2], time.Unix(seconds, 0)}
+				labels[id] = label{name: fields[2], saved: time.Unix(seconds, 0)}
 			}
 		}
 	}

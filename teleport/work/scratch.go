@@ -28,7 +28,7 @@ func newScratch(parent string) (*scratch, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &scratch{parent, dir, flock.New(filepath.Join(dir, "lock"))}
+	s := &scratch{parent: parent, dir: dir, lock: flock.New(filepath.Join(dir, "lock"))}
 	if err := s.lock.Lock(); err != nil {
 		return nil, errors.Join(err, s.remove())
 	}

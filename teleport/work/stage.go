@@ -175,7 +175,7 @@ func (k *checkout) saveFiles(context.Context) error {
 		for dir := path.Dir(string(file.Name)); dir != "." && !folders[dir]; dir = path.Dir(dir) {
 			folders[dir] = true
 			if info, err := os.Lstat(filepath.Join(k.WorkTree, dir)); err == nil && info.IsDir() {
-				k.Folders = append(k.Folders, folder{text.Exact(dir), info.Mode() & folderBits})
+				k.Folders = append(k.Folders, folder{Name: text.Exact(dir), Mode: info.Mode() & folderBits})
 			}
 		}
 		if !file.Before.exists() {

@@ -54,7 +54,7 @@ func (res *Result) Expect(ctx context.Context, state string) error {
 	}
 	present, err := res.State(ctx)
 	if err == nil && present != state {
-		return &MovedOn{present, state == Unseen}
+		return &MovedOn{State: present, unseen: state == Unseen}
 	}
 	return err
 }

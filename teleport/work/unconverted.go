@@ -13,7 +13,7 @@ import (
 // unencrypted lists the files that the host would encrypt, and that differ in to and are plain text there.
 // A box gets such files by turning the filter off.
 func (r *Repo) unencrypted(ctx context.Context, from, to string) (names []string, err error) {
-	_, encrypted, err := treeDiff{r, from, to}.encryptedFiles(ctx, nil)
+	_, encrypted, err := treeDiff{Repo: r, from: from, to: to}.encryptedFiles(ctx, nil)
 	if len(encrypted) == 0 || err != nil {
 		return nil, err
 	}

@@ -59,7 +59,7 @@ func (w Writer) Undo(ctx context.Context, dir string, options UndoOptions) error
 	}
 	j := &journal{Version: store.DocumentVersion, Command: "undo", Box: last.Box, Project: last.Project, Undoes: last.ID}
 	for _, note := range last.Notes {
-		j.Notes = append(j.Notes, noteChange{note.File, note.After, note.Before})
+		j.Notes = append(j.Notes, noteChange{File: note.File, Before: note.After, After: note.Before})
 	}
 	for _, k := range slices.Backward(last.Checkouts) {
 		if k.NewWorktree != nil && !ondisk.Exists(k.WorkTree) {

@@ -94,7 +94,7 @@ func (k *checkout) planNew(ctx context.Context, repo store.Repo, branch teleport
 	}
 	hasTip, err := repo.Git().IsAncestor(ctx, tip, branch.Commit)
 	if hasTip && (branch.Commit == tip || !branch.Rewritable) {
-		k.Head = head{"refs/heads/" + repo.Branch, branch.Commit}
+		k.Head = head{Ref: "refs/heads/" + repo.Branch, Commit: branch.Commit}
 	}
 	return k.Head.Commit, err
 }
@@ -132,7 +132,7 @@ func (k *checkout) planUpdate(ctx context.Context, repo store.Repo, branch telep
 		}
 	}
 	if k.Head.Ref != "" && branch.Landed == branch.Commit {
-		k.Refs = []refChange{{branch.LandedRef, branch.Landed, tip}}
+		k.Refs = []refChange{{Name: branch.LandedRef, Before: branch.Landed, After: tip}}
 	}
 	k.moveHead(tip)
 	k.undoObjects = []string{k.Head.Commit, "^" + tip}

@@ -57,7 +57,7 @@ func (w Writer) begin(ctx context.Context) (*turn, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &turn{w, lock}
+	t := &turn{Writer: w, lock: lock}
 	taken := false
 	defer func() {
 		if !taken {
@@ -192,11 +192,11 @@ func (t *turn) change(ctx context.Context, j *journal) error {
 		step
 		do func(*checkout, context.Context) error
 	}{
-		{lockStep, (*checkout).lockAndCheck},
-		{removeStep, func(k *checkout, _ context.Context) error { return k.removeOld(t.pause) }},
-		{placeStep, func(k *checkout, _ context.Context) error { return k.placeNew(t.pause) }},
-		{indexStep, func(k *checkout, ctx context.Context) error { return k.setEntries(ctx, k.Entries) }},
-		{refsStep, func(k *checkout, ctx context.Context) error { return k.setRefs(ctx, k.Refs, j.Command+" "+j.Box) }},
+		{step: lockStep, do: (*checkout).lockAndCheck},
+		{step: removeStep, do: func(k *checkout, _ context.Context) error { return k.removeOld(t.pause) }},
+		{step: placeStep, do: func(k *checkout, _ context.Context) error { return k.placeNew(t.pause) }},
+		{step: indexStep, do: func(k *checkout, ctx context.Context) error { return k.setEntries(ctx, k.Entries) }},
+		{step: refsStep, do: func(k *checkout, ctx context.Context) error { return k.setRefs(ctx, k.Refs, j.Command+" "+j.Box) }},
 	}
 	for _, s := range steps {
 		if err := j.begin(s.step); err != nil {

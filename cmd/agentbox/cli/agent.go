@@ -37,7 +37,8 @@ func newAgent(con *console, a agent.Agent) *cobra.Command {
 	cmd.AddCommand(newAgentStart(con, a))
 	addLogin(cmd, con, a)
 	cmd.RunE = con.run(func(ctx context.Context, args []string) (err error) {
-		if launch.Args = args; cmd.Flags().Changed("initial-prompt") {
+		launch.Args = args
+		if cmd.Flags().Changed("initial-prompt") {
 			return con.filePrompt(ctx, create, launch, *task)
 		}
 		if err := con.check(ctx, &launch, create.dir); err != nil {

@@ -32,14 +32,17 @@ stops working. It exits with 1 if the agent stops in another state, from which o
   agentbox agent wait-for done,needs-you`,
 		Args: cobra.MaximumNArgs(2), ValidArgsFunction: completeBoxes,
 	}
-	limit, asJSON := withTimeout(cmd), jsonFlag(cmd)
+	limit := withTimeout(cmd)
+	asJSON := jsonFlag(cmd)
 	cmd.RunE = con.run(func(ctx context.Context, args []string) error {
 		ctx, cancel := limit(ctx)
 		defer cancel()
-		states, reference := []queue.State{queue.NeedsYou, queue.Done, queue.Failed}, args
+		states := []queue.State{queue.NeedsYou, queue.Done, queue.Failed}
+		reference := args
 		for i, arg := range args {
 			if named := parseStates(arg); named != nil {
-				states, reference = named, slices.Delete(args, i, i+1)
+				states = named
+				reference = slices.Delete(args, i, i+1)
 				break
 			}
 		}
@@ -57,7 +60,8 @@ stops working. It exits with 1 if the agent stops in another state, from which o
 
 func parseStates(list string) (states []queue.State) {
 	for name := range strings.SplitSeq(strings.NewReplacer("_", "-", " ", "-").Replace(strings.ToLower(list)), ",") {
-		if states = append(states, queue.State(name)); !slices.Contains(queue.States, queue.State(name)) {
+		states = append(states, queue.State(name))
+		if !slices.Contains(queue.States, queue.State(name)) {
 			return nil
 		}
 	}

@@ -43,7 +43,8 @@ func newAgents(con *console) *cobra.Command {
 			project, err = teleport.Locate(ctx, create.dir)
 		}
 		queued := start.Flags().Changed("initial-prompt")
-		if launch.headless = launch.Prompt != ""; err == nil && queued {
+		launch.headless = launch.Prompt != ""
+		if err == nil && queued {
 			err = con.chooseWorker(ctx, &launch, create.dir, own[0])
 		} else if err == nil {
 			err = con.chooseAgent(&launch, cmp.Or(b.Project, project.Root), own[0], launch.headless)

@@ -67,7 +67,7 @@ func (a *console) attach(ctx context.Context, c *box.Connection, session string)
 	}
 	result, err := terminal.Run(ctx, c.Client, terminal.Options{
 		In: a.in, Out: a.out, Prefix: key, Command: guestapi.Attach(session),
-		Questions: boxQuestions{a.host.Relay, c.Box.ID},
+		Questions: boxQuestions{relay: a.host.Relay, box: c.Box.ID},
 		Reconnect: func(ctx context.Context, lost bool, say func(string)) (*link.Client, error) {
 			if err := c.Rejoin(ctx, session, lost, func(line string) { say(text.Line(line)) }); err != nil {
 				return nil, err

@@ -47,7 +47,8 @@ func (a *console) events(reference string, logs []store.Log) ([]store.Event, err
 	if err != nil || notFound == nil {
 		return events, err
 	}
-	if events = slices.DeleteFunc(events, func(e store.Event) bool { return e.Name != reference && e.Box != reference }); len(events) == 0 {
+	events = slices.DeleteFunc(events, func(e store.Event) bool { return e.Name != reference && e.Box != reference })
+	if len(events) == 0 {
 		return nil, notFound
 	}
 	return events, nil

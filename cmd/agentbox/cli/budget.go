@@ -21,7 +21,7 @@ func newBudget(con *console) *cobra.Command {
 		RunE: con.run(func(ctx context.Context, args []string) error {
 			var tokens tokenCount
 			if err := tokens.Set(args[1]); err != nil {
-				return usageError{err}
+				return usageError{error: err}
 			}
 			b, err := con.find(args[0])
 			if err != nil {

@@ -36,7 +36,8 @@ func TestABudgetThatCannotHoldIsRefused(t *testing.T) {
 	want.Says(t, budget.RunE(budget, []string{b.Name, "2m"}), "a budget cannot hold")
 
 	var resume ralphOptions
-	resume.create.Budget, resume.create.noAttach = 2e6, true
+	resume.create.Budget = 2e6
+	resume.create.noAttach = true
 	_, err := (&console{host: &box.Host{Store: state}}).resumeLoop(t.Context(), b, resume, queue.Limits{})
 	want.Says(t, err, "a budget cannot hold")
 }

@@ -73,7 +73,10 @@ func (a *console) approveCarry(ctx context.Context, project box.Project, plan ca
 	if err != nil {
 		return false, err
 	}
-	err = a.host.Store.Remember(ctx, project.Root, func(answers *store.Answers) { answers.Carry, answers.CarryApproved = plan.Digest(), yes })
+	err = a.host.Store.Remember(ctx, project.Root, func(answers *store.Answers) {
+		answers.Carry = plan.Digest()
+		answers.CarryApproved = yes
+	})
 	if err != nil {
 		return false, fmt.Errorf("remember the answer: %w", err)
 	}

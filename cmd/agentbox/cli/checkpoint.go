@@ -23,7 +23,8 @@ func newCheckpoint(con *console) *cobra.Command {
 	create.Flags().BoolVar(&options.Replace, "replace", false, "replace one of the same name")
 
 	list := &cobra.Command{Use: "ls", Aliases: []string{"list"}, Short: "List this project's checkpoints", Example: "  agentbox checkpoint ls -g", Args: cobra.NoArgs}
-	global, asJSON := list.Flags().BoolP("global", "g", false, "list those of every project"), jsonFlag(list)
+	global := list.Flags().BoolP("global", "g", false, "list those of every project")
+	asJSON := jsonFlag(list)
 	list.RunE = con.run(func(ctx context.Context, _ []string) error { return con.listCheckpoints(ctx, *global, *asJSON) })
 
 	byName := func(verb, short, done string, do func(ctx context.Context, project, name string) error) *cobra.Command {
@@ -90,14 +91,15 @@ func (a *console) listCheckpoints(ctx context.Context, global, asJSON bool) (err
 	if err := a.host.Store.UnreadableCheckpoints(); err != nil {
 		a.say("%v", err)
 	}
-	views, rows := []checkpointView{}, [][]string{{"NAME", "PROVIDER", "AGE", "DEFAULT", "PROJECT"}}
+	views := []checkpointView{}
+	rows := [][]string{{"NAME", "PROVIDER", "AGE", "DEFAULT", "PROJECT"}}
 	for _, c := range checkpoints {
 		settings, err := schema.LoadSettings(a.host.Store.Path(), c.Project, nil)
 		if err != nil {
 			return err
 		}
 		isDefault := settings.DefaultCheckpoint == c.Name
-		views = append(views, checkpointView{c.ID, c.Name, c.Provider, c.Project, isDefault, c.Created})
+		views = append(views, checkpointView{ID: c.ID, Name: c.Name, Provider: c.Provider, Project: c.Project, Default: isDefault, Created: c.Created})
 		rows = append(rows, []string{c.Name, c.Provider, age(c.Created), map[bool]string{true: "yes", false: "-"}[isDefault], c.Project})
 	}
 	if asJSON {

@@ -63,12 +63,12 @@ type usageError struct{ error }
 
 func (u usageError) Unwrap() error { return u.error }
 
-func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+func usagef(format string, args ...any) error { return usageError{error: fmt.Errorf(format, args...)} }
 
 // asUsage makes an error of the type E a usageError, and leaves any other as it is.
 func asUsage[E error](err error) error {
 	if _, ok := errors.AsType[E](err); ok {
-		return usageError{err}
+		return usageError{error: err}
 	}
 	return err
 }
@@ -94,9 +94,11 @@ func Main(args []string) int {
 	} else if _, ok := errors.AsType[usageError](err); ok {
 		code = exitUsage
 	} else if problems, ok := errors.AsType[schema.Problems](err); ok {
-		code, err = exitUsage, fmt.Errorf("%s to fix:\n%w", text.Count(len(problems), "problem"), problems)
+		code = exitUsage
+		err = fmt.Errorf("%s to fix:\n%w", text.Count(len(problems), "problem"), problems)
 	} else if !con.started {
-		code, err = exitUsage, fmt.Errorf("%s\nRun `%s --help`", strings.TrimSpace(err.Error()), cmd.CommandPath())
+		code = exitUsage
+		err = fmt.Errorf("%s\nRun `%s --help`", strings.TrimSpace(err.Error()), cmd.CommandPath())
 	}
 	fmt.Fprintln(con.err, "agentbox:", text.Block(err.Error()))
 	return code

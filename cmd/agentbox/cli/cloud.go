@@ -27,7 +27,8 @@ func newProvider(con *console, name string) *cobra.Command {
 	if name == "docker" {
 		cmd.Short = "Run boxes on Docker, or as docker:HOST on a server over SSH"
 	}
-	if cmd.Hidden = name == "local"; slices.Contains(box.Clouds(), name) {
+	cmd.Hidden = name == "local"
+	if slices.Contains(box.Clouds(), name) {
 		cmd.Long += "\nIts machines are rented: they bill until `agentbox destroy` removes them."
 		cmd.Example = fmt.Sprintf("  agentbox %[1]s login\n%[2]s\n  agentbox %[1]s create --size SIZE --location LOCATION", name, cmd.Example)
 	}
@@ -77,7 +78,8 @@ func newProviderLogin(con *console, name string) *cobra.Command {
 
 // parseLoginFlags gives each field that is no secret a flag, and returns the values of those that are set.
 func parseLoginFlags(cmd *cobra.Command, fields []provider.LoginField, args []string) (map[string]string, error) {
-	flags, values := cmd.Flags(), map[string]string{}
+	flags := cmd.Flags()
+	values := map[string]string{}
 	for _, field := range fields {
 		if !field.Secret {
 			flags.String(field.Name, "", strings.ReplaceAll(field.Prompt, "`", ""))
@@ -121,7 +123,8 @@ func (a *console) readLogin(ctx context.Context, fields []provider.LoginField, v
 		case len(lines) > 0 && strings.ContainsFunc(lines[0], func(r rune) bool { return r < ' ' || field.Secret && (r == ' ' || r > '~') }):
 			return usagef("the %s has characters that none has: give it alone on its line, as plain text", field.Name)
 		case len(lines) > 0:
-			values[field.Name], lines = lines[0], lines[1:]
+			values[field.Name] = lines[0]
+			lines = lines[1:]
 		case !field.Optional && field.Secret:
 			return usagef("no %s was given: paste it, or give it on standard input\n%s", field.Name, field.Prompt)
 		case !field.Optional:
@@ -137,7 +140,8 @@ func (a *console) readLogin(ctx context.Context, fields []provider.LoginField, v
 // pasted returns the lines of a text that are not blank, without what editors put around them.
 func pasted(input []byte) (lines []string) {
 	for line := range strings.Lines(strings.TrimPrefix(string(input), "\ufeff")) {
-		if line = strings.TrimSpace(line); line != "" {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			lines = append(lines, line)
 		}
 	}

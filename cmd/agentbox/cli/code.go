@@ -39,7 +39,8 @@ Remote-SSH trusts the machine that it connects to: a hostile box can use it to r
 		}
 		con.say("Opening %s in %s", c.Box.Name, editor)
 		launch := exec.CommandContext(ctx, editor, "--folder-uri", "vscode-remote://ssh-remote+"+box.SSHHost(c.Box)+link.Workspace)
-		launch.Stdout, launch.Stderr = con.err, con.err
+		launch.Stdout = con.err
+		launch.Stderr = con.err
 		if err := launch.Run(); err != nil {
 			return fmt.Errorf("run %s: %w\nIn the editor, connect by Remote-SSH to %s", editor, err, box.SSHHost(c.Box))
 		}

@@ -129,7 +129,8 @@ func (s configScope) get(key string, asJSON bool) error {
 }
 
 func (s configScope) set(args []string) (err error) {
-	key, value := args[0], args[1]
+	key := args[0]
+	value := args[1]
 	// These two are known to packages that schema does not import.
 	switch key {
 	case "box.provider":
@@ -138,7 +139,7 @@ func (s configScope) set(args []string) (err error) {
 		_, err = terminal.ParsePrefix(value)
 	}
 	if err != nil {
-		return usageError{err}
+		return usageError{error: err}
 	}
 	if err := schema.SetSetting(s.home, s.project, key, value); err != nil {
 		return err
@@ -177,7 +178,9 @@ func (s configScope) edit([]string) error {
 	// As for git, the variable is a shell command: "code --wait" works.
 	editor = cmp.Or(editor, "vi")
 	cmd := exec.Command("sh", "-c", editor+` "$@"`, "editor", path)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = s.in, s.out, s.err
+	cmd.Stdin = s.in
+	cmd.Stdout = s.out
+	cmd.Stderr = s.err
 	if err := cmd.Run(); err != nil {
 		return fmt.Errorf("run the editor %s: %w", editor, err)
 	}

@@ -127,12 +127,12 @@ func checkProvider(name string) error {
 func (o *createOptions) resolve() (err error) {
 	if o.Teleport.Name != "" {
 		if err := box.CheckName(o.Teleport.Name); err != nil {
-			return usageError{err}
+			return usageError{error: err}
 		}
 	}
 	if o.Priority != "" {
 		if o.Priority, err = queue.ParsePriority(o.Priority); err != nil {
-			return usageError{err}
+			return usageError{error: err}
 		}
 	}
 	if o.Budget > 0 && o.run != nil && !o.run.Counted() {
@@ -154,7 +154,8 @@ func (o *createOptions) resolve() (err error) {
 			return usagef("--disk: %w", err)
 		}
 	}
-	if o.carry = cmp.Or(o.carry, os.Getenv("AGENTBOX_CARRY")); !slices.Contains([]string{"", "ask", "skip"}, o.carry) {
+	o.carry = cmp.Or(o.carry, os.Getenv("AGENTBOX_CARRY"))
+	if !slices.Contains([]string{"", "ask", "skip"}, o.carry) {
 		return usagef("--carry is skip or ask, not %q", o.carry)
 	}
 	if o.Network, err = o.network.policy(); err != nil {
@@ -199,7 +200,8 @@ func (a *console) create(ctx context.Context, options createOptions) (*box.Conne
 	transfer := &transfer{con: a}
 	options.Transfer = transfer.report
 	c, err := a.host.Create(ctx, options.CreateOptions)
-	if transfer.clear(); err != nil {
+	transfer.clear()
+	if err != nil {
 		return nil, err
 	}
 	a.announce(c.Box)

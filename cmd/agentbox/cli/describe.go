@@ -35,8 +35,11 @@ func (v boxView) where() string {
 
 func describe(b store.Box) boxView {
 	view := boxView{ID: b.ID, Name: b.Name, State: string(b.State), Provider: b.Provider, Project: b.Project, Created: b.Created}
-	view.Size, view.Location, view.Idle = b.Size, b.Location, b.Idle != nil
-	view.Branch, view.Place = b.Branch(), b.Place
+	view.Size = b.Size
+	view.Location = b.Location
+	view.Idle = b.Idle != nil
+	view.Branch = b.Branch()
+	view.Place = b.Place
 	if b.Agent != nil {
 		view.Agent = b.Agent.Name
 	}

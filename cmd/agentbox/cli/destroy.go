@@ -48,7 +48,8 @@ func (a *console) destroyAll(ctx context.Context, references []string, options d
 	// Indexes shift as boxes go, so all are looked up first.
 	boxes, failures := a.findAll(references)
 	for _, b := range boxes {
-		if failures = errors.Join(failures, a.destroy(ctx, b, options)); ctx.Err() != nil {
+		failures = errors.Join(failures, a.destroy(ctx, b, options))
+		if ctx.Err() != nil {
 			break
 		}
 	}
@@ -161,15 +162,19 @@ func (a *console) printSaved(b store.Box, saved work.SavedRefs) {
 	for _, name := range saved.Refs {
 		kind, rest, _ := strings.Cut(name, "/")
 		ref := saved.Prefix + "/" + name
-		what, args := "get its uncommitted work", []string{"worktree", "add", "--detach", folder, ref}
+		what := "get its uncommitted work"
+		args := []string{"worktree", "add", "--detach", folder, ref}
 		switch kind {
 		case "work":
 		case "heads":
-			what, args = "get a branch", []string{"branch", "saved/" + rest, ref}
+			what = "get a branch"
+			args = []string{"branch", "saved/" + rest, ref}
 		case "stashes", "autostash":
-			what, args = "get a stash", []string{"stash", "apply", ref}
+			what = "get a stash"
+			args = []string{"stash", "apply", ref}
 		default:
-			what, args = "see the rest", []string{"log", "--oneline", "-5", ref}
+			what = "see the rest"
+			args = []string{"log", "--oneline", "-5", ref}
 		}
 		if !shown[what] && name != "heads/"+saved.Repo.Branch {
 			shown[what] = true

@@ -64,7 +64,8 @@ func (p *painter) Write(data []byte) (int, error) {
 			painted = append(painted, patchColours[line[0]]...)
 		}
 		line, p.fresh = bytes.CutSuffix(line, []byte("\n"))
-		if painted = append(painted, line...); p.fresh {
+		painted = append(painted, line...)
+		if p.fresh {
 			painted = append(painted, "\x1b[m\n"...)
 		}
 	}

@@ -41,7 +41,8 @@ func (a *console) printFindings(findings []box.Finding, asJSON bool) error {
 	for _, f := range findings {
 		row := []string{string(f.State), f.Name}
 		for line := range strings.SplitSeq(f.Detail, "\n") {
-			rows, row = append(rows, append(row, line)), []string{"", ""}
+			rows = append(rows, append(row, line))
+			row = []string{"", ""}
 		}
 	}
 	return a.printTable(rows)

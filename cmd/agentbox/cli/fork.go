@@ -158,7 +158,8 @@ func (a *console) forkBox(ctx context.Context, o forkOptions, plan []byte) error
 		if err != nil {
 			return err
 		}
-		o.create.CloneOf, o.create.dir = c, c.Box.Project
+		o.create.CloneOf = c
+		o.create.dir = c.Box.Project
 		o.create.Budget = cmp.Or(o.create.Budget, c.Box.Budget)
 		o.launch.KeepPermissions = o.launch.KeepPermissions || c.Box.Agent != nil && c.Box.Agent.KeepPermissions
 		return a.fork(ctx, o, parcel, plan)

@@ -58,7 +58,7 @@ func parsePortPairs(words []string) (pairs []box.PortPair, err error) {
 	for _, word := range words {
 		pair, err := box.ParsePortPair(word)
 		if err != nil {
-			return nil, usageError{err}
+			return nil, usageError{error: err}
 		}
 		pairs = append(pairs, pair)
 	}

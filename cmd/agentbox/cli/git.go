@@ -61,7 +61,8 @@ func newGitVerb(con *console, verb string) *cobra.Command {
 	cmd.RunE = con.run(func(ctx context.Context, args []string) error {
 		reference := ""
 		if own, _ := splitAtDash(cmd, args); len(own) > 0 {
-			reference, args = args[0], args[1:]
+			reference = args[0]
+			args = args[1:]
 		}
 		return con.inNamedBox(ctx, reference, func(ctx context.Context, c *box.Connection) error {
 			return con.runAndLand(ctx, c, link.Command{Args: append([]string{"git", verb}, args...), Dir: c.Box.Dir(), Env: []string{"GIT_EDITOR=true"}}, nil)
@@ -72,7 +73,8 @@ func newGitVerb(con *console, verb string) *cobra.Command {
 
 // runAndLand shows a command's output as text, and returns with its exit code once its commits are on the host.
 func (a *console) runAndLand(ctx context.Context, c *box.Connection, command link.Command, stdin io.Reader) error {
-	stdout, stderr := asText(a.out), asText(a.err)
+	stdout := asText(a.out)
+	stderr := asText(a.err)
 	code, err := c.RunJob(ctx, command, stdin, stdout, stderr)
 	if err := errors.Join(err, stdout.Close(), stderr.Close()); err != nil {
 		return err

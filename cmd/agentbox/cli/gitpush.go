@@ -67,5 +67,5 @@ func (f recursionFlag) Set(value string) error {
 }
 
 func recurseFlag(cmd *cobra.Command, value *string) {
-	cmd.Flags().Var(recursionFlag{value}, "recurse-submodules", "`mode` for submodules: check, on-demand, only or no (default push.recurseSubmodules)")
+	cmd.Flags().Var(recursionFlag{value: value}, "recurse-submodules", "`mode` for submodules: check, on-demand, only or no (default push.recurseSubmodules)")
 }

@@ -36,7 +36,8 @@ func newInstall(con *console) *cobra.Command {
 		if !*skillsOnly {
 			err = con.pickProvider(ctx, name)
 		}
-		if err = errors.Join(err, con.installSkills()); *server || !*skillsOnly {
+		err = errors.Join(err, con.installSkills())
+		if *server || !*skillsOnly {
 			err = errors.Join(err, con.offerServer(ctx, *server, con.interactive() && !*yes))
 		}
 		return err

@@ -30,7 +30,8 @@ func (o *launchOptions) register(cmd *cobra.Command) {
 
 // check refuses, before any box is made or woken, an agent that could not start in dir. It says which account the agent uses.
 func (a *console) check(ctx context.Context, o *launchOptions, dir string) error {
-	if o.DirectModel = o.modelCredentials == "box"; !o.DirectModel && o.modelCredentials != "host" {
+	o.DirectModel = o.modelCredentials == "box"
+	if !o.DirectModel && o.modelCredentials != "host" {
 		return usagef("--model-credentials is host or box, not %q", o.modelCredentials)
 	}
 	if _, err := a.prefix(""); err != nil {
@@ -105,7 +106,7 @@ func asText(f *os.File) io.WriteCloser {
 	if isTerminal(f) {
 		return text.NewWriter(f)
 	}
-	return unclosed{f}
+	return unclosed{Writer: f}
 }
 
 type unclosed struct{ io.Writer }

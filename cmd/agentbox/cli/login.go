@@ -106,7 +106,9 @@ func (a *console) offerSetupToken(ctx context.Context) error {
 		return err
 	}
 	setup := exec.CommandContext(ctx, "claude", "setup-token")
-	setup.Stdin, setup.Stdout, setup.Stderr = a.in, a.err, a.err
+	setup.Stdin = a.in
+	setup.Stdout = a.err
+	setup.Stderr = a.err
 	if err := setup.Run(); err != nil {
 		return fmt.Errorf("`claude setup-token` failed: %w", err)
 	}

@@ -36,7 +36,7 @@ func newNetworkAllow(con *console) *cobra.Command {
 			}
 			endpoints, err := network.ParseEndpoints(args)
 			if err != nil {
-				return usageError{err}
+				return usageError{error: err}
 			}
 			if err := con.host.AllowEndpoints(ctx, b, endpoints); err != nil {
 				return err
@@ -71,7 +71,8 @@ func newNetworkLog(con *console) *cobra.Command {
 		if b, err := con.find(reference); err != nil && reference == "" {
 			return err
 		} else if err == nil {
-			if reference = b.ID; !b.Proxied() {
+			reference = b.ID
+			if !b.Proxied() {
 				con.say("Box %s has a route of its own, so only the connections that it sends to the proxy are logged.", b.Name)
 			}
 		}
@@ -116,7 +117,7 @@ type networkView struct {
 }
 
 func describeNetwork(b store.Box) networkView {
-	return networkView{cmp.Or(b.Network.Mode, network.Open), append([]network.Endpoint{}, b.Network.Endpoints...), b.Proxied()}
+	return networkView{Network: cmp.Or(b.Network.Mode, network.Open), Endpoints: append([]network.Endpoint{}, b.Network.Endpoints...), Proxied: b.Proxied()}
 }
 
 func (v networkView) row() []string {

@@ -45,7 +45,8 @@ func newPrepare(con *console) *cobra.Command {
 				return err
 			}
 			size, location := settings.Rental(name)
-			options.Size, options.Location = cmp.Or(options.Size, size), cmp.Or(options.Location, location)
+			options.Size = cmp.Or(options.Size, size)
+			options.Location = cmp.Or(options.Location, location)
 		}
 		if preparer, ok := p.(provider.Preparer); ok {
 			err = preparer.Prepare(ctx, options)

@@ -35,7 +35,8 @@ func TestPromises(t *testing.T) {
 			present = append(present, cmd.Parent().CommandPath()+" "+alias)
 		}
 		cmd.Flags().VisitAll(func(f *pflag.Flag) {
-			if present = append(present, cmd.CommandPath()+" --"+f.Name); f.Shorthand != "" {
+			present = append(present, cmd.CommandPath()+" --"+f.Name)
+			if f.Shorthand != "" {
 				present = append(present, cmd.CommandPath()+" -"+f.Shorthand+" --"+f.Name)
 			}
 		})

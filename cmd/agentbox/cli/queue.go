@@ -100,7 +100,8 @@ func newQueueWait(con *console) *cobra.Command {
 		Long:    "Wait until these tasks, or all, are done or need you, and list them. It exits with 1 if one has failed.",
 		Example: "  agentbox queue wait --timeout 2h && agentbox inbox", ValidArgsFunction: completeBoxes,
 	}
-	limit, asJSON := withTimeout(cmd), jsonFlag(cmd)
+	limit := withTimeout(cmd)
+	asJSON := jsonFlag(cmd)
 	cmd.RunE = con.run(func(ctx context.Context, args []string) error {
 		ctx, cancel := limit(ctx)
 		defer cancel()
@@ -164,19 +165,23 @@ func newQueueClear(con *console) *cobra.Command {
 	queued := cmd.Flags().Bool("queued", false, "also drop the tasks that have not started")
 	cmd.RunE = con.run(func(ctx context.Context, _ []string) error {
 		reports, err := con.fleet().Reports(ctx, queue.Listed)
-		cleared, left := 0, 0
+		cleared := 0
+		left := 0
 		// The last in line goes first, so that none moves up into a free slot.
 		for _, r := range slices.Backward(reports) {
 			switch unstarted := r.Box.State == store.Queued; {
 			case unstarted && (*queued || r.State == queue.Failed):
-				cleared, err = cleared+1, errors.Join(err, con.cancel(ctx, r.Box))
+				cleared = cleared + 1
+				err = errors.Join(err, con.cancel(ctx, r.Box))
 			case unstarted:
 				left++
 			case r.State == queue.Done || r.State == queue.Failed:
-				cleared, err = cleared+1, errors.Join(err, con.fleet().Clear(ctx, r.ID))
+				cleared = cleared + 1
+				err = errors.Join(err, con.fleet().Clear(ctx, r.ID))
 			}
 		}
-		if con.say("Cleared %s.", text.Count(cleared, "task")); left > 0 {
+		con.say("Cleared %s.", text.Count(cleared, "task"))
+		if left > 0 {
 			con.say("--queued also drops what has not started: %s.", text.Count(left, "task"))
 		}
 		return err

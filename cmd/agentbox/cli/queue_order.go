@@ -20,7 +20,7 @@ func newQueuePriority(con *console) *cobra.Command {
 		RunE: con.run(func(ctx context.Context, args []string) error {
 			priority, err := queue.ParsePriority(args[1])
 			if err != nil {
-				return usageError{err}
+				return usageError{error: err}
 			}
 			b, err := con.find(args[0])
 			if err == nil {
@@ -41,7 +41,8 @@ func newQueueRank(con *console) *cobra.Command {
 		Example: `  agentbox queue rank ~/shop ~/blog
   agentbox queue rank --clear`,
 	}
-	none, asJSON := cmd.Flags().Bool("clear", false, "rank all projects alike"), jsonFlag(cmd)
+	none := cmd.Flags().Bool("clear", false, "rank all projects alike")
+	asJSON := jsonFlag(cmd)
 	cmd.RunE = con.run(func(ctx context.Context, args []string) error {
 		if len(args) > 0 || *none {
 			if err := con.rank(ctx, args); err != nil {

@@ -130,7 +130,8 @@ func (a *console) ralph(ctx context.Context, o ralphOptions) error {
 	var c *box.Connection
 	switch {
 	case resumes:
-		if c, err = a.resumeLoop(ctx, b, o, plan.Limits); c == nil {
+		c, err = a.resumeLoop(ctx, b, o, plan.Limits)
+		if c == nil {
 			return err
 		}
 	case o.create.noAttach:

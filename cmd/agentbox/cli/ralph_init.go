@@ -24,7 +24,7 @@ func (a *console) initRalph(project string) error {
 	for _, starter := range []struct {
 		name    string
 		content []byte
-	}{{keys.Ralph.PRDFile, queue.StarterPRD}, {keys.Ralph.ProgressFile, nil}, {schema.FileName, queue.StarterKeys}} {
+	}{{name: keys.Ralph.PRDFile, content: queue.StarterPRD}, {name: keys.Ralph.ProgressFile, content: nil}, {name: schema.FileName, content: queue.StarterKeys}} {
 		if _, err := root.Lstat(starter.name); !errors.Is(err, fs.ErrNotExist) {
 			a.say("Kept %s.", starter.name)
 			if starter.name == schema.FileName && len(keys.Ralph.QualityChecks) == 0 {

@@ -56,7 +56,7 @@ func (a *console) relayStatus(ctx context.Context, asJSON bool) error {
 	if err != nil && !errors.Is(err, relay.ErrNotRunning) {
 		return err
 	}
-	view := relayView{"running", status.PID, status.Goroutines, append([]string{}, status.Linked...), a.host.Relay.Socket, a.host.Store.RelayLog()}
+	view := relayView{State: "running", PID: status.PID, Goroutines: status.Goroutines, Linked: append([]string{}, status.Linked...), Socket: a.host.Relay.Socket, Log: a.host.Store.RelayLog()}
 	if err != nil {
 		view.State = "stopped"
 	}

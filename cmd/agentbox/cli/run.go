@@ -35,7 +35,8 @@ func newRun(con *console) *cobra.Command {
 	}
 	prompt := cmd.Flags().String("prompt", "", "what to do, as `text`; - reads it from standard input")
 	cobra.CheckErr(cmd.MarkFlagRequired("prompt"))
-	remove, asJSON := cmd.Flags().Bool("rm", false, "afterwards save the box's work, and destroy it"), jsonFlag(cmd)
+	remove := cmd.Flags().Bool("rm", false, "afterwards save the box's work, and destroy it")
+	asJSON := jsonFlag(cmd)
 	options.register(cmd)
 	cmd.MarkFlagsMutuallyExclusive("no-attach", "rm")
 	cmd.MarkFlagsMutuallyExclusive("no-attach", "json")

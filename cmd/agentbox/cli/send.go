@@ -29,9 +29,11 @@ something, this is the answer. A TEXT of - is read from standard input.`,
 		if err != nil {
 			return err
 		}
-		send, done := queue.Fleet.Send, "Queued for"
+		send := queue.Fleet.Send
+		done := "Queued for"
 		if *steer {
-			send, done = queue.Fleet.Steer, "Delivered to"
+			send = queue.Fleet.Steer
+			done = "Delivered to"
 		}
 		if err = send(con.fleet(), ctx, b, said); err == nil {
 			con.say("%s %s.", done, b.Name)

@@ -62,7 +62,8 @@ func (a *console) showUnits(ctx context.Context, c *box.Connection, asJSON bool)
 // onUnit completes a command whose arguments are [box] [unit]. A lone one is a box if it is
 // a box's name or index. The start of an id does not count: "db1" may well be a service.
 func (a *console) onUnit(cmd *cobra.Command, body func(ctx context.Context, c *box.Connection, unit string) error) *cobra.Command {
-	cmd.Args, cmd.ValidArgsFunction = cobra.MaximumNArgs(2), completeBoxes
+	cmd.Args = cobra.MaximumNArgs(2)
+	cmd.ValidArgsFunction = completeBoxes
 	cmd.RunE = a.run(func(ctx context.Context, args []string) error {
 		if len(args) == 1 && !a.namesBox(args[0]) {
 			args = []string{"", args[0]}

@@ -28,7 +28,8 @@ func (a *console) applySettings(ctx context.Context, o *createOptions) error {
 		}
 		settings.Provider = chosen
 	}
-	o.Provider, o.Machine.Engine = cmp.Or(o.Provider, settings.Provider), o.Machine.Engine || settings.Docker
+	o.Provider = cmp.Or(o.Provider, settings.Provider)
+	o.Machine.Engine = o.Machine.Engine || settings.Docker
 	rented := a.host.Rents(ctx, o.Provider)
 	if rented && o.Machine.Size == "" && settings.Size != "" && settings.FromRepository("box.size") {
 		if err := a.confirmSetting(ctx, *o, "size", settings.Size); err != nil {
@@ -72,7 +73,8 @@ func (a *console) considerProvider(ctx context.Context, o createOptions, asked s
 
 // confirmSetting asks once before a repository chooses where its box runs, or what. The flag has the setting's name.
 func (a *console) confirmSetting(ctx context.Context, o createOptions, name, value string) error {
-	setting, request := "box."+name+"="+value, fmt.Sprintf("%s asks for the %s %s", schema.FileName, name, text.Line(value))
+	setting := "box." + name + "=" + value
+	request := fmt.Sprintf("%s asks for the %s %s", schema.FileName, name, text.Line(value))
 	if slices.Contains(o.Project.Answers.Confirmed, setting) {
 		return nil
 	}

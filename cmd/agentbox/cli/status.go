@@ -60,7 +60,8 @@ func newStatus(con *console) *cobra.Command {
 	cmd := &cobra.Command{Use: "status [box]", Short: "Show a box, its services, and where its commits are", Example: "  agentbox status 1 --json"}
 	asJSON := jsonFlag(cmd)
 	tasks := cmd.Flags().Bool("tasks", false, "show how far a loop has come instead")
-	cmd.Args, cmd.ValidArgsFunction = cobra.MaximumNArgs(1), completeBoxes
+	cmd.Args = cobra.MaximumNArgs(1)
+	cmd.ValidArgsFunction = completeBoxes
 	cmd.RunE = con.run(func(ctx context.Context, args []string) error {
 		if *tasks {
 			return con.showTasks(ctx, strings.Join(args, ""), *asJSON)
@@ -82,15 +83,15 @@ func newStatus(con *console) *cobra.Command {
 }
 
 func describeStatus(status box.Status) statusView {
-	view := statusView{describe(status.Box), describeNetwork(status.Box), append([]string{}, status.Sessions...), []repoView{}, status.Received, status.Quota, status.Kept, []accountView{}, nil, status.Supervision}
+	view := statusView{boxView: describe(status.Box), networkView: describeNetwork(status.Box), Sessions: append([]string{}, status.Sessions...), Repositories: []repoView{}, Received: status.Received, Quota: status.Quota, Saved: status.Kept, Accounts: []accountView{}, CallsStopped: nil, Supervision: status.Supervision}
 	view.Units = append([]guestapi.Unit{}, view.Units...)
 	for _, name := range slices.Sorted(maps.Keys(status.Accounts)) {
 		for _, account := range status.Accounts[name] {
-			view.Accounts = append(view.Accounts, accountView{name, account.Source, account.Server})
+			view.Accounts = append(view.Accounts, accountView{Agent: name, Source: account.Source, Server: account.Server})
 		}
 	}
 	if halt := status.Halt; halt != nil && halt.Kind != store.Undelivered {
-		view.CallsStopped = &stoppedView{string(halt.Kind), halt.Why, halt.Since}
+		view.CallsStopped = &stoppedView{Reason: string(halt.Kind), Detail: halt.Why, Since: halt.Since}
 	}
 	for i, repo := range status.Repos {
 		history := "complete"
@@ -100,7 +101,7 @@ func describeStatus(status box.Status) statusView {
 			history = "borrowed"
 		}
 		if !repo.Plain {
-			view.Repositories = append(view.Repositories, repoView{repo.Path, repo.Branch, status.Commits[i], history, repo.Held, repo.Problem})
+			view.Repositories = append(view.Repositories, repoView{Path: repo.Path, Branch: repo.Branch, Commits: status.Commits[i], History: history, Held: repo.Held, Problem: repo.Problem})
 		}
 	}
 	return view
@@ -165,7 +166,8 @@ func (v statusView) modelRows() (rows [][]string) {
 
 func (v statusView) unitRows() (rows [][]string) {
 	for _, u := range v.Units {
-		label, line := "Service", u.Name+", "+u.State
+		label := "Service"
+		line := u.Name + ", " + u.State
 		if u.Kind == guestapi.Task {
 			label = "Task"
 		}

@@ -40,14 +40,15 @@ func (a *console) readPrompt(ctx context.Context, prompt string) (string, error)
 		prompt = strings.TrimSpace(string(piped))
 	}
 	if err := queue.CheckMessage(prompt); err != nil {
-		return "", usageError{err}
+		return "", usageError{error: err}
 	}
 	return prompt, nil
 }
 
 // chooseWorker finds an agent that can be given a prompt. "claude-cli" is how files of swamp-dev/agentbox name Claude Code.
 func (a *console) chooseWorker(ctx context.Context, launch *launchOptions, dir, name string) error {
-	if name = cmp.Or(name, "claude"); strings.EqualFold(name, "claude-cli") {
+	name = cmp.Or(name, "claude")
+	if strings.EqualFold(name, "claude-cli") {
 		name = "claude"
 	}
 	if builtIn, err := agent.Find(strings.ToLower(name)); err == nil {
@@ -68,7 +69,8 @@ func (a *console) planTask(ctx context.Context, create *createOptions, launch *l
 	} else if err := a.check(ctx, launch, create.dir); err != nil {
 		return err
 	}
-	create.run, create.skipWizard = &launch.Run, true
+	create.run = &launch.Run
+	create.skipWizard = true
 	_, err := a.plan(ctx, create)
 	return err
 }
@@ -106,10 +108,14 @@ func (a *console) filePrompt(ctx context.Context, create createOptions, launch l
 
 // planner does for an order what the flags of `queue add` or `ralph` would.
 func (a *console) planner(defaults unattendedOptions) queue.Planner {
-	defaults.create.seed, defaults.create.yes, defaults.launch.modelCredentials = "bundle", true, "host"
+	defaults.create.seed = "bundle"
+	defaults.create.yes = true
+	defaults.launch.modelCredentials = "host"
 	return func(ctx context.Context, order queue.Order) (_ box.CreateOptions, plan *queue.Plan, err error) {
 		o := ralphOptions{unattendedOptions: defaults, prd: order.PRD, goal: order.Goal, limits: order.Limits}
-		o.agent, o.launch.Model, o.create.Teleport.Name = order.Agent, order.Model, order.Name
+		o.agent = order.Agent
+		o.launch.Model = order.Model
+		o.create.Teleport.Name = order.Name
 		o.create.dir, o.create.Provider, o.create.Priority = cmp.Or(order.Project, "."), cmp.Or(order.Provider, o.create.Provider), order.Priority
 		if order.Loop {
 			_, plan, err = a.planLoop(ctx, &o)

@@ -26,7 +26,8 @@ func newTranscript(con *console) *cobra.Command {
 		var unwritten error
 		err := c.Transcript(ctx, func(entry agent.Entry) {
 			line, _ := json.Marshal(entry) // It is only strings.
-			unwritten, before = cmp.Or(unwritten, con.writeJSON(append([]byte(before), line...))), ","
+			unwritten = cmp.Or(unwritten, con.writeJSON(append([]byte(before), line...)))
+			before = ","
 		})
 		if err := cmp.Or(err, unwritten); err != nil {
 			return err

@@ -26,7 +26,8 @@ func (t *transfer) report(sent, total int64) {
 	if total > 0 {
 		line += " of " + text.Bytes(total)
 	}
-	if t.drawn = isTerminal(t.con.err); t.drawn {
+	t.drawn = isTerminal(t.con.err)
+	if t.drawn {
 		fmt.Fprint(t.con.err, "\r", line, "\x1b[K")
 		t.next = now.Add(100 * time.Millisecond)
 	} else {

@@ -55,6 +55,7 @@ func (a *console) readLoopKeys(ctx context.Context, o *unattendedOptions) (root 
 	}
 	o.create.Suggested.MemoryMiB = keys.Docker.Resources.MemoryMiB
 	o.create.Suggested.CPUs, _ = strconv.ParseFloat(keys.Docker.Resources.CPUs, 64) // It is a number, or empty.
-	o.create.Unattended, o.launch.headless = true, true
+	o.create.Unattended = true
+	o.launch.headless = true
 	return project.Root, keys.Ralph, a.chooseWorker(ctx, &o.launch, project.Root, cmp.Or(o.agent, keys.Agent.Name))
 }

@@ -26,7 +26,8 @@ back the one before.`,
 		_, _ = con.host.LocateProject(ctx, ".") // If the project has moved, what can be undone follows it.
 		var undone *work.Undoing
 		confirm := func(u work.Undoing) (confirmed bool, err error) {
-			if confirmed, err = con.confirmUndo(ctx, u, *yes); confirmed {
+			confirmed, err = con.confirmUndo(ctx, u, *yes)
+			if confirmed {
 				undone = &u
 			}
 			return confirmed, err

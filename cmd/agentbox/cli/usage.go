@@ -16,7 +16,9 @@ func newUsage(con *console) *cobra.Command {
 		Use: "usage [box]", Short: "Show the tokens that boxes have used, destroyed ones too",
 		Example: "  agentbox usage --daily --csv >tokens.csv", Args: cobra.MaximumNArgs(1), ValidArgsFunction: completeBoxes,
 	}
-	daily, asCSV, asJSON := cmd.Flags().Bool("daily", false, "give each day its own rows"), cmd.Flags().Bool("csv", false, "print CSV"), jsonFlag(cmd)
+	daily := cmd.Flags().Bool("daily", false, "give each day its own rows")
+	asCSV := cmd.Flags().Bool("csv", false, "print CSV")
+	asJSON := jsonFlag(cmd)
 	cmd.MarkFlagsMutuallyExclusive("csv", "json")
 	cmd.RunE = con.run(func(_ context.Context, args []string) error {
 		all, err := con.host.Store.AllUsage()

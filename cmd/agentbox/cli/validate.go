@@ -27,7 +27,7 @@ func newValidate(con *console) *cobra.Command {
 		problems, invalid := errors.AsType[schema.Problems](err)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
-			return usageError{err}
+			return usageError{error: err}
 		case invalid && *asJSON:
 			if err := con.printJSON(validation{Problems: problems, Notices: []string{}}); err != nil {
 				return err
@@ -36,7 +36,7 @@ func newValidate(con *console) *cobra.Command {
 		case err != nil:
 			return err
 		case *asJSON:
-			return con.printJSON(validation{true, schema.Problems{}, append([]string{}, file.Notices...)})
+			return con.printJSON(validation{Valid: true, Problems: schema.Problems{}, Notices: append([]string{}, file.Notices...)})
 		}
 		for _, notice := range file.Notices {
 			con.say("%s", notice)

@@ -29,7 +29,7 @@ func newWeb(con *console) *cobra.Command {
 	cmd.RunE = con.run(func(ctx context.Context, _ []string) error {
 		door, err := web.Open(address)
 		if err != nil {
-			return usageError{err}
+			return usageError{error: err}
 		}
 		project, _ := teleport.Locate(ctx, ".") // Outside a project, none is offered first.
 		con.print("%s", door.URL())

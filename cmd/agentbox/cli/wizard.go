@@ -32,14 +32,16 @@ func (a *console) beginWizard(ctx context.Context, o *createOptions) (*firstRun,
 	}
 	first := &firstRun{con: a, wizard: wizard.Wizard{In: a.in, Out: a.err}}
 	if run, ok := wizardsAgent(o.run, project.Project); ok {
-		first.run, first.wizard.Agent = run, run.Agent.Title
+		first.run = run
+		first.wizard.Agent = run.Agent.Title
 	}
 
 	found, err := teleport.EnvFiles(ctx, a.host.Store, project.Project)
 	if err != nil {
 		return nil, err
 	}
-	if project.Answers.EnvFiles = slices.DeleteFunc(project.Answers.EnvFiles, func(name string) bool { return !slices.Contains(found, name) }); o.withEnv {
+	project.Answers.EnvFiles = slices.DeleteFunc(project.Answers.EnvFiles, func(name string) bool { return !slices.Contains(found, name) })
+	if o.withEnv {
 		project.Answers.EnvFiles = found
 	} else if project.Answers.EnvFiles, err = first.wizard.ChooseEnvFiles(ctx, found, project.Answers.EnvFiles); err != nil {
 		return nil, err
@@ -50,7 +52,10 @@ func (a *console) beginWizard(ctx context.Context, o *createOptions) (*firstRun,
 			return nil, err
 		}
 	}
-	err = a.host.Store.Remember(ctx, project.Root, func(answers *store.Answers) { answers.WizardSeen, answers.EnvFiles = true, project.Answers.EnvFiles })
+	err = a.host.Store.Remember(ctx, project.Root, func(answers *store.Answers) {
+		answers.WizardSeen = true
+		answers.EnvFiles = project.Answers.EnvFiles
+	})
 	if err != nil || !wanted {
 		return nil, err
 	}

@@ -45,7 +45,7 @@ func describe(ctx context.Context, r queue.Report) task {
 	if ref, err := box.ResultRef(ctx, r.Box); err == nil {
 		r.Branch = ref
 	}
-	return task{r.Name, r.State, r.Title, r.Branch, r.Result, r.Question, r.Approvable, ""}
+	return task{Name: r.Name, State: r.State, Title: r.Title, Branch: r.Branch, Result: r.Result, Question: r.Question, ForUser: r.Approvable, Account: ""}
 }
 
 func (t *tools) describeBox(ctx context.Context, b store.Box) (task, error) {
@@ -125,7 +125,7 @@ type taskList struct {
 
 func (t *tools) list(ctx context.Context, _ struct{}) (taskList, error) {
 	reports, err := t.Reports(ctx, delegated)
-	list := taskList{[]task{}}
+	list := taskList{Tasks: []task{}}
 	for _, r := range reports {
 		brief := describe(ctx, r)
 		brief.Result = ""

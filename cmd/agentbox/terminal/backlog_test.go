@@ -10,7 +10,8 @@ func TestBacklogIsBounded(t *testing.T) {
 	if held := b.take(); len(held) != maxBacklog || held[maxBacklog-1] != 'a' {
 		t.Errorf("held %d bytes, want the first %d", len(held), maxBacklog)
 	}
-	if b.add([]byte("d")); string(b.take()) != "d" {
+	b.add([]byte("d"))
+	if string(b.take()) != "d" {
 		t.Error("it took nothing more once it was empty")
 	}
 }

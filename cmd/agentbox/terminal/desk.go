@@ -69,8 +69,10 @@ func (d *desk) next(ctx context.Context) (stroke, error) {
 			return 0, err
 		}
 	}
-	s, armed := d.unread[0], d.armed
-	d.unread, d.armed = d.unread[1:], false
+	s := d.unread[0]
+	armed := d.armed
+	d.unread = d.unread[1:]
+	d.armed = false
 	switch {
 	case s == interrupt:
 		return 0, errBack

@@ -80,8 +80,10 @@ func continues(sequence []byte, b byte) bool {
 }
 
 func (f *filter) endSequence() command {
-	sequence, flushed := string(f.sequence), f.flushed
-	f.sequence, f.flushed = f.sequence[:0], 0
+	sequence := string(f.sequence)
+	flushed := f.flushed
+	f.sequence = f.sequence[:0]
+	f.flushed = 0
 	if sequence == pasteStart || sequence == pasteEnd {
 		f.pasting = sequence == pasteStart
 	}

@@ -96,7 +96,8 @@ func TestPasteArrivesWholeHoweverItIsSplitOrDelayed(t *testing.T) {
 		var reads []string
 		for rest := paste; rest != ""; {
 			size := rapid.IntRange(0, len(rest)).Draw(t, "size")
-			reads, rest = append(reads, rest[:size]), rest[size:]
+			reads = append(reads, rest[:size])
+			rest = rest[size:]
 		}
 		if sent, detached := typeInto(&filter{prefix: ctrlA}, append(reads, "\x01d")...); sent != paste || !detached {
 			t.Errorf("sent %q, detached %v", sent, detached)

@@ -59,7 +59,9 @@ func start(t *testing.T) *fixture {
 	options := terminal.Options{In: f.tty, Out: f.tty, Prefix: 1, Command: link.Command{Args: []string{"top"}}}
 	f.running.Go(func() { f.result, f.err = terminal.Run(ctx, client, options) })
 	t.Cleanup(func() {
-		_, _, _ = client.Close(), f.boxEnd.Close(), f.user.Close()
+		_ = client.Close()
+		_ = f.boxEnd.Close()
+		_ = f.user.Close()
 		f.running.Wait()
 		_ = f.tty.Close()
 	})

@@ -33,7 +33,8 @@ func (s *seat) hint(ctx context.Context, display *screen, stale chan<- struct{})
 			if shown != "" && len(stale) == 0 {
 				stale <- struct{}{}
 			}
-			shown, ring = "", ""
+			shown = ""
+			ring = ""
 			continue
 		}
 		columns, _ := size(s.In)
@@ -41,8 +42,11 @@ func (s *seat) hint(ctx context.Context, display *screen, stale chan<- struct{})
 		if line == shown && !display.drawnOver() {
 			continue
 		}
-		if putOff++; display.overlay(line, putOff > hintPatience) {
-			shown, ring, putOff = line, "", 0
+		putOff++
+		if display.overlay(line, putOff > hintPatience) {
+			shown = line
+			ring = ""
+			putOff = 0
 		}
 	}
 }

@@ -81,7 +81,8 @@ func (m *modes) escape(intermediates string, final byte) {
 func (m *modes) csi(body string, final byte) {
 	const digits = "0123456789;:"
 	numbers := strings.TrimLeft(body, "<=>?")
-	marker, intermediates := body[:len(body)-len(numbers)], strings.TrimLeft(numbers, digits)
+	marker := body[:len(body)-len(numbers)]
+	intermediates := strings.TrimLeft(numbers, digits)
 	numbers = strings.TrimSuffix(numbers, intermediates)
 	params := parameters(strings.Split(numbers, ";"))
 

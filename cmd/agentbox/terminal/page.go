@@ -71,14 +71,17 @@ func bar(words string, columns int) string {
 // wrap breaks a line into rows. Terminals disagree on the width of all but ASCII,
 // so every other character is given two columns: a row may be short, but never overflows.
 func wrap(line string, columns int) (rows []string) {
-	start, used := 0, 0
+	start := 0
+	used := 0
 	for i, r := range line {
 		width := 1
 		if r >= utf8.RuneSelf {
 			width = 2
 		}
 		if used+width > columns && used > 0 {
-			rows, start, used = append(rows, line[start:i]), i, 0
+			rows = append(rows, line[start:i])
+			start = i
+			used = 0
 		}
 		used += width
 	}

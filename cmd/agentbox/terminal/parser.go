@@ -90,7 +90,8 @@ func (p *parser) escape(b byte) {
 }
 
 func (p *parser) enter(state parserState) {
-	p.state, p.body = state, p.body[:0]
+	p.state = state
+	p.body = p.body[:0]
 }
 
 func (p *parser) collect(b byte) {

@@ -60,7 +60,8 @@ func (r remote) run(client *link.Client) (int, error) {
 }
 
 func (r remote) start(session *ssh.Session) (io.Writer, error) {
-	session.Stdout, session.Stderr = r.screen, r.screen
+	session.Stdout = r.screen
+	session.Stderr = r.screen
 	stdin, err := session.StdinPipe()
 	if err != nil {
 		return nil, err

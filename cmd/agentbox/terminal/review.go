@@ -126,7 +126,8 @@ func (r *review) tell(ctx context.Context, notice ...string) error {
 	p := &page{heading: "agentbox", body: append([]string{""}, notice...)}
 	for {
 		more := len(r.unseen())
-		if p.keys = "Enter or Esc: back to the box"; more > 0 {
+		p.keys = "Enter or Esc: back to the box"
+		if more > 0 {
 			p.keys = fmt.Sprintf("a: show the next question (%d waiting)   Esc: back to the box", more)
 		}
 		if err := r.draw(p); err != nil {

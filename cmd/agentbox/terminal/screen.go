@@ -50,7 +50,8 @@ func (s *screen) overlay(drawing string, breakIn bool) (drawn bool) {
 		return false
 	}
 	s.parser.feed([]byte(cancel))
-	s.written, s.midRune = false, false
+	s.written = false
+	s.midRune = false
 	if _, err := io.WriteString(s.out, cancel+drawing); err != nil {
 		s.fail(fmt.Errorf("write to the terminal: %w", err))
 	}

@@ -65,7 +65,8 @@ func (d *decoder) step(b byte) (s stroke, ok bool) {
 		d.sequence = append(d.sequence[:0], b)
 		return noise, true
 	case b == esc:
-		d.state, d.sequence = inEscape, append(d.sequence[:0], b)
+		d.state = inEscape
+		d.sequence = append(d.sequence[:0], b)
 		return 0, false
 	case d.state == inText && b > del:
 		return noise, true

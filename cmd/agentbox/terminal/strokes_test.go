@@ -26,7 +26,8 @@ func TestRepliesAndPastesHoldNoKeys(t *testing.T) {
 
 func TestWrappingLosesNothing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		line, columns := rapid.String().Draw(t, "line"), rapid.IntRange(2, 20).Draw(t, "columns")
+		line := rapid.String().Draw(t, "line")
+		columns := rapid.IntRange(2, 20).Draw(t, "columns")
 		rows := wrap(line, columns)
 		if strings.Join(rows, "") != line || slices.ContainsFunc(rows, func(row string) bool { return len([]rune(row)) > columns }) {
 			t.Fatalf("got %q", rows)

@@ -115,7 +115,8 @@ func (s *seat) lend(ctx context.Context, client *link.Client) error {
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
 
-	typed, stale := newBacklog(), make(chan struct{}, 1)
+	typed := newBacklog()
+	stale := make(chan struct{}, 1)
 	keys := &keyboard{in: s.In, filter: filter{prefix: s.Prefix, asks: s.inbox != nil}}
 	display := &screen{out: s.Out, fail: end}
 	box := remote{command: s.Command, typed: typed, screen: display, window: s.In, stale: stale}
@@ -124,7 +125,8 @@ func (s *seat) lend(ctx context.Context, client *link.Client) error {
 	defer running.Wait()
 	running.Go(func() {
 		code, err := box.run(client)
-		if s.exitCode = code; err == nil {
+		s.exitCode = code
+		if err == nil {
 			err = errExited
 		}
 		end(err)

@@ -51,7 +51,9 @@ func (s *Server) act(r *request) (any, error) {
 		return nil, err
 	}
 	r.Request = r.WithContext(context.WithoutCancel(r.Context()))
-	ctx, f, b := r.Context(), s.Fleet, r.report.Box
+	ctx := r.Context()
+	f := s.Fleet
+	b := r.report.Box
 	switch action := r.PathValue("action"); action {
 	case "send":
 		if err := queue.CheckMessage(in.Text); err != nil {
@@ -62,7 +64,7 @@ func (s *Server) act(r *request) (any, error) {
 		return said(f.Send(ctx, b, in.Text), "Sent to %s.", b.Name)
 	case "approve", "deny":
 		if !in.Since.Equal(r.report.Since) {
-			return nil, refusal{errors.New("that is no longer what the box is asking"), http.StatusConflict}
+			return nil, refusal{error: errors.New("that is no longer what the box is asking"), status: http.StatusConflict}
 		} else if action == "deny" {
 			return said(f.Deny(ctx, r.report), "Denied %s.", b.Name)
 		}

@@ -77,7 +77,7 @@ func (r *request) viewOf(review work.Review) (changesView, error) {
 		if err != nil {
 			return v, err
 		}
-		v.Parts = append(v.Parts, partView{part.Kind, part.Label, part.Names, patches})
+		v.Parts = append(v.Parts, partView{Kind: part.Kind, Label: part.Label, Names: part.Names, Files: patches})
 	}
 	return v, nil
 }
@@ -102,7 +102,7 @@ func (r *request) patchesOf(files []work.ChangedFile) ([]patched, error) {
 		if err != nil {
 			return nil, err
 		}
-		patches = append(patches, patched{file, patch, cut, "/boxes/" + r.report.ID + "/changes?file=" + url.QueryEscape(file.Path)})
+		patches = append(patches, patched{ChangedFile: file, Patch: patch, Cut: cut, Whole: "/boxes/" + r.report.ID + "/changes?file=" + url.QueryEscape(file.Path)})
 	}
 	return patches, nil
 }
@@ -118,21 +118,26 @@ func patchLines(patch string) (lines []patchLine) {
 	inHunk := false
 	for line := range strings.Lines(patch) {
 		shown := text.Block(strings.TrimSuffix(line, "\n"))
-		switch inHunk = line[0] == '@' || inHunk && line[0] != 'd'; {
+		inHunk = line[0] == '@' || inHunk && line[0] != 'd'
+		switch {
 		case !inHunk && strings.Contains(line, " mode ") && !strings.Contains(line, "100644") && !strings.HasPrefix(line, "diff "), inHunk && line[0] == '\\':
-			lines = append(lines, patchLine{"note", shown, 0})
+			lines = append(lines, patchLine{Kind: "note", Text: shown, Number: 0})
 		case !inHunk:
 		case line[0] == '@':
 			starts := strings.Fields(line)
 			_, _ = fmt.Sscanf(starts[1], "-%d", &before) // Git wrote this line.
 			_, _ = fmt.Sscanf(starts[2], "+%d", &after)
-			lines = append(lines, patchLine{"note", shown, 0})
+			lines = append(lines, patchLine{Kind: "note", Text: shown, Number: 0})
 		case line[0] == '-':
-			lines, before = append(lines, patchLine{"removed", shown, before}), before+1
+			lines = append(lines, patchLine{Kind: "removed", Text: shown, Number: before})
+			before = before + 1
 		case line[0] == '+':
-			lines, after = append(lines, patchLine{"added", shown, after}), after+1
+			lines = append(lines, patchLine{Kind: "added", Text: shown, Number: after})
+			after = after + 1
 		default:
-			lines, before, after = append(lines, patchLine{"kept", shown, after}), before+1, after+1
+			lines = append(lines, patchLine{Kind: "kept", Text: shown, Number: after})
+			before = before + 1
+			after = after + 1
 		}
 	}
 	return lines

@@ -20,10 +20,13 @@ type conversationView struct {
 // conversation holds one page at a time, and gives the last unless another is asked for.
 func (s *Server) conversation(r *request) (any, error) {
 	return look(r, func(c *box.Connection) (v conversationView, err error) {
-		total, wanted := 0, r.page()
-		if v.Entries = []agent.Entry{}; c.Box.Agent != nil {
+		total := 0
+		wanted := r.page()
+		v.Entries = []agent.Entry{}
+		if c.Box.Agent != nil {
 			err = c.Transcript(r.Context(), func(entry agent.Entry) {
-				if total++; wanted > 0 && total > wanted*entriesPerPage {
+				total++
+				if wanted > 0 && total > wanted*entriesPerPage {
 					return
 				} else if total%entriesPerPage == 1 {
 					v.Entries = v.Entries[:0]

@@ -56,7 +56,8 @@ func Open(a Address) (*Door, error) {
 		if err != nil {
 			return nil, fmt.Errorf("load the certificate: %w", err)
 		}
-		d.tls, d.origin.Scheme = &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12}, "https"
+		d.tls = &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12}
+		d.origin.Scheme = "https"
 		if pair.Leaf.VerifyHostname(host) != nil {
 			name = certified(pair)
 		}
@@ -109,7 +110,9 @@ func (d *Door) guard(routes http.Handler) http.Handler {
 		} {
 			w.Header().Set(name, value)
 		}
-		origin, site, key := r.Header.Get("Origin"), r.Header.Get("Sec-Fetch-Site"), r.URL.Query().Get("key")
+		origin := r.Header.Get("Origin")
+		site := r.Header.Get("Sec-Fetch-Site")
+		key := r.URL.Query().Get("key")
 		cookie, _ := r.Cookie(d.cookieName())
 		acts := r.Method != http.MethodGet && r.Method != http.MethodHead || r.Header.Get("Upgrade") != ""
 		switch {

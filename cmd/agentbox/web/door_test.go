@@ -18,7 +18,8 @@ func open(t *testing.T, a Address) *Door {
 }
 
 func knock(d *Door, method, url string, headers ...string) *httptest.ResponseRecorder {
-	request, answer := httptest.NewRequest(method, url, nil), httptest.NewRecorder()
+	request := httptest.NewRequest(method, url, nil)
+	answer := httptest.NewRecorder()
 	for _, header := range headers {
 		name, value, _ := strings.Cut(header, ": ")
 		request.Header.Set(name, value)
@@ -39,7 +40,9 @@ func TestOnlyTheUserIsLetIn(t *testing.T) {
 	}
 	const in = http.StatusTeapot
 	home := d.origin.String()
-	cookie, own, bearer := "Cookie: "+strings.Split(set, ";")[0], "Origin: "+home, "Authorization: Bearer "+d.key
+	cookie := "Cookie: " + strings.Split(set, ";")[0]
+	own := "Origin: " + home
+	bearer := "Authorization: Bearer " + d.key
 	for _, c := range []struct {
 		status      int
 		method, url string

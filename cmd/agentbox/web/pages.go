@@ -64,7 +64,7 @@ var functions = template.FuncMap{
 func parsePages(root string) (pages, error) {
 	paths := template.FuncMap{"root": func() string { return root }}
 	parsed, err := template.New("").Funcs(functions).Funcs(paths).ParseFS(assets, "pages/*.html")
-	return pages{parsed}, err
+	return pages{Template: parsed}, err
 }
 
 func grouped(n int64) string {
@@ -76,9 +76,12 @@ func grouped(n int64) string {
 
 func (s *Server) asPage(v view) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		p, status, body := page{Name: v.name, url: *r.URL}, http.StatusOK, v.name
+		p := page{Name: v.name, url: *r.URL}
+		status := http.StatusOK
+		body := v.name
 		req, err := s.read(r)
-		if p.Box = req.report; err == nil {
+		p.Box = req.report
+		if err == nil {
 			p.Data, err = v.load(req)
 		}
 		if err != nil {

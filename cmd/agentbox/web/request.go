@@ -22,9 +22,9 @@ type refusal struct {
 	status int
 }
 
-var errNoPage = refusal{errors.New("there is no such page"), http.StatusNotFound}
+var errNoPage = refusal{error: errors.New("there is no such page"), status: http.StatusNotFound}
 
-func badRequest(err error) error { return refusal{err, http.StatusBadRequest} }
+func badRequest(err error) error { return refusal{error: err, status: http.StatusBadRequest} }
 
 // request has the report of the box that its path names, if it names one.
 type request struct {
@@ -40,7 +40,7 @@ func (s *Server) read(r *http.Request) (*request, error) {
 	}
 	b, err := s.Fleet.Find("", r.PathValue("box"))
 	if err != nil {
-		return req, refusal{fmt.Errorf("there is no box %q: it may have been destroyed", r.PathValue("box")), http.StatusNotFound}
+		return req, refusal{error: fmt.Errorf("there is no box %q: it may have been destroyed", r.PathValue("box")), status: http.StatusNotFound}
 	}
 	req.report, err = s.Fleet.Report(r.Context(), b)
 	return req, err
@@ -55,7 +55,7 @@ func (r *request) decode(body any) error {
 	return nil
 }
 
-var errAsleep = refusal{errors.New("the box is not running"), http.StatusConflict}
+var errAsleep = refusal{error: errors.New("the box is not running"), status: http.StatusConflict}
 
 // look connects to the box only if it runs, since opening a page must not start a bill.
 func look[T any](r *request, use func(*box.Connection) (T, error)) (none T, _ error) {
@@ -83,7 +83,7 @@ type Paging struct {
 
 func paging(page, total, size int) Paging {
 	pages := max(1, (total+size-1)/size)
-	return Paging{min(max(page, 1), pages), pages, total}
+	return Paging{Page: min(max(page, 1), pages), Pages: pages, Total: total}
 }
 
 // page is zero unless one is asked for.
@@ -128,7 +128,7 @@ func (s *Server) asStream(serve func(http.ResponseWriter, *request) error) http.
 			err = serve(w, req)
 		}
 		if conflict, ok := errors.AsType[*work.Conflict](err); ok {
-			writeJSON(w, http.StatusConflict, map[string]any{"error": err.Error(), "conflict": conflictInput{conflict.Path, conflict.Files}})
+			writeJSON(w, http.StatusConflict, map[string]any{"error": err.Error(), "conflict": conflictInput{Repository: conflict.Path, Files: conflict.Files}})
 		} else if moved, ok := errors.AsType[*work.MovedOn](err); ok {
 			writeJSON(w, http.StatusConflict, map[string]string{"error": req.report.Name + ": " + err.Error(), "state": moved.State})
 		} else if sensitive, ok := errors.AsType[*relay.SensitiveError](err); ok {

@@ -68,7 +68,8 @@ func attach(ctx context.Context, c *box.Connection, name string, socket *websock
 		for err := error(nil); err == nil; {
 			var kind websocket.MessageType
 			var data []byte
-			if kind, data, err = socket.Read(ctx); kind == websocket.MessageBinary {
+			kind, data, err = socket.Read(ctx)
+			if kind == websocket.MessageBinary {
 				_, err = keys.Write(data)
 			} else if json.Unmarshal(data, &window) == nil {
 				err = session.WindowChange(int(window.Rows), int(window.Columns))

@@ -76,11 +76,15 @@ type bar struct {
 func chartOf(tallies []queue.Tally) (c chart) {
 	day := func(i int) string { return time.Now().AddDate(0, 0, i+1-chartDays).Format(time.DateOnly) }
 	c.First, c.Last = day(0), day(chartDays-1)
-	byModel, byDay, cells := map[string]int64{}, map[string]int64{}, map[[2]string]int64{}
+	byModel := map[string]int64{}
+	byDay := map[string]int64{}
+	cells := map[[2]string]int64{}
 	tallies = slices.DeleteFunc(slices.Clone(tallies), func(t queue.Tally) bool { return t.Day < c.First || t.Day > c.Last })
 	for _, t := range tallies {
-		byModel[t.Model], byDay[t.Day] = byModel[t.Model]+t.Total, byDay[t.Day]+t.Total
-		c.Peak, c.Total = max(c.Peak, byDay[t.Day]), c.Total+t.Total
+		byModel[t.Model] = byModel[t.Model] + t.Total
+		byDay[t.Day] = byDay[t.Day] + t.Total
+		c.Peak = max(c.Peak, byDay[t.Day])
+		c.Total = c.Total + t.Total
 	}
 	c.Models = slices.SortedFunc(maps.Keys(byModel), func(a, b string) int { return cmp.Or(cmp.Compare(byModel[b], byModel[a]), cmp.Compare(a, b)) })
 	if len(c.Models) > chartSeries {
@@ -98,7 +102,7 @@ func chartOf(tallies []queue.Tally) (c chart) {
 			if tokens := cells[[2]string{day(i), model}]; tokens > 0 {
 				height := 100 * float64(tokens) / float64(c.Peak)
 				top -= height
-				c.Bars = append(c.Bars, bar{day(i), model, tokens, series, 100 * (float64(i) + 0.15) / chartDays, top, height})
+				c.Bars = append(c.Bars, bar{Day: day(i), Model: model, Tokens: tokens, Series: series, X: 100 * (float64(i) + 0.15) / chartDays, Y: top, Height: height})
 			}
 		}
 	}

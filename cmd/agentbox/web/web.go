@@ -64,21 +64,21 @@ func (s *Server) Serve(ctx context.Context) (err error) {
 func (s *Server) routes() map[string]http.Handler {
 	routes := map[string]http.Handler{}
 	for _, v := range []view{
-		{"/inbox", "inbox", s.inbox},
-		{"/boxes", "boxes", s.boxes},
-		{"/usage", "usage", s.usage},
-		{"/audit", "audit", s.audit},
-		{"/boxes/{box}/conversation", "conversation", s.conversation},
-		{"/boxes/{box}/changes", "changes", s.changes},
-		{"/boxes/{box}/files", "files", s.files},
-		{"/boxes/{box}/services", "services", s.services},
+		{path: "/inbox", name: "inbox", load: s.inbox},
+		{path: "/boxes", name: "boxes", load: s.boxes},
+		{path: "/usage", name: "usage", load: s.usage},
+		{path: "/audit", name: "audit", load: s.audit},
+		{path: "/boxes/{box}/conversation", name: "conversation", load: s.conversation},
+		{path: "/boxes/{box}/changes", name: "changes", load: s.changes},
+		{path: "/boxes/{box}/files", name: "files", load: s.files},
+		{path: "/boxes/{box}/services", name: "services", load: s.services},
 	} {
 		routes["GET "+v.path] = s.asPage(v)
 		routes["GET "+api+v.path] = s.asJSON(v.load)
 	}
-	routes["GET /{$}"] = s.asPage(view{"/", "inbox", s.inbox})
-	routes["GET /boxes/{box}/terminal"] = s.asPage(view{"", "terminal", s.terminalPage})
-	routes["GET /"] = s.asPage(view{"", "missing", func(*request) (any, error) { return nil, errNoPage }})
+	routes["GET /{$}"] = s.asPage(view{path: "/", name: "inbox", load: s.inbox})
+	routes["GET /boxes/{box}/terminal"] = s.asPage(view{path: "", name: "terminal", load: s.terminalPage})
+	routes["GET /"] = s.asPage(view{path: "", name: "missing", load: func(*request) (any, error) { return nil, errNoPage }})
 	routes["GET /static/"] = http.FileServerFS(assets)
 
 	routes["GET "+api+"/"] = s.asJSON(func(*request) (any, error) { return nil, errNoPage })

@@ -58,7 +58,7 @@ func ServeIfAsked() {
 	if len(os.Args) != 4 || os.Args[1] != serveArgument {
 		return
 	}
-	files := pathfs.NewPathNodeFs(folding{pathfs.NewLoopbackFileSystem(os.Args[2]), os.Args[2]}, nil)
+	files := pathfs.NewPathNodeFs(folding{FileSystem: pathfs.NewLoopbackFileSystem(os.Args[2]), root: os.Args[2]}, nil)
 	// With no caching, the kernel never holds on to one spelling of a file that has gone under another.
 	connector := nodefs.NewFileSystemConnector(files.Root(), &nodefs.Options{})
 	server, err := fuse.NewServer(connector.RawFS(), os.Args[3], &fuse.MountOptions{DirectMountStrict: true})

@@ -97,9 +97,9 @@ func parse(body []byte) (conversation, error) {
 func (i item) turns(speaker Kind) []Turn {
 	switch {
 	case i.Type == "tool_use" || strings.HasSuffix(i.Type, "_call"):
-		return []Turn{{Call, i.Name + " " + string(cmp.Or(i.Arguments, i.Input))}}
+		return []Turn{{Kind: Call, Text: i.Name + " " + string(cmp.Or(i.Arguments, i.Input))}}
 	case i.Type == "tool_result" || strings.HasSuffix(i.Type, "_call_output"):
-		return []Turn{{Result, slices.Concat(i.Content, i.Output).text()}}
+		return []Turn{{Kind: Result, Text: slices.Concat(i.Content, i.Output).text()}}
 	case i.Role != "":
 		speaker = Kind(i.Role)
 		if speaker == "developer" {
@@ -111,7 +111,7 @@ func (i item) turns(speaker Kind) []Turn {
 		}
 		return turns
 	case i.Text != "":
-		return []Turn{{speaker, i.Text}}
+		return []Turn{{Kind: speaker, Text: i.Text}}
 	default:
 		return nil
 	}

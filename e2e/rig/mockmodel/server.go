@@ -51,7 +51,7 @@ type Request struct {
 func (s *Server) On(pattern string, steps ...string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.rules = append(s.rules, rule{regexp.MustCompile(pattern), steps})
+	s.rules = append(s.rules, rule{match: regexp.MustCompile(pattern), steps: steps})
 }
 
 // Requests returns all requests so far, oldest first.
@@ -85,7 +85,7 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	talk, unreadable := parse(body)
-	rules := s.record(Request{r.Method, r.URL.RequestURI(), r.Header, body, talk.turns})
+	rules := s.record(Request{Method: r.Method, Path: r.URL.RequestURI(), Header: r.Header, Body: body, Turns: talk.turns})
 
 	responses := strings.HasSuffix(r.URL.Path, "/responses")
 	switch {

@@ -53,7 +53,8 @@ func TestAnswers(t *testing.T) {
 }
 
 func TestWebSocketIsTurnedDown(t *testing.T) {
-	request, got := httptest.NewRequest(http.MethodGet, "/responses", nil), httptest.NewRecorder()
+	request := httptest.NewRequest(http.MethodGet, "/responses", nil)
+	got := httptest.NewRecorder()
 	request.Header.Set("Upgrade", "websocket")
 	new(Server).ServeHTTP(got, request)
 	if got.Code != http.StatusUpgradeRequired {

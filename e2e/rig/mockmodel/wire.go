@@ -36,9 +36,11 @@ func wholeMessage(model string, r reply) object {
 
 func messageEvents(model string, r reply) []object {
 	block, stopReason := contentBlock(r)
-	blank, delta := object{"text": ""}, object{"type": "text_delta", "text": r.text}
+	blank := object{"text": ""}
+	delta := object{"type": "text_delta", "text": r.text}
 	if r.tool != "" {
-		blank, delta = object{"input": object{}}, object{"type": "input_json_delta", "partial_json": r.text}
+		blank = object{"input": object{}}
+		delta = object{"type": "input_json_delta", "partial_json": r.text}
 	}
 	return []object{
 		{"type": "message_start", "message": emptyMessage(model)},

@@ -72,7 +72,8 @@ func start(t rig.T, pool *sim.Pool) *Cloud {
 	toolbox := httptest.NewUnstartedServer(c.faults.Before(c.toolboxAPI()))
 	toolbox.Listener = c.wire.Listen(toolbox.Listener)
 	toolbox.Start()
-	c.URL, c.toolbox = api.URL+"/api", toolbox.URL+"/toolbox"
+	c.URL = api.URL + "/api"
+	c.toolbox = toolbox.URL + "/toolbox"
 	t.Cleanup(func() {
 		cancel()
 		c.gateway.listener.Close()
@@ -154,7 +155,8 @@ func (c *Cloud) Idle(d time.Duration) {
 		if s.State == "started" && s.AutoStop > 0 && d.Minutes() >= float64(s.AutoStop) {
 			c.beginStop(s)
 		} else if s.State == "stopped" && d >= week {
-			s.State, s.DesiredState = "archived", "archived"
+			s.State = "archived"
+			s.DesiredState = "archived"
 		}
 	}
 	for _, s := range c.snapshots {
@@ -177,7 +179,7 @@ type refusal struct {
 }
 
 func refuse(status int, format string, args ...any) refusal {
-	return refusal{status, fmt.Sprintf(format, args...)}
+	return refusal{status: status, message: fmt.Sprintf(format, args...)}
 }
 
 // call is a request from an organization. Its handler returns the reply's body, or a refusal.
@@ -211,7 +213,7 @@ func (c *Cloud) api() http.Handler {
 			if organization := c.authenticate(r); organization == "" {
 				reply(w, r, refuse(http.StatusUnauthorized, "Invalid credentials"))
 			} else {
-				reply(w, r, handler(call{r, organization}))
+				reply(w, r, handler(call{Request: r, organization: organization}))
 			}
 		})
 	}

@@ -32,7 +32,7 @@ func (c *Cloud) listenSSH() *gateway {
 	if err != nil {
 		c.t.Fatalf("listen for SSH: %v", err)
 	}
-	g := &gateway{c.wire.Listen(listener), listener.Addr().(*net.TCPAddr), key}
+	g := &gateway{listener: c.wire.Listen(listener), address: listener.Addr().(*net.TCPAddr), key: key}
 	config := &ssh.ServerConfig{NoClientAuth: true}
 	config.AddHostKey(key)
 	c.work.Go(func() {

@@ -34,7 +34,8 @@ func (m *machine) boot(image, hostname string) error {
 	if err != nil {
 		return err
 	}
-	if m.container = container; stock && m.user == user {
+	m.container = container
+	if stock && m.user == user {
 		_, err = container.Sh(addUser)
 	}
 	return err
@@ -65,7 +66,8 @@ func (m *machine) run(ctx context.Context, stdin io.Reader, stdout, stderr io.Wr
 		return 0, err
 	}
 	cmd := m.container.Command(ctx, m.user, argv...)
-	cmd.Stdout, cmd.Stderr = stdout, stderr
+	cmd.Stdout = stdout
+	cmd.Stderr = stderr
 	input, err := cmd.StdinPipe()
 	if err != nil {
 		return 0, err

@@ -67,8 +67,11 @@ func (c *Cloud) onSettled(handler func(call, *sandbox) any) func(call) any {
 
 // change takes a sandbox through a passing state, while work runs without the lock. If that goes well, then runs with it.
 func (c *Cloud) change(s *sandbox, passing, desired string, work func() error, then func()) {
-	s.State, s.DesiredState, s.changing = passing, desired, true
-	held, failure := c.held, c.nextFailure
+	s.State = passing
+	s.DesiredState = desired
+	s.changing = true
+	held := c.held
+	failure := c.nextFailure
 	c.nextFailure = ""
 	c.work.Go(func() {
 		if held != nil {
@@ -83,7 +86,8 @@ func (c *Cloud) change(s *sandbox, passing, desired string, work func() error, t
 		}
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		s.State, s.changing = desired, false
+		s.State = desired
+		s.changing = false
 		if err != nil {
 			s.State, s.ErrorReason = "error", err.Error()
 		} else if then != nil {
@@ -97,8 +101,14 @@ func (c *Cloud) create(r call) any {
 	if err := json.NewDecoder(r.Body).Decode(s); err != nil {
 		return refuse(http.StatusBadRequest, "%v", err)
 	}
-	s.ID, s.Organization, s.Toolbox, s.Created, s.Class = newID(), r.organization, c.toolbox, time.Now(), "container"
-	s.Name, s.Target, s.User = cmp.Or(s.Name, s.ID), cmp.Or(s.Target, "us"), cmp.Or(s.User, user)
+	s.ID = newID()
+	s.Organization = r.organization
+	s.Toolbox = c.toolbox
+	s.Created = time.Now()
+	s.Class = "container"
+	s.Name = cmp.Or(s.Name, s.ID)
+	s.Target = cmp.Or(s.Target, "us")
+	s.User = cmp.Or(s.User, user)
 	if s.Target != "us" && s.Target != "eu" {
 		return refuse(http.StatusNotFound, "Region %s not found", s.Target)
 	}
@@ -106,10 +116,13 @@ func (c *Cloud) create(r call) any {
 		return refuse(http.StatusConflict, "Sandbox with name %s already exists", s.Name)
 	}
 	// Every image that a Dockerfile names is the stock one, with root as its user.
-	passing, base := "building_snapshot", &snapshot{CPU: cmp.Or(s.CPU, 1), Mem: cmp.Or(s.Memory, 1), Disk: cmp.Or(s.Disk, 3), user: "root"}
+	passing := "building_snapshot"
+	base := &snapshot{CPU: cmp.Or(s.CPU, 1), Mem: cmp.Or(s.Memory, 1), Disk: cmp.Or(s.Disk, 3), user: "root"}
 	if s.BuildInfo == nil {
 		s.Snapshot = cmp.Or(s.Snapshot, defaultSnapshot)
-		switch passing, base = "creating", c.findSnapshot(r.organization, s.Snapshot); {
+		passing = "creating"
+		base = c.findSnapshot(r.organization, s.Snapshot)
+		switch {
 		case s.CPU+s.Memory+s.Disk > 0:
 			return refuse(http.StatusBadRequest, "Cannot specify Sandbox resources when using a snapshot")
 		case base == nil:
@@ -122,7 +135,10 @@ func (c *Cloud) create(r call) any {
 			c.nextFailure = "the snapshot's image was not found"
 		}
 	}
-	s.CPU, s.Memory, s.Disk, s.machine = base.CPU, base.Mem, base.Disk, &machine{pool: c.pool, user: base.user}
+	s.CPU = base.CPU
+	s.Memory = base.Mem
+	s.Disk = base.Disk
+	s.machine = &machine{pool: c.pool, user: base.user}
 	c.sandboxes = append(c.sandboxes, s)
 	c.change(s, passing, "started", func() error { return s.machine.boot(base.image, s.ID) }, nil)
 	return s
@@ -207,7 +223,8 @@ func (c *Cloud) list(r call) any {
 	})
 	slices.SortFunc(all, func(a, b sandbox) int { return cmp.Compare(a.ID, b.ID) })
 	var next any
-	if limit = min(limit, pageSize); len(all) > limit {
+	limit = min(limit, pageSize)
+	if len(all) > limit {
 		all, next = all[:limit], all[limit-1].ID
 	}
 	return map[string]any{"items": all, "nextCursor": next}

@@ -35,7 +35,12 @@ func (c *Cloud) addStockSnapshots() {
 		{Name: "daytona-large", CPU: 4, Mem: 8, Disk: 10},
 		{Name: "daytona-vm", CPU: 1, Mem: 1, Disk: 3, Class: "linux-vm", unbootable: true},
 	} {
-		s.ID, s.General, s.State, s.Regions, s.Class, s.user = newID(), true, "active", []string{"us", "eu"}, cmp.Or(s.Class, "container"), user
+		s.ID = newID()
+		s.General = true
+		s.State = "active"
+		s.Regions = []string{"us", "eu"}
+		s.Class = cmp.Or(s.Class, "container")
+		s.user = user
 		c.snapshots = append(c.snapshots, s)
 	}
 }

@@ -14,7 +14,8 @@ import (
 // Each may be nil. finish returns an error code, or nothing for success.
 func (c *Cloud) act(s *server, command string, work func() error, finish func() string) *schema.Action {
 	action := &schema.Action{ID: c.newID(), Command: command, Status: "running", Started: time.Now()}
-	c.actions, s.Locked = append(c.actions, action), true
+	c.actions = append(c.actions, action)
+	s.Locked = true
 	c.background.Go(func() {
 		var code string
 		if work != nil {
@@ -28,9 +29,13 @@ func (c *Cloud) act(s *server, command string, work func() error, finish func() 
 		if finish != nil {
 			code = cmp.Or(code, finish())
 		}
-		action.Status, action.Progress, action.Finished, s.Locked = "success", 100, new(time.Now()), false
+		action.Status = "success"
+		action.Progress = 100
+		action.Finished = new(time.Now())
+		s.Locked = false
 		if code != "" {
-			action.Status, action.Error = "error", &schema.ActionError{Code: code, Message: "the action failed"}
+			action.Status = "error"
+			action.Error = &schema.ActionError{Code: code, Message: "the action failed"}
 		}
 	})
 	return action

@@ -148,7 +148,7 @@ var (
 )
 
 func invalid(field, why string) *refusal {
-	return &refusal{http.StatusUnprocessableEntity, "invalid_input", object{"fields": []object{{"name": field, "messages": []string{why}}}}}
+	return &refusal{status: http.StatusUnprocessableEntity, code: "invalid_input", details: object{"fields": []object{{"name": field, "messages": []string{why}}}}}
 }
 
 type handler func(*http.Request) (answer any, refused *refusal)
@@ -192,7 +192,8 @@ func (c *Cloud) serve(w http.ResponseWriter, r *http.Request, handle handler) {
 	}
 	switch {
 	case refused != nil:
-		status, answer = refused.status, object{"error": object{"code": refused.code, "message": strings.ReplaceAll(refused.code, "_", " "), "details": refused.details}}
+		status = refused.status
+		answer = object{"error": object{"code": refused.code, "message": strings.ReplaceAll(refused.code, "_", " "), "details": refused.details}}
 	case answer == nil:
 		w.WriteHeader(http.StatusNoContent)
 		return
@@ -246,7 +247,8 @@ func page[Item any](r *http.Request, key string, all []Item, wanted func(Item) b
 	items := slices.DeleteFunc(append([]Item{}, all...), func(item Item) bool { return !wanted(item) })
 	number, _ := strconv.Atoi(r.URL.Query().Get("page")) // None is the first.
 	number = max(number, 1)
-	from, to := min((number-1)*pageLimit, len(items)), min(number*pageLimit, len(items))
+	from := min((number-1)*pageLimit, len(items))
+	to := min(number*pageLimit, len(items))
 	pagination := object{"page": number, "per_page": pageLimit, "next_page": nil, "total_entries": len(items)}
 	if to < len(items) {
 		pagination["next_page"] = number + 1

@@ -31,7 +31,8 @@ func (c *Cloud) createImage(s *server, r *http.Request) any {
 		disk, err = s.machine.Commit()
 		return err
 	}, func() string {
-		copied.disk, copied.Status = disk, "available"
+		copied.disk = disk
+		copied.Status = "available"
 		return ""
 	})}
 }

@@ -41,7 +41,7 @@ func (c *Cloud) Servers() (servers []Server) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, s := range c.servers {
-		servers = append(servers, Server{s.ServerType.Name, s.Location.Name, s.userData, s.Image.Type + " " + s.Image.Architecture, s.machine})
+		servers = append(servers, Server{Size: s.ServerType.Name, Location: s.Location.Name, UserData: s.userData, Image: s.Image.Type + " " + s.Image.Architecture, Machine: s.machine})
 	}
 	return servers
 }
@@ -70,7 +70,10 @@ func (c *Cloud) createServer(r *http.Request) (any, *refusal) {
 		}
 		return err
 	}, func() string {
-		if s.machine, s.Status, s.booting = machine, "running", true; c.quirks.FailedBoot != "" {
+		s.machine = machine
+		s.Status = "running"
+		s.booting = true
+		if c.quirks.FailedBoot != "" {
 			s.Status = "off"
 		}
 		return c.quirks.FailedBoot
@@ -96,7 +99,9 @@ func (c *Cloud) fill(s *server, request schema.ServerCreateRequest) (string, *re
 	case source < 0 || c.images[source].Architecture != sizes[size].Architecture || c.images[source].DiskSize > float32(sizes[size].Disk):
 		return "", invalid("image", "does not suit the server type")
 	}
-	s.ServerType, s.Location.Name, s.Image = sizes[size], request.Location, &c.images[source].Image
+	s.ServerType = sizes[size]
+	s.Location.Name = request.Location
+	s.Image = &c.images[source].Image
 	for _, key := range c.keys {
 		if slices.Contains(request.SSHKeys, key.ID) {
 			s.keys = append(s.keys, key.PublicKey)
@@ -104,7 +109,8 @@ func (c *Cloud) fill(s *server, request schema.ServerCreateRequest) (string, *re
 	}
 	for _, f := range c.firewalls {
 		if slices.Contains(request.Firewalls, schema.ServerCreateFirewalls{Firewall: f.ID}) {
-			s.firewalls, f.clinging = append(s.firewalls, f), true
+			s.firewalls = append(s.firewalls, f)
+			f.clinging = true
 		}
 	}
 	if len(s.keys) != len(request.SSHKeys) || len(s.firewalls) != len(request.Firewalls) {
@@ -144,7 +150,8 @@ func (c *Cloud) deleteServer(s *server, _ *http.Request) any {
 func (c *Cloud) powerOn(s *server, _ *http.Request) any {
 	s.Status = "starting"
 	return object{"action": c.act(s, "start_server", s.machine.Start, func() string {
-		s.Status, s.booting = "running", true
+		s.Status = "running"
+		s.booting = true
 		return ""
 	})}
 }

@@ -40,7 +40,7 @@ func (c *Cloud) onMachine(handle func(http.ResponseWriter, *http.Request, *sessi
 
 func writeFiles(w http.ResponseWriter, r *http.Request, s *session) *refusal {
 	if r.Header.Get("Content-Type") != "application/gzip" {
-		return &refusal{http.StatusUnsupportedMediaType, "unsupported_media_type", "The body must be a gzipped tarball."}
+		return &refusal{status: http.StatusUnsupportedMediaType, code: "unsupported_media_type", message: "The body must be a gzipped tarball."}
 	}
 	unpack := s.machine.Command(s.life, user, "tar", "-xz", "-C", cmp.Or(r.Header.Get("X-Cwd"), s.Cwd))
 	unpack.Stdin = r.Body
@@ -88,7 +88,8 @@ func runCommand(w http.ResponseWriter, r *http.Request, s *session) *refusal {
 	} else if !request.Wait {
 		return badRequest("Only commands that are waited for are simulated.")
 	}
-	argv, as := []string{"env", "-C", request.Cwd}, user
+	argv := []string{"env", "-C", request.Cwd}
+	as := user
 	for name, value := range request.Env {
 		argv = append(argv, name+"="+value)
 	}
@@ -98,7 +99,8 @@ func runCommand(w http.ResponseWriter, r *http.Request, s *session) *refusal {
 	stream := &events{w: w}
 	cmd := s.machine.Command(s.life, as, append(append(argv, request.Command), request.Args...)...)
 	if request.Logs {
-		cmd.Stdout, cmd.Stderr = output{stream, "stdout"}, output{stream, "stderr"}
+		cmd.Stdout = output{events: stream, stream: "stdout"}
+		cmd.Stderr = output{events: stream, stream: "stderr"}
 	}
 	command := object{
 		"id": "cmd_" + rand.Text(), "name": request.Command, "args": request.Args, "cwd": request.Cwd,

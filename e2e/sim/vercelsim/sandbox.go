@@ -89,7 +89,7 @@ func (c *Cloud) createSandbox(r *http.Request) (object, *refusal) {
 		return nil, notFound("Project")
 	}
 	if c.sandbox(o.ProjectID, o.Name) != nil {
-		return nil, &refusal{http.StatusConflict, "conflict", "A sandbox with that name already exists."}
+		return nil, &refusal{status: http.StatusConflict, code: "conflict", message: "A sandbox with that name already exists."}
 	}
 	keep := o.KeepLastSnapshots
 	b := &sandbox{
@@ -127,7 +127,8 @@ func (c *Cloud) getSandbox(r *http.Request) (object, *refusal) {
 	resume := r.URL.Query().Get("resume") == "true" && last.life.Err() != nil
 	if resume {
 		c.unlocked(func() { <-last.ended })
-		if resume = b.CurrentSessionID == last.ID && !b.deleted; resume {
+		resume = b.CurrentSessionID == last.ID && !b.deleted
+		if resume {
 			if refused := c.boot(b); refused != nil {
 				return nil, refused
 			}

@@ -49,7 +49,8 @@ func (s *session) become(status string) {
 func (s *session) deadline() time.Time { return time.UnixMilli(s.RequestedAt + s.Timeout) }
 
 func (s *session) setTimeout(timeout int64) {
-	s.Timeout, s.of.ExpiresAt = timeout, s.RequestedAt+timeout
+	s.Timeout = timeout
+	s.of.ExpiresAt = s.RequestedAt + timeout
 	s.timer.Reset(time.Until(s.deadline()))
 }
 
@@ -57,8 +58,9 @@ func (s *session) setTimeout(timeout int64) {
 func (c *Cloud) boot(b *sandbox) *refusal {
 	var source *snapshot
 	if b.CurrentSnapshotID != "" {
-		if source = c.snapshot(b.CurrentSnapshotID); source == nil || source.Status != "created" {
-			return &refusal{http.StatusGone, "snapshot_not_found", "Snapshot expired or deleted."}
+		source = c.snapshot(b.CurrentSnapshotID)
+		if source == nil || source.Status != "created" {
+			return &refusal{status: http.StatusGone, code: "snapshot_not_found", message: "Snapshot expired or deleted."}
 		} else if source.Region != b.Region {
 			return badRequest("The snapshot is not available in %s.", b.Region)
 		}
@@ -76,7 +78,8 @@ func (c *Cloud) boot(b *sandbox) *refusal {
 	})
 	s.setTimeout(min(b.Timeout, c.sessionLimit.Milliseconds()))
 	s.become("pending")
-	c.sessions[s.ID], b.CurrentSessionID = s, s.ID
+	c.sessions[s.ID] = s
+	b.CurrentSessionID = s.ID
 	c.later(func() {
 		defer close(s.booted)
 		var err error
@@ -156,9 +159,9 @@ func (c *Cloud) live(r *http.Request) (*session, *refusal) {
 	case "running":
 		return s, nil
 	case "stopping", "snapshotting":
-		return nil, &refusal{http.StatusUnprocessableEntity, "sandbox_" + s.Status, "The sandbox is " + s.Status + "."}
+		return nil, &refusal{status: http.StatusUnprocessableEntity, code: "sandbox_" + s.Status, message: "The sandbox is " + s.Status + "."}
 	}
-	return nil, &refusal{http.StatusGone, "sandbox_stopped", "The sandbox has stopped execution and is no longer available."}
+	return nil, &refusal{status: http.StatusGone, code: "sandbox_stopped", message: "The sandbox has stopped execution and is no longer available."}
 }
 
 func (c *Cloud) getSession(r *http.Request) (object, *refusal) {
@@ -190,7 +193,7 @@ func (c *Cloud) extendSession(r *http.Request) (object, *refusal) {
 	case request.Duration < time.Second.Milliseconds():
 		return nil, badRequest("Invalid request: `duration` should be >= 1000.")
 	case s.Timeout+request.Duration > c.sessionLimit.Milliseconds():
-		return nil, &refusal{http.StatusBadRequest, "sandbox_timeout_invalid", "The extension would exceed the maximum execution timeout."}
+		return nil, &refusal{status: http.StatusBadRequest, code: "sandbox_timeout_invalid", message: "The extension would exceed the maximum execution timeout."}
 	}
 	s.setTimeout(s.Timeout + request.Duration)
 	return object{"session": s}, nil

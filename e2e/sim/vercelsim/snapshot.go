@@ -44,7 +44,8 @@ func (c *Cloud) keep(s *session, image string, expiration *int64) {
 	if evicted := c.snapshot(s.of.CurrentSnapshotID); evicted != nil && s.of.evicts {
 		evicted.Status = "deleted"
 	}
-	c.snapshots, s.of.CurrentSnapshotID = append(c.snapshots, s.left), s.left.ID
+	c.snapshots = append(c.snapshots, s.left)
+	s.of.CurrentSnapshotID = s.left.ID
 }
 
 // ExpireSnapshots deletes each snapshot that has an expiry, as if enough time had passed.

@@ -123,11 +123,11 @@ type refusal struct {
 }
 
 func badRequest(format string, args ...any) *refusal {
-	return &refusal{http.StatusBadRequest, "bad_request", fmt.Sprintf(format, args...)}
+	return &refusal{status: http.StatusBadRequest, code: "bad_request", message: fmt.Sprintf(format, args...)}
 }
 
 func notFound(what string) *refusal {
-	return &refusal{http.StatusNotFound, "not_found", what + " not found."}
+	return &refusal{status: http.StatusNotFound, code: "not_found", message: what + " not found."}
 }
 
 func (r *refusal) send(w http.ResponseWriter) {
@@ -175,7 +175,7 @@ func (c *Cloud) routes() http.Handler {
 		case r.Header.Get("Authorization") != "Bearer "+c.token:
 			send(w, http.StatusForbidden, object{"error": object{"code": "forbidden", "message": "Not authorized", "invalidToken": true}})
 		case r.URL.Query().Get("teamId") != Team && r.URL.Path != "/v2/user":
-			(&refusal{http.StatusForbidden, "forbidden", "Not authorized: Trying to access resource under another scope."}).send(w)
+			(&refusal{status: http.StatusForbidden, code: "forbidden", message: "Not authorized: Trying to access resource under another scope."}).send(w)
 		default:
 			mux.ServeHTTP(w, r)
 		}
@@ -225,7 +225,7 @@ func (c *Cloud) createProject(r *http.Request) (object, *refusal) {
 		return nil, refused
 	}
 	if slices.Contains(c.projects, request.Name) {
-		return nil, &refusal{http.StatusConflict, "conflict", "A project with that name already exists."}
+		return nil, &refusal{status: http.StatusConflict, code: "conflict", message: "A project with that name already exists."}
 	}
 	c.projects = append(c.projects, request.Name)
 	return object{"id": c.newID("prj"), "name": request.Name}, nil

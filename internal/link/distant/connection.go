@@ -56,7 +56,7 @@ func (s *session) attach(peerReceived uint64) *connection {
 func (c *connection) serve(from io.Reader, to io.Writer) error {
 	watchdog := time.AfterFunc(silence, func() { c.drop(errSilent) })
 	defer watchdog.Stop()
-	go func() { c.drop(c.receive(watched{from, watchdog})) }()
+	go func() { c.drop(c.receive(watched{Reader: from, watchdog: watchdog})) }()
 	go func() {
 		// Frames may still wait to be read, so it is for the reader to find that the connection has ended.
 		_ = c.send(to)
@@ -112,7 +112,8 @@ func (c *connection) nextFrame(buffer []byte) []byte {
 		if n == 0 && !c.due && last == c.finishing && c.used-c.told < window/8 {
 			continue
 		}
-		if buffer[0] = 0; last {
+		buffer[0] = 0
+		if last {
 			buffer[0] = 1
 		}
 		binary.BigEndian.PutUint16(buffer[1:], uint16(n))
@@ -152,7 +153,8 @@ func (c *connection) take(data []byte, peerUsed uint64, last bool) {
 		c.end(errGarbled)
 		return
 	}
-	c.unconfirmed, c.confirmed = c.unconfirmed[peerUsed-c.confirmed:], peerUsed
+	c.unconfirmed = c.unconfirmed[peerUsed-c.confirmed:]
+	c.confirmed = peerUsed
 	if len(c.unconfirmed) == 0 {
 		c.unconfirmed = nil
 	}

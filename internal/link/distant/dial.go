@@ -36,7 +36,7 @@ func Dial(ctx context.Context, machine Machine) (io.ReadWriteCloser, error) {
 	near, far := newPipe()
 	s := newSession(context.WithoutCancel(ctx), far)
 	go func() { s.end(machine.sustain(s, request, first)) }()
-	return stream{near, s}, nil
+	return stream{ReadWriteCloser: near, session: s}, nil
 }
 
 // transport is a connection whose marker has been read.

@@ -62,7 +62,8 @@ func awaitMarker(r *bufio.Reader) (uint64, error) {
 		if err != nil {
 			return 0, unanswered(noise, err)
 		}
-		if noise = append(noise, b); b != '\n' {
+		noise = append(noise, b)
+		if b != '\n' {
 			continue
 		}
 		if _, answer, ok := strings.Cut(string(noise[start:len(noise)-1]), markerPrefix); ok && answer == gone {

@@ -145,7 +145,8 @@ func TestEveryByteArrivesOnceHoweverConnectionsBreak(t *testing.T) {
 		// A first connection that never answers is Dial's failure.
 		plan[0].Refused, plan[0].Down = false, plan[0].Down+int64(len(readyMarker(0)))
 		plan[0].Up++
-		up, down := noise(int(2*size.Draw(r, "up"))), noise(int(2*size.Draw(r, "down")))
+		up := noise(int(2 * size.Draw(r, "up")))
+		down := noise(int(2 * size.Draw(r, "down")))
 		rapid.SyncTest(r, func(r *rapid.T) {
 			defer time.Sleep(2 * Patience)
 			host, guest := newWorld(context.Background(), plan...).connect(r)

@@ -18,8 +18,9 @@ type queue struct {
 type pipeEnd struct{ in, out *queue }
 
 func newPipe() (a, b io.ReadWriteCloser) {
-	there, back := &queue{changed: sync.NewCond(&sync.Mutex{})}, &queue{changed: sync.NewCond(&sync.Mutex{})}
-	return pipeEnd{back, there}, pipeEnd{there, back}
+	there := &queue{changed: sync.NewCond(&sync.Mutex{})}
+	back := &queue{changed: sync.NewCond(&sync.Mutex{})}
+	return pipeEnd{in: back, out: there}, pipeEnd{in: there, out: back}
 }
 
 func (e pipeEnd) Read(p []byte) (int, error) {

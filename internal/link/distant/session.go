@@ -75,7 +75,7 @@ func compress(s io.Writer, local io.Reader) error {
 	if err != nil {
 		return err
 	}
-	_, _ = io.CopyBuffer(flushing{encoder}, struct{ io.Reader }{local}, make([]byte, 128<<10))
+	_, _ = io.CopyBuffer(flushing{encoder: encoder}, struct{ io.Reader }{Reader: local}, make([]byte, 128<<10))
 	_ = encoder.Close()
 	return nil
 }

@@ -21,7 +21,9 @@ type Provider struct {
 }
 
 // New contacts nothing.
-func New(config provider.Config, driver Driver) *Provider { return &Provider{driver, config, driver} }
+func New(config provider.Config, driver Driver) *Provider {
+	return &Provider{Machines: driver, config: config, driver: driver}
+}
 
 // List leaves out scratch machines, which Snapshots lists as the unfinished snapshots that they are.
 func (p *Provider) List(ctx context.Context) ([]string, error) {

@@ -29,7 +29,8 @@ type ledger struct {
 var errLostReply = errors.New("lost reply")
 
 func (l *ledger) reply() error {
-	if l.calls++; l.calls == l.failing {
+	l.calls++
+	if l.calls == l.failing {
 		return errLostReply
 	}
 	return nil

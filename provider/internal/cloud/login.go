@@ -26,7 +26,7 @@ func LoginPath(config provider.Config) string { return filepath.Join(config.Dir,
 
 // KeepLogin stores a login where only the user can read it.
 func KeepLogin(config provider.Config, values map[string]string) error {
-	return KeepSecret(LoginPath(config), loginFile{loginVersion, values})
+	return KeepSecret(LoginPath(config), loginFile{Version: loginVersion, Values: values})
 }
 
 // KeepSecret replaces a file, at one stroke, with JSON that only the user can read.

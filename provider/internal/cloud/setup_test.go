@@ -147,7 +147,8 @@ func TestGuestIsSentOnlyWhenNew(t *testing.T) {
 	m.Sh("echo secret >.env; touch kept")
 	spec := provider.Spec{Snapshot: m.Snapshot("/workspace/.env")}
 
-	c.runs, c.uploads = 0, 0
+	c.runs = 0
+	c.uploads = 0
 	twin := in.New(spec)
 	twin.Prints("ls -A . /tmp", ".:\nkept\n\n/tmp:"+m.Sh("ls -A /tmp | sed 's/^/\\n/'"))
 	if c.runs != 1 || c.uploads != 0 {

@@ -50,7 +50,8 @@ func PackGuest(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	lastGuest.file, lastGuest.packed = file, packed
+	lastGuest.file = file
+	lastGuest.packed = packed
 	time.AfterFunc(time.Minute, forgetGuest)
 	return packed, nil
 }
@@ -58,7 +59,8 @@ func PackGuest(path string) ([]byte, error) {
 func forgetGuest() {
 	lastGuest.Lock()
 	defer lastGuest.Unlock()
-	lastGuest.file, lastGuest.packed = nil, nil
+	lastGuest.file = nil
+	lastGuest.packed = nil
 }
 
 // upload returns the file's path on the machine.

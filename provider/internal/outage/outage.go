@@ -12,7 +12,7 @@ type marked struct{ error }
 func (m marked) Unwrap() []error { return []error{provider.ErrUnavailable, m.error} }
 
 // Mark makes an error, which must not be nil, a provider.ErrUnavailable.
-func Mark(err error) error { return marked{err} }
+func Mark(err error) error { return marked{error: err} }
 
 // Unmark is for a Create that may have made something: the mark would tell its caller that there is nothing to destroy.
 func Unmark(err error) error {

@@ -47,11 +47,14 @@ func (c *complaint) explain(err error) error {
 
 // command goes through env, which finds the program on the PATH of the given environment.
 func command(ctx context.Context, environ func() []string, argv []string) (*exec.Cmd, *complaint) {
-	cmd, said := exec.CommandContext(ctx, "/usr/bin/env", argv...), &complaint{}
+	cmd := exec.CommandContext(ctx, "/usr/bin/env", argv...)
+	said := &complaint{}
 	if environ != nil {
 		cmd.Env = environ()
 	}
-	cmd.Stderr, cmd.WaitDelay, cmd.SysProcAttr = said, grace, &syscall.SysProcAttr{Setsid: true}
+	cmd.Stderr = said
+	cmd.WaitDelay = grace
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	return cmd, said
 }
 
@@ -87,7 +90,8 @@ func Open(environ func() []string, argv ...string) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	ours, theirs := os.NewFile(uintptr(pair[0]), argv[0]), os.NewFile(uintptr(pair[1]), argv[0])
+	ours := os.NewFile(uintptr(pair[0]), argv[0])
+	theirs := os.NewFile(uintptr(pair[1]), argv[0])
 	defer ours.Close()
 	defer theirs.Close()
 	conn, err := net.FileConn(ours)
@@ -96,7 +100,8 @@ func Open(environ func() []string, argv ...string) (*Conn, error) {
 	}
 	ctx, kill := context.WithCancel(context.Background())
 	cmd, said := command(ctx, environ, argv)
-	cmd.Stdin, cmd.Stdout = theirs, theirs
+	cmd.Stdin = theirs
+	cmd.Stdout = theirs
 	c := &Conn{Conn: conn, kill: kill, ended: make(chan struct{})}
 	if err := cmd.Start(); err != nil {
 		return nil, errors.Join(err, c.Close())

@@ -61,7 +61,7 @@ func (c Client) Do(ctx context.Context, request Request, out any) error {
 		return nil
 	}
 	if err := json.Unmarshal(reply, out); err != nil {
-		return &lostError{fmt.Errorf("%s %s: the reply is not the JSON expected: %w", request.Method, request.Path, err)}
+		return &lostError{error: fmt.Errorf("%s %s: the reply is not the JSON expected: %w", request.Method, request.Path, err)}
 	}
 	return nil
 }
@@ -78,13 +78,13 @@ func (c Client) attempt(ctx context.Context, request Request) ([]byte, error) {
 	}
 	response, err := web.Do(outgoing)
 	if err != nil {
-		return nil, &lostError{err}
+		return nil, &lostError{error: err}
 	}
 	defer response.Body.Close()
 	reply, err := io.ReadAll(io.LimitReader(response.Body, maxReply+1))
 	switch {
 	case err != nil:
-		return nil, &lostError{fmt.Errorf("%s %s: read the reply: %w", request.Method, request.Path, err)}
+		return nil, &lostError{error: fmt.Errorf("%s %s: read the reply: %w", request.Method, request.Path, err)}
 	case len(reply) > maxReply:
 		return nil, fmt.Errorf("%s %s: the reply is larger than %d MiB", request.Method, request.Path, maxReply>>20)
 	case response.StatusCode/100 != 2:

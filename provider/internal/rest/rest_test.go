@@ -44,7 +44,8 @@ func TestWhatIsRepeatedAndWhen(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			var calls atomic.Int32
 			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-				if calls.Add(1); test.status == dropped {
+				calls.Add(1)
+				if test.status == dropped {
 					panic(http.ErrAbortHandler)
 				}
 				for name, values := range test.header {
@@ -82,7 +83,8 @@ func TestBodies(t *testing.T) {
 	} {
 		var got []byte
 		err := client.Do(t.Context(), Request{Method: http.MethodPost, Body: body}, &got)
-		if want = "[Bearer " + token + "] " + want + "<nil>"; err != nil || string(got) != want {
+		want = "[Bearer " + token + "] " + want + "<nil>"
+		if err != nil || string(got) != want {
 			t.Errorf("got %s, %v; want %s", got, err, want)
 		}
 	}

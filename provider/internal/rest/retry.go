@@ -50,9 +50,11 @@ func RetryAfter(header http.Header) (wait time.Duration, asked bool) {
 			continue
 		}
 		if seconds, err := strconv.ParseUint(header.Get(name), 10, 32); err == nil {
-			wait, asked = max(wait, time.Duration(seconds)*time.Second), true
+			wait = max(wait, time.Duration(seconds)*time.Second)
+			asked = true
 		} else if date, err := http.ParseTime(header.Get(name)); err == nil {
-			wait, asked = max(wait, time.Until(date)), true
+			wait = max(wait, time.Until(date))
+			asked = true
 		}
 	}
 	return wait, asked

@@ -33,7 +33,8 @@ func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 
 // quit lets what is under way finish.
 func (m *model) quit() tea.Cmd {
-	if m.quitting = len(m.busy) > 0; m.quitting {
+	m.quitting = len(m.busy) > 0
+	if m.quitting {
 		m.Notice = "Finishing what is under way…"
 		return nil
 	}
@@ -46,11 +47,14 @@ func (m *model) act(key string, r queue.Report) tea.Cmd {
 		m.attach = &r.Box
 		return m.quit()
 	case "r":
-		m.asking, m.about, m.reply.Prompt = whatReply, r, "Reply to "+r.Name+": "
+		m.asking = whatReply
+		m.about = r
+		m.reply.Prompt = "Reply to " + r.Name + ": "
 		m.reply.Reset()
 		return m.reply.Focus()
 	case "x":
-		m.asking, m.about = whetherDestroy, r
+		m.asking = whetherDestroy
+		m.about = r
 	case "m":
 		state := m.state
 		return m.start(r, "Merging", func() (string, error) { return m.Fleet.Merge(m.ctx, r, state) })
@@ -70,12 +74,15 @@ func (m *model) act(key string, r queue.Report) tea.Cmd {
 }
 
 func (m *model) answer(key tea.KeyPressMsg) (cmd tea.Cmd) {
-	asked, r, pressed := m.asking, m.about, key.String()
+	asked := m.asking
+	r := m.about
+	pressed := key.String()
 	if asked == whatReply && pressed != "enter" && pressed != "esc" && pressed != "ctrl+c" {
 		m.reply, cmd = m.reply.Update(key)
 		return cmd
 	}
-	m.asking, m.Notice = nothing, ""
+	m.asking = nothing
+	m.Notice = ""
 	m.reply.Blur()
 	switch said, conflict := strings.TrimSpace(m.reply.Value()), m.conflict; {
 	case asked == whatReply && pressed == "enter" && said != "":
@@ -95,9 +102,10 @@ func (m *model) answer(key tea.KeyPressMsg) (cmd tea.Cmd) {
 
 // start runs an action while the screen goes on.
 func (m *model) start(r queue.Report, doing string, action func() (said string, err error)) tea.Cmd {
-	m.busy[r.ID], m.Notice = true, doing+" "+r.Name+"…"
+	m.busy[r.ID] = true
+	m.Notice = doing + " " + r.Name + "…"
 	return func() tea.Msg {
 		said, err := action()
-		return acted{r, said, err}
+		return acted{row: r, said: said, err: err}
 	}
 }

@@ -83,7 +83,9 @@ type subject struct {
 	since        int64
 }
 
-func subjectOf(r queue.Report) subject { return subject{r.ID, r.Approval, r.Since.UnixNano()} }
+func subjectOf(r queue.Report) subject {
+	return subject{id: r.ID, approval: r.Approval, since: r.Since.UnixNano()}
+}
 
 type model struct {
 	*Screen
@@ -126,14 +128,15 @@ func (m *model) Init() tea.Cmd { return nil }
 func (m *model) look() tea.Msg {
 	at := time.Now()
 	reports, err := m.Fleet.Reports(m.ctx, queue.All)
-	return looked{at, reports, err}
+	return looked{at: at, reports: reports, err: err}
 }
 
 func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	var cmd tea.Cmd
 	switch msg := msg.(type) {
 	case tea.WindowSizeMsg:
-		m.width, m.height = msg.Width, msg.Height
+		m.width = msg.Width
+		m.height = msg.Height
 	case tea.KeyPressMsg:
 		cmd = m.press(msg)
 	case looked:
@@ -163,7 +166,10 @@ func (m *model) take(l looked) {
 		return
 	}
 	place := max(0, m.place())
-	m.rows, m.working, m.queued, m.lookedAt = nil, 0, 0, l.at
+	m.rows = nil
+	m.working = 0
+	m.queued = 0
+	m.lookedAt = l.at
 	for _, r := range l.reports {
 		switch {
 		case queue.InInbox(r):
@@ -203,7 +209,10 @@ func (m *model) follow() tea.Cmd {
 	if now == m.shown {
 		return nil
 	}
-	m.shown, m.armed, m.diff, m.scroll = now, false, nil, 0
+	m.shown = now
+	m.armed = false
+	m.diff = nil
+	m.scroll = 0
 	m.state = work.Unseen
 	return tea.Tick(armingPause, func(time.Time) tea.Msg { return rested(now) })
 }
@@ -216,7 +225,7 @@ func (m *model) loadDiff(r queue.Report) tea.Cmd {
 			return diffed{subject: subjectOf(r), err: err}
 		}
 		diff, state, err := m.Fleet.Diff(m.ctx, b, false)
-		return diffed{subjectOf(r), diff, state, err}
+		return diffed{subject: subjectOf(r), diff: diff, state: state, err: err}
 	}
 }
 
@@ -232,11 +241,15 @@ func (m *model) finish(a acted) tea.Cmd {
 	delete(m.busy, a.row.ID)
 	m.Notice = a.said
 	if conflict, ok := errors.AsType[*work.Conflict](a.err); ok && m.asking == nothing {
-		m.asking, m.about, m.conflict, m.selected = whetherSendBack, a.row, conflict, a.row.ID
+		m.asking = whetherSendBack
+		m.about = a.row
+		m.conflict = conflict
+		m.selected = a.row.ID
 	} else if a.err != nil {
 		m.Notice = a.row.Name + ": " + a.err.Error()
 	}
-	if m.quitting = m.quitting && a.err == nil; m.quitting && len(m.busy) == 0 {
+	m.quitting = m.quitting && a.err == nil
+	if m.quitting && len(m.busy) == 0 {
 		return tea.Quit
 	} else if a.err != nil {
 		m.attach = nil

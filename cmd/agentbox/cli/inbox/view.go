@@ -56,7 +56,8 @@ func (m *model) body(height int) []string {
 		return lines
 	}
 	width := min(m.width*2/5, 60)
-	left, right := make([]string, height), make([]string, height)
+	left := make([]string, height)
+	right := make([]string, height)
 	copy(left, m.list(height))
 	copy(right, m.detail(r, m.width-width-3, height))
 	for i := range lines {
@@ -69,9 +70,11 @@ func (m *model) body(height int) []string {
 func (m *model) list(height int) (lines []string) {
 	fit := max(1, height/rowHeight)
 	for _, r := range m.rows[m.place()/fit*fit:] {
-		edge, name := "  ", r.Name
+		edge := "  "
+		name := r.Name
 		if r.ID == m.selected {
-			edge, name = "> ", bold.Render(name)
+			edge = "> "
+			name = bold.Render(name)
 		}
 		top := edge + name + " " + stateStyles[r.State].Render(string(r.State)) + " " + faint.Render(r.Priority)
 		result, _, _ := strings.Cut(strings.TrimSuffix(r.Result, r.Question), "\n")
@@ -79,7 +82,8 @@ func (m *model) list(height int) (lines []string) {
 		if result == "" || question == "" {
 			result, question = r.Title, cmp.Or(question, result)
 		}
-		if lines = append(lines, top, "  "+faint.Render(text.Line(result)), "  "+text.Line(question), ""); len(lines) >= height {
+		lines = append(lines, top, "  "+faint.Render(text.Line(result)), "  "+text.Line(question), "")
+		if len(lines) >= height {
 			break
 		}
 	}
@@ -92,7 +96,8 @@ func (m *model) detail(r queue.Report, width, height int) []string {
 	lines := []string{bold.Render(text.Line(cmp.Or(r.Title, r.Name))), faint.Render(about), ""}
 	lines = append(append(lines, wrap(r.Said(), width)...), "")
 	said := len(lines)
-	if lines = append(lines, m.diff...); m.diff == nil {
+	lines = append(lines, m.diff...)
+	if m.diff == nil {
 		lines = append(lines, "Reading its changes…")
 	}
 	m.scroll = min(m.scroll, max(0, len(lines)-height))

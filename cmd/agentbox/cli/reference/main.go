@@ -53,7 +53,8 @@ func markdown(root *cobra.Command) string {
 			cmd.DisableFlagsInUseLine = true
 			fmt.Fprintf(&page, "\n**`%s`**: %s.\n", cmd.UseLine(), cmd.Short)
 		}
-		own, makesBox := pflag.NewFlagSet("", pflag.ContinueOnError), cmd != create && cmd.Flags().Lookup("seed") != nil
+		own := pflag.NewFlagSet("", pflag.ContinueOnError)
+		makesBox := cmd != create && cmd.Flags().Lookup("seed") != nil
 		cmd.Flags().VisitAll(func(f *pflag.Flag) {
 			if shared := create.Flags().Lookup(f.Name); !makesBox || shared == nil || shared.Usage != f.Usage || f.Name == "json" {
 				own.AddFlag(f)
