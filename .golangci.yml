@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [full, live, privileged, soak]
+  build-tags: [e2e, full, live, privileged, soak]
   allow-serial-runners: true
 
 issues:

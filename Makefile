@@ -39,7 +39,7 @@ lint: xterm
 # ARGS replaces ./..., as in: make test ARGS='./e2e -run Story'
 test: $(PROGRAM)
 	@scripts/setup test
-	@scripts/with-engine scripts/test $(or $(ARGS),./...)
+	@scripts/with-engine scripts/test -tags e2e $(or $(ARGS),./...)
 
 # All that test-full needs.
 setup: downloads $(PROGRAM)
@@ -59,12 +59,12 @@ test-full: setup
 # This one needs an engine that can run privileged containers.
 test-privileged: $(PROGRAM)
 	@scripts/setup test
-	@scripts/with-engine --docker scripts/test -tags privileged -run Engine ./e2e
+	@scripts/with-engine --docker scripts/test -tags e2e,privileged -run Engine ./e2e
 
 # This one rents real machines from each vendor whose token is in the environment, and skips the others.
 test-live: build
 	@scripts/setup test
-	go test -tags live -run '^TestLive' -count=1 -timeout 90m -v $(or $(ARGS),./provider/... ./e2e)
+	go test -tags e2e,live -run '^TestLive' -count=1 -timeout 90m -v $(or $(ARGS),./provider/... ./e2e)
 
 # ARGS goes to the program, as in: make bench ARGS='-rows create -runs 21'
 bench: $(PROGRAM)
@@ -74,7 +74,7 @@ bench: $(PROGRAM)
 # The tests that are too long for CI. They need root on Linux, to mount a small disk.
 soak: $(PROGRAM)
 	@scripts/setup test
-	@TEST_TIMEOUT=20m scripts/with-engine scripts/with-cluster unshare --mount scripts/test -p 1 -tags full,soak -run '^TestSoak' ./e2e ./provider/docker
+	@TEST_TIMEOUT=20m scripts/with-engine scripts/with-cluster unshare --mount scripts/test -p 1 -tags e2e,full,soak -run '^TestSoak' ./e2e ./provider/docker
 
 screenshot: $(PROGRAM)
 	@scripts/setup browser
