@@ -5,10 +5,13 @@ import (
 	"io"
 
 	"agentbox/app/box"
+	"agentbox/app/queue"
 )
 
-// App is one user's agentbox.
+// App is one user's agentbox. Its fields are groups of operations with one subject each.
 type App struct {
+	Tasks queue.Fleet
+
 	host *box.Host
 }
 
@@ -18,7 +21,10 @@ func Open(notices io.Writer) (*App, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &App{host: host}, nil
+	return &App{
+		Tasks: queue.Fleet{Host: host},
+		host:  host,
+	}, nil
 }
 
 // Host gives the front ends the box layer.

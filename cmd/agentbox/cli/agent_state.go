@@ -17,7 +17,7 @@ const stateNames = "queued, idle, working, needs-you, done or failed"
 func newAgentState(con *console) *cobra.Command {
 	cmd := &cobra.Command{Use: "state [box]", Short: "Print " + stateNames, Example: "  agentbox agent state fix-login --json"}
 	asJSON := jsonFlag(cmd)
-	return con.onBox(cmd, func(ctx context.Context, b store.Box) error {
+	return onBox(con, cmd, func(ctx context.Context, b store.Box) error {
 		return con.awaitState(ctx, b, queue.States, *asJSON)
 	})
 }
@@ -34,7 +34,7 @@ stops working. It exits with 1 if the agent stops in another state, from which o
 	}
 	limit := withTimeout(cmd)
 	asJSON := jsonFlag(cmd)
-	cmd.RunE = con.run(func(ctx context.Context, args []string) error {
+	cmd.RunE = runE(con, func(ctx context.Context, args []string) error {
 		ctx, cancel := limit(ctx)
 		defer cancel()
 		states := []queue.State{queue.NeedsYou, queue.Done, queue.Failed}
@@ -49,7 +49,7 @@ stops working. It exits with 1 if the agent stops in another state, from which o
 		if len(reference) > 1 {
 			return usagef("a state is %s, and neither %q nor %q is", stateNames, args[0], args[1])
 		}
-		b, err := con.find(strings.Join(reference, ""))
+		b, err := con.app.Find(strings.Join(reference, ""))
 		if err != nil {
 			return err
 		}
@@ -68,19 +68,19 @@ func parseStates(list string) (states []queue.State) {
 	return states
 }
 
-func (a *console) awaitState(ctx context.Context, b store.Box, states []queue.State, asJSON bool) error {
+func (con *console) awaitState(ctx context.Context, b store.Box, states []queue.State, asJSON bool) error {
 	// One who waits for work to begin may be about to send it.
 	patient := slices.Contains(states, queue.Working) || slices.Contains(states, queue.Queued)
-	r, err := a.fleet().Await(ctx, b, func(r queue.Report) bool {
+	r, err := con.app.Tasks.Await(ctx, b, func(r queue.Report) bool {
 		return slices.Contains(states, r.State) || !patient && r.Settled() && r.State != queue.Idle && r.Approval == ""
 	})
 	switch {
 	case err != nil:
 		return err
 	case asJSON:
-		err = a.printJSON(r)
+		err = con.printJSON(r)
 	default:
-		a.print("%s", r.State)
+		con.print("%s", r.State)
 	}
 	if err == nil && !slices.Contains(states, r.State) {
 		err = fmt.Errorf("box %s has stopped in the state %s: %s", r.Name, r.State, r.Summary())

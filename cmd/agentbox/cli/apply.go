@@ -33,9 +33,9 @@ are merged. If any would conflict, nothing is changed. "agentbox undo" takes it 
 	})
 }
 
-func (a *console) printChanges(result *work.Result, changes []work.Change) error {
+func (con *console) printChanges(result *work.Result, changes []work.Change) error {
 	if len(changes) == 0 {
-		a.say("%s has no new changes to bring here.", result.Box.Name)
+		con.say("%s has no new changes to bring here.", result.Box.Name)
 	}
 	var rows [][]string
 	for _, change := range changes {
@@ -50,5 +50,5 @@ func (a *console) printChanges(result *work.Result, changes []work.Change) error
 		}
 		rows = append(rows, []string{change.Kind, name})
 	}
-	return a.printTable(rows)
+	return con.printTable(rows)
 }

@@ -18,10 +18,10 @@ func newApprovals(con *console) *cobra.Command {
 		ValidArgsFunction: completeBoxes,
 	}
 	asJSON := jsonFlag(cmd)
-	cmd.RunE = con.run(func(ctx context.Context, args []string) (err error) {
+	cmd.RunE = runE(con, func(ctx context.Context, args []string) (err error) {
 		var only store.Box
 		if len(args) > 0 {
-			if only, err = con.find(args[0]); err != nil {
+			if only, err = con.app.Find(args[0]); err != nil {
 				return err
 			}
 		}
@@ -57,7 +57,7 @@ func newDeny(con *console) *cobra.Command {
 func answerCommand(con *console, verb, short, done string, yes bool) *cobra.Command {
 	return &cobra.Command{
 		Use: verb + " ID", Short: short, Example: "  agentbox " + verb + " 3fa9c1", Args: cobra.ExactArgs(1),
-		RunE: con.run(func(ctx context.Context, args []string) error {
+		RunE: runE(con, func(ctx context.Context, args []string) error {
 			err := con.host.Relay.Answer(ctx, args[0], yes)
 			if err == nil {
 				con.say("%s %s.", done, args[0])

@@ -18,7 +18,7 @@ import (
 )
 
 func newAttach(con *console) *cobra.Command {
-	return con.onBox(&cobra.Command{
+	return onBox(con, &cobra.Command{
 		Use:   "attach [box]",
 		Short: "Return to a box's agent",
 		Long: `Return to a box's agent, and resume it if it has ended. A box with no agent opens a shell
@@ -28,25 +28,25 @@ If the link is lost or the box is paused, attach waits and returns by itself.`,
 	}, con.attachTo)
 }
 
-func (a *console) attachTo(ctx context.Context, b store.Box) error {
-	if !a.interactive() {
+func (con *console) attachTo(ctx context.Context, b store.Box) error {
+	if !con.interactive() {
 		return errors.New("attach needs a terminal\nTo run one command, use `agentbox shell -- COMMAND`")
 	}
-	if _, err := a.prefix(b.Project); err != nil {
+	if _, err := attachPrefix(con, b.Project); err != nil {
 		return err
 	}
-	return a.connected(ctx, b, func(ctx context.Context, c *box.Connection) error {
+	return withConnection(ctx, con, b, func(ctx context.Context, c *box.Connection) error {
 		session, err := c.Session(ctx)
 		if err != nil {
 			return err
 		}
-		return a.attach(ctx, c, session)
+		return attach(ctx, con, c, session)
 	})
 }
 
 // prefix is the key that the host's client keeps for itself.
-func (a *console) prefix(project string) (terminal.Prefix, error) {
-	settings, err := schema.LoadSettings(a.host.Store.Path(), project, nil)
+func attachPrefix(con *console, project string) (terminal.Prefix, error) {
+	settings, err := schema.LoadSettings(con.host.Store.Path(), project, nil)
 	if err != nil {
 		return 0, err
 	}
@@ -57,17 +57,17 @@ func (a *console) prefix(project string) (terminal.Prefix, error) {
 	return key, nil
 }
 
-func (a *console) attach(ctx context.Context, c *box.Connection, session string) error {
-	key, err := a.prefix(c.Box.Project)
+func attach(ctx context.Context, con *console, c *box.Connection, session string) error {
+	key, err := attachPrefix(con, c.Box.Project)
 	if err != nil {
 		return err
 	}
 	if key != 0 {
-		a.say("Attaching to %s. %s d detaches.", c.Box.Name, key)
+		con.say("Attaching to %s. %s d detaches.", c.Box.Name, key)
 	}
 	result, err := terminal.Run(ctx, c.Client, terminal.Options{
-		In: a.in, Out: a.out, Prefix: key, Command: guestapi.Attach(session),
-		Questions: boxQuestions{relay: a.host.Relay, box: c.Box.ID},
+		In: con.in, Out: con.out, Prefix: key, Command: guestapi.Attach(session),
+		Questions: boxQuestions{relay: con.host.Relay, box: c.Box.ID},
 		Reconnect: func(ctx context.Context, lost bool, say func(string)) (*link.Client, error) {
 			if err := c.Rejoin(ctx, session, lost, func(line string) { say(text.Line(line)) }); err != nil {
 				return nil, err
@@ -79,9 +79,9 @@ func (a *console) attach(ctx context.Context, c *box.Connection, session string)
 	case err != nil && !errors.Is(err, box.ErrSessionEnded):
 		return err
 	case result.Detached:
-		a.say("Detached. %s keeps running: `agentbox attach %s` returns to it.", session, c.Box.Name)
+		con.say("Detached. %s keeps running: `agentbox attach %s` returns to it.", session, c.Box.Name)
 		return nil
 	}
-	a.say("%s has ended. Box %s is still there: `agentbox attach %[2]s` resumes, `agentbox destroy %[2]s` removes it.", session, c.Box.Name)
+	con.say("%s has ended. Box %s is still there: `agentbox attach %[2]s` resumes, `agentbox destroy %[2]s` removes it.", session, c.Box.Name)
 	return exitCode(result.ExitCode)
 }

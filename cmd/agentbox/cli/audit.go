@@ -23,7 +23,7 @@ func newAudit(con *console) *cobra.Command {
 	}
 	all := cmd.Flags().Bool("all", false, "also show model calls and network connections")
 	asJSON := jsonFlag(cmd)
-	cmd.RunE = con.run(func(_ context.Context, args []string) error {
+	cmd.RunE = runE(con, func(_ context.Context, args []string) error {
 		logs := []store.Log{store.Actions}
 		if *all {
 			logs = append(logs, store.Traffic)
@@ -38,12 +38,12 @@ func newAudit(con *console) *cobra.Command {
 }
 
 // events takes a reference that is no living box's for the name of a destroyed one.
-func (a *console) events(reference string, logs []store.Log) ([]store.Event, error) {
+func (con *console) events(reference string, logs []store.Log) ([]store.Event, error) {
 	if reference == "" {
-		return a.host.Store.Events("", logs...)
+		return con.host.Store.Events("", logs...)
 	}
-	b, notFound := a.find(reference)
-	events, err := a.host.Store.Events(b.ID, logs...)
+	b, notFound := con.app.Find(reference)
+	events, err := con.host.Store.Events(b.ID, logs...)
 	if err != nil || notFound == nil {
 		return events, err
 	}
@@ -54,11 +54,11 @@ func (a *console) events(reference string, logs []store.Log) ([]store.Event, err
 	return events, nil
 }
 
-func (a *console) printEvents(events []store.Event, asJSON bool) error {
+func (con *console) printEvents(events []store.Event, asJSON bool) error {
 	if asJSON {
-		return a.printJSON(append([]store.Event{}, events...))
+		return con.printJSON(append([]store.Event{}, events...))
 	} else if len(events) == 0 {
-		a.say("Nothing has been recorded.")
+		con.say("Nothing has been recorded.")
 	}
 	var rows [][]string
 	for _, e := range events {
@@ -67,5 +67,5 @@ func (a *console) printEvents(events []store.Event, asJSON bool) error {
 		}
 		rows = append(rows, []string{e.Time.Local().Format(time.DateTime), e.Name, e.Kind, e.Outcome, e.Action})
 	}
-	return a.printTable(rows)
+	return con.printTable(rows)
 }

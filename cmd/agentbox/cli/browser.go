@@ -17,10 +17,10 @@ import (
 const browserWait = time.Second
 
 // openBrowser shows url in the user's browser. On a machine with none it only says the URL.
-func (a *console) openBrowser(ctx context.Context, url string) error {
+func openBrowser(ctx context.Context, con *console, url string) error {
 	argv := browserCommand(url)
 	if argv == nil {
-		a.say("Open %s in your browser", url)
+		con.say("Open %s in your browser", url)
 		return nil
 	}
 	// The browser outlives this command, so it shares neither its streams nor its Ctrl+C.

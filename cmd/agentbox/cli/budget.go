@@ -18,18 +18,18 @@ func newBudget(con *console) *cobra.Command {
 	return &cobra.Command{
 		Use: "budget BOX TOKENS|none", Short: "Set how many tokens a box may use in all",
 		Example: "  agentbox budget fix-login 2m", Args: cobra.ExactArgs(2), ValidArgsFunction: completeBoxes,
-		RunE: con.run(func(ctx context.Context, args []string) error {
+		RunE: runE(con, func(ctx context.Context, args []string) error {
 			var tokens tokenCount
 			if err := tokens.Set(args[1]); err != nil {
 				return usageError{error: err}
 			}
-			b, err := con.find(args[0])
+			b, err := con.app.Find(args[0])
 			if err != nil {
 				return err
 			} else if err := con.checkBudget(b, int64(tokens)); err != nil {
 				return err
 			}
-			resumed, err := con.fleet().SetBudget(ctx, b.ID, int64(tokens))
+			resumed, err := con.app.Tasks.SetBudget(ctx, b.ID, int64(tokens))
 			if err != nil {
 				return err
 			}
@@ -47,11 +47,11 @@ func newBudget(con *console) *cobra.Command {
 }
 
 // checkBudget refuses a budget that the box's agent would not be held to.
-func (a *console) checkBudget(b store.Box, tokens int64) error {
+func (con *console) checkBudget(b store.Box, tokens int64) error {
 	if tokens == 0 || b.Agent == nil {
 		return nil
 	}
-	run, err := a.host.RunOf(b)
+	run, err := con.host.RunOf(b)
 	if err == nil && !run.Counted() {
 		return errUncounted
 	}

@@ -18,7 +18,7 @@ branch stays where it is; run this again to bring it up to date. "agentbox undo"
 		Example: `  cd "$(agentbox checkout fix-login)"`,
 	}
 	path := cmd.Flags().String("path", "", "`folder` for the worktree (default <project>-<box>)")
-	return con.onBox(cmd, func(ctx context.Context, b store.Box) error {
+	return onBox(con, cmd, func(ctx context.Context, b store.Box) error {
 		if _, err := con.host.Status(ctx, b); err != nil {
 			return err
 		}

@@ -13,11 +13,11 @@ import (
 
 func newCheckpoint(con *console) *cobra.Command {
 	var options box.CheckpointOptions
-	create := con.inBox(&cobra.Command{
+	create := inBox(con, &cobra.Command{
 		Use:     "create [box]",
 		Short:   "Keep what a box has installed and built",
 		Example: "  agentbox checkpoint create --name deps --set-default",
-	}, func(ctx context.Context, c *box.Connection) error { return con.checkpoint(ctx, c, options) })
+	}, func(ctx context.Context, c *box.Connection) error { return takeCheckpoint(ctx, con, c, options) })
 	create.Flags().StringVarP(&options.Name, "name", "n", "", "name of the checkpoint (default <folder>-<id>)")
 	create.Flags().BoolVar(&options.SetDefault, "set-default", false, "start the project's new boxes from it")
 	create.Flags().BoolVar(&options.Replace, "replace", false, "replace one of the same name")
@@ -25,12 +25,12 @@ func newCheckpoint(con *console) *cobra.Command {
 	list := &cobra.Command{Use: "ls", Aliases: []string{"list"}, Short: "List this project's checkpoints", Example: "  agentbox checkpoint ls -g", Args: cobra.NoArgs}
 	global := list.Flags().BoolP("global", "g", false, "list those of every project")
 	asJSON := jsonFlag(list)
-	list.RunE = con.run(func(ctx context.Context, _ []string) error { return con.listCheckpoints(ctx, *global, *asJSON) })
+	list.RunE = runE(con, func(ctx context.Context, _ []string) error { return con.listCheckpoints(ctx, *global, *asJSON) })
 
 	byName := func(verb, short, done string, do func(ctx context.Context, project, name string) error) *cobra.Command {
 		return &cobra.Command{
 			Use: verb + " NAME", Short: short, Example: "  agentbox checkpoint " + verb + " deps", Args: cobra.ExactArgs(1),
-			RunE: con.run(func(ctx context.Context, args []string) error {
+			RunE: runE(con, func(ctx context.Context, args []string) error {
 				project, err := con.host.LocateProject(ctx, ".")
 				if err == nil {
 					err = do(ctx, project.Root, args[0])
@@ -52,18 +52,18 @@ func newCheckpoint(con *console) *cobra.Command {
 	return parent("checkpoint", "Keep a box's installed state for new boxes to start from", create, list, remove, setDefault)
 }
 
-func (a *console) checkpoint(ctx context.Context, c *box.Connection, options box.CheckpointOptions) error {
-	a.say("Taking a checkpoint of %s.", c.Box.Name)
+func takeCheckpoint(ctx context.Context, con *console, c *box.Connection, options box.CheckpointOptions) error {
+	con.say("Taking a checkpoint of %s.", c.Box.Name)
 	checkpoint, err := c.Checkpoint(ctx, options)
 	if err != nil {
 		return err
 	}
 	if options.SetDefault {
-		a.say("New boxes of this project start from checkpoint %s.", checkpoint.Name)
+		con.say("New boxes of this project start from checkpoint %s.", checkpoint.Name)
 	} else {
-		a.say("Start a box from it with `--snapshot %s`.", checkpoint.Name)
+		con.say("Start a box from it with `--snapshot %s`.", checkpoint.Name)
 	}
-	a.print("%s", checkpoint.Name)
+	con.print("%s", checkpoint.Name)
 	return nil
 }
 
@@ -77,24 +77,24 @@ type checkpointView struct {
 	Created  time.Time `json:"created"`
 }
 
-func (a *console) listCheckpoints(ctx context.Context, global, asJSON bool) (err error) {
+func (con *console) listCheckpoints(ctx context.Context, global, asJSON bool) (err error) {
 	var project teleport.Project
 	if !global {
-		if project, err = a.host.LocateProject(ctx, "."); err != nil {
+		if project, err = con.host.LocateProject(ctx, "."); err != nil {
 			return err
 		}
 	}
-	checkpoints, err := a.host.Checkpoints(project.Root)
+	checkpoints, err := con.host.Checkpoints(project.Root)
 	if err != nil {
 		return err
 	}
-	if err := a.host.Store.UnreadableCheckpoints(); err != nil {
-		a.say("%v", err)
+	if err := con.host.Store.UnreadableCheckpoints(); err != nil {
+		con.say("%v", err)
 	}
 	views := []checkpointView{}
 	rows := [][]string{{"NAME", "PROVIDER", "AGE", "DEFAULT", "PROJECT"}}
 	for _, c := range checkpoints {
-		settings, err := schema.LoadSettings(a.host.Store.Path(), c.Project, nil)
+		settings, err := schema.LoadSettings(con.host.Store.Path(), c.Project, nil)
 		if err != nil {
 			return err
 		}
@@ -103,10 +103,10 @@ func (a *console) listCheckpoints(ctx context.Context, global, asJSON bool) (err
 		rows = append(rows, []string{c.Name, c.Provider, age(c.Created), map[bool]string{true: "yes", false: "-"}[isDefault], c.Project})
 	}
 	if asJSON {
-		return a.printJSON(views)
+		return con.printJSON(views)
 	} else if len(views) == 0 {
-		a.say("No checkpoints. `agentbox checkpoint create` takes one from a box.")
+		con.say("No checkpoints. `agentbox checkpoint create` takes one from a box.")
 		return nil
 	}
-	return a.printTable(rows)
+	return con.printTable(rows)
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"agentbox/app"
 	"agentbox/app/box"
 	"agentbox/internal/agent"
 	"agentbox/internal/text"
@@ -92,6 +93,8 @@ func Main(args []string) int {
 	if received, ok := errors.AsType[interruption](context.Cause(ctx)); ok {
 		code = exitSignal + int(received)
 	} else if _, ok := errors.AsType[usageError](err); ok {
+		code = exitUsage
+	} else if _, ok := errors.AsType[app.InputError](err); ok {
 		code = exitUsage
 	} else if problems, ok := errors.AsType[schema.Problems](err); ok {
 		code = exitUsage

@@ -47,7 +47,7 @@ func newProviderLogin(con *console, name string) *cobra.Command {
 	}
 	status := cmd.Flags().Bool("status", false, "say where the token in use comes from, and check it")
 	asJSON := jsonFlag(cmd)
-	cmd.RunE = con.run(func(ctx context.Context, args []string) error {
+	cmd.RunE = runE(con, func(ctx context.Context, args []string) error {
 		p, err := con.host.OpenProvider(ctx, name, "")
 		account, ok := p.(provider.Account)
 		if err != nil {
@@ -99,10 +99,10 @@ func parseLoginFlags(cmd *cobra.Command, fields []provider.LoginField, args []st
 }
 
 // readLogin asks for the fields that values lacks. Off a terminal they are the lines of standard input, in order.
-func (a *console) readLogin(ctx context.Context, fields []provider.LoginField, values map[string]string) (err error) {
+func (con *console) readLogin(ctx context.Context, fields []provider.LoginField, values map[string]string) (err error) {
 	var lines []string
-	if !isTerminal(a.in) {
-		input, err := awaitInput(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(a.in, maxLoginValue+1)) })
+	if !isTerminal(con.in) {
+		input, err := awaitInput(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(con.in, maxLoginValue+1)) })
 		if err != nil {
 			return err
 		} else if len(input) > maxLoginValue {
@@ -114,8 +114,8 @@ func (a *console) readLogin(ctx context.Context, fields []provider.LoginField, v
 		if _, given := values[field.Name]; given {
 			continue
 		}
-		if isTerminal(a.in) {
-			if lines, err = a.askField(ctx, field); err != nil {
+		if isTerminal(con.in) {
+			if lines, err = con.askField(ctx, field); err != nil {
 				return err
 			}
 		}
@@ -148,20 +148,20 @@ func pasted(input []byte) (lines []string) {
 	return lines
 }
 
-func (a *console) askField(ctx context.Context, field provider.LoginField) ([]string, error) {
+func (con *console) askField(ctx context.Context, field provider.LoginField) ([]string, error) {
 	if field.Secret {
-		secret, err := a.askSecret(ctx, field.Prompt, func(fd int) ([]byte, error) { return readSecret(fd, field.Optional) })
+		secret, err := con.askSecret(ctx, field.Prompt, func(fd int) ([]byte, error) { return readSecret(fd, field.Optional) })
 		return pasted(secret), err
 	}
 	hint := ""
 	if field.Optional {
 		hint = " (Enter skips it)"
 	}
-	fmt.Fprintf(a.err, "%s%s: ", text.Block(field.Prompt), hint)
+	fmt.Fprintf(con.err, "%s%s: ", text.Block(field.Prompt), hint)
 	return awaitInput(ctx, func() ([]string, error) {
 		// A terminal gives one line to each read.
 		line := make([]byte, maxLoginValue)
-		n, err := a.in.Read(line)
+		n, err := con.in.Read(line)
 		return pasted(line[:n]), err
 	})
 }
@@ -175,7 +175,7 @@ func readSecret(fd int, optional bool) ([]byte, error) {
 	}
 }
 
-func (a *console) accountStatus(ctx context.Context, name string, p provider.Provider, account provider.Account, asJSON bool) error {
+func (con *console) accountStatus(ctx context.Context, name string, p provider.Provider, account provider.Account, asJSON bool) error {
 	source, err := account.LoginSource()
 	if err != nil {
 		return err
@@ -185,7 +185,7 @@ func (a *console) accountStatus(ctx context.Context, name string, p provider.Pro
 		return fmt.Errorf("the token in use, from %s, does not work: %w", source, err)
 	}
 	if asJSON {
-		return a.printJSON(map[string]string{"provider": name, "source": source, "detail": detail})
+		return con.printJSON(map[string]string{"provider": name, "source": source, "detail": detail})
 	}
-	return a.printTable([][]string{{"Token", source}, {"Account", detail}})
+	return con.printTable([][]string{{"Token", source}, {"Account", detail}})
 }

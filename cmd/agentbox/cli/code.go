@@ -29,7 +29,7 @@ Remote-SSH trusts the machine that it connects to: a hostile box can use it to r
 	}
 	choice := cmd.Flags().String("editor", "", "the editor's command (default: the first installed of "+strings.Join(editors, ", ")+")")
 	allowed := cmd.Flags().Bool("edit-ssh-config", false, "add the Include line to ~/.ssh/config without asking")
-	return con.inBox(cmd, func(ctx context.Context, c *box.Connection) error {
+	return inBox(con, cmd, func(ctx context.Context, c *box.Connection) error {
 		editor, err := findEditor(*choice)
 		if err != nil {
 			return err
@@ -60,18 +60,18 @@ func findEditor(choice string) (string, error) {
 }
 
 // includeBoxesInSSH makes plain ssh know every box. It changes the user's file only with their consent.
-func (a *console) includeBoxesInSSH(ctx context.Context, allowed bool) error {
-	include, err := a.host.PublishSSHConfig()
+func (con *console) includeBoxesInSSH(ctx context.Context, allowed bool) error {
+	include, err := con.host.PublishSSHConfig()
 	if err != nil {
 		return err
 	}
 	if present, err := include.Present(); present || err != nil {
 		return err
 	}
-	if !allowed && a.interactive() {
-		a.say("The editor finds boxes through this line at the top of %s:\n  %s", include.Config, include.Line)
-		a.say("Remote-SSH trusts the box: a hostile one can use the editor to run code on this machine.")
-		if allowed, err = a.confirm(ctx, "Add the line?"); err != nil {
+	if !allowed && con.interactive() {
+		con.say("The editor finds boxes through this line at the top of %s:\n  %s", include.Config, include.Line)
+		con.say("Remote-SSH trusts the box: a hostile one can use the editor to run code on this machine.")
+		if allowed, err = con.confirm(ctx, "Add the line?"); err != nil {
 			return err
 		}
 	}
@@ -81,6 +81,6 @@ func (a *console) includeBoxesInSSH(ctx context.Context, allowed bool) error {
 	if err := include.Add(); err != nil {
 		return err
 	}
-	a.say("Added an Include line to %s", include.Config)
+	con.say("Added an Include line to %s", include.Config)
 	return nil
 }

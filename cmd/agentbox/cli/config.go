@@ -30,7 +30,7 @@ func newConfig(con *console) *cobra.Command {
 		if count > 0 {
 			cmd.ValidArgsFunction = completeSettings
 		}
-		cmd.RunE = con.run(func(ctx context.Context, args []string) error {
+		cmd.RunE = runE(con, func(ctx context.Context, args []string) error {
 			scope := configScope{console: con, home: con.host.Store.Path()}
 			if !global {
 				project, err := con.host.LocateProject(ctx, ".")

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -17,7 +16,6 @@ import (
 
 	"agentbox/app"
 	"agentbox/app/box"
-	"agentbox/app/queue"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
 )
@@ -34,29 +32,29 @@ type console struct {
 type runFunc = func(*cobra.Command, []string) error
 
 // run makes a command's body.
-func (a *console) run(body func(ctx context.Context, args []string) error) runFunc {
+func runE(con *console, body func(ctx context.Context, args []string) error) runFunc {
 	return func(cmd *cobra.Command, args []string) (err error) {
-		a.started = true
-		if a.app, err = app.Open(a.err); err != nil {
+		con.started = true
+		if con.app, err = app.Open(con.err); err != nil {
 			return err
 		}
-		a.host = a.app.Host()
-		if err := a.host.Writer().Recover(cmd.Context()); err != nil {
-			a.say("An interrupted write could not be taken back: %v", err)
+		con.host = con.app.Host()
+		if err := con.host.Writer().Recover(cmd.Context()); err != nil {
+			con.say("An interrupted write could not be taken back: %v", err)
 		}
 		return body(cmd.Context(), args)
 	}
 }
 
 // onBox completes a command whose one optional argument is a box.
-func (a *console) onBox(cmd *cobra.Command, body func(context.Context, store.Box) error) *cobra.Command {
+func onBox(con *console, cmd *cobra.Command, body func(context.Context, store.Box) error) *cobra.Command {
 	if cmd.Args == nil {
 		cmd.Args = cobra.MaximumNArgs(1)
 	}
 	cmd.ValidArgsFunction = completeBoxes
-	cmd.RunE = a.run(func(ctx context.Context, args []string) error {
+	cmd.RunE = runE(con, func(ctx context.Context, args []string) error {
 		own, _ := splitAtDash(cmd, args)
-		b, err := a.find(strings.Join(own, ""))
+		b, err := con.app.Find(strings.Join(own, ""))
 		if err != nil {
 			return err
 		}
@@ -66,46 +64,26 @@ func (a *console) onBox(cmd *cobra.Command, body func(context.Context, store.Box
 }
 
 // inBox is onBox for a command that needs the box awake.
-func (a *console) inBox(cmd *cobra.Command, body func(context.Context, *box.Connection) error) *cobra.Command {
-	return a.onBox(cmd, func(ctx context.Context, b store.Box) error { return a.connected(ctx, b, body) })
+func inBox(con *console, cmd *cobra.Command, body func(context.Context, *box.Connection) error) *cobra.Command {
+	return onBox(con, cmd, func(ctx context.Context, b store.Box) error { return withConnection(ctx, con, b, body) })
 }
 
 // inNamedBox finds a box, and runs body with it awake.
-func (a *console) inNamedBox(ctx context.Context, reference string, body func(context.Context, *box.Connection) error) error {
-	b, err := a.find(reference)
+func inNamedBox(ctx context.Context, con *console, reference string, body func(context.Context, *box.Connection) error) error {
+	b, err := con.app.Find(reference)
 	if err != nil {
 		return err
 	}
-	return a.connected(ctx, b, body)
+	return withConnection(ctx, con, b, body)
 }
 
-func (a *console) connected(ctx context.Context, b store.Box, body func(context.Context, *box.Connection) error) error {
-	c, err := a.host.Connect(ctx, b)
+func withConnection(ctx context.Context, con *console, b store.Box, body func(context.Context, *box.Connection) error) error {
+	c, err := con.host.Connect(ctx, b)
 	if err != nil {
 		return err
 	}
 	defer c.Close()
 	return body(ctx, c)
-}
-
-func (a *console) fleet() queue.Fleet { return queue.Fleet{Host: a.host} }
-
-func (a *console) find(reference string) (store.Box, error) {
-	return a.host.Find(workingDir(), reference)
-}
-
-// findAll returns each box once, and none unless all are found.
-func (a *console) findAll(references []string) (boxes []store.Box, _ error) {
-	for _, reference := range references {
-		b, err := a.find(reference)
-		if err != nil {
-			return nil, err
-		}
-		if !slices.ContainsFunc(boxes, func(other store.Box) bool { return other.ID == b.ID }) {
-			boxes = append(boxes, b)
-		}
-	}
-	return boxes, nil
 }
 
 // workingDir is empty if the folder has been removed, which is in no project.
@@ -154,40 +132,40 @@ func completeBoxes(*cobra.Command, []string, string) ([]cobra.Completion, cobra.
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 
 // interactive reports whether there is a person to ask, or to show a screen to.
-func (a *console) interactive() bool { return isTerminal(a.in) && isTerminal(a.out) }
+func (con *console) interactive() bool { return isTerminal(con.in) && isTerminal(con.out) }
 
 // say writes a line of progress. Whatever is in it reaches the terminal as text.
-func (a *console) say(format string, args ...any) {
-	fmt.Fprintln(a.err, text.Block(fmt.Sprintf(format, args...)))
+func (con *console) say(format string, args ...any) {
+	fmt.Fprintln(con.err, text.Block(fmt.Sprintf(format, args...)))
 }
 
 // narrate shows a step of a headless agent.
-func (a *console) narrate(said string) { a.say("  %s", said) }
+func (con *console) narrate(said string) { con.say("  %s", said) }
 
 // print writes a line of results, likewise.
-func (a *console) print(format string, args ...any) {
-	fmt.Fprintln(a.out, text.Block(fmt.Sprintf(format, args...)))
+func (con *console) print(format string, args ...any) {
+	fmt.Fprintln(con.out, text.Block(fmt.Sprintf(format, args...)))
 }
 
-func (a *console) printJSON(value any) error {
+func (con *console) printJSON(value any) error {
 	encoded, err := json.MarshalIndent(value, "", "  ")
 	if err != nil {
 		return err
 	}
-	return a.writeJSON(encoded)
+	return con.writeJSON(encoded)
 }
 
 // writeJSON writes a line of encoded JSON. A terminal also gets escapes for the controls that JSON allows in a string.
-func (a *console) writeJSON(encoded []byte) error {
-	if isTerminal(a.out) {
+func (con *console) writeJSON(encoded []byte) error {
+	if isTerminal(con.out) {
 		encoded = []byte(text.JSON(string(encoded)))
 	}
-	_, err := a.out.Write(append(encoded, '\n'))
+	_, err := con.out.Write(append(encoded, '\n'))
 	return err
 }
 
-func (a *console) printTable(rows [][]string) error {
-	out := bufio.NewWriter(a.out) // The table writes each cell apart.
+func (con *console) printTable(rows [][]string) error {
+	out := bufio.NewWriter(con.out) // The table writes each cell apart.
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
 		for i := range row {

@@ -20,13 +20,13 @@ for the project's only box, and is relative to /workspace. End a folder with /. 
 		Args: cobra.ExactArgs(2),
 	}
 	followLink := cmd.Flags().BoolP("follow-link", "L", false, "copy what SOURCE points at, if it is a link")
-	cmd.RunE = con.run(func(ctx context.Context, args []string) error {
+	cmd.RunE = runE(con, func(ctx context.Context, args []string) error {
 		fromBox, source, isOut := splitBoxPath(args[0])
 		toBox, destination, isIn := splitBoxPath(args[1])
 		if isOut == isIn {
 			return usagef("one side of a copy is BOX:PATH, and the other is a path here")
 		}
-		return con.inNamedBox(ctx, fromBox+toBox, func(ctx context.Context, c *box.Connection) error {
+		return inNamedBox(ctx, con, fromBox+toBox, func(ctx context.Context, c *box.Connection) error {
 			if isOut {
 				return c.CopyOut(ctx, source, destination, *followLink)
 			}

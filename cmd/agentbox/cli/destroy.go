@@ -33,7 +33,7 @@ their owner can read go into private files. "agentbox restore" makes the box aga
 		Example: `  agentbox destroy fix-login
   agentbox rm -y 1 2`,
 		ValidArgsFunction: completeBoxes,
-		RunE:              con.run(func(ctx context.Context, args []string) error { return con.destroyAll(ctx, args, options) }),
+		RunE:              runE(con, func(ctx context.Context, args []string) error { return con.destroyAll(ctx, args, options) }),
 	}
 	cmd.Flags().BoolVarP(&options.yes, "yes", "y", false, "do not ask")
 	cmd.Flags().BoolVar(&options.discard, "discard", false, "give up whatever has not landed yet")
@@ -41,14 +41,14 @@ their owner can read go into private files. "agentbox restore" makes the box aga
 	return cmd
 }
 
-func (a *console) destroyAll(ctx context.Context, references []string, options destroyOptions) error {
+func (con *console) destroyAll(ctx context.Context, references []string, options destroyOptions) error {
 	if len(references) == 0 {
 		references = []string{""}
 	}
 	// Indexes shift as boxes go, so all are looked up first.
-	boxes, failures := a.findAll(references)
+	boxes, failures := con.app.FindAll(references)
 	for _, b := range boxes {
-		failures = errors.Join(failures, a.destroy(ctx, b, options))
+		failures = errors.Join(failures, con.destroy(ctx, b, options))
 		if ctx.Err() != nil {
 			break
 		}
@@ -56,17 +56,17 @@ func (a *console) destroyAll(ctx context.Context, references []string, options d
 	return failures
 }
 
-func (a *console) destroy(ctx context.Context, b store.Box, options destroyOptions) error {
+func (con *console) destroy(ctx context.Context, b store.Box, options destroyOptions) error {
 	var named []string
 	if !options.yes {
-		if !a.interactive() {
+		if !con.interactive() {
 			return fmt.Errorf("there is no terminal to ask on: pass -y to destroy %s", b.Name)
 		}
-		yes, omitted, err := a.confirmDestroy(ctx, b, options)
+		yes, omitted, err := con.confirmDestroy(ctx, b, options)
 		if err != nil {
 			return err
 		} else if !yes {
-			a.say("Kept %s.", b.Name)
+			con.say("Kept %s.", b.Name)
 			return nil
 		}
 		named = omitted
@@ -74,43 +74,43 @@ func (a *console) destroy(ctx context.Context, b store.Box, options destroyOptio
 	var remains box.Remains
 	var err error
 	if options.forget {
-		remains, err = a.host.Forget(ctx, b)
+		remains, err = con.host.Forget(ctx, b)
 	} else {
-		remains, err = a.host.Destroy(ctx, b, options.discard)
+		remains, err = con.host.Destroy(ctx, b, options.discard)
 	}
 	if err != nil {
 		return err
 	}
-	a.say("Destroyed %s.", b.Name)
+	con.say("Destroyed %s.", b.Name)
 	whole := remains.Saved != nil && remains.Saved.Archive != nil
 	if omitted := notSaved(remains.NotSaved); whole && !slices.Equal(omitted, named) {
-		a.sayNotSaved(omitted)
+		con.sayNotSaved(omitted)
 	} else if !whole && options.yes && b.State != store.Creating && b.State != store.Queued {
-		a.say("Not saved: %s.", unreadLoss)
+		con.say("Not saved: %s.", unreadLoss)
 	}
-	a.printRemains(b, remains)
+	con.printRemains(b, remains)
 	return nil
 }
 
 const unreadLoss = "its uncommitted work, stashes, ignored files and conversation, and commits that had not landed"
 
 // confirmDestroy names what would be lost, and then asks.
-func (a *console) confirmDestroy(ctx context.Context, b store.Box, options destroyOptions) (yes bool, named []string, err error) {
+func (con *console) confirmDestroy(ctx context.Context, b store.Box, options destroyOptions) (yes bool, named []string, err error) {
 	forecast := box.Forecast{Unread: options.discard || options.forget}
 	if !forecast.Unread {
-		if forecast, err = a.host.ForecastDestroy(ctx, b); err != nil {
+		if forecast, err = con.host.ForecastDestroy(ctx, b); err != nil {
 			return false, nil, err
 		}
 	}
 	question := fmt.Sprintf("Destroy box %s, and lose %s?", b.Name, unreadLoss)
 	if !forecast.Unread {
 		named = notSaved(forecast.NotSaved)
-		a.sayNotSaved(named)
+		con.sayNotSaved(named)
 		question = fmt.Sprintf("Destroy box %s? All else is saved first.", b.Name)
 	}
-	yes, err = a.confirm(ctx, question)
+	yes, err = con.confirm(ctx, question)
 	if !yes {
-		err = errors.Join(err, a.host.Spare(context.WithoutCancel(ctx), b, forecast))
+		err = errors.Join(err, con.host.Spare(context.WithoutCancel(ctx), b, forecast))
 	}
 	return yes, named, err
 }
@@ -119,32 +119,32 @@ func notSaved(omitted []teleport.Omission) []string {
 	return append(box.DescribeOmissions(omitted), box.NeverSaved)
 }
 
-func (a *console) sayNotSaved(phrases []string) {
-	a.say("Not saved:\n  %s", strings.Join(phrases, "\n  "))
+func (con *console) sayNotSaved(phrases []string) {
+	con.say("Not saved:\n  %s", strings.Join(phrases, "\n  "))
 }
 
-func (a *console) printRemains(b store.Box, remains box.Remains) {
+func (con *console) printRemains(b store.Box, remains box.Remains) {
 	for _, repo := range remains.Branches {
-		a.print("The branch %s stays in %s.", repo.Branch, repo.WorkTree)
+		con.print("The branch %s stays in %s.", repo.Branch, repo.WorkTree)
 	}
 	for _, saved := range remains.Work() {
-		a.printSaved(b, saved)
+		con.printSaved(b, saved)
 	}
 	if remains.Saved != nil && remains.Saved.Archive != nil {
-		a.print("Its conversation, ignored files and owner-only files are in %s.", remains.Saved.ArchiveFile())
+		con.print("Its conversation, ignored files and owner-only files are in %s.", remains.Saved.ArchiveFile())
 	}
 	if undo := remains.Undo(); undo != "" {
-		a.print("%s", undo)
+		con.print("%s", undo)
 	}
 }
 
 // printSaved says what was saved, and gives a command that brings back one thing of each kind.
-func (a *console) printSaved(b store.Box, saved work.SavedRefs) {
+func (con *console) printSaved(b store.Box, saved work.SavedRefs) {
 	where := ""
 	if saved.Repo.Path != "." {
 		where = " in " + text.Line(saved.Repo.Path)
 	}
-	a.print("Saved%s under %s/: %s", where, saved.Prefix, text.Some(saved.Refs, 10))
+	con.print("Saved%s under %s/: %s", where, saved.Prefix, text.Some(saved.Refs, 10))
 	git := []string{"git", "-C", saved.Repo.WorkTree}
 	if saved.Repo.Plain {
 		git = []string{"git", "--git-dir", saved.Repo.GitDir}
@@ -178,10 +178,10 @@ func (a *console) printSaved(b store.Box, saved work.SavedRefs) {
 		}
 		if !shown[what] && name != "heads/"+saved.Repo.Branch {
 			shown[what] = true
-			a.print("  To %s: %s", what, text.Quote(slices.Concat(git, args)...))
+			con.print("  To %s: %s", what, text.Quote(slices.Concat(git, args)...))
 		}
 	}
 	for _, made := range saved.MadeInBox {
-		a.print("  %s is the repository that was made at %s.", strings.TrimSuffix(made.Under, "/"), text.Line(string(made.MadeAt)))
+		con.print("  %s is the repository that was made at %s.", strings.TrimSuffix(made.Under, "/"), text.Line(string(made.MadeAt)))
 	}
 }

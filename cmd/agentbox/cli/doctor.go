@@ -15,12 +15,12 @@ func newDoctor(con *console) *cobra.Command {
 	cmd := &cobra.Command{Use: "doctor", Short: "Check that this machine can make boxes", Example: "  agentbox doctor -p local", Args: cobra.NoArgs}
 	providerFlag(cmd, &name)
 	asJSON := jsonFlag(cmd)
-	cmd.RunE = con.run(func(ctx context.Context, _ []string) error {
+	cmd.RunE = runE(con, func(ctx context.Context, _ []string) error {
 		if err := checkProvider(name); err != nil {
 			return err
 		}
 		findings := con.host.Doctor(ctx, name)
-		err := con.printFindings(findings, *asJSON)
+		err := printFindings(con, findings, *asJSON)
 		if err == nil && anyFailed(findings) {
 			return exitCode(exitFailure)
 		}
@@ -33,9 +33,9 @@ func anyFailed(findings []box.Finding) bool {
 	return slices.ContainsFunc(findings, func(f box.Finding) bool { return f.State == box.Failure })
 }
 
-func (a *console) printFindings(findings []box.Finding, asJSON bool) error {
+func printFindings(con *console, findings []box.Finding, asJSON bool) error {
 	if asJSON {
-		return a.printJSON(findings)
+		return con.printJSON(findings)
 	}
 	var rows [][]string
 	for _, f := range findings {
@@ -45,5 +45,5 @@ func (a *console) printFindings(findings []box.Finding, asJSON bool) error {
 			row = []string{"", ""}
 		}
 	}
-	return a.printTable(rows)
+	return con.printTable(rows)
 }

@@ -22,7 +22,7 @@ type downloadOptions struct {
 func newDownload(con *console) *cobra.Command {
 	var options downloadOptions
 	command := func(use, short, example string, only func(string) bool) *cobra.Command {
-		return con.inBox(&cobra.Command{Use: use, Short: short, Example: "  agentbox download " + example}, func(ctx context.Context, c *box.Connection) error {
+		return inBox(con, &cobra.Command{Use: use, Short: short, Example: "  agentbox download " + example}, func(ctx context.Context, c *box.Connection) error {
 			options.only = only
 			return con.download(ctx, c, options)
 		})
@@ -40,7 +40,7 @@ func newDownload(con *console) *cobra.Command {
 	return cmd
 }
 
-func (a *console) download(ctx context.Context, c *box.Connection, options downloadOptions) error {
+func (con *console) download(ctx context.Context, c *box.Connection, options downloadOptions) error {
 	read := c.Take
 	if options.dryRun {
 		read = c.Look
@@ -50,17 +50,17 @@ func (a *console) download(ctx context.Context, c *box.Connection, options downl
 		return err
 	}
 	defer result.Close()
-	a.sayEach(result.Notices)
+	con.sayEach(result.Notices)
 	wentOn := false
 	how := work.DownloadOptions{Only: options.only, Force: options.force, Asks: !options.yes && !options.force}
 	how.List = func(changes []work.Change) (_ bool, err error) {
-		wentOn, err = a.listDownloads(ctx, result, changes, options)
+		wentOn, err = con.listDownloads(ctx, result, changes, options)
 		return wentOn, err
 	}
 	if options.withEnv || options.only != nil {
 		how.Ignored = c.IgnoredFiles
 	}
-	downloaded, err := a.writer().Download(ctx, result, how)
+	downloaded, err := con.writer().Download(ctx, result, how)
 	if err != nil || !wentOn {
 		return err
 	}
@@ -71,27 +71,27 @@ func (a *console) download(ctx context.Context, c *box.Connection, options downl
 	if len(downloaded.Changes) == 0 && len(downloaded.Left) > 0 {
 		return fmt.Errorf("nothing was downloaded. These are left as they are: %s\n%s", text.Some(downloaded.Left, 10), advice)
 	}
-	a.say("Downloaded %s.", text.Count(len(downloaded.Changes), "file"))
+	con.say("Downloaded %s.", text.Count(len(downloaded.Changes), "file"))
 	if len(downloaded.Left) > 0 {
-		a.say("These are left as they are: %s\n%s", text.Some(downloaded.Left, 10), advice)
+		con.say("These are left as they are: %s\n%s", text.Some(downloaded.Left, 10), advice)
 	}
 	return nil
 }
 
 // listDownloads returns whether to copy the files.
-func (a *console) listDownloads(ctx context.Context, result *work.Result, changes []work.Change, options downloadOptions) (_ bool, err error) {
+func (con *console) listDownloads(ctx context.Context, result *work.Result, changes []work.Change, options downloadOptions) (_ bool, err error) {
 	if options.asJSON {
-		err = a.printJSON(append([]work.Change{}, changes...))
+		err = con.printJSON(append([]work.Change{}, changes...))
 	} else {
-		err = a.printChanges(result, changes)
+		err = con.printChanges(result, changes)
 	}
 	switch {
 	case err != nil || options.dryRun || len(changes) == 0:
 		return false, err
 	case options.yes || options.force:
 		return true, nil
-	case !a.interactive():
+	case !con.interactive():
 		return false, errors.New("there is no terminal to ask on: pass -y to copy these files")
 	}
-	return a.confirm(ctx, "Copy these files here?")
+	return con.confirm(ctx, "Copy these files here?")
 }

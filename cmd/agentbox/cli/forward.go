@@ -27,17 +27,17 @@ Both ends are on loopback, and the host's port always comes first.`,
 	}
 	var forwarding box.Forwarding
 	cmd.Flags().BoolVarP(&forwarding.Reverse, "reverse", "R", false, "let the box reach ports of this machine")
-	cmd.RunE = con.run(func(ctx context.Context, args []string) (err error) {
+	cmd.RunE = runE(con, func(ctx context.Context, args []string) (err error) {
 		reference, ports := splitForwardArgs(args)
 		if forwarding.Pairs, err = parsePortPairs(ports); err != nil {
 			return err
 		}
-		b, err := con.find(reference)
+		b, err := con.app.Find(reference)
 		if err != nil {
 			return err
 		}
 		forwarding.Ready = func() { con.printForwards(b.Name, forwarding) }
-		return con.connected(ctx, b, func(ctx context.Context, c *box.Connection) error { return c.Forward(ctx, forwarding) })
+		return withConnection(ctx, con, b, func(ctx context.Context, c *box.Connection) error { return c.Forward(ctx, forwarding) })
 	})
 	return cmd
 }
@@ -65,13 +65,13 @@ func parsePortPairs(words []string) (pairs []box.PortPair, err error) {
 	return pairs, nil
 }
 
-func (a *console) printForwards(name string, forwarding box.Forwarding) {
+func (con *console) printForwards(name string, forwarding box.Forwarding) {
 	for _, pair := range forwarding.Pairs {
 		if forwarding.Reverse {
-			a.print("localhost:%d in %s -> localhost:%d here", pair.Box, name, pair.Host)
+			con.print("localhost:%d in %s -> localhost:%d here", pair.Box, name, pair.Host)
 		} else {
-			a.print("localhost:%d here -> localhost:%d in %s", pair.Host, pair.Box, name)
+			con.print("localhost:%d here -> localhost:%d in %s", pair.Host, pair.Box, name)
 		}
 	}
-	a.say("Forwarding until Ctrl+C")
+	con.say("Forwarding until Ctrl+C")
 }

@@ -22,7 +22,7 @@ func newGit(con *console) *cobra.Command {
 
 func newGitPush(con *console) *cobra.Command {
 	var options box.PushOptions
-	cmd := con.inBox(&cobra.Command{
+	cmd := inBox(con, &cobra.Command{
 		Use:   "push [box]",
 		Short: "Push the box's branch",
 		Example: `  agentbox git push fix-login
@@ -58,23 +58,23 @@ func newGitVerb(con *console, verb string) *cobra.Command {
 		Example:           fmt.Sprintf("  agentbox git %s fix-login -- --quiet", verb),
 		ValidArgsFunction: completeBoxes,
 	}
-	cmd.RunE = con.run(func(ctx context.Context, args []string) error {
+	cmd.RunE = runE(con, func(ctx context.Context, args []string) error {
 		reference := ""
 		if own, _ := splitAtDash(cmd, args); len(own) > 0 {
 			reference = args[0]
 			args = args[1:]
 		}
-		return con.inNamedBox(ctx, reference, func(ctx context.Context, c *box.Connection) error {
-			return con.runAndLand(ctx, c, link.Command{Args: append([]string{"git", verb}, args...), Dir: c.Box.Dir(), Env: []string{"GIT_EDITOR=true"}}, nil)
+		return inNamedBox(ctx, con, reference, func(ctx context.Context, c *box.Connection) error {
+			return runAndLand(ctx, con, c, link.Command{Args: append([]string{"git", verb}, args...), Dir: c.Box.Dir(), Env: []string{"GIT_EDITOR=true"}}, nil)
 		})
 	})
 	return cmd
 }
 
 // runAndLand shows a command's output as text, and returns with its exit code once its commits are on the host.
-func (a *console) runAndLand(ctx context.Context, c *box.Connection, command link.Command, stdin io.Reader) error {
-	stdout := asText(a.out)
-	stderr := asText(a.err)
+func runAndLand(ctx context.Context, con *console, c *box.Connection, command link.Command, stdin io.Reader) error {
+	stdout := asText(con.out)
+	stderr := asText(con.err)
 	code, err := c.RunJob(ctx, command, stdin, stdout, stderr)
 	if err := errors.Join(err, stdout.Close(), stderr.Close()); err != nil {
 		return err

@@ -10,7 +10,7 @@ import (
 
 func newGitPR(con *console) *cobra.Command {
 	var options box.PullRequestOptions
-	cmd := con.inBox(&cobra.Command{
+	cmd := inBox(con, &cobra.Command{
 		Use:   "pr [box]",
 		Short: "Push the box's branch and open a pull request",
 		Example: `  agentbox git pr fix-login

@@ -14,18 +14,18 @@ import (
 )
 
 // push asks before a forced push drops commits that were never on the box's branch.
-func (a *console) push(ctx context.Context, c *box.Connection, options box.PushOptions) (box.Pushed, error) {
+func (con *console) push(ctx context.Context, c *box.Connection, options box.PushOptions) (box.Pushed, error) {
 	for {
 		var pushed box.Pushed
-		err := a.confirmingSensitive(ctx, &options.Allow, func() (err error) {
+		err := con.confirmingSensitive(ctx, &options.Allow, func() (err error) {
 			pushed, err = c.Push(ctx, options)
 			return err
 		})
 		drops, asks := errors.AsType[*relay.DropError](err)
-		if !asks || !a.interactive() {
+		if !asks || !con.interactive() {
 			return pushed, err
 		}
-		if yes, err := a.confirm(ctx, strings.Join(drops.Details, "\n")+"\nDrop them?"); !yes {
+		if yes, err := con.confirm(ctx, strings.Join(drops.Details, "\n")+"\nDrop them?"); !yes {
 			return pushed, cmp.Or(err, errors.New("the branch was not pushed"))
 		}
 		// A yes covers these two commits, and none that come later.
@@ -35,15 +35,15 @@ func (a *console) push(ctx context.Context, c *box.Connection, options box.PushO
 }
 
 // confirmingSensitive runs push. If that is refused for secrets or CI definitions, it asks, adds the commit to allowed, and runs it again.
-func (a *console) confirmingSensitive(ctx context.Context, allowed *[]string, push func() error) error {
+func (con *console) confirmingSensitive(ctx context.Context, allowed *[]string, push func() error) error {
 	for {
 		err := push()
 		sensitive, asks := errors.AsType[*relay.SensitiveError](err)
-		if !asks || !a.interactive() {
+		if !asks || !con.interactive() {
 			return err
 		}
 		question := fmt.Sprintf("%s\nPush %.10s anyway?", strings.Join(sensitive.Details, "\n"), sensitive.Commit)
-		if yes, err := a.confirm(ctx, question); !yes {
+		if yes, err := con.confirm(ctx, question); !yes {
 			return cmp.Or(err, errors.New("the branch was not pushed"))
 		}
 		*allowed = append(*allowed, sensitive.Commit)

@@ -14,7 +14,7 @@ func newImage(con *console) *cobra.Command {
 		Short:   "Print the default image's Dockerfile",
 		Example: "  agentbox image dockerfile | docker build -t registry.example.com/agentbox -",
 		Args:    cobra.NoArgs,
-		RunE: con.run(func(context.Context, []string) error {
+		RunE: runE(con, func(context.Context, []string) error {
 			_, err := con.out.WriteString(docker.Dockerfile())
 			return err
 		}),

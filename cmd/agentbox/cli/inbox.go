@@ -23,9 +23,9 @@ func newInbox(con *console) *cobra.Command {
 		Args:    cobra.NoArgs,
 	}
 	asJSON := jsonFlag(cmd)
-	cmd.RunE = con.run(func(ctx context.Context, _ []string) error {
+	cmd.RunE = runE(con, func(ctx context.Context, _ []string) error {
 		collectLess()
-		reports, err := con.fleet().Attend(ctx, queue.InInbox)
+		reports, err := con.app.Tasks.Attend(ctx, queue.InInbox)
 		switch {
 		case err != nil:
 			return err
@@ -47,19 +47,19 @@ func newInbox(con *console) *cobra.Command {
 }
 
 // browseInbox shows the screen, and shows it again after each attach.
-func (a *console) browseInbox(ctx context.Context) error {
+func (con *console) browseInbox(ctx context.Context) error {
 	quiet, err := box.Open(io.Discard)
 	if err != nil {
 		return err
 	}
-	screen := inbox.Screen{Fleet: queue.Fleet{Host: quiet}, In: a.in, Out: a.out}
+	screen := inbox.Screen{Fleet: queue.Fleet{Host: quiet}, In: con.in, Out: con.out}
 	for {
 		b, attach, err := screen.Run(ctx)
 		if !attach {
 			return err
 		}
 		screen.Notice = ""
-		if err := a.attachTo(ctx, b); err != nil && !errors.Is(err, exitCode(0)) {
+		if err := con.attachTo(ctx, b); err != nil && !errors.Is(err, exitCode(0)) {
 			screen.Notice = err.Error()
 		}
 	}

@@ -27,7 +27,7 @@ func lifecycleCommand(verb, short string) *cobra.Command {
 }
 
 func restCommand(con *console, verb, short, done string, rest func(*box.Host, context.Context, store.Box) error) *cobra.Command {
-	return con.onBox(lifecycleCommand(verb, short), func(ctx context.Context, b store.Box) error {
+	return onBox(con, lifecycleCommand(verb, short), func(ctx context.Context, b store.Box) error {
 		if err := rest(con.host, ctx, b); err != nil {
 			return err
 		}
@@ -37,7 +37,7 @@ func restCommand(con *console, verb, short, done string, rest func(*box.Host, co
 }
 
 func wakeCommand(con *console, verb, short string) *cobra.Command {
-	return con.inBox(lifecycleCommand(verb, short), func(ctx context.Context, c *box.Connection) error {
+	return inBox(con, lifecycleCommand(verb, short), func(ctx context.Context, c *box.Connection) error {
 		if c.Box.Agent == nil || !c.Box.Agent.Interactive {
 			con.say("%s is running.", c.Box.Name)
 			return nil

@@ -27,7 +27,7 @@ func newList(con *console) *cobra.Command {
 	global := cmd.Flags().BoolP("global", "g", false, "list the boxes of every project")
 	saved := cmd.Flags().Bool("saved", false, "list the boxes that destroy has saved instead")
 	asJSON := jsonFlag(cmd)
-	cmd.RunE = con.run(func(ctx context.Context, _ []string) error {
+	cmd.RunE = runE(con, func(ctx context.Context, _ []string) error {
 		if *saved {
 			return con.listSaved(ctx, *global, *asJSON)
 		}
@@ -39,14 +39,14 @@ func newList(con *console) *cobra.Command {
 // collectLess is for a command that reads every record, which would spend much of its short life collecting garbage.
 func collectLess() { debug.SetGCPercent(800) }
 
-func (a *console) list(ctx context.Context, global, asJSON bool) error {
+func (con *console) list(ctx context.Context, global, asJSON bool) error {
 	collectLess()
-	all, unreadable := a.host.List(ctx, workingDir())
+	all, unreadable := con.host.List(ctx, workingDir())
 	if unreadable != nil {
-		a.say("%v", unreadable)
+		con.say("%v", unreadable)
 	}
-	if err := a.fleet().Resume(ctx, all); err != nil {
-		a.say("%v", err)
+	if err := con.app.Tasks.Resume(ctx, all); err != nil {
+		con.say("%v", err)
 	}
 	boxes := box.InProject(all, workingDir())
 	// An index picks a box only in its own project, so only those have one.
@@ -57,23 +57,23 @@ func (a *console) list(ctx context.Context, global, asJSON bool) error {
 	if global {
 		boxes = all
 	}
-	a.host.Observe(ctx, boxes)
+	con.host.Observe(ctx, boxes)
 	views := make([]boxView, len(boxes))
 	for i, b := range boxes {
 		views[i] = describe(b)
 		views[i].Index = indexes[b.ID]
 	}
 
-	defer a.warnOfBills(ctx, boxes, global)
+	defer con.warnOfBills(ctx, boxes, global)
 
 	switch {
 	case asJSON:
-		return a.printJSON(views)
+		return con.printJSON(views)
 	case len(all) == 0:
-		a.say("No boxes yet. `agentbox claude` makes one.")
+		con.say("No boxes yet. `agentbox claude` makes one.")
 		return nil
 	case len(boxes) == 0:
-		a.say("No boxes in this project. `agentbox ls -g` lists %s elsewhere.", text.Count(len(all), "other"))
+		con.say("No boxes in this project. `agentbox ls -g` lists %s elsewhere.", text.Count(len(all), "other"))
 		return nil
 	}
 	rows := [][]string{{"#", "NAME", "STATE", "PROVIDER", "AGENT", "AGE", "BRANCH"}}
@@ -87,33 +87,33 @@ func (a *console) list(ctx context.Context, global, asJSON bool) error {
 		}
 		rows = append(rows, row[:len(rows[0])])
 	}
-	return a.printTable(rows)
+	return con.printTable(rows)
 }
 
 // warnOfBills names what may cost money and is of no use. It asks the clouds only for a global list.
-func (a *console) warnOfBills(ctx context.Context, boxes []store.Box, global bool) {
-	if err := a.host.Store.UnreadableCheckpoints(); err != nil {
-		a.say("%v", err)
+func (con *console) warnOfBills(ctx context.Context, boxes []store.Box, global bool) {
+	if err := con.host.Store.UnreadableCheckpoints(); err != nil {
+		con.say("%v", err)
 	}
 	var left []string
 	for _, b := range boxes {
-		if b.State == box.Failed && a.host.Rents(ctx, b.Provider) {
+		if b.State == box.Failed && con.host.Rents(ctx, b.Provider) {
 			left = append(left, fmt.Sprintf("box %s, on %s, whose create never finished", b.Name, b.Provider))
 		}
 	}
 	if global {
-		for _, orphan := range a.host.Unlisted(ctx) {
+		for _, orphan := range con.host.Unlisted(ctx) {
 			left = append(left, fmt.Sprintf("%s %s, %s", orphan.Kind, orphan.Name, orphan.Detail))
 		}
 	} else {
-		checkpoints, _ := a.host.Store.Checkpoints() // What cannot be read has been named.
+		checkpoints, _ := con.host.Store.Checkpoints() // What cannot be read has been named.
 		for _, c := range checkpoints {
-			if !c.Ready && !a.host.Store.Busy(c.Box, store.Lifecycle) && a.host.Rents(ctx, c.Provider) {
+			if !c.Ready && !con.host.Store.Busy(c.Box, store.Lifecycle) && con.host.Rents(ctx, c.Provider) {
 				left = append(left, fmt.Sprintf("checkpoint %s, on %s, which was never finished", c.Name, c.Provider))
 			}
 		}
 	}
 	if len(left) > 0 {
-		a.say("This may be billing, and `agentbox prune` removes it:\n  %s", strings.Join(left, "\n  "))
+		con.say("This may be billing, and `agentbox prune` removes it:\n  %s", strings.Join(left, "\n  "))
 	}
 }

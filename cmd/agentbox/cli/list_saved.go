@@ -44,16 +44,16 @@ func describeSaved(saved work.SavedBox) savedView {
 	return view
 }
 
-func (a *console) listSaved(ctx context.Context, global, asJSON bool) error {
+func (con *console) listSaved(ctx context.Context, global, asJSON bool) error {
 	var boxes, elsewhere []work.SavedBox
 	var unreadable error
 	if global {
-		boxes, unreadable = a.host.AllSavedBoxes(ctx, workingDir())
+		boxes, unreadable = con.host.AllSavedBoxes(ctx, workingDir())
 	} else {
-		boxes, elsewhere, unreadable = a.host.SavedBoxes(ctx, workingDir())
+		boxes, elsewhere, unreadable = con.host.SavedBoxes(ctx, workingDir())
 	}
 	if unreadable != nil {
-		a.say("%v", unreadable)
+		con.say("%v", unreadable)
 	}
 	views := []savedView{}
 	for _, saved := range boxes {
@@ -61,12 +61,12 @@ func (a *console) listSaved(ctx context.Context, global, asJSON bool) error {
 	}
 	switch {
 	case asJSON:
-		return a.printJSON(views)
+		return con.printJSON(views)
 	case len(boxes) == 0 && len(elsewhere) == 0:
-		a.say("No saved boxes. `agentbox destroy` saves a box as it removes it.")
+		con.say("No saved boxes. `agentbox destroy` saves a box as it removes it.")
 		return nil
 	case len(boxes) == 0:
-		a.say("No saved boxes in this project. `agentbox ls --saved -g` lists %s elsewhere.", text.Count(len(elsewhere), "other"))
+		con.say("No saved boxes in this project. `agentbox ls --saved -g` lists %s elsewhere.", text.Count(len(elsewhere), "other"))
 		return nil
 	}
 	rows := [][]string{{"NAME", "ID", "SAVED", "PROVIDER", "AGENT", "PRIVATE FILES"}}
@@ -81,5 +81,5 @@ func (a *console) listSaved(ctx context.Context, global, asJSON bool) error {
 		row := []string{v.Name, v.ID, age(v.Saved) + " ago", cmp.Or(v.Provider, "-"), cmp.Or(v.Agent, "-"), size, v.Project}
 		rows = append(rows, row[:len(rows[0])])
 	}
-	return a.printTable(rows)
+	return con.printTable(rows)
 }

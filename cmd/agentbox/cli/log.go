@@ -15,7 +15,7 @@ func newLog(con *console) *cobra.Command {
 	sinceStart := sinceStartFlag(cmd)
 	cmd.Args = cobra.MaximumNArgs(1)
 	cmd.ValidArgsFunction = completeBoxes
-	cmd.RunE = con.run(func(ctx context.Context, args []string) error {
+	cmd.RunE = runE(con, func(ctx context.Context, args []string) error {
 		b, all, err := con.host.Log(ctx, workingDir(), strings.Join(args, ""), *sinceStart)
 		if err != nil {
 			return err

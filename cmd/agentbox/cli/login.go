@@ -34,7 +34,7 @@ func addLogin(parent *cobra.Command, con *console, a agent.Agent) {
 	remove := cmd.Flags().Bool("remove", false, "remove the token from this machine")
 	asJSON := jsonFlag(cmd)
 	cmd.MarkFlagsMutuallyExclusive("status", "remove")
-	cmd.RunE = con.run(func(ctx context.Context, _ []string) error {
+	cmd.RunE = runE(con, func(ctx context.Context, _ []string) error {
 		switch {
 		case *status:
 			return con.loginStatus(a, *asJSON)
@@ -48,67 +48,67 @@ func addLogin(parent *cobra.Command, con *console, a agent.Agent) {
 	parent.AddCommand(cmd)
 }
 
-func (a *console) login(ctx context.Context, claude agent.Agent) error {
-	token, err := a.readToken(ctx)
+func (con *console) login(ctx context.Context, claude agent.Agent) error {
+	token, err := con.readToken(ctx)
 	if err != nil {
 		return err
 	}
 	if err := agent.KeepToken(os.Getenv, string(token)); err != nil {
 		return err
 	}
-	a.say("The token is kept in %s.", agent.TokenFile(os.Getenv))
+	con.say("The token is kept in %s.", agent.TokenFile(os.Getenv))
 	if accounts, err := claude.Choose(agent.Start{Getenv: os.Getenv}); err != nil || accounts[0].Source != agent.KeptTokenSource {
-		a.say("A variable or a setting of Claude Code's comes before it: see `agentbox claude login --status`.")
+		con.say("A variable or a setting of Claude Code's comes before it: see `agentbox claude login --status`.")
 	}
-	a.say("A box that exists keeps its account until `agentbox claude start BOX`.")
+	con.say("A box that exists keeps its account until `agentbox claude start BOX`.")
 	return nil
 }
 
-func (a *console) loginStatus(claude agent.Agent, asJSON bool) error {
+func (con *console) loginStatus(claude agent.Agent, asJSON bool) error {
 	accounts, err := claude.Choose(agent.Start{Getenv: os.Getenv})
 	if err != nil {
 		return err
 	}
 	source := accounts[0].Source
 	if asJSON {
-		return a.printJSON(map[string]string{"source": source})
+		return con.printJSON(map[string]string{"source": source})
 	}
-	a.print("%s uses %s.", claude.Title, source)
+	con.print("%s uses %s.", claude.Title, source)
 	return nil
 }
 
-func (a *console) removeToken() error {
+func (con *console) removeToken() error {
 	err := os.Remove(agent.TokenFile(os.Getenv))
 	if errors.Is(err, fs.ErrNotExist) {
-		a.say("No token is kept.")
+		con.say("No token is kept.")
 		return nil
 	} else if err == nil {
-		a.say("Removed the token. It stays valid until you revoke it in your Claude account, and boxes that use it go on until the relay stops.")
+		con.say("Removed the token. It stays valid until you revoke it in your Claude account, and boxes that use it go on until the relay stops.")
 	}
 	return err
 }
 
-func (a *console) readToken(ctx context.Context) ([]byte, error) {
-	if !isTerminal(a.in) {
-		return awaitInput(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(a.in, agent.MaxToken+1)) })
+func (con *console) readToken(ctx context.Context) ([]byte, error) {
+	if !isTerminal(con.in) {
+		return awaitInput(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(con.in, agent.MaxToken+1)) })
 	}
-	if err := a.offerSetupToken(ctx); err != nil {
+	if err := con.offerSetupToken(ctx); err != nil {
 		return nil, err
 	}
-	return a.askSecret(ctx, "Paste the token from `claude setup-token`", term.ReadPassword)
+	return con.askSecret(ctx, "Paste the token from `claude setup-token`", term.ReadPassword)
 }
 
-func (a *console) offerSetupToken(ctx context.Context) error {
+func (con *console) offerSetupToken(ctx context.Context) error {
 	if !installed("claude") {
 		return nil
 	}
-	if yes, err := a.confirm(ctx, "Run `claude setup-token` to make a token?"); !yes {
+	if yes, err := con.confirm(ctx, "Run `claude setup-token` to make a token?"); !yes {
 		return err
 	}
 	setup := exec.CommandContext(ctx, "claude", "setup-token")
-	setup.Stdin = a.in
-	setup.Stdout = a.err
-	setup.Stderr = a.err
+	setup.Stdin = con.in
+	setup.Stdout = con.err
+	setup.Stderr = con.err
 	if err := setup.Run(); err != nil {
 		return fmt.Errorf("`claude setup-token` failed: %w", err)
 	}

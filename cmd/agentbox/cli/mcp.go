@@ -23,10 +23,10 @@ func newMCP(con *console) *cobra.Command {
 	providerFlag(cmd, &defaults.create.Provider)
 	flags.StringVar(&defaults.create.network.mode, "network", "", "what its boxes may reach, if not as for -i and ralph")
 	flags.Var((*tokenCount)(&defaults.create.Budget), "budget", "most tokens for each of its boxes")
-	cmd.RunE = con.run(func(ctx context.Context, _ []string) error {
+	cmd.RunE = runE(con, func(ctx context.Context, _ []string) error {
 		// Standard output is for the protocol alone.
 		con.out = os.Stderr
-		return mcp.Serve(ctx, con.fleet(), currentVersion(), con.planner(defaults))
+		return mcp.Serve(ctx, con.app.Tasks, currentVersion(), con.planner(defaults))
 	})
 	return cmd
 }

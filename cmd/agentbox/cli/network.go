@@ -27,7 +27,7 @@ func newNetworkAllow(con *console) *cobra.Command {
   agentbox network allow fix-login '*.example.com' 10.0.0.5:5432`,
 		Args:              cobra.MinimumNArgs(1),
 		ValidArgsFunction: completeBoxes,
-		RunE: con.run(func(ctx context.Context, args []string) error {
+		RunE: runE(con, func(ctx context.Context, args []string) error {
 			b, args, err := con.leadingBox(args)
 			if err != nil {
 				return err
@@ -48,12 +48,12 @@ func newNetworkAllow(con *console) *cobra.Command {
 }
 
 // leadingBox takes a bare word for a box even if there is none, so that a mistyped name allows nothing to another.
-func (a *console) leadingBox(args []string) (store.Box, []string, error) {
-	b, err := a.find(args[0])
+func (con *console) leadingBox(args []string) (store.Box, []string, error) {
+	b, err := con.app.Find(args[0])
 	if err == nil || !strings.ContainsAny(args[0], ".:*") && args[0] != "localhost" {
 		return b, args[1:], err
 	}
-	b, err = a.find("")
+	b, err = con.app.Find("")
 	return b, args, err
 }
 
@@ -66,9 +66,9 @@ func newNetworkLog(con *console) *cobra.Command {
 		ValidArgsFunction: completeBoxes,
 	}
 	asJSON := jsonFlag(cmd)
-	cmd.RunE = con.run(func(_ context.Context, args []string) error {
+	cmd.RunE = runE(con, func(_ context.Context, args []string) error {
 		reference := strings.Join(args, "")
-		if b, err := con.find(reference); err != nil && reference == "" {
+		if b, err := con.app.Find(reference); err != nil && reference == "" {
 			return err
 		} else if err == nil {
 			reference = b.ID

@@ -27,7 +27,7 @@ func newPrepare(con *console) *cobra.Command {
 	cmd.Flags().StringVar(&options.BuildNetwork, "build-network", "", "Docker `network` to build in")
 	cmd.Flags().BoolVar(&options.Force, "force", false, "build it again")
 	cmd.Flags().BoolVar(&options.Engine, "docker", false, "also build the image for boxes with a Docker engine of their own")
-	cmd.RunE = con.run(func(ctx context.Context, _ []string) error {
+	cmd.RunE = runE(con, func(ctx context.Context, _ []string) error {
 		if err := checkProvider(name); err != nil {
 			return err
 		}

@@ -33,16 +33,16 @@ refs of boxes that are gone. Saved boxes, and what undo needs, stay unless you p
 	cmd.Flags().BoolVar(&options.saved, "saved", false, "also remove this project's old saved boxes and undo data")
 	cmd.Flags().Uint16Var(&options.days, "older-than", 30, "how many `days` make saved work old")
 	asJSON := jsonFlag(cmd)
-	cmd.RunE = con.run(func(ctx context.Context, _ []string) error { return con.prune(ctx, options, *asJSON) })
+	cmd.RunE = runE(con, func(ctx context.Context, _ []string) error { return con.prune(ctx, options, *asJSON) })
 	return cmd
 }
 
-func (a *console) prune(ctx context.Context, options pruneOptions, asJSON bool) error {
+func (con *console) prune(ctx context.Context, options pruneOptions, asJSON bool) error {
 	var savedBefore time.Time
 	if options.saved {
 		savedBefore = time.Now().AddDate(0, 0, -int(options.days))
 	}
-	orphans, err := a.host.Orphans(ctx, workingDir(), savedBefore)
+	orphans, err := con.host.Orphans(ctx, workingDir(), savedBefore)
 	if err != nil {
 		return err
 	}
@@ -51,22 +51,22 @@ func (a *console) prune(ctx context.Context, options pruneOptions, asJSON bool) 
 		rows = append(rows, []string{orphan.Kind, orphan.Name, orphan.Detail})
 	}
 	if asJSON {
-		err = a.printJSON(append([]box.Orphan{}, orphans...))
+		err = con.printJSON(append([]box.Orphan{}, orphans...))
 	} else {
-		err = a.printTable(rows)
+		err = con.printTable(rows)
 	}
 	switch {
 	case err != nil:
 		return err
 	case len(orphans) == 0:
-		a.say("Nothing to prune.")
+		con.say("Nothing to prune.")
 		return nil
 	case options.dryRun:
 		return nil
-	case !options.yes && !a.interactive():
+	case !options.yes && !con.interactive():
 		return errors.New("there is no terminal to ask on: pass -y to remove these")
 	case !options.yes:
-		if yes, err := a.confirm(ctx, "Remove these?"); !yes {
+		if yes, err := con.confirm(ctx, "Remove these?"); !yes {
 			return err
 		}
 	}
@@ -76,7 +76,7 @@ func (a *console) prune(ctx context.Context, options pruneOptions, asJSON bool) 
 		}
 	}
 	if err == nil {
-		a.say("Removed %s.", text.Count(len(orphans), "item"))
+		con.say("Removed %s.", text.Count(len(orphans), "item"))
 	}
 	return err
 }

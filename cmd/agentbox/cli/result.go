@@ -12,11 +12,11 @@ import (
 
 // onResult completes a command whose one optional argument is a box, living or saved.
 // Read gets the result of a living one.
-func (a *console) onResult(cmd *cobra.Command, read func(*box.Connection, context.Context) (*work.Result, error), body func(context.Context, *work.Result) error) *cobra.Command {
+func (con *console) onResult(cmd *cobra.Command, read func(*box.Connection, context.Context) (*work.Result, error), body func(context.Context, *work.Result) error) *cobra.Command {
 	cmd.Args = cobra.MaximumNArgs(1)
 	cmd.ValidArgsFunction = completeBoxes
-	cmd.RunE = a.run(func(ctx context.Context, args []string) error {
-		result, err := a.host.FindResult(ctx, workingDir(), strings.Join(args, ""), read)
+	cmd.RunE = runE(con, func(ctx context.Context, args []string) error {
+		result, err := con.host.FindResult(ctx, workingDir(), strings.Join(args, ""), read)
 		if err != nil {
 			return err
 		}
@@ -27,16 +27,16 @@ func (a *console) onResult(cmd *cobra.Command, read func(*box.Connection, contex
 }
 
 // writer asks its questions on the terminal, if there is one.
-func (a *console) writer() work.Writer {
-	writer := a.host.Writer()
-	if a.interactive() {
-		writer.Ask = a.confirm
+func (con *console) writer() work.Writer {
+	writer := con.host.Writer()
+	if con.interactive() {
+		writer.Ask = con.confirm
 	}
 	return writer
 }
 
-func (a *console) sayEach(notes []string) {
+func (con *console) sayEach(notes []string) {
 	for _, note := range notes {
-		a.say("%s", note)
+		con.say("%s", note)
 	}
 }

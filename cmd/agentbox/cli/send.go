@@ -20,8 +20,8 @@ something, this is the answer. A TEXT of - is read from standard input.`,
 		Args: cobra.MinimumNArgs(2), ValidArgsFunction: completeBoxes,
 	}
 	steer := cmd.Flags().Bool("steer", false, "deliver it now, in the middle of the turn")
-	cmd.RunE = con.run(func(ctx context.Context, args []string) error {
-		b, err := con.find(args[0])
+	cmd.RunE = runE(con, func(ctx context.Context, args []string) error {
+		b, err := con.app.Find(args[0])
 		if err != nil {
 			return err
 		}
@@ -35,7 +35,7 @@ something, this is the answer. A TEXT of - is read from standard input.`,
 			send = queue.Fleet.Steer
 			done = "Delivered to"
 		}
-		if err = send(con.fleet(), ctx, b, said); err == nil {
+		if err = send(con.app.Tasks, ctx, b, said); err == nil {
 			con.say("%s %s.", done, b.Name)
 		}
 		return err

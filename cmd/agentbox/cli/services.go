@@ -21,7 +21,7 @@ func newServices(con *console) *cobra.Command {
 	}
 	asJSON := jsonFlag(cmd)
 	cmd.AddCommand(newServicesRestart(con))
-	return con.inBox(cmd, func(ctx context.Context, c *box.Connection) error { return con.showUnits(ctx, c, *asJSON) })
+	return inBox(con, cmd, func(ctx context.Context, c *box.Connection) error { return con.showUnits(ctx, c, *asJSON) })
 }
 
 func newServicesRestart(con *console) *cobra.Command {
@@ -40,42 +40,42 @@ func newServicesRestart(con *console) *cobra.Command {
 	})
 }
 
-func (a *console) showUnits(ctx context.Context, c *box.Connection, asJSON bool) error {
+func (con *console) showUnits(ctx context.Context, c *box.Connection, asJSON bool) error {
 	report, err := c.Supervision(ctx)
 	if err != nil {
 		return err
 	}
 	if report.Problem != "" {
-		a.say("%s", report.Problem)
+		con.say("%s", report.Problem)
 	}
 	switch {
 	case asJSON:
-		return a.printJSON(append([]guestapi.Unit{}, report.Units...))
+		return con.printJSON(append([]guestapi.Unit{}, report.Units...))
 	case len(report.Units) > 0:
-		return a.printTable(guestapi.Table(report.Units))
+		return con.printTable(guestapi.Table(report.Units))
 	case report.Problem == "":
-		a.say("Box %s has no tasks or services. `agentbox init` drafts an agentbox.yaml with some.", c.Box.Name)
+		con.say("Box %s has no tasks or services. `agentbox init` drafts an agentbox.yaml with some.", c.Box.Name)
 	}
 	return nil
 }
 
 // onUnit completes a command whose arguments are [box] [unit]. A lone one is a box if it is
 // a box's name or index. The start of an id does not count: "db1" may well be a service.
-func (a *console) onUnit(cmd *cobra.Command, body func(ctx context.Context, c *box.Connection, unit string) error) *cobra.Command {
+func (con *console) onUnit(cmd *cobra.Command, body func(ctx context.Context, c *box.Connection, unit string) error) *cobra.Command {
 	cmd.Args = cobra.MaximumNArgs(2)
 	cmd.ValidArgsFunction = completeBoxes
-	cmd.RunE = a.run(func(ctx context.Context, args []string) error {
-		if len(args) == 1 && !a.namesBox(args[0]) {
+	cmd.RunE = runE(con, func(ctx context.Context, args []string) error {
+		if len(args) == 1 && !con.namesBox(args[0]) {
 			args = []string{"", args[0]}
 		}
 		args = append(args, "", "")
-		return a.inNamedBox(ctx, args[0], func(ctx context.Context, c *box.Connection) error { return body(ctx, c, args[1]) })
+		return inNamedBox(ctx, con, args[0], func(ctx context.Context, c *box.Connection) error { return body(ctx, c, args[1]) })
 	})
 	return cmd
 }
 
-func (a *console) namesBox(word string) bool {
-	b, err := a.find(word)
+func (con *console) namesBox(word string) bool {
+	b, err := con.app.Find(word)
 	_, notANumber := strconv.Atoi(word)
 	return err == nil && (notANumber == nil || strings.EqualFold(b.Name, word) || b.ID == word)
 }

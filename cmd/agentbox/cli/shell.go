@@ -19,7 +19,7 @@ func newShell(con *console) *cobra.Command {
   agentbox shell fix-login -- npm test`,
 		Args: beforeDash(1),
 	}
-	return con.inBox(cmd, func(ctx context.Context, c *box.Connection) error {
+	return inBox(con, cmd, func(ctx context.Context, c *box.Connection) error {
 		_, args := splitAtDash(cmd, cmd.Flags().Args())
 		command := link.Command{Args: args, Dir: c.Box.Dir()}
 		// On a terminal both outputs are one, so a command gets one only if neither is redirected.

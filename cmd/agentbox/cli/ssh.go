@@ -24,7 +24,7 @@ so nothing that you forward to other hosts reaches the box.`,
 		Args: beforeDash(1),
 	}
 	stdio := cmd.Flags().Bool("stdio", false, "be ssh's ProxyCommand: join standard input and output to the box")
-	return con.inBox(cmd, func(ctx context.Context, c *box.Connection) error {
+	return inBox(con, cmd, func(ctx context.Context, c *box.Connection) error {
 		if *stdio {
 			return c.JoinSSH(ctx, con.in, con.out)
 		}

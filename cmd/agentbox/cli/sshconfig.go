@@ -24,7 +24,7 @@ It changes no file.`,
 		ValidArgsFunction: completeBoxes,
 	}
 	global := cmd.Flags().BoolP("global", "g", false, "print the boxes of all projects")
-	cmd.RunE = con.run(func(_ context.Context, args []string) error {
+	cmd.RunE = runE(con, func(_ context.Context, args []string) error {
 		boxes, err := con.boxesForSSH(args, *global)
 		if err != nil {
 			return err
@@ -39,19 +39,19 @@ It changes no file.`,
 	return cmd
 }
 
-func (a *console) boxesForSSH(args []string, global bool) ([]store.Box, error) {
+func (con *console) boxesForSSH(args []string, global bool) ([]store.Box, error) {
 	if len(args) == 1 {
-		b, err := a.find(args[0])
+		b, err := con.app.Find(args[0])
 		return []store.Box{b}, err
 	}
-	boxes, err := a.host.Store.List()
+	boxes, err := con.host.Store.List()
 	if !global {
 		boxes = box.InProject(boxes, workingDir())
 	}
 	if len(boxes) == 0 {
 		return nil, errors.Join(errors.New("there is no box here\nMake one with `agentbox create`, or name one from `agentbox ls -g`"), err)
 	} else if err != nil {
-		a.say("Some boxes are left out: %v", err)
+		con.say("Some boxes are left out: %v", err)
 	}
 	return boxes, nil
 }

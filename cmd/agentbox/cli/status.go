@@ -62,11 +62,11 @@ func newStatus(con *console) *cobra.Command {
 	tasks := cmd.Flags().Bool("tasks", false, "show how far a loop has come instead")
 	cmd.Args = cobra.MaximumNArgs(1)
 	cmd.ValidArgsFunction = completeBoxes
-	cmd.RunE = con.run(func(ctx context.Context, args []string) error {
+	cmd.RunE = runE(con, func(ctx context.Context, args []string) error {
 		if *tasks {
 			return con.showTasks(ctx, strings.Join(args, ""), *asJSON)
 		}
-		b, err := con.find(strings.Join(args, ""))
+		b, err := con.app.Find(strings.Join(args, ""))
 		if err != nil {
 			return err
 		}

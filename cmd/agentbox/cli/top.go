@@ -40,7 +40,7 @@ func newTop(con *console) *cobra.Command {
 	global := cmd.Flags().BoolP("global", "g", false, "show the boxes of every project")
 	once := cmd.Flags().Bool("once", false, "print one measurement, even on a terminal")
 	asJSON := jsonFlag(cmd)
-	cmd.RunE = con.run(func(ctx context.Context, _ []string) error {
+	cmd.RunE = runE(con, func(ctx context.Context, _ []string) error {
 		if !*asJSON && !*once && con.interactive() {
 			return con.watchLoads(ctx, *global)
 		}
@@ -56,19 +56,19 @@ func newTop(con *console) *cobra.Command {
 	return cmd
 }
 
-func (a *console) watchLoads(ctx context.Context, global bool) error {
-	fmt.Fprint(a.out, enterAlternateScreen)
-	defer fmt.Fprint(a.out, leaveAlternateScreen)
+func (con *console) watchLoads(ctx context.Context, global bool) error {
+	fmt.Fprint(con.out, enterAlternateScreen)
+	defer fmt.Fprint(con.out, leaveAlternateScreen)
 	for {
-		views, unreadable := a.measure(ctx, global)
-		fmt.Fprint(a.out, clearScreen)
+		views, unreadable := con.measure(ctx, global)
+		fmt.Fprint(con.out, clearScreen)
 		if unreadable != nil {
-			a.say("%v", unreadable)
+			con.say("%v", unreadable)
 		}
-		if err := a.printLoads(views); err != nil {
+		if err := con.printLoads(views); err != nil {
 			return err
 		}
-		a.print("\nCtrl-C quits.")
+		con.print("\nCtrl-C quits.")
 		select {
 		case <-time.After(topInterval):
 		case <-ctx.Done():
@@ -78,13 +78,13 @@ func (a *console) watchLoads(ctx context.Context, global bool) error {
 }
 
 // measure covers the boxes whose records can be read, and reports the others.
-func (a *console) measure(ctx context.Context, global bool) (views []loadView, unreadable error) {
-	boxes, unreadable := a.host.List(ctx, workingDir())
+func (con *console) measure(ctx context.Context, global bool) (views []loadView, unreadable error) {
+	boxes, unreadable := con.host.List(ctx, workingDir())
 	if !global {
 		boxes = box.InProject(boxes, workingDir())
 	}
 	views = []loadView{}
-	for _, load := range a.host.Measure(ctx, boxes) {
+	for _, load := range con.host.Measure(ctx, boxes) {
 		view := loadView{boxView: describe(load.Box), Usage: load.Usage}
 		if load.Problem != nil {
 			view.Problem = load.Problem.Error()
@@ -94,9 +94,9 @@ func (a *console) measure(ctx context.Context, global bool) (views []loadView, u
 	return views, unreadable
 }
 
-func (a *console) printLoads(views []loadView) error {
+func (con *console) printLoads(views []loadView) error {
 	if len(views) == 0 {
-		a.say("No boxes here. `agentbox top -g` shows those of every project.")
+		con.say("No boxes here. `agentbox top -g` shows those of every project.")
 		return nil
 	}
 	rows := [][]string{{"NAME", "STATE", "PROVIDER", "CPU", "MEMORY", "PROCESSES"}}
@@ -109,5 +109,5 @@ func (a *console) printLoads(views []loadView) error {
 		}
 		rows = append(rows, row)
 	}
-	return a.printTable(rows)
+	return con.printTable(rows)
 }

@@ -15,7 +15,7 @@ import (
 func newTranscript(con *console) *cobra.Command {
 	cmd := &cobra.Command{Use: "transcript [box]", Short: "Print the latest conversation of a box's agent", Example: "  agentbox transcript fix-login --json"}
 	asJSON := jsonFlag(cmd)
-	return con.inBox(cmd, func(ctx context.Context, c *box.Connection) error {
+	return inBox(con, cmd, func(ctx context.Context, c *box.Connection) error {
 		if !*asJSON {
 			return c.Transcript(ctx, func(entry agent.Entry) {
 				con.print("%s: %s", strings.TrimSpace(entry.Role+" "+entry.Tool), strings.ReplaceAll(strings.TrimSpace(entry.Text), "\n", "\n  "))

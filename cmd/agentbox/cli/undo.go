@@ -22,7 +22,7 @@ back the one before.`,
 	}
 	yes := cmd.Flags().BoolP("yes", "y", false, "do not ask")
 	skip := cmd.Flags().Uint("skip", 0, "leave the last `N` changes as they are, and take back the one before")
-	cmd.RunE = con.run(func(ctx context.Context, _ []string) error {
+	cmd.RunE = runE(con, func(ctx context.Context, _ []string) error {
 		_, _ = con.host.LocateProject(ctx, ".") // If the project has moved, what can be undone follows it.
 		var undone *work.Undoing
 		confirm := func(u work.Undoing) (confirmed bool, err error) {
@@ -41,27 +41,27 @@ back the one before.`,
 	return cmd
 }
 
-func (a *console) confirmUndo(ctx context.Context, u work.Undoing, yes bool) (bool, error) {
-	a.say("This takes back the %s of %s, from %s ago.", u.Command, u.Box, age(u.At))
+func (con *console) confirmUndo(ctx context.Context, u work.Undoing, yes bool) (bool, error) {
+	con.say("This takes back the %s of %s, from %s ago.", u.Command, u.Box, age(u.At))
 	for _, branch := range u.Branches {
-		a.say("  %s", branch)
+		con.say("  %s", branch)
 	}
 	if u.Pushed > 0 {
-		a.say("  The remote keeps %s of these, which the next pull brings back. `git revert` takes a pushed commit back.", text.Count(u.Pushed, "commit"))
+		con.say("  The remote keeps %s of these, which the next pull brings back. `git revert` takes a pushed commit back.", text.Count(u.Pushed, "commit"))
 	}
 	if len(u.Files) > 0 {
-		a.say("  %s to put back: %s", text.Count(len(u.Files), "file"), text.Some(u.Files, 10))
+		con.say("  %s to put back: %s", text.Count(len(u.Files), "file"), text.Some(u.Files, 10))
 	}
 	if len(u.Staged) > 0 {
-		a.say("  What you have staged of %s stays staged.", text.Some(u.Staged, 10))
+		con.say("  What you have staged of %s stays staged.", text.Some(u.Staged, 10))
 	}
 	if len(u.Files)+len(u.Branches) == 0 {
-		a.say("  Its files are already as they were before it.")
+		con.say("  Its files are already as they were before it.")
 	}
 	if yes {
 		return true, nil
-	} else if !a.interactive() {
+	} else if !con.interactive() {
 		return false, errors.New("there is no terminal to ask on: pass -y to undo it")
 	}
-	return a.confirm(ctx, "Undo it?")
+	return con.confirm(ctx, "Undo it?")
 }

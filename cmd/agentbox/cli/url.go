@@ -22,7 +22,7 @@ The address works on this machine only, and lasts as long as the box.`,
 	var port portFlag
 	cmd.Flags().Var(&port, "port", "a port in the box, instead of the exposed one")
 	printOnly := cmd.Flags().Bool("print", false, "only print the address")
-	return con.inBox(cmd, func(ctx context.Context, c *box.Connection) error {
+	return inBox(con, cmd, func(ctx context.Context, c *box.Connection) error {
 		url, err := c.URL(ctx, port.number)
 		if err != nil {
 			return err
@@ -31,7 +31,7 @@ The address works on this machine only, and lasts as long as the box.`,
 		if *printOnly {
 			return nil
 		}
-		return con.openBrowser(ctx, url)
+		return openBrowser(ctx, con, url)
 	})
 }
 

@@ -20,13 +20,13 @@ func newUsage(con *console) *cobra.Command {
 	asCSV := cmd.Flags().Bool("csv", false, "print CSV")
 	asJSON := jsonFlag(cmd)
 	cmd.MarkFlagsMutuallyExclusive("csv", "json")
-	cmd.RunE = con.run(func(_ context.Context, args []string) error {
+	cmd.RunE = runE(con, func(_ context.Context, args []string) error {
 		all, err := con.host.Store.AllUsage()
 		if err != nil {
 			con.say("%v", err)
 		}
 		if len(args) > 0 {
-			b, notFound := con.find(args[0])
+			b, notFound := con.app.Find(args[0])
 			all = slices.DeleteFunc(all, func(u store.Usage) bool {
 				return u.Box != b.ID && (notFound == nil || !strings.EqualFold(u.Name, args[0]))
 			})

@@ -22,7 +22,7 @@ func newValidate(con *console) *cobra.Command {
 		Args: cobra.MaximumNArgs(1),
 	}
 	asJSON := jsonFlag(cmd)
-	cmd.RunE = con.run(func(ctx context.Context, args []string) error {
+	cmd.RunE = runE(con, func(ctx context.Context, args []string) error {
 		name, file, err := fileToValidate(ctx, args)
 		problems, invalid := errors.AsType[schema.Problems](err)
 		switch {

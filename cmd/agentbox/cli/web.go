@@ -26,7 +26,7 @@ func newWeb(con *console) *cobra.Command {
 	flags.StringVar(&address.KeyFile, "tls-key", "", "PEM `file` of its key")
 	flags.StringVar(&address.Proxy, "proxy", "", "https `URL` under which your reverse proxy serves it")
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
-	cmd.RunE = con.run(func(ctx context.Context, _ []string) error {
+	cmd.RunE = runE(con, func(ctx context.Context, _ []string) error {
 		door, err := web.Open(address)
 		if err != nil {
 			return usageError{error: err}
@@ -35,11 +35,11 @@ func newWeb(con *console) *cobra.Command {
 		con.print("%s", door.URL())
 		con.say("Keep that address to yourself. Ctrl+C ends it; agents work on.")
 		if !*noOpen && browserCommand("") != nil {
-			if err := con.openBrowser(ctx, door.OnceURL()); err != nil {
+			if err := openBrowser(ctx, con, door.OnceURL()); err != nil {
 				con.say("%v", err)
 			}
 		}
-		server := web.Server{Fleet: con.fleet(), Plan: con.planner(unattendedOptions{}), Project: project.Root, Door: door}
+		server := web.Server{Fleet: con.app.Tasks, Plan: con.planner(unattendedOptions{}), Project: project.Root, Door: door}
 		return server.Serve(ctx)
 	})
 	return cmd

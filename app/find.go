@@ -1,0 +1,34 @@
+package app
+
+import (
+	"os"
+	"slices"
+
+	"agentbox/internal/store"
+)
+
+// Find returns the box that a reference stands for: an index in the project's list, a name, or the start of an id.
+// An empty reference is the project's only box.
+func (a *App) Find(reference string) (store.Box, error) {
+	return a.host.Find(workingDir(), reference)
+}
+
+// FindAll returns each box once. It fails if any reference finds no box.
+func (a *App) FindAll(references []string) (boxes []store.Box, _ error) {
+	for _, reference := range references {
+		b, err := a.Find(reference)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.ContainsFunc(boxes, func(other store.Box) bool { return other.ID == b.ID }) {
+			boxes = append(boxes, b)
+		}
+	}
+	return boxes, nil
+}
+
+// workingDir is empty if the folder has been removed. An empty path is in no project.
+func workingDir() string {
+	dir, _ := os.Getwd()
+	return dir
+}
