@@ -21,30 +21,6 @@ const (
 	leaveStash = " The user's own uncommitted edits are in the latest stash, so that git can merge. Do not commit them."
 )
 
-// InInbox is true of a box that needs the user, who has not dealt with it yet.
-func InInbox(r Report) bool {
-	switch {
-	case !r.Settled() || r.State == Idle:
-		return false
-	case r.Approval != "":
-		return true
-	case r.Box.Halt != nil:
-		return !r.Box.Halt.Seen
-	}
-	return !r.Box.Turn.Seen
-}
-
-// Dismiss takes a box out of the inbox until something else happens to it.
-func (f Fleet) Dismiss(ctx context.Context, id string) error {
-	_, err := f.Store.Update(ctx, id, func(b *store.Box) {
-		b.Turn.Seen = true
-		if b.Halt != nil {
-			b.Halt.Seen = true
-		}
-	})
-	return err
-}
-
 var errNothingAsked = errors.New("it has asked nothing that a yes or a no would answer: reply instead")
 
 // Approve says yes to what the report asks, and to nothing that has been asked since. A budget is doubled.
@@ -61,9 +37,9 @@ func (f Fleet) Approve(ctx context.Context, r Report) error {
 		}
 		return err
 	case b.Halt == nil && b.Turn.Dialog == guestapi.PermissionDialog:
-		return f.post(ctx, b, store.Message{Approves: b.Turn.Serial}, "")
+		return f.AllowOnce(ctx, b)
 	}
-	return f.goOn(ctx, r.Box)
+	return f.Continue(ctx, r.Box)
 }
 
 // Deny says no to it.
@@ -114,7 +90,7 @@ func commitSubject(r Report) string {
 // SendBack gives a box the host's HEAD, and asks its agent to make the merge that conflicted.
 func (f Fleet) SendBack(ctx context.Context, r Report, conflict *work.Conflict) error {
 	// The box is changed only if its agent can be told why.
-	if err := f.checkSend(r.Box, resolve); err != nil {
+	if err := f.CheckSend(r.Box, resolve); err != nil {
 		return err
 	}
 	c, err := f.Connect(ctx, r.Box)

@@ -26,7 +26,8 @@ func CheckMessage(message string) error {
 	return nil
 }
 
-func (f Fleet) checkSend(b store.Box, said string) error {
+// CheckSend refuses a message that the box's agent cannot be given now.
+func (f Fleet) CheckSend(b store.Box, said string) error {
 	switch {
 	case b.Agent == nil:
 		return fmt.Errorf("no agent has run in box %s\nStart one with `agentbox claude start %[1]s`", b.Name)
@@ -40,15 +41,20 @@ func (f Fleet) checkSend(b store.Box, said string) error {
 
 // Send queues a message behind the agent's turn. If the agent has asked or failed, it is the answer, and goes first.
 func (f Fleet) Send(ctx context.Context, b store.Box, said string) error {
-	if err := f.checkSend(b, said); err != nil {
+	if err := f.CheckSend(b, said); err != nil {
 		return err
 	}
 	return f.post(ctx, b, store.Message{}, said)
 }
 
+// AllowOnce queues a yes to the permission prompt that the box's agent shows now, and to no later one.
+func (f Fleet) AllowOnce(ctx context.Context, b store.Box) error {
+	return f.post(ctx, b, store.Message{Approves: b.Turn.Serial}, "")
+}
+
 // Steer gives the agent a message now, in the middle of its turn and whether or not a slot is free.
 func (f Fleet) Steer(ctx context.Context, b store.Box, said string) error {
-	if err := f.checkSend(b, said); err != nil {
+	if err := f.CheckSend(b, said); err != nil {
 		return err
 	} else if b.Agent.Headless && b.Turn.State == Working {
 		return fmt.Errorf("the agent in box %s runs headless, and cannot be steered\nWithout --steer, the message waits for its answer", b.Name)
@@ -84,11 +90,11 @@ func (f Fleet) SetBudget(ctx context.Context, id string, tokens int64) (resumed 
 	if err != nil || b.Halt == nil || b.Halt.Kind != store.OverBudget || tokens != 0 && tokens <= usage.Total() {
 		return false, err
 	}
-	return true, f.goOn(ctx, b)
+	return true, f.Continue(ctx, b)
 }
 
-// goOn takes up work that was halted or interrupted.
-func (f Fleet) goOn(ctx context.Context, b store.Box) error {
+// Continue takes up work that was halted or interrupted.
+func (f Fleet) Continue(ctx context.Context, b store.Box) error {
 	if b.Halt != nil && b.Halt.Kind == store.Undelivered || b.Agent == nil || f.looping(b) {
 		if err := f.Relay.SetEnv(ctx, b.ID); err != nil {
 			return err
