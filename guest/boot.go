@@ -41,6 +41,9 @@ type daemon struct {
 
 // boot makes the machine into a box and serves the host until ctx ends.
 func boot(ctx context.Context, linkFD int, kept bool) error {
+	if err := probePidfd(); err != nil {
+		return err
+	}
 	if err := installHooks(); err != nil {
 		slog.Warn("the agents' state may not be known", "error", err)
 	}

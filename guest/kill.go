@@ -105,6 +105,16 @@ func (p processInfo) isPlumbing() bool {
 	return false
 }
 
+// probePidfd has the Go runtime test for pidfd support now, and not when the guest first starts a program.
+// That test runs a clone that shares the guest's memory and signal handlers. If endProcesses signals it, the guest crashes.
+func probePidfd() error {
+	self, err := os.FindProcess(os.Getpid())
+	if err != nil {
+		return err
+	}
+	return self.Release()
+}
+
 // endProcesses asks the box's processes to end, and kills those that have not after endGrace.
 func endProcesses(ctx context.Context, kept bool) error {
 	began := time.Now()
