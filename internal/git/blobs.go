@@ -27,8 +27,8 @@ type Blobs struct {
 	replies  *bufio.Reader
 }
 
-// Blobs starts nothing until it is needed. The caller closes it.
-func (r Repo) Blobs(format Format) *Blobs {
+// OpenBlobs starts nothing until it is needed. The caller closes it.
+func OpenBlobs(r Repo, format Format) *Blobs {
 	return &Blobs{repo: r, format: format, added: map[string][]byte{}}
 }
 
@@ -114,7 +114,7 @@ func (b *Blobs) Write(ctx context.Context) error {
 
 // EditTree returns the tree of a commit, or for "" the empty tree, with some files replaced or removed.
 // Unlike an index, it reads only the folders that hold them. To remove a name removes a folder of that name too.
-func (r Repo) EditTree(ctx context.Context, commit string, files map[string]Version) (string, error) {
+func EditTree(ctx context.Context, r Repo, commit string, files map[string]Version) (string, error) {
 	return (&Blobs{repo: r}).EditTree(ctx, commit, files)
 }
 
@@ -140,8 +140,8 @@ type NewCommit struct {
 	Message string
 }
 
-// Commit makes a commit by agentbox in one run of git, and moves no ref.
-func (r Repo) Commit(ctx context.Context, commit NewCommit) (string, error) {
+// CreateCommit makes a commit by agentbox in one run of git, and moves no ref.
+func CreateCommit(ctx context.Context, r Repo, commit NewCommit) (string, error) {
 	out, err := (&Blobs{repo: r}).fastImport(ctx, commitScript(commit, time.Now().Unix(), "get-mark :1"))
 	return strings.TrimSpace(out), err
 }

@@ -23,8 +23,8 @@ func (s Setting) Parts() (section, subsection, name string) {
 // Config is a list of settings, in which the last of a key wins.
 type Config []Setting
 
-// Config reads the settings that are in effect, from every file.
-func (r Repo) Config(ctx context.Context) (Config, error) {
+// ReadConfig reads the settings that are in effect, from every file.
+func ReadConfig(ctx context.Context, r Repo) (Config, error) {
 	out, err := r.Pipe(ctx, nil, "config", "--list", "-z")
 	var config Config
 	for _, record := range Split(out, 0) {

@@ -7,9 +7,9 @@ import (
 	"strings"
 )
 
-// Describe gives an indented line with the short id and the subject for up to limit of the commits
+// DescribeCommits gives an indented line with the short id and the subject for up to limit of the commits
 // that rev-list selects with the given input and arguments.
-func (r Repo) Describe(ctx context.Context, limit int, input io.Reader, args ...string) ([]string, error) {
+func DescribeCommits(ctx context.Context, r Repo, limit int, input io.Reader, args ...string) ([]string, error) {
 	format := []string{"rev-list", fmt.Sprint("--max-count=", limit), "--format=  %h %<(72,trunc)%s"}
 	out, err := r.Pipe(ctx, input, append(format, args...)...)
 	var lines []string

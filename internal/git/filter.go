@@ -72,7 +72,7 @@ func TakesPath(line string) bool {
 }
 
 // RunFilter converts one file with a command line, as git does. No program can take the path for an option.
-func (r Repo) RunFilter(ctx context.Context, line, path string, in io.Reader, out, messages io.Writer) error {
+func RunFilter(ctx context.Context, r Repo, line, path string, in io.Reader, out, messages io.Writer) error {
 	if strings.HasPrefix(path, "-") {
 		path = "./" + path
 	}
@@ -89,16 +89,16 @@ func (r Repo) RunFilter(ctx context.Context, line, path string, in io.Reader, ou
 }
 
 // FiltersOf maps each of the paths to the filter that the work tree's attributes give it, if any.
-func (r Repo) FiltersOf(ctx context.Context, paths []string) (map[string]string, error) {
-	return r.filtersOf(ctx, paths)
+func FiltersOf(ctx context.Context, r Repo, paths []string) (map[string]string, error) {
+	return filtersOf(ctx, r, paths)
 }
 
 // StagedFiltersOf is FiltersOf, by the attributes in the index.
-func (r Repo) StagedFiltersOf(ctx context.Context, paths []string) (map[string]string, error) {
-	return r.filtersOf(ctx, paths, "--cached")
+func StagedFiltersOf(ctx context.Context, r Repo, paths []string) (map[string]string, error) {
+	return filtersOf(ctx, r, paths, "--cached")
 }
 
-func (r Repo) filtersOf(ctx context.Context, paths []string, options ...string) (map[string]string, error) {
+func filtersOf(ctx context.Context, r Repo, paths []string, options ...string) (map[string]string, error) {
 	out, err := r.Pipe(ctx, Join(paths, 0), slices.Concat([]string{"check-attr", "-z", "--stdin"}, options, []string{"filter"})...)
 	if err != nil {
 		return nil, err

@@ -25,10 +25,10 @@ var taskFiles = map[string][]string{
 
 // FilesRunBy lists the files below top that a filter's commands may run, in order. It takes any word for a
 // file's name, so it would rather list too many. What is in a git directory is no part of a checkout.
-func (r Repo) FilesRunBy(filter Filter, top string) []string {
+func FilesRunBy(r Repo, filter Filter, top string) []string {
 	var files []string
 	for _, line := range filter.Commands() {
-		for _, candidate := range r.candidates(shellWords(line)) {
+		for _, candidate := range candidatePaths(r, shellWords(line)) {
 			resolved, err := filepath.EvalSymlinks(candidate)
 			if info, statErr := os.Stat(candidate); err != nil || statErr != nil || !info.Mode().IsRegular() {
 				continue
@@ -64,11 +64,11 @@ func shellWords(line string) (words []string) {
 }
 
 // candidates lists all the paths that the words may mean.
-func (r Repo) candidates(words []string) (paths []string) {
+func candidatePaths(r Repo, words []string) (paths []string) {
 	folders := []string{r.Dir}
 	previous := ""
 	for _, word := range words {
-		word = r.expand(word)
+		word = expandWord(r, word)
 		names := slices.Concat([]string{word}, taskFiles[filepath.Base(word)])
 		switch previous {
 		case "cd", "-C":
@@ -83,14 +83,14 @@ func (r Repo) candidates(words []string) (paths []string) {
 		}
 		previous = word
 		for _, name := range names {
-			paths = append(paths, r.placesOf(name, folders)...)
+			paths = append(paths, resolveName(r, name, folders)...)
 		}
 	}
 	return paths
 }
 
 // placesOf lists where a name may lead. One that starts with a slash may follow a command that prints the top folder.
-func (r Repo) placesOf(name string, folders []string) (paths []string) {
+func resolveName(r Repo, name string, folders []string) (paths []string) {
 	if !strings.Contains(name, "/") {
 		folders = slices.Concat(folders, filepath.SplitList(r.Getenv("PATH")))
 	} else if filepath.IsAbs(name) {
@@ -113,7 +113,7 @@ func (r Repo) placesOf(name string, folders []string) (paths []string) {
 	return paths
 }
 
-func (r Repo) expand(word string) string {
+func expandWord(r Repo, word string) string {
 	if rest, found := strings.CutPrefix(word, "~/"); found {
 		word = "$HOME/" + rest
 	}

@@ -36,7 +36,7 @@ type FilterProcess struct {
 }
 
 // StartFilter runs the Process of a filter until Close is called, or ctx ends.
-func (r Repo) StartFilter(ctx context.Context, line string, messages io.Writer) (*FilterProcess, error) {
+func StartFilter(ctx context.Context, r Repo, line string, messages io.Writer) (*FilterProcess, error) {
 	cmd := r.filterCommand(ctx, line)
 	cmd.Stderr = messages
 	input, inputErr := cmd.StdinPipe()

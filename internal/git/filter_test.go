@@ -46,7 +46,7 @@ func TestFilesRunByAFilter(t *testing.T) {
 		`nb`:                                              ".venv/bin/nb",
 		`go run ./cmd/x`:                                  "cmd/x/main.go",
 	} {
-		if got := strings.ReplaceAll(strings.Join(repo.FilesRunBy(Filter{Smudge: line}, top), ","), top+"/", ""); got != files {
+		if got := strings.ReplaceAll(strings.Join(FilesRunBy(repo, Filter{Smudge: line}, top), ","), top+"/", ""); got != files {
 			t.Errorf("%s runs %q, and not %q", line, files, got)
 		}
 	}

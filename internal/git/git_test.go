@@ -47,7 +47,7 @@ func TestGitReadsBackAnyConfigWeWrite(t *testing.T) {
 		if err := os.WriteFile(filepath.Join(repo.Dir, ".gitconfig"), []byte(Config{want}.String()), 0o644); err != nil {
 			rt.Fatal(err)
 		}
-		if got, err := repo.Config(t.Context()); err != nil || !slices.Contains(got, want) {
+		if got, err := ReadConfig(t.Context(), repo); err != nil || !slices.Contains(got, want) {
 			rt.Fatalf("got %q, %v", got, err)
 		}
 	})

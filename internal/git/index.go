@@ -27,8 +27,8 @@ type Entry struct {
 	AssumeUnchanged bool
 }
 
-// Index lists the entries of the index, or those at and below the names.
-func (r Repo) Index(ctx context.Context, names ...string) ([]Entry, error) {
+// ReadIndex lists the entries of the index, or those at and below the names.
+func ReadIndex(ctx context.Context, r Repo, names ...string) ([]Entry, error) {
 	out, err := r.WithEnv("GIT_LITERAL_PATHSPECS=1").Pipe(ctx, nil, append([]string{"ls-files", "-z", "--stage", "-v", "--"}, names...)...)
 	records := Split(out, 0)
 	entries := make([]Entry, len(records))
@@ -40,7 +40,7 @@ func (r Repo) Index(ctx context.Context, names ...string) ([]Entry, error) {
 }
 
 // TreeEntries lists a commit's files, or the named ones, as the entries of a clean index.
-func (r Repo) TreeEntries(ctx context.Context, commit string, names ...string) ([]Entry, error) {
+func TreeEntries(ctx context.Context, r Repo, commit string, names ...string) ([]Entry, error) {
 	out, err := r.WithEnv("GIT_LITERAL_PATHSPECS=1").Pipe(ctx, nil, append([]string{"ls-tree", "-z", "-r", "--full-tree", commit, "--"}, names...)...)
 	var entries []Entry
 	for _, record := range Split(out, 0) {

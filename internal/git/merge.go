@@ -11,7 +11,7 @@ import (
 )
 
 // MergeText makes the changes from ancestor to theirs in ours. It is not clean if they conflict, or are not text.
-func (r Repo) MergeText(ctx context.Context, ours, ancestor, theirs []byte) (merged []byte, clean bool, err error) {
+func MergeText(ctx context.Context, r Repo, ours, ancestor, theirs []byte) (merged []byte, clean bool, err error) {
 	dir, err := os.MkdirTemp("", "agentbox-merge")
 	if err != nil {
 		return nil, false, err

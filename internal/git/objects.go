@@ -23,7 +23,7 @@ func (r Repo) WithObjectDir(dir string, others ...string) Repo {
 }
 
 // HashFiles returns the id that each file would have if it were added.
-func (r Repo) HashFiles(ctx context.Context, paths []string, options ...string) ([]string, error) {
+func HashFiles(ctx context.Context, r Repo, paths []string, options ...string) ([]string, error) {
 	if len(paths) == 0 {
 		return nil, nil
 	}
@@ -42,7 +42,7 @@ func (r Repo) AsAgentbox() Repo {
 }
 
 // CommitTree makes a commit, and moves no ref.
-func (r Repo) CommitTree(ctx context.Context, tree, message string, parents ...string) (string, error) {
+func CommitTree(ctx context.Context, r Repo, tree, message string, parents ...string) (string, error) {
 	args := []string{"commit-tree", "-m", message, tree}
 	for _, parent := range parents {
 		args = append(args, "-p", parent)
@@ -52,7 +52,7 @@ func (r Repo) CommitTree(ctx context.Context, tree, message string, parents ...s
 
 // PackObjects packs all that wanted leads to. It reuses the deltas that there are, and looks for no more.
 // The destination is "--stdout" or the start of the pack's path. In a partial clone, what is missing is left out.
-func (r Repo) PackObjects(ctx context.Context, partial bool, wanted []string, out io.Writer, destination string) error {
+func PackObjects(ctx context.Context, r Repo, partial bool, wanted []string, out io.Writer, destination string) error {
 	repo := r.WithEnv("GIT_NO_REPLACE_OBJECTS=1")
 	args := []string{"rev-list", "--objects", "--no-object-names"}
 	if partial {
@@ -80,14 +80,14 @@ func (r Repo) PackObjects(ctx context.Context, partial bool, wanted []string, ou
 }
 
 // CopyObjects gives another repository all that wanted leads to, and that the commits in known do not.
-func (r Repo) CopyObjects(ctx context.Context, to Repo, wanted, known []string) error {
+func CopyObjects(ctx context.Context, r Repo, to Repo, wanted, known []string) error {
 	revisions := slices.Clone(wanted)
 	for _, commit := range known {
 		revisions = append(revisions, "^"+commit)
 	}
 	pack, packing := io.Pipe()
 	defer pack.Close()
-	go func() { packing.CloseWithError(r.PackObjects(ctx, false, revisions, packing, "--stdout")) }()
+	go func() { packing.CloseWithError(PackObjects(ctx, r, false, revisions, packing, "--stdout")) }()
 	_, err := to.Pipe(ctx, pack, "unpack-objects", "-q")
 	return err
 }

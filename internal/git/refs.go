@@ -26,8 +26,8 @@ func IsRef(name string) bool {
 	return strings.HasPrefix(name, "refs/") && len(name) <= 1024 && !badRefPart.MatchString(name)
 }
 
-// Refs maps the refs that for-each-ref selects with these arguments to their object ids.
-func (r Repo) Refs(ctx context.Context, args ...string) (map[string]string, error) {
+// ListRefs maps the refs that for-each-ref selects with these arguments to their object ids.
+func ListRefs(ctx context.Context, r Repo, args ...string) (map[string]string, error) {
 	out, err := r.Pipe(ctx, nil, append([]string{"for-each-ref", "--format=%(objectname) %(refname)"}, args...)...)
 	refs := map[string]string{}
 	for _, line := range Split(out, '\n') {
@@ -39,7 +39,7 @@ func (r Repo) Refs(ctx context.Context, args ...string) (map[string]string, erro
 
 // UpdateRefs runs lines of `update-ref --stdin` as one transaction. Once begun it is finished: a git that is
 // told to end just as it takes a lock leaves the lock behind.
-func (r Repo) UpdateRefs(ctx context.Context, lines ...string) error {
+func UpdateRefs(ctx context.Context, r Repo, lines ...string) error {
 	if len(lines) == 0 {
 		return nil
 	} else if ctx.Err() != nil {
@@ -55,16 +55,16 @@ func (r Repo) UpdateRefs(ctx context.Context, lines ...string) error {
 }
 
 // SetRefs points each of refs at its object, in one transaction.
-func (r Repo) SetRefs(ctx context.Context, refs map[string]string) error {
+func SetRefs(ctx context.Context, r Repo, refs map[string]string) error {
 	var updates []string
 	for name, id := range refs {
 		updates = append(updates, "update "+name+" "+id)
 	}
-	return r.UpdateRefs(ctx, updates...)
+	return UpdateRefs(ctx, r, updates...)
 }
 
 // IsAncestor reports whether commit is in the history of tip.
-func (r Repo) IsAncestor(ctx context.Context, commit, tip string) (bool, error) {
+func IsAncestor(ctx context.Context, r Repo, commit, tip string) (bool, error) {
 	return r.Test(ctx, "merge-base", "--is-ancestor", commit, tip)
 }
 
@@ -74,8 +74,8 @@ type Object struct {
 	Size int64
 }
 
-// Objects looks up each of names, in one run.
-func (r Repo) Objects(ctx context.Context, names ...string) ([]Object, error) {
+// LookupObjects looks up each of names, in one run.
+func LookupObjects(ctx context.Context, r Repo, names ...string) ([]Object, error) {
 	if len(names) == 0 {
 		return nil, nil
 	}
@@ -98,8 +98,8 @@ func (r Repo) Objects(ctx context.Context, names ...string) ([]Object, error) {
 }
 
 // Resolve returns the id of the object that name stands for, or "".
-func (r Repo) Resolve(ctx context.Context, name string) (string, error) {
-	objects, err := r.Objects(ctx, name)
+func Resolve(ctx context.Context, r Repo, name string) (string, error) {
+	objects, err := LookupObjects(ctx, r, name)
 	if err != nil {
 		return "", err
 	}

@@ -9,7 +9,7 @@ import (
 type Change string
 
 // Status leaves the inside of submodules to whoever visits them in turn.
-func (r Repo) Status(ctx context.Context) ([]Change, error) {
+func Status(ctx context.Context, r Repo) ([]Change, error) {
 	out, err := r.Pipe(ctx, nil, "status", "--porcelain=v2", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=dirty")
 	var changes []Change
 	for _, record := range Split(out, 0) {

@@ -17,7 +17,7 @@ func TestATransactionThatHasBegunIsNotInterrupted(t *testing.T) {
 
 	ctx, cancel := context.WithCancel(t.Context())
 	done := make(chan error)
-	go func() { done <- repo.UpdateRefs(ctx, "create refs/heads/a HEAD", "create refs/heads/b HEAD") }()
+	go func() { done <- UpdateRefs(ctx, repo, "create refs/heads/a HEAD", "create refs/heads/b HEAD") }()
 	rig.Eventually(t, func() error {
 		_, err := os.Stat(app.Join(".git/refs/heads/a.lock"))
 		return err
@@ -27,7 +27,7 @@ func TestATransactionThatHasBegunIsNotInterrupted(t *testing.T) {
 	if err := <-done; err != nil {
 		t.Fatal(err)
 	}
-	if err := repo.UpdateRefs(ctx, "create refs/heads/c HEAD"); !errors.Is(err, context.Canceled) {
+	if err := UpdateRefs(ctx, repo, "create refs/heads/c HEAD"); !errors.Is(err, context.Canceled) {
 		t.Errorf("one that had not begun ended with %v", err)
 	}
 	if got := app.Sh("ls .git/refs/heads | xargs"); got != "a b main" {

@@ -69,24 +69,24 @@ type Delta struct {
 }
 
 // DiffTrees compares two trees or commits. It looks for no renames.
-func (r Repo) DiffTrees(ctx context.Context, from, to string) ([]Delta, error) {
+func DiffTrees(ctx context.Context, r Repo, from, to string) ([]Delta, error) {
 	if from == to {
 		return nil, nil
 	}
-	return r.diff(ctx, nil, from, to, "--")
+	return diffTree(ctx, r, nil, from, to, "--")
 }
 
 // DiffCommits compares each commit with its parents. A line may name other parents after the commit.
-func (r Repo) DiffCommits(ctx context.Context, lines []string) ([]Delta, error) {
+func DiffCommits(ctx context.Context, r Repo, lines []string) ([]Delta, error) {
 	if len(lines) == 0 {
 		return nil, nil
 	}
-	return r.diff(ctx, Join(lines, '\n'), "--stdin", "-m", "--root", "--no-commit-id")
+	return diffTree(ctx, r, Join(lines, '\n'), "--stdin", "-m", "--root", "--no-commit-id")
 }
 
 // diff is limited to about two million files, since a few small trees that name each other can stand for billions.
 // Git lists them all in memory before it prints one, so the limit is on the size of that list. It needs no index.
-func (r Repo) diff(ctx context.Context, input io.Reader, args ...string) (deltas []Delta, err error) {
+func diffTree(ctx context.Context, r Repo, input io.Reader, args ...string) (deltas []Delta, err error) {
 	out, err := r.WithEnv("GIT_ALLOC_LIMIT=20m", "GIT_INDEX_FILE=").
 		Pipe(ctx, input, append([]string{"diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none"}, args...)...)
 	if err != nil && strings.Contains(err.Error(), "over limit") {
@@ -108,7 +108,7 @@ func versionOf(mode, id string) Version {
 }
 
 // Renames maps each file that git finds moved between two trees or commits to its new name.
-func (r Repo) Renames(ctx context.Context, from, to string) (map[string]string, error) {
+func Renames(ctx context.Context, r Repo, from, to string) (map[string]string, error) {
 	out, err := r.Pipe(ctx, nil, "diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status", from, to, "--")
 	renames := map[string]string{}
 	for record := range slices.Chunk(Split(out, 0), 3) {

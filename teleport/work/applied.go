@@ -45,11 +45,11 @@ func (r *Repo) readApplied(ctx context.Context) (map[string]appliedFile, error) 
 
 // readSyncedRef reads the same from where the first release kept it: a commit of the teleported files with those versions.
 func (r *Repo) readSyncedRef(ctx context.Context) (applied []appliedFile, err error) {
-	synced, err := r.git.Resolve(ctx, r.Refs+"/synced")
+	synced, err := git.Resolve(ctx, r.git, r.Refs+"/synced")
 	if err != nil || synced == "" {
 		return nil, err
 	}
-	deltas, err := r.git.DiffTrees(ctx, r.Base, synced)
+	deltas, err := git.DiffTrees(ctx, r.git, r.Base, synced)
 	for _, delta := range deltas {
 		applied = append(applied, appliedFile{Name: text.Exact(delta.Name), From: delta.From, Box: delta.To})
 	}
@@ -87,7 +87,7 @@ func (r *Repo) noteApplied(ctx context.Context, brought []appliedFile) (note not
 }
 
 func (r *Repo) keepBlobs(ctx context.Context, ids []string) error {
-	blobs, err := r.git.Objects(ctx, ids...)
+	blobs, err := git.LookupObjects(ctx, r.git, ids...)
 	if err != nil {
 		return err
 	}
@@ -101,7 +101,7 @@ func (r *Repo) keepBlobs(ctx context.Context, ids []string) error {
 	if err := os.MkdirAll(packs, 0o700); err != nil || len(mergeable) == 0 {
 		return err
 	}
-	return r.git.PackObjects(ctx, false, mergeable, io.Discard, filepath.Join(packs, "pack"))
+	return git.PackObjects(ctx, r.git, false, mergeable, io.Discard, filepath.Join(packs, "pack"))
 }
 
 // appliedVersions is readApplied. A blob that was too large to keep counts as no text.
@@ -118,7 +118,7 @@ func (c *comparison) appliedVersions() map[string]appliedFile {
 			ids = append(ids, file.Box.ID)
 		}
 	}
-	blobs, err := c.git.Objects(c.ctx, ids...)
+	blobs, err := git.LookupObjects(c.ctx, c.git, ids...)
 	c.fail(err)
 	for i, blob := range blobs {
 		c.missing[ids[i]] = blob.ID == ""

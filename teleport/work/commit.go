@@ -175,7 +175,7 @@ func (res *Result) YoursInCommits(ctx context.Context) (names []string, err erro
 // SendHead gives the box the host's HEAD as teleport.HostRef, for the agent to merge. All that is
 // uncommitted goes into a stash, so call it after Commit. It reports whether there was any.
 func (r *Repo) SendHead(ctx context.Context, client *link.Client) (stashed bool, err error) {
-	deltas, err := r.git.DiffTrees(ctx, r.Head, r.Work)
+	deltas, err := git.DiffTrees(ctx, r.git, r.Head, r.Work)
 	if err != nil {
 		return false, err
 	}

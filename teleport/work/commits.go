@@ -20,7 +20,7 @@ func landedHead(ctx context.Context, repo store.Repo) (string, error) {
 	if err := repo.CheckPresent(); err != nil {
 		return "", err
 	}
-	return repo.Git().Resolve(ctx, repo.Refs+"/HEAD")
+	return git.Resolve(ctx, repo.Git(), repo.Refs+"/HEAD")
 }
 
 // head is what a checkout is on.

@@ -63,7 +63,7 @@ type userEdit struct {
 // If anything could not be read it fails, whatever use has made of that.
 func (r *Repo) compare(ctx context.Context, sinceStart bool, use func(*comparison) error) (err error) {
 	c := &comparison{
-		Repo: r, texts: &texts{ctx: ctx, runner: r.git, blobs: r.git.Blobs(r.format), missing: map[string]bool{}},
+		Repo: r, texts: &texts{ctx: ctx, runner: r.git, blobs: git.OpenBlobs(r.git, r.format), missing: map[string]bool{}},
 		rootFiles: files{}, trees: map[string]files{}, yours: map[string]userEdit{}, formerEdits: map[string][]*edit{},
 		stashed: setOf(r.Stashed), untracked: setOf(r.Untracked),
 	}
@@ -117,7 +117,7 @@ func (r *Repo) diffTrees(ctx context.Context, from, to string) ([]git.Delta, err
 	if deltas, known := r.deltas[pair]; known {
 		return deltas, nil
 	}
-	deltas, err := r.git.DiffTrees(ctx, from, to)
+	deltas, err := git.DiffTrees(ctx, r.git, from, to)
 	if err == nil {
 		r.deltas[pair] = deltas
 	}
@@ -139,7 +139,7 @@ func (c *comparison) readRoot(names []string) {
 		return known
 	})
 	for some := range slices.Chunk(names, 200) {
-		entries, err := c.git.TreeEntries(c.ctx, c.root, some...)
+		entries, err := git.TreeEntries(c.ctx, c.git, c.root, some...)
 		c.fail(err)
 		for _, e := range entries {
 			c.rootFiles[e.Path()] = e.Version()
@@ -174,7 +174,7 @@ func (c *comparison) findYours() {
 	var renames map[string]string
 	if slices.ContainsFunc(names, func(name string) bool { return c.in(after, name).Exists() && !c.in(c.work, name).Exists() }) {
 		var err error
-		renames, err = c.git.Renames(c.ctx, c.Base, c.Work)
+		renames, err = git.Renames(c.ctx, c.git, c.Base, c.Work)
 		c.fail(err)
 	}
 	for _, name := range names {

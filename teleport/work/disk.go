@@ -128,7 +128,7 @@ func readDisk(ctx context.Context, repo git.Repo, format git.Format, names []str
 	if err != nil || len(names) == 0 {
 		return d, err
 	}
-	config, err := repo.Config(ctx)
+	config, err := git.ReadConfig(ctx, repo)
 	if err != nil {
 		return d, err
 	}
@@ -144,7 +144,7 @@ func readDisk(ctx context.Context, repo git.Repo, format git.Format, names []str
 			toHash = append(toHash, name)
 		}
 	}
-	ids, err := repo.WithConfig("core.safecrlf", "false").HashFiles(ctx, toHash, options...)
+	ids, err := git.HashFiles(ctx, repo.WithConfig("core.safecrlf", "false"), toHash, options...)
 	for i, id := range ids {
 		d.versions[toHash[i]] = git.Version{Mode: d.versions[toHash[i]].Mode, ID: id}
 	}

@@ -69,7 +69,7 @@ func (t *texts) merge(ancestor, ours, theirs git.Version) (merged git.Version, c
 			return ours, false
 		}
 	}
-	content, clean, err := t.runner.MergeText(t.ctx, contents[0], contents[1], contents[2])
+	content, clean, err := git.MergeText(t.ctx, t.runner, contents[0], contents[1], contents[2])
 	if !clean {
 		t.fail(err)
 		return ours, false

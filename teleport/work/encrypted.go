@@ -38,7 +38,7 @@ func (d treeDiff) encryptedFiles(ctx context.Context, names []string) (plain git
 		plain = plain.WithConfig("diff."+name+".textconv", "cat").WithConfig("diff."+name+".cachetextconv", "false").WithConfig("filter."+name+".required", "false")
 	}
 	if len(names) == 0 {
-		deltas, err := d.git.DiffTrees(ctx, d.from, d.to)
+		deltas, err := git.DiffTrees(ctx, d.git, d.from, d.to)
 		if err != nil {
 			return plain, nil, err
 		}
@@ -58,10 +58,10 @@ func (d treeDiff) encryptedFiles(ctx context.Context, names []string) (plain git
 // encryptingFilters lists those that have a diff driver. It leaves out any that runs a file of the checkout, which a review must not.
 func (r *Repo) encryptingFilters(ctx context.Context) (_ []string, err error) {
 	if r.config == nil {
-		r.config, err = r.git.Config(ctx)
+		r.config, err = git.ReadConfig(ctx, r.git)
 	}
 	return slices.DeleteFunc(r.config.Filters(), func(name string) bool {
-		return r.config.Get("diff."+name+".textconv") == "" || len(r.Git().FilesRunBy(r.config.Filter(name), r.result.Box.Project)) > 0
+		return r.config.Get("diff."+name+".textconv") == "" || len(git.FilesRunBy(r.Git(), r.config.Filter(name), r.result.Box.Project)) > 0
 	}), err
 }
 

@@ -20,14 +20,14 @@ func (k *checkout) gitOnFiles(ctx context.Context) (git.Repo, error) {
 }
 
 func withoutFiltersOfTheCheckout(ctx context.Context, repo git.Repo) (git.Repo, error) {
-	config, err := repo.Config(ctx)
+	config, err := git.ReadConfig(ctx, repo)
 	top := repo.Dir
 	for dir := repo.Dir; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		if ondisk.Exists(filepath.Join(dir, ".git")) {
 			top = dir
 		}
 	}
-	return repo.WithoutFilters(slices.DeleteFunc(config.Filters(), func(name string) bool { return len(repo.FilesRunBy(config.Filter(name), top)) == 0 })), err
+	return repo.WithoutFilters(slices.DeleteFunc(config.Filters(), func(name string) bool { return len(git.FilesRunBy(repo, config.Filter(name), top)) == 0 })), err
 }
 
 const attributesFile = ".gitattributes"
@@ -40,7 +40,7 @@ func (k *checkout) gitForNewFiles(ctx context.Context) (git.Repo, error) {
 	if !changesAttributes && repo.Dir == k.WorkTree {
 		return repo, nil
 	}
-	config, err := repo.Config(ctx)
+	config, err := git.ReadConfig(ctx, repo)
 	if err != nil {
 		return repo, err
 	}

@@ -28,7 +28,7 @@ func (c *comparison) mergedAndDropped() []string {
 func (c *comparison) shareFormer(former string, forks []string) {
 	rewritten := sync.OnceValue(func() bool { return c.hasRewritten(former) })
 	renames := sync.OnceValue(func() map[string]string {
-		renames, err := c.git.Renames(c.ctx, former, c.Work)
+		renames, err := git.Renames(c.ctx, c.git, former, c.Work)
 		c.fail(err)
 		return renames
 	})

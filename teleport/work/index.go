@@ -60,7 +60,7 @@ const fewNames = 32
 // listEntries lists more than the named entries only if it must.
 func (k *checkout) listEntries(ctx context.Context, names []string) ([]git.Entry, error) {
 	if len(names) <= fewNames {
-		entries, err := k.git().Index(ctx, names...)
+		entries, err := git.ReadIndex(ctx, k.git(), names...)
 		// No entry lies above one that exists.
 		isNew := func(name string) bool {
 			return !slices.ContainsFunc(entries, func(e git.Entry) bool { return e.Path() == name })
@@ -69,7 +69,7 @@ func (k *checkout) listEntries(ctx context.Context, names []string) ([]git.Entry
 			return entries, err
 		}
 	}
-	return k.git().Index(ctx)
+	return git.ReadIndex(ctx, k.git())
 }
 
 // entriesAt returns those of the changes whose entries are now at the version that side picks.
@@ -252,7 +252,7 @@ func (k *checkout) setRefs(ctx context.Context, changes []refChange, why string)
 // refsAt returns those of the changes whose refs are now where side says.
 func (k *checkout) refsAt(ctx context.Context, side func(refChange) string) (found []refChange, err error) {
 	for _, ref := range k.Refs {
-		now, err := k.git().Resolve(ctx, ref.Name)
+		now, err := git.Resolve(ctx, k.git(), ref.Name)
 		if err != nil {
 			return nil, err
 		} else if now == side(ref) {

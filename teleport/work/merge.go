@@ -126,7 +126,7 @@ func (m *merge) plan(c *comparison) (err error) {
 // name is what the user can call the box's HEAD in git.
 func (r *Repo) name(ctx context.Context) (string, error) {
 	if r.landed != r.Head {
-		if visible, err := r.git.Resolve(ctx, "refs/heads/"+r.Branch); err != nil || visible == r.Head {
+		if visible, err := git.Resolve(ctx, r.git, "refs/heads/"+r.Branch); err != nil || visible == r.Head {
 			return r.Branch, err
 		}
 		return r.Head, nil
@@ -183,7 +183,7 @@ func (m *merge) commit() (string, error) {
 	if current == "" {
 		return m.Head, nil
 	}
-	if forward, err := m.git.IsAncestor(m.ctx, current, m.Head); forward || err != nil {
+	if forward, err := git.IsAncestor(m.ctx, m.git, current, m.Head); forward || err != nil {
 		return m.Head, err
 	}
 	args := []string{"merge-tree", "--write-tree", "--name-only", "--no-messages", "-z"}
@@ -209,7 +209,7 @@ func (m *merge) commit() (string, error) {
 	case err != nil:
 		return "", err
 	}
-	config, err := m.git.Config(m.ctx)
+	config, err := git.ReadConfig(m.ctx, m.git)
 	if err != nil {
 		return "", err
 	}

@@ -2,6 +2,8 @@ package work
 
 import (
 	"maps"
+
+	"agentbox/internal/git"
 )
 
 // The host may have committed an earlier version of the box's work under another id: by apply, by a squash, or by a
@@ -27,13 +29,13 @@ func (m *merge) sides() (ours, theirs string, err error) {
 		return "", "", m.err
 	}
 	repo := m.git.AsAgentbox()
-	parent, err := repo.CommitTree(m.ctx, tree, "base")
+	parent, err := git.CommitTree(m.ctx, repo, tree, "base")
 	if err != nil {
 		return "", "", err
 	}
-	if ours, err = repo.CommitTree(m.ctx, current+"^{tree}", "host", parent); err != nil {
+	if ours, err = git.CommitTree(m.ctx, repo, current+"^{tree}", "host", parent); err != nil {
 		return "", "", err
 	}
-	theirs, err = repo.CommitTree(m.ctx, m.Head+"^{tree}", "box", parent)
+	theirs, err = git.CommitTree(m.ctx, repo, m.Head+"^{tree}", "box", parent)
 	return ours, theirs, err
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"time"
 
+	"agentbox/internal/git"
 	"agentbox/internal/ondisk"
 )
 
@@ -100,12 +101,12 @@ func (j *journal) headsHaveMoved(ctx context.Context) (moved bool, err error) {
 			continue
 		}
 		ref := k.Refs[0]
-		now, err := k.git().Resolve(ctx, ref.Name)
+		now, err := git.Resolve(ctx, k.git(), ref.Name)
 		if err != nil || now == ref.Before {
 			return false, err
 		}
 		if now != ref.After && now != "" && ref.After != "" {
-			if builtOn, err := k.git().IsAncestor(ctx, ref.After, now); err != nil || !builtOn {
+			if builtOn, err := git.IsAncestor(ctx, k.git(), ref.After, now); err != nil || !builtOn {
 				return false, err
 			}
 		}

@@ -119,7 +119,7 @@ func OpenCommits(ctx context.Context, box store.Box, dir string, snapshots map[s
 		if r.Work == "" {
 			r.Work = r.Head
 		}
-		base, err := r.git.Resolve(ctx, r.Base)
+		base, err := git.Resolve(ctx, r.git, r.Base)
 		if base == "" {
 			r.Base = r.Start
 		}
@@ -270,7 +270,7 @@ func (r *Repo) fetchBase(ctx context.Context, courier *teleport.Fetcher) error {
 	defer ondisk.Discard(arriving)
 	if err := courier.FetchBase(ctx, r.Repo, arriving); err != nil {
 		// A look by an earlier release put it in the repository.
-		if held, _ := r.Git().Resolve(ctx, r.Refs+"/base"); held == r.Base {
+		if held, _ := git.Resolve(ctx, r.Git(), r.Refs+"/base"); held == r.Base {
 			return nil
 		}
 		return fmt.Errorf("fetch the files as they were teleported: %w", err)
@@ -293,7 +293,7 @@ func (r *Repo) missingFiles(ctx context.Context) (missing []text.Exact, err erro
 		comparisons = append(comparisons, r.Work+" "+r.Head)
 		comparisons = append(comparisons, git.Split(commits, '\n')...)
 	}
-	deltas, err := r.git.DiffCommits(ctx, comparisons)
+	deltas, err := git.DiffCommits(ctx, r.git, comparisons)
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"agentbox/e2e/rig/want"
+	"agentbox/internal/git"
 )
 
 const (
@@ -201,6 +202,6 @@ func TestTreesOfCountlessFilesAreRefused(t *testing.T) {
 		for level in 1 2 3; do id=$(for i in $(seq 150); do printf '%s %s\t%s\n' "$entry" $id $i; done | git mktree); entry="040000 tree"; done
 		git branch huge $(git commit-tree -m huge -p HEAD $id)`)
 	want.OK(t, f.land())
-	_, err := f.record.Repos[0].Git().DiffTrees(t.Context(), "HEAD", "refs/agentbox/x/heads/huge")
+	_, err := git.DiffTrees(t.Context(), f.record.Repos[0].Git(), "HEAD", "refs/agentbox/x/heads/huge")
 	want.Says(t, err, "about two million")
 }

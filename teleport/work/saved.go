@@ -128,7 +128,7 @@ func branchAt(refs map[string]string, commit, preferred string) string {
 
 // readRefsUnder reads a repository's refs below a prefix, named without it.
 func readRefsUnder(ctx context.Context, repo store.Repo, prefix string) (map[string]string, error) {
-	refs, err := repo.Git().Refs(ctx, prefix+"/")
+	refs, err := git.ListRefs(ctx, repo.Git(), prefix+"/")
 	return refsUnder(refs, prefix+"/"), err
 }
 
@@ -147,7 +147,7 @@ func deleteRefsUnder(ctx context.Context, repo store.Repo, prefix string, which 
 			deletions = append(deletions, "delete "+prefix+"/"+name)
 		}
 	}
-	return repo.Git().UpdateRefs(ctx, deletions...)
+	return git.UpdateRefs(ctx, repo.Git(), deletions...)
 }
 
 func everyRef(string) bool { return true }
@@ -202,7 +202,7 @@ func (s SavedBox) check(ctx context.Context) error {
 			}
 			ids = append(ids, saved.Refs[name])
 		}
-		objects, err := repo.Git().Objects(ctx, ids...)
+		objects, err := git.LookupObjects(ctx, repo.Git(), ids...)
 		if err != nil {
 			return err
 		}

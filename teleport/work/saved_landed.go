@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"agentbox/internal/git"
 	"agentbox/internal/store"
 	"agentbox/teleport"
 )
@@ -160,7 +161,7 @@ func DropInterim(ctx context.Context, box store.Box, except string) error {
 			continue
 		}
 		prefix := savedRefs + box.ID + "-"
-		refs, err := repo.Git().Refs(ctx, prefix+"*/**")
+		refs, err := git.ListRefs(ctx, repo.Git(), prefix+"*/**")
 		if err != nil {
 			return err
 		}
@@ -170,7 +171,7 @@ func DropInterim(ctx context.Context, box store.Box, except string) error {
 				deletions = append(deletions, "delete "+name)
 			}
 		}
-		if err := repo.Git().UpdateRefs(ctx, deletions...); err != nil {
+		if err := git.UpdateRefs(ctx, repo.Git(), deletions...); err != nil {
 			return err
 		}
 	}
@@ -193,7 +194,7 @@ func Leftovers(ctx context.Context, state store.Store, project teleport.Project)
 	}
 	names := map[string]bool{}
 	for _, repo := range repos {
-		refs, err := repo.Git().Refs(ctx, "refs/agentbox/")
+		refs, err := git.ListRefs(ctx, repo.Git(), "refs/agentbox/")
 		if err != nil {
 			return nil, err
 		}
@@ -223,7 +224,7 @@ func (l Leftover) BoxID() string {
 func (l Leftover) Remove(ctx context.Context, state store.Store) error {
 	box := store.Box{ID: store.NewID(), Name: l.Box, Project: l.repos[0].WorkTree, Repos: slices.Clone(l.repos)}
 	for i, repo := range box.Repos {
-		start, err := repo.Git().Resolve(ctx, repo.Refs+"/"+savedStart)
+		start, err := git.Resolve(ctx, repo.Git(), repo.Refs+"/"+savedStart)
 		if err != nil {
 			return err
 		}

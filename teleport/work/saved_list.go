@@ -170,7 +170,7 @@ func startOf(ctx context.Context, repo store.Repo, refs map[string]string) (stri
 	if err != nil {
 		return "", err
 	}
-	users, err := repo.Git().Resolve(ctx, "HEAD")
+	users, err := git.Resolve(ctx, repo.Git(), "HEAD")
 	if rebuild.Head == "" && rebuild.Work == "" {
 		return users, err
 	} else if err != nil || rebuild.Head == "" {

@@ -117,7 +117,7 @@ func (r *Restoration) claim(ctx context.Context, repo store.Repo, saved store.Sa
 		refs[savedStart] = repo.Start
 	}
 	const landed, users = "landed", "user"
-	visible, err := repo.Git().Resolve(ctx, "refs/heads/"+repo.Branch)
+	visible, err := git.Resolve(ctx, repo.Git(), "refs/heads/"+repo.Branch)
 	if err != nil {
 		return err
 	}
@@ -132,7 +132,7 @@ func (r *Restoration) claim(ctx context.Context, repo store.Repo, saved store.Sa
 		updates["refs/heads/"+repo.Branch] = repo.Start
 	}
 	maps.Copy(updates, teleport.Prefixed(repo.Refs, refs))
-	if err := repo.Git().SetRefs(ctx, updates); err != nil {
+	if err := git.SetRefs(ctx, repo.Git(), updates); err != nil {
 		return err
 	}
 	return teleport.NoteOwn(repo, saved.OwnTips...)

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"agentbox/internal/git"
 	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
 	"agentbox/teleport"
@@ -96,7 +97,7 @@ func (s *SavedBox) bringHoldings(ctx context.Context, courier *teleport.Fetcher,
 			nested[i]++
 			kept.Under = fmt.Sprint(nestedRefs, nested[i], "/")
 		}
-		tags, err := repo.Git().Refs(ctx, "refs/tags")
+		tags, err := git.ListRefs(ctx, repo.Git(), "refs/tags")
 		if err != nil {
 			return nil, err
 		}
@@ -137,7 +138,7 @@ func (s *SavedBox) addTeleported(ctx context.Context, i int, holdings []teleport
 	r.objects = scratch.dir
 	r.useObjects()
 	// A box that removed its repository before the host had fetched the commit has lost it.
-	if base, err := r.git.Resolve(ctx, record.Base); base == "" {
+	if base, err := git.Resolve(ctx, r.git, record.Base); base == "" {
 		return err
 	}
 	private := map[string]bool{}
@@ -152,11 +153,11 @@ func (s *SavedBox) addTeleported(ctx context.Context, i int, holdings []teleport
 	if err != nil {
 		return err
 	}
-	if err := r.git.CopyObjects(ctx, record.Git(), []string{commit}, strings.Fields(record.Start)); err != nil {
+	if err := git.CopyObjects(ctx, r.git, record.Git(), []string{commit}, strings.Fields(record.Start)); err != nil {
 		return err
 	}
 	s.Repos[i].Refs[teleportedRef] = commit
-	return record.Git().SetRefs(ctx, map[string]string{s.Repos[i].Prefix + "/" + teleportedRef: commit})
+	return git.SetRefs(ctx, record.Git(), map[string]string{s.Repos[i].Prefix + "/" + teleportedRef: commit})
 }
 
 // addLanded adds the commits that the box began with, and every commit that has ever landed.
@@ -204,10 +205,10 @@ func (s *SavedBox) writeRefs(ctx context.Context) error {
 				message += fmt.Sprintf("\n"+nestedLine, strings.TrimSuffix(kept.Under, "/"), kept.MadeAt)
 			}
 		}
-		if saved.Refs[aboutRef], err = repo.CommitTree(ctx, empty, message); err != nil {
+		if saved.Refs[aboutRef], err = git.CommitTree(ctx, repo, empty, message); err != nil {
 			return err
 		}
-		if err := repo.SetRefs(ctx, teleport.Prefixed(saved.Prefix, saved.Refs)); err != nil {
+		if err := git.SetRefs(ctx, repo, teleport.Prefixed(saved.Prefix, saved.Refs)); err != nil {
 			return err
 		}
 	}

@@ -164,7 +164,7 @@ func (c *comparison) eachEdit(commit string, others []string, visit func(name st
 // committedVersions lists the versions that the box's own commits give a file, newest first.
 func (c *comparison) committedVersions(name string) []git.Version {
 	if c.history == nil {
-		deltas, err := c.git.DiffCommits(c.ctx, c.commits)
+		deltas, err := git.DiffCommits(c.ctx, c.git, c.commits)
 		c.fail(err)
 		c.history = map[string][]git.Version{}
 		for _, delta := range deltas {

@@ -223,7 +223,7 @@ func (k *checkout) saveObjects(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(k.git().PackObjects(ctx, true, k.undoObjects, pack, "--stdout"), pack.Close())
+	return errors.Join(git.PackObjects(ctx, k.git(), true, k.undoObjects, pack, "--stdout"), pack.Close())
 }
 
 // addObjects gives the repository those that the new commit and entries need.
@@ -241,7 +241,7 @@ func (k *checkout) addObjects(ctx context.Context) error {
 	if err := teleport.AddPrivateBlobs(ctx, k.holding(k.source), k.git(), k.CommonDir, private); err != nil {
 		return err
 	}
-	return k.holding(k.source).CopyObjects(ctx, k.git(), k.newObjects, k.known)
+	return git.CopyObjects(ctx, k.holding(k.source), k.git(), k.newObjects, k.known)
 }
 
 // restoreObjects puts back what saveObjects kept.

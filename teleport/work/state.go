@@ -4,6 +4,8 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+
+	"agentbox/internal/git"
 )
 
 // State differs whenever the box's HEAD or its files do, apart from those that git ignores.
@@ -20,7 +22,7 @@ func (res *Result) State(ctx context.Context) (string, error) {
 // Fingerprint differs whenever the box's files do, committed or not.
 func (res *Result) Fingerprint(ctx context.Context) (fingerprint string, err error) {
 	for _, r := range res.Repos {
-		tree, err := r.git.Resolve(ctx, r.Work+"^{tree}")
+		tree, err := git.Resolve(ctx, r.git, r.Work+"^{tree}")
 		if err != nil {
 			return "", err
 		}

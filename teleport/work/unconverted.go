@@ -17,7 +17,7 @@ func (r *Repo) unencrypted(ctx context.Context, from, to string) (names []string
 	if len(encrypted) == 0 || err != nil {
 		return nil, err
 	}
-	deltas, err := r.git.DiffTrees(ctx, from, to)
+	deltas, err := git.DiffTrees(ctx, r.git, from, to)
 	if err != nil {
 		return nil, err
 	}

@@ -129,7 +129,7 @@ func (k *checkout) countPushed(ctx context.Context) (int, error) {
 	if err != nil || name == "" {
 		return 0, err
 	}
-	upstream, err := k.git().Resolve(ctx, name)
+	upstream, err := git.Resolve(ctx, k.git(), name)
 	if err != nil {
 		return 0, err
 	}
@@ -266,7 +266,7 @@ func (k *checkout) oldFile(ctx context.Context, file fileChange, now fileState) 
 	if !isText {
 		return from, false, nil
 	}
-	merged, clean, err := k.git().MergeText(ctx, contents.now, contents.after, contents.before)
+	merged, clean, err := git.MergeText(ctx, k.git(), contents.now, contents.after, contents.before)
 	from.content = append([]byte{}, merged...)
 	return from, clean, err
 }
@@ -279,7 +279,7 @@ func (k *checkout) reverseEntries(ctx context.Context, back *checkout) (collided
 	if err != nil {
 		return nil, err
 	}
-	t := &texts{ctx: ctx, runner: k.git(), blobs: k.git().Blobs(k.Format)}
+	t := &texts{ctx: ctx, runner: k.git(), blobs: git.OpenBlobs(k.git(), k.Format)}
 	defer t.blobs.Close()
 	for _, change := range k.Entries {
 		reversed := change.reversed()

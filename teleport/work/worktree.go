@@ -74,7 +74,7 @@ func planWorktree(ctx context.Context, repo store.Repo, dir string, guard archiv
 		return nil, err
 	}
 
-	deltas, err := repo.Git().DiffTrees(ctx, from, tip)
+	deltas, err := git.DiffTrees(ctx, repo.Git(), from, tip)
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +92,7 @@ func (k *checkout) planNew(ctx context.Context, repo store.Repo, branch teleport
 	if branch.Commit == "" {
 		return tip, nil
 	}
-	hasTip, err := repo.Git().IsAncestor(ctx, tip, branch.Commit)
+	hasTip, err := git.IsAncestor(ctx, repo.Git(), tip, branch.Commit)
 	if hasTip && (branch.Commit == tip || !branch.Rewritable) {
 		k.Head = head{Ref: "refs/heads/" + repo.Branch, Commit: branch.Commit}
 	}
@@ -122,10 +122,10 @@ func (k *checkout) planUpdate(ctx context.Context, repo store.Repo, branch telep
 		return notOurs
 	}
 	if !rewritable {
-		if ahead, err := k.git().IsAncestor(ctx, tip, k.Head.Commit); ahead || err != nil {
+		if ahead, err := git.IsAncestor(ctx, k.git(), tip, k.Head.Commit); ahead || err != nil {
 			return err
 		}
-		if forward, err := k.git().IsAncestor(ctx, k.Head.Commit, tip); err != nil {
+		if forward, err := git.IsAncestor(ctx, k.git(), k.Head.Commit, tip); err != nil {
 			return err
 		} else if !forward {
 			return fmt.Errorf("%s has commits that the box does not, so nothing was changed\nMerge %s/HEAD there", k.WorkTree, repo.Refs)
