@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"time"
@@ -9,11 +10,7 @@ import (
 	"agentbox/internal/link"
 	"agentbox/internal/network"
 	"agentbox/internal/ondisk"
-	"agentbox/provider"
 )
-
-// Creating is the state of a box whose create has not finished. Its other states are its machine's.
-const Creating provider.State = "creating"
 
 // Box is all that the host remembers about one box. It holds no secret.
 type Box struct {
@@ -21,12 +18,14 @@ type Box struct {
 	ID      string    `json:"id"`
 	Name    string    `json:"name"`
 	Created time.Time `json:"created"`
-	// State is what agentbox last made or saw. The provider knows better.
-	State provider.State `json:"state"`
+	// State is what agentbox last recorded. The provider may report another.
+	State State `json:"state"`
 	// Idle is set while the box is at rest because it had nothing to do.
 	Idle *Idle `json:"idle,omitempty"`
 
 	Provider string `json:"provider"`
+	// MachineID is empty while the box is on its first machine. Use Machine to read it.
+	MachineID string `json:"machineId,omitempty"`
 	// Place is the engine or account that made the machine.
 	Place string `json:"place,omitempty"`
 	Image string `json:"image,omitempty"`
@@ -85,6 +84,9 @@ type Kept struct {
 	Refs   []string  `json:"refs"`
 	At     time.Time `json:"at"`
 }
+
+// Machine is the id of the box's machine at its provider.
+func (b Box) Machine() string { return cmp.Or(b.MachineID, b.ID) }
 
 // Proxied reports whether the box's only way out is the relay's proxy.
 func (b Box) Proxied() bool { return b.Offline || !b.Network.IsOpen() }

@@ -13,8 +13,12 @@ import (
 	"github.com/google/renameio/v2"
 )
 
-// formatVersion is the version of the records that this program writes, and the newest that it reads.
-const formatVersion = 1
+const (
+	// formatVersion is the version of the records that this program writes, and the newest that it reads.
+	formatVersion = 1
+	// movedBoxVersion is the exception, for a box with a MachineID. An older program would act on the wrong machine, so it must refuse the record.
+	movedBoxVersion = 2
+)
 
 var ownHeader = fmt.Appendf(nil, "{\n  \"version\": %d,", formatVersion)
 
@@ -26,8 +30,12 @@ func readRecord(path string, record any) error {
 	var header struct {
 		Version int `json:"version"`
 	}
+	newest := formatVersion
+	if _, isBox := record.(*Box); isBox {
+		newest = movedBoxVersion
+	}
 	// Decoding twice would double the time of a long list, so a record that starts as this program writes it is spared.
-	if !bytes.HasPrefix(data, ownHeader) && json.Unmarshal(data, &header) == nil && header.Version > formatVersion {
+	if !bytes.HasPrefix(data, ownHeader) && json.Unmarshal(data, &header) == nil && header.Version > newest {
 		return fmt.Errorf("%s was written by a newer agentbox: upgrade this one", path)
 	}
 	if err := json.Unmarshal(data, record); err != nil {

@@ -12,11 +12,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"agentbox/internal/text"
-	"agentbox/provider"
 )
-
-// Saved is the state of a box whose work has been saved, until its machine and its record have been removed.
-const Saved provider.State = "saved"
 
 // Manifest lists all that is kept of a box that has been destroyed: its record, its refs and its private files.
 type Manifest struct {

@@ -136,18 +136,36 @@ func (s Store) Add(ctx context.Context, box Box) error {
 		if err := s.CheckFree(box.Name); err != nil {
 			return err
 		}
-		return s.write(box)
+		return s.write(box, nil)
 	})
 }
 
-// Update changes a box's record, and returns the result.
-func (s Store) Update(ctx context.Context, id string, change func(*Box)) (box Box, err error) {
+// Update changes anything in a box's record but its state, and returns the result.
+func (s Store) Update(ctx context.Context, id string, change func(*Box)) (Box, error) {
+	return s.rewrite(ctx, id, func(box Box) (Box, error) { return changeKeepingState(box, change) })
+}
+
+func changeKeepingState(box Box, changes ...func(*Box)) (Box, error) {
+	for _, change := range changes {
+		change(&box)
+	}
+	return box, nil
+}
+
+// rewrite replaces a box's record under the lock, and keeps the keys that this program does not know.
+func (s Store) rewrite(ctx context.Context, id string, change func(Box) (Box, error)) (box Box, err error) {
 	err = s.locked(ctx, func() error {
 		if box, err = s.Get(id); err != nil {
 			return err
 		}
-		change(&box)
-		return s.write(box)
+		stored, err := os.ReadFile(s.file(id))
+		if err != nil {
+			return err
+		}
+		if box, err = change(box); err != nil {
+			return err
+		}
+		return s.write(box, stored)
 	})
 	return box, err
 }
@@ -169,9 +187,17 @@ func (s Store) Scratch(id string) (string, error) { return s.Dir("work", id) }
 
 func (s Store) file(id string) string { return s.Path("state", id+".json") }
 
-func (s Store) write(box Box) error {
+// write replaces a box's record. stored is the file's present content, or nil for a new box.
+func (s Store) write(box Box, stored []byte) error {
 	box.Version = formatVersion
-	if err := writeRecord(s.file(box.ID), box); err != nil {
+	if box.Machine() != box.ID {
+		box.Version = movedBoxVersion
+	}
+	record, err := encodeBox(box, stored)
+	if err == nil {
+		err = writeRecord(s.file(box.ID), record)
+	}
+	if err != nil {
 		return fmt.Errorf("record box %s: %w", box.Name, err)
 	}
 	return nil

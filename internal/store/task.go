@@ -5,11 +5,7 @@ import (
 	"time"
 
 	"agentbox/internal/guestapi"
-	"agentbox/provider"
 )
-
-// Queued is the state of a task's box until its machine is made.
-const Queued provider.State = "queued"
 
 // Fleet is the part of a box's record from which the queue and the inbox work.
 type Fleet struct {
