@@ -16,7 +16,7 @@ import (
 const maxDiff = 256 << 10
 
 // WithReview shows use what a box has to offer. It wakes only a task's box, and that only if its changes are not known.
-func (f Fleet) WithReview(ctx context.Context, b store.Box, use func(work.Review) error) error {
+func (f Queue) WithReview(ctx context.Context, b store.Box, use func(work.Review) error) error {
 	if b.Task == nil && b.State != provider.Running {
 		return fmt.Errorf("box %s is %s: start it to see its changes", b.Name, b.State)
 	} else if b.State == store.Creating || b.State == store.Queued {
@@ -35,7 +35,7 @@ func (f Fleet) WithReview(ctx context.Context, b store.Box, use func(work.Review
 }
 
 // Diff is the start of a box's review, and the state that it is of.
-func (f Fleet) Diff(ctx context.Context, b store.Box, stat bool) (diff, state string, err error) {
+func (f Queue) Diff(ctx context.Context, b store.Box, stat bool) (diff, state string, err error) {
 	err = f.WithReview(ctx, b, func(review work.Review) (err error) {
 		var cut bool
 		state = review.State

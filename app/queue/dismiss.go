@@ -20,7 +20,7 @@ func InInbox(r Report) bool {
 }
 
 // Dismiss takes a box out of the inbox until something else happens to it.
-func (f Fleet) Dismiss(ctx context.Context, id string) error {
+func (f Queue) Dismiss(ctx context.Context, id string) error {
 	_, err := f.Store.Update(ctx, id, func(b *store.Box) {
 		b.Turn.Seen = true
 		if b.Halt != nil {

@@ -23,11 +23,14 @@ import (
 // lookPause is how soon a change that leaves the records alone is seen: a lock let go, or a question asked.
 const lookPause = time.Second
 
-// Fleet is all of one user's boxes.
-type Fleet struct{ *box.Host }
+// Queue holds the tasks and messages of all of one user's boxes.
+type Queue struct{ *box.Host }
+
+// New returns the queue of host.
+func New(host *box.Host) Queue { return Queue{Host: host} }
 
 // get reads a box again.
-func (f Fleet) get(b store.Box) (store.Box, error) {
+func (f Queue) get(b store.Box) (store.Box, error) {
 	now, err := f.Store.Get(b.ID)
 	if errors.Is(err, store.ErrNotFound) {
 		err = fmt.Errorf("box %s was destroyed", b.Name)
@@ -36,7 +39,7 @@ func (f Fleet) get(b store.Box) (store.Box, error) {
 }
 
 // Resume lets the relay go on with work for which it has no environment, as after a reboot, if this one will do.
-func (f Fleet) Resume(ctx context.Context, boxes []store.Box) error {
+func (f Queue) Resume(ctx context.Context, boxes []store.Box) error {
 	var status *relay.Status
 	var stranded []string
 	var why error
@@ -70,7 +73,7 @@ func atWork(b store.Box) bool {
 }
 
 // Watch calls look now and after each change, until it says that it is done or fails.
-func (f Fleet) Watch(ctx context.Context, look func() (done bool, err error)) error {
+func (f Queue) Watch(ctx context.Context, look func() (done bool, err error)) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	changed, err := f.Store.Changes(ctx)

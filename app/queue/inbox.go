@@ -24,7 +24,7 @@ const (
 var errNothingAsked = errors.New("it has asked nothing that a yes or a no would answer: reply instead")
 
 // Approve says yes to what the report asks, and to nothing that has been asked since. A budget is doubled.
-func (f Fleet) Approve(ctx context.Context, r Report) error {
+func (f Queue) Approve(ctx context.Context, r Report) error {
 	switch b := r.Box; {
 	case !r.Approvable:
 		return errNothingAsked
@@ -43,7 +43,7 @@ func (f Fleet) Approve(ctx context.Context, r Report) error {
 }
 
 // Deny says no to it.
-func (f Fleet) Deny(ctx context.Context, r Report) error {
+func (f Queue) Deny(ctx context.Context, r Report) error {
 	switch {
 	case !r.Approvable:
 		return errNothingAsked
@@ -57,7 +57,7 @@ func (f Fleet) Deny(ctx context.Context, r Report) error {
 
 // Merge merges all that Diff has shown of that state, by first committing what the agent has not, and says so in a sentence.
 // It fails with a *work.Conflict, a *work.MovedOn or otherwise, and then leaves the host as it was.
-func (f Fleet) Merge(ctx context.Context, r Report, state string) (said string, err error) {
+func (f Queue) Merge(ctx context.Context, r Report, state string) (said string, err error) {
 	c, err := f.Connect(ctx, r.Box)
 	if err != nil {
 		return "", err
@@ -88,7 +88,7 @@ func commitSubject(r Report) string {
 }
 
 // SendBack gives a box the host's HEAD, and asks its agent to make the merge that conflicted.
-func (f Fleet) SendBack(ctx context.Context, r Report, conflict *work.Conflict) error {
+func (f Queue) SendBack(ctx context.Context, r Report, conflict *work.Conflict) error {
 	// The box is changed only if its agent can be told why.
 	if err := f.CheckSend(r.Box, resolve); err != nil {
 		return err

@@ -33,7 +33,7 @@ var errTimeUp = errors.New("its time ran out")
 
 // looper is one run of a loop.
 type looper struct {
-	Fleet
+	Queue
 	c    *box.Connection
 	run  box.Run
 	plan *Plan

@@ -22,7 +22,7 @@ type Outcome struct {
 }
 
 // looping is true from when a loop is queued until it ends.
-func (f Fleet) looping(b store.Box) bool {
+func (f Queue) looping(b store.Box) bool {
 	return loopQueued(b) || b.Loop != nil && b.Loop.Open && f.Store.Busy(b.ID, store.Work)
 }
 
@@ -35,7 +35,7 @@ func underWay(b store.Box) error {
 }
 
 // LastLoop finds the newest box of a project whose loop is accepted by wanted.
-func (f Fleet) LastLoop(project string, wanted func(store.Box) bool) (store.Box, bool) {
+func (f Queue) LastLoop(project string, wanted func(store.Box) bool) (store.Box, bool) {
 	boxes, _ := f.Store.List() // A loop whose record cannot be read cannot be resumed.
 	for _, b := range slices.Backward(boxes) {
 		if b.Project == project && b.Loop != nil && wanted(b) {
@@ -46,7 +46,7 @@ func (f Fleet) LastLoop(project string, wanted func(store.Box) bool) (store.Box,
 }
 
 // renew gives a loop a new run, with its old limits unless there are others.
-func (f Fleet) renew(b store.Box, limits *Limits) error {
+func (f Queue) renew(b store.Box, limits *Limits) error {
 	if f.looping(b) {
 		return underWay(b)
 	}
@@ -62,7 +62,7 @@ func (f Fleet) renew(b store.Box, limits *Limits) error {
 }
 
 // QueueLoop resumes a box's loop through the queue.
-func (f Fleet) QueueLoop(ctx context.Context, b store.Box, limits *Limits) error {
+func (f Queue) QueueLoop(ctx context.Context, b store.Box, limits *Limits) error {
 	if err := f.renew(b, limits); err != nil {
 		return err
 	}
@@ -70,7 +70,7 @@ func (f Fleet) QueueLoop(ctx context.Context, b store.Box, limits *Limits) error
 }
 
 // AddLoop gives a new box its loop, and the agent for it.
-func (f Fleet) AddLoop(ctx context.Context, c *box.Connection, run box.Run, plan *Plan) error {
+func (f Queue) AddLoop(ctx context.Context, c *box.Connection, run box.Run, plan *Plan) error {
 	if err := f.savePlan(c.Box.ID, plan); err != nil {
 		return err
 	}
@@ -78,7 +78,7 @@ func (f Fleet) AddLoop(ctx context.Context, c *box.Connection, run box.Run, plan
 }
 
 // Loop runs a box's loop in this process, from where it stands, and tells say what happens.
-func (f Fleet) Loop(ctx context.Context, c *box.Connection, limits Limits, say func(string)) (Outcome, error) {
+func (f Queue) Loop(ctx context.Context, c *box.Connection, limits Limits, say func(string)) (Outcome, error) {
 	if err := f.renew(c.Box, &limits); err != nil {
 		return Outcome{}, err
 	}
@@ -91,8 +91,8 @@ func (f Fleet) Loop(ctx context.Context, c *box.Connection, limits Limits, say f
 }
 
 // runLoop needs the box's lock. It fails only if it is interrupted.
-func (f Fleet) runLoop(ctx context.Context, c *box.Connection, say func(string)) (outcome Outcome, err error) {
-	l := &looper{Fleet: f, c: c, say: say}
+func (f Queue) runLoop(ctx context.Context, c *box.Connection, say func(string)) (outcome Outcome, err error) {
+	l := &looper{Queue: f, c: c, say: say}
 	if l.plan, err = f.Plan(c.Box); err != nil {
 		return outcome, err
 	}

@@ -28,13 +28,13 @@ func ParsePriority(name string) (string, error) {
 func priorityOf(b store.Box) string { return cmp.Or(b.Priority, defaultPriority) }
 
 // SetPriority is for the user alone.
-func (f Fleet) SetPriority(ctx context.Context, id, priority string) error {
+func (f Queue) SetPriority(ctx context.Context, id, priority string) error {
 	_, err := f.Store.Update(ctx, id, func(b *store.Box) { b.Priority = priority })
 	return err
 }
 
 // Settings are the user's global ones, which alone govern the queue.
-func (f Fleet) Settings() (schema.Settings, error) {
+func (f Queue) Settings() (schema.Settings, error) {
 	return schema.LoadSettings(f.Store.Path(), "", nil)
 }
 

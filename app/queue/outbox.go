@@ -14,12 +14,12 @@ const maxOutbox = 100
 
 func letterName(message store.Message) string { return "outbox/" + message.ID }
 
-func (f Fleet) writeMessageBody(id string, message store.Message, said string, args []string) error {
+func (f Queue) writeMessageBody(id string, message store.Message, said string, args []string) error {
 	return f.Store.WriteDocument(id, letterName(message), store.MessageBody{Version: store.DocumentVersion, Text: said, Args: args})
 }
 
 // post puts a message in a box's outbox, and hands the relay the environment to deliver it with.
-func (f Fleet) post(ctx context.Context, b store.Box, message store.Message, said string) error {
+func (f Queue) post(ctx context.Context, b store.Box, message store.Message, said string) error {
 	if err := f.Relay.SetEnv(ctx, b.ID); err != nil {
 		return err
 	}
@@ -35,7 +35,7 @@ func (f Fleet) post(ctx context.Context, b store.Box, message store.Message, sai
 }
 
 // putIn judges by the record as it is under its lock, since others may be posting too.
-func (f Fleet) putIn(ctx context.Context, id string, message store.Message, said string) error {
+func (f Queue) putIn(ctx context.Context, id string, message store.Message, said string) error {
 	message.ID = store.NewID()
 	message.Queued = time.Now()
 	if err := f.writeMessageBody(id, message, said, nil); err != nil {
@@ -75,7 +75,7 @@ func insert(b *store.Box, message store.Message) error {
 }
 
 // takeOff removes a message that has been delivered.
-func (f Fleet) takeOff(ctx context.Context, id string, message store.Message) error {
+func (f Queue) takeOff(ctx context.Context, id string, message store.Message) error {
 	_, err := f.Store.Update(ctx, id, func(b *store.Box) {
 		b.Outbox = slices.DeleteFunc(b.Outbox, func(m store.Message) bool { return m.ID == message.ID })
 	})
@@ -87,7 +87,7 @@ func (f Fleet) takeOff(ctx context.Context, id string, message store.Message) er
 
 // takeOffDelivered removes the message that a worker delivered just before it died, even if an answer has overtaken it.
 // It must come before any other delivery, since a box remembers only its last message.
-func (f Fleet) takeOffDelivered(ctx context.Context, b store.Box) (found bool, err error) {
+func (f Queue) takeOffDelivered(ctx context.Context, b store.Box) (found bool, err error) {
 	i := slices.IndexFunc(b.Outbox, func(m store.Message) bool { return m.ID == b.Turn.Message })
 	if i < 0 {
 		return false, nil

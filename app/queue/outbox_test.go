@@ -9,7 +9,7 @@ import (
 )
 
 // outboxOf also requires one letter for each message.
-func outboxOf(t *testing.T, f Fleet, b store.Box) []store.Message {
+func outboxOf(t *testing.T, f Queue, b store.Box) []store.Message {
 	t.Helper()
 	b, err := f.get(b)
 	want.OK(t, err)

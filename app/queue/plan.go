@@ -191,7 +191,7 @@ func (s Step) brief() string {
 }
 
 // Plan reads the loop of a box that has one.
-func (f Fleet) Plan(b store.Box) (*Plan, error) {
+func (f Queue) Plan(b store.Box) (*Plan, error) {
 	if b.Loop == nil {
 		return nil, fmt.Errorf("box %s has run no loop", b.Name)
 	}
@@ -199,7 +199,7 @@ func (f Fleet) Plan(b store.Box) (*Plan, error) {
 	return p, f.Store.ReadDocument(b.ID, planDocument, p)
 }
 
-func (f Fleet) savePlan(id string, p *Plan) error {
+func (f Queue) savePlan(id string, p *Plan) error {
 	p.Version = store.DocumentVersion
 	return f.Store.WriteDocument(id, planDocument, p)
 }

@@ -34,7 +34,7 @@ type Order struct {
 type Planner func(context.Context, Order) (box.CreateOptions, *Plan, error)
 
 // File queues a task for the agent of options.For, from the checkout as it is now.
-func (f Fleet) File(ctx context.Context, options box.CreateOptions, task Task) (store.Box, error) {
+func (f Queue) File(ctx context.Context, options box.CreateOptions, task Task) (store.Box, error) {
 	if task.Loop == nil {
 		if err := CheckMessage(task.Prompt); err != nil {
 			return store.Box{}, err
@@ -67,7 +67,7 @@ func Listed(r Report) bool { return r.Box.Task != nil && !r.Box.Task.Cleared || 
 
 // Cancel takes a box's work off the queue. A task that has not started goes without a trace.
 // Otherwise its agent is stopped, and the box stays with all that it has done.
-func (f Fleet) Cancel(ctx context.Context, id string) (kept bool, err error) {
+func (f Queue) Cancel(ctx context.Context, id string) (kept bool, err error) {
 	var dropped []store.Message
 	b, err := f.Store.Update(ctx, id, func(b *store.Box) {
 		dropped = b.Outbox
@@ -95,7 +95,7 @@ func (f Fleet) Cancel(ctx context.Context, id string) (kept bool, err error) {
 }
 
 // Clear takes a task that has ended off the queue's list. Its box stays.
-func (f Fleet) Clear(ctx context.Context, id string) error {
+func (f Queue) Clear(ctx context.Context, id string) error {
 	_, err := f.Store.Update(ctx, id, func(b *store.Box) {
 		if b.Task != nil {
 			b.Task.Cleared = true

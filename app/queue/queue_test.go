@@ -10,8 +10,8 @@ import (
 )
 
 // fleetOf has one record, and neither a relay nor a provider.
-func fleetOf(t *testing.T, b store.Box) (Fleet, store.Box) {
-	f := Fleet{&box.Host{Store: store.At(t.TempDir())}}
+func fleetOf(t *testing.T, b store.Box) (Queue, store.Box) {
+	f := Queue{&box.Host{Store: store.At(t.TempDir())}}
 	f.Relay.Socket = f.Store.Path("absent")
 	f.Relay.Start = func() error { return relay.ErrNotRunning }
 	b.ID = store.NewID()

@@ -98,7 +98,7 @@ func due(b store.Box) bool {
 
 // attended reports whether a process is delivering to the box, running its loop or restarting it.
 // It returns a record that is no older than that answer.
-func (f Fleet) attended(b store.Box) (store.Box, bool) {
+func (f Queue) attended(b store.Box) (store.Box, bool) {
 	// Across a restart, a turn fails for a moment before it is carried on.
 	broken := b.State == provider.Running && b.Turn.State == Failed
 	if len(b.Outbox) == 0 && (b.Loop == nil || !b.Loop.Open) && !broken {
@@ -111,7 +111,7 @@ func (f Fleet) attended(b store.Box) (store.Box, bool) {
 	return b, busy
 }
 
-func (f Fleet) report(b store.Box, questions []relay.Question) Report {
+func (f Queue) report(b store.Box, questions []relay.Question) Report {
 	b, attended := f.attended(b)
 	r := describe(b, attended)
 	if i := slices.IndexFunc(questions, func(q relay.Question) bool { return q.Box == b.ID }); i >= 0 {
@@ -177,7 +177,7 @@ func closingQuestion(answer string) string {
 }
 
 // Report describes one box as it is now.
-func (f Fleet) Report(ctx context.Context, b store.Box) (Report, error) {
+func (f Queue) Report(ctx context.Context, b store.Box) (Report, error) {
 	b, err := f.get(b)
 	if err != nil {
 		return Report{}, err
@@ -187,7 +187,7 @@ func (f Fleet) Report(ctx context.Context, b store.Box) (Report, error) {
 }
 
 // Reports describes the boxes that keep accepts, in order. A record that cannot be read is left for `ls` to name.
-func (f Fleet) Reports(ctx context.Context, keep func(Report) bool) ([]Report, error) {
+func (f Queue) Reports(ctx context.Context, keep func(Report) bool) ([]Report, error) {
 	settings, err := f.Settings()
 	if err != nil {
 		return nil, err
@@ -212,7 +212,7 @@ func (f Fleet) Reports(ctx context.Context, keep func(Report) bool) ([]Report, e
 func All(Report) bool { return true }
 
 // Attend is Reports for the user's own command, which also lets work go on that has been waiting for one.
-func (f Fleet) Attend(ctx context.Context, keep func(Report) bool) ([]Report, error) {
+func (f Queue) Attend(ctx context.Context, keep func(Report) bool) ([]Report, error) {
 	var boxes []store.Box
 	reports, err := f.Reports(ctx, func(r Report) bool {
 		if !r.Settled() {
@@ -227,7 +227,7 @@ func (f Fleet) Attend(ctx context.Context, keep func(Report) bool) ([]Report, er
 }
 
 // Await returns a box's report once reached accepts it.
-func (f Fleet) Await(ctx context.Context, b store.Box, reached func(Report) bool) (r Report, err error) {
+func (f Queue) Await(ctx context.Context, b store.Box, reached func(Report) bool) (r Report, err error) {
 	if err := f.Resume(ctx, []store.Box{b}); err != nil {
 		return r, err
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 // Run has an agent carry out one prompt in a box, headless. A box.AgentError is the agent's own failure.
-func (f Fleet) Run(ctx context.Context, c *box.Connection, run box.Run, prompt string, say func(string)) (answer string, err error) {
+func (f Queue) Run(ctx context.Context, c *box.Connection, run box.Run, prompt string, say func(string)) (answer string, err error) {
 	headless := run
 	headless.Args = run.Agent.Ask
 	headless.Prompt = prompt

@@ -19,7 +19,7 @@ const maxCrashes = 3
 
 // scheduler starts workers. It keeps nothing that matters, so the next relay's takes over where it died.
 type scheduler struct {
-	Fleet
+	Queue
 	env     func(id string) []string
 	ended   chan ending
 	crashes map[string]int
@@ -31,8 +31,8 @@ type ending struct {
 }
 
 // Schedule runs the queue until ctx ends. env is a box's environment, and handed is signalled when one has come.
-func (f Fleet) Schedule(ctx context.Context, env func(id string) []string, handed <-chan struct{}) {
-	s := scheduler{Fleet: f, env: env, ended: make(chan ending), crashes: map[string]int{}}
+func (f Queue) Schedule(ctx context.Context, env func(id string) []string, handed <-chan struct{}) {
+	s := scheduler{Queue: f, env: env, ended: make(chan ending), crashes: map[string]int{}}
 	changed, blind := f.Store.Changes(ctx)
 	if blind != nil {
 		slog.Warn("the queue is slow to notice changes", "error", blind)

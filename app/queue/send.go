@@ -27,7 +27,7 @@ func CheckMessage(message string) error {
 }
 
 // CheckSend refuses a message that the box's agent cannot be given now.
-func (f Fleet) CheckSend(b store.Box, said string) error {
+func (f Queue) CheckSend(b store.Box, said string) error {
 	switch {
 	case b.Agent == nil:
 		return fmt.Errorf("no agent has run in box %s\nStart one with `agentbox claude start %[1]s`", b.Name)
@@ -40,7 +40,7 @@ func (f Fleet) CheckSend(b store.Box, said string) error {
 }
 
 // Send queues a message behind the agent's turn. If the agent has asked or failed, it is the answer, and goes first.
-func (f Fleet) Send(ctx context.Context, b store.Box, said string) error {
+func (f Queue) Send(ctx context.Context, b store.Box, said string) error {
 	if err := f.CheckSend(b, said); err != nil {
 		return err
 	}
@@ -48,12 +48,12 @@ func (f Fleet) Send(ctx context.Context, b store.Box, said string) error {
 }
 
 // AllowOnce queues a yes to the permission prompt that the box's agent shows now, and to no later one.
-func (f Fleet) AllowOnce(ctx context.Context, b store.Box) error {
+func (f Queue) AllowOnce(ctx context.Context, b store.Box) error {
 	return f.post(ctx, b, store.Message{Approves: b.Turn.Serial}, "")
 }
 
 // Steer gives the agent a message now, in the middle of its turn and whether or not a slot is free.
-func (f Fleet) Steer(ctx context.Context, b store.Box, said string) error {
+func (f Queue) Steer(ctx context.Context, b store.Box, said string) error {
 	if err := f.CheckSend(b, said); err != nil {
 		return err
 	} else if b.Agent.Headless && b.Turn.State == Working {
@@ -81,7 +81,7 @@ func (f Fleet) Steer(ctx context.Context, b store.Box, said string) error {
 }
 
 // SetBudget bounds a box's tokens, or lifts the bound for zero. A box that the old one had stopped goes on.
-func (f Fleet) SetBudget(ctx context.Context, id string, tokens int64) (resumed bool, err error) {
+func (f Queue) SetBudget(ctx context.Context, id string, tokens int64) (resumed bool, err error) {
 	usage, err := f.Store.Usage(id)
 	if err != nil {
 		return false, err
@@ -94,7 +94,7 @@ func (f Fleet) SetBudget(ctx context.Context, id string, tokens int64) (resumed 
 }
 
 // Continue takes up work that was halted or interrupted.
-func (f Fleet) Continue(ctx context.Context, b store.Box) error {
+func (f Queue) Continue(ctx context.Context, b store.Box) error {
 	if b.Halt != nil && b.Halt.Kind == store.Undelivered || b.Agent == nil || f.looping(b) {
 		if err := f.Relay.SetEnv(ctx, b.ID); err != nil {
 			return err

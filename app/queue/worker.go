@@ -17,7 +17,7 @@ const inheritedLock = 3
 
 // Work is the process that the scheduler starts: it delivers a box's next message. It fails only
 // if that is worth another try. Any other trouble halts the box, which puts it in the inbox.
-func (f Fleet) Work(ctx context.Context, id string) error {
+func (f Queue) Work(ctx context.Context, id string) error {
 	syscall.CloseOnExec(inheritedLock)
 	before, _ := f.Relay.Status(ctx) // One that has gone has no process id.
 	cause := f.work(ctx, id)
@@ -33,7 +33,7 @@ func (f Fleet) Work(ctx context.Context, id string) error {
 	return nil
 }
 
-func (f Fleet) work(ctx context.Context, id string) error {
+func (f Queue) work(ctx context.Context, id string) error {
 	b, err := f.Store.Get(id)
 	if err != nil || !due(b) {
 		return err
@@ -61,7 +61,7 @@ func (f Fleet) work(ctx context.Context, id string) error {
 	return f.takeOff(ctx, id, message)
 }
 
-func (f Fleet) deliver(ctx context.Context, c *box.Connection, message store.Message) error {
+func (f Queue) deliver(ctx context.Context, c *box.Connection, message store.Message) error {
 	if message.Loop {
 		_, err := f.runLoop(ctx, c, func(string) {})
 		return err
@@ -76,7 +76,7 @@ func (f Fleet) deliver(ctx context.Context, c *box.Connection, message store.Mes
 }
 
 // halt leaves a box's messages waiting until the user has seen why, unless they have been cancelled.
-func (f Fleet) halt(ctx context.Context, id string, cause error) error {
+func (f Queue) halt(ctx context.Context, id string, cause error) error {
 	_, err := f.Store.Update(ctx, id, func(b *store.Box) {
 		if len(b.Outbox) > 0 {
 			b.Halt = &store.Halt{Kind: store.Undelivered, Why: guestapi.Turn{Result: cause.Error()}.Clipped().Result, Since: time.Now()}
