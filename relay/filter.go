@@ -155,7 +155,7 @@ func (j *filterJob) readFilter(ctx context.Context) error {
 	read := make(chan error, 1)
 	go func() {
 		var err error
-		config, err = j.git.Config(ctx)
+		config, err = git.ReadConfig(ctx, j.git)
 		read <- err
 	}()
 	selected, err := j.selected(ctx)
@@ -177,7 +177,7 @@ func (j *filterJob) readFilter(ctx context.Context) error {
 // selected reports whether the checkout's attributes give the path to the filter, or those of the commit
 // that the user started the box from. The checkout may be on another branch.
 func (j *filterJob) selected(ctx context.Context) (bool, error) {
-	filters, err := j.git.FiltersOf(ctx, []string{j.Path})
+	filters, err := git.FiltersOf(ctx, j.git, []string{j.Path})
 	if filters[j.Path] == j.Filter || err != nil || j.repo.Start == "" {
 		return filters[j.Path] == j.Filter, err
 	}
@@ -185,7 +185,7 @@ func (j *filterJob) selected(ctx context.Context) (bool, error) {
 	if err := start.Run(ctx, "read-tree", j.repo.Start); err != nil {
 		return false, err
 	}
-	filters, err = start.StagedFiltersOf(ctx, []string{j.Path})
+	filters, err = git.StagedFiltersOf(ctx, start, []string{j.Path})
 	return filters[j.Path] == j.Filter, err
 }
 

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"agentbox/internal/git"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
 	"agentbox/schema"
@@ -31,7 +32,7 @@ type consent struct {
 // checkConsent lets a filter run files of the checkout only as the user last approved them: a merge may
 // have brought a box's own version. While a box is being made, filters run as the `git status` of its create has run them.
 func (c *connection) checkConsent(ctx context.Context, job *filterJob) error {
-	files := job.git.FilesRunBy(job.filter, job.box.Project)
+	files := git.FilesRunBy(job.git, job.filter, job.box.Project)
 	if len(files) == 0 || job.box.State == store.Creating {
 		return nil
 	}

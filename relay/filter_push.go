@@ -25,7 +25,7 @@ func (c *connection) findUnconverted(ctx context.Context, r remote, found *sensi
 		return nil
 	}
 	paths := slices.Concat(slices.Collect(maps.Values(found.written))...)
-	filterOf, err := r.git.FiltersOf(ctx, paths)
+	filterOf, err := git.FiltersOf(ctx, r.git, paths)
 	if err != nil {
 		return err
 	}
@@ -78,7 +78,7 @@ func (c *connection) roundTrip(ctx context.Context, r remote, request guestapi.F
 			return trip, err
 		}
 	}
-	ids, err := r.git.HashFiles(ctx, files[1:], "--no-filters")
+	ids, err := git.HashFiles(ctx, r.git, files[1:], "--no-filters")
 	if err != nil {
 		return trip, err
 	}

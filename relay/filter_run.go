@@ -93,7 +93,7 @@ func (j *filterJob) runCommand(ctx context.Context, original io.Reader, converte
 			return err
 		}
 	}
-	return repo.RunFilter(ctx, line, j.Path, original, converted, j.messages)
+	return git.RunFilter(ctx, repo, line, j.Path, original, converted, j.messages)
 }
 
 // mirrorCheckout fills a folder with links to the checkout's files, and puts the box's file at its path.
@@ -155,7 +155,7 @@ func (f *filters) startProcess(ctx context.Context, job *filterJob) (err error) 
 	life, kill := context.WithCancel(context.WithoutCancel(ctx))
 	defer context.AfterFunc(ctx, kill)()
 	p := &filterProcess{dir: job.git.Dir, line: job.filter.Process, messages: &switchedWriter{w: job.messages}, kill: kill}
-	if p.FilterProcess, err = job.git.StartFilter(life, p.line, p.messages); err != nil {
+	if p.FilterProcess, err = git.StartFilter(life, job.git, p.line, p.messages); err != nil {
 		kill()
 		return err
 	}

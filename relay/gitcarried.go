@@ -58,7 +58,7 @@ func (c carriedFiles) copiesAmong(ctx context.Context, repo git.Repo, objects ma
 	if len(c.byDigest) == 0 {
 		return nil, nil
 	}
-	found, err := repo.Objects(ctx, slices.Collect(maps.Keys(objects))...)
+	found, err := git.LookupObjects(ctx, repo, slices.Collect(maps.Keys(objects))...)
 	if err != nil {
 		return nil, err
 	}

@@ -57,7 +57,7 @@ func (r remote) knownCommits(ctx context.Context, present map[string]string) (kn
 	for _, ref := range refs {
 		tips = append(tips, present[ref])
 	}
-	objects, err := r.storedObjects().Objects(ctx, tips...)
+	objects, err := git.LookupObjects(ctx, r.storedObjects(), tips...)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -76,7 +76,7 @@ func (r remote) knownCommits(ctx context.Context, present map[string]string) (kn
 	if fetchURL, _ := r.config.RemoteURLs(r.name); fetchURL != r.url || len(moved) == 0 {
 		return known, missing, nil
 	}
-	tracking, err := r.storedObjects().Refs(ctx, "refs/remotes/"+r.name)
+	tracking, err := git.ListRefs(ctx, r.storedObjects(), "refs/remotes/"+r.name)
 	for _, ref := range moved {
 		if id := tracking[ref]; id != "" {
 			known = append(known, id)

@@ -135,7 +135,7 @@ func (c *connection) openRemote(ctx context.Context, r remote, action string, in
 	// No one is there to answer a prompt, so one must fail at once.
 	r.git = r.git.WithEnv("SSH_ASKPASS=", "SSH_ASKPASS_REQUIRE=never", "GCM_INTERACTIVE=never")
 	var err error
-	if r.config, err = r.git.Config(ctx); err != nil {
+	if r.config, err = git.ReadConfig(ctx, r.git); err != nil {
 		return r, err
 	}
 	urls := r.urls(action)

@@ -134,7 +134,7 @@ func (p pushScan) run(ctx context.Context, tips, known []string) (sensitive, err
 	for _, tip := range tips {
 		peeled = append(peeled, tip+"^{commit}")
 	}
-	commits, err := p.repo.Objects(ctx, peeled...)
+	commits, err := git.LookupObjects(ctx, p.repo, peeled...)
 	if err != nil {
 		return found, err
 	}

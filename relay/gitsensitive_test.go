@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"agentbox/e2e/rig/want"
+	"agentbox/internal/git"
 	"agentbox/internal/store"
 )
 
@@ -83,7 +84,7 @@ func TestSensitivePathsOfAPush(t *testing.T) {
 
 			r := remote{name: "origin", repo: store.Repo{Path: ".", WorkTree: dir, GitDir: dir + "/.git", CommonDir: dir + "/.git"}}
 			r.git = r.repo.Git()
-			r.config, err = r.git.Config(t.Context())
+			r.config, err = git.ReadConfig(t.Context(), r.git)
 			want.OK(t, err)
 			r.url = r.config.Get("remote.origin.url")
 			present, err := r.present(t.Context())

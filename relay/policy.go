@@ -143,7 +143,7 @@ func (r remote) effect(ctx context.Context, old string, update guestapi.RefUpdat
 	known := "--remotes=" + r.name
 	if old != "" {
 		// A commit that the host lacks is not in the history of one that it has.
-		forward, _ := repo.IsAncestor(ctx, old, update.New)
+		forward, _ := git.IsAncestor(ctx, repo, old, update.New)
 		switch {
 		case forward && !strings.HasPrefix(update.Ref, "refs/tags/"):
 			heading = fmt.Sprintf("moves forward from %.10s", old)
@@ -155,7 +155,7 @@ func (r remote) effect(ctx context.Context, old string, update guestapi.RefUpdat
 		}
 	}
 	count, countErr := repo.Output(ctx, "rev-list", "--count", update.New, "--not", known, "--")
-	log, logErr := repo.Describe(ctx, maxShownCommits, nil, update.New, "--not", known, "--")
+	log, logErr := git.DescribeCommits(ctx, repo, maxShownCommits, nil, update.New, "--not", known, "--")
 	lines := append([]string{fmt.Sprintf("%s → %.10s: %s, with %s new commit(s)", update.Ref, update.New, heading, count)}, log...)
 	return lines, errors.Join(countErr, logErr)
 }
