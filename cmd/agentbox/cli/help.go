@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+)
+
+// firstWeek is what `agentbox --help` lists. It has to fit on one screen, so a new command replaces one or stays out.
+var firstWeek = []struct {
+	title    string
+	commands []string
+}{
+	{title: "Run agents", commands: []string{"claude", "codex", "opencode", "inbox", "send"}},
+	{title: "Use a box", commands: []string{"ls", "status", "attach", "shell", "url", "destroy", "restore"}},
+	{title: "Review and keep its work", commands: []string{"diff", "merge", "apply", "undo", "git"}},
+	{title: "Set up", commands: []string{"install", "doctor"}},
+}
+
+// shortenHelp makes the root's help fit on one screen, and moves the full list of commands to `agentbox help all`.
+// No command is marked hidden, since that would also remove its completion and its man page.
+func shortenHelp(root *cobra.Command) {
+	fullHelp := root.HelpFunc()
+	root.SetHelpFunc(func(cmd *cobra.Command, args []string) {
+		if cmd == root {
+			printShortHelp(root)
+		} else {
+			fullHelp(cmd, args)
+		}
+	})
+
+	root.InitDefaultHelpCmd()
+	help, _, _ := root.Find([]string{"help"}) // The line above has added it.
+	help.Short = "Show the help of a command, or list all commands"
+	help.Example = "  agentbox help all\n  agentbox help git push"
+	helpOnCommand := help.Run
+	help.Run = func(cmd *cobra.Command, args []string) {
+		if len(args) == 1 && args[0] == "all" {
+			root.InitDefaultHelpFlag()
+			root.InitDefaultVersionFlag()
+			fullHelp(root, nil)
+		} else {
+			helpOnCommand(cmd, args)
+		}
+	}
+}
+
+func printShortHelp(root *cobra.Command) {
+	out := root.OutOrStdout()
+	fmt.Fprint(out, `agentbox runs a coding agent on a copy of your checkout, in an isolated box.
+Its commits land on a branch of your repository. Your keys stay here.
+
+`)
+	for _, section := range firstWeek {
+		fmt.Fprintf(out, "%s:\n", section.title)
+		for _, name := range section.commands {
+			cmd, _, _ := root.Find([]string{name}) // A test checks that each name is a command.
+			fmt.Fprintf(out, "  %-9s %s\n", name, cmd.Short)
+		}
+	}
+	fmt.Fprint(out, `
+Name a box by its name, or by its number in "agentbox ls", if there are several.
+"agentbox help all" lists every command. "agentbox help COMMAND" explains one.
+`)
+}

@@ -1,0 +1,86 @@
+package cli
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/spf13/cobra"
+
+	"agentbox/e2e/rig/want"
+)
+
+// output runs a command line that prints through cobra, as help and completion do.
+func output(t *testing.T, args ...string) string {
+	t.Helper()
+	var out strings.Builder
+	root := Commands()
+	root.SetOut(&out)
+	root.SetErr(new(strings.Builder))
+	root.SetArgs(append([]string{}, args...))
+	want.OK(t, root.Execute())
+	return out.String()
+}
+
+// visitCommands calls visit for cmd and for each command under it that is not hidden.
+func visitCommands(cmd *cobra.Command, visit func(*cobra.Command)) {
+	visit(cmd)
+	for _, sub := range cmd.Commands() {
+		if sub.IsAvailableCommand() {
+			visitCommands(sub, visit)
+		}
+	}
+}
+
+func TestHelpFitsOnOneScreen(t *testing.T) {
+	help := output(t, "--help")
+	want.Equal(t, output(t), help)
+	want.Equal(t, output(t, "help"), help)
+	want.Equal(t, strings.Contains(help, "agentbox help all"), true)
+
+	root := Commands()
+	lines := strings.Split(strings.TrimSpace(help), "\n")
+	listed := 0
+	for _, line := range lines {
+		if len(line) > 80 {
+			t.Errorf("this line is wider than 80 columns: %s", line)
+		}
+		if strings.HasPrefix(line, "  ") {
+			listed++
+			_, _, err := root.Find(strings.Fields(line)[:1])
+			want.OK(t, err)
+		}
+	}
+	if listed == 0 || listed > 20 || len(lines) > 30 {
+		t.Errorf("the help lists %d commands in %d lines, want at most 20 in 30", listed, len(lines))
+	}
+}
+
+func TestEveryCommandIsInHelpAllAndCompletes(t *testing.T) {
+	all := output(t, "help", "all")
+	completions := "\n" + output(t, cobra.ShellCompRequestCmd, "")
+	for _, cmd := range Commands().Commands() {
+		if !cmd.IsAvailableCommand() {
+			continue
+		}
+		if !strings.Contains(all, "\n  "+cmd.Name()+" ") {
+			t.Errorf("help all lacks %s", cmd.Name())
+		}
+		if !strings.Contains(completions, "\n"+cmd.Name()+"\t") {
+			t.Errorf("%s does not complete", cmd.Name())
+		}
+	}
+}
+
+func TestACommandHasItsOwnHelp(t *testing.T) {
+	help := output(t, "git", "push", "--help")
+	want.Equal(t, strings.Contains(help, "--force-with-lease"), true)
+	want.Equal(t, output(t, "help", "git", "push"), help)
+}
+
+func TestEveryCommandHasAnExample(t *testing.T) {
+	visitCommands(Commands(), func(cmd *cobra.Command) {
+		if cmd.Example == "" && !cmd.HasAvailableSubCommands() {
+			t.Errorf("%s has no example", cmd.CommandPath())
+		}
+	})
+}
