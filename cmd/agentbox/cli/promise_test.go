@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/spf13/cobra"
@@ -27,23 +28,28 @@ func TestPromises(t *testing.T) {
 	})
 	for _, key := range schema.SettingKeys() {
 		present = append(present, "setting "+key)
+		if strings.HasPrefix(key, "kubernetes.") {
+			want.Documented(t, "kubernetes.md", key)
+		} else {
+			want.Documented(t, "settings.md", key)
+		}
 	}
-	var visit func(cmd *cobra.Command)
-	visit = func(cmd *cobra.Command) {
+
+	// These are the commands and flags of docs/commands.md, which has a test of its own. Hidden ones are not promised.
+	visitCommands(Commands(), func(cmd *cobra.Command) {
 		present = append(present, cmd.CommandPath())
 		for _, alias := range cmd.Aliases {
 			present = append(present, cmd.Parent().CommandPath()+" "+alias)
 		}
 		cmd.Flags().VisitAll(func(f *pflag.Flag) {
+			if f.Hidden {
+				return
+			}
 			present = append(present, cmd.CommandPath()+" --"+f.Name)
 			if f.Shorthand != "" {
 				present = append(present, cmd.CommandPath()+" -"+f.Shorthand+" --"+f.Name)
 			}
 		})
-		for _, sub := range cmd.Commands() {
-			visit(sub)
-		}
-	}
-	visit(Commands())
+	})
 	want.Promised(t, present)
 }

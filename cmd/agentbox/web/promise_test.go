@@ -13,8 +13,10 @@ func TestPromises(t *testing.T) {
 		"usage": usageView{}, "audit": auditView{}, "action": input{}, "outcome": outcome{},
 	})
 	for pattern := range new(Server).routes() {
-		if strings.Contains(pattern, api) {
+		// The route at /api/v1/ itself only answers 404.
+		if _, route, _ := strings.Cut(pattern, api); route != "" && route != "/" {
 			present = append(present, pattern)
+			want.Documented(t, "web.md", "`"+strings.NewReplacer("{box}", "BOX", "{action}", "").Replace(route))
 		}
 	}
 	want.Promised(t, present)

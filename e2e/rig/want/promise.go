@@ -2,15 +2,17 @@ package want
 
 import (
 	"cmp"
+	"encoding"
 	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
 	"testing"
 )
 
-// Promised requires all that testdata/promised.txt lists, and that it lists all. With AGENTBOX_RIG_PROMISE set,
-// it adds what is new to the file. Nothing ever takes a line out.
+// Promised checks that testdata/promised.txt lists exactly the names that are present. With AGENTBOX_RIG_PROMISE set,
+// it adds new names to the file. It never removes a line.
 func Promised(t testing.TB, present []string) {
 	t.Helper()
 	const file = "testdata/promised.txt"
@@ -31,7 +33,7 @@ func Promised(t testing.TB, present []string) {
 	}
 }
 
-// Keys lists the JSON keys of each value's type, with their kinds, after the value's name.
+// Keys lists the JSON keys of each value's type, with their JSON types, after the value's name.
 func Keys(values map[string]any) (keys []string) {
 	var walk func(path string, t reflect.Type, within []reflect.Type)
 	walk = func(path string, t reflect.Type, within []reflect.Type) {
@@ -47,7 +49,7 @@ func Keys(values map[string]any) (keys []string) {
 				walk(path, field.Type, within)
 			} else if field.IsExported() && name != "-" {
 				key := path + "." + cmp.Or(name, strings.ToLower(field.Name))
-				keys = append(keys, key+" "+strings.TrimRight(field.Type.Kind().String(), "0123456789"))
+				keys = append(keys, key+" "+jsonType(field.Type))
 				walk(key, field.Type, append(within, t))
 			}
 		}
@@ -56,4 +58,40 @@ func Keys(values map[string]any) (keys []string) {
 		walk(name+" ", reflect.TypeOf(value), nil)
 	}
 	return keys
+}
+
+// jsonType names the JSON type that a Go type is encoded as.
+func jsonType(t reflect.Type) string {
+	if t.Implements(reflect.TypeFor[encoding.TextMarshaler]()) {
+		return "string"
+	}
+	switch t.Kind() {
+	case reflect.Pointer:
+		return jsonType(t.Elem())
+	case reflect.String:
+		return "string"
+	case reflect.Bool:
+		return "boolean"
+	case reflect.Float32, reflect.Float64:
+		return "number"
+	case reflect.Slice, reflect.Array:
+		return "array"
+	case reflect.Struct, reflect.Map:
+		return "object"
+	case reflect.Interface:
+		return "any"
+	}
+	return "integer"
+}
+
+// Documented checks that a page of the user docs shows each phrase. The test must be three folders below the repository's top.
+func Documented(t testing.TB, page string, phrases ...string) {
+	t.Helper()
+	content, err := os.ReadFile(filepath.Join("../../../docs", page))
+	OK(t, err)
+	for _, phrase := range phrases {
+		if !strings.Contains(string(content), phrase) {
+			t.Errorf("%s is promised, but docs/%s does not show it", phrase, page)
+		}
+	}
 }

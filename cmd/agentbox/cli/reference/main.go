@@ -53,6 +53,9 @@ func markdown(root *cobra.Command) string {
 			cmd.DisableFlagsInUseLine = true
 			fmt.Fprintf(&page, "\n**`%s`**: %s.\n", cmd.UseLine(), cmd.Short)
 		}
+		for _, alias := range cmd.Aliases {
+			fmt.Fprintf(&page, "Also `%s %s`.\n", cmd.Parent().CommandPath(), alias)
+		}
 		own := pflag.NewFlagSet("", pflag.ContinueOnError)
 		makesBox := cmd != create && cmd.Flags().Lookup("seed") != nil
 		cmd.Flags().VisitAll(func(f *pflag.Flag) {
