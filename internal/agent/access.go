@@ -6,11 +6,12 @@ import (
 	"strings"
 
 	"agentbox/internal/link"
+	"agentbox/internal/model"
 )
 
 // Access is how an agent in a box reaches one API.
 type Access struct {
-	Account
+	model.Account
 	// First is set for the API that the agent starts with.
 	First bool
 	// BaseURL includes any /v1.
@@ -22,13 +23,13 @@ type Access struct {
 
 // Reach says how the agent calls the API of each account. With direct set, it gets the real credentials and
 // calls the APIs itself. The result is then empty unless the environment leads to all of those accounts.
-func (a Agent) Reach(accounts Accounts, getenv func(string) string, direct bool) map[string]Access {
+func (a Agent) Reach(accounts model.Accounts, getenv func(string) string, direct bool) map[string]Access {
 	if len(a.APIs) == 0 {
 		return nil
 	}
 	all := map[string]Access{}
 	for i, account := range accounts {
-		access := Access{Account: account, First: i == 0, BaseURL: "http://" + link.Gateway + "/" + account.API + apiVersion, Key: a.placeholder()}
+		access := Access{Account: account, First: i == 0, BaseURL: "http://" + link.Gateway + "/" + account.API + model.VersionPath, Key: a.placeholder()}
 		if direct {
 			upstream, found := a.Open(account, getenv)
 			if !found {
@@ -46,20 +47,20 @@ func (a Agent) Reach(accounts Accounts, getenv func(string) string, direct bool)
 // placeholder names an agent that shares its APIs with others, so that the gateway can tell its calls from theirs.
 func (a Agent) placeholder() string {
 	if len(a.APIs) == 1 {
-		return Placeholder
+		return model.Placeholder
 	}
-	return a.Name + "-" + Placeholder
+	return a.Name + "-" + model.Placeholder
 }
 
-// Caller names the agent whose account is to pay for a call.
-func (a API) Caller(header http.Header) string {
-	key := cmp.Or(header.Get(keyHeader), strings.TrimPrefix(header.Get("Authorization"), "Bearer "))
+// Caller names the agent whose account pays for a call to the API.
+func Caller(api model.API, header http.Header) string {
+	key := cmp.Or(header.Get(model.KeyHeader), strings.TrimPrefix(header.Get("Authorization"), "Bearer "))
 	for _, known := range All {
-		if key != Placeholder && key == known.placeholder() {
+		if key != model.Placeholder && key == known.placeholder() {
 			return known.Name
 		}
 	}
-	return a.Agent
+	return api.Agent
 }
 
 // optionValues returns the values of an option before any "--", in each way of writing them.

@@ -13,6 +13,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"agentbox/e2e/rig/want"
+	"agentbox/internal/hostfile"
+	"agentbox/internal/model"
 )
 
 type table = map[string]string
@@ -35,10 +37,10 @@ func inUTF16(content string, order unicode.Endianness) string {
 	return encoded
 }
 
-func describeCall(u Upstream) string {
+func describeCall(u model.Upstream) string {
 	header := http.Header{}
 	u.Authorize(header)
-	return fmt.Sprintf("%s [%s] [%s] [%s]", u.URL, strings.TrimPrefix(header.Get("Authorization"), "Bearer "), header.Get(keyHeader), header.Get("X-Team"))
+	return fmt.Sprintf("%s [%s] [%s] [%s]", u.URL, strings.TrimPrefix(header.Get("Authorization"), "Bearer "), header.Get(model.KeyHeader), header.Get("X-Team"))
 }
 
 func expectAccounts(t *testing.T, a Agent, cases []accountCase) {
@@ -87,7 +89,7 @@ func TestClaudeCodesAccount(t *testing.T) {
 		{"OpenCode's key", table{openCodeLoginFile: `{"anthropic": {"type": "api", "key": "k"}}`}, nil, "", "no model credential"},
 		{"an expired login", table{claudeLoginFile: strings.Replace(liveClaudeLogin, "99999999999999", "1", 1)}, key, "", "has expired"},
 		{"a torn login", table{claudeLoginFile: liveClaudeLogin[:30]}, nil, "", "is not the JSON"},
-		{"a huge login", table{claudeLoginFile: strings.Repeat(" ", maxLoginFile+1)}, nil, "", "larger than 1 MiB"},
+		{"a huge login", table{claudeLoginFile: strings.Repeat(" ", hostfile.MaxLogin+1)}, nil, "", "larger than 1 MiB"},
 		{"settings with a BOM", table{settings: "\ufeff" + `{"env": {"ANTHROPIC_API_KEY": "own", "ANTHROPIC_BASE_URL": "http://p.test/", "ANTHROPIC_CUSTOM_HEADERS": "X-Team: a"}}`}, key, "", "http://p.test/v1 [] [own] [a]"},
 		{"settings that clear the key", table{settings: `{"env": {"ANTHROPIC_API_KEY": ""}}`, claudeLoginFile: liveClaudeLogin}, key, "-p", "[access] []"},
 		{"managed settings", table{settings: `{"env": {"ANTHROPIC_API_KEY": "own"}}`, "system/managed-settings.d/a.json": `{"env": {"ANTHROPIC_API_KEY": "managed"}}`}, key, "", "[managed]"},
@@ -136,7 +138,7 @@ func TestCodexsAccount(t *testing.T) {
 	expectAccounts(t, codex, []accountCase{
 		{"nothing", nil, nil, "", "no model credential"},
 		{"only OPENAI_API_KEY", nil, stray, "", "http://stray.test/v1 [stray]"},
-		{"a login and a stray key", loggedIn(""), stray, "", chatGPTURL + " [e30."},
+		{"a login and a stray key", loggedIn(""), stray, "", model.ChatGPTURL + " [e30."},
 		{"a stored key and a stray key", table{codexLoginFile: `{"OPENAI_API_KEY": "stored"}`}, stray, "", "https://api.openai.com/v1 [stored]"},
 		{"its own base URL", loggedIn("openai_base_url = 'http://own.test'"), stray, "", "http://own.test [e30."},
 		{"CODEX_API_KEY in exec", loggedIn(""), exec, "exec hi", "[exec]"},
@@ -189,7 +191,7 @@ func TestOpenCodesAccount(t *testing.T) {
 
 func TestAPipeIsNotTakenForAMissingFile(t *testing.T) {
 	getenv := homeWith(t, table{".codex/config.toml": ""}, table{"OPENAI_API_KEY": "stray"})
-	want.OK(t, syscall.Mkfifo(codexFile(getenv, ".env"), 0o600))
+	want.OK(t, syscall.Mkfifo(model.CodexFile(getenv, ".env"), 0o600))
 	_, err := codex.Choose(startAt(getenv, ""))
 	want.Says(t, err, "is a pipe")
 }

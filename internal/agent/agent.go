@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"agentbox/internal/guestapi"
+	"agentbox/internal/model"
 )
 
 // Agent is one coding agent. One that a user has defined has only a Name, a Title, a Command and Pass.
@@ -20,8 +21,14 @@ type Agent struct {
 	// Name is the agentbox command, the program and the tmux session.
 	Name  string
 	Title string
+	// Aliases are other names that a project's files may use for it.
+	Aliases []string
+	// Package is its npm package, which the default image and the clouds' set-up script install.
+	Package string
+	// HasLogin is set if `agentbox NAME login` stores a long-lived token for it.
+	HasLogin bool
 	// APIs are the model APIs that it can call. It needs a credential for one of them.
-	APIs []API
+	APIs []model.API
 	// rules say which account it uses on the host.
 	rules accountRules
 	// Pass names the host's variables that it is given as they are.
@@ -53,6 +60,10 @@ type Agent struct {
 	Conversations Conversations
 	// ConversationFiles are the files and folders, in a box's home folder, that hold all of its conversations and no login.
 	ConversationFiles []string
+	// PrivateFiles are patterns for all that it keeps in a box's home folder. A checkpoint leaves them out.
+	PrivateFiles []string
+	// FolderVariables name the environment variables that move its files on the host.
+	FolderVariables []string
 	// Skill is the file on the host from which it learns to fork, and Invoke is what the user then types.
 	Skill  func() string
 	Invoke string
@@ -119,10 +130,10 @@ type Conversations interface {
 // errNoConversation means that an agent has no conversation of the given id.
 var errNoConversation = errors.New("no such conversation")
 
-// All lists the agents that agentbox knows by itself.
+// All lists the built-in agents. The first is the default.
 var All = []Agent{claude, codex, opencode}
 
-// Find returns the one of that name.
+// Find returns the built-in agent of that name.
 func Find(name string) (Agent, error) {
 	i := slices.IndexFunc(All, func(a Agent) bool { return a.Name == name })
 	if i < 0 {

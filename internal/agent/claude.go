@@ -6,12 +6,16 @@ import (
 
 	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
+	"agentbox/internal/model"
 )
 
 var claude = Agent{
 	Name:      "claude",
 	Title:     "Claude Code",
-	APIs:      []API{anthropic},
+	Aliases:   []string{"claude-cli"},
+	Package:   "@anthropic-ai/claude-code",
+	HasLogin:  true,
+	APIs:      []model.API{model.Anthropic},
 	rules:     accountRules{plan: planClaudeAccount, find: findClaudeAccount},
 	Bring:     bringClaude,
 	Configure: configureClaude,
@@ -25,6 +29,8 @@ var claude = Agent{
 	AddServer: []string{"claude", "mcp", "add", "--scope", "user"},
 
 	ConversationFiles: []string{".claude/projects", ".claude/tasks", ".claude/todos", ".claude/plans", ".claude/history.jsonl"},
+	PrivateFiles:      []string{".claude", ".claude.json*", ".cache/claude*"},
+	FolderVariables:   []string{"CLAUDE_CONFIG_DIR"},
 
 	Conversations: claudeConversations{},
 	Skill:         func() string { return claudePath("skills", "agentbox", "SKILL.md") },
@@ -34,17 +40,17 @@ var claude = Agent{
 func claudeHeadless(args []string) bool { return hasOption(args, "-p", "--print") }
 
 func configureClaude(launch Launch) guestapi.Configuration {
-	access := launch.Access[anthropic.Name]
+	access := launch.Access[model.Anthropic.Name]
 	// An empty value clears the other kinds of credential.
-	env := map[string]string{string(anthropicToken): "", string(anthropicKey): "", string(claudeLogin): ""}
+	env := map[string]string{string(model.AnthropicToken): "", string(model.AnthropicKey): "", string(model.ClaudeLogin): ""}
 	env[string(access.Kind)] = access.Key
-	env[anthropic.baseURLVariable] = strings.TrimSuffix(access.BaseURL, apiVersion)
-	env[claudeHeadersVariable] = formatClaudeHeaders(access.Header)
+	env[model.Anthropic.BaseURLVariable] = strings.TrimSuffix(access.BaseURL, model.VersionPath)
+	env[model.AnthropicHeadersVariable] = formatClaudeHeaders(access.Header)
 	env["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"] = "1"
 	env["DISABLE_AUTOUPDATER"] = "1"
 	// Where HTTPS fails it would clone that over SSH, and so put a question to the user in every box.
 	env["CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL"] = "1"
-	if access.Kind == claudeLogin {
+	if access.Kind == model.ClaudeLogin {
 		// Unlike --model, this yields to every choice of the user's.
 		env[claudePlanVariable] = access.Plan
 	}

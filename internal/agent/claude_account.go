@@ -11,10 +11,12 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"agentbox/internal/hostfile"
+	"agentbox/internal/model"
 )
 
 const (
-	claudeHeadersVariable = "ANTHROPIC_CUSTOM_HEADERS"
 	// claudePlanVariable tells Claude Code the plan of a token, on which its default model depends.
 	claudePlanVariable = "CLAUDE_CODE_SUBSCRIPTION_TYPE"
 )
@@ -33,47 +35,24 @@ var claudeVendors = []struct{ variable, name string }{
 // claudeManagedFolder holds the settings of the machine's administrator.
 var claudeManagedFolder = map[string]string{"linux": "/etc/claude-code", "darwin": "/Library/Application Support/ClaudeCode"}[runtime.GOOS]
 
-// claudeState is what its .claude.json says.
-type claudeState struct {
-	Env                   object
-	PrimaryAPIKey         string
-	CustomAPIKeyResponses struct{ Approved, Rejected []string }
-	OAuthAccount          struct{ AccountUUID, OrganizationUUID, OrganizationType string }
-
-	file string
-}
-
-// owner names the account of the subscription that the user is logged in with, or is "".
-func (s claudeState) owner() string {
-	return strings.TrimSpace(s.OAuthAccount.AccountUUID + " " + s.OAuthAccount.OrganizationUUID)
-}
-
-func readClaudeState(getenv func(string) string) (state claudeState, err error) {
-	state.file = hostFile(getenv, "CLAUDE_CONFIG_DIR", "", ".claude.json")
-	if err := readHostJSON(state.file, maxSettingsFile, &state); err != nil {
-		return state, fmt.Errorf("%w\nOn the host, run `claude` to repair it", err)
-	}
-	return state, nil
-}
-
 // claudeHost is all that Claude Code reads on the host.
 type claudeHost struct {
 	shell func(string) string
-	state claudeState
+	state model.ClaudeState
 	// layers outrank the shell, and each outranks those before it.
 	layers []claudeLayer
 }
 
 // readClaudeHost puts the given layers between the user's settings and the administrator's.
-func readClaudeHost(getenv func(string) string, mode Mode, between ...claudeLayer) (claudeHost, error) {
-	state, stateErr := readClaudeState(getenv)
+func readClaudeHost(getenv func(string) string, mode model.Mode, between ...claudeLayer) (claudeHost, error) {
+	state, stateErr := model.ReadClaudeState(getenv)
 	var userFiles []string
 	if !mode.NoUserSettings {
-		userFiles = append(userFiles, hostFile(getenv, "CLAUDE_CONFIG_DIR", ".claude", "settings.json"))
+		userFiles = append(userFiles, hostfile.Path(getenv, "CLAUDE_CONFIG_DIR", ".claude", "settings.json"))
 	}
 	user, userErr := readClaudeLayers(userFiles...)
 	managed, managedErr := readClaudeManaged()
-	layers := slices.Concat([]claudeLayer{{env: state.Env, file: state.file}}, user, between, managed)
+	layers := slices.Concat([]claudeLayer{{env: state.Env, file: state.File}}, user, between, managed)
 	return claudeHost{shell: getenv, state: state, layers: layers}, errors.Join(stateErr, userErr, managedErr)
 }
 
@@ -87,20 +66,20 @@ func (h claudeHost) lookup(name string) (value, source string) {
 	return strings.TrimSpace(h.shell(name)), name
 }
 
-func (h claudeHost) variable(kind Kind) Credential {
+func (h claudeHost) variable(kind model.Kind) model.Credential {
 	secret, source := h.lookup(string(kind))
-	return Credential{Kind: kind, Secret: secret, Source: source}
+	return model.Credential{Kind: kind, Secret: secret, Source: source}
 }
 
 func planClaudeAccount(start Start) (accountPlan, error) {
-	mode := Mode{Headless: claudeHeadless(start.Args), Bare: hasOption(start.Args, "--bare"), NoUserSettings: !claudeLoads(start, "user")}
-	plan := accountPlan{mode: mode, apis: []API{anthropic}}
+	mode := model.Mode{Headless: claudeHeadless(start.Args), Bare: hasOption(start.Args, "--bare"), NoUserSettings: !claudeLoads(start, "user")}
+	plan := accountPlan{mode: mode, apis: []model.API{model.Anthropic}}
 	layers, err := claudeProjectLayers(start)
 	if err != nil || len(layers) == 0 {
 		return plan, err
 	}
-	own, err := findClaudeAccount(anthropic, start.Getenv, plan.mode)
-	if err != nil && !errors.Is(err, errNoCredential) {
+	own, err := findClaudeAccount(model.Anthropic, start.Getenv, plan.mode)
+	if err != nil && !errors.Is(err, model.ErrNoCredential) {
 		return plan, err
 	}
 	host, err := readClaudeHost(start.Getenv, mode, layers...)
@@ -112,7 +91,7 @@ func planClaudeAccount(start Start) (accountPlan, error) {
 		files = append(files, layer.file)
 	}
 	changed, err := host.upstream(plan.mode)
-	if err != nil && !errors.Is(err, errNoCredential) {
+	if err != nil && !errors.Is(err, model.ErrNoCredential) {
 		return plan, err
 	}
 	return plan, checkUnchanged(own, changed, err, strings.Join(files, " or "))
@@ -157,21 +136,21 @@ func claudeProjectLayers(start Start) ([]claudeLayer, error) {
 	return slices.DeleteFunc(append(layers, inline), func(l claudeLayer) bool { return len(l.env) == 0 && l.apiKeyHelper == "" }), err
 }
 
-func findClaudeAccount(_ API, getenv func(string) string, mode Mode) (Upstream, error) {
+func findClaudeAccount(_ model.API, getenv func(string) string, mode model.Mode) (model.Upstream, error) {
 	host, err := readClaudeHost(getenv, mode)
 	if err != nil {
-		return Upstream{}, err
+		return model.Upstream{}, err
 	}
 	upstream, err := host.upstream(mode)
 	if flawErr := host.checkFlaws(mode, upstream); flawErr != nil {
-		return Upstream{}, flawErr
+		return model.Upstream{}, flawErr
 	}
 	return upstream, err
 }
 
 // checkFlaws refuses a file that Claude Code would ignore, if that decides the account.
 // Its versions differ in what they ignore, so neither account is safe to take.
-func (h claudeHost) checkFlaws(mode Mode, withAll Upstream) error {
+func (h claudeHost) checkFlaws(mode model.Mode, withAll model.Upstream) error {
 	layers := h.layers
 	for _, flawed := range layers {
 		if flawed.flaw == "" {
@@ -179,34 +158,34 @@ func (h claudeHost) checkFlaws(mode Mode, withAll Upstream) error {
 		}
 		h.layers = slices.DeleteFunc(slices.Clone(h.layers), func(l claudeLayer) bool { return l.file == flawed.file })
 		// A failure gives an empty account, which differs from any real one.
-		if without, _ := h.upstream(mode); without.fingerprint() != withAll.fingerprint() {
+		if without, _ := h.upstream(mode); without.Fingerprint() != withAll.Fingerprint() {
 			return fmt.Errorf("%s sets its account, but Claude Code ignores the whole file because %s\nCorrect that, or take the account out of the file", flawed.file, flawed.flaw)
 		}
 	}
 	return nil
 }
 
-func (h claudeHost) upstream(mode Mode) (Upstream, error) {
+func (h claudeHost) upstream(mode model.Mode) (model.Upstream, error) {
 	if err := h.checkServable(); err != nil {
-		return Upstream{}, err
+		return model.Upstream{}, err
 	}
 	if simple, _ := h.lookup("CLAUDE_CODE_SIMPLE"); isSwitchedOn(simple) {
 		mode.Bare = true
 	}
-	upstream := Upstream{URL: anthropic.defaultBaseURL, Header: http.Header{}}
-	if base, _ := h.lookup(anthropic.baseURLVariable); base != "" {
-		upstream.URL = strings.TrimSuffix(base, "/") + apiVersion
+	upstream := model.Upstream{URL: model.Anthropic.DefaultBaseURL, Header: http.Header{}}
+	if base, _ := h.lookup(model.Anthropic.BaseURLVariable); base != "" {
+		upstream.URL = strings.TrimSuffix(base, "/") + model.VersionPath
 	}
 	var err error
 	if upstream.Credential, err = h.credential(mode); err != nil {
-		return Upstream{}, err
+		return model.Upstream{}, err
 	}
 	// With a token and a key, Claude Code sends both.
-	if key := h.variable(anthropicKey); upstream.Kind == anthropicToken && key.Secret != "" && !h.isRejected(key, mode) {
-		upstream.Header.Set(keyHeader, key.Secret)
+	if key := h.variable(model.AnthropicKey); upstream.Kind == model.AnthropicToken && key.Secret != "" && !h.isRejected(key, mode) {
+		upstream.Header.Set(model.KeyHeader, key.Secret)
 		upstream.Source += " and " + key.Source
 	}
-	headers, _ := h.lookup(claudeHeadersVariable)
+	headers, _ := h.lookup(model.AnthropicHeadersVariable)
 	for line := range strings.Lines(headers) {
 		if name, value, ok := strings.Cut(line, ":"); ok {
 			upstream.Header.Set(strings.TrimSpace(name), strings.TrimSpace(value))
@@ -226,31 +205,31 @@ func formatClaudeHeaders(header http.Header) string {
 func (h claudeHost) checkServable() error {
 	for _, vendor := range claudeVendors {
 		if value, source := h.lookup(vendor.variable); isSwitchedOn(value) {
-			return unsupported(vendor.name+" ("+source+")", "To pay with an Anthropic key or subscription instead, unset that variable")
+			return model.Unsupported(vendor.name+" ("+source+")", "To pay with an Anthropic key or subscription instead, unset that variable")
 		}
 	}
 	if socket, source := h.lookup("ANTHROPIC_UNIX_SOCKET"); socket != "" {
-		return unsupported("a socket ("+source+")", "To pay with an Anthropic key or subscription instead, unset that variable")
+		return model.Unsupported("a socket ("+source+")", "To pay with an Anthropic key or subscription instead, unset that variable")
 	}
 	for _, layer := range h.layers {
 		// The helper's key fills whichever of the two headers no variable does.
-		if layer.apiKeyHelper != "" && (h.variable(anthropicToken).Secret == "" || h.variable(anthropicKey).Secret == "") {
-			return unsupported("the apiKeyHelper of "+layer.file, "Set both ANTHROPIC_AUTH_TOKEN and ANTHROPIC_API_KEY to what it prints")
+		if layer.apiKeyHelper != "" && (h.variable(model.AnthropicToken).Secret == "" || h.variable(model.AnthropicKey).Secret == "") {
+			return model.Unsupported("the apiKeyHelper of "+layer.file, "Set both ANTHROPIC_AUTH_TOKEN and ANTHROPIC_API_KEY to what it prints")
 		}
 	}
 	return nil
 }
 
-func (h claudeHost) credential(mode Mode) (Credential, error) {
-	if token := h.variable(anthropicToken); token.Secret != "" {
+func (h claudeHost) credential(mode model.Mode) (model.Credential, error) {
+	if token := h.variable(model.AnthropicToken); token.Secret != "" {
 		return token, nil
 	}
-	key := h.variable(anthropicKey)
+	key := h.variable(model.AnthropicKey)
 	if key.Secret != "" && (mode.Headless || mode.Bare || slices.Contains(h.state.CustomAPIKeyResponses.Approved, claudeKeyID(key.Secret))) {
 		return key, nil
 	}
 	if mode.Bare {
-		return Credential{}, fmt.Errorf("%w: with --bare or CLAUDE_CODE_SIMPLE, Claude Code uses no login\nSet ANTHROPIC_API_KEY, or start it without that", errNoCredential)
+		return model.Credential{}, fmt.Errorf("%w: with --bare or CLAUDE_CODE_SIMPLE, Claude Code uses no login\nSet ANTHROPIC_API_KEY, or start it without that", model.ErrNoCredential)
 	}
 	// In a terminal Claude Code asks about a new key, and the answer that it offers is no.
 	stored, err := h.storedCredential()
@@ -258,16 +237,16 @@ func (h claudeHost) credential(mode Mode) (Credential, error) {
 	case err != nil, stored.Secret != "":
 		return stored, err
 	case key.Secret == "":
-		return Credential{}, fmt.Errorf("%w\nSet ANTHROPIC_API_KEY to a key from https://console.anthropic.com/settings/keys\n"+
-			"With a Claude subscription, run `agentbox claude login`", errNoCredential)
+		return model.Credential{}, fmt.Errorf("%w\nSet ANTHROPIC_API_KEY to a key from https://console.anthropic.com/settings/keys\n"+
+			"With a Claude subscription, run `agentbox claude login`", model.ErrNoCredential)
 	case h.isRejected(key, mode):
-		return Credential{}, fmt.Errorf("%w: you have told Claude Code not to use %s\n"+
-			"Allow the key with /config in `claude`, or run `agentbox claude login`", errNoCredential, key.Source)
+		return model.Credential{}, fmt.Errorf("%w: you have told Claude Code not to use %s\n"+
+			"Allow the key with /config in `claude`, or run `agentbox claude login`", model.ErrNoCredential, key.Source)
 	}
 	return key, nil
 }
 
-func (h claudeHost) isRejected(key Credential, mode Mode) bool {
+func (h claudeHost) isRejected(key model.Credential, mode model.Mode) bool {
 	answers := h.state.CustomAPIKeyResponses
 	id := claudeKeyID(key.Secret)
 	return !mode.Headless && !mode.Bare && slices.Contains(answers.Rejected, id) && !slices.Contains(answers.Approved, id)
@@ -277,25 +256,25 @@ func (h claudeHost) isRejected(key Credential, mode Mode) bool {
 func claudeKeyID(key string) string { return key[max(0, len(key)-20):] }
 
 // storedCredential finds a subscription, or else the key of a Console login.
-func (h claudeHost) storedCredential() (Credential, error) {
-	if token := h.variable(claudeLogin); token.Secret != "" {
-		token.plan, _ = h.lookup(claudePlanVariable)
+func (h claudeHost) storedCredential() (model.Credential, error) {
+	if token := h.variable(model.ClaudeLogin); token.Secret != "" {
+		token.Plan, _ = h.lookup(claudePlanVariable)
 		return token, nil
 	}
-	token, err := keptToken(h.shell)
+	token, err := model.ReadStoredToken(h.shell)
 	if err != nil {
 		return token, err
 	}
-	login, err := claudeCodeLogin(h.shell)
+	login, err := model.ReadClaudeLogin(h.shell)
 	if token.Secret != "" {
 		// The token takes the place of the login, which need not be readable.
 		given, _ := h.lookup(claudePlanVariable)
-		token.plan = cmp.Or(given, login.plan, strings.TrimPrefix(h.state.OAuthAccount.OrganizationType, "claude_"))
+		token.Plan = cmp.Or(given, login.Plan, strings.TrimPrefix(h.state.OAuthAccount.OrganizationType, "claude_"))
 		return token, nil
 	}
 	if err != nil || login.Secret != "" {
-		login.Owner = h.state.owner()
+		login.Owner = h.state.Owner()
 		return login, err
 	}
-	return Credential{Kind: anthropicKey, Secret: h.state.PrimaryAPIKey, Source: "Claude Code's Console login"}, nil
+	return model.Credential{Kind: model.AnthropicKey, Secret: h.state.PrimaryAPIKey, Source: "Claude Code's Console login"}, nil
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"agentbox/internal/hostfile"
 	"agentbox/internal/text"
 )
 
@@ -36,16 +37,16 @@ func parseClaudeLayer(file string, content []byte) claudeLayer {
 }
 
 func readClaudeLayer(file string) (claudeLayer, error) {
-	raw, err := readHostBytes(file, maxSettingsFile)
+	raw, err := hostfile.ReadRaw(file, hostfile.MaxSettings)
 	if err != nil {
 		return claudeLayer{}, err
 	}
-	content, err := text.Read(bytes.NewReader(raw), maxSettingsFile)
+	content, err := text.Read(bytes.NewReader(raw), hostfile.MaxSettings)
 	if err != nil {
 		return claudeLayer{}, fmt.Errorf("%s cannot be read: %w", file, err)
 	}
 	layer := parseClaudeLayer(file, content)
-	if bytes.HasPrefix(raw, []byte(bigEndianBOM)) {
+	if bytes.HasPrefix(raw, []byte(hostfile.BigEndianBOM)) {
 		layer.flaw = "it is saved as big-endian UTF-16"
 	}
 	return layer, nil

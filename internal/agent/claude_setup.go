@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"agentbox/internal/link"
+	"agentbox/internal/model"
 	"agentbox/internal/text"
 )
 
@@ -84,8 +85,8 @@ func claudeSettings(s *Setup, user object) object {
 	}
 	// These outrank the user's settings on the host, too.
 	local := claudeJSON[object](s, filepath.Join(s.Project, ".claude", "settings.local.json"))
-	for _, model := range []any{local["model"], asObject(user["env"])["ANTHROPIC_MODEL"], os.Getenv("ANTHROPIC_MODEL")} {
-		if name, _ := model.(string); name != "" {
+	for _, choice := range []any{local["model"], asObject(user["env"])["ANTHROPIC_MODEL"], os.Getenv("ANTHROPIC_MODEL")} {
+		if name, _ := choice.(string); name != "" {
 			maps.Copy(kept, s.scanSettings("Claude Code's setting ", object{"model": name}))
 		}
 	}
@@ -96,7 +97,7 @@ func claudeSettings(s *Setup, user object) object {
 // account are used by the gateway, and the model becomes a setting.
 func nameClaudeVariables(s *Setup, env object) {
 	used := []string{
-		string(anthropicKey), string(anthropicToken), string(claudeLogin), claudeHeadersVariable, anthropic.baseURLVariable, "ANTHROPIC_MODEL",
+		string(model.AnthropicKey), string(model.AnthropicToken), string(model.ClaudeLogin), model.AnthropicHeadersVariable, model.Anthropic.BaseURLVariable, "ANTHROPIC_MODEL",
 	}
 	names := slices.DeleteFunc(slices.Sorted(maps.Keys(env)), func(name string) bool { return slices.Contains(used, name) })
 	if len(names) > 0 {

@@ -12,12 +12,14 @@ import (
 
 	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
+	"agentbox/internal/model"
 )
 
 var codex = Agent{
 	Name:              "codex",
 	Title:             "Codex",
-	APIs:              []API{openAI},
+	Package:           "@openai/codex",
+	APIs:              []model.API{model.OpenAI},
 	rules:             accountRules{plan: planCodexAccount, find: findCodexAccount},
 	Bring:             bringCodex,
 	Configure:         configureCodex,
@@ -31,6 +33,8 @@ var codex = Agent{
 	IsLate:            isLateForCodex,
 	AddServer:         []string{"codex", "mcp", "add"},
 	ConversationFiles: []string{".codex/sessions", ".codex/archived_sessions", ".codex/history.jsonl"},
+	PrivateFiles:      []string{".codex", ".agents"},
+	FolderVariables:   []string{"CODEX_HOME"},
 
 	Conversations: codexConversations{},
 	Skill:         func() string { return filepath.Join(os.Getenv("HOME"), ".agents/skills/agentbox/SKILL.md") },
@@ -61,7 +65,7 @@ func tomlSettings(path string, keys object) guestapi.File {
 // configureCodex gives Codex a key even where the gateway has a ChatGPT login. With a placeholder
 // for a login, it would ask ChatGPT about the account as it opens, and quit for want of an answer.
 func configureCodex(launch Launch) guestapi.Configuration {
-	access := launch.Access[openAI.Name]
+	access := launch.Access[model.OpenAI.Name]
 	trusted := object{"trust_level": "trusted"}
 	config := object{
 		"model_provider": codexProvider,

@@ -11,17 +11,11 @@ import (
 	"slices"
 	"strings"
 
+	"agentbox/internal/hostfile"
+	"agentbox/internal/model"
+
 	"github.com/joho/godotenv"
 	"github.com/pelletier/go-toml/v2"
-)
-
-const (
-	// A ChatGPT login opens this server, and not the API.
-	chatGPTURL         = "https://chatgpt.com/backend-api/codex"
-	chatGPTURLVariable = "AGENTBOX_CHATGPT_BASE_URL"
-
-	// codexExecKeyVariable comes before the login in `codex exec`.
-	codexExecKeyVariable = "CODEX_API_KEY"
 )
 
 // codexSystemFolder holds the settings of the machine's administrator.
@@ -52,14 +46,10 @@ type codexProviderConfig struct {
 	AWS        any               `toml:"aws"`
 }
 
-func codexFile(getenv func(string) string, name string) string {
-	return hostFile(getenv, "CODEX_HOME", ".codex", name)
-}
-
 func planCodexAccount(start Start) (accountPlan, error) {
-	plan := accountPlan{mode: Mode{Headless: codexHeadless(start.Args), Profile: optionValue(start.Args, "--profile", "-p")}, apis: []API{openAI}}
+	plan := accountPlan{mode: model.Mode{Headless: codexHeadless(start.Args), Profile: optionValue(start.Args, "--profile", "-p")}, apis: []model.API{model.OpenAI}}
 	if hasOption(start.Args, "--oss") {
-		return plan, unsupported("--oss", "Describe the server under model_providers in a profile, and pass --profile")
+		return plan, model.Unsupported("--oss", "Describe the server under model_providers in a profile, and pass --profile")
 	}
 	if hasOption(start.Args, "--ignore-user-config") {
 		return plan, errors.New("--ignore-user-config would also ignore the settings that lead a box to your account\nLeave it out")
@@ -68,20 +58,20 @@ func planCodexAccount(start Start) (accountPlan, error) {
 		key, _, _ := strings.Cut(setting, "=")
 		key, _, _ = strings.Cut(strings.TrimSpace(key), ".")
 		if slices.Contains(codexAccountKeys, key) {
-			return plan, unsupported("-c "+key, "Put that setting in a profile, and pass --profile")
+			return plan, model.Unsupported("-c "+key, "Put that setting in a profile, and pass --profile")
 		}
 	}
 	return plan, nil
 }
 
 func readCodexConfig(getenv func(string) string, profile string) (config codexConfig, err error) {
-	files := []string{filepath.Join(codexSystemFolder, "config.toml"), codexFile(getenv, "config.toml")}
+	files := []string{filepath.Join(codexSystemFolder, "config.toml"), model.CodexFile(getenv, "config.toml")}
 	if profile != "" {
-		files = append(files, codexFile(getenv, profile+".config.toml"))
+		files = append(files, model.CodexFile(getenv, profile+".config.toml"))
 	}
 	all := object{}
 	for _, file := range append(files, filepath.Join(codexSystemFolder, "managed_config.toml")) {
-		content, err := readHostFile(file, maxSettingsFile)
+		content, err := hostfile.Read(file, hostfile.MaxSettings)
 		if err != nil {
 			return config, err
 		}
@@ -102,8 +92,8 @@ func readCodexConfig(getenv func(string) string, profile string) (config codexCo
 
 // codexEnvironment lays Codex's own .env file over the shell's variables, apart from those that start with CODEX_.
 func codexEnvironment(shell func(string) string) (func(string) string, error) {
-	file := codexFile(shell, ".env")
-	content, err := readHostFile(file, maxLoginFile)
+	file := model.CodexFile(shell, ".env")
+	content, err := hostfile.Read(file, hostfile.MaxLogin)
 	if err != nil {
 		return nil, err
 	}
@@ -119,52 +109,52 @@ func codexEnvironment(shell func(string) string) (func(string) string, error) {
 	}, nil
 }
 
-func findCodexAccount(_ API, shell func(string) string, mode Mode) (Upstream, error) {
+func findCodexAccount(_ model.API, shell func(string) string, mode model.Mode) (model.Upstream, error) {
 	config, configErr := readCodexConfig(shell, mode.Profile)
 	getenv, envErr := codexEnvironment(shell)
 	if err := errors.Join(configErr, envErr); err != nil {
-		return Upstream{}, err
+		return model.Upstream{}, err
 	}
-	name := cmp.Or(config.Provider, openAI.Name)
+	name := cmp.Or(config.Provider, model.OpenAI.Name)
 	provider, defined := config.Providers[name]
 	switch {
-	case name == openAI.Name:
+	case name == model.OpenAI.Name:
 		provider = codexProviderConfig{BaseURL: config.BaseURL, UsesLogin: true,
 			EnvHeaders: map[string]string{"OpenAI-Organization": "OPENAI_ORGANIZATION", "OpenAI-Project": "OPENAI_PROJECT"}}
 	case !defined, provider.Auth != nil, provider.AWS != nil:
-		return Upstream{}, unsupported("the provider "+name, "A box can use OpenAI, or a provider with a base_url and an env_key: choose one with --profile")
+		return model.Upstream{}, model.Unsupported("the provider "+name, "A box can use OpenAI, or a provider with a base_url and an env_key: choose one with --profile")
 	}
 
-	credential := Credential{Kind: openAIKey, Secret: provider.Token, Source: "its provider " + name}
+	credential := model.Credential{Kind: model.OpenAIKey, Secret: provider.Token, Source: "its provider " + name}
 	var err error
 	switch {
 	case provider.EnvKey != "":
-		credential = fromVariable(getenv, openAIKey, provider.EnvKey)
+		credential = model.FromVariable(getenv, model.OpenAIKey, provider.EnvKey)
 		credential.Source += " for its provider " + name
 		if credential.Secret == "" {
-			err = fmt.Errorf("%w for its provider %s\nSet %s", errNoCredential, name, provider.EnvKey)
+			err = fmt.Errorf("%w for its provider %s\nSet %s", model.ErrNoCredential, name, provider.EnvKey)
 		}
 	case provider.Token == "" && provider.UsesLogin:
 		credential, err = config.login(getenv, mode)
 	}
 	if err != nil {
-		return Upstream{}, err
+		return model.Upstream{}, err
 	}
 	return provider.upstream(credential, getenv), nil
 }
 
 // login finds what Codex logs in to OpenAI with. The variables that Codex would ignore count only where it has nothing.
-func (c codexConfig) login(getenv func(string) string, mode Mode) (Credential, error) {
-	if key := fromVariable(getenv, openAIKey, codexExecKeyVariable); key.Secret != "" && mode.Headless {
+func (c codexConfig) login(getenv func(string) string, mode model.Mode) (model.Credential, error) {
+	if key := model.FromVariable(getenv, model.OpenAIKey, model.CodexExecKeyVariable); key.Secret != "" && mode.Headless {
 		return key, c.checkForced(key)
 	}
 	if getenv("CODEX_ACCESS_TOKEN") != "" {
-		return Credential{}, unsupported("CODEX_ACCESS_TOKEN", "To pay with a ChatGPT login or an API key instead, unset that variable")
+		return model.Credential{}, model.Unsupported("CODEX_ACCESS_TOKEN", "To pay with a ChatGPT login or an API key instead, unset that variable")
 	}
-	var stored Credential
+	var stored model.Credential
 	if c.Store != "keyring" && c.Store != "ephemeral" {
 		var err error
-		if stored, err = codexLogin(getenv); err != nil {
+		if stored, err = model.ReadCodexLogin(getenv); err != nil {
 			return stored, err
 		}
 	}
@@ -172,19 +162,19 @@ func (c codexConfig) login(getenv func(string) string, mode Mode) (Credential, e
 		return stored, c.checkForced(stored)
 	}
 	if c.Store == "keyring" || c.Store == "auto" {
-		return stored, unsupported("the system's keyring", "Set cli_auth_credentials_store = \"file\" in its config.toml, and run `codex login`")
+		return stored, model.Unsupported("the system's keyring", "Set cli_auth_credentials_store = \"file\" in its config.toml, and run `codex login`")
 	}
-	for _, name := range []string{codexExecKeyVariable, string(openAIKey)} {
-		if key := fromVariable(getenv, openAIKey, name); key.Secret != "" {
+	for _, name := range []string{model.CodexExecKeyVariable, string(model.OpenAIKey)} {
+		if key := model.FromVariable(getenv, model.OpenAIKey, name); key.Secret != "" {
 			return key, c.checkForced(key)
 		}
 	}
 	return stored, fmt.Errorf("%w\nSet OPENAI_API_KEY to a key from https://platform.openai.com/api-keys\n"+
-		"With a ChatGPT subscription, run `codex login`", errNoCredential)
+		"With a ChatGPT subscription, run `codex login`", model.ErrNoCredential)
 }
 
-func (c codexConfig) checkForced(credential Credential) error {
-	isLogin := credential.Kind == chatGPTLogin
+func (c codexConfig) checkForced(credential model.Credential) error {
+	isLogin := credential.Kind == model.ChatGPTLogin
 	if c.Method == "chatgpt" && !isLogin || c.Method == "api" && isLogin {
 		return fmt.Errorf("its forced_login_method is %s, which rules out %s\nRun `codex login`", c.Method, credential.Source)
 	}
@@ -195,15 +185,15 @@ func (c codexConfig) checkForced(credential Credential) error {
 	return nil
 }
 
-func (p codexProviderConfig) upstream(credential Credential, getenv func(string) string) Upstream {
-	upstream := Upstream{Credential: credential, URL: p.BaseURL, Header: http.Header{}}
-	if credential.Kind == chatGPTLogin {
-		upstream.URL = cmp.Or(strings.TrimSpace(getenv(chatGPTURLVariable)), p.BaseURL, chatGPTURL)
-	} else if p.BaseURL == "" && p.UsesLogin && credential.Secret == strings.TrimSpace(getenv(string(openAIKey))) {
+func (p codexProviderConfig) upstream(credential model.Credential, getenv func(string) string) model.Upstream {
+	upstream := model.Upstream{Credential: credential, URL: p.BaseURL, Header: http.Header{}}
+	if credential.Kind == model.ChatGPTLogin {
+		upstream.URL = cmp.Or(strings.TrimSpace(getenv(model.ChatGPTURLVariable)), p.BaseURL, model.ChatGPTURL)
+	} else if p.BaseURL == "" && p.UsesLogin && credential.Secret == strings.TrimSpace(getenv(string(model.OpenAIKey))) {
 		// Codex ignores this variable too, so no other key is sent there.
-		upstream.URL = strings.TrimSpace(getenv(openAI.baseURLVariable))
+		upstream.URL = strings.TrimSpace(getenv(model.OpenAI.BaseURLVariable))
 	}
-	upstream.URL = cmp.Or(upstream.URL, openAI.defaultBaseURL)
+	upstream.URL = cmp.Or(upstream.URL, model.OpenAI.DefaultBaseURL)
 	query := url.Values{}
 	for name, value := range p.Query {
 		query.Set(name, value)
@@ -219,6 +209,6 @@ func (p codexProviderConfig) upstream(credential Credential, getenv func(string)
 			upstream.Header.Set(name, value)
 		}
 	}
-	upstream.gatewayOnly = len(query) > 0 || len(upstream.Header) > 0 || credential.Secret == ""
+	upstream.GatewayOnly = len(query) > 0 || len(upstream.Header) > 0 || credential.Secret == ""
 	return upstream
 }

@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"agentbox/internal/model"
 )
 
 const (
@@ -21,7 +23,7 @@ func homeWith(t *testing.T, files, env map[string]string) func(string) string {
 	t.Helper()
 	home := t.TempDir()
 	system := filepath.Join(home, "system")
-	for setting, value := range map[*string]string{&keychainProgram: "", &claudeManagedFolder: system, &codexSystemFolder: system, &opencodeManagedFolder: system} {
+	for setting, value := range map[*string]string{&model.KeychainProgram: "", &claudeManagedFolder: system, &codexSystemFolder: system, &opencodeManagedFolder: system} {
 		before := *setting
 		*setting = value
 		t.Cleanup(func() { *setting = before })
@@ -46,14 +48,4 @@ func homeWith(t *testing.T, files, env map[string]string) func(string) string {
 func chatGPTTokens(expires int64) string {
 	claims := fmt.Appendf(nil, `{"exp": %d, "https://api.openai.com/auth": {"chatgpt_account_id": "account"}}`, expires)
 	return `"tokens": {"access_token": "e30.` + base64.RawURLEncoding.EncodeToString(claims) + `.x"}`
-}
-
-func TestClaudesLoginInTheKeychain(t *testing.T) {
-	getenv := homeWith(t, map[string]string{"security": `#!/bin/sh
-		[ "$*" = "find-generic-password -w -s Claude Code-credentials-87169a1d -a u" ] || exit 44
-		echo '` + liveClaudeLogin + `'`}, map[string]string{"CLAUDE_CONFIG_DIR": "/Users/u/.claude-work", "USER": "u"})
-	keychainProgram = filepath.Join(getenv("HOME"), "security")
-	if c, err := claudeCodeLogin(getenv); c.Secret != "access" {
-		t.Errorf("got %v, %v", c, err)
-	}
 }

@@ -13,12 +13,14 @@ import (
 
 	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
+	"agentbox/internal/model"
 )
 
 var opencode = Agent{
 	Name:              "opencode",
 	Title:             "OpenCode",
-	APIs:              []API{anthropic, openAI},
+	Package:           "opencode-ai",
+	APIs:              []model.API{model.Anthropic, model.OpenAI},
 	rules:             accountRules{plan: planOpencodeAccounts, find: findOpencodeAccount},
 	Bring:             bringOpencode,
 	Configure:         configureOpencode,
@@ -29,6 +31,8 @@ var opencode = Agent{
 	Answer:            answerOfOpencode,
 	AddServer:         []string{"opencode", "mcp", "add"},
 	ConversationFiles: []string{".local/share/opencode/opencode.db", ".local/share/opencode/opencode.db-wal", ".local/share/opencode/storage"},
+	PrivateFiles:      []string{".config/opencode", ".local/share/opencode", ".local/state/opencode"},
+	FolderVariables:   []string{"XDG_CONFIG_HOME", "XDG_DATA_HOME", "OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR"},
 
 	Conversations: opencodeConversations{},
 	Skill:         func() string { return opencodeFile("XDG_CONFIG_HOME", ".config", "skills/agentbox/SKILL.md") },
@@ -49,10 +53,6 @@ var (
 	opencodeTurnPlugin []byte
 )
 
-func opencodeAccepts(kind Kind) bool {
-	return kind == anthropicKey || kind == anthropicToken || kind == openAIKey
-}
-
 // opencodeFile is a path in one of OpenCode's folders, which follow the XDG variables on macOS too.
 func opencodeFile(variable, inHome, name string) string {
 	return filepath.Join(cmp.Or(os.Getenv(variable), filepath.Join(os.Getenv("HOME"), inHome)), "opencode", name)
@@ -66,7 +66,7 @@ func (p opencodeProviders) MarshalJSON() ([]byte, error) {
 	var members []string
 	for _, access := range p {
 		option := "apiKey"
-		if access.Kind == anthropicToken {
+		if access.Kind == model.AnthropicToken {
 			option = "authToken"
 		}
 		// Without the empty list, Claude Code's placeholder in the environment would put anthropic first.

@@ -7,10 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
+
+	"agentbox/internal/hostfile"
+	"agentbox/internal/model"
 
 	"github.com/tailscale/hujson"
 )
@@ -19,7 +23,7 @@ import (
 var opencodeManagedFolder = map[string]string{"linux": "/etc/opencode", "darwin": "/Library/Application Support/opencode"}[runtime.GOOS]
 
 // opencodeAPIs are in the order in which OpenCode takes their keys from the environment.
-var opencodeAPIs = []API{openAI, anthropic}
+var opencodeAPIs = []model.API{model.OpenAI, model.Anthropic}
 
 // opencodeHost is all that OpenCode reads on the host.
 type opencodeHost struct {
@@ -35,7 +39,7 @@ type opencodeHost struct {
 // readOpencodeHost lays the given files of a project over the user's own.
 func readOpencodeHost(getenv func(string) string, project ...string) (*opencodeHost, error) {
 	h := &opencodeHost{getenv: getenv, config: object{}}
-	own := filepath.Dir(hostFile(getenv, "XDG_CONFIG_HOME", ".config", "opencode/config.json"))
+	own := filepath.Dir(hostfile.Path(getenv, "XDG_CONFIG_HOME", ".config", "opencode/config.json"))
 	var files []string
 	if own != "." {
 		files = append(opencodeFilesIn(own), getenv("OPENCODE_CONFIG"))
@@ -77,7 +81,7 @@ func (h *opencodeHost) addFiles(files []string) error {
 		if file != "" && !filepath.IsAbs(file) {
 			file = filepath.Join(h.getenv("PWD"), file)
 		}
-		content, err := readHostFile(file, maxSettingsFile)
+		content, err := hostfile.Read(file, hostfile.MaxSettings)
 		if err == nil {
 			err = h.add(file, content)
 		}
@@ -128,13 +132,13 @@ func (h *opencodeHost) readLogins() error {
 	content := json.RawMessage(h.getenv("OPENCODE_AUTH_CONTENT"))
 	var err error
 	if len(content) == 0 {
-		err = readLogin(hostFile(h.getenv, "XDG_DATA_HOME", ".local/share", "opencode/auth.json"), &content)
+		err = hostfile.ReadJSON(hostfile.Path(h.getenv, "XDG_DATA_HOME", ".local/share", "opencode/auth.json"), hostfile.MaxLogin, &content)
 	}
 	if err == nil && len(content) > 0 && json.Unmarshal(content, &h.logins) != nil {
 		err = errors.New("it is not the JSON that was expected")
 	}
 	h.loggedIn = keysInOrder(content, "")
-	return Credential{Source: "OpenCode's list of logins", Remedy: "On the host, run `opencode auth login`"}.unreadable(err)
+	return model.Credential{Source: "OpenCode's list of logins", Remedy: "On the host, run `opencode auth login`"}.Unreadable(err)
 }
 
 var opencodeSubstitution = pattern(`\{(env|file):([^}]+)\}`)
@@ -150,7 +154,7 @@ func (h *opencodeHost) text(setting any) string {
 		if rest, inHome := strings.CutPrefix(name, "~/"); inHome {
 			name = filepath.Join(h.getenv("HOME"), rest)
 		}
-		content, err := readHostFile(name, maxLoginFile)
+		content, err := hostfile.Read(name, hostfile.MaxLogin)
 		if content == nil {
 			h.unread = fmt.Errorf("its settings refer to a file that cannot be read: %w\nCorrect it, so that `opencode` starts on the host", cmp.Or(err, fmt.Errorf("there is no file %s", name)))
 		}
@@ -158,61 +162,61 @@ func (h *opencodeHost) text(setting any) string {
 	}))
 }
 
-func findOpencodeAccount(api API, getenv func(string) string, _ Mode) (Upstream, error) {
+func findOpencodeAccount(api model.API, getenv func(string) string, _ model.Mode) (model.Upstream, error) {
 	host, err := readOpencodeHost(getenv)
 	if err != nil {
-		return Upstream{}, err
+		return model.Upstream{}, err
 	}
 	return host.upstream(api)
 }
 
-func (h *opencodeHost) upstream(api API) (Upstream, error) {
+func (h *opencodeHost) upstream(api model.API) (model.Upstream, error) {
 	provider := asObject(asObject(h.config["provider"])[api.Name])
 	options := asObject(provider["options"])
 	credential, err := h.credential(api, options)
 	if err != nil {
-		return Upstream{}, cmp.Or(h.unread, err)
+		return model.Upstream{}, cmp.Or(h.unread, err)
 	}
-	upstream := Upstream{Credential: credential, URL: cmp.Or(h.text(options["baseURL"]), h.text(provider["api"])), Header: http.Header{}}
+	upstream := model.Upstream{Credential: credential, URL: cmp.Or(h.text(options["baseURL"]), h.text(provider["api"])), Header: http.Header{}}
 	if upstream.URL == "" {
-		upstream.URL = strings.TrimSuffix(cmp.Or(strings.TrimSpace(h.getenv(api.baseURLVariable)), api.defaultBaseURL), "/")
+		upstream.URL = strings.TrimSuffix(cmp.Or(strings.TrimSpace(h.getenv(api.BaseURLVariable)), api.DefaultBaseURL), "/")
 		// Claude Code reads the same variable, and wants it without the version.
-		if api.Name == anthropic.Name {
-			upstream.URL = strings.TrimSuffix(upstream.URL, apiVersion) + apiVersion
+		if api.Name == model.Anthropic.Name {
+			upstream.URL = strings.TrimSuffix(upstream.URL, model.VersionPath) + model.VersionPath
 		}
 	}
 	for name, value := range asObject(options["headers"]) {
 		upstream.Header.Set(name, h.text(value))
 	}
-	upstream.gatewayOnly = len(upstream.Header) > 0
+	upstream.GatewayOnly = len(upstream.Header) > 0
 	return upstream, h.unread
 }
 
-func (h *opencodeHost) credential(api API, options object) (Credential, error) {
+func (h *opencodeHost) credential(api model.API, options object) (model.Credential, error) {
 	login := h.logins[api.Name]
-	found := Credential{Kind: api.key, Source: "the key for " + api.Name + " in OpenCode's settings"}
+	found := model.Credential{Kind: api.Key, Source: "the key for " + api.Name + " in OpenCode's settings"}
 	switch {
 	case !h.isEnabled(api.Name):
-		return found, fmt.Errorf("%w that it can use: its settings disable %s\nChoose another model with --model", errNoCredential, api.Name)
-	case login.Type == "oauth" && (api.Name == openAI.Name || len(asList(h.config["plugin"])) > 0), login.Type == "wellknown":
+		return found, fmt.Errorf("%w that it can use: its settings disable %s\nChoose another model with --model", model.ErrNoCredential, api.Name)
+	case login.Type == "oauth" && (api.Name == model.OpenAI.Name || len(asList(h.config["plugin"])) > 0), login.Type == "wellknown":
 		// OpenCode uses a Claude login only through a plugin.
-		return found, unsupported("its own login for "+api.Name, "Give it an API key with `opencode auth login`, or choose another model with --model")
+		return found, model.Unsupported("its own login for "+api.Name, "Give it an API key with `opencode auth login`, or choose another model with --model")
 	case options["apiKey"] != nil:
 		found.Secret = h.text(options["apiKey"])
-	case options["authToken"] != nil && api.Name == anthropic.Name:
-		found.Kind = anthropicToken
+	case options["authToken"] != nil && api.Name == model.Anthropic.Name:
+		found.Kind = model.AnthropicToken
 		found.Secret = h.text(options["authToken"])
 	case login.Type == "api":
 		found.Source = "OpenCode's key for " + api.Name
 		found.Secret = login.Key
 	default:
-		found = fromVariable(h.getenv, api.key, string(api.key))
-		if found.Secret == "" && api.Name == anthropic.Name {
-			found = fromVariable(h.getenv, anthropicToken, string(anthropicToken))
+		found = model.FromVariable(h.getenv, api.Key, string(api.Key))
+		if found.Secret == "" && api.Name == model.Anthropic.Name {
+			found = model.FromVariable(h.getenv, model.AnthropicToken, string(model.AnthropicToken))
 		}
 	}
 	if found.Secret == "" {
-		return found, fmt.Errorf("%w that it can use for %s\nSet %s to an API key, or run `opencode auth login`", errNoCredential, api.Name, api.key)
+		return found, fmt.Errorf("%w that it can use for %s\nSet %s to an API key, or run `opencode auth login`", model.ErrNoCredential, api.Name, api.Key)
 	}
 	return found, nil
 }
@@ -224,25 +228,25 @@ func (h *opencodeHost) isEnabled(provider string) bool {
 
 // isAvailable cannot tell whether another provider than the two has a key in the environment, and assumes so.
 func (h *opencodeHost) isAvailable(provider string) bool {
-	i := slices.IndexFunc(opencodeAPIs, func(api API) bool { return api.Name == provider })
+	i := slices.IndexFunc(opencodeAPIs, func(api model.API) bool { return api.Name == provider })
 	if i < 0 {
 		return h.isEnabled(provider)
 	}
 	_, err := h.upstream(opencodeAPIs[i])
-	return !errors.Is(err, errNoCredential)
+	return !errors.Is(err, model.ErrNoCredential)
 }
 
 // chosenModel is the one that the user has named or last picked, if any.
 func (h *opencodeHost) chosenModel(start Start) string {
 	agent := cmp.Or(optionValue(start.Args, "--agent", ""), h.text(h.config["default_agent"]), "build")
 	agentsModel := h.text(asObject(asObject(h.config["agent"])[agent])["model"])
-	if model := cmp.Or(optionValue(start.Args, "--model", "-m"), start.Model, agentsModel, h.text(h.config["model"])); model != "" {
-		return model
+	if name := cmp.Or(optionValue(start.Args, "--model", "-m"), start.Model, agentsModel, h.text(h.config["model"])); name != "" {
+		return name
 	}
 	var picked struct {
 		Recent []struct{ ProviderID, ModelID string }
 	}
-	_ = readLogin(hostFile(h.getenv, "XDG_STATE_HOME", ".local/state", "opencode/model.json"), &picked) // OpenCode too passes over a broken one.
+	_ = hostfile.ReadJSON(hostfile.Path(h.getenv, "XDG_STATE_HOME", ".local/state", "opencode/model.json"), hostfile.MaxLogin, &picked) // OpenCode too passes over a broken one.
 	for _, recent := range picked.Recent {
 		if h.isAvailable(recent.ProviderID) {
 			return recent.ProviderID + "/" + recent.ModelID
@@ -255,11 +259,11 @@ func (h *opencodeHost) chosenModel(start Start) string {
 func (h *opencodeHost) defaultProvider() string {
 	var providers []string
 	for _, api := range opencodeAPIs {
-		if h.getenv(string(api.key)) != "" {
+		if h.getenv(string(api.Key)) != "" {
 			providers = append(providers, api.Name)
 		}
 	}
-	for _, provider := range slices.Concat(providers, h.loggedIn, h.configured, []string{anthropic.Name}) {
+	for _, provider := range slices.Concat(providers, h.loggedIn, h.configured, []string{model.Anthropic.Name}) {
 		if h.isAvailable(provider) && (len(h.configured) == 0 || slices.Contains(h.configured, provider)) {
 			return provider
 		}
@@ -285,15 +289,15 @@ func planOpencodeAccounts(start Start) (plan accountPlan, err error) {
 		provider = inProject.defaultProvider()
 	}
 	if provider == "" {
-		return plan, fmt.Errorf("%w that it can use\nSet ANTHROPIC_API_KEY or OPENAI_API_KEY to an API key", errNoCredential)
+		return plan, fmt.Errorf("%w that it can use\nSet ANTHROPIC_API_KEY or OPENAI_API_KEY to an API key", model.ErrNoCredential)
 	}
-	if provider != anthropic.Name && provider != openAI.Name {
-		return plan, unsupported("the provider "+provider, "Choose a model of anthropic or openai with --model")
+	if provider != model.Anthropic.Name && provider != model.OpenAI.Name {
+		return plan, model.Unsupported("the provider "+provider, "Choose a model of anthropic or openai with --model")
 	}
 	for _, api := range opencodeAPIs {
 		usual, _ := own.upstream(api) // Choose reports a missing one.
 		changed, err := inProject.upstream(api)
-		if err == nil || errors.Is(err, errNoCredential) {
+		if err == nil || errors.Is(err, model.ErrNoCredential) {
 			err = checkUnchanged(usual, changed, err, "the project's opencode.json")
 		}
 		switch {
@@ -308,9 +312,9 @@ func planOpencodeAccounts(start Start) (plan accountPlan, err error) {
 	return plan, nil
 }
 
-// usable reports whether OpenCode has a credential for the API, of a kind that is accepted.
-func (a API) usable(getenv func(string) string, accepts func(Kind) bool) bool {
-	host, _ := readOpencodeHost(getenv) // Choose refuses a file that cannot be read.
-	upstream, err := host.upstream(a)
-	return err == nil && accepts(upstream.Kind)
+// opencodeCanCall reports whether OpenCode has a credential for the API on the host.
+func opencodeCanCall(api model.API) bool {
+	host, _ := readOpencodeHost(os.Getenv) // Choose refuses a file that cannot be read.
+	_, err := host.upstream(api)
+	return err == nil
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"agentbox/internal/guestapi"
+	"agentbox/internal/model"
 )
 
 func bringOpencode(s *Setup) {
@@ -186,9 +187,9 @@ func maskOpencodeRules(s *Setup, setting string, rules object) {
 // opencodeReference is filled in as the settings load. A missing file stops OpenCode from starting.
 var opencodeReference = pattern(`\{(file|env):([^}]*)\}?`)
 
-func opencodeReaches(model string) bool {
-	return slices.ContainsFunc([]API{anthropic, openAI}, func(api API) bool {
-		return strings.HasPrefix(model, api.Name+"/") && api.usable(os.Getenv, opencodeAccepts)
+func opencodeReaches(name string) bool {
+	return slices.ContainsFunc(opencodeAPIs, func(api model.API) bool {
+		return strings.HasPrefix(name, api.Name+"/") && opencodeCanCall(api)
 	})
 }
 

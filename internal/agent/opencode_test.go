@@ -7,13 +7,15 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"agentbox/internal/model"
 )
 
 // opencodeHome makes a HOME with the given files and a made-up key for Anthropic alone.
 func opencodeHome(t *testing.T, files map[string]string) string {
 	t.Helper()
 	home := t.TempDir()
-	for _, name := range slices.Concat(anthropic.Variables(), openAI.Variables(),
+	for _, name := range slices.Concat(model.Anthropic.Variables(), model.OpenAI.Variables(),
 		[]string{"XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "OPENCODE_DB", "CODEX_HOME", "CLAUDE_CONFIG_DIR", "AGENTBOX_HOME"}) {
 		t.Setenv(name, "")
 	}

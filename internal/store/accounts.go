@@ -5,14 +5,14 @@ import (
 	"errors"
 	"io/fs"
 
-	"agentbox/internal/agent"
+	"agentbox/internal/model"
 )
 
 // accountsDocument is a file of its own, since a worker of an earlier release would drop it from the record.
 const accountsDocument = "accounts"
 
 // Accounts reads those that a box keeps. Their Agents is nil for a box that an earlier release made.
-func (s Store) Accounts(id string) (accounts agent.BoxAccounts, err error) {
+func (s Store) Accounts(id string) (accounts model.BoxAccounts, err error) {
 	err = s.ReadDocument(id, accountsDocument, &accounts)
 	if errors.Is(err, fs.ErrNotExist) {
 		return accounts, nil
@@ -21,12 +21,12 @@ func (s Store) Accounts(id string) (accounts agent.BoxAccounts, err error) {
 }
 
 // PutAccounts replaces them. It is for a box that no other command knows of yet.
-func (s Store) PutAccounts(id string, agents map[string]agent.Accounts) error {
-	return s.WriteDocument(id, accountsDocument, agent.BoxAccounts{Version: formatVersion, Agents: agents})
+func (s Store) PutAccounts(id string, agents map[string]model.Accounts) error {
+	return s.WriteDocument(id, accountsDocument, model.BoxAccounts{Version: formatVersion, Agents: agents})
 }
 
 // UpdateAccounts changes them, while no other command does.
-func (s Store) UpdateAccounts(ctx context.Context, id string, change func(map[string]agent.Accounts) map[string]agent.Accounts) error {
+func (s Store) UpdateAccounts(ctx context.Context, id string, change func(map[string]model.Accounts) map[string]model.Accounts) error {
 	return s.locked(ctx, func() error {
 		if _, err := s.Get(id); err != nil {
 			return err

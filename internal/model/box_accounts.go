@@ -1,4 +1,4 @@
-package agent
+package model
 
 import (
 	"maps"
@@ -38,15 +38,4 @@ func (a Accounts) Shared(owner string, all map[string]Accounts) Accounts {
 		}
 	}
 	return a
-}
-
-// ChooseAll finds the accounts of each built-in agent that could start.
-func ChooseAll(start Start) map[string]Accounts {
-	all := map[string]Accounts{}
-	for _, a := range All {
-		if accounts, err := a.Choose(start); err == nil {
-			all[a.Name] = accounts
-		}
-	}
-	return all
 }

@@ -1,4 +1,4 @@
-package agent
+package model
 
 import (
 	"errors"
@@ -7,22 +7,24 @@ import (
 	"path/filepath"
 	"strings"
 
+	"agentbox/internal/hostfile"
+
 	"github.com/google/renameio/v2"
 )
 
 // MaxToken is the length in bytes of the longest token that can be kept.
 const MaxToken = 4096
 
-// KeptTokenSource is the Source of an account that uses that token.
-const KeptTokenSource = "the token from `agentbox claude login`"
+// StoredTokenSource is the Source of an account that uses that token.
+const StoredTokenSource = "the token from `agentbox claude login`"
 
 // TokenFile is where the long-lived token of a Claude subscription is kept.
 func TokenFile(getenv func(string) string) string {
-	return hostFile(getenv, "AGENTBOX_HOME", ".agentbox", "credentials/claude-token")
+	return hostfile.Path(getenv, "AGENTBOX_HOME", ".agentbox", "credentials/claude-token")
 }
 
-// KeepToken stores that token, for the user's eyes only.
-func KeepToken(getenv func(string) string, token string) error {
+// StoreToken stores that token, for the user's eyes only.
+func StoreToken(getenv func(string) string, token string) error {
 	if len(token) > MaxToken {
 		return fmt.Errorf("a token is limited to %d bytes", MaxToken)
 	}
@@ -51,11 +53,12 @@ func KeepToken(getenv func(string) string, token string) error {
 	return errors.Join(err, file.Cleanup())
 }
 
-func keptToken(getenv func(string) string) (Credential, error) {
-	token, err := readHostFile(TokenFile(getenv), maxLoginFile)
+// ReadStoredToken reads the stored token. Its Secret is empty if there is none.
+func ReadStoredToken(getenv func(string) string) (Credential, error) {
+	token, err := hostfile.Read(TokenFile(getenv), hostfile.MaxLogin)
 	c := Credential{
-		Kind: claudeLogin, Secret: strings.TrimSpace(string(token)),
-		Source: KeptTokenSource, Remedy: "On the host, run `agentbox claude login` and start the agent again",
+		Kind: ClaudeLogin, Secret: strings.TrimSpace(string(token)),
+		Source: StoredTokenSource, Remedy: "On the host, run `agentbox claude login` and start the agent again",
 	}
-	return c, c.unreadable(err)
+	return c, c.Unreadable(err)
 }

@@ -1,4 +1,4 @@
-package agent
+package model
 
 import (
 	"bytes"
@@ -16,17 +16,17 @@ import (
 )
 
 const (
-	// keychainPatience leaves the user time to answer a dialog.
-	keychainPatience = 30 * time.Second
+	// keychainTimeout leaves the user time to answer a dialog.
+	keychainTimeout  = 30 * time.Second
 	keychainNotFound = 44
 )
 
-// keychainProgram is empty on a system that has no keychain.
-var keychainProgram = map[string]string{"darwin": "/usr/bin/security"}[runtime.GOOS]
+// KeychainProgram is empty on a system that has no keychain.
+var KeychainProgram = map[string]string{"darwin": "/usr/bin/security"}[runtime.GOOS]
 
 // readKeychain decodes Claude Code's item, and leaves value alone if there is none.
 func readKeychain(getenv func(string) string, value any) error {
-	if keychainProgram == "" || getenv("HOME") == "" {
+	if KeychainProgram == "" || getenv("HOME") == "" {
 		return nil
 	}
 	service := "Claude Code-credentials"
@@ -38,9 +38,9 @@ func readKeychain(getenv func(string) string, value any) error {
 	if user := getenv("USER"); user != "" {
 		args = append(args, "-a", user)
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), keychainPatience)
+	ctx, cancel := context.WithTimeout(context.Background(), keychainTimeout)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, keychainProgram, args...)
+	cmd := exec.CommandContext(ctx, KeychainProgram, args...)
 	cmd.Env = []string{"HOME=" + getenv("HOME")}
 	item, err := cmd.Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == keychainNotFound {

@@ -1,0 +1,84 @@
+package model
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"agentbox/internal/hostfile"
+)
+
+// ReadClaudeLogin finds no Secret if the user is not logged in with a subscription.
+//
+// The agents' stores are only ever read, and their refresh tokens never decoded: one is good for
+// a single use, so spending it would log the user's own agent out.
+func ReadClaudeLogin(getenv func(string) string) (Credential, error) {
+	c := Credential{
+		Kind: ClaudeLogin, Source: "Claude Code's login", Login: hostfile.Path(getenv, "CLAUDE_CONFIG_DIR", ".claude", ".credentials.json"),
+		Remedy: "On the host, run `claude` to renew it. For a token that lasts, run `agentbox claude login` and start the agent again",
+	}
+	var stored struct {
+		Login struct {
+			AccessToken      string
+			ExpiresAt        float64
+			Scopes           []string
+			SubscriptionType string
+		} `json:"claudeAiOauth"`
+	}
+	err := readKeychain(getenv, &stored)
+	if stored.Login.AccessToken == "" {
+		// Claude Code too turns to the file when the keychain is locked.
+		err = errors.Join(err, hostfile.ReadJSON(c.Login, hostfile.MaxLogin, &stored))
+	}
+	if stored.Login.AccessToken == "" {
+		return c, c.Unreadable(err)
+	}
+	// A Console login leaves a token that cannot call a model.
+	if len(stored.Login.Scopes) > 0 && !slices.Contains(stored.Login.Scopes, "user:inference") {
+		return c, nil
+	}
+	c.Secret = stored.Login.AccessToken
+	c.Plan = stored.Login.SubscriptionType
+	if stored.Login.ExpiresAt > 0 {
+		c.expires = time.UnixMilli(int64(stored.Login.ExpiresAt))
+	}
+	return c, nil
+}
+
+func reloadClaudeLogin(u Upstream) (Credential, error) {
+	login, err := ReadClaudeLogin(u.Env.Get)
+	// Only a new token can be another account's, and the file that names the owner can be large.
+	if err != nil || login.Secret == u.Secret {
+		return login, err
+	}
+	state, err := ReadClaudeState(u.Env.Get)
+	login.Owner = state.Owner()
+	return login, err
+}
+
+// ClaudeState is what Claude Code's .claude.json says about the account.
+type ClaudeState struct {
+	Env                   map[string]any
+	PrimaryAPIKey         string
+	CustomAPIKeyResponses struct{ Approved, Rejected []string }
+	OAuthAccount          struct{ AccountUUID, OrganizationUUID, OrganizationType string }
+
+	// File is where it was read from.
+	File string `json:"-"`
+}
+
+// Owner names the account of the subscription that the user is logged in with, or is "".
+func (s ClaudeState) Owner() string {
+	return strings.TrimSpace(s.OAuthAccount.AccountUUID + " " + s.OAuthAccount.OrganizationUUID)
+}
+
+// ReadClaudeState reads .claude.json.
+func ReadClaudeState(getenv func(string) string) (state ClaudeState, err error) {
+	state.File = hostfile.Path(getenv, "CLAUDE_CONFIG_DIR", "", ".claude.json")
+	if err := hostfile.ReadJSON(state.File, hostfile.MaxSettings, &state); err != nil {
+		return state, fmt.Errorf("%w\nOn the host, run `claude` to repair it", err)
+	}
+	return state, nil
+}

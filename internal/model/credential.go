@@ -1,0 +1,55 @@
+package model
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+)
+
+// Kind is a kind of credential, named by the variable that holds it.
+type Kind string
+
+// ErrNoCredential means that the host has nothing with which the agent would call an API.
+var ErrNoCredential = errors.New("there is no model credential on the host")
+
+// Credential is a key or an access token of the user's. It is never a refresh token.
+type Credential struct {
+	Kind Kind
+	// Secret is empty for a server that asks for none.
+	Secret string
+	// Source says where it was found. Remedy says how to renew it, if it is a stored one.
+	Source, Remedy string
+	// Login is the file of a short-lived login, which only the host's agent can renew. Owner is its account, if that is known.
+	Login, Owner string
+	// Plan is that of a Claude subscription, if it is known.
+	Plan string
+
+	expires time.Time
+}
+
+// CheckExpiry refuses a credential that has expired.
+func (c Credential) CheckExpiry() error {
+	if !c.expires.IsZero() && time.Now().After(c.expires) {
+		return fmt.Errorf("%s has expired\n%s", c.Source, c.Remedy)
+	}
+	return nil
+}
+
+// Unreadable explains why the credential cannot be read. It returns nil for a nil cause.
+func (c Credential) Unreadable(cause error) error {
+	if cause == nil {
+		return nil
+	}
+	return fmt.Errorf("%s cannot be read: %w\n%s", c.Source, cause, c.Remedy)
+}
+
+// FromVariable finds no Secret if the variable is not set.
+func FromVariable(getenv func(string) string, kind Kind, name string) Credential {
+	return Credential{Kind: kind, Secret: strings.TrimSpace(getenv(name)), Source: name}
+}
+
+// Unsupported refuses an account that the gateway cannot serve.
+func Unsupported(account, instead string) error {
+	return fmt.Errorf("on the host it uses %s, which a box cannot use yet\n%s", account, instead)
+}

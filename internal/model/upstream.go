@@ -1,0 +1,112 @@
+package model
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"agentbox/internal/environ"
+)
+
+// minSecret is the length below which a header's value is not treated as a secret.
+const minSecret = 8
+
+// Upstream is where the gateway sends an account's calls, and what it adds to them. It holds secrets.
+type Upstream struct {
+	Credential
+	// URL is the base URL, which includes any /v1.
+	URL    string
+	Header http.Header
+	// Env holds the variables with which it was found.
+	Env environ.List
+
+	// GatewayOnly is set if a call needs more than a key and a URL, so that only the gateway can make it.
+	GatewayOnly bool
+}
+
+// Server is the host and port that calls go to.
+func (u Upstream) Server() string {
+	base, err := url.Parse(u.URL)
+	if err != nil || base.Scheme != "http" && base.Scheme != "https" {
+		return ""
+	}
+	return base.Host
+}
+
+// Fingerprint identifies the account. It stays the same when the token of a login is renewed.
+func (u Upstream) Fingerprint() string {
+	secret := u.Secret
+	if u.Login != "" {
+		secret = ""
+	}
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q %q", u.Kind, secret, u.Login, u.Owner, u.URL, u.Header)))
+}
+
+// Current reads a login again, since the host's agent may have renewed it. It refuses one that is now another account's.
+func (u Upstream) Current() (Upstream, error) {
+	api, found := apiOf(u.Kind)
+	if u.Login == "" || !found {
+		return u, nil
+	}
+	now, err := api.reloadLogin(u)
+	switch {
+	case err != nil:
+		return u, err
+	case now.Secret == "":
+		return u, fmt.Errorf("%s is gone\nLog in again on the host", u.Source)
+	case now.Kind != u.Kind, u.Owner != "" && now.Owner != "" && now.Owner != u.Owner:
+		return u, fmt.Errorf("%s is now that of another account than this box's\n"+
+			"On the host, log in as before, or start the agent in this box again to switch", u.Source)
+	}
+	u.Credential = now
+	return u, u.CheckExpiry()
+}
+
+// Secrets lists the values that must be removed from a response before a box gets it.
+func (u Upstream) Secrets() (secrets []string) {
+	if u.Secret != "" {
+		secrets = append(secrets, u.Secret)
+	}
+	for _, values := range u.Header {
+		if value := strings.TrimPrefix(values[0], "Bearer "); len(value) >= minSecret {
+			secrets = append(secrets, value)
+		}
+	}
+	return secrets
+}
+
+// Authorize puts the credential in the headers of a box's call, in place of whatever the box sent.
+func (u Upstream) Authorize(header http.Header) {
+	header.Del("Authorization")
+	for _, api := range APIs {
+		for _, name := range api.payerHeaders {
+			header.Del(name)
+		}
+	}
+	if u.Secret != "" {
+		header.Set("Authorization", "Bearer "+u.Secret)
+	}
+	if api, found := apiOf(u.Kind); found {
+		api.authorize(u, header)
+	}
+}
+
+// addHeaders sets the headers that the user has configured for the account.
+func (u Upstream) addHeaders(header http.Header) {
+	for name := range u.Header {
+		header.Set(name, u.Header.Get(name))
+	}
+}
+
+// CheckDirect refuses an account that a box could not use without the gateway.
+func (u Upstream) CheckDirect(api API) error {
+	if u.Login != "" {
+		return fmt.Errorf("%s is short-lived and a box could not renew it, so --model-credentials box cannot use it\n%s", u.Source, api.longLivedHint)
+	}
+	if u.GatewayOnly {
+		return fmt.Errorf("calls with %s need more than a key and a URL, so --model-credentials box cannot make them\nLeave the flag out", u.Source)
+	}
+	return nil
+}
