@@ -58,7 +58,7 @@ func (c Config) All(key string) []string {
 	return values
 }
 
-// Bool reads key as a switch. Values such as "input" count as on.
+// Bool reads key as a boolean, or returns unset if it has no value. Values such as "input" count as true.
 func (c Config) Bool(key string, unset bool) bool {
 	switch strings.ToLower(c.Get(key)) {
 	case "":

@@ -20,7 +20,7 @@ const (
 // LFSFilter is the name of the filter of Git LFS.
 const LFSFilter = "lfs"
 
-// Filter is what the settings say of one filter: see gitattributes(5).
+// Filter holds the settings of one filter: see gitattributes(5).
 type Filter struct {
 	Name string
 	// Process converts many files in one run. Where it is set, git ignores Clean and Smudge.
@@ -35,7 +35,7 @@ func (c Config) Filter(name string) Filter {
 	return Filter{Name: name, Process: c.Get(key + "process"), Clean: c.Get(key + "clean"), Smudge: c.Get(key + "smudge"), Required: c.Bool(key+"required", false)}
 }
 
-// Defined reports whether git takes notice of the filter.
+// Defined reports whether git uses the filter.
 func (f Filter) Defined() bool { return f.Required || len(f.Commands()) > 0 }
 
 // Commands lists the command lines that git may run.
@@ -54,7 +54,7 @@ func (f Filter) Command(direction Direction) string {
 	return f.Smudge
 }
 
-// Filters lists the names of those that are defined, except that of LFS.
+// Filters lists the names of the defined filters, except LFS.
 func (c Config) Filters() []string {
 	var names []string
 	for _, setting := range c {
@@ -66,12 +66,12 @@ func (c Config) Filters() []string {
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return !c.Filter(name).Defined() })
 }
 
-// TakesPath reports whether the command line of a filter is told the file's path.
+// TakesPath reports whether a filter's command line includes the file's path.
 func TakesPath(line string) bool {
 	return strings.Contains(strings.ReplaceAll(line, "%%", ""), "%f")
 }
 
-// RunFilter converts one file with a command line, as git does. No program can take the path for an option.
+// RunFilter converts one file with a command line, as git does. It prefixes a path that looks like an option with "./".
 func RunFilter(ctx context.Context, r Repo, line, path string, in io.Reader, out, messages io.Writer) error {
 	if strings.HasPrefix(path, "-") {
 		path = "./" + path
@@ -93,7 +93,7 @@ func FiltersOf(ctx context.Context, r Repo, paths []string) (map[string]string, 
 	return filtersOf(ctx, r, paths)
 }
 
-// StagedFiltersOf is FiltersOf, by the attributes in the index.
+// StagedFiltersOf is like FiltersOf, but reads the attributes from the index.
 func StagedFiltersOf(ctx context.Context, r Repo, paths []string) (map[string]string, error) {
 	return filtersOf(ctx, r, paths, "--cached")
 }
@@ -112,7 +112,7 @@ func filtersOf(ctx context.Context, r Repo, paths []string, options ...string) (
 	return filters, nil
 }
 
-// WithoutFilters returns a Repo whose runs take no notice of the named filters.
+// WithoutFilters returns a Repo in which the named filters are disabled.
 func (r Repo) WithoutFilters(names []string) Repo {
 	for _, name := range names {
 		for _, key := range []string{"process", "clean", "smudge"} {
@@ -123,11 +123,11 @@ func (r Repo) WithoutFilters(names []string) Repo {
 	return r
 }
 
-// RoundTrip has the ids of what a filter makes of a blob: by smudging it, where that is known, and by then cleaning it.
+// RoundTrip holds the ids of a blob after smudging, if known, and after cleaning the smudged file.
 type RoundTrip struct{ Smudged, Cleaned string }
 
-// IsConverted reports whether a blob can be what a filter has made: cleaning its file gives it again. A filter that cleans
-// differently each time, as some that encrypt do, must at least have changed it by smudging.
+// IsConverted reports whether a blob can be a filter's output, which means that smudging and cleaning it gives the same
+// blob. Some encrypting filters clean differently each time. For those it is enough that smudging changed the blob.
 func IsConverted(blob string, roundTrip func() (RoundTrip, error)) (bool, error) {
 	first, err := roundTrip()
 	if first.Cleaned == blob || first.Smudged == blob || err != nil {

@@ -16,15 +16,15 @@ var (
 	escaped   = regexp.MustCompile(`\\(.)`)
 )
 
-// taskFiles are what some programs run without being given its name.
+// taskFiles maps a program to the files that it runs by default.
 var taskFiles = map[string][]string{
 	"npm": {"package.json"}, "npx": {"package.json"}, "pnpm": {"package.json"}, "yarn": {"package.json"}, "bun": {"package.json"},
 	"make": {"GNUmakefile", "makefile", "Makefile"}, "just": {"justfile", "Justfile"}, "rake": {"Rakefile"}, "bundle": {"Gemfile"},
 	"uv": {"pyproject.toml"}, "poetry": {"pyproject.toml"}, "pdm": {"pyproject.toml"}, "hatch": {"pyproject.toml"},
 }
 
-// FilesRunBy lists the files below top that a filter's commands may run, in order. It takes any word for a
-// file's name, so it would rather list too many. What is in a git directory is no part of a checkout.
+// FilesRunBy returns the sorted files below top that a filter's commands may run. It treats every word as a possible
+// file name, so it errs towards listing too many. It skips files in git directories.
 func FilesRunBy(r Repo, filter Filter, top string) []string {
 	var files []string
 	for _, line := range filter.Commands() {
@@ -89,7 +89,8 @@ func candidatePaths(r Repo, words []string) (paths []string) {
 	return paths
 }
 
-// placesOf lists where a name may lead. One that starts with a slash may follow a command that prints the top folder.
+// resolveName lists the paths that a name may refer to. A name with a leading slash is also tried as relative, since it
+// may follow $(git rev-parse --show-toplevel).
 func resolveName(r Repo, name string, folders []string) (paths []string) {
 	if !strings.Contains(name, "/") {
 		folders = slices.Concat(folders, filepath.SplitList(r.Getenv("PATH")))
@@ -104,7 +105,7 @@ func resolveName(r Repo, name string, folders []string) (paths []string) {
 		paths = append(paths, path)
 		// A folder may be a program, as for `go run` and `python -m`.
 		if strings.Contains(name, "/") && path != r.Dir && ondisk.Within(r.Dir, path) {
-			entries, _ := os.ReadDir(path) // Most are no folder.
+			entries, _ := os.ReadDir(path) // Most paths are not folders.
 			for _, entry := range entries {
 				paths = append(paths, filepath.Join(path, entry.Name()))
 			}

@@ -10,7 +10,7 @@ import (
 	"syscall"
 )
 
-// This file has both ends of the protocol of a long-running filter: see gitattributes(5).
+// This file implements the client and the server of git's long-running filter protocol: see gitattributes(5).
 
 const (
 	filterVersion = "version=2"
@@ -39,20 +39,26 @@ type FilterProcess struct {
 func StartFilter(ctx context.Context, r Repo, line string, messages io.Writer) (*FilterProcess, error) {
 	cmd := r.filterCommand(ctx, line)
 	cmd.Stderr = messages
-	input, inputErr := cmd.StdinPipe()
-	output, outputErr := cmd.StdoutPipe()
-	if err := errors.Join(inputErr, outputErr, cmd.Start()); err != nil {
+	input, err := cmd.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	output, err := cmd.StdoutPipe()
+	if err != nil {
+		return nil, err
+	}
+	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
 	p := &FilterProcess{cmd: cmd, input: input, packets: newPackets(output, input)}
-	if err := p.greet(); err != nil {
-		_ = p.Close() // It has said why.
+	if err := p.handshake(); err != nil {
+		_ = p.Close() // The filter has printed the reason to messages.
 		return nil, fmt.Errorf("it did not start: %w", err)
 	}
 	return p, nil
 }
 
-func (p *FilterProcess) greet() error {
+func (p *FilterProcess) handshake() error {
 	if err := p.packets.writeList("git-filter-client", filterVersion); err != nil {
 		return err
 	}
@@ -60,7 +66,7 @@ func (p *FilterProcess) greet() error {
 	if err != nil {
 		return err
 	} else if !slices.Equal(greeting, []string{"git-filter-server", filterVersion}) {
-		return fmt.Errorf("its greeting was %.100q", greeting)
+		return fmt.Errorf("its handshake was %.100q", greeting)
 	}
 	if err := p.packets.writeList(filterCapabilities...); err != nil {
 		return err
@@ -100,7 +106,7 @@ func (p *FilterProcess) Convert(direction Direction, path string, in io.Reader, 
 	return err
 }
 
-// Close asks the filter to end, and waits until it has.
+// Close closes the filter's input, and waits for it to exit.
 func (p *FilterProcess) Close() error {
 	return errors.Join(p.input.Close(), p.cmd.Wait())
 }
@@ -108,8 +114,8 @@ func (p *FilterProcess) Close() error {
 // Converter converts one file for ServeFilter. It need not read all of in.
 type Converter func(direction Direction, path string, in io.Reader, out io.Writer) error
 
-// ServeFilter is the process of a filter, for the git at the other end of in and out. Git is told of a file that
-// convert fails at, but not why.
+// ServeFilter serves the filter protocol to git over in and out. If convert fails, git gets an error status without the
+// reason.
 func ServeFilter(in io.Reader, out io.Writer, convert Converter) error {
 	p := newPackets(in, out)
 	for _, answer := range [][]string{{"git-filter-server", filterVersion}, filterCapabilities} {
@@ -135,7 +141,7 @@ func ServeFilter(in io.Reader, out io.Writer, convert Converter) error {
 
 func serveFile(p packets, request []string, convert Converter) error {
 	content, received := io.Pipe()
-	answer := &filterAnswer{packets: p, content: content, received: make(chan error, 1)}
+	answer := &filterResponse{packets: p, content: content, received: make(chan error, 1)}
 	go func() {
 		err := p.copyFile(received)
 		received.CloseWithError(err)
@@ -148,18 +154,21 @@ func serveFile(p packets, request []string, convert Converter) error {
 	if err := answer.begin(); err != nil {
 		return err
 	}
-	return errors.Join(p.writeList(), p.writeList(lastStatus...))
+	if err := p.writeList(); err != nil {
+		return err
+	}
+	return p.writeList(lastStatus...)
 }
 
-// filterAnswer writes a converted file. Git reads none of it until it has sent all of the original.
-type filterAnswer struct {
+// filterResponse writes a converted file. Git reads none of it until it has sent all of the original.
+type filterResponse struct {
 	packets  packets
 	content  io.Reader
 	received chan error
 	begun    bool
 }
 
-func (a *filterAnswer) begin() error {
+func (a *filterResponse) begin() error {
 	if a.begun {
 		return nil
 	}
@@ -171,7 +180,7 @@ func (a *filterAnswer) begin() error {
 	return a.packets.writeList("status=" + filterSuccess)
 }
 
-func (a *filterAnswer) Write(content []byte) (int, error) {
+func (a *filterResponse) Write(content []byte) (int, error) {
 	if err := a.begin(); err != nil {
 		return 0, err
 	}

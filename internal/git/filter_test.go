@@ -68,7 +68,7 @@ func TestFilterProtocolKeepsEveryByte(t *testing.T) {
 		})
 	}()
 	client := &FilterProcess{packets: newPackets(answers, toServer)}
-	want.OK(t, client.greet())
+	want.OK(t, client.handshake())
 
 	random := rand.NewChaCha8([32]byte{1})
 	for _, size := range []int{0, 1, maxPacket - 1, maxPacket, maxPacket + 1, 5 * maxPacket} {

@@ -16,6 +16,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"agentbox/internal/text"
 )
 
 const maxStderr = 8 << 10
@@ -31,12 +33,13 @@ type Repo struct {
 
 	env    []string
 	config [][2]string
-	held   []*os.File
+	locks  []*os.File
 }
 
-// Holding returns a Repo whose runs inherit a locked file. If this process is killed, the lock lasts until they end.
+// Holding returns a Repo whose git processes inherit a locked file. If this process is killed, the lock is held until
+// they exit.
 func (r Repo) Holding(lock *os.File) Repo {
-	r.held = []*os.File{lock}
+	r.locks = []*os.File{lock}
 	return r
 }
 
@@ -57,7 +60,7 @@ func (r Repo) WithConfig(key, value string) Repo {
 type Cmd struct {
 	*exec.Cmd
 	name   string
-	stderr tail
+	stderr text.Tail
 }
 
 // Command prepares a run. Unless Stderr is replaced, what git prints there goes into the error.
@@ -72,22 +75,24 @@ func (r Repo) Shell(ctx context.Context, line string, args ...string) *Cmd {
 }
 
 func (r Repo) prepare(process *exec.Cmd, name string) *Cmd {
-	cmd := &Cmd{Cmd: process, name: name}
-	cmd.Dir, cmd.Env, cmd.Stderr = r.Dir, r.Environment(), &cmd.stderr
-	cmd.ExtraFiles = r.held
-	// Asked to end, git removes its lock files; killed, it would leave them in the user's repository.
+	cmd := &Cmd{Cmd: process, name: name, stderr: text.Tail{Limit: maxStderr}}
+	cmd.Dir = r.Dir
+	cmd.Env = r.Environment()
+	cmd.Stderr = &cmd.stderr
+	cmd.ExtraFiles = r.locks
+	// On SIGTERM git removes its lock files. SIGKILL would leave them in the user's repository.
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	return cmd
 }
 
-// Run runs the command to its end.
-func (c *Cmd) Run() error { return c.explain(c.Cmd.Run()) }
+// Run starts the command and waits for it.
+func (c *Cmd) Run() error { return c.wrapError(c.Cmd.Run()) }
 
 // Wait waits for a command that was started.
-func (c *Cmd) Wait() error { return c.explain(c.Cmd.Wait()) }
+func (c *Cmd) Wait() error { return c.wrapError(c.Cmd.Wait()) }
 
-// Converse runs the command with input that may stay open after git has ended, such as a
-// connection. The caller ends the copying by closing it.
+// Converse runs the command with input that may stay open after git exits, such as a connection. The caller closes the
+// input to stop the copy.
 func (c *Cmd) Converse(input io.Reader) error {
 	stdin, err := c.StdinPipe()
 	if err != nil {
@@ -95,21 +100,21 @@ func (c *Cmd) Converse(input io.Reader) error {
 	}
 	go func() {
 		defer stdin.Close()
-		_, _ = io.Copy(stdin, input) // Git's own result tells if it needed more.
+		_, _ = io.Copy(stdin, input) // If git needed more input, it fails by itself.
 	}()
 	return c.Run()
 }
 
-// Lingering is for runs that may leave a process behind that holds their output open, as ssh's
-// connection sharing does.
+// Lingering limits the wait for output after the command exits. Use it if a child process may keep the output open, as
+// ssh's connection sharing does.
 func (c *Cmd) Lingering() *Cmd {
 	c.WaitDelay = 2 * time.Second
 	return c
 }
 
-func (c *Cmd) explain(err error) error {
+func (c *Cmd) wrapError(err error) error {
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		return &Error{Command: c.name, ExitCode: exit.ExitCode(), Stderr: StripCredentials(strings.TrimSpace(string(c.stderr)))}
+		return &Error{Command: c.name, ExitCode: exit.ExitCode(), Stderr: StripCredentials(strings.TrimSpace(c.stderr.String()))}
 	}
 	if errors.Is(err, exec.ErrNotFound) {
 		return errors.New("git is not installed, or not on the PATH")
@@ -141,13 +146,13 @@ func (r Repo) Output(ctx context.Context, args ...string) (string, error) {
 	return strings.TrimSuffix(out, "\n"), err
 }
 
-// Run runs git for its effect.
+// Run runs git and discards its output.
 func (r Repo) Run(ctx context.Context, args ...string) error {
 	_, err := r.Pipe(ctx, nil, args...)
 	return err
 }
 
-// Feed runs git with each record on its input, ended by a NUL. With no records it does nothing.
+// Feed runs git with the records on its input, each terminated by a NUL. With no records it does nothing.
 func (r Repo) Feed(ctx context.Context, records []string, args ...string) error {
 	if len(records) == 0 {
 		return nil
@@ -156,7 +161,7 @@ func (r Repo) Feed(ctx context.Context, records []string, args ...string) error 
 	return err
 }
 
-// Test runs a git command that answers no with exit code 1.
+// Test runs a git command whose exit code 1 means false.
 func (r Repo) Test(ctx context.Context, args ...string) (bool, error) {
 	err := r.Run(ctx, args...)
 	if ExitCode(err) == 1 {
@@ -165,7 +170,7 @@ func (r Repo) Test(ctx context.Context, args ...string) (bool, error) {
 	return err == nil, err
 }
 
-// Join ends each record with the given byte, for git's input.
+// Join terminates each record with the given byte, for git's input.
 func Join(records []string, end byte) *bytes.Buffer {
 	var joined bytes.Buffer
 	for _, record := range records {
@@ -181,35 +186,4 @@ func Split(out string, end byte) []string {
 		return nil
 	}
 	return strings.Split(strings.TrimSuffix(out, string(end)), string(end))
-}
-
-// Error is a run of git that failed.
-type Error struct {
-	Command  string
-	ExitCode int
-	Stderr   string
-}
-
-func (e *Error) Error() string {
-	if e.Stderr == "" {
-		return fmt.Sprintf("git %s exited with %d", e.Command, e.ExitCode)
-	}
-	return fmt.Sprintf("git %s: %s", e.Command, e.Stderr)
-}
-
-// ExitCode is the exit code behind err, or 0 if err is not a failed run of git.
-func ExitCode(err error) int {
-	if failure, ok := errors.AsType[*Error](err); ok {
-		return failure.ExitCode
-	}
-	return 0
-}
-
-// tail keeps the end of what is written to it, which is where git says what went wrong.
-type tail []byte
-
-func (t *tail) Write(p []byte) (int, error) {
-	*t = append(*t, p...)
-	*t = (*t)[max(0, len(*t)-maxStderr):]
-	return len(p), nil
 }

@@ -30,9 +30,20 @@ func TestHooksDoNotRun(t *testing.T) {
 	}
 }
 
-func TestErrorCarriesCodeAndWords(t *testing.T) {
+func TestErrorHasExitCodeAndStderr(t *testing.T) {
 	err := newRepo(t).Run(t.Context(), "cat-file", "-p", "nothing")
 	if ExitCode(err) != 128 || !strings.Contains(err.Error(), "git cat-file: fatal: Not a valid object name") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestErrorNamesAKnownCauseAndNotTheCommand(t *testing.T) {
+	repo := newRepo(t)
+	if err := os.WriteFile(filepath.Join(repo.Dir, ".git/index.lock"), nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	err := repo.Run(t.Context(), "read-tree", "--empty")
+	if err == nil || !strings.HasPrefix(err.Error(), "another git command has locked the repository: ") {
 		t.Errorf("got %v", err)
 	}
 }

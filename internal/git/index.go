@@ -2,7 +2,6 @@ package git
 
 import (
 	"context"
-	"errors"
 	"io/fs"
 	"os"
 	"strings"
@@ -77,12 +76,12 @@ func (e Entry) Permissions(umask fs.FileMode) fs.FileMode {
 	return 0o666 &^ umask
 }
 
-// Empty entries have the blob with no content, in either object format.
+// Empty reports whether the entry has the empty blob, in either object format.
 func (e Entry) Empty() bool {
 	return e.ID() == "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391" || e.ID() == "473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813"
 }
 
-// Hidden entries are those whose file git does not look at.
+// Hidden reports whether git ignores changes to the entry's file.
 func (e Entry) Hidden() bool { return e.SkipWorktree || e.AssumeUnchanged }
 
 // WithIndex returns a Repo that uses another file as its index.
@@ -90,8 +89,8 @@ func (r Repo) WithIndex(file string) Repo {
 	return r.WithEnv("GIT_INDEX_FILE="+file).WithConfig("core.splitIndex", "false")
 }
 
-// CopyIndex copies an index, if there is one, with its time: git trusts what an index says of a file
-// only if the index is the newer.
+// CopyIndex copies an index, if there is one, and keeps its modification time. Git trusts a file's cached stat data
+// only if the index is newer than the file.
 func CopyIndex(from, to string) error {
 	info, err := os.Stat(from)
 	if ondisk.IsAbsent(err) {
@@ -103,5 +102,8 @@ func CopyIndex(from, to string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(os.WriteFile(to, content, info.Mode().Perm()), os.Chtimes(to, info.ModTime(), info.ModTime()))
+	if err := os.WriteFile(to, content, info.Mode().Perm()); err != nil {
+		return err
+	}
+	return os.Chtimes(to, info.ModTime(), info.ModTime())
 }

@@ -10,7 +10,7 @@ import (
 	"agentbox/internal/ondisk"
 )
 
-// MergeText makes the changes from ancestor to theirs in ours. It is not clean if they conflict, or are not text.
+// MergeText applies the changes from ancestor to theirs to ours. Clean is false if they conflict or are not text.
 func MergeText(ctx context.Context, r Repo, ours, ancestor, theirs []byte) (merged []byte, clean bool, err error) {
 	dir, err := os.MkdirTemp("", "agentbox-merge")
 	if err != nil {
@@ -28,7 +28,7 @@ func MergeText(ctx context.Context, r Repo, ours, ancestor, theirs []byte) (merg
 	var out bytes.Buffer
 	cmd := r.Command(ctx, args...)
 	cmd.Stdout = &out
-	// It exits with the number of conflicts, and with an error for a file that is not text.
+	// Git exits with the number of conflicts, or with an error code for a binary file.
 	err = cmd.Run()
 	if ExitCode(err) > 0 {
 		return nil, false, nil

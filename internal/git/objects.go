@@ -3,9 +3,11 @@ package git
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -35,7 +37,7 @@ func HashFiles(ctx context.Context, r Repo, paths []string, options ...string) (
 	return Split(out, '\n'), err
 }
 
-// AsAgentbox returns a Repo whose commits depend on no one's identity, and that no setting can refuse.
+// AsAgentbox returns a Repo that commits as agentbox, and turns off the user's settings that could make that fail.
 func (r Repo) AsAgentbox() Repo {
 	return r.WithConfig("core.safecrlf", "false").WithConfig("core.sparseCheckout", "false").WithConfig("core.splitIndex", "false").
 		WithEnv("GIT_AUTHOR_NAME=agentbox", "GIT_AUTHOR_EMAIL=agentbox@localhost", "GIT_COMMITTER_NAME=agentbox", "GIT_COMMITTER_EMAIL=agentbox@localhost")
@@ -50,8 +52,8 @@ func CommitTree(ctx context.Context, r Repo, tree, message string, parents ...st
 	return r.Output(ctx, args...)
 }
 
-// PackObjects packs all that wanted leads to. It reuses the deltas that there are, and looks for no more.
-// The destination is "--stdout" or the start of the pack's path. In a partial clone, what is missing is left out.
+// PackObjects packs the objects reachable from wanted. It reuses existing deltas and computes no new ones. The
+// destination is "--stdout" or a prefix for the pack's path. In a partial clone it skips missing objects.
 func PackObjects(ctx context.Context, r Repo, partial bool, wanted []string, out io.Writer, destination string) error {
 	repo := r.WithEnv("GIT_NO_REPLACE_OBJECTS=1")
 	args := []string{"rev-list", "--objects", "--no-object-names"}
@@ -79,7 +81,7 @@ func PackObjects(ctx context.Context, r Repo, partial bool, wanted []string, out
 	return errors.Join(err, <-listed)
 }
 
-// CopyObjects gives another repository all that wanted leads to, and that the commits in known do not.
+// CopyObjects copies to another repository the objects that are reachable from wanted and not from known.
 func CopyObjects(ctx context.Context, r Repo, to Repo, wanted, known []string) error {
 	revisions := slices.Clone(wanted)
 	for _, commit := range known {
@@ -90,4 +92,42 @@ func CopyObjects(ctx context.Context, r Repo, to Repo, wanted, known []string) e
 	go func() { packing.CloseWithError(PackObjects(ctx, r, false, revisions, packing, "--stdout")) }()
 	_, err := to.Pipe(ctx, pack, "unpack-objects", "-q")
 	return err
+}
+
+// Object describes an object. Its ID is empty if it does not exist.
+type Object struct {
+	ID   string
+	Size int64
+}
+
+// LookupObjects looks up each of names, in one run.
+func LookupObjects(ctx context.Context, r Repo, names ...string) ([]Object, error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+	out, err := r.Pipe(ctx, Join(names, '\n'), "cat-file", "--buffer", "--batch-check=%(objectname) %(objectsize)")
+	if err != nil {
+		return nil, err
+	}
+	lines := Split(out, '\n')
+	if len(lines) != len(names) {
+		return nil, fmt.Errorf("git returned %d results for %d objects", len(lines), len(names))
+	}
+	objects := make([]Object, len(names))
+	for i, line := range lines {
+		id, size, _ := strings.Cut(line, " ")
+		if size, err := strconv.ParseInt(size, 10, 64); err == nil {
+			objects[i] = Object{ID: id, Size: size}
+		}
+	}
+	return objects, nil
+}
+
+// Resolve returns the id of the object that name stands for, or "".
+func Resolve(ctx context.Context, r Repo, name string) (string, error) {
+	objects, err := LookupObjects(ctx, r, name)
+	if err != nil {
+		return "", err
+	}
+	return objects[0].ID, nil
 }

@@ -16,7 +16,7 @@ const (
 	maxListLines = 100
 )
 
-// packets is one end of a conversation in git's packet lines: see gitprotocol-common(5).
+// packets reads and writes git's pkt-line format: see gitprotocol-common(5).
 type packets struct {
 	in  *bufio.Reader
 	out *bufio.Writer

@@ -3,8 +3,8 @@ package git
 import (
 	"context"
 	"fmt"
+	"io"
 	"regexp"
-	"strconv"
 	"strings"
 	"syscall"
 )
@@ -37,8 +37,8 @@ func ListRefs(ctx context.Context, r Repo, args ...string) (map[string]string, e
 	return refs, err
 }
 
-// UpdateRefs runs lines of `update-ref --stdin` as one transaction. Once begun it is finished: a git that is
-// told to end just as it takes a lock leaves the lock behind.
+// UpdateRefs runs lines of `update-ref --stdin` as one transaction. Once started, it ignores cancellation, because git
+// can leave a lock file behind if it is signalled while taking the lock.
 func UpdateRefs(ctx context.Context, r Repo, lines ...string) error {
 	if len(lines) == 0 {
 		return nil
@@ -49,7 +49,7 @@ func UpdateRefs(ctx context.Context, r Repo, lines ...string) error {
 	r = r.WithConfig("core.filesRefLockTimeout", "1000").WithConfig("core.packedRefsTimeout", "3000")
 	cmd := r.Command(context.WithoutCancel(ctx), "update-ref", "-m", "agentbox", "--stdin")
 	cmd.Stdin = Join(lines, '\n')
-	// In a process group of its own, git also outlives a signal to ours.
+	// Start git in a new process group, so that a signal to ours does not reach it.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	return cmd.Run()
 }
@@ -68,40 +68,16 @@ func IsAncestor(ctx context.Context, r Repo, commit, tip string) (bool, error) {
 	return r.Test(ctx, "merge-base", "--is-ancestor", commit, tip)
 }
 
-// Object describes an object. Its ID is empty if it does not exist.
-type Object struct {
-	ID   string
-	Size int64
-}
-
-// LookupObjects looks up each of names, in one run.
-func LookupObjects(ctx context.Context, r Repo, names ...string) ([]Object, error) {
-	if len(names) == 0 {
-		return nil, nil
-	}
-	out, err := r.Pipe(ctx, Join(names, '\n'), "cat-file", "--buffer", "--batch-check=%(objectname) %(objectsize)")
-	if err != nil {
-		return nil, err
-	}
-	lines := Split(out, '\n')
-	if len(lines) != len(names) {
-		return nil, fmt.Errorf("git cat-file answered %d lines for %d names", len(lines), len(names))
-	}
-	objects := make([]Object, len(names))
-	for i, line := range lines {
-		id, size, _ := strings.Cut(line, " ")
-		if size, err := strconv.ParseInt(size, 10, 64); err == nil {
-			objects[i] = Object{ID: id, Size: size}
+// DescribeCommits returns an indented line with the short id and subject of each commit that rev-list selects with the
+// given input and arguments, up to limit.
+func DescribeCommits(ctx context.Context, r Repo, limit int, input io.Reader, args ...string) ([]string, error) {
+	format := []string{"rev-list", fmt.Sprint("--max-count=", limit), "--format=  %h %<(72,trunc)%s"}
+	out, err := r.Pipe(ctx, input, append(format, args...)...)
+	var lines []string
+	for _, line := range Split(out, '\n') {
+		if strings.HasPrefix(line, " ") {
+			lines = append(lines, strings.TrimRight(line, " "))
 		}
 	}
-	return objects, nil
-}
-
-// Resolve returns the id of the object that name stands for, or "".
-func Resolve(ctx context.Context, r Repo, name string) (string, error) {
-	objects, err := LookupObjects(ctx, r, name)
-	if err != nil {
-		return "", err
-	}
-	return objects[0].ID, nil
+	return lines, err
 }

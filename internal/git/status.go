@@ -8,7 +8,7 @@ import (
 // Change is one record of `git status --porcelain=v2`.
 type Change string
 
-// Status leaves the inside of submodules to whoever visits them in turn.
+// Status lists the changed and untracked files. It ignores changes inside submodules.
 func Status(ctx context.Context, r Repo) ([]Change, error) {
 	out, err := r.Pipe(ctx, nil, "status", "--porcelain=v2", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=dirty")
 	var changes []Change
@@ -29,14 +29,14 @@ func (c Change) Unmerged() bool { return c[0] == 'u' }
 // Staged is the first letter of a tracked file's status: '.' for no change.
 func (c Change) Staged() byte { return c[2] }
 
-// Unstaged is the second.
+// Unstaged is the second letter of a tracked file's status.
 func (c Change) Unstaged() byte { return c[3] }
 
 var fieldCounts = map[byte]int{'?': 2, '1': 9, 'u': 11}
 
 func (c Change) fields() []string { return strings.SplitN(string(c), " ", fieldCounts[c[0]]) }
 
-// WellFormed is for a record that did not come from git. The other methods assume it.
+// WellFormed validates a record that did not come straight from git. The other methods assume a valid record.
 func (c Change) WellFormed() bool {
 	return len(c) > 2 && fieldCounts[c[0]] > 0 && len(c.fields()) == fieldCounts[c[0]]
 }
@@ -72,7 +72,7 @@ func (c Change) InIndex() Version {
 // Blobs are the file's versions in HEAD and in the index, or the sides of its conflict.
 func (c Change) Blobs() []string { return c.versions(false) }
 
-// Commits are the same for a submodule.
+// Commits is like Blobs, for a submodule.
 func (c Change) Commits() []string { return c.versions(true) }
 
 func (c Change) versions(gitlinks bool) []string {

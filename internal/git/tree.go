@@ -41,7 +41,7 @@ func (f Format) Hash(kind string, content []byte) string {
 	return hex.EncodeToString(sum.Sum(nil))
 }
 
-// NewHash is Hash for content that is still to be written.
+// NewHash is like Hash, for content that the caller streams into the result.
 func (f Format) NewHash(kind string, size int64) hash.Hash {
 	sum := sha1.New()
 	if f == 2*sha256.Size {
@@ -84,8 +84,8 @@ func DiffCommits(ctx context.Context, r Repo, lines []string) ([]Delta, error) {
 	return diffTree(ctx, r, Join(lines, '\n'), "--stdin", "-m", "--root", "--no-commit-id")
 }
 
-// diff is limited to about two million files, since a few small trees that name each other can stand for billions.
-// Git lists them all in memory before it prints one, so the limit is on the size of that list. It needs no index.
+// diffTree fails above about two million files, because a few small nested trees can expand to billions. Git builds the
+// whole list in memory before it prints, so an allocation limit enforces this. It does not read the index.
 func diffTree(ctx context.Context, r Repo, input io.Reader, args ...string) (deltas []Delta, err error) {
 	out, err := r.WithEnv("GIT_ALLOC_LIMIT=20m", "GIT_INDEX_FILE=").
 		Pipe(ctx, input, append([]string{"diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none"}, args...)...)

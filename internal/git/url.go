@@ -7,7 +7,7 @@ import (
 
 const schemePattern = `[A-Za-z][A-Za-z0-9+.-]*`
 
-// minSecret is the length from which a value in a query is taken for a secret wherever it stands.
+// minSecret is the length from which a value in a URL's query is masked wherever it appears.
 const minSecret = 8
 
 var (
@@ -50,8 +50,8 @@ func stripUserinfo(s string) string {
 	})
 }
 
-// StripMessages removes the secrets from what git has printed while it talked to url. The server's own lines keep their other
-// queries, as a link that opens a merge request needs, but lose whatever they repeat of url's.
+// StripMessages removes secrets from what git printed while it talked to url. Lines from the server keep their other
+// queries, such as a link that opens a merge request, but lose anything that repeats the query of url.
 func StripMessages(messages, url string) string {
 	if start := strings.IndexAny(url, "?#"); start >= 0 && start < len(url)-1 && StripCredentials(url) != stripUserinfo(url) {
 		messages = strings.ReplaceAll(messages, url[start:], "")
@@ -128,8 +128,8 @@ func (c Config) rewrite(url, kind string) (string, bool) {
 
 var site = regexp.MustCompile(`^((https?|ssh|git)://[^/]+/|[^/:]+:)`)
 
-// Site is the start of a URL that all repositories on its server share. A folder has none, and
-// nor has a URL that needs a helper.
+// Site returns the URL prefix that all repositories on the same server share. It is empty for a folder, and for a URL
+// that needs a remote helper.
 func Site(url string) string {
 	prefix := site.FindString(url)
 	if rest := url[len(prefix):]; strings.HasPrefix(rest, "//") || strings.HasPrefix(rest, ":") {
