@@ -11,51 +11,48 @@ import (
 	"os"
 	"runtime"
 	"syscall"
-	"time"
 
-	"golang.org/x/crypto/ssh"
 	"golang.org/x/sync/errgroup"
 
 	"agentbox/fork"
+	"agentbox/guest/internal/proc"
+	"agentbox/guest/internal/socket"
+	"agentbox/guest/internal/sshd"
+	"agentbox/guest/session"
 	"agentbox/guest/workspace"
 	"agentbox/internal/build"
 	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
 )
 
-const (
-	linkSocket = link.RunDir + "/link.sock"
-	bootWait   = 20 * time.Second
-)
-
 // daemon is a box's main process.
 type daemon struct {
 	hello   link.Hello
-	ssh     *ssh.ServerConfig
+	ssh     *sshd.Server
 	ops     link.Ops
 	env     *environment
 	uplink  uplink
-	turns   *turns
+	turns   *session.Tracker
 	restart context.CancelCauseFunc
 }
 
 // boot makes the machine into a box and serves the host until ctx ends.
-func boot(ctx context.Context, linkFD int, kept bool) error {
-	if err := probePidfd(); err != nil {
+func boot(ctx context.Context, linkFD int, rented bool) error {
+	if err := proc.ProbePidfd(); err != nil {
 		return err
 	}
-	if err := installHooks(); err != nil {
+	if err := session.InstallHooks(); err != nil {
 		slog.Warn("the agents' state may not be known", "error", err)
 	}
 	if os.Getuid() == 0 {
-		if err := settleAsRoot(); err != nil {
+		if err := setUpAsRoot(); err != nil {
 			return fmt.Errorf("set up the user %s: %w", link.User, err)
 		}
 	}
 	if newer, err := installPrograms(); err != nil {
 		return err
 	} else if newer {
-		return becomeInstalled()
+		return execInstalled()
 	}
 
 	ctx, restart := context.WithCancelCause(ctx)
@@ -64,15 +61,15 @@ func boot(ctx context.Context, linkFD int, kept bool) error {
 	if err != nil {
 		return err
 	}
-	d.hello.Distant = kept
-	if kept {
+	d.hello.Distant = rented
+	if rented {
 		go func() {
 			_, err := io.Copy(io.Discard, os.Stdin)
-			restart(errors.Join(errors.New("the keeper has ended"), err))
+			restart(errors.Join(errors.New("the machine's init process has exited"), err))
 		}()
 	}
 	if err := d.serve(ctx, linkFD); errors.Is(context.Cause(ctx), errUpgraded) {
-		return becomeInstalled()
+		return execInstalled()
 	} else if ctx.Err() == nil {
 		return err
 	}
@@ -89,21 +86,18 @@ func newDaemon(restart context.CancelCauseFunc) (*daemon, error) {
 	if d.env, err = loadEnvironment(); err != nil {
 		return nil, err
 	}
-	if d.ssh, err = newSSHConfig(); err != nil {
+	if d.ssh, err = sshd.New(d.ops); err != nil {
 		return nil, err
 	}
 	guestapi.Configure.HandleStream(d.ops, d.configure)
 	guestapi.Upgrade.HandleStream(d.ops, d.upgrade)
-	d.turns = newTurns(d.ops, func() { d.uplink.notify(guestapi.TurnChanged) })
-	guestapi.StartSession.HandleStream(d.ops, gated(d.turns.startSession))
-	guestapi.CloseEnded.Handle(d.ops, closeEnded)
-	guestapi.Sessions.Handle(d.ops, listSessions)
-	guestapi.EndSessions.Handle(d.ops, endSessions)
+	d.turns = session.NewTracker(d.ops, func() { d.uplink.notify(guestapi.TurnChanged) })
+	guestapi.StartSession.HandleStream(d.ops, gated(&d.ssh.Gate, d.turns.StartSession))
 	guestapi.CopyOut.HandleStream(d.ops, copyOut)
 	guestapi.Carry.HandleStream(d.ops, receiveCarried)
 	guestapi.PrivatePaths.Handle(d.ops, privatePaths)
 	fork.Serve(d.ops)
-	guestapi.CopyIn.HandleStream(d.ops, gated(copyIn))
+	guestapi.CopyIn.HandleStream(d.ops, gated(&d.ssh.Gate, copyIn))
 	return d, nil
 }
 
@@ -124,20 +118,23 @@ func (d *daemon) serve(ctx context.Context, linkFD int) error {
 	if err != nil {
 		return err
 	}
-	controls, err := listenForControl()
+	controls, err := socket.Listen(socket.Control)
 	if err != nil {
 		return err
 	}
 	units := supervise(d.ops)
 	defer units.Close()
-	freezer := &freezer{kept: d.hello.Distant, suspend: units.Suspend, removeLocks: project.RemoveLocks}
+	freezer := &freezer{rented: d.hello.Distant, gate: &d.ssh.Gate, suspend: units.Suspend, removeLocks: project.RemoveLocks}
 	guestapi.Freeze.HandleStream(d.ops, freezer.freeze)
+	guestapi.Idleness.Handle(d.ops, func(ctx context.Context, request guestapi.IdleRequest) (guestapi.Activity, error) {
+		return session.Activity(ctx, request, units.Units(), d.ssh.LastUsed())
+	})
 
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return accept(ctx, controls, d.serveSSH) })
-	group.Go(func() error { return d.turns.follow(ctx) })
-	group.Go(func() error { return accept(ctx, links, d.serveLink) })
-	group.Go(func() error { return accept(ctx, gateway, d.uplink.forward) })
+	group.Go(func() error { return socket.Serve(ctx, controls, d.ssh.Serve) })
+	group.Go(func() error { return d.turns.Run(ctx) })
+	group.Go(func() error { return socket.Serve(ctx, links, d.serveLink) })
+	group.Go(func() error { return socket.Serve(ctx, gateway, d.uplink.forward) })
 	group.Go(func() error {
 		return watcher.Run(ctx, func(repo string) { d.uplink.notify(guestapi.RefsChanged + "?repo=" + url.QueryEscape(repo)) })
 	})
@@ -146,30 +143,12 @@ func (d *daemon) serve(ctx context.Context, linkFD int) error {
 
 func listenForLinks(inherited int) (net.Listener, error) {
 	if inherited == 0 {
-		if err := os.RemoveAll(linkSocket); err != nil {
-			return nil, err
-		}
-		return net.Listen("unix", linkSocket)
+		return socket.Listen(socket.Link)
 	}
 	// The descriptor itself stays open for the guest that replaces this one, and for nothing else.
 	syscall.CloseOnExec(inherited)
 	inheritedLink = os.NewFile(uintptr(inherited), "link")
 	return net.FileListener(inheritedLink)
-}
-
-// accept serves each connection in a goroutine of its own, until ctx ends or the listener fails.
-func accept(ctx context.Context, listener net.Listener, serve func(context.Context, net.Conn)) error {
-	defer context.AfterFunc(ctx, func() { _ = listener.Close() })()
-	for {
-		conn, err := listener.Accept()
-		if errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) {
-			time.Sleep(100 * time.Millisecond)
-			continue
-		} else if err != nil {
-			return err
-		}
-		go serve(ctx, conn)
-	}
 }
 
 func (d *daemon) serveLink(ctx context.Context, conn net.Conn) {
@@ -179,38 +158,8 @@ func (d *daemon) serveLink(ctx context.Context, conn net.Conn) {
 		slog.Warn("open link", "error", err)
 		return
 	}
-	defer d.uplink.use(l)()
-	slog.Debug("link ended", "reason", accept(ctx, l, d.serveSSH))
-}
-
-// dialLink connects to the main process, which may still be starting.
-func dialLink(ctx context.Context) (io.ReadWriteCloser, error) {
-	ctx, cancel := context.WithTimeout(ctx, bootWait)
-	defer cancel()
-	conn, err := net.Dial("unix", linkSocket)
-	for ; err != nil; conn, err = net.Dial("unix", linkSocket) {
-		select {
-		case <-ctx.Done():
-			return nil, fmt.Errorf("the box's main process does not answer: %w", err)
-		case <-time.After(2 * time.Millisecond):
-		}
-	}
-	return conn, nil
-}
-
-func joinLink(ctx context.Context) error {
-	conn, err := dialLink(ctx)
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	return joinStandardStreams(conn)
-}
-
-// joinStandardStreams copies both ways until either side ends.
-func joinStandardStreams(conn io.ReadWriter) error {
-	ended := make(chan error, 2)
-	go func() { _, err := io.Copy(conn, os.Stdin); ended <- err }()
-	go func() { _, err := io.Copy(os.Stdout, conn); ended <- err }()
-	return <-ended
+	remove := d.uplink.add(l)
+	defer remove()
+	err = socket.Serve(ctx, l, d.ssh.Serve)
+	slog.Debug("link ended", "reason", err)
 }

@@ -33,7 +33,7 @@ func receiveCarried(ctx context.Context, _ link.None, stream io.ReadWriter) (non
 		} else if err != nil {
 			return none, err
 		}
-		if err := place(ctx, header, archive); err != nil {
+		if err := writeCarried(ctx, header, archive); err != nil {
 			return none, fmt.Errorf("write %s in the box: %w", header.Name, err)
 		}
 		// A checkpoint knows a file by where it really is.
@@ -47,12 +47,12 @@ func receiveCarried(ctx context.Context, _ link.None, stream io.ReadWriter) (non
 	}
 }
 
-func place(ctx context.Context, header *tar.Header, content io.Reader) error {
+func writeCarried(ctx context.Context, header *tar.Header, content io.Reader) error {
 	if info, err := os.Lstat(header.Name); err == nil && info.IsDir() {
 		return errors.New("it is a folder: name the file in dest")
 	}
 	if header.Uid != link.UID {
-		return placeAsRoot(ctx, header, content)
+		return writeCarriedAsRoot(ctx, header, content)
 	}
 	var file *os.File
 	err := errors.Join(os.MkdirAll(filepath.Dir(header.Name), 0o755), os.RemoveAll(header.Name))
@@ -62,7 +62,7 @@ func place(ctx context.Context, header *tar.Header, content io.Reader) error {
 		file, err = os.OpenFile(header.Name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	}
 	if errors.Is(err, fs.ErrPermission) {
-		return placeAsRoot(ctx, header, content)
+		return writeCarriedAsRoot(ctx, header, content)
 	} else if file == nil {
 		return err
 	}
@@ -70,7 +70,7 @@ func place(ctx context.Context, header *tar.Header, content io.Reader) error {
 	return errors.Join(err, file.Chmod(fs.FileMode(header.Mode)), file.Close())
 }
 
-func placeAsRoot(ctx context.Context, header *tar.Header, content io.Reader) error {
+func writeCarriedAsRoot(ctx context.Context, header *tar.Header, content io.Reader) error {
 	owner := strconv.Itoa(header.Uid)
 	args := []string{"install", "-D", "-m", strconv.FormatInt(header.Mode, 8), "-o", owner, "-g", owner, "/dev/stdin", header.Name}
 	if header.Typeflag == tar.TypeSymlink {

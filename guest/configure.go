@@ -13,6 +13,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"golang.org/x/sync/errgroup"
 
+	"agentbox/guest/internal/files"
 	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
 )
@@ -28,13 +29,13 @@ func (d *daemon) configure(_ context.Context, _ link.None, stream io.ReadWriter)
 	return none, d.env.update(configuration.Env)
 }
 
-// parallelWrites lets the files of a large set-up share their waits for the disk.
+// parallelWrites lets the homeFiles of a large set-up share their waits for the disk.
 const parallelWrites = 32
 
 // writeHomeFiles writes different paths in parallel, and the versions of one path in order.
-func writeHomeFiles(files []guestapi.File) error {
+func writeHomeFiles(homeFiles []guestapi.File) error {
 	byPath := map[string][]guestapi.File{}
-	for _, file := range files {
+	for _, file := range homeFiles {
 		byPath[file.Path] = append(byPath[file.Path], file)
 	}
 	var group errgroup.Group
@@ -56,26 +57,26 @@ func writeHomeFile(file guestapi.File) error {
 	path := filepath.Join(link.Home, file.Path)
 	switch {
 	case file.Executable:
-		return errors.Join(replaceFile(path, file.Content), os.Chmod(path, 0o700))
+		return errors.Join(files.Replace(path, file.Content), os.Chmod(path, 0o700))
 	case !file.Merge:
-		return replaceFile(path, file.Content)
+		return files.Replace(path, file.Content)
 	case filepath.Ext(path) == ".toml":
 		return mergeTOML(path, file.Content)
 	}
 	existing := map[string]any{}
 	added := map[string]any{}
-	if err := errors.Join(readJSON(path, &existing), decodeJSON(file.Content, &added)); err != nil {
+	if err := errors.Join(files.ReadJSON(path, &existing), files.DecodeJSON(file.Content, &added)); err != nil {
 		return err
 	}
 	merged, err := json.MarshalIndent(merge(existing, added), "", "  ")
 	if err != nil {
 		return err
 	}
-	return replaceFile(path, append(merged, '\n'))
+	return files.Replace(path, append(merged, '\n'))
 }
 
 func mergeTOML(path string, content []byte) error {
-	present, err := readOptional(path)
+	present, err := files.ReadOptional(path)
 	if err != nil {
 		return err
 	}
@@ -88,7 +89,7 @@ func mergeTOML(path string, content []byte) error {
 	if err != nil {
 		return err
 	}
-	return replaceFile(path, merged)
+	return files.Replace(path, merged)
 }
 
 // merge lays the keys of added over those of base, at every depth.

@@ -56,17 +56,17 @@ func launchDockerd(log *os.File) error {
 	if err := delegateCgroups(); err != nil {
 		return fmt.Errorf("make room for the engine's cgroups: %w", err)
 	}
-	socket, err := listenForEngine()
+	listener, err := listenForEngine()
 	if err != nil {
 		return err
 	}
-	defer socket.Close()
+	defer listener.Close()
 
 	// The socket is handed over as systemd would, which needs the pid before the program runs.
 	cmd := exec.Command("/bin/sh", "-c", `LISTEN_FDS=1 LISTEN_PID=$$ exec "$0" --host fd://`, dockerd)
 	cmd.Stdout = log
 	cmd.Stderr = log
-	cmd.ExtraFiles = []*os.File{socket}
+	cmd.ExtraFiles = []*os.File{listener}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
 		return err

@@ -2,16 +2,14 @@ package guest
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"maps"
 	"os"
 	"sync"
 
+	"agentbox/guest/internal/files"
 	"agentbox/internal/link"
 )
-
-const environmentFile = link.StateDir + "/environment.json"
 
 // bootEnvironment is what the provider started this process with.
 var bootEnvironment = os.Environ()
@@ -25,32 +23,28 @@ type environment struct {
 
 func loadEnvironment() (*environment, error) {
 	e := &environment{set: map[string]string{}}
-	if err := readJSON(environmentFile, &e.set); err != nil {
+	if err := files.ReadJSON(files.Environment, &e.set); err != nil {
 		return nil, err
 	}
-	return e, errors.Join(apply(map[string]string{
+	return e, errors.Join(setenv(map[string]string{
 		"HOME":     link.Home,
 		"USER":     link.User,
 		"LOGNAME":  link.User,
 		"SHELL":    "/bin/bash",
 		"LANG":     cmp.Or(os.Getenv("LANG"), "C.UTF-8"),
-		"PATH":     binDir + ":" + link.Home + "/.local/bin:" + cmp.Or(os.Getenv("PATH"), "/usr/local/bin:/usr/bin:/bin"),
+		"PATH":     files.BinDir + ":" + link.Home + "/.local/bin:" + cmp.Or(os.Getenv("PATH"), "/usr/local/bin:/usr/bin:/bin"),
 		"AGENTBOX": "1",
-	}), apply(e.set))
+	}), setenv(e.set))
 }
 
 func (e *environment) update(changes map[string]string) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	maps.Copy(e.set, changes)
-	data, err := json.Marshal(e.set)
-	if err != nil {
-		return err
-	}
-	return errors.Join(apply(changes), replaceFile(environmentFile, data))
+	return errors.Join(setenv(changes), files.WriteJSON(files.Environment, e.set))
 }
 
-func apply(variables map[string]string) (err error) {
+func setenv(variables map[string]string) (err error) {
 	for name, value := range variables {
 		if value == "" {
 			err = errors.Join(err, os.Unsetenv(name))

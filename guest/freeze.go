@@ -2,63 +2,22 @@ package guest
 
 import (
 	"context"
-	"errors"
 	"io"
 	"sync"
 
+	"agentbox/guest/internal/proc"
+	"agentbox/guest/internal/sshd"
 	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
 )
 
-var errFrozen = errors.New("the box is being destroyed")
+// streamHandler performs an operation that uses its stream and has no result.
+type streamHandler[In any] = func(context.Context, In, io.ReadWriter) (link.None, error)
 
-// startGate lets the host start programs and write files, except while the box is frozen.
-var startGate gate
-
-type gate struct {
-	mu     sync.RWMutex
-	closed bool
-	// writers are the transfers that write files from within this process.
-	writers sync.Map
-}
-
-// pass runs start unless the gate is closed. The gate cannot close meanwhile, so start must not wait.
-func (g *gate) pass(start func() error) error {
-	g.mu.RLock()
-	defer g.mu.RUnlock()
-	if g.closed {
-		return errFrozen
-	}
-	return start()
-}
-
-// admit lets a transfer begin, and closes it if the gate closes before done is called.
-func (g *gate) admit(transfer io.Closer) (done func(), err error) {
-	err = g.pass(func() error {
-		g.writers.Store(transfer, true)
-		return nil
-	})
-	return func() { g.writers.Delete(transfer) }, err
-}
-
-func (g *gate) close() (reopen func()) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.closed = true
-	for transfer := range g.writers.Range {
-		_ = transfer.(io.Closer).Close() // It may have just ended.
-	}
-	return func() {
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		g.closed = false
-	}
-}
-
-// gated makes an operation that starts programs or writes files obey startGate.
-func gated[In any](perform func(context.Context, In, io.ReadWriter) (link.None, error)) func(context.Context, In, io.ReadWriter) (link.None, error) {
+// gated makes an operation that starts programs or writes files fail, or abort, while the gate is closed.
+func gated[In any](gate *sshd.Gate, perform streamHandler[In]) streamHandler[In] {
 	return func(ctx context.Context, in In, stream io.ReadWriter) (link.None, error) {
-		done, err := startGate.admit(stream.(io.Closer))
+		done, err := gate.AddTransfer(stream.(io.Closer))
 		if err != nil {
 			return link.None{}, err
 		}
@@ -69,8 +28,9 @@ func gated[In any](perform func(context.Context, In, io.ReadWriter) (link.None, 
 
 // freezer serves guestapi.Freeze. Only the box's main process has one.
 type freezer struct {
-	// kept is set on a rented machine, which also runs processes that are not the box's.
-	kept        bool
+	// rented is set on a rented machine, which also runs processes that are not the box's.
+	rented      bool
+	gate        *sshd.Gate
 	suspend     func() (resume func())
 	removeLocks func() error
 
@@ -80,9 +40,11 @@ type freezer struct {
 func (f *freezer) freeze(ctx context.Context, _ link.None, stream io.ReadWriter) (none link.None, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	defer startGate.close()()
-	defer f.suspend()()
-	if err := endProcesses(ctx, f.kept); err != nil {
+	reopen := f.gate.Close()
+	defer reopen()
+	resume := f.suspend()
+	defer resume()
+	if err := proc.KillAll(ctx, f.rented); err != nil {
 		return none, err
 	}
 	if err := f.removeLocks(); err != nil {

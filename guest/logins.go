@@ -16,8 +16,8 @@ var loginFiles = []string{
 	".terraform.d/credentials*", ".vault-token", ".pgpass",
 }
 
-// mixedFiles hold settings that a task may have made and new boxes need, and only sometimes a login.
-var mixedFiles = []string{".npmrc", ".yarnrc.yml"}
+// settingsFiles hold settings that a task may have made and new boxes need, and only sometimes a login.
+var settingsFiles = []string{".npmrc", ".yarnrc.yml"}
 
 // loginPaths lists the files and folders in a home folder that hold a login.
 func loginPaths(home string) []string {
@@ -28,7 +28,7 @@ func loginPaths(home string) []string {
 	}
 	// A value that starts with $ names a variable.
 	credential := regexp.MustCompile(`(?i)(_auth|_authToken|_password|npmAuthToken|npmAuthIdent)\s*[=:]\s*["']?[^\s"'$]`)
-	for _, name := range mixedFiles {
+	for _, name := range settingsFiles {
 		path := filepath.Join(home, name)
 		content, err := os.ReadFile(path)
 		if os.IsPermission(err) || credential.Match(content) {

@@ -14,20 +14,17 @@ import (
 	"github.com/google/renameio/v2"
 	"golang.org/x/sys/unix"
 
+	"agentbox/guest/ctl"
+	"agentbox/guest/internal/files"
 	"agentbox/internal/build"
 	"agentbox/internal/link"
 )
 
-const (
-	binDir = link.StateDir + "/bin"
-	// installed is a link to the guest that the provider brought, until an upgrade replaces it.
-	installed = binDir + "/" + link.GuestName
-	// answerGrace lets the answer to an upgrade leave before the link ends.
-	answerGrace = 50 * time.Millisecond
-)
+// replyDelay gives the reply to an upgrade time to leave before the link closes.
+const replyDelay = 50 * time.Millisecond
 
 var (
-	programNames = []string{link.GuestName, remoteHelperName, ghName}
+	programNames = []string{link.GuestName, ctl.RemoteHelperName, ctl.GHName}
 	errUpgraded  = errors.New("the guest was upgraded")
 	// inheritedLink is the listening socket that the provider passed in, if it did.
 	inheritedLink *os.File
@@ -40,18 +37,18 @@ func installPrograms() (newer bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	if err := os.MkdirAll(binDir, 0o755); err != nil {
+	if err := os.MkdirAll(files.BinDir, 0o755); err != nil {
 		return false, err
 	}
 	for _, name := range programNames[1:] {
-		if err := ensureLink(link.GuestName, filepath.Join(binDir, name)); err != nil {
+		if err := ensureLink(link.GuestName, filepath.Join(files.BinDir, name)); err != nil {
 			return false, err
 		}
 	}
-	if info, err := os.Lstat(installed); err == nil && info.Mode().IsRegular() {
-		return self != installed, nil
+	if info, err := os.Lstat(files.Guest); err == nil && info.Mode().IsRegular() {
+		return self != files.Guest, nil
 	}
-	return false, renameio.Symlink(self, installed)
+	return false, renameio.Symlink(self, files.Guest)
 }
 
 func ensureLink(target, path string) error {
@@ -61,18 +58,18 @@ func ensureLink(target, path string) error {
 	return nil
 }
 
-// becomeInstalled replaces this process and no other, so tmux and the agents in it live on.
-func becomeInstalled() error {
+// execInstalled replaces this process and no other, so tmux and the agents in it live on.
+func execInstalled() error {
 	if inheritedLink != nil {
 		if _, err := unix.FcntlInt(inheritedLink.Fd(), unix.F_SETFD, 0); err != nil {
 			return fmt.Errorf("pass on the link's socket: %w", err)
 		}
 	}
-	return syscall.Exec(installed, append([]string{installed}, os.Args[1:]...), bootEnvironment)
+	return syscall.Exec(files.Guest, append([]string{files.Guest}, os.Args[1:]...), bootEnvironment)
 }
 
 func (d *daemon) upgrade(_ context.Context, size int64, program io.ReadWriter) (none link.None, err error) {
-	file, err := renameio.NewPendingFile(installed, renameio.WithTempDir(binDir), renameio.WithStaticPermissions(0o755))
+	file, err := renameio.NewPendingFile(files.Guest, renameio.WithTempDir(files.BinDir), renameio.WithStaticPermissions(0o755))
 	if err != nil {
 		return none, err
 	}
@@ -84,6 +81,6 @@ func (d *daemon) upgrade(_ context.Context, size int64, program io.ReadWriter) (
 	if err := file.CloseAtomicallyReplace(); err != nil {
 		return none, err
 	}
-	time.AfterFunc(answerGrace, func() { d.restart(errUpgraded) })
+	time.AfterFunc(replyDelay, func() { d.restart(errUpgraded) })
 	return none, nil
 }

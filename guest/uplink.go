@@ -15,28 +15,28 @@ import (
 	"agentbox/internal/link"
 )
 
-// relinkWait rides out a restart of the relay, and is short enough to fail fast when the host is away.
-const relinkWait = 3 * time.Second
+// reconnectTimeout rides out a restart of the relay, and is short enough to fail fast when the host is away.
+const reconnectTimeout = 3 * time.Second
 
-const hostAway = "the host is not connected to this box: it may be asleep, or its relay stopped. " +
+const hostOfflineMessage = "the host is not connected to this box: it may be asleep, or its relay stopped. " +
 	"Commits are safe here, and land when it is back. `agentbox status` on the host reconnects"
 
 // uplink is the box's way to the relay: the newest of the links that are open.
 type uplink struct {
 	mu    sync.Mutex
 	links []*link.Link
-	// arrived is closed, and forgotten, when a link opens.
-	arrived chan struct{}
+	// linked is closed, and forgotten, when a link opens.
+	linked chan struct{}
 }
 
-// use sends new streams over l, until release is called.
-func (u *uplink) use(l *link.Link) (release func()) {
+// add sends new streams over l, until release is called.
+func (u *uplink) add(l *link.Link) (release func()) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	u.links = append(u.links, l)
-	if u.arrived != nil {
-		close(u.arrived)
-		u.arrived = nil
+	if u.linked != nil {
+		close(u.linked)
+		u.linked = nil
 	}
 	return func() {
 		u.mu.Lock()
@@ -54,14 +54,14 @@ func (u *uplink) current() (*link.Link, <-chan struct{}) {
 			return l, nil
 		}
 	}
-	if u.arrived == nil {
-		u.arrived = make(chan struct{})
+	if u.linked == nil {
+		u.linked = make(chan struct{})
 	}
-	return nil, u.arrived
+	return nil, u.linked
 }
 
 func (u *uplink) open(ctx context.Context) (net.Conn, error) {
-	ctx, cancel := context.WithTimeout(ctx, relinkWait)
+	ctx, cancel := context.WithTimeout(ctx, reconnectTimeout)
 	defer cancel()
 	for {
 		l, arrived := u.current()
@@ -80,20 +80,20 @@ func (u *uplink) open(ctx context.Context) (net.Conn, error) {
 func (u *uplink) forward(ctx context.Context, conn net.Conn) {
 	stream, err := u.open(ctx)
 	if err != nil {
-		answerHostAway(conn)
+		replyHostOffline(conn)
 		return
 	}
 	link.Splice(conn, stream)
 }
 
-func answerHostAway(conn net.Conn) {
+func replyHostOffline(conn net.Conn) {
 	defer conn.Close()
 	// Closing with the request unread would reset the connection, and lose the answer.
-	_ = conn.SetDeadline(time.Now().Add(relinkWait))
+	_ = conn.SetDeadline(time.Now().Add(reconnectTimeout))
 	if request, err := http.ReadRequest(bufio.NewReader(conn)); err == nil {
 		_, _ = io.Copy(io.Discard, request.Body)
 	}
-	fmt.Fprintf(conn, "HTTP/1.1 503 Service Unavailable\r\nConnection: close\r\nContent-Length: %d\r\n\r\n%s", len(hostAway), hostAway)
+	fmt.Fprintf(conn, "HTTP/1.1 503 Service Unavailable\r\nConnection: close\r\nContent-Length: %d\r\n\r\n%s", len(hostOfflineMessage), hostOfflineMessage)
 }
 
 // notify posts to a route of the relay if the host is there. A relay that connects catches up unasked.

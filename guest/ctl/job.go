@@ -1,0 +1,38 @@
+package ctl
+
+import (
+	"errors"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"agentbox/guest/internal/job"
+)
+
+// newJob starts or follows a command whose life and output do not depend on the link.
+func newJob() *cobra.Command {
+	var offsets []int64
+	var stop, discard bool
+	cmd := &cobra.Command{Use: "job ID [-- command]", Hidden: true, Args: cobra.MinimumNArgs(1)}
+	cmd.Flags().Int64SliceVar(&offsets, "from", []int64{0, 0}, "how much of each output has been seen")
+	cmd.Flags().BoolVar(&stop, "stop", false, "end the job")
+	cmd.Flags().BoolVar(&discard, "discard", false, "remove the job's output")
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		dir := job.Dir(args[0])
+		if stop {
+			return errors.Join(job.Stop(dir), job.DiscardOutput(dir))
+		}
+		if discard {
+			return job.DiscardOutput(dir)
+		}
+		if err := job.Start(dir, args[1:]); err != nil {
+			return err
+		}
+		code, err := job.Follow(dir, offsets)
+		if err == nil {
+			os.Exit(code)
+		}
+		return err
+	}
+	return cmd
+}

@@ -1,0 +1,94 @@
+package machine
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"agentbox/internal/firewall"
+)
+
+// PrintSurvey prints what the host needs to know of the network to write the rules, as JSON.
+func PrintSurvey() error {
+	survey, err := firewall.TakeSurvey()
+	if err != nil {
+		return err
+	}
+	return json.NewEncoder(os.Stdout).Encode(survey)
+}
+
+// LoadFirewall reads the rules from standard input, and prints true once they are in.
+func LoadFirewall() error {
+	var request firewall.Request
+	if err := json.NewDecoder(os.Stdin).Decode(&request); err != nil {
+		return fmt.Errorf("read the rules: %w", err)
+	}
+	if request.AllowResolvers {
+		survey, err := firewall.TakeSurvey()
+		if err != nil {
+			return err
+		}
+		request.Allowed = append(request.Allowed, survey.Resolvers...)
+	}
+	if err := firewall.Load(request.Rules); err != nil {
+		return err
+	}
+	return json.NewEncoder(os.Stdout).Encode(true)
+}
+
+// InitAfterFirewall is a container's first process. Once the rules are in, it starts a command,
+// passes on the signals to end, reaps orphans, and exits as the command does.
+func InitAfterFirewall(ctx context.Context, command []string) error {
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGTERM, syscall.SIGINT)
+	defer stop()
+	if err := awaitFirewall(ctx); err != nil {
+		return fmt.Errorf("wait for the firewall: %w", err)
+	}
+	nothing, err := os.Open(os.DevNull)
+	if err != nil {
+		return err
+	}
+	defer nothing.Close()
+	child, err := syscall.ForkExec(command[0], command, &syscall.ProcAttr{Env: os.Environ(), Files: []uintptr{nothing.Fd(), 1, 2}})
+	if err != nil {
+		return fmt.Errorf("start %s: %w", command[0], err)
+	}
+	context.AfterFunc(ctx, func() { _ = syscall.Kill(child, syscall.SIGTERM) })
+	return reapAndExitWith(child)
+}
+
+// reapAndExitWith returns only if waiting fails.
+func reapAndExitWith(child int) error {
+	for {
+		var status syscall.WaitStatus
+		ended, err := syscall.Wait4(-1, &status, 0, nil)
+		switch {
+		case err != nil && !errors.Is(err, syscall.EINTR):
+			return err
+		case ended == child && status.Signaled():
+			os.Exit(128 + int(status.Signal()))
+		case ended == child:
+			os.Exit(status.ExitStatus())
+		}
+	}
+}
+
+// awaitFirewall also returns at firewall.StartEarly, which the host sends to a new container that has nothing untrusted in it.
+func awaitFirewall(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	ended := make(chan error, 2)
+	go func() { ended <- firewall.Await(ctx) }()
+	go func() {
+		input, _ := io.ReadAll(io.LimitReader(os.Stdin, int64(len(firewall.StartEarly))))
+		if string(input) == firewall.StartEarly {
+			ended <- nil
+		}
+	}()
+	return <-ended
+}

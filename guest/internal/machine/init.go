@@ -1,0 +1,160 @@
+// Package machine holds what providers run around the box's main process: the init process of a rented machine, a
+// container's firewall, and the scrubbing of a checkpoint.
+package machine
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/prometheus/procfs"
+
+	"agentbox/guest/internal/proc"
+	"agentbox/guest/internal/socket"
+	"agentbox/internal/build"
+	"agentbox/internal/link"
+	"agentbox/internal/link/distant"
+)
+
+const (
+	initDir    = "/run/agentbox-keeper"
+	initSocket = initDir + "/link.sock"
+	initLockFD = 3
+	maxBootLog = 1 << 20
+)
+
+// mainEnvironment is what the default image would give the main process.
+var mainEnvironment = []string{
+	"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "LANG=C.UTF-8", "COREPACK_ENABLE_DOWNLOAD_PROMPT=0", proc.BoxVariable,
+}
+
+// keep does for a rented machine what a container's engine and first process would. It runs the main
+// process, adopts its orphans, and ends them when it ends. Meanwhile it holds the host's sessions.
+func Init(ctx context.Context) error {
+	syscall.CloseOnExec(initLockFD)
+	syscall.Umask(0o022)
+	if err := errors.Join(adoptOrphans(), trimBootLog()); err != nil {
+		return err
+	}
+	if err := applyHostname(); err != nil {
+		slog.Warn("the machine keeps the vendor's host name", "error", err)
+	}
+	// There are some only if the last keeper was killed.
+	killLeftovers()
+	defer killLeftovers()
+
+	listener, err := socket.Listen(initSocket)
+	if err != nil {
+		return err
+	}
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	defer stop()
+	server := &distant.Keeper{Connect: socket.DialLink}
+	go func() {
+		defer stop()
+		err := socket.Serve(ctx, listener, func(ctx context.Context, conn net.Conn) {
+			err := serveRequest(ctx, server, conn)
+			slog.Debug("connection ended", "reason", err)
+		})
+		slog.Debug("stopped listening", "reason", err)
+	}()
+	err = runMain(ctx)
+	stop()
+	return err
+}
+
+func serveRequest(ctx context.Context, server *distant.Keeper, conn net.Conn) error {
+	defer conn.Close()
+	var word string
+	if _, err := fmt.Fscanln(conn, &word); err != nil {
+		return err
+	}
+	request, err := distant.ParseRequest(word)
+	if err != nil {
+		return err
+	}
+	return server.Serve(ctx, request, conn)
+}
+
+// runMain runs the main process, and reaps all else that ends before it.
+func runMain(ctx context.Context) error {
+	self, err := build.Executable()
+	if err != nil {
+		return err
+	}
+	stdin, stdinWriter, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer stdin.Close()
+	defer stdinWriter.Close()
+	defer context.AfterFunc(ctx, func() { _ = stdinWriter.Close() })()
+
+	main, err := syscall.ForkExec(self, []string{self, "boot", "--kept"},
+		&syscall.ProcAttr{Env: mainEnvironment, Files: []uintptr{stdin.Fd(), 1, 2}})
+	for err == nil || errors.Is(err, syscall.EINTR) {
+		var pid int
+		var status syscall.WaitStatus
+		pid, err = syscall.Wait4(-1, &status, 0, nil)
+		if pid == main && status.Signaled() {
+			return fmt.Errorf("the box's main process ended: %s", status.Signal())
+		} else if pid == main {
+			return fmt.Errorf("the box's main process ended with code %d", status.ExitStatus())
+		}
+	}
+	return err
+}
+
+// killLeftovers kills this process's children, who leave it theirs, and whatever else has the box's mark.
+// It gives up on a process that cannot die.
+func killLeftovers() {
+	for deadline := time.Now().Add(5 * time.Second); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+		found := false
+		all, _ := procfs.AllProcs() // Without /proc, there is nothing to list.
+		for _, p := range all {
+			// Zombies count too, so that they are reaped.
+			stat, err := p.Stat()
+			isChild := err == nil && stat.PPID == os.Getpid()
+			if isChild || proc.HasBoxVariable(p) {
+				found = true
+				_ = syscall.Kill(p.PID, syscall.SIGKILL) // It may have exited already.
+				_, _ = syscall.Wait4(p.PID, nil, syscall.WNOHANG, nil)
+			}
+		}
+		if !found {
+			return
+		}
+	}
+}
+
+func trimBootLog() error {
+	if info, err := os.Stderr.Stat(); err != nil || info.Size() <= maxBootLog {
+		return err
+	}
+	return os.Stderr.Truncate(0)
+}
+
+// applyHostname runs at each boot, since vendors reset both the name and the file of hosts.
+func applyHostname() error {
+	name, err := os.ReadFile(link.HostnameFile)
+	if err != nil {
+		return err
+	}
+	name = bytes.TrimSpace(name)
+	hosts, err := os.ReadFile("/etc/hosts")
+	if line := fmt.Appendf(nil, "\n127.0.1.1 %s\n", name); err == nil && !bytes.Contains(hosts, line) {
+		// The file may be a mount, which cannot be replaced.
+		err = os.WriteFile("/etc/hosts", append(bytes.TrimRight(hosts, "\n"), line...), 0o644)
+	}
+	if err != nil {
+		return err
+	}
+	return setHostname(name)
+}

@@ -1,0 +1,46 @@
+package machine
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// Scrub deletes absolute paths, each ended by a NUL, on a machine where nothing else runs.
+func Scrub(list io.Reader) error {
+	paths := bufio.NewReader(list)
+	for {
+		path, err := paths.ReadString(0)
+		if errors.Is(err, io.EOF) && path == "" {
+			return nil
+		} else if err != nil {
+			return fmt.Errorf("read the paths to leave out: %w", err)
+		}
+		if err := remove(filepath.Clean(strings.TrimSuffix(path, "\x00"))); err != nil {
+			return err
+		}
+	}
+}
+
+// remove follows no link, since nothing is at a path that leads through one. The folder above keeps its time.
+func remove(path string) error {
+	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ELOOP) {
+		return nil
+	}
+	dir := filepath.Dir(path)
+	if resolved, err := filepath.EvalSymlinks(dir); err != nil || resolved != dir {
+		return err
+	}
+	before, err := os.Stat(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(os.RemoveAll(path), os.Chtimes(dir, time.Time{}, before.ModTime()))
+}

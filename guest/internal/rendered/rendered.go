@@ -1,0 +1,53 @@
+// Package rendered records what `agentbox-ctl render` has written. A checkpoint leaves those files out, so that each
+// new box renders its own.
+package rendered
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"agentbox/guest/internal/files"
+	"agentbox/internal/link"
+)
+
+// pathList holds paths, each ended by a NUL.
+const pathList = link.StateDir + "/rendered"
+
+// Paths are the absolute paths that a checkpoint leaves out, so that a new box renders its own:
+// every file that render wrote, and the run_once marker of each task that rendered something.
+func Paths() ([]string, error) {
+	data, err := files.ReadOptional(pathList)
+	if err != nil {
+		return nil, err
+	}
+	paths := strings.FieldsFunc(string(data), func(r rune) bool { return r == 0 })
+	slices.Sort(paths)
+	return slices.Compact(paths), nil
+}
+
+// Record adds to Paths the file, if there is one, and the marker of the unit, if there is one.
+func Record(file, unit string) error {
+	known, err := Paths()
+	if err != nil {
+		return err
+	}
+	paths := []string{file}
+	if unit != "" {
+		paths = append(paths, filepath.Join(files.TaskMarkers, filepath.Base(unit)))
+	}
+	var added []byte
+	for _, path := range paths {
+		if path != "" && !slices.Contains(known, path) {
+			added = append(append(added, path...), 0)
+		}
+	}
+	return appendToList(pathList, added)
+}
+
+func appendToList(path string, added []byte) error {
+	if err := files.Append(path, added, 0o644); err != nil {
+		return err
+	}
+	return files.ChownToUser(path)
+}

@@ -1,0 +1,64 @@
+package guest
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+
+	"agentbox/guest/internal/files"
+	"agentbox/guest/internal/rendered"
+	"agentbox/internal/agent"
+	"agentbox/internal/git"
+	"agentbox/internal/link"
+)
+
+// privateHomeFiles are patterns for the user's identity and history, and for the files of agents that are not in agent.All.
+var privateHomeFiles = []string{
+	"agentbox-plan.md", ".aider*", ".gemini", ".config/amp", ".local/share/amp",
+	".config/git/config", ".*_history",
+}
+
+// conversationPaths are the files and folders in which the agents keep their conversations.
+func conversationPaths() []string {
+	paths := []string{link.Home + "/agentbox-plan.md"}
+	for _, a := range agent.All {
+		for _, name := range a.ConversationFiles {
+			paths = append(paths, link.Home+"/"+name)
+		}
+	}
+	return paths
+}
+
+// privatePaths lists what a checkpoint leaves out, outside the workspace's own list.
+func privatePaths(ctx context.Context, _ link.None) ([][]byte, error) {
+	carried, err := files.ReadOptional(carriedFile)
+	if err != nil {
+		return nil, err
+	}
+	paths, err := rendered.Paths()
+	if err != nil {
+		return nil, err
+	}
+	piped, err := rendered.FindPiped(ctx)
+	if err != nil {
+		return nil, err
+	}
+	paths = slices.Concat(paths, piped, git.Split(string(carried), 0), loginPaths(link.Home))
+	patterns := []string{"/tmp/*", "/var/tmp/*", link.LogDir + "/*", link.RunDir}
+	homeFiles := slices.Clone(privateHomeFiles)
+	for _, a := range agent.All {
+		homeFiles = append(homeFiles, a.PrivateFiles...)
+	}
+	for _, name := range homeFiles {
+		patterns = append(patterns, link.Home+"/"+name)
+	}
+	for _, pattern := range patterns {
+		matches, _ := filepath.Glob(pattern) // The patterns are well formed.
+		paths = append(paths, matches...)
+	}
+	raw := make([][]byte, len(paths))
+	for i, path := range paths {
+		raw[i] = []byte(path)
+	}
+	return raw, nil
+}

@@ -1,0 +1,96 @@
+package guest
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"agentbox/guest/internal/files"
+	"agentbox/internal/link"
+)
+
+// setUpAsRoot gives any image the box's user and folders, starts what needs root, and then becomes that user.
+func setUpAsRoot() error {
+	id := strconv.Itoa(link.UID)
+	err := errors.Join(
+		setAccountEntry("/etc/passwd", id, strings.Join([]string{link.User, "x", id, id, "", link.Home, "/bin/bash"}, ":")),
+		setAccountEntry("/etc/group", id, link.User+":x:"+id+":"),
+		setAccountEntry("/etc/shadow", "", link.User+":*:::::::"),
+		allowSudo(),
+		linkIntoSystemPath(),
+		os.RemoveAll(link.RunDir),
+	)
+	for _, dir := range []string{link.Home, link.Workspace, link.StateDir, link.LogDir, link.RunDir} {
+		err = errors.Join(err, os.MkdirAll(dir, 0o755), os.Chown(dir, link.UID, link.UID))
+	}
+	if err != nil {
+		return err
+	}
+	if err := startEngine(); err != nil {
+		return fmt.Errorf("open the log of the box's Docker engine: %w", err)
+	}
+	return errors.Join(syscall.Setgroups(supplementaryGroups()), syscall.Setgid(link.UID), syscall.Setuid(link.UID))
+}
+
+// setAccountEntry makes entry the only line of an account file with the box's user name or that id.
+func setAccountEntry(path, id, entry string) error {
+	data, err := files.ReadOptional(path)
+	if err != nil {
+		return err
+	}
+	var kept []string
+	for line := range strings.Lines(string(data)) {
+		line = strings.TrimSuffix(line, "\n")
+		fields := strings.Split(line, ":")
+		hasName := fields[0] == link.User
+		hasID := id != "" && len(fields) > 2 && fields[2] == id
+		if hasName && (hasID || id == "") {
+			return nil
+		}
+		if !hasName && !hasID {
+			kept = append(kept, line)
+		}
+	}
+	return os.WriteFile(path, []byte(strings.Join(append(kept, entry), "\n")+"\n"), 0o644)
+}
+
+// supplementaryGroups are those that the image lists the user in.
+func supplementaryGroups() []int {
+	data, _ := os.ReadFile("/etc/group") // claimEntry has just read it.
+	var groups []int
+	for line := range strings.Lines(string(data)) {
+		fields := strings.Split(strings.TrimSpace(line), ":")
+		if len(fields) == 4 && slices.Contains(strings.Split(fields[3], ","), link.User) {
+			if id, err := strconv.Atoi(fields[2]); err == nil {
+				groups = append(groups, id)
+			}
+		}
+	}
+	return groups
+}
+
+// keepProxy lets what runs under sudo, such as apt, find the way out of a box that has no route.
+const keepProxy = `Defaults env_keep += "http_proxy https_proxy no_proxy HTTP_PROXY HTTPS_PROXY NO_PROXY NODE_USE_ENV_PROXY"`
+
+func allowSudo() error {
+	const dir = "/etc/sudoers.d"
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	return os.WriteFile(dir+"/agentbox", fmt.Appendf(nil, "%s ALL=(ALL) NOPASSWD:ALL\n%s\n", link.User, keepProxy), 0o440)
+}
+
+// linkIntoSystemPath keeps the guest's programs in reach of login shells and sudo, which reset the PATH.
+func linkIntoSystemPath() error {
+	const dir = "/usr/local/bin"
+	err := os.MkdirAll(dir, 0o755)
+	for _, name := range programNames {
+		err = errors.Join(err, ensureLink(files.Guest, filepath.Join(dir, name)))
+	}
+	return err
+}
