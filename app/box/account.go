@@ -13,6 +13,12 @@ import (
 	"agentbox/teleport"
 )
 
+// Accounts records and checks the model accounts that boxes use.
+type Accounts struct{ host *Host }
+
+// Accounts records and checks the model accounts that boxes use.
+func (h *Host) Accounts() Accounts { return Accounts{host: h} }
+
 func startIn(root, subfolder string) agent.Start {
 	return agent.Start{Getenv: os.Getenv, Project: root, Dir: filepath.Join(root, subfolder)}
 }
@@ -51,19 +57,19 @@ func (c *creation) recordAccounts() error {
 	if run != nil && len(run.Accounts) > 0 {
 		accounts[run.Agent.Name] = run.Accounts.Shared(run.Agent.Name, c.hostAccounts)
 	}
-	return c.Store.PutAccounts(c.box.ID, accounts)
+	return c.host.Store.PutAccounts(c.box.ID, accounts)
 }
 
 // restoredRun only mentions a failure, since the user needs their work back with or without a model.
 func (c *creation) restoredRun() *Run {
-	run, err := c.RunOf(c.box)
+	run, err := RunOf(c.host.Store, c.box)
 	if err == nil {
 		err = run.Choose(c.Project.Project)
 	}
 	if err != nil {
-		c.Notice("The box has no account for its agent. %v", err)
+		c.host.Notice("The box has no account for its agent. %v", err)
 	} else if len(run.Accounts) > 0 {
-		c.Notice("%s", run.DescribeAccounts())
+		c.host.Notice("%s", run.DescribeAccounts())
 	}
 	return &run
 }
@@ -74,22 +80,22 @@ func (c *creation) accountsToConfigure() (map[string]agent.Accounts, error) {
 	if accounts == nil {
 		accounts = agent.ChooseAll(startIn(c.box.Project, c.box.Subfolder))
 	}
-	kept, err := c.Store.Accounts(c.box.ID)
+	kept, err := c.host.Store.Accounts(c.box.ID)
 	maps.Copy(accounts, kept.Agents)
 	return accounts, err
 }
 
 // Assign has a box keep the accounts that were chosen for a run, and says so if it had others.
-func (h *Host) Assign(ctx context.Context, box store.Box, run Run) error {
+func (a Accounts) Assign(ctx context.Context, box store.Box, run Run) error {
 	name := run.Agent.Name
-	kept, err := h.Store.Accounts(box.ID)
+	kept, err := a.host.Store.Accounts(box.ID)
 	if err != nil {
 		return err
 	}
 	before := kept.Agents[name]
 	if !before.Equal(run.Accounts) {
 		accounts := run.Accounts.Shared(name, agent.ChooseAll(startIn(box.Project, box.Subfolder)))
-		err = h.Store.UpdateAccounts(ctx, box.ID, func(agents map[string]agent.Accounts) map[string]agent.Accounts {
+		err = a.host.Store.UpdateAccounts(ctx, box.ID, func(agents map[string]agent.Accounts) map[string]agent.Accounts {
 			if agents == nil {
 				agents = map[string]agent.Accounts{}
 			}
@@ -101,46 +107,46 @@ func (h *Host) Assign(ctx context.Context, box store.Box, run Run) error {
 		}
 	}
 	if len(before) > 0 && !before.Same(run.Accounts) {
-		h.Notice("Box %s has switched accounts: it used %s until now.", box.Name, before[0].Unlike(run.Accounts))
+		a.host.Notice("Box %s has switched accounts: it used %s until now.", box.Name, before[0].Unlike(run.Accounts))
 	}
 	// The relay finds the account's secrets with this environment.
-	return h.Relay.SetEnv(ctx, box.ID)
+	return a.host.Relay.SetEnv(ctx, box.ID)
 }
 
 // accountsFor returns those that a run uses in the box.
-func (c *Connection) accountsFor(ctx context.Context, run Run) (agent.Accounts, error) {
-	kept, err := c.host.Store.Accounts(c.Box.ID)
+func (a Agent) accountsFor(ctx context.Context, run Run) (agent.Accounts, error) {
+	kept, err := a.conn.host.Store.Accounts(a.conn.Box.ID)
 	before := kept.Agents[run.Agent.Name]
 	if err != nil || !run.chosen {
 		return before, err
 	}
-	if err := c.checkSwitch(ctx, run, before); err != nil {
+	if err := a.checkSwitch(ctx, run, before); err != nil {
 		return nil, err
 	}
-	return run.Accounts, c.host.Assign(ctx, c.Box, run)
+	return run.Accounts, a.conn.host.Accounts().Assign(ctx, a.conn.Box, run)
 }
 
 // checkSwitch refuses to switch an agent that is open and holds its key itself, since it would go on with that.
-func (c *Connection) checkSwitch(ctx context.Context, run Run, before agent.Accounts) error {
-	last := c.Box.Agent
+func (a Agent) checkSwitch(ctx context.Context, run Run, before agent.Accounts) error {
+	last := a.conn.Box.Agent
 	holdsKey := len(run.Agent.APIs) == 0 || last != nil && last.Name == run.Agent.Name && last.DirectModel
 	if !holdsKey || len(before) == 0 || before.Same(run.Accounts) {
 		return nil
 	}
-	running, err := c.Sessions(ctx)
+	running, err := a.Sessions(ctx)
 	if err == nil && slices.Contains(running, run.Agent.Name) {
-		err = fmt.Errorf("%s is open in %s and holds the key of another account\nTo switch, quit it with `agentbox attach %[2]s`, and run this again", run.Agent.Title, c.Box.Name)
+		err = fmt.Errorf("%s is open in %s and holds the key of another account\nTo switch, quit it with `agentbox attach %[2]s`, and run this again", run.Agent.Title, a.conn.Box.Name)
 	}
 	return err
 }
 
 // passedVariables are those that a user's own agent is given. Its keys and base URLs are those that it was started with.
-func (c *Connection) passedVariables(run Run, accounts agent.Accounts) (variables []string, err error) {
-	env := c.host.environ(c.Box.ID)
+func (a Agent) passedVariables(run Run, accounts agent.Accounts) (variables []string, err error) {
+	env := a.conn.host.Providers.Environ(a.conn.Box.ID)
 	if len(run.Agent.APIs) == 0 && len(accounts) > 0 {
 		upstream, found := run.Agent.Open(accounts[0], env.Get)
 		if !found {
-			return nil, run.Agent.Missing(accounts[0], c.Box.Name)
+			return nil, run.Agent.Missing(accounts[0], a.conn.Box.Name)
 		}
 		kept := slices.DeleteFunc(slices.Clone(run.Agent.Pass), func(name string) bool { return !agent.NamesAccount(name) })
 		env = env.Taking(upstream.Env, kept...)
@@ -153,13 +159,13 @@ func (c *Connection) passedVariables(run Run, accounts agent.Accounts) (variable
 	return variables, nil
 }
 
-// CheckAccount says what is missing, if this shell does not lead to the account of the box's agent.
-func (h *Host) CheckAccount(box store.Box) error {
-	run, err := h.RunOf(box)
+// Check says what is missing, if this shell does not lead to the account of the box's agent.
+func (a Accounts) Check(box store.Box) error {
+	run, err := RunOf(a.host.Store, box)
 	if err != nil {
 		return err
 	}
-	kept, err := h.Store.Accounts(box.ID)
+	kept, err := a.host.Store.Accounts(box.ID)
 	if err != nil {
 		return err
 	}

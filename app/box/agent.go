@@ -14,6 +14,12 @@ import (
 	"agentbox/schema"
 )
 
+// Agent starts the box's coding agent, and sends it messages.
+type Agent struct{ conn *Connection }
+
+// Agent starts the box's coding agent, and sends it messages.
+func (c *Connection) Agent() Agent { return Agent{conn: c} }
+
 // shellSession is the tmux session of a box that has no agent.
 const shellSession = "shell"
 
@@ -44,12 +50,12 @@ func (r Run) record(interactive bool) *store.Agent {
 func (r Run) Counted() bool { return !r.DirectModel && len(r.Agent.APIs) > 0 }
 
 // FindAgent returns a built-in agent, or one from the user's settings.
-func (h *Host) FindAgent(project, name string) (agent.Agent, error) {
+func FindAgent(state store.Store, project, name string) (agent.Agent, error) {
 	builtIn, notFound := agent.Find(name)
 	if notFound == nil {
 		return builtIn, nil
 	}
-	settings, err := schema.LoadSettings(h.Store.Path(), project, nil)
+	settings, err := schema.LoadSettings(state.Path(), project, nil)
 	if err != nil {
 		return agent.Agent{}, err
 	}
@@ -59,133 +65,125 @@ func (h *Host) FindAgent(project, name string) (agent.Agent, error) {
 	return agent.Agent{}, fmt.Errorf("%w\nAdd it under `agents:` with `agentbox config edit --global`", notFound)
 }
 
-// readyAgent configures the box for an agent, and returns the command that runs it.
-func (c *Connection) readyAgent(ctx context.Context, run Run) (command link.Command, err error) {
-	run.Dir = c.Box.Dir()
-	if err := c.checkRoute(run); err != nil {
+// configure configures the box for an agent, and returns the command that runs it.
+func (a Agent) configure(ctx context.Context, run Run) (command link.Command, err error) {
+	run.Dir = a.conn.Box.Dir()
+	if err := a.checkRoute(run); err != nil {
 		return command, err
 	}
-	accounts, err := c.accountsFor(ctx, run)
+	accounts, err := a.accountsFor(ctx, run)
 	if err != nil {
 		return command, err
 	}
-	if command.Env, err = c.passedVariables(run, accounts); err != nil {
+	if command.Env, err = a.passedVariables(run, accounts); err != nil {
 		return command, err
 	}
-	if err := c.bringSetup(ctx, run.Agent); err != nil {
+	if err := a.uploadSetup(ctx, run.Agent); err != nil {
 		return command, err
 	}
 	// A box that holds its key keeps it, where this shell has another or none.
-	run.Access = run.Agent.Reach(accounts, c.host.environ(c.Box.ID).Get, run.DirectModel)
+	run.Access = run.Agent.Reach(accounts, a.conn.host.Providers.Environ(a.conn.Box.ID).Get, run.DirectModel)
 	if len(run.Access) > 0 {
-		err = configure(ctx, c.Client, run.Agent.Configure(run.Launch))
+		err = configure(ctx, a.conn.Client, run.Agent.Configure(run.Launch))
 	}
 	command.Args = run.Agent.Command(run.Launch)
 	command.Dir = run.Dir
 	return command, err
 }
 
-func (c *Connection) update(ctx context.Context, change func(*store.Box)) error {
-	box, err := c.host.Store.Update(ctx, c.Box.ID, change)
-	if err == nil {
-		c.Box = box
-	}
-	return err
-}
-
-// PrepareAgent makes an agent the box's own, and returns the command that runs it.
-func (c *Connection) PrepareAgent(ctx context.Context, run Run, interactive bool) (link.Command, error) {
-	command, err := c.readyAgent(ctx, run)
+// Prepare makes an agent the box's own, and returns the command that runs it.
+func (a Agent) Prepare(ctx context.Context, run Run, interactive bool) (link.Command, error) {
+	command, err := a.configure(ctx, run)
 	if err != nil {
 		return command, err
 	}
-	return command, c.SetAgent(ctx, run, interactive)
+	return command, a.Record(ctx, run, interactive)
 }
 
-// SetAgent records the agent that later commands resume, and send messages to.
-func (c *Connection) SetAgent(ctx context.Context, run Run, interactive bool) error {
-	before := c.Box.Agent
-	err := c.update(ctx, func(box *store.Box) { box.Agent = run.record(interactive) })
-	if err != nil || worksWithoutHost(before) == worksWithoutHost(c.Box.Agent) {
+// Record records the agent that later commands resume, and send messages to.
+func (a Agent) Record(ctx context.Context, run Run, interactive bool) error {
+	before := a.conn.Box.Agent
+	err := a.conn.update(ctx, func(box *store.Box) { box.Agent = run.record(interactive) })
+	if err != nil || worksWithoutHost(before) == worksWithoutHost(a.conn.Box.Agent) {
 		return err
 	}
 	// The host may go away before the relay next looks at the box.
-	return c.host.updateAutoStop(ctx, c.Box.ID)
+	return updateAutoStop(ctx, a.conn.host, a.conn.Box.ID)
 }
 
-// SetLoop records that the box runs a loop, together with the agent that does so.
-func (c *Connection) SetLoop(ctx context.Context, run Run, title string) error {
-	return c.update(ctx, func(box *store.Box) {
+// RecordLoop records that the box runs a loop, together with the agent that does so.
+func (a Agent) RecordLoop(ctx context.Context, run Run, title string) error {
+	return a.conn.update(ctx, func(box *store.Box) {
 		box.Agent = run.record(false)
 		box.Loop = &store.Loop{Title: title}
 	})
 }
 
-// StartAgent starts an agent in the tmux session of its name, unless it is running there.
-func (c *Connection) StartAgent(ctx context.Context, run Run) error {
-	command, err := c.PrepareAgent(ctx, run, true)
+// Start starts an agent in the tmux session of its name, unless it is running there.
+func (a Agent) Start(ctx context.Context, run Run) error {
+	command, err := a.Prepare(ctx, run, true)
 	if err != nil {
 		return err
 	}
 	opening := &guestapi.Opening{Prompted: run.Prompt != "", Message: run.message}
-	return post(ctx, c.Client, guestapi.StartSession, guestapi.Session{Name: run.Agent.Name, Command: command, Agent: opening})
+	return post(ctx, a.conn.Client, guestapi.StartSession, guestapi.Session{Name: run.Agent.Name, Command: command, Agent: opening})
 }
 
 // Resume has run carry on the agent's last conversation in the box, if it has had one.
-func (c *Connection) Resume(ctx context.Context, run *Run) (err error) {
+func (a Agent) Resume(ctx context.Context, run *Run) (err error) {
 	if run.Agent.Conversations != nil {
-		run.Conversation, err = fork.Latest(ctx, c.Client, run.Agent)
+		run.Conversation, err = fork.Latest(ctx, a.conn.Client, run.Agent)
 	}
 	return err
 }
 
 // Sessions lists the box's tmux sessions.
-func (c *Connection) Sessions(ctx context.Context) ([]string, error) {
-	return guestapi.Sessions.Call(ctx, c.Client, link.None{})
+func (a Agent) Sessions(ctx context.Context) ([]string, error) {
+	return guestapi.Sessions.Call(ctx, a.conn.Client, link.None{})
 }
 
 // Session returns the tmux session to attach to: the agent's, which is resumed if it has ended,
 // or else a shell's.
-func (c *Connection) Session(ctx context.Context) (string, error) { return c.session(ctx, "") }
+func (a Agent) Session(ctx context.Context) (string, error) { return a.session(ctx, "") }
 
 // session gives the prompt to an agent whose conversation it resumes.
-func (c *Connection) session(ctx context.Context, prompt string) (string, error) {
-	last := c.Box.Agent
+func (a Agent) session(ctx context.Context, prompt string) (string, error) {
+	last := a.conn.Box.Agent
 	if last == nil {
-		return shellSession, post(ctx, c.Client, guestapi.StartSession, guestapi.Session{Name: shellSession, Command: link.Command{Dir: c.Box.Dir()}})
+		return shellSession, post(ctx, a.conn.Client, guestapi.StartSession, guestapi.Session{Name: shellSession, Command: link.Command{Dir: a.conn.Box.Dir()}})
 	}
-	running, err := c.Sessions(ctx)
+	running, err := a.Sessions(ctx)
 	if err != nil || slices.Contains(running, last.Name) {
 		return last.Name, err
 	}
-	run, err := c.lastRun(ctx)
+	run, err := a.lastRun(ctx)
 	if err != nil {
 		return "", err
 	} else if run.Conversation.ID != "" {
 		run.Prompt = prompt
 	}
-	return last.Name, c.StartAgent(ctx, run)
+	return last.Name, a.Start(ctx, run)
 }
 
 // RunOf is the agent of a box that has one, as it was last started.
-func (h *Host) RunOf(box store.Box) (run Run, err error) {
+func RunOf(state store.Store, box store.Box) (run Run, err error) {
 	last := box.Agent
 	run = Run{Launch: agent.Launch{KeepPermissions: last.KeepPermissions, Model: last.Model}, DirectModel: last.DirectModel}
-	run.Agent, err = h.FindAgent(box.Project, last.Name)
+	run.Agent, err = FindAgent(state, box.Project, last.Name)
 	return run, err
 }
 
 // lastRun also has the agent carry on its last conversation.
-func (c *Connection) lastRun(ctx context.Context) (Run, error) {
-	run, err := c.host.RunOf(c.Box)
+func (a Agent) lastRun(ctx context.Context) (Run, error) {
+	run, err := RunOf(a.conn.host.Store, a.conn.Box)
 	if err == nil {
-		err = c.Resume(ctx, &run)
+		err = a.Resume(ctx, &run)
 	}
 	return run, err
 }
 
-// Quiesce ends the box's sessions and jobs, so that no agent writes any more.
-func (c *Connection) Quiesce(ctx context.Context) error {
-	_, err := guestapi.EndSessions.Call(ctx, c.Client, link.None{})
+// EndSessions ends the box's sessions and jobs, so that no agent writes any more.
+func (a Agent) EndSessions(ctx context.Context) error {
+	_, err := guestapi.EndSessions.Call(ctx, a.conn.Client, link.None{})
 	return err
 }

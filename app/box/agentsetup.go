@@ -29,7 +29,7 @@ func (c *creation) buildWithSetup(ctx context.Context) (*Connection, error) {
 	var setup *agent.Setup
 	var gathering errgroup.Group
 	gathering.Go(func() (err error) {
-		setup, err = c.gatherSetup(gatherCtx, box, a)
+		setup, err = gatherSetup(gatherCtx, c.host, box, a)
 		return err
 	})
 	connection, err := c.build(ctx)
@@ -38,7 +38,7 @@ func (c *creation) buildWithSetup(ctx context.Context) (*Connection, error) {
 	}
 	// If gathering has failed, bringSetup tries again and reports why.
 	if gathering.Wait() == nil && err == nil {
-		c.gatheredSetups.Store(setupKey{box: box.ID, agent: a.Name}, setup)
+		c.host.gatheredSetups.Store(setupKey{box: box.ID, agent: a.Name}, setup)
 	}
 	return connection, err
 }
@@ -56,7 +56,7 @@ func (c *creation) firstAgent() agent.Agent {
 	return agent.Agent{}
 }
 
-func (h *Host) gatherSetup(ctx context.Context, box store.Box, a agent.Agent) (*agent.Setup, error) {
+func gatherSetup(ctx context.Context, h *Host, box store.Box, a agent.Agent) (*agent.Setup, error) {
 	if setup, gathered := h.gatheredSetups.LoadAndDelete(setupKey{box: box.ID, agent: a.Name}); gathered {
 		return setup.(*agent.Setup), nil
 	}
@@ -75,31 +75,31 @@ func (h *Host) gatherSetup(ctx context.Context, box store.Box, a agent.Agent) (*
 		Home:           home,
 		Project:        box.Project,
 		AllowedServers: settings.AllowMCPServers,
-		Getenv:         h.environ(box.ID).Get,
+		Getenv:         h.Providers.Environ(box.ID).Get,
 		Scanner:        scanner,
 	})
 }
 
-// bringSetup gives the box the user's own set-up of an agent, the first time that it runs there.
-func (c *Connection) bringSetup(ctx context.Context, a agent.Agent) error {
-	if a.Bring == nil || slices.Contains(c.Box.SetUp, a.Name) {
+// uploadSetup gives the box the user's own set-up of an agent, the first time that it runs there.
+func (a Agent) uploadSetup(ctx context.Context, coder agent.Agent) error {
+	if coder.Bring == nil || slices.Contains(a.conn.Box.SetUp, coder.Name) {
 		return nil
 	}
-	setup, err := c.host.gatherSetup(ctx, c.Box, a)
+	setup, err := gatherSetup(ctx, a.conn.host, a.conn.Box, coder)
 	if err != nil {
 		return err
 	}
 	for _, dropped := range setup.Dropped {
-		c.host.Notice("Left at home: %s.", dropped)
+		a.conn.host.Notice("Left at home: %s.", dropped)
 	}
 	for _, name := range setup.UnknownServers {
-		c.host.Notice("box.allowMcpServers names %q, but none of your agents has such an MCP server. To correct it, run `agentbox config edit`.", name)
+		a.conn.host.Notice("box.allowMcpServers names %q, but none of your agents has such an MCP server. To correct it, run `agentbox config edit`.", name)
 	}
 	if setup.HasAllowableServer {
-		c.host.Notice("To give new boxes an MCP server with its secrets, run `agentbox config set box.allowMcpServers '[NAME, ...]'`.")
+		a.conn.host.Notice("To give new boxes an MCP server with its secrets, run `agentbox config set box.allowMcpServers '[NAME, ...]'`.")
 	}
-	if err := configure(ctx, c.Client, guestapi.Configuration{Files: setup.Files}); err != nil {
+	if err := configure(ctx, a.conn.Client, guestapi.Configuration{Files: setup.Files}); err != nil {
 		return err
 	}
-	return c.update(ctx, func(box *store.Box) { box.SetUp = append(box.SetUp, a.Name) })
+	return a.conn.update(ctx, func(box *store.Box) { box.SetUp = append(box.SetUp, coder.Name) })
 }

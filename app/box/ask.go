@@ -31,13 +31,13 @@ type AgentError string
 func (e AgentError) Error() string { return string(e) }
 
 // Ask has an agent carry out a prompt unattended, in a conversation of its own. It tells say what the agent does, and returns its answer.
-func (c *Connection) Ask(ctx context.Context, run Run, dir, prompt string, say func(string)) (answer string, err error) {
+func (a Agent) Ask(ctx context.Context, run Run, dir, prompt string, say func(string)) (answer string, err error) {
 	run.Launch = agent.Launch{Args: run.Agent.Ask, Model: run.Model}
 	if run.Agent.Ask == nil {
 		run.Prompt = prompt
 		prompt = ""
 	}
-	command, err := c.readyAgent(ctx, run)
+	command, err := a.configure(ctx, run)
 	if err != nil {
 		return "", err
 	}
@@ -52,7 +52,7 @@ func (c *Connection) Ask(ctx context.Context, run Run, dir, prompt string, say f
 		heard <- err
 	}()
 	complaint := text.Tail{Limit: maxComplaint}
-	code, err := c.RunJob(ctx, command, strings.NewReader(prompt), writer, &complaint)
+	code, err := a.conn.RunJob(ctx, command, strings.NewReader(prompt), writer, &complaint)
 	if err = errors.Join(err, writer.Close(), <-heard); err == nil && code != 0 {
 		err = AgentError(fmt.Sprintf("%s exited with code %d: %.2000s", run.Agent.Title, code, cmp.Or(last, strings.TrimSpace(complaint.String()))))
 	}

@@ -29,12 +29,12 @@ func autoStopAfter(last *store.Agent, idleLimit time.Duration) time.Duration {
 }
 
 // updateAutoStop tells a vendor that can stop an unattended machine when to do so.
-func (h *Host) updateAutoStop(ctx context.Context, id string) error {
+func updateAutoStop(ctx context.Context, h *Host, id string) error {
 	box, err := h.Store.Get(id)
 	if err != nil {
 		return err
 	}
-	p, err := h.Provider(ctx, box)
+	p, err := h.Providers.ForBox(ctx, box)
 	if err != nil {
 		return err
 	}
@@ -44,7 +44,7 @@ func (h *Host) updateAutoStop(ctx context.Context, id string) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
 	defer cancel()
-	if err := stopper.SetAutoStop(ctx, box.ID, autoStopAfter(box.Agent, h.idleLimit(box, p))); err != nil {
+	if err := stopper.SetAutoStop(ctx, box.ID, autoStopAfter(box.Agent, idleLimit(h.Store, box, p))); err != nil {
 		return fmt.Errorf("tell %s when to stop box %s: %w", box.Provider, box.Name, err)
 	}
 	return nil

@@ -27,7 +27,7 @@ func (c *creation) withInheritedFiles(files []store.CarriedFile) (_ []store.Carr
 	if c.saved != nil {
 		inherited = c.saved.Setup.Files
 	} else if c.CloneOf != nil {
-		inherited, err = c.Store.CarriedFiles(c.CloneOf.Box.ID)
+		inherited, err = c.host.Store.CarriedFiles(c.CloneOf.Box.ID)
 	}
 	all := map[store.CarriedFile]bool{}
 	for _, file := range slices.Concat(inherited, files) {

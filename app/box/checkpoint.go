@@ -47,7 +47,7 @@ func (c *Connection) Checkpoint(ctx context.Context, options CheckpointOptions) 
 		Size: c.Box.Size, Location: c.Box.Location,
 	}
 	checkpoint.Name = cmp.Or(options.Name, defaultName(c.Box.Project, checkpoint.ID))
-	snapshotter, err := c.host.snapshotter(ctx, checkpoint)
+	snapshotter, err := c.host.Providers.ForCheckpoint(ctx, checkpoint)
 	if err != nil {
 		return checkpoint, err
 	}
@@ -70,13 +70,13 @@ func (c *Connection) Checkpoint(ctx context.Context, options CheckpointOptions) 
 		err = c.host.Store.PutCheckpoint(ctx, checkpoint, admit)
 	}
 	if err != nil {
-		return checkpoint, errors.Join(err, c.host.deleteCheckpoint(context.WithoutCancel(ctx), checkpoint))
+		return checkpoint, errors.Join(err, deleteCheckpoint(context.WithoutCancel(ctx), c.host, checkpoint))
 	}
 	for _, old := range replaced {
-		err = errors.Join(err, c.host.deleteCheckpoint(ctx, old))
+		err = errors.Join(err, deleteCheckpoint(ctx, c.host, old))
 	}
 	if options.SetDefault {
-		err = errors.Join(err, c.host.SetDefaultCheckpoint(checkpoint.Project, checkpoint.Name))
+		err = errors.Join(err, c.host.CheckpointsOf(checkpoint.Project).SetDefault(checkpoint.Name))
 	}
 	return checkpoint, err
 }
@@ -105,7 +105,7 @@ func (o CheckpointOptions) admit(name string, others []store.Checkpoint) (replac
 
 // snapshot has the provider keep the files, and notes in checkpoint what is known of them.
 func (c *Connection) snapshot(ctx context.Context, snapshotter provider.Snapshotter, checkpoint *store.Checkpoint, warn func(string)) error {
-	p, err := c.host.Provider(ctx, c.Box)
+	p, err := c.host.Providers.ForBox(ctx, c.Box)
 	if err != nil {
 		return err
 	}
@@ -151,15 +151,15 @@ func (c *Connection) surviving(ctx context.Context, p provider.Provider, take fu
 	if !p.Traits().SnapshotRestarts {
 		return take()
 	}
-	before, err := c.Activity(ctx)
+	before, err := c.Agent().Activity(ctx)
 	if err == nil {
-		err = c.Land(ctx)
+		err = c.Work().Land(ctx)
 	}
 	if err != nil {
 		return err
 	}
 	taken := false
-	back, err := c.host.acrossRestart(ctx, c.Box, p, before, "a checkpoint of it was taken, which need not be done again", func() error {
+	back, err := c.host.Lifecycle().restart(ctx, c.Box, p, before, "a checkpoint of it was taken, which need not be done again", func() error {
 		err := take()
 		taken = err == nil
 		return err
@@ -175,9 +175,9 @@ func (c *Connection) surviving(ctx context.Context, p provider.Provider, take fu
 	return err
 }
 
-// CheckpointFor takes a checkpoint that a box has asked for, and returns its name. It can neither
+// CheckpointForBox takes a checkpoint that a box has asked for, and returns its name. It can neither
 // replace another nor become the default, since that would let one box decide what the next ones run.
-func (h *Host) CheckpointFor(ctx context.Context, id string, client *link.Client, name string, warn func(string)) (string, error) {
+func CheckpointForBox(ctx context.Context, h *Host, id string, client *link.Client, name string, warn func(string)) (string, error) {
 	box, err := h.Store.Get(id)
 	if err != nil {
 		return "", err
@@ -192,69 +192,4 @@ func (h *Host) CheckpointFor(ctx context.Context, id string, client *link.Client
 	defer c.Close()
 	checkpoint, err := c.Checkpoint(ctx, CheckpointOptions{Name: name, byBox: true, warn: warn})
 	return checkpoint.Name, err
-}
-
-func (h *Host) snapshotter(ctx context.Context, checkpoint store.Checkpoint) (provider.Snapshotter, error) {
-	p, err := h.openProvider(ctx, providerKey{name: checkpoint.Provider, place: checkpoint.Place, box: checkpoint.Box})
-	if snapshotter, ok := p.(provider.Snapshotter); ok || err != nil {
-		return snapshotter, err
-	}
-	return nil, fmt.Errorf("the %s provider has no checkpoints", checkpoint.Provider)
-}
-
-// Checkpoints lists those of a project that are whole, or of all projects if it is empty.
-func (h *Host) Checkpoints(project string) ([]store.Checkpoint, error) {
-	all, err := h.Store.Checkpoints()
-	return slices.DeleteFunc(all, func(c store.Checkpoint) bool { return !c.Ready || project != "" && c.Project != project }), err
-}
-
-var errNoCheckpoint = errors.New("this project has no checkpoint")
-
-// findCheckpoint returns the project's checkpoint of that name.
-func (h *Host) findCheckpoint(project, name string) (store.Checkpoint, error) {
-	checkpoints, err := h.Checkpoints(project)
-	for _, checkpoint := range slices.Backward(checkpoints) {
-		if checkpoint.Name == name {
-			return checkpoint, nil
-		}
-	}
-	return store.Checkpoint{}, cmp.Or(err, fmt.Errorf("%w named %s\n`agentbox checkpoint ls` lists them", errNoCheckpoint, name))
-}
-
-// SetDefaultCheckpoint has the project's new boxes start from a checkpoint, or afresh for NoCheckpoint.
-func (h *Host) SetDefaultCheckpoint(project, name string) error {
-	if name == NoCheckpoint {
-		return schema.UnsetSetting(h.Store.Path(), project, defaultCheckpointKey)
-	}
-	if _, err := h.findCheckpoint(project, name); err != nil {
-		return err
-	}
-	return schema.SetSetting(h.Store.Path(), project, defaultCheckpointKey, name)
-}
-
-// RemoveCheckpoint deletes a checkpoint. Boxes that started from it are not affected.
-func (h *Host) RemoveCheckpoint(ctx context.Context, project, name string) error {
-	checkpoint, err := h.findCheckpoint(project, name)
-	if err != nil {
-		return err
-	}
-	if err := h.deleteCheckpoint(ctx, checkpoint); err != nil {
-		return err
-	}
-	settings, err := schema.LoadSettings(h.Store.Path(), project, nil)
-	if err != nil || settings.DefaultCheckpoint != name {
-		return err
-	}
-	return h.SetDefaultCheckpoint(project, NoCheckpoint)
-}
-
-func (h *Host) deleteCheckpoint(ctx context.Context, checkpoint store.Checkpoint) error {
-	snapshotter, err := h.snapshotter(ctx, checkpoint)
-	if err == nil {
-		err = snapshotter.DeleteSnapshot(ctx, checkpoint.ID)
-	}
-	if err != nil {
-		return fmt.Errorf("remove checkpoint %s: %w", checkpoint.Name, err)
-	}
-	return h.Store.RemoveCheckpoint(checkpoint.ID)
 }

@@ -26,19 +26,19 @@ func inBox(path string) []byte {
 }
 
 // CopyOut copies a file or folder from the box to the host, as `docker cp` does.
-func (c *Connection) CopyOut(ctx context.Context, source, destination string, followLink bool) error {
+func (f Files) CopyOut(ctx context.Context, source, destination string, followLink bool) error {
 	request := guestapi.Copy{Source: inBox(source), FollowLink: followLink}
-	_, err := guestapi.CopyOut.Stream(ctx, c.Client, request, func(stream io.ReadWriteCloser) error {
+	_, err := guestapi.CopyOut.Stream(ctx, f.conn.Client, request, func(stream io.ReadWriteCloser) error {
 		return archive.Unpack(bufio.NewReader(stream), archive.Destination{
-			Path: destination, Source: string(request.Source), Guard: work.Guard(c.host.Store, c.Box),
-			Skipped: func(name, reason string) { c.host.Notice("Left out %s: %s.", text.Line(name), reason) },
+			Path: destination, Source: string(request.Source), Guard: work.Guard(f.conn.host.Store, f.conn.Box),
+			Skipped: func(name, reason string) { f.conn.host.Notice("Left out %s: %s.", text.Line(name), reason) },
 		})
 	})
 	return err
 }
 
 // CopyIn copies a file or folder from the host to the box, likewise.
-func (c *Connection) CopyIn(ctx context.Context, source, destination string, followLink bool) error {
+func (f Files) CopyIn(ctx context.Context, source, destination string, followLink bool) error {
 	request := guestapi.Copy{Source: []byte(source), Destination: inBox(destination)}
 	_, err := os.Lstat(source)
 	if err == nil && followLink {
@@ -47,7 +47,7 @@ func (c *Connection) CopyIn(ctx context.Context, source, destination string, fol
 	if err != nil {
 		return err
 	}
-	_, err = guestapi.CopyIn.Stream(ctx, c.Client, request, func(stream io.ReadWriteCloser) error {
+	_, err = guestapi.CopyIn.Stream(ctx, f.conn.Client, request, func(stream io.ReadWriteCloser) error {
 		buffered := bufio.NewWriter(stream)
 		if err := archive.Pack(buffered, source, nil); err != nil {
 			return err

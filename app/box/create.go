@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"agentbox/app/box/providers"
 	"agentbox/internal/agent"
 	"agentbox/internal/git"
 	"agentbox/internal/guestapi"
@@ -64,7 +65,7 @@ type source interface {
 
 // creation is a box that is being made.
 type creation struct {
-	*Host
+	host *Host
 	CreateOptions
 	box      store.Box
 	provider provider.Provider
@@ -89,8 +90,8 @@ type creation struct {
 }
 
 // Create makes a box from the project that the user is in. If it fails, it leaves nothing behind.
-func (h *Host) Create(ctx context.Context, options CreateOptions) (connection *Connection, err error) {
-	c := &creation{Host: h, CreateOptions: options}
+func Create(ctx context.Context, h *Host, options CreateOptions) (connection *Connection, err error) {
+	c := &creation{host: h, CreateOptions: options}
 	err = c.recorded(ctx, func() (err error) {
 		connection, err = c.buildWithSetup(ctx)
 		return err
@@ -103,15 +104,15 @@ func (c *creation) recorded(ctx context.Context, steps func() error) error {
 	if err := c.planWithFreeName(ctx); err != nil {
 		return err
 	}
-	unlock, err := c.Store.Lock(ctx, c.box.ID, store.Lifecycle)
+	unlock, err := c.host.Store.Lock(ctx, c.box.ID, store.Lifecycle)
 	if err != nil {
 		return err
 	}
 	defer unlock()
 
 	// The record comes before all that it would be needed to find.
-	if err := c.Store.Add(ctx, c.box); err != nil {
-		return errors.Join(err, c.Store.Remove(context.WithoutCancel(ctx), c.box.ID))
+	if err := c.host.Store.Add(ctx, c.box); err != nil {
+		return errors.Join(err, c.host.Store.Remove(context.WithoutCancel(ctx), c.box.ID))
 	}
 	if err := errors.Join(c.recordSetup(), c.recordAccounts()); err != nil {
 		return c.undo(ctx, err)
@@ -148,14 +149,16 @@ func (c *creation) build(ctx context.Context) (*Connection, error) {
 func (c *creation) prepare(ctx context.Context) error {
 	group, groupCtx := errgroup.WithContext(ctx)
 	if !c.provider.Traits().Rented {
-		group.Go(func() error { return c.Relay.Expect(groupCtx, c.box.ID) })
+		group.Go(func() error { return c.host.Relay.Expect(groupCtx, c.box.ID) })
 	}
 	group.Go(func() error { return c.capture.Claim(context.WithoutCancel(ctx)) })
 	group.Go(func() error { return c.capture.Pack(groupCtx, c.packDir()) })
 	return group.Wait()
 }
 
-func (c *creation) packDir() string { return filepath.Join(c.Store.Path("work", c.box.ID), "packs") }
+func (c *creation) packDir() string {
+	return filepath.Join(c.host.Store.Path("work", c.box.ID), "packs")
+}
 
 // fill gives the box its identity and the project.
 func (c *creation) fill(ctx context.Context) error {
@@ -177,19 +180,19 @@ func (c *creation) fill(ctx context.Context) error {
 }
 
 func (c *creation) finish(ctx context.Context) (*Connection, error) {
-	box, err := c.Store.Update(ctx, c.box.ID, func(box *store.Box) {
+	box, err := c.host.Store.Update(ctx, c.box.ID, func(box *store.Box) {
 		box.State, box.Repos, box.Carried = provider.Running, c.capture.Repos(), c.box.Carried
 	})
 	if err != nil {
 		return nil, err
 	}
-	connection := &Connection{host: c.Host, Box: box, Client: c.client}
+	connection := &Connection{host: c.host, Box: box, Client: c.client}
 	if c.supervise {
-		if err := connection.Reload(ctx); err != nil {
-			c.Notice("The box's tasks and services have not started: %v", err)
+		if err := connection.Services().Reload(ctx); err != nil {
+			c.host.Notice("The box's tasks and services have not started: %v", err)
 		}
 	}
-	return connection, c.Relay.Ready(ctx, box.ID)
+	return connection, c.host.Relay.Ready(ctx, box.ID)
 }
 
 // undo removes all that was made, and returns what to tell the user.
@@ -200,9 +203,9 @@ func (c *creation) undo(ctx context.Context, cause error) error {
 	if c.client != nil {
 		_ = c.client.Close()
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience(c.provider).machine)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), providers.TimeoutsFor(c.provider).Machine)
 	defer cancel()
-	if err := c.abandon(ctx, c.box, !c.made); err != nil {
+	if err := c.host.Lifecycle().rollBackCreate(ctx, c.box, !c.made); err != nil {
 		return fmt.Errorf("%w\nWhat was made could not be removed: %w\nRun `agentbox destroy %s`", cause, err, c.box.Name)
 	}
 	return cause

@@ -15,8 +15,8 @@ import (
 
 // PlanChosenEnvFiles carries the env files that the user has chosen by name. It leaves out a name that the
 // repository has turned into a link, which git does to an ignored file without asking.
-func (h *Host) PlanChosenEnvFiles(ctx context.Context, p Project, names []string) (carry.Plan, error) {
-	listIgnored := sync.OnceValues(func() ([]string, error) { return teleport.EnvFiles(ctx, h.Store, p.Project) })
+func (ps Projects) PlanChosenEnvFiles(ctx context.Context, p Project, names []string) (carry.Plan, error) {
+	listIgnored := sync.OnceValues(func() ([]string, error) { return teleport.EnvFiles(ctx, ps.host.Store, p.Project) })
 	var own []string
 	for _, name := range names {
 		file := filepath.Join(p.Root, name)
@@ -33,7 +33,7 @@ func (h *Host) PlanChosenEnvFiles(ctx context.Context, p Project, names []string
 			own = append(own, name)
 			continue
 		}
-		h.Notice("Not carried: %s, which a link in the project leads to %s. List it under carry: in agentbox.yaml to be asked.", text.Line(name), text.Line(source))
+		ps.host.Notice("Not carried: %s, which a link in the project leads to %s. List it under carry: in agentbox.yaml to be asked.", text.Line(name), text.Line(source))
 	}
 	return PlanEnvFiles(p, own)
 }

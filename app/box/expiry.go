@@ -51,7 +51,7 @@ func (w *watch) extend(ctx context.Context) (time.Duration, error) {
 
 // renew brings the work home from a session that cannot be extended, ends it, and starts the next.
 func (w *watch) renew(ctx context.Context, box store.Box) error {
-	return w.transition(ctx, box, func(box store.Box, p provider.Provider, state provider.State) error {
+	return w.host.Lifecycle().withMachine(ctx, box, func(box store.Box, p provider.Provider, state provider.State) error {
 		if box.State != provider.Running || state != provider.Running {
 			return nil
 		}
@@ -60,13 +60,13 @@ func (w *watch) renew(ctx context.Context, box store.Box) error {
 			return err
 		}
 		if err := w.keepWork(ctx, box); err != nil {
-			w.Notice("The unsaved work of box %s stays on its disk alone: %v", box.Name, err)
+			w.host.Notice("The unsaved work of box %s stays on its disk alone: %v", box.Name, err)
 		}
 		idle, _ := w.idle(ctx, box) // If the session has just ended, the last report stands.
 		if idle < w.length/2 {
 			w.quiet = 0
 		}
-		if limit := w.idleLimit(box, p); limit > 0 && w.quiet+idle >= limit {
+		if limit := idleLimit(w.host.Store, box, p); limit > 0 && w.quiet+idle >= limit {
 			return w.restIdle(ctx, box, p)
 		}
 		w.quiet += idle
@@ -78,17 +78,17 @@ func (w *watch) renew(ctx context.Context, box store.Box) error {
 func (w *watch) keepWork(ctx context.Context, box store.Box) error {
 	ctx, cancel := context.WithTimeout(ctx, maxMargin)
 	defer cancel()
-	c, err := w.dial(ctx, box)
+	c, err := w.host.dial(ctx, box)
 	if err != nil {
 		return err
 	}
 	defer c.Close()
-	if err := c.Land(ctx); err != nil {
+	if err := c.Work().Land(ctx); err != nil {
 		return err
 	}
 	var all []work.SavedRefs
-	_, err = w.withFetcher(ctx, box.ID, c.Client, func(courier *teleport.Fetcher, box store.Box) (err error) {
-		all, err = work.Backup(ctx, w.Store, courier, box)
+	_, err = w.host.Lander().WithFetcher(ctx, box.ID, c.Client, func(fetcher *teleport.Fetcher, box store.Box) (err error) {
+		all, err = work.Backup(ctx, w.host.Store, fetcher, box)
 		return err
 	})
 	if err != nil {
@@ -107,7 +107,7 @@ func (w *watch) afterEnd(ctx context.Context, box store.Box) error {
 	if late := time.Since(w.deadline); late > maxLateness || late < -min(maxMargin, w.length/3) {
 		return errAtRest
 	}
-	return w.transition(ctx, box, func(box store.Box, p provider.Provider, state provider.State) error {
+	return w.host.Lifecycle().withMachine(ctx, box, func(box store.Box, p provider.Provider, state provider.State) error {
 		if box.State != provider.Running || state == provider.Running {
 			return nil
 		}
@@ -116,8 +116,8 @@ func (w *watch) afterEnd(ctx context.Context, box store.Box) error {
 }
 
 func (w *watch) restart(ctx context.Context, box store.Box, p provider.Provider) error {
-	c, err := w.acrossRestart(ctx, box, p, w.activity, "its session reached the provider's time limit", func() error {
-		if err := w.Relay.Release(ctx, box.ID); err != nil {
+	c, err := w.host.Lifecycle().restart(ctx, box, p, w.activity, "its session reached the provider's time limit", func() error {
+		if err := w.host.Relay.Release(ctx, box.ID); err != nil {
 			return err
 		}
 		return p.Stop(ctx, box.ID)

@@ -15,6 +15,12 @@ import (
 	"agentbox/schema"
 )
 
+// Files reads, writes and copies the box's files.
+type Files struct{ conn *Connection }
+
+// Files reads, writes and copies the box's files.
+func (c *Connection) Files() Files { return Files{conn: c} }
+
 const projectFile = link.Workspace + "/" + schema.FileName
 
 // File is an entry of a folder in a box. Its JSON keys are a promise.
@@ -26,10 +32,10 @@ type File struct {
 
 func inWorkspace(name string) string { return path.Join(link.Workspace, path.Clean("/"+name)) }
 
-// ListFiles reads a folder of the workspace, with its folders first.
-func (c *Connection) ListFiles(ctx context.Context, dir string) ([]File, error) {
+// List reads a folder of the workspace, with its folders first.
+func (f Files) List(ctx context.Context, dir string) ([]File, error) {
 	var listing capped
-	err := c.run(ctx, link.Command{Args: []string{"find", inWorkspace(dir) + "/", "-mindepth", "1", "-maxdepth", "1", "-printf", `%Y/%s/%f\0`}}, nil, &listing)
+	err := f.conn.run(ctx, link.Command{Args: []string{"find", inWorkspace(dir) + "/", "-mindepth", "1", "-maxdepth", "1", "-printf", `%Y/%s/%f\0`}}, nil, &listing)
 	if len(listing.content) == maxCaptured {
 		return nil, fmt.Errorf("%s has too many files to list", inWorkspace(dir))
 	}
@@ -45,36 +51,36 @@ func (c *Connection) ListFiles(ctx context.Context, dir string) ([]File, error) 
 	return files, err
 }
 
-// ReadFile copies a regular file of the workspace to out.
-func (c *Connection) ReadFile(ctx context.Context, name string, out io.Writer) error {
+// Read copies a regular file of the workspace to out.
+func (f Files) Read(ctx context.Context, name string, out io.Writer) error {
 	const script = `[ -f "$0" ] || { echo "$0 is not a file" >&2; exit 1; }; exec cat "$0"`
-	return c.run(ctx, link.Command{Args: []string{"bash", "-c", script, inWorkspace(name)}}, nil, out)
+	return f.conn.run(ctx, link.Command{Args: []string{"bash", "-c", script, inWorkspace(name)}}, nil, out)
 }
 
-// WriteFile replaces a file of the workspace once all size bytes of the new one have arrived.
-func (c *Connection) WriteFile(ctx context.Context, name string, size int64, content io.Reader) error {
+// Write replaces a file of the workspace once all size bytes of the new one have arrived.
+func (f Files) Write(ctx context.Context, name string, size int64, content io.Reader) error {
 	const script = `set -e; mkdir -p "${0%/*}"; new=${0%/*}/.arriving-$$; trap 'rm -f "$new"' EXIT
 		cat >"$new"; [ "$(wc -c <"$new")" = "$1" ]; [ ! -f "$0" ] || chmod --reference="$0" "$new"; mv -fT "$new" "$0"`
-	return c.run(ctx, link.Command{Args: []string{"bash", "-c", script, inWorkspace(name), fmt.Sprint(size)}}, content, nil)
+	return f.conn.run(ctx, link.Command{Args: []string{"bash", "-c", script, inWorkspace(name), fmt.Sprint(size)}}, content, nil)
 }
 
-// PutFile writes a file in the box, in place of whatever has its name.
-func (c *Connection) PutFile(ctx context.Context, path string, content []byte) error {
+// Put writes a file in the box, in place of whatever has its name.
+func (f Files) Put(ctx context.Context, path string, content []byte) error {
 	script := `mkdir -p "${0%/*}" && rm -rf "$0" && cat >"$0"`
-	return c.run(ctx, link.Command{Args: []string{"bash", "-c", script, path}}, bytes.NewReader(content), nil)
+	return f.conn.run(ctx, link.Command{Args: []string{"bash", "-c", script, path}}, bytes.NewReader(content), nil)
 }
 
 // PutProjectFile writes agentbox.yaml in the box, and has it take effect.
-func (c *Connection) PutProjectFile(ctx context.Context, content []byte) error {
-	if err := c.PutFile(ctx, projectFile, content); err != nil {
+func (f Files) PutProjectFile(ctx context.Context, content []byte) error {
+	if err := f.Put(ctx, projectFile, content); err != nil {
 		return err
 	}
-	return c.Reload(ctx)
+	return f.conn.Services().Reload(ctx)
 }
 
 // ProjectFile reads the box's agentbox.yaml.
-func (c *Connection) ProjectFile(ctx context.Context) ([]byte, error) {
+func (f Files) ProjectFile(ctx context.Context) ([]byte, error) {
 	var file capped
-	err := c.run(ctx, link.Command{Args: []string{"cat", projectFile}}, nil, &file)
+	err := f.conn.run(ctx, link.Command{Args: []string{"cat", projectFile}}, nil, &file)
 	return file.content, err
 }

@@ -28,12 +28,12 @@ func (c *creation) withNetwork(spec provider.Spec) provider.Spec {
 }
 
 // networkInForce is the box's policy, except that an open box whose machine has no working firewall is on the LAN.
-func (h *Host) networkInForce(ctx context.Context, box store.Box) (network.Policy, error) {
+func (b Boxes) networkInForce(ctx context.Context, box store.Box) (network.Policy, error) {
 	policy := box.Network
 	if box.Proxied() || box.State == store.Queued || box.State == store.Creating {
 		return policy, nil
 	}
-	p, err := h.Provider(ctx, box)
+	p, err := b.host.Providers.ForBox(ctx, box)
 	firewaller, ok := p.(provider.Firewaller)
 	if err != nil || !ok {
 		return policy, err
@@ -46,8 +46,8 @@ func (h *Host) networkInForce(ctx context.Context, box store.Box) (network.Polic
 }
 
 // openFirewall adds endpoints to the firewall of the box's machine, if it has one. The caller holds the box's lifecycle lock.
-func (h *Host) openFirewall(ctx context.Context, box store.Box, endpoints []network.Endpoint) error {
-	p, err := h.Provider(ctx, box)
+func openFirewall(ctx context.Context, h *Host, box store.Box, endpoints []network.Endpoint) error {
+	p, err := h.Providers.ForBox(ctx, box)
 	if err != nil {
 		return err
 	}

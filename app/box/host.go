@@ -11,30 +11,28 @@ import (
 	"sync"
 	"syscall"
 
+	"agentbox/app/box/providers"
+	"agentbox/app/box/sshconfig"
 	"agentbox/internal/agent"
 	"agentbox/internal/build"
 	"agentbox/internal/environ"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
-	"agentbox/provider"
 	"agentbox/relay"
+	"agentbox/teleport"
+	"agentbox/teleport/work"
 )
 
-// Host is one user's agentbox: their state, their relay and their providers.
+// Host is what every job shares: one user's store, relay and providers.
 type Host struct {
-	Store store.Store
-	Relay relay.Client
+	Store     store.Store
+	Relay     relay.Client
+	Providers *providers.Pool
 	// Progress receives notices, and lines about slow steps.
 	Progress io.Writer
 
-	// callers is set in the relay, where each box has an environment of its own.
-	callers func(id string) []string
-
 	// gatheredSetups holds an *agent.Setup for each setupKey.
 	gatheredSetups sync.Map
-
-	mu        sync.Mutex
-	providers map[providerKey]provider.Provider
 }
 
 // Open finds the user's agentbox. It starts and contacts nothing.
@@ -43,7 +41,7 @@ func Open(progress io.Writer) (*Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &Host{Store: state, Progress: progress, providers: map[providerKey]provider.Provider{}}
+	h := &Host{Store: state, Progress: progress, Providers: &providers.Pool{Store: state, Progress: progress}}
 	h.Relay.Start = h.startRelay
 	if h.Relay.Socket, err = state.RelaySocket(); err != nil {
 		return nil, err
@@ -59,20 +57,30 @@ func Open(progress io.Writer) (*Host, error) {
 	return h, nil
 }
 
-// UseCallers makes this the relay's Host, which acts for each box with the environment of the last command about it.
-func (h *Host) UseCallers(env func(id string) []string) {
-	h.callers = env
-	h.Relay.Within = true
-	h.Relay.Start = func() error { return relay.ErrNotRunning }
+// InRelay returns the Host of the relay's own process. It acts for each box with the environment that env returns.
+func (h *Host) InRelay(env func(id string) []string) *Host {
+	client := withoutStarting(h.Relay)
+	client.Within = true
+	pool := &providers.Pool{Store: h.Store, Progress: h.Progress, BoxEnv: env}
+	return &Host{Store: h.Store, Relay: client, Providers: pool, Progress: h.Progress}
 }
 
-// environ is that of the command that is acting on a box.
-func (h *Host) environ(id string) environ.List {
-	if h.callers == nil {
-		return os.Environ()
-	}
-	return h.callers(id)
+// withoutStarting returns a client that fails with relay.ErrNotRunning instead of starting a relay.
+func withoutStarting(client relay.Client) relay.Client {
+	client.Start = func() error { return relay.ErrNotRunning }
+	return client
 }
+
+// Lander lands commits in the user's repositories.
+func (h *Host) Lander() teleport.Lander { return teleport.Lander{Store: h.Store, Notice: h.Notice} }
+
+// SSH makes the boxes' OpenSSH configuration.
+func (h *Host) SSH() sshconfig.Config {
+	return sshconfig.Config{Store: h.Store, Program: h.Relay.Program.Path}
+}
+
+// Writer writes to the user's checkouts. It asks nothing until it is given a way to.
+func (h *Host) Writer() work.Writer { return work.Writer{Store: h.Store, Notice: h.Notice} }
 
 // Notice tells the user something in passing.
 func (h *Host) Notice(format string, args ...any) {

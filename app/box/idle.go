@@ -13,16 +13,16 @@ import (
 )
 
 // Activity asks the box what it is doing.
-func (c *Connection) Activity(ctx context.Context) (guestapi.Activity, error) {
+func (a Agent) Activity(ctx context.Context) (guestapi.Activity, error) {
 	var request guestapi.IdleRequest
-	if last := c.Box.Agent; last != nil && last.Headless {
+	if last := a.conn.Box.Agent; last != nil && last.Headless {
 		request.Headless = last.Name
 	} else if last != nil {
 		if _, err := agent.Find(last.Name); err != nil {
 			request.Unfamiliar = last.Name
 		}
 	}
-	return guestapi.Idleness.Call(ctx, c.Client, request)
+	return guestapi.Idleness.Call(ctx, a.conn.Client, request)
 }
 
 // rests is true where rest saves money, and for a task on the user's own machines, of which there may be many.
@@ -32,8 +32,8 @@ func rests(box store.Box, p provider.Provider) bool {
 }
 
 // idleLimit is how long the box may be idle before it is put to rest, or zero for ever.
-func (h *Host) idleLimit(box store.Box, p provider.Provider) time.Duration {
-	settings, err := schema.LoadSettings(h.Store.Path(), box.Project, nil)
+func idleLimit(state store.Store, box store.Box, p provider.Provider) time.Duration {
+	settings, err := schema.LoadSettings(state.Path(), box.Project, nil)
 	if err != nil {
 		// A slip in the user's settings must not keep a machine billing.
 		settings = schema.BuiltIn()
@@ -48,12 +48,12 @@ func (h *Host) idleLimit(box store.Box, p provider.Provider) time.Duration {
 func (w *watch) idle(ctx context.Context, box store.Box) (time.Duration, error) {
 	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
 	defer cancel()
-	c, err := w.dial(ctx, box)
+	c, err := w.host.dial(ctx, box)
 	if err != nil {
 		return 0, err
 	}
 	defer c.Close()
-	activity, err := c.Activity(ctx)
+	activity, err := c.Agent().Activity(ctx)
 	if err != nil {
 		return 0, err
 	}
@@ -63,11 +63,11 @@ func (w *watch) idle(ctx context.Context, box store.Box) (time.Duration, error) 
 
 // doze puts the box to rest if, with its commits landed, it is still idle.
 func (w *watch) doze(ctx context.Context, box store.Box, limit time.Duration) error {
-	return w.transition(ctx, box, func(box store.Box, p provider.Provider, state provider.State) error {
+	return w.host.Lifecycle().withMachine(ctx, box, func(box store.Box, p provider.Provider, state provider.State) error {
 		if box.State != provider.Running || state != provider.Running {
 			return errAtRest
 		}
-		w.landLast(ctx, box, p)
+		w.host.Lifecycle().landBeforeSuspend(ctx, box, p)
 		if idle, err := w.idle(ctx, box); err != nil || idle < limit {
 			return err
 		}
@@ -78,18 +78,18 @@ func (w *watch) doze(ctx context.Context, box store.Box, limit time.Duration) er
 // restIdle pauses the box, or stops it if it cannot pause, and notes what the next command is to resume.
 func (w *watch) restIdle(ctx context.Context, box store.Box, p provider.Provider) error {
 	hadAgent, _ := agentIn(box, w.activity)
-	if _, err := w.Store.Update(ctx, box.ID, func(box *store.Box) { box.Idle = &store.Idle{Resume: hadAgent} }); err != nil {
+	if _, err := w.host.Store.Update(ctx, box.ID, func(box *store.Box) { box.Idle = &store.Idle{Resume: hadAgent} }); err != nil {
 		return err
 	}
 	err := provider.ErrUnsupported
 	if pauser, ok := p.(provider.Pauser); ok {
-		err = w.putToRest(ctx, box, provider.Running, provider.Paused, pauser.Pause)
+		err = w.host.Lifecycle().suspendMachine(ctx, box, provider.Running, provider.Paused, pauser.Pause)
 	}
 	if errors.Is(err, provider.ErrUnsupported) {
-		err = w.putToRest(ctx, box, provider.Running, provider.Stopped, p.Stop)
+		err = w.host.Lifecycle().suspendMachine(ctx, box, provider.Running, provider.Stopped, p.Stop)
 	}
 	if err != nil {
-		_, undoErr := w.setRunning(context.WithoutCancel(ctx), box)
+		_, undoErr := w.host.Lifecycle().setRunning(context.WithoutCancel(ctx), box)
 		return errors.Join(err, undoErr)
 	}
 	return errAtRest

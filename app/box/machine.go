@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"agentbox/app/box/providers"
 	"agentbox/internal/agent"
 	"agentbox/internal/store"
 	"agentbox/provider"
@@ -17,7 +18,7 @@ import (
 func (c *creation) startMachine(ctx context.Context, reached chan<- struct{}) error {
 	// Tell the relay first, so that it deletes a paid machine if this command is killed.
 	if c.provider.Traits().Rented {
-		if err := c.Relay.Expect(ctx, c.box.ID); err != nil {
+		if err := c.host.Relay.Expect(ctx, c.box.ID); err != nil {
 			return err
 		}
 	}
@@ -28,12 +29,12 @@ func (c *creation) startMachine(ctx context.Context, reached chan<- struct{}) er
 	if c.client != nil {
 		return fmt.Errorf("box %s has %w\nTry again: a box that can have none goes through the proxy", c.box.Name, err)
 	}
-	c.Notice("This box goes through the proxy, as on %s, so only programs that use HTTP_PROXY reach the internet. It can have %v\n"+
-		"--network lan gives a box a route of its own, which also leads to your LAN and the host.", fallbackProvider, err)
-	if err := errors.Join(c.Relay.Release(ctx, c.box.ID), c.provider.Destroy(ctx, c.box.ID)); err != nil {
+	c.host.Notice("This box goes through the proxy, as on %s, so only programs that use HTTP_PROXY reach the internet. It can have %v\n"+
+		"--network lan gives a box a route of its own, which also leads to your LAN and the host.", providers.Fallback, err)
+	if err := errors.Join(c.host.Relay.Release(ctx, c.box.ID), c.provider.Destroy(ctx, c.box.ID)); err != nil {
 		return err
 	}
-	if _, err := c.Store.Update(ctx, c.box.ID, func(box *store.Box) { box.Offline = true }); err != nil {
+	if _, err := c.host.Store.Update(ctx, c.box.ID, func(box *store.Box) { box.Offline = true }); err != nil {
 		return err
 	}
 	c.box.Offline = true
@@ -60,7 +61,7 @@ func (c *creation) createAndDial(ctx context.Context, reached chan<- struct{}) e
 	spec := c.machineSpec()
 	spec.Dialable = sync.OnceFunc(func() {
 		dialling.Go(func() {
-			c.client, dialErr = c.Relay.Dial(dialCtx, spec.ID)
+			c.client, dialErr = c.host.Relay.Dial(dialCtx, spec.ID)
 			if dialErr == nil {
 				close(reached)
 			}
@@ -70,7 +71,7 @@ func (c *creation) createAndDial(ctx context.Context, reached chan<- struct{}) e
 	err := c.provider.Create(ctx, spec)
 	rented := c.provider.Traits().Rented
 	if err != nil && rented && ctx.Err() != nil {
-		time.Sleep(patience(c.provider).inFlight)
+		time.Sleep(providers.TimeoutsFor(c.provider).InFlight)
 	}
 	c.made = c.made || rented || !errors.Is(err, provider.ErrUnavailable)
 	if err != nil {

@@ -83,25 +83,25 @@ func InProject(boxes []store.Box, dir string) []store.Box {
 // Find returns the box that reference stands for, as seen from dir: an index in the project's
 // list, a name, or the start of an id. An empty reference is the project's only box.
 // Refs of the box's that lead to missing objects are repaired first.
-func (h *Host) Find(dir, reference string) (store.Box, error) {
+func (b Boxes) Find(dir, reference string) (store.Box, error) {
 	ctx := context.Background()
-	box, err := h.findLiving(ctx, dir, reference)
+	box, err := b.findLiving(ctx, dir, reference)
 	if errors.Is(err, errNoBox) {
-		if saved, notSaved := h.FindSaved(ctx, dir, reference); notSaved == nil {
+		if saved, notSaved := b.host.Saved().Find(ctx, dir, reference); notSaved == nil {
 			return box, fmt.Errorf("%w %q: it was destroyed\n`agentbox restore %s` makes it again", errNoBox, reference, saved.Box.Name)
 		}
 	}
 	return box, err
 }
 
-func (h *Host) findLiving(ctx context.Context, dir, reference string) (store.Box, error) {
-	all, unreadable := h.List(ctx, dir)
+func (b Boxes) findLiving(ctx context.Context, dir, reference string) (store.Box, error) {
+	all, unreadable := b.List(ctx, dir)
 	box, err := pick(all, unreadable, dir, reference)
 	if err != nil {
 		return box, err
 	}
-	if err := h.Repair(ctx, box); err != nil {
-		h.Notice("%v", err)
+	if err := b.Repair(ctx, box); err != nil {
+		b.host.Notice("%v", err)
 	}
 	return box, nil
 }

@@ -25,7 +25,7 @@ func (c *creation) chooseNetwork() error {
 	_, hasFirewall := c.provider.(provider.Firewaller)
 	if c.Machine.Engine && hasFirewall && policy.IsOpen() && policy.Mode != network.LAN {
 		policy.Mode = network.LAN
-		c.Notice("--docker implies --network lan: a privileged box could remove its firewall, so it reaches your LAN, other containers and the host.")
+		c.host.Notice("--docker implies --network lan: a privileged box could remove its firewall, so it reaches your LAN, other containers and the host.")
 	}
 	if policy.IsOpen() && !traits.Offline && !hasFirewall {
 		if len(c.Network.Endpoints) > 0 {
@@ -48,7 +48,7 @@ func (c *creation) chooseNetwork() error {
 	}
 	c.box.Network = policy
 	c.Machine.NoRoute = !policy.IsOpen()
-	c.explainLoopback(c.box, c.Network.Endpoints)
+	explainLoopback(c.host, c.box, c.Network.Endpoints)
 	if c.For == nil {
 		return nil
 	}
@@ -104,22 +104,22 @@ func (r Run) checkRoute(policy network.Policy, howToAllow func(endpoint string) 
 	return refusal
 }
 
-func (c *Connection) checkRoute(run Run) error {
-	return run.checkRoute(c.Box.Network, func(endpoint string) string { return "run `" + network.AllowCommand(c.Box.Name, endpoint) + "`" })
+func (a Agent) checkRoute(run Run) error {
+	return run.checkRoute(a.conn.Box.Network, func(endpoint string) string { return "run `" + network.AllowCommand(a.conn.Box.Name, endpoint) + "`" })
 }
 
 // AllowEndpoints lets a box reach more, from its next connection on. The box need not be awake.
-func (h *Host) AllowEndpoints(ctx context.Context, box store.Box, endpoints []network.Endpoint) error {
+func AllowEndpoints(ctx context.Context, h *Host, box store.Box, endpoints []network.Endpoint) error {
 	if !box.Proxied() {
 		current, unlock, err := h.Store.Hold(ctx, box.ID, store.Lifecycle)
 		if err != nil {
 			return err
 		}
 		defer unlock()
-		if err := h.openFirewall(ctx, current, endpoints); err != nil {
+		if err := openFirewall(ctx, h, current, endpoints); err != nil {
 			return err
 		}
-		h.explainLoopback(current, endpoints)
+		explainLoopback(h, current, endpoints)
 	}
 	var tooMany error
 	_, err := h.Store.Update(ctx, box.ID, func(box *store.Box) { tooMany = box.Network.Allow(endpoints...) })
@@ -127,7 +127,7 @@ func (h *Host) AllowEndpoints(ctx context.Context, box store.Box, endpoints []ne
 }
 
 // explainLoopback tells how a box with a route of its own reaches the host's loopback, if that is among the endpoints.
-func (h *Host) explainLoopback(box store.Box, endpoints []network.Endpoint) {
+func explainLoopback(h *Host, box store.Box, endpoints []network.Endpoint) {
 	if i := slices.IndexFunc(endpoints, network.Endpoint.IsLoopback); i >= 0 && !box.Proxied() {
 		h.Notice("The box has a loopback of its own, and reaches the host's through the proxy: curl --proxy %s --noproxy '' http://%s", link.Gateway, endpoints[i])
 	}

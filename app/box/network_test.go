@@ -32,7 +32,7 @@ func TestWhichDockerBoxGetsAFirewall(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			var said strings.Builder
-			c := &creation{Host: &Host{Progress: &said}, provider: p, like: test.like}
+			c := &creation{host: &Host{Progress: &said}, provider: p, like: test.like}
 			c.Project.Settings.Network = test.setting
 			c.Machine.Engine = test.engine
 			c.Unattended = test.unattended

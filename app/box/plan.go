@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"agentbox/app/box/providers"
 	"agentbox/internal/store"
 	"agentbox/schema"
 	"agentbox/teleport"
@@ -20,7 +21,7 @@ func (c *creation) plan(ctx context.Context) error {
 	settings := c.Project.Settings
 	id := store.NewID()
 	c.Teleport.Name = cmp.Or(c.Teleport.Name, defaultName(project.Root, id))
-	if err := errors.Join(CheckName(c.Teleport.Name), c.Store.CheckFree(c.Teleport.Name)); err != nil {
+	if err := errors.Join(CheckName(c.Teleport.Name), c.host.Store.CheckFree(c.Teleport.Name)); err != nil {
 		return err
 	}
 	c.box = store.Box{
@@ -30,7 +31,7 @@ func (c *creation) plan(ctx context.Context) error {
 	}
 	// Starting from another commit, the box may have another agentbox.yaml, which no one has checked.
 	c.supervise = c.Project.File.Exists || c.CloneOf != nil || c.Teleport.From+c.Teleport.Use != ""
-	c.CreateOptions.Provider, c.place = splitProvider(c.CreateOptions.Provider)
+	c.CreateOptions.Provider, c.place = providers.Split(c.CreateOptions.Provider)
 	for _, item := range c.Carry {
 		c.approved = append(c.approved, item.Digest())
 	}
@@ -56,7 +57,7 @@ func (c *creation) plan(ctx context.Context) error {
 		return err
 	})
 	group.Go(func() (err error) {
-		c.box.Provider, c.provider, err = c.chooseProvider(groupCtx, cmp.Or(checkpoint.Provider, c.CreateOptions.Provider), cmp.Or(checkpoint.Place, c.place, placeIn(settings, c.CreateOptions.Provider)))
+		c.box.Provider, c.provider, err = c.host.Providers.Choose(groupCtx, cmp.Or(checkpoint.Provider, c.CreateOptions.Provider), cmp.Or(checkpoint.Place, c.place, providers.PlaceIn(settings, c.CreateOptions.Provider)))
 		return err
 	})
 	if err := group.Wait(); err != nil {
@@ -69,7 +70,7 @@ func (c *creation) plan(ctx context.Context) error {
 		return err
 	}
 	c.applyDefaults()
-	if err := c.choosePlacement(); err != nil {
+	if err := providers.Configure(c.box.Provider, &c.Machine, settings); err != nil {
 		return err
 	}
 	c.box.Image = c.Machine.Image
@@ -91,12 +92,12 @@ func (c *creation) scan(ctx context.Context) (source, error) {
 	if c.saved != nil {
 		return c.saved.Restore(ctx, c.box.ID, c.box.Name, c.Teleport.Carried)
 	}
-	capture, err := teleport.Scan(ctx, c.Store, c.Project.Project, c.Teleport)
+	capture, err := teleport.Scan(ctx, c.host.Store, c.Project.Project, c.Teleport)
 	if err != nil {
 		return nil, err
 	}
 	for _, notice := range capture.Notices {
-		c.Notice("%s", notice)
+		c.host.Notice("%s", notice)
 	}
 	return capture, nil
 }
@@ -108,7 +109,7 @@ func (c *creation) chooseCheckpoint() (store.Checkpoint, error) {
 	if name == "" || name == NoCheckpoint {
 		return store.Checkpoint{}, nil
 	}
-	checkpoint, err := c.findCheckpoint(c.Project.Root, name)
+	checkpoint, err := c.host.CheckpointsOf(c.Project.Root).find(name)
 	switch wanted := c.CreateOptions.Provider; {
 	case errors.Is(err, errNoCheckpoint) && c.Checkpoint == "":
 		err = fmt.Errorf("there is no checkpoint named %s here", name)
@@ -117,7 +118,7 @@ func (c *creation) chooseCheckpoint() (store.Checkpoint, error) {
 	case checkpoint.ByBox && c.Checkpoint == "" && c.Project.Settings.FromRepository(defaultCheckpointKey):
 		err = fmt.Errorf("checkpoint %s was asked for by a box, so only you can make it the default", name)
 	case wanted != "" && wanted != checkpoint.Provider, c.place != "" && c.place != checkpoint.Place:
-		err = fmt.Errorf("checkpoint %s is on %s, not on %s", name, JoinProvider(checkpoint.Provider, checkpoint.Place), JoinProvider(wanted, c.place))
+		err = fmt.Errorf("checkpoint %s is on %s, not on %s", name, providers.Join(checkpoint.Provider, checkpoint.Place), providers.Join(wanted, c.place))
 	case c.Machine.Image != "" && c.Machine.Image != checkpoint.Image:
 		err = fmt.Errorf("checkpoint %s is not of the image %s", name, c.Machine.Image)
 	case c.Machine.Engine && !checkpoint.Engine:
@@ -128,7 +129,7 @@ func (c *creation) chooseCheckpoint() (store.Checkpoint, error) {
 	if c.Checkpoint != "" {
 		return store.Checkpoint{}, err
 	}
-	c.Notice("This box starts afresh: %v.", err)
+	c.host.Notice("This box starts afresh: %v.", err)
 	return store.Checkpoint{}, nil
 }
 
@@ -136,11 +137,11 @@ func (c *creation) chooseCheckpoint() (store.Checkpoint, error) {
 // A file that was written for containers still makes a box on a provider that has none.
 func (c *creation) applyDefaults() {
 	suggested := c.Suggested.Image != "" || c.Suggested.MemoryMiB+int(c.Suggested.CPUs*1000) > 0
-	if suggested && c.box.Provider == fallbackProvider {
-		c.Notice("The %s provider has no image, memory or CPU settings, so those in %s do not apply.", fallbackProvider, schema.FileName)
+	if suggested && providers.All[c.box.Provider].Sandbox {
+		c.host.Notice("The %s provider has no image, memory or CPU settings, so those in %s do not apply.", c.box.Provider, schema.FileName)
 		return
 	} else if suggested && c.provider.Traits().Rented {
-		c.Notice("The image, memory and CPU settings in %s do not apply to a rented machine: --size chooses one.", schema.FileName)
+		c.host.Notice("The image, memory and CPU settings in %s do not apply to a rented machine: --size chooses one.", schema.FileName)
 		return
 	}
 	c.Machine.Image = cmp.Or(c.Machine.Image, c.Suggested.Image)

@@ -23,12 +23,12 @@ type PullRequestOptions struct {
 }
 
 // OpenPullRequest pushes the box's branch, opens a pull request of it and returns the URL.
-func (c *Connection) OpenPullRequest(ctx context.Context, options PullRequestOptions) (string, error) {
-	repo, err := c.Repo(options.Repo)
+func (p Pusher) OpenPullRequest(ctx context.Context, options PullRequestOptions) (string, error) {
+	repo, err := p.conn.Work().Repo(options.Repo)
 	if err != nil {
 		return "", err
 	}
-	push, err := c.Push(ctx, PushOptions{Repo: options.Repo, Commit: options.Commit, RecurseSubmodules: options.RecurseSubmodules, Allow: options.Allow})
+	push, err := p.Push(ctx, PushOptions{Repo: options.Repo, Commit: options.Commit, RecurseSubmodules: options.RecurseSubmodules, Allow: options.Allow})
 	if err != nil {
 		return "", err
 	}
@@ -44,7 +44,7 @@ func (c *Connection) OpenPullRequest(ctx context.Context, options PullRequestOpt
 		pull.Title = title
 		pull.Body = cmp.Or(pull.Body, body)
 	}
-	url, err := c.host.Relay.OpenPullRequest(ctx, c.Box.ID, pull)
+	url, err := p.conn.host.Relay.OpenPullRequest(ctx, p.conn.Box.ID, pull)
 	if err != nil {
 		return "", fmt.Errorf("%s was pushed, but no pull request was opened: %w", push.Branch, err)
 	}

@@ -11,6 +11,12 @@ import (
 	"agentbox/teleport/carry"
 )
 
+// Projects reads projects, and plans the files that their boxes carry.
+type Projects struct{ host *Host }
+
+// Projects reads projects, and plans the files that their boxes carry.
+func (h *Host) Projects() Projects { return Projects{host: h} }
+
 // Project is a project with all that is known about how its boxes should be.
 type Project struct {
 	teleport.Project
@@ -19,14 +25,14 @@ type Project struct {
 	Answers  store.Answers
 }
 
-// OpenProject reads the project that dir is in. It fails for an agentbox.yaml that is not valid.
-func (h *Host) OpenProject(ctx context.Context, dir string) (Project, error) {
-	return h.openProject(ctx, dir, schema.Load)
+// Open reads the project that dir is in. It fails for an agentbox.yaml that is not valid.
+func (ps Projects) Open(ctx context.Context, dir string) (Project, error) {
+	return ps.open(ctx, dir, schema.Load)
 }
 
-// OpenProjectAnew is OpenProject for a caller that is about to replace agentbox.yaml. One that is not valid counts as none.
-func (h *Host) OpenProjectAnew(ctx context.Context, dir string) (Project, error) {
-	return h.openProject(ctx, dir, func(root string) (*schema.File, error) {
+// OpenIgnoringInvalid is OpenProject for a caller that is about to replace agentbox.yaml. One that is not valid counts as none.
+func (ps Projects) OpenIgnoringInvalid(ctx context.Context, dir string) (Project, error) {
+	return ps.open(ctx, dir, func(root string) (*schema.File, error) {
 		file, err := schema.Load(root)
 		if _, invalid := errors.AsType[schema.Problems](err); invalid {
 			return &schema.File{}, nil
@@ -35,19 +41,19 @@ func (h *Host) OpenProjectAnew(ctx context.Context, dir string) (Project, error)
 	})
 }
 
-func (h *Host) openProject(ctx context.Context, dir string, load func(root string) (*schema.File, error)) (p Project, err error) {
-	if p.Project, err = h.LocateProject(ctx, dir); err != nil {
+func (ps Projects) open(ctx context.Context, dir string, load func(root string) (*schema.File, error)) (p Project, err error) {
+	if p.Project, err = ps.Locate(ctx, dir); err != nil {
 		return p, err
 	}
 	if p.File, err = load(p.Root); err != nil {
 		return p, err
 	}
-	if p.Settings, err = schema.LoadSettings(h.Store.Path(), p.Root, p.File); err != nil {
+	if p.Settings, err = schema.LoadSettings(ps.host.Store.Path(), p.Root, p.File); err != nil {
 		return p, err
 	}
-	p.Answers, err = h.Store.Answers(p.Root)
+	p.Answers, err = ps.host.Store.Answers(p.Root)
 	if store.IsDamaged(err) {
-		h.Notice("This project's questions are asked again, because %v", err)
+		ps.host.Notice("This project's questions are asked again, because %v", err)
 		return p, nil
 	}
 	return p, err
@@ -55,8 +61,8 @@ func (h *Host) openProject(ctx context.Context, dir string, load func(root strin
 
 // PlanCarry finds the files that the repository asks for, in carry and in .worktreeinclude.
 // They need the user's approval.
-func (h *Host) PlanCarry(ctx context.Context, p Project) (carry.Plan, error) {
-	included, err := teleport.Included(ctx, h.Store, p.Project)
+func (ps Projects) PlanCarry(ctx context.Context, p Project) (carry.Plan, error) {
+	included, err := teleport.Included(ctx, ps.host.Store, p.Project)
 	if err != nil {
 		return nil, err
 	}
@@ -77,4 +83,13 @@ func inProject(names []string) (entries []schema.Carry) {
 		entries = append(entries, carry.InProject(name))
 	}
 	return entries
+}
+
+// Locate finds the project that dir is in. If that has moved, its boxes and settings follow first.
+func (ps Projects) Locate(ctx context.Context, dir string) (teleport.Project, error) {
+	project, err := teleport.Locate(ctx, dir)
+	if err == nil {
+		_, _ = ps.host.Boxes().List(ctx, project.Root) // A record that cannot be read is for `ls` to name.
+	}
+	return project, err
 }

@@ -15,60 +15,60 @@ import (
 )
 
 // leftoverRefs are the project's private refs of boxes that are not on record.
-func (h *Host) leftoverRefs(ctx context.Context, dir string) (orphans []Orphan, err error) {
+func (pr Pruner) leftoverRefs(ctx context.Context, dir string) (orphans []Orphan, err error) {
 	project, err := teleport.Locate(ctx, dir)
 	if err != nil {
 		return nil, nil //nolint:nilerr // Outside a project there are no refs to prune.
 	}
-	leftovers, err := work.Leftovers(ctx, h.Store, project)
+	leftovers, err := work.Leftovers(ctx, pr.host.Store, project)
 	for _, l := range leftovers {
-		if h.Store.CheckFree(l.Box) == nil && !h.mayBeOfUnreadableBox(l) {
+		if pr.host.Store.CheckFree(l.Box) == nil && !pr.mayBeOfUnreadableBox(l) {
 			orphans = append(orphans, Orphan{Kind: "refs", Name: l.Prefix, Detail: "of a box that is not on record; its branches will be saved",
-				Remove: func(ctx context.Context) error { return l.Remove(ctx, h.Store) }})
+				Remove: func(ctx context.Context) error { return l.Remove(ctx, pr.host.Store) }})
 		}
 	}
 	return orphans, err
 }
 
 // unfinishedSaves are what a destroy that was killed has saved of a box that lives on, and folders that hold no manifest.
-func (h *Host) unfinishedSaves(ctx context.Context) (orphans []Orphan, err error) {
-	ids, err := h.Store.SavedIDs()
+func (pr Pruner) unfinishedSaves(ctx context.Context) (orphans []Orphan, err error) {
+	ids, err := pr.host.Store.SavedIDs()
 	for _, id := range ids {
-		box, recordErr := h.Store.Get(id)
-		_, manifestErr := h.Store.Manifest(id)
+		box, recordErr := pr.host.Store.Get(id)
+		_, manifestErr := pr.host.Store.Manifest(id)
 		switch {
-		case recordErr == nil && !h.Store.Busy(id, store.Lifecycle) && h.hasItsWork(ctx, box):
-			orphans = append(orphans, Orphan{Kind: "files", Name: h.Store.SavedDir(id), Detail: "from a destroy of " + box.Name + " that did not finish; the box stays",
-				Remove: func(ctx context.Context) error { return h.removeUnfinishedSave(ctx, id) }})
+		case recordErr == nil && !pr.host.Store.Busy(id, store.Lifecycle) && pr.hasItsWork(ctx, box):
+			orphans = append(orphans, Orphan{Kind: "files", Name: pr.host.Store.SavedDir(id), Detail: "from a destroy of " + box.Name + " that did not finish; the box stays",
+				Remove: func(ctx context.Context) error { return pr.removeUnfinishedSave(ctx, id) }})
 		case errors.Is(recordErr, store.ErrNotFound) && errors.Is(manifestErr, store.ErrNotFound):
-			orphans = append(orphans, Orphan{Kind: "files", Name: h.Store.SavedDir(id), Detail: "of no saved box",
-				Remove: func(ctx context.Context) error { return h.removeSaved(ctx, id, h.removeSavedDir(id)) }})
+			orphans = append(orphans, Orphan{Kind: "files", Name: pr.host.Store.SavedDir(id), Detail: "of no saved box",
+				Remove: func(ctx context.Context) error { return pr.removeSaved(ctx, id, pr.removeSavedDir(id)) }})
 		}
 	}
 	return orphans, err
 }
 
 // hasItsWork reports whether a box is known to have its machine still.
-func (h *Host) hasItsWork(ctx context.Context, box store.Box) bool {
+func (pr Pruner) hasItsWork(ctx context.Context, box store.Box) bool {
 	if box.State == store.Saved {
 		return false
 	}
-	state := h.probe(ctx, box)
-	return state != provider.Missing && state != Unreachable
+	state := pr.host.Providers.Probe(ctx, box)
+	return state != provider.Missing && state != store.Unreachable
 }
 
-func (h *Host) removeUnfinishedSave(ctx context.Context, id string) error {
-	box, unlock, err := h.Store.Hold(ctx, id, store.Lifecycle)
+func (pr Pruner) removeUnfinishedSave(ctx context.Context, id string) error {
+	box, unlock, err := pr.host.Store.Hold(ctx, id, store.Lifecycle)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil
 	} else if err != nil {
 		return err
 	}
 	defer unlock()
-	if !h.hasItsWork(ctx, box) {
+	if !pr.hasItsWork(ctx, box) {
 		return nil
 	}
-	unlockLanding, err := h.Store.Lock(ctx, id, store.Landing)
+	unlockLanding, err := pr.host.Store.Lock(ctx, id, store.Landing)
 	if err != nil {
 		return err
 	}
@@ -78,21 +78,21 @@ func (h *Host) removeUnfinishedSave(ctx context.Context, id string) error {
 			err = errors.Join(err, teleport.ClearQuarantine(repo))
 		}
 	}
-	return errors.Join(err, work.Unfinished(h.Store, box).Remove(ctx))
+	return errors.Join(err, work.Unfinished(pr.host.Store, box).Remove(ctx))
 }
 
-func (h *Host) removeSavedDir(id string) func(context.Context) error {
+func (pr Pruner) removeSavedDir(id string) func(context.Context) error {
 	return func(context.Context) error {
-		if _, err := h.Store.Manifest(id); !errors.Is(err, store.ErrNotFound) {
+		if _, err := pr.host.Store.Manifest(id); !errors.Is(err, store.ErrNotFound) {
 			return nil
 		}
-		return os.RemoveAll(h.Store.SavedDir(id))
+		return os.RemoveAll(pr.host.Store.SavedDir(id))
 	}
 }
 
 // removeSaved runs remove while no restore reads the saved box.
-func (h *Host) removeSaved(ctx context.Context, id string, remove func(context.Context) error) error {
-	unlock, err := h.Store.LockSaved(ctx, id)
+func (pr Pruner) removeSaved(ctx context.Context, id string, remove func(context.Context) error) error {
+	unlock, err := pr.host.Store.LockSaved(ctx, id)
 	if err != nil {
 		return err
 	}
@@ -101,10 +101,10 @@ func (h *Host) removeSaved(ctx context.Context, id string, remove func(context.C
 }
 
 // oldSaved are the saved boxes from before a time: those of the project at dir, and those whose project is gone.
-func (h *Host) oldSaved(ctx context.Context, dir string, before time.Time) (orphans []Orphan) {
-	boxes, elsewhere, unreadable := h.SavedBoxes(ctx, dir)
+func (pr Pruner) oldSaved(ctx context.Context, dir string, before time.Time) (orphans []Orphan) {
+	boxes, elsewhere, unreadable := pr.host.Saved().List(ctx, dir)
 	if unreadable != nil {
-		h.Notice("%v", unreadable)
+		pr.host.Notice("%v", unreadable)
 	}
 	for _, saved := range elsewhere {
 		if !ondisk.Exists(saved.Box.Project) {
@@ -120,15 +120,15 @@ func (h *Host) oldSaved(ctx context.Context, dir string, before time.Time) (orph
 			detail += ", from " + saved.Box.Project + ", which is gone"
 		}
 		orphans = append(orphans, Orphan{Kind: "saved", Name: saved.Repos[0].Prefix, Detail: detail,
-			Remove: func(ctx context.Context) error { return h.removeSaved(ctx, saved.Box.ID, saved.Remove) }})
+			Remove: func(ctx context.Context) error { return pr.removeSaved(ctx, saved.Box.ID, saved.Remove) }})
 	}
 	return orphans
 }
 
 // oldWrites is the undo data from before a time: that of the project at dir, and of those that are gone.
-func (h *Host) oldWrites(ctx context.Context, dir string, before time.Time) (orphans []Orphan, err error) {
+func (pr Pruner) oldWrites(ctx context.Context, dir string, before time.Time) (orphans []Orphan, err error) {
 	project, _ := teleport.Locate(ctx, dir) // Outside a project, its Root matches none.
-	writes, err := work.OldWrites(h.Store, project.Root, before)
+	writes, err := work.OldWrites(pr.host.Store, project.Root, before)
 	for _, write := range writes {
 		orphans = append(orphans, Orphan{Kind: "undo", Name: write.ID, Detail: fmt.Sprintf("for the %s on %s", write.Command, write.At.Format(time.DateOnly)),
 			Remove: func(context.Context) error { return write.Remove() }})

@@ -8,10 +8,17 @@ import (
 	"slices"
 	"strings"
 
+	"agentbox/internal/git"
 	"agentbox/internal/link"
 	"agentbox/internal/store"
 	"agentbox/relay"
 )
+
+// Pusher pushes the box's branch for the user, and opens pull requests.
+type Pusher struct{ conn *Connection }
+
+// Pusher pushes the box's branch for the user, and opens pull requests.
+func (c *Connection) Pusher() Pusher { return Pusher{conn: c} }
 
 // PushOptions adjust a push of a box's branch. Zero values are defaults.
 type PushOptions struct {
@@ -46,44 +53,35 @@ func (p Pushed) String() string {
 	return fmt.Sprintf("Pushed %.10s to %s on %s.", p.Commit, p.Branch, p.Remote)
 }
 
-// Repo returns the box's repository at a path in the project, or its first if that is empty.
-func (c *Connection) Repo(path string) (store.Repo, error) {
-	i := slices.IndexFunc(c.Box.Repos, func(r store.Repo) bool { return !r.Plain && (path == "" || r.Path == strings.TrimSuffix(path, "/")) })
-	if i < 0 {
-		return store.Repo{}, fmt.Errorf("box %s has no git repository at %s", c.Box.Name, cmp.Or(path, "its top"))
-	}
-	return c.Box.Repos[i], nil
-}
-
 // Push sends the box's HEAD, as it has landed, to a remote. A forced push that would drop others' commits
 // fails with a *relay.DropError, and one that holds secrets or changes CI definitions with a *relay.SensitiveError.
-func (c *Connection) Push(ctx context.Context, options PushOptions) (Pushed, error) {
-	if err := c.Land(ctx); err != nil {
+func (p Pusher) Push(ctx context.Context, options PushOptions) (Pushed, error) {
+	if err := p.conn.Work().Land(ctx); err != nil {
 		return Pushed{}, err
 	}
-	repo, push, err := c.planPush(ctx, options)
+	repo, push, err := p.plan(ctx, options)
 	if err != nil {
 		return Pushed{}, err
 	}
 	if options.Commit != "" && options.Commit != push.Commit {
-		return Pushed{}, fmt.Errorf("box %s has moved on from %.10s to %.10s, so nothing was pushed\nReview it again", c.Box.Name, options.Commit, push.Commit)
+		return Pushed{}, fmt.Errorf("box %s has moved on from %.10s to %.10s, so nothing was pushed\nReview it again", p.conn.Box.Name, options.Commit, push.Commit)
 	}
 	mode, err := recursionFor(ctx, repo, options.RecurseSubmodules)
 	if err != nil {
 		return Pushed{}, err
 	}
-	if err := c.pushSubmodules(ctx, repo, push, mode, options); err != nil {
+	if err := p.pushSubmodules(ctx, repo, push, mode, options); err != nil {
 		return Pushed{}, err
 	}
 	if mode == recurseOnly {
 		return Pushed{Push: push, OnlySubmodules: true}, nil
 	}
-	return Pushed{Push: push}, c.sendPush(ctx, repo, push)
+	return Pushed{Push: push}, p.send(ctx, repo, push)
 }
 
-// planPush chooses the repository, the commit and its destination.
-func (c *Connection) planPush(ctx context.Context, options PushOptions) (repo store.Repo, push relay.Push, err error) {
-	repo, err = c.Repo(options.Repo)
+// plan chooses the repository, the commit and its destination.
+func (p Pusher) plan(ctx context.Context, options PushOptions) (repo store.Repo, push relay.Push, err error) {
+	repo, err = p.conn.Work().Repo(options.Repo)
 	switch {
 	case err != nil:
 		return repo, push, err
@@ -97,12 +95,12 @@ func (c *Connection) planPush(ctx context.Context, options PushOptions) (repo st
 		Repo: repo.Path, Remote: cmp.Or(options.Remote, repo.Remotes[usual].Name), Branch: cmp.Or(options.To, repo.Branch),
 		Force: options.Force, Drop: options.Drop, Allow: options.Allow,
 	}
-	if push.Commit, err = repo.Git().Resolve(ctx, repo.Refs+"/HEAD"); err != nil || push.Commit == "" {
+	if push.Commit, err = git.Resolve(ctx, repo.Git(), repo.Refs+"/HEAD"); err != nil || push.Commit == "" {
 		return repo, push, cmp.Or(err, errors.New("the box has no commits"))
 	}
 	if options.WithLease {
 		var seen capped
-		err = c.run(ctx, link.Command{Args: []string{"git", "for-each-ref", "--format=%(objectname)", trackingRef(push)}, Dir: repo.BoxDir()}, nil, &seen)
+		err = p.conn.run(ctx, link.Command{Args: []string{"git", "for-each-ref", "--format=%(objectname)", trackingRef(push)}, Dir: repo.BoxDir()}, nil, &seen)
 		push.Lease = cmp.Or(strings.TrimSpace(string(seen.content)), strings.Repeat("0", len(push.Commit)))
 	}
 	return repo, push, err
@@ -110,17 +108,17 @@ func (c *Connection) planPush(ctx context.Context, options PushOptions) (repo st
 
 func trackingRef(push relay.Push) string { return "refs/remotes/" + push.Remote + "/" + push.Branch }
 
-// sendPush has the relay make the push, and moves the box's tracking ref as git would.
-func (c *Connection) sendPush(ctx context.Context, repo store.Repo, push relay.Push) error {
-	said, err := c.host.Relay.Push(ctx, c.Box.ID, push)
+// send has the relay make the push, and moves the box's tracking ref as git would.
+func (p Pusher) send(ctx context.Context, repo store.Repo, push relay.Push) error {
+	said, err := p.conn.host.Relay.Push(ctx, p.conn.Box.ID, push)
 	if said != "" {
-		c.host.Notice("%s", strings.TrimSpace(said))
+		p.conn.host.Notice("%s", strings.TrimSpace(said))
 	}
 	if err != nil {
 		return err
 	}
-	if err := c.run(ctx, link.Command{Args: []string{"git", "update-ref", trackingRef(push), push.Commit}, Dir: repo.BoxDir()}, nil, nil); err != nil {
-		c.host.Notice("The box does not know of the push yet: %v", err)
+	if err := p.conn.run(ctx, link.Command{Args: []string{"git", "update-ref", trackingRef(push), push.Commit}, Dir: repo.BoxDir()}, nil, nil); err != nil {
+		p.conn.host.Notice("The box does not know of the push yet: %v", err)
 	}
 	return nil
 }

@@ -64,7 +64,7 @@ func recursionFor(ctx context.Context, repo store.Repo, passed string) (recursio
 	if passed != "" {
 		return parseRecursion(passed)
 	}
-	config, err := repo.Git().Config(ctx)
+	config, err := git.ReadConfig(ctx, repo.Git())
 	if err != nil {
 		return "", err
 	}
@@ -72,22 +72,22 @@ func recursionFor(ctx context.Context, repo store.Repo, passed string) (recursio
 }
 
 // pushSubmodules does what git does for a repository's submodules before it pushes that repository.
-func (c *Connection) pushSubmodules(ctx context.Context, repo store.Repo, push relay.Push, mode recursion, options PushOptions) error {
+func (p Pusher) pushSubmodules(ctx context.Context, repo store.Repo, push relay.Push, mode recursion, options PushOptions) error {
 	if mode == recurseNo {
 		return nil
 	}
-	unpushed, err := c.unpushedSubmodules(ctx, repo, push)
+	unpushed, err := p.unpushedSubmodules(ctx, repo, push)
 	if err != nil || len(unpushed) == 0 {
 		return err
 	}
 	if mode != recurseCheck {
 		for _, submodule := range unpushed {
-			if err := c.pushSubmodule(ctx, submodule, push.Remote, options); err != nil {
+			if err := p.pushSubmodule(ctx, submodule, push.Remote, options); err != nil {
 				return fmt.Errorf("%s was not pushed, because the submodule %s could not be: %w", push.Branch, text.Line(submodule.Path), err)
 			}
 		}
 		// A submodule's HEAD need not lead to the commits that are pointed at.
-		if unpushed, err = c.unpushedSubmodules(ctx, repo, push); err != nil || len(unpushed) == 0 {
+		if unpushed, err = p.unpushedSubmodules(ctx, repo, push); err != nil || len(unpushed) == 0 {
 			return err
 		}
 	}
@@ -96,12 +96,12 @@ func (c *Connection) pushSubmodules(ctx context.Context, repo store.Repo, push r
 		paths = append(paths, text.Line(submodule.Path))
 	}
 	return fmt.Errorf("%s was not pushed, because it points at submodule commits that are not on any remote: %s\n"+
-		"Push each with `agentbox git push %s --repo PATH`, or pass --recurse-submodules=on-demand", push.Branch, text.Some(paths, 10), c.Box.Name)
+		"Push each with `agentbox git push %s --repo PATH`, or pass --recurse-submodules=on-demand", push.Branch, text.Some(paths, 10), p.conn.Box.Name)
 }
 
 // unpushedSubmodules leaves out those whose commits the host knows a remote to have. Its paths are the project's.
-func (c *Connection) unpushedSubmodules(ctx context.Context, repo store.Repo, push relay.Push) (unpushed []teleport.Unpushed, err error) {
-	found, err := teleport.UnpushedSubmodules(ctx, c.Client, repo, push.Commit, push.Remote)
+func (p Pusher) unpushedSubmodules(ctx context.Context, repo store.Repo, push relay.Push) (unpushed []teleport.Unpushed, err error) {
+	found, err := teleport.UnpushedSubmodules(ctx, p.conn.Client, repo, push.Commit, push.Remote)
 	if err != nil {
 		return nil, err
 	}
@@ -110,7 +110,7 @@ func (c *Connection) unpushedSubmodules(ctx context.Context, repo store.Repo, pu
 		if !strings.HasPrefix(submodule.Path, strings.TrimPrefix(repo.Path+"/", "./")) || submodule.Path == repo.Path {
 			return nil, fmt.Errorf("the box named %.200q as a submodule of %s", submodule.Path, repo.Path)
 		}
-		if onHost, err := c.Repo(submodule.Path); err == nil {
+		if onHost, err := p.conn.Work().Repo(submodule.Path); err == nil {
 			pushed, err := teleport.OnRemotes(ctx, onHost.Git(), submodule.Commits)
 			if err != nil {
 				return nil, err
@@ -125,14 +125,14 @@ func (c *Connection) unpushedSubmodules(ctx context.Context, repo store.Repo, pu
 }
 
 // pushSubmodule sends a submodule's HEAD to the remote and branch of the same names, never by force.
-func (c *Connection) pushSubmodule(ctx context.Context, submodule teleport.Unpushed, remote string, outer PushOptions) error {
-	repo, push, err := c.planPush(ctx, PushOptions{Repo: submodule.Path, Remote: remote, To: outer.To, Allow: outer.Allow})
+func (p Pusher) pushSubmodule(ctx context.Context, submodule teleport.Unpushed, remote string, outer PushOptions) error {
+	repo, push, err := p.plan(ctx, PushOptions{Repo: submodule.Path, Remote: remote, To: outer.To, Allow: outer.Allow})
 	if err != nil {
 		return err
 	}
 	// The box names the submodules, so only one that leads to the commit that is pointed at goes out.
 	pointed := submodule.Commits[0]
-	if leads, _ := repo.Git().IsAncestor(ctx, pointed, push.Commit); !leads { // It fails for a commit that has not landed.
+	if leads, _ := git.IsAncestor(ctx, repo.Git(), pointed, push.Commit); !leads { // It fails for a commit that has not landed.
 		return fmt.Errorf("its HEAD does not lead to %.10s", pointed)
 	}
 	if outer.Commit != "" {
@@ -143,9 +143,9 @@ func (c *Connection) pushSubmodule(ctx context.Context, submodule teleport.Unpus
 	if err != nil {
 		return err
 	}
-	if err := c.pushSubmodules(ctx, repo, push, mode, outer); err != nil {
+	if err := p.pushSubmodules(ctx, repo, push, mode, outer); err != nil {
 		return err
 	}
-	c.host.Notice("Pushing the submodule %s.", repo.Path)
-	return c.sendPush(ctx, repo, push)
+	p.conn.host.Notice("Pushing the submodule %s.", repo.Path)
+	return p.send(ctx, repo, push)
 }

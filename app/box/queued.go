@@ -26,11 +26,11 @@ type order struct {
 	Supervise bool   `json:"supervise,omitempty"`
 }
 
-func (h *Host) queuedDir(id string) string { return h.Store.Path("work", id, "queued") }
+func queuedDir(state store.Store, id string) string { return state.Path("work", id, "queued") }
 
 // Enqueue records a box for Dequeue to make, from the project as it is now. file completes the record with its task.
-func (h *Host) Enqueue(ctx context.Context, options CreateOptions, file func(id string) (store.Fleet, error)) (box store.Box, err error) {
-	c := &creation{Host: h, CreateOptions: options}
+func Enqueue(ctx context.Context, h *Host, options CreateOptions, file func(id string) (store.Fleet, error)) (box store.Box, err error) {
+	c := &creation{host: h, CreateOptions: options}
 	err = c.recorded(ctx, func() error {
 		if err := h.Relay.Expect(ctx, c.box.ID); err != nil {
 			return err
@@ -53,7 +53,7 @@ func (h *Host) Enqueue(ctx context.Context, options CreateOptions, file func(id 
 }
 
 func (c *creation) freeze(ctx context.Context) (err error) {
-	dir := c.queuedDir(c.box.ID)
+	dir := queuedDir(c.host.Store, c.box.ID)
 	o := order{Version: store.DocumentVersion, Machine: c.Machine, Supervise: c.supervise}
 	if err := errors.Join(os.Mkdir(dir, 0o700), c.capture.Claim(context.WithoutCancel(ctx)), c.capture.Pack(ctx, c.packDir())); err != nil {
 		return err
@@ -71,17 +71,17 @@ func (c *creation) freeze(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	return errors.Join(os.RemoveAll(c.packDir()), c.Store.WriteDocument(c.box.ID, orderDocument, o))
+	return errors.Join(os.RemoveAll(c.packDir()), c.host.Store.WriteDocument(c.box.ID, orderDocument, o))
 }
 
 // Dequeue makes the machine of a queued box. If it fails, the box is queued as before.
-func (h *Host) Dequeue(ctx context.Context, id string) (connection *Connection, err error) {
+func Dequeue(ctx context.Context, h *Host, id string) (connection *Connection, err error) {
 	box, unlock, err := h.Store.Hold(ctx, id, store.Lifecycle)
 	if err != nil {
 		return nil, err
 	}
 	defer unlock()
-	c := &creation{Host: h, box: box}
+	c := &creation{host: h, box: box}
 	if err := c.thaw(ctx); err != nil {
 		return nil, err
 	}
@@ -94,7 +94,7 @@ func (h *Host) Dequeue(ctx context.Context, id string) (connection *Connection, 
 	if connection, err = c.buildWithSetup(ctx); err != nil {
 		return nil, c.undo(ctx, err)
 	}
-	return connection, os.RemoveAll(h.queuedDir(id))
+	return connection, os.RemoveAll(queuedDir(h.Store, id))
 }
 
 func (c *creation) thaw(ctx context.Context) (err error) {
@@ -102,7 +102,7 @@ func (c *creation) thaw(ctx context.Context) (err error) {
 		return fmt.Errorf("box %s is %s, and not queued", c.box.Name, c.box.State)
 	}
 	var o order
-	if err := c.Store.ReadDocument(c.box.ID, orderDocument, &o); err != nil {
+	if err := c.host.Store.ReadDocument(c.box.ID, orderDocument, &o); err != nil {
 		return err
 	}
 	c.Machine = o.Machine
@@ -119,6 +119,6 @@ func (c *creation) thaw(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	c.provider, err = c.Host.Provider(ctx, c.box)
+	c.provider, err = c.host.Providers.ForBox(ctx, c.box)
 	return err
 }

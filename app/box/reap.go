@@ -5,44 +5,45 @@ import (
 	"errors"
 	"time"
 
+	"agentbox/app/box/providers"
 	"agentbox/internal/store"
 )
 
 const secondLook = 20 * time.Second
 
 // CleanUp waits for a box's create to end, and removes the box if the process that was making it died.
-func (h *Host) CleanUp(ctx context.Context, id string) error {
-	if err := h.Store.Await(ctx, id, store.Lifecycle); err != nil {
+func (l Lifecycle) CleanUp(ctx context.Context, id string) error {
+	if err := l.host.Store.Await(ctx, id, store.Lifecycle); err != nil {
 		return err
 	}
-	box, err := h.Store.Get(id)
+	box, err := l.host.Store.Get(id)
 	if errors.Is(err, store.ErrNotFound) || err == nil && box.State != store.Creating {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	p, err := h.Provider(ctx, box)
+	p, err := l.host.Providers.ForBox(ctx, box)
 	if err != nil {
 		return err
 	}
-	time.Sleep(patience(p).inFlight)
-	ctx, cancel := context.WithTimeout(ctx, patience(p).machine)
+	time.Sleep(providers.TimeoutsFor(p).InFlight)
+	ctx, cancel := context.WithTimeout(ctx, providers.TimeoutsFor(p).Machine)
 	defer cancel()
 
 	// Meanwhile the user may have removed the box and given its name to another, or its task have started anew.
-	now, unlock, err := h.Store.Hold(ctx, id, store.Lifecycle)
+	now, unlock, err := l.host.Store.Hold(ctx, id, store.Lifecycle)
 	switch {
 	case errors.Is(err, store.ErrNotFound):
 		err = p.Destroy(ctx, id)
 	case err != nil:
 	case now.State != store.Creating || now.Task != nil && !now.Task.Started.Equal(box.Task.Started):
 		unlock()
-		return h.CleanUp(ctx, id)
+		return l.CleanUp(ctx, id)
 	default:
-		err = h.abandon(ctx, now, false)
+		err = l.rollBackCreate(ctx, now, false)
 		unlock()
 	}
-	if err != nil || box.Task != nil || isDistant(p) {
+	if err != nil || box.Task != nil || providers.IsRemote(p) {
 		return err
 	}
 	// An engine under load may be that late with a request whose sender has gone. Any later, and it is for prune.
@@ -54,16 +55,16 @@ func (h *Host) CleanUp(ctx context.Context, id string) error {
 	}
 }
 
-// abandon takes back a create that did not finish. A task goes back to the queue. The caller holds the lifecycle lock.
-func (h *Host) abandon(ctx context.Context, box store.Box, noMachine bool) error {
+// rollBackCreate takes back a create that did not finish. A task goes back to the queue. The caller holds the lifecycle lock.
+func (l Lifecycle) rollBackCreate(ctx context.Context, box store.Box, noMachine bool) error {
 	if box.Task == nil {
-		_, err := h.remove(ctx, box, noMachine)
+		_, err := l.remove(ctx, box, noMachine)
 		return err
 	}
-	if err := h.removeMachine(ctx, box, noMachine); err != nil {
+	if err := l.removeMachine(ctx, box, noMachine); err != nil {
 		return err
 	}
-	_, err := h.Store.Update(ctx, box.ID, func(box *store.Box) {
+	_, err := l.host.Store.Update(ctx, box.ID, func(box *store.Box) {
 		box.State = store.Queued
 		box.Task.Started = time.Time{}
 	})

@@ -71,7 +71,7 @@ func (c *Connection) redial(ctx context.Context, session string, handKeys bool) 
 		return err
 	}
 	c.Client = client
-	running, err := c.Sessions(ctx)
+	running, err := c.Agent().Sessions(ctx)
 	if err == nil && !slices.Contains(running, session) {
 		err = ErrSessionEnded
 	}

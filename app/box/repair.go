@@ -12,22 +12,23 @@ import (
 	"agentbox/internal/store"
 	"agentbox/provider"
 	"agentbox/teleport"
+	"agentbox/teleport/work"
 )
 
 // Repair mends the box's refs on the host if objects that they lead to are missing, as after
 // `git prune` during a landing. It wakes no box, and starts no git while the repositories are as
 // they were at the last check.
-func (h *Host) Repair(ctx context.Context, box store.Box) error {
-	damaged, err := h.repairOne(ctx, box)
+func (b Boxes) Repair(ctx context.Context, box store.Box) error {
+	damaged, err := b.repairOne(ctx, box)
 	if len(damaged) == 0 {
 		return err
 	}
 	// The user's git fails until the other boxes of these repositories are mended too.
-	all, _ := h.Store.List() // A record that cannot be read is for `ls` to name.
+	all, _ := b.host.Store.List() // A record that cannot be read is for `ls` to name.
 	for _, other := range all {
 		shares := slices.ContainsFunc(other.Repos, func(repo store.Repo) bool { return slices.Contains(damaged, repo.CommonDir) })
 		if shares && other.ID != box.ID {
-			_, otherErr := h.repairOne(ctx, other)
+			_, otherErr := b.repairOne(ctx, other)
 			err = errors.Join(err, otherErr)
 		}
 	}
@@ -35,12 +36,12 @@ func (h *Host) Repair(ctx context.Context, box store.Box) error {
 }
 
 // repairOne returns the git directories in which it found damage.
-func (h *Host) repairOne(ctx context.Context, box store.Box) (damaged []string, err error) {
+func (b Boxes) repairOne(ctx context.Context, box store.Box) (damaged []string, err error) {
 	if box.State == store.Creating || box.State == store.Queued {
 		return nil, nil
 	}
 	// The folder goes with the box, so a failure to write here costs only another check.
-	checked := h.Store.Path("work", box.ID, "objects-checked")
+	checked := b.host.Store.Path("work", box.ID, "objects-checked")
 	before, settled := fingerprint(box)
 	if last, _ := os.ReadFile(checked); string(last) == before {
 		return nil, nil
@@ -60,7 +61,7 @@ func (h *Host) repairOne(ctx context.Context, box store.Box) (damaged []string, 
 		}
 		return nil, nil
 	}
-	asked, err := h.mend(ctx, box, damaged)
+	asked, err := b.repairRefs(ctx, box, damaged)
 	switch {
 	case err == nil:
 		return damaged, nil
@@ -85,19 +86,19 @@ func fingerprint(box store.Box) (all string, settled bool) {
 	return strings.Join(parts, "\n"), settled
 }
 
-// mend repairs the box's refs in the given git directories, and reports whether it could ask the box for objects.
-func (h *Host) mend(ctx context.Context, box store.Box, damaged []string) (asked bool, err error) {
+// repairRefs repairs the box's refs in the given git directories, and reports whether it could ask the box for objects.
+func (b Boxes) repairRefs(ctx context.Context, box store.Box, damaged []string) (asked bool, err error) {
 	var client *link.Client
 	if box.State == provider.Running {
-		if c, err := h.dial(ctx, box); err == nil {
+		if c, err := b.host.dial(ctx, box); err == nil {
 			defer c.Close()
 			client = c.Client
 		}
 	}
-	_, err = h.withFetcher(ctx, box.ID, client, func(courier *teleport.Fetcher, box store.Box) (failures error) {
+	_, err = b.host.Lander().WithFetcher(ctx, box.ID, client, func(fetcher *teleport.Fetcher, box store.Box) (failures error) {
 		for _, repo := range box.Repos {
 			if slices.Contains(damaged, repo.CommonDir) {
-				_, err := courier.Repair(ctx, repo)
+				_, err := fetcher.Repair(ctx, repo)
 				failures = errors.Join(failures, err)
 			}
 		}
@@ -106,6 +107,6 @@ func (h *Host) mend(ctx context.Context, box store.Box, damaged []string) (asked
 	if client == nil || err != nil {
 		return client != nil, err
 	}
-	_, err = h.Land(ctx, box.ID, client)
+	_, err = work.Land(ctx, b.host.Lander(), box.ID, client)
 	return true, err
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"agentbox/app/box/providers"
 	"agentbox/internal/guestapi"
 	"agentbox/internal/store"
 	"agentbox/provider"
@@ -13,37 +14,37 @@ import (
 const carryOnPrompt = "The box was restarted because %s. Its files are as they were and its services are starting again, " +
 	"but any command that you were running has ended. Carry on with the work that was under way, or wait if there was none."
 
-// acrossRestart runs interrupt, which may end the machine's processes, and then brings back the machine and
+// restart runs interrupt, which may end the machine's processes, and then brings back the machine and
 // the agent that it had before. It does so even if interrupt fails, so it may return both a connection and an error.
 // The caller holds the box's lifecycle lock.
-func (h *Host) acrossRestart(ctx context.Context, box store.Box, p provider.Provider, before guestapi.Activity, why string, interrupt func() error) (*Connection, error) {
-	unlock, err := h.Store.Lock(ctx, box.ID, store.Restart)
+func (l Lifecycle) restart(ctx context.Context, box store.Box, p provider.Provider, before guestapi.Activity, why string, interrupt func() error) (*Connection, error) {
+	unlock, err := l.host.Store.Lock(ctx, box.ID, store.Restart)
 	if err != nil {
 		return nil, err
 	}
 	defer unlock()
 	interruptErr := interrupt()
 
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience(p).machine)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), providers.TimeoutsFor(p).Machine)
 	defer cancel()
 	state, err := p.State(ctx, box.ID)
 	if err == nil {
 		// The relay may not have noticed yet that its link is dead.
-		err = h.Relay.Release(ctx, box.ID)
+		err = l.host.Relay.Release(ctx, box.ID)
 	}
 	var c *Connection
 	if err == nil {
-		c, err = h.wake(ctx, box, p, state)
+		c, err = l.wake(ctx, box, p, state)
 	}
 	if err != nil {
 		return nil, errors.Join(interruptErr, fmt.Errorf("%w\n`agentbox start %s` tries again", err, box.Name))
 	}
 	if running, working := agentIn(box, before); working {
-		c.resumeAgent(ctx, fmt.Sprintf(carryOnPrompt, why))
+		c.Agent().resumeOrNotify(ctx, fmt.Sprintf(carryOnPrompt, why))
 	} else if running {
-		c.resumeAgent(ctx, "")
+		c.Agent().resumeOrNotify(ctx, "")
 	}
-	return c, errors.Join(interruptErr, c.SyncTurn(ctx))
+	return c, errors.Join(interruptErr, c.Agent().SyncTurn(ctx))
 }
 
 // agentIn finds the box's agent in a report of its activity.
@@ -55,10 +56,10 @@ func agentIn(box store.Box, activity guestapi.Activity) (running, working bool) 
 	return running || activity.Job, working || activity.Job
 }
 
-// resumeAgent only mentions a failure, since the box is of use without its agent.
-func (c *Connection) resumeAgent(ctx context.Context, prompt string) {
-	if _, err := c.session(ctx, prompt); err != nil {
-		c.host.Notice("The agent of box %s was not resumed: %v", c.Box.Name, err)
+// resumeOrNotify only mentions a failure, since the box is of use without its agent.
+func (a Agent) resumeOrNotify(ctx context.Context, prompt string) {
+	if _, err := a.session(ctx, prompt); err != nil {
+		a.conn.host.Notice("The agent of box %s was not resumed: %v", a.conn.Box.Name, err)
 	}
 }
 

@@ -19,9 +19,9 @@ import (
 
 // Restore makes a saved box again, as it was where options do not say otherwise. The new box has
 // an id of its own. The saved one is removed once the new one runs, and stays as it is if that fails.
-func (h *Host) Restore(ctx context.Context, saved work.SavedBox, options CreateOptions) (*Connection, error) {
+func Restore(ctx context.Context, h *Host, saved work.SavedBox, options CreateOptions) (*Connection, error) {
 	if record, err := h.Store.Get(saved.Box.ID); err == nil && record.State == store.Saved {
-		if _, err := h.Destroy(ctx, record, false); err != nil && !errors.Is(err, store.ErrNotFound) {
+		if _, err := h.Lifecycle().Destroy(ctx, record, false); err != nil && !errors.Is(err, store.ErrNotFound) {
 			return nil, err
 		}
 	}
@@ -31,14 +31,14 @@ func (h *Host) Restore(ctx context.Context, saved work.SavedBox, options CreateO
 	}
 	defer unlock()
 	// Another command may have restored or removed it meanwhile.
-	if saved, err = h.FindSaved(ctx, saved.Box.Project, saved.Box.ID); err != nil {
+	if saved, err = h.Saved().Find(ctx, saved.Box.Project, saved.Box.ID); err != nil {
 		return nil, err
 	}
 	options.Teleport.Name = cmp.Or(options.Teleport.Name, saved.Box.Name)
 	if h.Store.CheckFree(options.Teleport.Name) != nil {
 		return nil, fmt.Errorf("there is already a box named %s\nGive the restored one another name with --name", options.Teleport.Name)
 	}
-	c := &creation{Host: h, CreateOptions: options, saved: &saved}
+	c := &creation{host: h, CreateOptions: options, saved: &saved}
 	var connection *Connection
 	err = c.recorded(ctx, func() (err error) {
 		if err := c.inheritUsage(); err != nil {
@@ -52,7 +52,7 @@ func (h *Host) Restore(ctx context.Context, saved work.SavedBox, options CreateO
 	}
 	c.reportRestored()
 	// Commits that do not land now do so when the relay next asks.
-	_ = connection.Land(ctx)
+	_ = connection.Work().Land(ctx)
 	if saved.HasStrayArchive() {
 		h.Notice("%s stays: it has private files that could not be restored.", saved.Dir())
 	} else if err := saved.Remove(ctx); err != nil {
@@ -63,23 +63,23 @@ func (h *Host) Restore(ctx context.Context, saved work.SavedBox, options CreateO
 
 // inheritUsage keeps a restored box from spending its budget a second time. One that the user has just given starts from zero.
 func (c *creation) inheritUsage() error {
-	old, err := c.Store.Usage(c.saved.Box.ID)
+	old, err := c.host.Store.Usage(c.saved.Box.ID)
 	if err != nil || old.Total() == 0 || c.Budget > 0 {
 		return err
 	}
-	return c.Store.PutUsage(store.Usage{Box: c.box.ID, Name: c.box.Name, Project: c.box.Project, Earlier: old.Total()})
+	return c.host.Store.PutUsage(store.Usage{Box: c.box.ID, Name: c.box.Name, Project: c.box.Project, Earlier: old.Total()})
 }
 
 // reportRestored says in what the new box differs from the saved one.
 func (c *creation) reportRestored() {
 	for _, notice := range c.capture.(*work.Restoration).Notices {
-		c.Notice("%s", notice)
+		c.host.Notice("%s", notice)
 	}
 	missing := slices.DeleteFunc(slices.Sorted(maps.Keys(c.saved.Box.Carried)), func(name string) bool {
 		return slices.Contains(c.Teleport.Carried, name) || slices.Contains(c.saved.CarriedChanged, text.Exact(name))
 	})
 	if len(missing) > 0 {
-		c.Notice("The box had been given %s, which it does not get again.", text.Some(missing, 10))
+		c.host.Notice("The box had been given %s, which it does not get again.", text.Some(missing, 10))
 	}
 }
 
@@ -128,18 +128,18 @@ func (c *creation) recordSetup(carried ...store.CarriedFile) error {
 		Version: store.DocumentVersion, MemoryMiB: c.Machine.MemoryMiB, CPUs: c.Machine.CPUs, DiskMiB: c.Machine.DiskMiB, Carried: c.approved,
 		Files: files,
 	}
-	return c.Store.WriteDocument(c.box.ID, store.SetupDocument, setup)
+	return c.host.Store.WriteDocument(c.box.ID, store.SetupDocument, setup)
 }
 
 // CarriedBefore divides what the project would carry now into what the user had let a saved box have, and the rest.
 // A source that now leads to another file is among the rest.
-func (h *Host) CarriedBefore(ctx context.Context, project Project, saved work.SavedBox) (approved, rest carry.Plan, err error) {
+func (ps Projects) CarriedBefore(ctx context.Context, project Project, saved work.SavedBox) (approved, rest carry.Plan, err error) {
 	names := slices.DeleteFunc(slices.Sorted(maps.Keys(saved.Box.Carried)), func(name string) bool { return !teleport.IsEnvFile(name) })
 	env, err := PlanEnvFiles(project, names)
 	if err != nil {
 		return nil, nil, err
 	}
-	asked, err := h.PlanCarry(ctx, project)
+	asked, err := ps.PlanCarry(ctx, project)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -15,30 +15,30 @@ import (
 
 // saveAll wakes a box, ends all that runs in it, and saves its work. Then it records the box as saved, and from
 // that moment no command reaches the box. If it fails or is killed before, the box can be used as before.
-func (h *Host) saveAll(ctx context.Context, box store.Box, p provider.Provider, state provider.State) (omitted []teleport.Omission, err error) {
-	c, err := h.wake(ctx, box, p, state)
+func (l Lifecycle) saveAll(ctx context.Context, box store.Box, p provider.Provider, state provider.State) (omitted []teleport.Omission, err error) {
+	c, err := l.wake(ctx, box, p, state)
 	if err != nil {
 		return nil, err
 	}
 	defer c.Close()
 	err = c.whileFrozen(ctx, func() error {
-		if err := c.Land(ctx); err != nil {
+		if err := c.Work().Land(ctx); err != nil {
 			return err
 		}
 		// A box without its repository has no such snapshot. Its files are saved all the same.
-		snapshotErr := c.KeepResult(ctx)
-		_, err := h.withFetcher(ctx, box.ID, c.Client, func(courier *teleport.Fetcher, box store.Box) (err error) {
-			_, omitted, err = work.Save(ctx, h.Store, courier, box, snapshotErr == nil)
+		snapshotErr := c.Work().KeepResult(ctx)
+		_, err := l.host.Lander().WithFetcher(ctx, box.ID, c.Client, func(fetcher *teleport.Fetcher, box store.Box) (err error) {
+			_, omitted, err = work.Save(ctx, l.host.Store, fetcher, box, snapshotErr == nil)
 			return err
 		})
 		if err != nil {
 			return err
 		}
-		if _, err := h.setState(ctx, box, store.Saved); err != nil {
+		if _, err := l.setState(ctx, box, store.Saved); err != nil {
 			return err
 		}
 		// Done here, this gives its services no moment to start again. The caller repeats it, and reports a failure.
-		_ = h.removeMachine(ctx, box, false)
+		_ = l.removeMachine(ctx, box, false)
 		_ = c.Close()
 		return nil
 	})
@@ -74,35 +74,35 @@ type Forecast struct {
 }
 
 // ForecastDestroy looks at a box without disturbing what runs in it. It has to wake one that is at rest.
-func (h *Host) ForecastDestroy(ctx context.Context, box store.Box) (forecast Forecast, err error) {
+func (l Lifecycle) ForecastDestroy(ctx context.Context, box store.Box) (forecast Forecast, err error) {
 	if box.State == store.Creating || box.State == store.Queued || box.State == store.Saved {
 		return forecast, nil
 	}
-	if _, forecast.from, err = h.machineOf(ctx, box); err != nil {
+	if _, forecast.from, err = l.machineOf(ctx, box); err != nil {
 		return forecast, explainUnsaved(box, err)
 	}
 	if forecast.from == provider.Missing {
 		return Forecast{Unread: true}, nil
 	}
-	c, err := h.ConnectToStart(ctx, box)
+	c, err := l.host.ConnectToStart(ctx, box)
 	if err != nil {
 		return forecast, explainUnsaved(box, err)
 	}
 	defer c.Close()
 	// Saving can do more than this look, such as read the files of root.
 	if forecast.NotSaved, err = teleport.Omissions(ctx, c.Client, c.Box); err != nil {
-		h.Notice("The files of box %s could not be listed: %v", box.Name, err)
+		l.host.Notice("The files of box %s could not be listed: %v", box.Name, err)
 	}
 	return forecast, ctx.Err()
 }
 
-// Spare puts a box that ForecastDestroy has woken back to rest.
-func (h *Host) Spare(ctx context.Context, box store.Box, forecast Forecast) error {
+// CancelDestroy puts a box that ForecastDestroy has woken back to rest.
+func (l Lifecycle) CancelDestroy(ctx context.Context, box store.Box, forecast Forecast) error {
 	switch forecast.from {
 	case provider.Paused:
-		return h.Pause(ctx, box)
+		return l.Pause(ctx, box)
 	case provider.Stopped:
-		return h.Stop(ctx, box)
+		return l.Stop(ctx, box)
 	}
 	return nil
 }

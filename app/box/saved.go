@@ -12,19 +12,25 @@ import (
 	"agentbox/teleport/work"
 )
 
+// SavedWork lists and finds the saved work of destroyed boxes.
+type SavedWork struct{ host *Host }
+
+// Saved lists and finds the saved work of destroyed boxes.
+func (h *Host) Saved() SavedWork { return SavedWork{host: h} }
+
 // ErrNotSaved means that no saved box matches.
 var ErrNotSaved = errors.New("there is no saved box")
 
-// SavedBoxes lists the saved boxes of the project that dir is in, and apart from them those of other
+// List lists the saved boxes of the project that dir is in, and apart from them those of other
 // projects, each the oldest first. It returns what it could read together with the error.
-func (h *Host) SavedBoxes(ctx context.Context, dir string) (here, elsewhere []work.SavedBox, err error) {
+func (s SavedWork) List(ctx context.Context, dir string) (here, elsewhere []work.SavedBox, err error) {
 	var projects []teleport.Project
 	// Outside a project, all are elsewhere.
 	project, notAProject := teleport.Locate(ctx, dir)
 	if notAProject == nil {
 		projects = append(projects, project)
 	}
-	all, err := work.ListSaved(ctx, h.Store, projects...)
+	all, err := work.ListSaved(ctx, s.host.Store, projects...)
 	for _, saved := range all {
 		if notAProject == nil && isWithin(project, saved.Box.Project) && !saved.Box.Repos[0].Replaced {
 			here = append(here, saved)
@@ -40,15 +46,15 @@ func isWithin(project teleport.Project, root string) bool {
 	return project.Root == root || project.IsPlain() && strings.HasPrefix(project.Root, root+"/")
 }
 
-// AllSavedBoxes also looks, in each project that agentbox knows of, for boxes that have only refs.
-func (h *Host) AllSavedBoxes(ctx context.Context, dir string) ([]work.SavedBox, error) {
-	dirs := h.Store.AnsweredProjects()
+// ListAll also looks, in each project that agentbox knows of, for boxes that have only refs.
+func (s SavedWork) ListAll(ctx context.Context, dir string) ([]work.SavedBox, error) {
+	dirs := s.host.Store.AnsweredProjects()
 	// The second listing reports what cannot be read.
-	boxes, _ := h.Store.List()
+	boxes, _ := s.host.Store.List()
 	for _, box := range boxes {
 		dirs = append(dirs, box.Project)
 	}
-	saved, _ := work.ListSaved(ctx, h.Store)
+	saved, _ := work.ListSaved(ctx, s.host.Store)
 	for _, s := range saved {
 		dirs = append(dirs, s.Box.Project)
 	}
@@ -60,14 +66,14 @@ func (h *Host) AllSavedBoxes(ctx context.Context, dir string) ([]work.SavedBox, 
 			projects = append(projects, project)
 		}
 	}
-	return work.ListSaved(ctx, h.Store, projects...)
+	return work.ListSaved(ctx, s.host.Store, projects...)
 }
 
-// FindSaved returns the saved box that reference stands for, as seen from dir: the newest of that name, in
+// Find returns the saved box that reference stands for, as seen from dir: the newest of that name, in
 // this project if it has one, or else the start of an id. An empty reference is the project's only saved box.
 // If there is none, the error is ErrNotSaved.
-func (h *Host) FindSaved(ctx context.Context, dir, reference string) (work.SavedBox, error) {
-	here, elsewhere, unreadable := h.SavedBoxes(ctx, dir)
+func (s SavedWork) Find(ctx context.Context, dir, reference string) (work.SavedBox, error) {
+	here, elsewhere, unreadable := s.List(ctx, dir)
 	saved, err := pickSaved(here, elsewhere, reference)
 	if errors.Is(err, ErrNotSaved) {
 		err = errors.Join(err, unreadable)

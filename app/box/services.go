@@ -9,56 +9,62 @@ import (
 	"agentbox/internal/link"
 )
 
+// Services controls the tasks and services of the box's agentbox.yaml.
+type Services struct{ conn *Connection }
+
+// Services controls the tasks and services of the box's agentbox.yaml.
+func (c *Connection) Services() Services { return Services{conn: c} }
+
 // Reload applies the box's agentbox.yaml by difference, without waiting for any unit.
-func (c *Connection) Reload(ctx context.Context) error {
-	_, err := guestapi.Reload.Call(ctx, c.Client, link.None{})
+func (s Services) Reload(ctx context.Context) error {
+	_, err := guestapi.Reload.Call(ctx, s.conn.Client, link.None{})
 	return err
 }
 
-// Supervision gives the box's units, and what is wrong with its agentbox.yaml.
-func (c *Connection) Supervision(ctx context.Context) (guestapi.Supervision, error) {
-	return guestapi.Units.Call(ctx, c.Client, link.None{})
+// Status gives the box's units, and what is wrong with its agentbox.yaml.
+func (s Services) Status(ctx context.Context) (guestapi.Supervision, error) {
+	return guestapi.Units.Call(ctx, s.conn.Client, link.None{})
 }
 
 // Units lists the box's tasks, then its services.
-func (c *Connection) Units(ctx context.Context) ([]guestapi.Unit, error) {
-	supervision, err := c.Supervision(ctx)
+func (s Services) Units(ctx context.Context) ([]guestapi.Unit, error) {
+	supervision, err := s.Status(ctx)
 	return supervision.Units, err
 }
 
 // Wait returns once the units, or all that are meant to run, are done or ready. Its error names what
 // failed, with the last lines of its log. Ending ctx ends the connection too.
-func (c *Connection) Wait(ctx context.Context, units ...string) error {
-	return c.WaitAtMost(ctx, guestapi.WaitRequest{Units: units})
+func (s Services) Wait(ctx context.Context, units ...string) error {
+	return s.WaitAtMost(ctx, guestapi.WaitRequest{Units: units})
 }
 
 // WaitAtMost is Wait with a time limit, after which its error says what each unit is still doing.
-func (c *Connection) WaitAtMost(ctx context.Context, request guestapi.WaitRequest) error {
-	late, err := guestapi.Wait.Call(ctx, c.Client, request)
+func (s Services) WaitAtMost(ctx context.Context, request guestapi.WaitRequest) error {
+	late, err := guestapi.Wait.Call(ctx, s.conn.Client, request)
 	if late != "" {
 		return errors.New(late)
 	}
-	return c.explained(err)
+	return s.explain(err)
 }
 
 // Restart stops a service and starts it again. With no name, it does so to all that are meant to run.
-func (c *Connection) Restart(ctx context.Context, service string) error {
-	_, err := guestapi.Steer.Call(ctx, c.Client, guestapi.UnitAction{Action: guestapi.Restart, Unit: service})
+func (s Services) Restart(ctx context.Context, service string) error {
+	_, err := guestapi.Steer.Call(ctx, s.conn.Client, guestapi.UnitAction{Action: guestapi.Restart, Unit: service})
 	return err
 }
 
 // Logs copies a unit's log to out, as the box wrote it.
-func (c *Connection) Logs(ctx context.Context, request guestapi.LogRequest, out io.Writer) error {
-	_, err := guestapi.Logs.Stream(ctx, c.Client, request, func(stream io.ReadWriteCloser) error {
+func (s Services) Logs(ctx context.Context, request guestapi.LogRequest, out io.Writer) error {
+	_, err := guestapi.Logs.Stream(ctx, s.conn.Client, request, func(stream io.ReadWriteCloser) error {
 		_, err := io.Copy(out, stream)
 		return err
 	})
-	return c.explained(err)
+	return s.explain(err)
 }
 
-func (c *Connection) explained(err error) error {
+func (s Services) explain(err error) error {
 	if errors.Is(err, link.ErrLost) {
-		return c.ExplainLoss()
+		return s.conn.ExplainLoss()
 	}
 	return err
 }

@@ -24,31 +24,31 @@ type Status struct {
 }
 
 // Status looks at a box without waking it. For one that runs, it first lands whatever is due.
-func (h *Host) Status(ctx context.Context, box store.Box) (status Status, err error) {
+func (b Boxes) Status(ctx context.Context, box store.Box) (status Status, err error) {
 	observed := []store.Box{box}
-	h.Observe(ctx, observed)
+	b.Observe(ctx, observed)
 	status.Box = observed[0]
 	if status.State == provider.Running {
-		c, err := h.Connect(ctx, box)
+		c, err := b.host.Connect(ctx, box)
 		if err != nil {
 			return status, err
 		}
 		defer c.Close()
-		if err := c.Land(ctx); err != nil {
+		if err := c.Work().Land(ctx); err != nil {
 			return status, err
 		}
 		status.Box = c.Box
-		if status.Sessions, err = c.Sessions(ctx); err != nil {
+		if status.Sessions, err = c.Agent().Sessions(ctx); err != nil {
 			return status, err
 		}
-		if status.Supervision, err = c.Supervision(ctx); err != nil {
+		if status.Supervision, err = c.Services().Status(ctx); err != nil {
 			return status, err
 		}
 	}
-	if status.Network, err = h.networkInForce(ctx, status.Box); err != nil {
+	if status.Network, err = b.networkInForce(ctx, status.Box); err != nil {
 		return status, err
 	}
-	kept, err := h.Store.Accounts(box.ID)
+	kept, err := b.host.Store.Accounts(box.ID)
 	if err != nil {
 		return status, err
 	}

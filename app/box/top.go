@@ -22,8 +22,8 @@ type Load struct {
 }
 
 // Measure asks all the boxes that run at once, and wakes none.
-func (h *Host) Measure(ctx context.Context, boxes []store.Box) []Load {
-	h.Observe(ctx, boxes)
+func (b Boxes) Measure(ctx context.Context, boxes []store.Box) []Load {
+	b.Observe(ctx, boxes)
 	ctx, cancel := context.WithTimeout(ctx, measureTimeout)
 	defer cancel()
 	loads := make([]Load, len(boxes))
@@ -31,15 +31,15 @@ func (h *Host) Measure(ctx context.Context, boxes []store.Box) []Load {
 	for i, box := range boxes {
 		loads[i].Box = box
 		if box.State == provider.Running {
-			asking.Go(func() { loads[i].Usage, loads[i].Problem = h.measure(ctx, box) })
+			asking.Go(func() { loads[i].Usage, loads[i].Problem = b.measure(ctx, box) })
 		}
 	}
 	asking.Wait()
 	return loads
 }
 
-func (h *Host) measure(ctx context.Context, box store.Box) (guestapi.Usage, error) {
-	client, err := h.Relay.Dial(ctx, box.ID)
+func (b Boxes) measure(ctx context.Context, box store.Box) (guestapi.Usage, error) {
+	client, err := b.host.Relay.Dial(ctx, box.ID)
 	if err != nil {
 		return guestapi.Usage{}, err
 	}

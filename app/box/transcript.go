@@ -18,23 +18,23 @@ const (
 )
 
 // Transcript visits what was said and done in the latest conversation of the box's agent.
-func (c *Connection) Transcript(ctx context.Context, visit func(agent.Entry)) error {
-	if err := c.awaitAnswer(ctx); err != nil {
+func (cs Conversations) Transcript(ctx context.Context, visit func(agent.Entry)) error {
+	if err := cs.awaitAnswer(ctx); err != nil {
 		return err
 	}
-	return c.readTranscript(ctx, visit)
+	return cs.readTranscript(ctx, visit)
 }
 
 // awaitAnswer waits until the conversation has the answer of a turn that has just ended.
-func (c *Connection) awaitAnswer(ctx context.Context) error {
-	turn := c.Box.Turn
+func (cs Conversations) awaitAnswer(ctx context.Context) error {
+	turn := cs.conn.Box.Turn
 	// A long answer is clipped in its middle, and its blocks may be entries of their own.
 	const compared = 100
 	answer := strings.TrimSpace(turn.Result)
 	end := answer[max(strings.LastIndexByte(answer, '\n')+1, len(answer)-compared):]
 	for turn.State == guestapi.Finished && end != "" && time.Since(turn.Since) < transcriptLag {
 		written := false
-		err := c.readTranscript(ctx, func(entry agent.Entry) {
+		err := cs.readTranscript(ctx, func(entry agent.Entry) {
 			if entry.Role == "agent" {
 				written = strings.HasSuffix(strings.TrimSpace(entry.Text), end)
 			}
@@ -47,11 +47,11 @@ func (c *Connection) awaitAnswer(ctx context.Context) error {
 	return nil
 }
 
-func (c *Connection) readTranscript(ctx context.Context, visit func(agent.Entry)) error {
-	if c.Box.Agent == nil {
-		return errors.New("no agent has run in box " + c.Box.Name)
+func (cs Conversations) readTranscript(ctx context.Context, visit func(agent.Entry)) error {
+	if cs.conn.Box.Agent == nil {
+		return errors.New("no agent has run in box " + cs.conn.Box.Name)
 	}
-	run, err := c.lastRun(ctx)
+	run, err := cs.conn.Agent().lastRun(ctx)
 	switch {
 	case err != nil:
 		return err
@@ -60,7 +60,7 @@ func (c *Connection) readTranscript(ctx context.Context, visit func(agent.Entry)
 	case run.Conversation.ID == "":
 		return nil
 	}
-	parcel, err := fork.Fetch(ctx, c.Client, fork.Found{Agent: run.Agent, Conversation: run.Conversation})
+	parcel, err := fork.Fetch(ctx, cs.conn.Client, fork.Found{Agent: run.Agent, Conversation: run.Conversation})
 	if err != nil {
 		return err
 	}

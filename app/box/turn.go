@@ -9,10 +9,11 @@ import (
 	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
 	"agentbox/internal/store"
+	"agentbox/teleport/work"
 )
 
 // SyncTurn records where the box's agent stands. The commits of a turn land before its end is recorded.
-func (h *Host) SyncTurn(ctx context.Context, id string, client *link.Client) (store.Box, error) {
+func SyncTurn(ctx context.Context, h *Host, id string, client *link.Client) (store.Box, error) {
 	turn, err := guestapi.CurrentTurn.Call(ctx, client, link.None{})
 	if err != nil {
 		return store.Box{}, err
@@ -23,7 +24,7 @@ func (h *Host) SyncTurn(ctx context.Context, id string, client *link.Client) (st
 	}
 	turn = turn.Clipped()
 	if turn.State != guestapi.Working {
-		if _, err := h.Land(ctx, id, client); err != nil {
+		if _, err := work.Land(ctx, h.Lander(), id, client); err != nil {
 			return box, err
 		}
 	}
@@ -35,39 +36,39 @@ func (h *Host) SyncTurn(ctx context.Context, id string, client *link.Client) (st
 }
 
 // SyncTurn does that now, rather than in a moment.
-func (c *Connection) SyncTurn(ctx context.Context) error {
-	box, err := c.host.SyncTurn(ctx, c.Box.ID, c.Client)
+func (a Agent) SyncTurn(ctx context.Context) error {
+	box, err := SyncTurn(ctx, a.conn.host, a.conn.Box.ID, a.conn.Client)
 	if err == nil {
-		c.Box = box
+		a.conn.Box = box
 	}
 	return err
 }
 
 // Deliver gives the box's agent a message now, and starts or resumes the agent if it is not open.
 // The last message that was delivered is not delivered again.
-func (c *Connection) Deliver(ctx context.Context, message store.Message, letter store.MessageBody) error {
-	name := c.Box.Agent.Name
-	if _, err := guestapi.CloseEnded.Call(ctx, c.Client, name); err != nil {
+func (a Agent) Deliver(ctx context.Context, message store.Message, letter store.MessageBody) error {
+	name := a.conn.Box.Agent.Name
+	if _, err := guestapi.CloseEnded.Call(ctx, a.conn.Client, name); err != nil {
 		return err
 	}
-	running, err := c.Sessions(ctx)
+	running, err := a.Sessions(ctx)
 	switch {
 	case err != nil:
 	case slices.Contains(running, name):
-		err = post(ctx, c.Client, guestapi.Tell, guestapi.Message{ID: message.ID, Session: name, Text: letter.Text, Approves: message.Approves})
+		err = post(ctx, a.conn.Client, guestapi.Tell, guestapi.Message{ID: message.ID, Session: name, Text: letter.Text, Approves: message.Approves})
 	case message.Approves != 0:
 		err = errors.New("the agent that asked for permission has ended")
 	default:
 		var run Run
-		if run, err = c.lastRun(ctx); err == nil {
+		if run, err = a.lastRun(ctx); err == nil {
 			run.Prompt = letter.Text
 			run.Args = letter.Args
 			run.message = message.ID
-			err = c.StartAgent(ctx, run)
+			err = a.Start(ctx, run)
 		}
 	}
 	if err != nil {
 		return err
 	}
-	return c.SyncTurn(ctx)
+	return a.SyncTurn(ctx)
 }

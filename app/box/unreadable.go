@@ -9,17 +9,17 @@ import (
 )
 
 // isUnreadableCheckpoint reports whether a checkpoint of that id is on record, but cannot be read.
-func (h *Host) isUnreadableCheckpoint(id string) bool {
-	_, err := h.Store.Checkpoint(id)
+func (pr Pruner) isUnreadableCheckpoint(id string) bool {
+	_, err := pr.host.Store.Checkpoint(id)
 	return err != nil && !errors.Is(err, fs.ErrNotExist)
 }
 
 // mayBeOfUnreadableBox reports whether refs that no readable record names may belong to an unreadable one.
-func (h *Host) mayBeOfUnreadableBox(leftover work.Leftover) bool {
+func (pr Pruner) mayBeOfUnreadableBox(leftover work.Leftover) bool {
 	if id := leftover.BoxID(); id != "" {
-		_, err := h.Store.Get(id)
+		_, err := pr.host.Store.Get(id)
 		return !errors.Is(err, store.ErrNotFound)
 	}
-	_, unreadable := h.Store.List()
+	_, unreadable := pr.host.Store.List()
 	return unreadable != nil
 }

@@ -8,7 +8,6 @@ import (
 	"agentbox/internal/guestapi"
 	"agentbox/internal/store"
 	"agentbox/provider"
-	"agentbox/relay"
 )
 
 const (
@@ -19,12 +18,20 @@ const (
 	lookTimeout  = time.Minute
 )
 
+// WatchOptions are what the relay tells Watch.
+type WatchOptions struct {
+	// Changed is signalled when the box has a new link, or has just been made.
+	Changed <-chan struct{}
+	// Unused is the time since a command last had a stream to the box, and zero while one has.
+	Unused func() time.Duration
+}
+
 var errAtRest = errors.New("the box is not running")
 
 // watch is the relay's care of one running box: it rests it when it is idle, and keeps it from expiring when it is not.
 type watch struct {
-	*Host
-	relay.Watching
+	host *Host
+	WatchOptions
 	id       string
 	provider provider.Provider
 	// activity is what the guest last reported.
@@ -34,13 +41,13 @@ type watch struct {
 }
 
 // Watch returns when the box no longer runs, and at once if its provider gives nothing to watch for.
-func (h *Host) Watch(ctx context.Context, id string, watching relay.Watching) error {
+func Watch(ctx context.Context, h *Host, id string, options WatchOptions) error {
 	box, err := h.Store.Get(id)
 	if err != nil {
 		return err
 	}
-	w := &watch{Host: h, Watching: watching, id: id}
-	if w.provider, err = h.Provider(ctx, box); err != nil {
+	w := &watch{host: h, WatchOptions: options, id: id}
+	if w.provider, err = h.Providers.ForBox(ctx, box); err != nil {
 		return err
 	}
 	if _, expires := w.provider.(provider.Expirer); !expires && !rests(box, w.provider) && !w.provider.Traits().Evicts {
@@ -70,7 +77,7 @@ func (h *Host) Watch(ctx context.Context, id string, watching relay.Watching) er
 
 // look does what is due, and returns the time until something else can be.
 func (w *watch) look(ctx context.Context) (pause time.Duration, err error) {
-	box, err := w.Store.Get(w.id)
+	box, err := w.host.Store.Get(w.id)
 	if err != nil {
 		return 0, err
 	} else if box.State != provider.Running && box.State != store.Creating {
@@ -82,7 +89,7 @@ func (w *watch) look(ctx context.Context) (pause time.Duration, err error) {
 		return max(pause, time.Second), leaseErr
 	}
 	idle, err := w.idle(ctx, box)
-	limit := w.idleLimit(box, w.provider)
+	limit := idleLimit(w.host.Store, box, w.provider)
 	switch {
 	case err != nil && w.hasEnded(ctx):
 		if w.provider.Traits().Evicts {
@@ -96,7 +103,7 @@ func (w *watch) look(ctx context.Context) (pause time.Duration, err error) {
 	case limit > 0:
 		pause = min(pause, limit-idle)
 	}
-	return pause, errors.Join(err, leaseErr, w.updateAutoStop(ctx, w.id))
+	return pause, errors.Join(err, leaseErr, updateAutoStop(ctx, w.host, w.id))
 }
 
 // hasEnded reports whether the provider says that the machine does not run.

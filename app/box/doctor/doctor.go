@@ -1,4 +1,5 @@
-package box
+// Package doctor checks that this computer has what boxes need.
+package doctor
 
 import (
 	"context"
@@ -6,6 +7,7 @@ import (
 	"runtime"
 	"slices"
 
+	"agentbox/app/box/providers"
 	"agentbox/internal/agent"
 	"agentbox/internal/build"
 	"agentbox/internal/git"
@@ -35,21 +37,21 @@ func finding(name, detail string, err error, otherwise Verdict) Finding {
 	return Finding{Name: name, State: OK, Detail: detail}
 }
 
-// Doctor checks what boxes need. With a provider's name, it checks no other provider.
-func (h *Host) Doctor(ctx context.Context, only string) []Finding {
+// Run checks what boxes need. With a provider's name, it checks no other provider.
+func Run(ctx context.Context, pool *providers.Pool, only string) []Finding {
 	version, err := git.ProgramVersion(ctx)
 	findings := []Finding{finding("git", version, err, Failure)}
 	guest, err := build.Guest(runtime.GOARCH)
 	findings = append(findings, finding("guest", guest.Path, err, Failure))
-	_, err = h.Store.Installation(ctx)
+	_, err = pool.Store.Installation(ctx)
 	verdict := Failure
 	if err == nil {
-		// Boxes can be made beside a record that cannot be read.
+		// An unreadable record does not stop new boxes.
 		verdict = Warning
-		err = h.Store.Unreadable()
+		err = pool.Store.Unreadable()
 	}
-	findings = append(findings, finding("state", h.Store.Path(), err, verdict))
-	findings = append(findings, h.checkProviders(ctx, only)...)
+	findings = append(findings, finding("state", pool.Store.Path(), err, verdict))
+	findings = append(findings, checkProviders(ctx, pool, only)...)
 	for _, a := range agent.All {
 		accounts, err := a.Choose(agent.Start{Getenv: os.Getenv})
 		findings = append(findings, finding(a.Name, "uses "+accounts.String(), err, Warning))
@@ -57,16 +59,16 @@ func (h *Host) Doctor(ctx context.Context, only string) []Finding {
 	return findings
 }
 
-// checkProviders needs one provider to work, not all. It passes over a cloud with no login, unless that was asked for.
-func (h *Host) checkProviders(ctx context.Context, only string) (findings []Finding) {
-	names := slices.DeleteFunc(Providers(), h.untried)
+// checkProviders needs one provider to work, not all. It skips a cloud with no login, unless that was asked for.
+func checkProviders(ctx context.Context, pool *providers.Pool, only string) (findings []Finding) {
+	names := pool.Enabled()
 	if only != "" {
 		names = []string{only}
 	}
 	for _, name := range names {
 		var detail string
-		p, err := h.OpenProvider(ctx, name, "")
-		if err == nil && only == "" && lacksLogin(p) {
+		p, err := pool.Open(ctx, name, "")
+		if err == nil && only == "" && providers.LacksLogin(p) {
 			continue
 		} else if err == nil {
 			detail, err = p.Check(ctx)

@@ -1,4 +1,4 @@
-package box
+package sshconfig
 
 import (
 	"errors"
@@ -14,33 +14,15 @@ import (
 // includePath quotes a path for ssh_config, and then for the glob that Include applies to it.
 var includePath = strings.NewReplacer(`\`, `\\\\`, `"`, `\"`, `*`, `\\*`, `?`, `\\?`, `[`, `\\[`)
 
-// SSHInclude is the line by which the user's SSH config reads agentbox's own file of Host blocks.
-type SSHInclude struct {
+// Include is the line by which the user's SSH config reads agentbox's own file of Host blocks.
+type Include struct {
 	// Config is the user's file.
 	Config string
 	Line   string
 }
 
-// PublishSSHConfig brings agentbox's own file up to date with every box. It leaves the user's alone.
-func (h *Host) PublishSSHConfig() (include SSHInclude, err error) {
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return include, err
-	}
-	boxes, _ := h.Store.List() // An unreadable record is for `ls` to report.
-	config, err := h.SSHConfig(boxes)
-	if err != nil {
-		return include, err
-	}
-	path := h.Store.Path("ssh_config")
-	if err := renameio.WriteFile(path, []byte(config), 0o600, renameio.WithTempDir(h.Store.Path())); err != nil {
-		return include, fmt.Errorf("write the boxes' SSH hosts: %w", err)
-	}
-	return SSHInclude{Config: filepath.Join(home, ".ssh", "config"), Line: `Include "` + includePath.Replace(path) + `"`}, nil
-}
-
 // Present reports whether the line stands above every Host and Match, the only place where it always counts.
-func (i SSHInclude) Present() (bool, error) {
+func (i Include) Present() (bool, error) {
 	config, err := i.read()
 	unquoted := func(line string) string { return strings.ReplaceAll(strings.Join(strings.Fields(line), " "), `"`, "") }
 	for line := range strings.Lines(config) {
@@ -57,7 +39,7 @@ func (i SSHInclude) Present() (bool, error) {
 }
 
 // Add puts the line first. The file keeps its mode, and stays a link if it is one.
-func (i SSHInclude) Add() error {
+func (i Include) Add() error {
 	config, err := i.read()
 	if err != nil {
 		return err
@@ -77,7 +59,7 @@ func (i SSHInclude) Add() error {
 	return nil
 }
 
-func (i SSHInclude) read() (string, error) {
+func (i Include) read() (string, error) {
 	config, err := os.ReadFile(i.Config)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", fmt.Errorf("read your SSH config: %w", err)
