@@ -21,23 +21,23 @@ import (
 var (
 	// ErrUnavailable marks a provider that cannot be used at all, such as an engine that does not answer.
 	ErrUnavailable = errors.New("provider unavailable")
-	// ErrUnsupported marks a request that a provider cannot honour, such as a limit that it cannot enforce.
+	// ErrUnsupported marks a request that a provider cannot carry out, such as a limit that it cannot enforce.
 	ErrUnsupported = errors.New("not supported")
 	// ErrNoFirewall marks a Create that failed because Spec.PublicOnly cannot be enforced. Spec.NoRoute still can.
 	ErrNoFirewall = errors.New("no firewall")
 )
 
-// Provider makes and manages the machines of one installation in one place.
-// Machines are named by their box's id. All methods are safe for concurrent use.
+// Provider creates and manages the machines of one installation on one engine, cluster or account.
+// Machines are named by their ids. All methods are safe for concurrent use.
 type Provider interface {
-	// Place names the engine or account in use. Given back in Config, it selects the same one.
+	// Place names the engine or account in use. Passing it as Config.Place selects the same one again.
 	Place() string
 	// Traits describes the machines that this provider makes.
 	Traits() Traits
-	// Check reports in a few words what it found, or why the provider is unavailable.
+	// Check returns a short description of the engine or account, or why the provider is unavailable.
 	Check(ctx context.Context) (string, error)
-	// Create makes a machine and starts it. After an error, Destroy removes whatever was made.
-	// ErrUnavailable means that nothing was.
+	// Create makes a machine and starts it.
+	// After an error, Destroy removes whatever was made. ErrUnavailable means that nothing was made.
 	Create(ctx context.Context, spec Spec) error
 	// Dial opens a stream to the guest of a running machine. The stream outlives ctx.
 	Dial(ctx context.Context, id string) (io.ReadWriteCloser, error)
@@ -64,28 +64,27 @@ type Preparer interface {
 	Prepare(ctx context.Context, options PrepareOptions) error
 }
 
-// Snapshotter is a provider that can keep a machine's files, for new machines to start from.
-// A snapshot is named by an id of the same form as a machine's.
+// Snapshotter is a provider that can copy a machine's files into a snapshot, for new machines to start from.
+// A snapshot's id has the same form as a machine's.
 type Snapshotter interface {
-	// Snapshot copies the files of a running machine, which runs on undisturbed unless Traits.SnapshotRestarts.
-	// Nothing at or below the omitted paths, which are absolute, is anywhere in the copy. Owners, modes and
-	// times are kept.
+	// Snapshot copies the files of a running machine, which keeps running unless Traits.SnapshotRestarts is set. The
+	// copy has nothing at or below the omitted paths, which are absolute. It keeps owners, modes and times.
 	Snapshot(ctx context.Context, id, snapshot string, omit []string) error
 	// Snapshots lists this installation's snapshots, unfinished ones too.
 	Snapshots(ctx context.Context) ([]string, error)
-	// DeleteSnapshot does no harm to machines that started from it. Deleting a missing one is no error.
+	// DeleteSnapshot does not affect machines that started from the snapshot. Deleting a missing one is no error.
 	DeleteSnapshot(ctx context.Context, snapshot string) error
 }
 
-// Firewaller is a provider that can keep a machine with a route of its own to the public internet.
+// Firewaller is a provider that can give a machine a direct route out, limited to the public internet.
 type Firewaller interface {
-	// Firewall tells how the machine's Spec.PublicOnly has turned out. It contacts nothing.
+	// Firewall reports whether the machine's Spec.PublicOnly is enforced. It makes no request.
 	Firewall(id string) (Firewall, error)
 	// SetEndpoints replaces the Spec.Endpoints of a machine that has a firewall, at once and in any state.
 	SetEndpoints(ctx context.Context, id string, endpoints []string) error
 }
 
-// Firewall is what keeps a machine from private addresses.
+// Firewall is the status of the rules that block a machine's access to private addresses.
 type Firewall int
 
 const (
@@ -93,11 +92,11 @@ const (
 	NoFirewall Firewall = iota
 	// FirewallIgnored is for a machine that reached a private address in spite of its rules.
 	FirewallIgnored
-	// FirewallEnforced is for a machine whose rules hold.
+	// FirewallEnforced is for a machine whose rules are in effect.
 	FirewallEnforced
 )
 
-// Diagnoser is a provider that can tell why a machine's guest does not answer.
+// Diagnoser is a provider that can read the guest's boot log, to show why the guest does not answer.
 type Diagnoser interface {
 	// BootLog returns the last lines that the machine's main process printed.
 	BootLog(ctx context.Context, id string) (string, error)
@@ -105,7 +104,7 @@ type Diagnoser interface {
 
 // Sweeper is a provider that keeps caches which outlive the machines that used them.
 type Sweeper interface {
-	// Leftovers lists this installation's caches that no machine uses and no new one would.
+	// Leftovers lists this installation's caches that no machine uses, and that no new machine would use.
 	Leftovers(ctx context.Context) ([]string, error)
 	// Sweep removes one of them.
 	Sweep(ctx context.Context, leftover string) error
@@ -113,18 +112,18 @@ type Sweeper interface {
 
 // Expirer is a provider that stops each machine at a deadline. The machine keeps its files, and can be started again.
 type Expirer interface {
-	// Extend moves a running machine's deadline to at least until, or as near to that as the account
-	// allows, and returns the deadline in force. It never brings one forward.
+	// Extend moves a running machine's deadline to at least until, or as near to that as the account allows, and returns
+	// the new deadline. It never makes a deadline earlier.
 	Extend(ctx context.Context, id string, until time.Time) (time.Time, error)
 }
 
 // DefaultAutoStop is the interval that the new machines of an AutoStopper have.
 const DefaultAutoStop = time.Hour
 
-// AutoStopper is a provider whose vendor stops a machine that has had no stream for a while, which ends
-// its bill when the host is away. The machine keeps its files, and can be started again.
+// AutoStopper is a provider whose vendor stops a machine that has had no stream for a while, so that it stops billing
+// when the host is offline. The machine keeps its files, and can be started again.
 type AutoStopper interface {
-	// SetAutoStop sets how long that takes. Zero means never.
+	// SetAutoStop sets the time without a stream after which the vendor stops the machine. Zero means never.
 	SetAutoStop(ctx context.Context, id string, after time.Duration) error
 }
 
@@ -132,7 +131,7 @@ type AutoStopper interface {
 type Account interface {
 	// LoginFields lists what Login takes, the token first.
 	LoginFields() []LoginField
-	// Login checks the values, keyed by their fields' names, and keeps them where only the user can read them.
+	// Login validates the values, keyed by their fields' names, and stores them where only the user can read them.
 	Login(ctx context.Context, values map[string]string) error
 	// LoginSource says in a few words where the token in use comes from. With none, the error is ErrUnavailable.
 	LoginSource() (string, error)
@@ -147,7 +146,7 @@ type LoginField struct {
 	Secret, Optional bool
 }
 
-// Config is what every provider is opened with. Opening one is quick and contacts nothing.
+// Config is the argument of every provider's Open, which is quick and makes no request.
 type Config struct {
 	// Installation labels every resource, to tell it from those of other users.
 	Installation string
@@ -159,9 +158,9 @@ type Config struct {
 	Guest func(arch string) (Guest, error)
 	// Progress receives lines about slow steps. It is never nil.
 	Progress io.Writer
-	// Getenv reads the user's variables. What it returns may change, so ask each time. Nil means os.Getenv.
+	// Getenv reads the user's environment variables. They may change, so do not cache them. Nil means os.Getenv.
 	Getenv func(name string) string
-	// Environ is all of them, for the user's own programs. Nil means os.Environ.
+	// Environ returns the user's whole environment, for running their programs. Nil means os.Environ.
 	Environ func() []string
 }
 
@@ -191,14 +190,15 @@ type Spec struct {
 	Engine bool
 	// NoRoute leaves the machine no network but its loopback, for as long as it exists. It needs Traits.Isolates.
 	NoRoute bool
-	// PublicOnly keeps the machine from all but public addresses and its Endpoints, each of which is HOST[:PORT].
+	// PublicOnly limits the machine to public addresses and its Endpoints, each of which is HOST[:PORT].
 	// It needs a Firewaller.
 	PublicOnly bool
 	Endpoints  []string
-	// Dialable, if not nil, may be called by Create once Dial can be, so that the two overlap.
+	// Dialable is optional.
+	// Create may call it as soon as Dial would work, so that the caller can dial while Create finishes.
 	Dialable func() `json:"-"`
-	// QuietStart promises that the machine is given nothing untrusted to run until Create has returned.
-	// If its image is trusted too, its guest may then answer before its firewall is in.
+	// QuietStart promises that the machine runs nothing untrusted until Create has returned.
+	// If its image is trusted too, its guest may then start before the firewall is loaded.
 	QuietStart bool `json:"-"`
 
 	// Programs are the names of programs that the machine should have, where the host has them.
@@ -221,7 +221,7 @@ func (s Spec) Hostname() string {
 	return strings.TrimSuffix(name[:min(len(name), maxLabel)], "-")
 }
 
-// Placement is what a cluster is told about where and how a machine runs, by the cluster's own names.
+// Placement says where and how a machine runs on a cluster, in the cluster's own names.
 type Placement struct {
 	StorageClass, RuntimeClass, PullSecret string
 	NodeSelector                           map[string]string
@@ -245,8 +245,8 @@ type Traits struct {
 	Remote bool
 	// Evicts is true when a machine may be stopped at any time, and should then be started again.
 	Evicts bool
-	// Rented is true when a vendor bills for the machine. It is far away, and it outlives its guest,
-	// which the next Dial boots again.
+	// Rented is true when a vendor bills for the machine.
+	// Its link has a high latency. It keeps running when its guest exits, and the next Dial boots the guest again.
 	Rented bool
 	// RestSaves is true when a rented machine costs less while it is stopped or paused.
 	RestSaves bool

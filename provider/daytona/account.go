@@ -2,9 +2,7 @@ package daytona
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -14,15 +12,15 @@ import (
 	"agentbox/internal/text"
 )
 
-// A place is a digest of a login, as that needs no request. So that a new key of the same organization
-// still reaches the old key's boxes, each place's organization is written down when it is first learnt.
+// A place is a hash of the login, because that needs no request. Each place's organization is cached on disk, so that
+// a new key of the same organization still reaches the boxes of the old key.
 
 // Place is empty while there is no login.
 func (d *driver) Place() string {
 	if d.config.Place != "" {
 		return d.config.Place
 	}
-	if l, err := d.login(); err == nil {
+	if l, err := findLogin(d.config); err == nil {
 		return l.place()
 	}
 	return ""
@@ -36,9 +34,10 @@ func (d *driver) Check(ctx context.Context) (string, error) {
 	return a.check(ctx)
 }
 
-// api refuses a login to another account, in which the place's machines would seem to be gone.
+// api returns a client for the place.
+// It refuses a login to another account, where the place's machines would appear to be missing.
 func (d *driver) api(ctx context.Context) (api, error) {
-	l, err := d.login()
+	l, err := findLogin(d.config)
 	if err != nil {
 		return api{}, err
 	}
@@ -46,44 +45,41 @@ func (d *driver) api(ctx context.Context) (api, error) {
 	if d.config.Place == "" || d.config.Place == l.place() {
 		return a, nil
 	}
-	theirs, err := d.knownAccount(d.config.Place)
+	placeAccount, err := a.cachedAccount(d.config.Place)
 	if err != nil {
 		return api{}, err
 	}
-	ours, err := a.account(ctx)
+	loginAccount, err := a.account(ctx)
 	if err != nil {
 		return api{}, err
 	}
-	if theirs == "" || theirs != ours {
+	if placeAccount == "" || placeAccount != loginAccount {
 		return api{}, unavailable(fmt.Errorf("this was made in another Daytona account than that of the token from %s: "+
 			"run `agentbox daytona login` with the key that made it", l.source))
 	}
 	return a, nil
 }
 
-func (d *driver) accountPath(place string) string {
-	return filepath.Join(d.config.Dir, "accounts", url.PathEscape(place))
+func (a api) accountPath(place string) string {
+	return filepath.Join(a.config.Dir, "accounts", url.PathEscape(place))
 }
 
-func (d *driver) knownAccount(place string) (string, error) {
-	account, err := os.ReadFile(d.accountPath(place))
-	if errors.Is(err, fs.ErrNotExist) {
-		return "", nil
-	}
-	return string(account), err
+func (a api) cachedAccount(place string) (string, error) {
+	account, err := os.ReadFile(a.accountPath(place))
+	return string(account), ignoreNotExist(err)
 }
 
-// account names the login's organization and server. It is empty if the server does not say.
+// account returns the login's organization and server, and caches them. It is empty if the server does not say.
 func (a api) account(ctx context.Context) (string, error) {
-	path := a.accountPath(a.as.place())
-	if known, err := a.knownAccount(a.as.place()); known != "" || err != nil {
+	path := a.accountPath(a.login.place())
+	if known, err := a.cachedAccount(a.login.place()); known != "" || err != nil {
 		return known, err
 	}
 	organization, err := a.organization(ctx)
 	if organization == "" || err != nil {
 		return "", err
 	}
-	account := organization + " at " + a.as.base
+	account := organization + " at " + a.login.base
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return "", err
 	}
@@ -91,8 +87,8 @@ func (a api) account(ctx context.Context) (string, error) {
 }
 
 func (a api) organization(ctx context.Context) (string, error) {
-	if a.as.organization != "" {
-		return a.as.organization, nil
+	if a.login.organization != "" {
+		return a.login.organization, nil
 	}
 	var key struct{ OrganizationID string }
 	err := a.get(ctx, "/api-keys/current", nil, &key)
@@ -105,7 +101,7 @@ func (a api) check(ctx context.Context) (string, error) {
 	}
 	account, err := a.account(ctx)
 	if account == "" {
-		return "Daytona at " + text.Line(a.as.base), err
+		return "Daytona at " + text.Line(a.login.base), err
 	}
 	return "Daytona organization " + text.Line(account), err
 }

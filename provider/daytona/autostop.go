@@ -10,7 +10,7 @@ import (
 	"agentbox/provider/internal/rest"
 )
 
-// minutes is an interval as Daytona takes it. It rounds up, since 0 means never.
+// minutes converts an interval to Daytona's unit. It rounds up, since 0 means never.
 func minutes(d time.Duration) int { return int(math.Ceil(d.Minutes())) }
 
 // SetAutoStop relies on Daytona counting an open SSH channel, which the link is, as activity.

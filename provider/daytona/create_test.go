@@ -17,7 +17,7 @@ import (
 const creates = "^POST /api/sandbox$"
 
 func TestSpecChoosesWhatIsRented(t *testing.T) {
-	u := hollow(t)
+	u := newHollowUser(t)
 	u.env[targetVariable] = "eu"
 	for _, test := range []struct {
 		spec provider.Spec
@@ -37,8 +37,8 @@ func TestSpecChoosesWhatIsRented(t *testing.T) {
 	want.Equal[any](t, u.record("d")["buildInfo"], map[string]any{"dockerfileContent": "FROM debian:12\n"})
 }
 
-func TestWhatCannotBeHadIsRefused(t *testing.T) {
-	u := hollow(t)
+func TestUnsupportedSpecsAreRefused(t *testing.T) {
+	u := newHollowUser(t)
 	for phrase, spec := range map[string]provider.Spec{
 		"without an image": {MemoryMiB: 2048},
 		"whole numbers":    {Image: "debian:12", CPUs: 1.5},
@@ -57,7 +57,7 @@ func TestWhatCannotBeHadIsRefused(t *testing.T) {
 }
 
 func TestRefusalsNameCauseAndRemedy(t *testing.T) {
-	u := hollow(t)
+	u := newHollowUser(t)
 	for _, test := range []struct {
 		status          int
 		message, remedy string
@@ -76,7 +76,7 @@ func TestRefusalsNameCauseAndRemedy(t *testing.T) {
 }
 
 func TestLostCreateIsLookedUp(t *testing.T) {
-	u := hollow(t)
+	u := newHollowUser(t)
 	u.cloud.Faults().Inject(creates, 1, sim.LoseReply)
 	u.create("a")
 	want.Equal(t, u.count(creates), 1)
@@ -87,8 +87,8 @@ func TestLostCreateIsLookedUp(t *testing.T) {
 	want.Equal(t, len(u.cloud.Billed()), 2)
 }
 
-func TestCreateThatLosesTouchLeavesSomethingToDestroy(t *testing.T) {
-	u := hollow(t)
+func TestCreateThatLosesItsConnectionLeavesSomethingToDestroy(t *testing.T) {
+	u := newHollowUser(t)
 	u.cloud.Faults().Inject(creates, 1, func(w http.ResponseWriter, r *http.Request, api http.Handler) {
 		u.cloud.Faults().Inject(".", -1, sim.LoseReply)
 		sim.LoseReply(w, r, api)
@@ -104,8 +104,8 @@ func TestCreateThatLosesTouchLeavesSomethingToDestroy(t *testing.T) {
 	want.Equal(t, u.cloud.Billed(), nil)
 }
 
-func TestInterruptedCreateLandsBeforeItsCleanUp(t *testing.T) {
-	u := hollow(t)
+func TestInterruptedCreateFinishesBeforeItsCleanUp(t *testing.T) {
+	u := newHollowUser(t)
 	ctx, interrupt := context.WithCancel(t.Context())
 	release := u.cloud.Hold()
 	u.cloud.Faults().Inject(creates, 1, func(w http.ResponseWriter, r *http.Request, api http.Handler) {
@@ -128,14 +128,14 @@ func TestInterruptedCreateLandsBeforeItsCleanUp(t *testing.T) {
 }
 
 func TestRateLimitIsWaitedOut(t *testing.T) {
-	u := hollow(t)
+	u := newHollowUser(t)
 	u.cloud.Faults().Inject(creates, 2, sim.Reply(http.StatusTooManyRequests, "{}", "Retry-After-sandbox-create", "17"))
 	u.create("a")
 	want.Equal(t, u.waits, []time.Duration{17 * time.Second, 17 * time.Second})
 }
 
-func TestFailedSandboxSaysWhyAndCanGo(t *testing.T) {
-	u := hollow(t)
+func TestFailedSandboxSaysWhyAndCanBeDestroyed(t *testing.T) {
+	u := newHollowUser(t)
 	u.cloud.FailNext("no space \x1b[2Jleft")
 	err := u.Create(t.Context(), provider.Spec{ID: "a"})
 	want.Says(t, err, "no space", "destroy the box")

@@ -26,30 +26,39 @@ const (
 	cliVariable          = "DAYTONA_CONFIG_DIR"
 )
 
-// Open contacts nothing, and needs no login.
+// Open makes no request, and needs no login.
 func Open(config provider.Config) (provider.Provider, error) {
 	d := newDriver(config)
-	return struct {
-		*cloud.Provider
-		provider.Account
-		provider.AutoStopper
-	}{Provider: cloud.New(config, d), Account: d, AutoStopper: d}, nil
+	return daytona{Provider: cloud.New(config, d), Account: d, AutoStopper: d}, nil
 }
+
+// daytona is the provider.
+type daytona struct {
+	*cloud.Provider
+	provider.Account
+	provider.AutoStopper
+}
+
+var _ interface {
+	provider.Provider
+	provider.Snapshotter
+	provider.Diagnoser
+	provider.Account
+	provider.AutoStopper
+} = daytona{}
 
 // driver is a cloud.Driver, a provider.Account and a provider.AutoStopper.
 type driver struct {
 	config provider.Config
-	// sleep waits before a request is made again.
+	// sleep waits before a retry.
 	sleep func(context.Context, time.Duration) error
-	// doors has a *door for each machine that has been dialled.
-	doors sync.Map
+	// gateways has a *gatewayCache for each machine that has been dialled.
+	gateways sync.Map
 }
 
 func newDriver(config provider.Config) *driver { return &driver{config: config, sleep: rest.Sleep} }
 
 func (d *driver) Traits() provider.Traits { return provider.Traits{Rented: true, RestSaves: true} }
 
-func (d *driver) getenv(name string) string { return cloud.Getenv(d.config, name) }
-
-// prefix starts the names of this installation's sandboxes and snapshots.
-func (d *driver) prefix() string { return "agentbox-" + d.config.Installation + "-" }
+// namePrefix starts the names of this installation's sandboxes and snapshots.
+func namePrefix(config provider.Config) string { return "agentbox-" + config.Installation + "-" }

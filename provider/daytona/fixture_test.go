@@ -15,7 +15,7 @@ import (
 	"agentbox/provider/providertest"
 )
 
-// user is an installation with a key to a simulated cloud. It notes its waits, and does not sit them out.
+// user is an installation with a key to a simulated cloud. It records its sleeps instead of waiting.
 type user struct {
 	*driver
 	t     *testing.T
@@ -24,7 +24,7 @@ type user struct {
 	waits []time.Duration
 }
 
-func hollow(t *testing.T) *user {
+func newHollowUser(t *testing.T) *user {
 	t.Parallel()
 	return newUser(t, daytonasim.StartHollow(t))
 }
@@ -44,7 +44,7 @@ func (u *user) open(config provider.Config) {
 	}
 }
 
-// later is the same installation in another process, which keeps to the place in use now.
+// later is the same installation in another process, pinned to the current place.
 func (u *user) later() *user {
 	config := u.config
 	config.Place = u.Place()
@@ -91,6 +91,6 @@ func (u *user) record(id string) (record map[string]any) {
 	u.t.Helper()
 	a, err := u.api(u.t.Context())
 	want.OK(u.t, err)
-	want.OK(u.t, a.get(u.t.Context(), "/sandbox/"+u.prefix()+id, nil, &record))
+	want.OK(u.t, a.get(u.t.Context(), "/sandbox/"+namePrefix(u.config)+id, nil, &record))
 	return record
 }

@@ -20,65 +20,65 @@ import (
 	"agentbox/provider/internal/rest"
 )
 
-const handshakeWait = 30 * time.Second
+const handshakeTimeout = 30 * time.Second
 
-// published has the fingerprints that Daytona's SECURITY.md gives.
-var published = map[string][]string{"ssh.app.daytona.io": {"SHA256:A1Q6sAQohGVYSNJt8rInS/gjF3Hd0Yp33d0HymhdEV8"}}
+// publishedKeys has the host key fingerprints from Daytona's SECURITY.md.
+var publishedKeys = map[string][]string{"ssh.app.daytona.io": {"SHA256:A1Q6sAQohGVYSNJt8rInS/gjF3Hd0Yp33d0HymhdEV8"}}
 
 var sshCommand = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^ssh +(?:-p +(\d{1,5}) +)?([^\s@]+)@([\w.-]+)$`)
 })
 
-// errTurnedAway is all that can be told of a revoked token: the gateway shakes hands, and hangs up.
-var errTurnedAway = errors.New("the SSH gateway of Daytona closed the connection")
+// errGatewayClosed is the only sign of a revoked token: the gateway completes the handshake, and then disconnects.
+var errGatewayClosed = errors.New("the SSH gateway of Daytona closed the connection")
 
-// pass opens the gateway to one sandbox.
-type pass struct {
+// sshAccess is what the SSH gateway needs to connect to one sandbox.
+type sshAccess struct {
 	address, token string
 	fingerprints   []string
 }
 
-// door keeps a sandbox's pass, and lets one caller use it at a time, as each new pass revokes those before it.
-type door struct {
-	turn chan struct{}
-	pass *pass
+// gatewayCache caches a sandbox's sshAccess. Callers take the lock in turn, as each new token revokes the earlier ones.
+type gatewayCache struct {
+	lock   chan struct{}
+	access *sshAccess
 }
 
 func (d *driver) Open(ctx context.Context, id string, argv []string) (io.ReadWriteCloser, error) {
-	found, _ := d.doors.LoadOrStore(id, &door{turn: make(chan struct{}, 1)})
-	door := found.(*door)
+	found, _ := d.gateways.LoadOrStore(id, &gatewayCache{lock: make(chan struct{}, 1)})
+	cache := found.(*gatewayCache)
 	select {
-	case door.turn <- struct{}{}:
-		defer func() { <-door.turn }()
+	case cache.lock <- struct{}{}:
+		defer func() { <-cache.lock }()
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
-	// Another process may revoke even a new pass.
+	// Another process may revoke even a new token.
 	const attempts = 4
 	for attempt := 1; ; attempt++ {
-		if door.pass == nil {
+		if cache.access == nil {
 			var err error
-			if door.pass, err = d.mint(ctx, id); err != nil {
+			if cache.access, err = d.requestSSHAccess(ctx, id); err != nil {
 				return nil, err
 			}
 		}
-		stream, err := door.pass.exec(ctx, asRoot+text.Quote(argv...))
+		stream, err := cache.access.exec(ctx, asRoot+text.Quote(argv...))
 		if err == nil {
 			return stream, nil
 		}
-		door.pass = nil
-		if !errors.Is(err, errTurnedAway) || attempt == attempts {
+		cache.access = nil
+		if !errors.Is(err, errGatewayClosed) || attempt == attempts {
 			return nil, err
 		}
 	}
 }
 
-func (d *driver) mint(ctx context.Context, id string) (*pass, error) {
+func (d *driver) requestSSHAccess(ctx context.Context, id string) (*sshAccess, error) {
 	a, err := d.api(ctx)
 	if err != nil {
 		return nil, err
 	}
-	s, err := a.running(ctx, id)
+	s, err := a.awaitRunning(ctx, id)
 	if err != nil {
 		return nil, err
 	}
@@ -86,14 +86,14 @@ func (d *driver) mint(ctx context.Context, id string) (*pass, error) {
 	if err := a.get(ctx, "/config", nil, &server); err != nil {
 		return nil, fmt.Errorf("ask for the SSH gateway's keys: %w", err)
 	}
-	var access struct{ SSHCommand string }
-	if err := a.do(ctx, rest.Request{Method: http.MethodPost, Path: s.path() + "/ssh-access", Repeatable: true}, &access); err != nil {
+	var granted struct{ SSHCommand string }
+	if err := a.do(ctx, rest.Request{Method: http.MethodPost, Path: s.path() + "/ssh-access", Repeatable: true}, &granted); err != nil {
 		return nil, fmt.Errorf("ask for SSH access: %w", err)
 	}
-	return newPass(access.SSHCommand, server.SSHGatewayHostKeys)
+	return parseSSHAccess(granted.SSHCommand, server.SSHGatewayHostKeys)
 }
 
-func newPass(command string, hostKeys []string) (*pass, error) {
+func parseSSHAccess(command string, hostKeys []string) (*sshAccess, error) {
 	parts := sshCommand().FindStringSubmatch(strings.TrimSpace(command))
 	if parts == nil {
 		// The command has the token in it, so it is not shown.
@@ -102,37 +102,37 @@ func newPass(command string, hostKeys []string) (*pass, error) {
 	port := cmp.Or(parts[1], "22")
 	token := parts[2]
 	host := parts[3]
-	p := &pass{address: net.JoinHostPort(host, port), token: token, fingerprints: slices.Clone(published[host])}
+	access := &sshAccess{address: net.JoinHostPort(host, port), token: token, fingerprints: slices.Clone(publishedKeys[host])}
 	for _, line := range hostKeys {
-		// A key of an unknown kind is one that could not be agreed on anyway.
+		// Skip a key of an unknown type, which the handshake could not use anyway.
 		if key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(line)); err == nil {
-			p.fingerprints = append(p.fingerprints, ssh.FingerprintSHA256(key))
+			access.fingerprints = append(access.fingerprints, ssh.FingerprintSHA256(key))
 		}
 	}
-	if len(p.fingerprints) == 0 {
+	if len(access.fingerprints) == 0 {
 		return nil, fmt.Errorf("no host key is published for the SSH gateway at %s, so it cannot be trusted: try another --location", host)
 	}
-	return p, nil
+	return access, nil
 }
 
-func (p *pass) checkHostKey(_ string, _ net.Addr, key ssh.PublicKey) error {
-	if fingerprint := ssh.FingerprintSHA256(key); !slices.Contains(p.fingerprints, fingerprint) {
+func (access *sshAccess) checkHostKey(_ string, _ net.Addr, key ssh.PublicKey) error {
+	if fingerprint := ssh.FingerprintSHA256(key); !slices.Contains(access.fingerprints, fingerprint) {
 		return fmt.Errorf("its host key %s is not one that Daytona publishes: something may be intercepting the connection, so try another network", fingerprint)
 	}
 	return nil
 }
 
 // exec starts a command with no terminal. The gateway relays neither its standard error nor, reliably, its exit code.
-func (p *pass) exec(ctx context.Context, command string) (io.ReadWriteCloser, error) {
-	ctx, cancel := context.WithTimeout(ctx, handshakeWait)
+func (access *sshAccess) exec(ctx context.Context, command string) (io.ReadWriteCloser, error) {
+	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
 	defer cancel()
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", p.address)
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", access.address)
 	if err != nil {
-		return nil, fmt.Errorf("reach Daytona's SSH gateway: %w\nBoxes there need a network that lets SSH out to %s", err, p.address)
+		return nil, fmt.Errorf("reach Daytona's SSH gateway: %w\nBoxes there need a network that lets SSH out to %s", err, access.address)
 	}
-	keep := context.AfterFunc(ctx, func() { conn.Close() })
-	channel, err := p.start(conn, command)
-	if !keep() {
+	stopWatching := context.AfterFunc(ctx, func() { conn.Close() })
+	channel, err := access.start(conn, command)
+	if !stopWatching() {
 		err = fmt.Errorf("wait for Daytona's SSH gateway: %w", context.Cause(ctx))
 	}
 	if err != nil {
@@ -145,18 +145,18 @@ func (p *pass) exec(ctx context.Context, command string) (io.ReadWriteCloser, er
 	}{ReadWriter: channel, Closer: conn}, nil
 }
 
-func (p *pass) start(conn net.Conn, command string) (ssh.Channel, error) {
-	server, channels, requests, err := ssh.NewClientConn(conn, p.address, &ssh.ClientConfig{User: p.token, HostKeyCallback: p.checkHostKey})
+func (access *sshAccess) start(conn net.Conn, command string) (ssh.Channel, error) {
+	server, channels, requests, err := ssh.NewClientConn(conn, access.address, &ssh.ClientConfig{User: access.token, HostKeyCallback: access.checkHostKey})
 	if err != nil {
-		return nil, fmt.Errorf("greet Daytona's SSH gateway at %s: %w", p.address, err)
+		return nil, fmt.Errorf("connect to Daytona's SSH gateway at %s: %w", access.address, err)
 	}
 	channel, channelRequests, err := ssh.NewClient(server, channels, requests).OpenChannel("session", nil)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %s", errTurnedAway, quote(strings.ReplaceAll(err.Error(), p.token, "[token]")))
+		return nil, fmt.Errorf("%w: %s", errGatewayClosed, printable(strings.ReplaceAll(err.Error(), access.token, "[token]")))
 	}
 	go ssh.DiscardRequests(channelRequests)
 	if started, err := channel.SendRequest("exec", true, ssh.Marshal(struct{ Command string }{Command: command})); err != nil {
-		return nil, fmt.Errorf("%w: %w", errTurnedAway, err)
+		return nil, fmt.Errorf("%w: %w", errGatewayClosed, err)
 	} else if !started {
 		return nil, errors.New("the sandbox refused to run a command over SSH")
 	}

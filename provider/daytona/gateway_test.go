@@ -15,9 +15,9 @@ import (
 )
 
 const (
-	mints = "/ssh-access$"
-	// strangeKey is no gateway's.
-	strangeKey = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA"
+	accessRequests = "/ssh-access$"
+	// unknownKey belongs to no gateway.
+	unknownKey = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA"
 )
 
 func (u *user) dial() io.ReadWriteCloser {
@@ -41,8 +41,8 @@ func echoes(t *testing.T, stream io.ReadWriter) {
 	want.Equal(t, string(got), sent)
 }
 
-func TestDialsShareAPassUntilItIsRevoked(t *testing.T) {
-	u := hollow(t)
+func TestDialsShareATokenUntilItIsRevoked(t *testing.T) {
+	u := newHollowUser(t)
 	u.create("a")
 	var dials errgroup.Group
 	for range 4 {
@@ -53,16 +53,16 @@ func TestDialsShareAPassUntilItIsRevoked(t *testing.T) {
 	}
 	want.OK(t, dials.Wait())
 	early := u.dial()
-	want.Equal(t, u.count(mints), 1)
+	want.Equal(t, u.count(accessRequests), 1)
 
 	echoes(t, u.later().dial())
 	echoes(t, u.dial())
-	want.Equal(t, u.count(mints), 3)
+	want.Equal(t, u.count(accessRequests), 3)
 	echoes(t, early)
 }
 
-func TestStoppedSandboxIsNamedDespiteTheGatewaysSilence(t *testing.T) {
-	u := hollow(t)
+func TestDialSaysThatTheSandboxIsStopped(t *testing.T) {
+	u := newHollowUser(t)
 	u.create("a")
 	u.dial()
 	want.OK(t, u.Stop(t.Context(), "a"))
@@ -71,10 +71,10 @@ func TestStoppedSandboxIsNamedDespiteTheGatewaysSilence(t *testing.T) {
 }
 
 func TestGatewayNeedsAPublishedKey(t *testing.T) {
-	u := hollow(t)
+	u := newHollowUser(t)
 	u.create("a")
 	for config, phrase := range map[string]string{
-		`{"sshGatewayHostKeys":["` + strangeKey + `"]}`: "not one that Daytona publishes",
+		`{"sshGatewayHostKeys":["` + unknownKey + `"]}`: "not one that Daytona publishes",
 		`{}`: "no host key is published",
 	} {
 		u.cloud.Faults().Inject("/config$", 1, sim.Reply(http.StatusOK, config))
@@ -84,11 +84,11 @@ func TestGatewayNeedsAPublishedKey(t *testing.T) {
 }
 
 func TestSSHCommand(t *testing.T) {
-	got, err := newPass("ssh secret@ssh.app.daytona.io", nil)
+	got, err := parseSSHAccess("ssh secret@ssh.app.daytona.io", nil)
 	want.OK(t, err)
-	want.Equal(t, *got, pass{"ssh.app.daytona.io:22", "secret", []string{"SHA256:A1Q6sAQohGVYSNJt8rInS/gjF3Hd0Yp33d0HymhdEV8"}})
+	want.Equal(t, *got, sshAccess{"ssh.app.daytona.io:22", "secret", []string{"SHA256:A1Q6sAQohGVYSNJt8rInS/gjF3Hd0Yp33d0HymhdEV8"}})
 
-	_, err = newPass("ssh -o Other=yes secret@gateway.example", []string{strangeKey})
+	_, err = parseSSHAccess("ssh -o Other=yes secret@gateway.example", []string{unknownKey})
 	want.Says(t, err, "not of the form")
 	want.Equal(t, strings.Contains(err.Error(), "secret"), false)
 }

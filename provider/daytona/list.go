@@ -8,32 +8,34 @@ import (
 	"slices"
 
 	"golang.org/x/sync/errgroup"
+
+	"agentbox/provider/internal/cloud"
 )
 
-// maxPages ends a list that never would.
+// maxPages limits a list whose pages never end.
 const maxPages = 1000
 
-// List makes up for the lag of the server's: it adds the newest machines, and asks after each.
+// List corrects the server's list, which lags: it adds recently created machines, and fetches each one.
 func (d *driver) List(ctx context.Context) ([]string, error) {
 	a, err := d.api(ctx)
 	if err != nil {
 		return nil, err
 	}
-	noted, err := d.newMachines().read()
+	pending, err := d.pendingMachines().read()
 	if err != nil {
 		return nil, err
 	}
 	ours := map[string]string{installationLabel: d.config.Installation}
-	candidates, err := a.labelled(ctx, ours)
+	candidates, err := a.listByLabels(ctx, ours)
 	if err != nil {
 		return nil, err
 	}
 	for _, s := range candidates {
-		delete(noted, s.Labels[boxLabel])
+		delete(pending, s.Labels[boxLabel])
 	}
-	for id := range noted {
-		// A name will do for an id.
-		candidates = append(candidates, sandbox{ID: d.prefix() + id})
+	for id := range pending {
+		// The API accepts a name in place of an id.
+		candidates = append(candidates, sandbox{ID: namePrefix(d.config) + id})
 	}
 
 	group, ctx := errgroup.WithContext(ctx)
@@ -53,12 +55,11 @@ func (d *driver) List(ctx context.Context) ([]string, error) {
 			ids = append(ids, s.Labels[boxLabel])
 		}
 	}
-	slices.Sort(ids)
-	return slices.Compact(ids), nil
+	return cloud.SortedSet(ids), nil
 }
 
-// labelled may be out of date. It checks the labels itself, as a server that ignored them would list everyone's.
-func (a api) labelled(ctx context.Context, labels map[string]string) (found []sandbox, err error) {
+// listByLabels may be out of date. It filters by label again, in case the server ignores the filter.
+func (a api) listByLabels(ctx context.Context, labels map[string]string) (found []sandbox, err error) {
 	filter, err := json.Marshal(labels)
 	if err != nil {
 		return nil, err

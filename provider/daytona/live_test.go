@@ -18,5 +18,5 @@ func TestLiveDaytona(t *testing.T) {
 		t.Skipf("neither %s nor %s is set", keyVariable, jwtVariable)
 	}
 	guest := filepath.Join(rig.Root(t), "bin", "agentbox-linux-amd64")
-	providertest.Run(t, providertest.Subject{Open: Open, Guest: guest, Patience: 30 * time.Minute})
+	providertest.Run(t, providertest.Subject{Open: Open, Guest: guest, Timeout: 30 * time.Minute})
 }

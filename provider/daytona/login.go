@@ -21,14 +21,14 @@ const (
 	keysPage    = "https://app.daytona.io/dashboard/keys"
 )
 
-// login is a token, and where it is good.
+// login is a token, where it was found, and the API that it is for.
 type login struct {
 	source, base, token string
 	// organization goes with a JWT. An API key belongs to one already.
 	organization string
 }
 
-// place stays the same when a JWT is renewed, and gives nothing of a key away.
+// place stays the same when a JWT is renewed, and does not reveal an API key.
 func (l login) place() string {
 	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(l.base+"\n"+cmp.Or(l.organization, l.token))))
 }
@@ -38,33 +38,33 @@ func (d *driver) LoginFields() []provider.LoginField {
 }
 
 func (d *driver) Login(ctx context.Context, values map[string]string) error {
-	l, err := d.complete(login{source: "your input", token: values["token"]})
+	l, err := completeLogin(d.config, login{source: "your input", token: values["token"]})
 	if err != nil {
 		return err
 	}
 	if _, err := d.apiFor(l).check(ctx); err != nil {
 		return err
 	}
-	return cloud.KeepLogin(d.config, map[string]string{"token": l.token, "url": l.base})
+	return cloud.SaveLogin(d.config, map[string]string{"token": l.token, "url": l.base})
 }
 
 func (d *driver) LoginSource() (string, error) {
-	l, err := d.login()
+	l, err := findLogin(d.config)
 	return l.source, err
 }
 
-// login returns the very login that the place was made with, or else the first that there is.
-func (d *driver) login() (login, error) {
+// findLogin returns the login that config.Place was made with, or else the first that is set.
+func findLogin(config provider.Config) (login, error) {
 	var first login
 	var firstErr error
-	for _, read := range []func() (login, error){d.keyLogin, d.jwtLogin, d.keptLogin, d.cliLogin} {
-		l, err := read()
+	for _, read := range []func(provider.Config) (login, error){keyLogin, jwtLogin, savedLogin, cliLogin} {
+		l, err := read(config)
 		if err == nil && l.token == "" {
 			continue
 		} else if err == nil {
-			l, err = d.complete(l)
+			l, err = completeLogin(config, l)
 		}
-		if d.config.Place == "" || err == nil && d.config.Place == l.place() {
+		if config.Place == "" || err == nil && config.Place == l.place() {
 			return l, unavailable(err)
 		}
 		if first.token == "" && firstErr == nil {
@@ -78,12 +78,13 @@ func (d *driver) login() (login, error) {
 	return first, unavailable(firstErr)
 }
 
-// complete gives a login its address, and checks the form of both.
-func (d *driver) complete(l login) (login, error) {
+// completeLogin fills in the API's address, and validates it and the token.
+func completeLogin(config provider.Config, l login) (login, error) {
 	l.token = strings.TrimSpace(l.token)
 	l.organization = strings.TrimSpace(l.organization)
-	l.base = strings.TrimRight(cmp.Or(strings.TrimSpace(d.getenv(baseVariable)), l.base, defaultBase), "/")
-	if l.token == "" || strings.ContainsFunc(l.token+l.organization, func(r rune) bool { return r <= ' ' || r > '~' }) {
+	l.base = strings.TrimRight(cmp.Or(strings.TrimSpace(cloud.Getenv(config, baseVariable)), l.base, defaultBase), "/")
+	invalid := func(r rune) bool { return r <= ' ' || r > '~' }
+	if l.token == "" || strings.ContainsFunc(l.token, invalid) || strings.ContainsFunc(l.organization, invalid) {
 		return l, fmt.Errorf("the Daytona token from %s is not one word of plain text: copy it again, and run `agentbox daytona login`", l.source)
 	}
 	if err := rest.CheckBase(l.base); err != nil {
@@ -92,27 +93,27 @@ func (d *driver) complete(l login) (login, error) {
 	return l, nil
 }
 
-func (d *driver) keyLogin() (login, error) {
-	return login{source: keyVariable, token: d.getenv(keyVariable)}, nil
+func keyLogin(config provider.Config) (login, error) {
+	return login{source: keyVariable, token: cloud.Getenv(config, keyVariable)}, nil
 }
 
-func (d *driver) jwtLogin() (login, error) {
-	l := login{source: jwtVariable, token: d.getenv(jwtVariable), organization: d.getenv(organizationVariable)}
+func jwtLogin(config provider.Config) (login, error) {
+	l := login{source: jwtVariable, token: cloud.Getenv(config, jwtVariable), organization: cloud.Getenv(config, organizationVariable)}
 	if l.token != "" && l.organization == "" {
 		return l, fmt.Errorf("%s needs %s: set that too", jwtVariable, organizationVariable)
 	}
 	return l, nil
 }
 
-func (d *driver) keptLogin() (login, error) {
-	values, err := cloud.KeptLogin(d.config)
+func savedLogin(config provider.Config) (login, error) {
+	values, err := cloud.ReadLogin(config)
 	if err != nil {
 		return login{}, fmt.Errorf("%w: run `agentbox daytona login`", err)
 	}
-	return login{source: cloud.LoginPath(d.config), token: values["token"], base: values["url"]}, nil
+	return login{source: cloud.LoginPath(config), token: values["token"], base: values["url"]}, nil
 }
 
-// cliFile is where Daytona's own command keeps its logins.
+// cliFile is the settings file of Daytona's CLI.
 type cliFile struct {
 	ActiveProfile string
 	Profiles      []struct {
@@ -127,15 +128,15 @@ type cliFile struct {
 	}
 }
 
-func (d *driver) cliLogin() (login, error) {
-	path := filepath.Join(d.cliDir(), "config.json")
+func cliLogin(config provider.Config) (login, error) {
+	path := filepath.Join(cliDir(config), "config.json")
 	// A relative path would lead into whichever repository the user is in.
 	if !filepath.IsAbs(path) {
 		return login{}, nil
 	}
 	var file cliFile
 	if err := cloud.ReadVendorFile(path, cloud.DecodeJSON, &file); err != nil {
-		return login{}, fmt.Errorf("%w: mend it, or run `agentbox daytona login`", err)
+		return login{}, fmt.Errorf("%w: fix it, or run `agentbox daytona login`", err)
 	}
 	for _, profile := range file.Profiles {
 		key := profile.API.Key
@@ -153,11 +154,11 @@ func (d *driver) cliLogin() (login, error) {
 	return login{}, nil
 }
 
-func (d *driver) cliDir() string {
-	home := d.getenv("HOME")
-	settings := cmp.Or(d.getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config"))
+func cliDir(config provider.Config) string {
+	home := cloud.Getenv(config, "HOME")
+	settings := cmp.Or(cloud.Getenv(config, "XDG_CONFIG_HOME"), filepath.Join(home, ".config"))
 	if runtime.GOOS == "darwin" {
 		settings = filepath.Join(home, "Library", "Application Support")
 	}
-	return cmp.Or(d.getenv(cliVariable), filepath.Join(settings, "daytona"))
+	return cmp.Or(cloud.Getenv(config, cliVariable), filepath.Join(settings, "daytona"))
 }

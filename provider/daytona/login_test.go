@@ -32,7 +32,7 @@ func (u *user) isUnavailable(phrases ...string) {
 }
 
 func TestLoginIsCheckedAndKeptWithItsAddress(t *testing.T) {
-	u := hollow(t)
+	u := newHollowUser(t)
 	delete(u.env, keyVariable)
 	want.Says(t, u.Login(t.Context(), map[string]string{"token": "wrong"}), "refused", keysPage)
 	u.isUnavailable("no Daytona login", "agentbox daytona login")
@@ -41,14 +41,14 @@ func TestLoginIsCheckedAndKeptWithItsAddress(t *testing.T) {
 	info, err := os.Stat(cloud.LoginPath(u.config))
 	want.OK(t, err)
 	want.Equal(t, info.Mode().Perm(), 0o600)
-	kept, err := u.keptLogin()
+	kept, err := savedLogin(u.config)
 	want.OK(t, err)
 	want.Equal(t, kept.base, u.cloud.URL)
 	u.works(cloud.LoginPath(u.config))
 }
 
 func TestVariables(t *testing.T) {
-	u := hollow(t)
+	u := newHollowUser(t)
 	u.env[keyVariable] += "\r\n"
 	u.works(keyVariable)
 	u.env[keyVariable] = "two words"
@@ -65,7 +65,7 @@ func TestVariables(t *testing.T) {
 }
 
 func TestDaytonasOwnLogin(t *testing.T) {
-	u := hollow(t)
+	u := newHollowUser(t)
 	delete(u.env, keyVariable)
 	u.env[cliVariable] = t.TempDir()
 	path := filepath.Join(u.env[cliVariable], "config.json")
@@ -86,8 +86,8 @@ func TestDaytonasOwnLogin(t *testing.T) {
 	u.works(keyVariable)
 }
 
-func TestPlaceKeepsToItsAccount(t *testing.T) {
-	u := hollow(t)
+func TestPlacePinsItsAccount(t *testing.T) {
+	u := newHollowUser(t)
 	u.create("a")
 	u = u.later()
 	want.Equal(t, strings.Contains(u.Place(), u.cloud.Key), false)

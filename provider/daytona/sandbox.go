@@ -46,20 +46,20 @@ func (s sandbox) missing() bool {
 
 func (s sandbox) failed() bool { return s.in("error", "build_failed") }
 
-func (s sandbox) resting() bool { return s.in("stopped", "archived", "paused") }
+func (s sandbox) inactive() bool { return s.in("stopped", "archived", "paused") }
 
 func (s sandbox) failure() error {
-	return fmt.Errorf("the sandbox failed at Daytona: %s\nSee it in Daytona's dashboard, or destroy the box", quote(s.ErrorReason))
+	return fmt.Errorf("the sandbox failed at Daytona: %s\nSee it in Daytona's dashboard, or destroy the box", printable(s.ErrorReason))
 }
 
-// state takes a sandbox that is on its way up for stopped, since Start waits for it.
+// state reports a starting sandbox as stopped, so that callers use Start, which waits for it.
 func (s sandbox) state() provider.State {
 	switch {
 	case s.missing():
 		return provider.Missing
 	case s.in("paused", "pausing", "resuming"):
 		return provider.Paused
-	case s.failed(), s.resting(), s.in("creating", "pending_build", "building_snapshot", "pulling_snapshot", "restoring", "starting", "stopping", "archiving"):
+	case s.failed(), s.inactive(), s.in("creating", "pending_build", "building_snapshot", "pulling_snapshot", "restoring", "starting", "stopping", "archiving"):
 		return provider.Stopped
 	case s.in("started"), s.DesiredState == "started":
 		return provider.Running
@@ -67,13 +67,13 @@ func (s sandbox) state() provider.State {
 	return provider.Stopped
 }
 
-func (d *driver) labels(id string) map[string]string {
-	return map[string]string{installationLabel: d.config.Installation, boxLabel: id}
+func (a api) labels(id string) map[string]string {
+	return map[string]string{installationLabel: a.config.Installation, boxLabel: id}
 }
 
-// find asks by name, which unlike a list is never out of date. A namesake without our labels is not ours.
+// find looks a sandbox up by name, which unlike a list is never out of date. One without our labels counts as missing.
 func (a api) find(ctx context.Context, id string) (sandbox, error) {
-	s, err := a.fetch(ctx, a.prefix()+id)
+	s, err := a.fetch(ctx, namePrefix(a.config)+id)
 	if err != nil || !s.has(a.labels(id)) {
 		return sandbox{}, err
 	}
@@ -81,15 +81,15 @@ func (a api) find(ctx context.Context, id string) (sandbox, error) {
 }
 
 func (a api) fetch(ctx context.Context, idOrName string) (s sandbox, err error) {
-	if err = a.get(ctx, sandbox{ID: idOrName}.path(), nil, &s); gone(err) {
+	if err = a.get(ctx, sandbox{ID: idOrName}.path(), nil, &s); isNotFound(err) {
 		return sandbox{}, nil
 	}
 	return s, err
 }
 
-// steer shows step the sandbox, time after time, until it is done or fails.
-func (a api) steer(ctx context.Context, id string, step func(context.Context, sandbox) (done bool, err error)) error {
-	return await(ctx, func(ctx context.Context) (bool, error) {
+// pollSandbox fetches the sandbox and calls step, until step is done or fails.
+func (a api) pollSandbox(ctx context.Context, id string, step func(context.Context, sandbox) (done bool, err error)) error {
+	return poll(ctx, func(ctx context.Context) (bool, error) {
 		s, err := a.find(ctx, id)
 		if err != nil {
 			return false, err
@@ -98,10 +98,11 @@ func (a api) steer(ctx context.Context, id string, step func(context.Context, sa
 	})
 }
 
-// ask requests a change of state. It is no error if the sandbox has moved on, or is moving, since it was seen.
-func (a api) ask(ctx context.Context, seen sandbox, method, action string) error {
+// requestChange requests a change of state.
+// It is no error if the state has changed, or is changing, since seen was fetched.
+func (a api) requestChange(ctx context.Context, seen sandbox, method, action string) error {
 	err := a.do(ctx, rest.Request{Method: method, Path: seen.path() + action, Repeatable: true}, nil)
-	if busy(err) || gone(err) {
+	if isBusy(err) || isNotFound(err) {
 		return nil
 	}
 	if rest.Status(err) == http.StatusBadRequest {
@@ -133,14 +134,14 @@ func (d *driver) Start(ctx context.Context, id string) error {
 }
 
 func (a api) start(ctx context.Context, id string) error {
-	return a.steer(ctx, id, func(ctx context.Context, s sandbox) (bool, error) {
+	return a.pollSandbox(ctx, id, func(ctx context.Context, s sandbox) (bool, error) {
 		switch {
 		case s.missing():
 			return false, errMissing
 		case s.failed():
 			return false, s.failure()
-		case s.resting() && s.DesiredState != "started":
-			return false, a.ask(ctx, s, http.MethodPost, "/start")
+		case s.inactive() && s.DesiredState != "started":
+			return false, a.requestChange(ctx, s, http.MethodPost, "/start")
 		}
 		return s.in("started"), nil
 	})
@@ -151,12 +152,12 @@ func (d *driver) Stop(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	return a.steer(ctx, id, func(ctx context.Context, s sandbox) (bool, error) {
+	return a.pollSandbox(ctx, id, func(ctx context.Context, s sandbox) (bool, error) {
 		switch {
 		case s.missing():
 			return false, errMissing
 		case s.in("started", "paused") && s.DesiredState != "stopped":
-			return false, a.ask(ctx, s, http.MethodPost, "/stop")
+			return false, a.requestChange(ctx, s, http.MethodPost, "/stop")
 		}
 		return s.failed() || s.in("stopped", "archiving", "archived") && s.DesiredState != "started", nil
 	})
@@ -170,8 +171,8 @@ func (d *driver) Destroy(ctx context.Context, id string) error {
 	named, err := a.find(ctx, id)
 	found := []sandbox{named}
 	if err == nil && named.ID == "" {
-		// One whose removal failed has lost its name, but not its labels.
-		found, err = a.labelled(ctx, d.labels(id))
+		// A sandbox whose deletion failed has lost its name, but not its labels.
+		found, err = a.listByLabels(ctx, a.labels(id))
 	}
 	if err != nil {
 		return err
@@ -181,20 +182,20 @@ func (d *driver) Destroy(ctx context.Context, id string) error {
 			return err
 		}
 	}
-	d.doors.Delete(id)
-	return d.newMachines().drop(id)
+	d.gateways.Delete(id)
+	return d.pendingMachines().remove(id)
 }
 
-// destroy follows the sandbox by its id, as it loses its name before it is gone.
+// destroy polls the sandbox by its id, as Daytona renames it during deletion.
 func (a api) destroy(ctx context.Context, s sandbox) error {
-	asked := false
-	return await(ctx, func(ctx context.Context) (done bool, err error) {
+	requested := false
+	return poll(ctx, func(ctx context.Context) (done bool, err error) {
 		if !s.missing() {
-			if asked && s.DesiredState == "destroyed" {
-				return false, fmt.Errorf("the sandbox %s could not be removed: %s\nRemove it in Daytona's dashboard", quote(s.ID), quote(s.ErrorReason))
+			if requested && s.DesiredState == "destroyed" {
+				return false, fmt.Errorf("the sandbox %s could not be removed: %s\nRemove it in Daytona's dashboard", printable(s.ID), printable(s.ErrorReason))
 			}
-			asked = true
-			if err := a.ask(ctx, s, http.MethodDelete, ""); err != nil {
+			requested = true
+			if err := a.requestChange(ctx, s, http.MethodDelete, ""); err != nil {
 				return false, err
 			}
 		}

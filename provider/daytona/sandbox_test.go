@@ -13,11 +13,11 @@ import (
 
 const month = 30 * 24 * time.Hour
 
-// addTheirs makes a sandbox as someone else in the organization would, with Daytona's defaults.
-func (u *user) addTheirs(name string) api {
+// addForeign creates a sandbox as someone else in the organization would, with Daytona's defaults.
+func (u *user) addForeign(name string) api {
 	a, err := u.api(u.t.Context())
 	want.OK(u.t, err)
-	want.OK(u.t, a.land(u.t.Context(), "/sandbox", map[string]string{"name": name}))
+	want.OK(u.t, a.post(u.t.Context(), "/sandbox", map[string]string{"name": name}))
 	awaitState(u.t, a, name, "started")
 	return a
 }
@@ -33,35 +33,35 @@ func awaitState(t *testing.T, a api, name, state string) {
 	})
 }
 
-func TestSilenceStopsUnlessToldOtherwiseAndNeverDeletes(t *testing.T) {
-	u := hollow(t)
+func TestAutoStopCanBeTurnedOffAndNeverDeletes(t *testing.T) {
+	u := newHollowUser(t)
 	u.create("working", "resting", "forgotten")
 	want.OK(t, u.SetAutoStop(t.Context(), "working", 0))
 	want.OK(t, u.SetAutoStop(t.Context(), "forgotten", provider.DefaultAutoStop))
 	want.Equal(t, u.count("/autostop/"), 1)
 	want.OK(t, u.Stop(t.Context(), "resting"))
-	a := u.addTheirs("theirs")
+	a := u.addForeign("theirs")
 
 	u.cloud.Idle(month)
 	awaitState(t, a, "theirs", "stopped")
-	awaitState(t, a, u.prefix()+"forgotten", "stopped")
+	awaitState(t, a, namePrefix(u.config)+"forgotten", "stopped")
 	u.is("working", provider.Running)
 	want.Equal[any](t, u.record("resting")["state"], "archived")
 	want.OK(t, u.Start(t.Context(), "resting"))
 	u.is("resting", provider.Running)
 }
 
-func TestListTurnsPages(t *testing.T) {
-	u := hollow(t)
+func TestListReadsEveryPage(t *testing.T) {
+	u := newHollowUser(t)
 	u.create("a", "b", "c", "d", "e")
 	newUser(t, u.cloud).create("f")
-	// With no notes of its own, it has only the server's list to go by.
+	// With no pending entries, it has only the server's list.
 	u.config.Dir = t.TempDir()
 	u.has(u.List, "a", "b", "c", "d", "e")
 }
 
-func TestListIsAheadOfTheServers(t *testing.T) {
-	u := hollow(t)
+func TestListCorrectsTheServersLag(t *testing.T) {
+	u := newHollowUser(t)
 	u.create("old")
 	u.cloud.FreezeList()
 	u.create("new")
@@ -69,9 +69,9 @@ func TestListIsAheadOfTheServers(t *testing.T) {
 	u.has(u.later().List, "new")
 }
 
-func TestNamesakeIsLeftAlone(t *testing.T) {
-	u := hollow(t)
-	u.addTheirs(u.prefix() + "a")
+func TestForeignSandboxOfTheSameNameIsLeftAlone(t *testing.T) {
+	u := newHollowUser(t)
+	u.addForeign(namePrefix(u.config) + "a")
 	u.is("a", provider.Missing)
 	want.Says(t, u.Create(t.Context(), provider.Spec{ID: "a"}), "already exists")
 	want.OK(t, u.Destroy(t.Context(), "a"))
@@ -79,7 +79,7 @@ func TestNamesakeIsLeftAlone(t *testing.T) {
 }
 
 func TestChangesOfStateSurviveLostReplies(t *testing.T) {
-	u := hollow(t)
+	u := newHollowUser(t)
 	u.create("a")
 	for _, request := range []string{"/stop$", "/start$", "^DELETE"} {
 		u.cloud.Faults().Inject(request, 1, sim.LoseReply)
@@ -93,7 +93,7 @@ func TestChangesOfStateSurviveLostReplies(t *testing.T) {
 }
 
 func TestFailedRemovalIsReportedAndCanBeRepeated(t *testing.T) {
-	u := hollow(t)
+	u := newHollowUser(t)
 	u.create("a")
 	u.cloud.FailNext("the runner is down")
 	want.Says(t, u.Destroy(t.Context(), "a"), "the runner is down", "dashboard")
@@ -103,7 +103,7 @@ func TestFailedRemovalIsReportedAndCanBeRepeated(t *testing.T) {
 }
 
 func TestOutageIsNotAMissingMachine(t *testing.T) {
-	u := hollow(t)
+	u := newHollowUser(t)
 	u.create("a")
 	u.cloud.Faults().Inject(".", -1, sim.Reply(http.StatusBadGateway, "<html>"))
 	_, err := u.State(t.Context(), "a")
@@ -111,7 +111,7 @@ func TestOutageIsNotAMissingMachine(t *testing.T) {
 	want.Says(t, u.Destroy(t.Context(), "a"), "502")
 }
 
-func TestPassingAndUnknownStates(t *testing.T) {
+func TestTransientAndUnknownStates(t *testing.T) {
 	for _, test := range []struct {
 		state, desired string
 		expected       provider.State

@@ -12,11 +12,13 @@ import (
 	"strconv"
 	"strings"
 
+	"agentbox/provider"
+	"agentbox/provider/internal/cloud"
 	"agentbox/provider/internal/rest"
 )
 
-// Snapshots have no labels, so ours are known by their names: the installation's prefix, our name, and a nonce.
-// The nonce is there because a snapshot that takes a deleted one's name looks well, and cannot boot.
+// Snapshots have no labels, so ours are identified by name: the installation's prefix, our name, and a nonce. Without
+// the nonce, a snapshot could reuse a deleted one's name, and such a snapshot cannot boot.
 const nonceLength = 8
 
 // snapshot is a disk that sandboxes start from. The zero value is one that does not exist.
@@ -29,28 +31,33 @@ type snapshot struct {
 
 func (s snapshot) path() string { return "/snapshots/" + url.PathEscape(s.ID) }
 
-func (a api) fetchSnapshot(ctx context.Context, idOrName string) (s snapshot, err error) {
-	if err = a.get(ctx, snapshot{ID: idOrName}.path(), nil, &s); gone(err) {
+// snapshotAPI is the part of the API that manages snapshots.
+type snapshotAPI struct{ api api }
+
+func (a api) snapshots() snapshotAPI { return snapshotAPI{api: a} }
+
+func (sa snapshotAPI) fetch(ctx context.Context, idOrName string) (s snapshot, err error) {
+	if err = sa.api.get(ctx, snapshot{ID: idOrName}.path(), nil, &s); isNotFound(err) {
 		return snapshot{}, nil
 	}
 	return s, err
 }
 
-// awaitActive also wakes a snapshot that has gone unused for two weeks.
-func (a api) awaitActive(ctx context.Context, s snapshot) error {
+// awaitActive also reactivates a snapshot, which Daytona deactivates after two weeks without use.
+func (sa snapshotAPI) awaitActive(ctx context.Context, s snapshot) error {
 	if s.State == "inactive" {
-		fmt.Fprintln(a.config.Progress, "Waking the snapshot, which has long been unused")
-		err := a.once(ctx, s.path()+"/activate", nil, func() (bool, error) {
-			now, err := a.fetchSnapshot(ctx, s.ID)
+		fmt.Fprintln(sa.api.config.Progress, "Reactivating the snapshot, which has not been used for two weeks")
+		err := sa.api.postOnce(ctx, s.path()+"/activate", nil, func() (bool, error) {
+			now, err := sa.fetch(ctx, s.ID)
 			return now.State != "inactive", err
 		})
 		if err != nil {
-			return fmt.Errorf("wake the snapshot %s: %w", quote(s.Name), err)
+			return fmt.Errorf("reactivate the snapshot %s: %w", printable(s.Name), err)
 		}
 	}
-	return await(ctx, func(ctx context.Context) (done bool, err error) {
+	return poll(ctx, func(ctx context.Context) (done bool, err error) {
 		if s.State != "active" {
-			if s, err = a.fetchSnapshot(ctx, s.ID); err != nil {
+			if s, err = sa.fetch(ctx, s.ID); err != nil {
 				return false, err
 			}
 		}
@@ -58,7 +65,7 @@ func (a api) awaitActive(ctx context.Context, s snapshot) error {
 		case "", "removing":
 			return false, errors.New("the snapshot has been deleted")
 		case "error", "build_failed":
-			return false, fmt.Errorf("the snapshot failed at Daytona: %s", quote(s.ErrorReason))
+			return false, fmt.Errorf("the snapshot failed at Daytona: %s", printable(s.ErrorReason))
 		}
 		return s.State == "active", nil
 	})
@@ -69,24 +76,24 @@ func (d *driver) TakeSnapshot(ctx context.Context, id, name string) error {
 	if err != nil {
 		return err
 	}
-	s, err := a.running(ctx, id)
+	s, err := a.awaitRunning(ctx, id)
 	if err != nil {
 		return err
 	}
-	if err := d.newSnapshots().put(name, id); err != nil {
+	if err := d.pendingSnapshots().put(name, id); err != nil {
 		return err
 	}
-	full := d.prefix() + name + "-" + strings.ToLower(rand.Text()[:nonceLength])
+	full := namePrefix(d.config) + name + "-" + strings.ToLower(rand.Text()[:nonceLength])
 	var taken snapshot
 	// A snapshot may have no record until its sandbox has been copied.
 	copied := func() (bool, error) {
 		err := a.awaitCopy(ctx, id)
 		if err == nil {
-			taken, err = a.fetchSnapshot(ctx, full)
+			taken, err = a.snapshots().fetch(ctx, full)
 		}
 		return taken.ID != "", err
 	}
-	if err := a.once(ctx, s.path()+"/snapshot", map[string]string{"name": full}, copied); err != nil {
+	if err := a.postOnce(ctx, s.path()+"/snapshot", map[string]string{"name": full}, copied); err != nil {
 		return fmt.Errorf("ask for a snapshot: %w", err)
 	}
 	if made, err := copied(); err != nil {
@@ -94,11 +101,11 @@ func (d *driver) TakeSnapshot(ctx context.Context, id, name string) error {
 	} else if !made {
 		return errors.New("the snapshot failed at Daytona, which gave no reason: try again")
 	}
-	return errors.Join(a.awaitActive(ctx, taken), d.newSnapshots().drop(name))
+	return errors.Join(a.snapshots().awaitActive(ctx, taken), d.pendingSnapshots().remove(name))
 }
 
 func (a api) awaitCopy(ctx context.Context, id string) error {
-	return a.steer(ctx, id, func(_ context.Context, s sandbox) (bool, error) { return !s.in("snapshotting"), nil })
+	return a.pollSandbox(ctx, id, func(_ context.Context, s sandbox) (bool, error) { return !s.in("snapshotting"), nil })
 }
 
 func (d *driver) Snapshots(ctx context.Context) ([]string, error) {
@@ -106,40 +113,39 @@ func (d *driver) Snapshots(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	noted, err := d.newSnapshots().read()
+	pending, err := d.pendingSnapshots().read()
 	if err != nil {
 		return nil, err
 	}
 	var names []string
-	for name, id := range noted {
+	for name, id := range pending {
 		if s, err := a.find(ctx, id); err != nil {
 			return nil, err
 		} else if s.in("snapshotting") {
 			names = append(names, name)
 		}
 	}
-	own, err := a.ownSnapshots(ctx)
+	own, err := a.snapshots().list(ctx)
 	if err != nil {
 		return nil, err
 	}
-	names = slices.AppendSeq(names, maps.Keys(own))
-	slices.Sort(names)
-	return slices.Compact(names), nil
+	return cloud.SortedSet(slices.AppendSeq(names, maps.Keys(own))), nil
 }
 
-// ownSnapshots is keyed by our names, and leaves out those that are being removed.
-func (a api) ownSnapshots(ctx context.Context) (map[string][]snapshot, error) {
+// list returns this installation's snapshots, keyed by our names. It leaves out those that are being deleted.
+func (sa snapshotAPI) list(ctx context.Context) (map[string][]snapshot, error) {
 	own := map[string][]snapshot{}
 	for number := 1; number <= maxPages; number++ {
 		var page struct {
 			Items      []snapshot
 			TotalPages int
 		}
-		if err := a.get(ctx, "/snapshots", url.Values{"name": {a.prefix()}, "limit": {"100"}, "page": {strconv.Itoa(number)}}, &page); err != nil {
+		query := url.Values{"name": {namePrefix(sa.api.config)}, "limit": {"100"}, "page": {strconv.Itoa(number)}}
+		if err := sa.api.get(ctx, "/snapshots", query, &page); err != nil {
 			return nil, err
 		}
 		for _, s := range page.Items {
-			name, ours := strings.CutPrefix(s.Name, a.prefix())
+			name, ours := strings.CutPrefix(s.Name, namePrefix(sa.api.config))
 			if end := len(name) - nonceLength - 1; ours && end > 0 && name[end] == '-' && s.State != "removing" {
 				own[name[:end]] = append(own[name[:end]], s)
 			}
@@ -151,34 +157,61 @@ func (a api) ownSnapshots(ctx context.Context) (map[string][]snapshot, error) {
 	return nil, fmt.Errorf("the list of snapshots has more than %d pages", maxPages)
 }
 
-// DeleteSnapshot waits for a copy that is still being made, which would otherwise turn up later.
+// DeleteSnapshot first waits for a copy in progress, which would otherwise appear after the deletion.
 func (d *driver) DeleteSnapshot(ctx context.Context, name string) error {
 	a, err := d.api(ctx)
 	if err != nil {
 		return err
 	}
-	noted, err := d.newSnapshots().read()
-	if err == nil && noted[name] != "" {
-		err = a.awaitCopy(ctx, noted[name])
+	pending, err := d.pendingSnapshots().read()
+	if err == nil && pending[name] != "" {
+		err = a.awaitCopy(ctx, pending[name])
 	}
 	if err != nil {
 		return err
 	}
-	own, err := a.ownSnapshots(ctx)
+	own, err := a.snapshots().list(ctx)
 	if err != nil {
 		return err
 	}
 	for _, s := range own[name] {
-		err := await(ctx, func(ctx context.Context) (bool, error) {
+		err := poll(ctx, func(ctx context.Context) (bool, error) {
 			err := a.do(ctx, rest.Request{Method: http.MethodDelete, Path: s.path()}, nil)
-			if busy(err) || gone(err) {
-				return gone(err), nil
+			if isBusy(err) || isNotFound(err) {
+				return isNotFound(err), nil
 			}
 			return true, err
 		})
 		if err != nil {
-			return fmt.Errorf("delete the snapshot %s: %w", quote(s.Name), err)
+			return fmt.Errorf("delete the snapshot %s: %w", printable(s.Name), err)
 		}
 	}
-	return d.newSnapshots().drop(name)
+	return d.pendingSnapshots().remove(name)
+}
+
+// forSize returns the stock snapshot of a size.
+// It also accepts the name of any snapshot in the account, since on Daytona a snapshot determines the size.
+func (sa snapshotAPI) forSize(ctx context.Context, size string) (snapshot, error) {
+	if name, _, ok := stockSize(size); ok {
+		size = name
+	}
+	base, err := sa.fetch(ctx, size)
+	if err == nil && base.ID == "" {
+		err = fmt.Errorf("there is no size %.80q at Daytona: use --size small, medium or large, or the name of a snapshot in your account", size)
+	}
+	return base, err
+}
+
+func (sa snapshotAPI) forCheckpoint(ctx context.Context, spec provider.Spec) (snapshot, error) {
+	own, err := sa.list(ctx)
+	if err != nil {
+		return snapshot{}, err
+	} else if len(own[spec.Snapshot]) == 0 {
+		return snapshot{}, fmt.Errorf("the snapshot %s is no longer at Daytona", spec.Snapshot)
+	}
+	base := own[spec.Snapshot][0]
+	if _, size, ok := stockSize(spec.Size); ok && (float64(size.CPU) != base.CPU || float64(size.Memory) != base.Mem) {
+		fmt.Fprintf(sa.api.config.Progress, "A checkpoint keeps its size on Daytona: %g vCPU and %g GB of memory\n", base.CPU, base.Mem)
+	}
+	return base, nil
 }

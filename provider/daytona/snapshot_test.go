@@ -11,7 +11,7 @@ import (
 )
 
 func TestSnapshotNameCanBeUsedAgain(t *testing.T) {
-	u := hollow(t)
+	u := newHollowUser(t)
 	u.create("a")
 	for range 2 {
 		want.OK(t, u.DeleteSnapshot(t.Context(), "raw-one"))
@@ -21,7 +21,7 @@ func TestSnapshotNameCanBeUsedAgain(t *testing.T) {
 }
 
 func TestSnapshotsArePagedAndOnlyOurs(t *testing.T) {
-	u := hollow(t)
+	u := newHollowUser(t)
 	other := newUser(t, u.cloud)
 	other.create("a")
 	want.OK(t, other.TakeSnapshot(t.Context(), "a", "one"))
@@ -37,8 +37,8 @@ func TestSnapshotsArePagedAndOnlyOurs(t *testing.T) {
 	other.has(other.Snapshots, "one")
 }
 
-func TestOldSnapshotIsWokenWhereItIs(t *testing.T) {
-	u := hollow(t)
+func TestInactiveSnapshotIsReactivatedInItsRegion(t *testing.T) {
+	u := newHollowUser(t)
 	want.OK(t, u.Create(t.Context(), provider.Spec{ID: "a", Location: "eu", Size: "large"}))
 	want.OK(t, u.TakeSnapshot(t.Context(), "a", "one"))
 	u.cloud.Idle(month)
@@ -48,7 +48,7 @@ func TestOldSnapshotIsWokenWhereItIs(t *testing.T) {
 }
 
 func TestUnfinishedSnapshotIsListedAndRemoved(t *testing.T) {
-	u := hollow(t)
+	u := newHollowUser(t)
 	u.create("a")
 	release := u.cloud.Hold()
 	ctx, interrupt := context.WithCancel(t.Context())
@@ -59,12 +59,12 @@ func TestUnfinishedSnapshotIsListedAndRemoved(t *testing.T) {
 	want.Says(t, u.TakeSnapshot(ctx, "a", "one"), "canceled")
 	u.has(u.Snapshots, "one")
 
-	const looks = "^GET /api/sandbox/"
-	before := u.count(looks)
+	const lookups = "^GET /api/sandbox/"
+	before := u.count(lookups)
 	deleted := make(chan error, 1)
 	go func() { deleted <- u.later().DeleteSnapshot(t.Context(), "one") }()
-	u.awaitRequests(looks, before+2)
+	u.awaitRequests(lookups, before+2)
 	release()
 	want.OK(t, <-deleted)
-	want.Equal(t, u.cloud.Billed(), []string{"sandbox " + u.prefix() + "a"})
+	want.Equal(t, u.cloud.Billed(), []string{"sandbox " + namePrefix(u.config) + "a"})
 }

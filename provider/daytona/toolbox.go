@@ -11,22 +11,22 @@ import (
 	"strings"
 	"time"
 
-	"agentbox/internal/text"
 	"agentbox/provider"
+	"agentbox/provider/internal/cloud"
 	"agentbox/provider/internal/rest"
 )
 
 // asRoot goes before a command in sh. Stock sandboxes have a user with sudo; those from an image may have only root.
 const asRoot = `[ "$(id -u)" = 0 ] || set -- sudo -n; exec "$@" `
 
-// onceScript makes it safe to ask again when Daytona's proxy gives up on a request, as it now and then does.
+// onceScript makes a command safe to retry, since Daytona's proxy sometimes drops a request.
 //
 //go:embed once.sh
 var onceScript string
 
-// running waits out a passing state, such as a snapshot's, and fails unless the sandbox then runs.
-func (a api) running(ctx context.Context, id string) (found sandbox, err error) {
-	err = a.steer(ctx, id, func(_ context.Context, s sandbox) (bool, error) {
+// awaitRunning waits for a transient state, such as snapshotting, to end. It fails unless the sandbox then runs.
+func (a api) awaitRunning(ctx context.Context, id string) (found sandbox, err error) {
+	err = a.pollSandbox(ctx, id, func(_ context.Context, s sandbox) (bool, error) {
 		found = s
 		switch {
 		case s.missing():
@@ -34,7 +34,7 @@ func (a api) running(ctx context.Context, id string) (found sandbox, err error) 
 		case s.failed():
 			return false, s.failure()
 		case s.state() != provider.Running:
-			return false, fmt.Errorf("the sandbox is %s", quote(s.State))
+			return false, fmt.Errorf("the sandbox is %s", printable(s.State))
 		}
 		return s.in("started"), nil
 	})
@@ -47,7 +47,7 @@ func (d *driver) callToolbox(ctx context.Context, id string, request rest.Reques
 	if err != nil {
 		return err
 	}
-	s, err := a.running(ctx, id)
+	s, err := a.awaitRunning(ctx, id)
 	if err != nil {
 		return err
 	}
@@ -57,31 +57,29 @@ func (d *driver) callToolbox(ctx context.Context, id string, request rest.Reques
 	a.client.Base = strings.TrimRight(s.ToolboxProxyURL, "/") + "/" + url.PathEscape(s.ID)
 	request.Method = http.MethodPost
 	request.Repeatable = true
-	request.Timeout = patience + time.Minute
+	request.Timeout = stateTimeout + time.Minute
 	return a.do(ctx, request, out)
 }
 
 func (d *driver) Run(ctx context.Context, id, script string) (string, error) {
 	// Some versions of the toolbox give the command to a shell, and others split it themselves. This suits both.
-	command := "sh -c '" + asRoot + "bash -c " + encoded(onceScript) + " bash " + rand.Text() + " " + encoded(script) + "'"
+	command := "sh -c '" + asRoot + "bash -c " + base64Word(onceScript) + " bash " + rand.Text() + " " + base64Word(script) + "'"
 	var reply struct {
 		ExitCode int
 		Result   string
 	}
-	request := rest.Request{Path: "/process/execute", Body: map[string]any{"command": command, "timeout": int(patience.Seconds())}}
+	request := rest.Request{Path: "/process/execute", Body: map[string]any{"command": command, "timeout": int(stateTimeout.Seconds())}}
 	if err := d.callToolbox(ctx, id, request, &reply); err != nil {
 		return "", err
 	}
 	if reply.ExitCode != 0 {
-		const shown = 2000
-		last := strings.TrimSpace(reply.Result[max(0, len(reply.Result)-shown):])
-		return reply.Result, fmt.Errorf("exit code %d: %s", reply.ExitCode, text.Block(last))
+		return reply.Result, fmt.Errorf("exit code %d: %s", reply.ExitCode, cloud.OutputTail(reply.Result))
 	}
 	return reply.Result, nil
 }
 
-// encoded is a word for sh that has no single quote in it.
-func encoded(script string) string {
+// base64Word encodes a script as a word for sh that has no single quote in it.
+func base64Word(script string) string {
 	return `"$(echo ` + base64.StdEncoding.EncodeToString([]byte(script)) + ` | base64 -d)"`
 }
 

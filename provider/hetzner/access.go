@@ -2,7 +2,6 @@ package hetzner
 
 import (
 	"crypto/ed25519"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,12 +12,12 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"agentbox/provider/internal/cloud"
+	"agentbox/provider/internal/statefile"
 )
 
 const accessVersion = 1
 
-// access is the stored way into one server. With it, a link needs neither the API nor the token.
+// access holds the SSH credentials of one server. With them, a link needs neither the API nor the token.
 type access struct {
 	Version int `json:"version"`
 	// Key is the private key that root accepts.
@@ -28,13 +27,16 @@ type access struct {
 	HostKey []byte `json:"hostKey,omitempty"`
 }
 
-func (d *driver) accessPath(id string) string {
-	return filepath.Join(d.config.Dir, "servers", url.PathEscape(id)+".json")
+// accessStore is a folder with a file of access for each server.
+type accessStore struct{ dir string }
+
+func (s accessStore) path(id string) string {
+	return filepath.Join(s.dir, url.PathEscape(id)+".json")
 }
 
-// newAccess returns the public key, as in authorized_keys.
-func (d *driver) newAccess(id string) (string, error) {
-	if _, err := os.Stat(d.accessPath(id)); err == nil {
+// create generates and stores a key pair. It returns the public key, in the form of authorized_keys.
+func (s accessStore) create(id string) (string, error) {
+	if _, err := os.Stat(s.path(id)); err == nil {
 		return "", fmt.Errorf("there is already a machine %s", id)
 	}
 	public, private, err := ed25519.GenerateKey(nil)
@@ -45,31 +47,23 @@ func (d *driver) newAccess(id string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key))), d.keepAccess(id, access{Version: accessVersion, Key: private})
+	return strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key))), s.write(id, access{Version: accessVersion, Key: private})
 }
 
-func (d *driver) keepAccess(id string, a access) error {
-	return cloud.KeepSecret(d.accessPath(id), a)
-}
+func (s accessStore) write(id string, a access) error { return statefile.Write(s.path(id), a) }
 
-func (d *driver) keptAccess(id string) (a access, err error) {
-	data, err := os.ReadFile(d.accessPath(id))
-	if err == nil {
-		err = json.Unmarshal(data, &a)
-	}
-	switch {
-	case err != nil:
+func (s accessStore) read(id string) (a access, err error) {
+	if err := statefile.Read(s.path(id), accessVersion, &a); err != nil {
 		return a, fmt.Errorf("read the server's key: %w", err)
-	case a.Version > accessVersion:
-		return a, fmt.Errorf("%s was written by a newer agentbox", d.accessPath(id))
-	case len(a.Key) != ed25519.PrivateKeySize:
-		return a, fmt.Errorf("%s holds no key", d.accessPath(id))
+	}
+	if len(a.Key) != ed25519.PrivateKeySize {
+		return a, fmt.Errorf("%s holds no key", s.path(id))
 	}
 	return a, nil
 }
 
-func (d *driver) forgetAccess(id string) error {
-	if err := os.Remove(d.accessPath(id)); !errors.Is(err, fs.ErrNotExist) {
+func (s accessStore) remove(id string) error {
+	if err := os.Remove(s.path(id)); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil

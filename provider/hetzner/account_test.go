@@ -34,7 +34,7 @@ func withCLI(t *testing.T, content string) *user {
 func (u *user) uses(token, source string) {
 	u.t.Helper()
 	u.open(u.driver.config)
-	chosen, _, err := u.driver.choose()
+	chosen, _, err := u.driver.tokens.choose()
 	want.OK(u.t, err)
 	want.Equal(u.t, chosen, credential{token, source})
 }
@@ -42,7 +42,7 @@ func (u *user) uses(token, source string) {
 func TestTheOrderOfLogins(t *testing.T) {
 	u := withCLI(t, twoContexts)
 	u.uses("token-of-work", `the hcloud context "work"`)
-	want.OK(t, cloud.KeepLogin(u.driver.config, map[string]string{"token": "kept"}))
+	want.OK(t, cloud.SaveLogin(u.driver.config, map[string]string{"token": "kept"}))
 	u.uses("kept", cloud.LoginPath(u.driver.config))
 	u.env[contextVariable] = "home"
 	u.uses("token-of-home", `the hcloud context "home"`)

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"slices"
 	"strings"
 	"time"
 
@@ -14,6 +13,7 @@ import (
 
 	"agentbox/internal/text"
 	"agentbox/provider"
+	"agentbox/provider/internal/cloud"
 	"agentbox/provider/internal/rest"
 )
 
@@ -26,33 +26,33 @@ const (
 	labelSize         = "agentbox.size"
 	labelLocation     = "agentbox.location"
 
-	// busyWait is how long a resource may stay locked or in use.
-	busyWait = 5 * time.Minute
+	// busyTimeout is how long a resource may stay locked or in use.
+	busyTimeout = 5 * time.Minute
 )
 
-// pollPause soon grows to well over the second in which a project earns one request.
-var pollPause = hcloud.ExponentialBackoffWithOpts(hcloud.ExponentialBackoffOpts{Base: 100 * time.Millisecond, Multiplier: 1.4, Cap: 4 * time.Second})
+// pollBackoff soon grows well beyond one second, as the rate limit allows a project one request a second.
+var pollBackoff = hcloud.ExponentialBackoffWithOpts(hcloud.ExponentialBackoffOpts{Base: 100 * time.Millisecond, Multiplier: 1.4, Cap: 4 * time.Second})
 
-// project is the API as one installation sees it, with one token.
+// project is a client of the API for one installation, with one token.
 type project struct {
 	*hcloud.Client
 	source, installation, place string
 }
 
-func (d *driver) connect(with credential, place string) *project {
+func (d *driver) newClient(with credential, place string) *project {
 	return &project{source: with.source, installation: d.config.Installation, place: place, Client: hcloud.NewClient(
 		hcloud.WithToken(with.token),
-		hcloud.WithEndpoint(cmp.Or(d.getenv(endpointVariable), hcloud.Endpoint)),
+		hcloud.WithEndpoint(cmp.Or(cloud.Getenv(d.config, endpointVariable), hcloud.Endpoint)),
 		hcloud.WithApplication("agentbox", ""),
 		hcloud.WithHTTPClient(d.http),
-		hcloud.WithPollOpts(hcloud.PollOpts{BackoffFunc: pollPause}),
-		// The client's own retries would repeat a create blindly.
+		hcloud.WithPollOpts(hcloud.PollOpts{BackoffFunc: pollBackoff}),
+		// The client's own retries could create a resource twice.
 		hcloud.WithRetryOpts(hcloud.RetryOpts{MaxRetries: 0}),
 	)}
 }
 
-// selecting narrows a list to this installation's resources that also meet a term: "key" or "key=value".
-func (p *project) selecting(term string) hcloud.ListOpts {
+// selector narrows a list to this installation's resources that also match a term: "key" or "key=value".
+func (p *project) selector(term string) hcloud.ListOpts {
 	return hcloud.ListOpts{PerPage: 50, LabelSelector: labelInstallation + "=" + p.installation + "," + term}
 }
 
@@ -60,7 +60,7 @@ func (p *project) labels(key, value string) map[string]string {
 	return map[string]string{labelInstallation: p.installation, labelPlace: p.place, key: value}
 }
 
-// poll asks until done, for at most limit.
+// poll calls done until it returns true, and fails with errTimeout after limit.
 func poll(ctx context.Context, limit time.Duration, done func() (bool, error)) error {
 	deadline := time.Now().Add(limit)
 	for try := 0; ; try++ {
@@ -68,32 +68,32 @@ func poll(ctx context.Context, limit time.Duration, done func() (bool, error)) e
 			return err
 		}
 		if time.Now().After(deadline) {
-			return fmt.Errorf("%w after %s", errGaveUp, limit)
+			return fmt.Errorf("%w after %s", errTimeout, limit)
 		}
-		if err := rest.Sleep(ctx, pollPause(try)); err != nil {
+		if err := rest.Sleep(ctx, pollBackoff(try)); err != nil {
 			return err
 		}
 	}
 }
 
-var errGaveUp = errors.New("gave up waiting")
+var errTimeout = errors.New("gave up waiting")
 
-// whenFree repeats a request for as long as it is turned down because something else is under way.
-func whenFree(ctx context.Context, request func() error) error {
+// retryWhileBusy retries a request while the resource is locked or in use.
+func retryWhileBusy(ctx context.Context, request func() error) error {
 	var last error
-	err := poll(ctx, busyWait, func() (bool, error) {
+	err := poll(ctx, busyTimeout, func() (bool, error) {
 		last = request()
 		return !hcloud.IsError(last, hcloud.ErrorCodeLocked, hcloud.ErrorCodeConflict, hcloud.ErrorCodeResourceInUse), nil
 	})
-	if err != nil && !errors.Is(err, errGaveUp) {
+	if err != nil && !errors.Is(err, errTimeout) {
 		return err
 	}
 	return last
 }
 
-// remove takes a resource that is gone already for removed.
-func remove(ctx context.Context, request func() (*hcloud.Response, error)) error {
-	return whenFree(ctx, func() error {
+// deleteResource makes a delete request. A resource that does not exist is no error.
+func deleteResource(ctx context.Context, request func() (*hcloud.Response, error)) error {
+	return retryWhileBusy(ctx, func() error {
 		if _, err := request(); !hcloud.IsError(err, hcloud.ErrorCodeNotFound) {
 			return err
 		}
@@ -101,20 +101,20 @@ func remove(ctx context.Context, request func() (*hcloud.Response, error)) error
 	})
 }
 
-// createOnce makes a resource. When it is unclear whether that worked, it looks before it asks again.
+// createOnce creates a resource. After an uncertain result, it looks for the resource before it retries.
 func createOnce[T any](ctx context.Context, create func(context.Context) (*T, error), find func() ([]*T, error)) (made *T, err error) {
 	for try := range 3 {
-		err = whenFree(ctx, func() error {
+		err = retryWhileBusy(ctx, func() error {
 			if ctx.Err() != nil {
 				return context.Cause(ctx)
 			}
-			// A request that is abandoned on its way could land after the clean-up has looked.
-			landing, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestWait)
+			// Let the request finish: a cancelled one could still create the resource after the clean-up.
+			uncancellable, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
 			defer cancel()
-			made, err = create(landing)
+			made, err = create(uncancellable)
 			return err
 		})
-		if !unclear(err) || rest.Sleep(ctx, retryPause(try)) != nil {
+		if !uncertain(err) || rest.Sleep(ctx, retryBackoff(try)) != nil {
 			break
 		}
 		if found, err := find(); err != nil || len(found) > 0 {
@@ -124,8 +124,8 @@ func createOnce[T any](ctx context.Context, create func(context.Context) (*T, er
 	return made, err
 }
 
-// unclear is true of an error after which the request may have been carried out all the same.
-func unclear(err error) bool {
+// uncertain reports whether the server may have carried out a request that failed.
+func uncertain(err error) bool {
 	if _, refused := errors.AsType[hcloud.Error](err); !refused {
 		return err != nil
 	}
@@ -140,13 +140,8 @@ func first[T any](list []*T) *T {
 	return list[0]
 }
 
-func sortedSet(names []string) []string {
-	slices.Sort(names)
-	return slices.Compact(names)
-}
-
 var remedies = map[hcloud.ErrorCode]string{
-	hcloud.ErrorCodeForbidden:             "the token may be read-only: make one with Read & Write, and " + logIn,
+	hcloud.ErrorCodeForbidden:             "the token may be read-only: make one with Read & Write, and " + loginHint,
 	hcloud.ErrorCodeResourceLimitExceeded: "the account's quota is used up: destroy a box, or ask for more under Limits in the Hetzner Console",
 	hcloud.ErrorCodeResourceUnavailable:   noCapacity,
 	hcloud.ErrorCodePlacementError:        noCapacity,
@@ -174,17 +169,17 @@ func (p *project) explain(ctx context.Context, doing string, err error) error {
 		return fmt.Errorf("%s: %w", doing, err)
 	}
 	if refusal.Code == hcloud.ErrorCodeUnauthorized {
-		return fmt.Errorf("%w: Hetzner does not accept the token from %s: %s, or set %s to a valid one", provider.ErrUnavailable, p.source, logIn, tokenVariable)
+		return fmt.Errorf("%w: Hetzner does not accept the token from %s: %s, or set %s to a valid one", provider.ErrUnavailable, p.source, loginHint, tokenVariable)
 	}
-	said := fmt.Sprintf("%s (%s)", refusal.Message, refusal.Code)
+	message := fmt.Sprintf("%s (%s)", refusal.Message, refusal.Code)
 	if details, ok := refusal.Details.(hcloud.ErrorDetailsInvalidInput); ok {
 		for _, field := range details.Fields {
-			said += "; " + field.Name + ": " + strings.Join(field.Messages, ", ")
+			message += "; " + field.Name + ": " + strings.Join(field.Messages, ", ")
 		}
 	}
-	said = text.Line(fmt.Sprintf("%.500s", said))
+	message = text.Line(fmt.Sprintf("%.500s", message))
 	if remedy := remedies[refusal.Code]; remedy != "" {
-		said += ": " + remedy
+		message += ": " + remedy
 	}
-	return fmt.Errorf("%s: Hetzner says %s", doing, said)
+	return fmt.Errorf("%s: Hetzner says %s", doing, message)
 }

@@ -11,15 +11,17 @@ import (
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 	"golang.org/x/crypto/ssh"
+
+	"agentbox/provider/internal/cloud"
 )
 
 const (
-	// bootWait is how long sshd may take to answer once a server has power.
-	bootWait = 5 * time.Minute
-	// loginWait is for one attempt.
-	loginWait = 20 * time.Second
-	// spareLife is how long a connection is kept for the next step, which saves that a handshake.
-	spareLife = 5 * time.Second
+	// bootTimeout is how long sshd may take to answer once a server is powered on.
+	bootTimeout = 5 * time.Minute
+	// loginTimeout is for one attempt.
+	loginTimeout = 20 * time.Second
+	// idleTimeout is how long a connection is cached for the next step, which saves a handshake.
+	idleTimeout = 5 * time.Second
 )
 
 var errHostKey = errors.New("it does not have the host key that the server had at first")
@@ -33,28 +35,29 @@ type connection struct {
 func (d *driver) awaitSSH(ctx context.Context, id string, server *hcloud.Server) error {
 	var c *connection
 	var last error
-	err := poll(ctx, bootWait, func() (bool, error) {
-		a, err := d.keptAccess(id)
+	err := poll(ctx, bootTimeout, func() (bool, error) {
+		a, err := d.access.read(id)
 		if err != nil {
 			return false, err
 		}
-		if c, last = d.logIn(ctx, id, a, server.PublicNet.IPv4.IP.String()); errors.Is(last, errHostKey) {
+		c, last = d.logIn(ctx, id, a, server.PublicNet.IPv4.IP.String())
+		if errors.Is(last, errHostKey) {
 			return false, last
 		}
 		return last == nil, nil
 	})
-	if errors.Is(err, errGaveUp) {
+	if errors.Is(err, errTimeout) {
 		return fmt.Errorf("%w: %w: check that this network allows SSH", err, last)
 	} else if err != nil {
 		return err
 	}
-	d.keepSpare(id, c)
+	d.idle.put(id, c)
 	return nil
 }
 
-// reach asks the API only when the known address fails: for the reason, or for a new address.
-func (d *driver) reach(ctx context.Context, id string) (*connection, error) {
-	a, err := d.keptAccess(id)
+// newClient logs in at the stored address. Only if that fails does it ask the API, for the reason or for a new address.
+func (d *driver) connect(ctx context.Context, id string) (*connection, error) {
+	a, err := d.access.read(id)
 	if err != nil {
 		return nil, err
 	}
@@ -65,12 +68,12 @@ func (d *driver) reach(ctx context.Context, id string) (*connection, error) {
 	if err == nil || ctx.Err() != nil {
 		return c, err
 	}
-	_, server, lookErr := d.server(ctx, id)
+	_, server, lookupErr := d.server(ctx, id)
 	switch {
-	case errors.Is(lookErr, errNoServer):
-		return nil, lookErr
-	case lookErr != nil:
-		return nil, fmt.Errorf("%w, and its state is unknown: %s", err, lookErr.Error())
+	case errors.Is(lookupErr, errNoServer):
+		return nil, lookupErr
+	case lookupErr != nil:
+		return nil, fmt.Errorf("%w, and its state is unknown: %s", err, lookupErr.Error())
 	case server.Status != hcloud.ServerStatusRunning:
 		return nil, fmt.Errorf("the server is %s", server.Status)
 	case server.PublicNet.IPv4.IP.String() != a.Address:
@@ -79,8 +82,8 @@ func (d *driver) reach(ctx context.Context, id string) (*connection, error) {
 	return nil, err
 }
 
-// logIn pins the host key of the first sshd that accepts the server's own key. The API does not tell host keys,
-// and addresses are reused, so one that merely answers is not enough.
+// logIn pins the host key of the first sshd that accepts the server's login key. The API does not report host keys,
+// and addresses are reused, so a server that merely answers is not trusted.
 func (d *driver) logIn(ctx context.Context, id string, a access, address string) (*connection, error) {
 	signer, err := ssh.NewSignerFromKey(a.Key)
 	if err != nil {
@@ -88,7 +91,7 @@ func (d *driver) logIn(ctx context.Context, id string, a access, address string)
 	}
 	// The callback runs again whenever the connection renews its keys.
 	pinned := a.HostKey
-	client, err := dialSSH(ctx, net.JoinHostPort(address, cmp.Or(d.getenv(portVariable), "22")), &ssh.ClientConfig{
+	client, err := dialSSH(ctx, net.JoinHostPort(address, cmp.Or(cloud.Getenv(d.config, portVariable), "22")), &ssh.ClientConfig{
 		User:              "root",
 		Auth:              []ssh.AuthMethod{ssh.PublicKeys(signer)},
 		HostKeyAlgorithms: []string{ssh.KeyAlgoED25519},
@@ -96,7 +99,7 @@ func (d *driver) logIn(ctx context.Context, id string, a access, address string)
 			if pinned == nil {
 				pinned = key.Marshal()
 			} else if !bytes.Equal(pinned, key.Marshal()) {
-				return fmt.Errorf("%w, so it may be an impostor: if you changed the key, delete hostKey from %s", errHostKey, d.accessPath(id))
+				return fmt.Errorf("%w, so it may be an impostor: if you changed the key, delete hostKey from %s", errHostKey, d.access.path(id))
 			}
 			return nil
 		},
@@ -107,7 +110,7 @@ func (d *driver) logIn(ctx context.Context, id string, a access, address string)
 	if a.HostKey == nil || a.Address != address {
 		a.HostKey = pinned
 		a.Address = address
-		if err := d.keepAccess(id, a); err != nil {
+		if err := d.access.write(id, a); err != nil {
 			return nil, errors.Join(fmt.Errorf("pin the server's host key: %w", err), client.Close())
 		}
 	}
@@ -115,15 +118,15 @@ func (d *driver) logIn(ctx context.Context, id string, a access, address string)
 }
 
 func dialSSH(ctx context.Context, address string, config *ssh.ClientConfig) (*ssh.Client, error) {
-	ctx, cancel := context.WithTimeout(ctx, loginWait)
+	ctx, cancel := context.WithTimeout(ctx, loginTimeout)
 	defer cancel()
 	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
 	if err != nil {
 		return nil, err
 	}
-	keep := context.AfterFunc(ctx, func() { conn.Close() })
+	stopWatching := context.AfterFunc(ctx, func() { conn.Close() })
 	transport, channels, requests, err := ssh.NewClientConn(conn, address, config)
-	if !keep() {
+	if !stopWatching() {
 		return nil, context.Cause(ctx)
 	} else if err != nil {
 		return nil, err
@@ -131,14 +134,14 @@ func dialSSH(ctx context.Context, address string, config *ssh.ClientConfig) (*ss
 	return ssh.NewClient(transport, channels, requests), nil
 }
 
-// session returns a connection that is the caller's alone, with a session on it in which nothing has run.
+// session returns a new session, on a connection that no other caller uses.
 func (d *driver) session(ctx context.Context, id string) (*connection, *ssh.Session, error) {
-	if spare := d.takeSpare(id); spare != nil {
-		if session, err := spare.open(ctx); err == nil {
-			return spare, session, nil
+	if cached := d.idle.take(id); cached != nil {
+		if session, err := cached.open(ctx); err == nil {
+			return cached, session, nil
 		}
 	}
-	c, err := d.reach(ctx, id)
+	c, err := d.connect(ctx, id)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -148,7 +151,7 @@ func (d *driver) session(ctx context.Context, id string) (*connection, *ssh.Sess
 
 // open closes the connection if it fails.
 func (c *connection) open(ctx context.Context) (*ssh.Session, error) {
-	ctx, cancel := context.WithTimeout(ctx, loginWait)
+	ctx, cancel := context.WithTimeout(ctx, loginTimeout)
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { c.Close() })()
 	session, err := c.NewSession()
@@ -157,31 +160,4 @@ func (c *connection) open(ctx context.Context) (*ssh.Session, error) {
 		return nil, fmt.Errorf("open an SSH session: %w", cmp.Or(context.Cause(ctx), err))
 	}
 	return session, nil
-}
-
-func (d *driver) keepSpare(id string, c *connection) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if other := d.spares[id]; other != nil {
-		other.Close()
-	}
-	c.expiry = time.AfterFunc(spareLife, func() { d.dropSpare(id) })
-	d.spares[id] = c
-}
-
-func (d *driver) takeSpare(id string) *connection {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	c := d.spares[id]
-	if c != nil {
-		c.expiry.Stop()
-		delete(d.spares, id)
-	}
-	return c
-}
-
-func (d *driver) dropSpare(id string) {
-	if c := d.takeSpare(id); c != nil {
-		c.Close()
-	}
 }

@@ -16,11 +16,11 @@ import (
 //go:embed cloud-config.yaml
 var cloudConfig string
 
-// awaitCloudInit lets the first boot finish with apt's sources. What cloud-init thinks of its own run does not matter.
+// awaitCloudInit waits until the first boot has set up apt's sources. It ignores cloud-init's exit code.
 const awaitCloudInit = "if command -v cloud-init; then timeout 300 cloud-init status --wait || true; fi"
 
-// serverWait is how long Hetzner may take to make, start or delete a server.
-const serverWait = 15 * time.Minute
+// serverTimeout is how long Hetzner may take to create, start or delete a server.
+const serverTimeout = 15 * time.Minute
 
 func userData(spec provider.Spec) string { return fmt.Sprintf(cloudConfig, spec.Hostname()) }
 
@@ -29,21 +29,21 @@ func (d *driver) Create(ctx context.Context, spec provider.Spec) error {
 	if err != nil {
 		return err
 	}
-	o, err := p.plan(ctx, spec)
+	plan, err := p.plan(ctx, spec)
 	if err != nil {
 		return err
 	}
-	return d.create(ctx, p, spec, o)
+	return d.create(ctx, p, spec, plan)
 }
 
-func (d *driver) create(ctx context.Context, p *project, spec provider.Spec, o order) error {
-	quote, err := p.quote(ctx, o)
+func (d *driver) create(ctx context.Context, p *project, spec provider.Spec, plan serverPlan) error {
+	price, err := p.describePrice(ctx, plan)
 	if err != nil {
 		return err
 	}
-	fmt.Fprintln(d.config.Progress, quote)
+	fmt.Fprintln(d.config.Progress, price)
 
-	server, err := d.rent(ctx, p, spec, o)
+	server, err := d.createResources(ctx, p, spec, plan)
 	if err == nil {
 		err = d.awaitSSH(ctx, spec.ID, server)
 	}
@@ -53,9 +53,9 @@ func (d *driver) create(ctx context.Context, p *project, spec provider.Spec, o o
 	return outage.Unmark(err)
 }
 
-// rent makes the firewall, the key and the server, and returns once the server has power.
-func (d *driver) rent(ctx context.Context, p *project, spec provider.Spec, o order) (*hcloud.Server, error) {
-	publicKey, err := d.newAccess(spec.ID)
+// createResources creates the firewall, the key and the server, and returns once the server is powered on.
+func (d *driver) createResources(ctx context.Context, p *project, spec provider.Spec, plan serverPlan) (*hcloud.Server, error) {
+	publicKey, err := d.access.create(spec.ID)
 	if err != nil {
 		return nil, fmt.Errorf("make the server's key: %w", err)
 	}
@@ -68,9 +68,9 @@ func (d *driver) rent(ctx context.Context, p *project, spec provider.Spec, o ord
 		return nil, p.explain(ctx, "register the SSH key", err)
 	}
 	err = p.createServer(ctx, spec.ID, hcloud.ServerCreateOpts{
-		ServerType: o.size,
-		Location:   &hcloud.Location{Name: o.location},
-		Image:      o.image,
+		ServerType: plan.size,
+		Location:   &hcloud.Location{Name: plan.location},
+		Image:      plan.image,
 		UserData:   userData(spec),
 		// With a key given here, Hetzner sets no root password.
 		SSHKeys:   []*hcloud.SSHKey{key},
@@ -78,15 +78,15 @@ func (d *driver) rent(ctx context.Context, p *project, spec provider.Spec, o ord
 		PublicNet: &hcloud.ServerCreatePublicNet{EnableIPv4: true, EnableIPv6: true},
 	})
 	if err != nil {
-		return nil, p.explain(ctx, fmt.Sprintf("create a %s in %s", o.size.Name, o.location), err)
+		return nil, p.explain(ctx, fmt.Sprintf("create a %s in %s", plan.size.Name, plan.location), err)
 	}
-	return p.awaitStatus(ctx, spec.ID, serverWait, hcloud.ServerStatusRunning)
+	return p.awaitStatus(ctx, spec.ID, serverTimeout, hcloud.ServerStatusRunning)
 }
 
 // name is unique in the project, so Hetzner itself refuses to make anything twice.
 func (p *project) name(id string) string { return "agentbox-" + id + "-" + p.installation }
 
-// createFirewall admits SSH alone, but from anywhere: the user's address changes, and the key is what lets them in.
+// createFirewall allows only SSH, but from anywhere: the user's address changes, and the key authenticates them.
 func (p *project) createFirewall(ctx context.Context, id string) (*hcloud.Firewall, error) {
 	return createOnce(ctx, func(ctx context.Context) (*hcloud.Firewall, error) {
 		result, _, err := p.Firewall.Create(ctx, hcloud.FirewallCreateOpts{
@@ -101,7 +101,7 @@ func (p *project) createFirewall(ctx context.Context, id string) (*hcloud.Firewa
 		})
 		return result.Firewall, err
 	}, func() ([]*hcloud.Firewall, error) {
-		return p.Firewall.AllWithOpts(ctx, hcloud.FirewallListOpts{ListOpts: p.partsOf(id)})
+		return p.Firewall.AllWithOpts(ctx, hcloud.FirewallListOpts{ListOpts: p.machineSelector(id)})
 	})
 }
 
@@ -110,24 +110,25 @@ func (p *project) createKey(ctx context.Context, id, publicKey string) (*hcloud.
 		key, _, err := p.SSHKey.Create(ctx, hcloud.SSHKeyCreateOpts{Name: p.name(id), Labels: p.labels(labelMachine, id), PublicKey: publicKey})
 		return key, err
 	}, func() ([]*hcloud.SSHKey, error) {
-		return p.SSHKey.AllWithOpts(ctx, hcloud.SSHKeyListOpts{ListOpts: p.partsOf(id)})
+		return p.SSHKey.AllWithOpts(ctx, hcloud.SSHKeyListOpts{ListOpts: p.machineSelector(id)})
 	})
 }
 
-// createServer waits for the actions too, through which an accepted order can still fail.
+// createServer also waits for the actions, which can still fail after the request was accepted.
 func (p *project) createServer(ctx context.Context, id string, options hcloud.ServerCreateOpts) error {
-	options.Name, options.Labels = p.name(id), p.labels(labelMachine, id)
+	options.Name = p.name(id)
+	options.Labels = p.labels(labelMachine, id)
 	var result hcloud.ServerCreateResult
 	_, err := createOnce(ctx, func(ctx context.Context) (_ *hcloud.Server, err error) {
 		result, _, err = p.Server.Create(ctx, options)
 		return result.Server, err
 	}, func() ([]*hcloud.Server, error) {
-		return p.Server.AllWithOpts(ctx, hcloud.ServerListOpts{ListOpts: p.partsOf(id)})
+		return p.Server.AllWithOpts(ctx, hcloud.ServerListOpts{ListOpts: p.machineSelector(id)})
 	})
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, serverWait)
+	ctx, cancel := context.WithTimeout(ctx, serverTimeout)
 	defer cancel()
 	return p.Action.WaitFor(ctx, append(result.NextActions, result.Action)...)
 }

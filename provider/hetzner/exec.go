@@ -10,20 +10,20 @@ import (
 	"strings"
 
 	"agentbox/internal/text"
+	"agentbox/provider/internal/cloud"
 )
 
 const (
-	// maxOutput is how much is kept of what a script prints, and maxComplaint how much of that an error shows.
-	maxOutput    = 1 << 20
-	maxComplaint = 2 << 10
+	// maxOutput is how much of a script's output is kept.
+	maxOutput = 1 << 20
 )
 
-// Run sends the script as input, which leaves none for its commands to wait for.
+// Run sends the script as standard input, so its commands find that input empty and cannot block on it.
 func (d *driver) Run(ctx context.Context, id, script string) (string, error) {
 	return d.run(ctx, id, `exec bash -c "$(cat)" 2>&1`, strings.NewReader(script))
 }
 
-// Upload never writes through a link that the box has put in the way.
+// Upload never writes through a symbolic link that the box has put at the path.
 func (d *driver) Upload(ctx context.Context, id, path string, content []byte) error {
 	_, err := d.run(ctx, id, fmt.Sprintf("exec 2>&1; rm -f %s && set -C && cat >%[1]s", text.Quote(path)), bytes.NewReader(content))
 	return err
@@ -34,31 +34,21 @@ func (d *driver) run(ctx context.Context, id, command string, input io.Reader) (
 	if err != nil {
 		return "", err
 	}
-	var output tail
+	output := text.Tail{Limit: maxOutput}
 	session.Stdin = input
 	session.Stdout = &output
-	keep := context.AfterFunc(ctx, func() { c.Close() })
+	stopWatching := context.AfterFunc(ctx, func() { c.Close() })
 	err = session.Run(command)
 	session.Close()
-	if !keep() {
-		return string(output), context.Cause(ctx)
+	if !stopWatching() {
+		return output.String(), context.Cause(ctx)
 	}
-	d.keepSpare(id, c)
+	d.idle.put(id, c)
 	if err != nil {
-		return string(output), fmt.Errorf("%w: %s", err, text.Block(string(bytes.TrimSpace(output.last(maxComplaint)))))
+		return output.String(), fmt.Errorf("%w: %s", err, cloud.OutputTail(output.String()))
 	}
-	return string(output), nil
+	return output.String(), nil
 }
-
-// tail keeps the end of what is written to it.
-type tail []byte
-
-func (t *tail) Write(p []byte) (int, error) {
-	*t = append(t.last(maxOutput-min(len(p), maxOutput)), tail(p).last(maxOutput)...)
-	return len(p), nil
-}
-
-func (t tail) last(n int) []byte { return t[max(0, len(t)-n):] }
 
 func (d *driver) Open(ctx context.Context, id string, argv []string) (io.ReadWriteCloser, error) {
 	c, session, err := d.session(ctx, id)
@@ -67,9 +57,9 @@ func (d *driver) Open(ctx context.Context, id string, argv []string) (io.ReadWri
 	}
 	input, inputErr := session.StdinPipe()
 	output, outputErr := session.StdoutPipe()
-	keep := context.AfterFunc(ctx, func() { c.Close() })
+	stopWatching := context.AfterFunc(ctx, func() { c.Close() })
 	err = errors.Join(inputErr, outputErr, session.Start("exec "+text.Quote(argv...)))
-	if !keep() || err != nil {
+	if !stopWatching() || err != nil {
 		c.Close()
 		return nil, fmt.Errorf("start a program on the server: %w", cmp.Or(context.Cause(ctx), err))
 	}

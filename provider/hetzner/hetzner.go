@@ -5,7 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"sync"
+	"path/filepath"
 	"time"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
@@ -30,11 +30,12 @@ var Variables = []string{tokenVariable, contextVariable, configVariable, endpoin
 // Open returns a provider that is also an Account, a Preparer, a Snapshotter and a Diagnoser.
 func Open(config provider.Config) (provider.Provider, error) {
 	d := &driver{
-		config: config,
-		place:  config.Place,
-		http:   &http.Client{Transport: patientTransport{next: http.DefaultTransport}},
-		grace:  time.Minute,
-		spares: map[string]*connection{},
+		config:          config,
+		http:            &http.Client{Transport: retryTransport{next: http.DefaultTransport}},
+		shutdownTimeout: time.Minute,
+		tokens:          tokenFinder{config: config, place: config.Place},
+		access:          accessStore{dir: filepath.Join(config.Dir, "servers")},
+		idle:            connectionCache{byMachine: map[string]*connection{}},
 	}
 	return &hetzner{Provider: cloud.New(config, d), driver: d}, nil
 }
@@ -44,21 +45,26 @@ type hetzner struct {
 	driver *driver
 }
 
+var _ interface {
+	provider.Provider
+	provider.Snapshotter
+	provider.Diagnoser
+	provider.Account
+	provider.Preparer
+} = (*hetzner)(nil)
+
+// driver is the cloud.Driver.
 type driver struct {
 	config provider.Config
 	http   *http.Client
-	// grace is how long a server has to shut down before its power is cut.
-	grace time.Duration
-
-	mu    sync.Mutex
-	place string
-	// spares are connections that have just been used, by machine.
-	spares map[string]*connection
+	// shutdownTimeout is how long a server has to shut down before its power is cut.
+	shutdownTimeout time.Duration
+	tokens          tokenFinder
+	access          accessStore
+	idle            connectionCache
 }
 
-func (d *driver) getenv(name string) string { return cloud.Getenv(d.config, name) }
-
-// Traits has no RestSaves: a server that is off bills in full.
+// Traits reports no saving when stopped: a server that is off bills in full.
 func (d *driver) Traits() provider.Traits { return provider.Traits{Rented: true} }
 
 func (d *driver) Check(ctx context.Context) (string, error) {
@@ -66,7 +72,7 @@ func (d *driver) Check(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	servers, err := p.Server.AllWithOpts(ctx, hcloud.ServerListOpts{ListOpts: p.selecting(labelMachine)})
+	servers, err := p.Server.AllWithOpts(ctx, hcloud.ServerListOpts{ListOpts: p.selector(labelMachine)})
 	if err != nil {
 		return "", p.explain(ctx, "list servers", err)
 	}

@@ -10,15 +10,18 @@ import (
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
 	"agentbox/provider"
+	"agentbox/provider/internal/cloud"
 )
 
 var errNoServer = errors.New("the server does not exist at Hetzner")
 
-func (p *project) partsOf(id string) hcloud.ListOpts { return p.selecting(labelMachine + "=" + id) }
+func (p *project) machineSelector(id string) hcloud.ListOpts {
+	return p.selector(labelMachine + "=" + id)
+}
 
-// server fails with errNoServer for one that is gone, or going.
+// server fails with errNoServer if the server does not exist, or is being deleted.
 func (p *project) server(ctx context.Context, id string) (*hcloud.Server, error) {
-	servers, err := p.Server.AllWithOpts(ctx, hcloud.ServerListOpts{ListOpts: p.partsOf(id)})
+	servers, err := p.Server.AllWithOpts(ctx, hcloud.ServerListOpts{ListOpts: p.machineSelector(id)})
 	if err != nil {
 		return nil, p.explain(ctx, "find the server", err)
 	}
@@ -42,7 +45,7 @@ func (p *project) awaitStatus(ctx context.Context, id string, limit time.Duratio
 		server, err = p.server(ctx, id)
 		return err == nil && slices.Contains(want, server.Status), err
 	})
-	if errors.Is(err, errGaveUp) {
+	if errors.Is(err, errTimeout) {
 		err = fmt.Errorf("the server is still %s: %w: look at it in the Hetzner Console", server.Status, err)
 	}
 	return server, err
@@ -61,9 +64,11 @@ func (d *driver) State(ctx context.Context, id string) (provider.State, error) {
 	return provider.Running, nil
 }
 
-// act runs one of a server's power actions to its end. They are harmless to repeat.
-func (p *project) act(ctx context.Context, server *hcloud.Server, request func(context.Context, *hcloud.Server) (*hcloud.Action, *hcloud.Response, error)) error {
-	ctx, cancel := context.WithTimeout(ctx, serverWait)
+type powerAction func(context.Context, *hcloud.Server) (*hcloud.Action, *hcloud.Response, error)
+
+// runAction runs one of a server's power actions, and waits for it. They are safe to retry.
+func (p *project) runAction(ctx context.Context, server *hcloud.Server, request powerAction) error {
+	ctx, cancel := context.WithTimeout(ctx, serverTimeout)
 	defer cancel()
 	action, err := createOnce(ctx, func(ctx context.Context) (*hcloud.Action, error) {
 		action, _, err := request(ctx, server)
@@ -75,20 +80,20 @@ func (p *project) act(ctx context.Context, server *hcloud.Server, request func(c
 	return p.Action.WaitFor(ctx, action)
 }
 
-// Stop cuts the power if need be: a shutdown succeeds once the button is pressed, whatever the server then does.
+// Stop cuts the power after shutdownTimeout. The shutdown action only presses the power button, which a server may ignore.
 func (d *driver) Stop(ctx context.Context, id string) error {
 	p, server, err := d.server(ctx, id)
 	if err != nil || server.Status == hcloud.ServerStatusOff {
 		return err
 	}
-	d.dropSpare(id)
-	if err := p.act(ctx, server, p.Server.Shutdown); err != nil {
+	d.idle.drop(id)
+	if err := p.runAction(ctx, server, p.Server.Shutdown); err != nil {
 		return p.explain(ctx, "shut the server down", err)
 	}
-	if _, err := p.awaitStatus(ctx, id, d.grace, hcloud.ServerStatusOff); !errors.Is(err, errGaveUp) {
+	if _, err := p.awaitStatus(ctx, id, d.shutdownTimeout, hcloud.ServerStatusOff); !errors.Is(err, errTimeout) {
 		return err
 	}
-	return p.explain(ctx, "cut the server's power", p.act(ctx, server, p.Server.Poweroff))
+	return p.explain(ctx, "cut the server's power", p.runAction(ctx, server, p.Server.Poweroff))
 }
 
 func (d *driver) Start(ctx context.Context, id string) error {
@@ -96,26 +101,26 @@ func (d *driver) Start(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	server, err := p.awaitStatus(ctx, id, serverWait, hcloud.ServerStatusOff, hcloud.ServerStatusRunning)
+	server, err := p.awaitStatus(ctx, id, serverTimeout, hcloud.ServerStatusOff, hcloud.ServerStatusRunning)
 	if err != nil {
 		return err
 	}
 	if server.Status == hcloud.ServerStatusOff {
-		if err := p.act(ctx, server, p.Server.Poweron); err != nil {
+		if err := p.runAction(ctx, server, p.Server.Poweron); err != nil {
 			return p.explain(ctx, "start the server", err)
 		}
 	}
 	return d.awaitSSH(ctx, id, server)
 }
 
-// parts are the resources of one machine, or of all.
-type parts struct {
+// resources are those of one machine, or of all.
+type resources struct {
 	servers   []*hcloud.Server
 	keys      []*hcloud.SSHKey
 	firewalls []*hcloud.Firewall
 }
 
-func (p *project) parts(ctx context.Context, which hcloud.ListOpts) (found parts, err error) {
+func (p *project) resources(ctx context.Context, which hcloud.ListOpts) (found resources, err error) {
 	found.servers, err = p.Server.AllWithOpts(ctx, hcloud.ServerListOpts{ListOpts: which})
 	if err == nil {
 		found.keys, err = p.SSHKey.AllWithOpts(ctx, hcloud.SSHKeyListOpts{ListOpts: which})
@@ -126,45 +131,45 @@ func (p *project) parts(ctx context.Context, which hcloud.ListOpts) (found parts
 	return found, p.explain(ctx, "list servers, keys and firewalls", err)
 }
 
-// Destroy begins with what bills, and keeps the way into a server for as long as that exists.
+// Destroy deletes the server first, since it bills. It keeps the SSH credentials until the server is gone.
 func (d *driver) Destroy(ctx context.Context, id string) error {
 	p, err := d.project(ctx)
 	if err != nil {
 		return err
 	}
-	found, err := p.parts(ctx, p.partsOf(id))
+	found, err := p.resources(ctx, p.machineSelector(id))
 	if err != nil {
 		return err
 	}
-	d.dropSpare(id)
+	d.idle.drop(id)
 	for _, server := range found.servers {
 		if err := p.deleteServer(ctx, server); err != nil {
 			return p.explain(ctx, "delete the server "+server.Name, err)
 		}
 	}
 	for _, key := range found.keys {
-		if err := remove(ctx, func() (*hcloud.Response, error) { return p.SSHKey.Delete(ctx, key) }); err != nil {
+		if err := deleteResource(ctx, func() (*hcloud.Response, error) { return p.SSHKey.Delete(ctx, key) }); err != nil {
 			return p.explain(ctx, "delete the SSH key "+key.Name, err)
 		}
 	}
 	for _, firewall := range found.firewalls {
-		if err := remove(ctx, func() (*hcloud.Response, error) { return p.Firewall.Delete(ctx, firewall) }); err != nil {
+		if err := deleteResource(ctx, func() (*hcloud.Response, error) { return p.Firewall.Delete(ctx, firewall) }); err != nil {
 			return p.explain(ctx, "delete the firewall "+firewall.Name, err)
 		}
 	}
-	return d.forgetAccess(id)
+	return d.access.remove(id)
 }
 
-// deleteServer watches the server rather than the action, which a lost reply would not name.
+// deleteServer polls the server rather than the action, whose id is unknown if the reply is lost.
 func (p *project) deleteServer(ctx context.Context, server *hcloud.Server) error {
-	err := remove(ctx, func() (*hcloud.Response, error) {
+	err := deleteResource(ctx, func() (*hcloud.Response, error) {
 		_, response, err := p.Server.DeleteWithResult(ctx, server)
 		return response, err
 	})
 	if err != nil {
 		return err
 	}
-	return poll(ctx, serverWait, func() (bool, error) {
+	return poll(ctx, serverTimeout, func() (bool, error) {
 		left, _, err := p.Server.GetByID(ctx, server.ID)
 		return left == nil, err
 	})
@@ -175,7 +180,7 @@ func (d *driver) List(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	found, err := p.parts(ctx, p.selecting(labelMachine))
+	found, err := p.resources(ctx, p.selector(labelMachine))
 	if err != nil {
 		return nil, err
 	}
@@ -189,5 +194,5 @@ func (d *driver) List(ctx context.Context) ([]string, error) {
 	for _, firewall := range found.firewalls {
 		ids = append(ids, firewall.Labels[labelMachine])
 	}
-	return sortedSet(ids), nil
+	return cloud.SortedSet(ids), nil
 }

@@ -13,15 +13,18 @@ import (
 	"agentbox/provider"
 )
 
-// Prepare bakes a base: a snapshot with the packages and agents, which new boxes start from. There is one for
-// each architecture.
+// Prepare builds a base image: a snapshot with the packages and agents, which new boxes start from.
+// There is one for each architecture.
 func (h *hetzner) Prepare(ctx context.Context, options provider.PrepareOptions) error {
 	p, err := h.driver.project(ctx)
 	if err != nil {
 		return err
 	}
-	spec := provider.Spec{ID: "base-" + strings.ToLower(rand.Text()[:12]), Image: stockImage, Size: options.Size, Location: options.Location, Engine: options.Engine}
-	o, err := p.plan(ctx, spec)
+	spec := provider.Spec{
+		ID:    "base-" + strings.ToLower(rand.Text()[:12]),
+		Image: stockImage, Size: options.Size, Location: options.Location, Engine: options.Engine,
+	}
+	plan, err := p.plan(ctx, spec)
 	if err != nil {
 		return err
 	}
@@ -29,15 +32,15 @@ func (h *hetzner) Prepare(ctx context.Context, options provider.PrepareOptions) 
 	if err != nil {
 		return err
 	}
-	older = slices.DeleteFunc(older, func(base *hcloud.Image) bool { return base.Architecture != o.size.Architecture })
+	older = slices.DeleteFunc(older, func(base *hcloud.Image) bool { return base.Architecture != plan.size.Architecture })
 	progress := h.driver.config.Progress
-	if !options.Force && slices.ContainsFunc(older, func(base *hcloud.Image) bool { return fits(base, o.size) }) {
-		fmt.Fprintf(progress, "There is a base for %s already. --force bakes it again.\n", o.size.Name)
+	if !options.Force && slices.ContainsFunc(older, func(base *hcloud.Image) bool { return fits(base, plan.size) }) {
+		fmt.Fprintf(progress, "There is a base for %s already. --force builds it again.\n", plan.size.Name)
 		return nil
 	}
 
-	err = h.bake(ctx, p, spec, o)
-	cleanUp, cancel := context.WithTimeout(context.WithoutCancel(ctx), serverWait)
+	err = h.buildBaseImage(ctx, p, spec, plan)
+	cleanUp, cancel := context.WithTimeout(context.WithoutCancel(ctx), serverTimeout)
 	defer cancel()
 	if destroyErr := h.Destroy(cleanUp, spec.ID); destroyErr != nil {
 		err = errors.Join(err, fmt.Errorf("%w: the server may still bill, so run `agentbox prune`", destroyErr))
@@ -49,15 +52,15 @@ func (h *hetzner) Prepare(ctx context.Context, options provider.PrepareOptions) 
 	return p.deleteImages(ctx, older)
 }
 
-func (h *hetzner) bake(ctx context.Context, p *project, spec provider.Spec, o order) error {
-	if err := h.driver.create(ctx, p, spec, o); err != nil {
+func (h *hetzner) buildBaseImage(ctx context.Context, p *project, spec provider.Spec, plan serverPlan) error {
+	if err := h.driver.create(ctx, p, spec, plan); err != nil {
 		return err
 	}
-	if err := h.Equip(ctx, spec.ID); err != nil {
+	if err := h.InstallTools(ctx, spec.ID); err != nil {
 		return err
 	}
 	if _, err := h.driver.Run(ctx, spec.ID, "rm -f /root/.ssh/authorized_keys && sync"); err != nil {
-		return fmt.Errorf("take the key off the base: %w", err)
+		return fmt.Errorf("remove the SSH key from the base image: %w", err)
 	}
 	if err := h.Stop(ctx, spec.ID); err != nil {
 		return err

@@ -27,9 +27,9 @@ func (u *user) rent(spec provider.Spec) error {
 	return u.driver.Create(u.t.Context(), spec)
 }
 
-func (u *user) was(told ...string) {
+func (u *user) printed(phrases ...string) {
 	u.t.Helper()
-	want.Says(u.t, errors.New(u.progress.String()), told...)
+	want.Says(u.t, errors.New(u.progress.String()), phrases...)
 }
 
 func refusal(status int, code string, headers ...string) sim.Fault {
@@ -39,7 +39,7 @@ func refusal(status int, code string, headers ...string) sim.Fault {
 func TestHetznerRentsWhatIsAskedAndNamesThePrice(t *testing.T) {
 	u, cloud := simulated(t)
 	want.OK(t, u.rent(provider.Spec{Size: "CAX11", Location: "fsn1", Name: "fix"}))
-	u.was("Renting a cax11 (2 vCPU, 4 GB, arm) in fsn1 for 0.0073 EUR an hour", "A stopped server still bills")
+	u.printed("Renting a cax11 (2 vCPU, 4 GB, arm) in fsn1 for 0.0073 EUR an hour", "A stopped server still bills")
 	server := cloud.Servers()[0]
 	want.Equal(t, []string{server.Size, server.Location, server.Image}, []string{"cax11", "fsn1", "system arm"})
 	want.Equal(t, server.UserData, strings.Replace(cloudConfig, "%q", `"fix"`, 1))
@@ -59,7 +59,7 @@ func TestHetznerMakesNothingTwiceWhenRepliesAreLost(t *testing.T) {
 	want.Equal(t, cloud.Billed(), nil)
 }
 
-func TestHetznerRefusesABadOrderBeforeItMakesAnything(t *testing.T) {
+func TestHetznerRefusesABadSpecBeforeItMakesAnything(t *testing.T) {
 	u, cloud := simulated(t)
 	want.Says(t, u.rent(provider.Spec{Size: "cx22"}), "unknown at Hetzner, or retired", "cx23, cx33")
 	want.Says(t, u.rent(provider.Spec{Size: "cax11", Location: "hel1"}), "choose a --location", "fsn1")
@@ -101,16 +101,16 @@ func TestHetznerPinsTheHostKey(t *testing.T) {
 	want.OK(t, u.rent(provider.Spec{}))
 	_, err := cloud.Servers()[0].Machine.Sh("cd /etc/ssh; rm ssh_host_*; ssh-keygen -q -t ed25519 -N '' -f ssh_host_ed25519_key")
 	want.OK(t, err)
-	u.driver.dropSpare("box")
+	u.driver.idle.drop("box")
 	_, err = u.driver.Run(t.Context(), "box", "true")
-	want.Says(t, err, "may be an impostor", u.driver.accessPath("box"))
+	want.Says(t, err, "may be an impostor", u.driver.access.path("box"))
 }
 
 func TestHetznerCutsThePowerOfAServerThatWillNotShutDown(t *testing.T) {
 	u, cloud := simulated(t)
 	want.OK(t, u.rent(provider.Spec{}))
 	cloud.SetQuirks(hetznersim.Quirks{DeafToShutdown: true})
-	u.driver.grace = 0
+	u.driver.shutdownTimeout = 0
 	want.OK(t, u.driver.Stop(t.Context(), "box"))
 	state, err := u.State(t.Context(), "box")
 	want.OK(t, err)
@@ -144,7 +144,7 @@ func TestHetznerStartsBoxesFromAPreparedBase(t *testing.T) {
 			t.Fatalf("the project has %q, and should have one snapshot", billed)
 		}
 	}
-	u.was("There is a base for cx23 already")
+	u.printed("There is a base for cx23 already")
 	want.Equal(t, len(cloud.Faults().Requests("create_image")), 2)
 
 	want.OK(t, u.rent(provider.Spec{}))

@@ -9,14 +9,16 @@ import (
 	"time"
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
+
+	"agentbox/provider/internal/cloud"
 )
 
-// imageWait is how long Hetzner may take to copy a disk.
-const imageWait = time.Hour
+// imageTimeout is how long Hetzner may take to copy a disk.
+const imageTimeout = time.Hour
 
-// images lists this installation's images that meet a term, the newest first.
+// images lists this installation's images that match a term, the newest first.
 func (p *project) images(ctx context.Context, term string) ([]*hcloud.Image, error) {
-	images, err := p.Image.AllWithOpts(ctx, hcloud.ImageListOpts{ListOpts: p.selecting(term), Type: []hcloud.ImageType{hcloud.ImageTypeSnapshot}})
+	images, err := p.Image.AllWithOpts(ctx, hcloud.ImageListOpts{ListOpts: p.selector(term), Type: []hcloud.ImageType{hcloud.ImageTypeSnapshot}})
 	slices.SortFunc(images, func(a, b *hcloud.Image) int { return cmp.Compare(b.ID, a.ID) })
 	return images, p.explain(ctx, "list snapshots", err)
 }
@@ -40,9 +42,9 @@ func (d *driver) TakeSnapshot(ctx context.Context, id, name string) error {
 	return p.explain(ctx, "take a snapshot", p.copyDisk(ctx, server, labelSnapshot, name))
 }
 
-// copyDisk notes the server's size and location, which are the defaults for servers that start from the copy.
+// copyDisk labels the copy with the server's size and location, the defaults for servers that start from it.
 func (p *project) copyDisk(ctx context.Context, server *hcloud.Server, label, name string) error {
-	ctx, cancel := context.WithTimeout(ctx, imageWait)
+	ctx, cancel := context.WithTimeout(ctx, imageTimeout)
 	defer cancel()
 	labels := p.labels(label, name)
 	labels[labelSize] = server.ServerType.Name
@@ -60,12 +62,15 @@ func (p *project) copyDisk(ctx context.Context, server *hcloud.Server, label, na
 	if err := p.Action.WaitFor(ctx, result.Action); err != nil {
 		return err
 	}
-	return poll(ctx, imageWait, func() (bool, error) {
+	return poll(ctx, imageTimeout, func() (bool, error) {
 		now, _, err := p.Image.GetByID(ctx, image.ID)
-		if err == nil && (now == nil || now.Status != hcloud.ImageStatusCreating && now.Status != hcloud.ImageStatusAvailable) {
-			err = errors.New("it failed at Hetzner: try again")
+		switch {
+		case err != nil:
+			return false, err
+		case now == nil, now.Status != hcloud.ImageStatusCreating && now.Status != hcloud.ImageStatusAvailable:
+			return false, errors.New("it failed at Hetzner: try again")
 		}
-		return err == nil && now.Status == hcloud.ImageStatusAvailable, err
+		return now.Status == hcloud.ImageStatusAvailable, nil
 	})
 }
 
@@ -79,7 +84,7 @@ func (d *driver) Snapshots(ctx context.Context) ([]string, error) {
 	for _, image := range images {
 		names = append(names, image.Labels[labelSnapshot])
 	}
-	return sortedSet(names), err
+	return cloud.SortedSet(names), err
 }
 
 func (d *driver) DeleteSnapshot(ctx context.Context, name string) error {
@@ -96,7 +101,7 @@ func (d *driver) DeleteSnapshot(ctx context.Context, name string) error {
 
 func (p *project) deleteImages(ctx context.Context, images []*hcloud.Image) error {
 	for _, image := range images {
-		if err := remove(ctx, func() (*hcloud.Response, error) { return p.Image.Delete(ctx, image) }); err != nil {
+		if err := deleteResource(ctx, func() (*hcloud.Response, error) { return p.Image.Delete(ctx, image) }); err != nil {
 			return p.explain(ctx, fmt.Sprint("delete the snapshot ", image.ID), err)
 		}
 	}

@@ -13,36 +13,38 @@ import (
 )
 
 const (
-	requestWait = time.Minute
-	maxReply    = 16 << 20
-	// These count the attempts at a request that fails, and at one that is rate-limited.
-	maxFailures, maxLimited = 4, 8
+	requestTimeout = time.Minute
+	maxReply       = 16 << 20
+	// These limit the attempts at a request that fails, and at one that is rate-limited.
+	maxFailures = 4
+	maxLimited  = 8
 )
 
-var retryPause = hcloud.ExponentialBackoffWithOpts(hcloud.ExponentialBackoffOpts{Base: 250 * time.Millisecond, Multiplier: 2, Cap: 10 * time.Second})
+var retryBackoff = hcloud.ExponentialBackoffWithOpts(hcloud.ExponentialBackoffOpts{Base: 250 * time.Millisecond, Multiplier: 2, Cap: 10 * time.Second})
 
-// patientTransport waits out rate limits, and repeats after a failure only what is harmless to repeat.
-type patientTransport struct{ next http.RoundTripper }
+// retryTransport waits out rate limits. After a failure, it retries every method but POST.
+type retryTransport struct{ next http.RoundTripper }
 
-func (t patientTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+func (t retryTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	for try := 1; ; try++ {
 		response, err := t.send(request)
-		pause := retryPause(try - 1)
-		again := try < maxFailures && request.Method != http.MethodPost
+		pause := retryBackoff(try - 1)
+		retry := try < maxFailures && request.Method != http.MethodPost
 		switch {
 		case err != nil:
 		case response.StatusCode == http.StatusTooManyRequests:
-			// RateLimit-Reset is when all requests are back, up to an hour away. One is back each second.
+			// Ignore RateLimit-Reset, which is when the whole quota is back, up to an hour away.
+			// One request is back each second.
 			asked, _ := rest.RetryAfter(response.Header)
 			pause = max(pause, time.Second, asked)
-			again = try < maxLimited
+			retry = try < maxLimited
 		case response.StatusCode >= http.StatusInternalServerError:
 			asked, _ := rest.RetryAfter(response.Header)
 			pause = max(pause, asked)
 		default:
-			again = false
+			retry = false
 		}
-		if !again || pause > requestWait {
+		if !retry || pause > requestTimeout {
 			return response, err
 		}
 		if err := rest.Sleep(request.Context(), pause); err != nil {
@@ -51,9 +53,9 @@ func (t patientTransport) RoundTrip(request *http.Request) (*http.Response, erro
 	}
 }
 
-// send reads the whole reply, so that one which breaks off counts as a failure.
-func (t patientTransport) send(request *http.Request) (response *http.Response, err error) {
-	ctx, cancel := context.WithTimeout(request.Context(), requestWait)
+// send reads the whole reply, so that a truncated one counts as a failure.
+func (t retryTransport) send(request *http.Request) (response *http.Response, err error) {
+	ctx, cancel := context.WithTimeout(request.Context(), requestTimeout)
 	defer cancel()
 	request = request.Clone(ctx)
 	if request.GetBody != nil {

@@ -19,11 +19,11 @@ import (
 
 const (
 	bothKinds = "pods,persistentvolumeclaims"
-	// requestTimeout bounds one run of kubectl, which may wait for a login or for a pod to go.
+	// requestTimeout limits one run of kubectl, which may wait for a login or for a pod's deletion.
 	requestTimeout = 5 * time.Minute
 )
 
-// place is all that selects a namespace, with nothing left to the environment.
+// place selects a namespace completely, so that the environment cannot change it.
 type place struct{ files, context, namespace string }
 
 // Place is a Config.Place for a context and a namespace. Either may be empty, for kubectl's current one.
@@ -35,86 +35,103 @@ func (p place) String() string {
 	return url.Values{"kubeconfig": {p.files}, "context": {p.context}, "namespace": {p.namespace}}.Encode()
 }
 
-// settle fills in what a place leaves open, from kubectl's settings.
-func (c *cluster) settle(given string) (place, error) {
+// kubectl runs the user's kubectl against one namespace.
+type kubectl struct {
+	config provider.Config
+	place  place
+	// openErr is why the place could not be resolved. Every call returns it.
+	openErr error
+}
+
+// resolvePlace parses a place, and fills in its empty parts from kubectl's settings.
+func (k *kubectl) resolvePlace(given string) (place, error) {
 	query, err := url.ParseQuery(given)
-	c.place = place{files: query.Get("kubeconfig"), context: query.Get("context"), namespace: query.Get("namespace")}
-	if p := c.place; err != nil || p.files != "" && p.context != "" && p.namespace != "" {
+	k.place = place{files: query.Get("kubeconfig"), context: query.Get("context"), namespace: query.Get("namespace")}
+	if p := k.place; err != nil || p.files != "" && p.context != "" && p.namespace != "" {
 		return p, err
 	}
-	list := cmp.Or(c.place.files, cloud.Getenv(c.config, "KUBECONFIG"), filepath.Join(cloud.Getenv(c.config, "HOME"), ".kube", "config"))
+	list := cmp.Or(k.place.files, cloud.Getenv(k.config, "KUBECONFIG"), filepath.Join(cloud.Getenv(k.config, "HOME"), ".kube", "config"))
 	files := slices.DeleteFunc(filepath.SplitList(list), func(file string) bool { return file == "" })
 	for i := range files {
 		if files[i], err = filepath.Abs(files[i]); err != nil {
-			return c.place, err
+			return k.place, err
 		}
 	}
-	c.place.files = strings.Join(files, string(filepath.ListSeparator))
+	k.place.files = strings.Join(files, string(filepath.ListSeparator))
 	var view struct {
 		Contexts []struct {
 			Name    string
 			Context struct{ Namespace string }
 		}
 	}
-	output, err := c.kubectl(context.Background(), nil, "config", "view", "--minify", "--output=json")
+	output, err := k.run(context.Background(), nil, "config", "view", "--minify", "--output=json")
 	if err != nil {
-		return c.place, fmt.Errorf("%w\nThe kubernetes provider needs kubectl, with a current context or the setting kubernetes.context", err)
+		return k.place, fmt.Errorf("%w\nThe kubernetes provider needs kubectl, with a current context or the setting kubernetes.context", err)
 	} else if err := json.Unmarshal(output, &view); err != nil || len(view.Contexts) != 1 {
-		return c.place, errors.Join(fmt.Errorf("%w: kubectl names no context", provider.ErrUnavailable), err)
+		return k.place, errors.Join(fmt.Errorf("%w: kubectl names no context", provider.ErrUnavailable), err)
 	}
-	return place{files: c.place.files, context: view.Contexts[0].Name, namespace: cmp.Or(c.place.namespace, view.Contexts[0].Context.Namespace, "default")}, nil
+	return place{files: k.place.files, context: view.Contexts[0].Name, namespace: cmp.Or(k.place.namespace, view.Contexts[0].Context.Namespace, "default")}, nil
 }
 
-// argv starts with a variable, which program.Run passes to env. A flag could name only one file.
-func (c *cluster) argv(args []string) []string {
-	return append([]string{"KUBECONFIG=" + c.place.files, "kubectl", "--context=" + c.place.context, "--namespace=" + c.place.namespace}, args...)
+// argv sets KUBECONFIG through env, which program.Run uses. The flag --kubeconfig could name only one file.
+func (k *kubectl) argv(args []string) []string {
+	return append([]string{"KUBECONFIG=" + k.place.files, "kubectl", "--context=" + k.place.context, "--namespace=" + k.place.namespace}, args...)
 }
 
-// kubectl fails with ErrUnavailable unless it is the cluster that has refused.
-func (c *cluster) kubectl(ctx context.Context, input []byte, args ...string) ([]byte, error) {
-	if c.unusable != nil {
-		return nil, c.unusable
+// run runs kubectl. It fails with ErrUnavailable unless the cluster itself refused the request.
+func (k *kubectl) run(ctx context.Context, input []byte, args ...string) ([]byte, error) {
+	if k.openErr != nil {
+		return nil, k.openErr
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, requestTimeout, fmt.Errorf("kubectl %s did not end within %s", args[0], requestTimeout))
 	defer cancel()
-	output, err := program.Run(ctx, c.config.Environ, input, c.argv(args)...)
+	output, err := program.Run(ctx, k.config.Environ, input, k.argv(args)...)
 	failure, failed := errors.AsType[program.Failure](err)
-	switch said := string(failure); {
+	switch message := string(failure); {
 	case !failed:
 		return output, err
-	case strings.Contains(said, "Error from server") || strings.Contains(said, " is invalid"):
-		return nil, fmt.Errorf("the cluster refused: %s", strings.ReplaceAll(said, `error when creating "STDIN": `, ""))
+	case strings.Contains(message, "Error from server") || strings.Contains(message, " is invalid"):
+		return nil, fmt.Errorf("the cluster refused: %s", strings.ReplaceAll(message, `error when creating "STDIN": `, ""))
 	default:
-		// Before its last line it logs each attempt.
-		return nil, fmt.Errorf("%w: kubectl: %s", provider.ErrUnavailable, said[strings.LastIndexByte(said, '\n')+1:])
+		// The earlier lines only log kubectl's retries.
+		return nil, fmt.Errorf("%w: kubectl: %s", provider.ErrUnavailable, message[strings.LastIndexByte(message, '\n')+1:])
 	}
 }
 
-func (c *cluster) open(args ...string) (*program.Conn, error) {
-	if c.unusable != nil {
-		return nil, c.unusable
+func (k *kubectl) open(args ...string) (*program.Conn, error) {
+	if k.openErr != nil {
+		return nil, k.openErr
 	}
-	return program.Open(c.config.Environ, c.argv(args)...)
+	return program.Open(k.config.Environ, k.argv(args)...)
 }
 
-func (c *cluster) get(ctx context.Context, args ...string) ([]object, error) {
+func (k *kubectl) get(ctx context.Context, args ...string) ([]object, error) {
 	var list struct{ Items []object }
-	output, err := c.kubectl(ctx, nil, append([]string{"get", "--output=json"}, args...)...)
+	output, err := k.run(ctx, nil, append([]string{"get", "--output=json"}, args...)...)
 	if err == nil {
 		err = json.Unmarshal(output, &list)
 	}
 	return list.Items, err
 }
 
-// submit is seen through even if its caller gives up, who could otherwise clean up before it had made anything.
-func (c *cluster) submit(ctx context.Context, manifests []byte) error {
+// create ignores a cancellation once it has begun. Otherwise the caller could clean up before the objects exist.
+func (k *kubectl) create(ctx context.Context, manifests []byte) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	_, err := c.kubectl(context.WithoutCancel(ctx), manifests, "create", "--validate=false", "--filename=-")
+	_, err := k.run(context.WithoutCancel(ctx), manifests, "create", "--validate=false", "--filename=-")
 	return err
 }
 
-func (c *cluster) selector(id string) string {
-	return labelInstallation + "=" + c.config.Installation + "," + labelBox + "=" + id
+func (k *kubectl) selector(id string) string {
+	return labelInstallation + "=" + k.config.Installation + "," + labelBox + "=" + id
+}
+
+func (k *kubectl) delete(ctx context.Context, kinds, id string) error {
+	_, err := k.run(ctx, nil, "delete", kinds, "--ignore-not-found", "--selector", k.selector(id))
+	return err
+}
+
+func (k *kubectl) exec(id, container string, command ...string) (*program.Conn, error) {
+	return k.open(append([]string{"exec", "--stdin", objectName(id), "--container", container, "--"}, command...)...)
 }

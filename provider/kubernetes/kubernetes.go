@@ -12,17 +12,17 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"agentbox/provider"
-	"agentbox/provider/internal/program"
 )
 
-// cluster is the provider: one installation's view of one namespace.
+// cluster is the provider, for one installation in one namespace.
 type cluster struct {
-	config provider.Config
-	place  place
-	// unusable is why the place is not known.
-	unusable error
+	config  provider.Config
+	kubectl kubectl
+	// probeInterval is the time between two probes of a new NetworkPolicy.
+	probeInterval time.Duration
 }
 
 var _ interface {
@@ -31,14 +31,14 @@ var _ interface {
 	provider.Firewaller
 } = (*cluster)(nil)
 
-// Open selects what config.Place names, and for the rest what kubectl would use now.
+// Open selects the namespace that config.Place names. kubectl's current settings fill in what that leaves out.
 func Open(config provider.Config) (provider.Provider, error) {
-	c := &cluster{config: config}
-	c.place, c.unusable = c.settle(config.Place)
-	return c, nil
+	k := kubectl{config: config}
+	k.place, k.openErr = k.resolvePlace(config.Place)
+	return &cluster{config: config, kubectl: k, probeInterval: 500 * time.Millisecond}, nil
 }
 
-func (c *cluster) Place() string { return c.place.String() }
+func (c *cluster) Place() string { return c.kubectl.place.String() }
 
 func (c *cluster) Traits() provider.Traits { return provider.Traits{Remote: true, Evicts: true} }
 
@@ -46,11 +46,11 @@ func (c *cluster) Check(ctx context.Context) (string, error) {
 	if _, err := c.List(ctx); err != nil {
 		return "", err
 	}
-	return fmt.Sprintf("the namespace %s of the context %s", c.place.namespace, c.place.context), nil
+	return fmt.Sprintf("the namespace %s of the context %s", c.kubectl.place.namespace, c.kubectl.place.context), nil
 }
 
-// recipe is the file with a machine's pod, from which each start makes it again.
-func (c *cluster) recipe(id string) string { return filepath.Join(c.config.Dir, id+".json") }
+// podFile stores the manifest of a machine's pod, from which each start creates it again.
+func (c *cluster) podFile(id string) string { return filepath.Join(c.config.Dir, id+".json") }
 
 func (c *cluster) State(ctx context.Context, id string) (provider.State, error) {
 	state, _, err := c.find(ctx, id)
@@ -59,7 +59,7 @@ func (c *cluster) State(ctx context.Context, id string) (provider.State, error) 
 
 // find also returns the machine's pod, if it has one.
 func (c *cluster) find(ctx context.Context, id string) (state provider.State, pod *object, err error) {
-	objects, err := c.get(ctx, bothKinds, "--selector", c.selector(id))
+	objects, err := c.kubectl.get(ctx, bothKinds, "--selector", c.kubectl.selector(id))
 	state = provider.Missing
 	for _, o := range objects {
 		if o.Kind == "Pod" {
@@ -68,14 +68,14 @@ func (c *cluster) find(ctx context.Context, id string) (state provider.State, po
 			state = provider.Stopped
 		}
 	}
-	if state == provider.Stopped && pod != nil && !pod.over() && pod.container(boxContainer).Running != nil {
+	if state == provider.Stopped && pod != nil && !pod.finished() && pod.container(boxContainer).Running != nil {
 		state = provider.Running
 	}
 	return state, pod, err
 }
 
 func (c *cluster) List(ctx context.Context) (ids []string, err error) {
-	objects, err := c.get(ctx, bothKinds, "--selector", labelInstallation+"="+c.config.Installation)
+	objects, err := c.kubectl.get(ctx, bothKinds, "--selector", labelInstallation+"="+c.config.Installation)
 	seen := map[string]bool{}
 	for _, o := range objects {
 		if id := o.Metadata.Labels[labelBox]; !seen[id] && o.Metadata.Name == objectName(id) {
@@ -86,7 +86,9 @@ func (c *cluster) List(ctx context.Context) (ids []string, err error) {
 	return ids, err
 }
 
-func (c *cluster) Stop(ctx context.Context, id string) error { return c.remove(ctx, "pods", id) }
+func (c *cluster) Stop(ctx context.Context, id string) error {
+	return c.kubectl.delete(ctx, "pods", id)
+}
 
 func (c *cluster) Start(ctx context.Context, id string) error {
 	state, pod, err := c.find(ctx, id)
@@ -95,43 +97,38 @@ func (c *cluster) Start(ctx context.Context, id string) error {
 		return err
 	case state == provider.Missing:
 		return fmt.Errorf("the volume claim %s is missing", objectName(id))
-	case pod != nil && pod.over():
+	case pod != nil && pod.finished():
 		err = c.Stop(ctx, id)
 	}
-	if err == nil && (pod == nil || pod.over()) {
+	if err == nil && (pod == nil || pod.finished()) {
 		var manifest []byte
-		if manifest, err = os.ReadFile(c.recipe(id)); err == nil {
-			err = c.submit(ctx, manifest)
+		if manifest, err = os.ReadFile(c.podFile(id)); err == nil {
+			err = c.kubectl.create(ctx, manifest)
 		}
 	}
 	if err == nil {
-		err = c.await(ctx, id, nil)
+		err = c.awaitStart(ctx, id, nil)
 	}
 	if err != nil && ctx.Err() == nil && !errors.Is(err, provider.ErrUnavailable) {
-		// A pod that is left waiting could start when no one expects it.
+		// Delete the pending pod, which could otherwise start later, unexpectedly.
 		err = errors.Join(err, c.Stop(ctx, id))
 	}
 	return err
 }
 
 func (c *cluster) Destroy(ctx context.Context, id string) error {
-	if err := c.remove(ctx, bothKinds, id); err != nil {
+	if err := c.kubectl.delete(ctx, bothKinds, id); err != nil {
 		return err
 	}
 	if err := c.removePolicy(ctx, id); err != nil {
 		return err
 	}
-	return os.RemoveAll(c.recipe(id))
+	return os.RemoveAll(c.podFile(id))
 }
 
-func (c *cluster) remove(ctx context.Context, kinds, id string) error {
-	_, err := c.kubectl(ctx, nil, "delete", kinds, "--ignore-not-found", "--selector", c.selector(id))
-	return err
-}
-
-// Dial waits for the guest's first byte, since only that tells a running machine from any other.
+// Dial waits for the guest's first byte, since only that shows that the machine runs.
 func (c *cluster) Dial(ctx context.Context, id string) (io.ReadWriteCloser, error) {
-	conn, err := c.exec(id, boxContainer, guestPath, "link")
+	conn, err := c.kubectl.exec(id, boxContainer, guestPath, "link")
 	if err != nil {
 		return nil, err
 	}
@@ -146,11 +143,7 @@ func (c *cluster) Dial(ctx context.Context, id string) (io.ReadWriteCloser, erro
 	}{Reader: greeting, WriteCloser: conn}, nil
 }
 
-func (c *cluster) exec(id, container string, command ...string) (*program.Conn, error) {
-	return c.open(append([]string{"exec", "--stdin", objectName(id), "--container", container, "--"}, command...)...)
-}
-
 func (c *cluster) BootLog(ctx context.Context, id string) (string, error) {
-	log, err := c.kubectl(ctx, nil, "logs", objectName(id), "--container", boxContainer, "--tail=20", "--limit-bytes=65536")
+	log, err := c.kubectl.run(ctx, nil, "logs", objectName(id), "--container", boxContainer, "--tail=20", "--limit-bytes=65536")
 	return strings.TrimSpace(string(log)), err
 }

@@ -15,9 +15,10 @@ const (
 	labelInstallation = "agentbox.installation"
 	labelBox          = "agentbox.box"
 
-	setupContainer, boxContainer = "setup", "box"
-	guestPath                    = link.GuestDir + "/" + link.GuestName
-	defaultDiskMiB               = 10 << 10
+	setupContainer = "setup"
+	boxContainer   = "box"
+	guestPath      = link.GuestDir + "/" + link.GuestName
+	defaultDiskMiB = 10 << 10
 )
 
 var (
@@ -88,7 +89,7 @@ func container(spec provider.Spec, name string, mounts []fields, script string) 
 		"volumeMounts": mounts, "resources": fields{"requests": amounts, "limits": amounts}, "terminationMessagePolicy": "FallbackToLogsOnError",
 	}
 	if spec.Image == "" {
-		// It is in no registry, and one of that name there would be someone else's.
+		// The default image is in no registry, and an image of that name there would be someone else's.
 		c["image"] = docker.DefaultImage()
 		c["imagePullPolicy"] = "Never"
 	}

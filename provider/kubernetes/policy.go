@@ -16,11 +16,12 @@ import (
 
 const policyKind = "networkpolicies.networking.k8s.io"
 
-// networkPolicy lets nothing connect to the pod, and the pod to nothing but public IPv4 addresses, DNS and what is allowed.
+// networkPolicy blocks all ingress. It limits egress to public IPv4 addresses, DNS and the allowed endpoints.
 func (c *cluster) networkPolicy(id string, blocked []netip.Prefix, allowed []netip.AddrPort) fields {
 	egress := []fields{
 		{"to": []fields{{"ipBlock": fields{"cidr": "0.0.0.0/0", "except": blocked}}}},
-		// A cluster judges the pod behind its DNS Service, and not that Service's address. OpenShift's listens on 5353.
+		// A policy applies to the pod behind the DNS Service, not to the Service's address.
+		// OpenShift's pod listens on 5353.
 		{"to": []fields{{"namespaceSelector": fields{}}}, "ports": tcpAndUDP(53)},
 		{"to": []fields{{"namespaceSelector": fields{"matchLabels": fields{"kubernetes.io/metadata.name": "openshift-dns"}}}}, "ports": tcpAndUDP(5353)},
 	}
@@ -45,37 +46,37 @@ func isForbidden(err error) bool {
 	return err != nil && strings.Contains(err.Error(), "Error from server (Forbidden)")
 }
 
-// createPolicy comes before the pod. It reports false, and tells the user, if their role does not allow it.
+// createPolicy runs before the pod is created. It returns false, and warns the user, if their role forbids it.
 func (c *cluster) createPolicy(ctx context.Context, id string) (bool, error) {
 	policy, err := json.Marshal(c.networkPolicy(id, network.BlockedIPv4(nil), nil))
 	if err != nil {
 		return false, err
 	}
-	err = c.submit(ctx, policy)
+	err = c.kubectl.create(ctx, policy)
 	if isForbidden(err) {
 		fmt.Fprintf(c.config.Progress, "You may not create a NetworkPolicy in the namespace %s, so this box reaches all that its pods can, as with --network lan.\n"+
-			"Ask for the verbs create, get, list, update and delete on networkpolicies.\n", c.place.namespace)
+			"Ask for the verbs create, get, list, update and delete on networkpolicies.\n", c.kubectl.place.namespace)
 		return false, nil
 	}
 	return err == nil, err
 }
 
-// updatePolicy makes the policy say what the record does, and then keeps the record.
+// updatePolicy replaces the policy to match the record, and then stores the record.
 func (c *cluster) updatePolicy(ctx context.Context, id string, record allowlist.Record, endpoints []netip.AddrPort) error {
 	policy, err := json.Marshal(c.networkPolicy(id, record.Blocked, slices.Concat(record.Resolvers, endpoints)))
 	if err != nil {
 		return err
 	}
-	if _, err := c.kubectl(ctx, policy, "replace", "--validate=false", "--filename=-"); err != nil {
+	if _, err := c.kubectl.run(ctx, policy, "replace", "--validate=false", "--filename=-"); err != nil {
 		return fmt.Errorf("update the NetworkPolicy %s: %w", objectName(id), err)
 	}
 	return allowlist.Write(c.config, id, record)
 }
 
-// removePolicy comes after the pod has gone. A role that may not list policies has made none.
+// removePolicy runs after the pod is deleted. A role that may not list policies has created none.
 func (c *cluster) removePolicy(ctx context.Context, id string) error {
 	record, readErr := allowlist.Read(c.config, id)
-	err := c.remove(ctx, policyKind, id)
+	err := c.kubectl.delete(ctx, policyKind, id)
 	if isForbidden(err) && record.Firewall == provider.NoFirewall {
 		err = nil
 	}

@@ -19,26 +19,23 @@ import (
 var probeScript string
 
 // A cluster takes a moment to apply a new policy, and does not say when it has.
-const (
-	probeAttempts = 3
-	probePause    = 500 * time.Millisecond
-)
+const probeAttempts = 3
 
-// checkPolicy finds out, from the pod's first container, whether the policy holds. It then adds the
-// endpoints to it, and the pod's resolvers and node, which were not known before.
+// checkPolicy tests, from the pod's init container, whether the cluster enforces the policy. It also adds the
+// endpoints to the policy, and the pod's resolvers and node, which were not known before.
 func (c *cluster) checkPolicy(ctx context.Context, spec provider.Spec, node string) error {
-	var own []netip.Prefix
+	var nodeNetworks []netip.Prefix
 	if ip, err := netip.ParseAddr(node); err == nil {
-		own = append(own, netip.PrefixFrom(ip, ip.BitLen()))
+		nodeNetworks = append(nodeNetworks, netip.PrefixFrom(ip, ip.BitLen()))
 	}
-	record := allowlist.Record{Firewall: provider.FirewallEnforced, Endpoints: spec.Endpoints, Blocked: network.BlockedIPv4(own)}
+	record := allowlist.Record{Firewall: provider.FirewallEnforced, Endpoints: spec.Endpoints, Blocked: network.BlockedIPv4(nodeNetworks)}
 	allowed, err := allowlist.Resolve(ctx, c.config, spec.Endpoints)
 	if err != nil {
 		return err
 	}
 	var reached []string
 	for attempt := range probeAttempts {
-		output, err := c.kubectl(ctx, nil, "exec", objectName(spec.ID), "--container", setupContainer, "--", "bash", "-c", probeScript, node)
+		output, err := c.kubectl.run(ctx, nil, "exec", objectName(spec.ID), "--container", setupContainer, "--", "bash", "-c", probeScript, node)
 		if err != nil {
 			return fmt.Errorf("check the NetworkPolicy %s: %w", objectName(spec.ID), err)
 		}
@@ -48,11 +45,11 @@ func (c *cluster) checkPolicy(ctx context.Context, spec provider.Spec, node stri
 				return err
 			}
 		}
-		reached = forbiddenIn(string(output), own, allowed)
+		reached = forbiddenIn(string(output), nodeNetworks, allowed)
 		if len(reached) == 0 {
 			return nil
 		}
-		time.Sleep(probePause)
+		time.Sleep(c.probeInterval)
 	}
 	fmt.Fprintf(c.config.Progress, "The cluster ignores this box's NetworkPolicy, wholly or for its own nodes: the pod reached %s.\n"+
 		"Take its network to be lan. A network plugin that enforces policies keeps a box to the public internet.\n", strings.Join(reached, " and "))
@@ -61,7 +58,7 @@ func (c *cluster) checkPolicy(ctx context.Context, spec provider.Spec, node stri
 }
 
 // forbiddenIn lists what the probe reached and the policy does not allow.
-func forbiddenIn(output string, own []netip.Prefix, allowed []netip.AddrPort) []string {
+func forbiddenIn(output string, nodeNetworks []netip.Prefix, allowed []netip.AddrPort) []string {
 	var reached []string
 	for line := range strings.Lines(output) {
 		words := strings.Fields(line)
@@ -72,7 +69,7 @@ func forbiddenIn(output string, own []netip.Prefix, allowed []netip.AddrPort) []
 		if err != nil || slices.Contains(allowed, target) {
 			continue
 		}
-		if target.Addr().Is6() || !network.Public.Includes(target.Addr(), own) {
+		if target.Addr().Is6() || !network.Public.Includes(target.Addr(), nodeNetworks) {
 			reached = append(reached, netip.AddrPortFrom(target.Addr().WithZone(""), target.Port()).String())
 		}
 	}

@@ -20,15 +20,15 @@ func TestOnlyAForbiddenAnswerShowsThatAPolicyIsIgnored(t *testing.T) {
 	} {
 		t.Run(probed, func(t *testing.T) {
 			t.Parallel()
-			var said strings.Builder
+			var message strings.Builder
 			c := scripted(t, fmt.Sprintf("echo %q", probed))
 			c.config.Dir = t.TempDir()
-			c.config.Progress = &said
+			c.config.Progress = &message
 			want.OK(t, c.checkPolicy(t.Context(), provider.Spec{ID: "id", Endpoints: []string{"10.0.0.5"}}, "203.0.113.4"))
 			got, err := c.Firewall("id")
 			want.OK(t, err)
 			want.Equal(t, got, expected)
-			want.Equal(t, strings.Contains(said.String(), "ignores"), expected == provider.FirewallIgnored)
+			want.Equal(t, strings.Contains(message.String(), "ignores"), expected == provider.FirewallIgnored)
 		})
 	}
 }

@@ -15,8 +15,8 @@ import (
 	"agentbox/provider"
 )
 
-// patience is how long a test waits for anything. It ends a hang, and is no measure of speed.
-const patience = 3 * time.Minute
+// defaultTimeout limits each test. It only ends a hang, and is no measure of speed.
+const defaultTimeout = 3 * time.Minute
 
 // Subject is a provider to test.
 type Subject struct {
@@ -27,10 +27,10 @@ type Subject struct {
 	Guest string
 	// Getenv stands in for the user's variables. Nil means the test's own.
 	Getenv func(name string) string
-	// Environ is all of them, for a provider that runs the user's programs.
+	// Environ returns the user's whole environment, for a provider that runs their programs.
 	Environ func() []string
-	// Patience is how long each test may take, for machines that need more than three minutes.
-	Patience time.Duration
+	// Timeout limits each test, for machines that need more than three minutes.
+	Timeout time.Duration
 }
 
 // Installation is one user's use of a provider. All that it made is removed when the test ends.
@@ -47,7 +47,7 @@ type Installation struct {
 // Install returns a new installation, which shares nothing with any other but its place.
 func (s Subject) Install(t testing.TB) *Installation {
 	t.Helper()
-	limit := max(patience, s.Patience)
+	limit := max(defaultTimeout, s.Timeout)
 	ctx, cancel := context.WithTimeout(t.Context(), limit)
 	t.Cleanup(cancel)
 	in := &Installation{t: t, ctx: ctx, open: s.Open, Config: provider.Config{
@@ -72,7 +72,7 @@ func NewID() string {
 	return hex.EncodeToString(id)
 }
 
-// NewBuild returns a Config.Guest that passes the program off as a build never seen before.
+// NewBuild returns a Config.Guest that gives the program a new hash, as if it were a new build.
 func NewBuild(path string) func(string) (provider.Guest, error) {
 	guest := provider.Guest{Path: path, Hash: NewID()}
 	return func(string) (provider.Guest, error) { return guest, nil }
@@ -205,5 +205,13 @@ func must(t testing.TB, doing string, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatalf("%s: %v", doing, err)
+	}
+}
+
+// asAnotherUser is a change for Reopen that gives a different installation in the same place.
+func asAnotherUser(t *testing.T) func(*provider.Config) {
+	return func(c *provider.Config) {
+		c.Installation = NewID()
+		c.Dir = t.TempDir()
 	}
 }

@@ -39,8 +39,8 @@ func machineHasUserAndFolders(_ *testing.T, in *Installation) {
 	m.Prints("cd "+link.GuestDir+"; test -x "+link.GuestName+"; test -w . || test -w "+link.GuestName+" || echo read-only", "read-only")
 }
 
-// hostname is a script that prints the machine's name. Where a vendor lets not even root
-// change that, it prints the name that the guest was given.
+// hostname is a script that prints the machine's name.
+// Where a vendor forbids even root to change that, it prints the name that the guest was given.
 func hostname(in *Installation) string {
 	if !in.Traits().Rented {
 		return "uname -n"
@@ -56,7 +56,7 @@ func missingMachine(t *testing.T, in *Installation) {
 		t.Error("a missing machine started")
 	}
 	refusesDial(t, m)
-	lists(t, in)
+	hasMachines(t, in)
 }
 
 func stopKeepsFilesAndEndsProcesses(t *testing.T, in *Installation) {
@@ -70,9 +70,9 @@ func stopKeepsFilesAndEndsProcesses(t *testing.T, in *Installation) {
 	l := m.Link()
 	m.Do(in.Stop, provider.Stopped)
 	m.Do(in.Stop, provider.Stopped)
-	ends(t, in, l)
+	awaitLinkClosed(t, in, l)
 	refusesDial(t, m)
-	lists(t, in, m.ID)
+	hasMachines(t, in, m.ID)
 
 	later := in.Reopen(func(*provider.Config) {})
 	m = later.Machine(m.ID)
@@ -89,8 +89,8 @@ func destroyInAnyState(t *testing.T, in *Installation) {
 	stopped.Do(in.Stop, provider.Stopped)
 
 	running.Do(in.Destroy, provider.Missing)
-	ends(t, in, l)
-	lists(t, in, stopped.ID)
+	awaitLinkClosed(t, in, l)
+	hasMachines(t, in, stopped.ID)
 
 	var twice errgroup.Group
 	for range 2 {
@@ -98,7 +98,7 @@ func destroyInAnyState(t *testing.T, in *Installation) {
 	}
 	must(t, "destroy twice at once", twice.Wait())
 	stopped.Is(provider.Missing)
-	lists(t, in)
+	hasMachines(t, in)
 }
 
 func machineEndsWithItsGuest(t *testing.T, in *Installation) {
@@ -106,7 +106,7 @@ func machineEndsWithItsGuest(t *testing.T, in *Installation) {
 	m.Sh(daemon("bystander", "while :; do sleep 1; done"))
 	// The guest is the command's parent. Whether the command gets to report is a race.
 	_ = run(in.ctx, m.Link(), "kill -KILL $PPID", nil, nil)
-	becomes(t, m, provider.Stopped)
+	awaitState(t, m, provider.Stopped)
 
 	m.Do(in.Start, provider.Running)
 	m.Prints(count("bystander"), "0")
@@ -114,11 +114,11 @@ func machineEndsWithItsGuest(t *testing.T, in *Installation) {
 
 func installationsAreApart(t *testing.T, in *Installation) {
 	m := in.New(plain)
-	other := in.Reopen(func(c *provider.Config) { c.Installation, c.Dir = NewID(), t.TempDir() })
-	lists(t, other)
+	other := in.Reopen(asAnotherUser(t))
+	hasMachines(t, other)
 	other.Machine(m.ID).Do(other.Destroy, provider.Missing)
 	m.Is(provider.Running)
-	lists(t, in, m.ID)
+	hasMachines(t, in, m.ID)
 }
 
 func concurrentCreates(t *testing.T, in *Installation) {
@@ -129,7 +129,7 @@ func concurrentCreates(t *testing.T, in *Installation) {
 		creates.Go(func() error { return own.Create(in.ctx, provider.Spec{ID: id}) })
 	}
 	must(t, "create", creates.Wait())
-	lists(t, in, ids...)
+	hasMachines(t, in, ids...)
 	for _, id := range ids {
 		in.Machine(id).Prints("touch "+id+" ~/"+id+".home /tmp/"+id+".tmp; ls; ls ~ | grep -c home$; ls /tmp | grep -c tmp$", id+"\n1\n1")
 	}
@@ -143,14 +143,14 @@ func failedCreateLeavesNothing(t *testing.T, in *Installation) {
 			t.Errorf("create with %s: %v", why, err)
 		}
 		in.Machine(spec.ID).Do(in.Destroy, provider.Missing)
-		lists(t, in)
+		hasMachines(t, in)
 	}
 	fails(in.Reopen(func(c *provider.Config) { c.Guest = NewBuild(absent) }), plain, "no guest")
 	fails(in, provider.Spec{Shares: []provider.Share{{Host: absent, Box: "/mnt/share"}}}, "a share that does not exist")
 	in.New(plain).Sh("true")
 }
 
-// interruptedCreateLeavesNothing holds wherever the interruption falls. The delays only spread it about.
+// interruptedCreateLeavesNothing must pass wherever the interruption falls. The delays only vary that point.
 func interruptedCreateLeavesNothing(t *testing.T, in *Installation) {
 	for _, delay := range []int{0, 3, 10, 30, 100} {
 		m := in.Machine(NewID())
@@ -164,7 +164,7 @@ func interruptedCreateLeavesNothing(t *testing.T, in *Installation) {
 	}
 	survivor := in.New(plain)
 	survivor.Sh("true")
-	lists(t, in, survivor.ID)
+	hasMachines(t, in, survivor.ID)
 }
 
 // daemon is a script that leaves another running in a session of its own, under a name for count.
@@ -180,7 +180,7 @@ func count(name string) string {
 	return fmt.Sprintf(`if grep -qsxz "/tmp/%s" /proc/[0-9]*/cmdline; then echo 1; else echo 0; fi`, pattern)
 }
 
-func lists(t *testing.T, in *Installation, want ...string) {
+func hasMachines(t *testing.T, in *Installation, want ...string) {
 	t.Helper()
 	got, err := in.List(in.ctx)
 	must(t, "list", err)
@@ -189,7 +189,7 @@ func lists(t *testing.T, in *Installation, want ...string) {
 	}
 }
 
-func becomes(t *testing.T, m Machine, want provider.State) {
+func awaitState(t *testing.T, m Machine, want provider.State) {
 	t.Helper()
 	for {
 		got, err := m.in.State(m.in.ctx, m.ID)

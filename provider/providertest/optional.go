@@ -97,7 +97,7 @@ func bootLogSaysWhy(t *testing.T, in *Installation) {
 	if in.Traits().Rented {
 		refusesDial(t, m)
 	} else {
-		becomes(t, m, provider.Stopped)
+		awaitState(t, m, provider.Stopped)
 	}
 	log, err := diagnoser.BootLog(in.ctx, m.ID)
 	must(t, "read the boot log", err)

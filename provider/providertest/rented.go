@@ -16,7 +16,7 @@ func rentedMachineOutlivesItsGuest(t *testing.T, in *Installation) {
 	l := m.Link()
 	// The guest is the command's parent. Whether the command gets to report is a race.
 	_ = run(in.ctx, l, "kill -KILL $PPID", nil, nil)
-	ends(t, in, l)
+	awaitLinkClosed(t, in, l)
 
 	m.Is(provider.Running)
 	m.Prints(count("bystander"), "0")
@@ -29,7 +29,7 @@ func unknownSizeIsNamed(t *testing.T, in *Installation) {
 		t.Errorf("create with an unknown size: %v", err)
 	}
 	in.Machine(spec.ID).Do(in.Destroy, provider.Missing)
-	lists(t, in)
+	hasMachines(t, in)
 }
 
 func deadlineNeverComesSooner(t *testing.T, in *Installation) {

@@ -45,12 +45,12 @@ func snapshotKeepsFilesExactly(t *testing.T, in *Installation) {
 	spec := provider.Spec{Name: "new", Snapshot: old.Snapshot(omit...)}
 	old.Is(provider.Running)
 	if in.Traits().SnapshotRestarts {
-		ends(t, in, l)
+		awaitLinkClosed(t, in, l)
 		l = old.Link()
 	}
 	must(t, "use the old machine's link and files", run(in.ctx, l, "test -s .env; echo later >kept/file", nil, nil))
 	hasSnapshots(t, in, spec.Snapshot)
-	hasSnapshots(t, in.Reopen(func(c *provider.Config) { c.Installation, c.Dir = NewID(), t.TempDir() }))
+	hasSnapshots(t, in.Reopen(asAnotherUser(t)))
 
 	first := in.New(spec)
 	first.Prints(describe, want)

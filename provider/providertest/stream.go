@@ -58,7 +58,7 @@ func refusesDial(t *testing.T, m Machine) {
 	}
 }
 
-func ends(t *testing.T, in *Installation, l *link.Link) {
+func awaitLinkClosed(t *testing.T, in *Installation, l *link.Link) {
 	t.Helper()
 	select {
 	case <-l.CloseChan():

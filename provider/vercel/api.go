@@ -21,7 +21,7 @@ const (
 	maxPages    = 1000
 )
 
-// api is one installation's view of one project, with the token of the moment.
+// api is a client of one project, for one installation, with the current token.
 type api struct {
 	login
 	config provider.Config
@@ -32,7 +32,7 @@ type api struct {
 type object = map[string]any
 
 func (d *driver) api() (api, error) {
-	login, err := d.login()
+	login, err := findLogin(d.config)
 	if err != nil {
 		return api{}, err
 	}
@@ -40,14 +40,14 @@ func (d *driver) api() (api, error) {
 }
 
 func (d *driver) apiFor(login login) (api, error) {
-	base := cmp.Or(d.getenv("VERCEL_API_URL"), defaultBase)
+	base := cmp.Or(getenv(d.config, "VERCEL_API_URL"), defaultBase)
 	if err := rest.CheckBase(base); err != nil {
 		return api{}, outage.Mark(fmt.Errorf("VERCEL_API_URL cannot be used: %w", err))
 	}
-	return api{login: login, config: d.config, client: rest.Client{Base: base, Token: login.token}}, nil
+	return api{login: login, config: d.config, client: rest.Client{Base: base, Token: login.token, Sleep: d.sleep}}, nil
 }
 
-// do makes a call for the team.
+// do makes a request on behalf of the team.
 func (a api) do(ctx context.Context, request rest.Request, out any) error {
 	query := url.Values{}
 	maps.Copy(query, request.Query)
@@ -58,10 +58,10 @@ func (a api) do(ctx context.Context, request rest.Request, out any) error {
 	err := a.client.Do(ctx, request, out)
 	switch rest.Status(err) {
 	case http.StatusUnauthorized:
-		return outage.Mark(fmt.Errorf("the token from %s was refused by Vercel: %w\nMake a new one, and %s", a.source, err, logIn))
+		return outage.Mark(fmt.Errorf("the token from %s was refused by Vercel: %w\nMake a new one, and %s", a.source, err, loginHint))
 	case http.StatusForbidden:
 		return outage.Mark(fmt.Errorf("the token from %s has expired, or has no right to %s at Vercel: %w\nMake one for that team, and %s",
-			a.source, cmp.Or(a.team, "an account"), err, logIn))
+			a.source, cmp.Or(a.team, "an account"), err, loginHint))
 	}
 	return err
 }
@@ -70,18 +70,18 @@ func (a api) get(ctx context.Context, path string, query url.Values, out any) er
 	return a.do(ctx, rest.Request{Method: http.MethodGet, Path: path, Query: query}, out)
 }
 
-// code is Vercel's name for the refusal behind err, if there is one.
-func code(err error) string {
+// errorCode returns Vercel's code for the error, if it has one.
+func errorCode(err error) string {
 	if refused, ok := errors.AsType[*rest.Error](err); ok {
 		return refused.Code
 	}
 	return ""
 }
 
-// notFound takes only Vercel's own word for it, and not a bare 404 such as a proxy's.
-func notFound(err error) bool { return rest.Status(err) == http.StatusNotFound && code(err) != "" }
+// notFound requires an error code from Vercel, since a bare 404 may come from a proxy.
+func notFound(err error) bool { return rest.Status(err) == http.StatusNotFound && errorCode(err) != "" }
 
-// list gathers the project's items under a key, from every page. A project that does not exist has none.
+// list reads every page, and returns the items under a key. A project that does not exist has none.
 func list[Item any](ctx context.Context, a api, path, key string, query url.Values) ([]Item, error) {
 	query.Set("project", a.project)
 	query.Set("limit", pageSize)
@@ -110,14 +110,14 @@ func list[Item any](ctx context.Context, a api, path, key string, query url.Valu
 	return nil, fmt.Errorf("the list of %s has more than %d pages", key, maxPages)
 }
 
-// check lets the default project be absent, since the first create makes it.
+// check tests the login. The default project may be missing, since the first create makes it.
 func (a api) check(ctx context.Context) error {
 	err := a.get(ctx, "/v2/sandboxes", url.Values{"project": {a.project}, "limit": {"1"}}, &struct{}{})
 	switch {
 	case err == nil, notFound(err) && a.project == defaultProject:
 		return nil
 	case notFound(err):
-		return fmt.Errorf("%s has no project %s at Vercel: check VERCEL_PROJECT_ID, or %s", a.team, a.project, logIn)
+		return fmt.Errorf("%s has no project %s at Vercel: check VERCEL_PROJECT_ID, or %s", a.team, a.project, loginHint)
 	case errors.Is(err, provider.ErrUnavailable):
 		return err
 	}
@@ -137,8 +137,8 @@ func (a api) defaultTeam(ctx context.Context) (string, error) {
 	return reply.User.DefaultTeamID, nil
 }
 
-// makeProject may be repeated, as a team has one project of each name.
-func (a api) makeProject(ctx context.Context) error {
+// createProject is safe to retry, as project names are unique in a team.
+func (a api) createProject(ctx context.Context) error {
 	err := a.do(ctx, rest.Request{Method: http.MethodPost, Path: "/v11/projects", Body: object{"name": a.project}, Repeatable: true}, nil)
 	if err != nil && rest.Status(err) != http.StatusConflict {
 		return fmt.Errorf("make the project %s: %w", a.project, err)

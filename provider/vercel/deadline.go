@@ -19,12 +19,12 @@ func (m machine) deadline() time.Time {
 	return time.UnixMilli(cmp.Or(m.Sandbox.ExpiresAt, m.Session.RequestedAt+m.Session.Timeout))
 }
 
-// extend reads the deadline before each attempt, because Vercel adds to it: a repeated request would count twice.
+// extend reads the deadline before each attempt, because Vercel adds to it: a blind retry would count twice.
 func (a api) extend(ctx context.Context, id string, until time.Time) (time.Time, error) {
 	const attempts = 2
 	var err error
 	for attempt := 0; ; attempt++ {
-		m, findErr := a.running(ctx, id)
+		m, findErr := a.awaitRunning(ctx, id)
 		if findErr != nil {
 			return time.Time{}, findErr
 		}
@@ -36,8 +36,9 @@ func (a api) extend(ctx context.Context, id string, until time.Time) (time.Time,
 			return m.deadline(), err
 		}
 		more := min(until.Sub(m.deadline()), room).Truncate(time.Second) + time.Second
-		err = a.do(ctx, rest.Request{Method: http.MethodPost, Path: m.Session.path() + "/extend-timeout", Body: object{"duration": min(more, room).Milliseconds()}}, nil)
-		if code(err) == "sandbox_timeout_invalid" {
+		body := object{"duration": min(more, room).Milliseconds()}
+		err = a.do(ctx, rest.Request{Method: http.MethodPost, Path: m.Session.path() + "/extend-timeout", Body: body}, nil)
+		if errorCode(err) == "sandbox_timeout_invalid" {
 			return m.deadline(), nil
 		} else if err != nil && !rest.Uncertain(err) && !sessionOver(err) {
 			return time.Time{}, err

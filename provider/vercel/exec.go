@@ -13,17 +13,18 @@ import (
 	"time"
 
 	"agentbox/internal/text"
+	"agentbox/provider/internal/cloud"
 	"agentbox/provider/internal/rest"
 )
 
 const (
-	// workWait is for an upload, or a script that may install packages.
-	workWait = 20 * time.Minute
-	maxShown = 4096
+	// commandTimeout is for an upload, or a script that may install packages.
+	commandTimeout = 20 * time.Minute
 )
 
-// running finds a sandbox whose session can take requests. Only Start resumes one, since that costs money.
-func (a api) running(ctx context.Context, id string) (machine, error) {
+// awaitRunning returns a sandbox whose session can take requests.
+// It never resumes one: only Start does, since that costs money.
+func (a api) awaitRunning(ctx context.Context, id string) (machine, error) {
 	m, err := a.await(ctx, id, func(s session) bool { return s.Status != "pending" })
 	if err == nil && !m.Session.running() {
 		err = errors.New("the sandbox is not running")
@@ -31,8 +32,8 @@ func (a api) running(ctx context.Context, id string) (machine, error) {
 	return m, err
 }
 
-// inSession posts below the running session's path, and follows the sandbox if it has just moved to another.
-func (d *driver) inSession(ctx context.Context, id string, request rest.Request, out any) error {
+// postToSession posts to a path below the running session. If the sandbox has just changed sessions, it retries once.
+func (d *driver) postToSession(ctx context.Context, id string, request rest.Request, out any) error {
 	a, err := d.api()
 	if err != nil {
 		return err
@@ -40,10 +41,11 @@ func (d *driver) inSession(ctx context.Context, id string, request rest.Request,
 	action := request.Path
 	for range 2 {
 		var m machine
-		if m, err = a.running(ctx, id); err != nil {
+		if m, err = a.awaitRunning(ctx, id); err != nil {
 			return err
 		}
-		request.Method, request.Path = http.MethodPost, m.Session.path()+action
+		request.Method = http.MethodPost
+		request.Path = m.Session.path() + action
 		if err = a.do(ctx, request, out); !sessionOver(err) {
 			break
 		}
@@ -54,7 +56,7 @@ func (d *driver) inSession(ctx context.Context, id string, request rest.Request,
 func (d *driver) Run(ctx context.Context, id, script string) (string, error) {
 	command := object{"command": "bash", "args": []string{"-c", script}, "cwd": "/", "env": object{}, "sudo": true, "wait": true, "logs": true}
 	var events []byte
-	if err := d.inSession(ctx, id, rest.Request{Path: "/cmd", Body: command, Timeout: workWait}, &events); err != nil {
+	if err := d.postToSession(ctx, id, rest.Request{Path: "/cmd", Body: command, Timeout: commandTimeout}, &events); err != nil {
 		return "", err
 	}
 	return readCommand(events)
@@ -77,14 +79,13 @@ func readCommand(events []byte) (string, error) {
 		}
 		switch printed, _ := event.Data.(string); {
 		case event.Stream == "error":
-			return "", fmt.Errorf("the sandbox broke off a command: %s", text.Line(fmt.Sprintf("%.300s", line)))
+			return "", fmt.Errorf("the sandbox aborted a command: %s", text.Line(fmt.Sprintf("%.300s", line)))
 		case event.Command.ExitCode == nil:
 			output.WriteString(printed)
 		case *event.Command.ExitCode == 0:
 			return output.String(), nil
 		default:
-			last := output.String()[max(0, output.Len()-maxShown):]
-			return output.String(), fmt.Errorf("exit code %d: %s", *event.Command.ExitCode, text.Block(strings.TrimSpace(last)))
+			return output.String(), fmt.Errorf("exit code %d: %s", *event.Command.ExitCode, cloud.OutputTail(output.String()))
 		}
 	}
 	return "", errors.New("a command's output ended before the command did")
@@ -92,7 +93,7 @@ func readCommand(events []byte) (string, error) {
 
 func (d *driver) Upload(ctx context.Context, id, path string, content []byte) error {
 	var packed bytes.Buffer
-	// The content comes compressed, and gzip is only the form that Vercel takes.
+	// The content is compressed already. Vercel only requires the gzip format.
 	zipper, err := gzip.NewWriterLevel(&packed, gzip.NoCompression)
 	if err != nil {
 		return err
@@ -106,5 +107,5 @@ func (d *driver) Upload(ctx context.Context, id, path string, content []byte) er
 		return err
 	}
 	header := http.Header{"Content-Type": {"application/gzip"}, "X-Cwd": {"/"}}
-	return d.inSession(ctx, id, rest.Request{Path: "/fs/write", Header: header, Body: packed.Bytes(), Repeatable: true, Timeout: workWait}, nil)
+	return d.postToSession(ctx, id, rest.Request{Path: "/fs/write", Header: header, Body: packed.Bytes(), Repeatable: true, Timeout: commandTimeout}, nil)
 }

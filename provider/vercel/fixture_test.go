@@ -1,9 +1,11 @@
 package vercel
 
 import (
+	"context"
 	"io"
 	"strings"
 	"testing"
+	"time"
 
 	"agentbox/e2e/rig/want"
 	"agentbox/e2e/sim/vercelsim"
@@ -19,20 +21,21 @@ type user struct {
 	env   map[string]string
 }
 
-func hollow(t *testing.T) *user {
+func newHollowUser(t *testing.T) *user {
 	t.Parallel()
-	return join(t, vercelsim.StartHollow(t))
+	return newUser(t, vercelsim.StartHollow(t))
 }
 
-func join(t *testing.T, cloud *vercelsim.Cloud) *user {
+func newUser(t *testing.T, cloud *vercelsim.Cloud) *user {
 	u := &user{t: t, cloud: cloud, env: cloud.Env()}
-	u.driver = &driver{provider.Config{
+	noWait := func(ctx context.Context, _ time.Duration) error { return ctx.Err() }
+	u.driver = &driver{sleep: noWait, config: provider.Config{
 		Installation: providertest.NewID(), Dir: t.TempDir(), Progress: io.Discard, Getenv: func(name string) string { return u.env[name] },
 	}}
 	return u
 }
 
-func (u *user) provider() *sandboxes { return &sandboxes{driver: u.driver} }
+func (u *user) provider() *vercel { return &vercel{driver: u.driver} }
 
 func (u *user) create(ids ...string) {
 	u.t.Helper()
@@ -41,8 +44,8 @@ func (u *user) create(ids ...string) {
 	}
 }
 
-// pays checks the kinds of what is billed, as in "sandbox snapshot".
-func (u *user) pays(expected string) {
+// isBilledFor checks the kinds of what is billed, as in "sandbox snapshot".
+func (u *user) isBilledFor(expected string) {
 	u.t.Helper()
 	var kinds []string
 	for _, resource := range u.cloud.Billed() {

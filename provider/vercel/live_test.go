@@ -18,5 +18,5 @@ func TestLiveVercel(t *testing.T) {
 		t.Skip("VERCEL_TOKEN is not set")
 	}
 	guest := filepath.Join(rig.Root(t), "bin", "agentbox-linux-amd64")
-	providertest.Run(t, providertest.Subject{Open: Open, Guest: guest, Patience: 30 * time.Minute})
+	providertest.Run(t, providertest.Subject{Open: Open, Guest: guest, Timeout: 30 * time.Minute})
 }

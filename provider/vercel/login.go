@@ -27,12 +27,12 @@ var Variables = []string{
 const (
 	// defaultProject is where Vercel's own tools put sandboxes when no project is named.
 	defaultProject = "vercel-sandbox-default-project"
-	logIn          = "run `agentbox vercel login`"
+	loginHint      = "run `agentbox vercel login`"
 )
 
 var (
-	tokenForm = regexp.MustCompile(`^[!-~]+$`)
-	nameForm  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\w[\w.-]{0,127}$`) })
+	tokenPattern = regexp.MustCompile(`^[!-~]+$`)
+	namePattern  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\w[\w.-]{0,127}$`) })
 )
 
 // login is a token, where it was found, and what it is used for.
@@ -42,40 +42,40 @@ func (l login) place() string { return l.team + "/" + l.project }
 
 func (l login) validate() error {
 	switch {
-	case !tokenForm.MatchString(l.token):
-		return fmt.Errorf("the token from %s has characters that none has: %s", l.source, logIn)
+	case !tokenPattern.MatchString(l.token):
+		return fmt.Errorf("the token from %s has characters that a token cannot have: %s", l.source, loginHint)
 	case l.team == "":
-		return fmt.Errorf("the token from %s comes with no team: set VERCEL_TEAM_ID, or %s", l.source, logIn)
-	case !nameForm().MatchString(l.team) || !nameForm().MatchString(l.project):
-		return fmt.Errorf("%.80q is not the form of a team and a project at Vercel: check VERCEL_TEAM_ID and VERCEL_PROJECT_ID, or %s", l.place(), logIn)
+		return fmt.Errorf("the token from %s comes with no team: set VERCEL_TEAM_ID, or %s", l.source, loginHint)
+	case !namePattern().MatchString(l.team) || !namePattern().MatchString(l.project):
+		return fmt.Errorf("%.80q is not the form of a team and a project at Vercel: check VERCEL_TEAM_ID and VERCEL_PROJECT_ID, or %s", l.place(), loginHint)
 	}
 	return nil
 }
 
-// login takes the first that has a team. A box stays in its place, so a login for that team comes before any other.
-func (d *driver) login() (login, error) {
-	team, project, placed := strings.Cut(d.config.Place, "/")
+// findLogin returns the first login that has a team. If config.Place is set, a login for that team comes first.
+func findLogin(config provider.Config) (login, error) {
+	team, project, hasPlace := strings.Cut(config.Place, "/")
 	var chosen login
 	var problems []error
-	for _, find := range []func() (login, error){d.fromVariables, d.fromKept, d.fromOIDC, d.fromCLI} {
-		found, err := find()
+	for _, find := range []func(provider.Config) (login, error){fromVariables, fromSaved, fromOIDC, fromCLI} {
+		found, err := find(config)
 		if err != nil {
 			problems = append(problems, err)
 		}
 		if err != nil || found.token == "" {
 			continue
 		}
-		// Another login may be another account, so it does not stand in for one that is broken.
-		if found.team != "" && (found.team == team || !placed && problems == nil) {
+		// Do not fall back from a broken login to a later one, which may be another account.
+		if found.team != "" && (found.team == team || !hasPlace && problems == nil) {
 			chosen = found
 			break
 		}
-		if placed || found.team == "" {
+		if hasPlace || found.team == "" {
 			chosen = cmp.Or(chosen, found)
 		}
 	}
 	if chosen.token == "" {
-		return login{}, outage.Mark(cmp.Or(errors.Join(problems...), errors.New("there is no token for Vercel: set VERCEL_TOKEN, or "+logIn)))
+		return login{}, outage.Mark(cmp.Or(errors.Join(problems...), errors.New("there is no token for Vercel: set VERCEL_TOKEN, or "+loginHint)))
 	}
 	chosen.team = cmp.Or(team, chosen.team)
 	chosen.project = cmp.Or(project, chosen.project, defaultProject)
@@ -85,39 +85,41 @@ func (d *driver) login() (login, error) {
 	return chosen, nil
 }
 
-func (d *driver) getenv(name string) string { return strings.TrimSpace(cloud.Getenv(d.config, name)) }
+func getenv(config provider.Config, name string) string {
+	return strings.TrimSpace(cloud.Getenv(config, name))
+}
 
-// scoped prefers the team and the project that the variables name. A project is only ever its own team's.
-func (d *driver) scoped(l login) login {
-	if team := cmp.Or(d.getenv("VERCEL_TEAM_ID"), d.getenv("VERCEL_ORG_ID")); team != "" && team != l.team {
+// withScope applies the team and the project from the environment. Changing the team clears the project.
+func withScope(config provider.Config, l login) login {
+	if team := cmp.Or(getenv(config, "VERCEL_TEAM_ID"), getenv(config, "VERCEL_ORG_ID")); team != "" && team != l.team {
 		l.team = team
 		l.project = ""
 	}
-	l.project = cmp.Or(d.getenv("VERCEL_PROJECT_ID"), l.project)
+	l.project = cmp.Or(getenv(config, "VERCEL_PROJECT_ID"), l.project)
 	return l
 }
 
-func (d *driver) fromVariables() (login, error) {
+func fromVariables(config provider.Config) (login, error) {
 	for _, name := range []string{"VERCEL_TOKEN", "VERCEL_AUTH_TOKEN"} {
-		if token := d.getenv(name); token != "" {
-			return d.scoped(login{token: token, source: name}), nil
+		if token := getenv(config, name); token != "" {
+			return withScope(config, login{token: token, source: name}), nil
 		}
 	}
 	return login{}, nil
 }
 
-func (d *driver) fromKept() (login, error) {
-	kept, err := cloud.KeptLogin(d.config)
+func fromSaved(config provider.Config) (login, error) {
+	saved, err := cloud.ReadLogin(config)
 	if err != nil {
-		return login{}, fmt.Errorf("%w: %s", err, logIn)
+		return login{}, fmt.Errorf("%w: %s", err, loginHint)
 	}
-	return d.scoped(login{token: kept["token"], source: cloud.LoginPath(d.config), team: kept["team"], project: kept["project"]}), nil
+	return withScope(config, login{token: saved["token"], source: cloud.LoginPath(config), team: saved["team"], project: saved["project"]}), nil
 }
 
 // fromOIDC reads a token that names its own team and project. Vercel checks the signature.
-func (d *driver) fromOIDC() (login, error) {
+func fromOIDC(config provider.Config) (login, error) {
 	const source = "VERCEL_OIDC_TOKEN"
-	token := d.getenv(source)
+	token := getenv(config, source)
 	if token == "" {
 		return login{}, nil
 	}
@@ -130,18 +132,18 @@ func (d *driver) fromOIDC() (login, error) {
 	encoded, _, _ := strings.Cut(signed, ".")
 	payload, err := base64.RawURLEncoding.DecodeString(encoded)
 	if err != nil || json.Unmarshal(payload, &claims) != nil {
-		return login{}, errors.New(source + " is not an OIDC token: unset it, or " + logIn)
+		return login{}, errors.New(source + " is not an OIDC token: unset it, or " + loginHint)
 	}
 	if expired(claims.Expiry) {
-		return login{}, errors.New(source + " has expired: get another with `vercel env pull`, or " + logIn)
+		return login{}, errors.New(source + " has expired: get another with `vercel env pull`, or " + loginHint)
 	}
 	return login{token: token, source: source, team: claims.Team, project: claims.Project}, nil
 }
 
-// fromCLI never renews the token, which would take it away from its owner.
-func (d *driver) fromCLI() (login, error) {
-	home := d.getenv("HOME")
-	for _, data := range []string{d.getenv("XDG_DATA_HOME"), filepath.Join(home, ".local/share"), filepath.Join(home, "Library/Application Support")} {
+// fromCLI never renews the token, since that would log the vercel CLI out.
+func fromCLI(config provider.Config) (login, error) {
+	home := getenv(config, "HOME")
+	for _, data := range []string{getenv(config, "XDG_DATA_HOME"), filepath.Join(home, ".local/share"), filepath.Join(home, "Library/Application Support")} {
 		if !filepath.IsAbs(data) {
 			continue
 		}
@@ -155,22 +157,22 @@ func (d *driver) fromCLI() (login, error) {
 			cloud.ReadVendorFile(source, cloud.DecodeJSON, &auth),
 			cloud.ReadVendorFile(filepath.Join(filepath.Dir(source), "config.json"), cloud.DecodeJSON, &settings),
 		); err != nil {
-			return login{}, fmt.Errorf("%w: run `vercel login`, or %s", err, logIn)
+			return login{}, fmt.Errorf("%w: run `vercel login`, or %s", err, loginHint)
 		}
 		if auth.Token == "" {
 			continue
 		}
 		if expired(auth.ExpiresAt) {
-			return login{}, fmt.Errorf("the token in %s has expired: renew it with `vercel whoami`, or %s", source, logIn)
+			return login{}, fmt.Errorf("the token in %s has expired: renew it with `vercel whoami`, or %s", source, loginHint)
 		}
-		return d.scoped(login{token: strings.TrimSpace(auth.Token), source: source, team: settings.CurrentTeam}), nil
+		return withScope(config, login{token: strings.TrimSpace(auth.Token), source: source, team: settings.CurrentTeam}), nil
 	}
 	return login{}, nil
 }
 
 func expired(seconds int64) bool { return seconds != 0 && time.Now().Unix() >= seconds }
 
-func (*sandboxes) LoginFields() []provider.LoginField {
+func (*vercel) LoginFields() []provider.LoginField {
 	return []provider.LoginField{
 		{Name: "token", Prompt: "A token from https://vercel.com/account/tokens", Secret: true},
 		{Name: "team", Prompt: "The team's id, such as team_a1b2; your default team if left out", Optional: true},
@@ -178,16 +180,16 @@ func (*sandboxes) LoginFields() []provider.LoginField {
 	}
 }
 
-func (s *sandboxes) LoginSource() (string, error) {
-	login, err := s.driver.login()
+func (v *vercel) LoginSource() (string, error) {
+	login, err := findLogin(v.driver.config)
 	return login.source, err
 }
 
-func (s *sandboxes) Login(ctx context.Context, values map[string]string) error {
-	if !tokenForm.MatchString(values["token"]) {
-		return errors.New("the token is empty, or has characters that none has")
+func (v *vercel) Login(ctx context.Context, values map[string]string) error {
+	if !tokenPattern.MatchString(values["token"]) {
+		return errors.New("the token is empty, or has characters that a token cannot have")
 	}
-	a, err := s.driver.apiFor(login{token: values["token"], source: "this login", team: values["team"], project: cmp.Or(values["project"], defaultProject)})
+	a, err := v.driver.apiFor(login{token: values["token"], source: "this login", team: values["team"], project: cmp.Or(values["project"], defaultProject)})
 	if err != nil {
 		return err
 	}
@@ -202,5 +204,5 @@ func (s *sandboxes) Login(ctx context.Context, values map[string]string) error {
 	if err := a.check(ctx); err != nil {
 		return err
 	}
-	return cloud.KeepLogin(s.driver.config, map[string]string{"token": a.token, "team": a.team, "project": a.project})
+	return cloud.SaveLogin(v.driver.config, map[string]string{"token": a.token, "team": a.team, "project": a.project})
 }

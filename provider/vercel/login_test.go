@@ -23,13 +23,13 @@ func (u *user) withCLI(auth string) string {
 
 func (u *user) uses(expected login) {
 	u.t.Helper()
-	got, err := u.login()
+	got, err := findLogin(u.config)
 	want.OK(u.t, err)
 	want.Equal(u.t, got, expected)
 }
 
 func TestTheOrderOfLogins(t *testing.T) {
-	u := hollow(t)
+	u := newHollowUser(t)
 	valid := u.env["VERCEL_TOKEN"]
 	cli := login{"of-cli", u.withCLI("\ufeff{\r\n\"token\": \"of-cli\"\r\n}\r\n"), "team_cli", defaultProject}
 	u.uses(cli)
@@ -48,22 +48,22 @@ func TestTheOrderOfLogins(t *testing.T) {
 }
 
 func TestABoxKeepsItsTeamsLogin(t *testing.T) {
-	u := hollow(t)
+	u := newHollowUser(t)
 	source := u.withCLI(`{"token": "of-cli"}`)
-	want.OK(t, cloud.KeepLogin(u.config, map[string]string{"token": "kept", "team": "team_kept"}))
+	want.OK(t, cloud.SaveLogin(u.config, map[string]string{"token": "kept", "team": "team_kept"}))
 	u.config.Place = "team_cli/prj_old"
 	u.uses(login{"of-cli", source, "team_cli", "prj_old"})
 }
 
 func TestAnUnusableLoginNamesItsCause(t *testing.T) {
-	u := hollow(t)
+	u := newHollowUser(t)
 	for cause, auth := range map[string]string{
 		"there is no token": "{}",
 		"vercel whoami":     `{"token": "old", "expiresAt": 1}`,
 		"auth.json: line 2": "{\n\"token\": old}",
 	} {
 		u.withCLI(auth)
-		_, err := u.login()
+		_, err := findLogin(u.config)
 		want.Says(t, err, cause, "agentbox vercel login")
 	}
 }

@@ -16,8 +16,8 @@ import (
 const (
 	installationTag = "agentbox-installation"
 	boxTag          = "agentbox-box"
-	// changeWait is for a session to start or stop, which copies a whole disk.
-	changeWait = 10 * time.Minute
+	// stateTimeout is for a session to start or stop, which copies a whole disk.
+	stateTimeout = 10 * time.Minute
 )
 
 var errMissing = errors.New("the sandbox does not exist")
@@ -53,14 +53,14 @@ func (a api) owns(s sandbox) bool {
 	return s.Tags[installationTag] == a.config.Installation && s.Name == a.name(s.Tags[boxTag])
 }
 
-// about addresses a request to a sandbox.
-func (a api) about(method, id string) rest.Request {
+// sandboxRequest builds a request for one sandbox.
+func (a api) sandboxRequest(method, id string) rest.Request {
 	return rest.Request{Method: method, Path: "/v2/sandboxes/" + url.PathEscape(a.name(id)), Query: url.Values{"projectId": {a.project}}}
 }
 
-// find never wakes a sandbox. One that is not ours is errMissing too.
+// find never resumes a sandbox. One of another installation is errMissing too.
 func (a api) find(ctx context.Context, id string) (m machine, err error) {
-	request := a.about(http.MethodGet, id)
+	request := a.sandboxRequest(http.MethodGet, id)
 	request.Query.Set("resume", "false")
 	switch err := a.do(ctx, request, &m); {
 	case notFound(err):
@@ -75,13 +75,13 @@ func (a api) find(ctx context.Context, id string) (m machine, err error) {
 	return m, nil
 }
 
-// settled finds a sandbox once it is neither starting nor stopping.
-func (a api) settled(ctx context.Context, id string) (machine, error) {
+// awaitStable returns a sandbox once it is neither starting nor stopping.
+func (a api) awaitStable(ctx context.Context, id string) (machine, error) {
 	return a.await(ctx, id, func(s session) bool { return s.running() || s.ended() })
 }
 
 func (a api) await(ctx context.Context, id string, reached func(session) bool) (m machine, err error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, changeWait, fmt.Errorf("the sandbox is still starting or stopping after %s: try again later", changeWait))
+	ctx, cancel := context.WithTimeoutCause(ctx, stateTimeout, fmt.Errorf("the sandbox is still starting or stopping after %s: try again later", stateTimeout))
 	defer cancel()
 	err = rest.Poll(ctx, func() (bool, error) {
 		m, err = a.find(ctx, id)
@@ -92,11 +92,11 @@ func (a api) await(ctx context.Context, id string, reached func(session) bool) (
 
 // sessionOver reports whether a call was refused because its session has ended, or is about to.
 func sessionOver(err error) bool {
-	return rest.Status(err) == http.StatusGone && code(err) != "snapshot_not_found" ||
-		code(err) == "sandbox_stopping" || code(err) == "sandbox_snapshotting"
+	return rest.Status(err) == http.StatusGone && errorCode(err) != "snapshot_not_found" ||
+		errorCode(err) == "sandbox_stopping" || errorCode(err) == "sandbox_snapshotting"
 }
 
-// machines reads each of our sandboxes afresh, as Vercel's list keeps some that are gone.
+// machines fetches each of our sandboxes, as Vercel's list still has some deleted ones.
 func (a api) machines(ctx context.Context, read func(context.Context, string) (machine, error)) ([]machine, error) {
 	listed, err := list[sandbox](ctx, a, "/v2/sandboxes", "sandboxes", url.Values{"tags": {installationTag + ":" + a.config.Installation}})
 	if err != nil {
@@ -129,7 +129,7 @@ func (d *driver) List(ctx context.Context) ([]string, error) {
 	return ids, err
 }
 
-// State counts a sandbox that is stopping as stopped, since only Start can make it of use again.
+// State reports a sandbox that is stopping as stopped, since it needs Start before it can be used.
 func (d *driver) State(ctx context.Context, id string) (provider.State, error) {
 	a, err := d.api()
 	if err != nil {
@@ -151,12 +151,12 @@ func (d *driver) Stop(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	m, err := a.settled(ctx, id)
+	m, err := a.awaitStable(ctx, id)
 	if err != nil {
 		return err
 	}
 	if stopping := m.Session; stopping.running() {
-		err := a.do(ctx, rest.Request{Method: http.MethodPost, Path: stopping.path() + "/stop", Repeatable: true, Timeout: changeWait}, nil)
+		err := a.do(ctx, rest.Request{Method: http.MethodPost, Path: stopping.path() + "/stop", Repeatable: true, Timeout: stateTimeout}, nil)
 		if err != nil && !sessionOver(err) {
 			return fmt.Errorf("stop the sandbox: %w", err)
 		}
@@ -164,7 +164,7 @@ func (d *driver) Stop(ctx context.Context, id string) error {
 			return err
 		}
 	}
-	a.tidy(ctx, id)
+	a.snapshots().prune(ctx, id)
 	return nil
 }
 
@@ -173,68 +173,69 @@ func (d *driver) Start(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	m, err := a.settled(ctx, id)
+	m, err := a.awaitStable(ctx, id)
 	if err != nil || m.Session.running() {
 		return err
 	}
-	resume := a.about(http.MethodGet, id)
+	resume := a.sandboxRequest(http.MethodGet, id)
 	resume.Query.Set("resume", "true")
-	resume.Timeout = changeWait
-	if err := a.do(ctx, resume, nil); code(err) == "snapshot_not_found" {
+	resume.Timeout = stateTimeout
+	if err := a.do(ctx, resume, nil); errorCode(err) == "snapshot_not_found" {
 		return fmt.Errorf("the snapshot that held the sandbox's files was deleted at Vercel, so the box can only be destroyed: %w", err)
 	} else if err != nil {
-		return fmt.Errorf("start the sandbox: %w", advise(err))
+		return fmt.Errorf("start the sandbox: %w", withRemedy(err))
 	}
 	if err := a.awaitBoot(ctx, id); err != nil {
 		return err
 	}
-	a.tidy(ctx, id)
+	a.snapshots().prune(ctx, id)
 	return nil
 }
 
 func (a api) awaitBoot(ctx context.Context, id string) error {
-	m, err := a.settled(ctx, id)
+	m, err := a.awaitStable(ctx, id)
 	if err == nil && !m.Session.running() {
 		return fmt.Errorf("the sandbox did not start, and Vercel calls it %s: try again", m.Session.Status)
 	}
 	return err
 }
 
-// Destroy removes the snapshots first, while the sandbox is still there to be listed if that fails.
+// Destroy deletes the snapshots first. If that fails, the sandbox is still listed, so that prune can retry.
 func (d *driver) Destroy(ctx context.Context, id string) error {
 	a, err := d.api()
 	if err != nil {
 		return err
 	}
-	if _, err = a.await(ctx, id, func(s session) bool { return !s.ending() }); errors.Is(err, errMissing) {
-		return a.collect(ctx)
+	_, err = a.await(ctx, id, func(s session) bool { return !s.ending() })
+	if errors.Is(err, errMissing) {
+		return a.snapshots().deleteReleased(ctx)
 	} else if err != nil {
 		return err
 	}
-	disks, err := a.snapshotsOf(ctx, id)
+	disks, err := a.snapshots().ofSandbox(ctx, id)
 	if err == nil {
-		err = a.deleteDisks(ctx, id, disks)
+		err = a.snapshots().deleteDisks(ctx, id, disks)
 	}
 	if err != nil {
 		return err
 	}
-	// With deleteOrphanSnapshots, Vercel would take the box's checkpoints too.
-	if err := a.do(ctx, a.about(http.MethodDelete, id), nil); err != nil && !notFound(err) {
+	// Do not pass deleteOrphanSnapshots: Vercel would delete the box's checkpoints too.
+	if err := a.do(ctx, a.sandboxRequest(http.MethodDelete, id), nil); err != nil && !notFound(err) {
 		return fmt.Errorf("delete the sandbox: %w", err)
 	}
-	// The session may have left one more as it ended.
-	if disks, err = a.snapshotsOf(ctx, id); err != nil {
+	// The session may have left one more snapshot as it ended.
+	if disks, err = a.snapshots().ofSandbox(ctx, id); err != nil {
 		return err
 	}
-	return errors.Join(a.deleteDisks(ctx, id, disks), a.collect(ctx))
+	return errors.Join(a.snapshots().deleteDisks(ctx, id, disks), a.snapshots().deleteReleased(ctx))
 }
 
-// advise adds the remedy to a refusal to run a sandbox. Vercel does not document its codes for these.
-func advise(err error) error {
+// withRemedy adds advice to Vercel's refusal to run a sandbox. Vercel does not document its codes for these.
+func withRemedy(err error) error {
 	switch status := rest.Status(err); {
-	case status == http.StatusPaymentRequired, strings.Contains(code(err), "quota"), strings.Contains(code(err), "concurren"):
+	case status == http.StatusPaymentRequired, strings.Contains(errorCode(err), "quota"), strings.Contains(errorCode(err), "concurren"):
 		return fmt.Errorf("the team has used up its quota at Vercel: %w\nStop or destroy a box (see `agentbox ls`), or raise the plan's limit", err)
-	case status == http.StatusServiceUnavailable, strings.Contains(code(err), "capacity"):
+	case status == http.StatusServiceUnavailable, strings.Contains(errorCode(err), "capacity"):
 		return fmt.Errorf("there is no capacity at Vercel: %w\nTry again later, or create the box with another --location", err)
 	}
 	return err

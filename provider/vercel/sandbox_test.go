@@ -14,7 +14,7 @@ import (
 const creates = "^POST /v3/sandboxes$"
 
 func TestACreateIsNeverRepeatedBlindly(t *testing.T) {
-	u := hollow(t)
+	u := newHollowUser(t)
 	u.cloud.Faults().Inject(creates, 1, sim.LoseReply)
 	u.create("landed")
 	want.Equal(t, len(u.cloud.Faults().Requests(creates)), 1)
@@ -22,11 +22,11 @@ func TestACreateIsNeverRepeatedBlindly(t *testing.T) {
 	u.cloud.Faults().Inject(creates, 1, sim.Reply(http.StatusTooManyRequests, "{}", "Retry-After", "0"))
 	u.cloud.Faults().Inject(creates, 1, sim.Reply(http.StatusBadGateway, "<html>"))
 	u.create("lost")
-	u.pays("sandbox sandbox")
+	u.isBilledFor("sandbox sandbox")
 }
 
 func TestRefusalsNameARemedy(t *testing.T) {
-	u := hollow(t)
+	u := newHollowUser(t)
 	create := func(spec provider.Spec) error {
 		spec.ID = "box"
 		return u.Create(t.Context(), spec)
@@ -41,7 +41,7 @@ func TestRefusalsNameARemedy(t *testing.T) {
 	want.Says(t, create(provider.Spec{}), "Check VERCEL_PROJECT_ID")
 	u.env["VERCEL_TOKEN"] = "stale"
 	want.Says(t, create(provider.Spec{}), "the token from VERCEL_TOKEN", "agentbox vercel login")
-	u.pays("")
+	u.isBilledFor("")
 }
 
 func TestTheSmallestSizeThatFits(t *testing.T) {
@@ -53,7 +53,7 @@ func TestTheSmallestSizeThatFits(t *testing.T) {
 }
 
 func TestTheFirstCreateMakesTheDefaultProject(t *testing.T) {
-	u := hollow(t)
+	u := newHollowUser(t)
 	delete(u.env, "VERCEL_PROJECT_ID")
 	_, err := u.Check(t.Context())
 	want.OK(t, err)
@@ -62,9 +62,9 @@ func TestTheFirstCreateMakesTheDefaultProject(t *testing.T) {
 }
 
 func TestListHasEveryPageAndOnlyOurs(t *testing.T) {
-	u := hollow(t)
+	u := newHollowUser(t)
 	u.create("a", "b", "c", "d", "e")
-	join(t, u.cloud).create("theirs", "a")
+	newUser(t, u.cloud).create("theirs", "a")
 	want.OK(t, u.Destroy(t.Context(), "c"))
 	ids, err := u.List(t.Context())
 	want.OK(t, err)
@@ -72,7 +72,7 @@ func TestListHasEveryPageAndOnlyOurs(t *testing.T) {
 }
 
 func TestAStoppedBoxKeepsOneDiskForEver(t *testing.T) {
-	u := hollow(t)
+	u := newHollowUser(t)
 	u.create("box")
 	for range 3 {
 		want.OK(t, u.Stop(t.Context(), "box"))
@@ -81,32 +81,32 @@ func TestAStoppedBoxKeepsOneDiskForEver(t *testing.T) {
 		want.OK(t, err)
 		want.Equal(t, state, provider.Stopped)
 		want.Equal(t, len(u.cloud.Deadlines()), 0)
-		u.pays("sandbox snapshot")
+		u.isBilledFor("sandbox snapshot")
 		want.OK(t, u.Start(t.Context(), "box"))
 	}
 	want.OK(t, u.Destroy(t.Context(), "box"))
-	u.pays("")
+	u.isBilledFor("")
 }
 
 func TestACheckpointLastsForAsLongAsABoxNeedsIt(t *testing.T) {
-	u := hollow(t)
+	u := newHollowUser(t)
 	u.create("source")
 	u.cloud.Faults().Inject("/snapshot$", 1, sim.LoseReply)
 	want.OK(t, u.TakeSnapshot(t.Context(), "source", "kept"))
 	want.OK(t, u.Destroy(t.Context(), "source"))
 	u.cloud.ExpireSnapshots()
-	u.pays("snapshot")
+	u.isBilledFor("snapshot")
 
 	want.OK(t, u.Create(t.Context(), provider.Spec{ID: "copy", Snapshot: "kept"}))
 	want.OK(t, u.DeleteSnapshot(t.Context(), "kept"))
 	u.cloud.Crash()
 	want.OK(t, u.Start(t.Context(), "copy"))
 	want.OK(t, u.Destroy(t.Context(), "copy"))
-	u.pays("")
+	u.isBilledFor("")
 }
 
 func TestASessionIsExtendedOnceAndNoFurtherThanThePlanAllows(t *testing.T) {
-	u := hollow(t)
+	u := newHollowUser(t)
 	u.cloud.LimitSessions(90 * time.Minute)
 	u.create("box")
 	u.cloud.Faults().Inject("extend-timeout$", 1, sim.LoseReply)

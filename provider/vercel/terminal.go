@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -24,22 +23,19 @@ const (
 	maxSentFrame     = 16 << 10
 	maxReceivedFrame = 16 << 20
 	maxControlFrame  = 4 << 10
-	dialWait         = time.Minute
+	dialTimeout      = time.Minute
 )
 
-// A redirect could take the ticket elsewhere.
-var sockets = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-
-// ticket admits to a session's interactive shell.
+// ticket is the address and the token of a session's interactive shell.
 type ticket struct{ URL, Token string }
 
 // Open asks for a new ticket each time, as their lifetime is unknown.
 func (d *driver) Open(ctx context.Context, id string, argv []string) (io.ReadWriteCloser, error) {
 	var ticket ticket
-	if err := d.inSession(ctx, id, rest.Request{Path: "/interactive", Body: object{}, Repeatable: true}, &ticket); err != nil {
+	if err := d.postToSession(ctx, id, rest.Request{Path: "/interactive", Body: object{}, Repeatable: true}, &ticket); err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, dialWait)
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	conn, err := ticket.dial(ctx)
 	if err != nil {
@@ -66,7 +62,7 @@ func (t ticket) dial(ctx context.Context) (*websocket.Conn, error) {
 	query := address.Query()
 	query.Set("token", t.Token)
 	address.RawQuery = query.Encode()
-	conn, _, err := websocket.Dial(ctx, address.String(), &websocket.DialOptions{HTTPClient: sockets}) //nolint:bodyclose // Dial owns the body.
+	conn, _, err := websocket.Dial(ctx, address.String(), &websocket.DialOptions{HTTPClient: rest.NoRedirects}) //nolint:bodyclose // Dial owns the body.
 	if err != nil {
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
@@ -77,7 +73,7 @@ func (t ticket) dial(ctx context.Context) (*websocket.Conn, error) {
 	return conn, nil
 }
 
-// terminal is a program's input and output, in binary frames. A text frame tells of its exit.
+// terminal is a program's input and output, in binary frames. A text frame reports its exit.
 type terminal struct {
 	conn *websocket.Conn
 	// frame is the one being read, if any.
@@ -113,7 +109,7 @@ func (t *terminal) nextFrame() error {
 	} else if len(message) > maxControlFrame {
 		return fmt.Errorf("the sandbox's shell sent a message of more than %s", text.Bytes(maxControlFrame))
 	}
-	// Messages of other kinds are no concern of the stream.
+	// Ignore messages of other types.
 	var control struct{ Type string }
 	if json.Unmarshal(message, &control) == nil && control.Type == "exit" {
 		return io.EOF
@@ -131,5 +127,5 @@ func (t *terminal) Write(p []byte) (n int, err error) {
 	return n, nil
 }
 
-// Close does not wait for the other side, which may be out of reach.
+// Close does not wait for the other side, which may be unreachable.
 func (t *terminal) Close() error { return t.conn.CloseNow() }

@@ -18,16 +18,28 @@ import (
 // Open returns the provider, which is also an Account, an Expirer, a Snapshotter and a Diagnoser.
 func Open(config provider.Config) (provider.Provider, error) {
 	d := &driver{config: config}
-	return &sandboxes{Provider: cloud.New(config, d), driver: d}, nil
+	return &vercel{Provider: cloud.New(config, d), driver: d}, nil
 }
 
-type sandboxes struct {
+type vercel struct {
 	*cloud.Provider
 	driver *driver
 }
 
-// driver is the cloud.Driver. It keeps nothing in memory, as the login may change between any two calls.
-type driver struct{ config provider.Config }
+var _ interface {
+	provider.Provider
+	provider.Snapshotter
+	provider.Diagnoser
+	provider.Account
+	provider.Expirer
+} = (*vercel)(nil)
+
+// driver is the cloud.Driver. It caches nothing, as the login may change between any two calls.
+type driver struct {
+	config provider.Config
+	// sleep waits before a retry. Nil means rest.Sleep.
+	sleep func(context.Context, time.Duration) error
+}
 
 func (*driver) Traits() provider.Traits {
 	return provider.Traits{Rented: true, RestSaves: true, SnapshotRestarts: true}
@@ -38,7 +50,7 @@ func (d *driver) Place() string {
 	if d.config.Place != "" {
 		return d.config.Place
 	}
-	login, err := d.login()
+	login, err := findLogin(d.config)
 	if err != nil {
 		return ""
 	}
@@ -59,8 +71,8 @@ func (d *driver) Check(ctx context.Context) (string, error) {
 	return fmt.Sprintf("project %s of %s", a.project, a.team), nil
 }
 
-func (s *sandboxes) Extend(ctx context.Context, id string, until time.Time) (time.Time, error) {
-	a, err := s.driver.api()
+func (v *vercel) Extend(ctx context.Context, id string, until time.Time) (time.Time, error) {
+	a, err := v.driver.api()
 	if err != nil {
 		return time.Time{}, err
 	}

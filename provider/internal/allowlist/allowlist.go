@@ -1,4 +1,4 @@
-// Package allowlist keeps, in a file for each machine, what a provider must remember about its firewall.
+// Package allowlist stores the state of each machine's firewall in a file on the host.
 package allowlist
 
 import (
@@ -12,19 +12,19 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/google/renameio/v2"
-
 	"agentbox/internal/network"
 	"agentbox/provider"
+	"agentbox/provider/internal/statefile"
 )
 
-// Record is one machine's file. That of a machine with no firewall is the zero value.
+// Record is the content of one machine's file. A machine with no firewall has the zero value.
 type Record struct {
 	Firewall  provider.Firewall `json:"firewall"`
 	Endpoints []string          `json:"endpoints,omitempty"`
 	// Resolvers are the machine's name servers, which may be private.
 	Resolvers []netip.AddrPort `json:"resolvers,omitempty"`
-	// LoadedFor names the start of the machine that has been given the rules, where each start needs them anew.
+	// LoadedFor is the start time of the machine when the rules were last loaded.
+	// Docker needs them loaded again after each start.
 	LoadedFor string `json:"loadedFor,omitempty"`
 	// Blocked are the ranges in those rules.
 	Blocked []netip.Prefix `json:"blocked,omitempty"`
@@ -34,7 +34,7 @@ func path(config provider.Config, id string) string {
 	return filepath.Join(config.Dir, "firewall-"+id+".json")
 }
 
-// Read returns a machine's record. A damaged one counts as none: it opens nothing, and does not keep the user from the box.
+// Read returns a machine's record. A damaged one reads as empty, which opens no endpoint and leaves the box usable.
 func Read(config provider.Config, id string) (Record, error) {
 	var record Record
 	data, err := os.ReadFile(path(config, id))
@@ -49,20 +49,13 @@ func Read(config provider.Config, id string) (Record, error) {
 
 // Write replaces a machine's record.
 func Write(config provider.Config, id string, record Record) error {
-	data, err := json.Marshal(record)
-	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(config.Dir, 0o700); err != nil {
-		return err
-	}
-	return renameio.WriteFile(path(config, id), data, 0o600)
+	return statefile.Write(path(config, id), record)
 }
 
 // Remove deletes a machine's record, if it has one.
 func Remove(config provider.Config, id string) error { return os.RemoveAll(path(config, id)) }
 
-// Resolve gives the addresses of the endpoints as they are now, and tells the user of each name that has none.
+// Resolve looks up the endpoints' current addresses, and warns the user of each name that has none.
 func Resolve(ctx context.Context, config provider.Config, names []string) ([]netip.AddrPort, error) {
 	endpoints, err := network.ParseEndpoints(names)
 	if err != nil {

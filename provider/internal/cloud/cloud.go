@@ -20,24 +20,24 @@ type Provider struct {
 	driver Driver
 }
 
-// New contacts nothing.
+// New wraps a driver. It makes no request.
 func New(config provider.Config, driver Driver) *Provider {
 	return &Provider{Machines: driver, config: config, driver: driver}
 }
 
-// List leaves out scratch machines, which Snapshots lists as the unfinished snapshots that they are.
+// List leaves out scratch machines. Snapshots lists those, as unfinished snapshots.
 func (p *Provider) List(ctx context.Context) ([]string, error) {
 	ids, err := p.driver.List(ctx)
 	return slices.DeleteFunc(ids, func(id string) bool { return strings.HasPrefix(id, scratchPrefix) }), err
 }
 
-// Create rents a machine and makes it a box. It leaves the guest for Dial to boot.
+// Create rents a machine and installs what a box needs. Dial boots the guest later.
 func (p *Provider) Create(ctx context.Context, spec provider.Spec) error {
 	if len(spec.Shares) > 0 {
 		return fmt.Errorf("sharing %s is %w on a rented machine", spec.Shares[0].Host, provider.ErrUnsupported)
 	}
 	if spec.NoRoute && !p.Traits().Isolates {
-		return fmt.Errorf("taking the route away is %w on a rented machine", provider.ErrUnsupported)
+		return fmt.Errorf("removing the network route is %w on a rented machine", provider.ErrUnsupported)
 	}
 	if spec.Engine {
 		return fmt.Errorf("a Docker engine in the box is %w on a rented machine: use the docker provider", provider.ErrUnsupported)
@@ -55,7 +55,7 @@ func (p *Provider) Create(ctx context.Context, spec provider.Spec) error {
 func (p *Provider) Dial(ctx context.Context, id string) (io.ReadWriteCloser, error) {
 	return distant.Dial(ctx, distant.Machine{
 		Open: func(ctx context.Context, request distant.Request) (io.ReadWriteCloser, error) {
-			// The shell moves standard error, so that even a guest that cannot start says why in the log.
+			// The shell redirects standard error, so that the boot log also shows why a guest cannot start.
 			return p.driver.Open(ctx, id, []string{"/bin/sh", "-c", "exec " + guestPath + " reach " + request.String() + " 2>>" + link.BootLog})
 		},
 		Ended: func(ctx context.Context) error {
@@ -68,7 +68,13 @@ func (p *Provider) Dial(ctx context.Context, id string) (io.ReadWriteCloser, err
 	})
 }
 
-// BootLog needs the machine to run.
+// BootLog returns the end of the guest's boot log. The machine must be running.
 func (p *Provider) BootLog(ctx context.Context, id string) (string, error) {
 	return p.driver.Run(ctx, id, "test ! -e "+link.BootLog+" || tail -c 8192 "+link.BootLog+" | tail -n 40")
+}
+
+// SortedSet sorts names in place, and drops the duplicates.
+func SortedSet(names []string) []string {
+	slices.Sort(names)
+	return slices.Compact(names)
 }

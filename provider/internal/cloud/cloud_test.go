@@ -17,8 +17,8 @@ import (
 	"agentbox/provider"
 )
 
-// ledger is a vendor whose machines run nothing. It keeps count of what it bills for, and can fail any one call.
-type ledger struct {
+// fakeVendor is a vendor whose machines run nothing. It tracks what it bills for, and can fail any one call.
+type fakeVendor struct {
 	Driver
 	machines, snapshots []string
 	// failing is the number of the call that takes effect and then fails.
@@ -28,7 +28,7 @@ type ledger struct {
 
 var errLostReply = errors.New("lost reply")
 
-func (l *ledger) reply() error {
+func (l *fakeVendor) reply() error {
 	l.calls++
 	if l.calls == l.failing {
 		return errLostReply
@@ -40,48 +40,50 @@ func without(names []string, name string) []string {
 	return slices.DeleteFunc(names, func(n string) bool { return n == name })
 }
 
-func (*ledger) Traits() provider.Traits { return provider.Traits{Rented: true} }
+func (*fakeVendor) Traits() provider.Traits { return provider.Traits{Rented: true} }
 
-func (l *ledger) List(context.Context) ([]string, error) { return slices.Clone(l.machines), nil }
+func (l *fakeVendor) List(context.Context) ([]string, error) { return slices.Clone(l.machines), nil }
 
-func (l *ledger) Snapshots(context.Context) ([]string, error) { return slices.Clone(l.snapshots), nil }
+func (l *fakeVendor) Snapshots(context.Context) ([]string, error) {
+	return slices.Clone(l.snapshots), nil
+}
 
-func (l *ledger) Run(context.Context, string, string) (string, error) { return l.output, l.reply() }
+func (l *fakeVendor) Run(context.Context, string, string) (string, error) { return l.output, l.reply() }
 
-func (l *ledger) Upload(context.Context, string, string, []byte) error { return l.reply() }
+func (l *fakeVendor) Upload(context.Context, string, string, []byte) error { return l.reply() }
 
-func (l *ledger) State(context.Context, string) (provider.State, error) {
+func (l *fakeVendor) State(context.Context, string) (provider.State, error) {
 	return provider.Running, l.reply()
 }
 
-func (l *ledger) Create(_ context.Context, spec provider.Spec) error {
+func (l *fakeVendor) Create(_ context.Context, spec provider.Spec) error {
 	l.machines = append(l.machines, spec.ID)
 	return l.reply()
 }
 
-func (l *ledger) Destroy(_ context.Context, id string) error {
+func (l *fakeVendor) Destroy(_ context.Context, id string) error {
 	l.machines = without(l.machines, id)
 	return l.reply()
 }
 
-func (l *ledger) TakeSnapshot(_ context.Context, _, name string) error {
+func (l *fakeVendor) TakeSnapshot(_ context.Context, _, name string) error {
 	l.snapshots = append(l.snapshots, name)
 	return l.reply()
 }
 
-func (l *ledger) DeleteSnapshot(_ context.Context, name string) error {
+func (l *fakeVendor) DeleteSnapshot(_ context.Context, name string) error {
 	l.snapshots = without(l.snapshots, name)
 	return l.reply()
 }
 
-func (l *ledger) open(guest string) *Provider {
+func (l *fakeVendor) open(guest string) *Provider {
 	return New(provider.Config{Progress: io.Discard, Guest: func(string) (provider.Guest, error) {
 		return provider.Guest{Path: guest, Hash: "abc"}, nil
 	}}, l)
 }
 
 func TestRefusalsRentNothing(t *testing.T) {
-	vendor := &ledger{}
+	vendor := &fakeVendor{}
 	p := vendor.open(filepath.Join(t.TempDir(), "absent"))
 	for _, spec := range []provider.Spec{{Engine: true}, {NoRoute: true}, {Shares: []provider.Share{{Host: "/a"}}}} {
 		if err := p.Create(t.Context(), spec); !errors.Is(err, provider.ErrUnsupported) {
@@ -99,20 +101,20 @@ func TestRefusalsRentNothing(t *testing.T) {
 	}
 }
 
-func TestFailedSetUpSaysWhyAsText(t *testing.T) {
-	vendor := &ledger{failing: 2, output: strings.Repeat("noise\n", 5000) + "\x1b[2Jdisk full\n"}
+func TestFailedSetUpShowsItsOutputAsText(t *testing.T) {
+	vendor := &fakeVendor{failing: 2, output: strings.Repeat("noise\n", 5000) + "\x1b[2Jdisk full\n"}
 	err := vendor.open(os.Args[0]).Create(t.Context(), provider.Spec{ID: "box"})
 	if !errors.Is(err, errLostReply) {
 		t.Fatal(err)
 	}
-	if said := err.Error(); !strings.HasSuffix(said, "disk full") || strings.Contains(said, "\x1b") || len(said) > 3000 {
-		t.Errorf("the error is %q", said)
+	if message := err.Error(); !strings.HasSuffix(message, "disk full") || strings.Contains(message, "\x1b") || len(message) > 3000 {
+		t.Errorf("the error is %q", message)
 	}
 }
 
-func TestSnapshotLeavesNoScaffoldingWhereverItFails(t *testing.T) {
+func TestSnapshotLeavesNoIntermediatesWhereverItFails(t *testing.T) {
 	for failing := 1; ; failing++ {
-		vendor := &ledger{machines: []string{"box"}, failing: failing, output: "agentbox-scrubbed: all\n"}
+		vendor := &fakeVendor{machines: []string{"box"}, failing: failing, output: "agentbox-scrubbed: all\n"}
 		err := vendor.open("").Snapshot(t.Context(), "box", "snap", []string{"/secret"})
 		if !slices.Equal(vendor.machines, []string{"box"}) || len(without(slices.Clone(vendor.snapshots), "snap")) > 0 {
 			t.Errorf("call %d failed, and left %q and %q", failing, vendor.machines, vendor.snapshots)
@@ -130,14 +132,14 @@ func TestSnapshotLeavesNoScaffoldingWhereverItFails(t *testing.T) {
 }
 
 func TestUnconfirmedScrubMakesNoSnapshot(t *testing.T) {
-	vendor := &ledger{}
+	vendor := &fakeVendor{}
 	if err := vendor.open("").Snapshot(t.Context(), "box", "snap", []string{"/secret"}); err == nil || len(vendor.snapshots) > 0 {
 		t.Errorf("the snapshots are %q: %v", vendor.snapshots, err)
 	}
 }
 
 func TestWhatAKilledSnapshotLeavesIsListedAndDeleted(t *testing.T) {
-	vendor := &ledger{machines: []string{"box", "scratch-a", "scratch-b"}, snapshots: []string{"raw-a", "raw-c", "c"}}
+	vendor := &fakeVendor{machines: []string{"box", "scratch-a", "scratch-b"}, snapshots: []string{"raw-a", "raw-c", "c"}}
 	p := vendor.open("")
 	if ids, err := p.List(t.Context()); err != nil || !slices.Equal(ids, []string{"box"}) {
 		t.Errorf("the machines are %q: %v", ids, err)
@@ -154,13 +156,13 @@ func TestWhatAKilledSnapshotLeavesIsListedAndDeleted(t *testing.T) {
 	}
 }
 
-func TestANewGuestIsPackedAnew(t *testing.T) {
+func TestANewGuestIsCompressedAgain(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "guest")
 	for _, build := range []string{"one", "two"} {
 		want.OK(t, errors.Join(os.WriteFile(path+".new", []byte(build), 0o755), os.Rename(path+".new", path)))
-		packed, err := PackGuest(path)
+		compressed, err := CompressGuest(path)
 		want.OK(t, err)
-		unpacker, err := gzip.NewReader(bytes.NewReader(packed))
+		unpacker, err := gzip.NewReader(bytes.NewReader(compressed))
 		want.OK(t, err)
 		if got, err := io.ReadAll(unpacker); err != nil || string(got) != build {
 			t.Errorf("build %s was packed as %q: %v", build, got, err)
@@ -183,7 +185,8 @@ func TestToolsAreThoseOfTheDefaultImage(t *testing.T) {
 		`--no-install-recommends(.*?)&&`: `\npackages=\((.*?)\)`,
 		`--no-fund(.*?)&&`:               `\nagents=\((.*?)\)`,
 	} {
-		if expected, got := words(string(dockerfile), inImage), words(toolsScript, inScript); !slices.Equal(got, expected) {
+		expected := words(string(dockerfile), inImage)
+		if got := words(toolsScript, inScript); !slices.Equal(got, expected) {
 			t.Errorf("tools.sh has %q, and the Dockerfile %q", got, expected)
 		}
 	}
@@ -191,13 +194,13 @@ func TestToolsAreThoseOfTheDefaultImage(t *testing.T) {
 
 func TestLoginIsPrivateAndVersioned(t *testing.T) {
 	config := provider.Config{Dir: filepath.Join(t.TempDir(), "vendor")}
-	if values, err := KeptLogin(config); values != nil || err != nil {
+	if values, err := ReadLogin(config); values != nil || err != nil {
 		t.Errorf("before any login: %v, %v", values, err)
 	}
-	want.OK(t, KeepLogin(config, map[string]string{"token": "old"}))
+	want.OK(t, SaveLogin(config, map[string]string{"token": "old"}))
 	want.OK(t, os.Chmod(LoginPath(config), 0o644))
-	want.OK(t, KeepLogin(config, map[string]string{"token": "made-up"}))
-	if values, err := KeptLogin(config); err != nil || values["token"] != "made-up" {
+	want.OK(t, SaveLogin(config, map[string]string{"token": "made-up"}))
+	if values, err := ReadLogin(config); err != nil || values["token"] != "made-up" {
 		t.Errorf("the login is %v: %v", values, err)
 	}
 	info, err := os.Stat(LoginPath(config))
@@ -206,7 +209,7 @@ func TestLoginIsPrivateAndVersioned(t *testing.T) {
 		t.Errorf("the mode is %s", info.Mode())
 	}
 	want.OK(t, os.WriteFile(LoginPath(config), []byte(`{"version":2}`), 0o600))
-	if _, err := KeptLogin(config); err == nil || !strings.Contains(err.Error(), "newer") {
+	if _, err := ReadLogin(config); err == nil || !strings.Contains(err.Error(), "newer") {
 		t.Errorf("a login of version 2: %v", err)
 	}
 }

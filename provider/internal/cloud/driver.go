@@ -1,8 +1,8 @@
 // Package cloud makes a provider of any vendor that rents out Linux machines.
 //
-// A vendor's package is a Driver: it speaks the vendor's API, and knows nothing of the guest. All that
-// the vendors have in common is here: making a stock image into a box, sending and booting the guest,
-// a link that suits a slow and distant machine, snapshots without private files, and logins.
+// A vendor's package implements Driver: it calls the vendor's API, and knows nothing of the guest. What the vendors
+// have in common is here: setting up a stock image, uploading and booting the guest, a link that resumes after a lost
+// connection, snapshots without private files, and stored logins.
 package cloud
 
 import (
@@ -12,7 +12,7 @@ import (
 	"agentbox/provider"
 )
 
-// Machines is the part of a Driver that serves as the provider's own methods.
+// Machines holds the methods of a Driver that Provider exposes unchanged.
 type Machines interface {
 	Place() string
 	Traits() provider.Traits
@@ -22,29 +22,29 @@ type Machines interface {
 	Stop(ctx context.Context, id string) error
 	// Start returns once Driver.Run works, and leaves the guest for Dial to boot.
 	Start(ctx context.Context, id string) error
-	// Destroy also removes all that Create made for the machine, however far that came.
+	// Destroy also removes everything that Create made for the machine, even if Create failed midway.
 	Destroy(ctx context.Context, id string) error
 }
 
-// Driver is a vendor's machines, named by their boxes' ids. Methods that provider.Provider also has keep
-// its contract, except that the machine is the vendor's stock one. All are safe for concurrent use.
+// Driver manages a vendor's machines, by their ids. Methods that provider.Provider also has follow its contract,
+// except that the machine has the vendor's stock image. All are safe for concurrent use.
 type Driver interface {
 	Machines
-	// Create returns once Run works. Spec.Snapshot is the name of one of TakeSnapshot's.
+	// Create returns once Run works. Spec.Snapshot is a name that was given to TakeSnapshot.
 	Create(ctx context.Context, spec provider.Spec) error
-	// List also has the ids for which only a part, such as a firewall, is left.
+	// List includes the ids for which only one resource, such as a firewall, is left.
 	List(ctx context.Context) ([]string, error)
 
 	// Run runs a bash script of at most 64 KiB as root, and returns what it printed, with standard error mixed in.
 	// Another exit code than 0 is an error.
 	Run(ctx context.Context, id, script string) (string, error)
-	// Upload writes a file in /tmp, whoever then owns it.
+	// Upload writes a file in /tmp. Any user may own it.
 	Upload(ctx context.Context, id, path string, content []byte) error
 	// Open starts a program as root, and returns its standard input and output, which outlive ctx. They may be
 	// a terminal that echoes and alters bytes until the program has changed that. It fails unless the machine runs.
 	Open(ctx context.Context, id string, argv []string) (io.ReadWriteCloser, error)
 
-	// TakeSnapshot keeps the whole disk of a running machine, and returns once machines can start from it. The
+	// TakeSnapshot copies the whole disk of a running machine, and returns once machines can start from the copy. The
 	// name is up to 24 lower-case letters, digits and dashes. The machine may be left stopped.
 	TakeSnapshot(ctx context.Context, id, name string) error
 	// Snapshots lists the names of this installation's snapshots, unfinished ones too.

@@ -1,16 +1,13 @@
 package cloud
 
 import (
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 
-	"github.com/google/renameio/v2"
-
 	"agentbox/provider"
+	"agentbox/provider/internal/statefile"
 )
 
 // loginFile is the stored form of a login.
@@ -21,51 +18,22 @@ type loginFile struct {
 
 const loginVersion = 1
 
-// LoginPath is where a provider's login is kept.
+// LoginPath is the file that stores a provider's login.
 func LoginPath(config provider.Config) string { return filepath.Join(config.Dir, "login.json") }
 
-// KeepLogin stores a login where only the user can read it.
-func KeepLogin(config provider.Config, values map[string]string) error {
-	return KeepSecret(LoginPath(config), loginFile{Version: loginVersion, Values: values})
+// SaveLogin stores a login where only the user can read it.
+func SaveLogin(config provider.Config, values map[string]string) error {
+	return statefile.Write(LoginPath(config), loginFile{Version: loginVersion, Values: values})
 }
 
-// KeepSecret replaces a file, at one stroke, with JSON that only the user can read.
-func KeepSecret(path string, value any) error {
-	data, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	// renameio.WriteFile would keep the mode of an existing file.
-	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(0o600))
-	if err != nil {
-		return err
-	}
-	if _, err = file.Write(data); err == nil {
-		err = file.CloseAtomicallyReplace()
-	}
-	return errors.Join(err, file.Cleanup())
-}
-
-// KeptLogin returns what KeepLogin stored, or nil.
-func KeptLogin(config provider.Config) (map[string]string, error) {
-	data, err := os.ReadFile(LoginPath(config))
+// ReadLogin returns what SaveLogin stored, or nil.
+func ReadLogin(config provider.Config) (map[string]string, error) {
+	var login loginFile
+	err := statefile.Read(LoginPath(config), loginVersion, &login)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	var login loginFile
-	if err == nil {
-		err = json.Unmarshal(data, &login)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("read %s: %w", LoginPath(config), err)
-	}
-	if login.Version > loginVersion {
-		return nil, fmt.Errorf("%s was written by a newer agentbox", LoginPath(config))
-	}
-	return login.Values, nil
+	return login.Values, err
 }
 
 // Getenv reads one of the user's variables.

@@ -22,28 +22,33 @@ var (
 	scrubScript string
 )
 
-// run gives a script its arguments, and stops it at the first command that fails.
+// run runs a script with arguments. The script stops at the first command that fails.
 func (p *Provider) run(ctx context.Context, id, script string, args ...string) (string, error) {
 	head := "set -euo pipefail\n" + text.Quote(append([]string{"set", "--"}, args...)...)
-	// The braces have bash read all of it first, in case it arrives on standard input.
+	// The braces make bash read the whole script first, in case it arrives on standard input.
 	output, err := p.driver.Run(ctx, id, "{\n"+head+"\n"+script+"\n}\n")
 	if err != nil {
-		return "", withLastWords(err, output)
+		return "", withOutput(err, output)
 	}
 	return output, nil
 }
 
-// withLastWords adds the end of a script's output to its error, unless the driver has.
-func withLastWords(err error, output string) error {
-	const shown = 2000
-	output = strings.TrimSpace(output[max(0, len(output)-shown):])
+// withOutput adds the end of a script's output to its error, unless the driver has done so.
+func withOutput(err error, output string) error {
+	output = OutputTail(output)
 	if lastLine := output[strings.LastIndexByte(output, '\n')+1:]; strings.Contains(err.Error(), lastLine) {
 		return err
 	}
-	return fmt.Errorf("%w\n%s", err, text.Block(output))
+	return fmt.Errorf("%w\n%s", err, output)
 }
 
-// reported finds the words of a script's line "agentbox-NAME: WORDS", among whatever else a machine prints.
+// OutputTail returns the end of a script's output, made safe to show in an error.
+func OutputTail(output string) string {
+	const maxBytes = 2000
+	return text.Block(strings.TrimSpace(output[max(0, len(output)-maxBytes):]))
+}
+
+// reported returns the words of the line "agentbox-NAME: WORDS" in a script's output.
 func reported(output, name string) []string {
 	for line := range strings.Lines(output) {
 		if words, ok := strings.CutPrefix(line, "agentbox-"+name+":"); ok {

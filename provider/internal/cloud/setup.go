@@ -18,10 +18,11 @@ const (
 	hashFile  = link.GuestDir + "/hash"
 )
 
-// architectures maps what uname says to what Go does.
-var architectures = map[string]string{"x86_64": "amd64", "aarch64": "arm64"}
+// Architectures maps the output of uname -m to GOARCH.
+var Architectures = map[string]string{"x86_64": "amd64", "aarch64": "arm64"}
 
-// requireGuest saves renting a machine that no guest could run on. Only the machine can say which one it needs.
+// requireGuest fails if there is no guest for any architecture, before a machine is rented.
+// Which one is needed is known only once the machine runs.
 func (p *Provider) requireGuest() error {
 	_, err := p.findGuest("amd64")
 	if err != nil {
@@ -43,17 +44,17 @@ func (p *Provider) findGuest(arch string) (provider.Guest, error) {
 	return guest, nil
 }
 
-// setUp takes one script for a machine that lacks nothing, and one more each for the guest and for programs.
+// setUp runs one script on a machine that has everything. Uploading the guest and installing programs each take one more.
 func (p *Provider) setUp(ctx context.Context, spec provider.Spec) error {
 	report, err := p.run(ctx, spec.ID, toolsScript+settleScript, spec.Hostname(), link.HostnameFile, hashFile)
 	if err != nil {
 		return fmt.Errorf("set up the machine: %w", err)
 	}
 	machine := strings.Join(reported(report, "arch"), " ")
-	if architectures[machine] == "" {
+	if Architectures[machine] == "" {
 		return fmt.Errorf("the machine's architecture is %.40q, and boxes need x86_64 or aarch64: choose another size", machine)
 	}
-	guest, err := p.findGuest(architectures[machine])
+	guest, err := p.findGuest(Architectures[machine])
 	if err != nil {
 		return err
 	}
@@ -61,18 +62,18 @@ func (p *Provider) setUp(ctx context.Context, spec provider.Spec) error {
 	group, ctx := errgroup.WithContext(ctx)
 	if strings.Join(reported(report, "guest"), " ") != guest.Hash {
 		fmt.Fprintln(p.config.Progress, "Sending agentbox to the machine")
-		group.Go(func() error { return p.sendGuest(ctx, spec.ID, guest) })
+		group.Go(func() error { return p.uploadGuest(ctx, spec.ID, guest) })
 	}
 	group.Go(func() error { return p.install(ctx, spec.ID, reported(report, "lacks")) })
 	return group.Wait()
 }
 
-func (p *Provider) sendGuest(ctx context.Context, id string, guest provider.Guest) error {
-	packed, err := PackGuest(guest.Path)
+func (p *Provider) uploadGuest(ctx context.Context, id string, guest provider.Guest) error {
+	compressed, err := CompressGuest(guest.Path)
 	if err != nil {
 		return fmt.Errorf("read the guest: %w", err)
 	}
-	uploaded, err := p.upload(ctx, id, packed)
+	uploaded, err := p.upload(ctx, id, compressed)
 	if err == nil {
 		_, err = p.run(ctx, id, guestScript, uploaded, guestPath, guest.Hash, hashFile)
 	}
@@ -82,20 +83,20 @@ func (p *Provider) sendGuest(ctx context.Context, id string, guest provider.Gues
 	return nil
 }
 
-// Equip installs the packages, Node and the agents that a machine lacks, and nothing that is one box's own.
-func (p *Provider) Equip(ctx context.Context, id string) error {
+// InstallTools installs the packages, Node and the agents that a machine lacks. It adds nothing specific to one box.
+func (p *Provider) InstallTools(ctx context.Context, id string) error {
 	report, err := p.run(ctx, id, toolsScript+"echo; report_lacking")
 	if err != nil {
-		return fmt.Errorf("look over the machine: %w", err)
+		return fmt.Errorf("check which tools the machine has: %w", err)
 	}
 	return p.install(ctx, id, reported(report, "lacks"))
 }
 
-func (p *Provider) install(ctx context.Context, id string, lacking []string) error {
-	if len(lacking) == 0 {
+func (p *Provider) install(ctx context.Context, id string, missing []string) error {
+	if len(missing) == 0 {
 		return nil
 	}
-	names := text.Line(fmt.Sprintf("%.300s", strings.Join(lacking, ", ")))
+	names := text.Line(fmt.Sprintf("%.300s", strings.Join(missing, ", ")))
 	fmt.Fprintln(p.config.Progress, "Installing", names)
 	if _, err := p.run(ctx, id, toolsScript+equipScript); err != nil {
 		return fmt.Errorf("install %s: %w", names, err)

@@ -149,21 +149,21 @@ func TestGuestIsSentOnlyWhenNew(t *testing.T) {
 
 	c.runs = 0
 	c.uploads = 0
-	twin := in.New(spec)
-	twin.Prints("ls -A . /tmp", ".:\nkept\n\n/tmp:"+m.Sh("ls -A /tmp | sed 's/^/\\n/'"))
+	clone := in.New(spec)
+	clone.Prints("ls -A . /tmp", ".:\nkept\n\n/tmp:"+m.Sh("ls -A /tmp | sed 's/^/\\n/'"))
 	if c.runs != 1 || c.uploads != 0 {
 		t.Errorf("a machine that lacks nothing took %d scripts and %d uploads", c.runs, c.uploads)
 	}
 
 	newer := in.Config
 	newer.Guest = providertest.NewBuild(rig.Guest(t))
-	want.OK(t, New(newer, c).setUp(t.Context(), provider.Spec{ID: twin.ID}))
+	want.OK(t, New(newer, c).setUp(t.Context(), provider.Spec{ID: clone.ID}))
 	if c.uploads != 1 {
 		t.Errorf("a new guest took %d uploads", c.uploads)
 	}
 }
 
-func TestKilledKeeperLeavesNoProcessBehind(t *testing.T) {
+func TestKilledMachineInitLeavesNoProcessBehind(t *testing.T) {
 	c, in := rent(t, "true")
 	m := in.New(provider.Spec{})
 	m.Sh("setsid sleep 1001 </dev/null &>/dev/null & until pgrep -fx 'sleep 1001'; do sleep 0.01; done")
@@ -173,7 +173,7 @@ func TestKilledKeeperLeavesNoProcessBehind(t *testing.T) {
 }
 
 // The machines have no route out, so a script that notes its arguments stands in for each installer.
-func TestWhatIsLackingIsInstalled(t *testing.T) {
+func TestMissingToolsAreInstalled(t *testing.T) {
 	const standIn = `stand_in() { printf '#!/bin/sh\necho "${0##*/} $*" >>/asked\n%s\n' "$2" >"/usr/local/sbin/$1"; chmod +x "/usr/local/sbin/$1"; }; `
 	for name, test := range map[string]struct{ image, expected string }{
 		"apt, locked at first": {
@@ -192,7 +192,7 @@ func TestWhatIsLackingIsInstalled(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c, in := rent(t, standIn+test.image)
 			want.OK(t, c.Create(t.Context(), provider.Spec{ID: "base"}))
-			want.OK(t, New(in.Config, c).Equip(t.Context(), "base"))
+			want.OK(t, New(in.Config, c).InstallTools(t.Context(), "base"))
 			c.sh(t, "base", fmt.Sprintf(`[[ $(cat /asked)$'\n' == *'%s'* ]] || { cat /asked; exit 1; }`, test.expected))
 		})
 	}

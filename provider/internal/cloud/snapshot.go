@@ -14,16 +14,16 @@ import (
 	"agentbox/provider/internal/rest"
 )
 
-// Vendors copy whole disks, private files and all. So that raw copy only starts a scratch machine, whose guest
-// never boots. The files are deleted there, and the snapshot is a copy of that machine.
+// Vendors copy whole disks, private files included. So that raw copy only starts a scratch machine, whose guest never
+// boots. The private files are deleted there, and the snapshot is a copy of the scratch machine.
 const (
 	rawPrefix     = "raw-"
 	scratchPrefix = "scratch-"
 
-	// landing lets a request arrive after an interruption, so that the clean-up finds what it made.
-	landing = 5 * time.Second
-	// cleanUpWait bounds work that must be done even after an interruption.
-	cleanUpWait = 5 * time.Minute
+	// snapshotGrace lets a snapshot request finish after an interruption, so that the clean-up finds what it made.
+	snapshotGrace = 5 * time.Second
+	// cleanUpTimeout limits work that must be done even after an interruption.
+	cleanUpTimeout = 5 * time.Minute
 )
 
 // Snapshot leaves the machine running. After a failure, DeleteSnapshot removes whatever is left.
@@ -31,32 +31,34 @@ func (p *Provider) Snapshot(ctx context.Context, id, snapshot string, omit []str
 	if i := slices.IndexFunc(omit, func(name string) bool { return !path.IsAbs(name) || strings.Contains(name, "\x00") }); i >= 0 {
 		return fmt.Errorf("cannot omit %q, which is not an absolute path", omit[i])
 	}
-	if existing, err := p.driver.Snapshots(ctx); err != nil {
+	existing, err := p.driver.Snapshots(ctx)
+	if err != nil {
 		return err
-	} else if slices.Contains(existing, snapshot) {
+	}
+	if slices.Contains(existing, snapshot) {
 		return fmt.Errorf("there is already a snapshot %s", snapshot)
 	}
 	if _, err := p.driver.Run(ctx, id, "sync"); err != nil {
 		return fmt.Errorf("write the machine's files to its disk: %w", err)
 	}
 	if len(omit) == 0 {
-		return p.copyRunning(ctx, id, snapshot)
+		return p.copyAndRestart(ctx, id, snapshot)
 	}
 
-	err := p.copyRunning(ctx, id, rawPrefix+snapshot)
+	err = p.copyAndRestart(ctx, id, rawPrefix+snapshot)
 	if err == nil {
 		err = p.copyScrubbed(ctx, snapshot, omit)
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpWait)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTimeout)
 	defer cancel()
-	return errors.Join(err, p.removeScaffolding(ctx, snapshot))
+	return errors.Join(err, p.removeIntermediates(ctx, snapshot))
 }
 
-// copyRunning starts the machine again if the vendor stopped it, however the copy ended.
-func (p *Provider) copyRunning(ctx context.Context, id, name string) error {
+// copyAndRestart copies the disk. If the vendor stopped the machine for that, it starts it again, even after a failure.
+func (p *Provider) copyAndRestart(ctx context.Context, id, name string) error {
 	fmt.Fprintln(p.config.Progress, "Copying the machine's disk")
 	copyErr := p.copyDisk(ctx, id, name)
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpWait)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTimeout)
 	defer cancel()
 	state, err := p.driver.State(ctx, id)
 	if err == nil && state == provider.Stopped {
@@ -72,9 +74,9 @@ func (p *Provider) copyDisk(ctx context.Context, id, name string) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	late, cancel := rest.Outlast(ctx, landing)
+	extended, cancel := rest.WithGrace(ctx, snapshotGrace)
 	defer cancel()
-	return p.driver.TakeSnapshot(late, id, name)
+	return p.driver.TakeSnapshot(extended, id, name)
 }
 
 func (p *Provider) copyScrubbed(ctx context.Context, snapshot string, omit []string) error {
@@ -93,27 +95,27 @@ func (p *Provider) copyScrubbed(ctx context.Context, snapshot string, omit []str
 }
 
 func (p *Provider) scrub(ctx context.Context, id string, paths []string) error {
-	packed, err := pack(strings.NewReader(strings.Join(paths, "\x00") + "\x00"))
+	compressed, err := compress(strings.NewReader(strings.Join(paths, "\x00") + "\x00"))
 	if err != nil {
 		return err
 	}
-	list, err := p.upload(ctx, id, packed)
+	list, err := p.upload(ctx, id, compressed)
 	if err != nil {
 		return err
 	}
-	// A vendor may lose an exit code, and silence must not pass for success.
+	// A vendor may lose the exit code, so require the script's own confirmation.
 	report, err := p.run(ctx, id, scrubScript, list, guestPath)
 	if err == nil && reported(report, "scrubbed") == nil {
-		return withLastWords(errors.New("the script did not finish"), report)
+		return withOutput(errors.New("the script did not finish"), report)
 	}
 	return err
 }
 
-func (p *Provider) removeScaffolding(ctx context.Context, snapshot string) error {
+func (p *Provider) removeIntermediates(ctx context.Context, snapshot string) error {
 	return errors.Join(p.driver.Destroy(ctx, scratchPrefix+snapshot), p.driver.DeleteSnapshot(ctx, rawPrefix+snapshot))
 }
 
-// Snapshots also has those of which there is only a raw copy or a scratch machine.
+// Snapshots includes the unfinished ones, of which there is only a raw copy or a scratch machine.
 func (p *Provider) Snapshots(ctx context.Context) ([]string, error) {
 	names, err := p.driver.Snapshots(ctx)
 	if err != nil {
@@ -132,11 +134,10 @@ func (p *Provider) Snapshots(ctx context.Context) ([]string, error) {
 			ids = append(ids, id)
 		}
 	}
-	slices.Sort(ids)
-	return slices.Compact(ids), nil
+	return SortedSet(ids), nil
 }
 
 // DeleteSnapshot also removes the raw copy and the scratch machine of an unfinished one.
 func (p *Provider) DeleteSnapshot(ctx context.Context, snapshot string) error {
-	return errors.Join(p.removeScaffolding(ctx, snapshot), p.driver.DeleteSnapshot(ctx, snapshot))
+	return errors.Join(p.removeIntermediates(ctx, snapshot), p.driver.DeleteSnapshot(ctx, snapshot))
 }

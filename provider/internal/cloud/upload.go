@@ -13,24 +13,24 @@ import (
 	"github.com/klauspost/compress/gzip"
 )
 
-// pack uses gzip, which every image can read.
-func pack(content io.Reader) ([]byte, error) {
-	var packed bytes.Buffer
-	packer := gzip.NewWriter(&packed)
-	_, err := io.Copy(packer, content)
-	err = errors.Join(err, packer.Close())
-	return packed.Bytes(), err
+// compress uses gzip, which every image can read.
+func compress(content io.Reader) ([]byte, error) {
+	var compressed bytes.Buffer
+	writer := gzip.NewWriter(&compressed)
+	_, err := io.Copy(writer, content)
+	err = errors.Join(err, writer.Close())
+	return compressed.Bytes(), err
 }
 
-// lastGuest lets machines that are made within a minute share the work and the memory.
-var lastGuest struct {
+// guestCache holds the compressed guest for a minute, so that machines created together share it.
+var guestCache struct {
 	sync.Mutex
-	file   os.FileInfo
-	packed []byte
+	file       os.FileInfo
+	compressed []byte
 }
 
-// PackGuest compresses a guest for its way to a distant machine.
-func PackGuest(path string) ([]byte, error) {
+// CompressGuest returns the guest program, compressed for upload.
+func CompressGuest(path string) ([]byte, error) {
 	program, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -41,30 +41,32 @@ func PackGuest(path string) ([]byte, error) {
 		return nil, err
 	}
 
-	lastGuest.Lock()
-	defer lastGuest.Unlock()
-	if os.SameFile(file, lastGuest.file) && file.Size() == lastGuest.file.Size() && file.ModTime().Equal(lastGuest.file.ModTime()) {
-		return lastGuest.packed, nil
+	guestCache.Lock()
+	defer guestCache.Unlock()
+	cached := guestCache.file
+	unchanged := os.SameFile(file, cached) && file.Size() == cached.Size() && file.ModTime().Equal(cached.ModTime())
+	if unchanged {
+		return guestCache.compressed, nil
 	}
-	packed, err := pack(program)
+	compressed, err := compress(program)
 	if err != nil {
 		return nil, err
 	}
-	lastGuest.file = file
-	lastGuest.packed = packed
-	time.AfterFunc(time.Minute, forgetGuest)
-	return packed, nil
+	guestCache.file = file
+	guestCache.compressed = compressed
+	time.AfterFunc(time.Minute, clearGuestCache)
+	return compressed, nil
 }
 
-func forgetGuest() {
-	lastGuest.Lock()
-	defer lastGuest.Unlock()
-	lastGuest.file = nil
-	lastGuest.packed = nil
+func clearGuestCache() {
+	guestCache.Lock()
+	defer guestCache.Unlock()
+	guestCache.file = nil
+	guestCache.compressed = nil
 }
 
 // upload returns the file's path on the machine.
-func (p *Provider) upload(ctx context.Context, id string, packed []byte) (string, error) {
+func (p *Provider) upload(ctx context.Context, id string, compressed []byte) (string, error) {
 	path := "/tmp/agentbox-" + rand.Text() + ".gz"
-	return path, p.driver.Upload(ctx, id, path, packed)
+	return path, p.driver.Upload(ctx, id, path, compressed)
 }

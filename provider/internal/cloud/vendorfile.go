@@ -13,7 +13,7 @@ import (
 
 const maxVendorFile = 1 << 20
 
-// ReadVendorFile decodes a file of a vendor's own command. One that does not exist leaves into as it is.
+// ReadVendorFile decodes a settings file of a vendor's CLI. If the file does not exist, into is unchanged.
 func ReadVendorFile(path string, decode func([]byte, any) error, into any) error {
 	file, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -1,4 +1,4 @@
-// Package outage puts provider.ErrUnavailable on an error, and takes it off, without changing the error's words.
+// Package outage adds provider.ErrUnavailable to an error, or removes it, without changing the message.
 package outage
 
 import (
@@ -14,7 +14,8 @@ func (m marked) Unwrap() []error { return []error{provider.ErrUnavailable, m.err
 // Mark makes an error, which must not be nil, a provider.ErrUnavailable.
 func Mark(err error) error { return marked{error: err} }
 
-// Unmark is for a Create that may have made something: the mark would tell its caller that there is nothing to destroy.
+// Unmark removes provider.ErrUnavailable.
+// A Create that may have made something calls it, because that error tells the caller that there is nothing to destroy.
 func Unmark(err error) error {
 	if errors.Is(err, provider.ErrUnavailable) {
 		return errors.New(err.Error())

@@ -1,4 +1,4 @@
-// Package program reaches a distant place through one of the user's own programs, such as ssh or kubectl.
+// Package program reaches a remote engine or cluster through one of the user's programs, such as ssh or kubectl.
 //
 // The program has the user's environment and no terminal, as it must work for the relay too.
 package program
@@ -16,57 +16,51 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"agentbox/internal/text"
 )
 
 const (
-	maxComplaint = 4 << 10
-	// grace is how long a program has to end by itself, and its children to let go of its output.
-	grace = time.Second
+	maxStderr = 4 << 10
+	// exitTimeout is how long a program has to exit by itself, and its children to close its output.
+	exitTimeout = time.Second
 )
 
-// Failure is a program that ended badly, in its own words.
+// Failure is the error of a program that failed. Its text is the end of the program's standard error.
 type Failure string
 
 func (f Failure) Error() string { return string(f) }
 
-// complaint keeps the end of a program's standard error.
-type complaint struct{ end []byte }
-
-func (c *complaint) Write(p []byte) (int, error) {
-	c.end = append(c.end, p...)
-	c.end = c.end[max(0, len(c.end)-maxComplaint):]
-	return len(p), nil
-}
-
-func (c *complaint) explain(err error) error {
+// exitError turns the result of waiting for a program into a Failure, or nil.
+func exitError(err error, stderr *text.Tail) error {
 	if err == nil || errors.Is(err, exec.ErrWaitDelay) {
 		return nil
 	}
-	return Failure(cmp.Or(strings.TrimSpace(string(c.end)), err.Error()))
+	return Failure(cmp.Or(strings.TrimSpace(stderr.String()), err.Error()))
 }
 
-// command goes through env, which finds the program on the PATH of the given environment.
-func command(ctx context.Context, environ func() []string, argv []string) (*exec.Cmd, *complaint) {
+// command runs the program through env, so that it is found on the PATH of the given environment.
+func command(ctx context.Context, environ func() []string, argv []string) (*exec.Cmd, *text.Tail) {
 	cmd := exec.CommandContext(ctx, "/usr/bin/env", argv...)
-	said := &complaint{}
+	stderr := &text.Tail{Limit: maxStderr}
 	if environ != nil {
 		cmd.Env = environ()
 	}
-	cmd.Stderr = said
-	cmd.WaitDelay = grace
+	cmd.Stderr = stderr
+	cmd.WaitDelay = exitTimeout
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	return cmd, said
+	return cmd, stderr
 }
 
 // Run returns what a program prints. A nil environ is this process's.
 func Run(ctx context.Context, environ func() []string, input []byte, argv ...string) ([]byte, error) {
-	cmd, said := command(ctx, environ, argv)
+	cmd, stderr := command(ctx, environ, argv)
 	cmd.Stdin = bytes.NewReader(input)
 	output, err := cmd.Output()
 	if err != nil && ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	return output, said.explain(err)
+	return output, exitError(err, stderr)
 }
 
 // Conn is a program's standard input and output. If the program fails, reading and writing end with its Failure.
@@ -90,24 +84,24 @@ func Open(environ func() []string, argv ...string) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	ours := os.NewFile(uintptr(pair[0]), argv[0])
-	theirs := os.NewFile(uintptr(pair[1]), argv[0])
-	defer ours.Close()
-	defer theirs.Close()
-	conn, err := net.FileConn(ours)
+	parentEnd := os.NewFile(uintptr(pair[0]), argv[0])
+	childEnd := os.NewFile(uintptr(pair[1]), argv[0])
+	defer parentEnd.Close()
+	defer childEnd.Close()
+	conn, err := net.FileConn(parentEnd)
 	if err != nil {
 		return nil, err
 	}
 	ctx, kill := context.WithCancel(context.Background())
-	cmd, said := command(ctx, environ, argv)
-	cmd.Stdin = theirs
-	cmd.Stdout = theirs
+	cmd, stderr := command(ctx, environ, argv)
+	cmd.Stdin = childEnd
+	cmd.Stdout = childEnd
 	c := &Conn{Conn: conn, kill: kill, ended: make(chan struct{})}
 	if err := cmd.Start(); err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
 	go func() {
-		c.failure = said.explain(cmd.Wait())
+		c.failure = exitError(cmd.Wait(), stderr)
 		close(c.ended)
 	}()
 	return c, nil
@@ -115,20 +109,21 @@ func Open(environ func() []string, argv ...string) (*Conn, error) {
 
 func (c *Conn) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
-	return n, c.explain(err)
+	return n, c.withFailure(err)
 }
 
 func (c *Conn) Write(p []byte) (int, error) {
 	n, err := c.Conn.Write(p)
-	return n, c.explain(err)
+	return n, c.withFailure(err)
 }
 
-func (c *Conn) explain(err error) error {
+// withFailure replaces the error of a closed connection with the program's Failure, if it has one.
+func (c *Conn) withFailure(err error) error {
 	if errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE) {
 		select {
 		case <-c.ended:
 			return cmp.Or(c.failure, err)
-		case <-time.After(2 * grace):
+		case <-time.After(2 * exitTimeout):
 		}
 	}
 	return err
@@ -137,8 +132,8 @@ func (c *Conn) explain(err error) error {
 // CloseWrite ends the program's input.
 func (c *Conn) CloseWrite() error { return c.Conn.(*net.UnixConn).CloseWrite() }
 
-// Close lets the program pass on the end of its input before it is killed.
+// Close gives the program exitTimeout to forward the end of its input, and then kills it.
 func (c *Conn) Close() error {
-	c.closing.Do(func() { time.AfterFunc(grace, c.kill) })
+	c.closing.Do(func() { time.AfterFunc(exitTimeout, c.kill) })
 	return c.Conn.Close()
 }

@@ -14,7 +14,7 @@ import (
 
 const maxMessage = 500
 
-// Error is an answer with a status outside 2xx.
+// Error is a response with a status outside 2xx.
 type Error struct {
 	Status int
 	Header http.Header
@@ -24,26 +24,26 @@ type Error struct {
 
 func (e *Error) Error() string { return fmt.Sprintf("%s (HTTP %d)", e.Message, e.Status) }
 
-// lostError is a call that got no usable answer.
-type lostError struct{ error }
+// noResponseError is a call that got no usable response.
+type noResponseError struct{ error }
 
-func (e *lostError) Unwrap() error { return e.error }
+func (e *noResponseError) Unwrap() error { return e.error }
 
 // Status is the HTTP status behind err, or 0.
 func Status(err error) int {
-	if refused, ok := errors.AsType[*Error](err); ok {
-		return refused.Status
+	if httpErr, ok := errors.AsType[*Error](err); ok {
+		return httpErr.Status
 	}
 	return 0
 }
 
-// Uncertain reports whether a call that failed may have been carried out all the same.
+// Uncertain reports whether the server may have carried out a call that failed.
 func Uncertain(err error) bool {
-	var lost *lostError
-	return errors.As(err, &lost) || Status(err) >= http.StatusInternalServerError
+	var noResponse *noResponseError
+	return errors.As(err, &noResponse) || Status(err) >= http.StatusInternalServerError
 }
 
-func refusal(response *http.Response, reply []byte, token string) *Error {
+func parseError(response *http.Response, reply []byte, token string) *Error {
 	var body map[string]any
 	_ = json.Unmarshal(reply, &body) // A proxy's page of HTML leaves only the status to report.
 	if inner, ok := body["error"].(map[string]any); ok {
@@ -72,7 +72,8 @@ func printable(value any, token string) string {
 // CheckBase refuses an address to which a token could not be sent safely: one that is neither HTTPS nor on loopback.
 func CheckBase(base string) error {
 	address, err := url.Parse(base)
-	if err != nil || address.Host == "" || address.User != nil || address.RawQuery != "" || address.Fragment != "" {
+	hasHost := err == nil && address.Host != ""
+	if !hasHost || address.User != nil || address.RawQuery != "" || address.Fragment != "" {
 		return errors.New("it is not an address such as https://host/path")
 	}
 	ip, err := netip.ParseAddr(address.Hostname())

@@ -1,9 +1,10 @@
-// Package rest calls a vendor's JSON API. It waits out rate limits, repeats only what is safe to
-// repeat, and keeps the token out of errors and away from other hosts.
+// Package rest calls a vendor's JSON API. It waits out rate limits, retries only what is safe to repeat, and keeps the
+// token out of errors and away from other hosts.
 package rest
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -20,8 +21,8 @@ const (
 	defaultTimeout = time.Minute
 )
 
-// A redirect is an answer like any other: following one could take the token elsewhere.
-var web = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+// NoRedirects is an HTTP client that follows no redirect, which could send a token to another host.
+var NoRedirects = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 
 // Client is cheap to make, so make one for each use, from the token of the moment.
 type Client struct {
@@ -43,16 +44,19 @@ type Request struct {
 	Header http.Header
 	// Body is sent as it is if it is a []byte, and otherwise as JSON. Nil is no body.
 	Body any
-	// Repeatable marks a POST or PATCH that does no harm if it is carried out twice.
+	// Repeatable marks a POST or PATCH that is safe to retry.
 	Repeatable bool
 	// Timeout limits each attempt. Zero means a minute.
 	Timeout time.Duration
+	// Grace is how long an attempt in progress may continue after the context is cancelled, as in WithGrace.
+	// No new attempt starts then.
+	Grace time.Duration
 }
 
 // Do makes a call. The reply is decoded into out, kept as it is if out is a *[]byte, or dropped if out is nil.
 // A status outside 2xx is an *Error.
 func (c Client) Do(ctx context.Context, request Request, out any) error {
-	reply, err := c.persist(ctx, request)
+	reply, err := c.doWithRetries(ctx, request)
 	if err != nil || out == nil {
 		return err
 	}
@@ -61,34 +65,31 @@ func (c Client) Do(ctx context.Context, request Request, out any) error {
 		return nil
 	}
 	if err := json.Unmarshal(reply, out); err != nil {
-		return &lostError{error: fmt.Errorf("%s %s: the reply is not the JSON expected: %w", request.Method, request.Path, err)}
+		return &noResponseError{error: fmt.Errorf("%s %s: the reply is not the JSON expected: %w", request.Method, request.Path, err)}
 	}
 	return nil
 }
 
 func (c Client) attempt(ctx context.Context, request Request) ([]byte, error) {
-	if request.Timeout == 0 {
-		request.Timeout = defaultTimeout
-	}
-	ctx, cancel := context.WithTimeout(ctx, request.Timeout)
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(request.Timeout, defaultTimeout))
 	defer cancel()
 	outgoing, err := c.encode(ctx, request)
 	if err != nil {
 		return nil, err
 	}
-	response, err := web.Do(outgoing)
+	response, err := NoRedirects.Do(outgoing)
 	if err != nil {
-		return nil, &lostError{error: err}
+		return nil, &noResponseError{error: err}
 	}
 	defer response.Body.Close()
 	reply, err := io.ReadAll(io.LimitReader(response.Body, maxReply+1))
 	switch {
 	case err != nil:
-		return nil, &lostError{error: fmt.Errorf("%s %s: read the reply: %w", request.Method, request.Path, err)}
+		return nil, &noResponseError{error: fmt.Errorf("%s %s: read the reply: %w", request.Method, request.Path, err)}
 	case len(reply) > maxReply:
 		return nil, fmt.Errorf("%s %s: the reply is larger than %d MiB", request.Method, request.Path, maxReply>>20)
 	case response.StatusCode/100 != 2:
-		return nil, refusal(response, reply, c.Token)
+		return nil, parseError(response, reply, c.Token)
 	}
 	return reply, nil
 }

@@ -20,7 +20,7 @@ import (
 
 const token = "made-up-token"
 
-func TestWhatIsRepeatedAndWhen(t *testing.T) {
+func TestWhatIsRetriedAndWhen(t *testing.T) {
 	const dropped = 0
 	backOff := []time.Duration{1, 2, 4}
 	for name, test := range map[string]struct {
@@ -103,7 +103,7 @@ func TestMessagesAreShortTextWithoutTheToken(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		got := refusal(&http.Response{StatusCode: http.StatusBadRequest}, reply, token).Message
+		got := parseError(&http.Response{StatusCode: http.StatusBadRequest}, reply, token).Message
 		if got == "Bad Request" || strings.Contains(got, token) || strings.ContainsFunc(got, unicode.IsControl) || len([]rune(got)) > maxMessage {
 			t.Fatalf("the message is %q", got)
 		}
@@ -125,5 +125,23 @@ func TestPollEndsWithItsContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	if err := Poll(ctx, func() (bool, error) { cancel(); return false, nil }); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestGraceLetsOnlyTheAttemptInProgressFinish(t *testing.T) {
+	ctx, interrupt := context.WithCancel(t.Context())
+	var calls atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		calls.Add(1)
+		interrupt()
+	}))
+	defer server.Close()
+	client := Client{Base: server.URL}
+	request := Request{Method: http.MethodPost, Grace: time.Minute}
+	if err := client.Do(ctx, request, nil); err != nil {
+		t.Errorf("the interrupted request: %v", err)
+	}
+	if err := client.Do(ctx, request, nil); !errors.Is(err, context.Canceled) || calls.Load() != 1 {
+		t.Errorf("after the interruption: %v, with %d calls in all", err, calls.Load())
 	}
 }

@@ -11,26 +11,35 @@ import (
 )
 
 const (
-	// retries follow the first attempt, after 1, 2 and 4 seconds unless the server names a time.
-	retries = 3
-	maxWait = 2 * time.Minute
+	// maxRetries follow the first attempt, after 1, 2 and 4 seconds unless the server sends Retry-After.
+	maxRetries = 3
+	maxWait    = 2 * time.Minute
 )
 
-func (c Client) persist(ctx context.Context, request Request) ([]byte, error) {
+func (c Client) doWithRetries(ctx context.Context, request Request) ([]byte, error) {
 	sleep := c.Sleep
 	if sleep == nil {
 		sleep = Sleep
 	}
 	repeatable := request.Repeatable || request.Method != http.MethodPost && request.Method != http.MethodPatch
+	attemptCtx := ctx
+	if request.Grace > 0 {
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+		var cancel context.CancelFunc
+		attemptCtx, cancel = WithGrace(ctx, request.Grace)
+		defer cancel()
+	}
 	for try := 0; ; try++ {
-		reply, err := c.attempt(ctx, request)
-		again := Status(err) == http.StatusTooManyRequests || repeatable && Uncertain(err)
-		if !again || try == retries || ctx.Err() != nil {
+		reply, err := c.attempt(attemptCtx, request)
+		retry := Status(err) == http.StatusTooManyRequests || repeatable && Uncertain(err)
+		if !retry || try == maxRetries || attemptCtx.Err() != nil {
 			return reply, err
 		}
 		wait := time.Second << try
-		if refused, ok := errors.AsType[*Error](err); ok {
-			if asked, ok := RetryAfter(refused.Header); ok {
+		if httpErr, ok := errors.AsType[*Error](err); ok {
+			if asked, ok := RetryAfter(httpErr.Header); ok {
 				wait = asked
 			}
 		}
@@ -82,10 +91,10 @@ func Poll(ctx context.Context, check func() (done bool, err error)) error {
 	}
 }
 
-// Outlast returns a context that ends grace after ctx does. In it a request that makes something can
-// still arrive after an interruption, so that the clean-up finds what it made.
-func Outlast(ctx context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
-	late, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+// WithGrace returns a context that is cancelled grace after ctx is. It lets a request that creates something finish
+// after an interruption, so that the clean-up finds what was created.
+func WithGrace(ctx context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
+	extended, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, func() { time.AfterFunc(grace, func() { cancel(context.Cause(ctx)) }) })
-	return late, func() { stop(); cancel(nil) }
+	return extended, func() { stop(); cancel(nil) }
 }

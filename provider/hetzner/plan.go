@@ -21,39 +21,40 @@ const (
 	stockImage      = "ubuntu-24.04"
 )
 
-// order is a server that Hetzner offers.
-type order struct {
+// serverPlan is the size, location and image of a server to create.
+type serverPlan struct {
 	size     *hcloud.ServerType
 	location string
 	image    *hcloud.Image
 }
 
-// plan refuses all that can be refused before anything is made.
-func (p *project) plan(ctx context.Context, spec provider.Spec) (o order, err error) {
+// plan validates the spec before anything is created.
+func (p *project) plan(ctx context.Context, spec provider.Spec) (plan serverPlan, err error) {
 	switch {
 	case spec.MemoryMiB != 0 || spec.CPUs != 0:
-		return o, fmt.Errorf("a limit on memory or CPUs is %w on Hetzner, where the size sets both: use --size instead", provider.ErrUnsupported)
+		return plan, fmt.Errorf("a limit on memory or CPUs is %w on Hetzner, where the size sets both: use --size instead", provider.ErrUnsupported)
 	case spec.Engine:
-		return o, fmt.Errorf("a ready-made Docker engine is %w on Hetzner: leave it out, and run `sudo apt-get install docker.io` in the box", provider.ErrUnsupported)
+		return plan, fmt.Errorf("a ready-made Docker engine is %w on Hetzner: "+
+			"leave it out, and run `sudo apt-get install docker.io` in the box", provider.ErrUnsupported)
 	}
 	if spec.Snapshot != "" {
-		if o.image, err = p.snapshot(ctx, spec.Snapshot); err != nil {
-			return o, err
+		if plan.image, err = p.snapshot(ctx, spec.Snapshot); err != nil {
+			return plan, err
 		}
-		spec.Size = cmp.Or(spec.Size, o.image.Labels[labelSize])
-		spec.Location = cmp.Or(spec.Location, o.image.Labels[labelLocation])
+		spec.Size = cmp.Or(spec.Size, plan.image.Labels[labelSize])
+		spec.Location = cmp.Or(spec.Location, plan.image.Labels[labelLocation])
 	}
-	o.location = strings.ToLower(cmp.Or(spec.Location, defaultLocation))
-	if o.size, err = p.findSize(ctx, strings.ToLower(cmp.Or(spec.Size, defaultSize)), o.location); err != nil {
-		return o, err
+	plan.location = strings.ToLower(cmp.Or(spec.Location, defaultLocation))
+	if plan.size, err = p.findSize(ctx, strings.ToLower(cmp.Or(spec.Size, defaultSize)), plan.location); err != nil {
+		return plan, err
 	}
-	if o.image == nil {
-		o.image, err = p.findImage(ctx, spec.Image, o.size)
-	} else if !fits(o.image, o.size) {
+	if plan.image == nil {
+		plan.image, err = p.findImage(ctx, spec.Image, plan.size)
+	} else if !fits(plan.image, plan.size) {
 		err = fmt.Errorf("the checkpoint needs an %s server with a disk of %g GB, and %s is %s with %d GB: use --size %s",
-			o.image.Architecture, o.image.DiskSize, o.size.Name, o.size.Architecture, o.size.Disk, o.image.Labels[labelSize])
+			plan.image.Architecture, plan.image.DiskSize, plan.size.Name, plan.size.Architecture, plan.size.Disk, plan.image.Labels[labelSize])
 	}
-	return o, err
+	return plan, err
 }
 
 func fits(image *hcloud.Image, size *hcloud.ServerType) bool {
@@ -81,7 +82,7 @@ func (p *project) findSize(ctx context.Context, name, location string) (*hcloud.
 	return nil, fmt.Errorf("the size %q is unknown at Hetzner, or retired: choose a --size from %s", name, text.Some(current, 40))
 }
 
-// locations lists where a size is not retired. Only an order shows for certain whether there is capacity.
+// locations lists where a size is not retired. Only a create request shows whether there is capacity.
 func locations(size *hcloud.ServerType) (names []string) {
 	for _, at := range size.Locations {
 		if !at.IsDeprecated() || at.UnavailableAfter().After(time.Now()) {
@@ -105,24 +106,25 @@ func (p *project) findImage(ctx context.Context, name string, size *hcloud.Serve
 	}
 	image, _, err := p.Image.GetByNameAndArchitecture(ctx, name, size.Architecture)
 	if err == nil && image == nil {
-		return nil, fmt.Errorf("the image %q is %w on Hetzner, which boots its own system images: name one such as %s, or none", name, provider.ErrUnsupported, stockImage)
+		return nil, fmt.Errorf("the image %q is %w on Hetzner, which boots its own system images: name one such as %s, or none",
+			name, provider.ErrUnsupported, stockImage)
 	}
 	return image, p.explain(ctx, "find the image", err)
 }
 
-// quote says what an order costs.
-func (p *project) quote(ctx context.Context, o order) (string, error) {
+// describePrice returns the line that tells the user what a server costs.
+func (p *project) describePrice(ctx context.Context, plan serverPlan) (string, error) {
 	// Only the price list names the account's currency.
 	list, _, err := p.Pricing.Get(ctx)
 	if err != nil {
 		return "", p.explain(ctx, "ask for the price", err)
 	}
 	price := "at a price that Hetzner does not list"
-	for _, at := range o.size.Pricings {
-		if hourly, err := strconv.ParseFloat(at.Hourly.Gross, 64); err == nil && at.Location.Name == o.location {
+	for _, at := range plan.size.Pricings {
+		if hourly, err := strconv.ParseFloat(at.Hourly.Gross, 64); err == nil && at.Location.Name == plan.location {
 			price = fmt.Sprintf("for %.4f %s an hour", hourly, list.Currency)
 		}
 	}
 	return text.Line(fmt.Sprintf("Renting a %s (%d vCPU, %g GB, %s) in %s %s, plus its IPv4 address. A stopped server still bills, until it is destroyed.",
-		o.size.Name, o.size.Cores, o.size.Memory, o.size.Architecture, o.location, price)), nil
+		plan.size.Name, plan.size.Cores, plan.size.Memory, plan.size.Architecture, plan.location, price)), nil
 }
