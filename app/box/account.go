@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"agentbox/internal/agent"
+	"agentbox/internal/model"
 	"agentbox/internal/store"
 	"agentbox/teleport"
 )
@@ -50,7 +51,7 @@ func (c *creation) recordAccounts() error {
 	if run == nil && c.box.Agent != nil {
 		run = c.restoredRun()
 	}
-	accounts := map[string]agent.Accounts{}
+	accounts := map[string]model.Accounts{}
 	if run == nil || len(run.Agent.APIs) == 0 {
 		maps.Copy(accounts, c.hostAccounts)
 	}
@@ -75,7 +76,7 @@ func (c *creation) restoredRun() *Run {
 }
 
 // accountsToConfigure also has those that the box does not keep, so that such an agent hears from the gateway what to do.
-func (c *creation) accountsToConfigure() (map[string]agent.Accounts, error) {
+func (c *creation) accountsToConfigure() (map[string]model.Accounts, error) {
 	accounts := c.hostAccounts
 	if accounts == nil {
 		accounts = agent.ChooseAll(startIn(c.box.Project, c.box.Subfolder))
@@ -95,9 +96,9 @@ func (a Accounts) Assign(ctx context.Context, box store.Box, run Run) error {
 	before := kept.Agents[name]
 	if !before.Equal(run.Accounts) {
 		accounts := run.Accounts.Shared(name, agent.ChooseAll(startIn(box.Project, box.Subfolder)))
-		err = a.host.Store.UpdateAccounts(ctx, box.ID, func(agents map[string]agent.Accounts) map[string]agent.Accounts {
+		err = a.host.Store.UpdateAccounts(ctx, box.ID, func(agents map[string]model.Accounts) map[string]model.Accounts {
 			if agents == nil {
-				agents = map[string]agent.Accounts{}
+				agents = map[string]model.Accounts{}
 			}
 			agents[name] = accounts
 			return agents
@@ -114,7 +115,7 @@ func (a Accounts) Assign(ctx context.Context, box store.Box, run Run) error {
 }
 
 // accountsFor returns those that a run uses in the box.
-func (a Agent) accountsFor(ctx context.Context, run Run) (agent.Accounts, error) {
+func (a Agent) accountsFor(ctx context.Context, run Run) (model.Accounts, error) {
 	kept, err := a.conn.host.Store.Accounts(a.conn.Box.ID)
 	before := kept.Agents[run.Agent.Name]
 	if err != nil || !run.chosen {
@@ -127,7 +128,7 @@ func (a Agent) accountsFor(ctx context.Context, run Run) (agent.Accounts, error)
 }
 
 // checkSwitch refuses to switch an agent that is open and holds its key itself, since it would go on with that.
-func (a Agent) checkSwitch(ctx context.Context, run Run, before agent.Accounts) error {
+func (a Agent) checkSwitch(ctx context.Context, run Run, before model.Accounts) error {
 	last := a.conn.Box.Agent
 	holdsKey := len(run.Agent.APIs) == 0 || last != nil && last.Name == run.Agent.Name && last.DirectModel
 	if !holdsKey || len(before) == 0 || before.Same(run.Accounts) {
@@ -141,7 +142,7 @@ func (a Agent) checkSwitch(ctx context.Context, run Run, before agent.Accounts) 
 }
 
 // passedVariables are those that a user's own agent is given. Its keys and base URLs are those that it was started with.
-func (a Agent) passedVariables(run Run, accounts agent.Accounts) (variables []string, err error) {
+func (a Agent) passedVariables(run Run, accounts model.Accounts) (variables []string, err error) {
 	env := a.conn.host.Providers.Environ(a.conn.Box.ID)
 	if len(run.Agent.APIs) == 0 && len(accounts) > 0 {
 		upstream, found := run.Agent.Open(accounts[0], env.Get)

@@ -10,6 +10,7 @@ import (
 	"agentbox/internal/agent"
 	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
+	"agentbox/internal/model"
 	"agentbox/internal/store"
 	"agentbox/schema"
 )
@@ -33,7 +34,7 @@ type Run struct {
 	Output io.Writer
 
 	// Accounts are set by Choose, where the user starts the agent. Any other run has those that its box keeps.
-	Accounts agent.Accounts
+	Accounts model.Accounts
 	chosen   bool
 	// message is the id of the queued one that Prompt comes from.
 	message string

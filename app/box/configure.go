@@ -11,6 +11,7 @@ import (
 	"agentbox/internal/git"
 	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
+	"agentbox/internal/model"
 	"agentbox/internal/store"
 	"agentbox/relay"
 )
@@ -29,7 +30,7 @@ func placeholders(box store.Box) map[string]string {
 
 // identity tells a new box which box it is. It also readies each agent that has an account,
 // so that its calls go to the gateway if the user types its name in a shell.
-func identity(box store.Box, user git.Config, accounts map[string]agent.Accounts) guestapi.Configuration {
+func identity(box store.Box, user git.Config, accounts map[string]model.Accounts) guestapi.Configuration {
 	c := guestapi.Configuration{Env: placeholders(box)}
 	// The relay uploads large files, with the host's credentials.
 	c.Env["GIT_LFS_SKIP_PUSH"] = "1"

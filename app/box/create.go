@@ -12,16 +12,16 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"agentbox/app/box/providers"
-	"agentbox/internal/agent"
 	"agentbox/internal/git"
 	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
+	"agentbox/internal/model"
 	"agentbox/internal/network"
 	"agentbox/internal/store"
 	"agentbox/provider"
 	"agentbox/teleport"
 	"agentbox/teleport/carry"
-	"agentbox/teleport/work"
+	"agentbox/teleport/work/savedwork"
 )
 
 // CreateOptions describe a box to make. Zero values are defaults.
@@ -74,7 +74,7 @@ type creation struct {
 	capture source
 	client  *link.Client
 	// saved is the box that this one restores, if any.
-	saved *work.SavedBox
+	saved *savedwork.Box
 	// like is the record of that box, or of a twin.
 	like *store.Box
 	// approved holds the digest of each thing that the user has let the box have.
@@ -82,7 +82,7 @@ type creation struct {
 	// carry writes the archive of the carried files, if there are any.
 	carry func(io.Writer) error
 	// hostAccounts are those that each agent would use on the host.
-	hostAccounts map[string]agent.Accounts
+	hostAccounts map[string]model.Accounts
 	// supervise is set if the box may have an agentbox.yaml.
 	supervise bool
 	// made is set once the provider may have made something.

@@ -8,7 +8,7 @@ import (
 	"agentbox/internal/store"
 	"agentbox/provider"
 	"agentbox/teleport"
-	"agentbox/teleport/work"
+	"agentbox/teleport/work/savedwork"
 )
 
 // Destroy removes a box, after saving its work on the host. If it cannot save the work it refuses,
@@ -91,7 +91,7 @@ func (l Lifecycle) finishDestroy(ctx context.Context, box store.Box, discard, no
 		return remains, err
 	}
 	defer unlock()
-	remains.Saved, err = work.SaveLanded(ctx, l.host.Store, box, discard)
+	remains.Saved, err = savedwork.SaveLanded(ctx, l.host.Store, box, discard)
 	if err == nil {
 		remains.Branches, err = l.releaseRefs(ctx, box)
 	}
@@ -123,11 +123,11 @@ func (l Lifecycle) remove(ctx context.Context, box store.Box, noMachine bool) (b
 }
 
 func (l Lifecycle) releaseRefs(ctx context.Context, box store.Box) (branches []store.Repo, err error) {
-	if err := work.Finish(ctx, l.host.Store, box); err != nil {
+	if err := savedwork.Finish(ctx, l.host.Store, box); err != nil {
 		return nil, err
 	}
 	for _, repo := range box.Repos {
-		remains, err := work.Release(ctx, repo)
+		remains, err := savedwork.Release(ctx, repo)
 		if err != nil {
 			return nil, fmt.Errorf("remove the refs of box %s: %w", box.Name, err)
 		} else if remains {

@@ -7,7 +7,7 @@ import (
 	"agentbox/internal/store"
 	"agentbox/provider"
 	"agentbox/teleport"
-	"agentbox/teleport/work"
+	"agentbox/teleport/work/savedwork"
 )
 
 const (
@@ -86,9 +86,9 @@ func (w *watch) keepWork(ctx context.Context, box store.Box) error {
 	if err := c.Work().Land(ctx); err != nil {
 		return err
 	}
-	var all []work.SavedRefs
+	var all []savedwork.Refs
 	_, err = w.host.Lander().WithFetcher(ctx, box.ID, c.Client, func(fetcher *teleport.Fetcher, box store.Box) (err error) {
-		all, err = work.Backup(ctx, w.host.Store, fetcher, box)
+		all, err = savedwork.Backup(ctx, w.host.Store, fetcher, box)
 		return err
 	})
 	if err != nil {

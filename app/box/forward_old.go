@@ -19,6 +19,7 @@ import (
 	"agentbox/teleport"
 	"agentbox/teleport/carry"
 	"agentbox/teleport/work"
+	"agentbox/teleport/work/savedwork"
 )
 
 //go:fix inline
@@ -322,12 +323,12 @@ func (h *Host) Stop(ctx context.Context, box store.Box) error {
 }
 
 //go:fix inline
-func (h *Host) Restore(ctx context.Context, saved work.SavedBox, options CreateOptions) (*Connection, error) {
+func (h *Host) Restore(ctx context.Context, saved savedwork.Box, options CreateOptions) (*Connection, error) {
 	return Restore(ctx, h, saved, options)
 }
 
 //go:fix inline
-func (h *Host) CarriedBefore(ctx context.Context, project Project, saved work.SavedBox) (carry.Plan, carry.Plan, error) {
+func (h *Host) CarriedBefore(ctx context.Context, project Project, saved savedwork.Box) (carry.Plan, carry.Plan, error) {
 	return h.Projects().CarriedBefore(ctx, project, saved)
 }
 
@@ -393,17 +394,17 @@ func (h *Host) Spare(ctx context.Context, box store.Box, forecast Forecast) erro
 }
 
 //go:fix inline
-func (h *Host) SavedBoxes(ctx context.Context, dir string) ([]work.SavedBox, []work.SavedBox, error) {
+func (h *Host) SavedBoxes(ctx context.Context, dir string) ([]savedwork.Box, []savedwork.Box, error) {
 	return h.Saved().List(ctx, dir)
 }
 
 //go:fix inline
-func (h *Host) AllSavedBoxes(ctx context.Context, dir string) ([]work.SavedBox, error) {
+func (h *Host) AllSavedBoxes(ctx context.Context, dir string) ([]savedwork.Box, error) {
 	return h.Saved().ListAll(ctx, dir)
 }
 
 //go:fix inline
-func (h *Host) FindSaved(ctx context.Context, dir, reference string) (work.SavedBox, error) {
+func (h *Host) FindSaved(ctx context.Context, dir, reference string) (savedwork.Box, error) {
 	return h.Saved().Find(ctx, dir, reference)
 }
 

@@ -13,9 +13,9 @@ import (
 
 	"agentbox/app/box/providers"
 	"agentbox/app/box/sshconfig"
-	"agentbox/internal/agent"
 	"agentbox/internal/build"
 	"agentbox/internal/environ"
+	"agentbox/internal/model"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
 	"agentbox/relay"
@@ -102,7 +102,7 @@ func (h *Host) startRelay() error {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	// A model credential reaches the relay only with the box that it is meant for.
 	env := environ.List(os.Environ())
-	for _, api := range agent.APIs {
+	for _, api := range model.APIs {
 		env = env.Without(api.Variables()...)
 	}
 	cmd.Env = slices.Concat(env, []string{"AGENTBOX_HOME=" + h.Store.Path()})

@@ -12,6 +12,7 @@ import (
 	"agentbox/provider"
 	"agentbox/teleport"
 	"agentbox/teleport/work"
+	"agentbox/teleport/work/savedwork"
 )
 
 // leftoverRefs are the project's private refs of boxes that are not on record.
@@ -20,7 +21,7 @@ func (pr Pruner) leftoverRefs(ctx context.Context, dir string) (orphans []Orphan
 	if err != nil {
 		return nil, nil //nolint:nilerr // Outside a project there are no refs to prune.
 	}
-	leftovers, err := work.Leftovers(ctx, pr.host.Store, project)
+	leftovers, err := savedwork.Leftovers(ctx, pr.host.Store, project)
 	for _, l := range leftovers {
 		if pr.host.Store.CheckFree(l.Box) == nil && !pr.mayBeOfUnreadableBox(l) {
 			orphans = append(orphans, Orphan{Kind: "refs", Name: l.Prefix, Detail: "of a box that is not on record; its branches will be saved",
@@ -78,7 +79,7 @@ func (pr Pruner) removeUnfinishedSave(ctx context.Context, id string) error {
 			err = errors.Join(err, teleport.ClearQuarantine(repo))
 		}
 	}
-	return errors.Join(err, work.Unfinished(pr.host.Store, box).Remove(ctx))
+	return errors.Join(err, savedwork.Unfinished(pr.host.Store, box).Remove(ctx))
 }
 
 func (pr Pruner) removeSavedDir(id string) func(context.Context) error {

@@ -8,13 +8,13 @@ import (
 	"agentbox/internal/store"
 	"agentbox/internal/text"
 	"agentbox/teleport"
-	"agentbox/teleport/work"
+	"agentbox/teleport/work/savedwork"
 )
 
 // Remains is what is left on the host of a box that has been destroyed.
 type Remains struct {
 	// Saved is nil if there was nothing to keep.
-	Saved *work.SavedBox
+	Saved *savedwork.Box
 	// Branches are the repositories in which the box's branch still stands.
 	Branches []store.Repo
 	NotSaved []teleport.Omission
@@ -23,7 +23,7 @@ type Remains struct {
 }
 
 // Work lists the saved refs of each repository that had work.
-func (r Remains) Work() []work.SavedRefs {
+func (r Remains) Work() []savedwork.Refs {
 	if r.Saved == nil {
 		return nil
 	}

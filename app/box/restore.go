@@ -14,12 +14,12 @@ import (
 	"agentbox/provider"
 	"agentbox/teleport"
 	"agentbox/teleport/carry"
-	"agentbox/teleport/work"
+	"agentbox/teleport/work/savedwork"
 )
 
 // Restore makes a saved box again, as it was where options do not say otherwise. The new box has
 // an id of its own. The saved one is removed once the new one runs, and stays as it is if that fails.
-func Restore(ctx context.Context, h *Host, saved work.SavedBox, options CreateOptions) (*Connection, error) {
+func Restore(ctx context.Context, h *Host, saved savedwork.Box, options CreateOptions) (*Connection, error) {
 	if record, err := h.Store.Get(saved.Box.ID); err == nil && record.State == store.Saved {
 		if _, err := h.Lifecycle().Destroy(ctx, record, false); err != nil && !errors.Is(err, store.ErrNotFound) {
 			return nil, err
@@ -72,7 +72,7 @@ func (c *creation) inheritUsage() error {
 
 // reportRestored says in what the new box differs from the saved one.
 func (c *creation) reportRestored() {
-	for _, notice := range c.capture.(*work.Restoration).Notices {
+	for _, notice := range c.capture.(*savedwork.Restoration).Notices {
 		c.host.Notice("%s", notice)
 	}
 	missing := slices.DeleteFunc(slices.Sorted(maps.Keys(c.saved.Box.Carried)), func(name string) bool {
@@ -133,7 +133,7 @@ func (c *creation) recordSetup(carried ...store.CarriedFile) error {
 
 // CarriedBefore divides what the project would carry now into what the user had let a saved box have, and the rest.
 // A source that now leads to another file is among the rest.
-func (ps Projects) CarriedBefore(ctx context.Context, project Project, saved work.SavedBox) (approved, rest carry.Plan, err error) {
+func (ps Projects) CarriedBefore(ctx context.Context, project Project, saved savedwork.Box) (approved, rest carry.Plan, err error) {
 	names := slices.DeleteFunc(slices.Sorted(maps.Keys(saved.Box.Carried)), func(name string) bool { return !teleport.IsEnvFile(name) })
 	env, err := PlanEnvFiles(project, names)
 	if err != nil {

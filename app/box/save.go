@@ -10,7 +10,7 @@ import (
 	"agentbox/internal/store"
 	"agentbox/provider"
 	"agentbox/teleport"
-	"agentbox/teleport/work"
+	"agentbox/teleport/work/savedwork"
 )
 
 // saveAll wakes a box, ends all that runs in it, and saves its work. Then it records the box as saved, and from
@@ -28,7 +28,7 @@ func (l Lifecycle) saveAll(ctx context.Context, box store.Box, p provider.Provid
 		// A box without its repository has no such snapshot. Its files are saved all the same.
 		snapshotErr := c.Work().KeepResult(ctx)
 		_, err := l.host.Lander().WithFetcher(ctx, box.ID, c.Client, func(fetcher *teleport.Fetcher, box store.Box) (err error) {
-			_, omitted, err = work.Save(ctx, l.host.Store, fetcher, box, snapshotErr == nil)
+			_, omitted, err = savedwork.Save(ctx, l.host.Store, fetcher, box, snapshotErr == nil)
 			return err
 		})
 		if err != nil {

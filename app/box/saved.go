@@ -9,7 +9,7 @@ import (
 
 	"agentbox/internal/text"
 	"agentbox/teleport"
-	"agentbox/teleport/work"
+	"agentbox/teleport/work/savedwork"
 )
 
 // SavedWork lists and finds the saved work of destroyed boxes.
@@ -23,14 +23,14 @@ var ErrNotSaved = errors.New("there is no saved box")
 
 // List lists the saved boxes of the project that dir is in, and apart from them those of other
 // projects, each the oldest first. It returns what it could read together with the error.
-func (s SavedWork) List(ctx context.Context, dir string) (here, elsewhere []work.SavedBox, err error) {
+func (s SavedWork) List(ctx context.Context, dir string) (here, elsewhere []savedwork.Box, err error) {
 	var projects []teleport.Project
 	// Outside a project, all are elsewhere.
 	project, notAProject := teleport.Locate(ctx, dir)
 	if notAProject == nil {
 		projects = append(projects, project)
 	}
-	all, err := work.ListSaved(ctx, s.host.Store, projects...)
+	all, err := savedwork.List(ctx, s.host.Store, projects...)
 	for _, saved := range all {
 		if notAProject == nil && isWithin(project, saved.Box.Project) && !saved.Box.Repos[0].Replaced {
 			here = append(here, saved)
@@ -47,14 +47,14 @@ func isWithin(project teleport.Project, root string) bool {
 }
 
 // ListAll also looks, in each project that agentbox knows of, for boxes that have only refs.
-func (s SavedWork) ListAll(ctx context.Context, dir string) ([]work.SavedBox, error) {
+func (s SavedWork) ListAll(ctx context.Context, dir string) ([]savedwork.Box, error) {
 	dirs := s.host.Store.AnsweredProjects()
 	// The second listing reports what cannot be read.
 	boxes, _ := s.host.Store.List()
 	for _, box := range boxes {
 		dirs = append(dirs, box.Project)
 	}
-	saved, _ := work.ListSaved(ctx, s.host.Store)
+	saved, _ := savedwork.List(ctx, s.host.Store)
 	for _, s := range saved {
 		dirs = append(dirs, s.Box.Project)
 	}
@@ -66,13 +66,13 @@ func (s SavedWork) ListAll(ctx context.Context, dir string) ([]work.SavedBox, er
 			projects = append(projects, project)
 		}
 	}
-	return work.ListSaved(ctx, s.host.Store, projects...)
+	return savedwork.List(ctx, s.host.Store, projects...)
 }
 
 // Find returns the saved box that reference stands for, as seen from dir: the newest of that name, in
 // this project if it has one, or else the start of an id. An empty reference is the project's only saved box.
 // If there is none, the error is ErrNotSaved.
-func (s SavedWork) Find(ctx context.Context, dir, reference string) (work.SavedBox, error) {
+func (s SavedWork) Find(ctx context.Context, dir, reference string) (savedwork.Box, error) {
 	here, elsewhere, unreadable := s.List(ctx, dir)
 	saved, err := pickSaved(here, elsewhere, reference)
 	if errors.Is(err, ErrNotSaved) {
@@ -81,7 +81,7 @@ func (s SavedWork) Find(ctx context.Context, dir, reference string) (work.SavedB
 	return saved, err
 }
 
-func pickSaved(here, elsewhere []work.SavedBox, reference string) (work.SavedBox, error) {
+func pickSaved(here, elsewhere []savedwork.Box, reference string) (savedwork.Box, error) {
 	matches := here
 	if reference != "" {
 		matches = nil
@@ -101,9 +101,9 @@ func pickSaved(here, elsewhere []work.SavedBox, reference string) (work.SavedBox
 	case len(matches) == 1:
 		return matches[0], nil
 	case len(matches) > 1:
-		return work.SavedBox{}, fmt.Errorf("name one of these saved boxes: %s", text.Some(described, 10))
+		return savedwork.Box{}, fmt.Errorf("name one of these saved boxes: %s", text.Some(described, 10))
 	case reference == "":
-		return work.SavedBox{}, fmt.Errorf("%w in this project\n`agentbox ls --saved -g` lists them all", ErrNotSaved)
+		return savedwork.Box{}, fmt.Errorf("%w in this project\n`agentbox ls --saved -g` lists them all", ErrNotSaved)
 	}
-	return work.SavedBox{}, fmt.Errorf("%w %q\n`agentbox ls --saved -g` lists them all", ErrNotSaved, reference)
+	return savedwork.Box{}, fmt.Errorf("%w %q\n`agentbox ls --saved -g` lists them all", ErrNotSaved, reference)
 }

@@ -7,15 +7,15 @@ import (
 	"agentbox/internal/store"
 	"agentbox/internal/text"
 	"agentbox/teleport"
-	"agentbox/teleport/work"
+	"agentbox/teleport/work/savedwork"
 )
 
 func TestPickSaved(t *testing.T) {
-	saved := func(id, name string) work.SavedBox {
-		return work.SavedBox{Manifest: store.Manifest{Box: store.Box{ID: id, Name: name}}}
+	saved := func(id, name string) savedwork.Box {
+		return savedwork.Box{Manifest: store.Manifest{Box: store.Box{ID: id, Name: name}}}
 	}
-	here := []work.SavedBox{saved("aaa111", "fix"), saved("aaa222", "fix")}
-	elsewhere := []work.SavedBox{saved("bbb111", "fix"), saved("ccc111", "other")}
+	here := []savedwork.Box{saved("aaa111", "fix"), saved("aaa222", "fix")}
+	elsewhere := []savedwork.Box{saved("bbb111", "fix"), saved("ccc111", "other")}
 	for reference, id := range map[string]string{"fix": "aaa222", "FIX": "aaa222", "aaa1": "aaa111", "bbb": "bbb111", "other": "ccc111"} {
 		found, err := pickSaved(here, elsewhere, reference)
 		want.OK(t, err)

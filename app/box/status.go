@@ -3,8 +3,8 @@ package box
 import (
 	"context"
 
-	"agentbox/internal/agent"
 	"agentbox/internal/guestapi"
+	"agentbox/internal/model"
 	"agentbox/internal/store"
 	"agentbox/provider"
 	"agentbox/teleport/work"
@@ -14,7 +14,7 @@ import (
 type Status struct {
 	store.Box
 	// Accounts are those that it keeps, by agent.
-	Accounts map[string]agent.Accounts
+	Accounts map[string]model.Accounts
 	// Sessions are what runs in tmux.
 	Sessions []string
 	// Supervision is empty for a box that does not run.

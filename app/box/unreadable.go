@@ -5,7 +5,7 @@ import (
 	"io/fs"
 
 	"agentbox/internal/store"
-	"agentbox/teleport/work"
+	"agentbox/teleport/work/savedwork"
 )
 
 // isUnreadableCheckpoint reports whether a checkpoint of that id is on record, but cannot be read.
@@ -15,7 +15,7 @@ func (pr Pruner) isUnreadableCheckpoint(id string) bool {
 }
 
 // mayBeOfUnreadableBox reports whether refs that no readable record names may belong to an unreadable one.
-func (pr Pruner) mayBeOfUnreadableBox(leftover work.Leftover) bool {
+func (pr Pruner) mayBeOfUnreadableBox(leftover savedwork.Leftover) bool {
 	if id := leftover.BoxID(); id != "" {
 		_, err := pr.host.Store.Get(id)
 		return !errors.Is(err, store.ErrNotFound)
