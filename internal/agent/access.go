@@ -21,7 +21,7 @@ type Access struct {
 	Header http.Header
 }
 
-// Reach says how the agent calls the API of each account. With direct set, it gets the real credentials and
+// Reach returns how the agent calls the API of each account. With direct set, it gets the real credentials and
 // calls the APIs itself. The result is then empty unless the environment leads to all of those accounts.
 func (a Agent) Reach(accounts model.Accounts, getenv func(string) string, direct bool) map[string]Access {
 	if len(a.APIs) == 0 {
@@ -61,30 +61,4 @@ func Caller(api model.API, header http.Header) string {
 		}
 	}
 	return api.Agent
-}
-
-// optionValues returns the values of an option before any "--", in each way of writing them.
-func optionValues(args []string, long, short string) (values []string) {
-	for i, arg := range args {
-		switch {
-		case arg == "--":
-			return values
-		case arg == long, short != "" && arg == short:
-			values = append(values, args[i+1:min(i+2, len(args))]...)
-		case strings.HasPrefix(arg, long+"="):
-			values = append(values, strings.TrimPrefix(arg, long+"="))
-		case short != "" && strings.HasPrefix(arg, short):
-			values = append(values, strings.TrimPrefix(strings.TrimPrefix(arg, short), "="))
-		}
-	}
-	return values
-}
-
-// optionValue returns the last of them, or "".
-func optionValue(args []string, long, short string) string {
-	values := optionValues(args, long, short)
-	if len(values) == 0 {
-		return ""
-	}
-	return values[len(values)-1]
 }

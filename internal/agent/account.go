@@ -10,7 +10,7 @@ import (
 	"agentbox/internal/model"
 )
 
-// Start is all that decides which account an agent would use on the host.
+// Start holds the inputs that decide which account an agent would use on the host.
 type Start struct {
 	Getenv func(string) string
 	// Project is the top of the project, and Dir the folder in it where the agent would start. Both may be empty.
@@ -72,7 +72,7 @@ func (a Agent) choose(start Start) (accounts model.Accounts, err error) {
 	return accounts, nil
 }
 
-// find also notes which variables the agent's rules have read.
+// find runs the agent's rules for one API, and records which variables they read.
 func (a Agent) find(api model.API, getenv func(string) string, mode model.Mode) (model.Upstream, error) {
 	var read environ.List
 	upstream, err := a.rules.find(api, func(name string) string {
@@ -112,8 +112,8 @@ func isFolderVariable(name string) bool {
 	return isCommon || slices.ContainsFunc(All, func(a Agent) bool { return slices.Contains(a.FolderVariables, name) })
 }
 
-// Open finds the secrets of one of the agent's accounts again, if the environment and the user's files still hold them.
-// Of the environment it reads only the variables that were set when the account was chosen.
+// Open reads the secrets of one of the agent's accounts again, if the environment and the user's files still hold them.
+// It reads only the variables that were set when the account was chosen.
 func (a Agent) Open(account model.Account, getenv func(string) string) (upstream model.Upstream, found bool) {
 	asChosen := func(name string) string {
 		if slices.Contains(account.Variables, name) {
@@ -133,7 +133,7 @@ func (a Agent) Open(account model.Account, getenv func(string) string) (upstream
 	return upstream, true
 }
 
-// Missing says how to give a box an account that Open has not found.
+// Missing explains how to restore an account that Open has not found.
 func (a Agent) Missing(account model.Account, box string) error {
 	restore := "Restore the agent's login and settings"
 	if len(account.Variables) > 0 {
@@ -153,10 +153,10 @@ func (a Agent) StartCommand(box string) string {
 
 var accountVariable = pattern(`(API_KEY|AUTH_TOKEN|OAUTH_TOKEN|BASE_URL|API_BASE)$`)
 
-// NamesAccount reports whether a variable that a user's own agent is passed says who pays for its calls.
+// NamesAccount reports whether a variable that is passed to a custom agent decides who pays for its calls.
 func NamesAccount(variable string) bool { return accountVariable().MatchString(variable) }
 
-// passedAccount is that of an agent that a user has defined. It has none unless it is passed a key or a base URL.
+// passedAccount returns the account of a custom agent. It has one only if it is passed a key or a base URL.
 func (a Agent) passedAccount(getenv func(string) string) model.Accounts {
 	upstream := passedUpstream(a.Pass, getenv)
 	if len(upstream.Env) == 0 {
@@ -179,9 +179,11 @@ func passedUpstream(variables []string, getenv func(string) string) (upstream mo
 }
 
 // checkUnchanged refuses settings that come with a project or an argument, if they lead to another account than the user's own.
-// A box takes no key and no address from them, and must not bill another account in silence.
+// A box takes no key and no address from them, and must not silently bill another account.
 func checkUnchanged(own, changed model.Upstream, err error, settings string) error {
-	if errors.Is(err, model.ErrNoCredential) && own.Source == "" || err == nil && changed.Fingerprint() == own.Fingerprint() {
+	bothMissing := errors.Is(err, model.ErrNoCredential) && own.Source == ""
+	sameAccount := err == nil && changed.Fingerprint() == own.Fingerprint()
+	if bothMissing || sameAccount {
 		return nil
 	}
 	return fmt.Errorf("%s would change its account or its server, and a box takes its account only from your own settings\n"+

@@ -163,7 +163,8 @@ func TestCodexsAccount(t *testing.T) {
 }
 
 func TestOpenCodesAccount(t *testing.T) {
-	const config, recent = ".config/opencode/opencode.jsonc", ".local/state/opencode/model.json"
+	const config = ".config/opencode/opencode.jsonc"
+	const recent = ".local/state/opencode/model.json"
 	key := table{"ANTHROPIC_API_KEY": "a"}
 	both := table{"ANTHROPIC_API_KEY": "a", "OPENAI_API_KEY": "o"}
 	expectAccounts(t, opencode, []accountCase{

@@ -17,7 +17,7 @@ var claude = Agent{
 	HasLogin:  true,
 	APIs:      []model.API{model.Anthropic},
 	rules:     accountRules{plan: planClaudeAccount, find: findClaudeAccount},
-	Bring:     bringClaude,
+	Bring:     collectClaudeSetup,
 	Configure: configureClaude,
 	Command:   claudeCommand,
 	Headless:  claudeHeadless,
@@ -25,7 +25,7 @@ var claude = Agent{
 	Narrate:   narrateClaude,
 	Answer:    answerOfClaude,
 	Hooks:     claudeHooksFile,
-	Glance:    glanceAtClaude,
+	Glance:    pollClaude,
 	AddServer: []string{"claude", "mcp", "add", "--scope", "user"},
 
 	ConversationFiles: []string{".claude/projects", ".claude/tasks", ".claude/todos", ".claude/plans", ".claude/history.jsonl"},
@@ -48,10 +48,10 @@ func configureClaude(launch Launch) guestapi.Configuration {
 	env[model.AnthropicHeadersVariable] = formatClaudeHeaders(access.Header)
 	env["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"] = "1"
 	env["DISABLE_AUTOUPDATER"] = "1"
-	// Where HTTPS fails it would clone that over SSH, and so put a question to the user in every box.
+	// If HTTPS fails, Claude Code clones the marketplace over SSH, and each box would ask for approval.
 	env["CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL"] = "1"
 	if access.Kind == model.ClaudeLogin {
-		// Unlike --model, this yields to every choice of the user's.
+		// Unlike --model, this does not override a model that the user has chosen.
 		env[claudePlanVariable] = access.Plan
 	}
 
@@ -81,7 +81,7 @@ func claudeCommand(launch Launch) []string {
 	switch {
 	case launch.KeepPermissions:
 	case planning || ownMode:
-		// The plain flag would win over the mode.
+		// --dangerously-skip-permissions would override the mode.
 		command = append(command, "--allow-dangerously-skip-permissions")
 	default:
 		command = append(command, "--dangerously-skip-permissions")
@@ -124,13 +124,21 @@ func narrateClaude(line []byte) string {
 	if json.Unmarshal(line, &event) != nil || event.Type != "assistant" {
 		return ""
 	}
-	var said []string
+	var message []string
 	for _, block := range event.Message.Content {
 		if step, _, _ := strings.Cut(block.Input.Command+block.Input.Path, "\n"); block.Name != "" {
-			said = append(said, block.Name+" "+step)
+			message = append(message, block.Name+" "+step)
 		} else if block.Text != "" {
-			said = append(said, block.Text)
+			message = append(message, block.Text)
 		}
 	}
-	return strings.Join(said, "\n")
+	return strings.Join(message, "\n")
+}
+
+func answerOfClaude(line []byte) string {
+	var event struct{ Type, Result string }
+	if json.Unmarshal(line, &event) != nil || event.Type != "result" {
+		return ""
+	}
+	return event.Result
 }

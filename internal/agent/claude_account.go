@@ -21,7 +21,7 @@ const (
 	claudePlanVariable = "CLAUDE_CODE_SUBSCRIPTION_TYPE"
 )
 
-// claudeVendors are the switches that take Claude Code to another vendor, whatever key is set.
+// claudeVendors are the variables that switch Claude Code to another vendor, whatever key is set.
 var claudeVendors = []struct{ variable, name string }{
 	{variable: "CLAUDE_CODE_USE_BEDROCK", name: "Amazon Bedrock"},
 	{variable: "CLAUDE_CODE_USE_MANTLE", name: "Amazon Bedrock"},
@@ -39,7 +39,7 @@ var claudeManagedFolder = map[string]string{"linux": "/etc/claude-code", "darwin
 type claudeHost struct {
 	shell func(string) string
 	state model.ClaudeState
-	// layers outrank the shell, and each outranks those before it.
+	// layers override the shell, and each overrides those before it.
 	layers []claudeLayer
 }
 
@@ -109,11 +109,7 @@ func claudeLoads(start Start, source string) bool {
 	return slices.ContainsFunc(strings.Split(lists[len(lists)-1], ","), func(name string) bool { return strings.TrimSpace(name) == source })
 }
 
-func isSwitchedOn(value string) bool {
-	return slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(strings.TrimSpace(value)))
-}
-
-// claudeProjectLayers are the settings of the project and of the arguments, if they could bear on the account.
+// claudeProjectLayers are the settings of the project and of the arguments, if they could affect the account.
 func claudeProjectLayers(start Start) ([]claudeLayer, error) {
 	var files []string
 	for _, dir := range slices.Compact([]string{start.Project, start.Dir}) {
@@ -142,24 +138,25 @@ func findClaudeAccount(_ model.API, getenv func(string) string, mode model.Mode)
 		return model.Upstream{}, err
 	}
 	upstream, err := host.upstream(mode)
-	if flawErr := host.checkFlaws(mode, upstream); flawErr != nil {
-		return model.Upstream{}, flawErr
+	if ignoredErr := host.checkIgnoredFiles(mode, upstream); ignoredErr != nil {
+		return model.Upstream{}, ignoredErr
 	}
 	return upstream, err
 }
 
-// checkFlaws refuses a file that Claude Code would ignore, if that decides the account.
+// checkIgnoredFiles refuses a file that Claude Code would ignore, if that decides the account.
 // Its versions differ in what they ignore, so neither account is safe to take.
-func (h claudeHost) checkFlaws(mode model.Mode, withAll model.Upstream) error {
+func (h claudeHost) checkIgnoredFiles(mode model.Mode, withAll model.Upstream) error {
 	layers := h.layers
-	for _, flawed := range layers {
-		if flawed.flaw == "" {
+	for _, invalid := range layers {
+		if invalid.invalidReason == "" {
 			continue
 		}
-		h.layers = slices.DeleteFunc(slices.Clone(h.layers), func(l claudeLayer) bool { return l.file == flawed.file })
+		h.layers = slices.DeleteFunc(slices.Clone(h.layers), func(l claudeLayer) bool { return l.file == invalid.file })
 		// A failure gives an empty account, which differs from any real one.
 		if without, _ := h.upstream(mode); without.Fingerprint() != withAll.Fingerprint() {
-			return fmt.Errorf("%s sets its account, but Claude Code ignores the whole file because %s\nCorrect that, or take the account out of the file", flawed.file, flawed.flaw)
+			return fmt.Errorf("%s sets its account, but Claude Code ignores the whole file because %s\n"+
+				"Correct that, or take the account out of the file", invalid.file, invalid.invalidReason)
 		}
 	}
 	return nil
@@ -213,7 +210,8 @@ func (h claudeHost) checkServable() error {
 	}
 	for _, layer := range h.layers {
 		// The helper's key fills whichever of the two headers no variable does.
-		if layer.apiKeyHelper != "" && (h.variable(model.AnthropicToken).Secret == "" || h.variable(model.AnthropicKey).Secret == "") {
+		lacksHeader := h.variable(model.AnthropicToken).Secret == "" || h.variable(model.AnthropicKey).Secret == ""
+		if layer.apiKeyHelper != "" && lacksHeader {
 			return model.Unsupported("the apiKeyHelper of "+layer.file, "Set both ANTHROPIC_AUTH_TOKEN and ANTHROPIC_API_KEY to what it prints")
 		}
 	}
@@ -225,11 +223,13 @@ func (h claudeHost) credential(mode model.Mode) (model.Credential, error) {
 		return token, nil
 	}
 	key := h.variable(model.AnthropicKey)
-	if key.Secret != "" && (mode.Headless || mode.Bare || slices.Contains(h.state.CustomAPIKeyResponses.Approved, claudeKeyID(key.Secret))) {
+	approved := slices.Contains(h.state.CustomAPIKeyResponses.Approved, claudeKeyID(key.Secret))
+	if key.Secret != "" && (mode.Headless || mode.Bare || approved) {
 		return key, nil
 	}
 	if mode.Bare {
-		return model.Credential{}, fmt.Errorf("%w: with --bare or CLAUDE_CODE_SIMPLE, Claude Code uses no login\nSet ANTHROPIC_API_KEY, or start it without that", model.ErrNoCredential)
+		return model.Credential{}, fmt.Errorf("%w: with --bare or CLAUDE_CODE_SIMPLE, Claude Code uses no login\n"+
+			"Set ANTHROPIC_API_KEY, or start it without that", model.ErrNoCredential)
 	}
 	// In a terminal Claude Code asks about a new key, and the answer that it offers is no.
 	stored, err := h.storedCredential()

@@ -3,9 +3,7 @@ package agent
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -13,10 +11,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/google/uuid"
 )
 
-// claudeConversations moves Claude Code's conversations. A parcel holds ID.jsonl, and where there
+// claudeConversations moves Claude Code's conversations. An export holds ID.jsonl, and where there
 // are any, plan.md and the folders sidecars and tasks.
 type claudeConversations struct{}
 
@@ -34,7 +36,8 @@ func claudeFolder(dir string) string {
 	var hash int32
 	for _, unit := range utf16.Encode([]rune(dir)) {
 		hash = hash*31 + int32(unit)
-		if '0' <= unit && unit <= '9' || 'a' <= unit && unit <= 'z' || 'A' <= unit && unit <= 'Z' {
+		isAlphanumeric := unit < utf8.RuneSelf && unicode.In(rune(unit), unicode.Letter, unicode.Digit)
+		if isAlphanumeric {
 			name = append(name, byte(unit))
 		} else {
 			name = append(name, '-')
@@ -143,32 +146,37 @@ func findClaudeTranscript(id string) (transcript string, err error) {
 	return transcript, nil
 }
 
-// Export leaves file-history at home: it holds earlier contents of the host's files, by their host paths.
-func (claudeConversations) Export(ctx context.Context, id, parcel string) error {
+// Export leaves out the folder file-history: it holds earlier contents of the host's files, by their host paths.
+func (claudeConversations) Export(ctx context.Context, id, exportDir string) error {
 	transcript, err := findClaudeTranscript(id)
 	if err != nil {
 		return err
 	}
 	var facts claudeFacts
-	if err := copyLines(transcript, filepath.Join(parcel, id+".jsonl"), func(line []byte) []byte { facts.learn(line); return line }); err != nil {
+	err = copyLines(transcript, filepath.Join(exportDir, id+".jsonl"), func(line []byte) []byte {
+		facts.update(line)
+		return line
+	})
+	if err != nil {
 		return err
-	} else if facts.cwd == "" {
+	}
+	if facts.cwd == "" {
 		return errors.New("nothing has been said in it yet")
 	}
 	if facts.slug != "" {
-		err = copyClaudeFile(claudePath("plans", facts.slug+".md"), filepath.Join(parcel, "plan.md"))
+		err = copyClaudeFile(claudePath("plans", facts.slug+".md"), filepath.Join(exportDir, "plan.md"))
 	}
 	return errors.Join(err,
-		copyClaudeFolder(ctx, strings.TrimSuffix(transcript, ".jsonl"), filepath.Join(parcel, "sidecars"), nil),
-		copyClaudeFolder(ctx, claudePath("tasks", id), filepath.Join(parcel, "tasks"), nil))
+		copyClaudeFolder(ctx, strings.TrimSuffix(transcript, ".jsonl"), filepath.Join(exportDir, "sidecars"), nil),
+		copyClaudeFolder(ctx, claudePath("tasks", id), filepath.Join(exportDir, "tasks"), nil))
 }
 
-func (claudeConversations) Import(ctx context.Context, parcel, dir string, fresh bool) (Conversation, error) {
-	ids, err := claudeIDs(parcel)
+func (claudeConversations) Import(ctx context.Context, exportDir, dir string, fresh bool) (Conversation, error) {
+	ids, err := claudeIDs(exportDir)
 	if err != nil || len(ids) != 1 {
 		return Conversation{}, cmp.Or(err, errors.New("what arrived is not one conversation of Claude Code's"))
 	}
-	transcript := filepath.Join(parcel, ids[0]+".jsonl")
+	transcript := filepath.Join(exportDir, ids[0]+".jsonl")
 	c, facts, err := describeClaude(transcript, true)
 	if err != nil {
 		return c, err
@@ -178,9 +186,9 @@ func (claudeConversations) Import(ctx context.Context, parcel, dir string, fresh
 	}
 	var edit func([]byte) []byte
 	if fresh {
-		c.ID = newClaudeID()
+		c.ID = uuid.NewString()
 		facts.slug = "agentbox-" + c.ID
-		edit = claudeHomecoming{id: c.ID, slug: facts.slug, dir: dir}.edit
+		edit = claudeRewriter{id: c.ID, slug: facts.slug, dir: dir}.edit
 	}
 	target := claudePath("projects", claudeFolder(dir), c.ID)
 	plan := claudePath("plans", facts.slug+".md")
@@ -190,13 +198,13 @@ func (claudeConversations) Import(ctx context.Context, parcel, dir string, fresh
 		err = errors.Join(os.RemoveAll(target), os.RemoveAll(target+".jsonl"), os.RemoveAll(plan), os.RemoveAll(tasks))
 	}
 	err = errors.Join(err,
-		copyClaudeFile(filepath.Join(parcel, "plan.md"), plan),
-		copyClaudeFolder(ctx, filepath.Join(parcel, "sidecars"), target, edit),
-		copyClaudeFolder(ctx, filepath.Join(parcel, "tasks"), tasks, edit))
+		copyClaudeFile(filepath.Join(exportDir, "plan.md"), plan),
+		copyClaudeFolder(ctx, filepath.Join(exportDir, "sidecars"), target, edit),
+		copyClaudeFolder(ctx, filepath.Join(exportDir, "tasks"), tasks, edit))
 	if err != nil {
 		return c, err
 	}
-	// Last, so that a conversation that can be found is whole.
+	// The transcript is written last, so that Claude Code never finds an incomplete conversation.
 	return c, copyLines(transcript, target+".jsonl", edit)
 }
 
@@ -209,18 +217,11 @@ func (claudeConversations) ResumeOnHost(c Conversation, prompt string) []string 
 	return append(command, "--", prompt)
 }
 
-func newClaudeID() string {
-	var id [16]byte
-	rand.Read(id[:])
-	id[6], id[8] = id[6]&0x0f|0x40, id[8]&0x3f|0x80
-	return fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:])
-}
-
-// claudeSidecar admits the names that Claude Code gives. Locks stay, and so does whatever else a box made up.
+// claudeSidecar matches the file names that Claude Code uses. Locks, and any other file that a box adds, are not copied.
 var claudeSidecar = pattern(`^((subagents|tool-results)(/\w[\w.-]{0,199}){1,4}|\d{1,9}\.json|\.highwatermark)$`)
 
-// copyClaudeFolder copies a conversation's sidecars or tasks, if it has any. With edit set they are
-// coming home, and leave behind the files that say with which permissions a subagent ran.
+// copyClaudeFolder copies a conversation's sidecars or tasks, if it has any. With edit set they go to
+// the host, and the files that record a subagent's permissions are left out.
 func copyClaudeFolder(ctx context.Context, source, target string, edit func([]byte) []byte) error {
 	return fs.WalkDir(os.DirFS(source), ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {

@@ -14,14 +14,14 @@ import (
 	"agentbox/internal/text"
 )
 
-// claudeLayer is what one of Claude Code's settings files says of the account.
+// claudeLayer holds the account settings of one of Claude Code's settings files.
 type claudeLayer struct {
 	env          object
 	apiKeyHelper string
 
 	file string
-	// flaw says why Claude Code would ignore the whole file, or is "".
-	flaw string
+	// invalidReason says why Claude Code would ignore the whole file, or is "".
+	invalidReason string
 	// unparsed is set if the file holds something other than a JSON object.
 	unparsed bool
 }
@@ -33,7 +33,7 @@ func parseClaudeLayer(file string, content []byte) claudeLayer {
 		return claudeLayer{file: file, unparsed: len(bytes.TrimSpace(content)) > 0}
 	}
 	helper, _ := keys["apiKeyHelper"].(string)
-	return claudeLayer{env: asObject(keys["env"]), apiKeyHelper: helper, file: file, flaw: claudeSettingsFlaw(keys)}
+	return claudeLayer{env: asObject(keys["env"]), apiKeyHelper: helper, file: file, invalidReason: invalidClaudeSetting(keys)}
 }
 
 func readClaudeLayer(file string) (claudeLayer, error) {
@@ -47,7 +47,7 @@ func readClaudeLayer(file string) (claudeLayer, error) {
 	}
 	layer := parseClaudeLayer(file, content)
 	if bytes.HasPrefix(raw, []byte(hostfile.BigEndianBOM)) {
-		layer.flaw = "it is saved as big-endian UTF-16"
+		layer.invalidReason = "it is saved as big-endian UTF-16"
 	}
 	return layer, nil
 }
@@ -74,7 +74,7 @@ func readClaudeManaged() ([]claudeLayer, error) {
 		if layer.unparsed {
 			return nil, fmt.Errorf("%s is not a valid JSON object\nHave it corrected, so that `claude` starts on the host", layer.file)
 		}
-		layers[i].flaw = ""
+		layers[i].invalidReason = ""
 	}
 	return layers, err
 }
@@ -113,19 +113,22 @@ func claudeSettingRules() map[string]valueRule {
 			rules[name] = rule
 		}
 	}
-	add(valueRule{expected: "a string", accepts: hasType[string]}, "agent", "apiKeyHelper", "autoUpdatesChannel", "awsAuthRefresh", "awsCredentialExport", "language", "model",
+	add(valueRule{expected: "a string", accepts: hasType[string]},
+		"agent", "apiKeyHelper", "autoUpdatesChannel", "awsAuthRefresh", "awsCredentialExport", "language", "model",
 		"otelHeadersHelper", "outputStyle", "plansDirectory", "attribution.commit", "attribution.pr", "statusLine.command")
-	add(valueRule{expected: "true or false", accepts: hasType[bool]}, "alwaysThinkingEnabled", "autoMemoryEnabled", "disableAllHooks", "enableAllProjectMcpServers",
+	add(valueRule{expected: "true or false", accepts: hasType[bool]},
+		"alwaysThinkingEnabled", "autoMemoryEnabled", "disableAllHooks", "enableAllProjectMcpServers",
 		"includeCoAuthoredBy", "respectGitignore", "skipDangerousModePermissionPrompt", "spinnerTipsEnabled", "verbose", "sandbox.enabled")
 	add(valueRule{expected: "a list", accepts: hasType[[]any]}, "availableModels", "companyAnnouncements", "disabledMcpjsonServers", "enabledMcpjsonServers",
 		"permissions.additionalDirectories", "permissions.allow", "permissions.ask", "permissions.deny")
 	add(valueRule{expected: "an object", accepts: hasType[object]}, "enabledPlugins", "permissions", "sandbox")
-	add(valueRule{expected: `an object with "type": "command"`, accepts: func(value any) bool { return asObject(value)["type"] == "command" }}, "fileSuggestion", "statusLine")
+	add(valueRule{expected: `an object with "type": "command"`, accepts: func(value any) bool { return asObject(value)["type"] == "command" }},
+		"fileSuggestion", "statusLine")
 	return rules
 }
 
-// claudeSettingsFlaw names the first setting that breaks a rule, or is "". It quotes no value.
-func claudeSettingsFlaw(keys object) string {
+// invalidClaudeSetting names the first setting that breaks a rule, or is "". It quotes no value.
+func invalidClaudeSetting(keys object) string {
 	rules := claudeSettingRules()
 	for _, name := range slices.Sorted(maps.Keys(rules)) {
 		value, set := keys[name]

@@ -30,17 +30,17 @@ var claudePreferences = []string{
 	"enabledPlugins", "skillOverrides", "disabledMcpjsonServers", "disableAllHooks",
 }
 
-func bringClaude(s *Setup) {
-	s.resolveServer = s.resolveClaudeServer
-	instructions := s.bringInstructions(claudePath("CLAUDE.md"), claudeBoxInstructions)
+func collectClaudeSetup(s *Setup) {
+	s.resolveServer = func(server object) error { return resolveClaudeServer(s, server) }
+	instructions := s.copyInstructions(claudePath("CLAUDE.md"), claudeBoxInstructions)
 	user := claudeJSON[object](s, claudePath("settings.json"))
 	s.Files = append(s.Files, settings(claudeBoxSettings, claudeSettings(s, user)))
-	bringClaudeServers(s)
+	copyClaudeServers(s)
 	for _, name := range []string{"rules", "commands", "agents", "output-styles", "keybindings.json", "skills"} {
-		s.bring(claudePath(name), ".claude/"+name)
+		s.copyPath(claudePath(name), ".claude/"+name)
 	}
-	bringClaudePlugins(s, asObject(user["enabledPlugins"]))
-	nameClaudeImports(s, instructions)
+	copyClaudePlugins(s, asObject(user["enabledPlugins"]))
+	listDroppedClaudeImports(s, instructions)
 }
 
 func claudeStateFile() string {
@@ -69,7 +69,7 @@ func claudeSettings(s *Setup, user object) object {
 		case key == "permissions":
 			kept[key] = claudePermissions(s, asObject(value))
 		case key == "env":
-			nameClaudeVariables(s, asObject(value))
+			listDroppedClaudeVariables(s, asObject(value))
 		case key == "statusLine":
 			if why := cmp.Or(s.hostDependency(value), s.hookSecret(value)); why != "" {
 				s.drop("the status line", why)
@@ -83,7 +83,7 @@ func claudeSettings(s *Setup, user object) object {
 	if others != nil {
 		s.drop("Claude Code's settings "+strings.Join(others, ", "), "only those known to hold no secret and no host path go into a box")
 	}
-	// These outrank the user's settings on the host, too.
+	// These override the user's settings on the host, too.
 	local := claudeJSON[object](s, filepath.Join(s.Project, ".claude", "settings.local.json"))
 	for _, choice := range []any{local["model"], asObject(user["env"])["ANTHROPIC_MODEL"], os.Getenv("ANTHROPIC_MODEL")} {
 		if name, _ := choice.(string); name != "" {
@@ -93,11 +93,12 @@ func claudeSettings(s *Setup, user object) object {
 	return kept
 }
 
-// nameClaudeVariables names the variables of the setting env that have no effect on a box. Those for the
+// listDroppedClaudeVariables names the variables of the setting env that have no effect on a box. Those for the
 // account are used by the gateway, and the model becomes a setting.
-func nameClaudeVariables(s *Setup, env object) {
+func listDroppedClaudeVariables(s *Setup, env object) {
 	used := []string{
-		string(model.AnthropicKey), string(model.AnthropicToken), string(model.ClaudeLogin), model.AnthropicHeadersVariable, model.Anthropic.BaseURLVariable, "ANTHROPIC_MODEL",
+		string(model.AnthropicKey), string(model.AnthropicToken), string(model.ClaudeLogin),
+		model.AnthropicHeadersVariable, model.Anthropic.BaseURLVariable, "ANTHROPIC_MODEL",
 	}
 	names := slices.DeleteFunc(slices.Sorted(maps.Keys(env)), func(name string) bool { return slices.Contains(used, name) })
 	if len(names) > 0 {
@@ -126,14 +127,14 @@ func claudePermissions(s *Setup, permissions object) object {
 // Claude Code reads it that way only in a rule with no other wildcard.
 var claudeRuleEnd = pattern(`\*?[ :]\*\)$`)
 
-// claudeRule leaves out an allow rule that holds a secret. A deny rule gets a wildcard in its place, and so denies no less.
+// claudeRule leaves out an allow rule that holds a secret. A deny rule gets a wildcard in its place, and so denies at least as much.
 func claudeRule(s *Setup, list string, value any) (string, bool) {
 	rule, isText := value.(string)
 	if !isText {
 		s.drop("one of Claude Code's "+list+" rules", "it is not in the form that Claude Code expects")
 		return "", false
 	}
-	masked, hasSecret := s.maskCommand(rule)
+	masked, hasSecret := maskCommand(s.Scanner, rule)
 	switch {
 	case list == "deny" && hasSecret:
 		masked = claudeRuleEnd().ReplaceAllString(masked, "*)")
@@ -154,7 +155,7 @@ func claudeRule(s *Setup, list string, value any) (string, bool) {
 // claudeVariable matches ${NAME} and ${NAME:-default}.
 var claudeVariable = pattern(`\$\{(\w+)(:-[^}]*)?\}`)
 
-func (s *Setup) resolveClaudeServer(server object) error {
+func resolveClaudeServer(s *Setup, server object) error {
 	replaceStrings(server, func(value string) string {
 		return claudeVariable().ReplaceAllStringFunc(value, func(reference string) string {
 			name := claudeVariable().FindStringSubmatch(reference)[1]
@@ -167,8 +168,8 @@ func (s *Setup) resolveClaudeServer(server object) error {
 	return nil
 }
 
-// bringClaudeServers gives the box the user's MCP servers and this project's, which win, as one set.
-func bringClaudeServers(s *Setup) {
+// copyClaudeServers gives the box the user's MCP servers and this project's, which win, as one set.
+func copyClaudeServers(s *Setup) {
 	type scope struct {
 		MCPServers         object
 		DisabledMCPServers []string
@@ -197,9 +198,9 @@ func bringClaudeServers(s *Setup) {
 
 const claudeBoxPlugins = ".claude/plugins"
 
-// bringClaudePlugins brings the plugins that are installed for the user or for this project, and the
+// copyClaudePlugins copies the plugins that are installed for the user or for this project, and the
 // catalogues that list them. Claude Code records both by absolute path.
-func bringClaudePlugins(s *Setup, enabled object) {
+func copyClaudePlugins(s *Setup, enabled object) {
 	installed := claudeJSON[struct{ Plugins map[string][]object }](s, claudePath("plugins", "installed_plugins.json"))
 	known := claudeJSON[map[string]object](s, claudePath("plugins", "known_marketplaces.json"))
 	plugins := object{}
@@ -218,21 +219,21 @@ func bringClaudePlugins(s *Setup, enabled object) {
 			continue
 		}
 		target := path.Join(claudeBoxPlugins, "cache", market, name, filepath.Base(source))
-		home := path.Join(claudeBoxPlugins, "marketplaces", market)
-		s.bring(source, target)
+		marketDir := path.Join(claudeBoxPlugins, "marketplaces", market)
+		s.copyPath(source, target)
 		install["installPath"] = path.Join(link.Home, target)
 		if install["projectPath"] != nil {
 			install["projectPath"] = link.Workspace
 		}
 		plugins[id] = []any{install}
 		if markets[market] == nil {
-			markets[market] = bringClaudeMarketplace(s, known[market], catalogue, home, func(name string) bool {
+			markets[market] = copyClaudeMarketplace(s, known[market], catalogue, marketDir, func(name string) bool {
 				return installed.Plugins[name+"@"+market] != nil
 			})
 		}
 		// A plugin that lies inside its marketplace may be loaded from there.
 		if inside := claudePluginSource(s, catalogue, name); inside != "" {
-			s.bring(filepath.Join(catalogue, inside), path.Join(home, inside))
+			s.copyPath(filepath.Join(catalogue, inside), path.Join(marketDir, inside))
 		}
 	}
 	if len(plugins) > 0 {
@@ -244,10 +245,10 @@ func bringClaudePlugins(s *Setup, enabled object) {
 
 const claudeCatalogue = ".claude-plugin/marketplace.json"
 
-// bringClaudeMarketplace copies a marketplace's catalogue of the installed plugins to home, and returns its entry for the box.
-func bringClaudeMarketplace(s *Setup, entry object, dir, home string, isInstalled func(name string) bool) object {
+// copyClaudeMarketplace copies a marketplace's catalogue of the installed plugins to a folder of the box, and returns its entry for the box.
+func copyClaudeMarketplace(s *Setup, entry object, dir, marketDir string, isInstalled func(name string) bool) object {
 	source := asObject(entry["source"])
-	location := path.Join(link.Home, home)
+	location := path.Join(link.Home, marketDir)
 	if info, err := os.Stat(dir); err == nil && info.IsDir() {
 		dir = filepath.Join(dir, claudeCatalogue)
 	}
@@ -259,7 +260,7 @@ func bringClaudeMarketplace(s *Setup, entry object, dir, home string, isInstalle
 			}
 		}
 		catalogue["plugins"] = plugins
-		file := settings(path.Join(home, claudeCatalogue), catalogue)
+		file := settings(path.Join(marketDir, claudeCatalogue), catalogue)
 		file.Merge = false
 		s.addCopy(copiedFile{File: file, source: dir, name: path.Base(claudeCatalogue)})
 	}

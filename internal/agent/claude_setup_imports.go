@@ -15,17 +15,17 @@ var (
 	markdownCode = pattern("(?s)```.*?```|~~~.*?~~~|`[^`\n]*`")
 )
 
-// nameClaudeImports names the files that the user's instructions and rules import, and that the box does not get.
-func nameClaudeImports(s *Setup, instructions []byte) {
-	nameImportsOf(s, claudePath("CLAUDE.md"), claudeBoxInstructions, instructions)
+// listDroppedClaudeImports names the files that the user's instructions and rules import, and that the box does not get.
+func listDroppedClaudeImports(s *Setup, instructions []byte) {
+	listDroppedImports(s, claudePath("CLAUDE.md"), claudeBoxInstructions, instructions)
 	for _, file := range s.copies {
 		if strings.HasPrefix(file.Path, ".claude/rules/") {
-			nameImportsOf(s, file.source, file.Path, decodeText(file.Content))
+			listDroppedImports(s, file.source, file.Path, decodeText(file.Content))
 		}
 	}
 }
 
-func nameImportsOf(s *Setup, source, boxPath string, content []byte) {
+func listDroppedImports(s *Setup, source, boxPath string, content []byte) {
 	if !bytes.Contains(content, []byte("@")) {
 		return
 	}

@@ -80,8 +80,8 @@ func TestClaudeListTellsAProjectFromItsNeighbours(t *testing.T) {
 
 func TestClaudeComesHomeWithOnlyItsDialogue(t *testing.T) {
 	home := claudeTestHome(t)
-	parcel := t.TempDir()
-	plantClaudeFiles(t, parcel, map[string]string{
+	exportDir := t.TempDir()
+	plantClaudeFiles(t, exportDir, map[string]string{
 		claudeTestID + ".jsonl": `{"type":"user","cwd":"/workspace","slug":"../CLAUDE","permissionMode":"plan","sessionId":"` + claudeTestID + `"}
 {"type":"attachment","attachment":{"type":"plan_mode_exit"}}
 {"type":"attachment","attachment":{"type":"command_permissions","allowedTools":["from-the-box"]}}
@@ -95,7 +95,7 @@ from-the-box, and not JSON
 		"sidecars/subagents/agent-a.meta.json": "from-the-box",
 		"sidecars/workflows/run.js":            "from-the-box",
 	})
-	c, err := claudeConversations{}.Import(t.Context(), parcel, home, true)
+	c, err := claudeConversations{}.Import(t.Context(), exportDir, home, true)
 	if err != nil || c.ID == claudeTestID || c.PlanMode {
 		t.Fatalf("imported %+v: %v", c, err)
 	}

@@ -20,19 +20,21 @@ var (
 // claudeFacts is what a transcript says about its conversation.
 type claudeFacts struct {
 	// cwd is where it started, and slug names its plan.
-	cwd, slug, mode           string
-	named, summarised, opener string
+	cwd, slug, mode                string
+	named, summarised, firstPrompt string
 }
 
 func (f *claudeFacts) title() string {
-	title, _, _ := strings.Cut(strings.TrimSpace(cmp.Or(f.named, f.summarised, f.opener)), "\n")
+	title, _, _ := strings.Cut(strings.TrimSpace(cmp.Or(f.named, f.summarised, f.firstPrompt)), "\n")
 	return strings.ToValidUTF8(title[:min(len(title), 200)], "")
 }
 
-// learn takes in one record. Most say nothing new, and are not decoded.
-func (f *claudeFacts) learn(line []byte) bool {
+// update updates the facts from one record. It does not decode a record that cannot change them.
+func (f *claudeFacts) update(line []byte) bool {
 	has := func(s string) bool { return bytes.Contains(line, []byte(s)) }
-	if f.cwd != "" && !has(`Mode":"`) && !has(`plan_mode`) && !has(`Title":"`) && (!has(`slug":"`) || has(`slug":"`+f.slug+`"`)) {
+	setsMode := has(`Mode":"`) || has(`plan_mode`)
+	setsSlug := has(`slug":"`) && !has(`slug":"`+f.slug+`"`)
+	if f.cwd != "" && !setsMode && !setsSlug && !has(`Title":"`) {
 		return true
 	}
 	var record struct {
@@ -51,8 +53,8 @@ func (f *claudeFacts) learn(line []byte) bool {
 	if claudeSlug().MatchString(record.Slug) {
 		f.slug = record.Slug
 	}
-	if said, ok := record.Message.Content.(string); ok && record.Type == "user" && !record.IsMeta {
-		f.opener = cmp.Or(f.opener, said)
+	if message, ok := record.Message.Content.(string); ok && record.Type == "user" && !record.IsMeta {
+		f.firstPrompt = cmp.Or(f.firstPrompt, message)
 	}
 	// The agent enters and leaves plan mode in the middle of a turn, which only these record.
 	switch record.Attachment.Type {
@@ -74,25 +76,26 @@ func readClaudeFacts(transcript string, all bool) (facts claudeFacts, err error)
 	var read int64
 	err = eachLine(io.LimitReader(file, whole), func(line []byte) bool {
 		read += int64(len(line))
-		return facts.learn(line) && (all || facts.cwd == "" || facts.opener == "" && read < claudeTail)
+		return facts.update(line) && (all || facts.cwd == "" || facts.firstPrompt == "" && read < claudeTail)
 	})
 	if start := max(read, whole-claudeTail); err == nil && start < whole {
-		err = eachLine(io.NewSectionReader(file, start, whole-start), facts.learn)
+		err = eachLine(io.NewSectionReader(file, start, whole-start), facts.update)
 	}
 	return facts, err
 }
 
-// claudeHomecoming rewrites a box's records as those of a new conversation on the host.
-type claudeHomecoming struct{ id, slug, dir string }
+// claudeRewriter rewrites a box's records as those of a new conversation on the host.
+type claudeRewriter struct{ id, slug, dir string }
 
-// claudeDialogue are the kinds of record that come home. The others restore state: a permission mode,
+// claudeRecordKinds are the kinds of record that are copied to the host. The others restore state: a permission mode,
 // a worktree, queued prompts, or files for /rewind to write.
-var claudeDialogue = []string{"user", "assistant", "system", "attachment", "summary", "custom-title", "ai-title"}
+var claudeRecordKinds = []string{"user", "assistant", "system", "attachment", "summary", "custom-title", "ai-title"}
 
-func (h claudeHomecoming) edit(line []byte) []byte {
+func (h claudeRewriter) edit(line []byte) []byte {
 	var record map[string]json.RawMessage
 	var kind string
-	if json.Unmarshal(line, &record) != nil || json.Unmarshal(record["type"], &kind) != nil || !slices.Contains(claudeDialogue, kind) {
+	decoded := json.Unmarshal(line, &record) == nil && json.Unmarshal(record["type"], &kind) == nil
+	if !decoded || !slices.Contains(claudeRecordKinds, kind) {
 		return nil
 	}
 	edited := object{}
@@ -108,7 +111,7 @@ func (h claudeHomecoming) edit(line []byte) []byte {
 	if json.Unmarshal(record["permissionMode"], &mode) != nil || mode != "plan" {
 		delete(edited, "permissionMode")
 	}
-	// A skill's grant of tools stays in the box. Its record is kept, since later ones name it as their parent.
+	// The tools that a skill allowed are removed. Its record is kept, since later ones name it as their parent.
 	var attachment object
 	if json.Unmarshal(record["attachment"], &attachment) == nil && attachment["allowedTools"] != nil {
 		attachment["allowedTools"] = []string{}

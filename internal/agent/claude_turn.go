@@ -11,8 +11,8 @@ import (
 var claudeHooksFile = hooksFile("/etc/claude-code/managed-settings.d/agentbox.json", "claude",
 	"SessionStart", "UserPromptSubmit", "PostToolUse", "PostToolUseFailure", "PermissionRequest", "Stop", "StopFailure")
 
-// glanceAtClaude reads the file in which it keeps its status, since neither Esc nor an answered dialog runs a hook.
-func glanceAtClaude(last Signal) guestapi.Turn {
+// pollClaude reads Claude Code's status file, since neither Esc nor an answered dialog runs a hook.
+func pollClaude(last Signal) guestapi.Turn {
 	var session struct{ Status string }
 	data, _ := os.ReadFile(claudePath("sessions", fmt.Sprint(last.PID, ".json"))) // A headless run has none.
 	_ = json.Unmarshal(data, &session)
@@ -23,12 +23,4 @@ func glanceAtClaude(last Signal) guestapi.Turn {
 		return guestapi.Turn{State: guestapi.Working}
 	}
 	return guestapi.Turn{}
-}
-
-func answerOfClaude(line []byte) string {
-	var event struct{ Type, Result string }
-	if json.Unmarshal(line, &event) != nil || event.Type != "result" {
-		return ""
-	}
-	return event.Result
 }

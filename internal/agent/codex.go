@@ -21,7 +21,7 @@ var codex = Agent{
 	Package:           "@openai/codex",
 	APIs:              []model.API{model.OpenAI},
 	rules:             accountRules{plan: planCodexAccount, find: findCodexAccount},
-	Bring:             bringCodex,
+	Bring:             collectCodexSetup,
 	Configure:         configureCodex,
 	Command:           codexCommand,
 	Headless:          codexHeadless,
@@ -29,7 +29,7 @@ var codex = Agent{
 	Narrate:           narrateCodex,
 	Answer:            answerOfCodex,
 	Hooks:             codexHooksFile,
-	Glance:            glanceAtCodex,
+	Glance:            pollCodex,
 	IsLate:            isLateForCodex,
 	AddServer:         []string{"codex", "mcp", "add"},
 	ConversationFiles: []string{".codex/sessions", ".codex/archived_sessions", ".codex/history.jsonl"},
@@ -63,7 +63,7 @@ func tomlSettings(path string, keys object) guestapi.File {
 }
 
 // configureCodex gives Codex a key even where the gateway has a ChatGPT login. With a placeholder
-// for a login, it would ask ChatGPT about the account as it opens, and quit for want of an answer.
+// for a login, it would ask ChatGPT about the account as it opens, and quit when it gets no answer.
 func configureCodex(launch Launch) guestapi.Configuration {
 	access := launch.Access[model.OpenAI.Name]
 	trusted := object{"trust_level": "trusted"}
@@ -152,13 +152,24 @@ func narrateCodex(line []byte) string {
 		step, _, _ := strings.Cut(event.Item.Command, "\n")
 		return "Run " + step
 	case "item.completed file_change":
-		said := "Edit"
+		message := "Edit"
 		for _, change := range event.Item.Changes {
-			said += " " + change.Path
+			message += " " + change.Path
 		}
-		return said
+		return message
 	case "item.completed agent_message":
 		return event.Item.Text
 	}
 	return event.Error.Message
+}
+
+func answerOfCodex(line []byte) string {
+	var event struct {
+		Type string
+		Item struct{ Type, Text string }
+	}
+	if json.Unmarshal(line, &event) != nil || event.Type != "item.completed" || event.Item.Type != "agent_message" {
+		return ""
+	}
+	return event.Item.Text
 }

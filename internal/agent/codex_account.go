@@ -21,7 +21,7 @@ import (
 // codexSystemFolder holds the settings of the machine's administrator.
 var codexSystemFolder = "/etc/codex"
 
-// codexAccountKeys are the settings that bear on the account. Codex takes none of them from a project.
+// codexAccountKeys are the settings that affect the account. Codex takes none of them from a project.
 var codexAccountKeys = []string{"model_provider", "model_providers", "openai_base_url", "cli_auth_credentials_store", "forced_login_method"}
 
 type codexConfig struct {
@@ -47,7 +47,8 @@ type codexProviderConfig struct {
 }
 
 func planCodexAccount(start Start) (accountPlan, error) {
-	plan := accountPlan{mode: model.Mode{Headless: codexHeadless(start.Args), Profile: optionValue(start.Args, "--profile", "-p")}, apis: []model.API{model.OpenAI}}
+	mode := model.Mode{Headless: codexHeadless(start.Args), Profile: optionValue(start.Args, "--profile", "-p")}
+	plan := accountPlan{mode: mode, apis: []model.API{model.OpenAI}}
 	if hasOption(start.Args, "--oss") {
 		return plan, model.Unsupported("--oss", "Describe the server under model_providers in a profile, and pass --profile")
 	}
@@ -90,7 +91,7 @@ func readCodexConfig(getenv func(string) string, profile string) (config codexCo
 	return config, nil
 }
 
-// codexEnvironment lays Codex's own .env file over the shell's variables, apart from those that start with CODEX_.
+// codexEnvironment lets Codex's .env file override the shell's variables, apart from those that start with CODEX_.
 func codexEnvironment(shell func(string) string) (func(string) string, error) {
 	file := model.CodexFile(shell, ".env")
 	content, err := hostfile.Read(file, hostfile.MaxLogin)
@@ -122,7 +123,8 @@ func findCodexAccount(_ model.API, shell func(string) string, mode model.Mode) (
 		provider = codexProviderConfig{BaseURL: config.BaseURL, UsesLogin: true,
 			EnvHeaders: map[string]string{"OpenAI-Organization": "OPENAI_ORGANIZATION", "OpenAI-Project": "OPENAI_PROJECT"}}
 	case !defined, provider.Auth != nil, provider.AWS != nil:
-		return model.Upstream{}, model.Unsupported("the provider "+name, "A box can use OpenAI, or a provider with a base_url and an env_key: choose one with --profile")
+		return model.Upstream{}, model.Unsupported("the provider "+name,
+			"A box can use OpenAI, or a provider with a base_url and an env_key: choose one with --profile")
 	}
 
 	credential := model.Credential{Kind: model.OpenAIKey, Secret: provider.Token, Source: "its provider " + name}

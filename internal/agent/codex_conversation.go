@@ -20,7 +20,7 @@ const (
 	maxRolloutParents = 1000
 	// rolloutOpening is how far into a rollout List looks for the first prompt.
 	rolloutOpening = 512 << 10
-	// rolloutHead is the file of a parcel that holds the conversation's id.
+	// rolloutHead is the file of an export that holds the conversation's id.
 	rolloutHead = "id"
 )
 
@@ -68,7 +68,7 @@ func (codexConversations) List(ctx context.Context, project string) ([]Conversat
 	}
 	var all []Conversation
 	for _, file := range slices.Backward(files) {
-		// A rollout that cannot be read is no conversation to offer. Export says what is wrong with it.
+		// A rollout that cannot be read is not listed. Export reports the cause.
 		if c, ok := describeRollout(file, project); ok && !slices.ContainsFunc(all, func(later Conversation) bool { return later.ID == c.ID }) {
 			all = append(all, c)
 		}
@@ -194,7 +194,7 @@ func lineage(ctx context.Context, id string, folders ...string) ([]rollout, erro
 		if r.meta.Parent.ID == "" {
 			return chain, nil
 		}
-		// No file is taken twice, so parents cannot form a ring.
+		// No file is taken twice, so parents cannot form a cycle.
 		files = slices.Delete(files, next, next+1)
 		next = slices.IndexFunc(files, func(file string) bool { return strings.HasSuffix(file, r.meta.Parent.ID+".jsonl") })
 		if next < 0 {
@@ -204,35 +204,39 @@ func lineage(ctx context.Context, id string, folders ...string) ([]rollout, erro
 	return nil, fmt.Errorf("it has been forked more than %d times", maxRolloutParents)
 }
 
-func (codexConversations) Export(ctx context.Context, id, parcel string) error {
+func (codexConversations) Export(ctx context.Context, id, exportDir string) error {
 	chain, err := lineage(ctx, id, filepath.Join(codexSessions(), "../archived_sessions"), codexSessions())
 	if err != nil {
 		return err
 	}
 	for _, r := range chain {
-		if err := copyLines(r.file, filepath.Join(parcel, filepath.Base(r.file)), nil); err != nil {
+		if err := copyLines(r.file, filepath.Join(exportDir, filepath.Base(r.file)), nil); err != nil {
 			return err
 		}
 	}
-	return os.WriteFile(filepath.Join(parcel, rolloutHead), []byte(id+"\n"), 0o600)
+	return os.WriteFile(filepath.Join(exportDir, rolloutHead), []byte(id+"\n"), 0o600)
 }
 
-// parcelLineage is that of an exported conversation.
-func parcelLineage(ctx context.Context, parcel string) ([]rollout, error) {
+// exportLineage returns the rollouts of an exported conversation.
+func exportLineage(ctx context.Context, exportDir string) ([]rollout, error) {
 	var id string
-	head := rollout{file: filepath.Join(parcel, rolloutHead), length: 64}
-	if err := head.eachLine(func(line []byte) error { id = string(bytes.TrimSpace(line)); return io.EOF }); err != nil {
+	head := rollout{file: filepath.Join(exportDir, rolloutHead), length: 64}
+	err := head.eachLine(func(line []byte) error {
+		id = string(bytes.TrimSpace(line))
+		return io.EOF
+	})
+	if err != nil {
 		return nil, err
 	}
-	return lineage(ctx, id, parcel)
+	return lineage(ctx, id, exportDir)
 }
 
-func (codexConversations) Import(ctx context.Context, parcel, dir string, fresh bool) (c Conversation, err error) {
-	chain, err := parcelLineage(ctx, parcel)
+func (codexConversations) Import(ctx context.Context, exportDir, dir string, fresh bool) (c Conversation, err error) {
+	chain, err := exportLineage(ctx, exportDir)
 	if err != nil {
 		return c, err
 	} else if fresh {
-		return retell(chain, dir, nil)
+		return rewriteRollout(chain, dir, nil)
 	}
 	c.ID = chain[len(chain)-1].meta.ID
 	if plan, err := planSettings(chain[len(chain)-1]); err != nil {
@@ -241,7 +245,7 @@ func (codexConversations) Import(ctx context.Context, parcel, dir string, fresh 
 		plan["model_provider_id"] = codexProvider
 		plan["cwd"] = dir
 		plan["runtime_workspace_roots"] = []string{dir}
-		return retell(chain, dir, plan)
+		return rewriteRollout(chain, dir, plan)
 	}
 	for _, r := range chain {
 		target := rolloutPath(filepath.Base(r.file))

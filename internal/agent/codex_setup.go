@@ -23,45 +23,45 @@ var (
 	codexSubagentKeys = []string{"name", "description", "nickname_candidates"}
 )
 
-func bringCodex(s *Setup) {
-	s.resolveServer = s.resolveCodexServer
+func collectCodexSetup(s *Setup) {
+	s.resolveServer = func(server object) error { return resolveCodexServer(s, server) }
 	folder := codexFolder(s.Home)
 	instructions := filepath.Join(folder, "AGENTS.override.md")
 	if info, err := os.Stat(instructions); err != nil || info.Size() == 0 {
 		instructions = filepath.Join(folder, "AGENTS.md")
 	}
-	s.bringInstructions(instructions, ".codex/AGENTS.md")
+	s.copyInstructions(instructions, ".codex/AGENTS.md")
 
-	config := s.decodeCodexFile(filepath.Join(folder, "config.toml"), toml.Unmarshal)
-	kept := s.portableCodexConfig(config)
-	kept["plugins"] = s.scanSettings("Codex's plugin ", s.bringCodexPlugins(folder, asObject(config["plugins"])))
+	config := decodeCodexFile(s, filepath.Join(folder, "config.toml"), toml.Unmarshal)
+	kept := portableCodexConfig(s, config)
+	kept["plugins"] = s.scanSettings("Codex's plugin ", copyCodexPlugins(s, folder, asObject(config["plugins"])))
 	s.Files = append(s.Files, tomlSettings(".codex/config.toml", kept))
 
-	hooks := s.decodeCodexFile(filepath.Join(folder, "hooks.json"), json.Unmarshal)
+	hooks := decodeCodexFile(s, filepath.Join(folder, "hooks.json"), json.Unmarshal)
 	if kept := s.portableHooks("Codex's", asObject(hooks["hooks"])); len(kept) > 0 {
 		s.Files = append(s.Files, settings(".codex/hooks.json", object{"hooks": kept}))
 	}
 
 	// Profiles and subagents are layers of settings, and can hold all that config.toml can.
-	for _, name := range slices.Concat(s.codexEntries(folder, ".", "*.config.toml"), s.codexEntries(folder, "agents", "*.toml")) {
-		if s.hasSecret(name) {
+	for _, name := range slices.Concat(codexEntries(s, folder, ".", "*.config.toml"), codexEntries(s, folder, "agents", "*.toml")) {
+		if containsSecret(s.Scanner, name) {
 			s.drop(filepath.Join(folder, name), nameHoldsSecret)
-		} else if layer := s.decodeCodexFile(filepath.Join(folder, name), toml.Unmarshal); layer != nil {
-			s.Files = append(s.Files, tomlSettings(".codex/"+name, s.portableCodexConfig(layer, codexSubagentKeys...)))
+		} else if layer := decodeCodexFile(s, filepath.Join(folder, name), toml.Unmarshal); layer != nil {
+			s.Files = append(s.Files, tomlSettings(".codex/"+name, portableCodexConfig(s, layer, codexSubagentKeys...)))
 		}
 	}
-	for _, name := range s.codexEntries(folder, "rules", "*.rules") {
+	for _, name := range codexEntries(s, folder, "rules", "*.rules") {
 		s.drop(filepath.Join(folder, name), "a box has its own permissions, so these rules allow and forbid nothing there")
 	}
 	// Codex unpacks its own skills into skills/.system.
-	for _, name := range s.codexEntries(folder, "skills", "[^.]*") {
-		s.bring(filepath.Join(folder, name), ".codex/"+name)
+	for _, name := range codexEntries(s, folder, "skills", "[^.]*") {
+		s.copyPath(filepath.Join(folder, name), ".codex/"+name)
 	}
-	s.bring(filepath.Join(s.Home, ".agents/skills"), ".agents/skills")
+	s.copyPath(filepath.Join(s.Home, ".agents/skills"), ".agents/skills")
 }
 
 // codexEntries lists what matches in a subfolder, relative to folder.
-func (s *Setup) codexEntries(folder, sub, glob string) (names []string) {
+func codexEntries(s *Setup, folder, sub, glob string) (names []string) {
 	entries, err := os.ReadDir(filepath.Join(folder, sub))
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
 		s.drop(filepath.Join(folder, sub), err.Error())
@@ -74,7 +74,7 @@ func (s *Setup) codexEntries(folder, sub, glob string) (names []string) {
 	return names
 }
 
-func (s *Setup) decodeCodexFile(file string, unmarshal func([]byte, any) error) (keys object) {
+func decodeCodexFile(s *Setup, file string, unmarshal func([]byte, any) error) (keys object) {
 	if content := s.read(file); len(content) > 0 {
 		if err := unmarshal(content, &keys); err != nil {
 			s.drop(file, describeSyntaxError(err))
@@ -84,7 +84,7 @@ func (s *Setup) decodeCodexFile(file string, unmarshal func([]byte, any) error) 
 	return keys
 }
 
-func (s *Setup) portableCodexConfig(config object, alsoAllowed ...string) object {
+func portableCodexConfig(s *Setup, config object, alsoAllowed ...string) object {
 	kept := maps.Collect(maps.All(config))
 	maps.DeleteFunc(kept, func(key string, _ any) bool {
 		return !slices.Contains(codexPreferences, key) && !slices.Contains(alsoAllowed, key)
@@ -109,7 +109,7 @@ func (s *Setup) portableCodexConfig(config object, alsoAllowed ...string) object
 }
 
 // resolveCodexServer turns the variables that Codex would read from its own environment into plain values.
-func (s *Setup) resolveCodexServer(server object) error {
+func resolveCodexServer(s *Setup, server object) error {
 	set := func(table, key, value string) {
 		if asObject(server[table]) == nil {
 			server[table] = object{}
@@ -138,8 +138,8 @@ func (s *Setup) resolveCodexServer(server object) error {
 	return nil
 }
 
-// bringCodexPlugins copies the installed files of each enabled plugin, and returns their settings.
-func (s *Setup) bringCodexPlugins(folder string, plugins object) object {
+// copyCodexPlugins copies the installed files of each enabled plugin, and returns their settings.
+func copyCodexPlugins(s *Setup, folder string, plugins object) object {
 	kept := object{}
 	for _, id := range slices.Sorted(maps.Keys(plugins)) {
 		name, marketplace, _ := strings.Cut(id, "@")
@@ -147,7 +147,7 @@ func (s *Setup) bringCodexPlugins(folder string, plugins object) object {
 			continue
 		}
 		cache := path.Join("plugins/cache", marketplace, name)
-		s.bring(filepath.Join(folder, cache), ".codex/"+cache)
+		s.copyPath(filepath.Join(folder, cache), ".codex/"+cache)
 		kept[id] = object{"enabled": true}
 	}
 	return kept

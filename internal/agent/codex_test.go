@@ -27,27 +27,27 @@ func codexRolloutOf(id string) string {
 
 func TestCodexConversationComesHomeWholeAndWithoutPermissions(t *testing.T) {
 	t.Setenv("CODEX_HOME", t.TempDir())
-	said := func(text string) string {
+	message := func(text string) string {
 		return `{"type":"event_msg","payload":{"type":"user_message","message":"` + text + `"}}` + "\n"
 	}
-	shared := `{"type":"session_meta","payload":{"id":"` + codexParent + `","cwd":"/app-two"}}` + "\n" + said("before")
-	writeCodexFile(t, codexRolloutOf(codexParent), shared+said("elsewhere"))
+	shared := `{"type":"session_meta","payload":{"id":"` + codexParent + `","cwd":"/app-two"}}` + "\n" + message("before")
+	writeCodexFile(t, codexRolloutOf(codexParent), shared+message("elsewhere"))
 	writeCodexFile(t, codexRolloutOf(codexChild), fmt.Sprintf(`{"type":"session_meta","payload":{"id":%q,"cwd":"/app/src","history_base":{"thread_id":%q,"end_byte_offset":%d}}}
 {"type":"turn_context","payload":{"approval_policy":"never"}}
 {"type":"event_msg","payload":{"type":"thread_settings_applied","thread_settings":{"approval_policy":"never"}}}
-%s{"torn`, codexChild, codexParent, len(shared), said("after")))
+%s{"torn`, codexChild, codexParent, len(shared), message("after")))
 
 	if all, err := codex.Conversations.List(t.Context(), "/app"); err != nil || len(all) != 1 || all[0].Title != "after" {
 		t.Errorf("listed %v, %v", all, err)
 	}
-	parcel := t.TempDir()
-	if err := codex.Conversations.Export(t.Context(), "../*", parcel); !errors.Is(err, errNoConversation) {
+	exportDir := t.TempDir()
+	if err := codex.Conversations.Export(t.Context(), "../*", exportDir); !errors.Is(err, errNoConversation) {
 		t.Errorf("an unknown id gave %v", err)
 	}
-	if err := codex.Conversations.Export(t.Context(), codexChild, parcel); err != nil {
+	if err := codex.Conversations.Export(t.Context(), codexChild, exportDir); err != nil {
 		t.Fatal(err)
 	}
-	home, err := codex.Conversations.Import(t.Context(), parcel, "/home", true)
+	home, err := codex.Conversations.Import(t.Context(), exportDir, "/home", true)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -12,9 +12,9 @@ import (
 
 var codexHooksFile = hooksFile("/etc/codex/hooks.json", "codex", "UserPromptSubmit", "PostToolUse", "PermissionRequest", "Stop", "Interrupt")
 
-// glanceAtCodex reads the end of its rollout, since an API error runs no hook. It also corrects
-// a hook of the turn that came between the last hook and the rollout's record of the end.
-func glanceAtCodex(last Signal) guestapi.Turn {
+// pollCodex reads the end of the rollout, since an API error runs no hook. It also corrects the state
+// after a hook that ran between the Stop hook and the rollout's record of the turn's end.
+func pollCodex(last Signal) guestapi.Turn {
 	const tail = 16 << 10
 	return endOfCodexTurn(last, tail)
 }
@@ -32,9 +32,9 @@ func endOfCodexTurn(s Signal, tail int64) (turn guestapi.Turn) {
 		return turn
 	}
 	defer file.Close()
-	// An abort may name no turn, and is then of the one that started last.
+	// An abort with no turn id belongs to the turn that started last.
 	var latest string
-	// What cannot be read says nothing.
+	// A read error leaves the state unknown.
 	_ = eachLine(io.NewSectionReader(file, max(0, whole-tail), min(whole, tail)), func(line []byte) bool {
 		if !bytes.Contains(line, []byte(`"task_`)) && !bytes.Contains(line, []byte(`"turn_aborted"`)) {
 			return true
@@ -56,10 +56,10 @@ func endOfCodexTurn(s Signal, tail int64) (turn guestapi.Turn) {
 
 // codexTurnEvent is a rollout's record of the start or the end of a turn.
 type codexTurnEvent struct {
-	Type   string
-	TurnID string `json:"turn_id"`
-	Said   string `json:"last_agent_message"`
-	Error  struct{ Message string }
+	Type        string
+	TurnID      string `json:"turn_id"`
+	LastMessage string `json:"last_agent_message"`
+	Error       struct{ Message string }
 }
 
 func (e codexTurnEvent) after(before guestapi.Turn) guestapi.Turn {
@@ -73,16 +73,5 @@ func (e codexTurnEvent) after(before guestapi.Turn) guestapi.Turn {
 	case e.Error.Message != "":
 		return guestapi.Turn{State: guestapi.Broken, Result: e.Error.Message}
 	}
-	return guestapi.Turn{State: guestapi.Finished, Result: e.Said}
-}
-
-func answerOfCodex(line []byte) string {
-	var event struct {
-		Type string
-		Item struct{ Type, Text string }
-	}
-	if json.Unmarshal(line, &event) != nil || event.Type != "item.completed" || event.Item.Type != "agent_message" {
-		return ""
-	}
-	return event.Item.Text
+	return guestapi.Turn{State: guestapi.Finished, Result: e.LastMessage}
 }

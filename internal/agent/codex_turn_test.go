@@ -41,7 +41,7 @@ func TestEndOfACodexTurn(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			signal := Signal{TurnID: c.turn, Transcript: filepath.Join(t.TempDir(), "rollout.jsonl")}
 			want.OK(t, os.WriteFile(signal.Transcript, []byte(strings.Join(c.rollout, "\n")+"\n"), 0o600))
-			want.Equal(t, glanceAtCodex(signal), c.glance)
+			want.Equal(t, pollCodex(signal), c.glance)
 			want.Equal(t, isLateForCodex(signal), c.late)
 		})
 	}

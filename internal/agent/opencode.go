@@ -22,7 +22,7 @@ var opencode = Agent{
 	Package:           "opencode-ai",
 	APIs:              []model.API{model.Anthropic, model.OpenAI},
 	rules:             accountRules{plan: planOpencodeAccounts, find: findOpencodeAccount},
-	Bring:             bringOpencode,
+	Bring:             collectOpencodeSetup,
 	Configure:         configureOpencode,
 	Command:           opencodeCommand,
 	Headless:          opencodeHeadless,
@@ -79,7 +79,7 @@ func (p opencodeProviders) MarshalJSON() ([]byte, error) {
 	return []byte("{" + strings.Join(members, ",") + "}"), nil
 }
 
-// configureOpencode writes config.json, the weakest of the settings files. Only providers with a
+// configureOpencode writes config.json, the settings file with the lowest priority. Only providers with a
 // credential are enabled: OpenCode would otherwise fall back on a free service of its own.
 func configureOpencode(launch Launch) guestapi.Configuration {
 	var providers opencodeProviders
@@ -100,7 +100,7 @@ func configureOpencode(launch Launch) guestapi.Configuration {
 	config.Merge = false // A credential of an earlier start must not stay.
 	files := []guestapi.File{config, {Path: opencodePromptFile, Content: opencodePromptPlugin}}
 	if first.Model != "" {
-		// The settings that were brought may name a model of the other vendor.
+		// The user's copied settings may name a model of the other vendor.
 		files = append(files, settings(opencodeBoxConfig+"opencode.json", object{"model": first.Model}))
 	}
 	return guestapi.Configuration{Files: files}

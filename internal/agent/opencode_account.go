@@ -36,7 +36,7 @@ type opencodeHost struct {
 	unread error
 }
 
-// readOpencodeHost lays the given files of a project over the user's own.
+// readOpencodeHost reads the user's settings, and lets the given files of a project override them.
 func readOpencodeHost(getenv func(string) string, project ...string) (*opencodeHost, error) {
 	h := &opencodeHost{getenv: getenv, config: object{}}
 	own := filepath.Dir(hostfile.Path(getenv, "XDG_CONFIG_HOME", ".config", "opencode/config.json"))
@@ -156,7 +156,8 @@ func (h *opencodeHost) text(setting any) string {
 		}
 		content, err := hostfile.Read(name, hostfile.MaxLogin)
 		if content == nil {
-			h.unread = fmt.Errorf("its settings refer to a file that cannot be read: %w\nCorrect it, so that `opencode` starts on the host", cmp.Or(err, fmt.Errorf("there is no file %s", name)))
+			cause := cmp.Or(err, fmt.Errorf("there is no file %s", name))
+			h.unread = fmt.Errorf("its settings refer to a file that cannot be read: %w\nCorrect it, so that `opencode` starts on the host", cause)
 		}
 		return strings.TrimSpace(string(content))
 	}))
@@ -246,7 +247,8 @@ func (h *opencodeHost) chosenModel(start Start) string {
 	var picked struct {
 		Recent []struct{ ProviderID, ModelID string }
 	}
-	_ = hostfile.ReadJSON(hostfile.Path(h.getenv, "XDG_STATE_HOME", ".local/state", "opencode/model.json"), hostfile.MaxLogin, &picked) // OpenCode too passes over a broken one.
+	file := hostfile.Path(h.getenv, "XDG_STATE_HOME", ".local/state", "opencode/model.json")
+	_ = hostfile.ReadJSON(file, hostfile.MaxLogin, &picked) // OpenCode also ignores a broken file.
 	for _, recent := range picked.Recent {
 		if h.isAvailable(recent.ProviderID) {
 			return recent.ProviderID + "/" + recent.ModelID
@@ -282,7 +284,8 @@ func planOpencodeAccounts(start Start) (plan accountPlan, err error) {
 	}
 	plan.model = inProject.chosenModel(start)
 	if isSwitchedOn(start.Getenv("OPENCODE_DISABLE_PROJECT_CONFIG")) && plan.model != own.chosenModel(start) {
-		return plan, errors.New("the project's opencode.json would choose the model in a box, which OPENCODE_DISABLE_PROJECT_CONFIG does not reach\nUnset that variable, or pass --model")
+		return plan, errors.New("the project's opencode.json would choose the model in a box, which OPENCODE_DISABLE_PROJECT_CONFIG does not reach\n" +
+			"Unset that variable, or pass --model")
 	}
 	provider, _, _ := strings.Cut(plan.model, "/")
 	if provider == "" {

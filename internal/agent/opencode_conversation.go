@@ -25,8 +25,8 @@ const (
 	// costs a start of OpenCode at both ends, and their answers are in the conversation anyway.
 	opencodeMaxChildren = 8
 	opencodeMaxListed   = 200
-	// opencodeMaxHome bounds a session that comes home: OpenCode's import holds all of it in memory.
-	opencodeMaxHome = 128 << 20
+	// opencodeMaxSession bounds a session that is copied to the host: OpenCode's import holds all of it in memory.
+	opencodeMaxSession = 128 << 20
 	// opencodeMaxTodos keeps the statement that restores them within one argument.
 	opencodeMaxTodos = 48 << 10
 )
@@ -38,13 +38,13 @@ var (
 	opencodeAnyID = pattern(`\b` + opencodeIDPattern + `\b`)
 )
 
-// opencodeConversations leaves OpenCode's database to OpenCode. A parcel holds the export of the
+// opencodeConversations reaches OpenCode's database only through the opencode program. An export holds the
 // conversation as 0.json, those of its subagents from 1.json on, and todos.json.
 type opencodeConversations struct{}
 
 func (opencodeConversations) Calling() (string, bool) { return "", os.Getenv("OPENCODE") == "1" }
 
-// List dates a conversation by its last part, which for the one that is calling is that very call.
+// List takes a conversation's time from its last part, so the conversation that runs this command is the newest.
 func (opencodeConversations) List(ctx context.Context, project string) (list []Conversation, err error) {
 	if !opencodeHasDatabase() {
 		return nil, nil
@@ -67,7 +67,7 @@ func (opencodeConversations) List(ctx context.Context, project string) (list []C
 	return list, err
 }
 
-func (opencodeConversations) Export(ctx context.Context, id, parcel string) error {
+func (opencodeConversations) Export(ctx context.Context, id, exportDir string) error {
 	if !opencodeID().MatchString(id) || !opencodeHasDatabase() {
 		return errNoConversation
 	}
@@ -86,35 +86,35 @@ func (opencodeConversations) Export(ctx context.Context, id, parcel string) erro
 	exports.SetLimit(3)
 	for i, session := range sessions {
 		exports.Go(func() error {
-			file, err := os.Create(opencodeExport(parcel, i))
+			file, err := os.Create(opencodeExport(exportDir, i))
 			if err != nil {
 				return err
 			}
-			return errors.Join(runOpencode(ctx, parcel, file, "export", session.ID), file.Close())
+			return errors.Join(runOpencode(ctx, exportDir, file, "export", session.ID), file.Close())
 		})
 	}
-	return errors.Join(exports.Wait(), os.WriteFile(filepath.Join(parcel, "todos.json"), []byte(sessions[0].Todos), 0o600))
+	return errors.Join(exports.Wait(), os.WriteFile(filepath.Join(exportDir, "todos.json"), []byte(sessions[0].Todos), 0o600))
 }
 
-func opencodeExport(parcel string, i int) string {
-	return filepath.Join(parcel, fmt.Sprint(i, ".json"))
+func opencodeExport(exportDir string, i int) string {
+	return filepath.Join(exportDir, fmt.Sprint(i, ".json"))
 }
 
-func (opencodeConversations) Import(ctx context.Context, parcel, dir string, fresh bool) (c Conversation, err error) {
-	files := []string{opencodeExport(parcel, 0)}
+func (opencodeConversations) Import(ctx context.Context, exportDir, dir string, fresh bool) (c Conversation, err error) {
+	files := []string{opencodeExport(exportDir, 0)}
 	for i := 1; i <= opencodeMaxChildren; i++ {
-		if _, err := os.Stat(opencodeExport(parcel, i)); err == nil {
-			files = append(files, opencodeExport(parcel, i))
+		if _, err := os.Stat(opencodeExport(exportDir, i)); err == nil {
+			files = append(files, opencodeExport(exportDir, i))
 		}
 	}
-	todos, err := readOpencodeFile(filepath.Join(parcel, "todos.json"), opencodeMaxTodos)
+	todos, err := readOpencodeFile(filepath.Join(exportDir, "todos.json"), opencodeMaxTodos)
 	if err != nil {
 		return c, err
 	}
 	if fresh {
-		home := opencodeHomecoming{salt: rand.Text(), dir: dir}
+		rewriter := opencodeRewriter{salt: rand.Text(), dir: dir}
 		for _, file := range files {
-			if err := home.rewrite(file); err != nil {
+			if err := rewriter.rewrite(file); err != nil {
 				return c, err
 			}
 		}
@@ -137,7 +137,7 @@ func (opencodeConversations) Import(ctx context.Context, parcel, dir string, fre
 		sqlText(c.ID), time.Now().UnixMilli(), sqlText(string(todos))))
 }
 
-// ResumeOnHost has no use for the prompt, which OpenCode would ignore. Import has left a note instead.
+// ResumeOnHost leaves out the prompt, which OpenCode would ignore. Import has added a message instead.
 func (opencodeConversations) ResumeOnHost(c Conversation, _ string) []string {
 	if c.PlanMode {
 		return []string{"opencode", "--session", c.ID, "--agent", "plan"}
@@ -198,7 +198,7 @@ func opencodeQuery(ctx context.Context, rows any, query string) error {
 	if err := cmp.Or(os.Remove(out.Name()), runOpencode(ctx, "/", out, "db", "--format", "json", query)); err != nil {
 		return err
 	}
-	if err := json.NewDecoder(io.NewSectionReader(out, 0, opencodeMaxHome)).Decode(rows); err != nil {
+	if err := json.NewDecoder(io.NewSectionReader(out, 0, opencodeMaxSession)).Decode(rows); err != nil {
 		return fmt.Errorf("read the answer of `opencode db`: %w", err)
 	}
 	return nil
@@ -207,17 +207,17 @@ func opencodeQuery(ctx context.Context, rows any, query string) error {
 // runOpencode runs a subcommand without plugins or the project's settings. Its output, if wanted,
 // goes to a file, because OpenCode exits without waiting for a pipe to drain.
 func runOpencode(ctx context.Context, dir string, out *os.File, args ...string) error {
-	var complaint bytes.Buffer
+	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, "opencode", args...)
 	cmd.Dir = dir
-	cmd.Stderr = &complaint
+	cmd.Stderr = &stderr
 	cmd.WaitDelay = time.Second
 	cmd.Env = append(cmd.Environ(), "OPENCODE_PURE=1", "OPENCODE_DISABLE_PROJECT_CONFIG=1", "OPENCODE_DISABLE_MODELS_FETCH=1", "NO_COLOR=1")
 	if out != nil {
 		cmd.Stdout = out
 	}
 	if err := cmd.Run(); err != nil {
-		return fmt.Errorf("opencode %s: %w\n%.1000s", args[0], err, text.Block(strings.TrimSpace(complaint.String())))
+		return fmt.Errorf("opencode %s: %w\n%.1000s", args[0], err, text.Block(strings.TrimSpace(stderr.String())))
 	}
 	return nil
 }

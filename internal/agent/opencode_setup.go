@@ -13,22 +13,22 @@ import (
 	"agentbox/internal/model"
 )
 
-func bringOpencode(s *Setup) {
+func collectOpencodeSetup(s *Setup) {
 	dir := opencodeFile("XDG_CONFIG_HOME", ".config", "")
-	s.resolveServer = func(server object) error { return s.resolveOpencodeServer(dir, server) }
+	s.resolveServer = func(server object) error { return resolveOpencodeServer(s, dir, server) }
 	instructions := filepath.Join(dir, "AGENTS.md")
 	if _, err := os.Stat(instructions); err != nil {
 		// OpenCode itself falls back on this one.
 		instructions = filepath.Join(s.Home, ".claude/CLAUDE.md")
 	}
-	s.bringInstructions(instructions, opencodeBoxConfig+"AGENTS.md")
+	s.copyInstructions(instructions, opencodeBoxConfig+"AGENTS.md")
 	s.Files = append(s.Files, settings(opencodeBoxConfig+"opencode.json", opencodeSettings(s, readOpencodeSettings(s, dir))))
-	bringOpencodePlugins(s, dir)
+	copyOpencodePlugins(s, dir)
 	for _, name := range []string{"skills", "skill", "commands", "command", "agents", "agent"} {
-		s.bring(filepath.Join(dir, name), opencodeBoxConfig+name)
+		s.copyPath(filepath.Join(dir, name), opencodeBoxConfig+name)
 	}
 	for _, skills := range []string{".claude/skills", ".agents/skills"} {
-		s.bring(filepath.Join(s.Home, skills), skills)
+		s.copyPath(filepath.Join(s.Home, skills), skills)
 	}
 }
 
@@ -38,19 +38,19 @@ var (
 	builtInModule = pattern(`^(\.|node:|bun(:|$)|(fs|path|os|url|util|crypto|child_process|https?|net|events|stream)(/|$))`)
 )
 
-// bringOpencodePlugins also brings custom tools. With either, OpenCode shows nothing until it has
-// installed their packages, which takes it over a minute to give up on in a box with no network.
-// So unless they load a package, it is told that all is installed.
-func bringOpencodePlugins(s *Setup, dir string) {
+// copyOpencodePlugins copies plugins and custom tools. With either, OpenCode shows nothing until it has installed
+// their packages, and with no network that times out after more than a minute.
+// So unless they import a package, the box gets a lock file that marks the packages as installed.
+func copyOpencodePlugins(s *Setup, dir string) {
 	first := len(s.copies)
 	for _, name := range []string{"plugins", "plugin", "tools", "tool"} {
-		s.bring(filepath.Join(dir, name), opencodeBoxConfig+name)
+		s.copyPath(filepath.Join(dir, name), opencodeBoxConfig+name)
 	}
 	s.Files = append(s.Files, guestapi.File{Path: opencodeTurnFile, Content: opencodeTurnPlugin})
 	for _, file := range s.copies[first:] {
 		for _, match := range moduleImport().FindAllSubmatch(file.Content, -1) {
 			if match[1] == nil && !builtInModule().Match(match[2]) {
-				s.bring(filepath.Join(dir, "package.json"), opencodeBoxConfig+"package.json")
+				s.copyPath(filepath.Join(dir, "package.json"), opencodeBoxConfig+"package.json")
 				return
 			}
 		}
@@ -60,7 +60,7 @@ func bringOpencodePlugins(s *Setup, dir string) {
 		settings(opencodeBoxConfig+"package-lock.json", object{"packages": object{"": object{"dependencies": object{"@opencode-ai/plugin": "*"}}}}))
 }
 
-// readOpencodeSettings lays the user's files over the model that they last picked on screen.
+// readOpencodeSettings merges the user's files. Their model overrides the one that the user last picked in OpenCode.
 func readOpencodeSettings(s *Setup, dir string) object {
 	all := object{}
 	var picked struct {
@@ -90,17 +90,6 @@ func readJSONC(s *Setup, file string, value any) {
 	}
 }
 
-func overlayKeys(base, added object) {
-	for key, value := range added {
-		inner, isObject := value.(object)
-		if existing, wasObject := base[key].(object); isObject && wasObject {
-			overlayKeys(existing, inner)
-		} else {
-			base[key] = value
-		}
-	}
-}
-
 // opencodeSettings keeps what of the user's settings is known to be safe, and to work in a box.
 func opencodeSettings(s *Setup, all object) object {
 	delete(all, "$schema")
@@ -110,7 +99,13 @@ func opencodeSettings(s *Setup, all object) object {
 		entries := asObject(all[key])
 		for _, name := range slices.Sorted(maps.Keys(entries)) {
 			entry := asObject(entries[name])
-			if key == "mcp" && !s.keepServer("OpenCode's MCP server "+name, name, entry) || key != "mcp" && !trimOpencodeEntry(s, key, name, entry) {
+			var keep bool
+			if key == "mcp" {
+				keep = s.keepServer("OpenCode's MCP server "+name, name, entry)
+			} else {
+				keep = trimOpencodeEntry(s, key, name, entry)
+			}
+			if !keep {
 				delete(entries, name)
 			}
 		}
@@ -134,7 +129,7 @@ func opencodeSettings(s *Setup, all object) object {
 // trimOpencodeEntry cuts an agent or a command down to its known keys, and reports whether it is
 // still whole. OpenCode passes any other key to the provider as an option.
 func trimOpencodeEntry(s *Setup, kind, name string, entry object) bool {
-	if s.hasSecret(name) {
+	if containsSecret(s.Scanner, name) {
 		s.drop("OpenCode's "+kind+" "+name, nameHoldsSecret)
 		return false
 	}
@@ -164,10 +159,10 @@ func keepOpencodeKeys(s *Setup, prefix string, keys object, allowed ...string) {
 }
 
 // maskOpencodeRules takes a tool's patterns, each with its action. One that holds a secret is left out if it
-// allows. Otherwise it gets a wildcard in place of the secret, and so stops no less.
+// allows. Otherwise it gets a wildcard in place of the secret, and so blocks at least as much.
 func maskOpencodeRules(s *Setup, setting string, rules object) {
 	for _, rule := range slices.Sorted(maps.Keys(rules)) {
-		masked, hasSecret := s.maskCommand(rule)
+		masked, hasSecret := maskCommand(s.Scanner, rule)
 		if !hasSecret {
 			continue
 		}
@@ -193,15 +188,16 @@ func opencodeReaches(name string) bool {
 	})
 }
 
-// opencodeItemPortable judges an entry of the list of plugins, or of instructions.
+// opencodeItemPortable reports whether an entry of the list of plugins or instructions can go into a box.
 func opencodeItemPortable(s *Setup, list string, item any) bool {
 	name, plain := item.(string)
-	masked, hasSecret := s.maskCommand(withoutURLValues(name))
+	masked, hasSecret := maskCommand(s.Scanner, withoutURLValues(name))
 	what := strings.TrimSpace("OpenCode's " + list + " " + masked[strings.LastIndex(masked, "/")+1:])
+	isPath := filepath.IsAbs(name) || strings.HasPrefix(name, "file:") || list == "plugin" && strings.HasPrefix(name, ".")
 	switch {
 	case !plain:
 		s.drop("An entry of "+what, "its options may hold a secret")
-	case opencodeReference().MatchString(name), filepath.IsAbs(name), strings.HasPrefix(name, "file:"), list == "plugin" && strings.HasPrefix(name, "."), s.namesHostPath(name):
+	case opencodeReference().MatchString(name), isPath, s.namesHostPath(name):
 		s.drop(what, "it names a path that only the host has")
 	case hasSecret:
 		s.drop(what, holdsSecret)
@@ -214,7 +210,7 @@ func opencodeItemPortable(s *Setup, list string, item any) bool {
 }
 
 // resolveOpencodeServer fills in {env:NAME} and {file:PATH}. A relative path starts at dir.
-func (s *Setup) resolveOpencodeServer(dir string, server object) (err error) {
+func resolveOpencodeServer(s *Setup, dir string, server object) (err error) {
 	replaceStrings(server, func(value string) string {
 		return opencodeReference().ReplaceAllStringFunc(value, func(reference string) string {
 			match := opencodeReference().FindStringSubmatch(reference)

@@ -62,7 +62,7 @@ func TestOpencodeInstallsPackagesOnlyForPluginsThatLoadOne(t *testing.T) {
 		`const pad = require("left-pad")`:                                             true,
 	} {
 		var s Setup
-		bringOpencodePlugins(&s, opencodeHome(t, map[string]string{"plugins/p.ts": script}))
+		copyOpencodePlugins(&s, opencodeHome(t, map[string]string{"plugins/p.ts": script}))
 		if install := !strings.HasSuffix(s.Files[len(s.Files)-1].Path, "package-lock.json"); install != wantInstall {
 			t.Errorf("install is %v for %s", install, script)
 		}
@@ -85,22 +85,22 @@ func TestOpencodeComesHomeWithNoOldIDAndNoPowers(t *testing.T) {
 				{"type": "subtask", "prompt": "power"}, {"type": "patch", "files": ["power"]}, {"type": "file", "url": "file:///power"}]}]}`),
 		"odd.json": `{"info": {"id": "ses_of-the-host"}}`,
 	})
-	home := opencodeHomecoming{salt: "salt"}
+	rewriter := opencodeRewriter{salt: "salt"}
 	file := filepath.Join(dir, "0.json")
-	if err := home.rewrite(file); err != nil {
+	if err := rewriter.rewrite(file); err != nil {
 		t.Fatal(err)
 	}
 	content, err := os.ReadFile(file)
 	if got := string(content); err != nil || !json.Valid(content) || strings.Contains(got, "OLD") || strings.Contains(got, "power") || !strings.Contains(got, "quince") {
 		t.Errorf("got %s, %v", got, err)
 	}
-	if home.rewrite(filepath.Join(dir, "odd.json")) == nil {
+	if rewriter.rewrite(filepath.Join(dir, "odd.json")) == nil {
 		t.Error("an id that cannot be renewed was accepted")
 	}
-	if err := os.Truncate(file, opencodeMaxHome+1); err != nil {
+	if err := os.Truncate(file, opencodeMaxSession+1); err != nil {
 		t.Fatal(err)
 	}
-	if err := home.rewrite(file); err == nil || !strings.Contains(err.Error(), "the limit is") {
+	if err := rewriter.rewrite(file); err == nil || !strings.Contains(err.Error(), "the limit is") {
 		t.Errorf("want the limit named, got %v", err)
 	}
 }

@@ -17,7 +17,7 @@ import (
 	"agentbox/internal/text"
 )
 
-// What a user's set-up may come to. Past these, the rest is left out and named.
+// The limits of a user's set-up. What exceeds them is left out, and listed in Dropped.
 const (
 	maxSetupFile  = 8 << 20
 	maxSetupBytes = 64 << 20
@@ -39,7 +39,7 @@ type Host struct {
 	Scanner Scanner
 }
 
-// Setup holds the parts of a user's set-up that go into a box. What it cannot take, it names.
+// Setup holds the parts of a user's set-up that go into a box. It lists what it leaves out.
 type Setup struct {
 	Host
 
@@ -81,10 +81,10 @@ func (a Agent) GatherSetup(ctx context.Context, host Host) (*Setup, error) {
 	return s, err
 }
 
-// drop records that something stays home.
+// drop records that something is left out of the box.
 func (s *Setup) drop(what, why string) { s.Dropped = append(s.Dropped, what+": "+why) }
 
-// read returns a host file's content as UTF-8 without a BOM, or nil if there is none to be had.
+// read returns a host file's content as UTF-8 without a BOM, or nil if it is missing or unreadable.
 func (s *Setup) read(file string) []byte { return decodeText(s.readAtMost(file, maxSetupBytes)) }
 
 // decodeText drops a BOM, and turns UTF-16 that has one into UTF-8. It returns other content as it is.
@@ -116,9 +116,9 @@ func (s *Setup) readAtMost(file string, limit int64) []byte {
 	return content
 }
 
-// bringInstructions copies the user's own, if they have any, followed by the note on where the agent is.
+// copyInstructions copies the user's own, if they have any, followed by the note on where the agent is.
 // It returns what the box gets.
-func (s *Setup) bringInstructions(file, boxPath string) []byte {
+func (s *Setup) copyInstructions(file, boxPath string) []byte {
 	content := s.readAtMost(file, maxSetupFile)
 	if len(content) > 0 {
 		content, _ = s.scanProse(file, decodeText(content))
@@ -132,21 +132,22 @@ func (s *Setup) bringInstructions(file, boxPath string) []byte {
 }
 
 var (
-	// unwanted are folders that can be fetched again, and the skill that only works on the host.
+	// unwanted matches folders that can be fetched again, and the skill that only works on the host.
 	unwanted = pattern(`(^|/)(\.git|node_modules|__pycache__|\.venv|\.DS_Store|skills/agentbox)$`)
 	// credentialFile matches the files that exist to hold secrets. A scan would miss a password there that looks like a word.
-	credentialFile = pattern(`(?i)^(\.env\..*|.*\.env|\.(envrc|netrc|npmrc|pypirc|pgpass|git-credentials)|\.?credentials.*|auth\.json|secrets?\..*|id_(rsa|ecdsa|ed25519)|.*\.(pem|key|p12|pfx))$`)
+	credentialFile = pattern(`(?i)^(\.env\..*|.*\.env|\.(envrc|netrc|npmrc|pypirc|pgpass|git-credentials)|` +
+		`\.?credentials.*|auth\.json|secrets?\..*|id_(rsa|ecdsa|ed25519)|.*\.(pem|key|p12|pfx))$`)
 )
 
 func isCredentialFile(file string) bool {
 	return credentialFile().MatchString(filepath.Base(file)) && !strings.HasSuffix(file, ".md")
 }
 
-// bring copies a host file or folder, if it exists, to a path in the box's home. It follows links,
+// copyPath copies a host file or folder, if it exists, to a path in the box's home. It follows links,
 // since dotfiles are often kept elsewhere.
-func (s *Setup) bring(source, boxPath string) { s.bringBelow(source, boxPath, nil) }
+func (s *Setup) copyPath(source, boxPath string) { s.copyBelow(source, boxPath, nil) }
 
-func (s *Setup) bringBelow(source, boxPath string, above []string) {
+func (s *Setup) copyBelow(source, boxPath string, above []string) {
 	target, err := filepath.EvalSymlinks(source)
 	if s.full || err != nil || unwanted().MatchString(boxPath) || slices.Contains(above, target) {
 		return
@@ -173,7 +174,7 @@ func (s *Setup) bringBelow(source, boxPath string, above []string) {
 		s.drop(source, err.Error())
 	}
 	for _, entry := range entries {
-		s.bringBelow(filepath.Join(source, entry.Name()), path.Join(boxPath, entry.Name()), append(above, target))
+		s.copyBelow(filepath.Join(source, entry.Name()), path.Join(boxPath, entry.Name()), append(above, target))
 	}
 }
 

@@ -94,7 +94,8 @@ func referencedServerFiles(files []copiedFile) map[string]bool {
 	names := map[string]bool{}
 	for _, file := range files {
 		var manifest object
-		if file.name != "plugin.json" && file.name != "marketplace.json" || unmarshalJSONC(decodeText(file.Content), &manifest) != nil {
+		isManifest := file.name == "plugin.json" || file.name == "marketplace.json"
+		if !isManifest || unmarshalJSONC(decodeText(file.Content), &manifest) != nil {
 			continue
 		}
 		for _, plugin := range append([]any{manifest}, asList(manifest["plugins"])...) {

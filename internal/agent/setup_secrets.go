@@ -56,22 +56,22 @@ func mask(content string, spans [][2]int) string {
 }
 
 // maskCommand replaces the secrets in a command with stars. Here and below, what cannot be scanned counts as secret.
-func (s *Setup) maskCommand(line string) (masked string, hasSecret bool) {
-	spans, err := s.Scanner.Command(line)
+func maskCommand(scanner Scanner, line string) (masked string, hasSecret bool) {
+	spans, err := scanner.Command(line)
 	if err != nil {
 		return "*", true
 	}
 	return mask(line, spans), len(spans) > 0
 }
 
-func (s *Setup) hasSecret(content string) bool {
-	spans, err := s.Scanner.File("", []byte(content))
+func containsSecret(scanner Scanner, content string) bool {
+	spans, err := scanner.File("", []byte(content))
 	return err != nil || len(spans) > 0
 }
 
 // commandHasSecret scans all keys and values of a server or a hook.
-func (s *Setup) commandHasSecret(entry object) bool {
-	_, hasSecret := s.maskCommand(flatten(entry))
+func commandHasSecret(scanner Scanner, entry object) bool {
+	_, hasSecret := maskCommand(scanner, flatten(entry))
 	return hasSecret
 }
 
@@ -121,7 +121,7 @@ func (s *Setup) maskDropped() {
 // A text of several lines loses only the lines that do.
 func (s *Setup) scanSettings(prefix string, keys object) object {
 	for _, key := range slices.Sorted(maps.Keys(keys)) {
-		if s.hasSecret(key) {
+		if containsSecret(s.Scanner, key) {
 			s.drop(prefix+key, nameHoldsSecret)
 			delete(keys, key)
 		} else if value, ok := s.scanSetting(prefix+key, key, keys[key]); ok {
@@ -150,7 +150,7 @@ func (s *Setup) scanSetting(what, key string, value any) (any, bool) {
 			content, ok := s.removeSecretLines(what, "text.md", []byte(value), 1)
 			return string(content), ok
 		}
-		if s.hasSecret(key + ": " + value) {
+		if containsSecret(s.Scanner, key+": "+value) {
 			s.drop(what, holdsSecret)
 			return nil, false
 		}
@@ -197,11 +197,11 @@ func (s *Setup) dropSecretNames() {
 	for _, file := range s.copies {
 		paths = append(paths, file.Path)
 	}
-	if len(paths) == 0 || !s.hasSecret(strings.Join(paths, "\n")) {
+	if len(paths) == 0 || !containsSecret(s.Scanner, strings.Join(paths, "\n")) {
 		return
 	}
 	s.copies = slices.DeleteFunc(s.copies, func(file copiedFile) bool {
-		hasSecret := s.hasSecret(file.Path)
+		hasSecret := containsSecret(s.Scanner, file.Path)
 		if hasSecret {
 			s.drop(file.source, nameHoldsSecret)
 		}
@@ -251,8 +251,8 @@ func (s *Setup) findSecrets(what, name string, content []byte) ([][2]int, bool) 
 	return spans, err == nil
 }
 
-// scanProse takes instructions, a skill, a command or a subagent. A secret in its front matter keeps all of it
-// home, since a line there may limit what the agent can do.
+// scanProse takes instructions, a skill, a command or a subagent. A secret in its front matter leaves the whole file
+// out, since a line there may limit what the agent can do.
 func (s *Setup) scanProse(source string, content []byte) ([]byte, bool) {
 	opening, front, body := splitFrontMatter(content)
 	firstLine := 1 + bytes.Count(content[:len(content)-len(body)], []byte("\n"))
@@ -291,8 +291,9 @@ func (s *Setup) removeSecretLines(what, name string, content []byte, firstLine i
 		return nil, false
 	case len(spans) == 0:
 		return content, true
-	case len(bytes.TrimSpace(content[:spans[0][0]])) == 0 && len(bytes.TrimSpace(content[spans[0][1]:])) == 0 && firstLine == 1,
-		spans[0] == [2]int{0, len(content)}:
+	}
+	isOnlyText := firstLine == 1 && len(bytes.TrimSpace(content[:spans[0][0]])) == 0 && len(bytes.TrimSpace(content[spans[0][1]:])) == 0
+	if isOnlyText || spans[0] == [2]int{0, len(content)} {
 		s.drop(what, holdsSecret)
 		return nil, false
 	}

@@ -56,18 +56,18 @@ func expectPhrases(t *testing.T, text string, phrases ...string) {
 }
 
 // expectSecretsStayHome returns what the box gets, and what the user is told.
-func expectSecretsStayHome(t *testing.T, a Agent, files map[string]string) (brought, said string) {
+func expectSecretsStayHome(t *testing.T, a Agent, files map[string]string) (brought, message string) {
 	t.Helper()
 	s := gather(t, a, plantSetup(t, files))
 	brought = broughtText(s)
-	said = strings.Join(s.Dropped, "\n")
-	if leaked := regexp.MustCompile(`.*(private-|`+madeUpToken[6:]+`).*`).FindAllString(brought+said, -1); leaked != nil {
+	message = strings.Join(s.Dropped, "\n")
+	if leaked := regexp.MustCompile(`.*(private-|`+madeUpToken[6:]+`).*`).FindAllString(brought+message, -1); leaked != nil {
 		t.Errorf("leaked %q", leaked)
 	}
 	for _, content := range files {
 		expectPhrases(t, brought, regexp.MustCompile(`kept-[a-z-]+`).FindAllString(content, -1)...)
 	}
-	return brought, said
+	return brought, message
 }
 
 var claudeSetupWithSecrets = map[string]string{
@@ -102,9 +102,9 @@ var claudeSetupWithSecrets = map[string]string{
 }
 
 func TestClaudeSetupLeavesSecretsHome(t *testing.T) {
-	brought, said := expectSecretsStayHome(t, claude, claudeSetupWithSecrets)
+	brought, message := expectSecretsStayHome(t, claude, claudeSetupWithSecrets)
 	expectPhrases(t, brought, `"deny":["Bash(deploy *)","Bash(KEY=* drop*)",`, "kept-before\r\n"+removedLine+"\r\nkept-after", "You are in an agentbox")
-	expectPhrases(t, said, "server atlas", "server ledger", "server finder", "server inline", "server listed", "server manifest", "server flat", "server extra",
+	expectPhrases(t, message, "server atlas", "server ledger", "server finder", "server inline", "server listed", "server manifest", "server flat", "server extra",
 		"attribution.commit", "spinnerVerbs", "status line", "allow rule Bash(mail", "the rule is Bash(deploy *)", "not blocked in the box",
 		"Claude Code's Stop hook", "hooks.json: its Stop hook", "line 2 of", "CLAUDE.md", "ship.md", "line 5 of", "publish/SKILL.md",
 		"run.sh", "publish/*.txt", "prod.env", "data.bin", "mcp.json: it has a syntax error")
@@ -131,8 +131,8 @@ tracker = {url = "https://x.example", http_headers = {A = "private-header"}, bea
 }
 
 func TestCodexSetupLeavesSecretsHome(t *testing.T) {
-	_, said := expectSecretsStayHome(t, codex, codexSetupWithSecrets)
-	expectPhrases(t, said, "developer_instructions", "Stop hook", "server atlas", "server ledger", "server tracker", "AGENTS.md", "server profiled",
+	_, message := expectSecretsStayHome(t, codex, codexSetupWithSecrets)
+	expectPhrases(t, message, "developer_instructions", "Stop hook", "server atlas", "server ledger", "server tracker", "AGENTS.md", "server profiled",
 		"syntax error in line 2", "setting description", "server own", "default.rules", "server bundled", "server needed", "publish.py")
 }
 
@@ -152,9 +152,9 @@ var opencodeSetupWithSecrets = map[string]string{
 }
 
 func TestOpencodeSetupLeavesSecretsHome(t *testing.T) {
-	brought, said := expectSecretsStayHome(t, opencode, opencodeSetupWithSecrets)
+	brought, message := expectSecretsStayHome(t, opencode, opencodeSetupWithSecrets)
 	expectPhrases(t, brought, `"bash":{"deploy *":"deny","kept-rule":"ask"}`, `"push *":"ask"`, `"command":{"test":`)
-	expectPhrases(t, said, "server atlas", "server ledger", "server login", "rule mail *", "rule is deploy *", "review.prompt", "ship.template",
+	expectPhrases(t, message, "server atlas", "server ledger", "server login", "rule mail *", "rule is deploy *", "review.prompt", "ship.template",
 		"instructions rules.example", "rules.md", "OpenCode's plugin", "notify.js", "server own", "CLAUDE.md")
 }
 
@@ -192,9 +192,9 @@ func TestSetupInUTF16(t *testing.T) {
 		want.OK(t, err)
 		files[name] = encoded
 	}
-	brought, said := expectSecretsStayHome(t, claude, files)
+	brought, message := expectSecretsStayHome(t, claude, files)
 	expectPhrases(t, brought, "kept-instructions", "kept-model", "kept-skill", "kept-script")
-	expectPhrases(t, said, "CLAUDE.md", "SKILL.md", "run.ps1", "server a")
+	expectPhrases(t, message, "CLAUDE.md", "SKILL.md", "run.ps1", "server a")
 }
 
 func TestLinksAndModesHideNoServer(t *testing.T) {
@@ -214,12 +214,12 @@ func TestLinksAndModesHideNoServer(t *testing.T) {
 
 func TestADeeplyNestedListOfServersStaysHome(t *testing.T) {
 	nested := strings.Repeat("[", maxSetupFile/2-9) + strings.Repeat("]", maxSetupFile/2-9)
-	_, said := expectSecretsStayHome(t, claude, map[string]string{
+	_, message := expectSecretsStayHome(t, claude, map[string]string{
 		".claude/skills/a/mcp.json": nested,
 		".claude/skills/a/mcp.yaml": nested,
 		".claude/skills/a/mcp.toml": "a = " + nested,
 	})
-	expectPhrases(t, said, "mcp.json", "mcp.yaml", "mcp.toml")
+	expectPhrases(t, message, "mcp.json", "mcp.yaml", "mcp.toml")
 }
 
 func TestEveryLineOfAPrivateKeyStaysHome(t *testing.T) {

@@ -1,8 +1,6 @@
 package agent
 
 import (
-	"cmp"
-	"fmt"
 	"maps"
 	"net/netip"
 	"net/url"
@@ -39,7 +37,7 @@ var (
 )
 
 // keepServer reports whether an MCP server can go into a box. If not, it is dropped with the reason.
-// A server is never brought without some of its values, since it might then do more than on the host.
+// A server is never copied without some of its values, since it might then do more than on the host.
 func (s *Setup) keepServer(what, name string, value any) bool {
 	s.serverNames = append(s.serverNames, name)
 	server := asObject(value)
@@ -99,7 +97,7 @@ func (s *Setup) serverSecret(name string, server object) string {
 		return "a variable, header or URL in its arguments may hold a secret"
 	case opencodeReference().MatchString(address + " " + line):
 		return "it reads a file or a variable of the host"
-	case s.commandHasSecret(object{name: server}):
+	case commandHasSecret(s.Scanner, object{name: server}):
 		return holdsSecret
 	case secretOption().MatchString(line), literalSecret().MatchString(line):
 		return "an option in its arguments is meant for a secret"
@@ -148,9 +146,9 @@ func withoutURLValues(address string) string {
 }
 
 // hostDependency says why a server or a hook works only on the host, or returns "".
-func (s *Setup) hostDependency(entry any) string {
+func (h Host) hostDependency(entry any) string {
 	// A file reference is filled in on the host, so its path need not exist in the box.
-	if s.namesHostPath(opencodeReference().ReplaceAllString(strings.Join(allStrings(entry), " "), "")) {
+	if h.namesHostPath(opencodeReference().ReplaceAllString(strings.Join(allStrings(entry), " "), "")) {
 		return "it names a path that only the host has"
 	}
 	address, _ := asObject(entry)["url"].(string)
@@ -160,113 +158,11 @@ func (s *Setup) hostDependency(entry any) string {
 	return ""
 }
 
-func (s *Setup) namesHostPath(text string) bool {
-	return hostPath().MatchString(text) || strings.Contains(text, s.Home+"/") || s.Project != "" && strings.Contains(text, s.Project)
+func (h Host) namesHostPath(text string) bool {
+	return hostPath().MatchString(text) || strings.Contains(text, h.Home+"/") || h.Project != "" && strings.Contains(text, h.Project)
 }
 
 func isLocal(host string) bool {
 	ip, err := netip.ParseAddr(host)
 	return host == "localhost" || strings.HasSuffix(host, ".localhost") || err == nil && !ip.IsGlobalUnicast()
-}
-
-// hookSecret says why a hook or a status line may hold a secret, or returns "".
-func (s *Setup) hookSecret(value any) string {
-	hook := asObject(value)
-	address, _ := hook["url"].(string)
-	switch {
-	case hook == nil:
-		return "it is not in the form that the agent expects"
-	case hasValues(hook["headers"]), hasValues(hook["env"]), urlHasValues(address):
-		return "its headers, env or URL may hold a secret"
-	case s.commandHasSecret(hook):
-		return holdsSecret
-	case literalSecret().MatchString(commandLine(hook)):
-		return "a value in its command is meant for a secret"
-	}
-	return ""
-}
-
-// portableHooks returns the user's hooks that can go into a box.
-func (s *Setup) portableHooks(owner string, events object) object {
-	return s.filterHooks(owner, events, func(hook any) string { return cmp.Or(s.hostDependency(hook), s.hookSecret(hook)) })
-}
-
-// blockingEvents are those at which a hook can stop the agent from doing something.
-var blockingEvents = []string{"PreToolUse", "PermissionRequest", "UserPromptSubmit"}
-
-// filterHooks takes a table of events, each with groups of hooks, as Claude Code and Codex both write it.
-// It drops the hooks that whyNot gives a reason for, and the groups and events that are left with none.
-func (s *Setup) filterHooks(owner string, events object, whyNot func(hook any) string) object {
-	kept := object{}
-	for _, event := range slices.Sorted(maps.Keys(events)) {
-		number := 0
-		for _, value := range asList(events[event]) {
-			group := maps.Clone(asObject(value))
-			hooks := asList(group["hooks"])
-			delete(group, "hooks")
-			groupHasSecret := len(hooks) > 0 && s.commandHasSecret(object{event: group})
-			for _, hook := range hooks {
-				number++
-				why := whyNot(hook)
-				if groupHasSecret {
-					why = holdsSecret
-				}
-				if why == "" {
-					group["hooks"] = append(asList(group["hooks"]), hook)
-					continue
-				}
-				if slices.Contains(blockingEvents, event) {
-					why += ". What it blocks on the host is not blocked in the box"
-				}
-				s.drop(fmt.Sprintf("%s %s hook %d%s", owner, event, number, s.describeProgram(hook)), why)
-			}
-			if group["hooks"] != nil {
-				kept[event] = append(asList(kept[event]), group)
-			}
-		}
-	}
-	return kept
-}
-
-// describeProgram names the program that a hook runs, in brackets. Its arguments may hold a secret that no scan finds.
-func (s *Setup) describeProgram(hook any) string {
-	masked, _ := s.maskCommand(commandLine(asObject(hook)))
-	if match := programName().FindStringSubmatch(masked); match != nil {
-		return " (" + match[1] + ")"
-	}
-	return ""
-}
-
-// allStrings returns the strings in a setting, at any depth.
-func allStrings(value any) (all []string) {
-	switch value := value.(type) {
-	case string:
-		return []string{value}
-	case []any:
-		for _, item := range value {
-			all = append(all, allStrings(item)...)
-		}
-	case object:
-		for _, key := range slices.Sorted(maps.Keys(value)) {
-			all = append(all, allStrings(value[key])...)
-		}
-	}
-	return all
-}
-
-// replaceStrings changes the strings in a setting, at any depth, and returns it.
-func replaceStrings(value any, replace func(string) string) any {
-	switch value := value.(type) {
-	case string:
-		return replace(value)
-	case []any:
-		for i, item := range value {
-			value[i] = replaceStrings(item, replace)
-		}
-	case object:
-		for key, item := range value {
-			value[key] = replaceStrings(item, replace)
-		}
-	}
-	return value
 }

@@ -40,8 +40,8 @@ func TestCopyFollowsDotfilesAndLeavesSecrets(t *testing.T) {
 		t.Fatal(err, string(out))
 	}
 	s := gather(t, Agent{Bring: func(s *Setup) {
-		s.bring(home+"/skills", "skills")
-		s.bring(home+"/absent", "absent")
+		s.copyPath(home+"/skills", "skills")
+		s.copyPath(home+"/absent", "absent")
 	}}, home)
 	var got []string
 	for _, file := range s.Files {

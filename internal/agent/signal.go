@@ -10,10 +10,10 @@ import (
 	"agentbox/internal/link"
 )
 
-// Signal is what one of an agent's hooks says. With no State it only shows that the agent is there.
+// Signal is what one of an agent's hooks reports. With no State it only shows that the agent is running.
 type Signal struct {
 	guestapi.Turn
-	// Conversation tells the agent from others that it has started.
+	// Conversation distinguishes the agent from other agents that it has started.
 	Conversation string `json:"conversation,omitempty"`
 	// Transcript is the file in which it records that conversation.
 	Transcript string `json:"transcript,omitempty"`
@@ -36,14 +36,14 @@ func hooksFile(path, agent string, events ...string) guestapi.File {
 
 // hookPayload is the input of a hook of Claude Code or Codex. OpenCode's plugin writes the same.
 type hookPayload struct {
-	Event      string `json:"hook_event_name"`
-	Session    string `json:"session_id"`
-	Transcript string `json:"transcript_path"`
-	TurnID     string `json:"turn_id"`
-	Subagent   string `json:"agent_id"`
-	Said       string `json:"last_assistant_message"`
-	Error      string `json:"error"`
-	Background []struct {
+	Event       string `json:"hook_event_name"`
+	Session     string `json:"session_id"`
+	Transcript  string `json:"transcript_path"`
+	TurnID      string `json:"turn_id"`
+	Subagent    string `json:"agent_id"`
+	LastMessage string `json:"last_assistant_message"`
+	Error       string `json:"error"`
+	Background  []struct {
 		Type string
 	} `json:"background_tasks"`
 	Tool  string          `json:"tool_name"`
@@ -71,15 +71,15 @@ func (p hookPayload) turn() guestapi.Turn {
 	case "Interrupt":
 		return guestapi.Turn{State: guestapi.NeedsYou, Question: interrupted}
 	case "StopFailure":
-		return guestapi.Turn{State: guestapi.Broken, Result: cmp.Or(p.Said, p.Error)}
+		return guestapi.Turn{State: guestapi.Broken, Result: cmp.Or(p.LastMessage, p.Error)}
 	case "Stop":
-		// It is woken when a subagent ends. A shell in the background may be a server, which never does.
+		// The agent continues when a subagent ends. A background shell does not count, since it may be a server that never ends.
 		for _, task := range p.Background {
 			if strings.Contains(task.Type, "agent") {
 				return guestapi.Turn{State: guestapi.Working}
 			}
 		}
-		return guestapi.Turn{State: guestapi.Finished, Result: p.Said}
+		return guestapi.Turn{State: guestapi.Finished, Result: p.LastMessage}
 	}
 	return guestapi.Turn{}
 }
@@ -92,7 +92,7 @@ func (p hookPayload) dialog() guestapi.Turn {
 			Options  []struct{ Label string }
 		}
 	}
-	_ = json.Unmarshal(p.Input, &input) // Any other tool's input is summed up instead.
+	_ = json.Unmarshal(p.Input, &input) // Any other tool's input is summarised instead.
 	if len(input.Questions) == 0 {
 		question := "May it use " + p.Tool + "? " + toolSubject(p.Input)
 		if input.Plan != "" {

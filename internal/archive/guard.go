@@ -18,7 +18,7 @@ var (
 	invisible = regexp.MustCompile(`[\x{200c}-\x{200f}\x{202a}-\x{202e}\x{206a}-\x{206f}\x{feff}]`)
 )
 
-// Refuses says why name may not be written under top, or is empty if it may.
+// Refuses returns why name may not be written under top, or is empty if it may.
 func (g Guard) Refuses(top, name string) string {
 	if !filepath.IsLocal(name) || path.Clean(name) != name {
 		return "it leads outside the destination"

@@ -30,7 +30,7 @@ type Destination struct {
 	Source string
 	// Guard is set when the stream comes from a box.
 	Guard Guard
-	// Skipped is told of the topmost of any entries that the guard refuses.
+	// Skipped is called with the topmost of any entries that the guard refuses.
 	Skipped func(name, reason string)
 }
 

@@ -48,8 +48,8 @@ func TakeSurvey() (Survey, error) {
 	return Survey{Networks: network.NetworksInRoutes(string(routes)), Resolvers: network.Resolvers(string(conf))}, errors.Join(routesErr, confErr)
 }
 
-// The rules drop datagrams to the loopback address marker, and not to control. So a process with no
-// privilege can tell that they are in, by a sign that no file can fake and that goes with the namespace.
+// The rules drop datagrams to the loopback address marker, but not to control. So a process with no privilege
+// can test whether they are loaded. Unlike a marker file, that cannot be faked, and it ends with the namespace.
 var (
 	marker  = netip.MustParseAddrPort("127.77.87.1:9")
 	control = netip.MustParseAddrPort("127.77.87.2:9")

@@ -51,7 +51,12 @@ func TestIPv6IsBlockedButForWhatIsAllowed(t *testing.T) {
 	box.Connect(outside, "wire0")
 	box.IP("address add 2001:db8::1/64 dev wire0 nodad")
 	outside.IP("address add 2001:db8::2/64 dev wire0 nodad")
-	const first, second, own, inbound = "[2001:db8::2]:7", "[2001:db8::2]:8", "[::1]:7", "[2001:db8::1]:7"
+	const (
+		first   = "[2001:db8::2]:7"
+		second  = "[2001:db8::2]:8"
+		own     = "[::1]:7"
+		inbound = "[2001:db8::1]:7"
+	)
 	outside.Echo(first)
 	outside.Echo(second)
 	box.Echo(own)

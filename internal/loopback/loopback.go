@@ -15,7 +15,10 @@ import (
 // maxPort is the highest TCP port.
 const maxPort = 65535
 
-const v4, v6 = "127.0.0.1", "::1"
+const (
+	v4 = "127.0.0.1"
+	v6 = "::1"
+)
 
 // ErrTaken means that another program listens on the port, at either address.
 var ErrTaken = syscall.EADDRINUSE
@@ -30,19 +33,19 @@ func Dial(ctx context.Context, port int) (net.Conn, error) {
 	if conn, err := dialer.DialContext(ctx, "tcp", address(v6, port)); err == nil {
 		return conn, nil
 	}
-	// The first reason is the telling one, since a machine may have no IPv6 at all.
+	// The IPv4 error is the one to report, since a machine may have no IPv6 at all.
 	return nil, err
 }
 
 // Listener accepts the connections to one port, at both addresses.
 type Listener struct {
-	sockets  []net.Listener
-	arrivals chan arrival
-	closed   chan struct{}
-	closing  sync.Once
+	sockets   []net.Listener
+	accepteds chan accepted
+	closed    chan struct{}
+	closing   sync.Once
 }
 
-type arrival struct {
+type accepted struct {
 	conn net.Conn
 	err  error
 }
@@ -54,7 +57,7 @@ func Listen(port int) (*Listener, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Listener{sockets: []net.Listener{first}, arrivals: make(chan arrival), closed: make(chan struct{})}
+	l := &Listener{sockets: []net.Listener{first}, accepteds: make(chan accepted), closed: make(chan struct{})}
 	// Any other failure means that there is no IPv6 here.
 	if second, err := net.Listen("tcp", address(v6, l.Port())); err == nil {
 		l.sockets = append(l.sockets, second)
@@ -71,7 +74,7 @@ func (l *Listener) collect(socket net.Listener) {
 	for {
 		conn, err := socket.Accept()
 		select {
-		case l.arrivals <- arrival{conn: conn, err: err}:
+		case l.accepteds <- accepted{conn: conn, err: err}:
 		case <-l.closed:
 			if err == nil {
 				_ = conn.Close()
@@ -84,7 +87,7 @@ func (l *Listener) collect(socket net.Listener) {
 // Accept returns the next connection.
 func (l *Listener) Accept() (net.Conn, error) {
 	select {
-	case next := <-l.arrivals:
+	case next := <-l.accepteds:
 		return next.conn, next.err
 	case <-l.closed:
 		return nil, net.ErrClosed

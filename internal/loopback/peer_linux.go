@@ -54,7 +54,7 @@ func socketOwner(from, to netip.AddrPort) (uint32, error) {
 	case err != nil:
 		return 0, fmt.Errorf("ask the kernel: %w", err)
 	case answer.ID.DestinationPort != request.ID.DestinationPort:
-		// For want of a connection, the kernel has answered with a listener on that port.
+		// There is no such connection, so the kernel has answered with a listener on that port.
 		return 0, errNoSocket
 	case answer.Inode == 0:
 		// The kernel reports such a socket as root's.

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// Mode is the part of an agent's arguments that bears on its account.
+// Mode is the part of an agent's arguments that affects its account.
 type Mode struct {
 	Headless bool   `json:"headless,omitempty"`
 	Profile  string `json:"profile,omitempty"`
@@ -41,7 +41,7 @@ func (a Account) String() string {
 	return a.Source + " at " + a.Server
 }
 
-// Accounts are those of one agent. It starts with the first.
+// Accounts are the accounts of one agent, which starts with the first.
 type Accounts []Account
 
 func (a Accounts) String() string {
@@ -68,7 +68,7 @@ func (a Accounts) Equal(b Accounts) bool {
 	})
 }
 
-// Unlike describes an account so that it reads differently from those that replace it.
+// Unlike describes an account for a message about a switch, so that the text differs from that of the new accounts.
 func (a Account) Unlike(others Accounts) string {
 	if len(others) > 0 && others[0].String() == a.String() {
 		return "another value of " + a.Source

@@ -10,10 +10,10 @@ import (
 	"agentbox/internal/hostfile"
 )
 
-// ReadClaudeLogin finds no Secret if the user is not logged in with a subscription.
+// ReadClaudeLogin reads Claude Code's login. Its Secret is empty if the user is not logged in with a subscription.
 //
-// The agents' stores are only ever read, and their refresh tokens never decoded: one is good for
-// a single use, so spending it would log the user's own agent out.
+// agentbox only reads an agent's login, and never decodes its refresh token. That token works once,
+// so using it would log the user's agent out.
 func ReadClaudeLogin(getenv func(string) string) (Credential, error) {
 	c := Credential{
 		Kind: ClaudeLogin, Source: "Claude Code's login", Login: hostfile.Path(getenv, "CLAUDE_CONFIG_DIR", ".claude", ".credentials.json"),
@@ -29,7 +29,7 @@ func ReadClaudeLogin(getenv func(string) string) (Credential, error) {
 	}
 	err := readKeychain(getenv, &stored)
 	if stored.Login.AccessToken == "" {
-		// Claude Code too turns to the file when the keychain is locked.
+		// Claude Code also falls back on the file when the keychain is locked.
 		err = errors.Join(err, hostfile.ReadJSON(c.Login, hostfile.MaxLogin, &stored))
 	}
 	if stored.Login.AccessToken == "" {

@@ -12,18 +12,18 @@ import (
 	"github.com/google/renameio/v2"
 )
 
-// MaxToken is the length in bytes of the longest token that can be kept.
+// MaxToken is the length in bytes of the longest token that can be stored.
 const MaxToken = 4096
 
 // StoredTokenSource is the Source of an account that uses that token.
 const StoredTokenSource = "the token from `agentbox claude login`"
 
-// TokenFile is where the long-lived token of a Claude subscription is kept.
+// TokenFile is where the long-lived token of a Claude subscription is stored.
 func TokenFile(getenv func(string) string) string {
 	return hostfile.Path(getenv, "AGENTBOX_HOME", ".agentbox", "credentials/claude-token")
 }
 
-// StoreToken stores that token, for the user's eyes only.
+// StoreToken writes that token to a file that only the user can read.
 func StoreToken(getenv func(string) string, token string) error {
 	if len(token) > MaxToken {
 		return fmt.Errorf("a token is limited to %d bytes", MaxToken)

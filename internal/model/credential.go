@@ -44,7 +44,7 @@ func (c Credential) Unreadable(cause error) error {
 	return fmt.Errorf("%s cannot be read: %w\n%s", c.Source, cause, c.Remedy)
 }
 
-// FromVariable finds no Secret if the variable is not set.
+// FromVariable reads a credential from the environment. Its Secret is empty if the variable is not set.
 func FromVariable(getenv func(string) string, kind Kind, name string) Credential {
 	return Credential{Kind: kind, Secret: strings.TrimSpace(getenv(name)), Source: name}
 }

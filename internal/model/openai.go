@@ -57,7 +57,7 @@ func CodexFile(getenv func(string) string, name string) string {
 	return hostfile.Path(getenv, "CODEX_HOME", ".codex", name)
 }
 
-// ReadCodexLogin finds a key or a ChatGPT login, or no Secret.
+// ReadCodexLogin reads Codex's key or ChatGPT login. Its Secret is empty if there is neither.
 func ReadCodexLogin(getenv func(string) string) (Credential, error) {
 	c := Credential{Kind: OpenAIKey, Source: "Codex's stored key", Remedy: "On the host, run `codex login` and start the agent again"}
 	var stored struct {
@@ -98,7 +98,7 @@ type tokenClaims struct {
 	} `json:"https://api.openai.com/auth"`
 }
 
-// readClaims finds none in a token that is not a JWT, which is then for the server to judge.
+// readClaims returns no claims for a token that is not a JWT. The server then decides whether it is valid.
 func readClaims(token string) (claims tokenClaims) {
 	_, rest, _ := strings.Cut(token, ".")
 	encoded, _, _ := strings.Cut(rest, ".")

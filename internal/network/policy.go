@@ -72,16 +72,17 @@ const (
 	// Nearby is for a target of a box on the LAN. It adds the private addresses, but not the host's loopback.
 	Nearby
 	// Private is for a name that the user gave. Whoever owns a name chooses its address, so this
-	// stops short of the link-local ones, where clouds hand out the host's credentials.
+	// excludes the link-local ones, where clouds serve the host's credentials.
 	Private
 	// Anywhere is for an address that the user gave.
 	Anywhere
 )
 
-// Reach judges a target by its name alone.
+// Reach decides by the name of a target, without resolving it.
 func (p Policy) Reach(target Endpoint) Reach {
 	reach := Nowhere
-	if p.IsOpen() || p.Mode == Restricted && slices.ContainsFunc(registries, func(host string) bool { return Endpoint{host: host}.covers(target) }) {
+	coversTarget := func(host string) bool { return Endpoint{host: host}.covers(target) }
+	if p.IsOpen() || p.Mode == Restricted && slices.ContainsFunc(registries, coversTarget) {
 		reach = Public
 	}
 	if p.Mode == LAN {

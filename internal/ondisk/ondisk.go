@@ -31,7 +31,7 @@ func ReadOptional(path string) ([]byte, error) {
 	return content, err
 }
 
-// Discard removes a temporary folder. If some of it stays, the work that used it still stands.
+// Discard removes a temporary folder. It ignores a failure, which does not affect the work that used the folder.
 func Discard(dir string) { _ = os.RemoveAll(dir) }
 
 // FileAbove returns the file or link that stands where one of the folders of top/name should, if any.

@@ -31,15 +31,17 @@ var (
 
 // isOpaque is true for a long word that changes between small letters, capitals and digits more often than a name does.
 func isOpaque(word string) bool {
-	if len(word) < minTokenLength || isPlainWord(word) || !tokenText().MatchString(word) || typeName().MatchString(word) {
+	isToken := len(word) >= minTokenLength && !isPlainWord(word) && tokenText().MatchString(word)
+	if !isToken || typeName().MatchString(word) {
 		return false
 	}
 	changes := 0
 	for i := 1; i < len(word); i++ {
 		last := rune(word[i-1])
 		next := rune(word[i])
-		if unicode.IsLower(last) && unicode.IsUpper(next) ||
-			unicode.IsLetter(last) && unicode.IsDigit(next) || unicode.IsDigit(last) && unicode.IsLetter(next) {
+		changesCase := unicode.IsLower(last) && unicode.IsUpper(next)
+		startsOrEndsNumber := unicode.IsLetter(last) && unicode.IsDigit(next) || unicode.IsDigit(last) && unicode.IsLetter(next)
+		if changesCase || startsOrEndsNumber {
 			changes++
 		}
 	}

@@ -4,14 +4,14 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/google/uuid"
 )
 
 type rolloutRecord struct {
@@ -22,28 +22,28 @@ type rolloutRecord struct {
 	Metadata  json.RawMessage `json:"metadata,omitempty"`
 }
 
-// retell writes a new conversation in dir that needs no parent. It has what was said and done in
-// chain, and none of the settings and permissions that resuming would restore, but for plan if that is set.
-func retell(chain []rollout, dir string, plan object) (c Conversation, err error) {
+// rewriteRollout writes a new conversation in dir that needs no parent. It has the messages and tool calls of chain.
+// It has none of the settings and permissions that resuming would restore, except for plan if that is set.
+func rewriteRollout(chain []rollout, dir string, plan object) (c Conversation, err error) {
 	now := time.Now()
-	random := make([]byte, 10)
-	rand.Read(random)
-	random[0], random[2] = random[0]&0x0f|0x70, random[2]&0x3f|0x80 // A UUID of version 7.
-	c = Conversation{Updated: now, PlanMode: plan != nil}
-	c.ID = fmt.Sprintf("%08x-%04x-%x-%x-%x", now.UnixMilli()>>16, now.UnixMilli()&0xffff, random[:2], random[2:4], random[4:])
+	id, err := uuid.NewV7()
+	if err != nil {
+		return c, err
+	}
+	c = Conversation{ID: id.String(), Updated: now, PlanMode: plan != nil}
 	return c, createPrivate(rolloutPath("rollout-"+now.Format("2006-01-02T15-04-05")+"-"+c.ID+".jsonl"), func(file io.Writer) error {
 		out := bufio.NewWriter(file)
 		ordinal := 0
-		stamp := now.UTC().Format("2006-01-02T15:04:05.000Z")
+		timestamp := now.UTC().Format("2006-01-02T15:04:05.000Z")
 		write := func(record rolloutRecord) error {
 			record.Ordinal = ordinal
-			record.Timestamp = cmp.Or(record.Timestamp, stamp)
+			record.Timestamp = cmp.Or(record.Timestamp, timestamp)
 			ordinal++
 			return json.NewEncoder(out).Encode(record)
 		}
 		last := chain[len(chain)-1].meta
 		err := write(rolloutRecord{Type: "session_meta", Payload: object{
-			"id": c.ID, "session_id": c.ID, "timestamp": stamp, "cwd": dir, "originator": "agentbox", "source": "cli",
+			"id": c.ID, "session_id": c.ID, "timestamp": timestamp, "cwd": dir, "originator": "agentbox", "source": "cli",
 			"cli_version": last.Version, "history_mode": cmp.Or(last.Mode, "legacy"),
 		}})
 		for _, r := range chain {
@@ -56,7 +56,8 @@ func retell(chain []rollout, dir string, plan object) (c Conversation, err error
 			}))
 		}
 		if plan != nil {
-			err = errors.Join(err, write(rolloutRecord{Type: "event_msg", Payload: object{"type": "thread_settings_applied", "thread_id": c.ID, "thread_settings": plan}}))
+			applied := object{"type": "thread_settings_applied", "thread_id": c.ID, "thread_settings": plan}
+			err = errors.Join(err, write(rolloutRecord{Type: "event_msg", Payload: applied}))
 		}
 		return errors.Join(err, out.Flush())
 	})
@@ -68,9 +69,9 @@ var historyEvents = []string{
 	"agent_reasoning", "context_compacted", "thread_rolled_back", "token_count",
 }
 
-// historyRecord decodes a line, if it tells of what was said or done.
+// historyRecord decodes a line, if it is a message or a tool call.
 func historyRecord(line []byte) (record rolloutRecord, ok bool) {
-	// Decoded and written anew, so that Codex cannot read another type in it than is checked here.
+	// The line is decoded and encoded again, so that Codex reads the same type that is checked here.
 	var payload map[string]json.RawMessage
 	record.Payload = &payload
 	if json.Unmarshal(line, &record) != nil {

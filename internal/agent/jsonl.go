@@ -18,7 +18,7 @@ const (
 	maxLine = 128 << 20
 )
 
-// copyLines copies a JSONL file that may be growing, as it stands now and without a torn last line.
+// copyLines copies a JSONL file that may be growing, as it is now and without an incomplete last line.
 // edit gets each line with its newline, valid only during the call, and returns what to write in its
 // place; nil copies byte for byte. target must not exist. It is private, and is removed on failure.
 func copyLines(source, target string, edit func(line []byte) []byte) error {

@@ -11,8 +11,8 @@ import (
 	"time"
 )
 
-// opencodeHomecoming turns a box's exports into new sessions that can do nothing to the host by themselves.
-type opencodeHomecoming struct {
+// opencodeRewriter turns a box's exports into new sessions that can do nothing to the host by themselves.
+type opencodeRewriter struct {
 	salt, dir string
 	// root is the conversation's new id. It is the first to be rewritten, and the rest become its children.
 	root string
@@ -23,8 +23,8 @@ type opencodeMessage struct {
 	Parts []object `json:"parts"`
 }
 
-func (h *opencodeHomecoming) rewrite(file string) error {
-	content, err := readOpencodeFile(file, opencodeMaxHome)
+func (h *opencodeRewriter) rewrite(file string) error {
+	content, err := readOpencodeFile(file, opencodeMaxSession)
 	if err != nil {
 		return err
 	}
@@ -35,7 +35,7 @@ func (h *opencodeHomecoming) rewrite(file string) error {
 	if err := json.Unmarshal(content, &session); err != nil {
 		return fmt.Errorf("read OpenCode's export: %w", err)
 	}
-	// Permission rules stay behind, with all else that is not known to be harmless.
+	// Only keys that are known to be harmless are kept, so permission rules are dropped.
 	known := []string{"id", "slug", "title", "version", "time", "agent", "model", "cost", "tokens", "revert"}
 	maps.DeleteFunc(session.Info, func(key string, _ any) bool { return !slices.Contains(known, key) })
 	if undone, ok := session.Info["revert"].(object); ok {
@@ -63,7 +63,7 @@ func (h *opencodeHomecoming) rewrite(file string) error {
 	return os.WriteFile(file, content, 0o600)
 }
 
-func (h *opencodeHomecoming) renewMessage(message *opencodeMessage, sessionID any) error {
+func (h *opencodeRewriter) renewMessage(message *opencodeMessage, sessionID any) error {
 	if err := h.renew(message.Info); err != nil {
 		return err
 	}
@@ -85,8 +85,8 @@ func (h *opencodeHomecoming) renewMessage(message *opencodeMessage, sessionID an
 	return nil
 }
 
-// renew gives a record a new id, and makes those that it refers to follow.
-func (h *opencodeHomecoming) renew(record object) error {
+// renew gives a record a new id, and changes the ids that it refers to in the same way.
+func (h *opencodeRewriter) renew(record object) error {
 	if id, _ := record["id"].(string); !opencodeID().MatchString(id) {
 		return fmt.Errorf("the export has %.40q where an id of OpenCode's belongs", id)
 	}
@@ -94,8 +94,8 @@ func (h *opencodeHomecoming) renew(record object) error {
 	return nil
 }
 
-// rename keeps the start of each id, which is a time that OpenCode sorts by. What was said stays as it was.
-func (h *opencodeHomecoming) rename(value any) any {
+// rename keeps the start of each id, which is a time that OpenCode sorts by. The text of messages is unchanged.
+func (h *opencodeRewriter) rename(value any) any {
 	switch value := value.(type) {
 	case string:
 		return opencodeAnyID().ReplaceAllStringFunc(value, func(id string) string {
@@ -116,7 +116,7 @@ func (h *opencodeHomecoming) rename(value any) any {
 }
 
 // addNote tells the agent where it now is, in a message that it reads along with the user's next one.
-func (h *opencodeHomecoming) addNote(messages []opencodeMessage) []opencodeMessage {
+func (h *opencodeRewriter) addNote(messages []opencodeMessage) []opencodeMessage {
 	for _, last := range slices.Backward(messages) {
 		if last.Info["role"] != "user" {
 			continue
