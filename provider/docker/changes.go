@@ -14,10 +14,10 @@ import (
 )
 
 const (
-	// changesFile, in a snapshot, tells how it differs from its base image.
+	// changesFile, in a snapshot, records how the snapshot differs from its base image.
 	changesFile    = "/.agentbox-changes"
 	maxChangesFile = 1 << 30
-	// diffAttempts allows for an engine that trips over a file which vanishes while it compares.
+	// diffAttempts allows for retries: the engine's diff fails if a file is deleted while it runs.
 	diffAttempts = 3
 )
 
@@ -35,39 +35,38 @@ func (s pathSet) covers(name string) bool {
 }
 
 // changes are how a container's files differ from its base image's.
-// The paths have been through the engine's JSON, so compare them with asReported.
+// The paths come from the engine's JSON, so pass a path through asReported before comparing it.
 type changes struct {
-	// Written has true for what the base image lacks, and false for what it has otherwise.
-	// The folders above any change are in it too.
+	// Written maps added paths to true, and modified ones to false. It includes the folders above every change.
 	Written map[string]bool `json:"written"`
-	// Removed is gone from the base image. A path that is also written was made anew.
+	// Removed has the base image's paths that were deleted. A path that is also in Written was created again.
 	Removed pathSet `json:"removed"`
 }
 
 // asReported replaces each byte that is not UTF-8, as JSON does.
 func asReported(name string) string { return string([]rune(name)) }
 
-// changesOf includes those that a box inherited from a snapshot. So every snapshot is one layer on
-// the base image, holds nothing that only an earlier one should, and can be deleted on its own.
-func (e *engine) changesOf(ctx context.Context, box container.InspectResponse, snapshot string) (changes, error) {
+// changesOf includes the changes that a box inherited from a snapshot. So every snapshot is one layer on the base image,
+// holds nothing that was deleted since an earlier one, and can be deleted on its own.
+func (s snapshots) changesOf(ctx context.Context, box container.InspectResponse, snapshot string) (changes, error) {
 	c := changes{Written: map[string]bool{}, Removed: pathSet{}}
 	if box.Config.Labels[labelSnapshot] != "" {
-		// The box may have changed its own copy of the file.
-		err := e.withScratch(ctx, snapshot, box.Image, func(scratch string) error { return e.readChanges(ctx, scratch, &c) })
+		// Read the file from the image, since the box may have changed its own copy.
+		err := s.withScratch(ctx, snapshot, box.Image, func(scratch string) error { return s.readChanges(ctx, scratch, &c) })
 		if err != nil {
 			return c, fmt.Errorf("read the snapshot that the box started from: %w", err)
 		}
 	}
-	diff, err := e.api.ContainerDiff(ctx, box.ID)
+	diff, err := s.engine.api.ContainerDiff(ctx, box.ID)
 	for attempt := 1; err != nil && attempt < diffAttempts; attempt++ {
-		diff, err = e.api.ContainerDiff(ctx, box.ID)
+		diff, err = s.engine.api.ContainerDiff(ctx, box.ID)
 	}
 	c.add(diff)
-	return c, e.failed("list the box's changed files", err)
+	return c, s.engine.wrap("list the box's changed files", err)
 }
 
-func (e *engine) readChanges(ctx context.Context, scratch string, c *changes) error {
-	content, _, err := e.api.CopyFromContainer(ctx, scratch, changesFile)
+func (s snapshots) readChanges(ctx context.Context, scratch string, c *changes) error {
+	content, _, err := s.engine.api.CopyFromContainer(ctx, scratch, changesFile)
 	if err != nil {
 		return err
 	}
@@ -95,8 +94,8 @@ func (c changes) add(diff []container.FilesystemChange) {
 	maps.DeleteFunc(c.Written, func(name string, _ bool) bool { return gone.covers(name) })
 }
 
-// forget leaves what is omitted as the base image has it.
-func (c changes) forget(omitted pathSet) {
+// omit drops the changes at and below the paths, which then stay as the base image has them.
+func (c changes) omit(omitted pathSet) {
 	reported := make(pathSet, len(omitted))
 	for name := range omitted {
 		reported[asReported(name)] = true

@@ -19,90 +19,77 @@ const guestPath = link.GuestDir + "/" + link.GuestName
 
 func containerName(id string) string { return "agentbox-" + id }
 
-func (e *engine) Create(ctx context.Context, spec provider.Spec) error {
-	if err := e.reach(ctx); err != nil {
+func (p *dockerProvider) Create(ctx context.Context, spec provider.Spec) error {
+	if err := p.engine.connect(ctx); err != nil {
 		return err
 	}
-	if len(spec.Shares) > 0 && !e.Traits().HostDisk {
+	if len(spec.Shares) > 0 && !p.Traits().HostDisk {
 		return fmt.Errorf("sharing %s is %w by the engine at %s, which is not on this machine",
-			spec.Shares[0].Host, provider.ErrUnsupported, e.endpoint.host)
+			spec.Shares[0].Host, provider.ErrUnsupported, p.engine.endpoint.host)
 	}
 	for _, share := range spec.Shares {
-		// Podman would make the folder.
+		// Podman would create a missing folder instead of failing.
 		if _, err := os.Stat(share.Host); err != nil {
 			return fmt.Errorf("share a folder: %w", err)
 		}
 	}
 	if spec.NoRoute && spec.Engine {
-		return fmt.Errorf("taking the route away is %w for a privileged container", provider.ErrUnsupported)
+		return fmt.Errorf("removing the network route is %w for a privileged container", provider.ErrUnsupported)
 	}
-	image, err := e.imageFor(ctx, spec)
+	image, err := p.imageFor(ctx, spec)
 	if err == nil && spec.PublicOnly {
-		err = e.checkFirewall(spec, image)
+		err = p.firewalls.validate(spec, image)
 	}
 	if err != nil {
 		return err
 	}
-	guest, err := e.ensureGuest(ctx, image)
+	guest, err := p.volumes.ensure(ctx, image)
 	if err != nil {
 		return err
 	}
-	return outage.Unmark(e.launch(ctx, spec, image, guest))
+	return outage.Unmark(p.launch(ctx, spec, image, guest))
 }
 
-// launch makes the box's container, and starts it.
-func (e *engine) launch(ctx context.Context, spec provider.Spec, image boxImage, guest mount.Mount) error {
-	config := e.boxConfig(spec, image)
+// launch creates the box's container, and starts it.
+func (p *dockerProvider) launch(ctx context.Context, spec provider.Spec, image boxImage, guest mount.Mount) error {
+	config := p.engine.boxConfig(spec, image)
 	host := boxHostConfig(spec, guest)
 	if spec.NoRoute {
 		// Without a network the engine leaves the host name out of /etc/hosts, and sudo complains.
-		host.NetworkMode, host.ExtraHosts = "none", []string{spec.Hostname() + ":127.0.0.1"}
+		host.NetworkMode = "none"
+		host.ExtraHosts = []string{spec.Hostname() + ":127.0.0.1"}
 	}
 	if spec.PublicOnly {
-		return e.launchWithFirewall(ctx, spec, config, host, guest)
+		return p.firewalls.launch(ctx, spec, config, host, guest)
 	}
 	if spec.Engine {
-		e.nestEngine(spec.ID, config, host)
+		p.engine.nestEngine(spec.ID, config, host)
 	}
-	id, err := e.createContainer(ctx, containerName(spec.ID), config, host)
+	id, err := p.engine.createContainer(ctx, containerName(spec.ID), config, host)
 	if err == nil && spec.Engine {
-		err = e.requireDockerd(ctx, id, spec)
+		err = p.engine.requireDockerd(ctx, id, spec)
 	}
 	if err != nil {
 		return err
 	}
-	err = e.startContainer(ctx, id)
+	err = p.engine.startContainer(ctx, id)
 	if err != nil && spec.Engine {
 		return fmt.Errorf("%w\n--docker needs an engine that can run privileged containers: use another, or leave the flag out", err)
 	}
 	return err
 }
 
-func (e *engine) imageFor(ctx context.Context, spec provider.Spec) (boxImage, error) {
+func (p *dockerProvider) imageFor(ctx context.Context, spec provider.Spec) (boxImage, error) {
 	switch {
 	case spec.Snapshot != "":
-		return e.snapshotImage(ctx, spec.Snapshot)
+		return p.snapshots.image(ctx, spec.Snapshot)
 	case spec.Engine && cmp.Or(spec.Image, DefaultImage()) == DefaultImage():
-		return e.ensureImage(ctx, engineImage())
+		return p.images.ensure(ctx, engineImage())
 	}
-	return e.ensureImage(ctx, spec.Image)
+	return p.images.ensure(ctx, spec.Image)
 }
 
-func (e *engine) createContainer(ctx context.Context, name string, config *container.Config, host *container.HostConfig) (string, error) {
-	if ctx.Err() != nil {
-		return "", context.Cause(ctx)
-	}
-	ctx, cancel := settled(ctx)
-	defer cancel()
-
-	created, err := e.api.ContainerCreate(ctx, config, host, nil, nil, name)
-	for _, warning := range created.Warnings {
-		fmt.Fprintln(e.config.Progress, "Docker warns:", warning)
-	}
-	return created.ID, e.failed("create the container "+name, err)
-}
-
-// boxConfig overrides all that an image says about how to run it, except its environment.
+// boxConfig overrides the image's entrypoint, command, user and health check, and keeps its environment.
 func (e *engine) boxConfig(spec provider.Spec, image boxImage) *container.Config {
 	return &container.Config{
 		Image:       image.name,

@@ -20,7 +20,7 @@ func TestAnEngineLostAfterItMadeTheContainerLeavesSomethingToDestroy(t *testing.
 		if r.Method == http.MethodPost {
 			_ = server.Listener.Close()
 		}
-		// This will do for an image, a volume and a new container.
+		// This response suits an image, a volume and a new container.
 		fmt.Fprintf(w, `{"Id": "made", "Labels": {%q: "serial"}}`, labelSerial)
 	})
 	server.Start()

@@ -54,7 +54,7 @@ func contextName(dir string) (string, error) {
 	}
 	var config struct{ CurrentContext string }
 	if err := readJSON(filepath.Join(dir, "config.json"), &config); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return "", fmt.Errorf("read Docker's settings: %w: mend that file, or set DOCKER_HOST", err)
+		return "", fmt.Errorf("read Docker's settings: %w: fix that file, or set DOCKER_HOST", err)
 	}
 	return cmp.Or(config.CurrentContext, defaultContext), nil
 }
@@ -63,11 +63,12 @@ func fromEnvironment(dir string) (endpoint, error) {
 	host, err := completeHost(cmp.Or(strings.TrimSpace(os.Getenv("DOCKER_HOST")), "unix://"))
 	p := endpoint{host: host}
 	verify := os.Getenv("DOCKER_TLS_VERIFY") != ""
-	if err != nil || p.isSocket() || p.isSSH() || (!verify && os.Getenv("DOCKER_TLS") == "") {
+	useTLS := verify || os.Getenv("DOCKER_TLS") != ""
+	if err != nil || p.isSocket() || p.isSSH() || !useTLS {
 		return p, err
 	}
 	certs, err := filepath.Abs(cmp.Or(os.Getenv("DOCKER_CERT_PATH"), dir))
-	p.tls, p.cert, p.key = tlsUnverified, ifPresent(certs, "cert.pem"), ifPresent(certs, "key.pem")
+	p = endpoint{host: host, tls: tlsUnverified, cert: ifPresent(certs, "cert.pem"), key: ifPresent(certs, "key.pem")}
 	if verify {
 		p.tls = tlsVerified
 		p.ca = filepath.Join(certs, "ca.pem")
@@ -98,7 +99,7 @@ func fromContext(dir, name string) (endpoint, error) {
 		return p, err
 	}
 	certs := filepath.Join(dir, "contexts", "tls", id, "docker")
-	p.ca, p.cert, p.key = ifPresent(certs, "ca.pem"), ifPresent(certs, "cert.pem"), ifPresent(certs, "key.pem")
+	p = endpoint{host: host, ca: ifPresent(certs, "ca.pem"), cert: ifPresent(certs, "cert.pem"), key: ifPresent(certs, "key.pem")}
 	if meta.Endpoints.Docker.SkipTLSVerify {
 		p.tls = tlsUnverified
 	} else if p.ca != "" || p.cert != "" {
@@ -129,7 +130,7 @@ func completeHost(host string) (string, error) {
 	return host, nil
 }
 
-// ifPresent is empty for a file that does not exist. Any other trouble shows when the file is read.
+// ifPresent returns the file's path, or "" if it does not exist. Any other error shows when the file is read.
 func ifPresent(dir, name string) string {
 	path := filepath.Join(dir, name)
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
@@ -138,7 +139,7 @@ func ifPresent(dir, name string) string {
 	return path
 }
 
-// readJSON takes an empty file for an empty object, as the docker command does.
+// readJSON treats an empty file as an empty object, as the docker command does.
 func readJSON(path string, value any) error {
 	data, err := os.ReadFile(path)
 	if err != nil || strings.TrimSpace(string(data)) == "" {

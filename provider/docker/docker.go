@@ -7,19 +7,10 @@ package docker
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"sync/atomic"
-	"time"
-
-	"github.com/docker/docker/client"
-	"github.com/gofrs/flock"
 
 	"agentbox/provider"
 	"agentbox/provider/internal/outage"
-	"agentbox/provider/internal/program"
 )
 
 // The labels on what this package makes.
@@ -33,21 +24,14 @@ const (
 	labelSerial       = "agentbox.guest.serial"
 )
 
-const (
-	pingTimeout = 10 * time.Second
-	// settleTimeout bounds the requests that are seen through even when their caller has given up.
-	settleTimeout = 2 * time.Minute
-)
-
-// engine is the provider: one installation's view of one Docker engine.
-type engine struct {
-	config   provider.Config
-	endpoint endpoint
-	api      *client.Client
-	// unusable is why api is nil.
-	unusable error
-	reached  atomic.Bool
-	frozen   atomic.Pointer[freezing]
+// dockerProvider is the provider. It combines the parts below, each of which does one job on the engine.
+type dockerProvider struct {
+	engine    *engine
+	images    images
+	volumes   guestVolumes
+	helpers   helpers
+	firewalls firewalls
+	snapshots snapshots
 }
 
 var _ interface {
@@ -58,7 +42,7 @@ var _ interface {
 	provider.Diagnoser
 	provider.Sweeper
 	provider.Snapshotter
-} = (*engine)(nil)
+} = (*dockerProvider)(nil)
 
 // Open selects the engine in config.Place, or else the one that the docker command would use.
 // Settings that lead to no engine are reported on first use, like an engine that does not answer.
@@ -74,106 +58,28 @@ func Open(config provider.Config) (provider.Provider, error) {
 		e.api, err = e.endpoint.client(config.Environ)
 	}
 	if err != nil {
-		e.unusable = outage.Mark(err)
+		e.openErr = outage.Mark(err)
 	}
-	return e, nil
+	p := &dockerProvider{engine: e, images: images{engine: e}, volumes: guestVolumes{engine: e}}
+	p.helpers = helpers{engine: e, images: p.images}
+	p.firewalls = firewalls{engine: e, helpers: p.helpers}
+	p.snapshots = snapshots{engine: e, images: p.images}
+	return p, nil
 }
 
-func (e *engine) Place() string { return e.endpoint.place() }
+func (p *dockerProvider) Place() string { return p.engine.endpoint.place() }
 
-func (e *engine) Traits() provider.Traits {
-	return provider.Traits{HostDisk: e.endpoint.isSocket(), Remote: !e.endpoint.isSocket(), Isolates: true}
+func (p *dockerProvider) Traits() provider.Traits {
+	return provider.Traits{HostDisk: p.engine.endpoint.isSocket(), Remote: !p.engine.endpoint.isSocket(), Isolates: true}
 }
 
-func (e *engine) Check(ctx context.Context) (string, error) {
-	if err := e.reach(ctx); err != nil {
+func (p *dockerProvider) Check(ctx context.Context) (string, error) {
+	if err := p.engine.connect(ctx); err != nil {
 		return "", err
 	}
-	version, err := e.api.ServerVersion(ctx)
+	version, err := p.engine.api.ServerVersion(ctx)
 	if err != nil {
-		return "", e.failed("ask the engine for its version", err)
+		return "", p.engine.wrap("ask the engine for its version", err)
 	}
-	return fmt.Sprintf("Docker %s (%s/%s) at %s", version.Version, version.Os, version.Arch, e.endpoint.host), nil
-}
-
-// reach comes before any use of api. The first time, it agrees on an API version with the engine.
-func (e *engine) reach(ctx context.Context) error {
-	if e.unusable != nil || e.reached.Load() {
-		return e.unusable
-	}
-	limited, cancel := context.WithTimeout(ctx, pingTimeout)
-	defer cancel()
-
-	ping, err := e.api.Ping(limited)
-	switch {
-	case ctx.Err() != nil:
-		return context.Cause(ctx)
-	case err != nil:
-		return e.silent(err)
-	case ping.OSType == "windows":
-		return outage.Mark(fmt.Errorf("the Docker engine at %s runs Windows containers: switch it to Linux containers", e.endpoint.host))
-	}
-	e.api.NegotiateAPIVersionPing(ping)
-	e.reached.Store(true)
-	return nil
-}
-
-// failed wraps the error of a request, if there is one, with what was being done.
-func (e *engine) failed(doing string, err error) error {
-	if err == nil {
-		return nil
-	}
-	if _, lost := errors.AsType[program.Failure](err); lost || client.IsErrConnectionFailed(err) {
-		err = e.silent(err)
-	}
-	return fmt.Errorf("%s: %w", doing, err)
-}
-
-// silent explains an engine that did not answer.
-func (e *engine) silent(cause error) error {
-	const advice = "start Docker, or choose another engine with `docker context use` or DOCKER_HOST"
-	host := e.endpoint.host
-	switch said, failed := errors.AsType[program.Failure](cause); {
-	case failed:
-		cause = fmt.Errorf("no Docker engine answers at %s: %w\nssh must log in there with no question, as a user who may run docker", host, said)
-	case e.endpoint.isSSH() && errors.Is(cause, context.DeadlineExceeded):
-		cause = fmt.Errorf("the Docker engine at %s did not answer within %s: try ssh by hand", host, pingTimeout)
-	case errors.Is(cause, os.ErrPermission):
-		cause = fmt.Errorf("you may not use the Docker engine at %s: run `sudo usermod -aG docker $USER` and log in again", host)
-	case errors.Is(cause, context.DeadlineExceeded):
-		cause = fmt.Errorf("the Docker engine at %s did not answer within %s: restart Docker", host, pingTimeout)
-	case e.endpoint.isSocket() && client.IsErrConnectionFailed(cause):
-		cause = fmt.Errorf("no Docker engine answers at %s: %s", host, advice)
-	default:
-		cause = fmt.Errorf("no Docker engine answers at %s (%w): %s", host, cause, advice)
-	}
-	return outage.Mark(cause)
-}
-
-// exclusively runs work while no other process of this installation runs work of that name.
-// The notice, if any, is shown when that means waiting.
-func (e *engine) exclusively(ctx context.Context, name, notice string, work func() error) error {
-	if err := os.MkdirAll(e.config.Dir, 0o700); err != nil {
-		return err
-	}
-	lock := flock.New(e.lockPath(name))
-	locked, err := lock.TryLock()
-	if err == nil && !locked {
-		if notice != "" {
-			fmt.Fprintln(e.config.Progress, notice)
-		}
-		_, err = lock.TryLockContext(ctx, 2*time.Millisecond)
-	}
-	if err != nil {
-		return fmt.Errorf("lock %s: %w", lock.Path(), err)
-	}
-	return errors.Join(work(), lock.Unlock())
-}
-
-func (e *engine) lockPath(name string) string { return filepath.Join(e.config.Dir, name+".lock") }
-
-// settled is for a request that makes something. The engine would finish an abandoned one anyway,
-// possibly after the clean-up had found nothing to remove.
-func settled(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.WithoutCancel(ctx), settleTimeout)
+	return fmt.Sprintf("Docker %s (%s/%s) at %s", version.Version, version.Os, version.Arch, p.engine.endpoint.host), nil
 }

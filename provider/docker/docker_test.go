@@ -1,3 +1,5 @@
+//go:build e2e
+
 package docker
 
 import (
@@ -28,12 +30,12 @@ func subject(t testing.TB) providertest.Subject {
 }
 
 // install also returns the provider's own type, through which a test can ask the engine directly.
-func install(t *testing.T) (*providertest.Installation, *engine) {
+func install(t *testing.T) (*providertest.Installation, *dockerProvider) {
 	t.Parallel()
 	in := subject(t).Install(t)
-	e := in.Provider.(*engine)
-	want.OK(t, e.reach(t.Context()))
-	return in, e
+	p := in.Provider.(*dockerProvider)
+	want.OK(t, p.engine.connect(t.Context()))
+	return in, p
 }
 
 func TestConformance(t *testing.T) { providertest.Run(t, subject(t)) }
@@ -41,9 +43,9 @@ func TestConformance(t *testing.T) { providertest.Run(t, subject(t)) }
 func BenchmarkMachine(b *testing.B) { providertest.Benchmark(b, subject(b)) }
 
 func TestContainerIsConfinedAndLimited(t *testing.T) {
-	in, e := install(t)
+	in, p := install(t)
 	m := in.New(provider.Spec{MemoryMiB: 256, CPUs: 0.5})
-	found, err := e.api.ContainerInspect(t.Context(), containerName(m.ID))
+	found, err := p.engine.api.ContainerInspect(t.Context(), containerName(m.ID))
 	want.OK(t, err)
 
 	host := found.HostConfig
@@ -68,66 +70,66 @@ func TestDefaultImageHasItsTools(t *testing.T) {
 	m.Prints("sudo -n id -u 2>&1", "0")
 }
 
-func TestImageHasNoSayInHowItRuns(t *testing.T) {
-	in, e := install(t)
+func TestImageDoesNotDecideHowItRuns(t *testing.T) {
+	in, p := install(t)
 	base := in.New(provider.Spec{})
 	base.Sh("sudo sed -i s/vscode/someone/g /etc/passwd /etc/group")
-	committed, err := e.api.ContainerCommit(t.Context(), containerName(base.ID), container.CommitOptions{Changes: []string{
+	committed, err := p.engine.api.ContainerCommit(t.Context(), containerName(base.ID), container.CommitOptions{Changes: []string{
 		`ENTRYPOINT ["false"]`, `CMD ["nonsense"]`, "USER nobody", "HEALTHCHECK CMD false", "VOLUME /data", "ENV KEPT=yes",
 	}})
 	want.OK(t, err)
 	defer func() {
-		_, err := e.api.ImageRemove(t.Context(), committed.ID, image.RemoveOptions{Force: true})
+		_, err := p.engine.api.ImageRemove(t.Context(), committed.ID, image.RemoveOptions{Force: true})
 		want.OK(t, err)
 	}()
 
 	m := in.New(provider.Spec{Image: committed.ID})
 	m.Prints("echo $(id -un) $KEPT", "vscode yes")
-	found, err := e.api.ContainerInspect(t.Context(), containerName(m.ID))
+	found, err := p.engine.api.ContainerInspect(t.Context(), containerName(m.ID))
 	want.OK(t, err)
 	if found.State.Health != nil {
 		t.Error("the image's health check runs")
 	}
 	m.Do(in.Destroy, provider.Missing)
 	for _, mounted := range found.Mounts {
-		if _, err := e.api.VolumeInspect(t.Context(), mounted.Name); errdefs.IsNotFound(err) != (mounted.Destination == "/data") {
+		if _, err := p.engine.api.VolumeInspect(t.Context(), mounted.Name); errdefs.IsNotFound(err) != (mounted.Destination == "/data") {
 			t.Errorf("after destroy, looking for the volume at %s gives: %v", mounted.Destination, err)
 		}
 	}
 
 	// The user's own container inherits a box's labels from the image, but is no box.
-	own, err := e.createContainer(t.Context(), "", &container.Config{Image: committed.ID}, nil)
+	own, err := p.engine.createContainer(t.Context(), "", &container.Config{Image: committed.ID}, nil)
 	want.OK(t, err)
 	ids, err := in.List(t.Context())
-	want.OK(t, errors.Join(err, e.removeContainer(t.Context(), own)))
+	want.OK(t, errors.Join(err, p.engine.removeContainer(t.Context(), own)))
 	if len(ids) != 1 || ids[0] != base.ID {
 		t.Errorf("the machines are %q, want only %s", ids, base.ID)
 	}
 }
 
 func TestGuestVolumeRecovers(t *testing.T) {
-	in, e := install(t)
+	in, p := install(t)
 	guest, err := in.Config.Guest(runtime.GOARCH)
 	want.OK(t, err)
-	name := e.volumeName(guest)
+	name := p.volumes.name(guest)
 
 	// This is what a crash leaves between making the volume and filling it.
-	_, err = e.createContainer(t.Context(), fillerName(name), &container.Config{Image: DefaultImage(), Cmd: []string{"true"}},
-		&container.HostConfig{Mounts: []mount.Mount{e.guestMount(name, runtime.GOARCH)}})
+	_, err = p.engine.createContainer(t.Context(), fillerName(name), &container.Config{Image: DefaultImage(), Cmd: []string{"true"}},
+		&container.HostConfig{Mounts: []mount.Mount{p.volumes.mount(name, runtime.GOARCH)}})
 	want.OK(t, err)
 	m := in.New(provider.Spec{})
 	m.Sh("true")
-	if _, err := e.api.ContainerInspect(t.Context(), fillerName(name)); !errdefs.IsNotFound(err) {
+	if _, err := p.engine.api.ContainerInspect(t.Context(), fillerName(name)); !errdefs.IsNotFound(err) {
 		t.Errorf("looking for the filler gives: %v", err)
 	}
 
-	// The user prunes the volume, and its receipt stays.
+	// The user prunes the volume, and its marker stays.
 	m.Do(in.Destroy, provider.Missing)
-	want.OK(t, e.api.VolumeRemove(t.Context(), name, false))
+	want.OK(t, p.engine.api.VolumeRemove(t.Context(), name, false))
 	in.New(provider.Spec{}).Sh("true")
 }
 
-func TestStreamEndsWithTheGuestsComplaint(t *testing.T) {
+func TestStreamEndsWithTheGuestsStderr(t *testing.T) {
 	in, _ := install(t)
 	path := t.TempDir() + "/guest"
 	want.OK(t, os.WriteFile(path, []byte("#!/bin/sh\n[ $1 = link ] || exec sleep 600\necho no socket >&2\n"), 0o755))

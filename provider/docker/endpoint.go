@@ -19,10 +19,10 @@ const (
 	tlsUnverified = "unverified"
 )
 
-// idleTimeout ends a connection that is not in use, which may be a process of ssh.
+// idleTimeout closes an unused connection, which may hold an ssh process.
 const idleTimeout = 10 * time.Second
 
-// endpoint is all that it takes to reach an engine, with nothing left to the environment.
+// endpoint describes completely how to reach an engine, so that the environment cannot change it.
 type endpoint struct {
 	host string
 	tls  string
@@ -60,7 +60,7 @@ func parsePlace(place string) (endpoint, error) {
 
 func (p endpoint) client(environ func() []string) (*client.Client, error) {
 	if scheme, _, _ := strings.Cut(p.host, "://"); scheme != "unix" && scheme != "tcp" && scheme != "ssh" {
-		return nil, fmt.Errorf("the Docker engine at %s is out of reach, as agentbox speaks unix://, tcp:// and ssh:// but not %s://: "+
+		return nil, fmt.Errorf("the Docker engine at %s cannot be used, as agentbox supports unix://, tcp:// and ssh:// but not %s://: "+
 			"choose another engine with `docker context use` or DOCKER_HOST", p.host, scheme)
 	}
 	tlsConfig, err := p.tlsConfig()

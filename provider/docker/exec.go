@@ -16,10 +16,10 @@ import (
 	"agentbox/provider"
 )
 
-const maxComplaint = 2048
+const maxStderr = 2048
 
-func (e *engine) Dial(ctx context.Context, id string) (io.ReadWriteCloser, error) {
-	m, err := e.findIn(ctx, id, provider.Running)
+func (p *dockerProvider) Dial(ctx context.Context, id string) (io.ReadWriteCloser, error) {
+	m, err := p.engine.findIn(ctx, id, provider.Running)
 	if err != nil {
 		return nil, err
 	}
@@ -27,32 +27,32 @@ func (e *engine) Dial(ctx context.Context, id string) (io.ReadWriteCloser, error
 	if m.firewalled {
 		program = trustedGuestPath
 	}
-	exec, err := e.api.ContainerExecCreate(ctx, m.container, container.ExecOptions{
+	exec, err := p.engine.api.ContainerExecCreate(ctx, m.container, container.ExecOptions{
 		Cmd: []string{program, "link"}, AttachStdin: true, AttachStdout: true, AttachStderr: true,
 	})
 	if err != nil {
-		return nil, e.failed("reach the guest", err)
+		return nil, p.engine.wrap("reach the guest", err)
 	}
-	attached, err := e.attach(ctx, exec.ID)
+	attached, err := p.engine.attach(ctx, exec.ID)
 	if err != nil {
-		return nil, e.failed("reach the guest", err)
+		return nil, p.engine.wrap("reach the guest", err)
 	}
 	stream := &execStream{WriteCloser: attached.Conn, frames: attached.Reader}
 	if !m.firewalled {
 		return stream, nil
 	}
-	// The container may have been started without agentbox.
-	if !e.isLoading(id) {
-		if err := e.ensureFirewall(ctx, id); err != nil {
+	// The container may have been started without agentbox, and so have no rules.
+	if !p.firewalls.isLoading(id) {
+		if err := p.firewalls.ensure(ctx, id); err != nil {
 			attached.Close()
 			return nil, err
 		}
 	}
-	return e.followHost(ctx, id, m, stream), nil
+	return p.firewalls.watchHostNetworks(ctx, id, m, stream), nil
 }
 
-// runAsRoot hands use the output of a command, and fails if its exit code is above worst.
-func (e *engine) runAsRoot(ctx context.Context, box string, command []string, input string, worst int, use func(io.Reader) error) error {
+// runAsRoot passes a command's output to use, and fails if its exit code is above maxExitCode.
+func (e *engine) runAsRoot(ctx context.Context, box string, command []string, input string, maxExitCode int, use func(io.Reader) error) error {
 	exec, err := e.api.ContainerExecCreate(ctx, box, container.ExecOptions{
 		User: "0:0", Cmd: command, AttachStdin: input != "", AttachStdout: true, AttachStderr: true,
 	})
@@ -79,14 +79,14 @@ func (e *engine) runAsRoot(ctx context.Context, box string, command []string, in
 	if err := use(output); err != nil {
 		return err
 	}
-	// Reading ends with an error after a mere warning too, so the exit code decides.
+	// Even a warning on standard error ends reading with an error, so only the exit code decides.
 	const maxPadding = 1 << 20
-	_, complaint := io.CopyN(io.Discard, output, maxPadding)
+	_, stderrErr := io.CopyN(io.Discard, output, maxPadding)
 	ended, err := e.api.ContainerExecInspect(ctx, exec.ID)
 	if err != nil {
 		return err
-	} else if ended.ExitCode > worst {
-		return fmt.Errorf("%s ended with code %d: %w", command[0], ended.ExitCode, complaint)
+	} else if ended.ExitCode > maxExitCode {
+		return fmt.Errorf("%s ended with code %d: %w", command[0], ended.ExitCode, stderrErr)
 	}
 	attached.Close()
 	return <-sent
@@ -98,7 +98,7 @@ func (e *engine) attach(ctx context.Context, exec string) (types.HijackedRespons
 	})
 }
 
-// hijack adds what the client lacks: it gives up when ctx ends, though the engine has not answered.
+// hijack makes an attach request. Unlike the client, it returns when ctx ends even if the engine has not answered.
 func hijack(ctx context.Context, request func() (types.HijackedResponse, error)) (types.HijackedResponse, error) {
 	type result struct {
 		attached types.HijackedResponse
@@ -127,16 +127,16 @@ func hijack(ctx context.Context, request func() (types.HijackedResponse, error))
 // command's input. What the command wrote to standard error becomes the error that ends reading.
 type execStream struct {
 	io.WriteCloser
-	// frames each have 8 bytes in front: the stream that they belong to, padding, and their length.
-	frames    *bufio.Reader
-	unread    int
-	complaint []byte
+	// frames each have a header of 8 bytes: the stream that they belong to, padding, and their length.
+	frames *bufio.Reader
+	unread int
+	stderr []byte
 }
 
 func (s *execStream) Read(p []byte) (int, error) {
 	for s.unread == 0 {
-		if err := s.nextFrame(); errors.Is(err, io.EOF) && len(s.complaint) > 0 {
-			return 0, fmt.Errorf("the guest said %q", bytes.TrimSpace(s.complaint))
+		if err := s.nextFrame(); errors.Is(err, io.EOF) && len(s.stderr) > 0 {
+			return 0, fmt.Errorf("the guest said %q", bytes.TrimSpace(s.stderr))
 		} else if err != nil {
 			return 0, err
 		}
@@ -156,11 +156,11 @@ func (s *execStream) nextFrame() error {
 		s.unread = size
 		return nil
 	}
-	kept := make([]byte, min(size, maxComplaint-len(s.complaint)))
+	kept := make([]byte, min(size, maxStderr-len(s.stderr)))
 	if _, err := io.ReadFull(s.frames, kept); err != nil {
 		return err
 	}
-	s.complaint = append(s.complaint, kept...)
+	s.stderr = append(s.stderr, kept...)
 	_, err := s.frames.Discard(size - len(kept))
 	return err
 }

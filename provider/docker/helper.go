@@ -18,61 +18,70 @@ import (
 
 const maxHelperAnswer = 1 << 20
 
-// helper is a container that runs one firewall command of a box's guest, and then goes.
-// It needs an image, but runs nothing of it.
+// helper is a container that runs one firewall command of a box's guest, and is then removed.
+// It needs an image, but runs nothing from it.
 type helper struct {
-	*engine
+	engine    *engine
 	container string
 	streams   types.HijackedResponse
 	answered  bool
 }
 
-func (e *engine) helperPrefix() string { return "agentbox-helper-" + e.config.Installation + "-" }
+// helpers creates and removes helper containers.
+type helpers struct {
+	engine *engine
+	images images
+}
 
-// newHelper makes the container but does not start it. The caller closes it.
-func (e *engine) newHelper(ctx context.Context, id string, m machine, command string, network container.NetworkMode, capabilities ...string) (*helper, error) {
+func (hs helpers) namePrefix() string {
+	return "agentbox-helper-" + hs.engine.config.Installation + "-"
+}
+
+// create creates a helper's container but does not start it. The caller closes it.
+func (hs helpers) create(ctx context.Context, id string, m machine, command string, network container.NetworkMode, capabilities ...string) (*helper, error) {
 	config := &container.Config{
 		Image: m.image, User: "0:0", WorkingDir: "/",
 		Entrypoint: []string{trustedGuestPath}, Cmd: []string{"firewall", command},
 		OpenStdin: true, StdinOnce: true, AttachStdin: true, AttachStdout: true, AttachStderr: true,
 		Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
-		Labels:      map[string]string{labelInstallation: e.config.Installation, labelHelper: id},
+		Labels:      map[string]string{labelInstallation: hs.engine.config.Installation, labelHelper: id},
 	}
 	host := &container.HostConfig{
 		NetworkMode: network, CapDrop: []string{"ALL"}, CapAdd: capabilities,
 		Init: new(false), AutoRemove: true, LogConfig: container.LogConfig{Type: "none"},
 		Mounts: []mount.Mount{trustedGuestMount(m.guestVolume)},
 	}
-	created, err := e.createContainer(ctx, e.helperPrefix()+rand.Text(), config, host)
+	created, err := hs.engine.createContainer(ctx, hs.namePrefix()+rand.Text(), config, host)
 	if errdefs.IsNotFound(err) && m.image != DefaultImage() {
-		// A container outlives an image that is removed by force.
-		if _, err := e.ensureImage(ctx, DefaultImage()); err != nil {
+		// The box's image was removed by force, so use the default one.
+		if _, err := hs.images.ensure(ctx, DefaultImage()); err != nil {
 			return nil, err
 		}
 		m.image = DefaultImage()
-		return e.newHelper(ctx, id, m, command, network, capabilities...)
+		return hs.create(ctx, id, m, command, network, capabilities...)
 	}
 	if err != nil {
 		return nil, err
 	}
-	h := &helper{engine: e, container: created}
+	h := &helper{engine: hs.engine, container: created}
 	h.streams, err = hijack(ctx, func() (types.HijackedResponse, error) {
-		return e.api.ContainerAttach(ctx, created, container.AttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
+		return hs.engine.api.ContainerAttach(ctx, created, container.AttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
 	})
 	if err != nil {
-		return nil, errors.Join(e.failed("attach to a helper container", err), h.remove(ctx))
+		return nil, errors.Join(hs.engine.wrap("attach to a helper container", err), h.remove(ctx))
 	}
 	return h, nil
 }
 
-// run starts the helper, sends it the request if there is one, and reads its answer. It does not wait for the container to go.
+// run starts the helper, sends it the request if there is one, and reads its answer.
+// It does not wait for the container's removal.
 func (h *helper) run(ctx context.Context, request, answer any) error {
 	defer context.AfterFunc(ctx, h.streams.Close)()
-	if err := h.api.ContainerStart(ctx, h.container, container.StartOptions{}); err != nil {
-		return h.failed("start a helper container", err)
+	if err := h.engine.api.ContainerStart(ctx, h.container, container.StartOptions{}); err != nil {
+		return h.engine.wrap("start a helper container", err)
 	}
 	if request != nil {
-		// If the helper has ended, its complaint says more than the failure to write.
+		// If the helper has exited, its standard error says more than the failure to write.
 		_ = json.NewEncoder(h.streams.Conn).Encode(request)
 	}
 	output := io.LimitReader(&execStream{frames: h.streams.Reader}, maxHelperAnswer)
@@ -83,7 +92,7 @@ func (h *helper) run(ctx context.Context, request, answer any) error {
 	return nil
 }
 
-// close removes a helper that will not go by itself. One that it fails to remove goes with the box.
+// close removes a helper that has not answered, and so will not exit. If that fails, Destroy removes it.
 func (h *helper) close(ctx context.Context) {
 	if h == nil {
 		return
@@ -95,36 +104,36 @@ func (h *helper) close(ctx context.Context) {
 }
 
 func (h *helper) remove(ctx context.Context) error {
-	ctx, cancel := settled(ctx)
+	ctx, cancel := uncancellable(ctx)
 	defer cancel()
-	return h.removeContainer(ctx, h.container)
+	return h.engine.removeContainer(ctx, h.container)
 }
 
-// removeHelpers removes those of a box that are still going, or that a killed command left.
-func (e *engine) removeHelpers(ctx context.Context, id string) error {
-	helpers, err := e.api.ContainerList(ctx, container.ListOptions{All: true, Filters: e.ours(labelHelper + "=" + id)})
-	err = e.failed("list containers", err)
-	for _, h := range helpers {
-		err = errors.Join(err, e.removeContainer(ctx, h.ID))
+// removeAll removes a box's helpers that are still exiting, or that a killed command left.
+func (hs helpers) removeAll(ctx context.Context, id string) error {
+	found, err := hs.engine.api.ContainerList(ctx, container.ListOptions{All: true, Filters: hs.engine.labelFilter(labelHelper + "=" + id)})
+	err = hs.engine.wrap("list containers", err)
+	for _, h := range found {
+		err = errors.Join(err, hs.engine.removeContainer(ctx, h.ID))
 	}
 	return err
 }
 
-// strayHelpers names those that the engine made for a killed command after their box had gone.
-func (e *engine) strayHelpers(ctx context.Context) ([]string, error) {
-	if err := e.reach(ctx); err != nil {
+// orphans names the helpers that the engine created for a killed command after their box was destroyed.
+func (hs helpers) orphans(ctx context.Context) ([]string, error) {
+	if err := hs.engine.connect(ctx); err != nil {
 		return nil, err
 	}
-	helpers, err := e.api.ContainerList(ctx, container.ListOptions{All: true, Filters: e.ours(labelHelper)})
+	found, err := hs.engine.api.ContainerList(ctx, container.ListOptions{All: true, Filters: hs.engine.labelFilter(labelHelper)})
 	if err != nil {
-		return nil, e.failed("list containers", err)
+		return nil, hs.engine.wrap("list containers", err)
 	}
-	ids, err := e.List(ctx)
+	ids, err := hs.engine.boxIDs(ctx)
 	if err != nil {
 		return nil, err
 	}
 	var names []string
-	for _, h := range helpers {
+	for _, h := range found {
 		if len(h.Names) > 0 && !slices.Contains(ids, h.Labels[labelHelper]) {
 			names = append(names, strings.TrimPrefix(h.Names[0], "/"))
 		}

@@ -50,11 +50,14 @@ type recipe struct {
 	command string
 }
 
-// recipes lead up to the default image, with or without an engine, each building on the one before.
+// recipes lists the builds for the default image, with or without an engine. Each builds on the one before.
 func recipes(withEngine bool) []recipe {
-	steps := []recipe{{tag: DefaultImage(), dockerfile: dockerfile, arguments: nil, command: "agentbox prepare"}}
+	steps := []recipe{{tag: DefaultImage(), dockerfile: dockerfile, command: "agentbox prepare"}}
 	if withEngine {
-		steps = append(steps, recipe{tag: engineImage(), dockerfile: engineDockerfile, arguments: map[string]*string{"BASE": new(DefaultImage())}, command: "agentbox prepare --docker"})
+		steps = append(steps, recipe{
+			tag: engineImage(), dockerfile: engineDockerfile,
+			arguments: map[string]*string{"BASE": new(DefaultImage())}, command: "agentbox prepare --docker",
+		})
 	}
 	return steps
 }
@@ -67,70 +70,73 @@ type boxImage struct {
 	hasVolumes bool
 }
 
-// Prepare builds the default image and gives the engine its guest.
-func (e *engine) Prepare(ctx context.Context, options provider.PrepareOptions) error {
-	if err := e.reach(ctx); err != nil {
+// images builds and pulls the images that boxes run.
+type images struct{ engine *engine }
+
+// Prepare builds the default image, and fills the guest's volume.
+func (p *dockerProvider) Prepare(ctx context.Context, options provider.PrepareOptions) error {
+	if err := p.engine.connect(ctx); err != nil {
 		return err
 	}
-	if err := e.buildOnce(ctx, options); err != nil {
+	if err := p.images.buildOnce(ctx, options); err != nil {
 		return err
 	}
-	built, err := e.inspectImage(ctx, DefaultImage())
+	built, err := p.images.inspect(ctx, DefaultImage())
 	if err != nil {
 		return err
 	}
-	_, err = e.ensureGuest(ctx, built)
+	_, err = p.volumes.ensure(ctx, built)
 	return err
 }
 
-// ensureImage builds a default image, or pulls any other, if the engine lacks it.
-func (e *engine) ensureImage(ctx context.Context, name string) (boxImage, error) {
+// ensure builds a default image, or pulls any other, if the engine lacks it.
+func (im images) ensure(ctx context.Context, name string) (boxImage, error) {
 	name = cmp.Or(name, DefaultImage())
-	found, err := e.inspectImage(ctx, name)
+	found, err := im.inspect(ctx, name)
 	if !errdefs.IsNotFound(err) {
 		return found, err
 	}
 	if name == DefaultImage() || name == engineImage() {
-		err = e.buildOnce(ctx, provider.PrepareOptions{Engine: name == engineImage()})
+		err = im.buildOnce(ctx, provider.PrepareOptions{Engine: name == engineImage()})
 	} else {
-		err = e.pull(ctx, name)
+		err = im.pull(ctx, name)
 	}
 	if err != nil {
 		return boxImage{}, err
 	}
-	return e.inspectImage(ctx, name)
+	return im.inspect(ctx, name)
 }
 
-func (e *engine) inspectImage(ctx context.Context, name string) (boxImage, error) {
-	found, err := e.api.ImageInspect(ctx, name)
+func (im images) inspect(ctx context.Context, name string) (boxImage, error) {
+	found, err := im.engine.api.ImageInspect(ctx, name)
 	hasVolumes := found.Config != nil && len(found.Config.Volumes) > 0
-	return boxImage{name: name, arch: found.Architecture, hasVolumes: hasVolumes}, e.failed("inspect the image "+name, err)
+	return boxImage{name: name, arch: found.Architecture, hasVolumes: hasVolumes}, im.engine.wrap("inspect the image "+name, err)
 }
 
-func (e *engine) pull(ctx context.Context, name string) error {
-	fmt.Fprintf(e.config.Progress, "Pulling %s\n", name)
-	messages, err := e.api.ImagePull(ctx, name, image.PullOptions{})
+func (im images) pull(ctx context.Context, name string) error {
+	fmt.Fprintf(im.engine.config.Progress, "Pulling %s\n", name)
+	messages, err := im.engine.api.ImagePull(ctx, name, image.PullOptions{})
 	if err == nil {
 		defer messages.Close()
-		err = follow(messages, e.config.Progress)
+		err = showProgress(messages, im.engine.config.Progress)
 	}
 	if err != nil {
 		return fmt.Errorf("%w\nCheck the name given to --image. If its registry needs a login, run `docker pull %s` first",
-			e.failed("pull "+name, err), name)
+			im.engine.wrap("pull "+name, err), name)
 	}
 	return nil
 }
 
-func (e *engine) buildOnce(ctx context.Context, options provider.PrepareOptions) error {
+func (im images) buildOnce(ctx context.Context, options provider.PrepareOptions) error {
 	for _, r := range recipes(options.Engine) {
-		err := e.exclusively(ctx, "image", "Waiting for another agentbox to build "+r.tag, func() error {
+		err := im.engine.withLock(ctx, "image", "Waiting for another agentbox to build "+r.tag, func() error {
 			if !options.Force {
-				if _, err := e.inspectImage(ctx, r.tag); !errdefs.IsNotFound(err) {
+				if _, err := im.inspect(ctx, r.tag); !errdefs.IsNotFound(err) {
 					return err
 				}
 			}
-			if err := e.build(ctx, r, options); err != nil {
-				return fmt.Errorf("%w\nIf the build could not reach the network, run `%s --build-network host`", e.failed("build "+r.tag, err), r.command)
+			if err := im.build(ctx, r, options); err != nil {
+				return fmt.Errorf("%w\nIf the build could not reach the network, run `%s --build-network host`", im.engine.wrap("build "+r.tag, err), r.command)
 			}
 			return nil
 		})
@@ -141,13 +147,13 @@ func (e *engine) buildOnce(ctx context.Context, options provider.PrepareOptions)
 	return nil
 }
 
-func (e *engine) build(ctx context.Context, r recipe, options provider.PrepareOptions) error {
-	fmt.Fprintf(e.config.Progress, "Building the image %s. This takes a few minutes, once.\n", r.tag)
-	buildContext, err := archive("Dockerfile", 0o644, r.dockerfile)
+func (im images) build(ctx context.Context, r recipe, options provider.PrepareOptions) error {
+	fmt.Fprintf(im.engine.config.Progress, "Building the image %s. This takes a few minutes, once.\n", r.tag)
+	buildContext, err := tarOfFile("Dockerfile", 0o644, r.dockerfile)
 	if err != nil {
 		return err
 	}
-	response, err := e.api.ImageBuild(ctx, buildContext, build.ImageBuildOptions{
+	response, err := im.engine.api.ImageBuild(ctx, buildContext, build.ImageBuildOptions{
 		Tags:        []string{r.tag},
 		BuildArgs:   r.arguments,
 		Version:     build.BuilderV1,
@@ -160,11 +166,11 @@ func (e *engine) build(ctx context.Context, r recipe, options provider.PrepareOp
 		return err
 	}
 	defer response.Body.Close()
-	return follow(response.Body, e.config.Progress)
+	return showProgress(response.Body, im.engine.config.Progress)
 }
 
-// archive is a tar archive of one file, which root owns.
-func archive(name string, mode int64, content []byte) (*bytes.Buffer, error) {
+// tarOfFile is a tar archive of one file, which root owns.
+func tarOfFile(name string, mode int64, content []byte) (*bytes.Buffer, error) {
 	var buffer bytes.Buffer
 	writer := tar.NewWriter(&buffer)
 	if err := writer.WriteHeader(&tar.Header{Name: name, Mode: mode, Size: int64(len(content))}); err != nil {

@@ -3,6 +3,7 @@ package docker
 import (
 	"archive/tar"
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -11,17 +12,16 @@ import (
 	"sync"
 	"testing"
 
-	"agentbox/e2e/rig/want"
-
 	"golang.org/x/sync/errgroup"
 
+	"agentbox/e2e/rig/want"
 	"agentbox/provider"
 )
 
 // fakeEngine speaks as much of the API as images need, since a real engine would need a registry.
 type fakeEngine struct {
-	// account is its answer to a build or a pull.
-	account string
+	// output is its response to a build or a pull.
+	output string
 
 	mu       sync.Mutex
 	images   sync.Map
@@ -57,21 +57,21 @@ func (f *fakeEngine) obtain(w io.Writer, image, request string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.requests = append(f.requests, request)
-	if !strings.Contains(f.account, `"error"`) {
+	if !strings.Contains(f.output, `"error"`) {
 		f.images.Store(image, true)
 	}
-	fmt.Fprint(w, f.account)
+	fmt.Fprint(w, f.output)
 }
 
 // serve returns a function that opens the engine anew, as each agentbox process does.
-func (f *fakeEngine) serve(t *testing.T) func(progress io.Writer) *engine {
+func (f *fakeEngine) serve(t *testing.T) func(progress io.Writer) *dockerProvider {
 	server := httptest.NewServer(f.handler())
 	t.Cleanup(server.Close)
 	dir := t.TempDir()
-	return func(progress io.Writer) *engine {
+	return func(progress io.Writer) *dockerProvider {
 		p, err := Open(provider.Config{Dir: dir, Place: "tcp://" + server.Listener.Addr().String(), Progress: progress})
 		want.OK(t, err)
-		return p.(*engine)
+		return p.(*dockerProvider)
 	}
 }
 
@@ -80,15 +80,15 @@ func TestDefaultImageIsBuiltOnce(t *testing.T) {
 	open := fake.serve(t)
 	var creates errgroup.Group
 	for range 5 {
-		e := open(io.Discard)
+		p := open(io.Discard)
 		creates.Go(func() error {
-			_, err := e.ensureImage(t.Context(), "")
+			_, err := p.images.ensure(t.Context(), "")
 			return err
 		})
 	}
 	want.OK(t, creates.Wait())
-	want.OK(t, open(io.Discard).buildOnce(t.Context(), provider.PrepareOptions{BuildNetwork: "unused"}))
-	want.OK(t, open(io.Discard).buildOnce(t.Context(), provider.PrepareOptions{BuildNetwork: "host", Force: true}))
+	want.OK(t, open(io.Discard).images.buildOnce(t.Context(), provider.PrepareOptions{BuildNetwork: "unused"}))
+	want.OK(t, open(io.Discard).images.buildOnce(t.Context(), provider.PrepareOptions{BuildNetwork: "host", Force: true}))
 
 	if got := strings.Join(fake.requests, ", "); got != "build, build host 1" {
 		t.Errorf("the requests are %q, want one build and one forced build", got)
@@ -96,40 +96,31 @@ func TestDefaultImageIsBuiltOnce(t *testing.T) {
 }
 
 func TestFailedBuildSaysWhy(t *testing.T) {
-	fake := &fakeEngine{account: `{"stream":"Step 1/2 : FROM base\n"} {"stream":"Step 2/2 : RUN apt-get update\n"}
+	fake := &fakeEngine{output: `{"stream":"Step 1/2 : FROM base\n"} {"stream":"Step 2/2 : RUN apt-get update\n"}
 		{"stream":"\u001b[91mCould not resolve\u0007\n\u001b[0m"} {"error":"returned a non-zero code: 100"}`}
 	var progress strings.Builder
 	err := fake.serve(t)(&progress).Prepare(t.Context(), provider.PrepareOptions{})
 
-	contains(t, fmt.Sprint(err), "non-zero code: 100", "\n  Could not resolve\n", "--build-network")
-	contains(t, progress.String(), "Building the image "+DefaultImage(), "Step 1/2", "Step 2/2")
+	want.Says(t, err, "non-zero code: 100", "\n  Could not resolve\n", "--build-network")
+	want.Says(t, errors.New(progress.String()), "Building the image "+DefaultImage(), "Step 1/2", "Step 2/2")
 }
 
 func TestMissingImageIsPulled(t *testing.T) {
 	const name = "registry.invalid/box:1"
-	fake := &fakeEngine{account: `{"status":"Downloading","id":"layer","progressDetail":{"current":2000000,"total":9000000}}`}
+	fake := &fakeEngine{output: `{"status":"Downloading","id":"layer","progressDetail":{"current":2000000,"total":9000000}}`}
 	var progress strings.Builder
-	e := fake.serve(t)(&progress)
+	p := fake.serve(t)(&progress)
 	for range 2 {
-		if got, err := e.ensureImage(t.Context(), name); err != nil || got != (boxImage{name: name, arch: "arm64"}) {
+		if got, err := p.images.ensure(t.Context(), name); err != nil || got != (boxImage{name: name, arch: "arm64"}) {
 			t.Fatalf("the image is %+v, %v", got, err)
 		}
 	}
 	if len(fake.requests) != 1 {
 		t.Errorf("the requests are %q, want one pull", fake.requests)
 	}
-	contains(t, progress.String(), "Pulling "+name, "Downloading layer 2 of 9 MB")
+	want.Says(t, errors.New(progress.String()), "Pulling "+name, "Downloading layer 2 of 9 MB")
 
-	refusing := &fakeEngine{account: `{"error":"access denied"}`}
+	refusing := &fakeEngine{output: `{"error":"access denied"}`}
 	err := refusing.serve(t)(io.Discard).Create(t.Context(), provider.Spec{ID: "id", Image: name})
-	contains(t, fmt.Sprint(err), "access denied", "docker pull "+name)
-}
-
-func contains(t *testing.T, text string, phrases ...string) {
-	t.Helper()
-	for _, phrase := range phrases {
-		if !strings.Contains(text, phrase) {
-			t.Errorf("%q is missing from:\n%s", phrase, text)
-		}
-	}
+	want.Says(t, err, "access denied", "docker pull "+name)
 }

@@ -20,7 +20,7 @@ const (
 	opaqueWhiteout = ".wh..wh..opq"
 )
 
-// layer writes a box's changes as an archive. It takes from the box only what the changes name.
+// layer writes a box's changes as a tar archive. It copies from the box only the files that the changes name.
 type layer struct {
 	changes
 	out *tar.Writer
@@ -32,33 +32,36 @@ type layer struct {
 	fetch func(name string) (io.ReadCloser, error)
 }
 
-func (e *engine) writeLayer(ctx context.Context, out io.Writer, box string, c changes) error {
+func (s snapshots) writeLayer(ctx context.Context, out io.Writer, box string, c changes) error {
 	l := &layer{changes: c, out: tar.NewWriter(out), removedIn: map[string][]string{}, kinds: map[string]byte{"/": tar.TypeDir}}
 	l.fetch = func(name string) (io.ReadCloser, error) {
-		content, _, err := e.api.CopyFromContainer(ctx, box, name)
+		content, _, err := s.engine.api.CopyFromContainer(ctx, box, name)
 		return content, err
 	}
 	for name := range c.Removed {
-		if _, anew := c.Written[name]; !anew {
+		if _, recreated := c.Written[name]; !recreated {
 			l.removedIn[path.Dir(name)] = append(l.removedIn[path.Dir(name)], path.Base(name))
 		}
 	}
-	if err := e.readFiles(ctx, box, slices.Sorted(maps.Keys(c.Written)), l.addAll); err != nil {
+	if err := s.readFiles(ctx, box, slices.Sorted(maps.Keys(c.Written)), l.addAll); err != nil {
 		return err
 	}
 	record, err := json.Marshal(c)
 	if err != nil {
 		return err
 	}
-	return errors.Join(l.addWhiteouts("/"), l.addFile(changesFile, record), l.out.Close())
+	if err := l.addWhiteouts("/"); err != nil {
+		return err
+	}
+	return errors.Join(l.addFile(changesFile, record), l.out.Close())
 }
 
-// readFiles hands use an archive of at least those files. The engine itself can only send a
-// container's files all together or one request each, so the box's GNU tar is asked where it can be.
-func (e *engine) readFiles(ctx context.Context, box string, names []string, use func(io.Reader) error) error {
-	garbled := slices.ContainsFunc(names, func(name string) bool { return strings.ContainsRune(name, utf8.RuneError) })
-	if garbled || !e.hasGNUTar(ctx, box) {
-		everything, err := e.api.ContainerExport(ctx, box)
+// readFiles passes use an archive with at least the named files.
+// The engine can only export the whole container, or one file per request, so the box's GNU tar is used where possible.
+func (s snapshots) readFiles(ctx context.Context, box string, names []string, use func(io.Reader) error) error {
+	hasInvalidUTF8 := slices.ContainsFunc(names, func(name string) bool { return strings.ContainsRune(name, utf8.RuneError) })
+	if hasInvalidUTF8 || !s.hasGNUTar(ctx, box) {
+		everything, err := s.engine.api.ContainerExport(ctx, box)
 		if err != nil {
 			return err
 		}
@@ -71,13 +74,13 @@ func (e *engine) readFiles(ctx context.Context, box string, names []string, use 
 		list.WriteString(name + "\x00")
 	}
 	const someFilesChanged = 1
-	return e.runAsRoot(ctx, box, command, list.String(), someFilesChanged, use)
+	return s.engine.runAsRoot(ctx, box, command, list.String(), someFilesChanged, use)
 }
 
-func (e *engine) hasGNUTar(ctx context.Context, box string) bool {
+func (s snapshots) hasGNUTar(ctx context.Context, box string) bool {
 	var version []byte
-	err := e.runAsRoot(ctx, box, []string{"tar", "--version"}, "", 0, func(output io.Reader) (err error) {
-		version, err = io.ReadAll(io.LimitReader(output, maxComplaint))
+	err := s.engine.runAsRoot(ctx, box, []string{"tar", "--version"}, "", 0, func(output io.Reader) (err error) {
+		version, err = io.ReadAll(io.LimitReader(output, maxStderr))
 		return err
 	})
 	return err == nil && strings.Contains(string(version), "GNU tar")
@@ -92,8 +95,9 @@ func (l *layer) addAll(archive io.Reader) error {
 			return err
 		}
 		name := path.Join("/", header.Name)
-		// Below anything but a folder, a file would have been read through a link, and be written through it.
-		if _, wanted := l.Written[asReported(name)]; !wanted || l.kinds[path.Dir(name)] != tar.TypeDir || l.kinds[name] != 0 {
+		// Skip a file whose parent is not a folder: it was read through a link, and would be written through it.
+		_, wanted := l.Written[asReported(name)]
+		if !wanted || l.kinds[path.Dir(name)] != tar.TypeDir || l.kinds[name] != 0 {
 			continue
 		}
 		if err := l.add(name, header, files); err != nil {
@@ -109,7 +113,7 @@ func (l *layer) add(name string, header *tar.Header, content io.Reader) error {
 	if header.Typeflag == tar.TypeLink {
 		header.Linkname = path.Join("/", header.Linkname)
 		if l.kinds[header.Linkname] == 0 {
-			return l.addAlone(name)
+			return l.addUnlinked(name)
 		}
 		header.Linkname = header.Linkname[1:]
 	}
@@ -126,8 +130,8 @@ func (l *layer) add(name string, header *tar.Header, content io.Reader) error {
 	return err
 }
 
-// addAlone is for a hard link whose other name is not in the layer.
-func (l *layer) addAlone(name string) error {
+// addUnlinked adds a hard link whose other name is not in the layer, as a regular file.
+func (l *layer) addUnlinked(name string) error {
 	archive, err := l.fetch(name)
 	if err != nil {
 		return err

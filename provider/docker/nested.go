@@ -18,18 +18,18 @@ var dockerdPaths = []string{"/usr/sbin/dockerd", "/usr/bin/dockerd", "/usr/local
 func (e *engine) nestEngine(id string, config *container.Config, host *container.HostConfig) {
 	config.Env = append(config.Env, "AGENTBOX_ENGINE=1")
 	host.Privileged = true
-	// An overlay cannot be stacked on the container's own. Having no name, the volume goes with the container.
+	// An overlay cannot be stacked on the container's own. The volume is anonymous, so it is removed with the container.
 	host.Mounts = append(host.Mounts, mount.Mount{
 		Type: mount.TypeVolume, Target: "/var/lib/docker",
 		VolumeOptions: &mount.VolumeOptions{NoCopy: true, Labels: map[string]string{labelInstallation: e.config.Installation, labelBox: id}},
 	})
 }
 
-// requireDockerd spares the user a privileged box in which no engine could start.
+// requireDockerd fails if the image has no dockerd, so that no privileged box is made for nothing.
 func (e *engine) requireDockerd(ctx context.Context, containerID string, spec provider.Spec) error {
 	for _, path := range dockerdPaths {
 		if _, err := e.api.ContainerStatPath(ctx, containerID, path); !errdefs.IsNotFound(err) {
-			return e.failed("look for dockerd in the image", err)
+			return e.wrap("look for dockerd in the image", err)
 		}
 	}
 	if spec.Snapshot != "" {

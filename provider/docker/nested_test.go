@@ -1,3 +1,5 @@
+//go:build e2e
+
 package docker
 
 import (
@@ -14,31 +16,31 @@ import (
 	"agentbox/provider/providertest"
 )
 
-func TestEngineHasAVolumeThatGoesWithTheBox(t *testing.T) {
-	in, e := install(t)
+func TestEngineHasAVolumeThatIsRemovedWithTheBox(t *testing.T) {
+	in, p := install(t)
 	spec := provider.Spec{ID: providertest.NewID()}
-	config := e.boxConfig(spec, boxImage{name: DefaultImage()})
+	config := p.engine.boxConfig(spec, boxImage{name: DefaultImage()})
 	host := &container.HostConfig{}
-	e.nestEngine(spec.ID, config, host)
-	id, err := e.createContainer(t.Context(), containerName(spec.ID), config, host)
+	p.engine.nestEngine(spec.ID, config, host)
+	id, err := p.engine.createContainer(t.Context(), containerName(spec.ID), config, host)
 	want.OK(t, err)
-	found, err := e.api.ContainerInspect(t.Context(), id)
+	found, err := p.engine.api.ContainerInspect(t.Context(), id)
 	want.OK(t, err)
 	if !found.HostConfig.Privileged || !slices.Contains(found.Config.Env, "AGENTBOX_ENGINE=1") || len(found.Mounts) != 1 || found.Mounts[0].Destination != "/var/lib/docker" {
 		t.Fatalf("the container has %+v, %q and %+v", found.HostConfig, found.Config.Env, found.Mounts)
 	}
 	in.Machine(spec.ID).Do(in.Destroy, provider.Missing)
-	if _, err := e.api.VolumeInspect(t.Context(), found.Mounts[0].Name); !errdefs.IsNotFound(err) {
+	if _, err := p.engine.api.VolumeInspect(t.Context(), found.Mounts[0].Name); !errdefs.IsNotFound(err) {
 		t.Errorf("after destroy, looking for the volume gives: %v", err)
 	}
 }
 
 func TestEngineNeedsDockerd(t *testing.T) {
-	in, e := install(t)
+	in, p := install(t)
 	snapshot := in.New(provider.Spec{}).Snapshot()
 	for expected, spec := range map[string]provider.Spec{
 		"this checkpoint": {Snapshot: snapshot},
-		"the image":       {Image: e.snapshotTag(snapshotRepository, snapshot)},
+		"the image":       {Image: p.snapshots.tag(snapshotRepository, snapshot)},
 	} {
 		spec.ID = snapshot
 		spec.Engine = true
@@ -46,7 +48,7 @@ func TestEngineNeedsDockerd(t *testing.T) {
 		if !errors.Is(err, provider.ErrUnsupported) {
 			t.Fatalf("the error is %v", err)
 		}
-		contains(t, err.Error(), "--docker", expected, "no dockerd")
+		want.Says(t, err, "--docker", expected, "no dockerd")
 		in.Machine(spec.ID).Do(in.Destroy, provider.Missing)
 	}
 }

@@ -19,21 +19,21 @@ const (
 
 var colourCode = regexp.MustCompile("\x1b\\[[0-9;]*[A-Za-z]")
 
-// message is one item of the engine's account of a build or a pull.
-type message struct {
+// progressMessage is one message of the engine's output during a build or a pull.
+type progressMessage struct {
 	Stream         string
 	ID, Status     string
 	ProgressDetail struct{ Current, Total int64 }
 	Error          string
 }
 
-// follow shows each step of a build or pull, and enough of the rest to prove that it is moving.
-// Its error ends with the last lines of output, which is where a failed command says why.
-func follow(messages io.Reader, progress io.Writer) error {
+// showProgress prints each step of a build or pull, and other output every few seconds.
+// Its error ends with the last lines of output, where a failed command says why.
+func showProgress(messages io.Reader, progress io.Writer) error {
 	var recent []string
 	var shown time.Time
 	for decoder := json.NewDecoder(messages); ; {
-		var m message
+		var m progressMessage
 		if err := decoder.Decode(&m); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
@@ -54,7 +54,7 @@ func follow(messages io.Reader, progress io.Writer) error {
 	}
 }
 
-func (m message) lines() []string {
+func (m progressMessage) lines() []string {
 	text := m.Stream + m.Status + " " + m.ID
 	if detail := m.ProgressDetail; detail.Total > 0 {
 		text += fmt.Sprintf(" %d of %d MB", detail.Current/1e6, detail.Total/1e6)

@@ -17,76 +17,82 @@ import (
 	"agentbox/provider"
 )
 
-// A snapshot is an image. It is committed not from the box but from a scratch container of the base
-// image, which never runs and is given only the files to keep. So nothing else is in any layer.
-// Deleted while boxes use it, the image moves to the retired repository until the last has gone.
+// A snapshot is an image. It is committed from a scratch container of the base image, which never runs and receives only
+// the files to keep, so that no layer has anything else. If it is deleted while boxes use it, the image moves to the
+// retired repository until the last one is destroyed.
 const (
 	snapshotRepository = "agentbox/snapshot"
 	retiredRepository  = "agentbox/retired-snapshot"
 )
 
-// neverKept is what the engine puts in each container, and what names or belongs to a box's own engine.
-var neverKept = []string{
+// alwaysOmitted has the files that the engine puts in each container, and those of a box's own engine.
+var alwaysOmitted = []string{
 	changesFile, path.Dir(trustedGuestDir), "/sbin/docker-init", "/usr/sbin/docker-init",
 	"/etc/docker/key.json", "/run/docker", "/run/docker.pid", "/run/docker.sock", "/run/containerd",
 }
 
-func (e *engine) snapshotTag(repository, snapshot string) string {
-	return repository + ":" + e.config.Installation + "-" + snapshot
+// snapshots manages the images and the scratch containers of snapshots.
+type snapshots struct {
+	engine *engine
+	images images
 }
 
-func (e *engine) scratchName(snapshot string) string {
-	return "agentbox-snapshot-" + e.config.Installation + "-" + snapshot
+func (s snapshots) tag(repository, snapshot string) string {
+	return repository + ":" + s.engine.config.Installation + "-" + snapshot
 }
 
-func (e *engine) Snapshot(ctx context.Context, id, snapshot string, omit []string) error {
-	if err := e.refusePodman(ctx); err != nil {
+func (s snapshots) scratchName(snapshot string) string {
+	return "agentbox-snapshot-" + s.engine.config.Installation + "-" + snapshot
+}
+
+func (p *dockerProvider) Snapshot(ctx context.Context, id, snapshot string, omit []string) error {
+	if err := p.snapshots.refusePodman(ctx); err != nil {
 		return err
 	}
-	m, err := e.findIn(ctx, id, provider.Running)
+	m, err := p.engine.findIn(ctx, id, provider.Running)
 	if err == nil && m.firewalled {
-		// The box's own tar is about to run.
-		err = e.ensureFirewall(ctx, id)
+		// The box's own tar is about to run, so the rules must be loaded.
+		err = p.firewalls.ensure(ctx, id)
 	}
 	if err != nil {
 		return err
 	}
-	if _, err := e.inspectImage(ctx, e.snapshotTag(snapshotRepository, snapshot)); err == nil {
+	if _, err := p.images.inspect(ctx, p.snapshots.tag(snapshotRepository, snapshot)); err == nil {
 		return fmt.Errorf("there is already a snapshot %s", snapshot)
 	} else if !errdefs.IsNotFound(err) {
 		return err
 	}
-	box, err := e.api.ContainerInspect(ctx, m.container)
+	box, err := p.engine.api.ContainerInspect(ctx, m.container)
 	if err != nil {
-		return e.failed("inspect the container", err)
+		return p.engine.wrap("inspect the container", err)
 	}
 	omitted, err := omittedFrom(box, omit)
 	if err != nil {
 		return err
 	}
-	changed, err := e.changesOf(ctx, box, snapshot)
+	changed, err := p.snapshots.changesOf(ctx, box, snapshot)
 	if err != nil {
 		return err
 	}
-	changed.forget(omitted)
+	changed.omit(omitted)
 
 	base := box.Image
 	if box.Config.Labels[labelSnapshot] != "" {
 		base = box.Config.Labels[labelBase]
 	}
-	return e.withScratch(ctx, snapshot, base, func(scratch string) error {
-		if err := e.copyChanges(ctx, box.ID, scratch, changed); err != nil {
-			return e.failed("copy the box's files", err)
+	return p.snapshots.withScratch(ctx, snapshot, base, func(scratch string) error {
+		if err := p.snapshots.copyChanges(ctx, box.ID, scratch, changed); err != nil {
+			return p.engine.wrap("copy the box's files", err)
 		}
-		// The engine would finish an abandoned commit anyway, possibly after the clean-up.
-		_, err := e.api.ContainerCommit(context.WithoutCancel(ctx), scratch, container.CommitOptions{Reference: e.snapshotTag(snapshotRepository, snapshot)})
-		return e.failed("commit the snapshot", err)
+		// The engine would finish a cancelled commit anyway, possibly after the clean-up.
+		_, err := p.engine.api.ContainerCommit(context.WithoutCancel(ctx), scratch, container.CommitOptions{Reference: p.snapshots.tag(snapshotRepository, snapshot)})
+		return p.engine.wrap("commit the snapshot", err)
 	})
 }
 
 func omittedFrom(box container.InspectResponse, omit []string) (pathSet, error) {
 	omitted := pathSet{}
-	for _, name := range slices.Concat(omit, neverKept) {
+	for _, name := range slices.Concat(omit, alwaysOmitted) {
 		if !path.IsAbs(name) {
 			return nil, fmt.Errorf("cannot omit %q, which is not an absolute path", name)
 		}
@@ -98,114 +104,132 @@ func omittedFrom(box container.InspectResponse, omit []string) (pathSet, error) 
 	return omitted, nil
 }
 
-// withScratch lends use a container of the image. Its labels become those of the snapshot.
-func (e *engine) withScratch(ctx context.Context, snapshot, imageID string, use func(scratch string) error) error {
-	labels := map[string]string{labelInstallation: e.config.Installation, labelSnapshot: snapshot, labelBase: imageID}
-	scratch, err := e.createContainer(ctx, e.scratchName(snapshot),
+// withScratch calls use with a temporary container of the image. Its labels become those of the snapshot.
+func (s snapshots) withScratch(ctx context.Context, snapshot, imageID string, use func(scratch string) error) error {
+	labels := map[string]string{labelInstallation: s.engine.config.Installation, labelSnapshot: snapshot, labelBase: imageID}
+	scratch, err := s.engine.createContainer(ctx, s.scratchName(snapshot),
 		&container.Config{Image: imageID, Entrypoint: []string{guestPath}, Labels: labels}, &container.HostConfig{NetworkMode: "none"})
 	if err != nil {
 		return err
 	}
 	err = use(scratch)
-	ctx, cancel := settled(ctx)
+	ctx, cancel := uncancellable(ctx)
 	defer cancel()
-	return errors.Join(err, e.removeContainer(ctx, scratch))
+	return errors.Join(err, s.engine.removeContainer(ctx, scratch))
 }
 
-func (e *engine) copyChanges(ctx context.Context, box, scratch string, changed changes) error {
+func (s snapshots) copyChanges(ctx context.Context, box, scratch string, changed changes) error {
 	reader, writer := io.Pipe()
 	group, ctx := errgroup.WithContext(ctx)
 	defer context.AfterFunc(ctx, func() { reader.CloseWithError(context.Cause(ctx)) })()
 	group.Go(func() error {
-		err := e.writeLayer(ctx, writer, box, changed)
+		err := s.writeLayer(ctx, writer, box, changed)
 		writer.CloseWithError(err)
 		return err
 	})
 	group.Go(func() error {
 		// Hiding the pipe's Close leaves it open, so that the first error is the engine's own.
-		return e.api.CopyToContainer(ctx, scratch, "/", io.NopCloser(reader), container.CopyToContainerOptions{AllowOverwriteDirWithFile: true})
+		return s.engine.api.CopyToContainer(ctx, scratch, "/", io.NopCloser(reader), container.CopyToContainerOptions{AllowOverwriteDirWithFile: true})
 	})
 	return group.Wait()
 }
 
-func (e *engine) snapshotImage(ctx context.Context, snapshot string) (boxImage, error) {
-	found, err := e.inspectImage(ctx, e.snapshotTag(snapshotRepository, snapshot))
+func (s snapshots) image(ctx context.Context, snapshot string) (boxImage, error) {
+	found, err := s.images.inspect(ctx, s.tag(snapshotRepository, snapshot))
 	if errdefs.IsNotFound(err) {
 		err = fmt.Errorf("the engine no longer has the image %s: take the checkpoint again", found.name)
 	}
 	return found, err
 }
 
-func (e *engine) Snapshots(ctx context.Context) ([]string, error) {
-	ids, err := e.taggedIn(ctx, snapshotRepository)
+func (p *dockerProvider) Snapshots(ctx context.Context) ([]string, error) {
+	ids, err := p.snapshots.taggedIn(ctx, snapshotRepository)
 	if err != nil {
 		return nil, err
 	}
-	containers, err := e.api.ContainerList(ctx, container.ListOptions{All: true, Filters: e.ours(labelSnapshot)})
+	containers, err := p.engine.api.ContainerList(ctx, container.ListOptions{All: true, Filters: p.engine.labelFilter(labelSnapshot)})
 	for _, c := range containers {
-		if id := c.Labels[labelSnapshot]; slices.Contains(c.Names, "/"+e.scratchName(id)) {
+		if id := c.Labels[labelSnapshot]; slices.Contains(c.Names, "/"+p.snapshots.scratchName(id)) {
 			ids = append(ids, id)
 		}
 	}
-	slices.Sort(ids)
-	return slices.Compact(ids), e.failed("list containers", err)
+	return slices.Compact(slices.Sorted(slices.Values(ids))), p.engine.wrap("list containers", err)
 }
 
 // taggedIn lists this installation's snapshots in a repository.
-func (e *engine) taggedIn(ctx context.Context, repository string) ([]string, error) {
-	if err := e.reach(ctx); err != nil {
+func (s snapshots) taggedIn(ctx context.Context, repository string) ([]string, error) {
+	if err := s.engine.connect(ctx); err != nil {
 		return nil, err
 	}
-	images, err := e.api.ImageList(ctx, image.ListOptions{Filters: e.ours(labelSnapshot)})
+	listed, err := s.engine.api.ImageList(ctx, image.ListOptions{Filters: s.engine.labelFilter(labelSnapshot)})
 	var ids []string
-	for _, found := range images {
+	for _, found := range listed {
 		for _, tag := range found.RepoTags {
-			if id, ok := strings.CutPrefix(tag, e.snapshotTag(repository, "")); ok {
+			if id, ok := strings.CutPrefix(tag, s.tag(repository, "")); ok {
 				ids = append(ids, id)
 			}
 		}
 	}
-	return ids, e.failed("list images", err)
+	return ids, s.engine.wrap("list images", err)
 }
 
-func (e *engine) DeleteSnapshot(ctx context.Context, snapshot string) error {
-	if err := e.reach(ctx); err != nil {
+func (p *dockerProvider) DeleteSnapshot(ctx context.Context, snapshot string) error {
+	if err := p.engine.connect(ctx); err != nil {
 		return err
 	}
-	if err := e.removeContainer(ctx, e.scratchName(snapshot)); err != nil {
+	if err := p.engine.removeContainer(ctx, p.snapshots.scratchName(snapshot)); err != nil {
 		return err
 	}
-	tag := e.snapshotTag(snapshotRepository, snapshot)
-	err := e.api.ImageTag(ctx, tag, e.snapshotTag(retiredRepository, snapshot))
+	tag := p.snapshots.tag(snapshotRepository, snapshot)
+	err := p.engine.api.ImageTag(ctx, tag, p.snapshots.tag(retiredRepository, snapshot))
 	if err == nil {
-		_, err = e.api.ImageRemove(ctx, tag, image.RemoveOptions{})
+		_, err = p.engine.api.ImageRemove(ctx, tag, image.RemoveOptions{})
 	}
 	if err != nil && !errdefs.IsNotFound(err) {
-		return e.failed("remove the image "+tag, err)
+		return p.engine.wrap("remove the image "+tag, err)
 	}
-	return e.releaseSnapshot(ctx, snapshot)
+	return p.snapshots.release(ctx, snapshot)
 }
 
-// releaseSnapshot removes a snapshot's image if it is retired and no container uses it.
-func (e *engine) releaseSnapshot(ctx context.Context, snapshot string) error {
-	tag := e.snapshotTag(retiredRepository, snapshot)
-	_, err := e.api.ImageRemove(ctx, tag, image.RemoveOptions{})
+// release removes a snapshot's image if it is retired and no container uses it.
+func (s snapshots) release(ctx context.Context, snapshot string) error {
+	tag := s.tag(retiredRepository, snapshot)
+	_, err := s.engine.api.ImageRemove(ctx, tag, image.RemoveOptions{})
 	if errdefs.IsNotFound(err) || errdefs.IsConflict(err) {
 		return nil
 	}
-	return e.failed("remove the image "+tag, err)
+	return s.engine.wrap("remove the image "+tag, err)
 }
 
-// refusePodman is for snapshots, which its commit and its list of images do not get right.
-func (e *engine) refusePodman(ctx context.Context) error {
-	if err := e.reach(ctx); err != nil {
+// refusePodman fails on Podman, whose commit and image list do not work as snapshots need.
+func (s snapshots) refusePodman(ctx context.Context) error {
+	if err := s.engine.connect(ctx); err != nil {
 		return err
 	}
-	version, err := e.api.ServerVersion(ctx)
+	version, err := s.engine.api.ServerVersion(ctx)
 	for _, component := range version.Components {
 		if strings.HasPrefix(component.Name, "Podman") {
 			return fmt.Errorf("checkpoints are %w on Podman", provider.ErrUnsupported)
 		}
 	}
-	return e.failed("ask the engine for its version", err)
+	return s.engine.wrap("ask the engine for its version", err)
+}
+
+// unused lists the tags of retired snapshots whose last box was removed without Destroy.
+func (s snapshots) unused(ctx context.Context) ([]string, error) {
+	retired, err := s.taggedIn(ctx, retiredRepository)
+	if err != nil {
+		return nil, err
+	}
+	boxes, err := s.engine.listBoxes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var tags []string
+	for _, id := range retired {
+		if !slices.ContainsFunc(boxes, func(box container.Summary) bool { return box.Labels[labelSnapshot] == id }) {
+			tags = append(tags, s.tag(retiredRepository, id))
+		}
+	}
+	return tags, nil
 }

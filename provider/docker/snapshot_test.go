@@ -1,3 +1,5 @@
+//go:build e2e
+
 package docker
 
 import (
@@ -15,7 +17,7 @@ import (
 )
 
 func TestSnapshotIsOneAnonymousLayerWithSystemChanges(t *testing.T) {
-	in, e := install(t)
+	in, p := install(t)
 	first := in.New(provider.Spec{Name: "first-box"})
 	first.Sh(`echo made-up >secret; ln secret twin; echo made-up >later
 		sudo install -m 4750 -o 12 -g 34 /bin/true /usr/local/bin/tool; sudo rm -r /etc/skel /etc/issue /etc/apt /usr/share/git-core`)
@@ -29,10 +31,10 @@ func TestSnapshotIsOneAnonymousLayerWithSystemChanges(t *testing.T) {
 	third.Prints("ls -d /etc/issue /etc/issue.net /usr/share/git-core 2>/dev/null || true", "")
 
 	// With one layer, what a box cannot see is not hidden further down either.
-	base, err := e.api.ImageInspect(t.Context(), DefaultImage())
+	base, err := p.engine.api.ImageInspect(t.Context(), DefaultImage())
 	want.OK(t, err)
 	var raw bytes.Buffer
-	made, err := e.api.ImageInspect(t.Context(), e.snapshotTag(snapshotRepository, snapshot), client.ImageInspectWithRawResponse(&raw))
+	made, err := p.engine.api.ImageInspect(t.Context(), p.snapshots.tag(snapshotRepository, snapshot), client.ImageInspectWithRawResponse(&raw))
 	want.OK(t, err)
 	if layers := made.RootFS.Layers; !slices.Equal(layers[:len(layers)-1], base.RootFS.Layers) {
 		t.Errorf("the layers are %q, want one more than %q", layers, base.RootFS.Layers)
@@ -44,27 +46,27 @@ func TestSnapshotIsOneAnonymousLayerWithSystemChanges(t *testing.T) {
 	}
 }
 
-func TestDeletedSnapshotGoesWithItsLastBox(t *testing.T) {
-	in, e := install(t)
+func TestDeletedSnapshotIsRemovedWithItsLastBox(t *testing.T) {
+	in, p := install(t)
 	snapshot := in.New(provider.Spec{}).Snapshot()
-	found, err := e.api.ImageInspect(t.Context(), e.snapshotTag(snapshotRepository, snapshot))
+	found, err := p.engine.api.ImageInspect(t.Context(), p.snapshots.tag(snapshotRepository, snapshot))
 	want.OK(t, err)
 	m := in.New(provider.Spec{Snapshot: snapshot})
-	want.OK(t, e.DeleteSnapshot(t.Context(), snapshot))
+	want.OK(t, p.DeleteSnapshot(t.Context(), snapshot))
 	m.Do(in.Destroy, provider.Missing)
-	if _, err := e.api.ImageInspect(t.Context(), found.ID); !errdefs.IsNotFound(err) {
+	if _, err := p.engine.api.ImageInspect(t.Context(), found.ID); !errdefs.IsNotFound(err) {
 		t.Errorf("looking for the image gives: %v", err)
 	}
 }
 
 func TestCrashedSnapshotIsListedAndRemoved(t *testing.T) {
-	in, e := install(t)
-	want.OK(t, e.withScratch(t.Context(), "crashed", DefaultImage(), func(scratch string) error {
-		if ids, err := e.Snapshots(t.Context()); err != nil || !slices.Equal(ids, []string{"crashed"}) {
+	in, p := install(t)
+	want.OK(t, p.snapshots.withScratch(t.Context(), "crashed", DefaultImage(), func(scratch string) error {
+		if ids, err := p.Snapshots(t.Context()); err != nil || !slices.Equal(ids, []string{"crashed"}) {
 			t.Errorf("the snapshots are %q, %v", ids, err)
 		}
-		want.OK(t, e.DeleteSnapshot(t.Context(), "crashed"))
-		if _, err := e.api.ContainerInspect(t.Context(), scratch); !errdefs.IsNotFound(err) {
+		want.OK(t, p.DeleteSnapshot(t.Context(), "crashed"))
+		if _, err := p.engine.api.ContainerInspect(t.Context(), scratch); !errdefs.IsNotFound(err) {
 			t.Errorf("looking for the scratch container gives: %v", err)
 		}
 		return nil

@@ -22,7 +22,8 @@ func sshCommand(host string) ([]string, error) {
 	address, err := url.Parse(host)
 	if err != nil || address.Hostname() == "" || strings.HasPrefix(address.Hostname(), "-") || address.RawQuery != "" {
 		return nil, fmt.Errorf("%q is not of the form ssh://[USER@]HOST[:PORT][/SOCKET]", host)
-	} else if _, has := address.User.Password(); has {
+	}
+	if _, has := address.User.Password(); has {
 		return nil, fmt.Errorf("the address of the engine at %s has a password: use a key instead", address.Host)
 	}
 	command := []string{"ssh", "-T", "-a", "-x"}

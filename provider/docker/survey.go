@@ -14,10 +14,10 @@ import (
 	"agentbox/internal/network"
 )
 
-// survey describes a network as a new container on it finds it.
-func (e *engine) survey(ctx context.Context, id string, m machine, network container.NetworkMode) (firewall.Survey, error) {
+// survey reports the addresses and resolvers that a new container on a network sees.
+func (hs helpers) survey(ctx context.Context, id string, m machine, network container.NetworkMode) (firewall.Survey, error) {
 	var survey firewall.Survey
-	h, err := e.newHelper(ctx, id, m, "survey", network)
+	h, err := hs.create(ctx, id, m, "survey", network)
 	if err != nil {
 		return survey, err
 	}
@@ -29,17 +29,17 @@ func (e *engine) survey(ctx context.Context, id string, m machine, network conta
 // mayShareKernel is false where the engine's processes cannot be in this machine's /proc.
 func (e *engine) mayShareKernel() bool { return runtime.GOOS == "linux" && e.endpoint.isSocket() }
 
-// engineNetworks lists the addresses and subnets of the engine's machine. The container may be at rest.
-func (e *engine) engineNetworks(ctx context.Context, id string, m machine) ([]netip.Prefix, error) {
+// engineNetworks lists the addresses and subnets of the engine's machine. The box's container need not be running.
+func (hs helpers) engineNetworks(ctx context.Context, id string, m machine) ([]netip.Prefix, error) {
 	if networks := networksFromProc(m); len(networks) > 0 {
 		return networks, nil
 	}
-	survey, err := e.survey(ctx, id, m, "host")
+	survey, err := hs.survey(ctx, id, m, "host")
 	return survey.Networks, err
 }
 
-// networksFromProc spares a container where the box runs on this kernel: the parent of its first
-// process is in the engine's network namespace. Elsewhere it returns none.
+// networksFromProc avoids a helper container when the box runs on this kernel: the parent of its first process is in the
+// engine's network namespace. Otherwise it returns none.
 func networksFromProc(m machine) []netip.Prefix {
 	read := func(pid any, name string) string {
 		content, _ := os.ReadFile(fmt.Sprintf("/proc/%v/%s", pid, name)) // No content means no networks.

@@ -17,9 +17,10 @@ import (
 	"agentbox/provider/internal/allowlist"
 )
 
-// loading is one load of a box's rules.
-type loading struct {
-	*engine
+// firewallLoad is one load of a box's rules.
+type firewallLoad struct {
+	engine  *engine
+	helpers helpers
 	id      string
 	machine machine
 	record  allowlist.Record
@@ -30,8 +31,8 @@ type loading struct {
 	dialable func()
 }
 
-// run starts the container if it is stopped, and loads its rules. All that can overlap with that start does.
-func (l *loading) run(ctx context.Context) error {
+// run starts the container if it is stopped, and loads its rules. The preparation runs concurrently with the start.
+func (l *firewallLoad) run(ctx context.Context) error {
 	var (
 		before   = l.machine
 		loader   *helper
@@ -42,29 +43,29 @@ func (l *loading) run(ctx context.Context) error {
 	)
 	defer func() { loader.close(ctx) }()
 	group.Go(func() (err error) {
-		if startErr = l.start(ctx); startErr == nil && l.mayShareKernel() {
-			networks, err = l.engineNetworks(ctx, l.id, l.machine)
+		if startErr = l.start(ctx); startErr == nil && l.engine.mayShareKernel() {
+			networks, err = l.helpers.engineNetworks(ctx, l.id, l.machine)
 		}
 		return err
 	})
-	if !l.mayShareKernel() {
+	if !l.engine.mayShareKernel() {
 		group.Go(func() (err error) {
-			networks, err = l.engineNetworks(ctx, l.id, before)
+			networks, err = l.helpers.engineNetworks(ctx, l.id, before)
 			return err
 		})
 	}
 	group.Go(func() (err error) {
-		loader, err = l.newHelper(ctx, l.id, before, "load", container.NetworkMode("container:"+before.container), "NET_ADMIN")
+		loader, err = l.helpers.create(ctx, l.id, before, "load", container.NetworkMode("container:"+before.container), "NET_ADMIN")
 		return err
 	})
 	group.Go(func() (err error) {
-		request.Allowed, err = allowlist.Resolve(ctx, l.config, l.record.Endpoints)
+		request.Allowed, err = allowlist.Resolve(ctx, l.engine.config, l.record.Endpoints)
 		return err
 	})
 	if !l.isNew {
-		// Root in the box may have edited its resolv.conf, and the engine keeps that.
+		// Get the resolvers from a new container: root in the box may have edited its resolv.conf.
 		group.Go(func() error {
-			survey, err := l.survey(ctx, l.id, before, "bridge")
+			survey, err := l.helpers.survey(ctx, l.id, before, "bridge")
 			l.record.Resolvers = survey.Resolvers
 			return err
 		})
@@ -79,13 +80,13 @@ func (l *loading) run(ctx context.Context) error {
 	return l.explain(ctx, err)
 }
 
-func (l *loading) start(ctx context.Context) (err error) {
+func (l *firewallLoad) start(ctx context.Context) (err error) {
 	if l.machine.state != provider.Stopped {
 		return nil
 	}
-	start := l.startContainer
+	start := l.engine.startContainer
 	if l.early {
-		start = l.startEarly
+		start = l.engine.startEarly
 	}
 	if err := start(ctx, l.machine.container); err != nil {
 		return err
@@ -93,34 +94,35 @@ func (l *loading) start(ctx context.Context) (err error) {
 	if l.dialable != nil {
 		l.dialable()
 	}
-	l.machine, err = l.findIn(ctx, l.id, provider.Running)
+	l.machine, err = l.engine.findIn(ctx, l.id, provider.Running)
 	return err
 }
 
-// startEarly tells the first process not to wait, on its standard input, which each later start has anew.
+// startEarly starts the container, and tells its first process not to wait for the rules.
+// The message goes to standard input, so it does not carry over to a later start.
 func (e *engine) startEarly(ctx context.Context, name string) error {
 	streams, err := hijack(ctx, func() (types.HijackedResponse, error) {
 		return e.api.ContainerAttach(ctx, name, container.AttachOptions{Stream: true, Stdin: true})
 	})
 	if err != nil {
-		return e.failed("attach to the container", err)
+		return e.wrap("attach to the container", err)
 	}
 	defer streams.Close()
 	if err := e.startContainer(ctx, name); err != nil {
 		return err
 	}
-	// If this is lost, the guest starts with the rules.
+	// If this write fails, the guest starts once the rules are loaded.
 	_, _ = streams.Conn.Write([]byte(firewall.StartEarly))
 	return nil
 }
 
-func (l *loading) load(ctx context.Context, loader *helper, request firewall.Request, engineNetworks []netip.Prefix) error {
-	// The engine may be in a virtual machine, or elsewhere.
-	own, err := network.OwnNetworks()
+func (l *firewallLoad) load(ctx context.Context, loader *helper, request firewall.Request, engineNetworks []netip.Prefix) error {
+	// Block the host's networks too, since the engine may be in a virtual machine or on a server.
+	hostNetworks, err := network.OwnNetworks()
 	if err != nil {
 		return err
 	}
-	request.Blocked = network.BlockedIPv4(append(own, engineNetworks...))
+	request.Blocked = network.BlockedIPv4(append(hostNetworks, engineNetworks...))
 	request.Allowed = append(request.Allowed, l.record.Resolvers...)
 	request.AllowResolvers = l.isNew
 	var loaded bool
@@ -130,11 +132,11 @@ func (l *loading) load(ctx context.Context, loader *helper, request firewall.Req
 	l.record.Firewall = provider.FirewallEnforced
 	l.record.LoadedFor = l.machine.startedAt
 	l.record.Blocked = request.Blocked
-	return allowlist.Write(l.config, l.id, l.record)
+	return allowlist.Write(l.engine.config, l.id, l.record)
 }
 
-// explain marks the failure of a first load, after which the box can still be made with no route.
-func (l *loading) explain(ctx context.Context, err error) error {
+// explain marks the failure of a first load as ErrNoFirewall, so that the caller can create the box with no route.
+func (l *firewallLoad) explain(ctx context.Context, err error) error {
 	switch {
 	case err == nil:
 		return nil
@@ -143,5 +145,6 @@ func (l *loading) explain(ctx context.Context, err error) error {
 	case l.isNew && !errors.Is(err, provider.ErrUnavailable):
 		return fmt.Errorf("%w: %w", provider.ErrNoFirewall, err)
 	}
-	return fmt.Errorf("load the box's firewall, without which nothing runs in it: %w\n`docker cp %s:%s .` copies its files out", err, containerName(l.id), link.Workspace)
+	return fmt.Errorf("load the box's firewall, without which nothing runs in it: %w\n`docker cp %s:%s .` copies its files out",
+		err, containerName(l.id), link.Workspace)
 }
