@@ -127,7 +127,7 @@ func (t treeLayout) checkOut(ctx context.Context) (pointers []text.Exact, err er
 		return nil, err
 	}
 	repo := git.Repo{Dir: string(t.Dir), GitDir: scratch}.WithObjectDir(filepath.Join(string(t.CommonDir), "objects"))
-	entries, err := repo.TreeEntries(ctx, t.Commit)
+	entries, err := git.TreeEntries(ctx, repo, t.Commit)
 	if err != nil {
 		return nil, err
 	}

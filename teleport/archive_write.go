@@ -165,7 +165,7 @@ func (a *archiveWriter) addTree(ctx context.Context, r *boxRepo, tree *workTree)
 	committed := map[string]git.Entry{}
 	if tree.commit != "" && !tree.borrowed {
 		plan.Commit = tree.commit
-		entries, err := tree.git.TreeEntries(ctx, tree.commit)
+		entries, err := git.TreeEntries(ctx, tree.git, tree.commit)
 		if err != nil {
 			return err
 		}
@@ -193,7 +193,7 @@ func (a *archiveWriter) addTree(ctx context.Context, r *boxRepo, tree *workTree)
 			return err
 		}
 	}
-	ids, err := tree.git.HashFiles(ctx, candidates, "--no-filters")
+	ids, err := git.HashFiles(ctx, tree.git, candidates, "--no-filters")
 	if err != nil {
 		return err
 	}

@@ -189,9 +189,9 @@ func (c *Capture) read(ctx context.Context, k *checkout, want request) ([]nested
 	var refs []ref
 	var size int64
 	group, groupCtx := errgroup.WithContext(ctx)
-	group.Go(func() (err error) { k.status, err = repo.Status(groupCtx); return })
-	group.Go(func() (err error) { k.index, err = repo.Index(groupCtx); return })
-	group.Go(func() (err error) { k.config, err = repo.Config(groupCtx); return })
+	group.Go(func() (err error) { k.status, err = git.Status(groupCtx, repo); return })
+	group.Go(func() (err error) { k.index, err = git.ReadIndex(groupCtx, repo); return })
+	group.Go(func() (err error) { k.config, err = git.ReadConfig(groupCtx, repo); return })
 	group.Go(func() (err error) { refs, err = readRefs(groupCtx, k.Repo); return })
 	group.Go(func() (err error) {
 		size, err = objectsSize(filepath.Join(k.CommonDir, "objects"), c.options.TipFirstAbove)

@@ -117,7 +117,7 @@ func (w Workspace) omitAltered(ctx context.Context, repoPath string, entries []s
 			files = append(files, filepath.Join(w.Dir, e.Path()))
 		}
 	}
-	ids, err := repo.HashFiles(ctx, files, "--no-filters")
+	ids, err := git.HashFiles(ctx, repo, files, "--no-filters")
 	if err != nil {
 		ids = make([]string, len(files)) // One has just gone, or cannot be read. None is vouched for.
 	}
@@ -141,7 +141,7 @@ func (w Workspace) bequeathRepo(ctx context.Context, repoPath string, residents 
 		return nil, err
 	}
 	status, statusErr := boxStatus(ctx, repo)
-	index, indexErr := repo.Index(ctx)
+	index, indexErr := git.ReadIndex(ctx, repo)
 	envFiles, envErr := ignoredFiles(ctx, repo, IsEnvFile)
 	trees, treesErr := workTrees(ctx, repo)
 	if err := errors.Join(statusErr, indexErr, envErr, treesErr); err != nil {
@@ -192,7 +192,7 @@ func (k *checkout) inherit(ctx context.Context, options Options) error {
 	if options.Depth > 0 || options.Borrow || k.manifest.Partial || ondisk.Exists(filepath.Join(k.CommonDir, "shallow")) {
 		return nil
 	}
-	objects, err := k.Git().Objects(ctx, options.Known[k.Path]...)
+	objects, err := git.LookupObjects(ctx, k.Git(), options.Known[k.Path]...)
 	for _, object := range objects {
 		if object.ID != "" {
 			k.history.known = append(k.history.known, "^"+object.ID)

@@ -63,7 +63,7 @@ func historyPacks(ctx context.Context, repo git.Repo) (packs, tips []string, err
 	}
 	var hash strings.Builder
 	// The box may have cut its history off since, or dropped some of it.
-	if repo.WithEnv("GIT_SHALLOW_FILE=").WithConfig("pack.packSizeLimit", "0").PackObjects(ctx, false, tips, &hash, filepath.Join(dir, "pack")) != nil {
+	if git.PackObjects(ctx, repo.WithEnv("GIT_SHALLOW_FILE=").WithConfig("pack.packSizeLimit", "0"), false, tips, &hash, filepath.Join(dir, "pack")) != nil {
 		return nil, nil, ctx.Err()
 	}
 	packs = packFiles(strings.TrimSpace(hash.String()))

@@ -35,7 +35,7 @@ func (k *checkout) addClean(ctx context.Context) error {
 	}
 	var blobs []git.Object
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() (err error) { blobs, err = k.Git().Objects(ctx, ids...); return })
+	group.Go(func() (err error) { blobs, err = git.LookupObjects(ctx, k.Git(), ids...); return })
 	group.Go(func() error { return k.statAll(clean) })
 	if err := group.Wait(); err != nil {
 		return err

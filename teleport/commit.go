@@ -57,7 +57,7 @@ func Commit(ctx context.Context, client *link.Client, repo store.Repo, source gi
 // SendHead gives the box the commit that is checked out on the host, so that the merge can be made there.
 // The box stashes the named files, since git does not merge over uncommitted work.
 func SendHead(ctx context.Context, client *link.Client, repo store.Repo, stash []string) error {
-	head, err := repo.Git().Resolve(ctx, "HEAD")
+	head, err := git.Resolve(ctx, repo.Git(), "HEAD")
 	if err != nil {
 		return err
 	}
@@ -78,7 +78,7 @@ func sendWithPack(ctx context.Context, source git.Repo, request any, want string
 	for _, id := range have {
 		wanted = append(wanted, "^"+id, "^"+id+"^{tree}")
 	}
-	return source.PackObjects(ctx, false, wanted, stream, "--stdout")
+	return git.PackObjects(ctx, source, false, wanted, stream, "--stdout")
 }
 
 // receiveWithPack is the box's half of sendWithPack.
@@ -140,7 +140,7 @@ func takeBack(ctx context.Context, repo git.Repo, commit, parent string) error {
 // entriesAfter gives the index a new commit's version of each file that it changes, or that had a conflict.
 func entriesAfter(ctx context.Context, repo git.Repo, commit, parent string) (entries []string, err error) {
 	format := git.FormatOf(commit)
-	deltas, err := repo.DiffCommits(ctx, []string{strings.TrimSpace(commit + " " + parent)})
+	deltas, err := git.DiffCommits(ctx, repo, []string{strings.TrimSpace(commit + " " + parent)})
 	if err != nil {
 		return nil, err
 	}
@@ -182,7 +182,7 @@ func (w Workspace) receiveHostHead(ctx context.Context, path string, stream io.R
 	if err != nil {
 		return none, err
 	}
-	if err := repo.SetRefs(ctx, map[string]string{HostRef: head.Commit}); err != nil {
+	if err := git.SetRefs(ctx, repo, map[string]string{HostRef: head.Commit}); err != nil {
 		return none, err
 	}
 	// Untracked files are added first, since a stash of them all would also take those that were not named.

@@ -100,7 +100,7 @@ func inspect(ctx context.Context, repo store.Repo) (inspection, error) {
 			roots = append(roots, id)
 		}
 	}
-	objects, err := in.reader().Objects(ctx, roots...)
+	objects, err := git.LookupObjects(ctx, in.reader(), roots...)
 	for _, object := range objects {
 		if object.ID != "" {
 			in.roots = append(in.roots, object.ID)

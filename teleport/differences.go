@@ -32,7 +32,7 @@ func (k *checkout) differences(ctx context.Context, box restored) (_ []string, e
 	if len(paths) == 0 {
 		return nil, nil
 	} else if k.frozen != nil {
-		if k.index, err = k.Git().Index(ctx); err != nil {
+		if k.index, err = git.ReadIndex(ctx, k.Git()); err != nil {
 			return nil, err
 		}
 	}
@@ -43,7 +43,7 @@ func (k *checkout) differences(ctx context.Context, box restored) (_ []string, e
 			ids = append(ids, e.ID())
 		}
 	}
-	hashes, err := k.Git().HashFiles(ctx, doubtful)
+	hashes, err := git.HashFiles(ctx, k.Git(), doubtful)
 	if err != nil {
 		return nil, err
 	}

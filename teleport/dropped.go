@@ -78,7 +78,7 @@ func (p private) replaceRefs(ctx context.Context, next map[string]string) error 
 	}
 	// With a reflog, the user can see when the box rewrote a branch.
 	repo := p.Git().WithConfig("core.logAllRefUpdates", "always")
-	if err := repo.UpdateRefs(ctx, append(updates, deletions...)...); err != nil {
+	if err := git.UpdateRefs(ctx, repo, append(updates, deletions...)...); err != nil {
 		return err
 	}
 	clear(p.refs)
@@ -131,5 +131,5 @@ func tipsOf(lines []string) []string {
 
 // fold makes one commit whose parents are tips.
 func (p private) fold(ctx context.Context, tips []string) (string, error) {
-	return p.Git().AsAgentbox().CommitTree(ctx, tips[0]+"^{tree}", "Commits that the box rewrote or deleted", tips...)
+	return git.CommitTree(ctx, p.Git().AsAgentbox(), tips[0]+"^{tree}", "Commits that the box rewrote or deleted", tips...)
 }

@@ -27,7 +27,7 @@ type file struct {
 func (k *checkout) fromCommit(ctx context.Context) (inner []nested, err error) {
 	k.status = nil
 	k.manifest.Convert = true
-	if k.index, err = k.Git().TreeEntries(ctx, k.Start); err != nil {
+	if k.index, err = git.TreeEntries(ctx, k.Git(), k.Start); err != nil {
 		return nil, err
 	}
 	if _, err := k.conversions(ctx); err != nil {

@@ -28,7 +28,7 @@ func (c *Capture) carryFilters(k *checkout) {
 		if !slices.Contains(k.usedFilters, name) {
 			continue
 		}
-		if files := k.Git().FilesRunBy(k.config.Filter(name), c.checkouts[0].WorkTree); len(files) > 0 {
+		if files := git.FilesRunBy(k.Git(), k.config.Filter(name), c.checkouts[0].WorkTree); len(files) > 0 {
 			c.notice("The git filter %s runs %s, so the box waits for your approval whenever that is new or has changed.", name, text.Some(files, 3))
 		}
 	}
@@ -87,18 +87,18 @@ func (l unfilteredList) take() (files []Unfiltered, err error) {
 
 // boxStatus counts a file that the host does not convert as changed.
 func boxStatus(ctx context.Context, repo git.Repo) ([]git.Change, error) {
-	return unfilteredList(os.DevNull).on(repo).Status(ctx)
+	return git.Status(ctx, unfilteredList(os.DevNull).on(repo))
 }
 
 func (k *knownRepo) readFilters(ctx context.Context, repo git.Repo) error {
-	config, err := repo.Config(ctx)
+	config, err := git.ReadConfig(ctx, repo)
 	k.Filters = config.Filters()
 	if len(k.Filters) == 0 {
 		return err
 	}
 	// A checkout that git cannot read must not keep the box from being saved.
 	tracked, _ := repo.Pipe(ctx, nil, "ls-files", "-z")
-	filters, _ := repo.FiltersOf(ctx, git.Split(tracked, 0))
+	filters, _ := git.FiltersOf(ctx, repo, git.Split(tracked, 0))
 	k.Filtered = map[text.Exact]string{}
 	for name, filter := range filters {
 		if slices.Contains(k.Filters, filter) {
@@ -114,7 +114,7 @@ func (k knownRepo) withoutTheirFilter(ctx context.Context, repo git.Repo) ([]str
 		return nil, nil
 	}
 	names := text.Convert[string](slices.Collect(maps.Keys(k.Filtered)))
-	filters, err := repo.FiltersOf(ctx, names)
+	filters, err := git.FiltersOf(ctx, repo, names)
 	return slices.DeleteFunc(names, func(name string) bool { return filters[name] == k.Filtered[text.Exact(name)] }), err
 }
 
@@ -136,7 +136,7 @@ const (
 )
 
 func migrateRepoFilters(ctx context.Context, repo git.Repo, path string) error {
-	config, err := repo.Config(ctx)
+	config, err := git.ReadConfig(ctx, repo)
 	if err != nil {
 		return err
 	}
@@ -174,7 +174,7 @@ func migrateRepoFilters(ctx context.Context, repo git.Repo, path string) error {
 
 // unstageUnfiltered unstages the files that were staged with their very bytes. Only the hook kept them from being committed so.
 func unstageUnfiltered(ctx context.Context, repo git.Repo, filters []string) error {
-	status, err := repo.Status(ctx)
+	status, err := git.Status(ctx, repo)
 	if err != nil {
 		return err
 	}
@@ -183,8 +183,8 @@ func unstageUnfiltered(ctx context.Context, repo git.Repo, filters []string) err
 		if c.Untracked() || c.Unmerged() || c.Staged() == '.' || c.Unstaged() != '.' || !c.InIndex().Regular() {
 			continue
 		}
-		filterOf, filterErr := repo.FiltersOf(ctx, []string{c.Path()})
-		ids, hashErr := repo.HashFiles(ctx, []string{c.Path()}, "--no-filters")
+		filterOf, filterErr := git.FiltersOf(ctx, repo, []string{c.Path()})
+		ids, hashErr := git.HashFiles(ctx, repo, []string{c.Path()}, "--no-filters")
 		if err := errors.Join(filterErr, hashErr); err != nil {
 			return err
 		}

@@ -92,7 +92,7 @@ func (k *checkout) readHeads(ctx context.Context, want request) error {
 	if strings.Contains(start, "\n") {
 		return fmt.Errorf("%q is not a revision", revision)
 	}
-	heads, err := k.Git().Objects(ctx, append([]string{"HEAD", start + "^{commit}"}, operationRefs...)...)
+	heads, err := git.LookupObjects(ctx, k.Git(), append([]string{"HEAD", start + "^{commit}"}, operationRefs...)...)
 	if err != nil {
 		return err
 	}
@@ -130,7 +130,7 @@ func (k *checkout) recordedCommits(submodule string) []string {
 // addRecorded brings those commits where the host has them, so that the box can go back to one,
 // or merge the sides of a conflict.
 func (k *checkout) addRecorded(ctx context.Context, commits []string) error {
-	objects, err := k.Git().WithEnv("GIT_NO_LAZY_FETCH=1").Objects(ctx, commits...)
+	objects, err := git.LookupObjects(ctx, k.Git().WithEnv("GIT_NO_LAZY_FETCH=1"), commits...)
 	for _, object := range objects {
 		if object.ID != "" && object.ID != k.Start {
 			k.history.operation = append(k.history.operation, object.ID)
@@ -163,7 +163,7 @@ func (k *checkout) readOperation(ctx context.Context) error {
 			}
 		}
 	}
-	objects, err := k.Git().Objects(ctx, commits...)
+	objects, err := git.LookupObjects(ctx, k.Git(), commits...)
 	for i, object := range objects {
 		if object.ID == "" {
 			return fmt.Errorf("the operation in progress names the commit %s, which is missing", commits[i])

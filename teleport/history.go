@@ -123,7 +123,7 @@ func reachableTags(ctx context.Context, repo git.Repo, tips []string) (map[strin
 	for _, tip := range tips {
 		args = append(args, "--merged="+tip)
 	}
-	return repo.Refs(ctx, append(args, "refs/tags")...)
+	return git.ListRefs(ctx, repo, append(args, "refs/tags")...)
 }
 
 // tagsOn finds the tags of the given commits.

@@ -137,7 +137,7 @@ func (v *inventory) add(ctx context.Context, r *boxRepo) error {
 		}
 		tree := &workTree{git: repo, borrowed: v.seen[repo.Dir]}
 		v.seen[repo.Dir] = true
-		if tree.index, err = repo.Index(ctx); err != nil {
+		if tree.index, err = git.ReadIndex(ctx, repo); err != nil {
 			return err
 		}
 		if tree.status, err = boxStatus(ctx, repo); err != nil {
@@ -284,6 +284,6 @@ func (v *inventory) addModules(ctx context.Context, outer *boxRepo, absent []str
 
 // beganAs reports whether repo is the one that was teleported to path.
 func (v *inventory) beganAs(ctx context.Context, repo git.Repo, path string) bool {
-	base, err := repo.Resolve(ctx, baseRef)
+	base, err := git.Resolve(ctx, repo, baseRef)
 	return err == nil && base != "" && base == v.request.Repos[path].Base
 }

@@ -58,7 +58,7 @@ func claim(ctx context.Context, repo store.Repo, tracking map[string]string) err
 		private(landedRef, repo.Start)
 		updates = append(updates, "create refs/heads/"+repo.Branch+" "+repo.Start)
 	}
-	if err := repo.Git().UpdateRefs(ctx, updates...); err != nil {
+	if err := git.UpdateRefs(ctx, repo.Git(), updates...); err != nil {
 		return fmt.Errorf("make the branch %s in %s: %w", repo.Branch, repo.WorkTree, err)
 	}
 	return nil
@@ -153,7 +153,7 @@ func (p private) followed(ctx context.Context) (string, error) {
 	if branch == "" {
 		return head, nil
 	}
-	descends, err := p.Git().IsAncestor(ctx, branch, head)
+	descends, err := git.IsAncestor(ctx, p.Git(), branch, head)
 	if descends {
 		return head, nil
 	}
@@ -215,7 +215,7 @@ func (p private) move(ctx context.Context, tip string) (held string, err error) 
 		if !p.Owned {
 			return "it has been deleted on the host", nil
 		}
-		return "", repo.UpdateRefs(ctx, append(updates, "create "+branch+" "+tip)...)
+		return "", git.UpdateRefs(ctx, repo, append(updates, "create "+branch+" "+tip)...)
 	}
 
 	// The box may rewrite what it made itself, on a branch that was made for it.
@@ -225,10 +225,10 @@ func (p private) move(ctx context.Context, tip string) (held string, err error) 
 		updates = append(updates, "update "+p.Refs+"/"+usersRef+" "+keep)
 	}
 	if keep != "" {
-		if kept, err := repo.IsAncestor(ctx, keep, tip); err != nil {
+		if kept, err := git.IsAncestor(ctx, repo, keep, tip); err != nil {
 			return "", err
 		} else if !kept {
-			if behind, err := repo.IsAncestor(ctx, tip, keep); behind || err != nil {
+			if behind, err := git.IsAncestor(ctx, repo, tip, keep); behind || err != nil {
 				return "", err
 			}
 			return "it has commits on the host that the box's does not", nil
@@ -237,7 +237,7 @@ func (p private) move(ctx context.Context, tip string) (held string, err error) 
 	if inUse := p.inUse(); inUse != "" {
 		return inUse, nil
 	}
-	return "", repo.UpdateRefs(ctx, append(updates, "update "+branch+" "+tip+" "+p.visible)...)
+	return "", git.UpdateRefs(ctx, repo, append(updates, "update "+branch+" "+tip+" "+p.visible)...)
 }
 
 // inUse says how the user is at work on the visible branch, if they are.
@@ -279,5 +279,5 @@ func Release(ctx context.Context, repo store.Repo) (branchRemains bool, err erro
 	if unused {
 		deletions = append(deletions, "delete refs/heads/"+p.Branch+" "+p.visible)
 	}
-	return p.visible != "" && !unused, errors.Join(repo.Git().UpdateRefs(ctx, deletions...), ClearQuarantine(repo), os.RemoveAll(notesDir(repo)))
+	return p.visible != "" && !unused, errors.Join(git.UpdateRefs(ctx, repo.Git(), deletions...), ClearQuarantine(repo), os.RemoveAll(notesDir(repo)))
 }

@@ -32,7 +32,7 @@ func (k *checkout) addLFSObjects(ctx context.Context, blobs []string) error {
 	if !ondisk.Exists(filepath.Join(dir, "objects")) {
 		return nil
 	}
-	objects, err := k.Git().Objects(ctx, blobs...)
+	objects, err := git.LookupObjects(ctx, k.Git(), blobs...)
 	if err != nil {
 		return err
 	}
@@ -94,7 +94,7 @@ func (c *Fetcher) fetchLFS(ctx context.Context, repo store.Repo, h holding) erro
 	if len(h.LFS) == 0 {
 		return nil
 	}
-	config, err := repo.Git().Config(ctx)
+	config, err := git.ReadConfig(ctx, repo.Git())
 	if err != nil {
 		return err
 	}

@@ -157,7 +157,7 @@ func (l *Locator) refsIn(ctx context.Context, repo store.Repo) (map[string]strin
 	if refs, known := l.refs[repo.CommonDir]; known {
 		return refs, nil
 	}
-	refs, err := bare(repo).Refs(ctx, privateRefs, SavedRefs)
+	refs, err := git.ListRefs(ctx, bare(repo), privateRefs, SavedRefs)
 	if err != nil {
 		return nil, err
 	}

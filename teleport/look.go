@@ -196,7 +196,7 @@ func stashedFiles(ctx context.Context, repo git.Repo) ([]text.Exact, error) {
 			comparisons = append(comparisons, ids[3:]...)
 		}
 	}
-	deltas, err := repo.DiffCommits(ctx, comparisons)
+	deltas, err := git.DiffCommits(ctx, repo, comparisons)
 	var names []text.Exact
 	for _, delta := range deltas {
 		names = append(names, text.Exact(delta.Name))
@@ -207,7 +207,7 @@ func stashedFiles(ctx context.Context, repo git.Repo) ([]text.Exact, error) {
 
 // sendPack writes a pack of what want leads to and have does not. It ignores those of have that the repository lacks.
 func sendPack(ctx context.Context, repo git.Repo, want, have []string, out io.Writer) error {
-	present, err := repo.WithEnv("GIT_NO_LAZY_FETCH=1").Objects(ctx, have...)
+	present, err := git.LookupObjects(ctx, repo.WithEnv("GIT_NO_LAZY_FETCH=1"), have...)
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 
+	"agentbox/internal/git"
 	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
 )
@@ -105,9 +106,9 @@ func pinStart(ctx context.Context, repo store.Repo) error {
 	if repo.Start == "" || repo.Gone() || ondisk.Exists(filepath.Join(repo.CommonDir, ref)) {
 		return nil
 	}
-	objects, err := repo.Git().WithEnv("GIT_NO_LAZY_FETCH=1").Objects(ctx, ref, repo.Start)
+	objects, err := git.LookupObjects(ctx, repo.Git().WithEnv("GIT_NO_LAZY_FETCH=1"), ref, repo.Start)
 	if err != nil || objects[0].ID != "" || objects[1].ID == "" {
 		return err
 	}
-	return repo.Git().UpdateRefs(ctx, "update "+ref+" "+repo.Start)
+	return git.UpdateRefs(ctx, repo.Git(), "update "+ref+" "+repo.Start)
 }

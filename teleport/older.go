@@ -8,18 +8,19 @@ import (
 	"maps"
 	"slices"
 
+	"agentbox/internal/git"
 	"agentbox/internal/link"
 	"agentbox/internal/store"
 )
 
 // SendHistory sends the commits that were left out when the tip went first.
 func SendHistory(ctx context.Context, client *link.Client, repo store.Repo) error {
-	pinned, err := repo.Git().Refs(ctx, repo.Refs+"/"+startRef, repo.Refs+"/"+trackingRefs)
+	pinned, err := git.ListRefs(ctx, repo.Git(), repo.Refs+"/"+startRef, repo.Refs+"/"+trackingRefs)
 	if err != nil {
 		return err
 	}
 	older := olderHistory{Path: repo.Path, Tips: slices.Collect(maps.Values(pinned))}
-	config, configErr := repo.Git().Config(ctx)
+	config, configErr := git.ReadConfig(ctx, repo.Git())
 	older.Partial = isPartial(config)
 	var tagsErr error
 	older.Tags, tagsErr = reachableTags(ctx, repo.Git(), older.Tips)
@@ -32,7 +33,7 @@ func SendHistory(ctx context.Context, client *link.Client, repo store.Repo) erro
 		if err := json.NewEncoder(stream).Encode(older); err != nil {
 			return err
 		}
-		return repo.Git().PackObjects(ctx, older.Partial, wanted, stream, "--stdout")
+		return git.PackObjects(ctx, repo.Git(), older.Partial, wanted, stream, "--stdout")
 	})
 	return err
 }

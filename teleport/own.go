@@ -28,7 +28,7 @@ func DropsOthers(ctx context.Context, repo store.Repo, old, commit string, limit
 	}
 	host := repo.Git().WithEnv("GIT_NO_REPLACE_OBJECTS=1", "GIT_NO_LAZY_FETCH=1")
 	// The host has all that was ever on the branch.
-	present, err := host.Resolve(ctx, old+"^{commit}")
+	present, err := git.Resolve(ctx, host, old+"^{commit}")
 	if err != nil || present == "" {
 		return true, nil, err
 	}
@@ -36,6 +36,6 @@ func DropsOthers(ctx context.Context, repo store.Repo, old, commit string, limit
 	for _, kept := range append(own, commit, repo.Refs+"/"+startRef, repo.Refs+"/heads/"+repo.Branch) {
 		revisions = append(revisions, "^"+kept)
 	}
-	described, err = host.Describe(ctx, limit, git.Join(revisions, '\n'), "--ignore-missing", "--stdin")
+	described, err = git.DescribeCommits(ctx, host, limit, git.Join(revisions, '\n'), "--ignore-missing", "--stdin")
 	return len(described) > 0, described, err
 }

@@ -60,7 +60,7 @@ func (k *checkout) pack(ctx context.Context, dir string) error {
 	}
 	// With an object folder of its own, git writes no temporary file in the user's repository.
 	repo := withObjectDir(k.Repo, dir).WithEnv("GIT_SHALLOW_FILE="+shallow).WithConfig("core.fsync", "none")
-	if err := repo.PackObjects(ctx, k.manifest.Partial, wanted, io.Discard, filepath.Join(dir, "pack/pack")); err != nil {
+	if err := git.PackObjects(ctx, repo, k.manifest.Partial, wanted, io.Discard, filepath.Join(dir, "pack/pack")); err != nil {
 		return err
 	}
 

@@ -122,7 +122,7 @@ func (p privateFiles) has(name string) bool { return p.listed[name] || OwnerOnly
 func (p privateFiles) named() []string { return slices.Sorted(maps.Keys(p.listed)) }
 
 func stashWithout(ctx context.Context, repo git.Repo, stash string, private func(name string) bool) (string, error) {
-	head, err := repo.Resolve(ctx, stash+"^")
+	head, err := git.Resolve(ctx, repo, stash+"^")
 	if err != nil {
 		return "", err
 	}
@@ -146,7 +146,7 @@ func WithoutFiles(ctx context.Context, repo git.Repo, commit, head string, priva
 	if slices.Contains(parents, head) {
 		before = head
 	}
-	deltas, err := repo.DiffTrees(ctx, before, commit)
+	deltas, err := git.DiffTrees(ctx, repo, before, commit)
 	if err != nil {
 		return "", err
 	}
@@ -169,11 +169,11 @@ func WithoutFiles(ctx context.Context, repo git.Repo, commit, head string, priva
 	if len(reverted) == 0 && slices.Equal(parents, newParents) {
 		return commit, nil
 	}
-	tree, err := repo.EditTree(ctx, commit, reverted)
+	tree, err := git.EditTree(ctx, repo, commit, reverted)
 	if err != nil {
 		return "", err
 	}
-	return repo.AsAgentbox().CommitTree(ctx, tree, subject, newParents...)
+	return git.CommitTree(ctx, repo.AsAgentbox(), tree, subject, newParents...)
 }
 
 // RemoveLocks removes the lock files that git has left in the teleported repositories.

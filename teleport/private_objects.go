@@ -54,7 +54,7 @@ func (w Workspace) privateAmong(ctx context.Context, gitDir string, stream io.Re
 				arrived = append(arrived, baseRef+":"+name)
 			}
 		}
-		blobs, _ := repo.Objects(ctx, arrived...) // The box may have lost that commit.
+		blobs, _ := git.LookupObjects(ctx, repo, arrived...) // The box may have lost that commit.
 		content := map[string]bool{}
 		for _, blob := range blobs {
 			content[blob.ID] = true
@@ -144,7 +144,7 @@ func PrivateBlobs(commonDir string) (map[string]bool, error) {
 
 // AddPrivateBlobs copies those of the blobs that a repository lacks into a private pack there.
 func AddPrivateBlobs(ctx context.Context, from, to git.Repo, commonDir string, ids []string) error {
-	objects, err := to.WithEnv("GIT_NO_LAZY_FETCH=1").Objects(ctx, ids...)
+	objects, err := git.LookupObjects(ctx, to.WithEnv("GIT_NO_LAZY_FETCH=1"), ids...)
 	var missing []string
 	for i, object := range objects {
 		if object.ID == "" {
@@ -160,7 +160,7 @@ func AddPrivateBlobs(ctx context.Context, from, to git.Repo, commonDir string, i
 	}
 	defer ondisk.Discard(dir)
 	var pack bytes.Buffer
-	if err := from.PackObjects(ctx, false, missing, &pack, "--stdout"); err != nil {
+	if err := git.PackObjects(ctx, from, false, missing, &pack, "--stdout"); err != nil {
 		return err
 	}
 	q := quarantine{repo: store.Repo{CommonDir: commonDir}, dir: dir, git: to.WithObjectDir(dir)}
@@ -251,7 +251,7 @@ func (q quarantine) addPrivatePack(ctx context.Context, ids []string) (admitted 
 func (q quarantine) joinPrivatePacks(ctx context.Context, packs map[string][]string) error {
 	ids := slices.Concat(slices.Collect(maps.Values(packs))...)
 	slices.Sort(ids)
-	objects, err := q.git.WithEnv("GIT_NO_LAZY_FETCH=1").Objects(ctx, slices.Compact(ids)...)
+	objects, err := git.LookupObjects(ctx, q.git.WithEnv("GIT_NO_LAZY_FETCH=1"), slices.Compact(ids)...)
 	if err != nil {
 		return err
 	}

@@ -62,7 +62,7 @@ func ScanStarts(ctx context.Context, state store.Store, repos []store.Repo) (*Ca
 		if err != nil {
 			return nil, err
 		}
-		if k.config, err = repo.Git().Config(ctx); err != nil {
+		if k.config, err = git.ReadConfig(ctx, repo.Git()); err != nil {
 			return nil, err
 		}
 		if repo.Start != "" {
@@ -111,10 +111,10 @@ func largeFilesIn(ctx context.Context, repo store.Repo, commit string) (ids []st
 		return nil, nil
 	}
 	k := &checkout{Repo: repo, gitFiles: map[string]string{}}
-	if k.config, err = repo.Git().Config(ctx); err != nil {
+	if k.config, err = git.ReadConfig(ctx, repo.Git()); err != nil {
 		return nil, err
 	}
-	entries, err := repo.Git().TreeEntries(ctx, commit)
+	entries, err := git.TreeEntries(ctx, repo.Git(), commit)
 	if err != nil {
 		return nil, err
 	}
@@ -166,7 +166,7 @@ func checkOutSaved(ctx context.Context, folders repoFolders, stream io.ReadWrite
 		}
 		steps = append(steps, []string{"stash", "store", "-m", subject, stash})
 	}
-	err = repo.SetRefs(ctx, r.Refs)
+	err = git.SetRefs(ctx, repo, r.Refs)
 	for _, args := range steps {
 		err = errors.Join(err, repo.Run(ctx, args...))
 	}

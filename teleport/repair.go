@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"agentbox/internal/git"
 	"agentbox/internal/link"
 	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
@@ -89,7 +90,7 @@ func (w Workspace) resend(ctx context.Context, request resendRequest, stream io.
 	if err != nil {
 		return none, err
 	}
-	return none, repo.PackObjects(ctx, true, request.Commits.revisions(), stream, "--stdout")
+	return none, git.PackObjects(ctx, repo, true, request.Commits.revisions(), stream, "--stdout")
 }
 
 // recoverLost asks the box, once, for the commits that a repair gave up, and pins those that come.
@@ -187,9 +188,9 @@ func (in inspection) moveBranchBack(ctx context.Context, isBroken func(string) b
 	case reason != "":
 		return fmt.Errorf("the branch %s in %s lacks objects, and cannot go back because %s", in.Branch, in.WorkTree, reason)
 	case whole == "":
-		return in.Git().UpdateRefs(ctx, "delete "+branch)
+		return git.UpdateRefs(ctx, in.Git(), "delete "+branch)
 	}
-	err := in.Git().UpdateRefs(ctx, "update "+branch+" "+whole+" "+in.visible, "update "+in.Refs+"/"+landedRef+" "+whole)
+	err := git.UpdateRefs(ctx, in.Git(), "update "+branch+" "+whole+" "+in.visible, "update "+in.Refs+"/"+landedRef+" "+whole)
 	if err == nil {
 		in.refs[landedRef] = whole
 	}

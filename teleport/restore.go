@@ -181,7 +181,7 @@ func (a *arrival) settle(ctx context.Context) (restored, error) {
 
 func (a *arrival) verify(ctx context.Context) ([]git.Change, restored, error) {
 	// Given its locks, git notes the files that travelled in the index, and need not read them again.
-	status, err := a.repo.WithEnv("GIT_OPTIONAL_LOCKS=1").Status(ctx)
+	status, err := git.Status(ctx, a.repo.WithEnv("GIT_OPTIONAL_LOCKS=1"))
 	result := compare(a.lists[listStatus], status)
 	if err != nil || a.kept == nil {
 		return status, result, err

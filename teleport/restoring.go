@@ -57,7 +57,7 @@ func SendArchive(ctx context.Context, client *link.Client, archive io.Reader, pr
 // SendObjects gives a repository in the box what revisions select in the host's, no further back than its
 // history went, and those of its large files that the host has. It keeps a file in dir meanwhile.
 func SendObjects(ctx context.Context, client *link.Client, repo store.Repo, to store.SavedCopy, revisions []string, dir string) error {
-	config, err := repo.Git().Config(ctx)
+	config, err := git.ReadConfig(ctx, repo.Git())
 	if err != nil {
 		return err
 	}
@@ -70,7 +70,7 @@ func SendObjects(ctx context.Context, client *link.Client, repo store.Repo, to s
 		return err
 	}
 	_, err = opObjects.Stream(ctx, client, request, func(stream io.ReadWriteCloser) error {
-		return repo.Git().WithEnv("GIT_SHALLOW_FILE="+shallow).PackObjects(ctx, request.Partial, revisions, stream, "--stdout")
+		return git.PackObjects(ctx, repo.Git().WithEnv("GIT_SHALLOW_FILE="+shallow), request.Partial, revisions, stream, "--stdout")
 	})
 	if err != nil {
 		return err
@@ -143,7 +143,7 @@ func (w Workspace) adjust(ctx context.Context, r RestoredRepo) error {
 		return nil
 	}
 	a := &arrival{repo: repo, lists: lists{listCarried: slices.AppendSeq(names, maps.Keys(hidden))}}
-	index, err := repo.Index(ctx)
+	index, err := git.ReadIndex(ctx, repo)
 	if err != nil {
 		return err
 	}
@@ -160,7 +160,7 @@ func (w Workspace) adjust(ctx context.Context, r RestoredRepo) error {
 
 // IdentityIn is the user's name and address in a repository on the host.
 func IdentityIn(ctx context.Context, repo store.Repo) (git.Config, error) {
-	config, err := repo.Git().Config(ctx)
+	config, err := git.ReadConfig(ctx, repo.Git())
 	return identityIn(config), err
 }
 
@@ -188,8 +188,8 @@ func (c *Capture) listRepos(ctx context.Context, repo store.Repo) {
 	c.name(k, "")
 	c.checkouts = append(c.checkouts, k)
 	// What git cannot read hides only the repositories inside it.
-	index, _ := repo.Git().Index(ctx)
-	status, _ := repo.Git().Status(ctx)
+	index, _ := git.ReadIndex(ctx, repo.Git())
+	status, _ := git.Status(ctx, repo.Git())
 	for _, dir := range slices.Sorted(slices.Values(innerFolders(index, status))) {
 		if child, found, _ := locateNested(ctx, filepath.Join(repo.WorkTree, dir)); found && len(c.checkouts) < maxRepos {
 			child.Path = path.Join(repo.Path, dir)

@@ -106,7 +106,7 @@ func newSaveRequest(ctx context.Context, box store.Box) (SaveRequest, error) {
 			return request, repo.CheckPresent()
 		}
 		if !known.Gone {
-			pinned, err := repo.Git().Refs(ctx, repo.Refs+"/"+startRef, repo.Refs+"/"+trackingRefs)
+			pinned, err := git.ListRefs(ctx, repo.Git(), repo.Refs+"/"+startRef, repo.Refs+"/"+trackingRefs)
 			if err != nil {
 				return request, err
 			}
@@ -115,7 +115,7 @@ func newSaveRequest(ctx context.Context, box store.Box) (SaveRequest, error) {
 				return request, err
 			}
 			// A box from an earlier release has not noted which of its files arrived so.
-			status, _ := repo.Git().WithoutFilters(known.Filters).Status(ctx) // A checkout that git cannot read must not keep the box from being saved.
+			status, _ := git.Status(ctx, repo.Git().WithoutFilters(known.Filters)) // A checkout that git cannot read must not keep the box from being saved.
 			for _, change := range status {
 				if OwnerOnly(repo.WorkTree, change.Path()) {
 					known.Private = append(known.Private, text.Exact(change.Path()))
@@ -169,7 +169,7 @@ func (c *Fetcher) Bring(ctx context.Context, repo store.Repo, prefix string, h H
 		return fmt.Errorf("the box has %d refs, and at most %d can come to the host", count, maxRefs)
 	}
 	return c.bringWith(ctx, repo, holding{GitDir: h.GitDir, Refs: h.Refs, LFS: h.LFS}, func(refs map[string]string) error {
-		return repo.Git().SetRefs(ctx, Prefixed(prefix, refs))
+		return git.SetRefs(ctx, repo.Git(), Prefixed(prefix, refs))
 	})
 }
 
@@ -215,7 +215,7 @@ func EverLanded(ctx context.Context, repo store.Repo, kept map[string]string, ot
 		others = slices.Concat(others, strings.Fields(out))
 	}
 	// A ref or a reflog may name a commit that has been lost, which must not keep the others from being saved.
-	objects, err := repo.Git().Objects(ctx, slices.Concat(others, p.landedTips())...)
+	objects, err := git.LookupObjects(ctx, repo.Git(), slices.Concat(others, p.landedTips())...)
 	if err != nil {
 		return nil, err
 	}

@@ -88,7 +88,7 @@ func (a *arrival) writeRefs(ctx context.Context) error {
 		}
 		a.Refs["refs/heads/"+a.Branch] = a.Start
 	}
-	return a.repo.SetRefs(ctx, a.Refs)
+	return git.SetRefs(ctx, a.repo, a.Refs)
 }
 
 func (a *arrival) fillIndex(ctx context.Context) error {

@@ -39,8 +39,8 @@ type work struct {
 func snapshotOf(ctx context.Context, repo git.Repo) (w work, err error) {
 	var reads errgroup.Group
 	reads.Go(func() (err error) { w.status, err = boxStatus(ctx, repo); return })
-	reads.Go(func() (err error) { w.index, err = repo.Index(ctx); return })
-	reads.Go(func() (err error) { w.head, err = repo.Resolve(ctx, "HEAD"); return })
+	reads.Go(func() (err error) { w.index, err = git.ReadIndex(ctx, repo); return })
+	reads.Go(func() (err error) { w.head, err = git.Resolve(ctx, repo, "HEAD"); return })
 	if err := reads.Wait(); err != nil {
 		return w, err
 	}
@@ -84,7 +84,7 @@ func (w *work) commitAll(ctx context.Context, repo git.Repo, hidden []string) er
 	var group errgroup.Group
 	group.Go(func() (err error) {
 		// A conflict fits in no tree, so such a file counts as not staged.
-		staged, err = repo.Commit(ctx, git.NewCommit{Base: w.head, Files: files, Message: StagedSubject})
+		staged, err = git.CreateCommit(ctx, repo, git.NewCommit{Base: w.head, Files: files, Message: StagedSubject})
 		return err
 	})
 	group.Go(func() (err error) {
@@ -98,7 +98,7 @@ func (w *work) commitAll(ctx context.Context, repo git.Repo, hidden []string) er
 		files[name] = git.Version{}
 	}
 	maps.Copy(files, present)
-	w.commit, err = repo.Commit(ctx, git.NewCommit{Base: w.head, Merging: []string{staged}, Files: files, Message: "Uncommitted work"})
+	w.commit, err = git.CreateCommit(ctx, repo, git.NewCommit{Base: w.head, Merging: []string{staged}, Files: files, Message: "Uncommitted work"})
 	return err
 }
 
@@ -141,7 +141,7 @@ func addFiles(ctx context.Context, repo git.Repo, index []git.Entry, names []str
 	if err := repo.Feed(ctx, names, "update-index", "--add", "--remove", "--replace", "-z", "--stdin"); err != nil {
 		return nil, err
 	}
-	added, err := repo.Index(ctx)
+	added, err := git.ReadIndex(ctx, repo)
 	for _, e := range added {
 		if _, named := versions[e.Path()]; named {
 			versions[e.Path()] = e.Version()

@@ -81,7 +81,7 @@ func (t *Clone) Pack(context.Context, string) error { return nil }
 func (t *Clone) Claim(ctx context.Context) error {
 	for i, repo := range t.repos {
 		prefix := t.original[i].Refs + "/" + trackingRefs
-		pinned, err := repo.Git().Refs(ctx, prefix)
+		pinned, err := git.ListRefs(ctx, repo.Git(), prefix)
 		if err != nil {
 			return err
 		}
@@ -165,7 +165,7 @@ func (w Workspace) twinIn(ctx context.Context, renames []rename, stream io.Reade
 
 // renameBranch leaves the new branch without the old one's upstream, which is the other box's.
 func renameBranch(ctx context.Context, repo git.Repo, from, to string) error {
-	config, err := repo.Config(ctx)
+	config, err := git.ReadConfig(ctx, repo)
 	if err != nil {
 		return err
 	}
@@ -175,7 +175,7 @@ func renameBranch(ctx context.Context, repo git.Repo, from, to string) error {
 		}
 	}
 	head, _ := repo.Output(ctx, "symbolic-ref", "-q", "HEAD") // It may be detached.
-	if tip, err := repo.Resolve(ctx, "refs/heads/"+from); err != nil || tip == "" && head != "refs/heads/"+from {
+	if tip, err := git.Resolve(ctx, repo, "refs/heads/"+from); err != nil || tip == "" && head != "refs/heads/"+from {
 		return err
 	}
 	return repo.Run(ctx, "branch", "--move", from, to)

@@ -54,7 +54,7 @@ func OnRemotes(ctx context.Context, repo git.Repo, commits []string) (bool, erro
 }
 
 func hasAll(ctx context.Context, repo git.Repo, ids []string) (bool, error) {
-	objects, err := repo.WithEnv("GIT_NO_LAZY_FETCH=1").Objects(ctx, ids...)
+	objects, err := git.LookupObjects(ctx, repo.WithEnv("GIT_NO_LAZY_FETCH=1"), ids...)
 	return !slices.ContainsFunc(objects, func(o git.Object) bool { return o.ID == "" }), err
 }
 
@@ -111,7 +111,7 @@ func needsPushing(ctx context.Context, dir string, commits []string) (bool, erro
 	if err != nil || !present {
 		return false, err
 	}
-	tracking, err := submodule.Git().Refs(ctx, "--count=1", "refs/remotes")
+	tracking, err := git.ListRefs(ctx, submodule.Git(), "--count=1", "refs/remotes")
 	if err != nil || len(tracking) == 0 {
 		return false, err
 	}
@@ -126,9 +126,9 @@ func (c *Capture) trackPublished(ctx context.Context, k *checkout) error {
 	if k == top || k.Start == "" || !top.config.Bool("push.recursesubmodules", false) && !top.config.Bool("submodule.recurse", false) {
 		return nil
 	}
-	published, err := k.Git().Refs(ctx, "--contains="+k.Start, "refs/remotes")
+	published, err := git.ListRefs(ctx, k.Git(), "--contains="+k.Start, "refs/remotes")
 	if err == nil && len(published) == 0 {
-		published, err = k.Git().Refs(ctx, "refs/remotes")
+		published, err = git.ListRefs(ctx, k.Git(), "refs/remotes")
 	}
 	maps.DeleteFunc(published, func(name, _ string) bool { return strings.HasSuffix(name, "/HEAD") })
 	names := slices.Sorted(maps.Keys(published))

@@ -136,7 +136,7 @@ func (w work) differs(ctx context.Context, repo git.Repo) (bool, error) {
 	if w.head == "" {
 		index = w.commit + "^"
 	}
-	trees, err := repo.Objects(ctx, w.commit+"^{tree}", index+"^{tree}", cmp.Or(w.head, "HEAD")+"^{tree}")
+	trees, err := git.LookupObjects(ctx, repo, w.commit+"^{tree}", index+"^{tree}", cmp.Or(w.head, "HEAD")+"^{tree}")
 	if err != nil || w.head == "" {
 		return err == nil && trees[0].Size+trees[1].Size > 0, err
 	}

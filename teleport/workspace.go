@@ -191,19 +191,19 @@ func (w Workspace) receiveHistory(ctx context.Context, _ link.None, stream io.Re
 	if err := setShallow(ctx, repo, append(edge, older.Shallow...)); err != nil {
 		return none, err
 	}
-	present, err := repo.Refs(ctx, "refs/tags")
+	present, err := git.ListRefs(ctx, repo, "refs/tags")
 	if err != nil {
 		return none, err
 	}
 	maps.DeleteFunc(older.Tags, func(name, _ string) bool { return present[name] != "" })
-	return none, repo.SetRefs(ctx, older.Tags)
+	return none, git.SetRefs(ctx, repo, older.Tags)
 }
 
 // setShallow records where the history ends. Commits that the box does not have are left out,
 // or it would tell remotes that it has them.
 func setShallow(ctx context.Context, repo git.Repo, edge []string) error {
 	slices.Sort(edge)
-	objects, err := repo.WithEnv("GIT_NO_LAZY_FETCH=1").Objects(ctx, slices.Compact(edge)...)
+	objects, err := git.LookupObjects(ctx, repo.WithEnv("GIT_NO_LAZY_FETCH=1"), slices.Compact(edge)...)
 	if err != nil {
 		return err
 	}
