@@ -13,12 +13,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"agentbox/internal/git"
+	"agentbox/internal/guestapi/repoapi"
 	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
 )
-
-const maxRepos = 500
 
 // Options say what to capture, and for which box.
 type Options struct {
@@ -57,14 +56,14 @@ type Capture struct {
 // checkout is the capture of one repository.
 type checkout struct {
 	store.Repo
-	manifest manifest
+	manifest repoapi.Manifest
 	config   git.Config
 
 	// atHead is set when the box starts from the host's HEAD. Only then does uncommitted work come along.
 	atHead bool
 	status []git.Change
 	index  []git.Entry
-	lists  lists
+	lists  repoapi.Lists
 	// files go as they are on disk. Everything else is checked out from the objects.
 	files []file
 	// clean are the files that git finds unchanged, which Pack shares out between the two.
@@ -76,8 +75,8 @@ type checkout struct {
 	history  history
 	// usedFilters are those of the host's filters that some file passes through.
 	usedFilters []string
-	// frozen stands in for files in a checkout that was stored, and is nil in any other.
-	frozen map[string]bool
+	// storedFiles stands in for files in a checkout that was stored, and is nil in any other.
+	storedFiles map[string]bool
 }
 
 // request says what to take of one repository.
@@ -130,11 +129,11 @@ func (c *Capture) notice(format string, args ...any) {
 
 // scan adds a repository and those inside it.
 func (c *Capture) scan(ctx context.Context, repo store.Repo, want request) error {
-	if len(c.checkouts) == maxRepos {
-		return fmt.Errorf("the project holds more than %d repositories", maxRepos)
+	if len(c.checkouts) == repoapi.MaxRepos {
+		return fmt.Errorf("the project holds more than %d repositories", repoapi.MaxRepos)
 	}
-	k := &checkout{Repo: repo, manifest: manifest{Umask: defaultUmask}, gitFiles: map[string]string{}, lists: lists{}}
-	c.name(k, want.usersBranch)
+	k := &checkout{Repo: repo, manifest: repoapi.Manifest{Umask: repoapi.DefaultUmask}, gitFiles: map[string]string{}, lists: repoapi.Lists{}}
+	c.assignNames(k, want.usersBranch)
 	c.checkouts = append(c.checkouts, k)
 
 	inner, err := c.read(ctx, k, want)
@@ -146,40 +145,19 @@ func (c *Capture) scan(ctx context.Context, repo store.Repo, want request) error
 	}
 	for _, found := range inner {
 		if !repo.Plain {
-			want = request{revision: found.commit, committed: !k.atHead, recorded: k.recordedCommits(found.path)}
+			want = request{revision: found.commit, committed: !k.atHead, recorded: recordedCommits(k.status, found.path)}
 		}
-		child, ok, err := locateNested(ctx, filepath.Join(repo.WorkTree, found.path))
+		child, ok, err := git.LocateTop(ctx, filepath.Join(repo.WorkTree, found.path))
 		if err != nil {
 			return err
 		} else if !ok {
 			continue
 		}
-		child.Path = path.Join(repo.Path, found.path)
-		if err := c.scan(ctx, child, want); err != nil {
+		if err := c.scan(ctx, repoAt(child, path.Join(repo.Path, found.path)), want); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// name chooses the branch and the private refs. Worktrees of one repository need one each.
-func (c *Capture) name(k *checkout, usersBranch string) {
-	k.Branch = "agentbox/" + c.options.Name
-	k.Refs = privateRefs + c.options.Name
-	k.Owned = true
-	twins := 0
-	for _, other := range c.checkouts {
-		if other.CommonDir == k.CommonDir {
-			twins++
-		}
-	}
-	if twins > 0 {
-		// A box's name has no plus sign, so these are no other box's.
-		k.Branch, k.Refs = fmt.Sprint(k.Branch, "+", twins+1), fmt.Sprint(k.Refs, "+", twins+1)
-	} else if usersBranch != "" && !k.Plain {
-		k.Branch = usersBranch
-		k.Owned = false
-	}
 }
 
 // read fills in one checkout, and returns the repositories inside it.
@@ -201,16 +179,16 @@ func (c *Capture) read(ctx context.Context, k *checkout, want request) ([]nested
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	if err := k.checkNames(refs); err != nil {
+	if err := checkNames(k.Repo, k.config, refs); err != nil {
 		return nil, err
 	}
-	c.leaveOut(k)
+	c.excludeInternalDirs(k)
 	k.hideCarried(c.options.Carried)
 
 	var inner []nested
 	var err error
 	if k.atHead {
-		c.noteBuriedRepos(k)
+		c.noteSkippedRepos(k)
 		inner, err = k.fromDisk(ctx)
 	} else {
 		if len(k.status) > 0 {
@@ -221,10 +199,10 @@ func (c *Capture) read(ctx context.Context, k *checkout, want request) ([]nested
 	if err != nil {
 		return nil, err
 	}
-	if err := c.carrySettings(k, refs); err != nil {
+	if err := c.copySettings(k, refs); err != nil {
 		return nil, err
 	}
-	if err := k.inherit(ctx, c.options); err != nil {
+	if err := k.findKnownCommits(ctx, c.options); err != nil {
 		return nil, err
 	}
 	if err := c.planHistory(k, refs, size); err != nil {
@@ -233,9 +211,9 @@ func (c *Capture) read(ctx context.Context, k *checkout, want request) ([]nested
 	return inner, c.trackPublished(ctx, k)
 }
 
-// leaveOut drops what git sees as untracked files but is not the project's: its own git directory
+// excludeInternalDirs drops what git sees as untracked files but is not the project's: its own git directory
 // under another name, and agentbox's state. Both hold secrets.
-func (c *Capture) leaveOut(k *checkout) {
+func (c *Capture) excludeInternalDirs(k *checkout) {
 	home, _ := filepath.EvalSymlinks(c.store.Path()) // One that does not exist has nothing in it.
 	for _, dir := range []string{k.CommonDir, home} {
 		if prefix, inside := strings.CutPrefix(dir, k.WorkTree+"/"); inside {
@@ -246,10 +224,10 @@ func (c *Capture) leaveOut(k *checkout) {
 	}
 }
 
-// noteBuriedRepos tells of repositories whose files the outer one tracks too. Git takes them for plain folders.
-func (c *Capture) noteBuriedRepos(k *checkout) {
-	for _, dir := range k.trackedFolders() {
-		if buried := filepath.Join(k.WorkTree, dir, ".git"); dir != "." && ondisk.Exists(buried) && k.isFolder(dir) {
+// noteSkippedRepos tells of repositories whose files the outer one tracks too. Git takes them for plain folders.
+func (c *Capture) noteSkippedRepos(k *checkout) {
+	for _, dir := range trackedFolders(k.index) {
+		if buried := filepath.Join(k.WorkTree, dir, ".git"); dir != "." && ondisk.Exists(buried) && isFolder(k.WorkTree, dir) {
 			c.notice("%s stayed behind, since the files beside it belong to the repository around it.", text.Line(buried))
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"agentbox/internal/git"
+	"agentbox/internal/guestapi/repoapi"
 	"agentbox/internal/ondisk"
 )
 
@@ -36,7 +37,7 @@ func (k *checkout) addClean(ctx context.Context) error {
 	var blobs []git.Object
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) { blobs, err = git.LookupObjects(ctx, k.Git(), ids...); return })
-	group.Go(func() error { return k.statAll(clean) })
+	group.Go(func() error { return statAll(k.WorkTree, clean) })
 	if err := group.Wait(); err != nil {
 		return err
 	}
@@ -49,23 +50,23 @@ func (k *checkout) addClean(ctx context.Context) error {
 		}
 		how, converted := k.converted[f.Path()]
 		if how.filter != "" && how.filter != git.LFSFilter && f.stat.IsRegular() {
-			k.lists.add(listFilteredClean, f.Path())
+			k.lists.Add(repoapi.ListFilteredClean, f.Path())
 		}
 		if converted || blobs[i].Size != f.size || !f.stat.IsRegular() && !checksOutLinks {
 			k.files = append(k.files, file{path: f.Path(), size: f.size})
 			continue
 		}
-		k.lists.add(listCheckout, f.Path())
+		k.lists.Add(repoapi.ListCheckout, f.Path())
 		if f.stat.IsRegular() && f.stat.Perm() != f.Permissions(k.manifest.Umask) {
-			k.lists.add(listModes, fmt.Sprintf("%o %s", f.stat.Perm(), f.Path()))
+			k.lists.Add(repoapi.ListModes, fmt.Sprintf("%o %s", f.stat.Perm(), f.Path()))
 		}
 	}
 	return nil
 }
 
-func (k *checkout) statAll(clean []cleanFile) error {
+func statAll(top string, clean []cleanFile) error {
 	for i, f := range clean {
-		info, err := os.Lstat(k.WorkTree + "/" + f.Path())
+		info, err := os.Lstat(top + "/" + f.Path())
 		if ondisk.IsAbsent(err) {
 			clean[i].absent = true
 			continue
@@ -80,7 +81,7 @@ func (k *checkout) statAll(clean []cleanFile) error {
 // usualUmask is the umask that gives the most files their mode. Git has to read again each file
 // whose mode is put right after the checkout.
 func usualUmask(clean []cleanFile) fs.FileMode {
-	usual := defaultUmask
+	usual := repoapi.DefaultUmask
 	votes := map[fs.FileMode]int{}
 	for _, f := range clean {
 		if f.absent || !f.stat.IsRegular() {

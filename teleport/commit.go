@@ -1,51 +1,22 @@
 package teleport
 
 import (
-	"bufio"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"agentbox/internal/git"
+	"agentbox/internal/guestapi/repoapi"
 	"agentbox/internal/link"
-	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
 )
 
-// HostRef is where SendHead puts the host's HEAD in a box.
-const HostRef = "refs/host/HEAD"
-
-// NewCommit is a commit for a box to make, of a tree that the host has chosen.
-type NewCommit struct {
-	Tree string `json:"tree"`
-	// Head is what the box's HEAD must still be, and Merging holds the other parents.
-	Head    string   `json:"head"`
-	Merging []string `json:"merging"`
-	Message string   `json:"message"`
-}
-
-// hostHead is the commit that is checked out on the host.
-type hostHead struct {
-	Commit string `json:"commit"`
-	// Stash names the uncommitted files that the box is to put in a stash.
-	Stash []text.Exact `json:"stash"`
-}
-
-// The stream of each has a line of JSON, and then a pack. The argument is a repository's path.
-const (
-	opCommit   link.Op[string, string]    = "commit"
-	opHostHead link.Op[string, link.None] = "host-head"
-)
-
 // Commit has the box make a commit, and returns its id. The objects come from source; the box has those that have leads to.
-func Commit(ctx context.Context, client *link.Client, repo store.Repo, source git.Repo, commit NewCommit, have []string) (string, error) {
-	id, err := opCommit.Stream(ctx, client, repo.Path, func(stream io.ReadWriteCloser) error {
+func Commit(ctx context.Context, client *link.Client, repo store.Repo, source git.Repo, commit repoapi.NewCommit, have []string) (string, error) {
+	id, err := repoapi.OpCommit.Stream(ctx, client, repo.Path, func(stream io.ReadWriteCloser) error {
 		return sendWithPack(ctx, source, commit, commit.Tree, have, stream)
 	})
 	if err == nil && !git.IsID(id) {
@@ -61,8 +32,8 @@ func SendHead(ctx context.Context, client *link.Client, repo store.Repo, stash [
 	if err != nil {
 		return err
 	}
-	_, err = opHostHead.Stream(ctx, client, repo.Path, func(stream io.ReadWriteCloser) error {
-		return sendWithPack(ctx, repo.Git(), hostHead{Commit: head, Stash: text.Convert[text.Exact](stash)}, head, strings.Fields(repo.Start), stream)
+	_, err = repoapi.OpHostHead.Stream(ctx, client, repo.Path, func(stream io.ReadWriteCloser) error {
+		return sendWithPack(ctx, repo.Git(), repoapi.HostHead{Commit: head, Stash: text.Convert[text.Exact](stash)}, head, strings.Fields(repo.Start), stream)
 	})
 	if err != nil {
 		return fmt.Errorf("give the box your HEAD: %w", err)
@@ -79,115 +50,4 @@ func sendWithPack(ctx context.Context, source git.Repo, request any, want string
 		wanted = append(wanted, "^"+id, "^"+id+"^{tree}")
 	}
 	return git.PackObjects(ctx, source, false, wanted, stream, "--stdout")
-}
-
-// receiveWithPack is the box's half of sendWithPack.
-func (w Workspace) receiveWithPack(ctx context.Context, path string, request any, stream io.Reader) (git.Repo, error) {
-	repo, err := w.repo(ctx, path)
-	if err != nil {
-		return repo, err
-	}
-	reader := bufio.NewReader(stream)
-	line, err := reader.ReadBytes('\n')
-	if err != nil {
-		return repo, err
-	}
-	if err := json.Unmarshal(line, request); err != nil {
-		return repo, err
-	}
-	_, err = repo.Pipe(ctx, reader, "index-pack", "--stdin")
-	return repo, err
-}
-
-// commit changes no file, so whatever the tree leaves out stays uncommitted.
-func (w Workspace) commit(ctx context.Context, path string, stream io.ReadWriter) (string, error) {
-	var c NewCommit
-	repo, err := w.receiveWithPack(ctx, path, &c, stream)
-	if err != nil {
-		return "", err
-	}
-	args := []string{"commit-tree", c.Tree}
-	for _, parent := range slices.Concat(strings.Fields(c.Head), c.Merging) {
-		args = append(args, "-p", parent)
-	}
-	out, err := repo.Pipe(ctx, strings.NewReader(strings.TrimSpace(c.Message)+"\n"), args...)
-	if err != nil {
-		return "", err
-	}
-	id := strings.TrimSpace(out)
-	entries, err := entriesAfter(ctx, repo, id, c.Head)
-	if err != nil {
-		return "", err
-	}
-	ctx = context.WithoutCancel(ctx)
-	// With an empty old value, git requires that the branch has no commit.
-	if err := repo.Run(ctx, "update-ref", "-m", "commit: by agentbox", "HEAD", id, c.Head); err != nil {
-		return "", fmt.Errorf("the box has moved on: %w", err)
-	}
-	if err := repo.Feed(ctx, entries, "update-index", "-z", "--index-info"); err != nil {
-		return "", errors.Join(err, takeBack(ctx, repo, id, c.Head))
-	}
-	return id, endOperation(ctx, repo)
-}
-
-func takeBack(ctx context.Context, repo git.Repo, commit, parent string) error {
-	if parent == "" {
-		return repo.Run(ctx, "update-ref", "-d", "HEAD", commit)
-	}
-	return repo.Run(ctx, "update-ref", "HEAD", parent, commit)
-}
-
-// entriesAfter gives the index a new commit's version of each file that it changes, or that had a conflict.
-func entriesAfter(ctx context.Context, repo git.Repo, commit, parent string) (entries []string, err error) {
-	format := git.FormatOf(commit)
-	deltas, err := git.DiffCommits(ctx, repo, []string{strings.TrimSpace(commit + " " + parent)})
-	if err != nil {
-		return nil, err
-	}
-	out, err := repo.Pipe(ctx, nil, "diff-index", "--cached", "-z", "--name-only", "--diff-filter=U", commit, "--")
-	if err != nil {
-		return nil, err
-	}
-	for _, name := range git.Split(out, 0) {
-		entry, err := repo.WithEnv("GIT_LITERAL_PATHSPECS=1").Pipe(ctx, nil, "ls-tree", "-z", commit, "--", name)
-		if err != nil {
-			return nil, err
-		}
-		entries = append(entries, format.IndexInfo(name, git.Version{}))
-		entries = append(entries, git.Split(entry, 0)...)
-	}
-	for _, delta := range deltas {
-		entries = append(entries, format.IndexInfo(delta.Name, delta.To))
-	}
-	return entries, nil
-}
-
-// endOperation concludes the merge, cherry-pick, revert or rebase whose conflict has just been committed.
-func endOperation(ctx context.Context, repo git.Repo) error {
-	for _, operation := range [][2]string{{"MERGE_HEAD", "merge"}, {"CHERRY_PICK_HEAD", "cherry-pick"}, {"REVERT_HEAD", "revert"}} {
-		if ondisk.Exists(filepath.Join(repo.GitDir, operation[0])) {
-			return repo.Run(ctx, operation[1], "--quit")
-		}
-	}
-	if ondisk.Exists(filepath.Join(repo.GitDir, "rebase-merge")) {
-		// If uncommitted work keeps the rebase from ending, HEAD is the result all the same.
-		_ = repo.WithEnv("GIT_EDITOR=true").Run(ctx, "rebase", "--continue")
-	}
-	return nil
-}
-
-func (w Workspace) receiveHostHead(ctx context.Context, path string, stream io.ReadWriter) (none link.None, err error) {
-	var head hostHead
-	repo, err := w.receiveWithPack(ctx, path, &head, stream)
-	if err != nil {
-		return none, err
-	}
-	if err := git.SetRefs(ctx, repo, map[string]string{HostRef: head.Commit}); err != nil {
-		return none, err
-	}
-	// Untracked files are added first, since a stash of them all would also take those that were not named.
-	if err := repo.Feed(ctx, text.Convert[string](head.Stash), "update-index", "--add", "--remove", "--replace", "-z", "--stdin"); err != nil {
-		return none, err
-	}
-	return none, repo.Run(ctx, "stash", "push", "--quiet", "--message", "The user's uncommitted work")
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"agentbox/internal/git"
+	"agentbox/internal/guestapi/repoapi"
 )
 
 // differences lists the paths whose status in the box is wrong.
@@ -13,7 +14,7 @@ import (
 // Git on the host may judge a file by its size and time alone, and so call it changed when its
 // content is not, or the reverse. The box has to read it. Where reading it on the host gives the
 // box's verdict, the two agree.
-func (k *checkout) differences(ctx context.Context, box restored) (_ []string, err error) {
+func (k *checkout) differences(ctx context.Context, box repoapi.RestoreResult) (_ []string, err error) {
 	host := byPath(box.Missing)
 	there := byPath(box.Unexpected)
 	paths := slices.Sorted(maps.Keys(host))
@@ -28,17 +29,17 @@ func (k *checkout) differences(ctx context.Context, box restored) (_ []string, e
 		return a+b != "" && a.Edited() != b.Edited() && a.WithoutEdit() == b.WithoutEdit()
 	}
 	// The host's copy of a frozen file may have changed since, but the box has the very bytes.
-	paths = slices.DeleteFunc(paths, func(name string) bool { return k.frozen[name] && onlyByEdit(name) })
+	paths = slices.DeleteFunc(paths, func(name string) bool { return k.storedFiles[name] && onlyByEdit(name) })
 	if len(paths) == 0 {
 		return nil, nil
-	} else if k.frozen != nil {
+	} else if k.storedFiles != nil {
 		if k.index, err = git.ReadIndex(ctx, k.Git()); err != nil {
 			return nil, err
 		}
 	}
 	var doubtful, ids []string
 	for _, e := range k.index {
-		if onlyByEdit(e.Path()) && !k.frozen[e.Path()] {
+		if onlyByEdit(e.Path()) && !k.storedFiles[e.Path()] {
 			doubtful = append(doubtful, e.Path())
 			ids = append(ids, e.ID())
 		}

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"agentbox/internal/git"
+	"agentbox/internal/guestapi/repoapi"
 	"agentbox/internal/ondisk"
 )
 
@@ -35,15 +36,16 @@ func (k *checkout) fromCommit(ctx context.Context) (inner []nested, err error) {
 	}
 	var blobs []string
 	for _, e := range k.index {
-		k.lists.add(listIndex, e.Info)
-		k.lists.add(listCheckout, e.Path())
+		k.lists.Add(repoapi.ListIndex, e.Info)
+		k.lists.Add(repoapi.ListCheckout, e.Path())
 		if e.Mode() == git.ModeGitlink {
 			inner = append(inner, nested{path: e.Path(), commit: e.ID()})
 		} else {
 			blobs = append(blobs, e.ID())
 		}
 	}
-	return inner, k.addLFSObjects(ctx, blobs)
+	k.gitFiles, err = findLFSFiles(ctx, k.Repo, k.config, blobs)
+	return inner, err
 }
 
 // fromDisk captures the index and the work tree as they are. A file is checked out in the box
@@ -51,7 +53,7 @@ func (k *checkout) fromCommit(ctx context.Context) (inner []nested, err error) {
 func (k *checkout) fromDisk(ctx context.Context) (inner []nested, err error) {
 	unstaged := map[string]byte{}
 	for _, c := range k.status {
-		k.lists.add(listStatus, string(c))
+		k.lists.Add(repoapi.ListStatus, string(c))
 		k.history.blobs = append(k.history.blobs, c.Blobs()...)
 		switch dir, isRepo := strings.CutSuffix(c.Path(), "/"); {
 		case isRepo:
@@ -79,10 +81,10 @@ func (k *checkout) fromDisk(ctx context.Context) (inner []nested, err error) {
 		switch {
 		case e.Path() == previous:
 			// The sides of a conflict are one file.
-		case e.Mode() == git.ModeGitlink && k.isFolder(e.Path()):
+		case e.Mode() == git.ModeGitlink && isFolder(k.WorkTree, e.Path()):
 			k.files = append(k.files, file{path: e.Path()})
 			inner = append(inner, nested{path: e.Path()})
-		case (dirty || e.Hidden()) && k.isFolder(e.Path()):
+		case (dirty || e.Hidden()) && isFolder(k.WorkTree, e.Path()):
 			// A repository in a file's place is not listed as untracked.
 			inner = append(inner, nested{path: e.Path()})
 		case state == 'D':
@@ -101,20 +103,22 @@ func (k *checkout) fromDisk(ctx context.Context) (inner []nested, err error) {
 		return nil, err
 	}
 	slices.SortFunc(inner, func(a, b nested) int { return strings.Compare(a.path, b.path) })
-	return slices.Compact(inner), k.addLFSObjects(ctx, k.history.blobs)
+	// The large files of clean entries need not be sent: git-lfs in the box stores each file that it reads.
+	k.gitFiles, err = findLFSFiles(ctx, k.Repo, k.config, k.history.blobs)
+	return slices.Compact(inner), err
 }
 
 func (k *checkout) listEntry(e git.Entry, intended bool) {
 	if intended {
-		k.lists.add(listIntended, e.Info)
+		k.lists.Add(repoapi.ListIntended, e.Info)
 	} else {
-		k.lists.add(listIndex, e.Info)
+		k.lists.Add(repoapi.ListIndex, e.Info)
 	}
 	if e.SkipWorktree {
-		k.lists.add(listSkipWorktree, e.Path())
+		k.lists.Add(repoapi.ListSkipWorktree, e.Path())
 	}
 	if e.AssumeUnchanged {
-		k.lists.add(listAssumeUnchanged, e.Path())
+		k.lists.Add(repoapi.ListAssumeUnchanged, e.Path())
 	}
 }
 
@@ -143,9 +147,9 @@ func (k *checkout) intendedPaths(ctx context.Context) (map[string]bool, error) {
 }
 
 // trackedFolders lists the folders that hold entries of the index, the top one included.
-func (k *checkout) trackedFolders() []string {
+func trackedFolders(index []git.Entry) []string {
 	folders := map[string]bool{".": true}
-	for _, e := range k.index {
+	for _, e := range index {
 		for dir := path.Dir(e.Path()); !folders[dir]; dir = path.Dir(dir) {
 			folders[dir] = true
 		}
@@ -156,7 +160,7 @@ func (k *checkout) trackedFolders() []string {
 // addIgnoredAttributes sends the one kind of ignored file that git itself reads, and without which
 // it would judge the tracked ones differently.
 func (k *checkout) addIgnoredAttributes() error {
-	for _, dir := range k.trackedFolders() {
+	for _, dir := range trackedFolders(k.index) {
 		name := path.Join(dir, ".gitattributes")
 		if !ondisk.Exists(filepath.Join(k.WorkTree, name)) {
 			continue
@@ -171,16 +175,16 @@ func (k *checkout) addIgnoredAttributes() error {
 	return nil
 }
 
-func (k *checkout) isFolder(name string) bool {
-	info, err := os.Lstat(filepath.Join(k.WorkTree, name))
-	return err == nil && info.IsDir() && !k.beyondLink(name)
+func isFolder(top, name string) bool {
+	info, err := os.Lstat(filepath.Join(top, name))
+	return err == nil && info.IsDir() && !beyondLink(top, name)
 }
 
 // beyondLink reports whether a folder on the way to name has been replaced by a link.
 // To git the file is then gone, whatever lies at the link's other end.
-func (k *checkout) beyondLink(name string) bool {
+func beyondLink(top, name string) bool {
 	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
-		if info, err := os.Lstat(filepath.Join(k.WorkTree, dir)); err != nil || !info.IsDir() {
+		if info, err := os.Lstat(filepath.Join(top, dir)); err != nil || !info.IsDir() {
 			return true
 		}
 	}
@@ -190,7 +194,7 @@ func (k *checkout) beyondLink(name string) bool {
 // addPresent sends the file of that name, if there is one.
 func (k *checkout) addPresent(name string) error {
 	info, err := os.Lstat(filepath.Join(k.WorkTree, name))
-	if ondisk.IsAbsent(err) || err == nil && (info.IsDir() || k.beyondLink(name)) {
+	if ondisk.IsAbsent(err) || err == nil && (info.IsDir() || beyondLink(k.WorkTree, name)) {
 		return nil
 	}
 	return k.addFile(name, false)
@@ -206,4 +210,16 @@ func (k *checkout) addFile(name string, untracked bool) error {
 	}
 	k.files = append(k.files, file{path: name, size: info.Size(), untracked: untracked})
 	return nil
+}
+
+// hideCarried keeps the places that carried files will take out of the capture, and out of git's sight.
+func (k *checkout) hideCarried(paths []string) {
+	carried := map[string]bool{}
+	for _, name := range paths {
+		if name, inside := strings.CutPrefix(name, strings.TrimPrefix(k.Path+"/", "./")); inside {
+			carried[name] = true
+			k.lists.Add(repoapi.ListCarried, name)
+		}
+	}
+	k.status = slices.DeleteFunc(k.status, func(c git.Change) bool { return c.Untracked() && carried[c.Path()] })
 }

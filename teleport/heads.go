@@ -36,44 +36,6 @@ func readRefs(ctx context.Context, repo store.Repo) ([]ref, error) {
 	return refs, err
 }
 
-// checkNames makes sure that the box's branch and private refs are free to be made.
-func (k *checkout) checkNames(refs []ref) error {
-	branch := "refs/heads/" + k.Branch
-	for _, r := range refs {
-		short := strings.TrimPrefix(r.name, "refs/heads/")
-		switch {
-		case k.Owned && strings.EqualFold(r.name, branch):
-			return fmt.Errorf("the branch %s already exists\nChoose another name for the box, or carry on there with `-b %[1]s`", short)
-		case k.Owned && (strings.HasPrefix(branch, r.name+"/") || strings.HasPrefix(r.name, branch+"/")):
-			return fmt.Errorf("git cannot make the branch %s beside your branch %s\nRename yours with `git branch -m`, or work on a branch of your own with -b", k.Branch, short)
-		case k.Owned && k.remoteWithBranch(r.name) != "":
-			return &RemoteBranchError{Remote: k.remoteWithBranch(r.name), Branch: k.Branch}
-		case strings.HasPrefix(r.name, k.Refs+"/"):
-			return fmt.Errorf("%s/ holds the refs of another box of that name\nChoose another name, or run `agentbox prune`", k.Refs)
-		}
-	}
-	return nil
-}
-
-// RemoteBranchError refuses a box whose branch a remote is known to have already.
-type RemoteBranchError struct{ Remote, Branch string }
-
-func (e *RemoteBranchError) Error() string {
-	return fmt.Sprintf("the remote %s already has a branch %s, which this box's pushes would collide with\n"+
-		"Choose another name for the box. If the branch is gone from there, run `git fetch --prune %[1]s`", e.Remote, e.Branch)
-}
-
-// remoteWithBranch returns the remote's name, if ref tracks the box's branch there.
-func (k *checkout) remoteWithBranch(ref string) string {
-	rest, tracks := strings.CutPrefix(ref, "refs/remotes/")
-	remote, sameBranch := strings.CutSuffix(rest, "/"+k.Branch)
-	// In origin/old/agentbox/x, the remote is not origin/old.
-	if !tracks || !sameBranch || strings.Contains(remote, "/") && k.config.Get("remote."+remote+".url") == "" {
-		return ""
-	}
-	return remote
-}
-
 // operationRefs and operationFiles are what git keeps during a merge, a cherry-pick or a revert.
 var (
 	operationRefs  = []string{"CHERRY_PICK_HEAD", "REVERT_HEAD", "MERGE_AUTOSTASH"}
@@ -118,8 +80,8 @@ func (k *checkout) readHeads(ctx context.Context, want request) error {
 }
 
 // recordedCommits are the commits that HEAD and the index have for a submodule that has changed.
-func (k *checkout) recordedCommits(submodule string) []string {
-	for _, c := range k.status {
+func recordedCommits(status []git.Change, submodule string) []string {
+	for _, c := range status {
 		if !c.Untracked() && c.Path() == submodule {
 			return c.Commits()
 		}
@@ -154,7 +116,7 @@ func (k *checkout) readOperation(ctx context.Context) error {
 		} else if content == nil {
 			continue
 		}
-		k.manifest.addFile(name, withoutPulledURL(content))
+		k.manifest.AddFile(name, withoutPulledURL(content))
 		for line := range strings.Lines(string(content)) {
 			if words := strings.Fields(line); name == "MERGE_HEAD" || name == "sequencer/head" {
 				commits = append(commits, words...)
@@ -194,6 +156,6 @@ func (k *checkout) readSequencerOptions() error {
 			kept = append(kept, line...)
 		}
 	}
-	k.manifest.addFile("sequencer/opts", kept)
+	k.manifest.AddFile("sequencer/opts", kept)
 	return nil
 }

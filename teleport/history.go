@@ -45,7 +45,7 @@ func (c *Capture) planHistory(k *checkout, refs []ref, size int64) error {
 	return nil
 }
 
-// trackingRefs picks the upstream, each remote's default branch, and any replacements of commits.
+// TrackingRefs picks the upstream, each remote's default branch, and any replacements of commits.
 func (k *checkout) trackingRefs(refs []ref) map[string]string {
 	byName := map[string]ref{}
 	picked := map[string]string{}
@@ -138,9 +138,9 @@ func tagsOn(ctx context.Context, repo git.Repo, commits map[string]int) (map[str
 	return tags, err
 }
 
-// cut walks back from each commit as deep as its value says. It returns the commits within reach,
+// shallowBoundary walks back from each commit as deep as its value says. It returns the commits within reach,
 // and those at the edge whose parents are not.
-func cut(ctx context.Context, repo git.Repo, depths map[string]int) (kept map[string]int, edge []string, err error) {
+func shallowBoundary(ctx context.Context, repo git.Repo, depths map[string]int) (kept map[string]int, edge []string, err error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	queue := slices.Collect(maps.Keys(depths))
@@ -184,8 +184,21 @@ func cut(ctx context.Context, repo git.Repo, depths map[string]int) (kept map[st
 	return kept, edge, nil
 }
 
-// shallowCommits lists where the history of a shallow repository ends.
-func shallowCommits(commonDir string) ([]string, error) {
-	content, err := ondisk.ReadOptional(filepath.Join(commonDir, "shallow"))
-	return strings.Fields(string(content)), err
+// trackPublished gives a submodule the tracking ref that git in the box needs to tell, as on the
+// host, what has been pushed: one that leads to its start, or else any.
+func (c *Capture) trackPublished(ctx context.Context, k *checkout) error {
+	top := c.checkouts[0]
+	if k == top || k.Start == "" || !top.config.Bool("push.recursesubmodules", false) && !top.config.Bool("submodule.recurse", false) {
+		return nil
+	}
+	published, err := git.ListRefs(ctx, k.Git(), "--contains="+k.Start, "refs/remotes")
+	if err == nil && len(published) == 0 {
+		published, err = git.ListRefs(ctx, k.Git(), "refs/remotes")
+	}
+	maps.DeleteFunc(published, func(name, _ string) bool { return strings.HasSuffix(name, "/HEAD") })
+	names := slices.Sorted(maps.Keys(published))
+	if len(names) > 0 && !slices.ContainsFunc(names, func(name string) bool { return k.history.tracking[name] != "" }) {
+		k.history.tracking[names[0]] = published[names[0]]
+	}
+	return err
 }

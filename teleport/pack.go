@@ -10,9 +10,10 @@ import (
 	"slices"
 	"strings"
 
-	"agentbox/internal/git"
-
 	"golang.org/x/sync/errgroup"
+
+	"agentbox/internal/git"
+	"agentbox/teleport/landing"
 )
 
 // Pack writes the objects that the box needs into dir, which must last until Send has returned.
@@ -55,11 +56,11 @@ func (k *checkout) pack(ctx context.Context, dir string) error {
 		return nil
 	}
 	shallow := filepath.Join(dir, "shallow")
-	if err := os.WriteFile(shallow, lines(k.manifest.Shallow), 0o600); err != nil {
+	if err := os.WriteFile(shallow, git.Lines(k.manifest.Shallow), 0o600); err != nil {
 		return err
 	}
 	// With an object folder of its own, git writes no temporary file in the user's repository.
-	repo := withObjectDir(k.Repo, dir).WithEnv("GIT_SHALLOW_FILE="+shallow).WithConfig("core.fsync", "none")
+	repo := landing.WithObjectDir(k.Repo, dir).WithEnv("GIT_SHALLOW_FILE="+shallow).WithConfig("core.fsync", "none")
 	if err := git.PackObjects(ctx, repo, k.manifest.Partial, wanted, io.Discard, filepath.Join(dir, "pack/pack")); err != nil {
 		return err
 	}
@@ -69,7 +70,7 @@ func (k *checkout) pack(ctx context.Context, dir string) error {
 	for _, pack := range packs {
 		k.gitFiles["objects/pack/"+pack.Name()] = filepath.Join(dir, "pack", pack.Name())
 		if name, isPack := strings.CutSuffix(pack.Name(), ".pack"); isPack && k.manifest.Partial {
-			k.manifest.addFile("objects/pack/"+name+".promisor", nil)
+			k.manifest.AddFile("objects/pack/"+name+".promisor", nil)
 		}
 	}
 	return err
@@ -77,7 +78,7 @@ func (k *checkout) pack(ctx context.Context, dir string) error {
 
 // chooseHistory sets where the box's history ends, and returns the tags in it.
 func (k *checkout) chooseHistory(ctx context.Context) (tags map[string]string, err error) {
-	if k.manifest.Shallow, err = shallowCommits(k.CommonDir); err != nil {
+	if k.manifest.Shallow, err = git.ShallowCommits(k.CommonDir); err != nil {
 		return nil, err
 	}
 	if k.history.depth == 0 || len(k.tips()) == 0 {
@@ -91,18 +92,10 @@ func (k *checkout) chooseHistory(ctx context.Context) (tags map[string]string, e
 		// A commit is picked or reverted as its difference from its parent.
 		depths[commit] = max(k.history.depth, 2)
 	}
-	kept, edge, err := cut(ctx, k.Git(), depths)
+	kept, edge, err := shallowBoundary(ctx, k.Git(), depths)
 	if err != nil {
 		return nil, err
 	}
 	k.manifest.Shallow = append(k.manifest.Shallow, edge...)
 	return tagsOn(ctx, k.Git(), kept)
-}
-
-func lines(items []string) []byte {
-	var content []byte
-	for _, item := range items {
-		content = append(append(content, item...), '\n')
-	}
-	return content
 }

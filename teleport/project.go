@@ -1,8 +1,11 @@
-// Package teleport captures a checkout, restores it in a box, and brings the box's work back.
+// Package teleport copies a checkout from the host into a box.
 //
-// On the host, Scan reads a project into a Capture, and Capture.Send has a box's Workspace rebuild
-// it and prove that its status is the same. A Fetcher then moves work the other way. The host's
-// files, index, stash, configuration and hooks are only read: package work is what changes them.
+// Scan reads a project into a Capture, and Capture.Send has the box rebuild it and confirm that its git status is
+// the same. A box can also be filled from a StoredCapture, from another box (Clone), or from saved work.
+// The host's files, index, stash, configuration and hooks are only read.
+//
+// Package landing fetches the box's commits, package work applies them to the user's checkout, and
+// guest/workspace is the box's half of all three.
 package teleport
 
 import (
@@ -11,11 +14,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
-	"strings"
-	"unicode/utf8"
+	"slices"
 
 	"agentbox/internal/git"
+	"agentbox/internal/guestapi/repoapi"
 	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
 )
@@ -32,7 +36,7 @@ type Project struct {
 
 // Locate finds the project that dir belongs to.
 func Locate(ctx context.Context, dir string) (Project, error) {
-	dir, err := realPath(dir)
+	dir, err := git.RealPath(dir)
 	if err != nil {
 		return Project{}, err
 	}
@@ -42,19 +46,19 @@ func Locate(ctx context.Context, dir string) (Project, error) {
 			finder = finder.WithEnv(name + "=" + value)
 		}
 	}
-	top, err := locateRepo(ctx, finder)
+	location, err := git.Locate(ctx, finder)
+	top := repoAt(location, ".")
 	// A home folder that is a repository of dotfiles does not make a project of all that is in it.
-	if errors.Is(err, errNoRepository) || err == nil && holdsHome(top.WorkTree) {
-		top = store.Repo{WorkTree: dir, Plain: true}
+	if errors.Is(err, git.ErrNoRepository) || err == nil && containsHome(top.WorkTree) {
+		top = store.Repo{Path: ".", WorkTree: dir, Plain: true}
 		err = nil
 	}
 	if err != nil {
 		return Project{}, err
 	}
-	if holdsHome(top.WorkTree) {
+	if containsHome(top.WorkTree) {
 		return Project{}, fmt.Errorf("%s is not a project: a box would get everything in your home folder\nChange to a project's folder first", top.WorkTree)
 	}
-	top.Path = "."
 	subfolder, err := filepath.Rel(top.WorkTree, dir)
 	if err != nil || !filepath.IsLocal(subfolder) {
 		subfolder = "."
@@ -62,19 +66,12 @@ func Locate(ctx context.Context, dir string) (Project, error) {
 	return Project{Root: top.WorkTree, Subfolder: subfolder, top: top}, nil
 }
 
-// realPath also refuses a name that the box's record could not hold.
-func realPath(dir string) (string, error) {
-	dir, err := filepath.Abs(dir)
-	if err == nil {
-		dir, err = filepath.EvalSymlinks(dir)
-	}
-	if err == nil && (!utf8.ValidString(dir) || strings.Contains(dir, "\n")) {
-		err = fmt.Errorf("the folder %q has a line break in its name, or bytes that are not UTF-8: rename it", dir)
-	}
-	return dir, err
+// repoAt starts the record of the repository at a path in the project.
+func repoAt(location git.Location, path string) store.Repo {
+	return store.Repo{Path: path, WorkTree: location.WorkTree, GitDir: location.GitDir, CommonDir: location.CommonDir}
 }
 
-func holdsHome(dir string) bool {
+func containsHome(dir string) bool {
 	home, err := os.UserHomeDir()
 	if err == nil {
 		home, err = filepath.EvalSymlinks(home)
@@ -82,56 +79,21 @@ func holdsHome(dir string) bool {
 	return dir == "/" || err == nil && ondisk.Within(dir, home)
 }
 
-var errNoRepository = errors.New("not a git repository")
-
-func locateRepo(ctx context.Context, finder git.Repo) (store.Repo, error) {
-	out, err := finder.Output(ctx, "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir")
-	switch {
-	case err == nil:
-	case strings.Contains(err.Error(), "not a git repository (or any"):
-		return store.Repo{}, errNoRepository
-	case strings.Contains(err.Error(), "must be run in a work tree"):
-		return store.Repo{}, fmt.Errorf("%s belongs to a git repository, but has no work tree\nChange to a checkout, or make one with `git worktree add`", finder.Dir)
-	default:
-		return store.Repo{}, fmt.Errorf("read the checkout at %s: %w", finder.Dir, err)
-	}
-	paths := strings.Split(out, "\n")
-	if len(paths) != 3 {
-		return store.Repo{}, fmt.Errorf("git gave %q for the checkout at %s: agentbox needs git 2.31 or newer", out, finder.Dir)
-	}
-	return store.Repo{WorkTree: paths[0], GitDir: paths[1], CommonDir: paths[2]}, nil
-}
-
-// locateNested finds the repository whose top is dir. The second result is false if there is none.
-func locateNested(ctx context.Context, dir string) (store.Repo, bool, error) {
-	if !ondisk.Exists(filepath.Join(dir, ".git")) {
-		return store.Repo{}, false, nil
-	}
-	if _, err := realPath(dir); err != nil {
-		return store.Repo{}, false, err
-	}
-	repo, err := locateRepo(ctx, git.Repo{Dir: dir})
-	if errors.Is(err, errNoRepository) {
-		return repo, false, nil
-	}
-	return repo, err == nil && repo.WorkTree == dir, err
-}
-
 // repo is the project's top repository.
 func (p Project) repo(ctx context.Context, state store.Store) (store.Repo, error) {
 	if !p.top.Plain {
 		return p.top, nil
 	}
-	repo, err := adopt(ctx, state, p.top)
+	repo, err := initFolderRepo(ctx, state, p.top)
 	if err != nil {
 		return repo, fmt.Errorf("keep track of %s: %w", p.Root, err)
 	}
 	return repo, nil
 }
 
-// adopt gives a folder without git an empty repository in the store. To that repository every
+// initFolderRepo gives a folder without git an empty repository in the store. To that repository every
 // file is untracked, so the folder travels as any other uncommitted work does.
-func adopt(ctx context.Context, state store.Store, folder store.Repo) (store.Repo, error) {
+func initFolderRepo(ctx context.Context, state store.Store, folder store.Repo) (store.Repo, error) {
 	folder.GitDir = folderGitDir(state, folder.WorkTree)
 	folder.CommonDir = folder.GitDir
 	if ondisk.Exists(folder.GitDir) {
@@ -159,4 +121,37 @@ func adopt(ctx context.Context, state store.Store, folder store.Repo) (store.Rep
 func folderGitDir(state store.Store, folder string) string {
 	name := sha256.Sum256([]byte(folder))
 	return state.Path("folders", fmt.Sprintf("%x.git", name[:8]))
+}
+
+// IsPlain is true of a folder that has no git.
+func (p Project) IsPlain() bool { return p.top.Plain }
+
+// Repos lists the project's repositories as they are now, each before those inside it, with the branch and
+// the private refs that a box of that name would have. A folder without git that never had a box has none.
+func (p Project) Repos(ctx context.Context, state store.Store, name string) ([]store.Repo, error) {
+	top := p.top
+	if top.Plain {
+		top.GitDir = folderGitDir(state, top.WorkTree)
+		top.CommonDir = top.GitDir
+		if !ondisk.Exists(top.GitDir) {
+			return nil, nil
+		}
+	}
+	c := &Capture{options: Options{Name: name}}
+	c.listRepos(ctx, top)
+	return c.Repos(), ctx.Err()
+}
+
+func (c *Capture) listRepos(ctx context.Context, repo store.Repo) {
+	k := &checkout{Repo: repo}
+	c.assignNames(k, "")
+	c.checkouts = append(c.checkouts, k)
+	// What git cannot read hides only the repositories inside it.
+	index, _ := git.ReadIndex(ctx, repo.Git())
+	status, _ := git.Status(ctx, repo.Git())
+	for _, dir := range slices.Sorted(slices.Values(git.InnerRepos(index, status))) {
+		if child, found, _ := git.LocateTop(ctx, filepath.Join(repo.WorkTree, dir)); found && len(c.checkouts) < repoapi.MaxRepos {
+			c.listRepos(ctx, repoAt(child, path.Join(repo.Path, dir)))
+		}
+	}
 }

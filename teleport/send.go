@@ -13,23 +13,22 @@ import (
 	"path"
 
 	"agentbox/internal/git"
+	"agentbox/internal/guestapi/repoapi"
 	"agentbox/internal/link"
 	"agentbox/internal/text"
 )
-
-const streamBuffer = 256 << 10
 
 // Send rebuilds the capture in a box, and fails unless the box's status is the captured one.
 // It calls progress now and then with the bytes sent, and the bytes that there are to send.
 func (c *Capture) Send(ctx context.Context, client *link.Client, progress func(sent, total int64)) error {
 	total := c.size()
 	return c.restore(ctx, client, func(stream io.Writer) error {
-		return c.write(&meter{Writer: stream, report: func(sent int64) { progress(min(sent, total), total) }})
+		return c.write(&progressWriter{Writer: stream, report: func(sent int64) { progress(min(sent, total), total) }})
 	})
 }
 
 func (c *Capture) restore(ctx context.Context, client *link.Client, write func(io.Writer) error) error {
-	results, err := opRestore.Stream(ctx, client, link.None{}, func(stream io.ReadWriteCloser) error { return write(stream) })
+	results, err := repoapi.OpRestore.Stream(ctx, client, link.None{}, func(stream io.ReadWriteCloser) error { return write(stream) })
 	if err != nil {
 		return fmt.Errorf("teleport the checkout: %w", err)
 	}
@@ -70,13 +69,13 @@ func (c *Capture) size() (total int64) {
 	return total
 }
 
-type meter struct {
+type progressWriter struct {
 	io.Writer
 	sent   int64
 	report func(sent int64)
 }
 
-func (m *meter) Write(p []byte) (int, error) {
+func (m *progressWriter) Write(p []byte) (int, error) {
 	n, err := m.Writer.Write(p)
 	m.sent += int64(n)
 	m.report(m.sent)
@@ -84,14 +83,14 @@ func (m *meter) Write(p []byte) (int, error) {
 }
 
 func (c *Capture) write(w io.Writer) error {
-	buffered := bufio.NewWriterSize(w, streamBuffer)
+	buffered := bufio.NewWriterSize(w, repoapi.StreamBuffer)
 	archive := tar.NewWriter(buffered)
 	for _, k := range c.checkouts {
 		if err := k.write(archive); err != nil {
 			return err
 		}
 	}
-	if err := writeEntry(archive, entryEnd, nil); err != nil {
+	if err := repoapi.WriteEntry(archive, repoapi.EntryEnd, nil); err != nil {
 		return err
 	}
 	return buffered.Flush()
@@ -103,16 +102,16 @@ func (k *checkout) write(archive *tar.Writer) error {
 	if err != nil {
 		return err
 	}
-	if err := writeEntry(archive, entryManifest, manifest); err != nil {
+	if err := repoapi.WriteEntry(archive, repoapi.EntryManifest, manifest); err != nil {
 		return err
 	}
 	for name, records := range k.lists {
-		if err := writeEntry(archive, prefixList+name, git.Join(records, 0).Bytes()); err != nil {
+		if err := repoapi.WriteEntry(archive, repoapi.PrefixList+name, git.Join(records, 0).Bytes()); err != nil {
 			return err
 		}
 	}
 	for name, source := range k.gitFiles {
-		if err := writeFile(archive, prefixGit+name, source, os.Open); err != nil {
+		if err := writeFile(archive, repoapi.PrefixGit+name, source, os.Open); err != nil {
 			return err
 		}
 	}
@@ -129,20 +128,12 @@ func (k *checkout) write(archive *tar.Writer) error {
 	return nil
 }
 
-func writeEntry(archive *tar.Writer, name string, content []byte) error {
-	if err := archive.WriteHeader(&tar.Header{Name: name, Size: int64(len(content))}); err != nil {
-		return err
-	}
-	_, err := archive.Write(content)
-	return err
-}
-
 func writeWorkFile(archive *tar.Writer, tree *os.Root, name string) error {
 	info, err := tree.Lstat(name)
 	if err != nil {
 		return err
 	}
-	header := &tar.Header{Name: prefixWork + name, Typeflag: tar.TypeDir, Format: tar.FormatGNU}
+	header := &tar.Header{Name: repoapi.PrefixWork + name, Typeflag: tar.TypeDir, Format: tar.FormatGNU}
 	switch info.Mode().Type() {
 	case fs.ModeDir:
 	case fs.ModeSymlink:

@@ -2,19 +2,22 @@ package teleport
 
 import (
 	"cmp"
+	"context"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"agentbox/internal/git"
+	"agentbox/internal/guestapi/repoapi"
 	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
+	"agentbox/internal/text"
 )
 
-// carriedSettings decide what git makes of the files, or are the user's habits. All other settings
+// copiedSettings decide what git makes of the files, or are the user's habits. All other settings
 // stay home: they hold host paths, programs, signing keys and secrets.
-var carriedSettings = []string{
+var copiedSettings = []string{
 	"core.autocrlf", "core.eol", "core.safecrlf", "core.filemode", "core.symlinks", "core.whitespace", "core.commentchar",
 	"core.sparsecheckout", "core.sparsecheckoutcone", "core.checkroundtripencoding", "i18n.commitencoding",
 	"merge.conflictstyle", "merge.ff", "pull.rebase", "pull.ff", "rebase.autostash", "rebase.autosquash", "fetch.prune",
@@ -22,8 +25,8 @@ var carriedSettings = []string{
 	"status.showuntrackedfiles", "status.renames", "diff.ignoresubmodules", "lfs.fetchinclude", "lfs.fetchexclude",
 }
 
-// carrySettings gives the box's repository its configuration, and its private rules for files.
-func (c *Capture) carrySettings(k *checkout, refs []ref) error {
+// copySettings gives the box's repository its configuration, and its private rules for files.
+func (c *Capture) copySettings(k *checkout, refs []ref) error {
 	config := &k.manifest.Config
 	for _, setting := range k.config {
 		section, subsection, name := setting.Parts()
@@ -31,7 +34,7 @@ func (c *Capture) carrySettings(k *checkout, refs []ref) error {
 		switch {
 		case sparse && k.manifest.Convert:
 			// A checkout of another commit is a whole one.
-		case slices.Contains(carriedSettings, setting.Key), section == "submodule" && (name == "active" || name == "ignore" || name == "branch"):
+		case slices.Contains(copiedSettings, setting.Key), section == "submodule" && (name == "active" || name == "ignore" || name == "branch"):
 			*config = append(*config, setting)
 		case section == "submodule" && name == "url":
 			url := git.StripCredentials(setting.Value)
@@ -44,23 +47,23 @@ func (c *Capture) carrySettings(k *checkout, refs []ref) error {
 	}
 	k.manifest.SHA256 = k.config.Get("extensions.objectformat") == "sha256"
 	k.manifest.LFS = k.config.Get("filter.lfs.clean")+k.config.Get("filter.lfs.process") != ""
-	c.carryIdentity(k)
-	c.carryFilters(k)
-	k.carryRemotes(refs)
+	c.copyIdentity(k)
+	c.copyFilters(k)
+	k.copyRemotes(refs)
 
 	for name, source := range map[string]string{
 		"info/exclude":         filepath.Join(k.CommonDir, "info/exclude"),
 		"info/attributes":      filepath.Join(k.CommonDir, "info/attributes"),
 		"info/grafts":          filepath.Join(k.CommonDir, "info/grafts"),
 		"info/sparse-checkout": filepath.Join(k.GitDir, "info/sparse-checkout"),
-		userExcludes:           k.userFile("ignore", "core.excludesfile"),
-		userAttributes:         k.userFile("attributes", "core.attributesfile"),
+		repoapi.UserExcludes:   k.userFile("ignore", "core.excludesfile"),
+		repoapi.UserAttributes: k.userFile("attributes", "core.attributesfile"),
 	} {
 		content, err := ondisk.ReadOptional(source)
 		if err != nil {
 			return err
 		} else if content != nil {
-			k.manifest.addFile(name, content)
+			k.manifest.AddFile(name, content)
 		}
 	}
 	return nil
@@ -75,17 +78,17 @@ func (k *checkout) userFile(name, key string) string {
 	} else if file == "" {
 		return filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "git", name)
 	}
-	return k.absolute(file)
+	return absolute(k.WorkTree, file)
 }
 
-func (k *checkout) absolute(path string) string {
+func absolute(top, path string) string {
 	if filepath.IsAbs(path) {
 		return path
 	}
-	return filepath.Join(k.WorkTree, path)
+	return filepath.Join(top, path)
 }
 
-func (c *Capture) carryIdentity(k *checkout) {
+func (c *Capture) copyIdentity(k *checkout) {
 	name := cmp.Or(os.Getenv("GIT_AUTHOR_NAME"), k.config.Get("author.name"), k.config.Get("user.name"))
 	email := cmp.Or(os.Getenv("GIT_AUTHOR_EMAIL"), k.config.Get("author.email"), k.config.Get("user.email"), os.Getenv("EMAIL"))
 	if (name == "" || email == "") && !k.Plain {
@@ -95,19 +98,19 @@ func (c *Capture) carryIdentity(k *checkout) {
 	k.manifest.Config.Add("user.email", cmp.Or(email, "agentbox@localhost"))
 }
 
-// carryRemotes records the remotes, and has the box reach each one through the relay.
-func (k *checkout) carryRemotes(refs []ref) {
+// copyRemotes records the remotes, and has the box reach each one through the relay.
+func (k *checkout) copyRemotes(refs []ref) {
 	config := &k.manifest.Config
 	for _, name := range k.config.Subsections("remote", "url") {
 		fetch, push := k.config.RemoteURLs(name)
-		remote := store.Remote{Name: name, URL: k.boxURL(fetch)}
+		remote := store.Remote{Name: name, URL: boxURL(k.WorkTree, fetch)}
 		key := "remote." + name + "."
 		config.Add(key+"url", remote.URL)
 		config.Add(key+"vcs", "agentbox")
 		for _, url := range push {
-			remote.PushURLs = append(remote.PushURLs, k.boxURL(url))
+			remote.PushURLs = append(remote.PushURLs, boxURL(k.WorkTree, url))
 			if len(push) > 1 || url != fetch {
-				config.Add(key+"pushurl", k.boxURL(url))
+				config.Add(key+"pushurl", boxURL(k.WorkTree, url))
 			}
 		}
 		// These outrank the box's global rules, so that `git remote -v` shows the real URLs.
@@ -133,10 +136,10 @@ func (k *checkout) carryRemotes(refs []ref) {
 	source := k.sourceBranch(refs)
 	key := "branch." + strings.TrimPrefix(source.name, "refs/heads/") + "."
 	preferred := cmp.Or(k.config.Get(key+"pushremote"), k.config.Get("remote.pushdefault"), k.config.Get(key+"remote"))
-	if preferred != "origin" && k.hasRemote(preferred) {
+	if preferred != "origin" && hasRemote(k.Remotes, preferred) {
 		config.Add("remote.pushdefault", preferred)
 	}
-	if !k.Owned && k.hasRemote(k.config.Get(key+"remote")) {
+	if !k.Owned && hasRemote(k.Remotes, k.config.Get(key+"remote")) {
 		config.Add(key+"remote", k.config.Get(key+"remote"))
 		config.Add(key+"merge", k.config.Get(key+"merge"))
 	}
@@ -146,14 +149,14 @@ func isPartial(config git.Config) bool {
 	return config.Get("extensions.partialclone") != "" || len(config.Subsections("remote", "promisor")) > 0
 }
 
-func (k *checkout) hasRemote(name string) bool {
-	return slices.ContainsFunc(k.Remotes, func(r store.Remote) bool { return r.Name == name })
+func hasRemote(remotes []store.Remote, name string) bool {
+	return slices.ContainsFunc(remotes, func(r store.Remote) bool { return r.Name == name })
 }
 
 // boxURL is a remote's URL as the box may see it.
-func (k *checkout) boxURL(url string) string {
+func boxURL(top, url string) string {
 	if git.IsPath(url) && !strings.HasPrefix(url, "~") {
-		return k.absolute(url)
+		return absolute(top, url)
 	}
 	return git.StripCredentials(url)
 }
@@ -177,4 +180,27 @@ func (c *Capture) Identity() git.Config { return identityIn(c.checkouts[0].manif
 
 func identityIn(config git.Config) git.Config {
 	return slices.DeleteFunc(slices.Clone(config), func(s git.Setting) bool { return s.Key != "user.name" && s.Key != "user.email" })
+}
+
+// copyFilters has the box use each of the host's filters, even one that no file uses yet.
+func (c *Capture) copyFilters(k *checkout) {
+	k.manifest.Filters = k.config.Filters()
+	for _, name := range k.manifest.Filters {
+		// Git smudges a blob before it hands it to textconv, so this shows an encrypted file's changes as the host does.
+		if k.config.Get("diff."+name+".textconv") != "" {
+			k.manifest.Config.Add("diff."+name+".textconv", "cat")
+		}
+		if !slices.Contains(k.usedFilters, name) {
+			continue
+		}
+		if files := git.FilesRunBy(k.Git(), k.config.Filter(name), c.checkouts[0].WorkTree); len(files) > 0 {
+			c.notice("The git filter %s runs %s, so the box waits for your approval whenever that is new or has changed.", name, text.Some(files, 3))
+		}
+	}
+}
+
+// IdentityIn is the user's name and address in a repository on the host.
+func IdentityIn(ctx context.Context, repo store.Repo) (git.Config, error) {
+	config, err := git.ReadConfig(ctx, repo.Git())
+	return identityIn(config), err
 }

@@ -19,18 +19,18 @@ type StoredCapture struct {
 	File      string           `json:"file"`
 	Checkouts []store.Repo     `json:"repos"`
 	User      git.Config       `json:"user"`
-	Lent      []provider.Share `json:"shares,omitempty"`
+	Borrowed  []provider.Share `json:"shares,omitempty"`
 	// Verbatim lists, for each repository, the files that go as they were on disk.
 	Verbatim [][][]byte `json:"verbatim"`
 }
 
-// Freeze writes a capture that has been claimed and packed to a new file.
-func (c *Capture) Freeze(file string) (*StoredCapture, error) {
+// Store writes a capture that has been claimed and packed to a new file.
+func (c *Capture) Store(file string) (*StoredCapture, error) {
 	out, err := os.OpenFile(file, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return nil, err
 	}
-	frozen := &StoredCapture{File: file, Checkouts: c.Repos(), User: c.Identity(), Lent: c.Shares(), Verbatim: make([][][]byte, len(c.checkouts))}
+	frozen := &StoredCapture{File: file, Checkouts: c.Repos(), User: c.Identity(), Borrowed: c.Shares(), Verbatim: make([][][]byte, len(c.checkouts))}
 	for i, k := range c.checkouts {
 		for _, f := range k.files {
 			frozen.Verbatim[i] = append(frozen.Verbatim[i], []byte(f.path))
@@ -46,7 +46,7 @@ func (f *StoredCapture) Repos() []store.Repo { return f.Checkouts }
 func (f *StoredCapture) Identity() git.Config { return f.User }
 
 // Shares lists the host folders that the box must be able to read.
-func (f *StoredCapture) Shares() []provider.Share { return f.Lent }
+func (f *StoredCapture) Shares() []provider.Share { return f.Borrowed }
 
 // Claim was done before the capture was frozen.
 func (f *StoredCapture) Claim(context.Context) error { return nil }
@@ -63,9 +63,9 @@ func (f *StoredCapture) Send(ctx context.Context, client *link.Client, _ func(se
 	defer content.Close()
 	c := &Capture{}
 	for i, repo := range f.Checkouts {
-		k := &checkout{Repo: repo, frozen: map[string]bool{}}
+		k := &checkout{Repo: repo, storedFiles: map[string]bool{}}
 		for _, name := range f.Verbatim[i] {
-			k.frozen[string(name)] = true
+			k.storedFiles[string(name)] = true
 		}
 		c.checkouts = append(c.checkouts, k)
 	}

@@ -1,0 +1,151 @@
+package workspace
+
+import (
+	"archive/tar"
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"agentbox/internal/git"
+	"agentbox/internal/guestapi/repoapi"
+	"agentbox/internal/link"
+	"agentbox/internal/ondisk"
+	"agentbox/internal/text"
+)
+
+// unpackedArchive is an archive whose files have been written, and which waits for its objects.
+type unpackedArchive struct {
+	layout
+	// folders get their modes last, since one may be read-only.
+	folders []*tar.Header
+}
+
+// readArchive writes the files of an archive that this or an earlier guest has made.
+func readArchive(stream io.Reader) (*unpackedArchive, error) {
+	u := &unpackedArchive{}
+	reader := tar.NewReader(bufio.NewReaderSize(stream, repoapi.StreamBuffer))
+	for {
+		header, err := reader.Next()
+		if err != nil {
+			return nil, fmt.Errorf("the saved files did not arrive whole: %w", err)
+		}
+		if header.Name == entryLayout {
+			break
+		}
+		target := "/" + header.Name
+		if header.Typeflag == tar.TypeDir {
+			u.folders = append(u.folders, header)
+		} else if err := os.RemoveAll(target); err != nil {
+			return nil, err
+		}
+		if err := extract(header, reader, target); err != nil {
+			return nil, err
+		}
+	}
+	if err := json.NewDecoder(reader).Decode(&u.layout); err != nil {
+		return nil, err
+	}
+	if u.Version > layoutVersion {
+		return nil, errors.New("a newer agentbox saved these files: upgrade this one")
+	}
+	_, err := io.Copy(io.Discard, stream)
+	return u, err
+}
+
+// finish checks out the files that were not in the archive. It returns those of LFS that are left as pointers.
+func (u *unpackedArchive) finish(ctx context.Context, w Workspace) (pointers []text.Exact, err error) {
+	for _, tree := range u.Trees {
+		missing, err := tree.checkOut(ctx)
+		if err != nil {
+			return nil, fmt.Errorf("restore %s: %w", tree.Dir, err)
+		}
+		pointers = append(pointers, missing...)
+	}
+	if err := migrateFilters(ctx, u.Repos, w.Dir); err != nil {
+		return nil, err
+	}
+	for _, tree := range u.Trees {
+		// This only spares each later `git status` from reading every file. It exits with 1 if any has changed.
+		_ = git.Repo{Dir: string(tree.Dir), GitDir: string(tree.GitDir)}.Run(ctx, "update-index", "-q", "--unmerged", "--refresh")
+	}
+	for _, folder := range slices.Backward(u.folders) {
+		if err := os.Chmod("/"+folder.Name, fs.FileMode(folder.Mode)|0o500); err != nil {
+			return nil, err
+		}
+	}
+	return pointers, errors.Join(os.RemoveAll(w.substitutesDir()), w.writeRecords(u.Repos))
+}
+
+// checkOut uses a repository of its own with the same objects, so that no setting or index of the real one has a say.
+func (t treeLayout) checkOut(ctx context.Context) (pointers []text.Exact, err error) {
+	if err := os.MkdirAll(string(t.Dir), 0o755); err != nil || t.Commit == "" {
+		return nil, err
+	}
+	scratch, err := os.MkdirTemp("", "agentbox-checkout")
+	if err != nil {
+		return nil, err
+	}
+	defer ondisk.Discard(scratch)
+	if err := initBare(ctx, scratch, git.FormatOf(t.Commit) == git.SHA256); err != nil {
+		return nil, err
+	}
+	repo := git.Repo{Dir: string(t.Dir), GitDir: scratch}.WithObjectDir(filepath.Join(string(t.CommonDir), "objects"))
+	entries, err := git.TreeEntries(ctx, repo, t.Commit)
+	if err != nil {
+		return nil, err
+	}
+	skipped := map[string]bool{}
+	for _, name := range t.Skip {
+		skipped[string(name)] = true
+	}
+	a := &repoRestore{Manifest: repoapi.Manifest{Umask: repoapi.DefaultUmask}, repo: repo, lists: repoapi.Lists{repoapi.ListModes: text.Convert[string](t.Modes)}}
+	for _, e := range entries {
+		if !skipped[e.Path()] {
+			a.lists.Add(repoapi.ListIndex, e.Info)
+			a.lists.Add(repoapi.ListCheckout, e.Path())
+		}
+	}
+	if err := errors.Join(a.fillIndex(ctx), a.checkOut(ctx)); err != nil {
+		return nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(t.Large)) {
+		file := filepath.Join(string(t.Dir), string(name))
+		err := replaceWithCopy(file, filepath.Join(string(t.CommonDir), "lfs", git.LFSObject(t.Large[name])))
+		if ondisk.IsAbsent(err) {
+			pointers = append(pointers, text.Exact(strings.TrimPrefix(file, link.Workspace+"/")))
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return pointers, nil
+}
+
+func initBare(ctx context.Context, dir string, sha256 bool) error {
+	return git.Repo{}.Run(ctx, "init", "-q", "--bare", "--template=", objectFormat(sha256), dir)
+}
+
+// replaceWithCopy gives file the content of source, and keeps its mode.
+func replaceWithCopy(file, source string) error {
+	content, err := os.Open(source)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	info, err := os.Lstat(file)
+	if err != nil {
+		return err
+	}
+	if err := os.Remove(file); err != nil {
+		return err
+	}
+	return extract(&tar.Header{Mode: int64(info.Mode().Perm())}, content, file)
+}

@@ -1,0 +1,271 @@
+package workspace
+
+import (
+	"archive/tar"
+	"bufio"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"agentbox/internal/archive"
+	"agentbox/internal/git"
+	"agentbox/internal/guestapi/repoapi"
+	"agentbox/internal/ondisk"
+	"agentbox/internal/text"
+)
+
+// A box's archive is a tar file of all that its saved refs do not hold, under the paths that it has in the box:
+// each git directory without its objects, a pack of the objects that those refs do not reach, the files that
+// differ from the saved commit of their work tree, ignored files and conversations. Its last entry is a layout.
+const entryLayout = "agentbox-layout.json"
+
+// layout says how the files that are not in an archive are made again.
+type layout struct {
+	Version int          `json:"version"`
+	Repos   []repoRecord `json:"repositories"`
+	Trees   []treeLayout `json:"workTrees"`
+}
+
+const layoutVersion = 1
+
+type treeLayout struct {
+	Dir    text.Exact `json:"dir"`
+	GitDir text.Exact `json:"gitDir"`
+	// CommonDir holds the objects.
+	CommonDir text.Exact `json:"commonDir"`
+	// Commit has its files checked out, without any conversion, except those in Skip.
+	Commit string       `json:"commit,omitempty"`
+	Skip   []text.Exact `json:"skip,omitempty"`
+	// Modes has "PERMISSIONS PATH" for those of them that are unusual.
+	Modes []text.Exact `json:"modes,omitempty"`
+	// Large maps those that are pointers of LFS to the files that they stand for.
+	Large map[text.Exact]string `json:"large,omitempty"`
+}
+
+// operationHeads name commits that an unfinished operation needs, and that no ref may reach.
+var operationHeads = []string{
+	"ORIG_HEAD", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD", "AUTO_MERGE", "sequencer/head",
+	"rebase-merge/orig-head", "rebase-merge/onto", "rebase-merge/git-rebase-todo", "rebase-apply/orig-head", "rebase-apply/onto",
+}
+
+type archiveWriter struct {
+	*savePlan
+	tar    *tar.Writer
+	layout layout
+}
+
+func (s *savePlan) writeArchive(ctx context.Context, out io.Writer) (err error) {
+	buffered := bufio.NewWriterSize(out, repoapi.StreamBuffer)
+	a := &archiveWriter{savePlan: s, tar: tar.NewWriter(buffered), layout: layout{Version: layoutVersion}}
+	if a.layout.Repos, err = s.workspace.readRecords(); err != nil {
+		return err
+	}
+	for _, r := range s.repos {
+		if err := a.addRepo(ctx, r); err != nil {
+			return fmt.Errorf("save %s: %w", r.git.Dir, err)
+		}
+	}
+	for _, file := range slices.Concat(s.folders, s.chosen) {
+		if err := a.add(file, file); err != nil {
+			return err
+		}
+	}
+	for _, root := range append([]string{filepath.Join(s.workspace.StateDir, privateList)}, s.workspace.Conversations...) {
+		if err := a.addAll(root, func(string) bool { return false }); err != nil {
+			return err
+		}
+	}
+	encoded, err := json.Marshal(a.layout)
+	if err != nil {
+		return err
+	}
+	return errors.Join(repoapi.WriteEntry(a.tar, entryLayout, encoded), a.tar.Close(), buffered.Flush())
+}
+
+func (a *archiveWriter) addRepo(ctx context.Context, r *boxRepo) error {
+	err := a.addAll(r.gitDir, func(name string) bool {
+		if r.filesOnly {
+			return name == "modules" || strings.HasSuffix(name, ".lock")
+		}
+		return slices.Contains([]string{"objects", "lfs", "modules"}, name) || strings.HasSuffix(name, ".lock")
+	})
+	if err != nil {
+		return err
+	}
+	if !r.filesOnly {
+		if err := a.addOtherObjects(ctx, r); err != nil {
+			return err
+		}
+	}
+	for _, tree := range r.trees {
+		if err := a.addTree(ctx, r, tree); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// addOtherObjects packs what the repository's refs, reflogs and indexes need, and the host's refs will not keep.
+func (a *archiveWriter) addOtherObjects(ctx context.Context, r *boxRepo) error {
+	var kept []string
+	if r.madeAt == "" {
+		kept = slices.Clone(a.request.Repos[r.owner].Pinned)
+	}
+	for name, id := range r.work.Refs {
+		// The host does not save a tag that it has, and may lose it.
+		if !strings.HasPrefix(name, "tags/") {
+			kept = append(kept, id)
+		}
+	}
+	var revisions []string
+	for _, id := range kept {
+		revisions = append(revisions, "^"+id)
+	}
+	for _, tree := range r.trees {
+		revisions = slices.Concat(revisions, idsIn(tree.git.GitDir, operationHeads...), autostashes(tree.git))
+		if tree.commit != "" {
+			revisions = append(revisions, "^"+tree.commit+"^{tree}")
+		}
+	}
+	repo := r.git.WithEnv("GIT_NO_LAZY_FETCH=1", "GIT_NO_REPLACE_OBJECTS=1")
+	objects, err := repo.Pipe(ctx, git.Join(revisions, '\n'), "rev-list", "--objects", "--no-object-names",
+		"--missing=allow-any", "--ignore-missing", "--all", "--reflog", "--indexed-objects", "--stdin")
+	if err != nil || objects == "" {
+		return err
+	}
+	dir, err := os.MkdirTemp("", "agentbox-pack")
+	if err != nil {
+		return err
+	}
+	defer ondisk.Discard(dir)
+	if err := os.Mkdir(dir+"/pack", 0o700); err != nil {
+		return err
+	}
+	repo = repo.WithObjectDir(dir, filepath.Join(r.gitDir, "objects"))
+	if _, err := repo.Pipe(ctx, strings.NewReader(objects), "pack-objects", "-q", "--window=0", "--delta-base-offset", dir+"/pack/pack"); err != nil {
+		return err
+	}
+	packs, err := os.ReadDir(dir + "/pack")
+	for _, pack := range packs {
+		err = errors.Join(err, a.add(filepath.Join(r.gitDir, "objects/pack", pack.Name()), filepath.Join(dir, "pack", pack.Name())))
+	}
+	return err
+}
+
+// addTree adds the files of a work tree that a checkout of its commit would not give.
+func (a *archiveWriter) addTree(ctx context.Context, r *boxRepo, tree *workTree) error {
+	plan := treeLayout{Dir: text.Exact(tree.git.Dir), GitDir: text.Exact(tree.git.GitDir), CommonDir: text.Exact(r.gitDir), Large: map[text.Exact]string{}}
+	committed := map[string]git.Entry{}
+	if tree.commit != "" && !tree.shared {
+		plan.Commit = tree.commit
+		entries, err := git.TreeEntries(ctx, tree.git, tree.commit)
+		if err != nil {
+			return err
+		}
+		for _, e := range entries {
+			committed[e.Path()] = e
+		}
+	}
+	var candidates []string
+	modes := map[string]fs.FileMode{}
+	for _, name := range a.work[tree] {
+		file := filepath.Join(tree.git.Dir, name)
+		info, err := os.Lstat(file)
+		e, isCommitted := committed[name]
+		switch {
+		case err != nil:
+		case a.carried[file]:
+			delete(committed, name)
+		case isCommitted && e.Regular() && info.Mode().IsRegular():
+			candidates = append(candidates, name)
+			modes[name] = info.Mode().Perm()
+		default:
+			err = a.add(file, file)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	ids, err := git.HashFiles(ctx, tree.git, candidates, "--no-filters")
+	if err != nil {
+		return err
+	}
+	for i, name := range candidates {
+		file := filepath.Join(tree.git.Dir, name)
+		if ids[i] != committed[name].ID() {
+			large := largeFileID(file, r.work.LFS)
+			if large == "" {
+				if err := a.add(file, file); err != nil {
+					return err
+				}
+				continue
+			}
+			plan.Large[text.Exact(name)] = large
+		}
+		if modes[name] != committed[name].Permissions(repoapi.DefaultUmask) {
+			plan.Modes = append(plan.Modes, text.Exact(fmt.Sprintf("%o %s", modes[name], name)))
+		}
+		delete(committed, name)
+	}
+	for name := range committed {
+		plan.Skip = append(plan.Skip, text.Exact(name))
+	}
+	a.layout.Trees = append(a.layout.Trees, plan)
+	return nil
+}
+
+// largeFileID returns the one of the stored files of LFS that file is a copy of, if any.
+func largeFileID(file string, stored []string) string {
+	if len(stored) == 0 {
+		return ""
+	}
+	content, err := os.Open(file)
+	if err != nil {
+		return ""
+	}
+	defer content.Close()
+	digest := sha256.New()
+	if _, err := io.Copy(digest, content); err != nil {
+		return ""
+	}
+	// The list is sorted, as the folders that it was read from are.
+	id := fmt.Sprintf("%x", digest.Sum(nil))
+	if _, found := slices.BinarySearch(stored, id); !found {
+		return ""
+	}
+	return id
+}
+
+// addAll adds a file or a folder if it exists, without the names in it that skip is true of.
+func (a *archiveWriter) addAll(root string, skip func(name string) bool) error {
+	return filepath.WalkDir(root, func(file string, entry fs.DirEntry, err error) error {
+		switch {
+		case ondisk.IsAbsent(err):
+			return nil
+		case err != nil:
+			return err
+		case !skip(strings.TrimPrefix(file, root+"/")):
+			return a.add(file, file)
+		case entry.IsDir():
+			return fs.SkipDir
+		}
+		return nil
+	})
+}
+
+// add writes the file, link or folder at source, to be restored at target.
+func (a *archiveWriter) add(target, source string) error {
+	info, err := os.Lstat(source)
+	if err != nil {
+		return err
+	}
+	return archive.Add(a.tar, target[1:], source, info)
+}

@@ -1,0 +1,76 @@
+package workspace
+
+import (
+	"bufio"
+	"context"
+	"io"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"agentbox/internal/archive"
+	"agentbox/internal/git"
+	"agentbox/internal/guestapi/repoapi"
+	"agentbox/internal/link"
+)
+
+// cloneFolders are the workspace, and for a folder without git the repository that stands in.
+func (w Workspace) cloneFolders(plain bool) []string {
+	if plain {
+		return []string{w.Dir, w.folderGitDir()}
+	}
+	return []string{w.Dir}
+}
+
+func (w Workspace) sendClone(_ context.Context, plain bool, stream io.ReadWriter) (none link.None, err error) {
+	buffered := bufio.NewWriterSize(stream, repoapi.StreamBuffer)
+	// The lock of a git that is at work here would never be released there.
+	isLock := func(name string, _ fs.DirEntry) bool {
+		return strings.HasSuffix(name, ".lock") && slices.Contains(strings.Split(name, "/"), ".git")
+	}
+	for _, dir := range w.cloneFolders(plain) {
+		if err := archive.Pack(buffered, dir, isLock); err != nil {
+			return none, err
+		}
+	}
+	return none, buffered.Flush()
+}
+
+func (w Workspace) receiveClone(ctx context.Context, renames []repoapi.BranchRename, stream io.ReadWriter) (none link.None, err error) {
+	buffered := bufio.NewReaderSize(stream, repoapi.StreamBuffer)
+	for _, dir := range w.cloneFolders(renames[0].Plain) {
+		if err := archive.Unpack(buffered, archive.Destination{Path: dir, Source: "."}); err != nil {
+			return none, err
+		}
+	}
+	var records []repoRecord
+	for _, r := range renames {
+		repo := git.Repo{Dir: filepath.Join(w.Dir, r.Path), GitDir: filepath.Join(w.Dir, r.Path, ".git")}
+		if r.Plain {
+			repo.GitDir = w.folderGitDir()
+		} else if err := renameBranch(ctx, repo, r.From, r.To); err != nil {
+			return none, err
+		}
+		records = append(records, repoRecord{Path: r.Path, GitDir: repo.GitDir})
+	}
+	return none, w.writeRecords(records)
+}
+
+// renameBranch leaves the new branch without the old one's upstream, which is the other box's.
+func renameBranch(ctx context.Context, repo git.Repo, from, to string) error {
+	config, err := git.ReadConfig(ctx, repo)
+	if err != nil {
+		return err
+	}
+	if config.Get("branch."+from+".merge") != "" {
+		if err := repo.Run(ctx, "config", "--remove-section", "branch."+from); err != nil {
+			return err
+		}
+	}
+	head, _ := repo.Output(ctx, "symbolic-ref", "-q", "HEAD") // It may be detached.
+	if tip, err := git.Resolve(ctx, repo, "refs/heads/"+from); err != nil || tip == "" && head != "refs/heads/"+from {
+		return err
+	}
+	return repo.Run(ctx, "branch", "--move", from, to)
+}

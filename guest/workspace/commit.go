@@ -1,0 +1,130 @@
+package workspace
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"agentbox/internal/git"
+	"agentbox/internal/guestapi/repoapi"
+	"agentbox/internal/link"
+	"agentbox/internal/ondisk"
+	"agentbox/internal/text"
+)
+
+// receiveWithPack is the box's half of sendWithPack.
+func (w Workspace) receiveWithPack(ctx context.Context, path string, request any, stream io.Reader) (git.Repo, error) {
+	repo, err := w.repo(ctx, path)
+	if err != nil {
+		return repo, err
+	}
+	reader := bufio.NewReader(stream)
+	line, err := reader.ReadBytes('\n')
+	if err != nil {
+		return repo, err
+	}
+	if err := json.Unmarshal(line, request); err != nil {
+		return repo, err
+	}
+	_, err = repo.Pipe(ctx, reader, "index-pack", "--stdin")
+	return repo, err
+}
+
+// commit changes no file, so whatever the tree leaves out stays uncommitted.
+func (w Workspace) commit(ctx context.Context, path string, stream io.ReadWriter) (string, error) {
+	var c repoapi.NewCommit
+	repo, err := w.receiveWithPack(ctx, path, &c, stream)
+	if err != nil {
+		return "", err
+	}
+	args := []string{"commit-tree", c.Tree}
+	for _, parent := range slices.Concat(strings.Fields(c.Head), c.Merging) {
+		args = append(args, "-p", parent)
+	}
+	out, err := repo.Pipe(ctx, strings.NewReader(strings.TrimSpace(c.Message)+"\n"), args...)
+	if err != nil {
+		return "", err
+	}
+	id := strings.TrimSpace(out)
+	entries, err := entriesAfter(ctx, repo, id, c.Head)
+	if err != nil {
+		return "", err
+	}
+	ctx = context.WithoutCancel(ctx)
+	// With an empty old value, git requires that the branch has no commit.
+	if err := repo.Run(ctx, "update-ref", "-m", "commit: by agentbox", "HEAD", id, c.Head); err != nil {
+		return "", fmt.Errorf("the box has moved on: %w", err)
+	}
+	if err := repo.Feed(ctx, entries, "update-index", "-z", "--index-info"); err != nil {
+		return "", errors.Join(err, rollbackCommit(ctx, repo, id, c.Head))
+	}
+	return id, endOperation(ctx, repo)
+}
+
+func rollbackCommit(ctx context.Context, repo git.Repo, commit, parent string) error {
+	if parent == "" {
+		return repo.Run(ctx, "update-ref", "-d", "HEAD", commit)
+	}
+	return repo.Run(ctx, "update-ref", "HEAD", parent, commit)
+}
+
+// entriesAfter gives the index a new commit's version of each file that it changes, or that had a conflict.
+func entriesAfter(ctx context.Context, repo git.Repo, commit, parent string) (entries []string, err error) {
+	format := git.FormatOf(commit)
+	deltas, err := git.DiffCommits(ctx, repo, []string{strings.TrimSpace(commit + " " + parent)})
+	if err != nil {
+		return nil, err
+	}
+	out, err := repo.Pipe(ctx, nil, "diff-index", "--cached", "-z", "--name-only", "--diff-filter=U", commit, "--")
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range git.Split(out, 0) {
+		entry, err := repo.WithEnv("GIT_LITERAL_PATHSPECS=1").Pipe(ctx, nil, "ls-tree", "-z", commit, "--", name)
+		if err != nil {
+			return nil, err
+		}
+		entries = append(entries, format.IndexInfo(name, git.Version{}))
+		entries = append(entries, git.Split(entry, 0)...)
+	}
+	for _, delta := range deltas {
+		entries = append(entries, format.IndexInfo(delta.Name, delta.To))
+	}
+	return entries, nil
+}
+
+// endOperation concludes the merge, cherry-pick, revert or rebase whose conflict has just been committed.
+func endOperation(ctx context.Context, repo git.Repo) error {
+	for _, operation := range [][2]string{{"MERGE_HEAD", "merge"}, {"CHERRY_PICK_HEAD", "cherry-pick"}, {"REVERT_HEAD", "revert"}} {
+		if ondisk.Exists(filepath.Join(repo.GitDir, operation[0])) {
+			return repo.Run(ctx, operation[1], "--quit")
+		}
+	}
+	if ondisk.Exists(filepath.Join(repo.GitDir, "rebase-merge")) {
+		// If uncommitted work keeps the rebase from ending, HEAD is the result all the same.
+		_ = repo.WithEnv("GIT_EDITOR=true").Run(ctx, "rebase", "--continue")
+	}
+	return nil
+}
+
+func (w Workspace) receiveHostHead(ctx context.Context, path string, stream io.ReadWriter) (none link.None, err error) {
+	var head repoapi.HostHead
+	repo, err := w.receiveWithPack(ctx, path, &head, stream)
+	if err != nil {
+		return none, err
+	}
+	if err := git.SetRefs(ctx, repo, map[string]string{repoapi.HostRef: head.Commit}); err != nil {
+		return none, err
+	}
+	// Untracked files are added first, since a stash of them all would also take those that were not named.
+	if err := repo.Feed(ctx, text.Convert[string](head.Stash), "update-index", "--add", "--remove", "--replace", "-z", "--stdin"); err != nil {
+		return none, err
+	}
+	return none, repo.Run(ctx, "stash", "push", "--quiet", "--message", "The user's uncommitted work")
+}

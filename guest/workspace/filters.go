@@ -1,0 +1,77 @@
+package workspace
+
+import (
+	"context"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+
+	"agentbox/internal/git"
+	"agentbox/internal/guestapi"
+	"agentbox/internal/guestapi/repoapi"
+	"agentbox/internal/ondisk"
+	"agentbox/internal/store"
+	"agentbox/internal/text"
+)
+
+// filterSettings are those of the box's repository. The guest is the filter of LFS too, where the box lacks git-lfs.
+func (a *repoRestore) filterSettings() git.Config {
+	filters := slices.Concat(a.Filters, a.RequiredFilters)
+	if _, err := exec.LookPath("git-lfs"); a.LFS && err == nil {
+		return slices.Concat(guestapi.FilterSettings(a.Path, filters), guestapi.LFSSettings(), git.Config{{Key: "lfs.skipdownloaderrors", Value: "true"}})
+	} else if a.LFS {
+		filters = append(filters, git.LFSFilter)
+	}
+	return guestapi.FilterSettings(a.Path, filters)
+}
+
+// filteredStatData are for the files behind a filter that the host has found clean, so that the box need not have each one converted.
+func (a *repoRestore) filteredStatData() map[string]statData {
+	stamps := map[string]statData{}
+	for _, name := range a.lists[repoapi.ListFilteredClean] {
+		file := filepath.Join(a.repo.Dir, name)
+		// A file keeps its time on the way. A later one has changed since the host looked.
+		if info, err := os.Lstat(file); err == nil && info.ModTime().Unix() < a.Scanned {
+			stamps[name], _ = statDataOf(file)
+		}
+	}
+	return stamps
+}
+
+// unfilteredList is a file in which the guest's filter notes what the host did not convert.
+type unfilteredList string
+
+func newUnfilteredList() unfilteredList {
+	return unfilteredList(filepath.Join(os.TempDir(), "agentbox-unfiltered-"+store.NewID()))
+}
+
+// on returns a Repo in which such a file fails no command, and counts as empty.
+func (l unfilteredList) on(repo git.Repo) git.Repo {
+	return repo.WithEnv(guestapi.UnfilteredVariable + "=" + string(l))
+}
+
+func (l unfilteredList) take() (files []repoapi.Unfiltered, err error) {
+	defer ondisk.Discard(string(l))
+	content, err := ondisk.ReadOptional(string(l))
+	for record := range slices.Chunk(git.Split(string(content), 0), 2) {
+		files = append(files, repoapi.Unfiltered{Name: text.Exact(record[0]), Reason: record[len(record)-1]})
+	}
+	return files, err
+}
+
+// boxStatus counts a file that the host does not convert as changed.
+func boxStatus(ctx context.Context, repo git.Repo) ([]git.Change, error) {
+	return git.Status(ctx, unfilteredList(os.DevNull).on(repo))
+}
+
+// withoutTheirFilter lists the files that the host filters, and whose attributes in the box say otherwise.
+func withoutTheirFilter(ctx context.Context, repo git.Repo, k repoapi.HostRepo) ([]string, error) {
+	if len(k.Filtered) == 0 {
+		return nil, nil
+	}
+	names := text.Convert[string](slices.Collect(maps.Keys(k.Filtered)))
+	filters, err := git.FiltersOf(ctx, repo, names)
+	return slices.DeleteFunc(names, func(name string) bool { return filters[name] == k.Filtered[text.Exact(name)] }), err
+}

@@ -1,0 +1,85 @@
+package workspace
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/google/renameio/v2"
+
+	"agentbox/internal/git"
+	"agentbox/internal/guestapi/repoapi"
+	"agentbox/internal/link"
+)
+
+// receiveHistory takes the commits behind a tip that came first.
+func (w Workspace) receiveHistory(ctx context.Context, _ link.None, stream io.ReadWriter) (none link.None, err error) {
+	reader := bufio.NewReader(stream)
+	var older repoapi.OlderHistory
+	line, err := reader.ReadBytes('\n')
+	if err == nil {
+		err = json.Unmarshal(line, &older)
+	}
+	if err != nil {
+		return none, err
+	}
+	repo, err := w.repo(ctx, older.Path)
+	if err != nil {
+		return none, err
+	}
+	args := []string{"index-pack", "--stdin"}
+	if older.Partial {
+		args = append(args, "--promisor")
+	}
+	written, err := repo.Pipe(ctx, reader, args...)
+	if err != nil {
+		return none, err
+	}
+	if len(older.Shallow) == 0 && !older.Partial {
+		if err := recordOlderPack(repo.GitDir, strings.TrimSpace(strings.TrimPrefix(written, "pack")), older.Tips); err != nil {
+			return none, err
+		}
+	}
+
+	edge, err := git.ShallowCommits(repo.GitDir)
+	if err != nil {
+		return none, err
+	}
+	edge = slices.DeleteFunc(edge, func(commit string) bool { return slices.Contains(older.Tips, commit) })
+	if err := setShallow(ctx, repo, append(edge, older.Shallow...)); err != nil {
+		return none, err
+	}
+	present, err := git.ListRefs(ctx, repo, "refs/tags")
+	if err != nil {
+		return none, err
+	}
+	maps.DeleteFunc(older.Tags, func(name, _ string) bool { return present[name] != "" })
+	return none, git.SetRefs(ctx, repo, older.Tags)
+}
+
+// setShallow records where the history ends. Commits that the box does not have are left out,
+// or it would tell remotes that it has them.
+func setShallow(ctx context.Context, repo git.Repo, edge []string) error {
+	slices.Sort(edge)
+	objects, err := git.LookupObjects(ctx, repo.WithEnv("GIT_NO_LAZY_FETCH=1"), slices.Compact(edge)...)
+	if err != nil {
+		return err
+	}
+	var present []string
+	for _, object := range objects {
+		if object.ID != "" {
+			present = append(present, object.ID)
+		}
+	}
+	file := filepath.Join(repo.GitDir, "shallow")
+	if len(present) == 0 {
+		return os.RemoveAll(file)
+	}
+	return renameio.WriteFile(file, git.Lines(present), 0o644, renameio.WithTempDir(repo.GitDir))
+}

@@ -1,0 +1,149 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"agentbox/internal/git"
+	"agentbox/internal/guestapi/repoapi"
+	"agentbox/internal/ondisk"
+	"agentbox/internal/privatefile"
+)
+
+// privateList, in the state folder, names the files that only their owner could read
+// when they arrived. Git forgets that mode when it stashes or checks out a file.
+const privateList = "owner-only"
+
+// recordPrivateFiles writes privateList.
+func recordPrivateFiles(stateDir string, repos []*repoRestore) error {
+	var files []string
+	for _, a := range repos {
+		names := slices.Concat(a.lists[repoapi.ListSkipWorktree], a.lists[repoapi.ListAssumeUnchanged])
+		for _, record := range a.lists[repoapi.ListStatus] {
+			names = append(names, git.Change(record).Path())
+		}
+		for _, record := range a.lists[repoapi.ListModes] {
+			_, name, _ := strings.Cut(record, " ")
+			names = append(names, name)
+		}
+		for _, name := range names {
+			if privatefile.OwnerOnly(a.repo.Dir, name) {
+				files = append(files, filepath.Join(a.repo.Dir, name))
+			}
+		}
+	}
+	return os.WriteFile(filepath.Join(stateDir, privateList), git.Join(files, 0).Bytes(), 0o600)
+}
+
+// privateFiles are those of a work tree whose uncommitted versions stay out of the user's repository.
+type privateFiles struct {
+	dir string
+	// listed holds those that were carried in, those of privateList, and those that the host names.
+	listed map[string]bool
+}
+
+func (w Workspace) privateFiles(repo git.Repo) (privateFiles, error) {
+	listed, err := w.carriedFiles(repo)
+	if err != nil {
+		return privateFiles{}, err
+	}
+	arrived, err := namesBelow(repo.Dir, filepath.Join(w.StateDir, privateList))
+	maps.Copy(listed, arrived)
+	return privateFiles{dir: repo.Dir, listed: listed}, err
+}
+
+// privateFiles also has those that the box would save without their git filter.
+func (v *inventory) privateFiles(ctx context.Context, repo git.Repo, owner string) (privateFiles, error) {
+	files, err := v.workspace.privateFiles(repo)
+	if err != nil {
+		return files, err
+	}
+	for _, name := range v.request.Repos[v.relative(repo.Dir)].Private {
+		files.listed[string(name)] = true
+	}
+	if repo.Dir == repo.GitDir {
+		return files, nil
+	}
+	unfiltered, err := withoutTheirFilter(ctx, repo, v.request.Repos[owner])
+	for _, name := range unfiltered {
+		files.listed[name] = true
+	}
+	return files, err
+}
+
+// namesBelow reads a list of absolute paths, and returns those in dir, relative to it.
+func namesBelow(dir, list string) (map[string]bool, error) {
+	content, err := ondisk.ReadOptional(list)
+	names := map[string]bool{}
+	for _, file := range git.Split(string(content), 0) {
+		if name, inside := strings.CutPrefix(file, dir+"/"); inside {
+			names[name] = true
+		}
+	}
+	return names, err
+}
+
+func (p privateFiles) has(name string) bool {
+	return p.listed[name] || privatefile.OwnerOnly(p.dir, name)
+}
+
+func (p privateFiles) named() []string { return slices.Sorted(maps.Keys(p.listed)) }
+
+func stashWithout(ctx context.Context, repo git.Repo, stash string, private func(name string) bool) (string, error) {
+	head, err := git.Resolve(ctx, repo, stash+"^")
+	if err != nil {
+		return "", err
+	}
+	return privatefile.WithoutFiles(ctx, repo, stash, head, private)
+}
+
+// privateAmong picks the objects whose name is that of a private file in a work tree of a repository, and
+// those that have the content which such a file arrived with.
+func (w Workspace) privateAmong(ctx context.Context, gitDir string, stream io.ReadWriter) (ids []string, err error) {
+	var objects []repoapi.NamedObject
+	if err := repoapi.ReadRequest(stream, &objects); err != nil {
+		return nil, err
+	}
+	dirs, err := workTreesOf(ctx, gitDir)
+	for _, dir := range dirs {
+		repo := git.Repo{Dir: dir, GitDir: gitDir}
+		files, filesErr := w.privateFiles(repo)
+		err = errors.Join(err, filesErr)
+		var arrived []string
+		for _, name := range files.named() {
+			if !strings.Contains(name, "\n") {
+				arrived = append(arrived, baseRef+":"+name)
+			}
+		}
+		blobs, _ := git.LookupObjects(ctx, repo, arrived...) // The box may have lost that commit.
+		content := map[string]bool{}
+		for _, blob := range blobs {
+			content[blob.ID] = true
+		}
+		for _, object := range objects {
+			if content[object.ID] || files.has(string(object.Name)) {
+				ids = append(ids, object.ID)
+			}
+		}
+	}
+	return ids, err
+}
+
+// workTreesOf starts no git for the usual repository.
+func workTreesOf(ctx context.Context, gitDir string) (dirs []string, err error) {
+	if filepath.Base(gitDir) == ".git" && !ondisk.Exists(filepath.Join(gitDir, "worktrees")) {
+		return []string{filepath.Dir(gitDir)}, nil
+	}
+	dirs, _ = git.WorktreeDirs(ctx, git.Repo{Dir: gitDir}) // Without a work tree, no file has a mode.
+	// Git lists the git directory of a submodule in place of its work tree.
+	if top, _ := (git.Repo{Dir: gitDir}).Output(ctx, "rev-parse", "--show-toplevel"); top != "" {
+		dirs = append(dirs, top)
+	}
+	return dirs, ctx.Err()
+}

@@ -1,0 +1,170 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/unix"
+
+	"agentbox/internal/git"
+	"agentbox/internal/guestapi/repoapi"
+	"agentbox/internal/ondisk"
+)
+
+// configure writes the repository's settings and the small files of its git directory.
+func (a *repoRestore) configure(context.Context) error {
+	config := a.Config
+	for name, content := range a.Files {
+		if err := a.writeGitFile(name, content, 0o644); err != nil {
+			return err
+		}
+	}
+	if a.Files[repoapi.UserExcludes] != nil {
+		config.Add("core.excludesfile", a.gitFile(repoapi.UserExcludes))
+	}
+	if a.Files[repoapi.UserAttributes] != nil {
+		config.Add("core.attributesfile", a.gitFile(repoapi.UserAttributes))
+	}
+	config = append(config, a.filterSettings()...)
+	if err := a.borrow(&config); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(a.gitFile("config"), os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(config.String())
+	return errors.Join(err, file.Close())
+}
+
+func (a *repoRestore) borrow(config *git.Config) error {
+	if a.Borrow == "" {
+		return nil
+	}
+	err := filepath.WalkDir(a.Borrow, func(path string, _ fs.DirEntry, err error) error {
+		// Of these, git only needs to see that they exist.
+		if marker := filepath.Ext(path) == ".promisor" || filepath.Ext(path) == ".keep"; err == nil && !marker {
+			err = unix.Access(path, unix.R_OK)
+		}
+		return err
+	})
+	if errors.Is(err, fs.ErrPermission) {
+		return errors.New("the box's user may not read the host's objects, as happens with umask 077\nLeave out --seed worktree")
+	} else if err != nil && !ondisk.IsAbsent(err) {
+		return err
+	}
+	// A clean-up would drop the box's own copy of each object that has landed on the host.
+	config.Add("extensions.preciousobjects", "true")
+	config.Add("gc.auto", "0")
+	config.Add("maintenance.auto", "false")
+	return a.writeGitFile("objects/info/alternates", []byte(a.Borrow+"\n"), 0o644)
+}
+
+func (a *repoRestore) writeRefsAndIndex(ctx context.Context) error {
+	var group errgroup.Group
+	group.Go(func() error { return a.writeRefs(ctx) })
+	group.Go(func() error { return a.fillIndex(ctx) })
+	return group.Wait()
+}
+
+func (a *repoRestore) writeRefs(ctx context.Context) error {
+	if err := setShallow(ctx, a.repo, a.Shallow); err != nil {
+		return err
+	}
+	for name, target := range a.Symrefs {
+		if err := a.writeGitFile(name, []byte("ref: "+target+"\n"), 0o644); err != nil {
+			return err
+		}
+	}
+	if a.Start != "" {
+		if a.Refs == nil {
+			a.Refs = map[string]string{}
+		}
+		a.Refs["refs/heads/"+a.Branch] = a.Start
+	}
+	return git.SetRefs(ctx, a.repo, a.Refs)
+}
+
+func (a *repoRestore) fillIndex(ctx context.Context) error {
+	if err := a.repo.Feed(ctx, a.lists[repoapi.ListIndex], "update-index", "-z", "--index-info"); err != nil {
+		return err
+	}
+	if err := a.fillStatData(); err != nil || len(a.lists[repoapi.ListIntended]) == 0 {
+		return err
+	}
+
+	// Git takes the intent to add only for a file that exists, and the real one may not.
+	scratch := a.repo
+	scratch.Dir = a.gitFile("agentbox/intended")
+	defer ondisk.Discard(scratch.Dir)
+	var paths []string
+	for _, info := range a.lists[repoapi.ListIntended] {
+		e := git.Entry{Info: info}
+		if err := placeholder(filepath.Join(scratch.Dir, e.Path()), e); err != nil {
+			return err
+		}
+		paths = append(paths, e.Path())
+	}
+	return scratch.WithEnv("GIT_LITERAL_PATHSPECS=1").WithConfig("core.sparseCheckout", "false").
+		WithConfig("core.fileMode", "true").WithConfig("core.symlinks", "true").
+		Feed(ctx, paths, "add", "--force", "--intent-to-add", "--pathspec-from-file=-", "--pathspec-file-nul")
+}
+
+func placeholder(path string, e git.Entry) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	switch e.Mode() {
+	case git.ModeGitlink:
+		// The least that git takes for a repository with a commit.
+		gitDir := filepath.Join(path, ".git")
+		return errors.Join(os.MkdirAll(gitDir+"/objects", 0o755), os.MkdirAll(gitDir+"/refs", 0o755), os.WriteFile(gitDir+"/HEAD", []byte(e.ID()), 0o644))
+	case git.ModeSymlink:
+		return os.Symlink("nowhere", path)
+	case git.ModeExecutable:
+		return os.WriteFile(path, nil, 0o755)
+	}
+	return os.WriteFile(path, nil, 0o644)
+}
+
+// checkOut writes the files that did not travel themselves.
+func (a *repoRestore) checkOut(ctx context.Context) (err error) {
+	if !a.Convert {
+		// This file outranks all other attributes.
+		const attributes = "info/attributes"
+		if err := a.writeGitFile(attributes, []byte("* -text -eol -filter -ident !working-tree-encoding\n"), 0o644); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, a.writeGitFile(attributes, a.Files[attributes], 0o644)) }()
+	}
+	cmd := a.repo.WithConfig("checkout.workers", "0").WithConfig("core.sparseCheckout", "false").
+		Shell(ctx, fmt.Sprintf("umask %03o; exec git checkout-index", a.Umask), "--force", "-u", "-z", "--stdin")
+	cmd.Stdin = git.Join(a.lists[repoapi.ListCheckout], 0)
+	if err := cmd.Run(); err != nil {
+		return err
+	}
+	for _, record := range a.lists[repoapi.ListModes] {
+		octal, path, _ := strings.Cut(record, " ")
+		mode, err := strconv.ParseUint(octal, 8, 9)
+		if err == nil {
+			err = os.Chmod(filepath.Join(a.repo.Dir, path), fs.FileMode(mode)|0o400)
+		}
+		if err != nil {
+			return fmt.Errorf("set the mode of %s: %w", path, err)
+		}
+	}
+	return nil
+}
+
+func (a *repoRestore) setFlags(ctx context.Context) error {
+	return errors.Join(
+		a.repo.Feed(ctx, a.lists[repoapi.ListSkipWorktree], "update-index", "--skip-worktree", "-z", "--stdin"),
+		a.repo.Feed(ctx, a.lists[repoapi.ListAssumeUnchanged], "update-index", "--assume-unchanged", "-z", "--stdin"))
+}

@@ -1,0 +1,213 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"agentbox/internal/git"
+	"agentbox/internal/guestapi/repoapi"
+	"agentbox/internal/ondisk"
+	"agentbox/internal/text"
+)
+
+// savePlan sorts the files of a box by what saving does with them. Its paths are absolute.
+type savePlan struct {
+	*inventory
+	// work holds, for each work tree, the names of the files that git tracks or lists as untracked.
+	work map[*workTree][]string
+	// carried holds those among them that are as they were carried in. The host sends them again.
+	carried map[string]bool
+	// folders are those that a checkout would not make as they are.
+	folders []string
+	// extras are saved as far as the limits allow, and chosen holds the files of those that are.
+	extras []extra
+	chosen []string
+	report repoapi.FileReport
+}
+
+func (v *inventory) planFiles(ctx context.Context) (*savePlan, error) {
+	s := &savePlan{inventory: v, work: map[*workTree][]string{}, carried: map[string]bool{}}
+	for _, r := range v.repos {
+		for _, tree := range r.trees {
+			if tree.shared {
+				continue
+			}
+			if err := s.walk(ctx, tree); err != nil {
+				return nil, err
+			}
+		}
+	}
+	for _, folders := range v.clones {
+		s.addExtra(folders[0], folders...)
+	}
+	chosen, left := chooseExtras(s.extras)
+	s.chosen = chosen
+	for _, e := range left {
+		s.omit(repoapi.OverLimit, e.name, e.size)
+	}
+	return s, nil
+}
+
+// treeFiles is what git knows of a work tree's files and folders, by name.
+type treeFiles struct {
+	tracked, untracked, folders, carried map[string]bool
+	// bulky holds the fingerprints of the large files that no snapshot has.
+	bulky []string
+}
+
+func (s *savePlan) readTree(tree *workTree) (files treeFiles, err error) {
+	files = treeFiles{tracked: map[string]bool{}, untracked: map[string]bool{}, folders: map[string]bool{".": true}}
+	add := func(set map[string]bool, name string) {
+		set[name] = true
+		for dir := path.Dir(name); !files.folders[dir]; dir = path.Dir(dir) {
+			files.folders[dir] = true
+		}
+	}
+	for _, e := range tree.index {
+		add(files.tracked, e.Path())
+	}
+	for _, c := range tree.status {
+		if c.Untracked() {
+			add(files.untracked, path.Clean(c.Path()))
+		}
+	}
+	if files.carried, err = s.workspace.carriedFiles(tree.git); err != nil {
+		return files, err
+	}
+	bulky, err := ondisk.ReadOptional(filepath.Join(tree.git.GitDir, bulkyList))
+	files.bulky = git.Split(string(bulky), 0)
+	return files, err
+}
+
+func (s *savePlan) walk(ctx context.Context, tree *workTree) error {
+	known, err := s.readTree(tree)
+	if err != nil {
+		return err
+	}
+	top := tree.git.Dir
+	if err := s.classifyCarried(top, known.carried); err != nil {
+		return err
+	}
+	return filepath.WalkDir(top, func(file string, entry fs.DirEntry, err error) error {
+		name, relErr := filepath.Rel(top, file)
+		switch {
+		case ctx.Err() != nil || relErr != nil:
+			return cmp.Or(context.Cause(ctx), relErr)
+		case ondisk.IsAbsent(err):
+			// In a box that still runs, files come and go.
+		case err != nil && known.folders[name]:
+			return err
+		case err != nil:
+			s.omit(repoapi.Unreadable, file+"/", 0)
+		case entry.IsDir():
+			return s.classifyFolder(file, name, known)
+		default:
+			s.classifyFile(tree, name, entry, known)
+		}
+		return nil
+	})
+}
+
+// classifyCarried tells the carried files that the box has left alone from those that it has changed or removed.
+func (s *savePlan) classifyCarried(top string, carried map[string]bool) error {
+	placed, err := namesBelow(top, s.workspace.CarriedList)
+	if err != nil {
+		return err
+	}
+	// The list is written to after each file is in place.
+	placedAt, _ := changeTime(s.workspace.CarriedList)
+	for name := range carried {
+		file := filepath.Join(top, name)
+		changedAt, exists := changeTime(file)
+		if exists && placed[name] && changedAt <= placedAt {
+			s.carried[file] = true
+			s.omit(repoapi.Carried, file, 0)
+		} else {
+			s.report.CarriedChanged = append(s.report.CarriedChanged, text.Exact(s.relative(file)))
+		}
+	}
+	return nil
+}
+
+func changeTime(file string) (nanoseconds int64, exists bool) {
+	var stat unix.Stat_t
+	err := unix.Lstat(file, &stat)
+	return stat.Ctim.Nano(), err == nil
+}
+
+func (s *savePlan) classifyFolder(dir, name string, known treeFiles) error {
+	switch {
+	case name == ".":
+	case s.seen[dir]:
+		return fs.SkipDir
+	case known.folders[name] || known.tracked[name]:
+	case path.Base(name) == ".git", ondisk.Exists(dir+"/.git") && !slices.Contains(repoapi.DependencyFolders, path.Base(name)):
+		s.addExtra(dir, dir)
+		return fs.SkipDir
+	case slices.Contains(repoapi.DependencyFolders, path.Base(name)):
+		s.omit(repoapi.Dependencies, dir+"/", 0)
+		return fs.SkipDir
+	}
+	info, err := os.Lstat(dir)
+	if err == nil && dir != s.workspace.Dir && (!known.folders[name] || info.Mode().Perm() != 0o755 || isEmpty(dir)) {
+		s.folders = append(s.folders, dir)
+	}
+	return nil
+}
+
+func isEmpty(dir string) bool {
+	folder, err := os.Open(dir)
+	if err != nil {
+		return false
+	}
+	defer folder.Close()
+	names, _ := folder.Readdirnames(1) // At the end it returns an error.
+	return len(names) == 0
+}
+
+func (s *savePlan) classifyFile(tree *workTree, name string, entry fs.DirEntry, known treeFiles) {
+	file := filepath.Join(tree.git.Dir, name)
+	if !entry.Type().IsRegular() && entry.Type() != fs.ModeSymlink {
+		return
+	}
+	isWork := known.tracked[name] || known.untracked[name] || name == ".git"
+	if known.untracked[name] && len(known.bulky) > 0 {
+		info, err := entry.Info()
+		isWork = err != nil || !slices.Contains(known.bulky, fingerprint(name, info))
+	}
+	if isWork {
+		s.work[tree] = append(s.work[tree], name)
+	} else if !s.carried[file] {
+		group := name
+		for !known.folders[path.Dir(group)] {
+			group = path.Dir(group)
+		}
+		s.addExtra(filepath.Join(tree.git.Dir, group), file)
+	}
+}
+
+func (s *savePlan) omits(reason repoapi.Reason) bool {
+	return slices.ContainsFunc(s.report.Omitted, func(o repoapi.Omission) bool { return o.Reason == reason })
+}
+
+// omit notes something that is not saved.
+func (s *savePlan) omit(reason repoapi.Reason, file string, size int64) {
+	i := slices.IndexFunc(s.report.Omitted, func(o repoapi.Omission) bool { return o.Reason == reason })
+	if i < 0 {
+		i = len(s.report.Omitted)
+		s.report.Omitted = append(s.report.Omitted, repoapi.Omission{Reason: reason})
+	}
+	omission := &s.report.Omitted[i]
+	omission.Count++
+	omission.Size += size
+	if len(omission.Names) < repoapi.MaxNamed {
+		omission.Names = append(omission.Names, text.Exact(s.relative(file)))
+	}
+}

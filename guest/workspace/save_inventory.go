@@ -1,0 +1,275 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"agentbox/internal/git"
+	"agentbox/internal/guestapi"
+	"agentbox/internal/guestapi/repoapi"
+	"agentbox/internal/ondisk"
+)
+
+// inventory lists every repository in a box, for saving it.
+type inventory struct {
+	workspace Workspace
+	request   repoapi.SaveRequest
+	repos     []*boxRepo
+	// clones are the folders of each repository that was made in the box and has no work of its own.
+	clones [][]string
+	// seen holds the git directories and work trees that are accounted for.
+	seen map[string]bool
+}
+
+// boxRepo is one git directory in the box, with its work trees.
+type boxRepo struct {
+	// git runs in its first work tree, or in the git directory if it has none.
+	git    git.Repo
+	gitDir string
+	trees  []*workTree
+	// owner is the path of the teleported repository that this one is, or was made in.
+	owner string
+	// madeAt is where in the workspace it was made. It is empty for the teleported repository itself.
+	madeAt string
+	// filesOnly is set if the host's repository cannot take its commits.
+	filesOnly bool
+	work      repoapi.RepoWork
+}
+
+// workTree is a folder that a repository has checked out.
+type workTree struct {
+	git    git.Repo
+	index  []git.Entry
+	status []git.Change
+	// shared is set if the same folder is an earlier repository's work tree, which saves its files.
+	shared bool
+	// commit is a saved commit from which most of its files can be checked out again.
+	commit string
+}
+
+// substitutesDir holds an empty repository for each teleported one whose .git has been removed.
+func (w Workspace) substitutesDir() string { return filepath.Join(w.StateDir, "stand-ins") }
+
+func newInventory(ctx context.Context, w Workspace, request repoapi.SaveRequest) (*inventory, error) {
+	records, err := w.readRecords()
+	if err != nil {
+		return nil, err
+	}
+	v := &inventory{workspace: w, request: request, seen: map[string]bool{}}
+	var absent []string
+	for i, r := range records {
+		found, err := v.addTeleported(ctx, r.Path, filepath.Join(w.substitutesDir(), fmt.Sprint(i)))
+		if err != nil {
+			return nil, fmt.Errorf("read %s: %w", filepath.Join(w.Dir, r.Path), err)
+		} else if !found {
+			absent = append(absent, r.Path)
+		}
+	}
+	if err := v.eachRepo(func(r *boxRepo) error { return v.addNested(ctx, r) }); err != nil {
+		return nil, err
+	}
+	err = v.eachRepo(func(r *boxRepo) (err error) {
+		absent, err = v.addModules(ctx, r, absent)
+		return err
+	})
+	return v, err
+}
+
+// eachRepo also visits the repositories that visit adds.
+func (v *inventory) eachRepo(visit func(*boxRepo) error) error {
+	next := 0
+	for next < len(v.repos) {
+		if err := visit(v.repos[next]); err != nil {
+			return err
+		}
+		next++
+	}
+	return nil
+}
+
+// addTeleported adds a teleported repository, unless nothing is left at its path.
+func (v *inventory) addTeleported(ctx context.Context, path, standIn string) (found bool, err error) {
+	repo, err := v.workspace.repo(ctx, path)
+	if err == nil {
+		var gitDir string
+		if gitDir, err = commonDir(ctx, repo); err == nil {
+			return true, v.add(ctx, &boxRepo{git: repo, gitDir: gitDir, owner: path})
+		}
+	}
+	if ctx.Err() != nil {
+		return false, err
+	}
+	// Git cannot read it any more, so all of its files count as new.
+	dir := filepath.Join(v.workspace.Dir, path)
+	if files, err := os.ReadDir(dir); len(files) == 0 && (err == nil || ondisk.IsAbsent(err)) {
+		return false, nil
+	}
+	if err := initBare(ctx, standIn, v.request.Repos[path].SHA256); err != nil {
+		return false, err
+	}
+	return true, v.add(ctx, &boxRepo{git: git.Repo{Dir: dir, GitDir: standIn}, gitDir: standIn, owner: path})
+}
+
+func commonDir(ctx context.Context, repo git.Repo) (string, error) {
+	return repo.Output(ctx, "rev-parse", "--path-format=absolute", "--git-common-dir")
+}
+
+// add reads a repository's work trees.
+func (v *inventory) add(ctx context.Context, r *boxRepo) error {
+	v.seen[r.gitDir] = true
+	v.repos = append(v.repos, r)
+	r.filesOnly = r.filesOnly || v.request.Repos[r.owner].Gone
+	trees, err := workTrees(ctx, r.git)
+	if err != nil {
+		return err
+	}
+	for _, repo := range trees {
+		// The box may have lost these settings with its git directory.
+		for _, setting := range guestapi.FilterSettings(r.owner, v.request.Repos[r.owner].Filters) {
+			if r.madeAt == "" {
+				repo = repo.WithConfig(setting.Key, setting.Value)
+			}
+		}
+		tree := &workTree{git: repo, shared: v.seen[repo.Dir]}
+		v.seen[repo.Dir] = true
+		if tree.index, err = git.ReadIndex(ctx, repo); err != nil {
+			return err
+		}
+		if tree.status, err = boxStatus(ctx, repo); err != nil {
+			return err
+		}
+		r.trees = append(r.trees, tree)
+	}
+	return nil
+}
+
+// workTrees lists repo, unless it has no work tree, and then its linked worktrees.
+func workTrees(ctx context.Context, repo git.Repo) ([]git.Repo, error) {
+	var trees []git.Repo
+	if repo.Dir != repo.GitDir {
+		trees = append(trees, repo)
+	}
+	dirs, err := git.WorktreeDirs(ctx, repo)
+	if err != nil {
+		return nil, err
+	}
+	for _, dir := range dirs[1:] {
+		if dir == repo.Dir {
+			continue
+		}
+		linked, found, err := git.LocateTop(ctx, dir)
+		if err != nil {
+			return nil, err
+		} else if found {
+			trees = append(trees, linked.Git())
+		}
+	}
+	return trees, nil
+}
+
+// addNested adds the repositories that have been made in the work trees of outer.
+func (v *inventory) addNested(ctx context.Context, outer *boxRepo) error {
+	for _, tree := range outer.trees {
+		// A folder that came without git may have been given one.
+		for _, name := range append(git.InnerRepos(tree.index, tree.status), ".") {
+			dir := filepath.Join(tree.git.Dir, name)
+			located, found, err := git.LocateTop(ctx, dir)
+			if ctx.Err() != nil {
+				return context.Cause(ctx)
+			}
+			// One that git cannot read is saved as files.
+			if err != nil || !found || v.seen[located.CommonDir] {
+				continue
+			}
+			made := &boxRepo{git: located.Git(), gitDir: located.CommonDir, owner: outer.owner, madeAt: v.relative(dir)}
+			if err := v.addMade(ctx, made); err != nil {
+				return fmt.Errorf("read %s: %w", dir, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (v *inventory) relative(file string) string {
+	if file == v.workspace.Dir {
+		return "."
+	}
+	return strings.TrimPrefix(file, v.workspace.Dir+"/")
+}
+
+// addMade adds a repository that was made in the box.
+func (v *inventory) addMade(ctx context.Context, r *boxRepo) error {
+	hasWork, err := hasLocalWork(ctx, r.git)
+	if err != nil {
+		return err
+	}
+	if !hasWork && !v.seen[r.git.Dir] {
+		folders := []string{r.git.Dir}
+		if !ondisk.Within(r.git.Dir, r.gitDir) {
+			folders = append(folders, r.gitDir)
+		}
+		v.clones = append(v.clones, folders)
+		v.seen[r.git.Dir] = true
+		v.seen[r.gitDir] = true
+		return nil
+	}
+	format, err := r.git.Output(ctx, "rev-parse", "--show-object-format")
+	if err != nil {
+		return err
+	}
+	r.filesOnly = ondisk.Exists(filepath.Join(r.gitDir, "shallow")) || (format == "sha256") != v.request.Repos[r.owner].SHA256
+	return v.add(ctx, r)
+}
+
+// hasLocalWork is false for a clone that nothing was added to.
+func hasLocalWork(ctx context.Context, repo git.Repo) (bool, error) {
+	unpushed, err := repo.Output(ctx, "rev-list", "-1", "--exclude=refs/tags/*", "--all", "--not", "--remotes")
+	if err != nil || unpushed != "" || repo.Dir == repo.GitDir {
+		return unpushed != "", err
+	}
+	changes, err := repo.Output(ctx, "status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none")
+	return changes != "" || ondisk.Exists(filepath.Join(repo.GitDir, "worktrees")), err
+}
+
+// addModules adds the git directories that submodules have left in outer's after `git submodule deinit`
+// or `git rm`. Absent lists the teleported repositories that are still to be found.
+func (v *inventory) addModules(ctx context.Context, outer *boxRepo, absent []string) ([]string, error) {
+	err := filepath.WalkDir(filepath.Join(outer.gitDir, "modules"), func(dir string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.IsDir() || !ondisk.Exists(dir+"/HEAD") || !ondisk.Exists(dir+"/objects") {
+			return err
+		}
+		if v.seen[dir] {
+			return fs.SkipDir
+		}
+		module := &boxRepo{git: git.Repo{Dir: dir, GitDir: dir}, gitDir: dir, owner: outer.owner, madeAt: v.relative(dir)}
+		i := slices.IndexFunc(absent, func(path string) bool { return v.wasTeleportedTo(ctx, module.git, path) })
+		if i < 0 {
+			err = v.addMade(ctx, module)
+		} else {
+			module.owner = absent[i]
+			module.madeAt = ""
+			absent = slices.Delete(absent, i, i+1)
+			err = v.add(ctx, module)
+		}
+		if err != nil {
+			return fmt.Errorf("read %s: %w", dir, err)
+		}
+		return fs.SkipDir
+	})
+	if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	return absent, err
+}
+
+// wasTeleportedTo reports whether repo is the one that was teleported to path.
+func (v *inventory) wasTeleportedTo(ctx context.Context, repo git.Repo, path string) bool {
+	base, err := git.Resolve(ctx, repo, baseRef)
+	return err == nil && base != "" && base == v.request.Repos[path].Base
+}

@@ -1,0 +1,214 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"agentbox/internal/git"
+	"agentbox/internal/guestapi/repoapi"
+	"agentbox/internal/ondisk"
+)
+
+const (
+	// baseRef keeps, in the box, the commit of the files as they arrived.
+	baseRef = "refs/agentbox/base"
+
+	// An untracked file over bulkySize is left out of snapshots for as long as it stays as it
+	// arrived. The host has it, and hashing it would be most of the time that a create takes.
+	bulkySize = 32 << 20
+	bulkyList = "agentbox/bulky"
+)
+
+// treeSnapshot is a snapshot of one work tree.
+type treeSnapshot struct {
+	// commit is head itself when nothing is uncommitted.
+	head, commit string
+	status       []git.Change
+	index        []git.Entry
+	unfiltered   []repoapi.Unfiltered
+}
+
+func snapshotOf(ctx context.Context, repo git.Repo) (w treeSnapshot, err error) {
+	var reads errgroup.Group
+	reads.Go(func() (err error) { w.status, err = boxStatus(ctx, repo); return })
+	reads.Go(func() (err error) { w.index, err = git.ReadIndex(ctx, repo); return })
+	reads.Go(func() (err error) { w.head, err = git.Resolve(ctx, repo, "HEAD"); return })
+	if err := reads.Wait(); err != nil {
+		return w, err
+	}
+	var hidden []string
+	for _, e := range w.index {
+		if e.Mode() != git.ModeGitlink && e.Hidden() {
+			hidden = append(hidden, e.Path())
+		}
+	}
+	err = w.commitAll(ctx, repo, hidden)
+	return w, err
+}
+
+// tryCommitAll commits the work tree in the shape of a stash: on head, with a commit of the index
+// as its second parent. Unlike a stash, it holds untracked and conflicted files too.
+// Its time depends on the files that have changed, and not on the size of the tree.
+func (w *treeSnapshot) commitAll(ctx context.Context, repo git.Repo, hidden []string) error {
+	carried, err := readCarried(repo)
+	if err != nil {
+		return err
+	}
+	hidden = slices.DeleteFunc(hidden, func(path string) bool { return carried[path] || !ondisk.Exists(filepath.Join(repo.Dir, path)) })
+	status := slices.DeleteFunc(slices.Clone(w.status), func(c git.Change) bool { return carried[c.Path()] })
+	if len(status)+len(hidden) == 0 && w.head != "" {
+		w.commit = w.head
+		return nil
+	}
+	changed, err := changedPaths(repo, status)
+	if err != nil {
+		return err
+	}
+	repo = repo.AsAgentbox()
+	files := map[string]git.Version{}
+	for _, c := range status {
+		if !c.Untracked() && !c.Unmerged() && c.Staged() != '.' {
+			files[c.Path()] = c.InIndex()
+		}
+	}
+	var staged string
+	var present map[string]git.Version
+	var group errgroup.Group
+	group.Go(func() (err error) {
+		// A conflict fits in no tree, so such a file counts as not staged.
+		staged, err = git.CreateCommit(ctx, repo, git.NewCommit{Base: w.head, Files: files, Message: repoapi.StagedSubject})
+		return err
+	})
+	group.Go(func() (err error) {
+		present, err = w.addFiltered(ctx, repo, append(changed.present, hidden...))
+		return err
+	})
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	for _, name := range changed.gone {
+		files[name] = git.Version{}
+	}
+	maps.Copy(files, present)
+	w.commit, err = git.CreateCommit(ctx, repo, git.NewCommit{Base: w.head, Merging: []string{staged}, Files: files, Message: "Uncommitted work"})
+	return err
+}
+
+// addFiltered is addFiles, without the files that the host's filter did not convert. It notes those.
+func (w *treeSnapshot) addFiltered(ctx context.Context, repo git.Repo, names []string) (versions map[string]git.Version, err error) {
+	list := newUnfilteredList()
+	versions, addErr := addFiles(ctx, list.on(repo), w.index, names)
+	w.unfiltered, err = list.take()
+	for _, file := range w.unfiltered {
+		delete(versions, string(file.Name))
+	}
+	return versions, errors.Join(addErr, err)
+}
+
+// addFiles stores the named files as `git add` would, and returns their versions. Git consults a file's
+// entry for its mode and its line endings, so it is given an index of those entries.
+func addFiles(ctx context.Context, repo git.Repo, index []git.Entry, names []string) (map[string]git.Version, error) {
+	versions := map[string]git.Version{}
+	if len(names) == 0 {
+		return versions, nil
+	}
+	for _, name := range names {
+		versions[name] = git.Version{}
+	}
+	var entries []string
+	for _, e := range index {
+		if _, named := versions[e.Path()]; named || strings.HasSuffix(e.Info, ".gitattributes") {
+			entries = append(entries, e.Info)
+		}
+	}
+	dir, err := os.MkdirTemp("", "agentbox-index")
+	if err != nil {
+		return nil, err
+	}
+	defer ondisk.Discard(dir)
+	repo = repo.WithIndex(filepath.Join(dir, "index"))
+	if err := repo.Feed(ctx, entries, "update-index", "-z", "--index-info"); err != nil {
+		return nil, err
+	}
+	if err := repo.Feed(ctx, names, "update-index", "--add", "--remove", "--replace", "-z", "--stdin"); err != nil {
+		return nil, err
+	}
+	added, err := git.ReadIndex(ctx, repo)
+	for _, e := range added {
+		if _, named := versions[e.Path()]; named {
+			versions[e.Path()] = e.Version()
+		}
+	}
+	return versions, err
+}
+
+// pathChanges are the paths at which the work tree differs from the index.
+type pathChanges struct {
+	present, gone []string
+}
+
+func changedPaths(repo git.Repo, status []git.Change) (pathChanges, error) {
+	bulky, err := ondisk.ReadOptional(filepath.Join(repo.GitDir, bulkyList))
+	if err != nil {
+		return pathChanges{}, err
+	}
+	unchanged := git.Split(string(bulky), 0)
+	var found pathChanges
+	for _, c := range status {
+		if strings.HasSuffix(c.Path(), "/") || c[0] == '1' && c.Unstaged() == '.' {
+			continue
+		}
+		info, err := os.Lstat(filepath.Join(repo.Dir, c.Path()))
+		switch {
+		case ondisk.IsAbsent(err), c[0] == '1' && c.Unstaged() == 'D',
+			err == nil && info.IsDir() && !ondisk.Exists(filepath.Join(repo.Dir, c.Path(), ".git")):
+			found.gone = append(found.gone, c.Path())
+		case err != nil:
+			return found, err
+		case !c.Untracked() || !slices.Contains(unchanged, fingerprint(c.Path(), info)):
+			found.present = append(found.present, c.Path())
+		}
+	}
+	return found, nil
+}
+
+func recordBulkyFiles(repo git.Repo, status []git.Change) error {
+	var bulky []string
+	for _, c := range status {
+		if info, err := os.Lstat(filepath.Join(repo.Dir, c.Path())); c.Untracked() && err == nil && info.Size() > bulkySize {
+			bulky = append(bulky, fingerprint(c.Path(), info))
+		}
+	}
+	list := filepath.Join(repo.GitDir, bulkyList)
+	return errors.Join(os.MkdirAll(filepath.Dir(list), 0o755), os.WriteFile(list, git.Join(bulky, 0).Bytes(), 0o644))
+}
+
+func fingerprint(path string, info fs.FileInfo) string {
+	return fmt.Sprint(info.Size(), info.ModTime().UnixNano(), " ", path)
+}
+
+// differs reports whether the snapshot holds anything that its head does not.
+func (w treeSnapshot) differs(ctx context.Context, repo git.Repo) (bool, error) {
+	if w.commit == w.head {
+		return false, nil
+	}
+	index := w.commit + "^2"
+	if w.head == "" {
+		index = w.commit + "^"
+	}
+	trees, err := git.LookupObjects(ctx, repo, w.commit+"^{tree}", index+"^{tree}", cmp.Or(w.head, "HEAD")+"^{tree}")
+	if err != nil || w.head == "" {
+		return err == nil && trees[0].Size+trees[1].Size > 0, err
+	}
+	return trees[0] != trees[2] || trees[1] != trees[2], nil
+}

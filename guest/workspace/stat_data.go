@@ -1,0 +1,75 @@
+package workspace
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"errors"
+	"hash"
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"agentbox/internal/git"
+)
+
+// statData is how an index remembers a file: ten numbers from its stat. While they hold, git does not read the file.
+type statData [40]byte
+
+// statDataOf also returns the file's type and permissions, as the kernel has them. Both are zero if there is no such file.
+func statDataOf(file string) (s statData, mode uint32) {
+	var stat unix.Stat_t
+	if unix.Lstat(file, &stat) != nil {
+		return s, 0
+	}
+	mode = uint32(stat.Mode) //nolint:unconvert // It is shorter on macOS.
+	for i, n := range [...]uint32{
+		uint32(stat.Ctim.Sec), uint32(stat.Ctim.Nsec), uint32(stat.Mtim.Sec), uint32(stat.Mtim.Nsec),
+		uint32(stat.Dev), uint32(stat.Ino), mode, stat.Uid, stat.Gid, uint32(stat.Size),
+	} {
+		binary.BigEndian.PutUint32(s[4*i:], n)
+	}
+	return s, mode
+}
+
+// writeStatData gives the entries of a new index the stamps of files that are known to hold their blobs.
+// Git has no command for that: it would read each file. The layout is version 2 in gitformat-index(5).
+func writeStatData(file string, stamps map[string]statData, checksum hash.Hash) error {
+	const headerSize, modeAt, afterMode, flagsSize = 12, 24, 28, 2
+	index, err := os.ReadFile(file)
+	if err != nil || !bytes.HasPrefix(index, []byte("DIRC\x00\x00\x00\x02")) {
+		return err // Git reads the files of any other.
+	}
+	entry := index[headerSize:]
+	nameAt := len(statData{}) + checksum.Size() + flagsSize
+	for range binary.BigEndian.Uint32(index[8:]) {
+		name, _, _ := bytes.Cut(entry[nameAt:], []byte{0})
+		if s, known := stamps[string(name)]; known {
+			copy(entry, s[:modeAt])
+			copy(entry[afterMode:], s[afterMode:])
+		}
+		entry = entry[(nameAt+len(name)+8)&^7:]
+	}
+	content := index[:len(index)-checksum.Size()]
+	checksum.Write(content)
+	// It is not truncated, since ext4 would then write it to the disk at once.
+	out, err := os.OpenFile(file, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	_, err = out.Write(checksum.Sum(content))
+	return errors.Join(err, out.Close())
+}
+
+// statHash differs once any of the files has been written, replaced or removed. No program can set back the time of that.
+func statHash(dir string, entries []string) string {
+	seal := sha256.New()
+	for _, info := range entries {
+		if e := (git.Entry{Info: info}); e.Mode() != git.ModeGitlink {
+			s, _ := statDataOf(dir + "/" + e.Path())
+			seal.Write(s[:])
+		}
+	}
+	return hex.EncodeToString(seal.Sum(nil))
+}

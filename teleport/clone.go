@@ -1,0 +1,106 @@
+package teleport
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"agentbox/internal/git"
+	"agentbox/internal/guestapi/repoapi"
+	"agentbox/internal/link"
+	"agentbox/internal/store"
+	"agentbox/provider"
+	"agentbox/teleport/landing"
+)
+
+// Clone fills a new box with another box's workspace as it is, ignored files and all. The two share
+// their start, so that each one's diff and commits are measured from the same teleport.
+type Clone struct {
+	source   *link.Client
+	original []store.Repo
+	repos    []store.Repo
+	identity git.Config
+}
+
+// NewClone plans a twin, of the given name, of the box that source leads to.
+func NewClone(ctx context.Context, source *link.Client, box store.Box, name string) (*Clone, error) {
+	t := &Clone{source: source, original: box.Repos}
+	for _, repo := range box.Repos {
+		if err := repo.CheckPresent(); err != nil {
+			return nil, err
+		} else if repo.Borrowed {
+			return nil, fmt.Errorf("box %s was made with --seed worktree, so it has no history of its own to copy", box.Name)
+		}
+		repo.Owned = true
+		repo.Held = ""
+		repo.Problem = ""
+		repo = Renamed(repo, box.Name, name)
+		if err := CheckNames(ctx, repo); err != nil {
+			return nil, err
+		}
+		t.repos = append(t.repos, repo)
+	}
+	var err error
+	t.identity, err = IdentityIn(ctx, box.Repos[0])
+	return t, err
+}
+
+// Repos describes the twin's repositories for its record.
+func (t *Clone) Repos() []store.Repo { return t.repos }
+
+// Identity is the user's name and address.
+func (t *Clone) Identity() git.Config { return t.identity }
+
+// Shares is empty: a twin borrows nothing.
+func (t *Clone) Shares() []provider.Share { return nil }
+
+// Pack has nothing to do, since all comes from the other box.
+func (t *Clone) Pack(context.Context, string) error { return nil }
+
+// Claim makes the twin's branch where the other box began. Its commits follow when they land.
+func (t *Clone) Claim(ctx context.Context) error {
+	for i, repo := range t.repos {
+		prefix := t.original[i].Refs + "/" + landing.TrackingRefs
+		pinned, err := git.ListRefs(ctx, repo.Git(), prefix)
+		if err != nil {
+			return err
+		}
+		tracking := map[string]string{}
+		for name, id := range pinned {
+			tracking["refs"+strings.TrimPrefix(name, prefix)] = id
+		}
+		if err := landing.Claim(ctx, repo, tracking); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Send pipes the workspace from the one box to the other. The host only passes it on.
+func (t *Clone) Send(ctx context.Context, client *link.Client, progress func(sent, total int64)) error {
+	var renames []repoapi.BranchRename
+	for i, repo := range t.repos {
+		renames = append(renames, repoapi.BranchRename{Path: repo.Path, Plain: repo.Plain, From: t.original[i].Branch, To: repo.Branch})
+	}
+	reader, writer := io.Pipe()
+	var group errgroup.Group
+	group.Go(func() error {
+		_, err := repoapi.OpCloneOut.Stream(ctx, t.source, t.repos[0].Plain, func(stream io.ReadWriteCloser) error {
+			_, err := io.Copy(writer, stream)
+			return err
+		})
+		return errors.Join(err, writer.Close())
+	})
+	_, err := repoapi.OpCloneIn.Stream(ctx, client, renames, func(stream io.ReadWriteCloser) error {
+		_, err := io.Copy(&progressWriter{Writer: stream, report: func(sent int64) { progress(sent, 0) }}, reader)
+		return err
+	})
+	if err := errors.Join(err, reader.Close(), group.Wait()); err != nil {
+		return fmt.Errorf("copy the workspace: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,41 @@
+package teleport
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"maps"
+	"slices"
+
+	"agentbox/internal/git"
+	"agentbox/internal/guestapi/repoapi"
+	"agentbox/internal/link"
+	"agentbox/internal/store"
+	"agentbox/teleport/landing"
+)
+
+// SendHistory sends the commits that were left out when the tip went first.
+func SendHistory(ctx context.Context, client *link.Client, repo store.Repo) error {
+	pinned, err := git.ListRefs(ctx, repo.Git(), repo.Refs+"/"+landing.StartRef, repo.Refs+"/"+landing.TrackingRefs)
+	if err != nil {
+		return err
+	}
+	older := repoapi.OlderHistory{Path: repo.Path, Tips: slices.Collect(maps.Values(pinned))}
+	config, configErr := git.ReadConfig(ctx, repo.Git())
+	older.Partial = isPartial(config)
+	var tagsErr error
+	older.Tags, tagsErr = reachableTags(ctx, repo.Git(), older.Tips)
+	older.Shallow, err = git.ShallowCommits(repo.CommonDir)
+	if err := errors.Join(configErr, tagsErr, err); err != nil {
+		return err
+	}
+	wanted := slices.Concat(older.Tips, slices.Collect(maps.Values(older.Tags)), []string{"^" + repo.Start + "^{tree}"})
+	_, err = repoapi.OpHistory.Stream(ctx, client, link.None{}, func(stream io.ReadWriteCloser) error {
+		if err := json.NewEncoder(stream).Encode(older); err != nil {
+			return err
+		}
+		return git.PackObjects(ctx, repo.Git(), older.Partial, wanted, stream, "--stdout")
+	})
+	return err
+}

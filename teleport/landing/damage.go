@@ -1,0 +1,170 @@
+package landing
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"agentbox/internal/git"
+	"agentbox/internal/guestapi/repoapi"
+	"agentbox/internal/store"
+)
+
+const (
+	// maxReflog bounds the entries of one reflog that are looked at, from the newest.
+	maxReflog = 1000
+	// mtimeResolution is how long after one change of a folder another may still get the same time.
+	mtimeResolution = 50 * time.Millisecond
+)
+
+// missingObject matches what git says of an object that it cannot find.
+var missingObject = regexp.MustCompile(`(?i)bad (tree )?object|missing (blob|tree)|could not read|unable to read|failed to traverse|is empty|is corrupt`)
+
+// Fingerprint changes whenever an object leaves the repository or one of the box's refs changes.
+// It starts no git. settled is false if a change that came now might not show in it.
+func Fingerprint(repo store.Repo) (fingerprint string, settled bool) {
+	sum := sha256.New()
+	settled = true
+	add := func(path string) {
+		if info, err := os.Stat(path); err == nil {
+			fmt.Fprintln(sum, path, info.ModTime().UnixNano(), info.Size())
+			settled = settled && time.Since(info.ModTime()).Abs() > mtimeResolution
+		}
+	}
+	objects := filepath.Join(repo.CommonDir, "objects")
+	folders, _ := os.ReadDir(objects) // A repository that is gone has a fingerprint too.
+	for _, folder := range folders {
+		add(filepath.Join(objects, folder.Name()))
+	}
+	for _, name := range []string{"packed-refs", "reftable", "refs/heads/" + repo.Branch} {
+		add(filepath.Join(repo.CommonDir, name))
+	}
+	eachFile(filepath.Join(repo.CommonDir, repo.Refs), add)
+	return fmt.Sprintf("%x", sum.Sum(nil)), settled
+}
+
+// eachFile visits the files under dir that can be found, if there is such a folder.
+func eachFile(dir string, visit func(path string)) {
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			visit(path)
+		}
+		return nil
+	})
+}
+
+// Damaged reports whether the box's private refs, its visible branch or their reflogs lead to an
+// object that the repository lacks.
+func Damaged(ctx context.Context, repo store.Repo) (bool, error) {
+	if repo.Gone() {
+		return false, nil
+	}
+	in, err := inspect(ctx, repo)
+	if err != nil {
+		return false, err
+	}
+	sound, err := in.complete(ctx, in.commits())
+	return err == nil && !sound, err
+}
+
+// inspection is all that a box's refs lead to in one repository.
+type inspection struct {
+	hostRefs
+	// logs maps full names of refs to the commits that they were at, newest first.
+	logs map[string][]string
+	// roots are the commits that the box began with. Their history is the user's, and is not checked.
+	roots []string
+}
+
+func inspect(ctx context.Context, repo store.Repo) (inspection, error) {
+	p, err := readHostRefs(ctx, repo)
+	if err != nil {
+		return inspection{}, err
+	}
+	in := inspection{hostRefs: p, logs: map[string][]string{}}
+	logs := filepath.Join(repo.CommonDir, "logs")
+	readLog := func(path string) { in.logs[strings.TrimPrefix(path, logs+"/")] = loggedCommits(path) }
+	eachFile(filepath.Join(logs, repo.Refs), readLog)
+	readLog(filepath.Join(logs, "refs/heads", repo.Branch))
+
+	var roots []string
+	for name, id := range p.refs {
+		if name == StartRef || strings.HasPrefix(name, TrackingRefs+"/") {
+			roots = append(roots, id)
+		}
+	}
+	objects, err := git.LookupObjects(ctx, in.reader(), roots...)
+	for _, object := range objects {
+		if object.ID != "" {
+			in.roots = append(in.roots, object.ID)
+		}
+	}
+	return in, err
+}
+
+// loggedCommits reads a reflog's file, since git passes over the entries whose objects are missing.
+func loggedCommits(path string) (ids []string) {
+	content, _ := os.ReadFile(path) // Not every ref has one.
+	entries := git.Split(string(content), '\n')
+	for _, entry := range slices.Backward(entries[max(0, len(entries)-maxReflog):]) {
+		fields := strings.SplitN(entry, " ", 3)
+		for _, id := range slices.Backward(fields[:min(2, len(fields))]) {
+			if git.IsID(id) && !git.IsZero(id) {
+				ids = append(ids, id)
+			}
+		}
+	}
+	return slices.Compact(ids)
+}
+
+// reader runs git so that it sees only the objects that are really there.
+func (p hostRefs) reader() git.Repo {
+	return p.Git().WithEnv("GIT_NO_REPLACE_OBJECTS=1", "GIT_NO_LAZY_FETCH=1").WithConfig("core.commitGraph", "false")
+}
+
+// commits lists all that is to be checked, each once.
+func (in inspection) commits() []string {
+	ids := slices.AppendSeq([]string{in.visible}, maps.Values(in.refs))
+	for _, logged := range in.logs {
+		ids = append(ids, logged...)
+	}
+	slices.Sort(ids)
+	return slices.DeleteFunc(slices.Compact(ids), func(id string) bool { return id == "" || slices.Contains(in.roots, id) })
+}
+
+// complete reports whether the repository has all that ids lead to.
+func (in inspection) complete(ctx context.Context, ids []string) (bool, error) {
+	if len(ids) == 0 {
+		return true, nil
+	}
+	revisions := repoapi.CommitRange{Want: ids, Have: in.roots}.Revisions()
+	_, err := in.reader().Pipe(ctx, git.Join(revisions, '\n'), "rev-list", "--objects", "--quiet", "--missing=allow-promisor", "--stdin")
+	if git.ExitCode(err) > 0 && missingObject.MatchString(err.Error()) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// broken returns those of ids that are not sound.
+func (in inspection) broken(ctx context.Context, ids []string) ([]string, error) {
+	if sound, err := in.complete(ctx, ids); sound || err != nil {
+		return nil, err
+	}
+	if len(ids) == 1 {
+		return ids, nil
+	}
+	first, err := in.broken(ctx, ids[:len(ids)/2])
+	if err != nil {
+		return nil, err
+	}
+	second, err := in.broken(ctx, ids[len(ids)/2:])
+	return slices.Concat(first, second), err
+}

@@ -1,0 +1,173 @@
+package landing
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"agentbox/internal/git"
+	"agentbox/internal/store"
+)
+
+const (
+	// droppedRefs pin the commits that had landed and that the box has since rewritten or deleted.
+	// Each is named by its id, and none is in the history of another.
+	droppedRefs = "dropped/"
+	// maxDropped bounds those refs. Past it, one commit that has them all as parents replaces them.
+	maxDropped = 100
+)
+
+// setLanded moves landed refs, or deletes those with an empty id. The same transaction pins what
+// they no longer reach. The objects must be on the host.
+func (p hostRefs) setLanded(ctx context.Context, changes map[string]string) error {
+	if len(changes) == 0 {
+		return nil
+	}
+	if err := p.recordBranchTip(changes); err != nil {
+		return err
+	}
+	next := maps.Clone(p.refs)
+	maps.Copy(next, changes)
+	return p.replacePinning(ctx, next, p.landedTips())
+}
+
+// landedTips are the commits of the landed refs and of the pins.
+func (p hostRefs) landedTips() (tips []string) {
+	for name, id := range p.refs {
+		if IsLanded(name) || strings.HasPrefix(name, droppedRefs) {
+			tips = append(tips, id)
+		}
+	}
+	return tips
+}
+
+// replacePinning makes next the private refs, with pins for those of earlier that it does not reach.
+func (p hostRefs) replacePinning(ctx context.Context, next map[string]string, earlier []string) error {
+	dropped, err := p.droppedTips(ctx, next, earlier)
+	if err != nil {
+		return err
+	}
+	maps.DeleteFunc(next, func(name, id string) bool { return id == "" || strings.HasPrefix(name, droppedRefs) })
+	for _, id := range dropped {
+		next[droppedRefs+id] = id
+	}
+	return p.replaceRefs(ctx, next)
+}
+
+// recordBranchTip records where the box's branch is, if changes are about to move or delete it.
+func (p hostRefs) recordBranchTip(changes map[string]string) error {
+	branch := "heads/" + p.Branch
+	if _, moves := changes[branch]; !moves || p.refs[branch] == "" {
+		return nil
+	}
+	return RecordTips(p.Repo, p.refs[branch])
+}
+
+// replaceRefs makes next the private refs, in one transaction.
+func (p hostRefs) replaceRefs(ctx context.Context, next map[string]string) error {
+	var updates, deletions []string
+	for name, id := range next {
+		if p.refs[name] != id {
+			updates = append(updates, "update "+p.Refs+"/"+name+" "+id)
+		}
+	}
+	for name := range p.refs {
+		if next[name] == "" {
+			deletions = append(deletions, "delete "+p.Refs+"/"+name)
+		}
+	}
+	// With a reflog, the user can see when the box rewrote a branch.
+	repo := p.Git().WithConfig("core.logAllRefUpdates", "always")
+	if err := git.UpdateRefs(ctx, repo, append(updates, deletions...)...); err != nil {
+		return err
+	}
+	clear(p.refs)
+	maps.Copy(p.refs, next)
+	return nil
+}
+
+// droppedTips lists the commits to pin so that none of earlier is lost when the private refs become next.
+func (p hostRefs) droppedTips(ctx context.Context, next map[string]string, earlier []string) ([]string, error) {
+	candidates := map[string]bool{}
+	for _, id := range earlier {
+		candidates[id] = true
+	}
+	var kept []string
+	for name, id := range next {
+		if id != "" && (IsLanded(name) || name == StartRef) {
+			delete(candidates, id)
+			kept = append(kept, "^"+id)
+		}
+	}
+	if len(candidates) == 0 {
+		return nil, nil
+	}
+	revisions := slices.AppendSeq(kept, maps.Keys(candidates))
+	out, err := p.Git().WithEnv("GIT_NO_REPLACE_OBJECTS=1").Pipe(ctx, git.Join(revisions, '\n'), "rev-list", "--parents", "--stdin")
+	if err != nil {
+		return nil, err
+	}
+	tips := tipsOf(git.Split(out, '\n'))
+	if len(tips) <= maxDropped {
+		return tips, nil
+	}
+	folded, err := p.joinTips(ctx, tips)
+	return []string{folded}, err
+}
+
+// tipsOf reads the lines of `rev-list --parents`, and returns the commits that are no one's parent.
+func tipsOf(lines []string) []string {
+	isParent := map[string]bool{}
+	var commits []string
+	for _, line := range lines {
+		ids := strings.Fields(line)
+		commits = append(commits, ids[0])
+		for _, parent := range ids[1:] {
+			isParent[parent] = true
+		}
+	}
+	return slices.DeleteFunc(commits, func(id string) bool { return isParent[id] })
+}
+
+// joinTips makes one commit whose parents are tips.
+func (p hostRefs) joinTips(ctx context.Context, tips []string) (string, error) {
+	return git.CommitTree(ctx, p.Git().AsAgentbox(), tips[0]+"^{tree}", "Commits that the box rewrote or deleted", tips...)
+}
+
+// DroppedRefs returns refs for the commits that have landed, or are among others, and that no branch or HEAD in kept reaches.
+func DroppedRefs(ctx context.Context, repo store.Repo, kept map[string]string, others []string) (map[string]string, error) {
+	p, err := readHostRefs(ctx, repo)
+	if err != nil {
+		return nil, err
+	}
+	// An earlier release left what a box had rewritten in the reflogs alone.
+	var logged []string
+	for name := range p.refs {
+		if IsLanded(name) {
+			logged = append(logged, repo.Refs+"/"+name)
+		}
+	}
+	if len(logged) > 0 {
+		out, err := repo.Git().Pipe(ctx, git.Join(logged, '\n'), "rev-list", "--walk-reflogs", "--stdin")
+		if err != nil {
+			return nil, err
+		}
+		others = slices.Concat(others, strings.Fields(out))
+	}
+	// A ref or a reflog may name a commit that has been lost, which must not keep the others from being saved.
+	objects, err := git.LookupObjects(ctx, repo.Git(), slices.Concat(others, p.landedTips())...)
+	if err != nil {
+		return nil, err
+	}
+	var present []string
+	for _, object := range objects {
+		present = append(present, strings.Fields(object.ID)...)
+	}
+	tips, err := p.droppedTips(ctx, kept, present)
+	dropped := map[string]string{}
+	for _, id := range tips {
+		dropped[droppedRefs+id] = id
+	}
+	return dropped, err
+}

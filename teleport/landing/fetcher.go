@@ -1,0 +1,206 @@
+// Package landing fetches a box's commits into the host's repository.
+//
+// Objects wait in a quarantine until they have been validated. They then get private refs, under refs/agentbox/NAME,
+// and the box's visible branch moves if the user is not working on it. The user's files and index are never written.
+package landing
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"syscall"
+
+	"agentbox/internal/git"
+	"agentbox/internal/guestapi/repoapi"
+	"agentbox/internal/link"
+	"agentbox/internal/ondisk"
+	"agentbox/internal/store"
+	"agentbox/internal/text"
+)
+
+// maxRefs bounds the refs that one repository of a box can put on the host.
+const maxRefs = 2000
+
+// Fetcher brings a box's work to the host. It trusts nothing that the box says: names are checked
+// before git sees them, git checks every object, and what arrives is counted.
+type Fetcher struct {
+	Client *link.Client
+	// Quota bounds Received, the bytes of git data that have arrived.
+	Quota, Received int64
+}
+
+// errQuota marks a transfer that was cut off at the quota.
+var errQuota = errors.New("the box has used up its quota")
+
+// receive copies what the box sends, within the quota, and returns how much that was.
+func (c *Fetcher) receive(to io.Writer, from io.Reader) (int64, error) {
+	left := max(c.Quota-c.Received, 0)
+	n, err := io.Copy(to, io.LimitReader(from, left+1))
+	if n > left {
+		return n, fmt.Errorf("%w of %s on the host, which the setting box.landingQuota raises", errQuota, text.Bytes(c.Quota))
+	}
+	return n, err
+}
+
+// Fetch brings objects, and all that they lead to, from a repository in the box. It gives them no
+// names. Unless all of them are sound and complete, none enters the host's repository.
+func (c *Fetcher) Fetch(ctx context.Context, repo store.Repo, boxGitDir string, ids []string) error {
+	return c.ExplainQuota(ctx, repo, boxGitDir, ids, c.fetch(ctx, repo, boxGitDir, ids, func() error { return nil }))
+}
+
+// fetch is Fetch with a step that gives the objects names, before `git gc` can remove them.
+func (c *Fetcher) fetch(ctx context.Context, repo store.Repo, boxGitDir string, ids []string, setRefs func() error) error {
+	if i := slices.IndexFunc(ids, func(id string) bool { return !git.IsID(id) }); i >= 0 {
+		return fmt.Errorf("%q is not an object id", ids[i])
+	} else if len(ids) == 0 {
+		return setRefs()
+	}
+	q, err := newQuarantine(repo)
+	if err != nil {
+		return err
+	}
+	defer ondisk.Discard(q.dir)
+
+	args := []string{"fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules", "--no-write-commit-graph", "--stdin"}
+	// The box is told of no commit but its own.
+	args = append(args, "--negotiation-tip="+repo.Refs+"/*")
+	// A ref of another box's whose object is missing must not stop this one.
+	cmd := q.git.WithEnv("GIT_REF_PARANOIA=0").WithConfig("protocol.fd.allow", "always").WithConfig("protocol.version", "2").
+		WithConfig("fetch.fsckObjects", "true").WithConfig("fetch.unpackLimit", "1").Command(ctx, append(args, "fd::3")...)
+	cmd.Stdin = git.Join(ids, '\n')
+	received, err := c.runWithUploadPack(ctx, cmd, boxGitDir)
+	if err != nil {
+		return err
+	}
+	// Git only warns of commits whose parents a shallow box has left out.
+	listed, err := q.newObjects(ctx, ids)
+	if err != nil {
+		return fmt.Errorf("its history is cut off at a commit that the host does not have: %w", err)
+	}
+	if err := c.checkSent(ctx, q, boxGitDir, ids, listed); err != nil {
+		return err
+	}
+	private, err := c.privateObjects(ctx, repo, boxGitDir, listed)
+	if err != nil {
+		return err
+	}
+	c.Received += received
+	return q.accept(ctx, private, setRefs)
+}
+
+// runWithUploadPack runs a git command with the box's upload-pack on descriptor 3.
+func (c *Fetcher) runWithUploadPack(ctx context.Context, cmd *git.Cmd, boxGitDir string) (received int64, err error) {
+	ours, gits, err := socketPair()
+	if err != nil {
+		return 0, err
+	}
+	defer ours.Close()
+	defer gits.Close()
+	cmd.ExtraFiles = []*os.File{gits}
+
+	succeeded := false
+	_, err = repoapi.OpUploadPack.Stream(ctx, c.Client, boxGitDir, func(stream io.ReadWriteCloser) error {
+		if err := errors.Join(cmd.Start(), gits.Close()); err != nil {
+			return err
+		}
+		go func() {
+			defer stream.Close()
+			_, _ = io.Copy(stream, ours) // Git's own result tells of any failure.
+		}()
+		var copyErr error
+		received, copyErr = c.receive(ours, stream)
+		link.CloseWrite(ours)
+		gitErr := cmd.Wait()
+		succeeded = gitErr == nil
+		if errors.Is(copyErr, errQuota) {
+			return copyErr
+		}
+		return gitErr
+	})
+	// A git that has everything already hangs up without a word, which the box takes for a failure.
+	if succeeded {
+		return received, nil
+	}
+	return received, err
+}
+
+// socketPair is used instead of pipes because git can end one direction of a socket while its
+// parent process still holds the descriptor.
+func socketPair() (net.Conn, *os.File, error) {
+	syscall.ForkLock.RLock()
+	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err == nil {
+		syscall.CloseOnExec(fds[0])
+		syscall.CloseOnExec(fds[1])
+	}
+	syscall.ForkLock.RUnlock()
+	if err != nil {
+		return nil, nil, err
+	}
+	ours := os.NewFile(uintptr(fds[0]), "ours")
+	defer ours.Close()
+	conn, err := net.FileConn(ours)
+	return conn, os.NewFile(uintptr(fds[1]), "theirs"), err
+}
+
+// fetchAll fetches the refs of h, and calls setRefs with those whose objects have arrived.
+// One ref that cannot come does not keep the others away.
+func (c *Fetcher) fetchAll(ctx context.Context, repo store.Repo, h repoapi.RepoRefs, setRefs func(map[string]string) error) error {
+	if err := c.fetchLFS(ctx, repo, h); err != nil {
+		return c.ExplainQuota(ctx, repo, h.GitDir, slices.Collect(maps.Values(h.Refs)), err)
+	}
+	together := c.fetchRefs(ctx, repo, h.GitDir, h.Refs, setRefs)
+	if together == nil {
+		return nil
+	}
+	var failures []error
+	for _, name := range slices.Sorted(maps.Keys(h.Refs)) {
+		err := together
+		if len(h.Refs) > 1 {
+			err = c.fetchRefs(ctx, repo, h.GitDir, map[string]string{name: h.Refs[name]}, setRefs)
+		}
+		if err != nil {
+			failures = append(failures, fmt.Errorf("%s: %w", strings.TrimPrefix(name, "heads/"), err))
+		}
+		if ctx.Err() != nil || errors.Is(err, link.ErrLost) {
+			break
+		}
+	}
+	return errors.Join(failures...)
+}
+
+func (c *Fetcher) fetchRefs(ctx context.Context, repo store.Repo, boxGitDir string, refs map[string]string, setRefs func(map[string]string) error) error {
+	for name := range refs {
+		if !git.IsRef(PrivateRefs + name) {
+			return errors.New("git does not accept that name")
+		}
+	}
+	ids := slices.Collect(maps.Values(refs))
+	err := c.fetch(ctx, repo, boxGitDir, ids, func() error { return setRefs(refs) })
+	return c.ExplainQuota(ctx, repo, boxGitDir, ids, err)
+}
+
+// ExplainQuota adds the name of the largest file in the commits that could not land to an error
+// about the quota. It returns any other error as it is.
+func (c *Fetcher) ExplainQuota(ctx context.Context, repo store.Repo, boxGitDir string, commits []string, err error) error {
+	if !errors.Is(err, errQuota) {
+		return err
+	}
+	host, readErr := readHostRefs(ctx, repo)
+	if readErr != nil {
+		return err
+	}
+	largest, askErr := repoapi.OpLargestCommitted.Call(ctx, c.Client, repoapi.CommitRange{GitDir: boxGitDir, Want: commits, Have: slices.Collect(maps.Values(host.refs))})
+	if askErr != nil || len(largest.Name) == 0 {
+		return err
+	}
+	name := text.Line(path.Join(repo.Path, string(largest.Name)))
+	return fmt.Errorf("%w. The largest file that could not land is %.300s (%s)", err, name, text.Bytes(largest.Size))
+}

@@ -1,0 +1,91 @@
+package landing
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"agentbox/internal/guestapi/repoapi"
+	"agentbox/internal/link"
+	"agentbox/internal/store"
+)
+
+// Land brings the box's branches to the host's private refs, and moves the visible branch.
+// If that has to stay behind, held says why.
+func (c *Fetcher) Land(ctx context.Context, repo store.Repo) (held string, err error) {
+	if err := repo.CheckPresent(); err != nil {
+		return "", err
+	}
+	held, err = c.land(ctx, repo)
+	if err == nil || ctx.Err() != nil || errors.Is(err, link.ErrLost) || errors.Is(err, errQuota) {
+		return held, err
+	}
+	// The user's `git gc` may have been in the way, or may have removed objects.
+	interfered := gcRunning(repo)
+	repaired, repairErr := c.Repair(ctx, repo)
+	if repairErr != nil || !repaired && !interfered {
+		return held, errors.Join(err, repairErr)
+	}
+	return c.land(ctx, repo)
+}
+
+func (c *Fetcher) land(ctx context.Context, repo store.Repo) (held string, err error) {
+	box, err := repoapi.OpBranches.Call(ctx, c.Client, repo.Path)
+	if err != nil {
+		return "", err
+	}
+	host, err := readHostRefs(ctx, repo)
+	if err != nil {
+		return "", err
+	}
+	landErr := errors.Join(c.recoverLost(ctx, host), c.landRefs(ctx, host, box))
+	tip, err := host.branchTarget(ctx)
+	if err != nil || tip == "" || tip == host.visible {
+		return "", errors.Join(landErr, err)
+	}
+	held, err = host.moveBranch(ctx, tip)
+	return held, errors.Join(landErr, err)
+}
+
+// landRefs makes the host's landed refs those of the box.
+func (c *Fetcher) landRefs(ctx context.Context, host hostRefs, box repoapi.RepoRefs) error {
+	// Deletions go first, since a new branch may need an old one's name as a folder.
+	deleted := map[string]string{}
+	for name := range host.refs {
+		if IsLanded(name) && box.Refs[name] == "" {
+			deleted[name] = ""
+		}
+	}
+	if err := host.setLanded(ctx, deleted); err != nil {
+		return err
+	}
+	var overLimit error
+	box.Refs, overLimit = host.changedRefs(box.Refs)
+	if len(box.Refs) == 0 {
+		return overLimit
+	}
+	err := c.fetchAll(ctx, host.Repo, box, func(refs map[string]string) error { return host.setLanded(ctx, refs) })
+	return errors.Join(overLimit, err)
+}
+
+// changedRefs returns those of all the box's refs that have to land. If the box has too many, it leaves out the new ones and
+// says so in its error. HEAD and the box's own branch always have a place.
+func (p hostRefs) changedRefs(all map[string]string) (map[string]string, error) {
+	changed := maps.Clone(all)
+	maps.DeleteFunc(changed, func(name, _ string) bool { return !IsLanded(name) })
+	reserved := []string{"HEAD", "heads/" + p.Branch}
+	count := len(changed)
+	for _, name := range reserved {
+		if changed[name] == "" {
+			count++
+		}
+	}
+	maps.DeleteFunc(changed, func(name, id string) bool { return p.refs[name] == id })
+	if count <= maxRefs {
+		return changed, nil
+	}
+	maps.DeleteFunc(changed, func(name, _ string) bool { return p.refs[name] == "" && !slices.Contains(reserved, name) })
+	return changed, fmt.Errorf("the box has %d refs, and at most %d can come to the host: its new branches land once it has deleted some", count, maxRefs)
+}

@@ -1,0 +1,84 @@
+package landing
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+
+	"agentbox/internal/git"
+	"agentbox/internal/guestapi/repoapi"
+	"agentbox/internal/ondisk"
+	"agentbox/internal/store"
+)
+
+// FetchLargeFiles brings the large files of a repository in the box, for a push that cannot wait
+// until they have landed.
+func (c *Fetcher) FetchLargeFiles(ctx context.Context, repo store.Repo, boxGitDir string) error {
+	ids, err := repoapi.OpLFSObjects.Call(ctx, c.Client, boxGitDir)
+	if err != nil {
+		return err
+	}
+	return c.fetchLFS(ctx, repo, repoapi.RepoRefs{GitDir: boxGitDir, LFS: ids})
+}
+
+// fetchLFS copies the large files that the host lacks. Without them, the box's commits would
+// land as pointers to nothing.
+func (c *Fetcher) fetchLFS(ctx context.Context, repo store.Repo, h repoapi.RepoRefs) error {
+	if len(h.LFS) == 0 {
+		return nil
+	}
+	config, err := git.ReadConfig(ctx, repo.Git())
+	if err != nil {
+		return err
+	}
+	// The box's store does not say which of its files only their owner could read.
+	mode := fs.FileMode(0o600)
+	if config.Get("core.sharedrepository") != "umask" && config.Bool("core.sharedrepository", false) {
+		mode = 0o666
+	}
+	for _, id := range h.LFS {
+		if !git.IsLFSID(id) {
+			return fmt.Errorf("the box named %q as a large file", id)
+		}
+		if target := filepath.Join(config.LFSStore(repo.CommonDir), git.LFSObject(id)); !ondisk.Exists(target) {
+			if err := c.fetchLFSObject(ctx, repoapi.LFSRequest{GitDir: h.GitDir, ID: id}, target, mode); err != nil {
+				return fmt.Errorf("fetch the large file %s: %w", id, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (c *Fetcher) fetchLFSObject(ctx context.Context, request repoapi.LFSRequest, target string, mode fs.FileMode) (err error) {
+	if err := os.MkdirAll(filepath.Dir(target), 0o777); err != nil {
+		return err
+	}
+	file, err := renameio.NewPendingFile(target, renameio.WithTempDir(filepath.Dir(target)), renameio.WithPermissions(mode))
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, file.Cleanup()) }()
+
+	digest := sha256.New()
+	var received int64
+	_, err = repoapi.OpLFSObject.Stream(ctx, c.Client, request, func(stream io.ReadWriteCloser) (err error) {
+		received, err = c.receive(io.MultiWriter(file, digest), stream)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if hex.EncodeToString(digest.Sum(nil)) != request.ID {
+		return errors.New("its content does not match its name")
+	}
+	c.Received += received
+	return file.CloseAtomicallyReplace()
+}

@@ -1,0 +1,221 @@
+package landing
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"agentbox/internal/git"
+	"agentbox/internal/guestapi/repoapi"
+	"agentbox/internal/ondisk"
+	"agentbox/internal/privatefile"
+	"agentbox/internal/store"
+	"agentbox/internal/text"
+)
+
+// A box may commit a file that only its owner can read. Its blob then lands in a pack that only the user can read.
+// A .keep file stops `git gc` from copying the blob into a pack that others can, and lists the blobs.
+const (
+	privateKeepHeader = "agentbox: blobs of files that only their owner can read\n"
+	// maxPrivatePacks is how many there may be before they are made into one.
+	maxPrivatePacks = 16
+)
+
+// privateObjects picks, from what `git rev-list --objects` has listed, those whose file is private on the host or in the box.
+func (c *Fetcher) privateObjects(ctx context.Context, repo store.Repo, boxGitDir, listed string) (ids []string, err error) {
+	var objects []repoapi.NamedObject
+	for _, line := range git.Split(listed, '\n') {
+		if id, name, _ := strings.Cut(line, " "); filepath.IsLocal(name) && id != git.FormatOf(id).Hash("blob", nil) {
+			objects = append(objects, repoapi.NamedObject{ID: id, Name: text.Exact(name)})
+		}
+	}
+	if len(objects) == 0 {
+		return nil, nil
+	}
+	ids, err = repoapi.OpPrivateAmong.Stream(ctx, c.Client, boxGitDir, repoapi.WriteRequest(objects))
+	for _, object := range objects {
+		if privatefile.OwnerOnly(repo.WorkTree, string(object.Name)) {
+			ids = append(ids, object.ID)
+		}
+	}
+	return ids, err
+}
+
+// readByOthers reports whether another user could read a pack of the quarantine, once that is in the repository.
+func (q quarantine) readByOthers(pack string) bool {
+	for file, bits := range map[string]fs.FileMode{q.repo.CommonDir: 0o011, q.repoPackPath(""): 0o011, pack: 0o044} {
+		if info, err := os.Stat(file); err == nil && info.Mode()&bits == 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// privatePacks lists the blobs of each private pack of the repository, by its path without an extension.
+func privatePacks(commonDir string) (map[string][]string, error) {
+	packs := map[string][]string{}
+	dir := filepath.Join(commonDir, "objects/pack")
+	keeps, err := fs.Glob(os.DirFS(dir), "*.keep")
+	for _, keep := range keeps {
+		content, readErr := ondisk.ReadOptional(filepath.Join(dir, keep))
+		if ids, found := strings.CutPrefix(string(content), privateKeepHeader); found {
+			packs[filepath.Join(dir, strings.TrimSuffix(keep, ".keep"))] = strings.Fields(ids)
+		} else if !errors.Is(readErr, fs.ErrPermission) {
+			err = errors.Join(err, readErr)
+		}
+	}
+	return packs, err
+}
+
+// PrivateBlobs returns those that have landed in a repository as the content of private files.
+func PrivateBlobs(commonDir string) (map[string]bool, error) {
+	packs, err := privatePacks(commonDir)
+	blobs := map[string]bool{}
+	for _, id := range slices.Concat(slices.Collect(maps.Values(packs))...) {
+		blobs[id] = true
+	}
+	return blobs, err
+}
+
+// AddPrivateBlobs copies those of the blobs that a repository lacks into a private pack there.
+func AddPrivateBlobs(ctx context.Context, from, to git.Repo, commonDir string, ids []string) error {
+	objects, err := git.LookupObjects(ctx, to.WithEnv("GIT_NO_LAZY_FETCH=1"), ids...)
+	var missing []string
+	for i, object := range objects {
+		if object.ID == "" {
+			missing = append(missing, ids[i])
+		}
+	}
+	if len(missing) == 0 || err != nil {
+		return err
+	}
+	dir, err := os.MkdirTemp(filepath.Join(commonDir, "objects"), "tmp_agentbox")
+	if err != nil {
+		return err
+	}
+	defer ondisk.Discard(dir)
+	var pack bytes.Buffer
+	if err := git.PackObjects(ctx, from, false, missing, &pack, "--stdout"); err != nil {
+		return err
+	}
+	q := quarantine{repo: store.Repo{CommonDir: commonDir}, dir: dir, git: to.WithObjectDir(dir)}
+	if _, err := q.git.Pipe(ctx, &pack, "unpack-objects", "-q"); err != nil {
+		return err
+	}
+	_, err = q.addPrivatePack(ctx, missing)
+	return err
+}
+
+// acceptPrivate moves the given objects from the quarantine's packs into a private pack of the repository. So it does
+// with those that are in one already: git completes a pack with the objects that its deltas are based on.
+func (q quarantine) acceptPrivate(ctx context.Context, ids []string) error {
+	earlier, err := privatePacks(q.repo.CommonDir)
+	if err != nil || len(ids)+len(earlier) == 0 {
+		return err
+	}
+	private := map[string]bool{}
+	for _, id := range slices.Concat(ids, slices.Concat(slices.Collect(maps.Values(earlier))...)) {
+		private[id] = true
+	}
+	indexes, err := fs.Glob(os.DirFS(q.dir), "pack/*.idx")
+	for _, index := range indexes {
+		if pack := filepath.Join(q.dir, strings.TrimSuffix(index, ".idx")); q.readByOthers(pack + ".pack") {
+			err = errors.Join(err, q.splitPack(ctx, pack, private))
+		}
+	}
+	if err != nil || len(earlier) < maxPrivatePacks {
+		return err
+	}
+	return q.joinPrivatePacks(ctx, earlier)
+}
+
+func (q quarantine) splitPack(ctx context.Context, pack string, private map[string]bool) error {
+	packed, err := listPack(ctx, q.git, pack+".idx")
+	if err != nil {
+		return err
+	}
+	ids := map[bool][]string{}
+	for _, id := range packed {
+		ids[private[id]] = append(ids[private[id]], id)
+	}
+	if len(ids[true]) == 0 {
+		return nil
+	}
+	if _, err := q.addPrivatePack(ctx, ids[true]); err != nil {
+		return err
+	}
+	rest, err := q.writePack(ctx, ids[false], "pack")
+	if err == nil && ondisk.Exists(pack+".promisor") {
+		err = os.Rename(pack+".promisor", rest+".promisor")
+	}
+	return errors.Join(err, removePack(pack))
+}
+
+// writePack packs exactly these objects in a folder of the quarantine, and returns the pack's path without an extension.
+func (q quarantine) writePack(ctx context.Context, ids []string, folder string) (string, error) {
+	prefix := filepath.Join(q.dir, folder, "pack")
+	if err := os.MkdirAll(filepath.Dir(prefix), 0o700); err != nil {
+		return "", err
+	}
+	repo := q.git.WithConfig("pack.packSizeLimit", "0")
+	hash, err := repo.Pipe(ctx, git.Join(ids, '\n'), "pack-objects", "-q", "--window=0", "--delta-base-offset", prefix)
+	return prefix + "-" + strings.TrimSpace(hash), err
+}
+
+func (q quarantine) addPrivatePack(ctx context.Context, ids []string) (admitted string, err error) {
+	pack, err := q.writePack(ctx, ids, "private")
+	if err != nil {
+		return "", err
+	}
+	admitted = q.repoPackPath(filepath.Base(pack))
+	if err := errors.Join(os.MkdirAll(q.repoPackPath(""), 0o777), os.WriteFile(pack+".keep", append([]byte(privateKeepHeader), git.Lines(ids)...), 0o400)); err != nil {
+		return "", err
+	}
+	// Git takes a pack to exist once its index does.
+	for _, extension := range []string{".keep", ".pack", ".idx"} {
+		if err := os.Chmod(pack+extension, 0o400); err != nil {
+			return "", err
+		}
+		if err := os.Rename(pack+extension, admitted+extension); err != nil {
+			return "", err
+		}
+	}
+	return admitted, nil
+}
+
+func (q quarantine) joinPrivatePacks(ctx context.Context, packs map[string][]string) error {
+	ids := slices.Concat(slices.Collect(maps.Values(packs))...)
+	slices.Sort(ids)
+	objects, err := git.LookupObjects(ctx, q.git.WithEnv("GIT_NO_LAZY_FETCH=1"), slices.Compact(ids)...)
+	if err != nil {
+		return err
+	}
+	var present []string
+	for _, object := range objects {
+		if object.ID != "" {
+			present = append(present, object.ID)
+		}
+	}
+	joined, err := q.addPrivatePack(ctx, present)
+	if err != nil {
+		return err
+	}
+	delete(packs, joined)
+	for pack := range packs {
+		err = errors.Join(err, removePack(pack))
+	}
+	return err
+}
+
+func removePack(pack string) (err error) {
+	for _, extension := range []string{".idx", ".pack", ".rev", ".keep"} {
+		err = errors.Join(err, os.RemoveAll(pack+extension))
+	}
+	return err
+}

@@ -1,0 +1,62 @@
+package landing
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"agentbox/internal/git"
+	"agentbox/internal/guestapi/repoapi"
+	"agentbox/internal/link"
+	"agentbox/internal/store"
+)
+
+// tipsList lists each commit that the box's branch was at, here or at a remote. A reflog would expire.
+const tipsList = "own-tips"
+
+// RecordTips records that the box's branch was at a commit, so that a later push may replace it.
+func RecordTips(repo store.Repo, commits ...string) error {
+	if len(commits) == 0 {
+		return nil
+	}
+	return appendToList(repo, tipsList, commits...)
+}
+
+// DropsOthers reports whether replacing old with commit at a remote would drop commits that were
+// never on the box's branch. It also describes up to limit of them, if the host has them.
+func DropsOthers(ctx context.Context, repo store.Repo, old, commit string, limit int) (drops bool, described []string, err error) {
+	own, err := readList(repo, tipsList)
+	if err != nil || slices.Contains(own, old) {
+		return false, nil, err
+	}
+	host := repo.Git().WithEnv("GIT_NO_REPLACE_OBJECTS=1", "GIT_NO_LAZY_FETCH=1")
+	// The host has all that was ever on the branch.
+	present, err := git.Resolve(ctx, host, old+"^{commit}")
+	if err != nil || present == "" {
+		return true, nil, err
+	}
+	revisions := []string{old}
+	for _, kept := range append(own, commit, repo.Refs+"/"+StartRef, repo.Refs+"/heads/"+repo.Branch) {
+		revisions = append(revisions, "^"+kept)
+	}
+	described, err = git.DescribeCommits(ctx, host, limit, git.Join(revisions, '\n'), "--ignore-missing", "--stdin")
+	return len(described) > 0, described, err
+}
+
+// RecordedTips lists the commits that RecordTips was given.
+func RecordedTips(repo store.Repo) ([]string, error) { return readList(repo, tipsList) }
+
+// UnpushedSubmodules finds what `git push --recurse-submodules=check` of a commit would refuse in the box.
+func UnpushedSubmodules(ctx context.Context, client *link.Client, repo store.Repo, commit, remote string) ([]repoapi.Unpushed, error) {
+	found, err := repoapi.OpUnpushed.Call(ctx, client, repoapi.UnpushedRequest{Path: repo.Path, Commit: commit, Remote: remote})
+	if len(found) > repoapi.MaxRepos {
+		return nil, fmt.Errorf("the box has more than %d submodules with unpushed commits", repoapi.MaxRepos)
+	}
+	for _, submodule := range found {
+		if len(submodule.Commits) == 0 || slices.ContainsFunc(submodule.Commits, func(id string) bool { return !git.IsID(id) }) {
+			return nil, errors.New("the box's list of submodules is malformed")
+		}
+	}
+	return found, err
+}

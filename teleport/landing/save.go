@@ -1,0 +1,141 @@
+package landing
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"agentbox/internal/git"
+	"agentbox/internal/guestapi/repoapi"
+	"agentbox/internal/link"
+	"agentbox/internal/privatefile"
+	"agentbox/internal/store"
+	"agentbox/internal/text"
+)
+
+// SavedRefs starts the names of the refs that keep the work of boxes that are gone.
+const SavedRefs = "refs/agentbox-saved/"
+
+func newSaveRequest(ctx context.Context, box store.Box) (repoapi.SaveRequest, error) {
+	request := repoapi.SaveRequest{Repos: map[string]repoapi.HostRepo{}}
+	for i, repo := range box.Repos {
+		known := repoapi.HostRepo{Base: repo.Base, SHA256: git.FormatOf(repo.Base) == git.SHA256, Gone: repo.Gone()}
+		if known.Gone && i == 0 {
+			return request, repo.CheckPresent()
+		}
+		if !known.Gone {
+			pinned, err := git.ListRefs(ctx, repo.Git(), repo.Refs+"/"+StartRef, repo.Refs+"/"+TrackingRefs)
+			if err != nil {
+				return request, err
+			}
+			known.Pinned = slices.Collect(maps.Values(pinned))
+			if err := readFilters(ctx, repo.Git(), &known); err != nil {
+				return request, err
+			}
+			// A box from an earlier release has not noted which of its files arrived so.
+			status, _ := git.Status(ctx, repo.Git().WithoutFilters(known.Filters)) // A checkout that git cannot read must not keep the box from being saved.
+			for _, change := range status {
+				if privatefile.OwnerOnly(repo.WorkTree, change.Path()) {
+					known.Private = append(known.Private, text.Exact(change.Path()))
+				}
+			}
+		}
+		request.Repos[repo.Path] = known
+	}
+	return request, nil
+}
+
+// Omissions says what saving the box would leave out now. It does not disturb the box.
+func Omissions(ctx context.Context, client *link.Client, box store.Box) ([]repoapi.Omission, error) {
+	request, err := newSaveRequest(ctx, box)
+	if err != nil {
+		return nil, err
+	}
+	report, err := repoapi.OpOmissions.Stream(ctx, client, link.None{}, repoapi.WriteRequest(request))
+	return report.Omitted, err
+}
+
+// CommitAll has the box commit all of its work, and lists its repositories. Last is set if it is being destroyed.
+func (c *Fetcher) CommitAll(ctx context.Context, box store.Box, last bool) ([]repoapi.RepoWork, error) {
+	request, err := newSaveRequest(ctx, box)
+	if err != nil {
+		return nil, err
+	}
+	request.Last = last
+	holdings, err := repoapi.OpCommitAll.Stream(ctx, c.Client, link.None{}, repoapi.WriteRequest(request))
+	if err != nil {
+		return nil, err
+	}
+	if len(holdings) > 2*repoapi.MaxRepos {
+		return nil, fmt.Errorf("the box holds more than %d repositories", 2*repoapi.MaxRepos)
+	}
+	for _, h := range holdings {
+		if slices.ContainsFunc(h.Shallow, func(id string) bool { return !git.IsID(id) }) {
+			return nil, errors.New("the box named something other than a commit as the end of its history")
+		}
+	}
+	return holdings, nil
+}
+
+// SaveRefs makes the host's refs under prefix point where those of h do. Earlier counts those that the box has saved in
+// the repository already. If there are too many, it takes the tags out of h: the archive has them too.
+func (c *Fetcher) SaveRefs(ctx context.Context, repo store.Repo, prefix string, h repoapi.RepoWork, earlier int) error {
+	if earlier+len(h.Refs) > maxRefs {
+		maps.DeleteFunc(h.Refs, func(name, _ string) bool { return strings.HasPrefix(name, "tags/") })
+	}
+	if count := earlier + len(h.Refs); count > maxRefs {
+		return fmt.Errorf("the box has %d refs, and at most %d can come to the host", count, maxRefs)
+	}
+	return c.fetchAll(ctx, repo, repoapi.RepoRefs{GitDir: h.GitDir, Refs: h.Refs, LFS: h.LFS}, func(refs map[string]string) error {
+		return git.SetRefs(ctx, repo.Git(), Prefixed(prefix, refs))
+	})
+}
+
+// Prefixed puts a prefix and a slash before each name.
+func Prefixed(prefix string, refs map[string]string) map[string]string {
+	prefixed := map[string]string{}
+	for name, id := range refs {
+		prefixed[prefix+"/"+name] = id
+	}
+	return prefixed
+}
+
+// Archive writes all that the last Holdings did not hold. The host never unpacks it.
+func (c *Fetcher) Archive(ctx context.Context, to io.Writer) (repoapi.FileReport, error) {
+	limit := c.Quota + repoapi.MaxIgnoredBytes
+	return repoapi.OpArchive.Stream(ctx, c.Client, link.None{}, func(stream io.ReadWriteCloser) error {
+		n, err := io.Copy(to, io.LimitReader(stream, limit+1))
+		if n > limit {
+			return fmt.Errorf("its private files come to more than %s, which the setting box.landingQuota raises", text.Bytes(limit))
+		}
+		return err
+	})
+}
+
+// RemoveRefLocks removes what a killed git has left under a prefix that only the caller writes to.
+func RemoveRefLocks(repo store.Repo, prefix string) error {
+	return git.RemoveLocks(filepath.Join(repo.CommonDir, prefix))
+}
+
+func readFilters(ctx context.Context, repo git.Repo, k *repoapi.HostRepo) error {
+	config, err := git.ReadConfig(ctx, repo)
+	k.Filters = config.Filters()
+	if len(k.Filters) == 0 {
+		return err
+	}
+	// A checkout that git cannot read must not keep the box from being saved.
+	tracked, _ := repo.Pipe(ctx, nil, "ls-files", "-z")
+	filters, _ := git.FiltersOf(ctx, repo, git.Split(tracked, 0))
+	k.Filtered = map[text.Exact]string{}
+	for name, filter := range filters {
+		if slices.Contains(k.Filters, filter) {
+			k.Filtered[text.Exact(name)] = filter
+		}
+	}
+	return nil
+}

@@ -1,0 +1,114 @@
+package landing
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"agentbox/internal/git"
+	"agentbox/internal/guestapi/repoapi"
+	"agentbox/internal/link"
+	"agentbox/internal/store"
+	"agentbox/internal/text"
+)
+
+// Snapshot brings the present files of a repository in the box into the object folder dir, and not
+// into the user's repository, whose commits in have need not be sent. With largeFiles, the files
+// of LFS come too, and stay.
+func (c *Fetcher) Snapshot(ctx context.Context, repo store.Repo, have []string, dir string, largeFiles bool) (repoapi.Snapshot, error) {
+	var answer repoapi.SnapshotAnswer
+	err := c.receivePack(ctx, repo, dir, func(receive func(io.ReadWriteCloser) error) (err error) {
+		answer, err = repoapi.OpSnapshot.Stream(ctx, c.Client, repoapi.SnapshotRequest{Path: repo.Path, Have: have, Store: largeFiles}, receive)
+		return err
+	})
+	if errors.Is(err, errQuota) {
+		return repoapi.Snapshot{}, c.nameLargest(ctx, repo, err)
+	} else if err != nil || answer.Work == "" {
+		return repoapi.Snapshot{}, err
+	}
+	ids := append([]string{answer.Work}, answer.Merging...)
+	if answer.Head != "" {
+		ids = append(ids, answer.Head)
+	}
+	if i := slices.IndexFunc(ids, func(id string) bool { return !git.IsID(id) || len(id) != len(repo.Base) }); i >= 0 {
+		return repoapi.Snapshot{}, fmt.Errorf("the box answered %q for a commit", ids[i])
+	}
+	if largeFiles {
+		err = c.FetchLargeFiles(ctx, repo, answer.GitDir)
+	}
+	return answer.Snapshot, err
+}
+
+func (c *Fetcher) nameLargest(ctx context.Context, repo store.Repo, quotaErr error) error {
+	if repo.Problem != "" {
+		quotaErr = fmt.Errorf("%w\nNot landed: %s", quotaErr, repo.Problem)
+	}
+	largest, err := repoapi.OpLargest.Call(ctx, c.Client, repo.Path)
+	if err != nil || largest.Name == "" {
+		return quotaErr
+	}
+	return fmt.Errorf("%w\nIts largest uncommitted file is %.300s (%s): have the box ignore or remove it",
+		quotaErr, text.Line(path.Join(repo.Path, string(largest.Name))), text.Bytes(largest.Size))
+}
+
+// FetchBase brings the commit of the files as they were teleported into the object folder dir.
+func (c *Fetcher) FetchBase(ctx context.Context, repo store.Repo, dir string) error {
+	// These files are the user's own, so what the box has landed does not count against them.
+	own := Fetcher{Client: c.Client, Quota: c.Quota}
+	err := own.receivePack(ctx, repo, dir, func(receive func(io.ReadWriteCloser) error) error {
+		_, err := repoapi.OpBase.Stream(ctx, c.Client, repoapi.BaseRequest{Path: repo.Path, Base: repo.Base, Start: repo.Start}, receive)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return WithObjectDir(repo, dir).Run(ctx, "cat-file", "-e", repo.Base+"^{tree}")
+}
+
+// receivePack has git check the pack that request streams, and puts it in the object folder dir.
+// The pack is bounded by what is left of the quota, and does not use it up.
+func (c *Fetcher) receivePack(ctx context.Context, repo store.Repo, dir string, request func(receive func(io.ReadWriteCloser) error) error) error {
+	if err := os.MkdirAll(filepath.Join(dir, "pack"), 0o700); err != nil {
+		return err
+	}
+	file, err := os.Create(filepath.Join(dir, "pack", "pack-"+store.NewID()+".pack"))
+	if err != nil {
+		return err
+	}
+	var size int64
+	err = request(func(stream io.ReadWriteCloser) (err error) {
+		size, err = c.receive(file, stream)
+		return err
+	})
+	if err := errors.Join(err, file.Close()); err != nil {
+		return err
+	}
+	if size == 0 {
+		return os.Remove(file.Name())
+	}
+	return WithObjectDir(repo, dir).WithConfig("core.fsync", "none").Run(ctx, "index-pack", "--fsck-objects", file.Name())
+}
+
+// Present returns those of the names that are files in the box, whatever its git makes of them.
+func (c *Fetcher) Present(ctx context.Context, repo store.Repo, names []text.Exact) ([]text.Exact, error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+	return repoapi.OpPresent.Stream(ctx, c.Client, repo.Path, repoapi.WriteRequest(names))
+}
+
+const maxEnvFiles = 200
+
+// IgnoredFiles reads the box's ignored env files, and its agentbox.yaml if that is ignored.
+func IgnoredFiles(ctx context.Context, client *link.Client, repo store.Repo) ([]repoapi.IgnoredFile, error) {
+	files, err := repoapi.OpIgnoredFiles.Call(ctx, client, repo.Path)
+	if len(files) > maxEnvFiles {
+		return nil, fmt.Errorf("the box has more than %d env files", maxEnvFiles)
+	}
+	return slices.DeleteFunc(files, func(file repoapi.IgnoredFile) bool { return !repoapi.IsDownloadable(string(file.Name)) }), err
+}

@@ -1,0 +1,99 @@
+package teleport
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"agentbox/internal/git"
+	"agentbox/internal/store"
+	"agentbox/teleport/landing"
+)
+
+// assignNames chooses the branch and the private refs. Worktrees of one repository need one each.
+func (c *Capture) assignNames(k *checkout, usersBranch string) {
+	k.Branch = "agentbox/" + c.options.Name
+	k.Refs = landing.PrivateRefs + c.options.Name
+	k.Owned = true
+	twins := 0
+	for _, other := range c.checkouts {
+		if other.CommonDir == k.CommonDir {
+			twins++
+		}
+	}
+	if twins > 0 {
+		// A box's name has no plus sign, so these are no other box's.
+		k.Branch, k.Refs = fmt.Sprint(k.Branch, "+", twins+1), fmt.Sprint(k.Refs, "+", twins+1)
+	} else if usersBranch != "" && !k.Plain {
+		k.Branch = usersBranch
+		k.Owned = false
+	}
+}
+
+// Renamed is a repository of the box oldName as it is for a box of another name.
+func Renamed(repo store.Repo, oldName, name string) store.Repo {
+	suffix := strings.TrimPrefix(repo.Refs, landing.PrivateRefs+oldName)
+	repo.Refs = landing.PrivateRefs + name + suffix
+	if repo.Owned {
+		repo.Branch = "agentbox/" + name + suffix
+	}
+	return repo
+}
+
+// Claim makes the box's branch in each repository, and pins the commits that it starts with.
+func (c *Capture) Claim(ctx context.Context) error {
+	for _, k := range c.checkouts {
+		if err := landing.Claim(ctx, k.Repo, k.history.tracking); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// CheckNames refuses a repository whose branch or private refs cannot be made.
+func CheckNames(ctx context.Context, repo store.Repo) error {
+	refs, err := readRefs(ctx, repo)
+	if err != nil {
+		return err
+	}
+	return checkNames(repo, nil, refs)
+}
+
+func checkNames(repo store.Repo, config git.Config, refs []ref) error {
+	branch := "refs/heads/" + repo.Branch
+	for _, r := range refs {
+		short := strings.TrimPrefix(r.name, "refs/heads/")
+		remote := remoteWithBranch(config, r.name, repo.Branch)
+		switch {
+		case repo.Owned && strings.EqualFold(r.name, branch):
+			return fmt.Errorf("the branch %s already exists\nChoose another name for the box, or carry on there with `-b %[1]s`", short)
+		case repo.Owned && (strings.HasPrefix(branch, r.name+"/") || strings.HasPrefix(r.name, branch+"/")):
+			return fmt.Errorf("git cannot make the branch %s beside your branch %s\n"+
+				"Rename yours with `git branch -m`, or work on a branch of your own with -b", repo.Branch, short)
+		case repo.Owned && remote != "":
+			return &RemoteBranchError{Remote: remote, Branch: repo.Branch}
+		case strings.HasPrefix(r.name, repo.Refs+"/"):
+			return fmt.Errorf("%s/ holds the refs of another box of that name\nChoose another name, or run `agentbox prune`", repo.Refs)
+		}
+	}
+	return nil
+}
+
+// RemoteBranchError refuses a box whose branch a remote is known to have already.
+type RemoteBranchError struct{ Remote, Branch string }
+
+func (e *RemoteBranchError) Error() string {
+	return fmt.Sprintf("the remote %s already has a branch %s, which this box's pushes would collide with\n"+
+		"Choose another name for the box. If the branch is gone from there, run `git fetch --prune %[1]s`", e.Remote, e.Branch)
+}
+
+// remoteWithBranch returns the remote's name, if ref tracks the box's branch there.
+func remoteWithBranch(config git.Config, ref, branch string) string {
+	rest, tracks := strings.CutPrefix(ref, "refs/remotes/")
+	remote, sameBranch := strings.CutSuffix(rest, "/"+branch)
+	// In origin/old/agentbox/x, the remote is not origin/old.
+	if !tracks || !sameBranch || strings.Contains(remote, "/") && config.Get("remote."+remote+".url") == "" {
+		return ""
+	}
+	return remote
+}

@@ -1,0 +1,94 @@
+package teleport
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"agentbox/internal/git"
+	"agentbox/internal/guestapi/repoapi"
+	"agentbox/internal/ondisk"
+	"agentbox/internal/privatefile"
+	"agentbox/internal/store"
+)
+
+// EnvFiles finds the project's env files that git ignores, outside dependency folders.
+func EnvFiles(ctx context.Context, state store.Store, project Project) ([]string, error) {
+	var candidates []string
+	err := filepath.WalkDir(project.Root, func(file string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			// A folder that cannot be read has nothing to offer.
+		case entry.IsDir() && file != project.Root && (slices.Contains(repoapi.DependencyFolders, entry.Name()) || file == state.Path()):
+			return fs.SkipDir
+		case privatefile.IsEnvFile(file):
+			if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() {
+				candidates = append(candidates, strings.TrimPrefix(file, project.Root+"/"))
+			}
+		}
+		return ctx.Err()
+	})
+	if err != nil {
+		return nil, err
+	}
+	return project.ignored(ctx, state, candidates)
+}
+
+// Included finds the ignored files and folders that the patterns of a .worktreeinclude file select.
+func Included(ctx context.Context, state store.Store, project Project) ([]string, error) {
+	const patterns = ".worktreeinclude"
+	if info, err := os.Lstat(filepath.Join(project.Root, patterns)); err != nil || !info.Mode().IsRegular() {
+		return nil, nil //nolint:nilerr // Most projects have none.
+	}
+	top, err := project.repo(ctx, state)
+	if err != nil {
+		return nil, err
+	}
+	out, err := top.Git().Pipe(ctx, nil, "ls-files", "-z", "--others", "--ignored", "--directory", "--exclude-from="+patterns)
+	if err != nil {
+		return nil, err
+	}
+	found, err := project.ignored(ctx, state, git.Split(out, 0))
+	// Git may list a folder and what is in it too.
+	var outermost []string
+	for _, name := range found {
+		if n := len(outermost); n == 0 || !strings.HasPrefix(name, outermost[n-1]+"/") {
+			outermost = append(outermost, strings.TrimSuffix(name, "/"))
+		}
+	}
+	return outermost, err
+}
+
+// ignored keeps those of names that are ignored, by the project's repository or by one inside it.
+func (p Project) ignored(ctx context.Context, state store.Store, names []string) (found []string, err error) {
+	byRepo := map[string][]string{}
+	for _, name := range names {
+		dir := filepath.Dir(strings.TrimSuffix(name, "/"))
+		for dir != "." && !ondisk.Exists(filepath.Join(p.Root, dir, ".git")) {
+			dir = filepath.Dir(dir)
+		}
+		byRepo[dir] = append(byRepo[dir], "./"+strings.TrimPrefix(name, dir+"/"))
+	}
+	for dir, names := range byRepo {
+		repo := git.Repo{Dir: filepath.Join(p.Root, dir)}
+		if dir == "." {
+			top, err := p.repo(ctx, state)
+			if err != nil {
+				return nil, err
+			}
+			repo = top.Git()
+		}
+		out, err := repo.Pipe(ctx, git.Join(names, 0), "check-ignore", "-z", "--stdin")
+		if err != nil && git.ExitCode(err) != 1 {
+			return nil, err
+		}
+		for _, name := range git.Split(out, 0) {
+			found = append(found, strings.TrimPrefix(dir+"/", "./")+strings.TrimPrefix(name, "./"))
+		}
+	}
+	slices.Sort(found)
+	return found, nil
+}

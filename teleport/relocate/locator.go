@@ -1,0 +1,199 @@
+// Package relocate finds a box's repositories after the user has moved, copied or cloned them again.
+package relocate
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"agentbox/internal/git"
+	"agentbox/internal/ondisk"
+	"agentbox/internal/store"
+	"agentbox/teleport/landing"
+)
+
+// Locator finds the repositories of boxes after the user has moved them, or removed a linked
+// worktree. It changes nothing, and remembers what git told it, so it serves one command.
+type Locator struct {
+	Store store.Store
+	// Dir is where the user is, and so where a moved repository may be. It may be empty.
+	Dir string
+
+	checkouts map[string]git.Location
+	refs      map[string]map[string]string
+}
+
+// InPlace reports whether a box's repositories are where its record says, and marked. It starts no git.
+func (l *Locator) InPlace(box store.Box) bool {
+	i := markedRepo(box)
+	if i < 0 {
+		return true
+	}
+	if box.Repos[i].Replaced || !isMarked(l.Store, box.Repos[i], box.ID) || !hasCheckout(box.Repos[i]) {
+		return false
+	}
+	if box.LeftWorktree != "" && (!ondisk.Exists(box.LeftWorktree) || inLinkedCheckout(l.Dir)) {
+		return false
+	}
+	return !slices.ContainsFunc(box.Repos[i+1:], hasOtherGitDir)
+}
+
+// inLinkedCheckout reports whether dir or a folder above it has a .git that is a file, as a linked worktree has.
+func inLinkedCheckout(dir string) bool {
+	for ; filepath.IsAbs(dir) && dir != "/"; dir = filepath.Dir(dir) {
+		if info, err := os.Stat(filepath.Join(dir, ".git")); err == nil && !info.IsDir() {
+			return true
+		}
+	}
+	return false
+}
+
+// hasCheckout reports whether the work tree of a repository that exists does too.
+func hasCheckout(repo store.Repo) bool {
+	switch {
+	case repo.CommonDir == repo.WorkTree+"/.git":
+		return true
+	case repo.GitDir == repo.CommonDir:
+		return ondisk.Exists(repo.WorkTree)
+	}
+	return ondisk.Exists(repo.GitDir) && ondisk.Exists(filepath.Join(repo.WorkTree, ".git"))
+}
+
+// hasOtherGitDir reports whether a checkout is still there, but its objects are not where they were.
+func hasOtherGitDir(repo store.Repo) bool {
+	return !ondisk.Exists(filepath.Join(repo.CommonDir, "objects")) && ondisk.Exists(filepath.Join(repo.WorkTree, ".git"))
+}
+
+// Locate returns a living box's record as it should be now. If its repository cannot be found, the
+// paths stay, and Replaced says whether another repository is there.
+func (l *Locator) Locate(ctx context.Context, box store.Box) (_ store.Box, found bool, err error) {
+	return l.locate(ctx, box, func(candidate store.Repo) (bool, error) { return l.belongs(ctx, box, candidate) })
+}
+
+// LocateSaved is Locate for a box that has been destroyed. Its repository is the one that has refs
+// under its prefix. prefixes has one for each of the box's repositories.
+func (l *Locator) LocateSaved(ctx context.Context, box store.Box, prefixes []string) (_ store.Box, found bool, err error) {
+	return l.locate(ctx, box, func(candidate store.Repo) (bool, error) {
+		refs, err := l.refsIn(ctx, candidate)
+		return hasPrefixed(refs, prefixes[markedRepo(box)]+"/"), err
+	})
+}
+
+// locate tries the recorded place first, so that no copy takes a box from a repository that has not moved.
+func (l *Locator) locate(ctx context.Context, box store.Box, belongs func(store.Repo) (bool, error)) (store.Box, bool, error) {
+	i := markedRepo(box)
+	if i < 0 {
+		return box, true, nil
+	}
+	recorded := box.Repos[i]
+	nearby := slices.Concat(l.checkoutsAbove(ctx, l.Dir, recorded.Path), l.checkoutsAbove(ctx, box.Project, recorded.Path))
+	for _, place := range append([]git.Location{locationOf(recorded)}, nearby...) {
+		candidate := recorded
+		candidate.CommonDir = place.CommonDir
+		if !ondisk.Exists(filepath.Join(candidate.CommonDir, "objects")) {
+			continue
+		}
+		if ours, err := belongs(candidate); err != nil {
+			return box, false, err
+		} else if !ours {
+			continue
+		}
+		if moved, found := l.moveTo(ctx, box, candidate.CommonDir, nearby); found {
+			return moved, true, nil
+		}
+	}
+	box.Repos = slices.Clone(box.Repos)
+	for j := range box.Repos {
+		box.Repos[j].Replaced = ondisk.Exists(recorded.GitDir) && ondisk.Exists(recorded.WorkTree)
+	}
+	return box, false, nil
+}
+
+// belongs reports whether candidate, of which only CommonDir has been located, is a living box's repository.
+func (l *Locator) belongs(ctx context.Context, box store.Box, candidate store.Repo) (bool, error) {
+	known, link := originalOf(l.Store, box.ID)
+	marker, err := os.Stat(markerPath(candidate, box.ID))
+	if known == stillExists {
+		return err == nil && os.SameFile(marker, link), nil
+	} else if err == nil {
+		return true, nil
+	}
+	if MarkedBox(candidate) != "" {
+		return false, nil // These are the refs of another box of the same name.
+	}
+
+	refs, err := l.refsIn(ctx, candidate)
+	if err != nil {
+		return false, err
+	}
+	atRecordedPath := candidate.CommonDir == box.Repos[markedRepo(box)].CommonDir
+	switch {
+	case candidate.Start == "":
+		return hasPrefixed(refs, candidate.Refs+"/") || atRecordedPath && known == neverMarked, nil
+	case refs[candidate.Refs+"/"+landing.StartRef] == candidate.Start:
+		return true, nil
+	case atRecordedPath && (known == deleted || known == neverMarked && len(refs) > 0 && !candidate.Replaced):
+		// The user has deleted the repository and cloned it again. Or only this box's refs are
+		// missing, which is not so in a clone.
+		return git.HasAll(ctx, bare(candidate), []string{candidate.Start})
+	}
+	return false, nil
+}
+
+// bare runs git in a repository whose checkout is not known.
+func bare(repo store.Repo) git.Repo { return git.Repo{Dir: repo.CommonDir, GitDir: repo.CommonDir} }
+
+func hasPrefixed(refs map[string]string, prefix string) bool {
+	for name := range refs {
+		if strings.HasPrefix(name, prefix) {
+			return true
+		}
+	}
+	return false
+}
+
+// refsIn lists a repository's private and saved refs.
+func (l *Locator) refsIn(ctx context.Context, repo store.Repo) (map[string]string, error) {
+	if refs, known := l.refs[repo.CommonDir]; known {
+		return refs, nil
+	}
+	refs, err := git.ListRefs(ctx, bare(repo), landing.PrivateRefs, landing.SavedRefs)
+	if err != nil {
+		return nil, err
+	}
+	if l.refs == nil {
+		l.refs = map[string]map[string]string{}
+	}
+	l.refs[repo.CommonDir] = refs
+	return refs, nil
+}
+
+// checkoutsAbove lists the checkouts at path in dir and in each folder above it.
+func (l *Locator) checkoutsAbove(ctx context.Context, dir, path string) (found []git.Location) {
+	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+		dir = resolved
+	}
+	for ; filepath.IsAbs(dir) && dir != "/"; dir = filepath.Dir(dir) {
+		if checkout, ok := l.checkoutAt(ctx, filepath.Join(dir, path)); ok {
+			found = append(found, checkout)
+		}
+	}
+	return found
+}
+
+// checkoutAt locates the checkout whose top is dir. One that git cannot read counts as none.
+func (l *Locator) checkoutAt(ctx context.Context, dir string) (git.Location, bool) {
+	checkout, known := l.checkouts[dir]
+	if !known {
+		if located, found, err := git.LocateTop(ctx, dir); found && err == nil {
+			checkout = located
+		}
+		if l.checkouts == nil {
+			l.checkouts = map[string]git.Location{}
+		}
+		l.checkouts[dir] = checkout
+	}
+	return checkout, checkout.WorkTree != ""
+}
