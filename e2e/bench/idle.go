@@ -9,11 +9,11 @@ import (
 	"agentbox/e2e/rig"
 )
 
-// restFor is how long processes are left alone before they count as idle.
-const restFor = 15 * time.Second
+// idleAfter is how long processes are left alone before they count as idle.
+const idleAfter = 15 * time.Second
 
 var idleRows = []row{
-	{name: "idle memory of the relay and its keeper, 50 boxes", maxMemory: 50e6, peak: idleRelay},
+	{name: "idle memory of the relay and its parent, 50 boxes", maxMemory: 50e6, peak: idleRelay},
 	{name: "idle memory of the guest", maxMemory: 20e6, peak: idleGuest},
 }
 
@@ -35,7 +35,7 @@ func idleRelay(t rig.T, w *rig.World) int64 {
 		app.Create(fmt.Sprint("b", i))
 	}
 	defer app.Sh("seq 0 49 | xargs -P 8 -I N agentbox destroy -y --discard bN")
-	time.Sleep(restFor)
+	time.Sleep(idleAfter)
 	var relay struct{ PID int }
 	app.TryAgentbox("relay", "status", "--json").JSON(&relay)
 	return proportional(t, app.Sh(fmt.Sprintf("grep -h ^Pss: /proc/{%d,%d}/smaps_rollup", relay.PID, listProcesses(t, app)[relay.PID].parent)))
@@ -45,6 +45,6 @@ func idleRelay(t rig.T, w *rig.World) int64 {
 func idleGuest(t rig.T, w *rig.World) int64 {
 	app := w.Project("app")
 	container := "agentbox-" + app.Create("bench").Status().ID
-	time.Sleep(restFor)
+	time.Sleep(idleAfter)
 	return proportional(t, app.Sh("for pid in $(docker top "+container+" -o pid,comm | awk '/agentbox/ {print $1}'); do grep ^Pss: /proc/$pid/smaps_rollup; done"))
 }

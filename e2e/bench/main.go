@@ -14,7 +14,10 @@ import (
 	"agentbox/e2e/rig"
 )
 
-var rows = slices.Concat(createRows, promptRows, forkRows, checkpointRows, teleportRows, workRows, commandRows, fleetRows, landingRows, pushRows, filterRows, modelRows, distanceRows, processRows, idleRows)
+var rows = slices.Concat(
+	createRows, promptRows, forkRows, checkpointRows, teleportRows, workRows, commandRows,
+	fleetRows, landingRows, pushRows, filterRows, modelRows, distanceRows, processRows, idleRows,
+)
 
 // row is one line of the table. It has a target for either its ratio to the floor, its own time or its memory.
 type row struct {

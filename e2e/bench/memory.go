@@ -8,7 +8,7 @@ import (
 	"agentbox/e2e/rig"
 )
 
-// peakMemory runs agentbox, and returns the most memory that was resident at once in the relay, its keeper and
+// peakMemory runs agentbox, and returns the most memory that was resident at once in the relay, its parent and
 // all that they started, and the same with the command and its own added. Pages that they share count once for each.
 // The relay must be running.
 func peakMemory(t rig.T, dir rig.Dir, args ...string) (inRelay, inAll int64) {

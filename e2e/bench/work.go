@@ -11,15 +11,15 @@ import (
 const statusFloor = "`git status`"
 
 var workRows = []row{
-	{name: "`diff` of ten files among 100,000", floor: statusFloor, maxRatio: 4, maxRuns: 7, prepare: bringBack("diff", 100_000)},
-	{name: "`apply` of ten files among 100,000", floor: statusFloor, maxRatio: 4, maxRuns: 7, prepare: bringBack("apply", 100_000)},
-	{name: "`merge` of ten files among 100,000", floor: statusFloor, maxRatio: 4, maxRuns: 7, prepare: bringBack("merge", 100_000)},
-	{name: "`diff` of ten files among 1,000", floor: statusFloor, prepare: bringBack("diff", 1000)},
-	{name: "`merge` of ten files among 1,000", floor: statusFloor, prepare: bringBack("merge", 1000)},
+	{name: "`diff` of ten files among 100,000", floor: statusFloor, maxRatio: 4, maxRuns: 7, prepare: takeChanges("diff", 100_000)},
+	{name: "`apply` of ten files among 100,000", floor: statusFloor, maxRatio: 4, maxRuns: 7, prepare: takeChanges("apply", 100_000)},
+	{name: "`merge` of ten files among 100,000", floor: statusFloor, maxRatio: 4, maxRuns: 7, prepare: takeChanges("merge", 100_000)},
+	{name: "`diff` of ten files among 1,000", floor: statusFloor, prepare: takeChanges("diff", 1000)},
+	{name: "`merge` of ten files among 1,000", floor: statusFloor, prepare: takeChanges("merge", 1000)},
 }
 
-// bringBack has the agent change ten files in ten folders before each run. For a merge it commits them.
-func bringBack(verb string, files int) func(rig.T, *rig.World) (subject, floor trial) {
+// takeChanges has the agent change ten files in ten folders before each run. For a merge it commits them.
+func takeChanges(verb string, files int) func(rig.T, *rig.World) (subject, floor trial) {
 	return func(t rig.T, w *rig.World) (subject, floor trial) {
 		app := generate(t, w, files, 100)
 		w.Patience *= 3

@@ -10,11 +10,11 @@ import (
 	"strings"
 )
 
-// remove takes the world away. It tries every step whatever failed before, and reports each failure.
+// remove deletes the world. It tries every step whatever failed before, and reports each failure.
 func (w *World) remove() {
 	var err error
 	if _, statErr := os.Stat(w.stateDir()); statErr == nil && w.binary != "" {
-		err = errors.Join(w.destroyBoxes(), w.stopRelay(), w.sweepEngine())
+		err = errors.Join(destroyBoxes(w), stopRelay(w), removeEngineObjects(w))
 	}
 	if err = errors.Join(err, removeAll(w.Root.Path)); err != nil {
 		w.t.Errorf("clean up %s: %v", w.Root.Path, err)
@@ -37,7 +37,7 @@ func (w *World) output(program string, args ...string) (string, error) {
 	return result.Stdout, err
 }
 
-func (w *World) destroyBoxes() error {
+func destroyBoxes(w *World) error {
 	listed, err := w.output(w.binary, "ls", "-g", "--json")
 	if err != nil {
 		return err
@@ -53,7 +53,7 @@ func (w *World) destroyBoxes() error {
 	return err
 }
 
-func (w *World) stopRelay() error {
+func stopRelay(w *World) error {
 	_, err := w.output(w.binary, "relay", "stop")
 	return err
 }
@@ -88,7 +88,7 @@ func (w *World) leftovers(kind string) ([]string, error) {
 	return strings.Fields(listed), err
 }
 
-func (w *World) sweepEngine() error {
+func removeEngineObjects(w *World) error {
 	for _, kind := range []string{"container", "volume", "image"} {
 		found, err := w.leftovers(kind)
 		if err == nil && len(found) > 0 {

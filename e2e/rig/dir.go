@@ -60,7 +60,8 @@ func (d Dir) Command(program string, args ...string) *exec.Cmd {
 func (d Dir) command(ctx context.Context, program string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Path, cmd.Err = d.w.lookPath(program)
-	cmd.Dir, cmd.Env = d.Path, d.w.Environ()
+	cmd.Dir = d.Path
+	cmd.Env = d.w.Environ()
 	cmd.WaitDelay = 10 * time.Second
 	return cmd
 }

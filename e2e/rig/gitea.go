@@ -53,8 +53,8 @@ func (w *World) ServeGitea() Gitea {
 		Lacking(w.t, "%s is missing: run scripts/setup-gitea", program)
 	}
 	dir := w.Root.Mkdir("gitea")
-	webPort := w.freePort()
-	sshPort := w.freePort()
+	webPort := freePort(w.t)
+	sshPort := freePort(w.t)
 	gitea := []string{"HOME=" + dir.Path, program, "--config", dir.Write("app.ini", fmt.Sprintf(giteaConfig, dir.Path, webPort, sshPort))}
 	dir.Sh(`for key in host_key user_key; do ssh-keygen -q -t ed25519 -N '' -C rig -f $key; done
 		echo "forge $(cat host_key.pub)" >known_hosts`)
@@ -92,11 +92,11 @@ func (w *World) ServeGitea() Gitea {
 }
 
 // freePort is for a server that cannot be handed a listener.
-func (w *World) freePort() int {
-	w.t.Helper()
+func freePort(t T) int {
+	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
-		w.t.Fatalf("%v", err)
+		t.Fatalf("%v", err)
 	}
 	defer listener.Close()
 	return listener.Addr().(*net.TCPAddr).Port

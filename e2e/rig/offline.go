@@ -46,7 +46,7 @@ func (w *World) serveOn(socket string, handler http.Handler) {
 	if err != nil {
 		w.t.Fatalf("%v", err)
 	}
-	server := &http.Server{Handler: handler, ReadHeaderTimeout: patience}
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: timeout}
 	ended := make(chan error)
 	go func() { ended <- server.Serve(listener) }()
 	w.t.Cleanup(func() {

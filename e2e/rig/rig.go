@@ -1,13 +1,14 @@
-// Package rig sets the stage for tests that run real programs: agentbox itself, a Docker engine,
+// Package rig sets up tests that run real programs: agentbox itself, a Docker engine,
 // bubblewrap, git servers and the coding agents.
 //
-// Whatever needs set-up skips the test with a reason when that is lacking, so that plain
-// "go test ./..." passes anywhere. Under "make test", which does the set-up, it fails instead.
+// Tests that need set-up have the build tag e2e. One whose set-up is missing is skipped with the reason.
+// Under "make test", which does the set-up, it fails instead.
 //
 // The rig imports nothing of the product, so any package's tests may use it.
 package rig
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -34,12 +35,15 @@ type T interface {
 var launch = struct {
 	env                 []string
 	path, engine, cache string
-	strict              bool
+	// worlds is the folder that holds each test's world.
+	worlds string
+	strict bool
 }{
 	env:    os.Environ(),
 	path:   os.Getenv("PATH"),
 	engine: os.Getenv("DOCKER_HOST"),
 	cache:  os.Getenv("AGENTBOX_RIG_DIR"),
+	worlds: cmp.Or(os.Getenv("AGENTBOX_RIG_WORLDS"), "/var/tmp"),
 	strict: os.Getenv("AGENTBOX_RIG_STRICT") != "",
 }
 

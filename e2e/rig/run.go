@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-// patience bounds every wait. It is there to end a hang, and far too long to measure anything.
-const patience = 2 * time.Minute
+// timeout bounds every wait. It is there to end a hang, and far too long to measure anything.
+const timeout = 2 * time.Minute
 
 // Result is what a finished command did.
 type Result struct {
@@ -72,7 +72,7 @@ func run(t T, cmd *exec.Cmd) (Result, error) {
 // Eventually polls until check returns no error, and fails the test with the last one if it never does.
 func Eventually(t T, check func() error) {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), patience/2)
+	ctx, cancel := context.WithTimeout(context.Background(), timeout/2)
 	defer cancel()
 	for err := check(); err != nil; err = check() {
 		select {

@@ -56,7 +56,7 @@ func (w *World) ServeEngineOverSSH() string {
 	w.t.Cleanup(func() {
 		if w.binary == "" {
 			return
-		} else if err := w.destroyBoxes(); err != nil {
+		} else if err := destroyBoxes(w); err != nil {
 			w.t.Errorf("clean up the server: %v", err)
 		}
 		w.Setenv("DOCKER_HOST", launch.engine)

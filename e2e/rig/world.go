@@ -39,14 +39,14 @@ func NewWorld(t T) *World {
 	t.Helper()
 	Need(t, "bash", "git")
 	// Not the test's own temporary folder, whose path is too long to hold a unix socket.
-	root, err := os.MkdirTemp("/var/tmp", "ab")
+	root, err := os.MkdirTemp(launch.worlds, "ab")
 	if err == nil {
 		root, err = filepath.EvalSymlinks(root)
 	}
 	if err != nil {
 		t.Fatalf("make a world: %v", err)
 	}
-	w := &World{Patience: patience, t: t}
+	w := &World{Patience: timeout, t: t}
 	w.Root = Dir{Path: root, w: w}
 	t.Cleanup(w.remove)
 

@@ -66,7 +66,8 @@ func stage(w *rig.World) rig.Dir {
 		shop.Agentbox(agent, "--provider", "local", "-n", name, "--priority", priority, "-i", prompt)
 	}
 	file("claude", "cart-total", "urgent", "The cart ignores quantities",
-		"sh sed -i 's/item.price/item.price * item.quantity/' src/cart.js", "sh cat >src/cart.test.js <<'END'\n"+cartTest+"END\ngit add -A; git commit -m 'Count quantities'",
+		"sh sed -i 's/item.price/item.price * item.quantity/' src/cart.js",
+		"sh cat >src/cart.test.js <<'END'\n"+cartTest+"END\ngit add -A; git commit -m 'Count quantities'",
 		"say The total now multiplies each price by its quantity, and a test covers it. Should an item with no quantity count once?")
 	file("codex", "readme", "low", "Explain how to run the tests", "sh echo 'Run node --test.' >>README.md", "say The README has a line on running the tests.")
 	shop.Agentbox("queue", "wait")

@@ -68,7 +68,11 @@ func expectAccounts(t *testing.T, a Agent, cases []accountCase) {
 }
 
 func TestClaudeCodesAccount(t *testing.T) {
-	const settings, state, kept = ".claude/settings.json", ".claude.json", ".agentbox/credentials/claude-token"
+	const (
+		settings = ".claude/settings.json"
+		state    = ".claude.json"
+		kept     = ".agentbox/credentials/claude-token"
+	)
 	key := table{"ANTHROPIC_API_KEY": "shell-key"}
 	login := table{claudeLoginFile: liveClaudeLogin}
 	const own = `{"env": {"ANTHROPIC_API_KEY": "own"}}`

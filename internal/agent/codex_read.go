@@ -19,7 +19,8 @@ func (codexConversations) Read(ctx context.Context, exportDir string, visit func
 					Content, Output                    json.RawMessage
 				}
 			}
-			if readable := bytes.Contains(line, []byte(`"response_item"`)) && json.Unmarshal(line, &record) == nil; !readable || record.Type != "response_item" {
+			readable := bytes.Contains(line, []byte(`"response_item"`)) && json.Unmarshal(line, &record) == nil
+			if !readable || record.Type != "response_item" {
 				return nil
 			}
 			item := record.Payload
