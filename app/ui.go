@@ -8,7 +8,8 @@ import (
 
 // UI is how an operation reaches the user. Each front end has its own.
 type UI interface {
-	// Ask returns ErrNoAnswer if there is nobody to ask.
+	// CanAsk reports whether there is a person to answer questions. If not, Ask returns ErrNoAnswer.
+	CanAsk() bool
 	Ask(context.Context, Question) (Answer, error)
 	// Progress shows a notice, a step or the bytes sent so far.
 	Progress(Event)
@@ -77,19 +78,29 @@ type Event struct {
 }
 
 // NoticesOnly is the UI of a server: it asks nothing, and passes only notices on to ui.
-func NoticesOnly(ui UI) UI { return noticesOnly{ui: ui} }
+func NoticesOnly(ui UI) UI { return noticesOnly{UI: noQuestions{UI: ui}} }
 
-type noticesOnly struct{ ui UI }
+// noQuestions passes on progress, but asks nothing.
+type noQuestions struct{ UI }
 
-func (noticesOnly) Ask(context.Context, Question) (Answer, error) { return Answer{}, ErrNoAnswer }
+func (noQuestions) CanAsk() bool { return false }
+
+func (noQuestions) Ask(context.Context, Question) (Answer, error) { return Answer{}, ErrNoAnswer }
+
+type noticesOnly struct{ UI }
 
 func (n noticesOnly) Progress(event Event) {
 	if event.Kind == Notice {
-		n.ui.Progress(event)
+		n.UI.Progress(event)
 	}
 }
 
 // notify sends ui a Notice.
 func notify(ui UI, format string, args ...any) {
 	ui.Progress(Event{Text: fmt.Sprintf(format, args...)})
+}
+
+// output sends ui a line of Output.
+func output(ui UI, format string, args ...any) {
+	ui.Progress(Event{Kind: Output, Text: fmt.Sprintf(format, args...)})
 }

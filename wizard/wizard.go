@@ -15,8 +15,10 @@ import (
 	"agentbox/internal/text"
 )
 
+// Prompt asks an agent to finish the draft.
+//
 //go:embed prompt.md
-var prompt string
+var Prompt string
 
 // errCancelled means that the user left a question with Ctrl+C.
 var errCancelled = errors.New("cancelled")
@@ -104,7 +106,7 @@ func (w Wizard) SetUp(ctx context.Context, box Box, draft []byte) error {
 	}
 	if w.Agent != "" {
 		w.say("%s is finishing agentbox.yaml.", w.Agent)
-		if err := box.Delegate(ctx, prompt); ctx.Err() != nil {
+		if err := box.Delegate(ctx, Prompt); ctx.Err() != nil {
 			return err
 		} else if err != nil {
 			w.say("%s did not finish: %v", w.Agent, err)

@@ -162,7 +162,7 @@ func (l *looper) publish(ctx context.Context) error {
 	return l.save()
 }
 
-func (l *looper) save() error { return l.savePlan(l.c.Box.ID, l.plan) }
+func (l *looper) save() error { return SavePlan(l.Store, l.c.Box.ID, l.plan) }
 
 // putFiles writes the task list and the log in the box.
 func (l *looper) putFiles(ctx context.Context) error {

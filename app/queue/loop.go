@@ -5,15 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"agentbox/app/box"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
 )
-
-// maxAgentErrors is how often in a row the agent may fail before a loop gives up.
-const maxAgentErrors = 3
 
 // Outcome is how a run of a loop has ended.
 type Outcome struct {
@@ -35,8 +31,8 @@ func underWay(b store.Box) error {
 }
 
 // LastLoop finds the newest box of a project whose loop is accepted by wanted.
-func (f Queue) LastLoop(project string, wanted func(store.Box) bool) (store.Box, bool) {
-	boxes, _ := f.Store.List() // A loop whose record cannot be read cannot be resumed.
+func LastLoop(state store.Store, project string, wanted func(store.Box) bool) (store.Box, bool) {
+	boxes, _ := state.List() // A loop whose record cannot be read cannot be resumed.
 	for _, b := range slices.Backward(boxes) {
 		if b.Project == project && b.Loop != nil && wanted(b) {
 			return b, true
@@ -50,7 +46,7 @@ func (f Queue) renew(b store.Box, limits *Limits) error {
 	if f.looping(b) {
 		return underWay(b)
 	}
-	plan, err := f.Plan(b)
+	plan, err := LoadPlan(f.Store, b)
 	if err != nil {
 		return err
 	}
@@ -58,7 +54,7 @@ func (f Queue) renew(b store.Box, limits *Limits) error {
 	if limits != nil {
 		plan.Limits = *limits
 	}
-	return f.savePlan(b.ID, plan)
+	return SavePlan(f.Store, b.ID, plan)
 }
 
 // QueueLoop resumes a box's loop through the queue.
@@ -71,7 +67,7 @@ func (f Queue) QueueLoop(ctx context.Context, b store.Box, limits *Limits) error
 
 // AddLoop gives a new box its loop, and the agent for it.
 func (f Queue) AddLoop(ctx context.Context, c *box.Connection, run box.Run, plan *Plan) error {
-	if err := f.savePlan(c.Box.ID, plan); err != nil {
+	if err := SavePlan(f.Store, c.Box.ID, plan); err != nil {
 		return err
 	}
 	return c.SetLoop(ctx, run, plan.Title())
@@ -93,7 +89,7 @@ func (f Queue) Loop(ctx context.Context, c *box.Connection, limits Limits, say f
 // runLoop needs the box's lock. It fails only if it is interrupted.
 func (f Queue) runLoop(ctx context.Context, c *box.Connection, say func(string)) (outcome Outcome, err error) {
 	l := &looper{Queue: f, c: c, say: say}
-	if l.plan, err = f.Plan(c.Box); err != nil {
+	if l.plan, err = LoadPlan(f.Store, c.Box); err != nil {
 		return outcome, err
 	}
 	if l.run, err = f.RunOf(c.Box); err != nil {
@@ -133,28 +129,22 @@ func (f Queue) runLoop(ctx context.Context, c *box.Connection, say func(string))
 	return outcome, err
 }
 
+// RunLoop runs a box's loop in this process.
+func RunLoop(ctx context.Context, host *box.Host, c *box.Connection, limits Limits, say func(string)) (Outcome, error) {
+	return New(host).Loop(ctx, c, limits, say)
+}
+
 // loop iterates until it has to stop, and says why.
 func (l *looper) loop(ctx context.Context) (why string, err error) {
-	for limits, spent := l.plan.Limits, &l.plan.Spent; ; {
+	for {
 		b, err := l.get(l.c.Box)
-		next := nextStep(l.plan.Steps)
-		switch {
-		case err != nil || l.plan.Complete():
+		if err != nil {
 			return "", err
-		case next < 0:
-			return "What is left is blocked, or depends on what is: " + text.Some(l.plan.unfinished(), 10) + ".", nil
-		case b.Halt != nil:
-			return b.Halt.Why, nil
-		case l.agentErrors >= maxAgentErrors:
-			return fmt.Sprintf("The agent has failed %d times in a row.", l.agentErrors), nil
-		case limits.Time > 0 && spent.Time >= limits.Time:
-			return fmt.Sprintf("It has reached its limit of %s.", limits.Time.Round(time.Second)), nil
-		case limits.Stalls > 0 && spent.Stalls >= limits.Stalls:
-			return fmt.Sprintf("It has changed nothing for %s.", text.Count(spent.Stalls, "iteration")), nil
-		case spent.Iterations >= limits.Iterations:
-			return fmt.Sprintf("It has reached its limit of %s.", text.Count(limits.Iterations, "iteration")), nil
 		}
-		if err := l.iterate(ctx, next); err != nil {
+		if stop, why := shouldStop(l.plan, b.Halt, l.agentErrors); stop {
+			return why, nil
+		}
+		if err := l.iterate(ctx, nextStep(l.plan.Steps)); err != nil {
 			return "", err
 		}
 	}

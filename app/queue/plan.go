@@ -190,16 +190,17 @@ func (s Step) brief() string {
 	return strings.TrimSpace(strings.Join(parts, "\n"))
 }
 
-// Plan reads the loop of a box that has one.
-func (f Queue) Plan(b store.Box) (*Plan, error) {
+// LoadPlan reads the loop of a box.
+func LoadPlan(state store.Store, b store.Box) (*Plan, error) {
 	if b.Loop == nil {
 		return nil, fmt.Errorf("box %s has run no loop", b.Name)
 	}
 	p := &Plan{}
-	return p, f.Store.ReadDocument(b.ID, planDocument, p)
+	return p, state.ReadDocument(b.ID, planDocument, p)
 }
 
-func (f Queue) savePlan(id string, p *Plan) error {
+// SavePlan stores the loop of a box.
+func SavePlan(state store.Store, id string, p *Plan) error {
 	p.Version = store.DocumentVersion
-	return f.Store.WriteDocument(id, planDocument, p)
+	return state.WriteDocument(id, planDocument, p)
 }

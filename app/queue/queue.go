@@ -33,8 +33,8 @@ type Order struct {
 // Planner completes an Order, and asks the user nothing.
 type Planner func(context.Context, Order) (box.CreateOptions, *Plan, error)
 
-// File queues a task for the agent of options.For, from the checkout as it is now.
-func (f Queue) File(ctx context.Context, options box.CreateOptions, task Task) (store.Box, error) {
+// Add queues a task for the agent of options.For, from the checkout as it is now.
+func (f Queue) Add(ctx context.Context, options box.CreateOptions, task Task) (store.Box, error) {
 	if task.Loop == nil {
 		if err := CheckMessage(task.Prompt); err != nil {
 			return store.Box{}, err
@@ -58,7 +58,7 @@ func (f Queue) File(ctx context.Context, options box.CreateOptions, task Task) (
 			return record, f.writeMessageBody(id, message, task.Prompt, options.For.Args)
 		}
 		record.Task.Title, record.Loop = task.Loop.Title(), &store.Loop{Title: task.Loop.Title()}
-		return record, f.savePlan(id, task.Loop)
+		return record, SavePlan(f.Store, id, task.Loop)
 	})
 }
 

@@ -108,11 +108,11 @@ func (a *console) ralph(ctx context.Context, o ralphOptions) error {
 		a.say("Nothing to do: %s.", plan.Tally())
 		return nil
 	}
-	b, resumes := a.fleet().LastLoop(root, func(b store.Box) bool {
+	b, resumes := queue.LastLoop(a.host.Store, root, func(b store.Box) bool {
 		return !o.fresh && b.Loop.Title == plan.Title() && strings.EqualFold(b.Name, cmp.Or(o.create.Teleport.Name, b.Name))
 	})
 	if resumes {
-		begun, err := a.fleet().Plan(b)
+		begun, err := queue.LoadPlan(a.host.Store, b)
 		switch {
 		case err != nil:
 			return err

@@ -40,7 +40,7 @@ func (a *console) showTasks(ctx context.Context, reference string, asJSON bool) 
 func (a *console) findPlan(ctx context.Context, reference string) (b store.Box, plan *queue.Plan, err error) {
 	if reference != "" {
 		if b, err = a.find(reference); err == nil {
-			plan, err = a.fleet().Plan(b)
+			plan, err = queue.LoadPlan(a.host.Store, b)
 		}
 		return b, plan, err
 	}
@@ -48,7 +48,7 @@ func (a *console) findPlan(ctx context.Context, reference string) (b store.Box, 
 	if err != nil {
 		return b, nil, err
 	}
-	if last, found := a.fleet().LastLoop(project.Root, func(store.Box) bool { return true }); found {
+	if last, found := queue.LastLoop(a.host.Store, project.Root, func(store.Box) bool { return true }); found {
 		return a.findPlan(ctx, last.Name)
 	}
 	keys, err := schema.LoadLoop(project.Root)

@@ -6,6 +6,9 @@ import (
 	"agentbox/app"
 )
 
+// CanAsk reports whether there is a terminal.
+func (a *console) CanAsk() bool { return a.interactive() }
+
 // Ask puts a question on the terminal, if there is one.
 func (a *console) Ask(ctx context.Context, question app.Question) (app.Answer, error) {
 	if !a.interactive() {
@@ -19,4 +22,10 @@ func (a *console) Ask(ctx context.Context, question app.Question) (app.Answer, e
 }
 
 // Progress writes an event to stderr.
-func (a *console) Progress(event app.Event) { a.say("%s", event.Text) }
+func (a *console) Progress(event app.Event) {
+	if event.Kind == app.Output {
+		a.print("%s", event.Text)
+		return
+	}
+	a.say("%s", event.Text)
+}

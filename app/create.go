@@ -1,0 +1,108 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"agentbox/app/box"
+	"agentbox/internal/store"
+)
+
+// builder turns one Request into a box. Its steps fill in options from the request, the settings and the user's answers.
+type builder struct {
+	host    *box.Host
+	ui      UI
+	request Request
+	// options.For is the agent, once one has been chosen.
+	options box.CreateOptions
+	// headless is set if the agent runs to its end with no terminal.
+	headless bool
+	// forceWizard is set by `agentbox init`.
+	forceWizard bool
+}
+
+func newBuilder(host *box.Host, ui UI, r Request) *builder {
+	if r.Yes {
+		ui = noQuestions{UI: ui}
+	}
+	return &builder{host: host, ui: ui, request: r}
+}
+
+// Create makes a box with no agent.
+func (a *App) Create(ctx context.Context, ui UI, r Request) (store.Box, error) {
+	c, err := newBuilder(a.host, ui, r).create(ctx)
+	if err != nil {
+		return store.Box{}, err
+	}
+	defer c.Close()
+	return c.Box, nil
+}
+
+// create makes the box, and runs the wizard in it if the user wants that.
+func (b *builder) create(ctx context.Context) (*box.Connection, error) {
+	wizard, err := b.plan(ctx)
+	if err != nil {
+		return nil, err
+	}
+	b.options.Transfer = b.reportUpload
+	c, err := b.host.Create(ctx, b.options)
+	b.ui.Progress(Event{Kind: Uploaded})
+	if err != nil {
+		return nil, err
+	}
+	announceBox(b.ui, c.Box)
+	if wizard != nil {
+		if err := wizard.setUp(ctx, c); err != nil {
+			_ = c.Close()
+			return nil, fmt.Errorf("set the project up: %w\nBox %s is still there", err, c.Box.Name)
+		}
+	}
+	return c, nil
+}
+
+// plan completes the options, and asks every question that comes before the box. It returns the wizard, if one is to run.
+func (b *builder) plan(ctx context.Context) (wizard *setupWizard, err error) {
+	if err := b.request.parse(&b.options); err != nil {
+		return nil, err
+	}
+	open := b.host.OpenProject
+	if b.forceWizard {
+		open = b.host.OpenProjectAnew
+	}
+	if b.options.Project, err = open(ctx, b.request.Dir); err != nil {
+		return nil, err
+	}
+	if err := b.applySettings(ctx); err != nil {
+		return nil, err
+	}
+	if wizard, err = b.beginWizard(ctx); err != nil {
+		return nil, err
+	}
+	b.options.Carry, err = b.chooseCarry(ctx, nil)
+	return wizard, err
+}
+
+func (b *builder) reportUpload(sent, total int64) {
+	b.ui.Progress(Event{Kind: Uploading, Sent: sent, Total: total})
+}
+
+func announceBox(ui UI, b store.Box) {
+	where := DescribeMachine(b)
+	if b.Checkpoint != "" {
+		where += ", from checkpoint " + b.Checkpoint
+	}
+	if branch := b.Branch(); branch == "" {
+		notify(ui, "Made box %s (%s). This folder has no git: `agentbox download` brings its changes back.", b.Name, where)
+	} else {
+		notify(ui, "Made box %s (%s). Its commits land on %s.", b.Name, where, branch)
+	}
+	if b.Engine {
+		notify(ui, "With --docker the box is a privileged container: what runs in it can take over the engine's machine, and on Linux that is this one.")
+	}
+}
+
+// DescribeMachine names a box's provider, with the size and the location if they were chosen.
+func DescribeMachine(b store.Box) string {
+	return strings.Join(strings.Fields(box.JoinProvider(b.Provider, b.Place)+" "+b.Size+" "+b.Location), " ")
+}

@@ -1,0 +1,98 @@
+package app
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"slices"
+
+	"agentbox/app/box"
+	"agentbox/fork"
+	"agentbox/internal/agent"
+	"agentbox/internal/text"
+	"agentbox/schema"
+)
+
+// InstallOptions are the flags of `agentbox install`.
+type InstallOptions struct {
+	Provider string
+	// Findings are the doctor's for Provider. SkillsOnly needs none.
+	Findings   []box.Finding
+	SkillsOnly bool
+	// MCP registers `agentbox mcp` with the agents without asking.
+	MCP bool
+	Yes bool
+}
+
+// Install chooses the default provider, and sets up the agents on the host. A step that fails does not stop the others.
+func (a *App) Install(ctx context.Context, ui UI, options InstallOptions) (failures error) {
+	if options.Yes {
+		ui = noQuestions{UI: ui}
+	}
+	if !options.SkillsOnly {
+		failures = setDefaultProvider(ui, a.host.Store.Path(), options.Provider, options.Findings)
+	}
+	agents := slices.DeleteFunc(slices.Clone(agent.All), func(which agent.Agent) bool {
+		_, err := exec.LookPath(which.Name)
+		return err != nil
+	})
+	if len(agents) == 0 {
+		notify(ui, "No agent is on the PATH here, so there is none to teach. Docker boxes have their own.")
+		return failures
+	}
+	for _, which := range agents {
+		if state, err := fork.InstallSkill(which); err != nil {
+			failures = errors.Join(failures, fmt.Errorf("install the skill of %s: %w", which.Title, err))
+		} else {
+			output(ui, "%s: type %s to carry a conversation on in a box (%s: %s).", which.Title, which.Invoke, which.Skill(), state)
+		}
+	}
+	if options.MCP {
+		return errors.Join(failures, registerMCP(ctx, ui, agents))
+	} else if options.SkillsOnly {
+		return failures
+	}
+	answer, err := ui.Ask(ctx, Question{Text: "Register `agentbox mcp` with them, so that they can hand tasks to boxes?", Flag: "--mcp"})
+	if answer.Yes {
+		return errors.Join(failures, registerMCP(ctx, ui, agents))
+	}
+	notify(ui, "`agentbox install --mcp` lets them hand tasks to boxes.")
+	if errors.Is(err, ErrNoAnswer) {
+		return failures
+	}
+	return errors.Join(failures, err)
+}
+
+// setDefaultProvider records the provider that is named. With no name it keeps the user's choice, or takes the first that works.
+func setDefaultProvider(ui UI, stateDir, name string, findings []box.Finding) error {
+	if slices.ContainsFunc(findings, func(f box.Finding) bool { return f.State == box.Failure }) {
+		return errors.New("this machine cannot make boxes yet: fix what failed above, and run this again")
+	}
+	settings, err := schema.LoadSettings(stateDir, "", nil)
+	if err != nil {
+		return err
+	}
+	if name == "" && settings.Provider != "" {
+		output(ui, "Boxes run on %s, as you have chosen.", settings.Provider)
+		return nil
+	}
+	working := findings[slices.IndexFunc(findings, func(f box.Finding) bool { return f.State == box.OK && box.IsProvider(f.Name) })]
+	output(ui, "Boxes run on %s.", working.Name)
+	return schema.SetSetting(stateDir, "", "box.provider", working.Name)
+}
+
+// registerMCP adds `agentbox mcp` to each agent's servers, through that agent's command line.
+func registerMCP(ctx context.Context, ui UI, agents []agent.Agent) (failures error) {
+	for _, which := range agents {
+		command := slices.Concat(which.AddServer, []string{agent.OwnServer, "--", "agentbox", "mcp"})
+		printed, err := exec.CommandContext(ctx, command[0], command[1:]...).CombinedOutput()
+		if err != nil && !bytes.Contains(printed, []byte("already exists")) {
+			failures = errors.Join(failures, fmt.Errorf("%s: %w: %s", text.Quote(command...), err, bytes.TrimSpace(printed)))
+		} else {
+			output(ui, "%s can hand tasks to boxes.", which.Title)
+		}
+	}
+	return failures
+}

@@ -1,0 +1,141 @@
+package app
+
+import (
+	"cmp"
+	"math"
+	"os"
+	"slices"
+	"strings"
+
+	"agentbox/app/box"
+	"agentbox/app/queue"
+	"agentbox/internal/network"
+	"agentbox/schema"
+)
+
+// Request describes a box to make and the agent to run in it, as the user gave them. Each field is a flag of
+// `agentbox create` or `agentbox claude`. Only Dir is required: what is empty comes from the settings.
+type Request struct {
+	// Dir is a folder in the project.
+	Dir        string
+	Name       string
+	Checkpoint string
+	Priority   string
+	// Budget is the most tokens that the box may use.
+	Budget int64
+
+	Provider string
+	Image    string
+	// Memory and Disk are sizes such as "4g".
+	Memory, Disk string
+	CPUs         float64
+	// Size and Location are for a rented machine.
+	Size, Location string
+	Docker         bool
+
+	Network   string
+	Endpoints []string
+	// AllowNetwork overrides `docker.network: none` in agentbox.yaml, which only Run and Loop read.
+	AllowNetwork bool
+
+	FromBranch, UseBranch string
+	Depth                 int
+	// Seed is "bundle" or "worktree".
+	Seed            string
+	AllowLargeFiles bool
+
+	// WithEnv copies all env files that git ignores.
+	WithEnv bool
+	// Carry is "skip" or "ask". CarryYes approves the files that the repository asks for.
+	Carry    string
+	CarryYes bool
+
+	// Agent is the name of a built-in agent, or of one in the user's settings.
+	Agent string
+	Model string
+	// Args are passed to the agent as they are.
+	Args []string
+	// Prompt runs the headless command of an agent from the user's settings.
+	Prompt          string
+	KeepPermissions bool
+	// ModelCredentials is "host" or "box".
+	ModelCredentials string
+
+	// Detach means that the caller will not wait for the agent.
+	Detach bool
+	// Yes takes the default for every question.
+	Yes bool
+	// NoWizard keeps a project's first box from offering the set-up wizard.
+	NoWizard bool
+}
+
+// CheckProvider refuses a name that is no provider. An empty name is allowed.
+func CheckProvider(name string) error {
+	if name != "" && !box.IsProvider(name) {
+		return Invalidf("there is no provider named %s: choose docker:HOST or %s", name, strings.Join(box.Providers(), " or "))
+	}
+	return nil
+}
+
+// parse validates the request, and copies what it says of the box into o.
+func (r Request) parse(o *box.CreateOptions) (err error) {
+	if r.Name != "" {
+		if err := box.CheckName(r.Name); err != nil {
+			return InputError{Err: err}
+		}
+	}
+	if r.Priority != "" {
+		if o.Priority, err = queue.ParsePriority(r.Priority); err != nil {
+			return InputError{Err: err}
+		}
+	}
+	if r.Budget > 0 && o.For != nil && !o.For.Counted() {
+		return errUncounted
+	}
+	if !slices.Contains([]string{"", "bundle", "worktree"}, r.Seed) {
+		return Invalidf("--seed is bundle or worktree, not %q", r.Seed)
+	}
+	if r.Depth < 0 || r.CPUs < 0 || math.IsNaN(r.CPUs) {
+		return Invalidf("--depth and --cpus cannot be negative")
+	}
+	if r.Memory != "" {
+		if o.Machine.MemoryMiB, err = schema.ParseMiB(r.Memory); err != nil {
+			return Invalidf("--memory: %w", err)
+		}
+	}
+	if r.Disk != "" {
+		if o.Machine.DiskMiB, err = schema.ParseMiB(r.Disk); err != nil {
+			return Invalidf("--disk: %w", err)
+		}
+	}
+	if !slices.Contains([]string{"", "ask", "skip"}, r.carryMode()) {
+		return Invalidf("--carry is skip or ask, not %q", r.carryMode())
+	}
+	if r.Network != "" && !slices.Contains(network.Modes(), r.Network) {
+		return Invalidf("--network is lan, open, restricted or none, not %q", r.Network)
+	}
+	if o.Network.Endpoints, err = network.ParseEndpoints(r.Endpoints); err != nil {
+		return Invalidf("--allow-endpoint: %w", err)
+	}
+	if info, err := os.Stat(r.Dir); err != nil || !info.IsDir() {
+		return Invalidf("%s is not a folder", r.Dir)
+	}
+	o.Provider = r.Provider
+	o.Checkpoint = r.Checkpoint
+	o.Budget = r.Budget
+	o.Network.Mode = network.Mode(r.Network)
+	o.Machine.Image = r.Image
+	o.Machine.CPUs = r.CPUs
+	o.Machine.Size = r.Size
+	o.Machine.Location = r.Location
+	o.Machine.Engine = r.Docker
+	o.Teleport.Name = r.Name
+	o.Teleport.From = r.FromBranch
+	o.Teleport.Use = r.UseBranch
+	o.Teleport.Depth = r.Depth
+	o.Teleport.Borrow = r.Seed == "worktree"
+	o.Teleport.AllowLarge = r.AllowLargeFiles
+	return CheckProvider(r.Provider)
+}
+
+func (r Request) carryMode() string { return cmp.Or(r.Carry, os.Getenv("AGENTBOX_CARRY")) }

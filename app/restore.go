@@ -1,0 +1,70 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"agentbox/internal/ondisk"
+	"agentbox/internal/store"
+	"agentbox/internal/text"
+	"agentbox/teleport/carry"
+	"agentbox/teleport/work/savedwork"
+)
+
+// Restore makes a destroyed box again from its saved work. What the request leaves open stays as the box had it.
+func (a *App) Restore(ctx context.Context, ui UI, reference string, r Request) (store.Box, error) {
+	b := newBuilder(a.host, ui, r)
+	if err := r.parse(&b.options); err != nil {
+		return store.Box{}, err
+	}
+	saved, err := a.host.FindSaved(ctx, workingDir(), reference)
+	if err != nil {
+		return store.Box{}, err
+	}
+	if !ondisk.Exists(saved.Box.Project) {
+		return store.Box{}, fmt.Errorf("box %s was of %s, which is gone\nIf you have moved it, run this command there", saved.Box.Name, saved.Box.Project)
+	}
+	// The box has its own agentbox.yaml, so an error in the host's copy must not prevent the restore.
+	if b.options.Project, err = a.host.OpenProjectAnew(ctx, saved.Box.Project); err != nil {
+		return store.Box{}, err
+	}
+	if saved.Box.Provider == "" {
+		if err := b.applySettings(ctx); err != nil {
+			return store.Box{}, err
+		}
+	}
+	if b.options.Carry, err = b.carryAgain(ctx, saved); err != nil {
+		return store.Box{}, err
+	}
+	b.options.Transfer = b.reportUpload
+	c, err := a.host.Restore(ctx, saved, b.options)
+	ui.Progress(Event{Kind: Uploaded})
+	if err != nil {
+		return store.Box{}, err
+	}
+	defer c.Close()
+	notify(ui, "Restored box %s (%s), which was saved %s ago.", c.Box.Name, DescribeMachine(c.Box), text.Age(saved.Saved))
+	if saved.Archive == nil {
+		notify(ui, "Only its refs had been saved, so it has no ignored files and no conversation.")
+	} else if c.Box.Agent != nil {
+		notify(ui, "`agentbox attach %s` resumes its conversation.", c.Box.Name)
+	}
+	return c.Box, nil
+}
+
+// carryAgain returns the files that the user had approved for the saved box, and any others that they approve now.
+func (b *builder) carryAgain(ctx context.Context, saved savedwork.Box) (carry.Plan, error) {
+	if b.request.carryMode() == "skip" {
+		return nil, nil
+	}
+	approved, unapproved, err := b.host.CarriedBefore(ctx, b.options.Project, saved)
+	if err != nil {
+		return nil, err
+	}
+	if len(unapproved) == 0 && !b.request.WithEnv && saved.Box.Provider != "" {
+		return approved, nil
+	}
+	chosen, err := b.chooseCarry(ctx, approved)
+	return slices.Concat(approved, chosen), err
+}

@@ -1,0 +1,122 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"agentbox/app/box"
+	"agentbox/fork"
+	"agentbox/internal/agent"
+	"agentbox/internal/link"
+	"agentbox/internal/store"
+)
+
+// Started is an agent in a box. The caller closes Connection.
+type Started struct {
+	Connection *box.Connection
+	Agent      agent.Agent
+	// Headless is the command of an agent that has no terminal. The caller runs it, and shows its output.
+	// If it is nil, the agent is running in the tmux session of its name.
+	Headless *link.Command
+}
+
+// Start makes a box and starts the request's agent in it. If resume is not nil, the agent continues that conversation from the host.
+func (a *App) Start(ctx context.Context, ui UI, r Request, resume *fork.Query) (*Started, error) {
+	b := newBuilder(a.host, ui, r)
+	if err := b.chooseAgent(ctx, "", r.Prompt != ""); err != nil {
+		return nil, err
+	}
+	if err := b.checkAgent(ctx); err != nil {
+		return nil, err
+	}
+	if resume == nil {
+		return b.createAndStart(ctx, nil, nil)
+	}
+	conversation, err := exportFromHost(ctx, noQuestions{UI: ui}, r.Dir, *resume)
+	if err != nil {
+		return nil, err
+	}
+	defer conversation.Close()
+	return b.createAndStart(ctx, conversation, nil)
+}
+
+// StartIn starts the request's agent in an existing box, unless it is running there. With no arguments, the agent resumes its
+// last conversation. For a queued task StartIn only changes the account, and returns nil.
+func (a *App) StartIn(ctx context.Context, ui UI, target store.Box, r Request) (*Started, error) {
+	r.Dir = filepath.Join(target.Project, target.Subfolder)
+	b := newBuilder(a.host, ui, r)
+	if err := b.chooseAgent(ctx, target.Project, r.Prompt != ""); err != nil {
+		return nil, err
+	}
+	if err := b.checkAgent(ctx); err != nil {
+		return nil, err
+	}
+	run := b.options.For
+	if target.Budget > 0 && !run.Counted() {
+		return nil, errUncounted
+	}
+	sameAgent := target.Agent != nil && target.Agent.Name == run.Agent.Name && target.Agent.DirectModel == run.DirectModel
+	if target.State == store.Queued && sameAgent && len(run.Args) == 0 {
+		notify(ui, "Box %s is a task that has not started yet. It will run on this account.", target.Name)
+		return nil, a.host.Assign(ctx, target, *run)
+	}
+	c, err := a.host.ConnectToStart(ctx, target)
+	if err != nil {
+		return nil, err
+	}
+	running, err := c.Sessions(ctx)
+	switch {
+	case err != nil:
+	case len(run.Args) == 0 && run.Prompt == "":
+		err = c.Resume(ctx, run)
+	case b.needsSession() && slices.Contains(running, run.Agent.Name):
+		err = fmt.Errorf("%s is already running in %s, and would not get these arguments\n`agentbox attach %[2]s` joins it", run.Agent.Title, target.Name)
+	}
+	if err != nil {
+		_ = c.Close()
+		return nil, err
+	}
+	return b.start(ctx, c)
+}
+
+// createAndStart makes a box, moves a conversation into it if there is one, and starts the agent.
+func (b *builder) createAndStart(ctx context.Context, conversation *fork.Export, plan []byte) (*Started, error) {
+	if conversation != nil {
+		b.request.NoWizard = true
+	}
+	c, err := b.create(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if conversation != nil {
+		if err := c.Adopt(ctx, b.options.For, conversation, plan); err != nil {
+			// The box is of no use without the conversation.
+			_, destroyErr := b.host.Destroy(context.WithoutCancel(ctx), c.Box, true)
+			return nil, errors.Join(err, destroyErr, c.Close())
+		}
+	}
+	return b.start(ctx, c)
+}
+
+// needsSession reports whether the agent runs in tmux. A headless agent does so only if the caller will not wait for it.
+func (b *builder) needsSession() bool { return !b.headless || b.request.Detach }
+
+// start closes c if it fails.
+func (b *builder) start(ctx context.Context, c *box.Connection) (started *Started, err error) {
+	run := *b.options.For
+	started = &Started{Connection: c, Agent: run.Agent}
+	if b.needsSession() {
+		err = c.StartAgent(ctx, run)
+	} else {
+		started.Headless = new(link.Command)
+		*started.Headless, err = c.PrepareAgent(ctx, run, false)
+	}
+	if err != nil {
+		_ = c.Close()
+		return nil, err
+	}
+	return started, nil
+}

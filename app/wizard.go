@@ -1,0 +1,184 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"agentbox/app/box"
+	"agentbox/internal/agent"
+	"agentbox/internal/guestapi"
+	"agentbox/internal/link"
+	"agentbox/internal/store"
+	"agentbox/internal/text"
+	"agentbox/teleport"
+	"agentbox/wizard"
+)
+
+// setupWizard takes a project's first box from a draft of agentbox.yaml to a running project, and offers to keep the result.
+type setupWizard struct {
+	host *box.Host
+	ui   UI
+	// run is the agent that finishes the draft. It is nil if none can.
+	run   *box.Run
+	draft []byte
+}
+
+// beginWizard asks the wizard's questions that come before the box. It returns nil if no wizard is to run.
+func (b *builder) beginWizard(ctx context.Context) (*setupWizard, error) {
+	r := b.request
+	project := &b.options.Project
+	hasCheckpoint := project.Settings.DefaultCheckpoint != "" || r.Checkpoint != ""
+	firstBox := !project.File.Exists && !hasCheckpoint && !project.Answers.WizardSeen
+	attended := b.ui.CanAsk() && !r.Detach && !b.headless
+	offered := firstBox && attended && !r.NoWizard
+	if !offered && !b.forceWizard {
+		return nil, nil
+	}
+	w := &setupWizard{host: b.host, ui: b.ui, run: wizardAgent(b.options.For, project.Project)}
+
+	envFiles, err := teleport.EnvFiles(ctx, b.host.Store, project.Project)
+	if err == nil && !r.WithEnv {
+		envFiles, err = chooseEnvFiles(ctx, b.ui, envFiles, project.Answers.EnvFiles)
+	}
+	if err != nil {
+		return nil, err
+	}
+	project.Answers.EnvFiles = envFiles
+	wanted := b.forceWizard
+	if !wanted {
+		how := "agentbox drafts an agentbox.yaml from the project's files"
+		if w.run != nil {
+			how += ", and " + w.run.Agent.Title + " finishes it in the box"
+		}
+		how += ".\nYou can do it later with `agentbox init`."
+		if wanted, err = w.offer(ctx, "Set this project up, so that every box installs and starts it by itself?", how); err != nil {
+			return nil, err
+		}
+	}
+	err = b.host.Store.Remember(ctx, project.Root, func(answers *store.Answers) {
+		answers.WizardSeen = true
+		answers.EnvFiles = envFiles
+	})
+	if err != nil || !wanted {
+		return nil, err
+	}
+	w.draft, err = wizard.Draft(project.Root)
+	return w, err
+}
+
+// wizardAgent returns the agent that is about to start, or else the first that has a credential.
+// An agent that keeps its permission prompts cannot work unattended.
+func wizardAgent(starting *box.Run, project teleport.Project) *box.Run {
+	if starting != nil {
+		if starting.Agent.Ask == nil || starting.KeepPermissions {
+			return nil
+		}
+		return starting
+	}
+	for _, a := range agent.All {
+		run := &box.Run{Agent: a}
+		if run.Choose(project) == nil {
+			return run
+		}
+	}
+	return nil
+}
+
+// chooseEnvFiles asks which of the project's ignored env files its boxes should get.
+// They may hold secrets, so only those chosen before start out ticked.
+func chooseEnvFiles(ctx context.Context, ui UI, found, before []string) (chosen []string, _ error) {
+	if len(found) == 0 {
+		return nil, nil
+	}
+	question := Question{
+		Kind:    PickMany,
+		Text:    "Which env files should boxes get?",
+		Details: "The agent can read what you copy. Space ticks one, and Enter goes on.",
+		Flag:    "--with-env",
+	}
+	for i, name := range found {
+		question.Choices = append(question.Choices, text.Line(name))
+		if slices.Contains(before, name) {
+			question.Picked = append(question.Picked, i)
+		}
+	}
+	answer, err := ui.Ask(ctx, question)
+	for _, i := range answer.Picked {
+		chosen = append(chosen, found[i])
+	}
+	return chosen, err
+}
+
+func (w *setupWizard) offer(ctx context.Context, question, details string) (bool, error) {
+	answer, err := w.ui.Ask(ctx, Question{Kind: Offer, Text: question, Details: details})
+	return answer.Yes && err == nil, err
+}
+
+func (w *setupWizard) setUp(ctx context.Context, c *box.Connection) error {
+	if err := c.PutProjectFile(ctx, w.draft); err != nil {
+		return err
+	}
+	if w.run != nil {
+		notify(w.ui, "%s is finishing agentbox.yaml.\n%s", w.run.Agent.Title, w.run.DescribeAccounts())
+		if _, err := c.Ask(ctx, *w.run, link.Workspace, wizard.Prompt, narrateTo(w.ui)); ctx.Err() != nil {
+			return err
+		} else if err != nil {
+			notify(w.ui, "%s did not finish: %v", w.run.Agent.Title, err)
+		}
+	}
+	notify(w.ui, "Waiting for the project's tasks and services.")
+	file, failure := c.ProjectFile(ctx)
+	if failure == nil {
+		failure = c.Reload(ctx)
+	}
+	if failure == nil {
+		failure = c.Wait(ctx)
+	}
+	if ctx.Err() != nil || file == nil {
+		return failure
+	}
+	notify(w.ui, "\n%s", file)
+	if failure != nil {
+		notify(w.ui, "It does not work yet: %v", failure)
+	} else if err := w.openPreview(ctx, c); err != nil {
+		notify(w.ui, "The page could not be opened: %v", err)
+	}
+	return w.offerToKeep(ctx, c, failure == nil)
+}
+
+// openPreview shows the exposed service in the browser, if there is one.
+func (w *setupWizard) openPreview(ctx context.Context, c *box.Connection) error {
+	units, err := c.Units(ctx)
+	if err != nil || !slices.ContainsFunc(units, func(u guestapi.Unit) bool { return u.Port != 0 }) {
+		return err
+	}
+	url, err := c.URL(ctx, 0)
+	if err == nil {
+		w.ui.Progress(Event{Kind: OpenURL, Text: url})
+	}
+	return err
+}
+
+func (w *setupWizard) offerToKeep(ctx context.Context, c *box.Connection, works bool) error {
+	yes, err := w.offer(ctx, "Bring agentbox.yaml to this folder?", "Commit it, and everyone's boxes start this way.")
+	if yes {
+		err = downloadProjectFile(ctx, w.host, w.ui, c)
+	}
+	if err != nil || !works {
+		return err
+	}
+	yes, err = w.offer(ctx, "Take a checkpoint?", "New boxes then start with everything installed.")
+	if yes {
+		return checkpointSetup(ctx, w.ui, c)
+	}
+	return err
+}
+
+func downloadProjectFile(ctx context.Context, host *box.Host, ui UI, c *box.Connection) error {
+	return errors.ErrUnsupported
+}
+
+func checkpointSetup(ctx context.Context, ui UI, c *box.Connection) error {
+	return errors.ErrUnsupported
+}
