@@ -24,9 +24,9 @@ const (
 	firstScriptPath = link.GuestDir + "/first.sh"
 )
 
-// boot starts a stopped machine, and returns when its sandbox stands.
+// boot starts a stopped machine, and returns once its sandbox is set up.
 func (h *host) boot(ctx context.Context, m machine) error {
-	box, err := h.furnish(m)
+	box, err := h.buildSandbox(m)
 	if err != nil {
 		return err
 	}
@@ -44,8 +44,8 @@ func (h *host) boot(ctx context.Context, m machine) error {
 	return fmt.Errorf("start the sandbox: %w", errors.Join(err, logErr))
 }
 
-// furnish lays out everything that the machine sees.
-func (h *host) furnish(m machine) (*sandbox, error) {
+// buildSandbox describes the mounts and files that the machine sees.
+func (h *host) buildSandbox(m machine) (*sandbox, error) {
 	var s settings
 	if err := m.read(settingsFile, &s); err != nil {
 		return nil, err
@@ -74,7 +74,7 @@ func (h *host) furnish(m machine) (*sandbox, error) {
 	return box, nil
 }
 
-// launch runs the guest in the sandbox. Once it returns, nothing ties the two to this process.
+// launch runs the guest in the sandbox. Once it returns, neither depends on this process.
 func (m machine) launch(ctx context.Context, box *sandbox) error {
 	log, err := os.OpenFile(m.path(bootLogFile), os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_APPEND, 0o600)
 	if err != nil {
@@ -86,39 +86,41 @@ func (m machine) launch(ctx context.Context, box *sandbox) error {
 		return fmt.Errorf("make the link's socket: %w", err)
 	}
 	defer socket.Close()
-	// Were this a pipe, closing it early would kill bubblewrap and leave its child waiting for ever.
+	// This is not a pipe: closing one early would kill bubblewrap, and leave its child waiting forever.
 	report, err := memoryFile("")
 	if err != nil {
 		return err
 	}
 	defer report.Close()
-	ours, theirs, err := socketPair()
+	hostEnd, sandboxEnd, err := socketPair()
 	if err != nil {
 		return err
 	}
-	defer ours.Close()
+	defer hostEnd.Close()
 
-	const linkFD, infoFD = 3, 4
+	const linkFD = 3
+	const infoFD = 4
 	box.option("--info-fd", strconv.Itoa(infoFD))
-	cmd := &exec.Cmd{Stdin: theirs, Stdout: log, Stderr: log, ExtraFiles: []*os.File{socket, report}}
+	cmd := &exec.Cmd{Stdin: sandboxEnd, Stdout: log, Stderr: log, ExtraFiles: []*os.File{socket, report}}
 	err = box.start(cmd, "/bin/sh", firstScriptPath, guestPath, "boot", "--link-fd", strconv.Itoa(linkFD))
-	if err := errors.Join(err, theirs.Close()); err != nil {
+	if err := errors.Join(err, sandboxEnd.Close()); err != nil {
 		return err
 	}
-	// This only spares a long-lived caller a zombie. How the machine ended is in its log.
+	// Reap the process, so that a long-lived caller has no zombie. The boot log says how the machine ended.
 	go func() { _ = cmd.Wait() }()
 
-	defer context.AfterFunc(ctx, func() { _ = ours.Close() })()
-	if err := m.admit(ours, report); err != nil {
+	defer context.AfterFunc(ctx, func() { _ = hostEnd.Close() })()
+	if err := m.handshake(hostEnd, report); err != nil {
 		return errors.Join(context.Cause(ctx), err)
 	}
 	return nil
 }
 
-// admit is the host's side of the exchange in first.sh. Bubblewrap writes its report before that runs.
-func (m machine) admit(stream, report *os.File) error {
+// handshake is the host's side of the exchange in first.sh: it records the first process, and then lets it continue.
+// Bubblewrap writes its report before first.sh runs.
+func (m machine) handshake(stream, report *os.File) error {
 	if _, err := stream.Read(make([]byte, 1)); err != nil {
-		return fmt.Errorf("bubblewrap gave up: %w", err)
+		return fmt.Errorf("bubblewrap exited: %w", err)
 	}
 	var info struct {
 		PID int `json:"child-pid"`
@@ -141,7 +143,7 @@ func (m machine) admit(stream, report *os.File) error {
 }
 
 // socketPair returns an end whose reads Close interrupts, and an ordinary one for a child.
-func socketPair() (ours, theirs *os.File, err error) {
+func socketPair() (hostEnd, sandboxEnd *os.File, err error) {
 	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return nil, nil, os.NewSyscallError("socketpair", err)

@@ -12,7 +12,7 @@ import (
 	"agentbox/provider/internal/outage"
 )
 
-// namespaceSwitches are the kernel settings that keep user namespaces from ordinary users.
+// namespaceSwitches are the kernel settings that can deny user namespaces to ordinary users.
 var namespaceSwitches = []struct{ name, off, advice string }{
 	{name: "kernel.apparmor_restrict_unprivileged_userns", off: "1",
 		advice: "AppArmor restricts user namespaces: give bwrap a profile that allows them, or run `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`"},
@@ -38,8 +38,8 @@ func (h *host) Check(ctx context.Context) (string, error) {
 		return "", context.Cause(ctx)
 	}
 	if err != nil {
-		if complaint := strings.TrimSpace(output.String()); complaint != "" {
-			err = errors.New(complaint)
+		if message := strings.TrimSpace(output.String()); message != "" {
+			err = errors.New(message)
 		}
 		return "", outage.Mark(fmt.Errorf("bubblewrap cannot make a sandbox (%w): %s", err, namespaceAdvice()))
 	}

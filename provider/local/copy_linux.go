@@ -19,23 +19,23 @@ import (
 // maxDepth bounds how deep folders may nest, since each level holds two descriptors open.
 const maxDepth = 256
 
-// copier copies folders that a machine may be changing. It reaches every file by one name from an
-// open folder and follows no link, so nothing that the machine does can lead it to the host's files.
+// copier copies folders that a machine may be changing. It opens every file by a single name relative to an open folder,
+// and follows no link, so the machine cannot redirect it to the host's files.
 type copier struct {
 	// omitted holds clean paths as the machine sees them.
 	omitted map[string]bool
 	// target is the folder that receives everything.
 	target *os.File
-	// busy has an item for each extra goroutine at work.
-	busy chan struct{}
-	fail context.CancelCauseFunc
+	// workers is a semaphore for the extra goroutines.
+	workers chan struct{}
+	fail    context.CancelCauseFunc
 
 	mu sync.Mutex
-	// copies tells where below target each file with several names went.
+	// copies maps each file with several hard links to the path of its first copy, below target.
 	copies map[inode]string
 }
 
-// inode includes size and time, since a number alone may pass to a new file during the copy.
+// inode includes size and time, since the number may be reused for a new file during the copy.
 type inode struct {
 	number   uint64
 	size     int64
@@ -47,8 +47,8 @@ type entry struct {
 	// from and to are the open folders that hold the original and the copy.
 	from, to int
 	name     string
-	// box is its path in the machine, and kept its path below the copier's target.
-	box, kept string
+	// box is its path in the machine, and targetPath its path below the copier's target.
+	box, targetPath string
 }
 
 // copyPrivateFolders copies a machine's folders from one directory to another that no machine sees.
@@ -66,10 +66,10 @@ func copyPrivateFolders(ctx context.Context, from, to string, omitted map[string
 
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	c := &copier{omitted: omitted, target: target, busy: make(chan struct{}, min(2*runtime.NumCPU(), 16)), fail: fail, copies: map[inode]string{}}
+	c := &copier{omitted: omitted, target: target, workers: make(chan struct{}, min(2*runtime.NumCPU(), 16)), fail: fail, copies: map[inode]string{}}
 	for _, folder := range privateFolders {
 		if !c.omitsAbove(folder.box) {
-			c.copy(ctx, entry{from: int(source.Fd()), to: int(target.Fd()), name: folder.name, box: folder.box, kept: folder.name})
+			c.copy(ctx, entry{from: int(source.Fd()), to: int(target.Fd()), name: folder.name, box: folder.box, targetPath: folder.name})
 		}
 	}
 	return context.Cause(ctx)
@@ -79,7 +79,7 @@ func (c *copier) omitsAbove(name string) bool {
 	return name != "/" && (c.omitted[path.Dir(name)] || c.omitsAbove(path.Dir(name)))
 }
 
-// copy leaves out sockets, which mean nothing without their process. A failure ends ctx.
+// copy skips sockets, which are useless without their process. A failure cancels ctx.
 func (c *copier) copy(ctx context.Context, e entry) {
 	if c.omitted[e.box] || ctx.Err() != nil {
 		return
@@ -96,7 +96,7 @@ func (c *copier) copy(ctx context.Context, e entry) {
 			err = copyLink(e, &stat)
 		case unix.S_IFIFO:
 			if err = unix.Mkfifoat(e.to, e.name, 0o600); err == nil {
-				err = describe(e, &stat)
+				err = copyMetadata(e, &stat)
 			}
 		}
 	}
@@ -112,7 +112,7 @@ func (c *copier) copy(ctx context.Context, e entry) {
 // errReplaced marks a file that became another kind of file. It is left out, like one that was removed.
 var errReplaced = errors.New("replaced during the copy")
 
-// open opens the original if it is still of the kind that stat says, and brings stat up to date.
+// open opens the original if it is still the type of file that stat says, and updates stat.
 func (e entry) open(stat *unix.Stat_t) (*os.File, error) {
 	kind := stat.Mode & unix.S_IFMT
 	fd, err := unix.Openat(e.from, e.name, unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
@@ -131,7 +131,7 @@ func (e entry) open(stat *unix.Stat_t) (*os.File, error) {
 }
 
 func (c *copier) copyFolder(ctx context.Context, e entry, stat *unix.Stat_t) error {
-	if strings.Count(e.kept, "/") > maxDepth {
+	if strings.Count(e.targetPath, "/") > maxDepth {
 		return fmt.Errorf("folders nest more than %d deep", maxDepth)
 	}
 	original, err := e.open(stat)
@@ -157,16 +157,16 @@ func (c *copier) copyFolder(ctx context.Context, e entry, stat *unix.Stat_t) err
 	// A folder that changes while it is read can list a name twice.
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
-		child := entry{from: from, to: to, name: name, box: e.box + "/" + name, kept: e.kept + "/" + name}
+		child := entry{from: from, to: to, name: name, box: e.box + "/" + name, targetPath: e.targetPath + "/" + name}
 		select {
-		case c.busy <- struct{}{}:
-			children.Go(func() { c.copy(ctx, child); <-c.busy })
+		case c.workers <- struct{}{}:
+			children.Go(func() { c.copy(ctx, child); <-c.workers })
 		default:
 			c.copy(ctx, child)
 		}
 	}
 	children.Wait()
-	return errors.Join(unix.Close(to), describe(e, stat))
+	return errors.Join(unix.Close(to), copyMetadata(e, stat))
 }
 
 func (c *copier) copyFile(ctx context.Context, e entry, stat *unix.Stat_t) error {
@@ -182,10 +182,10 @@ func (c *copier) copyFile(ctx context.Context, e entry, stat *unix.Stat_t) error
 	if unix.IoctlFileClone(int(made.Fd()), int(original.Fd())) != nil {
 		err = copyData(ctx, made, original, stat.Size)
 	}
-	return errors.Join(err, made.Close(), describe(e, stat))
+	return errors.Join(err, made.Close(), copyMetadata(e, stat))
 }
 
-// createOrLink returns no file if it could give an earlier copy another name instead.
+// createOrLink creates the copy. It returns no file if it made a hard link to an earlier copy instead.
 func (c *copier) createOrLink(e entry, stat *unix.Stat_t) (*os.File, error) {
 	if stat.Nlink > 1 {
 		c.mu.Lock()
@@ -194,7 +194,7 @@ func (c *copier) createOrLink(e entry, stat *unix.Stat_t) (*os.File, error) {
 		if earlier, ok := c.copies[key]; ok && unix.Linkat(int(c.target.Fd()), earlier, e.to, e.name, 0) == nil {
 			return nil, nil
 		}
-		c.copies[key] = e.kept
+		c.copies[key] = e.targetPath
 	}
 	fd, err := unix.Openat(e.to, e.name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o600)
 	if err != nil {
@@ -242,11 +242,11 @@ func copyLink(e entry, stat *unix.Stat_t) error {
 	if err := unix.Symlinkat(string(target[:n]), e.to, e.name); err != nil {
 		return err
 	}
-	return describe(e, stat)
+	return copyMetadata(e, stat)
 }
 
-// describe gives the copy the original's owner, mode and times. Unless root copies, the owner is the same already.
-func describe(e entry, stat *unix.Stat_t) error {
+// copyMetadata gives the copy the original's owner, mode and times. Only root needs to set the owner.
+func copyMetadata(e entry, stat *unix.Stat_t) error {
 	if startedByRoot() {
 		if err := unix.Fchownat(e.to, e.name, int(stat.Uid), int(stat.Gid), unix.AT_SYMLINK_NOFOLLOW); err != nil {
 			return err

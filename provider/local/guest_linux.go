@@ -21,8 +21,9 @@ func (h *host) guestsDir() string { return filepath.Join(h.config.Dir, ".guests"
 
 func (h *host) guestCopy(hash string) string { return filepath.Join(h.guestsDir(), hash) }
 
-// keepGuest comes after a machine's settings name the guest, so Sweep cannot take it in between.
-func (h *host) keepGuest(ctx context.Context, guest provider.Guest) error {
+// cacheGuest copies the guest into guestsDir.
+// Call it after a machine's settings name the guest, so that Sweep cannot delete the copy.
+func (h *host) cacheGuest(ctx context.Context, guest provider.Guest) error {
 	if err := os.MkdirAll(h.guestsDir(), 0o700); err != nil {
 		return err
 	}
@@ -40,15 +41,15 @@ func (h *host) keepGuest(ctx context.Context, guest provider.Guest) error {
 		return err
 	}
 	defer original.Close()
-	kept, err := renameio.NewPendingFile(h.guestCopy(guest.Hash),
+	pending, err := renameio.NewPendingFile(h.guestCopy(guest.Hash),
 		renameio.WithTempDir(h.guestsDir()), renameio.WithStaticPermissions(0o555))
 	if err != nil {
 		return err
 	}
-	if _, err = io.Copy(kept, original); err == nil {
-		err = kept.CloseAtomicallyReplace()
+	if _, err = io.Copy(pending, original); err == nil {
+		err = pending.CloseAtomicallyReplace()
 	}
-	return errors.Join(err, kept.Cleanup())
+	return errors.Join(err, pending.Cleanup())
 }
 
 // Leftovers lists the copies of other builds' guests that no machine runs.

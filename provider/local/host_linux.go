@@ -61,7 +61,7 @@ func (h *host) Create(ctx context.Context, spec provider.Spec) error {
 	if err != nil {
 		return fmt.Errorf("make the box's folder: %w", err)
 	}
-	if err := h.keepGuest(ctx, guest); err != nil {
+	if err := h.cacheGuest(ctx, guest); err != nil {
 		return fmt.Errorf("copy the guest: %w", err)
 	}
 	if spec.Snapshot != "" {
@@ -71,7 +71,7 @@ func (h *host) Create(ctx context.Context, spec provider.Spec) error {
 	}
 	err = h.Start(ctx, spec.ID)
 	if errors.Is(err, provider.ErrUnavailable) {
-		// That mark tells the caller that there is nothing to destroy.
+		// ErrUnavailable tells the caller that there is nothing to destroy, so remove the folder here.
 		if removeErr := removeTree(m.dir); removeErr != nil {
 			return errors.Join(outage.Unmark(err), removeErr)
 		}
@@ -94,7 +94,8 @@ func checkSpec(spec provider.Spec) error {
 	case spec.CPUs != 0:
 		return refuse("--cpus", "cannot enforce limits")
 	}
-	// Bubblewrap makes mount points with the host's files in reach, so no box may have a say in their paths.
+	// Bubblewrap creates mount points while it can still see the host's files, so their paths must not be in a
+	// folder that the box can write.
 	for _, share := range spec.Shares {
 		for _, folder := range privateFolders {
 			if within(share.Box, folder.box) {
@@ -119,9 +120,11 @@ func (h *host) Dial(ctx context.Context, id string) (io.ReadWriteCloser, error) 
 	if err != nil {
 		return nil, err
 	}
-	if _, state, err := m.inspect(); err != nil {
+	_, state, err := m.inspect()
+	if err != nil {
 		return nil, err
-	} else if state != provider.Running {
+	}
+	if state != provider.Running {
 		return nil, wrongStateError{state: state}
 	}
 	var conn net.Conn
@@ -136,7 +139,7 @@ func (h *host) Dial(ctx context.Context, id string) (io.ReadWriteCloser, error) 
 }
 
 func (h *host) Start(ctx context.Context, id string) error {
-	return h.change(ctx, id, func(m machine, _ process, state provider.State) error {
+	return h.withLock(ctx, id, func(m machine, _ process, state provider.State) error {
 		if state != provider.Stopped {
 			return nil
 		}
@@ -145,7 +148,7 @@ func (h *host) Start(ctx context.Context, id string) error {
 }
 
 func (h *host) Stop(ctx context.Context, id string) error {
-	return h.change(ctx, id, func(_ machine, first process, state provider.State) error {
+	return h.withLock(ctx, id, func(_ machine, first process, state provider.State) error {
 		if state == provider.Stopped {
 			return nil
 		}
@@ -154,7 +157,7 @@ func (h *host) Stop(ctx context.Context, id string) error {
 }
 
 func (h *host) Destroy(ctx context.Context, id string) error {
-	err := h.change(ctx, id, func(m machine, first process, state provider.State) error {
+	err := h.withLock(ctx, id, func(m machine, first process, state provider.State) error {
 		if state != provider.Stopped {
 			if err := kill(ctx, first); err != nil {
 				return err
@@ -190,9 +193,9 @@ func (h *host) BootLog(_ context.Context, id string) (string, error) {
 	return m.bootLog()
 }
 
-// change runs do on a machine that exists, while no one else changes it.
-// It hands over the machine's first process, which means nothing if the machine is stopped.
-func (h *host) change(ctx context.Context, id string, do func(m machine, first process, state provider.State) error) error {
+// withLock calls do on an existing machine while it holds the machine's lock.
+// It passes the machine's first process, which is the zero value if the machine is stopped.
+func (h *host) withLock(ctx context.Context, id string, do func(m machine, first process, state provider.State) error) error {
 	m, err := h.machine(id)
 	if err != nil {
 		return err

@@ -1,10 +1,11 @@
+//go:build e2e
+
 package local
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,40 +15,7 @@ import (
 	"agentbox/e2e/rig"
 	"agentbox/e2e/rig/want"
 	"agentbox/provider"
-	"agentbox/provider/providertest"
 )
-
-// openBare returns a provider for tests in which no machine gets to run.
-func openBare(t *testing.T) provider.Provider {
-	guest := filepath.Join(t.TempDir(), "guest")
-	write(t, guest, "")
-	p, err := Open(provider.Config{Dir: t.TempDir(), Guest: providertest.NewBuild(guest), Progress: io.Discard})
-	want.OK(t, err)
-	return p
-}
-
-func TestRefusesWhatItCannotHonour(t *testing.T) {
-	for expected, spec := range map[string]provider.Spec{
-		"--image":    {Image: "debian"},
-		"--memory":   {MemoryMiB: 512},
-		"--docker":   {Engine: true},
-		"--cpus":     {CPUs: 1},
-		"/workspace": {Shares: []provider.Share{{Host: t.TempDir(), Box: "/mnt/../workspace/share"}}},
-	} {
-		spec.ID = "id"
-		if err := openBare(t).Create(t.Context(), spec); !errors.Is(err, provider.ErrUnsupported) || !strings.Contains(err.Error(), expected) {
-			t.Errorf("the error is %v, want one that refuses %s", err, expected)
-		}
-	}
-}
-
-func TestRefusesIDsThatAreNoFolderOfItsOwn(t *testing.T) {
-	for _, id := range []string{"", ".", "..", ".guests", "a/.."} {
-		if openBare(t).Destroy(t.Context(), id) == nil {
-			t.Errorf("destroying %q succeeded", id)
-		}
-	}
-}
 
 func TestUnusableBubblewrapSaysWhatToDo(t *testing.T) {
 	rig.Bubblewrap(t)
@@ -111,19 +79,19 @@ func TestRecycledPIDIsLeftAlone(t *testing.T) {
 	m := in.New(provider.Spec{})
 	m.Do(in.Stop, provider.Stopped)
 
-	stranger := exec.Command("cat")
-	input, err := stranger.StdinPipe()
-	want.OK(t, errors.Join(err, stranger.Start()))
+	unrelated := exec.Command("cat")
+	input, err := unrelated.StdinPipe()
+	want.OK(t, errors.Join(err, unrelated.Start()))
 	var first process
 	folder := machine{filepath.Join(in.Config.Dir, m.ID)}
 	want.OK(t, folder.read(processFile, &first))
-	first.PID = stranger.Process.Pid
-	first.Birth = "an earlier boot/1"
+	first.PID = unrelated.Process.Pid
+	first.Started = "an earlier boot/1"
 	want.OK(t, folder.write(processFile, first))
 
 	m.Do(in.Stop, provider.Stopped)
 	m.Do(in.Destroy, provider.Missing)
-	want.OK(t, errors.Join(kill(t.Context(), first), input.Close(), stranger.Wait()))
+	want.OK(t, errors.Join(kill(t.Context(), first), input.Close(), unrelated.Wait()))
 }
 
 func TestNoZombies(t *testing.T) {

@@ -44,7 +44,7 @@ type machine struct {
 	dir string
 }
 
-// settings are what it takes to start a machine again.
+// settings hold what is needed to start a machine again.
 type settings struct {
 	Hostname string           `json:"hostname"`
 	Guest    string           `json:"guest"`
@@ -74,15 +74,15 @@ func (m machine) make(s settings) error {
 	return m.write(settingsFile, s)
 }
 
-// inspect takes the state from the kernel, so that no crash can leave it wrong.
+// inspect reads the state from the kernel, so that a crash cannot leave it wrong.
 func (m machine) inspect() (process, provider.State, error) {
 	if _, err := os.Stat(m.dir); errors.Is(err, fs.ErrNotExist) {
 		return process{}, provider.Missing, nil
 	}
 	var first process
 	err := m.read(processFile, &first)
-	// Only a power cut leaves the file cut short, and then nothing runs.
-	if _, torn := errors.AsType[*json.SyntaxError](err); torn || errors.Is(err, fs.ErrNotExist) {
+	// Only a power cut truncates the file, and after one the machine is not running.
+	if _, truncated := errors.AsType[*json.SyntaxError](err); truncated || errors.Is(err, fs.ErrNotExist) {
 		return process{}, provider.Stopped, nil
 	} else if err != nil {
 		return process{}, "", err
@@ -110,7 +110,7 @@ func (m machine) read(name string, value any) error {
 	return nil
 }
 
-// write replaces a file at one stroke. It does not wait for the disk, which would take longer than a boot.
+// write replaces a file atomically. It does not sync, which would take longer than a boot.
 func (m machine) write(name string, value any) error {
 	data, err := json.Marshal(value)
 	if err != nil {
@@ -122,8 +122,8 @@ func (m machine) write(name string, value any) error {
 	return os.Rename(m.path(name+".new"), m.path(name))
 }
 
-// withSocketPath lends use a name for the link's socket that fits in a socket address,
-// however long the folder's path is.
+// withSocketPath calls use with a path to the link's socket that fits in a socket address, however
+// long the folder's path is.
 func (m machine) withSocketPath(use func(path string) error) error {
 	dir, err := os.Open(m.dir)
 	if err != nil {
@@ -179,7 +179,7 @@ func removeTree(dir string) error {
 	return nil
 }
 
-// makeWritable opens up every folder below dir, such as those of Go's module cache. It follows no link.
+// makeWritable makes every folder below dir writable, such as those of Go's module cache. It follows no link.
 func makeWritable(open func(string) (*os.Root, error), dir string) error {
 	root, err := open(dir)
 	if err != nil {

@@ -1,8 +1,9 @@
+//go:build e2e
+
 package local
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -46,11 +47,6 @@ func subject(t testing.TB) providertest.Subject {
 		guest = rig.Guest(t)
 	}
 	return providertest.Subject{Open: Open, Guest: guest}
-}
-
-func write(t *testing.T, path, content string) {
-	t.Helper()
-	want.OK(t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o755)))
 }
 
 func TestConformance(t *testing.T) { providertest.Run(t, subject(t)) }

@@ -68,23 +68,23 @@ func (p *npmPackages) addDependency(from, name string) {
 	}
 }
 
-// inPackage reports whether a path comes with one of the folders.
+// inPackage reports whether a path is inside one of the folders, and so is mounted with it.
 func (p npmPackages) inPackage(path string) bool {
 	return slices.ContainsFunc(p.folders, func(folder string) bool { return path != folder && within(path, folder) })
 }
 
-// addPackages shows the packages below dir, and returns where a path among them is then.
-func (s *sandbox) addPackages(p npmPackages, dir string) (shown func(path string) string) {
-	shown = func(path string) string { return filepath.Join(dir, modulesFolder, strings.TrimPrefix(path, p.top)) }
+// addPackages mounts the packages below dir. It returns a function that maps a host path to its path in the sandbox.
+func (s *sandbox) addPackages(p npmPackages, dir string) (inSandbox func(path string) string) {
+	inSandbox = func(path string) string { return filepath.Join(dir, modulesFolder, strings.TrimPrefix(path, p.top)) }
 	for _, folder := range p.folders {
 		if !p.inPackage(folder) {
-			s.bind("--ro-bind", folder, shown(folder))
+			s.bind("--ro-bind", folder, inSandbox(folder))
 		}
 	}
 	for link, folder := range p.links {
 		if !p.inPackage(link) {
-			s.option("--symlink", shown(folder), shown(link))
+			s.option("--symlink", inSandbox(folder), inSandbox(link))
 		}
 	}
-	return shown
+	return inSandbox
 }

@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// unprivilegedID is the host user and group of a machine that root starts. Neither Debian nor
-	// systemd gives it out, whereas "nobody" is shared with daemons, and it fits a 16-bit id map.
+	// unprivilegedID is the host user and group of a machine that root starts.
+	// Neither Debian nor systemd assigns it, whereas "nobody" is shared with daemons, and it fits a 16-bit id map.
 	unprivilegedID = 65530
 	// stagingDir is hidden only in the mount namespace from which bubblewrap starts.
 	stagingDir = "/tmp"
@@ -22,15 +22,15 @@ const (
 
 func startedByRoot() bool { return os.Geteuid() == 0 }
 
-// onSpareThread runs work on a thread that ends with it, so work may change what a child inherits.
-func onSpareThread(work func() error) error {
+// onTempThread runs work on a thread that exits afterwards, so work may change what a child process inherits.
+func onTempThread(work func() error) error {
 	done := make(chan error)
 	go func() {
 		runtime.LockOSThread()
 		// The main thread cannot end, and stands for the whole process in /proc.
 		if unix.Gettid() == os.Getpid() {
 			defer runtime.UnlockOSThread()
-			done <- onSpareThread(work)
+			done <- onTempThread(work)
 			return
 		}
 		done <- work()
@@ -38,11 +38,11 @@ func onSpareThread(work func() error) error {
 	return <-done
 }
 
-// disinherit keeps from this thread's children what no namespace would: the user's session keyring,
+// dropInherited keeps this thread's children from inheriting what namespaces do not isolate: the user's session keyring,
 // and files that were already open when this program started.
-func disinherit() error {
+func dropInherited() error {
 	_, err := unix.KeyctlInt(unix.KEYCTL_JOIN_SESSION_KEYRING, 0, 0, 0, 0)
-	// Where keyrings are absent or forbidden, they are for the machine too.
+	// If keyrings are missing or forbidden here, the machine cannot use them either.
 	if err != nil && !errors.Is(err, unix.ENOSYS) && !errors.Is(err, unix.EPERM) {
 		return fmt.Errorf("leave the session keyring: %w", err)
 	}
@@ -58,8 +58,8 @@ func disinherit() error {
 	return nil
 }
 
-// stage lets the unprivileged user reach sources that lie behind root's private folders. It moves this
-// thread to a mount namespace of its own, shows each source there, and returns the mounts to use instead.
+// stage lets the unprivileged user reach mount sources inside root's private folders. It moves this thread to a new mount
+// namespace, binds each source below stagingDir, and returns the mounts to use instead.
 func stage(mounts []mount) ([]mount, error) {
 	if err := unix.Unshare(unix.CLONE_NEWNS); err != nil {
 		return nil, fmt.Errorf("make a mount namespace: %w", err)

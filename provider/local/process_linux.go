@@ -7,54 +7,51 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"strconv"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/prometheus/procfs"
 )
 
-// process names one process for good. Its pid alone would not: pids are used again.
+// process identifies one process. Its pid alone would not, since pids are reused.
 type process struct {
 	PID int `json:"pid"`
-	// Birth is the boot of the host and the clock tick at which the process started.
-	Birth string `json:"birth"`
+	// Started is the host's boot id, and the clock tick at which the process started.
+	Started string `json:"birth"`
 }
 
 // status is a process at one moment.
 type status struct {
 	process
 	parent int
-	// state is the letter that ps shows, or zero for a process that is gone.
-	state byte
+	// state is the letter that ps shows, or empty for a process that is gone.
+	state string
 }
 
-func (s status) ended() bool   { return s.state == 0 || s.state == 'Z' || s.state == 'X' }
-func (s status) stopped() bool { return s.state == 'T' }
+func (s status) ended() bool   { return s.state == "" || s.state == "Z" || s.state == "X" }
+func (s status) stopped() bool { return s.state == "T" }
 
 var bootID = sync.OnceValues(func() ([]byte, error) { return os.ReadFile("/proc/sys/kernel/random/boot_id") })
 
-// readStatus describes whichever process has the pid now. That of another user may be hidden.
+// readStatus describes whichever process has the pid now. A hidden process of another user counts as gone.
 func readStatus(pid int) (status, error) {
 	boot, err := bootID()
 	if err != nil {
 		return status{}, err
 	}
-	stat, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+	var stat procfs.ProcStat
+	proc, err := procfs.NewProc(pid)
+	if err == nil {
+		stat, err = proc.Stat()
+	}
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ESRCH) || errors.Is(err, fs.ErrPermission) {
 		return status{}, nil
 	} else if err != nil {
 		return status{}, err
 	}
-	// The fields follow the program's name, which may hold anything.
-	const stateField, parentField, startField = 0, 1, 19
-	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
-	if len(fields) <= startField {
-		return status{}, fmt.Errorf("read the status of process %d: too few fields", pid)
-	}
-	parent, err := strconv.Atoi(fields[parentField])
-	birth := string(bytes.TrimSpace(boot)) + "/" + fields[startField]
-	return status{process: process{PID: pid, Birth: birth}, parent: parent, state: fields[stateField][0]}, err
+	started := fmt.Sprintf("%s/%d", bytes.TrimSpace(boot), stat.Starttime)
+	return status{process: process{PID: pid, Started: started}, parent: stat.PPID, state: stat.State}, nil
 }
 
 func (p process) status() (status, error) {
@@ -67,7 +64,7 @@ func (p process) status() (status, error) {
 
 // signal does nothing to a process that is gone, nor to one that has since been given its pid.
 func (p process) signal(signal syscall.Signal) error {
-	// The handle is a pidfd, which stays with one process: the one whose birth is checked next.
+	// The handle is a pidfd, which stays with one process: the one whose start time is checked next.
 	handle, err := os.FindProcess(p.PID)
 	if err != nil {
 		return err
@@ -82,7 +79,7 @@ func (p process) signal(signal syscall.Signal) error {
 	return nil
 }
 
-// await returns once the process has reached a status, or with the cause of ctx's end.
+// await returns once the process has reached a status, or ctx ends.
 func (p process) await(ctx context.Context, reached func(status) bool) error {
 	for {
 		if now, err := p.status(); err != nil || reached(now) {
@@ -99,18 +96,14 @@ func (p process) await(ctx context.Context, reached func(status) bool) error {
 // generations returns the process, then its children, then theirs. For the first process of a pid
 // namespace that is everything in the namespace, since it adopts the orphans.
 func (p process) generations() ([][]status, error) {
-	entries, err := os.ReadDir("/proc")
+	procs, err := procfs.AllProcs()
 	if err != nil {
 		return nil, err
 	}
 	var generation []status
 	children := map[int][]status{}
-	for _, entry := range entries {
-		pid, err := strconv.Atoi(entry.Name())
-		if err != nil {
-			continue
-		}
-		now, err := readStatus(pid)
+	for _, proc := range procs {
+		now, err := readStatus(proc.PID)
 		switch {
 		case err != nil:
 			return nil, err

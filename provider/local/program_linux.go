@@ -30,7 +30,7 @@ func findPrograms(names []string) []program {
 	return found
 }
 
-// locate returns the program's real file: from where it was, or else from where PATH has it now.
+// locate returns the program's real file, from its recorded path or else from PATH.
 func (p program) locate() (file string, found bool) {
 	for _, candidate := range []string{p.Path, p.Name} {
 		if path, err := exec.LookPath(candidate); err == nil {
@@ -42,7 +42,7 @@ func (p program) locate() (file string, found bool) {
 	return "", false
 }
 
-// addProgram shows as little of the host as the program needs, and reports whether it still exists.
+// addProgram mounts only the host's files that the program needs, and reports whether it still exists.
 func (s *sandbox) addProgram(p program) bool {
 	file, found := p.locate()
 	if !found {
@@ -55,12 +55,12 @@ func (s *sandbox) addProgram(p program) bool {
 	return true
 }
 
-// addFiles shows a program below dir with all that it may load, and returns where it is then.
+// addFiles mounts a program below dir with all that it may load, and returns its path in the sandbox.
 func (s *sandbox) addFiles(file, dir string) string {
 	if packages, found := packagesOf(file); found {
 		return s.addPackages(packages, dir)(file)
 	}
-	shown := filepath.Join(dir, filepath.Base(file))
-	s.bind("--ro-bind", file, shown)
-	return shown
+	inSandbox := filepath.Join(dir, filepath.Base(file))
+	s.bind("--ro-bind", file, inSandbox)
+	return inSandbox
 }

@@ -20,7 +20,7 @@ import (
 // systemFolders are the host's programs and libraries, which every machine sees read-only.
 var systemFolders = []string{"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store"}
 
-// sandbox gathers one run of bubblewrap.
+// sandbox collects the arguments for one run of bubblewrap.
 type sandbox struct {
 	bwrap   string
 	options []string
@@ -30,7 +30,7 @@ type sandbox struct {
 	files  []file
 }
 
-// mount shows a host path that an unprivileged user may be unable to reach.
+// mount is a bind mount of a host path that an unprivileged user may be unable to reach.
 type mount struct{ option, source, target string }
 
 // file is generated content, which lives in the sandbox's memory.
@@ -89,8 +89,8 @@ func (s *sandbox) start(cmd *exec.Cmd, command ...string) error {
 	cmd.Env = s.env
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 
-	return onSpareThread(func() (err error) {
-		if err := disinherit(); err != nil {
+	return onTempThread(func() (err error) {
+		if err := dropInherited(); err != nil {
 			return err
 		}
 		mounts := s.mounts

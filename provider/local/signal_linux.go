@@ -14,19 +14,19 @@ import (
 
 const (
 	stopGrace = 3 * time.Second
-	// freezeGrace bounds the wait for a process that is busy in the kernel. It stops when it comes out.
+	// freezeGrace limits the wait for a process that is busy in the kernel. It stops when its system call returns.
 	freezeGrace = time.Second
 )
 
 // Pause stops parents before their children, and Unpause goes the other way, so that no shell ever
 // sees its job stop. The first process thus stays stopped for as long as any other does.
 func (h *host) Pause(ctx context.Context, id string) error {
-	return h.change(ctx, id, func(m machine, first process, state provider.State) error {
+	return h.withLock(ctx, id, func(m machine, first process, state provider.State) error {
 		if state == provider.Stopped {
 			return wrongStateError{state: state}
 		}
 		if state == provider.Running {
-			if err := noteStopped(m, first); err != nil {
+			if err := recordSuspended(m, first); err != nil {
 				return err
 			}
 		}
@@ -35,11 +35,11 @@ func (h *host) Pause(ctx context.Context, id string) error {
 }
 
 func (h *host) Unpause(ctx context.Context, id string) error {
-	return h.change(ctx, id, func(m machine, first process, state provider.State) error {
-		if state == provider.Stopped {
+	return h.withLock(ctx, id, func(m machine, first process, state provider.State) error {
+		switch state {
+		case provider.Stopped:
 			return wrongStateError{state: state}
-		}
-		if state == provider.Running {
+		case provider.Running:
 			return nil
 		}
 		var keep []process
@@ -50,8 +50,8 @@ func (h *host) Unpause(ctx context.Context, id string) error {
 	})
 }
 
-// noteStopped records the processes that the user had suspended, for Unpause to leave as they were.
-func noteStopped(m machine, first process) error {
+// recordSuspended records the processes that the user had suspended, so that Unpause does not resume them.
+func recordSuspended(m machine, first process) error {
 	generations, err := first.generations()
 	if err != nil {
 		return err
@@ -65,7 +65,7 @@ func noteStopped(m machine, first process) error {
 	return m.write(stoppedFile, stopped)
 }
 
-// freeze goes round until it finds no one new, since a process may fork just before it stops.
+// freeze repeats until it finds no new process, since one may fork just before it stops.
 func freeze(ctx context.Context, first process) error {
 	frozen := map[process]bool{}
 	for known := -1; known != len(frozen); {
@@ -108,8 +108,8 @@ func thaw(first process, keepStopped []process) error {
 		return err
 	}
 	for _, generation := range slices.Backward(generations) {
-		waking := slices.DeleteFunc(generation, func(member status) bool { return slices.Contains(keepStopped, member.process) })
-		if err := signalAll(waking, syscall.SIGCONT); err != nil {
+		resuming := slices.DeleteFunc(generation, func(member status) bool { return slices.Contains(keepStopped, member.process) })
+		if err := signalAll(resuming, syscall.SIGCONT); err != nil {
 			return err
 		}
 	}
@@ -125,7 +125,8 @@ func signalAll(members []status, signal syscall.Signal) error {
 	return nil
 }
 
-// shutDown asks the guest, and the daemons beside it, to end. When the guest has, so has the machine.
+// shutDown sends SIGTERM to the guest and the daemons beside it, and kills the machine after stopGrace.
+// The machine ends when the guest does.
 func shutDown(ctx context.Context, first process, state provider.State) error {
 	if state == provider.Paused {
 		if err := thaw(first, nil); err != nil {
@@ -149,7 +150,7 @@ func shutDown(ctx context.Context, first process, state provider.State) error {
 	return kill(ctx, first)
 }
 
-// kill ends a machine at once: the kernel lets the first process of a namespace end only after all others.
+// kill ends a machine at once. The first process of a pid namespace exits only after the kernel has killed all others.
 func kill(ctx context.Context, first process) error {
 	if err := first.signal(syscall.SIGKILL); err != nil {
 		return err

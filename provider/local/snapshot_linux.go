@@ -15,8 +15,8 @@ import (
 	"agentbox/provider"
 )
 
-// wholeFile is in a snapshot's folder only while all else is.
-const wholeFile = "whole"
+// completeMarker is a file that exists in a snapshot's folder only while the snapshot is complete.
+const completeMarker = "whole"
 
 func (h *host) snapshotsDir() string { return filepath.Join(h.config.Dir, ".snapshots") }
 
@@ -40,7 +40,7 @@ func (h *host) Snapshot(ctx context.Context, id, snapshot string, omit []string)
 		}
 		omitted[path.Clean(name)] = true
 	}
-	return h.change(ctx, id, func(m machine, _ process, state provider.State) error {
+	return h.withLock(ctx, id, func(m machine, _ process, state provider.State) error {
 		if state != provider.Running {
 			return wrongStateError{state: state}
 		}
@@ -58,7 +58,7 @@ func (h *host) Snapshot(ctx context.Context, id, snapshot string, omit []string)
 		if err := copyPrivateFolders(ctx, m.dir, dir, omitted); err != nil {
 			return errors.Join(err, removeTree(dir))
 		}
-		return os.WriteFile(filepath.Join(dir, wholeFile), nil, 0o600)
+		return os.WriteFile(filepath.Join(dir, completeMarker), nil, 0o600)
 	})
 }
 
@@ -71,7 +71,7 @@ func (h *host) restore(ctx context.Context, snapshot string, m machine) error {
 	lock := flock.New(dir, flock.SetFlag(os.O_RDONLY))
 	defer lock.Close()
 	if _, err = lock.TryRLockContext(ctx, 5*time.Millisecond); err == nil {
-		_, err = os.Stat(filepath.Join(dir, wholeFile))
+		_, err = os.Stat(filepath.Join(dir, completeMarker))
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("the snapshot %s is gone or unfinished: take the checkpoint again", snapshot)
@@ -105,7 +105,7 @@ func (h *host) DeleteSnapshot(ctx context.Context, snapshot string) error {
 		return err
 	}
 	defer lock.Close()
-	if err := os.RemoveAll(filepath.Join(dir, wholeFile)); err != nil {
+	if err := os.RemoveAll(filepath.Join(dir, completeMarker)); err != nil {
 		return err
 	}
 	return removeTree(dir)
