@@ -9,48 +9,53 @@ import (
 
 const maxUnits = 256
 
-// check holds a decoded file to the rules that span several keys, and fills in the defaults that follow from others.
-func (d *decoder) check(file *File) {
-	d.checkUnits(file)
+// checker validates a decoded file.
+type checker struct{ *report }
+
+// checkFile validates the rules that span several keys, and fills in the defaults that depend on other values.
+func (c checker) checkFile(file *File) {
+	c.checkUnits(file)
 	var exposed string
 	for _, name := range sortedKeys(file.Services) {
 		service := file.Services[name]
 		path := join("services", name)
-		d.checkService(service, name, path)
+		c.checkService(service, name, path)
 		if service.Expose != nil && exposed != "" {
-			d.reject(path+".expose", "only one service can be exposed, and %s is", exposed)
+			c.reject(path+".expose", "only one service can be exposed, and %s is", exposed)
 		} else if service.Expose != nil {
 			exposed = name
 		}
 	}
 	lists := sortedKeys(file.Replacements)
 	for _, name := range lists {
-		d.checkRules(file.Replacements[name], join("replacements", name))
+		c.checkRules(file.Replacements[name], join("replacements", name))
 	}
 	for i := range file.Carry {
-		d.checkCarry(&file.Carry[i], index("carry", i), lists)
+		c.checkCarry(&file.Carry[i], index("carry", i), lists)
 	}
 }
 
-func (d *decoder) checkUnits(file *File) {
+func (c checker) checkUnits(file *File) {
 	if count := len(file.Tasks) + len(file.Services); count > maxUnits {
-		block := cmp.Or(d.places["services"].key, d.places["tasks"].key)
-		d.fail(block, "", "%d tasks and services are more than the limit of %d", count, maxUnits)
+		block := cmp.Or(c.locations["services"].key, c.locations["tasks"].key)
+		c.fail(block, "", "%d tasks and services are more than the limit of %d", count, maxUnits)
 		return
 	}
 	needs := map[string][]string{}
 	paths := map[string]string{}
 	for name, task := range file.Tasks {
-		needs[name], paths[name] = task.Needs, join("tasks", name)
-		if !d.has(paths[name] + ".command") {
-			d.reject(paths[name], "command is missing")
+		needs[name] = task.Needs
+		paths[name] = join("tasks", name)
+		if !c.has(paths[name] + ".command") {
+			c.reject(paths[name], "command is missing")
 		}
 	}
 	for name, service := range file.Services {
 		if paths[name] != "" {
-			d.fail(d.places[join("services", name)].key, "services", "%q is also the name of a task", name)
+			c.fail(c.locations[join("services", name)].key, "services", "%q is also the name of a task", name)
 		}
-		needs[name], paths[name] = service.Needs, join("services", name)
+		needs[name] = service.Needs
+		paths[name] = join("services", name)
 	}
 
 	names := sortedKeys(needs)
@@ -63,9 +68,9 @@ func (d *decoder) checkUnits(file *File) {
 			path := index(paths[name]+".needs", i)
 			switch start := slices.Index(trail, need); {
 			case paths[need] == "":
-				d.reject(path, "no task or service is named %.100q%s", need, d.suggest(need, names))
+				c.reject(path, "no task or service is named %.100q%s", need, c.suggest(need, names))
 			case start >= 0:
-				d.reject(path, "these wait for each other in a cycle: %s -> %s", strings.Join(trail[start:], " -> "), need)
+				c.reject(path, "these wait for each other in a cycle: %s -> %s", strings.Join(trail[start:], " -> "), need)
 			case !visited[need]:
 				visit(append(trail, need))
 			}
@@ -78,78 +83,78 @@ func (d *decoder) checkUnits(file *File) {
 	}
 }
 
-func (d *decoder) checkService(service Service, name, path string) {
-	d.exactlyOne(path, "command", "image")
+func (c checker) checkService(service Service, name, path string) {
+	c.exactlyOne(path, "command", "image")
 	if service.Image != nil {
 		service.Image.ContainerName = cmp.Or(service.Image.ContainerName, name)
 	}
-	if pause := service.Backoff; pause.MaxMs < pause.InitialMs && !d.faulty[path+".backoff.max_ms"] {
-		d.reject(path+".backoff", "max_ms (%d) is less than initial_ms (%d)", pause.MaxMs, pause.InitialMs)
+	if pause := service.Backoff; pause.MaxMs < pause.InitialMs && !c.failed[path+".backoff.max_ms"] {
+		c.reject(path+".backoff", "max_ms (%d) is less than initial_ms (%d)", pause.MaxMs, pause.InitialMs)
 	}
 	if service.ReadyWhen != nil {
-		d.checkProbe(service.ReadyWhen, path+".ready_when")
+		c.checkProbe(service.ReadyWhen, path+".ready_when")
 	}
 }
 
-func (d *decoder) checkProbe(probe *Probe, path string) {
-	d.exactlyOne(path, "port", "http", "log_match")
-	if !d.has(path + ".http") {
-		d.reject(path+".expect_status", "only applies to an http probe")
+func (c checker) checkProbe(probe *Probe, path string) {
+	c.exactlyOne(path, "port", "http", "log_match")
+	if !c.has(path + ".http") {
+		c.reject(path+".expect_status", "only applies to an http probe")
 	} else if _, err := url.Parse(probe.HTTP); err != nil {
-		d.reject(path+".http", "%v", err)
+		c.reject(path+".http", "%v", err)
 	}
 	if expression, err := compile(probe.LogMatch, ""); err != nil {
-		d.reject(path+".log_match", "%v", err)
+		c.reject(path+".log_match", "%v", err)
 	} else {
 		probe.LogMatch = expression.String()
 	}
 }
 
-func (d *decoder) exactlyOne(path string, keys ...string) {
-	found := slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return !d.has(join(path, key)) })
+func (c checker) exactlyOne(path string, keys ...string) {
+	found := slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return !c.has(join(path, key)) })
 	if len(found) == 0 {
-		d.reject(path, "needs one of %s", strings.Join(keys, ", "))
+		c.reject(path, "needs one of %s", strings.Join(keys, ", "))
 	} else if len(found) > 1 {
-		d.reject(join(path, found[1]), "cannot be combined with %s", found[0])
+		c.reject(join(path, found[1]), "cannot be combined with %s", found[0])
 	}
 }
 
-func (d *decoder) checkRules(rules []Rule, path string) {
+func (c checker) checkRules(rules []Rule, path string) {
 	for i, rule := range rules {
 		if !rule.Regex {
 			continue
 		}
 		if err := checkFlags(rule.Flags); err != nil {
-			d.reject(index(path, i)+".flags", "%v", err)
+			c.reject(index(path, i)+".flags", "%v", err)
 		}
 		if _, err := compile(rule.From, ""); err != nil {
-			d.reject(index(path, i)+".from", "%v", err)
+			c.reject(index(path, i)+".from", "%v", err)
 		}
 	}
 }
 
 // checkCarry looks only at how the paths are written: whether to read them is for the user to approve.
-func (d *decoder) checkCarry(carry *Carry, path string, lists []string) {
+func (c checker) checkCarry(carry *Carry, path string, lists []string) {
 	anchored := func(p string) bool { return strings.HasPrefix(p, "/") || strings.HasPrefix(p, "~/") }
 	inProject := strings.HasPrefix(carry.Src, "./")
 	if !anchored(carry.Src) && !inProject {
-		d.reject(path+".src", "%.100q must start with /, ~/ or ./", carry.Src)
+		c.reject(path+".src", "%.100q must start with /, ~/ or ./", carry.Src)
 	}
 	switch {
-	case !d.has(path+".dest") && inProject:
-		d.reject(path, "a source in the project needs a dest, such as /workspace/%.100s", carry.Src[2:])
-	case !d.has(path + ".dest"):
+	case !c.has(path+".dest") && inProject:
+		c.reject(path, "a source in the project needs a dest, such as /workspace/%.100s", carry.Src[2:])
+	case !c.has(path + ".dest"):
 		carry.Dest = carry.Src
 	case !anchored(carry.Dest):
-		d.reject(path+".dest", "%.100q must start with / or ~/", carry.Dest)
+		c.reject(path+".dest", "%.100q must start with / or ~/", carry.Dest)
 	}
 	if slices.Contains(strings.Split(carry.Dest, "/"), "..") {
-		d.reject(path, "the destination %.100q cannot have .. in it", carry.Dest)
+		c.reject(path, "the destination %.100q cannot have .. in it", carry.Dest)
 	}
 	for i, name := range carry.Rules {
 		if _, found := slices.BinarySearch(lists, name); !found {
-			d.reject(index(path+".rules", i), "no list under replacements is named %.100q%s", name, d.suggest(name, lists))
+			c.reject(index(path+".rules", i), "no list under replacements is named %.100q%s", name, c.suggest(name, lists))
 		}
 	}
-	d.checkRules(carry.Replace, path+".replace")
+	c.checkRules(carry.Replace, path+".replace")
 }

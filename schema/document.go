@@ -22,25 +22,25 @@ const (
 
 var (
 	errTwoDocuments = errors.New("a second document starts here: remove the ---")
-	syntaxPrefix    = pattern(`^yaml: (line \d+: )?`)
+	syntaxPrefix    = lazyRegexp(`^yaml: (line \d+: )?`)
 )
 
-// toText follows a byte order mark, and gives every line the same ending.
+// toText decodes by the byte order mark, if there is one, and turns every line ending into \n.
 func toText(data []byte) (string, error) {
 	source, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
 	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(source), err
 }
 
-// root is the file's top value: a null if the file is empty, or cannot be read as YAML.
-func (d *decoder) root(data []byte) *yaml.Node {
-	if document := d.document(data); document != nil {
+// parseRoot returns the file's top value, or a null if the file is empty or is not valid YAML.
+func (d *decoder) parseRoot(data []byte) *yaml.Node {
+	if document := d.parseDocument(data); document != nil {
 		return document.Content[0]
 	}
 	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null", Line: 1, Column: 1}
 }
 
-// document is nil if there is none. Otherwise it is within the limits, so walking it through its aliases ends.
-func (d *decoder) document(data []byte) *yaml.Node {
+// parseDocument returns nil if there is no valid document. The result is within the limits, so it has no alias cycle.
+func (d *decoder) parseDocument(data []byte) *yaml.Node {
 	if len(data) > maxFileBytes {
 		d.failAfter("", "the file is larger than the limit of 256 KiB")
 		return nil
@@ -56,7 +56,8 @@ func (d *decoder) document(data []byte) *yaml.Node {
 		d.failSyntax(source, err)
 		return nil
 	}
-	if document != nil && !d.measure(document, document, 0) {
+	counter := sizeCounter{report: d.report}
+	if document != nil && !counter.measure(document, document, 0) {
 		return nil
 	}
 	return document
@@ -80,9 +81,9 @@ func parseYAML(source string) (document *yaml.Node, err error) {
 	}
 }
 
-// failSyntax places the error at the end of the shortest start of the file that fails in the same way:
-// the library gives no column, and often the line of the enclosing block.
-func (d *decoder) failSyntax(source string, err error) {
+// failSyntax reports a syntax error. The library gives no column, and often only the line of the enclosing block, so this
+// searches for the shortest prefix of the file that fails in the same way.
+func (r *report) failSyntax(source string, err error) {
 	characters := []rune(source)
 	last := sort.Search(len(characters)-1, func(i int) bool {
 		_, early := parseYAML(string(characters[:i+1]))
@@ -96,38 +97,38 @@ func (d *decoder) failSyntax(source string, err error) {
 		message = "a value cannot start with a backtick: put it in quotes, or remove the Markdown fence"
 	case strings.Contains(source, ":\u00a0"):
 		start, _, _ := strings.Cut(source, ":\u00a0")
-		d.failAfter(start+":", "this is a no-break space, which YAML does not take for a space")
+		r.failAfter(start+":", "this is a no-break space, which YAML does not take for a space")
 	case strings.HasPrefix(message, "mapping values are not allowed"):
 		message += ": check the indentation, and put quotes around a value that has a colon"
 	}
-	d.failAfter(string(characters[:last]), message)
+	r.failAfter(string(characters[:last]), message)
 }
 
-// failAfter reports a problem at the character that follows the given start of the file.
-func (d *decoder) failAfter(start, message string) {
-	line := start[strings.LastIndexByte(start, '\n')+1:]
-	d.problems = append(d.problems, Problem{File: d.name, Line: strings.Count(start, "\n") + 1, Column: utf8.RuneCountInString(line) + 1, Message: message})
+// sizeCounter counts the values of a document, with its aliases expanded.
+type sizeCounter struct {
+	*report
+	values, valueBytes int
 }
 
-// measure holds n to the limits. The blame goes to place, the outermost alias on the way to n.
-func (d *decoder) measure(n, place *yaml.Node, depth int) bool {
-	if place.Kind != yaml.AliasNode {
-		place = n
+// measure checks n against the limits. It reports a problem at blame, the outermost alias on the way to n.
+func (c *sizeCounter) measure(n, blame *yaml.Node, depth int) bool {
+	if blame.Kind != yaml.AliasNode {
+		blame = n
 	}
-	d.values++
-	d.valueBytes += len(n.Value)
+	c.values++
+	c.valueBytes += len(n.Value)
 	switch {
 	case depth > maxDepth:
-		d.fail(place, "", "values are nested more than %d deep, or an alias holds itself", maxDepth)
+		c.fail(blame, "", "values are nested more than %d deep, or an alias holds itself", maxDepth)
 		return false
-	case d.values > maxValues || d.valueBytes > maxValueBytes:
-		d.fail(place, "", "with its aliases expanded, the file is over the limit of %d values or 4 MiB", maxValues)
+	case c.values > maxValues || c.valueBytes > maxValueBytes:
+		c.fail(blame, "", "with its aliases expanded, the file is over the limit of %d values or 4 MiB", maxValues)
 		return false
 	case n.Kind == yaml.AliasNode:
-		return d.measure(n.Alias, place, depth+1)
+		return c.measure(n.Alias, blame, depth+1)
 	}
 	for _, child := range n.Content {
-		if !d.measure(child, place, depth+1) {
+		if !c.measure(child, blame, depth+1) {
 			return false
 		}
 	}

@@ -18,7 +18,7 @@ import (
 	"gopkg.in/yaml.v3"
 )
 
-const lockWait = 10 * time.Second
+const lockTimeout = 10 * time.Second
 
 var errShared = errors.New("an anchor or alias shares the value with other keys\nRun `agentbox config edit`")
 
@@ -30,12 +30,12 @@ func SetSetting(home, project, key, value string) error {
 		return err
 	}
 	d := newDecoder(key)
-	n := plain(value)
+	n := plainScalar(value)
 	switch field.Type.Kind() {
 	case reflect.String:
 		n.Tag = "!!str"
 	case reflect.Slice, reflect.Map, reflect.Struct:
-		n = d.root([]byte(value))
+		n = d.parseRoot([]byte(value))
 	}
 	d.setting(entry{key: n, value: n}, field, key)
 	if len(d.problems) > 0 {
@@ -46,7 +46,7 @@ func SetSetting(home, project, key, value string) error {
 
 // UnsetSetting removes a value, if it is there, from the file that SetSetting writes.
 func UnsetSetting(home, project, key string) error {
-	if _, err := settingField(key); err != nil && !slices.Contains(absentSettings(), key) {
+	if _, err := settingField(key); err != nil && !slices.Contains(unsupportedSettings(), key) {
 		return err
 	}
 	return edit(home, project, func(document *yaml.Node) error {
@@ -56,13 +56,14 @@ func UnsetSetting(home, project, key string) error {
 	})
 }
 
-// edit needs the file to be YAML but not to be valid, so that it can mend a wrong value.
+// edit changes a settings file under a lock.
+// The file must be YAML but need not be valid, so that a wrong value can be fixed.
 func edit(home, project string, change func(document *yaml.Node) error) error {
 	path := SettingsPath(home, project)
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return fmt.Errorf("make a folder for the settings: %w", err)
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), lockWait)
+	ctx, cancel := context.WithTimeout(context.Background(), lockTimeout)
 	defer cancel()
 	lock := flock.New(filepath.Join(home, "config.lock"))
 	defer lock.Close()
@@ -90,7 +91,7 @@ func edit(home, project string, change func(document *yaml.Node) error) error {
 
 func rewrite(name string, data []byte, change func(document *yaml.Node) error) ([]byte, error) {
 	d := newDecoder(name)
-	document := d.document(data)
+	document := d.parseDocument(data)
 	if document != nil {
 		d.entries(document.Content[0], "")
 	}
@@ -98,7 +99,7 @@ func rewrite(name string, data []byte, change func(document *yaml.Node) error) (
 		return nil, d.problems.sorted()
 	}
 	if document == nil {
-		// The library keeps no comment of a file that has nothing else.
+		// The library drops the comments of a file that has nothing else.
 		source, err := toText(data)
 		if err != nil {
 			return nil, err
@@ -151,7 +152,7 @@ func put(mapping *yaml.Node, keys []string, value *yaml.Node) error {
 	i := find(mapping, keys[0])
 	if i < 0 {
 		i = len(mapping.Content)
-		mapping.Content = append(mapping.Content, plain(keys[0]), plain(""))
+		mapping.Content = append(mapping.Content, plainScalar(keys[0]), plainScalar(""))
 	}
 	key := mapping.Content[i]
 	old := mapping.Content[i+1]
@@ -171,7 +172,7 @@ func put(mapping *yaml.Node, keys []string, value *yaml.Node) error {
 	return put(old, keys[1:], value)
 }
 
-// remove also drops a section that it leaves empty. It returns the comments that have lost their key.
+// remove deletes a key, and its section if that is then empty. It returns the comments that have lost their key.
 func remove(mapping *yaml.Node, keys []string) (orphans string, err error) {
 	if inherited(mapping, keys[0]) {
 		return "", errShared

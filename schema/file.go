@@ -1,7 +1,7 @@
 // Package schema reads agentbox.yaml and the user's settings: their types, validation and JSON Schema.
 //
-// The types' tags drive both the parser and the JSON Schema: yaml names the key, jsonschema gives its
-// limits and default, form names a way of writing it that its Go type does not imply, and doc describes it.
+// The types' tags drive both the parser and the JSON Schema: yaml names the key, jsonschema gives its limits and default,
+// pattern names an entry of textPatterns, form names a syntax that its Go type does not imply, and doc describes it.
 package schema
 
 import "io/fs"
@@ -15,7 +15,7 @@ type File struct {
 	Services     map[string]Service `yaml:"services" doc:"Programs that keep running"`
 	Carry        []Carry            `yaml:"carry" doc:"Files of the host to copy into each box, once approved"`
 	Replacements map[string][]Rule  `yaml:"replacements" doc:"Named lists of rules, for carry and agentbox-ctl render"`
-	// Notices name what the file sets and agentbox does not have, one line each.
+	// Notices has a line for each group of settings in the file that agentbox ignores.
 	Notices []string `yaml:"-"`
 	// Exists is false when the project has no file.
 	Exists bool `yaml:"-"`
@@ -62,11 +62,11 @@ type Service struct {
 
 // Image is a container in the box's own engine.
 type Image struct {
-	Name          string            `yaml:"name" jsonschema:"required,pattern=^[A-Za-z0-9][!-~]*$" doc:"An image reference, such as postgres:17"`
+	Name          string            `yaml:"name" jsonschema:"required" pattern:"image" doc:"An image reference, such as postgres:17"`
 	Ports         []string          `yaml:"ports" form:"ports" doc:"Ports to publish in the box, as PORT or BOX:CONTAINER"`
 	Env           map[string]string `yaml:"env" form:"env" doc:"The container's variables"`
 	Args          []string          `yaml:"args" form:"words" doc:"Arguments for the image, split into words as a shell would"`
-	ContainerName string            `yaml:"container_name" jsonschema:"pattern=^[A-Za-z0-9][A-Za-z0-9_.-]*$" doc:"The service's name unless given"`
+	ContainerName string            `yaml:"container_name" pattern:"container" doc:"The service's name unless given"`
 }
 
 // Backoff spaces out restarts.
@@ -80,7 +80,7 @@ type Backoff struct {
 type Probe struct {
 	Port int    `yaml:"port" jsonschema:"minimum=1,maximum=65535" doc:"Ready once this TCP port accepts a connection"`
 	Host string `yaml:"host" jsonschema:"minLength=1,default=127.0.0.1" doc:"Where the port is"`
-	HTTP string `yaml:"http" jsonschema:"pattern=^https?://[^/ ]" doc:"Ready once this URL answers a GET"`
+	HTTP string `yaml:"http" pattern:"url" doc:"Ready once this URL answers a GET"`
 	// ExpectStatus is 0 for any 2xx.
 	ExpectStatus int `yaml:"expect_status" jsonschema:"minimum=100,maximum=599" doc:"The answer to wait for; any 2xx unless given"`
 	// LogMatch is in the syntax of package regexp.

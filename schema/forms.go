@@ -11,9 +11,9 @@ import (
 )
 
 var (
-	variablePattern = pattern(`^[^=\x00]+$`)
-	portsPattern    = pattern(`^[0-9]{1,5}(:[0-9]{1,5})?$`)
-	modePattern     = pattern(`^(0o)?0*[0-7]{1,3}$`)
+	variablePattern = lazyRegexp(`^[^=\x00]+$`)
+	portsPattern    = lazyRegexp(`^[0-9]{1,5}(:[0-9]{1,5})?$`)
+	modePattern     = lazyRegexp(`^(0o)?0*[0-7]{1,3}$`)
 )
 
 // decodeForm reads the values that can be written in more than one way. formSchema describes the same to editors.
@@ -27,7 +27,7 @@ func (d *decoder) decodeForm(form string, n *yaml.Node, v reflect.Value, path st
 		v.Set(reflect.ValueOf(d.runOnce(n, path)))
 	case "image":
 		if isScalar(n) {
-			n = &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{plain("name"), n}}
+			n = &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{plainScalar("name"), n}}
 		}
 		d.decode(n, v, path, "")
 	case "ports":
@@ -39,20 +39,20 @@ func (d *decoder) decodeForm(form string, n *yaml.Node, v reflect.Value, path st
 		}
 		v.Set(reflect.ValueOf(words))
 	case "mode":
-		v.SetUint(d.mode(n, path))
+		v.SetUint(readMode(d.report, n, path))
 	case "mib":
-		v.SetInt(d.size(n, path, mib))
+		v.SetInt(readSize(d.report, n, path, mib))
 	case "bytes":
-		v.SetInt(d.size(n, path, 1))
+		v.SetInt(readSize(d.report, n, path, 1))
 	case "ignored":
 		d.entries(n, path)
 	}
 }
 
-// texts reads a list of scalars, or one alone.
+// texts reads a list of scalars, or a single one.
 func (d *decoder) texts(n *yaml.Node, path string) (all []string) {
 	if isScalar(n) {
-		return []string{d.text(n, path, "")}
+		return []string{readText(d.report, n, path, "")}
 	}
 	if d.expect(n, path, n.Kind == yaml.SequenceNode, "text or a list") {
 		d.list(n, reflect.ValueOf(&all).Elem(), path)
@@ -62,7 +62,7 @@ func (d *decoder) texts(n *yaml.Node, path string) (all []string) {
 
 func (d *decoder) command(n *yaml.Node, path string) []string {
 	words := d.texts(n, path)
-	if (len(words) == 0 || strings.TrimSpace(words[0]) == "") && !d.faulty[index(path, 0)] {
+	if (len(words) == 0 || strings.TrimSpace(words[0]) == "") && !d.failed[index(path, 0)] {
 		d.reject(path, "cannot be empty")
 	}
 	if isScalar(n) {
@@ -78,7 +78,7 @@ func (d *decoder) env(n *yaml.Node, path string) map[string]string {
 		if !variablePattern().MatchString(name) {
 			d.fail(e.key, path, "%q cannot be the name of a variable", name)
 		} else if d.expect(e.value, join(path, name), isScalar(e.value), `text, a number or ""`) {
-			env[name] = d.text(e.value, join(path, name), "")
+			env[name] = readText(d.report, e.value, join(path, name), "")
 		}
 	}
 	return env
@@ -108,42 +108,14 @@ func (d *decoder) ports(n *yaml.Node, path string) (ports []string) {
 	return ports
 }
 
-// mode reads octal, except that a bare number is decimal, as YAML has it: 384 is 0o600.
-func (d *decoder) mode(n *yaml.Node, path string) uint64 {
-	digits := strings.TrimPrefix(n.Value, "0o")
-	base := 8
-	if n.Tag == "!!int" && !strings.HasPrefix(n.Value, "0") {
-		base = 10
-	}
-	mode, err := strconv.ParseUint(digits, base, 9)
-	meantAsOctal := err != nil && modePattern().MatchString(digits) || slices.Contains([]uint64{400, 440, 444, 500}, mode)
-	if base == 10 && meantAsOctal {
-		d.fail(n, path, "YAML reads %s as a decimal number: write 0o%[1]s", n.Value)
-	} else {
-		d.expect(n, path, err == nil, "permissions from 0o000 to 0o777")
-	}
-	return mode
-}
-
-func (d *decoder) size(n *yaml.Node, path string, unit float64) int64 {
-	if !d.expect(n, path, isScalar(n), "a size such as 512m or 4g") {
-		return 0
-	}
-	count, err := parseSize(n.Value, unit)
-	if err != nil {
-		d.fail(n, path, "%v", err)
-	}
-	return count
-}
-
 // shortCarry reads "src" and "src=dest".
 func (d *decoder) shortCarry(n *yaml.Node, carry *Carry, path string) {
-	src, dest, both := strings.Cut(d.text(n, path, ""), "=")
+	src, dest, both := strings.Cut(readText(d.report, n, path, ""), "=")
 	carry.Src = strings.TrimSpace(src)
 	carry.Dest = strings.TrimSpace(dest)
-	d.place(join(path, "src"), entry{key: n, value: n})
+	d.locate(join(path, "src"), entry{key: n, value: n})
 	if both {
-		d.place(join(path, "dest"), entry{key: n, value: n})
+		d.locate(join(path, "dest"), entry{key: n, value: n})
 	}
 }
 

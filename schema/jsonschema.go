@@ -9,7 +9,7 @@ import (
 	"github.com/invopop/jsonschema"
 )
 
-// JSONSchema describes agentbox.yaml to editors. What spans several units, such as a cycle, only Parse can find.
+// JSONSchema describes agentbox.yaml to editors. Only Parse finds mistakes that span several units, such as a cycle.
 func JSONSchema() ([]byte, error) {
 	root := describe(reflect.TypeFor[File]())
 	defaults := settingsSchema(LayerRepository)
@@ -45,7 +45,7 @@ func reflected(t reflect.Type, keyTag string) *jsonschema.Schema {
 
 func describe(t reflect.Type) *jsonschema.Schema { return refine(reflected(t, "yaml"), t) }
 
-// refine adds to the library's schema for t what the decoder knows and the library does not.
+// refine adds to the library's schema for t the rules that only the decoder's tags state.
 func refine(s *jsonschema.Schema, t reflect.Type) *jsonschema.Schema {
 	switch t.Kind() {
 	case reflect.Pointer:
@@ -57,7 +57,8 @@ func refine(s *jsonschema.Schema, t reflect.Type) *jsonschema.Schema {
 		s.AdditionalProperties = refine(s.AdditionalProperties, t.Elem())
 	case reflect.String:
 		if len(s.Enum) == 0 {
-			s.Type, s.AnyOf = "", scalar().AnyOf
+			s.Type = ""
+			s.AnyOf = scalar().AnyOf
 		}
 	case reflect.Struct:
 		for _, field := range keyed(t, "yaml") {
@@ -75,6 +76,7 @@ func refine(s *jsonschema.Schema, t reflect.Type) *jsonschema.Schema {
 
 func fieldSchema(s *jsonschema.Schema, field reflect.StructField) *jsonschema.Schema {
 	fallback := s.Default
+	s.Pattern = textPatterns[field.Tag.Get("pattern")].source
 	s = formSchema(field.Tag.Get("form"), s, field.Type)
 	s.Description = field.Tag.Get("doc")
 	s.Default = fallback
@@ -109,7 +111,7 @@ func formSchema(form string, s *jsonschema.Schema, t reflect.Type) *jsonschema.S
 	return refine(s, t)
 }
 
-// withRules adds those of check's rules that JSON Schema can state.
+// withRules adds the rules of checkFile that JSON Schema can express.
 func withRules(s *jsonschema.Schema, t reflect.Type) *jsonschema.Schema {
 	oneOf := func(keys ...string) {
 		for _, key := range keys {
@@ -123,7 +125,8 @@ func withRules(s *jsonschema.Schema, t reflect.Type) *jsonschema.Schema {
 		oneOf("command", "image")
 	case reflect.TypeFor[Probe]():
 		oneOf("port", "http", "log_match")
-		s.If, s.Then = given("expect_status", &jsonschema.Schema{}), given("http", &jsonschema.Schema{})
+		s.If = given("expect_status", &jsonschema.Schema{})
+		s.Then = given("http", &jsonschema.Schema{})
 	case reflect.TypeFor[Carry]():
 		s.AllOf = []*jsonschema.Schema{given("src", matching(`^[~.]?/`))}
 		s.If = anyOf(given("src", matching(`^\./`)), given("dest", &jsonschema.Schema{}))
@@ -151,7 +154,7 @@ func settingsSchema(source Layer) *jsonschema.Schema {
 		}
 		sections[name].Properties.Set(rest, s)
 	}
-	for _, key := range absentSettings() {
+	for _, key := range unsupportedSettings() {
 		add(key, &jsonschema.Schema{Description: "A setting of madarco/agentbox, which is ignored"})
 	}
 	flat := reflected(reflect.TypeFor[Settings](), "setting")
@@ -191,7 +194,7 @@ func orEmpty(s *jsonschema.Schema) *jsonschema.Schema {
 	return either
 }
 
-// given matches an object in which key has a value, and one that suits s.
+// given matches an object in which key has a value that matches s.
 func given(key string, s *jsonschema.Schema) *jsonschema.Schema {
 	s.Not = &jsonschema.Schema{Type: "null"}
 	object := &jsonschema.Schema{Required: []string{key}, Properties: jsonschema.NewProperties()}

@@ -17,9 +17,9 @@ type layer map[string]any
 // layer reads a mapping in the shape of config.yaml, found at path.
 func (d *decoder) layer(n *yaml.Node, path string, source Layer) layer {
 	values := layer{}
-	var absent, refused []string
+	var unsupported, refused []string
 	keys := SettingKeys()
-	known := slices.Concat(keys, absentSettings())
+	known := slices.Concat(keys, unsupportedSettings())
 
 	var visit func(n *yaml.Node, section string)
 	visit = func(n *yaml.Node, section string) {
@@ -37,7 +37,7 @@ func (d *decoder) layer(n *yaml.Node, path string, source Layer) layer {
 			case i < 0 && source != LayerRepository && perProvider().MatchString(key):
 				values[key] = d.setting(e, settingFields()[slices.Index(keys, "box.size")], join(path, key))
 			case i < 0:
-				absent = append(absent, key)
+				unsupported = append(unsupported, key)
 			case source == LayerRepository && settingFields()[i].Tag.Get("repository") == "":
 				refused = append(refused, key)
 			default:
@@ -47,8 +47,8 @@ func (d *decoder) layer(n *yaml.Node, path string, source Layer) layer {
 	}
 	visit(n, "")
 
-	if len(absent) > 0 {
-		d.notices = append(d.notices, fmt.Sprintf("%s: ignoring what agentbox has no setting for: %s", d.name, text.Some(absent, 8)))
+	if len(unsupported) > 0 {
+		d.notices = append(d.notices, fmt.Sprintf("%s: ignoring what agentbox has no setting for: %s", d.name, text.Some(unsupported, 8)))
 	}
 	if len(refused) > 0 {
 		d.notices = append(d.notices, fmt.Sprintf("%s: ignoring what a repository may not set: %s (see `agentbox config set`)", d.name, text.Some(refused, 8)))
@@ -58,12 +58,12 @@ func (d *decoder) layer(n *yaml.Node, path string, source Layer) layer {
 
 func (d *decoder) setting(e entry, field reflect.StructField, path string) any {
 	value := reflect.New(field.Type).Elem()
-	d.decode(e.value, value, d.place(path, e), field.Tag)
+	d.decode(e.value, value, d.locate(path, e), field.Tag)
 	return value.Interface()
 }
 
 // suggestWithin prefers a key of the same section to a setting elsewhere.
-func (d *decoder) suggestWithin(section, word string, known []string) string {
+func (r *report) suggestWithin(section, word string, known []string) string {
 	var siblings []string
 	for _, key := range known {
 		if rest, ok := strings.CutPrefix(key, section+"."); ok || section == "" {
@@ -71,7 +71,7 @@ func (d *decoder) suggestWithin(section, word string, known []string) string {
 			siblings = append(siblings, sibling)
 		}
 	}
-	if hint := d.suggest(word, siblings); hint != "" {
+	if hint := r.suggest(word, siblings); hint != "" {
 		return hint
 	}
 	return suggestSetting(word)

@@ -14,15 +14,15 @@ import (
 	"syscall"
 )
 
-// foreignKeys are those of swamp-dev/agentbox, whose file has the same name, that say nothing of use.
+// foreignKeys are the keys that agentbox ignores in a file of swamp-dev/agentbox, which has the same name.
 var foreignKeys = []string{"version", "project"}
 
 // Parse reads the content of an agentbox.yaml, which messages call name. Its error is always Problems.
 func Parse(name string, data []byte) (*File, error) {
 	d := newDecoder(name)
 	file := &File{Exists: true}
-	var own []entry
-	for _, e := range d.entries(d.root(data), "") {
+	var fileEntries []entry
+	for _, e := range d.entries(d.parseRoot(data), "") {
 		switch key := e.key.Value; {
 		case key == "defaults":
 			file.defaults = d.layer(e.value, key, LayerRepository)
@@ -32,11 +32,11 @@ func Parse(name string, data []byte) (*File, error) {
 		case key == "ide":
 			d.entries(e.value, key)
 		case !strings.HasPrefix(key, "x-"):
-			own = append(own, e)
+			fileEntries = append(fileEntries, e)
 		}
 	}
-	d.fields(own, reflect.ValueOf(file).Elem(), "", "defaults", "ide")
-	d.check(file)
+	d.fields(fileEntries, reflect.ValueOf(file).Elem(), "", "defaults", "ide")
+	checker{report: d.report}.checkFile(file)
 	if len(d.problems) > 0 {
 		return nil, d.problems.sorted()
 	}

@@ -17,7 +17,7 @@ type Loop struct {
 		Network   string `yaml:"network" doc:"Only none has an effect, since a repository cannot open the network"`
 		Resources struct {
 			MemoryMiB int    `yaml:"memory" form:"mib" doc:"Memory limit, such as 4g"`
-			CPUs      string `yaml:"cpus" jsonschema:"pattern=^([0-9]+([.][0-9]+)?)?$" doc:"CPU limit"`
+			CPUs      string `yaml:"cpus" pattern:"cpus" doc:"CPU limit"`
 		} `yaml:"resources" doc:"Limits"`
 	} `yaml:"docker" doc:"The box of agentbox run and agentbox ralph"`
 	Ralph Ralph `yaml:"ralph" doc:"How agentbox ralph works through a task list"`
@@ -41,7 +41,8 @@ type QualityCheck struct {
 
 var loopKeys = []string{"agent", "docker", "ralph"}
 
-// LoadLoop reads a Loop's keys from a project's file. A mistake in them troubles no other command, so it is reported only here, as Problems.
+// LoadLoop reads a Loop's keys from a project's file.
+// No other command uses them, so a mistake in them is reported only here, as Problems.
 func LoadLoop(project string) (loop Loop, err error) {
 	f, err := Load(project)
 	if err != nil {

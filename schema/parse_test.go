@@ -70,7 +70,7 @@ func TestHoweverEditorsSaveIt(t *testing.T) {
 	}
 }
 
-// samples gives the error for each file, or none. Editors must come to the same verdict.
+// samples gives the error for each file, or none. The JSON Schema must agree.
 var samples = map[string]string{
 	"":                                       "",
 	"tasks:\nservices:":                      "",
@@ -86,7 +86,7 @@ var samples = map[string]string{
 	"tasks: {a: {command: x, env: {A: [1]}}}":               "f:1:34: tasks.a.env.A: expected text",
 	"tasks: {a: {command: x, run_once: {}}}":                "check is missing",
 	"services: {a: {command: x, image: y}}":                 "cannot be combined with command",
-	"services: {a: {image: --privileged}}":                  "does not match",
+	"services: {a: {image: --privileged}}":                  `"--privileged" is not the name of an image`,
 	"services: {a: {command: x, restart: alwys}}":           `did you mean "always"?`,
 	"services: {a: {command: x, autostart: no}}":            "expected true or false",
 	"services: {a: {command: x, ready_when: {}}}":           "needs one of port, http, log_match",
@@ -99,14 +99,14 @@ var samples = map[string]string{
 	"replacements: {a: [{from: x}]}":             "to is missing",
 	"defaults: {box: {memroy: 1}}":               `did you mean "memory"?`,
 	"defaults: {box: {memory: lots}}":            "not a size",
-	"defaults: {box: {defaultCheckpoint: ../x}}": "does not match",
+	"defaults: {box: {defaultCheckpoint: ../x}}": `"../x" is not a checkpoint's name`,
 }
 
 func TestParserAndJSONSchemaAgree(t *testing.T) {
 	compiler := jsonschema.NewCompiler()
 	same(t, compiler.AddResource("file.json", must(jsonschema.UnmarshalJSON(bytes.NewReader(must(JSONSchema()))))), nil)
 	editor := must(compiler.Compile("file.json"))
-	judge := func(source, want string) {
+	check := func(source, want string) {
 		if _, err := parse(source); want == "" {
 			same(t, err, nil)
 		} else {
@@ -118,9 +118,9 @@ func TestParserAndJSONSchemaAgree(t *testing.T) {
 			t.Errorf("the JSON Schema disagrees about %q: %v", source, err)
 		}
 	}
-	judge(sample(), "")
+	check(sample(), "")
 	for source, want := range samples {
-		judge(source, want)
+		check(source, want)
 	}
 }
 
@@ -189,4 +189,27 @@ func FuzzParse(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestEveryPatternTagHasADescription(t *testing.T) {
+	var visit func(reflect.Type)
+	visit = func(typ reflect.Type) {
+		switch typ.Kind() {
+		case reflect.Pointer, reflect.Slice, reflect.Map:
+			visit(typ.Elem())
+		case reflect.Struct:
+			for field := range typ.Fields() {
+				name, tagged := field.Tag.Lookup("pattern")
+				if tagged && textPatterns[name].description == "" || len(options(field.Tag, "pattern")) > 0 {
+					t.Errorf("%s.%s needs a pattern of textPatterns", typ, field.Name)
+				}
+				if field.IsExported() {
+					visit(field.Type)
+				}
+			}
+		}
+	}
+	for _, root := range []any{File{}, Loop{}, Settings{}} {
+		visit(reflect.TypeOf(root))
+	}
 }

@@ -71,7 +71,9 @@ func distance(a, b []rune) int {
 		row[j] = j
 	}
 	for i := range a {
-		older, old, row = old, row, older
+		// Rotate the three rows, so that the oldest is reused.
+		older, old = old, older
+		old, row = row, old
 		row[0] = i + 1
 		for j := range b {
 			change := old[j]

@@ -6,13 +6,13 @@ import (
 )
 
 // perProvider matches madarco/agentbox's keys for one provider's size or location.
-var perProvider = pattern(`^box\.(size[A-Z]\w+|[a-z]+(Location|Region))$`)
+var perProvider = lazyRegexp(`^box\.(size[A-Z]\w+|[a-z]+(Location|Region))$`)
 
 // Rental returns the size and the location that the user has set for a provider's machines.
-// A key for that provider comes before the general one. The repository's size is left out, as it needs consent.
+// A key for that provider overrides the general one. The repository's size is left out, as it needs consent.
 func (s Settings) Rental(provider string) (size, location string) {
-	own := func(key string) string { return s.rental[strings.ToLower("box."+key)] }
-	return cmp.Or(own("size"+provider), own("size")), cmp.Or(own(provider+"Location"), own(provider+"Region"), own("location"))
+	lookup := func(key string) string { return s.rental[strings.ToLower("box."+key)] }
+	return cmp.Or(lookup("size"+provider), lookup("size")), cmp.Or(lookup(provider+"Location"), lookup(provider+"Region"), lookup("location"))
 }
 
 func (s *Settings) applyRental(values layer, source Layer) {

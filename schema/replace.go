@@ -20,10 +20,11 @@ const (
 var (
 	errTooLong = errors.New("the replacements add more than the limit of 16 MiB")
 
-	placeholderPattern = pattern(`\{\{ *(AGENTBOX_[A-Za-z0-9_:-]+) *\}\}`)
-	referencePattern   = pattern("\\$([$&`']|[0-9]{1,2}|<[^>]*>)")
-	// dialectPattern finds what JavaScript spells differently. It takes every escape, so as to skip the others whole.
-	dialectPattern = pattern(`\\u[0-9a-fA-F]{4}|\\u\{[0-9a-fA-F]+\}|\\.|\[\^\]`)
+	placeholderPattern = lazyRegexp(`\{\{ *(AGENTBOX_[A-Za-z0-9_:-]+) *\}\}`)
+	referencePattern   = lazyRegexp("\\$([$&`']|[0-9]{1,2}|<[^>]*>)")
+	// dialectPattern finds what JavaScript spells differently.
+	// It matches every escape, so that the others are skipped whole.
+	dialectPattern = lazyRegexp(`\\u[0-9a-fA-F]{4}|\\u\{[0-9a-fA-F]+\}|\\.|\[\^\]`)
 )
 
 // Replace expands the placeholders that the map names, by keys such as AGENTBOX_BOX_NAME, and then applies the rules.
@@ -113,7 +114,7 @@ func replaceMatches(content, from, flags, to string, limit int) (string, error) 
 		written := 0
 		for _, at := range references {
 			out.WriteString(to[written:at[0]])
-			out.WriteString(referent(to[at[0]:at[1]], expression, content, match))
+			out.WriteString(expandReference(to[at[0]:at[1]], expression, content, match))
 			written = at[1]
 			if out.Len() > limit {
 				return "", errTooLong
@@ -131,8 +132,8 @@ func replaceMatches(content, from, flags, to string, limit int) (string, error) 
 	return out.String() + content[done:], nil
 }
 
-// referent gives a reference such as $1 its meaning in JavaScript, where one that names no group is plain text.
-func referent(reference string, expression *regexp.Regexp, content string, match []int) string {
+// expandReference expands a reference such as $1 as JavaScript does. One that names no group stays as text.
+func expandReference(reference string, expression *regexp.Regexp, content string, match []int) string {
 	group := func(i int) string {
 		if i < 0 || match[2*i] < 0 {
 			return ""
@@ -172,7 +173,7 @@ func checkFlags(flags string) error {
 	return nil
 }
 
-// compile reads a JavaScript expression, as far as RE2 goes.
+// compile compiles a JavaScript regular expression, as far as RE2 supports it.
 func compile(source, flags string) (*regexp.Regexp, error) {
 	if err := checkFlags(flags); err != nil {
 		return nil, err

@@ -12,36 +12,44 @@ import (
 
 // Settings are the values in force. The struct is also the table of settings: a field with a setting tag
 // is read, listed, set and described to editors. It may be a list, or a map of tagged structs.
-// Only a field tagged repository can be set by agentbox.yaml, so that tag is never for one that loosens anything.
+// Only a field tagged repository can be set by agentbox.yaml, so never put that tag on a setting that loosens security.
 type Settings struct {
-	Provider          string   `setting:"box.provider" repository:"true" jsonschema:"pattern=^([a-z][a-z0-9-]*|docker:[!-~]+)$" doc:"Where new boxes run; empty for docker, or local if no engine answers"`
-	Image             string   `setting:"box.image" repository:"true" jsonschema:"pattern=^([A-Za-z0-9][!-~]*)?$" doc:"Image of new boxes; empty for the default one"`
-	MemoryMiB         int      `setting:"box.memory" repository:"true" form:"mib" doc:"Memory limit in MiB; 0 for none"`
-	CPUs              float64  `setting:"box.cpus" repository:"true" jsonschema:"minimum=0,maximum=4096" doc:"CPU limit; 0 for none"`
-	Size              string   `setting:"box.size" repository:"true" jsonschema:"pattern=^([A-Za-z0-9][!-~]*)?$" doc:"Size of rented machines, as their provider names it"`
-	Location          string   `setting:"box.location" jsonschema:"pattern=^([A-Za-z0-9][!-~]*)?$" doc:"Where rented machines are, as their provider names it"`
-	DefaultCheckpoint string   `setting:"box.defaultCheckpoint" repository:"true" jsonschema:"pattern=^([A-Za-z0-9][A-Za-z0-9_.-]*)?$" doc:"Checkpoint that new boxes start from"`
-	Docker            bool     `setting:"box.docker" doc:"Give each box a Docker engine of its own"`
-	Network           string   `setting:"box.network" jsonschema:"enum=open,enum=lan,enum=restricted,enum=none,default=open" doc:"What new boxes may reach"`
-	AllowEndpoints    []string `setting:"box.allowEndpoints" doc:"Each HOST[:PORT] that new boxes may also reach"`
-	AllowMCPServers   []string `setting:"box.allowMcpServers" doc:"Names of your MCP servers that go into new boxes with their secrets"`
-	CpMaxBytes        int64    `setting:"box.cpMaxBytes" form:"bytes" jsonschema:"default=104857600" doc:"Most bytes in one carry entry"`
-	LandingQuotaMiB   int64    `setting:"box.landingQuota" form:"mib" jsonschema:"default=2048" doc:"Most MiB that a box may add to your repository"`
-	TipFirstAboveMiB  int64    `setting:"box.tipFirstAbove" form:"mib" jsonschema:"default=64" doc:"MiB of history above which the newest commit is sent first"`
-	AutoApprove       bool     `setting:"box.autoApproveHostActions" doc:"Approve all that a box asks for, without a question"`
-	AutoApproveSafe   bool     `setting:"box.autoApproveSafeHostActions" jsonschema:"default=true" doc:"Let a box push its own branch, and open its pull request, without a question"`
-	ApprovalTimeout   int      `setting:"box.approvalTimeout" jsonschema:"minimum=1,maximum=86400,default=300" doc:"Seconds after which no answer is a no"`
-	AutoPause         bool     `setting:"autopause.enabled" jsonschema:"default=true" doc:"Put idle boxes to rest where that saves money"`
-	IdleMinutes       float64  `setting:"autopause.idleMinutes" jsonschema:"minimum=0,maximum=525600,default=30" doc:"Minutes after which a box is idle; 0 for never"`
-	MaxRepeats        int      `setting:"box.maxRepeatedCalls" jsonschema:"minimum=0,maximum=1000000,default=20" doc:"Identical model calls in a row after which a box's are stopped; 0 for never"`
-	MaxConcurrent     int      `setting:"queue.maxConcurrent" jsonschema:"minimum=0,maximum=1000,default=5" doc:"Most agents at work before the queue waits; 0 holds it. Global only"`
-	ProviderLimits    []string `setting:"queue.providers" doc:"Each PROVIDER=NUMBER that has a limit of its own instead. Global only"`
-	RankedProjects    []string `setting:"queue.projects" doc:"Folders of the projects that come first, in order. Global only"`
-	Prefix            string   `setting:"attach.prefix" jsonschema:"default=ctrl+a" doc:"Key that addresses agentbox while attached, or none"`
+	Provider string `setting:"box.provider" repository:"true" pattern:"provider" doc:"Where new boxes run; empty for docker, or local if no engine answers"`
+
+	Image             string  `setting:"box.image" repository:"true" pattern:"name" doc:"Image of new boxes; empty for the default one"`
+	MemoryMiB         int     `setting:"box.memory" repository:"true" form:"mib" doc:"Memory limit in MiB; 0 for none"`
+	CPUs              float64 `setting:"box.cpus" repository:"true" jsonschema:"minimum=0,maximum=4096" doc:"CPU limit; 0 for none"`
+	Size              string  `setting:"box.size" repository:"true" pattern:"name" doc:"Size of rented machines, as their provider names it"`
+	Location          string  `setting:"box.location" pattern:"name" doc:"Where rented machines are, as their provider names it"`
+	DefaultCheckpoint string  `setting:"box.defaultCheckpoint" repository:"true" pattern:"checkpoint" doc:"Checkpoint that new boxes start from"`
+	Docker            bool    `setting:"box.docker" doc:"Give each box a Docker engine of its own"`
+
+	Network         string   `setting:"box.network" jsonschema:"enum=open,enum=lan,enum=restricted,enum=none,default=open" doc:"What new boxes may reach"`
+	AllowEndpoints  []string `setting:"box.allowEndpoints" doc:"Each HOST[:PORT] that new boxes may also reach"`
+	AllowMCPServers []string `setting:"box.allowMcpServers" doc:"Names of your MCP servers that go into new boxes with their secrets"`
+
+	CpMaxBytes       int64 `setting:"box.cpMaxBytes" form:"bytes" jsonschema:"default=104857600" doc:"Most bytes in one carry entry"`
+	LandingQuotaMiB  int64 `setting:"box.landingQuota" form:"mib" jsonschema:"default=2048" doc:"Most MiB that a box may add to your repository"`
+	TipFirstAboveMiB int64 `setting:"box.tipFirstAbove" form:"mib" jsonschema:"default=64" doc:"MiB of history above which the newest commit is sent first"`
+
+	AutoApprove     bool `setting:"box.autoApproveHostActions" doc:"Approve every request of a box without asking"`
+	AutoApproveSafe bool `setting:"box.autoApproveSafeHostActions" jsonschema:"default=true" doc:"Always let a box push its branch and open its pull request"`
+	ApprovalTimeout int  `setting:"box.approvalTimeout" jsonschema:"minimum=1,maximum=86400,default=300" doc:"Seconds after which an unanswered request is denied"`
+
+	AutoPause   bool    `setting:"autopause.enabled" jsonschema:"default=true" doc:"Pause or stop idle boxes where that saves money"`
+	IdleMinutes float64 `setting:"autopause.idleMinutes" jsonschema:"minimum=0,maximum=525600,default=30" doc:"Minutes after which a box is idle; 0 for never"`
+
+	MaxRepeats int `setting:"box.maxRepeatedCalls" jsonschema:"minimum=0,maximum=1000000,default=20" doc:"Most identical model calls in a row; 0 for no limit"`
+
+	MaxConcurrent  int      `setting:"queue.maxConcurrent" jsonschema:"minimum=0,maximum=1000,default=5" doc:"Most agents at once; 0 holds the queue. Global only"`
+	ProviderLimits []string `setting:"queue.providers" doc:"Each PROVIDER=NUMBER that has a limit of its own instead. Global only"`
+	RankedProjects []string `setting:"queue.projects" doc:"Folders of the projects that come first, in order. Global only"`
+
+	Prefix string `setting:"attach.prefix" jsonschema:"default=ctrl+a" doc:"Prefix key for agentbox's commands while attached, or none"`
 
 	KubeContext      string   `setting:"kubernetes.context" doc:"Context of new boxes on a cluster; empty for kubectl's current one"`
 	KubeNamespace    string   `setting:"kubernetes.namespace" doc:"Their namespace; empty for that of the context"`
-	KubeImage        string   `setting:"kubernetes.image" jsonschema:"pattern=^([A-Za-z0-9][!-~]*)?$" doc:"Their image, unless box.image is set"`
+	KubeImage        string   `setting:"kubernetes.image" pattern:"name" doc:"Their image, unless box.image is set"`
 	KubePullSecret   string   `setting:"kubernetes.imagePullSecret" doc:"Secret with which it is pulled"`
 	KubeStorageClass string   `setting:"kubernetes.storageClass" doc:"Class of their volumes; empty for the cluster's default"`
 	KubeDiskMiB      int      `setting:"kubernetes.disk" form:"mib" jsonschema:"default=10240" doc:"Size of their volumes in MiB"`
@@ -50,7 +58,7 @@ type Settings struct {
 
 	Agents map[string]CustomAgent `setting:"agents" doc:"Agents of your own, by name"`
 
-	// Notices name what the user's files set and agentbox does not have. The repository's are in File.Notices.
+	// Notices lists the settings in the user's files that agentbox ignores. The repository's are in File.Notices.
 	Notices []string `setting:"-"`
 
 	sources map[string]Layer
@@ -141,7 +149,7 @@ func SettingsPath(home, project string) string {
 	return filepath.Join(home, "projects", fmt.Sprintf("%.40s-%x", filepath.Base(project), sum[:8]), "config.yaml")
 }
 
-// readSettings takes a missing file for an empty one.
+// readSettings treats a missing file as an empty one.
 func readSettings(path string) ([]byte, error) {
 	data, err := read(path, path, os.OpenFile)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -156,7 +164,7 @@ func (s *Settings) applyFile(path string, source Layer) error {
 		return err
 	}
 	d := newDecoder(path)
-	s.apply(d.layer(d.root(data), "", source), source)
+	s.apply(d.layer(d.parseRoot(data), "", source), source)
 	if len(d.problems) > 0 {
 		return d.problems.sorted()
 	}

@@ -11,10 +11,10 @@ import (
 
 const mib = 1 << 20
 
-var sizePattern = pattern(`^(\d{1,15}(?:\.\d+)?) ?(?:([kmgt])(?:i?b)?)?$`)
+var sizePattern = lazyRegexp(`^(\d{1,15}(?:\.\d+)?) ?(?:([kmgt])(?:i?b)?)?$`)
 
-// pattern compiles on first use, so that commands which read no file do not pay for it.
-func pattern(source string) func() *regexp.Regexp {
+// lazyRegexp compiles on first use, so that commands which read no file do not pay for it.
+func lazyRegexp(source string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })
 }
 
@@ -27,7 +27,8 @@ func ParseMiB(size string) (int, error) {
 	return int(count), err
 }
 
-// parseSize counts units of so many bytes, as does a bare number. It rounds up, since 0 often means no limit.
+// parseSize converts a size to units of so many bytes.
+// A bare number is in those units already. It rounds up, since 0 often means no limit.
 func parseSize(size string, unit float64) (int64, error) {
 	match := sizePattern().FindStringSubmatch(strings.ToLower(size))
 	if match == nil {

@@ -34,3 +34,16 @@ func bound(tag reflect.StructTag, keyword string, otherwise float64) float64 {
 	}
 	return otherwise
 }
+
+// textPatterns are the forms of text that the tag pattern names. A message shows the description, never the source.
+var textPatterns = map[string]struct{ source, description string }{
+	"provider":   {source: `^([a-z][a-z0-9-]*|docker:[!-~]+)$`, description: "a provider, such as docker, hetzner or docker:HOST"},
+	"image":      {source: `^[A-Za-z0-9][!-~]*$`, description: "the name of an image, such as postgres:17"},
+	"name":       {source: `^([A-Za-z0-9][!-~]*)?$`, description: "a valid name: start with a letter or digit, and use only ASCII without spaces"},
+	"container":  {source: `^[A-Za-z0-9][A-Za-z0-9_.-]*$`, description: "a container's name: " + nameAdvice},
+	"checkpoint": {source: `^([A-Za-z0-9][A-Za-z0-9_.-]*)?$`, description: "a checkpoint's name: " + nameAdvice},
+	"url":        {source: `^https?://[^/ ]`, description: "a URL that starts with http:// or https://"},
+	"cpus":       {source: `^([0-9]+([.][0-9]+)?)?$`, description: "a number of CPUs, such as 2 or 0.5"},
+}
+
+const nameAdvice = "start with a letter or digit, and use only letters, digits, _, . and -"

@@ -2,9 +2,9 @@ package schema
 
 import "strings"
 
-// absentSettings are those of madarco/agentbox that a file may set to no effect. A field of Settings
-// with the same key takes precedence.
-func absentSettings() []string {
+// unsupportedSettings are the settings of madarco/agentbox that a file may set, with no effect.
+// A field of Settings with the same key takes precedence.
+func unsupportedSettings() []string {
 	return strings.Fields(`
 		attach.cmuxStatus attach.openIn autopause.maxRunningBoxes
 		box.autoApproveHostActions box.autoApproveSafeHostActions box.bundleDepth box.claudeInstall box.daytonaClass
