@@ -17,20 +17,20 @@ const bulk = 4 << 20
 
 func addBulk(app rig.Dir) { app.Sh(fmt.Sprintf("head -c %d /dev/urandom >bulk.bin", bulk)) }
 
-// startCreate begins to make a box. What the command says can be read once it has ended.
+// startCreate starts to create a box. Its output can be read once it has ended.
 func startCreate(t *testing.T, w *rig.World, app rig.Dir, name string) (*exec.Cmd, *strings.Builder) {
 	t.Helper()
 	create := app.Command("agentbox", "create", "-y", "-n", name, "--provider", w.Provider)
-	said := &strings.Builder{}
-	create.Stdout = said
-	create.Stderr = said
+	output := &strings.Builder{}
+	create.Stdout = output
+	create.Stderr = output
 	if err := create.Start(); err != nil {
 		t.Fatal(err)
 	}
-	return create, said
+	return create, output
 }
 
-// stallAfter lets so many more bytes cross the wire, and holds up the rest. await returns once that has happened.
+// stallAfter lets so many more bytes cross the wire, and blocks the rest. await returns once that has happened.
 func stallAfter(t *testing.T, wire *sim.Wire, bytes int64) (await, resume func()) {
 	total := wire.Carried() + bytes
 	return func() {
@@ -62,12 +62,12 @@ func TestCloudLinkSurvivesCuts(t *testing.T) {
 		addBulk(app)
 		awaitTeleport, resume := stallAfter(t, wire, createBytes+bulk/2)
 		defer resume()
-		create, said := startCreate(t, w, app, "y")
+		create, output := startCreate(t, w, app, "y")
 		awaitTeleport()
 		wire.Cut()
 		resume()
 		if err := create.Wait(); err != nil {
-			t.Fatalf("create: %v\n%s", err, said)
+			t.Fatalf("create: %v\n%s", err, output)
 		}
 		expect(t, w.Box("y").Sh("cksum bulk.bin"), app.Sh("cksum bulk.bin"))
 	})

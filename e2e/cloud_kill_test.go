@@ -19,9 +19,9 @@ import (
 	"agentbox/e2e/sim/clouds"
 )
 
-// moment is a point in a create. arm is called before the create starts: it has the create held at that point,
-// and returns what waits until it is there, and what lets go.
-type moment struct {
+// killPoint is a point in a create. arm is called before the create starts, and makes it block at that point.
+// await waits until it is there, and release unblocks it.
+type killPoint struct {
 	name string
 	arm  func() (await, release func())
 }
@@ -29,7 +29,7 @@ type moment struct {
 func TestCloudCreateKilledAtEachStepLeaksNothing(t *testing.T) {
 	t.Parallel()
 	onClouds(t, func(t *testing.T, w *rig.World, cloud sim.Cloud) {
-		// Another installation's create shows what the steps are, and its box must outlive all that follows.
+		// Another installation's create shows what the steps are. Its box must survive all that follows.
 		neighbour := clouds.Join(t, w.Provider, cloud)
 		theirBox := neighbour.Project("app").Create("x")
 		requests := cloud.Faults().Requests(`^(POST|PUT|PATCH|DELETE) `)
@@ -44,18 +44,19 @@ func TestCloudCreateKilledAtEachStepLeaksNothing(t *testing.T) {
 
 		app := w.Project("app")
 		addBulk(app)
-		moments := append(aroundRequests(t, cloud.Faults(), requests),
+		points := append(aroundRequests(t, cloud.Faults(), requests),
 			onWire(t, "halfway through the exchange with the machine", wire, createBytes/2),
 			onWire(t, "in the teleport", wire, createBytes+bulk/2))
-		for round, moment := range moments {
+		for round, point := range points {
 			// The last round spares the relay, as does every third before it.
-			spareRelay := (len(moments)-1-round)%3 == 0
-			t.Logf("kill %s (relay spared: %t)", moment.name, spareRelay)
-			killCreate(t, w, app, moment, spareRelay)
+			spareRelay := (len(points)-1-round)%3 == 0
+			t.Logf("kill %s (relay spared: %t)", point.name, spareRelay)
+			killCreate(t, w, app, point, spareRelay)
 			cloud.Faults().Clear()
 
-			// The record goes last, so whatever is billed after the list came back empty is lost.
-			if boxes, now := w.Boxes(), billed(cloud); len(boxes) == 0 && !slices.Equal(now, theirs) {
+			// The record is deleted last, so anything still billed when the list is empty has leaked.
+			boxes := w.Boxes()
+			if now := billed(cloud); len(boxes) == 0 && !slices.Equal(now, theirs) {
 				t.Fatalf("ls shows nothing, but the account has %v, and had %v", now, theirs)
 			}
 			if spareRelay {
@@ -63,7 +64,8 @@ func TestCloudCreateKilledAtEachStepLeaksNothing(t *testing.T) {
 			} else {
 				app.Agentbox("prune", "-y")
 			}
-			if boxes, now := w.Boxes(), billed(cloud); len(boxes) > 0 || !slices.Equal(now, theirs) {
+			boxes = w.Boxes()
+			if now := billed(cloud); len(boxes) > 0 || !slices.Equal(now, theirs) {
 				t.Fatalf("ls shows %v. The account has %v, and had %v", boxes, now, theirs)
 			}
 		}
@@ -75,15 +77,15 @@ func TestCloudCreateKilledAtEachStepLeaksNothing(t *testing.T) {
 
 func billed(cloud sim.Cloud) []string { return slices.Sorted(slices.Values(cloud.Billed())) }
 
-func onWire(t *testing.T, name string, wire *sim.Wire, bytes int64) moment {
-	return moment{name, func() (await, release func()) { return stallAfter(t, wire, bytes) }}
+func onWire(t *testing.T, name string, wire *sim.Wire, bytes int64) killPoint {
+	return killPoint{name: name, arm: func() (await, release func()) { return stallAfter(t, wire, bytes) }}
 }
 
 // identifier is a part of a path that differs between two creates.
 var identifier = regexp.MustCompile(`/[^/]*[0-9][^/]{3,}|/[^/]{3,}[0-9][^/]*|/[0-9]+`)
 
-// aroundRequests gives two moments for each request: before the vendor carries it out, and before it answers.
-func aroundRequests(t *testing.T, faults *sim.Faults, requests []string) (moments []moment) {
+// aroundRequests gives two points for each request: before the vendor carries it out, and before it answers.
+func aroundRequests(t *testing.T, faults *sim.Faults, requests []string) (points []killPoint) {
 	seen := map[string]int32{}
 	for _, request := range requests {
 		pattern := "^" + identifier.ReplaceAllLiteralString(regexp.QuoteMeta(request), "/[^/]+") + "$"
@@ -91,7 +93,7 @@ func aroundRequests(t *testing.T, faults *sim.Faults, requests []string) (moment
 		nth := seen[pattern]
 		for _, when := range []string{"before", "after"} {
 			name := fmt.Sprintf("%s %s (%d)", when, request, nth)
-			moments = append(moments, moment{name, func() (await, release func()) {
+			points = append(points, killPoint{name: name, arm: func() (await, release func()) {
 				killed := make(chan struct{})
 				var count atomic.Int32
 				var reached atomic.Bool
@@ -110,7 +112,7 @@ func aroundRequests(t *testing.T, faults *sim.Faults, requests []string) (moment
 				return func() {
 					rig.Eventually(t, func() error {
 						if !reached.Load() {
-							return fmt.Errorf("the create never came to the moment %s", name)
+							return fmt.Errorf("the create never reached the point %s", name)
 						}
 						return nil
 					})
@@ -118,19 +120,19 @@ func aroundRequests(t *testing.T, faults *sim.Faults, requests []string) (moment
 			}})
 		}
 	}
-	return moments
+	return points
 }
 
-// killCreate starts a create and kills it at the moment. Unless the relay is spared, it is as if the power had failed.
-func killCreate(t *testing.T, w *rig.World, app rig.Dir, at moment, spareRelay bool) {
+// killCreate starts a create and kills it at the point. Unless spareRelay is set, it is as if the power had failed.
+func killCreate(t *testing.T, w *rig.World, app rig.Dir, at killPoint, spareRelay bool) {
 	t.Helper()
 	await, release := at.arm()
 	defer release()
-	create, said := startCreate(t, w, app, "x")
+	create, output := startCreate(t, w, app, "x")
 	defer func() {
 		if create.ProcessState == nil {
 			_ = create.Process.Signal(syscall.SIGQUIT) // If it hangs, this shows where.
-			t.Logf("the create ended with %v, and said:\n%s\n%s", create.Wait(), said, w.Home.TrySh("cat .agentbox/relay.log").Stdout)
+			t.Logf("the create ended with %v, and said:\n%s\n%s", create.Wait(), output, w.Home.TrySh("cat .agentbox/relay.log").Stdout)
 		}
 	}()
 	await()
@@ -148,20 +150,20 @@ func killCreate(t *testing.T, w *rig.World, app rig.Dir, at moment, spareRelay b
 		}
 	}
 	if err := create.Wait(); create.ProcessState.Exited() {
-		t.Fatalf("the create ended before it was killed: %v\n%s", err, said)
+		t.Fatalf("the create ended before it was killed: %v\n%s", err, output)
 	}
 }
 
-// relayProcesses returns the process ids of the relay's keeper, and of the relay.
+// relayProcesses returns the process ids of the relay's parent, and of the relay.
 func relayProcesses(t *testing.T, app rig.Dir) []int {
 	t.Helper()
 	relay := relayPID(app)
 	if relay <= 0 {
-		t.Fatal("the create asked for something that bills before there was a relay to clear it away")
+		t.Fatal("the create asked for something that bills before there was a relay to delete it")
 	}
-	keeper, err := strconv.Atoi(strings.TrimSpace(app.Run("ps", "-o", "ppid=", "-p", strconv.Itoa(relay))))
-	if err != nil || !strings.Contains(app.Run("ps", "-o", "args=", "-p", strconv.Itoa(keeper)), "relay keep") {
-		t.Fatalf("the relay's parent, %d, is not its keeper: %v", keeper, err)
+	parent, err := strconv.Atoi(strings.TrimSpace(app.Run("ps", "-o", "ppid=", "-p", strconv.Itoa(relay))))
+	if err != nil || !strings.Contains(app.Run("ps", "-o", "args=", "-p", strconv.Itoa(parent)), "relay keep") {
+		t.Fatalf("the relay's parent, %d, is not `relay keep`: %v", parent, err)
 	}
-	return []int{keeper, relay}
+	return []int{parent, relay}
 }

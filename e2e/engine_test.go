@@ -39,7 +39,8 @@ func TestBoxRunsAnEngineOfItsOwn(t *testing.T) {
 			t.Fatalf("%s printed %q, want %q", script, got, want)
 		}
 	}
-	const containers, starts = "docker ps --all --quiet --filter name=counter", "cat </dev/tcp/127.0.0.1/8123"
+	const containers = "docker ps --all --quiet --filter name=counter"
+	const starts = "cat </dev/tcp/127.0.0.1/8123"
 
 	box.Sh(importImage)
 	box.Sh("cat >agentbox.yaml <<'END'\n" + imageService + "END\nagentbox-ctl reload")

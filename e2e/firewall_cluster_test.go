@@ -36,9 +36,9 @@ func TestPodGetsANetworkPolicyAndCreateSaysThatItIsIgnored(t *testing.T) {
 	cluster.Admin("patch", "role", "agentbox", "--type=json",
 		`--patch=[{"op": "test", "path": "/rules/2/resources/0", "value": "networkpolicies"}, {"op": "remove", "path": "/rules/2"}]`)
 	awaitSh(t, app, "! kubectl auth can-i create networkpolicies")
-	said := create("bare")
-	expect(t, said, "may not create a NetworkPolicy")
-	want.Equal(t, strings.Contains(said, "ignores"), false)
+	output := create("bare")
+	expect(t, output, "may not create a NetworkPolicy")
+	want.Equal(t, strings.Contains(output, "ignores"), false)
 	want.Equal(t, networkOf(w, "bare"), "lan")
 	app.Agentbox("destroy", "-y", "bare")
 }

@@ -34,8 +34,8 @@ const (
 	hostNeighbour = "198.51.100.2"
 )
 
-// surroundings are what lies around the private engine for the length of a test.
-type surroundings struct {
+// testNetwork is the network around the private engine for the length of a test.
+type testNetwork struct {
 	t *testing.T
 	w *rig.World
 	// engine is its namespace, and beyond the one behind it.
@@ -44,9 +44,9 @@ type surroundings struct {
 	public, private []string
 }
 
-func surround(t *testing.T) surroundings {
+func newTestNetwork(t *testing.T) testNetwork {
 	t.Parallel()
-	s := surroundings{t: t, engine: rig.EngineNamespace(t), beyond: rig.NewNamespace(t), w: rig.NewWorldOn(t, "docker")}
+	s := testNetwork{t: t, engine: rig.EngineNamespace(t), beyond: rig.NewNamespace(t), w: rig.NewWorldOn(t, "docker")}
 	s.engine.Connect(s.beyond, "beyond0")
 	s.engine.IP("address add " + hostPublic + "/24 dev beyond0")
 	s.beyond.IP("address add " + hostNeighbour + "/24 dev beyond0")
@@ -57,10 +57,10 @@ func surround(t *testing.T) surroundings {
 	}
 	s.beyond.ServeUDP(resolver+":53", answerWithInternet)
 	s.beyond.Echo(onInternet + ":7")
-	s.public = append(everyWay(onInternet), "tcp:public.test")
+	s.public = append(allProtocols(onInternet), "tcp:public.test")
 	for _, address := range []string{onLAN, onLinkLocal, hostNeighbour} {
 		s.beyond.Echo(address + ":7")
-		s.private = append(s.private, everyWay(address)...)
+		s.private = append(s.private, allProtocols(address)...)
 	}
 	bridge := s.w.Home.Run("docker", "network", "inspect", "bridge", "--format", "{{(index .IPAM.Config 0).Subnet}}")
 	_, subnet, err := net.ParseCIDR(bridge)
@@ -68,14 +68,14 @@ func surround(t *testing.T) surroundings {
 	subnet.IP[len(subnet.IP)-1]++
 	for _, address := range []string{hostPublic, subnet.IP.String()} {
 		s.engine.Echo(address + ":7")
-		s.private = append(s.private, everyWay(address)...)
+		s.private = append(s.private, allProtocols(address)...)
 	}
 	s.beyond.Echo(onLAN + ":53")
 	s.private = append(s.private, "udp:"+onLAN+":53")
 	return s
 }
 
-func everyWay(address string) []string {
+func allProtocols(address string) []string {
 	return []string{"tcp:" + address, "bound:" + address, "udp:" + address, "icmp:" + address}
 }
 
@@ -103,7 +103,7 @@ func probe(box rig.Box, targets ...string) string {
 }
 
 // expectReach requires a box to reach the internet, and of the private targets only these.
-func (s surroundings) expectReach(box rig.Box, private ...string) {
+func (s testNetwork) expectReach(box rig.Box, private ...string) {
 	s.t.Helper()
 	want.Equal(s.t, probe(box, slices.Concat(s.public, s.private)...), strings.Join(slices.Concat(s.public, private), " "))
 }
@@ -111,7 +111,7 @@ func (s surroundings) expectReach(box rig.Box, private ...string) {
 func containerOf(box rig.Box) string { return "agentbox-" + box.Status().ID }
 
 func TestOpenBoxReachesThePublicInternetOnly(t *testing.T) {
-	s := surround(t)
+	s := newTestNetwork(t)
 	app := s.w.Project("app")
 	app.Write("agentbox.yaml", "defaults:\n  box: {network: lan}\n")
 	// An engine's later boxes start by a quicker way than its first.
@@ -169,7 +169,7 @@ func TestOpenBoxReachesThePublicInternetOnly(t *testing.T) {
 }
 
 func TestRootInABoxCannotUndoItsFirewall(t *testing.T) {
-	s := surround(t)
+	s := newTestNetwork(t)
 	app := s.w.Project("app")
 	app.Create("first").Destroy()
 	box := app.Create("open")
@@ -207,8 +207,8 @@ END
 	s.expectReach(app.Create("next", "--snapshot", "edited"))
 }
 
-func TestQueuedTaskAndItsTwinGetTheFirewall(t *testing.T) {
-	s := surround(t)
+func TestQueuedTaskAndItsCloneGetTheFirewall(t *testing.T) {
+	s := newTestNetwork(t)
 	s.w.InstallAgents()
 	s.w.ServeModel()
 	app := s.w.Project("app")

@@ -11,7 +11,7 @@ import (
 // Fault answers a request in place of the API, which it may call.
 type Fault func(w http.ResponseWriter, r *http.Request, api http.Handler)
 
-// Faults logs the requests to an API, and disturbs chosen ones. The zero value is ready for use.
+// Faults logs the requests to an API, and injects faults into chosen ones. The zero value is ready for use.
 type Faults struct {
 	mu    sync.Mutex
 	log   []string
@@ -46,8 +46,8 @@ func (f *Faults) Requests(pattern string) []string {
 	return slices.DeleteFunc(slices.Clone(f.log), func(request string) bool { return !matcher.MatchString(request) })
 }
 
-// Before puts the faults in front of an API.
-func (f *Faults) Before(api http.Handler) http.Handler {
+// Wrap returns a handler that applies the faults, and passes other requests to api.
+func (f *Faults) Wrap(api http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if fault := f.take(r.Method + " " + r.URL.Path); fault != nil {
 			fault(w, r, api)
@@ -70,7 +70,7 @@ func (f *Faults) take(request string) Fault {
 	return nil
 }
 
-// LoseReply carries the request out, and hangs up instead of answering.
+// LoseReply carries the request out, and closes the connection instead of answering.
 func LoseReply(_ http.ResponseWriter, r *http.Request, api http.Handler) {
 	api.ServeHTTP(httptest.NewRecorder(), r)
 	panic(http.ErrAbortHandler)

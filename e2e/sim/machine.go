@@ -1,4 +1,4 @@
-// Package sim is what the simulated clouds share: machines that are real containers, injected faults, and distance.
+// Package sim is what the simulated clouds share: machines that are real containers, injected faults, and latency.
 // Each cloud's simulator is a package below it, and speaks its vendor's protocols on loopback.
 package sim
 
@@ -37,7 +37,7 @@ func NewPool(t rig.T) *Pool {
 	}
 	t.Cleanup(func() {
 		for _, kind := range []string{"container", "image"} {
-			if err := p.sweep(kind); err != nil {
+			if err := p.removeAll(kind); err != nil {
 				t.Errorf("remove the simulated cloud's %ss: %v", kind, err)
 			}
 		}
@@ -45,12 +45,12 @@ func NewPool(t rig.T) *Pool {
 	return p
 }
 
-func (p *Pool) sweep(kind string) error {
+func (p *Pool) removeAll(kind string) error {
 	listed, err := p.docker(kind, "ls", "--all", "--quiet", "--filter", "label="+p.label)
 	if err != nil {
 		return err
 	}
-	// An image cannot go before those that were made from it, and the list's order does not say which they are.
+	// An image cannot be removed before those that were made from it, so repeat while there is progress.
 	for ids := strings.Fields(listed); len(ids) > 0; {
 		var left []string
 		for _, id := range ids {
@@ -112,12 +112,6 @@ func (m *Machine) Stop() error { return m.do("stop", "--time", "0") }
 
 // Start follows Stop.
 func (m *Machine) Start() error { return m.do("start") }
-
-// Pause freezes all processes.
-func (m *Machine) Pause() error { return m.do("pause") }
-
-// Unpause follows Pause.
-func (m *Machine) Unpause() error { return m.do("unpause") }
 
 // Remove works in any state.
 func (m *Machine) Remove() error { return m.do("rm", "--force") }

@@ -17,7 +17,7 @@ import (
 const creates = "^POST /api/sandbox$"
 
 func TestSpecChoosesWhatIsRented(t *testing.T) {
-	u := newHollowUser(t)
+	u := newUserWithoutEngine(t)
 	u.env[targetVariable] = "eu"
 	for _, test := range []struct {
 		spec provider.Spec
@@ -38,7 +38,7 @@ func TestSpecChoosesWhatIsRented(t *testing.T) {
 }
 
 func TestUnsupportedSpecsAreRefused(t *testing.T) {
-	u := newHollowUser(t)
+	u := newUserWithoutEngine(t)
 	for phrase, spec := range map[string]provider.Spec{
 		"without an image": {MemoryMiB: 2048},
 		"whole numbers":    {Image: "debian:12", CPUs: 1.5},
@@ -57,7 +57,7 @@ func TestUnsupportedSpecsAreRefused(t *testing.T) {
 }
 
 func TestRefusalsNameCauseAndRemedy(t *testing.T) {
-	u := newHollowUser(t)
+	u := newUserWithoutEngine(t)
 	for _, test := range []struct {
 		status          int
 		message, remedy string
@@ -76,7 +76,7 @@ func TestRefusalsNameCauseAndRemedy(t *testing.T) {
 }
 
 func TestLostCreateIsLookedUp(t *testing.T) {
-	u := newHollowUser(t)
+	u := newUserWithoutEngine(t)
 	u.cloud.Faults().Inject(creates, 1, sim.LoseReply)
 	u.create("a")
 	want.Equal(t, u.count(creates), 1)
@@ -88,7 +88,7 @@ func TestLostCreateIsLookedUp(t *testing.T) {
 }
 
 func TestCreateThatLosesItsConnectionLeavesSomethingToDestroy(t *testing.T) {
-	u := newHollowUser(t)
+	u := newUserWithoutEngine(t)
 	u.cloud.Faults().Inject(creates, 1, func(w http.ResponseWriter, r *http.Request, api http.Handler) {
 		u.cloud.Faults().Inject(".", -1, sim.LoseReply)
 		sim.LoseReply(w, r, api)
@@ -105,7 +105,7 @@ func TestCreateThatLosesItsConnectionLeavesSomethingToDestroy(t *testing.T) {
 }
 
 func TestInterruptedCreateFinishesBeforeItsCleanUp(t *testing.T) {
-	u := newHollowUser(t)
+	u := newUserWithoutEngine(t)
 	ctx, interrupt := context.WithCancel(t.Context())
 	release := u.cloud.Hold()
 	u.cloud.Faults().Inject(creates, 1, func(w http.ResponseWriter, r *http.Request, api http.Handler) {
@@ -128,14 +128,14 @@ func TestInterruptedCreateFinishesBeforeItsCleanUp(t *testing.T) {
 }
 
 func TestRateLimitIsWaitedOut(t *testing.T) {
-	u := newHollowUser(t)
+	u := newUserWithoutEngine(t)
 	u.cloud.Faults().Inject(creates, 2, sim.Reply(http.StatusTooManyRequests, "{}", "Retry-After-sandbox-create", "17"))
 	u.create("a")
 	want.Equal(t, u.waits, []time.Duration{17 * time.Second, 17 * time.Second})
 }
 
 func TestFailedSandboxSaysWhyAndCanBeDestroyed(t *testing.T) {
-	u := newHollowUser(t)
+	u := newUserWithoutEngine(t)
 	u.cloud.FailNext("no space \x1b[2Jleft")
 	err := u.Create(t.Context(), provider.Spec{ID: "a"})
 	want.Says(t, err, "no space", "destroy the box")

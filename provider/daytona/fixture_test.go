@@ -24,9 +24,9 @@ type user struct {
 	waits []time.Duration
 }
 
-func newHollowUser(t *testing.T) *user {
+func newUserWithoutEngine(t *testing.T) *user {
 	t.Parallel()
-	return newUser(t, daytonasim.StartHollow(t))
+	return newUser(t, daytonasim.StartWithoutEngine(t))
 }
 
 func newUser(t *testing.T, cloud *daytonasim.Cloud) *user {

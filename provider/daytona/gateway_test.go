@@ -42,7 +42,7 @@ func echoes(t *testing.T, stream io.ReadWriter) {
 }
 
 func TestDialsShareATokenUntilItIsRevoked(t *testing.T) {
-	u := newHollowUser(t)
+	u := newUserWithoutEngine(t)
 	u.create("a")
 	var dials errgroup.Group
 	for range 4 {
@@ -62,7 +62,7 @@ func TestDialsShareATokenUntilItIsRevoked(t *testing.T) {
 }
 
 func TestDialSaysThatTheSandboxIsStopped(t *testing.T) {
-	u := newHollowUser(t)
+	u := newUserWithoutEngine(t)
 	u.create("a")
 	u.dial()
 	want.OK(t, u.Stop(t.Context(), "a"))
@@ -71,7 +71,7 @@ func TestDialSaysThatTheSandboxIsStopped(t *testing.T) {
 }
 
 func TestGatewayNeedsAPublishedKey(t *testing.T) {
-	u := newHollowUser(t)
+	u := newUserWithoutEngine(t)
 	u.create("a")
 	for config, phrase := range map[string]string{
 		`{"sshGatewayHostKeys":["` + unknownKey + `"]}`: "not one that Daytona publishes",

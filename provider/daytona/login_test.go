@@ -32,7 +32,7 @@ func (u *user) isUnavailable(phrases ...string) {
 }
 
 func TestLoginIsCheckedAndKeptWithItsAddress(t *testing.T) {
-	u := newHollowUser(t)
+	u := newUserWithoutEngine(t)
 	delete(u.env, keyVariable)
 	want.Says(t, u.Login(t.Context(), map[string]string{"token": "wrong"}), "refused", keysPage)
 	u.isUnavailable("no Daytona login", "agentbox daytona login")
@@ -48,7 +48,7 @@ func TestLoginIsCheckedAndKeptWithItsAddress(t *testing.T) {
 }
 
 func TestVariables(t *testing.T) {
-	u := newHollowUser(t)
+	u := newUserWithoutEngine(t)
 	u.env[keyVariable] += "\r\n"
 	u.works(keyVariable)
 	u.env[keyVariable] = "two words"
@@ -65,7 +65,7 @@ func TestVariables(t *testing.T) {
 }
 
 func TestDaytonasOwnLogin(t *testing.T) {
-	u := newHollowUser(t)
+	u := newUserWithoutEngine(t)
 	delete(u.env, keyVariable)
 	u.env[cliVariable] = t.TempDir()
 	path := filepath.Join(u.env[cliVariable], "config.json")
@@ -87,7 +87,7 @@ func TestDaytonasOwnLogin(t *testing.T) {
 }
 
 func TestPlacePinsItsAccount(t *testing.T) {
-	u := newHollowUser(t)
+	u := newUserWithoutEngine(t)
 	u.create("a")
 	u = u.later()
 	want.Equal(t, strings.Contains(u.Place(), u.cloud.Key), false)

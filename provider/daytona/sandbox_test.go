@@ -34,7 +34,7 @@ func awaitState(t *testing.T, a api, name, state string) {
 }
 
 func TestAutoStopCanBeTurnedOffAndNeverDeletes(t *testing.T) {
-	u := newHollowUser(t)
+	u := newUserWithoutEngine(t)
 	u.create("working", "resting", "forgotten")
 	want.OK(t, u.SetAutoStop(t.Context(), "working", 0))
 	want.OK(t, u.SetAutoStop(t.Context(), "forgotten", provider.DefaultAutoStop))
@@ -52,7 +52,7 @@ func TestAutoStopCanBeTurnedOffAndNeverDeletes(t *testing.T) {
 }
 
 func TestListReadsEveryPage(t *testing.T) {
-	u := newHollowUser(t)
+	u := newUserWithoutEngine(t)
 	u.create("a", "b", "c", "d", "e")
 	newUser(t, u.cloud).create("f")
 	// With no pending entries, it has only the server's list.
@@ -61,7 +61,7 @@ func TestListReadsEveryPage(t *testing.T) {
 }
 
 func TestListCorrectsTheServersLag(t *testing.T) {
-	u := newHollowUser(t)
+	u := newUserWithoutEngine(t)
 	u.create("old")
 	u.cloud.FreezeList()
 	u.create("new")
@@ -70,7 +70,7 @@ func TestListCorrectsTheServersLag(t *testing.T) {
 }
 
 func TestForeignSandboxOfTheSameNameIsLeftAlone(t *testing.T) {
-	u := newHollowUser(t)
+	u := newUserWithoutEngine(t)
 	u.addForeign(namePrefix(u.config) + "a")
 	u.is("a", provider.Missing)
 	want.Says(t, u.Create(t.Context(), provider.Spec{ID: "a"}), "already exists")
@@ -79,7 +79,7 @@ func TestForeignSandboxOfTheSameNameIsLeftAlone(t *testing.T) {
 }
 
 func TestChangesOfStateSurviveLostReplies(t *testing.T) {
-	u := newHollowUser(t)
+	u := newUserWithoutEngine(t)
 	u.create("a")
 	for _, request := range []string{"/stop$", "/start$", "^DELETE"} {
 		u.cloud.Faults().Inject(request, 1, sim.LoseReply)
@@ -93,7 +93,7 @@ func TestChangesOfStateSurviveLostReplies(t *testing.T) {
 }
 
 func TestFailedRemovalIsReportedAndCanBeRepeated(t *testing.T) {
-	u := newHollowUser(t)
+	u := newUserWithoutEngine(t)
 	u.create("a")
 	u.cloud.FailNext("the runner is down")
 	want.Says(t, u.Destroy(t.Context(), "a"), "the runner is down", "dashboard")
@@ -103,7 +103,7 @@ func TestFailedRemovalIsReportedAndCanBeRepeated(t *testing.T) {
 }
 
 func TestOutageIsNotAMissingMachine(t *testing.T) {
-	u := newHollowUser(t)
+	u := newUserWithoutEngine(t)
 	u.create("a")
 	u.cloud.Faults().Inject(".", -1, sim.Reply(http.StatusBadGateway, "<html>"))
 	_, err := u.State(t.Context(), "a")

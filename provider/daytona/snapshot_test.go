@@ -11,7 +11,7 @@ import (
 )
 
 func TestSnapshotNameCanBeUsedAgain(t *testing.T) {
-	u := newHollowUser(t)
+	u := newUserWithoutEngine(t)
 	u.create("a")
 	for range 2 {
 		want.OK(t, u.DeleteSnapshot(t.Context(), "raw-one"))
@@ -21,7 +21,7 @@ func TestSnapshotNameCanBeUsedAgain(t *testing.T) {
 }
 
 func TestSnapshotsArePagedAndOnlyOurs(t *testing.T) {
-	u := newHollowUser(t)
+	u := newUserWithoutEngine(t)
 	other := newUser(t, u.cloud)
 	other.create("a")
 	want.OK(t, other.TakeSnapshot(t.Context(), "a", "one"))
@@ -38,7 +38,7 @@ func TestSnapshotsArePagedAndOnlyOurs(t *testing.T) {
 }
 
 func TestInactiveSnapshotIsReactivatedInItsRegion(t *testing.T) {
-	u := newHollowUser(t)
+	u := newUserWithoutEngine(t)
 	want.OK(t, u.Create(t.Context(), provider.Spec{ID: "a", Location: "eu", Size: "large"}))
 	want.OK(t, u.TakeSnapshot(t.Context(), "a", "one"))
 	u.cloud.Idle(month)
@@ -48,7 +48,7 @@ func TestInactiveSnapshotIsReactivatedInItsRegion(t *testing.T) {
 }
 
 func TestUnfinishedSnapshotIsListedAndRemoved(t *testing.T) {
-	u := newHollowUser(t)
+	u := newUserWithoutEngine(t)
 	u.create("a")
 	release := u.cloud.Hold()
 	ctx, interrupt := context.WithCancel(t.Context())

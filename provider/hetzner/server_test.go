@@ -109,7 +109,7 @@ func TestHetznerPinsTheHostKey(t *testing.T) {
 func TestHetznerCutsThePowerOfAServerThatWillNotShutDown(t *testing.T) {
 	u, cloud := simulated(t)
 	want.OK(t, u.rent(provider.Spec{}))
-	cloud.SetQuirks(hetznersim.Quirks{DeafToShutdown: true})
+	cloud.SetQuirks(hetznersim.Quirks{IgnoreShutdown: true})
 	u.driver.shutdownTimeout = 0
 	want.OK(t, u.driver.Stop(t.Context(), "box"))
 	state, err := u.State(t.Context(), "box")

@@ -21,9 +21,9 @@ type user struct {
 	env   map[string]string
 }
 
-func newHollowUser(t *testing.T) *user {
+func newUserWithoutEngine(t *testing.T) *user {
 	t.Parallel()
-	return newUser(t, vercelsim.StartHollow(t))
+	return newUser(t, vercelsim.StartWithoutEngine(t))
 }
 
 func newUser(t *testing.T, cloud *vercelsim.Cloud) *user {

@@ -29,7 +29,7 @@ func (u *user) uses(expected login) {
 }
 
 func TestTheOrderOfLogins(t *testing.T) {
-	u := newHollowUser(t)
+	u := newUserWithoutEngine(t)
 	valid := u.env["VERCEL_TOKEN"]
 	cli := login{"of-cli", u.withCLI("\ufeff{\r\n\"token\": \"of-cli\"\r\n}\r\n"), "team_cli", defaultProject}
 	u.uses(cli)
@@ -48,7 +48,7 @@ func TestTheOrderOfLogins(t *testing.T) {
 }
 
 func TestABoxKeepsItsTeamsLogin(t *testing.T) {
-	u := newHollowUser(t)
+	u := newUserWithoutEngine(t)
 	source := u.withCLI(`{"token": "of-cli"}`)
 	want.OK(t, cloud.SaveLogin(u.config, map[string]string{"token": "kept", "team": "team_kept"}))
 	u.config.Place = "team_cli/prj_old"
@@ -56,7 +56,7 @@ func TestABoxKeepsItsTeamsLogin(t *testing.T) {
 }
 
 func TestAnUnusableLoginNamesItsCause(t *testing.T) {
-	u := newHollowUser(t)
+	u := newUserWithoutEngine(t)
 	for cause, auth := range map[string]string{
 		"there is no token": "{}",
 		"vercel whoami":     `{"token": "old", "expiresAt": 1}`,

@@ -14,7 +14,7 @@ import (
 const creates = "^POST /v3/sandboxes$"
 
 func TestACreateIsNeverRepeatedBlindly(t *testing.T) {
-	u := newHollowUser(t)
+	u := newUserWithoutEngine(t)
 	u.cloud.Faults().Inject(creates, 1, sim.LoseReply)
 	u.create("landed")
 	want.Equal(t, len(u.cloud.Faults().Requests(creates)), 1)
@@ -26,7 +26,7 @@ func TestACreateIsNeverRepeatedBlindly(t *testing.T) {
 }
 
 func TestRefusalsNameARemedy(t *testing.T) {
-	u := newHollowUser(t)
+	u := newUserWithoutEngine(t)
 	create := func(spec provider.Spec) error {
 		spec.ID = "box"
 		return u.Create(t.Context(), spec)
@@ -53,7 +53,7 @@ func TestTheSmallestSizeThatFits(t *testing.T) {
 }
 
 func TestTheFirstCreateMakesTheDefaultProject(t *testing.T) {
-	u := newHollowUser(t)
+	u := newUserWithoutEngine(t)
 	delete(u.env, "VERCEL_PROJECT_ID")
 	_, err := u.Check(t.Context())
 	want.OK(t, err)
@@ -62,7 +62,7 @@ func TestTheFirstCreateMakesTheDefaultProject(t *testing.T) {
 }
 
 func TestListHasEveryPageAndOnlyOurs(t *testing.T) {
-	u := newHollowUser(t)
+	u := newUserWithoutEngine(t)
 	u.create("a", "b", "c", "d", "e")
 	newUser(t, u.cloud).create("theirs", "a")
 	want.OK(t, u.Destroy(t.Context(), "c"))
@@ -72,7 +72,7 @@ func TestListHasEveryPageAndOnlyOurs(t *testing.T) {
 }
 
 func TestAStoppedBoxKeepsOneDiskForEver(t *testing.T) {
-	u := newHollowUser(t)
+	u := newUserWithoutEngine(t)
 	u.create("box")
 	for range 3 {
 		want.OK(t, u.Stop(t.Context(), "box"))
@@ -89,7 +89,7 @@ func TestAStoppedBoxKeepsOneDiskForEver(t *testing.T) {
 }
 
 func TestACheckpointLastsForAsLongAsABoxNeedsIt(t *testing.T) {
-	u := newHollowUser(t)
+	u := newUserWithoutEngine(t)
 	u.create("source")
 	u.cloud.Faults().Inject("/snapshot$", 1, sim.LoseReply)
 	want.OK(t, u.TakeSnapshot(t.Context(), "source", "kept"))
@@ -106,7 +106,7 @@ func TestACheckpointLastsForAsLongAsABoxNeedsIt(t *testing.T) {
 }
 
 func TestASessionIsExtendedOnceAndNoFurtherThanThePlanAllows(t *testing.T) {
-	u := newHollowUser(t)
+	u := newUserWithoutEngine(t)
 	u.cloud.LimitSessions(90 * time.Minute)
 	u.create("box")
 	u.cloud.Faults().Inject("extend-timeout$", 1, sim.LoseReply)

@@ -4,11 +4,8 @@ package daytonasim
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"fmt"
-	"net/http"
 	"net/http/httptest"
-	"strings"
 	"sync"
 	"time"
 
@@ -16,20 +13,20 @@ import (
 	"agentbox/e2e/sim"
 )
 
-// pageSize is the most that a list returns at once. It is small so that every client has to turn pages.
+// pageSize is the most that a list returns at once. It is small so that every client has to paginate.
 const pageSize = 2
 
 // Cloud is one Daytona, with an organization that has a key.
 type Cloud struct {
-	// URL is the base of the API. Key opens Organization.
+	// URL is the base of the API. Key is an API key of Organization.
 	URL, Key, Organization string
 
-	t       rig.T
-	pool    *sim.Pool
-	faults  sim.Faults
-	wire    sim.Wire
-	toolbox string
-	gateway *gateway
+	t          rig.T
+	pool       *sim.Pool
+	faults     sim.Faults
+	wire       sim.Wire
+	toolboxURL string
+	gateway    *gateway
 	// ctx ends with the test, which then waits for work.
 	ctx  context.Context
 	work sync.WaitGroup
@@ -41,8 +38,8 @@ type Cloud struct {
 	snapshots []*snapshot
 	// usedNames are those of deleted snapshots.
 	usedNames map[string]bool
-	// index, unless nil, is what lists show instead of the truth.
-	index []sandbox
+	// frozenList, unless nil, is what lists show instead of the current sandboxes.
+	frozenList []sandbox
 	// held, unless nil, is closed when changes of state may end.
 	held chan struct{}
 	// nextFailure is the reason why the next change of state fails.
@@ -55,8 +52,8 @@ func Start(t rig.T) *Cloud {
 	return start(t, sim.NewPool(t))
 }
 
-// StartHollow returns a cloud that needs no engine. In its sandboxes, every program only echoes its input.
-func StartHollow(t rig.T) *Cloud {
+// StartWithoutEngine returns a cloud that needs no engine. In its sandboxes, every program only echoes its input.
+func StartWithoutEngine(t rig.T) *Cloud {
 	t.Helper()
 	return start(t, nil)
 }
@@ -68,29 +65,29 @@ func start(t rig.T, pool *sim.Pool) *Cloud {
 	c.addStockSnapshots()
 	c.gateway = c.listenSSH()
 
-	api := httptest.NewServer(c.faults.Before(c.api()))
-	toolbox := httptest.NewUnstartedServer(c.faults.Before(c.toolboxAPI()))
-	toolbox.Listener = c.wire.Listen(toolbox.Listener)
-	toolbox.Start()
+	api := httptest.NewServer(c.faults.Wrap(c.api()))
+	proxy := httptest.NewUnstartedServer(c.faults.Wrap(toolbox{cloud: c}.routes()))
+	proxy.Listener = c.wire.Listen(proxy.Listener)
+	proxy.Start()
 	c.URL = api.URL + "/api"
-	c.toolbox = toolbox.URL + "/toolbox"
+	c.toolboxURL = proxy.URL + "/toolbox"
 	t.Cleanup(func() {
 		cancel()
 		c.gateway.listener.Close()
 		c.wire.Cut()
 		api.Close()
-		toolbox.Close()
+		proxy.Close()
 		c.work.Wait()
 	})
 	return c
 }
 
-// Env leads a client here.
+// Env points a client at the simulator.
 func (c *Cloud) Env() map[string]string {
 	return map[string]string{"DAYTONA_API_URL": c.URL, "DAYTONA_API_KEY": c.Key}
 }
 
-// Faults stands before both the API, at /api, and the toolboxes, at /toolbox.
+// Faults applies to both the API, at /api, and the toolboxes, at /toolbox.
 func (c *Cloud) Faults() *sim.Faults { return &c.faults }
 
 // Wire carries SSH and the requests to toolboxes.
@@ -120,7 +117,7 @@ func (c *Cloud) NewKey(organization string) string {
 	return key
 }
 
-// JWT is a user's token. It opens whichever organization a request's header names.
+// JWT is a user's token. It is valid for whichever organization a request's header names.
 const JWT = "made.up.jwt"
 
 // Hold keeps changes of state from ending, until release is called.
@@ -143,7 +140,7 @@ func (c *Cloud) FailNext(reason string) {
 func (c *Cloud) FreezeList() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.index = c.current()
+	c.frozenList = c.current()
 }
 
 // Idle does what Daytona does when it has seen no traffic for so long.
@@ -170,76 +167,4 @@ func newID() string {
 	id := make([]byte, 16)
 	rand.Read(id)
 	return fmt.Sprintf("%x-%x-4%.3s-%x-%x", id[:4], id[4:6], fmt.Sprintf("%x", id[6:8]), id[8:10], id[10:])
-}
-
-// refusal is an answer other than 200.
-type refusal struct {
-	status  int
-	message string
-}
-
-func refuse(status int, format string, args ...any) refusal {
-	return refusal{status: status, message: fmt.Sprintf(format, args...)}
-}
-
-// call is a request from an organization. Its handler returns the reply's body, or a refusal.
-type call struct {
-	*http.Request
-	organization string
-}
-
-func (c *Cloud) api() http.Handler {
-	mux := http.NewServeMux()
-	for pattern, handler := range map[string]func(call) any{
-		"GET /api/config":                            c.config,
-		"GET /api/api-keys/current":                  c.currentKey,
-		"GET /api/sandbox":                           c.list,
-		"POST /api/sandbox":                          c.create,
-		"GET /api/sandbox/{id}":                      c.onSandbox(func(_ call, s *sandbox) any { return s }),
-		"DELETE /api/sandbox/{id}":                   c.onSettled(c.destroy),
-		"POST /api/sandbox/{id}/start":               c.onSettled(c.start),
-		"POST /api/sandbox/{id}/stop":                c.onSettled(c.stop),
-		"POST /api/sandbox/{id}/snapshot":            c.onSettled(c.takeSnapshot),
-		"POST /api/sandbox/{id}/ssh-access":          c.onSandbox(c.mint),
-		"POST /api/sandbox/{id}/autostop/{interval}": c.onSandbox(setAutoStop),
-		"GET /api/snapshots":                         c.listSnapshots,
-		"GET /api/snapshots/{id}":                    c.getSnapshot,
-		"DELETE /api/snapshots/{id}":                 c.onOwnSnapshot(c.deleteSnapshot),
-		"POST /api/snapshots/{id}/activate":          c.onOwnSnapshot(c.activate),
-	} {
-		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-			c.mu.Lock()
-			defer c.mu.Unlock()
-			if organization := c.authenticate(r); organization == "" {
-				reply(w, r, refuse(http.StatusUnauthorized, "Invalid credentials"))
-			} else {
-				reply(w, r, handler(call{Request: r, organization: organization}))
-			}
-		})
-	}
-	return mux
-}
-
-func (c *Cloud) authenticate(r *http.Request) (organization string) {
-	token := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
-	if token == JWT {
-		return r.Header.Get("X-Daytona-Organization-ID")
-	}
-	return c.keys[token]
-}
-
-func (c *Cloud) currentKey(r call) any {
-	return map[string]any{"name": "simulated", "value": "dtn_****", "organizationId": r.organization}
-}
-
-func reply(w http.ResponseWriter, r *http.Request, body any) {
-	w.Header().Set("Content-Type", "application/json")
-	if refused, ok := body.(refusal); ok {
-		w.WriteHeader(refused.status)
-		body = map[string]any{
-			"statusCode": refused.status, "error": http.StatusText(refused.status), "message": refused.message,
-			"path": r.URL.Path, "timestamp": time.Now(),
-		}
-	}
-	_ = json.NewEncoder(w).Encode(body) // A client that has gone needs no answer.
 }

@@ -13,7 +13,9 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
+// gateway simulates the SSH gateway.
 type gateway struct {
+	cloud    *Cloud
 	listener net.Listener
 	address  *net.TCPAddr
 	key      ssh.Signer
@@ -32,7 +34,7 @@ func (c *Cloud) listenSSH() *gateway {
 	if err != nil {
 		c.t.Fatalf("listen for SSH: %v", err)
 	}
-	g := &gateway{listener: c.wire.Listen(listener), address: listener.Addr().(*net.TCPAddr), key: key}
+	g := &gateway{cloud: c, listener: c.wire.Listen(listener), address: listener.Addr().(*net.TCPAddr), key: key}
 	config := &ssh.ServerConfig{NoClientAuth: true}
 	config.AddHostKey(key)
 	c.work.Go(func() {
@@ -41,33 +43,33 @@ func (c *Cloud) listenSSH() *gateway {
 			if err != nil {
 				return
 			}
-			c.work.Go(func() { c.serveSSH(conn, config) })
+			c.work.Go(func() { g.serve(conn, config) })
 		}
 	})
 	return g
 }
 
-func (c *Cloud) config(call) any {
+func (g *gateway) config(call) any {
 	return map[string]any{
-		"defaultSnapshot": defaultSnapshot, "proxyToolboxUrl": c.toolbox,
-		"sshGatewayHost": c.gateway.address.IP, "sshGatewayPort": c.gateway.address.Port,
-		"sshGatewayHostKeys": []string{strings.TrimSpace(string(ssh.MarshalAuthorizedKey(c.gateway.key.PublicKey())))},
+		"defaultSnapshot": defaultSnapshot, "proxyToolboxUrl": g.cloud.toolboxURL,
+		"sshGatewayHost": g.address.IP, "sshGatewayPort": g.address.Port,
+		"sshGatewayHostKeys": []string{strings.TrimSpace(string(ssh.MarshalAuthorizedKey(g.key.PublicKey())))},
 	}
 }
 
-// mint revokes the sandbox's earlier token.
-func (c *Cloud) mint(_ call, s *sandbox) any {
+// issueToken revokes the sandbox's earlier token.
+func (g *gateway) issueToken(_ call, s *sandbox) any {
 	s.sshToken = rand.Text()
 	return map[string]any{
 		"id": newID(), "sandboxId": s.ID, "token": s.sshToken, "expiresAt": time.Now().Add(time.Hour),
-		"sshCommand": fmt.Sprintf("ssh -p %d %s@%s", c.gateway.address.Port, s.sshToken, c.gateway.address.IP),
+		"sshCommand": fmt.Sprintf("ssh -p %d %s@%s", g.address.Port, s.sshToken, g.address.IP),
 	}
 }
 
-func (c *Cloud) admit(token string) *machine {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, s := range c.sandboxes {
+func (g *gateway) machineFor(token string) *machine {
+	g.cloud.mu.Lock()
+	defer g.cloud.mu.Unlock()
+	for _, s := range g.cloud.sandboxes {
 		if token != "" && s.sshToken == token && s.State == "started" {
 			return s.machine
 		}
@@ -75,9 +77,9 @@ func (c *Cloud) admit(token string) *machine {
 	return nil
 }
 
-// serveSSH looks at the token only once, after the handshake, and hangs up without a word if it is no good.
-func (c *Cloud) serveSSH(conn net.Conn, config *ssh.ServerConfig) {
-	ctx, cancel := context.WithCancel(c.ctx)
+// serve checks the token only once, after the handshake, and silently disconnects if it is invalid.
+func (g *gateway) serve(conn net.Conn, config *ssh.ServerConfig) {
+	ctx, cancel := context.WithCancel(g.cloud.ctx)
 	defer cancel()
 	context.AfterFunc(ctx, func() { conn.Close() })
 	client, channels, requests, err := ssh.NewServerConn(conn, config)
@@ -85,7 +87,7 @@ func (c *Cloud) serveSSH(conn net.Conn, config *ssh.ServerConfig) {
 		return
 	}
 	go ssh.DiscardRequests(requests)
-	m := c.admit(client.User())
+	m := g.machineFor(client.User())
 	if m == nil {
 		return
 	}
@@ -93,7 +95,7 @@ func (c *Cloud) serveSSH(conn net.Conn, config *ssh.ServerConfig) {
 		if offer.ChannelType() != "session" {
 			_ = offer.Reject(ssh.UnknownChannelType, "only sessions are simulated") // It fails if the client has gone.
 		} else if channel, requests, err := offer.Accept(); err == nil {
-			c.work.Go(func() { serveSession(ctx, m, channel, requests) })
+			g.cloud.work.Go(func() { serveSession(ctx, m, channel, requests) })
 		}
 	}
 }

@@ -56,7 +56,7 @@ func (c *Cloud) onSandbox(handler func(call, *sandbox) any) func(call) any {
 	}
 }
 
-func (c *Cloud) onSettled(handler func(call, *sandbox) any) func(call) any {
+func (c *Cloud) onStable(handler func(call, *sandbox) any) func(call) any {
 	return c.onSandbox(func(r call, s *sandbox) any {
 		if s.changing {
 			return refuse(http.StatusConflict, "Sandbox state change in progress")
@@ -65,9 +65,9 @@ func (c *Cloud) onSettled(handler func(call, *sandbox) any) func(call) any {
 	})
 }
 
-// change takes a sandbox through a passing state, while work runs without the lock. If that goes well, then runs with it.
-func (c *Cloud) change(s *sandbox, passing, desired string, work func() error, then func()) {
-	s.State = passing
+// change puts a sandbox in a transient state while work runs without the lock. If work succeeds, then runs with the lock.
+func (c *Cloud) change(s *sandbox, transient, desired string, work func() error, then func()) {
+	s.State = transient
 	s.DesiredState = desired
 	s.changing = true
 	held := c.held
@@ -89,7 +89,8 @@ func (c *Cloud) change(s *sandbox, passing, desired string, work func() error, t
 		s.State = desired
 		s.changing = false
 		if err != nil {
-			s.State, s.ErrorReason = "error", err.Error()
+			s.State = "error"
+			s.ErrorReason = err.Error()
 		} else if then != nil {
 			then()
 		}
@@ -103,7 +104,7 @@ func (c *Cloud) create(r call) any {
 	}
 	s.ID = newID()
 	s.Organization = r.organization
-	s.Toolbox = c.toolbox
+	s.Toolbox = c.toolboxURL
 	s.Created = time.Now()
 	s.Class = "container"
 	s.Name = cmp.Or(s.Name, s.ID)
@@ -116,11 +117,11 @@ func (c *Cloud) create(r call) any {
 		return refuse(http.StatusConflict, "Sandbox with name %s already exists", s.Name)
 	}
 	// Every image that a Dockerfile names is the stock one, with root as its user.
-	passing := "building_snapshot"
+	transient := "building_snapshot"
 	base := &snapshot{CPU: cmp.Or(s.CPU, 1), Mem: cmp.Or(s.Memory, 1), Disk: cmp.Or(s.Disk, 3), user: "root"}
 	if s.BuildInfo == nil {
 		s.Snapshot = cmp.Or(s.Snapshot, defaultSnapshot)
-		passing = "creating"
+		transient = "creating"
 		base = c.findSnapshot(r.organization, s.Snapshot)
 		switch {
 		case s.CPU+s.Memory+s.Disk > 0:
@@ -140,7 +141,7 @@ func (c *Cloud) create(r call) any {
 	s.Disk = base.Disk
 	s.machine = &machine{pool: c.pool, user: base.user}
 	c.sandboxes = append(c.sandboxes, s)
-	c.change(s, passing, "started", func() error { return s.machine.boot(base.image, s.ID) }, nil)
+	c.change(s, transient, "started", func() error { return s.machine.boot(base.image, s.ID) }, nil)
 	return s
 }
 
@@ -208,7 +209,7 @@ func (c *Cloud) list(r call) any {
 	if err != nil || limit < 1 || limit > 200 {
 		return refuse(http.StatusBadRequest, "limit must be from 1 to 200")
 	}
-	all := slices.Clone(c.index)
+	all := slices.Clone(c.frozenList)
 	if all == nil {
 		all = c.current()
 	}
@@ -225,7 +226,8 @@ func (c *Cloud) list(r call) any {
 	var next any
 	limit = min(limit, pageSize)
 	if len(all) > limit {
-		all, next = all[:limit], all[limit-1].ID
+		all = all[:limit]
+		next = all[limit-1].ID
 	}
 	return map[string]any{"items": all, "nextCursor": next}
 }

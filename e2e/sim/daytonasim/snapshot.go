@@ -54,70 +54,73 @@ func (c *Cloud) findSnapshot(organization, idOrName string) *snapshot {
 	return nil
 }
 
-func (c *Cloud) getSnapshot(r call) any {
-	if s := c.findSnapshot(r.organization, r.PathValue("id")); s != nil {
+// snapshotAPI has the handlers for snapshots.
+type snapshotAPI struct{ cloud *Cloud }
+
+func (sa snapshotAPI) get(r call) any {
+	if s := sa.cloud.findSnapshot(r.organization, r.PathValue("id")); s != nil {
 		return s
 	}
 	return refuse(http.StatusNotFound, "Snapshot %s not found", r.PathValue("id"))
 }
 
-// onOwnSnapshot takes an id, and no name.
-func (c *Cloud) onOwnSnapshot(handler func(*snapshot) any) func(call) any {
+// onOwn takes an id, and no name.
+func (sa snapshotAPI) onOwn(handler func(*snapshot) any) func(call) any {
 	return func(r call) any {
-		if s := c.findSnapshot(r.organization, r.PathValue("id")); s != nil && s.ID == r.PathValue("id") && !s.General {
+		if s := sa.cloud.findSnapshot(r.organization, r.PathValue("id")); s != nil && s.ID == r.PathValue("id") && !s.General {
 			return handler(s)
 		}
 		return refuse(http.StatusNotFound, "Snapshot %s not found", r.PathValue("id"))
 	}
 }
 
-// takeSnapshot makes the record only once the copy is done.
-func (c *Cloud) takeSnapshot(r call, s *sandbox) any {
+// take makes the record only once the copy is done.
+func (sa snapshotAPI) take(r call, s *sandbox) any {
 	var request struct{ Name string }
 	switch err := json.NewDecoder(r.Body).Decode(&request); {
 	case err != nil || request.Name == "":
 		return refuse(http.StatusBadRequest, "name must be a string")
 	case s.State != "started" && s.State != "stopped":
 		return refuse(http.StatusBadRequest, "Sandbox is not in valid state")
-	case c.findSnapshot(r.organization, request.Name) != nil:
+	case sa.cloud.findSnapshot(r.organization, request.Name) != nil:
 		return refuse(http.StatusConflict, "Snapshot with name %s already exists", request.Name)
 	}
 	taken := &snapshot{
 		ID: newID(), Organization: s.Organization, Name: request.Name, State: "active", CPU: s.CPU, Mem: s.Memory, Disk: s.Disk,
-		Regions: []string{s.Target}, Class: s.Class, user: s.machine.user, unbootable: c.usedNames[request.Name],
+		Regions: []string{s.Target}, Class: s.Class, user: s.machine.user, unbootable: sa.cloud.usedNames[request.Name],
 	}
-	c.change(s, "snapshotting", s.State, func() (err error) {
+	sa.cloud.change(s, "snapshotting", s.State, func() (err error) {
 		taken.image, err = s.machine.commit()
 		return err
-	}, func() { c.snapshots = append(c.snapshots, taken) })
+	}, func() { sa.cloud.snapshots = append(sa.cloud.snapshots, taken) })
 	return s
 }
 
-func (c *Cloud) deleteSnapshot(s *snapshot) any {
-	c.usedNames[s.Name] = true
-	c.snapshots = slices.DeleteFunc(c.snapshots, func(other *snapshot) bool { return other == s })
+func (sa snapshotAPI) delete(s *snapshot) any {
+	sa.cloud.usedNames[s.Name] = true
+	sa.cloud.snapshots = slices.DeleteFunc(sa.cloud.snapshots, func(other *snapshot) bool { return other == s })
 	return nil
 }
 
-func (c *Cloud) activate(s *snapshot) any {
+func (sa snapshotAPI) activate(s *snapshot) any {
 	if s.State != "inactive" {
 		return refuse(http.StatusBadRequest, "Snapshot %s cannot be activated - it is in %s state", s.ID, s.State)
 	}
 	s.State = "pulling"
-	c.work.Go(func() {
-		c.mu.Lock()
-		defer c.mu.Unlock()
+	sa.cloud.work.Go(func() {
+		sa.cloud.mu.Lock()
+		defer sa.cloud.mu.Unlock()
 		s.State = "active"
 	})
 	return s
 }
 
-func (c *Cloud) listSnapshots(r call) any {
+func (sa snapshotAPI) list(r call) any {
 	page, err := strconv.Atoi(cmp.Or(r.FormValue("page"), "1"))
 	if err != nil || page < 1 {
 		return refuse(http.StatusBadRequest, "page must be 1 or more")
 	}
-	all := slices.DeleteFunc(slices.Clone(c.snapshots), func(s *snapshot) bool {
+	all := slices.DeleteFunc(slices.Clone(sa.cloud.snapshots), func(s *snapshot) bool {
 		return !s.General && s.Organization != r.organization || !strings.Contains(s.Name, r.FormValue("name"))
 	})
 	return map[string]any{

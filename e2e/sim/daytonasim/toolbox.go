@@ -15,16 +15,19 @@ import (
 // defaultTimeout ends a command whose request names no time.
 const defaultTimeout = 10
 
-func (c *Cloud) toolboxAPI() http.Handler {
+// toolbox simulates the proxy to the daemon in each sandbox.
+type toolbox struct{ cloud *Cloud }
+
+func (tb toolbox) routes() http.Handler {
 	mux := http.NewServeMux()
 	for path, handler := range map[string]func(*http.Request, *machine) any{
-		"process/execute":   c.execute,
-		"files/upload-v2":   c.uploadOne,
-		"files/bulk-upload": c.uploadMany,
+		"process/execute":   tb.execute,
+		"files/upload-v2":   tb.uploadOne,
+		"files/bulk-upload": tb.uploadMany,
 	} {
 		mux.HandleFunc("POST /toolbox/{id}/"+path, func(w http.ResponseWriter, r *http.Request) {
-			if m, refused := c.proxy(r); m == nil {
-				reply(w, r, refused)
+			if m, failure := tb.machineFor(r); m == nil {
+				reply(w, r, failure)
 			} else {
 				reply(w, r, handler(r, m))
 			}
@@ -33,11 +36,11 @@ func (c *Cloud) toolboxAPI() http.Handler {
 	return mux
 }
 
-func (c *Cloud) proxy(r *http.Request) (*machine, refusal) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	organization := c.authenticate(r)
-	switch s := c.find(organization, r.PathValue("id")); {
+func (tb toolbox) machineFor(r *http.Request) (*machine, apiError) {
+	tb.cloud.mu.Lock()
+	defer tb.cloud.mu.Unlock()
+	organization := tb.cloud.authenticate(r)
+	switch s := tb.cloud.find(organization, r.PathValue("id")); {
 	case organization == "":
 		return nil, refuse(http.StatusUnauthorized, "Invalid credentials")
 	case s == nil || s.ID != r.PathValue("id"):
@@ -45,12 +48,12 @@ func (c *Cloud) proxy(r *http.Request) (*machine, refusal) {
 	case s.State != "started":
 		return nil, refuse(http.StatusBadGateway, "Is the Sandbox started?")
 	default:
-		return s.machine, refusal{}
+		return s.machine, apiError{}
 	}
 }
 
-// execute goes on if the client hangs up.
-func (c *Cloud) execute(r *http.Request, m *machine) any {
+// execute continues if the client disconnects.
+func (tb toolbox) execute(r *http.Request, m *machine) any {
 	request := struct {
 		Command string
 		Timeout int
@@ -58,7 +61,7 @@ func (c *Cloud) execute(r *http.Request, m *machine) any {
 	if err := json.NewDecoder(r.Body).Decode(&request); err != nil || request.Command == "" {
 		return refuse(http.StatusBadRequest, "command is required")
 	}
-	ctx, cancel := context.WithTimeout(c.ctx, time.Duration(request.Timeout)*time.Second)
+	ctx, cancel := context.WithTimeout(tb.cloud.ctx, time.Duration(request.Timeout)*time.Second)
 	defer cancel()
 	var output bytes.Buffer
 	code, err := m.run(ctx, http.NoBody, &output, &output, "bash", "-c", request.Command)
@@ -70,16 +73,16 @@ func (c *Cloud) execute(r *http.Request, m *machine) any {
 	return map[string]any{"exitCode": code, "result": output.String()}
 }
 
-func (c *Cloud) uploadOne(r *http.Request, m *machine) any {
+func (tb toolbox) uploadOne(r *http.Request, m *machine) any {
 	path := r.URL.Query().Get("path")
-	if err := c.write(m, path, r.Body); err != nil {
+	if err := tb.write(m, path, r.Body); err != nil {
 		return refuse(http.StatusBadRequest, "%v", err)
 	}
 	return map[string]string{"path": path}
 }
 
 // uploadMany takes parts in pairs: files[N].path, then files[N].file.
-func (c *Cloud) uploadMany(r *http.Request, m *machine) any {
+func (tb toolbox) uploadMany(r *http.Request, m *machine) any {
 	parts, err := r.MultipartReader()
 	if err != nil {
 		return refuse(http.StatusBadRequest, "%v", err)
@@ -93,7 +96,7 @@ func (c *Cloud) uploadMany(r *http.Request, m *machine) any {
 		case strings.HasSuffix(part.FormName(), ".path"):
 			path, err = io.ReadAll(part)
 		default:
-			err = c.write(m, string(path), part)
+			err = tb.write(m, string(path), part)
 		}
 		if err != nil {
 			return refuse(http.StatusBadRequest, "%v", err)
@@ -101,15 +104,15 @@ func (c *Cloud) uploadMany(r *http.Request, m *machine) any {
 	}
 }
 
-func (c *Cloud) write(m *machine, path string, from io.Reader) error {
+func (tb toolbox) write(m *machine, path string, from io.Reader) error {
 	content, err := io.ReadAll(from)
 	if err != nil {
 		return err
 	}
-	var complaint bytes.Buffer
-	code, err := m.run(c.ctx, bytes.NewReader(content), io.Discard, &complaint, "sh", "-c", `mkdir -p "$(dirname "$0")" && cat >"$0"`, path)
+	var stderr bytes.Buffer
+	code, err := m.run(tb.cloud.ctx, bytes.NewReader(content), io.Discard, &stderr, "sh", "-c", `mkdir -p "$(dirname "$0")" && cat >"$0"`, path)
 	if code != 0 {
-		return fmt.Errorf("write %s: %s", path, &complaint)
+		return fmt.Errorf("write %s: %s", path, &stderr)
 	}
 	return err
 }

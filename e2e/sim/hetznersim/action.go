@@ -10,9 +10,9 @@ import (
 	"github.com/hetznercloud/hcloud-go/v2/hcloud/schema"
 )
 
-// act locks a server and returns a running action. Its work runs outside the lock, and then finish inside it.
-// Each may be nil. finish returns an error code, or nothing for success.
-func (c *Cloud) act(s *server, command string, work func() error, finish func() string) *schema.Action {
+// startAction locks a server and returns a running action.
+// work runs outside the lock, and then finish inside it. Each may be nil. finish returns an error code, or "" for success.
+func (c *Cloud) startAction(s *server, command string, work func() error, finish func() string) *schema.Action {
 	action := &schema.Action{ID: c.newID(), Command: command, Status: "running", Started: time.Now()}
 	c.actions = append(c.actions, action)
 	s.Locked = true
@@ -41,10 +41,10 @@ func (c *Cloud) act(s *server, command string, work func() error, finish func() 
 	return action
 }
 
-func (c *Cloud) listActions(r *http.Request) (any, *refusal) {
+func (c *Cloud) listActions(r *http.Request) (any, *apiError) {
 	ids := r.URL.Query()["id"]
 	if len(ids) == 0 {
-		return nil, &refusal{status: http.StatusGone, code: "deprecated_api_endpoint"}
+		return nil, &apiError{status: http.StatusGone, code: "deprecated_api_endpoint"}
 	}
 	return page(r, "actions", c.actions, func(a *schema.Action) bool { return slices.Contains(ids, strconv.FormatInt(a.ID, 10)) })
 }

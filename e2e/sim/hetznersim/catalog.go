@@ -29,11 +29,11 @@ func newSize(id int64, name, architecture string, disk int, hourly string, locat
 	return size
 }
 
-func listSizes(r *http.Request) (any, *refusal) {
+func listSizes(r *http.Request) (any, *apiError) {
 	return page(r, "server_types", sizes, func(schema.ServerType) bool { return true })
 }
 
-func pricing(*http.Request) (any, *refusal) {
+func pricing(*http.Request) (any, *apiError) {
 	return schema.PricingGetResponse{Pricing: schema.Pricing{Currency: "EUR"}}, nil
 }
 

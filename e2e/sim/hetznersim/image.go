@@ -13,21 +13,24 @@ type image struct {
 	disk string
 }
 
-func (c *Cloud) createImage(s *server, r *http.Request) any {
+// imageAPI has the handlers for images.
+type imageAPI struct{ cloud *Cloud }
+
+func (a imageAPI) create(s *server, r *http.Request) any {
 	var request schema.ServerActionCreateImageRequest
-	labels, refused := decode(r, &request, &request.Labels)
-	if refused != nil {
-		return refused
+	labels, failure := decode(r, &request, &request.Labels)
+	if failure != nil {
+		return failure
 	} else if request.Description == nil {
 		request.Description = new("")
 	}
 	copied := &image{Image: schema.Image{
-		ID: c.newID(), Type: "snapshot", Status: "creating", Description: *request.Description, Labels: labels,
+		ID: a.cloud.newID(), Type: "snapshot", Status: "creating", Description: *request.Description, Labels: labels,
 		Architecture: s.ServerType.Architecture, DiskSize: float32(s.ServerType.Disk),
 	}}
-	c.images = append(c.images, copied)
+	a.cloud.images = append(a.cloud.images, copied)
 	var disk string
-	return object{"image": copied, "action": c.act(s, "create_image", func() (err error) {
+	return object{"image": copied, "action": a.cloud.startAction(s, "create_image", func() (err error) {
 		disk, err = s.machine.Commit()
 		return err
 	}, func() string {
@@ -37,29 +40,29 @@ func (c *Cloud) createImage(s *server, r *http.Request) any {
 	})}
 }
 
-func (c *Cloud) listImages(r *http.Request) (any, *refusal) {
+func (a imageAPI) list(r *http.Request) (any, *apiError) {
 	query := r.URL.Query()
 	matches := func(key, value string) bool { return !query.Has(key) || slices.Contains(query[key], value) }
-	return page(r, "images", c.images, func(i *image) bool {
+	return page(r, "images", a.cloud.images, func(i *image) bool {
 		return selected(r, i.Labels) && matches("type", i.Type) && matches("architecture", i.Architecture) &&
 			(!query.Has("name") || i.Name != nil && matches("name", *i.Name))
 	})
 }
 
-func (c *Cloud) getImage(r *http.Request) (any, *refusal) {
-	if i := slices.IndexFunc(c.images, func(i *image) bool { return named(r, i.ID) }); i >= 0 {
-		return object{"image": c.images[i]}, nil
+func (a imageAPI) get(r *http.Request) (any, *apiError) {
+	if i := slices.IndexFunc(a.cloud.images, func(i *image) bool { return pathHasID(r, i.ID) }); i >= 0 {
+		return object{"image": a.cloud.images[i]}, nil
 	}
 	return nil, notFound
 }
 
-func (c *Cloud) deleteImage(r *http.Request) (any, *refusal) {
-	i := slices.IndexFunc(c.images, func(i *image) bool { return named(r, i.ID) && i.Type == "snapshot" })
+func (a imageAPI) delete(r *http.Request) (any, *apiError) {
+	i := slices.IndexFunc(a.cloud.images, func(i *image) bool { return pathHasID(r, i.ID) && i.Type == "snapshot" })
 	if i < 0 {
 		return nil, notFound
-	} else if c.images[i].Status == "creating" {
+	} else if a.cloud.images[i].Status == "creating" {
 		return nil, locked
 	}
-	c.images = slices.Delete(c.images, i, i+1)
+	a.cloud.images = slices.Delete(a.cloud.images, i, i+1)
 	return nil, nil
 }

@@ -23,7 +23,7 @@ type server struct {
 	listener  net.Listener
 	// machine is set by the action that creates the server.
 	machine *sim.Machine
-	// booting is true until one connection has been turned away: a server runs before its sshd does.
+	// booting is true until one connection has been refused, since a server runs before its sshd does.
 	booting bool
 }
 
@@ -32,7 +32,7 @@ type Server struct {
 	Size, Location, UserData string
 	// Image is "system" or "snapshot", and then the architecture.
 	Image string
-	// Machine lets a test change the server behind its user's back.
+	// Machine lets a test change the server directly.
 	Machine *sim.Machine
 }
 
@@ -41,30 +41,33 @@ func (c *Cloud) Servers() (servers []Server) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, s := range c.servers {
-		servers = append(servers, Server{Size: s.ServerType.Name, Location: s.Location.Name, UserData: s.userData, Image: s.Image.Type + " " + s.Image.Architecture, Machine: s.machine})
+		servers = append(servers, Server{
+			Size: s.ServerType.Name, Location: s.Location.Name, UserData: s.userData,
+			Image: s.Image.Type + " " + s.Image.Architecture, Machine: s.machine,
+		})
 	}
 	return servers
 }
 
-func (c *Cloud) createServer(r *http.Request) (any, *refusal) {
+func (c *Cloud) createServer(r *http.Request) (any, *apiError) {
 	var request schema.ServerCreateRequest
-	labels, refused := decode(r, &request, &request.Labels)
-	if refused != nil {
-		return nil, refused
+	labels, failure := decode(r, &request, &request.Labels)
+	if failure != nil {
+		return nil, failure
 	}
 	s := &server{Server: schema.Server{ID: c.newID(), Name: request.Name, Status: "initializing", Labels: labels}, userData: request.UserData}
-	disk, refused := c.fill(s, request)
-	if refused != nil {
-		return nil, refused
+	disk, failure := c.configure(s, request)
+	if failure != nil {
+		return nil, failure
 	}
 	if err := c.listen(s); err != nil {
 		c.t.Errorf("give a simulated server an address: %v", err)
-		return nil, &refusal{status: http.StatusInternalServerError, code: "server_error"}
+		return nil, &apiError{status: http.StatusInternalServerError, code: "server_error"}
 	}
 	c.servers = append(c.servers, s)
 
 	var machine *sim.Machine
-	action := c.act(s, "create_server", func() (err error) {
+	action := c.startAction(s, "create_server", func() (err error) {
 		if machine, err = c.pool.Boot(disk, "server"); err == nil {
 			err = firstBoot(machine, s.userData, s.keys)
 		}
@@ -81,8 +84,8 @@ func (c *Cloud) createServer(r *http.Request) (any, *refusal) {
 	return object{"server": s, "action": action, "next_actions": []object{}}, nil
 }
 
-// fill checks an order, gives the server what it names, and returns the disk to boot.
-func (c *Cloud) fill(s *server, request schema.ServerCreateRequest) (string, *refusal) {
+// configure validates a create request, applies it to the server, and returns the disk to boot.
+func (c *Cloud) configure(s *server, request schema.ServerCreateRequest) (string, *apiError) {
 	size := slices.IndexFunc(sizes, func(size schema.ServerType) bool {
 		return size.ID == request.ServerType.ID || size.Name == request.ServerType.Name
 	})
@@ -91,7 +94,7 @@ func (c *Cloud) fill(s *server, request schema.ServerCreateRequest) (string, *re
 	case !hostname.MatchString(request.Name):
 		return "", invalid("name", "must be a valid host name")
 	case slices.ContainsFunc(c.servers, func(other *server) bool { return other.Name == request.Name }):
-		return "", taken
+		return "", nameTaken
 	case len(request.UserData) > maxUserData:
 		return "", invalid("user_data", "is too long")
 	case size < 0 || !slices.ContainsFunc(sizes[size].Locations, func(at schema.ServerTypeLocation) bool { return at.Name == request.Location && at.Available }):
@@ -110,7 +113,7 @@ func (c *Cloud) fill(s *server, request schema.ServerCreateRequest) (string, *re
 	for _, f := range c.firewalls {
 		if slices.Contains(request.Firewalls, schema.ServerCreateFirewalls{Firewall: f.ID}) {
 			s.firewalls = append(s.firewalls, f)
-			f.clinging = true
+			f.stillAttached = true
 		}
 	}
 	if len(s.keys) != len(request.SSHKeys) || len(s.firewalls) != len(request.Firewalls) {
@@ -119,28 +122,29 @@ func (c *Cloud) fill(s *server, request schema.ServerCreateRequest) (string, *re
 	return c.images[source].disk, nil
 }
 
-func (c *Cloud) listServers(r *http.Request) (any, *refusal) {
+func (c *Cloud) listServers(r *http.Request) (any, *apiError) {
 	return page(r, "servers", c.servers, func(s *server) bool { return selected(r, s.Labels) })
 }
 
-// onServer finds the server that a request names. While an action runs it can only be read. An answer may be a refusal.
+// onServer finds the server that a request names.
+// While an action runs it can only be read. handle may return an *apiError.
 func (c *Cloud) onServer(handle func(*server, *http.Request) any) handler {
-	return func(r *http.Request) (any, *refusal) {
-		i := slices.IndexFunc(c.servers, func(s *server) bool { return named(r, s.ID) })
+	return func(r *http.Request) (any, *apiError) {
+		i := slices.IndexFunc(c.servers, func(s *server) bool { return pathHasID(r, s.ID) })
 		if i < 0 {
 			return nil, notFound
 		} else if c.servers[i].Locked && r.Method != http.MethodGet {
 			return nil, locked
 		}
 		answer := handle(c.servers[i], r)
-		refused, _ := answer.(*refusal)
-		return answer, refused
+		failure, _ := answer.(*apiError)
+		return answer, failure
 	}
 }
 
 func (c *Cloud) deleteServer(s *server, _ *http.Request) any {
 	s.Status = "deleting"
-	return object{"action": c.act(s, "delete_server", s.machine.Remove, func() string {
+	return object{"action": c.startAction(s, "delete_server", s.machine.Remove, func() string {
 		s.listener.Close()
 		c.servers = slices.DeleteFunc(c.servers, func(other *server) bool { return other == s })
 		return ""
@@ -149,7 +153,7 @@ func (c *Cloud) deleteServer(s *server, _ *http.Request) any {
 
 func (c *Cloud) powerOn(s *server, _ *http.Request) any {
 	s.Status = "starting"
-	return object{"action": c.act(s, "start_server", s.machine.Start, func() string {
+	return object{"action": c.startAction(s, "start_server", s.machine.Start, func() string {
 		s.Status = "running"
 		s.booting = true
 		return ""
@@ -158,7 +162,7 @@ func (c *Cloud) powerOn(s *server, _ *http.Request) any {
 
 func (c *Cloud) powerOff(s *server, _ *http.Request) any {
 	s.Status = "stopping"
-	return object{"action": c.act(s, "stop_server", s.machine.Stop, func() string {
+	return object{"action": c.startAction(s, "stop_server", s.machine.Stop, func() string {
 		s.Status = "off"
 		return ""
 	})}
@@ -166,7 +170,7 @@ func (c *Cloud) powerOff(s *server, _ *http.Request) any {
 
 // shutDown succeeds once the button is pressed. The server goes off later, if at all.
 func (c *Cloud) shutDown(s *server, r *http.Request) any {
-	if !c.quirks.DeafToShutdown {
+	if !c.quirks.IgnoreShutdown {
 		c.powerOff(s, r)
 	}
 	return object{"action": schema.Action{ID: c.newID(), Command: "shutdown_server", Status: "success"}}

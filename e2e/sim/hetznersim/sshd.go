@@ -52,7 +52,8 @@ func (c *Cloud) listen(s *server) error {
 		if err != nil {
 			return err
 		}
-		s.PublicNet.IPv4.IP, s.listener = address, c.wire.Listen(listener)
+		s.PublicNet.IPv4.IP = address
+		s.listener = c.wire.Listen(listener)
 		c.background.Go(func() {
 			for {
 				conn, err := s.listener.Accept()
@@ -72,7 +73,7 @@ func (c *Cloud) serveSSH(s *server, conn net.Conn) {
 	from := conn.RemoteAddr().(*net.TCPAddr).AddrPort().Addr().Unmap()
 	c.mu.Lock()
 	open := s.Status == "running" && !s.booting &&
-		(len(s.firewalls) == 0 || slices.ContainsFunc(s.firewalls, func(f *firewall) bool { return f.admitsSSH(from) }))
+		(len(s.firewalls) == 0 || slices.ContainsFunc(s.firewalls, func(f *firewall) bool { return f.allowsSSH(from) }))
 	machine := s.machine
 	s.booting = false
 	c.mu.Unlock()

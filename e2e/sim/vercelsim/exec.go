@@ -21,31 +21,31 @@ const user = "ubuntu"
 var terminalScript string
 
 // onMachine runs a handler outside the lock, for a session that has a running machine.
-func (c *Cloud) onMachine(handle func(http.ResponseWriter, *http.Request, *session) *refusal) http.HandlerFunc {
+func (c *Cloud) onMachine(handle func(http.ResponseWriter, *http.Request, *session) *apiError) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		c.mu.Lock()
-		s, refused := c.live(r)
+		s, failure := c.runningSession(r)
 		c.mu.Unlock()
-		if refused == nil && s.machine == nil {
-			refused = badRequest("A hollow sandbox runs nothing.")
+		if failure == nil && s.machine == nil {
+			failure = badRequest("A sandbox without an engine runs nothing.")
 		}
-		if refused == nil {
-			refused = handle(w, r, s)
+		if failure == nil {
+			failure = handle(w, r, s)
 		}
-		if refused != nil {
-			refused.send(w)
+		if failure != nil {
+			failure.send(w)
 		}
 	}
 }
 
-func writeFiles(w http.ResponseWriter, r *http.Request, s *session) *refusal {
+func writeFiles(w http.ResponseWriter, r *http.Request, s *session) *apiError {
 	if r.Header.Get("Content-Type") != "application/gzip" {
-		return &refusal{status: http.StatusUnsupportedMediaType, code: "unsupported_media_type", message: "The body must be a gzipped tarball."}
+		return &apiError{status: http.StatusUnsupportedMediaType, code: "unsupported_media_type", message: "The body must be a gzipped tarball."}
 	}
-	unpack := s.machine.Command(s.life, user, "tar", "-xz", "-C", cmp.Or(r.Header.Get("X-Cwd"), s.Cwd))
+	unpack := s.machine.Command(s.ctx, user, "tar", "-xz", "-C", cmp.Or(r.Header.Get("X-Cwd"), s.Cwd))
 	unpack.Stdin = r.Body
-	if said, err := unpack.CombinedOutput(); err != nil {
-		return badRequest("Cannot extract the files: %v: %s", err, said)
+	if message, err := unpack.CombinedOutput(); err != nil {
+		return badRequest("Cannot extract the files: %v: %s", err, message)
 	}
 	send(w, http.StatusOK, object{})
 	return nil
@@ -76,15 +76,15 @@ func (o output) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func runCommand(w http.ResponseWriter, r *http.Request, s *session) *refusal {
+func runCommand(w http.ResponseWriter, r *http.Request, s *session) *apiError {
 	request := struct {
 		Command, Cwd     string
 		Args             []string
 		Env              map[string]string
 		Sudo, Wait, Logs bool
 	}{Cwd: s.Cwd, Args: []string{}}
-	if refused := decode(r, &request); refused != nil {
-		return refused
+	if failure := decode(r, &request); failure != nil {
+		return failure
 	} else if !request.Wait {
 		return badRequest("Only commands that are waited for are simulated.")
 	}
@@ -97,7 +97,7 @@ func runCommand(w http.ResponseWriter, r *http.Request, s *session) *refusal {
 		as = "root"
 	}
 	stream := &events{w: w}
-	cmd := s.machine.Command(s.life, as, append(append(argv, request.Command), request.Args...)...)
+	cmd := s.machine.Command(s.ctx, as, append(append(argv, request.Command), request.Args...)...)
 	if request.Logs {
 		cmd.Stdout = output{events: stream, stream: "stdout"}
 		cmd.Stderr = output{events: stream, stream: "stderr"}
@@ -117,23 +117,23 @@ func runCommand(w http.ResponseWriter, r *http.Request, s *session) *refusal {
 	return nil
 }
 
-func (c *Cloud) issueTicket(r *http.Request) (object, *refusal) {
-	s, refused := c.live(r)
-	if refused != nil {
-		return nil, refused
+func (a sessionAPI) issueTicket(r *http.Request) (object, *apiError) {
+	s, failure := a.cloud.runningSession(r)
+	if failure != nil {
+		return nil, failure
 	}
 	token := rand.Text()
-	c.tickets[token] = s
-	return object{"url": "ws" + strings.TrimPrefix(c.shells.URL, "http") + "/ws/client", "token": token}, nil
+	a.cloud.tickets[token] = s
+	return object{"url": "ws" + strings.TrimPrefix(a.cloud.shells.URL, "http") + "/ws/client", "token": token}, nil
 }
 
-// serveShell takes each ticket once. Frames of more than 32 KiB end the connection.
+// serveShell accepts each ticket once. Frames of more than 32 KiB end the connection.
 func (c *Cloud) serveShell(w http.ResponseWriter, r *http.Request) {
 	c.mu.Lock()
 	token := r.URL.Query().Get("token")
 	s := c.tickets[token]
 	delete(c.tickets, token)
-	if s == nil || s.machine == nil || s.life.Err() != nil {
+	if s == nil || s.machine == nil || s.ctx.Err() != nil {
 		c.mu.Unlock()
 		http.Error(w, "Unauthorized", http.StatusUnauthorized)
 		return
@@ -147,20 +147,20 @@ func (c *Cloud) serveShell(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	defer func() { _ = conn.CloseNow() }()
-	if code, err := s.shell(conn); err == nil && wsjson.Write(s.life, conn, object{"type": "exit", "code": code}) == nil {
+	if code, err := s.shell(conn); err == nil && wsjson.Write(s.ctx, conn, object{"type": "exit", "code": code}) == nil {
 		_ = conn.Close(websocket.StatusNormalClosure, "")
 	}
 }
 
 // shell runs the program that the first frame names, on a terminal in the machine, and returns its exit code.
 func (s *session) shell(conn *websocket.Conn) (int, error) {
-	ctx, hangUp := context.WithCancel(s.life)
+	ctx, cancel := context.WithCancel(s.ctx)
 	var start struct {
 		Type, Command, Cwd string
 		Args, Env          []string
 	}
 	if err := wsjson.Read(ctx, conn, &start); err != nil || start.Type != "start" {
-		hangUp()
+		cancel()
 		return 0, cmp.Or(err, io.ErrUnexpectedEOF)
 	}
 	argv := append([]string{"env", "-C", cmp.Or(start.Cwd, s.Cwd)}, start.Env...)
@@ -169,12 +169,12 @@ func (s *session) shell(conn *websocket.Conn) (int, error) {
 	cmd.Stdout = websocket.NetConn(ctx, conn, websocket.MessageBinary)
 	keys, err := cmd.StdinPipe()
 	if err != nil {
-		hangUp()
+		cancel()
 		return 0, err
 	}
 	// This ends when the caller closes the connection.
 	go func() {
-		defer hangUp()
+		defer cancel()
 		for {
 			kind, frame, err := conn.Read(ctx)
 			if err != nil {

@@ -15,8 +15,8 @@ const (
 )
 
 var (
-	nameForm = regexp.MustCompile(`^[\w-]{1,128}$`)
-	regions  = []string{"iad1", "cle1", "sfo1", "cdg1"}
+	namePattern = regexp.MustCompile(`^[\w-]{1,128}$`)
+	regions     = []string{"iad1", "cle1", "sfo1", "cdg1"}
 )
 
 type sandbox struct {
@@ -42,7 +42,7 @@ type sandbox struct {
 	deleted bool
 }
 
-type order struct {
+type createRequest struct {
 	ProjectID, Name, Image, Region string
 	Timeout                        int64
 	Ports                          []int
@@ -57,9 +57,9 @@ type order struct {
 	}
 }
 
-func (o order) validate() *refusal {
+func (o createRequest) validate() *apiError {
 	switch vcpus := o.Resources.VCPUs; {
-	case !nameForm.MatchString(o.Name):
+	case !namePattern.MatchString(o.Name):
 		return badRequest("Invalid request: `name` must be URL-safe.")
 	case len(o.Tags) > maxTags:
 		return badRequest("Invalid request: `tags` should NOT have more than %d properties.", maxTags)
@@ -77,19 +77,22 @@ func (o order) validate() *refusal {
 	return nil
 }
 
-func (c *Cloud) createSandbox(r *http.Request) (object, *refusal) {
-	o := order{Name: c.newID("sandbox")}
-	if refused := decode(r, &o); refused != nil {
-		return nil, refused
+// sandboxAPI has the handlers for sandboxes.
+type sandboxAPI struct{ cloud *Cloud }
+
+func (a sandboxAPI) create(r *http.Request) (object, *apiError) {
+	o := createRequest{Name: a.cloud.newID("sandbox")}
+	if failure := decode(r, &o); failure != nil {
+		return nil, failure
 	}
-	if refused := o.validate(); refused != nil {
-		return nil, refused
+	if failure := o.validate(); failure != nil {
+		return nil, failure
 	}
-	if !slices.Contains(c.projects, o.ProjectID) {
+	if !slices.Contains(a.cloud.projects, o.ProjectID) {
 		return nil, notFound("Project")
 	}
-	if c.sandbox(o.ProjectID, o.Name) != nil {
-		return nil, &refusal{status: http.StatusConflict, code: "conflict", message: "A sandbox with that name already exists."}
+	if a.cloud.sandbox(o.ProjectID, o.Name) != nil {
+		return nil, &apiError{status: http.StatusConflict, code: "conflict", message: "A sandbox with that name already exists."}
 	}
 	keep := o.KeepLastSnapshots
 	b := &sandbox{
@@ -98,11 +101,11 @@ func (c *Cloud) createSandbox(r *http.Request) (object, *refusal) {
 		CurrentSnapshotID: o.Source.SnapshotID, CreatedAt: now(), project: o.ProjectID, expiration: o.SnapshotExpiration,
 		evicts: keep != nil && keep.Count == 1 && (keep.DeleteEvicted == nil || *keep.DeleteEvicted),
 	}
-	if refused := c.boot(b); refused != nil {
-		return nil, refused
+	if failure := a.cloud.boot(b); failure != nil {
+		return nil, failure
 	}
-	c.sandboxes = append(c.sandboxes, b)
-	return c.describe(b), nil
+	a.cloud.sandboxes = append(a.cloud.sandboxes, b)
+	return a.describe(b), nil
 }
 
 func (c *Cloud) sandbox(project, name string) *sandbox {
@@ -114,60 +117,61 @@ func (c *Cloud) sandbox(project, name string) *sandbox {
 	return nil
 }
 
-func (c *Cloud) describe(b *sandbox) object {
-	return object{"sandbox": b, "session": c.sessions[b.CurrentSessionID], "routes": []object{}}
+func (a sandboxAPI) describe(b *sandbox) object {
+	return object{"sandbox": b, "session": a.cloud.sessions[b.CurrentSessionID], "routes": []object{}}
 }
 
-func (c *Cloud) getSandbox(r *http.Request) (object, *refusal) {
-	b := c.sandbox(r.URL.Query().Get("projectId"), r.PathValue("name"))
+func (a sandboxAPI) get(r *http.Request) (object, *apiError) {
+	b := a.cloud.sandbox(r.URL.Query().Get("projectId"), r.PathValue("name"))
 	if b == nil {
 		return nil, notFound("Sandbox")
 	}
-	last := c.sessions[b.CurrentSessionID]
-	resume := r.URL.Query().Get("resume") == "true" && last.life.Err() != nil
+	last := a.cloud.sessions[b.CurrentSessionID]
+	resume := r.URL.Query().Get("resume") == "true" && last.ctx.Err() != nil
 	if resume {
-		c.unlocked(func() { <-last.ended })
+		a.cloud.unlocked(func() { <-last.ended })
 		resume = b.CurrentSessionID == last.ID && !b.deleted
 		if resume {
-			if refused := c.boot(b); refused != nil {
-				return nil, refused
+			if failure := a.cloud.boot(b); failure != nil {
+				return nil, failure
 			}
 		}
 	}
-	answer := c.describe(b)
+	answer := a.describe(b)
 	answer["resumed"] = resume
 	return answer, nil
 }
 
-func (c *Cloud) listSandboxes(r *http.Request) (object, *refusal) {
+func (a sandboxAPI) list(r *http.Request) (object, *apiError) {
 	query := r.URL.Query()
 	if len(query["tags"]) > 1 {
 		return nil, badRequest("Only one tag filter is supported at a time.")
 	}
 	key, value, _ := strings.Cut(query.Get("tags"), ":")
 	var listed []*sandbox
-	for _, b := range c.sandboxes {
-		// Of the deleted, the first lingers.
-		if b.project == query.Get("project") && b.Tags[key] == value && (!b.deleted || listed == nil && c.sandbox(b.project, b.Name) == nil) {
+	for _, b := range a.cloud.sandboxes {
+		// Like Vercel, still list one deleted sandbox.
+		visible := !b.deleted || listed == nil && a.cloud.sandbox(b.project, b.Name) == nil
+		if visible && b.project == query.Get("project") && b.Tags[key] == value {
 			listed = append(listed, b)
 		}
 	}
-	return page(c, r, "sandboxes", listed)
+	return page(a.cloud, r, "sandboxes", listed)
 }
 
-func (c *Cloud) deleteSandbox(r *http.Request) (object, *refusal) {
-	b := c.sandbox(r.URL.Query().Get("projectId"), r.PathValue("name"))
+func (a sandboxAPI) delete(r *http.Request) (object, *apiError) {
+	b := a.cloud.sandbox(r.URL.Query().Get("projectId"), r.PathValue("name"))
 	if b == nil {
 		return nil, notFound("Sandbox")
 	}
 	b.deleted = true
-	s := c.sessions[b.CurrentSessionID]
-	c.end(s, "stopping", false, nil)
-	c.unlocked(func() { <-s.ended })
+	s := a.cloud.sessions[b.CurrentSessionID]
+	a.cloud.end(s, "stopping", false, nil)
+	a.cloud.unlocked(func() { <-s.ended })
 	if r.URL.Query().Get("deleteOrphanSnapshots") == "true" {
-		for _, orphan := range c.snapshots {
-			used := slices.ContainsFunc(c.sandboxes, func(other *sandbox) bool { return !other.deleted && other.CurrentSnapshotID == orphan.ID })
-			if orphan.of == b && !used {
+		for _, orphan := range a.cloud.snapshots {
+			used := slices.ContainsFunc(a.cloud.sandboxes, func(other *sandbox) bool { return !other.deleted && other.CurrentSnapshotID == orphan.ID })
+			if orphan.owner == b && !used {
 				orphan.Status = "deleted"
 			}
 		}

@@ -29,38 +29,40 @@ type session struct {
 	CreatedAt         int64  `json:"createdAt"`
 	UpdatedAt         int64  `json:"updatedAt"`
 
-	of    *sandbox
+	owner *sandbox
 	timer *time.Timer
-	// machine is set before booted is closed, unless the cloud is hollow.
+	// machine is set before booted is closed, unless the cloud has no engine.
 	machine *sim.Machine
-	// left is the snapshot, if any, and is set before ended is closed.
-	left          *snapshot
+	// snapshot is the one that the session left, if any. It is set before ended is closed.
+	snapshot      *snapshot
 	booted, ended chan struct{}
-	// life ends as soon as the session begins to stop.
-	life   context.Context
-	hangUp context.CancelFunc
+	// ctx ends as soon as the session begins to stop.
+	ctx    context.Context
+	cancel context.CancelFunc
 }
 
-func (s *session) become(status string) {
-	s.Status, s.UpdatedAt = status, now()
-	s.of.Status, s.of.UpdatedAt = status, now()
+func (s *session) setStatus(status string) {
+	s.Status = status
+	s.UpdatedAt = now()
+	s.owner.Status = status
+	s.owner.UpdatedAt = now()
 }
 
 func (s *session) deadline() time.Time { return time.UnixMilli(s.RequestedAt + s.Timeout) }
 
 func (s *session) setTimeout(timeout int64) {
 	s.Timeout = timeout
-	s.of.ExpiresAt = s.RequestedAt + timeout
+	s.owner.ExpiresAt = s.RequestedAt + timeout
 	s.timer.Reset(time.Until(s.deadline()))
 }
 
 // boot begins a sandbox's next session, which is pending for a while.
-func (c *Cloud) boot(b *sandbox) *refusal {
+func (c *Cloud) boot(b *sandbox) *apiError {
 	var source *snapshot
 	if b.CurrentSnapshotID != "" {
 		source = c.snapshot(b.CurrentSnapshotID)
 		if source == nil || source.Status != "created" {
-			return &refusal{status: http.StatusGone, code: "snapshot_not_found", message: "Snapshot expired or deleted."}
+			return &apiError{status: http.StatusGone, code: "snapshot_not_found", message: "Snapshot expired or deleted."}
 		} else if source.Region != b.Region {
 			return badRequest("The snapshot is not available in %s.", b.Region)
 		}
@@ -68,16 +70,16 @@ func (c *Cloud) boot(b *sandbox) *refusal {
 	s := &session{
 		ID: c.newID("sbx"), SourceSandboxName: b.Name, SourceSnapshotID: b.CurrentSnapshotID, Region: b.Region, Cwd: "/vercel",
 		VCPUs: b.VCPUs, Memory: 2048 * b.VCPUs, RequestedAt: now(), CreatedAt: now(),
-		of: b, booted: make(chan struct{}), ended: make(chan struct{}),
+		owner: b, booted: make(chan struct{}), ended: make(chan struct{}),
 	}
-	s.life, s.hangUp = context.WithCancel(context.Background())
+	s.ctx, s.cancel = context.WithCancel(context.Background())
 	s.timer = time.AfterFunc(longestSession, func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		c.stop(s)
 	})
 	s.setTimeout(min(b.Timeout, c.sessionLimit.Milliseconds()))
-	s.become("pending")
+	s.setStatus("pending")
 	c.sessions[s.ID] = s
 	b.CurrentSessionID = s.ID
 	c.later(func() {
@@ -88,7 +90,7 @@ func (c *Cloud) boot(b *sandbox) *refusal {
 			c.t.Errorf("boot a simulated sandbox: %v", err)
 			c.end(s, "failed", false, nil)
 		} else if s.Status == "pending" {
-			s.become("running")
+			s.setStatus("running")
 		}
 	})
 	return nil
@@ -108,37 +110,37 @@ func (c *Cloud) newMachine(source *snapshot) (*sim.Machine, error) {
 	return machine, err
 }
 
-func (c *Cloud) stop(s *session) { c.end(s, "stopping", s.of.Persistent, s.of.expiration) }
+func (c *Cloud) stop(s *session) { c.end(s, "stopping", s.owner.Persistent, s.owner.expiration) }
 
-// end takes a session through a status to its end, unless it is on the way there. It does not wait.
-func (c *Cloud) end(s *session, through string, keepDisk bool, expiration *int64) {
-	if s.life.Err() != nil {
+// end stops a session by way of a transient status, unless it is stopping already. It does not wait.
+func (c *Cloud) end(s *session, transient string, keepDisk bool, expiration *int64) {
+	if s.ctx.Err() != nil {
 		return
 	}
-	s.hangUp()
+	s.cancel()
 	s.timer.Stop()
-	s.become(through)
-	s.of.ExpiresAt = 0
+	s.setStatus(transient)
+	s.owner.ExpiresAt = 0
 	c.later(func() {
 		defer close(s.ended)
 		var image string
 		var err error
 		c.unlocked(func() {
 			<-s.booted
-			image, err = retire(s.machine, keepDisk)
+			image, err = removeMachine(s.machine, keepDisk)
 		})
 		if err != nil {
 			c.t.Errorf("stop a simulated sandbox: %v", err)
 		} else if keepDisk {
-			c.keep(s, image, expiration)
+			c.saveDisk(s, image, expiration)
 		}
-		if through != "failed" {
-			s.become("stopped")
+		if transient != "failed" {
+			s.setStatus("stopped")
 		}
 	})
 }
 
-func retire(machine *sim.Machine, keepDisk bool) (image string, err error) {
+func removeMachine(machine *sim.Machine, keepDisk bool) (image string, err error) {
 	if machine == nil {
 		return "", nil
 	}
@@ -148,8 +150,8 @@ func retire(machine *sim.Machine, keepDisk bool) (image string, err error) {
 	return image, errors.Join(err, machine.Remove())
 }
 
-// live returns the session that a request names, once it has booted.
-func (c *Cloud) live(r *http.Request) (*session, *refusal) {
+// runningSession returns the session that a request names, once it has booted.
+func (c *Cloud) runningSession(r *http.Request) (*session, *apiError) {
 	s := c.sessions[r.PathValue("id")]
 	if s == nil {
 		return nil, notFound("Session")
@@ -159,41 +161,44 @@ func (c *Cloud) live(r *http.Request) (*session, *refusal) {
 	case "running":
 		return s, nil
 	case "stopping", "snapshotting":
-		return nil, &refusal{status: http.StatusUnprocessableEntity, code: "sandbox_" + s.Status, message: "The sandbox is " + s.Status + "."}
+		return nil, &apiError{status: http.StatusUnprocessableEntity, code: "sandbox_" + s.Status, message: "The sandbox is " + s.Status + "."}
 	}
-	return nil, &refusal{status: http.StatusGone, code: "sandbox_stopped", message: "The sandbox has stopped execution and is no longer available."}
+	return nil, &apiError{status: http.StatusGone, code: "sandbox_stopped", message: "The sandbox has stopped execution and is no longer available."}
 }
 
-func (c *Cloud) getSession(r *http.Request) (object, *refusal) {
-	s := c.sessions[r.PathValue("id")]
+// sessionAPI has the handlers for sessions.
+type sessionAPI struct{ cloud *Cloud }
+
+func (a sessionAPI) get(r *http.Request) (object, *apiError) {
+	s := a.cloud.sessions[r.PathValue("id")]
 	if s == nil {
 		return nil, notFound("Session")
 	}
 	return object{"session": s, "routes": []object{}}, nil
 }
 
-func (c *Cloud) stopSession(r *http.Request) (object, *refusal) {
-	s, refused := c.live(r)
-	if refused != nil {
-		return nil, refused
+func (a sessionAPI) stop(r *http.Request) (object, *apiError) {
+	s, failure := a.cloud.runningSession(r)
+	if failure != nil {
+		return nil, failure
 	}
-	c.stop(s)
-	return object{"session": s, "sandbox": s.of}, nil
+	a.cloud.stop(s)
+	return object{"session": s, "sandbox": s.owner}, nil
 }
 
-func (c *Cloud) extendSession(r *http.Request) (object, *refusal) {
+func (a sessionAPI) extend(r *http.Request) (object, *apiError) {
 	var request struct{ Duration int64 }
-	if refused := decode(r, &request); refused != nil {
-		return nil, refused
+	if failure := decode(r, &request); failure != nil {
+		return nil, failure
 	}
-	s, refused := c.live(r)
+	s, failure := a.cloud.runningSession(r)
 	switch {
-	case refused != nil:
-		return nil, refused
+	case failure != nil:
+		return nil, failure
 	case request.Duration < time.Second.Milliseconds():
 		return nil, badRequest("Invalid request: `duration` should be >= 1000.")
-	case s.Timeout+request.Duration > c.sessionLimit.Milliseconds():
-		return nil, &refusal{status: http.StatusBadRequest, code: "sandbox_timeout_invalid", message: "The extension would exceed the maximum execution timeout."}
+	case s.Timeout+request.Duration > a.cloud.sessionLimit.Milliseconds():
+		return nil, &apiError{status: http.StatusBadRequest, code: "sandbox_timeout_invalid", message: "The extension would exceed the maximum execution timeout."}
 	}
 	s.setTimeout(s.Timeout + request.Duration)
 	return object{"session": s}, nil

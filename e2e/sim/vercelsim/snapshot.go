@@ -17,7 +17,7 @@ type snapshot struct {
 	UpdatedAt       int64  `json:"updatedAt"`
 	ExpiresAt       int64  `json:"expiresAt,omitempty"`
 
-	of    *sandbox
+	owner *sandbox
 	image string
 }
 
@@ -30,22 +30,22 @@ func (c *Cloud) snapshot(id string) *snapshot {
 	return nil
 }
 
-// keep makes a session's disk the snapshot that its sandbox resumes from.
-func (c *Cloud) keep(s *session, image string, expiration *int64) {
-	s.left = &snapshot{
+// saveDisk makes a session's disk the snapshot that its sandbox resumes from.
+func (c *Cloud) saveDisk(s *session, image string, expiration *int64) {
+	s.snapshot = &snapshot{
 		ID: c.newID("snap"), Status: "created", SourceSessionID: s.ID, Region: s.Region,
-		CreatedAt: now(), UpdatedAt: now(), of: s.of, image: image,
+		CreatedAt: now(), UpdatedAt: now(), owner: s.owner, image: image,
 	}
 	if expiration == nil {
-		s.left.ExpiresAt = now() + defaultExpiration.Milliseconds()
+		s.snapshot.ExpiresAt = now() + defaultExpiration.Milliseconds()
 	} else if *expiration != 0 {
-		s.left.ExpiresAt = now() + *expiration
+		s.snapshot.ExpiresAt = now() + *expiration
 	}
-	if evicted := c.snapshot(s.of.CurrentSnapshotID); evicted != nil && s.of.evicts {
+	if evicted := c.snapshot(s.owner.CurrentSnapshotID); evicted != nil && s.owner.evicts {
 		evicted.Status = "deleted"
 	}
-	c.snapshots = append(c.snapshots, s.left)
-	s.of.CurrentSnapshotID = s.left.ID
+	c.snapshots = append(c.snapshots, s.snapshot)
+	s.owner.CurrentSnapshotID = s.snapshot.ID
 }
 
 // ExpireSnapshots deletes each snapshot that has an expiry, as if enough time had passed.
@@ -59,47 +59,51 @@ func (c *Cloud) ExpireSnapshots() {
 	}
 }
 
-func (c *Cloud) snapshotSession(r *http.Request) (object, *refusal) {
+// snapshotAPI has the handlers for snapshots.
+type snapshotAPI struct{ cloud *Cloud }
+
+func (a snapshotAPI) take(r *http.Request) (object, *apiError) {
 	var request struct{ Expiration *int64 }
-	if refused := decode(r, &request); refused != nil {
-		return nil, refused
+	if failure := decode(r, &request); failure != nil {
+		return nil, failure
 	}
-	s, refused := c.live(r)
-	if refused != nil {
-		return nil, refused
+	s, failure := a.cloud.runningSession(r)
+	if failure != nil {
+		return nil, failure
 	}
-	c.end(s, "snapshotting", true, request.Expiration)
-	c.unlocked(func() { <-s.ended })
-	return object{"snapshot": s.left, "session": s}, nil
+	a.cloud.end(s, "snapshotting", true, request.Expiration)
+	a.cloud.unlocked(func() { <-s.ended })
+	return object{"snapshot": s.snapshot, "session": s}, nil
 }
 
-// listSnapshots has the deleted ones too.
-func (c *Cloud) listSnapshots(r *http.Request) (object, *refusal) {
+// list has the deleted ones too.
+func (a snapshotAPI) list(r *http.Request) (object, *apiError) {
 	query := r.URL.Query()
 	var listed []*snapshot
-	for _, s := range c.snapshots {
-		if s.of.project == query.Get("project") && (!query.Has("name") || s.of.Name == query.Get("name")) {
+	for _, s := range a.cloud.snapshots {
+		if s.owner.project == query.Get("project") && (!query.Has("name") || s.owner.Name == query.Get("name")) {
 			listed = append(listed, s)
 		}
 	}
-	return page(c, r, "snapshots", listed)
+	return page(a.cloud, r, "snapshots", listed)
 }
 
-func (c *Cloud) getSnapshot(r *http.Request) (object, *refusal) {
-	s := c.snapshot(r.PathValue("id"))
+func (a snapshotAPI) get(r *http.Request) (object, *apiError) {
+	s := a.cloud.snapshot(r.PathValue("id"))
 	if s == nil {
 		return nil, notFound("Snapshot")
 	}
 	return object{"snapshot": s}, nil
 }
 
-func (c *Cloud) deleteSnapshot(r *http.Request) (object, *refusal) {
-	s := c.snapshot(r.PathValue("id"))
+func (a snapshotAPI) delete(r *http.Request) (object, *apiError) {
+	s := a.cloud.snapshot(r.PathValue("id"))
 	if s == nil {
 		return nil, notFound("Snapshot")
 	} else if s.Status != "created" {
 		return nil, badRequest("Snapshot expired or deleted.")
 	}
-	s.Status, s.UpdatedAt = "deleted", now()
+	s.Status = "deleted"
+	s.UpdatedAt = now()
 	return object{"snapshot": s}, nil
 }
