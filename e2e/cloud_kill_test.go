@@ -32,7 +32,7 @@ func TestCloudCreateKilledAtEachStepLeaksNothing(t *testing.T) {
 		// Another installation's create shows what the steps are. Its box must survive all that follows.
 		neighbour := clouds.Join(t, w.Provider, cloud)
 		theirBox := neighbour.Project("app").Create("x")
-		requests := cloud.Faults().Requests(`^(POST|PUT|PATCH|DELETE) `)
+		requests := slices.DeleteFunc(cloud.Faults().Requests(`^(POST|PUT|PATCH|DELETE) `), timedRequest.MatchString)
 		wire := cloud.Wire()
 		createBytes := wire.Carried()
 		theirBox.Sh("echo theirs >mark")
@@ -74,6 +74,10 @@ func TestCloudCreateKilledAtEachStepLeaksNothing(t *testing.T) {
 		expectNoBill(t, cloud)
 	})
 }
+
+// timedRequest matches what the relay requests on a timer, to extend a deadline or to set the vendor's auto-stop.
+// These are no steps of a create, though one may arrive before the create has ended.
+var timedRequest = regexp.MustCompile(`/extend-timeout$|/autostop/`)
 
 func billed(cloud sim.Cloud) []string { return slices.Sorted(slices.Values(cloud.Billed())) }
 
