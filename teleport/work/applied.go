@@ -23,7 +23,7 @@ type appliedFile struct {
 	Box  git.Version `json:"box"`
 }
 
-type appliedList struct {
+type appliedRecord struct {
 	Version int           `json:"version"`
 	Files   []appliedFile `json:"files"`
 }
@@ -31,7 +31,7 @@ type appliedList struct {
 func (r *Repo) appliedListFile() string { return filepath.Join(r.dir, "applied.json") }
 
 func (r *Repo) readApplied(ctx context.Context) (map[string]appliedFile, error) {
-	var list appliedList
+	var list appliedRecord
 	err := store.ReadFile(r.appliedListFile(), &list)
 	if ondisk.IsAbsent(err) {
 		list.Files, err = r.readSyncedRef(ctx)
@@ -56,9 +56,9 @@ func (r *Repo) readSyncedRef(ctx context.Context) (applied []appliedFile, err er
 	return applied, err
 }
 
-// noteApplied returns the change to the list that goes with bringing these files. It keeps their
+// recordApplied returns the change to the list that goes with bringing these files. It keeps their
 // blobs, which the next merge of each starts from.
-func (r *Repo) noteApplied(ctx context.Context, brought []appliedFile) (note noteChange, err error) {
+func (r *Repo) recordApplied(ctx context.Context, brought []appliedFile) (note NoteChange, err error) {
 	applied, err := r.readApplied(ctx)
 	if err != nil {
 		return note, err
@@ -72,7 +72,7 @@ func (r *Repo) noteApplied(ctx context.Context, brought []appliedFile) (note not
 			blobs = append(blobs, file.Box.ID)
 		}
 	}
-	list := appliedList{Version: store.DocumentVersion}
+	list := appliedRecord{Version: store.DocumentVersion}
 	for _, name := range slices.Sorted(maps.Keys(applied)) {
 		list.Files = append(list.Files, applied[name])
 	}
@@ -83,17 +83,17 @@ func (r *Repo) noteApplied(ctx context.Context, brought []appliedFile) (note not
 	if note.Before, err = ondisk.ReadOptional(note.File); err != nil {
 		return note, err
 	}
-	return note, r.keepBlobs(ctx, blobs)
+	return note, r.cacheBlobs(ctx, blobs)
 }
 
-func (r *Repo) keepBlobs(ctx context.Context, ids []string) error {
+func (r *Repo) cacheBlobs(ctx context.Context, ids []string) error {
 	blobs, err := git.LookupObjects(ctx, r.git, ids...)
 	if err != nil {
 		return err
 	}
 	var mergeable []string
 	for _, blob := range blobs {
-		if blob.Size <= maxText {
+		if blob.Size <= MaxText {
 			mergeable = append(mergeable, blob.ID)
 		}
 	}
@@ -109,8 +109,8 @@ func (c *comparison) appliedVersions() map[string]appliedFile {
 	if c.applied != nil {
 		return c.applied
 	}
-	applied, err := c.readApplied(c.ctx)
-	c.fail(err)
+	applied, err := c.repo.readApplied(c.ctx)
+	c.Fail(err)
 	c.applied = applied
 	var ids []string
 	for _, file := range applied {
@@ -118,10 +118,10 @@ func (c *comparison) appliedVersions() map[string]appliedFile {
 			ids = append(ids, file.Box.ID)
 		}
 	}
-	blobs, err := git.LookupObjects(c.ctx, c.git, ids...)
-	c.fail(err)
+	blobs, err := git.LookupObjects(c.ctx, c.repo.git, ids...)
+	c.Fail(err)
 	for i, blob := range blobs {
-		c.missing[ids[i]] = blob.ID == ""
+		c.Missing[ids[i]] = blob.ID == ""
 	}
 	return applied
 }
@@ -131,6 +131,6 @@ func (c *comparison) hasSomeOf(file appliedFile, v git.Version) bool {
 	if v == file.Box || v == file.From {
 		return v == file.Box
 	}
-	onHost := c.edit(file.From, file.Box).in(v)
-	return onHost.has(func(part int) bool { return onHost.presence[part] != absent })
+	onHost := c.Edit(file.From, file.Box).In(v)
+	return onHost.Any(func(part int) bool { return onHost.Parts[part] != Absent })
 }

@@ -28,11 +28,11 @@ func (w Writer) Apply(ctx context.Context, res *Result) (applied Applied, err er
 			return applied, err
 		}
 	}
-	t, err := w.begin(ctx)
+	t, err := w.lock(ctx)
 	if err != nil {
 		return applied, err
 	}
-	defer t.end()
+	defer t.Release()
 	pending, err := res.pending(ctx, Guard(w.Store, res.Box), true)
 	if err != nil {
 		return applied, err
@@ -42,7 +42,7 @@ func (w Writer) Apply(ctx context.Context, res *Result) (applied Applied, err er
 		return applied, err
 	}
 	thrownAway := pathsOf(changes, func(c Change) bool { return c.ThrownAway })
-	agreed, err := t.askToDrop(ctx, thrownAway)
+	agreed, err := confirmDiscard(ctx, t, thrownAway)
 	if err != nil {
 		return applied, err
 	} else if !agreed {
@@ -50,9 +50,9 @@ func (w Writer) Apply(ctx context.Context, res *Result) (applied Applied, err er
 	}
 	for _, change := range changes {
 		if agreed {
-			change.result = change.agreed
+			change.result = change.ifDiscarded
 		}
-		host := change.disk.version(change.name)
+		host := change.disk.Version(change.name)
 		change.ThrownAway = false
 		change.Kind = kindOf(host.Exists(), change.result.Exists())
 		if change.result != host {
@@ -66,9 +66,9 @@ func (w Writer) Apply(ctx context.Context, res *Result) (applied Applied, err er
 	applied.Pointers = pending.pointers
 	j, err := res.planChanges(ctx, "apply", applied.Changes, pending.heads)
 	if err != nil {
-		return applied, unchanged(err)
+		return applied, Unchanged(err)
 	}
-	return applied, t.write(ctx, j)
+	return applied, t.Write(ctx, j)
 }
 
 func pathsOf(changes []Change, chosen func(Change) bool) (paths []string) {
@@ -85,7 +85,7 @@ func checkClean(res *Result, changes []Change) error {
 		return fmt.Errorf("nothing was changed, because %s cannot be written: %s\n`agentbox download %s` brings the other files",
 			text.Line(changes[i].Path), text.Line(changes[i].Blocked), res.Box.Name)
 	}
-	missing := pathsOf(changes, func(c Change) bool { return c.Conflict && !c.disk.version(c.name).Exists() })
+	missing := pathsOf(changes, func(c Change) bool { return c.Conflict && !c.disk.Version(c.name).Exists() })
 	if len(missing) > 0 {
 		return fmt.Errorf("nothing was changed, because the box has edited %s, which your checkout lacks\n"+
 			"Run `git pull` or `git sparse-checkout add` if that brings it. `agentbox merge %s` follows a rename, and `agentbox download %[2]s` asks about each file",
@@ -99,12 +99,12 @@ func checkClean(res *Result, changes []Change) error {
 		text.Some(stuck, maxNamed), res.Box.Name)
 }
 
-// askToDrop says no for a user who cannot be asked.
-func (t *turn) askToDrop(ctx context.Context, paths []string) (bool, error) {
+// confirmDiscard says no for a user who cannot be asked.
+func confirmDiscard(ctx context.Context, t *Lock, paths []string) (bool, error) {
 	if len(paths) == 0 || t.Ask == nil {
 		return false, nil
 	}
-	return t.ask(ctx, fmt.Sprintf("The box has thrown away your uncommitted work on %s. Throw it away here too?", text.Some(paths, 100)))
+	return t.AskUser(ctx, fmt.Sprintf("The box has thrown away your uncommitted work on %s. Throw it away here too?", text.Some(paths, 100)))
 }
 
 // DownloadOptions adjust a download.
@@ -123,23 +123,23 @@ type DownloadOptions struct {
 
 // Download copies the box's version of each file that it has changed. It asks about each that has changed on the host too.
 func (w Writer) Download(ctx context.Context, res *Result, options DownloadOptions) (downloaded Applied, err error) {
-	t, err := w.begin(ctx)
+	t, err := w.lock(ctx)
 	if err != nil {
 		return downloaded, err
 	}
-	defer t.end()
+	defer t.Release()
 	changes, heads, err := res.downloads(ctx, w, options)
 	if err != nil {
 		return downloaded, err
 	}
-	goOn, err := t.confirm(ctx, options.Asks, func() (bool, error) { return options.List(changes) })
+	goOn, err := t.Confirm(ctx, options.Asks, func() (bool, error) { return options.List(changes) })
 	if !goOn || err != nil {
 		return downloaded, err
 	}
 	for _, change := range changes {
 		take := change.Blocked == "" && (!change.Conflict || options.Force)
 		if !take && change.Blocked == "" && t.Ask != nil {
-			if take, err = t.ask(ctx, change.question()); err != nil {
+			if take, err = t.AskUser(ctx, change.question()); err != nil {
 				return Applied{}, err
 			}
 		} else if !take {
@@ -153,9 +153,9 @@ func (w Writer) Download(ctx context.Context, res *Result, options DownloadOptio
 	}
 	j, err := res.planChanges(ctx, "download", downloaded.Changes, heads)
 	if err != nil {
-		return downloaded, unchanged(err)
+		return downloaded, Unchanged(err)
 	}
-	return downloaded, t.write(ctx, j)
+	return downloaded, t.Write(ctx, j)
 }
 
 func (res *Result) downloads(ctx context.Context, w Writer, options DownloadOptions) ([]Change, map[*Repo]head, error) {

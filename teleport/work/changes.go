@@ -30,8 +30,8 @@ type Change struct {
 	name string
 	// from is where the agent's change starts. result is what gets written: the box's version, or its merge with the host's.
 	from, box, result git.Version
-	// agreed takes the place of result if the user lets go of what the box has thrown away.
-	agreed git.Version
+	// ifDiscarded takes the place of result if the user lets go of what the box has thrown away.
+	ifDiscarded git.Version
 	// content is that of an ignored file, which never enters git.
 	content []byte
 }
@@ -50,14 +50,14 @@ func (res *Result) pending(ctx context.Context, guard archive.Guard, merge bool)
 	p := pending{heads: map[*Repo]head{}}
 	for _, r := range res.Repos {
 		err := r.compare(ctx, false, func(c *comparison) error {
-			changes := c.changes(guard, merge)
+			changes := findChanges(c, guard, merge)
 			if err := r.checkCheckedOut(); err != nil && len(changes) > 0 {
 				return err
 			}
 			p.changes = append(p.changes, changes...)
-			p.pointers = append(p.pointers, c.inProject(c.changedPointers())...)
+			p.pointers = append(p.pointers, c.repo.inProject(changedPointers(c))...)
 			p.heads[r] = c.host.head
-			return c.blobs.Write(ctx)
+			return c.Blobs.Write(ctx)
 		})
 		if err != nil {
 			return p, err
@@ -66,48 +66,48 @@ func (res *Result) pending(ctx context.Context, guard archive.Guard, merge bool)
 	return p, nil
 }
 
-func (c *comparison) changedPointers() []string {
-	return slices.DeleteFunc(c.between(c.start, c.work), func(name string) bool {
-		return c.in(c.work, name).Mode != git.ModeGitlink || c.isShownInside(name)
+func changedPointers(c *comparison) []string {
+	return slices.DeleteFunc(c.start.diff(c.work), func(name string) bool {
+		return c.work.at(name).Mode != git.ModeGitlink || c.isShownInside(name)
 	})
 }
 
-func (c *comparison) changes(guard archive.Guard, merge bool) (changes []Change) {
+func findChanges(c *comparison, guard archive.Guard, merge bool) (changes []Change) {
 	applied := c.appliedVersions()
-	names := slices.AppendSeq(c.between(c.start, c.work), maps.Keys(applied))
+	names := slices.AppendSeq(c.start.diff(c.work), maps.Keys(applied))
 	c.readRoot(names)
-	for name, e := range c.yours {
-		if c.in(c.work, name) != e.after {
+	for name, e := range c.userEdits {
+		if c.work.at(name) != e.After {
 			names = append(names, name)
 		}
 	}
 	slices.Sort(names)
-	names = slices.DeleteFunc(slices.Compact(names), c.setAside)
+	names = slices.DeleteFunc(slices.Compact(names), c.isIgnoredOrStashed)
 
-	expected := maps.Clone(c.start)
+	expected := c.start.clone()
 	for name, file := range applied {
-		expected[name] = file.Box
+		expected.set(name, file.Box)
 	}
-	d := c.readDisk(slices.DeleteFunc(slices.Clone(names), func(name string) bool { return guard.Refuses(c.WorkTree, name) != "" }), expected)
+	d := c.readDisk(slices.DeleteFunc(slices.Clone(names), func(name string) bool { return guard.Refuses(c.repo.WorkTree, name) != "" }), expected)
 	for _, name := range names {
-		change := Change{Path: path.Join(c.Path, name), Blocked: guard.Refuses(c.WorkTree, name), repo: c.Repo, disk: d, name: name}
-		change.from = asFile(c.in(c.start, name))
-		change.box = asFile(c.in(c.work, name))
-		if d.has(name, change.box) {
+		change := Change{Path: path.Join(c.repo.Path, name), Blocked: guard.Refuses(c.repo.WorkTree, name), repo: c.repo, disk: d, name: name}
+		change.from = asFile(c.start.at(name))
+		change.box = asFile(c.work.at(name))
+		if d.Has(name, change.box) {
 			continue
 		}
-		c.settle(&change, applied, merge)
-		if change.Conflict || change.ThrownAway || change.result != d.version(name) {
+		resolveChange(c, &change, applied, merge)
+		if change.Conflict || change.ThrownAway || change.result != d.Version(name) {
 			changes = append(changes, change)
 		}
 	}
 	return changes
 }
 
-// settle decides what to write for one file.
-func (c *comparison) settle(change *Change, applied map[string]appliedFile, merge bool) {
+// resolveChange decides what to write for one file.
+func resolveChange(c *comparison, change *Change, applied map[string]appliedFile, merge bool) {
 	name := change.name
-	host := change.disk.version(name)
+	host := change.disk.Version(name)
 	last, wasApplied := applied[name]
 	ancestor := change.from
 	if wasApplied && last.From == change.from && c.hasSomeOf(last, host) {
@@ -116,44 +116,44 @@ func (c *comparison) settle(change *Change, applied map[string]appliedFile, merg
 	switch {
 	case change.box == ancestor:
 		change.result = host
-	case change.disk.has(name, ancestor), wasApplied && change.disk.has(name, last.Box) && c.keepsYours(name, host, change.box):
+	case change.disk.Has(name, ancestor), wasApplied && change.disk.Has(name, last.Box) && keepsUserWork(c, name, host, change.box):
 		change.result = change.box
 	case merge:
 		var clean bool
-		change.result, clean = c.mergeWithHost(name, ancestor, host, change.box)
+		change.result, clean = mergeWithHost(c, name, ancestor, host, change.box)
 		change.Conflict = !clean
 	default:
 		change.result = host
 		change.Conflict = true
 	}
 
-	change.agreed = c.withoutThrownAway(name, change.result)
-	if host.Exists() && !change.result.Exists() && c.deletesYours(name) {
+	change.ifDiscarded = c.withoutThrownAway(name, change.result)
+	if host.Exists() && !change.result.Exists() && c.deletesUserWork(name) {
 		change.result = host
 	}
-	change.ThrownAway = change.agreed != change.result
+	change.ThrownAway = change.ifDiscarded != change.result
 	change.Kind = kindOf(host.Exists(), change.box.Exists())
 }
 
-// keepsYours reports whether the box's version has all of the user's uncommitted work that the host's does.
-func (c *comparison) keepsYours(name string, host, box git.Version) bool {
-	e, edited := c.yours[name]
-	return !edited || e.carry(host, box, never) == box && !c.stashed[name]
+// keepsUserWork reports whether the box's version has all of the user's uncommitted work that the host's does.
+func keepsUserWork(c *comparison, name string, host, box git.Version) bool {
+	e, edited := c.userEdits[name]
+	return !edited || e.Transfer(host, box, Never) == box && !c.stashed[name]
 }
 
-func (c *comparison) mergeWithHost(name string, ancestor, host, box git.Version) (_ git.Version, clean bool) {
-	merged, clean := c.merge(ancestor, host, box)
-	e, edited := c.yours[name]
-	if clean || !edited || ancestor != c.in(c.start, name) {
+func mergeWithHost(c *comparison, name string, ancestor, host, box git.Version) (_ git.Version, clean bool) {
+	merged, clean := c.Merge(ancestor, host, box)
+	e, edited := c.userEdits[name]
+	if clean || !edited || ancestor != c.start.at(name) {
 		return merged, clean
 	}
 	// The user may have discarded their own lines, next to which the agent has worked.
-	onHost := e.in(host)
-	inBox := e.in(box)
-	if onHost.has(func(part int) bool { return onHost.presence[part] != absent || inBox.presence[part] == altered }) || !host.Exists() {
+	onHost := e.In(host)
+	inBox := e.In(box)
+	if onHost.Any(func(part int) bool { return onHost.Parts[part] != Absent || inBox.Parts[part] == Altered }) || !host.Exists() {
 		return host, false
 	}
-	return c.merge(e.in(ancestor).without(always), host, inBox.without(always))
+	return c.Merge(e.In(ancestor).Without(Always), host, inBox.Without(Always))
 }
 
 func kindOf(onHost, inBox bool) string {
@@ -182,24 +182,24 @@ func markObstacles(changes []Change, leaves func(Change) bool) {
 		if change.Kind != "added" || change.Blocked != "" {
 			continue
 		}
-		if obstacle := change.disk.obstacle(change.name, leaving[change.repo]); obstacle != "" {
+		if obstacle := change.disk.Obstacle(change.name, leaving[change.repo]); obstacle != "" {
 			changes[i].Blocked = path.Join(change.repo.Path, obstacle) + " is in its way"
 		}
 	}
 }
 
 // planChanges writes the changes as uncommitted edits. The index stays as it is.
-func (res *Result) planChanges(ctx context.Context, command string, changes []Change, heads map[*Repo]head) (*journal, error) {
-	j := newJournal(command, res.Box)
+func (res *Result) planChanges(ctx context.Context, command string, changes []Change, heads map[*Repo]head) (*Journal, error) {
+	j := New(command, res.Box)
 	for _, r := range res.Repos {
-		k := newCheckout(r.Repo, r.git, r.format, heads[r])
+		k := NewCheckout(r.Repo, r.git, r.format, heads[r])
 		private := setOf(r.Private)
 		var brought []appliedFile
 		for _, change := range changes {
 			if change.repo != r {
 				continue
 			}
-			k.addFile(change.name, change.disk.states[change.name], source{version: change.result, content: change.content, private: private[change.name]})
+			k.AddFile(change.name, change.disk.States[change.name], Source{Version: change.result, Content: change.content, Private: private[change.name]})
 			if change.content == nil {
 				brought = append(brought, appliedFile{Name: text.Exact(change.name), From: change.from, Box: change.box})
 			}
@@ -207,7 +207,7 @@ func (res *Result) planChanges(ctx context.Context, command string, changes []Ch
 		if len(k.Files) == 0 {
 			continue
 		}
-		note, err := r.noteApplied(ctx, brought)
+		note, err := r.recordApplied(ctx, brought)
 		if err != nil {
 			return nil, err
 		}

@@ -28,7 +28,7 @@ func (res *Result) Commit(ctx context.Context, client *link.Client, message stri
 			continue
 		}
 		err := r.compare(ctx, true, func(c *comparison) error {
-			committed, err := c.commit(client, message)
+			committed, err := commitInBox(c, client, message)
 			files += committed
 			return err
 		})
@@ -59,61 +59,61 @@ func (r *Repo) CheckHead() error {
 	return nil
 }
 
-func (c *comparison) commit(client *link.Client, message string) (files int, err error) {
-	tree, err := c.nextTree()
+func commitInBox(c *comparison, client *link.Client, message string) (files int, err error) {
+	t, err := nextTree(c)
 	if err != nil {
 		return 0, err
 	}
-	changed := c.between(c.head, tree)
-	if len(changed)+len(c.Merging) == 0 {
+	changed := c.head.diff(t)
+	if len(changed)+len(c.repo.Merging) == 0 {
 		return 0, nil
 	}
-	commit := teleport.NewCommit{Tree: c.write(tree), Head: c.Head, Merging: c.Merging, Message: message}
-	if c.err != nil {
-		return 0, c.err
+	commit := teleport.NewCommit{Tree: c.writeTree(t), Head: c.repo.Head, Merging: c.repo.Merging, Message: message}
+	if c.Err != nil {
+		return 0, c.Err
 	}
-	if err := c.checkEncrypted(commit.Tree); err != nil {
+	if err := checkEncrypted(c, commit.Tree); err != nil {
 		return 0, err
 	}
-	id, err := teleport.Commit(c.ctx, client, c.Repo.Repo, c.git, commit, strings.Fields(c.Work+" "+c.Head))
+	id, err := teleport.Commit(c.ctx, client, c.repo.Repo, c.repo.git, commit, strings.Fields(c.repo.Work+" "+c.repo.Head))
 	if err != nil {
 		return 0, err
 	}
-	c.unverified = &commit
-	c.Head = id
-	c.Merging = nil
+	c.repo.unverified = &commit
+	c.repo.Head = id
+	c.repo.Merging = nil
 	return len(changed), nil
 }
 
 // nextTree is the agent's tree, with each submodule at the commit that has just been made in it.
-func (c *comparison) nextTree() (files, error) {
-	tree := c.agentsTree()
-	for _, inner := range c.result.Repos {
-		name, inside := strings.CutPrefix(inner.Path, strings.TrimPrefix(c.Path+"/", "./"))
+func nextTree(c *comparison) (tree, error) {
+	t := c.agentTree()
+	for _, inner := range c.repo.result.Repos {
+		name, inside := strings.CutPrefix(inner.Path, strings.TrimPrefix(c.repo.Path+"/", "./"))
 		if !inside || inner.unverified == nil {
 			continue
 		}
-		entry, err := c.git.WithEnv("GIT_LITERAL_PATHSPECS=1").Output(c.ctx, "ls-tree", c.Work, "--", name)
+		entry, err := c.repo.git.WithEnv("GIT_LITERAL_PATHSPECS=1").Output(c.ctx, "ls-tree", c.repo.Work, "--", name)
 		if err != nil {
-			return nil, err
+			return t, err
 		}
 		// A submodule that the user has added, and not committed, stays so.
-		_, changed := tree[name]
-		if strings.HasPrefix(entry, git.ModeGitlink) && (!changed || tree[name].Exists()) {
-			tree[name] = git.Version{Mode: git.ModeGitlink, ID: inner.Head}
+		_, changed := t.changed[name]
+		if strings.HasPrefix(entry, git.ModeGitlink) && (!changed || t.changed[name].Exists()) {
+			t.set(name, git.Version{Mode: git.ModeGitlink, ID: inner.Head})
 		}
 	}
 	// A file that the user deleted is not put back where the agent has a folder, or below a file of the agent's.
-	for _, name := range slices.Collect(maps.Keys(tree)) {
-		for dir := path.Dir(name); dir != "." && tree[name].Exists(); dir = path.Dir(dir) {
-			if c.in(c.work, dir).Exists() {
-				tree[name] = git.Version{}
-			} else if c.in(tree, dir).Exists() {
-				tree[dir] = git.Version{}
+	for _, name := range slices.Collect(maps.Keys(t.changed)) {
+		for dir := path.Dir(name); dir != "." && t.changed[name].Exists(); dir = path.Dir(dir) {
+			if c.work.at(dir).Exists() {
+				t.set(name, git.Version{})
+			} else if t.at(dir).Exists() {
+				t.set(dir, git.Version{})
 			}
 		}
 	}
-	return tree, c.err
+	return t, c.Err
 }
 
 // Landed tells the Result that the box's commits have landed again, as they must after Commit.
@@ -145,7 +145,7 @@ func (res *Result) Uncommitted(ctx context.Context) (names []string, err error) 
 			continue
 		}
 		err := r.compare(ctx, true, func(c *comparison) error {
-			names = append(names, r.inProject(c.between(c.head, c.agentsTree()))...)
+			names = append(names, r.inProject(c.head.diff(c.agentTree()))...)
 			return nil
 		})
 		if err != nil {
@@ -162,7 +162,7 @@ func (res *Result) YoursInCommits(ctx context.Context) (names []string, err erro
 			continue
 		}
 		err := r.compare(ctx, false, func(c *comparison) error {
-			names = append(names, r.inProject(c.between(c.shared, c.committedYours()))...)
+			names = append(names, r.inProject(c.shared.diff(c.committedUserWork()))...)
 			return nil
 		})
 		if err != nil {

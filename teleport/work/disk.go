@@ -25,8 +25,8 @@ type fileState struct {
 	Digest string `json:"digest,omitempty"`
 }
 
-func (s fileState) exists() bool  { return s.Digest != "" }
-func (s fileState) regular() bool { return s.exists() && s.Mode.IsRegular() }
+func (s fileState) Exists() bool  { return s.Digest != "" }
+func (s fileState) Regular() bool { return s.Exists() && s.Mode.IsRegular() }
 
 // readState follows no link.
 func readState(format git.Format, top, name string) (fileState, error) {
@@ -55,25 +55,25 @@ func readState(format git.Format, top, name string) (fileState, error) {
 
 // disk is some files of a work tree, as they were when a plan was made.
 type disk struct {
-	top    string
-	states map[string]fileState
+	Top    string
+	States map[string]fileState
 	// versions are the files as git would add them.
 	versions map[string]git.Version
 	// aliases maps a name under which the disk only finds another of the files to that file's name.
 	aliases    map[string]string
-	trustModes bool
+	TrustModes bool
 }
 
 // readStates reads the named files. Where the disk takes two of the names for one file, as it does
 // if it ignores case, the file is that of the name which expected is true of.
 func readStates(format git.Format, top string, names []string, expected func(name string) bool) (d disk, err error) {
-	d = disk{top: top, states: map[string]fileState{}, aliases: map[string]string{}}
+	d = disk{Top: top, States: map[string]fileState{}, aliases: map[string]string{}}
 	alike := map[string][]string{}
 	for _, name := range names {
-		if d.states[name], err = readState(format, top, name); err != nil {
+		if d.States[name], err = readState(format, top, name); err != nil {
 			return d, err
 		}
-		if d.states[name].exists() {
+		if d.States[name].Exists() {
 			key := fold(name)
 			alike[key] = append(alike[key], name)
 		}
@@ -86,7 +86,7 @@ func readStates(format git.Format, top string, names []string, expected func(nam
 		owner := group[max(0, slices.IndexFunc(group, expected))]
 		for _, name := range group {
 			if name != owner {
-				d.states[name] = fileState{}
+				d.States[name] = fileState{}
 				d.aliases[name] = owner
 			}
 		}
@@ -132,15 +132,15 @@ func readDisk(ctx context.Context, repo git.Repo, format git.Format, names []str
 	if err != nil {
 		return d, err
 	}
-	d.trustModes = config.Bool("core.filemode", true)
+	d.TrustModes = config.Bool("core.filemode", true)
 	d.versions = map[string]git.Version{}
 	var toHash []string
-	for name, state := range d.states {
-		if !state.exists() {
+	for name, state := range d.States {
+		if !state.Exists() {
 			continue
 		}
 		d.versions[name] = git.Version{Mode: d.modeOf(state, expected(name)), ID: state.Digest}
-		if state.regular() && state.Digest != expected(name).ID {
+		if state.Regular() && state.Digest != expected(name).ID {
 			toHash = append(toHash, name)
 		}
 	}
@@ -153,20 +153,20 @@ func readDisk(ctx context.Context, repo git.Repo, format git.Format, names []str
 
 func (d disk) modeOf(state fileState, expected git.Version) string {
 	switch {
-	case !state.regular():
+	case !state.Regular():
 		return git.ModeSymlink
-	case !d.trustModes && expected.Exists():
+	case !d.TrustModes && expected.Exists():
 		return expected.Mode
-	case d.trustModes && state.Mode&0o100 != 0:
+	case d.TrustModes && state.Mode&0o100 != 0:
 		return git.ModeExecutable
 	}
 	return git.ModeFile
 }
 
 // readDisk stores the files with the Result's objects, so that they can be merged.
-func (c *comparison) readDisk(names []string, expected files) disk {
-	d, err := readDisk(c.ctx, c.git, c.format, names, func(name string) git.Version { return asFile(c.in(expected, name)) }, "-w")
-	c.fail(err)
+func (c *comparison) readDisk(names []string, expected tree) disk {
+	d, err := readDisk(c.ctx, c.repo.git, c.repo.format, names, func(name string) git.Version { return asFile(expected.at(name)) }, "-w")
+	c.Fail(err)
 	return d
 }
 
@@ -178,28 +178,28 @@ func asFile(v git.Version) git.Version {
 	return v
 }
 
-func (d disk) version(name string) git.Version { return d.versions[name] }
+func (d disk) Version(name string) git.Version { return d.versions[name] }
 
-// has reports whether the file is that version, as git would add it or byte for byte.
-func (d disk) has(name string, v git.Version) bool {
+// Has reports whether the file is that version, as git would add it or byte for byte.
+func (d disk) Has(name string, v git.Version) bool {
 	found := d.versions[name]
-	return (found.ID == v.ID || d.states[name].Digest == v.ID) && (found.Mode == v.Mode || !d.trustModes)
+	return (found.ID == v.ID || d.States[name].Digest == v.ID) && (found.Mode == v.Mode || !d.TrustModes)
 }
 
-// obstacle returns what keeps a new file from being written at name, if anything does. The keys of
+// Obstacle returns what keeps a new file from being written at name, if anything does. The keys of
 // leaving are the folded names of the files that are about to be removed.
-func (d disk) obstacle(name string, leaving map[string]bool) (obstacle string) {
+func (d disk) Obstacle(name string, leaving map[string]bool) (obstacle string) {
 	if owner := d.aliases[name]; owner != "" && !leaving[fold(owner)] {
 		return owner
 	}
-	if above := ondisk.FileAbove(d.top, name); above != "" && !leaving[fold(above)] {
+	if above := ondisk.FileAbove(d.Top, name); above != "" && !leaving[fold(above)] {
 		return above
 	} else if above != "" {
 		return ""
 	}
 	// What cannot be read counts as staying.
-	_ = filepath.WalkDir(filepath.Join(d.top, name), func(file string, entry fs.DirEntry, err error) error {
-		inner := strings.TrimPrefix(file, d.top+"/")
+	_ = filepath.WalkDir(filepath.Join(d.Top, name), func(file string, entry fs.DirEntry, err error) error {
+		inner := strings.TrimPrefix(file, d.Top+"/")
 		if ondisk.IsAbsent(err) || err == nil && (entry.IsDir() || inner == name || leaving[fold(inner)]) {
 			return nil
 		}

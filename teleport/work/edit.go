@@ -10,40 +10,40 @@ import (
 	"agentbox/internal/git"
 )
 
-// maxText bounds a file that is compared or merged line by line. A larger one changes as a whole.
-const maxText = 16 << 20
+// MaxText bounds a file that is compared or merged line by line. A larger one changes as a whole.
+const MaxText = 16 << 20
 
-// texts reads and merges the versions of files. Its methods are used in long chains of comparisons,
+// Texts reads and merges the versions of files. Its methods are used in long chains of comparisons,
 // so the first failure is kept in err, and the caller checks it before it uses any result.
-type texts struct {
-	ctx    context.Context
-	runner git.Repo
-	blobs  *git.Blobs
-	// missing holds the ids of blobs that are known to be gone.
-	missing map[string]bool
-	err     error
+type Texts struct {
+	ctx   context.Context
+	repo  git.Repo
+	Blobs *git.Blobs
+	// Missing holds the ids of blobs that are known to be gone.
+	Missing map[string]bool
+	Err     error
 }
 
-func (t *texts) fail(err error) {
-	if t.err == nil {
-		t.err = err
+func (t *Texts) Fail(err error) {
+	if t.Err == nil {
+		t.Err = err
 	}
 }
 
 // read returns false for anything but a text file.
-func (t *texts) read(v git.Version) (content []byte, isText bool) {
-	if !v.Regular() || t.missing[v.ID] || t.err != nil {
+func (t *Texts) read(v git.Version) (content []byte, isText bool) {
+	if !v.Regular() || t.Missing[v.ID] || t.Err != nil {
 		return nil, false
 	}
-	content, err := t.blobs.Read(t.ctx, v.ID, maxText)
+	content, err := t.Blobs.Read(t.ctx, v.ID, MaxText)
 	if err != nil && !errors.Is(err, git.ErrTooLarge) {
-		t.fail(err)
+		t.Fail(err)
 	}
 	return content, err == nil && !bytes.Contains(content, []byte{0})
 }
 
-// merge makes the change from ancestor to theirs in ours, as git does.
-func (t *texts) merge(ancestor, ours, theirs git.Version) (merged git.Version, clean bool) {
+// Merge makes the change from ancestor to theirs in ours, as git does.
+func (t *Texts) Merge(ancestor, ours, theirs git.Version) (merged git.Version, clean bool) {
 	switch {
 	case ours == ancestor:
 		return theirs, true
@@ -69,48 +69,48 @@ func (t *texts) merge(ancestor, ours, theirs git.Version) (merged git.Version, c
 			return ours, false
 		}
 	}
-	content, clean, err := git.MergeText(t.ctx, t.runner, contents[0], contents[1], contents[2])
+	content, clean, err := git.MergeText(t.ctx, t.repo, contents[0], contents[1], contents[2])
 	if !clean {
-		t.fail(err)
+		t.Fail(err)
 		return ours, false
 	}
-	merged.ID = t.blobs.Add(content)
+	merged.ID = t.Blobs.Add(content)
 	return merged, true
 }
 
-// edit is one change of a file, such as the user's uncommitted one, which other versions of the file
+// Edit is one change of a file, such as the user's uncommitted one, which other versions of the file
 // may have in whole or in part. Its parts are the change of mode and each run of changed lines.
 // A change to anything but text has one part.
-type edit struct {
-	*texts
-	before, after git.Version
+type Edit struct {
+	*Texts
+	Before, After git.Version
 
 	// Until it is needed, no blob is read. Then edited is after's lines, and each of parts takes one part back.
-	divided bool
+	isSplit bool
 	edited  []string
 	parts   []hunk
 }
 
-func (t *texts) edit(before, after git.Version) *edit {
-	return &edit{texts: t, before: before, after: after}
+func (t *Texts) Edit(before, after git.Version) *Edit {
+	return &Edit{Texts: t, Before: before, After: after}
 }
 
 // The lines of a version start with its mode, and with a line that keeps that apart from its content.
 const headerLines = 2
 
-func (e *edit) linesOf(v git.Version) (lines []string, isText bool) {
-	if !v.Exists() && !e.before.Exists() {
-		return []string{e.after.Mode, ""}, true
+func (e *Edit) linesOf(v git.Version) (lines []string, isText bool) {
+	if !v.Exists() && !e.Before.Exists() {
+		return []string{e.After.Mode, ""}, true
 	}
 	content, isText := e.read(v)
 	return append([]string{v.Mode, ""}, splitLines(content)...), isText
 }
 
-func (e *edit) versionOf(lines []string) git.Version {
-	if len(lines) == headerLines && !e.before.Exists() {
+func (e *Edit) versionOf(lines []string) git.Version {
+	if len(lines) == headerLines && !e.Before.Exists() {
 		return git.Version{}
 	}
-	return git.Version{Mode: lines[0], ID: e.blobs.Add([]byte(strings.Join(lines[headerLines:], "")))}
+	return git.Version{Mode: lines[0], ID: e.Blobs.Add([]byte(strings.Join(lines[headerLines:], "")))}
 }
 
 func diffVersions(a, b []string) (hunks []hunk) {
@@ -123,41 +123,41 @@ func diffVersions(a, b []string) (hunks []hunk) {
 	return hunks
 }
 
-func (e *edit) divide() {
-	if e.divided {
+func (e *Edit) split() {
+	if e.isSplit {
 		return
 	}
-	e.divided = true
-	after, afterIsText := e.linesOf(e.after)
-	before, beforeIsText := e.linesOf(e.before)
+	e.isSplit = true
+	after, afterIsText := e.linesOf(e.After)
+	before, beforeIsText := e.linesOf(e.Before)
 	if afterIsText && beforeIsText {
 		e.edited = after
 		e.parts = diffVersions(after, before)
 	}
 }
 
-// trace is what one version has of each part of an edit.
-type trace struct {
-	*edit
-	version  git.Version
-	presence []presence
+// Trace is what one version has of each part of an edit.
+type Trace struct {
+	*Edit
+	version git.Version
+	Parts   []Presence
 	// lines and sites are empty unless both the edit and the version are text.
 	lines []string
 	sites []site
 }
 
-func (e *edit) in(v git.Version) trace {
-	e.divide()
-	t := trace{edit: e, version: v, presence: make([]presence, max(1, len(e.parts)))}
-	whole := altered
+func (e *Edit) In(v git.Version) Trace {
+	e.split()
+	t := Trace{Edit: e, version: v, Parts: make([]Presence, max(1, len(e.parts)))}
+	whole := Altered
 	switch v {
-	case e.after:
-		whole = intact
-	case e.before:
-		whole = absent
+	case e.After:
+		whole = Intact
+	case e.Before:
+		whole = Absent
 	}
-	for i := range t.presence {
-		t.presence[i] = whole
+	for i := range t.Parts {
+		t.Parts[i] = whole
 	}
 	if len(e.parts) == 0 {
 		return t
@@ -168,15 +168,15 @@ func (e *edit) in(v git.Version) trace {
 	}
 	for _, s := range t.sites {
 		for i := s.first; i < s.last; i++ {
-			t.presence[i] = s.presence
+			t.Parts[i] = s.Presence
 		}
 	}
 	return t
 }
 
-// has reports whether any part is as asked.
-func (t trace) has(holds func(part int) bool) bool {
-	for i := range t.presence {
+// Any reports whether any part is as asked.
+func (t Trace) Any(holds func(part int) bool) bool {
+	for i := range t.Parts {
 		if holds(i) {
 			return true
 		}
@@ -184,14 +184,14 @@ func (t trace) has(holds func(part int) bool) bool {
 	return false
 }
 
-// without returns the version with the chosen parts taken back, of those that are intact.
-func (t trace) without(chosen func(part int) bool) git.Version {
-	if t.sites == nil && t.presence[0] == intact && chosen(0) {
-		return t.before
+// Without returns the version with the chosen parts taken back, of those that are intact.
+func (t Trace) Without(chosen func(part int) bool) git.Version {
+	if t.sites == nil && t.Parts[0] == Intact && chosen(0) {
+		return t.Before
 	}
 	var changes []hunk
 	for _, s := range t.sites {
-		if s.presence == intact && chosen(s.first) {
+		if s.Presence == Intact && chosen(s.first) {
 			changes = append(changes, hunk{start: s.start, end: s.end, lines: t.parts[s.first].lines})
 		}
 	}
@@ -199,13 +199,13 @@ func (t trace) without(chosen func(part int) bool) git.Version {
 }
 
 // with returns the version with the chosen parts made, of those that are absent.
-func (t trace) with(chosen func(part int) bool) git.Version {
-	if t.sites == nil && t.presence[0] == absent && chosen(0) {
-		return t.after
+func (t Trace) with(chosen func(part int) bool) git.Version {
+	if t.sites == nil && t.Parts[0] == Absent && chosen(0) {
+		return t.After
 	}
 	var changes []hunk
 	for _, s := range t.sites {
-		if s.presence != absent {
+		if s.Presence != Absent {
 			continue
 		}
 		var leftOut []hunk
@@ -221,54 +221,54 @@ func (t trace) with(chosen func(part int) bool) git.Version {
 	return t.patched(changes)
 }
 
-func (t trace) patched(changes []hunk) git.Version {
+func (t Trace) patched(changes []hunk) git.Version {
 	if len(changes) == 0 {
 		return t.version
 	}
 	return t.versionOf(patch(t.lines, 0, len(t.lines), changes))
 }
 
-// sameAt reports whether two versions have the same lines in the place of a part.
-func (t trace) sameAt(other trace, part int) bool {
+// SameAt reports whether two versions have the same lines in the place of a part.
+func (t Trace) SameAt(other Trace, part int) bool {
 	if t.sites == nil || other.sites == nil {
 		return t.version == other.version
 	}
 	return slices.Equal(t.linesAt(part), other.linesAt(part))
 }
 
-func (t trace) linesAt(part int) []string {
+func (t Trace) linesAt(part int) []string {
 	i, _ := slices.BinarySearchFunc(t.sites, part+1, func(s site, last int) int { return s.last - last })
 	return t.lines[t.sites[i].start:t.sites[i].end]
 }
 
-// isLost reports whether a has a part of the edit intact that is absent from b.
-func (e *edit) isLost(a, b git.Version) bool {
-	if a == e.after && b == e.before {
+// IsLost reports whether a has a part of the edit intact that is absent from b.
+func (e *Edit) IsLost(a, b git.Version) bool {
+	if a == e.After && b == e.Before {
 		return a != b
 	}
-	inA := e.in(a)
-	inB := e.in(b)
-	return inA.has(func(part int) bool { return inA.presence[part] == intact && inB.presence[part] == absent })
+	inA := e.In(a)
+	inB := e.In(b)
+	return inA.Any(func(part int) bool { return inA.Parts[part] == Intact && inB.Parts[part] == Absent })
 }
 
-// carry returns target with the parts of the edit that source has intact, and with those that source
+// Transfer returns target with the parts of the edit that source has intact, and with those that source
 // has altered if alsoAltered says so.
-func (e *edit) carry(source, target git.Version, alsoAltered func(part int) bool) git.Version {
+func (e *Edit) Transfer(source, target git.Version, alsoAltered func(part int) bool) git.Version {
 	switch {
-	case source == e.before, target == e.after, source == target:
+	case source == e.Before, target == e.After, source == target:
 		return target
-	case source == e.after && target == e.before:
-		return e.after
+	case source == e.After && target == e.Before:
+		return e.After
 	}
-	from := e.in(source)
-	to := e.in(target)
-	carried := to.with(func(i int) bool { return from.presence[i] == intact || from.presence[i] == altered && alsoAltered(i) })
+	from := e.In(source)
+	to := e.In(target)
+	carried := to.with(func(i int) bool { return from.Parts[i] == Intact || from.Parts[i] == Altered && alsoAltered(i) })
 
 	// Where target has lines of its own in a part's place, only source tells which come first.
-	withoutThose := from.without(func(i int) bool { return to.presence[i] == altered })
-	carried, _ = e.merge(withoutThose, carried, source) // Those that conflict stay out.
+	withoutThose := from.Without(func(i int) bool { return to.Parts[i] == Altered })
+	carried, _ = e.Merge(withoutThose, carried, source) // Those that conflict stay out.
 	return carried
 }
 
-func always(int) bool { return true }
-func never(int) bool  { return false }
+func Always(int) bool { return true }
+func Never(int) bool  { return false }

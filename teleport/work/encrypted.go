@@ -29,16 +29,16 @@ const maxShownPlain = 500
 
 // encryptedFiles lists the changed files whose diff driver has the name of a filter, and returns a Repo that shows them.
 func (d treeDiff) encryptedFiles(ctx context.Context, names []string) (plain git.Repo, encrypted []string, err error) {
-	drivers, err := d.encryptingFilters(ctx)
+	drivers, err := d.repo.encryptingFilters(ctx)
 	if len(drivers) == 0 {
 		return plain, nil, err
 	}
-	plain = d.git
+	plain = d.repo.git
 	for _, name := range drivers {
 		plain = plain.WithConfig("diff."+name+".textconv", "cat").WithConfig("diff."+name+".cachetextconv", "false").WithConfig("filter."+name+".required", "false")
 	}
 	if len(names) == 0 {
-		deltas, err := git.DiffTrees(ctx, d.git, d.from, d.to)
+		deltas, err := git.DiffTrees(ctx, d.repo.git, d.from, d.to)
 		if err != nil {
 			return plain, nil, err
 		}
@@ -46,7 +46,7 @@ func (d treeDiff) encryptedFiles(ctx context.Context, names []string) (plain git
 			names = append(names, delta.Name)
 		}
 	}
-	out, err := d.git.Pipe(ctx, git.Join(names, 0), "check-attr", "-z", "--stdin", "diff", "filter")
+	out, err := d.repo.git.Pipe(ctx, git.Join(names, 0), "check-attr", "-z", "--stdin", "diff", "filter")
 	for record := range slices.Chunk(git.Split(out, 0), 6) {
 		if driver, filter := record[2], record[5]; driver == filter && slices.Contains(drivers, driver) {
 			encrypted = append(encrypted, record[0])

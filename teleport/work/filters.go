@@ -14,12 +14,12 @@ import (
 	"agentbox/internal/text"
 )
 
-// gitOnFiles runs git in the checkout without the filters that run one of its files, which may be the box's by now.
-func (k *checkout) gitOnFiles(ctx context.Context) (git.Repo, error) {
-	return withoutFiltersOfTheCheckout(ctx, k.git())
+// GitOnFiles runs git in the checkout without the filters that run one of its files, which may be the box's by now.
+func (k *Checkout) GitOnFiles(ctx context.Context) (git.Repo, error) {
+	return withoutCheckoutFilters(ctx, k.Git())
 }
 
-func withoutFiltersOfTheCheckout(ctx context.Context, repo git.Repo) (git.Repo, error) {
+func withoutCheckoutFilters(ctx context.Context, repo git.Repo) (git.Repo, error) {
 	config, err := git.ReadConfig(ctx, repo)
 	top := repo.Dir
 	for dir := repo.Dir; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
@@ -34,9 +34,9 @@ const attributesFile = ".gitattributes"
 
 // gitForNewFiles converts files by the attributes that the checkout will have after the write. Its filters
 // run in the user's own checkout, as that is before the write. Its index is to hold the new files.
-func (k *checkout) gitForNewFiles(ctx context.Context) (git.Repo, error) {
-	repo := k.holding(k.source)
-	changesAttributes := slices.ContainsFunc(k.Files, func(file fileChange) bool { return path.Base(string(file.Name)) == attributesFile })
+func gitForNewFiles(ctx context.Context, k *Checkout) (git.Repo, error) {
+	repo := k.withLock(k.Objects)
+	changesAttributes := slices.ContainsFunc(k.Files, func(file FileChange) bool { return path.Base(string(file.Name)) == attributesFile })
 	if !changesAttributes && repo.Dir == k.WorkTree {
 		return repo, nil
 	}
@@ -53,11 +53,11 @@ func (k *checkout) gitForNewFiles(ctx context.Context) (git.Repo, error) {
 		}
 	}
 	repo.Dir = filepath.Join(k.WorkTree, k.stagingDir(), "attributes")
-	return repo, errors.Join(os.Mkdir(repo.Dir, 0o700), k.copyUnchangedAttributes(repo.Dir))
+	return repo, errors.Join(os.Mkdir(repo.Dir, 0o700), copyUnchangedAttributes(k, repo.Dir))
 }
 
 // copyUnchangedAttributes copies those that apply to the new files. Git takes the others from the index.
-func (k *checkout) copyUnchangedAttributes(to string) error {
+func copyUnchangedAttributes(k *Checkout, to string) error {
 	seen := map[string]bool{}
 	for _, file := range k.Files {
 		seen[string(file.Name)] = true
@@ -83,7 +83,7 @@ func (k *checkout) copyUnchangedAttributes(to string) error {
 }
 
 // shareGitCryptKeys unlocks a new worktree. git-crypt looks for its keys in the worktree's own git directory.
-func (k *checkout) shareGitCryptKeys() error {
+func shareGitCryptKeys(k *Checkout) error {
 	keys := filepath.Join(k.CommonDir, "git-crypt")
 	if !ondisk.Exists(keys) {
 		return nil

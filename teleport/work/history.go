@@ -33,7 +33,7 @@ type summary struct {
 	WorkTrees []string `json:"workTrees"`
 }
 
-func (j *journal) saveSummary() error {
+func (j *Journal) saveSummary() error {
 	s := summary{Version: store.DocumentVersion, Command: j.Command, Project: j.Project, At: j.At}
 	for _, k := range j.Checkouts {
 		s.WorkTrees = append(s.WorkTrees, k.WorkTree)
@@ -72,8 +72,8 @@ func OldWrites(state store.Store, project string, before time.Time) ([]OldWrite,
 	}), errors.Join(undoableErr, recoveredErr)
 }
 
-// undoable lists the writes of the innermost project that dir is in, newest first. A worktree that checkout made belongs to its project.
-func (t *turn) undoable(dir string) ([]OldWrite, error) {
+// Undoable lists the writes of the innermost project that dir is in, newest first. A worktree that checkout made belongs to its project.
+func (t *Lock) Undoable(dir string) ([]OldWrite, error) {
 	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
 		dir = resolved
 	}
@@ -97,7 +97,7 @@ func (t *turn) undoable(dir string) ([]OldWrite, error) {
 	return slices.DeleteFunc(writes, func(w OldWrite) bool { return w.Project != project }), nil
 }
 
-func (t *turn) forgetOldest(project string) error {
+func (t *Lock) deleteOldest(project string) error {
 	writes, err := listWrites(t.Store, undoFolder)
 	writes = slices.DeleteFunc(writes, func(w OldWrite) bool { return w.Project != project })
 	for _, w := range writes[:max(0, len(writes)-maxUndo)] {

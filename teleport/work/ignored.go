@@ -22,7 +22,7 @@ func (r *Repo) ignoredChanges(ctx context.Context, read func(context.Context, st
 	if err != nil {
 		return nil, err
 	}
-	d := disk{top: r.WorkTree, states: map[string]fileState{}}
+	d := disk{Top: r.WorkTree, States: map[string]fileState{}}
 	for _, file := range files {
 		name := string(file.Name)
 		change := Change{Path: path.Join(r.Path, name), Kind: "added", Blocked: guard.Refuses(r.WorkTree, name), repo: r, disk: d, name: name}
@@ -32,11 +32,11 @@ func (r *Repo) ignoredChanges(ctx context.Context, read func(context.Context, st
 			continue
 		}
 		if change.Blocked == "" {
-			if d.states[name], err = readState(r.format, r.WorkTree, name); err != nil {
+			if d.States[name], err = readState(r.format, r.WorkTree, name); err != nil {
 				return nil, err
 			}
 		}
-		if d.states[name].exists() {
+		if d.States[name].Exists() {
 			ours, err := os.ReadFile(filepath.Join(r.WorkTree, name))
 			if err == nil && digestOf(ours) == digestOf(file.Content) {
 				continue

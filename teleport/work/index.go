@@ -20,17 +20,17 @@ import (
 // This file changes the index and the refs. The writer holds git's own lock on the index from its
 // last check to its end, so that no git command runs in between.
 
-func (k *checkout) indexFile() string { return filepath.Join(k.GitDir, "index") }
-func (k *checkout) indexLock() string { return k.indexFile() + ".lock" }
-func (k *checkout) indexCopy() string { return k.indexFile() + ".agentbox-" + k.id }
+func (k *Checkout) indexFile() string { return filepath.Join(k.GitDir, "index") }
+func (k *Checkout) indexLock() string { return k.indexFile() + ".lock" }
+func (k *Checkout) indexCopy() string { return k.indexFile() + ".agentbox-" + k.id }
 
 // lockMark is the content of the lock, by which the next command knows it for a killed writer's.
-func (k *checkout) lockMark() string { return "agentbox " + k.id + "\n" }
+func (k *Checkout) lockMark() string { return "agentbox " + k.id + "\n" }
 
 // readIndex returns the entries that have one of the names, or that lie above or below one.
-func (k *checkout) readIndex(ctx context.Context, names []string) (map[string]git.Entry, error) {
+func readIndex(ctx context.Context, k *Checkout, names []string) (map[string]git.Entry, error) {
 	k.indexInfo, _ = os.Stat(k.indexFile()) // A new repository has none.
-	entries, err := k.listEntries(ctx, names)
+	entries, err := listEntries(ctx, k, names)
 	// The value is set for a name, and not for a folder above one.
 	wanted := map[string]bool{}
 	for _, name := range names {
@@ -58,9 +58,9 @@ func (k *checkout) readIndex(ctx context.Context, names []string) (map[string]gi
 const fewNames = 32
 
 // listEntries lists more than the named entries only if it must.
-func (k *checkout) listEntries(ctx context.Context, names []string) ([]git.Entry, error) {
+func listEntries(ctx context.Context, k *Checkout, names []string) ([]git.Entry, error) {
 	if len(names) <= fewNames {
-		entries, err := git.ReadIndex(ctx, k.git(), names...)
+		entries, err := git.ReadIndex(ctx, k.Git(), names...)
 		// No entry lies above one that exists.
 		isNew := func(name string) bool {
 			return !slices.ContainsFunc(entries, func(e git.Entry) bool { return e.Path() == name })
@@ -69,13 +69,13 @@ func (k *checkout) listEntries(ctx context.Context, names []string) ([]git.Entry
 			return entries, err
 		}
 	}
-	return git.ReadIndex(ctx, k.git())
+	return git.ReadIndex(ctx, k.Git())
 }
 
 // entriesAt returns those of the changes whose entries are now at the version that side picks.
-func (k *checkout) entriesAt(ctx context.Context, side func(entryChange) git.Version) ([]entryChange, error) {
-	index, err := k.readIndex(ctx, k.entryNames())
-	return slices.DeleteFunc(slices.Clone(k.Entries), func(change entryChange) bool {
+func entriesAt(ctx context.Context, k *Checkout, side func(EntryChange) git.Version) ([]EntryChange, error) {
+	index, err := readIndex(ctx, k, k.entryNames())
+	return slices.DeleteFunc(slices.Clone(k.Entries), func(change EntryChange) bool {
 		e, tracked := index[string(change.Name)]
 		if !tracked {
 			return side(change).Exists()
@@ -84,7 +84,7 @@ func (k *checkout) entriesAt(ctx context.Context, side func(entryChange) git.Ver
 	}), err
 }
 
-func (k *checkout) entryNames() []string {
+func (k *Checkout) entryNames() []string {
 	names := make([]string, len(k.Entries))
 	for i, e := range k.Entries {
 		names[i] = string(e.Name)
@@ -93,12 +93,12 @@ func (k *checkout) entryNames() []string {
 }
 
 // markIntents finds the entries that `git add -N` made, which look like empty files.
-func (k *checkout) markIntents(ctx context.Context) error {
+func markIntents(ctx context.Context, k *Checkout) error {
 	empty := k.Format.Hash("blob", nil)
-	if !slices.ContainsFunc(k.Entries, func(e entryChange) bool { return e.Before.ID == empty }) {
+	if !slices.ContainsFunc(k.Entries, func(e EntryChange) bool { return e.Before.ID == empty }) {
 		return nil
 	}
-	repo, err := k.gitOnFiles(ctx)
+	repo, err := k.GitOnFiles(ctx)
 	if err != nil {
 		return err
 	}
@@ -111,9 +111,9 @@ func (k *checkout) markIntents(ctx context.Context) error {
 }
 
 // lockAndCheck makes sure that the files, the index and HEAD are what the plan was made from.
-func (k *checkout) lockAndCheck(ctx context.Context) error {
+func lockAndCheck(ctx context.Context, k *Checkout) error {
 	if len(k.Entries)+len(k.Refs) > 0 {
-		if err := k.lockIndex(); err != nil {
+		if err := lockIndex(k); err != nil {
 			return err
 		}
 	}
@@ -123,20 +123,20 @@ func (k *checkout) lockAndCheck(ctx context.Context) error {
 		}
 	}
 	if k.Head != (head{}) {
-		if now, err := readHead(ctx, k.git()); err != nil {
+		if now, err := readHead(ctx, k.Git()); err != nil {
 			return err
 		} else if now != k.Head {
-			return errChanged("HEAD of " + k.WorkTree)
+			return Changed("HEAD of " + k.WorkTree)
 		}
 	}
 	if info, _ := os.Stat(k.indexFile()); len(k.Entries) > 0 && !sameIndex(info, k.indexInfo) {
-		if same, err := k.entriesAt(ctx, func(e entryChange) git.Version { return e.Before }); err != nil {
+		if same, err := entriesAt(ctx, k, func(e EntryChange) git.Version { return e.Before }); err != nil {
 			return err
 		} else if len(same) < len(k.Entries) {
-			return errChanged("the index of " + k.WorkTree)
+			return Changed("the index of " + k.WorkTree)
 		}
 	}
-	return k.checkFiles()
+	return checkFiles(k)
 }
 
 // sameIndex relies on git writing each index as a new file.
@@ -144,7 +144,7 @@ func sameIndex(a, b fs.FileInfo) bool {
 	return a != nil && b != nil && os.SameFile(a, b) && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime())
 }
 
-func (k *checkout) lockIndex() error {
+func lockIndex(k *Checkout) error {
 	if mark, _ := os.ReadFile(k.indexLock()); string(mark) == k.lockMark() {
 		return nil
 	}
@@ -169,7 +169,7 @@ func (k *checkout) lockIndex() error {
 const indexLockTries = 400
 
 // unlockIndex removes the lock if it is this write's. With emptyLock, so is one that a kill has left without its mark.
-func (k *checkout) unlockIndex(emptyLock bool) error {
+func unlockIndex(k *Checkout, emptyLock bool) error {
 	if k.GitDir == "" || len(k.Entries)+len(k.Refs) == 0 {
 		return nil
 	}
@@ -181,11 +181,11 @@ func (k *checkout) unlockIndex(emptyLock bool) error {
 }
 
 // setEntries changes a copy of the index, which then replaces it.
-func (k *checkout) setEntries(ctx context.Context, changes []entryChange) error {
+func setEntries(ctx context.Context, k *Checkout, changes []EntryChange) error {
 	if len(changes) == 0 {
 		return nil
 	}
-	if err := errors.Join(k.lockIndex(), os.RemoveAll(k.indexCopy()+".lock")); err != nil {
+	if err := errors.Join(lockIndex(k), os.RemoveAll(k.indexCopy()+".lock")); err != nil {
 		return err
 	}
 	var removed, added, skipped, assumed, intended, written []string
@@ -211,7 +211,7 @@ func (k *checkout) setEntries(ctx context.Context, changes []entryChange) error 
 	if err := git.CopyIndex(k.indexFile(), k.indexCopy()); err != nil {
 		return err
 	}
-	repo, err := k.gitOnFiles(ctx)
+	repo, err := k.GitOnFiles(ctx)
 	if err != nil {
 		return err
 	}
@@ -237,7 +237,7 @@ func refresh(ctx context.Context, repo git.Repo, names []string) error {
 }
 
 // setRefs moves the refs in one transaction, if they are where the changes say.
-func (k *checkout) setRefs(ctx context.Context, changes []refChange, why string) error {
+func setRefs(ctx context.Context, k *Checkout, changes []RefChange, why string) error {
 	if len(changes) == 0 {
 		return nil
 	}
@@ -245,14 +245,14 @@ func (k *checkout) setRefs(ctx context.Context, changes []refChange, why string)
 	for _, ref := range changes {
 		lines = append(lines, "update "+ref.Name+" "+cmp.Or(ref.After, k.Format.Zero())+" "+cmp.Or(ref.Before, k.Format.Zero()))
 	}
-	_, err := k.git().Pipe(ctx, git.Join(lines, '\n'), "update-ref", "--no-deref", "-m", "agentbox: "+why, "--stdin")
+	_, err := k.Git().Pipe(ctx, git.Join(lines, '\n'), "update-ref", "--no-deref", "-m", "agentbox: "+why, "--stdin")
 	return err
 }
 
 // refsAt returns those of the changes whose refs are now where side says.
-func (k *checkout) refsAt(ctx context.Context, side func(refChange) string) (found []refChange, err error) {
+func refsAt(ctx context.Context, k *Checkout, side func(RefChange) string) (found []RefChange, err error) {
 	for _, ref := range k.Refs {
-		now, err := git.Resolve(ctx, k.git(), ref.Name)
+		now, err := git.Resolve(ctx, k.Git(), ref.Name)
 		if err != nil {
 			return nil, err
 		} else if now == side(ref) {
@@ -263,7 +263,7 @@ func (k *checkout) refsAt(ctx context.Context, side func(refChange) string) (fou
 }
 
 // removeRefLocks removes those that git has left, if it was killed together with the writer.
-func (k *checkout) removeRefLocks() (err error) {
+func removeRefLocks(k *Checkout) (err error) {
 	for _, ref := range k.Refs {
 		for _, lock := range []string{filepath.Join(k.CommonDir, ref.Name), filepath.Join(k.GitDir, "HEAD")} {
 			content, readErr := os.ReadFile(lock + ".lock")

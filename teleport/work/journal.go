@@ -14,7 +14,7 @@ import (
 	"agentbox/internal/text"
 )
 
-// journal is one write to the user's checkouts: first its plan, then the record from which it is taken back.
+// Journal is one write to the user's checkouts: first its plan, then the record from which it is taken back.
 // Its folder in the store holds:
 //
 //	journal.json, and its summary.json
@@ -23,7 +23,7 @@ import (
 //	N/objects.pack  the staged blobs and the commits that nothing else keeps
 //	began-STEP      an empty file for each step that has begun
 //	done            once all are made
-type journal struct {
+type Journal struct {
 	Version int       `json:"version"`
 	ID      string    `json:"id"`
 	Command string    `json:"command"`
@@ -32,8 +32,8 @@ type journal struct {
 	At      time.Time `json:"at"`
 	// Undoes is the id of the write that this one takes back.
 	Undoes    string       `json:"undoes,omitempty"`
-	Checkouts []*checkout  `json:"checkouts"`
-	Notes     []noteChange `json:"notes,omitempty"`
+	Checkouts []*Checkout  `json:"checkouts"`
+	Notes     []NoteChange `json:"notes,omitempty"`
 
 	dir string
 }
@@ -46,12 +46,12 @@ const (
 	recoveredFolder = "recovered"
 )
 
-func newJournal(command string, box store.Box) *journal {
-	return &journal{Version: store.DocumentVersion, Command: command, Box: box.Name, Project: box.Project}
+func New(command string, box store.Box) *Journal {
+	return &Journal{Version: store.DocumentVersion, Command: command, Box: box.Name, Project: box.Project}
 }
 
-func readJournal(dir string) (*journal, error) {
-	j := &journal{dir: dir}
+func readJournal(dir string) (*Journal, error) {
+	j := &Journal{dir: dir}
 	if err := store.ReadFile(filepath.Join(dir, "journal.json"), j); err != nil {
 		return nil, err
 	}
@@ -59,13 +59,13 @@ func readJournal(dir string) (*journal, error) {
 	return j, nil
 }
 
-func (j *journal) save() error { return store.WriteFile(filepath.Join(j.dir, "journal.json"), j) }
+func (j *Journal) save() error { return store.WriteFile(filepath.Join(j.dir, "journal.json"), j) }
 
 // attach tells each checkout where its own files are.
-func (j *journal) attach() {
+func (j *Journal) attach() {
 	for i, k := range j.Checkouts {
 		k.id = j.ID
-		k.saved = filepath.Join(j.dir, fmt.Sprint(i))
+		k.backupDir = filepath.Join(j.dir, fmt.Sprint(i))
 	}
 }
 
@@ -80,18 +80,18 @@ const (
 	refsStep   step = "refs"
 )
 
-func (j *journal) stepFile(s step) string { return filepath.Join(j.dir, "began-"+string(s)) }
-func (j *journal) begin(s step) error     { return os.WriteFile(j.stepFile(s), nil, 0o600) }
-func (j *journal) began(s step) bool      { return ondisk.Exists(j.stepFile(s)) }
+func (j *Journal) stepFile(s step) string { return filepath.Join(j.dir, "began-"+string(s)) }
+func (j *Journal) begin(s step) error     { return os.WriteFile(j.stepFile(s), nil, 0o600) }
+func (j *Journal) began(s step) bool      { return ondisk.Exists(j.stepFile(s)) }
 
 // markDone is the moment from which a write counts. It is a rename, which needs no room.
-func (j *journal) markDone() error {
+func (j *Journal) markDone() error {
 	return os.Rename(j.stepFile(lockStep), filepath.Join(j.dir, "done"))
 }
-func (j *journal) done() bool { return ondisk.Exists(filepath.Join(j.dir, "done")) }
+func (j *Journal) done() bool { return ondisk.Exists(filepath.Join(j.dir, "done")) }
 
-// checkout is what a write changes in one work tree.
-type checkout struct {
+// Checkout is what a write changes in one work tree.
+type Checkout struct {
 	WorkTree string `json:"workTree"`
 	// GitDir is empty until a new worktree has been made.
 	GitDir    string     `json:"gitDir"`
@@ -99,63 +99,63 @@ type checkout struct {
 	Format    git.Format `json:"format"`
 	// Head is what the plan was made from. It is empty for a folder without git.
 	Head        head         `json:"head"`
-	NewWorktree *newWorktree `json:"newWorktree,omitempty"`
+	NewWorktree *NewWorktree `json:"newWorktree,omitempty"`
 
-	Files   []fileChange  `json:"files,omitempty"`
-	Entries []entryChange `json:"entries,omitempty"`
+	Files   []FileChange  `json:"files,omitempty"`
+	Entries []EntryChange `json:"entries,omitempty"`
 	// Refs starts with the one that HEAD is on, if HEAD moves.
-	Refs []refChange `json:"refs,omitempty"`
+	Refs []RefChange `json:"refs,omitempty"`
 	// Folders are those above Files that exist beforehand. The others are empty folders to make and to remove.
-	Folders       []folder `json:"folders,omitempty"`
-	AddFolders    []folder `json:"addFolders,omitempty"`
-	RemoveFolders []folder `json:"removeFolders,omitempty"`
+	Folders       []Folder `json:"folders,omitempty"`
+	AddFolders    []Folder `json:"addFolders,omitempty"`
+	RemoveFolders []Folder `json:"removeFolders,omitempty"`
 
-	// source has the objects of the new files. The repository gets newObjects from it, and has those that known leads to.
-	source            git.Repo
-	newObjects, known []string
-	// undoObjects are revisions for all that undo needs and git gc could remove.
-	undoObjects []string
+	// Objects has the objects of the new files. The repository gets newObjects from it, and has those that known leads to.
+	Objects           git.Repo
+	NewObjects, Known []string
+	// UndoObjects are revisions for all that undo needs and git gc could remove.
+	UndoObjects []string
 	// indexInfo is the index from which the plan was made.
 	indexInfo fs.FileInfo
 
 	// id is the journal's, and saved is this checkout's folder in it. lock is the writer's.
-	id, saved string
-	lock      *os.File
+	id, backupDir string
+	lock          *os.File
 }
 
-// newWorktree is a worktree that the write makes.
-type newWorktree struct {
+// NewWorktree is a worktree that the write makes.
+type NewWorktree struct {
 	// Existed is set if its folder was there already, and empty.
 	Existed bool `json:"existed,omitempty"`
 }
 
-type fileChange struct {
+type FileChange struct {
 	Name   text.Exact `json:"name"`
 	Before fileState  `json:"before,omitzero"`
 	// After is known once the new file has been staged.
 	After fileState `json:"after,omitzero"`
 
-	source source
+	source Source
 	// info is the old file as it was saved.
 	info fs.FileInfo
 }
 
-// source is where a new file comes from: a blob, the bytes, or a file or link to copy. With none, there is no new file.
-type source struct {
-	version git.Version
-	content []byte
+// Source is where a new file comes from: a blob, the bytes, or a file or link to copy. With none, there is no new file.
+type Source struct {
+	Version git.Version
+	Content []byte
 	copy    string
 	// mode, if it is set, is for a file that does not come from a blob.
 	mode fs.FileMode
-	// private keeps a new file from all but its owner.
-	private bool
+	// Private keeps a new file from all but its owner.
+	Private bool
 }
 
-func (f fileChange) removes() bool {
-	return !f.source.version.Exists() && f.source.content == nil && f.source.copy == ""
+func (f FileChange) removes() bool {
+	return !f.source.Version.Exists() && f.source.Content == nil && f.source.copy == ""
 }
 
-type entryChange struct {
+type EntryChange struct {
 	Name   text.Exact  `json:"name"`
 	Before git.Version `json:"before,omitzero"`
 	After  git.Version `json:"after,omitzero"`
@@ -167,7 +167,7 @@ type entryChange struct {
 	IntentAfter  bool `json:"intentAfter,omitempty"`
 }
 
-func (e entryChange) reversed() entryChange {
+func (e EntryChange) reversed() EntryChange {
 	reversed := e
 	reversed.Before = e.After
 	reversed.After = e.Before
@@ -176,50 +176,50 @@ func (e entryChange) reversed() entryChange {
 	return reversed
 }
 
-// refChange has an empty id for a ref that does not exist.
-type refChange struct {
+// RefChange has an empty id for a ref that does not exist.
+type RefChange struct {
 	Name   string `json:"name"`
 	Before string `json:"before,omitempty"`
 	After  string `json:"after,omitempty"`
 }
 
-func (r refChange) reversed() refChange {
-	return refChange{Name: r.Name, Before: r.After, After: r.Before}
+func (r RefChange) reversed() RefChange {
+	return RefChange{Name: r.Name, Before: r.After, After: r.Before}
 }
 
-// folder has no mode if it is to get the usual one.
-type folder struct {
+// Folder has no mode if it is to get the usual one.
+type Folder struct {
 	Name text.Exact  `json:"name"`
 	Mode fs.FileMode `json:"mode,omitempty"`
 }
 
-// noteChange replaces a file of agentbox's own together with the user's. No content is no file.
-type noteChange struct {
+// NoteChange replaces a file of agentbox's own together with the user's. No content is no file.
+type NoteChange struct {
 	File   string `json:"file"`
 	Before []byte `json:"before,omitempty"`
 	After  []byte `json:"after,omitempty"`
 }
 
-func newCheckout(repo store.Repo, source git.Repo, format git.Format, current head) *checkout {
-	return &checkout{WorkTree: repo.WorkTree, GitDir: repo.GitDir, CommonDir: repo.CommonDir, Format: format, Head: current, source: source}
+func NewCheckout(repo store.Repo, source git.Repo, format git.Format, current head) *Checkout {
+	return &Checkout{WorkTree: repo.WorkTree, GitDir: repo.GitDir, CommonDir: repo.CommonDir, Format: format, Head: current, Objects: source}
 }
 
-func (k *checkout) addFile(name string, before fileState, from source) {
-	k.Files = append(k.Files, fileChange{Name: text.Exact(name), Before: before, source: from})
+func (k *Checkout) AddFile(name string, before fileState, from Source) {
+	k.Files = append(k.Files, FileChange{Name: text.Exact(name), Before: before, source: from})
 }
 
-func (k *checkout) moveHead(commit string) {
+func (k *Checkout) MoveHead(commit string) {
 	name := k.Head.Ref
 	if name == "" {
 		name = "HEAD"
 	}
-	k.Refs = append([]refChange{{Name: name, Before: k.Head.Commit, After: commit}}, k.Refs...)
+	k.Refs = append([]RefChange{{Name: name, Before: k.Head.Commit, After: commit}}, k.Refs...)
 }
 
-// git runs git in the checkout.
-func (k *checkout) git() git.Repo { return k.holding(git.Repo{Dir: k.WorkTree, GitDir: k.GitDir}) }
+// Git runs git in the checkout.
+func (k *Checkout) Git() git.Repo { return k.withLock(git.Repo{Dir: k.WorkTree, GitDir: k.GitDir}) }
 
-func (k *checkout) holding(repo git.Repo) git.Repo {
+func (k *Checkout) withLock(repo git.Repo) git.Repo {
 	if k.lock == nil {
 		return repo
 	}
@@ -227,21 +227,21 @@ func (k *checkout) holding(repo git.Repo) git.Repo {
 }
 
 // stagingDir is where new files wait and old ones go, so that each change of the work tree is a rename. Git ignores it.
-func (k *checkout) stagingDir() string { return ".agentbox-" + k.id }
+func (k *Checkout) stagingDir() string { return ".agentbox-" + k.id }
 
-func (k *checkout) stagedNew(name text.Exact) string {
+func (k *Checkout) stagedNew(name text.Exact) string {
 	return path.Join(k.stagingDir(), "new", string(name))
 }
 
-func (k *checkout) stagedOld(file int) string {
+func (k *Checkout) stagedOld(file int) string {
 	return path.Join(k.stagingDir(), "old", fmt.Sprint(file))
 }
 
-func (k *checkout) savedFile(side string, name text.Exact) string {
-	return filepath.Join(k.saved, side, string(name))
+func (k *Checkout) backupFile(side string, name text.Exact) string {
+	return filepath.Join(k.backupDir, side, string(name))
 }
 
-func (k *checkout) savedPack() string { return filepath.Join(k.saved, "objects.pack") }
+func (k *Checkout) backupPack() string { return filepath.Join(k.backupDir, "objects.pack") }
 
 func isFolder(path string) bool {
 	info, err := os.Lstat(path)

@@ -106,21 +106,21 @@ func patch(lines []string, start, end int, hunks []hunk) []string {
 	return append(patched, lines[start:end]...)
 }
 
-// presence is what a version of a file has of one part of an edit.
-type presence int
+// Presence is what a version of a file has of one part of an edit.
+type Presence int
 
 const (
 	// absent: it has the lines from before the edit.
-	absent presence = iota
+	Absent Presence = iota
 	// intact: it has the lines from after the edit.
-	intact
+	Intact
 	// altered: it has other lines in their place.
-	altered
+	Altered
 )
 
 // site is where some neighbouring parts of an edit are in a version.
 type site struct {
-	presence
+	Presence
 	// The parts are those from first up to last, and the version's lines those from start up to end.
 	first, last int
 	start, end  int
@@ -158,16 +158,16 @@ func locate(edited []string, parts, others []hunk, version []string) (sites []si
 		group.last = nextPart
 		group.end = group.editedEnd + offset
 		if group.first < group.last {
-			sites = append(sites, group.judge(edited, parts, others[firstOther:nextOther], version)...)
+			sites = append(sites, group.classify(edited, parts, others[firstOther:nextOther], version)...)
 		}
 	}
 	return sites
 }
 
-// judge says what has become of a group's parts. Intact ones get a site each.
-func (group site) judge(edited []string, parts, others []hunk, version []string) []site {
+// classify says what has become of a group's parts. Intact ones get a site each.
+func (group site) classify(edited []string, parts, others []hunk, version []string) []site {
 	if slices.Equal(version[group.start:group.end], patch(edited, group.editedStart, group.editedEnd, parts[group.first:group.last])) {
-		group.presence = absent
+		group.Presence = Absent
 		return []site{group}
 	}
 	var sites []site
@@ -175,10 +175,10 @@ func (group site) judge(edited []string, parts, others []hunk, version []string)
 		part := parts[i]
 		start, found := group.find(edited, part, others, version)
 		if !found || len(sites) > 0 && start < sites[len(sites)-1].end {
-			group.presence = altered
+			group.Presence = Altered
 			return []site{group}
 		}
-		sites = append(sites, site{presence: intact, first: i, last: i + 1, start: start, end: start + part.end - part.start, editedStart: part.start, editedEnd: part.end})
+		sites = append(sites, site{Presence: Intact, first: i, last: i + 1, start: start, end: start + part.end - part.start, editedStart: part.start, editedEnd: part.end})
 	}
 	return sites
 }
@@ -217,17 +217,17 @@ func sharesLine(a, b []string) bool {
 	return slices.ContainsFunc(b, func(line string) bool { return inA[line] })
 }
 
-// takeBack returns now without the edit from before to after, unless now has altered the edit's lines.
-func takeBack(before, after, now []byte) (_ []byte, clean bool) {
+// Revert returns now without the edit from before to after, unless now has altered the edit's lines.
+func Revert(before, after, now []byte) (_ []byte, clean bool) {
 	edited := splitLines(after)
 	version := splitLines(now)
 	parts := diffLines(edited, splitLines(before))
 	var reverts []hunk
 	for _, s := range locate(edited, parts, diffLines(edited, version), version) {
-		if s.presence == altered {
+		if s.Presence == Altered {
 			return nil, false
 		}
-		if s.presence == intact {
+		if s.Presence == Intact {
 			reverts = append(reverts, hunk{start: s.start, end: s.end, lines: parts[s.first].lines})
 		}
 	}

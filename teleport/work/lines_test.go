@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"agentbox/e2e/rig/want"
+	"agentbox/internal/text"
 )
 
 func TestDiffLinesGivesTheOtherText(t *testing.T) {
@@ -23,12 +24,12 @@ func TestDiffLinesGivesTheOtherText(t *testing.T) {
 		}
 		join := func(lines []string) []byte { return []byte(strings.Join(lines, "")) }
 		for _, untouched := range [][]string{before, after} {
-			if got, clean := takeBack(join(before), join(after), join(untouched)); !clean || !slices.Equal(got, join(before)) {
+			if got, clean := Revert(join(before), join(after), join(untouched)); !clean || !slices.Equal(got, join(before)) {
 				t.Fatalf("taking the edit out of %q gives %q", untouched, got)
 			}
 		}
 		// Any text is a version of the file.
-		takeBack(join(before), join(after), join(now))
+		Revert(join(before), join(after), join(now))
 	})
 }
 
@@ -48,7 +49,7 @@ func TestTakeBack(t *testing.T) {
 		{"abc", "ac", "abY", "conflict"},
 	} {
 		lines := func(letters string) []byte { return []byte(strings.Join(strings.Split(letters, ""), "\n") + "\n") }
-		left, clean := takeBack(lines(c.before), lines(c.after), lines(c.now))
+		left, clean := Revert(lines(c.before), lines(c.after), lines(c.now))
 		got := strings.ReplaceAll(string(left), "\n", "")
 		if !clean {
 			got = "conflict"

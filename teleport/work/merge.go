@@ -45,55 +45,56 @@ func (w Writer) Merge(ctx context.Context, res *Result, withOtherCommits bool) (
 	if !slices.ContainsFunc(res.Repos, func(r *Repo) bool { return !r.Plain }) {
 		return nil, errors.New("this project has no git, so there is no branch to merge\nUse `agentbox apply`")
 	}
-	t, err := w.begin(ctx)
+	t, err := w.lock(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer t.end()
-	j := newJournal("merge", res.Box)
+	defer t.Release()
+	j := New("merge", res.Box)
 	// A submodule goes before the repository that points at its commit.
 	for _, r := range slices.Backward(res.Repos) {
 		if r.Plain || r.Head == "" {
 			continue
 		}
-		m := &merge{turn: t, guard: Guard(w.Store, res.Box), withOtherCommits: withOtherCommits}
+		m := &merge{repo: r, lock: t, guard: Guard(w.Store, res.Box), withOtherCommits: withOtherCommits}
 		if err := r.compare(ctx, false, m.plan); err != nil && len(res.Repos) > 1 {
 			return nil, fmt.Errorf("in %s: %w", r.WorkTree, err)
 		} else if err != nil {
 			return nil, err
 		}
 		if m.switcher != nil {
-			j.Checkouts = append(j.Checkouts, m.switcher.checkout)
+			j.Checkouts = append(j.Checkouts, m.switcher.Checkout)
 			all = append(all, m.report)
 		}
 	}
-	return all, t.write(ctx, j)
+	return all, t.Write(ctx, j)
 }
 
 // merge is the plan for one repository. Without a switcher, there is nothing to merge.
 type merge struct {
-	*comparison
-	turn             *turn
+	c                *comparison
+	repo             *Repo
+	lock             *Lock
 	guard            archive.Guard
 	withOtherCommits bool
 
-	switcher *switcher
+	switcher *Switcher
 	report   Merged
 	// from and to are the trees of the host's HEAD, before and after.
-	from, to files
+	from, to tree
 }
 
 func (m *merge) plan(c *comparison) (err error) {
-	m.comparison = c
+	m.c = c
 	ctx := c.ctx
-	r := c.Repo
+	r := c.repo
 	if r.landed != "" && r.landed != r.Head && r.Problem != "" {
 		return fmt.Errorf("not all commits of %s have landed: %s", r.BoxDir(), r.Problem)
 	}
 	if err := r.CheckHead(); err != nil {
 		return err
 	}
-	current := m.host.head
+	current := m.c.host.head
 	m.report = Merged{WorkTree: r.WorkTree, Into: current.String()}
 	if m.report.Commits, err = countCommits(ctx, r.git, r.Head, current.Commit); err != nil || m.report.Commits == 0 {
 		return err
@@ -101,7 +102,7 @@ func (m *merge) plan(c *comparison) (err error) {
 	if err := r.checkCheckedOut(); err != nil {
 		return err
 	}
-	if m.report.From, err = r.name(ctx); err != nil {
+	if m.report.From, err = r.headName(ctx); err != nil {
 		return err
 	}
 	if err := m.checkOtherCommits(); err != nil {
@@ -111,20 +112,20 @@ func (m *merge) plan(c *comparison) (err error) {
 	if err != nil {
 		return err
 	}
-	k := newCheckout(r.Repo, r.git, r.format, current)
-	k.moveHead(result)
+	k := NewCheckout(r.Repo, r.git, r.format, current)
+	k.MoveHead(result)
 	if err := m.planFiles(k, result); err != nil {
 		return err
 	}
 	if result != r.landed {
-		k.newObjects = append(k.newObjects, result)
+		k.NewObjects = append(k.NewObjects, result)
 	}
-	k.known = strings.Fields(current.Commit + " " + r.landed)
-	return m.blobs.Write(ctx)
+	k.Known = strings.Fields(current.Commit + " " + r.landed)
+	return m.c.Blobs.Write(ctx)
 }
 
-// name is what the user can call the box's HEAD in git.
-func (r *Repo) name(ctx context.Context) (string, error) {
+// headName is what the user can call the box's HEAD in git.
+func (r *Repo) headName(ctx context.Context) (string, error) {
 	if r.landed != r.Head {
 		if visible, err := git.Resolve(ctx, r.git, "refs/heads/"+r.Branch); err != nil || visible == r.Head {
 			return r.Branch, err
@@ -145,32 +146,32 @@ func (c *comparison) otherCommits() (others otherCommits) {
 		return others
 	}
 	count := func(known ...string) int {
-		n, err := countCommits(c.ctx, c.git, c.Head, known...)
-		c.fail(err)
+		n, err := countCommits(c.ctx, c.repo.git, c.repo.Head, known...)
+		c.Fail(err)
 		return n
 	}
 	all := count(c.host.head.Commit) - count(c.host.known...)
 	if all > 0 {
-		others.unpublished = count(c.host.head.Commit, c.host.upstream) - count(c.host.head.Commit, c.host.upstream, c.Start)
+		others.unpublished = count(c.host.head.Commit, c.host.upstream) - count(c.host.head.Commit, c.host.upstream, c.repo.Start)
 		others.published = all - others.unpublished
 	}
 	return others
 }
 
 func (m *merge) checkOtherCommits() error {
-	others := m.otherCommits()
+	others := m.c.otherCommits()
 	if count := others.unpublished + others.published; count > 0 {
 		m.report.Notes = append(m.report.Notes, fmt.Sprintf("The box did not make %d of them.", count))
 	}
 	if others.unpublished == 0 || m.withOtherCommits {
-		return m.err
+		return m.c.Err
 	}
-	problem := fmt.Sprintf("the box started from %s that %s lacks and that no review has shown", text.Count(others.unpublished, "commit"), m.host.head)
-	if m.turn.Ask == nil {
+	problem := fmt.Sprintf("the box started from %s that %s lacks and that no review has shown", text.Count(others.unpublished, "commit"), m.c.host.head)
+	if m.lock.Ask == nil {
 		return fmt.Errorf("nothing was changed, because %s\nIf you have switched branches, switch back. Otherwise run `agentbox merge %s --%s`. `agentbox apply` brings the box's changes alone",
-			problem, m.result.Box.Name, OtherCommitsFlag)
+			problem, m.repo.result.Box.Name, OtherCommitsFlag)
 	}
-	yes, err := m.turn.ask(m.ctx, fmt.Sprintf("In %s, %s. Merge those into %s too?", m.WorkTree, problem, m.host.head))
+	yes, err := m.lock.AskUser(m.c.ctx, fmt.Sprintf("In %s, %s. Merge those into %s too?", m.repo.WorkTree, problem, m.c.host.head))
 	if err == nil && !yes {
 		return errors.New("nothing was merged")
 	}
@@ -179,43 +180,43 @@ func (m *merge) checkOtherCommits() error {
 
 // commit returns the box's HEAD if the host's leads to it, and otherwise makes a commit that joins the two.
 func (m *merge) commit() (string, error) {
-	current := m.host.head.Commit
+	current := m.c.host.head.Commit
 	if current == "" {
-		return m.Head, nil
+		return m.repo.Head, nil
 	}
-	if forward, err := git.IsAncestor(m.ctx, m.git, current, m.Head); forward || err != nil {
-		return m.Head, err
+	if forward, err := git.IsAncestor(m.c.ctx, m.repo.git, current, m.repo.Head); forward || err != nil {
+		return m.repo.Head, err
 	}
 	args := []string{"merge-tree", "--write-tree", "--name-only", "--no-messages", "-z"}
-	if m.Start == "" {
+	if m.repo.Start == "" {
 		args = append(args, "--allow-unrelated-histories")
-	} else if m.mergeBase(current, m.Head) == "" {
+	} else if m.c.mergeBase(current, m.repo.Head) == "" {
 		return "", errors.New("the box's commits share no history with yours, so nothing was changed\n`agentbox apply` brings its files")
 	}
-	ours, theirs, err := m.sides()
+	ours, theirs, err := m.commitsToMerge()
 	if err != nil {
 		return "", err
 	}
-	out, err := m.git.Pipe(m.ctx, nil, append(args, ours, theirs)...)
+	out, err := m.repo.git.Pipe(m.c.ctx, nil, append(args, ours, theirs)...)
 	fields := git.Split(out, 0)
 	byHand := text.Quote("git", "merge", m.report.From)
 	switch code := git.ExitCode(err); {
-	case code == 1 && len(fields) > 0 && len(m.Merging) > 0 && len(m.Unresolved) == 0:
-		return "", &Conflict{Path: m.Path, Files: fields[1:], advice: "The box has resolved a merge and not committed it. Have it commit, or run `agentbox apply`"}
+	case code == 1 && len(fields) > 0 && len(m.repo.Merging) > 0 && len(m.repo.Unresolved) == 0:
+		return "", &Conflict{Path: m.repo.Path, Files: fields[1:], advice: "The box has resolved a merge and not committed it. Have it commit, or run `agentbox apply`"}
 	case code == 1 && len(fields) > 0:
-		return "", &Conflict{Path: m.Path, Files: fields[1:], advice: "To resolve it by hand, run `" + byHand + "`"}
+		return "", &Conflict{Path: m.repo.Path, Files: fields[1:], advice: "To resolve it by hand, run `" + byHand + "`"}
 	case code == 129:
 		return "", fmt.Errorf("both sides have new commits, and merging those needs git 2.38 or newer\nRun `%s`", byHand)
 	case err != nil:
 		return "", err
 	}
-	config, err := git.ReadConfig(m.ctx, m.git)
+	config, err := git.ReadConfig(m.c.ctx, m.repo.git)
 	if err != nil {
 		return "", err
 	}
-	args = []string{"commit-tree", fields[0], "-p", current, "-p", m.Head, "-m", fmt.Sprintf("Merge branch '%s'", m.Branch)}
+	args = []string{"commit-tree", fields[0], "-p", current, "-p", m.repo.Head, "-m", fmt.Sprintf("Merge branch '%s'", m.repo.Branch)}
 	if config.Bool("commit.gpgsign", false) {
 		args = append(args, "-S")
 	}
-	return m.git.Output(m.ctx, args...)
+	return m.repo.git.Output(m.c.ctx, args...)
 }

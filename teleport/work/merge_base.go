@@ -1,8 +1,6 @@
 package work
 
 import (
-	"maps"
-
 	"agentbox/internal/git"
 )
 
@@ -10,32 +8,32 @@ import (
 // merge of a commit that the box has since amended. Git does not know that. It would see a conflict wherever the box
 // has gone on, and no change where the box has taken something back.
 
-// sides returns the commits for git to merge: usually the two HEADs. If the host has such an earlier version, they are
+// commitsToMerge returns the commits for git to merge: usually the two HEADs. If the host has such an earlier version, they are
 // temporary copies of the two, with a parent that holds that version. Git then takes that parent as the merge base.
-func (m *merge) sides() (ours, theirs string, err error) {
-	current := m.host.head.Commit
-	if len(m.between(m.sharedByID, m.sharedByCommits)) == 0 {
-		return current, m.Head, nil
+func (m *merge) commitsToMerge() (ours, theirs string, err error) {
+	current := m.c.host.head.Commit
+	if len(m.c.sharedByID.diff(m.c.sharedByCommits)) == 0 {
+		return current, m.repo.Head, nil
 	}
-	host := m.hostTree()
-	base := maps.Clone(m.tree(m.mergeBase(current, m.Head)))
+	host := m.c.hostTree()
+	base := m.c.readTree(m.c.mergeBase(current, m.repo.Head)).clone()
 	// The rest of what the review starts from, such as a teammate's commits, is for the merge to bring.
-	for _, name := range m.between(base, host) {
-		before := m.in(base, name)
-		base[name] = m.edit(before, m.in(host, name)).carry(m.in(m.sharedByCommits, name), before, never)
+	for _, name := range base.diff(host) {
+		before := base.at(name)
+		base.set(name, m.c.Edit(before, host.at(name)).Transfer(m.c.sharedByCommits.at(name), before, Never))
 	}
-	tree := m.write(base)
-	if m.err != nil {
-		return "", "", m.err
+	t := m.c.writeTree(base)
+	if m.c.Err != nil {
+		return "", "", m.c.Err
 	}
-	repo := m.git.AsAgentbox()
-	parent, err := git.CommitTree(m.ctx, repo, tree, "base")
+	repo := m.repo.git.AsAgentbox()
+	parent, err := git.CommitTree(m.c.ctx, repo, t, "base")
 	if err != nil {
 		return "", "", err
 	}
-	if ours, err = git.CommitTree(m.ctx, repo, current+"^{tree}", "host", parent); err != nil {
+	if ours, err = git.CommitTree(m.c.ctx, repo, current+"^{tree}", "host", parent); err != nil {
 		return "", "", err
 	}
-	theirs, err = git.CommitTree(m.ctx, repo, m.Head+"^{tree}", "box", parent)
+	theirs, err = git.CommitTree(m.c.ctx, repo, m.repo.Head+"^{tree}", "box", parent)
 	return ours, theirs, err
 }

@@ -12,65 +12,65 @@ import (
 // and plain git would refuse to touch those files. This file decides what becomes of each.
 
 // planFiles moves the index and the files to the commit, and keeps the user's uncommitted work.
-func (m *merge) planFiles(k *checkout, commit string) (err error) {
-	m.from = m.tree(m.host.head.Commit)
-	m.to = m.tree(commit)
+func (m *merge) planFiles(k *Checkout, commit string) (err error) {
+	m.from = m.c.readTree(m.c.host.head.Commit)
+	m.to = m.c.readTree(commit)
 	moved := m.movedNewFiles()
-	names := append(m.between(m.from, m.to), moved...)
+	names := append(m.from.diff(m.to), moved...)
 	deltas := make([]git.Delta, len(names))
 	for i, name := range names {
-		deltas[i] = git.Delta{Name: name, From: m.in(m.from, name), To: m.in(m.to, name)}
+		deltas[i] = git.Delta{Name: name, From: m.from.at(name), To: m.to.at(name)}
 	}
-	if m.switcher, err = newSwitcher(m.ctx, k, m.guard, deltas); err != nil {
+	if m.switcher, err = NewSwitcher(m.c.ctx, k, m.guard, deltas); err != nil {
 		return err
 	}
-	m.switcher.disk = m.readDisk(names, m.from)
+	m.switcher.Disk = m.c.readDisk(names, m.from)
 
 	onDisk := m.newFiles(deltas)
 	for _, name := range moved {
 		onDisk[name] = git.Version{}
 	}
-	if err := m.settleDeletions(deltas, onDisk); err != nil {
+	if err := m.confirmDeletions(deltas, onDisk); err != nil {
 		return err
 	}
 	for _, delta := range deltas {
 		file, settled := onDisk[delta.Name]
 		staged, clean := m.newEntry(delta, file)
 		if !settled || !clean {
-			m.switcher.refuse(delta)
+			m.switcher.Refuse(delta)
 			continue
 		}
-		m.switcher.set(delta, file, staged)
+		m.switcher.Set(delta, file, staged)
 		if staged.Exists() && staged != delta.To {
-			k.newObjects = append(k.newObjects, staged.ID)
+			k.NewObjects = append(k.NewObjects, staged.ID)
 		}
 	}
-	m.noteYours()
-	return m.switcher.finish(m.Path, "Commit or stash it first")
+	m.noteUserWork()
+	return m.switcher.Check(m.repo.Path, "Commit or stash it first")
 }
 
 // movedNewFiles lists the user's files that are in no commit here, that are as they were teleported,
 // and that the merge brings under another name.
 func (m *merge) movedNewFiles() []string {
-	names := slices.DeleteFunc(m.yourFiles(), func(name string) bool {
-		e := m.yours[name]
-		return e.inBox == name || m.in(m.from, name).Exists() || m.in(m.to, name).Exists() ||
-			m.in(m.from, e.inBox).Exists() || m.in(m.to, e.inBox) != m.in(m.work, e.inBox)
+	names := slices.DeleteFunc(m.c.userFiles(), func(name string) bool {
+		e := m.c.userEdits[name]
+		return e.inBox == name || m.from.at(name).Exists() || m.to.at(name).Exists() ||
+			m.from.at(e.inBox).Exists() || m.to.at(e.inBox) != m.c.work.at(e.inBox)
 	})
-	d := m.readDisk(names, m.start)
-	return slices.DeleteFunc(names, func(name string) bool { return !d.has(name, m.yours[name].after) })
+	d := m.c.readDisk(names, m.c.start)
+	return slices.DeleteFunc(names, func(name string) bool { return !d.Has(name, m.c.userEdits[name].After) })
 }
 
 // newFiles returns what each file on disk becomes. It leaves out those for which there is no safe answer.
 func (m *merge) newFiles(deltas []git.Delta) files {
-	d := m.switcher.disk
+	d := m.switcher.Disk
 	onDisk := files{}
 	var untracked []string
 	for _, delta := range deltas {
 		name := delta.Name
-		file, settled := m.switcher.plainFile(delta)
-		if !delta.To.Exists() && d.version(name).Exists() && (m.untracked[name] || m.in(m.work, name).Exists()) {
-			file = d.version(name)
+		file, settled := m.switcher.CleanFile(delta)
+		if !delta.To.Exists() && d.Version(name).Exists() && (m.c.untracked[name] || m.c.work.at(name).Exists()) {
+			file = d.Version(name)
 			settled = true
 			untracked = append(untracked, name)
 		} else if !settled {
@@ -83,13 +83,13 @@ func (m *merge) newFiles(deltas []git.Delta) files {
 	m.note("The box's commits stop tracking %s. Your files stay.", untracked)
 
 	// The user's work follows a file that the agent has moved.
-	for name, e := range m.yours {
+	for name, e := range m.c.userEdits {
 		_, settled := onDisk[name]
-		moved := e.inBox != name && !m.in(m.to, name).Exists() && m.in(m.from, name).Exists() && m.in(m.to, e.inBox).Exists() && !m.in(m.from, e.inBox).Exists()
-		if !moved || settled || d.version(e.inBox).Exists() {
+		moved := e.inBox != name && !m.to.at(name).Exists() && m.from.at(name).Exists() && m.to.at(e.inBox).Exists() && !m.from.at(e.inBox).Exists()
+		if !moved || settled || d.Version(e.inBox).Exists() {
 			continue
 		}
-		if file, clean := m.mergeUncommitted(name, m.in(m.from, name), m.in(m.to, e.inBox)); clean {
+		if file, clean := m.mergeUncommitted(name, m.from.at(name), m.to.at(e.inBox)); clean {
 			onDisk[name] = git.Version{}
 			onDisk[e.inBox] = file
 		}
@@ -99,64 +99,64 @@ func (m *merge) newFiles(deltas []git.Delta) files {
 
 // mergeUncommitted makes the change from one committed version to another in a file that has uncommitted work.
 func (m *merge) mergeUncommitted(name string, from, to git.Version) (_ git.Version, clean bool) {
-	host := m.switcher.disk.version(name)
+	host := m.switcher.Disk.Version(name)
 	from = asFile(from)
 	to = asFile(to)
-	last, wasApplied := m.appliedVersions()[name]
-	work := m.in(m.work, name)
+	last, wasApplied := m.c.appliedVersions()[name]
+	work := m.c.work.at(name)
 	if !to.Exists() {
-		_, edited := m.yours[name]
+		_, edited := m.c.userEdits[name]
 		return to, wasApplied && host == last.Box && !edited
 	}
 	// In the box, the agent has worked on top of the user's lines.
-	target := m.withYours(name, to)
+	target := m.c.withUserWork(name, to)
 	if host == target {
 		return host, true
 	}
-	ancestors := []git.Version{m.withYours(name, from)}
-	if wasApplied && m.hasSomeOf(last, host) {
-		if allCommitted := m.withYours(name, m.in(m.head, name)) == work; allCommitted {
+	ancestors := []git.Version{m.c.withUserWork(name, from)}
+	if wasApplied && m.c.hasSomeOf(last, host) {
+		if allCommitted := m.c.withUserWork(name, m.c.head.at(name)) == work; allCommitted {
 			ancestors = slices.Insert(ancestors, 0, last.Box)
-		} else if last.Box == work && m.in(m.shared, name) == from {
+		} else if last.Box == work && m.c.shared.at(name) == from {
 			return host, true
 		}
 	}
 	for _, ancestor := range ancestors {
-		if merged, clean := m.merge(ancestor, host, target); clean && m.losesNothing(name, host, merged) {
+		if merged, clean := m.c.Merge(ancestor, host, target); clean && m.keepsUserLines(name, host, merged) {
 			return merged, true
 		}
 	}
 	// The user may have changed or discarded their own lines since.
-	return m.merge(from, host, to)
+	return m.c.Merge(from, host, to)
 }
 
-// losesNothing reports whether merged has each part of the user's work that the host has, unless the agent has altered it.
-func (m *merge) losesNothing(name string, host, merged git.Version) bool {
-	e, edited := m.yours[name]
+// keepsUserLines reports whether merged has each part of the user's work that the host has, unless the agent has altered it.
+func (m *merge) keepsUserLines(name string, host, merged git.Version) bool {
+	e, edited := m.c.userEdits[name]
 	if !edited {
 		return true
 	}
-	traces := e.inEach([]git.Version{host, m.in(m.work, e.inBox), merged, m.in(m.hostTree(), name)})
+	traces := e.InEach([]git.Version{host, m.c.work.at(e.inBox), merged, m.c.hostTree().at(name)})
 	onHost := traces[0]
-	return !onHost.has(func(part int) bool {
-		madeFromIt := traces[1].presence[part] == altered && !m.stashed[name] && traces[2].presence[part] == altered
-		committed := traces[3].presence[part] == intact
-		return onHost.presence[part] == intact && traces[2].presence[part] != intact && !madeFromIt && !committed
+	return !onHost.Any(func(part int) bool {
+		madeFromIt := traces[1].Parts[part] == Altered && !m.c.stashed[name] && traces[2].Parts[part] == Altered
+		committed := traces[3].Parts[part] == Intact
+		return onHost.Parts[part] == Intact && traces[2].Parts[part] != Intact && !madeFromIt && !committed
 	})
 }
 
-// settleDeletions asks about the files that the commits delete, and in which the user has the work that they teleported.
-func (m *merge) settleDeletions(deltas []git.Delta, onDisk files) error {
-	d := m.switcher.disk
+// confirmDeletions asks about the files that the commits delete, and in which the user has the work that they teleported.
+func (m *merge) confirmDeletions(deltas []git.Delta, onDisk files) error {
+	d := m.switcher.Disk
 	var names []string
 	for _, delta := range deltas {
-		if _, settled := onDisk[delta.Name]; !settled && !delta.To.Exists() && m.deletesYours(delta.Name) && d.has(delta.Name, m.in(m.start, delta.Name)) {
+		if _, settled := onDisk[delta.Name]; !settled && !delta.To.Exists() && m.c.deletesUserWork(delta.Name) && d.Has(delta.Name, m.c.start.at(delta.Name)) {
 			names = append(names, delta.Name)
 		}
 	}
-	agreed, err := m.turn.askToDrop(m.ctx, m.inProject(names))
+	agreed, err := confirmDiscard(m.c.ctx, m.lock, m.repo.inProject(names))
 	for _, name := range names {
-		onDisk[name] = d.version(name)
+		onDisk[name] = d.Version(name)
 		if agreed {
 			onDisk[name] = git.Version{}
 		}
@@ -169,21 +169,21 @@ func (m *merge) settleDeletions(deltas []git.Delta, onDisk files) error {
 
 // newEntry returns what a file's entry in the index becomes, given what the file does.
 func (m *merge) newEntry(delta git.Delta, file git.Version) (_ git.Version, clean bool) {
-	if m.switcher.plainEntry(delta) {
+	if m.switcher.IsCleanEntry(delta) {
 		return delta.To, true
 	}
-	staged := m.switcher.staged(delta.Name)
+	staged := m.switcher.Staged(delta.Name)
 	// `git add -N` leaves such an entry.
-	if !delta.From.Exists() && staged.ID == m.format.Hash("blob", nil) {
+	if !delta.From.Exists() && staged.ID == m.repo.format.Hash("blob", nil) {
 		return delta.To, true
 	}
-	if staged == m.switcher.disk.version(delta.Name) && delta.To.Mode != git.ModeGitlink {
+	if staged == m.switcher.Disk.Version(delta.Name) && delta.To.Mode != git.ModeGitlink {
 		if !delta.To.Exists() {
 			return delta.To, true
 		}
 		return file, true
 	}
-	if merged, clean := m.merge(delta.From, staged, delta.To); clean {
+	if merged, clean := m.c.Merge(delta.From, staged, delta.To); clean {
 		return merged, true
 	}
 	// The box got this staged version, and has gone on from it. Undo brings it back.
@@ -192,26 +192,26 @@ func (m *merge) newEntry(delta git.Delta, file git.Version) (_ git.Version, clea
 
 // teleportedEntry is the file's version in the index as it was teleported. That is the last parent of Base.
 func (m *merge) teleportedEntry(name string) git.Version {
-	parents, err := m.git.Output(m.ctx, "rev-parse", m.Base+"^@")
-	m.fail(err)
+	parents, err := m.repo.git.Output(m.c.ctx, "rev-parse", m.repo.Base+"^@")
+	m.c.Fail(err)
 	ids := git.Split(parents, '\n')
-	if m.Base == m.Start || len(ids) == 0 {
-		return m.in(m.from, name)
+	if m.repo.Base == m.repo.Start || len(ids) == 0 {
+		return m.from.at(name)
 	}
-	return m.in(m.tree(ids[len(ids)-1]), name)
+	return m.c.readTree(ids[len(ids)-1]).at(name)
 }
 
-func (m *merge) noteYours() {
-	committed := m.committedYours()
-	names := m.between(m.shared, committed)
+func (m *merge) noteUserWork() {
+	committed := m.c.committedUserWork()
+	names := m.c.shared.diff(committed)
 	m.note("They include your uncommitted work on %s.", names)
-	d := m.readDisk(names, m.from)
+	d := m.c.readDisk(names, m.from)
 	m.note("That brings back what you had since discarded in %s.",
-		slices.DeleteFunc(names, func(name string) bool { return !m.discardedOnHost(name, committed, d.version(name)) }))
+		slices.DeleteFunc(names, func(name string) bool { return !m.c.discardedOnHost(name, committed, d.Version(name)) }))
 }
 
 func (m *merge) note(format string, names []string) {
 	if len(names) > 0 {
-		m.report.Notes = append(m.report.Notes, fmt.Sprintf(format, text.Some(m.inProject(names), maxNamed)))
+		m.report.Notes = append(m.report.Notes, fmt.Sprintf(format, text.Some(m.repo.inProject(names), maxNamed)))
 	}
 }

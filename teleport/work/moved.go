@@ -17,11 +17,11 @@ func (w Writer) FollowMove(ctx context.Context, before, after store.Box, all boo
 	if err != nil || len(writes) == 0 {
 		return err
 	}
-	t, err := w.begin(ctx)
+	t, err := w.lock(ctx)
 	if err != nil {
 		return err
 	}
-	defer t.end()
+	defer t.Release()
 	moved := func(path string) string { return teleport.Rebased(path, before.Project, after.Project) }
 	var failures error
 	for _, write := range writes {

@@ -14,38 +14,38 @@ import (
 
 // This file finds what the user should know of a Result, and that its patch does not show.
 
-// notes takes the tree of the user's work that is in the box's commits.
-func (c *comparison) notes(committedYours files) (notes []string) {
+// reviewNotes takes the tree of the user's work that is in the box's commits.
+func reviewNotes(c *comparison, committedUserWork tree) (notes []string) {
 	note := func(format string, names []string) {
 		if len(names) > 0 {
-			notes = append(notes, fmt.Sprintf(format, text.Some(c.inProject(names), maxNamed)))
+			notes = append(notes, fmt.Sprintf(format, text.Some(c.repo.inProject(names), maxNamed)))
 		}
 	}
-	note("The agent has changed the same lines as you in %s. A commit of its changes will hold your uncommitted lines there too.", c.entangled())
+	note("The agent has changed the same lines as you in %s. A commit of its changes will hold your uncommitted lines there too.", overlappingEdits(c))
 	note("The agent has moved %s, which you have not committed. A commit of its changes will hold your lines too.",
-		slices.DeleteFunc(c.yourFiles(), func(name string) bool { return !c.movesNewFile(name) }))
-	note("The agent has added to %s, which you have not committed. A commit of its changes will hold only its own lines.", c.extendedNewFiles())
-	if c.Rebasing {
-		notes = append(notes, fmt.Sprintf("The box is in the middle of a rebase in %s.", c.BoxDir()))
+		slices.DeleteFunc(c.userFiles(), func(name string) bool { return !c.movesNewFile(name) }))
+	note("The agent has added to %s, which you have not committed. A commit of its changes will hold only its own lines.", extendedNewFiles(c))
+	if c.repo.Rebasing {
+		notes = append(notes, fmt.Sprintf("The box is in the middle of a rebase in %s.", c.repo.BoxDir()))
 	}
-	note("The box has not resolved its conflicts in %s.", text.Convert[string](c.Unresolved))
+	note("The box has not resolved its conflicts in %s.", text.Convert[string](c.repo.Unresolved))
 
 	// Only the files that these two notes could be about are read from the disk.
-	committed := c.between(c.shared, committedYours)
-	doubtful := slices.DeleteFunc(c.yourFiles(), func(name string) bool {
-		return c.in(c.work, c.yours[name].inBox) == c.yours[name].after && !slices.Contains(committed, name)
+	committed := c.shared.diff(committedUserWork)
+	doubtful := slices.DeleteFunc(c.userFiles(), func(name string) bool {
+		return c.work.at(c.userEdits[name].inBox) == c.userEdits[name].After && !slices.Contains(committed, name)
 	})
 	disk := c.readDisk(doubtful, c.start)
 	note("You have since discarded your work on %s here. A merge or a push brings it back.",
-		slices.DeleteFunc(committed, func(name string) bool { return !c.discardedOnHost(name, committedYours, disk.version(name)) }))
+		slices.DeleteFunc(committed, func(name string) bool { return !c.discardedOnHost(name, committedUserWork, disk.Version(name)) }))
 	note("The box has thrown away your uncommitted work on %s. It stays here unless you say otherwise.",
-		slices.DeleteFunc(doubtful, func(name string) bool { return !c.throwsAway(name, disk.version(name)) }))
+		slices.DeleteFunc(doubtful, func(name string) bool { return !c.throwsAway(name, disk.Version(name)) }))
 	note("The box no longer tracks %s. The files stay here.",
-		slices.DeleteFunc(c.between(c.shared, c.work), func(name string) bool { return !c.setAside(name) }))
+		slices.DeleteFunc(c.shared.diff(c.work), func(name string) bool { return !c.isIgnoredOrStashed(name) }))
 	note("The box has stashed changes to %s. They are not shown, and stay in the box.",
-		slices.DeleteFunc(text.Convert[string](c.Stashed), c.isYours))
-	note("The box has dropped changes to %s that you have applied. The next apply takes them back.", c.withdrawn())
-	note("The box has rewritten or left commits that you have, and lacks their changes to %s. Those changes stay here.", c.leftOut())
+		slices.DeleteFunc(text.Convert[string](c.repo.Stashed), c.hasUserEdit))
+	note("The box has dropped changes to %s that you have applied. The next apply takes them back.", droppedAfterApply(c))
+	note("The box has rewritten or left commits that you have, and lacks their changes to %s. Those changes stay here.", lostInRewrite(c))
 
 	others := c.otherCommits()
 	if count := others.unpublished + others.published; count > 0 {
@@ -56,30 +56,30 @@ func (c *comparison) notes(committedYours files) (notes []string) {
 
 // throwsAway reports whether the box's files lack uncommitted work that this version on the host has.
 func (c *comparison) throwsAway(name string, v git.Version) bool {
-	return c.withoutThrownAway(name, v) != v || v.Exists() && c.deletesYours(name) && !c.setAside(name)
+	return c.withoutThrownAway(name, v) != v || v.Exists() && c.deletesUserWork(name) && !c.isIgnoredOrStashed(name)
 }
 
-// withdrawn lists the files in which the host has applied changes that the box no longer has.
-func (c *comparison) withdrawn() []string {
+// droppedAfterApply lists the files in which the host has applied changes that the box no longer has.
+func droppedAfterApply(c *comparison) []string {
 	applied := c.appliedVersions()
 	names := slices.Sorted(maps.Keys(applied))
 	c.readRoot(names)
 	names = slices.DeleteFunc(names, func(name string) bool {
 		last := applied[name]
-		return asFile(c.in(c.work, name)) == last.Box || asFile(c.in(c.start, name)) != last.From || c.setAside(name)
+		return asFile(c.work.at(name)) == last.Box || asFile(c.start.at(name)) != last.From || c.isIgnoredOrStashed(name)
 	})
 	disk := c.readDisk(names, c.start)
 	return slices.DeleteFunc(names, func(name string) bool {
-		return !c.edit(applied[name].From, applied[name].Box).isLost(disk.version(name), c.in(c.work, name))
+		return !c.Edit(applied[name].From, applied[name].Box).IsLost(disk.Version(name), c.work.at(name))
 	})
 }
 
-// leftOut lists the files with changes that the host has committed, and that the box has lost with no commit that removes them.
-func (c *comparison) leftOut() []string {
+// lostInRewrite lists the files with changes that the host has committed, and that the box has lost with no commit that removes them.
+func lostInRewrite(c *comparison) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.formerEdits)), func(name string) bool {
-		host := c.in(c.hostTree(), name)
-		shared := c.in(c.shared, name)
-		return host == shared || !slices.ContainsFunc(c.formerEdits[name], func(e *edit) bool { return e.isLost(host, shared) })
+		host := c.hostTree().at(name)
+		shared := c.shared.at(name)
+		return host == shared || !slices.ContainsFunc(c.formerEdits[name], func(e *Edit) bool { return e.IsLost(host, shared) })
 	})
 }
 

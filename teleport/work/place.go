@@ -17,30 +17,30 @@ import (
 // be an old one to a disk that ignores case, or may need an old file's name as a folder.
 
 // checkFiles makes sure that no old file has changed since it was saved.
-func (k *checkout) checkFiles() error {
+func checkFiles(k *Checkout) error {
 	for _, file := range k.Files {
-		if file.Before.exists() && !file.isAt(filepath.Join(k.WorkTree, string(file.Name))) {
-			return errChanged(text.Line(string(file.Name)))
+		if file.Before.Exists() && !file.isAt(filepath.Join(k.WorkTree, string(file.Name))) {
+			return Changed(text.Line(string(file.Name)))
 		}
 	}
 	return nil
 }
 
 // isAt reports whether the old file, as it was saved, is at that path.
-func (f fileChange) isAt(path string) bool {
+func (f FileChange) isAt(path string) bool {
 	info, err := os.Lstat(path)
 	return err == nil && info.Size() == f.info.Size() && info.Mode() == f.info.Mode() && info.ModTime().Equal(f.info.ModTime())
 }
 
 // removeOld moves each old file to the staging folder.
-func (k *checkout) removeOld(pause func() error) error {
-	tree, err := k.openTree()
+func removeOld(k *Checkout, pause func() error) error {
+	tree, err := openTree(k)
 	if err != nil {
 		return err
 	}
 	defer tree.Close()
 	for i, file := range k.Files {
-		if !file.Before.exists() {
+		if !file.Before.Exists() {
 			continue
 		}
 		if err := pause(); err != nil {
@@ -50,25 +50,25 @@ func (k *checkout) removeOld(pause func() error) error {
 			return err
 		}
 		if !file.isAt(filepath.Join(k.WorkTree, k.stagedOld(i))) {
-			return errChanged(text.Line(string(file.Name)))
+			return Changed(text.Line(string(file.Name)))
 		}
 	}
 	for _, dir := range k.RemoveFolders {
 		tree.removeEmpty(string(dir.Name), nil)
 	}
-	tree.removeEmptied(k.Files, func(f fileChange) (before, after bool) { return f.Before.exists(), f.After.exists() })
+	tree.removeEmptied(k.Files, func(f FileChange) (before, after bool) { return f.Before.Exists(), f.After.Exists() })
 	return nil
 }
 
 // placeNew moves each new file into its place.
-func (k *checkout) placeNew(pause func() error) error {
-	tree, err := k.openTree()
+func placeNew(k *Checkout, pause func() error) error {
+	tree, err := openTree(k)
 	if err != nil {
 		return err
 	}
 	defer tree.Close()
 	for _, file := range k.Files {
-		if !file.After.exists() {
+		if !file.After.Exists() {
 			continue
 		}
 		if err := pause(); err != nil {
@@ -78,7 +78,7 @@ func (k *checkout) placeNew(pause func() error) error {
 			return err
 		}
 	}
-	return tree.makeEach(k.AddFolders)
+	return tree.makeFolders(k.AddFolders)
 }
 
 // workTree is a work tree, in which nothing is written through a link.
@@ -89,7 +89,7 @@ type workTree struct {
 	checked map[string]bool
 }
 
-func (k *checkout) openTree() (workTree, error) {
+func openTree(k *Checkout) (workTree, error) {
 	root, err := os.OpenRoot(k.WorkTree)
 	tree := workTree{Root: root, modes: map[string]fs.FileMode{}, checked: map[string]bool{".": true}}
 	for _, dir := range slices.Concat(k.Folders, k.AddFolders) {
@@ -98,10 +98,10 @@ func (k *checkout) openTree() (workTree, error) {
 	return tree, err
 }
 
-// errTaken means that something stands where a file or its folder should go.
-type errTaken string
+// obstacleError means that something stands where a file or its folder should go.
+type obstacleError string
 
-func (e errTaken) Error() string { return text.Line(string(e)) + " is in the way" }
+func (e obstacleError) Error() string { return text.Line(string(e)) + " is in the way" }
 
 // place renames a staged file. It replaces nothing but empty folders.
 func (t workTree) place(staged, name string) error {
@@ -109,23 +109,23 @@ func (t workTree) place(staged, name string) error {
 		return err
 	}
 	if info, err := t.Lstat(name); err == nil && (!info.IsDir() || !t.removeAllEmpty(name)) {
-		return errTaken(name)
+		return obstacleError(name)
 	}
 	return t.Rename(staged, name)
 }
 
-func (t workTree) makeEach(folders []folder) error {
+func (t workTree) makeFolders(folders []Folder) error {
 	for _, dir := range folders {
 		// An empty folder does not stand against a file.
-		if err := t.makeFolder(string(dir.Name)); err != nil && !isTaken(err) {
+		if err := t.makeFolder(string(dir.Name)); err != nil && !isObstacle(err) {
 			return err
 		}
 	}
 	return nil
 }
 
-func isTaken(err error) bool {
-	_, taken := errors.AsType[errTaken](err)
+func isObstacle(err error) bool {
+	_, taken := errors.AsType[obstacleError](err)
 	return taken
 }
 
@@ -143,7 +143,7 @@ func (t workTree) makeFolder(dir string) error {
 			err = t.Chmod(dir, t.modes[dir])
 		}
 	} else if err == nil && !info.IsDir() {
-		return errTaken(dir)
+		return obstacleError(dir)
 	}
 	t.checked[dir] = err == nil
 	return err
@@ -151,7 +151,7 @@ func (t workTree) makeFolder(dir string) error {
 
 // removeEmptied removes the folders that have lost their last file and get no new one, as git does.
 // Sides tells whether a file was there, and whether it will be.
-func (t workTree) removeEmptied(files []fileChange, sides func(fileChange) (before, after bool)) {
+func (t workTree) removeEmptied(files []FileChange, sides func(FileChange) (before, after bool)) {
 	needed := map[string]bool{}
 	// The user's shell may be in one.
 	if here, err := os.Getwd(); err == nil {
@@ -197,9 +197,9 @@ func (t workTree) removeAllEmpty(dir string) bool {
 }
 
 // cleanUp removes all that the write has made for its own use. EmptyLock is as for unlockIndex.
-func (k *checkout) cleanUp(emptyLock bool) error {
+func cleanUp(k *Checkout, emptyLock bool) error {
 	if err := os.RemoveAll(filepath.Join(k.WorkTree, k.stagingDir())); err != nil && !ondisk.IsAbsent(err) {
 		return fmt.Errorf("remove a temporary folder: %w", err)
 	}
-	return k.unlockIndex(emptyLock)
+	return unlockIndex(k, emptyLock)
 }

@@ -21,17 +21,17 @@ func (w Writer) Recover(ctx context.Context) error {
 	}
 	waiting, cancel := context.WithTimeout(ctx, maxRecoveryWait)
 	defer cancel()
-	t, err := w.begin(waiting)
+	t, err := w.lock(waiting)
 	if err == nil {
-		t.end()
+		t.Release()
 	} else if errors.Is(err, context.DeadlineExceeded) {
 		return nil
 	}
 	return err
 }
 
-// recover runs with the lock, so each write that is not finished was killed.
-func (t *turn) recover(ctx context.Context) error {
+// recoverAll runs with the lock, so each write that is not finished was killed.
+func (t *Lock) recoverAll(ctx context.Context) error {
 	pending, _ := os.ReadDir(t.Store.Path(writingFolder)) // Mostly there are none.
 	for _, entry := range pending {
 		dir := t.Store.Path(writingFolder, entry.Name())
@@ -50,11 +50,11 @@ func (t *turn) recover(ctx context.Context) error {
 	return nil
 }
 
-func (t *turn) recoverWrite(ctx context.Context, j *journal) error {
+func (t *Lock) recoverWrite(ctx context.Context, j *Journal) error {
 	for _, k := range j.Checkouts {
-		k.lock = t.lock
+		k.lock = t.file
 		if k.NewWorktree == nil && !ondisk.Exists(k.WorkTree) && !j.done() {
-			return t.setAside(j, fmt.Sprintf("An agentbox %s in %s was interrupted, and that folder is gone.", j.Command, k.WorkTree))
+			return t.preserve(j, fmt.Sprintf("An agentbox %s in %s was interrupted, and that folder is gone.", j.Command, k.WorkTree))
 		}
 	}
 	if j.done() {
@@ -62,7 +62,7 @@ func (t *turn) recoverWrite(ctx context.Context, j *journal) error {
 	}
 	if j.began(refsStep) {
 		for _, k := range j.Checkouts {
-			if err := k.removeRefLocks(); err != nil {
+			if err := removeRefLocks(k); err != nil {
 				return err
 			}
 		}
@@ -75,7 +75,7 @@ func (t *turn) recoverWrite(ctx context.Context, j *journal) error {
 	}
 	if j.began(lockStep) && !j.began(removeStep) {
 		for _, k := range j.Checkouts {
-			if err := k.unlockIndex(true); err != nil {
+			if err := unlockIndex(k, true); err != nil {
 				return err
 			}
 		}
@@ -87,7 +87,7 @@ func (t *turn) recoverWrite(ctx context.Context, j *journal) error {
 	return nil
 }
 
-func (t *turn) complete(ctx context.Context, j *journal) error {
+func (t *Lock) complete(ctx context.Context, j *Journal) error {
 	if err := errors.Join(j.writeNotes(false), j.markDone()); err != nil {
 		return err
 	}
@@ -95,18 +95,18 @@ func (t *turn) complete(ctx context.Context, j *journal) error {
 	return t.finish(ctx, j)
 }
 
-func (j *journal) headsHaveMoved(ctx context.Context) (moved bool, err error) {
+func (j *Journal) headsHaveMoved(ctx context.Context) (moved bool, err error) {
 	for _, k := range j.Checkouts {
 		if len(k.Refs) == 0 {
 			continue
 		}
 		ref := k.Refs[0]
-		now, err := git.Resolve(ctx, k.git(), ref.Name)
+		now, err := git.Resolve(ctx, k.Git(), ref.Name)
 		if err != nil || now == ref.Before {
 			return false, err
 		}
 		if now != ref.After && now != "" && ref.After != "" {
-			if builtOn, err := git.IsAncestor(ctx, k.git(), ref.After, now); err != nil || !builtOn {
+			if builtOn, err := git.IsAncestor(ctx, k.Git(), ref.After, now); err != nil || !builtOn {
 				return false, err
 			}
 		}

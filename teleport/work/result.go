@@ -100,7 +100,7 @@ var ErrNotKept = errors.New("no snapshot of the box was kept")
 // Open returns the Result that was last kept in dir. It needs no machine.
 func Open(_ context.Context, box store.Box, dir string) (*Result, error) {
 	return open(box, dir, func(r *Repo) error {
-		err := store.ReadFile(filepath.Join(r.keptDir(), "snapshot.json"), &r.snapshot)
+		err := store.ReadFile(filepath.Join(r.snapshotDir(), "snapshot.json"), &r.snapshot)
 		if ondisk.IsAbsent(err) {
 			return ErrNotKept
 		}
@@ -187,14 +187,14 @@ func (res *Result) notice(format string, args ...any) {
 	res.Notices = append(res.Notices, fmt.Sprintf(format, args...))
 }
 
-func (r *Repo) baseDir() string    { return filepath.Join(r.dir, "base") }
-func (r *Repo) keptDir() string    { return filepath.Join(r.dir, "kept") }
-func (r *Repo) appliedDir() string { return filepath.Join(r.dir, "applied") }
+func (r *Repo) baseDir() string     { return filepath.Join(r.dir, "base") }
+func (r *Repo) snapshotDir() string { return filepath.Join(r.dir, "kept") }
+func (r *Repo) appliedDir() string  { return filepath.Join(r.dir, "applied") }
 
 // useObjects sets up r.git. Git complains of a folder of objects that does not exist.
 func (r *Repo) useObjects() {
 	others := []string{filepath.Join(r.CommonDir, "objects")}
-	for _, dir := range []string{r.baseDir(), r.keptDir(), r.appliedDir()} {
+	for _, dir := range []string{r.baseDir(), r.snapshotDir(), r.appliedDir()} {
 		if ondisk.Exists(dir) {
 			others = append(others, dir)
 		}
@@ -224,7 +224,7 @@ func (res *Result) Keep() error {
 		if err := store.WriteFile(filepath.Join(fresh, "snapshot.json"), r.snapshot); err != nil {
 			return err
 		}
-		if err := errors.Join(os.RemoveAll(r.keptDir()), os.MkdirAll(r.dir, 0o700), os.Rename(fresh, r.keptDir())); err != nil {
+		if err := errors.Join(os.RemoveAll(r.snapshotDir()), os.MkdirAll(r.dir, 0o700), os.Rename(fresh, r.snapshotDir())); err != nil {
 			return err
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"maps"
 	"path"
 	"slices"
 	"strconv"
@@ -38,7 +37,7 @@ type Part struct {
 
 // treeDiff is the part of a Part that is in one repository.
 type treeDiff struct {
-	*Repo
+	repo     *Repo
 	from, to string
 }
 
@@ -53,14 +52,14 @@ func (res *Result) Review(ctx context.Context, sinceStart bool) (Review, error) 
 	for _, r := range res.Repos {
 		err := r.compare(ctx, sinceStart, func(c *comparison) error {
 			if sinceStart && r.Base != "" {
-				review.Changes.diffs = append(review.Changes.diffs, treeDiff{Repo: r, from: r.Base, to: r.Work})
+				review.Changes.diffs = append(review.Changes.diffs, treeDiff{repo: r, from: r.Base, to: r.Work})
 			} else {
-				review.Changes.add(c, c.shownStart(), c.work, r.Work)
+				review.Changes.add(c, reviewStart(c), c.work, r.Work)
 			}
-			yours := c.committedYours()
-			teleported.add(c, c.shared, yours, "")
-			committed.add(c, c.sharedByCommits, c.changedSinceCommit(), "")
-			review.Notes = slices.Concat(review.Notes, c.noteUnencrypted(), c.notes(yours))
+			userWork := c.committedUserWork()
+			teleported.add(c, c.shared, userWork, "")
+			committed.add(c, c.sharedByCommits, changedSinceCommit(c), "")
+			review.Notes = slices.Concat(review.Notes, noteUnencrypted(c), reviewNotes(c, userWork))
 			return nil
 		})
 		if err != nil {
@@ -78,16 +77,16 @@ func (res *Result) Review(ctx context.Context, sinceStart bool) (Review, error) 
 }
 
 // add takes the id of the second tree, if git has it.
-func (p *Part) add(c *comparison, from, to files, toID string) {
-	names := c.between(from, to)
+func (p *Part) add(c *comparison, from, to tree, toID string) {
+	names := from.diff(to)
 	if len(names) == 0 {
 		return
 	}
 	if toID == "" {
 		toID = c.treeish(to)
 	}
-	p.Names = append(p.Names, c.inProject(names)...)
-	p.diffs = append(p.diffs, treeDiff{Repo: c.Repo, from: c.treeish(from), to: toID})
+	p.Names = append(p.Names, c.repo.inProject(names)...)
+	p.diffs = append(p.diffs, treeDiff{repo: c.repo, from: c.treeish(from), to: toID})
 }
 
 func (r *Repo) inProject(names []string) []string {
@@ -98,13 +97,13 @@ func (r *Repo) inProject(names []string) []string {
 	return paths
 }
 
-// shownStart leaves out of the agent's changes the files that it has not really deleted, and the
+// reviewStart leaves out of the agent's changes the files that it has not really deleted, and the
 // submodules whose own changes are shown.
-func (c *comparison) shownStart() files {
-	start := maps.Clone(c.start)
-	for _, name := range c.between(c.start, c.work) {
-		if v := c.in(c.work, name); c.setAside(name) || c.in(c.start, name).Exists() && c.isShownInside(name) {
-			start[name] = v
+func reviewStart(c *comparison) tree {
+	start := c.start.clone()
+	for _, name := range c.start.diff(c.work) {
+		if v := c.work.at(name); c.isIgnoredOrStashed(name) || c.start.at(name).Exists() && c.isShownInside(name) {
+			start.set(name, v)
 		}
 	}
 	return start
@@ -113,13 +112,13 @@ func (c *comparison) shownStart() files {
 // isShownInside reports whether the move of a submodule's pointer is by the commits that its own review shows.
 // A move back, or on to commits that the host has, is in no other part of the review.
 func (c *comparison) isShownInside(name string) (shown bool) {
-	to := c.in(c.work, name)
-	inner := c.result.Repo(path.Join(c.Path, name))
+	to := c.work.at(name)
+	inner := c.repo.result.Repo(path.Join(c.repo.Path, name))
 	if to.Mode != git.ModeGitlink || inner == nil || inner.Head != to.ID {
 		return false
 	}
-	c.fail(inner.compare(c.ctx, false, func(inside *comparison) error {
-		shown = inside.root == c.in(c.start, name).ID
+	c.Fail(inner.compare(c.ctx, false, func(inside *comparison) error {
+		shown = inside.root == c.start.at(name).ID
 		return nil
 	}))
 	return shown
@@ -127,18 +126,18 @@ func (c *comparison) isShownInside(name string) (shown bool) {
 
 // changedSinceCommit is sharedByCommits with those changes of the box's HEAD that its files no longer show.
 // A merge or a push brings them all the same.
-func (c *comparison) changedSinceCommit() files {
-	tree := maps.Clone(c.sharedByCommits)
-	for _, name := range c.between(c.head, c.work) {
-		shared := c.in(c.sharedByCommits, name)
-		committed := c.in(c.head, name)
+func changedSinceCommit(c *comparison) tree {
+	t := c.sharedByCommits.clone()
+	for _, name := range c.head.diff(c.work) {
+		shared := c.sharedByCommits.at(name)
+		committed := c.head.at(name)
 		if slices.Contains(c.committedVersions(name), committed) && committed != shared {
-			e := c.edit(shared, committed)
-			work := e.in(c.in(c.work, name))
-			tree[name] = e.in(committed).without(func(part int) bool { return work.presence[part] == intact })
+			e := c.Edit(shared, committed)
+			work := e.In(c.work.at(name))
+			t.set(name, e.In(committed).Without(func(part int) bool { return work.Parts[part] == Intact }))
 		}
 	}
-	return tree
+	return t
 }
 
 // Write writes the whole review for a person to read: the warnings, the agent's changes, and each other part under its label.
@@ -184,8 +183,8 @@ func (p Part) Write(ctx context.Context, out io.Writer, stat bool) error {
 		if err := d.run(ctx, &summary, []string{"--stat"}); err != nil {
 			return err
 		}
-		if d.Path != "." && summary.Len() > 0 {
-			fmt.Fprintf(out, "In %s:\n", d.Path)
+		if d.repo.Path != "." && summary.Len() > 0 {
+			fmt.Fprintf(out, "In %s:\n", d.repo.Path)
 		}
 		if _, err := io.WriteString(out, summary.String()); err != nil {
 			return err
@@ -195,11 +194,11 @@ func (p Part) Write(ctx context.Context, out io.Writer, stat bool) error {
 }
 
 func (d treeDiff) run(ctx context.Context, out io.Writer, form []string, pathspecs ...string) error {
-	return d.runIn(ctx, d.git, out, form, pathspecs...)
+	return d.runIn(ctx, d.repo.git, out, form, pathspecs...)
 }
 
 func (d treeDiff) runIn(ctx context.Context, repo git.Repo, out io.Writer, form []string, pathspecs ...string) error {
-	dir := strings.TrimPrefix(d.Path+"/", "./")
+	dir := strings.TrimPrefix(d.repo.Path+"/", "./")
 	args := []string{"diff-tree", "-r", "-M", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none", "--src-prefix=a/" + dir, "--dst-prefix=b/" + dir}
 	cmd := repo.WithConfig("core.quotePath", "false").Command(ctx, slices.Concat(args, form, []string{d.from, d.to, "--"}, pathspecs)...)
 	cmd.Stdout = out
@@ -232,11 +231,11 @@ func (p Part) Files(ctx context.Context) (files []ChangedFile, err error) {
 			file.Added, _ = strconv.Atoi(counts[0]) // A binary file has no counts.
 			file.Removed, _ = strconv.Atoi(counts[1])
 			if counts[2] == "" {
-				file.From = path.Join(d.Path, records[1])
+				file.From = path.Join(d.repo.Path, records[1])
 				file.names = records[1:3]
 				records = records[2:]
 			}
-			file.Path = path.Join(d.Path, file.names[len(file.names)-1])
+			file.Path = path.Join(d.repo.Path, file.names[len(file.names)-1])
 			files = append(files, file)
 		}
 	}

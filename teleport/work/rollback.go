@@ -15,11 +15,11 @@ import (
 )
 
 // rollBack takes back as much of a write as was made, and keeps edits made since. It is safe to repeat.
-func (t *turn) rollBack(ctx context.Context, j *journal) error {
+func (t *Lock) rollBack(ctx context.Context, j *Journal) error {
 	var collided []string
 	for _, k := range slices.Backward(j.Checkouts) {
 		if j.began(removeStep) && ondisk.Exists(k.WorkTree) {
-			names, err := k.rollBackFiles(j.began(placeStep), t.pauseInRollBack)
+			names, err := rollBackFiles(k, j.began(placeStep), t.rollBackHook)
 			if err != nil {
 				return err
 			}
@@ -27,10 +27,10 @@ func (t *turn) rollBack(ctx context.Context, j *journal) error {
 		}
 	}
 	for _, k := range slices.Backward(j.Checkouts) {
-		if err := k.rollBackGit(ctx, j); err != nil {
+		if err := rollBackGit(ctx, k, j); err != nil {
 			return err
 		}
-		if err := errors.Join(k.cleanUp(false), k.removeWorktree(ctx)); err != nil {
+		if err := errors.Join(cleanUp(k, false), removeWorktree(ctx, k)); err != nil {
 			return err
 		}
 	}
@@ -40,21 +40,21 @@ func (t *turn) rollBack(ctx context.Context, j *journal) error {
 		}
 	}
 	if len(collided) > 0 {
-		return t.setAside(j, fmt.Sprintf("You have edited %s since an agentbox %s was interrupted, and your edits stay.", text.Some(collided, maxNamed), j.Command))
+		return t.preserve(j, fmt.Sprintf("You have edited %s since an agentbox %s was interrupted, and your edits stay.", text.Some(collided, maxNamed), j.Command))
 	}
 	return removeJournal(j.dir)
 }
 
-// pauseInRollBack lets a test kill a rollback, but not fail it.
-func (t *turn) pauseInRollBack() { _ = t.pause() }
+// rollBackHook lets a test kill a rollback, but not fail it.
+func (t *Lock) rollBackHook() { _ = t.testHook() }
 
 // removeJournal starts with the journal itself, so that a kill leaves no half of one.
 func removeJournal(dir string) error {
 	return errors.Join(os.RemoveAll(filepath.Join(dir, "journal.json")), os.RemoveAll(dir))
 }
 
-// setAside keeps a journal's files for the user, until they prune them.
-func (t *turn) setAside(j *journal, why string) error {
+// preserve keeps a journal's files for the user, until they prune them.
+func (t *Lock) preserve(j *Journal, why string) error {
 	dir, err := t.Store.Dir(recoveredFolder)
 	if err != nil {
 		return err
@@ -64,68 +64,68 @@ func (t *turn) setAside(j *journal, why string) error {
 	return os.Rename(j.dir, kept)
 }
 
-func (k *checkout) rollBackGit(ctx context.Context, j *journal) error {
+func rollBackGit(ctx context.Context, k *Checkout, j *Journal) error {
 	if !j.began(indexStep) || !ondisk.Exists(k.GitDir) {
 		return nil
 	}
 	// The staged files take room that the index may need.
 	ondisk.Discard(filepath.Join(k.WorkTree, k.stagingDir()))
-	if err := k.restoreObjects(ctx); err != nil {
+	if err := restoreObjects(ctx, k); err != nil {
 		return err
 	}
-	refs, err := k.refsAt(ctx, func(ref refChange) string { return ref.After })
+	refs, err := refsAt(ctx, k, func(ref RefChange) string { return ref.After })
 	if err != nil {
 		return err
 	}
 	for i, ref := range refs {
 		refs[i] = ref.reversed()
 	}
-	if err := k.setRefs(ctx, refs, "take back "+j.Command); err != nil || len(k.Entries) == 0 {
+	if err := setRefs(ctx, k, refs, "take back "+j.Command); err != nil || len(k.Entries) == 0 {
 		return err
 	}
-	entries, err := k.entriesAt(ctx, func(e entryChange) git.Version { return e.After })
+	entries, err := entriesAt(ctx, k, func(e EntryChange) git.Version { return e.After })
 	if err != nil {
 		return err
 	}
 	for i, e := range entries {
 		entries[i] = e.reversed()
 	}
-	return k.setEntries(ctx, entries)
+	return setEntries(ctx, k, entries)
 }
 
 // rollBackFiles returns the files whose old content it could not put back, because of edits made since.
 // Placed is set once all old files were gone, and new ones may have come.
-func (k *checkout) rollBackFiles(placed bool, pause func()) (collided []string, err error) {
-	tree, err := k.openTree()
+func rollBackFiles(k *Checkout, placed bool, pause func()) (collided []string, err error) {
+	tree, err := openTree(k)
 	if err != nil {
 		return nil, err
 	}
 	defer tree.Close()
 	if placed {
-		if err := k.removeNew(tree, pause); err != nil {
+		if err := removeNew(k, tree, pause); err != nil {
 			return nil, err
 		}
 	}
 	// Without the staging folder, which `git clean -x` removes, any old file may have been in it.
 	lost := !ondisk.Exists(filepath.Join(k.WorkTree, k.stagingDir(), "old"))
 	for i, file := range k.Files {
-		if !file.Before.exists() || !placed && !lost && !ondisk.Exists(filepath.Join(k.WorkTree, k.stagedOld(i))) {
+		if !file.Before.Exists() || !placed && !lost && !ondisk.Exists(filepath.Join(k.WorkTree, k.stagedOld(i))) {
 			continue
 		}
 		pause()
-		if back, err := k.putBack(tree, i); err != nil {
+		if back, err := restoreFile(k, tree, i); err != nil {
 			return nil, err
 		} else if !back {
 			collided = append(collided, string(file.Name))
 		}
 	}
-	return collided, tree.makeEach(slices.Concat(k.Folders, k.RemoveFolders))
+	return collided, tree.makeFolders(slices.Concat(k.Folders, k.RemoveFolders))
 }
 
 // removeNew removes the new files that are still as they were written.
-func (k *checkout) removeNew(tree workTree, pause func()) error {
+func removeNew(k *Checkout, tree workTree, pause func()) error {
 	for _, file := range k.Files {
-		if !file.After.exists() || ondisk.Exists(filepath.Join(k.WorkTree, k.stagedNew(file.Name))) {
+		if !file.After.Exists() || ondisk.Exists(filepath.Join(k.WorkTree, k.stagedNew(file.Name))) {
 			continue
 		}
 		now, err := readState(k.Format, k.WorkTree, string(file.Name))
@@ -142,12 +142,12 @@ func (k *checkout) removeNew(tree workTree, pause func()) error {
 	for _, dir := range k.AddFolders {
 		tree.removeEmpty(string(dir.Name), nil)
 	}
-	tree.removeEmptied(k.Files, func(f fileChange) (before, after bool) { return f.After.exists(), f.Before.exists() })
+	tree.removeEmptied(k.Files, func(f FileChange) (before, after bool) { return f.After.Exists(), f.Before.Exists() })
 	return nil
 }
 
-// putBack reports whether the old content is back.
-func (k *checkout) putBack(tree workTree, i int) (bool, error) {
+// restoreFile reports whether the old content is back.
+func restoreFile(k *Checkout, tree workTree, i int) (bool, error) {
 	file := k.Files[i]
 	name := string(file.Name)
 	old := filepath.Join(k.WorkTree, k.stagedOld(i))
@@ -155,8 +155,8 @@ func (k *checkout) putBack(tree workTree, i int) (bool, error) {
 	if err != nil || now.Digest == file.Before.Digest {
 		return true, err
 	}
-	if now.exists() {
-		content, clean := k.withoutWrite(file)
+	if now.Exists() {
+		content, clean := revertWrite(k, file)
 		if !clean {
 			return false, nil
 		}
@@ -167,10 +167,10 @@ func (k *checkout) putBack(tree workTree, i int) (bool, error) {
 	}
 	if !ondisk.Exists(old) {
 		// The copy is whole before it gets the old file's name.
-		if err := errors.Join(os.RemoveAll(old+".part"), copyFile(k.savedFile("before", file.Name), old+".part")); err != nil {
+		if err := errors.Join(os.RemoveAll(old+".part"), copyFile(k.backupFile("before", file.Name), old+".part")); err != nil {
 			return false, err
 		}
-		if file.Before.regular() {
+		if file.Before.Regular() {
 			err = os.Chmod(old+".part", file.Before.Mode)
 		}
 		if err := errors.Join(err, os.Rename(old+".part", old)); err != nil {
@@ -178,33 +178,33 @@ func (k *checkout) putBack(tree workTree, i int) (bool, error) {
 		}
 	}
 	err = tree.place(k.stagedOld(i), name)
-	if isTaken(err) {
+	if isObstacle(err) {
 		return false, nil
 	}
 	return true, err
 }
 
-// withoutWrite returns a file that has been edited since it was written, with only those edits.
-func (k *checkout) withoutWrite(file fileChange) (_ []byte, clean bool) {
-	contents, isText := k.readSides(file)
+// revertWrite returns a file that has been edited since it was written, with only those edits.
+func revertWrite(k *Checkout, file FileChange) (_ []byte, clean bool) {
+	contents, isText := readVersions(k, file)
 	if !isText || ondisk.Exists(filepath.Join(k.WorkTree, k.stagedNew(file.Name))) {
 		return nil, false
 	}
-	return takeBack(contents.before, contents.after, contents.now)
+	return Revert(contents.before, contents.after, contents.now)
 }
 
-// sides is a file before a write, after it, and as it is now.
-type sides struct{ before, after, now []byte }
+// fileVersions is a file before a write, after it, and as it is now.
+type fileVersions struct{ before, after, now []byte }
 
-// readSides returns false unless all three are text.
-func (k *checkout) readSides(file fileChange) (s sides, isText bool) {
+// readVersions returns false unless all three are text.
+func readVersions(k *Checkout, file FileChange) (s fileVersions, isText bool) {
 	for name, content := range map[string]*[]byte{
-		k.savedFile("before", file.Name):             &s.before,
-		k.savedFile("after", file.Name):              &s.after,
+		k.backupFile("before", file.Name):            &s.before,
+		k.backupFile("after", file.Name):             &s.after,
 		filepath.Join(k.WorkTree, string(file.Name)): &s.now,
 	} {
 		info, err := os.Lstat(name)
-		if err != nil || !info.Mode().IsRegular() || info.Size() > maxText {
+		if err != nil || !info.Mode().IsRegular() || info.Size() > MaxText {
 			return s, false
 		}
 		if *content, err = os.ReadFile(name); err != nil || bytes.Contains(*content, []byte{0}) {

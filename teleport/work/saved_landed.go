@@ -26,7 +26,7 @@ func SaveLanded(ctx context.Context, state store.Store, box store.Box, discard b
 			return &whole, nil
 		}
 		if box.State == store.Saved {
-			return &whole, whole.addLater(ctx)
+			return &whole, whole.addNewCommits(ctx)
 		}
 	}
 	if discard {
@@ -38,7 +38,7 @@ func SaveLanded(ctx context.Context, state store.Store, box store.Box, discard b
 		if repo.Gone() {
 			continue
 		}
-		if err := s.gatherLanded(ctx, i, discard); err != nil {
+		if err := s.collectRefs(ctx, i, discard); err != nil {
 			return nil, err
 		}
 	}
@@ -69,8 +69,8 @@ func isUpToDate(ctx context.Context, manifest store.Manifest) bool {
 	return true
 }
 
-// addLater keeps the commits that have landed since the box was saved, as when its services ran on after a killed destroy.
-func (s *SavedBox) addLater(ctx context.Context) error {
+// addNewCommits keeps the commits that have landed since the box was saved, as when its services ran on after a killed destroy.
+func (s *SavedBox) addNewCommits(ctx context.Context) error {
 	for i, repo := range s.Box.Repos {
 		if repo.Gone() {
 			continue
@@ -96,8 +96,8 @@ func (s *SavedBox) discardFiles() error {
 	return errors.Join(err, os.RemoveAll(filepath.Join(s.Dir(), savedArchive)))
 }
 
-// gatherLanded lays the landed refs over those that were saved ahead of a deadline, and those over any from an earlier destroy.
-func (s *SavedBox) gatherLanded(ctx context.Context, i int, discard bool) (err error) {
+// collectRefs lays the landed refs over those that were saved ahead of a deadline, and those over any from an earlier destroy.
+func (s *SavedBox) collectRefs(ctx context.Context, i int, discard bool) (err error) {
 	repo := s.Box.Repos[i]
 	saved := &s.Repos[i]
 	if saved.Refs, err = readRefsUnder(ctx, repo, saved.Prefix); err != nil {
@@ -145,7 +145,7 @@ func (s *SavedBox) gatherLanded(ctx context.Context, i int, discard bool) (err e
 func Backup(ctx context.Context, state store.Store, courier *teleport.Fetcher, box store.Box) ([]SavedRefs, error) {
 	round := store.NewID()
 	s := newSavedBox(state, box, box.ID+"-"+round)
-	if _, err := s.bringHoldings(ctx, courier, false); err != nil {
+	if _, err := s.fetchRepos(ctx, courier, false); err != nil {
 		return nil, errors.Join(err, s.Remove(context.WithoutCancel(ctx)))
 	}
 	if err := s.writeRefs(ctx); err != nil {
@@ -188,7 +188,7 @@ type Leftover struct {
 
 // Leftovers lists the private refs in the project's repositories, whether or not their boxes are on record.
 func Leftovers(ctx context.Context, state store.Store, project teleport.Project) ([]Leftover, error) {
-	repos, err := project.Repos(ctx, state, anyName)
+	repos, err := project.Repos(ctx, state, placeholderName)
 	if err != nil {
 		return nil, err
 	}

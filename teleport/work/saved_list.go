@@ -17,13 +17,13 @@ import (
 	"agentbox/teleport"
 )
 
-// anyName stands in for a box's name while a project's repositories are listed.
-const anyName = "box"
+// placeholderName stands in for a box's name while a project's repositories are listed.
+const placeholderName = "box"
 
 func reposOfBox(repos []store.Repo, name string) []store.Repo {
 	named := make([]store.Repo, len(repos))
 	for i, repo := range repos {
-		named[i] = teleport.Renamed(repo, anyName, name)
+		named[i] = teleport.Renamed(repo, placeholderName, name)
 	}
 	return named
 }
@@ -41,7 +41,7 @@ func ListSaved(ctx context.Context, state store.Store, projects ...teleport.Proj
 	for _, id := range ids {
 		saved, err := ReadSaved(state, id)
 		if err == nil {
-			saved.follow(ctx, locator)
+			saved.relocate(ctx, locator)
 			all = append(all, saved)
 		} else if !errors.Is(err, store.ErrNotFound) {
 			failures = errors.Join(failures, err)
@@ -52,13 +52,13 @@ func ListSaved(ctx context.Context, state store.Store, projects ...teleport.Proj
 		failures = errors.Join(failures, err)
 		all = found
 	}
-	all = slices.DeleteFunc(all, func(s SavedBox) bool { return isLiving(state, s.Box.ID) })
+	all = slices.DeleteFunc(all, func(s SavedBox) bool { return isLive(state, s.Box.ID) })
 	slices.SortFunc(all, func(a, b SavedBox) int { return cmp.Or(a.Saved.Compare(b.Saved), cmp.Compare(a.Box.ID, b.Box.ID)) })
 	return all, failures
 }
 
-// isLiving is true of the id of a box that has not been destroyed, and of its interim rounds.
-func isLiving(state store.Store, id string) bool {
+// isLive is true of the id of a box that has not been destroyed, and of its interim rounds.
+func isLive(state store.Store, id string) bool {
 	id, _, _ = strings.Cut(id, "-")
 	box, err := state.Get(id)
 	return !errors.Is(err, store.ErrNotFound) && box.State != store.Saved
@@ -72,7 +72,7 @@ type label struct {
 
 // savedIn adds the project's saved boxes to known.
 func savedIn(ctx context.Context, state store.Store, project teleport.Project, known []SavedBox) ([]SavedBox, error) {
-	repos, err := project.Repos(ctx, state, anyName)
+	repos, err := project.Repos(ctx, state, placeholderName)
 	if err != nil {
 		return known, err
 	}
@@ -112,9 +112,9 @@ func readLabels(ctx context.Context, repos []store.Repo) (map[string]label, erro
 	return labels, nil
 }
 
-// follow takes the paths of the repositories where the box's refs are now. If they are not found, the paths
+// relocate takes the paths of the repositories where the box's refs are now. If they are not found, the paths
 // stay, and a repository that is there instead is marked as such.
-func (s *SavedBox) follow(ctx context.Context, locator *teleport.Locator) {
+func (s *SavedBox) relocate(ctx context.Context, locator *teleport.Locator) {
 	var prefixes []string
 	for _, saved := range s.Repos {
 		prefixes = append(prefixes, saved.Prefix)

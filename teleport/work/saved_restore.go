@@ -209,7 +209,7 @@ func (r *Restoration) sendArchive(ctx context.Context, client *link.Client, prog
 		for _, kept := range saved.Copies {
 			var tips []string
 			for name, id := range refsUnder(saved.Refs, kept.Under) {
-				if isHeld(name) || name == savedStart || strings.HasPrefix(name, savedTracking) {
+				if isBoxRef(name) || name == savedStart || strings.HasPrefix(name, savedTracking) {
 					tips = append(tips, id)
 				}
 			}

@@ -37,14 +37,14 @@ func Unfinished(state store.Store, box store.Box) SavedBox { return newSavedBox(
 func Save(ctx context.Context, state store.Store, courier *teleport.Fetcher, box store.Box, snapshot bool) (SavedBox, []teleport.Omission, error) {
 	s := newSavedBox(state, box, box.ID)
 	s.Snapshot = snapshot
-	omitted, err := s.fill(ctx, courier)
+	omitted, err := s.saveAll(ctx, courier)
 	if err != nil {
 		return s, nil, errors.Join(err, s.Remove(context.WithoutCancel(ctx)))
 	}
 	return s, omitted, nil
 }
 
-func (s *SavedBox) fill(ctx context.Context, courier *teleport.Fetcher) ([]teleport.Omission, error) {
+func (s *SavedBox) saveAll(ctx context.Context, courier *teleport.Fetcher) ([]teleport.Omission, error) {
 	if err := s.Remove(ctx); err != nil {
 		return nil, err
 	}
@@ -52,7 +52,7 @@ func (s *SavedBox) fill(ctx context.Context, courier *teleport.Fetcher) ([]telep
 	if _, err := s.state.Dir("saved", s.Box.ID); err != nil {
 		return nil, err
 	}
-	holdings, err := s.bringHoldings(ctx, courier, true)
+	holdings, err := s.fetchRepos(ctx, courier, true)
 	if err != nil {
 		return nil, err
 	}
@@ -78,8 +78,8 @@ func (s *SavedBox) fill(ctx context.Context, courier *teleport.Fetcher) ([]telep
 	return report.Omitted, s.writeManifest()
 }
 
-// bringHoldings fetches the work of each repository in the box, and gives it its refs.
-func (s *SavedBox) bringHoldings(ctx context.Context, courier *teleport.Fetcher, last bool) ([]teleport.Holding, error) {
+// fetchRepos fetches the work of each repository in the box, and gives it its refs.
+func (s *SavedBox) fetchRepos(ctx context.Context, courier *teleport.Fetcher, last bool) ([]teleport.Holding, error) {
 	holdings, err := courier.Holdings(ctx, s.Box, last)
 	if err != nil {
 		return nil, err
@@ -101,7 +101,7 @@ func (s *SavedBox) bringHoldings(ctx context.Context, courier *teleport.Fetcher,
 		if err != nil {
 			return nil, err
 		}
-		maps.DeleteFunc(h.Refs, func(name, id string) bool { return !isHeld(name) || h.MadeAt == "" && tags["refs/"+name] == id })
+		maps.DeleteFunc(h.Refs, func(name, id string) bool { return !isBoxRef(name) || h.MadeAt == "" && tags["refs/"+name] == id })
 		if err := courier.Bring(ctx, repo, strings.TrimSuffix(saved.Prefix+"/"+kept.Under, "/"), h, len(saved.Refs)); err != nil {
 			return nil, fmt.Errorf("%s: %w", h.GitDir, err)
 		}
@@ -113,8 +113,8 @@ func (s *SavedBox) bringHoldings(ctx context.Context, courier *teleport.Fetcher,
 	return holdings, nil
 }
 
-// isHeld is true of the names that a box may give its refs.
-func isHeld(name string) bool {
+// isBoxRef is true of the names that a box may give its refs.
+func isBoxRef(name string) bool {
 	return teleport.IsLanded(name) || strings.HasPrefix(name, savedTags) || isUncommitted(name)
 }
 

@@ -21,8 +21,8 @@ import (
 
 // This file prepares a write: it makes the new files, and saves the old ones.
 
-// stage makes each new file in the staging folder.
-func (k *checkout) stage(ctx context.Context) error {
+// stageFiles makes each new file in the staging folder.
+func stageFiles(ctx context.Context, k *Checkout) error {
 	if len(k.Files) == 0 {
 		return nil
 	}
@@ -34,7 +34,7 @@ func (k *checkout) stage(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := k.checkOutBlobs(ctx); err != nil {
+	if err := checkOutBlobs(ctx, k); err != nil {
 		return err
 	}
 	private, err := teleport.PrivateBlobs(k.CommonDir)
@@ -45,8 +45,8 @@ func (k *checkout) stage(ctx context.Context) error {
 		if file.removes() {
 			continue
 		}
-		file.source.private = file.source.private || private[file.source.version.ID]
-		if k.Files[i].After, err = k.stageFile(file); err != nil {
+		file.source.Private = file.source.Private || private[file.source.Version.ID]
+		if k.Files[i].After, err = stageFile(k, file); err != nil {
 			return fmt.Errorf("write %s: %w", text.Line(string(file.Name)), err)
 		}
 	}
@@ -55,18 +55,18 @@ func (k *checkout) stage(ctx context.Context) error {
 
 // checkOutBlobs has git write the files, so that they are converted as the user's settings say,
 // and none is written through a link or into a git directory.
-func (k *checkout) checkOutBlobs(ctx context.Context) error {
+func checkOutBlobs(ctx context.Context, k *Checkout) error {
 	var names, entries []string
 	for _, file := range k.Files {
-		if file.source.version.Exists() {
+		if file.source.Version.Exists() {
 			names = append(names, string(file.Name))
-			entries = append(entries, k.Format.IndexInfo(string(file.Name), file.source.version))
+			entries = append(entries, k.Format.IndexInfo(string(file.Name), file.source.Version))
 		}
 	}
 	if len(names) == 0 {
 		return nil
 	}
-	repo, err := k.gitForNewFiles(ctx)
+	repo, err := gitForNewFiles(ctx, k)
 	if err != nil {
 		return err
 	}
@@ -88,14 +88,14 @@ func (k *checkout) checkOutBlobs(ctx context.Context) error {
 	return err
 }
 
-func (k *checkout) stageFile(file fileChange) (fileState, error) {
+func stageFile(k *Checkout, file FileChange) (fileState, error) {
 	staged := filepath.Join(k.WorkTree, k.stagedNew(file.Name))
 	var err error
 	switch from := file.source; {
 	case from.copy != "":
 		err = copyFile(from.copy, staged)
-	case from.content != nil:
-		err = createFile(staged, bytes.NewReader(from.content))
+	case from.Content != nil:
+		err = createFile(staged, bytes.NewReader(from.Content))
 	}
 	if err != nil {
 		return fileState{}, err
@@ -103,16 +103,16 @@ func (k *checkout) stageFile(file fileChange) (fileState, error) {
 	state, err := readState(k.Format, k.WorkTree, k.stagedNew(file.Name))
 	if err != nil {
 		return state, err
-	} else if !state.exists() {
+	} else if !state.Exists() {
 		return state, errors.New("git does not accept that name")
 	}
 	mode := file.source.mode
-	if file.source.version.Exists() && file.Before.regular() {
+	if file.source.Version.Exists() && file.Before.Regular() {
 		mode = keepPermissions(file.Before.Mode, state.Mode)
-	} else if file.source.private {
+	} else if file.source.Private {
 		mode = state.Mode & 0o700
 	}
-	if !state.regular() || mode == 0 || mode == state.Mode {
+	if !state.Regular() || mode == 0 || mode == state.Mode {
 		return state, nil
 	}
 	if err := os.Chmod(staged, mode); err != nil {
@@ -167,68 +167,68 @@ func copyFile(from, to string) error {
 	return createFile(to, content)
 }
 
-// saveFiles copies what undo needs into the journal's folder.
-func (k *checkout) saveFiles(context.Context) error {
+// backUpFiles copies what undo needs into the journal's folder.
+func backUpFiles(_ context.Context, k *Checkout) error {
 	folders := map[string]bool{}
 	for i := range k.Files {
 		file := &k.Files[i]
 		for dir := path.Dir(string(file.Name)); dir != "." && !folders[dir]; dir = path.Dir(dir) {
 			folders[dir] = true
 			if info, err := os.Lstat(filepath.Join(k.WorkTree, dir)); err == nil && info.IsDir() {
-				k.Folders = append(k.Folders, folder{Name: text.Exact(dir), Mode: info.Mode() & folderBits})
+				k.Folders = append(k.Folders, Folder{Name: text.Exact(dir), Mode: info.Mode() & folderBits})
 			}
 		}
-		if !file.Before.exists() {
+		if !file.Before.Exists() {
 			continue
 		}
-		if err := k.saveFile(file); err != nil {
+		if err := backUpFile(k, file); err != nil {
 			return err
 		}
 	}
-	slices.SortFunc(k.Folders, func(a, b folder) int { return strings.Compare(string(a.Name), string(b.Name)) })
+	slices.SortFunc(k.Folders, func(a, b Folder) int { return strings.Compare(string(a.Name), string(b.Name)) })
 	return nil
 }
 
 const folderBits = fs.ModePerm | fs.ModeSetgid | fs.ModeSticky
 
-func (k *checkout) saveFile(file *fileChange) (err error) {
+func backUpFile(k *Checkout, file *FileChange) (err error) {
 	name := string(file.Name)
 	if file.info, err = os.Lstat(filepath.Join(k.WorkTree, name)); ondisk.IsAbsent(err) {
-		return errChanged(text.Line(name))
+		return Changed(text.Line(name))
 	} else if err != nil {
 		return err
 	}
-	saved := k.savedFile("before", file.Name)
+	saved := k.backupFile("before", file.Name)
 	if err := copyFile(filepath.Join(k.WorkTree, name), saved); err != nil {
 		return err
 	}
 	state, err := readState(k.Format, filepath.Dir(saved), filepath.Base(saved))
 	if err != nil {
 		return err
-	} else if state.Digest != file.Before.Digest || file.Before.regular() && file.info.Mode().Perm() != file.Before.Mode {
-		return errChanged(text.Line(name))
+	} else if state.Digest != file.Before.Digest || file.Before.Regular() && file.info.Mode().Perm() != file.Before.Mode {
+		return Changed(text.Line(name))
 	}
 	staged := filepath.Join(k.WorkTree, k.stagedNew(file.Name))
-	if info, err := os.Lstat(staged); err == nil && file.Before.regular() && file.After.regular() && info.Size() <= maxText {
-		return copyFile(staged, k.savedFile("after", file.Name))
+	if info, err := os.Lstat(staged); err == nil && file.Before.Regular() && file.After.Regular() && info.Size() <= MaxText {
+		return copyFile(staged, k.backupFile("after", file.Name))
 	}
 	return nil
 }
 
-func (k *checkout) saveObjects(ctx context.Context) error {
-	if err := k.markIntents(ctx); err != nil || len(k.undoObjects) == 0 {
+func backUpObjects(ctx context.Context, k *Checkout) error {
+	if err := markIntents(ctx, k); err != nil || len(k.UndoObjects) == 0 {
 		return err
 	}
-	pack, err := openNew(k.savedPack())
+	pack, err := openNew(k.backupPack())
 	if err != nil {
 		return err
 	}
-	return errors.Join(git.PackObjects(ctx, k.git(), true, k.undoObjects, pack, "--stdout"), pack.Close())
+	return errors.Join(git.PackObjects(ctx, k.Git(), true, k.UndoObjects, pack, "--stdout"), pack.Close())
 }
 
 // addObjects gives the repository those that the new commit and entries need.
-func (k *checkout) addObjects(ctx context.Context) error {
-	if len(k.newObjects) == 0 {
+func addObjects(ctx context.Context, k *Checkout) error {
+	if len(k.NewObjects) == 0 {
 		return nil
 	}
 	// A merge makes new versions of files.
@@ -238,21 +238,21 @@ func (k *checkout) addObjects(ctx context.Context) error {
 			private = append(private, entry.After.ID)
 		}
 	}
-	if err := teleport.AddPrivateBlobs(ctx, k.holding(k.source), k.git(), k.CommonDir, private); err != nil {
+	if err := teleport.AddPrivateBlobs(ctx, k.withLock(k.Objects), k.Git(), k.CommonDir, private); err != nil {
 		return err
 	}
-	return git.CopyObjects(ctx, k.holding(k.source), k.git(), k.newObjects, k.known)
+	return git.CopyObjects(ctx, k.withLock(k.Objects), k.Git(), k.NewObjects, k.Known)
 }
 
 // restoreObjects puts back what saveObjects kept.
-func (k *checkout) restoreObjects(ctx context.Context) error {
-	pack, err := os.Open(k.savedPack())
+func restoreObjects(ctx context.Context, k *Checkout) error {
+	pack, err := os.Open(k.backupPack())
 	if ondisk.IsAbsent(err) {
 		return nil
 	} else if err != nil {
 		return err
 	}
 	defer pack.Close()
-	_, err = k.git().Pipe(ctx, pack, "unpack-objects", "-q")
+	_, err = k.Git().Pipe(ctx, pack, "unpack-objects", "-q")
 	return err
 }

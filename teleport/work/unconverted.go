@@ -13,7 +13,7 @@ import (
 // unencrypted lists the files that the host would encrypt, and that differ in to and are plain text there.
 // A box gets such files by turning the filter off.
 func (r *Repo) unencrypted(ctx context.Context, from, to string) (names []string, err error) {
-	_, encrypted, err := treeDiff{Repo: r, from: from, to: to}.encryptedFiles(ctx, nil)
+	_, encrypted, err := treeDiff{repo: r, from: from, to: to}.encryptedFiles(ctx, nil)
 	if len(encrypted) == 0 || err != nil {
 		return nil, err
 	}
@@ -47,9 +47,9 @@ func (r *Repo) roundTrip(ctx context.Context, name, blob string) (trip git.Round
 	return git.RoundTrip{Cleaned: strings.TrimSpace(out)}, err
 }
 
-func (c *comparison) noteUnencrypted() []string {
-	names, err := c.unencrypted(c.ctx, c.treeish(c.start), c.Work)
-	c.fail(err)
+func noteUnencrypted(c *comparison) []string {
+	names, err := c.repo.unencrypted(c.ctx, c.treeish(c.start), c.repo.Work)
+	c.Fail(err)
 	if len(names) == 0 {
 		return nil
 	}
@@ -57,8 +57,8 @@ func (c *comparison) noteUnencrypted() []string {
 }
 
 // checkEncrypted refuses to commit the plain text of an encrypted file.
-func (c *comparison) checkEncrypted(tree string) error {
-	names, err := c.unencrypted(c.ctx, c.treeish(c.head), tree)
+func checkEncrypted(c *comparison, tree string) error {
+	names, err := c.repo.unencrypted(c.ctx, c.treeish(c.head), tree)
 	if len(names) > 0 {
 		return fmt.Errorf("the commit would hold %s as plain text, since the box has turned their git filter off\n"+
 			"Have the agent turn it on again, or commit by itself if that is meant", text.Some(names, maxNamed))

@@ -42,12 +42,12 @@ type UndoOptions struct {
 
 // Undo takes back the last write in the project that dir is in. It keeps edits made since, and changes nothing if they collide.
 func (w Writer) Undo(ctx context.Context, dir string, options UndoOptions) error {
-	t, err := w.begin(ctx)
+	t, err := w.lock(ctx)
 	if err != nil {
 		return err
 	}
-	defer t.end()
-	writes, err := t.undoable(dir)
+	defer t.Release()
+	writes, err := t.Undoable(dir)
 	if err != nil {
 		return err
 	} else if options.Skip >= uint(len(writes)) {
@@ -57,32 +57,32 @@ func (w Writer) Undo(ctx context.Context, dir string, options UndoOptions) error
 	if err != nil {
 		return err
 	}
-	j := &journal{Version: store.DocumentVersion, Command: "undo", Box: last.Box, Project: last.Project, Undoes: last.ID}
+	j := &Journal{Version: store.DocumentVersion, Command: "undo", Box: last.Box, Project: last.Project, Undoes: last.ID}
 	for _, note := range last.Notes {
-		j.Notes = append(j.Notes, noteChange{File: note.File, Before: note.After, After: note.Before})
+		j.Notes = append(j.Notes, NoteChange{File: note.File, Before: note.After, After: note.Before})
 	}
 	for _, k := range slices.Backward(last.Checkouts) {
 		if k.NewWorktree != nil && !ondisk.Exists(k.WorkTree) {
 			continue
 		}
-		reverse, err := k.reverse(ctx)
+		reverse, err := Reverse(ctx, k)
 		if err != nil {
 			return fmt.Errorf("the %s of %s cannot be undone: %w%s", last.Command, last.Box, err, skipAdvice(writes, options.Skip+1))
 		}
 		j.Checkouts = append(j.Checkouts, reverse)
 	}
-	undoing, err := j.describe(ctx, last)
+	undoing, err := describeUndo(ctx, j, last)
 	if err != nil {
 		return err
 	}
-	yes, err := t.confirm(ctx, options.Asks, func() (bool, error) { return options.Confirm(undoing) })
+	yes, err := t.Confirm(ctx, options.Asks, func() (bool, error) { return options.Confirm(undoing) })
 	if !yes || err != nil {
 		return err
 	}
-	if now, err := t.undoable(dir); err != nil || !slices.EqualFunc(now, writes, func(a, b OldWrite) bool { return a.ID == b.ID }) {
-		return unchanged(errChanged("what there is to undo"))
+	if now, err := t.Undoable(dir); err != nil || !slices.EqualFunc(now, writes, func(a, b OldWrite) bool { return a.ID == b.ID }) {
+		return Unchanged(Changed("what there is to undo"))
 	}
-	return t.write(ctx, j)
+	return t.Write(ctx, j)
 }
 
 func skipAdvice(writes []OldWrite, skip uint) string {
@@ -92,10 +92,10 @@ func skipAdvice(writes []OldWrite, skip uint) string {
 	return fmt.Sprintf("\n`agentbox undo --skip %d` leaves it, and takes back the %s before it", skip, writes[skip].Command)
 }
 
-func (j *journal) describe(ctx context.Context, last *journal) (Undoing, error) {
+func describeUndo(ctx context.Context, j *Journal, last *Journal) (Undoing, error) {
 	u := Undoing{Command: last.Command, Box: last.Box, At: last.At}
 	for _, k := range j.Checkouts {
-		staged, err := k.stagedApart(ctx)
+		staged, err := stagedFiles(ctx, k)
 		if err != nil {
 			return u, err
 		}
@@ -106,7 +106,7 @@ func (j *journal) describe(ctx context.Context, last *journal) (Undoing, error) 
 				u.Staged = append(u.Staged, name)
 			}
 		}
-		pushed, err := k.countPushed(ctx)
+		pushed, err := countPushed(ctx, k)
 		if err != nil {
 			return u, err
 		}
@@ -121,53 +121,53 @@ func (j *journal) describe(ctx context.Context, last *journal) (Undoing, error) 
 }
 
 // countPushed counts the commits that the write takes off the branch, and that its upstream has.
-func (k *checkout) countPushed(ctx context.Context) (int, error) {
+func countPushed(ctx context.Context, k *Checkout) (int, error) {
 	if len(k.Refs) == 0 || k.Head.Ref == "" {
 		return 0, nil
 	}
-	name, err := k.git().Output(ctx, "for-each-ref", "--format=%(upstream)", k.Head.Ref)
+	name, err := k.Git().Output(ctx, "for-each-ref", "--format=%(upstream)", k.Head.Ref)
 	if err != nil || name == "" {
 		return 0, err
 	}
-	upstream, err := git.Resolve(ctx, k.git(), name)
+	upstream, err := git.Resolve(ctx, k.Git(), name)
 	if err != nil {
 		return 0, err
 	}
 	branch := k.Refs[0]
-	all, allErr := countCommits(ctx, k.git(), branch.Before, branch.After)
-	unpushed, unpushedErr := countCommits(ctx, k.git(), branch.Before, branch.After, upstream)
+	all, allErr := countCommits(ctx, k.Git(), branch.Before, branch.After)
+	unpushed, unpushedErr := countCommits(ctx, k.Git(), branch.Before, branch.After, upstream)
 	return all - unpushed, errors.Join(allErr, unpushedErr)
 }
 
-// stagedApart finds the files with staged changes, if the write leaves the index alone.
-func (k *checkout) stagedApart(ctx context.Context) (map[string]bool, error) {
+// stagedFiles finds the files with staged changes, if the write leaves the index alone.
+func stagedFiles(ctx context.Context, k *Checkout) (map[string]bool, error) {
 	if len(k.Entries)+len(k.Refs) > 0 || !ondisk.Exists(filepath.Join(k.WorkTree, ".git")) {
 		return nil, nil
 	}
-	out, err := k.git().Pipe(ctx, nil, "diff", "--cached", "--name-only", "--no-renames", "-z")
+	out, err := k.Git().Pipe(ctx, nil, "diff", "--cached", "--name-only", "--no-renames", "-z")
 	return setOf(text.Convert[text.Exact](git.Split(out, 0))), err
 }
 
-// reverse plans the way back from a write, in the checkout as it is now.
-func (k *checkout) reverse(ctx context.Context) (*checkout, error) {
+// Reverse plans the way back from a write, in the checkout as it is now.
+func Reverse(ctx context.Context, k *Checkout) (*Checkout, error) {
 	if !ondisk.Exists(k.WorkTree) || !ondisk.Exists(k.GitDir) {
 		return nil, fmt.Errorf("%s is no longer there", k.WorkTree)
 	}
-	back := &checkout{WorkTree: k.WorkTree, GitDir: k.GitDir, CommonDir: k.CommonDir, Format: k.Format, AddFolders: k.Folders, RemoveFolders: k.AddFolders}
-	back.source = back.git()
-	if err := k.reverseRefs(ctx, back); err != nil {
+	back := &Checkout{WorkTree: k.WorkTree, GitDir: k.GitDir, CommonDir: k.CommonDir, Format: k.Format, AddFolders: k.Folders, RemoveFolders: k.AddFolders}
+	back.Objects = back.Git()
+	if err := reverseRefs(ctx, k, back); err != nil {
 		return nil, err
 	}
-	collided, err := k.reverseFiles(ctx, back)
+	collided, err := reverseFiles(ctx, k, back)
 	if err != nil {
 		return nil, err
 	}
-	staged, err := k.reverseEntries(ctx, back)
+	staged, err := reverseEntries(ctx, k, back)
 	if err != nil {
 		return nil, err
 	}
 	if k.NewWorktree != nil {
-		added, err := k.git().Pipe(ctx, nil, "ls-files", "-z", "--others", "--directory", "--no-empty-directory")
+		added, err := k.Git().Pipe(ctx, nil, "ls-files", "-z", "--others", "--directory", "--no-empty-directory")
 		if err != nil {
 			return nil, err
 		}
@@ -179,18 +179,18 @@ func (k *checkout) reverse(ctx context.Context) (*checkout, error) {
 	}
 	slices.Sort(collided)
 	problem := fmt.Sprintf("you have changed %s since, so nothing was changed\nMove or take back those edits, and run `agentbox undo` again", text.Some(slices.Compact(collided), maxNamed))
-	if before := k.savedFile("before", ""); ondisk.Exists(before) {
+	if before := k.backupFile("before", ""); ondisk.Exists(before) {
 		problem += ". The files from before it are in " + before
 	}
 	return nil, errors.New(problem)
 }
 
 // reverseRefs requires that HEAD is where the write left it, if the write moved it or made its worktree.
-func (k *checkout) reverseRefs(ctx context.Context, back *checkout) (err error) {
+func reverseRefs(ctx context.Context, k *Checkout, back *Checkout) (err error) {
 	if len(k.Refs)+len(k.Entries) == 0 && k.NewWorktree == nil {
 		return nil
 	}
-	if back.Head, err = readHead(ctx, k.git()); err != nil {
+	if back.Head, err = readHead(ctx, k.Git()); err != nil {
 		return err
 	}
 	left := k.Head
@@ -202,23 +202,23 @@ func (k *checkout) reverseRefs(ctx context.Context, back *checkout) (err error) 
 	} else if back.Head.Commit != left.Commit {
 		return fmt.Errorf("%s has moved since, and undo would drop that\n`git revert` takes commits back and keeps later ones", left)
 	}
-	if err := errors.Join(k.checkIdle(), k.restoreObjects(ctx)); err != nil {
+	if err := errors.Join(k.checkIdle(), restoreObjects(ctx, k)); err != nil {
 		return err
 	}
 	// The box's own refs may be gone.
-	refs, err := k.refsAt(ctx, func(ref refChange) string { return ref.After })
+	refs, err := refsAt(ctx, k, func(ref RefChange) string { return ref.After })
 	for _, ref := range refs {
 		back.Refs = append(back.Refs, ref.reversed())
 	}
 	return err
 }
 
-func (k *checkout) reverseFiles(ctx context.Context, back *checkout) (collided []string, err error) {
+func reverseFiles(ctx context.Context, k *Checkout, back *Checkout) (collided []string, err error) {
 	names := make([]string, len(k.Files))
 	written := map[string]bool{}
 	for i, file := range k.Files {
 		names[i] = string(file.Name)
-		written[names[i]] = file.After.exists()
+		written[names[i]] = file.After.Exists()
 	}
 	d, err := readStates(k.Format, k.WorkTree, names, func(name string) bool { return written[name] })
 	if err != nil {
@@ -226,61 +226,61 @@ func (k *checkout) reverseFiles(ctx context.Context, back *checkout) (collided [
 	}
 	leaving := map[string]bool{}
 	for i, file := range k.Files {
-		now := d.states[names[i]]
+		now := d.States[names[i]]
 		if now == file.Before {
 			continue
 		}
-		from, clean, err := k.oldFile(ctx, file, now)
+		from, clean, err := reverseFile(ctx, k, file, now)
 		if err != nil {
 			return nil, err
 		} else if !clean {
 			collided = append(collided, names[i])
 			continue
 		}
-		back.addFile(names[i], now, from)
-		if !file.Before.exists() {
+		back.AddFile(names[i], now, from)
+		if !file.Before.Exists() {
 			leaving[fold(names[i])] = true
 		}
 	}
 	for _, file := range back.Files {
-		if obstacle := d.obstacle(string(file.Name), leaving); obstacle != "" && !file.Before.exists() {
+		if obstacle := d.Obstacle(string(file.Name), leaving); obstacle != "" && !file.Before.Exists() {
 			collided = append(collided, obstacle)
 		}
 	}
 	return collided, nil
 }
 
-// oldFile returns a file as it was before the write, with the edits made since.
-func (k *checkout) oldFile(ctx context.Context, file fileChange, now fileState) (from source, clean bool, err error) {
+// reverseFile returns a file as it was before the write, with the edits made since.
+func reverseFile(ctx context.Context, k *Checkout, file FileChange, now fileState) (from Source, clean bool, err error) {
 	from.mode = file.Before.Mode
-	if now.regular() && file.Before.regular() && file.After.regular() && now.Mode != file.After.Mode {
+	if now.Regular() && file.Before.Regular() && file.After.Regular() && now.Mode != file.After.Mode {
 		from.mode = now.Mode
 	}
 	if now.Digest == file.After.Digest && now.Mode.Type() == file.After.Mode.Type() || now.Digest == file.Before.Digest {
-		if file.Before.exists() {
-			from.copy = k.savedFile("before", file.Name)
+		if file.Before.Exists() {
+			from.copy = k.backupFile("before", file.Name)
 		}
 		return from, true, nil
 	}
-	contents, isText := k.readSides(file)
+	contents, isText := readVersions(k, file)
 	if !isText {
 		return from, false, nil
 	}
-	merged, clean, err := git.MergeText(ctx, k.git(), contents.now, contents.after, contents.before)
-	from.content = append([]byte{}, merged...)
+	merged, clean, err := git.MergeText(ctx, k.Git(), contents.now, contents.after, contents.before)
+	from.Content = append([]byte{}, merged...)
 	return from, clean, err
 }
 
-func (k *checkout) reverseEntries(ctx context.Context, back *checkout) (collided []string, err error) {
+func reverseEntries(ctx context.Context, k *Checkout, back *Checkout) (collided []string, err error) {
 	if len(k.Entries) == 0 {
 		return nil, nil
 	}
-	index, err := back.readIndex(ctx, k.entryNames())
+	index, err := readIndex(ctx, back, k.entryNames())
 	if err != nil {
 		return nil, err
 	}
-	t := &texts{ctx: ctx, runner: k.git(), blobs: git.OpenBlobs(k.git(), k.Format)}
-	defer t.blobs.Close()
+	t := &Texts{ctx: ctx, repo: k.Git(), Blobs: git.OpenBlobs(k.Git(), k.Format)}
+	defer t.Blobs.Close()
 	for _, change := range k.Entries {
 		reversed := change.reversed()
 		reversed.Before = git.Version{}
@@ -291,23 +291,23 @@ func (k *checkout) reverseEntries(ctx context.Context, back *checkout) (collided
 			reversed.AssumeUnchanged = e.AssumeUnchanged
 		}
 		var clean bool
-		reversed.After, clean = t.merge(change.After, reversed.Before, change.Before)
+		reversed.After, clean = t.Merge(change.After, reversed.Before, change.Before)
 		if !clean || tracked && e.Unmerged() {
 			collided = append(collided, string(change.Name))
 		} else if reversed.After != reversed.Before {
 			back.Entries = append(back.Entries, reversed)
 		}
 	}
-	collided = append(collided, (&switcher{checkout: back, index: index}).displacedEntries()...)
-	return collided, errors.Join(t.err, t.blobs.Write(ctx))
+	collided = append(collided, (&Switcher{Checkout: back, index: index}).displacedEntries()...)
+	return collided, errors.Join(t.Err, t.Blobs.Write(ctx))
 }
 
 // finishUndo removes the worktrees that the write had made, and then both journals.
-func (t *turn) finishUndo(ctx context.Context, j *journal) error {
+func (t *Lock) finishUndo(ctx context.Context, j *Journal) error {
 	undone := t.Store.Path(undoFolder, j.Undoes)
 	if last, err := readJournal(undone); err == nil {
 		for _, k := range slices.Backward(last.Checkouts) {
-			if err := k.removeWorktree(ctx); err != nil {
+			if err := removeWorktree(ctx, k); err != nil {
 				return err
 			}
 		}

@@ -24,12 +24,12 @@ func (w Writer) Checkout(ctx context.Context, box store.Box, top string) error {
 	if len(repos) == 0 {
 		return errors.New("this project has no git, so there is no branch to check out\nUse `agentbox cp` or `agentbox diff`")
 	}
-	t, err := w.begin(ctx)
+	t, err := w.lock(ctx)
 	if err != nil {
 		return err
 	}
-	defer t.end()
-	j := newJournal("checkout", box)
+	defer t.Release()
+	j := New("checkout", box)
 	for _, repo := range repos {
 		k, err := planWorktree(ctx, repo, realPath(filepath.Join(top, repo.Path)), Guard(w.Store, box))
 		if err != nil {
@@ -38,7 +38,7 @@ func (w Writer) Checkout(ctx context.Context, box store.Box, top string) error {
 			j.Checkouts = append(j.Checkouts, k)
 		}
 	}
-	return t.write(ctx, j)
+	return t.Write(ctx, j)
 }
 
 // realPath resolves the links in as much of a path as exists.
@@ -50,7 +50,7 @@ func realPath(path string) string {
 }
 
 // planWorktree returns nil for a worktree that is up to date.
-func planWorktree(ctx context.Context, repo store.Repo, dir string, guard archive.Guard) (*checkout, error) {
+func planWorktree(ctx context.Context, repo store.Repo, dir string, guard archive.Guard) (*Checkout, error) {
 	tip, err := landedHead(ctx, repo)
 	if err != nil {
 		return nil, err
@@ -63,14 +63,14 @@ func planWorktree(ctx context.Context, repo store.Repo, dir string, guard archiv
 	} else if branch.CheckedOut != "" && branch.CheckedOut != dir {
 		return nil, fmt.Errorf("%s is already checked out in %s", repo.Branch, branch.CheckedOut)
 	}
-	k := &checkout{WorkTree: dir, CommonDir: repo.CommonDir, Format: git.FormatOf(tip), source: repo.Git()}
+	k := &Checkout{WorkTree: dir, CommonDir: repo.CommonDir, Format: git.FormatOf(tip), Objects: repo.Git()}
 	from := k.Format.EmptyTree()
 	if ondisk.Exists(filepath.Join(dir, ".git")) {
-		if err := k.planUpdate(ctx, repo, branch, tip); err != nil || len(k.Refs) == 0 {
+		if err := planWorktreeUpdate(ctx, k, repo, branch, tip); err != nil || len(k.Refs) == 0 {
 			return nil, err
 		}
 		from = k.Head.Commit
-	} else if tip, err = k.planNew(ctx, repo, branch, tip); err != nil {
+	} else if tip, err = planNewWorktree(ctx, k, repo, branch, tip); err != nil {
 		return nil, err
 	}
 
@@ -78,16 +78,16 @@ func planWorktree(ctx context.Context, repo store.Repo, dir string, guard archiv
 	if err != nil {
 		return nil, err
 	}
-	return k, k.planSwitch(ctx, guard, deltas)
+	return k, planSwitch(ctx, k, guard, deltas)
 }
 
-// planNew checks out the visible branch if that has the box's HEAD, and otherwise the commit alone. It returns the commit.
-func (k *checkout) planNew(ctx context.Context, repo store.Repo, branch teleport.Branch, tip string) (string, error) {
+// planNewWorktree checks out the visible branch if that has the box's HEAD, and otherwise the commit alone. It returns the commit.
+func planNewWorktree(ctx context.Context, k *Checkout, repo store.Repo, branch teleport.Branch, tip string) (string, error) {
 	entries, err := os.ReadDir(k.WorkTree)
 	if len(entries) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", fmt.Errorf("%s exists, and is not an empty folder\nChoose another with --path", k.WorkTree)
 	}
-	k.NewWorktree = &newWorktree{Existed: err == nil}
+	k.NewWorktree = &NewWorktree{Existed: err == nil}
 	k.Head = head{Commit: tip}
 	if branch.Commit == "" {
 		return tip, nil
@@ -99,8 +99,8 @@ func (k *checkout) planNew(ctx context.Context, repo store.Repo, branch teleport
 	return k.Head.Commit, err
 }
 
-// planUpdate moves the worktree's HEAD, unless that would drop a commit of the user's.
-func (k *checkout) planUpdate(ctx context.Context, repo store.Repo, branch teleport.Branch, tip string) error {
+// planWorktreeUpdate moves the worktree's HEAD, unless that would drop a commit of the user's.
+func planWorktreeUpdate(ctx context.Context, k *Checkout, repo store.Repo, branch teleport.Branch, tip string) error {
 	out, err := git.Repo{Dir: k.WorkTree}.Output(ctx, "rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir")
 	gitDir, commonDir, _ := strings.Cut(out, "\n")
 	notOurs := fmt.Errorf("%s is not a worktree of %s\nChoose another folder with --path", k.WorkTree, repo.Branch)
@@ -108,12 +108,12 @@ func (k *checkout) planUpdate(ctx context.Context, repo store.Repo, branch telep
 		return notOurs
 	}
 	k.GitDir = gitDir
-	if k.Head, err = readHead(ctx, k.git()); err != nil || k.Head.Commit == tip {
+	if k.Head, err = readHead(ctx, k.Git()); err != nil || k.Head.Commit == tip {
 		return err
 	}
 	rewritable := branch.Rewritable
 	if k.Head.Ref == "" && gitDir != repo.GitDir {
-		own, err := countCommits(ctx, k.git(), k.Head.Commit, "--glob="+repo.Refs+"/*")
+		own, err := countCommits(ctx, k.Git(), k.Head.Commit, "--glob="+repo.Refs+"/*")
 		if err != nil {
 			return err
 		}
@@ -122,60 +122,60 @@ func (k *checkout) planUpdate(ctx context.Context, repo store.Repo, branch telep
 		return notOurs
 	}
 	if !rewritable {
-		if ahead, err := git.IsAncestor(ctx, k.git(), tip, k.Head.Commit); ahead || err != nil {
+		if ahead, err := git.IsAncestor(ctx, k.Git(), tip, k.Head.Commit); ahead || err != nil {
 			return err
 		}
-		if forward, err := git.IsAncestor(ctx, k.git(), k.Head.Commit, tip); err != nil {
+		if forward, err := git.IsAncestor(ctx, k.Git(), k.Head.Commit, tip); err != nil {
 			return err
 		} else if !forward {
 			return fmt.Errorf("%s has commits that the box does not, so nothing was changed\nMerge %s/HEAD there", k.WorkTree, repo.Refs)
 		}
 	}
 	if k.Head.Ref != "" && branch.Landed == branch.Commit {
-		k.Refs = []refChange{{Name: branch.LandedRef, Before: branch.Landed, After: tip}}
+		k.Refs = []RefChange{{Name: branch.LandedRef, Before: branch.Landed, After: tip}}
 	}
-	k.moveHead(tip)
-	k.undoObjects = []string{k.Head.Commit, "^" + tip}
+	k.MoveHead(tip)
+	k.UndoObjects = []string{k.Head.Commit, "^" + tip}
 	return nil
 }
 
 // planSwitch refuses to touch any file with uncommitted work, as `git switch` does, and any ignored one.
-func (k *checkout) planSwitch(ctx context.Context, guard archive.Guard, deltas []git.Delta) error {
-	s, err := newSwitcher(ctx, k, guard, deltas)
+func planSwitch(ctx context.Context, k *Checkout, guard archive.Guard, deltas []git.Delta) error {
+	s, err := NewSwitcher(ctx, k, guard, deltas)
 	if err != nil {
 		return err
 	}
-	s.disk.trustModes = true
+	s.Disk.TrustModes = true
 	if k.NewWorktree == nil {
 		from := files{}
 		for _, delta := range deltas {
 			from[delta.Name] = asFile(delta.From)
 		}
-		repo, err := k.gitOnFiles(ctx)
+		repo, err := k.GitOnFiles(ctx)
 		if err != nil {
 			return err
 		}
-		if s.disk, err = readDisk(ctx, repo, k.Format, namesOf(deltas), func(name string) git.Version { return from[name] }); err != nil {
+		if s.Disk, err = readDisk(ctx, repo, k.Format, namesOf(deltas), func(name string) git.Version { return from[name] }); err != nil {
 			return err
 		}
 	}
 	for _, delta := range deltas {
-		if file, plain := s.plainFile(delta); plain && s.plainEntry(delta) {
-			s.set(delta, file, delta.To)
+		if file, plain := s.CleanFile(delta); plain && s.IsCleanEntry(delta) {
+			s.Set(delta, file, delta.To)
 		} else {
-			s.refuse(delta)
+			s.Refuse(delta)
 		}
 	}
-	return s.finish(k.WorkTree, "Commit or stash it first")
+	return s.Check(k.WorkTree, "Commit or stash it first")
 }
 
 // common runs git in the repository that the worktree belongs to.
-func (k *checkout) common() git.Repo {
-	return k.holding(git.Repo{Dir: k.CommonDir}.WithEnv("GIT_DIR=" + k.CommonDir))
+func (k *Checkout) common() git.Repo {
+	return k.withLock(git.Repo{Dir: k.CommonDir}.WithEnv("GIT_DIR=" + k.CommonDir))
 }
 
 // makeWorktree makes an empty one, which the write then fills.
-func (k *checkout) makeWorktree(ctx context.Context) (err error) {
+func makeWorktree(ctx context.Context, k *Checkout) (err error) {
 	if k.NewWorktree == nil {
 		return nil
 	}
@@ -191,11 +191,11 @@ func (k *checkout) makeWorktree(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	return k.shareGitCryptKeys()
+	return shareGitCryptKeys(k)
 }
 
 // removeWorktree removes one that the write made, once its files are gone. One that holds anything of the user's stays.
-func (k *checkout) removeWorktree(ctx context.Context) error {
+func removeWorktree(ctx context.Context, k *Checkout) error {
 	if k.NewWorktree != nil && k.GitDir != "" && !ondisk.Exists(k.WorkTree) {
 		_ = k.common().Run(ctx, "worktree", "remove", "--", k.WorkTree) // The user may have pruned or moved it.
 		return nil

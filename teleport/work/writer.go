@@ -40,16 +40,16 @@ func Guard(state store.Store, box store.Box) archive.Guard {
 	return guard
 }
 
-// turn is the time for which no other writer plans or writes.
-type turn struct {
+// Lock is the time for which no other writer plans or writes.
+type Lock struct {
 	Writer
-	lock *os.File
+	file *os.File
 }
 
 const lockRetry = 5 * time.Millisecond
 
-// begin waits for the writer's turn. There is one for all projects, since one may lie inside another.
-func (w Writer) begin(ctx context.Context) (*turn, error) {
+// lock waits for the writer's turn. There is one for all projects, since one may lie inside another.
+func (w Writer) lock(ctx context.Context) (*Lock, error) {
 	if _, err := w.Store.Dir(); err != nil {
 		return nil, err
 	}
@@ -57,28 +57,28 @@ func (w Writer) begin(ctx context.Context) (*turn, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &turn{Writer: w, lock: lock}
+	t := &Lock{Writer: w, file: lock}
 	taken := false
 	defer func() {
 		if !taken {
-			t.end()
+			t.Release()
 		}
 	}()
-	if err := t.take(ctx); err != nil {
+	if err := t.acquire(ctx); err != nil {
 		return nil, err
 	}
 	taken = true
 	return t, nil
 }
 
-// take gets the lock, and first takes back what a killed writer has left.
-func (t *turn) take(ctx context.Context) error {
+// acquire gets the lock, and first takes back what a killed writer has left.
+func (t *Lock) acquire(ctx context.Context) error {
 	for {
-		err := syscall.Flock(int(t.lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+		err := syscall.Flock(int(t.file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
 		if err == nil {
-			return t.recover(context.WithoutCancel(ctx))
+			return t.recoverAll(context.WithoutCancel(ctx))
 		} else if !errors.Is(err, syscall.EWOULDBLOCK) {
-			return fmt.Errorf("lock %s: %w", t.lock.Name(), err)
+			return fmt.Errorf("lock %s: %w", t.file.Name(), err)
 		}
 		select {
 		case <-ctx.Done():
@@ -88,45 +88,45 @@ func (t *turn) take(ctx context.Context) error {
 	}
 }
 
-// release also frees the lock for a program that git has left running, and that has inherited it.
-func (t *turn) release() { _ = syscall.Flock(int(t.lock.Fd()), syscall.LOCK_UN) }
+// unlock also frees the lock for a program that git has left running, and that has inherited it.
+func (t *Lock) unlock() { _ = syscall.Flock(int(t.file.Fd()), syscall.LOCK_UN) }
 
-func (t *turn) end() {
-	t.release()
-	_ = t.lock.Close()
+func (t *Lock) Release() {
+	t.unlock()
+	_ = t.file.Close()
 }
 
-// aside lets other writers go on while wait waits for the user. If they change what this one has planned from, its write fails.
-func (t *turn) aside(ctx context.Context, wait func() (bool, error)) (bool, error) {
-	t.release()
+// whileUnlocked lets other writers go on while wait waits for the user. If they change what this one has planned from, its write fails.
+func (t *Lock) whileUnlocked(ctx context.Context, wait func() (bool, error)) (bool, error) {
+	t.unlock()
 	yes, err := wait()
 	if err != nil {
 		return false, err
 	}
-	return yes, t.take(ctx)
+	return yes, t.acquire(ctx)
 }
 
-// confirm is aside if wait may wait for the user, and otherwise keeps the turn.
-func (t *turn) confirm(ctx context.Context, asks bool, wait func() (bool, error)) (bool, error) {
+// Confirm is aside if wait may wait for the user, and otherwise keeps the turn.
+func (t *Lock) Confirm(ctx context.Context, asks bool, wait func() (bool, error)) (bool, error) {
 	if asks {
-		return t.aside(ctx, wait)
+		return t.whileUnlocked(ctx, wait)
 	}
 	return wait()
 }
 
-func (t *turn) ask(ctx context.Context, question string) (bool, error) {
-	return t.aside(ctx, func() (bool, error) { return t.Ask(ctx, question) })
+func (t *Lock) AskUser(ctx context.Context, question string) (bool, error) {
+	return t.whileUnlocked(ctx, func() (bool, error) { return t.Ask(ctx, question) })
 }
 
-func unchanged(cause error) error { return fmt.Errorf("nothing was changed: %w", cause) }
+func Unchanged(cause error) error { return fmt.Errorf("nothing was changed: %w", cause) }
 
-// errChanged means that the checkout is no longer what the plan was made from.
-func errChanged(what string) error {
+// Changed means that the checkout is no longer what the plan was made from.
+func Changed(what string) error {
 	return fmt.Errorf("%s changed just now\nRun the command again", what)
 }
 
-// write carries out a plan, all of it or none.
-func (t *turn) write(ctx context.Context, j *journal) error {
+// Write carries out a plan, all of it or none.
+func (t *Lock) Write(ctx context.Context, j *Journal) error {
 	if len(j.Checkouts) == 0 && j.Undoes == "" {
 		return nil
 	}
@@ -135,15 +135,12 @@ func (t *turn) write(ctx context.Context, j *journal) error {
 	j.dir = t.Store.Path(writingFolder, j.ID)
 	j.attach()
 	for _, k := range j.Checkouts {
-		k.lock = t.lock
+		k.lock = t.file
 	}
 	err := t.prepare(ctx, j)
 	ctx = context.WithoutCancel(ctx)
 	if err == nil {
-		err = t.change(ctx, j)
-	}
-	if err == nil {
-		err = t.each(ctx, func(context.Context) error { return j.markDone() })
+		err = t.commit(ctx, j)
 	}
 	if j.done() {
 		if err := t.finish(ctx, j); err != nil {
@@ -154,11 +151,11 @@ func (t *turn) write(ctx context.Context, j *journal) error {
 	if rollBackErr := t.rollBack(ctx, j); rollBackErr != nil {
 		return fmt.Errorf("%w\nTaking back what was written failed too: %w\nThe next agentbox command tries again", err, rollBackErr)
 	}
-	return unchanged(err)
+	return Unchanged(err)
 }
 
 // nextID sorts after that of every earlier write, even if the clock has been set back.
-func (t *turn) nextID(now time.Time) string {
+func (t *Lock) nextID(now time.Time) string {
 	next := now.UnixNano()
 	earlier, _ := os.ReadDir(t.Store.Path(undoFolder)) // There may be none.
 	for _, entry := range earlier {
@@ -171,7 +168,7 @@ func (t *turn) nextID(now time.Time) string {
 }
 
 // prepare does all that takes time or room, and changes none of the user's files.
-func (t *turn) prepare(ctx context.Context, j *journal) error {
+func (t *Lock) prepare(ctx context.Context, j *Journal) error {
 	if _, err := t.Store.Dir(undoFolder); err != nil {
 		return err
 	}
@@ -179,51 +176,61 @@ func (t *turn) prepare(ctx context.Context, j *journal) error {
 		return err
 	}
 	for _, k := range j.Checkouts {
-		if err := t.each(ctx, k.makeWorktree, k.stage, k.saveFiles, k.saveObjects, k.addObjects); err != nil {
-			return err
+		for _, do := range []action{makeWorktree, stageFiles, backUpFiles, backUpObjects, addObjects} {
+			if err := t.run(ctx, k, do); err != nil {
+				return err
+			}
 		}
 	}
 	return j.save()
 }
 
-// change takes all the checkouts through each step together. The refs go last, since they are what git shows as the merge.
-func (t *turn) change(ctx context.Context, j *journal) error {
+// commit takes all the checkouts through each step together. The refs go last, since they are what git shows as the merge.
+func (t *Lock) commit(ctx context.Context, j *Journal) error {
 	steps := []struct {
 		step
-		do func(*checkout, context.Context) error
+		do action
 	}{
-		{step: lockStep, do: (*checkout).lockAndCheck},
-		{step: removeStep, do: func(k *checkout, _ context.Context) error { return k.removeOld(t.pause) }},
-		{step: placeStep, do: func(k *checkout, _ context.Context) error { return k.placeNew(t.pause) }},
-		{step: indexStep, do: func(k *checkout, ctx context.Context) error { return k.setEntries(ctx, k.Entries) }},
-		{step: refsStep, do: func(k *checkout, ctx context.Context) error { return k.setRefs(ctx, k.Refs, j.Command+" "+j.Box) }},
+		{step: lockStep, do: lockAndCheck},
+		{step: removeStep, do: func(_ context.Context, k *Checkout) error { return removeOld(k, t.testHook) }},
+		{step: placeStep, do: func(_ context.Context, k *Checkout) error { return placeNew(k, t.testHook) }},
+		{step: indexStep, do: func(ctx context.Context, k *Checkout) error { return setEntries(ctx, k, k.Entries) }},
+		{step: refsStep, do: func(ctx context.Context, k *Checkout) error { return setRefs(ctx, k, k.Refs, j.Command+" "+j.Box) }},
 	}
 	for _, s := range steps {
 		if err := j.begin(s.step); err != nil {
 			return err
 		}
 		for _, k := range j.Checkouts {
-			if err := t.each(ctx, func(ctx context.Context) error { return s.do(k, ctx) }); err != nil {
+			if err := t.run(ctx, k, s.do); err != nil {
 				return err
 			}
 		}
 	}
-	return t.each(ctx, func(context.Context) error { return j.writeNotes(false) })
-}
-
-func (t *turn) each(ctx context.Context, steps ...func(context.Context) error) error {
-	for _, do := range steps {
-		if err := errors.Join(t.pause(), context.Cause(ctx)); err != nil {
-			return err
-		}
-		if err := do(ctx); err != nil {
-			return err
-		}
+	if err := t.testHook(); err != nil {
+		return err
 	}
-	return nil
+	if err := j.writeNotes(false); err != nil {
+		return err
+	}
+	if err := t.testHook(); err != nil {
+		return err
+	}
+	return j.markDone()
 }
 
-func (t *turn) pause() error {
+// action is one part of a write, in one checkout.
+type action func(context.Context, *Checkout) error
+
+// run does an action, unless ctx has ended or the test hook fails.
+func (t *Lock) run(ctx context.Context, k *Checkout, do action) error {
+	if err := errors.Join(t.testHook(), context.Cause(ctx)); err != nil {
+		return err
+	}
+	return do(ctx, k)
+}
+
+func (t *Lock) testHook() error {
 	if t.beforeChange == nil {
 		return nil
 	}
@@ -231,7 +238,7 @@ func (t *turn) pause() error {
 }
 
 // writeNotes leaves alone the notes of a box that is gone.
-func (j *journal) writeNotes(back bool) (err error) {
+func (j *Journal) writeNotes(back bool) (err error) {
 	for _, note := range j.Notes {
 		content := note.After
 		if back {
@@ -247,11 +254,11 @@ func (j *journal) writeNotes(back bool) (err error) {
 }
 
 // finish ends a write whose changes are all made. It is safe to repeat.
-func (t *turn) finish(ctx context.Context, j *journal) error {
-	_ = t.pause() // It is too late to fail.
+func (t *Lock) finish(ctx context.Context, j *Journal) error {
+	_ = t.testHook() // It is too late to fail.
 	var err error
 	for _, k := range j.Checkouts {
-		err = errors.Join(err, k.cleanUp(false))
+		err = errors.Join(err, cleanUp(k, false))
 	}
 	if err != nil {
 		return err
@@ -262,5 +269,5 @@ func (t *turn) finish(ctx context.Context, j *journal) error {
 	if err := os.Rename(j.dir, t.Store.Path(undoFolder, j.ID)); err != nil {
 		return err
 	}
-	return t.forgetOldest(j.Project)
+	return t.deleteOldest(j.Project)
 }

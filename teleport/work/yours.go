@@ -9,110 +9,111 @@ import (
 
 // This file answers what has become, in the box, of the work that the user teleported uncommitted.
 
-func (c *comparison) yourFiles() []string { return slices.Sorted(maps.Keys(c.yours)) }
+func (c *comparison) userFiles() []string { return slices.Sorted(maps.Keys(c.userEdits)) }
 
-func (c *comparison) isYours(name string) bool {
-	_, edited := c.yours[name]
+func (c *comparison) hasUserEdit(name string) bool {
+	_, edited := c.userEdits[name]
 	return edited
 }
 
-// committedYours is the shared tree, with the user's work that any of the box's own commits holds.
-func (c *comparison) committedYours() files {
-	tree := maps.Clone(c.shared)
-	for _, name := range c.yourFiles() {
-		e := c.yours[name]
+// committedUserWork is the shared tree, with the user's work that any of the box's own commits holds.
+func (c *comparison) committedUserWork() tree {
+	t := c.shared.clone()
+	for _, name := range c.userFiles() {
+		e := c.userEdits[name]
 		versions := c.committedVersions(name)
 		if e.inBox != name {
 			versions = slices.DeleteFunc(slices.Concat(versions, c.committedVersions(e.inBox)), func(v git.Version) bool { return !v.Exists() })
 		}
-		var work trace
+		var work Trace
 		// Lines that stand where the user's do are the agent's own, if the user's are still beside them.
-		madeFromYours := func(part int) bool {
-			if work.edit == nil {
-				work = e.in(c.in(c.work, e.inBox))
+		derivedFromUser := func(part int) bool {
+			if work.Parts == nil {
+				work = e.In(c.work.at(e.inBox))
 			}
-			return !c.stashed[name] && work.presence[part] != intact
+			return !c.stashed[name] && work.Parts[part] != Intact
 		}
 		for _, v := range versions {
-			if v.Exists() || !e.after.Exists() {
-				tree[name] = e.carry(v, c.in(tree, name), madeFromYours)
+			if v.Exists() || !e.After.Exists() {
+				t.set(name, e.Transfer(v, t.at(name), derivedFromUser))
 			}
 		}
 	}
-	return tree
+	return t
 }
 
 // parentVersions lists a file of the user's as each parent of the box's next commit has it.
 func (c *comparison) parentVersions(name string) (versions []git.Version) {
-	for _, parent := range append([]string{c.Head}, c.Merging...) {
-		tree := c.tree(parent)
-		v := c.in(tree, c.yours[name].inBox)
+	for _, parent := range append([]string{c.repo.Head}, c.repo.Merging...) {
+		t := c.readTree(parent)
+		v := t.at(c.userEdits[name].inBox)
 		if !v.Exists() {
-			v = c.in(tree, name)
+			v = t.at(name)
 		}
 		versions = append(versions, v)
 	}
 	return versions
 }
 
-// agentsTree is the box's files without the user's work, unless that is committed already.
-func (c *comparison) agentsTree() files {
-	tree := maps.Clone(c.work)
-	for _, name := range c.yourFiles() {
-		e := c.yours[name]
-		work := c.in(c.work, e.inBox)
+// agentTree is the box's files without the user's work, unless that is committed already.
+func (c *comparison) agentTree() tree {
+	t := c.work.clone()
+	for _, name := range c.userFiles() {
+		e := c.userEdits[name]
+		work := c.work.at(e.inBox)
 		parents := c.parentVersions(name)
 		switch {
-		case work == e.before, slices.Contains(parents, work), c.movesNewFile(name):
-		case work == e.after && len(parents) == 1 && parents[0] == e.before:
-			tree[e.inBox] = e.before
+		case work == e.Before, slices.Contains(parents, work), c.movesNewFile(name):
+		case work == e.After && len(parents) == 1 && parents[0] == e.Before:
+			t.set(e.inBox, e.Before)
 		default:
-			committed := e.inEach(parents)
-			tree[e.inBox] = e.in(work).without(func(part int) bool {
-				return !slices.ContainsFunc(committed, func(t trace) bool { return t.presence[part] == intact })
-			})
+			committed := e.InEach(parents)
+			uncommitted := func(part int) bool {
+				return !slices.ContainsFunc(committed, func(t Trace) bool { return t.Parts[part] == Intact })
+			}
+			t.set(e.inBox, e.In(work).Without(uncommitted))
 		}
 	}
-	return tree
+	return t
 }
 
 // movesNewFile reports whether the agent has moved a file that is in no commit. No commit can hold that move without the file.
 func (c *comparison) movesNewFile(name string) bool {
-	e := c.yours[name]
-	return !e.before.Exists() && e.inBox != name && !slices.ContainsFunc(c.parentVersions(name), git.Version.Exists)
+	e := c.userEdits[name]
+	return !e.Before.Exists() && e.inBox != name && !slices.ContainsFunc(c.parentVersions(name), git.Version.Exists)
 }
 
 // extendedNewFiles lists the user's files that are in no commit, and to which the agent has only added lines.
-func (c *comparison) extendedNewFiles() []string {
-	return slices.DeleteFunc(c.yourFiles(), func(name string) bool {
-		e := c.yours[name]
-		work := c.in(c.work, name)
-		return e.before.Exists() || !work.Exists() || work == e.after || slices.ContainsFunc(c.parentVersions(name), git.Version.Exists) ||
-			e.in(work).presence[0] != intact
+func extendedNewFiles(c *comparison) []string {
+	return slices.DeleteFunc(c.userFiles(), func(name string) bool {
+		e := c.userEdits[name]
+		work := c.work.at(name)
+		return e.Before.Exists() || !work.Exists() || work == e.After || slices.ContainsFunc(c.parentVersions(name), git.Version.Exists) ||
+			e.In(work).Parts[0] != Intact
 	})
 }
 
-func (e *edit) inEach(versions []git.Version) (traces []trace) {
+func (e *Edit) InEach(versions []git.Version) (traces []Trace) {
 	for _, v := range versions {
-		traces = append(traces, e.in(v))
+		traces = append(traces, e.In(v))
 	}
 	return traces
 }
 
-// entangled lists the files in which the agent's uncommitted changes alter the user's lines,
+// overlappingEdits lists the files in which the agent's uncommitted changes alter the user's lines,
 // so that no commit can hold the one without the other.
-func (c *comparison) entangled() (names []string) {
-	for _, name := range c.yourFiles() {
-		e := c.yours[name]
-		version := c.in(c.work, e.inBox)
-		if !version.Exists() || version == e.before || version == e.after || c.stashed[name] {
+func overlappingEdits(c *comparison) (names []string) {
+	for _, name := range c.userFiles() {
+		e := c.userEdits[name]
+		version := c.work.at(e.inBox)
+		if !version.Exists() || version == e.Before || version == e.After || c.stashed[name] {
 			continue
 		}
-		work := e.in(version)
-		parents := e.inEach(c.parentVersions(name))
-		if work.has(func(part int) bool {
-			return work.presence[part] == altered &&
-				!slices.ContainsFunc(parents, func(t trace) bool { return t.presence[part] == intact || t.sameAt(work, part) })
+		work := e.In(version)
+		parents := e.InEach(c.parentVersions(name))
+		if work.Any(func(part int) bool {
+			return work.Parts[part] == Altered &&
+				!slices.ContainsFunc(parents, func(t Trace) bool { return t.Parts[part] == Intact || t.SameAt(work, part) })
 		}) {
 			names = append(names, name)
 		}
@@ -122,30 +123,76 @@ func (c *comparison) entangled() (names []string) {
 
 // withoutThrownAway returns a version of a file on the host without the user's uncommitted work that the box has thrown away.
 func (c *comparison) withoutThrownAway(name string, v git.Version) git.Version {
-	e, edited := c.yours[name]
-	if !edited || c.stashed[name] || c.setAside(name) {
+	e, edited := c.userEdits[name]
+	if !edited || c.stashed[name] || c.isIgnoredOrStashed(name) {
 		return v
 	}
-	version := c.in(c.work, e.inBox)
-	if version == e.after || v == e.before {
+	version := c.work.at(e.inBox)
+	if version == e.After || v == e.Before {
 		return v
 	}
-	work := e.in(version)
-	committed := e.inEach([]git.Version{c.in(c.shared, name), c.in(c.hostTree(), name)})
-	return e.in(v).without(func(part int) bool {
-		return work.presence[part] == absent && committed[0].presence[part] == absent && committed[1].presence[part] != intact
+	work := e.In(version)
+	committed := e.InEach([]git.Version{c.shared.at(name), c.hostTree().at(name)})
+	return e.In(v).Without(func(part int) bool {
+		return work.Parts[part] == Absent && committed[0].Parts[part] == Absent && committed[1].Parts[part] != Intact
 	})
 }
 
-// deletesYours reports whether the box has deleted a committed file in which the user has uncommitted work.
-func (c *comparison) deletesYours(name string) bool {
-	e, edited := c.yours[name]
-	return edited && !c.in(c.work, e.inBox).Exists() && c.in(c.start, name) != c.in(c.shared, name) &&
-		c.in(c.start, name) != c.in(c.hostTree(), name)
+// deletesUserWork reports whether the box has deleted a committed file in which the user has uncommitted work.
+func (c *comparison) deletesUserWork(name string) bool {
+	e, edited := c.userEdits[name]
+	return edited && !c.work.at(e.inBox).Exists() && c.start.at(name) != c.shared.at(name) &&
+		c.start.at(name) != c.hostTree().at(name)
 }
 
 // discardedOnHost reports whether a version of a file on the host lacks some of the user's work that tree has.
-func (c *comparison) discardedOnHost(name string, tree files, v git.Version) bool {
-	e := c.yours[name]
-	return v != e.after && e.isLost(c.in(tree, name), v)
+func (c *comparison) discardedOnHost(name string, t tree, v git.Version) bool {
+	e := c.userEdits[name]
+	return v != e.After && e.IsLost(t.at(name), v)
+}
+
+// userEdit is the user's uncommitted change of one file.
+type userEdit struct {
+	*Edit
+	// inBox is the file's name in the box, which may have moved it.
+	inBox string
+}
+
+// findUserWork reads the user's uncommitted work, and so finds where the agent's changes start.
+func findUserWork(c *comparison) {
+	c.start = c.shared.clone()
+	if c.repo.Plain || c.repo.Base == c.repo.Start {
+		return
+	}
+	before := c.readTree(c.repo.Start)
+	after := c.readTree(c.repo.Base)
+	names := before.diff(after)
+	var renames map[string]string
+	if slices.ContainsFunc(names, func(name string) bool { return after.at(name).Exists() && !c.work.at(name).Exists() }) {
+		var err error
+		renames, err = git.Renames(c.ctx, c.repo.git, c.repo.Base, c.repo.Work)
+		c.Fail(err)
+	}
+	for _, name := range names {
+		e := userEdit{Edit: c.Edit(before.at(name), after.at(name)), inBox: name}
+		if moved := renames[name]; moved != "" && !c.untracked[name] && !c.stashed[name] {
+			e.inBox = moved
+			// Once the move is merged, the user's file has the new name too.
+			if c.shared.at(moved).Exists() && !c.shared.at(name).Exists() {
+				name = moved
+			}
+		}
+		c.userEdits[name] = e
+		c.start.set(name, c.withUserWork(name, c.shared.at(name)))
+	}
+}
+
+// withUserWork returns a version of a file with as much of the user's uncommitted work as the box still has.
+func (c *comparison) withUserWork(name string, v git.Version) git.Version {
+	e, edited := c.userEdits[name]
+	if !edited {
+		return v
+	}
+	// If the box has stashed the user's lines, those in their place were not made from them.
+	return e.Transfer(c.work.at(e.inBox), v, func(int) bool { return !c.stashed[name] })
 }

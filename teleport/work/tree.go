@@ -1,0 +1,120 @@
+package work
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"agentbox/internal/git"
+)
+
+// files maps the names of files to their versions. The zero version is a file that does not exist.
+type files map[string]git.Version
+
+// tree is a git tree, stored as its differences from the root commit of a comparison.
+type tree struct {
+	changed files
+	// root is shared by all the trees of a comparison. It holds the root's version of every file that any of them changes.
+	root files
+}
+
+// at returns the tree's version of a file. Some tree of the comparison must change that file, or readRoot must have read it.
+func (t tree) at(name string) git.Version {
+	if v, changed := t.changed[name]; changed {
+		return v
+	}
+	return t.root[name]
+}
+
+func (t tree) set(name string, v git.Version) { t.changed[name] = v }
+
+func (t tree) clone() tree { return tree{changed: maps.Clone(t.changed), root: t.root} }
+
+// diff returns the sorted names of the files in which two trees differ.
+func (t tree) diff(other tree) []string {
+	names := slices.AppendSeq(slices.Collect(maps.Keys(t.changed)), maps.Keys(other.changed))
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return t.at(name) == other.at(name) })
+}
+
+// rootTree returns a new tree with no differences from the root.
+func (c *comparison) rootTree() tree { return tree{changed: files{}, root: c.rootFiles} }
+
+// readTree reads a commit or a tree. For "" it is empty.
+func (c *comparison) readTree(id string) tree {
+	if id == "" {
+		id = c.repo.format.EmptyTree()
+	}
+	if _, cached := c.trees[id]; !cached {
+		deltas, err := c.repo.diffTrees(c.ctx, c.root, id)
+		c.Fail(err)
+		c.trees[id] = c.rootTree()
+		for _, delta := range deltas {
+			c.rootFiles[delta.Name] = delta.From
+			c.trees[id].set(delta.Name, delta.To)
+		}
+	}
+	return c.trees[id]
+}
+
+// hostTree is that of the host's HEAD. Without one, the host has only what it shares with the box.
+func (c *comparison) hostTree() tree {
+	if c.host.head.Commit == "" {
+		return c.shared
+	}
+	return c.readTree(c.host.head.Commit)
+}
+
+// readRoot lets in answer for files that no tree changes.
+func (c *comparison) readRoot(names []string) {
+	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		_, known := c.rootFiles[name]
+		return known
+	})
+	for some := range slices.Chunk(names, 200) {
+		entries, err := git.TreeEntries(c.ctx, c.repo.git, c.root, some...)
+		c.Fail(err)
+		for _, e := range entries {
+			c.rootFiles[e.Path()] = e.Version()
+		}
+	}
+}
+
+// writeTree returns the id of a tree.
+func (c *comparison) writeTree(t tree) string {
+	changed := files{}
+	for _, name := range t.diff(c.rootTree()) {
+		changed[name] = t.at(name)
+	}
+	root := c.root
+	if root == c.repo.format.EmptyTree() {
+		root = ""
+	}
+	if c.Err != nil {
+		return ""
+	}
+	id, err := c.Blobs.EditTree(c.ctx, root, changed)
+	c.Fail(err)
+	return id
+}
+
+// treeish is write, for a caller that can take a commit for its tree.
+func (c *comparison) treeish(t tree) string {
+	if len(t.diff(c.rootTree())) == 0 {
+		return c.root
+	}
+	return c.writeTree(t)
+}
+
+// diffTrees remembers its answers for the next comparison.
+func (r *Repo) diffTrees(ctx context.Context, from, to string) ([]git.Delta, error) {
+	pair := [2]string{from, to}
+	if deltas, known := r.deltas[pair]; known {
+		return deltas, nil
+	}
+	deltas, err := git.DiffTrees(ctx, r.git, from, to)
+	if err == nil {
+		r.deltas[pair] = deltas
+	}
+	return deltas, err
+}
