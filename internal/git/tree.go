@@ -118,3 +118,12 @@ func Renames(ctx context.Context, r Repo, from, to string) (map[string]string, e
 	}
 	return renames, err
 }
+
+// DeltaNames returns the name of each delta.
+func DeltaNames(deltas []Delta) []string {
+	names := make([]string, len(deltas))
+	for i, delta := range deltas {
+		names[i] = delta.Name
+	}
+	return names
+}

@@ -13,6 +13,8 @@ import (
 	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
+	"agentbox/teleport/work/edit"
+	"agentbox/teleport/work/journal"
 )
 
 // appliedFile is a version of a file that apply or download has brought. The next one brings only what is newer.
@@ -58,7 +60,7 @@ func (r *Repo) readSyncedRef(ctx context.Context) (applied []appliedFile, err er
 
 // recordApplied returns the change to the list that goes with bringing these files. It keeps their
 // blobs, which the next merge of each starts from.
-func (r *Repo) recordApplied(ctx context.Context, brought []appliedFile) (note NoteChange, err error) {
+func (r *Repo) recordApplied(ctx context.Context, brought []appliedFile) (note journal.NoteChange, err error) {
 	applied, err := r.readApplied(ctx)
 	if err != nil {
 		return note, err
@@ -93,7 +95,7 @@ func (r *Repo) cacheBlobs(ctx context.Context, ids []string) error {
 	}
 	var mergeable []string
 	for _, blob := range blobs {
-		if blob.Size <= MaxText {
+		if blob.Size <= edit.MaxText {
 			mergeable = append(mergeable, blob.ID)
 		}
 	}
@@ -132,5 +134,5 @@ func (c *comparison) hasSomeOf(file appliedFile, v git.Version) bool {
 		return v == file.Box
 	}
 	onHost := c.Edit(file.From, file.Box).In(v)
-	return onHost.Any(func(part int) bool { return onHost.Parts[part] != Absent })
+	return onHost.Any(func(part int) bool { return onHost.Parts[part] != edit.Absent })
 }

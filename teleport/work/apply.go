@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"slices"
 
+	"agentbox/internal/git"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
 	"agentbox/teleport"
+	"agentbox/teleport/work/journal"
 )
 
 // Applied tells what an apply or a download did.
@@ -28,11 +30,11 @@ func (w Writer) Apply(ctx context.Context, res *Result) (applied Applied, err er
 			return applied, err
 		}
 	}
-	t, err := w.lock(ctx)
+	lock, err := journal.Acquire(ctx, w.options())
 	if err != nil {
 		return applied, err
 	}
-	defer t.Release()
+	defer lock.Release()
 	pending, err := res.pending(ctx, Guard(w.Store, res.Box), true)
 	if err != nil {
 		return applied, err
@@ -42,7 +44,7 @@ func (w Writer) Apply(ctx context.Context, res *Result) (applied Applied, err er
 		return applied, err
 	}
 	thrownAway := pathsOf(changes, func(c Change) bool { return c.ThrownAway })
-	agreed, err := confirmDiscard(ctx, t, thrownAway)
+	agreed, err := confirmDiscard(ctx, lock, thrownAway)
 	if err != nil {
 		return applied, err
 	} else if !agreed {
@@ -66,9 +68,9 @@ func (w Writer) Apply(ctx context.Context, res *Result) (applied Applied, err er
 	applied.Pointers = pending.pointers
 	j, err := res.planChanges(ctx, "apply", applied.Changes, pending.heads)
 	if err != nil {
-		return applied, Unchanged(err)
+		return applied, journal.Unchanged(err)
 	}
-	return applied, t.Write(ctx, j)
+	return applied, lock.Write(ctx, j)
 }
 
 func pathsOf(changes []Change, chosen func(Change) bool) (paths []string) {
@@ -100,11 +102,11 @@ func checkClean(res *Result, changes []Change) error {
 }
 
 // confirmDiscard says no for a user who cannot be asked.
-func confirmDiscard(ctx context.Context, t *Lock, paths []string) (bool, error) {
-	if len(paths) == 0 || t.Ask == nil {
+func confirmDiscard(ctx context.Context, lock *journal.Lock, paths []string) (bool, error) {
+	if len(paths) == 0 || lock.Ask == nil {
 		return false, nil
 	}
-	return t.AskUser(ctx, fmt.Sprintf("The box has thrown away your uncommitted work on %s. Throw it away here too?", text.Some(paths, 100)))
+	return lock.AskUser(ctx, fmt.Sprintf("The box has thrown away your uncommitted work on %s. Throw it away here too?", text.Some(paths, 100)))
 }
 
 // DownloadOptions adjust a download.
@@ -123,23 +125,23 @@ type DownloadOptions struct {
 
 // Download copies the box's version of each file that it has changed. It asks about each that has changed on the host too.
 func (w Writer) Download(ctx context.Context, res *Result, options DownloadOptions) (downloaded Applied, err error) {
-	t, err := w.lock(ctx)
+	lock, err := journal.Acquire(ctx, w.options())
 	if err != nil {
 		return downloaded, err
 	}
-	defer t.Release()
+	defer lock.Release()
 	changes, heads, err := res.downloads(ctx, w, options)
 	if err != nil {
 		return downloaded, err
 	}
-	goOn, err := t.Confirm(ctx, options.Asks, func() (bool, error) { return options.List(changes) })
+	goOn, err := lock.Confirm(ctx, options.Asks, func() (bool, error) { return options.List(changes) })
 	if !goOn || err != nil {
 		return downloaded, err
 	}
 	for _, change := range changes {
 		take := change.Blocked == "" && (!change.Conflict || options.Force)
-		if !take && change.Blocked == "" && t.Ask != nil {
-			if take, err = t.AskUser(ctx, change.question()); err != nil {
+		if !take && change.Blocked == "" && lock.Ask != nil {
+			if take, err = lock.AskUser(ctx, change.question()); err != nil {
 				return Applied{}, err
 			}
 		} else if !take {
@@ -153,12 +155,12 @@ func (w Writer) Download(ctx context.Context, res *Result, options DownloadOptio
 	}
 	j, err := res.planChanges(ctx, "download", downloaded.Changes, heads)
 	if err != nil {
-		return downloaded, Unchanged(err)
+		return downloaded, journal.Unchanged(err)
 	}
-	return downloaded, t.Write(ctx, j)
+	return downloaded, lock.Write(ctx, j)
 }
 
-func (res *Result) downloads(ctx context.Context, w Writer, options DownloadOptions) ([]Change, map[*Repo]head, error) {
+func (res *Result) downloads(ctx context.Context, w Writer, options DownloadOptions) ([]Change, map[*Repo]git.Head, error) {
 	guard := Guard(w.Store, res.Box)
 	pending, err := res.pending(ctx, guard, false)
 	if err != nil {

@@ -9,6 +9,9 @@ import (
 	"agentbox/internal/archive"
 	"agentbox/internal/git"
 	"agentbox/internal/text"
+	"agentbox/teleport/work/edit"
+	"agentbox/teleport/work/filestate"
+	"agentbox/teleport/work/journal"
 )
 
 // Change is a file that the box has changed, and that the host does not have in that state. Its JSON keys are a promise.
@@ -25,7 +28,7 @@ type Change struct {
 	Blocked string `json:"blocked,omitempty"`
 
 	repo *Repo
-	disk disk
+	disk filestate.Set
 	// name is relative to the repository.
 	name string
 	// from is where the agent's change starts. result is what gets written: the box's version, or its merge with the host's.
@@ -40,14 +43,14 @@ type Change struct {
 type pending struct {
 	changes []Change
 	// heads are those that the changes were found against.
-	heads map[*Repo]head
+	heads map[*Repo]git.Head
 	// pointers names the submodules whose pointer the review shows as changed.
 	pointers []string
 }
 
 // pending compares the box's files with those on the host. With merge set, it merges those that both have changed.
 func (res *Result) pending(ctx context.Context, guard archive.Guard, merge bool) (pending, error) {
-	p := pending{heads: map[*Repo]head{}}
+	p := pending{heads: map[*Repo]git.Head{}}
 	for _, r := range res.Repos {
 		err := r.compare(ctx, false, func(c *comparison) error {
 			changes := findChanges(c, guard, merge)
@@ -91,8 +94,8 @@ func findChanges(c *comparison, guard archive.Guard, merge bool) (changes []Chan
 	d := c.readDisk(slices.DeleteFunc(slices.Clone(names), func(name string) bool { return guard.Refuses(c.repo.WorkTree, name) != "" }), expected)
 	for _, name := range names {
 		change := Change{Path: path.Join(c.repo.Path, name), Blocked: guard.Refuses(c.repo.WorkTree, name), repo: c.repo, disk: d, name: name}
-		change.from = asFile(c.start.at(name))
-		change.box = asFile(c.work.at(name))
+		change.from = filestate.AsFile(c.start.at(name))
+		change.box = filestate.AsFile(c.work.at(name))
 		if d.Has(name, change.box) {
 			continue
 		}
@@ -138,7 +141,7 @@ func resolveChange(c *comparison, change *Change, applied map[string]appliedFile
 // keepsUserWork reports whether the box's version has all of the user's uncommitted work that the host's does.
 func keepsUserWork(c *comparison, name string, host, box git.Version) bool {
 	e, edited := c.userEdits[name]
-	return !edited || e.Transfer(host, box, Never) == box && !c.stashed[name]
+	return !edited || e.Transfer(host, box, edit.Never) == box && !c.stashed[name]
 }
 
 func mergeWithHost(c *comparison, name string, ancestor, host, box git.Version) (_ git.Version, clean bool) {
@@ -150,10 +153,10 @@ func mergeWithHost(c *comparison, name string, ancestor, host, box git.Version) 
 	// The user may have discarded their own lines, next to which the agent has worked.
 	onHost := e.In(host)
 	inBox := e.In(box)
-	if onHost.Any(func(part int) bool { return onHost.Parts[part] != Absent || inBox.Parts[part] == Altered }) || !host.Exists() {
+	if onHost.Any(func(part int) bool { return onHost.Parts[part] != edit.Absent || inBox.Parts[part] == edit.Altered }) || !host.Exists() {
 		return host, false
 	}
-	return c.Merge(e.In(ancestor).Without(Always), host, inBox.Without(Always))
+	return c.Merge(e.In(ancestor).Without(edit.Always), host, inBox.Without(edit.Always))
 }
 
 func kindOf(onHost, inBox bool) string {
@@ -175,7 +178,7 @@ func markObstacles(changes []Change, leaves func(Change) bool) {
 			leaving[change.repo] = map[string]bool{}
 		}
 		if change.Blocked == "" && leaves(change) {
-			leaving[change.repo][fold(change.name)] = true
+			leaving[change.repo][filestate.Fold(change.name)] = true
 		}
 	}
 	for i, change := range changes {
@@ -189,17 +192,17 @@ func markObstacles(changes []Change, leaves func(Change) bool) {
 }
 
 // planChanges writes the changes as uncommitted edits. The index stays as it is.
-func (res *Result) planChanges(ctx context.Context, command string, changes []Change, heads map[*Repo]head) (*Journal, error) {
-	j := New(command, res.Box)
+func (res *Result) planChanges(ctx context.Context, command string, changes []Change, heads map[*Repo]git.Head) (*journal.Journal, error) {
+	j := journal.New(command, res.Box)
 	for _, r := range res.Repos {
-		k := NewCheckout(r.Repo, r.git, r.format, heads[r])
+		k := journal.NewCheckout(r.Repo, r.git, r.format, heads[r])
 		private := setOf(r.Private)
 		var brought []appliedFile
 		for _, change := range changes {
 			if change.repo != r {
 				continue
 			}
-			k.AddFile(change.name, change.disk.States[change.name], Source{Version: change.result, Content: change.content, Private: private[change.name]})
+			k.AddFile(change.name, change.disk.States[change.name], journal.Source{Version: change.result, Content: change.content, Private: private[change.name]})
 			if change.content == nil {
 				brought = append(brought, appliedFile{Name: text.Exact(change.name), From: change.from, Box: change.box})
 			}

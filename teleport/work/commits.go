@@ -23,40 +23,10 @@ func landedHead(ctx context.Context, repo store.Repo) (string, error) {
 	return git.Resolve(ctx, repo.Git(), repo.Refs+"/HEAD")
 }
 
-// head is what a checkout is on.
-type head struct {
-	// Ref is empty if HEAD is detached, and Commit before the first commit.
-	Ref    string `json:"ref,omitempty"`
-	Commit string `json:"commit,omitempty"`
-}
-
-func readHead(ctx context.Context, repo git.Repo) (h head, err error) {
-	out, err := repo.Output(ctx, "rev-parse", "--revs-only", "HEAD", "--symbolic-full-name", "HEAD")
-	if err != nil {
-		return h, err
-	}
-	if out == "" {
-		h.Ref, err = repo.Output(ctx, "symbolic-ref", "HEAD")
-		return h, err
-	}
-	h.Commit, h.Ref, _ = strings.Cut(out, "\n")
-	if h.Ref == "HEAD" {
-		h.Ref = ""
-	}
-	return h, nil
-}
-
-func (h head) String() string {
-	if h.Ref == "" {
-		return "the detached HEAD"
-	}
-	return strings.TrimPrefix(h.Ref, "refs/heads/")
-}
-
 // hostCommits is what the host has of history. Only the host's own refs count, since a box could hide
 // its commits behind a ref that it calls a remote's.
 type hostCommits struct {
-	head head
+	head git.Head
 	// upstream is that of the current branch, or empty.
 	upstream string
 	// known are commits that are not the box's work, or that are merged, with all that they lead to.
@@ -71,7 +41,7 @@ func readHostCommits(ctx context.Context, repo store.Repo, sinceStart bool) (h h
 	if sinceStart || repo.Plain {
 		return h, nil
 	}
-	if h.head, err = readHead(ctx, repo.Git()); err != nil {
+	if h.head, err = git.ReadHead(ctx, repo.Git()); err != nil {
 		return h, err
 	}
 	pinned := repo.Refs + "/tracking/"
@@ -107,32 +77,16 @@ func readHostCommits(ctx context.Context, repo store.Repo, sinceStart bool) (h h
 	return h, nil
 }
 
-// revisions selects, for rev-list, what tip leads to and none of the others does. Empty ones are left out.
-func revisions(tip string, others ...string) []string {
-	return slices.Concat(strings.Fields(tip), []string{"--not"}, strings.Fields(strings.Join(others, " ")), []string{"--"})
-}
-
-func countCommits(ctx context.Context, repo git.Repo, tip string, others ...string) (int, error) {
-	if tip == "" {
-		return 0, nil
-	}
-	count, err := repo.Output(ctx, append([]string{"rev-list", "--count"}, revisions(tip, others...)...)...)
-	if err != nil {
-		return 0, err
-	}
-	return strconv.Atoi(count)
-}
-
 // Unpublished counts the commits that the box started from and still has, and that no remote is known to have.
 func (r *Repo) Unpublished(ctx context.Context) (int, error) {
 	if r.Plain || r.Start == "" {
 		return 0, nil
 	}
-	yours, err := countCommits(ctx, r.git, r.Start, "--remotes")
+	yours, err := git.CountCommits(ctx, r.git, r.Start, "--remotes")
 	if err != nil || yours == 0 {
 		return 0, err
 	}
-	leftBehind, err := countCommits(ctx, r.git, r.Start, "--remotes", r.Head)
+	leftBehind, err := git.CountCommits(ctx, r.git, r.Start, "--remotes", r.Head)
 	return yours - leftBehind, err
 }
 
@@ -177,7 +131,7 @@ func logOf(ctx context.Context, repo store.Repo, tip string, sinceStart bool) ([
 		return nil, err
 	}
 	args := []string{"rev-list", fmt.Sprint("--max-count=", maxCommits), "--format=%at%x00%<(100,trunc)%an%x00%<(300,trunc)%s"}
-	out, err := repo.Git().Pipe(ctx, nil, append(args, revisions(tip, host.known...)...)...)
+	out, err := repo.Git().Pipe(ctx, nil, append(args, git.Revisions(tip, host.known...)...)...)
 	if err != nil || out == "" {
 		return nil, err
 	}

@@ -6,6 +6,8 @@ import (
 
 	"agentbox/internal/git"
 	"agentbox/internal/text"
+	"agentbox/teleport/work/edit"
+	"agentbox/teleport/work/filestate"
 )
 
 // maxVersions bounds the versions of one file, in the box's commits, that are searched for an edit.
@@ -15,7 +17,8 @@ const maxVersions = 200
 // Review and every plan start from one.
 type comparison struct {
 	repo *Repo
-	*Texts
+	*edit.Texts
+	ctx  context.Context
 	host hostCommits
 	// commits are the box's own that the host lacks, newest first.
 	commits []string
@@ -34,7 +37,7 @@ type comparison struct {
 	// sharedByID is only what it has in the very same commits.
 	sharedByCommits, sharedByID tree
 	// formerEdits holds the edits of the former commits, by file.
-	formerEdits map[string][]*Edit
+	formerEdits map[string][]*edit.Edit
 	// start is shared, with as much of the user's uncommitted work as the box still has.
 	// The agent's changes are those from start to work.
 	start tree
@@ -51,8 +54,8 @@ type comparison struct {
 // If anything could not be read it fails, whatever use has made of that.
 func (r *Repo) compare(ctx context.Context, sinceStart bool, use func(*comparison) error) (err error) {
 	c := &comparison{
-		repo: r, Texts: &Texts{ctx: ctx, repo: r.git, Blobs: git.OpenBlobs(r.git, r.format), Missing: map[string]bool{}},
-		rootFiles: files{}, trees: map[string]tree{}, userEdits: map[string]userEdit{}, formerEdits: map[string][]*Edit{},
+		repo: r, Texts: edit.NewTexts(ctx, r.git, r.format), ctx: ctx,
+		rootFiles: files{}, trees: map[string]tree{}, userEdits: map[string]userEdit{}, formerEdits: map[string][]*edit.Edit{},
 		stashed: setOf(r.Stashed), untracked: setOf(r.Untracked),
 	}
 	defer c.Blobs.Close()
@@ -85,4 +88,11 @@ func setOf(names []text.Exact) map[string]bool {
 // isIgnoredOrStashed reports whether the box's files lack a file only because it is ignored now, or in a stash.
 func (c *comparison) isIgnoredOrStashed(name string) bool {
 	return !c.work.at(name).Exists() && (c.untracked[name] || c.stashed[name] && !c.shared.at(name).Exists())
+}
+
+// readDisk stores the files with the Result's objects, so that they can be merged.
+func (c *comparison) readDisk(names []string, expected tree) filestate.Set {
+	d, err := filestate.ReadVersions(c.ctx, c.repo.git, c.repo.format, names, func(name string) git.Version { return filestate.AsFile(expected.at(name)) }, "-w")
+	c.Fail(err)
+	return d
 }

@@ -332,7 +332,7 @@ func (f *fixture) killAt(n int, command string) (killed bool, err error) {
 func (f *fixture) recover() {
 	f.t.Helper()
 	want.OK(f.t, f.writer.Recover(f.t.Context()))
-	if left, _ := os.ReadDir(f.writer.Store.Path(writingFolder)); len(left) > 0 {
+	if left, _ := os.ReadDir(f.writer.Store.Path("writing")); len(left) > 0 {
 		f.t.Fatalf("a write is still pending: %q", f.notices)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"agentbox/internal/git"
+	"agentbox/teleport/work/edit"
 )
 
 // A former commit is one that the host has, that the box has had, and that the box's HEAD no longer leads to.
@@ -32,7 +33,7 @@ func shareFormer(c *comparison, former string, forks []string) {
 		c.Fail(err)
 		return renames
 	})
-	eachEdit(c, former, forks, func(name string, e *Edit) {
+	eachEdit(c, former, forks, func(name string, e *edit.Edit) {
 		follow := func(t tree) git.Version {
 			if v := t.at(name); v.Exists() || !e.Before.Exists() || !e.After.Exists() {
 				return v

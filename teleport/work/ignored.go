@@ -11,6 +11,7 @@ import (
 	"agentbox/internal/archive"
 	"agentbox/internal/store"
 	"agentbox/teleport"
+	"agentbox/teleport/work/filestate"
 )
 
 // digestOf identifies the content of a file that was carried into a box.
@@ -22,7 +23,7 @@ func (r *Repo) ignoredChanges(ctx context.Context, read func(context.Context, st
 	if err != nil {
 		return nil, err
 	}
-	d := disk{Top: r.WorkTree, States: map[string]fileState{}}
+	d := filestate.Set{Top: r.WorkTree, States: map[string]filestate.State{}}
 	for _, file := range files {
 		name := string(file.Name)
 		change := Change{Path: path.Join(r.Path, name), Kind: "added", Blocked: guard.Refuses(r.WorkTree, name), repo: r, disk: d, name: name}
@@ -32,7 +33,7 @@ func (r *Repo) ignoredChanges(ctx context.Context, read func(context.Context, st
 			continue
 		}
 		if change.Blocked == "" {
-			if d.States[name], err = readState(r.format, r.WorkTree, name); err != nil {
+			if d.States[name], err = filestate.Read(r.format, r.WorkTree, name); err != nil {
 				return nil, err
 			}
 		}

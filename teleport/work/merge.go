@@ -11,6 +11,7 @@ import (
 	"agentbox/internal/git"
 	"agentbox/internal/text"
 	"agentbox/teleport"
+	"agentbox/teleport/work/journal"
 )
 
 // Merged tells what a merge did in one repository.
@@ -45,18 +46,18 @@ func (w Writer) Merge(ctx context.Context, res *Result, withOtherCommits bool) (
 	if !slices.ContainsFunc(res.Repos, func(r *Repo) bool { return !r.Plain }) {
 		return nil, errors.New("this project has no git, so there is no branch to merge\nUse `agentbox apply`")
 	}
-	t, err := w.lock(ctx)
+	lock, err := journal.Acquire(ctx, w.options())
 	if err != nil {
 		return nil, err
 	}
-	defer t.Release()
-	j := New("merge", res.Box)
+	defer lock.Release()
+	j := journal.New("merge", res.Box)
 	// A submodule goes before the repository that points at its commit.
 	for _, r := range slices.Backward(res.Repos) {
 		if r.Plain || r.Head == "" {
 			continue
 		}
-		m := &merge{repo: r, lock: t, guard: Guard(w.Store, res.Box), withOtherCommits: withOtherCommits}
+		m := &merge{repo: r, lock: lock, guard: Guard(w.Store, res.Box), withOtherCommits: withOtherCommits}
 		if err := r.compare(ctx, false, m.plan); err != nil && len(res.Repos) > 1 {
 			return nil, fmt.Errorf("in %s: %w", r.WorkTree, err)
 		} else if err != nil {
@@ -67,18 +68,18 @@ func (w Writer) Merge(ctx context.Context, res *Result, withOtherCommits bool) (
 			all = append(all, m.report)
 		}
 	}
-	return all, t.Write(ctx, j)
+	return all, lock.Write(ctx, j)
 }
 
 // merge is the plan for one repository. Without a switcher, there is nothing to merge.
 type merge struct {
 	c                *comparison
 	repo             *Repo
-	lock             *Lock
+	lock             *journal.Lock
 	guard            archive.Guard
 	withOtherCommits bool
 
-	switcher *Switcher
+	switcher *journal.Switcher
 	report   Merged
 	// from and to are the trees of the host's HEAD, before and after.
 	from, to tree
@@ -96,7 +97,7 @@ func (m *merge) plan(c *comparison) (err error) {
 	}
 	current := m.c.host.head
 	m.report = Merged{WorkTree: r.WorkTree, Into: current.String()}
-	if m.report.Commits, err = countCommits(ctx, r.git, r.Head, current.Commit); err != nil || m.report.Commits == 0 {
+	if m.report.Commits, err = git.CountCommits(ctx, r.git, r.Head, current.Commit); err != nil || m.report.Commits == 0 {
 		return err
 	}
 	if err := r.checkCheckedOut(); err != nil {
@@ -112,7 +113,7 @@ func (m *merge) plan(c *comparison) (err error) {
 	if err != nil {
 		return err
 	}
-	k := NewCheckout(r.Repo, r.git, r.format, current)
+	k := journal.NewCheckout(r.Repo, r.git, r.format, current)
 	k.MoveHead(result)
 	if err := m.planFiles(k, result); err != nil {
 		return err
@@ -142,11 +143,11 @@ type otherCommits struct {
 }
 
 func (c *comparison) otherCommits() (others otherCommits) {
-	if c.host.head == (head{}) {
+	if c.host.head == (git.Head{}) {
 		return others
 	}
 	count := func(known ...string) int {
-		n, err := countCommits(c.ctx, c.repo.git, c.repo.Head, known...)
+		n, err := git.CountCommits(c.ctx, c.repo.git, c.repo.Head, known...)
 		c.Fail(err)
 		return n
 	}

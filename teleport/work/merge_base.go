@@ -2,6 +2,7 @@ package work
 
 import (
 	"agentbox/internal/git"
+	"agentbox/teleport/work/edit"
 )
 
 // The host may have committed an earlier version of the box's work under another id: by apply, by a squash, or by a
@@ -20,7 +21,7 @@ func (m *merge) commitsToMerge() (ours, theirs string, err error) {
 	// The rest of what the review starts from, such as a teammate's commits, is for the merge to bring.
 	for _, name := range base.diff(host) {
 		before := base.at(name)
-		base.set(name, m.c.Edit(before, host.at(name)).Transfer(m.c.sharedByCommits.at(name), before, Never))
+		base.set(name, m.c.Edit(before, host.at(name)).Transfer(m.c.sharedByCommits.at(name), before, edit.Never))
 	}
 	t := m.c.writeTree(base)
 	if m.c.Err != nil {

@@ -6,13 +6,16 @@ import (
 
 	"agentbox/internal/git"
 	"agentbox/internal/text"
+	"agentbox/teleport/work/edit"
+	"agentbox/teleport/work/filestate"
+	"agentbox/teleport/work/journal"
 )
 
 // The work that was teleported is usually still uncommitted on the host when the box's commits come,
 // and plain git would refuse to touch those files. This file decides what becomes of each.
 
 // planFiles moves the index and the files to the commit, and keeps the user's uncommitted work.
-func (m *merge) planFiles(k *Checkout, commit string) (err error) {
+func (m *merge) planFiles(k *journal.Checkout, commit string) (err error) {
 	m.from = m.c.readTree(m.c.host.head.Commit)
 	m.to = m.c.readTree(commit)
 	moved := m.movedNewFiles()
@@ -21,7 +24,7 @@ func (m *merge) planFiles(k *Checkout, commit string) (err error) {
 	for i, name := range names {
 		deltas[i] = git.Delta{Name: name, From: m.from.at(name), To: m.to.at(name)}
 	}
-	if m.switcher, err = NewSwitcher(m.c.ctx, k, m.guard, deltas); err != nil {
+	if m.switcher, err = journal.NewSwitcher(m.c.ctx, k, m.guard, deltas); err != nil {
 		return err
 	}
 	m.switcher.Disk = m.c.readDisk(names, m.from)
@@ -100,8 +103,8 @@ func (m *merge) newFiles(deltas []git.Delta) files {
 // mergeUncommitted makes the change from one committed version to another in a file that has uncommitted work.
 func (m *merge) mergeUncommitted(name string, from, to git.Version) (_ git.Version, clean bool) {
 	host := m.switcher.Disk.Version(name)
-	from = asFile(from)
-	to = asFile(to)
+	from = filestate.AsFile(from)
+	to = filestate.AsFile(to)
 	last, wasApplied := m.c.appliedVersions()[name]
 	work := m.c.work.at(name)
 	if !to.Exists() {
@@ -139,9 +142,9 @@ func (m *merge) keepsUserLines(name string, host, merged git.Version) bool {
 	traces := e.InEach([]git.Version{host, m.c.work.at(e.inBox), merged, m.c.hostTree().at(name)})
 	onHost := traces[0]
 	return !onHost.Any(func(part int) bool {
-		madeFromIt := traces[1].Parts[part] == Altered && !m.c.stashed[name] && traces[2].Parts[part] == Altered
-		committed := traces[3].Parts[part] == Intact
-		return onHost.Parts[part] == Intact && traces[2].Parts[part] != Intact && !madeFromIt && !committed
+		madeFromIt := traces[1].Parts[part] == edit.Altered && !m.c.stashed[name] && traces[2].Parts[part] == edit.Altered
+		committed := traces[3].Parts[part] == edit.Intact
+		return onHost.Parts[part] == edit.Intact && traces[2].Parts[part] != edit.Intact && !madeFromIt && !committed
 	})
 }
 

@@ -10,6 +10,8 @@ import (
 	"agentbox/internal/git"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
+	"agentbox/teleport/work/edit"
+	"agentbox/teleport/work/filestate"
 )
 
 // This file finds what the user should know of a Result, and that its patch does not show.
@@ -66,7 +68,7 @@ func droppedAfterApply(c *comparison) []string {
 	c.readRoot(names)
 	names = slices.DeleteFunc(names, func(name string) bool {
 		last := applied[name]
-		return asFile(c.work.at(name)) == last.Box || asFile(c.start.at(name)) != last.From || c.isIgnoredOrStashed(name)
+		return filestate.AsFile(c.work.at(name)) == last.Box || filestate.AsFile(c.start.at(name)) != last.From || c.isIgnoredOrStashed(name)
 	})
 	disk := c.readDisk(names, c.start)
 	return slices.DeleteFunc(names, func(name string) bool {
@@ -79,7 +81,7 @@ func lostInRewrite(c *comparison) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.formerEdits)), func(name string) bool {
 		host := c.hostTree().at(name)
 		shared := c.shared.at(name)
-		return host == shared || !slices.ContainsFunc(c.formerEdits[name], func(e *Edit) bool { return e.IsLost(host, shared) })
+		return host == shared || !slices.ContainsFunc(c.formerEdits[name], func(e *edit.Edit) bool { return e.IsLost(host, shared) })
 	})
 }
 

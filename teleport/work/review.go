@@ -11,6 +11,7 @@ import (
 
 	"agentbox/internal/git"
 	"agentbox/internal/text"
+	"agentbox/teleport/work/edit"
 )
 
 // Review is all that a merge, an apply or a push of a Result would bring. It is good until that is closed.
@@ -134,7 +135,7 @@ func changedSinceCommit(c *comparison) tree {
 		if slices.Contains(c.committedVersions(name), committed) && committed != shared {
 			e := c.Edit(shared, committed)
 			work := e.In(c.work.at(name))
-			t.set(name, e.In(committed).Without(func(part int) bool { return work.Parts[part] == Intact }))
+			t.set(name, e.In(committed).Without(func(part int) bool { return work.Parts[part] == edit.Intact }))
 		}
 	}
 	return t

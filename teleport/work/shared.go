@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"agentbox/internal/git"
+	"agentbox/teleport/work/edit"
 )
 
 // This file finds what the box has of the host's commits, under their ids or under others.
@@ -18,7 +19,7 @@ func findForks(c *comparison) (forks []string, err error) {
 	if len(tips) == 0 {
 		return []string{c.repo.format.EmptyTree()}, nil
 	}
-	out, err := c.repo.git.Pipe(c.ctx, nil, append([]string{"rev-list", "--boundary"}, revisions(strings.Join(tips, " "), c.host.known...)...)...)
+	out, err := c.repo.git.Pipe(c.ctx, nil, append([]string{"rev-list", "--boundary"}, git.Revisions(strings.Join(tips, " "), c.host.known...)...)...)
 	if err != nil {
 		return nil, err
 	}
@@ -64,7 +65,7 @@ func findShared(c *comparison, otherForks []string) {
 	c.shared = c.rootTree()
 	forks := append([]string{c.root}, otherForks...)
 	for i, fork := range otherForks {
-		eachEdit(c, fork, forks[:i+1], func(name string, e *Edit) {
+		eachEdit(c, fork, forks[:i+1], func(name string, e *edit.Edit) {
 			merged, _ := c.Merge(e.Before, c.shared.at(name), e.After) // A conflict shows as the box's change.
 			c.shared.set(name, merged)
 		})
@@ -77,9 +78,9 @@ func findShared(c *comparison, otherForks []string) {
 		forks = append(forks, former)
 	}
 	// The host may have taken the box's changes under other commits, as by a squash or after an apply.
-	eachEdit(c, c.host.head.Commit, forks, func(name string, e *Edit) {
+	eachEdit(c, c.host.head.Commit, forks, func(name string, e *edit.Edit) {
 		if c.work.at(name) != c.rootFiles[name] || len(c.committedVersions(name)) > 0 {
-			shareEdit(c, name, e, c.head.at(name), c.work.at(name), Never)
+			shareEdit(c, name, e, c.head.at(name), c.work.at(name), edit.Never)
 			shareApplied(c, name, e)
 		}
 	})
@@ -88,11 +89,11 @@ func findShared(c *comparison, otherForks []string) {
 // shareEdit adds what the box's versions of a file have of one of the host's edits. Each of the box's own commits counts,
 // so that a later one that takes the edit back is a change. Head and work are judged by the same rule,
 // so that committing the box's files does not change what a merge starts from.
-func shareEdit(c *comparison, name string, e *Edit, head, work git.Version, alsoAltered func(part int) bool) {
+func shareEdit(c *comparison, name string, e *edit.Edit, head, work git.Version, alsoAltered func(part int) bool) {
 	carry := func(newest, target git.Version) git.Version {
 		target = e.Transfer(newest, target, alsoAltered)
 		for _, source := range c.committedVersions(name) {
-			target = e.Transfer(withoutRemovedUserWork(c, name, source, newest), target, Never)
+			target = e.Transfer(withoutRemovedUserWork(c, name, source, newest), target, edit.Never)
 		}
 		return target
 	}
@@ -107,22 +108,22 @@ func shareEdit(c *comparison, name string, e *Edit, head, work git.Version, also
 
 // shareApplied adds what the host has committed of an applied version that the box has gone on from. No commit of the box
 // need have that version. Lines in the place of stashed ones, or of the user's, may not have been made from them.
-func shareApplied(c *comparison, name string, onHost *Edit) {
+func shareApplied(c *comparison, name string, onHost *edit.Edit) {
 	last, wasApplied := c.appliedVersions()[name]
 	work := c.work.at(name)
 	if !wasApplied || !work.Regular() || c.stashed[name] || c.teleportedEdit(name) != nil {
 		return
 	}
-	taken := c.Edit(onHost.Before, onHost.Transfer(last.Box, onHost.Before, Never))
-	c.shared.set(name, taken.Transfer(work, c.shared.at(name), Always))
+	taken := c.Edit(onHost.Before, onHost.Transfer(last.Box, onHost.Before, edit.Never))
+	c.shared.set(name, taken.Transfer(work, c.shared.at(name), edit.Always))
 	// Another version in HEAD may be older than the applied one.
 	if c.head.at(name) == work {
-		c.sharedByCommits.set(name, taken.Transfer(work, c.sharedByCommits.at(name), Always))
+		c.sharedByCommits.set(name, taken.Transfer(work, c.sharedByCommits.at(name), edit.Always))
 	}
 }
 
 // teleportedEdit is the user's uncommitted change of a file, or nil.
-func (c *comparison) teleportedEdit(name string) *Edit {
+func (c *comparison) teleportedEdit(name string) *edit.Edit {
 	if c.repo.Base == c.repo.Start {
 		return nil
 	}
@@ -142,11 +143,11 @@ func withoutRemovedUserWork(c *comparison, name string, v, newest git.Version) g
 		return v
 	}
 	now := userEdit.In(newest)
-	return userEdit.In(v).Without(func(part int) bool { return now.Parts[part] == Absent })
+	return userEdit.In(v).Without(func(part int) bool { return now.Parts[part] == edit.Absent })
 }
 
 // eachEdit visits the changes that a commit has and that the others lack.
-func eachEdit(c *comparison, commit string, others []string, visit func(name string, e *Edit)) {
+func eachEdit(c *comparison, commit string, others []string, visit func(name string, e *edit.Edit)) {
 	if commit == "" {
 		return
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"agentbox/e2e/rig/want"
+	"agentbox/teleport/work/journal"
 )
 
 func TestUndoKeepsLaterEdits(t *testing.T) {
@@ -47,14 +48,14 @@ func TestUndoGoesBackOneWriteAtATime(t *testing.T) {
 	f.must("merge", "apply", "undo")
 	f.expect("cat a", "first")
 
-	old, err := OldWrites(f.writer.Store, f.host.Path, time.Now().Add(-time.Hour))
+	old, err := journal.OldWrites(f.writer.Store, f.host.Path, time.Now().Add(-time.Hour))
 	want.OK(t, err)
 	want.Equal(t, len(old), 0)
 	f.must("undo")
 	f.expectState(before)
 
 	f.must("apply")
-	old, err = OldWrites(f.writer.Store, f.host.Path, time.Now())
+	old, err = journal.OldWrites(f.writer.Store, f.host.Path, time.Now())
 	want.OK(t, err)
 	want.Equal(t, old[0].Command, "apply")
 	want.OK(t, old[0].Remove())

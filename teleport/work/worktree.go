@@ -15,6 +15,8 @@ import (
 	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
 	"agentbox/teleport"
+	"agentbox/teleport/work/filestate"
+	"agentbox/teleport/work/journal"
 )
 
 // Checkout makes a worktree at top of the box's HEAD, as it has landed. One that is there already is
@@ -24,12 +26,12 @@ func (w Writer) Checkout(ctx context.Context, box store.Box, top string) error {
 	if len(repos) == 0 {
 		return errors.New("this project has no git, so there is no branch to check out\nUse `agentbox cp` or `agentbox diff`")
 	}
-	t, err := w.lock(ctx)
+	lock, err := journal.Acquire(ctx, w.options())
 	if err != nil {
 		return err
 	}
-	defer t.Release()
-	j := New("checkout", box)
+	defer lock.Release()
+	j := journal.New("checkout", box)
 	for _, repo := range repos {
 		k, err := planWorktree(ctx, repo, realPath(filepath.Join(top, repo.Path)), Guard(w.Store, box))
 		if err != nil {
@@ -38,7 +40,7 @@ func (w Writer) Checkout(ctx context.Context, box store.Box, top string) error {
 			j.Checkouts = append(j.Checkouts, k)
 		}
 	}
-	return t.Write(ctx, j)
+	return lock.Write(ctx, j)
 }
 
 // realPath resolves the links in as much of a path as exists.
@@ -50,7 +52,7 @@ func realPath(path string) string {
 }
 
 // planWorktree returns nil for a worktree that is up to date.
-func planWorktree(ctx context.Context, repo store.Repo, dir string, guard archive.Guard) (*Checkout, error) {
+func planWorktree(ctx context.Context, repo store.Repo, dir string, guard archive.Guard) (*journal.Checkout, error) {
 	tip, err := landedHead(ctx, repo)
 	if err != nil {
 		return nil, err
@@ -63,7 +65,7 @@ func planWorktree(ctx context.Context, repo store.Repo, dir string, guard archiv
 	} else if branch.CheckedOut != "" && branch.CheckedOut != dir {
 		return nil, fmt.Errorf("%s is already checked out in %s", repo.Branch, branch.CheckedOut)
 	}
-	k := &Checkout{WorkTree: dir, CommonDir: repo.CommonDir, Format: git.FormatOf(tip), Objects: repo.Git()}
+	k := &journal.Checkout{WorkTree: dir, CommonDir: repo.CommonDir, Format: git.FormatOf(tip), Objects: repo.Git()}
 	from := k.Format.EmptyTree()
 	if ondisk.Exists(filepath.Join(dir, ".git")) {
 		if err := planWorktreeUpdate(ctx, k, repo, branch, tip); err != nil || len(k.Refs) == 0 {
@@ -82,25 +84,25 @@ func planWorktree(ctx context.Context, repo store.Repo, dir string, guard archiv
 }
 
 // planNewWorktree checks out the visible branch if that has the box's HEAD, and otherwise the commit alone. It returns the commit.
-func planNewWorktree(ctx context.Context, k *Checkout, repo store.Repo, branch teleport.Branch, tip string) (string, error) {
+func planNewWorktree(ctx context.Context, k *journal.Checkout, repo store.Repo, branch teleport.Branch, tip string) (string, error) {
 	entries, err := os.ReadDir(k.WorkTree)
 	if len(entries) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", fmt.Errorf("%s exists, and is not an empty folder\nChoose another with --path", k.WorkTree)
 	}
-	k.NewWorktree = &NewWorktree{Existed: err == nil}
-	k.Head = head{Commit: tip}
+	k.NewWorktree = &journal.NewWorktree{Existed: err == nil}
+	k.Head = git.Head{Commit: tip}
 	if branch.Commit == "" {
 		return tip, nil
 	}
 	hasTip, err := git.IsAncestor(ctx, repo.Git(), tip, branch.Commit)
 	if hasTip && (branch.Commit == tip || !branch.Rewritable) {
-		k.Head = head{Ref: "refs/heads/" + repo.Branch, Commit: branch.Commit}
+		k.Head = git.Head{Ref: "refs/heads/" + repo.Branch, Commit: branch.Commit}
 	}
 	return k.Head.Commit, err
 }
 
 // planWorktreeUpdate moves the worktree's HEAD, unless that would drop a commit of the user's.
-func planWorktreeUpdate(ctx context.Context, k *Checkout, repo store.Repo, branch teleport.Branch, tip string) error {
+func planWorktreeUpdate(ctx context.Context, k *journal.Checkout, repo store.Repo, branch teleport.Branch, tip string) error {
 	out, err := git.Repo{Dir: k.WorkTree}.Output(ctx, "rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir")
 	gitDir, commonDir, _ := strings.Cut(out, "\n")
 	notOurs := fmt.Errorf("%s is not a worktree of %s\nChoose another folder with --path", k.WorkTree, repo.Branch)
@@ -108,12 +110,12 @@ func planWorktreeUpdate(ctx context.Context, k *Checkout, repo store.Repo, branc
 		return notOurs
 	}
 	k.GitDir = gitDir
-	if k.Head, err = readHead(ctx, k.Git()); err != nil || k.Head.Commit == tip {
+	if k.Head, err = git.ReadHead(ctx, k.Git()); err != nil || k.Head.Commit == tip {
 		return err
 	}
 	rewritable := branch.Rewritable
 	if k.Head.Ref == "" && gitDir != repo.GitDir {
-		own, err := countCommits(ctx, k.Git(), k.Head.Commit, "--glob="+repo.Refs+"/*")
+		own, err := git.CountCommits(ctx, k.Git(), k.Head.Commit, "--glob="+repo.Refs+"/*")
 		if err != nil {
 			return err
 		}
@@ -132,7 +134,7 @@ func planWorktreeUpdate(ctx context.Context, k *Checkout, repo store.Repo, branc
 		}
 	}
 	if k.Head.Ref != "" && branch.Landed == branch.Commit {
-		k.Refs = []RefChange{{Name: branch.LandedRef, Before: branch.Landed, After: tip}}
+		k.Refs = []journal.RefChange{{Name: branch.LandedRef, Before: branch.Landed, After: tip}}
 	}
 	k.MoveHead(tip)
 	k.UndoObjects = []string{k.Head.Commit, "^" + tip}
@@ -140,8 +142,8 @@ func planWorktreeUpdate(ctx context.Context, k *Checkout, repo store.Repo, branc
 }
 
 // planSwitch refuses to touch any file with uncommitted work, as `git switch` does, and any ignored one.
-func planSwitch(ctx context.Context, k *Checkout, guard archive.Guard, deltas []git.Delta) error {
-	s, err := NewSwitcher(ctx, k, guard, deltas)
+func planSwitch(ctx context.Context, k *journal.Checkout, guard archive.Guard, deltas []git.Delta) error {
+	s, err := journal.NewSwitcher(ctx, k, guard, deltas)
 	if err != nil {
 		return err
 	}
@@ -149,13 +151,13 @@ func planSwitch(ctx context.Context, k *Checkout, guard archive.Guard, deltas []
 	if k.NewWorktree == nil {
 		from := files{}
 		for _, delta := range deltas {
-			from[delta.Name] = asFile(delta.From)
+			from[delta.Name] = filestate.AsFile(delta.From)
 		}
 		repo, err := k.GitOnFiles(ctx)
 		if err != nil {
 			return err
 		}
-		if s.Disk, err = readDisk(ctx, repo, k.Format, namesOf(deltas), func(name string) git.Version { return from[name] }); err != nil {
+		if s.Disk, err = filestate.ReadVersions(ctx, repo, k.Format, git.DeltaNames(deltas), func(name string) git.Version { return from[name] }); err != nil {
 			return err
 		}
 	}
@@ -167,54 +169,4 @@ func planSwitch(ctx context.Context, k *Checkout, guard archive.Guard, deltas []
 		}
 	}
 	return s.Check(k.WorkTree, "Commit or stash it first")
-}
-
-// common runs git in the repository that the worktree belongs to.
-func (k *Checkout) common() git.Repo {
-	return k.withLock(git.Repo{Dir: k.CommonDir}.WithEnv("GIT_DIR=" + k.CommonDir))
-}
-
-// makeWorktree makes an empty one, which the write then fills.
-func makeWorktree(ctx context.Context, k *Checkout) (err error) {
-	if k.NewWorktree == nil {
-		return nil
-	}
-	// Git may still list an earlier worktree whose folder the user has deleted.
-	args := []string{"worktree", "add", "--quiet", "--force", "--no-checkout", "--detach", "--", k.WorkTree, k.Head.Commit}
-	if k.Head.Ref != "" {
-		args = []string{"worktree", "add", "--quiet", "--force", "--no-checkout", "--", k.WorkTree, k.Head.String()}
-	}
-	if err := k.common().Run(ctx, args...); err != nil {
-		return err
-	}
-	k.GitDir, err = git.Repo{Dir: k.WorkTree}.Output(ctx, "rev-parse", "--absolute-git-dir")
-	if err != nil {
-		return err
-	}
-	return shareGitCryptKeys(k)
-}
-
-// removeWorktree removes one that the write made, once its files are gone. One that holds anything of the user's stays.
-func removeWorktree(ctx context.Context, k *Checkout) error {
-	if k.NewWorktree != nil && k.GitDir != "" && !ondisk.Exists(k.WorkTree) {
-		_ = k.common().Run(ctx, "worktree", "remove", "--", k.WorkTree) // The user may have pruned or moved it.
-		return nil
-	}
-	pointer := filepath.Join(k.WorkTree, ".git")
-	if k.NewWorktree == nil || !ondisk.Exists(pointer) {
-		return nil
-	}
-	holdsFiles := false
-	err := filepath.WalkDir(k.WorkTree, func(name string, entry fs.DirEntry, err error) error {
-		holdsFiles = holdsFiles || err == nil && !entry.IsDir() && name != pointer
-		return err
-	})
-	if err != nil || holdsFiles {
-		return err
-	}
-	// Given twice, --force also removes one whose making was cut short.
-	if err := k.common().Run(ctx, "worktree", "remove", "--force", "--force", "--", k.WorkTree); err != nil || !k.NewWorktree.Existed {
-		return err
-	}
-	return os.Mkdir(k.WorkTree, 0o777)
 }

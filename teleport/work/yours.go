@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"agentbox/internal/git"
+	"agentbox/teleport/work/edit"
 )
 
 // This file answers what has become, in the box, of the work that the user teleported uncommitted.
@@ -25,13 +26,13 @@ func (c *comparison) committedUserWork() tree {
 		if e.inBox != name {
 			versions = slices.DeleteFunc(slices.Concat(versions, c.committedVersions(e.inBox)), func(v git.Version) bool { return !v.Exists() })
 		}
-		var work Trace
+		var work edit.Trace
 		// Lines that stand where the user's do are the agent's own, if the user's are still beside them.
 		derivedFromUser := func(part int) bool {
 			if work.Parts == nil {
 				work = e.In(c.work.at(e.inBox))
 			}
-			return !c.stashed[name] && work.Parts[part] != Intact
+			return !c.stashed[name] && work.Parts[part] != edit.Intact
 		}
 		for _, v := range versions {
 			if v.Exists() || !e.After.Exists() {
@@ -69,7 +70,7 @@ func (c *comparison) agentTree() tree {
 		default:
 			committed := e.InEach(parents)
 			uncommitted := func(part int) bool {
-				return !slices.ContainsFunc(committed, func(t Trace) bool { return t.Parts[part] == Intact })
+				return !slices.ContainsFunc(committed, func(t edit.Trace) bool { return t.Parts[part] == edit.Intact })
 			}
 			t.set(e.inBox, e.In(work).Without(uncommitted))
 		}
@@ -89,15 +90,8 @@ func extendedNewFiles(c *comparison) []string {
 		e := c.userEdits[name]
 		work := c.work.at(name)
 		return e.Before.Exists() || !work.Exists() || work == e.After || slices.ContainsFunc(c.parentVersions(name), git.Version.Exists) ||
-			e.In(work).Parts[0] != Intact
+			e.In(work).Parts[0] != edit.Intact
 	})
-}
-
-func (e *Edit) InEach(versions []git.Version) (traces []Trace) {
-	for _, v := range versions {
-		traces = append(traces, e.In(v))
-	}
-	return traces
 }
 
 // overlappingEdits lists the files in which the agent's uncommitted changes alter the user's lines,
@@ -112,8 +106,8 @@ func overlappingEdits(c *comparison) (names []string) {
 		work := e.In(version)
 		parents := e.InEach(c.parentVersions(name))
 		if work.Any(func(part int) bool {
-			return work.Parts[part] == Altered &&
-				!slices.ContainsFunc(parents, func(t Trace) bool { return t.Parts[part] == Intact || t.SameAt(work, part) })
+			return work.Parts[part] == edit.Altered &&
+				!slices.ContainsFunc(parents, func(t edit.Trace) bool { return t.Parts[part] == edit.Intact || t.SameAt(work, part) })
 		}) {
 			names = append(names, name)
 		}
@@ -134,7 +128,7 @@ func (c *comparison) withoutThrownAway(name string, v git.Version) git.Version {
 	work := e.In(version)
 	committed := e.InEach([]git.Version{c.shared.at(name), c.hostTree().at(name)})
 	return e.In(v).Without(func(part int) bool {
-		return work.Parts[part] == Absent && committed[0].Parts[part] == Absent && committed[1].Parts[part] != Intact
+		return work.Parts[part] == edit.Absent && committed[0].Parts[part] == edit.Absent && committed[1].Parts[part] != edit.Intact
 	})
 }
 
@@ -153,7 +147,7 @@ func (c *comparison) discardedOnHost(name string, t tree, v git.Version) bool {
 
 // userEdit is the user's uncommitted change of one file.
 type userEdit struct {
-	*Edit
+	*edit.Edit
 	// inBox is the file's name in the box, which may have moved it.
 	inBox string
 }

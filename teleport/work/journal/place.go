@@ -1,4 +1,4 @@
-package work
+package journal
 
 import (
 	"errors"
@@ -15,22 +15,6 @@ import (
 
 // This file changes the work tree. All old files go before any new one comes, since a new name may
 // be an old one to a disk that ignores case, or may need an old file's name as a folder.
-
-// checkFiles makes sure that no old file has changed since it was saved.
-func checkFiles(k *Checkout) error {
-	for _, file := range k.Files {
-		if file.Before.Exists() && !file.isAt(filepath.Join(k.WorkTree, string(file.Name))) {
-			return Changed(text.Line(string(file.Name)))
-		}
-	}
-	return nil
-}
-
-// isAt reports whether the old file, as it was saved, is at that path.
-func (f FileChange) isAt(path string) bool {
-	info, err := os.Lstat(path)
-	return err == nil && info.Size() == f.info.Size() && info.Mode() == f.info.Mode() && info.ModTime().Equal(f.info.ModTime())
-}
 
 // removeOld moves each old file to the staging folder.
 func removeOld(k *Checkout, pause func() error) error {

@@ -1,4 +1,4 @@
-package work
+package filestate
 
 import (
 	"context"
@@ -18,45 +18,45 @@ import (
 	"agentbox/internal/ondisk"
 )
 
-// fileState is a file or a link on disk, byte for byte. The zero value is neither: nothing, or a folder.
-type fileState struct {
+// State is a file or a link on disk, byte for byte. The zero value is neither: nothing, or a folder.
+type State struct {
 	Mode fs.FileMode `json:"mode,omitempty"`
 	// Digest is the id of a blob of the unconverted content.
 	Digest string `json:"digest,omitempty"`
 }
 
-func (s fileState) Exists() bool  { return s.Digest != "" }
-func (s fileState) Regular() bool { return s.Exists() && s.Mode.IsRegular() }
+func (s State) Exists() bool  { return s.Digest != "" }
+func (s State) Regular() bool { return s.Exists() && s.Mode.IsRegular() }
 
-// readState follows no link.
-func readState(format git.Format, top, name string) (fileState, error) {
+// Read follows no link.
+func Read(format git.Format, top, name string) (State, error) {
 	file := filepath.Join(top, name)
 	info, err := os.Lstat(file)
 	switch {
 	case ondisk.IsAbsent(err), err == nil && (info.IsDir() || ondisk.FileAbove(top, name) != ""):
-		return fileState{}, nil
+		return State{}, nil
 	case err != nil:
-		return fileState{}, err
+		return State{}, err
 	case info.Mode().Type() == fs.ModeSymlink:
 		target, err := os.Readlink(file)
-		return fileState{Mode: fs.ModeSymlink, Digest: format.Hash("blob", []byte(target))}, err
+		return State{Mode: fs.ModeSymlink, Digest: format.Hash("blob", []byte(target))}, err
 	case !info.Mode().IsRegular():
-		return fileState{}, fmt.Errorf("%s is neither a file nor a link", file)
+		return State{}, fmt.Errorf("%s is neither a file nor a link", file)
 	}
 	content, err := os.Open(file)
 	if err != nil {
-		return fileState{}, err
+		return State{}, err
 	}
 	defer content.Close()
 	digest := format.NewHash("blob", info.Size())
 	_, err = io.Copy(digest, content)
-	return fileState{Mode: info.Mode().Perm(), Digest: hex.EncodeToString(digest.Sum(nil))}, err
+	return State{Mode: info.Mode().Perm(), Digest: hex.EncodeToString(digest.Sum(nil))}, err
 }
 
-// disk is some files of a work tree, as they were when a plan was made.
-type disk struct {
+// Set is some files of a work tree, as they were when a plan was made.
+type Set struct {
 	Top    string
-	States map[string]fileState
+	States map[string]State
 	// versions are the files as git would add them.
 	versions map[string]git.Version
 	// aliases maps a name under which the disk only finds another of the files to that file's name.
@@ -64,17 +64,17 @@ type disk struct {
 	TrustModes bool
 }
 
-// readStates reads the named files. Where the disk takes two of the names for one file, as it does
+// ReadSet reads the named files. Where the disk takes two of the names for one file, as it does
 // if it ignores case, the file is that of the name which expected is true of.
-func readStates(format git.Format, top string, names []string, expected func(name string) bool) (d disk, err error) {
-	d = disk{Top: top, States: map[string]fileState{}, aliases: map[string]string{}}
+func ReadSet(format git.Format, top string, names []string, expected func(name string) bool) (d Set, err error) {
+	d = Set{Top: top, States: map[string]State{}, aliases: map[string]string{}}
 	alike := map[string][]string{}
 	for _, name := range names {
-		if d.States[name], err = readState(format, top, name); err != nil {
+		if d.States[name], err = Read(format, top, name); err != nil {
 			return d, err
 		}
 		if d.States[name].Exists() {
-			key := fold(name)
+			key := Fold(name)
 			alike[key] = append(alike[key], name)
 		}
 	}
@@ -86,7 +86,7 @@ func readStates(format git.Format, top string, names []string, expected func(nam
 		owner := group[max(0, slices.IndexFunc(group, expected))]
 		for _, name := range group {
 			if name != owner {
-				d.States[name] = fileState{}
+				d.States[name] = State{}
 				d.aliases[name] = owner
 			}
 		}
@@ -94,8 +94,8 @@ func readStates(format git.Format, top string, names []string, expected func(nam
 	return d, nil
 }
 
-// fold is the same for all names that a disk may take for one.
-func fold(name string) string { return cases.Fold().String(norm.NFD.String(name)) }
+// Fold is the same for all names that a disk may take for one.
+func Fold(name string) string { return cases.Fold().String(norm.NFD.String(name)) }
 
 // spellings lists each folder once.
 type spellings struct {
@@ -122,9 +122,9 @@ func (s spellings) differs(name string) bool {
 	return false
 }
 
-// readDisk is readStates, with the files' versions. The options are for `git hash-object`.
-func readDisk(ctx context.Context, repo git.Repo, format git.Format, names []string, expected func(name string) git.Version, options ...string) (disk, error) {
-	d, err := readStates(format, repo.Dir, names, func(name string) bool { return expected(name).Exists() })
+// ReadVersions is readStates, with the files' versions. The options are for `git hash-object`.
+func ReadVersions(ctx context.Context, repo git.Repo, format git.Format, names []string, expected func(name string) git.Version, options ...string) (Set, error) {
+	d, err := ReadSet(format, repo.Dir, names, func(name string) bool { return expected(name).Exists() })
 	if err != nil || len(names) == 0 {
 		return d, err
 	}
@@ -151,7 +151,7 @@ func readDisk(ctx context.Context, repo git.Repo, format git.Format, names []str
 	return d, err
 }
 
-func (d disk) modeOf(state fileState, expected git.Version) string {
+func (d Set) modeOf(state State, expected git.Version) string {
 	switch {
 	case !state.Regular():
 		return git.ModeSymlink
@@ -163,36 +163,29 @@ func (d disk) modeOf(state fileState, expected git.Version) string {
 	return git.ModeFile
 }
 
-// readDisk stores the files with the Result's objects, so that they can be merged.
-func (c *comparison) readDisk(names []string, expected tree) disk {
-	d, err := readDisk(c.ctx, c.repo.git, c.repo.format, names, func(name string) git.Version { return asFile(expected.at(name)) }, "-w")
-	c.Fail(err)
-	return d
-}
-
-// asFile is no file for a submodule.
-func asFile(v git.Version) git.Version {
+// AsFile is no file for a submodule.
+func AsFile(v git.Version) git.Version {
 	if v.Mode == git.ModeGitlink {
 		return git.Version{}
 	}
 	return v
 }
 
-func (d disk) Version(name string) git.Version { return d.versions[name] }
+func (d Set) Version(name string) git.Version { return d.versions[name] }
 
 // Has reports whether the file is that version, as git would add it or byte for byte.
-func (d disk) Has(name string, v git.Version) bool {
+func (d Set) Has(name string, v git.Version) bool {
 	found := d.versions[name]
 	return (found.ID == v.ID || d.States[name].Digest == v.ID) && (found.Mode == v.Mode || !d.TrustModes)
 }
 
 // Obstacle returns what keeps a new file from being written at name, if anything does. The keys of
 // leaving are the folded names of the files that are about to be removed.
-func (d disk) Obstacle(name string, leaving map[string]bool) (obstacle string) {
-	if owner := d.aliases[name]; owner != "" && !leaving[fold(owner)] {
+func (d Set) Obstacle(name string, leaving map[string]bool) (obstacle string) {
+	if owner := d.aliases[name]; owner != "" && !leaving[Fold(owner)] {
 		return owner
 	}
-	if above := ondisk.FileAbove(d.Top, name); above != "" && !leaving[fold(above)] {
+	if above := ondisk.FileAbove(d.Top, name); above != "" && !leaving[Fold(above)] {
 		return above
 	} else if above != "" {
 		return ""
@@ -200,7 +193,7 @@ func (d disk) Obstacle(name string, leaving map[string]bool) (obstacle string) {
 	// What cannot be read counts as staying.
 	_ = filepath.WalkDir(filepath.Join(d.Top, name), func(file string, entry fs.DirEntry, err error) error {
 		inner := strings.TrimPrefix(file, d.Top+"/")
-		if ondisk.IsAbsent(err) || err == nil && (entry.IsDir() || inner == name || leaving[fold(inner)]) {
+		if ondisk.IsAbsent(err) || err == nil && (entry.IsDir() || inner == name || leaving[Fold(inner)]) {
 			return nil
 		}
 		obstacle = inner

@@ -1,4 +1,4 @@
-package work
+package journal
 
 import (
 	"errors"
@@ -41,6 +41,9 @@ func (j *Journal) saveSummary() error {
 	return store.WriteFile(filepath.Join(j.dir, "summary.json"), s)
 }
 
+// Read loads the write's journal.
+func (w OldWrite) Read() (*Journal, error) { return readJournal(w.dir) }
+
 // Remove makes the write one that cannot be undone.
 func (w OldWrite) Remove() error { return removeJournal(w.dir) }
 
@@ -73,11 +76,11 @@ func OldWrites(state store.Store, project string, before time.Time) ([]OldWrite,
 }
 
 // Undoable lists the writes of the innermost project that dir is in, newest first. A worktree that checkout made belongs to its project.
-func (t *Lock) Undoable(dir string) ([]OldWrite, error) {
+func (l *Lock) Undoable(dir string) ([]OldWrite, error) {
 	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
 		dir = resolved
 	}
-	writes, err := listWrites(t.Store, undoFolder)
+	writes, err := listWrites(l.Store, undoFolder)
 	if err != nil {
 		return nil, err
 	}
@@ -97,8 +100,8 @@ func (t *Lock) Undoable(dir string) ([]OldWrite, error) {
 	return slices.DeleteFunc(writes, func(w OldWrite) bool { return w.Project != project }), nil
 }
 
-func (t *Lock) deleteOldest(project string) error {
-	writes, err := listWrites(t.Store, undoFolder)
+func (l *Lock) deleteOldest(project string) error {
+	writes, err := listWrites(l.Store, undoFolder)
 	writes = slices.DeleteFunc(writes, func(w OldWrite) bool { return w.Project != project })
 	for _, w := range writes[:max(0, len(writes)-maxUndo)] {
 		err = errors.Join(err, w.Remove())

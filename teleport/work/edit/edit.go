@@ -1,88 +1,17 @@
-package work
+package edit
 
 import (
-	"bytes"
-	"context"
-	"errors"
 	"slices"
 	"strings"
 
 	"agentbox/internal/git"
 )
 
-// MaxText bounds a file that is compared or merged line by line. A larger one changes as a whole.
-const MaxText = 16 << 20
-
-// Texts reads and merges the versions of files. Its methods are used in long chains of comparisons,
-// so the first failure is kept in err, and the caller checks it before it uses any result.
-type Texts struct {
-	ctx   context.Context
-	repo  git.Repo
-	Blobs *git.Blobs
-	// Missing holds the ids of blobs that are known to be gone.
-	Missing map[string]bool
-	Err     error
-}
-
-func (t *Texts) Fail(err error) {
-	if t.Err == nil {
-		t.Err = err
-	}
-}
-
-// read returns false for anything but a text file.
-func (t *Texts) read(v git.Version) (content []byte, isText bool) {
-	if !v.Regular() || t.Missing[v.ID] || t.Err != nil {
-		return nil, false
-	}
-	content, err := t.Blobs.Read(t.ctx, v.ID, MaxText)
-	if err != nil && !errors.Is(err, git.ErrTooLarge) {
-		t.Fail(err)
-	}
-	return content, err == nil && !bytes.Contains(content, []byte{0})
-}
-
-// Merge makes the change from ancestor to theirs in ours, as git does.
-func (t *Texts) Merge(ancestor, ours, theirs git.Version) (merged git.Version, clean bool) {
-	switch {
-	case ours == ancestor:
-		return theirs, true
-	case theirs == ancestor, theirs == ours:
-		return ours, true
-	case !ancestor.Regular() || !ours.Regular() || !theirs.Regular():
-		return ours, false
-	}
-	merged = ours
-	if theirs.Mode != ancestor.Mode {
-		merged.Mode = theirs.Mode
-	}
-	switch {
-	case ours.ID == ancestor.ID:
-		merged.ID = theirs.ID
-		return merged, true
-	case theirs.ID == ancestor.ID, theirs.ID == ours.ID:
-		return merged, true
-	}
-	var contents [3][]byte
-	for i, v := range []git.Version{ours, ancestor, theirs} {
-		if contents[i], clean = t.read(v); !clean {
-			return ours, false
-		}
-	}
-	content, clean, err := git.MergeText(t.ctx, t.repo, contents[0], contents[1], contents[2])
-	if !clean {
-		t.Fail(err)
-		return ours, false
-	}
-	merged.ID = t.Blobs.Add(content)
-	return merged, true
-}
-
 // Edit is one change of a file, such as the user's uncommitted one, which other versions of the file
 // may have in whole or in part. Its parts are the change of mode and each run of changed lines.
 // A change to anything but text has one part.
 type Edit struct {
-	*Texts
+	texts         *Texts
 	Before, After git.Version
 
 	// Until it is needed, no blob is read. Then edited is after's lines, and each of parts takes one part back.
@@ -92,7 +21,7 @@ type Edit struct {
 }
 
 func (t *Texts) Edit(before, after git.Version) *Edit {
-	return &Edit{Texts: t, Before: before, After: after}
+	return &Edit{texts: t, Before: before, After: after}
 }
 
 // The lines of a version start with its mode, and with a line that keeps that apart from its content.
@@ -102,7 +31,7 @@ func (e *Edit) linesOf(v git.Version) (lines []string, isText bool) {
 	if !v.Exists() && !e.Before.Exists() {
 		return []string{e.After.Mode, ""}, true
 	}
-	content, isText := e.read(v)
+	content, isText := e.texts.read(v)
 	return append([]string{v.Mode, ""}, splitLines(content)...), isText
 }
 
@@ -110,7 +39,7 @@ func (e *Edit) versionOf(lines []string) git.Version {
 	if len(lines) == headerLines && !e.Before.Exists() {
 		return git.Version{}
 	}
-	return git.Version{Mode: lines[0], ID: e.Blobs.Add([]byte(strings.Join(lines[headerLines:], "")))}
+	return git.Version{Mode: lines[0], ID: e.texts.Blobs.Add([]byte(strings.Join(lines[headerLines:], "")))}
 }
 
 func diffVersions(a, b []string) (hunks []hunk) {
@@ -138,7 +67,7 @@ func (e *Edit) split() {
 
 // Trace is what one version has of each part of an edit.
 type Trace struct {
-	*Edit
+	edit    *Edit
 	version git.Version
 	Parts   []Presence
 	// lines and sites are empty unless both the edit and the version are text.
@@ -148,7 +77,7 @@ type Trace struct {
 
 func (e *Edit) In(v git.Version) Trace {
 	e.split()
-	t := Trace{Edit: e, version: v, Parts: make([]Presence, max(1, len(e.parts)))}
+	t := Trace{edit: e, version: v, Parts: make([]Presence, max(1, len(e.parts)))}
 	whole := Altered
 	switch v {
 	case e.After:
@@ -187,12 +116,12 @@ func (t Trace) Any(holds func(part int) bool) bool {
 // Without returns the version with the chosen parts taken back, of those that are intact.
 func (t Trace) Without(chosen func(part int) bool) git.Version {
 	if t.sites == nil && t.Parts[0] == Intact && chosen(0) {
-		return t.Before
+		return t.edit.Before
 	}
 	var changes []hunk
 	for _, s := range t.sites {
 		if s.Presence == Intact && chosen(s.first) {
-			changes = append(changes, hunk{start: s.start, end: s.end, lines: t.parts[s.first].lines})
+			changes = append(changes, hunk{start: s.start, end: s.end, lines: t.edit.parts[s.first].lines})
 		}
 	}
 	return t.patched(changes)
@@ -201,7 +130,7 @@ func (t Trace) Without(chosen func(part int) bool) git.Version {
 // with returns the version with the chosen parts made, of those that are absent.
 func (t Trace) with(chosen func(part int) bool) git.Version {
 	if t.sites == nil && t.Parts[0] == Absent && chosen(0) {
-		return t.After
+		return t.edit.After
 	}
 	var changes []hunk
 	for _, s := range t.sites {
@@ -211,11 +140,11 @@ func (t Trace) with(chosen func(part int) bool) git.Version {
 		var leftOut []hunk
 		for i := s.first; i < s.last; i++ {
 			if !chosen(i) {
-				leftOut = append(leftOut, t.parts[i])
+				leftOut = append(leftOut, t.edit.parts[i])
 			}
 		}
 		if len(leftOut) < s.last-s.first {
-			changes = append(changes, hunk{start: s.start, end: s.end, lines: patch(t.edited, s.editedStart, s.editedEnd, leftOut)})
+			changes = append(changes, hunk{start: s.start, end: s.end, lines: patch(t.edit.edited, s.editedStart, s.editedEnd, leftOut)})
 		}
 	}
 	return t.patched(changes)
@@ -225,7 +154,7 @@ func (t Trace) patched(changes []hunk) git.Version {
 	if len(changes) == 0 {
 		return t.version
 	}
-	return t.versionOf(patch(t.lines, 0, len(t.lines), changes))
+	return t.edit.versionOf(patch(t.lines, 0, len(t.lines), changes))
 }
 
 // SameAt reports whether two versions have the same lines in the place of a part.
@@ -266,9 +195,16 @@ func (e *Edit) Transfer(source, target git.Version, alsoAltered func(part int) b
 
 	// Where target has lines of its own in a part's place, only source tells which come first.
 	withoutThose := from.Without(func(i int) bool { return to.Parts[i] == Altered })
-	carried, _ = e.Merge(withoutThose, carried, source) // Those that conflict stay out.
+	carried, _ = e.texts.Merge(withoutThose, carried, source) // Those that conflict stay out.
 	return carried
 }
 
 func Always(int) bool { return true }
 func Never(int) bool  { return false }
+
+func (e *Edit) InEach(versions []git.Version) (traces []Trace) {
+	for _, v := range versions {
+		traces = append(traces, e.In(v))
+	}
+	return traces
+}

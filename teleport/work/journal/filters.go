@@ -1,4 +1,4 @@
-package work
+package journal
 
 import (
 	"context"
@@ -80,13 +80,4 @@ func copyUnchangedAttributes(k *Checkout, to string) error {
 		}
 	}
 	return nil
-}
-
-// shareGitCryptKeys unlocks a new worktree. git-crypt looks for its keys in the worktree's own git directory.
-func shareGitCryptKeys(k *Checkout) error {
-	keys := filepath.Join(k.CommonDir, "git-crypt")
-	if !ondisk.Exists(keys) {
-		return nil
-	}
-	return os.Symlink(keys, filepath.Join(k.GitDir, "git-crypt"))
 }

@@ -1,7 +1,6 @@
-package work
+package journal
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -110,40 +109,6 @@ func markIntents(ctx context.Context, k *Checkout) error {
 	return err
 }
 
-// lockAndCheck makes sure that the files, the index and HEAD are what the plan was made from.
-func lockAndCheck(ctx context.Context, k *Checkout) error {
-	if len(k.Entries)+len(k.Refs) > 0 {
-		if err := lockIndex(k); err != nil {
-			return err
-		}
-	}
-	if len(k.Refs) > 0 {
-		if err := k.checkIdle(); err != nil {
-			return err
-		}
-	}
-	if k.Head != (head{}) {
-		if now, err := readHead(ctx, k.Git()); err != nil {
-			return err
-		} else if now != k.Head {
-			return Changed("HEAD of " + k.WorkTree)
-		}
-	}
-	if info, _ := os.Stat(k.indexFile()); len(k.Entries) > 0 && !sameIndex(info, k.indexInfo) {
-		if same, err := entriesAt(ctx, k, func(e EntryChange) git.Version { return e.Before }); err != nil {
-			return err
-		} else if len(same) < len(k.Entries) {
-			return Changed("the index of " + k.WorkTree)
-		}
-	}
-	return checkFiles(k)
-}
-
-// sameIndex relies on git writing each index as a new file.
-func sameIndex(a, b fs.FileInfo) bool {
-	return a != nil && b != nil && os.SameFile(a, b) && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime())
-}
-
 func lockIndex(k *Checkout) error {
 	if mark, _ := os.ReadFile(k.indexLock()); string(mark) == k.lockMark() {
 		return nil
@@ -234,43 +199,4 @@ func refresh(ctx context.Context, repo git.Repo, names []string) error {
 		return repo.Run(ctx, "update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh")
 	}
 	return repo.WithConfig("core.sparseCheckout", "false").Feed(ctx, names, "add", "--refresh", "--pathspec-from-file=-", "--pathspec-file-nul")
-}
-
-// setRefs moves the refs in one transaction, if they are where the changes say.
-func setRefs(ctx context.Context, k *Checkout, changes []RefChange, why string) error {
-	if len(changes) == 0 {
-		return nil
-	}
-	var lines []string
-	for _, ref := range changes {
-		lines = append(lines, "update "+ref.Name+" "+cmp.Or(ref.After, k.Format.Zero())+" "+cmp.Or(ref.Before, k.Format.Zero()))
-	}
-	_, err := k.Git().Pipe(ctx, git.Join(lines, '\n'), "update-ref", "--no-deref", "-m", "agentbox: "+why, "--stdin")
-	return err
-}
-
-// refsAt returns those of the changes whose refs are now where side says.
-func refsAt(ctx context.Context, k *Checkout, side func(RefChange) string) (found []RefChange, err error) {
-	for _, ref := range k.Refs {
-		now, err := git.Resolve(ctx, k.Git(), ref.Name)
-		if err != nil {
-			return nil, err
-		} else if now == side(ref) {
-			found = append(found, ref)
-		}
-	}
-	return found, nil
-}
-
-// removeRefLocks removes those that git has left, if it was killed together with the writer.
-func removeRefLocks(k *Checkout) (err error) {
-	for _, ref := range k.Refs {
-		for _, lock := range []string{filepath.Join(k.CommonDir, ref.Name), filepath.Join(k.GitDir, "HEAD")} {
-			content, readErr := os.ReadFile(lock + ".lock")
-			if id := strings.TrimSpace(string(content)); readErr == nil && (id == "" || id == ref.After || id == ref.Before) {
-				err = errors.Join(err, os.Remove(lock+".lock"))
-			}
-		}
-	}
-	return err
 }

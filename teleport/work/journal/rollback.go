@@ -1,4 +1,4 @@
-package work
+package journal
 
 import (
 	"bytes"
@@ -12,14 +12,16 @@ import (
 	"agentbox/internal/git"
 	"agentbox/internal/ondisk"
 	"agentbox/internal/text"
+	"agentbox/teleport/work/edit"
+	"agentbox/teleport/work/filestate"
 )
 
 // rollBack takes back as much of a write as was made, and keeps edits made since. It is safe to repeat.
-func (t *Lock) rollBack(ctx context.Context, j *Journal) error {
+func (l *Lock) rollBack(ctx context.Context, j *Journal) error {
 	var collided []string
 	for _, k := range slices.Backward(j.Checkouts) {
 		if j.began(removeStep) && ondisk.Exists(k.WorkTree) {
-			names, err := rollBackFiles(k, j.began(placeStep), t.rollBackHook)
+			names, err := rollBackFiles(k, j.began(placeStep), l.rollBackHook)
 			if err != nil {
 				return err
 			}
@@ -40,13 +42,13 @@ func (t *Lock) rollBack(ctx context.Context, j *Journal) error {
 		}
 	}
 	if len(collided) > 0 {
-		return t.preserve(j, fmt.Sprintf("You have edited %s since an agentbox %s was interrupted, and your edits stay.", text.Some(collided, maxNamed), j.Command))
+		return l.preserve(j, fmt.Sprintf("You have edited %s since an agentbox %s was interrupted, and your edits stay.", text.Some(collided, maxNamed), j.Command))
 	}
 	return removeJournal(j.dir)
 }
 
 // rollBackHook lets a test kill a rollback, but not fail it.
-func (t *Lock) rollBackHook() { _ = t.testHook() }
+func (l *Lock) rollBackHook() { _ = l.testHook() }
 
 // removeJournal starts with the journal itself, so that a kill leaves no half of one.
 func removeJournal(dir string) error {
@@ -54,13 +56,13 @@ func removeJournal(dir string) error {
 }
 
 // preserve keeps a journal's files for the user, until they prune them.
-func (t *Lock) preserve(j *Journal, why string) error {
-	dir, err := t.Store.Dir(recoveredFolder)
+func (l *Lock) preserve(j *Journal, why string) error {
+	dir, err := l.Store.Dir(recoveredFolder)
 	if err != nil {
 		return err
 	}
 	kept := filepath.Join(dir, j.ID)
-	t.Notice("%s The files from before it are in %s.", why, kept)
+	l.Notice("%s The files from before it are in %s.", why, kept)
 	return os.Rename(j.dir, kept)
 }
 
@@ -128,7 +130,7 @@ func removeNew(k *Checkout, tree workTree, pause func()) error {
 		if !file.After.Exists() || ondisk.Exists(filepath.Join(k.WorkTree, k.stagedNew(file.Name))) {
 			continue
 		}
-		now, err := readState(k.Format, k.WorkTree, string(file.Name))
+		now, err := filestate.Read(k.Format, k.WorkTree, string(file.Name))
 		if err != nil {
 			return err
 		} else if now != file.After {
@@ -151,7 +153,7 @@ func restoreFile(k *Checkout, tree workTree, i int) (bool, error) {
 	file := k.Files[i]
 	name := string(file.Name)
 	old := filepath.Join(k.WorkTree, k.stagedOld(i))
-	now, err := readState(k.Format, k.WorkTree, name)
+	now, err := filestate.Read(k.Format, k.WorkTree, name)
 	if err != nil || now.Digest == file.Before.Digest {
 		return true, err
 	}
@@ -190,7 +192,7 @@ func revertWrite(k *Checkout, file FileChange) (_ []byte, clean bool) {
 	if !isText || ondisk.Exists(filepath.Join(k.WorkTree, k.stagedNew(file.Name))) {
 		return nil, false
 	}
-	return Revert(contents.before, contents.after, contents.now)
+	return edit.Revert(contents.before, contents.after, contents.now)
 }
 
 // fileVersions is a file before a write, after it, and as it is now.
@@ -204,7 +206,7 @@ func readVersions(k *Checkout, file FileChange) (s fileVersions, isText bool) {
 		filepath.Join(k.WorkTree, string(file.Name)): &s.now,
 	} {
 		info, err := os.Lstat(name)
-		if err != nil || !info.Mode().IsRegular() || info.Size() > MaxText {
+		if err != nil || !info.Mode().IsRegular() || info.Size() > edit.MaxText {
 			return s, false
 		}
 		if *content, err = os.ReadFile(name); err != nil || bytes.Contains(*content, []byte{0}) {

@@ -1,4 +1,4 @@
-package work
+package journal
 
 import (
 	"context"
@@ -11,17 +11,17 @@ import (
 
 // FollowMove lets undo find the writes to a project that has moved. before and after are the records
 // of one of its boxes. Unless all is set, only that box's writes follow.
-func (w Writer) FollowMove(ctx context.Context, before, after store.Box, all bool) error {
-	writes, err := listWrites(w.Store, undoFolder)
+func FollowMove(ctx context.Context, options Options, before, after store.Box, all bool) error {
+	writes, err := listWrites(options.Store, undoFolder)
 	writes = slices.DeleteFunc(writes, func(write OldWrite) bool { return write.Project != before.Project })
 	if err != nil || len(writes) == 0 {
 		return err
 	}
-	t, err := w.lock(ctx)
+	l, err := Acquire(ctx, options)
 	if err != nil {
 		return err
 	}
-	defer t.Release()
+	defer l.Release()
 	moved := func(path string) string { return teleport.Rebased(path, before.Project, after.Project) }
 	var failures error
 	for _, write := range writes {

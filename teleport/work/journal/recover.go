@@ -1,4 +1,4 @@
-package work
+package journal
 
 import (
 	"context"
@@ -15,15 +15,15 @@ import (
 const maxRecoveryWait = 10 * time.Second
 
 // Recover takes back a write that was killed. Every command calls it first.
-func (w Writer) Recover(ctx context.Context) error {
-	if pending, _ := os.ReadDir(w.Store.Path(writingFolder)); len(pending) == 0 {
+func Recover(ctx context.Context, options Options) error {
+	if pending, _ := os.ReadDir(options.Store.Path(writingFolder)); len(pending) == 0 {
 		return nil
 	}
 	waiting, cancel := context.WithTimeout(ctx, maxRecoveryWait)
 	defer cancel()
-	t, err := w.lock(waiting)
+	l, err := Acquire(waiting, options)
 	if err == nil {
-		t.Release()
+		l.Release()
 	} else if errors.Is(err, context.DeadlineExceeded) {
 		return nil
 	}
@@ -31,34 +31,34 @@ func (w Writer) Recover(ctx context.Context) error {
 }
 
 // recoverAll runs with the lock, so each write that is not finished was killed.
-func (t *Lock) recoverAll(ctx context.Context) error {
-	pending, _ := os.ReadDir(t.Store.Path(writingFolder)) // Mostly there are none.
+func (l *Lock) recoverAll(ctx context.Context) error {
+	pending, _ := os.ReadDir(l.Store.Path(writingFolder)) // Mostly there are none.
 	for _, entry := range pending {
-		dir := t.Store.Path(writingFolder, entry.Name())
+		dir := l.Store.Path(writingFolder, entry.Name())
 		j, err := readJournal(dir)
 		if ondisk.IsAbsent(err) {
 			ondisk.Discard(dir)
 			continue
 		}
 		if err == nil {
-			err = t.recoverWrite(ctx, j)
+			err = l.recoverWrite(ctx, j)
 		}
 		if err != nil {
-			t.Notice("An interrupted write could not be taken back: %v\nThe next command tries again. Your files from before it are in %s.", err, dir)
+			l.Notice("An interrupted write could not be taken back: %v\nThe next command tries again. Your files from before it are in %s.", err, dir)
 		}
 	}
 	return nil
 }
 
-func (t *Lock) recoverWrite(ctx context.Context, j *Journal) error {
+func (l *Lock) recoverWrite(ctx context.Context, j *Journal) error {
 	for _, k := range j.Checkouts {
-		k.lock = t.file
+		k.lock = l.file
 		if k.NewWorktree == nil && !ondisk.Exists(k.WorkTree) && !j.done() {
-			return t.preserve(j, fmt.Sprintf("An agentbox %s in %s was interrupted, and that folder is gone.", j.Command, k.WorkTree))
+			return l.preserve(j, fmt.Sprintf("An agentbox %s in %s was interrupted, and that folder is gone.", j.Command, k.WorkTree))
 		}
 	}
 	if j.done() {
-		return t.finish(ctx, j)
+		return l.finish(ctx, j)
 	}
 	if j.began(refsStep) {
 		for _, k := range j.Checkouts {
@@ -70,7 +70,7 @@ func (t *Lock) recoverWrite(ctx context.Context, j *Journal) error {
 		if moved, err := j.headsHaveMoved(ctx); err != nil {
 			return err
 		} else if moved {
-			return t.complete(ctx, j)
+			return l.complete(ctx, j)
 		}
 	}
 	if j.began(lockStep) && !j.began(removeStep) {
@@ -80,19 +80,19 @@ func (t *Lock) recoverWrite(ctx context.Context, j *Journal) error {
 			}
 		}
 	}
-	if err := t.rollBack(ctx, j); err != nil {
+	if err := l.rollBack(ctx, j); err != nil {
 		return err
 	}
-	t.Notice("An agentbox %s in %s was interrupted, and has been taken back.", j.Command, j.Project)
+	l.Notice("An agentbox %s in %s was interrupted, and has been taken back.", j.Command, j.Project)
 	return nil
 }
 
-func (t *Lock) complete(ctx context.Context, j *Journal) error {
+func (l *Lock) complete(ctx context.Context, j *Journal) error {
 	if err := errors.Join(j.writeNotes(false), j.markDone()); err != nil {
 		return err
 	}
-	t.Notice("An agentbox %s in %s was interrupted after its last change, so it stands. `agentbox undo` takes it back.", j.Command, j.Project)
-	return t.finish(ctx, j)
+	l.Notice("An agentbox %s in %s was interrupted after its last change, so it stands. `agentbox undo` takes it back.", j.Command, j.Project)
+	return l.finish(ctx, j)
 }
 
 func (j *Journal) headsHaveMoved(ctx context.Context) (moved bool, err error) {

@@ -1,4 +1,4 @@
-package work
+package edit
 
 import (
 	"flag"
@@ -9,16 +9,15 @@ import (
 	"pgregory.net/rapid"
 
 	"agentbox/e2e/rig/want"
-	"agentbox/internal/text"
 )
 
 func TestDiffLinesGivesTheOtherText(t *testing.T) {
 	want.OK(t, flag.Set("rapid.seed", "1"))
-	text := rapid.SliceOfN(rapid.SampledFrom([]string{"a\n", "b\n", "c\n", "\n"}), 0, 12)
+	texts := rapid.SliceOfN(rapid.SampledFrom([]string{"a\n", "b\n", "c\n", "\n"}), 0, 12)
 	rapid.Check(t, func(t *rapid.T) {
-		before := text.Draw(t, "before")
-		after := text.Draw(t, "after")
-		now := text.Draw(t, "now")
+		before := texts.Draw(t, "before")
+		after := texts.Draw(t, "after")
+		now := texts.Draw(t, "now")
 		if got := patch(before, 0, len(before), diffLines(before, after)); !slices.Equal(got, after) {
 			t.Fatalf("the hunks give %q", got)
 		}

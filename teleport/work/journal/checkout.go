@@ -1,4 +1,4 @@
-package work
+package journal
 
 import (
 	"fmt"
@@ -6,89 +6,12 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"time"
 
 	"agentbox/internal/git"
-	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
+	"agentbox/teleport/work/filestate"
 )
-
-// Journal is one write to the user's checkouts: first its plan, then the record from which it is taken back.
-// Its folder in the store holds:
-//
-//	journal.json, and its summary.json
-//	N/before/NAME   each file of checkout N that is replaced or removed
-//	N/after/NAME    what replaces it, if that is text
-//	N/objects.pack  the staged blobs and the commits that nothing else keeps
-//	began-STEP      an empty file for each step that has begun
-//	done            once all are made
-type Journal struct {
-	Version int       `json:"version"`
-	ID      string    `json:"id"`
-	Command string    `json:"command"`
-	Box     string    `json:"box"`
-	Project string    `json:"project"`
-	At      time.Time `json:"at"`
-	// Undoes is the id of the write that this one takes back.
-	Undoes    string       `json:"undoes,omitempty"`
-	Checkouts []*Checkout  `json:"checkouts"`
-	Notes     []NoteChange `json:"notes,omitempty"`
-
-	dir string
-}
-
-// A journal's folder is in the first while it is being written, and then in the second. It goes to
-// the third if taking it back has left files of the user's in it.
-const (
-	writingFolder   = "writing"
-	undoFolder      = "undo"
-	recoveredFolder = "recovered"
-)
-
-func New(command string, box store.Box) *Journal {
-	return &Journal{Version: store.DocumentVersion, Command: command, Box: box.Name, Project: box.Project}
-}
-
-func readJournal(dir string) (*Journal, error) {
-	j := &Journal{dir: dir}
-	if err := store.ReadFile(filepath.Join(dir, "journal.json"), j); err != nil {
-		return nil, err
-	}
-	j.attach()
-	return j, nil
-}
-
-func (j *Journal) save() error { return store.WriteFile(filepath.Join(j.dir, "journal.json"), j) }
-
-// attach tells each checkout where its own files are.
-func (j *Journal) attach() {
-	for i, k := range j.Checkouts {
-		k.id = j.ID
-		k.backupDir = filepath.Join(j.dir, fmt.Sprint(i))
-	}
-}
-
-// step is a part of a write that changes the checkouts.
-type step string
-
-const (
-	lockStep   step = "lock"
-	removeStep step = "remove"
-	placeStep  step = "place"
-	indexStep  step = "index"
-	refsStep   step = "refs"
-)
-
-func (j *Journal) stepFile(s step) string { return filepath.Join(j.dir, "began-"+string(s)) }
-func (j *Journal) begin(s step) error     { return os.WriteFile(j.stepFile(s), nil, 0o600) }
-func (j *Journal) began(s step) bool      { return ondisk.Exists(j.stepFile(s)) }
-
-// markDone is the moment from which a write counts. It is a rename, which needs no room.
-func (j *Journal) markDone() error {
-	return os.Rename(j.stepFile(lockStep), filepath.Join(j.dir, "done"))
-}
-func (j *Journal) done() bool { return ondisk.Exists(filepath.Join(j.dir, "done")) }
 
 // Checkout is what a write changes in one work tree.
 type Checkout struct {
@@ -98,7 +21,7 @@ type Checkout struct {
 	CommonDir string     `json:"commonDir"`
 	Format    git.Format `json:"format"`
 	// Head is what the plan was made from. It is empty for a folder without git.
-	Head        head         `json:"head"`
+	Head        git.Head     `json:"head"`
 	NewWorktree *NewWorktree `json:"newWorktree,omitempty"`
 
 	Files   []FileChange  `json:"files,omitempty"`
@@ -111,10 +34,12 @@ type Checkout struct {
 	RemoveFolders []Folder `json:"removeFolders,omitempty"`
 
 	// Objects has the objects of the new files. The repository gets newObjects from it, and has those that known leads to.
-	Objects           git.Repo
-	NewObjects, Known []string
+	Objects git.Repo `json:"-"`
+	// NewObjects are copied from Objects to the repository, apart from those that are reachable from Known.
+	NewObjects []string `json:"-"`
+	Known      []string `json:"-"`
 	// UndoObjects are revisions for all that undo needs and git gc could remove.
-	UndoObjects []string
+	UndoObjects []string `json:"-"`
 	// indexInfo is the index from which the plan was made.
 	indexInfo fs.FileInfo
 
@@ -130,10 +55,10 @@ type NewWorktree struct {
 }
 
 type FileChange struct {
-	Name   text.Exact `json:"name"`
-	Before fileState  `json:"before,omitzero"`
+	Name   text.Exact      `json:"name"`
+	Before filestate.State `json:"before,omitzero"`
 	// After is known once the new file has been staged.
-	After fileState `json:"after,omitzero"`
+	After filestate.State `json:"after,omitzero"`
 
 	source Source
 	// info is the old file as it was saved.
@@ -200,11 +125,11 @@ type NoteChange struct {
 	After  []byte `json:"after,omitempty"`
 }
 
-func NewCheckout(repo store.Repo, source git.Repo, format git.Format, current head) *Checkout {
+func NewCheckout(repo store.Repo, source git.Repo, format git.Format, current git.Head) *Checkout {
 	return &Checkout{WorkTree: repo.WorkTree, GitDir: repo.GitDir, CommonDir: repo.CommonDir, Format: format, Head: current, Objects: source}
 }
 
-func (k *Checkout) AddFile(name string, before fileState, from Source) {
+func (k *Checkout) AddFile(name string, before filestate.State, from Source) {
 	k.Files = append(k.Files, FileChange{Name: text.Exact(name), Before: before, source: from})
 }
 

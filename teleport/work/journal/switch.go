@@ -1,4 +1,4 @@
-package work
+package journal
 
 import (
 	"context"
@@ -9,14 +9,14 @@ import (
 
 	"agentbox/internal/archive"
 	"agentbox/internal/git"
-	"agentbox/internal/ondisk"
 	"agentbox/internal/text"
+	"agentbox/teleport/work/filestate"
 )
 
 // Switcher plans the move of a checkout from one commit to another, for a merge or a review's worktree.
 type Switcher struct {
 	Checkout *Checkout
-	Disk     disk
+	Disk     filestate.Set
 	index    map[string]git.Entry
 	// dirty names the files with uncommitted work that the move would lose, and untracked those that git does not know.
 	dirty, untracked []string
@@ -37,26 +37,8 @@ func NewSwitcher(ctx context.Context, k *Checkout, guard archive.Guard, deltas [
 		return nil, err
 	}
 	var err error
-	s.index, err = readIndex(ctx, k, namesOf(deltas))
+	s.index, err = readIndex(ctx, k, git.DeltaNames(deltas))
 	return s, err
-}
-
-// checkIdle refuses a checkout in which git is halfway through something.
-func (k *Checkout) checkIdle() error {
-	for _, name := range []string{"MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply"} {
-		if ondisk.Exists(filepath.Join(k.GitDir, name)) {
-			return fmt.Errorf("a merge, rebase or cherry-pick is in progress in %s: finish or abort it first", k.WorkTree)
-		}
-	}
-	return nil
-}
-
-func namesOf(deltas []git.Delta) []string {
-	names := make([]string, len(deltas))
-	for i, delta := range deltas {
-		names[i] = delta.Name
-	}
-	return names
 }
 
 // Staged is the file's version in the index.
@@ -74,10 +56,10 @@ func (s *Switcher) sparse(name string) bool {
 
 // CleanFile is what a file becomes if it has no uncommitted work, or has the new version already.
 func (s *Switcher) CleanFile(delta git.Delta) (_ git.Version, plain bool) {
-	if s.sparse(delta.Name) || s.Disk.Has(delta.Name, asFile(delta.To)) {
+	if s.sparse(delta.Name) || s.Disk.Has(delta.Name, filestate.AsFile(delta.To)) {
 		return s.Disk.Version(delta.Name), true
 	}
-	return asFile(delta.To), s.Disk.Has(delta.Name, asFile(delta.From))
+	return filestate.AsFile(delta.To), s.Disk.Has(delta.Name, filestate.AsFile(delta.From))
 }
 
 // IsCleanEntry reports whether the file has no staged work.
@@ -120,7 +102,7 @@ func (s *Switcher) Check(prefix, advice string) error {
 	leaving := map[string]bool{}
 	for _, file := range s.Checkout.Files {
 		if file.removes() {
-			leaving[fold(string(file.Name))] = true
+			leaving[filestate.Fold(string(file.Name))] = true
 		}
 	}
 	for _, file := range s.Checkout.Files {

@@ -1,4 +1,4 @@
-package work
+package journal
 
 import (
 	"bytes"
@@ -8,15 +8,13 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"agentbox/internal/git"
-	"agentbox/internal/ondisk"
 	"agentbox/internal/text"
 	"agentbox/teleport"
+	"agentbox/teleport/work/filestate"
 )
 
 // This file prepares a write: it makes the new files, and saves the old ones.
@@ -88,7 +86,7 @@ func checkOutBlobs(ctx context.Context, k *Checkout) error {
 	return err
 }
 
-func stageFile(k *Checkout, file FileChange) (fileState, error) {
+func stageFile(k *Checkout, file FileChange) (filestate.State, error) {
 	staged := filepath.Join(k.WorkTree, k.stagedNew(file.Name))
 	var err error
 	switch from := file.source; {
@@ -98,9 +96,9 @@ func stageFile(k *Checkout, file FileChange) (fileState, error) {
 		err = createFile(staged, bytes.NewReader(from.Content))
 	}
 	if err != nil {
-		return fileState{}, err
+		return filestate.State{}, err
 	}
-	state, err := readState(k.Format, k.WorkTree, k.stagedNew(file.Name))
+	state, err := filestate.Read(k.Format, k.WorkTree, k.stagedNew(file.Name))
 	if err != nil {
 		return state, err
 	} else if !state.Exists() {
@@ -167,65 +165,6 @@ func copyFile(from, to string) error {
 	return createFile(to, content)
 }
 
-// backUpFiles copies what undo needs into the journal's folder.
-func backUpFiles(_ context.Context, k *Checkout) error {
-	folders := map[string]bool{}
-	for i := range k.Files {
-		file := &k.Files[i]
-		for dir := path.Dir(string(file.Name)); dir != "." && !folders[dir]; dir = path.Dir(dir) {
-			folders[dir] = true
-			if info, err := os.Lstat(filepath.Join(k.WorkTree, dir)); err == nil && info.IsDir() {
-				k.Folders = append(k.Folders, Folder{Name: text.Exact(dir), Mode: info.Mode() & folderBits})
-			}
-		}
-		if !file.Before.Exists() {
-			continue
-		}
-		if err := backUpFile(k, file); err != nil {
-			return err
-		}
-	}
-	slices.SortFunc(k.Folders, func(a, b Folder) int { return strings.Compare(string(a.Name), string(b.Name)) })
-	return nil
-}
-
-const folderBits = fs.ModePerm | fs.ModeSetgid | fs.ModeSticky
-
-func backUpFile(k *Checkout, file *FileChange) (err error) {
-	name := string(file.Name)
-	if file.info, err = os.Lstat(filepath.Join(k.WorkTree, name)); ondisk.IsAbsent(err) {
-		return Changed(text.Line(name))
-	} else if err != nil {
-		return err
-	}
-	saved := k.backupFile("before", file.Name)
-	if err := copyFile(filepath.Join(k.WorkTree, name), saved); err != nil {
-		return err
-	}
-	state, err := readState(k.Format, filepath.Dir(saved), filepath.Base(saved))
-	if err != nil {
-		return err
-	} else if state.Digest != file.Before.Digest || file.Before.Regular() && file.info.Mode().Perm() != file.Before.Mode {
-		return Changed(text.Line(name))
-	}
-	staged := filepath.Join(k.WorkTree, k.stagedNew(file.Name))
-	if info, err := os.Lstat(staged); err == nil && file.Before.Regular() && file.After.Regular() && info.Size() <= MaxText {
-		return copyFile(staged, k.backupFile("after", file.Name))
-	}
-	return nil
-}
-
-func backUpObjects(ctx context.Context, k *Checkout) error {
-	if err := markIntents(ctx, k); err != nil || len(k.UndoObjects) == 0 {
-		return err
-	}
-	pack, err := openNew(k.backupPack())
-	if err != nil {
-		return err
-	}
-	return errors.Join(git.PackObjects(ctx, k.Git(), true, k.UndoObjects, pack, "--stdout"), pack.Close())
-}
-
 // addObjects gives the repository those that the new commit and entries need.
 func addObjects(ctx context.Context, k *Checkout) error {
 	if len(k.NewObjects) == 0 {
@@ -242,17 +181,4 @@ func addObjects(ctx context.Context, k *Checkout) error {
 		return err
 	}
 	return git.CopyObjects(ctx, k.withLock(k.Objects), k.Git(), k.NewObjects, k.Known)
-}
-
-// restoreObjects puts back what saveObjects kept.
-func restoreObjects(ctx context.Context, k *Checkout) error {
-	pack, err := os.Open(k.backupPack())
-	if ondisk.IsAbsent(err) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	defer pack.Close()
-	_, err = k.Git().Pipe(ctx, pack, "unpack-objects", "-q")
-	return err
 }

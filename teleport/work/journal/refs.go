@@ -1,0 +1,51 @@
+package journal
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"agentbox/internal/git"
+)
+
+// setRefs moves the refs in one transaction, if they are where the changes say.
+func setRefs(ctx context.Context, k *Checkout, changes []RefChange, why string) error {
+	if len(changes) == 0 {
+		return nil
+	}
+	var lines []string
+	for _, ref := range changes {
+		lines = append(lines, "update "+ref.Name+" "+cmp.Or(ref.After, k.Format.Zero())+" "+cmp.Or(ref.Before, k.Format.Zero()))
+	}
+	_, err := k.Git().Pipe(ctx, git.Join(lines, '\n'), "update-ref", "--no-deref", "-m", "agentbox: "+why, "--stdin")
+	return err
+}
+
+// refsAt returns those of the changes whose refs are now where side says.
+func refsAt(ctx context.Context, k *Checkout, side func(RefChange) string) (found []RefChange, err error) {
+	for _, ref := range k.Refs {
+		now, err := git.Resolve(ctx, k.Git(), ref.Name)
+		if err != nil {
+			return nil, err
+		} else if now == side(ref) {
+			found = append(found, ref)
+		}
+	}
+	return found, nil
+}
+
+// removeRefLocks removes those that git has left, if it was killed together with the writer.
+func removeRefLocks(k *Checkout) (err error) {
+	for _, ref := range k.Refs {
+		for _, lock := range []string{filepath.Join(k.CommonDir, ref.Name), filepath.Join(k.GitDir, "HEAD")} {
+			content, readErr := os.ReadFile(lock + ".lock")
+			if id := strings.TrimSpace(string(content)); readErr == nil && (id == "" || id == ref.After || id == ref.Before) {
+				err = errors.Join(err, os.Remove(lock+".lock"))
+			}
+		}
+	}
+	return err
+}
