@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"agentbox/internal/git"
+	"agentbox/internal/guestapi/repoapi"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
-	"agentbox/teleport"
 	"agentbox/teleport/work/journal"
 )
 
@@ -114,7 +114,7 @@ type DownloadOptions struct {
 	// Only, if it is set, picks the files by their paths in the project.
 	Only func(path string) bool
 	// Ignored, if it is set, reads the ignored files of a repository that are to come too.
-	Ignored func(context.Context, store.Repo) ([]teleport.LooseFile, error)
+	Ignored func(context.Context, store.Repo) ([]repoapi.IgnoredFile, error)
 	// List is shown the files first. It returns whether to go on, and may take long.
 	List func([]Change) (bool, error)
 	// Asks is set if List may wait for the user.

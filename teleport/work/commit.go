@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"agentbox/internal/git"
+	"agentbox/internal/guestapi/repoapi"
 	"agentbox/internal/link"
 	"agentbox/internal/text"
 	"agentbox/teleport"
@@ -68,7 +69,7 @@ func commitInBox(c *comparison, client *link.Client, message string) (files int,
 	if len(changed)+len(c.repo.Merging) == 0 {
 		return 0, nil
 	}
-	commit := teleport.NewCommit{Tree: c.writeTree(t), Head: c.repo.Head, Merging: c.repo.Merging, Message: message}
+	commit := repoapi.NewCommit{Tree: c.writeTree(t), Head: c.repo.Head, Merging: c.repo.Merging, Message: message}
 	if c.Err != nil {
 		return 0, c.Err
 	}
@@ -172,7 +173,7 @@ func (res *Result) YoursInCommits(ctx context.Context) (names []string, err erro
 	return names, nil
 }
 
-// SendHead gives the box the host's HEAD as teleport.HostRef, for the agent to merge. All that is
+// SendHead gives the box the host's HEAD as repoapi.HostRef, for the agent to merge. All that is
 // uncommitted goes into a stash, so call it after Commit. It reports whether there was any.
 func (r *Repo) SendHead(ctx context.Context, client *link.Client) (stashed bool, err error) {
 	deltas, err := git.DiffTrees(ctx, r.git, r.Head, r.Work)

@@ -117,14 +117,14 @@ func TestCommitIsOfTheFilesThatWereShown(t *testing.T) {
 	f := start(t, "", "echo shown >>a")
 	want.OK(t, f.with(func(ctx context.Context, result *Result) error {
 		f.inBox("echo later >>a")
-		_, err := result.Commit(ctx, f.courier.Client, "Shown")
+		_, err := result.Commit(ctx, f.fetcher.Client, "Shown")
 		return errors.Join(err, f.land(), result.Landed(ctx))
 	}))
 	want.Equal(t, f.inBox("git show HEAD:a"), "one\nshown")
 
 	want.Says(t, f.with(func(ctx context.Context, result *Result) error {
 		f.inBox("work racing")
-		_, err := result.Commit(ctx, f.courier.Client, "Too late")
+		_, err := result.Commit(ctx, f.fetcher.Client, "Too late")
 		return err
 	}), "moved on")
 }
@@ -135,7 +135,7 @@ func TestAConflictGoesBackToABoxWithTheUsersWork(t *testing.T) {
 	f.onHost("echo host >a; git add a later; git commit -qm host a later; sed -i 30s/.*/host/ long; git stash -q; sed -i 15s/.*/host/ long; git commit -qm long long; git stash pop -q --index")
 	f.refuses("finish", "would conflict in a")
 	want.OK(t, f.with(func(ctx context.Context, result *Result) error {
-		stashed, err := result.Repos[0].SendHead(ctx, f.courier.Client)
+		stashed, err := result.Repos[0].SendHead(ctx, f.fetcher.Client)
 		want.Equal(t, stashed, true)
 		return err
 	}))

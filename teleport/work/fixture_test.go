@@ -21,6 +21,7 @@ import (
 	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
 	"agentbox/teleport"
+	"agentbox/teleport/landing"
 )
 
 // TestMain gives the git that runs in this process a HOME and an environment of its own.
@@ -54,7 +55,7 @@ type fixture struct {
 	t         *testing.T
 	host, box rig.Dir
 	record    store.Box
-	courier   *teleport.Fetcher
+	fetcher   *landing.Fetcher
 	writer    Writer
 	notices   []string
 }
@@ -81,11 +82,11 @@ func startIn(t *testing.T, home, host rig.Dir, onHost string) *fixture {
 	want.OK(t, err)
 	capture, err := teleport.Scan(ctx, f.writer.Store, project, teleport.Options{Name: "x", TipFirstAbove: 1 << 30})
 	want.OK(t, err)
-	f.courier = &teleport.Fetcher{Client: serve(t, workspace.Workspace{Dir: f.box.Path, StateDir: f.box.Mkdir("../state").Path}), Quota: 1 << 30}
+	f.fetcher = &landing.Fetcher{Client: serve(t, workspace.Workspace{Dir: f.box.Path, StateDir: f.box.Mkdir("../state").Path}), Quota: 1 << 30}
 	want.OK(t, errors.Join(capture.Claim(ctx), capture.Pack(ctx, f.box.Join("../packs"))))
-	want.OK(t, capture.Send(ctx, f.courier.Client, func(_, _ int64) {}))
+	want.OK(t, capture.Send(ctx, f.fetcher.Client, func(_, _ int64) {}))
 	f.record = store.Box{ID: "0123456789ab", Name: "x", Project: host.Path, Repos: capture.Repos()}
-	want.OK(t, FetchBases(ctx, f.courier, f.record, f.dir()))
+	want.OK(t, FetchBases(ctx, f.fetcher, f.record, f.dir()))
 	return f
 }
 
@@ -139,7 +140,7 @@ func (f *fixture) land() error {
 		if repo.Plain {
 			continue
 		}
-		if _, err := f.courier.Land(f.t.Context(), repo); err != nil {
+		if _, err := f.fetcher.Land(f.t.Context(), repo); err != nil {
 			return err
 		}
 	}
@@ -151,7 +152,7 @@ func (f *fixture) with(use func(context.Context, *Result) error) error {
 	if err := f.land(); err != nil {
 		return err
 	}
-	result, err := Look(f.t.Context(), f.courier, f.record, f.dir(), true)
+	result, err := Look(f.t.Context(), f.fetcher, f.record, f.dir(), true)
 	if err != nil {
 		return err
 	}
@@ -206,7 +207,7 @@ func (f *fixture) run(command string) error {
 	}
 	return f.with(func(ctx context.Context, result *Result) (err error) {
 		if command == "commit" || command == "finish" {
-			if _, err := result.Commit(ctx, f.courier.Client, "By agentbox"); err != nil {
+			if _, err := result.Commit(ctx, f.fetcher.Client, "By agentbox"); err != nil {
 				return err
 			}
 			if err := errors.Join(f.land(), result.Landed(ctx)); err != nil {

@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 
 	"agentbox/internal/archive"
+	"agentbox/internal/guestapi/repoapi"
 	"agentbox/internal/store"
-	"agentbox/teleport"
 	"agentbox/teleport/work/filestate"
 )
 
@@ -18,7 +18,7 @@ import (
 func digestOf(content []byte) string { return fmt.Sprintf("%x", sha256.Sum256(content)) }
 
 // ignoredChanges compares ignored files of the box with the host's.
-func (r *Repo) ignoredChanges(ctx context.Context, read func(context.Context, store.Repo) ([]teleport.LooseFile, error), guard archive.Guard) (changes []Change, err error) {
+func (r *Repo) ignoredChanges(ctx context.Context, read func(context.Context, store.Repo) ([]repoapi.IgnoredFile, error), guard archive.Guard) (changes []Change, err error) {
 	files, err := read(ctx, r.Repo)
 	if err != nil {
 		return nil, err

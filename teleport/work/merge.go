@@ -10,7 +10,7 @@ import (
 	"agentbox/internal/archive"
 	"agentbox/internal/git"
 	"agentbox/internal/text"
-	"agentbox/teleport"
+	"agentbox/teleport/landing"
 	"agentbox/teleport/work/journal"
 )
 
@@ -133,7 +133,7 @@ func (r *Repo) headName(ctx context.Context) (string, error) {
 		}
 		return r.Head, nil
 	}
-	return teleport.ResultRef(ctx, r.Repo)
+	return landing.ResultRef(ctx, r.Repo)
 }
 
 // otherCommits counts those that a merge would bring, and that the box did not make.

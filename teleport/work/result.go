@@ -15,10 +15,11 @@ import (
 	"strings"
 
 	"agentbox/internal/git"
+	"agentbox/internal/guestapi/repoapi"
 	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
-	"agentbox/teleport"
+	"agentbox/teleport/landing"
 )
 
 // Dir is the private folder of a living box's result. It has a folder for each repository, by number:
@@ -56,28 +57,28 @@ type Repo struct {
 	// landed is the box's HEAD as the user's repository has it.
 	landed string
 	// unverified is the commit that the box says it has made as Head, until that has landed.
-	unverified *teleport.NewCommit
+	unverified *repoapi.NewCommit
 }
 
 // snapshot is what a Result knows of the box. It is stored as snapshot.json.
 type snapshot struct {
 	Version int `json:"version"`
-	teleport.Snapshot
+	repoapi.Snapshot
 	// Untracked names the files that look deleted, but that the box only ignores now.
 	Untracked []text.Exact `json:"untracked,omitempty"`
 }
 
 // Look reads a running box, whose commits have just landed. With largeFiles, the files of LFS come too,
 // for a Result that is to be written, committed or kept.
-func Look(ctx context.Context, courier *teleport.Fetcher, box store.Box, dir string, largeFiles bool) (*Result, error) {
+func Look(ctx context.Context, fetcher *landing.Fetcher, box store.Box, dir string, largeFiles bool) (*Result, error) {
 	return open(box, dir, func(r *Repo) (err error) {
-		if err := r.fetchBase(ctx, courier); err != nil {
+		if err := r.fetchBase(ctx, fetcher); err != nil {
 			return err
 		}
 		if r.landed, err = landedHead(ctx, r.Repo); err != nil {
 			return err
 		}
-		if r.Snapshot, err = courier.Snapshot(ctx, r.Repo, strings.Fields(r.landed+" "+r.Start), r.objects, largeFiles); err != nil || r.Work == "" {
+		if r.Snapshot, err = fetcher.Snapshot(ctx, r.Repo, strings.Fields(r.landed+" "+r.Start), r.objects, largeFiles); err != nil || r.Work == "" {
 			return err
 		}
 		branches, err := OtherBranches(ctx, r.Repo)
@@ -89,7 +90,7 @@ func Look(ctx context.Context, courier *teleport.Fetcher, box store.Box, dir str
 		if err != nil {
 			return err
 		}
-		r.Untracked, err = courier.Present(ctx, r.Repo, missing)
+		r.Untracked, err = fetcher.Present(ctx, r.Repo, missing)
 		return err
 	})
 }
@@ -110,7 +111,7 @@ func Open(_ context.Context, box store.Box, dir string) (*Result, error) {
 
 // OpenCommits returns a Result of commits that the user's repositories have, by their paths. Where there
 // is no Work, the files are those of Head. Without the teleported files, all changes count as the box's.
-func OpenCommits(ctx context.Context, box store.Box, dir string, snapshots map[string]teleport.Snapshot) (*Result, error) {
+func OpenCommits(ctx context.Context, box store.Box, dir string, snapshots map[string]repoapi.Snapshot) (*Result, error) {
 	return open(box, dir, func(r *Repo) error {
 		r.Snapshot = snapshots[r.Path]
 		if r.Head == "" {
@@ -251,24 +252,24 @@ func (res *Result) Repo(path string) *Repo {
 
 // FetchBases brings each repository's teleported files into dir, unless they are there. Then they outlive
 // whatever the box does to its repository. A folder without git waits for the first look, since all of it would come.
-func FetchBases(ctx context.Context, courier *teleport.Fetcher, box store.Box, dir string) (err error) {
+func FetchBases(ctx context.Context, fetcher *landing.Fetcher, box store.Box, dir string) (err error) {
 	for i, record := range box.Repos {
 		if !record.Plain {
-			err = errors.Join(err, newRepo(record, dir, i).fetchBase(ctx, courier))
+			err = errors.Join(err, newRepo(record, dir, i).fetchBase(ctx, fetcher))
 		}
 	}
 	return err
 }
 
 // fetchBase runs under the box's landing lock.
-func (r *Repo) fetchBase(ctx context.Context, courier *teleport.Fetcher) error {
+func (r *Repo) fetchBase(ctx context.Context, fetcher *landing.Fetcher) error {
 	if r.Base == "" || r.Base == r.Start || ondisk.Exists(r.baseDir()) {
 		return nil
 	}
 	arriving := r.baseDir() + ".new"
 	ondisk.Discard(arriving)
 	defer ondisk.Discard(arriving)
-	if err := courier.FetchBase(ctx, r.Repo, arriving); err != nil {
+	if err := fetcher.FetchBase(ctx, r.Repo, arriving); err != nil {
 		// A look by an earlier release put it in the repository.
 		if held, _ := git.Resolve(ctx, r.Git(), r.Refs+"/base"); held == r.Base {
 			return nil

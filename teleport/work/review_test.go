@@ -147,14 +147,14 @@ func TestALookStoresNothing(t *testing.T) {
 	const stored = "find .git ../state -type f | sort"
 	before := f.onHost(stored) + f.inBox(stored)
 	want.OK(t, f.land())
-	result, err := Look(t.Context(), f.courier, f.record, f.dir(), false)
+	result, err := Look(t.Context(), f.fetcher, f.record, f.dir(), false)
 	want.OK(t, err)
 	_, err = result.Review(t.Context(), false)
 	want.OK(t, errors.Join(err, result.Close()))
 	want.Equal(t, f.onHost(stored)+f.inBox(stored), before)
-	want.Equal(t, f.courier.Received, 0)
+	want.Equal(t, f.fetcher.Received, 0)
 
-	f.courier.Quota = 100 << 10
+	f.fetcher.Quota = 100 << 10
 	f.refuses("apply", "quota", "data (1 MiB)")
 }
 

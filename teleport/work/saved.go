@@ -11,15 +11,16 @@ import (
 	"strings"
 
 	"agentbox/internal/git"
+	"agentbox/internal/guestapi/repoapi"
 	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
-	"agentbox/teleport"
+	"agentbox/teleport/landing"
 )
 
-// The names of a saved box's refs, besides those of a teleport.Holding.
+// The names of a saved box's refs, besides those of a repoapi.RepoWork.
 const (
-	savedRefs = teleport.SavedRefs
+	savedRefs = landing.SavedRefs
 	// aboutRef is a commit that says whose work was saved, and when.
 	aboutRef = "about"
 	// teleportedRef holds the uncommitted work that the user had when the box was made.
@@ -134,7 +135,7 @@ func readRefsUnder(ctx context.Context, repo store.Repo, prefix string) (map[str
 
 // deleteRefsUnder is for a prefix that no other process writes to.
 func deleteRefsUnder(ctx context.Context, repo store.Repo, prefix string, which func(name string) bool) error {
-	if err := teleport.RemoveRefLocks(repo, prefix); err != nil {
+	if err := landing.RemoveRefLocks(repo, prefix); err != nil {
 		return err
 	}
 	refs, err := readRefsUnder(ctx, repo, prefix)
@@ -169,7 +170,7 @@ func (s SavedBox) resultDir() string {
 func (s SavedBox) Result(ctx context.Context) (*Result, error) {
 	box := s.Box
 	box.Repos = slices.Clone(box.Repos)
-	snapshots := map[string]teleport.Snapshot{}
+	snapshots := map[string]repoapi.Snapshot{}
 	for i, saved := range s.Repos {
 		box.Repos[i].Refs = saved.Prefix
 		if box.Repos[i].Gone() {
@@ -179,7 +180,7 @@ func (s SavedBox) Result(ctx context.Context) (*Result, error) {
 		if err != nil {
 			return nil, err
 		}
-		snapshots[box.Repos[i].Path] = teleport.Snapshot{Head: rebuild.Head, Work: rebuild.Work}
+		snapshots[box.Repos[i].Path] = repoapi.Snapshot{Head: rebuild.Head, Work: rebuild.Work}
 	}
 	if s.Snapshot {
 		return Open(ctx, box, s.resultDir())

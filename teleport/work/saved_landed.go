@@ -14,6 +14,8 @@ import (
 	"agentbox/internal/git"
 	"agentbox/internal/store"
 	"agentbox/teleport"
+	"agentbox/teleport/landing"
+	"agentbox/teleport/relocate"
 )
 
 // SaveLanded keeps what the host has of a box whose machine can give no more: the commits that have landed, and
@@ -56,12 +58,12 @@ func SaveLanded(ctx context.Context, state store.Store, box store.Box, discard b
 // isUpToDate reports whether nothing has landed since a manifest was written.
 func isUpToDate(ctx context.Context, manifest store.Manifest) bool {
 	for i, repo := range manifest.Box.Repos {
-		landing, err := readRefsUnder(ctx, repo, repo.Refs)
+		live, err := readRefsUnder(ctx, repo, repo.Refs)
 		if err != nil && !repo.Gone() {
 			return false
 		}
-		for name, id := range landing {
-			if teleport.IsLanded(name) && manifest.Repos[i].Landing[name] != id {
+		for name, id := range live {
+			if landing.IsLanded(name) && manifest.Repos[i].Landing[name] != id {
 				return false
 			}
 		}
@@ -75,7 +77,7 @@ func (s *SavedBox) addNewCommits(ctx context.Context) error {
 		if repo.Gone() {
 			continue
 		}
-		later, err := teleport.EverLanded(ctx, repo, s.Repos[i].Refs, nil)
+		later, err := landing.DroppedRefs(ctx, repo, s.Repos[i].Refs, nil)
 		if err != nil {
 			return err
 		}
@@ -125,10 +127,10 @@ func (s *SavedBox) collectRefs(ctx context.Context, i int, discard bool) (err er
 	if err != nil {
 		return err
 	}
-	maps.DeleteFunc(landed, func(name, _ string) bool { return !teleport.IsLanded(name) })
+	maps.DeleteFunc(landed, func(name, _ string) bool { return !landing.IsLanded(name) })
 	var replaced []string
 	for name, id := range saved.Refs {
-		if len(landed) > 0 && teleport.IsLanded(name) {
+		if len(landed) > 0 && landing.IsLanded(name) {
 			replaced = append(replaced, id)
 			delete(saved.Refs, name)
 		}
@@ -142,10 +144,10 @@ func (s *SavedBox) collectRefs(ctx context.Context, i int, discard bool) (err er
 
 // Backup saves the refs of a box that lives on, in place of what earlier rounds kept. Each round has
 // refs of its own, so that it never mixes with what the box held earlier.
-func Backup(ctx context.Context, state store.Store, courier *teleport.Fetcher, box store.Box) ([]SavedRefs, error) {
+func Backup(ctx context.Context, state store.Store, fetcher *landing.Fetcher, box store.Box) ([]SavedRefs, error) {
 	round := store.NewID()
 	s := newSavedBox(state, box, box.ID+"-"+round)
-	if _, err := s.fetchRepos(ctx, courier, false); err != nil {
+	if _, err := s.fetchRepos(ctx, fetcher, false); err != nil {
 		return nil, errors.Join(err, s.Remove(context.WithoutCancel(ctx)))
 	}
 	if err := s.writeRefs(ctx); err != nil {
@@ -213,7 +215,7 @@ func Leftovers(ctx context.Context, state store.Store, project teleport.Project)
 // BoxID is the id of the box that the refs were of, or "" if no marker says.
 func (l Leftover) BoxID() string {
 	for _, repo := range l.repos {
-		if id := teleport.MarkedBox(repo); id != "" {
+		if id := relocate.MarkedBox(repo); id != "" {
 			return id
 		}
 	}
@@ -242,10 +244,10 @@ func (l Leftover) Remove(ctx context.Context, state store.Store) error {
 	return nil
 }
 
-// Release is teleport.Release for a box that may have been killed while it changed its refs. The caller holds its landing lock.
+// Release is landing.Release for a box that may have been killed while it changed its refs. The caller holds its landing lock.
 func Release(ctx context.Context, repo store.Repo) (branchRemains bool, err error) {
-	if err := teleport.RemoveRefLocks(repo, repo.Refs); err != nil {
+	if err := landing.RemoveRefLocks(repo, repo.Refs); err != nil {
 		return false, err
 	}
-	return teleport.Release(ctx, repo)
+	return landing.Release(ctx, repo)
 }

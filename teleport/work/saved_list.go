@@ -15,6 +15,7 @@ import (
 	"agentbox/internal/store"
 	"agentbox/internal/text"
 	"agentbox/teleport"
+	"agentbox/teleport/relocate"
 )
 
 // placeholderName stands in for a box's name while a project's repositories are listed.
@@ -33,7 +34,7 @@ func reposOfBox(repos []store.Repo, name string) []store.Repo {
 // A damaged manifest does not hide the others: they are returned together with the error.
 func ListSaved(ctx context.Context, state store.Store, projects ...teleport.Project) ([]SavedBox, error) {
 	ids, failures := state.SavedIDs()
-	locator := &teleport.Locator{Store: state}
+	locator := &relocate.Locator{Store: state}
 	if len(projects) > 0 {
 		locator.Dir = projects[0].Root
 	}
@@ -114,7 +115,7 @@ func readLabels(ctx context.Context, repos []store.Repo) (map[string]label, erro
 
 // relocate takes the paths of the repositories where the box's refs are now. If they are not found, the paths
 // stay, and a repository that is there instead is marked as such.
-func (s *SavedBox) relocate(ctx context.Context, locator *teleport.Locator) {
+func (s *SavedBox) relocate(ctx context.Context, locator *relocate.Locator) {
 	var prefixes []string
 	for _, saved := range s.Repos {
 		prefixes = append(prefixes, saved.Prefix)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"agentbox/internal/git"
+	"agentbox/internal/guestapi/repoapi"
 	"agentbox/internal/store"
 	"agentbox/teleport"
 )
@@ -15,7 +16,7 @@ import (
 // rebuildOf reads the state of a repository in the box from its saved refs.
 // Uncommitted work that fits no work tree of the new box becomes a branch under saved/.
 func rebuildOf(ctx context.Context, repo store.Repo, refs map[string]string) (teleport.Rebuild, error) {
-	r := teleport.Rebuild{Refs: map[string]string{}, Work: refs[teleport.WorkRef]}
+	r := teleport.Rebuild{Refs: map[string]string{}, Work: refs[repoapi.WorkRef]}
 	workHead, staged, err := parentsOfWork(ctx, repo.Git(), r.Work)
 	if err != nil {
 		return r, err
@@ -26,7 +27,7 @@ func rebuildOf(ctx context.Context, repo store.Repo, refs map[string]string) (te
 	case r.Work != "" && r.Head == "":
 		r.Head = workHead
 	case r.Work != "" && r.Head != workHead:
-		r.Refs["refs/heads/saved/"+teleport.WorkRef] = r.Work
+		r.Refs["refs/heads/saved/"+repoapi.WorkRef] = r.Work
 		r.Work = ""
 		r.Staged = ""
 	case r.Head == "":
@@ -45,9 +46,9 @@ func rebuildOf(ctx context.Context, repo store.Repo, refs map[string]string) (te
 		switch {
 		case strings.HasPrefix(name, savedBranches), strings.HasPrefix(name, savedTags):
 			r.Refs["refs/"+name] = refs[name]
-		case strings.HasPrefix(name, teleport.WorktreeRefs):
+		case strings.HasPrefix(name, repoapi.WorktreeRefs):
 			r.Refs["refs/heads/saved/"+name] = refs[name]
-		case strings.HasPrefix(name, teleport.StashRefs), strings.HasPrefix(name, teleport.AutostashRef):
+		case strings.HasPrefix(name, repoapi.StashRefs), strings.HasPrefix(name, repoapi.AutostashRef):
 			r.Stashes = append(r.Stashes, refs[name])
 		}
 	}
@@ -72,7 +73,7 @@ func parentsOfWork(ctx context.Context, repo git.Repo, work string) (head, stage
 	// Each parent has a line with its id, and one in the format.
 	for pair := range slices.Chunk(git.Split(out, '\n'), 2) {
 		id := strings.TrimPrefix(pair[0], "commit ")
-		if pair[len(pair)-1] == "agentbox "+teleport.StagedSubject {
+		if pair[len(pair)-1] == "agentbox "+repoapi.StagedSubject {
 			staged = id
 		} else {
 			head = id

@@ -12,12 +12,14 @@ import (
 	"strings"
 
 	"agentbox/internal/git"
+	"agentbox/internal/guestapi/repoapi"
 	"agentbox/internal/link"
 	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
 	"agentbox/provider"
 	"agentbox/teleport"
+	"agentbox/teleport/landing"
 )
 
 // Restoration fills a new box with the workspace of a saved one. It changes nothing of the saved box.
@@ -106,7 +108,7 @@ func (r *Restoration) claim(ctx context.Context, repo store.Repo, saved store.Sa
 	refs := maps.Clone(saved.Landing)
 	if len(refs) == 0 {
 		refs = maps.Clone(saved.Refs)
-		maps.DeleteFunc(refs, func(name, _ string) bool { return !teleport.IsLanded(name) })
+		maps.DeleteFunc(refs, func(name, _ string) bool { return !landing.IsLanded(name) })
 	}
 	for name, id := range saved.Refs {
 		if strings.HasPrefix(name, savedDropped) || strings.HasPrefix(name, savedTracking) {
@@ -131,11 +133,11 @@ func (r *Restoration) claim(ctx context.Context, repo store.Repo, saved store.Sa
 		refs[landed] = repo.Start
 		updates["refs/heads/"+repo.Branch] = repo.Start
 	}
-	maps.Copy(updates, teleport.Prefixed(repo.Refs, refs))
+	maps.Copy(updates, landing.Prefixed(repo.Refs, refs))
 	if err := git.SetRefs(ctx, repo.Git(), updates); err != nil {
 		return err
 	}
-	return teleport.NoteOwn(repo, saved.OwnTips...)
+	return landing.RecordTips(repo, saved.OwnTips...)
 }
 
 // Pack checks the archive, and gives the new box a copy of the result folder. Dir must last until Send has returned.
@@ -180,7 +182,7 @@ func (r *Restoration) Send(ctx context.Context, client *link.Client, progress fu
 	if err := send(ctx, client, progress); err != nil {
 		return fmt.Errorf("restore the workspace: %w", err)
 	}
-	var renames []teleport.RestoredRepo
+	var renames []repoapi.RestoredRepo
 	for _, repo := range r.repos {
 		old := r.saved.Box.Repos[slices.IndexFunc(r.saved.Box.Repos, func(old store.Repo) bool { return old.Path == repo.Path })]
 		renames = append(renames, teleport.NewRestoredRepo(repo, old.Branch, r.carried))

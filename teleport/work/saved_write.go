@@ -14,9 +14,11 @@ import (
 	"time"
 
 	"agentbox/internal/git"
+	"agentbox/internal/guestapi/repoapi"
 	"agentbox/internal/ondisk"
+	"agentbox/internal/privatefile"
 	"agentbox/internal/store"
-	"agentbox/teleport"
+	"agentbox/teleport/landing"
 )
 
 // newSavedBox describes a box of which nothing has been saved yet, under an id that may not be its own.
@@ -34,17 +36,17 @@ func Unfinished(state store.Store, box store.Box) SavedBox { return newSavedBox(
 
 // Save keeps all the work of a box in which nothing runs, and says what it has left out. Snapshot is set if the
 // box's result folder has its present files. The caller holds the landing lock, and calls Finish when the box has gone.
-func Save(ctx context.Context, state store.Store, courier *teleport.Fetcher, box store.Box, snapshot bool) (SavedBox, []teleport.Omission, error) {
+func Save(ctx context.Context, state store.Store, fetcher *landing.Fetcher, box store.Box, snapshot bool) (SavedBox, []repoapi.Omission, error) {
 	s := newSavedBox(state, box, box.ID)
 	s.Snapshot = snapshot
-	omitted, err := s.saveAll(ctx, courier)
+	omitted, err := s.saveAll(ctx, fetcher)
 	if err != nil {
 		return s, nil, errors.Join(err, s.Remove(context.WithoutCancel(ctx)))
 	}
 	return s, omitted, nil
 }
 
-func (s *SavedBox) saveAll(ctx context.Context, courier *teleport.Fetcher) ([]teleport.Omission, error) {
+func (s *SavedBox) saveAll(ctx context.Context, fetcher *landing.Fetcher) ([]repoapi.Omission, error) {
 	if err := s.Remove(ctx); err != nil {
 		return nil, err
 	}
@@ -52,7 +54,7 @@ func (s *SavedBox) saveAll(ctx context.Context, courier *teleport.Fetcher) ([]te
 	if _, err := s.state.Dir("saved", s.Box.ID); err != nil {
 		return nil, err
 	}
-	holdings, err := s.fetchRepos(ctx, courier, true)
+	holdings, err := s.fetchRepos(ctx, fetcher, true)
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +72,7 @@ func (s *SavedBox) saveAll(ctx context.Context, courier *teleport.Fetcher) ([]te
 	if err := s.writeRefs(ctx); err != nil {
 		return nil, err
 	}
-	report, err := s.writeArchive(ctx, courier)
+	report, err := s.writeArchive(ctx, fetcher)
 	if err != nil {
 		return nil, err
 	}
@@ -79,8 +81,8 @@ func (s *SavedBox) saveAll(ctx context.Context, courier *teleport.Fetcher) ([]te
 }
 
 // fetchRepos fetches the work of each repository in the box, and gives it its refs.
-func (s *SavedBox) fetchRepos(ctx context.Context, courier *teleport.Fetcher, last bool) ([]teleport.Holding, error) {
-	holdings, err := courier.Holdings(ctx, s.Box, last)
+func (s *SavedBox) fetchRepos(ctx context.Context, fetcher *landing.Fetcher, last bool) ([]repoapi.RepoWork, error) {
+	holdings, err := fetcher.Holdings(ctx, s.Box, last)
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +104,7 @@ func (s *SavedBox) fetchRepos(ctx context.Context, courier *teleport.Fetcher, la
 			return nil, err
 		}
 		maps.DeleteFunc(h.Refs, func(name, id string) bool { return !isBoxRef(name) || h.MadeAt == "" && tags["refs/"+name] == id })
-		if err := courier.Bring(ctx, repo, strings.TrimSuffix(saved.Prefix+"/"+kept.Under, "/"), h, len(saved.Refs)); err != nil {
+		if err := fetcher.Bring(ctx, repo, strings.TrimSuffix(saved.Prefix+"/"+kept.Under, "/"), h, len(saved.Refs)); err != nil {
 			return nil, fmt.Errorf("%s: %w", h.GitDir, err)
 		}
 		for name, id := range h.Refs {
@@ -115,16 +117,16 @@ func (s *SavedBox) fetchRepos(ctx context.Context, courier *teleport.Fetcher, la
 
 // isBoxRef is true of the names that a box may give its refs.
 func isBoxRef(name string) bool {
-	return teleport.IsLanded(name) || strings.HasPrefix(name, savedTags) || isUncommitted(name)
+	return landing.IsLanded(name) || strings.HasPrefix(name, savedTags) || isUncommitted(name)
 }
 
 func isUncommitted(name string) bool {
-	return name == teleport.WorkRef || slices.ContainsFunc([]string{teleport.StashRefs, teleport.WorktreeRefs, teleport.AutostashRef},
+	return name == repoapi.WorkRef || slices.ContainsFunc([]string{repoapi.StashRefs, repoapi.WorktreeRefs, repoapi.AutostashRef},
 		func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
 // addTeleported copies the user's uncommitted work from the private folder into the repository, without its private files.
-func (s *SavedBox) addTeleported(ctx context.Context, i int, holdings []teleport.Holding) error {
+func (s *SavedBox) addTeleported(ctx context.Context, i int, holdings []repoapi.RepoWork) error {
 	record := s.Box.Repos[i]
 	if record.Base == "" || record.Base == record.Start {
 		return nil
@@ -147,8 +149,8 @@ func (s *SavedBox) addTeleported(ctx context.Context, i int, holdings []teleport
 			private[string(name)] = private[string(name)] || h.Owner == record.Path
 		}
 	}
-	commit, err := teleport.WithoutFiles(ctx, r.git, record.Base, record.Start, func(name string) bool {
-		return private[name] || teleport.OwnerOnly(record.WorkTree, name)
+	commit, err := privatefile.WithoutFiles(ctx, r.git, record.Base, record.Start, func(name string) bool {
+		return private[name] || privatefile.OwnerOnly(record.WorkTree, name)
 	})
 	if err != nil {
 		return err
@@ -178,13 +180,13 @@ func (s *SavedBox) addLanded(ctx context.Context, i int, others ...string) (err 
 			others = append(others, id)
 		}
 	}
-	dropped, err := teleport.EverLanded(ctx, repo, saved.Refs, others)
+	dropped, err := landing.DroppedRefs(ctx, repo, saved.Refs, others)
 	if err != nil {
 		return err
 	}
 	maps.Copy(saved.Refs, dropped)
 	maps.DeleteFunc(saved.Landing, func(name, _ string) bool { return strings.HasPrefix(name, savedDropped) })
-	saved.OwnTips, err = teleport.OwnTips(repo)
+	saved.OwnTips, err = landing.RecordedTips(repo)
 	return err
 }
 
@@ -208,7 +210,7 @@ func (s *SavedBox) writeRefs(ctx context.Context) error {
 		if saved.Refs[aboutRef], err = git.CommitTree(ctx, repo, empty, message); err != nil {
 			return err
 		}
-		if err := git.SetRefs(ctx, repo, teleport.Prefixed(saved.Prefix, saved.Refs)); err != nil {
+		if err := git.SetRefs(ctx, repo, landing.Prefixed(saved.Prefix, saved.Refs)); err != nil {
 			return err
 		}
 	}
@@ -218,14 +220,14 @@ func (s *SavedBox) writeRefs(ctx context.Context) error {
 // nestedLine, in the message of aboutRef, says where a repository was made in the box.
 const nestedLine = "%s was at %q."
 
-func (s *SavedBox) writeArchive(ctx context.Context, courier *teleport.Fetcher) (report teleport.FileReport, err error) {
+func (s *SavedBox) writeArchive(ctx context.Context, fetcher *landing.Fetcher) (report repoapi.FileReport, err error) {
 	file, err := os.OpenFile(filepath.Join(s.Dir(), savedArchive), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return report, err
 	}
 	defer file.Close()
 	digest := sha256.New()
-	if report, err = courier.Archive(ctx, io.MultiWriter(file, digest)); err != nil {
+	if report, err = fetcher.Archive(ctx, io.MultiWriter(file, digest)); err != nil {
 		return report, err
 	}
 	size, err := file.Seek(0, io.SeekCurrent)

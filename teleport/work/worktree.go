@@ -14,7 +14,7 @@ import (
 	"agentbox/internal/git"
 	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
-	"agentbox/teleport"
+	"agentbox/teleport/landing"
 	"agentbox/teleport/work/filestate"
 	"agentbox/teleport/work/journal"
 )
@@ -59,7 +59,7 @@ func planWorktree(ctx context.Context, repo store.Repo, dir string, guard archiv
 	} else if tip == "" {
 		return nil, fmt.Errorf("the branch %s has no commits yet", repo.Branch)
 	}
-	branch, err := teleport.ReadBranch(ctx, repo)
+	branch, err := landing.ReadBranch(ctx, repo)
 	if err != nil {
 		return nil, err
 	} else if branch.CheckedOut != "" && branch.CheckedOut != dir {
@@ -84,7 +84,7 @@ func planWorktree(ctx context.Context, repo store.Repo, dir string, guard archiv
 }
 
 // planNewWorktree checks out the visible branch if that has the box's HEAD, and otherwise the commit alone. It returns the commit.
-func planNewWorktree(ctx context.Context, k *journal.Checkout, repo store.Repo, branch teleport.Branch, tip string) (string, error) {
+func planNewWorktree(ctx context.Context, k *journal.Checkout, repo store.Repo, branch landing.Branch, tip string) (string, error) {
 	entries, err := os.ReadDir(k.WorkTree)
 	if len(entries) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", fmt.Errorf("%s exists, and is not an empty folder\nChoose another with --path", k.WorkTree)
@@ -102,7 +102,7 @@ func planNewWorktree(ctx context.Context, k *journal.Checkout, repo store.Repo, 
 }
 
 // planWorktreeUpdate moves the worktree's HEAD, unless that would drop a commit of the user's.
-func planWorktreeUpdate(ctx context.Context, k *journal.Checkout, repo store.Repo, branch teleport.Branch, tip string) error {
+func planWorktreeUpdate(ctx context.Context, k *journal.Checkout, repo store.Repo, branch landing.Branch, tip string) error {
 	out, err := git.Repo{Dir: k.WorkTree}.Output(ctx, "rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir")
 	gitDir, commonDir, _ := strings.Cut(out, "\n")
 	notOurs := fmt.Errorf("%s is not a worktree of %s\nChoose another folder with --path", k.WorkTree, repo.Branch)

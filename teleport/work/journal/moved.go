@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"agentbox/internal/store"
-	"agentbox/teleport"
+	"agentbox/teleport/relocate"
 )
 
 // FollowMove lets undo find the writes to a project that has moved. before and after are the records
@@ -22,7 +22,7 @@ func FollowMove(ctx context.Context, options Options, before, after store.Box, a
 		return err
 	}
 	defer l.Release()
-	moved := func(path string) string { return teleport.Rebased(path, before.Project, after.Project) }
+	moved := func(path string) string { return relocate.Rebased(path, before.Project, after.Project) }
 	var failures error
 	for _, write := range writes {
 		j, err := readJournal(write.dir)

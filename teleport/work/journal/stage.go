@@ -12,8 +12,9 @@ import (
 	"strings"
 
 	"agentbox/internal/git"
+	"agentbox/internal/privatefile"
 	"agentbox/internal/text"
-	"agentbox/teleport"
+	"agentbox/teleport/landing"
 	"agentbox/teleport/work/filestate"
 )
 
@@ -35,7 +36,7 @@ func stageFiles(ctx context.Context, k *Checkout) error {
 	if err := checkOutBlobs(ctx, k); err != nil {
 		return err
 	}
-	private, err := teleport.PrivateBlobs(k.CommonDir)
+	private, err := landing.PrivateBlobs(k.CommonDir)
 	if err != nil {
 		return err
 	}
@@ -173,11 +174,11 @@ func addObjects(ctx context.Context, k *Checkout) error {
 	// A merge makes new versions of files.
 	var private []string
 	for _, entry := range k.Entries {
-		if entry.After.Regular() && teleport.OwnerOnly(k.WorkTree, string(entry.Name)) {
+		if entry.After.Regular() && privatefile.OwnerOnly(k.WorkTree, string(entry.Name)) {
 			private = append(private, entry.After.ID)
 		}
 	}
-	if err := teleport.AddPrivateBlobs(ctx, k.withLock(k.Objects), k.Git(), k.CommonDir, private); err != nil {
+	if err := landing.AddPrivateBlobs(ctx, k.withLock(k.Objects), k.Git(), k.CommonDir, private); err != nil {
 		return err
 	}
 	return git.CopyObjects(ctx, k.withLock(k.Objects), k.Git(), k.NewObjects, k.Known)
