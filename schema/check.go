@@ -133,7 +133,7 @@ func (c checker) checkRules(rules []Rule, path string) {
 	}
 }
 
-// checkCarry looks only at how the paths are written: whether to read them is for the user to approve.
+// checkCarry validates only the syntax of the paths. The user approves reading them later.
 func (c checker) checkCarry(carry *Carry, path string, lists []string) {
 	anchored := func(p string) bool { return strings.HasPrefix(p, "/") || strings.HasPrefix(p, "~/") }
 	inProject := strings.HasPrefix(carry.Src, "./")

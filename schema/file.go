@@ -96,7 +96,7 @@ type Probe struct {
 // Expose makes a service the one that `agentbox url` opens.
 type Expose struct {
 	Port int `yaml:"port" jsonschema:"required,minimum=1,maximum=65535" doc:"The port that the service listens on"`
-	// As has one valid value, so nothing depends on it.
+	// As can only be 80, so nothing reads it.
 	As int `yaml:"as" jsonschema:"minimum=80,maximum=80" json:"-" doc:"80, or left out"`
 }
 

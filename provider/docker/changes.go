@@ -8,9 +8,10 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"path"
 
 	"github.com/docker/docker/api/types/container"
+
+	"agentbox/provider/internal/pathset"
 )
 
 const (
@@ -21,26 +22,13 @@ const (
 	diffAttempts = 3
 )
 
-// pathSet holds clean, absolute paths.
-type pathSet map[string]bool
-
-// covers reports whether the path is in the set, or below one that is.
-func (s pathSet) covers(name string) bool {
-	for ; !s[name]; name = path.Dir(name) {
-		if name == path.Dir(name) {
-			return false
-		}
-	}
-	return true
-}
-
 // changes are how a container's files differ from its base image's.
 // The paths come from the engine's JSON, so pass a path through asReported before comparing it.
 type changes struct {
 	// Written maps added paths to true, and modified ones to false. It includes the folders above every change.
 	Written map[string]bool `json:"written"`
 	// Removed has the base image's paths that were deleted. A path that is also in Written was created again.
-	Removed pathSet `json:"removed"`
+	Removed pathset.Set `json:"removed"`
 }
 
 // asReported replaces each byte that is not UTF-8, as JSON does.
@@ -49,7 +37,7 @@ func asReported(name string) string { return string([]rune(name)) }
 // changesOf includes the changes that a box inherited from a snapshot. So every snapshot is one layer on the base image,
 // holds nothing that was deleted since an earlier one, and can be deleted on its own.
 func (s snapshots) changesOf(ctx context.Context, box container.InspectResponse, snapshot string) (changes, error) {
-	c := changes{Written: map[string]bool{}, Removed: pathSet{}}
+	c := changes{Written: map[string]bool{}, Removed: pathset.Set{}}
 	if box.Config.Labels[labelSnapshot] != "" {
 		// Read the file from the image, since the box may have changed its own copy.
 		err := s.withScratch(ctx, snapshot, box.Image, func(scratch string) error { return s.readChanges(ctx, scratch, &c) })
@@ -79,7 +67,7 @@ func (s snapshots) readChanges(ctx context.Context, scratch string, c *changes) 
 
 // add applies later changes on top.
 func (c changes) add(diff []container.FilesystemChange) {
-	gone := pathSet{}
+	gone := pathset.Set{}
 	for _, change := range diff {
 		added, known := c.Written[change.Path]
 		if change.Kind == container.ChangeDelete {
@@ -91,14 +79,14 @@ func (c changes) add(diff []container.FilesystemChange) {
 			c.Written[change.Path] = change.Kind == container.ChangeAdd
 		}
 	}
-	maps.DeleteFunc(c.Written, func(name string, _ bool) bool { return gone.covers(name) })
+	maps.DeleteFunc(c.Written, func(name string, _ bool) bool { return gone.Covers(name) })
 }
 
 // omit drops the changes at and below the paths, which then stay as the base image has them.
-func (c changes) omit(omitted pathSet) {
-	reported := make(pathSet, len(omitted))
+func (c changes) omit(omitted pathset.Set) {
+	reported := make(pathset.Set, len(omitted))
 	for name := range omitted {
 		reported[asReported(name)] = true
 	}
-	maps.DeleteFunc(c.Written, func(name string, _ bool) bool { return reported.covers(name) })
+	maps.DeleteFunc(c.Written, func(name string, _ bool) bool { return reported.Covers(name) })
 }

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"agentbox/provider"
+	"agentbox/provider/internal/pathset"
 )
 
 // A snapshot is an image. It is committed from a scratch container of the base image, which never runs and receives only
@@ -66,9 +67,12 @@ func (p *dockerProvider) Snapshot(ctx context.Context, id, snapshot string, omit
 	if err != nil {
 		return p.engine.wrap("inspect the container", err)
 	}
-	omitted, err := omittedFrom(box, omit)
+	omitted, err := pathset.Omitted(slices.Concat(omit, alwaysOmitted))
 	if err != nil {
 		return err
+	}
+	for _, mounted := range box.Mounts {
+		omitted[mounted.Destination] = true
 	}
 	changed, err := p.snapshots.changesOf(ctx, box, snapshot)
 	if err != nil {
@@ -88,20 +92,6 @@ func (p *dockerProvider) Snapshot(ctx context.Context, id, snapshot string, omit
 		_, err := p.engine.api.ContainerCommit(context.WithoutCancel(ctx), scratch, container.CommitOptions{Reference: p.snapshots.tag(snapshotRepository, snapshot)})
 		return p.engine.wrap("commit the snapshot", err)
 	})
-}
-
-func omittedFrom(box container.InspectResponse, omit []string) (pathSet, error) {
-	omitted := pathSet{}
-	for _, name := range slices.Concat(omit, alwaysOmitted) {
-		if !path.IsAbs(name) {
-			return nil, fmt.Errorf("cannot omit %q, which is not an absolute path", name)
-		}
-		omitted[path.Clean(name)] = true
-	}
-	for _, mounted := range box.Mounts {
-		omitted[mounted.Destination] = true
-	}
-	return omitted, nil
 }
 
 // withScratch calls use with a temporary container of the image. Its labels become those of the snapshot.

@@ -17,7 +17,8 @@ const dialStdio = `[ -z "$0" ] || export DOCKER_HOST="unix://$0" CONTAINER_HOST=
 
 func (p endpoint) isSSH() bool { return strings.HasPrefix(p.host, "ssh://") }
 
-// sshCommand reads ssh://[USER@]HOST[:PORT][/SOCKET]. It overrides only what would prompt, or give the server more than the connection.
+// sshCommand turns ssh://[USER@]HOST[:PORT][/SOCKET] into a command.
+// It overrides only the user's settings that would prompt, or forward something to the server.
 func sshCommand(host string) ([]string, error) {
 	address, err := url.Parse(host)
 	if err != nil || address.Hostname() == "" || strings.HasPrefix(address.Hostname(), "-") || address.RawQuery != "" {

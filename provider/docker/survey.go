@@ -26,7 +26,7 @@ func (hs helpers) survey(ctx context.Context, id string, m machine, network cont
 	return survey, err
 }
 
-// mayShareKernel is false where the engine's processes cannot be in this machine's /proc.
+// mayShareKernel reports whether the engine's processes may be visible in this machine's /proc.
 func (e *engine) mayShareKernel() bool { return runtime.GOOS == "linux" && e.endpoint.isSocket() }
 
 // engineNetworks lists the addresses and subnets of the engine's machine. The box's container need not be running.

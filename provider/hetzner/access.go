@@ -2,9 +2,7 @@ package hetzner
 
 import (
 	"crypto/ed25519"
-	"errors"
 	"fmt"
-	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -62,9 +60,4 @@ func (s accessStore) read(id string) (a access, err error) {
 	return a, nil
 }
 
-func (s accessStore) remove(id string) error {
-	if err := os.Remove(s.path(id)); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
-}
+func (s accessStore) remove(id string) error { return os.RemoveAll(s.path(id)) }

@@ -20,7 +20,7 @@ const (
 	contextVariable  = "HCLOUD_CONTEXT"
 	configVariable   = "HCLOUD_CONFIG"
 	endpointVariable = "HCLOUD_ENDPOINT"
-	// The API gives no port, so a simulator needs a variable of ours.
+	// The API reports no SSH port, so tests set the simulator's in this variable.
 	portVariable = "AGENTBOX_HETZNER_SSH_PORT"
 )
 

@@ -5,10 +5,7 @@ import (
 	"cmp"
 	"context"
 	_ "embed"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -36,12 +33,8 @@ func (c *cluster) Create(ctx context.Context, spec provider.Spec) error {
 }
 
 func (c *cluster) createObjects(ctx context.Context, spec provider.Spec) error {
-	claim, claimErr := json.Marshal(c.claim(spec))
-	pod, podErr := json.Marshal(c.pod(spec))
-	if err := errors.Join(claimErr, podErr); err != nil {
-		return err
-	}
-	if err := statefile.Write(c.podFile(spec.ID), json.RawMessage(pod)); err != nil {
+	pod := c.pod(spec)
+	if err := statefile.Write(c.podFile(spec.ID), pod); err != nil {
 		return err
 	}
 	hasPolicy := false
@@ -51,7 +44,7 @@ func (c *cluster) createObjects(ctx context.Context, spec provider.Spec) error {
 			return err
 		}
 	}
-	if err := c.kubectl.create(ctx, slices.Concat(claim, []byte("\n"), pod)); err != nil {
+	if err := c.kubectl.create(ctx, c.claim(spec), pod); err != nil {
 		return err
 	}
 	return c.awaitStart(ctx, spec.ID, func(pod object) error {

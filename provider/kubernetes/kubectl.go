@@ -1,6 +1,7 @@
 package kubernetes
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -115,11 +116,22 @@ func (k *kubectl) get(ctx context.Context, args ...string) ([]object, error) {
 }
 
 // create ignores a cancellation once it has begun. Otherwise the caller could clean up before the objects exist.
-func (k *kubectl) create(ctx context.Context, manifests []byte) error {
+func (k *kubectl) create(ctx context.Context, manifests ...any) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	_, err := k.run(context.WithoutCancel(ctx), manifests, "create", "--validate=false", "--filename=-")
+	return k.send(context.WithoutCancel(ctx), "create", manifests...)
+}
+
+// send runs a kubectl command that reads manifests from its input.
+func (k *kubectl) send(ctx context.Context, command string, manifests ...any) error {
+	var input bytes.Buffer
+	for _, manifest := range manifests {
+		if err := json.NewEncoder(&input).Encode(manifest); err != nil {
+			return err
+		}
+	}
+	_, err := k.run(ctx, input.Bytes(), command, "--validate=false", "--filename=-")
 	return err
 }
 

@@ -6,6 +6,7 @@ package kubernetes
 import (
 	"bufio"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +16,7 @@ import (
 	"time"
 
 	"agentbox/provider"
+	"agentbox/provider/internal/cloud"
 )
 
 // cluster is the provider, for one installation in one namespace.
@@ -76,14 +78,12 @@ func (c *cluster) find(ctx context.Context, id string) (state provider.State, po
 
 func (c *cluster) List(ctx context.Context) (ids []string, err error) {
 	objects, err := c.kubectl.get(ctx, bothKinds, "--selector", labelInstallation+"="+c.config.Installation)
-	seen := map[string]bool{}
 	for _, o := range objects {
-		if id := o.Metadata.Labels[labelBox]; !seen[id] && o.Metadata.Name == objectName(id) {
+		if id := o.Metadata.Labels[labelBox]; o.Metadata.Name == objectName(id) {
 			ids = append(ids, id)
-			seen[id] = true
 		}
 	}
-	return ids, err
+	return cloud.SortedSet(ids), err
 }
 
 func (c *cluster) Stop(ctx context.Context, id string) error {
@@ -103,7 +103,7 @@ func (c *cluster) Start(ctx context.Context, id string) error {
 	if err == nil && (pod == nil || pod.finished()) {
 		var manifest []byte
 		if manifest, err = os.ReadFile(c.podFile(id)); err == nil {
-			err = c.kubectl.create(ctx, manifest)
+			err = c.kubectl.create(ctx, json.RawMessage(manifest))
 		}
 	}
 	if err == nil {

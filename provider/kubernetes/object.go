@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// object is what is read of a pod, a claim or an event.
+// object holds the fields that are read of a pod, a claim or an event.
 type object struct {
 	Kind     string
 	Metadata struct {

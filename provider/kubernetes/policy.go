@@ -2,7 +2,6 @@ package kubernetes
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -48,11 +47,7 @@ func isForbidden(err error) bool {
 
 // createPolicy runs before the pod is created. It returns false, and warns the user, if their role forbids it.
 func (c *cluster) createPolicy(ctx context.Context, id string) (bool, error) {
-	policy, err := json.Marshal(c.networkPolicy(id, network.BlockedIPv4(nil), nil))
-	if err != nil {
-		return false, err
-	}
-	err = c.kubectl.create(ctx, policy)
+	err := c.kubectl.create(ctx, c.networkPolicy(id, network.BlockedIPv4(nil), nil))
 	if isForbidden(err) {
 		fmt.Fprintf(c.config.Progress, "You may not create a NetworkPolicy in the namespace %s, so this box reaches all that its pods can, as with --network lan.\n"+
 			"Ask for the verbs create, get, list, update and delete on networkpolicies.\n", c.kubectl.place.namespace)
@@ -63,11 +58,8 @@ func (c *cluster) createPolicy(ctx context.Context, id string) (bool, error) {
 
 // updatePolicy replaces the policy to match the record, and then stores the record.
 func (c *cluster) updatePolicy(ctx context.Context, id string, record allowlist.Record, endpoints []netip.AddrPort) error {
-	policy, err := json.Marshal(c.networkPolicy(id, record.Blocked, slices.Concat(record.Resolvers, endpoints)))
-	if err != nil {
-		return err
-	}
-	if _, err := c.kubectl.run(ctx, policy, "replace", "--validate=false", "--filename=-"); err != nil {
+	policy := c.networkPolicy(id, record.Blocked, slices.Concat(record.Resolvers, endpoints))
+	if err := c.kubectl.send(ctx, "replace", policy); err != nil {
 		return fmt.Errorf("update the NetworkPolicy %s: %w", objectName(id), err)
 	}
 	return allowlist.Write(c.config, id, record)

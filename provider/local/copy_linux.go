@@ -7,13 +7,14 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path"
 	"runtime"
 	"slices"
 	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
+
+	"agentbox/provider/internal/pathset"
 )
 
 // maxDepth bounds how deep folders may nest, since each level holds two descriptors open.
@@ -23,7 +24,7 @@ const maxDepth = 256
 // and follows no link, so the machine cannot redirect it to the host's files.
 type copier struct {
 	// omitted holds clean paths as the machine sees them.
-	omitted map[string]bool
+	omitted pathset.Set
 	// target is the folder that receives everything.
 	target *os.File
 	// workers is a semaphore for the extra goroutines.
@@ -52,7 +53,7 @@ type entry struct {
 }
 
 // copyPrivateFolders copies a machine's folders from one directory to another that no machine sees.
-func copyPrivateFolders(ctx context.Context, from, to string, omitted map[string]bool) error {
+func copyPrivateFolders(ctx context.Context, from, to string, omitted pathset.Set) error {
 	source, err := os.Open(from)
 	if err != nil {
 		return err
@@ -68,15 +69,11 @@ func copyPrivateFolders(ctx context.Context, from, to string, omitted map[string
 	defer fail(nil)
 	c := &copier{omitted: omitted, target: target, workers: make(chan struct{}, min(2*runtime.NumCPU(), 16)), fail: fail, copies: map[inode]string{}}
 	for _, folder := range privateFolders {
-		if !c.omitsAbove(folder.box) {
+		if !omitted.Covers(folder.box) {
 			c.copy(ctx, entry{from: int(source.Fd()), to: int(target.Fd()), name: folder.name, box: folder.box, targetPath: folder.name})
 		}
 	}
 	return context.Cause(ctx)
-}
-
-func (c *copier) omitsAbove(name string) bool {
-	return name != "/" && (c.omitted[path.Dir(name)] || c.omitsAbove(path.Dir(name)))
 }
 
 // copy skips sockets, which are useless without their process. A failure cancels ctx.

@@ -12,6 +12,7 @@ import (
 	"runtime"
 	"strings"
 
+	"agentbox/internal/ondisk"
 	"agentbox/provider"
 	"agentbox/provider/internal/outage"
 )
@@ -98,7 +99,7 @@ func checkSpec(spec provider.Spec) error {
 	// folder that the box can write.
 	for _, share := range spec.Shares {
 		for _, folder := range privateFolders {
-			if within(share.Box, folder.box) {
+			if ondisk.Within(folder.box, share.Box) {
 				return refuse("a share at "+share.Box, "mounts nothing below "+folder.box)
 			}
 		}

@@ -17,6 +17,7 @@ import (
 
 	"agentbox/internal/link"
 	"agentbox/provider"
+	"agentbox/provider/internal/statefile"
 )
 
 // The host's files in a machine's folder. The machine sees none of them.
@@ -100,14 +101,8 @@ func (m machine) inspect() (process, provider.State, error) {
 }
 
 func (m machine) read(name string, value any) error {
-	data, err := os.ReadFile(m.path(name))
-	if err != nil {
-		return err
-	}
-	if err := json.Unmarshal(data, value); err != nil {
-		return fmt.Errorf("read %s: %w", m.path(name), err)
-	}
-	return nil
+	const maxVersion = 0 // These files have no version.
+	return statefile.Read(m.path(name), maxVersion, value)
 }
 
 // write replaces a file atomically. It does not sync, which would take longer than a boot.

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"agentbox/internal/ondisk"
 )
 
 const modulesFolder = "/node_modules/"
@@ -54,10 +56,10 @@ func (p *npmPackages) add(folder string) {
 
 // addDependency looks for a package where Node would.
 func (p *npmPackages) addDependency(from, name string) {
-	for dir := from; dir != "/" && within(dir, filepath.Dir(p.top)); dir = filepath.Dir(dir) {
+	for dir := from; dir != "/" && ondisk.Within(filepath.Dir(p.top), dir); dir = filepath.Dir(dir) {
 		place := filepath.Join(dir, modulesFolder, name)
 		folder, err := filepath.EvalSymlinks(place)
-		if err != nil || !within(folder, p.top) {
+		if err != nil || !ondisk.Within(p.top, folder) {
 			continue
 		}
 		if folder != place {
@@ -70,7 +72,7 @@ func (p *npmPackages) addDependency(from, name string) {
 
 // inPackage reports whether a path is inside one of the folders, and so is mounted with it.
 func (p npmPackages) inPackage(path string) bool {
-	return slices.ContainsFunc(p.folders, func(folder string) bool { return path != folder && within(path, folder) })
+	return slices.ContainsFunc(p.folders, func(folder string) bool { return path != folder && ondisk.Within(folder, path) })
 }
 
 // addPackages mounts the packages below dir. It returns a function that maps a host path to its path in the sandbox.

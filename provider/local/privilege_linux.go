@@ -27,7 +27,7 @@ func onTempThread(work func() error) error {
 	done := make(chan error)
 	go func() {
 		runtime.LockOSThread()
-		// The main thread cannot end, and stands for the whole process in /proc.
+		// The main thread cannot exit, and /proc/self shows its namespaces, so use another.
 		if unix.Gettid() == os.Getpid() {
 			defer runtime.UnlockOSThread()
 			done <- onTempThread(work)

@@ -4,6 +4,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+
+	"agentbox/internal/ondisk"
 )
 
 const (
@@ -48,7 +50,7 @@ func (s *sandbox) addProgram(p program) bool {
 	if !found {
 		return false
 	}
-	if !slices.ContainsFunc(systemFolders, func(folder string) bool { return within(file, folder) }) {
+	if !slices.ContainsFunc(systemFolders, func(folder string) bool { return ondisk.Within(folder, file) }) {
 		file = s.addFiles(file, filepath.Join(programsLib, p.Name))
 	}
 	s.option("--symlink", file, filepath.Join(programsBin, p.Name))

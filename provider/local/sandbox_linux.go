@@ -6,10 +6,8 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -119,9 +117,4 @@ func memoryFile(content string) (*os.File, error) {
 		return nil, errors.Join(err, f.Close())
 	}
 	return f, nil
-}
-
-// within reports whether path is folder or lies below it.
-func within(path, folder string) bool {
-	return strings.HasPrefix(filepath.Clean(path)+"/", folder+"/")
 }

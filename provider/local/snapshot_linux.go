@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"time"
 
 	"github.com/gofrs/flock"
 
 	"agentbox/provider"
+	"agentbox/provider/internal/pathset"
 )
 
 // completeMarker is a file that exists in a snapshot's folder only while the snapshot is complete.
@@ -33,12 +33,9 @@ func (h *host) Snapshot(ctx context.Context, id, snapshot string, omit []string)
 	if err != nil {
 		return err
 	}
-	omitted := make(map[string]bool, len(omit))
-	for _, name := range omit {
-		if !path.IsAbs(name) {
-			return fmt.Errorf("cannot omit %q, which is not an absolute path", name)
-		}
-		omitted[path.Clean(name)] = true
+	omitted, err := pathset.Omitted(omit)
+	if err != nil {
+		return err
 	}
 	return h.withLock(ctx, id, func(m machine, _ process, state provider.State) error {
 		if state != provider.Running {

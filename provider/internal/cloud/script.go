@@ -12,10 +12,10 @@ import (
 var (
 	//go:embed scripts/tools.sh
 	toolsScript string
-	//go:embed scripts/settle.sh
-	settleScript string
-	//go:embed scripts/equip.sh
-	equipScript string
+	//go:embed scripts/configure.sh
+	configureScript string
+	//go:embed scripts/install.sh
+	installScript string
 	//go:embed scripts/guest.sh
 	guestScript string
 	//go:embed scripts/scrub.sh

@@ -46,7 +46,7 @@ func (p *Provider) findGuest(arch string) (provider.Guest, error) {
 
 // setUp runs one script on a machine that has everything. Uploading the guest and installing programs each take one more.
 func (p *Provider) setUp(ctx context.Context, spec provider.Spec) error {
-	report, err := p.run(ctx, spec.ID, toolsScript+settleScript, spec.Hostname(), link.HostnameFile, hashFile)
+	report, err := p.run(ctx, spec.ID, toolsScript+configureScript, spec.Hostname(), link.HostnameFile, hashFile)
 	if err != nil {
 		return fmt.Errorf("set up the machine: %w", err)
 	}
@@ -98,7 +98,7 @@ func (p *Provider) install(ctx context.Context, id string, missing []string) err
 	}
 	names := text.Line(fmt.Sprintf("%.300s", strings.Join(missing, ", ")))
 	fmt.Fprintln(p.config.Progress, "Installing", names)
-	if _, err := p.run(ctx, id, toolsScript+equipScript); err != nil {
+	if _, err := p.run(ctx, id, toolsScript+installScript); err != nil {
 		return fmt.Errorf("install %s: %w", names, err)
 	}
 	return nil

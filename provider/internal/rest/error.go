@@ -18,7 +18,7 @@ const maxMessage = 500
 type Error struct {
 	Status int
 	Header http.Header
-	// Code and Message are the vendor's, from the top of the body or from its "error" object. Both are fit to print.
+	// Code and Message are the vendor's, from the top of the body or from its "error" object. Both are safe to print.
 	Code, Message string
 }
 
@@ -45,7 +45,7 @@ func Uncertain(err error) bool {
 
 func parseError(response *http.Response, reply []byte, token string) *Error {
 	var body map[string]any
-	_ = json.Unmarshal(reply, &body) // A proxy's page of HTML leaves only the status to report.
+	_ = json.Unmarshal(reply, &body) // If the body is not JSON, such as a proxy's error page, report only the status.
 	if inner, ok := body["error"].(map[string]any); ok {
 		body = inner
 	}

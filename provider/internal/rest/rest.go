@@ -24,7 +24,7 @@ const (
 // NoRedirects is an HTTP client that follows no redirect, which could send a token to another host.
 var NoRedirects = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 
-// Client is cheap to make, so make one for each use, from the token of the moment.
+// Client is cheap to create, so create one for each operation, with the current token.
 type Client struct {
 	// Base has passed CheckBase.
 	Base string
