@@ -137,7 +137,7 @@ func (c *Connection) snapshot(ctx context.Context, snapshotter provider.Snapshot
 	if len(madeHere) > 0 {
 		c.host.Notice("Left out of the checkpoint: %s. `agentbox download env` brings env files here, for new boxes to be given.", text.Some(madeHere, 5))
 	}
-	if err := c.surviving(ctx, p, func() error { return snapshotter.Snapshot(ctx, c.Box.ID, checkpoint.ID, omit) }); err != nil {
+	if err := c.surviving(ctx, p, func() error { return snapshotter.Snapshot(ctx, c.Box.Machine(), checkpoint.ID, omit) }); err != nil {
 		return fmt.Errorf("take the checkpoint: %w", err)
 	}
 	checkpoint.Known = inheritance.Known
@@ -151,22 +151,24 @@ func (c *Connection) surviving(ctx context.Context, p provider.Provider, take fu
 	if !p.Traits().SnapshotRestarts {
 		return take()
 	}
-	before, err := c.Agent().Activity(ctx)
+	before, err := c.Agent().activity(ctx)
 	if err == nil {
 		err = c.Work().Land(ctx)
 	}
 	if err != nil {
 		return err
 	}
+	m := machine{host: c.host, box: c.Box, provider: p}
 	taken := false
-	back, err := c.host.Lifecycle().restart(ctx, c.Box, p, before, "a checkpoint of it was taken, which need not be done again", func() error {
+	back, err := m.restart(ctx, before, "a checkpoint of it was taken, which need not be done again", func() error {
 		err := take()
 		taken = err == nil
 		return err
 	})
 	if back != nil {
 		_ = c.Close()
-		*c = *back
+		c.Box = back.Box
+		c.Client = back.Client
 	}
 	if taken && err != nil {
 		c.host.Notice("The checkpoint was taken, but the box is not back: %v", err)

@@ -7,7 +7,6 @@ import (
 
 	"agentbox/internal/link"
 	"agentbox/internal/store"
-	"agentbox/provider"
 	"agentbox/teleport/work"
 )
 
@@ -27,21 +26,10 @@ func (c *Connection) ExplainLoss() error {
 	switch {
 	case err != nil, box.State == store.Saved:
 		return fmt.Errorf("box %s was destroyed", c.Box.Name)
-	case box.State != provider.Running:
+	case box.State != store.Running:
 		return fmt.Errorf("box %s was %s\n`agentbox attach %[1]s` wakes it", box.Name, box.State)
 	}
 	return fmt.Errorf("the link to box %s was lost\n`agentbox attach %[1]s` returns to it", box.Name)
-}
-
-// Connect reaches a box, and wakes it if it is paused or stopped. An agent that ended because
-// the box was idle, or its time ran out, is resumed.
-func (h *Host) Connect(ctx context.Context, box store.Box) (*Connection, error) {
-	return h.connect(ctx, box, true)
-}
-
-// ConnectToStart is Connect for a caller that is about to start an agent itself.
-func (h *Host) ConnectToStart(ctx context.Context, box store.Box) (*Connection, error) {
-	return h.connect(ctx, box, false)
 }
 
 func (h *Host) dial(ctx context.Context, box store.Box) (*Connection, error) {
@@ -50,24 +38,6 @@ func (h *Host) dial(ctx context.Context, box store.Box) (*Connection, error) {
 		return nil, err
 	}
 	return &Connection{host: h, Box: box, Client: client}, nil
-}
-
-func (h *Host) connect(ctx context.Context, box store.Box, resume bool) (*Connection, error) {
-	if box.State == provider.Running && !h.Store.Busy(box.ID, store.Restart) {
-		if c, err := h.dial(ctx, box); err == nil {
-			return c, nil
-		}
-	}
-	var c *Connection
-	err := h.Lifecycle().withMachine(ctx, box, func(box store.Box, p provider.Provider, state provider.State) (err error) {
-		if p.Traits().Evicts && box.State == provider.Running && state != provider.Running {
-			c, err = h.Lifecycle().recoverEvicted(ctx, box, p, state)
-		} else if c, err = h.Lifecycle().wake(ctx, box, p, state); err == nil && resume && state != provider.Running && owedAgent(box, p) {
-			c.Agent().resumeOrNotify(ctx, "")
-		}
-		return err
-	})
-	return c, err
 }
 
 func (c *Connection) update(ctx context.Context, change func(*store.Box)) error {

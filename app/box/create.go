@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -209,14 +208,4 @@ func (c *creation) undo(ctx context.Context, cause error) error {
 		return fmt.Errorf("%w\nWhat was made could not be removed: %w\nRun `agentbox destroy %s`", cause, err, c.box.Name)
 	}
 	return cause
-}
-
-// explainSilence adds what the machine printed to the failure to reach its guest.
-func explainSilence(ctx context.Context, p provider.Provider, box store.Box, err error) error {
-	if diagnoser, ok := p.(provider.Diagnoser); ok && ctx.Err() == nil {
-		if log, logErr := diagnoser.BootLog(ctx, box.ID); logErr == nil && strings.TrimSpace(log) != "" {
-			return fmt.Errorf("box %s did not start. It said:\n%s", box.Name, strings.TrimSpace(log))
-		}
-	}
-	return fmt.Errorf("reach box %s: %w", box.Name, err)
 }

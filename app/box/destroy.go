@@ -11,65 +11,56 @@ import (
 	"agentbox/teleport/work/savedwork"
 )
 
-// Destroy removes a box, after saving its work on the host. If it cannot save the work it refuses,
-// unless discard is set: then it does not try, and keeps only the commits that had landed.
-func (l Lifecycle) Destroy(ctx context.Context, box store.Box, discard bool) (remains Remains, err error) {
+// Destroy saves a box's work on the host and removes the box. It refuses if the work cannot be saved.
+// With discard it does not try to save, and keeps only the commits that have landed.
+func (l Lifecycle) Destroy(ctx context.Context, box store.Box, discard bool) (destroyed DestroyResult, err error) {
 	box, unlock, err := l.host.Store.Hold(ctx, box.ID, store.Lifecycle)
 	if err != nil {
-		return remains, err
+		return destroyed, err
 	}
 	defer unlock()
 
-	if box.State == store.Creating || box.State == store.Queued {
-		remains.Branches, err = l.remove(ctx, box, box.State == store.Queued)
-		return remains, err
+	if !isCreated(box) {
+		destroyed.Branches, err = l.removeUnfinished(ctx, box, box.State == store.Queued)
+		return destroyed, err
 	}
-	p, state, err := l.machineOf(ctx, box)
+	m, err := machineOf(ctx, l.host, box)
 	if err != nil {
-		return remains, explainUnsaved(box, err)
+		return destroyed, explainUnsaved(box, err)
 	}
 	if discard {
-		// With this state, prune finishes the job if this command is killed. A full disk must not stop it.
-		_, _ = l.setState(ctx, box, store.Saved)
+		// This state lets prune finish the job if this command is killed. A write error, as on a full disk, must not stop a discard.
+		_, _ = l.host.Store.Apply(ctx, box.ID, store.Destroy)
 	}
 	var omitted []teleport.Omission
-	if !discard && state != provider.Missing && box.State != store.Saved {
-		if omitted, err = l.saveAll(ctx, box, p, state); err != nil {
-			return remains, explainUnsaved(box, err)
+	if !discard && m.state != provider.Missing && box.State != store.Saved {
+		if omitted, err = l.saveWork(ctx, m); err != nil {
+			return destroyed, explainUnsaved(box, err)
 		}
 	}
-	if remains, err = l.finishDestroy(ctx, box, discard, false); err != nil {
-		return remains, fmt.Errorf("%w\nRun `agentbox destroy %s` again", err, box.Name)
+	if destroyed, err = l.finishDestroy(ctx, box, discard, false); err != nil {
+		return destroyed, fmt.Errorf("%w\nRun `agentbox destroy %s` again", err, box.Name)
 	}
-	remains.NotSaved = omitted
-	return remains, nil
+	destroyed.NotSaved = omitted
+	return destroyed, nil
 }
 
-// Forget removes a box from the record without reaching its machine, for one whose engine is gone
-// for good. The commits that had landed are kept.
-func (l Lifecycle) Forget(ctx context.Context, box store.Box) (remains Remains, err error) {
+// Forget removes a box's record without contacting its machine, for a provider that is gone for good.
+// The commits that have landed are kept.
+func (l Lifecycle) Forget(ctx context.Context, box store.Box) (destroyed DestroyResult, err error) {
 	if l.host.Providers.Probe(ctx, box) != store.Unreachable {
-		return remains, fmt.Errorf("the provider of box %s answers, so destroy it without --forget", box.Name)
+		return destroyed, fmt.Errorf("the provider of box %s answers, so destroy it without --forget", box.Name)
 	}
 	box, unlock, err := l.host.Store.Hold(ctx, box.ID, store.Lifecycle)
 	if err != nil {
-		return remains, err
+		return destroyed, err
 	}
 	defer unlock()
-	remains, err = l.finishDestroy(ctx, box, false, true)
+	destroyed, err = l.finishDestroy(ctx, box, false, true)
 	if err == nil && l.host.Providers.Rents(ctx, box.Provider) {
 		l.host.Notice("The machine of box %s may still bill. Remove it at %s, or log in to that account and run `agentbox prune`.", box.Name, box.Provider)
 	}
-	return remains, err
-}
-
-func (l Lifecycle) machineOf(ctx context.Context, box store.Box) (provider.Provider, provider.State, error) {
-	p, err := l.host.Providers.ForBox(ctx, box)
-	if err != nil {
-		return nil, "", err
-	}
-	state, err := p.State(ctx, box.ID)
-	return p, state, err
+	return destroyed, err
 }
 
 func explainUnsaved(box store.Box, err error) error {
@@ -81,33 +72,33 @@ func explainUnsaved(box store.Box, err error) error {
 }
 
 // finishDestroy removes a box without reading its machine, and keeps what has been saved or has landed.
-// The machine goes first, which makes room on a full disk. It may be repeated.
-func (l Lifecycle) finishDestroy(ctx context.Context, box store.Box, discard, noMachine bool) (remains Remains, err error) {
+// It removes the machine first, which makes room on a full disk. It is safe to retry.
+func (l Lifecycle) finishDestroy(ctx context.Context, box store.Box, discard, noMachine bool) (destroyed DestroyResult, err error) {
 	if err := l.removeMachine(ctx, box, noMachine); err != nil {
-		return remains, err
+		return destroyed, err
 	}
 	box, unlock, err := l.host.Store.Hold(ctx, box.ID, store.Landing)
 	if err != nil {
-		return remains, err
+		return destroyed, err
 	}
 	defer unlock()
-	remains.Saved, err = savedwork.SaveLanded(ctx, l.host.Store, box, discard)
+	destroyed.Saved, err = savedwork.SaveLanded(ctx, l.host.Store, box, discard)
 	if err == nil {
-		remains.Branches, err = l.releaseRefs(ctx, box)
+		destroyed.Branches, err = l.releaseRefs(ctx, box)
 	}
 	if err != nil && (!discard || ctx.Err() != nil) {
-		return remains, fmt.Errorf("keep the commits of box %s: %w", box.Name, err)
+		return destroyed, fmt.Errorf("keep the commits of box %s: %w", box.Name, err)
 	} else if err != nil {
 		// The private refs still hold the commits, and need no record.
-		remains.Unmoved = box.Repos[0].Refs
+		destroyed.Unmoved = box.Repos[0].Refs
 		l.host.Notice("The refs of box %s could not be moved: %v", box.Name, err)
 	}
-	return remains, l.removeRecord(ctx, box)
+	return destroyed, l.removeRecord(ctx, box)
 }
 
-// remove takes away the machine, then the refs, and last the record that finds them both.
-// It returns the repositories in which the box's branch remains.
-func (l Lifecycle) remove(ctx context.Context, box store.Box, noMachine bool) (branches []store.Repo, err error) {
+// removeUnfinished removes a box that was never created: the machine, then the refs, and last the record that names both.
+// It returns the repositories in which the box's branch stays.
+func (l Lifecycle) removeUnfinished(ctx context.Context, box store.Box, noMachine bool) (branches []store.Repo, err error) {
 	if err := l.removeMachine(ctx, box, noMachine); err != nil {
 		return nil, err
 	}
@@ -127,10 +118,10 @@ func (l Lifecycle) releaseRefs(ctx context.Context, box store.Box) (branches []s
 		return nil, err
 	}
 	for _, repo := range box.Repos {
-		remains, err := savedwork.Release(ctx, repo)
+		branchStays, err := savedwork.Release(ctx, repo)
 		if err != nil {
 			return nil, fmt.Errorf("remove the refs of box %s: %w", box.Name, err)
-		} else if remains {
+		} else if branchStays {
 			branches = append(branches, repo)
 		}
 	}
@@ -138,15 +129,16 @@ func (l Lifecycle) releaseRefs(ctx context.Context, box store.Box) (branches []s
 }
 
 func (l Lifecycle) removeRecord(ctx context.Context, box store.Box) error {
-	// The second release has the relay forget the box's credentials.
-	return errors.Join(l.host.Store.Remove(ctx, box.ID), l.host.Relay.Release(ctx, box.ID))
+	err := l.host.Store.Remove(ctx, box.ID)
+	// With the record gone, this release makes the relay forget the box's credentials.
+	return errors.Join(err, l.host.Relay.Release(ctx, box.ID))
 }
 
-func (l Lifecycle) removeMachine(ctx context.Context, box store.Box, none bool) error {
-	if !none {
+func (l Lifecycle) removeMachine(ctx context.Context, box store.Box, noMachine bool) error {
+	if !noMachine {
 		p, err := l.host.Providers.ForBox(ctx, box)
 		if err == nil {
-			err = p.Destroy(ctx, box.ID)
+			err = p.Destroy(ctx, box.Machine())
 		}
 		if err != nil {
 			return fmt.Errorf("remove the machine of box %s: %w", box.Name, err)

@@ -15,17 +15,14 @@ import (
 	"agentbox/internal/link"
 	"agentbox/internal/loopback"
 	"agentbox/internal/text"
-	"agentbox/provider"
-	"agentbox/relay"
 )
 
 const (
 	// MaxForwards bounds the ports of one command.
 	MaxForwards = 64
 	// maxForwarded bounds the connections open through one port, and so what a box can make the host hold.
-	maxForwarded = 256
-	// A lost link is tried again this often, this far apart.
-	relinkAttempts, relinkPause = 20, 250 * time.Millisecond
+	maxForwarded     = 256
+	acceptRetryDelay = 250 * time.Millisecond
 )
 
 // PortPair is a port on the host's loopback, and one on the box's.
@@ -68,12 +65,13 @@ func (c *Connection) Forward(ctx context.Context, f Forwarding) error {
 	f.Ready()
 	for {
 		c.carryUntilLost(ctx, f, listeners)
-		if listeners, err = c.relink(ctx, f); err == nil {
-			continue
-		} else if errors.Is(err, context.Cause(ctx)) {
-			return nil
+		listeners, err = c.reconnectForward(ctx, f)
+		if ctx.Err() != nil {
+			closeListeners(listeners)
+			return nil //nolint:nilerr // Ending ctx is how the user ends a forward.
+		} else if err != nil {
+			return fmt.Errorf("forwarding ended: %w", err)
 		}
-		return fmt.Errorf("forwarding ended: %w", err)
 	}
 }
 
@@ -179,7 +177,7 @@ func serveBounded(listener net.Listener, serve func(net.Conn)) {
 			return
 		} else if err != nil {
 			// Descriptors have run out, or the link is ending. Either passes.
-			time.Sleep(relinkPause)
+			time.Sleep(acceptRetryDelay)
 			continue
 		}
 		select {
@@ -193,34 +191,4 @@ func serveBounded(listener net.Listener, serve func(net.Conn)) {
 			_ = conn.Close()
 		}
 	}
-}
-
-// relink replaces a lost client, and takes the ports again. The box may need a moment to free its own.
-func (c *Connection) relink(ctx context.Context, f Forwarding) (listeners []net.Listener, err error) {
-	running := c.host.Relay
-	running.Start = func() error { return relay.ErrNotRunning }
-	for range relinkAttempts {
-		select {
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
-		case <-time.After(relinkPause):
-		}
-		if box, err := c.host.Store.Get(c.Box.ID); err != nil {
-			return nil, c.ExplainLoss()
-		} else if box.State != provider.Running {
-			return nil, fmt.Errorf("box %s was %s\nRunning this command again wakes it", box.Name, box.State)
-		}
-		var client *link.Client
-		if client, err = running.Dial(ctx, c.Box.ID); errors.Is(err, relay.ErrNotRunning) {
-			return nil, errors.New("the relay was stopped\nRunning this command again starts it")
-		} else if err != nil {
-			continue
-		}
-		c.Client = client
-		if listeners, err = c.listen(f); err == nil {
-			return listeners, nil
-		}
-		_ = client.Close()
-	}
-	return nil, err
 }

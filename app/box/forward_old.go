@@ -188,11 +188,6 @@ func (c *Connection) ForkBack(ctx context.Context, name, id string) (Homecoming,
 }
 
 //go:fix inline
-func (c *Connection) Activity(ctx context.Context) (guestapi.Activity, error) {
-	return c.Agent().Activity(ctx)
-}
-
-//go:fix inline
 func (h *Host) Fetch(ctx context.Context, id string, client *link.Client, repo store.Repo, gitDir string, commits []string) error {
 	return h.Lander().Fetch(ctx, id, client, repo, gitDir, commits)
 }
@@ -576,4 +571,18 @@ func JoinProvider(name, place string) string { return providers.Join(name, place
 //go:fix inline
 func CheckSize(name string, p provider.Provider, size, location string) error {
 	return providers.CheckSize(name, p, size, location)
+}
+
+//go:fix inline
+type Remains = DestroyResult
+
+//go:fix inline
+func (r DestroyResult) Where() string { return r.Summary() }
+
+//go:fix inline
+func (r DestroyResult) Undo() string { return r.RestoreHint() }
+
+//go:fix inline
+func (c *Connection) Rejoin(ctx context.Context, session string, lost bool, say func(string)) error {
+	return c.Reconnect(ctx, session, lost, say)
 }

@@ -4,10 +4,9 @@ import (
 	"context"
 	"fmt"
 
-	"agentbox/app/box/providers"
+	"agentbox/internal/guestapi"
 	"agentbox/internal/store"
 	"agentbox/provider"
-	"agentbox/teleport"
 )
 
 // Lifecycle pauses, stops, starts and destroys boxes.
@@ -16,87 +15,86 @@ type Lifecycle struct{ host *Host }
 // Lifecycle pauses, stops, starts and destroys boxes.
 func (h *Host) Lifecycle() Lifecycle { return Lifecycle{host: h} }
 
-// withMachine gives change the box's present record and state, while no other command changes them.
-func (l Lifecycle) withMachine(ctx context.Context, box store.Box, change func(store.Box, provider.Provider, provider.State) error) error {
-	name := box.Name
-	box, unlock, err := l.host.Store.Hold(ctx, box.ID, store.Lifecycle)
-	if err != nil {
-		return fmt.Errorf("box %s: %w", name, err)
-	}
-	defer unlock()
-	switch {
-	case box.State == store.Queued, box.State == store.Creating && box.Task != nil:
-		return fmt.Errorf("box %s is a task that has not started yet\n`agentbox queue list` shows its place", name)
-	case box.State == store.Creating:
-		return fmt.Errorf("box %s was never finished\nRun `agentbox destroy %[1]s`", name)
-	case box.State == store.Saved:
-		return fmt.Errorf("box %s was being destroyed\n`agentbox prune` finishes that, and `agentbox restore %[1]s` makes it again", name)
-	}
-	p, err := l.host.Providers.ForBox(ctx, box)
-	if err != nil {
-		return err
-	}
-	state, err := p.State(ctx, box.ID)
-	if err != nil {
-		return err
-	}
-	if state == provider.Missing {
-		return fmt.Errorf("the machine of box %s has been removed behind agentbox's back\nRun `agentbox destroy %[1]s`, which keeps the commits that had landed", name)
-	}
-	return change(box, p, state)
+// Pause freezes a box, with its processes in memory.
+func (l Lifecycle) Pause(ctx context.Context, box store.Box) error {
+	return withMachine(ctx, l.host, box, func(m machine) error {
+		pauser, ok := m.provider.(provider.Pauser)
+		if !ok {
+			return fmt.Errorf("the %s provider cannot pause a box: `agentbox stop` keeps its files", m.box.Provider)
+		} else if m.state == provider.Stopped {
+			return fmt.Errorf("box %s is stopped, so there is nothing to pause", m.box.Name)
+		}
+		return m.suspendForUser(ctx, provider.Paused, pauser.Pause)
+	})
 }
 
-func (l Lifecycle) wake(ctx context.Context, box store.Box, p provider.Provider, state provider.State) (c *Connection, err error) {
-	if state != provider.Running && providers.IsRemote(p) {
-		l.host.Notice("Waking box %s.", box.Name)
-	}
-	if pauser, ok := p.(provider.Pauser); ok && state == provider.Paused {
-		err = pauser.Unpause(ctx, box.ID)
-	} else if state != provider.Running {
-		if err = teleport.CheckLenders(box.Repos); err == nil {
-			err = p.Start(ctx, box.ID)
+// Stop ends a box's processes, and keeps its files. A turn that is under way fails.
+func (l Lifecycle) Stop(ctx context.Context, box store.Box) error {
+	return withMachine(ctx, l.host, box, func(m machine) error {
+		if err := m.suspendForUser(ctx, provider.Stopped, m.provider.Stop); err != nil {
+			return err
 		}
-	}
-	if err != nil {
-		return nil, fmt.Errorf("wake box %s: %w", box.Name, err)
-	}
-	if box, err = l.setRunning(ctx, box); err != nil {
-		return nil, err
-	}
-	if state != provider.Running && providers.IsRemote(p) {
-		// A dial from before the start may still be under way, and would fail.
-		if err := l.host.Relay.Release(ctx, box.ID); err != nil {
-			return nil, err
-		}
-	}
-	client, err := l.host.Relay.Dial(ctx, box.ID)
-	if err != nil {
-		return nil, explainSilence(ctx, p, box, err)
-	}
-	return &Connection{host: l.host, Box: box, Client: client}, nil
+		_, err := l.host.Store.Update(ctx, box.ID, func(box *store.Box) {
+			if box.Turn.UnderWay() {
+				box.Turn.End(guestapi.Broken, "You stopped the box in the middle of a turn.")
+				box.Turn.Seen = true
+			}
+		})
+		return err
+	})
 }
 
-// StartIfStopped starts the machine of a box that is meant to be running, unless a command is seeing to it.
+// StartIfStopped starts the stopped machine of a box that is recorded as running, unless a command holds its lifecycle lock.
 func (l Lifecycle) StartIfStopped(ctx context.Context, id string) error {
 	if l.host.Store.Busy(id, store.Lifecycle) {
 		return nil
 	}
-	return l.withMachine(ctx, store.Box{ID: id}, func(box store.Box, p provider.Provider, state provider.State) error {
-		// A rented machine stopped for a reason of its own, and would bill again.
-		if box.State != provider.Running || state != provider.Stopped || p.Traits().Rented {
+	return withMachine(ctx, l.host, store.Box{ID: id}, func(m machine) error {
+		// The vendor had a reason to stop a rented machine, and starting it would bill again.
+		if m.box.State != store.Running || m.state != provider.Stopped || m.provider.Traits().Rented {
 			return nil
 		}
-		return p.Start(ctx, id)
+		return m.provider.Start(ctx, m.box.Machine())
 	})
 }
 
-func (l Lifecycle) setState(ctx context.Context, box store.Box, state provider.State) (store.Box, error) {
-	return l.host.Store.Update(ctx, box.ID, func(box *store.Box) { box.State = state })
+// Connect connects to a box, and wakes it if it is paused or stopped. It resumes an agent that ended
+// because the box was idle or reached its deadline.
+func (h *Host) Connect(ctx context.Context, box store.Box) (*Connection, error) {
+	return connect(ctx, h, box, true)
 }
 
-func (l Lifecycle) setRunning(ctx context.Context, box store.Box) (store.Box, error) {
-	return l.host.Store.Update(ctx, box.ID, func(box *store.Box) {
-		box.State = provider.Running
-		box.Idle = nil
+// ConnectToStart is Connect for a caller that is about to start an agent itself.
+func (h *Host) ConnectToStart(ctx context.Context, box store.Box) (*Connection, error) {
+	return connect(ctx, h, box, false)
+}
+
+func connect(ctx context.Context, h *Host, box store.Box, resume bool) (c *Connection, err error) {
+	if h.Store.StateOf(box) == store.Running {
+		if c, err := h.dial(ctx, box); err == nil {
+			return c, nil
+		}
+	}
+	err = withMachine(ctx, h, box, func(m machine) (err error) {
+		if m.provider.Traits().Evicts && m.isDown() {
+			c, err = m.recoverEvicted(ctx)
+			return err
+		}
+		c, err = m.wake(ctx)
+		woken := err == nil && m.state != provider.Running
+		if woken && resume && shouldResumeAgent(m.box, m.provider.Traits()) {
+			c.Agent().resumeOrNotify(ctx, "")
+		}
+		return err
 	})
+	return c, err
+}
+
+// shouldResumeAgent reports whether a box's agent was ended by an idle stop or by the vendor, and not by the user.
+func shouldResumeAgent(box store.Box, traits provider.Traits) bool {
+	if box.Idle != nil {
+		return box.Idle.Resume
+	}
+	stoppedByVendor := traits.Rented && box.State == store.Running
+	return stoppedByVendor && box.Agent != nil && box.Agent.Interactive
 }

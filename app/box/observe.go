@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"agentbox/internal/store"
-	"agentbox/provider"
 )
 
 const relayStatusTimeout = 3 * time.Second
@@ -27,9 +26,9 @@ func (b Boxes) Observe(ctx context.Context, boxes []store.Box) {
 		case box.State == store.Queued, box.State == store.Saved:
 		case box.State == store.Creating && !b.host.Store.Busy(box.ID, store.Lifecycle):
 			boxes[i].State = store.Failed
-		case box.State == provider.Running && !slices.Contains(relay.Linked, box.ID):
+		case box.State == store.Running && !slices.Contains(relay.Linked, box.ID):
 			probes.Go(func() { boxes[i].State = b.host.Providers.Probe(ctx, box) })
-		case box.State != provider.Running && b.host.Providers.Rents(ctx, box.Provider) && !b.host.Store.Busy(box.ID, store.Lifecycle):
+		case box.State != store.Running && b.host.Providers.Rents(ctx, box.Provider) && !b.host.Store.Busy(box.ID, store.Lifecycle):
 			probes.Go(func() {
 				if state := b.host.Providers.Probe(ctx, box); state != store.Unreachable {
 					boxes[i].State = state

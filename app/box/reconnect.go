@@ -4,56 +4,41 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"slices"
 	"time"
 
 	"agentbox/internal/link"
 	"agentbox/internal/store"
-	"agentbox/provider"
 	"agentbox/relay"
 )
 
 const (
-	minReconnectWait, maxReconnectWait = 100 * time.Millisecond, 2 * time.Second
-	reconnectTimeout                   = 30 * time.Second
+	minReconnectWait = 100 * time.Millisecond
+	// A user at a terminal may wait for hours, so Reconnect backs off further than a job or a forward does.
+	maxSessionWait = 2 * time.Second
+	maxCommandWait = 250 * time.Millisecond
+
+	sessionDialTimeout  = 30 * time.Second
+	jobReconnectTimeout = 5 * time.Minute
+	forwardAttempts     = 21
 )
 
 // ErrSessionEnded means that the box is back, without the session that the user was in.
 var ErrSessionEnded = errors.New("the session has ended")
 
-// Rejoin waits until it can replace c.Client, which has ended, with one that reaches session.
-// It wakes no box and starts no relay, since the user may have put either to rest,
-// and gives up on a box that is stopped or destroyed. It calls say with each new reason for waiting,
-// beginning with the loss of the link if lost is set.
-func (c *Connection) Rejoin(ctx context.Context, session string, lost bool, say func(string)) error {
-	var said string
-	// A relay that starts afresh has none of the user's keys; any other keeps those of the latest command.
-	var freshRelay bool
-	for wait := minReconnectWait; ; wait, lost = min(2*wait, maxReconnectWait), false {
-		reason := fmt.Sprintf("The link to box %s was lost. Reconnecting.", c.Box.Name)
-		switch box, err := c.host.Store.Get(c.Box.ID); {
-		case err != nil && !errors.Is(err, store.ErrNotFound):
-			return fmt.Errorf("read the record of box %s: %w", c.Box.Name, err)
-		case err == nil && box.State == provider.Paused:
-			reason = fmt.Sprintf("Box %s is paused. Waiting for `agentbox unpause %[1]s`.", box.Name)
-		case err != nil || box.State != provider.Running:
+// reconnect calls attempt with the box's present record, with back-off, for as long as attempt asks to retry.
+// It gives up if the box is destroyed. No attempt wakes a box, since the user may have suspended it.
+func (c *Connection) reconnect(ctx context.Context, maxWait time.Duration, attempt func(store.Box) (retry bool, err error)) error {
+	for wait := minReconnectWait; ; wait = min(2*wait, maxWait) {
+		box, err := c.host.Store.Get(c.Box.ID)
+		if errors.Is(err, store.ErrNotFound) || box.State == store.Saved {
 			return c.ExplainLoss()
-		case c.host.Store.Busy(box.ID, store.Restart):
-			reason = fmt.Sprintf("Box %s is restarting. Waiting for it.", box.Name)
-		case !lost:
-			err := c.redial(ctx, session, freshRelay)
-			if err == nil || errors.Is(err, ErrSessionEnded) {
-				return err
-			} else if errors.Is(err, relay.ErrNotRunning) {
-				freshRelay = true
-				reason = fmt.Sprintf("The relay is not running. Waiting for `agentbox start %s`.", box.Name)
-			} else if refusal, ok := errors.AsType[*link.Refusal](err); ok {
-				reason = fmt.Sprintf("Box %s cannot be reached: %v. Still trying.", box.Name, refusal)
-			}
+		} else if err != nil {
+			return fmt.Errorf("read the record of box %s: %w", c.Box.Name, err)
 		}
-		if reason != said && ctx.Err() == nil {
-			say(reason)
-			said = reason
+		if retry, err := attempt(box); !retry {
+			return err
 		}
 		select {
 		case <-time.After(wait):
@@ -63,10 +48,56 @@ func (c *Connection) Rejoin(ctx context.Context, session string, lost bool, say 
 	}
 }
 
-func (c *Connection) redial(ctx context.Context, session string, handKeys bool) error {
-	ctx, cancel := context.WithTimeout(ctx, reconnectTimeout)
+// redial replaces c.Client with a new stream through the given relay.
+func (c *Connection) redial(ctx context.Context, through relay.Client) error {
+	client, err := through.Dial(ctx, c.Box.ID)
+	if err == nil {
+		c.Client = client
+	}
+	return err
+}
+
+// Reconnect replaces c.Client, which has ended, once the box and its tmux session can be reached again. It starts
+// no relay, and gives up on a stopped box. It calls notify with each new reason for waiting. If lost is set,
+// it reports the loss of the link before it first dials.
+func (c *Connection) Reconnect(ctx context.Context, session string, lost bool, notify func(string)) error {
+	var lastReason string
+	var newRelay bool
+	return c.reconnect(ctx, maxSessionWait, func(box store.Box) (bool, error) {
+		reason := fmt.Sprintf("The link to box %s was lost. Reconnecting.", box.Name)
+		switch state := c.host.Store.StateOf(box); {
+		case state == store.Paused:
+			reason = fmt.Sprintf("Box %s is paused. Waiting for `agentbox unpause %[1]s`.", box.Name)
+		case state == store.Restarting:
+			reason = fmt.Sprintf("Box %s is restarting. Waiting for it.", box.Name)
+		case state != store.Running:
+			return false, c.ExplainLoss()
+		case !lost:
+			err := c.redialSession(ctx, session, newRelay)
+			if err == nil || errors.Is(err, ErrSessionEnded) {
+				return false, err
+			} else if errors.Is(err, relay.ErrNotRunning) {
+				newRelay = true
+				reason = fmt.Sprintf("The relay is not running. Waiting for `agentbox start %s`.", box.Name)
+			} else if refusal, ok := errors.AsType[*link.Refusal](err); ok {
+				reason = fmt.Sprintf("Box %s cannot be reached: %v. Still trying.", box.Name, refusal)
+			}
+		}
+		lost = false
+		if reason != lastReason && ctx.Err() == nil {
+			notify(reason)
+			lastReason = reason
+		}
+		return true, nil
+	})
+}
+
+// redialSession sends this process's environment only to a new relay, which has none of the user's keys.
+// Any other relay keeps those of the latest command.
+func (c *Connection) redialSession(ctx context.Context, session string, newRelay bool) error {
+	ctx, cancel := context.WithTimeout(ctx, sessionDialTimeout)
 	defer cancel()
-	client, err := c.dialRunningRelay(ctx, handKeys)
+	client, err := dialRunningRelay(ctx, withoutStarting(c.host.Relay), c.Box.ID, newRelay)
 	if err != nil {
 		return err
 	}
@@ -76,20 +107,55 @@ func (c *Connection) redial(ctx context.Context, session string, handKeys bool) 
 		err = ErrSessionEnded
 	}
 	if err != nil {
-		return errors.Join(err, client.Close())
+		_ = client.Close()
 	}
-	return nil
+	return err
 }
 
-func (c *Connection) dialRunningRelay(ctx context.Context, handKeys bool) (*link.Client, error) {
-	running := c.host.Relay
-	running.Start = func() error { return relay.ErrNotRunning }
-	if handKeys {
-		return running.Dial(ctx, c.Box.ID)
+func dialRunningRelay(ctx context.Context, running relay.Client, id string, sendEnv bool) (*link.Client, error) {
+	if sendEnv {
+		return running.Dial(ctx, id)
 	}
-	stream, err := running.Stream(ctx, c.Box.ID)
+	stream, err := running.Stream(ctx, id)
 	if err != nil {
 		return nil, err
 	}
 	return link.NewClient(ctx, stream)
+}
+
+// reconnectJob starts a relay if there is none, and waits for as long as the box is paused.
+func (c *Connection) reconnectJob(ctx context.Context) error {
+	_ = c.Close()
+	deadline := time.Now().Add(jobReconnectTimeout)
+	return c.reconnect(ctx, maxCommandWait, func(box store.Box) (bool, error) {
+		if box.State == store.Paused {
+			deadline = time.Now().Add(jobReconnectTimeout)
+			return true, nil
+		} else if box.State == store.Stopped || time.Now().After(deadline) {
+			return false, c.ExplainLoss()
+		}
+		err := c.redial(ctx, c.host.Relay)
+		return err != nil, err
+	})
+}
+
+// reconnectForward also listens on the ports again. The box may need a moment to free its own.
+func (c *Connection) reconnectForward(ctx context.Context, f Forwarding) (listeners []net.Listener, err error) {
+	attempts := 0
+	err = c.reconnect(ctx, maxCommandWait, func(box store.Box) (bool, error) {
+		if box.State != store.Running {
+			return false, fmt.Errorf("box %s was %s\nRunning this command again wakes it", box.Name, box.State)
+		}
+		err := c.redial(ctx, withoutStarting(c.host.Relay))
+		if errors.Is(err, relay.ErrNotRunning) {
+			return false, errors.New("the relay was stopped\nRunning this command again starts it")
+		} else if err == nil {
+			if listeners, err = c.listen(f); err != nil {
+				_ = c.Close()
+			}
+		}
+		attempts++
+		return err != nil && attempts < forwardAttempts, err
+	})
+	return listeners, err
 }

@@ -10,7 +10,6 @@ import (
 
 	"agentbox/internal/link"
 	"agentbox/internal/store"
-	"agentbox/provider"
 	"agentbox/teleport"
 	"agentbox/teleport/work"
 )
@@ -89,7 +88,7 @@ func fingerprint(box store.Box) (all string, settled bool) {
 // repairRefs repairs the box's refs in the given git directories, and reports whether it could ask the box for objects.
 func (b Boxes) repairRefs(ctx context.Context, box store.Box, damaged []string) (asked bool, err error) {
 	var client *link.Client
-	if box.State == provider.Running {
+	if box.State == store.Running {
 		if c, err := b.host.dial(ctx, box); err == nil {
 			defer c.Close()
 			client = c.Client

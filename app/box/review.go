@@ -6,14 +6,13 @@ import (
 	"slices"
 
 	"agentbox/internal/store"
-	"agentbox/provider"
 	"agentbox/teleport"
 	"agentbox/teleport/work"
 )
 
 // Review is Look for any box. For a task at rest it uses the result that was kept, and does not wake it.
 func (b Boxes) Review(ctx context.Context, box store.Box) (*work.Result, error) {
-	if box.State != provider.Running && box.Task != nil {
+	if box.State != store.Running && box.Task != nil {
 		if result, err := work.Open(ctx, box, work.Dir(b.host.Store, box.ID)); !errors.Is(err, work.ErrNotKept) {
 			return result, err
 		}
@@ -104,33 +103,33 @@ func (b Boxes) Log(ctx context.Context, dir, reference string, sinceStart bool) 
 
 // DestroyAndLocate destroys the box, and returns the branch or the ref that then has its result, uncommitted
 // changes included. That is empty if it had none, or if the project has no git.
-func (c *Connection) DestroyAndLocate(ctx context.Context) (remains Remains, ref string, err error) {
+func (c *Connection) DestroyAndLocate(ctx context.Context) (destroyed DestroyResult, ref string, err error) {
 	result, err := c.Work().Result(ctx)
 	if err != nil {
-		return remains, "", err
+		return destroyed, "", err
 	}
 	uncommitted, err := result.Uncommitted(ctx)
 	if err := errors.Join(err, result.Close()); err != nil {
-		return remains, "", err
+		return destroyed, "", err
 	}
 	if ref, err = ResultRef(ctx, c.Box); err != nil {
-		return remains, "", err
+		return destroyed, "", err
 	}
-	if remains, err = c.host.Lifecycle().Destroy(ctx, c.Box, false); err != nil || ref == "" {
-		return remains, "", err
+	if destroyed, err = c.host.Lifecycle().Destroy(ctx, c.Box, false); err != nil || ref == "" {
+		return destroyed, "", err
 	}
 	if len(uncommitted) > 0 && slices.ContainsFunc(result.Repos, func(r *work.Repo) bool { return len(r.Private) > 0 }) {
 		c.host.Notice("No ref holds the files that only their owner can read. `agentbox apply %s` brings those too.", c.Box.Name)
 	}
-	if len(uncommitted) == 0 && slices.ContainsFunc(remains.Branches, func(repo store.Repo) bool { return repo.Branch == ref }) {
-		return remains, ref, nil
+	if len(uncommitted) == 0 && slices.ContainsFunc(destroyed.Branches, func(repo store.Repo) bool { return repo.Branch == ref }) {
+		return destroyed, ref, nil
 	}
-	for _, saved := range remains.Work() {
+	for _, saved := range destroyed.Work() {
 		if len(uncommitted) > 0 && slices.Contains(saved.Refs, "work") {
-			return remains, saved.Prefix + "/work", nil
+			return destroyed, saved.Prefix + "/work", nil
 		} else if result.Repo(saved.Repo.Path) != nil && result.Repo(saved.Repo.Path).Head != saved.Repo.Start {
-			return remains, saved.Prefix + "/HEAD", nil
+			return destroyed, saved.Prefix + "/HEAD", nil
 		}
 	}
-	return remains, "", nil
+	return destroyed, "", nil
 }

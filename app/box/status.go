@@ -6,7 +6,6 @@ import (
 	"agentbox/internal/guestapi"
 	"agentbox/internal/model"
 	"agentbox/internal/store"
-	"agentbox/provider"
 	"agentbox/teleport/work"
 )
 
@@ -28,7 +27,7 @@ func (b Boxes) Status(ctx context.Context, box store.Box) (status Status, err er
 	observed := []store.Box{box}
 	b.Observe(ctx, observed)
 	status.Box = observed[0]
-	if status.State == provider.Running {
+	if status.State == store.Running {
 		c, err := b.host.Connect(ctx, box)
 		if err != nil {
 			return status, err

@@ -8,7 +8,6 @@ import (
 	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
 	"agentbox/internal/store"
-	"agentbox/provider"
 )
 
 const measureTimeout = 5 * time.Second
@@ -30,7 +29,7 @@ func (b Boxes) Measure(ctx context.Context, boxes []store.Box) []Load {
 	var asking sync.WaitGroup
 	for i, box := range boxes {
 		loads[i].Box = box
-		if box.State == provider.Running {
+		if box.State == store.Running {
 			asking.Go(func() { loads[i].Usage, loads[i].Problem = b.measure(ctx, box) })
 		}
 	}

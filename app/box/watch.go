@@ -11,12 +11,14 @@ import (
 )
 
 const (
-	// maxLookPause bounds how long a changed setting, or a night with the lid closed, goes unnoticed.
-	maxLookPause = 5 * time.Minute
-	minRetry     = 250 * time.Millisecond
-	maxRetry     = time.Minute
-	lookTimeout  = time.Minute
+	minRetry = 250 * time.Millisecond
+	maxRetry = time.Minute
+	// requestTimeout bounds each request that Watch makes to the guest or the provider.
+	requestTimeout = time.Minute
 )
+
+// errNotRunning ends Watch.
+var errNotRunning = errors.New("the box is not running")
 
 // WatchOptions are what the relay tells Watch.
 type WatchOptions struct {
@@ -26,90 +28,131 @@ type WatchOptions struct {
 	Unused func() time.Duration
 }
 
-var errAtRest = errors.New("the box is not running")
-
-// watch is the relay's care of one running box: it rests it when it is idle, and keeps it from expiring when it is not.
-type watch struct {
-	host *Host
-	WatchOptions
+// watcher is the state of one call of Watch.
+type watcher struct {
+	host     *Host
 	id       string
 	provider provider.Provider
+	unused   func() time.Duration
 	// activity is what the guest last reported.
-	activity guestapi.Activity
-	lease
-	evictions []time.Time
+	activity  guestapi.Activity
+	lease     lease
+	evictions evictions
 }
 
-// Watch returns when the box no longer runs, and at once if its provider gives nothing to watch for.
+// Watch suspends a box when it is idle, extends its deadline while it is not, and restarts it after an eviction.
+// It returns when the box no longer runs, and at once if none of these applies to its provider.
 func Watch(ctx context.Context, h *Host, id string, options WatchOptions) error {
 	box, err := h.Store.Get(id)
 	if err != nil {
 		return err
 	}
-	w := &watch{host: h, WatchOptions: options, id: id}
-	if w.provider, err = h.Providers.ForBox(ctx, box); err != nil {
+	p, err := h.Providers.ForBox(ctx, box)
+	if err != nil {
 		return err
 	}
-	if _, expires := w.provider.(provider.Expirer); !expires && !rests(box, w.provider) && !w.provider.Traits().Evicts {
+	if _, expires := p.(provider.Expirer); !expires && !suspendsWhenIdle(box, p.Traits()) && !p.Traits().Evicts {
 		return nil
 	}
+	w := &watcher{host: h, id: id, provider: p, unused: options.Unused}
 	for retry := minRetry; ; {
-		pause, err := w.look(ctx)
+		wait, err := w.check(ctx)
 		switch {
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
-		case errors.Is(err, errAtRest), errors.Is(err, store.ErrNotFound):
+		case errors.Is(err, errNotRunning), errors.Is(err, store.ErrNotFound):
 			return nil
 		case err != nil:
-			h.Notice("Box %s could not be looked after: %v", box.Name, err)
-			pause = retry
+			h.Notice("Box %s could not be checked: %v", box.Name, err)
+			wait = retry
 			retry = min(2*retry, maxRetry)
 		default:
 			retry = minRetry
 		}
 		select {
-		case <-time.After(pause):
-		case <-w.Changed:
+		case <-time.After(wait):
+		case <-options.Changed:
 		case <-ctx.Done():
 		}
 	}
 }
 
-// look does what is due, and returns the time until something else can be.
-func (w *watch) look(ctx context.Context) (pause time.Duration, err error) {
+// check does what is due, and returns the time until the next check.
+func (w *watcher) check(ctx context.Context) (time.Duration, error) {
 	box, err := w.host.Store.Get(w.id)
 	if err != nil {
 		return 0, err
-	} else if box.State != provider.Running && box.State != store.Creating {
-		return 0, errAtRest
+	} else if box.State != store.Running && box.State != store.Creating {
+		return 0, errNotRunning
 	}
-	// A guest that does not answer is not known to be idle, so its machine is extended all the same.
-	pause, leaseErr := w.extend(ctx)
+	// A guest that does not answer is not known to be idle, so its deadline is extended first.
+	untilRenewal, leaseErr := w.extend(ctx, box)
 	if box.State == store.Creating {
-		return max(pause, time.Second), leaseErr
+		return max(untilRenewal, time.Second), leaseErr
 	}
-	idle, err := w.idle(ctx, box)
+	idle, idleErr := w.idleTime(ctx, box)
 	limit := idleLimit(w.host.Store, box, w.provider)
-	switch {
-	case err != nil && w.hasEnded(ctx):
-		if w.provider.Traits().Evicts {
-			return 0, w.bringBack(ctx, box)
-		}
-		return 0, w.afterEnd(ctx, box)
-	case err == nil && limit > 0 && idle >= limit:
-		return 0, w.doze(ctx, box, limit)
-	case leaseErr == nil && pause <= 0:
+	step, wait := observation{
+		ended:         idleErr != nil && w.hasEnded(ctx, box),
+		idle:          idle,
+		idleLimit:     limit,
+		untilRenewal:  untilRenewal,
+		deadlineKnown: leaseErr == nil,
+	}.next()
+	switch step {
+	case stepRecover:
+		return 0, w.recover(ctx, box)
+	case stepSuspend:
+		return 0, w.suspendIfIdle(ctx, box, limit)
+	case stepRenew:
 		return 0, w.renew(ctx, box)
-	case limit > 0:
-		pause = min(pause, limit-idle)
+	default:
+		return wait, errors.Join(idleErr, leaseErr, updateAutoStop(ctx, w.host, w.id))
 	}
-	return pause, errors.Join(err, leaseErr, updateAutoStop(ctx, w.host, w.id))
 }
 
 // hasEnded reports whether the provider says that the machine does not run.
-func (w *watch) hasEnded(ctx context.Context) bool {
-	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
+func (w *watcher) hasEnded(ctx context.Context, box store.Box) bool {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	state, err := w.provider.State(ctx, w.id)
+	state, err := w.provider.State(ctx, box.Machine())
 	return err == nil && state != provider.Running
+}
+
+// recover restarts a machine that was evicted, or whose deadline has just passed. Any other waits for the next command.
+func (w *watcher) recover(ctx context.Context, box store.Box) error {
+	evicts := w.provider.Traits().Evicts
+	if evicts && w.evictions.add(time.Now()) {
+		return w.leaveStopped(ctx)
+	} else if !evicts && !w.lease.justExpired(time.Now()) {
+		return errNotRunning
+	}
+	return withMachine(ctx, w.host, box, func(m machine) error {
+		if !m.isDown() {
+			return nil // A command has stopped or started the box meanwhile.
+		} else if !evicts {
+			return w.startNewSession(ctx, m)
+		}
+		c, err := m.recoverEvicted(ctx)
+		if err != nil {
+			return err
+		}
+		return c.Close()
+	})
+}
+
+// leaveStopped records the box as stopped, unless a command has just started it again.
+func (w *watcher) leaveStopped(ctx context.Context) error {
+	box, unlock, err := w.host.Store.Hold(ctx, w.id, store.Lifecycle)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if !w.hasEnded(ctx, box) {
+		return nil
+	}
+	_, err = w.host.Store.Apply(ctx, w.id, store.Stop, func(box *store.Box) {
+		box.Turn.End(guestapi.Broken, "Its machine keeps ending, or cannot start. `agentbox start "+box.Name+"` tries again, and shows any error.")
+	})
+	return err
 }

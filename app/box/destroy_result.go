@@ -11,11 +11,11 @@ import (
 	"agentbox/teleport/work/savedwork"
 )
 
-// Remains is what is left on the host of a box that has been destroyed.
-type Remains struct {
+// DestroyResult is what is left on the host of a box that has been destroyed.
+type DestroyResult struct {
 	// Saved is nil if there was nothing to keep.
 	Saved *savedwork.Box
-	// Branches are the repositories in which the box's branch still stands.
+	// Branches are the repositories in which the box's branch still exists.
 	Branches []store.Repo
 	NotSaved []teleport.Omission
 	// Unmoved is the prefix of the private refs, if they could not be saved and so still hold the commits.
@@ -23,7 +23,7 @@ type Remains struct {
 }
 
 // Work lists the saved refs of each repository that had work.
-func (r Remains) Work() []savedwork.Refs {
+func (r DestroyResult) Work() []savedwork.Refs {
 	if r.Saved == nil {
 		return nil
 	}
@@ -31,7 +31,7 @@ func (r Remains) Work() []savedwork.Refs {
 }
 
 // Refs lists the branches and the saved refs that hold the work.
-func (r Remains) Refs() []string {
+func (r DestroyResult) Refs() []string {
 	refs := []string{}
 	for _, repo := range r.Branches {
 		refs = append(refs, repo.Branch)
@@ -44,27 +44,27 @@ func (r Remains) Refs() []string {
 	return refs
 }
 
-// Where says in a sentence or two where the work is, what is not saved, and how to get the box back.
-func (r Remains) Where() string {
-	var said []string
+// Summary says in a sentence or two where the work is, what is not saved, and how to get the box back.
+func (r DestroyResult) Summary() string {
+	var sentences []string
 	if refs := r.Work(); len(refs) > 0 {
 		place := refs[0].Repo.WorkTree
 		if refs[0].Repo.Plain {
 			place = refs[0].Repo.GitDir
 		}
-		said = append(said, fmt.Sprintf("Its work is under %s/ in %s.", refs[0].Prefix, place))
+		sentences = append(sentences, fmt.Sprintf("Its work is under %s/ in %s.", refs[0].Prefix, place))
 	}
-	if undo := r.Undo(); undo != "" {
-		said = append(said, undo)
+	if hint := r.RestoreHint(); hint != "" {
+		sentences = append(sentences, hint)
 	}
 	if omitted := DescribeOmissions(r.NotSaved); len(omitted) > 0 {
-		said = append(said, "Not saved: "+strings.Join(omitted, "; ")+".")
+		sentences = append(sentences, "Not saved: "+strings.Join(omitted, "; ")+".")
 	}
-	return strings.Join(said, " ")
+	return strings.Join(sentences, " ")
 }
 
-// Undo says how to get the box back, if that can be done.
-func (r Remains) Undo() string {
+// RestoreHint says how to get the box back, if that can be done.
+func (r DestroyResult) RestoreHint() string {
 	switch {
 	case r.Unmoved != "":
 		return fmt.Sprintf("Its commits stay under %s/. Once there is room, `agentbox prune` saves them.", r.Unmoved)
@@ -79,13 +79,16 @@ func (r Remains) Undo() string {
 // NeverSaved is what no destroy saves.
 const NeverSaved = "files outside " + link.Workspace + ", except conversations"
 
-// DescribeOmissions gives a phrase for each reason. It passes over reasons that it does not know, since they come from a box.
+// DescribeOmissions gives a phrase for each reason. It skips reasons that it does not know, since they come from a box.
 func DescribeOmissions(omitted []teleport.Omission) []string {
 	reasons := []struct {
 		teleport.Reason
 		phrase string
 	}{
-		{Reason: teleport.OverLimit, phrase: fmt.Sprintf("ignored or large files past the limit of %s in %d files", text.Bytes(teleport.MaxIgnoredBytes), teleport.MaxIgnoredFiles)},
+		{
+			Reason: teleport.OverLimit,
+			phrase: fmt.Sprintf("ignored or large files past the limit of %s in %d files", text.Bytes(teleport.MaxIgnoredBytes), teleport.MaxIgnoredFiles),
+		},
 		{Reason: teleport.Unreadable, phrase: "ignored files that the box's user cannot read"},
 		{Reason: teleport.Dependencies, phrase: "dependency and build folders"},
 		{Reason: teleport.Carried, phrase: "unchanged carried files, which restore takes from here again"},

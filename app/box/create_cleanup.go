@@ -9,17 +9,18 @@ import (
 	"agentbox/internal/store"
 )
 
-const secondLook = 20 * time.Second
+// lateCreateDelay is how long a busy engine may take to carry out a create whose sender has died. A later machine is left to prune.
+const lateCreateDelay = 20 * time.Second
 
-// CleanUp waits for a box's create to end, and removes the box if the process that was making it died.
+// CleanUp waits for a box's create to end, and rolls it back if the process that was making it died.
 func (l Lifecycle) CleanUp(ctx context.Context, id string) error {
 	if err := l.host.Store.Await(ctx, id, store.Lifecycle); err != nil {
 		return err
 	}
 	box, err := l.host.Store.Get(id)
-	if errors.Is(err, store.ErrNotFound) || err == nil && box.State != store.Creating {
+	if errors.Is(err, store.ErrNotFound) {
 		return nil
-	} else if err != nil {
+	} else if err != nil || box.State != store.Creating {
 		return err
 	}
 	p, err := l.host.Providers.ForBox(ctx, box)
@@ -30,13 +31,13 @@ func (l Lifecycle) CleanUp(ctx context.Context, id string) error {
 	ctx, cancel := context.WithTimeout(ctx, providers.TimeoutsFor(p).Machine)
 	defer cancel()
 
-	// Meanwhile the user may have removed the box and given its name to another, or its task have started anew.
+	// Meanwhile the user may have removed the box and given its name to another, or its task may have started again.
 	now, unlock, err := l.host.Store.Hold(ctx, id, store.Lifecycle)
 	switch {
 	case errors.Is(err, store.ErrNotFound):
-		err = p.Destroy(ctx, id)
+		err = p.Destroy(ctx, box.Machine())
 	case err != nil:
-	case now.State != store.Creating || now.Task != nil && !now.Task.Started.Equal(box.Task.Started):
+	case !isSameCreate(box, now):
 		unlock()
 		return l.CleanUp(ctx, id)
 	default:
@@ -46,27 +47,29 @@ func (l Lifecycle) CleanUp(ctx context.Context, id string) error {
 	if err != nil || box.Task != nil || providers.IsRemote(p) {
 		return err
 	}
-	// An engine under load may be that late with a request whose sender has gone. Any later, and it is for prune.
 	select {
-	case <-time.After(secondLook):
-		return p.Destroy(ctx, id)
+	case <-time.After(lateCreateDelay):
+		return p.Destroy(ctx, box.Machine())
 	case <-ctx.Done():
 		return nil
 	}
 }
 
-// rollBackCreate takes back a create that did not finish. A task goes back to the queue. The caller holds the lifecycle lock.
+// isSameCreate reports whether a box is still in the create that it was in before.
+func isSameCreate(before, now store.Box) bool {
+	startedAgain := now.Task != nil && !now.Task.Started.Equal(before.Task.Started)
+	return now.State == store.Creating && !startedAgain
+}
+
+// rollBackCreate removes a box whose create did not finish, or queues its task again. The caller holds the lifecycle lock.
 func (l Lifecycle) rollBackCreate(ctx context.Context, box store.Box, noMachine bool) error {
 	if box.Task == nil {
-		_, err := l.remove(ctx, box, noMachine)
+		_, err := l.removeUnfinished(ctx, box, noMachine)
 		return err
 	}
 	if err := l.removeMachine(ctx, box, noMachine); err != nil {
 		return err
 	}
-	_, err := l.host.Store.Update(ctx, box.ID, func(box *store.Box) {
-		box.State = store.Queued
-		box.Task.Started = time.Time{}
-	})
+	_, err := l.host.Store.Apply(ctx, box.ID, store.Requeue)
 	return err
 }

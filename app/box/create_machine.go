@@ -1,0 +1,88 @@
+package box
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"agentbox/app/box/providers"
+	"agentbox/internal/agent"
+	"agentbox/internal/store"
+	"agentbox/provider"
+)
+
+// startMachine makes the box's machine, and closes reached once c.client leads to its guest.
+// If the machine can have no firewall, it gets no route.
+func (c *creation) startMachine(ctx context.Context, reached chan<- struct{}) error {
+	// Tell the relay first, so that it deletes a paid machine if this command is killed.
+	if c.provider.Traits().Rented {
+		if err := c.host.Relay.Expect(ctx, c.box.ID); err != nil {
+			return err
+		}
+	}
+	err := c.createAndDial(ctx, reached)
+	if !errors.Is(err, provider.ErrNoFirewall) {
+		return err
+	}
+	if c.client != nil {
+		return fmt.Errorf("box %s has %w\nTry again: a box that can have none goes through the proxy", c.box.Name, err)
+	}
+	c.host.Notice("This box goes through the proxy, as on %s, so only programs that use HTTP_PROXY reach the internet. It can have %v\n"+
+		"--network lan gives a box a route of its own, which also leads to your LAN and the host.", providers.Fallback, err)
+	if err := errors.Join(c.host.Relay.Release(ctx, c.box.ID), c.provider.Destroy(ctx, c.box.ID)); err != nil {
+		return err
+	}
+	if _, err := c.host.Store.Update(ctx, c.box.ID, func(box *store.Box) { box.Offline = true }); err != nil {
+		return err
+	}
+	c.box.Offline = true
+	return c.createAndDial(ctx, reached)
+}
+
+func (c *creation) machineSpec() provider.Spec {
+	spec := c.withNetwork(c.Machine)
+	spec.ID = c.box.ID
+	spec.Name = c.box.Name
+	spec.Programs = agent.Programs()
+	spec.Shares = c.capture.Shares()
+	// Another box's repository may name programs for git to run.
+	spec.QuietStart = c.CloneOf == nil && c.saved == nil
+	return spec
+}
+
+// createAndDial dials as soon as the provider says that it may.
+func (c *creation) createAndDial(ctx context.Context, reached chan<- struct{}) error {
+	dialCtx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var dialling sync.WaitGroup
+	var dialErr error
+	spec := c.machineSpec()
+	spec.Dialable = sync.OnceFunc(func() {
+		dialling.Go(func() {
+			c.client, dialErr = c.host.Relay.Dial(dialCtx, spec.ID)
+			if dialErr == nil {
+				close(reached)
+			}
+		})
+	})
+
+	err := c.provider.Create(ctx, spec)
+	rented := c.provider.Traits().Rented
+	if err != nil && rented && ctx.Err() != nil {
+		time.Sleep(providers.TimeoutsFor(c.provider).InFlight)
+	}
+	c.made = c.made || rented || !errors.Is(err, provider.ErrUnavailable)
+	if err != nil {
+		cancel()
+		dialling.Wait()
+		return err
+	}
+	spec.Dialable()
+	dialling.Wait()
+	if dialErr != nil {
+		return explainDialFailure(ctx, c.provider, c.box, dialErr)
+	}
+	return nil
+}
