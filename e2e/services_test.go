@@ -95,7 +95,7 @@ func TestAnAgentDrivesTheSupervisor(t *testing.T) {
 	box.TrySh("agentbox-ctl wait-ready").Fails(1, "agentbox-ctl reload")
 	mustContain(t, box.Sh("agentbox-ctl validate; agentbox-ctl reload"), "1 task, 0 services", "added: install")
 	box.TrySh("agentbox-ctl wait-ready").Fails(1, "task install failed: exited with code 4", "| no lockfile")
-	box.TrySh("agentbox-ctl status").Fails(1, "in trouble: install")
+	box.TrySh("agentbox-ctl status").Fails(1, "failing: install")
 
 	write("services: {slow: {command: sleep 300, ready_when: {log_match: never}}}")
 	box.TrySh("agentbox-ctl reload; agentbox-ctl wait-ready --timeout 50").Fails(3, "not ready after 50ms", "service slow")

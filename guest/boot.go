@@ -36,13 +36,13 @@ type daemon struct {
 	restart context.CancelCauseFunc
 }
 
-// boot makes the machine into a box and serves the host until ctx ends.
+// boot sets the machine up as a box, and serves the host until ctx ends.
 func boot(ctx context.Context, linkFD int, rented bool) error {
 	if err := proc.ProbePidfd(); err != nil {
 		return err
 	}
 	if err := session.InstallHooks(); err != nil {
-		slog.Warn("the agents' state may not be known", "error", err)
+		slog.Warn("install the agents' hooks", "error", err)
 	}
 	if os.Getuid() == 0 {
 		if err := setUpAsRoot(); err != nil {
@@ -68,7 +68,8 @@ func boot(ctx context.Context, linkFD int, rented bool) error {
 			restart(errors.Join(errors.New("the machine's init process has exited"), err))
 		}()
 	}
-	if err := d.serve(ctx, linkFD); errors.Is(context.Cause(ctx), errUpgraded) {
+	err = d.serve(ctx, linkFD)
+	if errors.Is(context.Cause(ctx), errUpgraded) {
 		return execInstalled()
 	} else if ctx.Err() == nil {
 		return err
@@ -145,7 +146,7 @@ func listenForLinks(inherited int) (net.Listener, error) {
 	if inherited == 0 {
 		return socket.Listen(socket.Link)
 	}
-	// The descriptor itself stays open for the guest that replaces this one, and for nothing else.
+	// Keep the descriptor open for an upgraded guest to inherit, but hide it from child processes.
 	syscall.CloseOnExec(inherited)
 	inheritedLink = os.NewFile(uintptr(inherited), "link")
 	return net.FileListener(inheritedLink)

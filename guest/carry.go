@@ -16,17 +16,18 @@ import (
 	"agentbox/internal/link"
 )
 
-// carriedFile lists what has been carried into the box, each path ended by a NUL.
+// carriedFile lists the paths of the files that were carried into the box, each ended by a NUL.
 const carriedFile = link.StateDir + "/carried"
 
-// receiveCarried writes the user's files wherever they are meant to go.
+// receiveCarried writes each file of a tar stream to its absolute path, and records that path.
 func receiveCarried(ctx context.Context, _ link.None, stream io.ReadWriter) (none link.None, err error) {
 	list, err := os.OpenFile(carriedFile, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return none, err
 	}
 	defer list.Close()
-	for archive := tar.NewReader(stream); ; {
+	archive := tar.NewReader(stream)
+	for {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
 			return none, nil
@@ -36,7 +37,7 @@ func receiveCarried(ctx context.Context, _ link.None, stream io.ReadWriter) (non
 		if err := writeCarried(ctx, header, archive); err != nil {
 			return none, fmt.Errorf("write %s in the box: %w", header.Name, err)
 		}
-		// A checkpoint knows a file by where it really is.
+		// Record the resolved path, which is the one that a checkpoint sees.
 		dir, err := filepath.EvalSymlinks(filepath.Dir(header.Name))
 		if err != nil {
 			dir = filepath.Dir(header.Name)
@@ -54,13 +55,7 @@ func writeCarried(ctx context.Context, header *tar.Header, content io.Reader) er
 	if header.Uid != link.UID {
 		return writeCarriedAsRoot(ctx, header, content)
 	}
-	var file *os.File
-	err := errors.Join(os.MkdirAll(filepath.Dir(header.Name), 0o755), os.RemoveAll(header.Name))
-	if err == nil && header.Typeflag == tar.TypeSymlink {
-		err = os.Symlink(header.Linkname, header.Name)
-	} else if err == nil {
-		file, err = os.OpenFile(header.Name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	}
+	file, err := createCarried(header)
 	if errors.Is(err, fs.ErrPermission) {
 		return writeCarriedAsRoot(ctx, header, content)
 	} else if file == nil {
@@ -68,6 +63,17 @@ func writeCarried(ctx context.Context, header *tar.Header, content io.Reader) er
 	}
 	_, err = io.Copy(file, content)
 	return errors.Join(err, file.Chmod(fs.FileMode(header.Mode)), file.Close())
+}
+
+// createCarried replaces whatever is at the header's path with an empty file. For a symbolic link it returns no file.
+func createCarried(header *tar.Header) (*os.File, error) {
+	if err := errors.Join(os.MkdirAll(filepath.Dir(header.Name), 0o755), os.RemoveAll(header.Name)); err != nil {
+		return nil, err
+	}
+	if header.Typeflag == tar.TypeSymlink {
+		return nil, os.Symlink(header.Linkname, header.Name)
+	}
+	return os.OpenFile(header.Name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 }
 
 func writeCarriedAsRoot(ctx context.Context, header *tar.Header, content io.Reader) error {
@@ -79,7 +85,7 @@ func writeCarriedAsRoot(ctx context.Context, header *tar.Header, content io.Read
 	cmd := exec.CommandContext(ctx, "sudo", append([]string{"-n"}, args...)...)
 	cmd.Stdin = content
 	if out, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("that place or owner needs sudo, which failed (%w): %s", err, strings.TrimSpace(string(out)))
+		return fmt.Errorf("that path or owner needs sudo, which failed (%w): %s", err, strings.TrimSpace(string(out)))
 	}
 	return nil
 }

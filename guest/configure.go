@@ -29,7 +29,7 @@ func (d *daemon) configure(_ context.Context, _ link.None, stream io.ReadWriter)
 	return none, d.env.update(configuration.Env)
 }
 
-// parallelWrites lets the homeFiles of a large set-up share their waits for the disk.
+// parallelWrites is how many files are written at once, so that their waits for the disk overlap.
 const parallelWrites = 32
 
 // writeHomeFiles writes different paths in parallel, and the versions of one path in order.
@@ -55,44 +55,52 @@ func writeHomeFiles(homeFiles []guestapi.File) error {
 
 func writeHomeFile(file guestapi.File) error {
 	path := filepath.Join(link.Home, file.Path)
-	switch {
-	case file.Executable:
-		return errors.Join(files.Replace(path, file.Content), os.Chmod(path, 0o700))
-	case !file.Merge:
+	if file.Executable {
+		if err := files.Replace(path, file.Content); err != nil {
+			return err
+		}
+		return os.Chmod(path, 0o700)
+	}
+	if !file.Merge {
 		return files.Replace(path, file.Content)
-	case filepath.Ext(path) == ".toml":
-		return mergeTOML(path, file.Content)
 	}
-	existing := map[string]any{}
-	added := map[string]any{}
-	if err := errors.Join(files.ReadJSON(path, &existing), files.DecodeJSON(file.Content, &added)); err != nil {
-		return err
+	mergeFile := mergeJSON
+	if filepath.Ext(path) == ".toml" {
+		mergeFile = mergeTOML
 	}
-	merged, err := json.MarshalIndent(merge(existing, added), "", "  ")
-	if err != nil {
-		return err
-	}
-	return files.Replace(path, append(merged, '\n'))
-}
-
-func mergeTOML(path string, content []byte) error {
-	present, err := files.ReadOptional(path)
-	if err != nil {
-		return err
-	}
-	existing := map[string]any{}
-	added := map[string]any{}
-	if err := errors.Join(toml.Unmarshal(bytes.TrimPrefix(present, []byte("\ufeff")), &existing), toml.Unmarshal(content, &added)); err != nil {
-		return err
-	}
-	merged, err := toml.Marshal(merge(existing, added))
+	merged, err := mergeFile(path, file.Content)
 	if err != nil {
 		return err
 	}
 	return files.Replace(path, merged)
 }
 
-// merge lays the keys of added over those of base, at every depth.
+// mergeJSON returns the object in the file at path, with the keys of content added.
+func mergeJSON(path string, content []byte) ([]byte, error) {
+	existing := map[string]any{}
+	added := map[string]any{}
+	if err := errors.Join(files.ReadJSON(path, &existing), files.DecodeJSON(content, &added)); err != nil {
+		return nil, err
+	}
+	merged, err := json.MarshalIndent(merge(existing, added), "", "  ")
+	return append(merged, '\n'), err
+}
+
+func mergeTOML(path string, content []byte) ([]byte, error) {
+	present, err := files.ReadOptional(path)
+	if err != nil {
+		return nil, err
+	}
+	present = bytes.TrimPrefix(present, []byte("\ufeff"))
+	existing := map[string]any{}
+	added := map[string]any{}
+	if err := errors.Join(toml.Unmarshal(present, &existing), toml.Unmarshal(content, &added)); err != nil {
+		return nil, err
+	}
+	return toml.Marshal(merge(existing, added))
+}
+
+// merge copies the keys of added into base, recursively.
 func merge(base, added map[string]any) map[string]any {
 	for key, value := range added {
 		inner, isObject := value.(map[string]any)

@@ -20,11 +20,11 @@ const (
 	cgroupRoot   = "/sys/fs/cgroup"
 )
 
-// staleEngineFiles outlast a stop. Their pids would be taken for those of a running engine.
+// staleEngineFiles remain after the box stops. dockerd would read their pids as those of a running engine.
 var staleEngineFiles = []string{engineSocket, "/run/docker.pid", "/run/docker", "/run/containerd"}
 
-// startEngine starts the box's own Docker engine, if it is to have one, and does not wait for it.
-// A box whose engine fails is still a box, so the reason goes to the engine's log.
+// startEngine starts the box's Docker engine in the background, if the box has one. A failure to start only goes to the
+// engine's log, since the box is usable without it.
 func startEngine() error {
 	if os.Getenv("AGENTBOX_ENGINE") != "1" {
 		return nil
@@ -54,7 +54,7 @@ func launchDockerd(log *os.File) error {
 		}
 	}
 	if err := delegateCgroups(); err != nil {
-		return fmt.Errorf("make room for the engine's cgroups: %w", err)
+		return fmt.Errorf("delegate cgroups to the engine: %w", err)
 	}
 	listener, err := listenForEngine()
 	if err != nil {
@@ -62,7 +62,7 @@ func launchDockerd(log *os.File) error {
 	}
 	defer listener.Close()
 
-	// The socket is handed over as systemd would, which needs the pid before the program runs.
+	// Pass the socket as systemd does. That protocol needs dockerd's pid in a variable, hence the shell.
 	cmd := exec.Command("/bin/sh", "-c", `LISTEN_FDS=1 LISTEN_PID=$$ exec "$0" --host fd://`, dockerd)
 	cmd.Stdout = log
 	cmd.Stderr = log
@@ -75,7 +75,7 @@ func launchDockerd(log *os.File) error {
 	return nil
 }
 
-// listenForEngine makes the socket ahead of the engine, so that an early docker command waits instead of failing.
+// listenForEngine creates the socket before the engine starts, so that an early docker command waits instead of failing.
 func listenForEngine() (*os.File, error) {
 	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: engineSocket})
 	if err != nil {
@@ -98,7 +98,7 @@ func delegateCgroups() error {
 	} else if err != nil {
 		return err
 	}
-	// Only the host's topmost group has no type. Its processes are not the box's to move.
+	// Only the machine's root cgroup has no type. It also holds processes that are not the box's, so leave it alone.
 	if _, err := os.Stat(cgroupRoot + "/cgroup.type"); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
@@ -109,7 +109,7 @@ func delegateCgroups() error {
 	for _, name := range strings.Fields(string(controllers)) {
 		enable = fmt.Appendf(enable, "+%s ", name)
 	}
-	// The host's first link may arrive in the old group in between.
+	// Retry, because the host's first link may start a process in the old group between the two steps.
 	const attempts = 20
 	for range attempts {
 		if err = moveProcesses(cgroupRoot, cgroupRoot+"/box"); err == nil {

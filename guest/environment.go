@@ -11,11 +11,10 @@ import (
 	"agentbox/internal/link"
 )
 
-// bootEnvironment is what the provider started this process with.
+// bootEnvironment is the environment that the provider started this process with.
 var bootEnvironment = os.Environ()
 
-// environment keeps the variables that the host has set. They are applied to this process,
-// so that all it starts inherits them.
+// environment stores the variables that the host has set. It also sets them in this process, so that its children inherit them.
 type environment struct {
 	mu  sync.Mutex
 	set map[string]string
@@ -26,7 +25,7 @@ func loadEnvironment() (*environment, error) {
 	if err := files.ReadJSON(files.Environment, &e.set); err != nil {
 		return nil, err
 	}
-	return e, errors.Join(setenv(map[string]string{
+	variables := map[string]string{
 		"HOME":     link.Home,
 		"USER":     link.User,
 		"LOGNAME":  link.User,
@@ -34,7 +33,9 @@ func loadEnvironment() (*environment, error) {
 		"LANG":     cmp.Or(os.Getenv("LANG"), "C.UTF-8"),
 		"PATH":     files.BinDir + ":" + link.Home + "/.local/bin:" + cmp.Or(os.Getenv("PATH"), "/usr/local/bin:/usr/bin:/bin"),
 		"AGENTBOX": "1",
-	}), setenv(e.set))
+	}
+	maps.Copy(variables, e.set)
+	return e, setenv(variables)
 }
 
 func (e *environment) update(changes map[string]string) error {

@@ -26,7 +26,7 @@ func gated[In any](gate *sshd.Gate, perform streamHandler[In]) streamHandler[In]
 	}
 }
 
-// freezer serves guestapi.Freeze. Only the box's main process has one.
+// freezer serves guestapi.Freeze: it kills the box's processes, and lets none start until the stream ends.
 type freezer struct {
 	// rented is set on a rented machine, which also runs processes that are not the box's.
 	rented      bool

@@ -6,7 +6,7 @@ import (
 	"regexp"
 )
 
-// loginFiles are where the tools of registries, clouds and forges keep what their login commands store.
+// loginFiles are where the CLIs of registries, clouds and forges store their credentials.
 var loginFiles = []string{
 	".git-credentials", ".config/git/credentials", ".config/gh", ".config/glab-cli", ".config/tea", ".netrc", ".ssh", ".gnupg",
 	".pypirc", ".cargo/credentials*", ".gem/credentials", ".local/share/gem/credentials", ".config/composer/auth.json", ".composer/auth.json",
@@ -16,7 +16,7 @@ var loginFiles = []string{
 	".terraform.d/credentials*", ".vault-token", ".pgpass",
 }
 
-// settingsFiles hold settings that a task may have made and new boxes need, and only sometimes a login.
+// settingsFiles hold settings that new boxes may need. They count as logins only if they contain a credential.
 var settingsFiles = []string{".npmrc", ".yarnrc.yml"}
 
 // loginPaths lists the files and folders in a home folder that hold a login.
@@ -26,7 +26,7 @@ func loginPaths(home string) []string {
 		matches, _ := filepath.Glob(filepath.Join(home, pattern)) // The patterns are well formed.
 		paths = append(paths, matches...)
 	}
-	// A value that starts with $ names a variable.
+	// A value that starts with $ refers to a variable, and is not a credential.
 	credential := regexp.MustCompile(`(?i)(_auth|_authToken|_password|npmAuthToken|npmAuthIdent)\s*[=:]\s*["']?[^\s"'$]`)
 	for _, name := range settingsFiles {
 		path := filepath.Join(home, name)

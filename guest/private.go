@@ -29,7 +29,7 @@ func conversationPaths() []string {
 	return paths
 }
 
-// privatePaths lists what a checkpoint leaves out, outside the workspace's own list.
+// privatePaths lists what a checkpoint must leave out. The workspace lists its own private files separately.
 func privatePaths(ctx context.Context, _ link.None) ([][]byte, error) {
 	carried, err := files.ReadOptional(carriedFile)
 	if err != nil {

@@ -19,20 +19,20 @@ import (
 )
 
 const (
-	// teleportMarker exists once the teleport has brought the project.
+	// teleportMarker exists once the teleport has filled the workspace.
 	teleportMarker = link.StateDir + "/repositories.json"
 
 	staleNotice = schema.FileName + " has changed since it was applied: run `agentbox-ctl reload` in the box"
 )
 
-// services joins the supervisor to the workspace's agentbox.yaml.
+// services runs the supervisor on the workspace's agentbox.yaml.
 type services struct {
 	*supervisor.Supervisor
-	// reloading keeps an older reading of the file from being applied over a newer one.
+	// reloading serialises reloads, so that an older version of the file is never applied after a newer one.
 	reloading sync.Mutex
 }
 
-// supervise adds the supervisor's operations, and starts the units of a box that has its project.
+// supervise adds the supervisor's operations to ops, and starts the units if the workspace is already filled.
 func supervise(ops link.Ops) *services {
 	s := &services{Supervisor: supervisor.New(supervisor.Config{
 		Workspace: link.Workspace, LogDir: link.LogDir, MarkerDir: files.TaskMarkers, BootDir: link.RunDir + "/tasks",
@@ -40,8 +40,8 @@ func supervise(ops link.Ops) *services {
 	guestapi.Reload.Handle(ops, func(context.Context, link.None) (guestapi.Reloaded, error) { return s.reload() })
 	guestapi.Units.Handle(ops, s.report)
 	guestapi.Wait.Handle(ops, s.wait)
-	guestapi.Steer.Handle(ops, func(ctx context.Context, order guestapi.UnitAction) (link.None, error) {
-		return link.None{}, s.Steer(ctx, order)
+	guestapi.Steer.Handle(ops, func(ctx context.Context, request guestapi.UnitAction) (link.None, error) {
+		return link.None{}, s.Control(ctx, request)
 	})
 	guestapi.Logs.HandleStream(ops, func(ctx context.Context, request guestapi.LogRequest, stream io.ReadWriter) (link.None, error) {
 		return link.None{}, s.Logs(ctx, request, stream)
@@ -49,7 +49,7 @@ func supervise(ops link.Ops) *services {
 	guestapi.Measure.Handle(ops, proc.Measure)
 
 	if _, err := os.Stat(teleportMarker); !errors.Is(err, fs.ErrNotExist) {
-		// The box is of use without its units, and status says why it has none.
+		// The box is usable without its units, and status reports the error.
 		if _, err := s.reload(); err != nil {
 			slog.Warn("start the units", "error", err)
 		}
@@ -71,13 +71,13 @@ func (s *services) report(context.Context, link.None) (guestapi.Supervision, err
 	report := guestapi.Supervision{Units: s.Units()}
 	if file, err := schema.Load(link.Workspace); err != nil {
 		report.Problem = err.Error()
-	} else if !s.Follows(file) {
+	} else if !s.Matches(file) {
 		report.Problem = staleNotice
 	}
 	return report, nil
 }
 
-// wait does not call a box ready whose units may be missing because its file is invalid.
+// wait fails if agentbox.yaml is invalid and no unit is named, since some units may then be missing.
 func (s *services) wait(ctx context.Context, request guestapi.WaitRequest) (string, error) {
 	if _, err := schema.Load(link.Workspace); err != nil && len(request.Units) == 0 {
 		return "", fmt.Errorf("the box's %s cannot be used:\n%w", schema.FileName, err)

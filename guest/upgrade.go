@@ -30,8 +30,8 @@ var (
 	inheritedLink *os.File
 )
 
-// installPrograms puts the guest's names on the box's PATH, and reports whether an upgrade has
-// left another guest there than the one that is running.
+// installPrograms links the guest's names into the box's PATH. It reports whether an earlier upgrade installed a
+// different binary there than the one that is running.
 func installPrograms() (newer bool, err error) {
 	self, err := build.Executable()
 	if err != nil {
@@ -58,7 +58,7 @@ func ensureLink(target, path string) error {
 	return nil
 }
 
-// execInstalled replaces this process and no other, so tmux and the agents in it live on.
+// execInstalled replaces this process with the installed guest. tmux and the agents in it keep running.
 func execInstalled() error {
 	if inheritedLink != nil {
 		if _, err := unix.FcntlInt(inheritedLink.Fd(), unix.F_SETFD, 0); err != nil {

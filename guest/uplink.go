@@ -15,22 +15,22 @@ import (
 	"agentbox/internal/link"
 )
 
-// reconnectTimeout rides out a restart of the relay, and is short enough to fail fast when the host is away.
+// reconnectTimeout is long enough for the relay to restart, and short enough to fail fast when the host is offline.
 const reconnectTimeout = 3 * time.Second
 
 const hostOfflineMessage = "the host is not connected to this box: it may be asleep, or its relay stopped. " +
 	"Commits are safe here, and land when it is back. `agentbox status` on the host reconnects"
 
-// uplink is the box's way to the relay: the newest of the links that are open.
+// uplink opens streams to the relay, over the newest link that is open.
 type uplink struct {
 	mu    sync.Mutex
 	links []*link.Link
-	// linked is closed, and forgotten, when a link opens.
+	// linked is closed and reset when a link opens.
 	linked chan struct{}
 }
 
-// add sends new streams over l, until release is called.
-func (u *uplink) add(l *link.Link) (release func()) {
+// add makes l the link for new streams, until remove is called.
+func (u *uplink) add(l *link.Link) (remove func()) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	u.links = append(u.links, l)
@@ -76,7 +76,7 @@ func (u *uplink) open(ctx context.Context) (net.Conn, error) {
 	}
 }
 
-// forward joins a connection to the gateway with a stream to the relay.
+// forward passes a connection to the gateway on to the relay.
 func (u *uplink) forward(ctx context.Context, conn net.Conn) {
 	stream, err := u.open(ctx)
 	if err != nil {
@@ -96,7 +96,7 @@ func replyHostOffline(conn net.Conn) {
 	fmt.Fprintf(conn, "HTTP/1.1 503 Service Unavailable\r\nConnection: close\r\nContent-Length: %d\r\n\r\n%s", len(hostOfflineMessage), hostOfflineMessage)
 }
 
-// notify posts to a route of the relay if the host is there. A relay that connects catches up unasked.
+// notify posts to a route of the relay if the host is connected. If not, the relay catches up when it connects.
 func (u *uplink) notify(route string) {
 	l, _ := u.current()
 	if l == nil {

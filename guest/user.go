@@ -14,7 +14,7 @@ import (
 	"agentbox/internal/link"
 )
 
-// setUpAsRoot gives any image the box's user and folders, starts what needs root, and then becomes that user.
+// setUpAsRoot creates the box's user and folders, starts the Docker engine, and then drops to that user.
 func setUpAsRoot() error {
 	id := strconv.Itoa(link.UID)
 	err := errors.Join(
@@ -37,7 +37,8 @@ func setUpAsRoot() error {
 	return errors.Join(syscall.Setgroups(supplementaryGroups()), syscall.Setgid(link.UID), syscall.Setuid(link.UID))
 }
 
-// setAccountEntry makes entry the only line of an account file with the box's user name or that id.
+// setAccountEntry adds entry to an account file, and removes other lines with the box's user name or that id. It
+// changes nothing if the user already has that id.
 func setAccountEntry(path, id, entry string) error {
 	data, err := files.ReadOptional(path)
 	if err != nil {
@@ -59,9 +60,9 @@ func setAccountEntry(path, id, entry string) error {
 	return os.WriteFile(path, []byte(strings.Join(append(kept, entry), "\n")+"\n"), 0o644)
 }
 
-// supplementaryGroups are those that the image lists the user in.
+// supplementaryGroups returns the groups that list the box's user as a member.
 func supplementaryGroups() []int {
-	data, _ := os.ReadFile("/etc/group") // claimEntry has just read it.
+	data, _ := os.ReadFile("/etc/group") // setAccountEntry has just read it.
 	var groups []int
 	for line := range strings.Lines(string(data)) {
 		fields := strings.Split(strings.TrimSpace(line), ":")
@@ -74,7 +75,7 @@ func supplementaryGroups() []int {
 	return groups
 }
 
-// keepProxy lets what runs under sudo, such as apt, find the way out of a box that has no route.
+// keepProxy passes the proxy variables through sudo, so that apt and the like work in a box with no route out.
 const keepProxy = `Defaults env_keep += "http_proxy https_proxy no_proxy HTTP_PROXY HTTPS_PROXY NO_PROXY NODE_USE_ENV_PROXY"`
 
 func allowSudo() error {
@@ -85,7 +86,7 @@ func allowSudo() error {
 	return os.WriteFile(dir+"/agentbox", fmt.Appendf(nil, "%s ALL=(ALL) NOPASSWD:ALL\n%s\n", link.User, keepProxy), 0o440)
 }
 
-// linkIntoSystemPath keeps the guest's programs in reach of login shells and sudo, which reset the PATH.
+// linkIntoSystemPath lets login shells and sudo, which reset the PATH, find the guest's programs.
 func linkIntoSystemPath() error {
 	const dir = "/usr/local/bin"
 	err := os.MkdirAll(dir, 0o755)

@@ -10,7 +10,7 @@ func newCheckpoint() *cobra.Command {
 	var request guestapi.CheckpointRequest
 	cmd := &cobra.Command{
 		Use:     "checkpoint",
-		Short:   "Ask the host to keep this box's installed state for new boxes",
+		Short:   "Ask the host to save this box's installed state for new boxes",
 		Example: "  agentbox-ctl checkpoint --name deps",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -101,7 +101,7 @@ func joinLink(ctx context.Context) error {
 	return socket.SpliceStdio(conn)
 }
 
-// hidden is a command that providers and the host run, and people do not.
+// hidden returns a command that only programs run, and that help leaves out.
 func hidden(name string, arguments int, run func([]string) error) *cobra.Command {
 	return &cobra.Command{
 		Use:    name,

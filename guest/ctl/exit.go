@@ -16,7 +16,7 @@ const (
 	exitTimeout = 3
 )
 
-// codedError is a failure with an exit code of its own.
+// codedError is an error that sets the exit code.
 type codedError struct {
 	code int
 	error

@@ -15,13 +15,12 @@ import (
 	"agentbox/internal/text"
 )
 
-// serveFilter is the process of a git filter in the box. It has the host convert each file.
+// serveFilter is a git filter process. It sends each file to the host to be converted.
 func serveFilter(ctx context.Context, repo, filter string) error {
 	unfiltered := os.Getenv(guestapi.UnfilteredVariable)
-	messages := io.Writer(os.Stderr)
 	convert := func(direction git.Direction, path string, in io.Reader, out io.Writer) error {
 		request := guestapi.FilterRequest{Repo: repo, Path: path, Filter: filter, Direction: direction, Wait: unfiltered == ""}
-		return filterOnHost(ctx, request, in, out, messages)
+		return filterOnHost(ctx, request, in, out)
 	}
 	if filter == git.LFSFilter {
 		store, err := openLFSStore(ctx)
@@ -36,13 +35,13 @@ func serveFilter(ctx context.Context, repo, filter string) error {
 			err = files.Append(unfiltered, git.Join([]string{path, err.Error()}, 0).Bytes(), 0o600)
 		}
 		if err != nil {
-			fmt.Fprintf(messages, "agentbox: %s: %s\n", text.Line(path), text.Block(err.Error()))
+			fmt.Fprintf(os.Stderr, "agentbox: %s: %s\n", text.Line(path), text.Block(err.Error()))
 		}
 		return err
 	})
 }
 
-func filterOnHost(ctx context.Context, request guestapi.FilterRequest, in io.Reader, out, messages io.Writer) error {
+func filterOnHost(ctx context.Context, request guestapi.FilterRequest, in io.Reader, out io.Writer) error {
 	post, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+link.Gateway+guestapi.FilterRoute+"?"+request.Query(), io.NopCloser(in))
 	if err != nil {
 		return err
@@ -55,10 +54,10 @@ func filterOnHost(ctx context.Context, request guestapi.FilterRequest, in io.Rea
 	if response.StatusCode != http.StatusOK {
 		return fmt.Errorf("the git filter %s runs on the host, and %w", request.Filter, link.ReadRefusal(response))
 	}
-	result, err := guestapi.ReadGitReply(bufio.NewReader(response.Body), out, messages)
+	result, err := guestapi.ReadGitReply(bufio.NewReader(response.Body), out, os.Stderr)
 	if err != nil && result.Error == "" {
-		return fmt.Errorf("the git filter %s runs on the host, and the link to that was lost", request.Filter)
+		return fmt.Errorf("the git filter %s runs on the host, and the link to the host was lost", request.Filter)
 	}
-	_, _ = io.Copy(io.Discard, response.Body) // Then the connection serves the next file too.
+	_, _ = io.Copy(io.Discard, response.Body) // Read to the end, so that the connection can be reused.
 	return err
 }

@@ -21,7 +21,8 @@ import (
 // GHName is the name under which the guest stands in for the GitHub CLI.
 const GHName = "gh"
 
-// gh does the part of a gh command that reads files, commits or the environment, and has the relay do the rest.
+// GH is the gh command. It handles the flags that read files, commits or the environment in the box, and has the relay
+// run the rest.
 func GH(args []string) int {
 	code, err := runGH(context.Background(), args)
 	return cmp.Or(code, reportError(err))
@@ -103,7 +104,7 @@ func fillFromCommits(ctx context.Context, call guestapi.GHCall, current string) 
 	return err
 }
 
-// takeQuery keeps --jq in the box, since jq can print the environment that it runs in.
+// takeQuery removes --jq from the call and compiles it. It must run in the box, since jq can print the environment.
 func takeQuery(call guestapi.GHCall) (*gojq.Code, error) {
 	source := call.Take("jq")
 	if source == "" {
@@ -126,7 +127,8 @@ func printQuery(ctx context.Context, query *gojq.Code, answer io.Reader) error {
 	if err := decoder.Decode(&input); err != nil {
 		return fmt.Errorf("read the answer of the host's gh: %w", err)
 	}
-	for results := query.RunWithContext(ctx, input); ; {
+	results := query.RunWithContext(ctx, input)
+	for {
 		result, more := results.Next()
 		if !more {
 			return nil

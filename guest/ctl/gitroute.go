@@ -14,11 +14,12 @@ import (
 	"agentbox/internal/guestapi"
 )
 
-// probeTimeout bounds the box's own attempt at a repository, before it turns to the host.
+// probeTimeout limits the box's attempt to reach a repository directly, before it falls back on the relay.
 const probeTimeout = 15 * time.Second
 
-// chooseRoute decides who talks to the remote. The box does so by itself wherever it can and the host
-// has nothing on record, so a public repository costs no question and obeys the box's network mode.
+// chooseRoute decides whether the box connects to the remote directly or through the relay. It goes directly if it can
+// and the remote is not one of the project's. So a public repository needs no approval, and the box's network mode
+// applies to it.
 func (h *remoteHelper) chooseRoute(ctx context.Context) (direct bool, err error) {
 	url := h.request.URL
 	if slices.Contains(h.config.All(guestapi.RemoteSetting), url) {
@@ -37,7 +38,7 @@ func (h *remoteHelper) chooseRoute(ctx context.Context) (direct bool, err error)
 func (h *remoteHelper) canConnectDirectly(ctx context.Context) bool {
 	url := h.request.URL
 	if folder, isURL := strings.CutPrefix(url, "file://"); isURL || git.IsPath(url) {
-		// Git keeps a submodule from naming a folder, and this must not be a way round that.
+		// Git forbids a submodule's URL to be a local path. Apply the same rule here.
 		_, err := os.Stat(folder)
 		return err == nil && os.Getenv("GIT_PROTOCOL_FROM_USER") != "0"
 	}
@@ -51,16 +52,16 @@ func (h *remoteHelper) canConnectDirectly(ctx context.Context) bool {
 	return probe.Lingering().Run() == nil
 }
 
-// httpHelper is git's own helper. Given a URL for a name, it takes no notice of the remote's settings.
+// httpHelper is git's built-in HTTP helper. It gets the URL as the remote's name, so that it ignores the remote's settings.
 func (h *remoteHelper) httpHelper(ctx context.Context) *git.Cmd {
 	scheme, _, _ := strings.Cut(h.request.URL, ":")
 	return h.repo.Command(ctx, "remote-"+scheme, h.request.URL, h.request.URL)
 }
 
-// serveDirectly leaves the host out of the conversation.
+// serveDirectly connects git to the remote without the relay.
 func (h *remoteHelper) serveDirectly(ctx context.Context) error {
 	cmd := h.httpHelper(ctx)
-	// This is the user's own git at work, with its hooks and prompts.
+	// The user ran this git, so keep its hooks and prompts.
 	cmd.Env = os.Environ()
 	if !guestapi.IsHTTP(h.request.URL) {
 		service, err := h.awaitConnect()
@@ -76,7 +77,7 @@ func (h *remoteHelper) serveDirectly(ctx context.Context) error {
 	return cmd.Run()
 }
 
-// awaitConnect offers git a plain connection, and returns the service that it wants at the far end.
+// awaitConnect offers git the connect capability, and returns the service that git asks for.
 func (h *remoteHelper) awaitConnect() (string, error) {
 	if _, err := h.readLine(); err != nil {
 		return "", err
@@ -91,8 +92,8 @@ func (h *remoteHelper) awaitConnect() (string, error) {
 	return service, err
 }
 
-// saveRoute has the repository remember the route of a remote that only the box's global rules sent
-// here, as after a clone. So `git remote -v` shows the real URL, and git-lfs finds its way.
+// saveRoute writes the route into the repository's config, if only the box's global URL rules sent the remote here, as
+// after a clone. Then `git remote -v` shows the real URL, and git-lfs downloads through the relay.
 func (h *remoteHelper) saveRoute(ctx context.Context, direct bool) error {
 	url := h.request.URL
 	key := "remote." + h.remote + "."

@@ -9,7 +9,7 @@ import (
 	"agentbox/guest/internal/job"
 )
 
-// newJob starts or follows a command whose life and output do not depend on the link.
+// newJob returns the command with which the host starts, follows and stops a job.
 func newJob() *cobra.Command {
 	var offsets []int64
 	var stop, discard bool

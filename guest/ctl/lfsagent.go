@@ -43,12 +43,14 @@ func lfsAgent(ctx context.Context) error {
 		return err
 	}
 	request := guestapi.GitRequest{Action: guestapi.GitLFS, GitDir: gitDir}
-	for in, out := json.NewDecoder(os.Stdin), json.NewEncoder(os.Stdout); ; {
+	in := json.NewDecoder(os.Stdin)
+	out := json.NewEncoder(os.Stdout)
+	for {
 		var event, answer lfsEvent
 		if err := in.Decode(&event); errors.Is(err, io.EOF) || event.Event == "terminate" {
 			return nil
 		} else if err != nil {
-			return fmt.Errorf("read what git-lfs asks: %w", err)
+			return fmt.Errorf("read git-lfs's request: %w", err)
 		}
 		if event.Event == "init" {
 			request.URL = cmp.Or(config.Get("remote."+event.Remote+".url"), event.Remote)
@@ -56,7 +58,7 @@ func lfsAgent(ctx context.Context) error {
 		} else {
 			answer = lfsEvent{Event: "complete", ID: event.ID}
 			err = errLFSUpload
-			request.File = (guestapi.LargeFile{ID: event.ID, Size: event.Size})
+			request.File = guestapi.LargeFile{ID: event.ID, Size: event.Size}
 			if event.Event == "download" {
 				answer.Path, err = downloadLargeFile(ctx, request)
 			}
@@ -80,7 +82,7 @@ func downloadLargeFile(ctx context.Context, request guestapi.GitRequest) (string
 	if err != nil {
 		return "", err
 	}
-	// Git-lfs shows its agent's errors, but not what that prints.
+	// git-lfs shows its agent's errors but not its output, so put the output in the error.
 	var messages strings.Builder
 	_, err = sendGitRequest(ctx, request, nil, file, &messages)
 	if err = errors.Join(err, file.Close()); err != nil {

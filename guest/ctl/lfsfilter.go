@@ -17,8 +17,8 @@ import (
 	"agentbox/internal/ondisk"
 )
 
-// lfsStore is the filter of Git LFS, for an image that lacks git-lfs. The host's git-lfs does not stand in,
-// since it would write to the user's store outside the box's quota.
+// lfsStore implements the Git LFS filter for an image that lacks git-lfs. The host's git-lfs is not used, because it
+// would write to the user's LFS store, outside the box's quota.
 type lfsStore struct {
 	ctx context.Context
 	dir string
@@ -55,7 +55,7 @@ func (s *lfsStore) convert(direction git.Direction, _ string, in io.Reader, out 
 	case direction == git.Clean && !isPointer && len(start) > 0:
 		return s.clean(content, out)
 	}
-	// Git reads nothing until it has written all.
+	// Read all of the input first: git reads nothing until it has finished writing.
 	unchanged, err := io.ReadAll(content)
 	if err == nil {
 		_, err = out.Write(unchanged)
@@ -94,7 +94,7 @@ func (s *lfsStore) add(file, id string) error {
 	return os.Rename(file, s.path(id))
 }
 
-// smudge leaves the pointer in place of a file that cannot be had, as git-lfs in a box does.
+// smudge writes a large file's content. If the download fails it writes the pointer, as git-lfs in a box does.
 func (s *lfsStore) smudge(large guestapi.LargeFile, pointer []byte, out io.Writer) error {
 	if !ondisk.Exists(s.path(large.ID)) {
 		request := s.download

@@ -36,7 +36,7 @@ func postToRelay(ctx context.Context, route string, question any, out io.Writer)
 	return err
 }
 
-// openRelayStream posts to a route of the relay that answers by turning the connection into a stream.
+// openRelayStream posts to a route of the relay that upgrades the connection to a stream.
 func openRelayStream(ctx context.Context, route string, request any) (net.Conn, error) {
 	conn, err := net.Dial("tcp", link.Gateway)
 	if err != nil {
@@ -54,7 +54,7 @@ func sendGitRequest(ctx context.Context, request guestapi.GitRequest, input io.R
 	defer conn.Close()
 	if input != nil {
 		go func() {
-			_, _ = io.Copy(conn, input) // The relay's answer tells of any failure.
+			_, _ = io.Copy(conn, input) // The relay's reply reports any failure.
 			link.CloseWrite(conn)
 		}()
 	}

@@ -16,13 +16,13 @@ import (
 	"agentbox/internal/guestapi"
 )
 
-// remoteHelper speaks git's remote helper protocol, and has the relay do the talking to the remote.
-// A fetch is the remote's own upload-pack, passed through; a push is made by the host's git.
+// remoteHelper speaks git's remote helper protocol, and passes the work to the relay. For a fetch, the relay connects
+// it to the remote's upload-pack. For a push, the relay runs the host's git.
 type remoteHelper struct {
 	in   *bufio.Reader
 	out  io.Writer
 	repo git.Repo
-	// config is the box's, and remote the name that git knows the remote by, or else its URL.
+	// config is the box's git configuration. remote is the remote's name, or its URL if it has none.
 	config git.Config
 	remote string
 	// stateless is set if the host reaches the remote over HTTP, and needsApproval if it must ask first.
@@ -30,7 +30,7 @@ type remoteHelper struct {
 	// request gathers the options that git sets before it pushes.
 	request guestapi.GitRequest
 	leases  map[string]string
-	// wantsFormat is set when git has asked to be told the remote's hash function.
+	// wantsFormat is set when git has asked for the remote's hash function.
 	wantsFormat bool
 }
 
@@ -69,7 +69,7 @@ func serveRemoteHelper(ctx context.Context, args []string) error {
 		return err
 	}
 	if err := h.saveRoute(ctx, direct); err != nil {
-		fmt.Fprintf(os.Stderr, "agentbox: the route to %s was not noted in the repository: %v\n", h.remote, err)
+		fmt.Fprintf(os.Stderr, "agentbox: the route to %s was not saved in the repository: %v\n", h.remote, err)
 	}
 	if direct {
 		return h.serveDirectly(ctx)
@@ -174,7 +174,7 @@ func (h *remoteHelper) listForPush(ctx context.Context) error {
 	return err
 }
 
-// push reads a batch of "push [+]SOURCE:REF" lines, and answers with the fate of each ref.
+// push reads a batch of "push [+]SOURCE:REF" lines, and answers with the result for each ref.
 func (h *remoteHelper) push(ctx context.Context, line string) (err error) {
 	h.request.Updates = nil
 	for ; line != ""; line, err = h.readLine() {

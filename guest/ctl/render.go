@@ -92,7 +92,7 @@ func (o renderOptions) render(source string) error {
 	return writeRendered(o.out, content, mode, hasSecret)
 }
 
-// rules are those of --rules, then --rule, then --rule-regex.
+// rules returns the rules of --rules, then --rule, then --rule-regex.
 func (o renderOptions) rules() ([]schema.Rule, error) {
 	rules, err := namedRules(o.named)
 	if err != nil {
@@ -127,7 +127,7 @@ func namedRules(names []string) (rules []schema.Rule, err error) {
 	return rules, nil
 }
 
-// placeholders falls back on what the host has set, since sudo empties the environment.
+// placeholders returns the value of each placeholder. It falls back on the stored environment, since sudo clears the real one.
 func placeholders() (map[string]string, error) {
 	set := map[string]string{}
 	values := map[string]string{}
@@ -152,7 +152,7 @@ func writeRendered(path, content string, mode fs.FileMode, hasSecret bool) (err 
 		}
 		defer func() { err = errors.Join(err, out.Close()) }()
 	}
-	// The kernel's name for the file sees through links, and through the shell's redirections.
+	// Ask the kernel for the file's path, which resolves symbolic links and shell redirections.
 	var file string
 	info, err := out.Stat()
 	if err == nil && info.Mode().IsRegular() {

@@ -19,7 +19,8 @@ const (
 
 var secretPlaceholder = regexp.MustCompile(`\{\{\s*AGENTBOX_AUTO_SECRET(?::([\w.-]+))?\s*\}\}`)
 
-// expandSecrets makes a new secret for each placeholder, but only once in a box's life for one that has a name.
+// expandSecrets replaces each secret placeholder with a random value. A named secret is stored, and keeps its value for
+// the life of the box.
 func expandSecrets(content string) (string, error) {
 	if !secretPlaceholder.MatchString(content) {
 		return content, nil

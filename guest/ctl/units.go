@@ -21,7 +21,7 @@ import (
 	"agentbox/schema"
 )
 
-// defaultWait ends before the two minutes that agents give a shell command.
+// defaultWait is shorter than the two minutes that agents allow a shell command.
 const defaultWait = guestapi.Timeout(100 * time.Second)
 
 func printLine(format string, args ...any) { fmt.Println(text.Block(fmt.Sprintf(format, args...))) }
@@ -29,7 +29,7 @@ func printLine(format string, args ...any) { fmt.Println(text.Block(fmt.Sprintf(
 func newUnitStatus() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "status",
-		Short:   "List the tasks and services; exits 1 if one is in trouble",
+		Short:   "List the tasks and services; exits 1 if one is failing",
 		Example: "  agentbox-ctl status --json",
 		Args:    cobra.NoArgs,
 	}
@@ -64,7 +64,7 @@ func printUnits(units []guestapi.Unit) error {
 	return table.Flush()
 }
 
-// checkApplied fails unless the units are those of the file as it is now.
+// checkApplied fails if agentbox.yaml is invalid, or has changed since it was applied.
 func checkApplied(report guestapi.Supervision) error {
 	if report.Problem == "" {
 		return nil
@@ -76,16 +76,16 @@ func checkApplied(report guestapi.Supervision) error {
 }
 
 func checkUnits(units []guestapi.Unit) error {
-	var troubled []string
+	var failing []string
 	for _, u := range units {
 		if slices.Contains([]string{guestapi.Failed, guestapi.Crashed, guestapi.Unhealthy, guestapi.Backoff}, u.State) {
-			troubled = append(troubled, u.Name)
+			failing = append(failing, u.Name)
 		}
 	}
-	if len(troubled) == 0 {
+	if len(failing) == 0 {
 		return nil
 	}
-	return fmt.Errorf("in trouble: %s\n`agentbox-ctl logs %s` shows its output", strings.Join(troubled, ", "), troubled[0])
+	return fmt.Errorf("failing: %s\n`agentbox-ctl logs %s` shows its output", strings.Join(failing, ", "), failing[0])
 }
 
 func newReload() *cobra.Command {
@@ -142,12 +142,12 @@ func newWaitReady() *cobra.Command {
 func awaitUnits(ctx context.Context, request guestapi.WaitRequest) error {
 	late, err := socket.Call(ctx, guestapi.Wait, request)
 	if late != "" {
-		return codedError{code: exitTimeout, error: errors.New(late + "\nNothing has failed so far: `agentbox-ctl wait-ready` waits on")}
+		return codedError{code: exitTimeout, error: errors.New(late + "\nNothing has failed so far: `agentbox-ctl wait-ready` keeps waiting")}
 	}
 	return err
 }
 
-// newUnitAction makes start, stop or restart.
+// newUnitAction returns the command start, stop or restart.
 func newUnitAction(action guestapi.Action, short string) *cobra.Command {
 	return &cobra.Command{
 		Use:     string(action) + " service",
@@ -173,11 +173,11 @@ func newRunTask() *cobra.Command {
 	}
 	force := cmd.Flags().Bool("force", false, "run it even if run_once says not to")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		order := guestapi.UnitAction{Action: guestapi.RunTask, Unit: args[0]}
+		request := guestapi.UnitAction{Action: guestapi.RunTask, Unit: args[0]}
 		if *force {
-			order.Action = guestapi.ForceTask
+			request.Action = guestapi.ForceTask
 		}
-		if _, err := socket.Call(cmd.Context(), guestapi.Steer, order); err != nil {
+		if _, err := socket.Call(cmd.Context(), guestapi.Steer, request); err != nil {
 			return err
 		}
 		if err := awaitUnits(cmd.Context(), guestapi.WaitRequest{Units: args}); err != nil {
@@ -185,9 +185,9 @@ func newRunTask() *cobra.Command {
 		}
 		report, err := socket.Call(cmd.Context(), guestapi.Units, link.None{})
 		for _, u := range report.Units {
-			if u.Name == order.Unit && u.State == guestapi.Skipped {
-				printLine("%s was skipped: %s. --force runs it all the same", u.Name, u.Detail)
-			} else if u.Name == order.Unit {
+			if u.Name == request.Unit && u.State == guestapi.Skipped {
+				printLine("%s was skipped: %s. --force runs it anyway", u.Name, u.Detail)
+			} else if u.Name == request.Unit {
 				printLine("%s is %s", u.Name, u.State)
 			}
 		}

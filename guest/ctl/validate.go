@@ -13,7 +13,7 @@ import (
 	"agentbox/schema"
 )
 
-// maxInput bounds a file that agentbox-ctl reads whole.
+// maxInput limits the size of a file that agentbox-ctl reads into memory.
 const maxInput = 16 << 20
 
 func newValidate() *cobra.Command {

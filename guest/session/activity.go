@@ -16,7 +16,7 @@ import (
 	"agentbox/internal/guestapi"
 )
 
-// redrawTimeout is longer than a working agent ever leaves its screen as it is.
+// redrawTimeout is longer than a working agent ever goes without redrawing its screen.
 const redrawTimeout = 5 * time.Second
 
 // Activity reports which sessions are busy, and how long ago a session, a task, a job or the host (lastUsed) last did anything.
@@ -81,8 +81,8 @@ func listPanes(ctx context.Context) (panes []pane, err error) {
 	return panes, nil
 }
 
-// isBusy reports whether the pane is busy even if it draws nothing. Agents run each tool call in a session
-// of its own, unlike the servers that they keep, and a shell gives the terminal to the command that it waits for.
+// isBusy reports whether the pane's program is working, even if it draws nothing. An agent runs each tool call in a new
+// process session, but not its long-lived servers. A shell puts the command that it waits for in the foreground.
 func (p pane) isBusy(processes proc.Tree, request guestapi.IdleRequest) bool {
 	for _, program := range processes[p.pid] {
 		descendants := processes.Descendants(program.PID)

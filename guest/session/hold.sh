@@ -1,4 +1,4 @@
-# Runs a session's program. If it fails, its last words stay on the screen until they have been read.
+# Runs a session's program. If it fails, its last output stays on the screen until the user presses Enter.
 trap : INT
 "$@"
 status=$?

@@ -16,7 +16,7 @@ import (
 	"agentbox/internal/link"
 )
 
-// What programs in the box tell its main process about the agent.
+// The operations with which programs in the box report on the agent to the main process.
 const (
 	opHook link.Op[hookEvent, link.None] = "hook"
 	opExit link.Op[exitEvent, link.None] = "exit"
@@ -33,18 +33,20 @@ type exitEvent struct {
 	Screen  string `json:"screen"`
 }
 
-// InstallHooks writes the agents' system-wide files, which no setting of a user or a project displaces. An image's own stay.
+// InstallHooks writes each agent's system-wide hook file, which user and project settings cannot override. It keeps a
+// file that came with the image.
 func InstallHooks() (err error) {
 	for _, a := range agent.All {
 		present, readErr := os.ReadFile(a.Hooks.Path)
-		if a.Hooks.Path != "" && (errors.Is(readErr, fs.ErrNotExist) || bytes.Contains(present, []byte(link.GuestName))) && !bytes.Equal(present, a.Hooks.Content) {
+		replaceable := errors.Is(readErr, fs.ErrNotExist) || bytes.Contains(present, []byte(link.GuestName))
+		if a.Hooks.Path != "" && replaceable && !bytes.Equal(present, a.Hooks.Content) {
 			err = errors.Join(err, os.MkdirAll(filepath.Dir(a.Hooks.Path), 0o755), os.WriteFile(a.Hooks.Path, a.Hooks.Content, 0o644))
 		}
 	}
 	return err
 }
 
-// ReportHook passes on a hook's input. It prints nothing, since an agent would add that to its prompt.
+// ReportHook sends a hook's input to the main process. It prints nothing, since the agent would add that to its prompt.
 func ReportHook(ctx context.Context, name string) error {
 	signal, err := agent.ReadSignal(os.Stdin)
 	if err != nil {
@@ -58,7 +60,7 @@ func ReportHook(ctx context.Context, name string) error {
 	return err
 }
 
-// ReportExit runs in the pane of a session whose program has ended.
+// ReportExit runs in the pane of a session whose program has exited. It sends the exit code and the screen to the main process.
 func ReportExit(ctx context.Context, session, code string) (err error) {
 	e := exitEvent{Session: session}
 	if e.Code, err = strconv.Atoi(code); err != nil {

@@ -8,22 +8,21 @@ import (
 	"sync"
 	"time"
 
-	"agentbox/internal/agent"
 	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
 	"agentbox/internal/text"
 )
 
 const (
-	// keyDelay keeps an Esc apart from what follows it, and lets a screen catch up with its hook.
+	// keyDelay separates an Esc from the next key, and gives the screen time to catch up with a hook.
 	keyDelay = 700 * time.Millisecond
-	// stableScreenTimeout bounds the wait for an agent's screen to stand still.
+	// stableScreenTimeout limits the wait for an agent's screen to stop changing.
 	stableScreenTimeout = 30 * time.Second
 )
 
 var typing sync.Mutex
 
-// sendMessage finishes even if the host hangs up, so that a message is typed whole or not at all.
+// sendMessage types a message into the agent. It finishes even if the host disconnects, so that no message is half typed.
 func (t *Tracker) sendMessage(ctx context.Context, _ link.None, stream io.ReadWriter) (none link.None, err error) {
 	var message guestapi.Message
 	if err := json.NewDecoder(stream).Decode(&message); err != nil {
@@ -42,7 +41,7 @@ func (t *Tracker) sendMessage(ctx context.Context, _ link.None, stream io.ReadWr
 	if message.Approves != 0 {
 		return none, t.approve(ctx, target, message)
 	}
-	// A dialog would take the text for keys.
+	// Close an open dialog first, or it would read the text as key presses.
 	if t.current().Dialog != "" {
 		if _, err := tmux(ctx, "", "send-keys", "-t", target, "Escape"); err != nil {
 			return none, err
@@ -51,12 +50,14 @@ func (t *Tracker) sendMessage(ctx context.Context, _ link.None, stream io.ReadWr
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	_, err = tmux(ctx, asPrompt(message.Text), "load-buffer", "-b", "agentbox", "-", ";", "paste-buffer", "-p", "-d", "-b", "agentbox", "-t", target, ";", "send-keys", "-t", target, "Enter")
+	_, err = tmux(ctx, asPrompt(message.Text), "load-buffer", "-b", "agentbox", "-", ";",
+		"paste-buffer", "-p", "-d", "-b", "agentbox", "-t", target, ";",
+		"send-keys", "-t", target, "Enter")
 	if err != nil {
 		return none, err
 	}
-	if _, hookless := agent.Find(message.Session); hookless != nil {
-		// Nothing would tell of the end of such a turn.
+	if !hasHooks(message.Session) {
+		// An unknown agent has no hooks to report the end of a turn, so do not begin one.
 		t.Message = message.ID
 		t.set(t.Turn)
 	} else {
@@ -69,7 +70,7 @@ func (t *Tracker) approve(ctx context.Context, target string, message guestapi.M
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.Dialog != guestapi.PermissionDialog || t.Serial != message.Approves {
-		return nil // It has been answered, and a yes to it is none to the next.
+		return nil // That dialog was already answered, and the approval must not apply to a later one.
 	}
 	_, err := tmux(ctx, "", "send-keys", "-t", target, "Enter")
 	if err == nil {
@@ -79,16 +80,17 @@ func (t *Tracker) approve(ctx context.Context, target string, message guestapi.M
 	return err
 }
 
-// asPrompt keeps text from being taken for keys or a command. A final @word would open a completion that swallows Enter.
-func asPrompt(said string) string {
-	said = text.Block(strings.ReplaceAll(said, "\r\n", "\n"))
-	if strings.HasPrefix(said, "!") || strings.HasPrefix(said, "/") {
-		said = " " + said
+// asPrompt escapes text, so that the agent does not read it as keys or a command. The final space keeps a last @word
+// from opening a completion, which would swallow Enter.
+func asPrompt(prompt string) string {
+	prompt = text.Block(strings.ReplaceAll(prompt, "\r\n", "\n"))
+	if strings.HasPrefix(prompt, "!") || strings.HasPrefix(prompt, "/") {
+		prompt = " " + prompt
 	}
-	return said + " "
+	return prompt + " "
 }
 
-// awaitStableScreen waits for an agent that is starting, or finishing a turn, which would drop what is typed.
+// awaitStableScreen waits until the screen stops changing. An agent drops input while it starts or finishes a turn.
 func awaitStableScreen(ctx context.Context, target string) {
 	last := ""
 	for deadline := time.Now().Add(stableScreenTimeout); time.Now().Before(deadline); time.Sleep(keyDelay) {

@@ -28,7 +28,7 @@ import (
 const (
 	tmuxSocket     = link.RunDir + "/tmux.sock"
 	tmuxConfigFile = link.RunDir + "/tmux.conf"
-	// endedMark is an option that is set on a session whose program has ended.
+	// endedMark is the tmux option that is set on a session whose program has exited.
 	endedMark = "@ended"
 )
 
@@ -45,7 +45,7 @@ func tmuxArgs(args ...string) []string {
 	return append([]string{"tmux", "-u", "-S", tmuxSocket, "-f", tmuxConfigFile}, args...)
 }
 
-// tmux runs one of its commands, and returns what it prints.
+// tmux runs a tmux command, and returns its output.
 func tmux(ctx context.Context, input string, args ...string) (string, error) {
 	args = tmuxArgs(args...)
 	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
@@ -59,12 +59,12 @@ func tmux(ctx context.Context, input string, args ...string) (string, error) {
 	return strings.TrimSpace(string(out)), err
 }
 
-// paneOf is where a session's program runs, whatever windows the user has added.
+// paneOf returns the tmux target of the pane with a session's program, even if the user has added windows.
 func paneOf(session string) string { return "=" + session + ":^.0" }
 
 func launchFile(session string) string { return link.RunDir + "/launch-" + session + ".json" }
 
-// StartSession hands the command over in a file, because tmux would parse it and limit its length.
+// StartSession serves guestapi.StartSession. It passes the command in a file, because tmux would parse it and limit its length.
 func (t *Tracker) StartSession(ctx context.Context, _ link.None, stream io.ReadWriter) (none link.None, err error) {
 	var session guestapi.Session
 	if err := json.NewDecoder(stream).Decode(&session); err != nil {
@@ -74,7 +74,9 @@ func (t *Tracker) StartSession(ctx context.Context, _ link.None, stream io.ReadW
 	defer starting.Unlock()
 	if running, err := listSessions(ctx, none); err != nil || slices.Contains(running, session.Name) {
 		return none, err
-	} else if session.Agent != nil && session.Agent.Message != "" && session.Agent.Message == t.current().Message {
+	}
+	hasMessage := session.Agent != nil && session.Agent.Message != ""
+	if hasMessage && session.Agent.Message == t.current().Message {
 		return none, nil
 	}
 
@@ -89,7 +91,7 @@ func (t *Tracker) StartSession(ctx context.Context, _ link.None, stream io.ReadW
 	if err := errors.Join(os.WriteFile(launchFile(session.Name), command, 0o600), os.WriteFile(tmuxConfigFile, tmuxConfig, 0o644)); err != nil {
 		return none, err
 	}
-	// Under the lock, the agent's first hook waits until its start is noted.
+	// Hold the lock, so that the agent's first hook waits until its start is recorded.
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	start := tmuxArgs("new-session", "-d", "-P", "-F", "#{pane_pid}", "-s", session.Name, files.Guest, "launch", session.Name)
@@ -118,7 +120,7 @@ func listSessions(ctx context.Context, _ link.None) ([]string, error) {
 	return names, nil
 }
 
-// closeEnded removes a session that only shows the last words of its program.
+// closeEnded removes a session whose program has exited, and which only shows its last output.
 func closeEnded(ctx context.Context, session string) (none link.None, err error) {
 	mark, _ := tmux(ctx, "", "show-options", "-v", "-t", paneOf(session), endedMark) // There may be no such session or option.
 	if mark != "" {
@@ -132,18 +134,18 @@ func endSessions(ctx context.Context, none link.None) (link.None, error) {
 		_, _ = tmux(ctx, "", "kill-server") // It fails if the server has ended already.
 	}
 	for _, dir := range job.All() {
-		_ = job.Stop(dir) // So does this.
+		_ = job.Stop(dir) // The job may have exited already.
 	}
 	return none, nil
 }
 
-// launch becomes the command that startSession left for this tmux pane.
+// Launch runs in a new tmux pane, and replaces itself with the command that StartSession saved for it.
 func Launch(session string) error {
 	var command link.Command
 	if err := errors.Join(files.ReadJSON(launchFile(session), &command), os.Remove(launchFile(session))); err != nil {
 		return err
 	}
-	// The tmux server may be older than the box's environment, but it alone knows the terminal.
+	// The tmux server's environment may be out of date, so take only the terminal's variables from it.
 	env := environ.List(command.Env)
 	for _, name := range []string{"TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "COLORTERM", "CLAUDE_CODE_TMUX_TRUECOLOR", "TMUX", "TMUX_PANE"} {
 		if value, ok := os.LookupEnv(name); ok {
@@ -156,7 +158,8 @@ func Launch(session string) error {
 	return execProgram(append([]string{"bash", "-c", holdScript, session}, command.Args...), env)
 }
 
-// attach first tells tmux whether this terminal has true colour. If not, tmux picks the nearest colours that it has.
+// Attach replaces this process with a tmux client. It first tells tmux whether the terminal has true colour. If not,
+// tmux picks the nearest colours.
 func Attach(session string) error {
 	overrides := ""
 	if colour := os.Getenv("COLORTERM"); colour == "truecolor" || colour == "24bit" {

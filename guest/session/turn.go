@@ -16,31 +16,31 @@ import (
 
 const (
 	turnFile = link.StateDir + "/turn.json"
-	// pollInterval is how often a turn is checked for an end that no hook tells of.
+	// pollInterval is how often a turn is checked for an end that no hook reports.
 	pollInterval = 500 * time.Millisecond
-	// promptTimeout is how long an agent may take to begin on a prompt.
+	// promptTimeout is how long an agent may take to start on a prompt.
 	promptTimeout = 2 * time.Minute
 )
 
-// Tracker follows the box's agent.
+// Tracker tracks the state of the agent's turn, from its hooks and by polling.
 type Tracker struct {
 	changed func()
-	// wake wakes follow, which sleeps between turns.
+	// wake wakes Run, which sleeps between turns.
 	wake chan struct{}
 
 	mu sync.Mutex
 	turnRecord
-	// unconfirmed is what the last glance found. It counts when the next finds it too, with no hook in between.
+	// unconfirmed is the state that the last poll found. It takes effect if the next poll agrees, with no hook in between.
 	unconfirmed guestapi.Turn
 }
 
-// turnRecord outlives the main process.
+// turnRecord is the state that is saved to disk, so that it survives a restart of the main process.
 type turnRecord struct {
 	agent.Signal
 	Agent string `json:"agent"`
-	// StartTime tells the agent's process from a later one with its id.
+	// StartTime tells the agent's process from a later one with the same pid.
 	StartTime string `json:"born"`
-	// PromptDeadline is when a prompt that has been given must have been taken up.
+	// PromptDeadline is when the agent must have started on the prompt that it was sent. It is zero once a hook arrives.
 	PromptDeadline time.Time `json:"due,omitzero"`
 }
 
@@ -49,7 +49,7 @@ type turnRecord struct {
 func NewTracker(ops link.Ops, changed func()) *Tracker {
 	t := &Tracker{changed: changed, wake: make(chan struct{}, 1)}
 	if err := files.ReadJSON(turnFile, &t.turnRecord); err != nil {
-		slog.Warn("the agent's state is forgotten", "error", err)
+		slog.Warn("load the agent's state", "error", err)
 	}
 	guestapi.CloseEnded.Handle(ops, closeEnded)
 	guestapi.Sessions.Handle(ops, listSessions)
@@ -69,13 +69,14 @@ func (t *Tracker) current() guestapi.Turn {
 
 func (t *Tracker) alive() bool { return t.StartTime != "" && proc.StartTime(t.PID) == t.StartTime }
 
-// set needs the lock. A serial from the clock stays ahead of the host's even if the file is lost.
+// set saves a new state and notifies the host. The caller holds the lock.
+// The serial comes from the clock, so that it stays ahead of the host's even if the file is lost.
 func (t *Tracker) set(turn guestapi.Turn) {
 	turn.Serial = max(t.Serial+1, time.Now().UnixMilli())
 	turn.Message = t.Message
 	t.Turn = turn.Clipped()
 	if err := files.WriteJSON(turnFile, t.turnRecord); err != nil {
-		slog.Warn("keep the agent's state", "error", err)
+		slog.Warn("save the agent's state", "error", err)
 	}
 	select {
 	case t.wake <- struct{}{}:
@@ -84,24 +85,30 @@ func (t *Tracker) set(turn guestapi.Turn) {
 	go t.changed()
 }
 
-// agentStarted notes an agent that has been started as the process pid. It needs the lock.
+// agentStarted records that an agent has started as the process pid. The caller holds the lock.
 func (t *Tracker) agentStarted(name string, pid int, opening guestapi.Opening) {
 	last := t.Turn
 	if t.UnderWay() || t.Agent != name {
 		last = guestapi.Turn{}
 	}
-	t.Agent, t.Conversation, t.PID, t.StartTime = name, "", pid, proc.StartTime(pid)
+	t.Agent = name
+	t.Conversation = ""
+	t.PID = pid
+	t.StartTime = proc.StartTime(pid)
 	if opening.Prompted {
 		t.promptSent(opening.Message)
-	} else if t.PromptDeadline = (time.Time{}); last != t.Turn {
+		return
+	}
+	t.PromptDeadline = time.Time{}
+	if last != t.Turn {
 		t.set(last)
 	}
 }
 
-// promptSent needs the lock.
+// promptSent begins a turn. The caller holds the lock.
 func (t *Tracker) promptSent(message string) {
 	t.Message = message
-	t.unconfirmed = (guestapi.Turn{})
+	t.unconfirmed = guestapi.Turn{}
 	if t.State != guestapi.Working || t.Conversation == "" {
 		t.PromptDeadline = time.Now().Add(promptTimeout)
 	}
@@ -111,15 +118,14 @@ func (t *Tracker) promptSent(message string) {
 func (t *Tracker) handleHook(_ context.Context, h hookEvent) (none link.None, _ error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	// An agent may run another as a tool.
-	if t.UnderWay() && t.PromptDeadline.IsZero() && t.Conversation != h.Conversation && t.alive() {
-		return none, nil
-	}
-	if t.isLate(h) {
+	// Ignore the hooks of a second agent that this one runs as a tool.
+	nested := t.turnStarted() && t.Conversation != h.Conversation && t.alive()
+	if nested || t.isLate(h) {
 		return none, nil
 	}
 	if h.PID != 0 {
-		t.PID, t.StartTime = h.PID, proc.StartTime(h.PID)
+		t.PID = h.PID
+		t.StartTime = proc.StartTime(h.PID)
 	}
 	t.Agent = h.Agent
 	t.unconfirmed = guestapi.Turn{}
@@ -137,32 +143,48 @@ func (t *Tracker) handleHook(_ context.Context, h hookEvent) (none link.None, _ 
 	return none, nil
 }
 
-// isLate reports whether a hook would resume a turn that has ended. It needs the lock.
-// The agent's files are not read for the turn that is under way.
-func (t *Tracker) isLate(h hookEvent) bool {
-	present := t.UnderWay() && t.PromptDeadline.IsZero() && t.TurnID == h.TurnID
-	if present || h.State != guestapi.Working {
+// turnStarted reports whether a turn is under way, and a hook has confirmed that the agent started on it.
+func (r turnRecord) turnStarted() bool { return r.UnderWay() && r.PromptDeadline.IsZero() }
+
+// isLate reports whether a hook belongs to a turn that has already ended.
+// It reads the agent's files only for a hook that is not of the current turn.
+func (r turnRecord) isLate(h hookEvent) bool {
+	current := r.turnStarted() && r.TurnID == h.TurnID
+	if current || h.State != guestapi.Working {
 		return false
 	}
 	a, err := agent.Find(h.Agent)
 	return err == nil && a.IsLate != nil && a.IsLate(h.Signal)
 }
 
+// hasHooks reports whether a session runs one of the known agents, which report their turns through hooks.
+func hasHooks(session string) bool {
+	_, err := agent.Find(session)
+	return err == nil
+}
+
 func (t *Tracker) handleExit(_ context.Context, e exitEvent) (none link.None, _ error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	_, hookless := agent.Find(e.Session)
-	switch {
-	case e.Session != t.Agent || !t.UnderWay():
-	case e.Code != 0:
-		t.set(guestapi.Turn{State: guestapi.Broken, Result: fmt.Sprintf("%s exited with code %d.\n%s", e.Session, e.Code, e.Screen)})
-	case hookless != nil:
-		t.set(guestapi.Turn{State: guestapi.Finished, Result: e.Screen})
+	if turn := t.afterExit(e); turn.State != "" {
+		t.set(turn)
 	}
 	return none, nil
 }
 
-// Run looks at the agent during each turn, and does nothing between them.
+// afterExit returns the state that follows the exit of a session's program. It is empty if the state does not change.
+func (r turnRecord) afterExit(e exitEvent) guestapi.Turn {
+	switch {
+	case e.Session != r.Agent || !r.UnderWay():
+	case e.Code != 0:
+		return guestapi.Turn{State: guestapi.Broken, Result: fmt.Sprintf("%s exited with code %d.\n%s", e.Session, e.Code, e.Screen)}
+	case !hasHooks(e.Session):
+		return guestapi.Turn{State: guestapi.Finished, Result: e.Screen}
+	}
+	return guestapi.Turn{}
+}
+
+// Run polls the agent during each turn, and sleeps between turns, until ctx ends.
 func (t *Tracker) Run(ctx context.Context) error {
 	for {
 		var next <-chan time.Time
@@ -180,7 +202,7 @@ func (t *Tracker) Run(ctx context.Context) error {
 	}
 }
 
-// poll reports whether a turn is still under way.
+// poll checks for the end of a turn that no hook has reported. It returns whether the turn is still under way.
 func (t *Tracker) poll() bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -188,20 +210,26 @@ func (t *Tracker) poll() bool {
 		return false
 	}
 	var found guestapi.Turn
-	a, hookless := agent.Find(t.Agent)
-	if hookless == nil && a.Glance != nil && t.PromptDeadline.IsZero() {
+	if a, err := agent.Find(t.Agent); err == nil && a.Glance != nil && t.PromptDeadline.IsZero() {
 		found = a.Glance(t.Signal)
 	}
-	switch {
-	case found.State == guestapi.Broken:
-	case !t.alive():
-		found = guestapi.Turn{State: guestapi.Broken, Result: t.Agent + " ended in the middle of its turn."}
-	case hookless == nil && !t.PromptDeadline.IsZero() && time.Now().After(t.PromptDeadline):
-		found = guestapi.Turn{State: guestapi.NeedsYou, Question: "It has not taken up its prompt. Attach to see why."}
-	}
+	found = t.afterPoll(found, t.alive(), time.Now())
 	if found.State != "" && found == t.unconfirmed {
 		t.set(found)
 	}
 	t.unconfirmed = found
 	return t.UnderWay()
+}
+
+// afterPoll returns the state that a poll suggests, given what the agent's own files say. It is empty for no change.
+func (r turnRecord) afterPoll(fromFiles guestapi.Turn, alive bool, now time.Time) guestapi.Turn {
+	overdue := !r.PromptDeadline.IsZero() && now.After(r.PromptDeadline)
+	switch {
+	case fromFiles.State == guestapi.Broken:
+	case !alive:
+		return guestapi.Turn{State: guestapi.Broken, Result: r.Agent + " ended in the middle of its turn."}
+	case overdue && hasHooks(r.Agent):
+		return guestapi.Turn{State: guestapi.NeedsYou, Question: "It has not started on its prompt. Attach to see why."}
+	}
+	return fromFiles
 }

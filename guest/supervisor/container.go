@@ -16,9 +16,9 @@ import (
 )
 
 const (
-	// engineWait is how long the box's engine may take to answer after boot.
-	engineWait = time.Minute
-	// specLabel holds the digest of the settings that a container was made with.
+	// engineTimeout is how long the box's Docker engine may take to answer after boot.
+	engineTimeout = time.Minute
+	// specLabel holds the digest of the settings that a container was created with.
 	specLabel = "agentbox.spec"
 )
 
@@ -26,8 +26,8 @@ var errNoEngine = errors.New("an image service needs a Docker engine in the box,
 
 func (r *run) containerName() string { return cmp.Or(r.spec.service.Image.ContainerName, r.unit.name) }
 
-// prepareContainer leaves the service's container made and at rest, and gives the command that runs it.
-// One of that name is used again, with its data, unless agentbox made it from other settings.
+// prepareContainer makes sure that the service's container exists and is stopped, and returns the command that starts
+// it. An existing container is reused with its data, unless agentbox created it from different settings.
 func (r *run) prepareContainer(ctx context.Context) ([]string, error) {
 	if err := r.awaitEngine(ctx); err != nil {
 		return nil, err
@@ -35,20 +35,20 @@ func (r *run) prepareContainer(ctx context.Context) ([]string, error) {
 	name := r.containerName()
 	settings := r.containerSettings()
 	start := []string{"docker", "start", "--attach", "--", name}
-	// If inspect fails for another reason than a missing container, so does create.
-	if made, err := docker(ctx, "container", "inspect", "--format", `{{index .Config.Labels "`+specLabel+`"}}`, "--", name); err == nil {
+	// If inspect fails for any other reason than a missing container, create fails too and reports it.
+	if label, err := docker(ctx, "container", "inspect", "--format", `{{index .Config.Labels "`+specLabel+`"}}`, "--", name); err == nil {
 		if _, err := docker(ctx, "stop", "--", name); err != nil {
 			return nil, err
 		}
-		if made == "" || made == digest(settings) {
+		if label == "" || label == digest(settings) {
 			return start, nil
 		}
-		r.log.note("the settings have changed, so the container %s is made anew", name)
+		r.log.note("the settings have changed, so the container %s is recreated", name)
 		if _, err := docker(ctx, "rm", "--", name); err != nil {
 			return nil, err
 		}
 	}
-	r.enter(guestapi.Starting, "fetching "+r.spec.service.Image.Name)
+	r.setState(guestapi.Starting, "fetching "+r.spec.service.Image.Name)
 	create := append([]string{"docker", "create", "--name", name, "--label", specLabel + "=" + digest(settings)}, settings...)
 	if err := r.execute(ctx, create); err != nil {
 		return nil, fmt.Errorf("docker create %w", err)
@@ -73,8 +73,8 @@ func (r *run) awaitEngine(ctx context.Context) error {
 	if os.Getenv("AGENTBOX_ENGINE") != "1" {
 		return errNoEngine
 	}
-	r.enter(guestapi.Starting, "waiting for the Docker engine")
-	ctx, cancel := context.WithTimeout(ctx, engineWait)
+	r.setState(guestapi.Starting, "waiting for the Docker engine")
+	ctx, cancel := context.WithTimeout(ctx, engineTimeout)
 	defer cancel()
 	for {
 		_, err := docker(ctx, "version")
@@ -82,14 +82,14 @@ func (r *run) awaitEngine(ctx context.Context) error {
 			return err
 		}
 		if !sleep(ctx, 250*time.Millisecond) {
-			return fmt.Errorf("the box's Docker engine did not answer within %s: %w", engineWait, err)
+			return fmt.Errorf("the box's Docker engine did not answer within %s: %w", engineTimeout, err)
 		}
 	}
 }
 
-// stopContainer ends a container that has outlived the docker command, which passed SIGTERM on to it.
+// stopContainer stops a container that is still running after `docker start` forwarded SIGTERM to it and exited.
 func (r *run) stopContainer() {
-	ctx, cancel := context.WithTimeout(r.s.overdue, stopGrace)
+	ctx, cancel := context.WithTimeout(r.s.closeTimeout, stopGrace)
 	defer cancel()
 	if _, err := docker(ctx, "stop", "-t", "1", "--", r.containerName()); err != nil {
 		r.log.note("%v", err)

@@ -9,8 +9,8 @@ import (
 	"agentbox/internal/guestapi"
 )
 
-// Logs writes the end of a unit's log to out, without its colours, and may follow it until ctx ends.
-// A reader that falls behind never holds the unit up: it misses what has left the files meanwhile.
+// Logs writes the end of a unit's log to out, without colours. With Follow it goes on until ctx ends. A slow reader
+// never blocks the unit: it misses whatever was rotated out meanwhile.
 func (s *Supervisor) Logs(ctx context.Context, request guestapi.LogRequest, out io.Writer) error {
 	log, err := s.chooseLog(request.Unit)
 	if err != nil {
@@ -39,7 +39,7 @@ func (s *Supervisor) Logs(ctx context.Context, request guestapi.LogRequest, out 
 	}
 }
 
-// chooseLog takes no name to mean the exposed service, the only service, or the only unit.
+// chooseLog finds a unit's log. An empty name means the exposed service, the only service, or the only unit.
 func (s *Supervisor) chooseLog(name string) (*logFile, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -59,7 +59,7 @@ func (s *Supervisor) chooseLog(name string) (*logFile, error) {
 		}
 	}
 	if len(candidates) != 1 {
-		return nil, fmt.Errorf("name a task or service: %s", s.choices())
+		return nil, fmt.Errorf("name a task or service: %s", s.describeNames())
 	}
 	return candidates[0].log, nil
 }

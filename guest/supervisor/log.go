@@ -16,26 +16,26 @@ import (
 )
 
 const (
-	// maxLog bounds NAME.log, and so NAME.log.1, which holds what came before it.
+	// maxLog is the size at which NAME.log is rotated to NAME.log.1.
 	maxLog = 4 << 20
-	// maxShown bounds a line that is quoted in a note or an error.
+	// maxShown limits the length of a line that is quoted in a note or an error.
 	maxShown   = 400
 	notePrefix = "[agentbox] "
 )
 
-// logFile is a unit's output. It opens the file for each write, so it holds nothing between them, and survives its removal.
+// logFile is a unit's log. It reopens the file for each write, so it keeps working if the file is deleted.
 type logFile struct {
 	path string
 
 	mu sync.Mutex
-	// written counts the bytes that this guest has added, and begun is its value when the latest command started.
-	written, begun int64
-	midLine        bool
-	failing        bool
-	grew           broadcast
+	// written counts the bytes that this process has added, and commandStart is its value when the latest command started.
+	written, commandStart int64
+	midLine               bool
+	failing               bool
+	grew                  broadcast
 }
 
-// logOf gives the one log of that name, which outlasts a unit. The caller holds the lock.
+// logOf returns the log with that name, which is kept when its unit is removed. The caller holds the lock.
 func (s *Supervisor) logOf(name string) *logFile {
 	if s.logs[name] == nil {
 		s.logs[name] = &logFile{path: filepath.Join(s.config.LogDir, name+".log")}
@@ -43,7 +43,7 @@ func (s *Supervisor) logOf(name string) *logFile {
 	return s.logs[name]
 }
 
-// Write never fails: a full disk costs a unit its log, and not its life.
+// Write never fails, so that a full disk does not kill the unit.
 func (l *logFile) Write(output []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -51,7 +51,7 @@ func (l *logFile) Write(output []byte) (int, error) {
 	return len(output), nil
 }
 
-// note adds a line of the supervisor's own.
+// note adds a message from the supervisor.
 func (l *logFile) note(format string, args ...any) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -65,7 +65,7 @@ func (l *logFile) begin(command []string) {
 	l.note("$ %s", text.Quote(command...))
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.begun = l.written
+	l.commandStart = l.written
 }
 
 func (l *logFile) add(output []byte) {
@@ -123,7 +123,7 @@ func readEnd(path string, n int64) ([]byte, error) {
 // excerpt quotes the last lines that the latest command wrote, for an error.
 func (l *logFile) excerpt(count int) []string {
 	l.mu.Lock()
-	output, err := l.last(min(l.written-l.begun, maxLine))
+	output, err := l.last(min(l.written-l.commandStart, maxLine))
 	l.mu.Unlock()
 	if err != nil {
 		return []string{"  its log cannot be read: " + err.Error()}

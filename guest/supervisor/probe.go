@@ -21,29 +21,29 @@ import (
 const (
 	// attemptTimeout leaves a dev server the time to compile its first page.
 	attemptTimeout = 30 * time.Second
-	leastInterval  = 10 * time.Millisecond
-	// hangUpWindow is how long a container's port must stay open to count.
-	hangUpWindow = 100 * time.Millisecond
+	minInterval    = 10 * time.Millisecond
+	// minOpenTime is how long a connection to a container's port must stay open for the probe to pass.
+	minOpenTime = 100 * time.Millisecond
 	// maxLine is how much of the end of a line log_match sees.
 	maxLine = 64 << 10
 )
 
 var (
 	colour = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
-	// prober sends nothing secret, and a dev server's certificate is its own.
-	prober = &http.Client{
+	// probeClient accepts any certificate: it sends nothing secret, and dev servers sign their own.
+	probeClient = &http.Client{
 		Transport:     &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 )
 
-// probe tells when one process of a service is ready. Probe is nil for a service that has none.
+// probe checks whether a service's process is ready. Probe is nil if the service has no ready_when.
 type probe struct {
 	*schema.Probe
-	// output is to be given all that the process writes.
+	// output must receive everything that the process writes.
 	output  io.Writer
 	matched chan struct{}
-	// proxied marks a port that the engine opens before the container listens.
+	// proxied is set for a port that the Docker engine opens before the container listens.
 	proxied bool
 }
 
@@ -60,7 +60,7 @@ func newProbe(service *schema.Service) (*probe, error) {
 	return p, nil
 }
 
-func (p *probe) goal() string {
+func (p *probe) description() string {
 	switch {
 	case p.LogMatch != "":
 		return "output that matches /" + p.LogMatch + "/"
@@ -72,14 +72,14 @@ func (p *probe) goal() string {
 	return "status 2xx from " + p.HTTP
 }
 
-// await returns when the probe passes or, once ctx ends, why it last did not.
+// await returns nil when the probe passes. If ctx ends first, it returns the last failure.
 func (p *probe) await(ctx context.Context) error {
 	if p.LogMatch != "" {
 		select {
 		case <-p.matched:
 			return nil
 		case <-ctx.Done():
-			return errors.New("no line did")
+			return errors.New("no line matched")
 		}
 	}
 	last := errors.New("no answer")
@@ -88,11 +88,11 @@ func (p *probe) await(ctx context.Context) error {
 		if err == nil {
 			return nil
 		}
-		// An attempt that was cut short says less than the one before it.
+		// A timeout says less than the previous error, so keep that one.
 		if !os.IsTimeout(err) {
 			last = err
 		}
-		if !sleep(ctx, max(milliseconds(p.IntervalMs), leastInterval)) {
+		if !sleep(ctx, max(milliseconds(p.IntervalMs), minInterval)) {
 			return last
 		}
 	}
@@ -112,7 +112,7 @@ func (p *probe) attempt(ctx context.Context) error {
 	if !p.proxied {
 		return nil
 	}
-	if err := conn.SetReadDeadline(time.Now().Add(hangUpWindow)); err != nil {
+	if err := conn.SetReadDeadline(time.Now().Add(minOpenTime)); err != nil {
 		return err
 	}
 	if _, err := conn.Read(make([]byte, 1)); err != nil && !os.IsTimeout(err) {
@@ -126,18 +126,19 @@ func (p *probe) fetch(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	response, err := prober.Do(request)
+	response, err := probeClient.Do(request)
 	if err != nil {
 		return err
 	}
 	defer response.Body.Close()
-	if response.StatusCode == p.ExpectStatus || p.ExpectStatus == 0 && response.StatusCode/100 == 2 {
+	defaultOK := p.ExpectStatus == 0 && response.StatusCode/100 == 2
+	if defaultOK || response.StatusCode == p.ExpectStatus {
 		return nil
 	}
 	return fmt.Errorf("it answered %s", response.Status)
 }
 
-// matcher closes matched at the first line, ended or not, that has the pattern once its colours are gone.
+// matcher closes matched at the first line, complete or not, that matches the pattern once its colours are removed.
 type matcher struct {
 	pattern *regexp.Regexp
 	matched chan<- struct{}

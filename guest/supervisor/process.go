@@ -18,11 +18,11 @@ const (
 	// stopGrace is the time between SIGTERM and SIGKILL, and killGrace how long the latter may take to work.
 	stopGrace = 5 * time.Second
 	killGrace = 300 * time.Millisecond
-	// drainTime bounds the wait for the last output of a command that has left something in the background.
-	drainTime = 250 * time.Millisecond
+	// drainTimeout limits the wait for a command's last output, when a background process holds the pipe open.
+	drainTimeout = 250 * time.Millisecond
 )
 
-// exitError is a command that ran, and did not succeed.
+// exitError is the status of a command that ran and failed.
 type exitError struct{ status syscall.WaitStatus }
 
 func (e exitError) Error() string {
@@ -32,17 +32,17 @@ func (e exitError) Error() string {
 	return fmt.Sprint("exited with code ", e.status.ExitStatus())
 }
 
-// process leads a process group of its own.
+// process is a running command, which leads its own process group.
 type process struct {
 	pid int
-	// alive ends with the process, or with the context that it was started in. In the first case, result is set.
+	// alive ends when the process exits, in which case result is set, or when its parent context ends.
 	alive  context.Context
 	result error
-	// drained is closed when all that held the process's output open have ended.
+	// drained is closed when every process that holds the output pipe has closed it.
 	drained chan struct{}
 }
 
-// execute runs a command to its end. What it leaves in the background lives on, unless ctx ends first.
+// execute runs a command until it exits. Its background processes keep running, unless ctx ends first.
 func (r *run) execute(ctx context.Context, command []string) error {
 	p, err := r.start(ctx, command, io.Discard)
 	if err != nil {
@@ -53,7 +53,7 @@ func (r *run) execute(ctx context.Context, command []string) error {
 		r.stop(p)
 		return ctx.Err()
 	}
-	r.release(p)
+	r.drain(p)
 	return p.result
 }
 
@@ -118,33 +118,33 @@ func (r *run) command(args []string) (*exec.Cmd, error) {
 	return cmd, nil
 }
 
-// stop ends the process's whole group, by force if it has to.
+// stop sends SIGTERM to the whole process group, and then SIGKILL if need be.
 func (r *run) stop(p *process) {
-	defer r.release(p)
-	if endGroup(r.s.overdue, p.pid, syscall.SIGTERM, stopGrace) {
+	defer r.drain(p)
+	if signalGroup(r.s.closeTimeout, p.pid, syscall.SIGTERM, stopGrace) {
 		return
 	}
-	r.log.note("still there after SIGTERM, so killed")
-	if !endGroup(context.Background(), p.pid, syscall.SIGKILL, killGrace) {
-		r.log.note("process group %d could not be ended", p.pid)
+	r.log.note("still running after SIGTERM, so sending SIGKILL")
+	if !signalGroup(context.Background(), p.pid, syscall.SIGKILL, killGrace) {
+		r.log.note("process group %d could not be killed", p.pid)
 	}
 }
 
-func (r *run) release(p *process) {
+func (r *run) drain(p *process) {
 	r.update(func(u *unit) { u.pid = 0 })
 	select {
 	case <-p.drained:
-	case <-time.After(drainTime):
+	case <-time.After(drainTimeout):
 	}
 }
 
-// endGroup signals a process group, and reports whether it emptied in time. No event tells of that, so it polls.
-func endGroup(ctx context.Context, group int, signal syscall.Signal, grace time.Duration) bool {
+// signalGroup signals a process group, and reports whether all of it exited within grace. It has to poll for that.
+func signalGroup(ctx context.Context, group int, signal syscall.Signal, grace time.Duration) bool {
 	ctx, cancel := context.WithTimeout(ctx, grace)
 	defer cancel()
 	escalated := false
 	for err := syscall.Kill(-group, signal); !errors.Is(err, syscall.ESRCH); err = syscall.Kill(-group, 0) {
-		// What is left was started through sudo. If that fails here, the group stays, and the caller says so.
+		// The remaining processes were started through sudo. If sudo fails here, they stay and the caller reports it.
 		if errors.Is(err, syscall.EPERM) && !escalated {
 			escalated = true
 			_ = exec.CommandContext(ctx, "sudo", "-n", "bash", "-c", fmt.Sprintf("kill -%d -- -%d", signal, group)).Run()

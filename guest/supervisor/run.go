@@ -8,17 +8,17 @@ import (
 	"agentbox/internal/guestapi"
 )
 
-// occasion is why a run began.
-type occasion int
+// trigger is why a run started.
+type trigger int
 
 const (
-	booted occasion = iota
-	reloaded
-	ordered
+	atBoot trigger = iota
+	onReload
+	onRequest
 	forced
 )
 
-// run takes a unit from pending to its end. Once retired, it no longer speaks for the unit.
+// run is one goroutine that takes a unit from pending to its final state. Once cancelled, it no longer updates the unit.
 type run struct {
 	s      *Supervisor
 	unit   *unit
@@ -29,18 +29,18 @@ type run struct {
 	ended bool
 }
 
-// launch gives a unit a new run. The caller holds the lock.
-func (s *Supervisor) launch(u *unit, why occasion) {
-	s.retire(u)
+// launch cancels a unit's run, and starts a new one. The caller holds the lock.
+func (s *Supervisor) launch(u *unit, why trigger) {
+	s.cancelRun(u)
 	ctx, cancel := context.WithCancel(context.Background())
 	r := &run{s: s, unit: u, spec: u.spec, log: u.log, cancel: cancel}
 	u.run = r
 	u.restarts = 0
-	u.enter(guestapi.Pending, "")
+	u.setState(guestapi.Pending, "")
 	s.changed.send()
 	s.runs.Go(func() {
 		defer r.end()
-		if r.awaitTurn(ctx) != nil {
+		if r.awaitNeeds(ctx) != nil {
 			return
 		}
 		if r.spec.task != nil {
@@ -51,17 +51,17 @@ func (s *Supervisor) launch(u *unit, why occasion) {
 	})
 }
 
-// halt leaves a unit with no run. The caller holds the lock.
-func (s *Supervisor) halt(u *unit, reason string) {
-	s.retire(u)
-	u.enter(guestapi.Stopped, reason)
+// stopUnit cancels a unit's run, and starts no new one. The caller holds the lock.
+func (s *Supervisor) stopUnit(u *unit, reason string) {
+	s.cancelRun(u)
+	u.setState(guestapi.Stopped, reason)
 	s.changed.send()
 }
 
-func (s *Supervisor) retire(u *unit) {
+func (s *Supervisor) cancelRun(u *unit) {
 	if u.run != nil && !u.run.ended {
 		u.run.cancel()
-		s.retiring[u.run] = true
+		s.stopping[u.run] = true
 	}
 	u.run = nil
 	u.pid = 0
@@ -72,21 +72,21 @@ func (r *run) end() {
 	r.s.mu.Lock()
 	defer r.s.mu.Unlock()
 	r.ended = true
-	delete(r.s.retiring, r)
+	delete(r.s.stopping, r)
 	r.s.changed.send()
 }
 
-// awaitTurn waits for the unit's needs, and for every retired run: one of another name may hold the same port.
-func (r *run) awaitTurn(ctx context.Context) error {
+// awaitNeeds waits until the unit's needs are up and every cancelled run has ended, since any of those may hold its port.
+func (r *run) awaitNeeds(ctx context.Context) error {
 	return r.s.await(ctx, func() bool {
 		if r.unit.run != r {
 			return false
 		}
-		lacking := slices.DeleteFunc(slices.Clone(r.spec.Needs), func(name string) bool { return r.s.units[name].up() })
-		if len(lacking) > 0 {
-			r.unit.enter(guestapi.Waiting, "needs "+strings.Join(lacking, ", "))
+		missing := slices.DeleteFunc(slices.Clone(r.spec.Needs), func(name string) bool { return r.s.units[name].isUp() })
+		if len(missing) > 0 {
+			r.unit.setState(guestapi.Waiting, "needs "+strings.Join(missing, ", "))
 		}
-		return len(lacking) == 0 && len(r.s.retiring) == 0
+		return len(missing) == 0 && len(r.s.stopping) == 0
 	})
 }
 
@@ -99,14 +99,14 @@ func (r *run) update(change func(*unit)) {
 	}
 }
 
-func (r *run) enter(state, detail string) {
-	r.update(func(u *unit) { u.enter(state, detail) })
+func (r *run) setState(state, detail string) {
+	r.update(func(u *unit) { u.setState(state, detail) })
 }
 
-// fail enters a state that ends a Wait.
+// fail sets a state that makes Wait fail.
 func (r *run) fail(state, detail string) {
 	r.update(func(u *unit) {
-		u.enter(state, detail)
-		u.hopeless = true
+		u.setState(state, detail)
+		u.gaveUp = true
 	})
 }

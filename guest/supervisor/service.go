@@ -11,13 +11,13 @@ import (
 )
 
 const (
-	// settleTime is how long a service with no probe must last to count as running.
-	settleTime = 500 * time.Millisecond
-	// steadyTime is how long a service must have been up for its backoff to start over.
-	steadyTime = 10 * time.Second
-	leastDelay = 50 * time.Millisecond
-	// patience is how many falls in a row make a Wait give up. The restarts go on.
-	patience = 3
+	// minUptime is how long a service with no probe must last to count as running.
+	minUptime = 500 * time.Millisecond
+	// backoffResetTime is how long a service must have been up for its backoff to reset.
+	backoffResetTime = 10 * time.Second
+	minDelay         = 50 * time.Millisecond
+	// maxFailures is how many failures in a row make Wait give up. The service is still restarted.
+	maxFailures = 3
 )
 
 // notReadyError is a probe that did not pass in time.
@@ -26,8 +26,8 @@ type notReadyError struct{ error }
 func (r *run) runService(ctx context.Context) {
 	service := r.spec.service
 	var delay time.Duration
-	for falls := 1; ; falls++ {
-		r.enter(guestapi.Starting, "")
+	for failures := 1; ; failures++ {
+		r.setState(guestapi.Starting, "")
 		uptime, err := r.serve(ctx)
 		if ctx.Err() != nil {
 			r.log.note("stopped")
@@ -45,17 +45,17 @@ func (r *run) runService(ctx context.Context) {
 		case service.Restart == "never" || errors.Is(err, errNoEngine):
 			r.fail(guestapi.Crashed, reason)
 			return
-		case uptime >= steadyTime:
-			falls = 1
+		case uptime >= backoffResetTime:
+			failures = 1
 			delay = 0
 		}
 
 		delay = nextDelay(service.Backoff, delay)
 		reason += fmt.Sprintf("; restarts in %s", delay.Round(time.Millisecond))
-		if _, late := errors.AsType[notReadyError](err); late || falls >= patience {
+		if _, late := errors.AsType[notReadyError](err); late || failures >= maxFailures {
 			r.fail(guestapi.Backoff, reason)
 		} else {
-			r.enter(guestapi.Backoff, reason)
+			r.setState(guestapi.Backoff, reason)
 		}
 		if !sleep(ctx, delay) {
 			return
@@ -64,13 +64,13 @@ func (r *run) runService(ctx context.Context) {
 	}
 }
 
-// nextDelay follows the last one, which is 0 before the first restart.
+// nextDelay returns the delay before the next restart. last is 0 before the first.
 func nextDelay(backoff schema.Backoff, last time.Duration) time.Duration {
 	next := float64(last) * backoff.Factor
 	if last == 0 {
 		next = float64(milliseconds(backoff.InitialMs))
 	}
-	return max(time.Duration(min(next, float64(milliseconds(backoff.MaxMs)))), leastDelay)
+	return max(time.Duration(min(next, float64(milliseconds(backoff.MaxMs)))), minDelay)
 }
 
 // serve runs the service once, and leaves none of its processes behind.
@@ -105,24 +105,25 @@ func (r *run) serve(ctx context.Context) (uptime time.Duration, err error) {
 	return uptime, p.result
 }
 
-// awaitReady brings the unit up, unless ctx ends or the probe says to kill it.
+// awaitReady marks the unit as up once its probe passes. It fails if ctx ends, or if the probe times out and on_timeout
+// says to kill.
 func (r *run) awaitReady(ctx context.Context, probe *probe) error {
 	if probe.Probe == nil {
-		if !sleep(ctx, settleTime) {
+		if !sleep(ctx, minUptime) {
 			return ctx.Err()
 		}
-		r.enter(guestapi.Running, "")
+		r.setState(guestapi.Running, "")
 		return nil
 	}
 
-	r.enter(guestapi.Starting, "waiting for "+probe.goal())
+	r.setState(guestapi.Starting, "waiting for "+probe.description())
 	sleep(ctx, milliseconds(probe.InitialDelayMs))
 	timeout := milliseconds(probe.TimeoutMs)
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	err := probe.await(limited)
 	if err != nil && ctx.Err() == nil {
-		err = notReadyError{error: fmt.Errorf("waited %s for %s: %w", timeout, probe.goal(), err)}
+		err = notReadyError{error: fmt.Errorf("waited %s for %s: %w", timeout, probe.description(), err)}
 		if probe.OnTimeout == "mark_unhealthy" {
 			r.log.note("unhealthy: %v", err)
 			r.fail(guestapi.Unhealthy, err.Error())
@@ -131,7 +132,7 @@ func (r *run) awaitReady(ctx context.Context, probe *probe) error {
 	}
 	if err == nil {
 		r.log.note("ready")
-		r.enter(guestapi.Ready, "")
+		r.setState(guestapi.Ready, "")
 	}
 	return err
 }

@@ -1,7 +1,7 @@
 // Package supervisor runs the tasks and services of agentbox.yaml.
 //
-// Each unit has at most one run, a goroutine that takes it through its states. Runs wait on
-// each other through one broadcast, so a supervisor whose units have settled does nothing.
+// Each unit has at most one run, a goroutine that takes it through its states. Runs wait for each other on one
+// broadcast, so the supervisor uses no CPU while nothing changes.
 package supervisor
 
 import (
@@ -25,13 +25,13 @@ const closeGrace = 2 * time.Second
 
 var errClosed = errors.New("the box is shutting down")
 
-// Config says where things are.
+// Config holds the supervisor's folders.
 type Config struct {
 	Workspace string
 	LogDir    string
 	// MarkerDir holds a file, named as the task, for each run_once task that has succeeded.
 	MarkerDir string
-	// BootDir is empty when the box starts. Through it, an upgraded guest knows which tasks have run since.
+	// BootDir is empty when the box starts. Its markers tell an upgraded guest which tasks have run since boot.
 	BootDir string
 }
 
@@ -39,16 +39,16 @@ type Config struct {
 type Supervisor struct {
 	config Config
 	runs   sync.WaitGroup
-	// overdue ends when Close has run out of patience.
-	overdue context.Context
-	expire  context.CancelFunc
+	// closeTimeout ends closeGrace after Close is called. Processes that are still running are then killed.
+	closeTimeout context.Context
+	expire       context.CancelFunc
 
 	mu      sync.Mutex
 	units   map[string]*unit
 	logs    map[string]*logFile
 	changed broadcast
-	// retiring are the runs that have been told to end, and have not yet.
-	retiring map[*run]bool
+	// stopping are the runs that have been cancelled, and have not ended yet.
+	stopping map[*run]bool
 	applied  bool
 	closed   bool
 	// suspended is set between Suspend and its resume.
@@ -57,30 +57,30 @@ type Supervisor struct {
 
 // New makes a supervisor with no units.
 func New(config Config) *Supervisor {
-	s := &Supervisor{config: config, units: map[string]*unit{}, logs: map[string]*logFile{}, retiring: map[*run]bool{}}
-	s.overdue, s.expire = context.WithCancel(context.Background())
+	s := &Supervisor{config: config, units: map[string]*unit{}, logs: map[string]*logFile{}, stopping: map[*run]bool{}}
+	s.closeTimeout, s.expire = context.WithCancel(context.Background())
 	return s
 }
 
-// Apply makes the units those of a valid file, and waits for none. Units that are the same
-// as before are left alone, unless they have failed.
+// Apply adds, restarts and removes units to match a valid file, without waiting for them. An unchanged unit is left
+// alone, unless it has failed.
 func (s *Supervisor) Apply(file *schema.File) (report guestapi.Reloaded, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := s.refusal(); err != nil {
+	if err := s.checkCanStart(); err != nil {
 		return report, err
 	}
 	specs := specsOf(file)
 	for _, name := range slices.Sorted(maps.Keys(s.units)) {
 		if _, kept := specs[name]; !kept {
-			s.retire(s.units[name])
+			s.cancelRun(s.units[name])
 			delete(s.units, name)
 			report.Removed = append(report.Removed, name)
 		}
 	}
-	why := reloaded
+	why := onReload
 	if !s.applied {
-		why = booted
+		why = atBoot
 		s.applied = true
 	}
 	for _, name := range slices.Sorted(maps.Keys(specs)) {
@@ -93,10 +93,10 @@ func (s *Supervisor) Apply(file *schema.File) (report guestapi.Reloaded, err err
 			s.units[name] = u
 			report.Added = append(report.Added, name)
 		case !u.spec.sameProcess(spec):
-			// A service that was started by hand carries on in its new form.
+			// A service that was started by hand is restarted with its new settings.
 			wanted = wanted || u.run != nil && !u.spec.autostart()
 			report.Changed = append(report.Changed, name)
-		case u.troubled():
+		case u.failing():
 			wanted = true
 			report.Retried = append(report.Retried, name)
 		default:
@@ -110,15 +110,15 @@ func (s *Supervisor) Apply(file *schema.File) (report guestapi.Reloaded, err err
 		if wanted {
 			s.launch(u, why)
 		} else {
-			s.halt(u, "autostart is off")
+			s.stopUnit(u, "autostart is off")
 		}
 	}
 	s.changed.send()
 	return report, nil
 }
 
-// Follows reports whether the units are those of the file.
-func (s *Supervisor) Follows(file *schema.File) bool {
+// Matches reports whether the units are the same as those in the file.
+func (s *Supervisor) Matches(file *schema.File) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return maps.EqualFunc(s.units, specsOf(file), func(u *unit, spec spec) bool {
@@ -151,18 +151,18 @@ func (s *Supervisor) Close() {
 	s.mu.Lock()
 	s.closed = true
 	for _, u := range s.units {
-		s.halt(u, errClosed.Error())
+		s.stopUnit(u, errClosed.Error())
 	}
 	s.mu.Unlock()
 	defer time.AfterFunc(closeGrace, s.expire).Stop()
 	s.runs.Wait()
 }
 
-// await returns once settled, which is called with the lock held, says so.
-func (s *Supervisor) await(ctx context.Context, settled func() bool) error {
+// await blocks until condition is true. It calls condition with the lock held.
+func (s *Supervisor) await(ctx context.Context, condition func() bool) error {
 	for {
 		s.mu.Lock()
-		done := settled()
+		done := condition()
 		changed := s.changed.next()
 		s.mu.Unlock()
 		if done {
@@ -176,7 +176,7 @@ func (s *Supervisor) await(ctx context.Context, settled func() bool) error {
 	}
 }
 
-// broadcast wakes all who wait for something to change. Its owner's lock guards it.
+// broadcast wakes every goroutine that waits for a change. Its owner's lock guards it.
 type broadcast struct{ waiting chan struct{} }
 
 func (b *broadcast) next() <-chan struct{} {

@@ -20,19 +20,19 @@ import (
 	"agentbox/schema"
 )
 
-// bench is a supervisor whose folders are all temporary.
-type bench struct {
+// fixture is a supervisor whose folders are all temporary.
+type fixture struct {
 	*Supervisor
 	t *testing.T
 }
 
-func newBench(t *testing.T) bench {
+func newFixture(t *testing.T) fixture {
 	t.Parallel()
-	return benchOn(t, Config{Workspace: t.TempDir(), LogDir: t.TempDir(), MarkerDir: t.TempDir(), BootDir: t.TempDir()})
+	return fixtureWith(t, Config{Workspace: t.TempDir(), LogDir: t.TempDir(), MarkerDir: t.TempDir(), BootDir: t.TempDir()})
 }
 
-func benchOn(t *testing.T, config Config) bench {
-	b := bench{New(config), t}
+func fixtureWith(t *testing.T, config Config) fixture {
+	b := fixture{Supervisor: New(config), t: t}
 	t.Cleanup(b.Close)
 	return b
 }
@@ -47,7 +47,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func (b bench) apply(yaml string) string {
+func (b fixture) apply(yaml string) string {
 	b.t.Helper()
 	file, err := schema.Parse("test", []byte(yaml))
 	b.ok(err)
@@ -56,14 +56,14 @@ func (b bench) apply(yaml string) string {
 	return report.String()
 }
 
-func (b bench) ok(err error) {
+func (b fixture) ok(err error) {
 	b.t.Helper()
 	if err != nil {
 		b.t.Fatal(err)
 	}
 }
 
-func (b bench) wait(units ...string) error {
+func (b fixture) wait(units ...string) error {
 	late, err := b.Wait(context.Background(), guestapi.WaitRequest{Units: units, Timeout: guestapi.Timeout(time.Minute)})
 	if late != "" {
 		b.t.Fatal(late)
@@ -71,7 +71,7 @@ func (b bench) wait(units ...string) error {
 	return err
 }
 
-func (b bench) fails(err error, phrases ...string) {
+func (b fixture) fails(err error, phrases ...string) {
 	b.t.Helper()
 	for _, phrase := range phrases {
 		if err == nil || !strings.Contains(err.Error(), phrase) {
@@ -80,19 +80,19 @@ func (b bench) fails(err error, phrases ...string) {
 	}
 }
 
-func (b bench) equal(got, want any) {
+func (b fixture) equal(got, want any) {
 	b.t.Helper()
 	if got != want {
 		b.t.Errorf("got %#v, want %#v", got, want)
 	}
 }
 
-func (b bench) unit(name string) guestapi.Unit {
+func (b fixture) unit(name string) guestapi.Unit {
 	units := b.Units()
 	return units[slices.IndexFunc(units, func(u guestapi.Unit) bool { return u.Name == name })]
 }
 
-func (b bench) until(name string, holds func(guestapi.Unit) bool) {
+func (b fixture) until(name string, holds func(guestapi.Unit) bool) {
 	b.t.Helper()
 	rig.Eventually(b.t, func() error {
 		if u := b.unit(name); !holds(u) {
@@ -102,7 +102,7 @@ func (b bench) until(name string, holds func(guestapi.Unit) bool) {
 	})
 }
 
-func (b bench) read(name string) string {
+func (b fixture) read(name string) string {
 	b.t.Helper()
 	content, err := os.ReadFile(filepath.Join(b.config.Workspace, name))
 	b.ok(err)
@@ -110,7 +110,7 @@ func (b bench) read(name string) string {
 }
 
 func TestNeedsOrderUnitsAndOthersStartTogether(t *testing.T) {
-	b := newBench(t)
+	b := newFixture(t)
 	b.apply(`
 tasks:
   left: {command: "touch left; until [ -e right ]; do sleep 0.01; done; echo both >> order"}
@@ -125,8 +125,8 @@ services:
 	b.equal(b.read("order"), "both\nboth\nweb\nlast 010\n")
 }
 
-func TestAFailedTaskHoldsItsDependentsUntilAReloadMendsIt(t *testing.T) {
-	b := newBench(t)
+func TestAFailedTaskBlocksItsDependentsUntilAReloadRetriesIt(t *testing.T) {
+	b := newFixture(t)
 	const file = `
 tasks:
   install: {command: "cat lockfile"}
@@ -142,7 +142,7 @@ tasks:
 }
 
 func TestRunOnce(t *testing.T) {
-	b := newBench(t)
+	b := newFixture(t)
 	const file = `
 tasks:
   marked: {command: "echo >> marked", run_once: true}
@@ -151,7 +151,7 @@ tasks:
 	boot := func(file string, want [3]int) {
 		t.Helper()
 		b.Close()
-		b = benchOn(t, b.config)
+		b = fixtureWith(t, b.config)
 		b.apply(file)
 		b.ok(b.wait())
 		b.equal([3]int{len(b.read("marked")), len(b.read("checked")), len(b.read("always"))}, want)
@@ -162,13 +162,13 @@ tasks:
 	boot(file, [3]int{1, 1, 2})
 	b.equal(b.unit("marked").State, guestapi.Skipped)
 
-	b.ok(b.Steer(t.Context(), guestapi.UnitAction{Action: guestapi.ForceTask, Unit: "checked"}))
+	b.ok(b.Control(t.Context(), guestapi.UnitAction{Action: guestapi.ForceTask, Unit: "checked"}))
 	b.ok(b.wait())
 	boot(strings.Replace(file, ">> marked", ">>marked", 1), [3]int{2, 2, 2})
 }
 
 func TestReloadTouchesOnlyWhatChanged(t *testing.T) {
-	b := newBench(t)
+	b := newFixture(t)
 	service := func(name, rest string) string {
 		return fmt.Sprintf("  %s: {command: 'echo up; sleep 300', ready_when: {log_match: up}, %s}\n", name, rest)
 	}
@@ -186,7 +186,7 @@ func TestReloadTouchesOnlyWhatChanged(t *testing.T) {
 }
 
 func TestRestartPolicies(t *testing.T) {
-	b := newBench(t)
+	b := newFixture(t)
 	b.apply(`
 services:
   looping: {command: "echo boom; exit 3", backoff: {initial_ms: 50, max_ms: 100}}
@@ -205,7 +205,7 @@ services:
 }
 
 func TestProbes(t *testing.T) {
-	b := newBench(t)
+	b := newFixture(t)
 	var status atomic.Int32
 	status.Store(http.StatusServiceUnavailable)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(int(status.Load())) }))
@@ -226,7 +226,7 @@ services:
 }
 
 func TestLogsAreBounded(t *testing.T) {
-	b := newBench(t)
+	b := newFixture(t)
 	b.apply(`tasks: {noisy: {command: "seq 2000000"}}`)
 	b.ok(b.wait())
 	files, err := os.ReadDir(b.config.LogDir)

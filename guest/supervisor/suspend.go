@@ -4,15 +4,15 @@ import "errors"
 
 var errSuspended = errors.New("the box is being destroyed")
 
-// Suspend tells every unit that is still at work to stop, and starts none until resume is called.
-// It does not wait for their processes. Resume starts the same units again.
+// Suspend cancels every running unit without waiting for its processes, and lets none start. Calling resume starts the
+// same units again.
 func (s *Supervisor) Suspend() (resume func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var halted []*unit
 	for _, u := range s.units {
 		if u.run != nil && !u.run.ended {
-			s.halt(u, errSuspended.Error())
+			s.stopUnit(u, errSuspended.Error())
 			halted = append(halted, u)
 		}
 	}
@@ -25,13 +25,13 @@ func (s *Supervisor) Suspend() (resume func()) {
 			return
 		}
 		for _, u := range halted {
-			s.launch(u, ordered)
+			s.launch(u, onRequest)
 		}
 	}
 }
 
-// refusal says why no unit may start now, if none may. The caller holds the lock.
-func (s *Supervisor) refusal() error {
+// checkCanStart fails while the supervisor is closed or suspended. The caller holds the lock.
+func (s *Supervisor) checkCanStart() error {
 	switch {
 	case s.closed:
 		return errClosed

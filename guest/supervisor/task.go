@@ -12,8 +12,8 @@ import (
 	"agentbox/internal/guestapi"
 )
 
-func (r *run) runTask(ctx context.Context, why occasion) {
-	r.enter(guestapi.Running, "")
+func (r *run) runTask(ctx context.Context, why trigger) {
+	r.setState(guestapi.Running, "")
 	state, detail, err := r.performTask(ctx, why)
 	switch {
 	case ctx.Err() != nil:
@@ -22,21 +22,21 @@ func (r *run) runTask(ctx context.Context, why occasion) {
 		r.fail(guestapi.Failed, err.Error())
 	default:
 		r.log.note("%s", state)
-		r.enter(state, detail)
+		r.setState(state, detail)
 	}
 }
 
-func (r *run) performTask(ctx context.Context, why occasion) (state, detail string, err error) {
+func (r *run) performTask(ctx context.Context, why trigger) (state, detail string, err error) {
 	once := r.spec.task.RunOnce
 	thisBoot := marker{path: filepath.Join(r.s.config.BootDir, r.unit.name), digest: digest(r.spec.Command, r.spec.Cwd, r.spec.Env)}
 	ever := marker{path: filepath.Join(r.s.config.MarkerDir, r.unit.name), digest: digest(r.spec.Command, r.spec.Cwd)}
 	switch {
-	case why == booted && thisBoot.present():
+	case why == atBoot && thisBoot.present():
 		return guestapi.Done, "", nil
 	case once == nil || why == forced:
 	case len(once.Check) > 0:
 		err := r.execute(ctx, once.Check)
-		if _, refused := errors.AsType[exitError](err); !refused {
+		if _, failed := errors.AsType[exitError](err); !failed {
 			return guestapi.Skipped, "its run_once check passed", err
 		}
 	case ever.present():
@@ -56,10 +56,10 @@ func (r *run) performTask(ctx context.Context, why occasion) (state, detail stri
 	return guestapi.Done, "", errors.Join(err, thisBoot.write())
 }
 
-// marker is a file that says which command has succeeded.
+// marker is a file that holds the digest of a command that has succeeded.
 type marker struct{ path, digest string }
 
-// present takes a marker that cannot be read for none, at the cost of one more run.
+// present treats an unreadable marker as missing, which only makes the task run again.
 func (m marker) present() bool {
 	content, err := os.ReadFile(m.path)
 	return err == nil && string(content) == m.digest
@@ -79,7 +79,7 @@ func (m marker) remove() error {
 	return nil
 }
 
-// digest identifies strings, and lists and maps of them.
+// digest hashes strings, and lists and maps of them.
 func digest(values ...any) string {
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", values)))
 }

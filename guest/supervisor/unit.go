@@ -42,7 +42,7 @@ func (s spec) port() int {
 	return s.service.Expose.Port
 }
 
-// sameProcess compares all but expose, which a running process knows nothing of.
+// sameProcess compares every setting but expose, which can change without a restart.
 func (s spec) sameProcess(other spec) bool {
 	if s.service == nil || other.service == nil {
 		return reflect.DeepEqual(s.task, other.task)
@@ -65,21 +65,21 @@ type unit struct {
 	state, detail string
 	since         time.Time
 	pid, restarts int
-	// hopeless marks a state from which the unit is not expected to come up unaided.
-	hopeless bool
+	// gaveUp is set when the unit is not expected to come up without a fix. Wait then fails.
+	gaveUp bool
 }
 
-func (u *unit) enter(state, detail string) {
+func (u *unit) setState(state, detail string) {
 	if state != u.state {
 		u.since = time.Now()
 	}
 	u.state = state
 	u.detail = detail
-	u.hopeless = false
+	u.gaveUp = false
 }
 
-// up is what needs and Wait look for.
-func (u *unit) up() bool {
+// isUp reports whether the unit satisfies needs and Wait.
+func (u *unit) isUp() bool {
 	switch u.state {
 	case guestapi.Done, guestapi.Skipped, guestapi.Ready:
 		return true
@@ -87,4 +87,4 @@ func (u *unit) up() bool {
 	return u.state == guestapi.Running && u.spec.service != nil
 }
 
-func (u *unit) troubled() bool { return u.hopeless || u.state == guestapi.Backoff }
+func (u *unit) failing() bool { return u.gaveUp || u.state == guestapi.Backoff }

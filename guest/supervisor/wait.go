@@ -11,35 +11,35 @@ import (
 	"agentbox/internal/guestapi"
 )
 
-// excerptLines is how much of a unit's log comes with a report on it.
+// excerptLines is how many lines of a unit's log an error quotes.
 const excerptLines = 15
 
-var errLate = errors.New("time ran out")
+var errTimeout = errors.New("time ran out")
 
-// Wait returns once the named units, or all that are meant to run, are up. It fails as soon as one of
-// them cannot come up unaided. If the timeout comes first, late describes those that are not up.
+// Wait returns once the named units, or all that are meant to run, are up. It fails as soon as one of them has failed
+// or is stopped. If the timeout comes first, late describes those that are not up.
 func (s *Supervisor) Wait(ctx context.Context, request guestapi.WaitRequest) (late string, err error) {
 	if request.Timeout > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, time.Duration(request.Timeout), errLate)
+		ctx, cancel = context.WithTimeoutCause(ctx, time.Duration(request.Timeout), errTimeout)
 		defer cancel()
 	}
-	var stuck, coming []unit
+	var stuck, pending []unit
 	ended := s.await(ctx, func() bool {
-		stuck, coming, err = s.outstanding(request.Units)
-		return err != nil || len(stuck) > 0 || len(coming) == 0
+		stuck, pending, err = s.notUp(request.Units)
+		return err != nil || len(stuck) > 0 || len(pending) == 0
 	})
 	switch {
-	case errors.Is(ended, errLate):
-		return fmt.Sprintf("not ready after %s\n%s", &request.Timeout, describe(coming)), nil
+	case errors.Is(ended, errTimeout):
+		return fmt.Sprintf("not ready after %s\n%s", &request.Timeout, describe(pending)), nil
 	case len(stuck) > 0:
 		return "", errors.New(describe(stuck))
 	}
 	return "", errors.Join(ended, err)
 }
 
-// outstanding copies the units that stand between the named ones and being up. The caller holds the lock.
-func (s *Supervisor) outstanding(names []string) (stuck, coming []unit, err error) {
+// notUp returns copies of the named units and their needs that are not up yet. The caller holds the lock.
+func (s *Supervisor) notUp(names []string) (stuck, pending []unit, err error) {
 	if s.closed {
 		return nil, nil, errClosed
 	}
@@ -55,21 +55,21 @@ func (s *Supervisor) outstanding(names []string) (stuck, coming []unit, err erro
 			return nil, nil, err
 		}
 		switch {
-		case seen[u.name] || u.up():
-		case u.hopeless || u.run == nil:
+		case seen[u.name] || u.isUp():
+		case u.gaveUp || u.run == nil:
 			stuck = append(stuck, *u)
 		default:
-			coming = append(coming, *u)
+			pending = append(pending, *u)
 			if u.state == guestapi.Pending || u.state == guestapi.Waiting {
 				queue = append(queue, u.spec.Needs...)
 			}
 		}
 		seen[u.name] = true
 	}
-	return stuck, coming, nil
+	return stuck, pending, nil
 }
 
-// describe says of each unit what state it is in, what it last wrote, and what to do about it.
+// describe gives each unit's state, the end of its log, and what to do next.
 func describe(units []unit) string {
 	var lines []string
 	for _, u := range units {
@@ -88,8 +88,8 @@ func describe(units []unit) string {
 			lines = append(lines, u.log.excerpt(excerptLines)...)
 		}
 	}
-	if slices.ContainsFunc(units, func(u unit) bool { return u.hopeless }) {
-		lines = append(lines, "Once that is mended, `agentbox-ctl reload` in the box tries again")
+	if slices.ContainsFunc(units, func(u unit) bool { return u.gaveUp }) {
+		lines = append(lines, "Once that is fixed, `agentbox-ctl reload` in the box tries again")
 	}
 	return strings.Join(lines, "\n")
 }

@@ -18,13 +18,13 @@ import (
 	"agentbox/internal/ondisk"
 )
 
-// pollInterval is how often a job's output is looked at while there is none.
+// pollInterval is how often Follow checks for new output.
 const pollInterval = 20 * time.Millisecond
 
-// outputRoot holds what jobs print until the host has it. It is on disk, whereas RunDir may be in memory.
+// outputRoot holds the jobs' output until the host has read it. It is on disk, whereas RunDir may be in memory.
 const outputRoot = link.LogDir + "/jobs"
 
-// script runs a job in the folder of files that $0 names, and leaves its exit code there.
+// script runs a job, and writes its pid, output and exit code to the folder $0.
 const script = `echo $$ >"$0/pid"; trap : TERM; "$@" >>"$0/1" 2>>"$0/2"; echo $? >"$0/ending"; mv "$0/ending" "$0/code"`
 
 // Dir returns the folder of the job with this id.
@@ -46,15 +46,15 @@ func Start(dir string, args []string) error {
 	if err := cmd.Start(); err != nil {
 		return err
 	}
-	go func() { _ = cmd.Wait() }() // Its files tell how it ended.
+	go func() { _ = cmd.Wait() }() // The exit code is in the job's folder.
 	return nil
 }
 
 func outputDir(jobDir string) string { return filepath.Join(outputRoot, filepath.Base(jobDir)) }
 
-// makeFiles makes a job's folder, in which 1 and 2 are links to its output.
+// makeFiles creates a job's folder, in which 1 and 2 are symbolic links to its output files.
 func makeFiles(dir string) error {
-	// A restart has ended these jobs, and no one has read their output to its end.
+	// Delete the unread output of jobs that a restart of the box killed.
 	earlier, _ := os.ReadDir(outputRoot) // The first job finds no such folder.
 	for _, output := range earlier {
 		if job := filepath.Join(link.RunDir, output.Name()); !ondisk.Exists(job) {
@@ -109,7 +109,7 @@ func Stop(dir string) error {
 // Follow copies a job's two outputs from the given offsets to the caller's, and returns its exit code.
 func Follow(dir string, offsets []int64) (int, error) {
 	for ; ; time.Sleep(pollInterval) {
-		// The code is read first, so that all output from before the end is sent.
+		// Read the exit code first, so that all output from before the exit is copied.
 		code, codeErr := readNumber(dir + "/code")
 		for i, to := range []io.Writer{os.Stdout, os.Stderr} {
 			n, err := copyFrom(fmt.Sprint(dir, "/", i+1), offsets[i], to)

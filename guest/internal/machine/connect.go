@@ -17,8 +17,8 @@ import (
 	"agentbox/internal/link/distant"
 )
 
-// reach is what the host starts, as root, on a rented machine. It joins standard input and output to the
-// keeper, which it first starts if the request is for a new session.
+// Connect is what the host runs, as root, on a rented machine. It connects standard input and output to the init
+// process. For a new session, it starts that process if none is running.
 func Connect(word string) error {
 	request, err := distant.ParseRequest(word)
 	if err != nil {
@@ -38,7 +38,7 @@ func Connect(word string) error {
 		lock, lockErr := lockInit()
 		switch {
 		case errors.Is(lockErr, syscall.EWOULDBLOCK) && time.Now().Before(deadline):
-			// A keeper is on its way in or out.
+			// Another init process is starting or exiting.
 			time.Sleep(2 * time.Millisecond)
 		case lockErr != nil:
 			return errors.Join(err, lockErr)
@@ -52,12 +52,12 @@ func Connect(word string) error {
 		}
 	}
 	defer conn.Close()
-	// Connections break all the time, and the host knows.
+	// A broken connection is normal, and the host reconnects.
 	_ = socket.SpliceStdio(conn)
 	return nil
 }
 
-// dialInit returns once the keeper has begun to answer, and passes that beginning on.
+// dialInit sends the request to the init process. It waits for the first byte of the reply, and copies that to standard output.
 func dialInit(request distant.Request) (net.Conn, error) {
 	conn, err := net.Dial("unix", initSocket)
 	if err != nil {
@@ -72,7 +72,8 @@ func dialInit(request distant.Request) (net.Conn, error) {
 	return conn, nil
 }
 
-// reportGone waits a little for the host to hang up, since a terminal may lose the last words of a program.
+// reportGone tells the host that its session has ended. It then waits briefly for the host to disconnect, since a
+// terminal may drop the last output of a program that exits.
 func reportGone() error {
 	if _, err := os.Stdout.WriteString(distant.GoneMarker); err != nil {
 		return err
@@ -82,7 +83,8 @@ func reportGone() error {
 	return nil
 }
 
-// lockInit takes the lock that a keeper holds for life. Unlike a file's content, it is in no snapshot.
+// lockInit takes the lock that the init process holds while it runs. Unlike a pid file, a lock does not end up in a
+// disk snapshot.
 func lockInit() (*os.File, error) {
 	if err := os.MkdirAll(initDir, 0o700); err != nil {
 		return nil, err
@@ -97,7 +99,7 @@ func lockInit() (*os.File, error) {
 	return lock, nil
 }
 
-// startInit leaves it no tie to this process: not its session, its ancestry or its environment.
+// startInit starts the init process as a daemon, with its own session, no parent and an empty environment.
 func startInit(lock *os.File) error {
 	self, err := build.Executable()
 	if err != nil {

@@ -22,7 +22,7 @@ func PrintSurvey() error {
 	return json.NewEncoder(os.Stdout).Encode(survey)
 }
 
-// LoadFirewall reads the rules from standard input, and prints true once they are in.
+// LoadFirewall loads the rules from standard input, and then prints true.
 func LoadFirewall() error {
 	var request firewall.Request
 	if err := json.NewDecoder(os.Stdin).Decode(&request); err != nil {
@@ -41,8 +41,8 @@ func LoadFirewall() error {
 	return json.NewEncoder(os.Stdout).Encode(true)
 }
 
-// InitAfterFirewall is a container's first process. Once the rules are in, it starts a command,
-// passes on the signals to end, reaps orphans, and exits as the command does.
+// InitAfterFirewall is a container's first process. It waits for the firewall and then starts a command. It forwards
+// termination signals, reaps orphans, and exits with the command's code.
 func InitAfterFirewall(ctx context.Context, command []string) error {
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGTERM, syscall.SIGINT)
 	defer stop()
@@ -78,7 +78,8 @@ func reapAndExitWith(child int) error {
 	}
 }
 
-// awaitFirewall also returns at firewall.StartEarly, which the host sends to a new container that has nothing untrusted in it.
+// awaitFirewall also returns when it reads firewall.StartEarly, which the host sends to a new container that holds
+// nothing untrusted.
 func awaitFirewall(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()

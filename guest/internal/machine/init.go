@@ -30,13 +30,13 @@ const (
 	maxBootLog = 1 << 20
 )
 
-// mainEnvironment is what the default image would give the main process.
+// mainEnvironment is the environment that the default image would give the main process.
 var mainEnvironment = []string{
 	"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "LANG=C.UTF-8", "COREPACK_ENABLE_DOWNLOAD_PROMPT=0", proc.BoxVariable,
 }
 
-// keep does for a rented machine what a container's engine and first process would. It runs the main
-// process, adopts its orphans, and ends them when it ends. Meanwhile it holds the host's sessions.
+// Init is a rented machine's init process. Like a container's first process, it runs the box's main process, adopts its
+// orphans, and kills them when it exits. It also holds the host's link sessions between connections.
 func Init(ctx context.Context) error {
 	syscall.CloseOnExec(initLockFD)
 	syscall.Umask(0o022)
@@ -46,7 +46,7 @@ func Init(ctx context.Context) error {
 	if err := applyHostname(); err != nil {
 		slog.Warn("the machine keeps the vendor's host name", "error", err)
 	}
-	// There are some only if the last keeper was killed.
+	// Processes are left over only if the last init process was killed.
 	killLeftovers()
 	defer killLeftovers()
 
@@ -83,7 +83,7 @@ func serveRequest(ctx context.Context, server *distant.Keeper, conn net.Conn) er
 	return server.Serve(ctx, request, conn)
 }
 
-// runMain runs the main process, and reaps all else that ends before it.
+// runMain runs the main process, and reaps orphans until it exits. The main process exits when its standard input closes.
 func runMain(ctx context.Context) error {
 	self, err := build.Executable()
 	if err != nil {
@@ -112,8 +112,8 @@ func runMain(ctx context.Context) error {
 	return err
 }
 
-// killLeftovers kills this process's children, who leave it theirs, and whatever else has the box's mark.
-// It gives up on a process that cannot die.
+// killLeftovers kills this process's children, whose children it then adopts, and every process with the box's
+// variable. It gives up after five seconds.
 func killLeftovers() {
 	for deadline := time.Now().Add(5 * time.Second); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
 		found := false
@@ -141,7 +141,7 @@ func trimBootLog() error {
 	return os.Stderr.Truncate(0)
 }
 
-// applyHostname runs at each boot, since vendors reset both the name and the file of hosts.
+// applyHostname runs at each boot, since vendors reset both the host name and /etc/hosts.
 func applyHostname() error {
 	name, err := os.ReadFile(link.HostnameFile)
 	if err != nil {
@@ -150,7 +150,7 @@ func applyHostname() error {
 	name = bytes.TrimSpace(name)
 	hosts, err := os.ReadFile("/etc/hosts")
 	if line := fmt.Appendf(nil, "\n127.0.1.1 %s\n", name); err == nil && !bytes.Contains(hosts, line) {
-		// The file may be a mount, which cannot be replaced.
+		// Write in place: the file may be a mount point, which cannot be replaced.
 		err = os.WriteFile("/etc/hosts", append(bytes.TrimRight(hosts, "\n"), line...), 0o644)
 	}
 	if err != nil {

@@ -29,9 +29,10 @@ func Scrub(list io.Reader) error {
 	}
 }
 
-// remove follows no link, since nothing is at a path that leads through one. The folder above keeps its time.
+// remove deletes a path, and keeps the modification time of its folder. It skips a path that leads through a symbolic link.
 func remove(path string) error {
-	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ELOOP) {
+	_, err := os.Lstat(path)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ELOOP) {
 		return nil
 	}
 	dir := filepath.Dir(path)

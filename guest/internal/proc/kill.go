@@ -17,18 +17,17 @@ import (
 )
 
 const (
-	// termGrace is the time that programs get to write their files and remove their locks.
+	// termGrace is the time between SIGTERM and SIGKILL, in which programs can write their files and remove their locks.
 	termGrace = 2 * time.Second
-	// killTimeout bounds the wait for processes that SIGKILL has not ended.
+	// killTimeout limits the wait for processes that survive SIGKILL.
 	killTimeout  = 15 * time.Second
 	killInterval = 5 * time.Millisecond
 )
 
-// processInfo is what decides whether a process is one to end.
+// processInfo is what toKill needs to know of a process.
 type processInfo struct {
-	parent int
-	args   []string
-	// hasBoxVariable is set if its environment has boxMark.
+	parent         int
+	args           []string
 	hasBoxVariable bool
 }
 
@@ -39,7 +38,7 @@ func (p processInfo) program() string {
 	return p.args[0]
 }
 
-// processTable maps ids to the living processes.
+// processTable holds the running processes by id.
 type processTable map[int]processInfo
 
 func readProcessTable(readEnvironments bool) processTable {
@@ -51,7 +50,7 @@ func readProcessTable(readEnvironments bool) processTable {
 	return table
 }
 
-// withAncestors is a process and its ancestors.
+// withAncestors returns a process and its ancestors.
 func (t processTable) withAncestors(pid int) []int {
 	var pids []int
 	for pid != 0 && !slices.Contains(pids, pid) {
@@ -61,11 +60,11 @@ func (t processTable) withAncestors(pid int) []int {
 	return pids
 }
 
-// toKill lists the box's processes, without the guest self, what runs it, and what carries its link.
+// toKill lists the box's processes, except the guest (self), those that must survive, and the ancestors of both.
 //
-// If process 1 was started to run the guest, the box has a PID namespace of its own and all in it is
-// the box's. On a rented machine the box's processes are below the keeper, or have its mark.
-// Anywhere else only the guest's descendants are taken to be.
+// If process 1 was started to run the guest, the box has its own PID namespace, and every process is the box's. On a
+// rented machine, the box's processes descend from the init process or have BoxVariable. Anywhere else, only the
+// guest's descendants count.
 func (t processTable) toKill(self int, rented bool) []int {
 	spared := t.withAncestors(self)
 	for pid, process := range t {
@@ -89,8 +88,8 @@ func (t processTable) toKill(self int, rented bool) []int {
 	return pids
 }
 
-// mustSurvive is true of what carries the link, and of the box's Docker engine, which only a boot can start.
-// The engine's containers are not.
+// mustSurvive is true of the processes that carry the link, and of the box's Docker engine, which only a boot can
+// start. It is not true of the engine's containers.
 func (p processInfo) mustSurvive() bool {
 	switch path.Base(p.program()) {
 	case link.GuestName:
@@ -111,7 +110,7 @@ func ProbePidfd() error {
 	return self.Release()
 }
 
-// KillAll asks the box's processes to end, and kills those that have not after endGrace.
+// KillAll sends SIGTERM to the box's processes, and SIGKILL to those that are left after termGrace.
 func KillAll(ctx context.Context, rented bool) error {
 	began := time.Now()
 	signalled := map[int]bool{}
@@ -144,10 +143,10 @@ func (t processTable) survivorsError(pids []int) error {
 	for _, pid := range pids {
 		names = append(names, fmt.Sprintf("%.60s (%d)", t[pid].program(), pid))
 	}
-	return fmt.Errorf("these processes in the box could not be ended: %s\n`agentbox stop` ends them", text.Some(names, 5))
+	return fmt.Errorf("these processes in the box could not be killed: %s\n`agentbox stop` ends them", text.Some(names, 5))
 }
 
-// signalAll uses sudo for the processes of other users. Its caller sees whether they end.
+// signalAll uses sudo for the processes of other users. It reports no error: the caller checks whether they exit.
 func signalAll(ctx context.Context, pids []int, signals ...syscall.Signal) {
 	for _, signal := range signals {
 		var others []string

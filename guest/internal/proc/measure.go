@@ -16,7 +16,7 @@ const (
 	clockTick = 10 * time.Millisecond
 )
 
-// Measure reads /proc, not a cgroup, which only some providers give a box.
+// Measure reports the CPU and memory use of the box's processes. It reads /proc, since only some providers give a box a cgroup.
 func Measure(ctx context.Context, _ link.None) (usage guestapi.Usage, err error) {
 	began := time.Now()
 	_, before := sampleProcesses()

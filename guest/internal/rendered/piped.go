@@ -22,7 +22,8 @@ func sizeAndDigest(content []byte) string {
 	return fmt.Sprintf("%d %x", len(content), sha256.Sum256(content))
 }
 
-// RecordPiped lets a checkpoint find the file that the other end of the pipe writes, as `sudo tee` does.
+// RecordPiped records text that render wrote to a pipe, so that FindPiped can find the file that `sudo tee` or the like
+// saved it in.
 func RecordPiped(content string) error {
 	if content == "" {
 		return nil

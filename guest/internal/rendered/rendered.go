@@ -14,8 +14,7 @@ import (
 // pathList holds paths, each ended by a NUL.
 const pathList = link.StateDir + "/rendered"
 
-// Paths are the absolute paths that a checkpoint leaves out, so that a new box renders its own:
-// every file that render wrote, and the run_once marker of each task that rendered something.
+// Paths returns the absolute path of every file that render wrote, and of the run_once marker of each task that ran render.
 func Paths() ([]string, error) {
 	data, err := files.ReadOptional(pathList)
 	if err != nil {
@@ -26,7 +25,7 @@ func Paths() ([]string, error) {
 	return slices.Compact(paths), nil
 }
 
-// Record adds to Paths the file, if there is one, and the marker of the unit, if there is one.
+// Record adds a file and a unit's marker to Paths. Either may be empty.
 func Record(file, unit string) error {
 	known, err := Paths()
 	if err != nil {

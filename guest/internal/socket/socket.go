@@ -32,7 +32,7 @@ func Listen(path string) (net.Listener, error) {
 	return net.Listen("unix", path)
 }
 
-// Serve serves each connection in a goroutine of its own, until ctx ends or the listener fails.
+// Serve accepts connections and serves each in its own goroutine, until ctx ends or the listener fails.
 func Serve(ctx context.Context, listener net.Listener, serve func(context.Context, net.Conn)) error {
 	defer context.AfterFunc(ctx, func() { _ = listener.Close() })()
 	for {
@@ -83,7 +83,7 @@ func DialLink(ctx context.Context) (io.ReadWriteCloser, error) {
 	}
 }
 
-// SpliceStdio copies both ways until either side ends.
+// SpliceStdio copies standard input to conn and conn to standard output, until either ends.
 func SpliceStdio(conn io.ReadWriter) error {
 	ended := make(chan error, 2)
 	pump := func(to io.Writer, from io.Reader) {

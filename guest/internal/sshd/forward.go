@@ -18,7 +18,7 @@ import (
 
 const (
 	connectTimeout = 20 * time.Second
-	// maxListeners bounds the ports that one SSH connection listens on.
+	// maxListeners limits the number of ports that one SSH connection listens on.
 	maxListeners = 64
 )
 
@@ -35,7 +35,7 @@ type tcpipForward struct {
 	Port uint32
 }
 
-// serveDirect joins a channel to the address that it names, as seen from the box.
+// serveDirect serves a local port forward: it connects the channel to an address, from inside the box.
 func serveDirect(ctx context.Context, request ssh.NewChannel) {
 	var target tcpipChannel
 	var conn net.Conn
@@ -72,7 +72,7 @@ func dialTarget(ctx context.Context, host string, port int) (net.Conn, error) {
 	return conn, err
 }
 
-// spliceChannel joins conn and channel. A client that has gone does not wait for a silent server to notice.
+// spliceChannel copies between conn and channel. Once the client has closed the channel, reads from conn time out.
 func spliceChannel(conn net.Conn, channel ssh.Channel, requests <-chan *ssh.Request) {
 	go func() {
 		ssh.DiscardRequests(requests)
@@ -81,8 +81,8 @@ func spliceChannel(conn net.Conn, channel ssh.Channel, requests <-chan *ssh.Requ
 	link.Splice(conn, channel)
 }
 
-// reverseForwards are the ports in the box whose connections go to one SSH client. Whatever address
-// the client asks for, they are on loopback.
+// reverseForwards are the ports in the box that forward to one SSH client. They listen on loopback, whatever address
+// the client asks for.
 type reverseForwards struct {
 	client    ssh.Conn
 	listeners map[tcpipForward]io.Closer
@@ -125,7 +125,7 @@ func (r reverseForwards) listen(ctx context.Context, forward tcpipForward) (repl
 	}
 	r.listeners[forward] = listener
 	go func() {
-		// Closing the listener is how this ends.
+		// This returns when the listener is closed.
 		_ = socket.Serve(ctx, listener, func(_ context.Context, conn net.Conn) { r.openChannel(forward, conn) })
 	}()
 	return reply, nil
@@ -138,7 +138,7 @@ func (r reverseForwards) openChannel(forward tcpipForward, conn net.Conn) {
 		return
 	}
 	opened := tcpipChannel{Host: forward.Host, Port: forward.Port, Origin: origin.Addr().String(), OriginPort: uint32(origin.Port())}
-	// A refusal reaches the caller as a closed connection, which is all that TCP can say.
+	// If the client refuses, conn is simply closed: TCP cannot carry a reason.
 	if channel, requests, err := r.client.OpenChannel("forwarded-tcpip", ssh.Marshal(opened)); err == nil {
 		spliceChannel(conn, channel, requests)
 	}

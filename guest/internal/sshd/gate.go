@@ -12,11 +12,11 @@ var errFrozen = errors.New("the box is being destroyed")
 type Gate struct {
 	mu     sync.RWMutex
 	closed bool
-	// transfers are the transfers that write files from within this process.
+	// transfers are the streams whose content this process is writing to files.
 	transfers sync.Map
 }
 
-// run runs start unless the gate is closed. The gate cannot close meanwhile, so start must not wait.
+// run calls start unless the gate is closed. Close waits for it, so start must not block.
 func (g *Gate) run(start func() error) error {
 	g.mu.RLock()
 	defer g.mu.RUnlock()
@@ -26,7 +26,7 @@ func (g *Gate) run(start func() error) error {
 	return start()
 }
 
-// AddTransfer lets a transfer begin, and closes it if the gate closes before done is called.
+// AddTransfer fails if the gate is closed. If the gate closes before done is called, it closes the transfer.
 func (g *Gate) AddTransfer(transfer io.Closer) (done func(), err error) {
 	err = g.run(func() error {
 		g.transfers.Store(transfer, true)

@@ -16,8 +16,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// drainTimeout is how long output may be silent after a process has ended before its session does.
-// Without a limit, anything that it left in the background would hold the session open.
+// drainTimeout is how long a session waits for more output after its process has exited. Without it, a background
+// process would hold the session open.
 const drainTimeout = 250 * time.Millisecond
 
 // process is a command whose input and output are an SSH channel.
@@ -62,7 +62,7 @@ func startOnTerminal(cmd *exec.Cmd, channel ssh.Channel, request ptyRequest) (*p
 	}
 	defer master.Close()
 
-	// Reads need deadlines, which only a descriptor that does not block has.
+	// Read deadlines work only on a non-blocking descriptor.
 	fd, err := unix.FcntlInt(master.Fd(), unix.F_DUPFD_CLOEXEC, 0)
 	if err == nil {
 		err = unix.SetNonblock(fd, true)
@@ -76,42 +76,44 @@ func startOnTerminal(cmd *exec.Cmd, channel ssh.Channel, request ptyRequest) (*p
 	return p, nil
 }
 
-// knownTerm stands in a common terminal for one that the box has no description of.
+// knownTerm returns term if the box has a terminfo entry for it, and a common terminal otherwise.
 func knownTerm(term string) string {
+	const fallback = "xterm-256color"
+	if term == "" || term == "dumb" {
+		return fallback
+	}
 	for _, dir := range []string{"/etc/terminfo", "/lib/terminfo", "/usr/share/terminfo"} {
-		if term == "" || term == "dumb" {
-			break
-		}
 		if _, err := os.Stat(filepath.Join(dir, term[:1], term)); err == nil {
 			return term
 		}
 	}
-	return "xterm-256color"
+	return fallback
 }
 
 func (p *process) copyOutput(to io.Writer, from *os.File) {
 	p.outputs = append(p.outputs, from)
 	p.copying.Go(func() {
 		defer from.Close()
-		_, _ = io.Copy(to, drainingReader{file: from, exited: &p.exited}) // Every way for it to end is an ordinary one.
+		_, _ = io.Copy(to, drainingReader{file: from, exited: &p.exited}) // An error only means that one side has closed.
 	})
 }
 
+// drainingReader times out after drainTimeout of silence, once the process has exited.
 type drainingReader struct {
 	file   *os.File
 	exited *atomic.Bool
 }
 
-func (l drainingReader) Read(buffer []byte) (int, error) {
-	if l.exited.Load() {
-		_ = l.file.SetReadDeadline(time.Now().Add(drainTimeout))
+func (r drainingReader) Read(buffer []byte) (int, error) {
+	if r.exited.Load() {
+		_ = r.file.SetReadDeadline(time.Now().Add(drainTimeout))
 	}
-	return l.file.Read(buffer)
+	return r.file.Read(buffer)
 }
 
 // wait returns the exit code, as a shell would give it, once all output has been sent.
 func (p *process) wait() int {
-	_ = p.cmd.Wait() // The process state says all there is to say.
+	_ = p.cmd.Wait() // ProcessState has the result.
 	p.exited.Store(true)
 	for _, output := range p.outputs {
 		_ = output.SetReadDeadline(time.Now().Add(drainTimeout))
@@ -131,12 +133,13 @@ func (p *process) resize(columns, rows uint32) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(raw.Control(func(fd uintptr) {
+	controlErr := raw.Control(func(fd uintptr) {
 		err = unix.IoctlSetWinsize(int(fd), unix.TIOCSWINSZ, &unix.Winsize{Col: uint16(columns), Row: uint16(rows)})
-	}), err)
+	})
+	return errors.Join(controlErr, err)
 }
 
-// hangUp tells a process whose client has gone, as a closed terminal would.
+// hangUp sends SIGHUP to a process whose client has disconnected, as a closed terminal would.
 func (p *process) hangUp() {
 	if !p.exited.Load() {
 		_ = syscall.Kill(-p.cmd.Process.Pid, syscall.SIGHUP)

@@ -13,7 +13,7 @@ import (
 	"agentbox/internal/link"
 )
 
-// session is one SSH session channel: what was asked for, and then the process that runs.
+// session is one SSH session channel: the client's requests, and then the process that they start.
 type session struct {
 	channel ssh.Channel
 	gate    *Gate
@@ -53,7 +53,7 @@ func serveSession(request ssh.NewChannel, gate *Gate) {
 	}
 }
 
-// handle takes in one request, and reports whether it is the one that starts the process.
+// handle applies one request, and reports whether it is the one that starts the process.
 func (s *session) handle(request *ssh.Request) (start bool, err error) {
 	if request.Type == "window-change" && s.process != nil {
 		var size windowChange
@@ -79,7 +79,7 @@ func (s *session) handle(request *ssh.Request) (start bool, err error) {
 	case "exec":
 		var line struct{ Command string }
 		err := ssh.Unmarshal(request.Payload, &line)
-		// As under sshd, so that a relative path means the same to rsync and to scp.
+		// Start in the home folder, as OpenSSH does, so that a relative path means the same to rsync and to scp.
 		s.command.Args = []string{"bash", "-c", line.Command}
 		s.command.Dir = link.Home
 		return true, err
@@ -123,7 +123,7 @@ func (s *session) start() {
 	s.exit(126)
 }
 
-// exit reports the end. If that fails, the host has already gone.
+// exit sends the exit code and closes the channel. It can fail only if the host has disconnected.
 func (s *session) exit(code int) {
 	_ = s.channel.CloseWrite()
 	_, _ = s.channel.SendRequest("exit-status", false, ssh.Marshal(struct{ Code uint32 }{Code: uint32(code)}))

@@ -33,7 +33,7 @@ func runSFTP(channel ssh.Channel, gate *Gate) error {
 	return server.Serve()
 }
 
-// halfCloser leaves the channel able to carry the exit code, without which scp reports a failure.
+// halfCloser closes only the write side, so that the channel can still carry the exit code. Without one, scp reports a failure.
 type halfCloser struct{ ssh.Channel }
 
 func (k halfCloser) Close() error { return k.CloseWrite() }

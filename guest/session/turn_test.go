@@ -1,0 +1,63 @@
+package session
+
+import (
+	"testing"
+	"time"
+
+	"agentbox/e2e/rig/want"
+	"agentbox/internal/guestapi"
+)
+
+func recordOf(name string, state guestapi.TurnState, deadline time.Time) turnRecord {
+	record := turnRecord{Agent: name, PromptDeadline: deadline}
+	record.State = state
+	return record
+}
+
+func TestStateAfterAnExit(t *testing.T) {
+	for name, c := range map[string]struct {
+		agent, session string
+		before, want   guestapi.TurnState
+		code           int
+	}{
+		"a failure":                 {agent: "claude", session: "claude", before: guestapi.Working, code: 1, want: guestapi.Broken},
+		"a success, with hooks":     {agent: "claude", session: "claude", before: guestapi.Working},
+		"a success, without hooks":  {agent: "aider", session: "aider", before: guestapi.Working, want: guestapi.Finished},
+		"another session's failure": {agent: "claude", session: "shell", before: guestapi.Working, code: 1},
+		"a failure between turns":   {agent: "claude", session: "claude", before: guestapi.Finished, code: 1},
+	} {
+		got := recordOf(c.agent, c.before, time.Time{}).afterExit(exitEvent{Session: c.session, Code: c.code})
+		if got.State != c.want {
+			t.Errorf("%s: got %q, want %q", name, got.State, c.want)
+		}
+	}
+}
+
+func TestStateAfterAPoll(t *testing.T) {
+	now := time.Unix(1000, 0)
+	for name, c := range map[string]struct {
+		agent           string
+		deadline        time.Time
+		dead            bool
+		fromFiles, want guestapi.TurnState
+	}{
+		"working":                    {agent: "claude"},
+		"interrupted":                {agent: "claude", fromFiles: guestapi.NeedsYou, want: guestapi.NeedsYou},
+		"killed":                     {agent: "claude", dead: true, want: guestapi.Broken},
+		"killed after an interrupt":  {agent: "claude", dead: true, fromFiles: guestapi.NeedsYou, want: guestapi.Broken},
+		"before the deadline":        {agent: "claude", deadline: now.Add(time.Second)},
+		"after the deadline":         {agent: "claude", deadline: now.Add(-time.Second), want: guestapi.NeedsYou},
+		"after it, but has no hooks": {agent: "aider", deadline: now.Add(-time.Second)},
+	} {
+		got := recordOf(c.agent, guestapi.Working, c.deadline).afterPoll(guestapi.Turn{State: c.fromFiles}, !c.dead, now)
+		if got.State != c.want {
+			t.Errorf("%s: got %q, want %q", name, got.State, c.want)
+		}
+	}
+}
+
+func TestAMessageIsNeverTypedAsACommand(t *testing.T) {
+	for message, typed := range map[string]string{"/exit": " /exit ", "!ls": " !ls ", "see @main": "see @main ", "a\r\nb": "a\nb "} {
+		want.Equal(t, asPrompt(message), typed)
+	}
+}
