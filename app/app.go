@@ -10,7 +10,19 @@ import (
 
 // App is one user's agentbox. Its fields are groups of operations with one subject each.
 type App struct {
-	Tasks queue.Fleet
+	// Tasks is the queue, and the reports of what each agent is doing.
+	Tasks queue.Queue
+	// Delegated is the part of the queue that an agent on the host may use.
+	Delegated   *Delegated
+	Boxes       box.Boxes
+	Lifecycle   box.Lifecycle
+	Work        Work
+	Checkpoints Checkpoints
+	Approvals   Approvals
+	Records     Records
+	Providers   Providers
+	SSH         SSH
+	Relay       Relay
 
 	host *box.Host
 }
@@ -21,10 +33,21 @@ func Open(notices io.Writer) (*App, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &App{
-		Tasks: queue.Fleet{Host: host},
-		host:  host,
-	}, nil
+	a := &App{
+		Tasks:       queue.New(host),
+		Boxes:       host.Boxes(),
+		Lifecycle:   host.Lifecycle(),
+		Work:        Work{host: host},
+		Checkpoints: Checkpoints{host: host},
+		Approvals:   host.Relay,
+		Records:     Records{host: host},
+		Providers:   Providers{host: host},
+		SSH:         SSH{host: host},
+		Relay:       Relay{host: host},
+		host:        host,
+	}
+	a.Delegated = &Delegated{app: a}
+	return a, nil
 }
 
 // Host gives the front ends the box layer.

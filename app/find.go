@@ -1,9 +1,11 @@
 package app
 
 import (
+	"context"
 	"os"
 	"slices"
 
+	"agentbox/app/box"
 	"agentbox/internal/store"
 )
 
@@ -25,6 +27,16 @@ func (a *App) FindAll(references []string) (boxes []store.Box, _ error) {
 		}
 	}
 	return boxes, nil
+}
+
+// Connect calls use with a connection to a box. It starts the box if it is paused or stopped.
+func (a *App) Connect(ctx context.Context, b store.Box, use func(*box.Connection) error) error {
+	c, err := a.host.Connect(ctx, b)
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	return use(c)
 }
 
 // workingDir is empty if the folder has been removed. An empty path is in no project.

@@ -151,7 +151,7 @@ func describeRun(ctx context.Context, host *box.Host, b store.Box, answer string
 	if done {
 		result.State = queue.Done
 	}
-	if result.Changes, _, err = queue.New(host).Diff(ctx, b, true); err != nil {
+	if result.Changes, _, err = (Work{host: host}).Diff(ctx, b, true); err != nil {
 		return nil, err
 	}
 	if result.Branch, err = box.ResultRef(ctx, b); err != nil {

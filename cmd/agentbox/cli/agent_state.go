@@ -18,7 +18,7 @@ func newAgentState(con *console) *cobra.Command {
 	cmd := &cobra.Command{Use: "state [box]", Short: "Print " + stateNames, Example: "  agentbox agent state fix-login --json"}
 	asJSON := jsonFlag(cmd)
 	return onBox(con, cmd, func(ctx context.Context, b store.Box) error {
-		return con.awaitState(ctx, b, queue.States, *asJSON)
+		return printStateWhen(ctx, con, b, queue.States, *asJSON)
 	})
 }
 
@@ -27,7 +27,7 @@ func newAgentWaitFor(con *console) *cobra.Command {
 		Use:   "wait-for [STATE,...] [box]",
 		Short: "Wait until an agent is in one of these states, and print it",
 		Long: "Wait until an agent is " + stateNames + `, and print which. With no state, wait until it
-stops working. It exits with 1 if the agent stops in another state, from which only you could move it.`,
+stops working. It exits with 1 if the agent stops in another state, one that only you can change.`,
 		Example: `  agentbox agent wait-for done fix-login --timeout 20m
   agentbox agent wait-for done,needs-you`,
 		Args: cobra.MaximumNArgs(2), ValidArgsFunction: completeBoxes,
@@ -53,11 +53,12 @@ stops working. It exits with 1 if the agent stops in another state, from which o
 		if err != nil {
 			return err
 		}
-		return con.awaitState(ctx, b, states, *asJSON)
+		return printStateWhen(ctx, con, b, states, *asJSON)
 	})
 	return cmd
 }
 
+// parseStates returns nil unless every name in a comma-separated list is a state.
 func parseStates(list string) (states []queue.State) {
 	for name := range strings.SplitSeq(strings.NewReplacer("_", "-", " ", "-").Replace(strings.ToLower(list)), ",") {
 		states = append(states, queue.State(name))
@@ -68,12 +69,9 @@ func parseStates(list string) (states []queue.State) {
 	return states
 }
 
-func (con *console) awaitState(ctx context.Context, b store.Box, states []queue.State, asJSON bool) error {
-	// One who waits for work to begin may be about to send it.
-	patient := slices.Contains(states, queue.Working) || slices.Contains(states, queue.Queued)
-	r, err := con.app.Tasks.Await(ctx, b, func(r queue.Report) bool {
-		return slices.Contains(states, r.State) || !patient && r.Settled() && r.State != queue.Idle && r.Approval == ""
-	})
+// printStateWhen waits for one of the states and prints it. It fails if the agent stops in another.
+func printStateWhen(ctx context.Context, con *console, b store.Box, states []queue.State, asJSON bool) error {
+	r, err := con.app.WaitFor(ctx, b, states)
 	switch {
 	case err != nil:
 		return err

@@ -14,7 +14,6 @@ import (
 	"agentbox/internal/link"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
-	"agentbox/schema"
 )
 
 func newAttach(con *console) *cobra.Command {
@@ -25,17 +24,17 @@ func newAttach(con *console) *cobra.Command {
 that stays. Ctrl+a d detaches, and Ctrl+a a shows what the box is waiting for your approval to do.
 If the link is lost or the box is paused, attach waits and returns by itself.`,
 		Example: "  agentbox attach fix-login",
-	}, con.attachTo)
+	}, func(ctx context.Context, b store.Box) error { return attachToBox(ctx, con, b) })
 }
 
-func (con *console) attachTo(ctx context.Context, b store.Box) error {
+func attachToBox(ctx context.Context, con *console, b store.Box) error {
 	if !con.interactive() {
 		return errors.New("attach needs a terminal\nTo run one command, use `agentbox shell -- COMMAND`")
 	}
 	if _, err := attachPrefix(con, b.Project); err != nil {
 		return err
 	}
-	return withConnection(ctx, con, b, func(ctx context.Context, c *box.Connection) error {
+	return con.app.Connect(ctx, b, func(c *box.Connection) error {
 		session, err := c.Session(ctx)
 		if err != nil {
 			return err
@@ -44,9 +43,9 @@ func (con *console) attachTo(ctx context.Context, b store.Box) error {
 	})
 }
 
-// prefix is the key that the host's client keeps for itself.
+// attachPrefix is the key that starts a shortcut of agentbox, and so is not sent to the box.
 func attachPrefix(con *console, project string) (terminal.Prefix, error) {
-	settings, err := schema.LoadSettings(con.host.Store.Path(), project, nil)
+	settings, err := con.app.Settings(project)
 	if err != nil {
 		return 0, err
 	}
@@ -67,7 +66,7 @@ func attach(ctx context.Context, con *console, c *box.Connection, session string
 	}
 	result, err := terminal.Run(ctx, c.Client, terminal.Options{
 		In: con.in, Out: con.out, Prefix: key, Command: guestapi.Attach(session),
-		Questions: boxQuestions{relay: con.host.Relay, box: c.Box.ID},
+		Questions: boxQuestions{approvals: con.app.Approvals, boxID: c.Box.ID},
 		Reconnect: func(ctx context.Context, lost bool, say func(string)) (*link.Client, error) {
 			if err := c.Rejoin(ctx, session, lost, func(line string) { say(text.Line(line)) }); err != nil {
 				return nil, err
@@ -82,6 +81,7 @@ func attach(ctx context.Context, con *console, c *box.Connection, session string
 		con.say("Detached. %s keeps running: `agentbox attach %s` returns to it.", session, c.Box.Name)
 		return nil
 	}
-	con.say("%s has ended. Box %s is still there: `agentbox attach %[2]s` resumes, `agentbox destroy %[2]s` removes it.", session, c.Box.Name)
+	con.say("%s has ended. Box %s is still there: `agentbox attach %[2]s` resumes, `agentbox destroy %[2]s` removes it.",
+		session, c.Box.Name)
 	return exitCode(result.ExitCode)
 }

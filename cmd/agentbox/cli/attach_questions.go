@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"agentbox/app"
 	"agentbox/cmd/agentbox/terminal"
 	"agentbox/internal/text"
 	"agentbox/relay"
@@ -12,8 +13,8 @@ import (
 
 // boxQuestions gives an attached terminal the questions of one box.
 type boxQuestions struct {
-	relay relay.Client
-	box   string
+	approvals app.Approvals
+	boxID     string
 }
 
 func (b boxQuestions) Await(ctx context.Context, seen []string) ([]terminal.Question, error) {
@@ -21,7 +22,7 @@ func (b boxQuestions) Await(ctx context.Context, seen []string) ([]terminal.Ques
 	for i, id := range seen {
 		known[i].ID = id
 	}
-	waiting, err := b.relay.AwaitQuestions(ctx, b.box, known)
+	waiting, err := b.approvals.AwaitQuestions(ctx, b.boxID, known)
 	questions := make([]terminal.Question, len(waiting))
 	for i, q := range waiting {
 		title := fmt.Sprintf("Box %s wants to %s", q.Name, q.Title)
@@ -31,7 +32,7 @@ func (b boxQuestions) Await(ctx context.Context, seen []string) ([]terminal.Ques
 }
 
 func (b boxQuestions) Answer(ctx context.Context, id string, yes bool) error {
-	if err := b.relay.Answer(ctx, id, yes); err != nil {
+	if err := b.approvals.Answer(ctx, id, yes); err != nil {
 		return errors.New(text.Block(err.Error()))
 	}
 	return nil

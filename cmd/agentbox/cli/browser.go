@@ -13,10 +13,10 @@ import (
 	"time"
 )
 
-// browserWait is how long an opener has to fail. One that is still running is the browser itself.
+// browserWait is how long to wait for an opener to fail. One that runs longer is the browser itself.
 const browserWait = time.Second
 
-// openBrowser shows url in the user's browser. On a machine with none it only says the URL.
+// openBrowser shows url in the user's browser. On a machine with none it only prints the URL.
 func openBrowser(ctx context.Context, con *console, url string) error {
 	argv := browserCommand(url)
 	if argv == nil {

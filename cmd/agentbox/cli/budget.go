@@ -7,12 +7,10 @@ import (
 	"strconv"
 	"strings"
 
+	"agentbox/app"
+
 	"github.com/spf13/cobra"
-
-	"agentbox/internal/store"
 )
-
-var errUncounted = usagef("a budget cannot hold for an agent that calls its model itself, since the relay does not see its tokens")
 
 func newBudget(con *console) *cobra.Command {
 	return &cobra.Command{
@@ -21,41 +19,15 @@ func newBudget(con *console) *cobra.Command {
 		RunE: runE(con, func(ctx context.Context, args []string) error {
 			var tokens tokenCount
 			if err := tokens.Set(args[1]); err != nil {
-				return usageError{error: err}
+				return app.InputError{Err: err}
 			}
 			b, err := con.app.Find(args[0])
 			if err != nil {
 				return err
-			} else if err := con.checkBudget(b, int64(tokens)); err != nil {
-				return err
 			}
-			resumed, err := con.app.Tasks.SetBudget(ctx, b.ID, int64(tokens))
-			if err != nil {
-				return err
-			}
-			said := fmt.Sprintf("Box %s may use %d tokens in all.", b.Name, tokens)
-			if tokens == 0 {
-				said = fmt.Sprintf("Box %s has no budget.", b.Name)
-			}
-			if resumed {
-				said += " Its agent goes on."
-			}
-			con.say("%s", said)
-			return nil
+			return con.sayResult(con.app.SetBudget(ctx, b, int64(tokens)))
 		}),
 	}
-}
-
-// checkBudget refuses a budget that the box's agent would not be held to.
-func (con *console) checkBudget(b store.Box, tokens int64) error {
-	if tokens == 0 || b.Agent == nil {
-		return nil
-	}
-	run, err := con.host.RunOf(b)
-	if err == nil && !run.Counted() {
-		return errUncounted
-	}
-	return err
 }
 
 // tokenCount is a flag such as 250000, 250k or 1.5m.
@@ -66,7 +38,8 @@ func (t *tokenCount) Type() string   { return "tokens" }
 
 func (t *tokenCount) Set(value string) error {
 	n, err := strconv.ParseFloat(strings.NewReplacer("none", "0", "k", "e3", "m", "e6").Replace(strings.ToLower(value)), 64)
-	if err != nil || !(n == 0 || n >= 1 && n <= 1e15) {
+	inRange := n == 0 || n >= 1 && n <= 1e15
+	if err != nil || !inRange {
 		return fmt.Errorf("a budget is a number of tokens such as 250000, 250k or 2m, or none, and not %q", value)
 	}
 	*t = tokenCount(math.Round(n))

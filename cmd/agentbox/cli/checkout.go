@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -13,27 +12,16 @@ func newCheckout(con *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "checkout [box]",
 		Short: "Make a worktree of a box's branch, for review",
-		Long: `Make a worktree of a box's HEAD beside the project, and print its path. While it exists the box's
-branch stays where it is; run this again to bring it up to date. "agentbox undo" takes either back.`,
+		Long: `Make a worktree of a box's HEAD beside the project, and print its path. While it exists, the box's
+branch stays where it is; run this again to update both. "agentbox undo" reverts either step.`,
 		Example: `  cd "$(agentbox checkout fix-login)"`,
 	}
 	path := cmd.Flags().String("path", "", "`folder` for the worktree (default <project>-<box>)")
 	return onBox(con, cmd, func(ctx context.Context, b store.Box) error {
-		if _, err := con.host.Status(ctx, b); err != nil {
-			return err
+		dir, err := con.app.Work.Checkout(ctx, con, b, *path)
+		if err == nil {
+			con.print("%s", dir)
 		}
-		top := b.Project + "-" + b.Name
-		if *path != "" {
-			top = *path
-		}
-		top, err := filepath.Abs(top)
-		if err != nil {
-			return err
-		}
-		if err := con.writer().Checkout(ctx, b, top); err != nil {
-			return err
-		}
-		con.print("%s", top)
-		return nil
+		return err
 	})
 }

@@ -5,13 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"os/signal"
 	"slices"
 	"strings"
 	"syscall"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -21,58 +18,6 @@ import (
 	"agentbox/internal/text"
 	"agentbox/schema"
 )
-
-// Exit codes, besides 0 and those of programs run in a box.
-const (
-	exitFailure = 1
-	exitUsage   = 2
-	exitSignal  = 128
-)
-
-// interruption is the signal that ended a command.
-type interruption syscall.Signal
-
-func (interruption) Error() string { return "interrupted" }
-
-// sameSignal is the time within which another signal counts as the first. `timeout` sends each one twice.
-const sameSignal = 200 * time.Millisecond
-
-// untilSignal ends at the first signal, which starts the clean-up. A second ends the program at once.
-func untilSignal() (context.Context, context.CancelCauseFunc) {
-	ctx, cancel := context.WithCancelCause(context.Background())
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	go func() {
-		defer signal.Stop(signals)
-		select {
-		case received := <-signals:
-			cancel(interruption(received.(syscall.Signal)))
-			time.Sleep(sameSignal)
-		case <-ctx.Done():
-		}
-	}()
-	return ctx, cancel
-}
-
-// exitCode ends the program with a code, and nothing more to say.
-type exitCode int
-
-func (e exitCode) Error() string { return fmt.Sprint("exit code ", int(e)) }
-
-// usageError is a mistake in what the user typed.
-type usageError struct{ error }
-
-func (u usageError) Unwrap() error { return u.error }
-
-func usagef(format string, args ...any) error { return usageError{error: fmt.Errorf(format, args...)} }
-
-// asUsage makes an error of the type E a usageError, and leaves any other as it is.
-func asUsage[E error](err error) error {
-	if _, ok := errors.AsType[E](err); ok {
-		return usageError{error: err}
-	}
-	return err
-}
 
 // Main runs the command line, and returns the exit code.
 func Main(args []string) int {
@@ -90,16 +35,17 @@ func Main(args []string) int {
 		return exitSignal + int(syscall.SIGPIPE)
 	}
 	code := exitFailure
-	if received, ok := errors.AsType[interruption](context.Cause(ctx)); ok {
+	received, interrupted := errors.AsType[interruption](context.Cause(ctx))
+	problems, invalidFile := errors.AsType[schema.Problems](err)
+	switch {
+	case interrupted:
 		code = exitSignal + int(received)
-	} else if _, ok := errors.AsType[usageError](err); ok {
+	case errors.As(err, new(app.InputError)), errors.As(err, new(usageError)):
 		code = exitUsage
-	} else if _, ok := errors.AsType[app.InputError](err); ok {
-		code = exitUsage
-	} else if problems, ok := errors.AsType[schema.Problems](err); ok {
+	case invalidFile:
 		code = exitUsage
 		err = fmt.Errorf("%s to fix:\n%w", text.Count(len(problems), "problem"), problems)
-	} else if !con.started {
+	case !con.started:
 		code = exitUsage
 		err = fmt.Errorf("%s\nRun `%s --help`", strings.TrimSpace(err.Error()), cmd.CommandPath())
 	}
@@ -107,21 +53,18 @@ func Main(args []string) int {
 	return code
 }
 
-// isClosedOutput reports whether err is from writing to a pipe whose reader has gone, as `head` does.
-func isClosedOutput(err error) bool {
-	failure, ok := errors.AsType[*fs.PathError](err)
-	return ok && errors.Is(failure, syscall.EPIPE) && (failure.Path == os.Stdout.Name() || failure.Path == os.Stderr.Name())
-}
-
 // withProviderFlag turns `agentbox local claude` into `agentbox claude --provider local`.
 func withProviderFlag(args []string) []string {
-	if len(args) < 2 || !box.IsProvider(args[0]) || strings.HasPrefix(args[1], "-") || args[1] == "login" {
+	if len(args) < 2 || !box.IsProvider(args[0]) {
+		return args
+	}
+	if strings.HasPrefix(args[1], "-") || args[1] == "login" {
 		return args
 	}
 	return slices.Concat([]string{args[1], "--provider", args[0]}, args[2:])
 }
 
-// Commands is the whole command line, to be described and not run.
+// Commands returns the tree of commands for generating docs. It has no streams, so its commands cannot run.
 func Commands() *cobra.Command { return newRoot(&console{}) }
 
 func newRoot(con *console) *cobra.Command {
@@ -147,11 +90,16 @@ project's only box.`,
 	for _, a := range agent.All {
 		agents = append(agents, newAgent(con, a))
 	}
-	group(root, "Everyday commands", append(agents, newFork(con), newCreate(con), newAttach(con), newShell(con), newList(con), newStatus(con), newDestroy(con), newRestore(con))...)
-	group(root, "Many agents", newInbox(con), newWeb(con), newQueue(con), newSend(con), newTranscript(con), newRun(con), newRalph(con), newUsage(con), newBudget(con), newMCP(con))
-	group(root, "Bringing work back", newDiff(con), newLog(con), newMerge(con), newApply(con), newCheckout(con), newDownload(con), newUndo(con), newCopy(con))
+	group(root, "Everyday commands", append(agents,
+		newFork(con), newCreate(con), newAttach(con), newShell(con), newList(con), newStatus(con), newDestroy(con), newRestore(con))...)
+	group(root, "Many agents",
+		newInbox(con), newWeb(con), newQueue(con), newSend(con), newTranscript(con),
+		newRun(con), newRalph(con), newUsage(con), newBudget(con), newMCP(con))
+	group(root, "Bringing work back",
+		newDiff(con), newLog(con), newMerge(con), newApply(con), newCheckout(con), newDownload(con), newUndo(con), newCopy(con))
 	group(root, "Tasks and services", newServices(con), newLogs(con), newWait(con), newTop(con))
-	group(root, "Remotes and approvals", newGit(con), newApprovals(con), newApprove(con), newDeny(con), newAudit(con), newNetwork(con))
+	group(root, "Remotes and approvals",
+		newGit(con), newApprovals(con), newApprove(con), newDeny(con), newAudit(con), newNetwork(con))
 	group(root, "Running boxes", newAgents(con), newPause(con), newUnpause(con), newStop(con), newStart(con))
 	group(root, "Reaching into a box", newURL(con), newForward(con), newSSH(con), newSSHConfig(con), newCode(con))
 	var providers []*cobra.Command
@@ -159,7 +107,9 @@ project's only box.`,
 		providers = append(providers, newProvider(con, name))
 	}
 	group(root, "Other machines", providers...)
-	group(root, "Set-up", newInstall(con), newInit(con), newValidate(con), newSchema(con), newConfig(con), newCheckpoint(con), newDoctor(con), newPrepare(con), newImage(con), newPrune(con), newRelay(con), newVersion(con))
+	group(root, "Set-up",
+		newInstall(con), newInit(con), newValidate(con), newSchema(con), newConfig(con), newCheckpoint(con),
+		newDoctor(con), newPrepare(con), newImage(con), newPrune(con), newRelay(con), newVersion(con))
 	root.SetHelpCommandGroupID("Set-up")
 	root.SetCompletionCommandGroupID("Set-up")
 	shortenHelp(root)
@@ -172,11 +122,4 @@ func group(root *cobra.Command, title string, commands ...*cobra.Command) {
 		cmd.GroupID = title
 		root.AddCommand(cmd)
 	}
-}
-
-// parent is a command that only holds others.
-func parent(use, short string, commands ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
-	cmd.AddCommand(commands...)
-	return cmd
 }

@@ -13,7 +13,7 @@ import (
 	"agentbox/internal/link"
 )
 
-// editors are the commands of those that open a folder by Remote-SSH, the preferred one first.
+// editors are the commands that can open a folder by Remote-SSH, in order of preference.
 var editors = []string{"code", "cursor", "code-insiders"}
 
 func newCode(con *console) *cobra.Command {
@@ -34,7 +34,7 @@ Remote-SSH trusts the machine that it connects to: a hostile box can use it to r
 		if err != nil {
 			return err
 		}
-		if err := con.includeBoxesInSSH(ctx, *allowed); err != nil {
+		if err := con.app.SSH.Include(ctx, con, *allowed); err != nil {
 			return err
 		}
 		con.say("Opening %s in %s", c.Box.Name, editor)
@@ -56,31 +56,6 @@ func findEditor(choice string) (string, error) {
 	if i := slices.IndexFunc(candidates, installed); i >= 0 {
 		return candidates[i], nil
 	}
-	return "", fmt.Errorf("found no editor on the PATH, looking for %s\nInstall its shell command from the editor's command palette, or name it with --editor", strings.Join(candidates, ", "))
-}
-
-// includeBoxesInSSH makes plain ssh know every box. It changes the user's file only with their consent.
-func (con *console) includeBoxesInSSH(ctx context.Context, allowed bool) error {
-	include, err := con.host.PublishSSHConfig()
-	if err != nil {
-		return err
-	}
-	if present, err := include.Present(); present || err != nil {
-		return err
-	}
-	if !allowed && con.interactive() {
-		con.say("The editor finds boxes through this line at the top of %s:\n  %s", include.Config, include.Line)
-		con.say("Remote-SSH trusts the box: a hostile one can use the editor to run code on this machine.")
-		if allowed, err = con.confirm(ctx, "Add the line?"); err != nil {
-			return err
-		}
-	}
-	if !allowed {
-		return fmt.Errorf("the editor needs this line at the top of %s:\n  %s\nAdd it yourself, or run again with --edit-ssh-config", include.Config, include.Line)
-	}
-	if err := include.Add(); err != nil {
-		return err
-	}
-	con.say("Added an Include line to %s", include.Config)
-	return nil
+	return "", fmt.Errorf("found no editor on the PATH, looking for %s\n"+
+		"Install its shell command from the editor's command palette, or name it with --editor", strings.Join(candidates, ", "))
 }

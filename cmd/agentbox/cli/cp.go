@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -26,7 +27,7 @@ for the project's only box, and is relative to /workspace. End a folder with /. 
 		if isOut == isIn {
 			return usagef("one side of a copy is BOX:PATH, and the other is a path here")
 		}
-		return inNamedBox(ctx, con, fromBox+toBox, func(ctx context.Context, c *box.Connection) error {
+		return inNamedBox(ctx, con, cmp.Or(fromBox, toBox), func(ctx context.Context, c *box.Connection) error {
 			if isOut {
 				return c.CopyOut(ctx, source, destination, *followLink)
 			}
@@ -36,7 +37,7 @@ for the project's only box, and is relative to /workspace. End a folder with /. 
 	return cmd
 }
 
-// splitBoxPath takes a colon after a slash, or in a name that starts with a dot, as part of a path here.
+// splitBoxPath splits BOX:PATH. A colon after a slash, or in a name that starts with a dot, is part of a path on the host.
 func splitBoxPath(arg string) (reference, path string, inBox bool) {
 	reference, path, inBox = strings.Cut(arg, ":")
 	if !inBox || strings.Contains(reference, "/") || strings.HasPrefix(reference, ".") {

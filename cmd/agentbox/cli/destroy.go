@@ -3,26 +3,23 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"agentbox/app"
 	"agentbox/app/box"
 	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
-	"agentbox/teleport"
-	"agentbox/teleport/work"
+	"agentbox/teleport/work/savedwork"
 )
 
-type destroyOptions struct {
-	yes, discard, forget bool
-}
-
 func newDestroy(con *console) *cobra.Command {
-	var options destroyOptions
+	var options app.DestroyOptions
 	cmd := &cobra.Command{
 		Use:     "destroy [box...]",
 		Aliases: []string{"rm"},
@@ -33,22 +30,26 @@ their owner can read go into private files. "agentbox restore" makes the box aga
 		Example: `  agentbox destroy fix-login
   agentbox rm -y 1 2`,
 		ValidArgsFunction: completeBoxes,
-		RunE:              runE(con, func(ctx context.Context, args []string) error { return con.destroyAll(ctx, args, options) }),
+		RunE:              runE(con, func(ctx context.Context, args []string) error { return destroyAll(ctx, con, args, options) }),
 	}
-	cmd.Flags().BoolVarP(&options.yes, "yes", "y", false, "do not ask")
-	cmd.Flags().BoolVar(&options.discard, "discard", false, "give up whatever has not landed yet")
-	cmd.Flags().BoolVar(&options.forget, "forget", false, "the same for a box whose engine is gone, which keeps the machine")
+	cmd.Flags().BoolVarP(&options.Yes, "yes", "y", false, "do not ask")
+	cmd.Flags().BoolVar(&options.Discard, "discard", false, "give up whatever has not landed yet")
+	cmd.Flags().BoolVar(&options.Forget, "forget", false, "like --discard, for a box whose engine is gone; its machine is left alone")
 	return cmd
 }
 
-func (con *console) destroyAll(ctx context.Context, references []string, options destroyOptions) error {
+func destroyAll(ctx context.Context, con *console, references []string, options app.DestroyOptions) error {
 	if len(references) == 0 {
 		references = []string{""}
 	}
-	// Indexes shift as boxes go, so all are looked up first.
+	// Destroying a box changes the indexes of the others, so look all of them up first.
 	boxes, failures := con.app.FindAll(references)
 	for _, b := range boxes {
-		failures = errors.Join(failures, con.destroy(ctx, b, options))
+		remains, err := con.app.Destroy(ctx, con, b, options)
+		if err == nil {
+			printDestroyed(con, b, remains)
+		}
+		failures = errors.Join(failures, err)
 		if ctx.Err() != nil {
 			break
 		}
@@ -56,79 +57,13 @@ func (con *console) destroyAll(ctx context.Context, references []string, options
 	return failures
 }
 
-func (con *console) destroy(ctx context.Context, b store.Box, options destroyOptions) error {
-	var named []string
-	if !options.yes {
-		if !con.interactive() {
-			return fmt.Errorf("there is no terminal to ask on: pass -y to destroy %s", b.Name)
-		}
-		yes, omitted, err := con.confirmDestroy(ctx, b, options)
-		if err != nil {
-			return err
-		} else if !yes {
-			con.say("Kept %s.", b.Name)
-			return nil
-		}
-		named = omitted
-	}
-	var remains box.Remains
-	var err error
-	if options.forget {
-		remains, err = con.host.Forget(ctx, b)
-	} else {
-		remains, err = con.host.Destroy(ctx, b, options.discard)
-	}
-	if err != nil {
-		return err
-	}
-	con.say("Destroyed %s.", b.Name)
-	whole := remains.Saved != nil && remains.Saved.Archive != nil
-	if omitted := notSaved(remains.NotSaved); whole && !slices.Equal(omitted, named) {
-		con.sayNotSaved(omitted)
-	} else if !whole && options.yes && b.State != store.Creating && b.State != store.Queued {
-		con.say("Not saved: %s.", unreadLoss)
-	}
-	con.printRemains(b, remains)
-	return nil
-}
-
-const unreadLoss = "its uncommitted work, stashes, ignored files and conversation, and commits that had not landed"
-
-// confirmDestroy names what would be lost, and then asks.
-func (con *console) confirmDestroy(ctx context.Context, b store.Box, options destroyOptions) (yes bool, named []string, err error) {
-	forecast := box.Forecast{Unread: options.discard || options.forget}
-	if !forecast.Unread {
-		if forecast, err = con.host.ForecastDestroy(ctx, b); err != nil {
-			return false, nil, err
-		}
-	}
-	question := fmt.Sprintf("Destroy box %s, and lose %s?", b.Name, unreadLoss)
-	if !forecast.Unread {
-		named = notSaved(forecast.NotSaved)
-		con.sayNotSaved(named)
-		question = fmt.Sprintf("Destroy box %s? All else is saved first.", b.Name)
-	}
-	yes, err = con.confirm(ctx, question)
-	if !yes {
-		err = errors.Join(err, con.host.Spare(context.WithoutCancel(ctx), b, forecast))
-	}
-	return yes, named, err
-}
-
-func notSaved(omitted []teleport.Omission) []string {
-	return append(box.DescribeOmissions(omitted), box.NeverSaved)
-}
-
-func (con *console) sayNotSaved(phrases []string) {
-	con.say("Not saved:\n  %s", strings.Join(phrases, "\n  "))
-}
-
-func (con *console) printRemains(b store.Box, remains box.Remains) {
+// printDestroyed says where the work of a destroyed box now is.
+func printDestroyed(con *console, b store.Box, remains box.Remains) {
 	for _, repo := range remains.Branches {
 		con.print("The branch %s stays in %s.", repo.Branch, repo.WorkTree)
 	}
 	for _, saved := range remains.Work() {
-		con.printSaved(b, saved)
+		printSavedRefs(con, b, saved)
 	}
 	if remains.Saved != nil && remains.Saved.Archive != nil {
 		con.print("Its conversation, ignored files and owner-only files are in %s.", remains.Saved.ArchiveFile())
@@ -138,8 +73,8 @@ func (con *console) printRemains(b store.Box, remains box.Remains) {
 	}
 }
 
-// printSaved says what was saved, and gives a command that brings back one thing of each kind.
-func (con *console) printSaved(b store.Box, saved work.SavedRefs) {
+// printSavedRefs lists the saved refs, and for each kind of ref prints a git command that recovers one.
+func printSavedRefs(con *console, b store.Box, saved savedwork.Refs) {
 	where := ""
 	if saved.Repo.Path != "." {
 		where = " in " + text.Line(saved.Repo.Path)
@@ -184,4 +119,11 @@ func (con *console) printSaved(b store.Box, saved work.SavedRefs) {
 	for _, made := range saved.MadeInBox {
 		con.print("  %s is the repository that was made at %s.", strings.TrimSuffix(made.Under, "/"), text.Line(string(made.MadeAt)))
 	}
+}
+
+// isWorkingDir reports whether the user is in dir, which must be a path without symbolic links.
+func isWorkingDir(dir string) bool {
+	here, _ := os.Getwd() // If this fails, the empty path matches no dir.
+	here, err := filepath.EvalSymlinks(here)
+	return err == nil && here == dir
 }

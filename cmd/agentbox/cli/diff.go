@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"agentbox/app/box"
 	"agentbox/internal/text"
 	"agentbox/teleport/work"
 )
@@ -25,18 +24,16 @@ names the other files.`,
 	}
 	stat := cmd.Flags().Bool("stat", false, "list the files and the size of their changes")
 	sinceStart := sinceStartFlag(cmd)
-	return con.onResult(cmd, (*box.Connection).Look, func(ctx context.Context, result *work.Result) error {
-		review, err := result.Review(ctx, *sinceStart)
-		if err != nil {
-			return err
-		}
-		buffered := bufio.NewWriter(con.out)
-		if !isTerminal(con.out) {
-			con.sayEach(review.Warnings())
-			return errors.Join(review.Changes.Write(ctx, buffered, *stat), buffered.Flush())
-		}
-		out := text.NewWriter(&painter{w: buffered, colour: !*stat && os.Getenv("NO_COLOR") == "", fresh: true})
-		return errors.Join(review.Write(ctx, out, *stat), out.Close(), buffered.Flush())
+	return onReference(con, cmd, func(ctx context.Context, reference string) error {
+		return con.app.Work.Review(ctx, reference, *sinceStart, func(review work.Review) error {
+			buffered := bufio.NewWriter(con.out)
+			if !isTerminal(con.out) {
+				con.sayEach(review.Warnings())
+				return errors.Join(review.Changes.Write(ctx, buffered, *stat), buffered.Flush())
+			}
+			out := text.NewWriter(&patchColourer{w: buffered, enabled: !*stat && os.Getenv("NO_COLOR") == "", atLineStart: true})
+			return errors.Join(review.Write(ctx, out, *stat), out.Close(), buffered.Flush())
+		})
 	})
 }
 
@@ -44,31 +41,30 @@ func sinceStartFlag(cmd *cobra.Command) *bool {
 	return cmd.Flags().Bool("since-start", false, "show everything since the teleport, also what is merged or is from others")
 }
 
-// painter colours the lines of a patch. Git cannot be left to, since its escapes could not be told from a box's.
-type painter struct {
-	w      *bufio.Writer
-	colour bool
-	// fresh is set at the start of a line.
-	fresh bool
+// patchColourer colours the lines of a patch. Git cannot do it, because its escapes would look the same as ones from the box's files.
+type patchColourer struct {
+	w           *bufio.Writer
+	enabled     bool
+	atLineStart bool
 }
 
 var patchColours = map[byte]string{'+': "\x1b[32m", '-': "\x1b[31m", '@': "\x1b[36m", 'd': "\x1b[1m", '=': "\x1b[1;33m"}
 
-func (p *painter) Write(data []byte) (int, error) {
-	if !p.colour {
+func (p *patchColourer) Write(data []byte) (int, error) {
+	if !p.enabled {
 		return p.w.Write(data)
 	}
-	var painted []byte
+	var coloured []byte
 	for line := range bytes.Lines(data) {
-		if p.fresh {
-			painted = append(painted, patchColours[line[0]]...)
+		if p.atLineStart {
+			coloured = append(coloured, patchColours[line[0]]...)
 		}
-		line, p.fresh = bytes.CutSuffix(line, []byte("\n"))
-		painted = append(painted, line...)
-		if p.fresh {
-			painted = append(painted, "\x1b[m\n"...)
+		line, p.atLineStart = bytes.CutSuffix(line, []byte("\n"))
+		coloured = append(coloured, line...)
+		if p.atLineStart {
+			coloured = append(coloured, "\x1b[m\n"...)
 		}
 	}
-	_, err := p.w.Write(painted)
+	_, err := p.w.Write(coloured)
 	return len(data), err
 }

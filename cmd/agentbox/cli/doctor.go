@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"agentbox/app"
 	"agentbox/app/box"
 )
 
@@ -16,10 +17,10 @@ func newDoctor(con *console) *cobra.Command {
 	providerFlag(cmd, &name)
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = runE(con, func(ctx context.Context, _ []string) error {
-		if err := checkProvider(name); err != nil {
+		if err := app.CheckProvider(name); err != nil {
 			return err
 		}
-		findings := con.host.Doctor(ctx, name)
+		findings := con.app.Providers.Doctor(ctx, name)
 		err := printFindings(con, findings, *asJSON)
 		if err == nil && anyFailed(findings) {
 			return exitCode(exitFailure)

@@ -7,16 +7,17 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"agentbox/app"
 	"agentbox/app/box"
 )
 
-// maxForwardIndex is the highest number that, ahead of a port, picks a box instead of being a port too.
+// maxForwardIndex is the highest first argument that is read as a box's index and not as a port, if ports follow it.
 const maxForwardIndex = 20
 
 func newForward(con *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "forward [box] PORT|HOSTPORT:BOXPORT...",
-		Short: "Carry TCP ports between this machine and a box",
+		Short: "Forward TCP ports between this machine and a box",
 		Long: `Makes ports of a box reachable on this machine until Ctrl+C, or with --reverse the other way round.
 Both ends are on loopback, and the host's port always comes first.`,
 		Example: `  agentbox forward 5432
@@ -32,12 +33,10 @@ Both ends are on loopback, and the host's port always comes first.`,
 		if forwarding.Pairs, err = parsePortPairs(ports); err != nil {
 			return err
 		}
-		b, err := con.app.Find(reference)
-		if err != nil {
-			return err
-		}
-		forwarding.Ready = func() { con.printForwards(b.Name, forwarding) }
-		return withConnection(ctx, con, b, func(ctx context.Context, c *box.Connection) error { return c.Forward(ctx, forwarding) })
+		return inNamedBox(ctx, con, reference, func(ctx context.Context, c *box.Connection) error {
+			forwarding.Ready = func() { printForwards(con, c.Box.Name, forwarding) }
+			return c.Forward(ctx, forwarding)
+		})
 	})
 	return cmd
 }
@@ -45,7 +44,8 @@ Both ends are on loopback, and the host's port always comes first.`,
 func splitForwardArgs(args []string) (reference string, ports []string) {
 	number, notANumber := strconv.Atoi(args[0])
 	isName := notANumber != nil && !strings.Contains(args[0], ":")
-	if isName || len(args) > 1 && number >= 1 && number <= maxForwardIndex {
+	isIndex := len(args) > 1 && number >= 1 && number <= maxForwardIndex
+	if isName || isIndex {
 		return args[0], args[1:]
 	}
 	return "", args
@@ -58,14 +58,14 @@ func parsePortPairs(words []string) (pairs []box.PortPair, err error) {
 	for _, word := range words {
 		pair, err := box.ParsePortPair(word)
 		if err != nil {
-			return nil, usageError{error: err}
+			return nil, app.InputError{Err: err}
 		}
 		pairs = append(pairs, pair)
 	}
 	return pairs, nil
 }
 
-func (con *console) printForwards(name string, forwarding box.Forwarding) {
+func printForwards(con *console, name string, forwarding box.Forwarding) {
 	for _, pair := range forwarding.Pairs {
 		if forwarding.Reverse {
 			con.print("localhost:%d in %s -> localhost:%d here", pair.Box, name, pair.Host)

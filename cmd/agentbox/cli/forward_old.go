@@ -3,14 +3,18 @@ package cli
 import (
 	"context"
 	"io"
+	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"agentbox/app"
 	"agentbox/app/box"
 	"agentbox/app/queue"
 	"agentbox/cmd/agentbox/terminal"
 	"agentbox/internal/link"
 	"agentbox/internal/store"
+	"agentbox/internal/text"
 )
 
 //go:fix inline
@@ -53,7 +57,7 @@ func (con *console) printFindings(findings []box.Finding, asJSON bool) error {
 
 //go:fix inline
 func (con *console) checkpoint(ctx context.Context, c *box.Connection, options box.CheckpointOptions) error {
-	return takeCheckpoint(ctx, con, c, options)
+	return app.Checkpoint(ctx, con, c, options)
 }
 
 //go:fix inline
@@ -64,4 +68,46 @@ func (con *console) findAll(references []string) ([]store.Box, error) {
 	return con.app.FindAll(references)
 }
 
-func (con *console) fleet() queue.Fleet { return queue.Fleet{Host: con.host} }
+func (con *console) fleet() queue.Fleet { return queue.New(con.host) }
+
+type usageError struct{ error }
+
+func (u usageError) Unwrap() error { return u.error }
+
+type boxView struct{ app.BoxInfo }
+
+func (v boxView) where() string { return v.Where() }
+
+func describe(b store.Box) boxView { return boxView{BoxInfo: app.Describe(b)} }
+
+func (con *console) narrate(line string) { con.say("  %s", line) }
+
+func workingDir() string {
+	dir, _ := os.Getwd()
+	return dir
+}
+
+var errUncounted = usagef("a budget cannot hold for an agent that calls its model itself, since the relay does not see its tokens")
+
+// checkBudget refuses a budget that the box's agent would not be held to.
+func (con *console) checkBudget(b store.Box, tokens int64) error {
+	if tokens == 0 || b.Agent == nil {
+		return nil
+	}
+	run, err := con.host.RunOf(b)
+	if err == nil && !run.Counted() {
+		return errUncounted
+	}
+	return err
+}
+
+func age(t time.Time) string { return text.Age(t) }
+
+type downloadOptions struct {
+	yes  bool
+	only func(string) bool
+}
+
+func (con *console) download(ctx context.Context, c *box.Connection, o downloadOptions) error {
+	return con.app.Work.Download(ctx, con, c, app.DownloadOptions{Yes: o.yes, Only: o.only})
+}

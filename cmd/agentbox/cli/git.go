@@ -20,36 +20,6 @@ func newGit(con *console) *cobra.Command {
 	return cmd
 }
 
-func newGitPush(con *console) *cobra.Command {
-	var options box.PushOptions
-	cmd := inBox(con, &cobra.Command{
-		Use:   "push [box]",
-		Short: "Push the box's branch",
-		Example: `  agentbox git push fix-login
-  agentbox git push fix-login --to feature/login --force-with-lease`,
-	}, func(ctx context.Context, c *box.Connection) error {
-		_, notes, err := c.BeforePush(ctx, "", options.Repo)
-		if err != nil {
-			return err
-		}
-		push, err := con.push(ctx, c, options)
-		if err == nil {
-			con.print("%s", push)
-			con.sayEach(notes)
-		}
-		return err
-	})
-	cmd.Flags().StringVar(&options.Remote, "remote", "", "`name` of the remote (default origin)")
-	cmd.Flags().StringVar(&options.To, "to", "", "`branch` at the remote (default the box's)")
-	cmd.Flags().StringVar(&options.Repo, "repo", "", "`path` of the repository, in a project that has several")
-	cmd.Flags().BoolVar(&options.WithLease, "force-with-lease", false, "replace what the box last saw at the remote")
-	cmd.Flags().BoolVarP(&options.Force, "force", "f", false, "replace whatever is at the remote; asks before it drops others' commits")
-	cmd.Flags().StringArrayVar(&options.Drop, "drop", nil, "let a forced push replace this `commit` at the remote, though it was never on the box's branch")
-	allowFlag(cmd, &options.Allow)
-	recurseFlag(cmd, &options.RecurseSubmodules)
-	return cmd
-}
-
 // newGitVerb runs a git command in the box. None of these writes to a remote, so none needs approval.
 func newGitVerb(con *console, verb string) *cobra.Command {
 	cmd := &cobra.Command{
@@ -60,12 +30,13 @@ func newGitVerb(con *console, verb string) *cobra.Command {
 	}
 	cmd.RunE = runE(con, func(ctx context.Context, args []string) error {
 		reference := ""
-		if own, _ := splitAtDash(cmd, args); len(own) > 0 {
+		if before, _ := splitAtDash(cmd, args); len(before) > 0 {
 			reference = args[0]
 			args = args[1:]
 		}
 		return inNamedBox(ctx, con, reference, func(ctx context.Context, c *box.Connection) error {
-			return runAndLand(ctx, con, c, link.Command{Args: append([]string{"git", verb}, args...), Dir: c.Box.Dir(), Env: []string{"GIT_EDITOR=true"}}, nil)
+			command := link.Command{Args: append([]string{"git", verb}, args...), Dir: c.Box.Dir(), Env: []string{"GIT_EDITOR=true"}}
+			return runAndLand(ctx, con, c, command, nil)
 		})
 	})
 	return cmd

@@ -8,9 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"agentbox/app/box"
+	"agentbox/app"
 	"agentbox/app/queue"
 	"agentbox/cmd/agentbox/cli/inbox"
+	"agentbox/internal/text"
 )
 
 func newInbox(con *console) *cobra.Command {
@@ -24,7 +25,7 @@ func newInbox(con *console) *cobra.Command {
 	}
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = runE(con, func(ctx context.Context, _ []string) error {
-		collectLess()
+		reduceGC()
 		reports, err := con.app.Tasks.Attend(ctx, queue.InInbox)
 		switch {
 		case err != nil:
@@ -32,14 +33,14 @@ func newInbox(con *console) *cobra.Command {
 		case *asJSON:
 			return con.printJSON(reports)
 		case con.interactive():
-			return con.browseInbox(ctx)
+			return browseInbox(ctx, con)
 		case len(reports) == 0:
 			con.say("Nothing needs you.")
 			return nil
 		}
 		rows := [][]string{{"NAME", "STATE", "PRIORITY", "FOR", "TASK", "SAYS"}}
 		for _, r := range reports {
-			rows = append(rows, []string{r.Name, string(r.State), r.Priority, age(r.Since), cmp.Or(r.Title, "-"), r.Summary()})
+			rows = append(rows, []string{r.Name, string(r.State), r.Priority, text.Age(r.Since), cmp.Or(r.Title, "-"), r.Summary()})
 		}
 		return con.printTable(rows)
 	})
@@ -47,19 +48,20 @@ func newInbox(con *console) *cobra.Command {
 }
 
 // browseInbox shows the screen, and shows it again after each attach.
-func (con *console) browseInbox(ctx context.Context) error {
-	quiet, err := box.Open(io.Discard)
+func browseInbox(ctx context.Context, con *console) error {
+	// A notice on standard error would garble the screen.
+	quiet, err := app.Open(io.Discard)
 	if err != nil {
 		return err
 	}
-	screen := inbox.Screen{Fleet: queue.Fleet{Host: quiet}, In: con.in, Out: con.out}
+	screen := inbox.Screen{App: quiet, In: con.in, Out: con.out}
 	for {
 		b, attach, err := screen.Run(ctx)
 		if !attach {
 			return err
 		}
 		screen.Notice = ""
-		if err := con.attachTo(ctx, b); err != nil && !errors.Is(err, exitCode(0)) {
+		if err := attachToBox(ctx, con, b); err != nil && !errors.Is(err, exitCode(0)) {
 			screen.Notice = err.Error()
 		}
 	}

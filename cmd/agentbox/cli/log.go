@@ -2,27 +2,24 @@ package cli
 
 import (
 	"context"
-	"strings"
+
+	"agentbox/internal/text"
 
 	"github.com/spf13/cobra"
-
-	"agentbox/teleport/work"
 )
 
 func newLog(con *console) *cobra.Command {
 	cmd := &cobra.Command{Use: "log [box]", Short: "List a box's commits that are not merged", Example: "  agentbox log fix-login"}
 	asJSON := jsonFlag(cmd)
 	sinceStart := sinceStartFlag(cmd)
-	cmd.Args = cobra.MaximumNArgs(1)
-	cmd.ValidArgsFunction = completeBoxes
-	cmd.RunE = runE(con, func(ctx context.Context, args []string) error {
-		b, all, err := con.host.Log(ctx, workingDir(), strings.Join(args, ""), *sinceStart)
+	return onReference(con, cmd, func(ctx context.Context, reference string) error {
+		b, all, err := con.app.Work.Log(ctx, reference, *sinceStart)
 		if err != nil {
 			return err
 		}
 		switch {
 		case *asJSON:
-			return con.printJSON(append([]work.Commit{}, all...))
+			return con.printJSON(orEmpty(all))
 		case len(all) == 0 && *sinceStart:
 			con.say("%s has made no commits. `agentbox diff %[1]s` shows its uncommitted work.", b.Name)
 		case len(all) == 0:
@@ -30,7 +27,7 @@ func newLog(con *console) *cobra.Command {
 		}
 		var rows [][]string
 		for _, commit := range all {
-			row := []string{commit.ID[:10], age(commit.Date) + " ago"}
+			row := []string{commit.ID[:10], text.Age(commit.Date) + " ago"}
 			if len(b.Repos) > 1 {
 				row = append(row, commit.Repository)
 			}
@@ -38,5 +35,4 @@ func newLog(con *console) *cobra.Command {
 		}
 		return con.printTable(rows)
 	})
-	return cmd
 }

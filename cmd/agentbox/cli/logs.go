@@ -22,7 +22,7 @@ func newLogs(con *console) *cobra.Command {
 	var request guestapi.LogRequest
 	cmd.Flags().IntVarP(&request.Lines, "tail", "n", 200, "how many lines; -1 for all")
 	cmd.Flags().BoolVarP(&request.Follow, "follow", "f", false, "keep showing what it writes")
-	return con.onUnit(cmd, func(ctx context.Context, c *box.Connection, unit string) error {
+	return onUnit(con, cmd, func(ctx context.Context, c *box.Connection, unit string) error {
 		request.Unit = unit
 		out := text.NewWriter(con.out)
 		return errors.Join(c.Logs(ctx, request, out), out.Close())

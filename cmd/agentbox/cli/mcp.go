@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"agentbox/app"
 	"agentbox/cmd/agentbox/mcp"
 )
 
@@ -18,15 +19,15 @@ func newMCP(con *console) *cobra.Command {
 		Args:      cobra.MatchAll(cobra.MaximumNArgs(1), cobra.OnlyValidArgs),
 		ValidArgs: []string{"start"},
 	}
-	var defaults unattendedOptions
+	defaults := app.Request{Dir: ".", Yes: true}
 	flags := cmd.Flags()
-	providerFlag(cmd, &defaults.create.Provider)
-	flags.StringVar(&defaults.create.network.mode, "network", "", "what its boxes may reach, if not as for -i and ralph")
-	flags.Var((*tokenCount)(&defaults.create.Budget), "budget", "most tokens for each of its boxes")
+	providerFlag(cmd, &defaults.Provider)
+	flags.StringVar(&defaults.Network, "network", "", "what its boxes may reach, if not as for -i and ralph")
+	flags.Var((*tokenCount)(&defaults.Budget), "budget", "most tokens for each of its boxes")
 	cmd.RunE = runE(con, func(ctx context.Context, _ []string) error {
 		// Standard output is for the protocol alone.
 		con.out = os.Stderr
-		return mcp.Serve(ctx, con.app.Tasks, currentVersion(), con.planner(defaults))
+		return mcp.Serve(ctx, con.app.Delegated, con, currentVersion(), defaults)
 	})
 	return cmd
 }

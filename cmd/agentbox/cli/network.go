@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -28,29 +27,21 @@ func newNetworkAllow(con *console) *cobra.Command {
 		Args:              cobra.MinimumNArgs(1),
 		ValidArgsFunction: completeBoxes,
 		RunE: runE(con, func(ctx context.Context, args []string) error {
-			b, args, err := con.leadingBox(args)
+			b, args, err := splitBoxAndEndpoints(con, args)
 			if err != nil {
 				return err
-			} else if len(args) == 0 {
-				return usagef("name an endpoint for box %s to reach, such as example.com:443", b.Name)
 			}
-			endpoints, err := network.ParseEndpoints(args)
-			if err != nil {
-				return usageError{error: err}
-			}
-			if err := con.host.AllowEndpoints(ctx, b, endpoints); err != nil {
-				return err
-			}
-			con.say("Box %s may now reach %s.", b.Name, listEndpoints(endpoints))
-			return nil
+			return con.sayResult(con.app.AllowEndpoints(ctx, b, args))
 		}),
 	}
 }
 
-// leadingBox takes a bare word for a box even if there is none, so that a mistyped name allows nothing to another.
-func (con *console) leadingBox(args []string) (store.Box, []string, error) {
+// splitBoxAndEndpoints reads a first argument without dots or colons as a box even if there is no such box.
+// Otherwise a mistyped name would open the endpoints for the project's only box.
+func splitBoxAndEndpoints(con *console, args []string) (store.Box, []string, error) {
 	b, err := con.app.Find(args[0])
-	if err == nil || !strings.ContainsAny(args[0], ".:*") && args[0] != "localhost" {
+	mayBeEndpoint := strings.ContainsAny(args[0], ".:*") || args[0] == "localhost"
+	if err == nil || !mayBeEndpoint {
 		return b, args[1:], err
 	}
 	b, err = con.app.Find("")
@@ -59,30 +50,18 @@ func (con *console) leadingBox(args []string) (store.Box, []string, error) {
 
 func newNetworkLog(con *console) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:               "log [box]",
-		Short:             "Show the connections that a box was allowed and refused",
-		Example:           "  agentbox network log fix-login --json",
-		Args:              cobra.MaximumNArgs(1),
-		ValidArgsFunction: completeBoxes,
+		Use:     "log [box]",
+		Short:   "Show the connections that a box was allowed and refused",
+		Example: "  agentbox network log fix-login --json",
 	}
 	asJSON := jsonFlag(cmd)
-	cmd.RunE = runE(con, func(_ context.Context, args []string) error {
-		reference := strings.Join(args, "")
-		if b, err := con.app.Find(reference); err != nil && reference == "" {
-			return err
-		} else if err == nil {
-			reference = b.ID
-			if !b.Proxied() {
-				con.say("Box %s has a route of its own, so only the connections that it sends to the proxy are logged.", b.Name)
-			}
-		}
-		events, err := con.events(reference, []store.Log{store.Traffic})
+	return onReference(con, cmd, func(_ context.Context, reference string) error {
+		events, err := con.app.Records.Connections(con, reference)
 		if err != nil {
 			return err
 		}
-		return con.printEvents(slices.DeleteFunc(events, func(e store.Event) bool { return e.Kind != "network" }), *asJSON)
+		return printEvents(con, events, *asJSON)
 	})
-	return cmd
 }
 
 // networkOptions are the flags that say what a new box may reach.
@@ -106,31 +85,4 @@ func (o *networkOptions) policy() (network.Policy, error) {
 		return network.Policy{}, usagef("--allow-endpoint: %w", err)
 	}
 	return network.Policy{Mode: network.Mode(o.mode), Endpoints: endpoints}, nil
-}
-
-// networkView is the network's part of status --json.
-type networkView struct {
-	Network   network.Mode       `json:"network"`
-	Endpoints []network.Endpoint `json:"endpoints"`
-	// Proxied is set when the box has no route of its own.
-	Proxied bool `json:"proxied"`
-}
-
-func describeNetwork(b store.Box) networkView {
-	return networkView{Network: cmp.Or(b.Network.Mode, network.Open), Endpoints: append([]network.Endpoint{}, b.Network.Endpoints...), Proxied: b.Proxied()}
-}
-
-func (v networkView) row() []string {
-	line := string(v.Network)
-	if len(v.Endpoints) > 0 {
-		line += ", plus " + listEndpoints(v.Endpoints)
-	}
-	if v.Proxied && (network.Policy{Mode: v.Network}).IsOpen() {
-		line += ", through the proxy"
-	}
-	return []string{"Network", line}
-}
-
-func listEndpoints(endpoints []network.Endpoint) string {
-	return strings.Join(network.Strings(endpoints), ", ")
 }

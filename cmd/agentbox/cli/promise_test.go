@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"agentbox/app"
 	"agentbox/app/box"
 	"agentbox/app/queue"
 	"agentbox/e2e/rig/want"
@@ -20,11 +21,11 @@ import (
 
 func TestPromises(t *testing.T) {
 	present := want.Keys(map[string]any{
-		"json approvals": relay.Question{}, "json audit": store.Event{}, "json checkpoint": checkpointView{}, "json config": schema.Setting{},
+		"json approvals": relay.Question{}, "json audit": store.Event{}, "json checkpoint": app.CheckpointInfo{}, "json config": schema.Setting{},
 		"json doctor": box.Finding{}, "json download": work.Change{}, "json inbox": queue.Report{}, "json log": work.Commit{},
-		"json ls": boxView{}, "json prune": box.Orphan{}, "json relay": relayView{}, "json run": runView{}, "json services": guestapi.Unit{},
+		"json ls": app.BoxInfo{}, "json prune": box.Orphan{}, "json relay": app.RelayStatus{}, "json run": runView{}, "json services": guestapi.Unit{},
 		"json status": statusView{}, "json status --tasks": queue.Step{}, "json top": loadView{}, "json transcript": agent.Entry{},
-		"json usage": queue.Tally{}, "json validate": validation{}, "json ls --saved": savedView{},
+		"json usage": app.Tally{}, "json validate": validation{}, "json ls --saved": savedView{},
 	})
 	for _, key := range schema.SettingKeys() {
 		present = append(present, "setting "+key)

@@ -2,29 +2,18 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"strconv"
 
 	"github.com/spf13/cobra"
 
 	"agentbox/app/daemon"
-	"agentbox/relay"
+	"agentbox/internal/text"
 )
-
-// relayView is what relay status --json prints. Its keys are a promise.
-type relayView struct {
-	State      string   `json:"state"`
-	PID        int      `json:"pid"`
-	Goroutines int      `json:"goroutines"`
-	Linked     []string `json:"linked"`
-	Socket     string   `json:"socket"`
-	Log        string   `json:"log"`
-}
 
 func newRelay(con *console) *cobra.Command {
 	status := &cobra.Command{Use: "status", Short: "Show the relay", Example: "  agentbox relay status --json", Args: cobra.NoArgs}
 	asJSON := jsonFlag(status)
-	status.RunE = runE(con, func(ctx context.Context, _ []string) error { return con.relayStatus(ctx, *asJSON) })
+	status.RunE = runE(con, func(ctx context.Context, _ []string) error { return printRelayStatus(ctx, con, *asJSON) })
 
 	stop := &cobra.Command{
 		Use:     "stop",
@@ -32,14 +21,7 @@ func newRelay(con *console) *cobra.Command {
 		Example: "  agentbox relay stop",
 		Args:    cobra.NoArgs,
 		RunE: runE(con, func(ctx context.Context, _ []string) error {
-			err := con.host.Relay.Stop(ctx)
-			if errors.Is(err, relay.ErrNotRunning) {
-				con.say("The relay was not running.")
-				return nil
-			} else if err == nil {
-				con.say("Stopped the relay.")
-			}
-			return err
+			return con.sayResult(con.app.Relay.Stop(ctx))
 		}),
 	}
 	keep := &cobra.Command{Use: "keep", Hidden: true, RunE: runE(con, func(ctx context.Context, _ []string) error {
@@ -51,24 +33,19 @@ func newRelay(con *console) *cobra.Command {
 	return parent("relay", "Show or stop the background process that holds your keys", status, stop, keep, serve)
 }
 
-func (con *console) relayStatus(ctx context.Context, asJSON bool) error {
-	status, err := con.host.Relay.Status(ctx)
-	if err != nil && !errors.Is(err, relay.ErrNotRunning) {
-		return err
-	}
-	view := relayView{State: "running", PID: status.PID, Goroutines: status.Goroutines, Linked: append([]string{}, status.Linked...), Socket: con.host.Relay.Socket, Log: con.host.Store.RelayLog()}
-	if err != nil {
-		view.State = "stopped"
-	}
+func printRelayStatus(ctx context.Context, con *console, asJSON bool) error {
+	status, err := con.app.Relay.Status(ctx)
 	switch {
-	case asJSON:
-		return con.printJSON(view)
 	case err != nil:
-		return con.printTable([][]string{{"Relay", "not running; it starts when a box needs it"}, {"Log", view.Log}})
+		return err
+	case asJSON:
+		return con.printJSON(status)
+	case status.State == "stopped":
+		return con.printTable([][]string{{"Relay", "not running; it starts when a box needs it"}, {"Log", status.Log}})
 	}
 	return con.printTable([][]string{
-		{"Relay", "running for " + age(status.Started) + ", as process " + strconv.Itoa(status.PID)},
+		{"Relay", "running for " + text.Age(status.Started) + ", as process " + strconv.Itoa(status.PID)},
 		{"Linked boxes", strconv.Itoa(len(status.Linked))},
-		{"Log", view.Log},
+		{"Log", status.Log},
 	})
 }

@@ -101,7 +101,7 @@ func (a *console) describeRun(ctx context.Context, c *box.Connection, answer str
 	if done {
 		view.State = queue.Done
 	}
-	if view.Changes, _, err = a.fleet().Diff(ctx, c.Box, true); err != nil {
+	if view.Changes, _, err = a.app.Work.Diff(ctx, c.Box, true); err != nil {
 		return view, err
 	}
 	view.Branch, err = box.ResultRef(ctx, c.Box)

@@ -5,15 +5,13 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-
-	"agentbox/app/queue"
 )
 
 func newSend(con *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "send BOX TEXT",
-		Short: "Give a box's agent a message, after its present turn",
-		Long: `Give a box's agent a message, after its present turn and when a slot is free. If it has asked
+		Short: "Give a box's agent a message, after its current turn",
+		Long: `Give a box's agent a message, after its current turn and when a slot is free. If it has asked
 something, this is the answer. A TEXT of - is read from standard input.`,
 		Example: `  agentbox send fix-login "Now add a test"
   agentbox send fix-login --steer "Stop: that file is generated"`,
@@ -25,20 +23,11 @@ something, this is the answer. A TEXT of - is read from standard input.`,
 		if err != nil {
 			return err
 		}
-		said, err := con.readPrompt(ctx, strings.Join(args[1:], " "))
+		message, err := con.readPrompt(ctx, strings.Join(args[1:], " "))
 		if err != nil {
 			return err
 		}
-		send := queue.Fleet.Send
-		done := "Queued for"
-		if *steer {
-			send = queue.Fleet.Steer
-			done = "Delivered to"
-		}
-		if err = send(con.app.Tasks, ctx, b, said); err == nil {
-			con.say("%s %s.", done, b.Name)
-		}
-		return err
+		return con.sayResult(con.app.Send(ctx, b, message, *steer))
 	})
 	return cmd
 }

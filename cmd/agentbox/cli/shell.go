@@ -22,7 +22,7 @@ func newShell(con *console) *cobra.Command {
 	return inBox(con, cmd, func(ctx context.Context, c *box.Connection) error {
 		_, args := splitAtDash(cmd, cmd.Flags().Args())
 		command := link.Command{Args: args, Dir: c.Box.Dir()}
-		// On a terminal both outputs are one, so a command gets one only if neither is redirected.
+		// A terminal merges standard output and standard error, so the command gets one only if neither is redirected.
 		if con.interactive() && isTerminal(con.err) {
 			result, err := terminal.Run(ctx, c.Client, terminal.Options{In: con.in, Out: con.out, Command: command})
 			if errors.Is(err, link.ErrLost) {

@@ -28,17 +28,17 @@ so nothing that you forward to other hosts reaches the box.`,
 		if *stdio {
 			return c.JoinSSH(ctx, con.in, con.out)
 		}
-		options, err := con.host.SSHOptions(c.Box)
+		options, err := con.app.SSH.Options(c.Box)
 		if err != nil {
 			return err
 		}
 		_, args := splitAtDash(cmd, cmd.Flags().Args())
-		return becomeSSH(box.SSHHost(c.Box), options, args)
+		return execSSH(box.SSHHost(c.Box), options, args)
 	})
 }
 
-// becomeSSH replaces this process, so that the terminal, signals and the exit code are ssh's own.
-func becomeSSH(host string, options, args []string) error {
+// execSSH replaces this process, so that the terminal, signals and the exit code are ssh's own.
+func execSSH(host string, options, args []string) error {
 	program, err := exec.LookPath("ssh")
 	if err != nil {
 		return fmt.Errorf("find OpenSSH: %w\nInstall it, or use `agentbox shell`", err)
@@ -47,7 +47,7 @@ func becomeSSH(host string, options, args []string) error {
 	for _, option := range options {
 		argv = append(argv, "-o", option)
 	}
-	// ssh goes on reading options after the host.
+	// ssh still reads options after the host.
 	argv = append(append(argv, host), args...)
 	return fmt.Errorf("run %s: %w", program, syscall.Exec(program, argv, os.Environ()))
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -10,16 +11,18 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"agentbox/app"
 	"agentbox/app/box"
-	"agentbox/internal/agent"
 	"agentbox/internal/guestapi"
+	"agentbox/internal/model"
+	"agentbox/internal/network"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
 )
 
 // statusView is what status --json prints. Its keys are a promise.
 type statusView struct {
-	boxView
+	app.BoxInfo
 	networkView
 	Sessions     []string      `json:"sessions"`
 	Repositories []repoView    `json:"repositories"`
@@ -31,7 +34,7 @@ type statusView struct {
 	guestapi.Supervision
 }
 
-// accountView names an account that an agent in the box can spend. An agent starts with its first.
+// accountView names an account that an agent in the box can spend. The agent starts with the first that is listed for it.
 type accountView struct {
 	Agent  string `json:"agent"`
 	Source string `json:"source"`
@@ -59,18 +62,16 @@ type repoView struct {
 func newStatus(con *console) *cobra.Command {
 	cmd := &cobra.Command{Use: "status [box]", Short: "Show a box, its services, and where its commits are", Example: "  agentbox status 1 --json"}
 	asJSON := jsonFlag(cmd)
-	tasks := cmd.Flags().Bool("tasks", false, "show how far a loop has come instead")
-	cmd.Args = cobra.MaximumNArgs(1)
-	cmd.ValidArgsFunction = completeBoxes
-	cmd.RunE = runE(con, func(ctx context.Context, args []string) error {
+	tasks := cmd.Flags().Bool("tasks", false, "show the progress of a loop instead")
+	return onReference(con, cmd, func(ctx context.Context, reference string) error {
 		if *tasks {
-			return con.showTasks(ctx, strings.Join(args, ""), *asJSON)
+			return con.showTasks(ctx, reference, *asJSON)
 		}
-		b, err := con.app.Find(strings.Join(args, ""))
+		b, err := con.app.Find(reference)
 		if err != nil {
 			return err
 		}
-		status, err := con.host.Status(ctx, b)
+		status, err := con.app.Boxes.Status(ctx, b)
 		if err != nil {
 			return err
 		}
@@ -79,12 +80,15 @@ func newStatus(con *console) *cobra.Command {
 		}
 		return con.printTable(describeStatus(status).rows())
 	})
-	return cmd
 }
 
 func describeStatus(status box.Status) statusView {
-	view := statusView{boxView: describe(status.Box), networkView: describeNetwork(status.Box), Sessions: append([]string{}, status.Sessions...), Repositories: []repoView{}, Received: status.Received, Quota: status.Quota, Saved: status.Kept, Accounts: []accountView{}, CallsStopped: nil, Supervision: status.Supervision}
-	view.Units = append([]guestapi.Unit{}, view.Units...)
+	view := statusView{
+		BoxInfo: app.Describe(status.Box), networkView: describeNetwork(status.Box), Supervision: status.Supervision,
+		Sessions: orEmpty(status.Sessions), Repositories: []repoView{}, Accounts: []accountView{},
+		Received: status.Received, Quota: status.Quota, Saved: status.Kept,
+	}
+	view.Units = orEmpty(view.Units)
 	for _, name := range slices.Sorted(maps.Keys(status.Accounts)) {
 		for _, account := range status.Accounts[name] {
 			view.Accounts = append(view.Accounts, accountView{Agent: name, Source: account.Source, Server: account.Server})
@@ -101,7 +105,9 @@ func describeStatus(status box.Status) statusView {
 			history = "borrowed"
 		}
 		if !repo.Plain {
-			view.Repositories = append(view.Repositories, repoView{Path: repo.Path, Branch: repo.Branch, Commits: status.Commits[i], History: history, Held: repo.Held, Problem: repo.Problem})
+			view.Repositories = append(view.Repositories, repoView{
+				Path: repo.Path, Branch: repo.Branch, Commits: status.Commits[i], History: history, Held: repo.Held, Problem: repo.Problem,
+			})
 		}
 	}
 	return view
@@ -110,9 +116,9 @@ func describeStatus(status box.Status) statusView {
 func (v statusView) rows() [][]string {
 	rows := [][]string{
 		{"Box", fmt.Sprintf("%s (%s)", v.Name, v.ID)},
-		{"State", fmt.Sprintf("%s on %s, made %s ago", v.State, v.where(), age(v.Created))},
+		{"State", fmt.Sprintf("%s on %s, made %s ago", v.State, v.Where(), text.Age(v.Created))},
 		{"Project", v.Project},
-		v.row(),
+		v.networkRow(),
 	}
 	if v.Idle {
 		rows = slices.Insert(rows, 2, []string{"", "it was idle, and the next command that needs it wakes it"})
@@ -140,7 +146,7 @@ func (v statusView) rows() [][]string {
 		}
 	}
 	for _, kept := range v.Saved {
-		line := fmt.Sprintf("%s ago, before its session ended, under %s/: %s", age(kept.At), kept.Prefix, text.Some(kept.Refs, 5))
+		line := fmt.Sprintf("%s ago, before its session ended, under %s/: %s", text.Age(kept.At), kept.Prefix, text.Some(kept.Refs, 5))
 		if kept.Path != "." {
 			line += ", in " + kept.Path
 		}
@@ -152,7 +158,8 @@ func (v statusView) rows() [][]string {
 
 func (v statusView) modelRows() (rows [][]string) {
 	for _, account := range v.Accounts {
-		rows = append(rows, []string{"Account", fmt.Sprintf("%s, for %s", agent.Account{Source: account.Source, Server: account.Server}, account.Agent)})
+		payer := model.Account{Source: account.Source, Server: account.Server}
+		rows = append(rows, []string{"Account", fmt.Sprintf("%s, for %s", payer, account.Agent)})
 	}
 	if v.CallsStopped == nil {
 		return rows
@@ -183,4 +190,27 @@ func (v statusView) unitRows() (rows [][]string) {
 		rows = append(rows, []string{"Problem", strings.TrimSpace(problem)})
 	}
 	return rows
+}
+
+// networkView is the network's part of status --json.
+type networkView struct {
+	Network   network.Mode       `json:"network"`
+	Endpoints []network.Endpoint `json:"endpoints"`
+	// Proxied is set when the box has no route of its own.
+	Proxied bool `json:"proxied"`
+}
+
+func describeNetwork(b store.Box) networkView {
+	return networkView{Network: cmp.Or(b.Network.Mode, network.Open), Endpoints: orEmpty(b.Network.Endpoints), Proxied: b.Proxied()}
+}
+
+func (v networkView) networkRow() []string {
+	line := string(v.Network)
+	if len(v.Endpoints) > 0 {
+		line += ", plus " + strings.Join(network.Strings(v.Endpoints), ", ")
+	}
+	if v.Proxied && (network.Policy{Mode: v.Network}).IsOpen() {
+		line += ", through the proxy"
+	}
+	return []string{"Network", line}
 }

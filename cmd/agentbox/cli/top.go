@@ -8,10 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"agentbox/app"
 	"agentbox/app/box"
 	"agentbox/internal/guestapi"
+	"agentbox/internal/store"
 	"agentbox/internal/text"
-	"agentbox/provider"
 )
 
 const (
@@ -24,7 +25,7 @@ const (
 
 // loadView is a box as top --json prints it. Its keys are a promise.
 type loadView struct {
-	boxView
+	app.BoxInfo
 	guestapi.Usage
 	Problem string `json:"problem,omitempty"`
 }
@@ -42,30 +43,21 @@ func newTop(con *console) *cobra.Command {
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = runE(con, func(ctx context.Context, _ []string) error {
 		if !*asJSON && !*once && con.interactive() {
-			return con.watchLoads(ctx, *global)
+			return watchLoads(ctx, con, *global)
 		}
-		views, unreadable := con.measure(ctx, *global)
-		if unreadable != nil {
-			con.say("%v", unreadable)
-		}
-		if *asJSON {
-			return con.printJSON(views)
-		}
-		return con.printLoads(views)
+		loads, unreadable := con.app.Measure(ctx, *global)
+		return printLoads(con, loads, unreadable, *asJSON)
 	})
 	return cmd
 }
 
-func (con *console) watchLoads(ctx context.Context, global bool) error {
+func watchLoads(ctx context.Context, con *console, global bool) error {
 	fmt.Fprint(con.out, enterAlternateScreen)
 	defer fmt.Fprint(con.out, leaveAlternateScreen)
 	for {
-		views, unreadable := con.measure(ctx, global)
+		loads, unreadable := con.app.Measure(ctx, global)
 		fmt.Fprint(con.out, clearScreen)
-		if unreadable != nil {
-			con.say("%v", unreadable)
-		}
-		if err := con.printLoads(views); err != nil {
+		if err := printLoads(con, loads, unreadable, false); err != nil {
 			return err
 		}
 		con.print("\nCtrl-C quits.")
@@ -77,24 +69,21 @@ func (con *console) watchLoads(ctx context.Context, global bool) error {
 	}
 }
 
-// measure covers the boxes whose records can be read, and reports the others.
-func (con *console) measure(ctx context.Context, global bool) (views []loadView, unreadable error) {
-	boxes, unreadable := con.host.List(ctx, workingDir())
-	if !global {
-		boxes = box.InProject(boxes, workingDir())
+func printLoads(con *console, loads []box.Load, unreadable error, asJSON bool) error {
+	if unreadable != nil {
+		con.say("%v", unreadable)
 	}
-	views = []loadView{}
-	for _, load := range con.host.Measure(ctx, boxes) {
-		view := loadView{boxView: describe(load.Box), Usage: load.Usage}
+	views := []loadView{}
+	for _, load := range loads {
+		view := loadView{BoxInfo: app.Describe(load.Box), Usage: load.Usage}
 		if load.Problem != nil {
 			view.Problem = load.Problem.Error()
 		}
 		views = append(views, view)
 	}
-	return views, unreadable
-}
-
-func (con *console) printLoads(views []loadView) error {
+	if asJSON {
+		return con.printJSON(views)
+	}
 	if len(views) == 0 {
 		con.say("No boxes here. `agentbox top -g` shows those of every project.")
 		return nil
@@ -104,7 +93,7 @@ func (con *console) printLoads(views []loadView) error {
 		row := []string{v.Name, v.State, v.Provider, "-", "-", "-"}
 		if v.Problem != "" {
 			row = append(row, v.Problem)
-		} else if v.State == string(provider.Running) {
+		} else if v.State == string(store.Running) {
 			row = append(row[:3], fmt.Sprintf("%.0f%%", v.CPU), text.Bytes(v.Memory), strconv.Itoa(v.Processes))
 		}
 		rows = append(rows, row)

@@ -18,20 +18,21 @@ func newTranscript(con *console) *cobra.Command {
 	return inBox(con, cmd, func(ctx context.Context, c *box.Connection) error {
 		if !*asJSON {
 			return c.Transcript(ctx, func(entry agent.Entry) {
-				con.print("%s: %s", strings.TrimSpace(entry.Role+" "+entry.Tool), strings.ReplaceAll(strings.TrimSpace(entry.Text), "\n", "\n  "))
+				speaker := strings.TrimSpace(entry.Role + " " + entry.Tool)
+				con.print("%s: %s", speaker, strings.ReplaceAll(strings.TrimSpace(entry.Text), "\n", "\n  "))
 			})
 		}
 		// A conversation may be too large to hold, so the array is written as it comes.
-		before := "["
-		var unwritten error
+		separator := "["
+		var writeErr error
 		err := c.Transcript(ctx, func(entry agent.Entry) {
-			line, _ := json.Marshal(entry) // It is only strings.
-			unwritten = cmp.Or(unwritten, con.writeJSON(append([]byte(before), line...)))
-			before = ","
+			line, _ := json.Marshal(entry) // An Entry has only strings, so this cannot fail.
+			writeErr = cmp.Or(writeErr, con.writeJSON(append([]byte(separator), line...)))
+			separator = ","
 		})
-		if err := cmp.Or(err, unwritten); err != nil {
+		if err := cmp.Or(err, writeErr); err != nil {
 			return err
 		}
-		return con.writeJSON([]byte(strings.TrimSuffix(before, ",") + "]"))
+		return con.writeJSON([]byte(strings.TrimSuffix(separator, ",") + "]"))
 	})
 }

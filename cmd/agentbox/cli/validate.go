@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"agentbox/app"
 	"agentbox/internal/text"
 	"agentbox/schema"
 	"agentbox/teleport"
@@ -27,7 +28,7 @@ func newValidate(con *console) *cobra.Command {
 		problems, invalid := errors.AsType[schema.Problems](err)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
-			return usageError{error: err}
+			return app.InputError{Err: err}
 		case invalid && *asJSON:
 			if err := con.printJSON(validation{Problems: problems, Notices: []string{}}); err != nil {
 				return err
@@ -36,11 +37,9 @@ func newValidate(con *console) *cobra.Command {
 		case err != nil:
 			return err
 		case *asJSON:
-			return con.printJSON(validation{Valid: true, Problems: schema.Problems{}, Notices: append([]string{}, file.Notices...)})
+			return con.printJSON(validation{Valid: true, Problems: schema.Problems{}, Notices: orEmpty(file.Notices)})
 		}
-		for _, notice := range file.Notices {
-			con.say("%s", notice)
-		}
+		con.sayEach(file.Notices)
 		con.print("%s is valid: %s, %s, %s", name, text.Count(len(file.Tasks), "task"),
 			text.Count(len(file.Services), "service"), text.Count(len(file.Carry), "carry entry"))
 		return nil
@@ -48,6 +47,7 @@ func newValidate(con *console) *cobra.Command {
 	return cmd
 }
 
+// validation is what validate --json prints. Its keys are a promise.
 type validation struct {
 	Valid    bool            `json:"valid"`
 	Problems schema.Problems `json:"problems"`
@@ -63,7 +63,8 @@ func fileToValidate(ctx context.Context, args []string) (name string, file *sche
 	if err != nil {
 		return "", nil, err
 	}
-	if file, err = schema.Load(project.Root); err == nil && !file.Exists {
+	file, err = schema.Load(project.Root)
+	if err == nil && !file.Exists {
 		err = fmt.Errorf("%s has no %s\nRun `agentbox init` to draft one", project.Root, schema.FileName)
 	}
 	return schema.FileName, file, err

@@ -21,13 +21,13 @@ func newWait(con *console) *cobra.Command {
 	cmd.Flags().Var(&request.Timeout, "timeout", "how long to wait; 0 for no limit")
 	cmd.Flags().StringSliceVar(&request.Units, "units", nil, "wait only for these tasks and services")
 	asJSON := jsonFlag(cmd)
-	return con.onUnit(cmd, func(ctx context.Context, c *box.Connection, unit string) error {
+	return onUnit(con, cmd, func(ctx context.Context, c *box.Connection, unit string) error {
 		if unit != "" {
 			request.Units = append(request.Units, unit)
 		}
 		if err := c.WaitAtMost(ctx, request); err != nil {
 			return err
 		}
-		return con.showUnits(ctx, c, *asJSON)
+		return printUnits(ctx, con, c, *asJSON)
 	})
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"agentbox/app"
 	"agentbox/cmd/agentbox/web"
 	"agentbox/teleport"
 )
@@ -27,19 +28,19 @@ func newWeb(con *console) *cobra.Command {
 	flags.StringVar(&address.Proxy, "proxy", "", "https `URL` under which your reverse proxy serves it")
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	cmd.RunE = runE(con, func(ctx context.Context, _ []string) error {
-		door, err := web.Open(address)
+		listener, err := web.Listen(address)
 		if err != nil {
-			return usageError{error: err}
+			return app.InputError{Err: err}
 		}
-		project, _ := teleport.Locate(ctx, ".") // Outside a project, none is offered first.
-		con.print("%s", door.URL())
-		con.say("Keep that address to yourself. Ctrl+C ends it; agents work on.")
+		project, _ := teleport.Locate(ctx, ".") // Outside a project, the form for a new task has no default.
+		con.print("%s", listener.URL())
+		con.say("Keep that address to yourself. Ctrl+C ends it; agents keep working.")
 		if !*noOpen && browserCommand("") != nil {
-			if err := openBrowser(ctx, con, door.OnceURL()); err != nil {
+			if err := openBrowser(ctx, con, listener.OnceURL()); err != nil {
 				con.say("%v", err)
 			}
 		}
-		server := web.Server{Fleet: con.app.Tasks, Plan: con.planner(unattendedOptions{}), Project: project.Root, Door: door}
+		server := web.Server{App: con.app, UI: app.NoticesOnly(con), Project: project.Root, Listener: listener}
 		return server.Serve(ctx)
 	})
 	return cmd

@@ -3,32 +3,28 @@ package mcp
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"strings"
-	"sync"
 	"time"
 
+	"agentbox/app"
 	"agentbox/app/box"
 	"agentbox/app/queue"
-	"agentbox/internal/store"
 )
 
 const (
-	// maxDelegated bounds the boxes that agents have filed and not destroyed.
-	maxDelegated = 50
-	// defaultWait is within the time that clients give a call.
-	defaultWait, maxWait = 50, 3600
-	maxIterations        = 100
+	// defaultWait, in seconds, is below the timeout that clients give a call.
+	defaultWait   = 50
+	maxWait       = 3600
+	maxIterations = 100
 )
 
 type tools struct {
-	queue.Fleet
-	plan   queue.Planner
-	filing sync.Mutex
+	tasks    *app.Delegated
+	ui       app.UI
+	defaults app.Request
 }
 
-// task is a report, with only what an agent has use for.
+// task is a report, with only the fields that an agent needs.
 type task struct {
 	Name     string      `json:"name"`
 	State    queue.State `json:"state" jsonschema:"queued, working, needs-you, done or failed"`
@@ -37,37 +33,22 @@ type task struct {
 	Result   string      `json:"result,omitempty"`
 	Question string      `json:"question,omitempty"`
 	ForUser  bool        `json:"for_user,omitempty" jsonschema:"set if only the user can let it go on"`
-	Account  string      `json:"account,omitempty" jsonschema:"what pays for a task that has just been filed"`
+	Account  string      `json:"account,omitempty" jsonschema:"what pays for a task that has just been queued"`
 }
 
-// describe names the ref that has the box's HEAD, which the agent may have taken off its branch.
+// describe gives as the branch the ref that has the box's HEAD, since the agent may have switched branches.
 func describe(ctx context.Context, r queue.Report) task {
 	if ref, err := box.ResultRef(ctx, r.Box); err == nil {
 		r.Branch = ref
 	}
-	return task{Name: r.Name, State: r.State, Title: r.Title, Branch: r.Branch, Result: r.Result, Question: r.Question, ForUser: r.Approvable, Account: ""}
+	return task{Name: r.Name, State: r.State, Title: r.Title, Branch: r.Branch, Result: r.Result, Question: r.Question, ForUser: r.Approvable}
 }
 
-func (t *tools) describeBox(ctx context.Context, b store.Box) (task, error) {
-	r, err := t.Report(ctx, b)
-	return describe(ctx, r), err
-}
-
-func delegated(r queue.Report) bool { return r.Box.Task != nil && r.Box.Task.Delegated }
-
-type named struct {
+type taskName struct {
 	Task string `json:"task" jsonschema:"the task's name"`
 }
 
-func (t *tools) find(ctx context.Context, in named) (queue.Report, error) {
-	found, err := t.Reports(ctx, func(r queue.Report) bool { return delegated(r) && strings.EqualFold(r.Name, in.Task) })
-	if err != nil || len(found) == 0 {
-		return queue.Report{}, cmp.Or(err, fmt.Errorf("no delegated task is named %q: list_tasks shows them", in.Task))
-	}
-	return found[0], nil
-}
-
-type worker struct {
+type agentChoice struct {
 	Agent string `json:"agent,omitempty" jsonschema:"claude, codex or opencode; claude if left out"`
 	Model string `json:"model,omitempty" jsonschema:"as that agent names it"`
 	Name  string `json:"name,omitempty" jsonschema:"for the box and its branch"`
@@ -75,56 +56,50 @@ type worker struct {
 
 type taskInput struct {
 	Prompt string `json:"prompt"`
-	worker
+	agentChoice
 }
 
-func (t *tools) startTask(ctx context.Context, in taskInput) (task, error) {
-	return t.file(ctx, queue.Order{Agent: in.Agent, Model: in.Model, Name: in.Name}, in.Prompt)
+func (t tools) startTask(ctx context.Context, in taskInput) (task, error) {
+	return t.queue(ctx, in.agentChoice, app.Task{Prompt: in.Prompt})
 }
 
 type loopInput struct {
 	Goal       string `json:"goal,omitempty"`
 	PRD        string `json:"prd,omitempty" jsonschema:"the task list to use if there is no goal; prd.json if left out"`
 	Iterations uint   `json:"max_iterations,omitempty" jsonschema:"at most 100"`
-	worker
+	agentChoice
 }
 
-func (t *tools) startLoop(ctx context.Context, in loopInput) (task, error) {
-	order := queue.Order{Agent: in.Agent, Model: in.Model, Name: in.Name, Loop: true, Goal: in.Goal, PRD: in.PRD}
-	if in.Goal != "" && in.PRD != "" || in.Iterations > maxIterations {
+func (t tools) startLoop(ctx context.Context, in loopInput) (task, error) {
+	hasBoth := in.Goal != "" && in.PRD != ""
+	if hasBoth || in.Iterations > maxIterations {
 		return task{}, fmt.Errorf("a loop has a goal or a prd but not both, and at most %d iterations", maxIterations)
-	} else if in.Goal != "" {
-		order.Limits = queue.GoalLimits
 	}
-	order.Limits.Iterations = int(in.Iterations)
-	return t.file(ctx, order, "")
+	loop := app.Loop{Goal: in.Goal, PRD: in.PRD}
+	if in.Goal != "" {
+		loop.Limits = queue.GoalLimits
+	}
+	loop.Limits.Iterations = int(in.Iterations)
+	return t.queue(ctx, in.agentChoice, app.Task{Loop: &loop})
 }
 
-func (t *tools) file(ctx context.Context, order queue.Order, prompt string) (task, error) {
-	t.filing.Lock()
-	defer t.filing.Unlock()
-	if all, err := t.Reports(ctx, delegated); err != nil || len(all) >= maxDelegated {
-		return task{}, cmp.Or(err, fmt.Errorf("there are %d delegated tasks, which is the limit: destroy some first", len(all)))
-	}
-	options, plan, err := t.plan(ctx, order)
-	if err != nil {
-		return task{}, err
-	}
-	b, err := t.File(ctx, options, queue.Task{Prompt: prompt, Loop: plan, Delegated: true})
-	if err != nil {
-		return task{}, err
-	}
-	filed, err := t.describeBox(ctx, b)
-	filed.Account = options.For.Accounts.String()
-	return filed, err
+func (t tools) queue(ctx context.Context, choice agentChoice, work app.Task) (task, error) {
+	request := t.defaults
+	request.Agent = choice.Agent
+	request.Model = choice.Model
+	request.Name = choice.Name
+	r, account, err := t.tasks.Queue(ctx, t.ui, request, work)
+	queued := describe(ctx, r)
+	queued.Account = account
+	return queued, err
 }
 
 type taskList struct {
 	Tasks []task `json:"tasks"`
 }
 
-func (t *tools) list(ctx context.Context, _ struct{}) (taskList, error) {
-	reports, err := t.Reports(ctx, delegated)
+func (t tools) list(ctx context.Context, _ struct{}) (taskList, error) {
+	reports, err := t.tasks.List(ctx)
 	list := taskList{Tasks: []task{}}
 	for _, r := range reports {
 		brief := describe(ctx, r)
@@ -136,30 +111,23 @@ func (t *tools) list(ctx context.Context, _ struct{}) (taskList, error) {
 }
 
 type waitInput struct {
-	named
+	taskName
 	Seconds uint `json:"timeout_seconds,omitempty" jsonschema:"50 if left out, and at most 3600"`
 }
 
-func (t *tools) wait(ctx context.Context, in waitInput) (task, error) {
-	r, err := t.find(ctx, in.named)
-	if err != nil {
-		return task{}, err
-	}
-	limited, cancel := context.WithTimeout(ctx, time.Duration(min(cmp.Or(in.Seconds, defaultWait), maxWait))*time.Second)
-	defer cancel()
-	if _, err := t.Await(limited, r.Box, queue.Report.Settled); err != nil && limited.Err() == nil {
-		return task{}, err
-	}
-	return t.describeBox(ctx, r.Box)
+func (t tools) wait(ctx context.Context, in waitInput) (task, error) {
+	seconds := min(cmp.Or(in.Seconds, defaultWait), maxWait)
+	r, err := t.tasks.Wait(ctx, in.Task, time.Duration(seconds)*time.Second)
+	return describe(ctx, r), err
 }
 
-func (t *tools) result(ctx context.Context, in named) (task, error) {
-	r, err := t.find(ctx, in)
+func (t tools) result(ctx context.Context, in taskName) (task, error) {
+	r, err := t.tasks.Find(ctx, in.Task)
 	return describe(ctx, r), err
 }
 
 type diffInput struct {
-	named
+	taskName
 	Stat bool `json:"stat,omitempty" jsonschema:"list only the files and the size of their changes"`
 }
 
@@ -167,41 +135,27 @@ type diffOutput struct {
 	Diff string `json:"diff"`
 }
 
-func (t *tools) diff(ctx context.Context, in diffInput) (out diffOutput, err error) {
-	r, err := t.find(ctx, in.named)
-	if err == nil {
-		out.Diff, _, err = t.Diff(ctx, r.Box, in.Stat)
-	}
-	return out, err
+func (t tools) diff(ctx context.Context, in diffInput) (diffOutput, error) {
+	diff, err := t.tasks.Diff(ctx, in.Task, in.Stat)
+	return diffOutput{Diff: diff}, err
 }
 
 type sendInput struct {
-	named
+	taskName
 	Text string `json:"text"`
 }
 
-func (t *tools) send(ctx context.Context, in sendInput) (task, error) {
-	r, err := t.find(ctx, in.named)
-	if err != nil {
-		return task{}, err
-	} else if halt := r.Box.Halt; halt != nil && halt.Kind != store.Undelivered {
-		return task{}, errors.New("only the user can let it go on: " + halt.Why)
-	} else if err := t.Send(ctx, r.Box, in.Text); err != nil {
-		return task{}, err
-	}
-	return t.describeBox(ctx, r.Box)
+func (t tools) send(ctx context.Context, in sendInput) (task, error) {
+	r, err := t.tasks.Send(ctx, in.Task, in.Text)
+	return describe(ctx, r), err
 }
 
-type remains struct {
+type destroyOutput struct {
 	Refs  []string `json:"refs" jsonschema:"the branches and refs that hold its work"`
 	Where string   `json:"where" jsonschema:"where its work is, what was not saved, and how the user gets the box back"`
 }
 
-func (t *tools) destroy(ctx context.Context, in named) (remains, error) {
-	r, err := t.find(ctx, in)
-	if err != nil {
-		return remains{}, err
-	}
-	left, err := t.Destroy(ctx, r.Box, false)
-	return remains{Refs: left.Refs(), Where: left.Where()}, err
+func (t tools) destroy(ctx context.Context, in taskName) (destroyOutput, error) {
+	destroyed, err := t.tasks.Destroy(ctx, in.Task)
+	return destroyOutput{Refs: destroyed.Refs(), Where: destroyed.Where()}, err
 }

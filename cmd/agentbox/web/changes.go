@@ -7,48 +7,49 @@ import (
 	"slices"
 	"strings"
 
-	"agentbox/app/queue"
+	"agentbox/app"
 	"agentbox/internal/text"
 	"agentbox/teleport/work"
 )
 
 const (
 	filesPerPage = 25
-	// A patch is cut at maxPatch among others, and at maxLonePatch when its file is asked for alone.
-	maxPatch, maxLonePatch = 32 << 10, 1 << 20
+	// maxPatch limits each patch on a page, and maxSinglePatch that of a file that is requested alone.
+	maxPatch       = 32 << 10
+	maxSinglePatch = 1 << 20
 )
 
 type changesView struct {
-	// State is for an action to name, so that it acts on exactly these changes.
-	State   string    `json:"state"`
-	Notes   []string  `json:"notes"`
-	Files   []patched `json:"files"`
-	Added   int       `json:"added"`
-	Removed int       `json:"removed"`
+	// State identifies these changes. An action that names it fails if the box has changed since.
+	State   string      `json:"state"`
+	Notes   []string    `json:"notes"`
+	Files   []filePatch `json:"files"`
+	Added   int         `json:"added"`
+	Removed int         `json:"removed"`
 	Paging
-	// Parts are what the box's commits hold besides.
+	// Parts are the other changes in the box's commits, such as the user's own uncommitted work.
 	Parts []partView `json:"parts"`
 }
 
 // partView names all its files, and has the patches of one page of them.
 type partView struct {
-	Kind  string    `json:"kind"`
-	Label string    `json:"label"`
-	Names []string  `json:"names"`
-	Files []patched `json:"files"`
+	Kind  string      `json:"kind"`
+	Label string      `json:"label"`
+	Names []string    `json:"names"`
+	Files []filePatch `json:"files"`
 }
 
-type patched struct {
+type filePatch struct {
 	work.ChangedFile
 	Patch string `json:"patch"`
 	Cut   bool   `json:"cut,omitempty"`
-	// Whole is the page with this file alone.
+	// Whole is the address of the page with this file alone.
 	Whole string `json:"-"`
 }
 
 func (s *Server) changes(r *request) (any, error) {
 	var v changesView
-	err := s.Fleet.WithReview(r.Context(), r.report.Box, func(review work.Review) (err error) {
+	err := s.App.Work.Changes(r.Context(), r.report.Box, func(review work.Review) (err error) {
 		v, err = r.viewOf(review)
 		return err
 	})
@@ -91,18 +92,19 @@ func (r *request) filesOf(part work.Part) ([]work.ChangedFile, error) {
 	return files, err
 }
 
-func (r *request) patchesOf(files []work.ChangedFile) ([]patched, error) {
-	limit := maxPatch
+func (r *request) patchesOf(files []work.ChangedFile) ([]filePatch, error) {
+	var limit int64 = maxPatch
 	if r.FormValue("file") != "" {
-		limit = maxLonePatch
+		limit = maxSinglePatch
 	}
-	patches := []patched{}
+	patches := []filePatch{}
 	for _, file := range files {
-		patch, cut, err := queue.Head(limit, func(out io.Writer) error { return file.Patch(r.Context(), out) })
+		patch, cut, err := app.Head(limit, func(out io.Writer) error { return file.Patch(r.Context(), out) })
 		if err != nil {
 			return nil, err
 		}
-		patches = append(patches, patched{ChangedFile: file, Patch: patch, Cut: cut, Whole: "/boxes/" + r.report.ID + "/changes?file=" + url.QueryEscape(file.Path)})
+		whole := "/boxes/" + r.report.ID + "/changes?file=" + url.QueryEscape(file.Path)
+		patches = append(patches, filePatch{ChangedFile: file, Patch: patch, Cut: cut, Whole: whole})
 	}
 	return patches, nil
 }
@@ -119,25 +121,26 @@ func patchLines(patch string) (lines []patchLine) {
 	for line := range strings.Lines(patch) {
 		shown := text.Block(strings.TrimSuffix(line, "\n"))
 		inHunk = line[0] == '@' || inHunk && line[0] != 'd'
+		showsMode := strings.Contains(line, " mode ") && !strings.Contains(line, "100644") && !strings.HasPrefix(line, "diff ")
 		switch {
-		case !inHunk && strings.Contains(line, " mode ") && !strings.Contains(line, "100644") && !strings.HasPrefix(line, "diff "), inHunk && line[0] == '\\':
-			lines = append(lines, patchLine{Kind: "note", Text: shown, Number: 0})
+		case !inHunk && showsMode, inHunk && line[0] == '\\':
+			lines = append(lines, patchLine{Kind: "note", Text: shown})
 		case !inHunk:
 		case line[0] == '@':
 			starts := strings.Fields(line)
 			_, _ = fmt.Sscanf(starts[1], "-%d", &before) // Git wrote this line.
 			_, _ = fmt.Sscanf(starts[2], "+%d", &after)
-			lines = append(lines, patchLine{Kind: "note", Text: shown, Number: 0})
+			lines = append(lines, patchLine{Kind: "note", Text: shown})
 		case line[0] == '-':
 			lines = append(lines, patchLine{Kind: "removed", Text: shown, Number: before})
-			before = before + 1
+			before++
 		case line[0] == '+':
 			lines = append(lines, patchLine{Kind: "added", Text: shown, Number: after})
-			after = after + 1
+			after++
 		default:
 			lines = append(lines, patchLine{Kind: "kept", Text: shown, Number: after})
-			before = before + 1
-			after = after + 1
+			before++
+			after++
 		}
 	}
 	return lines

@@ -17,35 +17,37 @@ type conversationView struct {
 	Paging
 }
 
-// conversation holds one page at a time, and gives the last unless another is asked for.
+// conversation returns one page, by default the last. It keeps only that page in memory.
 func (s *Server) conversation(r *request) (any, error) {
-	return look(r, func(c *box.Connection) (v conversationView, err error) {
-		total := 0
-		wanted := r.page()
-		v.Entries = []agent.Entry{}
-		if c.Box.Agent != nil {
-			err = c.Transcript(r.Context(), func(entry agent.Entry) {
-				total++
-				if wanted > 0 && total > wanted*entriesPerPage {
-					return
-				} else if total%entriesPerPage == 1 {
-					v.Entries = v.Entries[:0]
-				}
-				if len(entry.Text) > maxEntry {
-					entry.Text = strings.ToValidUTF8(entry.Text[:maxEntry], "") + "\n… `agentbox transcript` shows the rest."
-				}
-				v.Entries = append(v.Entries, entry)
-			})
+	entries := []agent.Entry{}
+	total := 0
+	wanted := r.page()
+	collect := func(entry agent.Entry) {
+		total++
+		if wanted > 0 && total > wanted*entriesPerPage {
+			return
 		}
-		if wanted <= 0 {
-			wanted = total
+		if total%entriesPerPage == 1 {
+			entries = entries[:0]
 		}
-		v.Paging = paging(wanted, total, entriesPerPage)
-		return v, err
+		if len(entry.Text) > maxEntry {
+			entry.Text = strings.ToValidUTF8(entry.Text[:maxEntry], "") + "\n… `agentbox transcript` shows the rest."
+		}
+		entries = append(entries, entry)
+	}
+	err := s.ifRunning(r, func(c *box.Connection) error {
+		if c.Box.Agent == nil {
+			return nil
+		}
+		return c.Transcript(r.Context(), collect)
 	})
+	if wanted <= 0 {
+		wanted = total
+	}
+	return conversationView{Entries: entries, Paging: paging(wanted, total, entriesPerPage)}, err
 }
 
-// step is an entry, with the result that belongs to it if it is a call of a tool.
+// step is an entry. If it is a tool call, Result holds the call's result.
 type step struct {
 	agent.Entry
 	Result string
@@ -53,7 +55,9 @@ type step struct {
 
 func foldTools(entries []agent.Entry) (steps []step) {
 	for _, entry := range entries {
-		if last := len(steps) - 1; entry.Role == "result" && last >= 0 && steps[last].Role == "tool" && steps[last].Result == "" {
+		last := len(steps) - 1
+		awaitsResult := last >= 0 && steps[last].Role == "tool" && steps[last].Result == ""
+		if entry.Role == "result" && awaitsResult {
 			steps[last].Result = entry.Text
 		} else {
 			steps = append(steps, step{Entry: entry})

@@ -1,13 +1,13 @@
 package web
 
 import (
-	"fmt"
 	"io"
 	"mime"
 	"net/http"
 	"path"
 	"strings"
 
+	"agentbox/app"
 	"agentbox/app/box"
 	"agentbox/internal/text"
 )
@@ -27,16 +27,17 @@ type filesView struct {
 func (r *request) file() string { return path.Clean("/" + r.URL.Query().Get("path"))[1:] }
 
 func (s *Server) files(r *request) (any, error) {
-	return look(r, func(c *box.Connection) (v filesView, err error) {
-		all, err := c.ListFiles(r.Context(), r.file())
-		v.Path = r.file()
+	v := filesView{Path: r.file()}
+	err := s.ifRunning(r, func(c *box.Connection) error {
+		all, err := c.ListFiles(r.Context(), v.Path)
 		v.Files, v.Paging = pageOf(r, all, namesPerPage)
-		return v, err
+		return err
 	})
+	return v, err
 }
 
-// crumbs lists the folders that lead to one.
-func crumbs(dir string) (folders []string) {
+// breadcrumbs lists the path of each folder from the top down to dir.
+func breadcrumbs(dir string) (folders []string) {
 	for name := range strings.FieldsFuncSeq(dir, func(r rune) bool { return r == '/' }) {
 		if len(folders) > 0 {
 			name = folders[len(folders)-1] + "/" + name
@@ -46,16 +47,16 @@ func crumbs(dir string) (folders []string) {
 	return folders
 }
 
-// attachment is an answer that a browser saves and never shows, since a box's page would run as ours.
+// attachment is a response that a browser saves and never renders, since a box's HTML would run with this site's origin.
 type attachment struct {
 	http.ResponseWriter
-	name  string
-	begun bool
+	name    string
+	started bool
 }
 
 func (a *attachment) Write(p []byte) (int, error) {
-	if !a.begun {
-		a.begun = true
+	if !a.started {
+		a.started = true
 		a.Header().Set("Content-Type", "application/octet-stream")
 		a.Header().Set("Content-Security-Policy", "sandbox; default-src 'none'")
 		a.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": text.Line(a.name)}))
@@ -63,11 +64,11 @@ func (a *attachment) Write(p []byte) (int, error) {
 	return a.ResponseWriter.Write(p)
 }
 
-// serveAttachment breaks the connection if write fails midway, so that no part passes for the whole.
+// serveAttachment breaks the connection if write fails midway, so that the browser does not take a partial file for a whole one.
 func serveAttachment(w http.ResponseWriter, name string, write func(io.Writer) error) error {
 	file := &attachment{ResponseWriter: w, name: name}
 	err := write(file)
-	if err != nil && file.begun {
+	if err != nil && file.started {
 		panic(http.ErrAbortHandler)
 	} else if err == nil {
 		_, _ = file.Write(nil) // An empty file has its headers too.
@@ -76,17 +77,17 @@ func serveAttachment(w http.ResponseWriter, name string, write func(io.Writer) e
 }
 
 func (s *Server) download(w http.ResponseWriter, r *request) error {
-	_, err := look(r, func(c *box.Connection) (any, error) {
-		return nil, serveAttachment(w, path.Base(r.file()), func(out io.Writer) error { return c.ReadFile(r.Context(), r.file(), out) })
+	return s.ifRunning(r, func(c *box.Connection) error {
+		return serveAttachment(w, path.Base(r.file()), func(out io.Writer) error { return c.ReadFile(r.Context(), r.file(), out) })
 	})
-	return err
 }
 
 func (s *Server) upload(r *request) (any, error) {
 	if r.ContentLength < 0 || r.ContentLength > maxUpload || r.file() == "" {
-		return nil, badRequest(fmt.Errorf("an upload has a path, and a stated length of at most %s", text.Bytes(maxUpload)))
+		return nil, app.Invalidf("an upload needs a path, and a Content-Length of at most %s", text.Bytes(maxUpload))
 	}
-	return wake(r, func(c *box.Connection) (outcome, error) {
-		return said(c.WriteFile(r.Context(), r.file(), r.ContentLength, r.Body), "Uploaded %s.", r.file())
+	err := s.App.Connect(r.Context(), r.report.Box, func(c *box.Connection) error {
+		return c.WriteFile(r.Context(), r.file(), r.ContentLength, r.Body)
 	})
+	return outcome{Message: "Uploaded " + r.file() + "."}, err
 }

@@ -16,7 +16,7 @@ import (
 	"agentbox/internal/text"
 )
 
-// view is something to show: where, with which template, and how to get it.
+// view is one page: its path, its template, and the function that loads its data.
 type view struct {
 	path, name string
 	load       func(*request) (any, error)
@@ -24,12 +24,12 @@ type view struct {
 
 // page is what the layout is given. The view's own template gets it too.
 type page struct {
-	Name   string
-	Box    queue.Report
-	Data   any
-	Error  string
-	Asleep bool
-	url    url.URL
+	Name       string
+	Box        queue.Report
+	Data       any
+	Error      string
+	NotRunning bool
+	url        url.URL
 }
 
 // With is this page's address with one parameter changed.
@@ -39,39 +39,36 @@ func (p page) With(name string, value any) string {
 	return "?" + query.Encode()
 }
 
-type pages struct{ *template.Template }
-
-// Markup is escaped by the templates. line and lines also keep a box from reordering or hiding text.
+// The templates escape HTML. line and lines also escape the control characters with which a box could reorder or hide text.
 var functions = template.FuncMap{
-	"line":   text.Line,
-	"lines":  text.Block,
-	"bytes":  text.Bytes,
-	"count":  text.Count,
-	"base":   path.Base,
-	"join":   path.Join,
-	"add":    func(a, b int) int { return a + b },
-	"list":   func(items ...string) []string { return items },
-	"stamp":  func(t time.Time) string { return t.Format(time.RFC3339Nano) },
-	"number": grouped,
-	"hunks":  patchLines,
-	"crumbs": crumbs,
-	"steps":  foldTools,
-	"chart":  chartOf,
-	"title":  func(word string) string { return strings.ToUpper(word[:1]) + strings.ReplaceAll(word[1:], "-", " ") },
+	"line":        text.Line,
+	"lines":       text.Block,
+	"bytes":       text.Bytes,
+	"count":       text.Count,
+	"base":        path.Base,
+	"join":        path.Join,
+	"add":         func(a, b int) int { return a + b },
+	"list":        func(items ...string) []string { return items },
+	"timestamp":   func(t time.Time) string { return t.Format(time.RFC3339Nano) },
+	"number":      withCommas,
+	"hunks":       patchLines,
+	"breadcrumbs": breadcrumbs,
+	"steps":       foldTools,
+	"chart":       chartOf,
+	"title":       func(word string) string { return strings.ToUpper(word[:1]) + strings.ReplaceAll(word[1:], "-", " ") },
 }
 
-// parsePages gives the templates root, which each of their links starts with.
-func parsePages(root string) (pages, error) {
+// parsePages parses the templates. Each of their links starts with root.
+func parsePages(root string) (*template.Template, error) {
 	paths := template.FuncMap{"root": func() string { return root }}
-	parsed, err := template.New("").Funcs(functions).Funcs(paths).ParseFS(assets, "pages/*.html")
-	return pages{Template: parsed}, err
+	return template.New("").Funcs(functions).Funcs(paths).ParseFS(assets, "pages/*.html")
 }
 
-func grouped(n int64) string {
+func withCommas(n int64) string {
 	if n < 1000 {
 		return strconv.FormatInt(n, 10)
 	}
-	return fmt.Sprintf("%s,%03d", grouped(n/1000), n%1000)
+	return fmt.Sprintf("%s,%03d", withCommas(n/1000), n%1000)
 }
 
 func (s *Server) asPage(v view) http.Handler {
@@ -85,10 +82,13 @@ func (s *Server) asPage(v view) http.Handler {
 			p.Data, err = v.load(req)
 		}
 		if err != nil {
-			p.Error, p.Asleep, status, body = err.Error(), errors.Is(err, errAsleep), statusOf(err), "trouble"
+			p.Error = err.Error()
+			p.NotRunning = errors.Is(err, errNotRunning)
+			status = statusOf(err)
+			body = "error"
 		} else if v.name == "terminal" {
 			// xterm.js makes its own styles.
-			w.Header().Set("Content-Security-Policy", policy+" 'unsafe-inline'")
+			w.Header().Set("Content-Security-Policy", contentPolicy+" 'unsafe-inline'")
 		}
 		var html bytes.Buffer
 		for _, part := range []string{"top", body, "bottom"} {
@@ -99,6 +99,6 @@ func (s *Server) asPage(v view) http.Handler {
 		}
 		w.Header().Set("Content-Type", "text/html; charset=utf-8")
 		w.WriteHeader(status)
-		_, _ = html.WriteTo(w) // The client has gone.
+		_, _ = html.WriteTo(w) // This fails only if the client has disconnected.
 	})
 }

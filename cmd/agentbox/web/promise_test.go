@@ -4,13 +4,14 @@ import (
 	"strings"
 	"testing"
 
+	"agentbox/app"
 	"agentbox/e2e/rig/want"
 )
 
 func TestPromises(t *testing.T) {
 	present := want.Keys(map[string]any{
-		"inbox": inboxView{}, "conversation": conversationView{}, "changes": changesView{}, "files": filesView{}, "services": servicesView{},
-		"usage": usageView{}, "audit": auditView{}, "action": input{}, "outcome": outcome{},
+		"inbox": app.Inbox{}, "conversation": conversationView{}, "changes": changesView{}, "files": filesView{}, "services": servicesView{},
+		"usage": usageView{}, "audit": auditView{}, "action": actionInput{}, "outcome": outcome{},
 	})
 	for pattern := range new(Server).routes() {
 		// The route at /api/v1/ itself only answers 404.

@@ -7,42 +7,41 @@ import (
 	"net/http"
 	"strconv"
 
+	"agentbox/app"
 	"agentbox/app/box"
 	"agentbox/app/queue"
-	"agentbox/provider"
+	"agentbox/internal/store"
 	"agentbox/relay"
 	"agentbox/teleport/work"
 )
 
 const maxBody = 1 << 20
 
-// refusal is an error with a status of its own. Any other is a 500.
-type refusal struct {
+// statusError is an error with an HTTP status. An app.InputError is a 400, and any other error a 500.
+type statusError struct {
 	error
 	status int
 }
 
-var errNoPage = refusal{error: errors.New("there is no such page"), status: http.StatusNotFound}
-
-func badRequest(err error) error { return refusal{error: err, status: http.StatusBadRequest} }
+var errNoPage = statusError{error: errors.New("there is no such page"), status: http.StatusNotFound}
 
 // request has the report of the box that its path names, if it names one.
 type request struct {
 	*http.Request
-	fleet  queue.Fleet
 	report queue.Report
 }
 
 func (s *Server) read(r *http.Request) (*request, error) {
-	req := &request{Request: r, fleet: s.Fleet}
+	req := &request{Request: r}
 	if r.PathValue("box") == "" {
 		return req, nil
 	}
-	b, err := s.Fleet.Find("", r.PathValue("box"))
+	b, err := s.App.Boxes.Find("", r.PathValue("box"))
 	if err != nil {
-		return req, refusal{error: fmt.Errorf("there is no box %q: it may have been destroyed", r.PathValue("box")), status: http.StatusNotFound}
+		err = fmt.Errorf("there is no box %q: it may have been destroyed", r.PathValue("box"))
+		return req, statusError{error: err, status: http.StatusNotFound}
 	}
-	req.report, err = s.Fleet.Report(r.Context(), b)
+	req.report, err = s.App.Tasks.Report(r.Context(), b)
 	return req, err
 }
 
@@ -50,31 +49,22 @@ func (r *request) decode(body any) error {
 	decoder := json.NewDecoder(http.MaxBytesReader(nil, r.Body, maxBody))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(body); err != nil && r.ContentLength != 0 {
-		return badRequest(fmt.Errorf("read the request: %w", err))
+		return app.Invalidf("read the request: %w", err)
 	}
 	return nil
 }
 
-var errAsleep = refusal{error: errors.New("the box is not running"), status: http.StatusConflict}
+var errNotRunning = statusError{error: errors.New("the box is not running"), status: http.StatusConflict}
 
-// look connects to the box only if it runs, since opening a page must not start a bill.
-func look[T any](r *request, use func(*box.Connection) (T, error)) (none T, _ error) {
-	if r.report.Box.State != provider.Running {
-		return none, errAsleep
+// ifRunning connects to the box only if it is running, since opening a page must not start a bill.
+func (s *Server) ifRunning(r *request, use func(*box.Connection) error) error {
+	if r.report.Box.State != store.Running {
+		return errNotRunning
 	}
-	return wake(r, use)
+	return s.App.Connect(r.Context(), r.report.Box, use)
 }
 
-func wake[T any](r *request, use func(*box.Connection) (T, error)) (none T, _ error) {
-	c, err := r.fleet.Connect(r.Context(), r.report.Box)
-	if err != nil {
-		return none, err
-	}
-	defer c.Close()
-	return use(c)
-}
-
-// Paging says which part of a list an answer has.
+// Paging says which page of a list a response holds.
 type Paging struct {
 	Page  int `json:"page"`
 	Pages int `json:"pages"`
@@ -98,8 +88,11 @@ func pageOf[T any](r *request, all []T, size int) ([]T, Paging) {
 }
 
 func statusOf(err error) int {
-	if refused, ok := errors.AsType[refusal](err); ok {
-		return refused.status
+	if known, ok := errors.AsType[statusError](err); ok {
+		return known.status
+	}
+	if errors.As(err, new(app.InputError)) {
+		return http.StatusBadRequest
 	}
 	return http.StatusInternalServerError
 }
@@ -107,7 +100,7 @@ func statusOf(err error) int {
 func writeJSON(w http.ResponseWriter, status int, value any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(value) // The client has gone.
+	_ = json.NewEncoder(w).Encode(value) // This fails only if the client has disconnected.
 }
 
 func (s *Server) asJSON(load func(*request) (any, error)) http.Handler {
@@ -120,7 +113,7 @@ func (s *Server) asJSON(load func(*request) (any, error)) http.Handler {
 	})
 }
 
-// asStream is for a route that writes its own answer. It may fail until it has begun to.
+// asStream is for a route that writes its own response. It may return an error only before it starts writing.
 func (s *Server) asStream(serve func(http.ResponseWriter, *request) error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		req, err := s.read(r)
@@ -128,7 +121,8 @@ func (s *Server) asStream(serve func(http.ResponseWriter, *request) error) http.
 			err = serve(w, req)
 		}
 		if conflict, ok := errors.AsType[*work.Conflict](err); ok {
-			writeJSON(w, http.StatusConflict, map[string]any{"error": err.Error(), "conflict": conflictInput{Repository: conflict.Path, Files: conflict.Files}})
+			sendBack := map[string]any{"repository": conflict.Path, "files": conflict.Files}
+			writeJSON(w, http.StatusConflict, map[string]any{"error": err.Error(), "conflict": sendBack})
 		} else if moved, ok := errors.AsType[*work.MovedOn](err); ok {
 			writeJSON(w, http.StatusConflict, map[string]string{"error": req.report.Name + ": " + err.Error(), "state": moved.State})
 		} else if sensitive, ok := errors.AsType[*relay.SensitiveError](err); ok {

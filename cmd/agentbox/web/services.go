@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"io"
 
+	"agentbox/app"
 	"agentbox/app/box"
-	"agentbox/app/queue"
 	"agentbox/internal/guestapi"
 )
 
@@ -23,22 +23,25 @@ type servicesView struct {
 }
 
 func (s *Server) services(r *request) (any, error) {
-	return look(r, func(c *box.Connection) (v servicesView, err error) {
-		if v.Supervision, err = c.Supervision(r.Context()); err != nil || len(v.Units) == 0 {
+	var v servicesView
+	err := s.ifRunning(r, func(c *box.Connection) (err error) {
+		v.Supervision, err = c.Supervision(r.Context())
+		if err != nil || len(v.Units) == 0 {
 			v.Units = []guestapi.Unit{}
-			return v, err
+			return err
 		}
 		for _, unit := range v.Units {
 			if unit.Port != 0 && v.Preview == "" {
 				if v.Preview, err = c.URL(r.Context(), 0); err != nil {
-					return v, err
+					return err
 				}
 			}
 		}
 		v.Unit = cmp.Or(r.FormValue("unit"), v.Units[len(v.Units)-1].Name)
-		v.Log, _, err = queue.Head(maxLog, func(out io.Writer) error {
+		v.Log, _, err = app.Head(maxLog, func(out io.Writer) error {
 			return c.Logs(r.Context(), guestapi.LogRequest{Unit: v.Unit, Lines: logLines}, out)
 		})
-		return v, err
+		return err
 	})
+	return v, err
 }

@@ -11,37 +11,38 @@ import (
 
 	"agentbox/app/box"
 	"agentbox/internal/guestapi"
-	"agentbox/provider"
+	"agentbox/internal/store"
 )
 
-// size is a text message on the terminal's socket. Binary ones are keys.
-type size struct{ Columns, Rows uint16 }
+// windowSize is what a text message on the terminal's socket holds. Binary messages hold keys.
+type windowSize struct{ Columns, Rows uint16 }
 
 // terminalPage reports whether this build has xterm.js.
 func (s *Server) terminalPage(r *request) (any, error) {
-	if r.report.Box.State != provider.Running {
-		return nil, errAsleep
+	if r.report.Box.State != store.Running {
+		return nil, errNotRunning
 	}
 	_, err := fs.Stat(assets, "static/xterm/xterm.js")
 	return err == nil, nil
 }
 
 func (s *Server) terminal(w http.ResponseWriter, r *request) error {
-	_, err := look(r, func(c *box.Connection) (any, error) {
+	return s.ifRunning(r, func(c *box.Connection) error {
 		session, err := c.Session(r.Context())
 		if err != nil {
-			return nil, err
+			return err
 		}
-		if socket, refused := websocket.Accept(w, r.Request, nil); refused == nil { // A refusal has been answered.
-			status := websocket.StatusNormalClosure
-			if attach(r.Context(), c, session, socket) != nil {
-				status = websocket.StatusGoingAway
-			}
-			_ = socket.Close(status, "")
+		socket, err := websocket.Accept(w, r.Request, nil)
+		if err != nil {
+			return nil //nolint:nilerr // Accept has already sent the error to the client.
 		}
-		return nil, nil
+		status := websocket.StatusNormalClosure
+		if attach(r.Context(), c, session, socket) != nil {
+			status = websocket.StatusGoingAway
+		}
+		_ = socket.Close(status, "")
+		return nil
 	})
-	return err
 }
 
 // attach joins a tmux session until it ends, or the browser leaves. The first message gives the size.
@@ -53,14 +54,18 @@ func attach(ctx context.Context, c *box.Connection, name string, socket *websock
 		return err
 	}
 	defer session.Close()
-	var window size
+	var window windowSize
 	_, first, readErr := socket.Read(ctx)
 	keys, pipeErr := session.StdinPipe()
 	session.Stdout = websocket.NetConn(ctx, socket, websocket.MessageBinary)
 	socket.SetReadLimit(maxBody)
 	if err := errors.Join(readErr, pipeErr, json.Unmarshal(first, &window)); err != nil {
 		return err
-	} else if err := errors.Join(session.RequestPty("xterm-256color", int(window.Rows), int(window.Columns), nil), session.Shell()); err != nil {
+	}
+	if err := session.RequestPty("xterm-256color", int(window.Rows), int(window.Columns), nil); err != nil {
+		return err
+	}
+	if err := session.Shell(); err != nil {
 		return err
 	}
 	go func() {

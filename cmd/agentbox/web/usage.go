@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"agentbox/app/queue"
+	"agentbox/app"
 	"agentbox/internal/store"
 )
 
@@ -20,29 +20,25 @@ const (
 )
 
 type usageView struct {
-	Rows []queue.Tally `json:"rows"`
+	Rows []app.Tally `json:"rows"`
 	Paging
-	All []queue.Tally `json:"-"`
+	All []app.Tally `json:"-"`
 }
 
 func (s *Server) usage(r *request) (any, error) {
-	v := usageView{All: s.tallies()}
-	slices.SortStableFunc(v.All, func(a, b queue.Tally) int { return cmp.Compare(b.Day, a.Day) })
+	tallies, err := s.App.Records.Usage(s.UI, "", true)
+	v := usageView{All: tallies}
+	slices.SortStableFunc(v.All, func(a, b app.Tally) int { return cmp.Compare(b.Day, a.Day) })
 	v.Rows, v.Paging = pageOf(r, v.All, rowsPerPage)
-	return v, nil
-}
-
-// tallies covers the records that can be read, and names the others on the server's terminal.
-func (s *Server) tallies() []queue.Tally {
-	all, unreadable := s.Fleet.Store.AllUsage()
-	if unreadable != nil {
-		s.Fleet.Notice("%v", unreadable)
-	}
-	return queue.Tallies(all, true)
+	return v, err
 }
 
 func (s *Server) usageCSV(w http.ResponseWriter, _ *request) error {
-	return serveAttachment(w, "agentbox-usage.csv", func(out io.Writer) error { return queue.WriteCSV(out, s.tallies()) })
+	tallies, err := s.App.Records.Usage(s.UI, "", true)
+	if err != nil {
+		return err
+	}
+	return serveAttachment(w, "agentbox-usage.csv", func(out io.Writer) error { return app.WriteCSV(out, tallies) })
 }
 
 type auditView struct {
@@ -51,7 +47,7 @@ type auditView struct {
 }
 
 func (s *Server) audit(r *request) (any, error) {
-	all, err := s.Fleet.Store.Events("", store.Actions)
+	all, err := s.App.Records.Events("", store.Actions)
 	slices.Reverse(all)
 	var v auditView
 	v.Events, v.Paging = pageOf(r, all, rowsPerPage)
@@ -73,20 +69,23 @@ type bar struct {
 	X, Y, Height float64
 }
 
-func chartOf(tallies []queue.Tally) (c chart) {
+func chartOf(tallies []app.Tally) (c chart) {
 	day := func(i int) string { return time.Now().AddDate(0, 0, i+1-chartDays).Format(time.DateOnly) }
-	c.First, c.Last = day(0), day(chartDays-1)
+	c.First = day(0)
+	c.Last = day(chartDays - 1)
 	byModel := map[string]int64{}
 	byDay := map[string]int64{}
 	cells := map[[2]string]int64{}
-	tallies = slices.DeleteFunc(slices.Clone(tallies), func(t queue.Tally) bool { return t.Day < c.First || t.Day > c.Last })
+	tallies = slices.DeleteFunc(slices.Clone(tallies), func(t app.Tally) bool { return t.Day < c.First || t.Day > c.Last })
 	for _, t := range tallies {
-		byModel[t.Model] = byModel[t.Model] + t.Total
-		byDay[t.Day] = byDay[t.Day] + t.Total
+		byModel[t.Model] += t.Total
+		byDay[t.Day] += t.Total
 		c.Peak = max(c.Peak, byDay[t.Day])
-		c.Total = c.Total + t.Total
+		c.Total += t.Total
 	}
-	c.Models = slices.SortedFunc(maps.Keys(byModel), func(a, b string) int { return cmp.Or(cmp.Compare(byModel[b], byModel[a]), cmp.Compare(a, b)) })
+	c.Models = slices.SortedFunc(maps.Keys(byModel), func(a, b string) int {
+		return cmp.Or(cmp.Compare(byModel[b], byModel[a]), cmp.Compare(a, b))
+	})
 	if len(c.Models) > chartSeries {
 		c.Models = append(c.Models[:chartSeries-1], "others")
 	}
@@ -102,7 +101,10 @@ func chartOf(tallies []queue.Tally) (c chart) {
 			if tokens := cells[[2]string{day(i), model}]; tokens > 0 {
 				height := 100 * float64(tokens) / float64(c.Peak)
 				top -= height
-				c.Bars = append(c.Bars, bar{Day: day(i), Model: model, Tokens: tokens, Series: series, X: 100 * (float64(i) + 0.15) / chartDays, Y: top, Height: height})
+				c.Bars = append(c.Bars, bar{
+					Day: day(i), Model: model, Tokens: tokens, Series: series,
+					X: 100 * (float64(i) + 0.15) / chartDays, Y: top, Height: height,
+				})
 			}
 		}
 	}

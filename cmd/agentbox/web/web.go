@@ -9,12 +9,13 @@ import (
 	"crypto/tls"
 	"embed"
 	"errors"
+	"html/template"
 	"log/slog"
 	"net"
 	"net/http"
 	"time"
 
-	"agentbox/app/queue"
+	"agentbox/app"
 )
 
 const api = "/api/v1"
@@ -24,13 +25,14 @@ var assets embed.FS
 
 // Server is one run of `agentbox web`.
 type Server struct {
-	Fleet queue.Fleet
-	Plan  queue.Planner
+	App *app.App
+	// UI receives the notices. It must not ask.
+	UI app.UI
 	// Project is the one that the form for a new task offers first, if any.
 	Project string
-	*Door
+	*Listener
 
-	pages pages
+	pages *template.Template
 }
 
 // Serve runs until ctx ends.
@@ -43,7 +45,7 @@ func (s *Server) Serve(ctx context.Context) (err error) {
 		routes.Handle(pattern, handler)
 	}
 	server := &http.Server{
-		Handler:           s.guard(routes),
+		Handler:           s.authenticate(routes),
 		ReadHeaderTimeout: 30 * time.Second,
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    64 << 10,
@@ -51,7 +53,7 @@ func (s *Server) Serve(ctx context.Context) (err error) {
 		ErrorLog:          slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug),
 	}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
-	listener := s.listener
+	listener := s.socket
 	if s.tls != nil {
 		listener = tls.NewListener(listener, s.tls)
 	}
@@ -77,13 +79,13 @@ func (s *Server) routes() map[string]http.Handler {
 		routes["GET "+api+v.path] = s.asJSON(v.load)
 	}
 	routes["GET /{$}"] = s.asPage(view{path: "/", name: "inbox", load: s.inbox})
-	routes["GET /boxes/{box}/terminal"] = s.asPage(view{path: "", name: "terminal", load: s.terminalPage})
-	routes["GET /"] = s.asPage(view{path: "", name: "missing", load: func(*request) (any, error) { return nil, errNoPage }})
+	routes["GET /boxes/{box}/terminal"] = s.asPage(view{name: "terminal", load: s.terminalPage})
+	routes["GET /"] = s.asPage(view{name: "missing", load: func(*request) (any, error) { return nil, errNoPage }})
 	routes["GET /static/"] = http.FileServerFS(assets)
 
 	routes["GET "+api+"/"] = s.asJSON(func(*request) (any, error) { return nil, errNoPage })
 	routes["GET "+api+"/boxes/{box}"] = s.asJSON(func(r *request) (any, error) { return r.report, nil })
-	routes["POST "+api+"/tasks"] = s.asJSON(s.fileTask)
+	routes["POST "+api+"/tasks"] = s.asJSON(s.queueTask)
 	routes["POST "+api+"/boxes/{box}/{action}"] = s.asJSON(s.act)
 	routes["PUT "+api+"/boxes/{box}/file"] = s.asJSON(s.upload)
 	routes["GET "+api+"/boxes/{box}/file"] = s.asStream(s.download)

@@ -1,25 +1,25 @@
 package inbox
 
 import (
-	"fmt"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
 
+	"agentbox/app"
 	"agentbox/app/queue"
 )
 
 func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
-	if m.asking != nothing {
+	if m.asking != askNothing {
 		return m.answer(key)
 	}
 	switch key.String() {
 	case "q", "ctrl+c":
 		return m.quit()
 	case "down", "j":
-		m.selectAt(m.place() + 1)
+		m.selectAt(m.selectedIndex() + 1)
 	case "up", "k":
-		m.selectAt(m.place() - 1)
+		m.selectAt(m.selectedIndex() - 1)
 	case "pgdown", "space":
 		m.scroll += m.height / 2
 	case "pgup", "b":
@@ -31,7 +31,7 @@ func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 	return nil
 }
 
-// quit lets what is under way finish.
+// quit waits for the actions that are running.
 func (m *model) quit() tea.Cmd {
 	m.quitting = len(m.busy) > 0
 	if m.quitting {
@@ -47,28 +47,24 @@ func (m *model) act(key string, r queue.Report) tea.Cmd {
 		m.attach = &r.Box
 		return m.quit()
 	case "r":
-		m.asking = whatReply
+		m.asking = askReply
 		m.about = r
 		m.reply.Prompt = "Reply to " + r.Name + ": "
 		m.reply.Reset()
 		return m.reply.Focus()
 	case "x":
-		m.asking = whetherDestroy
+		m.asking = askDestroy
 		m.about = r
 	case "m":
-		state := m.state
-		return m.start(r, "Merging", func() (string, error) { return m.Fleet.Merge(m.ctx, r, state) })
+		return m.start(r, "Merging", app.Action{Kind: app.ActMerge, State: m.diffState})
 	case "y":
-		return m.start(r, "Approving", func() (string, error) { return "Approved " + r.Name + ".", m.Fleet.Approve(m.ctx, r) })
+		return m.start(r, "Approving", app.Action{Kind: app.ActApprove})
 	case "n":
-		return m.start(r, "Denying", func() (string, error) { return "Denied " + r.Name + ".", m.Fleet.Deny(m.ctx, r) })
+		return m.start(r, "Denying", app.Action{Kind: app.ActDeny})
 	case "e":
-		return m.start(r, "Dismissing", func() (string, error) { return "Dismissed " + r.Name + ".", m.Fleet.Dismiss(m.ctx, r.ID) })
+		return m.start(r, "Dismissing", app.Action{Kind: app.ActDismiss})
 	case "1", "2", "3", "4":
-		priority := queue.Priorities[key[0]-'1']
-		return m.start(r, "Moving", func() (string, error) {
-			return fmt.Sprintf("The priority of %s is %s.", r.Name, priority), m.Fleet.SetPriority(m.ctx, r.ID, priority)
-		})
+		return m.start(r, "Moving", app.Action{Kind: app.ActPriority, Priority: queue.Priorities[key[0]-'1']})
 	}
 	return nil
 }
@@ -77,35 +73,31 @@ func (m *model) answer(key tea.KeyPressMsg) (cmd tea.Cmd) {
 	asked := m.asking
 	r := m.about
 	pressed := key.String()
-	if asked == whatReply && pressed != "enter" && pressed != "esc" && pressed != "ctrl+c" {
+	endsReply := pressed == "enter" || pressed == "esc" || pressed == "ctrl+c"
+	if asked == askReply && !endsReply {
 		m.reply, cmd = m.reply.Update(key)
 		return cmd
 	}
-	m.asking = nothing
+	m.asking = askNothing
 	m.Notice = ""
 	m.reply.Blur()
-	switch said, conflict := strings.TrimSpace(m.reply.Value()), m.conflict; {
-	case asked == whatReply && pressed == "enter" && said != "":
-		return m.start(r, "Replying to", func() (string, error) { return "Replied to " + r.Name + ".", m.Fleet.Send(m.ctx, r.Box, said) })
-	case asked == whetherSendBack && pressed == "y":
-		return m.start(r, "Sending back to", func() (string, error) {
-			return "Sent back to " + r.Name + ".", m.Fleet.SendBack(m.ctx, r, conflict)
-		})
-	case asked == whetherDestroy && pressed == "y":
-		return m.start(r, "Destroying", func() (string, error) {
-			remains, err := m.Fleet.Destroy(m.ctx, r.Box, false)
-			return "Destroyed " + r.Name + ". " + remains.Where(), err
-		})
+	switch reply := strings.TrimSpace(m.reply.Value()); {
+	case asked == askReply && pressed == "enter" && reply != "":
+		return m.start(r, "Replying to", app.Action{Kind: app.ActSend, Text: reply})
+	case asked == askSendBack && pressed == "y":
+		return m.start(r, "Sending back to", app.Action{Kind: app.ActSendBack, Repository: m.conflict.Path, Files: m.conflict.Files})
+	case asked == askDestroy && pressed == "y":
+		return m.start(r, "Destroying", app.Action{Kind: app.ActDestroy})
 	}
 	return nil
 }
 
-// start runs an action while the screen goes on.
-func (m *model) start(r queue.Report, doing string, action func() (said string, err error)) tea.Cmd {
+// start runs an action in the background, and shows its label meanwhile.
+func (m *model) start(r queue.Report, label string, action app.Action) tea.Cmd {
 	m.busy[r.ID] = true
-	m.Notice = doing + " " + r.Name + "…"
+	m.Notice = label + " " + r.Name + "…"
 	return func() tea.Msg {
-		said, err := action()
-		return acted{row: r, said: said, err: err}
+		result, err := m.App.Act(m.ctx, r, action)
+		return resultMsg{row: r, result: result, err: err}
 	}
 }

@@ -13,18 +13,19 @@ import (
 	"charm.land/bubbles/v2/textinput"
 	tea "charm.land/bubbletea/v2"
 
+	"agentbox/app"
 	"agentbox/app/queue"
 	"agentbox/internal/guestapi"
 	"agentbox/internal/store"
 	"agentbox/teleport/work"
 )
 
-// armingPause is how long a row is on the screen before a key acts on it, so that a key meant for the row before cannot.
-const armingPause = 400 * time.Millisecond
+// armDelay is how long a row is on the screen before a key acts on it, so that a key meant for the previous row does nothing.
+const armDelay = 400 * time.Millisecond
 
 // Screen is the inbox on a terminal.
 type Screen struct {
-	Fleet   queue.Fleet
+	App     *app.App
 	In, Out *os.File
 	// Notice is shown at the start.
 	Notice string
@@ -38,16 +39,16 @@ func (s *Screen) Run(ctx context.Context) (b store.Box, attach bool, err error) 
 	defer watching.Wait()
 	watch, cancel := context.WithCancel(ctx)
 	defer cancel()
-	m := &model{Screen: s, ctx: ctx, reply: textinput.New(), busy: map[string]bool{}, state: work.Unseen}
+	m := &model{Screen: s, ctx: ctx, reply: textinput.New(), busy: map[string]bool{}, diffState: work.Unseen}
 	m.reply.CharLimit = guestapi.MaxMessage
 	program := tea.NewProgram(m, tea.WithContext(ctx), tea.WithInput(s.In), tea.WithOutput(s.Out), tea.WithoutSignalHandler())
 	watching.Go(func() {
-		err := s.Fleet.Watch(watch, func() (bool, error) {
-			program.Send(m.look())
+		err := s.App.Tasks.Watch(watch, func() (bool, error) {
+			program.Send(m.loadReports())
 			return false, nil
 		})
 		if watch.Err() == nil {
-			program.Send(acted{err: err})
+			program.Send(resultMsg{err: err})
 		}
 	})
 	if _, err := program.Run(); err != nil || m.attach == nil {
@@ -56,28 +57,28 @@ func (s *Screen) Run(ctx context.Context) (b store.Box, attach bool, err error) 
 	return *m.attach, true, nil
 }
 
-// What happens, besides keys.
+// The messages that the model handles, besides keys.
 type (
-	looked struct {
+	reportsMsg struct {
 		at      time.Time
 		reports []queue.Report
 		err     error
 	}
-	// rested means that a row has been on the screen for armingPause.
-	rested subject
-	diffed struct {
+	// armedMsg means that a row has been on the screen for armDelay.
+	armedMsg subject
+	diffMsg  struct {
 		subject
 		diff, state string
 		err         error
 	}
-	acted struct {
-		row  queue.Report
-		said string
-		err  error
+	resultMsg struct {
+		row    queue.Report
+		result app.Result
+		err    error
 	}
 )
 
-// subject is one thing that a box has come to the user with.
+// subject identifies one question or result of a box. The box's next one is another subject.
 type subject struct {
 	id, approval string
 	since        int64
@@ -94,8 +95,8 @@ type model struct {
 
 	rows            []queue.Report
 	working, queued int
-	lookedAt        time.Time
-	// busy holds the boxes that an action is under way for.
+	loadedAt        time.Time
+	// busy holds the boxes that an action is running for.
 	busy     map[string]bool
 	quitting bool
 	attach   *store.Box
@@ -103,11 +104,11 @@ type model struct {
 	shown subject
 	armed bool
 	diff  []string
-	// state is what diff is of. A merge acts on that alone.
-	state  string
-	scroll int
+	// diffState identifies the changes in diff. A merge fails if the box has changed since.
+	diffState string
+	scroll    int
 
-	// asking is the question on the last line, which holds on to its row whatever becomes of the list.
+	// asking is the prompt on the last line. about is its row, which stays the same even if the list changes.
 	asking   question
 	about    queue.Report
 	conflict *work.Conflict
@@ -117,18 +118,18 @@ type model struct {
 type question int
 
 const (
-	nothing question = iota
-	whatReply
-	whetherDestroy
-	whetherSendBack
+	askNothing question = iota
+	askReply
+	askDestroy
+	askSendBack
 )
 
 func (m *model) Init() tea.Cmd { return nil }
 
-func (m *model) look() tea.Msg {
+func (m *model) loadReports() tea.Msg {
 	at := time.Now()
-	reports, err := m.Fleet.Reports(m.ctx, queue.All)
-	return looked{at: at, reports: reports, err: err}
+	reports, err := m.App.Tasks.Reports(m.ctx, queue.All)
+	return reportsMsg{at: at, reports: reports, err: err}
 }
 
 func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
@@ -139,37 +140,38 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		m.height = msg.Height
 	case tea.KeyPressMsg:
 		cmd = m.press(msg)
-	case looked:
-		m.take(msg)
-	case rested:
+	case reportsMsg:
+		m.setRows(msg)
+	case armedMsg:
 		if r, ok := m.row(); ok && subject(msg) == m.shown {
-			m.armed, cmd = true, m.loadDiff(r)
+			m.armed = true
+			cmd = m.loadDiff(r)
 		}
-	case diffed:
+	case diffMsg:
 		if msg.subject == m.shown {
 			m.showDiff(msg)
 		}
-	case acted:
+	case resultMsg:
 		cmd = m.finish(msg)
 	default:
 		m.reply, cmd = m.reply.Update(msg)
 	}
-	return m, tea.Batch(cmd, m.follow())
+	return m, tea.Batch(cmd, m.resetDetail())
 }
 
-// take keeps the selection on its box, or on the row that moves up into its place.
-func (m *model) take(l looked) {
+// setRows keeps the selection on its box, or on the row that moves up into its place.
+func (m *model) setRows(l reportsMsg) {
 	if l.err != nil {
 		m.Notice = l.err.Error()
 	}
-	if l.err != nil || l.at.Before(m.lookedAt) {
+	if l.err != nil || l.at.Before(m.loadedAt) {
 		return
 	}
-	place := max(0, m.place())
+	index := max(0, m.selectedIndex())
 	m.rows = nil
 	m.working = 0
 	m.queued = 0
-	m.lookedAt = l.at
+	m.loadedAt = l.at
 	for _, r := range l.reports {
 		switch {
 		case queue.InInbox(r):
@@ -180,30 +182,30 @@ func (m *model) take(l looked) {
 			m.queued++
 		}
 	}
-	if m.place() < 0 {
-		m.selectAt(place)
+	if m.selectedIndex() < 0 {
+		m.selectAt(index)
 	}
 }
 
-func (m *model) place() int {
+func (m *model) selectedIndex() int {
 	return slices.IndexFunc(m.rows, func(r queue.Report) bool { return r.ID == m.selected })
 }
 
-func (m *model) selectAt(place int) {
+func (m *model) selectAt(index int) {
 	if len(m.rows) > 0 {
-		m.selected = m.rows[min(max(place, 0), len(m.rows)-1)].ID
+		m.selected = m.rows[min(max(index, 0), len(m.rows)-1)].ID
 	}
 }
 
 func (m *model) row() (queue.Report, bool) {
-	if i := m.place(); i >= 0 {
+	if i := m.selectedIndex(); i >= 0 {
 		return m.rows[i], true
 	}
 	return queue.Report{}, false
 }
 
-// follow starts the right-hand side afresh when it has another subject.
-func (m *model) follow() tea.Cmd {
+// resetDetail clears the right-hand side if the selected subject has changed.
+func (m *model) resetDetail() tea.Cmd {
 	r, _ := m.row()
 	now := subjectOf(r)
 	if now == m.shown {
@@ -213,35 +215,35 @@ func (m *model) follow() tea.Cmd {
 	m.armed = false
 	m.diff = nil
 	m.scroll = 0
-	m.state = work.Unseen
-	return tea.Tick(armingPause, func(time.Time) tea.Msg { return rested(now) })
+	m.diffState = work.Unseen
+	return tea.Tick(armDelay, func(time.Time) tea.Msg { return armedMsg(now) })
 }
 
 func (m *model) loadDiff(r queue.Report) tea.Cmd {
 	return func() tea.Msg {
-		// A merge that was refused may have woken the box.
-		b, err := m.Fleet.Store.Get(r.ID)
+		// Read the record again, because a merge that was refused may have started the box.
+		current, err := m.App.Tasks.Report(m.ctx, r.Box)
 		if err != nil {
-			return diffed{subject: subjectOf(r), err: err}
+			return diffMsg{subject: subjectOf(r), err: err}
 		}
-		diff, state, err := m.Fleet.Diff(m.ctx, b, false)
-		return diffed{subject: subjectOf(r), diff: diff, state: state, err: err}
+		diff, state, err := m.App.Work.Diff(m.ctx, current.Box, false)
+		return diffMsg{subject: subjectOf(r), diff: diff, state: state, err: err}
 	}
 }
 
-func (m *model) showDiff(d diffed) {
+func (m *model) showDiff(d diffMsg) {
 	m.diff = diffLines(d.diff, d.err)
-	m.state = d.state
+	m.diffState = d.state
 	if d.err != nil {
-		m.state = work.Unseen
+		m.diffState = work.Unseen
 	}
 }
 
-func (m *model) finish(a acted) tea.Cmd {
+func (m *model) finish(a resultMsg) tea.Cmd {
 	delete(m.busy, a.row.ID)
-	m.Notice = a.said
-	if conflict, ok := errors.AsType[*work.Conflict](a.err); ok && m.asking == nothing {
-		m.asking = whetherSendBack
+	m.Notice = a.result.String()
+	if conflict, ok := errors.AsType[*work.Conflict](a.err); ok && m.asking == askNothing {
+		m.asking = askSendBack
 		m.about = a.row
 		m.conflict = conflict
 		m.selected = a.row.ID
@@ -257,8 +259,8 @@ func (m *model) finish(a acted) tea.Cmd {
 	// A merge that fails may have committed, or may have found the box in a new state.
 	if a.err != nil && subjectOf(a.row) == m.shown {
 		m.diff = nil
-		m.state = work.Unseen
-		return tea.Batch(m.look, m.loadDiff(a.row))
+		m.diffState = work.Unseen
+		return tea.Batch(m.loadReports, m.loadDiff(a.row))
 	}
-	return m.look
+	return m.loadReports
 }

@@ -31,7 +31,7 @@ func colour(number string) lipgloss.Style {
 }
 
 func (m *model) View() tea.View {
-	foot := m.foot()
+	foot := m.footer()
 	height := max(1, m.height-len(foot)-2)
 	heading := fmt.Sprintf("%s  %d for you, %d working, %d queued", bold.Render("Inbox"), len(m.rows), m.working, m.queued)
 	lines := append(append([]string{heading, ""}, m.body(height)...), foot...)
@@ -47,7 +47,7 @@ func (m *model) body(height int) []string {
 	lines := make([]string, height)
 	r, ok := m.row()
 	if !ok {
-		if !m.lookedAt.IsZero() {
+		if !m.loadedAt.IsZero() {
 			lines[0] = "Nothing needs you."
 		}
 		return lines
@@ -69,7 +69,7 @@ func (m *model) body(height int) []string {
 
 func (m *model) list(height int) (lines []string) {
 	fit := max(1, height/rowHeight)
-	for _, r := range m.rows[m.place()/fit*fit:] {
+	for _, r := range m.rows[m.selectedIndex()/fit*fit:] {
 		edge := "  "
 		name := r.Name
 		if r.ID == m.selected {
@@ -80,7 +80,8 @@ func (m *model) list(height int) (lines []string) {
 		result, _, _ := strings.Cut(strings.TrimSuffix(r.Result, r.Question), "\n")
 		question, _, _ := strings.Cut(r.Question, "\n")
 		if result == "" || question == "" {
-			result, question = r.Title, cmp.Or(question, result)
+			question = cmp.Or(question, result)
+			result = r.Title
 		}
 		lines = append(lines, top, "  "+faint.Render(text.Line(result)), "  "+text.Line(question), "")
 		if len(lines) >= height {
@@ -90,12 +91,12 @@ func (m *model) list(height int) (lines []string) {
 	return lines
 }
 
-// detail wraps what was said, since a question must be read whole, and cuts the lines of the diff.
+// detail wraps the agent's text, since a question must be read whole, and cuts the lines of the diff.
 func (m *model) detail(r queue.Report, width, height int) []string {
 	about := strings.Join(strings.Fields(text.Line(r.Agent+" in "+filepath.Base(r.Project)+" "+r.Branch)), " ")
 	lines := []string{bold.Render(text.Line(cmp.Or(r.Title, r.Name))), faint.Render(about), ""}
 	lines = append(append(lines, wrap(r.Said(), width)...), "")
-	said := len(lines)
+	diffStart := len(lines)
 	lines = append(lines, m.diff...)
 	if m.diff == nil {
 		lines = append(lines, "Reading its changes…")
@@ -103,7 +104,7 @@ func (m *model) detail(r queue.Report, width, height int) []string {
 	m.scroll = min(m.scroll, max(0, len(lines)-height))
 	shown := lines[m.scroll:min(len(lines), m.scroll+height)]
 	for i, line := range shown {
-		if m.scroll+i >= said && line != "" {
+		if m.scroll+i >= diffStart && line != "" {
 			shown[i] = patchStyles[line[0]].Render(ansi.Truncate(line, width, "…"))
 		}
 	}
@@ -124,16 +125,18 @@ func diffLines(diff string, err error) []string {
 	return strings.Split(plain(cmp.Or(strings.TrimRight(diff, "\n"), "No changes.")), "\n")
 }
 
-func (m *model) foot() []string {
+func (m *model) footer() []string {
 	switch m.asking {
-	case whatReply:
+	case askReply:
 		m.reply.SetWidth(max(1, m.width-len(m.reply.Prompt)-1))
 		return []string{m.reply.View(), faint.Render("Enter sends  Esc cancels")}
-	case whetherDestroy:
-		return wrap("\nDestroy "+m.about.Name+"? Its work is saved first, except dependency and build folders, ignored files past 256 MiB, and files outside /workspace. [y/N]", m.width)
-	case whetherSendBack:
-		return wrap(fmt.Sprintf("The merge would conflict in %s, so nothing was changed.\nSend it back to %s to resolve? [y/N]", text.Some(m.conflict.Files, 3), m.about.Name), m.width)
-	case nothing:
+	case askDestroy:
+		return wrap("\nDestroy "+m.about.Name+"? Its work is saved first, except dependency and build folders, "+
+			"ignored files past 256 MiB, and files outside /workspace. [y/N]", m.width)
+	case askSendBack:
+		return wrap(fmt.Sprintf("The merge would conflict in %s, so nothing was changed.\nSend it back to %s to resolve? [y/N]",
+			text.Some(m.conflict.Files, 3), m.about.Name), m.width)
+	case askNothing:
 	}
 	keys := "↑↓ move  q quit"
 	if r, ok := m.row(); ok && m.armed && r.Approvable {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"agentbox/app"
 	"agentbox/app/box"
 )
 
@@ -16,18 +17,10 @@ func newGitPR(con *console) *cobra.Command {
 		Example: `  agentbox git pr fix-login
   agentbox git pr fix-login --draft --base release --title "Fix the login"`,
 	}, func(ctx context.Context, c *box.Connection) error {
-		_, notes, err := c.BeforePush(ctx, "", options.Repo)
-		if err != nil {
-			return err
-		}
-		var url string
-		err = con.confirmingSensitive(ctx, &options.Allow, func() (err error) {
-			url, err = c.OpenPullRequest(ctx, options)
-			return err
-		})
+		result, err := app.OpenPullRequest(ctx, con, c, "", options)
 		if err == nil {
-			con.sayEach(notes)
-			con.print("%s", url)
+			con.sayEach(result.Notes)
+			con.print("%s", result.URL)
 		}
 		return err
 	})

@@ -11,72 +11,56 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"agentbox/app"
 	"agentbox/app/box"
 	"agentbox/internal/text"
 	"agentbox/provider"
 )
 
-// maxLoginValue bounds a token, or any other value of a login.
+// maxLoginValue limits a token, or any other value of a login.
 const maxLoginValue = 16 << 10
-
-// newProvider is what `agentbox PROVIDER` reaches when no command that takes --provider follows.
-func newProvider(con *console, name string) *cobra.Command {
-	cmd := parent(name, "Run boxes on "+name, newProviderLogin(con, name))
-	cmd.Long = fmt.Sprintf("Run boxes on %[1]s. `agentbox %[1]s COMMAND` is `agentbox COMMAND --provider %[1]s`.", name)
-	cmd.Example = fmt.Sprintf("  agentbox %[1]s doctor\n  agentbox %[1]s claude\n  agentbox fork %[1]s", name)
-	if name == "docker" {
-		cmd.Short = "Run boxes on Docker, or as docker:HOST on a server over SSH"
-	}
-	cmd.Hidden = name == "local"
-	if slices.Contains(box.Clouds(), name) {
-		cmd.Long += "\nIts machines are rented: they bill until `agentbox destroy` removes them."
-		cmd.Example = fmt.Sprintf("  agentbox %[1]s login\n%[2]s\n  agentbox %[1]s create --size SIZE --location LOCATION", name, cmd.Example)
-	}
-	return cmd
-}
 
 func newProviderLogin(con *console, name string) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "login",
-		Short:   "Check a token, and keep it on this machine",
-		Long:    "Check a token, and keep it where only you can read it. Without a terminal, it is read from standard input.",
+		Short:   "Check a token, and store it on this machine",
+		Long:    "Check a token, and store it where only you can read it. Without a terminal, it is read from standard input.",
 		Example: fmt.Sprintf("  agentbox %[1]s login\n  agentbox %[1]s login <token.txt\n  agentbox %[1]s login --status", name),
 		Hidden:  !slices.Contains(box.Clouds(), name),
-		// Only the provider knows all the flags, and no other command should pay for opening it.
+		// The flags come from the provider. They are parsed in RunE, so that other commands do not have to open it.
 		DisableFlagParsing: true,
 	}
 	status := cmd.Flags().Bool("status", false, "say where the token in use comes from, and check it")
 	asJSON := jsonFlag(cmd)
+	show := func(status app.LoginStatus) error {
+		if *asJSON {
+			return con.printJSON(status)
+		}
+		return con.printTable([][]string{{"Token", status.Source}, {"Account", status.Detail}})
+	}
 	cmd.RunE = runE(con, func(ctx context.Context, args []string) error {
-		p, err := con.host.OpenProvider(ctx, name, "")
-		account, ok := p.(provider.Account)
+		login, err := con.app.Providers.Login(ctx, name)
 		if err != nil {
 			return err
-		} else if !ok {
-			return usagef("the %s provider needs no login", name)
 		}
-		values, err := parseLoginFlags(cmd, account.LoginFields(), args)
+		values, err := parseLoginFlags(cmd, login.Fields(), args)
 		switch help, _ := cmd.Flags().GetBool("help"); {
 		case err != nil:
 			return usagef("%w\nRun `%s --help`", err, cmd.CommandPath())
 		case help:
 			return cmd.Help()
 		case *status:
-			return con.accountStatus(ctx, name, p, account, *asJSON)
+			return login.Check(ctx, show)
 		}
-		if err := con.readLogin(ctx, account.LoginFields(), values); err != nil {
+		if err := readLogin(ctx, con, login.Fields(), values); err != nil {
 			return err
 		}
-		if err := account.Login(ctx, values); err != nil {
-			return err
-		}
-		con.say("The login works, and is kept.")
-		return errors.Join(con.accountStatus(ctx, name, p, account, *asJSON), con.host.AdoptLogin(ctx, name))
+		return login.Save(ctx, con, values, show)
 	})
 	return cmd
 }
 
-// parseLoginFlags gives each field that is no secret a flag, and returns the values of those that are set.
+// parseLoginFlags gives each field that is not a secret a flag, and returns the values of those that are set.
 func parseLoginFlags(cmd *cobra.Command, fields []provider.LoginField, args []string) (map[string]string, error) {
 	flags := cmd.Flags()
 	values := map[string]string{}
@@ -98,8 +82,8 @@ func parseLoginFlags(cmd *cobra.Command, fields []provider.LoginField, args []st
 	return values, nil
 }
 
-// readLogin asks for the fields that values lacks. Off a terminal they are the lines of standard input, in order.
-func (con *console) readLogin(ctx context.Context, fields []provider.LoginField, values map[string]string) (err error) {
+// readLogin asks for the fields that values lacks. Without a terminal, they are the lines of standard input, in order.
+func readLogin(ctx context.Context, con *console, fields []provider.LoginField, values map[string]string) (err error) {
 	var lines []string
 	if !isTerminal(con.in) {
 		input, err := awaitInput(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(con.in, maxLoginValue+1)) })
@@ -108,19 +92,19 @@ func (con *console) readLogin(ctx context.Context, fields []provider.LoginField,
 		} else if len(input) > maxLoginValue {
 			return usagef("standard input is over %s, which no token is", text.Bytes(maxLoginValue))
 		}
-		lines = pasted(input)
+		lines = nonBlankLines(input)
 	}
 	for _, field := range fields {
 		if _, given := values[field.Name]; given {
 			continue
 		}
 		if isTerminal(con.in) {
-			if lines, err = con.askField(ctx, field); err != nil {
+			if lines, err = askField(ctx, con, field); err != nil {
 				return err
 			}
 		}
 		switch {
-		case len(lines) > 0 && strings.ContainsFunc(lines[0], func(r rune) bool { return r < ' ' || field.Secret && (r == ' ' || r > '~') }):
+		case len(lines) > 0 && !isPlainValue(lines[0], field.Secret):
 			return usagef("the %s has characters that none has: give it alone on its line, as plain text", field.Name)
 		case len(lines) > 0:
 			values[field.Name] = lines[0]
@@ -137,8 +121,16 @@ func (con *console) readLogin(ctx context.Context, fields []provider.LoginField,
 	return nil
 }
 
-// pasted returns the lines of a text that are not blank, without what editors put around them.
-func pasted(input []byte) (lines []string) {
+// isPlainValue refuses control characters, and in a secret also spaces and all that is not ASCII.
+func isPlainValue(value string, secret bool) bool {
+	if secret {
+		return !strings.ContainsFunc(value, func(r rune) bool { return r <= ' ' || r > '~' })
+	}
+	return !strings.ContainsFunc(value, func(r rune) bool { return r < ' ' })
+}
+
+// nonBlankLines returns the lines of a text that are not blank, without surrounding spaces or a byte order mark.
+func nonBlankLines(input []byte) (lines []string) {
 	for line := range strings.Lines(strings.TrimPrefix(string(input), "\ufeff")) {
 		line = strings.TrimSpace(line)
 		if line != "" {
@@ -148,10 +140,10 @@ func pasted(input []byte) (lines []string) {
 	return lines
 }
 
-func (con *console) askField(ctx context.Context, field provider.LoginField) ([]string, error) {
+func askField(ctx context.Context, con *console, field provider.LoginField) ([]string, error) {
 	if field.Secret {
 		secret, err := con.askSecret(ctx, field.Prompt, func(fd int) ([]byte, error) { return readSecret(fd, field.Optional) })
-		return pasted(secret), err
+		return nonBlankLines(secret), err
 	}
 	hint := ""
 	if field.Optional {
@@ -162,30 +154,16 @@ func (con *console) askField(ctx context.Context, field provider.LoginField) ([]
 		// A terminal gives one line to each read.
 		line := make([]byte, maxLoginValue)
 		n, err := con.in.Read(line)
-		return pasted(line[:n]), err
+		return nonBlankLines(line[:n]), err
 	})
 }
 
-// readSecret passes over the blank lines that a paste may begin with.
+// readSecret skips the blank lines that a paste may begin with.
 func readSecret(fd int, optional bool) ([]byte, error) {
 	for {
-		if line, err := term.ReadPassword(fd); err != nil || optional || len(pasted(line)) > 0 {
+		line, err := term.ReadPassword(fd)
+		if err != nil || optional || len(nonBlankLines(line)) > 0 {
 			return line, err
 		}
 	}
-}
-
-func (con *console) accountStatus(ctx context.Context, name string, p provider.Provider, account provider.Account, asJSON bool) error {
-	source, err := account.LoginSource()
-	if err != nil {
-		return err
-	}
-	detail, err := p.Check(ctx)
-	if err != nil {
-		return fmt.Errorf("the token in use, from %s, does not work: %w", source, err)
-	}
-	if asJSON {
-		return con.printJSON(map[string]string{"provider": name, "source": source, "detail": detail})
-	}
-	return con.printTable([][]string{{"Token", source}, {"Account", detail}})
 }

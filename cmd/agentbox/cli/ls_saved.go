@@ -8,7 +8,7 @@ import (
 	"agentbox/app/box"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
-	"agentbox/teleport/work"
+	"agentbox/teleport/work/savedwork"
 )
 
 // savedView is a saved box, as ls --saved --json prints it. Its keys are a promise.
@@ -23,17 +23,18 @@ type savedView struct {
 	Image    string `json:"image"`
 	Agent    string `json:"agent"`
 	Branch   string `json:"branch"`
-	// Refs is the prefix of its refs. Files is the archive of its private files, if it has one, and Size that archive's.
+	// Refs is the prefix of its refs. Files is the archive of its private files, if it has one, and Size is the archive's size.
 	Refs  string `json:"refs"`
 	Files string `json:"files"`
 	Size  int64  `json:"size"`
 }
 
-func describeSaved(saved work.SavedBox) savedView {
+func describeSaved(saved savedwork.Box) savedView {
 	b := saved.Box
 	view := savedView{
 		ID: b.ID, Name: b.Name, State: string(store.Saved), Saved: saved.Saved, Project: b.Project,
-		Provider: box.JoinProvider(b.Provider, b.Place), Image: b.Image, Branch: b.Branch(), Refs: saved.Repos[0].Prefix, Files: saved.ArchiveFile(),
+		Provider: box.JoinProvider(b.Provider, b.Place), Image: b.Image, Branch: b.Branch(),
+		Refs: saved.Repos[0].Prefix, Files: saved.ArchiveFile(),
 	}
 	if b.Agent != nil {
 		view.Agent = b.Agent.Name
@@ -44,17 +45,8 @@ func describeSaved(saved work.SavedBox) savedView {
 	return view
 }
 
-func (con *console) listSaved(ctx context.Context, global, asJSON bool) error {
-	var boxes, elsewhere []work.SavedBox
-	var unreadable error
-	if global {
-		boxes, unreadable = con.host.AllSavedBoxes(ctx, workingDir())
-	} else {
-		boxes, elsewhere, unreadable = con.host.SavedBoxes(ctx, workingDir())
-	}
-	if unreadable != nil {
-		con.say("%v", unreadable)
-	}
+func listSaved(ctx context.Context, con *console, global, asJSON bool) error {
+	boxes, elsewhere := con.app.ListSaved(ctx, con, global)
 	views := []savedView{}
 	for _, saved := range boxes {
 		views = append(views, describeSaved(saved))
@@ -62,11 +54,11 @@ func (con *console) listSaved(ctx context.Context, global, asJSON bool) error {
 	switch {
 	case asJSON:
 		return con.printJSON(views)
-	case len(boxes) == 0 && len(elsewhere) == 0:
+	case len(boxes) == 0 && elsewhere == 0:
 		con.say("No saved boxes. `agentbox destroy` saves a box as it removes it.")
 		return nil
 	case len(boxes) == 0:
-		con.say("No saved boxes in this project. `agentbox ls --saved -g` lists %s elsewhere.", text.Count(len(elsewhere), "other"))
+		con.say("No saved boxes in this project. `agentbox ls --saved -g` lists %s elsewhere.", text.Count(elsewhere, "other"))
 		return nil
 	}
 	rows := [][]string{{"NAME", "ID", "SAVED", "PROVIDER", "AGENT", "PRIVATE FILES"}}
@@ -78,7 +70,7 @@ func (con *console) listSaved(ctx context.Context, global, asJSON bool) error {
 		if v.Files != "" {
 			size = text.Bytes(v.Size)
 		}
-		row := []string{v.Name, v.ID, age(v.Saved) + " ago", cmp.Or(v.Provider, "-"), cmp.Or(v.Agent, "-"), size, v.Project}
+		row := []string{v.Name, v.ID, text.Age(v.Saved) + " ago", cmp.Or(v.Provider, "-"), cmp.Or(v.Agent, "-"), size, v.Project}
 		rows = append(rows, row[:len(rows[0])])
 	}
 	return con.printTable(rows)

@@ -1,0 +1,115 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"agentbox/app/box"
+	"agentbox/app/box/doctor"
+	"agentbox/app/box/providers"
+	"agentbox/provider"
+	"agentbox/schema"
+	"agentbox/teleport"
+)
+
+// Providers checks, prepares and logs in to the providers.
+type Providers struct{ host *box.Host }
+
+// Doctor checks that this machine can make boxes, on one provider or, if name is empty, on any.
+func (ps Providers) Doctor(ctx context.Context, name string) []doctor.Finding {
+	return doctor.Run(ctx, ps.host.Providers, name)
+}
+
+// Prepare does now what a provider would otherwise do at the first create, such as building its image.
+func (ps Providers) Prepare(ctx context.Context, ui UI, name string, options provider.PrepareOptions) (Result, error) {
+	if err := CheckProvider(name); err != nil {
+		return Result{}, err
+	}
+	name = cmp.Or(name, providers.Default)
+	p, err := ps.host.Providers.Open(ctx, name, "")
+	if err != nil {
+		return Result{}, err
+	}
+	if err := providers.CheckSize(name, p, options.Size, options.Location); err != nil {
+		return Result{}, err
+	}
+	if p.Traits().Rented {
+		project, _ := teleport.Locate(ctx, ".") // Outside a project, the global settings apply.
+		settings, err := schema.LoadSettings(ps.host.Store.Path(), project.Root, nil)
+		if err != nil {
+			return Result{}, err
+		}
+		size, location := settings.Rental(name)
+		options.Size = cmp.Or(options.Size, size)
+		options.Location = cmp.Or(options.Location, location)
+	}
+	ready := resultf("The %s provider is ready.", name)
+	if preparer, ok := p.(provider.Preparer); ok {
+		return ready, preparer.Prepare(ctx, options)
+	}
+	if options.Engine {
+		return Result{}, fmt.Errorf("--docker is %w by the %s provider: leave it out, or pass --provider docker", provider.ErrUnsupported, name)
+	}
+	_, err = p.Check(ctx)
+	if err == nil && p.Traits().Rented {
+		notify(ui, "The %s provider has nothing to prepare.", name)
+	}
+	return ready, err
+}
+
+// ProviderLogin is the user's login at one cloud.
+type ProviderLogin struct {
+	host     *box.Host
+	name     string
+	provider provider.Provider
+	account  provider.Account
+}
+
+// LoginStatus describes a login that works. Its JSON keys are a promise.
+type LoginStatus struct {
+	// Detail describes the account, and Source says where its token comes from.
+	Detail   string `json:"detail"`
+	Provider string `json:"provider"`
+	Source   string `json:"source"`
+}
+
+// Login fails for a provider that needs no login.
+func (ps Providers) Login(ctx context.Context, name string) (ProviderLogin, error) {
+	p, err := ps.host.Providers.Open(ctx, name, "")
+	if err != nil {
+		return ProviderLogin{}, err
+	}
+	account, ok := p.(provider.Account)
+	if !ok {
+		return ProviderLogin{}, Invalidf("the %s provider needs no login", name)
+	}
+	return ProviderLogin{host: ps.host, name: name, provider: p, account: account}, nil
+}
+
+// Fields lists the values that Save takes.
+func (l ProviderLogin) Fields() []provider.LoginField { return l.account.LoginFields() }
+
+// Save checks a login and stores it, passes the resulting status to show, and gives the login to the running boxes.
+func (l ProviderLogin) Save(ctx context.Context, ui UI, values map[string]string, show func(LoginStatus) error) error {
+	if err := l.account.Login(ctx, values); err != nil {
+		return err
+	}
+	notify(ui, "The login works, and is kept.")
+	statusErr := l.Check(ctx, show)
+	return errors.Join(statusErr, box.AdoptLogin(ctx, l.host, l.name))
+}
+
+// Check tries the token in use, and passes its status to show.
+func (l ProviderLogin) Check(ctx context.Context, show func(LoginStatus) error) error {
+	source, err := l.account.LoginSource()
+	if err != nil {
+		return err
+	}
+	detail, err := l.provider.Check(ctx)
+	if err != nil {
+		return fmt.Errorf("the token in use, from %s, does not work: %w", source, err)
+	}
+	return show(LoginStatus{Provider: l.name, Source: source, Detail: detail})
+}

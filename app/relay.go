@@ -1,0 +1,56 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"agentbox/app/box"
+	"agentbox/relay"
+)
+
+// Approvals lists and answers what boxes are waiting for the user to allow. An empty boxID stands for all boxes.
+type Approvals interface {
+	Questions(ctx context.Context, boxID string) ([]relay.Question, error)
+	// AwaitQuestions is Questions, but first waits until they differ from those seen.
+	AwaitQuestions(ctx context.Context, boxID string, seen []relay.Question) ([]relay.Question, error)
+	Answer(ctx context.Context, questionID string, yes bool) error
+}
+
+// Relay shows and stops the background process that holds the user's keys.
+type Relay struct{ host *box.Host }
+
+// RelayStatus describes the relay. Its JSON keys are a promise.
+type RelayStatus struct {
+	// State is running or stopped.
+	State      string    `json:"state"`
+	PID        int       `json:"pid"`
+	Goroutines int       `json:"goroutines"`
+	Linked     []string  `json:"linked"`
+	Socket     string    `json:"socket"`
+	Log        string    `json:"log"`
+	Started    time.Time `json:"-"`
+}
+
+// Status does not start the relay.
+func (r Relay) Status(ctx context.Context) (RelayStatus, error) {
+	found, err := r.host.Relay.Status(ctx)
+	status := RelayStatus{
+		State: "running", PID: found.PID, Goroutines: found.Goroutines, Started: found.Started,
+		Linked: append([]string{}, found.Linked...), Socket: r.host.Relay.Socket, Log: r.host.Store.RelayLog(),
+	}
+	if errors.Is(err, relay.ErrNotRunning) {
+		status.State = "stopped"
+		return status, nil
+	}
+	return status, err
+}
+
+// Stop ends the relay. Boxes keep running.
+func (r Relay) Stop(ctx context.Context) (Result, error) {
+	err := r.host.Relay.Stop(ctx)
+	if errors.Is(err, relay.ErrNotRunning) {
+		return resultf("The relay was not running."), nil
+	}
+	return resultf("Stopped the relay."), err
+}
