@@ -34,7 +34,7 @@ func (s *seat) awaitGone(text string) {
 	})
 }
 
-// awaitTick waits for the question's countdown to move. Two ticks outlast the deafness that follows a paste.
+// awaitTick waits for the question's countdown to change. After two ticks, input is no longer ignored because of a paste.
 func (s *seat) awaitTick() {
 	s.t.Helper()
 	heading, _, _ := strings.Cut(s.Screen(), "\n")
@@ -58,7 +58,7 @@ func TestAnswerWhileAttached(t *testing.T) {
 	user.Press("Escape")
 	user.Await("top-2")
 
-	// The hint goes with its question, and gives back the row that it covered.
+	// The hint disappears with its question, and the row that it covered is redrawn.
 	q := startAsking(t, app, "git push origin HEAD:main")
 	user.Await(questionHint)
 	q.answer("deny")
@@ -91,7 +91,9 @@ func TestAnswerWhileAttached(t *testing.T) {
 	user.Await("pushed-0")
 	user.Await("held-2")
 	origin.AwaitRef("main", commit)
-	if screen, now := user.Screen(), user.Format(terminalModes); strings.Contains(screen, "secret") || now != modes {
+	screen := user.Screen()
+	now := user.Format(terminalModes)
+	if strings.Contains(screen, "secret") || now != modes {
 		t.Errorf("the modes went from %s to %s, and the screen is:\n%s", modes, now, screen)
 	}
 	user.Press("C-a", "d")
@@ -107,7 +109,7 @@ func TestOnlyTheUserAnswersWhileAttached(t *testing.T) {
 	box.Sh(commitFunction + "commit first")
 	user := attachToShell(t, w, app)
 
-	// Past its tmux, the box asks the terminal for replies, hides text, and stops within a sequence.
+	// Bypassing its tmux, the box asks the terminal for replies, hides text, and stops in the middle of a sequence.
 	user.Enter(`printf 'y\r\e[c\e[6n\e[?1$p\e[8m\e(0\e[5;6r\e[?6h\e]2;y' >$(tmux display -p '#{client_tty}'); cat >/dev/null`)
 	q := startAsking(t, app, "git push origin HEAD:main")
 	user.Await(questionHint)

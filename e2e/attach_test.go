@@ -15,7 +15,7 @@ import (
 const (
 	// claudeReady is in the line under Claude Code's prompt, which a dialog would hide.
 	claudeReady = "bypass permissions on"
-	// terminalModes are those that a program must put back, as a tmux format.
+	// terminalModes is a tmux format with the modes that a program must restore.
 	terminalModes = "alternate=#{alternate_on} cursor=#{cursor_flag} mouse=#{mouse_any_flag}#{mouse_sgr_flag} " +
 		"keypad=#{keypad_flag}#{keypad_cursor_flag} region=#{scroll_region_upper}"
 )
@@ -78,7 +78,7 @@ func TestClaudeInATerminal(t *testing.T) {
 		project.Agentbox("stop", "demo")
 		user.awaitRestored(1)
 
-		// Attaching wakes the box and resumes the conversation.
+		// Attaching starts the box and resumes the conversation.
 		user.run("agentbox attach demo")
 		user.Await("pasted second")
 		user.Await(claudeReady)

@@ -6,14 +6,14 @@ import (
 	"agentbox/internal/link"
 )
 
-// Idleness reports how long the box has had nothing to do. Asking does not count as something.
+// Idleness reports how long the box has been idle. Calling it does not count as activity.
 const Idleness link.Op[IdleRequest, Activity] = "idleness"
 
-// IdleRequest names tmux sessions whose screens say nothing about whether they are at work.
+// IdleRequest names the tmux sessions whose screens do not show whether they are busy.
 type IdleRequest struct {
-	// Headless works for as long as its program runs.
+	// Headless is a session that is busy for as long as its program runs.
 	Headless string `json:"headless,omitempty"`
-	// Unfamiliar works while its program has started any other.
+	// Unfamiliar is the session of an unknown agent, which is busy while its program has a child process.
 	Unfamiliar string `json:"unfamiliar,omitempty"`
 }
 
@@ -21,7 +21,7 @@ type IdleRequest struct {
 type Activity struct {
 	// Idle is the time since a program worked or drew, a task ran, or a terminal or a port was in use.
 	Idle time.Duration `json:"idle"`
-	// Sessions has each tmux session, and whether its program is at work.
+	// Sessions has each tmux session, and whether its program is busy.
 	Sessions map[string]bool `json:"sessions"`
 	// Job is set while a headless agent runs outside tmux.
 	Job bool `json:"job,omitempty"`

@@ -9,7 +9,7 @@ const (
 	PrivatePaths link.Op[link.None, [][]byte] = "private-paths"
 )
 
-// CheckpointRoute is where a box posts a CheckpointRequest. The answer is a sentence for whoever asked.
+// CheckpointRoute is where a box posts a CheckpointRequest. The reply is a sentence to print.
 const CheckpointRoute = "/checkpoint"
 
 // CheckpointRequest asks for a checkpoint of the box.

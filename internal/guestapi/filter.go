@@ -13,8 +13,9 @@ import (
 // as the query. The answer is a GitReply.
 const FilterRoute = "/filter"
 
-// UnfilteredVariable names a file in the box. Where it is set, a file that the host does not convert counts as empty, and
-// fails no command. Its path and the reason are added to that file, each ended by a NUL.
+// UnfilteredVariable names a file in the box. While it is set, a file that the host fails to convert counts as empty,
+// and the git command does not fail. The file's path and the reason are appended to the named file, each ended by a
+// NUL.
 const UnfilteredVariable = "AGENTBOX_UNFILTERED"
 
 // FilterRequest says which filter the box's git would run. The host runs it only if its own git would.
@@ -23,7 +24,7 @@ type FilterRequest struct {
 	Repo, Path string
 	Filter     string
 	Direction  git.Direction
-	// Wait is set if the box waits for the user's consent, where that is needed.
+	// Wait is set if the box will wait for the user's approval, should the filter need it.
 	Wait bool
 }
 
@@ -36,11 +37,17 @@ func (r FilterRequest) Query() string {
 
 // ParseFilterRequest is the inverse of Query.
 func ParseFilterRequest(query url.Values) FilterRequest {
-	return FilterRequest{Repo: query.Get("repo"), Path: query.Get("path"), Filter: query.Get("filter"), Direction: git.Direction(query.Get("direction")), Wait: query.Get("wait") == "true"}
+	return FilterRequest{
+		Repo:      query.Get("repo"),
+		Path:      query.Get("path"),
+		Filter:    query.Get("filter"),
+		Direction: git.Direction(query.Get("direction")),
+		Wait:      query.Get("wait") == "true",
+	}
 }
 
-// FilterSettings have git in the box's copy of a repository use the host's filters. Each is required
-// there, so that no file is committed unconverted just because the host is away.
+// FilterSettings make git in the box use the host's filters for a repository. Each is marked as required, so that no
+// file is committed unconverted while the host is offline.
 func FilterSettings(repo string, filters []string) (config git.Config) {
 	for _, name := range filters {
 		config.Add("filter."+name+".process", text.Quote(link.StateDir+"/bin/"+link.GuestName, "filter", "--", repo, name))

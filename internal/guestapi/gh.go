@@ -22,8 +22,8 @@ type GHRequest struct {
 	Branch string `json:"branch,omitempty"`
 }
 
-// FillPullRequest words a pull request as `gh pr create --fill` does. It goes by the newest hundred
-// commits up to tip that base lacks at the remotes, or with no base, that all their other branches lack.
+// FillPullRequest writes a pull request's title and body as `gh pr create --fill` does. It uses the newest hundred
+// commits up to tip that are not on the remotes' base branch, or with no base, on any of their other branches.
 func FillPullRequest(ctx context.Context, repo git.Repo, tip, branch, base string) (title, body string, err error) {
 	known := []string{"--exclude=*/" + branch, "--remotes"}
 	if base != "" {

@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	// MaxGHBody bounds the text of a pull request or a comment.
+	// MaxGHBody limits the text of a pull request or a comment.
 	MaxGHBody = 128 << 10
-	// maxGHValue bounds every other argument, and maxGHArgs their number.
+	// maxGHValue limits the size of every other argument, and maxGHArgs their number.
 	maxGHValue = 4 << 10
 	maxGHArgs  = 100
 )
@@ -23,7 +23,7 @@ const (
 type GHCall struct {
 	// Command is two words, such as "pr view".
 	Command string
-	// Selector is the one argument that is no flag. The relay has yet to check it, and --repo too.
+	// Selector is the positional argument. ParseGH does not validate it or --repo: the relay must.
 	Selector string
 	// Flags holds the values given, by long name.
 	Flags map[string][]string
@@ -61,7 +61,7 @@ func ParseGH(args []string) (GHCall, error) {
 	return call, nil
 }
 
-// splitGHCommand takes the command's words from the front, where only --repo may come between them.
+// splitGHCommand splits the command's two words from its flags. Only --repo may come before or between the words.
 func splitGHCommand(args []string) (words, rest []string) {
 	for len(args) > 0 && len(words) < 2 {
 		switch arg := args[0]; {
@@ -89,10 +89,10 @@ func (c GHCall) flagSet() *pflag.FlagSet {
 	flags.SetOutput(io.Discard)
 	flags.StringP("repo", "R", "", "one of this project's remotes, as OWNER/NAME")
 	for spelling, kind := range ghCommands[c.Command] {
-		if long, short, _ := strings.Cut(spelling, ","); kind.bare {
+		if long, short, _ := strings.Cut(spelling, ","); kind.isBool {
 			flags.BoolP(long, short, false, "")
 		} else {
-			flags.StringP(long, short, "", kind.wants)
+			flags.StringP(long, short, "", kind.description)
 		}
 	}
 	return flags
@@ -104,7 +104,7 @@ func (c GHCall) kind(flag string) ghKind {
 			return kind
 		}
 	}
-	return prose
+	return anyText
 }
 
 func (c GHCall) add(flag, value string) error {
@@ -115,13 +115,13 @@ func (c GHCall) add(flag, value string) error {
 	if len(value) > limit || strings.ContainsRune(value, 0) {
 		return fmt.Errorf("--%s takes at most %d KiB of text", flag, limit>>10)
 	} else if kind := c.kind(flag); !kind.allows(value) {
-		return fmt.Errorf("in a box, --%s takes %s", flag, kind.wants)
+		return fmt.Errorf("in a box, --%s takes %s", flag, kind.description)
 	}
 	c.Flags[flag] = append(c.Flags[flag], value)
 	return nil
 }
 
-// Selects reports whether the command is about one pull request, issue or run that exists.
+// Selects reports whether the command acts on one existing pull request, issue or run.
 func (c GHCall) Selects() bool {
 	return !strings.HasSuffix(c.Command, " list") && c.Command != "pr create"
 }
@@ -129,7 +129,7 @@ func (c GHCall) Selects() bool {
 // Has reports whether a flag was given.
 func (c GHCall) Has(flag string) bool { return len(c.Flags[flag]) > 0 }
 
-// Get returns a flag's last value, which is the one that gh goes by.
+// Get returns a flag's last value, which is the one that gh uses.
 func (c GHCall) Get(flag string) string {
 	if !c.Has(flag) {
 		return ""
@@ -149,14 +149,14 @@ func (c GHCall) Take(flag string) string {
 // CheckForHost refuses the flags that would read the host's files or environment if the host acted on them.
 func (c GHCall) CheckForHost() error {
 	for flag := range c.Flags {
-		if c.kind(flag).local {
+		if c.kind(flag).boxOnly {
 			return fmt.Errorf("--%s is for the box's gh to act on, never the host's", flag)
 		}
 	}
 	return nil
 }
 
-// Args spells the call so that no value can be taken for a flag.
+// Args returns the call as arguments, in a form where no value can be parsed as a flag.
 func (c GHCall) Args() []string {
 	args := strings.Fields(c.Command)
 	for _, flag := range slices.Sorted(maps.Keys(c.Flags)) {

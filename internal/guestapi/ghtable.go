@@ -10,7 +10,7 @@ import (
 // ghCommands is the allowlist. A flag is spelled "name" or "name,shorthand".
 var ghCommands = map[string]ghFlags{
 	"pr create": {
-		"title,t": prose, "body,b": prose, "body-file,F": inBox, "fill,f": inBoxToggle, "draft,d": toggle,
+		"title,t": anyText, "body,b": anyText, "body-file,F": inBox, "fill,f": inBoxToggle, "draft,d": toggle,
 		"base,B": branch, "head,H": branch, "no-maintainer-edit": toggle,
 		"assignee,a": name, "reviewer,r": name, "label,l": name, "milestone,m": name,
 	},
@@ -21,10 +21,10 @@ var ghCommands = map[string]ghFlags{
 	},
 	"pr diff":    {"color": word, "name-only": toggle, "patch": toggle},
 	"pr checks":  {"required": toggle, "watch": toggle, "fail-fast": toggle, "interval,i": number, "json": fields, "jq,q": inBox},
-	"pr comment": {"body,b": prose, "body-file,F": inBox},
+	"pr comment": {"body,b": anyText, "body-file,F": inBox},
 	"pr merge": {
 		"merge,m": toggle, "squash,s": toggle, "rebase,r": toggle, "match-head-commit": word,
-		"subject,t": prose, "body,b": prose, "body-file,F": inBox,
+		"subject,t": anyText, "body,b": anyText, "body-file,F": inBox,
 	},
 	"issue view": {"comments,c": toggle, "json": fields, "jq,q": inBox},
 	"issue list": {
@@ -45,31 +45,31 @@ type ghFlags map[string]ghKind
 
 // ghKind is what a flag takes.
 type ghKind struct {
-	// wants completes "--flag takes".
-	wants  string
-	allows func(string) bool
-	// bare is set if the flag needs no value, and local if only the box may act on it.
-	bare, local bool
+	// description completes the message "--flag takes".
+	description string
+	allows      func(string) bool
+	// isBool is set if the flag needs no value, and boxOnly if the host's gh must never receive it.
+	isBool, boxOnly bool
 }
 
 var (
-	toggle      = ghKind{wants: "true or false", allows: matching(`true|false`), bare: true}
-	inBoxToggle = ghKind{wants: toggle.wants, allows: toggle.allows, bare: true, local: true}
-	inBox       = ghKind{allows: anything, local: true}
-	prose       = ghKind{allows: anything}
-	number      = ghKind{wants: "a number", allows: matching(`[0-9]+`)}
-	word        = ghKind{wants: "one word", allows: matching(`\w+`)}
-	fields      = ghKind{wants: "field names with commas between", allows: matching(`\w+(,\w+)*`)}
-	branch      = ghKind{wants: "the name of a branch", allows: IsGHBranch}
+	toggle      = ghKind{description: "true or false", allows: matching(`true|false`), isBool: true}
+	inBoxToggle = ghKind{description: toggle.description, allows: toggle.allows, isBool: true, boxOnly: true}
+	inBox       = ghKind{allows: anything, boxOnly: true}
+	anyText     = ghKind{allows: anything}
+	number      = ghKind{description: "a number", allows: matching(`[0-9]+`)}
+	word        = ghKind{description: "one word", allows: matching(`\w+`)}
+	fields      = ghKind{description: "field names with commas between", allows: matching(`\w+(,\w+)*`)}
+	branch      = ghKind{description: "the name of a branch", allows: IsGHBranch}
 	// gh puts a workflow's name into the path of a URL.
-	workflow = ghKind{wants: `a name or file name without / \ ? # or %`, allows: matching(`[^/\\?#%]+`)}
-	// gh puts names into searches, and between quotes only if they have a space.
-	name = ghKind{wants: `a name without quotes, parentheses, \, repo:, org:, user: or owner:`, allows: func(s string) bool {
+	workflow = ghKind{description: `a name or file name without / \ ? # or %`, allows: matching(`[^/\\?#%]+`)}
+	// gh puts names into search queries, and quotes them only if they have a space.
+	name = ghKind{description: `a name without quotes, parentheses, \, repo:, org:, user: or owner:`, allows: func(s string) bool {
 		return !strings.ContainsAny(s, `"\`) && !otherScope.MatchString(s) && (strings.Contains(s, " ") || !strings.ContainsAny(s, "()"))
 	}}
 	// gh appends repo:OWNER/NAME to a search, which an operator or an open quote could undo.
 	search = ghKind{
-		wants: `a search of this repository: no repo:, org:, user:, owner:, OR, NOT, parentheses, \ or open quote`,
+		description: `a search of this repository: no repo:, org:, user:, owner:, OR, NOT, parentheses, \ or open quote`,
 		allows: func(s string) bool {
 			unquoted := strings.ReplaceAll(s, `"`, "")
 			return (len(s)-len(unquoted))%2 == 0 && !otherScope.MatchString(unquoted) && !searchOperator.MatchString(s)
@@ -82,16 +82,17 @@ var (
 
 func anything(string) bool { return true }
 
+// matching compiles its pattern only when it is used, so that it does not slow down the start of every guest command.
 func matching(pattern string) func(string) bool {
-	return regexp.MustCompile(`^(?:` + pattern + `)$`).MatchString
+	return func(s string) bool { return regexp.MustCompile(`^(?:` + pattern + `)$`).MatchString(s) }
 }
 
-// IsGHBranch reports whether s names a branch, and gh cannot take it for a flag, a URL or a fork's branch.
+// IsGHBranch reports whether s is a branch name that gh cannot parse as a flag, a URL or a fork's branch.
 func IsGHBranch(s string) bool {
 	return s != "" && !strings.HasPrefix(s, "-") && !strings.ContainsAny(s, `:*?[\ `) && git.IsRef("refs/heads/"+s)
 }
 
-// ghAdvice says what to do without a flag that people often reach for.
+// ghAdvice gives the alternative to each common flag that is not allowed.
 var ghAdvice = map[string]string{
 	"template":      "Use --json with --jq, or --body-file.",
 	"web":           "There is no browser: `--json url` gives the address.",

@@ -25,7 +25,7 @@ const (
 	GitList = "list"
 	// GitPush performs a push.
 	GitPush = "push"
-	// GitLocate tells how the host would serve a URL. It contacts no one.
+	// GitLocate tells how the host would serve a URL. It makes no connection.
 	GitLocate = "locate"
 	// GitPermit asks the user to let the box read a repository that is not the project's.
 	GitPermit = "permit"
@@ -33,11 +33,11 @@ const (
 	GitLFS = "lfs"
 )
 
-// RemoteSetting lists, in a box's global git configuration, the URLs of the project's remotes.
-// It spares the remote helper a GitLocate, and grants nothing.
+// RemoteSetting lists the URLs of the project's remotes in a box's global git configuration. It only saves the remote
+// helper a GitLocate, and grants no access.
 const RemoteSetting = "agentbox.remote"
 
-// LFSSettings have git-lfs in a repository of the box download through the relay.
+// LFSSettings make git-lfs in the box download through the relay.
 func LFSSettings() git.Config {
 	return git.Config{
 		{Key: "filter.lfs.clean", Value: "git-lfs clean -- %f"},
@@ -45,7 +45,7 @@ func LFSSettings() git.Config {
 		{Key: "filter.lfs.process", Value: "git-lfs filter-process"},
 		{Key: "filter.lfs.required", Value: "true"},
 		{Key: "lfs.locksverify", Value: "false"},
-		// Nothing is served here. With the remote's own URL, git-lfs would try ssh first.
+		// This URL is a dummy. With the remote's real URL, git-lfs would try ssh first.
 		{Key: "lfs.url", Value: "http://" + link.Gateway + "/lfs"},
 		{Key: "lfs.standalonetransferagent", Value: "agentbox"},
 		{Key: "lfs.customtransfer.agentbox.path", Value: link.GuestName},
@@ -58,7 +58,7 @@ type GitRequest struct {
 	Action string `json:"action"`
 	// URL selects among the remotes on the host's record. Any other needs the user's approval.
 	URL string `json:"url"`
-	// Remote is the name that git in the box has for it. It only decides among remotes on record with that URL.
+	// Remote is its name in the box. It only chooses between recorded remotes that have the same URL.
 	Remote string `json:"remote,omitempty"`
 	// GitDir is the repository in the box that is asking.
 	GitDir string `json:"gitDir"`
@@ -73,7 +73,7 @@ type GitRequest struct {
 	File LargeFile `json:"file,omitzero"`
 }
 
-// LargeFile is what an LFS pointer says.
+// LargeFile identifies a file in Git LFS.
 type LargeFile struct {
 	ID   string `json:"id"`
 	Size int64  `json:"size"`

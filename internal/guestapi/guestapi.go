@@ -1,5 +1,4 @@
-// Package guestapi is what the host and the guest say to each other over the link, apart from
-// the moving of checkouts, which package teleport defines.
+// Package guestapi defines the operations, routes and messages that the host and the guest exchange over the link.
 package guestapi
 
 import "agentbox/internal/link"
@@ -14,25 +13,25 @@ const (
 	StartSession link.Op[link.None, link.None] = "start-session"
 	// Sessions lists the tmux sessions, the most recently used first.
 	Sessions link.Op[link.None, []string] = "sessions"
-	// CloseEnded removes the named session if its program has failed.
+	// CloseEnded removes the named session if its program has exited.
 	CloseEnded link.Op[string, link.None] = "close-ended"
-	// EndSessions hangs up on all that runs in tmux, and ends the jobs.
+	// EndSessions kills the tmux server with all of its sessions, and stops the jobs.
 	EndSessions link.Op[link.None, link.None] = "end-sessions"
-	// Freeze ends every process in the box, and writes Frozen to its stream. Nothing starts in the box
-	// until the host closes the stream. Then its services start again.
+	// Freeze kills every process in the box, and writes Frozen to its stream. Nothing starts in the box until the host
+	// closes the stream. Then its services start again.
 	Freeze link.Op[link.None, link.None] = "freeze"
 	// CopyOut writes the archive of a Copy's source to its stream, and CopyIn unpacks one from it.
 	CopyOut link.Op[Copy, link.None] = "copy-out"
 	CopyIn  link.Op[Copy, link.None] = "copy-in"
 )
 
-// Frozen is what Freeze says once nothing runs in the box.
+// Frozen is what Freeze writes once nothing runs in the box.
 const Frozen = "frozen\n"
 
 // RefsChanged is the route on which the guest tells the relay that there may be commits to land.
 const RefsChanged = "/events/refs"
 
-// Configuration travels as JSON on the stream of Configure.
+// Configuration is sent as JSON on the stream of Configure.
 type Configuration struct {
 	// Env applies to all that starts in the box from now on. An empty value removes the variable.
 	Env   map[string]string `json:"env,omitempty"`
@@ -45,7 +44,7 @@ type File struct {
 	Path       string `json:"path"`
 	Content    []byte `json:"content"`
 	Executable bool   `json:"executable,omitempty"`
-	// Merge marks Content as a JSON object, or TOML for a .toml file, whose keys are laid over those already in the file.
+	// Merge adds the keys of Content to those already in the file. Content is a JSON object, or TOML for a .toml file.
 	Merge bool `json:"merge,omitempty"`
 }
 
@@ -57,14 +56,14 @@ type Copy struct {
 	FollowLink bool `json:"followLink,omitempty"`
 }
 
-// Session is a program that lives on in tmux while no one is attached.
+// Session is a program that keeps running in tmux while no one is attached.
 type Session struct {
 	Name    string       `json:"name"`
 	Command link.Command `json:"command"`
 	Agent   *Opening     `json:"agent,omitempty"`
 }
 
-// Attach is the command that joins a terminal to a session.
+// Attach returns the command that attaches a terminal to a session.
 func Attach(session string) link.Command {
 	return link.Command{Args: []string{link.GuestName, "attach", session}}
 }

@@ -11,14 +11,14 @@ import (
 
 // The operations of the supervisor, which the host and agentbox-ctl both call.
 const (
-	// Reload applies the workspace's agentbox.yaml by difference, and waits for no unit.
+	// Reload applies the changes in the workspace's agentbox.yaml, without waiting for the units.
 	Reload link.Op[link.None, Reloaded] = "reload"
 	// Units reports on the tasks and services.
 	Units link.Op[link.None, Supervision] = "units"
 	// Wait returns once the named units are done or ready, or fails as soon as one cannot be.
 	// If time runs out first, its result describes those that are late.
 	Wait link.Op[WaitRequest, string] = "wait"
-	// Steer carries out a UnitAction.
+	// Steer performs a UnitAction.
 	Steer link.Op[UnitAction, link.None] = "steer"
 	// Logs writes a unit's log to its stream.
 	Logs link.Op[LogRequest, link.None] = "logs"
@@ -32,7 +32,7 @@ const (
 	Service = "service"
 )
 
-// The states of a unit. The first three are those of both kinds, and the next three those of tasks.
+// The states of a unit: first those of both kinds, then those of tasks, then those of services.
 const (
 	Pending = "pending"
 	Waiting = "waiting"
@@ -50,7 +50,7 @@ const (
 	Stopped   = "stopped"
 )
 
-// Unit is a task or a service as it is now. Its JSON keys are a promise.
+// Unit is the status of a task or a service. Its JSON keys are public, and must not change.
 type Unit struct {
 	Name  string `json:"name"`
 	Kind  string `json:"kind"`
@@ -79,11 +79,11 @@ func Table(units []Unit) [][]string {
 	return rows
 }
 
-// Supervision is all that the supervisor has to report.
+// Supervision is the supervisor's status.
 type Supervision struct {
 	// Units are the tasks, then the services, each by name.
 	Units []Unit `json:"units"`
-	// Problem is why the units are not those of agentbox.yaml: it is invalid, or has changed since the last reload.
+	// Problem is set if agentbox.yaml is invalid, or has changed since the last reload.
 	Problem string `json:"problem,omitempty"`
 }
 
@@ -120,7 +120,7 @@ type Reloaded struct {
 	Added   []string `json:"added,omitempty"`
 	Changed []string `json:"changed,omitempty"`
 	Removed []string `json:"removed,omitempty"`
-	// Retried are unchanged units that had failed, and are given another go.
+	// Retried are unchanged units that had failed, and are started again.
 	Retried []string `json:"retried,omitempty"`
 }
 
@@ -140,7 +140,7 @@ func (r Reloaded) String() string {
 // Action is what a UnitAction does to a unit.
 type Action string
 
-// Start, Stop and Restart are for services. RunTask runs a task again unless its run_once is met, and ForceTask even then.
+// Start, Stop and Restart are for services. RunTask runs a task again unless run_once skips it. ForceTask ignores run_once.
 const (
 	Start     Action = "start"
 	Stop      Action = "stop"
@@ -163,7 +163,7 @@ type LogRequest struct {
 	Follow bool   `json:"follow"`
 }
 
-// Usage is what a box's processes use together. Its JSON keys are a promise.
+// Usage is the total that a box's processes use. Its JSON keys are public, and must not change.
 type Usage struct {
 	// CPU is in percent of one core.
 	CPU float64 `json:"cpu"`

@@ -8,9 +8,9 @@ import (
 
 // The operations on an agent's turns.
 const (
-	// CurrentTurn says where the box's agent stands.
+	// CurrentTurn returns the state of the box's agent.
 	CurrentTurn link.Op[link.None, Turn] = "turn"
-	// Tell types the Message on its stream into an agent that is open, unless it has had that one.
+	// Tell types the Message on its stream into a running agent, unless that message was already delivered.
 	Tell link.Op[link.None, link.None] = "tell"
 )
 
@@ -29,7 +29,7 @@ type TurnState string
 
 // The states of an agent.
 const (
-	// Idle is one that has had no prompt yet.
+	// Idle is an agent that has had no prompt yet.
 	Idle     TurnState = "idle"
 	Working  TurnState = "working"
 	NeedsYou TurnState = "needs-you"
@@ -46,7 +46,7 @@ const (
 	QuestionDialog   Dialog = "question"
 )
 
-// Turn is where an agent stands, as its hooks have told.
+// Turn is an agent's state, as its hooks have reported it.
 type Turn struct {
 	// Serial grows with each change.
 	Serial int64     `json:"serial,omitempty"`
@@ -55,16 +55,19 @@ type Turn struct {
 	Result   string `json:"result,omitempty"`
 	Question string `json:"question,omitempty"`
 	Dialog   Dialog `json:"dialog,omitempty"`
-	// Message is the id of the last one that it was given.
+	// Message is the id of the last message that was delivered to the agent.
 	Message string `json:"message,omitempty"`
 }
 
-// UnderWay reports whether the agent is at work, or has stopped at a dialog.
+// UnderWay reports whether the agent is working, or waits at a dialog.
 func (t Turn) UnderWay() bool { return t.State == Working || t.Dialog != "" }
 
-// Clipped returns the turn within its limits. Of a long result it keeps both ends, since a question comes last.
+// Clipped truncates the turn's texts to their limits, and resets an unknown state or dialog. It keeps both ends of a
+// long result, since a question comes last.
 func (t Turn) Clipped() Turn {
-	t.Result, t.Question, t.Message = clip(t.Result, MaxResult), clip(t.Question, MaxQuestion), clip(t.Message, 64)
+	t.Result = clip(t.Result, MaxResult)
+	t.Question = clip(t.Question, MaxQuestion)
+	t.Message = clip(t.Message, 64)
 	if t.Dialog != PermissionDialog && t.Dialog != QuestionDialog {
 		t.Dialog = ""
 	}
@@ -86,7 +89,7 @@ func clip(s string, limit int) string {
 	return strings.ToValidUTF8(s, "")
 }
 
-// Message is a prompt for the agent in a tmux session, or a yes to its permission dialog.
+// Message is a prompt for the agent in a tmux session, or an approval of its permission dialog.
 type Message struct {
 	ID      string `json:"id"`
 	Session string `json:"session"`
@@ -95,9 +98,9 @@ type Message struct {
 	Approves int64 `json:"approves,omitempty"`
 }
 
-// Opening says that a Session runs an agent.
+// Opening marks a Session that runs an agent.
 type Opening struct {
-	// Prompted is set if it starts work at once, and Message if that is on a queued one.
+	// Prompted is set if the agent starts with a prompt. Message is that prompt's id, if it was queued.
 	Prompted bool   `json:"prompted,omitempty"`
 	Message  string `json:"message,omitempty"`
 }

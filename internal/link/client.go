@@ -18,7 +18,7 @@ const CommandRequest = "command@agentbox"
 type Command struct {
 	// Args is the program and its arguments. Empty means the user's login shell.
 	Args []string
-	// Dir defaults to the workspace, which also stands in for a folder that does not exist.
+	// Dir is the working directory. If it is empty or does not exist, the workspace is used.
 	Dir string
 	// Env is added to the box's environment.
 	Env []string
@@ -61,13 +61,13 @@ type Client struct {
 	stream net.Conn
 }
 
-// NewClient speaks SSH on stream, which it takes over.
+// NewClient starts an SSH client on stream. The client owns the stream from then on.
 func NewClient(ctx context.Context, stream net.Conn) (*Client, error) {
 	defer context.AfterFunc(ctx, func() { abort(stream) })()
 
 	conn, channels, requests, err := ssh.NewClientConn(stream, "box", &ssh.ClientConfig{
 		User: User,
-		// The link is the box's identity: no one else can be at its other end.
+		// No host key is needed: only the box can be at the other end of its link.
 		HostKeyCallback: ssh.InsecureIgnoreHostKey(),
 	})
 	if err != nil {
@@ -86,7 +86,7 @@ func (l *Link) Client(ctx context.Context) (*Client, error) {
 	return NewClient(ctx, stream)
 }
 
-// Close ends the client and all that runs on it, whether or not the box responds.
+// Close ends the client and all of its sessions, even if the box does not respond.
 func (c *Client) Close() error {
 	abort(c.stream)
 	return nil
@@ -120,14 +120,14 @@ func (c *Client) Run(ctx context.Context, command Command, stdin io.Reader, stdo
 	session.Stdin = stdin
 	session.Stdout = stdout
 	session.Stderr = stderr
-	unstarted := session.Shell()
-	if unstarted == nil {
+	startErr := session.Shell()
+	if startErr == nil {
 		err = session.Wait()
 	}
 	if ctx.Err() != nil {
 		return 0, context.Cause(ctx)
-	} else if unstarted != nil {
-		return 0, fmt.Errorf("%w: %w", ErrLost, unstarted)
+	} else if startErr != nil {
+		return 0, fmt.Errorf("%w: %w", ErrLost, startErr)
 	}
 	return ExitCode(err)
 }

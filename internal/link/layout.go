@@ -1,6 +1,6 @@
 package link
 
-// What both ends know of the inside of every box.
+// The user and the paths that every box has.
 const (
 	User      = "vscode"
 	UID       = 1000
@@ -16,7 +16,7 @@ const (
 	GuestDir  = "/opt/agentbox"
 	GuestName = "agentbox-ctl"
 
-	// On a rented machine, HostnameFile has the name that it takes at each boot, and BootLog what the guest prints.
+	// On a rented machine, HostnameFile holds the host name to set at each boot, and BootLog the guest's output.
 	HostnameFile = GuestDir + "/hostname"
 	BootLog      = "/var/log/agentbox-boot.log"
 

@@ -1,7 +1,7 @@
 // Package link is the one connection between the host and a box.
 //
-// It is yamux over a provider's byte stream, after one line in which the guest introduces itself.
-// Streams that the host opens speak SSH (see Client). Streams that the box opens speak HTTP.
+// It is yamux over a provider's byte stream, after one line of greeting from the guest. Streams that the host opens
+// speak SSH (see Client). Streams that the box opens speak HTTP.
 package link
 
 import (
@@ -15,13 +15,13 @@ import (
 	"github.com/hashicorp/yamux"
 )
 
-// Protocol numbers the parts of the link that an upgrade of the guest itself relies on.
+// Protocol is the version of those parts of the link that the host needs in order to upgrade a guest.
 const Protocol = 1
 
 const (
 	maxHello = 4096
-	// distantTimeout outlasts any gap between two connections of a distant stream.
-	distantTimeout = 3 * time.Minute
+	// resumableTimeout is longer than a resumable stream can take to reconnect.
+	resumableTimeout = 3 * time.Minute
 )
 
 // Hello is the line with which a guest opens a link.
@@ -29,7 +29,7 @@ type Hello struct {
 	Protocol int    `json:"protocol"`
 	Build    string `json:"build"`
 	Arch     string `json:"arch"`
-	// Distant says that the stream is one of package distant: slow to answer, and at times held up.
+	// Distant is set if the link runs over a resumable stream, which has high latency and stalls while it reconnects.
 	Distant bool `json:"distant,omitempty"`
 }
 
@@ -39,7 +39,7 @@ type Link struct {
 	Hello Hello
 }
 
-// Open is the host's end of a link. It takes over stream, and closes it on failure.
+// Open returns the host's end of a link. The link owns stream, which is closed on failure.
 func Open(ctx context.Context, stream io.ReadWriteCloser) (*Link, error) {
 	defer context.AfterFunc(ctx, func() { _ = stream.Close() })()
 
@@ -53,7 +53,7 @@ func Open(ctx context.Context, stream io.ReadWriteCloser) (*Link, error) {
 	return &Link{Session: session, Hello: hello}, err
 }
 
-// Offer is the guest's end of a link.
+// Offer sends the greeting, and returns the guest's end of a link.
 func Offer(stream io.ReadWriteCloser, hello Hello) (*Link, error) {
 	if err := json.NewEncoder(stream).Encode(hello); err != nil {
 		return nil, fmt.Errorf("greet the host: %w", err)
@@ -77,7 +77,7 @@ func readHello(reader *bufio.Reader) (Hello, error) {
 	return hello, nil
 }
 
-// config leaves keep-alives to the host, which is the end that can redial.
+// config enables keep-alives only on the host, which is the end that can redial.
 func config(host bool, hello Hello) *yamux.Config {
 	c := yamux.DefaultConfig()
 	c.LogOutput = io.Discard
@@ -85,13 +85,13 @@ func config(host bool, hello Hello) *yamux.Config {
 	c.AcceptBacklog = 64
 	c.MaxStreamWindowSize = 512 << 10
 	c.ConnectionWriteTimeout = 30 * time.Second
-	// A half-closed stream is ordinary: a download may go on for hours after its request ended.
+	// Never time out a half-closed stream: a download may go on for hours after its request ended.
 	c.StreamCloseTimeout = 0
 	if hello.Distant {
-		// A stream moves one window in each round trip at most. This is the size of SSH's own.
+		// A stream sends at most one window for each round trip, so match the size of SSH's window.
 		c.MaxStreamWindowSize = 2 << 20
-		c.ConnectionWriteTimeout = distantTimeout
-		c.StreamOpenTimeout = distantTimeout
+		c.ConnectionWriteTimeout = resumableTimeout
+		c.StreamOpenTimeout = resumableTimeout
 	}
 	return c
 }

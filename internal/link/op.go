@@ -14,7 +14,7 @@ import (
 
 const (
 	opSuffix = "@op.agentbox"
-	// maxAnswer bounds what a box can make the host hold in memory for one operation.
+	// maxAnswer limits the size of an operation's result, which the host holds in memory.
 	maxAnswer = 32 << 20
 )
 
@@ -26,8 +26,8 @@ type Op[In, Out any] string
 // None is the argument or result of an operation that has none.
 type None struct{}
 
-// answer travels on the channel's second stream, after the operation has ended.
-type answer[Out any] struct {
+// response is sent on the channel's stderr stream, after the operation has ended.
+type response[Out any] struct {
 	Value Out    `json:"value"`
 	Error string `json:"error,omitempty"`
 }
@@ -37,9 +37,9 @@ func (op Op[In, Out]) Call(ctx context.Context, c *Client, in In) (Out, error) {
 	return op.Stream(ctx, c, in, func(io.ReadWriteCloser) error { return nil })
 }
 
-// Stream performs the operation while talk reads and writes its stream.
-// Closing the stream, or returning from talk, ends the guest's input. Ending ctx closes the client.
-func (op Op[In, Out]) Stream(ctx context.Context, c *Client, in In, talk func(io.ReadWriteCloser) error) (out Out, err error) {
+// Stream performs the operation while transfer reads and writes its stream. Closing the stream, or returning from
+// transfer, ends the guest's input. Ending ctx closes the client.
+func (op Op[In, Out]) Stream(ctx context.Context, c *Client, in In, transfer func(io.ReadWriteCloser) error) (out Out, err error) {
 	defer context.AfterFunc(ctx, func() { _ = c.Close() })()
 	defer func() {
 		if err != nil && ctx.Err() != nil {
@@ -61,34 +61,34 @@ func (op Op[In, Out]) Stream(ctx context.Context, c *Client, in In, talk func(io
 	go ssh.DiscardRequests(requests)
 
 	stream := &opStream{Channel: channel}
-	talkErr := talk(stream)
-	if talkErr != nil && !stream.ended.Load() {
-		return out, talkErr
+	transferErr := transfer(stream)
+	if transferErr != nil && !stream.ended.Load() {
+		return out, transferErr
 	}
 	_ = channel.CloseWrite()
 
-	var reply answer[Out]
+	var reply response[Out]
 	if err := json.NewDecoder(io.LimitReader(channel.Stderr(), maxAnswer)).Decode(&reply); err != nil {
 		return out, fmt.Errorf("%w during %s: %w", ErrLost, string(op), err)
 	}
-	// When the guest hung up first, its reason explains whatever talk ran into.
+	// If the guest failed first, its error is the cause of any error in transfer.
 	if reply.Error != "" {
 		return out, errors.New(reply.Error)
 	}
-	return reply.Value, talkErr
+	return reply.Value, transferErr
 }
 
-// opStream notes whether the guest has stopped reading or writing.
+// opStream records whether the guest has stopped reading or writing.
 type opStream struct {
 	ssh.Channel
 	ended atomic.Bool
 }
 
-func (s *opStream) Read(p []byte) (int, error)  { return s.note(s.Channel.Read(p)) }
-func (s *opStream) Write(p []byte) (int, error) { return s.note(s.Channel.Write(p)) }
+func (s *opStream) Read(p []byte) (int, error)  { return s.recordEnd(s.Channel.Read(p)) }
+func (s *opStream) Write(p []byte) (int, error) { return s.recordEnd(s.Channel.Write(p)) }
 func (s *opStream) Close() error                { return s.CloseWrite() }
 
-func (s *opStream) note(n int, err error) (int, error) {
+func (s *opStream) recordEnd(n int, err error) (int, error) {
 	if err != nil {
 		s.ended.Store(true)
 	}
@@ -107,7 +107,7 @@ func (op Op[In, Out]) Handle(ops Ops, perform func(context.Context, In) (Out, er
 func (op Op[In, Out]) HandleStream(ops Ops, perform func(context.Context, In, io.ReadWriter) (Out, error)) {
 	ops[string(op)] = func(ctx context.Context, argument []byte, stream io.ReadWriter) any {
 		var in In
-		var reply answer[Out]
+		var reply response[Out]
 		err := json.Unmarshal(argument, &in)
 		if err == nil {
 			reply.Value, err = perform(ctx, in, stream)
@@ -119,8 +119,8 @@ func (op Op[In, Out]) HandleStream(ops Ops, perform func(context.Context, In, io
 	}
 }
 
-// Serve performs the operation that a new channel asks for, or rejects the channel.
-// The operation's context ends when the host hangs up.
+// Serve performs the operation that a new channel asks for, or rejects the channel. The operation's context ends when
+// the host disconnects.
 func (ops Ops) Serve(ctx context.Context, request ssh.NewChannel) {
 	name, isOp := strings.CutSuffix(request.ChannelType(), opSuffix)
 	perform := ops[name]
@@ -140,6 +140,6 @@ func (ops Ops) Serve(ctx context.Context, request ssh.NewChannel) {
 		ssh.DiscardRequests(requests)
 		cancel()
 	}()
-	// If this fails, the host has gone and there is no one left to tell.
+	// This can fail only if the host has disconnected.
 	_ = json.NewEncoder(channel.Stderr()).Encode(perform(ctx, request.ExtraData(), channel))
 }

@@ -11,8 +11,8 @@ import (
 // GatewayPort is the port of Gateway.
 var GatewayPort = int(netip.MustParseAddrPort(Gateway).Port())
 
-// ErrGatewayPort keeps the gateway from being carried to the host, where any program could call it.
-var ErrGatewayPort = fmt.Errorf("port %d is the box's way to your model key and git remotes, so it is never opened to other programs", GatewayPort)
+// ErrGatewayPort refuses to forward the gateway's port to the host, where any program could call it.
+var ErrGatewayPort = fmt.Errorf("port %d gives the box access to your model key and git remotes, so it cannot be forwarded", GatewayPort)
 
 // DialPort connects to a port on the box's loopback. If nothing listens there, the error is an
 // *ssh.OpenChannelError.

@@ -13,15 +13,15 @@ func Splice(a, b io.ReadWriteCloser) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		pour(a, b)
+		copyOneWay(a, b)
 	}()
-	pour(b, a)
+	copyOneWay(b, a)
 	<-done
 	abort(a)
 	abort(b)
 }
 
-func pour(to, from io.ReadWriteCloser) {
+func copyOneWay(to, from io.ReadWriteCloser) {
 	if _, err := io.Copy(to, from); err != nil {
 		abort(to)
 		abort(from)
@@ -40,7 +40,7 @@ func CloseWrite(w io.Closer) {
 	_ = w.Close()
 }
 
-// abort closes c and wakes whoever is reading from it, which a yamux stream's Close alone does not.
+// abort closes c and unblocks its reader, which a yamux stream's Close alone does not.
 func abort(c io.Closer) {
 	_ = c.Close()
 	if stream, ok := c.(*yamux.Stream); ok {

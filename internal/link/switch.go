@@ -22,7 +22,7 @@ type Refusal struct {
 
 func (r *Refusal) Error() string { return r.Reason }
 
-// ReadRefusal turns an unwanted response into an error.
+// ReadRefusal turns an error response into a *Refusal.
 func ReadRefusal(response *http.Response) error {
 	reason, err := io.ReadAll(io.LimitReader(response.Body, maxRefusal))
 	if err != nil {
@@ -31,8 +31,7 @@ func ReadRefusal(response *http.Response) error {
 	return &Refusal{Status: response.StatusCode, Reason: strings.TrimSpace(string(reason))}
 }
 
-// Switch posts body as JSON on conn to a route that answers by turning the connection into a
-// plain stream. It takes over conn, and closes it on failure.
+// Switch posts body as JSON on conn, to a route that upgrades the connection to a plain stream. It closes conn on failure.
 func Switch(ctx context.Context, conn net.Conn, route string, body any) (_ net.Conn, err error) {
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	defer func() {

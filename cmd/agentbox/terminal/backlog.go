@@ -2,11 +2,11 @@ package terminal
 
 import "sync"
 
-// maxBacklog is beyond any paste. It stops a box that asks the terminal questions and never reads the replies.
+// maxBacklog is larger than any paste. It limits memory when a box keeps querying the terminal and never reads the replies.
 const maxBacklog = 64 << 20
 
-// backlog holds what was typed until the box takes it. Adding never blocks,
-// so the keyboard is still read, and the prefix still works, when the box has stopped reading.
+// backlog buffers what was typed until the box reads it. Adding never blocks, so the prefix key still works when the
+// box has stopped reading.
 type backlog struct {
 	// ready receives a value after bytes were added.
 	ready chan struct{}

@@ -1,36 +1,36 @@
 package terminal
 
-// command is a key that means something to the host when it follows the prefix.
+// command is a key that the host handles when it follows the prefix.
 type command byte
 
 const (
-	noCommand command = 0
-	detach    command = 'd'
-	questions command = 'a'
+	noCommand     command = 0
+	detach        command = 'd'
+	showQuestions command = 'a'
 )
 
 const (
 	pasteStart = csi + "200~"
 	pasteEnd   = csi + "201~"
 
-	// maxSequence bounds what is kept of one escape sequence. Those that matter here are far shorter.
+	// maxSequence limits how much of one escape sequence is stored. Those that matter here are far shorter.
 	maxSequence = 128
 )
 
-// filter takes the prefix and its commands out of what the user types, and leaves all else as it is.
+// filter removes the prefix and its commands from what the user types, and passes everything else unchanged.
 type filter struct {
 	prefix Prefix
-	// asks makes questions a command.
-	asks bool
+	// hasQuestions enables the command showQuestions.
+	hasQuestions bool
 
-	sequence []byte // an escape sequence that has not ended yet
-	flushed  int    // how much of sequence the box already has
-	armed    string // the prefix as the terminal sent it, while the next key is awaited
-	pasting  bool
-	out      []byte
+	sequence   []byte // an escape sequence that has not ended yet
+	flushed    int    // how much of sequence the box already has
+	heldPrefix string // the prefix as the terminal sent it, until the next key arrives
+	pasting    bool
+	out        []byte
 }
 
-// feed returns what the box should get of input. At a command it stops, and drops the rest.
+// feed returns the part of input that goes to the box. At a command it stops, and drops the rest.
 func (f *filter) feed(input []byte) ([]byte, command) {
 	if f.prefix == 0 {
 		return input, noCommand
@@ -47,8 +47,8 @@ func (f *filter) feed(input []byte) ([]byte, command) {
 // holding tells whether bytes are being held back in case the rest of their sequence follows.
 func (f *filter) holding() bool { return len(f.sequence) > f.flushed }
 
-// flush gives up those bytes: only time tells the Esc key from the start of a sequence.
-// The sequence is still followed to its end, so that a slow terminal cannot hide either end of a paste.
+// flush returns those bytes after a timeout, which is the only way to tell the Esc key from the start of a sequence.
+// The filter still parses the rest of the sequence, so that it sees both ends of a paste on a slow terminal.
 func (f *filter) flush() []byte {
 	f.out = nil
 	if f.holding() {
@@ -101,13 +101,13 @@ func (f *filter) key(key string) command {
 		f.pass(key)
 	case isReport(key):
 		f.out = append(f.out, key...)
-	case plain == byte(f.prefix) && f.armed == "":
-		f.armed = key
+	case plain == byte(f.prefix) && f.heldPrefix == "":
+		f.heldPrefix = key
 	case plain == byte(f.prefix):
-		f.armed = ""
+		f.heldPrefix = ""
 		f.pass(key)
-	case f.armed != "" && (command(plain) == detach || f.asks && command(plain) == questions):
-		f.armed = ""
+	case f.heldPrefix != "" && (command(plain) == detach || f.hasQuestions && command(plain) == showQuestions):
+		f.heldPrefix = ""
 		return command(plain)
 	default:
 		f.pass(key)
@@ -115,8 +115,8 @@ func (f *filter) key(key string) command {
 	return noCommand
 }
 
-// pass gives key to the box, after the prefix if that turned out not to begin a command.
+// pass sends key to the box, after the held prefix if there is one.
 func (f *filter) pass(key string) {
-	f.out = append(append(f.out, f.armed...), key...)
-	f.armed = ""
+	f.out = append(append(f.out, f.heldPrefix...), key...)
+	f.heldPrefix = ""
 }

@@ -133,7 +133,7 @@ func (f *fixture) readUntil(r io.Reader, want string) string {
 	return got.String()
 }
 
-// finish waits for Run, and checks that the terminal is fit for a prompt.
+// finish waits for Run, and checks that the terminal's settings are restored and that nothing still reads it.
 func (f *fixture) finish() (terminal.Result, error) {
 	f.t.Helper()
 	f.running.Wait()

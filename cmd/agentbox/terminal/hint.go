@@ -9,44 +9,44 @@ import (
 const (
 	// hintInterval is how soon the hint appears, and how soon it is back after the box has drawn over it.
 	hintInterval = 200 * time.Millisecond
-	// hintPatience is how many intervals the box has to finish a sequence, before the hint breaks into it.
-	hintPatience = 3
+	// maxHintDelays is how many intervals the hint waits for the box to finish an escape sequence, before it interrupts it.
+	maxHintDelays = 3
 )
 
-// hint keeps a line over the top of the box's screen while questions wait, and rings for each new one.
-// When none is left it marks the screen stale, since only the box knows what the line covered.
-func (s *seat) hint(ctx context.Context, display *screen, stale chan<- struct{}) {
+// showHint draws a line over the top of the box's screen while questions wait, and rings the bell for each new one.
+// When none is left it asks the box to redraw, since only the box knows what the line covered.
+func (a *attachment) showHint(ctx context.Context, display *screen, redraw chan<- struct{}) {
 	ticker := time.NewTicker(hintInterval)
 	defer ticker.Stop()
 	var shown, ring string
-	for putOff := 0; ; {
+	for delays := 0; ; {
 		select {
 		case <-ticker.C:
 		case <-ctx.Done():
 			return
 		}
-		if s.inbox.takeNews() {
+		if a.waiting.takeArrived() {
 			ring = string(rune(bell))
 		}
-		count := len(s.inbox.list())
+		count := len(a.waiting.list())
 		if count == 0 {
-			if shown != "" && len(stale) == 0 {
-				stale <- struct{}{}
+			if shown != "" && len(redraw) == 0 {
+				redraw <- struct{}{}
 			}
 			shown = ""
 			ring = ""
 			continue
 		}
-		columns, _ := size(s.In)
-		line := ring + saveCursor + csi + "H" + resetCharset + bar(hintText(count, s.Prefix), columns) + restoreCursor
+		columns, _ := size(a.In)
+		line := ring + saveCursor + csi + "H" + resetCharset + bar(hintText(count, a.Prefix), columns) + restoreCursor
 		if line == shown && !display.drawnOver() {
 			continue
 		}
-		putOff++
-		if display.overlay(line, putOff > hintPatience) {
+		delays++
+		if display.overlay(line, delays > maxHintDelays) {
 			shown = line
 			ring = ""
-			putOff = 0
+			delays = 0
 		}
 	}
 }

@@ -18,7 +18,8 @@ const (
 
 	released = 3
 
-	firstModifierKey, lastModifierKey = 57441, 57454
+	firstModifierKey = 57441
+	lastModifierKey  = 57454
 )
 
 // plainByte returns the byte that a terminal with no keyboard protocol would have sent in place of key,

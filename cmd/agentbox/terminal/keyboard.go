@@ -11,26 +11,26 @@ import (
 )
 
 const (
-	// sequenceWait is how long the rest of an escape sequence may take to arrive, and so the delay of the Esc key.
-	sequenceWait = 15 * time.Millisecond
-	// idleWait is how soon a keyboard on which nothing is typed notices that its context has ended.
-	idleWait = 50 * time.Millisecond
+	// sequenceTimeout is how long the rest of an escape sequence may take to arrive, and so the delay of the Esc key.
+	sequenceTimeout = 15 * time.Millisecond
+	// pollInterval is how often an idle reader checks whether its context has ended.
+	pollInterval = 50 * time.Millisecond
 )
 
-// keyboard reads what the user types. It reads only what is already there, so it can stop without taking
-// a key that was meant for the next reader, and it leaves the file's flags alone, which the user's shell shares.
+// keyboard reads what the user types. It reads only input that is ready, so it can stop without consuming a key that
+// was meant for the next reader. It does not make the file non-blocking, since the user's shell shares its flags.
 type keyboard struct {
 	in     *os.File
 	filter filter
 }
 
-// forward hands typed bytes to send, which must not block, until the user gives a command or ctx ends.
+// forward passes typed bytes to send, which must not block, until the user gives a command or ctx ends.
 func (k *keyboard) forward(ctx context.Context, send func([]byte)) (command, error) {
 	buffer := make([]byte, 32<<10)
 	for ctx.Err() == nil {
-		wait := idleWait
+		wait := pollInterval
 		if k.filter.holding() {
-			wait = sequenceWait
+			wait = sequenceTimeout
 		}
 		ready, err := readable(k.in, wait)
 		if err != nil {

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// privateModes are the DEC private modes that are put back, with whether each is normally set.
+// privateModes are the DEC private modes that are restored, with whether each is normally set.
 var privateModes = map[int]bool{
 	1: false, 66: false, 7727: false, // application cursor keys, keypad and Esc
 	5: false, 7: true, 69: false, // reverse video, wrapping, side margins
@@ -20,7 +20,7 @@ var privateModes = map[int]bool{
 
 var alternateScreens = []int{47, 1047, 1049}
 
-// Sequences that each put one setting back.
+// Sequences that each reset one setting.
 const (
 	resetAttributes  = csi + "m"
 	resetInsert      = csi + "4l"
@@ -45,7 +45,7 @@ type modes struct {
 	mainFlags, alternateFlags keyboardFlags
 }
 
-// undo returns what puts the terminal back. It is empty if nothing was left changed.
+// undo returns the sequences that restore the terminal. It is empty if nothing was left changed.
 func (m *modes) undo() string {
 	var undo string
 	if m.alternate != "" {
@@ -54,8 +54,8 @@ func (m *modes) undo() string {
 	return undo + m.mainFlags.undo() + strings.Join(slices.Sorted(maps.Keys(m.resets)), "")
 }
 
-// note records whether the setting that reset puts back is now changed.
-func (m *modes) note(reset string, changed bool) {
+// record stores whether the setting that reset restores is now changed.
+func (m *modes) record(reset string, changed bool) {
 	if !changed {
 		delete(m.resets, reset)
 		return
@@ -69,10 +69,10 @@ func (m *modes) note(reset string, changed bool) {
 func (m *modes) escape(intermediates string, final byte) {
 	switch {
 	case intermediates == "(":
-		m.note(resetCharset, final != 'B')
+		m.record(resetCharset, final != 'B')
 	case intermediates != "":
 	case final == '=' || final == '>':
-		m.note(resetKeypad, final == '=')
+		m.record(resetKeypad, final == '=')
 	case final == 'c':
 		*m = modes{}
 	}
@@ -88,14 +88,14 @@ func (m *modes) csi(body string, final byte) {
 
 	switch kind := marker + intermediates + string(rune(final)); kind {
 	case "m":
-		m.note(resetAttributes, strings.Trim(numbers, "0;") != "")
+		m.record(resetAttributes, strings.Trim(numbers, "0;") != "")
 	case "r":
-		m.note(resetScrollRegion, params.at(0, 0) > 1 || params.at(1, 0) > 0)
+		m.record(resetScrollRegion, params.at(0, 0) > 1 || params.at(1, 0) > 0)
 	case " q":
-		m.note(resetCursorShape, params.at(0, 0) != 0)
+		m.record(resetCursorShape, params.at(0, 0) != 0)
 	case "h", "l":
 		if slices.Contains(params, "4") {
-			m.note(resetInsert, kind == "h")
+			m.record(resetInsert, kind == "h")
 		}
 	case "?h", "?l":
 		for i := range params {
@@ -103,7 +103,7 @@ func (m *modes) csi(body string, final byte) {
 		}
 	case ">m", ">n":
 		if params.at(0, 0) == 4 {
-			m.note(resetOtherKeys, params.at(1, 0) != 0)
+			m.record(resetOtherKeys, params.at(1, 0) != 0)
 		}
 	case ">u", "<u", "=u":
 		m.flags().apply(marker, params.at(0, 0))
@@ -114,9 +114,9 @@ func (m *modes) private(mode int, set bool) {
 	normallySet, known := privateModes[mode]
 	switch {
 	case known && normallySet:
-		m.note(fmt.Sprintf("%s?%dh", csi, mode), !set)
+		m.record(fmt.Sprintf("%s?%dh", csi, mode), !set)
 	case known:
-		m.note(fmt.Sprintf("%s?%dl", csi, mode), set)
+		m.record(fmt.Sprintf("%s?%dl", csi, mode), set)
 	case slices.Contains(alternateScreens, mode) && set:
 		m.alternate = fmt.Sprintf("%s?%dl", csi, mode)
 	case slices.Contains(alternateScreens, mode):
@@ -129,22 +129,22 @@ func (m *modes) osc(body string) {
 	switch code {
 	case "8":
 		_, target, _ := strings.Cut(argument, ";")
-		m.note(resetHyperlink, target != "")
+		m.record(resetHyperlink, target != "")
 	case "4": // the palette, as pairs of an index and a colour or a query
 		if strings.Count(argument, ";") != 2*strings.Count(argument, ";?")-1 || len(body) >= maxSequence {
-			m.note("\x1b]104"+stringTerminator, true)
+			m.record("\x1b]104"+stringTerminator, true)
 		}
 	case "10", "11", "12": // the foreground, background and cursor colours; further arguments set those that follow
 		colours := []string{"10", "11", "12"}
 		colours = colours[slices.Index(colours, code):]
 		for i, colour := range strings.SplitN(argument, ";", len(colours)) {
 			if colour != "?" {
-				m.note("\x1b]1"+colours[i]+stringTerminator, true)
+				m.record("\x1b]1"+colours[i]+stringTerminator, true)
 			}
 		}
 	case "104", "110", "111", "112":
 		if argument == "" {
-			m.note("\x1b]"+code+stringTerminator, false)
+			m.record("\x1b]"+code+stringTerminator, false)
 		}
 	}
 }
@@ -156,7 +156,7 @@ func (m *modes) flags() *keyboardFlags {
 	return &m.mainFlags
 }
 
-// keyboardFlags follows a stack of the kitty keyboard protocol.
+// keyboardFlags tracks the stack of flags in the kitty keyboard protocol.
 type keyboardFlags struct {
 	pushed int
 	// overwritten tells whether flags were set in the entry that was on top at the start.

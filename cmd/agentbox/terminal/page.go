@@ -10,8 +10,8 @@ const (
 	saveCursor    = "\x1b7"
 	restoreCursor = "\x1b8"
 
-	// openPage gives a screen on which text is legible and keys are plain. It goes beyond undoing
-	// the modes that were noted, since a terminal may have read the box's output otherwise than the parser did.
+	// openPage switches to a blank screen with legible text and plain keys. It resets more than the recorded modes,
+	// since a terminal may have parsed the box's output differently than parser did.
 	openPage = "\x18" + stringTerminator + // out of any sequence
 		csi + "4i" + "\x1b<" + stringTerminator + // out of printer and VT52 modes
 		csi + "?1049h" +
@@ -21,11 +21,11 @@ const (
 		csi + "?25l" + csi + "?2004h" + // pastes are marked
 		csi + "H" + csi + "2J"
 
-	// frameRows are those of a page that do not scroll: the heading, the position, the keys and the prompt.
+	// frameRows counts the rows of a page that do not scroll: the heading, the position, the keys and the prompt.
 	frameRows = 4
 )
 
-// page is a screenful that the host draws: a body that scrolls, between lines that stay.
+// page is a full screen that the host draws: a scrolling body between fixed lines.
 type page struct {
 	heading      string
 	body         []string
@@ -34,7 +34,7 @@ type page struct {
 	top int
 }
 
-// render returns what draws the page, and brings top within the body.
+// render returns the output that draws the page. It also clamps top to the body.
 func (p *page) render(columns, rows int) string {
 	var body []string
 	for _, line := range p.body {
@@ -63,7 +63,7 @@ func (p *page) render(columns, rows int) string {
 
 func bodyHeight(rows int) int { return max(rows-frameRows, 1) }
 
-// bar is one row of the host's own words, in reverse video.
+// bar formats one row of the host's text in reverse video.
 func bar(words string, columns int) string {
 	return csi + "0;7m" + fmt.Sprintf("%-*s", columns, wrap(" "+words, columns)[0]) + resetAttributes
 }

@@ -22,6 +22,9 @@ const (
 )
 
 // parser finds the escape sequences in a terminal's output, as a VT500 does, and applies them to modes.
+//
+// The Parser of charmbracelet/x/ansi cannot replace it. That one misses a sequence that follows a stray UTF-8 lead
+// byte, and ends a title at the byte 0x9c, which is part of many UTF-8 characters.
 type parser struct {
 	modes modes
 	// midLine tells whether the last line of the main screen has text and no newline yet.
@@ -68,7 +71,7 @@ func (p *parser) control(b byte) {
 	case '\n':
 		p.midLine = p.midLine && p.modes.alternate != ""
 	case shiftOut, shiftIn:
-		p.modes.note(string(rune(shiftIn)), b == shiftOut)
+		p.modes.record(string(rune(shiftIn)), b == shiftOut)
 	}
 }
 
@@ -100,7 +103,7 @@ func (p *parser) collect(b byte) {
 	}
 }
 
-// cancel returns what gets a terminal out of a sequence that was cut off, where it would swallow the text that follows.
+// cancel returns the bytes that abort an unfinished sequence, which would otherwise swallow the text that follows.
 func (p *parser) cancel() string {
 	switch p.state {
 	case inText:

@@ -14,7 +14,7 @@ const controlBits = 0x1f
 
 var prefixSyntax = regexp.MustCompile(`^(?:(?:ctrl|control|c)[+-]|\^)([a-z\[\\\]^_])$`)
 
-// aliases are the control keys that a terminal does not tell apart from a key that no one can do without.
+// aliases are the control keys that a terminal sends as the same byte as an essential key.
 var aliases = map[Prefix]string{'\b': "Backspace", '\t': "Tab", '\n': "a newline", '\r': "Enter", esc: "Esc"}
 
 // ParsePrefix reads a key written as "ctrl+a", "Ctrl-A", "C-a" or "^a". Both "none" and "" mean no prefix.

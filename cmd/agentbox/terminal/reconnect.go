@@ -10,18 +10,18 @@ import (
 	"agentbox/internal/link"
 )
 
-var errReconnected = errors.New("the box is back")
+var errReconnected = errors.New("the box has reconnected")
 
 // reconnect waits for a new client. What is typed meanwhile is dropped, as the user cannot see where it would land.
-func (s *seat) reconnect(ctx context.Context, lost bool) (*link.Client, error) {
+func (a *attachment) reconnect(ctx context.Context, lost bool) (*link.Client, error) {
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
 	leave := "Ctrl+C leaves."
-	if s.Prefix != 0 {
-		leave = fmt.Sprintf("Ctrl+C or %s d leaves.", s.Prefix)
+	if a.Prefix != 0 {
+		leave = fmt.Sprintf("Ctrl+C or %s d leaves.", a.Prefix)
 	}
 	say := func(line string) {
-		if _, err := fmt.Fprintf(s.Out, "%s %s\r\n", line, leave); err != nil {
+		if _, err := fmt.Fprintf(a.Out, "%s %s\r\n", line, leave); err != nil {
 			end(fmt.Errorf("write to the terminal: %w", err))
 		}
 	}
@@ -30,12 +30,12 @@ func (s *seat) reconnect(ctx context.Context, lost bool) (*link.Client, error) {
 	var dialing sync.WaitGroup
 	dialing.Go(func() {
 		var err error
-		if client, err = s.Reconnect(ctx, lost, say); err == nil {
+		if client, err = a.Reconnect(ctx, lost, say); err == nil {
 			err = errReconnected
 		}
 		end(err)
 	})
-	keys := &keyboard{in: s.In, filter: filter{prefix: s.Prefix}}
+	keys := &keyboard{in: a.In, filter: filter{prefix: a.Prefix}}
 	cmd, err := keys.forward(ctx, func(typed []byte) {
 		if bytes.IndexByte(typed, byte(interrupt)) >= 0 {
 			end(errDetached)

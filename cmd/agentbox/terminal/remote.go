@@ -17,16 +17,16 @@ import (
 	"agentbox/internal/link"
 )
 
-// remote is the box's side of a session: a command on a terminal there. Any of its steps may block
-// for as long as the box likes, so it runs apart from the keyboard, and closing the client ends it.
+// remote runs a command on a terminal in the box. The box can block any of its steps indefinitely, so it runs in a
+// different goroutine than the keyboard, and closing the client ends it.
 type remote struct {
 	command link.Command
 	typed   *backlog
 	screen  io.Writer
 	// window is the host's terminal, whose size the box's follows.
 	window *os.File
-	// stale receives a value when the box should draw its whole screen again.
-	stale <-chan struct{}
+	// redraw receives a value when the box should draw its whole screen again.
+	redraw <-chan struct{}
 }
 
 // run returns the command's exit code, once all its output has reached the screen.
@@ -76,7 +76,7 @@ func (r remote) start(session *ssh.Session) (io.Writer, error) {
 	return stdin, nil
 }
 
-// send passes on keys and changes of size. It can fail only because the session has ended, and Wait reports why.
+// send forwards keys and resizes. It can fail only because the session has ended, and Wait reports why.
 func (r remote) send(ctx context.Context, session *ssh.Session, stdin io.Writer, resized <-chan os.Signal) {
 	for err := error(nil); err == nil; {
 		select {
@@ -85,8 +85,8 @@ func (r remote) send(ctx context.Context, session *ssh.Session, stdin io.Writer,
 		case <-resized:
 			columns, rows := size(r.window)
 			err = session.WindowChange(rows, columns)
-		case <-r.stale:
-			// A change of size is the one request to redraw that is not a key.
+		case <-r.redraw:
+			// Resize and resize back, which is the only way to ask for a redraw without sending a key.
 			columns, rows := size(r.window)
 			err = errors.Join(session.WindowChange(rows+1, columns), session.WindowChange(rows, columns))
 		case <-ctx.Done():
@@ -103,7 +103,7 @@ func withColour(command link.Command) link.Command {
 	return command
 }
 
-// size falls back to the customary size for a terminal that has none, as under script(1) or on a serial line.
+// size returns 80 by 24 for a terminal that has no size, as under script(1) or on a serial line.
 func size(window *os.File) (columns, rows int) {
 	columns, rows, err := term.GetSize(int(window.Fd()))
 	if err != nil || columns == 0 || rows == 0 {

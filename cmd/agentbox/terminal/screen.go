@@ -7,10 +7,10 @@ import (
 	"unicode/utf8"
 )
 
-// screen is the only way from the box to the user's terminal. It notes what the box changes there, to undo it later.
+// screen passes the box's output to the user's terminal. It records the modes that the box changes, to undo them later.
 type screen struct {
 	out io.Writer
-	// fail ends the session when the terminal takes no more output.
+	// fail ends the session when a write to the terminal fails.
 	fail func(error)
 
 	mu       sync.Mutex
@@ -28,7 +28,8 @@ func (s *screen) Write(p []byte) (int, error) {
 	}
 	n, err := s.out.Write(p)
 	s.parser.feed(p[:n])
-	s.written, s.midRune = true, endsMidRune(p[:n])
+	s.written = true
+	s.midRune = endsMidRune(p[:n])
 	if err != nil {
 		s.fail(fmt.Errorf("write to the terminal: %w", err))
 	}
@@ -40,13 +41,14 @@ func endsMidRune(p []byte) bool {
 	return r == utf8.RuneError && size == 1
 }
 
-// overlay writes the host's own drawing, which must leave the terminal's modes as it found them.
-// While the box is within a sequence or a character it declines, unless told to break in.
-func (s *screen) overlay(drawing string, breakIn bool) (drawn bool) {
+// overlay writes the host's drawing, which must not change the terminal's modes. It returns false if the box is in the
+// middle of a sequence or a character, unless force is set.
+func (s *screen) overlay(drawing string, force bool) (drawn bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	cancel := s.parser.cancel()
-	if s.released || (cancel != "" || s.midRune) && !breakIn {
+	busy := cancel != "" || s.midRune
+	if s.released || busy && !force {
 		return false
 	}
 	s.parser.feed([]byte(cancel))
@@ -65,8 +67,8 @@ func (s *screen) drawnOver() bool {
 	return s.written
 }
 
-// release takes the terminal back from the box, and discards whatever the box writes from then on.
-// If the box was cut short, its last line is ended too, so that the host's next words start on their own.
+// release restores the terminal, and discards the box's output from then on. If the box was cut short, it also ends the
+// last line, so that the host's next message starts on a new one.
 func (s *screen) release(cutShort bool) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()

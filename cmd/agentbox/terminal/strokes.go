@@ -10,8 +10,8 @@ const (
 )
 
 const (
-	// noise is input that no finger made, or that may not have been: a reply of the terminal, a report or a paste.
-	noise stroke = -1 - iota
+	// notAKey is input that the user may not have typed: a reply of the terminal, a report or a paste.
+	notAKey stroke = -1 - iota
 	lineUp
 	lineDown
 	pageUp
@@ -23,8 +23,9 @@ var scrollKeys = map[string]stroke{
 	csi + "B": lineDown, "\x1bOB": lineDown, csi + "6~": pageDown,
 }
 
-// decoder tells keys from all else that a terminal sends. A box can make a terminal send much,
-// so unlike a terminal's own parser this lets no control character out of a sequence, however slowly that arrives.
+// decoder separates key presses from everything else that a terminal sends. A box can make the terminal send replies.
+// So the decoder is stricter than a terminal: no control character inside a sequence counts as a key, however slowly it
+// arrives.
 type decoder struct {
 	state    parserState
 	sequence []byte
@@ -34,12 +35,12 @@ type decoder struct {
 // feed returns the strokes in one read.
 func (d *decoder) feed(input []byte) (strokes []stroke) {
 	if len(input) == 1 && stroke(input[0]) == interrupt {
-		// The way out of a sequence that never ends.
+		// Ctrl+C on its own always works, even inside a sequence that never ends.
 		return []stroke{interrupt}
 	}
 	for _, b := range input {
 		if s, ok := d.step(b); ok && d.pasting {
-			strokes = append(strokes, noise)
+			strokes = append(strokes, notAKey)
 		} else if ok {
 			strokes = append(strokes, s)
 		}
@@ -47,7 +48,7 @@ func (d *decoder) feed(input []byte) (strokes []stroke) {
 	return strokes
 }
 
-// pause returns the Esc key, if that is what came before a silence.
+// pause is called when input stops. It returns the Esc key if the last byte was Esc.
 func (d *decoder) pause() []stroke {
 	if d.state != inEscape || d.pasting {
 		return nil
@@ -63,13 +64,13 @@ func (d *decoder) step(b byte) (s stroke, ok bool) {
 			d.state = inText
 		}
 		d.sequence = append(d.sequence[:0], b)
-		return noise, true
+		return notAKey, true
 	case b == esc:
 		d.state = inEscape
 		d.sequence = append(d.sequence[:0], b)
 		return 0, false
 	case d.state == inText && b > del:
-		return noise, true
+		return notAKey, true
 	case d.state == inText:
 		return stroke(b), true
 	}
@@ -77,7 +78,7 @@ func (d *decoder) step(b byte) (s stroke, ok bool) {
 		d.sequence = append(d.sequence, b)
 	}
 	if d.state == inEscape {
-		return d.introduce(b)
+		return d.afterEscape(b)
 	} else if !isFinal(b) {
 		return 0, false
 	}
@@ -89,11 +90,11 @@ func (d *decoder) step(b byte) (s stroke, ok bool) {
 	if s, ok := scrollKeys[sequence]; ok {
 		return s, true
 	}
-	return noise, true
+	return notAKey, true
 }
 
-// introduce takes the byte after Esc.
-func (d *decoder) introduce(b byte) (s stroke, ok bool) {
+// afterEscape handles the byte after Esc.
+func (d *decoder) afterEscape(b byte) (s stroke, ok bool) {
 	switch {
 	case b == '[' || b == 'O':
 		d.state = inCSI
@@ -108,5 +109,5 @@ func (d *decoder) introduce(b byte) (s stroke, ok bool) {
 		d.state = inText
 	}
 	d.sequence = append(d.sequence[:0], b)
-	return noise, true
+	return notAKey, true
 }

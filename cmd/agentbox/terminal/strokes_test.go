@@ -18,7 +18,7 @@ func TestRepliesAndPastesHoldNoKeys(t *testing.T) {
 		for _, b := range []byte(input + "n") {
 			strokes = append(strokes, d.feed([]byte{b})...)
 		}
-		if got := slices.Compact(strokes); !slices.Equal(got, []stroke{noise, 'n'}) {
+		if got := slices.Compact(strokes); !slices.Equal(got, []stroke{notAKey, 'n'}) {
 			t.Errorf("%q gave %v", input, got)
 		}
 	}

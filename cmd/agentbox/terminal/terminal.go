@@ -1,7 +1,7 @@
 // Package terminal is the host's end of an interactive session in a box.
 //
-// It lends the user's terminal to a command there, keeps one prefix key for the host,
-// and gives the terminal back as it was however the session ends.
+// It connects the user's terminal to a command there, reserves one prefix key for the host, and restores the terminal
+// however the session ends.
 package terminal
 
 import (
@@ -26,11 +26,11 @@ type Options struct {
 	Prefix  Prefix
 	Command link.Command
 
-	// Reconnect, if set, waits for a new client, on which Command is run again: so that must be one that joins
-	// a session and draws it whole. Unless the link was lost, Run closed the last client itself.
-	// What Reconnect passes to say is shown as a line, and must be safe to print.
+	// Reconnect, if set, waits for a new client. Command is then run again, so it must be one that attaches to a
+	// session and redraws it. If lost is false, Run closed the last client itself. Text passed to say is shown as a
+	// line, and must be safe to print.
 	Reconnect func(ctx context.Context, lost bool, say func(string)) (*link.Client, error)
-	// Questions, if set, are announced, and Prefix followed by a shows them. It needs Reconnect.
+	// Questions, if set, are announced on the top line, and Prefix followed by a shows them. It needs Reconnect.
 	Questions Questions
 }
 
@@ -40,17 +40,17 @@ type Result struct {
 	Detached bool
 }
 
-// The good reasons for a command to lose the terminal.
+// The normal reasons for runCommand to end.
 var (
-	errExited    = errors.New("the command exited")
-	errDetached  = errors.New("the user detached")
-	errReviewing = errors.New("the user turned to the questions")
+	errExited        = errors.New("the command exited")
+	errDetached      = errors.New("the user detached")
+	errShowApprovals = errors.New("the user opened the approvals")
 )
 
-// seat is the user's terminal while it is raw. The box, the questions and the wait for a link have it in turn.
-type seat struct {
+// attachment is the user's terminal while it is in raw mode. It shows the box, the approvals or the wait for a link.
+type attachment struct {
 	Options
-	inbox    *inbox
+	waiting  *questionList
 	exitCode int
 }
 
@@ -58,7 +58,7 @@ type seat struct {
 // (link.ErrLost, or the error of Reconnect), ctx ends, or the process is told to stop.
 // When it returns, the terminal is restored and nothing reads In.
 //
-// Unless the command exited, Run closes the client: nothing less gets free of a box that does not answer.
+// Unless the command exited, Run closes the client, which is the only way to unblock from a box that does not answer.
 func Run(ctx context.Context, client *link.Client, options Options) (Result, error) {
 	var watching sync.WaitGroup
 	defer watching.Wait()
@@ -70,92 +70,92 @@ func Run(ctx context.Context, client *link.Client, options Options) (Result, err
 	if err != nil {
 		return Result{}, fmt.Errorf("take over the terminal: %w", err)
 	}
-	s := &seat{Options: options}
+	a := &attachment{Options: options}
 	if options.Questions != nil {
-		s.inbox = &inbox{Questions: options.Questions}
-		watching.Go(func() { s.inbox.watch(ctx) })
+		a.waiting = &questionList{Questions: options.Questions}
+		watching.Go(func() { a.waiting.watch(ctx) })
 	}
-	outcome := s.stay(ctx, client)
-	err = restoring(term.Restore(fd, cooked))
+	outcome := a.runAndReconnect(ctx, client)
+	err = wrapRestore(term.Restore(fd, cooked))
 
 	switch {
 	case errors.Is(outcome, errRestore):
 	case errors.Is(outcome, errExited):
-		return Result{ExitCode: s.exitCode}, err
+		return Result{ExitCode: a.exitCode}, err
 	case errors.Is(outcome, errDetached):
 		return Result{Detached: true}, err
 	}
 	return Result{}, errors.Join(outcome, err)
 }
 
-// stay runs the command again after each interruption, and returns the reason that it stopped doing so.
-func (s *seat) stay(ctx context.Context, client *link.Client) error {
+// runAndReconnect runs the command again after each lost link or approval dialog, and returns why it stopped.
+func (a *attachment) runAndReconnect(ctx context.Context, client *link.Client) error {
 	for {
-		err := s.lend(ctx, client)
+		err := a.runCommand(ctx, client)
 		lost := errors.Is(err, link.ErrLost)
 		switch {
 		case errors.Is(err, errRestore):
-		case errors.Is(err, errReviewing):
-			err = s.review(ctx)
-		case lost && s.Reconnect != nil:
+		case errors.Is(err, errShowApprovals):
+			err = a.showApprovals(ctx)
+		case lost && a.Reconnect != nil:
 			err = nil
 		}
 		if err != nil {
 			return err
 		}
-		if client, err = s.reconnect(ctx, lost); err != nil {
+		if client, err = a.reconnect(ctx, lost); err != nil {
 			return err
 		}
 	}
 }
 
-// lend gives the terminal to one run of the command, takes it back, and returns why.
-func (s *seat) lend(ctx context.Context, client *link.Client) error {
-	// The first reason that anyone gives to end is the outcome.
+// runCommand runs the command once, restores the screen, and returns why the run ended.
+func (a *attachment) runCommand(ctx context.Context, client *link.Client) error {
+	// The first cause passed to end is the outcome.
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
 
 	typed := newBacklog()
-	stale := make(chan struct{}, 1)
-	keys := &keyboard{in: s.In, filter: filter{prefix: s.Prefix, asks: s.inbox != nil}}
-	display := &screen{out: s.Out, fail: end}
-	box := remote{command: s.Command, typed: typed, screen: display, window: s.In, stale: stale}
+	redraw := make(chan struct{}, 1)
+	keys := &keyboard{in: a.In, filter: filter{prefix: a.Prefix, hasQuestions: a.waiting != nil}}
+	display := &screen{out: a.Out, fail: end}
+	box := remote{command: a.Command, typed: typed, screen: display, window: a.In, redraw: redraw}
 
 	var running sync.WaitGroup
 	defer running.Wait()
 	running.Go(func() {
 		code, err := box.run(client)
-		s.exitCode = code
+		a.exitCode = code
 		if err == nil {
 			err = errExited
 		}
 		end(err)
 	})
-	if s.inbox != nil {
-		running.Go(func() { s.hint(ctx, display, stale) })
+	if a.waiting != nil {
+		running.Go(func() { a.showHint(ctx, display, redraw) })
 	}
 	switch cmd, err := keys.forward(ctx, typed.add); cmd {
 	case detach:
 		end(errDetached)
-	case questions:
-		end(errReviewing)
+	case showQuestions:
+		end(errShowApprovals)
 	default:
 		end(err)
 	}
 
 	outcome := context.Cause(ctx)
 	exited := errors.Is(outcome, errExited)
-	err := restoring(display.release(!exited))
+	err := wrapRestore(display.release(!exited))
 	if !exited {
 		err = errors.Join(err, client.Close())
 	}
 	return errors.Join(outcome, err)
 }
 
-// errRestore spoils whatever good reason it is joined to.
+// errRestore marks a failure to restore the terminal. It makes Run fail, even if the session ended normally.
 var errRestore = errors.New("restore the terminal")
 
-func restoring(err error) error {
+func wrapRestore(err error) error {
 	if err == nil {
 		return nil
 	}

@@ -56,7 +56,7 @@ func Init(ctx context.Context) error {
 	}
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	defer stop()
-	server := &distant.Keeper{Connect: socket.DialLink}
+	server := &distant.Server{Connect: socket.DialLink}
 	go func() {
 		defer stop()
 		err := socket.Serve(ctx, listener, func(ctx context.Context, conn net.Conn) {
@@ -70,7 +70,7 @@ func Init(ctx context.Context) error {
 	return err
 }
 
-func serveRequest(ctx context.Context, server *distant.Keeper, conn net.Conn) error {
+func serveRequest(ctx context.Context, server *distant.Server, conn net.Conn) error {
 	defer conn.Close()
 	var word string
 	if _, err := fmt.Fscanln(conn, &word); err != nil {

@@ -8,18 +8,18 @@ import (
 	"time"
 )
 
-// A frame is a byte that is 1 if no more data will follow, the length of the data in 2 bytes, the number of
-// bytes that the sender has used in 8, and the data. An empty one confirms, and shows that the sender lives.
+// A frame has four parts: a byte that is 1 if no more data will follow, the length of the data (2 bytes), how many
+// bytes the sender has consumed (8 bytes), and the data. An empty frame is an acknowledgement or a heartbeat.
 const (
 	headerSize = 11
 	maxData    = 32<<10 - headerSize
 
-	heartbeat = 4 * time.Second
-	silence   = 15 * time.Second
+	heartbeatInterval = 4 * time.Second
+	silenceTimeout    = 15 * time.Second
 )
 
 var (
-	errGarbled  = errors.New("the link to the box is garbled")
+	errCorrupt  = errors.New("the link to the box is corrupt")
 	errSilent   = errors.New("the connection to the box went silent")
 	errReplaced = errors.New("the connection was replaced")
 )
@@ -30,22 +30,22 @@ type connection struct {
 	// alive ends with the connection.
 	alive context.Context
 	drop  context.CancelCauseFunc
-	// next is the number of the next byte to send, and told the last count of used bytes that was sent.
-	next, told uint64
-	// due asks for a frame even if there is nothing to say.
-	due bool
-	// finishing is set when the last frame is taken to be sent, and finishSent once it has been.
+	// next is the offset of the next byte to send, and consumedSent the last count of consumed bytes that was sent.
+	next, consumedSent uint64
+	// heartbeatDue asks for a frame even if there is no data.
+	heartbeatDue bool
+	// finishing is set when the last frame has been built, and finishSent once it has been written.
 	finishing, finishSent bool
 }
 
-// attach makes a connection the session's own, given the number of bytes that the other side has.
+// attach makes a new connection the session's current one, given how many bytes the other side has received.
 func (s *session) attach(peerReceived uint64) *connection {
-	// A confirmation may have been lost with the last connection.
-	c := &connection{session: s, next: peerReceived, due: peerReceived > 0}
+	// Send a frame at once, since an acknowledgement may have been lost with the last connection.
+	c := &connection{session: s, next: peerReceived, heartbeatDue: peerReceived > 0}
 	c.alive, c.drop = context.WithCancelCause(s.ctx)
 	s.update(func() {
 		if peerReceived < s.confirmed || peerReceived > s.confirmed+uint64(len(s.unconfirmed)) {
-			s.end(errGarbled)
+			s.end(errCorrupt)
 		}
 		s.current = c
 	})
@@ -54,34 +54,34 @@ func (s *session) attach(peerReceived uint64) *connection {
 
 // serve exchanges frames until the connection or the session ends, and says why. The caller then closes the transport.
 func (c *connection) serve(from io.Reader, to io.Writer) error {
-	watchdog := time.AfterFunc(silence, func() { c.drop(errSilent) })
+	watchdog := time.AfterFunc(silenceTimeout, func() { c.drop(errSilent) })
 	defer watchdog.Stop()
-	go func() { c.drop(c.receive(watched{Reader: from, watchdog: watchdog})) }()
+	go func() { c.drop(c.receive(watchedReader{Reader: from, watchdog: watchdog})) }()
 	go func() {
-		// Frames may still wait to be read, so it is for the reader to find that the connection has ended.
+		// Ignore a failed write: received frames may still be unread, so only the reader ends the connection.
 		_ = c.send(to)
 	}()
 
-	beat := time.NewTicker(heartbeat)
+	beat := time.NewTicker(heartbeatInterval)
 	defer beat.Stop()
 	for {
 		select {
 		case <-beat.C:
-			c.update(func() { c.due = true })
+			c.update(func() { c.heartbeatDue = true })
 		case <-c.alive.Done():
-			c.update(func() {})
+			c.update(func() {}) // Wake the sender, so that it returns.
 			return context.Cause(c.alive)
 		}
 	}
 }
 
-type watched struct {
+type watchedReader struct {
 	io.Reader
 	watchdog *time.Timer
 }
 
-func (w watched) Read(p []byte) (int, error) {
-	w.watchdog.Reset(silence)
+func (w watchedReader) Read(p []byte) (int, error) {
+	w.watchdog.Reset(silenceTimeout)
 	return w.Reader.Read(p)
 }
 
@@ -96,12 +96,15 @@ func (c *connection) send(to io.Writer) error {
 			return err
 		}
 		if frame[0] == 1 {
-			c.update(func() { c.finishSent = true; c.endIfFinished() })
+			c.update(func() {
+				c.finishSent = true
+				c.endIfFinished()
+			})
 		}
 	}
 }
 
-// nextFrame waits for something to say. It returns nil once the connection has ended.
+// nextFrame waits until there is a frame to send. It returns nil once the connection has ended.
 func (c *connection) nextFrame(buffer []byte) []byte {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -109,7 +112,8 @@ func (c *connection) nextFrame(buffer []byte) []byte {
 		unsent := c.unconfirmed[c.next-c.confirmed:]
 		n := copy(buffer[headerSize:], unsent)
 		last := c.finished && n == len(unsent)
-		if n == 0 && !c.due && last == c.finishing && c.used-c.told < window/8 {
+		ackDue := c.heartbeatDue || c.consumed-c.consumedSent >= window/8
+		if n == 0 && !ackDue && last == c.finishing {
 			continue
 		}
 		buffer[0] = 0
@@ -117,14 +121,17 @@ func (c *connection) nextFrame(buffer []byte) []byte {
 			buffer[0] = 1
 		}
 		binary.BigEndian.PutUint16(buffer[1:], uint16(n))
-		binary.BigEndian.PutUint64(buffer[3:], c.used)
-		c.next, c.told, c.due, c.finishing = c.next+uint64(n), c.used, false, last
+		binary.BigEndian.PutUint64(buffer[3:], c.consumed)
+		c.next += uint64(n)
+		c.consumedSent = c.consumed
+		c.heartbeatDue = false
+		c.finishing = last
 		return buffer[:headerSize+n]
 	}
 	return nil
 }
 
-// receive never waits for the local side, since the window leaves room for all that may come.
+// receive reads frames. It never blocks on the local reader, since the buffer has room for a whole window.
 func (c *connection) receive(from io.Reader) error {
 	buffer := make([]byte, headerSize+maxData)
 	for c.alive.Err() == nil {
@@ -133,32 +140,32 @@ func (c *connection) receive(from io.Reader) error {
 		}
 		size := int(binary.BigEndian.Uint16(buffer[1:]))
 		if buffer[0] > 1 || size > maxData {
-			c.end(errGarbled)
+			c.end(errCorrupt)
 			break
 		}
 		data := buffer[headerSize:][:size]
 		if _, err := io.ReadFull(from, data); err != nil {
 			return err
 		}
-		c.update(func() { c.take(data, binary.BigEndian.Uint64(buffer[3:]), buffer[0] == 1) })
+		c.update(func() { c.handleFrame(data, binary.BigEndian.Uint64(buffer[3:]), buffer[0] == 1) })
 	}
 	return nil
 }
 
-func (c *connection) take(data []byte, peerUsed uint64, last bool) {
+func (c *connection) handleFrame(data []byte, peerConsumed uint64, last bool) {
 	if c.alive.Err() != nil {
 		return
 	}
-	if peerUsed < c.confirmed || peerUsed > c.next || c.unused.Len()+len(data) > window {
-		c.end(errGarbled)
+	if peerConsumed < c.confirmed || peerConsumed > c.next || c.unread.Len()+len(data) > window {
+		c.end(errCorrupt)
 		return
 	}
-	c.unconfirmed = c.unconfirmed[peerUsed-c.confirmed:]
-	c.confirmed = peerUsed
+	c.unconfirmed = c.unconfirmed[peerConsumed-c.confirmed:]
+	c.confirmed = peerConsumed
 	if len(c.unconfirmed) == 0 {
 		c.unconfirmed = nil
 	}
-	c.unused.Write(data)
+	c.unread.Write(data)
 	c.peerFinished = c.peerFinished || last
 	c.endIfFinished()
 }

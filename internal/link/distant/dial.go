@@ -11,31 +11,32 @@ import (
 )
 
 const (
-	// bootWait and resumeWait bound the opening of a first and of a later connection.
-	bootWait   = time.Minute
-	resumeWait = 20 * time.Second
-	// linger is how long Close waits for the machine to hear of it.
-	linger = time.Second
+	// dialTimeout limits the opening of the first connection, and redialTimeout that of each later one.
+	dialTimeout   = time.Minute
+	redialTimeout = 20 * time.Second
+	// closeTimeout is how long Close waits for the machine to end its side.
+	closeTimeout = time.Second
 )
 
-// Machine is how the host reaches a Keeper.
+// Machine is how the host connects to a Server.
 type Machine struct {
-	// Open returns a connection, which outlives ctx, on which the request has been made.
+	// Open connects and sends the request. The connection outlives ctx.
 	Open func(context.Context, Request) (io.ReadWriteCloser, error)
-	// Ended is asked when Open has failed. It returns an error if the machine is known to have lost its processes.
+	// Ended is called when Open has failed. It returns an error if the machine has stopped or restarted, which ends the
+	// retries.
 	Ended func(context.Context) error
 }
 
 // Dial starts a session. The stream outlives ctx, and any one connection.
 func Dial(ctx context.Context, machine Machine) (io.ReadWriteCloser, error) {
 	request := Request{Session: rand.Text()}
-	first, err := machine.connect(ctx, request, bootWait)
+	first, err := machine.connect(ctx, request, dialTimeout)
 	if err != nil {
 		return nil, err
 	}
 	near, far := newPipe()
 	s := newSession(context.WithoutCancel(ctx), far)
-	go func() { s.end(machine.sustain(s, request, first)) }()
+	go func() { s.end(machine.keepConnected(s, request, first)) }()
 	return stream{ReadWriteCloser: near, session: s}, nil
 }
 
@@ -46,15 +47,15 @@ type transport struct {
 	peerReceived uint64
 }
 
-func (m Machine) connect(ctx context.Context, request Request, wait time.Duration) (transport, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, wait, fmt.Errorf("the box did not answer within %s", wait))
+func (m Machine) connect(ctx context.Context, request Request, timeout time.Duration) (transport, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("the box did not answer within %s", timeout))
 	defer cancel()
 	conn, err := m.Open(ctx, request)
 	if err != nil {
 		return transport{}, err
 	}
 	t := transport{WriteCloser: conn, frames: bufio.NewReaderSize(conn, 32<<10)}
-	// Closing a dead connection may neither return soon nor wake its reader.
+	// Read in a goroutine: closing a dead connection may block, or may not unblock its reader.
 	answered := make(chan error, 1)
 	go func() {
 		var err error
@@ -73,14 +74,14 @@ func (m Machine) connect(ctx context.Context, request Request, wait time.Duratio
 	return t, nil
 }
 
-// sustain gives the session one connection after another, and returns why there will be no more.
-func (m Machine) sustain(s *session, request Request, t transport) error {
+// keepConnected serves the session, and reconnects whenever a connection drops. It returns why it gave up.
+func (m Machine) keepConnected(s *session, request Request, t transport) error {
 	for {
 		began := time.Now()
 		dropped := s.attach(t.peerReceived).serve(t.frames, t)
 		go t.Close()
 		request.Received = s.detach()
-		// A machine that hangs up on every connection must not be called without pause.
+		// Limit the rate of retries, in case the machine drops every connection.
 		if !sleep(s.ctx, 100*time.Millisecond-time.Since(began)) {
 			return dropped
 		}
@@ -92,11 +93,11 @@ func (m Machine) sustain(s *session, request Request, t transport) error {
 }
 
 func (m Machine) reconnect(ctx context.Context, request *Request) (transport, error) {
-	ctx, cancel := context.WithTimeout(ctx, Patience)
+	ctx, cancel := context.WithTimeout(ctx, ReconnectTimeout)
 	defer cancel()
 	for pause := 50 * time.Millisecond; ; pause = min(2*pause, 5*time.Second) {
 		request.Attempt++
-		t, err := m.connect(ctx, *request, resumeWait)
+		t, err := m.connect(ctx, *request, redialTimeout)
 		if err == nil || errors.Is(err, errGone) {
 			return t, err
 		}
@@ -104,7 +105,7 @@ func (m Machine) reconnect(ctx context.Context, request *Request) (transport, er
 			return t, ended
 		}
 		if !sleep(ctx, pause) {
-			return t, fmt.Errorf("the box has been out of reach for %s: %w", Patience, err)
+			return t, fmt.Errorf("the box has been unreachable for %s: %w", ReconnectTimeout, err)
 		}
 	}
 }
@@ -133,7 +134,7 @@ func (s stream) Read(p []byte) (int, error) {
 
 func (s stream) Close() error {
 	err := s.ReadWriteCloser.Close()
-	sleep(s.session.ctx, linger)
+	sleep(s.session.ctx, closeTimeout)
 	s.session.end(errEnded)
 	return err
 }

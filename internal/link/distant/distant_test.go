@@ -27,22 +27,22 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// fault is what befalls one connection, once it has carried so many bytes up or down.
+// fault breaks one connection, once it has carried so many bytes up or down.
 type fault struct {
 	Up, Down int64
-	// Silent leaves both ends open. Refused fails before the machine hears of it.
+	// Silent drops the data and leaves both ends open. Refused fails before the request reaches the machine.
 	Silent, Refused bool
 }
 
-var sound = fault{Up: math.MaxInt64, Down: math.MaxInt64}
+var noFault = fault{Up: math.MaxInt64, Down: math.MaxInt64}
 
-// world is a machine and the way to it. It lives in a synctest bubble, where waiting takes no time.
+// world is a machine and the network to it. It runs in a synctest bubble, where waiting takes no time.
 type world struct {
 	ctx    context.Context
-	keeper Keeper
+	server Server
 	// guests has the guest's end of each session.
 	guests chan net.Conn
-	// faults are those of the connections in turn. The last one stands for all later ones.
+	// faults apply to the connections in order. The last one applies to all later connections too.
 	faults  []fault
 	banner  string
 	ended   error
@@ -51,7 +51,7 @@ type world struct {
 
 func newWorld(ctx context.Context, faults ...fault) *world {
 	w := &world{ctx: ctx, guests: make(chan net.Conn, 1), faults: faults}
-	w.keeper.Connect = func(context.Context) (io.ReadWriteCloser, error) {
+	w.server.Connect = func(context.Context) (io.ReadWriteCloser, error) {
 		near, far := net.Pipe()
 		w.guests <- far
 		return near, nil
@@ -88,7 +88,7 @@ func (w *world) open(_ context.Context, request Request) (io.ReadWriteCloser, er
 	go carry(hostSide, io.MultiReader(strings.NewReader(w.banner), machineSide), f.Down)
 	go func() {
 		defer machine.Close()
-		_ = w.keeper.Serve(w.ctx, request, machine)
+		_ = w.server.Serve(w.ctx, request, machine)
 	}()
 	return host, nil
 }
@@ -104,12 +104,12 @@ func (w *world) connect(t rapid.TB) (host, guest io.ReadWriteCloser) {
 // inBubble fails if the test leaves a goroutine waiting.
 func inBubble(t *testing.T, test func(*testing.T)) {
 	synctest.Test(t, func(t *testing.T) {
-		t.Cleanup(func() { time.Sleep(2 * Patience) })
+		t.Cleanup(func() { time.Sleep(2 * ReconnectTimeout) })
 		test(t)
 	})
 }
 
-func noise(size int) []byte {
+func randomBytes(size int) []byte {
 	data := make([]byte, size)
 	_, _ = rand.NewChaCha8([32]byte{byte(size)}).Read(data)
 	return data
@@ -141,14 +141,15 @@ func TestEveryByteArrivesOnceHoweverConnectionsBreak(t *testing.T) {
 		return fault{Up: size.Draw(t, "up"), Down: size.Draw(t, "down"), Silent: kind == 4, Refused: kind == 5}
 	}), 1, 5)
 	rapid.Check(t, func(r *rapid.T) {
-		plan := append(faults.Draw(r, "faults"), sound)
+		plan := append(faults.Draw(r, "faults"), noFault)
 		// A first connection that never answers is Dial's failure.
-		plan[0].Refused, plan[0].Down = false, plan[0].Down+int64(len(readyMarker(0)))
+		plan[0].Refused = false
+		plan[0].Down += int64(len(readyMarker(0)))
 		plan[0].Up++
-		up := noise(int(2 * size.Draw(r, "up")))
-		down := noise(int(2 * size.Draw(r, "down")))
+		up := randomBytes(int(2 * size.Draw(r, "up")))
+		down := randomBytes(int(2 * size.Draw(r, "down")))
 		rapid.SyncTest(r, func(r *rapid.T) {
-			defer time.Sleep(2 * Patience)
+			defer time.Sleep(2 * ReconnectTimeout)
 			host, guest := newWorld(context.Background(), plan...).connect(r)
 			exchange(r, host, guest, up, down)
 		})
@@ -158,17 +159,17 @@ func TestEveryByteArrivesOnceHoweverConnectionsBreak(t *testing.T) {
 func TestMoreThanAWindowCrossesDrops(t *testing.T) {
 	inBubble(t, func(t *testing.T) {
 		host, guest := newWorld(t.Context(), fault{Up: window / 3, Down: window / 2}).connect(t)
-		exchange(t, host, guest, noise(3*window), noise(3*window+1))
+		exchange(t, host, guest, randomBytes(3*window), randomBytes(3*window+1))
 	})
 }
 
-func TestWhatRepeatsCostsLittle(t *testing.T) {
+func TestRepeatedDataIsCompressed(t *testing.T) {
 	inBubble(t, func(t *testing.T) {
-		w := newWorld(t.Context(), sound)
+		w := newWorld(t.Context(), noFault)
 		w.banner = "Welcome!\r\n$ exec agentbox-ctl reach\r\n\x1b[?2004l"
 		host, guest := w.connect(t)
 		const size = 200_000
-		exchange(t, host, guest, bytes.Repeat(noise(size), 20), nil)
+		exchange(t, host, guest, bytes.Repeat(randomBytes(size), 20), nil)
 		synctest.Wait()
 		if carried := w.carried.Load(); carried < size || carried > 2*size {
 			t.Errorf("20 copies of %d bytes took %d", size, carried)
@@ -178,7 +179,7 @@ func TestWhatRepeatsCostsLittle(t *testing.T) {
 
 func TestQuietStreamKeepsItsConnection(t *testing.T) {
 	inBubble(t, func(t *testing.T) {
-		host, guest := newWorld(t.Context(), sound, fault{Refused: true}).connect(t)
+		host, guest := newWorld(t.Context(), noFault, fault{Refused: true}).connect(t)
 		time.Sleep(time.Hour)
 		exchange(t, host, guest, []byte("up"), []byte("down"))
 	})
@@ -186,17 +187,17 @@ func TestQuietStreamKeepsItsConnection(t *testing.T) {
 
 func TestWriterWaitsForAReaderThatLags(t *testing.T) {
 	inBubble(t, func(t *testing.T) {
-		host, guest := newWorld(t.Context(), sound).connect(t)
+		host, guest := newWorld(t.Context(), noFault).connect(t)
 		defer host.Close()
 		time.AfterFunc(time.Minute, func() { guest.Close() })
-		if n, err := guest.Write(noise(3 * window)); err == nil || n > window+1<<20 {
+		if n, err := guest.Write(randomBytes(3 * window)); err == nil || n > window+1<<20 {
 			t.Errorf("%d bytes were taken that no one read: %v", n, err)
 		}
 	})
 }
 
 func TestBothSidesGiveUp(t *testing.T) {
-	for want, ended := range map[string]error{"out of reach for 2m0s: refused": nil, "stopped": errors.New("stopped")} {
+	for want, ended := range map[string]error{"unreachable for 2m0s: refused": nil, "stopped": errors.New("stopped")} {
 		inBubble(t, func(t *testing.T) {
 			w := newWorld(t.Context(), fault{Up: 50, Down: 100}, fault{Refused: true})
 			w.ended = ended
@@ -214,7 +215,7 @@ func TestBothSidesGiveUp(t *testing.T) {
 func TestRebootedMachineEndsTheStream(t *testing.T) {
 	inBubble(t, func(t *testing.T) {
 		ctx, reboot := context.WithCancel(t.Context())
-		host, _ := newWorld(ctx, sound).connect(t)
+		host, _ := newWorld(ctx, noFault).connect(t)
 		reboot()
 		if _, err := io.ReadAll(host); !errors.Is(err, errGone) {
 			t.Error(err)
@@ -222,19 +223,19 @@ func TestRebootedMachineEndsTheStream(t *testing.T) {
 	})
 }
 
-func TestLateConnectionDoesNotDisplaceItsSuccessor(t *testing.T) {
+func TestADelayedConnectionDoesNotReplaceANewerOne(t *testing.T) {
 	inBubble(t, func(t *testing.T) {
-		w := newWorld(t.Context(), fault{Up: 1, Down: 100}, fault{Refused: true}, sound, fault{Refused: true})
+		w := newWorld(t.Context(), fault{Up: 1, Down: 100}, fault{Refused: true}, noFault, fault{Refused: true})
 		host, guest := w.connect(t)
 		time.Sleep(time.Minute)
 		var answer bytes.Buffer
-		w.keeper.mu.Lock()
+		w.server.mu.Lock()
 		late := Request{Attempt: 1}
-		for late.Session = range w.keeper.sessions {
+		for late.Session = range w.server.sessions {
 			break
 		}
-		w.keeper.mu.Unlock()
-		if err := w.keeper.Serve(t.Context(), late, &answer); err != nil || answer.String() != GoneMarker {
+		w.server.mu.Unlock()
+		if err := w.server.Serve(t.Context(), late, &answer); err != nil || answer.String() != GoneMarker {
 			t.Errorf("the answer is %q: %v", answer.String(), err)
 		}
 		exchange(t, host, guest, []byte("up"), []byte("down"))
@@ -246,24 +247,24 @@ func frame(flag byte, used uint64, data string) string {
 	return string(binary.BigEndian.AppendUint64(header, used)) + data
 }
 
-func TestMachineThatTalksNonsense(t *testing.T) {
-	const garbled = "garbled"
+func TestInvalidOutputFromTheMachineIsAnError(t *testing.T) {
+	const corrupt = "corrupt"
 	ready := readyMarker(0)
-	for name, c := range map[string]struct{ says, want string }{
+	for name, c := range map[string]struct{ output, want string }{
 		"nothing":             {"", "did not answer within 1m0s"},
-		"endless noise":       {strings.Repeat("\x1b[2J", maxNoise), `but said "\x1b[2J`},
-		"has unsent bytes":    {readyMarker(7), garbled},
-		"unknown flag":        {ready + frame(2, 0, ""), garbled},
-		"used unsent bytes":   {ready + frame(0, math.MaxUint64, ""), garbled},
-		"oversized frame":     {ready + frame(0, 0, strings.Repeat("x", maxData+1)), garbled},
-		"not compressed":      {ready + frame(0, 0, "plain text"), garbled},
-		"gigabyte of history": {ready + frame(0, 0, "\x28\xb5\x2f\xfd\x00\xa0\x01\x00\x00"), garbled},
+		"endless banner":      {strings.Repeat("\x1b[2J", maxBanner), `but printed "\x1b[2J`},
+		"has unsent bytes":    {readyMarker(7), corrupt},
+		"unknown flag":        {ready + frame(2, 0, ""), corrupt},
+		"used unsent bytes":   {ready + frame(0, math.MaxUint64, ""), corrupt},
+		"oversized frame":     {ready + frame(0, 0, strings.Repeat("x", maxData+1)), corrupt},
+		"not compressed":      {ready + frame(0, 0, "plain text"), corrupt},
+		"gigabyte of history": {ready + frame(0, 0, "\x28\xb5\x2f\xfd\x00\xa0\x01\x00\x00"), corrupt},
 	} {
 		t.Run(name, func(t *testing.T) {
 			inBubble(t, func(t *testing.T) {
 				stream, err := Dial(t.Context(), Machine{Open: func(context.Context, Request) (io.ReadWriteCloser, error) {
 					near, far := net.Pipe()
-					go func() { _, _ = io.WriteString(far, c.says) }()
+					go func() { _, _ = io.WriteString(far, c.output) }()
 					return near, nil
 				}})
 				if err == nil {

@@ -8,7 +8,7 @@ import (
 
 const pipeSize = 128 << 10
 
-// queue is one direction of a pipe. Unlike an io.Pipe it gathers small writes, so that they share a flush.
+// queue is one direction of a pipe. Unlike io.Pipe it buffers, so that small writes are compressed and flushed together.
 type queue struct {
 	changed *sync.Cond
 	data    bytes.Buffer
@@ -52,7 +52,7 @@ func (e pipeEnd) Write(p []byte) (written int, err error) {
 	return written, io.ErrClosedPipe
 }
 
-// Close leaves what has been written to be read.
+// Close closes both directions. Buffered data can still be read.
 func (e pipeEnd) Close() error {
 	for _, q := range []*queue{e.in, e.out} {
 		q.changed.L.Lock()
