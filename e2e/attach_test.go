@@ -38,11 +38,11 @@ func TestClaudeInATerminal(t *testing.T) {
 		// Shift+Enter, as CSI u and as modifyOtherKeys.
 		user.Type("one\x1b[13;2utwo\x1b[27;2;13~thrée")
 		user.submit("thrée")
-		user.awaitHeard(model, "one\ntwo\nthrée")
+		user.awaitPrompt(model, "one\ntwo\nthrée")
 
 		user.Paste("pasted first\npasted second")
 		user.submit("pasted second")
-		user.awaitHeard(model, "pasted first\npasted second")
+		user.awaitPrompt(model, "pasted first\npasted second")
 		user.Await(mockmodel.DefaultText)
 
 		// The rule above the prompt spans the screen.
@@ -192,11 +192,11 @@ func (s *seat) awaitStyled(pattern string) {
 	})
 }
 
-func (s *seat) awaitHeard(model *rig.Model, prompt string) {
+func (s *seat) awaitPrompt(model *rig.Model, prompt string) {
 	s.t.Helper()
 	rig.Eventually(s.t, func() error {
 		if !model.Heard(mockmodel.User, prompt) {
-			return fmt.Errorf("the model has not heard %q:\n%s", prompt, s.Screen())
+			return fmt.Errorf("the model has not received %q:\n%s", prompt, s.Screen())
 		}
 		return nil
 	})

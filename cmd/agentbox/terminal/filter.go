@@ -44,7 +44,7 @@ func (f *filter) feed(input []byte) ([]byte, command) {
 	return f.out, noCommand
 }
 
-// holding tells whether bytes are being held back in case the rest of their sequence follows.
+// holding reports whether bytes are being held back in case the rest of their sequence follows.
 func (f *filter) holding() bool { return len(f.sequence) > f.flushed }
 
 // flush returns those bytes after a timeout, which is the only way to tell the Esc key from the start of a sequence.

@@ -56,7 +56,7 @@ func plainByte(key string) byte {
 	return 0
 }
 
-// isReport tells whether a sequence is something other than a key press, and so may come between the prefix
+// isReport reports whether a sequence is something other than a key press, and so may come between the prefix
 // and its command: the mouse, a change of focus, an answer to a query, a key going up, or a modifier on its own.
 func isReport(sequence string) bool {
 	params, final := splitCSI(sequence)

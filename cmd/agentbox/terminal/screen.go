@@ -60,7 +60,7 @@ func (s *screen) overlay(drawing string, force bool) (drawn bool) {
 	return true
 }
 
-// drawnOver tells whether the box may have covered the last overlay.
+// drawnOver reports whether the box may have covered the last overlay.
 func (s *screen) drawnOver() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
