@@ -50,5 +50,5 @@ func Open(notices io.Writer) (*App, error) {
 	return a, nil
 }
 
-// Host gives the front ends the box layer.
+// Host is for the commands that run the relay.
 func (a *App) Host() *box.Host { return a.host }

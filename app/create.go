@@ -3,7 +3,6 @@ package app
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"agentbox/app/box"
 	"agentbox/internal/store"
@@ -88,7 +87,7 @@ func (b *builder) reportUpload(sent, total int64) {
 }
 
 func announceBox(ui UI, b store.Box) {
-	where := DescribeMachine(b)
+	where := Describe(b).Where()
 	if b.Checkpoint != "" {
 		where += ", from checkpoint " + b.Checkpoint
 	}
@@ -100,9 +99,4 @@ func announceBox(ui UI, b store.Box) {
 	if b.Engine {
 		notify(ui, "With --docker the box is a privileged container: what runs in it can take over the engine's machine, and on Linux that is this one.")
 	}
-}
-
-// DescribeMachine names a box's provider, with the size and the location if they were chosen.
-func DescribeMachine(b store.Box) string {
-	return strings.Join(strings.Fields(box.JoinProvider(b.Provider, b.Place)+" "+b.Size+" "+b.Location), " ")
 }

@@ -18,9 +18,7 @@ import (
 func (b *builder) applySettings(ctx context.Context) (err error) {
 	o := &b.options
 	settings := o.Project.Settings
-	for _, notice := range slices.Compact(slices.Concat(o.Project.File.Notices, settings.Notices)) {
-		notify(b.ui, "%s", notice)
-	}
+	notifyEach(b.ui, slices.Compact(slices.Concat(o.Project.File.Notices, settings.Notices)))
 	if o.CloneOf != nil {
 		settings.Provider = ""
 	} else if o.Provider == "" && settings.FromRepository("box.provider") {

@@ -25,7 +25,7 @@ type Inbox struct {
 
 // Inbox returns the inbox of all projects. Project, unless it is empty, comes first among the choices.
 func (a *App) Inbox(ctx context.Context, project string) (Inbox, error) {
-	reports, err := a.Tasks.Attend(ctx, queue.All)
+	reports, err := a.Tasks.ReportsForUser(ctx, queue.All)
 	if err != nil {
 		return Inbox{}, err
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"agentbox/app/box"
+	"agentbox/app/box/doctor"
 	"agentbox/fork"
 	"agentbox/internal/agent"
 	"agentbox/internal/text"
@@ -17,9 +18,7 @@ import (
 
 // InstallOptions are the flags of `agentbox install`.
 type InstallOptions struct {
-	Provider string
-	// Findings are the doctor's for Provider. SkillsOnly needs none.
-	Findings   []box.Finding
+	Provider   string
 	SkillsOnly bool
 	// MCP registers `agentbox mcp` with the agents without asking.
 	MCP bool
@@ -27,12 +26,19 @@ type InstallOptions struct {
 }
 
 // Install chooses the default provider, and sets up the agents on the host. A step that fails does not stop the others.
-func (a *App) Install(ctx context.Context, ui UI, options InstallOptions) (failures error) {
+// It first checks this machine, and calls show with the findings.
+func (a *App) Install(ctx context.Context, ui UI, options InstallOptions, show func([]doctor.Finding) error) (failures error) {
+	if err := CheckProvider(options.Provider); err != nil {
+		return err
+	}
 	if options.Yes {
 		ui = noQuestions{UI: ui}
 	}
 	if !options.SkillsOnly {
-		failures = setDefaultProvider(ui, a.host.Store.Path(), options.Provider, options.Findings)
+		findings := doctor.Run(ctx, a.host.Providers, options.Provider)
+		if failures = show(findings); failures == nil {
+			failures = setDefaultProvider(ui, a.host.Store.Path(), options.Provider, findings)
+		}
 	}
 	agents := slices.DeleteFunc(slices.Clone(agent.All), func(which agent.Agent) bool {
 		_, err := exec.LookPath(which.Name)

@@ -55,7 +55,7 @@ func (b BoxInfo) Where() string {
 func (a *App) List(ctx context.Context, ui UI, global bool, show func(boxes []BoxInfo, elsewhere int) error) error {
 	all, unreadable := a.host.List(ctx, workingDir())
 	notifyError(ui, unreadable)
-	notifyError(ui, a.Tasks.Resume(ctx, all))
+	notifyError(ui, a.Tasks.SupplyEnv(ctx, all))
 	boxes := box.InProject(all, workingDir())
 	indexes := map[string]int{}
 	for i, b := range boxes {

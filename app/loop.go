@@ -34,7 +34,7 @@ func (a *App) Loop(ctx context.Context, ui UI, r Request, loop Loop) (*RunResult
 		return nil, err
 	}
 	if plan.Complete() {
-		notify(ui, "Nothing to do: %s.", plan.Tally())
+		notify(ui, "Nothing to do: %s.", plan.Summary())
 		return nil, nil
 	}
 	last, found := queue.LastLoop(a.host.Store, root, func(other store.Box) bool {

@@ -101,7 +101,7 @@ func (b *builder) queueAndAnnounce(ctx context.Context, task queue.Task) error {
 func (q Queued) Announce(ui UI) error {
 	last := q.Boxes[len(q.Boxes)-1]
 	count := text.Count(len(q.Boxes), "task")
-	notify(ui, "Queued %s for %s (%s). `agentbox inbox` shows what needs you.", count, q.Agent.Agent.Title, DescribeMachine(last))
+	notify(ui, "Queued %s for %s (%s). `agentbox inbox` shows what needs you.", count, q.Agent.Agent.Title, Describe(last).Where())
 	slots, err := queue.SlotsIn(q.settings)
 	if err == nil && slots[slots.Pool(last)] == 0 {
 		notify(ui, "Nothing starts there while `agentbox queue limit` is 0.")

@@ -44,7 +44,7 @@ func (a *App) Restore(ctx context.Context, ui UI, reference string, r Request) (
 		return store.Box{}, err
 	}
 	defer c.Close()
-	notify(ui, "Restored box %s (%s), which was saved %s ago.", c.Box.Name, DescribeMachine(c.Box), text.Age(saved.Saved))
+	notify(ui, "Restored box %s (%s), which was saved %s ago.", c.Box.Name, Describe(c.Box).Where(), text.Age(saved.Saved))
 	if saved.Archive == nil {
 		notify(ui, "Only its refs had been saved, so it has no ignored files and no conversation.")
 	} else if c.Box.Agent != nil {

@@ -12,6 +12,7 @@ import (
 	"agentbox/internal/agent"
 	"agentbox/internal/link"
 	"agentbox/internal/store"
+	"agentbox/internal/text"
 )
 
 // Started is an agent in a box. The caller closes Connection.
@@ -21,6 +22,13 @@ type Started struct {
 	// Headless is the command of an agent that has no terminal. The caller runs it, and shows its output.
 	// If it is nil, the agent is running in the tmux session of its name.
 	Headless *link.Command
+
+	host *box.Host
+}
+
+// AttachCommand is a shell command that attaches to the box from any environment.
+func (s *Started) AttachCommand() string {
+	return text.Quote("env", "AGENTBOX_HOME="+s.host.Store.Path(), s.host.Relay.Program.Path, "attach", s.Connection.Box.Name)
 }
 
 // Start makes a box and starts the request's agent in it. If resume is not nil, the agent continues that conversation from the host.
@@ -107,7 +115,7 @@ func (b *builder) needsSession() bool { return !b.headless || b.request.Detach }
 // start closes c if it fails.
 func (b *builder) start(ctx context.Context, c *box.Connection) (started *Started, err error) {
 	run := *b.options.For
-	started = &Started{Connection: c, Agent: run.Agent}
+	started = &Started{Connection: c, Agent: run.Agent, host: b.host}
 	if b.needsSession() {
 		err = c.StartAgent(ctx, run)
 	} else {

@@ -2,7 +2,6 @@ package app
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"agentbox/app/box"
@@ -11,6 +10,7 @@ import (
 	"agentbox/internal/link"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
+	"agentbox/schema"
 	"agentbox/teleport"
 	"agentbox/wizard"
 )
@@ -163,22 +163,17 @@ func (w *setupWizard) openPreview(ctx context.Context, c *box.Connection) error 
 func (w *setupWizard) offerToKeep(ctx context.Context, c *box.Connection, works bool) error {
 	yes, err := w.offer(ctx, "Bring agentbox.yaml to this folder?", "Commit it, and everyone's boxes start this way.")
 	if yes {
-		err = downloadProjectFile(ctx, w.host, w.ui, c)
+		err = Work{host: w.host}.Download(ctx, w.ui, c, DownloadOptions{Yes: true, Only: IsProjectFile})
 	}
 	if err != nil || !works {
 		return err
 	}
 	yes, err = w.offer(ctx, "Take a checkpoint?", "New boxes then start with everything installed.")
 	if yes {
-		return checkpointSetup(ctx, w.ui, c)
+		return Checkpoint(ctx, w.ui, c, box.CheckpointOptions{Name: "setup", Replace: true, SetDefault: true})
 	}
 	return err
 }
 
-func downloadProjectFile(ctx context.Context, host *box.Host, ui UI, c *box.Connection) error {
-	return errors.ErrUnsupported
-}
-
-func checkpointSetup(ctx context.Context, ui UI, c *box.Connection) error {
-	return errors.ErrUnsupported
-}
+// IsProjectFile picks agentbox.yaml out of the paths of a download.
+func IsProjectFile(path string) bool { return path == schema.FileName }

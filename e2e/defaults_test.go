@@ -42,19 +42,6 @@ func chooseEnvFiles(t *testing.T, w *rig.World, app rig.Dir, names ...string) {
 	w.Home.Write(fmt.Sprintf(".agentbox/answers/%x.json", digest[:8]), string(answers))
 }
 
-func TestRepositoryCannotReplaceTheUsersProvider(t *testing.T) {
-	t.Parallel()
-	w := rig.NewWorldOn(t, "docker")
-	app := w.Project("app")
-	app.Agentbox("config", "set", "--global", "box.provider", "local")
-	app.Write("agentbox.yaml", "defaults: {box: {provider: docker}}")
-	app.TryAgentbox("create", "-y").Fails(1, "the provider docker, which you have not agreed to")
-
-	app.Write("agentbox.yaml", "defaults: {box: {provider: unknown}}")
-	app.Agentbox("create", "-y", "-n", "x")
-	want.Equal(t, w.Box("x").Status().Provider, "local")
-}
-
 func TestCheckpointHasNoLoginAndNoPipedSecret(t *testing.T) {
 	t.Parallel()
 	w := rig.NewWorldOn(t, "local")

@@ -1,4 +1,4 @@
-// Package fork finds an agent's conversation, and moves a copy of it into a box or back home.
+// Package fork finds an agent's conversation, and moves a copy of it into a box or back to the host.
 // The conversation that it copies is never changed.
 package fork
 
@@ -14,7 +14,7 @@ import (
 	"agentbox/internal/text"
 )
 
-// Found is a conversation, and the agent whose it is.
+// Found is a conversation, and the agent that it belongs to.
 type Found struct {
 	Agent agent.Agent
 	agent.Conversation
@@ -45,7 +45,7 @@ func Find(ctx context.Context, query Query) ([]Found, error) {
 	if len(all) == 0 {
 		return nil, errors.Join(fmt.Errorf("there is no conversation in %s to fork\n`agentbox %s` starts a new one in a box", query.Project, agents[0].Name), err)
 	}
-	// An agent that was started from another's shell inherits its variables. The caller is the one at work.
+	// An agent that was started from another's shell inherits its variables. The newest conversation is then that of the caller.
 	if len(agents) < len(agent.All) && query.Agent == "" {
 		return all[:1], nil
 	}
@@ -83,7 +83,7 @@ func list(ctx context.Context, agents []agent.Agent, project string) (all []Foun
 	return all, failures
 }
 
-// byID takes the start of an id for one of the project's conversations. With one agent, a whole id may be from anywhere.
+// byID matches the start of an id among the project's conversations. If only one agent is possible, a whole id may be from any project.
 func byID(ctx context.Context, agents []agent.Agent, query Query) ([]Found, error) {
 	all, err := list(ctx, agents, query.Project)
 	all = slices.DeleteFunc(all, func(f Found) bool { return !strings.HasPrefix(f.ID, query.Session) })
@@ -109,17 +109,17 @@ func newExport(a agent.Agent, fill func(dir string) error) (*Export, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Export{Agent: a, dir: dir}
+	e := &Export{Agent: a, dir: dir}
 	if err := fill(dir); err != nil {
-		return nil, errors.Join(err, p.Close())
+		return nil, errors.Join(err, e.Close())
 	}
-	return p, nil
+	return e, nil
 }
 
 // Close removes the copy.
-func (p *Export) Close() error { return os.RemoveAll(p.dir) }
+func (e *Export) Close() error { return os.RemoveAll(e.dir) }
 
-// Pack copies a conversation of this machine's as it stands.
+// Pack copies a conversation that is on this machine.
 func Pack(ctx context.Context, found Found) (*Export, error) {
 	return newExport(found.Agent, func(dir string) error {
 		if err := found.Agent.Conversations.Export(ctx, found.ID, dir); err != nil {
@@ -130,11 +130,11 @@ func Pack(ctx context.Context, found Found) (*Export, error) {
 }
 
 // Read visits what was said and done in the copy, in order.
-func (p *Export) Read(ctx context.Context, visit func(agent.Entry)) error {
-	return p.Agent.Conversations.Read(ctx, p.dir, visit)
+func (e *Export) Read(ctx context.Context, visit func(agent.Entry)) error {
+	return e.Agent.Conversations.Read(ctx, e.dir, visit)
 }
 
-// Unpack makes the copy a new conversation on the host, to be carried on in dir.
-func (p *Export) Unpack(ctx context.Context, dir string) (agent.Conversation, error) {
-	return p.Agent.Conversations.Import(ctx, p.dir, dir, true)
+// Unpack makes the copy a new conversation on the host, to be continued in dir.
+func (e *Export) Unpack(ctx context.Context, dir string) (agent.Conversation, error) {
+	return e.Agent.Conversations.Import(ctx, e.dir, dir, true)
 }

@@ -17,7 +17,7 @@ import (
 // maxExport bounds a conversation that comes from a box.
 const maxExport = 2 << 30
 
-// request names a conversation in a box, or the folder that one is to be carried on in.
+// request names a conversation in a box, or the folder that one is to be continued in.
 type request struct {
 	Agent string `json:"agent"`
 	ID    string `json:"id,omitempty"`
@@ -45,18 +45,20 @@ func Fetch(ctx context.Context, client *link.Client, found Found) (*Export, erro
 	})
 }
 
-// Deliver puts the copy in a box, to be carried on in dir.
-func (p *Export) Deliver(ctx context.Context, client *link.Client, dir string) (agent.Conversation, error) {
-	conversation, err := opImport.Stream(ctx, client, request{Agent: p.Agent.Name, Dir: dir}, func(stream io.ReadWriteCloser) error { return p.send(stream) })
+// Deliver puts the copy in a box, to be continued in dir.
+func (e *Export) Deliver(ctx context.Context, client *link.Client, dir string) (agent.Conversation, error) {
+	conversation, err := opImport.Stream(ctx, client, request{Agent: e.Agent.Name, Dir: dir}, func(stream io.ReadWriteCloser) error {
+		return e.send(stream)
+	})
 	if err != nil {
 		return conversation, fmt.Errorf("move the conversation: %w", err)
 	}
 	return conversation, nil
 }
 
-func (p *Export) send(w io.Writer) error {
+func (e *Export) send(w io.Writer) error {
 	buffered := bufio.NewWriterSize(w, 256<<10)
-	if err := archive.Pack(buffered, p.dir, nil); err != nil {
+	if err := archive.Pack(buffered, e.dir, nil); err != nil {
 		return err
 	}
 	return buffered.Flush()
@@ -65,7 +67,8 @@ func (p *Export) send(w io.Writer) error {
 // receive leaves only files and folders in dir, so that an agent's import can follow no link.
 func receive(r io.Reader, dir string) error {
 	limited := &io.LimitedReader{R: r, N: maxExport}
-	if err := archive.Unpack(bufio.NewReader(limited), archive.Destination{Path: dir, Source: ".", Guard: archive.Guard{}}); limited.N == 0 {
+	err := archive.Unpack(bufio.NewReader(limited), archive.Destination{Path: dir, Source: "."})
+	if limited.N == 0 {
 		return fmt.Errorf("a conversation is limited to %d GiB", maxExport>>30)
 	} else if err != nil {
 		return err
@@ -96,23 +99,23 @@ func Serve(ops link.Ops) {
 		if err != nil {
 			return none, err
 		}
-		parcel, err := Pack(ctx, Found{Agent: a, Conversation: agent.Conversation{ID: r.ID}})
+		export, err := Pack(ctx, Found{Agent: a, Conversation: agent.Conversation{ID: r.ID}})
 		if err != nil {
 			return none, err
 		}
-		defer parcel.Close()
-		return none, parcel.send(stream)
+		defer export.Close()
+		return none, export.send(stream)
 	})
 	opImport.HandleStream(ops, func(ctx context.Context, r request, stream io.ReadWriter) (imported agent.Conversation, err error) {
 		a, err := agent.Find(r.Agent)
 		if err != nil {
 			return imported, err
 		}
-		parcel, err := newExport(a, func(dir string) error { return receive(stream, dir) })
+		export, err := newExport(a, func(dir string) error { return receive(stream, dir) })
 		if err != nil {
 			return imported, err
 		}
-		defer parcel.Close()
-		return a.Conversations.Import(ctx, parcel.dir, r.Dir, false)
+		defer export.Close()
+		return a.Conversations.Import(ctx, export.dir, r.Dir, false)
 	})
 }

@@ -26,27 +26,27 @@ const (
 	SkillEdited    SkillState = "kept as you edited it"
 )
 
-const sealPrefix = "\n<!-- Written by agentbox install, which leaves this file alone once it is edited: "
+const checksumPrefix = "\n<!-- Written by agentbox install, which leaves this file alone once it is edited: "
 
-// sealed ends a text with its own digest, by which any later version can tell that no one has edited it.
-func sealed(body []byte) []byte {
+// withChecksum appends a checksum to a text, so that any later version can tell whether someone has edited it.
+func withChecksum(body []byte) []byte {
 	digest := sha256.Sum256(body)
-	return fmt.Appendf(bytes.Clone(body), "%s%x -->\n", sealPrefix, digest[:8])
+	return fmt.Appendf(bytes.Clone(body), "%s%x -->\n", checksumPrefix, digest[:8])
 }
 
-// InstallSkill teaches an agent on the host to fork.
+// InstallSkill writes the skill with which an agent on the host can fork. It keeps a file that the user has edited.
 func InstallSkill(a agent.Agent) (SkillState, error) {
 	file := a.Skill()
-	wanted := sealed(skill)
+	wanted := withChecksum(skill)
 	present, err := os.ReadFile(file)
-	body, _, _ := bytes.Cut(present, []byte(sealPrefix))
+	body, _, _ := bytes.Cut(present, []byte(checksumPrefix))
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 	case err != nil:
 		return "", err
 	case bytes.Equal(present, wanted):
 		return SkillCurrent, nil
-	case !bytes.Equal(present, sealed(body)):
+	case !bytes.Equal(present, withChecksum(body)):
 		return SkillEdited, nil
 	}
 	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {

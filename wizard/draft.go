@@ -54,7 +54,7 @@ func Draft(dir string) ([]byte, error) {
 		service.Needs = d.installs
 	}
 	out := bytes.NewBufferString(draftHeader)
-	if len(d.Tasks)+len(d.Services) == 0 {
+	if len(d.Tasks) == 0 && len(d.Services) == 0 {
 		return append(out.Bytes(), "tasks: {}\nservices: {}\n"...), nil
 	}
 	encoder := yaml.NewEncoder(out)
@@ -99,7 +99,8 @@ func (d *draft) install(language, command, tool, getTool string) *unit {
 		d.Tasks["get-"+tool] = &unit{Command: getTool, RunOnce: map[string]string{"check": "command -v " + tool}}
 		task.Needs = []string{"get-" + tool}
 	}
-	d.Tasks[name], d.installs = task, append(d.installs, name)
+	d.Tasks[name] = task
+	d.installs = append(d.installs, name)
 	return task
 }
 
@@ -110,9 +111,9 @@ func apt(packages string) string {
 // unlessInstalled skips the task while a copy of the manifest from its last run matches the
 // present one. So a box from a checkpoint installs again only if the dependencies have changed.
 func (u *unit) unlessInstalled(manifest, folder string) {
-	stamp := folder + "/.agentbox-installed"
-	u.Command += fmt.Sprintf(" && mkdir -p %s && cp %s %s", folder, manifest, stamp)
-	u.RunOnce = map[string]string{"check": "cmp -s " + manifest + " " + stamp}
+	marker := folder + "/.agentbox-installed"
+	u.Command += fmt.Sprintf(" && mkdir -p %s && cp %s %s", folder, manifest, marker)
+	u.RunOnce = map[string]string{"check": "cmp -s " + manifest + " " + marker}
 }
 
 // serve adds the dev server, unless there is one.
@@ -131,13 +132,13 @@ var (
 	portOption   = regexp.MustCompile(`(?:\s--port[ =]|\s-p ?|\bPORT=|runserver (?:[\d.]+:)?)(\d{2,5})\b`)
 )
 
-func portOf(command string, usual int) int {
+func portOf(command string, defaultPort int) int {
 	if match := portOption.FindStringSubmatch(command); match != nil {
 		if port, err := strconv.ParseUint(match[1], 10, 16); err == nil && port > 0 {
 			return int(port)
 		}
 	}
-	return usual
+	return defaultPort
 }
 
 func (d *draft) procfile() error {
@@ -150,7 +151,8 @@ func (d *draft) procfile() error {
 		return fmt.Errorf("read %s: %w", name, err)
 	}
 	for line := range strings.Lines(content) {
-		switch match := procfileLine.FindStringSubmatch(strings.TrimSpace(line)); {
+		match := procfileLine.FindStringSubmatch(strings.TrimSpace(line))
+		switch {
 		case match == nil, match[1] == "release", strings.HasPrefix(match[1], "install"):
 		case strings.EqualFold(match[1], "web"):
 			d.Services["web"] = webService(match[2], portOf(match[2], 5000))
@@ -161,7 +163,7 @@ func (d *draft) procfile() error {
 	return nil
 }
 
-// nodeTool is how one package manager is known, fetched and run.
+// nodeTool is a package manager: its lock file, the command that runs it, and its arguments for an exact install.
 type nodeTool struct {
 	name, lock, run, frozen string
 }
@@ -195,7 +197,9 @@ func (d *draft) node() error {
 	declared, _, _ := strings.Cut(manifest.PackageManager, "@")
 	tool := nodeTool{run: "npm"}
 	for _, t := range slices.Backward(nodeTools) {
-		if t.name == declared && !d.has(tool.lock) || d.has(t.lock) && (declared == "" || t.name == declared) {
+		byName := t.name == declared && !d.has(tool.lock)
+		byLockFile := d.has(t.lock) && (declared == "" || t.name == declared)
+		if byName || byLockFile {
 			tool = t
 		}
 	}
@@ -206,11 +210,11 @@ func (d *draft) node() error {
 	}
 	for _, name := range []string{"dev", "develop", "start", "serve"} {
 		if script, ok := manifest.Scripts[name].(string); ok {
-			usual := 0
+			defaultPort := 0
 			for word := range strings.FieldsSeq(script) {
-				usual = cmp.Or(usual, devPorts[word])
+				defaultPort = cmp.Or(defaultPort, devPorts[word])
 			}
-			d.serve(tool.run+" run "+name, portOf(script, cmp.Or(usual, 3000)))
+			d.serve(tool.run+" run "+name, portOf(script, cmp.Or(defaultPort, 3000)))
 		}
 	}
 	return nil
@@ -218,7 +222,8 @@ func (d *draft) node() error {
 
 func (d *draft) python() error {
 	pipx := func(tool string) string {
-		return fmt.Sprintf("python3 -m venv ~/.%[1]s && ~/.%[1]s/bin/pip install %[1]s && mkdir -p ~/.local/bin && ln -sf ~/.%[1]s/bin/%[1]s ~/.local/bin/", tool)
+		const script = "python3 -m venv ~/.%[1]s && ~/.%[1]s/bin/pip install %[1]s && mkdir -p ~/.local/bin && ln -sf ~/.%[1]s/bin/%[1]s ~/.local/bin/"
+		return fmt.Sprintf(script, tool)
 	}
 	python := ".venv/bin/python"
 	switch d.first("uv.lock", "poetry.lock", "requirements.txt", "pyproject.toml", "setup.py") {
@@ -239,7 +244,7 @@ func (d *draft) python() error {
 	return nil
 }
 
-// others are the languages whose tools are quick when there is nothing to fetch.
+// others detects Go, Rust and Ruby. Their installs are quick when nothing has changed, so they run every time.
 func (d *draft) others() error {
 	if d.has("go.mod") {
 		d.install("go", "go mod download", "go", apt("golang-go"))

@@ -32,7 +32,7 @@ func Serve(ctx context.Context, host *box.Host) error {
 	notes := json.NewEncoder(os.Stdout)
 	handed := make(chan struct{}, 1)
 	options.Alongside = func(ctx context.Context, env func(string) []string) {
-		queue.Fleet{Host: host}.Schedule(ctx, env, handed)
+		queue.New(host).Schedule(ctx, env, handed)
 	}
 	options.Remember = func(id string, env []string) {
 		select {

@@ -20,8 +20,8 @@ func InInbox(r Report) bool {
 }
 
 // Dismiss takes a box out of the inbox until something else happens to it.
-func (f Queue) Dismiss(ctx context.Context, id string) error {
-	_, err := f.Store.Update(ctx, id, func(b *store.Box) {
+func (q Queue) Dismiss(ctx context.Context, id string) error {
+	_, err := q.host.Store.Update(ctx, id, func(b *store.Box) {
 		b.Turn.Seen = true
 		if b.Halt != nil {
 			b.Halt.Seen = true

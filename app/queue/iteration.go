@@ -15,6 +15,7 @@ import (
 	"agentbox/app/box"
 	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
+	"agentbox/internal/store"
 	"agentbox/internal/text"
 )
 
@@ -33,24 +34,30 @@ var errTimeUp = errors.New("its time ran out")
 
 // looper is one run of a loop.
 type looper struct {
-	Queue
-	c    *box.Connection
-	run  box.Run
-	plan *Plan
-	say  func(string)
+	state    store.Store
+	c        *box.Connection
+	run      box.Run
+	plan     *Plan
+	progress func(string)
 	// agentErrors counts the iterations in a row whose agent failed.
 	agentErrors int
 }
 
-// iterate gives a task one fresh conversation, and records what came of it.
+// iterate gives a task one fresh conversation, and records the result.
 func (l *looper) iterate(ctx context.Context, i int) error {
-	plan, step, began := l.plan, l.plan.Steps[i], time.Now()
+	plan := l.plan
+	step := plan.Steps[i]
+	began := time.Now()
 	plan.Iterations++
 	plan.Spent.Iterations++
-	l.say(fmt.Sprintf("Iteration %d of at most %d: %s", plan.Spent.Iterations, plan.Limits.Iterations, step.Subject()))
-	if err := errors.Join(plan.setStatus(i, statusInProgress), l.save()); err != nil {
+	l.progress(fmt.Sprintf("Iteration %d of at most %d: %s", plan.Spent.Iterations, plan.Limits.Iterations, step.Subject()))
+	if err := plan.setStatus(i, statusInProgress); err != nil {
 		return err
-	} else if err := l.put(ctx, plan.PRDFile, plan.PRD); err != nil {
+	}
+	if err := l.save(); err != nil {
+		return err
+	}
+	if err := l.put(ctx, plan.PRDFile, plan.PRD); err != nil {
 		return err
 	}
 	before, err := l.c.Fingerprint(ctx)
@@ -61,7 +68,7 @@ func (l *looper) iterate(ctx context.Context, i int) error {
 	if err != nil {
 		return err
 	}
-	// Edits to the loop's own files are no progress.
+	// Edits to the loop's own files do not count as progress.
 	if err := l.putFiles(ctx); err != nil {
 		return err
 	}
@@ -70,31 +77,31 @@ func (l *looper) iterate(ctx context.Context, i int) error {
 		return err
 	}
 	plan.Spent.Stalls++
-	if after != before || result.setback == "" {
+	if after != before || result.failure == "" {
 		plan.Spent.Stalls = 0
 	}
 	plan.Spent.Time += time.Since(began)
-	verdict := cmp.Or(firstLine(result.setback), "Done.")
-	l.say("  " + verdict)
-	plan.Setback = result.setback
+	verdict := cmp.Or(firstLine(result.failure), "Done.")
+	l.progress("  " + verdict)
+	plan.LastFailure = result.failure
 	plan.log(step, verdict, result.answer)
-	if result.setback == "" {
+	if result.failure == "" {
 		err = plan.setStatus(i, statusCompleted)
 	}
-	// A goal is reached in steps, each of which is kept if it is sound.
-	if plan.AutoCommit && (result.setback == "" || plan.PRDFile == "" && result.sound && after != before) {
+	// A goal takes many iterations, so each one that changes files and passes the checks is committed.
+	stepToGoal := plan.PRDFile == "" && result.checksPassed && after != before
+	if plan.AutoCommit && (result.failure == "" || stepToGoal) {
 		plan.Uncommitted = step.Subject()
 	}
 	return errors.Join(err, l.publish(ctx))
 }
 
-// attempt is what came of a conversation.
+// attempt is the result of one conversation.
 type attempt struct {
 	answer string
-	// setback is why the task is not done, and empty if it is.
-	setback string
-	// sound is set if the checks have passed.
-	sound bool
+	// failure is why the task is not done, and empty if it is.
+	failure      string
+	checksPassed bool
 }
 
 func (l *looper) attempt(ctx context.Context, step Step) (result attempt, err error) {
@@ -107,28 +114,28 @@ func (l *looper) attempt(ctx context.Context, step Step) (result attempt, err er
 	if err := loopPrompt().Execute(&prompt, map[string]any{"Plan": l.plan, "Brief": step.brief()}); err != nil {
 		return result, err
 	}
-	result.answer, err = l.c.Ask(ctx, l.run, link.Workspace, prompt.String(), func(said string) { l.say("  " + said) })
+	result.answer, err = l.c.Ask(ctx, l.run, link.Workspace, prompt.String(), func(line string) { l.progress("  " + line) })
 	if failure, ok := errors.AsType[box.AgentError](err); ok {
 		l.agentErrors++
-		return attempt{setback: string(failure)}, nil
+		return attempt{failure: string(failure)}, nil
 	}
 	l.agentErrors = 0
 	for _, check := range l.plan.Checks {
-		if err == nil && result.setback == "" {
-			result.setback, err = l.check(ctx, check)
+		if err == nil && result.failure == "" {
+			result.failure, err = l.check(ctx, check)
 		}
 	}
 	if err != nil && errors.Is(context.Cause(ctx), errTimeUp) {
-		return attempt{answer: result.answer, setback: "It was cut short, because the loop's time ran out."}, nil
+		return attempt{answer: result.answer, failure: "It was cut short, because the loop's time ran out."}, nil
 	}
-	result.sound = result.setback == ""
-	if result.sound && !strings.Contains(result.answer, l.plan.StopSignal) {
-		result.setback = "It did not say that the task is finished."
+	result.checksPassed = result.failure == ""
+	if result.checksPassed && !strings.Contains(result.answer, l.plan.StopSignal) {
+		result.failure = "It did not say that the task is finished."
 	}
 	return result, err
 }
 
-// check returns what to tell the agent if it fails.
+// check runs one quality check. If it fails, check returns the message for the agent.
 func (l *looper) check(ctx context.Context, check Check) (failure string, err error) {
 	limited, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
@@ -146,7 +153,7 @@ func (l *looper) check(ctx context.Context, check Check) (failure string, err er
 	return failure + "\n\n" + text.Block(output.String()), nil
 }
 
-// publish saves the plan and then makes the box agree with it. It is safe to repeat, so a loop can die at any point.
+// publish saves the plan and then brings the box in line with it. It is safe to repeat, so a loop can be killed at any point.
 func (l *looper) publish(ctx context.Context) error {
 	if err := l.save(); err != nil {
 		return err
@@ -162,7 +169,7 @@ func (l *looper) publish(ctx context.Context) error {
 	return l.save()
 }
 
-func (l *looper) save() error { return SavePlan(l.Store, l.c.Box.ID, l.plan) }
+func (l *looper) save() error { return SavePlan(l.state, l.c.Box.ID, l.plan) }
 
 // putFiles writes the task list and the log in the box.
 func (l *looper) putFiles(ctx context.Context) error {
@@ -172,7 +179,7 @@ func (l *looper) putFiles(ctx context.Context) error {
 	return l.put(ctx, l.plan.ProgressFile, l.plan.Progress)
 }
 
-// put takes an empty name for a file that the loop does not have.
+// put writes a file in the box. An empty name stands for a file that this loop does not use.
 func (l *looper) put(ctx context.Context, name, content string) error {
 	if name == "" {
 		return nil

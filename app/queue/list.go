@@ -54,9 +54,11 @@ func ReadList(r io.Reader) (list List, err error) {
 	begun := false
 	for _, item := range items {
 		prompt := strings.TrimSpace(item.item)
-		switch isTitle := hasMarkers && !item.marked; {
+		isTitle := hasMarkers && !item.marked
+		endsInColon := strings.HasSuffix(strings.TrimRight(item.text, "*_"), ":")
+		switch {
 		case prompt == "":
-		case item.ticked, isTitle && (!begun || strings.HasSuffix(strings.TrimRight(item.text, "*_"), ":")):
+		case item.ticked, isTitle && (!begun || endsInColon):
 			list.Skipped = append(list.Skipped, firstLine(prompt))
 		case isTitle:
 			return List{}, fmt.Errorf("line %d is not an item of the list: indent it to continue the one above, or start it with \"- \"", item.number)

@@ -2,7 +2,6 @@ package queue
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -17,16 +16,11 @@ type Outcome struct {
 	Summary  string
 }
 
-// looping is true from when a loop is queued until it ends.
-func (f Queue) looping(b store.Box) bool {
-	return loopQueued(b) || b.Loop != nil && b.Loop.Open && f.Store.Busy(b.ID, store.Work)
-}
-
 func loopQueued(b store.Box) bool {
 	return slices.ContainsFunc(b.Outbox, func(m store.Message) bool { return m.Loop })
 }
 
-func underWay(b store.Box) error {
+func errLoopRunning(b store.Box) error {
 	return fmt.Errorf("the loop of box %s is under way\n`agentbox status %[1]s --tasks` shows how far it has come", b.Name)
 }
 
@@ -41,61 +35,59 @@ func LastLoop(state store.Store, project string, wanted func(store.Box) bool) (s
 	return store.Box{}, false
 }
 
-// renew gives a loop a new run, with its old limits unless there are others.
-func (f Queue) renew(b store.Box, limits *Limits) error {
-	if f.looping(b) {
-		return underWay(b)
+// QueueLoop resumes a box's loop through the queue.
+func (q Queue) QueueLoop(ctx context.Context, b store.Box, limits *Limits) error {
+	if err := resetLoop(q.host.Store, b, limits); err != nil {
+		return err
 	}
-	plan, err := LoadPlan(f.Store, b)
+	return q.post(ctx, b, store.Message{Loop: true}, "")
+}
+
+// looping is true from when a loop is queued until it ends.
+func looping(state store.Store, b store.Box) bool {
+	running := b.Loop != nil && b.Loop.Open && state.Busy(b.ID, store.Work)
+	return running || loopQueued(b)
+}
+
+// resetLoop prepares a loop for a new run. If limits is nil, it keeps its old ones.
+func resetLoop(state store.Store, b store.Box, limits *Limits) error {
+	if looping(state, b) {
+		return errLoopRunning(b)
+	}
+	plan, err := LoadPlan(state, b)
 	if err != nil {
 		return err
 	}
-	plan.Spent = (Limits{})
+	plan.Spent = Limits{}
 	if limits != nil {
 		plan.Limits = *limits
 	}
-	return SavePlan(f.Store, b.ID, plan)
+	return SavePlan(state, b.ID, plan)
 }
 
-// QueueLoop resumes a box's loop through the queue.
-func (f Queue) QueueLoop(ctx context.Context, b store.Box, limits *Limits) error {
-	if err := f.renew(b, limits); err != nil {
-		return err
-	}
-	return f.post(ctx, b, store.Message{Loop: true}, "")
-}
-
-// AddLoop gives a new box its loop, and the agent for it.
-func (f Queue) AddLoop(ctx context.Context, c *box.Connection, run box.Run, plan *Plan) error {
-	if err := SavePlan(f.Store, c.Box.ID, plan); err != nil {
-		return err
-	}
-	return c.SetLoop(ctx, run, plan.Title())
-}
-
-// Loop runs a box's loop in this process, from where it stands, and tells say what happens.
-func (f Queue) Loop(ctx context.Context, c *box.Connection, limits Limits, say func(string)) (Outcome, error) {
-	if err := f.renew(c.Box, &limits); err != nil {
+// RunLoop runs a box's loop in this process, from where it last stopped, and reports each step to progress.
+func RunLoop(ctx context.Context, host *box.Host, c *box.Connection, limits Limits, progress func(string)) (Outcome, error) {
+	if err := resetLoop(host.Store, c.Box, &limits); err != nil {
 		return Outcome{}, err
 	}
-	unlock, err := f.Store.Lock(ctx, c.Box.ID, store.Work)
+	unlock, err := host.Store.Lock(ctx, c.Box.ID, store.Work)
 	if err != nil {
 		return Outcome{}, err
 	}
 	defer unlock()
-	return f.runLoop(ctx, c, say)
+	return runLoop(ctx, host, c, progress)
 }
 
 // runLoop needs the box's lock. It fails only if it is interrupted.
-func (f Queue) runLoop(ctx context.Context, c *box.Connection, say func(string)) (outcome Outcome, err error) {
-	l := &looper{Queue: f, c: c, say: say}
-	if l.plan, err = LoadPlan(f.Store, c.Box); err != nil {
+func runLoop(ctx context.Context, host *box.Host, c *box.Connection, progress func(string)) (outcome Outcome, err error) {
+	l := &looper{state: host.Store, c: c, progress: progress}
+	if l.plan, err = LoadPlan(host.Store, c.Box); err != nil {
 		return outcome, err
 	}
-	if l.run, err = f.RunOf(c.Box); err != nil {
+	if l.run, err = host.RunOf(c.Box); err != nil {
 		return outcome, err
 	}
-	_, err = f.Store.Update(ctx, c.Box.ID, func(b *store.Box) {
+	_, err = host.Store.Update(ctx, c.Box.ID, func(b *store.Box) {
 		b.Loop.Open = true
 		b.Halt = nil
 		b.Turn.Seen = false
@@ -104,15 +96,19 @@ func (f Queue) runLoop(ctx context.Context, c *box.Connection, say func(string))
 	if err != nil {
 		return outcome, err
 	}
-	// An agent of a run that was killed may still be at work.
-	if err := errors.Join(c.Quiesce(ctx), l.publish(ctx)); err != nil {
+	// The agent of an earlier run that was killed may still be working.
+	if err := c.Quiesce(ctx); err != nil {
+		return outcome, err
+	}
+	if err := l.publish(ctx); err != nil {
 		return outcome, err
 	}
 	why, err := l.loop(ctx)
 	if err != nil {
 		return outcome, err
 	}
-	outcome = Outcome{Complete: l.plan.Complete(), Summary: fmt.Sprintf("%s, after %s.", l.plan.Tally(), text.Count(l.plan.Iterations, "iteration"))}
+	outcome.Complete = l.plan.Complete()
+	outcome.Summary = fmt.Sprintf("%s, after %s.", l.plan.Summary(), text.Count(l.plan.Iterations, "iteration"))
 	state := Done
 	if !outcome.Complete {
 		state = Failed
@@ -121,23 +117,18 @@ func (f Queue) runLoop(ctx context.Context, c *box.Connection, say func(string))
 	if err := c.SyncTurn(ctx); err != nil {
 		return outcome, err
 	}
-	_, err = f.Store.Update(ctx, c.Box.ID, func(b *store.Box) {
+	_, err = host.Store.Update(ctx, c.Box.ID, func(b *store.Box) {
 		b.Loop.Open = false
 		b.Loop.Complete = outcome.Complete
-		b.Turn.End(state, outcome.Summary+"\n\n"+l.plan.Setback)
+		b.Turn.End(state, outcome.Summary+"\n\n"+l.plan.LastFailure)
 	})
 	return outcome, err
-}
-
-// RunLoop runs a box's loop in this process.
-func RunLoop(ctx context.Context, host *box.Host, c *box.Connection, limits Limits, say func(string)) (Outcome, error) {
-	return New(host).Loop(ctx, c, limits, say)
 }
 
 // loop iterates until it has to stop, and says why.
 func (l *looper) loop(ctx context.Context) (why string, err error) {
 	for {
-		b, err := l.get(l.c.Box)
+		b, err := reload(l.state, l.c.Box)
 		if err != nil {
 			return "", err
 		}

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"agentbox/internal/store"
-	"agentbox/schema"
 )
 
 // Priorities are in order, the highest first.
@@ -17,7 +16,7 @@ var Priorities = []string{"urgent", "high", defaultPriority, "low"}
 
 const defaultPriority = "medium"
 
-// ParsePriority takes one in any letter case.
+// ParsePriority accepts a priority in any letter case.
 func ParsePriority(name string) (string, error) {
 	if priority := strings.ToLower(name); slices.Contains(Priorities, priority) {
 		return priority, nil
@@ -27,18 +26,13 @@ func ParsePriority(name string) (string, error) {
 
 func priorityOf(b store.Box) string { return cmp.Or(b.Priority, defaultPriority) }
 
-// SetPriority is for the user alone.
-func (f Queue) SetPriority(ctx context.Context, id, priority string) error {
-	_, err := f.Store.Update(ctx, id, func(b *store.Box) { b.Priority = priority })
+// SetPriority moves a box in the queue and the inbox. Only the user may call it, never an agent.
+func (q Queue) SetPriority(ctx context.Context, id, priority string) error {
+	_, err := q.host.Store.Update(ctx, id, func(b *store.Box) { b.Priority = priority })
 	return err
 }
 
-// Settings are the user's global ones, which alone govern the queue.
-func (f Queue) Settings() (schema.Settings, error) {
-	return schema.LoadSettings(f.Store.Path(), "", nil)
-}
-
-// sortBoxes puts boxes in the one order of the queue and the inbox: by the rank of their project, then by priority,
+// sortBoxes puts boxes in the order that the queue and the inbox share: by the rank of their project, then by priority,
 // then those that have started before those that have not, then the longest waiting.
 func sortBoxes(boxes []store.Box, ranked []string) {
 	rank := func(b store.Box) int {
@@ -64,7 +58,7 @@ func sortBoxes(boxes []store.Box, ranked []string) {
 	})
 }
 
-// since is when a box came to stand as it does.
+// since is when a box's agent entered its present state.
 func since(b store.Box) time.Time {
 	switch {
 	case b.Halt != nil:

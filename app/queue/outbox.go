@@ -12,41 +12,22 @@ import (
 
 const maxOutbox = 100
 
-func letterName(message store.Message) string { return "outbox/" + message.ID }
+func bodyDocument(message store.Message) string { return "outbox/" + message.ID }
 
-func (f Queue) writeMessageBody(id string, message store.Message, said string, args []string) error {
-	return f.Store.WriteDocument(id, letterName(message), store.MessageBody{Version: store.DocumentVersion, Text: said, Args: args})
-}
-
-// post puts a message in a box's outbox, and hands the relay the environment to deliver it with.
-func (f Queue) post(ctx context.Context, b store.Box, message store.Message, said string) error {
-	if err := f.Relay.SetEnv(ctx, b.ID); err != nil {
+// post puts a message in a box's outbox, and gives the relay the environment that the delivery needs.
+func (q Queue) post(ctx context.Context, b store.Box, message store.Message, body string) error {
+	if err := q.host.Relay.SetEnv(ctx, b.ID); err != nil {
 		return err
 	}
-	if err := f.putIn(ctx, b.ID, message, said); err != nil {
+	if err := addMessage(ctx, q.host.Store, b.ID, message, body); err != nil {
 		return err
 	}
 	// This tells the user if the message has to wait for the box's account.
-	b, err := f.get(b)
+	b, err := reload(q.host.Store, b)
 	if err != nil {
 		return err
 	}
-	return f.Resume(ctx, []store.Box{b})
-}
-
-// putIn judges by the record as it is under its lock, since others may be posting too.
-func (f Queue) putIn(ctx context.Context, id string, message store.Message, said string) error {
-	message.ID = store.NewID()
-	message.Queued = time.Now()
-	if err := f.writeMessageBody(id, message, said, nil); err != nil {
-		return err
-	}
-	var refusal error
-	_, err := f.Store.Update(ctx, id, func(b *store.Box) { refusal = insert(b, message) })
-	if err = errors.Join(err, refusal); err != nil {
-		return errors.Join(err, f.Store.RemoveDocument(id, letterName(message)))
-	}
-	return nil
+	return q.SupplyEnv(ctx, []store.Box{b})
 }
 
 // insert puts a loop, or the first answer to a question or a failure, before what already waits.
@@ -54,9 +35,10 @@ func insert(b *store.Box, message store.Message) error {
 	if len(b.Outbox) >= maxOutbox {
 		return fmt.Errorf("%d messages are waiting for box %s, which is the most that it holds", len(b.Outbox), b.Name)
 	} else if message.Loop && loopQueued(*b) {
-		return underWay(*b)
+		return errLoopRunning(*b)
 	}
-	asked := b.Turn.State == NeedsYou || b.Turn.State == Failed || b.Halt != nil && b.Halt.Kind != store.Undelivered
+	haltedByLimit := b.Halt != nil && b.Halt.Kind != store.Undelivered
+	asked := b.Turn.State == NeedsYou || b.Turn.State == Failed || haltedByLimit
 	answered := slices.ContainsFunc(b.Outbox, func(m store.Message) bool { return m.Answers })
 	message.Answers = asked && !answered
 	if message.Answers || message.Loop {
@@ -74,23 +56,42 @@ func insert(b *store.Box, message store.Message) error {
 	return nil
 }
 
-// takeOff removes a message that has been delivered.
-func (f Queue) takeOff(ctx context.Context, id string, message store.Message) error {
-	_, err := f.Store.Update(ctx, id, func(b *store.Box) {
+// addMessage stores the body, and then inserts the message under the lock of the record, since other processes may be posting too.
+func addMessage(ctx context.Context, state store.Store, id string, message store.Message, body string) error {
+	message.ID = store.NewID()
+	message.Queued = time.Now()
+	if err := writeMessageBody(state, id, message, body, nil); err != nil {
+		return err
+	}
+	var refusal error
+	_, err := state.Update(ctx, id, func(b *store.Box) { refusal = insert(b, message) })
+	if err = errors.Join(err, refusal); err != nil {
+		return errors.Join(err, state.RemoveDocument(id, bodyDocument(message)))
+	}
+	return nil
+}
+
+func writeMessageBody(state store.Store, id string, message store.Message, body string, args []string) error {
+	return state.WriteDocument(id, bodyDocument(message), store.MessageBody{Version: store.DocumentVersion, Text: body, Args: args})
+}
+
+// removeMessage removes a message that has been delivered.
+func removeMessage(ctx context.Context, state store.Store, id string, message store.Message) error {
+	_, err := state.Update(ctx, id, func(b *store.Box) {
 		b.Outbox = slices.DeleteFunc(b.Outbox, func(m store.Message) bool { return m.ID == message.ID })
 	})
 	if err != nil {
 		return err
 	}
-	return f.Store.RemoveDocument(id, letterName(message))
+	return state.RemoveDocument(id, bodyDocument(message))
 }
 
-// takeOffDelivered removes the message that a worker delivered just before it died, even if an answer has overtaken it.
+// removeDelivered removes the message that a worker delivered just before it died, even if an answer is now ahead of it.
 // It must come before any other delivery, since a box remembers only its last message.
-func (f Queue) takeOffDelivered(ctx context.Context, b store.Box) (found bool, err error) {
+func removeDelivered(ctx context.Context, state store.Store, b store.Box) (found bool, err error) {
 	i := slices.IndexFunc(b.Outbox, func(m store.Message) bool { return m.ID == b.Turn.Message })
 	if i < 0 {
 		return false, nil
 	}
-	return true, f.takeOff(ctx, b.ID, b.Outbox[i])
+	return true, removeMessage(ctx, state, b.ID, b.Outbox[i])
 }

@@ -48,10 +48,10 @@ type Plan struct {
 	AutoCommit   bool    `json:"autoCommit"`
 	Limits       Limits  `json:"limits"`
 
-	// Iterations counts those of all runs.
+	// Iterations counts the iterations of all runs.
 	Iterations int `json:"iterations"`
-	// Setback is why the last one did not finish its task.
-	Setback string `json:"setback,omitempty"`
+	// LastFailure is why the last iteration did not finish its task.
+	LastFailure string `json:"setback,omitempty"`
 	// Uncommitted is the message of a commit that is still to be made.
 	Uncommitted string `json:"uncommitted,omitempty"`
 	// Spent is what the present run has used of its limits.
@@ -64,7 +64,7 @@ type Check struct {
 	Command string `json:"command"`
 }
 
-// InvalidFile is a task list that cannot be worked through.
+// InvalidFile is the error for a task list that a loop cannot use.
 type InvalidFile struct{ error }
 
 // NewPlan reads a loop from the host: on the goal if there is one, and otherwise on the project's task list.
@@ -85,9 +85,12 @@ func NewPlan(project string, ralph schema.Ralph, goal string, limits Limits) (*P
 		return nil, err
 	}
 	for _, step := range p.Steps {
-		if brief := step.brief(); len(brief) > maxBrief {
-			return nil, InvalidFile{error: fmt.Errorf("task %s is longer than %s: put its details in a file, and refer to that", step.ID, text.Bytes(maxBrief))}
-		} else if err := CheckMessage(brief); err != nil {
+		brief := step.brief()
+		if len(brief) > maxBrief {
+			err := fmt.Errorf("task %s is longer than %s: put its details in a file, and refer to that", step.ID, text.Bytes(maxBrief))
+			return nil, InvalidFile{error: err}
+		}
+		if err := CheckMessage(brief); err != nil {
 			return nil, InvalidFile{error: fmt.Errorf("task %s: %w", step.ID, err)}
 		}
 	}
@@ -126,11 +129,11 @@ func readInProject(project, name string) (content []byte, err error) {
 	return content, nil
 }
 
-// Title tells loops apart.
+// Title identifies a loop within its project.
 func (p *Plan) Title() string { return "Loop: " + cmp.Or(p.PRDFile, p.Steps[0].Title) }
 
-// Tally says how many of the tasks are done.
-func (p *Plan) Tally() string {
+// Summary says how many of the tasks are done.
+func (p *Plan) Summary() string {
 	done := 0
 	for _, step := range p.Steps {
 		if step.Status == statusCompleted {
@@ -140,7 +143,7 @@ func (p *Plan) Tally() string {
 	return fmt.Sprintf("%d of %s done", done, text.Count(len(p.Steps), "task"))
 }
 
-// Complete reports whether all are.
+// Complete reports whether all tasks are done.
 func (p *Plan) Complete() bool { return len(p.unfinished()) == 0 }
 
 func (p *Plan) unfinished() (ids []string) {
@@ -175,7 +178,7 @@ func (p *Plan) setStatus(i int, status string) error {
 	return err
 }
 
-// brief is a task as the agent is told it.
+// brief is the text of a task in the prompt.
 func (s Step) brief() string {
 	var parts []string
 	if !strings.HasPrefix(strings.TrimSpace(s.Description), strings.TrimSuffix(s.Title, "…")) {

@@ -29,12 +29,12 @@ func TestTasksComeByDependencyAndPriority(t *testing.T) {
 		{"id": "begun", "title": "t", "priority": 9, "status": "In Progress"},
 		{"id": "old", "title": "t", "status": "COMPLETED"}]}`)
 	want.OK(t, err)
-	var order []label
+	var order []taskID
 	for i := nextStep(plan.Steps); i >= 0; i = nextStep(plan.Steps) {
 		order = append(order, plan.Steps[i].ID)
 		want.OK(t, plan.setStatus(i, statusCompleted))
 	}
-	want.Equal(t, order, []label{"begun", "big", "2", "plain"})
+	want.Equal(t, order, []taskID{"begun", "big", "2", "plain"})
 	want.Equal(t, plan.unfinished(), []string{"stuck", "behind"})
 	want.Equal(t, plan.Steps[2].brief(), "t\n\n- p\n- a string")
 }
@@ -90,7 +90,7 @@ func TestTaskListsThatAreRefused(t *testing.T) {
 func TestStarterListIsValid(t *testing.T) {
 	plan, err := planOf(t, string(StarterPRD))
 	want.OK(t, err)
-	want.Equal(t, plan.Tally(), "0 of 2 tasks done")
+	want.Equal(t, plan.Summary(), "0 of 2 tasks done")
 }
 
 func TestLoopReadsNothingOutsideTheProject(t *testing.T) {

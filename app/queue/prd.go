@@ -30,28 +30,28 @@ const (
 
 // Step is one task of a loop. Its JSON keys are those of prd.json, and a promise.
 type Step struct {
-	ID          label    `json:"id"`
+	ID          taskID   `json:"id"`
 	Title       string   `json:"title"`
 	Description string   `json:"description,omitempty"`
 	Status      string   `json:"status"`
 	Priority    *float64 `json:"priority,omitempty"`
-	DependsOn   []label  `json:"depends_on,omitempty"`
+	DependsOn   []taskID `json:"depends_on,omitempty"`
 	Subtasks    []Step   `json:"subtasks,omitempty"`
 }
 
-// label is an id, which people write as a string or as a number.
-type label string
+// taskID is written in prd.json as a string or as a number.
+type taskID string
 
-func (l *label) UnmarshalJSON(data []byte) error {
+func (id *taskID) UnmarshalJSON(data []byte) error {
 	var number json.Number
 	if json.Unmarshal(data, &number) == nil {
-		*l = label(number)
+		*id = taskID(number)
 		return nil
 	}
-	return json.Unmarshal(data, (*string)(l))
+	return json.Unmarshal(data, (*string)(id))
 }
 
-// UnmarshalJSON takes a string for a title, as subtasks are often written.
+// UnmarshalJSON accepts a plain string as the title, since subtasks are often written that way.
 func (s *Step) UnmarshalJSON(data []byte) error {
 	if data[0] == '"' {
 		return json.Unmarshal(data, &s.Title)
@@ -60,7 +60,7 @@ func (s *Step) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, (*plain)(s))
 }
 
-// prd is a task list, parsed so that writing it changes nothing but what was set.
+// prd is a task list, parsed so that its layout and unknown keys survive an update.
 type prd struct {
 	source []byte
 	root   hujson.Value
@@ -123,56 +123,59 @@ func member(object hujson.Value, key string) *hujson.Value {
 	return nil
 }
 
-// steps reads the tasks, and refuses a list that could not be worked through.
+// steps reads the tasks, and refuses a list that a loop could not complete.
 func (p prd) steps() ([]Step, error) {
 	steps := make([]Step, len(p.tasks))
-	fault := func(i int, format string, args ...any) error {
+	errorAt := func(i int, format string, args ...any) error {
 		return fmt.Errorf("line %d: %s", lineAt(p.source, p.tasks[i].StartOffset), fmt.Sprintf(format, args...))
 	}
-	owners := map[label]int{}
+	index := map[taskID]int{}
 	for i, task := range p.tasks {
 		step := &steps[i]
 		err := json.Unmarshal(p.source[task.StartOffset:task.EndOffset], step)
 		step.Status = cmp.Or(strings.NewReplacer(" ", "_", "-", "_").Replace(strings.ToLower(strings.TrimSpace(step.Status))), statusPending)
-		_, taken := owners[step.ID]
-		switch wrong, _ := errors.AsType[*json.UnmarshalTypeError](err); {
+		_, taken := index[step.ID]
+		wrong, _ := errors.AsType[*json.UnmarshalTypeError](err)
+		blank := strings.TrimSpace(step.Title) == "" && strings.TrimSpace(step.Description) == ""
+		switch {
 		case wrong != nil:
-			return nil, fault(i, "this task's %s cannot be a JSON %s", cmp.Or(wrong.Field, "entry"), wrong.Value)
+			return nil, errorAt(i, "this task's %s cannot be a JSON %s", cmp.Or(wrong.Field, "entry"), wrong.Value)
 		case err != nil:
-			return nil, fault(i, "%v", err)
-		case step.ID == "" || strings.TrimSpace(step.Title+step.Description) == "":
-			return nil, fault(i, `a task needs an "id", and a "title" or a "description"`)
+			return nil, errorAt(i, "%v", err)
+		case step.ID == "" || blank:
+			return nil, errorAt(i, `a task needs an "id", and a "title" or a "description"`)
 		case taken:
-			return nil, fault(i, "two tasks have the id %q", step.ID)
+			return nil, errorAt(i, "two tasks have the id %q", step.ID)
 		case !slices.Contains([]string{statusPending, statusInProgress, statusCompleted, statusBlocked}, step.Status):
-			return nil, fault(i, "a status is pending, in_progress, completed or blocked, not %q", step.Status)
+			return nil, errorAt(i, "a status is pending, in_progress, completed or blocked, not %q", step.Status)
 		}
-		owners[step.ID] = i
+		index[step.ID] = i
 	}
-	// A task is done together with its subtasks, so to depend on one of those is to depend on it.
+	// A task is done together with its subtasks, so a dependency on a subtask becomes one on its task.
 	for i, step := range steps {
 		for _, sub := range step.Subtasks {
-			if _, taken := owners[sub.ID]; !taken && sub.ID != "" {
-				owners[sub.ID] = i
+			if _, taken := index[sub.ID]; !taken && sub.ID != "" {
+				index[sub.ID] = i
 			}
 		}
 	}
 	for i, step := range steps {
 		for j, id := range step.DependsOn {
-			owner, known := owners[id]
+			parent, known := index[id]
 			if !known {
-				return nil, fault(i, "task %s depends on %q, which is not in the list", step.ID, id)
+				return nil, errorAt(i, "task %s depends on %q, which is not in the list", step.ID, id)
 			}
-			step.DependsOn[j] = steps[owner].ID
+			step.DependsOn[j] = steps[parent].ID
 		}
 	}
-	if i := inCycle(steps, owners); i >= 0 {
-		return nil, fault(i, "task %s depends on itself, directly or through others", steps[i].ID)
+	if i := inCycle(steps, index); i >= 0 {
+		return nil, errorAt(i, "task %s depends on itself, directly or through others", steps[i].ID)
 	}
 	return steps, nil
 }
 
-func inCycle(steps []Step, index map[label]int) int {
+// inCycle returns the index of a task that depends on itself, or -1.
+func inCycle(steps []Step, index map[taskID]int) int {
 	const onPath, cleared = 1, 2
 	marks := make([]int, len(steps))
 	var visit func(i int) int
@@ -200,9 +203,9 @@ func inCycle(steps []Step, index map[label]int) int {
 	return -1
 }
 
-// nextStep is the one that was begun, or else the most urgent whose dependencies are done. It is -1 if there is none.
+// nextStep returns the index of the task in progress, or else of the most urgent one whose dependencies are done, or -1.
 func nextStep(steps []Step) int {
-	done := map[label]bool{}
+	done := map[taskID]bool{}
 	for _, step := range steps {
 		done[step.ID] = step.Status == statusCompleted
 	}
@@ -216,7 +219,8 @@ func nextStep(steps []Step) int {
 	}
 	next := -1
 	for i, step := range steps {
-		ready := step.Status != statusCompleted && step.Status != statusBlocked && !slices.ContainsFunc(step.DependsOn, func(id label) bool { return !done[id] })
+		open := step.Status != statusCompleted && step.Status != statusBlocked
+		ready := open && !slices.ContainsFunc(step.DependsOn, func(id taskID) bool { return !done[id] })
 		if ready && (next < 0 || urgency(step) < urgency(steps[next])) {
 			next = i
 		}
@@ -224,12 +228,12 @@ func nextStep(steps []Step) int {
 	return next
 }
 
-// withStatus returns the list with one task's status as it is in steps, and the counts in its metadata kept true.
+// withStatus returns the list with one task's status as it is in steps, and the counts in its metadata updated.
 func (p prd) withStatus(steps []Step, i int, now time.Time) []byte {
-	stamp := hujson.String(now.UTC().Format(time.RFC3339))
+	timestamp := hujson.String(now.UTC().Format(time.RFC3339))
 	set(p.tasks[i], "status", hujson.String(steps[i].Status))
 	if steps[i].Status == statusCompleted {
-		set(p.tasks[i], "completed_at", stamp)
+		set(p.tasks[i], "completed_at", timestamp)
 		if found := member(p.tasks[i], "subtasks"); found != nil {
 			for _, sub := range elements(*found) {
 				replace(sub, "status", hujson.String(statusCompleted))
@@ -244,7 +248,7 @@ func (p prd) withStatus(steps []Step, i int, now time.Time) []byte {
 		for status, n := range counts {
 			replace(*metadata, status, hujson.Int(n))
 		}
-		replace(*metadata, "updated_at", stamp)
+		replace(*metadata, "updated_at", timestamp)
 	}
 	return p.root.Pack()
 }
@@ -264,7 +268,7 @@ func replace(object hujson.Value, key string, value hujson.Literal) (found bool)
 	return present != nil
 }
 
-// set lays a new key out like the last one. A task is an object with an id, so it has one.
+// set replaces or adds a key. A new key copies the whitespace of the last one; every task has at least its id.
 func set(task hujson.Value, key string, value hujson.Literal) {
 	if replace(task, key, value) {
 		return

@@ -15,7 +15,7 @@ import (
 	"agentbox/relay"
 )
 
-// State is where a box's agent stands.
+// State is what a box's agent is doing.
 type State = guestapi.TurnState
 
 // The states of an agent. Queued is one that has something to do and waits for a slot.
@@ -31,7 +31,7 @@ const (
 // States lists them all.
 var States = []State{Queued, Idle, Working, NeedsYou, Done, Failed}
 
-// Report is what the queue and the inbox say of a box. Its JSON keys are a promise. Its texts are the box's, and untrusted.
+// Report is what the queue and the inbox say of a box. Its JSON keys are a promise. Its texts come from the box, and are untrusted.
 type Report struct {
 	ID       string `json:"id"`
 	Name     string `json:"name"`
@@ -40,14 +40,14 @@ type Report struct {
 	Title    string `json:"title"`
 	Result   string `json:"result"`
 	Question string `json:"question"`
-	// Approvable is set if a plain yes answers it. Approval is the id of the relay's question, if it is one.
+	// Approvable is set if a plain yes answers it. Approval is the id of the relay's approval request, if the question is one.
 	Approvable bool      `json:"approvable"`
 	Approval   string    `json:"approval,omitempty"`
 	Since      time.Time `json:"since"`
-	// Messages counts those that the agent is still to be given.
+	// Messages counts the messages that wait for the agent.
 	Messages int    `json:"messages"`
 	Agent    string `json:"agent"`
-	// Machine is the state of the box's, as it is on record.
+	// Machine is the state of the box's machine, from its record.
 	Machine  provider.State `json:"machine"`
 	Provider string         `json:"provider"`
 	Project  string         `json:"project"`
@@ -65,8 +65,8 @@ func (r Report) Settled() bool { return r.State != Queued && r.State != Working 
 // Summary is one line: the question, or else the start of the result.
 func (r Report) Summary() string { return firstLine(cmp.Or(r.Question, r.Result)) }
 
-// Said is the question and the result together, with the question first unless the result ends in it.
-func (r Report) Said() string {
+// FullText is the question and the result together, with the question first unless the result ends in it.
+func (r Report) FullText() string {
 	if strings.HasSuffix(r.Result, r.Question) {
 		return r.Result
 	}
@@ -87,7 +87,8 @@ func due(b store.Box) bool {
 	if len(b.Outbox) == 0 || b.Halt != nil || b.State == store.Creating {
 		return false
 	}
-	switch next := b.Outbox[0]; b.Turn.State {
+	next := b.Outbox[0]
+	switch b.Turn.State {
 	case Working:
 		return next.Loop
 	case NeedsYou, Failed:
@@ -96,36 +97,7 @@ func due(b store.Box) bool {
 	return true
 }
 
-// attended reports whether a process is delivering to the box, running its loop or restarting it.
-// It returns a record that is no older than that answer.
-func (f Queue) attended(b store.Box) (store.Box, bool) {
-	// Across a restart, a turn fails for a moment before it is carried on.
-	broken := b.State == provider.Running && b.Turn.State == Failed
-	if len(b.Outbox) == 0 && (b.Loop == nil || !b.Loop.Open) && !broken {
-		return b, false
-	}
-	busy := f.Store.Busy(b.ID, store.Work) || broken && f.Store.Busy(b.ID, store.Restart)
-	if now, err := f.Store.Get(b.ID); err == nil {
-		b = now
-	}
-	return b, busy
-}
-
-func (f Queue) report(b store.Box, questions []relay.Question) Report {
-	b, attended := f.attended(b)
-	r := describe(b, attended)
-	if i := slices.IndexFunc(questions, func(q relay.Question) bool { return q.Box == b.ID }); i >= 0 {
-		q := questions[i]
-		r.State = NeedsYou
-		r.Approvable = true
-		r.Approval = q.ID
-		r.Since = q.Asked
-		r.Question = strings.Join(append([]string{"May it " + q.Title + "?"}, q.Details...), "\n")
-	}
-	return r
-}
-
-func describe(b store.Box, attended bool) Report {
+func describe(b store.Box, busy bool) Report {
 	r := Report{
 		ID: b.ID, Name: b.Name, Priority: priorityOf(b), Since: since(b), Messages: len(b.Outbox),
 		Machine: b.State, Provider: box.JoinProvider(b.Provider, b.Place), Project: b.Project, Branch: b.Branch(), Created: b.Created, Box: b,
@@ -140,7 +112,7 @@ func describe(b store.Box, attended bool) Report {
 		r.Title = b.Loop.Title
 	}
 	switch {
-	case b.Halt != nil && b.Halt.Kind == store.Undelivered:
+	case haltedFor(b, store.Undelivered):
 		r.State = Failed
 		r.Result = b.Halt.Why
 		r.Approvable = true
@@ -148,7 +120,7 @@ func describe(b store.Box, attended bool) Report {
 		r.State = NeedsYou
 		r.Question = b.Halt.Why + " May it go on?"
 		r.Approvable = true
-	case attended, b.State == store.Creating && b.Task != nil:
+	case busy, b.State == store.Creating && b.Task != nil:
 		r.State = Working
 	case due(b):
 		r.State = Queued
@@ -160,7 +132,8 @@ func describe(b store.Box, attended bool) Report {
 		r.State = cmp.Or(b.Turn.State, Idle)
 		r.Result = b.Turn.Result
 		r.Question = b.Turn.Question
-		r.Approvable = b.Turn.Dialog == guestapi.PermissionDialog || r.State == Failed && b.Loop != nil && !b.Loop.Complete
+		loopStopped := r.State == Failed && b.Loop != nil && !b.Loop.Complete
+		r.Approvable = loopStopped || b.Turn.Dialog == guestapi.PermissionDialog
 		if r.State == Done {
 			r.Question = closingQuestion(r.Result)
 		}
@@ -173,35 +146,37 @@ func closingQuestion(answer string) string {
 	if !strings.HasSuffix(answer, "?") {
 		return ""
 	}
-	return strings.TrimSpace(answer[1+max(strings.LastIndex(answer, "\n"), strings.LastIndex(answer, ". "), strings.LastIndex(answer, "! ")):])
+	previousEnd := max(strings.LastIndex(answer, "\n"), strings.LastIndex(answer, ". "), strings.LastIndex(answer, "! "))
+	return strings.TrimSpace(answer[previousEnd+1:])
 }
 
 // Report describes one box as it is now.
-func (f Queue) Report(ctx context.Context, b store.Box) (Report, error) {
-	b, err := f.get(b)
+func (q Queue) Report(ctx context.Context, b store.Box) (Report, error) {
+	b, err := reload(q.host.Store, b)
 	if err != nil {
 		return Report{}, err
 	}
-	questions, err := f.Relay.Questions(ctx, b.ID)
-	return f.report(b, questions), err
+	questions, err := q.host.Relay.Questions(ctx, b.ID)
+	return report(q.host.Store, b, questions), err
 }
 
-// Reports describes the boxes that keep accepts, in order. A record that cannot be read is left for `ls` to name.
-func (f Queue) Reports(ctx context.Context, keep func(Report) bool) ([]Report, error) {
-	settings, err := f.Settings()
+// Reports describes the boxes that keep accepts, in order. A record that cannot be read is skipped; `ls` reports it.
+func (q Queue) Reports(ctx context.Context, keep func(Report) bool) ([]Report, error) {
+	settings, err := q.Settings()
 	if err != nil {
 		return nil, err
 	}
-	questions, err := f.Relay.Questions(ctx, "")
+	questions, err := q.host.Relay.Questions(ctx, "")
 	if err != nil {
 		return nil, err
 	}
 	dir, _ := os.Getwd() // A folder that has been removed is in no project.
-	boxes, _ := f.List(ctx, dir)
+	boxes, _ := q.host.List(ctx, dir)
 	sortBoxes(boxes, settings.RankedProjects)
 	reports := make([]Report, 0, len(boxes))
 	for _, b := range boxes {
-		if r := f.report(b, questions); keep(r) {
+		r := report(q.host.Store, b, questions)
+		if keep(r) {
 			reports = append(reports, r)
 		}
 	}
@@ -211,10 +186,10 @@ func (f Queue) Reports(ctx context.Context, keep func(Report) bool) ([]Report, e
 // All keeps every report.
 func All(Report) bool { return true }
 
-// Attend is Reports for the user's own command, which also lets work go on that has been waiting for one.
-func (f Queue) Attend(ctx context.Context, keep func(Report) bool) ([]Report, error) {
+// ReportsForUser is Reports for a command that the user has typed. It also calls SupplyEnv, so that waiting work continues.
+func (q Queue) ReportsForUser(ctx context.Context, keep func(Report) bool) ([]Report, error) {
 	var boxes []store.Box
-	reports, err := f.Reports(ctx, func(r Report) bool {
+	reports, err := q.Reports(ctx, func(r Report) bool {
 		if !r.Settled() {
 			boxes = append(boxes, r.Box)
 		}
@@ -223,21 +198,35 @@ func (f Queue) Attend(ctx context.Context, keep func(Report) bool) ([]Report, er
 	if err != nil {
 		return nil, err
 	}
-	return reports, f.Resume(ctx, boxes)
+	return reports, q.SupplyEnv(ctx, boxes)
 }
 
-// Await returns a box's report once reached accepts it.
-func (f Queue) Await(ctx context.Context, b store.Box, reached func(Report) bool) (r Report, err error) {
-	if err := f.Resume(ctx, []store.Box{b}); err != nil {
-		return r, err
+// isBusy reports whether a process is delivering to the box, running its loop or restarting it.
+// It also returns the record, read after the locks were checked.
+func isBusy(state store.Store, b store.Box) (store.Box, bool) {
+	// During a restart, a turn shows as failed until the agent resumes it.
+	turnFailed := b.State == provider.Running && b.Turn.State == Failed
+	loopOpen := b.Loop != nil && b.Loop.Open
+	if len(b.Outbox) == 0 && !loopOpen && !turnFailed {
+		return b, false
 	}
-	err = f.Watch(ctx, func() (bool, error) {
-		now, err := f.Report(ctx, b)
-		if err != nil {
-			return false, err
-		}
-		r = now
-		return reached(r), nil
-	})
-	return r, err
+	busy := state.Busy(b.ID, store.Work) || turnFailed && state.Busy(b.ID, store.Restart)
+	if now, err := state.Get(b.ID); err == nil {
+		b = now
+	}
+	return b, busy
+}
+
+func report(state store.Store, b store.Box, questions []relay.Question) Report {
+	b, busy := isBusy(state, b)
+	r := describe(b, busy)
+	if i := slices.IndexFunc(questions, func(asked relay.Question) bool { return asked.Box == b.ID }); i >= 0 {
+		asked := questions[i]
+		r.State = NeedsYou
+		r.Approvable = true
+		r.Approval = asked.ID
+		r.Since = asked.Asked
+		r.Question = strings.Join(append([]string{"May it " + asked.Title + "?"}, asked.Details...), "\n")
+	}
+	return r
 }

@@ -11,93 +11,97 @@ import (
 	"syscall"
 	"time"
 
+	"agentbox/app/box"
 	"agentbox/internal/store"
 )
 
 // maxCrashes is how often in a row a box's worker may die before the user is told.
 const maxCrashes = 3
 
-// scheduler starts workers. It keeps nothing that matters, so the next relay's takes over where it died.
+// scheduler starts workers. All its lasting state is in the records, so after a crash the next relay can continue.
 type scheduler struct {
-	Queue
+	host    *box.Host
 	env     func(id string) []string
-	ended   chan ending
+	ended   chan workerExit
 	crashes map[string]int
 }
 
-type ending struct {
+// workerExit is how the worker of a box has ended.
+type workerExit struct {
 	id  string
 	err error
 }
 
-// Schedule runs the queue until ctx ends. env is a box's environment, and handed is signalled when one has come.
-func (f Queue) Schedule(ctx context.Context, env func(id string) []string, handed <-chan struct{}) {
-	s := scheduler{Queue: f, env: env, ended: make(chan ending), crashes: map[string]int{}}
-	changed, blind := f.Store.Changes(ctx)
-	if blind != nil {
-		slog.Warn("the queue is slow to notice changes", "error", blind)
+// Schedule runs the queue until ctx ends. env returns a box's environment, and envChanged is signalled when the relay gets one.
+func (q Queue) Schedule(ctx context.Context, env func(id string) []string, envChanged <-chan struct{}) {
+	s := scheduler{host: q.host, env: env, ended: make(chan workerExit), crashes: map[string]int{}}
+	changed, watchErr := q.host.Store.Changes(ctx)
+	if watchErr != nil {
+		slog.Warn("the queue is slow to notice changes", "error", watchErr)
 	}
 	for {
-		var again <-chan time.Time
-		if s.round(ctx) || blind != nil {
-			again = time.After(lookPause)
+		var retry <-chan time.Time
+		poll := s.fillSlots(ctx)
+		if poll || watchErr != nil {
+			retry = time.After(pollInterval)
 		}
 		select {
 		case <-ctx.Done():
 			return
 		case e := <-s.ended:
-			s.note(ctx, e)
+			s.recordExit(ctx, e)
 		case <-changed:
-		case <-handed:
-		case <-again:
+		case <-envChanged:
+		case <-retry:
 		}
 	}
 }
 
-// round fills the free slots, and reports whether anything may come due with no change to a record.
-func (s scheduler) round(ctx context.Context) (lookAgain bool) {
-	boxes, _ := s.Store.List() // A record that cannot be read is for `ls` to name.
+// fillSlots starts workers in the free slots. It reports whether to poll, because a slot may come free with no change to a record.
+func (s scheduler) fillSlots(ctx context.Context) (poll bool) {
+	boxes, _ := s.host.Store.List() // A record that cannot be read is skipped; `ls` reports it.
 	var working, waiting []store.Box
 	for _, b := range boxes {
-		switch b, attended := s.attended(b); {
-		case attended, b.State == store.Creating && b.Task != nil:
+		b, busy := isBusy(s.host.Store, b)
+		switch {
+		case busy, b.State == store.Creating && b.Task != nil:
 			working = append(working, b)
-			lookAgain = true
+			poll = true
 		case due(b) && s.env(b.ID) != nil:
 			waiting = append(waiting, b)
-		case atWork(b):
+		case midTurn(b):
 			working = append(working, b)
 		}
 	}
 	if len(waiting) == 0 {
-		return lookAgain
+		return poll
 	}
-	settings, err := s.Settings()
+	settings, err := New(s.host).Settings()
 	slots, slotsErr := SlotsIn(settings)
 	if err := errors.Join(err, slotsErr); err != nil {
-		slog.Warn("the queue waits for the settings to be mended", "error", err)
-		return lookAgain
+		slog.Warn("the queue waits for the settings to be fixed", "error", err)
+		return poll
 	}
 	sortBoxes(waiting, settings.RankedProjects)
 	for _, b := range slots.admit(working, waiting) {
 		if err := s.start(ctx, b.ID); err != nil {
-			s.note(ctx, ending{id: b.ID, err: err})
+			s.recordExit(ctx, workerExit{id: b.ID, err: err})
 		}
-		lookAgain = true
+		poll = true
 	}
-	return lookAgain
+	return poll
 }
 
 // start runs a worker with the environment of the user's command. The worker inherits the box's lock, which is its slot,
 // and outlives the relay.
 func (s scheduler) start(ctx context.Context, id string) error {
-	lock, err := s.Store.LockFile(id, store.Work)
+	lock, err := s.host.Store.LockFile(id, store.Work)
 	if lock == nil {
 		return err
 	}
 	defer lock.Close()
-	cmd := exec.Command(s.Relay.Program.Path, "queue", "work", id)
-	cmd.Env = append(slices.Clone(s.env(id)), "AGENTBOX_HOME="+s.Store.Path())
+	cmd := exec.Command(s.host.Relay.Program.Path, "queue", "work", id)
+	cmd.Env = append(slices.Clone(s.env(id)), "AGENTBOX_HOME="+s.host.Store.Path())
 	cmd.Dir = "/"
 	cmd.Stderr = os.Stderr
 	cmd.ExtraFiles = []*os.File{lock}
@@ -107,14 +111,15 @@ func (s scheduler) start(ctx context.Context, id string) error {
 	}
 	go func() {
 		select {
-		case s.ended <- ending{id: id, err: cmd.Wait()}:
+		case s.ended <- workerExit{id: id, err: cmd.Wait()}:
 		case <-ctx.Done():
 		}
 	}()
 	return nil
 }
 
-func (s scheduler) note(ctx context.Context, e ending) {
+// recordExit halts a box whose worker keeps crashing.
+func (s scheduler) recordExit(ctx context.Context, e workerExit) {
 	s.crashes[e.id]++
 	if e.err != nil && s.crashes[e.id] < maxCrashes {
 		return
@@ -123,8 +128,8 @@ func (s scheduler) note(ctx context.Context, e ending) {
 	if e.err == nil {
 		return
 	}
-	cause := fmt.Errorf("its worker died %d times, last with %w: see %s", maxCrashes, e.err, s.Store.RelayLog())
-	if err := s.halt(ctx, e.id, cause); err != nil && !errors.Is(err, store.ErrNotFound) {
+	cause := fmt.Errorf("its worker died %d times, last with %w: see %s", maxCrashes, e.err, s.host.Store.RelayLog())
+	if err := halt(ctx, s.host.Store, e.id, cause); err != nil && !errors.Is(err, store.ErrNotFound) {
 		slog.Warn("record a halt", "box", e.id, "error", err)
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"agentbox/internal/text"
 )
 
-const carryOn = "You were stopped by a limit, which the user has lifted. Carry on with your task."
+const continuePrompt = "You were stopped by a limit, which the user has lifted. Carry on with your task."
 
 // CheckMessage refuses a text that an agent could not be given.
 func CheckMessage(message string) error {
@@ -27,82 +27,88 @@ func CheckMessage(message string) error {
 }
 
 // CheckSend refuses a message that the box's agent cannot be given now.
-func (f Queue) CheckSend(b store.Box, said string) error {
+func (q Queue) CheckSend(b store.Box, message string) error {
 	switch {
 	case b.Agent == nil:
 		return fmt.Errorf("no agent has run in box %s\nStart one with `agentbox claude start %[1]s`", b.Name)
-	case b.Halt != nil && b.Halt.Kind == store.OverBudget:
+	case haltedFor(b, store.OverBudget):
 		return fmt.Errorf("box %s has used up its budget\nRaise it with `agentbox budget %[1]s TOKENS`", b.Name)
-	case f.looping(b):
+	case looping(q.host.Store, b):
 		return fmt.Errorf("box %s runs a loop, which takes no messages\n`agentbox queue cancel %[1]s` ends it", b.Name)
 	}
-	return CheckMessage(said)
+	return CheckMessage(message)
 }
 
 // Send queues a message behind the agent's turn. If the agent has asked or failed, it is the answer, and goes first.
-func (f Queue) Send(ctx context.Context, b store.Box, said string) error {
-	if err := f.CheckSend(b, said); err != nil {
+func (q Queue) Send(ctx context.Context, b store.Box, message string) error {
+	if err := q.CheckSend(b, message); err != nil {
 		return err
 	}
-	return f.post(ctx, b, store.Message{}, said)
+	return q.post(ctx, b, store.Message{}, message)
 }
 
 // AllowOnce queues a yes to the permission prompt that the box's agent shows now, and to no later one.
-func (f Queue) AllowOnce(ctx context.Context, b store.Box) error {
-	return f.post(ctx, b, store.Message{Approves: b.Turn.Serial}, "")
+func (q Queue) AllowOnce(ctx context.Context, b store.Box) error {
+	return q.post(ctx, b, store.Message{Approves: b.Turn.Serial}, "")
 }
 
 // Steer gives the agent a message now, in the middle of its turn and whether or not a slot is free.
-func (f Queue) Steer(ctx context.Context, b store.Box, said string) error {
-	if err := f.CheckSend(b, said); err != nil {
+func (q Queue) Steer(ctx context.Context, b store.Box, message string) error {
+	if err := q.CheckSend(b, message); err != nil {
 		return err
 	} else if b.Agent.Headless && b.Turn.State == Working {
 		return fmt.Errorf("the agent in box %s runs headless, and cannot be steered\nWithout --steer, the message waits for its answer", b.Name)
 	}
-	unlock, err := f.Store.Lock(ctx, b.ID, store.Work)
+	unlock, err := q.host.Store.Lock(ctx, b.ID, store.Work)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	c, err := f.ConnectToStart(ctx, b)
+	c, err := q.host.ConnectToStart(ctx, b)
 	if err != nil {
 		return err
 	}
 	defer c.Close()
 	if err := c.SyncTurn(ctx); err != nil {
 		return err
-	} else if _, err := f.takeOffDelivered(ctx, c.Box); err != nil {
+	} else if _, err := removeDelivered(ctx, q.host.Store, c.Box); err != nil {
 		return err
 	}
-	if _, err := f.Store.Update(ctx, b.ID, func(b *store.Box) { b.Halt = nil }); err != nil {
+	if _, err := q.host.Store.Update(ctx, b.ID, func(b *store.Box) { b.Halt = nil }); err != nil {
 		return err
 	}
-	return c.Deliver(ctx, store.Message{ID: store.NewID()}, store.MessageBody{Text: said})
+	return c.Deliver(ctx, store.Message{ID: store.NewID()}, store.MessageBody{Text: message})
 }
 
-// SetBudget bounds a box's tokens, or lifts the bound for zero. A box that the old one had stopped goes on.
-func (f Queue) SetBudget(ctx context.Context, id string, tokens int64) (resumed bool, err error) {
-	usage, err := f.Store.Usage(id)
+// SetBudget bounds a box's tokens, or removes the bound if tokens is zero. A box that the old budget had halted resumes.
+func (q Queue) SetBudget(ctx context.Context, id string, tokens int64) (resumed bool, err error) {
+	usage, err := q.host.Store.Usage(id)
 	if err != nil {
 		return false, err
 	}
-	b, err := f.Store.Update(ctx, id, func(b *store.Box) { b.Budget = tokens })
-	if err != nil || b.Halt == nil || b.Halt.Kind != store.OverBudget || tokens != 0 && tokens <= usage.Total() {
+	b, err := q.host.Store.Update(ctx, id, func(b *store.Box) { b.Budget = tokens })
+	if err != nil {
 		return false, err
 	}
-	return true, f.Continue(ctx, b)
+	stillOver := tokens != 0 && tokens <= usage.Total()
+	if !haltedFor(b, store.OverBudget) || stillOver {
+		return false, nil
+	}
+	return true, q.Continue(ctx, b)
 }
 
-// Continue takes up work that was halted or interrupted.
-func (f Queue) Continue(ctx context.Context, b store.Box) error {
-	if b.Halt != nil && b.Halt.Kind == store.Undelivered || b.Agent == nil || f.looping(b) {
-		if err := f.Relay.SetEnv(ctx, b.ID); err != nil {
+// Continue resumes work that was halted or interrupted.
+func (q Queue) Continue(ctx context.Context, b store.Box) error {
+	if haltedFor(b, store.Undelivered) || b.Agent == nil || looping(q.host.Store, b) {
+		if err := q.host.Relay.SetEnv(ctx, b.ID); err != nil {
 			return err
 		}
-		_, err := f.Store.Update(ctx, b.ID, func(b *store.Box) { b.Halt = nil })
+		_, err := q.host.Store.Update(ctx, b.ID, func(b *store.Box) { b.Halt = nil })
 		return err
 	} else if b.Loop != nil && !b.Loop.Complete {
-		return f.QueueLoop(ctx, b, nil)
+		return q.QueueLoop(ctx, b, nil)
 	}
-	return f.post(ctx, b, store.Message{}, carryOn)
+	return q.post(ctx, b, store.Message{}, continuePrompt)
 }
+
+func haltedFor(b store.Box, kind store.HaltKind) bool { return b.Halt != nil && b.Halt.Kind == kind }

@@ -13,7 +13,7 @@ import (
 // Slots is how many agents may work at once: on each provider that has a limit of its own, and under "" on all the others together.
 type Slots map[string]int
 
-// SlotsIn reads them from the settings.
+// SlotsIn reads the limits from the settings.
 func SlotsIn(settings schema.Settings) (Slots, error) {
 	slots := Slots{"": settings.MaxConcurrent}
 	for _, entry := range settings.ProviderLimits {
@@ -31,13 +31,13 @@ func SlotsIn(settings schema.Settings) (Slots, error) {
 // Pool is the key of the slots that a box takes from.
 func (s Slots) Pool(b store.Box) string {
 	name := box.JoinProvider(b.Provider, b.Place)
-	if _, own := s[name]; own {
+	if _, limited := s[name]; limited {
 		return name
 	}
 	return ""
 }
 
-// admit returns those of the waiting boxes, in order, for which a slot is left. A full provider holds up no other.
+// admit returns those of the waiting boxes, in order, for which a slot is left. A full provider does not block the others.
 func (s Slots) admit(working, waiting []store.Box) (starting []store.Box) {
 	taken := map[string]int{}
 	for _, b := range working {

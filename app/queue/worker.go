@@ -15,34 +15,36 @@ import (
 // inheritedLock is the descriptor on which a worker holds its box's lock.
 const inheritedLock = 3
 
-// Work is the process that the scheduler starts: it delivers a box's next message. It fails only
-// if that is worth another try. Any other trouble halts the box, which puts it in the inbox.
-func (f Queue) Work(ctx context.Context, id string) error {
+// Work is the process that the scheduler starts: it delivers a box's next message. It returns an error only
+// if a retry may help. Any other failure halts the box, which puts it in the inbox.
+func (q Queue) Work(ctx context.Context, id string) error {
 	syscall.CloseOnExec(inheritedLock)
-	before, _ := f.Relay.Status(ctx) // One that has gone has no process id.
-	cause := f.work(ctx, id)
+	before, _ := q.host.Relay.Status(ctx) // A relay that is not running has process id 0.
+	cause := deliverNext(ctx, q.host, id)
 	if cause == nil {
 		return nil
 	}
-	if after, _ := f.Relay.Status(ctx); ctx.Err() != nil || errors.Is(cause, link.ErrLost) || after.PID != before.PID {
+	after, _ := q.host.Relay.Status(ctx)
+	relayRestarted := after.PID != before.PID
+	if ctx.Err() != nil || errors.Is(cause, link.ErrLost) || relayRestarted {
 		return cause
 	}
-	if err := f.halt(ctx, id, cause); !errors.Is(err, store.ErrNotFound) {
+	if err := halt(ctx, q.host.Store, id, cause); !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
 	return nil
 }
 
-func (f Queue) work(ctx context.Context, id string) error {
-	b, err := f.Store.Get(id)
+func deliverNext(ctx context.Context, host *box.Host, id string) error {
+	b, err := host.Store.Get(id)
 	if err != nil || !due(b) {
 		return err
 	}
 	var c *box.Connection
 	if b.State == store.Queued {
-		c, err = f.Dequeue(ctx, id)
+		c, err = host.Dequeue(ctx, id)
 	} else {
-		c, err = f.ConnectToStart(ctx, b)
+		c, err = host.ConnectToStart(ctx, b)
 	}
 	if err != nil {
 		return err
@@ -51,33 +53,33 @@ func (f Queue) work(ctx context.Context, id string) error {
 	if err := c.SyncTurn(ctx); err != nil {
 		return err
 	}
-	if found, err := f.takeOffDelivered(ctx, c.Box); found || !due(c.Box) {
+	if found, err := removeDelivered(ctx, host.Store, c.Box); found || !due(c.Box) {
 		return err
 	}
 	message := c.Box.Outbox[0]
-	if err := f.deliver(ctx, c, message); err != nil {
+	if err := deliver(ctx, host, c, message); err != nil {
 		return err
 	}
-	return f.takeOff(ctx, id, message)
+	return removeMessage(ctx, host.Store, id, message)
 }
 
-func (f Queue) deliver(ctx context.Context, c *box.Connection, message store.Message) error {
+func deliver(ctx context.Context, host *box.Host, c *box.Connection, message store.Message) error {
 	if message.Loop {
-		_, err := f.runLoop(ctx, c, func(string) {})
+		_, err := runLoop(ctx, host, c, func(string) {})
 		return err
 	} else if message.Approves != 0 && message.Approves != c.Box.Turn.Serial {
-		return nil // That dialog has gone.
+		return nil // The prompt that it approves is no longer shown.
 	}
-	var letter store.MessageBody
-	if err := f.Store.ReadDocument(c.Box.ID, letterName(message), &letter); err != nil {
+	var body store.MessageBody
+	if err := host.Store.ReadDocument(c.Box.ID, bodyDocument(message), &body); err != nil {
 		return err
 	}
-	return c.Deliver(ctx, message, letter)
+	return c.Deliver(ctx, message, body)
 }
 
-// halt leaves a box's messages waiting until the user has seen why, unless they have been cancelled.
-func (f Queue) halt(ctx context.Context, id string, cause error) error {
-	_, err := f.Store.Update(ctx, id, func(b *store.Box) {
+// halt records why a box's messages could not be delivered. They then wait for the user. It does nothing if they have been cancelled.
+func halt(ctx context.Context, state store.Store, id string, cause error) error {
+	_, err := state.Update(ctx, id, func(b *store.Box) {
 		if len(b.Outbox) > 0 {
 			b.Halt = &store.Halt{Kind: store.Undelivered, Why: guestapi.Turn{Result: cause.Error()}.Clipped().Result, Since: time.Now()}
 		}

@@ -1,7 +1,7 @@
-// Package carry copies files that git does not, from the host into a box.
+// Package carry copies files that are not in git from the host into a box.
 //
-// A repository can ask for any of the user's files this way. So a Plan resolves every link first,
-// for the user to approve what would really be read.
+// A repository can ask for any of the user's files this way. So a Plan resolves every symlink first,
+// and the user approves the files that would really be read.
 package carry
 
 import (
@@ -25,8 +25,8 @@ import (
 // maxFiles bounds the files of one entry.
 const maxFiles = 20000
 
-// heavyFolders can be made again in the box, and are left out of a carried folder.
-var heavyFolders = []string{".git", "node_modules", "bin", "obj", "packages", "dist", ".next", "target"}
+// generatedFolders can be rebuilt in the box, and are left out of a carried folder.
+var generatedFolders = []string{".git", "node_modules", "bin", "obj", "packages", "dist", ".next", "target"}
 
 // Plan is a list of things to carry.
 type Plan []Item
@@ -37,7 +37,7 @@ type Item struct {
 	Source, Dest string
 	Size         int64
 	Folder       bool
-	// Dropped names the heavy folders in it that stay behind.
+	// Dropped names the generated folders in it that are left out.
 	Dropped []string
 
 	entry schema.Carry
@@ -50,7 +50,7 @@ func InProject(name string) schema.Carry {
 	return schema.Carry{Src: "./" + name, Dest: path.Join(link.Workspace, name), User: link.UID, Optional: true}
 }
 
-// New finds what the entries name. It reads no file's content. No entry may be over maxBytes.
+// New lists the files of each entry. It reads no file's content. No entry may be over maxBytes.
 func New(project string, entries []schema.Carry, maxBytes int64) (plan Plan, err error) {
 	home, err := os.UserHomeDir()
 	if err != nil && len(entries) > 0 {
@@ -72,11 +72,11 @@ func New(project string, entries []schema.Carry, maxBytes int64) (plan Plan, err
 	return plan, nil
 }
 
-func expand(name, home, here string) string {
+func expand(name, home, project string) string {
 	if rest, ok := strings.CutPrefix(name, "~/"); ok {
 		return home + "/" + rest
 	} else if strings.HasPrefix(name, "./") {
-		return here + "/" + name
+		return project + "/" + name
 	}
 	return name
 }
@@ -94,7 +94,7 @@ func (i *Item) list(maxBytes int64) error {
 			return errors.New("replacements apply to a file, and this is a folder")
 		case name == "." && entry.IsDir():
 			i.Folder = true
-		case name != "." && i.leavesOut(name, entry):
+		case name != "." && i.exclude(name, entry):
 			if entry.IsDir() {
 				return fs.SkipDir
 			}
@@ -108,17 +108,19 @@ func (i *Item) list(maxBytes int64) error {
 }
 
 func (i *Item) rewritten() bool {
-	return i.entry.ReplaceEnvs || len(i.entry.Replace)+len(i.entry.Rules) > 0
+	return i.entry.ReplaceEnvs || len(i.entry.Replace) > 0 || len(i.entry.Rules) > 0
 }
 
-// leavesOut matches a pattern against the end of a path, as tar does.
-func (i *Item) leavesOut(name string, entry fs.DirEntry) bool {
-	if entry.IsDir() && slices.Contains(heavyFolders, entry.Name()) {
+// exclude reports whether a file is left out, and notes a generated folder in Dropped.
+// It matches a pattern against the end of the path, as tar does.
+func (i *Item) exclude(name string, entry fs.DirEntry) bool {
+	if entry.IsDir() && slices.Contains(generatedFolders, entry.Name()) {
 		i.Dropped = append(i.Dropped, name)
 		return true
 	}
 	return slices.ContainsFunc(i.entry.Exclude, func(pattern string) bool {
-		return doublestar.MatchUnvalidated("**/"+strings.Trim(strings.TrimPrefix(pattern, "./"), "/"), path.Join(filepath.Base(i.Source), name))
+		suffix := strings.Trim(strings.TrimPrefix(pattern, "./"), "/")
+		return doublestar.MatchUnvalidated("**/"+suffix, path.Join(filepath.Base(i.Source), name))
 	})
 }
 
@@ -127,7 +129,8 @@ func (i *Item) add(name string, entry fs.DirEntry, maxBytes int64) error {
 	if err != nil {
 		return err
 	}
-	i.files, i.Size = append(i.files, name), i.Size+info.Size()
+	i.files = append(i.files, name)
+	i.Size += info.Size()
 	if i.Size > maxBytes {
 		return fmt.Errorf("it is over %s: exclude some of it, or raise box.cpMaxBytes with `agentbox config set`", text.Bytes(maxBytes))
 	} else if len(i.files) > maxFiles {
@@ -145,7 +148,7 @@ func (p Plan) Digest() string {
 	return fmt.Sprintf("%x", digest.Sum(nil))
 }
 
-// InWorkspace lists the files that land in the workspace, relative to it.
+// InWorkspace lists the files that go into the workspace, relative to it.
 func (p Plan) InWorkspace() (names []string) {
 	for _, item := range p {
 		for _, file := range item.files {
@@ -157,7 +160,7 @@ func (p Plan) InWorkspace() (names []string) {
 	return names
 }
 
-// OutsideWorkspace is the part of the plan that lands elsewhere.
+// OutsideWorkspace is the part of the plan that goes elsewhere.
 func (p Plan) OutsideWorkspace() Plan {
 	return slices.DeleteFunc(slices.Clone(p), func(i Item) bool { return strings.HasPrefix(i.Dest+"/", link.Workspace+"/") })
 }

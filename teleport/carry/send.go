@@ -16,14 +16,14 @@ import (
 	"agentbox/schema"
 )
 
-// maxNormalized bounds the files that are also described with their line ends as git may store them.
+// maxNormalized is the size up to which a file is also hashed with LF line ends, which is how git may store it.
 const maxNormalized = 1 << 20
 
 // Sent describes the files that a plan has written.
 type Sent struct {
-	// Digests has the SHA-256 of each single file that lands in the workspace, by its path there.
+	// Digests has the SHA-256 of each single file that goes into the workspace, by its path there.
 	Digests map[string]string
-	// Files has every file, and once more with LF each one that has CRLF.
+	// Files has an entry for every file. A file with CRLF line ends has a second one, for its content with LF.
 	Files []store.CarriedFile
 }
 
@@ -54,7 +54,13 @@ func (w writer) write(item Item, name string) error {
 	if err != nil {
 		return err
 	}
-	header := &tar.Header{Name: path.Join(item.Dest, name), Uid: item.entry.User, Mode: int64(info.Mode().Perm()), Size: info.Size(), Format: tar.FormatGNU}
+	header := &tar.Header{
+		Name:   path.Join(item.Dest, name),
+		Uid:    item.entry.User,
+		Mode:   int64(info.Mode().Perm()),
+		Size:   info.Size(),
+		Format: tar.FormatGNU,
+	}
 	if item.entry.Mode != 0 {
 		header.Mode = int64(item.entry.Mode.Perm())
 	}
@@ -104,7 +110,8 @@ func (w writer) copyContent(item Item, header *tar.Header, content io.Reader) er
 	}
 	w.sent.Files = append(w.sent.Files, store.CarriedFile{Path: header.Name, Size: header.Size, SHA256: digest})
 	if withLF := bytes.ReplaceAll(small.Bytes(), []byte("\r\n"), []byte("\n")); len(withLF) < small.Len() {
-		w.sent.Files = append(w.sent.Files, store.CarriedFile{Path: header.Name, Size: int64(len(withLF)), SHA256: fmt.Sprintf("%x", sha256.Sum256(withLF))})
+		digest = fmt.Sprintf("%x", sha256.Sum256(withLF))
+		w.sent.Files = append(w.sent.Files, store.CarriedFile{Path: header.Name, Size: int64(len(withLF)), SHA256: digest})
 	}
 	return nil
 }

@@ -3,12 +3,10 @@ package cli
 import (
 	"context"
 	"fmt"
-	"path/filepath"
-	"slices"
 
 	"github.com/spf13/cobra"
 
-	"agentbox/app/box"
+	"agentbox/app"
 	"agentbox/fork"
 	"agentbox/internal/agent"
 	"agentbox/internal/store"
@@ -16,8 +14,7 @@ import (
 
 // newAgent is the command of a built-in agent.
 func newAgent(con *console, a agent.Agent) *cobra.Command {
-	var create createOptions
-	launch := launchOptions{Run: box.Run{Agent: a}}
+	request := app.Request{Agent: a.Name}
 	cmd := &cobra.Command{
 		Use:   a.Name + " [flags] [-- " + a.Title + " arguments]",
 		Short: "Start " + a.Title + " in a new box",
@@ -31,38 +28,27 @@ func newAgent(con *console, a agent.Agent) *cobra.Command {
 	latest := cmd.Flags().BoolP("continue", "c", false, "carry on this project's latest conversation in the box")
 	session := cmd.Flags().String("resume", "", "carry on the conversation of this `id` in the box")
 	task := taskFlag(cmd)
-	create.register(cmd)
-	launch.register(cmd)
+	createFlags(cmd, &request)
+	launchFlags(cmd, &request)
 	cmd.MarkFlagsMutuallyExclusive("continue", "resume", "initial-prompt")
 	cmd.AddCommand(newAgentStart(con, a))
 	addLogin(cmd, con, a)
-	cmd.RunE = con.run(func(ctx context.Context, args []string) (err error) {
-		launch.Args = args
+	cmd.RunE = runE(con, func(ctx context.Context, args []string) error {
+		request.Args = args
 		if cmd.Flags().Changed("initial-prompt") {
-			return con.filePrompt(ctx, create, launch, *task)
+			return queuePrompt(ctx, con, request, *task)
 		}
-		if err := con.check(ctx, &launch, create.dir); err != nil {
-			return err
-		}
-		var parcel *fork.Export
+		var resume *fork.Query
 		if *latest || *session != "" {
-			if parcel, err = con.packFromHost(ctx, create.dir, fork.Query{Agent: a.Name, Session: *session}, false); err != nil {
-				return err
-			}
-			defer parcel.Close()
+			resume = &fork.Query{Agent: a.Name, Session: *session}
 		}
-		c, err := con.createFor(ctx, create, &launch, parcel, nil)
-		if err != nil {
-			return err
-		}
-		defer c.Close()
-		return con.launch(ctx, c, launch, create.noAttach)
+		return launch(ctx, con, request.Detach, func() (*app.Started, error) { return con.app.Start(ctx, con, request, resume) })
 	})
 	return cmd
 }
 
 func newAgentStart(con *console, a agent.Agent) *cobra.Command {
-	launch := launchOptions{Run: box.Run{Agent: a}}
+	request := app.Request{Agent: a.Name}
 	cmd := &cobra.Command{
 		Use:     "start [box] [-- " + a.Title + " arguments]",
 		Short:   "Start " + a.Title + " in a box that exists",
@@ -70,42 +56,35 @@ func newAgentStart(con *console, a agent.Agent) *cobra.Command {
 		Example: "  agentbox " + a.Name + " start fix-login",
 		Args:    beforeDash(1),
 	}
-	noAttach := cmd.Flags().BoolP("no-attach", "d", false, "leave it in the background")
-	launch.register(cmd)
-	return con.onBox(cmd, func(ctx context.Context, b store.Box) error {
-		_, launch.Args = splitAtDash(cmd, cmd.Flags().Args())
-		return con.startIn(ctx, b, launch, *noAttach)
+	cmd.Flags().BoolVarP(&request.Detach, "no-attach", "d", false, "leave it in the background")
+	launchFlags(cmd, &request)
+	return onBox(con, cmd, func(ctx context.Context, b store.Box) error {
+		_, request.Args = splitAtDash(cmd, cmd.Flags().Args())
+		return launch(ctx, con, request.Detach, func() (*app.Started, error) { return con.app.StartIn(ctx, con, b, request) })
 	})
 }
 
-// startIn starts an agent in an existing box, or joins it if it is running there.
-func (a *console) startIn(ctx context.Context, b store.Box, launch launchOptions, noAttach bool) error {
-	if err := a.check(ctx, &launch, filepath.Join(b.Project, b.Subfolder)); err != nil {
+// launch calls start, and then attaches to the agent, shows the output of a headless one, or prints the box's name.
+func launch(ctx context.Context, con *console, detach bool, start func() (*app.Started, error)) error {
+	// Refuse an invalid prefix key now, before a box is made or woken.
+	if _, err := attachPrefix(con, ""); err != nil {
 		return err
 	}
-	if b.Budget > 0 && !launch.Counted() {
-		return errUncounted
-	}
-	if b.State == store.Queued && len(launch.Args) == 0 && b.Agent.Name == launch.Agent.Name && b.Agent.DirectModel == launch.DirectModel {
-		a.say("Box %s is a task that has not started yet. It will run on this account.", b.Name)
-		return a.host.Assign(ctx, b, launch.Run)
-	}
-	c, err := a.host.ConnectToStart(ctx, b)
-	if err != nil {
+	started, err := start()
+	if started == nil {
 		return err
 	}
+	c := started.Connection
 	defer c.Close()
-	running, err := c.Sessions(ctx)
-	hasTask := len(launch.Args) > 0 || launch.Prompt != ""
 	switch {
-	case err != nil:
-		return err
-	case hasTask && (!launch.headless || noAttach) && slices.Contains(running, launch.Agent.Name):
-		return fmt.Errorf("%s is already running in %s, and would not get these arguments\n`agentbox attach %[2]s` joins it", launch.Agent.Title, b.Name)
-	case !hasTask:
-		if err := c.Resume(ctx, &launch.Run); err != nil {
-			return err
-		}
+	case started.Headless != nil && isTerminal(con.in):
+		return runAndLand(ctx, con, c, *started.Headless, nil)
+	case started.Headless != nil:
+		return runAndLand(ctx, con, c, *started.Headless, con.in)
+	case detach || !con.interactive():
+		con.say("%s is running. Join it with `agentbox attach %s`.", started.Agent.Title, c.Box.Name)
+		con.print("%s", c.Box.Name)
+		return nil
 	}
-	return a.launch(ctx, c, launch, noAttach)
+	return attach(ctx, con, c, started.Agent.Name)
 }

@@ -70,14 +70,14 @@ func readToken(ctx context.Context, con *console) ([]byte, error) {
 	if err := offerSetupToken(ctx, con); err != nil {
 		return nil, err
 	}
-	return con.askSecret(ctx, "Paste the token from `claude setup-token`", term.ReadPassword)
+	return askSecret(ctx, con, "Paste the token from `claude setup-token`", term.ReadPassword)
 }
 
 func offerSetupToken(ctx context.Context, con *console) error {
 	if !installed("claude") {
 		return nil
 	}
-	if yes, err := con.confirm(ctx, "Run `claude setup-token` to make a token?"); !yes {
+	if yes, err := confirm(ctx, con, "Run `claude setup-token` to make a token?"); !yes {
 		return err
 	}
 	setup := exec.CommandContext(ctx, "claude", "setup-token")

@@ -1,21 +1,16 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/spf13/cobra"
 
-	"agentbox/internal/store"
-	"agentbox/internal/text"
-	"agentbox/schema"
-	"agentbox/teleport"
+	"agentbox/app"
 )
 
-// newAgents is the command for any agent by its name, the user's own among them.
+// newAgents is the command for any agent by its name, those from the user's settings included.
 func newAgents(con *console) *cobra.Command {
-	var create createOptions
-	var launch launchOptions
+	var request app.Request
 	start := &cobra.Command{
 		Use:   "start NAME [box] [-- arguments]",
 		Short: "Start an agent in a new box, or in the box that is named",
@@ -26,65 +21,29 @@ func newAgents(con *console) *cobra.Command {
 			return cobra.MinimumNArgs(1)(cmd, own)
 		}),
 	}
-	start.Flags().StringVar(&launch.Prompt, "prompt", "", "run the agent's headless command on this `text`")
+	start.Flags().StringVar(&request.Prompt, "prompt", "", "run the agent's headless command on this `text`")
 	task := taskFlag(start)
-	create.register(start)
-	launch.register(start)
+	createFlags(start, &request)
+	launchFlags(start, &request)
 	start.MarkFlagsMutuallyExclusive("prompt", "initial-prompt")
-	start.RunE = con.run(func(ctx context.Context, args []string) error {
-		var own []string
-		own, launch.Args = splitAtDash(start, args)
-		var b store.Box
-		var project teleport.Project
-		var err error
-		if len(own) == 2 {
-			b, err = con.find(own[1])
-		} else {
-			project, err = teleport.Locate(ctx, create.dir)
-		}
+	start.RunE = runE(con, func(ctx context.Context, args []string) error {
+		args, request.Args = splitAtDash(start, args)
+		request.Agent = args[0]
 		queued := start.Flags().Changed("initial-prompt")
-		launch.headless = launch.Prompt != ""
-		if err == nil && queued {
-			err = con.chooseWorker(ctx, &launch, create.dir, own[0])
-		} else if err == nil {
-			err = con.chooseAgent(&launch, cmp.Or(b.Project, project.Root), own[0], launch.headless)
+		if len(args) == 1 && queued {
+			return queuePrompt(ctx, con, request, *task)
+		} else if len(args) == 1 {
+			return launch(ctx, con, request.Detach, func() (*app.Started, error) { return con.app.Start(ctx, con, request, nil) })
 		}
-		switch {
-		case err != nil:
-			return err
-		case queued && b.ID != "":
-			return usagef("-i makes a new box: `agentbox send %s` gives this one a prompt", b.Name)
-		case queued:
-			return con.filePrompt(ctx, create, launch, *task)
-		case b.ID != "":
-			return con.startIn(ctx, b, launch, create.noAttach)
-		}
-		if err := con.check(ctx, &launch, create.dir); err != nil {
-			return err
-		}
-		c, err := con.createFor(ctx, create, &launch, nil, nil)
+		b, err := con.app.Find(args[1])
 		if err != nil {
 			return err
+		} else if queued {
+			return usagef("-i makes a new box: `agentbox send %s` gives this one a prompt", b.Name)
 		}
-		defer c.Close()
-		return con.launch(ctx, c, launch, create.noAttach)
+		return launch(ctx, con, request.Detach, func() (*app.Started, error) { return con.app.StartIn(ctx, con, b, request) })
 	})
-	return parent("agent", "Start any agent, also one from your settings, or see how one is doing", start, newAgentState(con), newAgentWaitFor(con))
-}
-
-func (a *console) chooseAgent(launch *launchOptions, project, name string, headless bool) (err error) {
-	if launch.Agent, err = a.host.FindAgent(project, name); err != nil {
-		return err
-	}
-	if len(launch.Agent.Pass) > 0 {
-		a.say("%s is given these variables as they are, so the box can read them: %s.", name, text.Some(launch.Agent.Pass, 10))
-	}
-	if !headless {
-		return nil
-	}
-	settings, err := schema.LoadSettings(a.host.Store.Path(), project, nil)
-	if err == nil && (len(settings.Agents[name].Headless) == 0 || launch.Agent.Conversations != nil) {
-		err = usagef("%s has no headless command in your settings: pass its own arguments after --", name)
-	}
-	return err
+	cmd := parent("agent", "Start any agent, also one from your settings, or see how one is doing", start, newAgentState(con), newAgentWaitFor(con))
+	cmd.Example = "  agentbox agent start aider\n  agentbox agent state fix-login"
+	return cmd
 }

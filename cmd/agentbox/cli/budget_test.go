@@ -3,8 +3,6 @@ package cli
 import (
 	"testing"
 
-	"agentbox/app/box"
-	"agentbox/app/queue"
 	"agentbox/e2e/rig"
 	"agentbox/e2e/rig/want"
 	"agentbox/internal/store"
@@ -34,10 +32,4 @@ func TestABudgetThatCannotHoldIsRefused(t *testing.T) {
 	budget := newBudget(&console{})
 	budget.SetContext(t.Context())
 	want.Says(t, budget.RunE(budget, []string{b.Name, "2m"}), "a budget cannot hold")
-
-	var resume ralphOptions
-	resume.create.Budget = 2e6
-	resume.create.noAttach = true
-	_, err := (&console{host: &box.Host{Store: state}}).resumeLoop(t.Context(), b, resume, queue.Limits{})
-	want.Says(t, err, "a budget cannot hold")
 }

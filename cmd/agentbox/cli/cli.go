@@ -40,7 +40,7 @@ func Main(args []string) int {
 	switch {
 	case interrupted:
 		code = exitSignal + int(received)
-	case errors.As(err, new(app.InputError)), errors.As(err, new(usageError)):
+	case errors.As(err, new(app.InputError)):
 		code = exitUsage
 	case invalidFile:
 		code = exitUsage

@@ -23,7 +23,6 @@ func runE(con *console, body func(ctx context.Context, args []string) error) run
 		if con.app, err = app.Open(con.err); err != nil {
 			return err
 		}
-		con.host = con.app.Host()
 		con.app.Work.Recover(cmd.Context(), con)
 		return body(cmd.Context(), args)
 	}

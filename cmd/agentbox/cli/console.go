@@ -12,7 +12,6 @@ import (
 	"golang.org/x/term"
 
 	"agentbox/app"
-	"agentbox/app/box"
 	"agentbox/internal/text"
 )
 
@@ -20,7 +19,7 @@ import (
 type console struct {
 	in, out, err *os.File
 	app          *app.App
-	host         *box.Host
+	upload       uploadMeter
 	// started is set once cobra has accepted the command line. An error before that is a usage error.
 	started bool
 }

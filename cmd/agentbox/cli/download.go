@@ -29,7 +29,7 @@ func newDownload(con *console) *cobra.Command {
 	}
 	cmd := command("download [box]", "List the files that a box has changed, and copy them here", "fix-login --dry-run", nil)
 	cmd.AddCommand(
-		command("config [box]", "Download only agentbox.yaml", "config", isProjectFile),
+		command("config [box]", "Download only agentbox.yaml", "config", app.IsProjectFile),
 		command("env [box]", "Download only env files, ignored ones too", "env", teleport.IsEnvFile))
 	cmd.Flags().BoolVar(&options.WithEnv, "with-env", false, "also copy env files that git ignores")
 	flags := cmd.PersistentFlags()

@@ -26,7 +26,7 @@ func newInbox(con *console) *cobra.Command {
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = runE(con, func(ctx context.Context, _ []string) error {
 		reduceGC()
-		reports, err := con.app.Tasks.Attend(ctx, queue.InInbox)
+		reports, err := con.app.Tasks.ReportsForUser(ctx, queue.InInbox)
 		switch {
 		case err != nil:
 			return err

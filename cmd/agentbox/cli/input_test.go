@@ -19,9 +19,9 @@ func TestASignalEndsTheWaitForStandardInput(t *testing.T) {
 	ctx, cancel := context.WithCancelCause(t.Context())
 	cancel(interruption(syscall.SIGINT))
 
-	a := &console{in: in}
-	_, err = a.readPrompt(ctx, "-")
+	con := &console{in: in}
+	_, err = readPrompt(ctx, con, "-")
 	want.Says(t, err, "interrupted")
-	_, err = a.readTasks(ctx, "-")
+	_, err = readTasks(ctx, con, "-")
 	want.Says(t, err, "interrupted")
 }

@@ -2,12 +2,10 @@ package cli
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"agentbox/internal/network"
 	"agentbox/internal/store"
 )
 
@@ -62,27 +60,4 @@ func newNetworkLog(con *console) *cobra.Command {
 		}
 		return printEvents(con, events, *asJSON)
 	})
-}
-
-// networkOptions are the flags that say what a new box may reach.
-type networkOptions struct {
-	mode      string
-	endpoints []string
-}
-
-func (o *networkOptions) register(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&o.mode, "network", "", "what the box may reach: open (the public internet, the default), lan (private addresses too), restricted to package registries, or none")
-	cmd.Flags().StringArrayVar(&o.endpoints, "allow-endpoint", nil, "let the box also reach this `host[:port]`; may be repeated")
-	complete(cmd, "network", network.Modes()...)
-}
-
-func (o *networkOptions) policy() (network.Policy, error) {
-	if o.mode != "" && !slices.Contains(network.Modes(), o.mode) {
-		return network.Policy{}, usagef("--network is lan, open, restricted or none, not %q", o.mode)
-	}
-	endpoints, err := network.ParseEndpoints(o.endpoints)
-	if err != nil {
-		return network.Policy{}, usagef("--allow-endpoint: %w", err)
-	}
-	return network.Policy{Mode: network.Mode(o.mode), Endpoints: endpoints}, nil
 }

@@ -23,7 +23,7 @@ func TestPromises(t *testing.T) {
 	present := want.Keys(map[string]any{
 		"json approvals": relay.Question{}, "json audit": store.Event{}, "json checkpoint": app.CheckpointInfo{}, "json config": schema.Setting{},
 		"json doctor": box.Finding{}, "json download": work.Change{}, "json inbox": queue.Report{}, "json log": work.Commit{},
-		"json ls": app.BoxInfo{}, "json prune": box.Orphan{}, "json relay": app.RelayStatus{}, "json run": runView{}, "json services": guestapi.Unit{},
+		"json ls": app.BoxInfo{}, "json prune": box.Orphan{}, "json relay": app.RelayStatus{}, "json run": app.RunResult{}, "json services": guestapi.Unit{},
 		"json status": statusView{}, "json status --tasks": queue.Step{}, "json top": loadView{}, "json transcript": agent.Entry{},
 		"json usage": app.Tally{}, "json validate": validation{}, "json ls --saved": savedView{},
 	})

@@ -142,7 +142,7 @@ func nonBlankLines(input []byte) (lines []string) {
 
 func askField(ctx context.Context, con *console, field provider.LoginField) ([]string, error) {
 	if field.Secret {
-		secret, err := con.askSecret(ctx, field.Prompt, func(fd int) ([]byte, error) { return readSecret(fd, field.Optional) })
+		secret, err := askSecret(ctx, con, field.Prompt, func(fd int) ([]byte, error) { return readSecret(fd, field.Optional) })
 		return nonBlankLines(secret), err
 	}
 	hint := ""

@@ -6,23 +6,23 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"agentbox/app/queue"
-	"agentbox/internal/guestapi"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
 )
 
 func newQueue(con *console) *cobra.Command {
-	work := &cobra.Command{Use: "work ID", Hidden: true, Args: cobra.ExactArgs(1), RunE: con.run(func(ctx context.Context, args []string) error {
-		return con.fleet().Work(ctx, args[0])
+	work := &cobra.Command{Use: "work ID", Hidden: true, Args: cobra.ExactArgs(1), RunE: runE(con, func(ctx context.Context, args []string) error {
+		return con.app.Tasks.Work(ctx, args[0])
 	})}
-	return parent("queue", "File tasks, and see or change the order in which they start",
+	cmd := parent("queue", "Queue tasks, and see or change the order in which they start",
 		newQueueAdd(con), newQueueList(con), newQueueShow(con), newQueueWait(con), newQueueCancel(con), newQueueClear(con),
 		newQueuePriority(con), newQueueRank(con), newQueueLimit(con), work)
+	cmd.Example = "  agentbox queue add \"Fix the flaky login test\"\n  agentbox queue list"
+	return cmd
 }
 
 func newQueueList(con *console) *cobra.Command {
@@ -31,67 +31,56 @@ func newQueueList(con *console) *cobra.Command {
 		Example: "  agentbox queue list --json", Args: cobra.NoArgs,
 	}
 	asJSON := jsonFlag(cmd)
-	cmd.RunE = con.run(func(ctx context.Context, _ []string) error {
-		reports, err := con.fleet().Attend(ctx, queue.Listed)
+	cmd.RunE = runE(con, func(ctx context.Context, _ []string) error {
+		reports, err := con.app.Tasks.ReportsForUser(ctx, queue.Listed)
 		if err != nil {
 			return err
 		}
-		return con.printQueue(reports, *asJSON)
+		return printQueue(con, reports, *asJSON)
 	})
 	return cmd
 }
 
-func (a *console) printQueue(reports []queue.Report, asJSON bool) error {
+func printQueue(con *console, reports []queue.Report, asJSON bool) error {
+	// Working tasks come first, then those that wait, then the rest.
 	phase := func(r queue.Report) int { return slices.Index([]queue.State{queue.Queued, queue.Working}, r.State) }
 	slices.SortStableFunc(reports, func(a, b queue.Report) int { return phase(b) - phase(a) })
 	if asJSON {
-		return a.printJSON(reports)
+		return con.printJSON(reports)
 	} else if len(reports) == 0 {
-		a.say("The queue is empty. `agentbox claude -i PROMPT` files a task.")
+		con.say("The queue is empty. `agentbox claude -i PROMPT` adds a task.")
 		return nil
 	}
 	rows := [][]string{{"NAME", "STATE", "PRIORITY", "AGENT", "PROVIDER", "FOR", "TASK"}}
 	for _, r := range reports {
-		rows = append(rows, []string{r.Name, string(r.State), r.Priority, r.Agent, r.Provider, age(r.Since), cmp.Or(r.Title, "-")})
+		rows = append(rows, []string{r.Name, string(r.State), r.Priority, r.Agent, r.Provider, text.Age(r.Since), cmp.Or(r.Title, "-")})
 	}
-	return a.printTable(rows)
+	return con.printTable(rows)
 }
 
 func newQueueShow(con *console) *cobra.Command {
 	cmd := &cobra.Command{Use: "show [box]", Short: "Show a task, its result and its question", Example: "  agentbox queue show fix-login"}
 	asJSON := jsonFlag(cmd)
-	return con.onBox(cmd, func(ctx context.Context, b store.Box) error {
-		r, err := con.fleet().Report(ctx, b)
+	return onBox(con, cmd, func(ctx context.Context, b store.Box) error {
+		r, err := con.app.Tasks.Report(ctx, b)
 		if err != nil {
 			return err
 		} else if *asJSON {
 			return con.printJSON(r)
 		}
 		rows := [][]string{
-			{"Box", r.Name}, {"Task", r.Title}, {"State", fmt.Sprintf("%s for %s", r.State, age(r.Since))}, {"Priority", r.Priority},
+			{"Box", r.Name}, {"Task", r.Title}, {"State", fmt.Sprintf("%s for %s", r.State, text.Age(r.Since))}, {"Priority", r.Priority},
 			{"Agent", r.Agent + " on " + r.Provider}, {"Project", r.Project}, {"Branch", r.Branch},
 		}
 		if r.Messages > 0 {
 			rows = append(rows, []string{"Waiting", text.Count(r.Messages, "message")})
 		}
 		err = con.printTable(slices.DeleteFunc(rows, func(row []string) bool { return row[1] == "" }))
-		if said := r.Said(); said != "" {
-			con.print("\n%s", said)
+		if message := r.FullText(); message != "" {
+			con.print("\n%s", message)
 		}
 		return err
 	})
-}
-
-// withTimeout registers --timeout, and returns what applies it.
-func withTimeout(cmd *cobra.Command) func(context.Context) (context.Context, context.CancelFunc) {
-	var timeout guestapi.Timeout
-	cmd.Flags().Var(&timeout, "timeout", "give up after this long, such as 90s or 2h")
-	return func(ctx context.Context) (context.Context, context.CancelFunc) {
-		if timeout == 0 {
-			return context.WithCancel(ctx)
-		}
-		return context.WithTimeoutCause(ctx, time.Duration(timeout), fmt.Errorf("gave up waiting after %s", time.Duration(timeout)))
-	}
 }
 
 func newQueueWait(con *console) *cobra.Command {
@@ -102,28 +91,16 @@ func newQueueWait(con *console) *cobra.Command {
 	}
 	limit := withTimeout(cmd)
 	asJSON := jsonFlag(cmd)
-	cmd.RunE = con.run(func(ctx context.Context, args []string) error {
+	cmd.RunE = runE(con, func(ctx context.Context, args []string) error {
 		ctx, cancel := limit(ctx)
 		defer cancel()
-		boxes, err := con.findAll(args)
+		boxes, err := con.app.FindAll(args)
 		if err != nil {
 			return err
 		}
-		wanted := queue.Listed
-		if len(boxes) > 0 {
-			wanted = func(r queue.Report) bool {
-				return slices.ContainsFunc(boxes, func(b store.Box) bool { return b.ID == r.ID })
-			}
-		}
-		reports, err := con.fleet().Attend(ctx, wanted)
+		reports, err := con.app.Tasks.AwaitSettled(ctx, boxes)
 		if err == nil {
-			err = con.fleet().Watch(ctx, func() (bool, error) {
-				reports, err = con.fleet().Reports(ctx, wanted)
-				return !slices.ContainsFunc(reports, func(r queue.Report) bool { return !r.Settled() }), err
-			})
-		}
-		if err == nil {
-			err = con.printQueue(reports, *asJSON)
+			err = printQueue(con, reports, *asJSON)
 		}
 		if err == nil && slices.ContainsFunc(reports, func(r queue.Report) bool { return r.State == queue.Failed }) {
 			return exitCode(exitFailure)
@@ -137,24 +114,14 @@ func newQueueCancel(con *console) *cobra.Command {
 	return &cobra.Command{
 		Use: "cancel BOX...", Short: "Drop a task that waits, or stop one that works and keep its box",
 		Example: "  agentbox queue cancel fix-login", Args: cobra.MinimumNArgs(1), ValidArgsFunction: completeBoxes,
-		RunE: con.run(func(ctx context.Context, args []string) error {
-			boxes, failures := con.findAll(args)
+		RunE: runE(con, func(ctx context.Context, args []string) error {
+			boxes, failures := con.app.FindAll(args)
 			for _, b := range boxes {
-				failures = errors.Join(failures, con.cancel(ctx, b))
+				failures = errors.Join(failures, con.app.Tasks.Cancel(ctx, b))
 			}
 			return failures
 		}),
 	}
-}
-
-func (a *console) cancel(ctx context.Context, b store.Box) error {
-	kept, err := a.fleet().Cancel(ctx, b.ID)
-	if err == nil && kept {
-		a.say("Cancelled %s. Its box is still there, with its work: `agentbox destroy %[1]s` removes it.", b.Name)
-	} else if err == nil {
-		a.say("Cancelled %s.", b.Name)
-	}
-	return err
 }
 
 func newQueueClear(con *console) *cobra.Command {
@@ -163,23 +130,8 @@ func newQueueClear(con *console) *cobra.Command {
 		Example: "  agentbox queue clear --queued", Args: cobra.NoArgs,
 	}
 	queued := cmd.Flags().Bool("queued", false, "also drop the tasks that have not started")
-	cmd.RunE = con.run(func(ctx context.Context, _ []string) error {
-		reports, err := con.fleet().Reports(ctx, queue.Listed)
-		cleared := 0
-		left := 0
-		// The last in line goes first, so that none moves up into a free slot.
-		for _, r := range slices.Backward(reports) {
-			switch unstarted := r.Box.State == store.Queued; {
-			case unstarted && (*queued || r.State == queue.Failed):
-				cleared = cleared + 1
-				err = errors.Join(err, con.cancel(ctx, r.Box))
-			case unstarted:
-				left++
-			case r.State == queue.Done || r.State == queue.Failed:
-				cleared = cleared + 1
-				err = errors.Join(err, con.fleet().Clear(ctx, r.ID))
-			}
-		}
+	cmd.RunE = runE(con, func(ctx context.Context, _ []string) error {
+		cleared, left, err := con.app.Tasks.Clear(ctx, *queued)
 		con.say("Cleared %s.", text.Count(cleared, "task"))
 		if left > 0 {
 			con.say("--queued also drops what has not started: %s.", text.Count(left, "task"))

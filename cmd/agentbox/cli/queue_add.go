@@ -6,50 +6,63 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"agentbox/app"
 	"agentbox/app/queue"
 	"agentbox/internal/text"
 )
 
 func newQueueAdd(con *console) *cobra.Command {
-	var create createOptions
-	var launch launchOptions
-	var name string
+	var request app.Request
 	cmd := &cobra.Command{
 		Use:   "add [PROMPT] [-- agent arguments]",
-		Short: "File a task, or one for each item of a list",
-		Long: `File a task, or one for each item of a list: bulleted, numbered, or one on each line.
+		Short: "Queue a task, or one for each item of a list",
+		Long: `Queue a task, or one for each item of a list: bulleted, numbered, or one on each line.
 What is indented under an item belongs to it. Headings and ticked items are left out.`,
 		Example: `  agentbox queue add "Fix the flaky login test" --priority high
   agentbox queue add --file todo.md --agent codex`,
 		Args: beforeDash(1),
 	}
 	file := cmd.Flags().StringP("file", "f", "", "the `list`; - is standard input")
-	agentFlag(cmd, &name)
-	create.register(cmd)
-	launch.register(cmd)
-	cmd.RunE = con.run(func(ctx context.Context, args []string) error {
-		args, launch.Args = splitAtDash(cmd, args)
-		if (*file == "") == (len(args) == 0) {
+	agentFlag(cmd, &request.Agent)
+	createFlags(cmd, &request)
+	launchFlags(cmd, &request)
+	cmd.RunE = runE(con, func(ctx context.Context, args []string) error {
+		args, request.Args = splitAtDash(cmd, args)
+		hasPrompt := len(args) > 0
+		hasList := *file != ""
+		if hasPrompt == hasList {
 			return usagef("give a prompt, or a list with --file")
+		} else if hasPrompt {
+			return queuePrompt(ctx, con, request, args[0])
 		}
-		if err := con.chooseWorker(ctx, &launch, create.dir, name); err != nil {
-			return err
-		} else if *file == "" {
-			return con.filePrompt(ctx, create, launch, args[0])
-		}
-		tasks, err := con.readTasks(ctx, *file)
+		tasks, err := readTasks(ctx, con, *file)
 		if err != nil {
 			return usagef("%s: %w", *file, err)
-		} else if len(tasks) > 1 && create.Teleport.Name+create.Teleport.Use != "" {
-			return usagef("--name and --use-branch are for one box, and the list has %d tasks", len(tasks))
 		}
-		return con.fileTasks(ctx, create, launch, tasks...)
+		return queueTasks(ctx, con, request, tasks...)
 	})
 	return cmd
 }
 
-func (a *console) readTasks(ctx context.Context, name string) (tasks []queue.Task, err error) {
-	file := a.in
+func queuePrompt(ctx context.Context, con *console, request app.Request, prompt string) error {
+	prompt, err := readPrompt(ctx, con, prompt)
+	if err != nil {
+		return err
+	}
+	return queueTasks(ctx, con, request, app.Task{Prompt: prompt})
+}
+
+func queueTasks(ctx context.Context, con *console, request app.Request, tasks ...app.Task) error {
+	queued, err := con.app.Queue(ctx, con, request, tasks...)
+	if err != nil {
+		return err
+	}
+	return queued.Announce(con)
+}
+
+// readTasks takes "-" for standard input.
+func readTasks(ctx context.Context, con *console, name string) (tasks []app.Task, err error) {
+	file := con.in
 	if name != "-" {
 		if file, err = os.Open(name); err != nil {
 			return nil, err
@@ -58,10 +71,10 @@ func (a *console) readTasks(ctx context.Context, name string) (tasks []queue.Tas
 	}
 	list, err := awaitInput(ctx, func() (queue.List, error) { return queue.ReadList(file) })
 	if len(list.Skipped) > 0 {
-		a.say("Left out, as titles or as ticked: %s", text.Some(list.Skipped, 5))
+		con.say("Left out, as titles or as ticked: %s", text.Some(list.Skipped, 5))
 	}
 	for _, prompt := range list.Prompts {
-		tasks = append(tasks, queue.Task{Prompt: prompt})
+		tasks = append(tasks, app.Task{Prompt: prompt})
 	}
 	return tasks, err
 }

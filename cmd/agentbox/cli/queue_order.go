@@ -2,29 +2,27 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
-	"slices"
-	"strings"
+	"errors"
 
 	"github.com/spf13/cobra"
 
+	"agentbox/app"
 	"agentbox/app/queue"
 	"agentbox/schema"
-	"agentbox/teleport"
 )
 
 func newQueuePriority(con *console) *cobra.Command {
 	return &cobra.Command{
 		Use: "priority BOX urgent|high|medium|low", Short: "Move a box in the queue and in the inbox",
 		Example: "  agentbox queue priority fix-login urgent", Args: cobra.ExactArgs(2), ValidArgsFunction: completeBoxes,
-		RunE: con.run(func(ctx context.Context, args []string) error {
+		RunE: runE(con, func(ctx context.Context, args []string) error {
 			priority, err := queue.ParsePriority(args[1])
 			if err != nil {
-				return usageError{error: err}
+				return app.InputError{Err: err}
 			}
-			b, err := con.find(args[0])
+			b, err := con.app.Find(args[0])
 			if err == nil {
-				err = con.fleet().SetPriority(ctx, b.ID, priority)
+				err = con.app.Tasks.SetPriority(ctx, b.ID, priority)
 			}
 			if err == nil {
 				con.say("The priority of %s is %s.", b.Name, priority)
@@ -43,18 +41,18 @@ func newQueueRank(con *console) *cobra.Command {
 	}
 	none := cmd.Flags().Bool("clear", false, "rank all projects alike")
 	asJSON := jsonFlag(cmd)
-	cmd.RunE = con.run(func(ctx context.Context, args []string) error {
+	cmd.RunE = runE(con, func(ctx context.Context, args []string) error {
 		if len(args) > 0 || *none {
-			if err := con.rank(ctx, args); err != nil {
-				return err
+			if err := con.app.Tasks.RankProjects(ctx, args); err != nil {
+				return asUsage[schema.SettingError](err)
 			}
 		}
-		settings, err := con.fleet().Settings()
+		settings, err := con.app.Tasks.Settings()
 		switch {
 		case err != nil:
 			return err
 		case *asJSON:
-			return con.printJSON(append([]string{}, settings.RankedProjects...))
+			return con.printJSON(orEmpty(settings.RankedProjects))
 		case len(settings.RankedProjects) == 0:
 			con.say("All projects rank alike.")
 		}
@@ -66,19 +64,6 @@ func newQueueRank(con *console) *cobra.Command {
 	return cmd
 }
 
-func (a *console) rank(ctx context.Context, folders []string) error {
-	var projects []string
-	for _, folder := range folders {
-		project, err := teleport.Locate(ctx, folder)
-		if err != nil {
-			return err
-		} else if !slices.Contains(projects, project.Root) {
-			projects = append(projects, project.Root)
-		}
-	}
-	return a.setGlobalList("queue.projects", projects)
-}
-
 func newQueueLimit(con *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "limit [PROVIDER] [NUMBER|none]",
@@ -88,40 +73,25 @@ func newQueueLimit(con *console) *cobra.Command {
   agentbox queue limit kubernetes 20`,
 		Args: cobra.MaximumNArgs(2),
 	}
-	cmd.RunE = con.run(func(_ context.Context, args []string) error {
-		settings, err := con.fleet().Settings()
+	cmd.RunE = runE(con, func(_ context.Context, args []string) error {
+		settings, err := con.app.Tasks.Settings()
 		switch {
 		case err != nil:
 			return err
-		case len(args) == 0:
+		case len(args) == 1:
+			err = con.app.Tasks.SetLimit(args[0])
+		case len(args) == 2:
+			err = con.app.Tasks.SetProviderLimit(args[0], args[1])
+		default:
 			con.print("%d", settings.MaxConcurrent)
 			for _, limit := range settings.ProviderLimits {
 				con.print("%s", limit)
 			}
-			return nil
-		case len(args) == 1:
-			return con.setGlobal("queue.maxConcurrent", args[0])
 		}
-		settings.ProviderLimits = slices.DeleteFunc(settings.ProviderLimits, func(limit string) bool { return strings.HasPrefix(limit, args[0]+"=") })
-		if args[1] != "none" {
-			settings.ProviderLimits = append(settings.ProviderLimits, args[0]+"="+args[1])
+		if errors.Is(err, queue.ErrProviderLimit) {
+			return app.InputError{Err: err}
 		}
-		if _, err := queue.SlotsIn(settings); err != nil {
-			return usagef("give a provider and a number, as in `agentbox queue limit kubernetes 20`")
-		}
-		return con.setGlobalList("queue.providers", settings.ProviderLimits)
+		return asUsage[schema.SettingError](err)
 	})
 	return cmd
-}
-
-func (a *console) setGlobal(key, value string) error {
-	return asUsage[schema.SettingError](schema.SetSetting(a.host.Store.Path(), "", key, value))
-}
-
-func (a *console) setGlobalList(key string, values []string) error {
-	list, err := json.Marshal(append([]string{}, values...))
-	if err != nil {
-		return err
-	}
-	return a.setGlobal(key, string(list))
 }

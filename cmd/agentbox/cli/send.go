@@ -23,7 +23,7 @@ something, this is the answer. A TEXT of - is read from standard input.`,
 		if err != nil {
 			return err
 		}
-		message, err := con.readPrompt(ctx, strings.Join(args[1:], " "))
+		message, err := readPrompt(ctx, con, strings.Join(args[1:], " "))
 		if err != nil {
 			return err
 		}

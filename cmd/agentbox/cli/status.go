@@ -65,7 +65,7 @@ func newStatus(con *console) *cobra.Command {
 	tasks := cmd.Flags().Bool("tasks", false, "show the progress of a loop instead")
 	return onReference(con, cmd, func(ctx context.Context, reference string) error {
 		if *tasks {
-			return con.showTasks(ctx, reference, *asJSON)
+			return showTasks(ctx, con, reference, *asJSON)
 		}
 		b, err := con.app.Find(reference)
 		if err != nil {

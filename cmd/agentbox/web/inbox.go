@@ -16,7 +16,9 @@ import (
 
 func (s *Server) inbox(r *request) (any, error) { return s.App.Inbox(r.Context(), s.Project) }
 
-func (s *Server) boxes(r *request) (any, error) { return s.App.Tasks.Attend(r.Context(), queue.All) }
+func (s *Server) boxes(r *request) (any, error) {
+	return s.App.Tasks.ReportsForUser(r.Context(), queue.All)
+}
 
 // events sends a server-sent event whenever the report of any box has changed.
 func (s *Server) events(w http.ResponseWriter, r *request) error {

@@ -95,7 +95,7 @@ func (m *model) list(height int) (lines []string) {
 func (m *model) detail(r queue.Report, width, height int) []string {
 	about := strings.Join(strings.Fields(text.Line(r.Agent+" in "+filepath.Base(r.Project)+" "+r.Branch)), " ")
 	lines := []string{bold.Render(text.Line(cmp.Or(r.Title, r.Name))), faint.Render(about), ""}
-	lines = append(append(lines, wrap(r.Said(), width)...), "")
+	lines = append(append(lines, wrap(r.FullText(), width)...), "")
 	diffStart := len(lines)
 	lines = append(lines, m.diff...)
 	if m.diff == nil {
