@@ -21,7 +21,7 @@ func checkBudget(host *box.Host, b store.Box, tokens int64) error {
 	if tokens == 0 || b.Agent == nil {
 		return nil
 	}
-	run, err := host.RunOf(b)
+	run, err := box.RunOf(host.Store, b)
 	if err == nil && !run.Counted() {
 		return errUncounted
 	}
@@ -43,7 +43,7 @@ func (b *builder) chooseAgent(ctx context.Context, root string, needsHeadless bo
 		}
 		root = project.Root
 	}
-	found, err := b.host.FindAgent(root, name)
+	found, err := box.FindAgent(b.host.Store, root, name)
 	if err != nil {
 		return err
 	}

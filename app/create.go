@@ -45,7 +45,7 @@ func (b *builder) create(ctx context.Context) (*box.Connection, error) {
 		return nil, err
 	}
 	b.options.Transfer = b.reportUpload
-	c, err := b.host.Create(ctx, b.options)
+	c, err := box.Create(ctx, b.host, b.options)
 	b.ui.Progress(Event{Kind: Uploaded})
 	if err != nil {
 		return nil, err
@@ -65,9 +65,9 @@ func (b *builder) plan(ctx context.Context) (wizard *setupWizard, err error) {
 	if err := b.request.parse(&b.options); err != nil {
 		return nil, err
 	}
-	open := b.host.OpenProject
+	open := b.host.Projects().Open
 	if b.forceWizard {
-		open = b.host.OpenProjectAnew
+		open = b.host.Projects().OpenIgnoringInvalid
 	}
 	if b.options.Project, err = open(ctx, b.request.Dir); err != nil {
 		return nil, err

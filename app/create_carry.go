@@ -26,12 +26,12 @@ func (b *builder) chooseCarry(ctx context.Context, included carry.Plan) (_ carry
 	isIncluded := func(item carry.Item) bool {
 		return slices.ContainsFunc(included, func(other carry.Item) bool { return other.Dest == item.Dest })
 	}
-	env, err := b.host.PlanChosenEnvFiles(ctx, project, names)
+	env, err := b.host.Projects().PlanChosenEnvFiles(ctx, project, names)
 	env = slices.DeleteFunc(env, isIncluded)
 	if err != nil || b.request.carryMode() == "skip" {
 		return env, err
 	}
-	requested, err := b.host.PlanCarry(ctx, project)
+	requested, err := b.host.Projects().PlanCarry(ctx, project)
 	if err != nil || len(requested) == 0 {
 		return env, err
 	}

@@ -7,7 +7,8 @@ import (
 	"fmt"
 	"slices"
 
-	"agentbox/app/box"
+	"agentbox/app/box/providers"
+
 	"agentbox/internal/store"
 	"agentbox/internal/text"
 	"agentbox/provider"
@@ -28,7 +29,7 @@ func (b *builder) applySettings(ctx context.Context) (err error) {
 	}
 	o.Provider = cmp.Or(o.Provider, settings.Provider)
 	o.Machine.Engine = o.Machine.Engine || settings.Docker
-	rented := b.host.Rents(ctx, o.Provider)
+	rented := b.host.Providers.Rents(ctx, o.Provider)
 	sizeFromRepository := o.Machine.Size == "" && settings.Size != "" && settings.FromRepository("box.size")
 	if sizeFromRepository && rented {
 		if err := b.confirmSetting(ctx, "size", settings.Size); err != nil {
@@ -61,11 +62,11 @@ func (b *builder) confirmProvider(ctx context.Context, requested string) (string
 	if err != nil {
 		return "", err
 	}
-	if !slices.Contains(box.Providers(), requested) {
+	if !slices.Contains(providers.Names(), requested) {
 		notify(b.ui, "%s asks for the provider %s, which agentbox does not have.", schema.FileName, requested)
 		return user.Provider, nil
 	}
-	if requested == cmp.Or(user.Provider, box.DefaultProvider) {
+	if requested == cmp.Or(user.Provider, providers.Default) {
 		return requested, nil
 	}
 	return requested, b.confirmSetting(ctx, "provider", requested)

@@ -40,7 +40,7 @@ func (a *App) Fork(ctx context.Context, ui UI, r Request, options ForkOptions) (
 			return nil, err
 		}
 		defer original.Close()
-		conversation, err = original.PackConversation(ctx, options.Query.Agent, options.Query.Session)
+		conversation, err = original.Conversations().Export(ctx, options.Query.Agent, options.Query.Session)
 	}
 	if err != nil {
 		return nil, err
@@ -55,7 +55,7 @@ func (a *App) Fork(ctx context.Context, ui UI, r Request, options ForkOptions) (
 
 // cloneOf connects to a box, and makes the new one a clone of it.
 func (b *builder) cloneOf(ctx context.Context, reference string) (*box.Connection, error) {
-	original, err := b.host.Find(workingDir(), reference)
+	original, err := b.host.Boxes().Find(workingDir(), reference)
 	if err != nil {
 		return nil, err
 	}
@@ -107,5 +107,5 @@ func (a *App) ForkBack(ctx context.Context, b store.Box, query fork.Query) (box.
 		return box.Homecoming{}, err
 	}
 	defer c.Close()
-	return c.ForkBack(ctx, query.Agent, query.Session)
+	return c.Conversations().ForkBack(ctx, query.Agent, query.Session)
 }

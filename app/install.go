@@ -8,7 +8,8 @@ import (
 	"os/exec"
 	"slices"
 
-	"agentbox/app/box"
+	"agentbox/app/box/providers"
+
 	"agentbox/app/box/doctor"
 	"agentbox/fork"
 	"agentbox/internal/agent"
@@ -72,8 +73,8 @@ func (a *App) Install(ctx context.Context, ui UI, options InstallOptions, show f
 }
 
 // setDefaultProvider records the provider that is named. With no name it keeps the user's choice, or takes the first that works.
-func setDefaultProvider(ui UI, stateDir, name string, findings []box.Finding) error {
-	if slices.ContainsFunc(findings, func(f box.Finding) bool { return f.State == box.Failure }) {
+func setDefaultProvider(ui UI, stateDir, name string, findings []doctor.Finding) error {
+	if slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.State == doctor.Failure }) {
 		return errors.New("this machine cannot make boxes yet: fix what failed above, and run this again")
 	}
 	settings, err := schema.LoadSettings(stateDir, "", nil)
@@ -84,7 +85,7 @@ func setDefaultProvider(ui UI, stateDir, name string, findings []box.Finding) er
 		output(ui, "Boxes run on %s, as you have chosen.", settings.Provider)
 		return nil
 	}
-	working := findings[slices.IndexFunc(findings, func(f box.Finding) bool { return f.State == box.OK && box.IsProvider(f.Name) })]
+	working := findings[slices.IndexFunc(findings, func(f doctor.Finding) bool { return f.State == doctor.OK && providers.Exists(f.Name) })]
 	output(ui, "Boxes run on %s.", working.Name)
 	return schema.SetSetting(stateDir, "", "box.provider", working.Name)
 }

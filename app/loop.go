@@ -114,7 +114,7 @@ func (b *builder) startLoop(ctx context.Context, plan *queue.Plan) (*RunResult, 
 	if err := queue.SavePlan(b.host.Store, c.Box.ID, plan); err != nil {
 		return nil, err
 	}
-	if err := c.SetLoop(ctx, *b.options.For, plan.Title()); err != nil {
+	if err := c.Agent().RecordLoop(ctx, *b.options.For, plan.Title()); err != nil {
 		return nil, err
 	}
 	return runLoop(ctx, b.host, b.ui, c, plan.Limits)
@@ -125,12 +125,12 @@ func (b *builder) resumeLoop(ctx context.Context, target store.Box, limits queue
 	if err := checkBudget(b.host, target, b.request.Budget); err != nil {
 		return nil, err
 	}
-	run, err := b.host.RunOf(target)
+	run, err := box.RunOf(b.host.Store, target)
 	if err == nil {
 		err = chooseAccount(ctx, b.ui, &run, target.Project)
 	}
 	if err == nil {
-		err = b.host.Assign(ctx, target, run)
+		err = b.host.Accounts().Assign(ctx, target, run)
 	}
 	if err == nil && b.request.Budget > 0 {
 		_, err = b.host.Store.Update(ctx, target.ID, func(record *store.Box) { record.Budget = b.request.Budget })
@@ -174,7 +174,7 @@ func (a *App) FindLoop(ctx context.Context, reference string) (b store.Box, plan
 		}
 		return b, plan, err
 	}
-	project, err := a.host.LocateProject(ctx, ".")
+	project, err := a.host.Projects().Locate(ctx, ".")
 	if err != nil {
 		return b, nil, err
 	}

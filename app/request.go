@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"agentbox/app/box/providers"
+
 	"agentbox/app/box"
 	"agentbox/app/queue"
 	"agentbox/internal/network"
@@ -71,8 +73,8 @@ type Request struct {
 
 // CheckProvider refuses a name that is no provider. An empty name is allowed.
 func CheckProvider(name string) error {
-	if name != "" && !box.IsProvider(name) {
-		return Invalidf("there is no provider named %s: choose docker:HOST or %s", name, strings.Join(box.Providers(), " or "))
+	if name != "" && !providers.Exists(name) {
+		return Invalidf("there is no provider named %s: choose docker:HOST or %s", name, strings.Join(providers.Names(), " or "))
 	}
 	return nil
 }

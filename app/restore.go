@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"agentbox/app/box"
+
 	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
@@ -18,7 +20,7 @@ func (a *App) Restore(ctx context.Context, ui UI, reference string, r Request) (
 	if err := r.parse(&b.options); err != nil {
 		return store.Box{}, err
 	}
-	saved, err := a.host.FindSaved(ctx, workingDir(), reference)
+	saved, err := a.host.Saved().Find(ctx, workingDir(), reference)
 	if err != nil {
 		return store.Box{}, err
 	}
@@ -26,7 +28,7 @@ func (a *App) Restore(ctx context.Context, ui UI, reference string, r Request) (
 		return store.Box{}, fmt.Errorf("box %s was of %s, which is gone\nIf you have moved it, run this command there", saved.Box.Name, saved.Box.Project)
 	}
 	// The box has its own agentbox.yaml, so an error in the host's copy must not prevent the restore.
-	if b.options.Project, err = a.host.OpenProjectAnew(ctx, saved.Box.Project); err != nil {
+	if b.options.Project, err = a.host.Projects().OpenIgnoringInvalid(ctx, saved.Box.Project); err != nil {
 		return store.Box{}, err
 	}
 	if saved.Box.Provider == "" {
@@ -38,7 +40,7 @@ func (a *App) Restore(ctx context.Context, ui UI, reference string, r Request) (
 		return store.Box{}, err
 	}
 	b.options.Transfer = b.reportUpload
-	c, err := a.host.Restore(ctx, saved, b.options)
+	c, err := box.Restore(ctx, a.host, saved, b.options)
 	ui.Progress(Event{Kind: Uploaded})
 	if err != nil {
 		return store.Box{}, err
@@ -58,7 +60,7 @@ func (b *builder) carryAgain(ctx context.Context, saved savedwork.Box) (carry.Pl
 	if b.request.carryMode() == "skip" {
 		return nil, nil
 	}
-	approved, unapproved, err := b.host.CarriedBefore(ctx, b.options.Project, saved)
+	approved, unapproved, err := b.host.Projects().CarriedBefore(ctx, b.options.Project, saved)
 	if err != nil {
 		return nil, err
 	}

@@ -66,7 +66,7 @@ func (a *App) Run(ctx context.Context, ui UI, r Request, options RunOptions) (*R
 	saved, ref, err := c.DestroyAndLocate(ctx)
 	if err == nil {
 		result.Branch = ref
-		notify(ui, "Destroyed %s. %s", c.Box.Name, saved.Where())
+		notify(ui, "Destroyed %s. %s", c.Box.Name, saved.Summary())
 	}
 	return result, errors.Join(failure, err)
 }
@@ -121,10 +121,10 @@ func (b *builder) runPrompt(ctx context.Context, c *box.Connection, run box.Run,
 	headless := run
 	headless.Args = run.Agent.Ask
 	headless.Prompt = prompt
-	if err := c.SetAgent(ctx, headless, false); err != nil {
+	if err := c.Agent().Record(ctx, headless, false); err != nil {
 		return "", err
 	}
-	answer, failure := c.Ask(ctx, run, c.Box.Dir(), prompt, narrateTo(b.ui))
+	answer, failure := c.Agent().Ask(ctx, run, c.Box.Dir(), prompt, narrateTo(b.ui))
 	state := queue.Done
 	result := answer
 	if _, agentFailed := errors.AsType[box.AgentError](failure); agentFailed {
@@ -134,7 +134,7 @@ func (b *builder) runPrompt(ctx context.Context, c *box.Connection, run box.Run,
 		return "", failure
 	}
 	// The commits land even if the turn cannot be read.
-	if err := errors.Join(c.SyncTurn(ctx), c.Land(ctx)); err != nil {
+	if err := errors.Join(c.Agent().SyncTurn(ctx), c.Work().Land(ctx)); err != nil {
 		return answer, err
 	}
 	c.Box, err = b.host.Store.Update(ctx, c.Box.ID, func(record *store.Box) { record.Turn.End(state, result) })

@@ -69,17 +69,17 @@ func (a *App) StartIn(ctx context.Context, ui UI, target store.Box, r Request) (
 	sameAgent := target.Agent != nil && target.Agent.Name == run.Agent.Name && target.Agent.DirectModel == run.DirectModel
 	if target.State == store.Queued && sameAgent && len(run.Args) == 0 {
 		notify(ui, "Box %s is a task that has not started yet. It will run on this account.", target.Name)
-		return nil, a.host.Assign(ctx, target, *run)
+		return nil, a.host.Accounts().Assign(ctx, target, *run)
 	}
 	c, err := a.host.ConnectToStart(ctx, target)
 	if err != nil {
 		return nil, err
 	}
-	running, err := c.Sessions(ctx)
+	running, err := c.Agent().Sessions(ctx)
 	switch {
 	case err != nil:
 	case len(run.Args) == 0 && run.Prompt == "":
-		err = c.Resume(ctx, run)
+		err = c.Agent().Resume(ctx, run)
 	case b.needsSession() && slices.Contains(running, run.Agent.Name):
 		err = fmt.Errorf("%s is already running in %s, and would not get these arguments\n`agentbox attach %[2]s` joins it", run.Agent.Title, target.Name)
 	}
@@ -100,9 +100,9 @@ func (b *builder) createAndStart(ctx context.Context, conversation *fork.Export,
 		return nil, err
 	}
 	if conversation != nil {
-		if err := c.Adopt(ctx, b.options.For, conversation, plan); err != nil {
+		if err := c.Conversations().Import(ctx, b.options.For, conversation, plan); err != nil {
 			// The box is of no use without the conversation.
-			_, destroyErr := b.host.Destroy(context.WithoutCancel(ctx), c.Box, true)
+			_, destroyErr := b.host.Lifecycle().Destroy(context.WithoutCancel(ctx), c.Box, true)
 			return nil, errors.Join(err, destroyErr, c.Close())
 		}
 	}
@@ -117,10 +117,10 @@ func (b *builder) start(ctx context.Context, c *box.Connection) (started *Starte
 	run := *b.options.For
 	started = &Started{Connection: c, Agent: run.Agent, host: b.host}
 	if b.needsSession() {
-		err = c.StartAgent(ctx, run)
+		err = c.Agent().Start(ctx, run)
 	} else {
 		started.Headless = new(link.Command)
-		*started.Headless, err = c.PrepareAgent(ctx, run, false)
+		*started.Headless, err = c.Agent().Prepare(ctx, run, false)
 	}
 	if err != nil {
 		_ = c.Close()

@@ -116,24 +116,24 @@ func (w *setupWizard) offer(ctx context.Context, question, details string) (bool
 }
 
 func (w *setupWizard) setUp(ctx context.Context, c *box.Connection) error {
-	if err := c.PutProjectFile(ctx, w.draft); err != nil {
+	if err := c.Files().PutProjectFile(ctx, w.draft); err != nil {
 		return err
 	}
 	if w.run != nil {
 		notify(w.ui, "%s is finishing agentbox.yaml.\n%s", w.run.Agent.Title, w.run.DescribeAccounts())
-		if _, err := c.Ask(ctx, *w.run, link.Workspace, wizard.Prompt, narrateTo(w.ui)); ctx.Err() != nil {
+		if _, err := c.Agent().Ask(ctx, *w.run, link.Workspace, wizard.Prompt, narrateTo(w.ui)); ctx.Err() != nil {
 			return err
 		} else if err != nil {
 			notify(w.ui, "%s did not finish: %v", w.run.Agent.Title, err)
 		}
 	}
 	notify(w.ui, "Waiting for the project's tasks and services.")
-	file, failure := c.ProjectFile(ctx)
+	file, failure := c.Files().ProjectFile(ctx)
 	if failure == nil {
-		failure = c.Reload(ctx)
+		failure = c.Services().Reload(ctx)
 	}
 	if failure == nil {
-		failure = c.Wait(ctx)
+		failure = c.Services().Wait(ctx)
 	}
 	if ctx.Err() != nil || file == nil {
 		return failure
@@ -149,11 +149,11 @@ func (w *setupWizard) setUp(ctx context.Context, c *box.Connection) error {
 
 // openPreview shows the exposed service in the browser, if there is one.
 func (w *setupWizard) openPreview(ctx context.Context, c *box.Connection) error {
-	units, err := c.Units(ctx)
+	units, err := c.Services().Units(ctx)
 	if err != nil || !slices.ContainsFunc(units, func(u guestapi.Unit) bool { return u.Port != 0 }) {
 		return err
 	}
-	url, err := c.URL(ctx, 0)
+	url, err := c.Services().URL(ctx, 0)
 	if err == nil {
 		w.ui.Progress(Event{Kind: OpenURL, Text: url})
 	}

@@ -60,7 +60,7 @@ func (l *looper) iterate(ctx context.Context, i int) error {
 	if err := l.put(ctx, plan.PRDFile, plan.PRD); err != nil {
 		return err
 	}
-	before, err := l.c.Fingerprint(ctx)
+	before, err := l.c.Work().Fingerprint(ctx)
 	if err != nil {
 		return err
 	}
@@ -72,7 +72,7 @@ func (l *looper) iterate(ctx context.Context, i int) error {
 	if err := l.putFiles(ctx); err != nil {
 		return err
 	}
-	after, err := l.c.Fingerprint(ctx)
+	after, err := l.c.Work().Fingerprint(ctx)
 	if err != nil {
 		return err
 	}
@@ -114,7 +114,7 @@ func (l *looper) attempt(ctx context.Context, step Step) (result attempt, err er
 	if err := loopPrompt().Execute(&prompt, map[string]any{"Plan": l.plan, "Brief": step.brief()}); err != nil {
 		return result, err
 	}
-	result.answer, err = l.c.Ask(ctx, l.run, link.Workspace, prompt.String(), func(line string) { l.progress("  " + line) })
+	result.answer, err = l.c.Agent().Ask(ctx, l.run, link.Workspace, prompt.String(), func(line string) { l.progress("  " + line) })
 	if failure, ok := errors.AsType[box.AgentError](err); ok {
 		l.agentErrors++
 		return attempt{failure: string(failure)}, nil
@@ -162,7 +162,7 @@ func (l *looper) publish(ctx context.Context) error {
 	}
 	if l.plan.Uncommitted == "" {
 		return nil
-	} else if _, err := l.c.Commit(ctx, "", l.plan.Uncommitted); err != nil {
+	} else if _, err := l.c.Work().Commit(ctx, "", l.plan.Uncommitted); err != nil {
 		return err
 	}
 	l.plan.Uncommitted = ""
@@ -184,7 +184,7 @@ func (l *looper) put(ctx context.Context, name, content string) error {
 	if name == "" {
 		return nil
 	}
-	return l.c.PutFile(ctx, path.Join(link.Workspace, name), []byte(content))
+	return l.c.Files().Put(ctx, path.Join(link.Workspace, name), []byte(content))
 }
 
 // Subject is the task in one line.

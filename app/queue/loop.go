@@ -84,7 +84,7 @@ func runLoop(ctx context.Context, host *box.Host, c *box.Connection, progress fu
 	if l.plan, err = LoadPlan(host.Store, c.Box); err != nil {
 		return outcome, err
 	}
-	if l.run, err = host.RunOf(c.Box); err != nil {
+	if l.run, err = box.RunOf(host.Store, c.Box); err != nil {
 		return outcome, err
 	}
 	_, err = host.Store.Update(ctx, c.Box.ID, func(b *store.Box) {
@@ -97,7 +97,7 @@ func runLoop(ctx context.Context, host *box.Host, c *box.Connection, progress fu
 		return outcome, err
 	}
 	// The agent of an earlier run that was killed may still be working.
-	if err := c.Quiesce(ctx); err != nil {
+	if err := c.Agent().EndSessions(ctx); err != nil {
 		return outcome, err
 	}
 	if err := l.publish(ctx); err != nil {
@@ -114,7 +114,7 @@ func runLoop(ctx context.Context, host *box.Host, c *box.Connection, progress fu
 		state = Failed
 		outcome.Summary = why + " " + outcome.Summary
 	}
-	if err := c.SyncTurn(ctx); err != nil {
+	if err := c.Agent().SyncTurn(ctx); err != nil {
 		return outcome, err
 	}
 	_, err = host.Store.Update(ctx, c.Box.ID, func(b *store.Box) {

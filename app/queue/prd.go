@@ -176,7 +176,10 @@ func (p prd) steps() ([]Step, error) {
 
 // inCycle returns the index of a task that depends on itself, or -1.
 func inCycle(steps []Step, index map[taskID]int) int {
-	const onPath, cleared = 1, 2
+	const (
+		onPath = iota + 1
+		cleared
+	)
 	marks := make([]int, len(steps))
 	var visit func(i int) int
 	visit = func(i int) int {

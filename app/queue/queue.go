@@ -50,7 +50,7 @@ func (q Queue) Add(ctx context.Context, options box.CreateOptions, task Task) (s
 	if waiting >= maxWaiting {
 		return store.Box{}, fmt.Errorf("%d tasks are waiting to start, which is the most that the queue holds", waiting)
 	}
-	return q.host.Enqueue(ctx, options, func(id string) (record store.Fleet, err error) {
+	return box.Enqueue(ctx, q.host, options, func(id string) (record store.Fleet, err error) {
 		message := store.Message{ID: store.NewID(), Queued: time.Now(), Loop: task.Loop != nil}
 		record.Task = &store.Task{Title: firstLine(task.Prompt), Delegated: task.Delegated}
 		record.Outbox = []store.Message{message}
@@ -93,7 +93,7 @@ func (q Queue) cancel(ctx context.Context, id string) (kept bool, err error) {
 		return false, err
 	}
 	if b.Task != nil && (b.State == store.Queued || b.State == store.Creating) {
-		_, err := q.host.Destroy(ctx, b, false)
+		_, err := q.host.Lifecycle().Destroy(ctx, b, false)
 		return false, err
 	}
 	for _, message := range dropped {
@@ -101,7 +101,7 @@ func (q Queue) cancel(ctx context.Context, id string) (kept bool, err error) {
 	}
 	if b.Turn.State == Working || b.Turn.Dialog != "" || q.host.Store.Busy(id, store.Work) {
 		// Each step runs even if one before it fails.
-		err = errors.Join(err, q.host.Stop(ctx, b), q.host.Store.Await(ctx, id, store.Work), q.Dismiss(ctx, id))
+		err = errors.Join(err, q.host.Lifecycle().Stop(ctx, b), q.host.Store.Await(ctx, id, store.Work), q.Dismiss(ctx, id))
 	}
 	return true, err
 }

@@ -8,7 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"agentbox/app/box"
+	"agentbox/app/box/providers"
+
 	"agentbox/internal/guestapi"
 	"agentbox/internal/store"
 	"agentbox/provider"
@@ -100,7 +101,7 @@ func due(b store.Box) bool {
 func describe(b store.Box, busy bool) Report {
 	r := Report{
 		ID: b.ID, Name: b.Name, Priority: priorityOf(b), Since: since(b), Messages: len(b.Outbox),
-		Machine: b.State, Provider: box.JoinProvider(b.Provider, b.Place), Project: b.Project, Branch: b.Branch(), Created: b.Created, Box: b,
+		Machine: b.State, Provider: providers.Join(b.Provider, b.Place), Project: b.Project, Branch: b.Branch(), Created: b.Created, Box: b,
 	}
 	if b.Agent != nil {
 		r.Agent = b.Agent.Name
@@ -171,7 +172,7 @@ func (q Queue) Reports(ctx context.Context, keep func(Report) bool) ([]Report, e
 		return nil, err
 	}
 	dir, _ := os.Getwd() // A folder that has been removed is in no project.
-	boxes, _ := q.host.List(ctx, dir)
+	boxes, _ := q.host.Boxes().List(ctx, dir)
 	sortBoxes(boxes, settings.RankedProjects)
 	reports := make([]Report, 0, len(boxes))
 	for _, b := range boxes {

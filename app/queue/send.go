@@ -69,7 +69,7 @@ func (q Queue) Steer(ctx context.Context, b store.Box, message string) error {
 		return err
 	}
 	defer c.Close()
-	if err := c.SyncTurn(ctx); err != nil {
+	if err := c.Agent().SyncTurn(ctx); err != nil {
 		return err
 	} else if _, err := removeDelivered(ctx, q.host.Store, c.Box); err != nil {
 		return err
@@ -77,7 +77,7 @@ func (q Queue) Steer(ctx context.Context, b store.Box, message string) error {
 	if _, err := q.host.Store.Update(ctx, b.ID, func(b *store.Box) { b.Halt = nil }); err != nil {
 		return err
 	}
-	return c.Deliver(ctx, store.Message{ID: store.NewID()}, store.MessageBody{Text: message})
+	return c.Agent().Deliver(ctx, store.Message{ID: store.NewID()}, store.MessageBody{Text: message})
 }
 
 // SetBudget bounds a box's tokens, or removes the bound if tokens is zero. A box that the old budget had halted resumes.

@@ -5,7 +5,8 @@ import (
 	"strconv"
 	"strings"
 
-	"agentbox/app/box"
+	"agentbox/app/box/providers"
+
 	"agentbox/internal/store"
 	"agentbox/schema"
 )
@@ -20,7 +21,7 @@ func SlotsIn(settings schema.Settings) (Slots, error) {
 		name, number, _ := strings.Cut(entry, "=")
 		limit, err := strconv.Atoi(strings.TrimSpace(number))
 		name = strings.TrimSpace(name)
-		if err != nil || limit < 0 || !box.IsProvider(name) {
+		if err != nil || limit < 0 || !providers.Exists(name) {
 			return nil, fmt.Errorf("the setting queue.providers has %q, which is not PROVIDER=NUMBER", entry)
 		}
 		slots[name] = limit
@@ -30,7 +31,7 @@ func SlotsIn(settings schema.Settings) (Slots, error) {
 
 // Pool is the key of the slots that a box takes from.
 func (s Slots) Pool(b store.Box) string {
-	name := box.JoinProvider(b.Provider, b.Place)
+	name := providers.Join(b.Provider, b.Place)
 	if _, limited := s[name]; limited {
 		return name
 	}

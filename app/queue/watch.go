@@ -33,7 +33,7 @@ func (q Queue) SupplyEnv(ctx context.Context, boxes []store.Box) error {
 		if slices.Contains(status.Handed, b.ID) {
 			continue
 		}
-		if err := q.host.CheckAccount(b); err != nil {
+		if err := q.host.Accounts().Check(b); err != nil {
 			waiting = append(waiting, b.Name)
 			why = err
 		} else if err := q.host.Relay.SetEnv(ctx, b.ID); err != nil {

@@ -42,7 +42,7 @@ func deliverNext(ctx context.Context, host *box.Host, id string) error {
 	}
 	var c *box.Connection
 	if b.State == store.Queued {
-		c, err = host.Dequeue(ctx, id)
+		c, err = box.Dequeue(ctx, host, id)
 	} else {
 		c, err = host.ConnectToStart(ctx, b)
 	}
@@ -50,7 +50,7 @@ func deliverNext(ctx context.Context, host *box.Host, id string) error {
 		return err
 	}
 	defer c.Close()
-	if err := c.SyncTurn(ctx); err != nil {
+	if err := c.Agent().SyncTurn(ctx); err != nil {
 		return err
 	}
 	if found, err := removeDelivered(ctx, host.Store, c.Box); found || !due(c.Box) {
@@ -74,7 +74,7 @@ func deliver(ctx context.Context, host *box.Host, c *box.Connection, message sto
 	if err := host.Store.ReadDocument(c.Box.ID, bodyDocument(message), &body); err != nil {
 		return err
 	}
-	return c.Deliver(ctx, message, body)
+	return c.Agent().Deliver(ctx, message, body)
 }
 
 // halt records why a box's messages could not be delivered. They then wait for the user. It does nothing if they have been cancelled.

@@ -6,11 +6,12 @@ import (
 	"strings"
 	"time"
 
+	"agentbox/app/box/providers"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"agentbox/app"
-	"agentbox/app/box"
 	"agentbox/app/queue"
 	"agentbox/internal/agent"
 	"agentbox/internal/guestapi"
@@ -63,8 +64,8 @@ func carryFlags(cmd *cobra.Command, r *app.Request) {
 }
 
 func providerFlag(cmd *cobra.Command, name *string) {
-	cmd.Flags().StringVarP(name, "provider", "p", "", "where boxes run: "+strings.Join(box.Providers(), ", ")+", or docker:HOST over SSH")
-	complete(cmd, "provider", box.Providers()...)
+	cmd.Flags().StringVarP(name, "provider", "p", "", "where boxes run: "+strings.Join(providers.Names(), ", ")+", or docker:HOST over SSH")
+	complete(cmd, "provider", providers.Names()...)
 }
 
 func sizeFlags(cmd *cobra.Command, size, location *string) {
