@@ -47,9 +47,9 @@ func TestInterruptedCreateLeavesNothing(t *testing.T) {
 			rig.OnProviders(t, func(t *testing.T, w *rig.World) {
 				app := w.Project("app")
 				undo := beforePacking(t, w, "touch "+w.Home.Join("packing")+"; exec sleep 100")
-				var said strings.Builder
+				var stderr strings.Builder
 				create := app.Command(w.Binary(), "create", "-y", "-n", "half", "--provider", w.Provider)
-				create.Stderr = &said
+				create.Stderr = &stderr
 				if err := create.Start(); err != nil {
 					t.Fatal(err)
 				}
@@ -61,7 +61,7 @@ func TestInterruptedCreateLeavesNothing(t *testing.T) {
 					t.Fatal(err)
 				}
 				if err := create.Wait(); err == nil {
-					t.Fatalf("the interrupted create succeeded: %s", &said)
+					t.Fatalf("the interrupted create succeeded: %s", &stderr)
 				}
 				expectNoTrace(t, w, app)
 

@@ -82,7 +82,7 @@ func TestClaudeForksItselfAndComesBack(t *testing.T) {
 
 	resume := u.app.Agentbox("fork", "--back", "copy")
 	if strings.Contains(resume, claudeSession) {
-		t.Errorf("the conversation came home under its old id: %s", resume)
+		t.Errorf("the conversation came back under its old id: %s", resume)
 	}
 	u.model.On(`You have left the box`, "sh touch unasked", "say Home again.")
 	u.Home.Write(".claude/settings.json", `{"permissions": {"defaultMode": "default"}}`)

@@ -121,11 +121,11 @@ projects.%q.trust_level = "trusted"
 	term := app.Terminal(w.Offline(model, "bash", "-c", resume)...)
 	term.Await("• Done in the box")
 	if request := awaitCodexRequest(t, model, "Remember the walrus", "Done in the box", "You have left the box"); request.Path != "/home/v1/responses" {
-		t.Errorf("at home it called %s, and not the host's provider", request.Path)
+		t.Errorf("on the host it called %s, and not the host's provider", request.Path)
 	}
 	w.Home.Sh("sha256sum -c before")
 	if turn := w.Home.Sh(`grep '"type":"turn_context"' "$(ls -t elsewhere/sessions/*/*/*/* | head -1)"`); strings.Contains(turn, "danger-full-access") || !strings.Contains(turn, app.Path) {
-		t.Errorf("at home it should work in the project, in a sandbox: %s", turn)
+		t.Errorf("on the host it should work in the project, in a sandbox: %s", turn)
 	}
 }
 

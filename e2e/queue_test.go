@@ -59,9 +59,9 @@ func TestTwentyTasksOutliveTheRelay(t *testing.T) {
 	setSlots(app, 0)
 	var order []int
 	for i := range tasks {
-		app.Write("filed.txt", fmt.Sprint(i))
+		app.Write("queued.txt", fmt.Sprint(i))
 		app.Agentbox(agents[i%len(agents)], "-n", fmt.Sprint("t", i), "--priority", priorities[3-i%4], "-i",
-			fmt.Sprintf("Task <%d> @@sh cat filed.txt >>done.txt; git add done.txt; git commit -m done @@say Finished.", i))
+			fmt.Sprintf("Task <%d> @@sh cat queued.txt >>done.txt; git add done.txt; git commit -m done @@say Finished.", i))
 		order = append(order, i)
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return b%4 - a%4 })
@@ -75,7 +75,7 @@ func TestTwentyTasksOutliveTheRelay(t *testing.T) {
 	want.Equal(t, len(ended), tasks)
 	for _, r := range ended {
 		want.Equal(t, r.State+" "+r.Result, "done Finished.")
-		// Once, and from the checkout as it was when the task was filed.
+		// Once, and from the checkout as it was when the task was queued.
 		want.Equal(t, app.Sh("git show agentbox/"+r.Name+":done.txt; git rev-list --count main..agentbox/"+r.Name), r.Name[1:]+"1")
 	}
 
