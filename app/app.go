@@ -49,6 +49,3 @@ func Open(notices io.Writer) (*App, error) {
 	a.Delegated = &Delegated{app: a}
 	return a, nil
 }
-
-// Host is for the commands that run the relay.
-func (a *App) Host() *box.Host { return a.host }

@@ -2,8 +2,10 @@ package relay
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"sync"
 	"time"
@@ -11,14 +13,14 @@ import (
 	"agentbox/internal/store"
 )
 
-// What one box may ask of the user.
+// Limits on the questions of one box.
 const (
 	maxWaiting         = 3
 	maxQuestions       = 10
 	maxQuestionsWindow = 5 * time.Minute
 )
 
-// Question is something that a box may do only if the user agrees. Its texts are safe to print.
+// Question asks the user to approve an action of a box. Its texts are safe to print.
 type Question struct {
 	ID string `json:"id"`
 	// Box is the id of the box that asks, and Name its name.
@@ -32,8 +34,8 @@ type Question struct {
 	Expires time.Time `json:"expires"`
 }
 
-// approvals holds the questions that wait for an answer. Only the relay's socket leads here,
-// and no box can reach that.
+// approvals holds the questions that wait for an answer. Answers come only through the relay's socket,
+// which no box can reach.
 type approvals struct {
 	mu      sync.Mutex
 	waiting []Question
@@ -48,25 +50,27 @@ func newApprovals() *approvals {
 	return &approvals{answers: map[string]chan bool{}, recent: map[string][]time.Time{}, changed: make(chan struct{})}
 }
 
-// post makes a question wait, unless its box has asked too much.
-func (a *approvals) post(q Question) (<-chan bool, error) {
+// add adds a question and returns the channel for its answer. It fails if the box is over a limit.
+func (a *approvals) add(q Question) (<-chan bool, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.recent[q.Box] = slices.DeleteFunc(a.recent[q.Box], func(t time.Time) bool { return q.Asked.Sub(t) > maxQuestionsWindow })
 	if len(a.recent[q.Box]) >= maxQuestions {
 		return nil, fmt.Errorf("a box may ask the user %d times in %.0f minutes", maxQuestions, maxQuestionsWindow.Minutes())
 	}
-	if len(a.of(q.Box)) >= maxWaiting {
+	if len(a.waitingFor(q.Box)) >= maxWaiting {
 		return nil, fmt.Errorf("%d questions of this box are waiting for the user already", maxWaiting)
 	}
 	answer := make(chan bool, 1)
-	a.waiting, a.answers[q.ID], a.recent[q.Box] = append(a.waiting, q), answer, append(a.recent[q.Box], q.Asked)
-	a.announce()
+	a.waiting = append(a.waiting, q)
+	a.answers[q.ID] = answer
+	a.recent[q.Box] = append(a.recent[q.Box], q.Asked)
+	a.wakeListeners()
 	return answer, nil
 }
 
-// settle gives a question its one answer, and reports whether it was still waiting.
-func (a *approvals) settle(id string, yes bool) bool {
+// resolve answers a question and removes it. It returns false if the question is not waiting.
+func (a *approvals) resolve(id string, yes bool) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	answer := a.answers[id]
@@ -76,7 +80,7 @@ func (a *approvals) settle(id string, yes bool) bool {
 	answer <- yes
 	delete(a.answers, id)
 	a.waiting = slices.DeleteFunc(a.waiting, func(q Question) bool { return q.ID == id })
-	a.announce()
+	a.wakeListeners()
 	return true
 }
 
@@ -86,30 +90,31 @@ func (a *approvals) forget(box string) {
 	delete(a.recent, box)
 }
 
-func (a *approvals) announce() {
+func (a *approvals) wakeListeners() {
 	close(a.changed)
 	a.changed = make(chan struct{})
 }
 
-func (a *approvals) of(box string) []Question {
+// waitingFor returns the waiting questions of a box, or of all boxes if box is empty. The caller holds the lock.
+func (a *approvals) waitingFor(box string) []Question {
 	return slices.DeleteFunc(append([]Question{}, a.waiting...), func(q Question) bool { return box != "" && q.Box != box })
 }
 
-// watch is a request for the waiting questions of a box, or of all.
-type watch struct {
+// questionsRequest asks for the waiting questions of a box, or of all boxes.
+type questionsRequest struct {
 	Box string `json:"box,omitempty"`
-	// With Wait set, the answer comes once their ids are other than Seen.
+	// With Wait set, the relay answers only once the questions' ids differ from Seen.
 	Wait bool     `json:"wait,omitempty"`
 	Seen []string `json:"seen,omitempty"`
 }
 
-func (a *approvals) list(ctx context.Context, w watch) ([]Question, error) {
+func (a *approvals) list(ctx context.Context, request questionsRequest) ([]Question, error) {
 	for {
 		a.mu.Lock()
-		questions := a.of(w.Box)
+		questions := a.waitingFor(request.Box)
 		changed := a.changed
 		a.mu.Unlock()
-		if !w.Wait || !slices.EqualFunc(questions, w.Seen, func(q Question, id string) bool { return q.ID == id }) {
+		if !request.Wait || !slices.EqualFunc(questions, request.Seen, func(q Question, id string) bool { return q.ID == id }) {
 			return questions, nil
 		}
 		select {
@@ -122,27 +127,58 @@ func (a *approvals) list(ctx context.Context, w watch) ([]Question, error) {
 
 var errDenied = errors.New("the user said no")
 
-// ask waits for the user's answer. Anything but a yes in time is an error that says why.
-// It calls posted once the question can be answered.
-func (a *approvals) ask(ctx context.Context, q Question, patience time.Duration, posted func(Question)) error {
+// ask waits for the user's answer, and returns nil only for a yes within the timeout.
+// It calls added as soon as the user can answer.
+func (a *approvals) ask(ctx context.Context, q Question, timeout time.Duration, added func(Question)) error {
 	q.ID = store.NewID()[:6]
 	q.Asked = time.Now()
-	q.Expires = q.Asked.Add(patience)
-	answer, err := a.post(q)
+	q.Expires = q.Asked.Add(timeout)
+	answer, err := a.add(q)
 	if err != nil {
 		return err
 	}
-	defer a.settle(q.ID, false)
-	posted(q)
+	defer a.resolve(q.ID, false)
+	added(q)
 	select {
 	case yes := <-answer:
 		if !yes {
 			return errDenied
 		}
 		return nil
-	case <-time.After(patience):
-		return fmt.Errorf("the user did not answer within %s", patience)
+	case <-time.After(timeout):
+		return fmt.Errorf("the user did not answer within %s", timeout)
 	case <-ctx.Done():
 		return errors.New("the box stopped waiting")
 	}
+}
+
+func (a *approvals) serveQuestions(w http.ResponseWriter, request *http.Request) {
+	var wanted questionsRequest
+	if !ReadJSON(w, request, &wanted) {
+		return
+	}
+	questions, err := a.list(request.Context(), wanted)
+	if err != nil {
+		panic(http.ErrAbortHandler)
+	}
+	_ = json.NewEncoder(w).Encode(questions)
+}
+
+type answerRequest struct {
+	ID  string `json:"id"`
+	Yes bool   `json:"yes"`
+}
+
+func (a *approvals) serveAnswer(w http.ResponseWriter, request *http.Request) {
+	var answer answerRequest
+	if !ReadJSON(w, request, &answer) {
+		return
+	}
+	if !a.resolve(answer.ID, answer.Yes) {
+		http.Error(w, noSuchQuestion(answer.ID).Error(), http.StatusNotFound)
+	}
+}
+
+func noSuchQuestion(id string) error {
+	return fmt.Errorf("no question %q is waiting: it may have been answered or have timed out\n`agentbox approvals` lists the waiting questions", id)
 }

@@ -16,49 +16,50 @@ import (
 	"agentbox/schema"
 )
 
-// action is something that a box wants done with the user's credentials, beyond reading the project's own.
-type action struct {
-	kind string
-	// title completes "Box NAME wants to".
-	title string
-	// safe marks a write to what is the box's own, such as its branch.
-	safe bool
-	// describe gives the lines of the question. It is called only if the user is to be asked, and may be nil.
-	describe func(context.Context) ([]string, error)
+// Action is something that a box wants to do with the user's credentials, other than reading the project's repositories.
+type Action struct {
+	// Kind is the kind of the question and of the entries in the audit log.
+	Kind string
+	// Title completes the sentence "Box NAME wants to".
+	Title string
+	// Safe marks a write to something that belongs to the box, such as its branch. The user's settings may approve those.
+	Safe bool
+	// Describe returns the details of the question. It is called only if the user is asked, and may be nil.
+	Describe func(context.Context) ([]string, error)
 }
 
-// authorize decides whether an action goes ahead, asks the user if need be, and records the decision.
-// What the box's user should know meanwhile goes to messages.
-func (c *connection) authorize(ctx context.Context, a action, messages io.Writer) error {
-	outcome, reason, err := c.decide(ctx, a, messages)
+// Authorize returns nil if the user's settings or the user approve the action, and logs the decision.
+// If it has to ask the user, it says so on messages, which the box shows.
+func (b *Box) Authorize(ctx context.Context, a Action, messages io.Writer) error {
+	outcome, reason, err := b.decide(ctx, a, messages)
 	if err != nil {
 		outcome = "denied"
 		reason = err.Error()
 	}
-	c.record(store.Actions, a.kind, a.title, outcome, reason)
+	b.Audit(store.Actions, a.Kind, a.Title, outcome, reason)
 	return err
 }
 
-func (c *connection) decide(ctx context.Context, a action, messages io.Writer) (outcome, reason string, err error) {
-	box, err := c.Store.Get(c.id)
+func (b *Box) decide(ctx context.Context, a Action, messages io.Writer) (outcome, reason string, err error) {
+	record, err := b.Store.Get(b.ID)
 	if err != nil {
 		return "", "", err
 	}
-	// The repository has no say, so its file is not read.
-	settings, err := schema.LoadSettings(c.Store.Path(), box.Project, nil)
+	// The repository must not be able to approve anything, so its agentbox.yaml is not read.
+	settings, err := schema.LoadSettings(b.Store.Path(), record.Project, nil)
 	switch {
 	case err != nil:
 		slog.Warn("read the settings", "error", err)
 		return "", "", errUnreadableSettings
 	case settings.AutoApprove:
 		return "allowed", "box.autoApproveHostActions is set", nil
-	case a.safe && settings.AutoApproveSafe:
+	case a.Safe && settings.AutoApproveSafe:
 		return "allowed", "it is the box's own", nil
 	}
 
-	q := Question{Box: c.id, Name: c.name, Kind: a.kind, Title: text.Line(a.title), Details: []string{}}
-	if a.describe != nil {
-		lines, err := a.describe(ctx)
+	q := Question{Box: b.ID, Name: b.Name, Kind: a.Kind, Title: text.Line(a.Title), Details: []string{}}
+	if a.Describe != nil {
+		lines, err := a.Describe(ctx)
 		if err != nil {
 			return "", "", err
 		}
@@ -66,11 +67,11 @@ func (c *connection) decide(ctx context.Context, a action, messages io.Writer) (
 			q.Details = append(q.Details, text.Line(line))
 		}
 	}
-	patience := time.Duration(settings.ApprovalTimeout) * time.Second
-	return "approved", "by the user", c.approvals.ask(ctx, q, patience, func(q Question) {
-		c.record(store.Actions, a.kind, a.title, "asked", "as "+q.ID)
-		fmt.Fprintf(messages, "agentbox: this needs the user's approval. Waiting up to %s for `agentbox approve %s` on the host.\n", patience, q.ID)
-		c.background(func(ctx context.Context) { notify(ctx, c.callers.env(c.id), q) })
+	timeout := time.Duration(settings.ApprovalTimeout) * time.Second
+	return "approved", "by the user", b.relay.approvals.ask(ctx, q, timeout, func(q Question) {
+		b.Audit(store.Actions, a.Kind, a.Title, "asked", "as "+q.ID)
+		fmt.Fprintf(messages, "agentbox: this needs the user's approval. Waiting up to %s for `agentbox approve %s` on the host.\n", timeout, q.ID)
+		b.Go(func(ctx context.Context) { notify(ctx, b.Env(), q) })
 	})
 }
 
@@ -78,7 +79,7 @@ var errUnreadableSettings = errors.New("the user's settings are not valid, which
 
 const notifyTimeout = 5 * time.Second
 
-// notify calls the user on their desktop, where they have one.
+// notify shows a desktop notification for a question. It fails silently on a machine without a desktop.
 func notify(ctx context.Context, env []string, q Question) {
 	ctx, cancel := context.WithTimeout(ctx, notifyTimeout)
 	defer cancel()
@@ -87,10 +88,12 @@ func notify(ctx context.Context, env []string, q Question) {
 	// Many notification servers read the body as markup.
 	cmd := exec.CommandContext(ctx, "notify-send", "--app-name=agentbox", "--", title, markupQuoting.Replace(body))
 	if runtime.GOOS == "darwin" {
-		cmd = exec.CommandContext(ctx, "osascript", "-e", "on run argv", "-e", "display notification (item 2 of argv) with title (item 1 of argv)", "-e", "end run", title, body)
+		cmd = exec.CommandContext(ctx, "osascript",
+			"-e", "on run argv", "-e", "display notification (item 2 of argv) with title (item 1 of argv)", "-e", "end run", title, body)
 	}
 	cmd.Env = env
-	slog.Debug("notify the desktop", "error", cmd.Run())
+	err := cmd.Run()
+	slog.Debug("notify the desktop", "error", err)
 }
 
 var markupQuoting = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", `\`, `\\`)

@@ -17,31 +17,31 @@ import (
 
 const (
 	startTimeout = 10 * time.Second
-	// maxAttempts covers a relay that ends under a request, as it does to hand over.
+	// maxAttempts allows for a relay that stops during a request, as it does to hand over to a newer program.
 	maxAttempts = 4
 )
 
-// ErrNotRunning means that there is no relay to ask.
+// ErrNotRunning means that no relay is listening on the socket.
 var ErrNotRunning = errors.New("the relay is not running")
 
-// Client is a command's way to the relay.
+// Client talks to the relay over its socket.
 type Client struct {
 	Socket  string
 	Program Program
-	// Start launches a relay, which need not be listening yet when it returns.
+	// Start launches a relay. It may return before the relay is listening.
 	Start func() error
-	// Within is set for the relay's own client, which hands over no environment and does not count as the user.
+	// Within is set in the relay's own process. Such a client sends no environment, and its streams do not count as activity.
 	Within bool
 }
 
-// Dial opens a stream to a box's guest, and hands the relay this process's environment for that box.
+// Dial connects to a box's guest. It also gives the relay this process's environment for the box.
 func (c Client) Dial(ctx context.Context, id string) (*link.Client, error) {
 	route := "/v1/boxes/" + id + "/stream"
 	if c.Within {
 		route = "/v1/boxes/" + id + "/own-stream"
 	}
 	var client *link.Client
-	err := c.try(ctx, true, func(conn net.Conn) error {
+	err := c.withRetry(ctx, true, func(conn net.Conn) error {
 		stream, err := link.Switch(ctx, conn, route, c.withEnv())
 		if err == nil {
 			client, err = link.NewClient(ctx, stream)
@@ -51,53 +51,46 @@ func (c Client) Dial(ctx context.Context, id string) (*link.Client, error) {
 	return client, err
 }
 
-func (c Client) withEnv() call {
+func (c Client) withEnv() caller {
 	if c.Within {
-		return call{Program: c.Program}
+		return caller{Program: c.Program}
 	}
-	return call{Program: c.Program, Env: os.Environ()}
+	return caller{Program: c.Program, Env: os.Environ()}
 }
 
-// Stream is Dial for a caller that speaks SSH itself.
+// Stream opens a raw stream to a box's guest, for a caller that speaks SSH itself. It sends no environment.
 func (c Client) Stream(ctx context.Context, id string) (stream net.Conn, err error) {
-	err = c.try(ctx, true, func(conn net.Conn) error {
-		stream, err = link.Switch(ctx, conn, "/v1/boxes/"+id+"/stream", call{Program: c.Program})
+	err = c.withRetry(ctx, true, func(conn net.Conn) error {
+		stream, err = link.Switch(ctx, conn, "/v1/boxes/"+id+"/stream", caller{Program: c.Program})
 		return err
 	})
 	return stream, err
 }
 
-// Preview has the relay serve a port of a box to the host's browser, and returns the URL.
-// Port 0 follows the exposed service.
-func (c Client) Preview(ctx context.Context, id string, port int) (url string, err error) {
-	err = c.post(ctx, true, fmt.Sprintf("/v1/boxes/%s/preview?port=%d", id, port), &url)
-	return url, err
-}
-
-// Expect tells the relay that a box is being made, so that it clears up if this process is killed.
+// Expect tells the relay that a box is being created, so that the relay removes the box if this process is killed.
 func (c Client) Expect(ctx context.Context, id string) error {
-	return c.ask(ctx, true, "/v1/boxes/"+id+"/expect", c.withEnv(), nil)
+	return c.postJSON(ctx, true, "/v1/boxes/"+id+"/expect", c.withEnv(), nil)
 }
 
-// SetEnv gives the relay this process's environment for a box, without reaching the box.
+// SetEnv gives the relay this process's environment for a box, without connecting to the box.
 func (c Client) SetEnv(ctx context.Context, id string) error {
-	return c.ask(ctx, true, "/v1/boxes/"+id+"/hand", c.withEnv(), nil)
+	return c.postJSON(ctx, true, "/v1/boxes/"+id+"/hand", c.withEnv(), nil)
 }
 
-// Login has the relay reach a box's provider as this process does, whatever token it was handed before.
+// Login replaces the relay's provider credentials for a box with those of this process. It starts no relay.
 func (c Client) Login(ctx context.Context, id string) error {
-	if err := c.ask(ctx, false, "/v1/boxes/"+id+"/login", c.withEnv(), nil); !errors.Is(err, ErrNotRunning) {
+	if err := c.postJSON(ctx, false, "/v1/boxes/"+id+"/login", c.withEnv(), nil); !errors.Is(err, ErrNotRunning) {
 		return err
 	}
 	return nil
 }
 
-// Ready tells the relay that a box has been made.
+// Ready tells the relay that a box is running, so that the relay links to it.
 func (c Client) Ready(ctx context.Context, id string) error {
 	return c.post(ctx, true, "/v1/boxes/"+id+"/ready", nil)
 }
 
-// Release closes the link to a box that is no longer meant to be running.
+// Release closes the link to a box that is being paused, stopped or destroyed. It starts no relay.
 func (c Client) Release(ctx context.Context, id string) error {
 	if err := c.post(ctx, false, "/v1/boxes/"+id+"/release", nil); !errors.Is(err, ErrNotRunning) {
 		return err
@@ -105,33 +98,34 @@ func (c Client) Release(ctx context.Context, id string) error {
 	return nil
 }
 
-// Status describes the relay, and starts none.
+// Status describes the relay. It starts no relay.
 func (c Client) Status(ctx context.Context) (status Status, err error) {
 	err = c.post(ctx, false, "/v1/status", &status)
 	return status, err
 }
 
-// Stop ends the relay, and waits until it has gone. Boxes keep running.
+// Stop stops the relay and waits until its socket is gone. Boxes keep running.
 func (c Client) Stop(ctx context.Context) error {
 	if err := c.post(ctx, false, "/v1/stop", nil); err != nil {
 		return err
 	}
-	return await(ctx, "the relay did not stop", func() bool {
+	return waitUntil(ctx, "the relay did not stop", func() bool {
 		_, err := os.Stat(c.Socket)
 		return err != nil
 	})
 }
 
+// post sends a request without this process's environment, and decodes the response into answer unless that is nil.
 func (c Client) post(ctx context.Context, start bool, route string, answer any) error {
-	return c.ask(ctx, start, route, call{Program: c.Program}, answer)
+	return c.postJSON(ctx, start, route, caller{Program: c.Program}, answer)
 }
 
-func (c Client) ask(ctx context.Context, start bool, route string, question, answer any) error {
-	body, err := json.Marshal(question)
+func (c Client) postJSON(ctx context.Context, start bool, route string, payload, answer any) error {
+	body, err := json.Marshal(payload)
 	if err != nil {
 		return err
 	}
-	return c.try(ctx, start, func(conn net.Conn) error {
+	return c.withRetry(ctx, start, func(conn net.Conn) error {
 		defer conn.Close()
 		defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 		request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://agentbox"+route, bytes.NewReader(body))
@@ -155,8 +149,9 @@ func (c Client) ask(ctx context.Context, start bool, route string, question, ans
 	})
 }
 
-// try gives use a connection to the relay, and a new one if that breaks.
-func (c Client) try(ctx context.Context, start bool, use func(net.Conn) error) (err error) {
+// withRetry calls use with a connection to the relay, and retries with a new connection if that one breaks.
+// With start set, it starts a relay if none is running.
+func (c Client) withRetry(ctx context.Context, start bool, use func(net.Conn) error) (err error) {
 	for range maxAttempts {
 		var conn net.Conn
 		if conn, err = c.connect(ctx, start); err != nil {
@@ -182,14 +177,15 @@ func (c Client) connect(ctx context.Context, start bool) (net.Conn, error) {
 	if err := c.Start(); err != nil {
 		return nil, fmt.Errorf("start the relay: %w", err)
 	}
-	err = await(ctx, "the relay did not start; `agentbox relay status` names its log", func() bool {
+	err = waitUntil(ctx, "the relay did not start; `agentbox relay status` names its log", func() bool {
 		conn, err = net.Dial("unix", c.Socket)
 		return err == nil
 	})
 	return conn, err
 }
 
-func await(ctx context.Context, failure string, done func() bool) error {
+// waitUntil polls done. After startTimeout it returns an error with the text failure.
+func waitUntil(ctx context.Context, failure string, done func() bool) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, errors.New(failure))
 	defer cancel()
 	for !done() {

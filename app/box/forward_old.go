@@ -15,7 +15,6 @@ import (
 	"agentbox/internal/network"
 	"agentbox/internal/store"
 	"agentbox/provider"
-	"agentbox/relay"
 	"agentbox/teleport"
 	"agentbox/teleport/carry"
 	"agentbox/teleport/work"
@@ -486,10 +485,6 @@ func (c *Connection) Deliver(ctx context.Context, message store.Message, letter 
 //go:fix inline
 func (c *Connection) URL(ctx context.Context, port int) (string, error) {
 	return c.Services().URL(ctx, port)
-}
-
-func (h *Host) Watch(ctx context.Context, id string, watching relay.Watching) error {
-	return Watch(ctx, h, id, WatchOptions(watching))
 }
 
 //go:fix inline

@@ -9,52 +9,76 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"sync"
 
 	"agentbox/app/box"
+	"agentbox/app/box/providers"
 	"agentbox/app/queue"
 	"agentbox/relay"
+	"agentbox/relay/preview"
 )
 
-// inheritedSocket is the descriptor on which a relay finds its keeper's listening socket.
+// inheritedSocket is the file descriptor on which the parent passes its listening socket to the relay.
 const inheritedSocket = 3
 
-// Serve is the relay process that a keeper starts.
-func Serve(ctx context.Context, host *box.Host) error {
+// daemon connects a relay to the boxes.
+type daemon struct {
+	host        *box.Host
+	relay       *relay.Relay
+	credentials *relay.Credentials
+	previews    *preview.Server
+	watches     *watches
+
+	mu    sync.Mutex
+	boxes map[string]*boxState
+}
+
+// Serve is the relay process, which RunParent starts. It writes notices about boxes to notices.
+func Serve(ctx context.Context, notices io.Writer) error {
+	host, err := box.Open(notices)
+	if err != nil {
+		return err
+	}
 	file := os.NewFile(inheritedSocket, "relay.sock")
 	listener, err := net.FileListener(file)
 	if err := errors.Join(err, file.Close()); err != nil {
 		return fmt.Errorf("take over the relay's socket: %w", err)
 	}
-	options := relay.Options{Store: host.Store, Boxes: host, Program: host.Relay.Program, Logins: box.Logins()}
-	if err := json.NewDecoder(os.Stdin).Decode(&options.Callers); err != nil {
-		return fmt.Errorf("hear from the relay's keeper: %w", err)
+	var saved map[string][]string
+	if err := json.NewDecoder(os.Stdin).Decode(&saved); err != nil {
+		return fmt.Errorf("read the credentials from the relay's parent process: %w", err)
 	}
-	notes := json.NewEncoder(os.Stdout)
-	handed := make(chan struct{}, 1)
-	options.Alongside = func(ctx context.Context, env func(string) []string) {
-		queue.New(host).Schedule(ctx, env, handed)
-	}
-	options.Remember = func(id string, env []string) {
-		select {
-		case handed <- struct{}{}:
-		default:
+	toParent := json.NewEncoder(os.Stdout)
+	credentialsChanged := newSignal()
+	credentials := relay.RestoreCredentials(host.Store, providers.Logins(), saved, func(name string, values []string) {
+		credentialsChanged.send()
+		if err := toParent.Encode(parentMessage{Name: name, Values: values}); err != nil {
+			slog.Warn("send credentials to the parent process", "error", err)
 		}
-		if err := notes.Encode(note{Box: id, Env: env}); err != nil {
-			slog.Warn("tell the keeper", "error", err)
-		}
-	}
+	})
+	host = host.InRelay(credentials.Env)
 
-	// Without its keeper a relay ends, so that the next command can start a fresh pair.
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	go func() {
-		defer cancel()
-		_, _ = io.Copy(io.Discard, os.Stdin)
-	}()
+	// The relay stops when its parent dies, so that the next command can start both again.
+	ctx = relay.UntilClosed(ctx, os.Stdin)
 
-	err = relay.Serve(ctx, listener, options)
+	d := &daemon{host: host, credentials: credentials, watches: newWatches(), boxes: map[string]*boxState{}}
+	d.relay = relay.New(ctx, relay.Options{
+		Store:       host.Store,
+		Program:     host.Relay.Program,
+		Credentials: credentials,
+		Dial:        d.dial,
+		Locate:      host.Lander().Located,
+		Mount:       d.mount,
+		Emit:        d.handleEvent,
+	})
+	d.relay.Resume()
+	d.previews = preview.Resume(d.relay, host.Store)
+	d.relay.HandleCommand("preview", d.previews.ServeURL)
+	d.relay.Go(func(ctx context.Context) { queue.New(host).Schedule(ctx, credentials.WorkerEnv, credentialsChanged) })
+
+	err = d.relay.Serve(listener)
 	if handover, ok := errors.AsType[*relay.Handover](err); ok {
-		return json.NewEncoder(os.Stdout).Encode(note{Next: handover.Program.Path})
+		return json.NewEncoder(os.Stdout).Encode(parentMessage{Next: handover.Program.Path})
 	}
 	return err
 }

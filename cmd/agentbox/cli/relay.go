@@ -25,10 +25,10 @@ func newRelay(con *console) *cobra.Command {
 		}),
 	}
 	keep := &cobra.Command{Use: "keep", Hidden: true, RunE: runE(con, func(ctx context.Context, _ []string) error {
-		return daemon.Keep(ctx, con.app.Host().Store)
+		return daemon.RunParent(ctx)
 	})}
 	serve := &cobra.Command{Use: "serve", Hidden: true, RunE: runE(con, func(ctx context.Context, _ []string) error {
-		return daemon.Serve(ctx, con.app.Host())
+		return daemon.Serve(ctx, con.err)
 	})}
 	return parent("relay", "Show or stop the background process that holds your keys", status, stop, keep, serve)
 }

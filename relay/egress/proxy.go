@@ -1,0 +1,185 @@
+// Package egress is the HTTP proxy through which a box reaches the hosts that its network policy allows.
+package egress
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"net/netip"
+	"syscall"
+	"time"
+
+	"agentbox/internal/link"
+	"agentbox/internal/network"
+	"agentbox/internal/store"
+	"agentbox/internal/text"
+	"agentbox/relay"
+)
+
+const (
+	dialTimeout        = 30 * time.Second
+	idleTimeout        = 30 * time.Second
+	maxIdleConns       = 16
+	maxResponseHeaders = 256 << 10
+)
+
+var errNotPublic = errors.New("its address is not a public one")
+
+// proxy serves one box. A box that has its own route out may use it only for the endpoints that the user has named.
+type proxy struct {
+	box  func() (store.Box, error)
+	dial func(ctx context.Context, reach network.Reach, address string) (net.Conn, error)
+	log  *trafficLog
+	// pools has a connection pool for each reach, so that a request never reuses a connection that it could not have dialed.
+	pools map[network.Reach]*http.Transport
+}
+
+// NewProxy returns the proxy for a box. It reads the box's policy for each request, and logs its decisions.
+func NewProxy(box *relay.Box) http.Handler {
+	record := func(target, outcome, reason string) { box.Audit(store.Traffic, "network", target, outcome, reason) }
+	return newProxy(box.Store.Follow(box.ID), record)
+}
+
+func newProxy(box func() (store.Box, error), record func(target, outcome, reason string)) *proxy {
+	p := &proxy{box: box, dial: dialWithin, log: newTrafficLog(record), pools: map[network.Reach]*http.Transport{}}
+	for _, reach := range []network.Reach{network.Public, network.Nearby, network.Private, network.Anywhere} {
+		p.pools[reach] = &http.Transport{
+			DialContext:            func(ctx context.Context, _, address string) (net.Conn, error) { return p.dial(ctx, reach, address) },
+			DisableCompression:     true,
+			MaxIdleConns:           maxIdleConns,
+			IdleConnTimeout:        idleTimeout,
+			TLSHandshakeTimeout:    dialTimeout,
+			MaxResponseHeaderBytes: maxResponseHeaders,
+		}
+	}
+	return p
+}
+
+// dialWithin checks each resolved address as it is dialed, so that DNS cannot change between the check and the dial.
+func dialWithin(ctx context.Context, reach network.Reach, address string) (net.Conn, error) {
+	dialer := net.Dialer{Timeout: dialTimeout, Control: func(_, resolved string, _ syscall.RawConn) error {
+		hostNetworks, err := network.OwnNetworks()
+		if err != nil {
+			return err
+		}
+		target, err := netip.ParseAddrPort(resolved)
+		if err == nil && !reach.Includes(target.Addr(), hostNetworks) {
+			return errNotPublic
+		}
+		return err
+	}}
+	return dialer.DialContext(ctx, "tcp", address)
+}
+
+func (p *proxy) ServeHTTP(w http.ResponseWriter, request *http.Request) {
+	box, err := p.box()
+	if err != nil {
+		slog.Warn("read a box's network policy", "error", err)
+		respond(w, request, http.StatusServiceUnavailable, "the host cannot read this box's record. `agentbox status` on the host says why")
+		return
+	}
+	policy := box.Network
+	why := "the box's network is " + string(policy.Mode)
+	if !box.Proxied() {
+		policy.Mode = network.None
+		why = "this box reaches the internet by itself, not through the host"
+	}
+	target, err := network.ParseTarget(request.URL.Scheme, request.URL.Host)
+	if err != nil {
+		p.log.add("(malformed)", "refused", err.Error())
+		respond(w, request, http.StatusBadRequest, "the proxy cannot use this target: "+err.Error())
+		return
+	}
+	x := exchange{proxy: p, w: w, request: request, boxName: box.Name, target: target, reach: policy.Reach(target)}
+	switch {
+	case x.reach == network.Nowhere:
+		x.refuse(why, target.String())
+	case request.Method == http.MethodConnect:
+		x.tunnel()
+	default:
+		x.forward()
+	}
+}
+
+// exchange is one request to the proxy. reach says which addresses the policy allows for its target.
+type exchange struct {
+	*proxy
+	w       http.ResponseWriter
+	request *http.Request
+	boxName string
+	target  network.Endpoint
+	reach   network.Reach
+}
+
+func (x exchange) tunnel() {
+	server, err := x.dial(x.request.Context(), x.reach, x.target.String())
+	if err != nil {
+		x.fail(err)
+		return
+	}
+	defer server.Close()
+	defer context.AfterFunc(x.request.Context(), func() { _ = server.Close() })()
+	x.log.add(x.target.String(), "allowed", "")
+	if box, err := link.Hijack(x.w, http.StatusOK); err == nil {
+		link.Splice(box, server)
+	}
+}
+
+func (x exchange) forward() {
+	forwarder := httputil.ReverseProxy{
+		Transport:     x.pools[x.reach],
+		FlushInterval: -1,
+		Rewrite: func(r *httputil.ProxyRequest) {
+			// Ignore the box's Host header, which could select any other site on the same server.
+			r.Out.Host = r.In.URL.Host
+			r.Out.URL.Host = x.target.String()
+			r.Out.URL.RawQuery = r.In.URL.RawQuery
+		},
+		ModifyResponse: func(*http.Response) error {
+			x.log.add(x.target.String(), "allowed", "")
+			return nil
+		},
+		ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, err error) { x.fail(err) },
+	}
+	forwarder.ServeHTTP(x.w, x.request)
+}
+
+func (x exchange) fail(err error) {
+	if errors.Is(err, errNotPublic) && x.reach == network.Private {
+		x.refuse("its address is link-local or a cloud's own, which no name allows", "ADDRESS:PORT")
+		return
+	} else if errors.Is(err, errNotPublic) {
+		x.refuse(errNotPublic.Error(), x.target.String())
+		return
+	}
+	// Log only the text of a dial error. Other errors may quote the server's response, which may hold the request's path.
+	reason := "the connection failed"
+	if failure, ok := errors.AsType[*net.OpError](err); ok && failure.Op == "dial" {
+		reason = failure.Err.Error()
+	}
+	x.log.add(x.target.String(), "failed", reason)
+	respond(x.w, x.request, http.StatusBadGateway, fmt.Sprintf("the host could not reach %s: %v", x.target, err))
+}
+
+func (x exchange) refuse(reason, endpoint string) {
+	x.log.add(x.target.String(), "refused", reason)
+	respond(x.w, x.request, http.StatusForbidden, fmt.Sprintf("%s is refused: %s. The user can allow it on the host with `%s`",
+		x.target, reason, network.AllowCommand(x.boxName, endpoint)))
+}
+
+// respond sends an error. For CONNECT it also puts the message in the status line, which is all that most clients show.
+func respond(w http.ResponseWriter, request *http.Request, status int, message string) {
+	message = "agentbox: " + text.Line(message)
+	if request.Method == http.MethodConnect {
+		if conn, _, err := http.NewResponseController(w).Hijack(); err == nil {
+			defer conn.Close()
+			fmt.Fprintf(conn, "HTTP/1.1 %d %s\r\nConnection: close\r\nContent-Length: %d\r\n\r\n%[2]s\n", status, message, len(message)+1)
+			return
+		}
+	}
+	http.Error(w, message, status)
+}

@@ -1,0 +1,165 @@
+package gateway
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"agentbox/internal/store"
+	"agentbox/schema"
+)
+
+// minRepeats is the number of identical calls from which the meter reads the limit on repeats from the settings.
+const minRepeats = 2
+
+// Meter counts the tokens of one box's model calls, and stops the calls at the user's limits.
+type Meter struct {
+	state store.Store
+	box   func() (store.Box, error)
+	// memory limits the bytes of the box's open calls.
+	memory *semaphore.Weighted
+
+	mu    sync.Mutex
+	usage store.Usage
+	open  map[*modelCall]bool
+	// ended is closed and replaced when an open call ends.
+	ended chan struct{}
+	// last is the digest of the last billed call, and repeats is how often it has been sent in a row.
+	last    [sha256.Size]byte
+	repeats int
+}
+
+// NewMeter returns a meter that continues from the box's stored usage. All of the box's handlers must share it.
+func NewMeter(state store.Store, id string) *Meter {
+	usage, err := state.Usage(id)
+	if err != nil {
+		slog.Warn("read the token count; it restarts from zero", "box", id, "error", err)
+	}
+	usage.Box = id
+	return &Meter{
+		state:  state,
+		box:    state.Follow(id),
+		memory: semaphore.NewWeighted(maxModelMemory),
+		usage:  usage,
+		open:   map[*modelCall]bool{},
+		ended:  make(chan struct{}),
+	}
+}
+
+// admit returns an error if the box has reached a limit, and records the halt for the inbox. It waits while the open
+// calls could still reach a limit. The caller must close a call that is admitted.
+func (m *Meter) admit(ctx context.Context, call *modelCall) error {
+	for {
+		ended, err := m.tryAdmit(ctx, call)
+		if ended == nil {
+			return err
+		}
+		select {
+		case <-ended:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// tryAdmit is one attempt of admit. If the call has to wait, it returns a channel that is closed when an open call ends.
+func (m *Meter) tryAdmit(ctx context.Context, call *modelCall) (<-chan struct{}, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	box, err := m.box()
+	if err != nil {
+		return nil, err
+	}
+	m.usage.Name = box.Name
+	m.usage.Project = box.Project
+	if box.Halt != nil && box.Halt.Kind != store.Undelivered {
+		return nil, stopped(box.Halt)
+	}
+	halt, wait := m.checkLimits(box, call)
+	if wait {
+		return m.ended, nil
+	}
+	if halt == nil {
+		m.open[call] = true
+		return nil, nil
+	}
+	// Record the halt even if the box has already closed the connection.
+	if _, err := m.state.Update(context.WithoutCancel(ctx), box.ID, func(box *store.Box) { box.Halt = halt }); err != nil {
+		slog.Warn("record a halt", "box", box.ID, "error", err)
+	}
+	return nil, stopped(halt)
+}
+
+func stopped(halt *store.Halt) error { return fmt.Errorf("model calls are stopped. %s", halt.Why) }
+
+// checkLimits returns a halt if the box has reached a limit, or wait if the open calls could reach one.
+func (m *Meter) checkLimits(box store.Box, call *modelCall) (halt *store.Halt, wait bool) {
+	used := m.usage.Total()
+	if box.Budget > 0 && used >= box.Budget {
+		return &store.Halt{Kind: store.OverBudget, Since: time.Now(), Why: fmt.Sprintf("It has used %d tokens of its budget of %d.", used, box.Budget)}, false
+	}
+	reserved, same := m.openCalls(call)
+	if call.digest == m.last {
+		same += m.repeats
+	}
+	if max(same, m.repeats) >= minRepeats {
+		limit := m.maxRepeats(box)
+		if limit > 0 && m.repeats >= limit {
+			halt = &store.Halt{Kind: store.Repeating, Since: time.Now(), Why: fmt.Sprintf("It has sent the same request %d times in a row.", m.repeats)}
+			m.repeats = 0
+			return halt, false
+		}
+		wait = limit > 0 && same >= limit
+	}
+	mayReachBudget := box.Budget > 0 && used+reserved >= box.Budget
+	return nil, !call.free && (wait || mayReachBudget)
+}
+
+// openCalls returns the most tokens that the open calls can use, and how many of them are identical to call.
+func (m *Meter) openCalls(call *modelCall) (reserved int64, same int) {
+	for other := range m.open {
+		if other.free {
+			continue
+		}
+		reserved += other.input + other.outputLimit
+		if other.digest == call.digest {
+			same++
+		}
+	}
+	return reserved, same
+}
+
+func (m *Meter) maxRepeats(box store.Box) int {
+	settings, err := schema.LoadSettings(m.state.Path(), box.Project, nil)
+	if err != nil {
+		settings = schema.BuiltIn()
+	}
+	return settings.MaxRepeats
+}
+
+// close records a call that has ended. A call that used no tokens is not a repeat, so an agent can retry during an outage.
+func (m *Meter) close(call *modelCall, t *tokenCounter) {
+	model, tokens := t.result(call)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.open, call)
+	close(m.ended)
+	m.ended = make(chan struct{})
+	if tokens.Total() == 0 {
+		return
+	}
+	if call.digest != m.last {
+		m.last = call.digest
+		m.repeats = 0
+	}
+	m.repeats++
+	m.usage.Add(time.Now(), model, tokens)
+	if err := m.state.PutUsage(m.usage); err != nil {
+		slog.Warn("record tokens", "box", m.usage.Box, "error", err)
+	}
+}

@@ -1,0 +1,112 @@
+package git
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"agentbox/internal/git"
+	"agentbox/internal/guestapi"
+	"agentbox/internal/store"
+	"agentbox/relay"
+)
+
+// minCommitID is the length of the shortest abbreviated id that Push.Drop and Push.Allow accept.
+const minCommitID = 7
+
+func namesCommit(ids []string, commit string) bool {
+	return slices.ContainsFunc(ids, func(id string) bool { return len(id) >= minCommitID && strings.HasPrefix(commit, id) })
+}
+
+// ServeUserPush serves relay.Client.Push.
+func (h *Handler) ServeUserPush(w http.ResponseWriter, request *http.Request) {
+	var push relay.Push
+	if !relay.ReadJSON(w, request, &push) {
+		return
+	}
+	var redacted strings.Builder
+	messages := &relay.Redactor{W: &redacted}
+	err := h.pushForUser(request.Context(), push, messages)
+	_ = messages.Flush() // A strings.Builder never fails.
+	h.box.AuditResult("push", fmt.Sprintf("the user pushes %s (%.10s) to %s", push.Branch, push.Commit, push.Remote), err)
+	answer := relay.PushResult{Messages: redacted.String()}
+	if err != nil {
+		answer.Error = git.StripCredentials(err.Error())
+		answer.Drops, _ = errors.AsType[*relay.DropError](err)
+		answer.Sensitive, _ = errors.AsType[*relay.SensitiveError](err)
+	}
+	_ = json.NewEncoder(w).Encode(answer)
+}
+
+func (h *Handler) pushForUser(ctx context.Context, push relay.Push, messages *relay.Redactor) error {
+	box, err := h.box.Record(ctx)
+	if err != nil {
+		return err
+	}
+	i := slices.IndexFunc(box.Repos, func(r store.Repo) bool { return r.Path == push.Repo })
+	update := guestapi.RefUpdate{Ref: "refs/heads/" + push.Branch, New: push.Commit, Lease: push.Lease, Force: push.Force}
+	if i < 0 || !isValidUpdate(update) || update.New == "" {
+		return fmt.Errorf("%q cannot be pushed", push.Branch)
+	}
+	j := slices.IndexFunc(box.Repos[i].Remotes, func(r store.Remote) bool { return r.Name == push.Remote })
+	if j < 0 {
+		return fmt.Errorf("the box has no remote named %s\n`agentbox shell %s -- git remote` lists those that it has", push.Remote, box.Name)
+	}
+	for index := range box.Repos[i].Remotes[j].PushURLs {
+		r, err := openRemote(ctx, h.box.Env(), remote{box: box, repo: box.Repos[i], name: push.Remote}, guestapi.GitPush, index)
+		if err != nil {
+			return err
+		}
+		messages.URL = r.url
+		if err := h.checkForUser(ctx, r, push); err != nil {
+			return err
+		}
+		if err := r.sendForUser(ctx, push, update, messages); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkForUser refuses a push with findings that the user has not allowed. The user's review does not cover them:
+// it does not show a file that one commit adds and the next deletes.
+func (h *Handler) checkForUser(ctx context.Context, r remote, push relay.Push) error {
+	if namesCommit(push.Allow, push.Commit) {
+		return nil
+	}
+	found, err := h.findSensitive(ctx, r, []string{push.Commit})
+	if err != nil || !found.needApproval() {
+		return err
+	}
+	return &relay.SensitiveError{Commit: push.Commit, Details: found.lines()}
+}
+
+func (r remote) sendForUser(ctx context.Context, push relay.Push, update guestapi.RefUpdate, messages *relay.Redactor) error {
+	update, drops, err := r.checkForce(ctx, update)
+	if err != nil {
+		return err
+	}
+	if len(drops) > 0 && !namesCommit(push.Drop, update.Lease) {
+		return &relay.DropError{Tip: update.Lease, Details: drops}
+	}
+	result := guestapi.GitResult{Refused: map[string]string{}}
+	if err := r.send(ctx, guestapi.GitRequest{Updates: []guestapi.RefUpdate{update}}, &result, messages); err != nil {
+		return err
+	}
+	if len(result.Refused) > 0 {
+		return explainRefusal(push, result.Refused[update.Ref])
+	}
+	r.recordPushed(update.New)
+	return nil
+}
+
+func explainRefusal(push relay.Push, reason string) error {
+	if strings.Contains(reason, "fetch first") || reason == nonFastForward {
+		reason += "\nIt has commits that the box lacks. `agentbox git pull` fetches them, --to picks another branch, and --force replaces them"
+	}
+	return fmt.Errorf("%s refused %s: %s", push.Remote, push.Branch, reason)
+}
