@@ -79,6 +79,11 @@ type checkout struct {
 	storedFiles map[string]bool
 }
 
+func newCheckout(repo store.Repo) *checkout {
+	manifest := repoapi.Manifest{Umask: repoapi.DefaultUmask, Refs: map[string]string{}, Symrefs: map[string]string{}}
+	return &checkout{Repo: repo, manifest: manifest, gitFiles: map[string]string{}, lists: repoapi.Lists{}}
+}
+
 // request says what to take of one repository.
 type request struct {
 	// revision is where to start instead of HEAD, and usersBranch what to work on instead of a new branch.
@@ -103,11 +108,12 @@ func Scan(ctx context.Context, state store.Store, project Project, options Optio
 	if err != nil {
 		return nil, err
 	}
-	if err := c.scan(ctx, top, request{revision: cmp.Or(options.Use, options.From), usersBranch: options.Use}); err != nil {
+	revision := cmp.Or(options.Use, options.From)
+	if err := c.scan(ctx, top, request{revision: revision, usersBranch: options.Use}); err != nil {
 		return nil, err
 	}
-	if top.Plain && len(c.checkouts) == 1 && options.Use+options.From != "" {
-		return nil, fmt.Errorf("%s is not a git repository, so it has no branch %s", project.Root, options.Use+options.From)
+	if top.Plain && len(c.checkouts) == 1 && revision != "" {
+		return nil, fmt.Errorf("%s is not a git repository, so it has no branch %s", project.Root, revision)
 	}
 	return c, c.checkSize()
 }
@@ -132,7 +138,7 @@ func (c *Capture) scan(ctx context.Context, repo store.Repo, want request) error
 	if len(c.checkouts) == repoapi.MaxRepos {
 		return fmt.Errorf("the project holds more than %d repositories", repoapi.MaxRepos)
 	}
-	k := &checkout{Repo: repo, manifest: repoapi.Manifest{Umask: repoapi.DefaultUmask}, gitFiles: map[string]string{}, lists: repoapi.Lists{}}
+	k := newCheckout(repo)
 	c.assignNames(k, want.usersBranch)
 	c.checkouts = append(c.checkouts, k)
 

@@ -33,7 +33,8 @@ func (p *CheckpointPlan) Intact(ctx context.Context, client *link.Client) bool {
 // findKnownCommits sets the commits that the box has from its checkpoint, if they spare sending any.
 func (k *checkout) findKnownCommits(ctx context.Context, options Options) error {
 	k.manifest.Intact = options.Intact
-	if options.Depth > 0 || options.Borrow || k.manifest.Partial || ondisk.Exists(filepath.Join(k.CommonDir, "shallow")) {
+	incomplete := k.manifest.Partial || ondisk.Exists(filepath.Join(k.CommonDir, "shallow"))
+	if incomplete || options.Depth > 0 || options.Borrow {
 		return nil
 	}
 	known, err := git.ExistingIDs(ctx, k.Git(), options.Known[k.Path]...)

@@ -73,7 +73,8 @@ func statAll(top string, clean []cleanFile) error {
 		} else if err != nil {
 			return err
 		}
-		clean[i].size, clean[i].stat = info.Size(), info.Mode()
+		clean[i].size = info.Size()
+		clean[i].stat = info.Mode()
 	}
 	return nil
 }
@@ -122,7 +123,10 @@ func (k *checkout) conversions(ctx context.Context) (map[string]conversion, erro
 	}
 	conversions := map[string]conversion{}
 	for record := range slices.Chunk(git.Split(out, 0), 3) {
-		switch name, attribute, value := record[0], record[1], record[2]; {
+		name := record[0]
+		attribute := record[1]
+		value := record[2]
+		switch {
 		case attribute == "filter" && slices.Contains(filters, value):
 			conversions[name] = conversion{filter: value}
 			if !slices.Contains(k.usedFilters, value) {

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"strings"
 
 	"agentbox/internal/git"
 	"agentbox/internal/guestapi/repoapi"
@@ -20,7 +19,7 @@ func Commit(ctx context.Context, client *link.Client, repo store.Repo, source gi
 		return sendWithPack(ctx, source, commit, commit.Tree, have, stream)
 	})
 	if err == nil && !git.IsID(id) {
-		err = fmt.Errorf("the box answered %q for a commit", id)
+		err = fmt.Errorf("the box returned an invalid commit id: %q", id)
 	}
 	return id, err
 }
@@ -33,7 +32,7 @@ func SendHead(ctx context.Context, client *link.Client, repo store.Repo, stash [
 		return err
 	}
 	_, err = repoapi.OpHostHead.Stream(ctx, client, repo.Path, func(stream io.ReadWriteCloser) error {
-		return sendWithPack(ctx, repo.Git(), repoapi.HostHead{Commit: head, Stash: text.Convert[text.Exact](stash)}, head, strings.Fields(repo.Start), stream)
+		return sendWithPack(ctx, repo.Git(), repoapi.HostHead{Commit: head, Stash: text.Convert[text.Exact](stash)}, head, git.NonEmpty(repo.Start), stream)
 	})
 	if err != nil {
 		return fmt.Errorf("give the box your HEAD: %w", err)

@@ -16,17 +16,15 @@ import (
 // box's verdict, the two agree.
 func (k *checkout) differences(ctx context.Context, box repoapi.RestoreResult) (_ []string, err error) {
 	host := byPath(box.Missing)
-	there := byPath(box.Unexpected)
+	inBox := byPath(box.Unexpected)
 	paths := slices.Sorted(maps.Keys(host))
-	for name := range there {
+	for name := range inBox {
 		if host[name] == "" {
 			paths = append(paths, name)
 		}
 	}
 	onlyByEdit := func(name string) bool {
-		a := host[name]
-		b := there[name]
-		return a+b != "" && a.Edited() != b.Edited() && a.WithoutEdit() == b.WithoutEdit()
+		return host[name].Edited() != inBox[name].Edited() && host[name].WithoutEdit() == inBox[name].WithoutEdit()
 	}
 	// The host's copy of a frozen file may have changed since, but the box has the very bytes.
 	paths = slices.DeleteFunc(paths, func(name string) bool { return k.storedFiles[name] && onlyByEdit(name) })
@@ -50,7 +48,7 @@ func (k *checkout) differences(ctx context.Context, box repoapi.RestoreResult) (
 	}
 	agreed := map[string]bool{}
 	for i, name := range doubtful {
-		agreed[name] = (hashes[i] != ids[i]) == there[name].Edited()
+		agreed[name] = (hashes[i] != ids[i]) == inBox[name].Edited()
 	}
 	return slices.DeleteFunc(paths, func(name string) bool { return agreed[name] }), nil
 }

@@ -2,7 +2,6 @@ package teleport
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -98,8 +97,10 @@ func (k *checkout) fromDisk(ctx context.Context) (inner []nested, err error) {
 		}
 		previous = e.Path()
 	}
-	k.converted, err = k.conversions(ctx)
-	if err := errors.Join(err, k.addIgnoredAttributes()); err != nil {
+	if k.converted, err = k.conversions(ctx); err != nil {
+		return nil, err
+	}
+	if err := k.addIgnoredAttributes(); err != nil {
 		return nil, err
 	}
 	slices.SortFunc(inner, func(a, b nested) int { return strings.Compare(a.path, b.path) })
@@ -215,11 +216,19 @@ func (k *checkout) addFile(name string, untracked bool) error {
 // hideCarried keeps the places that carried files will take out of the capture, and out of git's sight.
 func (k *checkout) hideCarried(paths []string) {
 	carried := map[string]bool{}
-	for _, name := range paths {
-		if name, inside := strings.CutPrefix(name, strings.TrimPrefix(k.Path+"/", "./")); inside {
-			carried[name] = true
-			k.lists.Add(repoapi.ListCarried, name)
-		}
+	for _, name := range pathsIn(k.Path, paths) {
+		carried[name] = true
+		k.lists.Add(repoapi.ListCarried, name)
 	}
 	k.status = slices.DeleteFunc(k.status, func(c git.Change) bool { return c.Untracked() && carried[c.Path()] })
+}
+
+// pathsIn returns those of the project's paths that are in the repository at repoPath, relative to it.
+func pathsIn(repoPath string, paths []string) (names []string) {
+	for _, name := range paths {
+		if name, inside := strings.CutPrefix(name, strings.TrimPrefix(repoPath+"/", "./")); inside {
+			names = append(names, name)
+		}
+	}
+	return names
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"agentbox/internal/git"
@@ -69,14 +70,16 @@ func (k *checkout) readHeads(ctx context.Context, want request) error {
 		return nil
 	}
 
-	k.manifest.Refs = map[string]string{}
 	for i, name := range operationRefs {
 		if id := heads[2+i].ID; id != "" {
 			k.manifest.Refs[name] = id
 			k.history.operation = append(k.history.operation, id)
 		}
 	}
-	return errors.Join(k.readOperation(ctx), k.addRecorded(ctx, want.recorded))
+	if err := k.readOperation(ctx); err != nil {
+		return err
+	}
+	return k.addRecorded(ctx, want.recorded)
 }
 
 // recordedCommits are the commits that HEAD and the index have for a submodule that has changed.
@@ -92,12 +95,8 @@ func recordedCommits(status []git.Change, submodule string) []string {
 // addRecorded brings those commits where the host has them, so that the box can go back to one,
 // or merge the sides of a conflict.
 func (k *checkout) addRecorded(ctx context.Context, commits []string) error {
-	objects, err := git.LookupObjects(ctx, k.Git().WithEnv("GIT_NO_LAZY_FETCH=1"), commits...)
-	for _, object := range objects {
-		if object.ID != "" && object.ID != k.Start {
-			k.history.operation = append(k.history.operation, object.ID)
-		}
-	}
+	existing, err := git.ExistingIDs(ctx, k.Git().WithEnv("GIT_NO_LAZY_FETCH=1"), commits...)
+	k.history.operation = append(k.history.operation, slices.DeleteFunc(existing, func(id string) bool { return id == k.Start })...)
 	return err
 }
 

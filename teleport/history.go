@@ -33,11 +33,12 @@ type history struct {
 func (c *Capture) planHistory(k *checkout, refs []ref, size int64) error {
 	k.history.tracking = k.trackingRefs(refs)
 	k.history.depth = c.options.Depth
+	canSendTipFirst := k.Start != "" && k.history.depth == 0 && len(k.history.operation) == 0 && len(k.history.known) == 0
 	switch {
 	case k.Plain:
 	case c.options.Borrow:
 		return c.planBorrowing(k)
-	case k.history.depth == 0 && size > c.options.TipFirstAbove && k.Start != "" && len(k.history.operation)+len(k.history.known) == 0:
+	case canSendTipFirst && size > c.options.TipFirstAbove:
 		k.history.depth = 1
 		k.HistoryPending = true
 		c.notice("The history is large, so older commits follow in the background.")
@@ -56,7 +57,6 @@ func (k *checkout) trackingRefs(refs []ref) map[string]string {
 		}
 	}
 	wanted := []string{k.sourceBranch(refs).upstream}
-	k.manifest.Symrefs = map[string]string{}
 	for _, remote := range k.Remotes {
 		prefix := "refs/remotes/" + remote.Name + "/"
 		if target := byName[prefix+"HEAD"].target; strings.HasPrefix(target, prefix) {
@@ -79,7 +79,8 @@ func (k *checkout) trackingRefs(refs []ref) map[string]string {
 func objectsSize(dir string, enough int64) (int64, error) {
 	var size int64
 	const maxChain = 6 // As far as git follows alternates.
-	for stores, i := []string{dir}, 0; i < min(len(stores), maxChain) && size <= enough; i++ {
+	stores := []string{dir}
+	for i := 0; i < min(len(stores), maxChain) && size <= enough; i++ {
 		err := filepath.WalkDir(stores[i]+"/", func(_ string, entry fs.DirEntry, err error) error {
 			if err == nil && entry.Type().IsRegular() {
 				if info, err := entry.Info(); err == nil {
@@ -188,7 +189,8 @@ func shallowBoundary(ctx context.Context, repo git.Repo, depths map[string]int) 
 // host, what has been pushed: one that leads to its start, or else any.
 func (c *Capture) trackPublished(ctx context.Context, k *checkout) error {
 	top := c.checkouts[0]
-	if k == top || k.Start == "" || !top.config.Bool("push.recursesubmodules", false) && !top.config.Bool("submodule.recurse", false) {
+	pushChecksSubmodules := top.config.Bool("push.recursesubmodules", false) || top.config.Bool("submodule.recurse", false)
+	if k == top || k.Start == "" || !pushChecksSubmodules {
 		return nil
 	}
 	published, err := git.ListRefs(ctx, k.Git(), "--contains="+k.Start, "refs/remotes")

@@ -17,11 +17,11 @@ import (
 
 // SendHistory sends the commits that were left out when the tip went first.
 func SendHistory(ctx context.Context, client *link.Client, repo store.Repo) error {
-	pinned, err := git.ListRefs(ctx, repo.Git(), repo.Refs+"/"+landing.StartRef, repo.Refs+"/"+landing.TrackingRefs)
+	pinned, err := landing.PinnedCommits(ctx, repo)
 	if err != nil {
 		return err
 	}
-	older := repoapi.OlderHistory{Path: repo.Path, Tips: slices.Collect(maps.Values(pinned))}
+	older := repoapi.OlderHistory{Path: repo.Path, Tips: pinned}
 	config, configErr := git.ReadConfig(ctx, repo.Git())
 	older.Partial = isPartial(config)
 	var tagsErr error

@@ -15,15 +15,16 @@ func (c *Capture) assignNames(k *checkout, usersBranch string) {
 	k.Branch = "agentbox/" + c.options.Name
 	k.Refs = landing.PrivateRefs + c.options.Name
 	k.Owned = true
-	twins := 0
+	number := 1
 	for _, other := range c.checkouts {
 		if other.CommonDir == k.CommonDir {
-			twins++
+			number++
 		}
 	}
-	if twins > 0 {
-		// A box's name has no plus sign, so these are no other box's.
-		k.Branch, k.Refs = fmt.Sprint(k.Branch, "+", twins+1), fmt.Sprint(k.Refs, "+", twins+1)
+	if number > 1 {
+		// A box's name cannot contain "+", so these names collide with no other box's.
+		k.Branch += fmt.Sprint("+", number)
+		k.Refs += fmt.Sprint("+", number)
 	} else if usersBranch != "" && !k.Plain {
 		k.Branch = usersBranch
 		k.Owned = false

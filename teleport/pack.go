@@ -41,9 +41,7 @@ func (k *checkout) pack(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
-	if k.manifest.Refs == nil {
-		k.manifest.Refs = map[string]string{}
-	}
+
 	maps.Copy(k.manifest.Refs, tags)
 	maps.Copy(k.manifest.Refs, k.history.tracking)
 

@@ -86,7 +86,7 @@ func (p Project) repo(ctx context.Context, state store.Store) (store.Repo, error
 	}
 	repo, err := initFolderRepo(ctx, state, p.top)
 	if err != nil {
-		return repo, fmt.Errorf("keep track of %s: %w", p.Root, err)
+		return repo, fmt.Errorf("create a repository for %s: %w", p.Root, err)
 	}
 	return repo, nil
 }

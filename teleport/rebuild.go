@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 
 	"agentbox/internal/git"
 	"agentbox/internal/guestapi/repoapi"
@@ -20,7 +19,7 @@ type Rebuild repoapi.Rebuild
 func ScanStarts(ctx context.Context, state store.Store, repos []store.Repo) (*Capture, error) {
 	c := &Capture{store: state}
 	for _, repo := range repos {
-		k := &checkout{Repo: repo, manifest: repoapi.Manifest{Umask: repoapi.DefaultUmask}, gitFiles: map[string]string{}, lists: repoapi.Lists{}}
+		k := newCheckout(repo)
 		k.Remotes = nil
 		k.Submodules = nil
 		c.checkouts = append(c.checkouts, k)
@@ -46,7 +45,7 @@ func ScanStarts(ctx context.Context, state store.Store, repos []store.Repo) (*Ca
 
 // Send puts the box's copy of repo in this state, or else a new repository at madeAt. It keeps a file in dir meanwhile.
 func (r Rebuild) Send(ctx context.Context, client *link.Client, repo store.Repo, madeAt text.Exact, dir string) error {
-	revisions := slices.Concat(slices.Collect(maps.Values(r.Refs)), r.Stashes, strings.Fields(r.Head+" "+r.Work))
+	revisions := slices.Concat(slices.Collect(maps.Values(r.Refs)), r.Stashes, git.NonEmpty(r.Head, r.Work))
 	if len(revisions) == 0 {
 		return nil
 	}

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"agentbox/internal/git"
 	"agentbox/internal/guestapi/repoapi"
@@ -56,13 +55,7 @@ func SendObjects(ctx context.Context, client *link.Client, repo store.Repo, to s
 
 // NewRestoredRepo describes a repository of the new box. Carried lists paths in the project.
 func NewRestoredRepo(repo store.Repo, oldBranch string, carried []string) repoapi.RestoredRepo {
-	restored := repoapi.RestoredRepo{Path: repo.Path, OldBranch: oldBranch, Branch: repo.Branch}
-	for _, name := range carried {
-		if name, inside := strings.CutPrefix(name, strings.TrimPrefix(repo.Path+"/", "./")); inside {
-			restored.Carried = append(restored.Carried, text.Exact(name))
-		}
-	}
-	return restored
+	return repoapi.RestoredRepo{Path: repo.Path, OldBranch: oldBranch, Branch: repo.Branch, Carried: text.Convert[text.Exact](pathsIn(repo.Path, carried))}
 }
 
 // FinishRestore completes the workspace. It returns the files of LFS that are left as pointers.

@@ -38,7 +38,7 @@ func (c *Capture) restore(ctx context.Context, client *link.Client, write func(i
 	var differing []string
 	for i, k := range c.checkouts {
 		if !git.IsID(results[i].Base) {
-			return fmt.Errorf("the box answered %q for a commit", results[i].Base)
+			return fmt.Errorf("the box returned an invalid commit id: %q", results[i].Base)
 		}
 		k.Base = results[i].Base
 		paths, err := k.differences(ctx, results[i])
@@ -97,7 +97,10 @@ func (c *Capture) write(w io.Writer) error {
 }
 
 func (k *checkout) write(archive *tar.Writer) error {
-	k.manifest.Path, k.manifest.Plain, k.manifest.Branch, k.manifest.Start = k.Path, k.Plain, k.Branch, k.Start
+	k.manifest.Path = k.Path
+	k.manifest.Plain = k.Plain
+	k.manifest.Branch = k.Branch
+	k.manifest.Start = k.Start
 	manifest, err := json.Marshal(k.manifest)
 	if err != nil {
 		return err

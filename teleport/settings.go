@@ -46,7 +46,7 @@ func (c *Capture) copySettings(k *checkout, refs []ref) error {
 		}
 	}
 	k.manifest.SHA256 = k.config.Get("extensions.objectformat") == "sha256"
-	k.manifest.LFS = k.config.Get("filter.lfs.clean")+k.config.Get("filter.lfs.process") != ""
+	k.manifest.LFS = k.config.Get("filter.lfs.clean") != "" || k.config.Get("filter.lfs.process") != ""
 	c.copyIdentity(k)
 	c.copyFilters(k)
 	k.copyRemotes(refs)
@@ -168,7 +168,9 @@ func (k *checkout) sourceBranch(refs []ref) ref {
 		if r.name == "refs/heads/"+k.Branch {
 			return r
 		}
-		if r.id == k.Start && strings.HasPrefix(r.name, "refs/heads/") && (r.current || source.name == "" && !k.atHead) {
+		branchAtStart := r.id == k.Start && strings.HasPrefix(r.name, "refs/heads/")
+		anyWillDo := source.name == "" && !k.atHead
+		if branchAtStart && (r.current || anyWillDo) {
 			source = r
 		}
 	}

@@ -30,41 +30,41 @@ func (c *Capture) Store(file string) (*StoredCapture, error) {
 	if err != nil {
 		return nil, err
 	}
-	frozen := &StoredCapture{File: file, Checkouts: c.Repos(), User: c.Identity(), Borrowed: c.Shares(), Verbatim: make([][][]byte, len(c.checkouts))}
+	stored := &StoredCapture{File: file, Checkouts: c.Repos(), User: c.Identity(), Borrowed: c.Shares(), Verbatim: make([][][]byte, len(c.checkouts))}
 	for i, k := range c.checkouts {
 		for _, f := range k.files {
-			frozen.Verbatim[i] = append(frozen.Verbatim[i], []byte(f.path))
+			stored.Verbatim[i] = append(stored.Verbatim[i], []byte(f.path))
 		}
 	}
-	return frozen, errors.Join(c.write(out), out.Sync(), out.Close())
+	return stored, errors.Join(c.write(out), out.Sync(), out.Close())
 }
 
 // Repos describes the repositories for the box's record.
-func (f *StoredCapture) Repos() []store.Repo { return f.Checkouts }
+func (s *StoredCapture) Repos() []store.Repo { return s.Checkouts }
 
 // Identity is the user's name and address in git.
-func (f *StoredCapture) Identity() git.Config { return f.User }
+func (s *StoredCapture) Identity() git.Config { return s.User }
 
 // Shares lists the host folders that the box must be able to read.
-func (f *StoredCapture) Shares() []provider.Share { return f.Borrowed }
+func (s *StoredCapture) Shares() []provider.Share { return s.Borrowed }
 
-// Claim was done before the capture was frozen.
-func (f *StoredCapture) Claim(context.Context) error { return nil }
+// Claim was done before the capture was stored.
+func (s *StoredCapture) Claim(context.Context) error { return nil }
 
 // Pack was too.
-func (f *StoredCapture) Pack(context.Context, string) error { return nil }
+func (s *StoredCapture) Pack(context.Context, string) error { return nil }
 
 // Send is like a Capture's, but reports no progress.
-func (f *StoredCapture) Send(ctx context.Context, client *link.Client, _ func(sent, total int64)) error {
-	content, err := os.Open(f.File)
+func (s *StoredCapture) Send(ctx context.Context, client *link.Client, _ func(sent, total int64)) error {
+	content, err := os.Open(s.File)
 	if err != nil {
 		return err
 	}
 	defer content.Close()
 	c := &Capture{}
-	for i, repo := range f.Checkouts {
+	for i, repo := range s.Checkouts {
 		k := &checkout{Repo: repo, storedFiles: map[string]bool{}}
-		for _, name := range f.Verbatim[i] {
+		for _, name := range s.Verbatim[i] {
 			k.storedFiles[string(name)] = true
 		}
 		c.checkouts = append(c.checkouts, k)
@@ -73,6 +73,6 @@ func (f *StoredCapture) Send(ctx context.Context, client *link.Client, _ func(se
 		_, err := io.Copy(stream, content)
 		return err
 	})
-	f.Checkouts = c.Repos()
+	s.Checkouts = c.Repos()
 	return err
 }

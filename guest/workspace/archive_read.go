@@ -36,7 +36,7 @@ func readArchive(stream io.Reader) (*unpackedArchive, error) {
 	for {
 		header, err := reader.Next()
 		if err != nil {
-			return nil, fmt.Errorf("the saved files did not arrive whole: %w", err)
+			return nil, fmt.Errorf("the archive of saved files is incomplete: %w", err)
 		}
 		if header.Name == entryLayout {
 			break
@@ -82,7 +82,10 @@ func (u *unpackedArchive) finish(ctx context.Context, w Workspace) (pointers []t
 			return nil, err
 		}
 	}
-	return pointers, errors.Join(os.RemoveAll(w.substitutesDir()), w.writeRecords(u.Repos))
+	if err := os.RemoveAll(w.substitutesDir()); err != nil {
+		return nil, err
+	}
+	return pointers, w.writeRecords(u.Repos)
 }
 
 // checkOut uses a repository of its own with the same objects, so that no setting or index of the real one has a say.
@@ -114,7 +117,10 @@ func (t treeLayout) checkOut(ctx context.Context) (pointers []text.Exact, err er
 			a.lists.Add(repoapi.ListCheckout, e.Path())
 		}
 	}
-	if err := errors.Join(a.fillIndex(ctx), a.checkOut(ctx)); err != nil {
+	if err := a.fillIndex(ctx); err != nil {
+		return nil, err
+	}
+	if err := a.checkOut(ctx); err != nil {
 		return nil, err
 	}
 	for _, name := range slices.Sorted(maps.Keys(t.Large)) {

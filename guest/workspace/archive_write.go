@@ -125,10 +125,7 @@ func (a *archiveWriter) addOtherObjects(ctx context.Context, r *boxRepo) error {
 			kept = append(kept, id)
 		}
 	}
-	var revisions []string
-	for _, id := range kept {
-		revisions = append(revisions, "^"+id)
-	}
+	revisions := git.Excluded(kept...)
 	for _, tree := range r.trees {
 		revisions = slices.Concat(revisions, idsIn(tree.git.GitDir, operationHeads...), autostashes(tree.git))
 		if tree.commit != "" {

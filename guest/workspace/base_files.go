@@ -125,11 +125,11 @@ func (e *baseFiles) reuse(a *repoRestore) {
 	}
 	names := a.lists[repoapi.ListCheckout]
 	prefix := strings.TrimPrefix(a.Path+"/", "./")
-	stamps := make([]statData, len(names))
+	stats := make([]statData, len(names))
 	parallelFor(len(names), func(i int) {
 		if old := e.files[prefix+names[i]]; old.Regular() && old.Info == wanted[names[i]]+"\t"+prefix+names[i] {
 			if found, mode := statDataOf(e.dir + "/" + old.Path()); mode == unix.S_IFREG|uint32(old.Permissions(a.Umask)) {
-				stamps[i] = found
+				stats[i] = found
 			}
 		}
 	})
@@ -137,10 +137,10 @@ func (e *baseFiles) reuse(a *repoRestore) {
 	a.lists[repoapi.ListCheckout] = nil
 	a.kept = make(map[string]statData, len(names))
 	for i, name := range names {
-		if stamps[i] == (statData{}) {
+		if stats[i] == (statData{}) {
 			a.lists.Add(repoapi.ListCheckout, name)
 		} else {
-			a.kept[name] = stamps[i]
+			a.kept[name] = stats[i]
 			delete(e.files, prefix+name)
 		}
 	}
@@ -148,18 +148,18 @@ func (e *baseFiles) reuse(a *repoRestore) {
 
 // fillStatData spares git from reading the files that the checkpoint or the host vouches for.
 func (a *repoRestore) fillStatData() error {
-	stamps := a.filteredStatData()
+	stats := a.filteredStatData()
 	if a.Intact {
-		maps.Copy(stamps, a.kept)
+		maps.Copy(stats, a.kept)
 	}
-	if len(stamps) == 0 {
+	if len(stats) == 0 {
 		return nil
 	}
 	checksum := sha1.New()
 	if a.SHA256 {
 		checksum = sha256.New()
 	}
-	return writeStatData(a.gitFile("index"), stamps, checksum)
+	return writeStatData(a.gitFile("index"), stats, checksum)
 }
 
 // removeStale undoes what the checkpoint holds beyond its list: files that the old box changed or made
@@ -171,7 +171,7 @@ func (a *repoRestore) removeStale(ctx context.Context, unexpected [][]byte) (boo
 	}
 	defer tree.Close()
 	a.lists[repoapi.ListCheckout] = nil
-	corrected := false
+	removed := false
 	for _, record := range unexpected {
 		switch c := git.Change(record); {
 		case a.kept[c.Path()] != statData{}:
@@ -183,9 +183,9 @@ func (a *repoRestore) removeStale(ctx context.Context, unexpected [][]byte) (boo
 		default:
 			continue
 		}
-		corrected = true
+		removed = true
 	}
-	if err != nil || !corrected {
+	if err != nil || !removed {
 		return false, err
 	}
 	return true, a.checkOut(ctx)
@@ -203,15 +203,16 @@ func removeWithEmptyFolders(tree *os.Root, name string) error {
 	return nil
 }
 
-// parallelFor calls look for each number below n, in as many runs of neighbours as there are cores.
-func parallelFor(n int, look func(i int)) {
-	var lookers sync.WaitGroup
-	for core, cores := 0, runtime.GOMAXPROCS(0); core < cores; core++ {
-		lookers.Go(func() {
+// parallelFor calls f for each number below n. Each core gets one range of consecutive numbers.
+func parallelFor(n int, f func(i int)) {
+	var workers sync.WaitGroup
+	cores := runtime.GOMAXPROCS(0)
+	for core := range cores {
+		workers.Go(func() {
 			for i := n * core / cores; i < n*(core+1)/cores; i++ {
-				look(i)
+				f(i)
 			}
 		})
 	}
-	lookers.Wait()
+	workers.Wait()
 }

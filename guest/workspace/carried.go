@@ -35,10 +35,10 @@ func (a *repoRestore) hideCarried(ctx context.Context) error {
 			tracked = append(tracked, name)
 		}
 	}
-	if err := a.writeGitFile("info/exclude", excludes, 0o644); err != nil {
+	if err := writeGitFile(a.repo.GitDir, "info/exclude", excludes); err != nil {
 		return err
 	}
-	if err := a.writeGitFile(carriedList, git.Join(a.lists[repoapi.ListCarried], 0).Bytes(), 0o644); err != nil {
+	if err := writeGitFile(a.repo.GitDir, carriedList, git.Join(a.lists[repoapi.ListCarried], 0).Bytes()); err != nil {
 		return err
 	}
 	return a.repo.Feed(ctx, tracked, "update-index", "--assume-unchanged", "-z", "--stdin")

@@ -22,7 +22,7 @@ func (a *repoRestore) recordPacks(context.Context) error {
 			tips = append(tips, id)
 		}
 	}
-	if err := a.writeGitFile(hostTips, git.Lines(tips), 0o644); err != nil || !a.HistoryOnly {
+	if err := writeGitFile(a.repo.GitDir, hostTips, git.Lines(tips)); err != nil || !a.HistoryOnly {
 		return err
 	}
 	entries, err := os.ReadDir(a.gitFile("objects/pack"))
@@ -30,19 +30,19 @@ func (a *repoRestore) recordPacks(context.Context) error {
 	for _, entry := range entries {
 		packs = append(packs, entry.Name())
 	}
-	return errors.Join(err, a.writeGitFile(hostPacks, git.Lines(packs), 0o644))
+	return errors.Join(err, writeGitFile(a.repo.GitDir, hostPacks, git.Lines(packs)))
 }
 
 // recordOlderPack records the pack that completes the history of tips.
 func recordOlderPack(gitDir, hash string, tips []string) error {
 	before, err := ondisk.ReadOptional(filepath.Join(gitDir, hostPacks))
-	if err := errors.Join(err, os.MkdirAll(filepath.Dir(filepath.Join(gitDir, hostTips)), 0o755)); err != nil {
+	if err != nil {
 		return err
 	}
 	if before != nil {
-		err = os.WriteFile(filepath.Join(gitDir, hostPacks), append(before, git.Lines(packFiles(hash))...), 0o644)
+		err = writeGitFile(gitDir, hostPacks, append(before, git.Lines(packFiles(hash))...))
 	}
-	return errors.Join(err, os.WriteFile(filepath.Join(gitDir, hostTips), git.Lines(tips), 0o644))
+	return errors.Join(err, writeGitFile(gitDir, hostTips, git.Lines(tips)))
 }
 
 func packFiles(hash string) []string {
@@ -52,8 +52,8 @@ func packFiles(hash string) []string {
 // historyPacks returns the names of pack files that hold the whole history of tips, and nothing uncommitted. It makes such
 // a pack if the host's came with staged files, or `git gc` has mixed it with the box's objects. There may be none.
 func historyPacks(ctx context.Context, repo git.Repo) (packs, tips []string, err error) {
-	packs = strings.Fields(gitFile(repo, hostPacks))
-	tips = strings.Fields(gitFile(repo, hostTips))
+	packs = strings.Fields(readGitFile(repo.GitDir, hostPacks))
+	tips = strings.Fields(readGitFile(repo.GitDir, hostTips))
 	if len(tips) == 0 {
 		return nil, nil, nil
 	}

@@ -1,9 +1,7 @@
 package workspace
 
 import (
-	"bufio"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -24,15 +22,11 @@ func (w Workspace) receiveWithPack(ctx context.Context, path string, request any
 	if err != nil {
 		return repo, err
 	}
-	reader := bufio.NewReader(stream)
-	line, err := reader.ReadBytes('\n')
+	pack, err := readRequestLine(stream, request)
 	if err != nil {
 		return repo, err
 	}
-	if err := json.Unmarshal(line, request); err != nil {
-		return repo, err
-	}
-	_, err = repo.Pipe(ctx, reader, "index-pack", "--stdin")
+	_, err = indexPack(ctx, repo, pack, false)
 	return repo, err
 }
 
@@ -44,7 +38,7 @@ func (w Workspace) commit(ctx context.Context, path string, stream io.ReadWriter
 		return "", err
 	}
 	args := []string{"commit-tree", c.Tree}
-	for _, parent := range slices.Concat(strings.Fields(c.Head), c.Merging) {
+	for _, parent := range slices.Concat(git.NonEmpty(c.Head), c.Merging) {
 		args = append(args, "-p", parent)
 	}
 	out, err := repo.Pipe(ctx, strings.NewReader(strings.TrimSpace(c.Message)+"\n"), args...)

@@ -29,15 +29,15 @@ func (a *repoRestore) filterSettings() git.Config {
 
 // filteredStatData are for the files behind a filter that the host has found clean, so that the box need not have each one converted.
 func (a *repoRestore) filteredStatData() map[string]statData {
-	stamps := map[string]statData{}
+	stats := map[string]statData{}
 	for _, name := range a.lists[repoapi.ListFilteredClean] {
 		file := filepath.Join(a.repo.Dir, name)
 		// A file keeps its time on the way. A later one has changed since the host looked.
 		if info, err := os.Lstat(file); err == nil && info.ModTime().Unix() < a.Scanned {
-			stamps[name], _ = statDataOf(file)
+			stats[name], _ = statDataOf(file)
 		}
 	}
-	return stamps
+	return stats
 }
 
 // unfilteredList is a file in which the guest's filter notes what the host did not convert.

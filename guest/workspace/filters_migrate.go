@@ -16,8 +16,8 @@ import (
 func migrateFilters(ctx context.Context, records []repoRecord, workspace string) (err error) {
 	for _, r := range records {
 		repo := git.Repo{Dir: filepath.Join(workspace, r.Path), GitDir: r.GitDir}
-		config, _ := os.ReadFile(filepath.Join(r.GitDir, "config")) // The box may have removed it.
-		if strings.Contains(string(config), oldFilter) || strings.Contains(string(config), "requiredfilter") {
+		config := readGitFile(r.GitDir, "config")
+		if strings.Contains(config, oldFilter) || strings.Contains(config, "requiredfilter") {
 			err = errors.Join(err, migrateRepoFilters(ctx, repo, r.Path))
 		}
 	}
@@ -57,7 +57,7 @@ func migrateRepoFilters(ctx context.Context, repo git.Repo, path string) error {
 		}
 	}
 	old := []string{oldFilter, oldFilter + ".pairs", oldFilter + ".objects"}
-	if strings.Contains(gitFile(repo, "hooks/pre-commit"), "agentbox.requiredFilter") {
+	if strings.Contains(readGitFile(repo.GitDir, "hooks/pre-commit"), "agentbox.requiredFilter") {
 		old = append(old, "hooks/pre-commit")
 	}
 	for _, name := range old {
@@ -74,7 +74,8 @@ func unstageUnfiltered(ctx context.Context, repo git.Repo, filters []string) err
 	}
 	var names []string
 	for _, c := range status {
-		if c.Untracked() || c.Unmerged() || c.Staged() == '.' || c.Unstaged() != '.' || !c.InIndex().Regular() {
+		fullyStaged := !c.Untracked() && !c.Unmerged() && c.Staged() != '.' && c.Unstaged() == '.'
+		if !fullyStaged || !c.InIndex().Regular() {
 			continue
 		}
 		filterOf, filterErr := git.FiltersOf(ctx, repo, []string{c.Path()})

@@ -1,15 +1,12 @@
 package workspace
 
 import (
-	"bufio"
 	"context"
-	"encoding/json"
 	"io"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/google/renameio/v2"
 
@@ -20,12 +17,8 @@ import (
 
 // receiveHistory takes the commits behind a tip that came first.
 func (w Workspace) receiveHistory(ctx context.Context, _ link.None, stream io.ReadWriter) (none link.None, err error) {
-	reader := bufio.NewReader(stream)
 	var older repoapi.OlderHistory
-	line, err := reader.ReadBytes('\n')
-	if err == nil {
-		err = json.Unmarshal(line, &older)
-	}
+	pack, err := readRequestLine(stream, &older)
 	if err != nil {
 		return none, err
 	}
@@ -33,16 +26,12 @@ func (w Workspace) receiveHistory(ctx context.Context, _ link.None, stream io.Re
 	if err != nil {
 		return none, err
 	}
-	args := []string{"index-pack", "--stdin"}
-	if older.Partial {
-		args = append(args, "--promisor")
-	}
-	written, err := repo.Pipe(ctx, reader, args...)
+	hash, err := indexPack(ctx, repo, pack, older.Partial)
 	if err != nil {
 		return none, err
 	}
 	if len(older.Shallow) == 0 && !older.Partial {
-		if err := recordOlderPack(repo.GitDir, strings.TrimSpace(strings.TrimPrefix(written, "pack")), older.Tips); err != nil {
+		if err := recordOlderPack(repo.GitDir, hash, older.Tips); err != nil {
 			return none, err
 		}
 	}
@@ -67,15 +56,9 @@ func (w Workspace) receiveHistory(ctx context.Context, _ link.None, stream io.Re
 // or it would tell remotes that it has them.
 func setShallow(ctx context.Context, repo git.Repo, edge []string) error {
 	slices.Sort(edge)
-	objects, err := git.LookupObjects(ctx, repo.WithEnv("GIT_NO_LAZY_FETCH=1"), slices.Compact(edge)...)
+	present, err := git.ExistingIDs(ctx, repo.WithEnv("GIT_NO_LAZY_FETCH=1"), slices.Compact(edge)...)
 	if err != nil {
 		return err
-	}
-	var present []string
-	for _, object := range objects {
-		if object.ID != "" {
-			present = append(present, object.ID)
-		}
 	}
 	file := filepath.Join(repo.GitDir, "shallow")
 	if len(present) == 0 {

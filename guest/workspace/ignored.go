@@ -37,10 +37,11 @@ func findIgnored(ctx context.Context, repo git.Repo, matches func(name string) b
 		}
 		// A folder that cannot be read has nothing to offer.
 		_ = filepath.WalkDir(filepath.Join(repo.Dir, name), func(file string, entry fs.DirEntry, err error) error {
-			if err == nil && entry.IsDir() && (slices.Contains(unsearchedFolders, entry.Name()) || ondisk.Exists(filepath.Join(file, ".git"))) {
+			switch name := strings.TrimPrefix(file, repo.Dir+"/"); {
+			case err != nil:
+			case entry.IsDir() && (slices.Contains(unsearchedFolders, entry.Name()) || ondisk.Exists(filepath.Join(file, ".git"))):
 				return fs.SkipDir
-			}
-			if name := strings.TrimPrefix(file, repo.Dir+"/"); err == nil && !entry.IsDir() && matches(name) {
+			case !entry.IsDir() && matches(name):
 				found = append(found, name)
 			}
 			return ctx.Err()

@@ -1,7 +1,9 @@
 package workspace
 
 import (
+	"bufio"
 	"context"
+	"encoding/json"
 	"io"
 	"io/fs"
 	"os"
@@ -46,7 +48,8 @@ func sendObjects(ctx context.Context, gitDir string, stream io.ReadWriter) (none
 	if err := repoapi.ReadRequest(stream, &ids); err != nil {
 		return none, err
 	}
-	cmd := git.Repo{Dir: gitDir, GitDir: gitDir}.WithEnv("GIT_NO_REPLACE_OBJECTS=1").Command(ctx, "pack-objects", "-q", "--window=0", "--compression=1", "--stdout")
+	cmd := git.Repo{Dir: gitDir, GitDir: gitDir}.WithEnv("GIT_NO_REPLACE_OBJECTS=1").
+		Command(ctx, "pack-objects", "-q", "--window=0", "--compression=1", "--stdout")
 	cmd.Stdin = git.Join(ids, '\n')
 	cmd.Stdout = stream
 	return none, cmd.Run()
@@ -81,4 +84,24 @@ func sendLFSObject(_ context.Context, request repoapi.LFSRequest, stream io.Read
 	defer file.Close()
 	_, err = io.Copy(stream, file)
 	return none, err
+}
+
+// readRequestLine decodes the line of JSON that starts a stream, and returns the pack that follows it.
+func readRequestLine(stream io.Reader, request any) (pack io.Reader, err error) {
+	reader := bufio.NewReader(stream)
+	line, err := reader.ReadBytes('\n')
+	if err != nil {
+		return nil, err
+	}
+	return reader, json.Unmarshal(line, request)
+}
+
+// indexPack adds a pack to the repository, and returns its hash. The pack of a partial clone may name objects that it lacks.
+func indexPack(ctx context.Context, repo git.Repo, pack io.Reader, partial bool) (hash string, err error) {
+	args := []string{"index-pack", "--stdin"}
+	if partial {
+		args = append(args, "--promisor")
+	}
+	out, err := repo.Pipe(ctx, pack, args...)
+	return strings.TrimSpace(strings.TrimPrefix(out, "pack")), err
 }

@@ -121,10 +121,10 @@ func (w Workspace) privateAmong(ctx context.Context, gitDir string, stream io.Re
 				arrived = append(arrived, baseRef+":"+name)
 			}
 		}
-		blobs, _ := git.LookupObjects(ctx, repo, arrived...) // The box may have lost that commit.
+		blobs, _ := git.ExistingIDs(ctx, repo, arrived...) // The box may have lost that commit.
 		content := map[string]bool{}
 		for _, blob := range blobs {
-			content[blob.ID] = true
+			content[blob] = true
 		}
 		for _, object := range objects {
 			if content[object.ID] || files.has(string(object.Name)) {

@@ -40,7 +40,7 @@ func (w Workspace) restore(ctx context.Context, _ link.None, stream io.ReadWrite
 		return nil, err
 	}
 	if err := base.prune(repos); err != nil {
-		return nil, fmt.Errorf("clear away the checkpoint's files: %w", err)
+		return nil, fmt.Errorf("remove the checkpoint's unused files: %w", err)
 	}
 	results := make([]repoapi.RestoreResult, len(repos))
 	records := make([]repoRecord, len(repos))
@@ -51,7 +51,10 @@ func (w Workspace) restore(ctx context.Context, _ link.None, stream io.ReadWrite
 		}
 		records[i] = repoRecord{Path: a.Path, GitDir: a.repo.GitDir}
 	}
-	return results, errors.Join(recordPrivateFiles(w.StateDir, repos), w.writeRecords(records))
+	if err := recordPrivateFiles(w.StateDir, repos); err != nil {
+		return nil, err
+	}
+	return results, w.writeRecords(records)
 }
 
 // receive writes all that is in the stream to disk.
@@ -60,7 +63,7 @@ func (w Workspace) receive(ctx context.Context, archive *tar.Reader, base *baseF
 	for {
 		header, err := archive.Next()
 		if err != nil {
-			return nil, fmt.Errorf("the capture did not arrive whole: %w", err)
+			return nil, fmt.Errorf("the capture is incomplete: %w", err)
 		}
 		kind, name, _ := strings.Cut(header.Name, "/")
 		switch {
@@ -77,7 +80,9 @@ func (w Workspace) receive(ctx context.Context, archive *tar.Reader, base *baseF
 			a.lists[name] = git.Split(string(records), 0)
 		case kind+"/" == repoapi.PrefixGit:
 			// A checkpoint may hold the very same pack.
-			err = errors.Join(os.RemoveAll(a.gitFile(name)), extract(header, archive, a.gitFile(name)))
+			if err = os.RemoveAll(a.gitFile(name)); err == nil {
+				err = extract(header, archive, a.gitFile(name))
+			}
 		case kind+"/" == repoapi.PrefixWork:
 			if err = base.makeRoom(path.Join(a.Path, name), header.Typeflag == tar.TypeDir); err == nil {
 				err = extract(header, archive, filepath.Join(a.repo.Dir, name))
@@ -122,13 +127,6 @@ func objectFormat(sha256 bool) string {
 }
 
 func (a *repoRestore) gitFile(name string) string { return filepath.Join(a.repo.GitDir, name) }
-
-func (a *repoRestore) writeGitFile(name string, content []byte, mode fs.FileMode) error {
-	if err := os.MkdirAll(a.gitFile(path.Dir(name)), 0o755); err != nil {
-		return err
-	}
-	return os.WriteFile(a.gitFile(name), content, mode)
-}
 
 func extract(header *tar.Header, content io.Reader, target string) error {
 	if header.Typeflag == tar.TypeDir {
@@ -176,7 +174,7 @@ func (a *repoRestore) finish(ctx context.Context) (repoapi.RestoreResult, error)
 		return result, err
 	}
 	result.Base = base.commit
-	return result, a.writeGitFile(baseRef, []byte(result.Base+"\n"), 0o644)
+	return result, writeGitFile(a.repo.GitDir, baseRef, []byte(result.Base+"\n"))
 }
 
 func (a *repoRestore) verify(ctx context.Context) ([]git.Change, repoapi.RestoreResult, error) {
@@ -186,9 +184,9 @@ func (a *repoRestore) verify(ctx context.Context) ([]git.Change, repoapi.Restore
 	if err != nil || a.kept == nil {
 		return status, result, err
 	}
-	corrected, err := a.removeStale(ctx, result.Unexpected)
+	removed, err := a.removeStale(ctx, result.Unexpected)
 	a.kept = nil
-	if corrected && err == nil {
+	if removed && err == nil {
 		return a.verify(ctx)
 	}
 	return status, result, err

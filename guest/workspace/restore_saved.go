@@ -96,11 +96,7 @@ func receiveObjects(ctx context.Context, request repoapi.ObjectsRequest, stream 
 		return none, err
 	}
 	repo := git.Repo{Dir: request.GitDir, GitDir: request.GitDir}
-	args := []string{"index-pack", "--stdin"}
-	if request.Partial {
-		args = append(args, "--promisor")
-	}
-	if _, err := repo.Pipe(ctx, stream, args...); err != nil {
+	if _, err := indexPack(ctx, repo, stream, request.Partial); err != nil {
 		return none, err
 	}
 	edge, err := git.ShallowCommits(request.GitDir)

@@ -22,7 +22,7 @@ import (
 func (a *repoRestore) configure(context.Context) error {
 	config := a.Config
 	for name, content := range a.Files {
-		if err := a.writeGitFile(name, content, 0o644); err != nil {
+		if err := writeGitFile(a.repo.GitDir, name, content); err != nil {
 			return err
 		}
 	}
@@ -64,7 +64,7 @@ func (a *repoRestore) borrow(config *git.Config) error {
 	config.Add("extensions.preciousobjects", "true")
 	config.Add("gc.auto", "0")
 	config.Add("maintenance.auto", "false")
-	return a.writeGitFile("objects/info/alternates", []byte(a.Borrow+"\n"), 0o644)
+	return writeGitFile(a.repo.GitDir, "objects/info/alternates", []byte(a.Borrow+"\n"))
 }
 
 func (a *repoRestore) writeRefsAndIndex(ctx context.Context) error {
@@ -79,7 +79,7 @@ func (a *repoRestore) writeRefs(ctx context.Context) error {
 		return err
 	}
 	for name, target := range a.Symrefs {
-		if err := a.writeGitFile(name, []byte("ref: "+target+"\n"), 0o644); err != nil {
+		if err := writeGitFile(a.repo.GitDir, name, []byte("ref: "+target+"\n")); err != nil {
 			return err
 		}
 	}
@@ -125,7 +125,12 @@ func placeholder(path string, e git.Entry) error {
 	case git.ModeGitlink:
 		// The least that git takes for a repository with a commit.
 		gitDir := filepath.Join(path, ".git")
-		return errors.Join(os.MkdirAll(gitDir+"/objects", 0o755), os.MkdirAll(gitDir+"/refs", 0o755), os.WriteFile(gitDir+"/HEAD", []byte(e.ID()), 0o644))
+		for _, dir := range []string{"objects", "refs"} {
+			if err := os.MkdirAll(filepath.Join(gitDir, dir), 0o755); err != nil {
+				return err
+			}
+		}
+		return writeGitFile(gitDir, "HEAD", []byte(e.ID()))
 	case git.ModeSymlink:
 		return os.Symlink("nowhere", path)
 	case git.ModeExecutable:
@@ -139,10 +144,10 @@ func (a *repoRestore) checkOut(ctx context.Context) (err error) {
 	if !a.Convert {
 		// This file outranks all other attributes.
 		const attributes = "info/attributes"
-		if err := a.writeGitFile(attributes, []byte("* -text -eol -filter -ident !working-tree-encoding\n"), 0o644); err != nil {
+		if err := writeGitFile(a.repo.GitDir, attributes, []byte("* -text -eol -filter -ident !working-tree-encoding\n")); err != nil {
 			return err
 		}
-		defer func() { err = errors.Join(err, a.writeGitFile(attributes, a.Files[attributes], 0o644)) }()
+		defer func() { err = errors.Join(err, writeGitFile(a.repo.GitDir, attributes, a.Files[attributes])) }()
 	}
 	cmd := a.repo.WithConfig("checkout.workers", "0").WithConfig("core.sparseCheckout", "false").
 		Shell(ctx, fmt.Sprintf("umask %03o; exec git checkout-index", a.Umask), "--force", "-u", "-z", "--stdin")
@@ -164,7 +169,8 @@ func (a *repoRestore) checkOut(ctx context.Context) (err error) {
 }
 
 func (a *repoRestore) setFlags(ctx context.Context) error {
-	return errors.Join(
-		a.repo.Feed(ctx, a.lists[repoapi.ListSkipWorktree], "update-index", "--skip-worktree", "-z", "--stdin"),
-		a.repo.Feed(ctx, a.lists[repoapi.ListAssumeUnchanged], "update-index", "--assume-unchanged", "-z", "--stdin"))
+	if err := a.repo.Feed(ctx, a.lists[repoapi.ListSkipWorktree], "update-index", "--skip-worktree", "-z", "--stdin"); err != nil {
+		return err
+	}
+	return a.repo.Feed(ctx, a.lists[repoapi.ListAssumeUnchanged], "update-index", "--assume-unchanged", "-z", "--stdin")
 }

@@ -71,8 +71,8 @@ func isDenied(err error) bool {
 	if err == nil {
 		return false
 	}
-	said := strings.ToLower(err.Error())
-	return errors.Is(err, fs.ErrPermission) || strings.Contains(said, "permission") || strings.Contains(said, "dubious ownership")
+	message := strings.ToLower(err.Error())
+	return errors.Is(err, fs.ErrPermission) || strings.Contains(message, "permission") || strings.Contains(message, "dubious ownership")
 }
 
 // takeOwnership gives the box's user what has been made in the workspace through sudo, and reports whether it could.

@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -127,8 +125,7 @@ func autostashes(repo git.Repo) []string {
 func idsIn(gitDir string, names ...string) []string {
 	var ids []string
 	for _, name := range names {
-		content, _ := os.ReadFile(filepath.Join(gitDir, name)) // Most do not exist.
-		ids = append(ids, strings.Fields(string(content))...)
+		ids = append(ids, strings.Fields(readGitFile(gitDir, name))...)
 	}
 	return slices.DeleteFunc(ids, func(word string) bool { return !git.IsID(word) })
 }

@@ -70,8 +70,10 @@ func chooseExtras(extras []extra) (chosen []string, left []extra) {
 	for _, e := range extras {
 		counts[e.group] += len(e.files)
 	}
-	crowd := func(e extra) int { return max(counts[e.group], manyFiles) }
-	slices.SortStableFunc(extras, func(a, b extra) int { return cmp.Or(cmp.Compare(crowd(a), crowd(b)), cmp.Compare(a.size, b.size)) })
+	groupSize := func(e extra) int { return max(counts[e.group], manyFiles) }
+	slices.SortStableFunc(extras, func(a, b extra) int {
+		return cmp.Or(cmp.Compare(groupSize(a), groupSize(b)), cmp.Compare(a.size, b.size))
+	})
 	var size int64
 	for _, e := range extras {
 		if size+e.size > repoapi.MaxIgnoredBytes || len(chosen)+len(e.files) > repoapi.MaxIgnoredFiles {

@@ -9,7 +9,7 @@ import (
 	"agentbox/internal/guestapi/repoapi"
 )
 
-func TestNothingCrowdsOutANote(t *testing.T) {
+func TestSmallFilesAreSavedBeforeLargeOnesAndCaches(t *testing.T) {
 	file := func(group, name string, size int64) extra {
 		return extra{name: name, group: group, files: []string{name}, size: size}
 	}

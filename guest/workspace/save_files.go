@@ -156,7 +156,10 @@ func (s *savePlan) classifyFolder(dir, name string, known treeFiles) error {
 		return fs.SkipDir
 	}
 	info, err := os.Lstat(dir)
-	if err == nil && dir != s.workspace.Dir && (!known.folders[name] || info.Mode().Perm() != 0o755 || isEmpty(dir)) {
+	if err != nil || dir == s.workspace.Dir {
+		return nil //nolint:nilerr // A running box may have just removed the folder.
+	}
+	if !known.folders[name] || info.Mode().Perm() != 0o755 || isEmpty(dir) {
 		s.folders = append(s.folders, dir)
 	}
 	return nil

@@ -94,7 +94,7 @@ func (v *inventory) eachRepo(visit func(*boxRepo) error) error {
 }
 
 // addTeleported adds a teleported repository, unless nothing is left at its path.
-func (v *inventory) addTeleported(ctx context.Context, path, standIn string) (found bool, err error) {
+func (v *inventory) addTeleported(ctx context.Context, path, substitute string) (found bool, err error) {
 	repo, err := v.workspace.repo(ctx, path)
 	if err == nil {
 		var gitDir string
@@ -110,10 +110,10 @@ func (v *inventory) addTeleported(ctx context.Context, path, standIn string) (fo
 	if files, err := os.ReadDir(dir); len(files) == 0 && (err == nil || ondisk.IsAbsent(err)) {
 		return false, nil
 	}
-	if err := initBare(ctx, standIn, v.request.Repos[path].SHA256); err != nil {
+	if err := initBare(ctx, substitute, v.request.Repos[path].SHA256); err != nil {
 		return false, err
 	}
-	return true, v.add(ctx, &boxRepo{git: git.Repo{Dir: dir, GitDir: standIn}, gitDir: standIn, owner: path})
+	return true, v.add(ctx, &boxRepo{git: git.Repo{Dir: dir, GitDir: substitute}, gitDir: substitute, owner: path})
 }
 
 func commonDir(ctx context.Context, repo git.Repo) (string, error) {

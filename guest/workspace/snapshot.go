@@ -66,7 +66,7 @@ func (w *treeSnapshot) commitAll(ctx context.Context, repo git.Repo, hidden []st
 	}
 	hidden = slices.DeleteFunc(hidden, func(path string) bool { return carried[path] || !ondisk.Exists(filepath.Join(repo.Dir, path)) })
 	status := slices.DeleteFunc(slices.Clone(w.status), func(c git.Change) bool { return carried[c.Path()] })
-	if len(status)+len(hidden) == 0 && w.head != "" {
+	if len(status) == 0 && len(hidden) == 0 && w.head != "" {
 		w.commit = w.head
 		return nil
 	}
@@ -189,8 +189,7 @@ func recordBulkyFiles(repo git.Repo, status []git.Change) error {
 			bulky = append(bulky, fingerprint(c.Path(), info))
 		}
 	}
-	list := filepath.Join(repo.GitDir, bulkyList)
-	return errors.Join(os.MkdirAll(filepath.Dir(list), 0o755), os.WriteFile(list, git.Join(bulky, 0).Bytes(), 0o644))
+	return writeGitFile(repo.GitDir, bulkyList, git.Join(bulky, 0).Bytes())
 }
 
 func fingerprint(path string, info fs.FileInfo) string {
@@ -208,7 +207,7 @@ func (w treeSnapshot) differs(ctx context.Context, repo git.Repo) (bool, error) 
 	}
 	trees, err := git.LookupObjects(ctx, repo, w.commit+"^{tree}", index+"^{tree}", cmp.Or(w.head, "HEAD")+"^{tree}")
 	if err != nil || w.head == "" {
-		return err == nil && trees[0].Size+trees[1].Size > 0, err
+		return err == nil && (trees[0].Size > 0 || trees[1].Size > 0), err
 	}
 	return trees[0] != trees[2] || trees[1] != trees[2], nil
 }

@@ -77,17 +77,11 @@ func takeSnapshot(ctx context.Context, repo git.Repo) (s repoapi.Snapshot, err e
 			s.Nested = append(s.Nested, text.Exact(name))
 		}
 	}
-	s.Merging = strings.Fields(gitFile(repo, "MERGE_HEAD"))
+	s.Merging = strings.Fields(readGitFile(repo.GitDir, "MERGE_HEAD"))
 	s.Rebasing = ondisk.Exists(filepath.Join(repo.GitDir, "rebase-merge")) || ondisk.Exists(filepath.Join(repo.GitDir, "rebase-apply"))
 	s.CommitsLeft = hasCommitsLeft(repo)
 	s.Stashed, err = stashedFiles(ctx, repo)
 	return s, err
-}
-
-// gitFile reads a file that exists only during an operation of git's.
-func gitFile(repo git.Repo, name string) string {
-	content, _ := os.ReadFile(filepath.Join(repo.GitDir, name))
-	return string(content)
 }
 
 var (
@@ -101,7 +95,8 @@ func hasConflictMarkers(file string) bool {
 }
 
 func hasCommitsLeft(repo git.Repo) bool {
-	return rebaseStep.MatchString(gitFile(repo, "rebase-merge/git-rebase-todo")) || gitFile(repo, "rebase-apply/next") != gitFile(repo, "rebase-apply/last")
+	return rebaseStep.MatchString(readGitFile(repo.GitDir, "rebase-merge/git-rebase-todo")) ||
+		readGitFile(repo.GitDir, "rebase-apply/next") != readGitFile(repo.GitDir, "rebase-apply/last")
 }
 
 func stashedFiles(ctx context.Context, repo git.Repo) ([]text.Exact, error) {
@@ -139,19 +134,14 @@ func stashedFiles(ctx context.Context, repo git.Repo) ([]text.Exact, error) {
 
 // sendPack writes a pack of what want leads to and have does not. It ignores those of have that the repository lacks.
 func sendPack(ctx context.Context, repo git.Repo, want, have []string, out io.Writer) error {
-	present, err := git.LookupObjects(ctx, repo.WithEnv("GIT_NO_LAZY_FETCH=1"), have...)
+	present, err := git.ExistingIDs(ctx, repo.WithEnv("GIT_NO_LAZY_FETCH=1"), have...)
 	if err != nil {
 		return err
-	}
-	for _, commit := range present {
-		if commit.ID != "" {
-			want = append(want, "^"+commit.ID)
-		}
 	}
 	// With --sparse, git reads only the folders that have changed.
 	cmd := repo.WithEnv("GIT_NO_REPLACE_OBJECTS=1").
 		Command(ctx, "pack-objects", "-q", "--revs", "--sparse", "--no-use-bitmap-index", "--window=0", "--compression=1", "--delta-base-offset", "--stdout")
-	cmd.Stdin = git.Join(want, '\n')
+	cmd.Stdin = git.Join(slices.Concat(want, git.Excluded(present...)), '\n')
 	cmd.Stdout = out
 	return cmd.Run()
 }
@@ -161,7 +151,7 @@ func (w Workspace) sendBase(ctx context.Context, request repoapi.BaseRequest, st
 	if err != nil {
 		return none, err
 	}
-	return none, sendPack(ctx, repo, []string{request.Base}, strings.Fields(request.Start), stream)
+	return none, sendPack(ctx, repo, []string{request.Base}, git.NonEmpty(request.Start), stream)
 }
 
 func (w Workspace) presentFiles(_ context.Context, path string, stream io.ReadWriter) ([]text.Exact, error) {

@@ -33,10 +33,15 @@ func statDataOf(file string) (s statData, mode uint32) {
 	return s, mode
 }
 
-// writeStatData gives the entries of a new index the stamps of files that are known to hold their blobs.
+// writeStatData gives the entries of a new index the stats of files that are known to hold their blobs.
 // Git has no command for that: it would read each file. The layout is version 2 in gitformat-index(5).
-func writeStatData(file string, stamps map[string]statData, checksum hash.Hash) error {
-	const headerSize, modeAt, afterMode, flagsSize = 12, 24, 28, 2
+func writeStatData(file string, stats map[string]statData, checksum hash.Hash) error {
+	const (
+		headerSize = 12
+		modeAt     = 24
+		afterMode  = 28
+		flagsSize  = 2
+	)
 	index, err := os.ReadFile(file)
 	if err != nil || !bytes.HasPrefix(index, []byte("DIRC\x00\x00\x00\x02")) {
 		return err // Git reads the files of any other.
@@ -45,7 +50,7 @@ func writeStatData(file string, stamps map[string]statData, checksum hash.Hash) 
 	nameAt := len(statData{}) + checksum.Size() + flagsSize
 	for range binary.BigEndian.Uint32(index[8:]) {
 		name, _, _ := bytes.Cut(entry[nameAt:], []byte{0})
-		if s, known := stamps[string(name)]; known {
+		if s, known := stats[string(name)]; known {
 			copy(entry, s[:modeAt])
 			copy(entry[afterMode:], s[afterMode:])
 		}
@@ -64,12 +69,12 @@ func writeStatData(file string, stamps map[string]statData, checksum hash.Hash) 
 
 // statHash differs once any of the files has been written, replaced or removed. No program can set back the time of that.
 func statHash(dir string, entries []string) string {
-	seal := sha256.New()
+	sum := sha256.New()
 	for _, info := range entries {
 		if e := (git.Entry{Info: info}); e.Mode() != git.ModeGitlink {
 			s, _ := statDataOf(dir + "/" + e.Path())
-			seal.Write(s[:])
+			sum.Write(s[:])
 		}
 	}
-	return hex.EncodeToString(seal.Sum(nil))
+	return hex.EncodeToString(sum.Sum(nil))
 }

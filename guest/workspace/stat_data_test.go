@@ -13,7 +13,7 @@ import (
 	"agentbox/internal/git"
 )
 
-func TestGitTrustsAStampedFileUntilItChanges(t *testing.T) {
+func TestGitTrustsWrittenStatDataUntilTheFileChanges(t *testing.T) {
 	for format, checksum := range map[string]hash.Hash{"sha1": sha1.New(), "sha256": sha256.New()} {
 		app := rig.NewWorld(t).Home.Mkdir("app")
 		random := rand.New(rand.NewPCG(1, 2))
@@ -22,22 +22,23 @@ func TestGitTrustsAStampedFileUntilItChanges(t *testing.T) {
 			names = append(names, strings.Repeat("n", length))
 			app.Write(names[length-1], fmt.Sprint(random.Int()))
 		}
-		// An index that is made from entries has no stamps.
+		// An index that is made from entries has no stats.
 		app.Sh("git init -q --object-format=" + format + "; chmod +x nn nnn; touch -d 2020-01-01 n*; git add .; git ls-files -s >../entries; rm .git/index; git update-index --index-info <../entries")
 
-		stamps := map[string]statData{}
+		stats := map[string]statData{}
 		doubted := []string{}
 		for _, name := range names {
-			stamps[name], _ = statDataOf(app.Join(name))
+			stats[name], _ = statDataOf(app.Join(name))
 			if len(name) > 2 && random.IntN(3) == 0 {
-				delete(stamps, name)
+				delete(stats, name)
 				doubted = append(doubted, name)
 			}
 		}
-		if err := writeStatData(app.Join(".git/index"), stamps, checksum); err != nil {
+		if err := writeStatData(app.Join(".git/index"), stats, checksum); err != nil {
 			t.Fatal(err)
 		}
-		if got, want := app.Sh("git fsck --no-progress 2>/dev/null; git ls-files -s | cmp - ../entries; git diff-files --name-only"), strings.Join(doubted, "\n"); got != want {
+		got := app.Sh("git fsck --no-progress 2>/dev/null; git ls-files -s | cmp - ../entries; git diff-files --name-only")
+		if want := strings.Join(doubted, "\n"); got != want {
 			t.Errorf("with %s, git would read\n%s\nand not\n%s", format, got, want)
 		}
 		if got := app.Sh("tr 0-9 a-j <n >new; touch -r n new; mv new n; git diff --name-only"); got != "n" {
@@ -46,7 +47,7 @@ func TestGitTrustsAStampedFileUntilItChanges(t *testing.T) {
 	}
 }
 
-func TestSealBreaksWithAnyChange(t *testing.T) {
+func TestStatHashChangesWithAnyWrite(t *testing.T) {
 	for change, breaks := range map[string]bool{
 		"cat dir/a; echo new >other; mkdir .git": false,
 		"echo 3 >dir/a; touch -r b dir/a":        true,
@@ -61,7 +62,7 @@ func TestSealBreaksWithAnyChange(t *testing.T) {
 		before := statHash(app.Join("."), entries)
 		app.Sh(change)
 		if (statHash(app.Join("."), entries) != before) != breaks {
-			t.Errorf("after %q, the seal's breaking is not %v", change, breaks)
+			t.Errorf("after %q, want a change of the hash to be %v", change, breaks)
 		}
 	}
 }

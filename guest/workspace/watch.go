@@ -46,11 +46,11 @@ func (w *Watcher) setRepos(records []repoRecord) {
 // Run calls changed with the path of each repository whose refs may have moved, until ctx ends.
 func (w *Watcher) Run(ctx context.Context, changed func(path string)) error {
 	var (
-		records       []repoRecord
-		events        <-chan fsnotify.Event
-		failures      <-chan error
-		settled, poll <-chan time.Time
-		pending       = map[string]bool{}
+		records        []repoRecord
+		events         <-chan fsnotify.Event
+		failures       <-chan error
+		debounce, poll <-chan time.Time
+		pending        = map[string]bool{}
 		// absent holds the repositories that have no folder to watch, until recheck finds one.
 		absent  = map[string]bool{}
 		recheck <-chan time.Time
@@ -69,8 +69,8 @@ func (w *Watcher) Run(ctx context.Context, changed func(path string)) error {
 				pending[r.Path] = true
 			}
 		}
-		if settled == nil && len(pending) > 0 {
-			settled = time.After(debounceTime)
+		if debounce == nil && len(pending) > 0 {
+			debounce = time.After(debounceTime)
 		}
 	}
 	watch := func(r repoRecord) {
@@ -111,7 +111,7 @@ func (w *Watcher) Run(ctx context.Context, changed func(path string)) error {
 			mark(func(repoRecord) bool { return true })
 		case <-poll:
 			mark(func(repoRecord) bool { return true })
-		case <-settled:
+		case <-debounce:
 			for _, r := range records {
 				if pending[r.Path] {
 					// Branches may have new folders. They are watched before the host reads them.
@@ -119,7 +119,7 @@ func (w *Watcher) Run(ctx context.Context, changed func(path string)) error {
 					changed(r.Path)
 				}
 			}
-			settled = nil
+			debounce = nil
 			clear(pending)
 		}
 	}

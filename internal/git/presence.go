@@ -3,6 +3,7 @@ package git
 import (
 	"context"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"agentbox/internal/ondisk"
@@ -20,6 +21,11 @@ func Excluded(commits ...string) (revisions []string) {
 		revisions = append(revisions, "^"+commit)
 	}
 	return revisions
+}
+
+// NonEmpty returns ids without the empty ones, which stand for no commit.
+func NonEmpty(ids ...string) []string {
+	return slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return id == "" })
 }
 
 // ExistingIDs returns the ids of those names that the repository has an object for.

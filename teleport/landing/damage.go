@@ -28,15 +28,19 @@ const (
 // missingObject matches what git says of an object that it cannot find.
 var missingObject = regexp.MustCompile(`(?i)bad (tree )?object|missing (blob|tree)|could not read|unable to read|failed to traverse|is empty|is corrupt`)
 
+func isMissingObject(err error) bool {
+	return git.ExitCode(err) > 0 && missingObject.MatchString(err.Error())
+}
+
 // Fingerprint changes whenever an object leaves the repository or one of the box's refs changes.
-// It starts no git. settled is false if a change that came now might not show in it.
-func Fingerprint(repo store.Repo) (fingerprint string, settled bool) {
+// It starts no git. stable is false if a change that came now might not show in it.
+func Fingerprint(repo store.Repo) (fingerprint string, stable bool) {
 	sum := sha256.New()
-	settled = true
+	stable = true
 	add := func(path string) {
 		if info, err := os.Stat(path); err == nil {
 			fmt.Fprintln(sum, path, info.ModTime().UnixNano(), info.Size())
-			settled = settled && time.Since(info.ModTime()).Abs() > mtimeResolution
+			stable = stable && time.Since(info.ModTime()).Abs() > mtimeResolution
 		}
 	}
 	objects := filepath.Join(repo.CommonDir, "objects")
@@ -48,7 +52,7 @@ func Fingerprint(repo store.Repo) (fingerprint string, settled bool) {
 		add(filepath.Join(repo.CommonDir, name))
 	}
 	eachFile(filepath.Join(repo.CommonDir, repo.Refs), add)
-	return fmt.Sprintf("%x", sum.Sum(nil)), settled
+	return fmt.Sprintf("%x", sum.Sum(nil)), stable
 }
 
 // eachFile visits the files under dir that can be found, if there is such a folder.
@@ -71,8 +75,8 @@ func Damaged(ctx context.Context, repo store.Repo) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	sound, err := in.complete(ctx, in.commits())
-	return err == nil && !sound, err
+	complete, err := in.complete(ctx, in.commits())
+	return err == nil && !complete, err
 }
 
 // inspection is all that a box's refs lead to in one repository.
@@ -101,12 +105,7 @@ func inspect(ctx context.Context, repo store.Repo) (inspection, error) {
 			roots = append(roots, id)
 		}
 	}
-	objects, err := git.LookupObjects(ctx, in.reader(), roots...)
-	for _, object := range objects {
-		if object.ID != "" {
-			in.roots = append(in.roots, object.ID)
-		}
-	}
+	in.roots, err = git.ExistingIDs(ctx, in.reader(), roots...)
 	return in, err
 }
 
@@ -147,7 +146,7 @@ func (in inspection) complete(ctx context.Context, ids []string) (bool, error) {
 	}
 	revisions := repoapi.CommitRange{Want: ids, Have: in.roots}.Revisions()
 	_, err := in.reader().Pipe(ctx, git.Join(revisions, '\n'), "rev-list", "--objects", "--quiet", "--missing=allow-promisor", "--stdin")
-	if git.ExitCode(err) > 0 && missingObject.MatchString(err.Error()) {
+	if isMissingObject(err) {
 		return false, nil
 	}
 	return err == nil, err
@@ -155,7 +154,7 @@ func (in inspection) complete(ctx context.Context, ids []string) (bool, error) {
 
 // broken returns those of ids that are not sound.
 func (in inspection) broken(ctx context.Context, ids []string) ([]string, error) {
-	if sound, err := in.complete(ctx, ids); sound || err != nil {
+	if complete, err := in.complete(ctx, ids); complete || err != nil {
 		return nil, err
 	}
 	if len(ids) == 1 {

@@ -156,13 +156,9 @@ func DroppedRefs(ctx context.Context, repo store.Repo, kept map[string]string, o
 		others = slices.Concat(others, strings.Fields(out))
 	}
 	// A ref or a reflog may name a commit that has been lost, which must not keep the others from being saved.
-	objects, err := git.LookupObjects(ctx, repo.Git(), slices.Concat(others, p.landedTips())...)
+	present, err := git.ExistingIDs(ctx, repo.Git(), slices.Concat(others, p.landedTips())...)
 	if err != nil {
 		return nil, err
-	}
-	var present []string
-	for _, object := range objects {
-		present = append(present, strings.Fields(object.ID)...)
 	}
 	tips, err := p.droppedTips(ctx, kept, present)
 	dropped := map[string]string{}

@@ -81,8 +81,10 @@ func (c *Fetcher) fetch(ctx context.Context, repo store.Repo, boxGitDir string, 
 	}
 	// Git only warns of commits whose parents a shallow box has left out.
 	listed, err := q.newObjects(ctx, ids)
-	if err != nil {
-		return fmt.Errorf("its history is cut off at a commit that the host does not have: %w", err)
+	if isMissingObject(err) {
+		return errors.New("its history is cut off at a commit that the host does not have")
+	} else if err != nil {
+		return fmt.Errorf("check its history: %w", err)
 	}
 	if err := c.checkSent(ctx, q, boxGitDir, ids, listed); err != nil {
 		return err
@@ -97,17 +99,17 @@ func (c *Fetcher) fetch(ctx context.Context, repo store.Repo, boxGitDir string, 
 
 // runWithUploadPack runs a git command with the box's upload-pack on descriptor 3.
 func (c *Fetcher) runWithUploadPack(ctx context.Context, cmd *git.Cmd, boxGitDir string) (received int64, err error) {
-	ours, gits, err := socketPair()
+	ours, gitsEnd, err := socketPair()
 	if err != nil {
 		return 0, err
 	}
 	defer ours.Close()
-	defer gits.Close()
-	cmd.ExtraFiles = []*os.File{gits}
+	defer gitsEnd.Close()
+	cmd.ExtraFiles = []*os.File{gitsEnd}
 
 	succeeded := false
 	_, err = repoapi.OpUploadPack.Stream(ctx, c.Client, boxGitDir, func(stream io.ReadWriteCloser) error {
-		if err := errors.Join(cmd.Start(), gits.Close()); err != nil {
+		if err := errors.Join(cmd.Start(), gitsEnd.Close()); err != nil {
 			return err
 		}
 		go func() {
@@ -197,7 +199,8 @@ func (c *Fetcher) ExplainQuota(ctx context.Context, repo store.Repo, boxGitDir s
 	if readErr != nil {
 		return err
 	}
-	largest, askErr := repoapi.OpLargestCommitted.Call(ctx, c.Client, repoapi.CommitRange{GitDir: boxGitDir, Want: commits, Have: slices.Collect(maps.Values(host.refs))})
+	unlanded := repoapi.CommitRange{GitDir: boxGitDir, Want: commits, Have: slices.Collect(maps.Values(host.refs))}
+	largest, askErr := repoapi.OpLargestCommitted.Call(ctx, c.Client, unlanded)
 	if askErr != nil || len(largest.Name) == 0 {
 		return err
 	}

@@ -40,7 +40,9 @@ func (c *Fetcher) land(ctx context.Context, repo store.Repo) (held string, err e
 	if err != nil {
 		return "", err
 	}
-	landErr := errors.Join(c.recoverLost(ctx, host), c.landRefs(ctx, host, box))
+	// Each step runs even if the one before it failed, so that as much as possible lands.
+	recoverErr := c.recoverLost(ctx, host)
+	landErr := errors.Join(recoverErr, c.landRefs(ctx, host, box))
 	tip, err := host.branchTarget(ctx)
 	if err != nil || tip == "" || tip == host.visible {
 		return "", errors.Join(landErr, err)

@@ -116,7 +116,7 @@ func AddPrivateBlobs(ctx context.Context, from, to git.Repo, commonDir string, i
 // with those that are in one already: git completes a pack with the objects that its deltas are based on.
 func (q quarantine) acceptPrivate(ctx context.Context, ids []string) error {
 	earlier, err := privatePacks(q.repo.CommonDir)
-	if err != nil || len(ids)+len(earlier) == 0 {
+	if err != nil || len(ids) == 0 && len(earlier) == 0 {
 		return err
 	}
 	private := map[string]bool{}
@@ -140,19 +140,16 @@ func (q quarantine) splitPack(ctx context.Context, pack string, private map[stri
 	if err != nil {
 		return err
 	}
-	ids := map[bool][]string{}
-	for _, id := range packed {
-		ids[private[id]] = append(ids[private[id]], id)
-	}
-	if len(ids[true]) == 0 {
+	privateIDs := slices.DeleteFunc(slices.Clone(packed), func(id string) bool { return !private[id] })
+	if len(privateIDs) == 0 {
 		return nil
 	}
-	if _, err := q.addPrivatePack(ctx, ids[true]); err != nil {
+	if _, err := q.addPrivatePack(ctx, privateIDs); err != nil {
 		return err
 	}
-	rest, err := q.writePack(ctx, ids[false], "pack")
+	public, err := q.writePack(ctx, slices.DeleteFunc(packed, func(id string) bool { return private[id] }), "pack")
 	if err == nil && ondisk.Exists(pack+".promisor") {
-		err = os.Rename(pack+".promisor", rest+".promisor")
+		err = os.Rename(pack+".promisor", public+".promisor")
 	}
 	return errors.Join(err, removePack(pack))
 }
@@ -168,13 +165,16 @@ func (q quarantine) writePack(ctx context.Context, ids []string, folder string) 
 	return prefix + "-" + strings.TrimSpace(hash), err
 }
 
-func (q quarantine) addPrivatePack(ctx context.Context, ids []string) (admitted string, err error) {
+func (q quarantine) addPrivatePack(ctx context.Context, ids []string) (packPath string, err error) {
 	pack, err := q.writePack(ctx, ids, "private")
 	if err != nil {
 		return "", err
 	}
-	admitted = q.repoPackPath(filepath.Base(pack))
-	if err := errors.Join(os.MkdirAll(q.repoPackPath(""), 0o777), os.WriteFile(pack+".keep", append([]byte(privateKeepHeader), git.Lines(ids)...), 0o400)); err != nil {
+	packPath = q.repoPackPath(filepath.Base(pack))
+	if err := os.MkdirAll(q.repoPackPath(""), 0o777); err != nil {
+		return "", err
+	}
+	if err := os.WriteFile(pack+".keep", append([]byte(privateKeepHeader), git.Lines(ids)...), 0o400); err != nil {
 		return "", err
 	}
 	// Git takes a pack to exist once its index does.
@@ -182,25 +182,19 @@ func (q quarantine) addPrivatePack(ctx context.Context, ids []string) (admitted 
 		if err := os.Chmod(pack+extension, 0o400); err != nil {
 			return "", err
 		}
-		if err := os.Rename(pack+extension, admitted+extension); err != nil {
+		if err := os.Rename(pack+extension, packPath+extension); err != nil {
 			return "", err
 		}
 	}
-	return admitted, nil
+	return packPath, nil
 }
 
 func (q quarantine) joinPrivatePacks(ctx context.Context, packs map[string][]string) error {
 	ids := slices.Concat(slices.Collect(maps.Values(packs))...)
 	slices.Sort(ids)
-	objects, err := git.LookupObjects(ctx, q.git.WithEnv("GIT_NO_LAZY_FETCH=1"), slices.Compact(ids)...)
+	present, err := git.ExistingIDs(ctx, q.git.WithEnv("GIT_NO_LAZY_FETCH=1"), slices.Compact(ids)...)
 	if err != nil {
 		return err
-	}
-	var present []string
-	for _, object := range objects {
-		if object.ID != "" {
-			present = append(present, object.ID)
-		}
 	}
 	joined, err := q.addPrivatePack(ctx, present)
 	if err != nil {

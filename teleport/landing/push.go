@@ -26,8 +26,8 @@ func RecordTips(repo store.Repo, commits ...string) error {
 // DropsOthers reports whether replacing old with commit at a remote would drop commits that were
 // never on the box's branch. It also describes up to limit of them, if the host has them.
 func DropsOthers(ctx context.Context, repo store.Repo, old, commit string, limit int) (drops bool, described []string, err error) {
-	own, err := readList(repo, tipsList)
-	if err != nil || slices.Contains(own, old) {
+	tips, err := readList(repo, tipsList)
+	if err != nil || slices.Contains(tips, old) {
 		return false, nil, err
 	}
 	host := repo.Git().WithEnv("GIT_NO_REPLACE_OBJECTS=1", "GIT_NO_LAZY_FETCH=1")
@@ -36,10 +36,7 @@ func DropsOthers(ctx context.Context, repo store.Repo, old, commit string, limit
 	if err != nil || present == "" {
 		return true, nil, err
 	}
-	revisions := []string{old}
-	for _, kept := range append(own, commit, repo.Refs+"/"+StartRef, repo.Refs+"/heads/"+repo.Branch) {
-		revisions = append(revisions, "^"+kept)
-	}
+	revisions := append([]string{old}, git.Excluded(append(tips, commit, repo.Refs+"/"+StartRef, repo.Refs+"/heads/"+repo.Branch)...)...)
 	described, err = git.DescribeCommits(ctx, host, limit, git.Join(revisions, '\n'), "--ignore-missing", "--stdin")
 	return len(described) > 0, described, err
 }

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 
 	"agentbox/internal/git"
@@ -38,7 +40,8 @@ type hostRefs struct {
 func readHostRefs(ctx context.Context, repo store.Repo) (hostRefs, error) {
 	p := hostRefs{Repo: repo, refs: map[string]string{}}
 	// Before 2.34, git would leave out a ref whose object is missing.
-	out, err := repo.Git().WithEnv("GIT_REF_PARANOIA=1").Pipe(ctx, nil, "for-each-ref", "--format=%(objectname) %(refname) %(worktreepath)", repo.Refs, "refs/heads/"+repo.Branch)
+	out, err := repo.Git().WithEnv("GIT_REF_PARANOIA=1").Pipe(ctx, nil,
+		"for-each-ref", "--format=%(objectname) %(refname) %(worktreepath)", repo.Refs, "refs/heads/"+repo.Branch)
 	for _, line := range git.Split(out, '\n') {
 		id, rest, _ := strings.Cut(line, " ")
 		ref, worktree, _ := strings.Cut(rest, " ")
@@ -80,6 +83,12 @@ func Claim(ctx context.Context, repo store.Repo, tracking map[string]string) err
 	return nil
 }
 
+// PinnedCommits lists the commits that the box started with: its start and its tracking refs.
+func PinnedCommits(ctx context.Context, repo store.Repo) ([]string, error) {
+	pinned, err := git.ListRefs(ctx, repo.Git(), repo.Refs+"/"+StartRef, repo.Refs+"/"+TrackingRefs)
+	return slices.Collect(maps.Values(pinned)), err
+}
+
 // Release removes a box's private refs, and its branch if agentbox made that and it has no commits.
 // It reports whether the branch remains.
 func Release(ctx context.Context, repo store.Repo) (branchRemains bool, err error) {
@@ -98,7 +107,8 @@ func Release(ctx context.Context, repo store.Repo) (branchRemains bool, err erro
 	if unused {
 		deletions = append(deletions, "delete refs/heads/"+p.Branch+" "+p.visible)
 	}
-	return p.visible != "" && !unused, errors.Join(git.UpdateRefs(ctx, repo.Git(), deletions...), ClearQuarantine(repo), os.RemoveAll(NotesDir(repo)))
+	err = git.UpdateRefs(ctx, repo.Git(), deletions...)
+	return p.visible != "" && !unused, errors.Join(err, ClearQuarantine(repo), os.RemoveAll(NotesDir(repo)))
 }
 
 // ResultRef is the name that a user can give git for the box's HEAD as it has landed: the visible

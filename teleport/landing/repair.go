@@ -164,20 +164,21 @@ func (in inspection) rollBackBranch(ctx context.Context, isBroken func(string) b
 		return nil
 	}
 	reason := in.inUse()
-	if in.visible != in.refs[landedRef] && !slices.Contains(in.everLanded(), in.visible) || isBroken(in.refs[usersRef]) {
+	movedByUser := in.visible != in.refs[landedRef] && !slices.Contains(in.everLanded(), in.visible)
+	if movedByUser || isBroken(in.refs[usersRef]) {
 		reason = "it has commits of yours"
 	}
 	branch := "refs/heads/" + in.Branch
-	whole := in.lastComplete(branch, isBroken)
+	target := in.lastComplete(branch, isBroken)
 	switch {
 	case reason != "":
 		return fmt.Errorf("the branch %s in %s lacks objects, and cannot go back because %s", in.Branch, in.WorkTree, reason)
-	case whole == "":
+	case target == "":
 		return git.UpdateRefs(ctx, in.Git(), "delete "+branch)
 	}
-	err := git.UpdateRefs(ctx, in.Git(), "update "+branch+" "+whole+" "+in.visible, "update "+in.Refs+"/"+landedRef+" "+whole)
+	err := git.UpdateRefs(ctx, in.Git(), "update "+branch+" "+target+" "+in.visible, "update "+in.Refs+"/"+landedRef+" "+target)
 	if err == nil {
-		in.refs[landedRef] = whole
+		in.refs[landedRef] = target
 	}
 	return err
 }

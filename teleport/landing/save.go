@@ -21,19 +21,17 @@ import (
 // SavedRefs starts the names of the refs that keep the work of boxes that are gone.
 const SavedRefs = "refs/agentbox-saved/"
 
-func newSaveRequest(ctx context.Context, box store.Box) (repoapi.SaveRequest, error) {
-	request := repoapi.SaveRequest{Repos: map[string]repoapi.HostRepo{}}
+func newSaveRequest(ctx context.Context, box store.Box) (request repoapi.SaveRequest, err error) {
+	request.Repos = map[string]repoapi.HostRepo{}
 	for i, repo := range box.Repos {
 		known := repoapi.HostRepo{Base: repo.Base, SHA256: git.FormatOf(repo.Base) == git.SHA256, Gone: repo.Gone()}
 		if known.Gone && i == 0 {
 			return request, repo.CheckPresent()
 		}
 		if !known.Gone {
-			pinned, err := git.ListRefs(ctx, repo.Git(), repo.Refs+"/"+StartRef, repo.Refs+"/"+TrackingRefs)
-			if err != nil {
+			if known.Pinned, err = PinnedCommits(ctx, repo); err != nil {
 				return request, err
 			}
-			known.Pinned = slices.Collect(maps.Values(pinned))
 			if err := readFilters(ctx, repo.Git(), &known); err != nil {
 				return request, err
 			}

@@ -36,7 +36,7 @@ func (c *Fetcher) Snapshot(ctx context.Context, repo store.Repo, have []string, 
 		ids = append(ids, answer.Head)
 	}
 	if i := slices.IndexFunc(ids, func(id string) bool { return !git.IsID(id) || len(id) != len(repo.Base) }); i >= 0 {
-		return repoapi.Snapshot{}, fmt.Errorf("the box answered %q for a commit", ids[i])
+		return repoapi.Snapshot{}, fmt.Errorf("the box returned an invalid commit id: %q", ids[i])
 	}
 	if largeFiles {
 		err = c.FetchLargeFiles(ctx, repo, answer.GitDir)
@@ -59,8 +59,8 @@ func (c *Fetcher) nameLargest(ctx context.Context, repo store.Repo, quotaErr err
 // FetchBase brings the commit of the files as they were teleported into the object folder dir.
 func (c *Fetcher) FetchBase(ctx context.Context, repo store.Repo, dir string) error {
 	// These files are the user's own, so what the box has landed does not count against them.
-	own := Fetcher{Client: c.Client, Quota: c.Quota}
-	err := own.receivePack(ctx, repo, dir, func(receive func(io.ReadWriteCloser) error) error {
+	uncounted := Fetcher{Client: c.Client, Quota: c.Quota}
+	err := uncounted.receivePack(ctx, repo, dir, func(receive func(io.ReadWriteCloser) error) error {
 		_, err := repoapi.OpBase.Stream(ctx, c.Client, repoapi.BaseRequest{Path: repo.Path, Base: repo.Base, Start: repo.Start}, receive)
 		return err
 	})

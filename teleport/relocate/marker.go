@@ -2,7 +2,6 @@ package relocate
 
 import (
 	"context"
-	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -93,7 +92,10 @@ func Mark(ctx context.Context, state store.Store, box store.Box) error {
 	}
 	marker := markerPath(repo, box.ID)
 	link := markerLink(state, box.ID)
-	if err := errors.Join(os.WriteFile(marker, nil, 0o666), os.RemoveAll(link)); err != nil {
+	if err := os.WriteFile(marker, nil, 0o666); err != nil {
+		return err
+	}
+	if err := os.RemoveAll(link); err != nil {
 		return err
 	}
 	if os.Link(marker, link) == nil {

@@ -3,6 +3,7 @@ package repoapi
 import (
 	"slices"
 
+	"agentbox/internal/git"
 	"agentbox/internal/link"
 	"agentbox/internal/text"
 )
@@ -63,13 +64,8 @@ type CommitRange struct {
 	Have   []string `json:"have"`
 }
 
-func (r CommitRange) Revisions() []string {
-	revisions := slices.Clone(r.Want)
-	for _, id := range r.Have {
-		revisions = append(revisions, "^"+id)
-	}
-	return revisions
-}
+// Revisions is the range as input for `git rev-list --stdin`.
+func (r CommitRange) Revisions() []string { return slices.Concat(r.Want, git.Excluded(r.Have...)) }
 
 // LargestFile names the largest file that a snapshot or a landing would have to send.
 type LargestFile struct {
