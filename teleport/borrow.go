@@ -13,7 +13,7 @@ import (
 	"agentbox/provider"
 )
 
-// borrowedDir is where a box sees the objects that it borrows.
+// borrowedDir is where the host's objects are mounted in a box that borrows them.
 const borrowedDir = "/mnt/agentbox-objects"
 
 func (c *Capture) planBorrowing(k *checkout) error {
@@ -44,8 +44,8 @@ func (c *Capture) Shares() []provider.Share {
 	return shares
 }
 
-// unpinned is what a box that borrows must have its own copy of, since the host may drop it:
-// tags, and what is only staged or being merged.
+// unpinned lists the objects that a borrowing box needs a copy of, because no ref of agentbox keeps them on the host:
+// tags, staged blobs and the commits of a merge in progress.
 func (k *checkout) unpinned(tags map[string]string) []string {
 	wanted := slices.Concat(k.history.blobs, k.history.operation, slices.Collect(maps.Values(tags)))
 	if len(wanted) == 0 {
@@ -59,7 +59,7 @@ func (k *checkout) unpinned(tags map[string]string) []string {
 	return wanted
 }
 
-// CheckLenders makes sure that the repositories whose objects a box reads are still where they were.
+// CheckLenders fails if a repository whose objects a box borrows has moved.
 func CheckLenders(repos []store.Repo) error {
 	for _, repo := range repos {
 		if objects := filepath.Join(cmp.Or(repo.Lender, repo.CommonDir), "objects"); repo.Borrowed && !ondisk.Exists(objects) {

@@ -21,7 +21,7 @@ import (
 
 // Options say what to capture, and for which box.
 type Options struct {
-	// Name is the box's name, from which its branch and its private refs take theirs.
+	// Name is the box's name. Its branch and private refs are named after it.
 	Name string
 	// From is a revision to start from instead of HEAD.
 	From string
@@ -29,23 +29,23 @@ type Options struct {
 	Use string
 	// Depth caps the history at that many commits.
 	Depth int
-	// TipFirstAbove is the size of repository past which older commits follow in the background.
+	// TipFirstAbove is the size of the object store above which older commits are sent in the background.
 	TipFirstAbove int64
 	// Borrow has the box read the host's objects instead of getting a copy.
 	Borrow bool
 	// AllowLarge lifts the limits on untracked files.
 	AllowLarge bool
-	// Known is from the Inheritance of the checkpoint that the box starts from.
+	// Known is CheckpointPlan.Known of the checkpoint that the box starts from.
 	Known map[string][]string
-	// Intact is what that Inheritance said of itself once the checkpoint had been taken.
+	// Intact is the result of CheckpointPlan.Intact, from after that checkpoint was taken.
 	Intact bool
-	// Carried lists the paths in the project that the user's own files will be copied to.
+	// Carried lists the paths in the project that carried files will be copied to.
 	Carried []string
 }
 
-// Capture is a project as it stood when it was scanned. It names files rather than holding them.
+// Capture is a scanned project. It holds the names of files, and reads their content only when it is sent.
 type Capture struct {
-	// Notices are things that the user should know about what will and will not be in the box.
+	// Notices tell the user what will and will not be in the box.
 	Notices []string
 
 	options   Options
@@ -59,21 +59,21 @@ type checkout struct {
 	manifest repoapi.Manifest
 	config   git.Config
 
-	// atHead is set when the box starts from the host's HEAD. Only then does uncommitted work come along.
+	// atHead is set if the box starts from the host's HEAD. Only then is uncommitted work sent.
 	atHead bool
 	status []git.Change
 	index  []git.Entry
 	lists  repoapi.Lists
-	// files go as they are on disk. Everything else is checked out from the objects.
+	// files are sent as they are on disk. The box checks out all others from the objects.
 	files []file
-	// clean are the files that git finds unchanged, which Pack shares out between the two.
+	// clean lists the files that git finds unchanged. Pack decides which of them the box can check out.
 	clean []cleanFile
-	// converted are the files that a filter or an encoding stands before.
+	// converted holds the files that have a filter or a working-tree-encoding.
 	converted map[string]conversion
 	// gitFiles maps names in the box's git directory to the host files that they are copied from.
 	gitFiles map[string]string
 	history  history
-	// usedFilters are those of the host's filters that some file passes through.
+	// usedFilters lists the host's filters that apply to at least one file.
 	usedFilters []string
 	// storedFiles stands in for files in a checkout that was stored, and is nil in any other.
 	storedFiles map[string]bool
@@ -84,18 +84,18 @@ func newCheckout(repo store.Repo) *checkout {
 	return &checkout{Repo: repo, manifest: manifest, gitFiles: map[string]string{}, lists: repoapi.Lists{}}
 }
 
-// request says what to take of one repository.
+// request says what to capture of one repository.
 type request struct {
-	// revision is where to start instead of HEAD, and usersBranch what to work on instead of a new branch.
+	// revision replaces HEAD as the start. usersBranch is an existing branch to use instead of a new one.
 	revision, usersBranch string
-	// committed leaves uncommitted work behind wherever HEAD is.
+	// committed leaves out uncommitted work, even if the start is HEAD.
 	committed bool
-	// recorded are the commits that the outer repository knows this one by.
+	// recorded lists the commits that the outer repository's HEAD and index have for this submodule.
 	recorded []string
 }
 
-// nested is a repository found inside another. Its commit is set when the outer one is taken
-// from a commit rather than from disk.
+// nested is a repository inside another. Its commit is set if the outer one is captured from a commit rather than from
+// disk.
 type nested struct {
 	path   string
 	commit string
@@ -217,11 +217,11 @@ func (c *Capture) read(ctx context.Context, k *checkout, want request) ([]nested
 	return inner, c.trackPublished(ctx, k)
 }
 
-// excludeInternalDirs drops what git sees as untracked files but is not the project's: its own git directory
-// under another name, and agentbox's state. Both hold secrets.
+// excludeInternalDirs drops the untracked files that are in the repository's git directory, if that is not named .git,
+// or in agentbox's state folder. Both hold secrets.
 func (c *Capture) excludeInternalDirs(k *checkout) {
-	home, _ := filepath.EvalSymlinks(c.store.Path()) // One that does not exist has nothing in it.
-	for _, dir := range []string{k.CommonDir, home} {
+	stateDir, _ := filepath.EvalSymlinks(c.store.Path()) // If it does not exist, there is nothing to exclude.
+	for _, dir := range []string{k.CommonDir, stateDir} {
 		if prefix, inside := strings.CutPrefix(dir, k.WorkTree+"/"); inside {
 			k.status = slices.DeleteFunc(k.status, func(c git.Change) bool {
 				return c.Untracked() && strings.HasPrefix(c.Path(), prefix+"/")
@@ -230,11 +230,12 @@ func (c *Capture) excludeInternalDirs(k *checkout) {
 	}
 }
 
-// noteSkippedRepos tells of repositories whose files the outer one tracks too. Git takes them for plain folders.
+// noteSkippedRepos warns of inner repositories whose files the outer one tracks. Git treats them as plain folders, so
+// their .git is not sent.
 func (c *Capture) noteSkippedRepos(k *checkout) {
 	for _, dir := range trackedFolders(k.index) {
-		if buried := filepath.Join(k.WorkTree, dir, ".git"); dir != "." && ondisk.Exists(buried) && isFolder(k.WorkTree, dir) {
-			c.notice("%s stayed behind, since the files beside it belong to the repository around it.", text.Line(buried))
+		if gitDir := filepath.Join(k.WorkTree, dir, ".git"); dir != "." && ondisk.Exists(gitDir) && isFolder(k.WorkTree, dir) {
+			c.notice("%s stayed behind, since the files beside it belong to the repository around it.", text.Line(gitDir))
 		}
 	}
 }

@@ -14,7 +14,7 @@ import (
 // CheckpointPlan says what a checkpoint of a workspace leaves out, and what a box made from it will have.
 type CheckpointPlan repoapi.CheckpointPlan
 
-// PrepareCheckpoint readies a box's workspace for a checkpoint. The box's own work is not disturbed.
+// PrepareCheckpoint has a box plan a checkpoint of its workspace. The box's files and refs are not changed.
 func PrepareCheckpoint(ctx context.Context, client *link.Client) (CheckpointPlan, error) {
 	plan, err := repoapi.OpPrepareCheckpoint.Call(ctx, client, link.None{})
 	for repo, tips := range plan.Known {
@@ -23,14 +23,15 @@ func PrepareCheckpoint(ctx context.Context, client *link.Client) (CheckpointPlan
 	return CheckpointPlan(plan), err
 }
 
-// Intact reports whether the tracked files are known to be as PrepareCheckpoint found them. If they are once the
-// checkpoint has been taken, a box from it need not read them.
+// Intact reports whether the tracked files are unchanged since PrepareCheckpoint. If that holds after the checkpoint
+// is taken, git in a box made from it need not read them.
 func (p *CheckpointPlan) Intact(ctx context.Context, client *link.Client) bool {
 	statHash, err := repoapi.OpStatHash.Call(ctx, client, link.None{})
 	return err == nil && statHash == p.StatHash
 }
 
-// findKnownCommits sets the commits that the box has from its checkpoint, if they spare sending any.
+// findKnownCommits records the commits that the box has from its checkpoint, so that their history is not sent again.
+// A shallow, partial or borrowed history does not use them.
 func (k *checkout) findKnownCommits(ctx context.Context, options Options) error {
 	k.manifest.Intact = options.Intact
 	incomplete := k.manifest.Partial || ondisk.Exists(filepath.Join(k.CommonDir, "shallow"))

@@ -19,12 +19,13 @@ type cleanFile struct {
 	git.Entry
 	size int64
 	stat fs.FileMode
-	// absent is set for a file behind a loop of links, of which git says nothing.
+	// absent is set for a file behind a loop of symbolic links, which git does not report.
 	absent bool
 }
 
-// addClean has the box check files out unconverted, and sends those whose bytes are not their
-// blob's. A change of line endings shows in the size. A filter's work, or an encoding's, need not.
+// addClean decides how each clean file reaches the box. If its bytes equal its blob's, the box checks it out.
+// Otherwise it is sent. Converted line endings show in the size, but a filter or an encoding may not, so such files
+// are always sent.
 func (k *checkout) addClean(ctx context.Context) error {
 	clean := k.clean
 	if len(clean) == 0 {
@@ -79,8 +80,8 @@ func statAll(top string, clean []cleanFile) error {
 	return nil
 }
 
-// usualUmask is the umask that gives the most files their mode. Git has to read again each file
-// whose mode is put right after the checkout.
+// usualUmask returns the umask that gives the most files their mode. That saves time, since git has to read again each
+// file whose mode is changed after the checkout.
 func usualUmask(clean []cleanFile) fs.FileMode {
 	usual := repoapi.DefaultUmask
 	votes := map[fs.FileMode]int{}
@@ -98,10 +99,10 @@ func usualUmask(clean []cleanFile) fs.FileMode {
 	return usual
 }
 
-// conversion is what stands between a file and its blob: a filter of the host's, or else an encoding.
+// conversion marks a file that git converts: with the named filter, or else with an encoding.
 type conversion struct{ filter string }
 
-// conversions finds the files that have one, and notes the filters that are in use.
+// conversions finds the files that git converts, and fills in usedFilters.
 func (k *checkout) conversions(ctx context.Context) (map[string]conversion, error) {
 	paths := make([]string, 0, len(k.index))
 	for _, e := range k.index {

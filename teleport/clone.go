@@ -17,8 +17,8 @@ import (
 	"agentbox/teleport/landing"
 )
 
-// Clone fills a new box with another box's workspace as it is, ignored files and all. The two share
-// their start, so that each one's diff and commits are measured from the same teleport.
+// Clone fills a new box with an exact copy of another box's workspace, including ignored files. Both boxes have the
+// same start, so their diffs are against the same teleport.
 type Clone struct {
 	source   *link.Client
 	original []store.Repo
@@ -26,7 +26,7 @@ type Clone struct {
 	identity git.Config
 }
 
-// NewClone plans a twin, of the given name, of the box that source leads to.
+// NewClone plans a clone, with the given name, of the box that source is connected to.
 func NewClone(ctx context.Context, source *link.Client, box store.Box, name string) (*Clone, error) {
 	t := &Clone{source: source, original: box.Repos}
 	for _, repo := range box.Repos {
@@ -49,19 +49,19 @@ func NewClone(ctx context.Context, source *link.Client, box store.Box, name stri
 	return t, err
 }
 
-// Repos describes the twin's repositories for its record.
+// Repos describes the clone's repositories for its record.
 func (t *Clone) Repos() []store.Repo { return t.repos }
 
 // Identity is the user's name and address.
 func (t *Clone) Identity() git.Config { return t.identity }
 
-// Shares is empty: a twin borrows nothing.
+// Shares is empty: a clone borrows nothing.
 func (t *Clone) Shares() []provider.Share { return nil }
 
 // Pack has nothing to do, since all comes from the other box.
 func (t *Clone) Pack(context.Context, string) error { return nil }
 
-// Claim makes the twin's branch where the other box began. Its commits follow when they land.
+// Claim makes the clone's branch where the other box began. Its commits follow when they land.
 func (t *Clone) Claim(ctx context.Context) error {
 	for i, repo := range t.repos {
 		prefix := t.original[i].Refs + "/" + landing.TrackingRefs
@@ -80,7 +80,7 @@ func (t *Clone) Claim(ctx context.Context) error {
 	return nil
 }
 
-// Send pipes the workspace from the one box to the other. The host only passes it on.
+// Send pipes the workspace from the source box to the new one. The host does not unpack it.
 func (t *Clone) Send(ctx context.Context, client *link.Client, progress func(sent, total int64)) error {
 	var renames []repoapi.BranchRename
 	for i, repo := range t.repos {

@@ -13,7 +13,8 @@ import (
 	"agentbox/internal/text"
 )
 
-// Commit has the box make a commit, and returns its id. The objects come from source; the box has those that have leads to.
+// Commit has the box make a commit, and returns its id. It sends the objects from source, except for the history of
+// have.
 func Commit(ctx context.Context, client *link.Client, repo store.Repo, source git.Repo, commit repoapi.NewCommit, have []string) (string, error) {
 	id, err := repoapi.OpCommit.Stream(ctx, client, repo.Path, func(stream io.ReadWriteCloser) error {
 		return sendWithPack(ctx, source, commit, commit.Tree, have, stream)
@@ -24,8 +25,8 @@ func Commit(ctx context.Context, client *link.Client, repo store.Repo, source gi
 	return id, err
 }
 
-// SendHead gives the box the commit that is checked out on the host, so that the merge can be made there.
-// The box stashes the named files, since git does not merge over uncommitted work.
+// SendHead sends the host's HEAD to the box, so that the box can merge it. The box stashes the named files, because
+// git does not merge over uncommitted work.
 func SendHead(ctx context.Context, client *link.Client, repo store.Repo, stash []string) error {
 	head, err := git.Resolve(ctx, repo.Git(), "HEAD")
 	if err != nil {

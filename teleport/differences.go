@@ -9,11 +9,10 @@ import (
 	"agentbox/internal/guestapi/repoapi"
 )
 
-// differences lists the paths whose status in the box is wrong.
+// differences lists the paths whose status in the box differs from the host's.
 //
-// Git on the host may judge a file by its size and time alone, and so call it changed when its
-// content is not, or the reverse. The box has to read it. Where reading it on the host gives the
-// box's verdict, the two agree.
+// Git on the host may judge a file by its size and time alone, and wrongly call it changed or unchanged. The box
+// always reads the file. So a difference does not count if hashing the file on the host gives the box's result.
 func (k *checkout) differences(ctx context.Context, box repoapi.RestoreResult) (_ []string, err error) {
 	host := byPath(box.Missing)
 	inBox := byPath(box.Unexpected)
@@ -26,7 +25,7 @@ func (k *checkout) differences(ctx context.Context, box repoapi.RestoreResult) (
 	onlyByEdit := func(name string) bool {
 		return host[name].Edited() != inBox[name].Edited() && host[name].WithoutEdit() == inBox[name].WithoutEdit()
 	}
-	// The host's copy of a frozen file may have changed since, but the box has the very bytes.
+	// A stored file may have changed on the host since, so it cannot be hashed again. The box got its exact bytes.
 	paths = slices.DeleteFunc(paths, func(name string) bool { return k.storedFiles[name] && onlyByEdit(name) })
 	if len(paths) == 0 {
 		return nil, nil

@@ -2,7 +2,7 @@ package teleport
 
 import "testing"
 
-// A box reports the records by which its status differs, and may send anything for one.
+// The status records that a box reports are untrusted, and may be malformed.
 func FuzzStatusFromABox(f *testing.F) {
 	f.Add([]byte("1 .M N... 100644 100644 100644 abc abc a b.txt"))
 	f.Add([]byte("u UU N... 100644 100644 100644 100644 a b c file"))

@@ -16,7 +16,7 @@ import (
 	"agentbox/internal/ondisk"
 )
 
-// file is something in the work tree that travels as it is on disk.
+// file is an entry of the work tree that is sent as it is on disk.
 type file struct {
 	path      string
 	size      int64
@@ -47,8 +47,8 @@ func (k *checkout) fromCommit(ctx context.Context) (inner []nested, err error) {
 	return inner, err
 }
 
-// fromDisk captures the index and the work tree as they are. A file is checked out in the box
-// only if that gives the very bytes that the host has; all others travel themselves.
+// fromDisk captures the index and the work tree as they are. The box checks a file out only if that gives the exact
+// bytes that the host has. All other files are sent.
 func (k *checkout) fromDisk(ctx context.Context) (inner []nested, err error) {
 	unstaged := map[string]byte{}
 	for _, c := range k.status {
@@ -79,12 +79,12 @@ func (k *checkout) fromDisk(ctx context.Context) (inner []nested, err error) {
 		state, dirty := unstaged[e.Path()]
 		switch {
 		case e.Path() == previous:
-			// The sides of a conflict are one file.
+			// A conflicted file has several entries, but is sent once.
 		case e.Mode() == git.ModeGitlink && isFolder(k.WorkTree, e.Path()):
 			k.files = append(k.files, file{path: e.Path()})
 			inner = append(inner, nested{path: e.Path()})
 		case (dirty || e.Hidden()) && isFolder(k.WorkTree, e.Path()):
-			// A repository in a file's place is not listed as untracked.
+			// Git does not list a repository as untracked if it replaces a tracked file.
 			inner = append(inner, nested{path: e.Path()})
 		case state == 'D':
 		case dirty || e.Hidden():
@@ -123,8 +123,8 @@ func (k *checkout) listEntry(e git.Entry, intended bool) {
 	}
 }
 
-// intendedPaths finds the entries made by `git add -N`: those whose staged change depends on
-// whether git is told to hide them.
+// intendedPaths finds the entries made by `git add -N`. They are the ones whose staged change differs between
+// --ita-visible-in-index and --ita-invisible-in-index.
 func (k *checkout) intendedPaths(ctx context.Context) (map[string]bool, error) {
 	shown := slices.ContainsFunc(k.status, func(c git.Change) bool { return c[0] == '1' && (c.Unstaged() == 'A' || c.Unstaged() == 'D') })
 	if !shown && !slices.ContainsFunc(k.index, func(e git.Entry) bool { return e.Hidden() && e.Empty() }) {
@@ -158,8 +158,8 @@ func trackedFolders(index []git.Entry) []string {
 	return slices.Sorted(maps.Keys(folders))
 }
 
-// addIgnoredAttributes sends the one kind of ignored file that git itself reads, and without which
-// it would judge the tracked ones differently.
+// addIgnoredAttributes sends .gitattributes files even if they are ignored. Git reads them anyway, so without them the
+// box's status would differ.
 func (k *checkout) addIgnoredAttributes() error {
 	for _, dir := range trackedFolders(k.index) {
 		name := path.Join(dir, ".gitattributes")
@@ -181,8 +181,8 @@ func isFolder(top, name string) bool {
 	return err == nil && info.IsDir() && !beyondLink(top, name)
 }
 
-// beyondLink reports whether a folder on the way to name has been replaced by a link.
-// To git the file is then gone, whatever lies at the link's other end.
+// beyondLink reports whether a parent folder of name has been replaced by a link or a file. Git then treats name as
+// deleted, even if the link's target has such a file.
 func beyondLink(top, name string) bool {
 	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
 		if info, err := os.Lstat(filepath.Join(top, dir)); err != nil || !info.IsDir() {
@@ -213,7 +213,8 @@ func (k *checkout) addFile(name string, untracked bool) error {
 	return nil
 }
 
-// hideCarried keeps the places that carried files will take out of the capture, and out of git's sight.
+// hideCarried removes the destinations of carried files from the capture, and lists them so that the box hides them
+// from git.
 func (k *checkout) hideCarried(paths []string) {
 	carried := map[string]bool{}
 	for _, name := range pathsIn(k.Path, paths) {

@@ -14,12 +14,12 @@ import (
 	"agentbox/internal/store"
 )
 
-// ref is a ref of the host's that has a bearing on the capture.
+// ref is a ref on the host that affects the capture.
 type ref struct {
 	name, id string
 	// target is what a symbolic ref points at.
 	target string
-	// current marks the branch that is checked out, whose upstream is a tracking ref or empty.
+	// current marks the branch that is checked out. upstream is a branch's remote-tracking ref, or empty.
 	current  bool
 	upstream string
 }
@@ -92,8 +92,8 @@ func recordedCommits(status []git.Change, submodule string) []string {
 	return nil
 }
 
-// addRecorded brings those commits where the host has them, so that the box can go back to one,
-// or merge the sides of a conflict.
+// addRecorded also sends those of the commits that the host has, so that the box can reset the submodule to one, or
+// merge the sides of a conflict.
 func (k *checkout) addRecorded(ctx context.Context, commits []string) error {
 	existing, err := git.ExistingIDs(ctx, k.Git().WithEnv("GIT_NO_LAZY_FETCH=1"), commits...)
 	k.history.operation = append(k.history.operation, slices.DeleteFunc(existing, func(id string) bool { return id == k.Start })...)
@@ -143,7 +143,7 @@ func withoutPulledURL(message []byte) []byte {
 	return append([]byte(git.StripCredentials(string(subject))), message[len(subject):]...)
 }
 
-// readSequencerOptions carries how a cherry-pick or revert was started, except for its signing key.
+// readSequencerOptions copies the options of a cherry-pick or revert in progress, except for its signing key.
 func (k *checkout) readSequencerOptions() error {
 	content, err := ondisk.ReadOptional(filepath.Join(k.GitDir, "sequencer/opts"))
 	if content == nil {

@@ -17,14 +17,14 @@ import (
 
 // history says which objects a box gets.
 type history struct {
-	// tracking holds the refs besides HEAD that come along, tags aside.
+	// tracking holds the remote-tracking and replace refs that the box gets.
 	tracking map[string]string
 	// operation holds the commits that a merge, cherry-pick or revert in progress needs,
 	// here or in the repository around this one.
 	operation []string
 	// blobs are those of changed files, which may be in no commit.
 	blobs []string
-	// known are the commits, each after a ^, that the box has from its checkpoint.
+	// known excludes the commits that the box has from its checkpoint. Each id starts with ^.
 	known []string
 	// depth is how many commits deep the first pack goes, or 0 for all.
 	depth int
@@ -75,7 +75,7 @@ func (k *checkout) trackingRefs(refs []ref) map[string]string {
 	return picked
 }
 
-// objectsSize adds up an object store and those that it borrows from, and stops once past enough.
+// objectsSize adds up the size of an object store and its alternates. It stops as soon as that exceeds enough.
 func objectsSize(dir string, enough int64) (int64, error) {
 	var size int64
 	const maxChain = 6 // As far as git follows alternates.
@@ -90,7 +90,7 @@ func objectsSize(dir string, enough int64) (int64, error) {
 			if size > enough {
 				return fs.SkipAll
 			}
-			return nil // What vanishes or cannot be read is left out of an estimate.
+			return nil // This is an estimate, so errors are ignored.
 		})
 		alternates, readErr := ondisk.ReadOptional(filepath.Join(stores[i], "info/alternates"))
 		if err := errors.Join(err, readErr); err != nil {
@@ -139,8 +139,8 @@ func tagsOn(ctx context.Context, repo git.Repo, commits map[string]int) (map[str
 	return tags, err
 }
 
-// shallowBoundary walks back from each commit as deep as its value says. It returns the commits within reach,
-// and those at the edge whose parents are not.
+// shallowBoundary walks back from each commit to its depth. It returns the commits that it reached, and those among
+// them that have a parent which it did not reach.
 func shallowBoundary(ctx context.Context, repo git.Repo, depths map[string]int) (kept map[string]int, edge []string, err error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -155,7 +155,7 @@ func shallowBoundary(ctx context.Context, repo git.Repo, depths map[string]int) 
 		return nil, nil, err
 	}
 
-	// The walk is read only as far as is needed, and then stopped.
+	// Read only as much of the history as is needed, and then stop git.
 	lines := bufio.NewScanner(out)
 	parents := map[string][]string{}
 	kept = maps.Clone(depths)
@@ -185,8 +185,8 @@ func shallowBoundary(ctx context.Context, repo git.Repo, depths map[string]int) 
 	return kept, edge, nil
 }
 
-// trackPublished gives a submodule the tracking ref that git in the box needs to tell, as on the
-// host, what has been pushed: one that leads to its start, or else any.
+// trackPublished gives a submodule a remote-tracking ref, preferably one that contains its start. Without one, git in
+// the box would not check for unpushed submodule commits as it does on the host.
 func (c *Capture) trackPublished(ctx context.Context, k *checkout) error {
 	top := c.checkouts[0]
 	pushChecksSubmodules := top.config.Bool("push.recursesubmodules", false) || top.config.Bool("submodule.recurse", false)

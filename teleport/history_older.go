@@ -15,7 +15,7 @@ import (
 	"agentbox/teleport/landing"
 )
 
-// SendHistory sends the commits that were left out when the tip went first.
+// SendHistory sends the older commits of a repository whose newest commits were sent first.
 func SendHistory(ctx context.Context, client *link.Client, repo store.Repo) error {
 	pinned, err := landing.PinnedCommits(ctx, repo)
 	if err != nil {

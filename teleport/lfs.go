@@ -41,7 +41,7 @@ func findLFSFiles(ctx context.Context, repo store.Repo, config git.Config, blobs
 	return files, err
 }
 
-// largeFilesIn lists the files of LFS that a commit points at, where the host has them.
+// largeFilesIn lists the ids of the LFS files that a commit points at, and that the host has.
 func largeFilesIn(ctx context.Context, repo store.Repo, commit string) (ids []string, err error) {
 	if commit == "" {
 		return nil, nil

@@ -10,13 +10,13 @@ import (
 	"agentbox/internal/text"
 )
 
-// Untracked files past these limits travel only with Options.AllowLarge.
+// Untracked files over these limits are sent only with Options.AllowLarge.
 const (
 	maxUntrackedFile  = 100 << 20
 	maxUntrackedTotal = 1 << 30
 )
 
-// checkSize names the untracked files that are past the limits.
+// checkSize fails if the untracked files exceed the limits, and names the largest.
 func (c *Capture) checkSize() error {
 	var untracked []file
 	var total int64

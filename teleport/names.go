@@ -10,7 +10,8 @@ import (
 	"agentbox/teleport/landing"
 )
 
-// assignNames chooses the branch and the private refs. Worktrees of one repository need one each.
+// assignNames chooses the branch and the prefix of the private refs. Several worktrees of one repository get numbered
+// names.
 func (c *Capture) assignNames(k *checkout, usersBranch string) {
 	k.Branch = "agentbox/" + c.options.Name
 	k.Refs = landing.PrivateRefs + c.options.Name
@@ -31,7 +32,7 @@ func (c *Capture) assignNames(k *checkout, usersBranch string) {
 	}
 }
 
-// Renamed is a repository of the box oldName as it is for a box of another name.
+// Renamed returns repo with its branch and private refs renamed from the box oldName to the box name.
 func Renamed(repo store.Repo, oldName, name string) store.Repo {
 	suffix := strings.TrimPrefix(repo.Refs, landing.PrivateRefs+oldName)
 	repo.Refs = landing.PrivateRefs + name + suffix
@@ -51,7 +52,7 @@ func (c *Capture) Claim(ctx context.Context) error {
 	return nil
 }
 
-// CheckNames refuses a repository whose branch or private refs cannot be made.
+// CheckNames fails if the box's branch or private refs collide with existing refs.
 func CheckNames(ctx context.Context, repo store.Repo) error {
 	refs, err := readRefs(ctx, repo)
 	if err != nil {
@@ -80,7 +81,7 @@ func checkNames(repo store.Repo, config git.Config, refs []ref) error {
 	return nil
 }
 
-// RemoteBranchError refuses a box whose branch a remote is known to have already.
+// RemoteBranchError means that a remote already has a branch with the name of the box's.
 type RemoteBranchError struct{ Remote, Branch string }
 
 func (e *RemoteBranchError) Error() string {

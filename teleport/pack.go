@@ -16,8 +16,8 @@ import (
 	"agentbox/teleport/landing"
 )
 
-// Pack writes the objects that the box needs into dir, which must last until Send has returned.
-// It also finds out which files have to travel themselves. Neither can show that the project is to be refused.
+// Pack writes the objects that the box needs into dir, which must exist until Send has returned. It also decides which
+// clean files have to be sent. All validation was done by Scan, so Pack can run while the machine starts.
 func (c *Capture) Pack(ctx context.Context, dir string) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(4)
@@ -63,7 +63,7 @@ func (k *checkout) pack(ctx context.Context, dir string) error {
 		return err
 	}
 
-	// Sending the index along spares the box from reading every object to make one.
+	// Send the pack's index too, so that the box need not read every object to build it.
 	packs, err := os.ReadDir(filepath.Join(dir, "pack"))
 	for _, pack := range packs {
 		k.gitFiles["objects/pack/"+pack.Name()] = filepath.Join(dir, "pack", pack.Name())

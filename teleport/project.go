@@ -48,7 +48,7 @@ func Locate(ctx context.Context, dir string) (Project, error) {
 	}
 	location, err := git.Locate(ctx, finder)
 	top := repoAt(location, ".")
-	// A home folder that is a repository of dotfiles does not make a project of all that is in it.
+	// If the repository is the user's dotfiles in their home folder, treat dir as a folder without git.
 	if errors.Is(err, git.ErrNoRepository) || err == nil && containsHome(top.WorkTree) {
 		top = store.Repo{Path: ".", WorkTree: dir, Plain: true}
 		err = nil
@@ -91,8 +91,8 @@ func (p Project) repo(ctx context.Context, state store.Store) (store.Repo, error
 	return repo, nil
 }
 
-// initFolderRepo gives a folder without git an empty repository in the store. To that repository every
-// file is untracked, so the folder travels as any other uncommitted work does.
+// initFolderRepo creates an empty repository in the store for a folder without git. Every file is untracked in it, so
+// the folder is sent like any other uncommitted work.
 func initFolderRepo(ctx context.Context, state store.Store, folder store.Repo) (store.Repo, error) {
 	folder.GitDir = folderGitDir(state, folder.WorkTree)
 	folder.CommonDir = folder.GitDir
@@ -111,7 +111,7 @@ func initFolderRepo(ctx context.Context, state store.Store, folder store.Repo) (
 	if err := (git.Repo{}).Run(ctx, "init", "--bare", "--template=", fresh); err != nil {
 		return folder, err
 	}
-	// Another create may have been quicker, which is just as good.
+	// Another process may have created the same repository meanwhile.
 	if err := os.Rename(fresh, folder.GitDir); err != nil && !ondisk.Exists(folder.GitDir) {
 		return folder, err
 	}
@@ -126,8 +126,8 @@ func folderGitDir(state store.Store, folder string) string {
 // IsPlain is true of a folder that has no git.
 func (p Project) IsPlain() bool { return p.top.Plain }
 
-// Repos lists the project's repositories as they are now, each before those inside it, with the branch and
-// the private refs that a box of that name would have. A folder without git that never had a box has none.
+// Repos lists the project's repositories, outer ones first, with the branch and private refs that a box of that name
+// would have. It returns none for a folder without git that never had a box.
 func (p Project) Repos(ctx context.Context, state store.Store, name string) ([]store.Repo, error) {
 	top := p.top
 	if top.Plain {
@@ -146,7 +146,7 @@ func (c *Capture) listRepos(ctx context.Context, repo store.Repo) {
 	k := &checkout{Repo: repo}
 	c.assignNames(k, "")
 	c.checkouts = append(c.checkouts, k)
-	// What git cannot read hides only the repositories inside it.
+	// If git cannot read this repository, only those inside it are missed.
 	index, _ := git.ReadIndex(ctx, repo.Git())
 	status, _ := git.Status(ctx, repo.Git())
 	for _, dir := range slices.Sorted(slices.Values(git.InnerRepos(index, status))) {

@@ -21,7 +21,7 @@ func EnvFiles(ctx context.Context, state store.Store, project Project) ([]string
 	err := filepath.WalkDir(project.Root, func(file string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
-			// A folder that cannot be read has nothing to offer.
+			// Skip folders that cannot be read.
 		case entry.IsDir() && file != project.Root && (slices.Contains(repoapi.DependencyFolders, entry.Name()) || file == state.Path()):
 			return fs.SkipDir
 		case privatefile.IsEnvFile(file):
@@ -52,7 +52,7 @@ func Included(ctx context.Context, state store.Store, project Project) ([]string
 		return nil, err
 	}
 	found, err := project.ignored(ctx, state, git.Split(out, 0))
-	// Git may list a folder and what is in it too.
+	// Git may list both a folder and its content. Keep only the folder.
 	var outermost []string
 	for _, name := range found {
 		if n := len(outermost); n == 0 || !strings.HasPrefix(name, outermost[n-1]+"/") {
@@ -62,7 +62,7 @@ func Included(ctx context.Context, state store.Store, project Project) ([]string
 	return outermost, err
 }
 
-// ignored keeps those of names that are ignored, by the project's repository or by one inside it.
+// ignored returns those of names that the project's repository, or one inside it, ignores.
 func (p Project) ignored(ctx context.Context, state store.Store, names []string) (found []string, err error) {
 	byRepo := map[string][]string{}
 	for _, name := range names {

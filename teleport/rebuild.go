@@ -43,7 +43,8 @@ func ScanStarts(ctx context.Context, state store.Store, repos []store.Repo) (*Ca
 	return c, nil
 }
 
-// Send puts the box's copy of repo in this state, or else a new repository at madeAt. It keeps a file in dir meanwhile.
+// Send puts the box's copy of repo in this state or, if madeAt is set, a new repository there. dir is for a temporary
+// file.
 func (r Rebuild) Send(ctx context.Context, client *link.Client, repo store.Repo, madeAt text.Exact, dir string) error {
 	revisions := slices.Concat(slices.Collect(maps.Values(r.Refs)), r.Stashes, git.NonEmpty(r.Head, r.Work))
 	if len(revisions) == 0 {

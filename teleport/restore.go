@@ -15,7 +15,7 @@ import (
 	"agentbox/internal/text"
 )
 
-// SendArchive gives a new box the files that Archive took from another.
+// SendArchive sends the archive of a saved box to a new box.
 func SendArchive(ctx context.Context, client *link.Client, archive io.Reader, progress func(sent int64)) error {
 	_, err := repoapi.OpUnarchive.Stream(ctx, client, link.None{}, func(stream io.ReadWriteCloser) error {
 		_, err := io.Copy(&progressWriter{Writer: stream, report: progress}, archive)
@@ -24,8 +24,8 @@ func SendArchive(ctx context.Context, client *link.Client, archive io.Reader, pr
 	return err
 }
 
-// SendObjects gives a repository in the box what revisions select in the host's, no further back than its
-// history went, and those of its large files that the host has. It keeps a file in dir meanwhile.
+// SendObjects sends the objects that revisions select to a repository in the box, stopping at the saved copy's shallow
+// commits. It also sends those of its LFS files that the host has. dir is for a temporary file.
 func SendObjects(ctx context.Context, client *link.Client, repo store.Repo, to store.SavedCopy, revisions []string, dir string) error {
 	config, err := git.ReadConfig(ctx, repo.Git())
 	if err != nil {
@@ -53,7 +53,7 @@ func SendObjects(ctx context.Context, client *link.Client, repo store.Repo, to s
 	return nil
 }
 
-// NewRestoredRepo describes a repository of the new box. Carried lists paths in the project.
+// NewRestoredRepo describes a repository of the new box. carried lists paths in the project.
 func NewRestoredRepo(repo store.Repo, oldBranch string, carried []string) repoapi.RestoredRepo {
 	return repoapi.RestoredRepo{Path: repo.Path, OldBranch: oldBranch, Branch: repo.Branch, Carried: text.Convert[text.Exact](pathsIn(repo.Path, carried))}
 }

@@ -18,8 +18,8 @@ import (
 	"agentbox/internal/text"
 )
 
-// Send rebuilds the capture in a box, and fails unless the box's status is the captured one.
-// It calls progress now and then with the bytes sent, and the bytes that there are to send.
+// Send rebuilds the capture in a box, and fails unless the box's git status equals the captured one. It calls progress
+// with the bytes sent so far and the total.
 func (c *Capture) Send(ctx context.Context, client *link.Client, progress func(sent, total int64)) error {
 	total := c.size()
 	return c.restore(ctx, client, func(stream io.Writer) error {

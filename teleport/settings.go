@@ -15,8 +15,8 @@ import (
 	"agentbox/internal/text"
 )
 
-// copiedSettings decide what git makes of the files, or are the user's habits. All other settings
-// stay home: they hold host paths, programs, signing keys and secrets.
+// copiedSettings affect how git treats files, or are the user's preferences. Other settings are not copied, because
+// they may hold host paths, programs, signing keys or secrets.
 var copiedSettings = []string{
 	"core.autocrlf", "core.eol", "core.safecrlf", "core.filemode", "core.symlinks", "core.whitespace", "core.commentchar",
 	"core.sparsecheckout", "core.sparsecheckoutcone", "core.checkroundtripencoding", "i18n.commitencoding",
@@ -25,7 +25,7 @@ var copiedSettings = []string{
 	"status.showuntrackedfiles", "status.renames", "diff.ignoresubmodules", "lfs.fetchinclude", "lfs.fetchexclude",
 }
 
-// copySettings gives the box's repository its configuration, and its private rules for files.
+// copySettings adds the repository's configuration, and its local ignore and attributes files, to the manifest.
 func (c *Capture) copySettings(k *checkout, refs []ref) error {
 	config := &k.manifest.Config
 	for _, setting := range k.config {
@@ -33,7 +33,7 @@ func (c *Capture) copySettings(k *checkout, refs []ref) error {
 		sparse := strings.HasPrefix(setting.Key, "core.sparse")
 		switch {
 		case sparse && k.manifest.Convert:
-			// A checkout of another commit is a whole one.
+			// A checkout of another commit is never sparse.
 		case slices.Contains(copiedSettings, setting.Key), section == "submodule" && (name == "active" || name == "ignore" || name == "branch"):
 			*config = append(*config, setting)
 		case section == "submodule" && name == "url":
@@ -69,7 +69,7 @@ func (c *Capture) copySettings(k *checkout, refs []ref) error {
 	return nil
 }
 
-// userFile is the file that key names, or else git's default for it.
+// userFile returns the path that the setting key names, or else git's default path for it.
 func (k *checkout) userFile(name, key string) string {
 	home := os.Getenv("HOME")
 	file := k.config.Get(key)
@@ -129,7 +129,7 @@ func (k *checkout) copyRemotes(refs []ref) {
 	}
 	k.manifest.Partial = isPartial(k.config)
 
-	// A bare `git push` goes where the user's own would, and needs no upstream beforehand.
+	// A plain `git push` goes to the same remote as on the host, and needs no upstream.
 	config.Add("protocol.agentbox.allow", "always")
 	config.Add("push.default", "current")
 	config.Add("push.autosetupremote", "true")
@@ -153,7 +153,7 @@ func hasRemote(remotes []store.Remote, name string) bool {
 	return slices.ContainsFunc(remotes, func(r store.Remote) bool { return r.Name == name })
 }
 
-// boxURL is a remote's URL as the box may see it.
+// boxURL returns a remote's URL for the box: absolute if it is a path, and otherwise without credentials.
 func boxURL(top, url string) string {
 	if git.IsPath(url) && !strings.HasPrefix(url, "~") {
 		return absolute(top, url)
@@ -184,11 +184,12 @@ func identityIn(config git.Config) git.Config {
 	return slices.DeleteFunc(slices.Clone(config), func(s git.Setting) bool { return s.Key != "user.name" && s.Key != "user.email" })
 }
 
-// copyFilters has the box use each of the host's filters, even one that no file uses yet.
+// copyFilters configures each of the host's filters in the box, even one that no file uses yet.
 func (c *Capture) copyFilters(k *checkout) {
 	k.manifest.Filters = k.config.Filters()
 	for _, name := range k.manifest.Filters {
-		// Git smudges a blob before it hands it to textconv, so this shows an encrypted file's changes as the host does.
+		// Git smudges a blob before it runs textconv, so cat is enough to show an encrypted file's diff as the host
+		// does.
 		if k.config.Get("diff."+name+".textconv") != "" {
 			k.manifest.Config.Add("diff."+name+".textconv", "cat")
 		}

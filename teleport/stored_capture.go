@@ -12,19 +12,19 @@ import (
 	"agentbox/provider"
 )
 
-// StoredCapture is a capture that holds its files, so that a box can be made from it whatever has happened to the project since.
-// It can be stored as JSON.
+// StoredCapture is a capture whose content has been written to a file, so that later changes to the project do not
+// affect it. It is stored as JSON.
 type StoredCapture struct {
-	// File holds what is to be sent.
+	// File is the path of the tar stream to send.
 	File      string           `json:"file"`
 	Checkouts []store.Repo     `json:"repos"`
 	User      git.Config       `json:"user"`
 	Borrowed  []provider.Share `json:"shares,omitempty"`
-	// Verbatim lists, for each repository, the files that go as they were on disk.
+	// Verbatim lists, for each repository, the files that were copied from disk.
 	Verbatim [][][]byte `json:"verbatim"`
 }
 
-// Store writes a capture that has been claimed and packed to a new file.
+// Store writes the capture to a new file. Call Claim and Pack first.
 func (c *Capture) Store(file string) (*StoredCapture, error) {
 	out, err := os.OpenFile(file, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
@@ -48,13 +48,13 @@ func (s *StoredCapture) Identity() git.Config { return s.User }
 // Shares lists the host folders that the box must be able to read.
 func (s *StoredCapture) Shares() []provider.Share { return s.Borrowed }
 
-// Claim was done before the capture was stored.
+// Claim does nothing: the branch was created before the capture was stored.
 func (s *StoredCapture) Claim(context.Context) error { return nil }
 
-// Pack was too.
+// Pack does nothing: the packs are in the file.
 func (s *StoredCapture) Pack(context.Context, string) error { return nil }
 
-// Send is like a Capture's, but reports no progress.
+// Send is like Capture.Send, but reports no progress.
 func (s *StoredCapture) Send(ctx context.Context, client *link.Client, _ func(sent, total int64)) error {
 	content, err := os.Open(s.File)
 	if err != nil {

@@ -22,14 +22,15 @@ import (
 	"agentbox/internal/text"
 )
 
-// unpackedArchive is an archive whose files have been written, and which waits for its objects.
+// unpackedArchive is an archive whose files have been written. Its work trees are checked out once the objects have
+// arrived.
 type unpackedArchive struct {
 	layout
-	// folders get their modes last, since one may be read-only.
+	// folders get their modes last, because a read-only folder could not be filled.
 	folders []*tar.Header
 }
 
-// readArchive writes the files of an archive that this or an earlier guest has made.
+// readArchive extracts an archive made by this or an earlier release.
 func readArchive(stream io.Reader) (*unpackedArchive, error) {
 	u := &unpackedArchive{}
 	reader := tar.NewReader(bufio.NewReaderSize(stream, repoapi.StreamBuffer))
@@ -61,7 +62,8 @@ func readArchive(stream io.Reader) (*unpackedArchive, error) {
 	return u, err
 }
 
-// finish checks out the files that were not in the archive. It returns those of LFS that are left as pointers.
+// finish checks out the files that were not in the archive. It returns the LFS files that remain pointers because
+// their content is missing.
 func (u *unpackedArchive) finish(ctx context.Context, w Workspace) (pointers []text.Exact, err error) {
 	for _, tree := range u.Trees {
 		missing, err := tree.checkOut(ctx)
@@ -74,7 +76,8 @@ func (u *unpackedArchive) finish(ctx context.Context, w Workspace) (pointers []t
 		return nil, err
 	}
 	for _, tree := range u.Trees {
-		// This only spares each later `git status` from reading every file. It exits with 1 if any has changed.
+		// Refreshing the index only speeds up later commands. Git exits with 1 if a file has changed, so ignore the
+		// result.
 		_ = git.Repo{Dir: string(tree.Dir), GitDir: string(tree.GitDir)}.Run(ctx, "update-index", "-q", "--unmerged", "--refresh")
 	}
 	for _, folder := range slices.Backward(u.folders) {
@@ -88,7 +91,8 @@ func (u *unpackedArchive) finish(ctx context.Context, w Workspace) (pointers []t
 	return pointers, w.writeRecords(u.Repos)
 }
 
-// checkOut uses a repository of its own with the same objects, so that no setting or index of the real one has a say.
+// checkOut writes the files of the tree's commit. It uses a temporary repository with the same objects, so that the
+// settings and the index of the real one have no effect.
 func (t treeLayout) checkOut(ctx context.Context) (pointers []text.Exact, err error) {
 	if err := os.MkdirAll(string(t.Dir), 0o755); err != nil || t.Commit == "" {
 		return nil, err
@@ -139,7 +143,7 @@ func initBare(ctx context.Context, dir string, sha256 bool) error {
 	return git.Repo{}.Run(ctx, "init", "-q", "--bare", "--template=", objectFormat(sha256), dir)
 }
 
-// replaceWithCopy gives file the content of source, and keeps its mode.
+// replaceWithCopy replaces the content of file with that of source, and keeps its mode.
 func replaceWithCopy(file, source string) error {
 	content, err := os.Open(source)
 	if err != nil {

@@ -22,12 +22,12 @@ import (
 	"agentbox/internal/text"
 )
 
-// A box's archive is a tar file of all that its saved refs do not hold, under the paths that it has in the box:
-// each git directory without its objects, a pack of the objects that those refs do not reach, the files that
-// differ from the saved commit of their work tree, ignored files and conversations. Its last entry is a layout.
+// A box's archive is a tar file of everything that its saved refs do not hold, under its paths in the box: each git
+// directory without its objects, a pack of the objects that those refs do not reach, the files that differ from the
+// saved commit, ignored files and conversations. The last entry is a layout.
 const entryLayout = "agentbox-layout.json"
 
-// layout says how the files that are not in an archive are made again.
+// layout says how to recreate the files that are not in an archive.
 type layout struct {
 	Version int          `json:"version"`
 	Repos   []repoRecord `json:"repositories"`
@@ -41,12 +41,12 @@ type treeLayout struct {
 	GitDir text.Exact `json:"gitDir"`
 	// CommonDir holds the objects.
 	CommonDir text.Exact `json:"commonDir"`
-	// Commit has its files checked out, without any conversion, except those in Skip.
+	// Commit holds the files to check out, without any conversion, except for those in Skip.
 	Commit string       `json:"commit,omitempty"`
 	Skip   []text.Exact `json:"skip,omitempty"`
-	// Modes has "PERMISSIONS PATH" for those of them that are unusual.
+	// Modes has "PERMISSIONS PATH" for each of those files whose mode is not the default.
 	Modes []text.Exact `json:"modes,omitempty"`
-	// Large maps those that are pointers of LFS to the files that they stand for.
+	// Large maps each of those files that is an LFS pointer to the id of its content.
 	Large map[text.Exact]string `json:"large,omitempty"`
 }
 
@@ -113,14 +113,15 @@ func (a *archiveWriter) addRepo(ctx context.Context, r *boxRepo) error {
 	return nil
 }
 
-// addOtherObjects packs what the repository's refs, reflogs and indexes need, and the host's refs will not keep.
+// addOtherObjects adds a pack of the objects that the repository's refs, reflogs and indexes need, and that the host's
+// saved refs will not keep.
 func (a *archiveWriter) addOtherObjects(ctx context.Context, r *boxRepo) error {
 	var kept []string
 	if r.madeAt == "" {
 		kept = slices.Clone(a.request.Repos[r.owner].Pinned)
 	}
 	for name, id := range r.work.Refs {
-		// The host does not save a tag that it has, and may lose it.
+		// The host saves no ref for a tag that it already has, and the user may delete that tag.
 		if !strings.HasPrefix(name, "tags/") {
 			kept = append(kept, id)
 		}
@@ -157,7 +158,7 @@ func (a *archiveWriter) addOtherObjects(ctx context.Context, r *boxRepo) error {
 	return err
 }
 
-// addTree adds the files of a work tree that a checkout of its commit would not give.
+// addTree adds the files of a work tree that differ from its saved commit.
 func (a *archiveWriter) addTree(ctx context.Context, r *boxRepo, tree *workTree) error {
 	plan := treeLayout{Dir: text.Exact(tree.git.Dir), GitDir: text.Exact(tree.git.GitDir), CommonDir: text.Exact(r.gitDir), Large: map[text.Exact]string{}}
 	committed := map[string]git.Entry{}
@@ -219,7 +220,7 @@ func (a *archiveWriter) addTree(ctx context.Context, r *boxRepo, tree *workTree)
 	return nil
 }
 
-// largeFileID returns the one of the stored files of LFS that file is a copy of, if any.
+// largeFileID returns the SHA-256 of file if that is among the stored LFS ids, and otherwise "".
 func largeFileID(file string, stored []string) string {
 	if len(stored) == 0 {
 		return ""
@@ -233,7 +234,7 @@ func largeFileID(file string, stored []string) string {
 	if _, err := io.Copy(digest, content); err != nil {
 		return ""
 	}
-	// The list is sorted, as the folders that it was read from are.
+	// listLFSObjects returns the ids in sorted order.
 	id := fmt.Sprintf("%x", digest.Sum(nil))
 	if _, found := slices.BinarySearch(stored, id); !found {
 		return ""
@@ -241,7 +242,7 @@ func largeFileID(file string, stored []string) string {
 	return id
 }
 
-// addAll adds a file or a folder if it exists, without the names in it that skip is true of.
+// addAll adds a file or a folder, if it exists, except for the names for which skip returns true.
 func (a *archiveWriter) addAll(root string, skip func(name string) bool) error {
 	return filepath.WalkDir(root, func(file string, entry fs.DirEntry, err error) error {
 		switch {

@@ -20,12 +20,13 @@ import (
 	"agentbox/internal/ondisk"
 )
 
-// baseFiles is what a workspace has from its checkpoint. A capture is restored over it, so that the
-// result is exact, and files that need no change keep their times for the builds that depend on them.
-// The nil estate is that of an empty workspace.
+// baseFiles holds the tracked files that a workspace has from its checkpoint. A capture is restored over them. Files
+// that are already right keep their timestamps, so that builds stay incremental, and the others are removed. It is nil
+// in a box without a checkpoint.
 type baseFiles struct {
 	dir string
-	// files maps paths in the workspace to their index entries, until they are claimed.
+	// files maps each path in the workspace to its index entry. A file is dropped from it once it is reused or
+	// replaced.
 	files map[string]git.Entry
 }
 
@@ -43,8 +44,8 @@ func loadBaseFiles(w Workspace) (*baseFiles, error) {
 	return e, os.Remove(list)
 }
 
-// clearGitDir leaves only the packs of the history, whatever the old box wrote while its checkpoint
-// was being taken.
+// clearGitDir deletes everything in a git directory but the history packs. The old box may have written more while the
+// checkpoint was taken.
 func (e *baseFiles) clearGitDir(repoPath, gitDir string) error {
 	if e == nil {
 		return nil
@@ -72,7 +73,7 @@ func (e *baseFiles) clearGitDir(repoPath, gitDir string) error {
 	return nil
 }
 
-// makeRoom removes whatever stands where a file or a folder is about to be written.
+// makeRoom deletes anything that blocks writing a file or a folder at name.
 func (e *baseFiles) makeRoom(name string, folder bool) error {
 	if e == nil {
 		return nil
@@ -89,7 +90,7 @@ func (e *baseFiles) makeRoom(name string, folder bool) error {
 	return os.RemoveAll(filepath.Join(e.dir, name))
 }
 
-// prune lets each repository keep the files that it would have checked out, and removes the rest.
+// prune keeps the files that a repository would check out anyway, and deletes the rest.
 func (e *baseFiles) prune(repos []*repoRestore) error {
 	if e == nil {
 		return nil
@@ -116,7 +117,7 @@ func (e *baseFiles) prune(repos []*repoRestore) error {
 	return err
 }
 
-// reuse moves the files that are already right from those that a repository checks out to those that it keeps.
+// reuse takes the files that are already right off a repository's checkout list, and records them in a.kept.
 func (e *baseFiles) reuse(a *repoRestore) {
 	wanted := make(map[string]string, len(a.lists[repoapi.ListIndex]))
 	for _, info := range a.lists[repoapi.ListIndex] {
@@ -146,7 +147,8 @@ func (e *baseFiles) reuse(a *repoRestore) {
 	}
 }
 
-// fillStatData spares git from reading the files that the checkpoint or the host vouches for.
+// fillStatData writes stat data into the index for the files that are known to be clean, from the checkpoint or from
+// the host, so that git does not read them.
 func (a *repoRestore) fillStatData() error {
 	stats := a.filteredStatData()
 	if a.Intact {
@@ -162,8 +164,8 @@ func (a *repoRestore) fillStatData() error {
 	return writeStatData(a.gitFile("index"), stats, checksum)
 }
 
-// removeStale undoes what the checkpoint holds beyond its list: files that the old box changed or made
-// meanwhile, and those that were ignored then and are not now. It reports whether there were any.
+// removeStale fixes what the checkpoint holds beyond its list: files that the old box changed or created while it was
+// taken, and files that are no longer ignored. It reports whether there were any.
 func (a *repoRestore) removeStale(ctx context.Context, unexpected [][]byte) (bool, error) {
 	tree, err := os.OpenRoot(a.repo.Dir)
 	if err != nil {

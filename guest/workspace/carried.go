@@ -12,13 +12,13 @@ import (
 	"agentbox/internal/ondisk"
 )
 
-// carriedList, in a git directory, names the files that the user had copied in. They may be
-// secrets, so git's status does not show them, and no snapshot holds them.
+// carriedList is the file in a git directory that names the carried files. They may be secrets, so they are hidden
+// from git status and left out of snapshots.
 const carriedList = "agentbox/carried"
 
 var patternQuoting = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, ` `, `\ `, "\n", "?", "\r", "?")
 
-// hideCarried is the box's half. A file that is tracked gets the flag that has git leave it alone.
+// hideCarried hides the carried files from git: untracked ones by info/exclude, and tracked ones by assume-unchanged.
 func (a *repoRestore) hideCarried(ctx context.Context) error {
 	if len(a.lists[repoapi.ListCarried]) == 0 {
 		return nil
@@ -54,7 +54,7 @@ func readCarried(repo git.Repo) (map[string]bool, error) {
 	return carried, err
 }
 
-// carriedFiles also knows those of a repository whose git directory has been replaced.
+// carriedFiles is readCarried plus the files in CarriedList, which survives if the git directory is replaced.
 func (w Workspace) carriedFiles(repo git.Repo) (map[string]bool, error) {
 	carried, err := readCarried(repo)
 	if err != nil {

@@ -16,14 +16,14 @@ import (
 	"agentbox/internal/privatefile"
 )
 
-// A checkpoint keeps a workspace's ignored files, its clean tracked files, and the packs of the
-// host's history. These files say which those are.
+// A checkpoint keeps a workspace's ignored files, its clean tracked files, and the packs of the host's history. These
+// files record which those are.
 const (
 	// baseFilesList, in the state folder, has an index entry for each clean file, with its path in
 	// the workspace, and a gitlink for each repository.
 	baseFilesList = "base"
-	// hostPacks, in a git directory, names pack files that hold the history of hostTips and nothing uncommitted.
-	// hostTips are commits that the host has sent with their whole history.
+	// hostTips, in a git directory, lists commits that the host has sent with their whole history. hostPacks lists the
+	// pack files that hold that history and nothing uncommitted.
 	hostPacks = "agentbox/history-packs"
 	hostTips  = "agentbox/tips"
 )
@@ -85,8 +85,8 @@ func (w Workspace) prepareCheckpoint(ctx context.Context, _ link.None) (repoapi.
 	return p.plan, err
 }
 
-// omitAltered omits each file that has other bytes than its blob, and takes the id from its entry.
-// Git calls such a file clean if it differs only by a filter or by its line endings.
+// omitAltered omits each file whose bytes differ from its blob's, and clears the id in its entry. Git calls such a
+// file clean if it differs only by a filter or by its line endings.
 func (p *checkpointPlanner) omitAltered(ctx context.Context, repoPath string, entries []string) error {
 	repo, err := p.workspace.repo(ctx, repoPath)
 	if err != nil {
@@ -100,7 +100,7 @@ func (p *checkpointPlanner) omitAltered(ctx context.Context, repoPath string, en
 	}
 	ids, err := git.HashFiles(ctx, repo, files, "--no-filters")
 	if err != nil {
-		ids = make([]string, len(files)) // One has just gone, or cannot be read. None is vouched for.
+		ids = make([]string, len(files)) // A file is missing or unreadable, so omit them all.
 	}
 	for i, info := range entries {
 		if e := (git.Entry{Info: info}); e.Regular() {
@@ -114,8 +114,8 @@ func (p *checkpointPlanner) omitAltered(ctx context.Context, repoPath string, en
 	return ctx.Err()
 }
 
-// planRepo omits all that is uncommitted, the linked worktrees, the env files, and all of git but the host's packs.
-// It returns the entries of the files that stay.
+// planRepo omits uncommitted files, linked worktrees, env files, and everything in the git directory but the host's
+// packs. It returns the index entries of the files that stay.
 func (p *checkpointPlanner) planRepo(ctx context.Context, repoPath string) (kept []string, err error) {
 	repo, err := p.workspace.repo(ctx, repoPath)
 	if err != nil {

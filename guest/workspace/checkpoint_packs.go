@@ -12,12 +12,12 @@ import (
 	"agentbox/internal/ondisk"
 )
 
-// recordPacks records what a new repository has been given.
+// recordPacks writes hostTips and hostPacks for a new repository.
 func (a *repoRestore) recordPacks(context.Context) error {
 	var tips []string
 	whole := len(a.Shallow) == 0 && !a.Partial && a.Borrow == ""
 	for name, id := range a.Refs {
-		// Tags could be thousands, and are in the history of these.
+		// Skip tags: there may be thousands, and these refs reach their commits.
 		if whole && (strings.HasPrefix(name, "refs/heads/") || strings.HasPrefix(name, "refs/remotes/")) {
 			tips = append(tips, id)
 		}
@@ -49,8 +49,8 @@ func packFiles(hash string) []string {
 	return []string{"pack-" + hash + ".pack", "pack-" + hash + ".idx"}
 }
 
-// historyPacks returns the names of pack files that hold the whole history of tips, and nothing uncommitted. It makes such
-// a pack if the host's came with staged files, or `git gc` has mixed it with the box's objects. There may be none.
+// historyPacks returns the pack files that hold the whole history of tips and nothing uncommitted, or none. It builds
+// a new pack if the host's pack included staged files, or if `git gc` has merged it with the box's objects.
 func historyPacks(ctx context.Context, repo git.Repo) (packs, tips []string, err error) {
 	packs = strings.Fields(readGitFile(repo.GitDir, hostPacks))
 	tips = strings.Fields(readGitFile(repo.GitDir, hostTips))
@@ -62,7 +62,8 @@ func historyPacks(ctx context.Context, repo git.Repo) (packs, tips []string, err
 		return packs, tips, nil
 	}
 	var hash strings.Builder
-	// The box may have cut its history off since, or dropped some of it.
+	// This fails if the box has since made its history shallow or deleted part of it. The checkpoint then has no
+	// history.
 	if git.PackObjects(ctx, repo.WithEnv("GIT_SHALLOW_FILE=").WithConfig("pack.packSizeLimit", "0"), false, tips, &hash, filepath.Join(dir, "pack")) != nil {
 		return nil, nil, ctx.Err()
 	}

@@ -15,7 +15,7 @@ import (
 	"agentbox/internal/link"
 )
 
-// cloneFolders are the workspace, and for a folder without git the repository that stands in.
+// cloneFolders lists what a clone copies: the workspace and, for a project without git, its separate git directory.
 func (w Workspace) cloneFolders(plain bool) []string {
 	if plain {
 		return []string{w.Dir, w.folderGitDir()}
@@ -25,7 +25,7 @@ func (w Workspace) cloneFolders(plain bool) []string {
 
 func (w Workspace) sendClone(_ context.Context, plain bool, stream io.ReadWriter) (none link.None, err error) {
 	buffered := bufio.NewWriterSize(stream, repoapi.StreamBuffer)
-	// The lock of a git that is at work here would never be released there.
+	// Skip git's lock files, since nothing would release them in the clone.
 	isLock := func(name string, _ fs.DirEntry) bool {
 		return strings.HasSuffix(name, ".lock") && slices.Contains(strings.Split(name, "/"), ".git")
 	}
@@ -57,7 +57,7 @@ func (w Workspace) receiveClone(ctx context.Context, renames []repoapi.BranchRen
 	return none, w.writeRecords(records)
 }
 
-// renameBranch leaves the new branch without the old one's upstream, which is the other box's.
+// renameBranch renames the box's branch, and drops its upstream, which belongs to the old box.
 func renameBranch(ctx context.Context, repo git.Repo, from, to string) error {
 	config, err := git.ReadConfig(ctx, repo)
 	if err != nil {

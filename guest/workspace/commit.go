@@ -16,7 +16,7 @@ import (
 	"agentbox/internal/text"
 )
 
-// receiveWithPack is the box's half of sendWithPack.
+// receiveWithPack decodes a request from the stream, and adds the pack that follows it to the repository at path.
 func (w Workspace) receiveWithPack(ctx context.Context, path string, request any, stream io.Reader) (git.Repo, error) {
 	repo, err := w.repo(ctx, path)
 	if err != nil {
@@ -30,7 +30,8 @@ func (w Workspace) receiveWithPack(ctx context.Context, path string, request any
 	return repo, err
 }
 
-// commit changes no file, so whatever the tree leaves out stays uncommitted.
+// commit commits the tree that the host has chosen, and updates the index. It changes no file, so changes that the
+// tree leaves out stay uncommitted.
 func (w Workspace) commit(ctx context.Context, path string, stream io.ReadWriter) (string, error) {
 	var c repoapi.NewCommit
 	repo, err := w.receiveWithPack(ctx, path, &c, stream)
@@ -68,7 +69,7 @@ func rollbackCommit(ctx context.Context, repo git.Repo, commit, parent string) e
 	return repo.Run(ctx, "update-ref", "HEAD", parent, commit)
 }
 
-// entriesAfter gives the index a new commit's version of each file that it changes, or that had a conflict.
+// entriesAfter returns the index entries for the files that commit changes, and for those that had a conflict.
 func entriesAfter(ctx context.Context, repo git.Repo, commit, parent string) (entries []string, err error) {
 	format := git.FormatOf(commit)
 	deltas, err := git.DiffCommits(ctx, repo, []string{strings.TrimSpace(commit + " " + parent)})
@@ -101,7 +102,7 @@ func endOperation(ctx context.Context, repo git.Repo) error {
 		}
 	}
 	if ondisk.Exists(filepath.Join(repo.GitDir, "rebase-merge")) {
-		// If uncommitted work keeps the rebase from ending, HEAD is the result all the same.
+		// Uncommitted work may stop the rebase from finishing. HEAD has the result anyway.
 		_ = repo.WithEnv("GIT_EDITOR=true").Run(ctx, "rebase", "--continue")
 	}
 	return nil
@@ -116,7 +117,7 @@ func (w Workspace) receiveHostHead(ctx context.Context, path string, stream io.R
 	if err := git.SetRefs(ctx, repo, map[string]string{repoapi.HostRef: head.Commit}); err != nil {
 		return none, err
 	}
-	// Untracked files are added first, since a stash of them all would also take those that were not named.
+	// Stage the named files first, because `stash -u` would take all untracked files and not only these.
 	if err := repo.Feed(ctx, text.Convert[string](head.Stash), "update-index", "--add", "--remove", "--replace", "-z", "--stdin"); err != nil {
 		return none, err
 	}

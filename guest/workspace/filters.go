@@ -16,7 +16,8 @@ import (
 	"agentbox/internal/text"
 )
 
-// filterSettings are those of the box's repository. The guest is the filter of LFS too, where the box lacks git-lfs.
+// filterSettings returns the filter configuration of the box's repository. If the box lacks git-lfs, the guest acts as
+// the LFS filter too.
 func (a *repoRestore) filterSettings() git.Config {
 	filters := slices.Concat(a.Filters, a.RequiredFilters)
 	if _, err := exec.LookPath("git-lfs"); a.LFS && err == nil {
@@ -27,12 +28,13 @@ func (a *repoRestore) filterSettings() git.Config {
 	return guestapi.FilterSettings(a.Path, filters)
 }
 
-// filteredStatData are for the files behind a filter that the host has found clean, so that the box need not have each one converted.
+// filteredStatData returns the stat data of the filtered files that the host found clean, so that git in the box need
+// not have the host convert each one.
 func (a *repoRestore) filteredStatData() map[string]statData {
 	stats := map[string]statData{}
 	for _, name := range a.lists[repoapi.ListFilteredClean] {
 		file := filepath.Join(a.repo.Dir, name)
-		// A file keeps its time on the way. A later one has changed since the host looked.
+		// A sent file keeps its timestamp. If that is after the scan, the file may have changed since.
 		if info, err := os.Lstat(file); err == nil && info.ModTime().Unix() < a.Scanned {
 			stats[name], _ = statDataOf(file)
 		}
@@ -40,14 +42,14 @@ func (a *repoRestore) filteredStatData() map[string]statData {
 	return stats
 }
 
-// unfilteredList is a file in which the guest's filter notes what the host did not convert.
+// unfilteredList is the path of a file in which the guest's filter lists the files that the host did not convert.
 type unfilteredList string
 
 func newUnfilteredList() unfilteredList {
 	return unfilteredList(filepath.Join(os.TempDir(), "agentbox-unfiltered-"+store.NewID()))
 }
 
-// on returns a Repo in which such a file fails no command, and counts as empty.
+// on returns a Repo in which the filter lists such a file and converts it to an empty blob, instead of failing.
 func (l unfilteredList) on(repo git.Repo) git.Repo {
 	return repo.WithEnv(guestapi.UnfilteredVariable + "=" + string(l))
 }
@@ -61,12 +63,12 @@ func (l unfilteredList) take() (files []repoapi.Unfiltered, err error) {
 	return files, err
 }
 
-// boxStatus counts a file that the host does not convert as changed.
+// boxStatus is git.Status, but reports a file that the host does not convert as changed, instead of failing.
 func boxStatus(ctx context.Context, repo git.Repo) ([]git.Change, error) {
 	return git.Status(ctx, unfilteredList(os.DevNull).on(repo))
 }
 
-// withoutTheirFilter lists the files that the host filters, and whose attributes in the box say otherwise.
+// withoutTheirFilter lists the files that have a filter on the host, but another or none in the box.
 func withoutTheirFilter(ctx context.Context, repo git.Repo, k repoapi.HostRepo) ([]string, error) {
 	if len(k.Filtered) == 0 {
 		return nil, nil

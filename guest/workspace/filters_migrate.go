@@ -12,7 +12,8 @@ import (
 	"agentbox/internal/guestapi"
 )
 
-// migrateFilters replaces the stand-in filters and the hook in the repositories of a box of format version 1.
+// migrateFilters upgrades the repositories of a box of format version 1, which had local filter scripts and a
+// pre-commit hook.
 func migrateFilters(ctx context.Context, records []repoRecord, workspace string) (err error) {
 	for _, r := range records {
 		repo := git.Repo{Dir: filepath.Join(workspace, r.Path), GitDir: r.GitDir}
@@ -66,7 +67,8 @@ func migrateRepoFilters(ctx context.Context, repo git.Repo, path string) error {
 	return err
 }
 
-// unstageUnfiltered unstages the files that were staged with their very bytes. Only the hook kept them from being committed so.
+// unstageUnfiltered unstages the files that were staged without their filter. Only the old hook prevented committing
+// them that way.
 func unstageUnfiltered(ctx context.Context, repo git.Repo, filters []string) error {
 	status, err := git.Status(ctx, repo)
 	if err != nil {

@@ -15,7 +15,7 @@ import (
 	"agentbox/internal/link"
 )
 
-// receiveHistory takes the commits behind a tip that came first.
+// receiveHistory adds the older commits and their tags to a repository whose newest commits were sent first.
 func (w Workspace) receiveHistory(ctx context.Context, _ link.None, stream io.ReadWriter) (none link.None, err error) {
 	var older repoapi.OlderHistory
 	pack, err := readRequestLine(stream, &older)
@@ -52,8 +52,8 @@ func (w Workspace) receiveHistory(ctx context.Context, _ link.None, stream io.Re
 	return none, git.SetRefs(ctx, repo, older.Tags)
 }
 
-// setShallow records where the history ends. Commits that the box does not have are left out,
-// or it would tell remotes that it has them.
+// setShallow writes the repository's shallow file. It leaves out commits that the box lacks, or git would tell remotes
+// that it has them.
 func setShallow(ctx context.Context, repo git.Repo, edge []string) error {
 	slices.Sort(edge)
 	present, err := git.ExistingIDs(ctx, repo.WithEnv("GIT_NO_LAZY_FETCH=1"), slices.Compact(edge)...)

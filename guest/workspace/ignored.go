@@ -20,7 +20,8 @@ const (
 )
 
 var (
-	// unsearchedFolders adds those that usually hold built files, but may hold a report or a script.
+	// unsearchedFolders are not searched for ignored files. It adds folders of build output, which are still saved,
+	// since they may hold a report or a script.
 	unsearchedFolders = slices.Concat(repoapi.DependencyFolders, []string{"dist", "build", "out", "bin", "obj"})
 )
 
@@ -35,7 +36,7 @@ func findIgnored(ctx context.Context, repo git.Repo, matches func(name string) b
 		if slices.ContainsFunc(strings.Split(path.Dir(name), "/"), func(dir string) bool { return slices.Contains(unsearchedFolders, dir) }) {
 			continue
 		}
-		// A folder that cannot be read has nothing to offer.
+		// Skip folders that cannot be read.
 		_ = filepath.WalkDir(filepath.Join(repo.Dir, name), func(file string, entry fs.DirEntry, err error) error {
 			switch name := strings.TrimPrefix(file, repo.Dir+"/"); {
 			case err != nil:

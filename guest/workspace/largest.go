@@ -27,7 +27,7 @@ func largestUncommitted(ctx context.Context, repo git.Repo) (largest repoapi.Lar
 	return largest, nil
 }
 
-// largestCommitted counts an LFS pointer as the file that it stands for.
+// largestCommitted finds the largest file in a range of commits. An LFS pointer counts with the size of its file.
 func largestCommitted(ctx context.Context, commits repoapi.CommitRange) (largest repoapi.LargestFile, err error) {
 	repo := git.Repo{}.WithEnv("GIT_DIR="+commits.GitDir, "GIT_NO_LAZY_FETCH=1")
 	out, err := repo.Pipe(ctx, git.Join(commits.Revisions(), '\n'),
@@ -47,7 +47,7 @@ func largestCommitted(ctx context.Context, commits repoapi.CommitRange) (largest
 		if len(fields) < 4 || fields[0] != "blob" {
 			continue
 		}
-		size, _ := strconv.ParseInt(fields[2], 10, 64) // Git wrote it.
+		size, _ := strconv.ParseInt(fields[2], 10, 64) // Git prints a valid number.
 		largest = larger(largest, fields[3], size)
 		if hasLFS && size >= git.MinLFSPointer && size < git.MaxLFSPointer {
 			pointers = append(pointers, fields[1])

@@ -16,8 +16,8 @@ import (
 	"agentbox/internal/privatefile"
 )
 
-// privateList, in the state folder, names the files that only their owner could read
-// when they arrived. Git forgets that mode when it stashes or checks out a file.
+// privateList is the file in the state folder that names the files that only their owner could read when they arrived.
+// Git loses that mode when it stashes or checks out a file.
 const privateList = "owner-only"
 
 // recordPrivateFiles writes privateList.
@@ -41,10 +41,10 @@ func recordPrivateFiles(stateDir string, repos []*repoRestore) error {
 	return os.WriteFile(filepath.Join(stateDir, privateList), git.Join(files, 0).Bytes(), 0o600)
 }
 
-// privateFiles are those of a work tree whose uncommitted versions stay out of the user's repository.
+// privateFiles identifies the files of a work tree whose uncommitted versions must not enter the user's repository.
 type privateFiles struct {
 	dir string
-	// listed holds those that were carried in, those of privateList, and those that the host names.
+	// listed holds the carried files, the files in privateList, and those that the host reports as private.
 	listed map[string]bool
 }
 
@@ -58,7 +58,8 @@ func (w Workspace) privateFiles(repo git.Repo) (privateFiles, error) {
 	return privateFiles{dir: repo.Dir, listed: listed}, err
 }
 
-// privateFiles also has those that the box would save without their git filter.
+// privateFiles adds the files that the host reports as private, and those that would be saved without their git
+// filter.
 func (v *inventory) privateFiles(ctx context.Context, repo git.Repo, owner string) (privateFiles, error) {
 	files, err := v.workspace.privateFiles(repo)
 	if err != nil {
@@ -103,8 +104,8 @@ func stashWithout(ctx context.Context, repo git.Repo, stash string, private func
 	return privatefile.WithoutFiles(ctx, repo, stash, head, private)
 }
 
-// privateAmong picks the objects whose name is that of a private file in a work tree of a repository, and
-// those that have the content which such a file arrived with.
+// privateAmong returns the objects that have the path of a private file in one of a repository's work trees, or the
+// content that such a file arrived with.
 func (w Workspace) privateAmong(ctx context.Context, gitDir string, stream io.ReadWriter) (ids []string, err error) {
 	var objects []repoapi.NamedObject
 	if err := repoapi.ReadRequest(stream, &objects); err != nil {
@@ -135,7 +136,8 @@ func (w Workspace) privateAmong(ctx context.Context, gitDir string, stream io.Re
 	return ids, err
 }
 
-// workTreesOf starts no git for the usual repository.
+// workTreesOf lists the work trees of a git directory. It does not run git for a repository with only its main work
+// tree.
 func workTreesOf(ctx context.Context, gitDir string) (dirs []string, err error) {
 	if filepath.Base(gitDir) == ".git" && !ondisk.Exists(filepath.Join(gitDir, "worktrees")) {
 		return []string{filepath.Dir(gitDir)}, nil

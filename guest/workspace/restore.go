@@ -25,11 +25,11 @@ type repoRestore struct {
 	repoapi.Manifest
 	repo  git.Repo
 	lists repoapi.Lists
-	// kept are the files that a checkpoint has provided. It is nil in a box that had none.
+	// kept holds the files that are reused from a checkpoint. It is nil in a box without one.
 	kept map[string]statData
 }
 
-// restore rebuilds a capture in the workspace, and accounts for each repository in it.
+// restore rebuilds a capture in the workspace, and returns a result for each repository.
 func (w Workspace) restore(ctx context.Context, _ link.None, stream io.ReadWriter) ([]repoapi.RestoreResult, error) {
 	base, err := loadBaseFiles(w)
 	if err != nil {
@@ -57,7 +57,7 @@ func (w Workspace) restore(ctx context.Context, _ link.None, stream io.ReadWrite
 	return results, w.writeRecords(records)
 }
 
-// receive writes all that is in the stream to disk.
+// receive writes the stream's files to disk, and returns its repositories.
 func (w Workspace) receive(ctx context.Context, archive *tar.Reader, base *baseFiles) (repos []*repoRestore, err error) {
 	var a *repoRestore
 	for {
@@ -79,7 +79,7 @@ func (w Workspace) receive(ctx context.Context, archive *tar.Reader, base *baseF
 			records, err = io.ReadAll(archive)
 			a.lists[name] = git.Split(string(records), 0)
 		case kind+"/" == repoapi.PrefixGit:
-			// A checkpoint may hold the very same pack.
+			// The checkpoint may already have a pack of this name.
 			if err = os.RemoveAll(a.gitFile(name)); err == nil {
 				err = extract(header, archive, a.gitFile(name))
 			}
@@ -143,11 +143,12 @@ func extract(header *tar.Header, content io.Reader, target string) error {
 		return err
 	}
 	_, err = io.Copy(file, content)
-	// The host may have read the file through its group. Here it is ours.
+	// The host may have read the file through its group. The box's user owns the copy, so make it readable by its
+	// owner.
 	return errors.Join(err, file.Chmod(fs.FileMode(header.Mode)|0o400), file.Close(), os.Chtimes(target, header.ModTime, header.ModTime))
 }
 
-// finish turns what has arrived into a checkout, and compares its status with the captured one.
+// finish turns the received files into a checkout, compares its status with the captured one, and commits the base.
 func (a *repoRestore) finish(ctx context.Context) (repoapi.RestoreResult, error) {
 	for _, step := range []func(context.Context) error{a.configure, a.writeRefsAndIndex, a.recordPacks, a.checkOut, a.setFlags} {
 		if err := step(ctx); err != nil {
@@ -178,7 +179,7 @@ func (a *repoRestore) finish(ctx context.Context) (repoapi.RestoreResult, error)
 }
 
 func (a *repoRestore) verify(ctx context.Context) ([]git.Change, repoapi.RestoreResult, error) {
-	// Given its locks, git notes the files that travelled in the index, and need not read them again.
+	// With optional locks, git saves the stat data of the received files in the index, and need not read them again.
 	status, err := git.Status(ctx, a.repo.WithEnv("GIT_OPTIONAL_LOCKS=1"))
 	result := compareStatus(a.lists[repoapi.ListStatus], status)
 	if err != nil || a.kept == nil {

@@ -53,7 +53,7 @@ func (s *restorer) finish(ctx context.Context, repos []repoapi.RestoredRepo) (po
 	return pointers, nil
 }
 
-// adjust renames a restored repository's branch, and keeps files that are newly carried out of git's sight.
+// adjust renames a restored repository's branch, and hides newly carried files from git.
 func (s *restorer) adjust(ctx context.Context, r repoapi.RestoredRepo) error {
 	repo, err := s.workspace.repo(ctx, r.Path)
 	if errors.Is(err, errRemoved) {

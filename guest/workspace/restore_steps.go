@@ -49,7 +49,7 @@ func (a *repoRestore) borrow(config *git.Config) error {
 		return nil
 	}
 	err := filepath.WalkDir(a.Borrow, func(path string, _ fs.DirEntry, err error) error {
-		// Of these, git only needs to see that they exist.
+		// Git never reads .promisor and .keep files. It only checks that they exist.
 		if marker := filepath.Ext(path) == ".promisor" || filepath.Ext(path) == ".keep"; err == nil && !marker {
 			err = unix.Access(path, unix.R_OK)
 		}
@@ -60,7 +60,8 @@ func (a *repoRestore) borrow(config *git.Config) error {
 	} else if err != nil && !ondisk.IsAbsent(err) {
 		return err
 	}
-	// A clean-up would drop the box's own copy of each object that has landed on the host.
+	// Turn gc off: it would delete the box's copy of each object that has landed, and the host may delete its copy
+	// too.
 	config.Add("extensions.preciousobjects", "true")
 	config.Add("gc.auto", "0")
 	config.Add("maintenance.auto", "false")
@@ -100,7 +101,8 @@ func (a *repoRestore) fillIndex(ctx context.Context) error {
 		return err
 	}
 
-	// Git takes the intent to add only for a file that exists, and the real one may not.
+	// `git add -N` needs the file to exist, and the real one may not. So it runs on placeholders in a temporary
+	// folder.
 	scratch := a.repo
 	scratch.Dir = a.gitFile("agentbox/intended")
 	defer ondisk.Discard(scratch.Dir)
@@ -123,7 +125,7 @@ func placeholder(path string, e git.Entry) error {
 	}
 	switch e.Mode() {
 	case git.ModeGitlink:
-		// The least that git takes for a repository with a commit.
+		// This is the minimum that git accepts as a repository with a commit.
 		gitDir := filepath.Join(path, ".git")
 		for _, dir := range []string{"objects", "refs"} {
 			if err := os.MkdirAll(filepath.Join(gitDir, dir), 0o755); err != nil {
@@ -139,10 +141,10 @@ func placeholder(path string, e git.Entry) error {
 	return os.WriteFile(path, nil, 0o644)
 }
 
-// checkOut writes the files that did not travel themselves.
+// checkOut writes the files that the host did not send, from their blobs.
 func (a *repoRestore) checkOut(ctx context.Context) (err error) {
 	if !a.Convert {
-		// This file outranks all other attributes.
+		// This file overrides all other attributes, so the checkout converts nothing.
 		const attributes = "info/attributes"
 		if err := writeGitFile(a.repo.GitDir, attributes, []byte("* -text -eol -filter -ident !working-tree-encoding\n")); err != nil {
 			return err

@@ -66,7 +66,7 @@ func (s *saver) tryCommitAll(ctx context.Context, request repoapi.SaveRequest) (
 	return all, err
 }
 
-// isDenied also knows git's words for it.
+// isDenied reports whether err is a permission error, from the system or from git.
 func isDenied(err error) bool {
 	if err == nil {
 		return false
@@ -75,7 +75,8 @@ func isDenied(err error) bool {
 	return errors.Is(err, fs.ErrPermission) || strings.Contains(message, "permission") || strings.Contains(message, "dubious ownership")
 }
 
-// takeOwnership gives the box's user what has been made in the workspace through sudo, and reports whether it could.
+// takeOwnership makes the box's user the owner of workspace files that were created with sudo. It reports whether that
+// worked.
 func (s *saver) takeOwnership(ctx context.Context) bool {
 	uid := fmt.Sprint(os.Getuid())
 	owner := fmt.Sprint(uid, ":", os.Getgid())

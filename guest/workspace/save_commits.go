@@ -13,7 +13,7 @@ import (
 	"agentbox/internal/text"
 )
 
-// tryCommitAll fills in the holding of each repository, and returns them all.
+// commitAll commits the uncommitted work of each repository, and returns the refs of them all.
 func (v *inventory) commitAll(ctx context.Context) ([]repoapi.RepoWork, error) {
 	var all []repoapi.RepoWork
 	for _, r := range v.repos {
@@ -28,8 +28,8 @@ func (v *inventory) commitAll(ctx context.Context) ([]repoapi.RepoWork, error) {
 	return all, nil
 }
 
-// commitRepo lists a repository's branches, tags and stashes, and commits what is uncommitted in each
-// of its work trees. None of those commits holds an uncommitted version of a private file.
+// commitRepo lists a repository's branches, tags and stashes, and commits the uncommitted work in each of its work
+// trees. These commits leave out the uncommitted changes to private files.
 func (v *inventory) commitRepo(ctx context.Context, r *boxRepo) error {
 	listed, err := listRefs(ctx, r.git, "--heads", "--tags")
 	if err != nil {
@@ -71,7 +71,7 @@ func (v *inventory) commitRepo(ctx context.Context, r *boxRepo) error {
 	return nil
 }
 
-// listStashes includes those that git has made for a rebase or a merge, and will apply when that ends.
+// listStashes lists a repository's stashes, including the autostashes of a rebase or merge in progress.
 func listStashes(ctx context.Context, r *boxRepo) (map[string]string, error) {
 	stashes := map[string]string{}
 	out, err := r.git.Pipe(ctx, nil, "stash", "list", "--format=%H")
@@ -95,7 +95,7 @@ func listStashes(ctx context.Context, r *boxRepo) (map[string]string, error) {
 	return stashes, nil
 }
 
-// commitTree sets the tree's commit, and reports whether that differs from its HEAD.
+// commitTree commits a work tree's files into tree.commit, and reports whether they differ from its HEAD.
 func (v *inventory) commitTree(ctx context.Context, tree *workTree, owner string) (changed bool, err error) {
 	files, err := snapshotOf(ctx, tree.git)
 	if err != nil {

@@ -12,7 +12,7 @@ import (
 	"agentbox/internal/ondisk"
 )
 
-// manyFiles is the number of files from which an ignored folder is taken for a cache.
+// manyFiles is the number of files above which an ignored folder is treated as a cache.
 const manyFiles = 1000
 
 // extra is an ignored file, or a whole repository, that is saved entirely or not at all.
@@ -63,8 +63,8 @@ func (s *savePlan) isWorkTree(dir string) bool {
 	})
 }
 
-// chooseExtras takes the smallest first, and those of a folder with very many files last, so that
-// neither a large file nor a cache can crowd out a note. It returns the others too, the largest first.
+// chooseExtras picks the extras that fit in the limits. It takes small ones first and caches last, so that neither a
+// large file nor a cache can displace a small file. It also returns the ones left out, largest first.
 func chooseExtras(extras []extra) (chosen []string, left []extra) {
 	counts := map[string]int{}
 	for _, e := range extras {

@@ -17,16 +17,17 @@ import (
 	"agentbox/internal/text"
 )
 
-// savePlan sorts the files of a box by what saving does with them. Its paths are absolute.
+// savePlan sorts the files of a box by how they are saved. Its paths are absolute.
 type savePlan struct {
 	*inventory
 	// work holds, for each work tree, the names of the files that git tracks or lists as untracked.
 	work map[*workTree][]string
-	// carried holds those among them that are as they were carried in. The host sends them again.
+	// carried holds the carried files that are unchanged. They are not saved, since the host carries them again.
 	carried map[string]bool
-	// folders are those that a checkout would not make as they are.
+	// folders lists the folders that a checkout would not recreate: empty or ignored ones, or those with an unusual
+	// mode.
 	folders []string
-	// extras are saved as far as the limits allow, and chosen holds the files of those that are.
+	// extras are saved only if they fit in the limits. chosen lists the files of those that do.
 	extras []extra
 	chosen []string
 	report repoapi.FileReport
@@ -58,7 +59,7 @@ func (v *inventory) planFiles(ctx context.Context) (*savePlan, error) {
 // treeFiles is what git knows of a work tree's files and folders, by name.
 type treeFiles struct {
 	tracked, untracked, folders, carried map[string]bool
-	// bulky holds the fingerprints of the large files that no snapshot has.
+	// bulky holds the fingerprints of the large untracked files that snapshots leave out.
 	bulky []string
 }
 
@@ -101,7 +102,7 @@ func (s *savePlan) walk(ctx context.Context, tree *workTree) error {
 		case ctx.Err() != nil || relErr != nil:
 			return cmp.Or(context.Cause(ctx), relErr)
 		case ondisk.IsAbsent(err):
-			// In a box that still runs, files come and go.
+			// A running box may delete files during the walk.
 		case err != nil && known.folders[name]:
 			return err
 		case err != nil:
@@ -115,13 +116,13 @@ func (s *savePlan) walk(ctx context.Context, tree *workTree) error {
 	})
 }
 
-// classifyCarried tells the carried files that the box has left alone from those that it has changed or removed.
+// classifyCarried separates the unchanged carried files from those that the box has changed or deleted.
 func (s *savePlan) classifyCarried(top string, carried map[string]bool) error {
 	placed, err := namesBelow(top, s.workspace.CarriedList)
 	if err != nil {
 		return err
 	}
-	// The list is written to after each file is in place.
+	// The list is updated after each file is written, so a file that is newer than the list has changed.
 	placedAt, _ := changeTime(s.workspace.CarriedList)
 	for name := range carried {
 		file := filepath.Join(top, name)
@@ -171,7 +172,7 @@ func isEmpty(dir string) bool {
 		return false
 	}
 	defer folder.Close()
-	names, _ := folder.Readdirnames(1) // At the end it returns an error.
+	names, _ := folder.Readdirnames(1) // An empty folder gives io.EOF.
 	return len(names) == 0
 }
 
@@ -200,7 +201,7 @@ func (s *savePlan) omits(reason repoapi.Reason) bool {
 	return slices.ContainsFunc(s.report.Omitted, func(o repoapi.Omission) bool { return o.Reason == reason })
 }
 
-// omit notes something that is not saved.
+// omit adds a file that is not saved to the report.
 func (s *savePlan) omit(reason repoapi.Reason, file string, size int64) {
 	i := slices.IndexFunc(s.report.Omitted, func(o repoapi.Omission) bool { return o.Reason == reason })
 	if i < 0 {

@@ -21,9 +21,9 @@ type inventory struct {
 	workspace Workspace
 	request   repoapi.SaveRequest
 	repos     []*boxRepo
-	// clones are the folders of each repository that was made in the box and has no work of its own.
+	// clones lists the folders of each repository that was cloned in the box and has no local work.
 	clones [][]string
-	// seen holds the git directories and work trees that are accounted for.
+	// seen holds the git directories and work trees that have been added.
 	seen map[string]bool
 }
 
@@ -33,11 +33,11 @@ type boxRepo struct {
 	git    git.Repo
 	gitDir string
 	trees  []*workTree
-	// owner is the path of the teleported repository that this one is, or was made in.
+	// owner is the path of the teleported repository: this one, or the one that this one was created in.
 	owner string
-	// madeAt is where in the workspace it was made. It is empty for the teleported repository itself.
+	// madeAt is the path of a repository that was created in the box. It is empty for a teleported one.
 	madeAt string
-	// filesOnly is set if the host's repository cannot take its commits.
+	// filesOnly is set if the host's repository cannot store its commits, so that the archive holds all of it.
 	filesOnly bool
 	work      repoapi.RepoWork
 }
@@ -47,13 +47,13 @@ type workTree struct {
 	git    git.Repo
 	index  []git.Entry
 	status []git.Change
-	// shared is set if the same folder is an earlier repository's work tree, which saves its files.
+	// shared is set if the folder is also an earlier repository's work tree. Its files are saved with that one.
 	shared bool
-	// commit is a saved commit from which most of its files can be checked out again.
+	// commit is the saved commit from which most of its files can be restored.
 	commit string
 }
 
-// substitutesDir holds an empty repository for each teleported one whose .git has been removed.
+// substitutesDir holds an empty substitute repository for each teleported one whose .git has been deleted.
 func (w Workspace) substitutesDir() string { return filepath.Join(w.StateDir, "stand-ins") }
 
 func newInventory(ctx context.Context, w Workspace, request repoapi.SaveRequest) (*inventory, error) {
@@ -81,7 +81,7 @@ func newInventory(ctx context.Context, w Workspace, request repoapi.SaveRequest)
 	return v, err
 }
 
-// eachRepo also visits the repositories that visit adds.
+// eachRepo calls visit for each repository, including those that visit adds.
 func (v *inventory) eachRepo(visit func(*boxRepo) error) error {
 	next := 0
 	for next < len(v.repos) {
@@ -93,7 +93,7 @@ func (v *inventory) eachRepo(visit func(*boxRepo) error) error {
 	return nil
 }
 
-// addTeleported adds a teleported repository, unless nothing is left at its path.
+// addTeleported adds a teleported repository. It reports false if its folder is missing or empty.
 func (v *inventory) addTeleported(ctx context.Context, path, substitute string) (found bool, err error) {
 	repo, err := v.workspace.repo(ctx, path)
 	if err == nil {
@@ -105,7 +105,7 @@ func (v *inventory) addTeleported(ctx context.Context, path, substitute string) 
 	if ctx.Err() != nil {
 		return false, err
 	}
-	// Git cannot read it any more, so all of its files count as new.
+	// Git can no longer read the repository. In an empty substitute, all of its files are saved as untracked.
 	dir := filepath.Join(v.workspace.Dir, path)
 	if files, err := os.ReadDir(dir); len(files) == 0 && (err == nil || ondisk.IsAbsent(err)) {
 		return false, nil
@@ -176,14 +176,14 @@ func workTrees(ctx context.Context, repo git.Repo) ([]git.Repo, error) {
 // addNested adds the repositories that have been made in the work trees of outer.
 func (v *inventory) addNested(ctx context.Context, outer *boxRepo) error {
 	for _, tree := range outer.trees {
-		// A folder that came without git may have been given one.
+		// Check the top too: the box may have run `git init` in a project that had no git.
 		for _, name := range append(git.InnerRepos(tree.index, tree.status), ".") {
 			dir := filepath.Join(tree.git.Dir, name)
 			located, found, err := git.LocateTop(ctx, dir)
 			if ctx.Err() != nil {
 				return context.Cause(ctx)
 			}
-			// One that git cannot read is saved as files.
+			// A repository that git cannot read is saved as plain files.
 			if err != nil || !found || v.seen[located.CommonDir] {
 				continue
 			}
@@ -227,7 +227,7 @@ func (v *inventory) addMade(ctx context.Context, r *boxRepo) error {
 	return v.add(ctx, r)
 }
 
-// hasLocalWork is false for a clone that nothing was added to.
+// hasLocalWork reports whether a repository has unpushed commits, uncommitted changes or linked worktrees.
 func hasLocalWork(ctx context.Context, repo git.Repo) (bool, error) {
 	unpushed, err := repo.Output(ctx, "rev-list", "-1", "--exclude=refs/tags/*", "--all", "--not", "--remotes")
 	if err != nil || unpushed != "" || repo.Dir == repo.GitDir {
@@ -237,8 +237,8 @@ func hasLocalWork(ctx context.Context, repo git.Repo) (bool, error) {
 	return changes != "" || ondisk.Exists(filepath.Join(repo.GitDir, "worktrees")), err
 }
 
-// addModules adds the git directories that submodules have left in outer's after `git submodule deinit`
-// or `git rm`. Absent lists the teleported repositories that are still to be found.
+// addModules adds the git directories that remain in outer's modules folder after `git submodule deinit` or `git rm`.
+// absent lists the teleported repositories that were not found yet. It returns those that are still missing.
 func (v *inventory) addModules(ctx context.Context, outer *boxRepo, absent []string) ([]string, error) {
 	err := filepath.WalkDir(filepath.Join(outer.gitDir, "modules"), func(dir string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.IsDir() || !ondisk.Exists(dir+"/HEAD") || !ondisk.Exists(dir+"/objects") {

@@ -20,18 +20,18 @@ import (
 )
 
 const (
-	// baseRef keeps, in the box, the commit of the files as they arrived.
+	// baseRef is the ref in the box for the commit of the files as they were teleported.
 	baseRef = "refs/agentbox/base"
 
-	// An untracked file over bulkySize is left out of snapshots for as long as it stays as it
-	// arrived. The host has it, and hashing it would be most of the time that a create takes.
+	// Snapshots leave out an untracked file over bulkySize until the box changes it. The host has the file, and
+	// hashing it would take most of the time of a create.
 	bulkySize = 32 << 20
 	bulkyList = "agentbox/bulky"
 )
 
 // treeSnapshot is a snapshot of one work tree.
 type treeSnapshot struct {
-	// commit is head itself when nothing is uncommitted.
+	// commit equals head if nothing is uncommitted.
 	head, commit string
 	status       []git.Change
 	index        []git.Entry
@@ -56,9 +56,9 @@ func snapshotOf(ctx context.Context, repo git.Repo) (w treeSnapshot, err error) 
 	return w, err
 }
 
-// tryCommitAll commits the work tree in the shape of a stash: on head, with a commit of the index
-// as its second parent. Unlike a stash, it holds untracked and conflicted files too.
-// Its time depends on the files that have changed, and not on the size of the tree.
+// commitAll commits the work tree like a stash: the parents are head and a commit of the index. Unlike a stash, it
+// includes untracked and conflicted files. Its cost depends on the number of changed files, not on the size of the
+// tree.
 func (w *treeSnapshot) commitAll(ctx context.Context, repo git.Repo, hidden []string) error {
 	carried, err := readCarried(repo)
 	if err != nil {
@@ -85,7 +85,7 @@ func (w *treeSnapshot) commitAll(ctx context.Context, repo git.Repo, hidden []st
 	var present map[string]git.Version
 	var group errgroup.Group
 	group.Go(func() (err error) {
-		// A conflict fits in no tree, so such a file counts as not staged.
+		// A tree cannot hold a conflict, so a conflicted file counts as not staged.
 		staged, err = git.CreateCommit(ctx, repo, git.NewCommit{Base: w.head, Files: files, Message: repoapi.StagedSubject})
 		return err
 	})
@@ -104,7 +104,8 @@ func (w *treeSnapshot) commitAll(ctx context.Context, repo git.Repo, hidden []st
 	return err
 }
 
-// addFiltered is addFiles, without the files that the host's filter did not convert. It notes those.
+// addFiltered is addFiles, but leaves out the files that the host's filter did not convert, and lists them in
+// w.unfiltered.
 func (w *treeSnapshot) addFiltered(ctx context.Context, repo git.Repo, names []string) (versions map[string]git.Version, err error) {
 	list := newUnfilteredList()
 	versions, addErr := addFiles(ctx, list.on(repo), w.index, names)
@@ -115,8 +116,8 @@ func (w *treeSnapshot) addFiltered(ctx context.Context, repo git.Repo, names []s
 	return versions, errors.Join(addErr, err)
 }
 
-// addFiles stores the named files as `git add` would, and returns their versions. Git consults a file's
-// entry for its mode and its line endings, so it is given an index of those entries.
+// addFiles stores the named files as `git add` would, and returns their versions. It uses a temporary index with their
+// entries, because git reads a file's mode and line endings from its entry.
 func addFiles(ctx context.Context, repo git.Repo, index []git.Entry, names []string) (map[string]git.Version, error) {
 	versions := map[string]git.Version{}
 	if len(names) == 0 {

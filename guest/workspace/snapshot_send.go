@@ -19,7 +19,7 @@ import (
 	"agentbox/internal/text"
 )
 
-// snapshotObjectsDir holds the objects of the looks that are under way.
+// snapshotObjectsDir holds the temporary objects of the snapshots that are being sent.
 func (w Workspace) snapshotObjectsDir() string { return filepath.Join(w.StateDir, "looks") }
 
 // sendSnapshot commits a repository's files as they are now, without touching its index or refs.
@@ -132,7 +132,8 @@ func stashedFiles(ctx context.Context, repo git.Repo) ([]text.Exact, error) {
 	return slices.Compact(names), err
 }
 
-// sendPack writes a pack of what want leads to and have does not. It ignores those of have that the repository lacks.
+// sendPack writes a pack of the objects that want reaches and have does not. It ignores commits in have that the
+// repository lacks.
 func sendPack(ctx context.Context, repo git.Repo, want, have []string, out io.Writer) error {
 	present, err := git.ExistingIDs(ctx, repo.WithEnv("GIT_NO_LAZY_FETCH=1"), have...)
 	if err != nil {

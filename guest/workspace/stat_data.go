@@ -14,10 +14,11 @@ import (
 	"agentbox/internal/git"
 )
 
-// statData is how an index remembers a file: ten numbers from its stat. While they hold, git does not read the file.
+// statData is the ten numbers from a file's stat that an index entry stores. While they match, git does not read the
+// file.
 type statData [40]byte
 
-// statDataOf also returns the file's type and permissions, as the kernel has them. Both are zero if there is no such file.
+// statDataOf also returns the file's raw type and permissions. Both results are zero if the file does not exist.
 func statDataOf(file string) (s statData, mode uint32) {
 	var stat unix.Stat_t
 	if unix.Lstat(file, &stat) != nil {
@@ -33,8 +34,8 @@ func statDataOf(file string) (s statData, mode uint32) {
 	return s, mode
 }
 
-// writeStatData gives the entries of a new index the stats of files that are known to hold their blobs.
-// Git has no command for that: it would read each file. The layout is version 2 in gitformat-index(5).
+// writeStatData writes stat data into a new index, for files that are known to match their blobs. Git has no command
+// that does so without reading each file. The layout is version 2 in gitformat-index(5).
 func writeStatData(file string, stats map[string]statData, checksum hash.Hash) error {
 	const (
 		headerSize = 12
@@ -44,7 +45,7 @@ func writeStatData(file string, stats map[string]statData, checksum hash.Hash) e
 	)
 	index, err := os.ReadFile(file)
 	if err != nil || !bytes.HasPrefix(index, []byte("DIRC\x00\x00\x00\x02")) {
-		return err // Git reads the files of any other.
+		return err // With another index version, git just reads the files.
 	}
 	entry := index[headerSize:]
 	nameAt := len(statData{}) + checksum.Size() + flagsSize
@@ -58,7 +59,7 @@ func writeStatData(file string, stats map[string]statData, checksum hash.Hash) e
 	}
 	content := index[:len(index)-checksum.Size()]
 	checksum.Write(content)
-	// It is not truncated, since ext4 would then write it to the disk at once.
+	// Overwrite without truncating, which would make ext4 flush the file to disk at once.
 	out, err := os.OpenFile(file, os.O_WRONLY, 0)
 	if err != nil {
 		return err
@@ -67,7 +68,8 @@ func writeStatData(file string, stats map[string]statData, checksum hash.Hash) e
 	return errors.Join(err, out.Close())
 }
 
-// statHash differs once any of the files has been written, replaced or removed. No program can set back the time of that.
+// statHash hashes the stat data of the entries' files. It changes if any of them is written, replaced or deleted,
+// since a program cannot reset a file's ctime.
 func statHash(dir string, entries []string) string {
 	sum := sha256.New()
 	for _, info := range entries {

@@ -22,7 +22,7 @@ func TestGitTrustsWrittenStatDataUntilTheFileChanges(t *testing.T) {
 			names = append(names, strings.Repeat("n", length))
 			app.Write(names[length-1], fmt.Sprint(random.Int()))
 		}
-		// An index that is made from entries has no stats.
+		// An index that is built from entries has no stat data.
 		app.Sh("git init -q --object-format=" + format + "; chmod +x nn nnn; touch -d 2020-01-01 n*; git add .; git ls-files -s >../entries; rm .git/index; git update-index --index-info <../entries")
 
 		stats := map[string]statData{}

@@ -32,8 +32,8 @@ func (w Workspace) unpushedSubmodules(ctx context.Context, request repoapi.Unpus
 	return found, nil
 }
 
-// newGitlinks maps each submodule to the commits, newest first, that it is set to in the history
-// of commit that the remote lacks.
+// newGitlinks maps each submodule to the commits, newest first, that it points at in those ancestors of commit that
+// the remote lacks.
 func newGitlinks(ctx context.Context, repo git.Repo, commit, remote string) (map[string][]string, error) {
 	commits, err := repo.Pipe(ctx, nil, "rev-list", commit, "--not", "--remotes="+remote, "--")
 	if err != nil {
@@ -53,8 +53,8 @@ func newGitlinks(ctx context.Context, repo git.Repo, commit, remote string) (map
 	return pointers, err
 }
 
-// needsPushing passes over a submodule where git does: one that is not checked out, lacks the
-// commits or has no tracking refs.
+// needsPushing reports whether a submodule's remotes lack any of commits. Like git, it skips a submodule that is not
+// checked out, lacks the commits or has no remote-tracking refs.
 func needsPushing(ctx context.Context, dir string, commits []string) (bool, error) {
 	submodule, found, err := git.LocateTop(ctx, dir)
 	if err != nil || !found {

@@ -15,11 +15,11 @@ import (
 )
 
 const (
-	// debounceTime gathers the several writes of one commit into one report.
+	// debounceTime merges the several writes of one commit into one report.
 	debounceTime = 5 * time.Millisecond
-	// pollInterval applies only where the kernel has no watches left to give.
+	// pollInterval is used only if the kernel cannot watch the folders.
 	pollInterval = time.Second
-	// recheckInterval is how often a repository that has been removed is looked for.
+	// recheckInterval is how often to check whether a deleted repository is back.
 	recheckInterval = 250 * time.Millisecond
 )
 
@@ -114,7 +114,8 @@ func (w *Watcher) Run(ctx context.Context, changed func(path string)) error {
 		case <-debounce:
 			for _, r := range records {
 				if pending[r.Path] {
-					// Branches may have new folders. They are watched before the host reads them.
+					// A branch may have a new folder. Watch it before the host reads the refs, so that no change is
+					// missed.
 					watch(r)
 					changed(r.Path)
 				}
@@ -125,7 +126,8 @@ func (w *Watcher) Run(ctx context.Context, changed func(path string)) error {
 	}
 }
 
-// followGitFile follows the file that git leaves when it moves a submodule's git directory into its parent's.
+// followGitFile resolves a .git that is a file, as git leaves when it moves a submodule's git directory into its
+// parent's.
 func followGitFile(r repoRecord) repoRecord {
 	pointer, _ := os.ReadFile(r.GitDir) // It is usually a folder.
 	target, moved := strings.CutPrefix(strings.TrimSpace(string(pointer)), "gitdir: ")
@@ -149,7 +151,7 @@ func movesRef(r repoRecord, file string) bool {
 	return inside && !strings.HasSuffix(name, ".lock") && (name == "HEAD" || name == "packed-refs" || strings.HasPrefix(name, "refs/heads"))
 }
 
-// unwatch drops the watches of a git directory that has moved, which would report its old names.
+// unwatch removes the watches of a git directory that has moved. They would report its old paths.
 func unwatch(notifier *fsnotify.Watcher, r repoRecord) {
 	for _, dir := range notifier.WatchList() {
 		if dir == r.GitDir || ondisk.Within(filepath.Join(r.GitDir, "refs"), dir) {

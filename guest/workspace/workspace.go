@@ -19,11 +19,11 @@ import (
 	"agentbox/internal/ondisk"
 )
 
-// Workspace is the box's side of the teleport.
+// Workspace is the project's copy in the box.
 type Workspace struct {
-	// Dir is where the project goes, and StateDir where the workspace keeps its own files.
+	// Dir is the project's folder. StateDir holds agentbox's files about it.
 	Dir, StateDir string
-	// Heritable names what else in StateDir a checkpoint keeps.
+	// Heritable names the other entries of StateDir that a checkpoint keeps.
 	Heritable []string
 	// CarriedList is the file that names what has been carried into the box.
 	CarriedList string
@@ -93,10 +93,11 @@ func (w Workspace) Serve(ops link.Ops) (*Watcher, error) {
 
 func (w Workspace) recordsFile() string { return filepath.Join(w.StateDir, "repositories.json") }
 
-// folderGitDir stands in for the repository of a project that has none.
+// folderGitDir is the git directory for a project that has no git.
 func (w Workspace) folderGitDir() string { return filepath.Join(w.StateDir, "folder.git") }
 
-// writeRecords records the workspace's repositories, which marks it as filled, and has them watched.
+// writeRecords stores the list of teleported repositories, which marks the workspace as filled, and starts watching
+// them.
 func (w Workspace) writeRecords(records []repoRecord) error {
 	record, err := json.Marshal(records)
 	if err != nil {
@@ -149,7 +150,7 @@ func inRepo[Out any](w Workspace, perform func(context.Context, git.Repo) (Out, 
 	}
 }
 
-// withRequest reads an operation's argument from its stream.
+// withRequest passes a handler the argument that the host has sent on the operation's stream.
 func withRequest[In, Out any](perform func(context.Context, In) (Out, error)) func(context.Context, link.None, io.ReadWriter) (Out, error) {
 	return func(ctx context.Context, _ link.None, stream io.ReadWriter) (out Out, err error) {
 		var request In
@@ -160,8 +161,8 @@ func withRequest[In, Out any](perform func(context.Context, In) (Out, error)) fu
 	}
 }
 
-// RemoveLocks removes the lock files that git has left in the teleported repositories.
-// It is only for a box in which nothing runs.
+// RemoveLocks deletes the lock files that git has left in the teleported repositories. Call it only while no process
+// runs in the box.
 func (w Workspace) RemoveLocks() error {
 	records, err := w.readRecords()
 	for _, r := range records {

@@ -14,7 +14,7 @@ import (
 
 var envPatterns = []string{".env", ".env.*", ".envrc", ".dev.vars", "secrets.toml", "local.settings.json", "appsettings.*.json"}
 
-// IsEnvFile reports whether a file's name is one that projects keep their secrets under.
+// IsEnvFile reports whether a file has one of the names that projects use for their secrets.
 func IsEnvFile(name string) bool {
 	return slices.ContainsFunc(envPatterns, func(pattern string) bool {
 		matches, _ := path.Match(pattern, path.Base(name)) // The patterns are well formed.
@@ -22,8 +22,8 @@ func IsEnvFile(name string) bool {
 	})
 }
 
-// OwnerOnly reports whether no one but its owner can read the file top/name, because of its own
-// mode or that of a folder below top.
+// OwnerOnly reports whether only its owner can read the file top/name, because of the mode of the file or of a folder
+// below top.
 func OwnerOnly(top, name string) bool {
 	info, err := os.Lstat(filepath.Join(top, name))
 	if err != nil || !info.Mode().IsRegular() {
@@ -40,8 +40,8 @@ func OwnerOnly(top, name string) bool {
 	return false
 }
 
-// WithoutFiles takes a commit in the shape of a stash on head, which is empty if there was none. It returns
-// one in which each private file is as it is in head, also in the parents for the index and for untracked files.
+// WithoutFiles rewrites a stash-like commit so that each private file is as it is in head, which is empty in a
+// repository with no commits. It also rewrites the parents that hold the index and the untracked files.
 func WithoutFiles(ctx context.Context, repo git.Repo, commit, head string, private func(name string) bool) (string, error) {
 	if commit == head {
 		return commit, nil
@@ -69,7 +69,7 @@ func WithoutFiles(ctx context.Context, repo git.Repo, commit, head string, priva
 	}
 	newParents := slices.Clone(parents)
 	for i, parent := range parents {
-		// Only the parents that hold the index and the untracked files are the stash's own.
+		// The first parent is head itself, which must not be rewritten.
 		if head != "" && i == 0 {
 			continue
 		}

@@ -10,17 +10,18 @@ import (
 	"agentbox/internal/store"
 )
 
-// Branch is a box's visible branch on the host.
+// Branch is the state of a box's visible branch on the host.
 type Branch struct {
-	// Commit is empty if there is no such branch, and CheckedOut if no worktree has it.
+	// Commit is empty if the branch does not exist. CheckedOut is the worktree that has it checked out, if any.
 	Commit, CheckedOut string
-	// Landed is where agentbox last put it, and LandedRef the ref that says so.
+	// Landed is the commit that agentbox last moved it to. LandedRef is the ref that records this.
 	Landed, LandedRef string
-	// Rewritable is set if agentbox made it, and it has no commit of the user's.
+	// Rewritable is set if agentbox created the branch, and the user has not committed to it.
 	Rewritable bool
 }
 
-// ReadBranch is for a caller that moves the branch while it is checked out, which a landing does not.
+// ReadBranch reads the visible branch. It is for callers that move the branch while it is checked out, which Land
+// never does.
 func ReadBranch(ctx context.Context, repo store.Repo) (Branch, error) {
 	p, err := readHostRefs(ctx, repo)
 	return Branch{
@@ -29,8 +30,8 @@ func ReadBranch(ctx context.Context, repo store.Repo) (Branch, error) {
 	}, err
 }
 
-// branchTarget is the landed commit that the visible branch should be at, or "". A branch that agentbox
-// made follows HEAD if the box has renamed that branch, or has gone on from it.
+// branchTarget returns the landed commit that the visible branch should point at, or "". A branch that agentbox
+// created follows the box's HEAD if the box has renamed the branch, or if HEAD descends from it.
 func (p hostRefs) branchTarget(ctx context.Context) (string, error) {
 	branch := p.refs["heads/"+p.Branch]
 	head := p.refs["HEAD"]
@@ -47,7 +48,8 @@ func (p hostRefs) branchTarget(ctx context.Context) (string, error) {
 	return branch, err
 }
 
-// moveBranch points the visible branch at tip, unless that would disturb the user or drop a commit of theirs.
+// moveBranch points the visible branch at tip. If the user is working on it, or would lose a commit, it returns the
+// reason instead.
 func (p hostRefs) moveBranch(ctx context.Context, tip string) (held string, err error) {
 	repo := p.Git()
 	branch := "refs/heads/" + p.Branch
@@ -59,7 +61,8 @@ func (p hostRefs) moveBranch(ctx context.Context, tip string) (held string, err 
 		return "", git.UpdateRefs(ctx, repo, append(updates, "create "+branch+" "+tip)...)
 	}
 
-	// The box may rewrite what it made itself, on a branch that was made for it.
+	// The box may rewrite its own commits on a branch that agentbox created. Any other commit must stay in the
+	// history.
 	keep := p.refs[usersRef]
 	if !p.Owned || p.visible != p.refs[landedRef] {
 		keep = p.visible
@@ -81,7 +84,7 @@ func (p hostRefs) moveBranch(ctx context.Context, tip string) (held string, err 
 	return "", git.UpdateRefs(ctx, repo, append(updates, "update "+branch+" "+tip+" "+p.visible)...)
 }
 
-// inUse says how the user is at work on the visible branch, if they are.
+// inUse describes how the user is working on the visible branch, or returns "".
 func (p hostRefs) inUse() string {
 	if p.checkedOut != "" {
 		return "it is checked out in " + p.checkedOut
@@ -93,7 +96,7 @@ func (p hostRefs) inUse() string {
 	}
 	for _, dir := range gitDirs {
 		for file, doing := range map[string]string{"rebase-merge/head-name": "rebased", "rebase-apply/head-name": "rebased", "BISECT_START": "bisected"} {
-			name, _ := os.ReadFile(filepath.Join(dir, file)) // It exists only meanwhile.
+			name, _ := os.ReadFile(filepath.Join(dir, file)) // It exists only during that operation.
 			if strings.TrimPrefix(strings.TrimSpace(string(name)), "refs/heads/") == p.Branch {
 				return "it is being " + doing + " on the host"
 			}

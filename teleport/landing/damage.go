@@ -19,21 +19,22 @@ import (
 )
 
 const (
-	// maxReflog bounds the entries of one reflog that are looked at, from the newest.
+	// maxReflog is how many of the newest entries of each reflog are checked.
 	maxReflog = 1000
-	// mtimeResolution is how long after one change of a folder another may still get the same time.
+	// mtimeResolution is how long after one change of a folder a second change can get the same timestamp.
 	mtimeResolution = 50 * time.Millisecond
 )
 
-// missingObject matches what git says of an object that it cannot find.
+// missingObject matches git's errors about a missing or corrupt object.
 var missingObject = regexp.MustCompile(`(?i)bad (tree )?object|missing (blob|tree)|could not read|unable to read|failed to traverse|is empty|is corrupt`)
 
 func isMissingObject(err error) bool {
 	return git.ExitCode(err) > 0 && missingObject.MatchString(err.Error())
 }
 
-// Fingerprint changes whenever an object leaves the repository or one of the box's refs changes.
-// It starts no git. stable is false if a change that came now might not show in it.
+// Fingerprint returns a hash that changes when an object is deleted from the repository or one of the box's refs
+// changes. It does not run git. stable is false if something changed so recently that a further change could give the
+// same hash.
 func Fingerprint(repo store.Repo) (fingerprint string, stable bool) {
 	sum := sha256.New()
 	stable = true
@@ -55,7 +56,7 @@ func Fingerprint(repo store.Repo) (fingerprint string, stable bool) {
 	return fmt.Sprintf("%x", sum.Sum(nil)), stable
 }
 
-// eachFile visits the files under dir that can be found, if there is such a folder.
+// eachFile visits the files under dir, and ignores errors.
 func eachFile(dir string, visit func(path string)) {
 	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
@@ -79,10 +80,10 @@ func Damaged(ctx context.Context, repo store.Repo) (bool, error) {
 	return err == nil && !complete, err
 }
 
-// inspection is all that a box's refs lead to in one repository.
+// inspection holds a box's refs and reflogs in one repository, to check them for missing objects.
 type inspection struct {
 	hostRefs
-	// logs maps full names of refs to the commits that they were at, newest first.
+	// logs maps the full name of each ref to the commits in its reflog, newest first.
 	logs map[string][]string
 	// roots are the commits that the box began with. Their history is the user's, and is not checked.
 	roots []string
@@ -109,7 +110,7 @@ func inspect(ctx context.Context, repo store.Repo) (inspection, error) {
 	return in, err
 }
 
-// loggedCommits reads a reflog's file, since git passes over the entries whose objects are missing.
+// loggedCommits parses a reflog's file, because git itself skips the entries whose objects are missing.
 func loggedCommits(path string) (ids []string) {
 	content, _ := os.ReadFile(path) // Not every ref has one.
 	entries := git.Split(string(content), '\n')
@@ -124,12 +125,12 @@ func loggedCommits(path string) (ids []string) {
 	return slices.Compact(ids)
 }
 
-// reader runs git so that it sees only the objects that are really there.
+// reader runs git without replacements, lazy fetches or the commit graph, any of which could hide a missing object.
 func (p hostRefs) reader() git.Repo {
 	return p.Git().WithEnv("GIT_NO_REPLACE_OBJECTS=1", "GIT_NO_LAZY_FETCH=1").WithConfig("core.commitGraph", "false")
 }
 
-// commits lists all that is to be checked, each once.
+// commits lists the commits to check, without duplicates.
 func (in inspection) commits() []string {
 	ids := slices.AppendSeq([]string{in.visible}, maps.Values(in.refs))
 	for _, logged := range in.logs {
@@ -139,7 +140,7 @@ func (in inspection) commits() []string {
 	return slices.DeleteFunc(slices.Compact(ids), func(id string) bool { return id == "" || slices.Contains(in.roots, id) })
 }
 
-// complete reports whether the repository has all that ids lead to.
+// complete reports whether the repository has every object that ids reach.
 func (in inspection) complete(ctx context.Context, ids []string) (bool, error) {
 	if len(ids) == 0 {
 		return true, nil
@@ -152,7 +153,7 @@ func (in inspection) complete(ctx context.Context, ids []string) (bool, error) {
 	return err == nil, err
 }
 
-// broken returns those of ids that are not sound.
+// broken returns those of ids that reach a missing object. It finds them by bisection.
 func (in inspection) broken(ctx context.Context, ids []string) ([]string, error) {
 	if complete, err := in.complete(ctx, ids); complete || err != nil {
 		return nil, err

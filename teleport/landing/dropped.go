@@ -14,12 +14,13 @@ const (
 	// droppedRefs pin the commits that had landed and that the box has since rewritten or deleted.
 	// Each is named by its id, and none is in the history of another.
 	droppedRefs = "dropped/"
-	// maxDropped bounds those refs. Past it, one commit that has them all as parents replaces them.
+	// maxDropped limits the number of those refs. Past it, they are replaced by one commit that has them all as
+	// parents.
 	maxDropped = 100
 )
 
-// setLanded moves landed refs, or deletes those with an empty id. The same transaction pins what
-// they no longer reach. The objects must be on the host.
+// setLanded moves landed refs, or deletes those with an empty id. In the same transaction it pins the commits that
+// they no longer reach. The objects must already be on the host.
 func (p hostRefs) setLanded(ctx context.Context, changes map[string]string) error {
 	if len(changes) == 0 {
 		return nil
@@ -32,7 +33,7 @@ func (p hostRefs) setLanded(ctx context.Context, changes map[string]string) erro
 	return p.replacePinning(ctx, next, p.landedTips())
 }
 
-// landedTips are the commits of the landed refs and of the pins.
+// landedTips lists the commits of the landed refs and the dropped refs.
 func (p hostRefs) landedTips() (tips []string) {
 	for name, id := range p.refs {
 		if IsLanded(name) || strings.HasPrefix(name, droppedRefs) {
@@ -42,7 +43,8 @@ func (p hostRefs) landedTips() (tips []string) {
 	return tips
 }
 
-// replacePinning makes next the private refs, with pins for those of earlier that it does not reach.
+// replacePinning replaces the private refs with next, and adds a dropped ref for each commit in earlier that next does
+// not reach.
 func (p hostRefs) replacePinning(ctx context.Context, next map[string]string, earlier []string) error {
 	dropped, err := p.droppedTips(ctx, next, earlier)
 	if err != nil {
@@ -55,7 +57,7 @@ func (p hostRefs) replacePinning(ctx context.Context, next map[string]string, ea
 	return p.replaceRefs(ctx, next)
 }
 
-// recordBranchTip records where the box's branch is, if changes are about to move or delete it.
+// recordBranchTip records the current tip of the box's branch, if changes will move or delete it.
 func (p hostRefs) recordBranchTip(changes map[string]string) error {
 	branch := "heads/" + p.Branch
 	if _, moves := changes[branch]; !moves || p.refs[branch] == "" {
@@ -64,7 +66,7 @@ func (p hostRefs) recordBranchTip(changes map[string]string) error {
 	return RecordTips(p.Repo, p.refs[branch])
 }
 
-// replaceRefs makes next the private refs, in one transaction.
+// replaceRefs replaces the private refs with next, in one transaction.
 func (p hostRefs) replaceRefs(ctx context.Context, next map[string]string) error {
 	var updates, deletions []string
 	for name, id := range next {
@@ -116,7 +118,7 @@ func (p hostRefs) droppedTips(ctx context.Context, next map[string]string, earli
 	return []string{folded}, err
 }
 
-// tipsOf reads the lines of `rev-list --parents`, and returns the commits that are no one's parent.
+// tipsOf parses the output of `rev-list --parents`, and returns the commits that are not a parent of another.
 func tipsOf(lines []string) []string {
 	isParent := map[string]bool{}
 	var commits []string
@@ -135,13 +137,14 @@ func (p hostRefs) joinTips(ctx context.Context, tips []string) (string, error) {
 	return git.CommitTree(ctx, p.Git().AsAgentbox(), tips[0]+"^{tree}", "Commits that the box rewrote or deleted", tips...)
 }
 
-// DroppedRefs returns refs for the commits that have landed, or are among others, and that no branch or HEAD in kept reaches.
+// DroppedRefs returns the refs that are needed to keep every commit that has ever landed, and those in others, given
+// that the branches and HEAD in kept are saved.
 func DroppedRefs(ctx context.Context, repo store.Repo, kept map[string]string, others []string) (map[string]string, error) {
 	p, err := readHostRefs(ctx, repo)
 	if err != nil {
 		return nil, err
 	}
-	// An earlier release left what a box had rewritten in the reflogs alone.
+	// Earlier releases kept rewritten commits only in the reflogs.
 	var logged []string
 	for name := range p.refs {
 		if IsLanded(name) {
@@ -155,7 +158,7 @@ func DroppedRefs(ctx context.Context, repo store.Repo, kept map[string]string, o
 		}
 		others = slices.Concat(others, strings.Fields(out))
 	}
-	// A ref or a reflog may name a commit that has been lost, which must not keep the others from being saved.
+	// Skip commits that are missing, so that the others can still be saved.
 	present, err := git.ExistingIDs(ctx, repo.Git(), slices.Concat(others, p.landedTips())...)
 	if err != nil {
 		return nil, err

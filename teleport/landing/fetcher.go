@@ -25,21 +25,21 @@ import (
 	"agentbox/internal/text"
 )
 
-// maxRefs bounds the refs that one repository of a box can put on the host.
+// maxRefs is the most refs that one repository of a box can create on the host.
 const maxRefs = 2000
 
-// Fetcher brings a box's work to the host. It trusts nothing that the box says: names are checked
-// before git sees them, git checks every object, and what arrives is counted.
+// Fetcher fetches a box's work to the host. It does not trust the box: it validates ref names, has git check every
+// object, and counts the bytes against a quota.
 type Fetcher struct {
 	Client *link.Client
-	// Quota bounds Received, the bytes of git data that have arrived.
+	// Received counts the bytes of git data fetched so far, and Quota is its limit.
 	Quota, Received int64
 }
 
 // errQuota marks a transfer that was cut off at the quota.
 var errQuota = errors.New("the box has used up its quota")
 
-// receive copies what the box sends, within the quota, and returns how much that was.
+// receive copies a stream from the box and returns its size. It fails once the stream exceeds the remaining quota.
 func (c *Fetcher) receive(to io.Writer, from io.Reader) (int64, error) {
 	left := max(c.Quota-c.Received, 0)
 	n, err := io.Copy(to, io.LimitReader(from, left+1))
@@ -49,13 +49,13 @@ func (c *Fetcher) receive(to io.Writer, from io.Reader) (int64, error) {
 	return n, err
 }
 
-// Fetch brings objects, and all that they lead to, from a repository in the box. It gives them no
-// names. Unless all of them are sound and complete, none enters the host's repository.
+// Fetch fetches objects and their history from a repository in the box, without creating refs. If any object is
+// invalid or missing, nothing enters the host's repository.
 func (c *Fetcher) Fetch(ctx context.Context, repo store.Repo, boxGitDir string, ids []string) error {
 	return c.ExplainQuota(ctx, repo, boxGitDir, ids, c.fetch(ctx, repo, boxGitDir, ids, func() error { return nil }))
 }
 
-// fetch is Fetch with a step that gives the objects names, before `git gc` can remove them.
+// fetch is Fetch, and calls setRefs while the new objects are still protected from `git gc`.
 func (c *Fetcher) fetch(ctx context.Context, repo store.Repo, boxGitDir string, ids []string, setRefs func() error) error {
 	if i := slices.IndexFunc(ids, func(id string) bool { return !git.IsID(id) }); i >= 0 {
 		return fmt.Errorf("%q is not an object id", ids[i])
@@ -69,9 +69,9 @@ func (c *Fetcher) fetch(ctx context.Context, repo store.Repo, boxGitDir string, 
 	defer ondisk.Discard(q.dir)
 
 	args := []string{"fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules", "--no-write-commit-graph", "--stdin"}
-	// The box is told of no commit but its own.
+	// Do not reveal the host's other commits to the box.
 	args = append(args, "--negotiation-tip="+repo.Refs+"/*")
-	// A ref of another box's whose object is missing must not stop this one.
+	// A broken ref of another box must not fail this fetch.
 	cmd := q.git.WithEnv("GIT_REF_PARANOIA=0").WithConfig("protocol.fd.allow", "always").WithConfig("protocol.version", "2").
 		WithConfig("fetch.fsckObjects", "true").WithConfig("fetch.unpackLimit", "1").Command(ctx, append(args, "fd::3")...)
 	cmd.Stdin = git.Join(ids, '\n')
@@ -79,7 +79,7 @@ func (c *Fetcher) fetch(ctx context.Context, repo store.Repo, boxGitDir string, 
 	if err != nil {
 		return err
 	}
-	// Git only warns of commits whose parents a shallow box has left out.
+	// Git only warns if a shallow box leaves out the parents of a commit, so check the history here.
 	listed, err := q.newObjects(ctx, ids)
 	if isMissingObject(err) {
 		return errors.New("its history is cut off at a commit that the host does not have")
@@ -114,7 +114,7 @@ func (c *Fetcher) runWithUploadPack(ctx context.Context, cmd *git.Cmd, boxGitDir
 		}
 		go func() {
 			defer stream.Close()
-			_, _ = io.Copy(stream, ours) // Git's own result tells of any failure.
+			_, _ = io.Copy(stream, ours) // Git reports any failure.
 		}()
 		var copyErr error
 		received, copyErr = c.receive(ours, stream)
@@ -126,15 +126,15 @@ func (c *Fetcher) runWithUploadPack(ctx context.Context, cmd *git.Cmd, boxGitDir
 		}
 		return gitErr
 	})
-	// A git that has everything already hangs up without a word, which the box takes for a failure.
+	// If git already has every object, it disconnects without a request, which the box reports as an error.
 	if succeeded {
 		return received, nil
 	}
 	return received, err
 }
 
-// socketPair is used instead of pipes because git can end one direction of a socket while its
-// parent process still holds the descriptor.
+// socketPair is used instead of pipes, because git can shut down one direction of a socket while its parent process
+// still holds the descriptor.
 func socketPair() (net.Conn, *os.File, error) {
 	syscall.ForkLock.RLock()
 	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
@@ -152,8 +152,8 @@ func socketPair() (net.Conn, *os.File, error) {
 	return conn, os.NewFile(uintptr(fds[1]), "theirs"), err
 }
 
-// fetchAll fetches the refs of h, and calls setRefs with those whose objects have arrived.
-// One ref that cannot come does not keep the others away.
+// fetchAll fetches the refs and large files of h, and calls setRefs with the refs whose objects have arrived. If the
+// refs fail together, it retries each alone, so that one bad ref does not block the others.
 func (c *Fetcher) fetchAll(ctx context.Context, repo store.Repo, h repoapi.RepoRefs, setRefs func(map[string]string) error) error {
 	if err := c.fetchLFS(ctx, repo, h); err != nil {
 		return c.ExplainQuota(ctx, repo, h.GitDir, slices.Collect(maps.Values(h.Refs)), err)

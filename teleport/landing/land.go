@@ -12,8 +12,8 @@ import (
 	"agentbox/internal/store"
 )
 
-// Land brings the box's branches to the host's private refs, and moves the visible branch.
-// If that has to stay behind, held says why.
+// Land fetches the box's branches into the private refs, and moves the visible branch. If that branch cannot move,
+// held is the reason.
 func (c *Fetcher) Land(ctx context.Context, repo store.Repo) (held string, err error) {
 	if err := repo.CheckPresent(); err != nil {
 		return "", err
@@ -22,7 +22,7 @@ func (c *Fetcher) Land(ctx context.Context, repo store.Repo) (held string, err e
 	if err == nil || ctx.Err() != nil || errors.Is(err, link.ErrLost) || errors.Is(err, errQuota) {
 		return held, err
 	}
-	// The user's `git gc` may have been in the way, or may have removed objects.
+	// The user's `git gc` may have held a lock or deleted objects. Repair, and retry once.
 	interfered := gcRunning(repo)
 	repaired, repairErr := c.Repair(ctx, repo)
 	if repairErr != nil || !repaired && !interfered {
@@ -51,7 +51,7 @@ func (c *Fetcher) land(ctx context.Context, repo store.Repo) (held string, err e
 	return held, errors.Join(landErr, err)
 }
 
-// landRefs makes the host's landed refs those of the box.
+// landRefs updates the host's landed refs to match the box's.
 func (c *Fetcher) landRefs(ctx context.Context, host hostRefs, box repoapi.RepoRefs) error {
 	// Deletions go first, since a new branch may need an old one's name as a folder.
 	deleted := map[string]string{}
@@ -72,8 +72,8 @@ func (c *Fetcher) landRefs(ctx context.Context, host hostRefs, box repoapi.RepoR
 	return errors.Join(overLimit, err)
 }
 
-// changedRefs returns those of all the box's refs that have to land. If the box has too many, it leaves out the new ones and
-// says so in its error. HEAD and the box's own branch always have a place.
+// changedRefs returns those of the box's refs that differ on the host. If the box has too many, it leaves out the new
+// ones and also returns an error. HEAD and the box's branch are never left out.
 func (p hostRefs) changedRefs(all map[string]string) (map[string]string, error) {
 	changed := maps.Clone(all)
 	maps.DeleteFunc(changed, func(name, _ string) bool { return !IsLanded(name) })

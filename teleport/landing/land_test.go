@@ -39,12 +39,12 @@ func TestTheLimitOnSavedRefsCountsNestedRepositories(t *testing.T) {
 	want.Says(t, (&Fetcher{}).SaveRefs(t.Context(), store.Repo{}, "refs/saved", nested, maxRefs-1), "2001 refs")
 }
 
-func TestTipsAreTheCommitsThatAreNoOnesParent(t *testing.T) {
+func TestTipsAreTheCommitsWithoutChildren(t *testing.T) {
 	got := tipsOf([]string{"merge left right", "left base", "right base", "alone base", "root"})
 	want.Equal(t, fmt.Sprint(got), "[merge alone root]")
 }
 
-func TestNotedCommitsForgetTheOldestPastTheLimit(t *testing.T) {
+func TestAListOfCommitsDropsItsOlderHalfPastTheLimit(t *testing.T) {
 	repo := store.Repo{CommonDir: t.TempDir(), Refs: PrivateRefs + "x"}
 	var ids []string
 	for i := range maxListed + 1 {
@@ -52,7 +52,7 @@ func TestNotedCommitsForgetTheOldestPastTheLimit(t *testing.T) {
 	}
 	want.OK(t, appendToList(repo, tipsList, ids[:maxListed]...))
 	want.OK(t, appendToList(repo, tipsList, ids[maxListed]))
-	noted, err := readList(repo, tipsList)
+	listed, err := readList(repo, tipsList)
 	want.OK(t, err)
-	want.Equal(t, slices.Equal(noted, ids[maxListed/2:]), true)
+	want.Equal(t, slices.Equal(listed, ids[maxListed/2:]), true)
 }

@@ -19,8 +19,8 @@ import (
 	"agentbox/internal/store"
 )
 
-// FetchLargeFiles brings the large files of a repository in the box, for a push that cannot wait
-// until they have landed.
+// FetchLargeFiles fetches the LFS files of a repository in the box. A push calls it, since it cannot wait for the next
+// landing.
 func (c *Fetcher) FetchLargeFiles(ctx context.Context, repo store.Repo, boxGitDir string) error {
 	ids, err := repoapi.OpLFSObjects.Call(ctx, c.Client, boxGitDir)
 	if err != nil {
@@ -29,8 +29,7 @@ func (c *Fetcher) FetchLargeFiles(ctx context.Context, repo store.Repo, boxGitDi
 	return c.fetchLFS(ctx, repo, repoapi.RepoRefs{GitDir: boxGitDir, LFS: ids})
 }
 
-// fetchLFS copies the large files that the host lacks. Without them, the box's commits would
-// land as pointers to nothing.
+// fetchLFS fetches the LFS files that the host lacks, so that the pointers in the box's commits can be checked out.
 func (c *Fetcher) fetchLFS(ctx context.Context, repo store.Repo, h repoapi.RepoRefs) error {
 	if len(h.LFS) == 0 {
 		return nil
@@ -39,7 +38,8 @@ func (c *Fetcher) fetchLFS(ctx context.Context, repo store.Repo, h repoapi.RepoR
 	if err != nil {
 		return err
 	}
-	// The box's store does not say which of its files only their owner could read.
+	// The box's LFS store does not show which files were private, so treat all as private unless the repository is
+	// shared.
 	mode := fs.FileMode(0o600)
 	if config.Get("core.sharedrepository") != "umask" && config.Bool("core.sharedrepository", false) {
 		mode = 0o666

@@ -11,21 +11,21 @@ import (
 	"agentbox/internal/store"
 )
 
-// maxListed bounds a list of commits in the notes. Past it, the older half is forgotten.
+// maxListed limits a list of commits in the notes folder. Past it, the older half is deleted.
 const maxListed = 20000
 
-// NotesDir holds the files that agentbox keeps about a box in one of its repositories.
-// A box's name has no "@", so this is no other box's quarantine.
+// NotesDir is the folder in a repository where agentbox keeps files about a box. A box's name cannot contain "@", so
+// it does not collide with another box's quarantine.
 func NotesDir(repo store.Repo) string { return quarantineDir(repo) + "@notes" }
 
-// readList reads a list of commit ids, oldest first.
+// readList reads a list of commit ids from the notes folder, oldest first.
 func readList(repo store.Repo, list string) ([]string, error) {
 	content, err := ondisk.ReadOptional(filepath.Join(NotesDir(repo), list))
 	ids := slices.DeleteFunc(strings.Fields(string(content)), func(id string) bool { return !git.IsID(id) })
 	return ids, err
 }
 
-// appendToList appends to such a list. Two processes may do so at once.
+// appendToList adds ids to such a list. Two processes may append at the same time.
 func appendToList(repo store.Repo, list string, ids ...string) error {
 	if err := os.MkdirAll(NotesDir(repo), 0o777); err != nil {
 		return err

@@ -19,15 +19,16 @@ import (
 	"agentbox/internal/text"
 )
 
-// A box may commit a file that only its owner can read. Its blob then lands in a pack that only the user can read.
-// A .keep file stops `git gc` from copying the blob into a pack that others can, and lists the blobs.
+// If a box commits a file that only its owner can read, the blob lands in a private pack, which only the user can
+// read. The pack's .keep file lists its blobs, and stops `git gc` from copying them into a world-readable pack.
 const (
 	privateKeepHeader = "agentbox: blobs of files that only their owner can read\n"
-	// maxPrivatePacks is how many there may be before they are made into one.
+	// maxPrivatePacks is the number of private packs at which they are merged into one.
 	maxPrivatePacks = 16
 )
 
-// privateObjects picks, from what `git rev-list --objects` has listed, those whose file is private on the host or in the box.
+// privateObjects returns the objects whose file is private on the host or in the box. listed is the output of `git
+// rev-list --objects`.
 func (c *Fetcher) privateObjects(ctx context.Context, repo store.Repo, boxGitDir, listed string) (ids []string, err error) {
 	var objects []repoapi.NamedObject
 	for _, line := range git.Split(listed, '\n') {
@@ -73,7 +74,7 @@ func privatePacks(commonDir string) (map[string][]string, error) {
 	return packs, err
 }
 
-// PrivateBlobs returns those that have landed in a repository as the content of private files.
+// PrivateBlobs returns the ids of the blobs in a repository's private packs.
 func PrivateBlobs(commonDir string) (map[string]bool, error) {
 	packs, err := privatePacks(commonDir)
 	blobs := map[string]bool{}
@@ -83,7 +84,7 @@ func PrivateBlobs(commonDir string) (map[string]bool, error) {
 	return blobs, err
 }
 
-// AddPrivateBlobs copies those of the blobs that a repository lacks into a private pack there.
+// AddPrivateBlobs copies blobs into a private pack of the repository to, unless it has them already.
 func AddPrivateBlobs(ctx context.Context, from, to git.Repo, commonDir string, ids []string) error {
 	objects, err := git.LookupObjects(ctx, to.WithEnv("GIT_NO_LAZY_FETCH=1"), ids...)
 	var missing []string
@@ -112,8 +113,8 @@ func AddPrivateBlobs(ctx context.Context, from, to git.Repo, commonDir string, i
 	return err
 }
 
-// acceptPrivate moves the given objects from the quarantine's packs into a private pack of the repository. So it does
-// with those that are in one already: git completes a pack with the objects that its deltas are based on.
+// acceptPrivate moves the given objects from the quarantine's packs into a private pack. It does the same for objects
+// that are already private, because git copies delta bases into a pack that it receives.
 func (q quarantine) acceptPrivate(ctx context.Context, ids []string) error {
 	earlier, err := privatePacks(q.repo.CommonDir)
 	if err != nil || len(ids) == 0 && len(earlier) == 0 {
@@ -177,7 +178,7 @@ func (q quarantine) addPrivatePack(ctx context.Context, ids []string) (packPath 
 	if err := os.WriteFile(pack+".keep", append([]byte(privateKeepHeader), git.Lines(ids)...), 0o400); err != nil {
 		return "", err
 	}
-	// Git takes a pack to exist once its index does.
+	// The index goes last, because git uses a pack as soon as its index exists.
 	for _, extension := range []string{".keep", ".pack", ".idx"} {
 		if err := os.Chmod(pack+extension, 0o400); err != nil {
 			return "", err

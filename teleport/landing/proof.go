@@ -17,13 +17,17 @@ import (
 	"agentbox/internal/ondisk"
 )
 
-// newObjects is what `git rev-list --objects` says of all that ids lead to, and the box's refs and the given ones do not.
+// newObjects lists the objects that ids reach, and that neither the box's private refs nor known do. The result is the
+// output of `git rev-list --objects`.
 func (q quarantine) newObjects(ctx context.Context, ids []string, known ...string) (string, error) {
 	args := []string{"rev-list", "--objects", "--missing=allow-any", "--stdin", "--not", "--glob=" + q.repo.Refs + "/*"}
 	return q.git.WithEnv("GIT_NO_REPLACE_OBJECTS=1").Pipe(ctx, git.Join(ids, '\n'), append(args, known...)...)
 }
 
-// checkSent refuses ids that lead to an object which the box does not have. Listed is their newObjects.
+// checkSent makes the box prove that it has every new object that ids reach. listed is the result of newObjects.
+//
+// Otherwise a commit could refer by id to an object that only the host has, such as a stashed file, and a push would
+// publish it. Objects that the box was given, or can fetch from a remote, need no proof.
 func (c *Fetcher) checkSent(ctx context.Context, q quarantine, boxGitDir string, ids []string, listed string) error {
 	if listed == "" || q.repo.Borrowed {
 		return nil
@@ -39,7 +43,7 @@ func (c *Fetcher) checkSent(ctx context.Context, q quarantine, boxGitDir string,
 	if len(unsent) == 0 {
 		return nil
 	}
-	// Git fetches nothing that the host has already.
+	// Git does not fetch objects that the host already has, so ask the box for those separately.
 	dir := filepath.Join(q.dir, "proof")
 	defer ondisk.Discard(dir)
 	uncounted := Fetcher{Quota: c.Quota}

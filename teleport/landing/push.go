@@ -12,10 +12,11 @@ import (
 	"agentbox/internal/store"
 )
 
-// tipsList lists each commit that the box's branch was at, here or at a remote. A reflog would expire.
+// tipsList names the list of all commits that the box's branch has pointed at, on the host or at a remote. It is a
+// file because a reflog would expire.
 const tipsList = "own-tips"
 
-// RecordTips records that the box's branch was at a commit, so that a later push may replace it.
+// RecordTips records that the box's branch pointed at these commits, so that a later push may overwrite them.
 func RecordTips(repo store.Repo, commits ...string) error {
 	if len(commits) == 0 {
 		return nil
@@ -31,7 +32,7 @@ func DropsOthers(ctx context.Context, repo store.Repo, old, commit string, limit
 		return false, nil, err
 	}
 	host := repo.Git().WithEnv("GIT_NO_REPLACE_OBJECTS=1", "GIT_NO_LAZY_FETCH=1")
-	// The host has all that was ever on the branch.
+	// The host has every commit that was ever on the branch, so an unknown commit is someone else's.
 	present, err := git.Resolve(ctx, host, old+"^{commit}")
 	if err != nil || present == "" {
 		return true, nil, err
@@ -41,7 +42,7 @@ func DropsOthers(ctx context.Context, repo store.Repo, old, commit string, limit
 	return len(described) > 0, described, err
 }
 
-// RecordedTips lists the commits that RecordTips was given.
+// RecordedTips lists the commits that RecordTips recorded.
 func RecordedTips(repo store.Repo) ([]string, error) { return readList(repo, tipsList) }
 
 // UnpushedSubmodules finds what `git push --recurse-submodules=check` of a commit would refuse in the box.

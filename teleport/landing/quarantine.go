@@ -15,10 +15,10 @@ import (
 	"agentbox/internal/store"
 )
 
-// smallPack is the size up to which a pack is unpacked, so that each commit does not leave one.
+// smallPack is the size up to which a fetched pack is unpacked, so that packs do not pile up with each commit.
 const smallPack = 64 << 10
 
-// quarantine is where objects from a box wait until they have been checked.
+// quarantine is an object folder that holds a box's objects until they are validated.
 type quarantine struct {
 	repo store.Repo
 	dir  string
@@ -30,7 +30,7 @@ func quarantineDir(repo store.Repo) string {
 	return filepath.Join(repo.CommonDir, "agentbox", path.Base(repo.Refs))
 }
 
-// newQuarantine also clears away one that a crash has left. A box has one transfer at a time.
+// newQuarantine creates a box's quarantine, and first deletes any that a crash left. A box has one transfer at a time.
 func newQuarantine(repo store.Repo) (quarantine, error) {
 	dir := quarantineDir(repo)
 	q := quarantine{repo: repo, dir: dir, git: WithObjectDir(repo, dir)}
@@ -61,9 +61,8 @@ func WithObjectDir(repo store.Repo, dir string) git.Repo {
 	return repo.Git().WithObjectDir(dir, filepath.Join(repo.CommonDir, "objects"))
 }
 
-// accept moves the objects into the repository, and calls setRefs. Until that returns, no ref leads to
-// them, so they stay in packs with .keep files, which `git gc --prune=now` leaves alone.
-// The objects in private go where only the user can read them.
+// accept moves the objects into the repository, and calls setRefs. Until setRefs returns, .keep files protect the
+// packs from `git gc --prune=now`. The objects in private go into a private pack.
 func (q quarantine) accept(ctx context.Context, private []string, setRefs func() error) error {
 	if err := q.acceptPrivate(ctx, private); err != nil {
 		return fmt.Errorf("store the files that only their owner can read: %w", err)
@@ -78,7 +77,7 @@ func (q quarantine) accept(ctx context.Context, private []string, setRefs func()
 	for _, pack := range small {
 		// A gc that is running may have listed the refs already, and would prune loose objects.
 		if !gcRunning(q.repo) {
-			_ = q.unpack(ctx, pack) // A pack that stays serves as well.
+			_ = q.unpack(ctx, pack) // On failure the objects stay in the pack.
 		}
 	}
 	return nil
@@ -86,15 +85,15 @@ func (q quarantine) accept(ctx context.Context, private []string, setRefs func()
 
 func gcRunning(repo store.Repo) bool { return ondisk.Exists(filepath.Join(repo.CommonDir, "gc.pid")) }
 
-// repoPackPath is where a file of a pack goes in the repository.
+// repoPackPath is the path of a file in the repository's pack folder.
 func (q quarantine) repoPackPath(name string) string {
 	return filepath.Join(q.repo.CommonDir, "objects/pack", name)
 }
 
-// keepsDir has an empty file for each .keep file that this quarantine has made in the repository.
+// keepsDir records the .keep files that this quarantine has created, so that they can be deleted after a crash.
 func (q quarantine) keepsDir() string { return filepath.Join(q.dir, "keeps") }
 
-// movePacks moves each pack in behind a .keep file, and returns the names of those to unpack.
+// movePacks moves each pack into the repository with a .keep file, and returns the names of the small ones to unpack.
 func (q quarantine) movePacks() (small []string, err error) {
 	from := filepath.Join(q.dir, "pack")
 	files, err := os.ReadDir(from)
@@ -117,7 +116,7 @@ func (q quarantine) movePacks() (small []string, err error) {
 		if err := q.keep(name + ".keep"); err != nil {
 			return nil, err
 		}
-		// Git takes a pack to exist once its index does.
+		// The index goes last, because git uses a pack as soon as its index exists.
 		for _, extension := range []string{".pack", ".promisor", ".idx"} {
 			if err := os.Rename(filepath.Join(from, name+extension), q.repoPackPath(name+extension)); err != nil && !ondisk.IsAbsent(err) {
 				return nil, err
@@ -127,7 +126,7 @@ func (q quarantine) movePacks() (small []string, err error) {
 	return small, nil
 }
 
-// keep makes a .keep file, unless someone else has.
+// keep creates a .keep file, unless it exists.
 func (q quarantine) keep(name string) error {
 	if ondisk.Exists(q.repoPackPath(name)) {
 		return nil
@@ -149,8 +148,8 @@ func (q quarantine) removeKeeps() error {
 	return err
 }
 
-// unpack replaces an admitted pack with loose objects. Git writes none that the repository has, so
-// it writes them to an empty folder, from which they move.
+// unpack replaces an accepted pack with loose objects. Git skips objects that the repository has, so they are unpacked
+// into an empty folder and then moved.
 func (q quarantine) unpack(ctx context.Context, name string) error {
 	pack, err := os.Open(q.repoPackPath(name + ".pack"))
 	if err != nil {
@@ -179,7 +178,7 @@ func (q quarantine) unpack(ctx context.Context, name string) error {
 	return errors.Join(os.Remove(q.repoPackPath(name+".idx")), os.Remove(pack.Name()))
 }
 
-// moveLoose gives a new folder the mode that git chose, which follows core.sharedRepository.
+// moveLoose moves a loose object. A new folder gets the mode that git chose, which follows core.sharedRepository.
 func moveLoose(from, to string) error {
 	if os.Mkdir(filepath.Dir(to), 0o777) == nil {
 		info, err := os.Stat(filepath.Dir(from))

@@ -13,24 +13,25 @@ import (
 	"agentbox/internal/store"
 )
 
-// The host's private refs for a box. Besides these it has heads/ and HEAD, as they are in the box.
+// A box's private refs on the host are under PrivateRefs and the box's name. They are heads/ and HEAD, which mirror
+// the box's, and the refs below.
 const (
 	PrivateRefs = "refs/agentbox/"
 
 	// StartRef and TrackingRefs pin the commits that the box began with.
 	StartRef     = "start"
 	TrackingRefs = "tracking"
-	// landedRef is where agentbox last put the visible branch. It moves in the same transaction,
-	// so it also proves that the branch is of agentbox's making.
+	// landedRef records where agentbox last put the visible branch. Both move in one transaction, so it also shows
+	// that agentbox created the branch.
 	landedRef = "landed"
 	// usersRef is the last commit that the user put on the visible branch.
 	usersRef = "user"
 )
 
-// hostRefs is what the host has for one repository of a box.
+// hostRefs holds the private refs and the visible branch of one repository of a box.
 type hostRefs struct {
 	store.Repo
-	// refs are named without the repository's prefix.
+	// refs maps names below Repo.Refs to commits. visible is the commit of the visible branch, or "".
 	refs    map[string]string
 	visible string
 	// checkedOut is the worktree that has the visible branch, if one does.
@@ -55,9 +56,11 @@ func readHostRefs(ctx context.Context, repo store.Repo) (hostRefs, error) {
 	return p, err
 }
 
-// IsLanded is true of the names, below a box's prefix, of its HEAD and its branches.
+// IsLanded reports whether a private ref, named without its prefix, mirrors the box's HEAD or one of its branches.
 func IsLanded(name string) bool { return name == "HEAD" || strings.HasPrefix(name, "heads/") }
 
+// Claim creates a new box's branch and private refs in one repository. tracking holds the remote-tracking refs that
+// the box gets.
 func Claim(ctx context.Context, repo store.Repo, tracking map[string]string) error {
 	// An earlier box of this name may have left its notes.
 	if err := os.RemoveAll(NotesDir(repo)); err != nil {
@@ -89,8 +92,8 @@ func PinnedCommits(ctx context.Context, repo store.Repo) ([]string, error) {
 	return slices.Collect(maps.Values(pinned)), err
 }
 
-// Release removes a box's private refs, and its branch if agentbox made that and it has no commits.
-// It reports whether the branch remains.
+// Release deletes a box's private refs and notes. It also deletes the branch, if agentbox created it and it has no new
+// commits. It reports whether the branch still exists.
 func Release(ctx context.Context, repo store.Repo) (branchRemains bool, err error) {
 	if repo.Gone() {
 		return false, nil
@@ -111,8 +114,8 @@ func Release(ctx context.Context, repo store.Repo) (branchRemains bool, err erro
 	return p.visible != "" && !unused, errors.Join(err, ClearQuarantine(repo), os.RemoveAll(NotesDir(repo)))
 }
 
-// ResultRef is the name that a user can give git for the box's HEAD as it has landed: the visible
-// branch if that is there or the box has no commit, and otherwise the private ref.
+// ResultRef returns the ref to show the user for the box's landed HEAD. That is the visible branch if it is at HEAD or
+// the box has no commit, and otherwise the private ref.
 func ResultRef(ctx context.Context, repo store.Repo) (string, error) {
 	if err := repo.CheckPresent(); err != nil {
 		return "", err

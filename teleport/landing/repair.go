@@ -18,12 +18,12 @@ import (
 	"agentbox/internal/store"
 )
 
-// lostTips lists the commits that a repair gave up while the box was not running. The box may still have them.
+// lostTips names the list of commits that a repair rolled back while the box was not running. The box may still have
+// them.
 const lostTips = "lost-tips"
 
-// Repair mends refs that lead to missing objects, and reports whether there were any. It fetches
-// the objects again. Where the box lacks them too, or the Fetcher has no Client, each ref goes back
-// to the last commit that is whole.
+// Repair fixes refs that reach missing objects, and reports whether there were any. It fetches the objects again. If
+// the box lacks them too, or Client is nil, it rolls each ref back to its last complete commit.
 func (c *Fetcher) Repair(ctx context.Context, repo store.Repo) (repaired bool, err error) {
 	in, err := inspect(ctx, repo)
 	if err != nil {
@@ -34,7 +34,7 @@ func (c *Fetcher) Repair(ctx context.Context, repo store.Repo) (repaired bool, e
 		return false, err
 	}
 	if c.Client != nil {
-		// After any other failure, the refs go back, and the next landing asks again.
+		// After any other failure, roll back the refs. The next landing asks the box again.
 		if err := c.refetch(ctx, in, broken); ctx.Err() != nil || errors.Is(err, link.ErrLost) {
 			return false, err
 		}
@@ -45,8 +45,8 @@ func (c *Fetcher) Repair(ctx context.Context, repo store.Repo) (repaired bool, e
 	return true, in.rollBack(ctx, broken)
 }
 
-// refetch brings whatever the box has of the history of ids. It does not use git's fetch, which
-// takes the host to have all that its refs lead to.
+// refetch fetches what the box has of the history of ids. It avoids `git fetch`, which assumes that the host has
+// everything that its refs reach.
 func (c *Fetcher) refetch(ctx context.Context, in inspection, ids []string) error {
 	q, err := newQuarantine(in.Repo)
 	if err != nil {
@@ -78,7 +78,7 @@ func (c *Fetcher) refetch(ctx context.Context, in inspection, ids []string) erro
 	return q.accept(ctx, nil, func() error { return nil })
 }
 
-// recoverLost asks the box, once, for the commits that a repair gave up, and pins those that come.
+// recoverLost asks the box, once, for the commits in lostTips, and pins those that arrive complete.
 func (c *Fetcher) recoverLost(ctx context.Context, host hostRefs) error {
 	lost, err := readList(host.Repo, lostTips)
 	if err != nil || len(lost) == 0 {
@@ -106,7 +106,7 @@ func (c *Fetcher) recoverLost(ctx context.Context, host hostRefs) error {
 	return os.Remove(filepath.Join(NotesDir(host.Repo), lostTips))
 }
 
-// rollBack takes every ref and reflog off the broken commits.
+// rollBack moves every ref off the broken commits, and removes them from the reflogs.
 func (in inspection) rollBack(ctx context.Context, broken []string) error {
 	isBroken := func(id string) bool { return slices.Contains(broken, id) }
 	landed := in.everLanded()
@@ -148,7 +148,8 @@ func (in inspection) everLanded() []string {
 	return slices.Compact(ids)
 }
 
-// lastComplete is the newest commit that a ref was at and that is not broken, or else the start, or "".
+// lastComplete returns the newest commit in a ref's reflog that is not broken. It falls back to the user's last
+// commit, the start, and then "".
 func (in inspection) lastComplete(ref string, isBroken func(string) bool) string {
 	for _, id := range slices.Concat(in.logs[ref], []string{in.refs[usersRef], in.refs[StartRef]}) {
 		if id != "" && !isBroken(id) {
@@ -158,7 +159,7 @@ func (in inspection) lastComplete(ref string, isBroken func(string) bool) string
 	return ""
 }
 
-// rollBackBranch leaves a visible branch that the user is at work on, or has put commits on.
+// rollBackBranch rolls back the visible branch. It fails if the user is working on the branch, or has committed to it.
 func (in inspection) rollBackBranch(ctx context.Context, isBroken func(string) bool) error {
 	if !isBroken(in.visible) {
 		return nil

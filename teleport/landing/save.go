@@ -18,7 +18,7 @@ import (
 	"agentbox/internal/text"
 )
 
-// SavedRefs starts the names of the refs that keep the work of boxes that are gone.
+// SavedRefs is the prefix of the refs that keep the work of destroyed boxes.
 const SavedRefs = "refs/agentbox-saved/"
 
 func newSaveRequest(ctx context.Context, box store.Box) (request repoapi.SaveRequest, err error) {
@@ -35,7 +35,7 @@ func newSaveRequest(ctx context.Context, box store.Box) (request repoapi.SaveReq
 			if err := readFilters(ctx, repo.Git(), &known); err != nil {
 				return request, err
 			}
-			// A box from an earlier release has not noted which of its files arrived so.
+			// A box from an earlier release did not record which files arrived private, so the host lists them.
 			status, _ := git.Status(ctx, repo.Git().WithoutFilters(known.Filters)) // A checkout that git cannot read must not keep the box from being saved.
 			for _, change := range status {
 				if privatefile.OwnerOnly(repo.WorkTree, change.Path()) {
@@ -48,7 +48,7 @@ func newSaveRequest(ctx context.Context, box store.Box) (request repoapi.SaveReq
 	return request, nil
 }
 
-// Omissions says what saving the box would leave out now. It does not disturb the box.
+// Omissions reports what saving the box would leave out now. It changes nothing in the box.
 func Omissions(ctx context.Context, client *link.Client, box store.Box) ([]repoapi.Omission, error) {
 	request, err := newSaveRequest(ctx, box)
 	if err != nil {
@@ -58,7 +58,8 @@ func Omissions(ctx context.Context, client *link.Client, box store.Box) ([]repoa
 	return report.Omitted, err
 }
 
-// CommitAll has the box commit all of its work, and lists its repositories. Last is set if it is being destroyed.
+// CommitAll has the box commit all of its uncommitted work, and lists its repositories. last is set if the box is
+// being destroyed.
 func (c *Fetcher) CommitAll(ctx context.Context, box store.Box, last bool) ([]repoapi.RepoWork, error) {
 	request, err := newSaveRequest(ctx, box)
 	if err != nil {
@@ -80,8 +81,8 @@ func (c *Fetcher) CommitAll(ctx context.Context, box store.Box, last bool) ([]re
 	return holdings, nil
 }
 
-// SaveRefs makes the host's refs under prefix point where those of h do. Earlier counts those that the box has saved in
-// the repository already. If there are too many, it takes the tags out of h: the archive has them too.
+// SaveRefs fetches the refs of h, and stores them under prefix. earlier counts the refs that this box has already
+// saved in the repository. If there are too many, it deletes the tags from h: the archive has them too.
 func (c *Fetcher) SaveRefs(ctx context.Context, repo store.Repo, prefix string, h repoapi.RepoWork, earlier int) error {
 	if earlier+len(h.Refs) > maxRefs {
 		maps.DeleteFunc(h.Refs, func(name, _ string) bool { return strings.HasPrefix(name, "tags/") })
@@ -103,7 +104,8 @@ func Prefixed(prefix string, refs map[string]string) map[string]string {
 	return prefixed
 }
 
-// Archive writes all that the last Holdings did not hold. The host never unpacks it.
+// Archive writes a tar file of everything that the refs from the last CommitAll do not hold. The host never unpacks
+// it.
 func (c *Fetcher) Archive(ctx context.Context, to io.Writer) (repoapi.FileReport, error) {
 	limit := c.Quota + repoapi.MaxIgnoredBytes
 	return repoapi.OpArchive.Stream(ctx, c.Client, link.None{}, func(stream io.ReadWriteCloser) error {
@@ -115,7 +117,8 @@ func (c *Fetcher) Archive(ctx context.Context, to io.Writer) (repoapi.FileReport
 	})
 }
 
-// RemoveRefLocks removes what a killed git has left under a prefix that only the caller writes to.
+// RemoveRefLocks deletes the lock files that a killed git left under prefix. No other process may be writing refs
+// there.
 func RemoveRefLocks(repo store.Repo, prefix string) error {
 	return git.RemoveLocks(filepath.Join(repo.CommonDir, prefix))
 }

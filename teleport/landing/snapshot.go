@@ -17,9 +17,9 @@ import (
 	"agentbox/internal/text"
 )
 
-// Snapshot brings the present files of a repository in the box into the object folder dir, and not
-// into the user's repository, whose commits in have need not be sent. With largeFiles, the files
-// of LFS come too, and stay.
+// Snapshot fetches the current files of a repository in the box, as a commit, into the object folder dir. The user's
+// repository gets no objects. have lists commits that need not be sent. With largeFiles, the LFS files are also
+// fetched, into the user's LFS store.
 func (c *Fetcher) Snapshot(ctx context.Context, repo store.Repo, have []string, dir string, largeFiles bool) (repoapi.Snapshot, error) {
 	var answer repoapi.SnapshotAnswer
 	err := c.receivePack(ctx, repo, dir, func(receive func(io.ReadWriteCloser) error) (err error) {
@@ -56,9 +56,9 @@ func (c *Fetcher) nameLargest(ctx context.Context, repo store.Repo, quotaErr err
 		quotaErr, text.Line(path.Join(repo.Path, string(largest.Name))), text.Bytes(largest.Size))
 }
 
-// FetchBase brings the commit of the files as they were teleported into the object folder dir.
+// FetchBase fetches the commit of the files as they were teleported into the object folder dir.
 func (c *Fetcher) FetchBase(ctx context.Context, repo store.Repo, dir string) error {
-	// These files are the user's own, so what the box has landed does not count against them.
+	// These files came from the user, so they get the whole quota.
 	uncounted := Fetcher{Client: c.Client, Quota: c.Quota}
 	err := uncounted.receivePack(ctx, repo, dir, func(receive func(io.ReadWriteCloser) error) error {
 		_, err := repoapi.OpBase.Stream(ctx, c.Client, repoapi.BaseRequest{Path: repo.Path, Base: repo.Base, Start: repo.Start}, receive)
@@ -70,8 +70,8 @@ func (c *Fetcher) FetchBase(ctx context.Context, repo store.Repo, dir string) er
 	return WithObjectDir(repo, dir).Run(ctx, "cat-file", "-e", repo.Base+"^{tree}")
 }
 
-// receivePack has git check the pack that request streams, and puts it in the object folder dir.
-// The pack is bounded by what is left of the quota, and does not use it up.
+// receivePack stores the pack that request streams in the object folder dir, and has git validate it. The pack must
+// fit in the remaining quota, but is not added to Received.
 func (c *Fetcher) receivePack(ctx context.Context, repo store.Repo, dir string, request func(receive func(io.ReadWriteCloser) error) error) error {
 	if err := os.MkdirAll(filepath.Join(dir, "pack"), 0o700); err != nil {
 		return err
@@ -94,7 +94,7 @@ func (c *Fetcher) receivePack(ctx context.Context, repo store.Repo, dir string, 
 	return WithObjectDir(repo, dir).WithConfig("core.fsync", "none").Run(ctx, "index-pack", "--fsck-objects", file.Name())
 }
 
-// Present returns those of the names that are files in the box, whatever its git makes of them.
+// Present returns those of names that are files in the box, even if git ignores them.
 func (c *Fetcher) Present(ctx context.Context, repo store.Repo, names []text.Exact) ([]text.Exact, error) {
 	if len(names) == 0 {
 		return nil, nil

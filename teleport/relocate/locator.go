@@ -14,18 +14,18 @@ import (
 	"agentbox/teleport/landing"
 )
 
-// Locator finds the repositories of boxes after the user has moved them, or removed a linked
-// worktree. It changes nothing, and remembers what git told it, so it serves one command.
+// Locator finds the repositories of boxes after the user has moved them, or removed a linked worktree. It changes
+// nothing. It caches git's answers, so use a new one for each command.
 type Locator struct {
 	Store store.Store
-	// Dir is where the user is, and so where a moved repository may be. It may be empty.
+	// Dir is the user's current folder, or empty. A moved repository is searched for there and above.
 	Dir string
 
 	checkouts map[string]git.Location
 	refs      map[string]map[string]string
 }
 
-// InPlace reports whether a box's repositories are where its record says, and marked. It starts no git.
+// InPlace reports whether a box's repositories are where its record says, and have its marker. It does not run git.
 func (l *Locator) InPlace(box store.Box) bool {
 	i := markedRepo(box)
 	if i < 0 {
@@ -50,7 +50,7 @@ func inLinkedCheckout(dir string) bool {
 	return false
 }
 
-// hasCheckout reports whether the work tree of a repository that exists does too.
+// hasCheckout reports whether a repository's work tree exists. It assumes that the repository does.
 func hasCheckout(repo store.Repo) bool {
 	switch {
 	case repo.CommonDir == repo.WorkTree+"/.git":
@@ -61,19 +61,19 @@ func hasCheckout(repo store.Repo) bool {
 	return ondisk.Exists(repo.GitDir) && ondisk.Exists(filepath.Join(repo.WorkTree, ".git"))
 }
 
-// hasOtherGitDir reports whether a checkout is still there, but its objects are not where they were.
+// hasOtherGitDir reports whether a checkout still exists, but its objects have moved.
 func hasOtherGitDir(repo store.Repo) bool {
 	return !ondisk.Exists(filepath.Join(repo.CommonDir, "objects")) && ondisk.Exists(filepath.Join(repo.WorkTree, ".git"))
 }
 
-// Locate returns a living box's record as it should be now. If its repository cannot be found, the
-// paths stay, and Replaced says whether another repository is there.
+// Locate returns the record of an existing box with the current paths. If the repository is not found, the paths are
+// unchanged, and Replaced says whether another repository is now there.
 func (l *Locator) Locate(ctx context.Context, box store.Box) (_ store.Box, found bool, err error) {
 	return l.locate(ctx, box, func(candidate store.Repo) (bool, error) { return l.belongs(ctx, box, candidate) })
 }
 
-// LocateSaved is Locate for a box that has been destroyed. Its repository is the one that has refs
-// under its prefix. prefixes has one for each of the box's repositories.
+// LocateSaved is Locate for a destroyed box, whose repository is recognised by its saved refs. prefixes holds the
+// prefix of those refs for each of the box's repositories.
 func (l *Locator) LocateSaved(ctx context.Context, box store.Box, prefixes []string) (_ store.Box, found bool, err error) {
 	return l.locate(ctx, box, func(candidate store.Repo) (bool, error) {
 		refs, err := l.refsIn(ctx, candidate)
@@ -81,7 +81,7 @@ func (l *Locator) LocateSaved(ctx context.Context, box store.Box, prefixes []str
 	})
 }
 
-// locate tries the recorded place first, so that no copy takes a box from a repository that has not moved.
+// locate tries the recorded path first, so that the original repository wins over a copy of it.
 func (l *Locator) locate(ctx context.Context, box store.Box, belongs func(store.Repo) (bool, error)) (store.Box, bool, error) {
 	i := markedRepo(box)
 	if i < 0 {
@@ -111,7 +111,7 @@ func (l *Locator) locate(ctx context.Context, box store.Box, belongs func(store.
 	return box, false, nil
 }
 
-// belongs reports whether candidate, of which only CommonDir has been located, is a living box's repository.
+// belongs reports whether candidate is the box's repository. Of its paths, only CommonDir is valid.
 func (l *Locator) belongs(ctx context.Context, box store.Box, candidate store.Repo) (bool, error) {
 	known, link := originalOf(l.Store, box.ID)
 	marker, err := os.Stat(markerPath(candidate, box.ID))
@@ -135,14 +135,14 @@ func (l *Locator) belongs(ctx context.Context, box store.Box, candidate store.Re
 	case refs[candidate.Refs+"/"+landing.StartRef] == candidate.Start:
 		return true, nil
 	case atRecordedPath && (known == deleted || known == neverMarked && len(refs) > 0 && !candidate.Replaced):
-		// The user has deleted the repository and cloned it again. Or only this box's refs are
-		// missing, which is not so in a clone.
+		// Either the user deleted the repository and cloned it again, or only this box's refs are missing. A fresh
+		// clone would have no refs of agentbox at all.
 		return git.HasAll(ctx, bare(candidate), []string{candidate.Start})
 	}
 	return false, nil
 }
 
-// bare runs git in a repository whose checkout is not known.
+// bare runs git without a work tree, for a repository whose checkout is not known yet.
 func bare(repo store.Repo) git.Repo { return git.Repo{Dir: repo.CommonDir, GitDir: repo.CommonDir} }
 
 func hasPrefixed(refs map[string]string, prefix string) bool {
@@ -183,7 +183,7 @@ func (l *Locator) checkoutsAbove(ctx context.Context, dir, path string) (found [
 	return found
 }
 
-// checkoutAt locates the checkout whose top is dir. One that git cannot read counts as none.
+// checkoutAt locates the checkout whose top is dir. It reports false if git cannot read it.
 func (l *Locator) checkoutAt(ctx context.Context, dir string) (git.Location, bool) {
 	checkout, known := l.checkouts[dir]
 	if !known {

@@ -14,16 +14,16 @@ import (
 	"agentbox/teleport/landing"
 )
 
-// A marker is an empty file, named after a box's id, that shows which repository the box belongs to.
-// The store has a hard link to it. A rename keeps the two one file and a copy does not, so the link
-// tells the original from its copies, and its count tells whether the original still exists.
+// A marker is an empty file in a repository, named after the id of the box that was made from it. The store holds a
+// hard link to it. Moving the repository keeps the link and copying it does not, so the link identifies the original.
+// The link count shows whether the original still exists.
 const markerPrefix = "box-"
 
-// original says what is known of the repository that a box was made from.
+// original is what the marker's link shows about the repository that a box was made from.
 type original int
 
 const (
-	// neverMarked is a box that has no marker yet, and notLinked one whose repository is on another disk than the store.
+	// neverMarked: the box has no marker yet. notLinked: the repository and the store are on different file systems.
 	neverMarked original = iota
 	notLinked
 	stillExists
@@ -39,7 +39,7 @@ func markerPath(repo store.Repo, id string) string {
 	return filepath.Join(landing.NotesDir(repo), markerPrefix+id)
 }
 
-// MarkedBox is the id of the box whose marker is beside repo's private refs, or "".
+// MarkedBox returns the id of the box whose marker is in repo's notes folder, or "".
 func MarkedBox(repo store.Repo) string {
 	notes, _ := os.ReadDir(landing.NotesDir(repo)) // There are often none.
 	for _, file := range notes {
@@ -69,7 +69,7 @@ func originalOf(state store.Store, id string) (original, os.FileInfo) {
 	return deleted, info
 }
 
-// isMarked reports whether repo has the box's marker, and the marker needs no new link.
+// isMarked reports whether repo has the box's marker, and the store's link to it is up to date.
 func isMarked(state store.Store, repo store.Repo, id string) bool {
 	marker, err := os.Stat(markerPath(repo, id))
 	if err != nil || linkCount(marker) > 1 {
@@ -79,7 +79,8 @@ func isMarked(state store.Store, repo store.Repo, id string) bool {
 	return known == notLinked
 }
 
-// Mark notes that the repositories on record are the box's. It also pins the start in one that is new to the box.
+// Mark writes the box's marker into its repository. It also recreates the start ref where that is missing, as in a new
+// clone.
 func Mark(ctx context.Context, state store.Store, box store.Box) error {
 	for _, repo := range box.Repos {
 		if err := pinStart(ctx, repo); err != nil {

@@ -13,8 +13,8 @@ import (
 	"agentbox/internal/store"
 )
 
-// moveTo gives a box's record the paths of its repository, whose objects and refs are now in
-// commonDir. nearby are the checkouts around the user. It fails if that repository has no checkout.
+// moveTo updates the paths in a box's record, for a repository that is now at commonDir. nearby lists the checkouts
+// around the user's folder. It reports false if the repository has no checkout.
 func (l *Locator) moveTo(ctx context.Context, box store.Box, commonDir string, nearby []git.Location) (store.Box, bool) {
 	i := markedRepo(box)
 	old := box.Repos[i]
@@ -22,7 +22,8 @@ func (l *Locator) moveTo(ctx context.Context, box store.Box, commonDir string, n
 	checkout, found := l.sameCheckout(ctx, old, gitDir, commonDir, nearby)
 	left := ""
 	if !found {
-		// Git still lists a worktree that was moved by hand, and the user may yet turn up in it.
+		// Git still lists a worktree that was moved without git. Remember it, in case the user runs a command there
+		// later.
 		if gitDir != commonDir && ondisk.Exists(gitDir) {
 			left = gitDir
 		}
@@ -68,7 +69,7 @@ func withLocation(repo store.Repo, place git.Location) store.Repo {
 	return repo
 }
 
-// Rebased is where path is, now that the folder from has become to.
+// Rebased returns the new location of path after the folder from was moved to to.
 func Rebased(path, from, to string) string {
 	if ondisk.Within(from, path) {
 		return to + strings.TrimPrefix(path, from)
@@ -84,7 +85,7 @@ func (l *Locator) sameCheckout(ctx context.Context, old store.Repo, gitDir, comm
 	if i := slices.IndexFunc(nearby, func(r git.Location) bool { return r.GitDir == gitDir }); i >= 0 {
 		return nearby[i], true
 	}
-	// Git notes where a linked worktree is. One inside the main checkout has moved with that.
+	// Git records the path of a linked worktree. If that was inside the main checkout, it has moved with it.
 	pointer, err := os.ReadFile(filepath.Join(gitDir, "gitdir"))
 	if err != nil {
 		return git.Location{}, false

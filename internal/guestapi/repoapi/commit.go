@@ -5,16 +5,17 @@ import (
 	"agentbox/internal/text"
 )
 
-// The stream of each has a line of JSON, and then a pack. The argument is a repository's path.
+// OpCommit reads a NewCommit, and OpHostHead a HostHead, as a line of JSON that is followed by a pack. The argument is
+// a repository's path in the workspace.
 const (
 	OpCommit   link.Op[string, string]    = "commit"
 	OpHostHead link.Op[string, link.None] = "host-head"
 )
 
-// HostRef is where SendHead puts the host's HEAD in a box.
+// HostRef is the ref in a box at which OpHostHead stores the host's HEAD.
 const HostRef = "refs/host/HEAD"
 
-// NewCommit is a commit for a box to make, of a tree that the host has chosen.
+// NewCommit asks a box to commit a tree that the host has chosen.
 type NewCommit struct {
 	Tree string `json:"tree"`
 	// Head is what the box's HEAD must still be, and Merging holds the other parents.

@@ -8,9 +8,9 @@ import (
 	"agentbox/internal/text"
 )
 
-// RepoRefs is a repository in the box, and refs that it has for the host.
+// RepoRefs lists the refs and large files of one repository in the box.
 type RepoRefs struct {
-	// GitDir is where in the box the objects are.
+	// GitDir is the path of the git directory in the box.
 	GitDir string `json:"gitDir"`
 	// Refs are named as they will be under the repository's prefix on the host.
 	Refs map[string]string `json:"refs"`
@@ -18,43 +18,48 @@ type RepoRefs struct {
 	LFS []string `json:"lfs,omitempty"`
 }
 
-// LFSRequest asks for one large file.
+// LFSRequest names one large file in the LFS store of a git directory in the box.
 type LFSRequest struct {
 	GitDir string `json:"gitDir"`
 	ID     string `json:"id"`
 }
 
+// OpBranches lists HEAD and the branches of the repository at a path in the workspace.
 const OpBranches link.Op[string, RepoRefs] = "branches"
 
+// OpUploadPack connects its stream to `git upload-pack` for a git directory in the box.
 const OpUploadPack link.Op[string, link.None] = "upload-pack"
 
+// OpLFSObject streams the content of one large file to the host.
 const OpLFSObject link.Op[LFSRequest, link.None] = "lfs-object"
 
+// OpLFSObjects lists the ids of the large files in a git directory in the box.
 const OpLFSObjects link.Op[string, []string] = "lfs-objects"
 
-// A box's commit could name, by its id alone, an object that only the host has, such as one of a stash.
-// A push would then publish it. So a box has to send each object that it names, unless it has been given it or can fetch it.
-
-// OpSendObjects reads ids from its stream, and answers with a pack of them. Its argument is a git directory in the box.
+// OpSendObjects reads object ids from its stream, and writes a pack of them. Its argument is a git directory in the
+// box.
 const OpSendObjects link.Op[string, link.None] = "send-objects"
 
-// OpPrivateAmong reads a list of NamedObject from its stream, and answers with ids. Its argument is a git directory in the box.
+// OpPrivateAmong reads a list of NamedObject from its stream, and returns the ids of those that hold private files.
+// Its argument is a git directory in the box.
 const OpPrivateAmong link.Op[string, []string] = "private-among"
 
-// NamedObject is a new object, and a path that it has.
+// NamedObject is an object's id with one of its paths.
 type NamedObject struct {
 	ID   string     `json:"id"`
 	Name text.Exact `json:"name"`
 }
 
+// OpResend streams a pack of commits that landed earlier and that the host has since lost.
 const OpResend link.Op[ResendRequest, link.None] = "resend"
 
-// ResendRequest names the repository by its path in the workspace.
+// ResendRequest selects commits in the repository at Path in the workspace.
 type ResendRequest struct {
 	Path    string      `json:"path"`
 	Commits CommitRange `json:"commits"`
 }
 
+// OpLargestCommitted finds the largest file in a range of commits.
 const OpLargestCommitted link.Op[CommitRange, LargestFile] = "largest-committed"
 
 // CommitRange selects the objects of a repository in the box that Want leads to and Have does not.
@@ -67,21 +72,23 @@ type CommitRange struct {
 // Revisions is the range as input for `git rev-list --stdin`.
 func (r CommitRange) Revisions() []string { return slices.Concat(r.Want, git.Excluded(r.Have...)) }
 
-// LargestFile names the largest file that a snapshot or a landing would have to send.
+// LargestFile is the file to name in an error about the quota.
 type LargestFile struct {
 	Name text.Exact `json:"name"`
 	Size int64      `json:"size"`
 }
 
+// OpUnpushed lists the submodules that would have to be pushed before a commit is.
 const OpUnpushed link.Op[UnpushedRequest, []Unpushed] = "unpushed-submodules"
 
+// UnpushedRequest describes a push of Commit to Remote, from the repository at Path.
 type UnpushedRequest struct {
 	Path   string `json:"path"`
 	Commit string `json:"commit"`
 	Remote string `json:"remote"`
 }
 
-// Unpushed is a submodule with commits that a push would point at, and that none of its remotes has.
+// Unpushed is a submodule whose Commits a push refers to, but none of its remotes has.
 type Unpushed struct {
 	// Path is relative to the repository that is pushed.
 	Path    string   `json:"path"`

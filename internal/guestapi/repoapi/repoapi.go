@@ -9,13 +9,17 @@ import (
 	"io"
 )
 
+// MaxRepos is the most repositories that one project may hold.
 const MaxRepos = 500
 
+// StreamBuffer is the size of the buffer at each end of a stream of files.
 const StreamBuffer = 256 << 10
 
-// WriteRequest and ReadRequest carry an argument that may be too large for an operation's own.
+// WriteRequest sends an argument as JSON on an operation's stream. It is for arguments that may exceed the link's size
+// limit.
 func WriteRequest(request any) func(io.ReadWriteCloser) error {
 	return func(stream io.ReadWriteCloser) error { return json.NewEncoder(stream).Encode(request) }
 }
 
+// ReadRequest decodes what WriteRequest sent.
 func ReadRequest(stream io.Reader, request any) error { return json.NewDecoder(stream).Decode(request) }

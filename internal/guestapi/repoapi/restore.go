@@ -7,7 +7,8 @@ import (
 	"agentbox/internal/text"
 )
 
-// A saved box is restored with SendArchive, then SendObjects for each of its repositories, and last FinishRestore.
+// To restore a saved box, the host sends OpUnarchive, then OpObjects and OpPutLFSObject for each repository, and last
+// OpFinish, which reads a list of RestoredRepo from its stream.
 const (
 	OpUnarchive    link.Op[link.None, link.None]      = "unarchive"
 	OpObjects      link.Op[ObjectsRequest, link.None] = "objects"
@@ -15,42 +16,45 @@ const (
 	OpFinish       link.Op[link.None, []text.Exact]   = "finish-restore"
 )
 
+// ObjectsRequest names the git directory in the box that receives a pack.
 type ObjectsRequest struct {
 	GitDir string `json:"gitDir"`
-	// Shallow is where the host's own history ends.
+	// Shallow lists the commits at which the host's history ends.
 	Shallow []string `json:"shallow,omitempty"`
 	Partial bool     `json:"partial,omitempty"`
 }
 
-// RestoredRepo says how a teleported repository is to differ from what was saved.
+// RestoredRepo lists the changes to make to a teleported repository once it is restored.
 type RestoredRepo struct {
 	Path string `json:"path"`
-	// Branch is the box's own, and OldBranch what that was called.
+	// The box's branch is renamed from OldBranch to Branch.
 	OldBranch string `json:"oldBranch"`
 	Branch    string `json:"branch"`
 	// Carried names the files that are about to be carried into it.
 	Carried []text.Exact `json:"carried,omitempty"`
 }
 
-// A box of which only refs were saved is made from a Capture of its starts, and then a Rebuild of each repository.
+// A box that was saved without an archive is restored from a capture of its start commits. For each repository, the
+// host then sends OpOpenRepo, the objects, and OpCheckOut, which reads a Rebuild from its stream.
 const (
 	OpOpenRepo link.Op[RepoPlace, RepoFolders] = "open-repo"
 	OpCheckOut link.Op[RepoFolders, link.None] = "check-out-saved"
 )
 
-// RepoPlace is a teleported repository, or one to make at MadeAt.
+// RepoPlace names the teleported repository at the path Owner or, if MadeAt is set, a repository to create there.
 type RepoPlace struct {
 	Owner  string     `json:"owner"`
 	MadeAt text.Exact `json:"madeAt,omitempty"`
 	SHA256 bool       `json:"sha256,omitempty"`
 }
 
+// RepoFolders holds a repository's work tree and git directory in the box.
 type RepoFolders struct {
 	Dir    string `json:"dir"`
 	GitDir string `json:"gitDir"`
 }
 
-// Rebuild is a repository's state, in commits that the host has.
+// Rebuild describes the state to put a repository in.
 type Rebuild struct {
 	// Refs have their full names.
 	Refs map[string]string `json:"refs"`

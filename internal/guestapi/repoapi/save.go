@@ -5,14 +5,15 @@ import (
 	"agentbox/internal/text"
 )
 
-// The first two read a SaveRequest from their stream. OpArchive continues from the last OpCommitAll.
+// OpOmissions and OpCommitAll read a SaveRequest from their stream. OpOmissions only reports what a save would leave
+// out. OpCommitAll commits all uncommitted work, and OpArchive then streams the files that those commits do not hold.
 const (
 	OpOmissions link.Op[link.None, FileReport] = "omissions"
 	OpCommitAll link.Op[link.None, []RepoWork] = "holdings"
 	OpArchive   link.Op[link.None, FileReport] = "archive"
 )
 
-// What a box's archive holds of ignored files, untouched clones and large untracked files, in all.
+// The limits on the ignored files, unchanged clones and large untracked files in a box's archive, all together.
 const (
 	MaxIgnoredBytes = 256 << 20
 	MaxIgnoredFiles = 20000
@@ -20,7 +21,7 @@ const (
 	MaxNamed = 20
 )
 
-// DependencyFolders hold other people's files, or built ones, and are far too large to search.
+// DependencyFolders hold installed packages or build output. They are neither saved nor searched for env files.
 var DependencyFolders = []string{
 	".git", "node_modules", "bower_components", ".pnpm-store", ".yarn", "vendor", ".bundle", ".venv", "venv", ".tox", "site-packages",
 	"__pycache__", "target", ".next", ".nuxt", ".turbo", ".cache", ".gradle", ".terraform", "Pods",
@@ -29,10 +30,11 @@ var DependencyFolders = []string{
 // SaveRequest tells a box what the host knows of each teleported repository, by its path.
 type SaveRequest struct {
 	Repos map[string]HostRepo `json:"repos"`
-	// Last is set if the box is being destroyed, and so may be changed to make it readable.
+	// Last is set if the box is being destroyed. The guest may then take ownership of files that it cannot read.
 	Last bool `json:"last,omitempty"`
 }
 
+// HostRepo is what the host knows of one teleported repository.
 type HostRepo struct {
 	Base   string `json:"base"`
 	SHA256 bool   `json:"sha256,omitempty"`
@@ -42,17 +44,17 @@ type HostRepo struct {
 	Private []text.Exact `json:"private,omitempty"`
 	// Filters names the host's git filters.
 	Filters []string `json:"filters,omitempty"`
-	// Filtered maps the tracked files that are behind one of those to its name.
+	// Filtered maps each tracked file that uses one of those filters to the filter's name.
 	Filtered map[text.Exact]string `json:"filtered,omitempty"`
 	// Gone is set if the host no longer has the repository.
 	Gone bool `json:"gone,omitempty"`
 }
 
-// RepoWork is a repository in a box, with commits of all its work.
+// RepoWork is a repository in a box, with refs for all of its work, committed or not.
 type RepoWork struct {
-	// Owner is the path of the teleported repository that it is, or was made in.
+	// Owner is the path of the teleported repository: this one, or the one that this one was created in.
 	Owner string `json:"owner"`
-	// MadeAt is where in the workspace it was made. It is empty for the teleported repository itself.
+	// MadeAt is the path of a repository that was created in the box. It is empty for a teleported one.
 	MadeAt text.Exact `json:"madeAt,omitempty"`
 	GitDir string     `json:"gitDir"`
 	// Refs are named as they will be under its prefix on the host.
@@ -64,7 +66,7 @@ type RepoWork struct {
 	Private []text.Exact `json:"private,omitempty"`
 }
 
-// The names under which a Holding has what is not a branch or a tag.
+// The names in RepoWork.Refs that are not branches or tags.
 const (
 	WorkRef      = "work"
 	StashRefs    = "stashes/"
@@ -77,7 +79,7 @@ const (
 // Reason says why something is not saved.
 type Reason string
 
-// The reasons.
+// The reasons for an Omission.
 const (
 	Dependencies Reason = "dependencies"
 	OverLimit    Reason = "over-limit"
@@ -85,7 +87,8 @@ const (
 	Carried      Reason = "carried"
 )
 
-// Omission is what is not saved for one reason. The box chooses the names, which are relative to the workspace.
+// Omission lists what is not saved for one reason. Names are relative to the workspace, and come from the box, so they
+// are untrusted.
 type Omission struct {
 	Reason Reason       `json:"reason"`
 	Names  []text.Exact `json:"names"`
@@ -93,7 +96,7 @@ type Omission struct {
 	Size   int64        `json:"size,omitempty"`
 }
 
-// FileReport is a box's account of its archive.
+// FileReport is the box's report on what its archive leaves out.
 type FileReport struct {
 	Omitted []Omission `json:"omitted,omitempty"`
 	// CarriedChanged names the carried files that the box has changed or removed.

@@ -6,7 +6,9 @@ import (
 	"agentbox/internal/text"
 )
 
-// The first two stream a pack to the host. OpPresent reads a list of names from its stream.
+// OpSnapshot streams a pack of a repository's current files, and OpBase one of the files as they were teleported.
+// OpPresent reads names from its stream, and returns those that are files. OpLargest finds the largest uncommitted
+// file. A string argument is a repository's path in the workspace.
 const (
 	OpSnapshot link.Op[SnapshotRequest, SnapshotAnswer] = "snapshot-pack"
 	OpBase     link.Op[BaseRequest, link.None]          = "base-pack"
@@ -14,9 +16,7 @@ const (
 	OpLargest  link.Op[string, LargestFile]             = "largest-uncommitted"
 )
 
-// This file is the box's half of a look at its result. look_fetch.go is the host's.
-
-// Snapshot is one repository of a box at one moment.
+// Snapshot is the state of one repository in a box, with its current files as a commit.
 type Snapshot struct {
 	// Head is empty before the first commit.
 	Head string `json:"head,omitempty"`
@@ -25,7 +25,7 @@ type Snapshot struct {
 	Work string `json:"work,omitempty"`
 	// Merging holds the other parents of a merge that is not committed yet.
 	Merging []string `json:"merging,omitempty"`
-	// Rebasing is set during a rebase, and CommitsLeft unless that has stopped on its last commit.
+	// Rebasing is set during a rebase. CommitsLeft is set if that rebase has more commits to apply.
 	Rebasing    bool `json:"rebasing,omitempty"`
 	CommitsLeft bool `json:"commitsLeft,omitempty"`
 	// Unresolved names the files with a conflict that still have its markers.
@@ -46,26 +46,29 @@ type Unfiltered struct {
 	Reason string     `json:"reason"`
 }
 
+// SnapshotRequest asks for a Snapshot of the repository at Path.
 type SnapshotRequest struct {
 	Path string `json:"path"`
-	// Have lists commits that the host has, with all that they lead to.
+	// Have lists commits whose history the host has, and which the pack leaves out.
 	Have []string `json:"have"`
-	// Store puts the new objects and large files in the box's repository. Otherwise nothing lasts there.
+	// Store keeps the new objects and large files in the box's repository. Otherwise they go to a temporary folder.
 	Store bool `json:"store,omitempty"`
 }
 
-// SnapshotAnswer also says where the repository's large files are.
+// SnapshotAnswer is a Snapshot, and the git directory that holds its large files.
 type SnapshotAnswer struct {
 	Snapshot
 	GitDir string `json:"gitDir"`
 }
 
+// BaseRequest asks for a pack of the commit Base, without the history of Start.
 type BaseRequest struct {
 	Path  string `json:"path"`
 	Base  string `json:"base"`
 	Start string `json:"start"`
 }
 
+// OpIgnoredFiles reads the ignored files that IsDownloadable accepts, in the repository at a path in the workspace.
 const OpIgnoredFiles link.Op[string, []IgnoredFile] = "loose-files"
 
 // IgnoredFile is a small file that git ignores.
@@ -74,5 +77,5 @@ type IgnoredFile struct {
 	Content []byte `json:"content"`
 }
 
-// IsDownloadable picks the ignored files that can be downloaded by name.
+// IsDownloadable reports whether an ignored file can be downloaded: an env file, or agentbox.yaml.
 func IsDownloadable(name string) bool { return privatefile.IsEnvFile(name) || name == "agentbox.yaml" }
