@@ -104,7 +104,7 @@ func newDaemon(restart context.CancelCauseFunc) (*daemon, error) {
 
 func (d *daemon) serve(ctx context.Context, linkFD int) error {
 	project := workspace.Workspace{
-		Dir: link.Workspace, StateDir: link.StateDir, Heritable: []string{"tasks"},
+		Dir: link.Workspace, StateDir: link.StateDir, CheckpointKeeps: []string{"tasks"},
 		CarriedList: carriedFile, Conversations: conversationPaths(),
 	}
 	watcher, err := project.Serve(d.ops)

@@ -75,7 +75,7 @@ type checkout struct {
 	history  history
 	// usedFilters lists the host's filters that apply to at least one file.
 	usedFilters []string
-	// storedFiles stands in for files in a checkout that was stored, and is nil in any other.
+	// storedFiles is set only for a StoredCapture. It holds the paths of the files that were copied from disk.
 	storedFiles map[string]bool
 }
 

@@ -28,7 +28,7 @@ type Clone struct {
 
 // NewClone plans a clone, with the given name, of the box that source is connected to.
 func NewClone(ctx context.Context, source *link.Client, box store.Box, name string) (*Clone, error) {
-	t := &Clone{source: source, original: box.Repos}
+	c := &Clone{source: source, original: box.Repos}
 	for _, repo := range box.Repos {
 		if err := repo.CheckPresent(); err != nil {
 			return nil, err
@@ -42,29 +42,29 @@ func NewClone(ctx context.Context, source *link.Client, box store.Box, name stri
 		if err := CheckNames(ctx, repo); err != nil {
 			return nil, err
 		}
-		t.repos = append(t.repos, repo)
+		c.repos = append(c.repos, repo)
 	}
 	var err error
-	t.identity, err = IdentityIn(ctx, box.Repos[0])
-	return t, err
+	c.identity, err = IdentityIn(ctx, box.Repos[0])
+	return c, err
 }
 
 // Repos describes the clone's repositories for its record.
-func (t *Clone) Repos() []store.Repo { return t.repos }
+func (c *Clone) Repos() []store.Repo { return c.repos }
 
 // Identity is the user's name and address.
-func (t *Clone) Identity() git.Config { return t.identity }
+func (c *Clone) Identity() git.Config { return c.identity }
 
 // Shares is empty: a clone borrows nothing.
-func (t *Clone) Shares() []provider.Share { return nil }
+func (c *Clone) Shares() []provider.Share { return nil }
 
 // Pack has nothing to do, since all comes from the other box.
-func (t *Clone) Pack(context.Context, string) error { return nil }
+func (c *Clone) Pack(context.Context, string) error { return nil }
 
 // Claim makes the clone's branch where the other box began. Its commits follow when they land.
-func (t *Clone) Claim(ctx context.Context) error {
-	for i, repo := range t.repos {
-		prefix := t.original[i].Refs + "/" + landing.TrackingRefs
+func (c *Clone) Claim(ctx context.Context) error {
+	for i, repo := range c.repos {
+		prefix := c.original[i].Refs + "/" + landing.TrackingRefs
 		pinned, err := git.ListRefs(ctx, repo.Git(), prefix)
 		if err != nil {
 			return err
@@ -81,15 +81,15 @@ func (t *Clone) Claim(ctx context.Context) error {
 }
 
 // Send pipes the workspace from the source box to the new one. The host does not unpack it.
-func (t *Clone) Send(ctx context.Context, client *link.Client, progress func(sent, total int64)) error {
+func (c *Clone) Send(ctx context.Context, client *link.Client, progress func(sent, total int64)) error {
 	var renames []repoapi.BranchRename
-	for i, repo := range t.repos {
-		renames = append(renames, repoapi.BranchRename{Path: repo.Path, Plain: repo.Plain, From: t.original[i].Branch, To: repo.Branch})
+	for i, repo := range c.repos {
+		renames = append(renames, repoapi.BranchRename{Path: repo.Path, Plain: repo.Plain, From: c.original[i].Branch, To: repo.Branch})
 	}
 	reader, writer := io.Pipe()
 	var group errgroup.Group
 	group.Go(func() error {
-		_, err := repoapi.OpCloneOut.Stream(ctx, t.source, t.repos[0].Plain, func(stream io.ReadWriteCloser) error {
+		_, err := repoapi.OpCloneOut.Stream(ctx, c.source, c.repos[0].Plain, func(stream io.ReadWriteCloser) error {
 			_, err := io.Copy(writer, stream)
 			return err
 		})

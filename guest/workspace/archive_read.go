@@ -114,17 +114,17 @@ func (t treeLayout) checkOut(ctx context.Context) (pointers []text.Exact, err er
 	for _, name := range t.Skip {
 		skipped[string(name)] = true
 	}
-	a := &repoRestore{Manifest: repoapi.Manifest{Umask: repoapi.DefaultUmask}, repo: repo, lists: repoapi.Lists{repoapi.ListModes: text.Convert[string](t.Modes)}}
+	r := &repoRestore{Manifest: repoapi.Manifest{Umask: repoapi.DefaultUmask}, repo: repo, lists: repoapi.Lists{repoapi.ListModes: text.Convert[string](t.Modes)}}
 	for _, e := range entries {
 		if !skipped[e.Path()] {
-			a.lists.Add(repoapi.ListIndex, e.Info)
-			a.lists.Add(repoapi.ListCheckout, e.Path())
+			r.lists.Add(repoapi.ListIndex, e.Info)
+			r.lists.Add(repoapi.ListCheckout, e.Path())
 		}
 	}
-	if err := a.fillIndex(ctx); err != nil {
+	if err := r.fillIndex(ctx); err != nil {
 		return nil, err
 	}
-	if err := a.checkOut(ctx); err != nil {
+	if err := r.checkOut(ctx); err != nil {
 		return nil, err
 	}
 	for _, name := range slices.Sorted(maps.Keys(t.Large)) {

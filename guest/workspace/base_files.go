@@ -37,21 +37,21 @@ func loadBaseFiles(w Workspace) (*baseFiles, error) {
 		return nil, err
 	}
 	entries := git.Split(string(content), 0)
-	e := &baseFiles{dir: w.Dir, files: make(map[string]git.Entry, len(entries))}
+	b := &baseFiles{dir: w.Dir, files: make(map[string]git.Entry, len(entries))}
 	for _, info := range entries {
-		e.files[git.Entry{Info: info}.Path()] = git.Entry{Info: info}
+		b.files[git.Entry{Info: info}.Path()] = git.Entry{Info: info}
 	}
-	return e, os.Remove(list)
+	return b, os.Remove(list)
 }
 
 // clearGitDir deletes everything in a git directory but the history packs. The old box may have written more while the
 // checkpoint was taken.
-func (e *baseFiles) clearGitDir(repoPath, gitDir string) error {
-	if e == nil {
+func (b *baseFiles) clearGitDir(repoPath, gitDir string) error {
+	if b == nil {
 		return nil
 	}
-	delete(e.files, repoPath)
-	if err := e.makeRoom(path.Join(repoPath, ".git/objects/pack"), true); err != nil {
+	delete(b.files, repoPath)
+	if err := b.makeRoom(path.Join(repoPath, ".git/objects/pack"), true); err != nil {
 		return err
 	}
 	list, err := ondisk.ReadOptional(filepath.Join(gitDir, hostPacks))
@@ -74,110 +74,110 @@ func (e *baseFiles) clearGitDir(repoPath, gitDir string) error {
 }
 
 // makeRoom deletes anything that blocks writing a file or a folder at name.
-func (e *baseFiles) makeRoom(name string, folder bool) error {
-	if e == nil {
+func (b *baseFiles) makeRoom(name string, folder bool) error {
+	if b == nil {
 		return nil
 	}
 	if !folder {
-		delete(e.files, name)
+		delete(b.files, name)
 	}
-	if obstacle := ondisk.FileAbove(e.dir, name); obstacle != "" {
-		return os.Remove(filepath.Join(e.dir, obstacle))
+	if obstacle := ondisk.FileAbove(b.dir, name); obstacle != "" {
+		return os.Remove(filepath.Join(b.dir, obstacle))
 	}
-	if info, err := os.Lstat(filepath.Join(e.dir, name)); folder && err == nil && info.IsDir() {
+	if info, err := os.Lstat(filepath.Join(b.dir, name)); folder && err == nil && info.IsDir() {
 		return nil
 	}
-	return os.RemoveAll(filepath.Join(e.dir, name))
+	return os.RemoveAll(filepath.Join(b.dir, name))
 }
 
 // prune keeps the files that a repository would check out anyway, and deletes the rest.
-func (e *baseFiles) prune(repos []*repoRestore) error {
-	if e == nil {
+func (b *baseFiles) prune(repos []*repoRestore) error {
+	if b == nil {
 		return nil
 	}
-	for _, a := range repos {
-		a.kept = map[string]statData{}
-		if !a.Convert {
-			e.reuse(a)
+	for _, r := range repos {
+		r.kept = map[string]statData{}
+		if !r.Convert {
+			b.reuse(r)
 		}
 	}
-	tree, err := os.OpenRoot(e.dir)
+	tree, err := os.OpenRoot(b.dir)
 	if err != nil {
 		return err
 	}
 	defer tree.Close()
-	for name, old := range e.files {
+	for name, old := range b.files {
 		if old.Mode() == git.ModeGitlink {
 			name = path.Join(name, ".git")
 			err = errors.Join(err, tree.RemoveAll(name))
-		} else if info, statErr := tree.Lstat(name); statErr == nil && !info.IsDir() && ondisk.FileAbove(e.dir, name) == "" {
+		} else if info, statErr := tree.Lstat(name); statErr == nil && !info.IsDir() && ondisk.FileAbove(b.dir, name) == "" {
 			err = errors.Join(err, removeWithEmptyFolders(tree, name))
 		}
 	}
 	return err
 }
 
-// reuse takes the files that are already right off a repository's checkout list, and records them in a.kept.
-func (e *baseFiles) reuse(a *repoRestore) {
-	wanted := make(map[string]string, len(a.lists[repoapi.ListIndex]))
-	for _, info := range a.lists[repoapi.ListIndex] {
+// reuse takes the files that are already right off a repository's checkout list, and records them in r.kept.
+func (b *baseFiles) reuse(r *repoRestore) {
+	wanted := make(map[string]string, len(r.lists[repoapi.ListIndex]))
+	for _, info := range r.lists[repoapi.ListIndex] {
 		about, name, _ := strings.Cut(info, "\t")
 		wanted[name] = about
 	}
-	names := a.lists[repoapi.ListCheckout]
-	prefix := strings.TrimPrefix(a.Path+"/", "./")
+	names := r.lists[repoapi.ListCheckout]
+	prefix := strings.TrimPrefix(r.Path+"/", "./")
 	stats := make([]statData, len(names))
 	parallelFor(len(names), func(i int) {
-		if old := e.files[prefix+names[i]]; old.Regular() && old.Info == wanted[names[i]]+"\t"+prefix+names[i] {
-			if found, mode := statDataOf(e.dir + "/" + old.Path()); mode == unix.S_IFREG|uint32(old.Permissions(a.Umask)) {
+		if old := b.files[prefix+names[i]]; old.Regular() && old.Info == wanted[names[i]]+"\t"+prefix+names[i] {
+			if found, mode := statDataOf(b.dir + "/" + old.Path()); mode == unix.S_IFREG|uint32(old.Permissions(r.Umask)) {
 				stats[i] = found
 			}
 		}
 	})
 
-	a.lists[repoapi.ListCheckout] = nil
-	a.kept = make(map[string]statData, len(names))
+	r.lists[repoapi.ListCheckout] = nil
+	r.kept = make(map[string]statData, len(names))
 	for i, name := range names {
 		if stats[i] == (statData{}) {
-			a.lists.Add(repoapi.ListCheckout, name)
+			r.lists.Add(repoapi.ListCheckout, name)
 		} else {
-			a.kept[name] = stats[i]
-			delete(e.files, prefix+name)
+			r.kept[name] = stats[i]
+			delete(b.files, prefix+name)
 		}
 	}
 }
 
 // fillStatData writes stat data into the index for the files that are known to be clean, from the checkpoint or from
 // the host, so that git does not read them.
-func (a *repoRestore) fillStatData() error {
-	stats := a.filteredStatData()
-	if a.Intact {
-		maps.Copy(stats, a.kept)
+func (r *repoRestore) fillStatData() error {
+	stats := r.filteredStatData()
+	if r.Intact {
+		maps.Copy(stats, r.kept)
 	}
 	if len(stats) == 0 {
 		return nil
 	}
 	checksum := sha1.New()
-	if a.SHA256 {
+	if r.SHA256 {
 		checksum = sha256.New()
 	}
-	return writeStatData(a.gitFile("index"), stats, checksum)
+	return writeStatData(r.gitFile("index"), stats, checksum)
 }
 
 // removeStale fixes what the checkpoint holds beyond its list: files that the old box changed or created while it was
 // taken, and files that are no longer ignored. It reports whether there were any.
-func (a *repoRestore) removeStale(ctx context.Context, unexpected [][]byte) (bool, error) {
-	tree, err := os.OpenRoot(a.repo.Dir)
+func (r *repoRestore) removeStale(ctx context.Context, unexpected [][]byte) (bool, error) {
+	tree, err := os.OpenRoot(r.repo.Dir)
 	if err != nil {
 		return false, err
 	}
 	defer tree.Close()
-	a.lists[repoapi.ListCheckout] = nil
+	r.lists[repoapi.ListCheckout] = nil
 	removed := false
 	for _, record := range unexpected {
 		switch c := git.Change(record); {
-		case a.kept[c.Path()] != statData{}:
-			a.lists.Add(repoapi.ListCheckout, c.Path())
+		case r.kept[c.Path()] != statData{}:
+			r.lists.Add(repoapi.ListCheckout, c.Path())
 		case c.Untracked() && strings.HasSuffix(c.Path(), "/"):
 			err = errors.Join(err, tree.RemoveAll(strings.TrimSuffix(c.Path(), "/")))
 		case c.Untracked():
@@ -190,7 +190,7 @@ func (a *repoRestore) removeStale(ctx context.Context, unexpected [][]byte) (boo
 	if err != nil || !removed {
 		return false, err
 	}
-	return true, a.checkOut(ctx)
+	return true, r.checkOut(ctx)
 }
 
 func removeWithEmptyFolders(tree *os.Root, name string) error {

@@ -19,29 +19,29 @@ const carriedList = "agentbox/carried"
 var patternQuoting = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, ` `, `\ `, "\n", "?", "\r", "?")
 
 // hideCarried hides the carried files from git: untracked ones by info/exclude, and tracked ones by assume-unchanged.
-func (a *repoRestore) hideCarried(ctx context.Context) error {
-	if len(a.lists[repoapi.ListCarried]) == 0 {
+func (r *repoRestore) hideCarried(ctx context.Context) error {
+	if len(r.lists[repoapi.ListCarried]) == 0 {
 		return nil
 	}
-	excludes := slices.Concat(a.Files["info/exclude"], []byte("\n# Carried from the host\n"))
+	excludes := slices.Concat(r.Files["info/exclude"], []byte("\n# Carried from the host\n"))
 	carried := map[string]bool{}
-	for _, name := range a.lists[repoapi.ListCarried] {
+	for _, name := range r.lists[repoapi.ListCarried] {
 		excludes = append(excludes, "/"+patternQuoting.Replace(name)+"\n"...)
 		carried[name] = true
 	}
 	var tracked []string
-	for _, info := range a.lists[repoapi.ListIndex] {
+	for _, info := range r.lists[repoapi.ListIndex] {
 		if about, name, _ := strings.Cut(info, "\t"); carried[name] && strings.HasSuffix(about, " 0") {
 			tracked = append(tracked, name)
 		}
 	}
-	if err := writeGitFile(a.repo.GitDir, "info/exclude", excludes); err != nil {
+	if err := writeGitFile(r.repo.GitDir, "info/exclude", excludes); err != nil {
 		return err
 	}
-	if err := writeGitFile(a.repo.GitDir, carriedList, git.Join(a.lists[repoapi.ListCarried], 0).Bytes()); err != nil {
+	if err := writeGitFile(r.repo.GitDir, carriedList, git.Join(r.lists[repoapi.ListCarried], 0).Bytes()); err != nil {
 		return err
 	}
-	return a.repo.Feed(ctx, tracked, "update-index", "--assume-unchanged", "-z", "--stdin")
+	return r.repo.Feed(ctx, tracked, "update-index", "--assume-unchanged", "-z", "--stdin")
 }
 
 // readCarried returns the set of a box's carried files, in one repository.

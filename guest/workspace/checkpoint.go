@@ -80,7 +80,7 @@ func (w Workspace) prepareCheckpoint(ctx context.Context, _ link.None) (repoapi.
 	if err := os.WriteFile(filepath.Join(w.StateDir, baseFilesList), git.Join(slices.Concat(kept...), 0).Bytes(), 0o644); err != nil {
 		return p.plan, err
 	}
-	err = p.omit.addAllExcept(w.StateDir, append([]string{baseFilesList}, w.Heritable...)...)
+	err = p.omit.addAllExcept(w.StateDir, append([]string{baseFilesList}, w.CheckpointKeeps...)...)
 	p.plan.Omit = p.omit
 	return p.plan, err
 }

@@ -13,24 +13,24 @@ import (
 )
 
 // recordPacks writes hostTips and hostPacks for a new repository.
-func (a *repoRestore) recordPacks(context.Context) error {
+func (r *repoRestore) recordPacks(context.Context) error {
 	var tips []string
-	whole := len(a.Shallow) == 0 && !a.Partial && a.Borrow == ""
-	for name, id := range a.Refs {
+	whole := len(r.Shallow) == 0 && !r.Partial && r.Borrow == ""
+	for name, id := range r.Refs {
 		// Skip tags: there may be thousands, and these refs reach their commits.
 		if whole && (strings.HasPrefix(name, "refs/heads/") || strings.HasPrefix(name, "refs/remotes/")) {
 			tips = append(tips, id)
 		}
 	}
-	if err := writeGitFile(a.repo.GitDir, hostTips, git.Lines(tips)); err != nil || !a.HistoryOnly {
+	if err := writeGitFile(r.repo.GitDir, hostTips, git.Lines(tips)); err != nil || !r.HistoryOnly {
 		return err
 	}
-	entries, err := os.ReadDir(a.gitFile("objects/pack"))
+	entries, err := os.ReadDir(r.gitFile("objects/pack"))
 	var packs []string
 	for _, entry := range entries {
 		packs = append(packs, entry.Name())
 	}
-	return errors.Join(err, writeGitFile(a.repo.GitDir, hostPacks, git.Lines(packs)))
+	return errors.Join(err, writeGitFile(r.repo.GitDir, hostPacks, git.Lines(packs)))
 }
 
 // recordOlderPack records the pack that completes the history of tips.

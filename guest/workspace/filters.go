@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"crypto/rand"
 	"maps"
 	"os"
 	"os/exec"
@@ -12,30 +13,29 @@ import (
 	"agentbox/internal/guestapi"
 	"agentbox/internal/guestapi/repoapi"
 	"agentbox/internal/ondisk"
-	"agentbox/internal/store"
 	"agentbox/internal/text"
 )
 
 // filterSettings returns the filter configuration of the box's repository. If the box lacks git-lfs, the guest acts as
 // the LFS filter too.
-func (a *repoRestore) filterSettings() git.Config {
-	filters := slices.Concat(a.Filters, a.RequiredFilters)
-	if _, err := exec.LookPath("git-lfs"); a.LFS && err == nil {
-		return slices.Concat(guestapi.FilterSettings(a.Path, filters), guestapi.LFSSettings(), git.Config{{Key: "lfs.skipdownloaderrors", Value: "true"}})
-	} else if a.LFS {
+func (r *repoRestore) filterSettings() git.Config {
+	filters := slices.Concat(r.Filters, r.RequiredFilters)
+	if _, err := exec.LookPath("git-lfs"); r.LFS && err == nil {
+		return slices.Concat(guestapi.FilterSettings(r.Path, filters), guestapi.LFSSettings(), git.Config{{Key: "lfs.skipdownloaderrors", Value: "true"}})
+	} else if r.LFS {
 		filters = append(filters, git.LFSFilter)
 	}
-	return guestapi.FilterSettings(a.Path, filters)
+	return guestapi.FilterSettings(r.Path, filters)
 }
 
 // filteredStatData returns the stat data of the filtered files that the host found clean, so that git in the box need
 // not have the host convert each one.
-func (a *repoRestore) filteredStatData() map[string]statData {
+func (r *repoRestore) filteredStatData() map[string]statData {
 	stats := map[string]statData{}
-	for _, name := range a.lists[repoapi.ListFilteredClean] {
-		file := filepath.Join(a.repo.Dir, name)
+	for _, name := range r.lists[repoapi.ListFilteredClean] {
+		file := filepath.Join(r.repo.Dir, name)
 		// A sent file keeps its timestamp. If that is after the scan, the file may have changed since.
-		if info, err := os.Lstat(file); err == nil && info.ModTime().Unix() < a.Scanned {
+		if info, err := os.Lstat(file); err == nil && info.ModTime().Unix() < r.Scanned {
 			stats[name], _ = statDataOf(file)
 		}
 	}
@@ -46,7 +46,7 @@ func (a *repoRestore) filteredStatData() map[string]statData {
 type unfilteredList string
 
 func newUnfilteredList() unfilteredList {
-	return unfilteredList(filepath.Join(os.TempDir(), "agentbox-unfiltered-"+store.NewID()))
+	return unfilteredList(filepath.Join(os.TempDir(), "agentbox-unfiltered-"+rand.Text()))
 }
 
 // on returns a Repo in which the filter lists such a file and converts it to an empty blob, instead of failing.

@@ -23,18 +23,18 @@ const privateList = "owner-only"
 // recordPrivateFiles writes privateList.
 func recordPrivateFiles(stateDir string, repos []*repoRestore) error {
 	var files []string
-	for _, a := range repos {
-		names := slices.Concat(a.lists[repoapi.ListSkipWorktree], a.lists[repoapi.ListAssumeUnchanged])
-		for _, record := range a.lists[repoapi.ListStatus] {
+	for _, r := range repos {
+		names := slices.Concat(r.lists[repoapi.ListSkipWorktree], r.lists[repoapi.ListAssumeUnchanged])
+		for _, record := range r.lists[repoapi.ListStatus] {
 			names = append(names, git.Change(record).Path())
 		}
-		for _, record := range a.lists[repoapi.ListModes] {
+		for _, record := range r.lists[repoapi.ListModes] {
 			_, name, _ := strings.Cut(record, " ")
 			names = append(names, name)
 		}
 		for _, name := range names {
-			if privatefile.OwnerOnly(a.repo.Dir, name) {
-				files = append(files, filepath.Join(a.repo.Dir, name))
+			if privatefile.OwnerOnly(r.repo.Dir, name) {
+				files = append(files, filepath.Join(r.repo.Dir, name))
 			}
 		}
 	}
@@ -60,18 +60,18 @@ func (w Workspace) privateFiles(repo git.Repo) (privateFiles, error) {
 
 // privateFiles adds the files that the host reports as private, and those that would be saved without their git
 // filter.
-func (v *inventory) privateFiles(ctx context.Context, repo git.Repo, owner string) (privateFiles, error) {
-	files, err := v.workspace.privateFiles(repo)
+func (inv *inventory) privateFiles(ctx context.Context, repo git.Repo, owner string) (privateFiles, error) {
+	files, err := inv.workspace.privateFiles(repo)
 	if err != nil {
 		return files, err
 	}
-	for _, name := range v.request.Repos[v.relative(repo.Dir)].Private {
+	for _, name := range inv.request.Repos[inv.relative(repo.Dir)].Private {
 		files.listed[string(name)] = true
 	}
 	if repo.Dir == repo.GitDir {
 		return files, nil
 	}
-	unfiltered, err := withoutTheirFilter(ctx, repo, v.request.Repos[owner])
+	unfiltered, err := withoutTheirFilter(ctx, repo, inv.request.Repos[owner])
 	for _, name := range unfiltered {
 		files.listed[name] = true
 	}

@@ -45,11 +45,11 @@ func (w Workspace) restore(ctx context.Context, _ link.None, stream io.ReadWrite
 	results := make([]repoapi.RestoreResult, len(repos))
 	records := make([]repoRecord, len(repos))
 	// A repository's status depends on those inside it, so they go first.
-	for i, a := range slices.Backward(repos) {
-		if results[i], err = a.finish(ctx); err != nil {
-			return nil, fmt.Errorf("restore %s: %w", a.repo.Dir, err)
+	for i, r := range slices.Backward(repos) {
+		if results[i], err = r.finish(ctx); err != nil {
+			return nil, fmt.Errorf("restore %s: %w", r.repo.Dir, err)
 		}
-		records[i] = repoRecord{Path: a.Path, GitDir: a.repo.GitDir}
+		records[i] = repoRecord{Path: r.Path, GitDir: r.repo.GitDir}
 	}
 	if err := recordPrivateFiles(w.StateDir, repos); err != nil {
 		return nil, err
@@ -59,7 +59,7 @@ func (w Workspace) restore(ctx context.Context, _ link.None, stream io.ReadWrite
 
 // receive writes the stream's files to disk, and returns its repositories.
 func (w Workspace) receive(ctx context.Context, archive *tar.Reader, base *baseFiles) (repos []*repoRestore, err error) {
-	var a *repoRestore
+	var r *repoRestore
 	for {
 		header, err := archive.Next()
 		if err != nil {
@@ -70,22 +70,22 @@ func (w Workspace) receive(ctx context.Context, archive *tar.Reader, base *baseF
 		case kind == repoapi.EntryEnd:
 			return repos, nil
 		case kind == repoapi.EntryManifest:
-			a, err = w.begin(ctx, archive, base)
-			repos = append(repos, a)
-		case a == nil:
+			r, err = w.begin(ctx, archive, base)
+			repos = append(repos, r)
+		case r == nil:
 			err = errors.New("it comes before any manifest")
 		case kind+"/" == repoapi.PrefixList:
 			var records []byte
 			records, err = io.ReadAll(archive)
-			a.lists[name] = git.Split(string(records), 0)
+			r.lists[name] = git.Split(string(records), 0)
 		case kind+"/" == repoapi.PrefixGit:
 			// The checkpoint may already have a pack of this name.
-			if err = os.RemoveAll(a.gitFile(name)); err == nil {
-				err = extract(header, archive, a.gitFile(name))
+			if err = os.RemoveAll(r.gitFile(name)); err == nil {
+				err = extract(header, archive, r.gitFile(name))
 			}
 		case kind+"/" == repoapi.PrefixWork:
-			if err = base.makeRoom(path.Join(a.Path, name), header.Typeflag == tar.TypeDir); err == nil {
-				err = extract(header, archive, filepath.Join(a.repo.Dir, name))
+			if err = base.makeRoom(path.Join(r.Path, name), header.Typeflag == tar.TypeDir); err == nil {
+				err = extract(header, archive, filepath.Join(r.repo.Dir, name))
 			}
 		}
 		if err != nil {
@@ -96,26 +96,26 @@ func (w Workspace) receive(ctx context.Context, archive *tar.Reader, base *baseF
 
 // begin makes the empty repository that a manifest describes.
 func (w Workspace) begin(ctx context.Context, manifest io.Reader, base *baseFiles) (*repoRestore, error) {
-	a := &repoRestore{lists: repoapi.Lists{}}
-	if err := json.NewDecoder(manifest).Decode(&a.Manifest); err != nil {
+	r := &repoRestore{lists: repoapi.Lists{}}
+	if err := json.NewDecoder(manifest).Decode(&r.Manifest); err != nil {
 		return nil, err
 	}
-	dir := filepath.Join(w.Dir, a.Path)
-	a.repo = git.Repo{Dir: dir, GitDir: filepath.Join(dir, ".git")}
-	args := []string{"init", "-q", "--template=", "--initial-branch=" + a.Branch, objectFormat(a.SHA256)}
-	if a.Plain {
-		a.repo.GitDir = w.folderGitDir()
-		args = append(args, "--bare", a.repo.GitDir)
+	dir := filepath.Join(w.Dir, r.Path)
+	r.repo = git.Repo{Dir: dir, GitDir: filepath.Join(dir, ".git")}
+	args := []string{"init", "-q", "--template=", "--initial-branch=" + r.Branch, objectFormat(r.SHA256)}
+	if r.Plain {
+		r.repo.GitDir = w.folderGitDir()
+		args = append(args, "--bare", r.repo.GitDir)
 	} else {
 		args = append(args, dir)
 	}
-	if err := base.clearGitDir(a.Path, a.repo.GitDir); err != nil {
+	if err := base.clearGitDir(r.Path, r.repo.GitDir); err != nil {
 		return nil, err
 	}
 	if err := (git.Repo{}).WithEnv("GIT_DEFAULT_REF_FORMAT=files").Run(ctx, args...); err != nil {
 		return nil, err
 	}
-	return a, os.MkdirAll(a.gitFile("hooks"), 0o755)
+	return r, os.MkdirAll(r.gitFile("hooks"), 0o755)
 }
 
 // objectFormat is the option of `git init`.
@@ -126,7 +126,7 @@ func objectFormat(sha256 bool) string {
 	return "--object-format=sha1"
 }
 
-func (a *repoRestore) gitFile(name string) string { return filepath.Join(a.repo.GitDir, name) }
+func (r *repoRestore) gitFile(name string) string { return filepath.Join(r.repo.GitDir, name) }
 
 func extract(header *tar.Header, content io.Reader, target string) error {
 	if header.Typeflag == tar.TypeDir {
@@ -149,46 +149,46 @@ func extract(header *tar.Header, content io.Reader, target string) error {
 }
 
 // finish turns the received files into a checkout, compares its status with the captured one, and commits the base.
-func (a *repoRestore) finish(ctx context.Context) (repoapi.RestoreResult, error) {
-	for _, step := range []func(context.Context) error{a.configure, a.writeRefsAndIndex, a.recordPacks, a.checkOut, a.setFlags} {
+func (r *repoRestore) finish(ctx context.Context) (repoapi.RestoreResult, error) {
+	for _, step := range []func(context.Context) error{r.configure, r.writeRefsAndIndex, r.recordPacks, r.checkOut, r.setFlags} {
 		if err := step(ctx); err != nil {
 			return repoapi.RestoreResult{}, err
 		}
 	}
-	status, result, err := a.verify(ctx)
+	status, result, err := r.verify(ctx)
 	if err == nil {
-		err = a.hideCarried(ctx)
+		err = r.hideCarried(ctx)
 	}
 	if err != nil {
 		return result, err
 	}
-	if err := recordBulkyFiles(a.repo, status); err != nil {
+	if err := recordBulkyFiles(r.repo, status); err != nil {
 		return result, err
 	}
-	hidden := slices.Concat(a.lists[repoapi.ListSkipWorktree], a.lists[repoapi.ListAssumeUnchanged])
-	index := make([]git.Entry, len(a.lists[repoapi.ListIndex]))
-	for i, info := range a.lists[repoapi.ListIndex] {
+	hidden := slices.Concat(r.lists[repoapi.ListSkipWorktree], r.lists[repoapi.ListAssumeUnchanged])
+	index := make([]git.Entry, len(r.lists[repoapi.ListIndex]))
+	for i, info := range r.lists[repoapi.ListIndex] {
 		index[i].Info = info
 	}
-	base := treeSnapshot{head: a.Start, status: status, index: index}
-	if err := base.commitAll(ctx, a.repo.WithConfig("core.fsync", "none"), hidden); err != nil {
+	base := treeSnapshot{head: r.Start, status: status, index: index}
+	if err := base.commitAll(ctx, r.repo.WithConfig("core.fsync", "none"), hidden); err != nil {
 		return result, err
 	}
 	result.Base = base.commit
-	return result, writeGitFile(a.repo.GitDir, baseRef, []byte(result.Base+"\n"))
+	return result, writeGitFile(r.repo.GitDir, baseRef, []byte(result.Base+"\n"))
 }
 
-func (a *repoRestore) verify(ctx context.Context) ([]git.Change, repoapi.RestoreResult, error) {
+func (r *repoRestore) verify(ctx context.Context) ([]git.Change, repoapi.RestoreResult, error) {
 	// With optional locks, git saves the stat data of the received files in the index, and need not read them again.
-	status, err := git.Status(ctx, a.repo.WithEnv("GIT_OPTIONAL_LOCKS=1"))
-	result := compareStatus(a.lists[repoapi.ListStatus], status)
-	if err != nil || a.kept == nil {
+	status, err := git.Status(ctx, r.repo.WithEnv("GIT_OPTIONAL_LOCKS=1"))
+	result := compareStatus(r.lists[repoapi.ListStatus], status)
+	if err != nil || r.kept == nil {
 		return status, result, err
 	}
-	removed, err := a.removeStale(ctx, result.Unexpected)
-	a.kept = nil
+	removed, err := r.removeStale(ctx, result.Unexpected)
+	r.kept = nil
 	if removed && err == nil {
-		return a.verify(ctx)
+		return r.verify(ctx)
 	}
 	return status, result, err
 }

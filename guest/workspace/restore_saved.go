@@ -74,20 +74,20 @@ func (s *restorer) adjust(ctx context.Context, r repoapi.RestoredRepo) error {
 	if !slices.ContainsFunc(names, func(name string) bool { return !hidden[name] }) {
 		return nil
 	}
-	a := &repoRestore{repo: repo, lists: repoapi.Lists{repoapi.ListCarried: slices.AppendSeq(names, maps.Keys(hidden))}}
+	restore := &repoRestore{repo: repo, lists: repoapi.Lists{repoapi.ListCarried: slices.AppendSeq(names, maps.Keys(hidden))}}
 	index, err := git.ReadIndex(ctx, repo)
 	if err != nil {
 		return err
 	}
 	for _, e := range index {
-		a.lists.Add(repoapi.ListIndex, e.Info)
+		restore.lists.Add(repoapi.ListIndex, e.Info)
 	}
-	excludes, err := ondisk.ReadOptional(a.gitFile("info/exclude"))
+	excludes, err := ondisk.ReadOptional(restore.gitFile("info/exclude"))
 	if err != nil {
 		return err
 	}
-	a.AddFile("info/exclude", excludes)
-	return a.hideCarried(ctx)
+	restore.AddFile("info/exclude", excludes)
+	return restore.hideCarried(ctx)
 }
 
 // receiveObjects adds the pack on its stream to a repository.

@@ -19,24 +19,24 @@ import (
 )
 
 // configure writes the repository's settings and the small files of its git directory.
-func (a *repoRestore) configure(context.Context) error {
-	config := a.Config
-	for name, content := range a.Files {
-		if err := writeGitFile(a.repo.GitDir, name, content); err != nil {
+func (r *repoRestore) configure(context.Context) error {
+	config := r.Config
+	for name, content := range r.Files {
+		if err := writeGitFile(r.repo.GitDir, name, content); err != nil {
 			return err
 		}
 	}
-	if a.Files[repoapi.UserExcludes] != nil {
-		config.Add("core.excludesfile", a.gitFile(repoapi.UserExcludes))
+	if r.Files[repoapi.UserExcludes] != nil {
+		config.Add("core.excludesfile", r.gitFile(repoapi.UserExcludes))
 	}
-	if a.Files[repoapi.UserAttributes] != nil {
-		config.Add("core.attributesfile", a.gitFile(repoapi.UserAttributes))
+	if r.Files[repoapi.UserAttributes] != nil {
+		config.Add("core.attributesfile", r.gitFile(repoapi.UserAttributes))
 	}
-	config = append(config, a.filterSettings()...)
-	if err := a.borrow(&config); err != nil {
+	config = append(config, r.filterSettings()...)
+	if err := r.borrow(&config); err != nil {
 		return err
 	}
-	file, err := os.OpenFile(a.gitFile("config"), os.O_WRONLY|os.O_APPEND, 0)
+	file, err := os.OpenFile(r.gitFile("config"), os.O_WRONLY|os.O_APPEND, 0)
 	if err != nil {
 		return err
 	}
@@ -44,11 +44,11 @@ func (a *repoRestore) configure(context.Context) error {
 	return errors.Join(err, file.Close())
 }
 
-func (a *repoRestore) borrow(config *git.Config) error {
-	if a.Borrow == "" {
+func (r *repoRestore) borrow(config *git.Config) error {
+	if r.Borrow == "" {
 		return nil
 	}
-	err := filepath.WalkDir(a.Borrow, func(path string, _ fs.DirEntry, err error) error {
+	err := filepath.WalkDir(r.Borrow, func(path string, _ fs.DirEntry, err error) error {
 		// Git never reads .promisor and .keep files. It only checks that they exist.
 		if marker := filepath.Ext(path) == ".promisor" || filepath.Ext(path) == ".keep"; err == nil && !marker {
 			err = unix.Access(path, unix.R_OK)
@@ -65,49 +65,49 @@ func (a *repoRestore) borrow(config *git.Config) error {
 	config.Add("extensions.preciousobjects", "true")
 	config.Add("gc.auto", "0")
 	config.Add("maintenance.auto", "false")
-	return writeGitFile(a.repo.GitDir, "objects/info/alternates", []byte(a.Borrow+"\n"))
+	return writeGitFile(r.repo.GitDir, "objects/info/alternates", []byte(r.Borrow+"\n"))
 }
 
-func (a *repoRestore) writeRefsAndIndex(ctx context.Context) error {
+func (r *repoRestore) writeRefsAndIndex(ctx context.Context) error {
 	var group errgroup.Group
-	group.Go(func() error { return a.writeRefs(ctx) })
-	group.Go(func() error { return a.fillIndex(ctx) })
+	group.Go(func() error { return r.writeRefs(ctx) })
+	group.Go(func() error { return r.fillIndex(ctx) })
 	return group.Wait()
 }
 
-func (a *repoRestore) writeRefs(ctx context.Context) error {
-	if err := setShallow(ctx, a.repo, a.Shallow); err != nil {
+func (r *repoRestore) writeRefs(ctx context.Context) error {
+	if err := setShallow(ctx, r.repo, r.Shallow); err != nil {
 		return err
 	}
-	for name, target := range a.Symrefs {
-		if err := writeGitFile(a.repo.GitDir, name, []byte("ref: "+target+"\n")); err != nil {
+	for name, target := range r.Symrefs {
+		if err := writeGitFile(r.repo.GitDir, name, []byte("ref: "+target+"\n")); err != nil {
 			return err
 		}
 	}
-	if a.Start != "" {
-		if a.Refs == nil {
-			a.Refs = map[string]string{}
+	if r.Start != "" {
+		if r.Refs == nil {
+			r.Refs = map[string]string{}
 		}
-		a.Refs["refs/heads/"+a.Branch] = a.Start
+		r.Refs["refs/heads/"+r.Branch] = r.Start
 	}
-	return git.SetRefs(ctx, a.repo, a.Refs)
+	return git.SetRefs(ctx, r.repo, r.Refs)
 }
 
-func (a *repoRestore) fillIndex(ctx context.Context) error {
-	if err := a.repo.Feed(ctx, a.lists[repoapi.ListIndex], "update-index", "-z", "--index-info"); err != nil {
+func (r *repoRestore) fillIndex(ctx context.Context) error {
+	if err := r.repo.Feed(ctx, r.lists[repoapi.ListIndex], "update-index", "-z", "--index-info"); err != nil {
 		return err
 	}
-	if err := a.fillStatData(); err != nil || len(a.lists[repoapi.ListIntended]) == 0 {
+	if err := r.fillStatData(); err != nil || len(r.lists[repoapi.ListIntended]) == 0 {
 		return err
 	}
 
 	// `git add -N` needs the file to exist, and the real one may not. So it runs on placeholders in a temporary
 	// folder.
-	scratch := a.repo
-	scratch.Dir = a.gitFile("agentbox/intended")
+	scratch := r.repo
+	scratch.Dir = r.gitFile("agentbox/intended")
 	defer ondisk.Discard(scratch.Dir)
 	var paths []string
-	for _, info := range a.lists[repoapi.ListIntended] {
+	for _, info := range r.lists[repoapi.ListIntended] {
 		e := git.Entry{Info: info}
 		if err := placeholder(filepath.Join(scratch.Dir, e.Path()), e); err != nil {
 			return err
@@ -142,26 +142,26 @@ func placeholder(path string, e git.Entry) error {
 }
 
 // checkOut writes the files that the host did not send, from their blobs.
-func (a *repoRestore) checkOut(ctx context.Context) (err error) {
-	if !a.Convert {
+func (r *repoRestore) checkOut(ctx context.Context) (err error) {
+	if !r.Convert {
 		// This file overrides all other attributes, so the checkout converts nothing.
 		const attributes = "info/attributes"
-		if err := writeGitFile(a.repo.GitDir, attributes, []byte("* -text -eol -filter -ident !working-tree-encoding\n")); err != nil {
+		if err := writeGitFile(r.repo.GitDir, attributes, []byte("* -text -eol -filter -ident !working-tree-encoding\n")); err != nil {
 			return err
 		}
-		defer func() { err = errors.Join(err, writeGitFile(a.repo.GitDir, attributes, a.Files[attributes])) }()
+		defer func() { err = errors.Join(err, writeGitFile(r.repo.GitDir, attributes, r.Files[attributes])) }()
 	}
-	cmd := a.repo.WithConfig("checkout.workers", "0").WithConfig("core.sparseCheckout", "false").
-		Shell(ctx, fmt.Sprintf("umask %03o; exec git checkout-index", a.Umask), "--force", "-u", "-z", "--stdin")
-	cmd.Stdin = git.Join(a.lists[repoapi.ListCheckout], 0)
+	cmd := r.repo.WithConfig("checkout.workers", "0").WithConfig("core.sparseCheckout", "false").
+		Shell(ctx, fmt.Sprintf("umask %03o; exec git checkout-index", r.Umask), "--force", "-u", "-z", "--stdin")
+	cmd.Stdin = git.Join(r.lists[repoapi.ListCheckout], 0)
 	if err := cmd.Run(); err != nil {
 		return err
 	}
-	for _, record := range a.lists[repoapi.ListModes] {
+	for _, record := range r.lists[repoapi.ListModes] {
 		octal, path, _ := strings.Cut(record, " ")
 		mode, err := strconv.ParseUint(octal, 8, 9)
 		if err == nil {
-			err = os.Chmod(filepath.Join(a.repo.Dir, path), fs.FileMode(mode)|0o400)
+			err = os.Chmod(filepath.Join(r.repo.Dir, path), fs.FileMode(mode)|0o400)
 		}
 		if err != nil {
 			return fmt.Errorf("set the mode of %s: %w", path, err)
@@ -170,9 +170,9 @@ func (a *repoRestore) checkOut(ctx context.Context) (err error) {
 	return nil
 }
 
-func (a *repoRestore) setFlags(ctx context.Context) error {
-	if err := a.repo.Feed(ctx, a.lists[repoapi.ListSkipWorktree], "update-index", "--skip-worktree", "-z", "--stdin"); err != nil {
+func (r *repoRestore) setFlags(ctx context.Context) error {
+	if err := r.repo.Feed(ctx, r.lists[repoapi.ListSkipWorktree], "update-index", "--skip-worktree", "-z", "--stdin"); err != nil {
 		return err
 	}
-	return a.repo.Feed(ctx, a.lists[repoapi.ListAssumeUnchanged], "update-index", "--assume-unchanged", "-z", "--stdin")
+	return r.repo.Feed(ctx, r.lists[repoapi.ListAssumeUnchanged], "update-index", "--assume-unchanged", "-z", "--stdin")
 }

@@ -35,11 +35,11 @@ func (s *saver) omissions(ctx context.Context, request repoapi.SaveRequest) (rep
 }
 
 func (s *saver) plan(ctx context.Context, request repoapi.SaveRequest) (*savePlan, error) {
-	v, err := newInventory(ctx, s.workspace, request)
+	inv, err := newInventory(ctx, s.workspace, request)
 	if err != nil {
 		return nil, err
 	}
-	return v.planFiles(ctx)
+	return inv.planFiles(ctx)
 }
 
 func (s *saver) commitAll(ctx context.Context, request repoapi.SaveRequest) ([]repoapi.RepoWork, error) {

@@ -14,13 +14,13 @@ import (
 )
 
 // commitAll commits the uncommitted work of each repository, and returns the refs of them all.
-func (v *inventory) commitAll(ctx context.Context) ([]repoapi.RepoWork, error) {
+func (inv *inventory) commitAll(ctx context.Context) ([]repoapi.RepoWork, error) {
 	var all []repoapi.RepoWork
-	for _, r := range v.repos {
+	for _, r := range inv.repos {
 		if r.filesOnly {
 			continue
 		}
-		if err := v.commitRepo(ctx, r); err != nil {
+		if err := inv.commitRepo(ctx, r); err != nil {
 			return nil, fmt.Errorf("save %s: %w", r.git.Dir, err)
 		}
 		all = append(all, r.work)
@@ -30,7 +30,7 @@ func (v *inventory) commitAll(ctx context.Context) ([]repoapi.RepoWork, error) {
 
 // commitRepo lists a repository's branches, tags and stashes, and commits the uncommitted work in each of its work
 // trees. These commits leave out the uncommitted changes to private files.
-func (v *inventory) commitRepo(ctx context.Context, r *boxRepo) error {
+func (inv *inventory) commitRepo(ctx context.Context, r *boxRepo) error {
 	listed, err := listRefs(ctx, r.git, "--heads", "--tags")
 	if err != nil {
 		return err
@@ -39,7 +39,7 @@ func (v *inventory) commitRepo(ctx context.Context, r *boxRepo) error {
 	if h.Shallow, err = git.ShallowCommits(r.gitDir); err != nil {
 		return err
 	}
-	private, err := v.privateFiles(ctx, r.git, r.owner)
+	private, err := inv.privateFiles(ctx, r.git, r.owner)
 	if err != nil {
 		return err
 	}
@@ -53,7 +53,7 @@ func (v *inventory) commitRepo(ctx context.Context, r *boxRepo) error {
 		}
 	}
 	for i, tree := range r.trees {
-		changed, err := v.commitTree(ctx, tree, r.owner)
+		changed, err := inv.commitTree(ctx, tree, r.owner)
 		if err != nil {
 			return err
 		}
@@ -96,12 +96,12 @@ func listStashes(ctx context.Context, r *boxRepo) (map[string]string, error) {
 }
 
 // commitTree commits a work tree's files into tree.commit, and reports whether they differ from its HEAD.
-func (v *inventory) commitTree(ctx context.Context, tree *workTree, owner string) (changed bool, err error) {
+func (inv *inventory) commitTree(ctx context.Context, tree *workTree, owner string) (changed bool, err error) {
 	files, err := snapshotOf(ctx, tree.git)
 	if err != nil {
 		return false, err
 	}
-	private, err := v.privateFiles(ctx, tree.git, owner)
+	private, err := inv.privateFiles(ctx, tree.git, owner)
 	if err != nil {
 		return false, err
 	}

@@ -25,7 +25,7 @@ type extra struct {
 }
 
 // addExtra adds files and folders as one extra, which is named after the first.
-func (s *savePlan) addExtra(group string, roots ...string) {
+func (p *savePlan) addExtra(group string, roots ...string) {
 	e := extra{name: roots[0], group: group}
 	for _, root := range roots {
 		err := filepath.WalkDir(root, func(file string, entry fs.DirEntry, err error) error {
@@ -33,7 +33,7 @@ func (s *savePlan) addExtra(group string, roots ...string) {
 				return err
 			}
 			// The work tree of another repository is saved with that one.
-			if file != root && s.isWorkTree(file) {
+			if file != root && p.isWorkTree(file) {
 				return fs.SkipDir
 			}
 			if entry.Type().IsRegular() {
@@ -50,15 +50,15 @@ func (s *savePlan) addExtra(group string, roots ...string) {
 			return nil
 		})
 		if err != nil && !ondisk.IsAbsent(err) {
-			s.omit(repoapi.Unreadable, e.name, 0)
+			p.omit(repoapi.Unreadable, e.name, 0)
 			return
 		}
 	}
-	s.extras = append(s.extras, e)
+	p.extras = append(p.extras, e)
 }
 
-func (s *savePlan) isWorkTree(dir string) bool {
-	return s.seen[dir] && slices.ContainsFunc(s.repos, func(r *boxRepo) bool {
+func (p *savePlan) isWorkTree(dir string) bool {
+	return p.seen[dir] && slices.ContainsFunc(p.repos, func(r *boxRepo) bool {
 		return slices.ContainsFunc(r.trees, func(tree *workTree) bool { return tree.git.Dir == dir })
 	})
 }

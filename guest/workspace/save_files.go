@@ -33,27 +33,27 @@ type savePlan struct {
 	report repoapi.FileReport
 }
 
-func (v *inventory) planFiles(ctx context.Context) (*savePlan, error) {
-	s := &savePlan{inventory: v, work: map[*workTree][]string{}, carried: map[string]bool{}}
-	for _, r := range v.repos {
+func (inv *inventory) planFiles(ctx context.Context) (*savePlan, error) {
+	p := &savePlan{inventory: inv, work: map[*workTree][]string{}, carried: map[string]bool{}}
+	for _, r := range inv.repos {
 		for _, tree := range r.trees {
 			if tree.shared {
 				continue
 			}
-			if err := s.walk(ctx, tree); err != nil {
+			if err := p.walk(ctx, tree); err != nil {
 				return nil, err
 			}
 		}
 	}
-	for _, folders := range v.clones {
-		s.addExtra(folders[0], folders...)
+	for _, folders := range inv.clones {
+		p.addExtra(folders[0], folders...)
 	}
-	chosen, left := chooseExtras(s.extras)
-	s.chosen = chosen
+	chosen, left := chooseExtras(p.extras)
+	p.chosen = chosen
 	for _, e := range left {
-		s.omit(repoapi.OverLimit, e.name, e.size)
+		p.omit(repoapi.OverLimit, e.name, e.size)
 	}
-	return s, nil
+	return p, nil
 }
 
 // treeFiles is what git knows of a work tree's files and folders, by name.
@@ -63,7 +63,7 @@ type treeFiles struct {
 	bulky []string
 }
 
-func (s *savePlan) readTree(tree *workTree) (files treeFiles, err error) {
+func (p *savePlan) readTree(tree *workTree) (files treeFiles, err error) {
 	files = treeFiles{tracked: map[string]bool{}, untracked: map[string]bool{}, folders: map[string]bool{".": true}}
 	add := func(set map[string]bool, name string) {
 		set[name] = true
@@ -79,7 +79,7 @@ func (s *savePlan) readTree(tree *workTree) (files treeFiles, err error) {
 			add(files.untracked, path.Clean(c.Path()))
 		}
 	}
-	if files.carried, err = s.workspace.carriedFiles(tree.git); err != nil {
+	if files.carried, err = p.workspace.carriedFiles(tree.git); err != nil {
 		return files, err
 	}
 	bulky, err := ondisk.ReadOptional(filepath.Join(tree.git.GitDir, bulkyList))
@@ -87,13 +87,13 @@ func (s *savePlan) readTree(tree *workTree) (files treeFiles, err error) {
 	return files, err
 }
 
-func (s *savePlan) walk(ctx context.Context, tree *workTree) error {
-	known, err := s.readTree(tree)
+func (p *savePlan) walk(ctx context.Context, tree *workTree) error {
+	known, err := p.readTree(tree)
 	if err != nil {
 		return err
 	}
 	top := tree.git.Dir
-	if err := s.classifyCarried(top, known.carried); err != nil {
+	if err := p.classifyCarried(top, known.carried); err != nil {
 		return err
 	}
 	return filepath.WalkDir(top, func(file string, entry fs.DirEntry, err error) error {
@@ -106,32 +106,32 @@ func (s *savePlan) walk(ctx context.Context, tree *workTree) error {
 		case err != nil && known.folders[name]:
 			return err
 		case err != nil:
-			s.omit(repoapi.Unreadable, file+"/", 0)
+			p.omit(repoapi.Unreadable, file+"/", 0)
 		case entry.IsDir():
-			return s.classifyFolder(file, name, known)
+			return p.classifyFolder(file, name, known)
 		default:
-			s.classifyFile(tree, name, entry, known)
+			p.classifyFile(tree, name, entry, known)
 		}
 		return nil
 	})
 }
 
 // classifyCarried separates the unchanged carried files from those that the box has changed or deleted.
-func (s *savePlan) classifyCarried(top string, carried map[string]bool) error {
-	placed, err := namesBelow(top, s.workspace.CarriedList)
+func (p *savePlan) classifyCarried(top string, carried map[string]bool) error {
+	placed, err := namesBelow(top, p.workspace.CarriedList)
 	if err != nil {
 		return err
 	}
 	// The list is updated after each file is written, so a file that is newer than the list has changed.
-	placedAt, _ := changeTime(s.workspace.CarriedList)
+	placedAt, _ := changeTime(p.workspace.CarriedList)
 	for name := range carried {
 		file := filepath.Join(top, name)
 		changedAt, exists := changeTime(file)
 		if exists && placed[name] && changedAt <= placedAt {
-			s.carried[file] = true
-			s.omit(repoapi.Carried, file, 0)
+			p.carried[file] = true
+			p.omit(repoapi.Carried, file, 0)
 		} else {
-			s.report.CarriedChanged = append(s.report.CarriedChanged, text.Exact(s.relative(file)))
+			p.report.CarriedChanged = append(p.report.CarriedChanged, text.Exact(p.relative(file)))
 		}
 	}
 	return nil
@@ -143,25 +143,25 @@ func changeTime(file string) (nanoseconds int64, exists bool) {
 	return stat.Ctim.Nano(), err == nil
 }
 
-func (s *savePlan) classifyFolder(dir, name string, known treeFiles) error {
+func (p *savePlan) classifyFolder(dir, name string, known treeFiles) error {
 	switch {
 	case name == ".":
-	case s.seen[dir]:
+	case p.seen[dir]:
 		return fs.SkipDir
 	case known.folders[name] || known.tracked[name]:
 	case path.Base(name) == ".git", ondisk.Exists(dir+"/.git") && !slices.Contains(repoapi.DependencyFolders, path.Base(name)):
-		s.addExtra(dir, dir)
+		p.addExtra(dir, dir)
 		return fs.SkipDir
 	case slices.Contains(repoapi.DependencyFolders, path.Base(name)):
-		s.omit(repoapi.Dependencies, dir+"/", 0)
+		p.omit(repoapi.Dependencies, dir+"/", 0)
 		return fs.SkipDir
 	}
 	info, err := os.Lstat(dir)
-	if err != nil || dir == s.workspace.Dir {
+	if err != nil || dir == p.workspace.Dir {
 		return nil //nolint:nilerr // A running box may have just removed the folder.
 	}
 	if !known.folders[name] || info.Mode().Perm() != 0o755 || isEmpty(dir) {
-		s.folders = append(s.folders, dir)
+		p.folders = append(p.folders, dir)
 	}
 	return nil
 }
@@ -176,7 +176,7 @@ func isEmpty(dir string) bool {
 	return len(names) == 0
 }
 
-func (s *savePlan) classifyFile(tree *workTree, name string, entry fs.DirEntry, known treeFiles) {
+func (p *savePlan) classifyFile(tree *workTree, name string, entry fs.DirEntry, known treeFiles) {
 	file := filepath.Join(tree.git.Dir, name)
 	if !entry.Type().IsRegular() && entry.Type() != fs.ModeSymlink {
 		return
@@ -187,31 +187,31 @@ func (s *savePlan) classifyFile(tree *workTree, name string, entry fs.DirEntry, 
 		isWork = err != nil || !slices.Contains(known.bulky, fingerprint(name, info))
 	}
 	if isWork {
-		s.work[tree] = append(s.work[tree], name)
-	} else if !s.carried[file] {
+		p.work[tree] = append(p.work[tree], name)
+	} else if !p.carried[file] {
 		group := name
 		for !known.folders[path.Dir(group)] {
 			group = path.Dir(group)
 		}
-		s.addExtra(filepath.Join(tree.git.Dir, group), file)
+		p.addExtra(filepath.Join(tree.git.Dir, group), file)
 	}
 }
 
-func (s *savePlan) omits(reason repoapi.Reason) bool {
-	return slices.ContainsFunc(s.report.Omitted, func(o repoapi.Omission) bool { return o.Reason == reason })
+func (p *savePlan) omits(reason repoapi.Reason) bool {
+	return slices.ContainsFunc(p.report.Omitted, func(o repoapi.Omission) bool { return o.Reason == reason })
 }
 
 // omit adds a file that is not saved to the report.
-func (s *savePlan) omit(reason repoapi.Reason, file string, size int64) {
-	i := slices.IndexFunc(s.report.Omitted, func(o repoapi.Omission) bool { return o.Reason == reason })
+func (p *savePlan) omit(reason repoapi.Reason, file string, size int64) {
+	i := slices.IndexFunc(p.report.Omitted, func(o repoapi.Omission) bool { return o.Reason == reason })
 	if i < 0 {
-		i = len(s.report.Omitted)
-		s.report.Omitted = append(s.report.Omitted, repoapi.Omission{Reason: reason})
+		i = len(p.report.Omitted)
+		p.report.Omitted = append(p.report.Omitted, repoapi.Omission{Reason: reason})
 	}
-	omission := &s.report.Omitted[i]
+	omission := &p.report.Omitted[i]
 	omission.Count++
 	omission.Size += size
 	if len(omission.Names) < repoapi.MaxNamed {
-		omission.Names = append(omission.Names, text.Exact(s.relative(file)))
+		omission.Names = append(omission.Names, text.Exact(p.relative(file)))
 	}
 }

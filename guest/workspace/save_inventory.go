@@ -61,31 +61,31 @@ func newInventory(ctx context.Context, w Workspace, request repoapi.SaveRequest)
 	if err != nil {
 		return nil, err
 	}
-	v := &inventory{workspace: w, request: request, seen: map[string]bool{}}
+	inv := &inventory{workspace: w, request: request, seen: map[string]bool{}}
 	var absent []string
 	for i, r := range records {
-		found, err := v.addTeleported(ctx, r.Path, filepath.Join(w.substitutesDir(), fmt.Sprint(i)))
+		found, err := inv.addTeleported(ctx, r.Path, filepath.Join(w.substitutesDir(), fmt.Sprint(i)))
 		if err != nil {
 			return nil, fmt.Errorf("read %s: %w", filepath.Join(w.Dir, r.Path), err)
 		} else if !found {
 			absent = append(absent, r.Path)
 		}
 	}
-	if err := v.eachRepo(func(r *boxRepo) error { return v.addNested(ctx, r) }); err != nil {
+	if err := inv.eachRepo(func(r *boxRepo) error { return inv.addNested(ctx, r) }); err != nil {
 		return nil, err
 	}
-	err = v.eachRepo(func(r *boxRepo) (err error) {
-		absent, err = v.addModules(ctx, r, absent)
+	err = inv.eachRepo(func(r *boxRepo) (err error) {
+		absent, err = inv.addModules(ctx, r, absent)
 		return err
 	})
-	return v, err
+	return inv, err
 }
 
 // eachRepo calls visit for each repository, including those that visit adds.
-func (v *inventory) eachRepo(visit func(*boxRepo) error) error {
+func (inv *inventory) eachRepo(visit func(*boxRepo) error) error {
 	next := 0
-	for next < len(v.repos) {
-		if err := visit(v.repos[next]); err != nil {
+	for next < len(inv.repos) {
+		if err := visit(inv.repos[next]); err != nil {
 			return err
 		}
 		next++
@@ -94,26 +94,26 @@ func (v *inventory) eachRepo(visit func(*boxRepo) error) error {
 }
 
 // addTeleported adds a teleported repository. It reports false if its folder is missing or empty.
-func (v *inventory) addTeleported(ctx context.Context, path, substitute string) (found bool, err error) {
-	repo, err := v.workspace.repo(ctx, path)
+func (inv *inventory) addTeleported(ctx context.Context, path, substitute string) (found bool, err error) {
+	repo, err := inv.workspace.repo(ctx, path)
 	if err == nil {
 		var gitDir string
 		if gitDir, err = commonDir(ctx, repo); err == nil {
-			return true, v.add(ctx, &boxRepo{git: repo, gitDir: gitDir, owner: path})
+			return true, inv.add(ctx, &boxRepo{git: repo, gitDir: gitDir, owner: path})
 		}
 	}
 	if ctx.Err() != nil {
 		return false, err
 	}
 	// Git can no longer read the repository. In an empty substitute, all of its files are saved as untracked.
-	dir := filepath.Join(v.workspace.Dir, path)
+	dir := filepath.Join(inv.workspace.Dir, path)
 	if files, err := os.ReadDir(dir); len(files) == 0 && (err == nil || ondisk.IsAbsent(err)) {
 		return false, nil
 	}
-	if err := initBare(ctx, substitute, v.request.Repos[path].SHA256); err != nil {
+	if err := initBare(ctx, substitute, inv.request.Repos[path].SHA256); err != nil {
 		return false, err
 	}
-	return true, v.add(ctx, &boxRepo{git: git.Repo{Dir: dir, GitDir: substitute}, gitDir: substitute, owner: path})
+	return true, inv.add(ctx, &boxRepo{git: git.Repo{Dir: dir, GitDir: substitute}, gitDir: substitute, owner: path})
 }
 
 func commonDir(ctx context.Context, repo git.Repo) (string, error) {
@@ -121,23 +121,23 @@ func commonDir(ctx context.Context, repo git.Repo) (string, error) {
 }
 
 // add reads a repository's work trees.
-func (v *inventory) add(ctx context.Context, r *boxRepo) error {
-	v.seen[r.gitDir] = true
-	v.repos = append(v.repos, r)
-	r.filesOnly = r.filesOnly || v.request.Repos[r.owner].Gone
+func (inv *inventory) add(ctx context.Context, r *boxRepo) error {
+	inv.seen[r.gitDir] = true
+	inv.repos = append(inv.repos, r)
+	r.filesOnly = r.filesOnly || inv.request.Repos[r.owner].Gone
 	trees, err := workTrees(ctx, r.git)
 	if err != nil {
 		return err
 	}
 	for _, repo := range trees {
 		// The box may have lost these settings with its git directory.
-		for _, setting := range guestapi.FilterSettings(r.owner, v.request.Repos[r.owner].Filters) {
+		for _, setting := range guestapi.FilterSettings(r.owner, inv.request.Repos[r.owner].Filters) {
 			if r.madeAt == "" {
 				repo = repo.WithConfig(setting.Key, setting.Value)
 			}
 		}
-		tree := &workTree{git: repo, shared: v.seen[repo.Dir]}
-		v.seen[repo.Dir] = true
+		tree := &workTree{git: repo, shared: inv.seen[repo.Dir]}
+		inv.seen[repo.Dir] = true
 		if tree.index, err = git.ReadIndex(ctx, repo); err != nil {
 			return err
 		}
@@ -174,7 +174,7 @@ func workTrees(ctx context.Context, repo git.Repo) ([]git.Repo, error) {
 }
 
 // addNested adds the repositories that have been made in the work trees of outer.
-func (v *inventory) addNested(ctx context.Context, outer *boxRepo) error {
+func (inv *inventory) addNested(ctx context.Context, outer *boxRepo) error {
 	for _, tree := range outer.trees {
 		// Check the top too: the box may have run `git init` in a project that had no git.
 		for _, name := range append(git.InnerRepos(tree.index, tree.status), ".") {
@@ -184,11 +184,11 @@ func (v *inventory) addNested(ctx context.Context, outer *boxRepo) error {
 				return context.Cause(ctx)
 			}
 			// A repository that git cannot read is saved as plain files.
-			if err != nil || !found || v.seen[located.CommonDir] {
+			if err != nil || !found || inv.seen[located.CommonDir] {
 				continue
 			}
-			made := &boxRepo{git: located.Git(), gitDir: located.CommonDir, owner: outer.owner, madeAt: v.relative(dir)}
-			if err := v.addMade(ctx, made); err != nil {
+			made := &boxRepo{git: located.Git(), gitDir: located.CommonDir, owner: outer.owner, madeAt: inv.relative(dir)}
+			if err := inv.addMade(ctx, made); err != nil {
 				return fmt.Errorf("read %s: %w", dir, err)
 			}
 		}
@@ -196,35 +196,35 @@ func (v *inventory) addNested(ctx context.Context, outer *boxRepo) error {
 	return nil
 }
 
-func (v *inventory) relative(file string) string {
-	if file == v.workspace.Dir {
+func (inv *inventory) relative(file string) string {
+	if file == inv.workspace.Dir {
 		return "."
 	}
-	return strings.TrimPrefix(file, v.workspace.Dir+"/")
+	return strings.TrimPrefix(file, inv.workspace.Dir+"/")
 }
 
 // addMade adds a repository that was made in the box.
-func (v *inventory) addMade(ctx context.Context, r *boxRepo) error {
+func (inv *inventory) addMade(ctx context.Context, r *boxRepo) error {
 	hasWork, err := hasLocalWork(ctx, r.git)
 	if err != nil {
 		return err
 	}
-	if !hasWork && !v.seen[r.git.Dir] {
+	if !hasWork && !inv.seen[r.git.Dir] {
 		folders := []string{r.git.Dir}
 		if !ondisk.Within(r.git.Dir, r.gitDir) {
 			folders = append(folders, r.gitDir)
 		}
-		v.clones = append(v.clones, folders)
-		v.seen[r.git.Dir] = true
-		v.seen[r.gitDir] = true
+		inv.clones = append(inv.clones, folders)
+		inv.seen[r.git.Dir] = true
+		inv.seen[r.gitDir] = true
 		return nil
 	}
 	format, err := r.git.Output(ctx, "rev-parse", "--show-object-format")
 	if err != nil {
 		return err
 	}
-	r.filesOnly = ondisk.Exists(filepath.Join(r.gitDir, "shallow")) || (format == "sha256") != v.request.Repos[r.owner].SHA256
-	return v.add(ctx, r)
+	r.filesOnly = ondisk.Exists(filepath.Join(r.gitDir, "shallow")) || (format == "sha256") != inv.request.Repos[r.owner].SHA256
+	return inv.add(ctx, r)
 }
 
 // hasLocalWork reports whether a repository has unpushed commits, uncommitted changes or linked worktrees.
@@ -239,23 +239,23 @@ func hasLocalWork(ctx context.Context, repo git.Repo) (bool, error) {
 
 // addModules adds the git directories that remain in outer's modules folder after `git submodule deinit` or `git rm`.
 // absent lists the teleported repositories that were not found yet. It returns those that are still missing.
-func (v *inventory) addModules(ctx context.Context, outer *boxRepo, absent []string) ([]string, error) {
+func (inv *inventory) addModules(ctx context.Context, outer *boxRepo, absent []string) ([]string, error) {
 	err := filepath.WalkDir(filepath.Join(outer.gitDir, "modules"), func(dir string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.IsDir() || !ondisk.Exists(dir+"/HEAD") || !ondisk.Exists(dir+"/objects") {
 			return err
 		}
-		if v.seen[dir] {
+		if inv.seen[dir] {
 			return fs.SkipDir
 		}
-		module := &boxRepo{git: git.Repo{Dir: dir, GitDir: dir}, gitDir: dir, owner: outer.owner, madeAt: v.relative(dir)}
-		i := slices.IndexFunc(absent, func(path string) bool { return v.wasTeleportedTo(ctx, module.git, path) })
+		module := &boxRepo{git: git.Repo{Dir: dir, GitDir: dir}, gitDir: dir, owner: outer.owner, madeAt: inv.relative(dir)}
+		i := slices.IndexFunc(absent, func(path string) bool { return inv.wasTeleportedTo(ctx, module.git, path) })
 		if i < 0 {
-			err = v.addMade(ctx, module)
+			err = inv.addMade(ctx, module)
 		} else {
 			module.owner = absent[i]
 			module.madeAt = ""
 			absent = slices.Delete(absent, i, i+1)
-			err = v.add(ctx, module)
+			err = inv.add(ctx, module)
 		}
 		if err != nil {
 			return fmt.Errorf("read %s: %w", dir, err)
@@ -269,7 +269,7 @@ func (v *inventory) addModules(ctx context.Context, outer *boxRepo, absent []str
 }
 
 // wasTeleportedTo reports whether repo is the one that was teleported to path.
-func (v *inventory) wasTeleportedTo(ctx context.Context, repo git.Repo, path string) bool {
+func (inv *inventory) wasTeleportedTo(ctx context.Context, repo git.Repo, path string) bool {
 	base, err := git.Resolve(ctx, repo, baseRef)
-	return err == nil && base != "" && base == v.request.Repos[path].Base
+	return err == nil && base != "" && base == inv.request.Repos[path].Base
 }

@@ -23,8 +23,8 @@ import (
 type Workspace struct {
 	// Dir is the project's folder. StateDir holds agentbox's files about it.
 	Dir, StateDir string
-	// Heritable names the other entries of StateDir that a checkpoint keeps.
-	Heritable []string
+	// CheckpointKeeps names the other entries of StateDir that a checkpoint keeps.
+	CheckpointKeeps []string
 	// CarriedList is the file that names what has been carried into the box.
 	CarriedList string
 	// Conversations are the files and folders outside Dir that are saved with the box.

@@ -23,25 +23,25 @@ type Branch struct {
 // ReadBranch reads the visible branch. It is for callers that move the branch while it is checked out, which Land
 // never does.
 func ReadBranch(ctx context.Context, repo store.Repo) (Branch, error) {
-	p, err := readHostRefs(ctx, repo)
+	h, err := readHostRefs(ctx, repo)
 	return Branch{
-		Commit: p.visible, CheckedOut: p.checkedOut, Landed: p.refs[landedRef], LandedRef: repo.Refs + "/" + landedRef,
-		Rewritable: p.Owned && p.visible == p.refs[landedRef] && p.refs[usersRef] == "",
+		Commit: h.visible, CheckedOut: h.checkedOut, Landed: h.refs[landedRef], LandedRef: repo.Refs + "/" + landedRef,
+		Rewritable: h.Owned && h.visible == h.refs[landedRef] && h.refs[usersRef] == "",
 	}, err
 }
 
 // branchTarget returns the landed commit that the visible branch should point at, or "". A branch that agentbox
 // created follows the box's HEAD if the box has renamed the branch, or if HEAD descends from it.
-func (p hostRefs) branchTarget(ctx context.Context) (string, error) {
-	branch := p.refs["heads/"+p.Branch]
-	head := p.refs["HEAD"]
-	if !p.Owned || head == "" || head == branch {
+func (h hostRefs) branchTarget(ctx context.Context) (string, error) {
+	branch := h.refs["heads/"+h.Branch]
+	head := h.refs["HEAD"]
+	if !h.Owned || head == "" || head == branch {
 		return branch, nil
 	}
 	if branch == "" {
 		return head, nil
 	}
-	descends, err := git.IsAncestor(ctx, p.Git(), branch, head)
+	descends, err := git.IsAncestor(ctx, h.Git(), branch, head)
 	if descends {
 		return head, nil
 	}
@@ -50,12 +50,12 @@ func (p hostRefs) branchTarget(ctx context.Context) (string, error) {
 
 // moveBranch points the visible branch at tip. If the user is working on it, or would lose a commit, it returns the
 // reason instead.
-func (p hostRefs) moveBranch(ctx context.Context, tip string) (held string, err error) {
-	repo := p.Git()
-	branch := "refs/heads/" + p.Branch
-	updates := []string{"update " + p.Refs + "/" + landedRef + " " + tip}
-	if p.visible == "" {
-		if !p.Owned {
+func (h hostRefs) moveBranch(ctx context.Context, tip string) (held string, err error) {
+	repo := h.Git()
+	branch := "refs/heads/" + h.Branch
+	updates := []string{"update " + h.Refs + "/" + landedRef + " " + tip}
+	if h.visible == "" {
+		if !h.Owned {
 			return "it has been deleted on the host", nil
 		}
 		return "", git.UpdateRefs(ctx, repo, append(updates, "create "+branch+" "+tip)...)
@@ -63,10 +63,10 @@ func (p hostRefs) moveBranch(ctx context.Context, tip string) (held string, err 
 
 	// The box may rewrite its own commits on a branch that agentbox created. Any other commit must stay in the
 	// history.
-	keep := p.refs[usersRef]
-	if !p.Owned || p.visible != p.refs[landedRef] {
-		keep = p.visible
-		updates = append(updates, "update "+p.Refs+"/"+usersRef+" "+keep)
+	keep := h.refs[usersRef]
+	if !h.Owned || h.visible != h.refs[landedRef] {
+		keep = h.visible
+		updates = append(updates, "update "+h.Refs+"/"+usersRef+" "+keep)
 	}
 	if keep != "" {
 		if kept, err := git.IsAncestor(ctx, repo, keep, tip); err != nil {
@@ -78,26 +78,26 @@ func (p hostRefs) moveBranch(ctx context.Context, tip string) (held string, err 
 			return "it has commits on the host that the box's does not", nil
 		}
 	}
-	if inUse := p.inUse(); inUse != "" {
+	if inUse := h.inUse(); inUse != "" {
 		return inUse, nil
 	}
-	return "", git.UpdateRefs(ctx, repo, append(updates, "update "+branch+" "+tip+" "+p.visible)...)
+	return "", git.UpdateRefs(ctx, repo, append(updates, "update "+branch+" "+tip+" "+h.visible)...)
 }
 
 // inUse describes how the user is working on the visible branch, or returns "".
-func (p hostRefs) inUse() string {
-	if p.checkedOut != "" {
-		return "it is checked out in " + p.checkedOut
+func (h hostRefs) inUse() string {
+	if h.checkedOut != "" {
+		return "it is checked out in " + h.checkedOut
 	}
-	gitDirs := []string{p.CommonDir}
-	linked, _ := os.ReadDir(filepath.Join(p.CommonDir, "worktrees")) // Most repositories have none.
+	gitDirs := []string{h.CommonDir}
+	linked, _ := os.ReadDir(filepath.Join(h.CommonDir, "worktrees")) // Most repositories have none.
 	for _, worktree := range linked {
-		gitDirs = append(gitDirs, filepath.Join(p.CommonDir, "worktrees", worktree.Name()))
+		gitDirs = append(gitDirs, filepath.Join(h.CommonDir, "worktrees", worktree.Name()))
 	}
 	for _, dir := range gitDirs {
 		for file, doing := range map[string]string{"rebase-merge/head-name": "rebased", "rebase-apply/head-name": "rebased", "BISECT_START": "bisected"} {
 			name, _ := os.ReadFile(filepath.Join(dir, file)) // It exists only during that operation.
-			if strings.TrimPrefix(strings.TrimSpace(string(name)), "refs/heads/") == p.Branch {
+			if strings.TrimPrefix(strings.TrimSpace(string(name)), "refs/heads/") == h.Branch {
 				return "it is being " + doing + " on the host"
 			}
 		}

@@ -90,18 +90,18 @@ type inspection struct {
 }
 
 func inspect(ctx context.Context, repo store.Repo) (inspection, error) {
-	p, err := readHostRefs(ctx, repo)
+	h, err := readHostRefs(ctx, repo)
 	if err != nil {
 		return inspection{}, err
 	}
-	in := inspection{hostRefs: p, logs: map[string][]string{}}
+	in := inspection{hostRefs: h, logs: map[string][]string{}}
 	logs := filepath.Join(repo.CommonDir, "logs")
 	readLog := func(path string) { in.logs[strings.TrimPrefix(path, logs+"/")] = loggedCommits(path) }
 	eachFile(filepath.Join(logs, repo.Refs), readLog)
 	readLog(filepath.Join(logs, "refs/heads", repo.Branch))
 
 	var roots []string
-	for name, id := range p.refs {
+	for name, id := range h.refs {
 		if name == StartRef || strings.HasPrefix(name, TrackingRefs+"/") {
 			roots = append(roots, id)
 		}
@@ -126,8 +126,8 @@ func loggedCommits(path string) (ids []string) {
 }
 
 // reader runs git without replacements, lazy fetches or the commit graph, any of which could hide a missing object.
-func (p hostRefs) reader() git.Repo {
-	return p.Git().WithEnv("GIT_NO_REPLACE_OBJECTS=1", "GIT_NO_LAZY_FETCH=1").WithConfig("core.commitGraph", "false")
+func (h hostRefs) reader() git.Repo {
+	return h.Git().WithEnv("GIT_NO_REPLACE_OBJECTS=1", "GIT_NO_LAZY_FETCH=1").WithConfig("core.commitGraph", "false")
 }
 
 // commits lists the commits to check, without duplicates.

@@ -21,21 +21,21 @@ const (
 
 // setLanded moves landed refs, or deletes those with an empty id. In the same transaction it pins the commits that
 // they no longer reach. The objects must already be on the host.
-func (p hostRefs) setLanded(ctx context.Context, changes map[string]string) error {
+func (h hostRefs) setLanded(ctx context.Context, changes map[string]string) error {
 	if len(changes) == 0 {
 		return nil
 	}
-	if err := p.recordBranchTip(changes); err != nil {
+	if err := h.recordBranchTip(changes); err != nil {
 		return err
 	}
-	next := maps.Clone(p.refs)
+	next := maps.Clone(h.refs)
 	maps.Copy(next, changes)
-	return p.replacePinning(ctx, next, p.landedTips())
+	return h.replacePinning(ctx, next, h.landedTips())
 }
 
 // landedTips lists the commits of the landed refs and the dropped refs.
-func (p hostRefs) landedTips() (tips []string) {
-	for name, id := range p.refs {
+func (h hostRefs) landedTips() (tips []string) {
+	for name, id := range h.refs {
 		if IsLanded(name) || strings.HasPrefix(name, droppedRefs) {
 			tips = append(tips, id)
 		}
@@ -45,8 +45,8 @@ func (p hostRefs) landedTips() (tips []string) {
 
 // replacePinning replaces the private refs with next, and adds a dropped ref for each commit in earlier that next does
 // not reach.
-func (p hostRefs) replacePinning(ctx context.Context, next map[string]string, earlier []string) error {
-	dropped, err := p.droppedTips(ctx, next, earlier)
+func (h hostRefs) replacePinning(ctx context.Context, next map[string]string, earlier []string) error {
+	dropped, err := h.droppedTips(ctx, next, earlier)
 	if err != nil {
 		return err
 	}
@@ -54,43 +54,43 @@ func (p hostRefs) replacePinning(ctx context.Context, next map[string]string, ea
 	for _, id := range dropped {
 		next[droppedRefs+id] = id
 	}
-	return p.replaceRefs(ctx, next)
+	return h.replaceRefs(ctx, next)
 }
 
 // recordBranchTip records the current tip of the box's branch, if changes will move or delete it.
-func (p hostRefs) recordBranchTip(changes map[string]string) error {
-	branch := "heads/" + p.Branch
-	if _, moves := changes[branch]; !moves || p.refs[branch] == "" {
+func (h hostRefs) recordBranchTip(changes map[string]string) error {
+	branch := "heads/" + h.Branch
+	if _, moves := changes[branch]; !moves || h.refs[branch] == "" {
 		return nil
 	}
-	return RecordTips(p.Repo, p.refs[branch])
+	return RecordTips(h.Repo, h.refs[branch])
 }
 
 // replaceRefs replaces the private refs with next, in one transaction.
-func (p hostRefs) replaceRefs(ctx context.Context, next map[string]string) error {
+func (h hostRefs) replaceRefs(ctx context.Context, next map[string]string) error {
 	var updates, deletions []string
 	for name, id := range next {
-		if p.refs[name] != id {
-			updates = append(updates, "update "+p.Refs+"/"+name+" "+id)
+		if h.refs[name] != id {
+			updates = append(updates, "update "+h.Refs+"/"+name+" "+id)
 		}
 	}
-	for name := range p.refs {
+	for name := range h.refs {
 		if next[name] == "" {
-			deletions = append(deletions, "delete "+p.Refs+"/"+name)
+			deletions = append(deletions, "delete "+h.Refs+"/"+name)
 		}
 	}
 	// With a reflog, the user can see when the box rewrote a branch.
-	repo := p.Git().WithConfig("core.logAllRefUpdates", "always")
+	repo := h.Git().WithConfig("core.logAllRefUpdates", "always")
 	if err := git.UpdateRefs(ctx, repo, append(updates, deletions...)...); err != nil {
 		return err
 	}
-	clear(p.refs)
-	maps.Copy(p.refs, next)
+	clear(h.refs)
+	maps.Copy(h.refs, next)
 	return nil
 }
 
 // droppedTips lists the commits to pin so that none of earlier is lost when the private refs become next.
-func (p hostRefs) droppedTips(ctx context.Context, next map[string]string, earlier []string) ([]string, error) {
+func (h hostRefs) droppedTips(ctx context.Context, next map[string]string, earlier []string) ([]string, error) {
 	candidates := map[string]bool{}
 	for _, id := range earlier {
 		candidates[id] = true
@@ -106,7 +106,7 @@ func (p hostRefs) droppedTips(ctx context.Context, next map[string]string, earli
 		return nil, nil
 	}
 	revisions := slices.AppendSeq(kept, maps.Keys(candidates))
-	out, err := p.Git().WithEnv("GIT_NO_REPLACE_OBJECTS=1").Pipe(ctx, git.Join(revisions, '\n'), "rev-list", "--parents", "--stdin")
+	out, err := h.Git().WithEnv("GIT_NO_REPLACE_OBJECTS=1").Pipe(ctx, git.Join(revisions, '\n'), "rev-list", "--parents", "--stdin")
 	if err != nil {
 		return nil, err
 	}
@@ -114,7 +114,7 @@ func (p hostRefs) droppedTips(ctx context.Context, next map[string]string, earli
 	if len(tips) <= maxDropped {
 		return tips, nil
 	}
-	folded, err := p.joinTips(ctx, tips)
+	folded, err := h.joinTips(ctx, tips)
 	return []string{folded}, err
 }
 
@@ -133,20 +133,20 @@ func tipsOf(lines []string) []string {
 }
 
 // joinTips makes one commit whose parents are tips.
-func (p hostRefs) joinTips(ctx context.Context, tips []string) (string, error) {
-	return git.CommitTree(ctx, p.Git().AsAgentbox(), tips[0]+"^{tree}", "Commits that the box rewrote or deleted", tips...)
+func (h hostRefs) joinTips(ctx context.Context, tips []string) (string, error) {
+	return git.CommitTree(ctx, h.Git().AsAgentbox(), tips[0]+"^{tree}", "Commits that the box rewrote or deleted", tips...)
 }
 
 // DroppedRefs returns the refs that are needed to keep every commit that has ever landed, and those in others, given
 // that the branches and HEAD in kept are saved.
 func DroppedRefs(ctx context.Context, repo store.Repo, kept map[string]string, others []string) (map[string]string, error) {
-	p, err := readHostRefs(ctx, repo)
+	h, err := readHostRefs(ctx, repo)
 	if err != nil {
 		return nil, err
 	}
 	// Earlier releases kept rewritten commits only in the reflogs.
 	var logged []string
-	for name := range p.refs {
+	for name := range h.refs {
 		if IsLanded(name) {
 			logged = append(logged, repo.Refs+"/"+name)
 		}
@@ -159,11 +159,11 @@ func DroppedRefs(ctx context.Context, repo store.Repo, kept map[string]string, o
 		others = slices.Concat(others, strings.Fields(out))
 	}
 	// Skip commits that are missing, so that the others can still be saved.
-	present, err := git.ExistingIDs(ctx, repo.Git(), slices.Concat(others, p.landedTips())...)
+	present, err := git.ExistingIDs(ctx, repo.Git(), slices.Concat(others, h.landedTips())...)
 	if err != nil {
 		return nil, err
 	}
-	tips, err := p.droppedTips(ctx, kept, present)
+	tips, err := h.droppedTips(ctx, kept, present)
 	dropped := map[string]string{}
 	for _, id := range tips {
 		dropped[droppedRefs+id] = id

@@ -40,23 +40,23 @@ type Fetcher struct {
 var errQuota = errors.New("the box has used up its quota")
 
 // receive copies a stream from the box and returns its size. It fails once the stream exceeds the remaining quota.
-func (c *Fetcher) receive(to io.Writer, from io.Reader) (int64, error) {
-	left := max(c.Quota-c.Received, 0)
+func (f *Fetcher) receive(to io.Writer, from io.Reader) (int64, error) {
+	left := max(f.Quota-f.Received, 0)
 	n, err := io.Copy(to, io.LimitReader(from, left+1))
 	if n > left {
-		return n, fmt.Errorf("%w of %s on the host, which the setting box.landingQuota raises", errQuota, text.Bytes(c.Quota))
+		return n, fmt.Errorf("%w of %s on the host, which the setting box.landingQuota raises", errQuota, text.Bytes(f.Quota))
 	}
 	return n, err
 }
 
 // Fetch fetches objects and their history from a repository in the box, without creating refs. If any object is
 // invalid or missing, nothing enters the host's repository.
-func (c *Fetcher) Fetch(ctx context.Context, repo store.Repo, boxGitDir string, ids []string) error {
-	return c.ExplainQuota(ctx, repo, boxGitDir, ids, c.fetch(ctx, repo, boxGitDir, ids, func() error { return nil }))
+func (f *Fetcher) Fetch(ctx context.Context, repo store.Repo, boxGitDir string, ids []string) error {
+	return f.ExplainQuota(ctx, repo, boxGitDir, ids, f.fetch(ctx, repo, boxGitDir, ids, func() error { return nil }))
 }
 
 // fetch is Fetch, and calls setRefs while the new objects are still protected from `git gc`.
-func (c *Fetcher) fetch(ctx context.Context, repo store.Repo, boxGitDir string, ids []string, setRefs func() error) error {
+func (f *Fetcher) fetch(ctx context.Context, repo store.Repo, boxGitDir string, ids []string, setRefs func() error) error {
 	if i := slices.IndexFunc(ids, func(id string) bool { return !git.IsID(id) }); i >= 0 {
 		return fmt.Errorf("%q is not an object id", ids[i])
 	} else if len(ids) == 0 {
@@ -75,7 +75,7 @@ func (c *Fetcher) fetch(ctx context.Context, repo store.Repo, boxGitDir string, 
 	cmd := q.git.WithEnv("GIT_REF_PARANOIA=0").WithConfig("protocol.fd.allow", "always").WithConfig("protocol.version", "2").
 		WithConfig("fetch.fsckObjects", "true").WithConfig("fetch.unpackLimit", "1").Command(ctx, append(args, "fd::3")...)
 	cmd.Stdin = git.Join(ids, '\n')
-	received, err := c.runWithUploadPack(ctx, cmd, boxGitDir)
+	received, err := f.runWithUploadPack(ctx, cmd, boxGitDir)
 	if err != nil {
 		return err
 	}
@@ -86,19 +86,19 @@ func (c *Fetcher) fetch(ctx context.Context, repo store.Repo, boxGitDir string, 
 	} else if err != nil {
 		return fmt.Errorf("check its history: %w", err)
 	}
-	if err := c.checkSent(ctx, q, boxGitDir, ids, listed); err != nil {
+	if err := f.checkSent(ctx, q, boxGitDir, ids, listed); err != nil {
 		return err
 	}
-	private, err := c.privateObjects(ctx, repo, boxGitDir, listed)
+	private, err := f.privateObjects(ctx, repo, boxGitDir, listed)
 	if err != nil {
 		return err
 	}
-	c.Received += received
+	f.Received += received
 	return q.accept(ctx, private, setRefs)
 }
 
 // runWithUploadPack runs a git command with the box's upload-pack on descriptor 3.
-func (c *Fetcher) runWithUploadPack(ctx context.Context, cmd *git.Cmd, boxGitDir string) (received int64, err error) {
+func (f *Fetcher) runWithUploadPack(ctx context.Context, cmd *git.Cmd, boxGitDir string) (received int64, err error) {
 	ours, gitsEnd, err := socketPair()
 	if err != nil {
 		return 0, err
@@ -108,7 +108,7 @@ func (c *Fetcher) runWithUploadPack(ctx context.Context, cmd *git.Cmd, boxGitDir
 	cmd.ExtraFiles = []*os.File{gitsEnd}
 
 	succeeded := false
-	_, err = repoapi.OpUploadPack.Stream(ctx, c.Client, boxGitDir, func(stream io.ReadWriteCloser) error {
+	_, err = repoapi.OpUploadPack.Stream(ctx, f.Client, boxGitDir, func(stream io.ReadWriteCloser) error {
 		if err := errors.Join(cmd.Start(), gitsEnd.Close()); err != nil {
 			return err
 		}
@@ -117,7 +117,7 @@ func (c *Fetcher) runWithUploadPack(ctx context.Context, cmd *git.Cmd, boxGitDir
 			_, _ = io.Copy(stream, ours) // Git reports any failure.
 		}()
 		var copyErr error
-		received, copyErr = c.receive(ours, stream)
+		received, copyErr = f.receive(ours, stream)
 		link.CloseWrite(ours)
 		gitErr := cmd.Wait()
 		succeeded = gitErr == nil
@@ -152,21 +152,21 @@ func socketPair() (net.Conn, *os.File, error) {
 	return conn, os.NewFile(uintptr(fds[1]), "theirs"), err
 }
 
-// fetchAll fetches the refs and large files of h, and calls setRefs with the refs whose objects have arrived. If the
+// fetchAll fetches the refs and large files of source, and calls setRefs with the refs whose objects have arrived. If the
 // refs fail together, it retries each alone, so that one bad ref does not block the others.
-func (c *Fetcher) fetchAll(ctx context.Context, repo store.Repo, h repoapi.RepoRefs, setRefs func(map[string]string) error) error {
-	if err := c.fetchLFS(ctx, repo, h); err != nil {
-		return c.ExplainQuota(ctx, repo, h.GitDir, slices.Collect(maps.Values(h.Refs)), err)
+func (f *Fetcher) fetchAll(ctx context.Context, repo store.Repo, source repoapi.RepoRefs, setRefs func(map[string]string) error) error {
+	if err := f.fetchLFS(ctx, repo, source); err != nil {
+		return f.ExplainQuota(ctx, repo, source.GitDir, slices.Collect(maps.Values(source.Refs)), err)
 	}
-	together := c.fetchRefs(ctx, repo, h.GitDir, h.Refs, setRefs)
+	together := f.fetchRefs(ctx, repo, source.GitDir, source.Refs, setRefs)
 	if together == nil {
 		return nil
 	}
 	var failures []error
-	for _, name := range slices.Sorted(maps.Keys(h.Refs)) {
+	for _, name := range slices.Sorted(maps.Keys(source.Refs)) {
 		err := together
-		if len(h.Refs) > 1 {
-			err = c.fetchRefs(ctx, repo, h.GitDir, map[string]string{name: h.Refs[name]}, setRefs)
+		if len(source.Refs) > 1 {
+			err = f.fetchRefs(ctx, repo, source.GitDir, map[string]string{name: source.Refs[name]}, setRefs)
 		}
 		if err != nil {
 			failures = append(failures, fmt.Errorf("%s: %w", strings.TrimPrefix(name, "heads/"), err))
@@ -178,20 +178,20 @@ func (c *Fetcher) fetchAll(ctx context.Context, repo store.Repo, h repoapi.RepoR
 	return errors.Join(failures...)
 }
 
-func (c *Fetcher) fetchRefs(ctx context.Context, repo store.Repo, boxGitDir string, refs map[string]string, setRefs func(map[string]string) error) error {
+func (f *Fetcher) fetchRefs(ctx context.Context, repo store.Repo, boxGitDir string, refs map[string]string, setRefs func(map[string]string) error) error {
 	for name := range refs {
 		if !git.IsRef(PrivateRefs + name) {
 			return errors.New("git does not accept that name")
 		}
 	}
 	ids := slices.Collect(maps.Values(refs))
-	err := c.fetch(ctx, repo, boxGitDir, ids, func() error { return setRefs(refs) })
-	return c.ExplainQuota(ctx, repo, boxGitDir, ids, err)
+	err := f.fetch(ctx, repo, boxGitDir, ids, func() error { return setRefs(refs) })
+	return f.ExplainQuota(ctx, repo, boxGitDir, ids, err)
 }
 
 // ExplainQuota adds the name of the largest file in the commits that could not land to an error
 // about the quota. It returns any other error as it is.
-func (c *Fetcher) ExplainQuota(ctx context.Context, repo store.Repo, boxGitDir string, commits []string, err error) error {
+func (f *Fetcher) ExplainQuota(ctx context.Context, repo store.Repo, boxGitDir string, commits []string, err error) error {
 	if !errors.Is(err, errQuota) {
 		return err
 	}
@@ -200,7 +200,7 @@ func (c *Fetcher) ExplainQuota(ctx context.Context, repo store.Repo, boxGitDir s
 		return err
 	}
 	unlanded := repoapi.CommitRange{GitDir: boxGitDir, Want: commits, Have: slices.Collect(maps.Values(host.refs))}
-	largest, askErr := repoapi.OpLargestCommitted.Call(ctx, c.Client, unlanded)
+	largest, askErr := repoapi.OpLargestCommitted.Call(ctx, f.Client, unlanded)
 	if askErr != nil || len(largest.Name) == 0 {
 		return err
 	}

@@ -10,13 +10,13 @@ import (
 // Holdings is now CommitAll.
 //
 //go:fix inline
-func (c *Fetcher) Holdings(ctx context.Context, box store.Box, last bool) ([]repoapi.RepoWork, error) {
-	return c.CommitAll(ctx, box, last)
+func (f *Fetcher) Holdings(ctx context.Context, box store.Box, last bool) ([]repoapi.RepoWork, error) {
+	return f.CommitAll(ctx, box, last)
 }
 
 // Bring is now SaveRefs.
 //
 //go:fix inline
-func (c *Fetcher) Bring(ctx context.Context, repo store.Repo, prefix string, h repoapi.RepoWork, earlier int) error {
-	return c.SaveRefs(ctx, repo, prefix, h, earlier)
+func (f *Fetcher) Bring(ctx context.Context, repo store.Repo, prefix string, h repoapi.RepoWork, earlier int) error {
+	return f.SaveRefs(ctx, repo, prefix, h, earlier)
 }

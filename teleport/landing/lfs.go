@@ -21,17 +21,17 @@ import (
 
 // FetchLargeFiles fetches the LFS files of a repository in the box. A push calls it, since it cannot wait for the next
 // landing.
-func (c *Fetcher) FetchLargeFiles(ctx context.Context, repo store.Repo, boxGitDir string) error {
-	ids, err := repoapi.OpLFSObjects.Call(ctx, c.Client, boxGitDir)
+func (f *Fetcher) FetchLargeFiles(ctx context.Context, repo store.Repo, boxGitDir string) error {
+	ids, err := repoapi.OpLFSObjects.Call(ctx, f.Client, boxGitDir)
 	if err != nil {
 		return err
 	}
-	return c.fetchLFS(ctx, repo, repoapi.RepoRefs{GitDir: boxGitDir, LFS: ids})
+	return f.fetchLFS(ctx, repo, repoapi.RepoRefs{GitDir: boxGitDir, LFS: ids})
 }
 
 // fetchLFS fetches the LFS files that the host lacks, so that the pointers in the box's commits can be checked out.
-func (c *Fetcher) fetchLFS(ctx context.Context, repo store.Repo, h repoapi.RepoRefs) error {
-	if len(h.LFS) == 0 {
+func (f *Fetcher) fetchLFS(ctx context.Context, repo store.Repo, source repoapi.RepoRefs) error {
+	if len(source.LFS) == 0 {
 		return nil
 	}
 	config, err := git.ReadConfig(ctx, repo.Git())
@@ -44,12 +44,12 @@ func (c *Fetcher) fetchLFS(ctx context.Context, repo store.Repo, h repoapi.RepoR
 	if config.Get("core.sharedrepository") != "umask" && config.Bool("core.sharedrepository", false) {
 		mode = 0o666
 	}
-	for _, id := range h.LFS {
+	for _, id := range source.LFS {
 		if !git.IsLFSID(id) {
 			return fmt.Errorf("the box named %q as a large file", id)
 		}
 		if target := filepath.Join(config.LFSStore(repo.CommonDir), git.LFSObject(id)); !ondisk.Exists(target) {
-			if err := c.fetchLFSObject(ctx, repoapi.LFSRequest{GitDir: h.GitDir, ID: id}, target, mode); err != nil {
+			if err := f.fetchLFSObject(ctx, repoapi.LFSRequest{GitDir: source.GitDir, ID: id}, target, mode); err != nil {
 				return fmt.Errorf("fetch the large file %s: %w", id, err)
 			}
 		}
@@ -57,7 +57,7 @@ func (c *Fetcher) fetchLFS(ctx context.Context, repo store.Repo, h repoapi.RepoR
 	return nil
 }
 
-func (c *Fetcher) fetchLFSObject(ctx context.Context, request repoapi.LFSRequest, target string, mode fs.FileMode) (err error) {
+func (f *Fetcher) fetchLFSObject(ctx context.Context, request repoapi.LFSRequest, target string, mode fs.FileMode) (err error) {
 	if err := os.MkdirAll(filepath.Dir(target), 0o777); err != nil {
 		return err
 	}
@@ -69,8 +69,8 @@ func (c *Fetcher) fetchLFSObject(ctx context.Context, request repoapi.LFSRequest
 
 	digest := sha256.New()
 	var received int64
-	_, err = repoapi.OpLFSObject.Stream(ctx, c.Client, request, func(stream io.ReadWriteCloser) (err error) {
-		received, err = c.receive(io.MultiWriter(file, digest), stream)
+	_, err = repoapi.OpLFSObject.Stream(ctx, f.Client, request, func(stream io.ReadWriteCloser) (err error) {
+		received, err = f.receive(io.MultiWriter(file, digest), stream)
 		return err
 	})
 	if err != nil {
@@ -79,6 +79,6 @@ func (c *Fetcher) fetchLFSObject(ctx context.Context, request repoapi.LFSRequest
 	if hex.EncodeToString(digest.Sum(nil)) != request.ID {
 		return errors.New("its content does not match its name")
 	}
-	c.Received += received
+	f.Received += received
 	return file.CloseAtomicallyReplace()
 }

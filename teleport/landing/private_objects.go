@@ -29,7 +29,7 @@ const (
 
 // privateObjects returns the objects whose file is private on the host or in the box. listed is the output of `git
 // rev-list --objects`.
-func (c *Fetcher) privateObjects(ctx context.Context, repo store.Repo, boxGitDir, listed string) (ids []string, err error) {
+func (f *Fetcher) privateObjects(ctx context.Context, repo store.Repo, boxGitDir, listed string) (ids []string, err error) {
 	var objects []repoapi.NamedObject
 	for _, line := range git.Split(listed, '\n') {
 		if id, name, _ := strings.Cut(line, " "); filepath.IsLocal(name) && id != git.FormatOf(id).Hash("blob", nil) {
@@ -39,7 +39,7 @@ func (c *Fetcher) privateObjects(ctx context.Context, repo store.Repo, boxGitDir
 	if len(objects) == 0 {
 		return nil, nil
 	}
-	ids, err = repoapi.OpPrivateAmong.Stream(ctx, c.Client, boxGitDir, repoapi.WriteRequest(objects))
+	ids, err = repoapi.OpPrivateAmong.Stream(ctx, f.Client, boxGitDir, repoapi.WriteRequest(objects))
 	for _, object := range objects {
 		if privatefile.OwnerOnly(repo.WorkTree, string(object.Name)) {
 			ids = append(ids, object.ID)

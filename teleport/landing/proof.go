@@ -28,7 +28,7 @@ func (q quarantine) newObjects(ctx context.Context, ids []string, known ...strin
 //
 // Otherwise a commit could refer by id to an object that only the host has, such as a stashed file, and a push would
 // publish it. Objects that the box was given, or can fetch from a remote, need no proof.
-func (c *Fetcher) checkSent(ctx context.Context, q quarantine, boxGitDir string, ids []string, listed string) error {
+func (f *Fetcher) checkSent(ctx context.Context, q quarantine, boxGitDir string, ids []string, listed string) error {
 	if listed == "" || q.repo.Borrowed {
 		return nil
 	}
@@ -46,9 +46,9 @@ func (c *Fetcher) checkSent(ctx context.Context, q quarantine, boxGitDir string,
 	// Git does not fetch objects that the host already has, so ask the box for those separately.
 	dir := filepath.Join(q.dir, "proof")
 	defer ondisk.Discard(dir)
-	uncounted := Fetcher{Quota: c.Quota}
+	uncounted := Fetcher{Quota: f.Quota}
 	err = uncounted.receivePack(ctx, q.repo, dir, func(receive func(io.ReadWriteCloser) error) error {
-		_, err := repoapi.OpSendObjects.Stream(ctx, c.Client, boxGitDir, func(stream io.ReadWriteCloser) error {
+		_, err := repoapi.OpSendObjects.Stream(ctx, f.Client, boxGitDir, func(stream io.ReadWriteCloser) error {
 			return errors.Join(repoapi.WriteRequest(unsent)(stream), receive(stream))
 		})
 		return err

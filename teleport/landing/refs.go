@@ -39,7 +39,7 @@ type hostRefs struct {
 }
 
 func readHostRefs(ctx context.Context, repo store.Repo) (hostRefs, error) {
-	p := hostRefs{Repo: repo, refs: map[string]string{}}
+	h := hostRefs{Repo: repo, refs: map[string]string{}}
 	// Before 2.34, git would leave out a ref whose object is missing.
 	out, err := repo.Git().WithEnv("GIT_REF_PARANOIA=1").Pipe(ctx, nil,
 		"for-each-ref", "--format=%(objectname) %(refname) %(worktreepath)", repo.Refs, "refs/heads/"+repo.Branch)
@@ -47,13 +47,13 @@ func readHostRefs(ctx context.Context, repo store.Repo) (hostRefs, error) {
 		id, rest, _ := strings.Cut(line, " ")
 		ref, worktree, _ := strings.Cut(rest, " ")
 		if name, ok := strings.CutPrefix(ref, repo.Refs+"/"); ok {
-			p.refs[name] = id
+			h.refs[name] = id
 		} else if ref == "refs/heads/"+repo.Branch {
-			p.visible = id
-			p.checkedOut = worktree
+			h.visible = id
+			h.checkedOut = worktree
 		}
 	}
-	return p, err
+	return h, err
 }
 
 // IsLanded reports whether a private ref, named without its prefix, mirrors the box's HEAD or one of its branches.
@@ -98,20 +98,20 @@ func Release(ctx context.Context, repo store.Repo) (branchRemains bool, err erro
 	if repo.Gone() {
 		return false, nil
 	}
-	p, err := readHostRefs(ctx, repo)
+	h, err := readHostRefs(ctx, repo)
 	if err != nil {
 		return false, err
 	}
 	var deletions []string
-	for name := range p.refs {
+	for name := range h.refs {
 		deletions = append(deletions, "delete "+repo.Refs+"/"+name)
 	}
-	unused := p.Owned && p.refs[landedRef] != "" && p.visible != "" && p.visible == p.Start && p.inUse() == ""
+	unused := h.Owned && h.refs[landedRef] != "" && h.visible != "" && h.visible == h.Start && h.inUse() == ""
 	if unused {
-		deletions = append(deletions, "delete refs/heads/"+p.Branch+" "+p.visible)
+		deletions = append(deletions, "delete refs/heads/"+h.Branch+" "+h.visible)
 	}
 	err = git.UpdateRefs(ctx, repo.Git(), deletions...)
-	return p.visible != "" && !unused, errors.Join(err, ClearQuarantine(repo), os.RemoveAll(NotesDir(repo)))
+	return h.visible != "" && !unused, errors.Join(err, ClearQuarantine(repo), os.RemoveAll(NotesDir(repo)))
 }
 
 // ResultRef returns the ref to show the user for the box's landed HEAD. That is the visible branch if it is at HEAD or
@@ -120,11 +120,11 @@ func ResultRef(ctx context.Context, repo store.Repo) (string, error) {
 	if err := repo.CheckPresent(); err != nil {
 		return "", err
 	}
-	p, err := readHostRefs(ctx, repo)
+	h, err := readHostRefs(ctx, repo)
 	if err != nil {
 		return "", err
 	}
-	if head := p.refs["HEAD"]; head == "" || head == p.visible {
+	if head := h.refs["HEAD"]; head == "" || head == h.visible {
 		return repo.Branch, nil
 	}
 	return repo.Refs + "/HEAD", nil

@@ -24,7 +24,7 @@ const lostTips = "lost-tips"
 
 // Repair fixes refs that reach missing objects, and reports whether there were any. It fetches the objects again. If
 // the box lacks them too, or Client is nil, it rolls each ref back to its last complete commit.
-func (c *Fetcher) Repair(ctx context.Context, repo store.Repo) (repaired bool, err error) {
+func (f *Fetcher) Repair(ctx context.Context, repo store.Repo) (repaired bool, err error) {
 	in, err := inspect(ctx, repo)
 	if err != nil {
 		return false, err
@@ -33,9 +33,9 @@ func (c *Fetcher) Repair(ctx context.Context, repo store.Repo) (repaired bool, e
 	if err != nil || len(broken) == 0 {
 		return false, err
 	}
-	if c.Client != nil {
+	if f.Client != nil {
 		// After any other failure, roll back the refs. The next landing asks the box again.
-		if err := c.refetch(ctx, in, broken); ctx.Err() != nil || errors.Is(err, link.ErrLost) {
+		if err := f.refetch(ctx, in, broken); ctx.Err() != nil || errors.Is(err, link.ErrLost) {
 			return false, err
 		}
 		if broken, err = in.broken(ctx, broken); err != nil || len(broken) == 0 {
@@ -47,7 +47,7 @@ func (c *Fetcher) Repair(ctx context.Context, repo store.Repo) (repaired bool, e
 
 // refetch fetches what the box has of the history of ids. It avoids `git fetch`, which assumes that the host has
 // everything that its refs reach.
-func (c *Fetcher) refetch(ctx context.Context, in inspection, ids []string) error {
+func (f *Fetcher) refetch(ctx context.Context, in inspection, ids []string) error {
 	q, err := newQuarantine(in.Repo)
 	if err != nil {
 		return err
@@ -60,9 +60,9 @@ func (c *Fetcher) refetch(ctx context.Context, in inspection, ids []string) erro
 	defer pack.Close()
 
 	// These objects were counted when they first landed.
-	uncounted := Fetcher{Quota: c.Quota}
+	uncounted := Fetcher{Quota: f.Quota}
 	request := repoapi.ResendRequest{Path: in.Path, Commits: repoapi.CommitRange{Want: ids, Have: in.roots}}
-	_, err = repoapi.OpResend.Stream(ctx, c.Client, request, func(stream io.ReadWriteCloser) error {
+	_, err = repoapi.OpResend.Stream(ctx, f.Client, request, func(stream io.ReadWriteCloser) error {
 		_, err := uncounted.receive(pack, stream)
 		return err
 	})
@@ -79,7 +79,7 @@ func (c *Fetcher) refetch(ctx context.Context, in inspection, ids []string) erro
 }
 
 // recoverLost asks the box, once, for the commits in lostTips, and pins those that arrive complete.
-func (c *Fetcher) recoverLost(ctx context.Context, host hostRefs) error {
+func (f *Fetcher) recoverLost(ctx context.Context, host hostRefs) error {
 	lost, err := readList(host.Repo, lostTips)
 	if err != nil || len(lost) == 0 {
 		return err
@@ -88,7 +88,7 @@ func (c *Fetcher) recoverLost(ctx context.Context, host hostRefs) error {
 	if err != nil {
 		return err
 	}
-	if err := c.refetch(ctx, in, lost); ctx.Err() != nil || errors.Is(err, link.ErrLost) {
+	if err := f.refetch(ctx, in, lost); ctx.Err() != nil || errors.Is(err, link.ErrLost) {
 		return err
 	}
 	broken, err := in.broken(ctx, lost)

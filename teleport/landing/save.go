@@ -60,37 +60,37 @@ func Omissions(ctx context.Context, client *link.Client, box store.Box) ([]repoa
 
 // CommitAll has the box commit all of its uncommitted work, and lists its repositories. last is set if the box is
 // being destroyed.
-func (c *Fetcher) CommitAll(ctx context.Context, box store.Box, last bool) ([]repoapi.RepoWork, error) {
+func (f *Fetcher) CommitAll(ctx context.Context, box store.Box, last bool) ([]repoapi.RepoWork, error) {
 	request, err := newSaveRequest(ctx, box)
 	if err != nil {
 		return nil, err
 	}
 	request.Last = last
-	holdings, err := repoapi.OpCommitAll.Stream(ctx, c.Client, link.None{}, repoapi.WriteRequest(request))
+	repos, err := repoapi.OpCommitAll.Stream(ctx, f.Client, link.None{}, repoapi.WriteRequest(request))
 	if err != nil {
 		return nil, err
 	}
-	if len(holdings) > 2*repoapi.MaxRepos {
+	if len(repos) > 2*repoapi.MaxRepos {
 		return nil, fmt.Errorf("the box holds more than %d repositories", 2*repoapi.MaxRepos)
 	}
-	for _, h := range holdings {
-		if slices.ContainsFunc(h.Shallow, func(id string) bool { return !git.IsID(id) }) {
+	for _, source := range repos {
+		if slices.ContainsFunc(source.Shallow, func(id string) bool { return !git.IsID(id) }) {
 			return nil, errors.New("the box named something other than a commit as the end of its history")
 		}
 	}
-	return holdings, nil
+	return repos, nil
 }
 
-// SaveRefs fetches the refs of h, and stores them under prefix. earlier counts the refs that this box has already
-// saved in the repository. If there are too many, it deletes the tags from h: the archive has them too.
-func (c *Fetcher) SaveRefs(ctx context.Context, repo store.Repo, prefix string, h repoapi.RepoWork, earlier int) error {
-	if earlier+len(h.Refs) > maxRefs {
-		maps.DeleteFunc(h.Refs, func(name, _ string) bool { return strings.HasPrefix(name, "tags/") })
+// SaveRefs fetches the refs of source, and stores them under prefix. earlier counts the refs that this box has already
+// saved in the repository. If there are too many, it deletes the tags from source: the archive has them too.
+func (f *Fetcher) SaveRefs(ctx context.Context, repo store.Repo, prefix string, source repoapi.RepoWork, earlier int) error {
+	if earlier+len(source.Refs) > maxRefs {
+		maps.DeleteFunc(source.Refs, func(name, _ string) bool { return strings.HasPrefix(name, "tags/") })
 	}
-	if count := earlier + len(h.Refs); count > maxRefs {
+	if count := earlier + len(source.Refs); count > maxRefs {
 		return fmt.Errorf("the box has %d refs, and at most %d can come to the host", count, maxRefs)
 	}
-	return c.fetchAll(ctx, repo, repoapi.RepoRefs{GitDir: h.GitDir, Refs: h.Refs, LFS: h.LFS}, func(refs map[string]string) error {
+	return f.fetchAll(ctx, repo, repoapi.RepoRefs{GitDir: source.GitDir, Refs: source.Refs, LFS: source.LFS}, func(refs map[string]string) error {
 		return git.SetRefs(ctx, repo.Git(), Prefixed(prefix, refs))
 	})
 }
@@ -106,9 +106,9 @@ func Prefixed(prefix string, refs map[string]string) map[string]string {
 
 // Archive writes a tar file of everything that the refs from the last CommitAll do not hold. The host never unpacks
 // it.
-func (c *Fetcher) Archive(ctx context.Context, to io.Writer) (repoapi.FileReport, error) {
-	limit := c.Quota + repoapi.MaxIgnoredBytes
-	return repoapi.OpArchive.Stream(ctx, c.Client, link.None{}, func(stream io.ReadWriteCloser) error {
+func (f *Fetcher) Archive(ctx context.Context, to io.Writer) (repoapi.FileReport, error) {
+	limit := f.Quota + repoapi.MaxIgnoredBytes
+	return repoapi.OpArchive.Stream(ctx, f.Client, link.None{}, func(stream io.ReadWriteCloser) error {
 		n, err := io.Copy(to, io.LimitReader(stream, limit+1))
 		if n > limit {
 			return fmt.Errorf("its private files come to more than %s, which the setting box.landingQuota raises", text.Bytes(limit))

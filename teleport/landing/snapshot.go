@@ -20,14 +20,14 @@ import (
 // Snapshot fetches the current files of a repository in the box, as a commit, into the object folder dir. The user's
 // repository gets no objects. have lists commits that need not be sent. With largeFiles, the LFS files are also
 // fetched, into the user's LFS store.
-func (c *Fetcher) Snapshot(ctx context.Context, repo store.Repo, have []string, dir string, largeFiles bool) (repoapi.Snapshot, error) {
+func (f *Fetcher) Snapshot(ctx context.Context, repo store.Repo, have []string, dir string, largeFiles bool) (repoapi.Snapshot, error) {
 	var answer repoapi.SnapshotAnswer
-	err := c.receivePack(ctx, repo, dir, func(receive func(io.ReadWriteCloser) error) (err error) {
-		answer, err = repoapi.OpSnapshot.Stream(ctx, c.Client, repoapi.SnapshotRequest{Path: repo.Path, Have: have, Store: largeFiles}, receive)
+	err := f.receivePack(ctx, repo, dir, func(receive func(io.ReadWriteCloser) error) (err error) {
+		answer, err = repoapi.OpSnapshot.Stream(ctx, f.Client, repoapi.SnapshotRequest{Path: repo.Path, Have: have, Store: largeFiles}, receive)
 		return err
 	})
 	if errors.Is(err, errQuota) {
-		return repoapi.Snapshot{}, c.nameLargest(ctx, repo, err)
+		return repoapi.Snapshot{}, f.nameLargest(ctx, repo, err)
 	} else if err != nil || answer.Work == "" {
 		return repoapi.Snapshot{}, err
 	}
@@ -39,16 +39,16 @@ func (c *Fetcher) Snapshot(ctx context.Context, repo store.Repo, have []string, 
 		return repoapi.Snapshot{}, fmt.Errorf("the box returned an invalid commit id: %q", ids[i])
 	}
 	if largeFiles {
-		err = c.FetchLargeFiles(ctx, repo, answer.GitDir)
+		err = f.FetchLargeFiles(ctx, repo, answer.GitDir)
 	}
 	return answer.Snapshot, err
 }
 
-func (c *Fetcher) nameLargest(ctx context.Context, repo store.Repo, quotaErr error) error {
+func (f *Fetcher) nameLargest(ctx context.Context, repo store.Repo, quotaErr error) error {
 	if repo.Problem != "" {
 		quotaErr = fmt.Errorf("%w\nNot landed: %s", quotaErr, repo.Problem)
 	}
-	largest, err := repoapi.OpLargest.Call(ctx, c.Client, repo.Path)
+	largest, err := repoapi.OpLargest.Call(ctx, f.Client, repo.Path)
 	if err != nil || largest.Name == "" {
 		return quotaErr
 	}
@@ -57,11 +57,11 @@ func (c *Fetcher) nameLargest(ctx context.Context, repo store.Repo, quotaErr err
 }
 
 // FetchBase fetches the commit of the files as they were teleported into the object folder dir.
-func (c *Fetcher) FetchBase(ctx context.Context, repo store.Repo, dir string) error {
+func (f *Fetcher) FetchBase(ctx context.Context, repo store.Repo, dir string) error {
 	// These files came from the user, so they get the whole quota.
-	uncounted := Fetcher{Client: c.Client, Quota: c.Quota}
+	uncounted := Fetcher{Client: f.Client, Quota: f.Quota}
 	err := uncounted.receivePack(ctx, repo, dir, func(receive func(io.ReadWriteCloser) error) error {
-		_, err := repoapi.OpBase.Stream(ctx, c.Client, repoapi.BaseRequest{Path: repo.Path, Base: repo.Base, Start: repo.Start}, receive)
+		_, err := repoapi.OpBase.Stream(ctx, f.Client, repoapi.BaseRequest{Path: repo.Path, Base: repo.Base, Start: repo.Start}, receive)
 		return err
 	})
 	if err != nil {
@@ -72,7 +72,7 @@ func (c *Fetcher) FetchBase(ctx context.Context, repo store.Repo, dir string) er
 
 // receivePack stores the pack that request streams in the object folder dir, and has git validate it. The pack must
 // fit in the remaining quota, but is not added to Received.
-func (c *Fetcher) receivePack(ctx context.Context, repo store.Repo, dir string, request func(receive func(io.ReadWriteCloser) error) error) error {
+func (f *Fetcher) receivePack(ctx context.Context, repo store.Repo, dir string, request func(receive func(io.ReadWriteCloser) error) error) error {
 	if err := os.MkdirAll(filepath.Join(dir, "pack"), 0o700); err != nil {
 		return err
 	}
@@ -82,7 +82,7 @@ func (c *Fetcher) receivePack(ctx context.Context, repo store.Repo, dir string, 
 	}
 	var size int64
 	err = request(func(stream io.ReadWriteCloser) (err error) {
-		size, err = c.receive(file, stream)
+		size, err = f.receive(file, stream)
 		return err
 	})
 	if err := errors.Join(err, file.Close()); err != nil {
@@ -95,11 +95,11 @@ func (c *Fetcher) receivePack(ctx context.Context, repo store.Repo, dir string, 
 }
 
 // Present returns those of names that are files in the box, even if git ignores them.
-func (c *Fetcher) Present(ctx context.Context, repo store.Repo, names []text.Exact) ([]text.Exact, error) {
+func (f *Fetcher) Present(ctx context.Context, repo store.Repo, names []text.Exact) ([]text.Exact, error) {
 	if len(names) == 0 {
 		return nil, nil
 	}
-	return repoapi.OpPresent.Stream(ctx, c.Client, repo.Path, repoapi.WriteRequest(names))
+	return repoapi.OpPresent.Stream(ctx, f.Client, repo.Path, repoapi.WriteRequest(names))
 }
 
 const maxEnvFiles = 200
