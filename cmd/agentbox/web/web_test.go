@@ -1,0 +1,68 @@
+package web
+
+import (
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"agentbox/app"
+	"agentbox/app/queue"
+	"agentbox/e2e/rig"
+	"agentbox/e2e/rig/want"
+	"agentbox/internal/store"
+)
+
+// The templates name fields and methods as text, so only rendering them shows that those still exist.
+func TestRoutesOfAStoppedBox(t *testing.T) {
+	w := rig.NewWorld(t)
+	t.Setenv("HOME", w.Home.Path)
+	t.Setenv("AGENTBOX_HOME", w.Home.Join(".agentbox"))
+	t.Chdir(w.Home.Path)
+	b := store.Box{ID: store.NewID(), Name: "tidy", State: store.Stopped, Provider: "local", Project: w.Home.Path}
+	b.Turn.State = queue.Done
+	b.Turn.Result = "It is <b>tidy</b>."
+	want.OK(t, store.At(w.Home.Join(".agentbox")).Add(t.Context(), b))
+
+	a, err := app.Open(io.Discard)
+	want.OK(t, err)
+	s := &Server{App: a}
+	s.pages, err = parsePages("/root")
+	want.OK(t, err)
+	routes := http.NewServeMux()
+	for pattern, handler := range s.routes() {
+		routes.Handle(pattern, handler)
+	}
+
+	const box = api + "/boxes/tidy"
+	for _, c := range []struct {
+		request, body string
+		status        int
+		shows         string
+	}{
+		{request: "GET /", status: 200, shows: "It is &lt;b&gt;tidy"},
+		{request: "GET /boxes", status: 200, shows: "tidy"},
+		{request: "GET /usage", status: 200, shows: "</main>"},
+		{request: "GET /audit", status: 200, shows: "</main>"},
+		{request: "GET /boxes/tidy/files", status: 409, shows: "This box is stopped"},
+		{request: "GET /boxes/gone/files", status: 404, shows: "there is no box"},
+		{request: "GET " + box + "/conversation", status: 409, shows: "not running"},
+		{request: "POST " + box + "/approve", body: `{"since": "2020-01-01T00:00:00Z"}`, status: 409, shows: "no longer"},
+		{request: "POST " + box + "/priority", body: `{"priority": "soon"}`, status: 400, shows: "a priority is"},
+		{request: "POST " + box + "/priority", body: `{"priority": "high"}`, status: 200, shows: "The priority of tidy is high."},
+		{request: "POST " + box + "/send", body: `{"text": ""}`, status: 400, shows: "empty"},
+		{request: "POST " + box + "/dismiss", body: `{"kind": "destroy"}`, status: 400, shows: "unknown field"},
+		{request: "POST " + box + "/dance", status: 404, shows: "no such page"},
+		{request: "POST " + api + "/tasks", body: `{"prompt": "x", "project": "app"}`, status: 400, shows: "absolute path"},
+		{request: "POST " + box + "/dismiss", status: 200, shows: "Dismissed tidy."},
+		{request: "GET " + api + "/inbox", status: 200, shows: `{"rows":[],"busy":[]`},
+	} {
+		method, path, _ := strings.Cut(c.request, " ")
+		response := httptest.NewRecorder()
+		routes.ServeHTTP(response, httptest.NewRequest(method, path, strings.NewReader(c.body)))
+		if response.Code != c.status || !strings.Contains(response.Body.String(), c.shows) {
+			t.Errorf("%s gave %d %s, want %d and %q", c.request, response.Code, response.Body, c.status, c.shows)
+		}
+	}
+}
