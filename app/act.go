@@ -83,10 +83,10 @@ func (a *App) Act(ctx context.Context, r queue.Report, action Action) (Result, e
 		}
 		return resultf("The priority of %s is %s.", r.Name, priority), a.Tasks.SetPriority(ctx, r.ID, priority)
 	case ActStop:
-		return resultf("Stopped %s.", r.Name), a.host.Lifecycle().Stop(ctx, r.Box)
+		return resultf("Stopped %s.", r.Name), a.Lifecycle.Stop(ctx, r.Box)
 	case ActDestroy:
-		remains, err := a.host.Lifecycle().Destroy(ctx, r.Box, false)
-		return resultf("Destroyed %s. %s", r.Name, remains.Where()), err
+		destroyed, err := a.Lifecycle.Destroy(ctx, r.Box, false)
+		return resultf("Destroyed %s. %s", r.Name, destroyed.Summary()), err
 	case ActSendBack:
 		// Change the box only if its agent can then be told why.
 		if err := a.Tasks.CheckSend(r.Box, conflictPrompt); err != nil {
@@ -109,7 +109,7 @@ func actInBox(ctx context.Context, host *box.Host, tasks queue.Queue, r queue.Re
 	switch action.Kind {
 	case ActMerge:
 		// The inbox shows uncommitted work too, so its merge commits first. A merge that fails leaves the checkout unchanged.
-		merges, err := c.CommitAndMerge(ctx, action.State, commitSubject(r), host.Writer())
+		merges, err := c.Work().CommitAndMerge(ctx, action.State, commitSubject(r), host.Writer())
 		if err != nil {
 			return Result{}, err
 		}
@@ -117,7 +117,7 @@ func actInBox(ctx context.Context, host *box.Host, tasks queue.Queue, r queue.Re
 	case ActSendBack:
 		return resultf("Sent back to %s.", r.Name), sendBack(ctx, tasks, c, r, action)
 	case ActCommit:
-		files, err := c.Commit(ctx, action.State, cmp.Or(action.Message, "Work of box "+r.Name))
+		files, err := c.Work().Commit(ctx, action.State, cmp.Or(action.Message, "Work of box "+r.Name))
 		return resultf("Committed %s.", text.Count(files, "file")), err
 	case ActPush:
 		return Push(ctx, noQuestions{}, c, action.State, box.PushOptions{Repo: action.Repository, Allow: action.Allow})
@@ -170,7 +170,7 @@ func sendBack(ctx context.Context, tasks queue.Queue, c *box.Connection, r queue
 	if err != nil {
 		return err
 	}
-	stashed, err := c.PrepareMerge(ctx, repo.Path, commitSubject(r))
+	stashed, err := c.Work().PrepareMerge(ctx, repo.Path, commitSubject(r))
 	if err != nil {
 		return err
 	}

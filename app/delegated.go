@@ -96,10 +96,10 @@ func (d *Delegated) Send(ctx context.Context, name, message string) (queue.Repor
 }
 
 // Destroy saves a task's work and removes its box.
-func (d *Delegated) Destroy(ctx context.Context, name string) (box.Remains, error) {
+func (d *Delegated) Destroy(ctx context.Context, name string) (box.DestroyResult, error) {
 	r, err := d.Find(ctx, name)
 	if err != nil {
-		return box.Remains{}, err
+		return box.DestroyResult{}, err
 	}
 	return d.app.Lifecycle.Destroy(ctx, r.Box, false)
 }

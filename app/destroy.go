@@ -26,38 +26,38 @@ const lostIfUnread = "its uncommitted work, stashes, ignored files and conversat
 
 // Destroy saves a box's work and removes the box, once the user agrees. It returns what stays on the host,
 // which is empty if the user said no.
-func (a *App) Destroy(ctx context.Context, ui UI, b store.Box, options DestroyOptions) (remains box.Remains, err error) {
+func (a *App) Destroy(ctx context.Context, ui UI, b store.Box, options DestroyOptions) (destroyed box.DestroyResult, err error) {
 	var announced []string
 	if !options.Yes {
 		var yes bool
 		yes, announced, err = confirmDestroy(ctx, ui, a.host, b, options)
 		if err != nil {
-			return remains, err
+			return destroyed, err
 		}
 		if !yes {
 			notify(ui, "Kept %s.", b.Name)
-			return remains, nil
+			return destroyed, nil
 		}
 	}
 	if options.Forget {
-		remains, err = a.host.Lifecycle().Forget(ctx, b)
+		destroyed, err = a.Lifecycle.Forget(ctx, b)
 	} else {
-		remains, err = a.host.Lifecycle().Destroy(ctx, b, options.Discard)
+		destroyed, err = a.Lifecycle.Destroy(ctx, b, options.Discard)
 	}
 	if err != nil {
-		return remains, err
+		return destroyed, err
 	}
 	notify(ui, "Destroyed %s.", b.Name)
 
-	wasRead := remains.Saved != nil && remains.Saved.Archive != nil
+	wasRead := destroyed.Saved != nil && destroyed.Saved.Archive != nil
 	hadStarted := b.State != store.Creating && b.State != store.Queued
-	unsaved := describeUnsaved(remains.NotSaved)
+	unsaved := describeUnsaved(destroyed.NotSaved)
 	if wasRead && !slices.Equal(unsaved, announced) {
 		notifyUnsaved(ui, unsaved)
 	} else if !wasRead && options.Yes && hadStarted {
 		notify(ui, "Not saved: %s.", lostIfUnread)
 	}
-	return remains, nil
+	return destroyed, nil
 }
 
 // confirmDestroy lists what would not be saved, and then asks. It returns that list.
@@ -81,7 +81,7 @@ func confirmDestroy(ctx context.Context, ui UI, host *box.Host, b store.Box, opt
 	yes, err = confirm(ctx, ui, question)
 	if !yes {
 		// Pause or stop the box again if the forecast started it, even after Ctrl+C.
-		err = errors.Join(err, host.Spare(context.WithoutCancel(ctx), b, forecast))
+		err = errors.Join(err, host.Lifecycle().CancelDestroy(context.WithoutCancel(ctx), b, forecast))
 	}
 	return yes, unsaved, err
 }

@@ -12,7 +12,7 @@ import (
 // Find returns the box that a reference stands for: an index in the project's list, a name, or the start of an id.
 // An empty reference is the project's only box.
 func (a *App) Find(reference string) (store.Box, error) {
-	return a.host.Find(workingDir(), reference)
+	return a.Boxes.Find(workingDir(), reference)
 }
 
 // FindAll returns each box once. It fails if any reference finds no box.

@@ -30,8 +30,10 @@ func (a *App) Inbox(ctx context.Context, project string) (Inbox, error) {
 		return Inbox{}, err
 	}
 	settings, err := a.Settings("")
-	inbox := Inbox{Projects: []string{}, Providers: providers.Names(), Priorities: queue.Priorities}
-	inbox.Rows, inbox.Busy = SplitReports(reports)
+	inbox := Inbox{
+		Rows: []queue.Report{}, Busy: []queue.Report{},
+		Projects: []string{}, Providers: providers.Names(), Priorities: queue.Priorities,
+	}
 	addChoices(&inbox.Projects, append([]string{project}, settings.RankedProjects...)...)
 	for _, builtIn := range agent.All {
 		addChoices(&inbox.Agents, builtIn.Name)
@@ -40,15 +42,13 @@ func (a *App) Inbox(ctx context.Context, project string) (Inbox, error) {
 	for _, report := range reports {
 		addChoices(&inbox.Projects, report.Project)
 		addChoices(&inbox.Providers, report.Provider)
+		if queue.InInbox(report) {
+			inbox.Rows = append(inbox.Rows, report)
+		} else if !report.Settled() {
+			inbox.Busy = append(inbox.Busy, report)
+		}
 	}
 	return inbox, err
-}
-
-// SplitReports picks out the boxes that need the user, and those that are working or queued.
-func SplitReports(reports []queue.Report) (rows, busy []queue.Report) {
-	rows = slices.DeleteFunc(append([]queue.Report{}, reports...), func(r queue.Report) bool { return !queue.InInbox(r) })
-	busy = slices.DeleteFunc(append([]queue.Report{}, reports...), queue.Report.Settled)
-	return rows, busy
 }
 
 func addChoices(choices *[]string, more ...string) {

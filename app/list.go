@@ -53,7 +53,7 @@ func (b BoxInfo) Where() string {
 // List passes the project's boxes, or all if global is set, to show, with the number of boxes that it left out.
 // It then warns of unused resources that may be billing. That comes last because asking the clouds is slow.
 func (a *App) List(ctx context.Context, ui UI, global bool, show func(boxes []BoxInfo, elsewhere int) error) error {
-	all, unreadable := a.host.List(ctx, workingDir())
+	all, unreadable := a.Boxes.List(ctx, workingDir())
 	notifyError(ui, unreadable)
 	notifyError(ui, a.Tasks.SupplyEnv(ctx, all))
 	boxes := box.InProject(all, workingDir())
@@ -64,7 +64,7 @@ func (a *App) List(ctx context.Context, ui UI, global bool, show func(boxes []Bo
 	if global {
 		boxes = all
 	}
-	a.host.Boxes().Observe(ctx, boxes)
+	a.Boxes.Observe(ctx, boxes)
 	infos := make([]BoxInfo, len(boxes))
 	for i, b := range boxes {
 		infos[i] = Describe(b)
@@ -106,9 +106,9 @@ func (a *App) ListSaved(ctx context.Context, ui UI, global bool) (boxes []savedw
 	var others []savedwork.Box
 	var unreadable error
 	if global {
-		boxes, unreadable = a.host.AllSavedBoxes(ctx, workingDir())
+		boxes, unreadable = a.host.Saved().ListAll(ctx, workingDir())
 	} else {
-		boxes, others, unreadable = a.host.SavedBoxes(ctx, workingDir())
+		boxes, others, unreadable = a.host.Saved().List(ctx, workingDir())
 	}
 	notifyError(ui, unreadable)
 	return boxes, len(others)
@@ -117,11 +117,11 @@ func (a *App) ListSaved(ctx context.Context, ui UI, global bool) (boxes []savedw
 // Measure returns the CPU and memory use of the project's boxes, or of all if global is set.
 // The error names the records that could not be read; the other boxes are still measured.
 func (a *App) Measure(ctx context.Context, global bool) (_ []box.Load, unreadable error) {
-	boxes, unreadable := a.host.List(ctx, workingDir())
+	boxes, unreadable := a.Boxes.List(ctx, workingDir())
 	if !global {
 		boxes = box.InProject(boxes, workingDir())
 	}
-	return a.host.Measure(ctx, boxes), unreadable
+	return a.Boxes.Measure(ctx, boxes), unreadable
 }
 
 // RecordedBoxes reads the boxes' records and nothing else, which is fast enough for shell completion.

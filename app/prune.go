@@ -24,7 +24,7 @@ func (a *App) Prune(ctx context.Context, ui UI, options PruneOptions, list func(
 	if options.Saved {
 		savedBefore = time.Now().AddDate(0, 0, -int(options.Days))
 	}
-	orphans, err := a.host.Orphans(ctx, workingDir(), savedBefore)
+	orphans, err := a.host.Pruner().Orphans(ctx, workingDir(), savedBefore)
 	if err != nil {
 		return err
 	}

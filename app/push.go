@@ -14,13 +14,13 @@ import (
 // Push pushes a box's branch. State is as in Action. It uses ui only to ask: before it pushes secrets or CI definitions,
 // and before a forced push drops others' commits. With nobody to ask, it fails with a *relay.SensitiveError or a *relay.DropError.
 func Push(ctx context.Context, ui UI, c *box.Connection, state string, options box.PushOptions) (Result, error) {
-	commit, notes, err := c.BeforePush(ctx, state, options.Repo)
+	commit, notes, err := c.Work().BeforePush(ctx, state, options.Repo)
 	if err != nil {
 		return Result{}, err
 	}
 	options.Commit = commit
 	for {
-		pushed, err := c.Push(ctx, options)
+		pushed, err := c.Pusher().Push(ctx, options)
 		if err == nil {
 			return Result{Message: pushed.String(), Notes: notes}, nil
 		}
@@ -32,13 +32,13 @@ func Push(ctx context.Context, ui UI, c *box.Connection, state string, options b
 
 // OpenPullRequest pushes a box's branch as Push does, and opens a pull request for it.
 func OpenPullRequest(ctx context.Context, ui UI, c *box.Connection, state string, options box.PullRequestOptions) (Result, error) {
-	commit, notes, err := c.BeforePush(ctx, state, options.Repo)
+	commit, notes, err := c.Work().BeforePush(ctx, state, options.Repo)
 	if err != nil {
 		return Result{}, err
 	}
 	options.Commit = commit
 	for {
-		url, err := c.OpenPullRequest(ctx, options)
+		url, err := c.Pusher().OpenPullRequest(ctx, options)
 		if err == nil {
 			return Result{Message: "Opened a pull request.", Notes: notes, URL: url}, nil
 		}

@@ -16,7 +16,7 @@ func (r Records) Events(reference string, logs ...store.Log) ([]store.Event, err
 	if reference == "" {
 		return r.host.Store.Events("", logs...)
 	}
-	b, notFound := r.host.Find(workingDir(), reference)
+	b, notFound := r.host.Boxes().Find(workingDir(), reference)
 	events, err := r.host.Store.Events(b.ID, logs...)
 	if err != nil || notFound == nil {
 		return events, err
@@ -31,7 +31,7 @@ func (r Records) Events(reference string, logs ...store.Log) ([]store.Event, err
 // Connections returns the network connections that a box was allowed and refused.
 // An empty reference is the project's only box.
 func (r Records) Connections(ui UI, reference string) ([]store.Event, error) {
-	b, err := r.host.Find(workingDir(), reference)
+	b, err := r.host.Boxes().Find(workingDir(), reference)
 	if err != nil && reference == "" {
 		return nil, err
 	}

@@ -72,7 +72,7 @@ func (w Work) Diff(ctx context.Context, b store.Box, stat bool) (diff, state str
 
 // Log lists a box's commits that are not merged, or all since the teleport. It starts no box.
 func (w Work) Log(ctx context.Context, reference string, sinceStart bool) (store.Box, []work.Commit, error) {
-	return w.host.Log(ctx, workingDir(), reference, sinceStart)
+	return w.host.Boxes().Log(ctx, workingDir(), reference, sinceStart)
 }
 
 // Head returns what write writes, up to limit bytes. At the limit it makes write fail, and keeps only whole lines.

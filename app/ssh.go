@@ -18,7 +18,7 @@ func (s SSH) Options(b store.Box) ([]string, error) { return s.host.SSH().Option
 // Config returns the Host block of one box. With an empty reference it covers the project's boxes, or all if global is set.
 func (s SSH) Config(ui UI, reference string, global bool) (string, error) {
 	if reference != "" {
-		b, err := s.host.Find(workingDir(), reference)
+		b, err := s.host.Boxes().Find(workingDir(), reference)
 		if err != nil {
 			return "", err
 		}

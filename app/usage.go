@@ -45,7 +45,7 @@ func (r Records) Usage(ui UI, reference string, daily bool) ([]Tally, error) {
 	if reference == "" {
 		return sumUsage(all, daily), nil
 	}
-	b, notFound := r.host.Find(workingDir(), reference)
+	b, notFound := r.host.Boxes().Find(workingDir(), reference)
 	all = slices.DeleteFunc(all, func(u store.Usage) bool {
 		if notFound != nil {
 			return !strings.EqualFold(u.Name, reference)

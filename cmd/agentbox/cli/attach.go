@@ -35,7 +35,7 @@ func attachToBox(ctx context.Context, con *console, b store.Box) error {
 		return err
 	}
 	return con.app.Connect(ctx, b, func(c *box.Connection) error {
-		session, err := c.Session(ctx)
+		session, err := c.Agent().Session(ctx)
 		if err != nil {
 			return err
 		}
@@ -68,7 +68,7 @@ func attach(ctx context.Context, con *console, c *box.Connection, session string
 		In: con.in, Out: con.out, Prefix: key, Command: guestapi.Attach(session),
 		Questions: boxQuestions{approvals: con.app.Approvals, boxID: c.Box.ID},
 		Reconnect: func(ctx context.Context, lost bool, say func(string)) (*link.Client, error) {
-			if err := c.Rejoin(ctx, session, lost, func(line string) { say(text.Line(line)) }); err != nil {
+			if err := c.Reconnect(ctx, session, lost, func(line string) { say(text.Line(line)) }); err != nil {
 				return nil, err
 			}
 			return c.Client, nil

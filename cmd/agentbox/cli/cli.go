@@ -10,10 +10,11 @@ import (
 	"strings"
 	"syscall"
 
+	"agentbox/app/box/providers"
+
 	"github.com/spf13/cobra"
 
 	"agentbox/app"
-	"agentbox/app/box"
 	"agentbox/internal/agent"
 	"agentbox/internal/text"
 	"agentbox/schema"
@@ -55,7 +56,7 @@ func Main(args []string) int {
 
 // withProviderFlag turns `agentbox local claude` into `agentbox claude --provider local`.
 func withProviderFlag(args []string) []string {
-	if len(args) < 2 || !box.IsProvider(args[0]) {
+	if len(args) < 2 || !providers.Exists(args[0]) {
 		return args
 	}
 	if strings.HasPrefix(args[1], "-") || args[1] == "login" {
@@ -102,11 +103,11 @@ project's only box.`,
 		newGit(con), newApprovals(con), newApprove(con), newDeny(con), newAudit(con), newNetwork(con))
 	group(root, "Running boxes", newAgents(con), newPause(con), newUnpause(con), newStop(con), newStart(con))
 	group(root, "Reaching into a box", newURL(con), newForward(con), newSSH(con), newSSHConfig(con), newCode(con))
-	var providers []*cobra.Command
-	for _, name := range box.Providers() {
-		providers = append(providers, newProvider(con, name))
+	var providerCommands []*cobra.Command
+	for _, name := range providers.Names() {
+		providerCommands = append(providerCommands, newProvider(con, name))
 	}
-	group(root, "Other machines", providers...)
+	group(root, "Other machines", providerCommands...)
 	group(root, "Set-up",
 		newInstall(con), newInit(con), newValidate(con), newSchema(con), newConfig(con), newCheckpoint(con),
 		newDoctor(con), newPrepare(con), newImage(con), newPrune(con), newRelay(con), newVersion(con))

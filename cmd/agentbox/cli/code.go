@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"agentbox/app/box/sshconfig"
+
 	"github.com/spf13/cobra"
 
 	"agentbox/app/box"
@@ -38,11 +40,11 @@ Remote-SSH trusts the machine that it connects to: a hostile box can use it to r
 			return err
 		}
 		con.say("Opening %s in %s", c.Box.Name, editor)
-		launch := exec.CommandContext(ctx, editor, "--folder-uri", "vscode-remote://ssh-remote+"+box.SSHHost(c.Box)+link.Workspace)
+		launch := exec.CommandContext(ctx, editor, "--folder-uri", "vscode-remote://ssh-remote+"+sshconfig.Host(c.Box)+link.Workspace)
 		launch.Stdout = con.err
 		launch.Stderr = con.err
 		if err := launch.Run(); err != nil {
-			return fmt.Errorf("run %s: %w\nIn the editor, connect by Remote-SSH to %s", editor, err, box.SSHHost(c.Box))
+			return fmt.Errorf("run %s: %w\nIn the editor, connect by Remote-SSH to %s", editor, err, sshconfig.Host(c.Box))
 		}
 		return nil
 	})

@@ -25,7 +25,10 @@ type configOptions struct {
 
 func newConfig(con *console) *cobra.Command {
 	o := &configOptions{con: con}
-	const reads, writes = false, true
+	const (
+		reads  = false
+		writes = true
+	)
 	subcommand := func(use, short, example string, argCount int, access bool, body func(args []string) error) *cobra.Command {
 		cmd := &cobra.Command{Use: use, Short: short, Example: "  agentbox config " + example, Args: cobra.ExactArgs(argCount)}
 		if argCount > 0 {

@@ -29,9 +29,9 @@ for the project's only box, and is relative to /workspace. End a folder with /. 
 		}
 		return inNamedBox(ctx, con, cmp.Or(fromBox, toBox), func(ctx context.Context, c *box.Connection) error {
 			if isOut {
-				return c.CopyOut(ctx, source, destination, *followLink)
+				return c.Files().CopyOut(ctx, source, destination, *followLink)
 			}
-			return c.CopyIn(ctx, source, destination, *followLink)
+			return c.Files().CopyIn(ctx, source, destination, *followLink)
 		})
 	})
 	return cmd

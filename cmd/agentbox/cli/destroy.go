@@ -45,9 +45,9 @@ func destroyAll(ctx context.Context, con *console, references []string, options 
 	// Destroying a box changes the indexes of the others, so look all of them up first.
 	boxes, failures := con.app.FindAll(references)
 	for _, b := range boxes {
-		remains, err := con.app.Destroy(ctx, con, b, options)
+		destroyed, err := con.app.Destroy(ctx, con, b, options)
 		if err == nil {
-			printDestroyed(con, b, remains)
+			printDestroyed(con, b, destroyed)
 		}
 		failures = errors.Join(failures, err)
 		if ctx.Err() != nil {
@@ -58,18 +58,18 @@ func destroyAll(ctx context.Context, con *console, references []string, options 
 }
 
 // printDestroyed says where the work of a destroyed box now is.
-func printDestroyed(con *console, b store.Box, remains box.Remains) {
-	for _, repo := range remains.Branches {
+func printDestroyed(con *console, b store.Box, destroyed box.DestroyResult) {
+	for _, repo := range destroyed.Branches {
 		con.print("The branch %s stays in %s.", repo.Branch, repo.WorkTree)
 	}
-	for _, saved := range remains.Work() {
+	for _, saved := range destroyed.Work() {
 		printSavedRefs(con, b, saved)
 	}
-	if remains.Saved != nil && remains.Saved.Archive != nil {
-		con.print("Its conversation, ignored files and owner-only files are in %s.", remains.Saved.ArchiveFile())
+	if destroyed.Saved != nil && destroyed.Saved.Archive != nil {
+		con.print("Its conversation, ignored files and owner-only files are in %s.", destroyed.Saved.ArchiveFile())
 	}
-	if undo := remains.Undo(); undo != "" {
-		con.print("%s", undo)
+	if hint := destroyed.RestoreHint(); hint != "" {
+		con.print("%s", hint)
 	}
 }
 

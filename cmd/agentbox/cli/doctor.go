@@ -5,10 +5,11 @@ import (
 	"slices"
 	"strings"
 
+	"agentbox/app/box/doctor"
+
 	"github.com/spf13/cobra"
 
 	"agentbox/app"
-	"agentbox/app/box"
 )
 
 func newDoctor(con *console) *cobra.Command {
@@ -30,11 +31,11 @@ func newDoctor(con *console) *cobra.Command {
 	return cmd
 }
 
-func anyFailed(findings []box.Finding) bool {
-	return slices.ContainsFunc(findings, func(f box.Finding) bool { return f.State == box.Failure })
+func anyFailed(findings []doctor.Finding) bool {
+	return slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.State == doctor.Failure })
 }
 
-func printFindings(con *console, findings []box.Finding, asJSON bool) error {
+func printFindings(con *console, findings []doctor.Finding, asJSON bool) error {
 	if asJSON {
 		return con.printJSON(findings)
 	}

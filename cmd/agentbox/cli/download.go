@@ -7,7 +7,7 @@ import (
 
 	"agentbox/app"
 	"agentbox/app/box"
-	"agentbox/teleport"
+	"agentbox/internal/privatefile"
 	"agentbox/teleport/work"
 )
 
@@ -30,7 +30,7 @@ func newDownload(con *console) *cobra.Command {
 	cmd := command("download [box]", "List the files that a box has changed, and copy them here", "fix-login --dry-run", nil)
 	cmd.AddCommand(
 		command("config [box]", "Download only agentbox.yaml", "config", app.IsProjectFile),
-		command("env [box]", "Download only env files, ignored ones too", "env", teleport.IsEnvFile))
+		command("env [box]", "Download only env files, ignored ones too", "env", privatefile.IsEnvFile))
 	cmd.Flags().BoolVar(&options.WithEnv, "with-env", false, "also copy env files that git ignores")
 	flags := cmd.PersistentFlags()
 	flags.BoolVar(&options.DryRun, "dry-run", false, "only list them")

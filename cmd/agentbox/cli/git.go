@@ -50,7 +50,7 @@ func runAndLand(ctx context.Context, con *console, c *box.Connection, command li
 	if err := errors.Join(err, stdout.Close(), stderr.Close()); err != nil {
 		return err
 	}
-	if err := c.Land(ctx); err != nil {
+	if err := c.Work().Land(ctx); err != nil {
 		return err
 	}
 	return exitCode(code)

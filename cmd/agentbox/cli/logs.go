@@ -25,6 +25,6 @@ func newLogs(con *console) *cobra.Command {
 	return onUnit(con, cmd, func(ctx context.Context, c *box.Connection, unit string) error {
 		request.Unit = unit
 		out := text.NewWriter(con.out)
-		return errors.Join(c.Logs(ctx, request, out), out.Close())
+		return errors.Join(c.Services().Logs(ctx, request, out), out.Close())
 	})
 }

@@ -5,7 +5,8 @@ import (
 	"context"
 	"time"
 
-	"agentbox/app/box"
+	"agentbox/app/box/providers"
+
 	"agentbox/internal/store"
 	"agentbox/internal/text"
 	"agentbox/teleport/work/savedwork"
@@ -33,7 +34,7 @@ func describeSaved(saved savedwork.Box) savedView {
 	b := saved.Box
 	view := savedView{
 		ID: b.ID, Name: b.Name, State: string(store.Saved), Saved: saved.Saved, Project: b.Project,
-		Provider: box.JoinProvider(b.Provider, b.Place), Image: b.Image, Branch: b.Branch(),
+		Provider: providers.Join(b.Provider, b.Place), Image: b.Image, Branch: b.Branch(),
 		Refs: saved.Repos[0].Prefix, Files: saved.ArchiveFile(),
 	}
 	if b.Agent != nil {

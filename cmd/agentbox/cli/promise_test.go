@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"agentbox/app/box/doctor"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -22,7 +24,7 @@ import (
 func TestPromises(t *testing.T) {
 	present := want.Keys(map[string]any{
 		"json approvals": relay.Question{}, "json audit": store.Event{}, "json checkpoint": app.CheckpointInfo{}, "json config": schema.Setting{},
-		"json doctor": box.Finding{}, "json download": work.Change{}, "json inbox": queue.Report{}, "json log": work.Commit{},
+		"json doctor": doctor.Finding{}, "json download": work.Change{}, "json inbox": queue.Report{}, "json log": work.Commit{},
 		"json ls": app.BoxInfo{}, "json prune": box.Orphan{}, "json relay": app.RelayStatus{}, "json run": app.RunResult{}, "json services": guestapi.Unit{},
 		"json status": statusView{}, "json status --tasks": queue.Step{}, "json top": loadView{}, "json transcript": agent.Entry{},
 		"json usage": app.Tally{}, "json validate": validation{}, "json ls --saved": savedView{},

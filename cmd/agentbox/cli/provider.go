@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/spf13/cobra"
+	"agentbox/app/box/providers"
 
-	"agentbox/app/box"
+	"github.com/spf13/cobra"
 )
 
 // newProvider is `agentbox PROVIDER` alone, or with login. withProviderFlag has rewritten all other uses.
@@ -18,7 +18,7 @@ func newProvider(con *console, name string) *cobra.Command {
 		cmd.Short = "Run boxes on Docker, or as docker:HOST on a server over SSH"
 	}
 	cmd.Hidden = name == "local"
-	if slices.Contains(box.Clouds(), name) {
+	if slices.Contains(providers.Clouds(), name) {
 		cmd.Long += "\nIts machines are rented: they bill until `agentbox destroy` removes them."
 		cmd.Example = fmt.Sprintf("  agentbox %[1]s login\n%[2]s\n  agentbox %[1]s create --size SIZE --location LOCATION", name, cmd.Example)
 	}

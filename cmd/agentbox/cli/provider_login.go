@@ -8,11 +8,13 @@ import (
 	"slices"
 	"strings"
 
+	"agentbox/app/box/providers"
+
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"agentbox/app"
-	"agentbox/app/box"
+
 	"agentbox/internal/text"
 	"agentbox/provider"
 )
@@ -26,7 +28,7 @@ func newProviderLogin(con *console, name string) *cobra.Command {
 		Short:   "Check a token, and store it on this machine",
 		Long:    "Check a token, and store it where only you can read it. Without a terminal, it is read from standard input.",
 		Example: fmt.Sprintf("  agentbox %[1]s login\n  agentbox %[1]s login <token.txt\n  agentbox %[1]s login --status", name),
-		Hidden:  !slices.Contains(box.Clouds(), name),
+		Hidden:  !slices.Contains(providers.Clouds(), name),
 		// The flags come from the provider. They are parsed in RunE, so that other commands do not have to open it.
 		DisableFlagParsing: true,
 	}

@@ -30,13 +30,13 @@ func newServicesRestart(con *console) *cobra.Command {
   agentbox services restart fix-login web && agentbox wait fix-login`,
 	}
 	return onUnit(con, cmd, func(ctx context.Context, c *box.Connection, service string) error {
-		err := c.Restart(ctx, service)
+		err := c.Services().Restart(ctx, service)
 		return con.sayDone(err, "Restarting %s. `agentbox wait %s` returns when all is ready.", cmp.Or(service, "the services"), c.Box.Name)
 	})
 }
 
 func printUnits(ctx context.Context, con *console, c *box.Connection, asJSON bool) error {
-	report, err := c.Supervision(ctx)
+	report, err := c.Services().Status(ctx)
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,8 @@ import (
 	"os/exec"
 	"syscall"
 
+	"agentbox/app/box/sshconfig"
+
 	"github.com/spf13/cobra"
 
 	"agentbox/app/box"
@@ -33,7 +35,7 @@ so nothing that you forward to other hosts reaches the box.`,
 			return err
 		}
 		_, args := splitAtDash(cmd, cmd.Flags().Args())
-		return execSSH(box.SSHHost(c.Box), options, args)
+		return execSSH(sshconfig.Host(c.Box), options, args)
 	})
 }
 

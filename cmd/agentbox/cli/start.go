@@ -22,7 +22,7 @@ func startCommand(con *console, verb, short string) *cobra.Command {
 			con.say("%s is running.", c.Box.Name)
 			return nil
 		}
-		session, err := c.Session(ctx)
+		session, err := c.Agent().Session(ctx)
 		return con.sayDone(err, "%s is running, and so is %s. `agentbox attach %[1]s` joins it.", c.Box.Name, session)
 	})
 }

@@ -17,7 +17,7 @@ func newTranscript(con *console) *cobra.Command {
 	asJSON := jsonFlag(cmd)
 	return inBox(con, cmd, func(ctx context.Context, c *box.Connection) error {
 		if !*asJSON {
-			return c.Transcript(ctx, func(entry agent.Entry) {
+			return c.Conversations().Transcript(ctx, func(entry agent.Entry) {
 				speaker := strings.TrimSpace(entry.Role + " " + entry.Tool)
 				con.print("%s: %s", speaker, strings.ReplaceAll(strings.TrimSpace(entry.Text), "\n", "\n  "))
 			})
@@ -25,7 +25,7 @@ func newTranscript(con *console) *cobra.Command {
 		// A conversation may be too large to hold, so the array is written as it comes.
 		separator := "["
 		var writeErr error
-		err := c.Transcript(ctx, func(entry agent.Entry) {
+		err := c.Conversations().Transcript(ctx, func(entry agent.Entry) {
 			line, _ := json.Marshal(entry) // An Entry has only strings, so this cannot fail.
 			writeErr = cmp.Or(writeErr, con.writeJSON(append([]byte(separator), line...)))
 			separator = ","

@@ -23,7 +23,7 @@ The address works on this machine only, and lasts as long as the box.`,
 	cmd.Flags().Var(&port, "port", "a port in the box, instead of the exposed one")
 	printOnly := cmd.Flags().Bool("print", false, "only print the address")
 	return inBox(con, cmd, func(ctx context.Context, c *box.Connection) error {
-		url, err := c.URL(ctx, port.number)
+		url, err := c.Services().URL(ctx, port.number)
 		if err != nil {
 			return err
 		}

@@ -25,7 +25,7 @@ func newWait(con *console) *cobra.Command {
 		if unit != "" {
 			request.Units = append(request.Units, unit)
 		}
-		if err := c.WaitAtMost(ctx, request); err != nil {
+		if err := c.Services().WaitAtMost(ctx, request); err != nil {
 			return err
 		}
 		return printUnits(ctx, con, c, *asJSON)

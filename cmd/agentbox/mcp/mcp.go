@@ -5,8 +5,10 @@ package mcp
 import (
 	"context"
 	_ "embed"
+	"strings"
 
 	"agentbox/app"
+	"agentbox/internal/agent"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 )
@@ -18,8 +20,13 @@ var instructions string
 func Serve(ctx context.Context, tasks *app.Delegated, ui app.UI, version string, defaults app.Request) error {
 	s := sdk.NewServer(&sdk.Implementation{Name: "agentbox", Version: version}, &sdk.ServerOptions{Instructions: instructions})
 	t := tools{tasks: tasks, ui: ui, defaults: defaults}
-	add(s, "start_task", "Queue a task for a coding agent in a new box, and return at once.", false, t.startTask)
-	add(s, "start_loop", "Queue a loop that gives one goal, or each task of a prd.json, fresh conversations until the project's checks pass.",
+	var names []string
+	for _, a := range agent.All {
+		names = append(names, a.Name)
+	}
+	agents := " The agents are " + strings.Join(names, ", ") + "."
+	add(s, "start_task", "Queue a task for a coding agent in a new box, and return at once."+agents, false, t.startTask)
+	add(s, "start_loop", "Queue a loop that gives one goal, or each task of a prd.json, fresh conversations until the project's checks pass."+agents,
 		false, t.startLoop)
 	add(s, "list_tasks", "List the delegated tasks and their states.", true, t.list)
 	add(s, "wait_for_task", "Wait until a task is done, has failed or needs an answer. If it is still queued or working, call again.", true, t.wait)

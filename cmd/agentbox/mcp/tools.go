@@ -49,7 +49,7 @@ type taskName struct {
 }
 
 type agentChoice struct {
-	Agent string `json:"agent,omitempty" jsonschema:"claude, codex or opencode; claude if left out"`
+	Agent string `json:"agent,omitempty" jsonschema:"one of those that the tool's description lists; the first if left out"`
 	Model string `json:"model,omitempty" jsonschema:"as that agent names it"`
 	Name  string `json:"name,omitempty" jsonschema:"for the box and its branch"`
 }
@@ -157,5 +157,5 @@ type destroyOutput struct {
 
 func (t tools) destroy(ctx context.Context, in taskName) (destroyOutput, error) {
 	destroyed, err := t.tasks.Destroy(ctx, in.Task)
-	return destroyOutput{Refs: destroyed.Refs(), Where: destroyed.Where()}, err
+	return destroyOutput{Refs: destroyed.Refs(), Where: destroyed.Summary()}, err
 }

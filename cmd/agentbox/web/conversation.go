@@ -39,7 +39,7 @@ func (s *Server) conversation(r *request) (any, error) {
 		if c.Box.Agent == nil {
 			return nil
 		}
-		return c.Transcript(r.Context(), collect)
+		return c.Conversations().Transcript(r.Context(), collect)
 	})
 	if wanted <= 0 {
 		wanted = total

@@ -29,7 +29,7 @@ func (r *request) file() string { return path.Clean("/" + r.URL.Query().Get("pat
 func (s *Server) files(r *request) (any, error) {
 	v := filesView{Path: r.file()}
 	err := s.ifRunning(r, func(c *box.Connection) error {
-		all, err := c.ListFiles(r.Context(), v.Path)
+		all, err := c.Files().List(r.Context(), v.Path)
 		v.Files, v.Paging = pageOf(r, all, namesPerPage)
 		return err
 	})
@@ -78,7 +78,7 @@ func serveAttachment(w http.ResponseWriter, name string, write func(io.Writer) e
 
 func (s *Server) download(w http.ResponseWriter, r *request) error {
 	return s.ifRunning(r, func(c *box.Connection) error {
-		return serveAttachment(w, path.Base(r.file()), func(out io.Writer) error { return c.ReadFile(r.Context(), r.file(), out) })
+		return serveAttachment(w, path.Base(r.file()), func(out io.Writer) error { return c.Files().Read(r.Context(), r.file(), out) })
 	})
 }
 
@@ -87,7 +87,7 @@ func (s *Server) upload(r *request) (any, error) {
 		return nil, app.Invalidf("an upload needs a path, and a Content-Length of at most %s", text.Bytes(maxUpload))
 	}
 	err := s.App.Connect(r.Context(), r.report.Box, func(c *box.Connection) error {
-		return c.WriteFile(r.Context(), r.file(), r.ContentLength, r.Body)
+		return c.Files().Write(r.Context(), r.file(), r.ContentLength, r.Body)
 	})
 	return outcome{Message: "Uploaded " + r.file() + "."}, err
 }

@@ -25,21 +25,21 @@ type servicesView struct {
 func (s *Server) services(r *request) (any, error) {
 	var v servicesView
 	err := s.ifRunning(r, func(c *box.Connection) (err error) {
-		v.Supervision, err = c.Supervision(r.Context())
+		v.Supervision, err = c.Services().Status(r.Context())
 		if err != nil || len(v.Units) == 0 {
 			v.Units = []guestapi.Unit{}
 			return err
 		}
 		for _, unit := range v.Units {
 			if unit.Port != 0 && v.Preview == "" {
-				if v.Preview, err = c.URL(r.Context(), 0); err != nil {
+				if v.Preview, err = c.Services().URL(r.Context(), 0); err != nil {
 					return err
 				}
 			}
 		}
 		v.Unit = cmp.Or(r.FormValue("unit"), v.Units[len(v.Units)-1].Name)
 		v.Log, _, err = app.Head(maxLog, func(out io.Writer) error {
-			return c.Logs(r.Context(), guestapi.LogRequest{Unit: v.Unit, Lines: logLines}, out)
+			return c.Services().Logs(r.Context(), guestapi.LogRequest{Unit: v.Unit, Lines: logLines}, out)
 		})
 		return err
 	})

@@ -28,7 +28,7 @@ func (s *Server) terminalPage(r *request) (any, error) {
 
 func (s *Server) terminal(w http.ResponseWriter, r *request) error {
 	return s.ifRunning(r, func(c *box.Connection) error {
-		session, err := c.Session(r.Context())
+		session, err := c.Agent().Session(r.Context())
 		if err != nil {
 			return err
 		}

@@ -21,7 +21,8 @@ const (
 )
 
 var (
-	bold, faint = lipgloss.NewStyle().Bold(true), lipgloss.NewStyle().Faint(true)
+	bold        = lipgloss.NewStyle().Bold(true)
+	faint       = lipgloss.NewStyle().Faint(true)
 	stateStyles = map[queue.State]lipgloss.Style{queue.NeedsYou: colour("3"), queue.Done: colour("2"), queue.Failed: colour("1")}
 	patchStyles = map[byte]lipgloss.Style{'+': colour("2"), '-': colour("1"), '@': colour("6"), 'd': bold, '=': colour("3")}
 )

@@ -1,5 +1,5 @@
 // @ts-check
-// Sends what is marked data-post to the API. Text from the server is only ever set as text.
+// Posts the forms and buttons that are marked data-post to the API. Text from the server is never set as HTML.
 import { refresh, root } from "./live.js";
 
 /** @typedef {{message?: string, url?: string, error?: string, state?: string, conflict?: {repository: string, files: string[]}, sensitive?: {commit: string, details: string[]}}} Answer */
@@ -52,7 +52,7 @@ function shownState(route) {
 async function act(element, body) {
   const { post: route = "", confirm: question, then } = element.dataset;
   if (element.ariaBusy || (question && !confirm(question))) return;
-  // A dialog covers the changes, so its form acts on those from when it was opened.
+  // A dialog covers the changes, so its form acts on the changes that were shown when it opened.
   const reviewed = element.hasAttribute("data-reviewed");
   const state = element.dataset.state ?? shownState(route);
   if (reviewed && !state && !document.getElementById("diff")) return location.assign(`${root}/boxes/${route.split("/")[0]}/changes`);
@@ -60,7 +60,7 @@ async function act(element, body) {
   const next = location.pathname.startsWith(`${root}/boxes/`) ? then : undefined;
   if (next) document.body.toggleAttribute("data-leaving", true);
   let answer = await postConfirming(route, reviewed ? { ...body, state: state ?? "unseen" } : body);
-  // The box may have moved on, or may have committed. The next click is about its new state.
+  // The box may have changed or committed meanwhile. Refresh, so that the next click acts on its new state.
   if (reviewed && answer.error) dispatchEvent(new Event("stale"));
   if (reviewed) await refresh();
   if (answer.state) element.closest("dialog")?.close();

@@ -1,8 +1,8 @@
 // @ts-check
-// The selected row, its keys, and its changes beside it.
+// Selects a row of the inbox, handles its keys, and shows its changes beside it.
 import { fetchPage, root } from "./live.js";
 
-/** How long the rows stand still before they take a key or a click, so that none lands on a row that has just moved up. */
+/** How long the rows ignore keys and clicks after they move, so that none acts on a row that has just moved up. */
 const armingPause = 400;
 const list = /** @type {HTMLElement} */ (document.getElementById("rows"));
 const beside = /** @type {HTMLElement} */ (document.getElementById("beside"));
@@ -19,7 +19,7 @@ function select(wanted) {
   if (now !== subject) showChanges(subject = now);
 }
 
-/** @param {string} wanted the subject, which may have changed by the time that they arrive */
+/** @param {string} wanted the row to load the changes of; another may be selected by the time that they arrive */
 async function showChanges(wanted) {
   if (!box) return beside.replaceChildren();
   beside.replaceChildren(Object.assign(document.createElement("p"), { className: "loading", textContent: "Reading its changes" }));

@@ -1,5 +1,5 @@
 // @ts-check
-// Keeps the parts of a page that are marked data-live as the server has them.
+// Updates the parts of a page that are marked data-live whenever the server reports a change.
 
 /** The path that every address of the page starts with. */
 export const root = new URL("..", import.meta.url).pathname.slice(0, -1);
@@ -15,7 +15,7 @@ export async function fetchPage(url) {
   return new DOMParser().parseFromString(await (await fetch(url)).text(), "text/html");
 }
 
-/** Replaces only the children that differ, so that the others keep their focus, drafts and folds.
+/** Replaces only the children that differ, so that the others keep their focus, typed text and open details.
  * @param {Element} part @param {Element} fresh @returns {boolean} whether any did */
 function merge(part, fresh) {
   const present = [...part.children];
@@ -41,10 +41,10 @@ function show(fresh) {
   if (document.body.hasAttribute("data-leaving")) return;
   const atEnd = innerHeight + scrollY > document.body.scrollHeight - 80;
   for (const part of document.querySelectorAll("[data-live]")) {
-    const twin = fresh.getElementById(part.id);
-    // A box that has woken, or gone to rest, has another page altogether.
-    if (!twin && (part.id === "trouble" ? fresh.querySelector("main") : fresh.querySelector("[data-asleep]"))) return location.reload();
-    if (!twin || !merge(part, twin)) continue;
+    const updated = fresh.getElementById(part.id);
+    // A box that has started or stopped has a different page, so reload it.
+    if (!updated && (part.id === "trouble" ? fresh.querySelector("main") : fresh.querySelector("[data-not-running]"))) return location.reload();
+    if (!updated || !merge(part, updated)) continue;
     part.dispatchEvent(new Event("live"));
     if (atEnd && part.hasAttribute("data-follows")) scrollTo(0, document.body.scrollHeight);
   }
@@ -68,10 +68,10 @@ async function load() {
       show(await fetchPage(location.href));
     }
   } catch {
-    // The stream of events says that the server is away, and when it is back.
+    // The event stream reports that the server is down, and when it is back.
   }
   loading = undefined;
-  // A page that is slow to make is asked for less often.
+  // Request a slow page less often.
   if (document.querySelector("[data-poll]") && !document.hidden) timer = setTimeout(refresh, Math.max(2000, 5 * (Date.now() - began)));
 }
 
@@ -83,7 +83,7 @@ function showTimes() {
   }
 }
 
-/** A hidden tab lets go of its stream, since a browser has only six connections to a server. @type {EventSource | undefined} */
+/** A hidden tab closes its stream, since a browser has only six connections to a server. @type {EventSource | undefined} */
 let events;
 function listen() {
   events?.close();
