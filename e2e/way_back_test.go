@@ -118,7 +118,7 @@ func TestAKilledMergeIsTakenBackByTheNextCommand(t *testing.T) {
 			}
 		}
 		<-ended
-		if strings.Contains(app.TryAgentbox("ls").Stderr, "has been taken back") {
+		if strings.Contains(app.TryAgentbox("ls").Stderr, "has been rolled back") {
 			takenBack++
 		} else {
 			want.Equal(t, app.Sh(wholeCheckout), after)

@@ -17,7 +17,8 @@ import (
 	"agentbox/teleport/work/journal"
 )
 
-// appliedFile is a version of a file that apply or download has brought. The next one brings only what is newer.
+// appliedFile is a version of a file that apply or download has written. The next apply writes only what changed after
+// it.
 type appliedFile struct {
 	Name text.Exact `json:"name"`
 	// From is the version that the agent's change started from.
@@ -45,7 +46,8 @@ func (r *Repo) readApplied(ctx context.Context) (map[string]appliedFile, error) 
 	return applied, err
 }
 
-// readSyncedRef reads the same from where the first release kept it: a commit of the teleported files with those versions.
+// readSyncedRef reads the applied versions as the first release stored them: a commit of the teleported files with
+// those versions.
 func (r *Repo) readSyncedRef(ctx context.Context) (applied []appliedFile, err error) {
 	synced, err := git.Resolve(ctx, r.git, r.Refs+"/synced")
 	if err != nil || synced == "" {
@@ -58,15 +60,15 @@ func (r *Repo) readSyncedRef(ctx context.Context) (applied []appliedFile, err er
 	return applied, err
 }
 
-// recordApplied returns the change to the list that goes with bringing these files. It keeps their
-// blobs, which the next merge of each starts from.
-func (r *Repo) recordApplied(ctx context.Context, brought []appliedFile) (note journal.NoteChange, err error) {
+// recordApplied returns the change to applied.json for these files. It also caches their blobs, which are the base of
+// each file's next merge.
+func (r *Repo) recordApplied(ctx context.Context, written []appliedFile) (note journal.NoteChange, err error) {
 	applied, err := r.readApplied(ctx)
 	if err != nil {
 		return note, err
 	}
 	var blobs []string
-	for _, file := range brought {
+	for _, file := range written {
 		applied[string(file.Name)] = file
 		if file.Box == file.From {
 			delete(applied, string(file.Name))
@@ -106,7 +108,7 @@ func (r *Repo) cacheBlobs(ctx context.Context, ids []string) error {
 	return git.PackObjects(ctx, r.git, false, mergeable, io.Discard, filepath.Join(packs, "pack"))
 }
 
-// appliedVersions is readApplied. A blob that was too large to keep counts as no text.
+// appliedVersions caches readApplied. A blob that was too large to cache is treated as binary.
 func (c *comparison) appliedVersions() map[string]appliedFile {
 	if c.applied != nil {
 		return c.applied
@@ -128,7 +130,7 @@ func (c *comparison) appliedVersions() map[string]appliedFile {
 	return applied
 }
 
-// hasSomeOf reports whether a version on the host still has any of what was brought.
+// hasSomeOf reports whether a version on the host still has any part of an applied change.
 func (c *comparison) hasSomeOf(file appliedFile, v git.Version) bool {
 	if v == file.Box || v == file.From {
 		return v == file.Box

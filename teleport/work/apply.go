@@ -5,25 +5,23 @@ import (
 	"fmt"
 	"slices"
 
-	"agentbox/internal/git"
-	"agentbox/internal/guestapi/repoapi"
-	"agentbox/internal/store"
 	"agentbox/internal/text"
 	"agentbox/teleport/work/journal"
 )
 
-// Applied tells what an apply or a download did.
+// Applied reports what an apply or a download did.
 type Applied struct {
 	Changes []Change
-	// Left names the files whose change did not come, or not whole, though the user did not say no.
+	// Left names the files whose change was skipped, fully or partly, without the user declining it.
 	Left []string
-	// Forcible is set if any of them is left only because it has changed on the host.
+	// Forcible is set if any of them was skipped only because it has changed on the host.
 	Forcible bool
-	// Pointers names the submodules that the review shows at another commit. Only a merge brings that.
+	// Pointers names the submodules that the review shows at another commit. Only a merge updates those.
 	Pointers []string
 }
 
-// Apply brings the agent's changes as uncommitted edits, merged with the user's. If any would conflict, it changes nothing.
+// Apply writes the agent's changes as uncommitted edits, merged with the user's. If any would conflict, it changes
+// nothing.
 func (w Writer) Apply(ctx context.Context, res *Result) (applied Applied, err error) {
 	for _, r := range res.Repos {
 		if err := r.checkFinished(); err != nil {
@@ -101,95 +99,11 @@ func checkClean(res *Result, changes []Change) error {
 		text.Some(stuck, maxNamed), res.Box.Name)
 }
 
-// confirmDiscard says no for a user who cannot be asked.
+// confirmDiscard asks whether to discard the user's work that the box has thrown away. Without a user to ask, the
+// answer is no.
 func confirmDiscard(ctx context.Context, lock *journal.Lock, paths []string) (bool, error) {
 	if len(paths) == 0 || lock.Ask == nil {
 		return false, nil
 	}
 	return lock.AskUser(ctx, fmt.Sprintf("The box has thrown away your uncommitted work on %s. Throw it away here too?", text.Some(paths, 100)))
-}
-
-// DownloadOptions adjust a download.
-type DownloadOptions struct {
-	// Only, if it is set, picks the files by their paths in the project.
-	Only func(path string) bool
-	// Ignored, if it is set, reads the ignored files of a repository that are to come too.
-	Ignored func(context.Context, store.Repo) ([]repoapi.IgnoredFile, error)
-	// List is shown the files first. It returns whether to go on, and may take long.
-	List func([]Change) (bool, error)
-	// Asks is set if List may wait for the user.
-	Asks bool
-	// Force replaces the files that have changed on the host.
-	Force bool
-}
-
-// Download copies the box's version of each file that it has changed. It asks about each that has changed on the host too.
-func (w Writer) Download(ctx context.Context, res *Result, options DownloadOptions) (downloaded Applied, err error) {
-	lock, err := journal.Acquire(ctx, w.options())
-	if err != nil {
-		return downloaded, err
-	}
-	defer lock.Release()
-	changes, heads, err := res.downloads(ctx, w, options)
-	if err != nil {
-		return downloaded, err
-	}
-	goOn, err := lock.Confirm(ctx, options.Asks, func() (bool, error) { return options.List(changes) })
-	if !goOn || err != nil {
-		return downloaded, err
-	}
-	for _, change := range changes {
-		take := change.Blocked == "" && (!change.Conflict || options.Force)
-		if !take && change.Blocked == "" && lock.Ask != nil {
-			if take, err = lock.AskUser(ctx, change.question()); err != nil {
-				return Applied{}, err
-			}
-		} else if !take {
-			downloaded.Left = append(downloaded.Left, change.Path)
-			downloaded.Forcible = downloaded.Forcible || change.Blocked == ""
-		}
-		if take {
-			change.result = change.box
-			downloaded.Changes = append(downloaded.Changes, change)
-		}
-	}
-	j, err := res.planChanges(ctx, "download", downloaded.Changes, heads)
-	if err != nil {
-		return downloaded, journal.Unchanged(err)
-	}
-	return downloaded, lock.Write(ctx, j)
-}
-
-func (res *Result) downloads(ctx context.Context, w Writer, options DownloadOptions) ([]Change, map[*Repo]git.Head, error) {
-	guard := Guard(w.Store, res.Box)
-	pending, err := res.pending(ctx, guard, false)
-	if err != nil {
-		return nil, nil, err
-	}
-	changes := pending.changes
-	for _, r := range res.Repos {
-		if options.Ignored == nil {
-			break
-		}
-		ignored, err := r.ignoredChanges(ctx, options.Ignored, guard)
-		if err != nil {
-			return nil, nil, err
-		}
-		changes = append(changes, ignored...)
-	}
-	if options.Only != nil {
-		changes = slices.DeleteFunc(changes, func(c Change) bool { return !options.Only(c.Path) })
-	}
-	for i, change := range changes {
-		changes[i].Conflict = change.Conflict || change.ThrownAway
-	}
-	markObstacles(changes, func(c Change) bool { return c.Kind == "deleted" && (!c.Conflict || options.Force) })
-	return changes, pending.heads, nil
-}
-
-func (c Change) question() string {
-	if c.ThrownAway {
-		return "The box has thrown away your uncommitted work on " + text.Line(c.Path) + ". Replace your version?"
-	}
-	return text.Line(c.Path) + " has changed here too. Replace your version?"
 }

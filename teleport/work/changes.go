@@ -14,7 +14,7 @@ import (
 	"agentbox/teleport/work/journal"
 )
 
-// Change is a file that the box has changed, and that the host does not have in that state. Its JSON keys are a promise.
+// Change is a file that the box has changed and that differs on the host. Its JSON keys are public.
 type Change struct {
 	// Path is relative to the project.
 	Path string `json:"path"`
@@ -33,16 +33,16 @@ type Change struct {
 	name string
 	// from is where the agent's change starts. result is what gets written: the box's version, or its merge with the host's.
 	from, box, result git.Version
-	// ifDiscarded takes the place of result if the user lets go of what the box has thrown away.
+	// ifDiscarded replaces result if the user agrees to discard the work that the box has thrown away.
 	ifDiscarded git.Version
 	// content is that of an ignored file, which never enters git.
 	content []byte
 }
 
-// pending is what the box has and the host's files lack.
+// pending holds the box's changes that the host's files lack.
 type pending struct {
 	changes []Change
-	// heads are those that the changes were found against.
+	// heads holds each repository's HEAD at the time of the comparison.
 	heads map[*Repo]git.Head
 	// pointers names the submodules whose pointer the review shows as changed.
 	pointers []string
@@ -153,7 +153,8 @@ func mergeWithHost(c *comparison, name string, ancestor, host, box git.Version) 
 	// The user may have discarded their own lines, next to which the agent has worked.
 	onHost := e.In(host)
 	inBox := e.In(box)
-	if onHost.Any(func(part int) bool { return onHost.Parts[part] != edit.Absent || inBox.Parts[part] == edit.Altered }) || !host.Exists() {
+	stillMatters := func(part int) bool { return onHost.Parts[part] != edit.Absent || inBox.Parts[part] == edit.Altered }
+	if !host.Exists() || onHost.Any(stillMatters) {
 		return host, false
 	}
 	return c.Merge(e.In(ancestor).Without(edit.Always), host, inBox.Without(edit.Always))
@@ -169,8 +170,8 @@ func kindOf(onHost, inBox bool) string {
 	return "modified"
 }
 
-// markObstacles blocks each file whose place on the host is taken by something that stays.
-// Leaves tells whether a change removes its file.
+// markObstacles sets Blocked on each new file whose name is taken on the host by something that stays. Leaves reports
+// whether a change deletes its file.
 func markObstacles(changes []Change, leaves func(Change) bool) {
 	leaving := map[*Repo]map[string]bool{}
 	for _, change := range changes {
@@ -191,26 +192,26 @@ func markObstacles(changes []Change, leaves func(Change) bool) {
 	}
 }
 
-// planChanges writes the changes as uncommitted edits. The index stays as it is.
+// planChanges plans the changes as uncommitted edits. The index does not change.
 func (res *Result) planChanges(ctx context.Context, command string, changes []Change, heads map[*Repo]git.Head) (*journal.Journal, error) {
 	j := journal.New(command, res.Box)
 	for _, r := range res.Repos {
 		k := journal.NewCheckout(r.Repo, r.git, r.format, heads[r])
 		private := setOf(r.Private)
-		var brought []appliedFile
+		var written []appliedFile
 		for _, change := range changes {
 			if change.repo != r {
 				continue
 			}
 			k.AddFile(change.name, change.disk.States[change.name], journal.Source{Version: change.result, Content: change.content, Private: private[change.name]})
 			if change.content == nil {
-				brought = append(brought, appliedFile{Name: text.Exact(change.name), From: change.from, Box: change.box})
+				written = append(written, appliedFile{Name: text.Exact(change.name), From: change.from, Box: change.box})
 			}
 		}
 		if len(k.Files) == 0 {
 			continue
 		}
-		note, err := r.recordApplied(ctx, brought)
+		note, err := r.recordApplied(ctx, written)
 		if err != nil {
 			return nil, err
 		}

@@ -15,8 +15,8 @@ import (
 	"agentbox/teleport"
 )
 
-// Commit has the box commit the agent's uncommitted changes, exactly as the Result has them, and
-// returns how many files that was. The user's own uncommitted work stays uncommitted. The Result then has the new HEAD.
+// Commit makes the box commit the agent's uncommitted changes, exactly as the Result has them, and returns the number
+// of files. The user's uncommitted work stays uncommitted. The Result then has the new HEAD.
 func (res *Result) Commit(ctx context.Context, client *link.Client, message string) (files int, err error) {
 	for _, r := range res.Repos {
 		if err := r.checkFinished(); err != nil {
@@ -41,10 +41,11 @@ func (res *Result) Commit(ctx context.Context, client *link.Client, message stri
 	return files, nil
 }
 
-// checkFinished refuses files that the agent has left halfway through a merge or a rebase.
+// checkFinished fails if the box is in the middle of a merge or a rebase that leaves its files incomplete.
 func (r *Repo) checkFinished() error {
 	if len(r.Unresolved) > 0 {
-		return fmt.Errorf("the box has not resolved its conflicts in %s\nAsk the agent to finish", text.Some(r.inProject(text.Convert[string](r.Unresolved)), maxNamed))
+		names := r.inProject(text.Convert[string](r.Unresolved))
+		return fmt.Errorf("the box has not resolved its conflicts in %s\nAsk the agent to finish", text.Some(names, maxNamed))
 	}
 	if r.CommitsLeft {
 		return r.CheckHead()
@@ -52,7 +53,7 @@ func (r *Repo) checkFinished() error {
 	return nil
 }
 
-// CheckHead refuses a HEAD that is not fit to be merged or pushed.
+// CheckHead fails if the box is in the middle of a rebase, so that its HEAD must not be merged or pushed.
 func (r *Repo) CheckHead() error {
 	if r.Rebasing {
 		return fmt.Errorf("the box is in the middle of a rebase in %s, so its HEAD may lack some of its commits\nAsk the agent to finish or abort it", r.BoxDir())
@@ -66,7 +67,7 @@ func commitInBox(c *comparison, client *link.Client, message string) (files int,
 		return 0, err
 	}
 	changed := c.head.diff(t)
-	if len(changed)+len(c.repo.Merging) == 0 {
+	if len(changed) == 0 && len(c.repo.Merging) == 0 {
 		return 0, nil
 	}
 	commit := repoapi.NewCommit{Tree: c.writeTree(t), Head: c.repo.Head, Merging: c.repo.Merging, Message: message}
@@ -98,13 +99,13 @@ func nextTree(c *comparison) (tree, error) {
 		if err != nil {
 			return t, err
 		}
-		// A submodule that the user has added, and not committed, stays so.
+		// A submodule that the user has added but not committed stays uncommitted.
 		_, changed := t.changed[name]
 		if strings.HasPrefix(entry, git.ModeGitlink) && (!changed || t.changed[name].Exists()) {
 			t.set(name, git.Version{Mode: git.ModeGitlink, ID: inner.Head})
 		}
 	}
-	// A file that the user deleted is not put back where the agent has a folder, or below a file of the agent's.
+	// Do not restore a file that the user deleted if it collides with a folder or a file of the agent's.
 	for _, name := range slices.Collect(maps.Keys(t.changed)) {
 		for dir := path.Dir(name); dir != "." && t.changed[name].Exists(); dir = path.Dir(dir) {
 			if c.work.at(dir).Exists() {
@@ -117,8 +118,8 @@ func nextTree(c *comparison) (tree, error) {
 	return t, c.Err
 }
 
-// Landed tells the Result that the box's commits have landed again, as they must after Commit.
-// It checks that each commit which the box has made is the one that it was asked for.
+// Landed checks that each commit which the box has made is the one it was asked for. Call it after Commit, once the
+// box's commits have landed again.
 func (res *Result) Landed(ctx context.Context) (err error) {
 	for _, r := range res.Repos {
 		if r.landed, err = landedHead(ctx, r.Repo); err != nil {
@@ -132,7 +133,7 @@ func (res *Result) Landed(ctx context.Context) (err error) {
 		if err != nil {
 			return fmt.Errorf("the box has committed, but the commit has not landed\n`agentbox status %s` says why", res.Box.Name)
 		} else if !slices.Equal(strings.Fields(made), asked) {
-			return fmt.Errorf("the box has committed something else than it was asked to, in %s", r.BoxDir())
+			return fmt.Errorf("the box has committed something other than what it was asked to, in %s", r.BoxDir())
 		}
 		r.unverified = nil
 	}
@@ -173,8 +174,8 @@ func (res *Result) YoursInCommits(ctx context.Context) (names []string, err erro
 	return names, nil
 }
 
-// SendHead gives the box the host's HEAD as repoapi.HostRef, for the agent to merge. All that is
-// uncommitted goes into a stash, so call it after Commit. It reports whether there was any.
+// SendHead uploads the host's HEAD to the box as repoapi.HostRef, for the agent to merge. It stashes everything
+// uncommitted, so call it after Commit. It reports whether it stashed anything.
 func (r *Repo) SendHead(ctx context.Context, client *link.Client) (stashed bool, err error) {
 	deltas, err := git.DiffTrees(ctx, r.git, r.Head, r.Work)
 	if err != nil {

@@ -173,7 +173,7 @@ func TestEveryEncryptedFileIsFoundHoweverManyAReviewShows(t *testing.T) {
 	f.onHost(`git config filter.rot.clean cat; git config diff.rot.textconv cat; echo '*.rot filter=rot diff=rot' >.git/info/attributes`)
 	want.OK(t, f.with(func(ctx context.Context, result *Result) error {
 		r := result.Repos[0]
-		_, encrypted, err := treeDiff{r, r.Head, r.Work}.encryptedFiles(ctx, nil)
+		encrypted, err := treeDiff{r, r.Head, r.Work}.encryptedFiles(ctx, nil)
 		want.Equal(t, len(encrypted), maxShownPlain+1)
 		return err
 	}))

@@ -5,7 +5,6 @@ import (
 	"context"
 
 	"agentbox/internal/git"
-	"agentbox/internal/text"
 	"agentbox/teleport/work/edit"
 	"agentbox/teleport/work/filestate"
 )
@@ -13,35 +12,35 @@ import (
 // maxVersions bounds the versions of one file, in the box's commits, that are searched for an edit.
 const maxVersions = 200
 
-// comparison tells whose each change in a Repo is: the host's already, the user's uncommitted, or the agent's.
-// Review and every plan start from one.
+// comparison attributes each change in a Repo to the host's commits, to the user's uncommitted work or to the agent.
+// The review and every plan start from one.
 type comparison struct {
 	repo *Repo
 	*edit.Texts
 	ctx  context.Context
 	host hostCommits
-	// commits are the box's own that the host lacks, newest first.
+	// commits are the box's commits that the host lacks, newest first.
 	commits []string
 
-	// root is a commit that the box and the host share, or the empty tree. rootFiles has those of
-	// its files that any of the other trees changes.
+	// root is a commit that the box and the host share, or the empty tree. rootFiles is the root field of every tree,
+	// and trees caches those that have been read.
 	root      string
 	rootFiles files
 	trees     map[string]tree
 
 	// head and work are the box's HEAD and its files.
 	head, work tree
-	// shared is what the box has of the host's commits.
+	// shared is the root, plus the changes of the host's commits that the box's files have.
 	shared tree
-	// sharedByCommits is the same for its HEAD, without its uncommitted files.
-	// sharedByID is only what it has in the very same commits.
+	// sharedByCommits is the same for the box's HEAD. sharedByID has only the changes of commits that both have under
+	// the same id.
 	sharedByCommits, sharedByID tree
-	// formerEdits holds the edits of the former commits, by file.
+	// formerEdits holds, by file, the edits of the former commits: see shared_rewritten.go.
 	formerEdits map[string][]*edit.Edit
-	// start is shared, with as much of the user's uncommitted work as the box still has.
-	// The agent's changes are those from start to work.
+	// start is shared, plus the part of the user's uncommitted work that the box still has. The agent's changes are the
+	// difference between start and work.
 	start tree
-	// userEdits is the user's uncommitted work as it was teleported, by file.
+	// userEdits holds, by file, the user's uncommitted work as it was teleported.
 	userEdits map[string]userEdit
 
 	stashed, untracked map[string]bool
@@ -50,8 +49,8 @@ type comparison struct {
 	applied map[string]appliedFile
 }
 
-// compare gives use a comparison with the box's start alone if sinceStart is set, and otherwise with all that the host has.
-// If anything could not be read it fails, whatever use has made of that.
+// compare calls use with a comparison against everything that the host has, or only against the box's start if
+// sinceStart is set. If any read failed, it returns that error in place of the result of use.
 func (r *Repo) compare(ctx context.Context, sinceStart bool, use func(*comparison) error) (err error) {
 	c := &comparison{
 		repo: r, Texts: edit.NewTexts(ctx, r.git, r.format), ctx: ctx,
@@ -77,7 +76,7 @@ func (r *Repo) compare(ctx context.Context, sinceStart bool, use func(*compariso
 	return cmp.Or(c.Err, err)
 }
 
-func setOf(names []text.Exact) map[string]bool {
+func setOf[S ~string](names []S) map[string]bool {
 	set := map[string]bool{}
 	for _, name := range names {
 		set[string(name)] = true
@@ -90,9 +89,33 @@ func (c *comparison) isIgnoredOrStashed(name string) bool {
 	return !c.work.at(name).Exists() && (c.untracked[name] || c.stashed[name] && !c.shared.at(name).Exists())
 }
 
-// readDisk stores the files with the Result's objects, so that they can be merged.
+// readDisk reads files of the host's work tree, and stores their blobs with the Result's objects so that they can be
+// merged.
 func (c *comparison) readDisk(names []string, expected tree) filestate.Set {
 	d, err := filestate.ReadVersions(c.ctx, c.repo.git, c.repo.format, names, func(name string) git.Version { return filestate.AsFile(expected.at(name)) }, "-w")
 	c.Fail(err)
 	return d
+}
+
+// otherCommits counts the commits that a merge would add and that the box did not make.
+type otherCommits struct {
+	// unpublished commits are from the branch that the box started on, and published ones from a remote.
+	unpublished, published int
+}
+
+func (c *comparison) otherCommits() (others otherCommits) {
+	if c.host.head == (git.Head{}) {
+		return others
+	}
+	count := func(known ...string) int {
+		n, err := git.CountCommits(c.ctx, c.repo.git, c.repo.Head, known...)
+		c.Fail(err)
+		return n
+	}
+	all := count(c.host.head.Commit) - count(c.host.known...)
+	if all > 0 {
+		others.unpublished = count(c.host.head.Commit, c.host.upstream) - count(c.host.head.Commit, c.host.upstream, c.repo.Start)
+		others.published = all - others.unpublished
+	}
+	return others
 }

@@ -2,73 +2,107 @@ package work
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"agentbox/internal/git"
+	"agentbox/internal/text"
 )
 
-// writePatch shows an encrypted file by its plain text, as the user's own `git diff` does. Git smudges a blob
-// before textconv, so the user's filter is enough, and no other program of theirs is given a box's file.
-func (d treeDiff) writePatch(ctx context.Context, out io.Writer, names ...string) error {
-	plain, encrypted, err := d.encryptedFiles(ctx, names)
-	if err != nil {
-		return err
-	} else if len(encrypted) == 0 {
-		return d.run(ctx, out, []string{"--patch"}, pathspecs("literal", names)...)
-	}
-	encrypted = encrypted[:min(len(encrypted), maxShownPlain)]
-	if err := d.run(ctx, out, []string{"--patch"}, slices.Concat(pathspecs("literal", names), pathspecs("literal,exclude", encrypted))...); err != nil {
-		return err
-	}
-	return d.runIn(ctx, plain, out, []string{"--patch", "--textconv"}, pathspecs("literal", encrypted)...)
-}
-
-// maxShownPlain bounds the files that are named on one command line. The others show as binary.
-const maxShownPlain = 500
-
-// encryptedFiles lists the changed files whose diff driver has the name of a filter, and returns a Repo that shows them.
-func (d treeDiff) encryptedFiles(ctx context.Context, names []string) (plain git.Repo, encrypted []string, err error) {
+// encryptedFiles returns the files that the user's git encrypts: those whose diff driver has the same name as their filter.
+// It checks the named files, or all changed files if there are none.
+func (d treeDiff) encryptedFiles(ctx context.Context, names []string) (encrypted []string, err error) {
 	drivers, err := d.repo.encryptingFilters(ctx)
 	if len(drivers) == 0 {
-		return plain, nil, err
-	}
-	plain = d.repo.git
-	for _, name := range drivers {
-		plain = plain.WithConfig("diff."+name+".textconv", "cat").WithConfig("diff."+name+".cachetextconv", "false").WithConfig("filter."+name+".required", "false")
+		return nil, err
 	}
 	if len(names) == 0 {
-		deltas, err := git.DiffTrees(ctx, d.repo.git, d.from, d.to)
+		deltas, err := d.repo.diffTrees(ctx, d.from, d.to)
 		if err != nil {
-			return plain, nil, err
+			return nil, err
 		}
-		for _, delta := range deltas {
-			names = append(names, delta.Name)
-		}
+		names = git.DeltaNames(deltas)
 	}
 	out, err := d.repo.git.Pipe(ctx, git.Join(names, 0), "check-attr", "-z", "--stdin", "diff", "filter")
 	for record := range slices.Chunk(git.Split(out, 0), 6) {
-		if driver, filter := record[2], record[5]; driver == filter && slices.Contains(drivers, driver) {
+		driver := record[2]
+		filter := record[5]
+		if driver == filter && slices.Contains(drivers, driver) {
 			encrypted = append(encrypted, record[0])
 		}
 	}
-	return plain, encrypted, err
+	return encrypted, err
 }
 
-// encryptingFilters lists those that have a diff driver. It leaves out any that runs a file of the checkout, which a review must not.
-func (r *Repo) encryptingFilters(ctx context.Context) (_ []string, err error) {
-	if r.config == nil {
-		r.config, err = git.ReadConfig(ctx, r.git)
+// encryptingFilters lists the filters that have a diff driver. It skips any that runs a file of the checkout, which a review must not do.
+func (r *Repo) encryptingFilters(ctx context.Context) ([]string, error) {
+	if r.drivers != nil {
+		return r.drivers, nil
 	}
-	return slices.DeleteFunc(r.config.Filters(), func(name string) bool {
-		return r.config.Get("diff."+name+".textconv") == "" || len(git.FilesRunBy(r.Git(), r.config.Filter(name), r.result.Box.Project)) > 0
-	}), err
+	config, err := git.ReadConfig(ctx, r.git)
+	if err != nil {
+		return nil, err
+	}
+	r.drivers = slices.DeleteFunc(append([]string{}, config.Filters()...), func(name string) bool {
+		return config.Get("diff."+name+".textconv") == "" || len(git.FilesRunBy(r.Git(), config.Filter(name), r.result.Box.Project)) > 0
+	})
+	return r.drivers, nil
 }
 
-func pathspecs(magic string, names []string) []string {
-	specs := make([]string, len(names))
-	for i, name := range names {
-		specs[i] = ":(" + magic + ")" + name
+// unencrypted lists the files that the host would encrypt, and that differ in to and are plain text there.
+// A box gets such files by turning the filter off.
+func (r *Repo) unencrypted(ctx context.Context, from, to string) (names []string, err error) {
+	encrypted, err := treeDiff{repo: r, from: from, to: to}.encryptedFiles(ctx, nil)
+	if len(encrypted) == 0 || err != nil {
+		return nil, err
 	}
-	return specs
+	deltas, err := r.diffTrees(ctx, from, to)
+	if err != nil {
+		return nil, err
+	}
+	chosen := setOf(encrypted)
+	for _, delta := range deltas {
+		if !chosen[delta.Name] || !delta.To.Regular() {
+			continue
+		}
+		// If the filter fails on a blob, the blob is not its output.
+		converted, _ := git.IsConverted(delta.To.ID, func() (git.RoundTrip, error) { return r.roundTrip(ctx, delta.Name, delta.To.ID) })
+		if !converted {
+			names = append(names, delta.Name)
+		}
+	}
+	return r.inProject(names), ctx.Err()
+}
+
+func (r *Repo) roundTrip(ctx context.Context, name, blob string) (trip git.RoundTrip, err error) {
+	file, writer := io.Pipe()
+	defer file.Close()
+	go func() {
+		cmd := r.git.Command(ctx, "cat-file", "--filters", "--path="+name, blob)
+		cmd.Stdout = writer
+		writer.CloseWithError(cmd.Run())
+	}()
+	out, err := r.git.Pipe(ctx, file, "hash-object", "--stdin", "--path="+name)
+	return git.RoundTrip{Cleaned: strings.TrimSpace(out)}, err
+}
+
+func noteUnencrypted(c *comparison) []string {
+	names, err := c.repo.unencrypted(c.ctx, c.treeish(c.start), c.repo.Work)
+	c.Fail(err)
+	if len(names) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("The box has %s NOT ENCRYPTED, though your git filter would encrypt them.", text.Some(names, maxNamed))}
+}
+
+// checkEncrypted refuses to commit the plain text of an encrypted file.
+func checkEncrypted(c *comparison, tree string) error {
+	names, err := c.repo.unencrypted(c.ctx, c.treeish(c.head), tree)
+	if len(names) > 0 {
+		return fmt.Errorf("the commit would hold %s as plain text, since the box has turned their git filter off\n"+
+			"Have the agent turn it on again, or commit by itself if that is meant", text.Some(names, maxNamed))
+	}
+	return err
 }

@@ -12,7 +12,8 @@ import (
 
 func TestRenamesOnADiskThatIgnoresCase(t *testing.T) {
 	t.Parallel()
-	const composed, decomposed = "caf\u00e9", "cafe\u0301"
+	const composed = "caf\u00e9"
+	const decomposed = "cafe\u0301"
 	const listing = "find * -type f | LC_ALL=C sort | xargs grep ''"
 	for _, command := range []string{"apply", "download", "merge"} {
 		t.Run(command, func(t *testing.T) {

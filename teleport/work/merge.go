@@ -14,17 +14,17 @@ import (
 	"agentbox/teleport/work/journal"
 )
 
-// Merged tells what a merge did in one repository.
+// Merged reports what a merge did in one repository.
 type Merged struct {
 	WorkTree string
 	// From names the box's HEAD, and Into the host's branch.
 	From, Into string
 	Commits    int
-	// Notes say what came with the commits, and what became of the user's uncommitted work.
+	// Notes say what else the commits include, and what happened to the user's uncommitted work.
 	Notes []string
 }
 
-// Conflict is a merge that was not made.
+// Conflict is the error for a merge that would conflict, and so was not made.
 type Conflict struct {
 	// Path is that of the repository in the project.
 	Path  string
@@ -37,11 +37,11 @@ func (c *Conflict) Error() string {
 	return fmt.Sprintf("the merge would conflict in %s, so nothing was changed\n%s", text.Some(c.Files, maxNamed), c.advice)
 }
 
-// OtherCommitsFlag is what answers, on the command line, the question about commits that the box did not make.
+// OtherCommitsFlag is the flag that agrees to merge commits that the box did not make.
 const OtherCommitsFlag = "with-other-commits"
 
-// Merge merges the box's HEAD into the current branch, in each repository. If it cannot do so cleanly in all,
-// it changes nothing. Unless withOtherCommits is set, it asks before it brings commits that the box only started from.
+// Merge merges the box's HEAD into the current branch of each repository. If any merge is not clean, it changes
+// nothing. Unless withOtherCommits is set, it asks before it merges unpublished commits that the box only started from.
 func (w Writer) Merge(ctx context.Context, res *Result, withOtherCommits bool) (all []Merged, err error) {
 	if !slices.ContainsFunc(res.Repos, func(r *Repo) bool { return !r.Plain }) {
 		return nil, errors.New("this project has no git, so there is no branch to merge\nUse `agentbox apply`")
@@ -58,7 +58,8 @@ func (w Writer) Merge(ctx context.Context, res *Result, withOtherCommits bool) (
 			continue
 		}
 		m := &merge{repo: r, lock: lock, guard: Guard(w.Store, res.Box), withOtherCommits: withOtherCommits}
-		if err := r.compare(ctx, false, m.plan); err != nil && len(res.Repos) > 1 {
+		err := r.compare(ctx, false, m.plan)
+		if err != nil && len(res.Repos) > 1 {
 			return nil, fmt.Errorf("in %s: %w", r.WorkTree, err)
 		} else if err != nil {
 			return nil, err
@@ -88,7 +89,7 @@ type merge struct {
 func (m *merge) plan(c *comparison) (err error) {
 	m.c = c
 	ctx := c.ctx
-	r := c.repo
+	r := m.repo
 	if r.landed != "" && r.landed != r.Head && r.Problem != "" {
 		return fmt.Errorf("not all commits of %s have landed: %s", r.BoxDir(), r.Problem)
 	}
@@ -97,7 +98,8 @@ func (m *merge) plan(c *comparison) (err error) {
 	}
 	current := m.c.host.head
 	m.report = Merged{WorkTree: r.WorkTree, Into: current.String()}
-	if m.report.Commits, err = git.CountCommits(ctx, r.git, r.Head, current.Commit); err != nil || m.report.Commits == 0 {
+	m.report.Commits, err = git.CountCommits(ctx, r.git, r.Head, current.Commit)
+	if err != nil || m.report.Commits == 0 {
 		return err
 	}
 	if err := r.checkCheckedOut(); err != nil {
@@ -125,7 +127,7 @@ func (m *merge) plan(c *comparison) (err error) {
 	return m.c.Blobs.Write(ctx)
 }
 
-// headName is what the user can call the box's HEAD in git.
+// headName returns a name for the box's HEAD that the user can pass to git.
 func (r *Repo) headName(ctx context.Context) (string, error) {
 	if r.landed != r.Head {
 		if visible, err := git.Resolve(ctx, r.git, "refs/heads/"+r.Branch); err != nil || visible == r.Head {
@@ -134,29 +136,6 @@ func (r *Repo) headName(ctx context.Context) (string, error) {
 		return r.Head, nil
 	}
 	return landing.ResultRef(ctx, r.Repo)
-}
-
-// otherCommits counts those that a merge would bring, and that the box did not make.
-type otherCommits struct {
-	// unpublished are of the branch that the box started from. published have come from a remote.
-	unpublished, published int
-}
-
-func (c *comparison) otherCommits() (others otherCommits) {
-	if c.host.head == (git.Head{}) {
-		return others
-	}
-	count := func(known ...string) int {
-		n, err := git.CountCommits(c.ctx, c.repo.git, c.repo.Head, known...)
-		c.Fail(err)
-		return n
-	}
-	all := count(c.host.head.Commit) - count(c.host.known...)
-	if all > 0 {
-		others.unpublished = count(c.host.head.Commit, c.host.upstream) - count(c.host.head.Commit, c.host.upstream, c.repo.Start)
-		others.published = all - others.unpublished
-	}
-	return others
 }
 
 func (m *merge) checkOtherCommits() error {
@@ -169,7 +148,9 @@ func (m *merge) checkOtherCommits() error {
 	}
 	problem := fmt.Sprintf("the box started from %s that %s lacks and that no review has shown", text.Count(others.unpublished, "commit"), m.c.host.head)
 	if m.lock.Ask == nil {
-		return fmt.Errorf("nothing was changed, because %s\nIf you have switched branches, switch back. Otherwise run `agentbox merge %s --%s`. `agentbox apply` brings the box's changes alone",
+		return fmt.Errorf("nothing was changed, because %s\n"+
+			"If you have switched branches, switch back. Otherwise run `agentbox merge %s --%s`. "+
+			"`agentbox apply` brings the box's changes alone",
 			problem, m.repo.result.Box.Name, OtherCommitsFlag)
 	}
 	yes, err := m.lock.AskUser(m.c.ctx, fmt.Sprintf("In %s, %s. Merge those into %s too?", m.repo.WorkTree, problem, m.c.host.head))
@@ -179,7 +160,7 @@ func (m *merge) checkOtherCommits() error {
 	return err
 }
 
-// commit returns the box's HEAD if the host's leads to it, and otherwise makes a commit that joins the two.
+// commit returns the box's HEAD for a fast-forward, and otherwise creates a merge commit.
 func (m *merge) commit() (string, error) {
 	current := m.c.host.head.Commit
 	if current == "" {
@@ -203,7 +184,8 @@ func (m *merge) commit() (string, error) {
 	byHand := text.Quote("git", "merge", m.report.From)
 	switch code := git.ExitCode(err); {
 	case code == 1 && len(fields) > 0 && len(m.repo.Merging) > 0 && len(m.repo.Unresolved) == 0:
-		return "", &Conflict{Path: m.repo.Path, Files: fields[1:], advice: "The box has resolved a merge and not committed it. Have it commit, or run `agentbox apply`"}
+		const advice = "The box has resolved a merge and not committed it. Have it commit, or run `agentbox apply`"
+		return "", &Conflict{Path: m.repo.Path, Files: fields[1:], advice: advice}
 	case code == 1 && len(fields) > 0:
 		return "", &Conflict{Path: m.repo.Path, Files: fields[1:], advice: "To resolve it by hand, run `" + byHand + "`"}
 	case code == 129:

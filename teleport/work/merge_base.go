@@ -5,9 +5,9 @@ import (
 	"agentbox/teleport/work/edit"
 )
 
-// The host may have committed an earlier version of the box's work under another id: by apply, by a squash, or by a
-// merge of a commit that the box has since amended. Git does not know that. It would see a conflict wherever the box
-// has gone on, and no change where the box has taken something back.
+// The host may have committed an earlier version of the box's work under another id: after an apply, by a squash, or by
+// merging a commit that the box later amended. Git cannot know that. It would see a conflict wherever the box has
+// changed those lines again, and no change where the box has reverted them.
 
 // commitsToMerge returns the commits for git to merge: usually the two HEADs. If the host has such an earlier version, they are
 // temporary copies of the two, with a parent that holds that version. Git then takes that parent as the merge base.
@@ -18,7 +18,7 @@ func (m *merge) commitsToMerge() (ours, theirs string, err error) {
 	}
 	host := m.c.hostTree()
 	base := m.c.readTree(m.c.mergeBase(current, m.repo.Head)).clone()
-	// The rest of what the review starts from, such as a teammate's commits, is for the merge to bring.
+	// Use only changes that the host's HEAD has. The merge must still add the others, such as a teammate's commits.
 	for _, name := range base.diff(host) {
 		before := base.at(name)
 		base.set(name, m.c.Edit(before, host.at(name)).Transfer(m.c.sharedByCommits.at(name), before, edit.Never))

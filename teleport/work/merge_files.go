@@ -11,8 +11,8 @@ import (
 	"agentbox/teleport/work/journal"
 )
 
-// The work that was teleported is usually still uncommitted on the host when the box's commits come,
-// and plain git would refuse to touch those files. This file decides what becomes of each.
+// The teleported work is usually still uncommitted on the host when the box's commits are merged, and plain git would
+// refuse to touch those files. This file decides the new content of each.
 
 // planFiles moves the index and the files to the commit, and keeps the user's uncommitted work.
 func (m *merge) planFiles(k *journal.Checkout, commit string) (err error) {
@@ -37,9 +37,9 @@ func (m *merge) planFiles(k *journal.Checkout, commit string) (err error) {
 		return err
 	}
 	for _, delta := range deltas {
-		file, settled := onDisk[delta.Name]
+		file, resolved := onDisk[delta.Name]
 		staged, clean := m.newEntry(delta, file)
-		if !settled || !clean {
+		if !resolved || !clean {
 			m.switcher.Refuse(delta)
 			continue
 		}
@@ -52,8 +52,8 @@ func (m *merge) planFiles(k *journal.Checkout, commit string) (err error) {
 	return m.switcher.Check(m.repo.Path, "Commit or stash it first")
 }
 
-// movedNewFiles lists the user's files that are in no commit here, that are as they were teleported,
-// and that the merge brings under another name.
+// movedNewFiles lists the user's uncommitted new files that are unchanged since the teleport, and that the merge adds
+// under another name.
 func (m *merge) movedNewFiles() []string {
 	names := slices.DeleteFunc(m.c.userFiles(), func(name string) bool {
 		e := m.c.userEdits[name]
@@ -64,22 +64,22 @@ func (m *merge) movedNewFiles() []string {
 	return slices.DeleteFunc(names, func(name string) bool { return !d.Has(name, m.c.userEdits[name].After) })
 }
 
-// newFiles returns what each file on disk becomes. It leaves out those for which there is no safe answer.
+// newFiles returns the new version of each file on disk. It omits the files that cannot be merged safely.
 func (m *merge) newFiles(deltas []git.Delta) files {
 	d := m.switcher.Disk
 	onDisk := files{}
 	var untracked []string
 	for _, delta := range deltas {
 		name := delta.Name
-		file, settled := m.switcher.CleanFile(delta)
+		file, resolved := m.switcher.CleanFile(delta)
 		if !delta.To.Exists() && d.Version(name).Exists() && (m.c.untracked[name] || m.c.work.at(name).Exists()) {
 			file = d.Version(name)
-			settled = true
+			resolved = true
 			untracked = append(untracked, name)
-		} else if !settled {
-			file, settled = m.mergeUncommitted(name, delta.From, delta.To)
+		} else if !resolved {
+			file, resolved = m.mergeUncommitted(name, delta.From, delta.To)
 		}
-		if settled {
+		if resolved {
 			onDisk[name] = file
 		}
 	}
@@ -87,9 +87,9 @@ func (m *merge) newFiles(deltas []git.Delta) files {
 
 	// The user's work follows a file that the agent has moved.
 	for name, e := range m.c.userEdits {
-		_, settled := onDisk[name]
-		moved := e.inBox != name && !m.to.at(name).Exists() && m.from.at(name).Exists() && m.to.at(e.inBox).Exists() && !m.from.at(e.inBox).Exists()
-		if !moved || settled || d.Version(e.inBox).Exists() {
+		_, resolved := onDisk[name]
+		moved := e.inBox != name && m.deletes(name) && m.adds(e.inBox)
+		if !moved || resolved || d.Version(e.inBox).Exists() {
 			continue
 		}
 		if file, clean := m.mergeUncommitted(name, m.from.at(name), m.to.at(e.inBox)); clean {
@@ -99,6 +99,9 @@ func (m *merge) newFiles(deltas []git.Delta) files {
 	}
 	return onDisk
 }
+
+func (m *merge) adds(name string) bool    { return !m.from.at(name).Exists() && m.to.at(name).Exists() }
+func (m *merge) deletes(name string) bool { return m.from.at(name).Exists() && !m.to.at(name).Exists() }
 
 // mergeUncommitted makes the change from one committed version to another in a file that has uncommitted work.
 func (m *merge) mergeUncommitted(name string, from, to git.Version) (_ git.Version, clean bool) {
@@ -139,12 +142,14 @@ func (m *merge) keepsUserLines(name string, host, merged git.Version) bool {
 	if !edited {
 		return true
 	}
-	traces := e.InEach([]git.Version{host, m.c.work.at(e.inBox), merged, m.c.hostTree().at(name)})
-	onHost := traces[0]
+	onHost := e.In(host)
+	inBox := e.In(m.c.work.at(e.inBox))
+	inMerged := e.In(merged)
+	inHead := e.In(m.c.hostTree().at(name))
 	return !onHost.Any(func(part int) bool {
-		madeFromIt := traces[1].Parts[part] == edit.Altered && !m.c.stashed[name] && traces[2].Parts[part] == edit.Altered
-		committed := traces[3].Parts[part] == edit.Intact
-		return onHost.Parts[part] == edit.Intact && traces[2].Parts[part] != edit.Intact && !madeFromIt && !committed
+		rewritten := inBox.Parts[part] == edit.Altered && !m.c.stashed[name] && inMerged.Parts[part] == edit.Altered
+		committed := inHead.Parts[part] == edit.Intact
+		return onHost.Parts[part] == edit.Intact && inMerged.Parts[part] != edit.Intact && !rewritten && !committed
 	})
 }
 
@@ -153,7 +158,9 @@ func (m *merge) confirmDeletions(deltas []git.Delta, onDisk files) error {
 	d := m.switcher.Disk
 	var names []string
 	for _, delta := range deltas {
-		if _, settled := onDisk[delta.Name]; !settled && !delta.To.Exists() && m.c.deletesUserWork(delta.Name) && d.Has(delta.Name, m.c.start.at(delta.Name)) {
+		_, resolved := onDisk[delta.Name]
+		deletesWork := !resolved && !delta.To.Exists() && m.c.deletesUserWork(delta.Name)
+		if deletesWork && d.Has(delta.Name, m.c.start.at(delta.Name)) {
 			names = append(names, delta.Name)
 		}
 	}
@@ -170,7 +177,7 @@ func (m *merge) confirmDeletions(deltas []git.Delta, onDisk files) error {
 	return err
 }
 
-// newEntry returns what a file's entry in the index becomes, given what the file does.
+// newEntry returns the new version of an index entry, given the new version of its file.
 func (m *merge) newEntry(delta git.Delta, file git.Version) (_ git.Version, clean bool) {
 	if m.switcher.IsCleanEntry(delta) {
 		return delta.To, true
@@ -189,7 +196,7 @@ func (m *merge) newEntry(delta git.Delta, file git.Version) (_ git.Version, clea
 	if merged, clean := m.c.Merge(delta.From, staged, delta.To); clean {
 		return merged, true
 	}
-	// The box got this staged version, and has gone on from it. Undo brings it back.
+	// If the box started from this staged version, it is safe to replace. Undo restores it.
 	return delta.To, staged == m.teleportedEntry(delta.Name)
 }
 

@@ -1,9 +1,8 @@
-// Package work brings a box's work back to the user.
+// Package work reviews a box's work, and writes it to the user's checkout.
 //
-// A Result is what a box has to offer: its HEAD and its uncommitted files. The same Result gives the
-// review, and the plan for a merge, an apply or a download, so that what arrives is what was shown.
-// A Writer carries out each plan. It alone changes the user's checkout: it writes all or nothing, and
-// keeps what Undo needs.
+// A Result is a box's HEAD and its uncommitted files at one moment. The review and the plans for merge, apply and
+// download all come from the same Result, so the user gets what they were shown. A Writer makes each plan, and
+// package journal writes it, either completely or not at all.
 package work
 
 import (
@@ -11,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
 
@@ -22,20 +22,20 @@ import (
 	"agentbox/teleport/landing"
 )
 
-// Dir is the private folder of a living box's result. It has a folder for each repository, by number:
+// Dir is the private folder of a live box's result. It has a folder for each repository, by number:
 //
 //	base/          the objects of the files as they were teleported
-//	kept/          those of the last snapshot that was kept, and its snapshot.json
-//	applied/       the versions that apply and download have brought, which applied.json lists
+//	kept/          the objects of the last stored snapshot, and its snapshot.json
+//	applied/       the versions that apply and download have written, which applied.json lists
 //
-// Each lacks the objects that the user's repository has.
+// None of them repeats objects that the user's repository has.
 func Dir(state store.Store, id string) string { return state.Path("work", id, "result") }
 
 // Result is a box's work at one moment. The caller closes it.
 type Result struct {
 	Box   store.Box
 	Repos []*Repo
-	// Notices say what is not in it.
+	// Notices tell the user what the Result leaves out.
 	Notices []string
 
 	scratch *scratch
@@ -47,16 +47,17 @@ type Repo struct {
 	snapshot
 
 	result *Result
-	// dir is the repository's private folder. New objects go to objects, and git reads them from all places.
+	// dir is the repository's folder in Dir. Git writes new objects to objects, and also reads those in dir and in the
+	// user's repository.
 	dir, objects string
 	git          git.Repo
 	format       git.Format
 	deltas       map[[2]string][]git.Delta
-	// config is nil until it is needed.
-	config git.Config
+	// drivers caches encryptingFilters. It is nil until then.
+	drivers []string
 	// landed is the box's HEAD as the user's repository has it.
 	landed string
-	// unverified is the commit that the box says it has made as Head, until that has landed.
+	// unverified is the commit that the box was asked to make, until it has landed and been checked.
 	unverified *repoapi.NewCommit
 }
 
@@ -64,12 +65,12 @@ type Repo struct {
 type snapshot struct {
 	Version int `json:"version"`
 	repoapi.Snapshot
-	// Untracked names the files that look deleted, but that the box only ignores now.
+	// Untracked names the files that seem deleted, but still exist in the box as ignored files.
 	Untracked []text.Exact `json:"untracked,omitempty"`
 }
 
-// Look reads a running box, whose commits have just landed. With largeFiles, the files of LFS come too,
-// for a Result that is to be written, committed or kept.
+// Look fetches the Result of a running box, whose commits have just landed. With largeFiles it also fetches LFS files,
+// which a Result needs if it is to be written, committed or stored.
 func Look(ctx context.Context, fetcher *landing.Fetcher, box store.Box, dir string, largeFiles bool) (*Result, error) {
 	return open(box, dir, func(r *Repo) (err error) {
 		if err := r.fetchBase(ctx, fetcher); err != nil {
@@ -78,7 +79,8 @@ func Look(ctx context.Context, fetcher *landing.Fetcher, box store.Box, dir stri
 		if r.landed, err = landedHead(ctx, r.Repo); err != nil {
 			return err
 		}
-		if r.Snapshot, err = fetcher.Snapshot(ctx, r.Repo, strings.Fields(r.landed+" "+r.Start), r.objects, largeFiles); err != nil || r.Work == "" {
+		r.Snapshot, err = fetcher.Snapshot(ctx, r.Repo, strings.Fields(r.landed+" "+r.Start), r.objects, largeFiles)
+		if err != nil || r.Work == "" {
 			return err
 		}
 		branches, err := OtherBranches(ctx, r.Repo)
@@ -95,10 +97,10 @@ func Look(ctx context.Context, fetcher *landing.Fetcher, box store.Box, dir stri
 	})
 }
 
-// ErrNotKept means that no snapshot of the box has been kept.
+// ErrNotKept means that no snapshot of the box is stored.
 var ErrNotKept = errors.New("no snapshot of the box was kept")
 
-// Open returns the Result that was last kept in dir. It needs no machine.
+// Open returns the Result that was last stored in dir. It needs no machine.
 func Open(_ context.Context, box store.Box, dir string) (*Result, error) {
 	return open(box, dir, func(r *Repo) error {
 		err := store.ReadFile(filepath.Join(r.snapshotDir(), "snapshot.json"), &r.snapshot)
@@ -109,8 +111,8 @@ func Open(_ context.Context, box store.Box, dir string) (*Result, error) {
 	})
 }
 
-// OpenCommits returns a Result of commits that the user's repositories have, by their paths. Where there
-// is no Work, the files are those of Head. Without the teleported files, all changes count as the box's.
+// OpenCommits builds a Result from commits in the user's repositories. The keys of snapshots are their paths. Work
+// defaults to Head. If the teleported files are gone, all changes count as the box's.
 func OpenCommits(ctx context.Context, box store.Box, dir string, snapshots map[string]repoapi.Snapshot) (*Result, error) {
 	return open(box, dir, func(r *Repo) error {
 		r.Snapshot = snapshots[r.Path]
@@ -129,7 +131,7 @@ func OpenCommits(ctx context.Context, box store.Box, dir string, snapshots map[s
 	})
 }
 
-// open has read fill in each repository's snapshot.
+// open creates a Result, and calls read to fill in each repository's snapshot.
 func open(box store.Box, dir string, read func(*Repo) error) (*Result, error) {
 	scratch, err := newScratch(dir)
 	if err != nil {
@@ -176,12 +178,13 @@ func newRepo(record store.Repo, dir string, number int) *Repo {
 	return &Repo{Repo: record, dir: filepath.Join(dir, fmt.Sprint(number)), format: git.FormatOf(record.Base), deltas: map[[2]string][]git.Delta{}}
 }
 
-// checkCheckedOut refuses a submodule of which the host has only the repository, as after `git submodule deinit`.
+// checkCheckedOut fails for a submodule that has no work tree on the host, as after `git submodule deinit`.
 func (r *Repo) checkCheckedOut() error {
 	if r.Path == "." || ondisk.Exists(filepath.Join(r.WorkTree, ".git")) {
 		return nil
 	}
-	return fmt.Errorf("nothing was changed, because the box has worked in the submodule %s, which is not checked out here\nRun `git submodule update --init --recursive`", text.Line(r.Path))
+	return fmt.Errorf("nothing was changed, because the box has worked in the submodule %s, which is not checked out here\n"+
+		"Run `git submodule update --init --recursive`", text.Line(r.Path))
 }
 
 func (res *Result) notice(format string, args ...any) {
@@ -192,7 +195,7 @@ func (r *Repo) baseDir() string     { return filepath.Join(r.dir, "base") }
 func (r *Repo) snapshotDir() string { return filepath.Join(r.dir, "kept") }
 func (r *Repo) appliedDir() string  { return filepath.Join(r.dir, "applied") }
 
-// useObjects sets up r.git. Git complains of a folder of objects that does not exist.
+// useObjects sets up r.git. It skips object folders that do not exist, since git warns about them.
 func (r *Repo) useObjects() {
 	others := []string{filepath.Join(r.CommonDir, "objects")}
 	for _, dir := range []string{r.baseDir(), r.snapshotDir(), r.appliedDir()} {
@@ -204,10 +207,10 @@ func (r *Repo) useObjects() {
 		WithConfig("core.fsync", "none").WithConfig("core.compression", "1").WithConfig("core.safecrlf", "false")
 }
 
-// Close removes all that the look has put on the host.
+// Close deletes the Result's temporary objects.
 func (res *Result) Close() error { return res.scratch.remove() }
 
-// Keep stores the Result of a Look, in place of the last one, for Open.
+// Keep stores the Result for Open, and replaces the one stored before.
 func (res *Result) Keep() error {
 	for i, record := range res.Box.Repos {
 		r := newRepo(record, res.scratch.parent, i)
@@ -225,7 +228,13 @@ func (res *Result) Keep() error {
 		if err := store.WriteFile(filepath.Join(fresh, "snapshot.json"), r.snapshot); err != nil {
 			return err
 		}
-		if err := errors.Join(os.RemoveAll(r.snapshotDir()), os.MkdirAll(r.dir, 0o700), os.Rename(fresh, r.snapshotDir())); err != nil {
+		if err := os.RemoveAll(r.snapshotDir()); err != nil {
+			return err
+		}
+		if err := os.MkdirAll(r.dir, 0o700); err != nil {
+			return err
+		}
+		if err := os.Rename(fresh, r.snapshotDir()); err != nil {
 			return err
 		}
 	}
@@ -247,39 +256,6 @@ func (res *Result) Repo(path string) *Repo {
 			return r
 		}
 	}
-	return nil
-}
-
-// FetchBases brings each repository's teleported files into dir, unless they are there. Then they outlive
-// whatever the box does to its repository. A folder without git waits for the first look, since all of it would come.
-func FetchBases(ctx context.Context, fetcher *landing.Fetcher, box store.Box, dir string) (err error) {
-	for i, record := range box.Repos {
-		if !record.Plain {
-			err = errors.Join(err, newRepo(record, dir, i).fetchBase(ctx, fetcher))
-		}
-	}
-	return err
-}
-
-// fetchBase runs under the box's landing lock.
-func (r *Repo) fetchBase(ctx context.Context, fetcher *landing.Fetcher) error {
-	if r.Base == "" || r.Base == r.Start || ondisk.Exists(r.baseDir()) {
-		return nil
-	}
-	arriving := r.baseDir() + ".new"
-	ondisk.Discard(arriving)
-	defer ondisk.Discard(arriving)
-	if err := fetcher.FetchBase(ctx, r.Repo, arriving); err != nil {
-		// A look by an earlier release put it in the repository.
-		if held, _ := git.Resolve(ctx, r.Git(), r.Refs+"/base"); held == r.Base {
-			return nil
-		}
-		return fmt.Errorf("fetch the files as they were teleported: %w", err)
-	}
-	if err := os.Rename(arriving, r.baseDir()); err != nil {
-		return err
-	}
-	r.useObjects()
 	return nil
 }
 
@@ -312,4 +288,12 @@ func (r *Repo) missingFiles(ctx context.Context) (missing []text.Exact, err erro
 		missing = append(missing, text.Exact(name))
 	}
 	return missing, nil
+}
+
+func (r *Repo) inProject(names []string) []string {
+	paths := make([]string, len(names))
+	for i, name := range names {
+		paths[i] = path.Join(r.Path, name)
+	}
+	return paths
 }

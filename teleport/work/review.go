@@ -6,7 +6,6 @@ import (
 	"io"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"agentbox/internal/git"
@@ -14,18 +13,19 @@ import (
 	"agentbox/teleport/work/edit"
 )
 
-// Review is all that a merge, an apply or a push of a Result would bring. It is good until that is closed.
+// Review shows everything that a merge, an apply or a push of a Result would include. It is valid until the Result is
+// closed.
 type Review struct {
-	// State is the Result's, for an action to name.
+	// State is the Result's state, which an action passes to Expect.
 	State string
 	// Notes are what the user should know before they read the changes.
 	Notes []string
-	// Changes are the agent's own. Parts holds those of the other parts that have any files.
+	// Changes are the agent's own changes. Parts holds the other kinds, if they have any files.
 	Changes Part
 	Parts   []Part
 }
 
-// Part is some changes of one kind.
+// Part is a group of changes of one kind.
 type Part struct {
 	// Kind is empty for the agent's changes, and otherwise "teleported" or "committed".
 	Kind  string
@@ -34,12 +34,6 @@ type Part struct {
 	Names []string
 
 	diffs []treeDiff
-}
-
-// treeDiff is the part of a Part that is in one repository.
-type treeDiff struct {
-	repo     *Repo
-	from, to string
 }
 
 // maxNamed bounds the files that a note names.
@@ -77,7 +71,7 @@ func (res *Result) Review(ctx context.Context, sinceStart bool) (Review, error) 
 	return review, err
 }
 
-// add takes the id of the second tree, if git has it.
+// add appends the difference between two trees. ToID is the id of the second, or "" if it is not in git yet.
 func (p *Part) add(c *comparison, from, to tree, toID string) {
 	names := from.diff(to)
 	if len(names) == 0 {
@@ -90,16 +84,8 @@ func (p *Part) add(c *comparison, from, to tree, toID string) {
 	p.diffs = append(p.diffs, treeDiff{repo: c.repo, from: c.treeish(from), to: toID})
 }
 
-func (r *Repo) inProject(names []string) []string {
-	paths := make([]string, len(names))
-	for i, name := range names {
-		paths[i] = path.Join(r.Path, name)
-	}
-	return paths
-}
-
-// reviewStart leaves out of the agent's changes the files that it has not really deleted, and the
-// submodules whose own changes are shown.
+// reviewStart is the tree that the review diffs against. It hides the files that only seem deleted, and the submodules
+// whose own changes are shown.
 func reviewStart(c *comparison) tree {
 	start := c.start.clone()
 	for _, name := range c.start.diff(c.work) {
@@ -110,8 +96,8 @@ func reviewStart(c *comparison) tree {
 	return start
 }
 
-// isShownInside reports whether the move of a submodule's pointer is by the commits that its own review shows.
-// A move back, or on to commits that the host has, is in no other part of the review.
+// isShownInside reports whether a submodule's pointer moved by exactly the commits that the submodule's own review
+// shows. If it moved back, or to commits that the host has, only the pointer shows the change.
 func (c *comparison) isShownInside(name string) (shown bool) {
 	to := c.work.at(name)
 	inner := c.repo.result.Repo(path.Join(c.repo.Path, name))
@@ -125,8 +111,8 @@ func (c *comparison) isShownInside(name string) (shown bool) {
 	return shown
 }
 
-// changedSinceCommit is sharedByCommits with those changes of the box's HEAD that its files no longer show.
-// A merge or a push brings them all the same.
+// changedSinceCommit is sharedByCommits plus the changes in the box's HEAD that its files no longer have. A merge or a
+// push would still include them.
 func changedSinceCommit(c *comparison) tree {
 	t := c.sharedByCommits.clone()
 	for _, name := range c.head.diff(c.work) {
@@ -192,58 +178,4 @@ func (p Part) Write(ctx context.Context, out io.Writer, stat bool) error {
 		}
 	}
 	return nil
-}
-
-func (d treeDiff) run(ctx context.Context, out io.Writer, form []string, pathspecs ...string) error {
-	return d.runIn(ctx, d.repo.git, out, form, pathspecs...)
-}
-
-func (d treeDiff) runIn(ctx context.Context, repo git.Repo, out io.Writer, form []string, pathspecs ...string) error {
-	dir := strings.TrimPrefix(d.repo.Path+"/", "./")
-	args := []string{"diff-tree", "-r", "-M", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none", "--src-prefix=a/" + dir, "--dst-prefix=b/" + dir}
-	cmd := repo.WithConfig("core.quotePath", "false").Command(ctx, slices.Concat(args, form, []string{d.from, d.to, "--"}, pathspecs)...)
-	cmd.Stdout = out
-	return cmd.Run()
-}
-
-// ChangedFile is one file of a Part. Its JSON keys are a promise.
-type ChangedFile struct {
-	// Path is in the project. From is set for a file that was moved.
-	Path    string `json:"path"`
-	From    string `json:"from,omitempty"`
-	Added   int    `json:"added"`
-	Removed int    `json:"removed"`
-	Binary  bool   `json:"binary,omitempty"`
-
-	diff  treeDiff
-	names []string
-}
-
-// Files lists the part's files, without their patches.
-func (p Part) Files(ctx context.Context) (files []ChangedFile, err error) {
-	for _, d := range p.diffs {
-		var out strings.Builder
-		if err := d.run(ctx, &out, []string{"--numstat", "-z"}); err != nil {
-			return nil, err
-		}
-		for records := git.Split(out.String(), 0); len(records) > 0; records = records[1:] {
-			counts := strings.SplitN(records[0], "\t", 3)
-			file := ChangedFile{Binary: counts[0] == "-", diff: d, names: counts[2:]}
-			file.Added, _ = strconv.Atoi(counts[0]) // A binary file has no counts.
-			file.Removed, _ = strconv.Atoi(counts[1])
-			if counts[2] == "" {
-				file.From = path.Join(d.repo.Path, records[1])
-				file.names = records[1:3]
-				records = records[2:]
-			}
-			file.Path = path.Join(d.repo.Path, file.names[len(file.names)-1])
-			files = append(files, file)
-		}
-	}
-	return files, nil
-}
-
-// Patch writes the file's part of the patch.
-func (f ChangedFile) Patch(ctx context.Context, out io.Writer) error {
-	return f.diff.writePatch(ctx, out, f.names...)
 }

@@ -97,7 +97,7 @@ func TestReviewNamesWhatTheNextApplyTakesBack(t *testing.T) {
 	f := start(t, "", "echo draft >draft; sed -i '5s/.*/v1/; 20s/.*/kept/' long; echo v1 >>a")
 	f.must("apply")
 	f.inBox("rm draft; sed -i s/v1/5/ long; sed -i s/v1/v2/ a")
-	want.Equal(t, f.review().notes, "The box has dropped changes to draft and long that you have applied. The next apply takes them back.")
+	want.Equal(t, f.review().notes, "The box has dropped changes to draft and long that you have applied. The next apply reverts them.")
 	f.must("apply")
 	want.Equal(t, f.review().notes, "")
 }

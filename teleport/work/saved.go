@@ -18,7 +18,7 @@ import (
 	"agentbox/teleport/landing"
 )
 
-// The names of a saved box's refs, besides those of a repoapi.RepoWork.
+// The names of a saved box's refs, in addition to those of a repoapi.RepoWork.
 const (
 	savedRefs = landing.SavedRefs
 	// aboutRef is a commit that says whose work was saved, and when.
@@ -27,7 +27,7 @@ const (
 	teleportedRef = "teleported"
 	nestedRefs    = "nested/"
 
-	// These are named as they were while the box lived.
+	// These have the same names as the refs of a live box.
 	savedHead     = "HEAD"
 	savedBranches = "heads/"
 	savedTags     = "tags/"
@@ -70,7 +70,7 @@ func (s SavedBox) HasStrayArchive() bool {
 // SavedRefs names the refs that hold a box's work in one repository.
 type SavedRefs struct {
 	Repo store.Repo
-	// Prefix is what the names of Refs follow, after a slash.
+	// Prefix and a slash come before each name in Refs.
 	Prefix string
 	Refs   []string
 	// MadeInBox lists the repositories whose refs start with nested/.
@@ -133,7 +133,7 @@ func readRefsUnder(ctx context.Context, repo store.Repo, prefix string) (map[str
 	return refsUnder(refs, prefix+"/"), err
 }
 
-// deleteRefsUnder is for a prefix that no other process writes to.
+// deleteRefsUnder deletes the chosen refs below a prefix. It removes stale locks, so no other process may write there.
 func deleteRefsUnder(ctx context.Context, repo store.Repo, prefix string, which func(name string) bool) error {
 	if err := landing.RemoveRefLocks(repo, prefix); err != nil {
 		return err
@@ -158,7 +158,7 @@ func savedPrefix(id string, box store.Box, repo store.Repo) string {
 	return savedRefs + id + strings.TrimPrefix(repo.Refs, "refs/agentbox/"+box.Name)
 }
 
-// resultDir is still that of the living box until its record has been removed.
+// resultDir is the live box's result folder until Finish has moved it.
 func (s SavedBox) resultDir() string {
 	if living := Dir(s.state, s.Box.ID); ondisk.Exists(living) {
 		return living

@@ -18,9 +18,9 @@ import (
 	"agentbox/teleport/relocate"
 )
 
-// SaveLanded keeps what the host has of a box whose machine can give no more: the commits that have landed, and
-// what was saved of it earlier. With discard, uncommitted work from a destroy that did not finish is given up.
-// It returns nil if there is nothing to keep. The caller holds the landing lock.
+// SaveLanded saves what the host has of a box whose machine cannot be read: its landed commits, and its backups. With
+// discard, it deletes the uncommitted work from a destroy that did not finish. It returns nil if there is nothing to
+// save. The caller holds the landing lock.
 func SaveLanded(ctx context.Context, state store.Store, box store.Box, discard bool) (*SavedBox, error) {
 	s := newSavedBox(state, box, box.ID)
 	if whole, err := ReadSaved(state, box.ID); err == nil && !discard {
@@ -50,7 +50,7 @@ func SaveLanded(ctx context.Context, state store.Store, box store.Box, discard b
 	if err := s.writeRefs(ctx); err != nil {
 		return nil, err
 	}
-	// On a full disk the refs alone will do: they are listed and restored without a manifest too.
+	// On a full disk the refs are enough: a box can be listed and restored without its manifest.
 	s.RefsOnly = s.writeManifest() != nil
 	return &s, nil
 }
@@ -71,7 +71,8 @@ func isUpToDate(ctx context.Context, manifest store.Manifest) bool {
 	return true
 }
 
-// addNewCommits keeps the commits that have landed since the box was saved, as when its services ran on after a killed destroy.
+// addNewCommits saves the commits that landed after the box was saved, as when its services kept running after a killed
+// destroy.
 func (s *SavedBox) addNewCommits(ctx context.Context) error {
 	for i, repo := range s.Box.Repos {
 		if repo.Gone() {
@@ -98,7 +99,8 @@ func (s *SavedBox) discardFiles() error {
 	return errors.Join(err, os.RemoveAll(filepath.Join(s.Dir(), savedArchive)))
 }
 
-// collectRefs lays the landed refs over those that were saved ahead of a deadline, and those over any from an earlier destroy.
+// collectRefs combines the refs of an earlier destroy, of a backup and of the last landing. Each overrides the one
+// before.
 func (s *SavedBox) collectRefs(ctx context.Context, i int, discard bool) (err error) {
 	repo := s.Box.Repos[i]
 	saved := &s.Repos[i]
@@ -142,8 +144,8 @@ func (s *SavedBox) collectRefs(ctx context.Context, i int, discard bool) (err er
 	return deleteRefsUnder(ctx, repo, saved.Prefix, func(name string) bool { return saved.Refs[name] == "" })
 }
 
-// Backup saves the refs of a box that lives on, in place of what earlier rounds kept. Each round has
-// refs of its own, so that it never mixes with what the box held earlier.
+// Backup saves the refs of a live box, and deletes its earlier backups. Each backup has its own refs, so that it never
+// mixes with an older one.
 func Backup(ctx context.Context, state store.Store, fetcher *landing.Fetcher, box store.Box) ([]SavedRefs, error) {
 	round := store.NewID()
 	s := newSavedBox(state, box, box.ID+"-"+round)
@@ -156,7 +158,7 @@ func Backup(ctx context.Context, state store.Store, fetcher *landing.Fetcher, bo
 	return s.Work(), DropInterim(ctx, box, round)
 }
 
-// DropInterim removes what Backup kept in all rounds but one, or in all if that is empty.
+// DropInterim deletes a box's backups, except the one with the given id, which may be empty.
 func DropInterim(ctx context.Context, box store.Box, except string) error {
 	for _, repo := range box.Repos {
 		if repo.Gone() {

@@ -58,7 +58,7 @@ func ListSaved(ctx context.Context, state store.Store, projects ...teleport.Proj
 	return all, failures
 }
 
-// isLive is true of the id of a box that has not been destroyed, and of its interim rounds.
+// isLive reports whether an id belongs to a box that has not been destroyed, or to a backup of one.
 func isLive(state store.Store, id string) bool {
 	id, _, _ = strings.Cut(id, "-")
 	box, err := state.Get(id)
@@ -113,14 +113,14 @@ func readLabels(ctx context.Context, repos []store.Repo) (map[string]label, erro
 	return labels, nil
 }
 
-// relocate takes the paths of the repositories where the box's refs are now. If they are not found, the paths
-// stay, and a repository that is there instead is marked as such.
+// relocate updates the paths of the repositories to where the box's refs are now. If it does not find the refs, it
+// keeps the paths, and marks any other repository that is there now.
 func (s *SavedBox) relocate(ctx context.Context, locator *relocate.Locator) {
 	var prefixes []string
 	for _, saved := range s.Repos {
 		prefixes = append(prefixes, saved.Prefix)
 	}
-	// Without refs, a box cannot tell its repository from another at the same path.
+	// Without refs, the box's repository cannot be distinguished from another one at the same path.
 	if located, found, _ := locator.LocateSaved(ctx, s.Box, prefixes); found || len(s.Repos[0].Refs) > 0 {
 		s.Box = located
 	}

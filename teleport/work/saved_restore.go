@@ -24,7 +24,7 @@ import (
 
 // Restoration fills a new box with the workspace of a saved one. It changes nothing of the saved box.
 type Restoration struct {
-	// Notices say, once it has been sent, what is not as it was.
+	// Notices say what could not be restored. Send sets them.
 	Notices []string
 
 	saved SavedBox
@@ -61,7 +61,7 @@ func (s SavedBox) Restore(ctx context.Context, id, name string, carried []string
 		r.identity, err = teleport.IdentityIn(ctx, r.repos[0])
 		return r, err
 	}
-	// The branches get their new names last, as they do after an archive.
+	// Start with the old branch names. Send renames them at the end, as it does after an archive.
 	starts := slices.Clone(r.repos)
 	for i := range starts {
 		starts[i].Branch = s.Box.Repos[i].Branch
@@ -73,7 +73,7 @@ func (s SavedBox) Restore(ctx context.Context, id, name string, carried []string
 	return r, nil
 }
 
-// checkNames lets a box that keeps its name go on with the branch that it left.
+// checkNames checks that the new box's refs and branch are free. A box that keeps its name may reuse its old branch.
 func (r *Restoration) checkNames(ctx context.Context, repo store.Repo, renamed bool) error {
 	if repo.Gone() {
 		return nil
@@ -118,12 +118,15 @@ func (r *Restoration) claim(ctx context.Context, repo store.Repo, saved store.Sa
 	if repo.Start != "" {
 		refs[savedStart] = repo.Start
 	}
-	const landed, users = "landed", "user"
+	const (
+		landed = "landed"
+		users  = "user"
+	)
 	visible, err := git.Resolve(ctx, repo.Git(), "refs/heads/"+repo.Branch)
 	if err != nil {
 		return err
 	}
-	// A branch that is still where the box left it is the box's to move. Any other counts as the user's.
+	// The box may move the branch only if it is still where the box left it. Otherwise it belongs to the user.
 	if refs[landed] == "" && visible != "" && visible == saved.Refs[savedBranches+oldBranch] {
 		refs[landed] = visible
 	}
@@ -232,8 +235,8 @@ func (r *Restoration) sendRefs(ctx context.Context, client *link.Client, progres
 		n := slices.IndexFunc(r.repos, func(other store.Repo) bool { return other.Path == repo.Path })
 		old := r.saved.Box.Repos[n]
 		fresh[i].Branch = r.repos[n].Branch
-		// Without its objects, the Base on record is of no use.
-		if n == i && ondisk.Exists(newRepo(old, Dir(r.saved.state, r.id), i).baseDir()) {
+		// Keep the old Base only if its objects still exist.
+		if n == i && HasBase(Dir(r.saved.state, r.id), old, i) {
 			fresh[i].Base = old.Base
 		}
 		if err := r.sendRebuilds(ctx, client, old, r.saved.Repos[n]); err != nil {

@@ -31,11 +31,12 @@ func newSavedBox(state store.Store, box store.Box, id string) SavedBox {
 	return s
 }
 
-// Unfinished is whatever a destroy that did not finish has saved of a box that still lives.
+// Unfinished returns what an unfinished destroy has saved of a box that still exists.
 func Unfinished(state store.Store, box store.Box) SavedBox { return newSavedBox(state, box, box.ID) }
 
-// Save keeps all the work of a box in which nothing runs, and says what it has left out. Snapshot is set if the
-// box's result folder has its present files. The caller holds the landing lock, and calls Finish when the box has gone.
+// Save saves all the work of a box whose processes have been stopped, and returns what it omitted. Snapshot says that
+// the box's result folder has its current files. The caller holds the landing lock, and calls Finish once the machine
+// is deleted.
 func Save(ctx context.Context, state store.Store, fetcher *landing.Fetcher, box store.Box, snapshot bool) (SavedBox, []repoapi.Omission, error) {
 	s := newSavedBox(state, box, box.ID)
 	s.Snapshot = snapshot
@@ -50,7 +51,7 @@ func (s *SavedBox) saveAll(ctx context.Context, fetcher *landing.Fetcher) ([]rep
 	if err := s.Remove(ctx); err != nil {
 		return nil, err
 	}
-	// With its folder there, prune finds the refs of a save that was killed.
+	// Create the folder first, so that prune finds the refs of a save that is killed.
 	if _, err := s.state.Dir("saved", s.Box.ID); err != nil {
 		return nil, err
 	}
@@ -80,7 +81,7 @@ func (s *SavedBox) saveAll(ctx context.Context, fetcher *landing.Fetcher) ([]rep
 	return report.Omitted, s.writeManifest()
 }
 
-// fetchRepos fetches the work of each repository in the box, and gives it its refs.
+// fetchRepos fetches the work of each repository in the box, and records its refs.
 func (s *SavedBox) fetchRepos(ctx context.Context, fetcher *landing.Fetcher, last bool) ([]repoapi.RepoWork, error) {
 	holdings, err := fetcher.Holdings(ctx, s.Box, last)
 	if err != nil {
@@ -115,7 +116,7 @@ func (s *SavedBox) fetchRepos(ctx context.Context, fetcher *landing.Fetcher, las
 	return holdings, nil
 }
 
-// isBoxRef is true of the names that a box may give its refs.
+// isBoxRef reports whether a box may save a ref under this name.
 func isBoxRef(name string) bool {
 	return landing.IsLanded(name) || strings.HasPrefix(name, savedTags) || isUncommitted(name)
 }
@@ -131,31 +132,16 @@ func (s *SavedBox) addTeleported(ctx context.Context, i int, holdings []repoapi.
 	if record.Base == "" || record.Base == record.Start {
 		return nil
 	}
-	scratch, err := newScratch(Dir(s.state, s.Box.ID))
-	if err != nil {
-		return err
-	}
-	defer func() { _ = scratch.remove() }() // The next look removes what stays.
-	r := newRepo(record, scratch.parent, i)
-	r.objects = scratch.dir
-	r.useObjects()
-	// A box that removed its repository before the host had fetched the commit has lost it.
-	if base, err := git.Resolve(ctx, r.git, record.Base); base == "" {
-		return err
-	}
 	private := map[string]bool{}
 	for _, h := range holdings {
 		for _, name := range h.Private {
 			private[string(name)] = private[string(name)] || h.Owner == record.Path
 		}
 	}
-	commit, err := privatefile.WithoutFiles(ctx, r.git, record.Base, record.Start, func(name string) bool {
+	commit, err := CopyBase(ctx, Dir(s.state, s.Box.ID), record, i, func(name string) bool {
 		return private[name] || privatefile.OwnerOnly(record.WorkTree, name)
 	})
-	if err != nil {
-		return err
-	}
-	if err := git.CopyObjects(ctx, r.git, record.Git(), []string{commit}, strings.Fields(record.Start)); err != nil {
+	if err != nil || commit == "" {
 		return err
 	}
 	s.Repos[i].Refs[teleportedRef] = commit
@@ -248,7 +234,8 @@ func (s *SavedBox) writeManifest() error {
 	return s.state.PutManifest(s.Manifest)
 }
 
-// Finish takes over what the box had while it lived. It is called just before the record is removed, and may be repeated.
+// Finish deletes the box's backups, and moves its result folder into the saved box. Call it just before the record is
+// removed. It is safe to repeat.
 func Finish(ctx context.Context, state store.Store, box store.Box) error {
 	if err := DropInterim(ctx, box, ""); err != nil {
 		return err

@@ -11,7 +11,8 @@ import (
 	"agentbox/internal/ondisk"
 )
 
-// scratch is a temporary folder for the objects of one Result. Its lock tells it from one that a killed command has left.
+// scratch is a temporary folder for the objects of one Result. It is locked while in use, so an unlocked one was left
+// by a killed command.
 type scratch struct {
 	parent, dir string
 	lock        *flock.Flock
@@ -38,7 +39,7 @@ func newScratch(parent string) (*scratch, error) {
 func (s *scratch) remove() error { return errors.Join(os.RemoveAll(s.dir), s.lock.Close()) }
 
 func removeAbandoned(parent string) {
-	entries, _ := os.ReadDir(parent) // What is missed now goes next time.
+	entries, _ := os.ReadDir(parent) // The next call retries.
 	for _, entry := range entries {
 		isScratch, _ := filepath.Match(scratchPattern, entry.Name())
 		// A folder that was made a moment ago may not be locked yet.

@@ -8,7 +8,7 @@ import (
 	"agentbox/teleport/work/edit"
 )
 
-// This file finds what the box has of the host's commits, under their ids or under others.
+// This file finds which changes of the host's commits the box has, in the same commits or in others.
 
 // findForks lists the box's own commits, and returns the newest of the host's commits that they build on.
 func findForks(c *comparison) (forks []string, err error) {
@@ -60,7 +60,7 @@ func (c *comparison) mergeBase(commit string, others ...string) string {
 	return base
 }
 
-// findShared starts from the root, and adds what else of the host's the box has.
+// findShared sets the three shared trees: the root, plus the host's other changes that the box has.
 func findShared(c *comparison, otherForks []string) {
 	c.shared = c.rootTree()
 	forks := append([]string{c.root}, otherForks...)
@@ -86,9 +86,9 @@ func findShared(c *comparison, otherForks []string) {
 	})
 }
 
-// shareEdit adds what the box's versions of a file have of one of the host's edits. Each of the box's own commits counts,
-// so that a later one that takes the edit back is a change. Head and work are judged by the same rule,
-// so that committing the box's files does not change what a merge starts from.
+// shareEdit adds to the shared trees the parts of a host's edit that the box has. It searches each of the box's
+// commits, so a later commit that reverts the edit shows as a change. It treats head and work alike, so committing the
+// box's files does not change the start of a merge.
 func shareEdit(c *comparison, name string, e *edit.Edit, head, work git.Version, alsoAltered func(part int) bool) {
 	carry := func(newest, target git.Version) git.Version {
 		target = e.Transfer(newest, target, alsoAltered)
@@ -106,8 +106,9 @@ func shareEdit(c *comparison, name string, e *edit.Edit, head, work git.Version,
 	}
 }
 
-// shareApplied adds what the host has committed of an applied version that the box has gone on from. No commit of the box
-// need have that version. Lines in the place of stashed ones, or of the user's, may not have been made from them.
+// shareApplied handles a version that was applied, then committed on the host, and then changed further in the box.
+// That version need not be in any of the box's commits. It skips stashed files and the user's files, whose new lines
+// may not be derived from the applied ones.
 func shareApplied(c *comparison, name string, onHost *edit.Edit) {
 	last, wasApplied := c.appliedVersions()[name]
 	work := c.work.at(name)
@@ -135,8 +136,8 @@ func (c *comparison) teleportedEdit(name string) *edit.Edit {
 	return c.Edit(start.at(name), base.at(name))
 }
 
-// withoutRemovedUserWork leaves out of v the user's teleported work that the newest version no longer has.
-// An agent that takes such work out of its commits does not mean to remove it from the user's.
+// withoutRemovedUserWork removes from v the user's teleported work that the newest version lacks. An agent that takes
+// such work out of its commits does not mean to remove it from the user's commits.
 func withoutRemovedUserWork(c *comparison, name string, v, newest git.Version) git.Version {
 	userEdit := c.teleportedEdit(name)
 	if userEdit == nil {

@@ -8,7 +8,7 @@ import (
 	"agentbox/internal/git"
 )
 
-// State differs whenever the box's HEAD or its files do, apart from those that git ignores.
+// State returns a hash of the box's HEAD and of its files, except ignored ones.
 func (res *Result) State(ctx context.Context) (string, error) {
 	files, err := res.Fingerprint(ctx)
 	state := sha256.New()
@@ -19,7 +19,7 @@ func (res *Result) State(ctx context.Context) (string, error) {
 	return fmt.Sprintf("%x", state.Sum(nil)[:16]), err
 }
 
-// Fingerprint differs whenever the box's files do, committed or not.
+// Fingerprint identifies the content of the box's files, committed or not.
 func (res *Result) Fingerprint(ctx context.Context) (fingerprint string, err error) {
 	for _, r := range res.Repos {
 		tree, err := git.Resolve(ctx, r.git, r.Work+"^{tree}")
@@ -31,12 +31,12 @@ func (res *Result) Fingerprint(ctx context.Context) (fingerprint string, err err
 	return fingerprint, nil
 }
 
-// Unseen is the state to name for a box whose changes the user has not been shown.
+// Unseen is the state to pass for a box whose changes the user has not been shown.
 const Unseen = "unseen"
 
 // MovedOn means that the box is not in the state that the user saw.
 type MovedOn struct {
-	// State is the present one.
+	// State is the box's current state.
 	State string
 
 	unseen bool

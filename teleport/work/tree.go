@@ -40,7 +40,7 @@ func (t tree) diff(other tree) []string {
 // rootTree returns a new tree with no differences from the root.
 func (c *comparison) rootTree() tree { return tree{changed: files{}, root: c.rootFiles} }
 
-// readTree reads a commit or a tree. For "" it is empty.
+// readTree reads a commit or a tree. The id "" is the empty tree.
 func (c *comparison) readTree(id string) tree {
 	if id == "" {
 		id = c.repo.format.EmptyTree()
@@ -57,7 +57,7 @@ func (c *comparison) readTree(id string) tree {
 	return c.trees[id]
 }
 
-// hostTree is that of the host's HEAD. Without one, the host has only what it shares with the box.
+// hostTree is the tree of the host's HEAD, or the shared tree if the host has no commit.
 func (c *comparison) hostTree() tree {
 	if c.host.head.Commit == "" {
 		return c.shared
@@ -65,7 +65,7 @@ func (c *comparison) hostTree() tree {
 	return c.readTree(c.host.head.Commit)
 }
 
-// readRoot lets in answer for files that no tree changes.
+// readRoot reads the root's version of the named files, so that tree.at knows them even if no tree changes them.
 func (c *comparison) readRoot(names []string) {
 	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 		_, known := c.rootFiles[name]
@@ -80,7 +80,7 @@ func (c *comparison) readRoot(names []string) {
 	}
 }
 
-// writeTree returns the id of a tree.
+// writeTree stores a tree in git, and returns its id.
 func (c *comparison) writeTree(t tree) string {
 	changed := files{}
 	for _, name := range t.diff(c.rootTree()) {
@@ -98,7 +98,7 @@ func (c *comparison) writeTree(t tree) string {
 	return id
 }
 
-// treeish is write, for a caller that can take a commit for its tree.
+// treeish is like writeTree, but returns the root commit for a tree that equals it.
 func (c *comparison) treeish(t tree) string {
 	if len(t.diff(c.rootTree())) == 0 {
 		return c.root
@@ -106,7 +106,7 @@ func (c *comparison) treeish(t tree) string {
 	return c.writeTree(t)
 }
 
-// diffTrees remembers its answers for the next comparison.
+// diffTrees is git.DiffTrees with a cache.
 func (r *Repo) diffTrees(ctx context.Context, from, to string) ([]git.Delta, error) {
 	pair := [2]string{from, to}
 	if deltas, known := r.deltas[pair]; known {

@@ -2,7 +2,6 @@ package work
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -16,16 +15,16 @@ import (
 	"agentbox/teleport/work/journal"
 )
 
-// Undoing is a write that can be taken back.
+// Undoing describes what an undo would do.
 type Undoing struct {
 	// Command is apply, merge, download or checkout.
 	Command, Box string
 	At           time.Time
 	// Files names those that change, by their paths in the project or else in full.
 	Files []string
-	// Branches says where each goes back to.
+	// Branches has a sentence for each branch that moves back.
 	Branches []string
-	// Staged names those of the files that have staged changes which the write did not make, and which stay.
+	// Staged names the files that also have staged changes of the user's, which the undo keeps.
 	Staged []string
 	// Pushed counts the commits that leave a branch, and that its upstream has.
 	Pushed int
@@ -35,13 +34,14 @@ type Undoing struct {
 type UndoOptions struct {
 	// Skip is how many of the newest writes stay as they are.
 	Skip uint
-	// Confirm is shown what would be taken back, and returns whether to go on.
+	// Confirm receives what would be undone, and returns whether to continue.
 	Confirm func(Undoing) (bool, error)
 	// Asks is set if Confirm may wait for the user.
 	Asks bool
 }
 
-// Undo takes back the last write in the project that dir is in. It keeps edits made since, and changes nothing if they collide.
+// Undo reverses the last write in the project that dir is in. It keeps later edits, and changes nothing if they
+// conflict.
 func (w Writer) Undo(ctx context.Context, dir string, options UndoOptions) error {
 	lock, err := journal.Acquire(ctx, w.options())
 	if err != nil {
@@ -81,7 +81,7 @@ func (w Writer) Undo(ctx context.Context, dir string, options UndoOptions) error
 		return err
 	}
 	if now, err := lock.Undoable(dir); err != nil || !slices.EqualFunc(now, writes, func(a, b journal.OldWrite) bool { return a.ID == b.ID }) {
-		return journal.Unchanged(journal.Changed("what there is to undo"))
+		return journal.Unchanged(journal.Changed("the undo history"))
 	}
 	return lock.Write(ctx, j)
 }
@@ -90,7 +90,7 @@ func skipAdvice(writes []journal.OldWrite, skip uint) string {
 	if skip >= uint(len(writes)) {
 		return ""
 	}
-	return fmt.Sprintf("\n`agentbox undo --skip %d` leaves it, and takes back the %s before it", skip, writes[skip].Command)
+	return fmt.Sprintf("\n`agentbox undo --skip %d` skips it, and undoes the %s before it", skip, writes[skip].Command)
 }
 
 func describeUndo(ctx context.Context, j *journal.Journal, last *journal.Journal) (Undoing, error) {
@@ -135,16 +135,19 @@ func countPushed(ctx context.Context, k *journal.Checkout) (int, error) {
 		return 0, err
 	}
 	branch := k.Refs[0]
-	all, allErr := git.CountCommits(ctx, k.Git(), branch.Before, branch.After)
-	unpushed, unpushedErr := git.CountCommits(ctx, k.Git(), branch.Before, branch.After, upstream)
-	return all - unpushed, errors.Join(allErr, unpushedErr)
+	all, err := git.CountCommits(ctx, k.Git(), branch.Before, branch.After)
+	if err != nil {
+		return 0, err
+	}
+	unpushed, err := git.CountCommits(ctx, k.Git(), branch.Before, branch.After, upstream)
+	return all - unpushed, err
 }
 
 // stagedFiles finds the files with staged changes, if the write leaves the index alone.
 func stagedFiles(ctx context.Context, k *journal.Checkout) (map[string]bool, error) {
-	if len(k.Entries)+len(k.Refs) > 0 || !ondisk.Exists(filepath.Join(k.WorkTree, ".git")) {
+	if k.ChangesGit() || !ondisk.Exists(filepath.Join(k.WorkTree, ".git")) {
 		return nil, nil
 	}
 	out, err := k.Git().Pipe(ctx, nil, "diff", "--cached", "--name-only", "--no-renames", "-z")
-	return setOf(text.Convert[text.Exact](git.Split(out, 0))), err
+	return setOf(git.Split(out, 0)), err
 }

@@ -70,7 +70,7 @@ func TestUndoSkipsAWriteThatHasToStay(t *testing.T) {
 	f.inBox("work new")
 	f.must("merge")
 	f.onHost("work later")
-	f.refuses("undo", "main has moved since", "`agentbox undo --skip 1` leaves it, and takes back the download")
+	f.refuses("undo", "main has moved since", "`agentbox undo --skip 1` skips it, and undoes the download")
 	_, err := f.undo(2)
 	want.Says(t, err, "only 2 changes")
 	_, err = f.undo(1)

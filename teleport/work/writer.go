@@ -9,15 +9,15 @@ import (
 	"agentbox/teleport/work/journal"
 )
 
-// Writer is all that changes the user's checkouts.
+// Writer runs the commands that change the user's checkouts.
 type Writer struct {
 	Store store.Store
-	// Ask puts a question whose safe answer is no. It is nil if there is no one to ask.
+	// Ask asks a question whose safe answer is no. It is nil if there is no user to ask.
 	Ask func(ctx context.Context, question string) (bool, error)
-	// Notice tells the user of a write that was killed, and has been taken back.
+	// Notice prints a message about a write that was killed and rolled back.
 	Notice func(format string, args ...any)
 
-	// beforeChange lets a test fail or kill a write at each point where it is about to change something.
+	// beforeChange lets a test fail or kill a write before each change.
 	beforeChange func() error
 }
 

@@ -1,3 +1,7 @@
+// Package edit compares and merges versions of a file line by line.
+//
+// An Edit is one change to a file, such as the user's uncommitted change. The package finds which of its parts
+// another version of the file has, and adds or removes those parts in that version.
 package edit
 
 import (
@@ -7,24 +11,25 @@ import (
 	"agentbox/internal/git"
 )
 
-// Edit is one change of a file, such as the user's uncommitted one, which other versions of the file
-// may have in whole or in part. Its parts are the change of mode and each run of changed lines.
-// A change to anything but text has one part.
+// Edit is a change from one version of a file to another. Its parts are the change of mode and each run of changed
+// lines. A change to anything but text is a single part.
 type Edit struct {
 	texts         *Texts
 	Before, After git.Version
 
-	// Until it is needed, no blob is read. Then edited is after's lines, and each of parts takes one part back.
+	// split reads the blobs on first use. It sets edited to the lines of After, and parts to the hunks that each revert
+	// one part.
 	isSplit bool
 	edited  []string
 	parts   []hunk
 }
 
+// Edit returns the change from before to after.
 func (t *Texts) Edit(before, after git.Version) *Edit {
 	return &Edit{texts: t, Before: before, After: after}
 }
 
-// The lines of a version start with its mode, and with a line that keeps that apart from its content.
+// headerLines is the number of lines that linesOf puts before the content: the mode, and an empty separator.
 const headerLines = 2
 
 func (e *Edit) linesOf(v git.Version) (lines []string, isText bool) {
@@ -65,7 +70,7 @@ func (e *Edit) split() {
 	}
 }
 
-// Trace is what one version has of each part of an edit.
+// Trace says which parts of an Edit one version of the file has.
 type Trace struct {
 	edit    *Edit
 	version git.Version
@@ -75,6 +80,7 @@ type Trace struct {
 	sites []site
 }
 
+// In finds the parts of the edit in a version of the file.
 func (e *Edit) In(v git.Version) Trace {
 	e.split()
 	t := Trace{edit: e, version: v, Parts: make([]Presence, max(1, len(e.parts)))}
@@ -103,7 +109,7 @@ func (e *Edit) In(v git.Version) Trace {
 	return t
 }
 
-// Any reports whether any part is as asked.
+// Any reports whether holds is true of any part.
 func (t Trace) Any(holds func(part int) bool) bool {
 	for i := range t.Parts {
 		if holds(i) {
@@ -113,7 +119,7 @@ func (t Trace) Any(holds func(part int) bool) bool {
 	return false
 }
 
-// Without returns the version with the chosen parts taken back, of those that are intact.
+// Without returns the version with the chosen parts reverted. It changes only parts that are Intact.
 func (t Trace) Without(chosen func(part int) bool) git.Version {
 	if t.sites == nil && t.Parts[0] == Intact && chosen(0) {
 		return t.edit.Before
@@ -127,7 +133,7 @@ func (t Trace) Without(chosen func(part int) bool) git.Version {
 	return t.patched(changes)
 }
 
-// with returns the version with the chosen parts made, of those that are absent.
+// with returns the version with the chosen parts applied. It changes only parts that are Absent.
 func (t Trace) with(chosen func(part int) bool) git.Version {
 	if t.sites == nil && t.Parts[0] == Absent && chosen(0) {
 		return t.edit.After
@@ -180,8 +186,8 @@ func (e *Edit) IsLost(a, b git.Version) bool {
 	return inA.Any(func(part int) bool { return inA.Parts[part] == Intact && inB.Parts[part] == Absent })
 }
 
-// Transfer returns target with the parts of the edit that source has intact, and with those that source
-// has altered if alsoAltered says so.
+// Transfer applies to target the parts of the edit that source has intact. It also applies a part that source has
+// altered, if alsoAltered is true of that part.
 func (e *Edit) Transfer(source, target git.Version, alsoAltered func(part int) bool) git.Version {
 	switch {
 	case source == e.Before, target == e.After, source == target:
@@ -193,15 +199,19 @@ func (e *Edit) Transfer(source, target git.Version, alsoAltered func(part int) b
 	to := e.In(target)
 	carried := to.with(func(i int) bool { return from.Parts[i] == Intact || from.Parts[i] == Altered && alsoAltered(i) })
 
-	// Where target has lines of its own in a part's place, only source tells which come first.
+	// Where target has other lines at a part's position, only source shows their order, so merge with source.
 	withoutThose := from.Without(func(i int) bool { return to.Parts[i] == Altered })
-	carried, _ = e.texts.Merge(withoutThose, carried, source) // Those that conflict stay out.
+	carried, _ = e.texts.Merge(withoutThose, carried, source) // Parts that conflict are left out.
 	return carried
 }
 
+// Always chooses every part.
 func Always(int) bool { return true }
-func Never(int) bool  { return false }
 
+// Never chooses no part.
+func Never(int) bool { return false }
+
+// InEach calls In for each version.
 func (e *Edit) InEach(versions []git.Version) (traces []Trace) {
 	for _, v := range versions {
 		traces = append(traces, e.In(v))

@@ -8,7 +8,7 @@ import (
 	"github.com/sergi/go-diff/diffmatchpatch"
 )
 
-// Past these limits a comparison of lines is coarser: more of a file counts as one change.
+// Beyond these limits the diff is coarser: more of the file counts as one change.
 const (
 	maxDistinctLines = 1_000_000
 	maxDiffTime      = 2 * time.Second
@@ -24,7 +24,8 @@ func (h hunk) growth() int { return len(h.lines) - (h.end - h.start) }
 
 // diffLines returns the hunks that turn a into b, in order.
 func diffLines(a, b []string) []hunk {
-	// The library compares runes, so each distinct line gets one. Those below firstRune include the surrogates.
+	// The library compares runes, so map each distinct line to a rune. Start above the surrogates, which are not valid
+	// runes.
 	const firstRune = 0xe000
 	runes := map[string]rune{}
 	encode := func(lines []string) []rune {
@@ -105,7 +106,7 @@ func patch(lines []string, start, end int, hunks []hunk) []string {
 	return append(patched, lines[start:end]...)
 }
 
-// Revert returns now without the edit from before to after, unless now has altered the edit's lines.
+// Revert removes from now the change from before to after. Clean is false if now has altered the changed lines.
 func Revert(before, after, now []byte) (_ []byte, clean bool) {
 	edited := splitLines(after)
 	version := splitLines(now)

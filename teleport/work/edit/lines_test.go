@@ -32,7 +32,7 @@ func TestDiffLinesGivesTheOtherText(t *testing.T) {
 	})
 }
 
-func TestTakeBack(t *testing.T) {
+func TestRevert(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct{ before, after, now, left string }{
 		{"abc", "aXbc", "aXbcY", "abcY"},
@@ -41,7 +41,7 @@ func TestTakeBack(t *testing.T) {
 		{"abc", "Xbc", "XYc", "aYc"},
 		{"abc", "ac", "aY", "abY"},
 		{"abcde", "XbcdZ", "abYdZ", "abYde"},
-		// A function before the user's, both starting with an empty line and ending with a brace.
+		// A new function above the user's. Both start with an empty line and end with a brace.
 		{"a", "a_F}", "a_G}_F}", "a_G}"},
 		{"abc", "aXZbc", "aXYZbc", "conflict"},
 		{"abc", "aXc", "aYc", "conflict"},

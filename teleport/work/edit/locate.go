@@ -6,19 +6,19 @@ import (
 	"unicode"
 )
 
-// Presence is what a version of a file has of one part of an edit.
+// Presence says whether a version of a file has one part of an edit.
 type Presence int
 
 const (
-	// absent: it has the lines from before the edit.
+	// Absent means that the version has the lines from before the edit.
 	Absent Presence = iota
-	// intact: it has the lines from after the edit.
+	// Intact means that it has the lines from after the edit.
 	Intact
-	// altered: it has other lines in their place.
+	// Altered means that it has different lines at that position.
 	Altered
 )
 
-// site is where some neighbouring parts of an edit are in a version.
+// site is the position in a version of one or more adjacent parts of an edit.
 type site struct {
 	Presence
 	// The parts are those from first up to last, and the version's lines those from start up to end.
@@ -28,8 +28,8 @@ type site struct {
 	editedStart, editedEnd int
 }
 
-// locate finds the parts of an edit in another version of the file. Each part is the hunk that takes it
-// back in the edited file. Others are the hunks from the edited file to that version.
+// locate finds the parts of an edit in another version of the file. Each of parts is the hunk that reverts one part in
+// the edited file. Others are the hunks that turn the edited file into that version.
 func locate(edited []string, parts, others []hunk, version []string) (sites []site) {
 	// offset is how far the hunks so far have moved the lines of the edited file.
 	var offset, nextPart, nextOther int
@@ -64,7 +64,7 @@ func locate(edited []string, parts, others []hunk, version []string) (sites []si
 	return sites
 }
 
-// classify says what has become of a group's parts. Intact ones get a site each.
+// classify decides the Presence of a group's parts. Each intact part gets its own site.
 func (group site) classify(edited []string, parts, others []hunk, version []string) []site {
 	if slices.Equal(version[group.start:group.end], patch(edited, group.editedStart, group.editedEnd, parts[group.first:group.last])) {
 		group.Presence = Absent
@@ -78,7 +78,11 @@ func (group site) classify(edited []string, parts, others []hunk, version []stri
 			group.Presence = Altered
 			return []site{group}
 		}
-		sites = append(sites, site{Presence: Intact, first: i, last: i + 1, start: start, end: start + part.end - part.start, editedStart: part.start, editedEnd: part.end})
+		sites = append(sites, site{
+			Presence: Intact, first: i, last: i + 1,
+			start: start, end: start + part.end - part.start,
+			editedStart: part.start, editedEnd: part.end,
+		})
 	}
 	return sites
 }

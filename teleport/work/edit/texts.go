@@ -8,16 +8,16 @@ import (
 	"agentbox/internal/git"
 )
 
-// MaxText bounds a file that is compared or merged line by line. A larger one changes as a whole.
+// MaxText is the largest file that is compared or merged line by line. A larger file changes as a whole.
 const MaxText = 16 << 20
 
-// Texts reads and merges the versions of files. Its methods are used in long chains of comparisons,
-// so the first failure is kept in err, and the caller checks it before it uses any result.
+// Texts reads and merges versions of files. Its methods, and those of its Edits, return no errors, so that comparisons
+// can be chained. The first failure is stored in Err, which the caller must check before it uses any result.
 type Texts struct {
 	ctx   context.Context
 	repo  git.Repo
 	Blobs *git.Blobs
-	// Missing holds the ids of blobs that are known to be gone.
+	// Missing holds the ids of blobs that no longer exist. They are treated as binary files.
 	Missing map[string]bool
 	Err     error
 }
@@ -46,7 +46,7 @@ func (t *Texts) read(v git.Version) (content []byte, isText bool) {
 	return content, err == nil && !bytes.Contains(content, []byte{0})
 }
 
-// Merge makes the change from ancestor to theirs in ours, as git does.
+// Merge applies the change from ancestor to theirs to ours, as a three-way merge in git does.
 func (t *Texts) Merge(ancestor, ours, theirs git.Version) (merged git.Version, clean bool) {
 	switch {
 	case ours == ancestor:

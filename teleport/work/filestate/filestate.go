@@ -1,3 +1,4 @@
+// Package filestate reads what is on disk at some names in a work tree. It never changes the work tree.
 package filestate
 
 import (
@@ -18,17 +19,21 @@ import (
 	"agentbox/internal/ondisk"
 )
 
-// State is a file or a link on disk, byte for byte. The zero value is neither: nothing, or a folder.
+// State identifies the exact content and mode of a file or symbolic link. The zero State means that there is nothing at
+// the name, or a folder.
 type State struct {
 	Mode fs.FileMode `json:"mode,omitempty"`
-	// Digest is the id of a blob of the unconverted content.
+	// Digest is the blob id of the raw content, before any filter or line-ending conversion.
 	Digest string `json:"digest,omitempty"`
 }
 
-func (s State) Exists() bool  { return s.Digest != "" }
+// Exists is false for the zero State.
+func (s State) Exists() bool { return s.Digest != "" }
+
+// Regular is true of a file that exists and is not a link.
 func (s State) Regular() bool { return s.Exists() && s.Mode.IsRegular() }
 
-// Read follows no link.
+// Read returns the State at a name below top. It does not follow symbolic links.
 func Read(format git.Format, top, name string) (State, error) {
 	file := filepath.Join(top, name)
 	info, err := os.Lstat(file)
@@ -53,27 +58,28 @@ func Read(format git.Format, top, name string) (State, error) {
 	return State{Mode: info.Mode().Perm(), Digest: hex.EncodeToString(digest.Sum(nil))}, err
 }
 
-// Set is some files of a work tree, as they were when a plan was made.
+// Set holds the states of some files of a work tree at the time that a plan was made.
 type Set struct {
 	Top    string
 	States map[string]State
 	// versions are the files as git would add them.
 	versions map[string]git.Version
-	// aliases maps a name under which the disk only finds another of the files to that file's name.
-	aliases    map[string]string
+	// aliases maps a name to another name in the Set, if the disk treats both as the same file.
+	aliases map[string]string
+	// TrustModes is core.filemode: whether the executable bit on disk counts.
 	TrustModes bool
 }
 
-// ReadSet reads the named files. Where the disk takes two of the names for one file, as it does
-// if it ignores case, the file is that of the name which expected is true of.
-func ReadSet(format git.Format, top string, names []string, expected func(name string) bool) (d Set, err error) {
-	d = Set{Top: top, States: map[string]State{}, aliases: map[string]string{}}
+// ReadSet reads the states of the named files. A case-insensitive disk may treat several names as one file. That file
+// then belongs to the name for which expected is true, and the other names count as absent.
+func ReadSet(format git.Format, top string, names []string, expected func(name string) bool) (s Set, err error) {
+	s = Set{Top: top, States: map[string]State{}, aliases: map[string]string{}}
 	alike := map[string][]string{}
 	for _, name := range names {
-		if d.States[name], err = Read(format, top, name); err != nil {
-			return d, err
+		if s.States[name], err = Read(format, top, name); err != nil {
+			return s, err
 		}
-		if d.States[name].Exists() {
+		if s.States[name].Exists() {
 			key := Fold(name)
 			alike[key] = append(alike[key], name)
 		}
@@ -86,30 +92,30 @@ func ReadSet(format git.Format, top string, names []string, expected func(name s
 		owner := group[max(0, slices.IndexFunc(group, expected))]
 		for _, name := range group {
 			if name != owner {
-				d.States[name] = State{}
-				d.aliases[name] = owner
+				s.States[name] = State{}
+				s.aliases[name] = owner
 			}
 		}
 	}
-	return d, nil
+	return s, nil
 }
 
-// Fold is the same for all names that a disk may take for one.
+// Fold normalizes case and Unicode, so that it is equal for all names that a disk may treat as one file.
 func Fold(name string) string { return cases.Fold().String(norm.NFD.String(name)) }
 
-// spellings lists each folder once.
+// spellings caches the names in each folder, as the disk spells them.
 type spellings struct {
 	top     string
 	folders map[string]map[string]bool
 }
 
-// differs reports whether the disk spells some part of name otherwise.
+// differs reports whether the disk spells any component of name differently.
 func (s spellings) differs(name string) bool {
 	dir := s.top
 	for part := range strings.SplitSeq(name, "/") {
 		if s.folders[dir] == nil {
 			s.folders[dir] = map[string]bool{}
-			entries, _ := os.ReadDir(dir) // Then nothing in it is known to be spelled so.
+			entries, _ := os.ReadDir(dir) // An unreadable folder counts as empty.
 			for _, entry := range entries {
 				s.folders[dir][entry.Name()] = true
 			}
@@ -122,48 +128,51 @@ func (s spellings) differs(name string) bool {
 	return false
 }
 
-// ReadVersions is readStates, with the files' versions. The options are for `git hash-object`.
-func ReadVersions(ctx context.Context, repo git.Repo, format git.Format, names []string, expected func(name string) git.Version, options ...string) (Set, error) {
-	d, err := ReadSet(format, repo.Dir, names, func(name string) bool { return expected(name).Exists() })
+// ReadVersions is like ReadSet, and also finds the version that git would add for each file. The options are for `git
+// hash-object`.
+func ReadVersions(ctx context.Context, repo git.Repo, format git.Format, names []string, expected func(name string) git.Version,
+	options ...string,
+) (Set, error) {
+	s, err := ReadSet(format, repo.Dir, names, func(name string) bool { return expected(name).Exists() })
 	if err != nil || len(names) == 0 {
-		return d, err
+		return s, err
 	}
 	config, err := git.ReadConfig(ctx, repo)
 	if err != nil {
-		return d, err
+		return s, err
 	}
-	d.TrustModes = config.Bool("core.filemode", true)
-	d.versions = map[string]git.Version{}
+	s.TrustModes = config.Bool("core.filemode", true)
+	s.versions = map[string]git.Version{}
 	var toHash []string
-	for name, state := range d.States {
+	for name, state := range s.States {
 		if !state.Exists() {
 			continue
 		}
-		d.versions[name] = git.Version{Mode: d.modeOf(state, expected(name)), ID: state.Digest}
+		s.versions[name] = git.Version{Mode: s.modeOf(state, expected(name)), ID: state.Digest}
 		if state.Regular() && state.Digest != expected(name).ID {
 			toHash = append(toHash, name)
 		}
 	}
 	ids, err := git.HashFiles(ctx, repo.WithConfig("core.safecrlf", "false"), toHash, options...)
 	for i, id := range ids {
-		d.versions[toHash[i]] = git.Version{Mode: d.versions[toHash[i]].Mode, ID: id}
+		s.versions[toHash[i]] = git.Version{Mode: s.versions[toHash[i]].Mode, ID: id}
 	}
-	return d, err
+	return s, err
 }
 
-func (d Set) modeOf(state State, expected git.Version) string {
+func (s Set) modeOf(state State, expected git.Version) string {
 	switch {
 	case !state.Regular():
 		return git.ModeSymlink
-	case !d.TrustModes && expected.Exists():
+	case !s.TrustModes && expected.Exists():
 		return expected.Mode
-	case d.TrustModes && state.Mode&0o100 != 0:
+	case s.TrustModes && state.Mode&0o100 != 0:
 		return git.ModeExecutable
 	}
 	return git.ModeFile
 }
 
-// AsFile is no file for a submodule.
+// AsFile returns v, or the zero version if v is a submodule.
 func AsFile(v git.Version) git.Version {
 	if v.Mode == git.ModeGitlink {
 		return git.Version{}
@@ -171,29 +180,32 @@ func AsFile(v git.Version) git.Version {
 	return v
 }
 
-func (d Set) Version(name string) git.Version { return d.versions[name] }
+// Version returns the file as git would add it. It is zero unless the Set is from ReadVersions.
+func (s Set) Version(name string) git.Version { return s.versions[name] }
 
 // Has reports whether the file is that version, as git would add it or byte for byte.
-func (d Set) Has(name string, v git.Version) bool {
-	found := d.versions[name]
-	return (found.ID == v.ID || d.States[name].Digest == v.ID) && (found.Mode == v.Mode || !d.TrustModes)
+func (s Set) Has(name string, v git.Version) bool {
+	found := s.versions[name]
+	return (found.ID == v.ID || s.States[name].Digest == v.ID) && (found.Mode == v.Mode || !s.TrustModes)
 }
 
-// Obstacle returns what keeps a new file from being written at name, if anything does. The keys of
-// leaving are the folded names of the files that are about to be removed.
-func (d Set) Obstacle(name string, leaving map[string]bool) (obstacle string) {
-	if owner := d.aliases[name]; owner != "" && !leaving[Fold(owner)] {
+// Obstacle returns the name of a file that blocks a new file at name, or "". The keys of leaving are the folded names
+// of the files that are about to be removed.
+func (s Set) Obstacle(name string, leaving map[string]bool) (obstacle string) {
+	if owner := s.aliases[name]; owner != "" && !leaving[Fold(owner)] {
 		return owner
 	}
-	if above := ondisk.FileAbove(d.Top, name); above != "" && !leaving[Fold(above)] {
+	if above := ondisk.FileAbove(s.Top, name); above != "" {
+		if leaving[Fold(above)] {
+			return ""
+		}
 		return above
-	} else if above != "" {
-		return ""
 	}
-	// What cannot be read counts as staying.
-	_ = filepath.WalkDir(filepath.Join(d.Top, name), func(file string, entry fs.DirEntry, err error) error {
-		inner := strings.TrimPrefix(file, d.Top+"/")
-		if ondisk.IsAbsent(err) || err == nil && (entry.IsDir() || inner == name || leaving[Fold(inner)]) {
+	// Anything that cannot be read is an obstacle.
+	_ = filepath.WalkDir(filepath.Join(s.Top, name), func(file string, entry fs.DirEntry, err error) error {
+		inner := strings.TrimPrefix(file, s.Top+"/")
+		harmless := err == nil && (entry.IsDir() || inner == name || leaving[Fold(inner)])
+		if harmless || ondisk.IsAbsent(err) {
 			return nil
 		}
 		obstacle = inner

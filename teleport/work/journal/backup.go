@@ -76,7 +76,7 @@ func backUpObjects(ctx context.Context, k *Checkout) error {
 	return errors.Join(git.PackObjects(ctx, k.Git(), true, k.UndoObjects, pack, "--stdout"), pack.Close())
 }
 
-// restoreObjects puts back what saveObjects kept.
+// restoreObjects unpacks the objects that backUpObjects saved.
 func restoreObjects(ctx context.Context, k *Checkout) error {
 	pack, err := os.Open(k.backupPack())
 	if ondisk.IsAbsent(err) {

@@ -12,9 +12,9 @@ import (
 	"agentbox/internal/text"
 )
 
-// lockAndCheck makes sure that the files, the index and HEAD are what the plan was made from.
+// lockAndCheck locks the index, and checks that the files, the index and HEAD have not changed since the plan was made.
 func lockAndCheck(ctx context.Context, k *Checkout) error {
-	if len(k.Entries)+len(k.Refs) > 0 {
+	if k.ChangesGit() {
 		if err := lockIndex(k); err != nil {
 			return err
 		}
@@ -56,7 +56,7 @@ func (k *Checkout) checkIdle() error {
 	return nil
 }
 
-// checkFiles makes sure that no old file has changed since it was saved.
+// checkFiles checks that no old file has changed since its backup.
 func checkFiles(k *Checkout) error {
 	for _, file := range k.Files {
 		if file.Before.Exists() && !file.isAt(filepath.Join(k.WorkTree, string(file.Name))) {
@@ -66,7 +66,7 @@ func checkFiles(k *Checkout) error {
 	return nil
 }
 
-// isAt reports whether the old file, as it was saved, is at that path.
+// isAt reports whether the file at path is the old file, unchanged since its backup.
 func (f FileChange) isAt(path string) bool {
 	info, err := os.Lstat(path)
 	return err == nil && info.Size() == f.info.Size() && info.Mode() == f.info.Mode() && info.ModTime().Equal(f.info.ModTime())

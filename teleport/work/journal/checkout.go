@@ -20,7 +20,7 @@ type Checkout struct {
 	GitDir    string     `json:"gitDir"`
 	CommonDir string     `json:"commonDir"`
 	Format    git.Format `json:"format"`
-	// Head is what the plan was made from. It is empty for a folder without git.
+	// Head is the HEAD that the plan is based on. It is empty for a folder without git.
 	Head        git.Head     `json:"head"`
 	NewWorktree *NewWorktree `json:"newWorktree,omitempty"`
 
@@ -28,22 +28,23 @@ type Checkout struct {
 	Entries []EntryChange `json:"entries,omitempty"`
 	// Refs starts with the one that HEAD is on, if HEAD moves.
 	Refs []RefChange `json:"refs,omitempty"`
-	// Folders are those above Files that exist beforehand. The others are empty folders to make and to remove.
+	// Folders are the parent folders of Files that exist before the write. AddFolders and RemoveFolders are empty
+	// folders to create and to delete.
 	Folders       []Folder `json:"folders,omitempty"`
 	AddFolders    []Folder `json:"addFolders,omitempty"`
 	RemoveFolders []Folder `json:"removeFolders,omitempty"`
 
-	// Objects has the objects of the new files. The repository gets newObjects from it, and has those that known leads to.
+	// Objects is the repository that has the blobs of the new files.
 	Objects git.Repo `json:"-"`
 	// NewObjects are copied from Objects to the repository, apart from those that are reachable from Known.
 	NewObjects []string `json:"-"`
 	Known      []string `json:"-"`
-	// UndoObjects are revisions for all that undo needs and git gc could remove.
+	// UndoObjects are revisions for the objects that undo needs and that git gc could delete.
 	UndoObjects []string `json:"-"`
-	// indexInfo is the index from which the plan was made.
+	// indexInfo identifies the index file that the plan is based on.
 	indexInfo fs.FileInfo
 
-	// id is the journal's, and saved is this checkout's folder in it. lock is the writer's.
+	// id is the journal's id, and backupDir is this checkout's folder in the journal. Git processes inherit lock.
 	id, backupDir string
 	lock          *os.File
 }
@@ -54,6 +55,7 @@ type NewWorktree struct {
 	Existed bool `json:"existed,omitempty"`
 }
 
+// FileChange creates, replaces or deletes one file.
 type FileChange struct {
 	Name   text.Exact      `json:"name"`
 	Before filestate.State `json:"before,omitzero"`
@@ -61,18 +63,19 @@ type FileChange struct {
 	After filestate.State `json:"after,omitzero"`
 
 	source Source
-	// info is the old file as it was saved.
+	// info describes the old file at the time of its backup.
 	info fs.FileInfo
 }
 
-// Source is where a new file comes from: a blob, the bytes, or a file or link to copy. With none, there is no new file.
+// Source is where a new file comes from: a blob, literal content, or a file or link to copy. The zero Source deletes
+// the file.
 type Source struct {
 	Version git.Version
 	Content []byte
 	copy    string
 	// mode, if it is set, is for a file that does not come from a blob.
 	mode fs.FileMode
-	// Private keeps a new file from all but its owner.
+	// Private makes a new file readable by its owner only.
 	Private bool
 }
 
@@ -80,11 +83,12 @@ func (f FileChange) removes() bool {
 	return !f.source.Version.Exists() && f.source.Content == nil && f.source.copy == ""
 }
 
+// EntryChange adds, replaces or removes one index entry.
 type EntryChange struct {
 	Name   text.Exact  `json:"name"`
 	Before git.Version `json:"before,omitzero"`
 	After  git.Version `json:"after,omitzero"`
-	// The flags stay as they are.
+	// The write keeps these flags unchanged.
 	SkipWorktree    bool `json:"skipWorktree,omitempty"`
 	AssumeUnchanged bool `json:"assumeUnchanged,omitempty"`
 	// IntentBefore and IntentAfter mark an entry made by `git add -N`.
@@ -101,7 +105,7 @@ func (e EntryChange) reversed() EntryChange {
 	return reversed
 }
 
-// RefChange has an empty id for a ref that does not exist.
+// RefChange moves a ref. An empty id means that the ref does not exist.
 type RefChange struct {
 	Name   string `json:"name"`
 	Before string `json:"before,omitempty"`
@@ -112,27 +116,31 @@ func (r RefChange) reversed() RefChange {
 	return RefChange{Name: r.Name, Before: r.After, After: r.Before}
 }
 
-// Folder has no mode if it is to get the usual one.
+// Folder is a folder in the work tree. With no Mode it gets the default one.
 type Folder struct {
 	Name text.Exact  `json:"name"`
 	Mode fs.FileMode `json:"mode,omitempty"`
 }
 
-// NoteChange replaces a file of agentbox's own together with the user's. No content is no file.
+// NoteChange replaces one of agentbox's state files as part of the write. Empty content means that the file does not
+// exist.
 type NoteChange struct {
 	File   string `json:"file"`
 	Before []byte `json:"before,omitempty"`
 	After  []byte `json:"after,omitempty"`
 }
 
+// NewCheckout returns an empty plan for a repository whose HEAD is current. Source has the objects of the new files.
 func NewCheckout(repo store.Repo, source git.Repo, format git.Format, current git.Head) *Checkout {
 	return &Checkout{WorkTree: repo.WorkTree, GitDir: repo.GitDir, CommonDir: repo.CommonDir, Format: format, Head: current, Objects: source}
 }
 
+// AddFile plans a change of one file, whose current state is before.
 func (k *Checkout) AddFile(name string, before filestate.State, from Source) {
 	k.Files = append(k.Files, FileChange{Name: text.Exact(name), Before: before, source: from})
 }
 
+// MoveHead plans to move the current branch, or a detached HEAD, to commit.
 func (k *Checkout) MoveHead(commit string) {
 	name := k.Head.Ref
 	if name == "" {
@@ -140,6 +148,9 @@ func (k *Checkout) MoveHead(commit string) {
 	}
 	k.Refs = append([]RefChange{{Name: name, Before: k.Head.Commit, After: commit}}, k.Refs...)
 }
+
+// ChangesGit reports whether the write changes the index or a ref.
+func (k *Checkout) ChangesGit() bool { return len(k.Entries) > 0 || len(k.Refs) > 0 }
 
 // Git runs git in the checkout.
 func (k *Checkout) Git() git.Repo { return k.withLock(git.Repo{Dir: k.WorkTree, GitDir: k.GitDir}) }
@@ -151,7 +162,8 @@ func (k *Checkout) withLock(repo git.Repo) git.Repo {
 	return repo.Holding(k.lock)
 }
 
-// stagingDir is where new files wait and old ones go, so that each change of the work tree is a rename. Git ignores it.
+// stagingDir holds the new files before the write, and the old ones after it, so that each change of the work tree is a
+// rename. Git ignores it.
 func (k *Checkout) stagingDir() string { return ".agentbox-" + k.id }
 
 func (k *Checkout) stagedNew(name text.Exact) string {

@@ -2,7 +2,6 @@ package journal
 
 import (
 	"context"
-	"errors"
 	"os"
 	"path"
 	"path/filepath"
@@ -14,12 +13,10 @@ import (
 	"agentbox/internal/text"
 )
 
-// GitOnFiles runs git in the checkout without the filters that run one of its files, which may be the box's by now.
+// GitOnFiles is like Git, but disables the filters that run a file of the checkout, because that file may have come
+// from the box.
 func (k *Checkout) GitOnFiles(ctx context.Context) (git.Repo, error) {
-	return withoutCheckoutFilters(ctx, k.Git())
-}
-
-func withoutCheckoutFilters(ctx context.Context, repo git.Repo) (git.Repo, error) {
+	repo := k.Git()
 	config, err := git.ReadConfig(ctx, repo)
 	top := repo.Dir
 	for dir := repo.Dir; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
@@ -27,13 +24,15 @@ func withoutCheckoutFilters(ctx context.Context, repo git.Repo) (git.Repo, error
 			top = dir
 		}
 	}
-	return repo.WithoutFilters(slices.DeleteFunc(config.Filters(), func(name string) bool { return len(git.FilesRunBy(repo, config.Filter(name), top)) == 0 })), err
+	disabled := slices.DeleteFunc(config.Filters(), func(name string) bool { return len(git.FilesRunBy(repo, config.Filter(name), top)) == 0 })
+	return repo.WithoutFilters(disabled), err
 }
 
 const attributesFile = ".gitattributes"
 
-// gitForNewFiles converts files by the attributes that the checkout will have after the write. Its filters
-// run in the user's own checkout, as that is before the write. Its index is to hold the new files.
+// gitForNewFiles returns a Repo that converts files by the attributes that the checkout will have after the write.
+// Filters still run in the user's checkout, which is unchanged at that point. The caller gives the Repo an index with
+// the new files.
 func gitForNewFiles(ctx context.Context, k *Checkout) (git.Repo, error) {
 	repo := k.withLock(k.Objects)
 	changesAttributes := slices.ContainsFunc(k.Files, func(file FileChange) bool { return path.Base(string(file.Name)) == attributesFile })
@@ -53,10 +52,14 @@ func gitForNewFiles(ctx context.Context, k *Checkout) (git.Repo, error) {
 		}
 	}
 	repo.Dir = filepath.Join(k.WorkTree, k.stagingDir(), "attributes")
-	return repo, errors.Join(os.Mkdir(repo.Dir, 0o700), copyUnchangedAttributes(k, repo.Dir))
+	if err := os.Mkdir(repo.Dir, 0o700); err != nil {
+		return repo, err
+	}
+	return repo, copyUnchangedAttributes(k, repo.Dir)
 }
 
-// copyUnchangedAttributes copies those that apply to the new files. Git takes the others from the index.
+// copyUnchangedAttributes copies the unchanged attribute files that apply to the new files. Git reads the changed ones
+// from the index.
 func copyUnchangedAttributes(k *Checkout, to string) error {
 	seen := map[string]bool{}
 	for _, file := range k.Files {

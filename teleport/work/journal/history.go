@@ -14,7 +14,7 @@ import (
 // maxUndo is how many of a project's writes can be undone, one after another.
 const maxUndo = 50
 
-// OldWrite is what is kept of a write, for undo or for the user.
+// OldWrite is the stored journal of an earlier write.
 type OldWrite struct {
 	ID, Command string
 	At          time.Time
@@ -23,7 +23,7 @@ type OldWrite struct {
 	dir string
 }
 
-// summary is the part of a journal by which it is found. It is a file of its own, since a journal can be large.
+// summary holds the fields by which a journal is found. It is stored separately, since a journal can be large.
 type summary struct {
 	Version int       `json:"version"`
 	Command string    `json:"command"`
@@ -44,7 +44,7 @@ func (j *Journal) saveSummary() error {
 // Read loads the write's journal.
 func (w OldWrite) Read() (*Journal, error) { return readJournal(w.dir) }
 
-// Remove makes the write one that cannot be undone.
+// Remove deletes the journal, after which the write cannot be undone.
 func (w OldWrite) Remove() error { return removeJournal(w.dir) }
 
 // listWrites reads a folder of journals, oldest first. One that is damaged, or half removed, has no project.
@@ -66,7 +66,7 @@ func listWrites(state store.Store, folder string) (writes []OldWrite, err error)
 	return writes, err
 }
 
-// OldWrites lists the undo data from before a time, of a project and of those that no longer exist.
+// OldWrites lists the writes older than a time that belong to the project, or to a project that no longer exists.
 func OldWrites(state store.Store, project string, before time.Time) ([]OldWrite, error) {
 	undoable, undoableErr := listWrites(state, undoFolder)
 	recovered, recoveredErr := listWrites(state, recoveredFolder)

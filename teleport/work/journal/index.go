@@ -16,21 +16,21 @@ import (
 	"agentbox/internal/ondisk"
 )
 
-// This file changes the index and the refs. The writer holds git's own lock on the index from its
-// last check to its end, so that no git command runs in between.
+// This file changes the index. A write holds git's index.lock from its last check until it ends, so that no other git
+// command runs in between.
 
 func (k *Checkout) indexFile() string { return filepath.Join(k.GitDir, "index") }
 func (k *Checkout) indexLock() string { return k.indexFile() + ".lock" }
 func (k *Checkout) indexCopy() string { return k.indexFile() + ".agentbox-" + k.id }
 
-// lockMark is the content of the lock, by which the next command knows it for a killed writer's.
+// lockMark is the content of index.lock. It lets the next command recognize a lock that a killed write left.
 func (k *Checkout) lockMark() string { return "agentbox " + k.id + "\n" }
 
 // readIndex returns the entries that have one of the names, or that lie above or below one.
 func readIndex(ctx context.Context, k *Checkout, names []string) (map[string]git.Entry, error) {
 	k.indexInfo, _ = os.Stat(k.indexFile()) // A new repository has none.
 	entries, err := listEntries(ctx, k, names)
-	// The value is set for a name, and not for a folder above one.
+	// The value is true for one of the names, and false for a folder above one.
 	wanted := map[string]bool{}
 	for _, name := range names {
 		wanted[name] = true
@@ -53,14 +53,14 @@ func readIndex(ctx context.Context, k *Checkout, names []string) (map[string]git
 	return index, err
 }
 
-// fewNames is how many git can look for in a large index in less time than it takes to go through all of it.
+// fewNames is the number of names up to which looking each up in a large index is faster than reading all of it.
 const fewNames = 32
 
-// listEntries lists more than the named entries only if it must.
+// listEntries lists the named entries, or the whole index if there are many names or one is not in the index.
 func listEntries(ctx context.Context, k *Checkout, names []string) ([]git.Entry, error) {
 	if len(names) <= fewNames {
 		entries, err := git.ReadIndex(ctx, k.Git(), names...)
-		// No entry lies above one that exists.
+		// A name that is in the index cannot have another entry as its parent folder.
 		isNew := func(name string) bool {
 			return !slices.ContainsFunc(entries, func(e git.Entry) bool { return e.Path() == name })
 		}
@@ -71,7 +71,7 @@ func listEntries(ctx context.Context, k *Checkout, names []string) ([]git.Entry,
 	return git.ReadIndex(ctx, k.Git())
 }
 
-// entriesAt returns those of the changes whose entries are now at the version that side picks.
+// entriesAt returns the changes whose index entry is currently at the version that side selects.
 func entriesAt(ctx context.Context, k *Checkout, side func(EntryChange) git.Version) ([]EntryChange, error) {
 	index, err := readIndex(ctx, k, k.entryNames())
 	return slices.DeleteFunc(slices.Clone(k.Entries), func(change EntryChange) bool {
@@ -119,7 +119,7 @@ func lockIndex(k *Checkout) error {
 		lock, err = os.OpenFile(k.indexLock(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	}
 	if errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("another git command is at work in %s\nIf none is, remove %s", k.WorkTree, k.indexLock())
+		return fmt.Errorf("another git command is running in %s\nIf none is, remove %s", k.WorkTree, k.indexLock())
 	} else if err != nil {
 		return err
 	}
@@ -130,12 +130,13 @@ func lockIndex(k *Checkout) error {
 	return nil
 }
 
-// indexLockTries waits out an editor's `git status`.
+// indexLockTries is enough retries to outlast an editor's `git status`.
 const indexLockTries = 400
 
-// unlockIndex removes the lock if it is this write's. With emptyLock, so is one that a kill has left without its mark.
+// unlockIndex removes index.lock if this write created it. With emptyLock it also removes an empty lock, which a write
+// leaves if it is killed before it writes the mark.
 func unlockIndex(k *Checkout, emptyLock bool) error {
-	if k.GitDir == "" || len(k.Entries)+len(k.Refs) == 0 {
+	if k.GitDir == "" || !k.ChangesGit() {
 		return nil
 	}
 	err := errors.Join(os.RemoveAll(k.indexCopy()), os.RemoveAll(k.indexCopy()+".lock"))
@@ -150,7 +151,10 @@ func setEntries(ctx context.Context, k *Checkout, changes []EntryChange) error {
 	if len(changes) == 0 {
 		return nil
 	}
-	if err := errors.Join(lockIndex(k), os.RemoveAll(k.indexCopy()+".lock")); err != nil {
+	if err := lockIndex(k); err != nil {
+		return err
+	}
+	if err := os.RemoveAll(k.indexCopy() + ".lock"); err != nil {
 		return err
 	}
 	var removed, added, skipped, assumed, intended, written []string
@@ -193,7 +197,7 @@ func setEntries(ctx context.Context, k *Checkout, changes []EntryChange) error {
 	return os.Rename(k.indexCopy(), k.indexFile())
 }
 
-// refresh notes the files' sizes and times in their entries. Otherwise git's plumbing would take them for changed.
+// refresh updates the stat data of the entries. Otherwise git's plumbing would report the files as changed.
 func refresh(ctx context.Context, repo git.Repo, names []string) error {
 	if len(names) > fewNames {
 		return repo.Run(ctx, "update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh")

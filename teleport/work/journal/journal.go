@@ -1,3 +1,8 @@
+// Package journal is the only code that changes the user's checkouts.
+//
+// A caller acquires the Lock, plans a Journal, and passes it to Lock.Write, which makes all of its changes or none.
+// The journal is stored first, so that the next command can roll back a write that was killed, and undo can
+// reverse one that finished.
 package journal
 
 import (
@@ -10,15 +15,15 @@ import (
 	"agentbox/internal/store"
 )
 
-// Journal is one write to the user's checkouts: first its plan, then the record from which it is taken back.
+// Journal is one write to the user's checkouts. It starts as the plan, and is then the record for rollback and undo.
 // Its folder in the store holds:
 //
 //	journal.json, and its summary.json
 //	N/before/NAME   each file of checkout N that is replaced or removed
 //	N/after/NAME    what replaces it, if that is text
-//	N/objects.pack  the staged blobs and the commits that nothing else keeps
+//	N/objects.pack  the staged blobs and commits that git gc could otherwise delete
 //	began-STEP      an empty file for each step that has begun
-//	done            once all are made
+//	done            once all steps have finished
 type Journal struct {
 	Version int       `json:"version"`
 	ID      string    `json:"id"`
@@ -26,7 +31,7 @@ type Journal struct {
 	Box     string    `json:"box"`
 	Project string    `json:"project"`
 	At      time.Time `json:"at"`
-	// Undoes is the id of the write that this one takes back.
+	// Undoes is the id of the write that this one reverses.
 	Undoes    string       `json:"undoes,omitempty"`
 	Checkouts []*Checkout  `json:"checkouts"`
 	Notes     []NoteChange `json:"notes,omitempty"`
@@ -34,8 +39,8 @@ type Journal struct {
 	dir string
 }
 
-// A journal's folder is in the first while it is being written, and then in the second. It goes to
-// the third if taking it back has left files of the user's in it.
+// A journal is in writingFolder while its write runs, and then moves to undoFolder. It moves to recoveredFolder if a
+// rollback could not restore every file, so that the user can get them from there.
 const (
 	writingFolder   = "writing"
 	undoFolder      = "undo"
@@ -61,7 +66,7 @@ func readJournal(dir string) (*Journal, error) {
 
 func (j *Journal) save() error { return store.WriteFile(filepath.Join(j.dir, "journal.json"), j) }
 
-// attach tells each checkout where its own files are.
+// attach gives each checkout the journal's id and its folder for backups.
 func (j *Journal) attach() {
 	for i, k := range j.Checkouts {
 		k.id = j.ID
@@ -84,7 +89,7 @@ func (j *Journal) stepFile(s step) string { return filepath.Join(j.dir, "began-"
 func (j *Journal) begin(s step) error     { return os.WriteFile(j.stepFile(s), nil, 0o600) }
 func (j *Journal) began(s step) bool      { return ondisk.Exists(j.stepFile(s)) }
 
-// markDone is the moment from which a write counts. It is a rename, which needs no room.
+// markDone commits the write. It uses a rename, which works on a full disk.
 func (j *Journal) markDone() error {
 	return os.Rename(j.stepFile(lockStep), filepath.Join(j.dir, "done"))
 }

@@ -22,7 +22,8 @@ type Options struct {
 	BeforeChange func() error
 }
 
-// Lock is the time for which no other writer plans or writes.
+// Lock is the exclusive right to plan and write. There is one for all projects, since one project may lie inside
+// another.
 type Lock struct {
 	Options
 	file *os.File
@@ -30,7 +31,7 @@ type Lock struct {
 
 const lockRetry = 5 * time.Millisecond
 
-// lock waits for the writer's turn. There is one for all projects, since one may lie inside another.
+// Acquire waits for the lock, and recovers any write that was killed. The caller calls Release.
 func Acquire(ctx context.Context, options Options) (*Lock, error) {
 	if _, err := options.Store.Dir(); err != nil {
 		return nil, err
@@ -40,20 +41,21 @@ func Acquire(ctx context.Context, options Options) (*Lock, error) {
 		return nil, err
 	}
 	l := &Lock{Options: options, file: lock}
-	taken := false
+	// A deferred call also releases the lock if a test kills the recovery with a panic.
+	acquired := false
 	defer func() {
-		if !taken {
+		if !acquired {
 			l.Release()
 		}
 	}()
 	if err := l.acquire(ctx); err != nil {
 		return nil, err
 	}
-	taken = true
+	acquired = true
 	return l, nil
 }
 
-// acquire gets the lock, and first takes back what a killed writer has left.
+// acquire waits for the file lock, and then recovers any write that was killed.
 func (l *Lock) acquire(ctx context.Context) error {
 	for {
 		err := syscall.Flock(int(l.file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
@@ -70,15 +72,18 @@ func (l *Lock) acquire(ctx context.Context) error {
 	}
 }
 
-// unlock also frees the lock for a program that git has left running, and that has inherited it.
+// unlock releases the lock explicitly. Closing the file is not enough, because a process that git left running may have
+// inherited it.
 func (l *Lock) unlock() { _ = syscall.Flock(int(l.file.Fd()), syscall.LOCK_UN) }
 
+// Release gives up the lock for good.
 func (l *Lock) Release() {
 	l.unlock()
 	_ = l.file.Close()
 }
 
-// whileUnlocked lets other writers go on while wait waits for the user. If they change what this one has planned from, its write fails.
+// whileUnlocked releases the lock while wait waits for the user. If another writer changes what this one's plan is
+// based on, the write fails later.
 func (l *Lock) whileUnlocked(ctx context.Context, wait func() (bool, error)) (bool, error) {
 	l.unlock()
 	yes, err := wait()
@@ -88,7 +93,7 @@ func (l *Lock) whileUnlocked(ctx context.Context, wait func() (bool, error)) (bo
 	return yes, l.acquire(ctx)
 }
 
-// Confirm is aside if wait may wait for the user, and otherwise keeps the turn.
+// Confirm calls wait. If asks is set, wait may wait for the user, so the lock is released meanwhile.
 func (l *Lock) Confirm(ctx context.Context, asks bool, wait func() (bool, error)) (bool, error) {
 	if asks {
 		return l.whileUnlocked(ctx, wait)
@@ -96,6 +101,7 @@ func (l *Lock) Confirm(ctx context.Context, asks bool, wait func() (bool, error)
 	return wait()
 }
 
+// AskUser calls Ask, and releases the lock while it waits for the answer.
 func (l *Lock) AskUser(ctx context.Context, question string) (bool, error) {
 	return l.whileUnlocked(ctx, func() (bool, error) { return l.Ask(ctx, question) })
 }

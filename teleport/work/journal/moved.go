@@ -9,8 +9,8 @@ import (
 	"agentbox/teleport/relocate"
 )
 
-// FollowMove lets undo find the writes to a project that has moved. before and after are the records
-// of one of its boxes. Unless all is set, only that box's writes follow.
+// FollowMove updates the paths in the journals of a project that has moved, so that undo finds them. Before and after
+// are the old and new record of one of its boxes. Unless all is set, it updates only that box's journals.
 func FollowMove(ctx context.Context, options Options, before, after store.Box, all bool) error {
 	writes, err := listWrites(options.Store, undoFolder)
 	writes = slices.DeleteFunc(writes, func(write OldWrite) bool { return write.Project != before.Project })
@@ -27,7 +27,7 @@ func FollowMove(ctx context.Context, options Options, before, after store.Box, a
 	for _, write := range writes {
 		j, err := readJournal(write.dir)
 		if err != nil || j.Project != before.Project || !all && j.Box != before.Name {
-			continue // Another command has removed it or moved it, or it is another project's.
+			continue // Another command has removed or updated it, or it belongs to another box.
 		}
 		j.Project = after.Project
 		for _, k := range j.Checkouts {

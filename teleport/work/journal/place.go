@@ -13,8 +13,8 @@ import (
 	"agentbox/internal/text"
 )
 
-// This file changes the work tree. All old files go before any new one comes, since a new name may
-// be an old one to a disk that ignores case, or may need an old file's name as a folder.
+// This file changes the work tree. All old files are removed before any new one is placed. A new name may equal an old
+// one on a case-insensitive disk, or may need an old file's name for a folder.
 
 // removeOld moves each old file to the staging folder.
 func removeOld(k *Checkout, pause func() error) error {
@@ -65,10 +65,11 @@ func placeNew(k *Checkout, pause func() error) error {
 	return tree.makeFolders(k.AddFolders)
 }
 
-// workTree is a work tree, in which nothing is written through a link.
+// workTree changes a work tree without writing through symbolic links.
 type workTree struct {
 	*os.Root
-	// modes are for folders that are made again. checked holds those that are known to be folders.
+	// modes holds the permissions for folders that are recreated. checked caches the names that are known to be
+	// folders.
 	modes   map[string]fs.FileMode
 	checked map[string]bool
 }
@@ -82,7 +83,7 @@ func openTree(k *Checkout) (workTree, error) {
 	return tree, err
 }
 
-// obstacleError means that something stands where a file or its folder should go.
+// obstacleError names something that exists where a file or its folder should go.
 type obstacleError string
 
 func (e obstacleError) Error() string { return text.Line(string(e)) + " is in the way" }
@@ -100,7 +101,7 @@ func (t workTree) place(staged, name string) error {
 
 func (t workTree) makeFolders(folders []Folder) error {
 	for _, dir := range folders {
-		// An empty folder does not stand against a file.
+		// If a file has the name, skip the empty folder.
 		if err := t.makeFolder(string(dir.Name)); err != nil && !isObstacle(err) {
 			return err
 		}
@@ -133,11 +134,11 @@ func (t workTree) makeFolder(dir string) error {
 	return err
 }
 
-// removeEmptied removes the folders that have lost their last file and get no new one, as git does.
-// Sides tells whether a file was there, and whether it will be.
+// removeEmptied removes the folders that lost their last file and get no new one, as git does. Sides reports whether a
+// file exists before and after the change.
 func (t workTree) removeEmptied(files []FileChange, sides func(FileChange) (before, after bool)) {
 	needed := map[string]bool{}
-	// The user's shell may be in one.
+	// Keep the current folder, since the user's shell is in it.
 	if here, err := os.Getwd(); err == nil {
 		here, _ = filepath.EvalSymlinks(here)
 		if dir, err := filepath.Rel(t.Name(), here); err == nil {
@@ -180,7 +181,7 @@ func (t workTree) removeAllEmpty(dir string) bool {
 	return err == nil && t.Remove(dir) == nil
 }
 
-// cleanUp removes all that the write has made for its own use. EmptyLock is as for unlockIndex.
+// cleanUp removes the staging folder and the index lock. See unlockIndex for emptyLock.
 func cleanUp(k *Checkout, emptyLock bool) error {
 	if err := os.RemoveAll(filepath.Join(k.WorkTree, k.stagingDir())); err != nil && !ondisk.IsAbsent(err) {
 		return fmt.Errorf("remove a temporary folder: %w", err)

@@ -11,10 +11,11 @@ import (
 	"agentbox/internal/ondisk"
 )
 
-// maxRecoveryWait bounds how long any command waits for a writer, or for the git that a killed one has left running.
+// maxRecoveryWait is the timeout for the lock in Recover. Another writer may hold it, or a git process that a killed
+// writer left running.
 const maxRecoveryWait = 10 * time.Second
 
-// Recover takes back a write that was killed. Every command calls it first.
+// Recover rolls back any write that was killed. It does nothing if it cannot get the lock in time.
 func Recover(ctx context.Context, options Options) error {
 	if pending, _ := os.ReadDir(options.Store.Path(writingFolder)); len(pending) == 0 {
 		return nil
@@ -30,9 +31,9 @@ func Recover(ctx context.Context, options Options) error {
 	return err
 }
 
-// recoverAll runs with the lock, so each write that is not finished was killed.
+// recoverAll runs with the lock held, so every unfinished write that it finds was killed.
 func (l *Lock) recoverAll(ctx context.Context) error {
-	pending, _ := os.ReadDir(l.Store.Path(writingFolder)) // Mostly there are none.
+	pending, _ := os.ReadDir(l.Store.Path(writingFolder)) // The folder may not exist.
 	for _, entry := range pending {
 		dir := l.Store.Path(writingFolder, entry.Name())
 		j, err := readJournal(dir)
@@ -44,7 +45,7 @@ func (l *Lock) recoverAll(ctx context.Context) error {
 			err = l.recoverWrite(ctx, j)
 		}
 		if err != nil {
-			l.Notice("An interrupted write could not be taken back: %v\nThe next command tries again. Your files from before it are in %s.", err, dir)
+			l.Notice("An interrupted write could not be rolled back: %v\nThe next command tries again. Your files from before it are in %s.", err, dir)
 		}
 	}
 	return nil
@@ -66,7 +67,7 @@ func (l *Lock) recoverWrite(ctx context.Context, j *Journal) error {
 				return err
 			}
 		}
-		// Once HEAD has moved the user may have built on it, and nothing was left to do.
+		// If the refs have moved, the write had made its last change, and the user may have built on it. Keep it.
 		if moved, err := j.headsHaveMoved(ctx); err != nil {
 			return err
 		} else if moved {
@@ -83,7 +84,7 @@ func (l *Lock) recoverWrite(ctx context.Context, j *Journal) error {
 	if err := l.rollBack(ctx, j); err != nil {
 		return err
 	}
-	l.Notice("An agentbox %s in %s was interrupted, and has been taken back.", j.Command, j.Project)
+	l.Notice("An agentbox %s in %s was interrupted, and has been rolled back.", j.Command, j.Project)
 	return nil
 }
 
@@ -91,7 +92,7 @@ func (l *Lock) complete(ctx context.Context, j *Journal) error {
 	if err := errors.Join(j.writeNotes(false), j.markDone()); err != nil {
 		return err
 	}
-	l.Notice("An agentbox %s in %s was interrupted after its last change, so it stands. `agentbox undo` takes it back.", j.Command, j.Project)
+	l.Notice("An agentbox %s in %s was interrupted after its last change, so it is complete. `agentbox undo` reverts it.", j.Command, j.Project)
 	return l.finish(ctx, j)
 }
 

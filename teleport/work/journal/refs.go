@@ -11,7 +11,7 @@ import (
 	"agentbox/internal/git"
 )
 
-// setRefs moves the refs in one transaction, if they are where the changes say.
+// setRefs moves the refs in one transaction, which fails unless each is at its Before.
 func setRefs(ctx context.Context, k *Checkout, changes []RefChange, why string) error {
 	if len(changes) == 0 {
 		return nil
@@ -24,7 +24,7 @@ func setRefs(ctx context.Context, k *Checkout, changes []RefChange, why string) 
 	return err
 }
 
-// refsAt returns those of the changes whose refs are now where side says.
+// refsAt returns the changes whose ref is currently at the id that side selects.
 func refsAt(ctx context.Context, k *Checkout, side func(RefChange) string) (found []RefChange, err error) {
 	for _, ref := range k.Refs {
 		now, err := git.Resolve(ctx, k.Git(), ref.Name)
@@ -37,7 +37,7 @@ func refsAt(ctx context.Context, k *Checkout, side func(RefChange) string) (foun
 	return found, nil
 }
 
-// removeRefLocks removes those that git has left, if it was killed together with the writer.
+// removeRefLocks removes the ref locks that git leaves if it is killed together with the writer.
 func removeRefLocks(k *Checkout) (err error) {
 	for _, ref := range k.Refs {
 		for _, lock := range []string{filepath.Join(k.CommonDir, ref.Name), filepath.Join(k.GitDir, "HEAD")} {

@@ -13,7 +13,7 @@ import (
 	"agentbox/teleport/work/filestate"
 )
 
-// Reverse plans the way back from a write, in the checkout as it is now.
+// Reverse plans the undo of a write, against the checkout as it is now. It fails if later changes conflict with that.
 func Reverse(ctx context.Context, k *Checkout) (*Checkout, error) {
 	if !ondisk.Exists(k.WorkTree) || !ondisk.Exists(k.GitDir) {
 		return nil, fmt.Errorf("%s is no longer there", k.WorkTree)
@@ -23,7 +23,7 @@ func Reverse(ctx context.Context, k *Checkout) (*Checkout, error) {
 	if err := reverseRefs(ctx, k, back); err != nil {
 		return nil, err
 	}
-	collided, err := reverseFiles(ctx, k, back)
+	conflicts, err := reverseFiles(ctx, k, back)
 	if err != nil {
 		return nil, err
 	}
@@ -36,14 +36,15 @@ func Reverse(ctx context.Context, k *Checkout) (*Checkout, error) {
 		if err != nil {
 			return nil, err
 		}
-		collided = append(collided, git.Split(added, 0)...)
+		conflicts = append(conflicts, git.Split(added, 0)...)
 	}
-	collided = append(collided, staged...)
-	if len(collided) == 0 {
+	conflicts = append(conflicts, staged...)
+	if len(conflicts) == 0 {
 		return back, nil
 	}
-	slices.Sort(collided)
-	problem := fmt.Sprintf("you have changed %s since, so nothing was changed\nMove or take back those edits, and run `agentbox undo` again", text.Some(slices.Compact(collided), maxNamed))
+	slices.Sort(conflicts)
+	problem := fmt.Sprintf("you have changed %s since, so nothing was changed\nMove or revert those edits, and run `agentbox undo` again",
+		text.Some(slices.Compact(conflicts), maxNamed))
 	if before := k.backupFile("before", ""); ondisk.Exists(before) {
 		problem += ". The files from before it are in " + before
 	}
@@ -52,25 +53,28 @@ func Reverse(ctx context.Context, k *Checkout) (*Checkout, error) {
 
 // reverseRefs requires that HEAD is where the write left it, if the write moved it or made its worktree.
 func reverseRefs(ctx context.Context, k *Checkout, back *Checkout) (err error) {
-	if len(k.Refs)+len(k.Entries) == 0 && k.NewWorktree == nil {
+	if !k.ChangesGit() && k.NewWorktree == nil {
 		return nil
 	}
 	if back.Head, err = git.ReadHead(ctx, k.Git()); err != nil {
 		return err
 	}
-	left := k.Head
+	expected := k.Head
 	if len(k.Refs) > 0 {
-		left.Commit = k.Refs[0].After
+		expected.Commit = k.Refs[0].After
 	}
-	if back.Head.Ref != left.Ref {
-		return fmt.Errorf("%s is on %s now\nSwitch back to %s first", k.WorkTree, back.Head, left)
-	} else if back.Head.Commit != left.Commit {
-		return fmt.Errorf("%s has moved since, and undo would drop that\n`git revert` takes commits back and keeps later ones", left)
+	if back.Head.Ref != expected.Ref {
+		return fmt.Errorf("%s is on %s now\nSwitch back to %s first", k.WorkTree, back.Head, expected)
+	} else if back.Head.Commit != expected.Commit {
+		return fmt.Errorf("%s has moved since, and undo would drop that\n`git revert` reverts commits and keeps later ones", expected)
 	}
-	if err := errors.Join(k.checkIdle(), restoreObjects(ctx, k)); err != nil {
+	if err := k.checkIdle(); err != nil {
 		return err
 	}
-	// The box's own refs may be gone.
+	if err := restoreObjects(ctx, k); err != nil {
+		return err
+	}
+	// Skip the box's private refs if they have been deleted.
 	refs, err := refsAt(ctx, k, func(ref RefChange) string { return ref.After })
 	for _, ref := range refs {
 		back.Refs = append(back.Refs, ref.reversed())
@@ -78,7 +82,7 @@ func reverseRefs(ctx context.Context, k *Checkout, back *Checkout) (err error) {
 	return err
 }
 
-func reverseFiles(ctx context.Context, k *Checkout, back *Checkout) (collided []string, err error) {
+func reverseFiles(ctx context.Context, k *Checkout, back *Checkout) (conflicts []string, err error) {
 	names := make([]string, len(k.Files))
 	written := map[string]bool{}
 	for i, file := range k.Files {
@@ -99,7 +103,7 @@ func reverseFiles(ctx context.Context, k *Checkout, back *Checkout) (collided []
 		if err != nil {
 			return nil, err
 		} else if !clean {
-			collided = append(collided, names[i])
+			conflicts = append(conflicts, names[i])
 			continue
 		}
 		back.AddFile(names[i], now, from)
@@ -109,10 +113,10 @@ func reverseFiles(ctx context.Context, k *Checkout, back *Checkout) (collided []
 	}
 	for _, file := range back.Files {
 		if obstacle := d.Obstacle(string(file.Name), leaving); obstacle != "" && !file.Before.Exists() {
-			collided = append(collided, obstacle)
+			conflicts = append(conflicts, obstacle)
 		}
 	}
-	return collided, nil
+	return conflicts, nil
 }
 
 // reverseFile returns a file as it was before the write, with the edits made since.
@@ -121,7 +125,8 @@ func reverseFile(ctx context.Context, k *Checkout, file FileChange, now filestat
 	if now.Regular() && file.Before.Regular() && file.After.Regular() && now.Mode != file.After.Mode {
 		from.mode = now.Mode
 	}
-	if now.Digest == file.After.Digest && now.Mode.Type() == file.After.Mode.Type() || now.Digest == file.Before.Digest {
+	asWritten := now.Digest == file.After.Digest && now.Mode.Type() == file.After.Mode.Type()
+	if asWritten || now.Digest == file.Before.Digest {
 		if file.Before.Exists() {
 			from.copy = k.backupFile("before", file.Name)
 		}
@@ -136,7 +141,7 @@ func reverseFile(ctx context.Context, k *Checkout, file FileChange, now filestat
 	return from, clean, err
 }
 
-func reverseEntries(ctx context.Context, k *Checkout, back *Checkout) (collided []string, err error) {
+func reverseEntries(ctx context.Context, k *Checkout, back *Checkout) (conflicts []string, err error) {
 	if len(k.Entries) == 0 {
 		return nil, nil
 	}
@@ -158,13 +163,13 @@ func reverseEntries(ctx context.Context, k *Checkout, back *Checkout) (collided 
 		var clean bool
 		reversed.After, clean = t.Merge(change.After, reversed.Before, change.Before)
 		if !clean || tracked && e.Unmerged() {
-			collided = append(collided, string(change.Name))
+			conflicts = append(conflicts, string(change.Name))
 		} else if reversed.After != reversed.Before {
 			back.Entries = append(back.Entries, reversed)
 		}
 	}
-	collided = append(collided, (&Switcher{Checkout: back, index: index}).displacedEntries()...)
-	return collided, errors.Join(t.Err, t.Blobs.Write(ctx))
+	conflicts = append(conflicts, (&Switcher{Checkout: back, index: index}).displacedEntries()...)
+	return conflicts, errors.Join(t.Err, t.Blobs.Write(ctx))
 }
 
 // finishUndo removes the worktrees that the write had made, and then both journals.

@@ -16,16 +16,16 @@ import (
 	"agentbox/teleport/work/filestate"
 )
 
-// rollBack takes back as much of a write as was made, and keeps edits made since. It is safe to repeat.
+// rollBack reverts the changes that a write has made so far, and keeps the user's later edits. It is safe to repeat.
 func (l *Lock) rollBack(ctx context.Context, j *Journal) error {
-	var collided []string
+	var conflicts []string
 	for _, k := range slices.Backward(j.Checkouts) {
 		if j.began(removeStep) && ondisk.Exists(k.WorkTree) {
 			names, err := rollBackFiles(k, j.began(placeStep), l.rollBackHook)
 			if err != nil {
 				return err
 			}
-			collided = append(collided, names...)
+			conflicts = append(conflicts, names...)
 		}
 	}
 	for _, k := range slices.Backward(j.Checkouts) {
@@ -41,8 +41,8 @@ func (l *Lock) rollBack(ctx context.Context, j *Journal) error {
 			return err
 		}
 	}
-	if len(collided) > 0 {
-		return l.preserve(j, fmt.Sprintf("You have edited %s since an agentbox %s was interrupted, and your edits stay.", text.Some(collided, maxNamed), j.Command))
+	if len(conflicts) > 0 {
+		return l.preserve(j, fmt.Sprintf("You have edited %s since an agentbox %s was interrupted, and your edits stay.", text.Some(conflicts, maxNamed), j.Command))
 	}
 	return removeJournal(j.dir)
 }
@@ -50,12 +50,12 @@ func (l *Lock) rollBack(ctx context.Context, j *Journal) error {
 // rollBackHook lets a test kill a rollback, but not fail it.
 func (l *Lock) rollBackHook() { _ = l.testHook() }
 
-// removeJournal starts with the journal itself, so that a kill leaves no half of one.
+// removeJournal deletes journal.json first, so that a kill cannot leave a journal without its backups.
 func removeJournal(dir string) error {
 	return errors.Join(os.RemoveAll(filepath.Join(dir, "journal.json")), os.RemoveAll(dir))
 }
 
-// preserve keeps a journal's files for the user, until they prune them.
+// preserve moves a journal to recoveredFolder, where its backups stay until the user prunes them.
 func (l *Lock) preserve(j *Journal, why string) error {
 	dir, err := l.Store.Dir(recoveredFolder)
 	if err != nil {
@@ -70,7 +70,7 @@ func rollBackGit(ctx context.Context, k *Checkout, j *Journal) error {
 	if !j.began(indexStep) || !ondisk.Exists(k.GitDir) {
 		return nil
 	}
-	// The staged files take room that the index may need.
+	// Free the disk space of the staged files, which the index may need.
 	ondisk.Discard(filepath.Join(k.WorkTree, k.stagingDir()))
 	if err := restoreObjects(ctx, k); err != nil {
 		return err
@@ -82,7 +82,7 @@ func rollBackGit(ctx context.Context, k *Checkout, j *Journal) error {
 	for i, ref := range refs {
 		refs[i] = ref.reversed()
 	}
-	if err := setRefs(ctx, k, refs, "take back "+j.Command); err != nil || len(k.Entries) == 0 {
+	if err := setRefs(ctx, k, refs, "roll back "+j.Command); err != nil || len(k.Entries) == 0 {
 		return err
 	}
 	entries, err := entriesAt(ctx, k, func(e EntryChange) git.Version { return e.After })
@@ -95,9 +95,9 @@ func rollBackGit(ctx context.Context, k *Checkout, j *Journal) error {
 	return setEntries(ctx, k, entries)
 }
 
-// rollBackFiles returns the files whose old content it could not put back, because of edits made since.
-// Placed is set once all old files were gone, and new ones may have come.
-func rollBackFiles(k *Checkout, placed bool, pause func()) (collided []string, err error) {
+// rollBackFiles restores the old files, and returns those that it could not restore because of later edits. Placed
+// means that the write had removed all old files and started to place new ones.
+func rollBackFiles(k *Checkout, placed bool, pause func()) (conflicts []string, err error) {
 	tree, err := openTree(k)
 	if err != nil {
 		return nil, err
@@ -108,7 +108,7 @@ func rollBackFiles(k *Checkout, placed bool, pause func()) (collided []string, e
 			return nil, err
 		}
 	}
-	// Without the staging folder, which `git clean -x` removes, any old file may have been in it.
+	// `git clean -x` deletes the staging folder. Then any of the old files may have been in it.
 	lost := !ondisk.Exists(filepath.Join(k.WorkTree, k.stagingDir(), "old"))
 	for i, file := range k.Files {
 		if !file.Before.Exists() || !placed && !lost && !ondisk.Exists(filepath.Join(k.WorkTree, k.stagedOld(i))) {
@@ -118,10 +118,10 @@ func rollBackFiles(k *Checkout, placed bool, pause func()) (collided []string, e
 		if back, err := restoreFile(k, tree, i); err != nil {
 			return nil, err
 		} else if !back {
-			collided = append(collided, string(file.Name))
+			conflicts = append(conflicts, string(file.Name))
 		}
 	}
-	return collided, tree.makeFolders(slices.Concat(k.Folders, k.RemoveFolders))
+	return conflicts, tree.makeFolders(slices.Concat(k.Folders, k.RemoveFolders))
 }
 
 // removeNew removes the new files that are still as they were written.
@@ -148,7 +148,7 @@ func removeNew(k *Checkout, tree workTree, pause func()) error {
 	return nil
 }
 
-// restoreFile reports whether the old content is back.
+// restoreFile restores one old file, and reports whether it could.
 func restoreFile(k *Checkout, tree workTree, i int) (bool, error) {
 	file := k.Files[i]
 	name := string(file.Name)
@@ -162,14 +162,23 @@ func restoreFile(k *Checkout, tree workTree, i int) (bool, error) {
 		if !clean {
 			return false, nil
 		}
-		if err := errors.Join(os.RemoveAll(old), createFile(old, bytes.NewReader(content)), os.Chmod(old, now.Mode)); err != nil {
+		if err := os.RemoveAll(old); err != nil {
+			return false, err
+		}
+		if err := createFile(old, bytes.NewReader(content)); err != nil {
+			return false, err
+		}
+		if err := os.Chmod(old, now.Mode); err != nil {
 			return false, err
 		}
 		return true, tree.Rename(k.stagedOld(i), name)
 	}
 	if !ondisk.Exists(old) {
-		// The copy is whole before it gets the old file's name.
-		if err := errors.Join(os.RemoveAll(old+".part"), copyFile(k.backupFile("before", file.Name), old+".part")); err != nil {
+		// Copy to a temporary name first, so that a kill cannot leave a partial file.
+		if err := os.RemoveAll(old + ".part"); err != nil {
+			return false, err
+		}
+		if err := copyFile(k.backupFile("before", file.Name), old+".part"); err != nil {
 			return false, err
 		}
 		if file.Before.Regular() {
@@ -186,7 +195,7 @@ func restoreFile(k *Checkout, tree workTree, i int) (bool, error) {
 	return true, err
 }
 
-// revertWrite returns a file that has been edited since it was written, with only those edits.
+// revertWrite returns the current content of a file without the write's change, but with the user's later edits.
 func revertWrite(k *Checkout, file FileChange) (_ []byte, clean bool) {
 	contents, isText := readVersions(k, file)
 	if !isText || ondisk.Exists(filepath.Join(k.WorkTree, k.stagedNew(file.Name))) {
@@ -195,7 +204,7 @@ func revertWrite(k *Checkout, file FileChange) (_ []byte, clean bool) {
 	return edit.Revert(contents.before, contents.after, contents.now)
 }
 
-// fileVersions is a file before a write, after it, and as it is now.
+// fileVersions holds a file's content before a write, after it, and now.
 type fileVersions struct{ before, after, now []byte }
 
 // readVersions returns false unless all three are text.

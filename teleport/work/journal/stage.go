@@ -18,9 +18,7 @@ import (
 	"agentbox/teleport/work/filestate"
 )
 
-// This file prepares a write: it makes the new files, and saves the old ones.
-
-// stageFiles makes each new file in the staging folder.
+// stageFiles creates each new file in the staging folder.
 func stageFiles(ctx context.Context, k *Checkout) error {
 	if len(k.Files) == 0 {
 		return nil
@@ -29,8 +27,10 @@ func stageFiles(ctx context.Context, k *Checkout) error {
 	if err := os.Mkdir(staging, 0o700); err != nil {
 		return err
 	}
-	err := errors.Join(os.WriteFile(filepath.Join(staging, ".gitignore"), []byte("*\n"), 0o600), os.Mkdir(filepath.Join(staging, "old"), 0o700))
-	if err != nil {
+	if err := os.WriteFile(filepath.Join(staging, ".gitignore"), []byte("*\n"), 0o600); err != nil {
+		return err
+	}
+	if err := os.Mkdir(filepath.Join(staging, "old"), 0o700); err != nil {
 		return err
 	}
 	if err := checkOutBlobs(ctx, k); err != nil {
@@ -52,8 +52,8 @@ func stageFiles(ctx context.Context, k *Checkout) error {
 	return nil
 }
 
-// checkOutBlobs has git write the files, so that they are converted as the user's settings say,
-// and none is written through a link or into a git directory.
+// checkOutBlobs lets git write the files. Git applies the user's conversions, and refuses to write through a link or
+// into a git directory.
 func checkOutBlobs(ctx context.Context, k *Checkout) error {
 	var names, entries []string
 	for _, file := range k.Files {
@@ -125,7 +125,7 @@ func stageFile(k *Checkout, file FileChange) (filestate.State, error) {
 	return state, err
 }
 
-// keepPermissions returns the old file's, made executable or not as the new one is.
+// keepPermissions returns the old file's permissions, with the executable bits of the new file.
 func keepPermissions(old, fresh fs.FileMode) fs.FileMode {
 	switch {
 	case old&0o100 == fresh&0o100:
@@ -156,7 +156,10 @@ func openNew(name string) (*os.File, error) {
 // copyFile copies a link as a link.
 func copyFile(from, to string) error {
 	if target, err := os.Readlink(from); err == nil {
-		return errors.Join(os.MkdirAll(filepath.Dir(to), 0o700), os.Symlink(target, to))
+		if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
+			return err
+		}
+		return os.Symlink(target, to)
 	}
 	content, err := os.Open(from)
 	if err != nil {
@@ -166,12 +169,12 @@ func copyFile(from, to string) error {
 	return createFile(to, content)
 }
 
-// addObjects gives the repository those that the new commit and entries need.
+// addObjects copies into the repository the objects that the new commit and index entries need.
 func addObjects(ctx context.Context, k *Checkout) error {
 	if len(k.NewObjects) == 0 {
 		return nil
 	}
-	// A merge makes new versions of files.
+	// A merge can create new blobs of owner-only files, which must be private too.
 	var private []string
 	for _, entry := range k.Entries {
 		if entry.After.Regular() && privatefile.OwnerOnly(k.WorkTree, string(entry.Name)) {

@@ -18,11 +18,11 @@ type Switcher struct {
 	Checkout *Checkout
 	Disk     filestate.Set
 	index    map[string]git.Entry
-	// dirty names the files with uncommitted work that the move would lose, and untracked those that git does not know.
+	// dirty lists the tracked files whose uncommitted work the switch would lose, and untracked the untracked ones.
 	dirty, untracked []string
 }
 
-// NewSwitcher leaves it to the caller to read the disk.
+// NewSwitcher checks that the files may be written, and reads the index. The caller sets Disk.
 func NewSwitcher(ctx context.Context, k *Checkout, guard archive.Guard, deltas []git.Delta) (*Switcher, error) {
 	for _, delta := range deltas {
 		if reason := guard.Refuses(k.WorkTree, delta.Name); reason != "" {
@@ -54,8 +54,9 @@ func (s *Switcher) sparse(name string) bool {
 	return s.index[name].SkipWorktree && !s.Disk.States[name].Exists()
 }
 
-// CleanFile is what a file becomes if it has no uncommitted work, or has the new version already.
-func (s *Switcher) CleanFile(delta git.Delta) (_ git.Version, plain bool) {
+// CleanFile returns the file's version after the switch. Clean is false if the file has uncommitted work, unless it
+// already has the new version.
+func (s *Switcher) CleanFile(delta git.Delta) (_ git.Version, clean bool) {
 	if s.sparse(delta.Name) || s.Disk.Has(delta.Name, filestate.AsFile(delta.To)) {
 		return s.Disk.Version(delta.Name), true
 	}
@@ -68,7 +69,7 @@ func (s *Switcher) IsCleanEntry(delta git.Delta) bool {
 	return staged == delta.From || staged == delta.To
 }
 
-// Refuse notes a file that keeps the move from being made.
+// Refuse records a file that blocks the switch. Check then reports it.
 func (s *Switcher) Refuse(delta git.Delta) {
 	if _, tracked := s.index[delta.Name]; tracked || delta.From.Exists() {
 		s.dirty = append(s.dirty, delta.Name)
@@ -77,7 +78,7 @@ func (s *Switcher) Refuse(delta git.Delta) {
 	}
 }
 
-// Set gives a file its new version on disk and in the index.
+// Set plans a file's new versions on disk and in the index.
 func (s *Switcher) Set(delta git.Delta, file, staged git.Version) {
 	name := delta.Name
 	if file != s.Disk.Version(name) {
@@ -86,18 +87,23 @@ func (s *Switcher) Set(delta git.Delta, file, staged git.Version) {
 	if e, tracked := s.index[name]; tracked && e.Unmerged() {
 		s.Refuse(delta)
 	} else if before := s.Staged(name); staged != before {
-		s.Checkout.Entries = append(s.Checkout.Entries, EntryChange{Name: text.Exact(name), Before: before, After: staged, SkipWorktree: e.SkipWorktree, AssumeUnchanged: e.AssumeUnchanged})
+		s.Checkout.Entries = append(s.Checkout.Entries, EntryChange{
+			Name: text.Exact(name), Before: before, After: staged,
+			SkipWorktree: e.SkipWorktree, AssumeUnchanged: e.AssumeUnchanged,
+		})
 		if before.Exists() && before != delta.From && before.Mode != git.ModeGitlink {
 			s.Checkout.UndoObjects = append(s.Checkout.UndoObjects, before.ID)
 		}
 	}
 	// Git expects a folder for a submodule, even one that is not checked out.
-	if delta.To.Mode == git.ModeGitlink && delta.From.Mode != git.ModeGitlink && !isFolder(filepath.Join(s.Checkout.WorkTree, name)) {
+	newSubmodule := delta.To.Mode == git.ModeGitlink && delta.From.Mode != git.ModeGitlink
+	if newSubmodule && !isFolder(filepath.Join(s.Checkout.WorkTree, name)) {
 		s.Checkout.AddFolders = append(s.Checkout.AddFolders, Folder{Name: text.Exact(name)})
 	}
 }
 
-// Check checks that nothing stands where a new file or entry goes. Advice is for uncommitted work that is in the way.
+// Check fails if a file was refused, or if something blocks a new file or index entry. The message puts prefix before
+// each name, and ends with advice if the cause is uncommitted work.
 func (s *Switcher) Check(prefix, advice string) error {
 	leaving := map[string]bool{}
 	for _, file := range s.Checkout.Files {
@@ -130,7 +136,8 @@ func (s *Switcher) Check(prefix, advice string) error {
 	return nil
 }
 
-// displacedEntries finds those that stay, though a new entry needs their name as a folder, or their folder as its name.
+// displacedEntries finds the index entries that stay but collide with a new entry, because one's name is a parent
+// folder of the other.
 func (s *Switcher) displacedEntries() (displaced []string) {
 	after := map[string]bool{}
 	for _, e := range s.Checkout.Entries {
@@ -138,8 +145,8 @@ func (s *Switcher) displacedEntries() (displaced []string) {
 	}
 	stays := func(name string) bool {
 		_, tracked := s.index[name]
-		remains, changes := after[name]
-		return tracked && (remains || !changes)
+		exists, changes := after[name]
+		return tracked && (exists || !changes)
 	}
 	for name := range s.index {
 		for dir := path.Dir(name); dir != "." && stays(name); dir = path.Dir(dir) {

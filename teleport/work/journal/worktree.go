@@ -15,7 +15,7 @@ func (k *Checkout) common() git.Repo {
 	return k.withLock(git.Repo{Dir: k.CommonDir}.WithEnv("GIT_DIR=" + k.CommonDir))
 }
 
-// makeWorktree makes an empty one, which the write then fills.
+// makeWorktree creates an empty worktree, which the write then fills.
 func makeWorktree(ctx context.Context, k *Checkout) (err error) {
 	if k.NewWorktree == nil {
 		return nil
@@ -35,7 +35,8 @@ func makeWorktree(ctx context.Context, k *Checkout) (err error) {
 	return shareGitCryptKeys(k)
 }
 
-// removeWorktree removes one that the write made, once its files are gone. One that holds anything of the user's stays.
+// removeWorktree removes a worktree that the write created, once its files are gone. It keeps one that holds any other
+// file.
 func removeWorktree(ctx context.Context, k *Checkout) error {
 	if k.NewWorktree != nil && k.GitDir != "" && !ondisk.Exists(k.WorkTree) {
 		_ = k.common().Run(ctx, "worktree", "remove", "--", k.WorkTree) // The user may have pruned or moved it.
@@ -53,7 +54,7 @@ func removeWorktree(ctx context.Context, k *Checkout) error {
 	if err != nil || holdsFiles {
 		return err
 	}
-	// Given twice, --force also removes one whose making was cut short.
+	// A double --force also removes a worktree whose creation was interrupted.
 	if err := k.common().Run(ctx, "worktree", "remove", "--force", "--force", "--", k.WorkTree); err != nil || !k.NewWorktree.Existed {
 		return err
 	}

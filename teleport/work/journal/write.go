@@ -13,14 +13,15 @@ import (
 	"agentbox/internal/ondisk"
 )
 
+// Unchanged wraps the error of a command that left the checkout as it was.
 func Unchanged(cause error) error { return fmt.Errorf("nothing was changed: %w", cause) }
 
-// Changed means that the checkout is no longer what the plan was made from.
+// Changed returns the error for something that changed after the plan was made.
 func Changed(what string) error {
 	return fmt.Errorf("%s changed just now\nRun the command again", what)
 }
 
-// Write carries out a plan, all of it or none.
+// Write makes all the changes of a plan. If any fails, it rolls back the others.
 func (l *Lock) Write(ctx context.Context, j *Journal) error {
 	if len(j.Checkouts) == 0 && j.Undoes == "" {
 		return nil
@@ -39,17 +40,17 @@ func (l *Lock) Write(ctx context.Context, j *Journal) error {
 	}
 	if j.done() {
 		if err := l.finish(ctx, j); err != nil {
-			l.Notice("The %s is made, but not all its temporary files are gone: %v\nThe next agentbox command tries again.", j.Command, err)
+			l.Notice("The %s is complete, but some of its temporary files could not be deleted: %v\nThe next agentbox command tries again.", j.Command, err)
 		}
 		return nil
 	}
 	if rollBackErr := l.rollBack(ctx, j); rollBackErr != nil {
-		return fmt.Errorf("%w\nTaking back what was written failed too: %w\nThe next agentbox command tries again", err, rollBackErr)
+		return fmt.Errorf("%w\nThe rollback failed too: %w\nThe next agentbox command tries again", err, rollBackErr)
 	}
 	return Unchanged(err)
 }
 
-// nextID sorts after that of every earlier write, even if the clock has been set back.
+// nextID returns an id that sorts after those of all earlier writes, even if the clock has been set back.
 func (l *Lock) nextID(now time.Time) string {
 	next := now.UnixNano()
 	earlier, _ := os.ReadDir(l.Store.Path(undoFolder)) // There may be none.
@@ -62,12 +63,15 @@ func (l *Lock) nextID(now time.Time) string {
 	return fmt.Sprintf("%016x", next)
 }
 
-// prepare does all that takes time or room, and changes none of the user's files.
+// prepare does the work that needs time or disk space. It changes none of the user's files.
 func (l *Lock) prepare(ctx context.Context, j *Journal) error {
 	if _, err := l.Store.Dir(undoFolder); err != nil {
 		return err
 	}
-	if err := errors.Join(j.saveSummary(), j.save()); err != nil {
+	if err := j.saveSummary(); err != nil {
+		return err
+	}
+	if err := j.save(); err != nil {
 		return err
 	}
 	for _, k := range j.Checkouts {
@@ -80,7 +84,8 @@ func (l *Lock) prepare(ctx context.Context, j *Journal) error {
 	return j.save()
 }
 
-// commit takes all the checkouts through each step together. The refs go last, since they are what git shows as the merge.
+// commit runs each step in all checkouts before the next step, and then marks the write as done. The refs move last,
+// because that is when git shows the merge.
 func (l *Lock) commit(ctx context.Context, j *Journal) error {
 	steps := []struct {
 		step
@@ -132,7 +137,7 @@ func (l *Lock) testHook() error {
 	return l.BeforeChange()
 }
 
-// writeNotes leaves alone the notes of a box that is gone.
+// writeNotes writes the state files, or restores them if back is set. It skips those of a box that is gone.
 func (j *Journal) writeNotes(back bool) (err error) {
 	for _, note := range j.Notes {
 		content := note.After
@@ -148,7 +153,7 @@ func (j *Journal) writeNotes(back bool) (err error) {
 	return err
 }
 
-// finish ends a write whose changes are all made. It is safe to repeat.
+// finish cleans up after a write that is done. It is safe to repeat.
 func (l *Lock) finish(ctx context.Context, j *Journal) error {
 	_ = l.testHook() // It is too late to fail.
 	var err error

@@ -17,8 +17,11 @@ import (
 // digestOf identifies the content of a file that was carried into a box.
 func digestOf(content []byte) string { return fmt.Sprintf("%x", sha256.Sum256(content)) }
 
+// IgnoredReader reads the ignored files of one of a box's repositories.
+type IgnoredReader = func(context.Context, store.Repo) ([]repoapi.IgnoredFile, error)
+
 // ignoredChanges compares ignored files of the box with the host's.
-func (r *Repo) ignoredChanges(ctx context.Context, read func(context.Context, store.Repo) ([]repoapi.IgnoredFile, error), guard archive.Guard) (changes []Change, err error) {
+func (r *Repo) ignoredChanges(ctx context.Context, read IgnoredReader, guard archive.Guard) (changes []Change, err error) {
 	files, err := read(ctx, r.Repo)
 	if err != nil {
 		return nil, err
@@ -38,12 +41,12 @@ func (r *Repo) ignoredChanges(ctx context.Context, read func(context.Context, st
 			}
 		}
 		if d.States[name].Exists() {
-			ours, err := os.ReadFile(filepath.Join(r.WorkTree, name))
-			if err == nil && digestOf(ours) == digestOf(file.Content) {
+			onHost, err := os.ReadFile(filepath.Join(r.WorkTree, name))
+			if err == nil && digestOf(onHost) == digestOf(file.Content) {
 				continue
 			}
 			change.Kind = "modified"
-			change.Conflict = err != nil || carried != digestOf(ours)
+			change.Conflict = err != nil || carried != digestOf(onHost)
 		}
 		changes = append(changes, change)
 	}

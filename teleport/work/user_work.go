@@ -8,7 +8,7 @@ import (
 	"agentbox/teleport/work/edit"
 )
 
-// This file answers what has become, in the box, of the work that the user teleported uncommitted.
+// This file finds what the box has done with the uncommitted work that the user teleported.
 
 func (c *comparison) userFiles() []string { return slices.Sorted(maps.Keys(c.userEdits)) }
 
@@ -27,7 +27,7 @@ func (c *comparison) committedUserWork() tree {
 			versions = slices.DeleteFunc(slices.Concat(versions, c.committedVersions(e.inBox)), func(v git.Version) bool { return !v.Exists() })
 		}
 		var work edit.Trace
-		// Lines that stand where the user's do are the agent's own, if the user's are still beside them.
+		// If the box's file still has the user's lines, other lines at their position are the agent's own.
 		derivedFromUser := func(part int) bool {
 			if work.Parts == nil {
 				work = e.In(c.work.at(e.inBox))
@@ -43,7 +43,7 @@ func (c *comparison) committedUserWork() tree {
 	return t
 }
 
-// parentVersions lists a file of the user's as each parent of the box's next commit has it.
+// parentVersions returns the version of a user's file in each parent of the box's next commit.
 func (c *comparison) parentVersions(name string) (versions []git.Version) {
 	for _, parent := range append([]string{c.repo.Head}, c.repo.Merging...) {
 		t := c.readTree(parent)
@@ -78,7 +78,8 @@ func (c *comparison) agentTree() tree {
 	return t
 }
 
-// movesNewFile reports whether the agent has moved a file that is in no commit. No commit can hold that move without the file.
+// movesNewFile reports whether the agent has moved a file that the user never committed. A commit of that move has to
+// include the file's content.
 func (c *comparison) movesNewFile(name string) bool {
 	e := c.userEdits[name]
 	return !e.Before.Exists() && e.inBox != name && !slices.ContainsFunc(c.parentVersions(name), git.Version.Exists)
@@ -94,21 +95,23 @@ func extendedNewFiles(c *comparison) []string {
 	})
 }
 
-// overlappingEdits lists the files in which the agent's uncommitted changes alter the user's lines,
-// so that no commit can hold the one without the other.
+// overlappingEdits lists the files in which the agent's uncommitted changes alter the user's lines, so that a commit
+// cannot separate the two.
 func overlappingEdits(c *comparison) (names []string) {
 	for _, name := range c.userFiles() {
 		e := c.userEdits[name]
 		version := c.work.at(e.inBox)
-		if !version.Exists() || version == e.Before || version == e.After || c.stashed[name] {
+		unedited := version == e.Before || version == e.After
+		if !version.Exists() || unedited || c.stashed[name] {
 			continue
 		}
 		work := e.In(version)
 		parents := e.InEach(c.parentVersions(name))
-		if work.Any(func(part int) bool {
+		alteredSinceCommit := func(part int) bool {
 			return work.Parts[part] == edit.Altered &&
 				!slices.ContainsFunc(parents, func(t edit.Trace) bool { return t.Parts[part] == edit.Intact || t.SameAt(work, part) })
-		}) {
+		}
+		if work.Any(alteredSinceCommit) {
 			names = append(names, name)
 		}
 	}
@@ -126,9 +129,10 @@ func (c *comparison) withoutThrownAway(name string, v git.Version) git.Version {
 		return v
 	}
 	work := e.In(version)
-	committed := e.InEach([]git.Version{c.shared.at(name), c.hostTree().at(name)})
+	shared := e.In(c.shared.at(name))
+	hostHead := e.In(c.hostTree().at(name))
 	return e.In(v).Without(func(part int) bool {
-		return work.Parts[part] == edit.Absent && committed[0].Parts[part] == edit.Absent && committed[1].Parts[part] != edit.Intact
+		return work.Parts[part] == edit.Absent && shared.Parts[part] == edit.Absent && hostHead.Parts[part] != edit.Intact
 	})
 }
 
@@ -152,7 +156,7 @@ type userEdit struct {
 	inBox string
 }
 
-// findUserWork reads the user's uncommitted work, and so finds where the agent's changes start.
+// findUserWork sets userEdits and start.
 func findUserWork(c *comparison) {
 	c.start = c.shared.clone()
 	if c.repo.Plain || c.repo.Base == c.repo.Start {
@@ -181,12 +185,12 @@ func findUserWork(c *comparison) {
 	}
 }
 
-// withUserWork returns a version of a file with as much of the user's uncommitted work as the box still has.
+// withUserWork adds to a version of a file the part of the user's uncommitted work that the box still has.
 func (c *comparison) withUserWork(name string, v git.Version) git.Version {
 	e, edited := c.userEdits[name]
 	if !edited {
 		return v
 	}
-	// If the box has stashed the user's lines, those in their place were not made from them.
+	// If the box has stashed the user's lines, other lines at their position are not derived from them.
 	return e.Transfer(c.work.at(e.inBox), v, func(int) bool { return !c.stashed[name] })
 }

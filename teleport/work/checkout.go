@@ -19,8 +19,8 @@ import (
 	"agentbox/teleport/work/journal"
 )
 
-// Checkout makes a worktree at top of the box's HEAD, as it has landed. One that is there already is
-// brought up to date, which landing does not do unasked.
+// Checkout creates a worktree at top with the box's landed HEAD. If the worktree exists, Checkout updates it; landing
+// never does.
 func (w Writer) Checkout(ctx context.Context, box store.Box, top string) error {
 	repos := slices.DeleteFunc(slices.Clone(box.Repos), func(repo store.Repo) bool { return repo.Plain })
 	if len(repos) == 0 {
@@ -115,11 +115,11 @@ func planWorktreeUpdate(ctx context.Context, k *journal.Checkout, repo store.Rep
 	}
 	rewritable := branch.Rewritable
 	if k.Head.Ref == "" && gitDir != repo.GitDir {
-		own, err := git.CountCommits(ctx, k.Git(), k.Head.Commit, "--glob="+repo.Refs+"/*")
+		usersCommits, err := git.CountCommits(ctx, k.Git(), k.Head.Commit, "--glob="+repo.Refs+"/*")
 		if err != nil {
 			return err
 		}
-		rewritable = own == 0
+		rewritable = usersCommits == 0
 	} else if branch.CheckedOut == "" {
 		return notOurs
 	}
@@ -162,7 +162,7 @@ func planSwitch(ctx context.Context, k *journal.Checkout, guard archive.Guard, d
 		}
 	}
 	for _, delta := range deltas {
-		if file, plain := s.CleanFile(delta); plain && s.IsCleanEntry(delta) {
+		if file, clean := s.CleanFile(delta); clean && s.IsCleanEntry(delta) {
 			s.Set(delta, file, delta.To)
 		} else {
 			s.Refuse(delta)

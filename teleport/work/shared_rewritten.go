@@ -9,8 +9,8 @@ import (
 	"agentbox/teleport/work/edit"
 )
 
-// A former commit is one that the host has, that the box has had, and that the box's HEAD no longer leads to.
-// The box has rewritten it, or has gone on from an earlier one.
+// A former commit is one that the host has and the box once had, but that is no longer reachable from the box's HEAD.
+// The box has rewritten it, or has continued from an earlier commit.
 
 // mergedAndDropped lists the newest commits that the host's HEAD has of those that the box has rewritten or deleted.
 func mergedAndDropped(c *comparison) []string {
@@ -24,8 +24,8 @@ func mergedAndDropped(c *comparison) []string {
 	return git.Split(out, '\n')
 }
 
-// shareFormer shares what the box still has of the changes that a commit has and that the forks lack.
-// Other lines in their place were made from them only if the box has rewritten the commit. Otherwise the two conflict.
+// shareFormer calls shareEdit for each change that a former commit has and the forks lack. Other lines at the position
+// of a change are derived from it only if the box rewrote the commit. Otherwise the two conflict.
 func shareFormer(c *comparison, former string, forks []string) {
 	rewritten := sync.OnceValue(func() bool { return hasRewritten(c, former) })
 	renames := sync.OnceValue(func() map[string]string {
@@ -45,17 +45,16 @@ func shareFormer(c *comparison, former string, forks []string) {
 	})
 }
 
-// hasRewritten goes by author and date, which an amend and a rebase keep. A history that begins anew rewrites all.
+// hasRewritten looks for a box commit with the same author and date, which an amend and a rebase keep. A new history
+// counts as rewriting every commit.
 func hasRewritten(c *comparison, former string) bool {
 	if c.root == c.repo.format.EmptyTree() || c.repo.Head == "" {
 		return true
 	}
-	out, err := c.repo.git.Pipe(c.ctx, nil, "rev-list", fmt.Sprint("--max-count=", maxCommits), "--left-right", "--format=%m%at %ae", former+"..."+c.repo.Head, "--")
+	out, err := c.repo.git.Pipe(c.ctx, nil, "rev-list", fmt.Sprint("--max-count=", maxCommits), "--left-right", "--format=%m%at %ae",
+		former+"..."+c.repo.Head, "--")
 	c.Fail(err)
-	lines := map[string]bool{}
-	for _, line := range git.Split(out, '\n') {
-		lines[line] = true
-	}
+	lines := setOf(git.Split(out, '\n'))
 	for line := range lines {
 		if author, isFormer := strings.CutPrefix(line, "<"); isFormer && lines[">"+author] {
 			return true

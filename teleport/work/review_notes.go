@@ -14,9 +14,9 @@ import (
 	"agentbox/teleport/work/filestate"
 )
 
-// This file finds what the user should know of a Result, and that its patch does not show.
+// This file writes the notes of a review: what the user should know and the patch does not show.
 
-// reviewNotes takes the tree of the user's work that is in the box's commits.
+// reviewNotes returns the notes for one repository. CommittedUserWork is the result of the method of that name.
 func reviewNotes(c *comparison, committedUserWork tree) (notes []string) {
 	note := func(format string, names []string) {
 		if len(names) > 0 {
@@ -34,20 +34,20 @@ func reviewNotes(c *comparison, committedUserWork tree) (notes []string) {
 
 	// Only the files that these two notes could be about are read from the disk.
 	committed := c.shared.diff(committedUserWork)
-	doubtful := slices.DeleteFunc(c.userFiles(), func(name string) bool {
+	changedInBox := slices.DeleteFunc(c.userFiles(), func(name string) bool {
 		return c.work.at(c.userEdits[name].inBox) == c.userEdits[name].After && !slices.Contains(committed, name)
 	})
-	disk := c.readDisk(doubtful, c.start)
+	disk := c.readDisk(changedInBox, c.start)
 	note("You have since discarded your work on %s here. A merge or a push brings it back.",
 		slices.DeleteFunc(committed, func(name string) bool { return !c.discardedOnHost(name, committedUserWork, disk.Version(name)) }))
 	note("The box has thrown away your uncommitted work on %s. It stays here unless you say otherwise.",
-		slices.DeleteFunc(doubtful, func(name string) bool { return !c.throwsAway(name, disk.Version(name)) }))
+		slices.DeleteFunc(changedInBox, func(name string) bool { return !c.throwsAway(name, disk.Version(name)) }))
 	note("The box no longer tracks %s. The files stay here.",
 		slices.DeleteFunc(c.shared.diff(c.work), func(name string) bool { return !c.isIgnoredOrStashed(name) }))
 	note("The box has stashed changes to %s. They are not shown, and stay in the box.",
 		slices.DeleteFunc(text.Convert[string](c.repo.Stashed), c.hasUserEdit))
-	note("The box has dropped changes to %s that you have applied. The next apply takes them back.", droppedAfterApply(c))
-	note("The box has rewritten or left commits that you have, and lacks their changes to %s. Those changes stay here.", lostInRewrite(c))
+	note("The box has dropped changes to %s that you have applied. The next apply reverts them.", droppedAfterApply(c))
+	note("The box has rewritten or dropped commits that you have, and lacks their changes to %s. Those changes stay here.", lostInRewrite(c))
 
 	others := c.otherCommits()
 	if count := others.unpublished + others.published; count > 0 {
@@ -76,7 +76,8 @@ func droppedAfterApply(c *comparison) []string {
 	})
 }
 
-// lostInRewrite lists the files with changes that the host has committed, and that the box has lost with no commit that removes them.
+// lostInRewrite lists the files with changes that the host has committed, and that the box lost by rewriting or
+// dropping commits.
 func lostInRewrite(c *comparison) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.formerEdits)), func(name string) bool {
 		host := c.hostTree().at(name)

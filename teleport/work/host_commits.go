@@ -1,0 +1,87 @@
+package work
+
+import (
+	"context"
+	"strings"
+
+	"agentbox/internal/git"
+	"agentbox/internal/store"
+)
+
+// maxCommits bounds a listing of commits.
+const maxCommits = 10000
+
+// landedHead is the box's HEAD as it last landed. It is empty before the first commit.
+func landedHead(ctx context.Context, repo store.Repo) (string, error) {
+	if err := repo.CheckPresent(); err != nil {
+		return "", err
+	}
+	return git.Resolve(ctx, repo.Git(), repo.Refs+"/HEAD")
+}
+
+// hostCommits describes the history that the host has. It uses only the host's own refs, since a box could hide commits
+// behind a forged remote-tracking ref.
+type hostCommits struct {
+	head git.Head
+	// upstream is that of the current branch, or empty.
+	upstream string
+	// known are the tips of the history that is not the box's work, or that is already merged.
+	known []string
+	// dropped are the tips of the commits that had landed, and that the box has since rewritten or deleted.
+	dropped []string
+}
+
+// readHostCommits reads the host's refs. If sinceStart is set, it returns only the box's start.
+func readHostCommits(ctx context.Context, repo store.Repo, sinceStart bool) (h hostCommits, err error) {
+	h.known = strings.Fields(repo.Start)
+	if sinceStart || repo.Plain {
+		return h, nil
+	}
+	if h.head, err = git.ReadHead(ctx, repo.Git()); err != nil {
+		return h, err
+	}
+	pinned := repo.Refs + "/tracking/"
+	dropped := repo.Refs + "/dropped/"
+	patterns := append([]string{"refs/remotes", pinned + "remotes", dropped}, strings.Fields(h.head.Ref)...)
+	out, err := repo.Git().Pipe(ctx, nil, append([]string{"for-each-ref", "--format=%(refname) %(objectname) %(upstream)"}, patterns...)...)
+	if err != nil {
+		return h, err
+	}
+	ids := map[string]string{}
+	var upstream string
+	var followed []string
+	for _, line := range git.Split(out, '\n') {
+		fields := strings.Split(line, " ")
+		ids[fields[0]] = fields[1]
+		if fields[0] == h.head.Ref {
+			upstream = fields[2]
+		} else if name, isPinned := strings.CutPrefix(fields[0], pinned); isPinned {
+			h.known = append(h.known, fields[1])
+			followed = append(followed, "refs/"+name)
+		} else if strings.HasPrefix(fields[0], dropped) {
+			h.dropped = append(h.dropped, fields[1])
+		}
+	}
+	// What the box has pushed to its own branch is still its work.
+	for _, name := range append(followed, upstream) {
+		if ids[name] != "" && !strings.HasSuffix(name, "/"+repo.Branch) {
+			h.known = append(h.known, ids[name])
+		}
+	}
+	h.upstream = ids[upstream]
+	h.known = append(h.known, strings.Fields(h.head.Commit)...)
+	return h, nil
+}
+
+// Unpublished counts the commits that the box started from and still has, and that no remote is known to have.
+func (r *Repo) Unpublished(ctx context.Context) (int, error) {
+	if r.Plain || r.Start == "" {
+		return 0, nil
+	}
+	yours, err := git.CountCommits(ctx, r.git, r.Start, "--remotes")
+	if err != nil || yours == 0 {
+		return 0, err
+	}
+	leftBehind, err := git.CountCommits(ctx, r.git, r.Start, "--remotes", r.Head)
+	return yours - leftBehind, err
+}
