@@ -1,4 +1,4 @@
-package work
+package savedwork
 
 import (
 	"cmp"
@@ -29,18 +29,18 @@ func reposOfBox(repos []store.Repo, name string) []store.Repo {
 	return named
 }
 
-// ListSaved returns the saved boxes that have a manifest, and those that have only refs in the given projects, the oldest
+// List returns the saved boxes that have a manifest, and those that have only refs in the given projects, the oldest
 // first. One whose refs are found in the first project, and no longer where they were, is taken to have moved there.
 // A damaged manifest does not hide the others: they are returned together with the error.
-func ListSaved(ctx context.Context, state store.Store, projects ...teleport.Project) ([]SavedBox, error) {
+func List(ctx context.Context, state store.Store, projects ...teleport.Project) ([]Box, error) {
 	ids, failures := state.SavedIDs()
 	locator := &relocate.Locator{Store: state}
 	if len(projects) > 0 {
 		locator.Dir = projects[0].Root
 	}
-	var all []SavedBox
+	var all []Box
 	for _, id := range ids {
-		saved, err := ReadSaved(state, id)
+		saved, err := Read(state, id)
 		if err == nil {
 			saved.relocate(ctx, locator)
 			all = append(all, saved)
@@ -49,12 +49,12 @@ func ListSaved(ctx context.Context, state store.Store, projects ...teleport.Proj
 		}
 	}
 	for _, project := range projects {
-		found, err := savedIn(ctx, state, project, all)
+		found, err := listRefsOnly(ctx, state, project, all)
 		failures = errors.Join(failures, err)
 		all = found
 	}
-	all = slices.DeleteFunc(all, func(s SavedBox) bool { return isLive(state, s.Box.ID) })
-	slices.SortFunc(all, func(a, b SavedBox) int { return cmp.Or(a.Saved.Compare(b.Saved), cmp.Compare(a.Box.ID, b.Box.ID)) })
+	all = slices.DeleteFunc(all, func(s Box) bool { return isLive(state, s.Box.ID) })
+	slices.SortFunc(all, func(a, b Box) int { return cmp.Or(a.Saved.Compare(b.Saved), cmp.Compare(a.Box.ID, b.Box.ID)) })
 	return all, failures
 }
 
@@ -71,23 +71,23 @@ type label struct {
 	saved time.Time
 }
 
-// savedIn adds the project's saved boxes to known.
-func savedIn(ctx context.Context, state store.Store, project teleport.Project, known []SavedBox) ([]SavedBox, error) {
+// listRefsOnly adds the project's saved boxes to known.
+func listRefsOnly(ctx context.Context, state store.Store, project teleport.Project, known []Box) ([]Box, error) {
 	repos, err := project.Repos(ctx, state, placeholderName)
 	if err != nil {
 		return known, err
 	}
 	labels, err := readLabels(ctx, repos)
 	for _, id := range slices.Sorted(maps.Keys(labels)) {
-		if slices.ContainsFunc(known, func(s SavedBox) bool { return s.Box.ID == id }) {
+		if slices.ContainsFunc(known, func(s Box) bool { return s.Box.ID == id }) {
 			continue
 		}
 		box := store.Box{Name: labels[id].name, State: store.Saved, Project: project.Root, Repos: reposOfBox(repos, labels[id].name)}
-		s := newSavedBox(state, box, id)
+		s := newBox(state, box, id)
 		s.Saved = labels[id].saved
 		s.RefsOnly = true
 		if readErr := s.readRefs(ctx); readErr != nil {
-			err = errors.Join(err, fmt.Errorf("read %s%s/: %w", savedRefs, id, readErr))
+			err = errors.Join(err, fmt.Errorf("read %s%s/: %w", refPrefix, id, readErr))
 			continue
 		}
 		known = append(known, s)
@@ -98,7 +98,7 @@ func savedIn(ctx context.Context, state store.Store, project teleport.Project, k
 func readLabels(ctx context.Context, repos []store.Repo) (map[string]label, error) {
 	labels := map[string]label{}
 	for _, repo := range repos {
-		out, err := repo.Git().Pipe(ctx, nil, "for-each-ref", "--format=%(refname) %(committerdate:unix) %(subject)", savedRefs+"*/"+aboutRef)
+		out, err := repo.Git().Pipe(ctx, nil, "for-each-ref", "--format=%(refname) %(committerdate:unix) %(subject)", refPrefix+"*/"+aboutRef)
 		if err != nil {
 			return labels, err
 		}
@@ -115,7 +115,7 @@ func readLabels(ctx context.Context, repos []store.Repo) (map[string]label, erro
 
 // relocate updates the paths of the repositories to where the box's refs are now. If it does not find the refs, it
 // keeps the paths, and marks any other repository that is there now.
-func (s *SavedBox) relocate(ctx context.Context, locator *relocate.Locator) {
+func (s *Box) relocate(ctx context.Context, locator *relocate.Locator) {
 	var prefixes []string
 	for _, saved := range s.Repos {
 		prefixes = append(prefixes, saved.Prefix)
@@ -127,7 +127,7 @@ func (s *SavedBox) relocate(ctx context.Context, locator *relocate.Locator) {
 }
 
 // readRefs fills in a manifest from the refs alone. An earlier release saved no more than these.
-func (s *SavedBox) readRefs(ctx context.Context) (err error) {
+func (s *Box) readRefs(ctx context.Context) (err error) {
 	for i := range s.Repos {
 		repo := &s.Box.Repos[i]
 		saved := &s.Repos[i]
@@ -164,8 +164,8 @@ func copiesIn(ctx context.Context, repo store.Repo, refs map[string]string) ([]s
 // startOf finds the commit that a box began on. If no ref says, it is where the box's branch was made,
 // or else where the box's history leaves that of the user's HEAD.
 func startOf(ctx context.Context, repo store.Repo, refs map[string]string) (string, error) {
-	if refs[savedStart] != "" || repo.Plain {
-		return refs[savedStart], nil
+	if refs[startRef] != "" || repo.Plain {
+		return refs[startRef], nil
 	}
 	rebuild, err := rebuildOf(ctx, repo, refs)
 	if err != nil {
@@ -196,8 +196,8 @@ func branchMadeAt(ctx context.Context, repo store.Repo) string {
 	return commit
 }
 
-// ReadSaved returns the saved box of that id. If it has no manifest, the error is store.ErrNotFound.
-func ReadSaved(state store.Store, id string) (SavedBox, error) {
+// Read returns the saved box of that id. If it has no manifest, the error is store.ErrNotFound.
+func Read(state store.Store, id string) (Box, error) {
 	manifest, err := state.Manifest(id)
-	return SavedBox{Manifest: manifest, state: state}, err
+	return Box{Manifest: manifest, state: state}, err
 }

@@ -1,4 +1,4 @@
-package work
+package savedwork
 
 import (
 	"cmp"
@@ -22,7 +22,7 @@ func rebuildOf(ctx context.Context, repo store.Repo, refs map[string]string) (te
 		return r, err
 	}
 	r.Staged = staged
-	r.Head = refs[savedHead]
+	r.Head = refs[headRef]
 	switch {
 	case r.Work != "" && r.Head == "":
 		r.Head = workHead
@@ -34,7 +34,7 @@ func rebuildOf(ctx context.Context, repo store.Repo, refs map[string]string) (te
 		r.Head = likelyHead(repo, refs)
 	}
 	r.Branch = branchAt(refs, r.Head, repo.Branch)
-	if r.Head == repo.Start && refs[savedBranches+repo.Branch] == "" && refs[savedHead] == "" {
+	if r.Head == repo.Start && refs[branchRefs+repo.Branch] == "" && refs[headRef] == "" {
 		r.Branch = repo.Branch
 	}
 
@@ -44,7 +44,7 @@ func rebuildOf(ctx context.Context, repo store.Repo, refs map[string]string) (te
 	})
 	for _, name := range names {
 		switch {
-		case strings.HasPrefix(name, savedBranches), strings.HasPrefix(name, savedTags):
+		case strings.HasPrefix(name, branchRefs), strings.HasPrefix(name, tagRefs):
 			r.Refs["refs/"+name] = refs[name]
 		case strings.HasPrefix(name, repoapi.WorktreeRefs):
 			r.Refs["refs/heads/saved/"+name] = refs[name]
@@ -57,7 +57,7 @@ func rebuildOf(ctx context.Context, repo store.Repo, refs map[string]string) (te
 
 // likelyHead is for refs from an earlier release, which left HEAD out if it was on a branch.
 func likelyHead(repo store.Repo, refs map[string]string) string {
-	branches := refsUnder(refs, savedBranches)
+	branches := refsUnder(refs, branchRefs)
 	if len(branches) == 0 {
 		return repo.Start
 	}
@@ -65,11 +65,11 @@ func likelyHead(repo store.Repo, refs map[string]string) string {
 }
 
 // parentsOfWork returns the HEAD that a commit of uncommitted work is on, and its commit of the index. Either may be empty.
-func parentsOfWork(ctx context.Context, repo git.Repo, work string) (head, staged string, err error) {
-	if work == "" {
+func parentsOfWork(ctx context.Context, repo git.Repo, commit string) (head, staged string, err error) {
+	if commit == "" {
 		return "", "", nil
 	}
-	out, err := repo.Pipe(ctx, nil, "rev-list", "--no-walk=unsorted", "--format=%an %s", work+"^@", "--")
+	out, err := repo.Pipe(ctx, nil, "rev-list", "--no-walk=unsorted", "--format=%an %s", commit+"^@", "--")
 	// Each parent has a line with its id, and one in the format.
 	for pair := range slices.Chunk(git.Split(out, '\n'), 2) {
 		id := strings.TrimPrefix(pair[0], "commit ")

@@ -1,4 +1,4 @@
-package work
+package savedwork
 
 import (
 	"context"
@@ -19,26 +19,27 @@ import (
 	"agentbox/internal/privatefile"
 	"agentbox/internal/store"
 	"agentbox/teleport/landing"
+	"agentbox/teleport/work"
 )
 
-// newSavedBox describes a box of which nothing has been saved yet, under an id that may not be its own.
-func newSavedBox(state store.Store, box store.Box, id string) SavedBox {
-	s := SavedBox{Manifest: store.Manifest{Saved: time.Now(), Box: box}, state: state}
+// newBox describes a box of which nothing has been saved yet, under an id that may not be its own.
+func newBox(state store.Store, box store.Box, id string) Box {
+	s := Box{Manifest: store.Manifest{Saved: time.Now(), Box: box}, state: state}
 	s.Box.ID = id
 	for _, repo := range box.Repos {
-		s.Repos = append(s.Repos, store.SavedRepo{Prefix: savedPrefix(id, box, repo), Refs: map[string]string{}})
+		s.Repos = append(s.Repos, store.SavedRepo{Prefix: prefixOf(id, box, repo), Refs: map[string]string{}})
 	}
 	return s
 }
 
 // Unfinished returns what an unfinished destroy has saved of a box that still exists.
-func Unfinished(state store.Store, box store.Box) SavedBox { return newSavedBox(state, box, box.ID) }
+func Unfinished(state store.Store, box store.Box) Box { return newBox(state, box, box.ID) }
 
 // Save saves all the work of a box whose processes have been stopped, and returns what it omitted. Snapshot says that
 // the box's result folder has its current files. The caller holds the landing lock, and calls Finish once the machine
 // is deleted.
-func Save(ctx context.Context, state store.Store, fetcher *landing.Fetcher, box store.Box, snapshot bool) (SavedBox, []repoapi.Omission, error) {
-	s := newSavedBox(state, box, box.ID)
+func Save(ctx context.Context, state store.Store, fetcher *landing.Fetcher, box store.Box, snapshot bool) (Box, []repoapi.Omission, error) {
+	s := newBox(state, box, box.ID)
 	s.Snapshot = snapshot
 	omitted, err := s.saveAll(ctx, fetcher)
 	if err != nil {
@@ -47,7 +48,7 @@ func Save(ctx context.Context, state store.Store, fetcher *landing.Fetcher, box 
 	return s, omitted, nil
 }
 
-func (s *SavedBox) saveAll(ctx context.Context, fetcher *landing.Fetcher) ([]repoapi.Omission, error) {
+func (s *Box) saveAll(ctx context.Context, fetcher *landing.Fetcher) ([]repoapi.Omission, error) {
 	if err := s.Remove(ctx); err != nil {
 		return nil, err
 	}
@@ -55,7 +56,7 @@ func (s *SavedBox) saveAll(ctx context.Context, fetcher *landing.Fetcher) ([]rep
 	if _, err := s.state.Dir("saved", s.Box.ID); err != nil {
 		return nil, err
 	}
-	holdings, err := s.fetchRepos(ctx, fetcher, true)
+	repos, err := s.fetchRepos(ctx, fetcher, true)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +64,7 @@ func (s *SavedBox) saveAll(ctx context.Context, fetcher *landing.Fetcher) ([]rep
 		if repo.Gone() {
 			continue
 		}
-		if err := s.addTeleported(ctx, i, holdings); err != nil {
+		if err := s.addTeleported(ctx, i, repos); err != nil {
 			return nil, fmt.Errorf("save the files as they were teleported: %w", err)
 		}
 		if err := s.addLanded(ctx, i); err != nil {
@@ -82,63 +83,53 @@ func (s *SavedBox) saveAll(ctx context.Context, fetcher *landing.Fetcher) ([]rep
 }
 
 // fetchRepos fetches the work of each repository in the box, and records its refs.
-func (s *SavedBox) fetchRepos(ctx context.Context, fetcher *landing.Fetcher, last bool) ([]repoapi.RepoWork, error) {
-	holdings, err := fetcher.Holdings(ctx, s.Box, last)
+func (s *Box) fetchRepos(ctx context.Context, fetcher *landing.Fetcher, last bool) ([]repoapi.RepoWork, error) {
+	repos, err := fetcher.Holdings(ctx, s.Box, last)
 	if err != nil {
 		return nil, err
 	}
 	nested := map[int]int{}
-	for _, h := range holdings {
+	for _, h := range repos {
 		i := slices.IndexFunc(s.Box.Repos, func(repo store.Repo) bool { return repo.Path == h.Owner })
 		if i < 0 {
 			return nil, fmt.Errorf("the box has named a repository %q, which it was not given", h.Owner)
 		}
 		repo := s.Box.Repos[i]
 		saved := &s.Repos[i]
-		kept := store.SavedCopy{MadeAt: h.MadeAt, GitDir: h.GitDir, Shallow: h.Shallow, LFS: h.LFS}
+		savedCopy := store.SavedCopy{MadeAt: h.MadeAt, GitDir: h.GitDir, Shallow: h.Shallow, LFS: h.LFS}
 		if h.MadeAt != "" {
 			nested[i]++
-			kept.Under = fmt.Sprint(nestedRefs, nested[i], "/")
+			savedCopy.Under = fmt.Sprint(nestedRefs, nested[i], "/")
 		}
 		tags, err := git.ListRefs(ctx, repo.Git(), "refs/tags")
 		if err != nil {
 			return nil, err
 		}
 		maps.DeleteFunc(h.Refs, func(name, id string) bool { return !isBoxRef(name) || h.MadeAt == "" && tags["refs/"+name] == id })
-		if err := fetcher.Bring(ctx, repo, strings.TrimSuffix(saved.Prefix+"/"+kept.Under, "/"), h, len(saved.Refs)); err != nil {
+		if err := fetcher.Bring(ctx, repo, strings.TrimSuffix(saved.Prefix+"/"+savedCopy.Under, "/"), h, len(saved.Refs)); err != nil {
 			return nil, fmt.Errorf("%s: %w", h.GitDir, err)
 		}
 		for name, id := range h.Refs {
-			saved.Refs[kept.Under+name] = id
+			saved.Refs[savedCopy.Under+name] = id
 		}
-		saved.Copies = append(saved.Copies, kept)
+		saved.Copies = append(saved.Copies, savedCopy)
 	}
-	return holdings, nil
-}
-
-// isBoxRef reports whether a box may save a ref under this name.
-func isBoxRef(name string) bool {
-	return landing.IsLanded(name) || strings.HasPrefix(name, savedTags) || isUncommitted(name)
-}
-
-func isUncommitted(name string) bool {
-	return name == repoapi.WorkRef || slices.ContainsFunc([]string{repoapi.StashRefs, repoapi.WorktreeRefs, repoapi.AutostashRef},
-		func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+	return repos, nil
 }
 
 // addTeleported copies the user's uncommitted work from the private folder into the repository, without its private files.
-func (s *SavedBox) addTeleported(ctx context.Context, i int, holdings []repoapi.RepoWork) error {
+func (s *Box) addTeleported(ctx context.Context, i int, repos []repoapi.RepoWork) error {
 	record := s.Box.Repos[i]
 	if record.Base == "" || record.Base == record.Start {
 		return nil
 	}
 	private := map[string]bool{}
-	for _, h := range holdings {
+	for _, h := range repos {
 		for _, name := range h.Private {
 			private[string(name)] = private[string(name)] || h.Owner == record.Path
 		}
 	}
-	commit, err := CopyBase(ctx, Dir(s.state, s.Box.ID), record, i, func(name string) bool {
+	commit, err := work.CopyBase(ctx, work.Dir(s.state, s.Box.ID), record, i, func(name string) bool {
 		return private[name] || privatefile.OwnerOnly(record.WorkTree, name)
 	})
 	if err != nil || commit == "" {
@@ -149,7 +140,7 @@ func (s *SavedBox) addTeleported(ctx context.Context, i int, holdings []repoapi.
 }
 
 // addLanded adds the commits that the box began with, and every commit that has ever landed.
-func (s *SavedBox) addLanded(ctx context.Context, i int, others ...string) (err error) {
+func (s *Box) addLanded(ctx context.Context, i int, others ...string) (err error) {
 	repo := s.Box.Repos[i]
 	saved := &s.Repos[i]
 	if saved.Landing, err = readRefsUnder(ctx, repo, repo.Refs); err != nil {
@@ -160,7 +151,7 @@ func (s *SavedBox) addLanded(ctx context.Context, i int, others ...string) (err 
 		delete(saved.Landing, name)
 	}
 	for name, id := range saved.Landing {
-		if name == savedStart || strings.HasPrefix(name, savedTracking) {
+		if name == startRef || strings.HasPrefix(name, trackingRefs) {
 			saved.Refs[name] = id
 		} else {
 			others = append(others, id)
@@ -171,13 +162,13 @@ func (s *SavedBox) addLanded(ctx context.Context, i int, others ...string) (err 
 		return err
 	}
 	maps.Copy(saved.Refs, dropped)
-	maps.DeleteFunc(saved.Landing, func(name, _ string) bool { return strings.HasPrefix(name, savedDropped) })
+	maps.DeleteFunc(saved.Landing, func(name, _ string) bool { return strings.HasPrefix(name, droppedRefs) })
 	saved.OwnTips, err = landing.RecordedTips(repo)
 	return err
 }
 
 // writeRefs labels the refs of each repository that has any, and makes them all.
-func (s *SavedBox) writeRefs(ctx context.Context) error {
+func (s *Box) writeRefs(ctx context.Context) error {
 	for i, saved := range s.Repos {
 		if len(saved.Refs) == 0 {
 			continue
@@ -188,9 +179,9 @@ func (s *SavedBox) writeRefs(ctx context.Context) error {
 			return err
 		}
 		message := s.Box.Name + "\n\nWork saved from this box."
-		for _, kept := range saved.Copies {
-			if kept.Under != "" {
-				message += fmt.Sprintf("\n"+nestedLine, strings.TrimSuffix(kept.Under, "/"), kept.MadeAt)
+		for _, savedCopy := range saved.Copies {
+			if savedCopy.Under != "" {
+				message += fmt.Sprintf("\n"+nestedLine, strings.TrimSuffix(savedCopy.Under, "/"), savedCopy.MadeAt)
 			}
 		}
 		if saved.Refs[aboutRef], err = git.CommitTree(ctx, repo, empty, message); err != nil {
@@ -206,8 +197,8 @@ func (s *SavedBox) writeRefs(ctx context.Context) error {
 // nestedLine, in the message of aboutRef, says where a repository was made in the box.
 const nestedLine = "%s was at %q."
 
-func (s *SavedBox) writeArchive(ctx context.Context, fetcher *landing.Fetcher) (report repoapi.FileReport, err error) {
-	file, err := os.OpenFile(filepath.Join(s.Dir(), savedArchive), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+func (s *Box) writeArchive(ctx context.Context, fetcher *landing.Fetcher) (report repoapi.FileReport, err error) {
+	file, err := os.OpenFile(filepath.Join(s.Dir(), archiveName), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return report, err
 	}
@@ -217,15 +208,15 @@ func (s *SavedBox) writeArchive(ctx context.Context, fetcher *landing.Fetcher) (
 		return report, err
 	}
 	size, err := file.Seek(0, io.SeekCurrent)
-	s.Archive = &store.SavedFile{Name: savedArchive, Size: size, SHA256: fmt.Sprintf("%x", digest.Sum(nil))}
+	s.Archive = &store.SavedFile{Name: archiveName, Size: size, SHA256: fmt.Sprintf("%x", digest.Sum(nil))}
 	return report, errors.Join(err, file.Sync())
 }
 
-func (s *SavedBox) writeManifest() error {
+func (s *Box) writeManifest() error {
 	s.Box.State = store.Saved
 	s.Box.Kept = nil
 	if ondisk.Exists(s.resultDir()) {
-		s.ResultFolder = savedResult
+		s.ResultFolder = resultName
 	}
 	// A box that an earlier release made has no such document.
 	if err := s.state.ReadDocument(s.Box.ID, store.SetupDocument, &s.Setup); err != nil {
@@ -237,16 +228,16 @@ func (s *SavedBox) writeManifest() error {
 // Finish deletes the box's backups, and moves its result folder into the saved box. Call it just before the record is
 // removed. It is safe to repeat.
 func Finish(ctx context.Context, state store.Store, box store.Box) error {
-	if err := DropInterim(ctx, box, ""); err != nil {
+	if err := DeleteBackups(ctx, box, ""); err != nil {
 		return err
 	}
-	living := Dir(state, box.ID)
-	if _, err := state.Manifest(box.ID); err != nil || !ondisk.Exists(living) {
+	live := work.Dir(state, box.ID)
+	if _, err := state.Manifest(box.ID); err != nil || !ondisk.Exists(live) {
 		return nil //nolint:nilerr // With no manifest, nothing would find the folder.
 	}
-	target := filepath.Join(state.SavedDir(box.ID), savedResult)
+	target := filepath.Join(state.SavedDir(box.ID), resultName)
 	if ondisk.Exists(target) {
 		return nil
 	}
-	return os.Rename(living, target)
+	return os.Rename(live, target)
 }

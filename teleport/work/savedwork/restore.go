@@ -1,4 +1,4 @@
-package work
+package savedwork
 
 import (
 	"context"
@@ -20,6 +20,7 @@ import (
 	"agentbox/provider"
 	"agentbox/teleport"
 	"agentbox/teleport/landing"
+	"agentbox/teleport/work"
 )
 
 // Restoration fills a new box with the workspace of a saved one. It changes nothing of the saved box.
@@ -27,7 +28,7 @@ type Restoration struct {
 	// Notices say what could not be restored. Send sets them.
 	Notices []string
 
-	saved SavedBox
+	saved Box
 	// id is the new box's, and repos are its repositories.
 	id       string
 	repos    []store.Repo
@@ -40,7 +41,7 @@ type Restoration struct {
 }
 
 // Restore plans a box of the given id and name. Carried lists the paths in the project that files will be carried to.
-func (s SavedBox) Restore(ctx context.Context, id, name string, carried []string) (_ *Restoration, err error) {
+func (s Box) Restore(ctx context.Context, id, name string, carried []string) (_ *Restoration, err error) {
 	if err := s.check(ctx); err != nil {
 		return nil, fmt.Errorf("box %s cannot be restored: %w", s.Box.Name, err)
 	}
@@ -111,12 +112,12 @@ func (r *Restoration) claim(ctx context.Context, repo store.Repo, saved store.Sa
 		maps.DeleteFunc(refs, func(name, _ string) bool { return !landing.IsLanded(name) })
 	}
 	for name, id := range saved.Refs {
-		if strings.HasPrefix(name, savedDropped) || strings.HasPrefix(name, savedTracking) {
+		if strings.HasPrefix(name, droppedRefs) || strings.HasPrefix(name, trackingRefs) {
 			refs[name] = id
 		}
 	}
 	if repo.Start != "" {
-		refs[savedStart] = repo.Start
+		refs[startRef] = repo.Start
 	}
 	const (
 		landed = "landed"
@@ -127,7 +128,7 @@ func (r *Restoration) claim(ctx context.Context, repo store.Repo, saved store.Sa
 		return err
 	}
 	// The box may move the branch only if it is still where the box left it. Otherwise it belongs to the user.
-	if refs[landed] == "" && visible != "" && visible == saved.Refs[savedBranches+oldBranch] {
+	if refs[landed] == "" && visible != "" && visible == saved.Refs[branchRefs+oldBranch] {
 		refs[landed] = visible
 	}
 	updates := map[string]string{}
@@ -150,7 +151,7 @@ func (r *Restoration) Pack(ctx context.Context, dir string) error {
 		return err
 	}
 	if from := r.saved.resultDir(); ondisk.Exists(from) {
-		if err := os.CopyFS(Dir(r.saved.state, r.id), os.DirFS(from)); err != nil {
+		if err := os.CopyFS(work.Dir(r.saved.state, r.id), os.DirFS(from)); err != nil {
 			return err
 		}
 	}
@@ -211,14 +212,14 @@ func (r *Restoration) sendArchive(ctx context.Context, client *link.Client, prog
 		return err
 	}
 	for i, saved := range r.saved.Repos {
-		for _, kept := range saved.Copies {
+		for _, savedCopy := range saved.Copies {
 			var tips []string
-			for name, id := range refsUnder(saved.Refs, kept.Under) {
-				if isBoxRef(name) || name == savedStart || strings.HasPrefix(name, savedTracking) {
+			for name, id := range refsUnder(saved.Refs, savedCopy.Under) {
+				if isBoxRef(name) || name == startRef || strings.HasPrefix(name, trackingRefs) {
 					tips = append(tips, id)
 				}
 			}
-			if err := teleport.SendObjects(ctx, client, r.repos[i], kept, tips, r.dir); err != nil {
+			if err := teleport.SendObjects(ctx, client, r.repos[i], savedCopy, tips, r.dir); err != nil {
 				return err
 			}
 		}
@@ -236,7 +237,7 @@ func (r *Restoration) sendRefs(ctx context.Context, client *link.Client, progres
 		old := r.saved.Box.Repos[n]
 		fresh[i].Branch = r.repos[n].Branch
 		// Keep the old Base only if its objects still exist.
-		if n == i && HasBase(Dir(r.saved.state, r.id), old, i) {
+		if n == i && work.HasBase(work.Dir(r.saved.state, r.id), old, i) {
 			fresh[i].Base = old.Base
 		}
 		if err := r.sendRebuilds(ctx, client, old, r.saved.Repos[n]); err != nil {
@@ -251,15 +252,15 @@ func (r *Restoration) sendRefs(ctx context.Context, client *link.Client, progres
 func (r *Restoration) sendRebuilds(ctx context.Context, client *link.Client, repo store.Repo, saved store.SavedRepo) error {
 	copies := slices.DeleteFunc(slices.Clone(saved.Copies), func(c store.SavedCopy) bool { return c.Under == "" })
 	var failures error
-	for _, kept := range slices.Insert(copies, 0, store.SavedCopy{}) {
+	for _, savedCopy := range slices.Insert(copies, 0, store.SavedCopy{}) {
 		inBox := repo
-		if kept.Under != "" {
+		if savedCopy.Under != "" {
 			inBox.Start = ""
 			inBox.Branch = "main"
 		}
-		rebuild, err := rebuildOf(ctx, inBox, refsUnder(saved.Refs, kept.Under))
+		rebuild, err := rebuildOf(ctx, inBox, refsUnder(saved.Refs, savedCopy.Under))
 		if err == nil {
-			err = rebuild.Send(ctx, client, repo, kept.MadeAt, r.dir)
+			err = rebuild.Send(ctx, client, repo, savedCopy.MadeAt, r.dir)
 		}
 		failures = errors.Join(failures, err)
 	}
