@@ -19,7 +19,7 @@ const usersGitWorks = "git fsck --no-dangling --no-progress; git pull -q origin 
 func TestGarbageCollectionDuringALandingLosesNothing(t *testing.T) {
 	t.Parallel()
 	w := rig.NewWorldOn(t, "local")
-	// This git collects the garbage at the worst moment: the objects are in, and their refs are not.
+	// This git runs gc at the worst moment: after the objects have arrived, and before their refs are set.
 	realGit, err := exec.LookPath("git")
 	want.OK(t, err)
 	w.Home.Write("bin/git", `#!/bin/sh
@@ -42,14 +42,14 @@ exec `+realGit+` "$@"
 	app.Sh("touch .git/enough")
 	want.OK(t, collector.Wait())
 
-	// With no gc about, a commit leaves no pack behind.
+	// With no gc running, a commit leaves no pack behind.
 	packs := app.Sh("git gc -q; ls .git/objects/pack")
 	box.Sh(commitFunction + "commit calm")
 	app.Agentbox("status")
 	want.Equal(t, app.Sh("git fsck --no-dangling; ls .git/objects/pack"), packs)
 }
 
-func TestMissingObjectsComeAgainFromARunningBox(t *testing.T) {
+func TestMissingObjectsAreFetchedAgainFromARunningBox(t *testing.T) {
 	t.Parallel()
 	w := rig.NewWorldOn(t, "local")
 	app := w.Project("app")
@@ -58,17 +58,17 @@ func TestMissingObjectsComeAgainFromARunningBox(t *testing.T) {
 	box.Sh(commitFunction + "commit one; commit two")
 	app.Agentbox("status")
 
-	// By the next command, whichever it is.
+	// Any command repairs them.
 	app.Sh(loseFunction + "lose agentbox/x agentbox/x~:one.txt")
 	app.Agentbox("audit", "x")
 	app.Sh(usersGitWorks)
 
-	// By the next landing.
+	// So does the next landing.
 	app.Sh(loseFunction + "lose agentbox/x")
 	app.AwaitRef("agentbox/x", box.Sh(commitFunction+"commit three"))
 	app.Agentbox("status")
 
-	// By the relay alone.
+	// So does the relay, with no command.
 	app.Sh(loseFunction + "lose agentbox/x~^{tree}")
 	rig.Eventually(t, func() error {
 		if result := app.TrySh(usersGitWorks); result.Code != 0 {
@@ -77,7 +77,7 @@ func TestMissingObjectsComeAgainFromARunningBox(t *testing.T) {
 		return nil
 	})
 
-	// What the box has lost as well leaves the refs and their reflogs.
+	// A commit that the box has also lost is removed from the refs and their reflogs.
 	amended := box.Sh("git rev-parse HEAD")
 	kept := box.Sh("git commit -q --amend -m kept; " + collectGarbage + "git rev-parse HEAD")
 	app.Agentbox("status")
@@ -86,7 +86,7 @@ func TestMissingObjectsComeAgainFromARunningBox(t *testing.T) {
 	want.Equal(t, app.Sh(usersGitWorks+"git gc -q; git rev-parse agentbox/x"), kept)
 }
 
-func TestRefsOfAStoppedBoxGoBackToWhatIsWhole(t *testing.T) {
+func TestRefsOfAStoppedBoxRollBackToCompleteCommits(t *testing.T) {
 	t.Parallel()
 	w := rig.NewWorldOn(t, "local")
 	app := w.Project("app")

@@ -49,7 +49,7 @@ func TestVisibleBranchFollowsTheAgentsOwnBranch(t *testing.T) {
 	app.AwaitRef("agentbox/x", box.Sh(commitFunction+"git branch -m renamed; commit one"))
 	app.AwaitRef("agentbox/x", box.Sh(commitFunction+"git branch -m agentbox/x; git checkout -qb feature; commit two"))
 
-	// A HEAD that does not go on from the branch leaves the visible one with its namesake.
+	// If HEAD does not descend from the box's branch, the visible branch stays with that branch.
 	app.AwaitRef("refs/agentbox/x/HEAD", box.Sh(commitFunction+"git checkout -qb aside agentbox/x~; commit three"))
 	app.AwaitRef("agentbox/x", box.Sh("git rev-parse agentbox/x"))
 

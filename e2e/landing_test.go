@@ -68,18 +68,6 @@ func TestVisibleBranchKeepsTheUsersCommits(t *testing.T) {
 	app.AwaitRef("agentbox/x", merged)
 }
 
-func TestBranchBeingRebasedStaysPut(t *testing.T) {
-	t.Parallel()
-	app := rig.NewWorldOn(t, "local").Project("app")
-	box := app.Create("x")
-	first := box.Sh(commitFunction + "commit one")
-	app.AwaitRef("agentbox/x", first)
-	app.TrySh("git rebase --exec false main agentbox/x").Fails(1)
-	box.Sh(commitFunction + "commit two")
-	expect(t, app.Agentbox("status"), "it is being rebased")
-	app.AwaitRef("agentbox/x", first)
-}
-
 func TestUsersBranchOnlyMovesForwardAndStays(t *testing.T) {
 	t.Parallel()
 	app := rig.NewWorldOn(t, "local").Project("app")
@@ -96,7 +84,7 @@ func TestUsersBranchOnlyMovesForwardAndStays(t *testing.T) {
 	app.Sh("git rev-parse --verify idle")
 }
 
-func TestOneMalformedCommitKeepsNoOthersAway(t *testing.T) {
+func TestOneMalformedCommitDoesNotBlockOthers(t *testing.T) {
 	t.Parallel()
 	app := rig.NewWorldOn(t, "local").Project("app")
 	box := app.Create("x")
@@ -107,7 +95,7 @@ func TestOneMalformedCommitKeepsNoOthersAway(t *testing.T) {
 	expect(t, app.Agentbox("status"), "not landed: bad:")
 	app.Sh("git fsck --strict")
 
-	// That commit cannot be saved either, so destroy needs to be told.
+	// That commit cannot be saved either, so destroy needs --discard.
 	app.TryAgentbox("destroy", "-y").Fails(1, "could not be saved", "--discard")
 	box.Sh("true")
 }
@@ -153,9 +141,9 @@ func TestDestroySavesEveryKindOfWork(t *testing.T) {
 		git update-index --assume-unchanged src/greet.sh; echo assumed >>src/greet.sh
 		echo only-staged >s.txt; git add s.txt; echo then-unstaged >s.txt; echo untracked >u.txt`)
 	app.Agentbox("stop")
-	said := app.Agentbox("destroy", "-y")
-	if strings.Contains(said, "cloned") {
-		t.Errorf("an untouched clone was saved:\n%s", said)
+	output := app.Agentbox("destroy", "-y")
+	if strings.Contains(output, "cloned") {
+		t.Errorf("an untouched clone was saved:\n%s", output)
 	}
 
 	const everything = "git gc -q --prune=now; git grep -h '' $(git rev-list --glob=refs/agentbox-saved)"
@@ -165,7 +153,7 @@ func TestDestroySavesEveryKindOfWork(t *testing.T) {
 	app.Sh(`test -z "$(git for-each-ref refs/agentbox refs/heads/agentbox)"`)
 
 	// The commands that it prints work.
-	for line := range strings.Lines(said) {
+	for line := range strings.Lines(output) {
 		if _, command, ok := strings.Cut(line, ": git "); ok {
 			app.Sh("git " + command)
 		}

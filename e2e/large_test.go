@@ -18,7 +18,8 @@ func TestLargeRepositoryArrivesAndPushes(t *testing.T) {
 		const state = "git status --porcelain=v2 | cksum; git ls-files --stage | cksum; git diff | cksum"
 
 		box := app.Create("large")
-		if got, want := box.Sh(state), app.Sh(state); got != want {
+		got := box.Sh(state)
+		if want := app.Sh(state); got != want {
 			t.Errorf("the box has\n%s\nand the host\n%s", got, want)
 		}
 		commit := box.Sh("git commit -qam 'Change many'; git push -q; git rev-parse HEAD")

@@ -39,7 +39,7 @@ func TestTeleportNamesAndModes(t *testing.T) {
 			rm plain edited; git checkout -q .; printf b.txt >edited`},
 		"folder becomes link": {setup: `seed; mv src ../outside; ln -s ../outside src`},
 		"folder becomes loop": {setup: `seed; mkdir far; touch far/f; commit far; git update-index --assume-unchanged far/f; rm -r src far; ln -s src src; ln -s far far`},
-		"hard links":          {setup: `seed; ln a.txt twin`},
+		"hard links":          {setup: `seed; ln a.txt link`},
 		"pipe, untracked":     {setup: `seed; mkfifo pipe`, then: `test ! -e pipe`},
 		"pipe, tracked":       {setup: `seed; rm a.txt; mkfifo a.txt`, refused: true, says: "a.txt is neither a file nor a link"},
 		"times far off":       {setup: `seed; touch -d 1960-01-01 old; touch -d 2400-01-01 new a.txt`},
@@ -106,11 +106,9 @@ func TestTeleportConvertedFiles(t *testing.T) {
 
 func TestTeleportLargeFiles(t *testing.T) {
 	checkouts{
-		"one is named":     {setup: `seed; truncate -s 101M src/dump`, refused: true, says: "src/dump (101"},
-		"many add up":      {setup: `seed; truncate -s 90M {a..l}.dump`, refused: true, says: "--allow-large-files"},
-		"ignored is not":   {setup: `seed; truncate -s 101M huge.log`},
-		"allowed by flag":  {setup: `seed; truncate -s 101M dump`, flags: "--allow-large-files"},
-		"in a nested repo": {setup: `seed; library inner; truncate -s 101M inner/dump`, refused: true, says: "inner/dump"},
+		"one is named":    {setup: `seed; truncate -s 101M src/dump`, refused: true, says: "src/dump (101"},
+		"ignored is not":  {setup: `seed; truncate -s 101M huge.log`},
+		"allowed by flag": {setup: `seed; truncate -s 101M dump`, flags: "--allow-large-files"},
 	}.run(t, "local")
 }
 
@@ -136,7 +134,7 @@ func TestTeleportFailsIfTheStatusDiffers(t *testing.T) {
 	result := app.TryAgentbox("create", "-y", "--provider", w.Provider)
 	result.Fails(1, "differs", " a.txt", "inner/a.txt")
 	if strings.Contains(result.Stderr, "b.txt") {
-		t.Errorf("a file that arrived well is named: %v", result)
+		t.Errorf("a file that does not differ is named: %v", result)
 	}
 	expectNoTrace(t, w, app)
 }

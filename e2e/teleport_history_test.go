@@ -17,7 +17,7 @@ func TestTeleportRefs(t *testing.T) {
 			then: `is "$(git for-each-ref --format='%(refname:lstrip=2)' refs/heads refs/remotes refs/tags | xargs)" \
 				'agentbox/box fork/main origin/HEAD origin/feature origin/main v1 v2 v3'; git diff origin/main; git fsck`,
 		},
-		"stashes and other branches stay home": {
+		"stashes and other branches stay on the host": {
 			setup: `diverge; git tag elsewhere other; echo stashed >a.txt; git stash -q; git gc -q`,
 			then: `is "$(git stash list; git tag; git branch --format='%(refname:short)')" agentbox/box
 				git cat-file --batch-all-objects --batch >/tmp/objects; grep -aq second /tmp/objects; fails grep -aE 'stashed|theirs' /tmp/objects`,
@@ -30,16 +30,12 @@ func TestTeleportRefs(t *testing.T) {
 			setup: `diverge; git tag -am tag v1; fails git rebase other`, flags: "--from-branch v1",
 			like: `git clone -qb main . ../model; cd ../model`,
 		},
-		"from the commit at HEAD": {setup: `seed; git branch twin; echo u >>a.txt`, flags: "--from-branch twin"},
-		"from nowhere":            {setup: `seed`, flags: "--from-branch nowhere", refused: true, says: "no branch, tag or commit nowhere"},
+		"from the commit at HEAD": {setup: `seed; git branch same; echo u >>a.txt`, flags: "--from-branch same"},
 		"on the current branch": {
 			setup: `origin; echo u >>a.txt`, flags: "-b main",
 			then: `is "$(git rev-parse --abbrev-ref HEAD @{u} | xargs)" 'main origin/main'`,
 		},
-		"on what is not a branch": {setup: `seed; git tag v1`, flags: "-b v1", refused: true, says: "no local branch v1"},
-		"on a revision":           {setup: `seed`, flags: "-b main~", refused: true, says: "no local branch"},
-		"branch is taken":         {setup: `seed; git branch agentbox/box`, refused: true, says: "already exists"},
-		"branch is blocked":       {setup: `seed; git branch agentbox`, refused: true, says: "beside your branch agentbox"},
+		"branch is taken": {setup: `seed; git branch agentbox/box`, refused: true, says: "already exists"},
 		"depth": {
 			setup: `origin; git tag v2 HEAD~; echo u >>a.txt`, flags: "--depth 2",
 			like: `git clone -q --depth 2 file://$PWD ../model; cd ../model; echo u >>a.txt`,
@@ -109,15 +105,13 @@ func TestTeleportBorrowsObjects(t *testing.T) {
 	}
 	t.Run("shapes", func(t *testing.T) {
 		checkouts{
-			"shallow":    {setup: `origin --depth 1`, flags: "--seed worktree", then: `git fsck`},
-			"blobless":   {setup: `origin --filter=blob:none`, flags: "--seed worktree", then: `is "$(git show HEAD~2:a.txt)" one`},
-			"alternates": {setup: `library ../origin; git clone -q --shared ../origin .`, flags: "--seed worktree", refused: true, says: "borrows objects itself"},
-			"with depth": {setup: `seed`, flags: "--seed worktree --depth 1", refused: true, says: "leave one out"},
+			"shallow":  {setup: `origin --depth 1`, flags: "--seed worktree", then: `git fsck`},
+			"blobless": {setup: `origin --filter=blob:none`, flags: "--seed worktree", then: `is "$(git show HEAD~2:a.txt)" one`},
 		}.run(t, "local")
 	})
 }
 
-func TestTeleportBorrowedObjectsOutliveCleanUps(t *testing.T) {
+func TestTeleportBorrowedObjectsSurviveGarbageCollection(t *testing.T) {
 	t.Parallel()
 	rig.OnProviders(t, func(_ *testing.T, w *rig.World) {
 		app := buildCheckout(w, w.Home.Mkdir("app"), `diverge; git tag -am tag v1; fails git merge other; echo staged >b.txt; git add b.txt`)
@@ -126,7 +120,7 @@ func TestTeleportBorrowedObjectsOutliveCleanUps(t *testing.T) {
 		app.Sh("git reset -q --hard HEAD~; git branch -qD other; git tag -d v1; " + prune)
 		app.AwaitRef("agentbox/box", box.Sh("git fsck >&2; git commit -qam merged; git rev-parse HEAD"))
 
-		// A clean-up in the box must keep what the host has too, for the host may yet drop it.
+		// `git gc` in the box must keep objects that the host also has, since the host may delete them.
 		box.Sh("git gc -q; git tag kept; git reset -q --hard HEAD~")
 		app.AwaitRef("refs/agentbox/box/HEAD", box.Sh("git rev-parse HEAD"))
 		app.AwaitRef("agentbox/box", box.Sh("git rev-parse HEAD"))

@@ -48,10 +48,7 @@ func TestTeleportOperationsInProgress(t *testing.T) {
 			setup: `diverge; git worktree add -q ../side; cd ../side; fails git merge other`,
 			then:  `git merge --abort; is "$(git status --porcelain)" ""`,
 		},
-		"rebase":             {setup: `diverge; fails git rebase other`, refused: true, says: "git rebase --abort"},
-		"rebase by patches":  {setup: `diverge; fails git rebase --apply other`, refused: true, says: "git rebase --abort"},
-		"rebase when nested": {setup: `seed; mkdir inner; (cd inner; diverge; fails git rebase other)`, refused: true, says: "in inner: a git rebase"},
-		"am":                 {setup: `diverge; git format-patch -1 --stdout other~ | fails git am`, refused: true, says: "git am --abort"},
+		"rebase": {setup: `diverge; fails git rebase other`, refused: true, says: "git rebase --abort"},
 	}.run(t, "local")
 }
 

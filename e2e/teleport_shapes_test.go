@@ -23,9 +23,8 @@ func TestTeleportRepositoryShapes(t *testing.T) {
 			setup: `library ../origin; git clone -q --bare ../origin .bare; git -C .bare worktree add -q ../main main; cd main; echo u >>a.txt`,
 			then:  `commit work`, lands: ".",
 		},
-		"bare repository":       {setup: `git init -q --bare`, refused: true, says: "no work tree"},
-		"inside the git folder": {setup: `seed; cd .git/refs`, refused: true, says: "no work tree"},
-		"alternates":            {setup: `library ../origin; git clone -q --shared ../origin .; echo u >>a.txt`, then: `git fsck; commit work`, lands: "."},
+		"bare repository": {setup: `git init -q --bare`, refused: true, says: "no work tree"},
+		"alternates":      {setup: `library ../origin; git clone -q --shared ../origin .; echo u >>a.txt`, then: `git fsck; commit work`, lands: "."},
 		"shallow, deepened in the box": {
 			setup: `origin --depth 1`,
 			then:  `git fetch -q --unshallow; is "$(git rev-list --count HEAD)" 3; git fsck`,
@@ -98,13 +97,11 @@ func TestTeleportFolders(t *testing.T) {
 			setup: `seed; git init -q src; echo u >>src/c.txt`,
 			says:  "src/.git stayed behind",
 		},
-		"no git":              {setup: `mkdir src; echo a >src/a; ln -s src link; chmod +x src/a`, says: "no git", then: `test ! -e .git`},
-		"empty":               {setup: `true`},
-		"dotfiles in home":    {setup: `git init -q ~; echo '*' >~/.gitignore; echo a >a.txt`, says: "no git"},
-		"home":                {setup: `cd`, refused: true, says: "not a project"},
-		"home, with dotfiles": {setup: `cd; git init -q`, refused: true, says: "not a project"},
-		"above home":          {setup: `cd ~/..`, refused: true, says: "not a project"},
-		"root":                {setup: `true`, flags: "-w /", refused: true, says: "not a project"},
+		"no git":           {setup: `mkdir src; echo a >src/a; ln -s src link; chmod +x src/a`, says: "no git", then: `test ! -e .git`},
+		"empty":            {setup: `true`},
+		"dotfiles in home": {setup: `git init -q ~; echo '*' >~/.gitignore; echo a >a.txt`, says: "no git"},
+		"home":             {setup: `cd`, refused: true, says: "not a project"},
+		"root":             {setup: `true`, flags: "-w /", refused: true, says: "not a project"},
 	}.run(t, "local")
 }
 

@@ -18,22 +18,22 @@ var (
 	checkoutState string
 )
 
-// usersFiles lists every file in HOME, git's own among them, but for what a box may add
-// and the scratch files that git-lfs leaves after any `git status`.
+// usersFiles lists every file in HOME, including git's. It leaves out what a box may add, and the
+// temporary files that git-lfs leaves after any `git status`.
 const usersFiles = `find . \( -name objects -o -name '*agentbox*' -o -path '*/lfs/tmp' \) \
 	 -prune -o -type l -printf '%p %l\n' -o -type f -printf '%p %m\n' -exec sha1sum {} + | sort`
 
-// checkout is a case of the teleport. Its scripts may use the commands of the prelude.
+// checkout is one test case. Its scripts may use the functions in prelude.sh.
 type checkout struct {
 	// setup starts in an empty folder, and ends in the one to make the box from.
 	setup string
 	flags string
 	// like builds what the box must equal, if that is not the host's checkout. It starts where setup ends.
 	like string
-	// says is part of what create must print, and refused that it must fail.
+	// says is text that create must print. refused is set if create must fail.
 	says    string
 	refused bool
-	// then must succeed in the box, and lands is a repository on the host that its HEAD must then reach.
+	// then is a script that must succeed in the box. lands is the path of a repository whose HEAD must then land.
 	then, lands string
 }
 
@@ -49,7 +49,7 @@ func (cases checkouts) run(t *testing.T, provider string) {
 	}
 }
 
-// teleport requires that the box is like the host, and that the host is as it was.
+// teleport checks that the box matches the host, and that the host is unchanged.
 func (c checkout) teleport(t rig.T, w *rig.World) {
 	if strings.Contains(c.setup, "lfs") {
 		rig.Need(t, "git-lfs")
@@ -111,7 +111,7 @@ var everydayCheckouts = checkouts{
 	"modes and links":     {setup: `seed; chmod +x a.txt; ln -s a.txt link; ln -s /nowhere dangling`},
 	"file becomes folder": {setup: `seed; rm -r a.txt src; mkdir a.txt; echo x >a.txt/x; echo y >src`},
 	"odd names":           {setup: `seed; echo 1 >'two words'; echo 2 >'naïve 日本語'; echo 3 >'star*'; git add 'two words'`},
-	"ignored stays home":  {setup: `seed; echo secret >debug.log`, then: `test ! -e debug.log`},
+	"ignored is not sent": {setup: `seed; echo secret >debug.log`, then: `test ! -e debug.log`},
 	"private excludes": {
 		setup: `seed; echo '*.tmp' >>.git/info/exclude; echo '*.swp' >../ignore; git config --global core.excludesFile $PWD/../ignore`,
 		then:  `touch x.tmp x.swp; is "$(git status --porcelain)" ""`,
