@@ -62,6 +62,11 @@ func (b *builder) create(ctx context.Context) (*box.Connection, error) {
 
 // plan completes the options, and asks every question that comes before the box. It returns the wizard, if one is to run.
 func (b *builder) plan(ctx context.Context) (wizard *setupWizard, err error) {
+	if b.options.For != nil {
+		if err := b.checkAgent(ctx); err != nil {
+			return nil, err
+		}
+	}
 	if err := b.request.parse(&b.options); err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 	"agentbox/app/queue"
 	"agentbox/e2e/rig"
 	"agentbox/e2e/rig/want"
+	"agentbox/internal/agent"
 	"agentbox/internal/store"
 	"agentbox/provider"
 )
@@ -175,7 +176,7 @@ func TestTheWizardIsOfferedOnceAndOnlyToAUserWhoWaits(t *testing.T) {
 		r.Dir = f.project.Path
 		b := newBuilder(f.host, user, r)
 		// With an agent chosen, the wizard looks for no credential.
-		b.options.For = &box.Run{}
+		b.options.For = &box.Run{Agent: agent.Custom("own", []string{"own"}, nil, nil)}
 		wizard, err := b.plan(t.Context())
 		want.OK(t, err)
 		want.Equal(t, wizard == nil, true)

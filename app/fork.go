@@ -3,7 +3,6 @@ package app
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 
 	"agentbox/app/box"
@@ -47,9 +46,6 @@ func (a *App) Fork(ctx context.Context, ui UI, r Request, options ForkOptions) (
 	}
 	defer conversation.Close()
 	b.useAgent(conversation.Agent)
-	if err := b.checkAgent(ctx); err != nil {
-		return nil, err
-	}
 	return b.createAndStart(ctx, conversation, options.Plan)
 }
 
@@ -84,17 +80,17 @@ func exportFromHost(ctx context.Context, ui UI, dir string, query fork.Query) (*
 		return nil, err
 	}
 	chosen := found[0]
-	if len(found) > 1 {
+	if len(found) > 1 && ui.CanAsk() {
 		question := Question{Kind: PickOne, Text: "Which conversation?", Flag: "--session"}
 		for _, f := range found[:min(len(found), maxConversations)] {
 			label := fmt.Sprintf("%4s ago  %-8s  %.60s", text.Age(f.Updated), f.Agent.Name, text.Line(cmp.Or(f.Title, f.ID)))
 			question.Choices = append(question.Choices, label)
 		}
-		if answer, err := ui.Ask(ctx, question); err == nil {
-			chosen = found[answer.Picked[0]]
-		} else if !errors.Is(err, ErrNoAnswer) {
+		answer, err := ui.Ask(ctx, question)
+		if err != nil {
 			return nil, err
 		}
+		chosen = found[answer.Picked[0]]
 	}
 	notify(ui, "Taking %s's conversation %s.", chosen.Agent.Title, text.Line(chosen.ID))
 	return fork.Pack(ctx, chosen)

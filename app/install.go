@@ -32,9 +32,6 @@ func (a *App) Install(ctx context.Context, ui UI, options InstallOptions, show f
 	if err := CheckProvider(options.Provider); err != nil {
 		return err
 	}
-	if options.Yes {
-		ui = noQuestions{UI: ui}
-	}
 	if !options.SkillsOnly {
 		findings := doctor.Run(ctx, a.host.Providers, options.Provider)
 		if failures = show(findings); failures == nil {
@@ -56,20 +53,20 @@ func (a *App) Install(ctx context.Context, ui UI, options InstallOptions, show f
 			output(ui, "%s: type %s to carry a conversation on in a box (%s: %s).", which.Title, which.Invoke, which.Skill(), state)
 		}
 	}
-	if options.MCP {
-		return errors.Join(failures, registerMCP(ctx, ui, agents))
-	} else if options.SkillsOnly {
+	register := options.MCP
+	if options.SkillsOnly && !register {
 		return failures
 	}
-	answer, err := ui.Ask(ctx, Question{Text: "Register `agentbox mcp` with them, so that they can hand tasks to boxes?", Flag: "--mcp"})
-	if answer.Yes {
-		return errors.Join(failures, registerMCP(ctx, ui, agents))
+	if !register && !options.Yes && ui.CanAsk() {
+		answer, err := ui.Ask(ctx, Question{Text: "Register `agentbox mcp` with them, so that they can hand tasks to boxes?", Flag: "--mcp"})
+		register = answer.Yes
+		failures = errors.Join(failures, err)
 	}
-	notify(ui, "`agentbox install --mcp` lets them hand tasks to boxes.")
-	if errors.Is(err, ErrNoAnswer) {
+	if !register {
+		notify(ui, "`agentbox install --mcp` lets them hand tasks to boxes.")
 		return failures
 	}
-	return errors.Join(failures, err)
+	return errors.Join(failures, registerMCP(ctx, ui, agents))
 }
 
 // setDefaultProvider records the provider that is named. With no name it keeps the user's choice, or takes the first that works.

@@ -103,9 +103,6 @@ func (b *builder) startLoop(ctx context.Context, plan *queue.Plan) (*RunResult, 
 	if b.request.Detach {
 		return nil, b.queueAndAnnounce(ctx, queue.Task{Loop: plan})
 	}
-	if err := b.checkAgent(ctx); err != nil {
-		return nil, err
-	}
 	c, err := b.create(ctx)
 	if err != nil {
 		return nil, err

@@ -80,9 +80,6 @@ func (b *builder) planTasks(ctx context.Context, count int) error {
 	if hasHeadlessArgs(b.options.For) {
 		return Invalidf("a task keeps its agent open for your replies, so it cannot be headless\nUse `agentbox run`")
 	}
-	if err := b.checkAgent(ctx); err != nil {
-		return err
-	}
 	b.request.NoWizard = true
 	_, err := b.plan(ctx)
 	return err

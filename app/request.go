@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"agentbox/app/box/providers"
+	"agentbox/provider"
+	"agentbox/teleport"
 
 	"agentbox/app/box"
 	"agentbox/app/queue"
@@ -79,8 +81,21 @@ func CheckProvider(name string) error {
 	return nil
 }
 
-// parse validates the request, and copies what it says of the box into o.
+// parse copies what the request says of the box into o, and validates it.
 func (r Request) parse(o *box.CreateOptions) (err error) {
+	o.Provider = r.Provider
+	o.Checkpoint = r.Checkpoint
+	o.Budget = r.Budget
+	o.Network.Mode = network.Mode(r.Network)
+	o.Machine = provider.Spec{Image: r.Image, CPUs: r.CPUs, Size: r.Size, Location: r.Location, Engine: r.Docker}
+	o.Teleport = teleport.Options{
+		Name:       r.Name,
+		From:       r.FromBranch,
+		Use:        r.UseBranch,
+		Depth:      r.Depth,
+		Borrow:     r.Seed == "worktree",
+		AllowLarge: r.AllowLargeFiles,
+	}
 	if r.Name != "" {
 		if err := box.CheckName(r.Name); err != nil {
 			return InputError{Err: err}
@@ -122,21 +137,6 @@ func (r Request) parse(o *box.CreateOptions) (err error) {
 	if info, err := os.Stat(r.Dir); err != nil || !info.IsDir() {
 		return Invalidf("%s is not a folder", r.Dir)
 	}
-	o.Provider = r.Provider
-	o.Checkpoint = r.Checkpoint
-	o.Budget = r.Budget
-	o.Network.Mode = network.Mode(r.Network)
-	o.Machine.Image = r.Image
-	o.Machine.CPUs = r.CPUs
-	o.Machine.Size = r.Size
-	o.Machine.Location = r.Location
-	o.Machine.Engine = r.Docker
-	o.Teleport.Name = r.Name
-	o.Teleport.From = r.FromBranch
-	o.Teleport.Use = r.UseBranch
-	o.Teleport.Depth = r.Depth
-	o.Teleport.Borrow = r.Seed == "worktree"
-	o.Teleport.AllowLarge = r.AllowLargeFiles
 	return CheckProvider(r.Provider)
 }
 

@@ -47,9 +47,6 @@ func (a *App) Run(ctx context.Context, ui UI, r Request, options RunOptions) (*R
 	if r.Detach {
 		return nil, b.queueAndAnnounce(ctx, queue.Task{Prompt: options.Prompt})
 	}
-	if err := b.checkAgent(ctx); err != nil {
-		return nil, err
-	}
 	c, err := b.create(ctx)
 	if err != nil {
 		return nil, err

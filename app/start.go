@@ -37,9 +37,6 @@ func (a *App) Start(ctx context.Context, ui UI, r Request, resume *fork.Query) (
 	if err := b.chooseAgent(ctx, "", r.Prompt != ""); err != nil {
 		return nil, err
 	}
-	if err := b.checkAgent(ctx); err != nil {
-		return nil, err
-	}
 	if resume == nil {
 		return b.createAndStart(ctx, nil, nil)
 	}
@@ -92,9 +89,7 @@ func (a *App) StartIn(ctx context.Context, ui UI, target store.Box, r Request) (
 
 // createAndStart makes a box, moves a conversation into it if there is one, and starts the agent.
 func (b *builder) createAndStart(ctx context.Context, conversation *fork.Export, plan []byte) (*Started, error) {
-	if conversation != nil {
-		b.request.NoWizard = true
-	}
+	b.request.NoWizard = b.request.NoWizard || conversation != nil
 	c, err := b.create(ctx)
 	if err != nil {
 		return nil, err

@@ -112,7 +112,7 @@ func chooseEnvFiles(ctx context.Context, ui UI, found, before []string) (chosen 
 
 func (w *setupWizard) offer(ctx context.Context, question, details string) (bool, error) {
 	answer, err := w.ui.Ask(ctx, Question{Kind: Offer, Text: question, Details: details})
-	return answer.Yes && err == nil, err
+	return answer.Yes, err
 }
 
 func (w *setupWizard) setUp(ctx context.Context, c *box.Connection) error {

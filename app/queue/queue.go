@@ -68,17 +68,7 @@ func Listed(r Report) bool { return r.Box.Task != nil && !r.Box.Task.Cleared || 
 
 // Cancel takes a box's work off the queue. A task that has not started is destroyed.
 // Otherwise its agent is stopped, and the box stays with all that it has done.
-func (q Queue) Cancel(ctx context.Context, b store.Box) error {
-	kept, err := q.cancel(ctx, b.ID)
-	if err == nil && kept {
-		q.host.Notice("Cancelled %s. Its box is still there, with its work: `agentbox destroy %[1]s` removes it.", b.Name)
-	} else if err == nil {
-		q.host.Notice("Cancelled %s.", b.Name)
-	}
-	return err
-}
-
-func (q Queue) cancel(ctx context.Context, id string) (kept bool, err error) {
+func (q Queue) Cancel(ctx context.Context, id string) error {
 	var dropped []store.Message
 	b, err := q.host.Store.Update(ctx, id, func(b *store.Box) {
 		dropped = b.Outbox
@@ -90,11 +80,14 @@ func (q Queue) cancel(ctx context.Context, id string) (kept bool, err error) {
 		}
 	})
 	if err != nil {
-		return false, err
+		return err
 	}
 	if b.Task != nil && (b.State == store.Queued || b.State == store.Creating) {
 		_, err := q.host.Lifecycle().Destroy(ctx, b, false)
-		return false, err
+		if err == nil {
+			q.host.Notice("Cancelled %s.", b.Name)
+		}
+		return err
 	}
 	for _, message := range dropped {
 		err = errors.Join(err, q.host.Store.RemoveDocument(id, bodyDocument(message)))
@@ -103,7 +96,10 @@ func (q Queue) cancel(ctx context.Context, id string) (kept bool, err error) {
 		// Each step runs even if one before it fails.
 		err = errors.Join(err, q.host.Lifecycle().Stop(ctx, b), q.host.Store.Await(ctx, id, store.Work), q.Dismiss(ctx, id))
 	}
-	return true, err
+	if err == nil {
+		q.host.Notice("Cancelled %s. Its box is still there, with its work: `agentbox destroy %[1]s` removes it.", b.Name)
+	}
+	return err
 }
 
 // Clear takes the tasks that have ended off the queue's list; their boxes stay. With dropQueued it also cancels
@@ -117,7 +113,7 @@ func (q Queue) Clear(ctx context.Context, dropQueued bool) (cleared, left int, f
 		switch {
 		case unstarted && (dropQueued || r.State == Failed):
 			cleared++
-			err = q.Cancel(ctx, r.Box)
+			err = q.Cancel(ctx, r.ID)
 		case unstarted:
 			left++
 		case r.State == Done || r.State == Failed:

@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"strings"
 	"testing"
 
 	"agentbox/app/box"
@@ -23,7 +24,10 @@ func queueWith(t *testing.T, b store.Box) (Queue, store.Box) {
 
 func TestCancelKeepsABoxThatIsNoTask(t *testing.T) {
 	q, b := queueWith(t, store.Box{State: store.Creating})
-	kept, err := q.cancel(t.Context(), b.ID)
+	var notices strings.Builder
+	q.host.Progress = &notices
+	want.OK(t, q.Cancel(t.Context(), b.ID))
+	want.Equal(t, strings.Contains(notices.String(), "Its box is still there"), true)
+	_, err := reload(q.host.Store, b)
 	want.OK(t, err)
-	want.Equal(t, kept, true)
 }

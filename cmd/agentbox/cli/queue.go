@@ -117,7 +117,7 @@ func newQueueCancel(con *console) *cobra.Command {
 		RunE: runE(con, func(ctx context.Context, args []string) error {
 			boxes, failures := con.app.FindAll(args)
 			for _, b := range boxes {
-				failures = errors.Join(failures, con.app.Tasks.Cancel(ctx, b))
+				failures = errors.Join(failures, con.app.Tasks.Cancel(ctx, b.ID))
 			}
 			return failures
 		}),

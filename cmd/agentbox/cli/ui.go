@@ -56,8 +56,9 @@ func askWithForm(ctx context.Context, con *console, question app.Question) (app.
 	form := huh.NewForm(huh.NewGroup(field)).WithInput(con.in).WithOutput(con.err).WithAccessible(os.Getenv("TERM") == "dumb")
 	err := form.WithTheme(huh.ThemeFunc(huh.ThemeBase16)).RunWithContext(ctx)
 	if errors.Is(err, huh.ErrUserAborted) {
-		return app.Answer{}, errors.New("cancelled")
-	} else if err != nil {
+		err = errors.New("cancelled")
+	}
+	if err != nil {
 		return app.Answer{}, err
 	}
 	return answer, nil
