@@ -57,11 +57,10 @@ func boot(ctx context.Context, linkFD int, rented bool) error {
 
 	ctx, restart := context.WithCancelCause(ctx)
 	defer restart(nil)
-	d, err := newDaemon(restart)
+	d, err := newDaemon(rented, restart)
 	if err != nil {
 		return err
 	}
-	d.hello.Distant = rented
 	if rented {
 		go func() {
 			_, err := io.Copy(io.Discard, os.Stdin)
@@ -77,9 +76,12 @@ func boot(ctx context.Context, linkFD int, rented bool) error {
 	return nil
 }
 
-func newDaemon(restart context.CancelCauseFunc) (*daemon, error) {
-	d := &daemon{ops: link.Ops{}, restart: restart}
-	d.hello = link.Hello{Protocol: link.Protocol, Arch: runtime.GOARCH}
+func newDaemon(rented bool, restart context.CancelCauseFunc) (*daemon, error) {
+	d := &daemon{
+		hello:   link.Hello{Protocol: link.Protocol, Arch: runtime.GOARCH, Distant: rented},
+		ops:     link.Ops{},
+		restart: restart,
+	}
 	var err error
 	if d.hello.Build, err = build.Hash("/proc/self/exe"); err != nil {
 		return nil, err

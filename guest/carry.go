@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 
+	"agentbox/guest/internal/files"
 	"agentbox/internal/link"
 )
 
@@ -21,11 +22,6 @@ const carriedFile = link.StateDir + "/carried"
 
 // receiveCarried writes each file of a tar stream to its absolute path, and records that path.
 func receiveCarried(ctx context.Context, _ link.None, stream io.ReadWriter) (none link.None, err error) {
-	list, err := os.OpenFile(carriedFile, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	if err != nil {
-		return none, err
-	}
-	defer list.Close()
 	archive := tar.NewReader(stream)
 	for {
 		header, err := archive.Next()
@@ -42,7 +38,8 @@ func receiveCarried(ctx context.Context, _ link.None, stream io.ReadWriter) (non
 		if err != nil {
 			dir = filepath.Dir(header.Name)
 		}
-		if _, err := list.WriteString(filepath.Join(dir, filepath.Base(header.Name)) + "\x00"); err != nil {
+		entry := filepath.Join(dir, filepath.Base(header.Name)) + "\x00"
+		if err := files.Append(carriedFile, []byte(entry), 0o600); err != nil {
 			return none, err
 		}
 	}

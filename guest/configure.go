@@ -16,6 +16,7 @@ import (
 	"agentbox/guest/internal/files"
 	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
+	"agentbox/internal/ondisk"
 )
 
 func (d *daemon) configure(_ context.Context, _ link.None, stream io.ReadWriter) (none link.None, err error) {
@@ -87,7 +88,7 @@ func mergeJSON(path string, content []byte) ([]byte, error) {
 }
 
 func mergeTOML(path string, content []byte) ([]byte, error) {
-	present, err := files.ReadOptional(path)
+	present, err := ondisk.ReadOptional(path)
 	if err != nil {
 		return nil, err
 	}

@@ -21,11 +21,7 @@ var settingsFiles = []string{".npmrc", ".yarnrc.yml"}
 
 // loginPaths lists the files and folders in a home folder that hold a login.
 func loginPaths(home string) []string {
-	var paths []string
-	for _, pattern := range loginFiles {
-		matches, _ := filepath.Glob(filepath.Join(home, pattern)) // The patterns are well formed.
-		paths = append(paths, matches...)
-	}
+	paths := globIn(home, loginFiles...)
 	// A value that starts with $ refers to a variable, and is not a credential.
 	credential := regexp.MustCompile(`(?i)(_auth|_authToken|_password|npmAuthToken|npmAuthIdent)\s*[=:]\s*["']?[^\s"'$]`)
 	for _, name := range settingsFiles {

@@ -5,11 +5,11 @@ import (
 	"path/filepath"
 	"slices"
 
-	"agentbox/guest/internal/files"
 	"agentbox/guest/internal/rendered"
 	"agentbox/internal/agent"
 	"agentbox/internal/git"
 	"agentbox/internal/link"
+	"agentbox/internal/ondisk"
 )
 
 // privateHomeFiles are patterns for the user's identity and history, and for the files of agents that are not in agent.All.
@@ -31,7 +31,7 @@ func conversationPaths() []string {
 
 // privatePaths lists what a checkpoint must leave out. The workspace lists its own private files separately.
 func privatePaths(ctx context.Context, _ link.None) ([][]byte, error) {
-	carried, err := files.ReadOptional(carriedFile)
+	carried, err := ondisk.ReadOptional(carriedFile)
 	if err != nil {
 		return nil, err
 	}
@@ -43,22 +43,23 @@ func privatePaths(ctx context.Context, _ link.None) ([][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	paths = slices.Concat(paths, piped, git.Split(string(carried), 0), loginPaths(link.Home))
-	patterns := []string{"/tmp/*", "/var/tmp/*", link.LogDir + "/*", link.RunDir}
-	homeFiles := slices.Clone(privateHomeFiles)
+	paths = slices.Concat(paths, piped, git.Split(string(carried), 0), loginPaths(link.Home),
+		globIn(link.Home, privateHomeFiles...), globIn("/", "/tmp/*", "/var/tmp/*", link.LogDir+"/*", link.RunDir))
 	for _, a := range agent.All {
-		homeFiles = append(homeFiles, a.PrivateFiles...)
-	}
-	for _, name := range homeFiles {
-		patterns = append(patterns, link.Home+"/"+name)
-	}
-	for _, pattern := range patterns {
-		matches, _ := filepath.Glob(pattern) // The patterns are well formed.
-		paths = append(paths, matches...)
+		paths = append(paths, globIn(link.Home, a.PrivateFiles...)...)
 	}
 	raw := make([][]byte, len(paths))
 	for i, path := range paths {
 		raw[i] = []byte(path)
 	}
 	return raw, nil
+}
+
+// globIn returns the paths below dir that match any of the patterns.
+func globIn(dir string, patterns ...string) (paths []string) {
+	for _, pattern := range patterns {
+		matches, _ := filepath.Glob(filepath.Join(dir, pattern)) // The patterns are well formed.
+		paths = append(paths, matches...)
+	}
+	return paths
 }

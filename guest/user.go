@@ -12,6 +12,7 @@ import (
 
 	"agentbox/guest/internal/files"
 	"agentbox/internal/link"
+	"agentbox/internal/ondisk"
 )
 
 // setUpAsRoot creates the box's user and folders, starts the Docker engine, and then drops to that user.
@@ -40,7 +41,7 @@ func setUpAsRoot() error {
 // setAccountEntry adds entry to an account file, and removes other lines with the box's user name or that id. It
 // changes nothing if the user already has that id.
 func setAccountEntry(path, id, entry string) error {
-	data, err := files.ReadOptional(path)
+	data, err := ondisk.ReadOptional(path)
 	if err != nil {
 		return err
 	}

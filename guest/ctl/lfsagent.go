@@ -74,11 +74,7 @@ func lfsAgent(ctx context.Context) error {
 
 // downloadLargeFile returns a temporary file, which git-lfs checks and moves into its store.
 func downloadLargeFile(ctx context.Context, request guestapi.GitRequest) (string, error) {
-	dir := filepath.Join(request.GitDir, "lfs/tmp")
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return "", err
-	}
-	file, err := os.CreateTemp(dir, "download-")
+	file, err := createTemp(filepath.Join(request.GitDir, "lfs/tmp"), "download-")
 	if err != nil {
 		return "", err
 	}
@@ -89,4 +85,12 @@ func downloadLargeFile(ctx context.Context, request guestapi.GitRequest) (string
 		return "", errors.Join(fmt.Errorf("%w\n%s", err, strings.TrimSpace(messages.String())), os.Remove(file.Name()))
 	}
 	return file.Name(), nil
+}
+
+// createTemp is os.CreateTemp in a folder that may not exist yet.
+func createTemp(dir, prefix string) (*os.File, error) {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return nil, err
+	}
+	return os.CreateTemp(dir, prefix)
 }

@@ -64,10 +64,7 @@ func (s *lfsStore) convert(direction git.Direction, _ string, in io.Reader, out 
 }
 
 func (s *lfsStore) clean(content io.Reader, out io.Writer) error {
-	if err := os.MkdirAll(filepath.Join(s.dir, "tmp"), 0o777); err != nil {
-		return err
-	}
-	file, err := os.CreateTemp(filepath.Join(s.dir, "tmp"), "clean-")
+	file, err := createTemp(filepath.Join(s.dir, "tmp"), "clean-")
 	if err != nil {
 		return err
 	}

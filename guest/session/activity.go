@@ -2,11 +2,8 @@ package session
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os/exec"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -63,13 +60,8 @@ type pane struct {
 }
 
 func listPanes(ctx context.Context) (panes []pane, err error) {
-	out, err := tmux(ctx, "", "list-panes", "-a", "-F", "#{pane_pid} #{window_activity} #{session_name}")
-	if _, noServer := errors.AsType[*exec.ExitError](err); noServer {
-		return nil, ctx.Err()
-	} else if err != nil {
-		return nil, err
-	}
-	for line := range strings.Lines(out) {
+	lines, err := tmuxList(ctx, "list-panes", "-a", "-F", "#{pane_pid} #{window_activity} #{session_name}")
+	for line := range lines {
 		var p pane
 		var second int64
 		if _, err := fmt.Sscan(line, &p.pid, &second, &p.session); err != nil {
@@ -78,7 +70,7 @@ func listPanes(ctx context.Context) (panes []pane, err error) {
 		p.lastActive = time.Unix(second+1, 0) // tmux rounds down.
 		panes = append(panes, p)
 	}
-	return panes, nil
+	return panes, err
 }
 
 // isBusy reports whether the pane's program is working, even if it draws nothing. An agent runs each tool call in a new

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"os"
 	"os/exec"
 	"slices"
@@ -59,6 +60,15 @@ func tmux(ctx context.Context, input string, args ...string) (string, error) {
 	return strings.TrimSpace(string(out)), err
 }
 
+// tmuxList returns the lines of a listing. There are none if no tmux server is running.
+func tmuxList(ctx context.Context, args ...string) (iter.Seq[string], error) {
+	out, err := tmux(ctx, "", args...)
+	if _, noServer := errors.AsType[*exec.ExitError](err); noServer {
+		return strings.Lines(""), ctx.Err()
+	}
+	return strings.Lines(out), err
+}
+
 // paneOf returns the tmux target of the pane with a session's program, even if the user has added windows.
 func paneOf(session string) string { return "=" + session + ":^.0" }
 
@@ -106,18 +116,13 @@ func (t *Tracker) StartSession(ctx context.Context, _ link.None, stream io.ReadW
 }
 
 func listSessions(ctx context.Context, _ link.None) ([]string, error) {
-	out, err := tmux(ctx, "", "list-sessions", "-F", "#{session_activity} #{session_name}")
-	if _, noServer := errors.AsType[*exec.ExitError](err); noServer {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
+	lines, err := tmuxList(ctx, "list-sessions", "-F", "#{session_activity} #{session_name}")
 	var names []string
-	for _, line := range slices.Backward(slices.Sorted(strings.Lines(out))) {
+	for _, line := range slices.Backward(slices.Sorted(lines)) {
 		_, name, _ := strings.Cut(strings.TrimSpace(line), " ")
 		names = append(names, name)
 	}
-	return names, nil
+	return names, err
 }
 
 // closeEnded removes a session whose program has exited, and which only shows its last output.

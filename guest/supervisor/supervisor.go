@@ -197,10 +197,9 @@ func (b *broadcast) send() {
 func sleep(ctx context.Context, d time.Duration) bool {
 	select {
 	case <-time.After(d):
-		return ctx.Err() == nil
 	case <-ctx.Done():
-		return false
 	}
+	return ctx.Err() == nil
 }
 
 func milliseconds(n int) time.Duration { return time.Duration(n) * time.Millisecond }

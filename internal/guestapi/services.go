@@ -1,6 +1,7 @@
 package guestapi
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -126,15 +127,13 @@ type Reloaded struct {
 
 func (r Reloaded) String() string {
 	var lines []string
+	labels := []string{"added", "changed", "removed", "retried"}
 	for i, names := range [][]string{r.Added, r.Changed, r.Removed, r.Retried} {
 		if len(names) > 0 {
-			lines = append(lines, []string{"added", "changed", "removed", "retried"}[i]+": "+strings.Join(names, ", "))
+			lines = append(lines, labels[i]+": "+strings.Join(names, ", "))
 		}
 	}
-	if len(lines) == 0 {
-		return "nothing changed"
-	}
-	return strings.Join(lines, "\n")
+	return cmp.Or(strings.Join(lines, "\n"), "nothing changed")
 }
 
 // Action is what a UnitAction does to a unit.

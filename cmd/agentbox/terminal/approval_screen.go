@@ -3,7 +3,6 @@ package terminal
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"time"
@@ -65,7 +64,13 @@ func (a *approvalScreen) next(ctx context.Context) (stroke, error) {
 		return 0, context.Cause(ctx)
 	}
 	if len(a.unread) == 0 {
-		if err := a.read(); err != nil || len(a.unread) == 0 {
+		input, err := readInput(ctx, a.in, pollInterval, make([]byte, 4<<10))
+		if len(input) > 0 {
+			a.unread = a.decoder.feed(input)
+		} else {
+			a.unread = a.decoder.pause()
+		}
+		if err != nil || len(a.unread) == 0 {
 			return 0, err
 		}
 	}
@@ -84,21 +89,4 @@ func (a *approvalScreen) next(ctx context.Context) (stroke, error) {
 	}
 	a.afterPrefix = s == stroke(a.prefix)
 	return s, nil
-}
-
-func (a *approvalScreen) read() error {
-	ready, err := readable(a.in, pollInterval)
-	if err != nil {
-		return fmt.Errorf("wait for the terminal: %w", err)
-	} else if !ready {
-		a.unread = a.decoder.pause()
-		return nil
-	}
-	var buffer [4 << 10]byte
-	n, err := a.in.Read(buffer[:])
-	if err != nil {
-		return fmt.Errorf("read the terminal: %w", err)
-	}
-	a.unread = a.decoder.feed(buffer[:n])
-	return nil
 }

@@ -32,28 +32,38 @@ func (k *keyboard) forward(ctx context.Context, send func([]byte)) (command, err
 		if k.filter.holding() {
 			wait = sequenceTimeout
 		}
-		ready, err := readable(k.in, wait)
+		input, err := readInput(ctx, k.in, wait, buffer)
 		if err != nil {
-			return noCommand, fmt.Errorf("wait for the terminal: %w", err)
+			return noCommand, err
 		}
-		if !ready {
+		if len(input) == 0 {
 			send(k.filter.flush())
 			continue
 		}
-		if ctx.Err() != nil {
-			break
-		}
-		n, err := k.in.Read(buffer)
-		if err != nil {
-			return noCommand, fmt.Errorf("read the terminal: %w", err)
-		}
-		typed, cmd := k.filter.feed(buffer[:n])
+		typed, cmd := k.filter.feed(input)
 		send(typed)
 		if cmd != noCommand {
 			return cmd, nil
 		}
 	}
 	return noCommand, context.Cause(ctx)
+}
+
+// readInput returns the input that arrives within wait, if any. Once ctx has ended, it leaves that for the next reader.
+func readInput(ctx context.Context, in *os.File, wait time.Duration, buffer []byte) ([]byte, error) {
+	ready, err := readable(in, wait)
+	if err != nil {
+		return nil, fmt.Errorf("wait for the terminal: %w", err)
+	} else if !ready {
+		return nil, nil
+	} else if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	n, err := in.Read(buffer)
+	if err != nil {
+		return nil, fmt.Errorf("read the terminal: %w", err)
+	}
+	return buffer[:n], nil
 }
 
 // readable uses select, since poll and kqueue do not work on /dev/tty on macOS.

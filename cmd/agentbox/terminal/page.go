@@ -71,8 +71,7 @@ func bar(words string, columns int) string {
 // wrap breaks a line into rows. Terminals disagree on the width of all but ASCII,
 // so every other character is given two columns: a row may be short, but never overflows.
 func wrap(line string, columns int) (rows []string) {
-	start := 0
-	used := 0
+	var start, used int
 	for i, r := range line {
 		width := 1
 		if r >= utf8.RuneSelf {

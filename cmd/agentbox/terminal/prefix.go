@@ -39,13 +39,5 @@ func (p Prefix) String() string {
 	if p == 0 {
 		return "none"
 	}
-	return "Ctrl+" + string(p.char())
-}
-
-// char is the character that is pressed together with Ctrl.
-func (p Prefix) char() rune {
-	if p <= 'z'&controlBits {
-		return 'a' - 1 + rune(p)
-	}
-	return '@' + rune(p)
+	return "Ctrl+" + strings.ToLower(string('@'+rune(p)))
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"agentbox/internal/link"
+	"agentbox/internal/ondisk"
 )
 
 const (
@@ -28,7 +29,7 @@ const (
 
 // ReadJSON decodes a file into value. If the file does not exist, value is unchanged.
 func ReadJSON(path string, value any) error {
-	data, err := ReadOptional(path)
+	data, err := ondisk.ReadOptional(path)
 	if data == nil {
 		return err
 	}
@@ -51,15 +52,6 @@ func Replace(path string, data []byte) error {
 		return err
 	}
 	return renameio.WriteFile(path, data, 0o600, renameio.WithTempDir(filepath.Dir(path)))
-}
-
-// ReadOptional returns nil for a file that does not exist.
-func ReadOptional(path string) ([]byte, error) {
-	content, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	return content, err
 }
 
 // WriteJSON replaces a file with the encoding of value.

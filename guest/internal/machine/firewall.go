@@ -3,13 +3,13 @@ package machine
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/signal"
 	"syscall"
 
+	"agentbox/guest/internal/proc"
 	"agentbox/internal/firewall"
 )
 
@@ -59,23 +59,11 @@ func InitAfterFirewall(ctx context.Context, command []string) error {
 		return fmt.Errorf("start %s: %w", command[0], err)
 	}
 	context.AfterFunc(ctx, func() { _ = syscall.Kill(child, syscall.SIGTERM) })
-	return reapAndExitWith(child)
-}
-
-// reapAndExitWith returns only if waiting fails.
-func reapAndExitWith(child int) error {
-	for {
-		var status syscall.WaitStatus
-		ended, err := syscall.Wait4(-1, &status, 0, nil)
-		switch {
-		case err != nil && !errors.Is(err, syscall.EINTR):
-			return err
-		case ended == child && status.Signaled():
-			os.Exit(128 + int(status.Signal()))
-		case ended == child:
-			os.Exit(status.ExitStatus())
-		}
+	status, err := proc.ReapUntil(child)
+	if err == nil {
+		os.Exit(proc.ExitCode(status))
 	}
+	return err
 }
 
 // awaitFirewall also returns when it reads firewall.StartEarly, which the host sends to a new container that holds

@@ -99,17 +99,16 @@ func runMain(ctx context.Context) error {
 
 	main, err := syscall.ForkExec(self, []string{self, "boot", "--kept"},
 		&syscall.ProcAttr{Env: mainEnvironment, Files: []uintptr{stdin.Fd(), 1, 2}})
-	for err == nil || errors.Is(err, syscall.EINTR) {
-		var pid int
-		var status syscall.WaitStatus
-		pid, err = syscall.Wait4(-1, &status, 0, nil)
-		if pid == main && status.Signaled() {
-			return fmt.Errorf("the box's main process ended: %s", status.Signal())
-		} else if pid == main {
-			return fmt.Errorf("the box's main process ended with code %d", status.ExitStatus())
-		}
+	if err != nil {
+		return err
 	}
-	return err
+	status, err := proc.ReapUntil(main)
+	if err != nil {
+		return err
+	} else if status.Signaled() {
+		return fmt.Errorf("the box's main process ended: %s", status.Signal())
+	}
+	return fmt.Errorf("the box's main process ended with code %d", status.ExitStatus())
 }
 
 // killLeftovers kills this process's children, whose children it then adopts, and every process with the box's

@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
+
+	"agentbox/internal/ondisk"
 )
 
 // Scrub deletes absolute paths, each ended by a NUL, on a machine where nothing else runs.
@@ -31,8 +31,7 @@ func Scrub(list io.Reader) error {
 
 // remove deletes a path, and keeps the modification time of its folder. It skips a path that leads through a symbolic link.
 func remove(path string) error {
-	_, err := os.Lstat(path)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ELOOP) {
+	if _, err := os.Lstat(path); ondisk.IsAbsent(err) {
 		return nil
 	}
 	dir := filepath.Dir(path)

@@ -4,6 +4,7 @@
 package proc
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -104,3 +105,21 @@ func (t Tree) Descendants(pid int) []procfs.ProcStat {
 
 // HasBoxVariable reports whether BoxVariable is in the environment of a process.
 func HasBoxVariable(p procfs.Proc) bool { return slices.Contains(environmentOf(p), BoxVariable) }
+
+// ExitCode returns the code that a shell gives for a status: 128 plus the signal, if one killed the process.
+func ExitCode(status syscall.WaitStatus) int {
+	if status.Signaled() {
+		return 128 + int(status.Signal())
+	}
+	return status.ExitStatus()
+}
+
+// ReapUntil reaps this process's children, adopted ones included, until the given one exits.
+func ReapUntil(child int) (status syscall.WaitStatus, err error) {
+	for {
+		pid, err := syscall.Wait4(-1, &status, 0, nil)
+		if pid == child || err != nil && !errors.Is(err, syscall.EINTR) {
+			return status, err
+		}
+	}
+}

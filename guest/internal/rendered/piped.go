@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"agentbox/guest/internal/files"
 	"agentbox/internal/link"
+	"agentbox/internal/ondisk"
 )
 
 // pipedList has a line with the size and the digest of each text that render wrote to a pipe.
@@ -33,7 +33,7 @@ func RecordPiped(content string) error {
 
 // FindPiped finds the files that hold exactly a text that render wrote to a pipe.
 func FindPiped(ctx context.Context) ([]string, error) {
-	list, err := files.ReadOptional(pipedList)
+	list, err := ondisk.ReadOptional(pipedList)
 	if err != nil || len(list) == 0 {
 		return nil, err
 	}

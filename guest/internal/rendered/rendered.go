@@ -5,10 +5,11 @@ package rendered
 import (
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"agentbox/guest/internal/files"
+	"agentbox/internal/git"
 	"agentbox/internal/link"
+	"agentbox/internal/ondisk"
 )
 
 // pathList holds paths, each ended by a NUL.
@@ -16,13 +17,10 @@ const pathList = link.StateDir + "/rendered"
 
 // Paths returns the absolute path of every file that render wrote, and of the run_once marker of each task that ran render.
 func Paths() ([]string, error) {
-	data, err := files.ReadOptional(pathList)
-	if err != nil {
-		return nil, err
-	}
-	paths := strings.FieldsFunc(string(data), func(r rune) bool { return r == 0 })
+	data, err := ondisk.ReadOptional(pathList)
+	paths := git.Split(string(data), 0)
 	slices.Sort(paths)
-	return slices.Compact(paths), nil
+	return slices.Compact(paths), err
 }
 
 // Record adds a file and a unit's marker to Paths. Either may be empty.
@@ -38,7 +36,7 @@ func Record(file, unit string) error {
 	var added []byte
 	for _, path := range paths {
 		if path != "" && !slices.Contains(known, path) {
-			added = append(append(added, path...), 0)
+			added = append(added, path+"\x00"...)
 		}
 	}
 	return appendToList(pathList, added)

@@ -14,6 +14,8 @@ import (
 	"github.com/creack/pty"
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/sys/unix"
+
+	"agentbox/guest/internal/proc"
 )
 
 // drainTimeout is how long a session waits for more output after its process has exited. Without it, a background
@@ -119,10 +121,7 @@ func (p *process) wait() int {
 		_ = output.SetReadDeadline(time.Now().Add(drainTimeout))
 	}
 	p.copying.Wait()
-	if status, ok := p.cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-		return 128 + int(status.Signal())
-	}
-	return p.cmd.ProcessState.ExitCode()
+	return proc.ExitCode(p.cmd.ProcessState.Sys().(syscall.WaitStatus))
 }
 
 func (p *process) resize(columns, rows uint32) error {
