@@ -15,8 +15,8 @@ func TestGuestLeavesOutTheHostsLibraries(t *testing.T) {
 		t.Fatalf("go list did not name the guest's own package:\n%s", listed)
 	}
 	hostOnly := []string{
-		"agentbox/app/box", "agentbox/cmd/agentbox/cli", "agentbox/cmd/agentbox/mcp", "agentbox/internal/secretscan",
-		"agentbox/cmd/agentbox/terminal", "agentbox/cmd/agentbox/web", "agentbox/provider/docker", "agentbox/relay", "agentbox/wizard",
+		"agentbox/app", "agentbox/cmd/agentbox", "agentbox/internal/secretscan", "agentbox/internal/store",
+		"agentbox/provider/docker", "agentbox/relay", "agentbox/teleport", "agentbox/wizard",
 		"charm.land", "github.com/betterleaks", "github.com/charmbracelet", "github.com/docker", "github.com/hetznercloud",
 		"github.com/modelcontextprotocol", "github.com/prometheus/client_golang", "go.opentelemetry.io",
 	}
