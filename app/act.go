@@ -7,10 +7,9 @@ import (
 	"fmt"
 	"path"
 
-	"agentbox/internal/guestapi/repoapi"
-
 	"agentbox/app/box"
 	"agentbox/app/queue"
+	"agentbox/internal/guestapi/repoapi"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
 	"agentbox/teleport/work"

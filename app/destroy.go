@@ -7,9 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"agentbox/internal/guestapi/repoapi"
-
 	"agentbox/app/box"
+	"agentbox/internal/guestapi/repoapi"
 	"agentbox/internal/store"
 )
 

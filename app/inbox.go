@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"agentbox/app/box/providers"
-
 	"agentbox/app/queue"
 	"agentbox/internal/agent"
 	"agentbox/internal/store"

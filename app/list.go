@@ -6,9 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"agentbox/app/box/providers"
-
 	"agentbox/app/box"
+	"agentbox/app/box/providers"
 	"agentbox/internal/store"
 	"agentbox/teleport/work/savedwork"
 )

@@ -21,17 +21,13 @@ are merged. If any would conflict, nothing is changed. "agentbox undo" reverts i
 		if err != nil {
 			return err
 		}
-		return printChanges(con, name, changes)
+		return changesTable(name).print(con, changes, false)
 	})
 }
 
-func printChanges(con *console, boxName string, changes []work.Change) error {
-	if len(changes) == 0 {
-		con.say("%s has no new changes to bring here.", boxName)
+func changesTable(boxName string) table[work.Change] {
+	return table[work.Change]{
+		row:     func(change work.Change) []string { return []string{change.Kind, app.DescribeChange(change)} },
+		ifEmpty: boxName + " has no new changes to bring here.",
 	}
-	var rows [][]string
-	for _, change := range changes {
-		rows = append(rows, []string{change.Kind, app.DescribeChange(change)})
-	}
-	return con.printTable(rows)
 }

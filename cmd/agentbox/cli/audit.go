@@ -28,23 +28,16 @@ func newAudit(con *console) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return printEvents(con, events, *asJSON)
+		return eventsTable.print(con, events, *asJSON)
 	})
 }
 
-func printEvents(con *console, events []store.Event, asJSON bool) error {
-	if asJSON {
-		return con.printJSON(orEmpty(events))
-	}
-	if len(events) == 0 {
-		con.say("Nothing has been recorded.")
-	}
-	var rows [][]string
-	for _, e := range events {
+var eventsTable = table[store.Event]{
+	row: func(e store.Event) []string {
 		if e.Reason != "" {
 			e.Action += ": " + e.Reason
 		}
-		rows = append(rows, []string{e.Time.Local().Format(time.DateTime), e.Name, e.Kind, e.Outcome, e.Action})
-	}
-	return con.printTable(rows)
+		return []string{e.Time.Local().Format(time.DateTime), e.Name, e.Kind, e.Outcome, e.Action}
+	},
+	ifEmpty: "Nothing has been recorded.",
 }

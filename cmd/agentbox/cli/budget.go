@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"strings"
 
-	"agentbox/app"
-
 	"github.com/spf13/cobra"
+
+	"agentbox/app"
 )
 
 func newBudget(con *console) *cobra.Command {

@@ -55,24 +55,22 @@ func newCheckpointList(con *console) *cobra.Command {
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = runE(con, func(ctx context.Context, _ []string) error {
 		checkpoints, err := con.app.Checkpoints.List(ctx, con, *global)
-		switch {
-		case err != nil:
+		if err != nil {
 			return err
-		case *asJSON:
-			return con.printJSON(checkpoints)
-		case len(checkpoints) == 0:
-			con.say("No checkpoints. `agentbox checkpoint create` takes one from a box.")
-			return nil
 		}
-		rows := [][]string{{"NAME", "PROVIDER", "AGE", "DEFAULT", "PROJECT"}}
-		for _, c := range checkpoints {
-			isDefault := "-"
-			if c.Default {
-				isDefault = "yes"
-			}
-			rows = append(rows, []string{c.Name, c.Provider, text.Age(c.Created), isDefault, c.Project})
-		}
-		return con.printTable(rows)
+		return checkpointsTable.print(con, checkpoints, *asJSON)
 	})
 	return cmd
+}
+
+var checkpointsTable = table[app.CheckpointInfo]{
+	header: []string{"NAME", "PROVIDER", "AGE", "DEFAULT", "PROJECT"},
+	row: func(c app.CheckpointInfo) []string {
+		isDefault := "-"
+		if c.Default {
+			isDefault = "yes"
+		}
+		return []string{c.Name, c.Provider, text.Age(c.Created), isDefault, c.Project}
+	},
+	ifEmpty: "No checkpoints. `agentbox checkpoint create` takes one from a box.",
 }

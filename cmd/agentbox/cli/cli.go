@@ -10,11 +10,10 @@ import (
 	"strings"
 	"syscall"
 
-	"agentbox/app/box/providers"
-
 	"github.com/spf13/cobra"
 
 	"agentbox/app"
+	"agentbox/app/box/providers"
 	"agentbox/internal/agent"
 	"agentbox/internal/text"
 	"agentbox/schema"
@@ -96,13 +95,13 @@ project's only box.`,
 	group(root, "Many agents",
 		newInbox(con), newWeb(con), newQueue(con), newSend(con), newTranscript(con),
 		newRun(con), newRalph(con), newUsage(con), newBudget(con), newMCP(con))
-	group(root, "Bringing work back",
+	group(root, "Reviewing and merging work",
 		newDiff(con), newLog(con), newMerge(con), newApply(con), newCheckout(con), newDownload(con), newUndo(con), newCopy(con))
 	group(root, "Tasks and services", newServices(con), newLogs(con), newWait(con), newTop(con))
 	group(root, "Remotes and approvals",
 		newGit(con), newApprovals(con), newApprove(con), newDeny(con), newAudit(con), newNetwork(con))
 	group(root, "Running boxes", newAgents(con), newPause(con), newUnpause(con), newStop(con), newStart(con))
-	group(root, "Reaching into a box", newURL(con), newForward(con), newSSH(con), newSSHConfig(con), newCode(con))
+	group(root, "Connecting to a box", newURL(con), newForward(con), newSSH(con), newSSHConfig(con), newCode(con))
 	var providerCommands []*cobra.Command
 	for _, name := range providers.Names() {
 		providerCommands = append(providerCommands, newProvider(con, name))

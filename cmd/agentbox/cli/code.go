@@ -7,11 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"agentbox/app/box/sshconfig"
-
 	"github.com/spf13/cobra"
 
 	"agentbox/app/box"
+	"agentbox/app/box/sshconfig"
 	"agentbox/internal/link"
 )
 

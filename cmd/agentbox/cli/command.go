@@ -30,13 +30,17 @@ func runE(con *console, body func(ctx context.Context, args []string) error) run
 
 // onReference sets up a command whose one optional argument names a box. The reference is empty if it is left out.
 func onReference(con *console, cmd *cobra.Command, body func(ctx context.Context, reference string) error) *cobra.Command {
-	if cmd.Args == nil {
+	// A command that checks its own arguments passes those after "--" on to the box.
+	passesOn := cmd.Args != nil
+	if !passesOn {
 		cmd.Args = cobra.MaximumNArgs(1)
 	}
 	cmd.ValidArgsFunction = completeBoxes
 	cmd.RunE = runE(con, func(ctx context.Context, args []string) error {
-		before, _ := splitAtDash(cmd, args)
-		return body(ctx, strings.Join(before, ""))
+		if passesOn {
+			args, _ = splitAtDash(cmd, args)
+		}
+		return body(ctx, strings.Join(args, ""))
 	})
 	return cmd
 }
@@ -54,9 +58,7 @@ func onBox(con *console, cmd *cobra.Command, body func(context.Context, store.Bo
 
 // inBox is onReference for a command that needs a connection to the box. It starts the box if need be.
 func inBox(con *console, cmd *cobra.Command, body func(context.Context, *box.Connection) error) *cobra.Command {
-	return onBox(con, cmd, func(ctx context.Context, b store.Box) error {
-		return con.app.Connect(ctx, b, func(c *box.Connection) error { return body(ctx, c) })
-	})
+	return onReference(con, cmd, func(ctx context.Context, reference string) error { return inNamedBox(ctx, con, reference, body) })
 }
 
 // inNamedBox finds a box, and runs body with a connection to it.

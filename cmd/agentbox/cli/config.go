@@ -70,14 +70,14 @@ func (o *configOptions) list([]string) error {
 	if err != nil {
 		return err
 	}
-	if o.asJSON {
-		return o.con.printJSON(settings.All())
-	}
-	rows := [][]string{{"KEY", "VALUE", "FROM", "MEANING"}}
-	for _, setting := range settings.All() {
-		rows = append(rows, []string{setting.Key, cmp.Or(app.SettingText(setting), "-"), string(setting.Layer), setting.Description})
-	}
-	return o.con.printTable(rows)
+	return settingsTable.print(o.con, settings.All(), o.asJSON)
+}
+
+var settingsTable = table[schema.Setting]{
+	header: []string{"KEY", "VALUE", "FROM", "MEANING"},
+	row: func(s schema.Setting) []string {
+		return []string{s.Key, cmp.Or(app.SettingText(s), "-"), string(s.Layer), s.Description}
+	},
 }
 
 func (o *configOptions) get(args []string) error {

@@ -5,11 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"agentbox/app/box/doctor"
-
 	"github.com/spf13/cobra"
 
 	"agentbox/app"
+	"agentbox/app/box/doctor"
 )
 
 func newDoctor(con *console) *cobra.Command {

@@ -18,12 +18,7 @@ func newDownload(con *console) *cobra.Command {
 		cmd := &cobra.Command{Use: use, Short: short, Example: "  agentbox download " + example}
 		return inBox(con, cmd, func(ctx context.Context, c *box.Connection) error {
 			options.Only = only
-			options.List = func(changes []work.Change) error {
-				if asJSON {
-					return con.printJSON(orEmpty(changes))
-				}
-				return printChanges(con, c.Box.Name, changes)
-			}
+			options.List = func(changes []work.Change) error { return changesTable(c.Box.Name).print(con, changes, asJSON) }
 			return con.app.Work.Download(ctx, con, c, options)
 		})
 	}

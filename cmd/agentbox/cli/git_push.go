@@ -40,19 +40,10 @@ func allowFlag(cmd *cobra.Command, commits *[]string) {
 	cmd.Flags().StringArrayVar(commits, "allow", nil, "push this `commit` though it brings a carried or env file, or changes CI definitions")
 }
 
-// recursionFlag is a value that git takes for --recurse-submodules.
-type recursionFlag struct{ value *string }
-
-func (f recursionFlag) String() string { return *f.value }
-
-func (recursionFlag) Type() string { return "string" }
-
-func (f recursionFlag) Set(value string) error {
-	*f.value = value
-	return box.CheckRecursion(value)
-}
-
-func recurseFlag(cmd *cobra.Command, value *string) {
-	cmd.Flags().Var(recursionFlag{value: value}, "recurse-submodules",
-		"`mode` for submodules: check, on-demand, only or no (default push.recurseSubmodules)")
+func recurseFlag(cmd *cobra.Command, mode *string) {
+	const usage = "`mode` for submodules: check, on-demand, only or no (default push.recurseSubmodules)"
+	cmd.Flags().Func("recurse-submodules", usage, func(value string) error {
+		*mode = value
+		return box.CheckRecursion(value)
+	})
 }

@@ -19,7 +19,7 @@ func newInbox(con *console) *cobra.Command {
 		Use:     "inbox",
 		Aliases: []string{"dashboard"},
 		Short:   "Go through the agents that need you",
-		Long:    "Go through the agents that need you, in all projects. Off a terminal it prints a row for each.",
+		Long:    "Go through the agents that need you, in all projects. Without a terminal, it prints a row for each.",
 		Example: "  agentbox inbox\n  agentbox inbox --json",
 		Args:    cobra.NoArgs,
 	}
@@ -27,24 +27,23 @@ func newInbox(con *console) *cobra.Command {
 	cmd.RunE = runE(con, func(ctx context.Context, _ []string) error {
 		reduceGC()
 		reports, err := con.app.Tasks.ReportsForUser(ctx, queue.InInbox)
-		switch {
-		case err != nil:
+		if err != nil {
 			return err
-		case *asJSON:
-			return con.printJSON(reports)
-		case con.interactive():
+		}
+		if con.interactive() && !*asJSON {
 			return browseInbox(ctx, con)
-		case len(reports) == 0:
-			con.say("Nothing needs you.")
-			return nil
 		}
-		rows := [][]string{{"NAME", "STATE", "PRIORITY", "FOR", "TASK", "SAYS"}}
-		for _, r := range reports {
-			rows = append(rows, []string{r.Name, string(r.State), r.Priority, text.Age(r.Since), cmp.Or(r.Title, "-"), r.Summary()})
-		}
-		return con.printTable(rows)
+		return inboxTable.print(con, reports, *asJSON)
 	})
 	return cmd
+}
+
+var inboxTable = table[queue.Report]{
+	header: []string{"NAME", "STATE", "PRIORITY", "FOR", "TASK", "SAYS"},
+	row: func(r queue.Report) []string {
+		return []string{r.Name, string(r.State), r.Priority, text.Age(r.Since), cmp.Or(r.Title, "-"), r.Summary()}
+	},
+	ifEmpty: "Nothing needs you.",
 }
 
 // browseInbox shows the screen, and shows it again after each attach.

@@ -2,10 +2,13 @@ package cli
 
 import (
 	"context"
-
-	"agentbox/internal/text"
+	"fmt"
 
 	"github.com/spf13/cobra"
+
+	"agentbox/internal/store"
+	"agentbox/internal/text"
+	"agentbox/teleport/work"
 )
 
 func newLog(con *console) *cobra.Command {
@@ -13,26 +16,27 @@ func newLog(con *console) *cobra.Command {
 	asJSON := jsonFlag(cmd)
 	sinceStart := sinceStartFlag(cmd)
 	return onReference(con, cmd, func(ctx context.Context, reference string) error {
-		b, all, err := con.app.Work.Log(ctx, reference, *sinceStart)
+		b, commits, err := con.app.Work.Log(ctx, reference, *sinceStart)
 		if err != nil {
 			return err
 		}
-		switch {
-		case *asJSON:
-			return con.printJSON(orEmpty(all))
-		case len(all) == 0 && *sinceStart:
-			con.say("%s has made no commits. `agentbox diff %[1]s` shows its uncommitted work.", b.Name)
-		case len(all) == 0:
-			con.say("%s has made no commits that are not here. `agentbox diff %[1]s` shows its uncommitted work.", b.Name)
-		}
-		var rows [][]string
-		for _, commit := range all {
+		return commitsTable(b, *sinceStart).print(con, commits, *asJSON)
+	})
+}
+
+func commitsTable(b store.Box, sinceStart bool) table[work.Commit] {
+	none := "no commits that are not here"
+	if sinceStart {
+		none = "no commits"
+	}
+	return table[work.Commit]{
+		row: func(commit work.Commit) []string {
 			row := []string{commit.ID[:10], text.Age(commit.Date) + " ago"}
 			if len(b.Repos) > 1 {
 				row = append(row, commit.Repository)
 			}
-			rows = append(rows, append(row, commit.Subject))
-		}
-		return con.printTable(rows)
-	})
+			return append(row, commit.Subject)
+		},
+		ifEmpty: fmt.Sprintf("%s has made %s. `agentbox diff %[1]s` shows its uncommitted work.", b.Name, none),
+	}
 }

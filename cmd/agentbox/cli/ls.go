@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"runtime/debug"
 	"strconv"
 
@@ -30,10 +31,7 @@ func newList(con *console) *cobra.Command {
 		}
 		reduceGC()
 		return con.app.List(ctx, con, *global, func(boxes []app.BoxInfo, elsewhere int) error {
-			if *asJSON {
-				return con.printJSON(boxes)
-			}
-			return printBoxes(con, boxes, elsewhere, *global)
+			return boxesTable(*global, elsewhere).print(con, boxes, *asJSON)
 		})
 	})
 	return cmd
@@ -42,25 +40,20 @@ func newList(con *console) *cobra.Command {
 // reduceGC speeds up a short command that reads every record, which would otherwise spend much of its time collecting garbage.
 func reduceGC() { debug.SetGCPercent(800) }
 
-func printBoxes(con *console, boxes []app.BoxInfo, elsewhere int, global bool) error {
-	switch {
-	case len(boxes) == 0 && elsewhere == 0:
-		con.say("No boxes yet. `agentbox claude` makes one.")
-		return nil
-	case len(boxes) == 0:
-		con.say("No boxes in this project. `agentbox ls -g` lists %s elsewhere.", text.Count(elsewhere, "other"))
-		return nil
+func boxesTable(global bool, elsewhere int) table[app.BoxInfo] {
+	ifEmpty := "No boxes yet. `agentbox claude` makes one."
+	if elsewhere > 0 {
+		ifEmpty = fmt.Sprintf("No boxes in this project. `agentbox ls -g` lists %s elsewhere.", text.Count(elsewhere, "other"))
 	}
-	rows := [][]string{{"#", "NAME", "STATE", "PROVIDER", "AGENT", "AGE", "BRANCH"}}
-	if global {
-		rows[0] = append(rows[0], "PROJECT")
+	return table[app.BoxInfo]{
+		header: withProject(global, "PROJECT", "#", "NAME", "STATE", "PROVIDER", "AGENT", "AGE", "BRANCH"),
+		row: func(b app.BoxInfo) []string {
+			index := "-"
+			if b.Index > 0 {
+				index = strconv.Itoa(b.Index)
+			}
+			return withProject(global, b.Project, index, b.Name, b.State, b.Where(), cmp.Or(b.Agent, "-"), text.Age(b.Created), cmp.Or(b.Branch, "-"))
+		},
+		ifEmpty: ifEmpty,
 	}
-	for _, v := range boxes {
-		row := []string{"-", v.Name, v.State, v.Where(), cmp.Or(v.Agent, "-"), text.Age(v.Created), cmp.Or(v.Branch, "-"), v.Project}
-		if v.Index > 0 {
-			row[0] = strconv.Itoa(v.Index)
-		}
-		rows = append(rows, row[:len(rows[0])])
-	}
-	return con.printTable(rows)
 }

@@ -3,10 +3,11 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"time"
 
+	"agentbox/app"
 	"agentbox/app/box/providers"
-
 	"agentbox/internal/store"
 	"agentbox/internal/text"
 	"agentbox/teleport/work/savedwork"
@@ -35,10 +36,7 @@ func describeSaved(saved savedwork.Box) savedView {
 	view := savedView{
 		ID: b.ID, Name: b.Name, State: string(store.Saved), Saved: saved.Saved, Project: b.Project,
 		Provider: providers.Join(b.Provider, b.Place), Image: b.Image, Branch: b.Branch(),
-		Refs: saved.Repos[0].Prefix, Files: saved.ArchiveFile(),
-	}
-	if b.Agent != nil {
-		view.Agent = b.Agent.Name
+		Agent: app.Describe(b).Agent, Refs: saved.Repos[0].Prefix, Files: saved.ArchiveFile(),
 	}
 	if saved.Archive != nil {
 		view.Size = saved.Archive.Size
@@ -52,27 +50,23 @@ func listSaved(ctx context.Context, con *console, global, asJSON bool) error {
 	for _, saved := range boxes {
 		views = append(views, describeSaved(saved))
 	}
-	switch {
-	case asJSON:
-		return con.printJSON(views)
-	case len(boxes) == 0 && elsewhere == 0:
-		con.say("No saved boxes. `agentbox destroy` saves a box as it removes it.")
-		return nil
-	case len(boxes) == 0:
-		con.say("No saved boxes in this project. `agentbox ls --saved -g` lists %s elsewhere.", text.Count(elsewhere, "other"))
-		return nil
+	return savedTable(global, elsewhere).print(con, views, asJSON)
+}
+
+func savedTable(global bool, elsewhere int) table[savedView] {
+	ifEmpty := "No saved boxes. `agentbox destroy` saves a box as it removes it."
+	if elsewhere > 0 {
+		ifEmpty = fmt.Sprintf("No saved boxes in this project. `agentbox ls --saved -g` lists %s elsewhere.", text.Count(elsewhere, "other"))
 	}
-	rows := [][]string{{"NAME", "ID", "SAVED", "PROVIDER", "AGENT", "PRIVATE FILES"}}
-	if global {
-		rows[0] = append(rows[0], "PROJECT")
+	return table[savedView]{
+		header: withProject(global, "PROJECT", "NAME", "ID", "SAVED", "PROVIDER", "AGENT", "PRIVATE FILES"),
+		row: func(v savedView) []string {
+			size := "-"
+			if v.Files != "" {
+				size = text.Bytes(v.Size)
+			}
+			return withProject(global, v.Project, v.Name, v.ID, text.Age(v.Saved)+" ago", cmp.Or(v.Provider, "-"), cmp.Or(v.Agent, "-"), size)
+		},
+		ifEmpty: ifEmpty,
 	}
-	for _, v := range views {
-		size := "-"
-		if v.Files != "" {
-			size = text.Bytes(v.Size)
-		}
-		row := []string{v.Name, v.ID, text.Age(v.Saved) + " ago", cmp.Or(v.Provider, "-"), cmp.Or(v.Agent, "-"), size, v.Project}
-		rows = append(rows, row[:len(rows[0])])
-	}
-	return con.printTable(rows)
 }

@@ -58,6 +58,6 @@ func newNetworkLog(con *console) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return printEvents(con, events, *asJSON)
+		return eventsTable.print(con, events, *asJSON)
 	})
 }

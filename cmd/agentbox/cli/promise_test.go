@@ -4,13 +4,12 @@ import (
 	"strings"
 	"testing"
 
-	"agentbox/app/box/doctor"
-
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"agentbox/app"
 	"agentbox/app/box"
+	"agentbox/app/box/doctor"
 	"agentbox/app/queue"
 	"agentbox/e2e/rig/want"
 	"agentbox/internal/agent"

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"agentbox/app/box/providers"
-
 	"github.com/spf13/cobra"
+
+	"agentbox/app/box/providers"
 )
 
 // newProvider is `agentbox PROVIDER` alone, or with login. withProviderFlag has rewritten all other uses.

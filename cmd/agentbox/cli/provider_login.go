@@ -8,13 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"agentbox/app/box/providers"
-
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"agentbox/app"
-
+	"agentbox/app/box/providers"
 	"agentbox/internal/text"
 	"agentbox/provider"
 )
@@ -73,7 +71,8 @@ func parseLoginFlags(cmd *cobra.Command, fields []provider.LoginField, args []st
 	}
 	if err := flags.Parse(args); err != nil {
 		return nil, err
-	} else if flags.NArg() > 0 {
+	}
+	if flags.NArg() > 0 {
 		return nil, errors.New("login takes no argument: a token goes on standard input, where other users cannot see it")
 	}
 	for _, field := range fields {

@@ -27,15 +27,12 @@ refs of boxes that are gone. Saved boxes, and what undo needs, stay unless you p
 	asJSON := jsonFlag(cmd)
 	cmd.RunE = runE(con, func(ctx context.Context, _ []string) error {
 		return con.app.Prune(ctx, con, options, func(orphans []box.Orphan) error {
-			if *asJSON {
-				return con.printJSON(orEmpty(orphans))
-			}
-			var rows [][]string
-			for _, orphan := range orphans {
-				rows = append(rows, []string{orphan.Kind, orphan.Name, orphan.Detail})
-			}
-			return con.printTable(rows)
+			return orphansTable.print(con, orphans, *asJSON)
 		})
 	})
 	return cmd
+}
+
+var orphansTable = table[box.Orphan]{
+	row: func(o box.Orphan) []string { return []string{o.Kind, o.Name, o.Detail} },
 }

@@ -7,11 +7,10 @@ import (
 	"os/exec"
 	"syscall"
 
-	"agentbox/app/box/sshconfig"
-
 	"github.com/spf13/cobra"
 
 	"agentbox/app/box"
+	"agentbox/app/box/sshconfig"
 )
 
 func newSSH(con *console) *cobra.Command {

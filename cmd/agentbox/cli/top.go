@@ -81,22 +81,19 @@ func printLoads(con *console, loads []box.Load, unreadable error, asJSON bool) e
 		}
 		views = append(views, view)
 	}
-	if asJSON {
-		return con.printJSON(views)
-	}
-	if len(views) == 0 {
-		con.say("No boxes here. `agentbox top -g` shows those of every project.")
-		return nil
-	}
-	rows := [][]string{{"NAME", "STATE", "PROVIDER", "CPU", "MEMORY", "PROCESSES"}}
-	for _, v := range views {
-		row := []string{v.Name, v.State, v.Provider, "-", "-", "-"}
-		if v.Problem != "" {
-			row = append(row, v.Problem)
-		} else if v.State == string(store.Running) {
-			row = append(row[:3], fmt.Sprintf("%.0f%%", v.CPU), text.Bytes(v.Memory), strconv.Itoa(v.Processes))
+	return loadsTable.print(con, views, asJSON)
+}
+
+var loadsTable = table[loadView]{
+	header: []string{"NAME", "STATE", "PROVIDER", "CPU", "MEMORY", "PROCESSES"},
+	row: func(v loadView) []string {
+		switch {
+		case v.Problem != "":
+			return []string{v.Name, v.State, v.Provider, "-", "-", "-", v.Problem}
+		case v.State != string(store.Running):
+			return []string{v.Name, v.State, v.Provider, "-", "-", "-"}
 		}
-		rows = append(rows, row)
-	}
-	return con.printTable(rows)
+		return []string{v.Name, v.State, v.Provider, fmt.Sprintf("%.0f%%", v.CPU), text.Bytes(v.Memory), strconv.Itoa(v.Processes)}
+	},
+	ifEmpty: "No boxes here. `agentbox top -g` shows those of every project.",
 }

@@ -19,11 +19,14 @@ The address works on this machine only, and lasts as long as the box.`,
   agentbox url fix-login --port 6006
   curl "$(agentbox url --print)/health"`,
 	}
-	var port portFlag
-	cmd.Flags().Var(&port, "port", "a port in the box, instead of the exposed one")
+	var port int
+	cmd.Flags().Func("port", "a `port` in the box, instead of the exposed one", func(value string) (err error) {
+		port, err = loopback.ParsePort(value)
+		return err
+	})
 	printOnly := cmd.Flags().Bool("print", false, "only print the address")
 	return inBox(con, cmd, func(ctx context.Context, c *box.Connection) error {
-		url, err := c.Services().URL(ctx, port.number)
+		url, err := c.Services().URL(ctx, port)
 		if err != nil {
 			return err
 		}
@@ -33,19 +36,4 @@ The address works on this machine only, and lasts as long as the box.`,
 		}
 		return openBrowser(ctx, con, url)
 	})
-}
-
-// portFlag is a flag that takes only a port's number.
-type portFlag struct {
-	word   string
-	number int
-}
-
-func (p *portFlag) String() string { return p.word }
-func (p *portFlag) Type() string   { return "port" }
-
-func (p *portFlag) Set(word string) (err error) {
-	p.word = word
-	p.number, err = loopback.ParsePort(word)
-	return err
 }

@@ -3,9 +3,9 @@ package cli
 import (
 	"context"
 
-	"agentbox/app"
-
 	"github.com/spf13/cobra"
+
+	"agentbox/app"
 )
 
 func newUsage(con *console) *cobra.Command {
@@ -22,32 +22,33 @@ func newUsage(con *console) *cobra.Command {
 		switch {
 		case err != nil:
 			return err
-		case *asJSON:
-			return con.printJSON(tallies)
 		case *asCSV:
 			return app.WriteCSV(con.out, tallies)
-		case len(tallies) == 0:
-			con.say("No model calls have been counted.")
-			return nil
-		default:
-			return con.printTable(usageTable(tallies, *daily))
+		case len(tallies) > 0 && !*asJSON:
+			tallies = append(tallies, sumOf(tallies))
 		}
+		return usageTable(*daily).print(con, tallies, *asJSON)
 	})
 }
 
-func usageTable(tallies []app.Tally, daily bool) [][]string {
-	rows := [][]string{{"DAY", "BOX", "MODEL", "CALLS", "INPUT", "OUTPUT", "CACHE READ", "CACHE WRITE", "TOTAL"}}
+func sumOf(tallies []app.Tally) app.Tally {
 	sum := app.Tally{Name: "(all)"}
-	for _, v := range tallies {
-		sum.Add(v.UsageRow)
+	for _, tally := range tallies {
+		sum.Add(tally.UsageRow)
 	}
-	for _, v := range append(tallies, sum) {
-		rows = append(rows, append([]string{v.Day, v.Name, v.Model}, v.Counts()...))
+	return sum
+}
+
+func usageTable(daily bool) table[app.Tally] {
+	firstColumn := 1
+	if daily {
+		firstColumn = 0
 	}
-	for i := range rows {
-		if !daily {
-			rows[i] = rows[i][1:]
-		}
+	return table[app.Tally]{
+		header: []string{"DAY", "BOX", "MODEL", "CALLS", "INPUT", "OUTPUT", "CACHE READ", "CACHE WRITE", "TOTAL"}[firstColumn:],
+		row: func(t app.Tally) []string {
+			return append([]string{t.Day, t.Name, t.Model}, t.Counts()...)[firstColumn:]
+		},
+		ifEmpty: "No model calls have been counted.",
 	}
-	return rows
 }

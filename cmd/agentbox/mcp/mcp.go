@@ -7,10 +7,10 @@ import (
 	_ "embed"
 	"strings"
 
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
 	"agentbox/app"
 	"agentbox/internal/agent"
-
-	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
 //go:embed instructions.md

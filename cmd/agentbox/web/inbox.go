@@ -3,7 +3,6 @@ package web
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"path/filepath"
@@ -54,9 +53,7 @@ func (s *Server) queueTask(r *request) (any, error) {
 		return nil, app.Invalidf("the project must be an absolute path")
 	}
 	queued, err := s.App.Queue(r.Context(), s.UI, request, app.Task{Prompt: in.Prompt})
-	if errors.As(err, new(app.RefusedError)) {
-		return nil, app.InputError{Err: err}
-	} else if err != nil {
+	if err != nil {
 		return nil, err
 	}
 	b := queued.Boxes[0]

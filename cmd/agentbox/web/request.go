@@ -17,7 +17,7 @@ import (
 
 const maxBody = 1 << 20
 
-// statusError is an error with an HTTP status. An app.InputError is a 400, and any other error a 500.
+// statusError is an error with an HTTP status. An app.InputError or RefusedError is a 400, and any other error a 500.
 type statusError struct {
 	error
 	status int
@@ -91,7 +91,7 @@ func statusOf(err error) int {
 	if known, ok := errors.AsType[statusError](err); ok {
 		return known.status
 	}
-	if errors.As(err, new(app.InputError)) {
+	if errors.As(err, new(app.InputError)) || errors.As(err, new(app.RefusedError)) {
 		return http.StatusBadRequest
 	}
 	return http.StatusInternalServerError

@@ -1,4 +1,4 @@
-// Reference writes what follows from the command line itself: docs/commands.md, or the manual pages and completions of a release.
+// Reference generates from the tree of commands either docs/commands.md or the manual pages and completions of a release.
 package main
 
 import (
@@ -45,8 +45,9 @@ func writeShare(root *cobra.Command, share string) (err error) {
 // markdown gives the flags of create once, and not again for each command that makes a box.
 func markdown(root *cobra.Command) string {
 	var page strings.Builder
-	page.WriteString("# Commands\n\n`make reference` writes this page. `agentbox COMMAND --help` also has examples.\n")
-	create, _, _ := root.Find([]string{"create"}) // It is there.
+	page.WriteString("# Commands\n\n`make reference` writes this page. `agentbox COMMAND --help` also has examples.\n" +
+		"`agentbox --help` lists the commands that a first week needs, and `agentbox help all` lists all of these.\n")
+	create, _, _ := root.Find([]string{"create"}) // The command always exists.
 	var describe func(cmd *cobra.Command)
 	describe = func(cmd *cobra.Command) {
 		if !cmd.HasAvailableSubCommands() || cmd.HasAvailableLocalFlags() {
@@ -56,18 +57,20 @@ func markdown(root *cobra.Command) string {
 		for _, alias := range cmd.Aliases {
 			fmt.Fprintf(&page, "Also `%s %s`.\n", cmd.Parent().CommandPath(), alias)
 		}
-		own := pflag.NewFlagSet("", pflag.ContinueOnError)
+		flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 		makesBox := cmd != create && cmd.Flags().Lookup("seed") != nil
 		cmd.Flags().VisitAll(func(f *pflag.Flag) {
-			if shared := create.Flags().Lookup(f.Name); !makesBox || shared == nil || shared.Usage != f.Usage || f.Name == "json" {
-				own.AddFlag(f)
+			shared := create.Flags().Lookup(f.Name)
+			sameAsCreate := shared != nil && shared.Usage == f.Usage && f.Name != "json"
+			if !makesBox || !sameAsCreate {
+				flags.AddFlag(f)
 			}
 		})
 		if makesBox {
 			page.WriteString("It takes the flags of `create` too.\n")
 		}
-		if own.HasAvailableFlags() {
-			fmt.Fprintf(&page, "```\n%s```\n", own.FlagUsages())
+		if flags.HasAvailableFlags() {
+			fmt.Fprintf(&page, "```\n%s```\n", flags.FlagUsages())
 		}
 		for _, sub := range cmd.Commands() {
 			if sub.IsAvailableCommand() {
