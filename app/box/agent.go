@@ -30,24 +30,30 @@ type Run struct {
 	agent.Launch
 	// DirectModel puts the real model credential in the box.
 	DirectModel bool
-	// Output, if set, is where Ask copies all that an agent of the user's own prints, instead of telling it line by line.
+	// Output, if set, is where Ask copies a custom agent's output, instead of reporting it line by line.
 	Output io.Writer
 
-	// Accounts are set by Choose, where the user starts the agent. Any other run has those that its box keeps.
+	// Accounts are set by Choose when the user starts the agent. Any other run uses those that its box has recorded.
 	Accounts model.Accounts
 	chosen   bool
-	// message is the id of the queued one that Prompt comes from.
+	// message is the id of the queued message that Prompt comes from.
 	message string
 }
 
 func (r Run) record(interactive bool) *store.Agent {
+	headlessArgs := r.Agent.Headless != nil && r.Agent.Headless(r.Args)
+	promptedCustom := r.Agent.Ask == nil && r.Prompt != ""
 	return &store.Agent{
-		Name: r.Agent.Name, Model: r.Model, KeepPermissions: r.KeepPermissions, DirectModel: r.DirectModel, Interactive: interactive,
-		Headless: r.Agent.Headless != nil && r.Agent.Headless(r.Args) || r.Agent.Ask == nil && r.Prompt != "",
+		Name:            r.Agent.Name,
+		Model:           r.Model,
+		KeepPermissions: r.KeepPermissions,
+		DirectModel:     r.DirectModel,
+		Interactive:     interactive,
+		Headless:        headlessArgs || promptedCustom,
 	}
 }
 
-// Counted is true if the agent's model calls pass the relay.
+// Counted reports whether the agent's model calls pass through the relay, which counts their tokens.
 func (r Run) Counted() bool { return !r.DirectModel && len(r.Agent.APIs) > 0 }
 
 // FindAgent returns a built-in agent, or one from the user's settings.
@@ -82,7 +88,7 @@ func (a Agent) configure(ctx context.Context, run Run) (command link.Command, er
 	if err := a.uploadSetup(ctx, run.Agent); err != nil {
 		return command, err
 	}
-	// A box that holds its key keeps it, where this shell has another or none.
+	// If this shell has another key or none, Access is empty, and a box that holds a key keeps it.
 	run.Access = run.Agent.Reach(accounts, a.conn.host.Providers.Environ(a.conn.Box.ID).Get, run.DirectModel)
 	if len(run.Access) > 0 {
 		err = configure(ctx, a.conn.Client, run.Agent.Configure(run.Launch))
@@ -92,7 +98,7 @@ func (a Agent) configure(ctx context.Context, run Run) (command link.Command, er
 	return command, err
 }
 
-// Prepare makes an agent the box's own, and returns the command that runs it.
+// Prepare configures and records an agent as the box's agent, and returns the command that runs it.
 func (a Agent) Prepare(ctx context.Context, run Run, interactive bool) (link.Command, error) {
 	command, err := a.configure(ctx, run)
 	if err != nil {
@@ -108,7 +114,7 @@ func (a Agent) Record(ctx context.Context, run Run, interactive bool) error {
 	if err != nil || worksWithoutHost(before) == worksWithoutHost(a.conn.Box.Agent) {
 		return err
 	}
-	// The host may go away before the relay next looks at the box.
+	// Update it now: the host may go away before the relay's next check.
 	return updateAutoStop(ctx, a.conn.host, a.conn.Box.ID)
 }
 
@@ -130,7 +136,7 @@ func (a Agent) Start(ctx context.Context, run Run) error {
 	return post(ctx, a.conn.Client, guestapi.StartSession, guestapi.Session{Name: run.Agent.Name, Command: command, Agent: opening})
 }
 
-// Resume has run carry on the agent's last conversation in the box, if it has had one.
+// Resume sets run to continue the agent's last conversation in the box, if it has had one.
 func (a Agent) Resume(ctx context.Context, run *Run) (err error) {
 	if run.Agent.Conversations != nil {
 		run.Conversation, err = fork.Latest(ctx, a.conn.Client, run.Agent)
@@ -147,7 +153,7 @@ func (a Agent) Sessions(ctx context.Context) ([]string, error) {
 // or else a shell's.
 func (a Agent) Session(ctx context.Context) (string, error) { return a.session(ctx, "") }
 
-// session gives the prompt to an agent whose conversation it resumes.
+// session is Session. If it resumes a conversation, it gives the agent the prompt.
 func (a Agent) session(ctx context.Context, prompt string) (string, error) {
 	last := a.conn.Box.Agent
 	if last == nil {
@@ -166,7 +172,7 @@ func (a Agent) session(ctx context.Context, prompt string) (string, error) {
 	return last.Name, a.Start(ctx, run)
 }
 
-// RunOf is the agent of a box that has one, as it was last started.
+// RunOf returns a box's agent as it was last started. The box must have one.
 func RunOf(state store.Store, box store.Box) (run Run, err error) {
 	last := box.Agent
 	run = Run{Launch: agent.Launch{KeepPermissions: last.KeepPermissions, Model: last.Model}, DirectModel: last.DirectModel}
@@ -174,7 +180,7 @@ func RunOf(state store.Store, box store.Box) (run Run, err error) {
 	return run, err
 }
 
-// lastRun also has the agent carry on its last conversation.
+// lastRun is RunOf, set to continue the agent's last conversation.
 func (a Agent) lastRun(ctx context.Context) (Run, error) {
 	run, err := RunOf(a.conn.host.Store, a.conn.Box)
 	if err == nil {

@@ -1,12 +1,16 @@
 package box
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
+	"strings"
 
 	"agentbox/internal/link"
 	"agentbox/internal/store"
+	"agentbox/internal/text"
 	"agentbox/teleport/work"
 )
 
@@ -15,12 +19,15 @@ type Connection struct {
 	host   *Host
 	Box    store.Box
 	Client *link.Client
+
+	// prefetched holds the set-up that was gathered while the box was being made.
+	prefetched agentSetups
 }
 
 // Close ends the stream. The box runs on.
 func (c *Connection) Close() error { return c.Client.Close() }
 
-// ExplainLoss says why the link has ended under a command.
+// ExplainLoss returns an error that says why the link was lost during a command.
 func (c *Connection) ExplainLoss() error {
 	box, err := c.host.Store.Get(c.Box.ID)
 	switch {
@@ -32,6 +39,7 @@ func (c *Connection) ExplainLoss() error {
 	return fmt.Errorf("the link to box %s was lost\n`agentbox attach %[1]s` returns to it", box.Name)
 }
 
+// dial connects to a box without waking it.
 func (h *Host) dial(ctx context.Context, box store.Box) (*Connection, error) {
 	client, err := h.Relay.Dial(ctx, box.ID)
 	if err != nil {
@@ -40,6 +48,7 @@ func (h *Host) dial(ctx context.Context, box store.Box) (*Connection, error) {
 	return &Connection{host: h, Box: box, Client: client}, nil
 }
 
+// update changes the box's record, and c.Box with it.
 func (c *Connection) update(ctx context.Context, change func(*store.Box)) error {
 	box, err := c.host.Store.Update(ctx, c.Box.ID, change)
 	if err == nil {
@@ -55,18 +64,43 @@ func (c *Connection) JoinSSH(ctx context.Context, in io.Reader, out io.Writer) e
 		return err
 	}
 	defer stream.Close()
-	// ssh reports a broken connection itself, and hangs up on this process when it has finished.
-	ended := make(chan struct{}, 2)
-	go func() { _, _ = io.Copy(stream, in); ended <- struct{}{} }()
-	go func() { _, _ = io.Copy(out, stream); ended <- struct{}{} }()
-	select {
-	case <-ended:
-	case <-ctx.Done():
-	}
+	// ssh reports a broken connection itself, and closes its pipes when it has finished.
+	ctx, ended := context.WithCancel(ctx)
+	defer ended()
+	go func() {
+		defer ended()
+		_, _ = io.Copy(stream, in)
+	}()
+	go func() {
+		defer ended()
+		_, _ = io.Copy(out, stream)
+	}()
+	<-ctx.Done()
 	return nil
 }
 
 // Work reads and commits the box's work.
 func (c *Connection) Work() work.Live {
 	return work.Live{Lander: c.host.Lander(), Client: c.Client, Box: &c.Box}
+}
+
+// run runs a command in the box, and fails unless it exits with 0. The error is what the command printed.
+func (c *Connection) run(ctx context.Context, command link.Command, stdin io.Reader, stdout io.Writer) error {
+	stderr := text.Tail{Limit: maxStderr}
+	code, err := c.Client.Run(ctx, command, stdin, stdout, &stderr)
+	if err != nil || code == 0 {
+		return err
+	}
+	noMessage := fmt.Sprintf("%s exited with code %d", command.Args[0], code)
+	return fmt.Errorf("in box %s: %s", c.Box.Name, cmp.Or(strings.TrimSpace(stderr.String()), noMessage))
+}
+
+// maxOutput bounds a command's output that is held in memory.
+const maxOutput = 16 << 20
+
+// output is run for a command whose output is needed. It drops what is past maxOutput.
+func (c *Connection) output(ctx context.Context, command link.Command) ([]byte, error) {
+	var stdout bytes.Buffer
+	err := c.run(ctx, command, nil, &text.LimitWriter{W: &stdout, Left: maxOutput})
+	return stdout.Bytes(), err
 }

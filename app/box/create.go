@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 
 	"golang.org/x/sync/errgroup"
 
@@ -27,9 +26,9 @@ import (
 type CreateOptions struct {
 	Project  Project
 	Provider string
-	// Machine holds what the user has chosen of the image and the limits. Its other fields are filled in.
+	// Machine holds the image and the limits that the user has chosen. Create fills in its other fields.
 	Machine provider.Spec
-	// Suggested holds the same from the repository.
+	// Suggested holds those that the repository suggests.
 	Suggested provider.Spec
 	// Checkpoint names the checkpoint to start from, instead of the project's default.
 	Checkpoint string
@@ -37,9 +36,9 @@ type CreateOptions struct {
 	Teleport teleport.Options
 	// CloneOf is a box whose workspace is copied, instead of the host's checkout.
 	CloneOf *Connection
-	// Carry is what the user has approved of.
+	// Carry lists the files to carry, which the user has approved.
 	Carry carry.Plan
-	// Network holds what the command line says of it.
+	// Network holds the mode and the endpoints from the command line.
 	Network network.Policy
 	// Unattended makes restricted the default network.
 	Unattended bool
@@ -48,8 +47,13 @@ type CreateOptions struct {
 	Priority string
 	// For is the agent that is about to start, if any.
 	For *Run
-	// Transfer is told how far the teleport has come.
+	// Transfer is called with the upload's progress.
 	Transfer func(sent, total int64)
+
+	// saved is the box that Restore makes again.
+	saved *savedwork.Box
+	// place is the engine or account that the user has chosen at the provider, or that the box inherits.
+	place string
 }
 
 // source is where a new box gets its workspace from.
@@ -64,123 +68,135 @@ type source interface {
 
 // creation is a box that is being made.
 type creation struct {
-	host *Host
 	CreateOptions
+	host     *Host
 	box      store.Box
 	provider provider.Provider
-	// place is the one that the user or a twin has chosen at the provider, if any.
-	place   string
-	capture source
-	client  *link.Client
-	// saved is the box that this one restores, if any.
-	saved *savedwork.Box
-	// like is the record of that box, or of a twin.
+	source   source
+	client   *link.Client
+	// like is the record of the box that this one clones or restores, if any.
 	like *store.Box
-	// approved holds the digest of each thing that the user has let the box have.
+	// approved holds the digest of each carried item that the user has approved.
 	approved []string
-	// carry writes the archive of the carried files, if there are any.
-	carry func(io.Writer) error
+	// writeCarry writes the archive of the carried files. It is nil if there are none.
+	writeCarry func(io.Writer) error
 	// hostAccounts are those that each agent would use on the host.
 	hostAccounts map[string]model.Accounts
 	// supervise is set if the box may have an agentbox.yaml.
-	supervise bool
-	// made is set once the provider may have made something.
-	made bool
+	supervise      bool
+	mayHaveMachine bool
 }
 
 // Create makes a box from the project that the user is in. If it fails, it leaves nothing behind.
-func Create(ctx context.Context, h *Host, options CreateOptions) (connection *Connection, err error) {
-	c := &creation{host: h, CreateOptions: options}
-	err = c.recorded(ctx, func() (err error) {
-		connection, err = c.buildWithSetup(ctx)
-		return err
-	})
-	return connection, err
-}
-
-// recorded plans a box and runs steps for it, and takes all back if they fail.
-func (c *creation) recorded(ctx context.Context, steps func() error) error {
-	if err := c.planWithFreeName(ctx); err != nil {
-		return err
-	}
-	unlock, err := c.host.Store.Lock(ctx, c.box.ID, store.Lifecycle)
+func Create(ctx context.Context, h *Host, options CreateOptions) (*Connection, error) {
+	// Scan the project, and choose the name, provider, machine and network. Nothing is made yet.
+	c, err := plan(ctx, h, options)
 	if err != nil {
-		return err
+		return nil, err
+	}
+	// Record the box first, so that CleanUp and prune can find all that follows if this process dies.
+	unlock, err := c.record(ctx)
+	if err != nil {
+		return nil, err
 	}
 	defer unlock()
-
-	// The record comes before all that it would be needed to find.
-	if err := c.host.Store.Add(ctx, c.box); err != nil {
-		return errors.Join(err, c.host.Store.Remove(context.WithoutCancel(ctx), c.box.ID))
-	}
-	if err := errors.Join(c.recordSetup(), c.recordAccounts()); err != nil {
-		return c.undo(ctx, err)
-	}
-	if err := steps(); err != nil {
-		return c.undo(ctx, err)
-	}
-	return nil
+	return c.build(ctx)
 }
 
-// build fills the box as soon as its guest answers, and starts nothing in it until the provider has finished too.
-func (c *creation) build(ctx context.Context) (*Connection, error) {
+// build starts the machine while the host packs the workspace, and uploads that as soon as the guest answers.
+// Nothing starts in the box until the provider has finished too. If a step fails, it rolls the create back.
+func (c *creation) build(ctx context.Context) (connection *Connection, err error) {
+	setupCtx, cancelSetup := context.WithCancel(ctx)
+	defer cancelSetup()
+	setup := prefetchSetup(setupCtx, c.host, c.box, c.firstAgent())
+
 	group, groupCtx := errgroup.WithContext(ctx)
-	reached := make(chan struct{})
-	group.Go(func() error { return c.startMachine(groupCtx, reached) })
+	connected := make(chan struct{})
+	group.Go(func() error { return c.startMachine(groupCtx, connected) })
 	group.Go(func() error {
-		if err := c.prepare(groupCtx); err != nil {
+		if err := c.packWorkspace(groupCtx); err != nil {
 			return err
 		}
 		select {
-		case <-reached:
-			return c.fill(groupCtx)
+		case <-connected:
+			return c.uploadWorkspace(groupCtx)
 		case <-groupCtx.Done():
 			return context.Cause(groupCtx)
 		}
 	})
-	if err := group.Wait(); err != nil {
-		return nil, err
+	if err = group.Wait(); err == nil {
+		connection, err = c.finish(ctx)
 	}
-	return c.finish(ctx)
+	if err != nil {
+		cancelSetup()
+		<-setup
+		return nil, c.rollBack(ctx, err)
+	}
+	connection.prefetched = <-setup
+	return connection, nil
 }
 
-// prepare does the host's part while the machine starts.
-func (c *creation) prepare(ctx context.Context) error {
+// record takes the box's lifecycle lock, and writes its record and the documents that go with it.
+func (c *creation) record(ctx context.Context) (unlock func(), err error) {
+	if unlock, err = c.host.Store.Lock(ctx, c.box.ID, store.Lifecycle); err != nil {
+		return nil, err
+	}
+	if err := c.host.Store.Add(ctx, c.box); err != nil {
+		defer unlock()
+		return nil, errors.Join(err, c.host.Store.Remove(context.WithoutCancel(ctx), c.box.ID))
+	}
+	if err = c.recordSetup(); err == nil {
+		err = c.recordAccounts()
+	}
+	if err == nil && c.saved != nil {
+		err = c.inheritUsage()
+	}
+	if err != nil {
+		defer unlock()
+		return nil, c.rollBack(ctx, err)
+	}
+	return unlock, nil
+}
+
+// packWorkspace makes the box's branch and packs its objects on the host.
+func (c *creation) packWorkspace(ctx context.Context) error {
 	group, groupCtx := errgroup.WithContext(ctx)
 	if !c.provider.Traits().Rented {
+		// For a rented machine, startMachine does this first.
 		group.Go(func() error { return c.host.Relay.Expect(groupCtx, c.box.ID) })
 	}
-	group.Go(func() error { return c.capture.Claim(context.WithoutCancel(ctx)) })
-	group.Go(func() error { return c.capture.Pack(groupCtx, c.packDir()) })
+	group.Go(func() error { return c.source.Claim(context.WithoutCancel(ctx)) })
+	group.Go(func() error { return c.source.Pack(groupCtx, c.packDir()) })
 	return group.Wait()
 }
 
-func (c *creation) packDir() string {
-	return filepath.Join(c.host.Store.Path("work", c.box.ID), "packs")
-}
+func (c *creation) packDir() string { return c.host.Store.Path("work", c.box.ID, "packs") }
 
-// fill gives the box its identity and the project.
-func (c *creation) fill(ctx context.Context) error {
+// uploadWorkspace sends the box its configuration, the project and the carried files.
+func (c *creation) uploadWorkspace(ctx context.Context) error {
 	accounts, err := c.accountsToConfigure()
 	if err != nil {
 		return err
 	}
-	if err := configure(ctx, c.client, identity(c.box, c.capture.Identity(), accounts)); err != nil {
+	if err := configure(ctx, c.client, initialConfig(c.box, c.source.Identity(), accounts)); err != nil {
 		return err
 	}
 	if c.Transfer == nil {
 		c.Transfer = func(_, _ int64) {}
 	}
-	if err := errors.Join(c.capture.Send(ctx, c.client, c.Transfer), os.RemoveAll(c.packDir())); err != nil || c.carry == nil {
+	err = c.source.Send(ctx, c.client, c.Transfer)
+	if err = errors.Join(err, os.RemoveAll(c.packDir())); err != nil || c.writeCarry == nil {
 		return err
 	}
-	_, err = guestapi.Carry.Stream(ctx, c.client, link.None{}, func(stream io.ReadWriteCloser) error { return c.carry(stream) })
+	_, err = guestapi.Carry.Stream(ctx, c.client, link.None{}, func(stream io.ReadWriteCloser) error { return c.writeCarry(stream) })
 	return err
 }
 
+// finish records the box as running, starts its tasks and services, and tells the relay.
 func (c *creation) finish(ctx context.Context) (*Connection, error) {
-	box, err := c.host.Store.Update(ctx, c.box.ID, func(box *store.Box) {
-		box.State, box.Repos, box.Carried = provider.Running, c.capture.Repos(), c.box.Carried
+	box, err := c.host.Store.Apply(ctx, c.box.ID, store.WorkspaceFilled, func(box *store.Box) {
+		box.Repos = c.source.Repos()
+		box.Carried = c.box.Carried
 	})
 	if err != nil {
 		return nil, err
@@ -191,11 +207,14 @@ func (c *creation) finish(ctx context.Context) (*Connection, error) {
 			c.host.Notice("The box's tasks and services have not started: %v", err)
 		}
 	}
+	if c.saved != nil {
+		c.reportRestored()
+	}
 	return connection, c.host.Relay.Ready(ctx, box.ID)
 }
 
-// undo removes all that was made, and returns what to tell the user.
-func (c *creation) undo(ctx context.Context, cause error) error {
+// rollBack removes all that was made, and returns the error to show.
+func (c *creation) rollBack(ctx context.Context, cause error) error {
 	if ctx.Err() != nil {
 		cause = context.Cause(ctx)
 	}
@@ -204,7 +223,7 @@ func (c *creation) undo(ctx context.Context, cause error) error {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), providers.TimeoutsFor(c.provider).Machine)
 	defer cancel()
-	if err := c.host.Lifecycle().rollBackCreate(ctx, c.box, !c.made); err != nil {
+	if err := c.host.Lifecycle().rollBackCreate(ctx, c.box, !c.mayHaveMachine); err != nil {
 		return fmt.Errorf("%w\nWhat was made could not be removed: %w\nRun `agentbox destroy %s`", cause, err, c.box.Name)
 	}
 	return cause

@@ -13,16 +13,16 @@ import (
 	"agentbox/provider"
 )
 
-// startMachine makes the box's machine, and closes reached once c.client leads to its guest.
-// If the machine can have no firewall, it gets no route.
-func (c *creation) startMachine(ctx context.Context, reached chan<- struct{}) error {
+// startMachine makes the box's machine, and closes connected once c.client is set.
+// If the provider cannot give the machine a firewall, it makes another with no route.
+func (c *creation) startMachine(ctx context.Context, connected chan<- struct{}) error {
 	// Tell the relay first, so that it deletes a paid machine if this command is killed.
 	if c.provider.Traits().Rented {
 		if err := c.host.Relay.Expect(ctx, c.box.ID); err != nil {
 			return err
 		}
 	}
-	err := c.createAndDial(ctx, reached)
+	err := c.createAndDial(ctx, connected)
 	if !errors.Is(err, provider.ErrNoFirewall) {
 		return err
 	}
@@ -31,29 +31,32 @@ func (c *creation) startMachine(ctx context.Context, reached chan<- struct{}) er
 	}
 	c.host.Notice("This box goes through the proxy, as on %s, so only programs that use HTTP_PROXY reach the internet. It can have %v\n"+
 		"--network lan gives a box a route of its own, which also leads to your LAN and the host.", providers.Fallback, err)
-	if err := errors.Join(c.host.Relay.Release(ctx, c.box.ID), c.provider.Destroy(ctx, c.box.ID)); err != nil {
+	if err := c.host.Relay.Release(ctx, c.box.ID); err != nil {
+		return err
+	}
+	if err := c.provider.Destroy(ctx, c.box.Machine()); err != nil {
 		return err
 	}
 	if _, err := c.host.Store.Update(ctx, c.box.ID, func(box *store.Box) { box.Offline = true }); err != nil {
 		return err
 	}
 	c.box.Offline = true
-	return c.createAndDial(ctx, reached)
+	return c.createAndDial(ctx, connected)
 }
 
 func (c *creation) machineSpec() provider.Spec {
-	spec := c.withNetwork(c.Machine)
-	spec.ID = c.box.ID
+	spec := withNetwork(c.Machine, c.box, c.provider)
+	spec.ID = c.box.Machine()
 	spec.Name = c.box.Name
 	spec.Programs = agent.Programs()
-	spec.Shares = c.capture.Shares()
+	spec.Shares = c.source.Shares()
 	// Another box's repository may name programs for git to run.
 	spec.QuietStart = c.CloneOf == nil && c.saved == nil
 	return spec
 }
 
-// createAndDial dials as soon as the provider says that it may.
-func (c *creation) createAndDial(ctx context.Context, reached chan<- struct{}) error {
+// createAndDial creates the machine, and dials its guest as soon as the provider allows, which may be before Create returns.
+func (c *creation) createAndDial(ctx context.Context, connected chan<- struct{}) error {
 	dialCtx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var dialling sync.WaitGroup
@@ -61,9 +64,9 @@ func (c *creation) createAndDial(ctx context.Context, reached chan<- struct{}) e
 	spec := c.machineSpec()
 	spec.Dialable = sync.OnceFunc(func() {
 		dialling.Go(func() {
-			c.client, dialErr = c.host.Relay.Dial(dialCtx, spec.ID)
+			c.client, dialErr = c.host.Relay.Dial(dialCtx, c.box.ID)
 			if dialErr == nil {
-				close(reached)
+				close(connected)
 			}
 		})
 	})
@@ -71,9 +74,10 @@ func (c *creation) createAndDial(ctx context.Context, reached chan<- struct{}) e
 	err := c.provider.Create(ctx, spec)
 	rented := c.provider.Traits().Rented
 	if err != nil && rented && ctx.Err() != nil {
+		// The vendor may still carry out the cancelled request, and the rollback has to find its machine.
 		time.Sleep(providers.TimeoutsFor(c.provider).InFlight)
 	}
-	c.made = c.made || rented || !errors.Is(err, provider.ErrUnavailable)
+	c.mayHaveMachine = c.mayHaveMachine || rented || !errors.Is(err, provider.ErrUnavailable)
 	if err != nil {
 		cancel()
 		dialling.Wait()

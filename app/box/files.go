@@ -1,18 +1,27 @@
 package box
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
+	"agentbox/internal/archive"
+	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
+	"agentbox/internal/store"
+	"agentbox/internal/text"
 	"agentbox/schema"
+	"agentbox/teleport"
+	"agentbox/teleport/work"
 )
 
 // Files reads, writes and copies the box's files.
@@ -34,20 +43,20 @@ func inWorkspace(name string) string { return path.Join(link.Workspace, path.Cle
 
 // List reads a folder of the workspace, with its folders first.
 func (f Files) List(ctx context.Context, dir string) ([]File, error) {
-	var listing capped
-	err := f.conn.run(ctx, link.Command{Args: []string{"find", inWorkspace(dir) + "/", "-mindepth", "1", "-maxdepth", "1", "-printf", `%Y/%s/%f\0`}}, nil, &listing)
-	if len(listing.content) == maxCaptured {
+	find := []string{"find", inWorkspace(dir) + "/", "-mindepth", "1", "-maxdepth", "1", "-printf", `%Y/%s/%f\0`}
+	listing, err := f.conn.output(ctx, link.Command{Args: find})
+	if len(listing) == maxOutput {
 		return nil, fmt.Errorf("%s has too many files to list", inWorkspace(dir))
 	}
 	files := []File{}
-	for record := range strings.SplitSeq(string(listing.content), "\x00") {
+	for record := range strings.SplitSeq(string(listing), "\x00") {
 		if fields := strings.Split(record, "/"); len(fields) == 3 {
-			size, _ := strconv.ParseInt(fields[1], 10, 64) // A box can say anything.
+			size, _ := strconv.ParseInt(fields[1], 10, 64) // The box is untrusted. An invalid size is shown as 0.
 			files = append(files, File{Name: fields[2], Folder: fields[0] == "d", Size: size})
 		}
 	}
-	kind := map[bool]int{false: 1}
-	slices.SortFunc(files, func(a, b File) int { return cmp.Or(kind[a.Folder]-kind[b.Folder], strings.Compare(a.Name, b.Name)) })
+	rank := map[bool]int{true: 0, false: 1}
+	slices.SortFunc(files, func(a, b File) int { return cmp.Or(rank[a.Folder]-rank[b.Folder], strings.Compare(a.Name, b.Name)) })
 	return files, err
 }
 
@@ -60,17 +69,18 @@ func (f Files) Read(ctx context.Context, name string, out io.Writer) error {
 // Write replaces a file of the workspace once all size bytes of the new one have arrived.
 func (f Files) Write(ctx context.Context, name string, size int64, content io.Reader) error {
 	const script = `set -e; mkdir -p "${0%/*}"; new=${0%/*}/.arriving-$$; trap 'rm -f "$new"' EXIT
-		cat >"$new"; [ "$(wc -c <"$new")" = "$1" ]; [ ! -f "$0" ] || chmod --reference="$0" "$new"; mv -fT "$new" "$0"`
+		cat >"$new"; [ "$(wc -c <"$new")" = "$1" ] || { echo "the upload of $0 was incomplete" >&2; exit 1; }
+		[ ! -f "$0" ] || chmod --reference="$0" "$new"; mv -fT "$new" "$0"`
 	return f.conn.run(ctx, link.Command{Args: []string{"bash", "-c", script, inWorkspace(name), fmt.Sprint(size)}}, content, nil)
 }
 
-// Put writes a file in the box, in place of whatever has its name.
+// Put writes a file in the box, and replaces any file or folder of that name.
 func (f Files) Put(ctx context.Context, path string, content []byte) error {
 	script := `mkdir -p "${0%/*}" && rm -rf "$0" && cat >"$0"`
 	return f.conn.run(ctx, link.Command{Args: []string{"bash", "-c", script, path}}, bytes.NewReader(content), nil)
 }
 
-// PutProjectFile writes agentbox.yaml in the box, and has it take effect.
+// PutProjectFile writes agentbox.yaml in the box, and reloads its tasks and services.
 func (f Files) PutProjectFile(ctx context.Context, content []byte) error {
 	if err := f.Put(ctx, projectFile, content); err != nil {
 		return err
@@ -80,7 +90,52 @@ func (f Files) PutProjectFile(ctx context.Context, content []byte) error {
 
 // ProjectFile reads the box's agentbox.yaml.
 func (f Files) ProjectFile(ctx context.Context) ([]byte, error) {
-	var file capped
-	err := f.conn.run(ctx, link.Command{Args: []string{"cat", projectFile}}, nil, &file)
-	return file.content, err
+	return f.conn.output(ctx, link.Command{Args: []string{"cat", projectFile}})
+}
+
+// inBox makes a path in the box absolute. It keeps a final slash or dot, which changes what a copy does.
+func inBox(path string) []byte {
+	if rest, ok := strings.CutPrefix(path+"/", "~/"); ok {
+		return []byte(strings.TrimSuffix(link.Home+"/"+rest, "/"))
+	} else if strings.HasPrefix(path, "/") {
+		return []byte(path)
+	}
+	return []byte(link.Workspace + "/" + path)
+}
+
+// CopyOut copies a file or folder from the box to the host, as `docker cp` does.
+func (f Files) CopyOut(ctx context.Context, source, destination string, followLink bool) error {
+	request := guestapi.Copy{Source: inBox(source), FollowLink: followLink}
+	_, err := guestapi.CopyOut.Stream(ctx, f.conn.Client, request, func(stream io.ReadWriteCloser) error {
+		return archive.Unpack(bufio.NewReader(stream), archive.Destination{
+			Path: destination, Source: string(request.Source), Guard: work.Guard(f.conn.host.Store, f.conn.Box),
+			Skipped: func(name, reason string) { f.conn.host.Notice("Left out %s: %s.", text.Line(name), reason) },
+		})
+	})
+	return err
+}
+
+// CopyIn copies a file or folder from the host to the box, as `docker cp` does.
+func (f Files) CopyIn(ctx context.Context, source, destination string, followLink bool) error {
+	request := guestapi.Copy{Source: []byte(source), Destination: inBox(destination)}
+	_, err := os.Lstat(source)
+	if err == nil && followLink {
+		source, err = filepath.EvalSymlinks(source)
+	}
+	if err != nil {
+		return err
+	}
+	_, err = guestapi.CopyIn.Stream(ctx, f.conn.Client, request, func(stream io.ReadWriteCloser) error {
+		buffered := bufio.NewWriter(stream)
+		if err := archive.Pack(buffered, source, nil); err != nil {
+			return err
+		}
+		return buffered.Flush()
+	})
+	return err
+}
+
+// Ignored reads the env files and the agentbox.yaml that git ignores in one of the box's repositories.
+func (f Files) Ignored(ctx context.Context, repo store.Repo) ([]teleport.LooseFile, error) {
+	return teleport.LooseFiles(ctx, f.conn.Client, repo)
 }

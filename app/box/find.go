@@ -2,9 +2,18 @@ package box
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
 
+	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
+	"agentbox/internal/text"
 	"agentbox/teleport"
+	"agentbox/teleport/work"
 )
 
 // Boxes lists and finds boxes, and reports their state and results.
@@ -13,15 +22,15 @@ type Boxes struct{ host *Host }
 // Boxes lists and finds boxes, and reports their state and results.
 func (h *Host) Boxes() Boxes { return Boxes{host: h} }
 
-// List reads every box, as Store.List does. It first updates the records of those whose repository
-// has moved to around dir, or whose linked worktree has been removed.
+// List reads every box, as Store.List does. It first updates the record of each box whose repository
+// has moved to dir or near it, or whose linked worktree has been removed.
 func (b Boxes) List(ctx context.Context, dir string) ([]store.Box, error) {
 	boxes, unreadable := b.host.Store.List()
 	locator := &teleport.Locator{Store: b.host.Store, Dir: dir}
 	for i, box := range boxes {
 		located, err := b.host.Lander().Locate(ctx, box, locator)
 		if err != nil {
-			// A repository that git cannot read is for a command about its box to report.
+			// A command about this box reports the error.
 			continue
 		}
 		boxes[i] = located
@@ -32,7 +41,7 @@ func (b Boxes) List(ctx context.Context, dir string) ([]store.Box, error) {
 	return boxes, unreadable
 }
 
-// afterMove does the part of a move that must not hold the landing lock.
+// afterMove does the steps after a repository's move that must not hold the landing lock.
 func (b Boxes) afterMove(ctx context.Context, before, after store.Box) {
 	b.host.Notice("Box %s now belongs to %s, and no longer to %s.", after.Name, after.Project, before.Project)
 	if teleport.SameCheckout(before, after) {
@@ -41,9 +50,114 @@ func (b Boxes) afterMove(ctx context.Context, before, after store.Box) {
 		}
 	}
 	if after.State == store.Running && !b.host.Relay.Within {
-		// The relay lands what the box has committed meanwhile.
+		// Have the relay land what the box has committed meanwhile.
 		if err := b.host.Relay.Ready(ctx, after.ID); err != nil {
 			b.host.Notice("Its commits land with the next command about it: %v", err)
 		}
 	}
+}
+
+// InProject returns the boxes of the project that dir is in: the innermost that has any.
+func InProject(boxes []store.Box, dir string) []store.Box {
+	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+		dir = resolved
+	}
+	// Leave out a box whose repository has been replaced by another at the same path.
+	boxes = slices.DeleteFunc(slices.Clone(boxes), func(box store.Box) bool { return len(box.Repos) > 0 && box.Repos[0].Replaced })
+	var project string
+	for _, box := range boxes {
+		if ondisk.Within(box.Project, dir) && len(box.Project) > len(project) {
+			project = box.Project
+		}
+	}
+	return slices.DeleteFunc(boxes, func(box store.Box) bool { return box.Project != project })
+}
+
+// Find returns the box that reference stands for, as seen from dir: an index in the project's
+// list, a name, or the start of an id. An empty reference is the project's only box.
+// Refs of the box's that lead to missing objects are repaired first.
+func (b Boxes) Find(dir, reference string) (store.Box, error) {
+	ctx := context.Background()
+	box, err := b.findLiving(ctx, dir, reference)
+	if errors.Is(err, errNoBox) {
+		if saved, notSaved := b.host.Saved().Find(ctx, dir, reference); notSaved == nil {
+			return box, fmt.Errorf("%w %q: it was destroyed\n`agentbox restore %s` makes it again", errNoBox, reference, saved.Box.Name)
+		}
+	}
+	return box, err
+}
+
+func (b Boxes) findLiving(ctx context.Context, dir, reference string) (store.Box, error) {
+	all, unreadable := b.List(ctx, dir)
+	box, err := pick(all, unreadable, dir, reference)
+	if err != nil {
+		return box, err
+	}
+	if err := b.Repair(ctx, box); err != nil {
+		b.host.Notice("%v", err)
+	}
+	return box, nil
+}
+
+var errNoBox = errors.New("there is no box")
+
+func pick(all []store.Box, unreadable error, dir, reference string) (store.Box, error) {
+	here := InProject(all, dir)
+	if reference == "" {
+		return onlyBox(here, unreadable)
+	}
+	index, notANumber := strconv.Atoi(reference)
+	if notANumber == nil && index >= 1 && index <= len(here) {
+		return here[index-1], nil
+	}
+	var matches []store.Box
+	for _, box := range all {
+		if strings.EqualFold(box.Name, reference) {
+			return box, nil
+		} else if len(reference) >= minIDPrefix && strings.HasPrefix(box.ID, reference) {
+			matches = append(matches, box)
+		}
+	}
+	switch len(matches) {
+	case 0:
+		return store.Box{}, errors.Join(fmt.Errorf("%w %q\n`agentbox ls -g` lists them all", errNoBox, reference), unreadable)
+	case 1:
+		return matches[0], nil
+	}
+	return store.Box{}, fmt.Errorf("%q starts the ids of several boxes: %s", reference, names(matches))
+}
+
+func onlyBox(boxes []store.Box, unreadable error) (store.Box, error) {
+	switch len(boxes) {
+	case 0:
+		return store.Box{}, errors.Join(errors.New("this project has no box\nMake one with `agentbox claude`, or name one from `agentbox ls -g`"), unreadable)
+	case 1:
+		return boxes[0], nil
+	}
+	return store.Box{}, fmt.Errorf("this project has several boxes, so name one: %s", names(boxes))
+}
+
+func names(boxes []store.Box) string {
+	var all []string
+	for _, box := range boxes {
+		all = append(all, box.Name)
+	}
+	return text.Some(all, 10)
+}
+
+// FindAny returns the living box that reference stands for, as Find does, or else the result of the saved box of that name.
+// A saved box is never taken for the project's only one.
+func (b Boxes) FindAny(ctx context.Context, dir, reference string) (living store.Box, saved *work.Result, err error) {
+	living, err = b.findLiving(ctx, dir, reference)
+	if !errors.Is(err, errNoBox) {
+		return living, nil, err
+	}
+	found, savedErr := b.host.Saved().Find(ctx, dir, reference)
+	if errors.Is(savedErr, ErrNotSaved) {
+		return living, nil, err
+	} else if savedErr != nil {
+		return living, nil, savedErr
+	}
+	saved, err = found.Result(ctx)
+	return living, saved, err
 }

@@ -46,7 +46,7 @@ func ParsePortPair(word string) (pair PortPair, err error) {
 	return pair, err
 }
 
-// Forwarding is a set of ports to carry over the link.
+// Forwarding is a set of ports to forward over the link.
 type Forwarding struct {
 	Pairs []PortPair
 	// Reverse listens in the box and connects on the host.
@@ -55,8 +55,8 @@ type Forwarding struct {
 	Ready func()
 }
 
-// Forward carries connections until ctx ends, which is no error. It outlasts a relay that is
-// replaced, but does not wake a box or start a relay that the user has stopped.
+// Forward forwards connections until ctx ends, which is no error. It reconnects when the relay is replaced,
+// but does not wake a box or start a relay that the user has stopped.
 func (c *Connection) Forward(ctx context.Context, f Forwarding) error {
 	listeners, err := c.listen(f)
 	if err != nil {
@@ -64,7 +64,7 @@ func (c *Connection) Forward(ctx context.Context, f Forwarding) error {
 	}
 	f.Ready()
 	for {
-		c.carryUntilLost(ctx, f, listeners)
+		c.serveUntilLost(ctx, f, listeners)
 		listeners, err = c.reconnectForward(ctx, f)
 		if ctx.Err() != nil {
 			closeListeners(listeners)
@@ -75,14 +75,14 @@ func (c *Connection) Forward(ctx context.Context, f Forwarding) error {
 	}
 }
 
-// listen takes every port, or none.
+// listen listens on every port, or on none.
 func (c *Connection) listen(f Forwarding) (listeners []net.Listener, err error) {
-	take := listenOnHost
+	listen := listenOnHost
 	if f.Reverse {
-		take = c.listenInBox
+		listen = c.listenInBox
 	}
 	for _, pair := range f.Pairs {
-		listener, err := take(pair)
+		listener, err := listen(pair)
 		if err != nil {
 			closeListeners(listeners)
 			return nil, err
@@ -122,45 +122,45 @@ func (c *Connection) listenInBox(pair PortPair) (net.Listener, error) {
 
 func closeListeners(listeners []net.Listener) {
 	for _, listener := range listeners {
-		_ = listener.Close() // One in a box fails only when the link has gone, and taken the port with it.
+		_ = listener.Close() // For a port in the box, this fails only if the link is lost, which frees the port too.
 	}
 }
 
-// carryUntilLost returns when the link or ctx has ended, with the client and the listeners closed.
-func (c *Connection) carryUntilLost(ctx context.Context, f Forwarding, listeners []net.Listener) {
+// serveUntilLost returns when the link or ctx has ended, with the client and the listeners closed.
+func (c *Connection) serveUntilLost(ctx context.Context, f Forwarding, listeners []net.Listener) {
 	client := c.Client
 	defer context.AfterFunc(ctx, func() { _ = client.Close() })()
 	var accepting sync.WaitGroup
 	for i, pair := range f.Pairs {
 		dial := client.DialPort
-		far := pair.Box
+		port := pair.Box
 		where := "in box " + c.Box.Name
 		if f.Reverse {
 			dial = loopback.Dial
-			far = pair.Host
+			port = pair.Host
 			where = "on this machine"
 		}
 		accepting.Go(func() {
-			serveBounded(listeners[i], func(near net.Conn) {
-				if !f.Reverse && !c.isUsers(near) {
+			serveBounded(listeners[i], func(accepted net.Conn) {
+				if !f.Reverse && !c.isFromUser(accepted) {
 					return
 				}
-				if conn, err := dial(ctx, far); err == nil {
-					link.Splice(near, conn)
+				if conn, err := dial(ctx, port); err == nil {
+					link.Splice(accepted, conn)
 				} else if ctx.Err() == nil {
-					c.host.Notice("Nothing answers on port %d %s: %s", far, where, text.Line(err.Error()))
+					c.host.Notice("Nothing answers on port %d %s: %s", port, where, text.Line(err.Error()))
 				}
 			})
 		})
 	}
-	_ = client.Wait() // The box's record tells why better than this does.
+	_ = client.Wait() // The caller finds the reason in the box's record.
 	_ = client.Close()
 	closeListeners(listeners)
 	accepting.Wait()
 }
 
-// isUsers reports whether the user has made a connection to a forwarded port, and tells them of any other.
-func (c *Connection) isUsers(conn net.Conn) bool {
+// isFromUser reports whether a connection comes from this user's own process, and prints a notice for any other.
+func (c *Connection) isFromUser(conn net.Conn) bool {
 	err := loopback.CheckPeer(conn.LocalAddr().String(), conn.RemoteAddr().String())
 	if err != nil {
 		c.host.Notice("Refused a connection to %s: %v.", conn.LocalAddr(), err)
@@ -176,7 +176,7 @@ func serveBounded(listener net.Listener, serve func(net.Conn)) {
 		if errors.Is(err, net.ErrClosed) || errors.Is(err, io.EOF) {
 			return
 		} else if err != nil {
-			// Descriptors have run out, or the link is ending. Either passes.
+			// File descriptors have run out, or the link is closing. Both are temporary.
 			time.Sleep(acceptRetryDelay)
 			continue
 		}

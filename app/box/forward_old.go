@@ -182,7 +182,7 @@ func (c *Connection) PackConversation(ctx context.Context, name, id string) (*fo
 }
 
 //go:fix inline
-func (c *Connection) ForkBack(ctx context.Context, name, id string) (Homecoming, error) {
+func (c *Connection) ForkBack(ctx context.Context, name, id string) (HostConversation, error) {
 	return c.Conversations().ForkBack(ctx, name, id)
 }
 
@@ -581,3 +581,6 @@ func (r DestroyResult) Undo() string { return r.RestoreHint() }
 func (c *Connection) Rejoin(ctx context.Context, session string, lost bool, say func(string)) error {
 	return c.Reconnect(ctx, session, lost, say)
 }
+
+//go:fix inline
+type Homecoming = HostConversation

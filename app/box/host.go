@@ -1,4 +1,7 @@
-// Package box is the life of a box: the one place where the steps of create and destroy stand in order.
+// Package box creates boxes, connects to them, and takes them through their life until they are destroyed.
+//
+// Host holds what every job shares. Its methods return one small type for each job, such as Lifecycle and Pruner.
+// Connection does the same for a running box. Create, Restore, Enqueue and Watch are plain functions.
 package box
 
 import (
@@ -8,7 +11,6 @@ import (
 	"os"
 	"os/exec"
 	"slices"
-	"sync"
 	"syscall"
 
 	"agentbox/app/box/providers"
@@ -30,9 +32,6 @@ type Host struct {
 	Providers *providers.Pool
 	// Progress receives notices, and lines about slow steps.
 	Progress io.Writer
-
-	// gatheredSetups holds an *agent.Setup for each setupKey.
-	gatheredSetups sync.Map
 }
 
 // Open finds the user's agentbox. It starts and contacts nothing.
@@ -82,7 +81,7 @@ func (h *Host) SSH() sshconfig.Config {
 // Writer writes to the user's checkouts. It asks nothing until it is given a way to.
 func (h *Host) Writer() work.Writer { return work.Writer{Store: h.Store, Notice: h.Notice} }
 
-// Notice tells the user something in passing.
+// Notice prints a line for the user, with control characters escaped.
 func (h *Host) Notice(format string, args ...any) {
 	fmt.Fprintln(h.Progress, text.Block(fmt.Sprintf(format, args...)))
 }
@@ -106,7 +105,8 @@ func (h *Host) startRelay() error {
 		env = env.Without(api.Variables()...)
 	}
 	cmd.Env = slices.Concat(env, []string{"AGENTBOX_HOME=" + h.Store.Path()})
-	if err := errors.Join(cmd.Start(), log.Close()); err != nil {
+	err = cmd.Start()
+	if err := errors.Join(err, log.Close()); err != nil {
 		return err
 	}
 	return cmd.Process.Release()

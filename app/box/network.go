@@ -15,69 +15,7 @@ import (
 	"agentbox/provider"
 )
 
-// chooseNetwork settles what the box may reach, and refuses what its provider could not enforce.
-func (c *creation) chooseNetwork() error {
-	policy, err := c.inheritedNetwork()
-	if err != nil {
-		return err
-	}
-	traits := c.provider.Traits()
-	_, hasFirewall := c.provider.(provider.Firewaller)
-	if c.Machine.Engine && hasFirewall && policy.IsOpen() && policy.Mode != network.LAN {
-		policy.Mode = network.LAN
-		c.host.Notice("--docker implies --network lan: a privileged box could remove its firewall, so it reaches your LAN, other containers and the host.")
-	}
-	if policy.IsOpen() && !traits.Offline && !hasFirewall {
-		if len(c.Network.Endpoints) > 0 {
-			return fmt.Errorf("--allow-endpoint does nothing for an open box on %s, which is not on your network\n"+
-				"Leave it out, or choose another --provider", c.box.Provider)
-		}
-		policy.Endpoints = nil
-	}
-	if err := policy.Allow(c.Network.Endpoints...); err != nil {
-		return err
-	}
-	switch {
-	case policy.IsOpen():
-	case !traits.Isolates:
-		return fmt.Errorf("the network %s is %w by %s, which cannot take a box's route away\nChoose another --provider, or pass --network open",
-			policy.Mode, provider.ErrUnsupported, c.box.Provider)
-	case c.Machine.Engine:
-		return fmt.Errorf("the network %s is %w with --docker: a privileged box could give itself a route\nDo without the engine, or pass --network open",
-			policy.Mode, provider.ErrUnsupported)
-	}
-	c.box.Network = policy
-	c.Machine.NoRoute = !policy.IsOpen()
-	explainLoopback(c.host, c.box, c.Network.Endpoints)
-	if c.For == nil {
-		return nil
-	}
-	return c.For.checkRoute(policy, func(endpoint string) string { return "pass --allow-endpoint " + endpoint })
-}
-
-// inheritedNetwork is the policy before the endpoints of the command line: that of the box that it is like, or the settings'.
-func (c *creation) inheritedNetwork() (network.Policy, error) {
-	if c.like != nil && c.Network.Mode == "" {
-		policy := c.like.Network
-		if c.like.Engine && policy.Mode == network.LAN {
-			// The engine implied it, and does so again if this box has one.
-			policy.Mode = network.Open
-		}
-		return policy, nil
-	}
-	policy := network.Policy{Mode: cmp.Or(c.Network.Mode, network.Mode(c.Project.Settings.Network))}
-	if c.Unattended && c.Network.Mode == "" && policy.IsOpen() {
-		policy.Mode = network.Restricted
-	}
-	endpoints, err := network.ParseEndpoints(c.Project.Settings.AllowEndpoints)
-	if err != nil {
-		return policy, fmt.Errorf("the setting box.allowEndpoints: %w", err)
-	}
-	err = policy.Allow(endpoints...)
-	return policy, err
-}
-
-// checkRoute refuses an agent that is to call its API itself, from a box that may reach none of them.
+// checkRoute refuses an agent that calls its API directly, if the box's network reaches none of its APIs.
 func (r Run) checkRoute(policy network.Policy, howToAllow func(endpoint string) string) (refusal error) {
 	if !r.DirectModel || policy.IsOpen() {
 		return nil
@@ -108,7 +46,7 @@ func (a Agent) checkRoute(run Run) error {
 	return run.checkRoute(a.conn.Box.Network, func(endpoint string) string { return "run `" + network.AllowCommand(a.conn.Box.Name, endpoint) + "`" })
 }
 
-// AllowEndpoints lets a box reach more, from its next connection on. The box need not be awake.
+// AllowEndpoints lets a box reach more endpoints, from its next connection on. The box need not be running.
 func AllowEndpoints(ctx context.Context, h *Host, box store.Box, endpoints []network.Endpoint) error {
 	if !box.Proxied() {
 		current, unlock, err := h.Store.Hold(ctx, box.ID, store.Lifecycle)
@@ -126,9 +64,47 @@ func AllowEndpoints(ctx context.Context, h *Host, box store.Box, endpoints []net
 	return errors.Join(err, tooMany)
 }
 
-// explainLoopback tells how a box with a route of its own reaches the host's loopback, if that is among the endpoints.
+// explainLoopback prints how a box with a route of its own reaches the host's loopback, if that is among the endpoints.
 func explainLoopback(h *Host, box store.Box, endpoints []network.Endpoint) {
 	if i := slices.IndexFunc(endpoints, network.Endpoint.IsLoopback); i >= 0 && !box.Proxied() {
 		h.Notice("The box has a loopback of its own, and reaches the host's through the proxy: curl --proxy %s --noproxy '' http://%s", link.Gateway, endpoints[i])
 	}
+}
+
+// networkInForce returns the box's policy, but with the mode LAN for an open box whose machine has no working firewall.
+func (b Boxes) networkInForce(ctx context.Context, box store.Box) (network.Policy, error) {
+	policy := box.Network
+	if box.Proxied() || !isCreated(box) {
+		return policy, nil
+	}
+	p, err := b.host.Providers.ForBox(ctx, box)
+	firewaller, ok := p.(provider.Firewaller)
+	if err != nil || !ok {
+		return policy, err
+	}
+	firewall, err := firewaller.Firewall(box.Machine())
+	if firewall != provider.FirewallEnforced {
+		policy.Mode = network.LAN
+	}
+	return policy, err
+}
+
+// openFirewall adds endpoints to the firewall of the box's machine, if it has one. The caller holds the box's lifecycle lock.
+func openFirewall(ctx context.Context, h *Host, box store.Box, endpoints []network.Endpoint) error {
+	p, err := h.Providers.ForBox(ctx, box)
+	if err != nil {
+		return err
+	}
+	firewaller, ok := p.(provider.Firewaller)
+	if !ok {
+		return fmt.Errorf("box %s is on %s and not on your network, so there is nothing to allow", box.Name, box.Provider)
+	}
+	if err := box.Network.Allow(endpoints...); err != nil {
+		return err
+	}
+	firewall, err := firewaller.Firewall(box.Machine())
+	if err != nil || firewall == provider.NoFirewall {
+		return err
+	}
+	return firewaller.SetEndpoints(ctx, box.Machine(), network.Strings(box.Network.Endpoints))
 }

@@ -16,30 +16,29 @@ func TestWhichDockerBoxGetsAFirewall(t *testing.T) {
 	want.OK(t, err)
 	withEngine := &store.Box{Engine: true, Network: network.Policy{Mode: network.LAN}}
 	for name, test := range map[string]struct {
-		setting       string
-		engine        bool
-		unattended    bool
-		like          *store.Box
-		mode          network.Mode
-		firewall, say bool
+		setting          string
+		engine           bool
+		unattended       bool
+		like             *store.Box
+		mode             network.Mode
+		firewall, notice bool
 	}{
 		"by default":                      {setting: "open", mode: network.Open, firewall: true},
 		"with the setting lan":            {setting: "lan", mode: network.LAN},
 		"unattended, with that setting":   {setting: "lan", unattended: true, mode: network.Restricted},
-		"with --docker":                   {setting: "open", engine: true, mode: network.LAN, say: true},
+		"with --docker":                   {setting: "open", engine: true, mode: network.LAN, notice: true},
 		"like that box, with no engine":   {like: withEngine, mode: network.Open, firewall: true},
 		"like a box of an older agentbox": {like: &store.Box{}, firewall: true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			var said strings.Builder
-			c := &creation{host: &Host{Progress: &said}, provider: p, like: test.like}
-			c.Project.Settings.Network = test.setting
-			c.Machine.Engine = test.engine
-			c.Unattended = test.unattended
-			want.OK(t, c.chooseNetwork())
-			want.Equal(t, c.box.Network.Mode, test.mode)
-			want.Equal(t, c.withNetwork(c.Machine).PublicOnly, test.firewall)
-			want.Equal(t, strings.Contains(said.String(), "--docker implies --network lan"), test.say)
+			var notices strings.Builder
+			o := CreateOptions{Machine: provider.Spec{Engine: test.engine}, Unattended: test.unattended}
+			o.Project.Settings.Network = test.setting
+			policy, err := chooseNetwork(o, p, test.like, (&Host{Progress: &notices}).Notice)
+			want.OK(t, err)
+			want.Equal(t, policy.Mode, test.mode)
+			want.Equal(t, withNetwork(o.Machine, store.Box{Network: policy}, p).PublicOnly, test.firewall)
+			want.Equal(t, strings.Contains(notices.String(), "--docker implies --network lan"), test.notice)
 		})
 	}
 }

@@ -41,7 +41,7 @@ type PushOptions struct {
 // Pushed is a push that was made.
 type Pushed struct {
 	relay.Push
-	// OnlySubmodules is set if the commit itself stayed behind, as the user's settings ask.
+	// OnlySubmodules is set if the commit itself was not pushed, as the user's settings ask.
 	OnlySubmodules bool
 }
 
@@ -90,18 +90,25 @@ func (p Pusher) plan(ctx context.Context, options PushOptions) (repo store.Repo,
 	case len(repo.Remotes) == 0:
 		return repo, push, errors.New("the repository had no remote when the box was made")
 	}
-	usual := max(0, slices.IndexFunc(repo.Remotes, func(r store.Remote) bool { return r.Name == "origin" }))
+	origin := max(0, slices.IndexFunc(repo.Remotes, func(r store.Remote) bool { return r.Name == "origin" }))
 	push = relay.Push{
-		Repo: repo.Path, Remote: cmp.Or(options.Remote, repo.Remotes[usual].Name), Branch: cmp.Or(options.To, repo.Branch),
-		Force: options.Force, Drop: options.Drop, Allow: options.Allow,
+		Repo:   repo.Path,
+		Remote: cmp.Or(options.Remote, repo.Remotes[origin].Name),
+		Branch: cmp.Or(options.To, repo.Branch),
+		Force:  options.Force,
+		Drop:   options.Drop,
+		Allow:  options.Allow,
 	}
 	if push.Commit, err = git.Resolve(ctx, repo.Git(), repo.Refs+"/HEAD"); err != nil || push.Commit == "" {
 		return repo, push, cmp.Or(err, errors.New("the box has no commits"))
 	}
 	if options.WithLease {
-		var seen capped
-		err = p.conn.run(ctx, link.Command{Args: []string{"git", "for-each-ref", "--format=%(objectname)", trackingRef(push)}, Dir: repo.BoxDir()}, nil, &seen)
-		push.Lease = cmp.Or(strings.TrimSpace(string(seen.content)), strings.Repeat("0", len(push.Commit)))
+		var seen []byte
+		seen, err = p.conn.output(ctx, link.Command{
+			Args: []string{"git", "for-each-ref", "--format=%(objectname)", trackingRef(push)},
+			Dir:  repo.BoxDir(),
+		})
+		push.Lease = cmp.Or(strings.TrimSpace(string(seen)), strings.Repeat("0", len(push.Commit)))
 	}
 	return repo, push, err
 }
@@ -110,15 +117,16 @@ func trackingRef(push relay.Push) string { return "refs/remotes/" + push.Remote 
 
 // send has the relay make the push, and moves the box's tracking ref as git would.
 func (p Pusher) send(ctx context.Context, repo store.Repo, push relay.Push) error {
-	said, err := p.conn.host.Relay.Push(ctx, p.conn.Box.ID, push)
-	if said != "" {
-		p.conn.host.Notice("%s", strings.TrimSpace(said))
+	output, err := p.conn.host.Relay.Push(ctx, p.conn.Box.ID, push)
+	if output != "" {
+		p.conn.host.Notice("%s", strings.TrimSpace(output))
 	}
 	if err != nil {
 		return err
 	}
-	if err := p.conn.run(ctx, link.Command{Args: []string{"git", "update-ref", trackingRef(push), push.Commit}, Dir: repo.BoxDir()}, nil, nil); err != nil {
-		p.conn.host.Notice("The box does not know of the push yet: %v", err)
+	update := link.Command{Args: []string{"git", "update-ref", trackingRef(push), push.Commit}, Dir: repo.BoxDir()}
+	if err := p.conn.run(ctx, update, nil, nil); err != nil {
+		p.conn.host.Notice("The box's remote-tracking branch was not updated: %v", err)
 	}
 	return nil
 }

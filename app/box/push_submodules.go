@@ -40,7 +40,7 @@ func parseRecursion(value string) (recursion, error) {
 	return "", fmt.Errorf("%.50q is none of check, on-demand, only and no", value)
 }
 
-// recursionIn reads the two settings that decide it. As in git, the later one wins.
+// recursionIn reads push.recurseSubmodules and submodule.recurse. As in git, the later one wins.
 func recursionIn(config git.Config) (mode recursion, err error) {
 	mode = recurseNo
 	for _, setting := range config {
@@ -86,7 +86,7 @@ func (p Pusher) pushSubmodules(ctx context.Context, repo store.Repo, push relay.
 				return fmt.Errorf("%s was not pushed, because the submodule %s could not be: %w", push.Branch, text.Line(submodule.Path), err)
 			}
 		}
-		// A submodule's HEAD need not lead to the commits that are pointed at.
+		// Check again: a submodule's HEAD may not contain every commit that the repository points at.
 		if unpushed, err = p.unpushedSubmodules(ctx, repo, push); err != nil || len(unpushed) == 0 {
 			return err
 		}
@@ -99,7 +99,8 @@ func (p Pusher) pushSubmodules(ctx context.Context, repo store.Repo, push relay.
 		"Push each with `agentbox git push %s --repo PATH`, or pass --recurse-submodules=on-demand", push.Branch, text.Some(paths, 10), p.conn.Box.Name)
 }
 
-// unpushedSubmodules leaves out those whose commits the host knows a remote to have. Its paths are the project's.
+// unpushedSubmodules lists the submodules whose commits are on no remote, as far as the host knows.
+// Their paths are relative to the project.
 func (p Pusher) unpushedSubmodules(ctx context.Context, repo store.Repo, push relay.Push) (unpushed []teleport.Unpushed, err error) {
 	found, err := teleport.UnpushedSubmodules(ctx, p.conn.Client, repo, push.Commit, push.Remote)
 	if err != nil {
@@ -107,7 +108,8 @@ func (p Pusher) unpushedSubmodules(ctx context.Context, repo store.Repo, push re
 	}
 	for _, submodule := range found {
 		submodule.Path = path.Join(repo.Path, submodule.Path)
-		if !strings.HasPrefix(submodule.Path, strings.TrimPrefix(repo.Path+"/", "./")) || submodule.Path == repo.Path {
+		isInside := submodule.Path != repo.Path && strings.HasPrefix(submodule.Path, strings.TrimPrefix(repo.Path+"/", "./"))
+		if !isInside {
 			return nil, fmt.Errorf("the box named %.200q as a submodule of %s", submodule.Path, repo.Path)
 		}
 		if onHost, err := p.conn.Work().Repo(submodule.Path); err == nil {
@@ -130,13 +132,13 @@ func (p Pusher) pushSubmodule(ctx context.Context, submodule teleport.Unpushed, 
 	if err != nil {
 		return err
 	}
-	// The box names the submodules, so only one that leads to the commit that is pointed at goes out.
+	// The untrusted box names the submodules, so push one only if its HEAD contains the commit that is pointed at.
 	pointed := submodule.Commits[0]
-	if leads, _ := git.IsAncestor(ctx, repo.Git(), pointed, push.Commit); !leads { // It fails for a commit that has not landed.
+	if contains, _ := git.IsAncestor(ctx, repo.Git(), pointed, push.Commit); !contains { // It fails for a commit that has not landed.
 		return fmt.Errorf("its HEAD does not lead to %.10s", pointed)
 	}
 	if outer.Commit != "" {
-		// Later commits of the submodule may have come since the user looked.
+		// Later commits of the submodule may have come since the user's review.
 		push.Commit = pointed
 	}
 	mode, err := recursionFor(ctx, repo, "")

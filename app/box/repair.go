@@ -14,16 +14,15 @@ import (
 	"agentbox/teleport/work"
 )
 
-// Repair mends the box's refs on the host if objects that they lead to are missing, as after
-// `git prune` during a landing. It wakes no box, and starts no git while the repositories are as
-// they were at the last check.
+// Repair fixes the box's refs on the host if their objects are missing, as after `git prune` during a landing.
+// It wakes no box, and runs no git if the repositories have not changed since the last check.
 func (b Boxes) Repair(ctx context.Context, box store.Box) error {
 	damaged, err := b.repairOne(ctx, box)
 	if len(damaged) == 0 {
 		return err
 	}
-	// The user's git fails until the other boxes of these repositories are mended too.
-	all, _ := b.host.Store.List() // A record that cannot be read is for `ls` to name.
+	// The user's git fails until the other boxes of these repositories are repaired too.
+	all, _ := b.host.Store.List() // `ls` reports unreadable records.
 	for _, other := range all {
 		shares := slices.ContainsFunc(other.Repos, func(repo store.Repo) bool { return slices.Contains(damaged, repo.CommonDir) })
 		if shares && other.ID != box.ID {
@@ -36,10 +35,10 @@ func (b Boxes) Repair(ctx context.Context, box store.Box) error {
 
 // repairOne returns the git directories in which it found damage.
 func (b Boxes) repairOne(ctx context.Context, box store.Box) (damaged []string, err error) {
-	if box.State == store.Creating || box.State == store.Queued {
+	if !isCreated(box) {
 		return nil, nil
 	}
-	// The folder goes with the box, so a failure to write here costs only another check.
+	// This file caches the last check. If it cannot be written, the next command checks again.
 	checked := b.host.Store.Path("work", box.ID, "objects-checked")
 	before, settled := fingerprint(box)
 	if last, _ := os.ReadFile(checked); string(last) == before {
@@ -60,12 +59,12 @@ func (b Boxes) repairOne(ctx context.Context, box store.Box) (damaged []string, 
 		}
 		return nil, nil
 	}
-	asked, err := b.repairRefs(ctx, box, damaged)
+	connected, err := b.repairRefs(ctx, box, damaged)
 	switch {
 	case err == nil:
 		return damaged, nil
-	case asked && !errors.Is(err, link.ErrLost):
-		// Another try would fail in the same way, until something changes.
+	case connected && !errors.Is(err, link.ErrLost):
+		// A retry would fail in the same way, until something changes.
 		after, _ := fingerprint(box)
 		_ = os.WriteFile(checked, []byte(after), 0o600)
 	default:
@@ -85,8 +84,8 @@ func fingerprint(box store.Box) (all string, settled bool) {
 	return strings.Join(parts, "\n"), settled
 }
 
-// repairRefs repairs the box's refs in the given git directories, and reports whether it could ask the box for objects.
-func (b Boxes) repairRefs(ctx context.Context, box store.Box, damaged []string) (asked bool, err error) {
+// repairRefs repairs the box's refs in the given git directories, and reports whether it could connect to the box for objects.
+func (b Boxes) repairRefs(ctx context.Context, box store.Box, damaged []string) (connected bool, err error) {
 	var client *link.Client
 	if box.State == store.Running {
 		if c, err := b.host.dial(ctx, box); err == nil {

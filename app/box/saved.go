@@ -21,8 +21,8 @@ func (h *Host) Saved() SavedWork { return SavedWork{host: h} }
 // ErrNotSaved means that no saved box matches.
 var ErrNotSaved = errors.New("there is no saved box")
 
-// List lists the saved boxes of the project that dir is in, and apart from them those of other
-// projects, each the oldest first. It returns what it could read together with the error.
+// List lists the saved boxes of the project that dir is in, and separately those of other
+// projects, oldest first. It returns what it could read together with the error.
 func (s SavedWork) List(ctx context.Context, dir string) (here, elsewhere []savedwork.Box, err error) {
 	var projects []teleport.Project
 	// Outside a project, all are elsewhere.
@@ -46,7 +46,7 @@ func isWithin(project teleport.Project, root string) bool {
 	return project.Root == root || project.IsPlain() && strings.HasPrefix(project.Root, root+"/")
 }
 
-// ListAll also looks, in each project that agentbox knows of, for boxes that have only refs.
+// ListAll lists the saved boxes of all projects. It also searches each known project for boxes that have only refs.
 func (s SavedWork) ListAll(ctx context.Context, dir string) ([]savedwork.Box, error) {
 	dirs := s.host.Store.AnsweredProjects()
 	// The second listing reports what cannot be read.

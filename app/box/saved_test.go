@@ -41,7 +41,7 @@ func TestWhichCheckpointsAreDead(t *testing.T) {
 	ready := store.Checkpoint{Name: "deps", Project: "/a", Ready: true}
 	unfinished := store.Checkpoint{Name: "deps", Project: "/a"}
 	otherProject := store.Checkpoint{Name: "deps", Project: "/b", Ready: true}
-	want.Equal(t, whyDead(unfinished, nil), "it was never finished")
-	want.Equal(t, whyDead(ready, []store.Checkpoint{ready}), "a newer one has replaced it")
-	want.Equal(t, whyDead(ready, []store.Checkpoint{unfinished, otherProject}), "")
+	want.Equal(t, whyCheckpointIsDead(unfinished, nil), "it was never finished")
+	want.Equal(t, whyCheckpointIsDead(ready, []store.Checkpoint{ready}), "a newer one has replaced it")
+	want.Equal(t, whyCheckpointIsDead(ready, []store.Checkpoint{unfinished, otherProject}), "")
 }

@@ -3,7 +3,9 @@ package box
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"slices"
 
 	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
@@ -15,13 +17,13 @@ type Services struct{ conn *Connection }
 // Services controls the tasks and services of the box's agentbox.yaml.
 func (c *Connection) Services() Services { return Services{conn: c} }
 
-// Reload applies the box's agentbox.yaml by difference, without waiting for any unit.
+// Reload applies the changes in the box's agentbox.yaml, without waiting for any unit.
 func (s Services) Reload(ctx context.Context) error {
 	_, err := guestapi.Reload.Call(ctx, s.conn.Client, link.None{})
 	return err
 }
 
-// Status gives the box's units, and what is wrong with its agentbox.yaml.
+// Status returns the box's units, and any errors in its agentbox.yaml.
 func (s Services) Status(ctx context.Context) (guestapi.Supervision, error) {
 	return guestapi.Units.Call(ctx, s.conn.Client, link.None{})
 }
@@ -62,9 +64,25 @@ func (s Services) Logs(ctx context.Context, request guestapi.LogRequest, out io.
 	return s.explain(err)
 }
 
+// explain replaces the error of a lost link with its reason.
 func (s Services) explain(err error) error {
 	if errors.Is(err, link.ErrLost) {
 		return s.conn.ExplainLoss()
 	}
 	return err
+}
+
+// URL is where the host's browser finds a port of the box. Port 0 means the exposed service,
+// whichever that is at the time of each request.
+func (s Services) URL(ctx context.Context, port int) (string, error) {
+	if port == 0 {
+		units, err := s.Units(ctx)
+		if err != nil {
+			return "", err
+		}
+		if !slices.ContainsFunc(units, func(unit guestapi.Unit) bool { return unit.Port != 0 }) {
+			return "", fmt.Errorf("box %s exposes no service\nGive one `expose:` in agentbox.yaml, or run `agentbox url %[1]s --port PORT`", s.conn.Box.Name)
+		}
+	}
+	return s.conn.host.Relay.Preview(ctx, s.conn.Box.ID, port)
 }

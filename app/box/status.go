@@ -2,8 +2,12 @@ package box
 
 import (
 	"context"
+	"slices"
+	"sync"
+	"time"
 
 	"agentbox/internal/guestapi"
+	"agentbox/internal/link"
 	"agentbox/internal/model"
 	"agentbox/internal/store"
 	"agentbox/teleport/work"
@@ -12,9 +16,9 @@ import (
 // Status is a box as it is now.
 type Status struct {
 	store.Box
-	// Accounts are those that it keeps, by agent.
+	// Accounts are those that it has recorded, by agent.
 	Accounts map[string]model.Accounts
-	// Sessions are what runs in tmux.
+	// Sessions are its tmux sessions.
 	Sessions []string
 	// Supervision is empty for a box that does not run.
 	Supervision guestapi.Supervision
@@ -22,7 +26,7 @@ type Status struct {
 	Commits []int
 }
 
-// Status looks at a box without waking it. For one that runs, it first lands whatever is due.
+// Status describes a box without waking it. If the box runs, it first lands its commits.
 func (b Boxes) Status(ctx context.Context, box store.Box) (status Status, err error) {
 	observed := []store.Box{box}
 	b.Observe(ctx, observed)
@@ -47,11 +51,11 @@ func (b Boxes) Status(ctx context.Context, box store.Box) (status Status, err er
 	if status.Network, err = b.networkInForce(ctx, status.Box); err != nil {
 		return status, err
 	}
-	kept, err := b.host.Store.Accounts(box.ID)
+	recorded, err := b.host.Store.Accounts(box.ID)
 	if err != nil {
 		return status, err
 	}
-	status.Accounts = kept.Agents
+	status.Accounts = recorded.Agents
 	status.Commits = make([]int, len(box.Repos))
 	for i, repo := range box.Repos {
 		commits, err := work.Log(ctx, repo, false)
@@ -61,4 +65,73 @@ func (b Boxes) Status(ctx context.Context, box store.Box) (status Status, err er
 		}
 	}
 	return status, nil
+}
+
+const relayStatusTimeout = 3 * time.Second
+
+// Observe sets each box's State to what it is now. It asks a provider only about a running box that the relay
+// has no link to, and about a suspended box that may be billing.
+func (b Boxes) Observe(ctx context.Context, boxes []store.Box) {
+	if len(boxes) == 0 {
+		return
+	}
+	relayCtx, cancel := context.WithTimeout(ctx, relayStatusTimeout)
+	defer cancel()
+	relay, _ := b.host.Relay.Status(relayCtx) // With no relay, no box is linked.
+	var probes sync.WaitGroup
+	for i, box := range boxes {
+		switch box.State {
+		case store.Creating:
+			boxes[i].State = b.host.Store.StateOf(box)
+		case store.Running:
+			if !slices.Contains(relay.Linked, box.ID) {
+				probes.Go(func() { boxes[i].State = b.host.Providers.Probe(ctx, box) })
+			}
+		case store.Paused, store.Stopped:
+			if b.host.Providers.Rents(ctx, box.Provider) && !b.host.Store.Busy(box.ID, store.Lifecycle) {
+				probes.Go(func() {
+					if state := b.host.Providers.Probe(ctx, box); state != store.Unreachable {
+						boxes[i].State = state
+					}
+				})
+			}
+		}
+	}
+	probes.Wait()
+}
+
+const measureTimeout = 5 * time.Second
+
+// Load is what a box uses now. It is zero for a box that does not run.
+type Load struct {
+	store.Box
+	guestapi.Usage
+	// Problem is why a running box could not be measured.
+	Problem error
+}
+
+// Measure asks all running boxes for their load, concurrently. It wakes none.
+func (b Boxes) Measure(ctx context.Context, boxes []store.Box) []Load {
+	b.Observe(ctx, boxes)
+	ctx, cancel := context.WithTimeout(ctx, measureTimeout)
+	defer cancel()
+	loads := make([]Load, len(boxes))
+	var asking sync.WaitGroup
+	for i, box := range boxes {
+		loads[i].Box = box
+		if box.State == store.Running {
+			asking.Go(func() { loads[i].Usage, loads[i].Problem = b.measure(ctx, box) })
+		}
+	}
+	asking.Wait()
+	return loads
+}
+
+func (b Boxes) measure(ctx context.Context, box store.Box) (guestapi.Usage, error) {
+	client, err := b.host.Relay.Dial(ctx, box.ID)
+	if err != nil {
+		return guestapi.Usage{}, err
+	}
+	defer client.Close()
+	return guestapi.Measure.Call(ctx, client, link.None{})
 }

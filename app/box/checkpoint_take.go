@@ -18,33 +18,42 @@ import (
 )
 
 const (
-	// NoCheckpoint is the name that starts a box afresh, whatever the default is.
+	// NoCheckpoint is the name that starts a box from an image, whatever the default is.
 	NoCheckpoint = "none"
 
 	defaultCheckpointKey = "box.defaultCheckpoint"
-	// maxAskedByBoxes bounds a project's checkpoints that the user did not ask for.
-	maxAskedByBoxes = 3
+	// maxRequestedByBoxes bounds a project's checkpoints that the user did not ask for.
+	maxRequestedByBoxes = 3
 )
 
 // CheckpointOptions describe a checkpoint to take.
 type CheckpointOptions struct {
 	Name string
-	// Replace lets it take the place of one of that name.
+	// Replace lets it replace a checkpoint of the same name.
 	Replace    bool
 	SetDefault bool
 
+	// byBox is set if the box asked for it, and not the user.
 	byBox bool
 	// warn tells a box that it is about to be restarted.
 	warn func(string)
 }
 
-// Checkpoint keeps the box's files for new boxes to start from, without anything that is this box's own.
-// Where that restarts the box, it replaces c.Client.
+// Checkpoint stores the box's files for new boxes to start from, without its work, secrets or conversations.
+// If that restarts the box, it replaces c.Client.
 func (c *Connection) Checkpoint(ctx context.Context, options CheckpointOptions) (checkpoint store.Checkpoint, err error) {
 	checkpoint = store.Checkpoint{
-		ID: store.NewID(), Project: c.Box.Project, Created: time.Now(), Box: c.Box.ID, ByBox: options.byBox,
-		Provider: c.Box.Provider, Place: c.Box.Place, Image: c.Box.Image, Engine: c.Box.Engine,
-		Size: c.Box.Size, Location: c.Box.Location,
+		ID:       store.NewID(),
+		Created:  time.Now(),
+		Box:      c.Box.ID,
+		ByBox:    options.byBox,
+		Project:  c.Box.Project,
+		Provider: c.Box.Provider,
+		Place:    c.Box.Place,
+		Image:    c.Box.Image,
+		Engine:   c.Box.Engine,
+		Size:     c.Box.Size,
+		Location: c.Box.Location,
 	}
 	checkpoint.Name = cmp.Or(options.Name, defaultName(c.Box.Project, checkpoint.ID))
 	snapshotter, err := c.host.Providers.ForCheckpoint(ctx, checkpoint)
@@ -58,16 +67,16 @@ func (c *Connection) Checkpoint(ctx context.Context, options CheckpointOptions) 
 	defer unlock()
 
 	var replaced []store.Checkpoint
-	admit := func(others []store.Checkpoint) (err error) {
-		replaced, err = options.admit(checkpoint.Name, others)
+	validate := func(others []store.Checkpoint) (err error) {
+		replaced, err = options.validate(checkpoint.Name, others)
 		return err
 	}
-	if err := c.host.Store.PutCheckpoint(ctx, checkpoint, admit); err != nil {
+	if err := c.host.Store.PutCheckpoint(ctx, checkpoint, validate); err != nil {
 		return checkpoint, err
 	}
 	if err = c.snapshot(ctx, snapshotter, &checkpoint, options.warn); err == nil {
 		checkpoint.Ready = true
-		err = c.host.Store.PutCheckpoint(ctx, checkpoint, admit)
+		err = c.host.Store.PutCheckpoint(ctx, checkpoint, validate)
 	}
 	if err != nil {
 		return checkpoint, errors.Join(err, deleteCheckpoint(context.WithoutCancel(ctx), c.host, checkpoint))
@@ -81,8 +90,8 @@ func (c *Connection) Checkpoint(ctx context.Context, options CheckpointOptions) 
 	return checkpoint, err
 }
 
-// admit checks a new checkpoint's name beside the project's others, and returns those that it replaces.
-func (o CheckpointOptions) admit(name string, others []store.Checkpoint) (replaced []store.Checkpoint, err error) {
+// validate checks a new checkpoint against the project's others, and returns those that it replaces.
+func (o CheckpointOptions) validate(name string, others []store.Checkpoint) (replaced []store.Checkpoint, err error) {
 	if !wellFormedName.MatchString(name) || len(name) > maxName || name == NoCheckpoint {
 		return nil, fmt.Errorf("%q cannot name a checkpoint: use up to %d letters, digits, dots, dashes and underscores, and not %q", name, maxName, NoCheckpoint)
 	}
@@ -95,22 +104,24 @@ func (o CheckpointOptions) admit(name string, others []store.Checkpoint) (replac
 			replaced = append(replaced, other)
 		}
 	}
-	if o.byBox && byBoxes >= maxAskedByBoxes {
-		return nil, fmt.Errorf("boxes have asked for %d checkpoints of this project already, which is the limit\nThe user can remove some with `agentbox checkpoint rm`", byBoxes)
+	if o.byBox && byBoxes >= maxRequestedByBoxes {
+		return nil, fmt.Errorf("boxes have asked for %d checkpoints of this project already, which is the limit\n"+
+			"The user can remove some with `agentbox checkpoint rm`", byBoxes)
 	} else if len(replaced) > 0 && !o.Replace {
 		return nil, fmt.Errorf("there is already a checkpoint named %s\nChoose another name or, on the host, pass --replace", name)
 	}
 	return replaced, nil
 }
 
-// snapshot has the provider keep the files, and notes in checkpoint what is known of them.
+// snapshot has the provider take a disk snapshot, and notes in checkpoint which commits and files it holds.
 func (c *Connection) snapshot(ctx context.Context, snapshotter provider.Snapshotter, checkpoint *store.Checkpoint, warn func(string)) error {
 	p, err := c.host.Providers.ForBox(ctx, c.Box)
 	if err != nil {
 		return err
 	}
 	if p.Traits().SnapshotRestarts {
-		warning := fmt.Sprintf("Taking checkpoint %s restarts box %s. Its files stay, its services start again, and its agent is resumed.", checkpoint.Name, c.Box.Name)
+		warning := fmt.Sprintf("Taking checkpoint %s restarts box %s. "+
+			"Its files stay, its services start again, and its agent is resumed.", checkpoint.Name, c.Box.Name)
 		c.host.Notice("%s", warning)
 		if warn != nil {
 			warn(warning)
@@ -119,7 +130,7 @@ func (c *Connection) snapshot(ctx context.Context, snapshotter provider.Snapshot
 	if slices.ContainsFunc(c.Box.Repos, func(r store.Repo) bool { return r.Borrowed }) {
 		c.host.Notice("This box borrows its history, so boxes from the checkpoint will be sent theirs.")
 	}
-	inheritance, err := teleport.PrepareCheckpoint(ctx, c.Client)
+	prepared, err := teleport.PrepareCheckpoint(ctx, c.Client)
 	if err != nil {
 		return err
 	}
@@ -128,26 +139,27 @@ func (c *Connection) snapshot(ctx context.Context, snapshotter provider.Snapshot
 		return err
 	}
 	var omit []string
-	for _, path := range slices.Concat(inheritance.Omit, private) {
+	for _, path := range slices.Concat(prepared.Omit, private) {
 		omit = append(omit, string(path))
 	}
-	madeHere := slices.DeleteFunc(inheritance.EnvFiles, func(name string) bool {
-		return slices.Contains(omit[len(inheritance.Omit):], link.Workspace+"/"+name)
+	omittedEnvFiles := slices.DeleteFunc(prepared.EnvFiles, func(name string) bool {
+		return slices.Contains(omit[len(prepared.Omit):], link.Workspace+"/"+name)
 	})
-	if len(madeHere) > 0 {
-		c.host.Notice("Left out of the checkpoint: %s. `agentbox download env` brings env files here, for new boxes to be given.", text.Some(madeHere, 5))
+	if len(omittedEnvFiles) > 0 {
+		c.host.Notice("Left out of the checkpoint: %s. `agentbox download env` brings env files here, for new boxes to be given.", text.Some(omittedEnvFiles, 5))
 	}
-	if err := c.surviving(ctx, p, func() error { return snapshotter.Snapshot(ctx, c.Box.Machine(), checkpoint.ID, omit) }); err != nil {
+	if err := c.acrossRestart(ctx, p, func() error { return snapshotter.Snapshot(ctx, c.Box.Machine(), checkpoint.ID, omit) }); err != nil {
 		return fmt.Errorf("take the checkpoint: %w", err)
 	}
-	checkpoint.Known = inheritance.Known
+	checkpoint.Known = prepared.Known
 	checkpoint.HistoryOnly = true
-	checkpoint.Intact = inheritance.Intact(ctx, c.Client)
+	checkpoint.Intact = prepared.Intact(ctx, c.Client)
 	return nil
 }
 
-// surviving takes a snapshot, and brings the box back if that restarts it. A snapshot that was taken counts even if the box stays down.
-func (c *Connection) surviving(ctx context.Context, p provider.Provider, take func() error) error {
+// acrossRestart runs take, and starts the box again if the provider restarts it for a snapshot.
+// A snapshot that was taken counts as a success even if the box does not start.
+func (c *Connection) acrossRestart(ctx context.Context, p provider.Provider, take func() error) error {
 	if !p.Traits().SnapshotRestarts {
 		return take()
 	}
@@ -160,18 +172,18 @@ func (c *Connection) surviving(ctx context.Context, p provider.Provider, take fu
 	}
 	m := machine{host: c.host, box: c.Box, provider: p}
 	taken := false
-	back, err := m.restart(ctx, before, "a checkpoint of it was taken, which need not be done again", func() error {
+	restarted, err := m.restart(ctx, before, "a checkpoint of it was taken, which need not be done again", func() error {
 		err := take()
 		taken = err == nil
 		return err
 	})
-	if back != nil {
+	if restarted != nil {
 		_ = c.Close()
-		c.Box = back.Box
-		c.Client = back.Client
+		c.Box = restarted.Box
+		c.Client = restarted.Client
 	}
 	if taken && err != nil {
-		c.host.Notice("The checkpoint was taken, but the box is not back: %v", err)
+		c.host.Notice("The checkpoint was taken, but the box did not restart: %v", err)
 		return nil
 	}
 	return err

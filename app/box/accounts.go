@@ -24,7 +24,7 @@ func startIn(root, subfolder string) agent.Start {
 	return agent.Start{Getenv: os.Getenv, Project: root, Dir: filepath.Join(root, subfolder)}
 }
 
-// Choose gives the run the accounts that its agent would use on the host, in this shell. Its box then keeps them.
+// Choose gives the run the accounts that its agent would use on the host, in this shell. Its box then records them.
 func (r *Run) Choose(project teleport.Project) (err error) {
 	start := startIn(project.Root, project.Subfolder)
 	start.Args = r.Args
@@ -35,7 +35,7 @@ func (r *Run) Choose(project teleport.Project) (err error) {
 	return err
 }
 
-// DescribeAccounts is a sentence on what Choose found, or "" for an agent with no account.
+// DescribeAccounts returns a sentence on what Choose found, or "" for an agent with no account.
 func (r Run) DescribeAccounts() string {
 	if len(r.Accounts) == 0 {
 		return ""
@@ -44,7 +44,7 @@ func (r Run) DescribeAccounts() string {
 }
 
 // recordAccounts gives a new box the accounts of its agent, and no others. A box that is not made for a
-// built-in agent gets those of all three, since the user may type any of their names in it.
+// built-in agent gets those of every agent, since the user may type any of their names in it.
 func (c *creation) recordAccounts() error {
 	c.hostAccounts = agent.ChooseAll(startIn(c.box.Project, c.box.Subfolder))
 	run := c.For
@@ -61,7 +61,7 @@ func (c *creation) recordAccounts() error {
 	return c.host.Store.PutAccounts(c.box.ID, accounts)
 }
 
-// restoredRun only mentions a failure, since the user needs their work back with or without a model.
+// restoredRun chooses the accounts of a restored box's agent. It only prints a failure, since the user needs their work back either way.
 func (c *creation) restoredRun() *Run {
 	run, err := RunOf(c.host.Store, c.box)
 	if err == nil {
@@ -75,25 +75,25 @@ func (c *creation) restoredRun() *Run {
 	return &run
 }
 
-// accountsToConfigure also has those that the box does not keep, so that such an agent hears from the gateway what to do.
+// accountsToConfigure also returns accounts that the box may not use, so that such an agent calls the gateway, which explains what to do.
 func (c *creation) accountsToConfigure() (map[string]model.Accounts, error) {
 	accounts := c.hostAccounts
 	if accounts == nil {
 		accounts = agent.ChooseAll(startIn(c.box.Project, c.box.Subfolder))
 	}
-	kept, err := c.host.Store.Accounts(c.box.ID)
-	maps.Copy(accounts, kept.Agents)
+	recorded, err := c.host.Store.Accounts(c.box.ID)
+	maps.Copy(accounts, recorded.Agents)
 	return accounts, err
 }
 
-// Assign has a box keep the accounts that were chosen for a run, and says so if it had others.
+// Assign records the accounts that were chosen for a run, and tells the user if the box had others.
 func (a Accounts) Assign(ctx context.Context, box store.Box, run Run) error {
 	name := run.Agent.Name
-	kept, err := a.host.Store.Accounts(box.ID)
+	recorded, err := a.host.Store.Accounts(box.ID)
 	if err != nil {
 		return err
 	}
-	before := kept.Agents[name]
+	before := recorded.Agents[name]
 	if !before.Equal(run.Accounts) {
 		accounts := run.Accounts.Shared(name, agent.ChooseAll(startIn(box.Project, box.Subfolder)))
 		err = a.host.Store.UpdateAccounts(ctx, box.ID, func(agents map[string]model.Accounts) map[string]model.Accounts {
@@ -116,8 +116,8 @@ func (a Accounts) Assign(ctx context.Context, box store.Box, run Run) error {
 
 // accountsFor returns those that a run uses in the box.
 func (a Agent) accountsFor(ctx context.Context, run Run) (model.Accounts, error) {
-	kept, err := a.conn.host.Store.Accounts(a.conn.Box.ID)
-	before := kept.Agents[run.Agent.Name]
+	recorded, err := a.conn.host.Store.Accounts(a.conn.Box.ID)
+	before := recorded.Agents[run.Agent.Name]
 	if err != nil || !run.chosen {
 		return before, err
 	}
@@ -127,21 +127,23 @@ func (a Agent) accountsFor(ctx context.Context, run Run) (model.Accounts, error)
 	return run.Accounts, a.conn.host.Accounts().Assign(ctx, a.conn.Box, run)
 }
 
-// checkSwitch refuses to switch an agent that is open and holds its key itself, since it would go on with that.
+// checkSwitch refuses to switch the account of an open agent that holds its own key, since it would keep using that key.
 func (a Agent) checkSwitch(ctx context.Context, run Run, before model.Accounts) error {
 	last := a.conn.Box.Agent
-	holdsKey := len(run.Agent.APIs) == 0 || last != nil && last.Name == run.Agent.Name && last.DirectModel
+	wasDirect := last != nil && last.Name == run.Agent.Name && last.DirectModel
+	holdsKey := wasDirect || len(run.Agent.APIs) == 0
 	if !holdsKey || len(before) == 0 || before.Same(run.Accounts) {
 		return nil
 	}
 	running, err := a.Sessions(ctx)
 	if err == nil && slices.Contains(running, run.Agent.Name) {
-		err = fmt.Errorf("%s is open in %s and holds the key of another account\nTo switch, quit it with `agentbox attach %[2]s`, and run this again", run.Agent.Title, a.conn.Box.Name)
+		err = fmt.Errorf("%s is open in %s and holds the key of another account\n"+
+			"To switch, quit it with `agentbox attach %[2]s`, and run this again", run.Agent.Title, a.conn.Box.Name)
 	}
 	return err
 }
 
-// passedVariables are those that a user's own agent is given. Its keys and base URLs are those that it was started with.
+// passedVariables returns the variables that a custom agent is given. Its keys and base URLs are those of its recorded account.
 func (a Agent) passedVariables(run Run, accounts model.Accounts) (variables []string, err error) {
 	env := a.conn.host.Providers.Environ(a.conn.Box.ID)
 	if len(run.Agent.APIs) == 0 && len(accounts) > 0 {
@@ -149,8 +151,8 @@ func (a Agent) passedVariables(run Run, accounts model.Accounts) (variables []st
 		if !found {
 			return nil, run.Agent.Missing(accounts[0], a.conn.Box.Name)
 		}
-		kept := slices.DeleteFunc(slices.Clone(run.Agent.Pass), func(name string) bool { return !agent.NamesAccount(name) })
-		env = env.Taking(upstream.Env, kept...)
+		accountVariables := slices.DeleteFunc(slices.Clone(run.Agent.Pass), func(name string) bool { return !agent.NamesAccount(name) })
+		env = env.Taking(upstream.Env, accountVariables...)
 	}
 	for _, name := range run.Agent.Pass {
 		if value, set := env.Lookup(name); set {
@@ -160,20 +162,20 @@ func (a Agent) passedVariables(run Run, accounts model.Accounts) (variables []st
 	return variables, nil
 }
 
-// Check says what is missing, if this shell does not lead to the account of the box's agent.
+// Check fails, and says what is missing, if this shell does not have the credentials of the box's agent.
 func (a Accounts) Check(box store.Box) error {
 	run, err := RunOf(a.host.Store, box)
 	if err != nil {
 		return err
 	}
-	kept, err := a.host.Store.Accounts(box.ID)
+	recorded, err := a.host.Store.Accounts(box.ID)
 	if err != nil {
 		return err
 	}
-	if kept.Agents == nil {
+	if recorded.Agents == nil {
 		return run.Choose(teleport.Project{})
 	}
-	accounts := kept.Agents[run.Agent.Name]
+	accounts := recorded.Agents[run.Agent.Name]
 	if len(accounts) == 0 || !box.NeedsAccount() {
 		return nil
 	}

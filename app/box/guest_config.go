@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"path"
+	"slices"
 
 	"agentbox/internal/agent"
 	"agentbox/internal/git"
@@ -16,7 +18,7 @@ import (
 	"agentbox/relay"
 )
 
-// placeholders are the facts about a box that its variables hold, and that files can have filled in.
+// placeholders returns the facts about a box that are set as its variables, and that carried templates can use.
 func placeholders(box store.Box) map[string]string {
 	return map[string]string{
 		"AGENTBOX_BOX_ID":         box.ID,
@@ -28,9 +30,9 @@ func placeholders(box store.Box) map[string]string {
 	}
 }
 
-// identity tells a new box which box it is. It also readies each agent that has an account,
-// so that its calls go to the gateway if the user types its name in a shell.
-func identity(box store.Box, user git.Config, accounts map[string]model.Accounts) guestapi.Configuration {
+// initialConfig returns a new box's variables and git settings. It also configures each agent that has an account,
+// so that its calls go to the gateway if the user starts it from a shell.
+func initialConfig(box store.Box, user git.Config, accounts map[string]model.Accounts) guestapi.Configuration {
 	c := guestapi.Configuration{Env: placeholders(box)}
 	// The relay uploads large files, with the host's credentials.
 	c.Env["GIT_LFS_SKIP_PUSH"] = "1"
@@ -69,4 +71,35 @@ func post(ctx context.Context, client *link.Client, op link.Op[link.None, link.N
 		return json.NewEncoder(stream).Encode(argument)
 	})
 	return err
+}
+
+// relayRules returns the box's global git settings that send a URL to the remote helper: the URLs of the
+// project's remotes and submodules, other repositories on the same servers, and every SSH URL.
+func relayRules(box store.Box) git.Config {
+	var config git.Config
+	config.Add("protocol.agentbox.allow", "always")
+	for _, repo := range box.Repos {
+		for _, remote := range repo.Remotes {
+			for _, url := range append([]string{remote.URL}, remote.PushURLs...) {
+				config.Add(guestapi.RemoteSetting, url)
+			}
+		}
+	}
+	prefixes := []string{"ssh://", "git@"}
+	for _, url := range box.GitURLs() {
+		// A repository keeps its real URL with a rule of its own, which wins only by being longer.
+		if prefix := git.Site(url); prefix != "" {
+			prefixes = append(prefixes, prefix)
+		} else if len(url) > len("/a") {
+			prefixes = append(prefixes, url[:len(url)-1])
+		}
+		if path.IsAbs(url) {
+			prefixes = append(prefixes, "file://"+url[:len(url)-1])
+		}
+	}
+	slices.Sort(prefixes)
+	for _, prefix := range slices.Compact(prefixes) {
+		config.Add("url.agentbox::"+prefix+".insteadOf", prefix)
+	}
+	return config
 }

@@ -10,7 +10,7 @@ import (
 	"agentbox/teleport/work"
 )
 
-// Review is Look for any box. For a task at rest it uses the result that was kept, and does not wake it.
+// Review returns a box's result. For a suspended task it uses the stored result, and does not wake the box.
 func (b Boxes) Review(ctx context.Context, box store.Box) (*work.Result, error) {
 	if box.State != store.Running && box.Task != nil {
 		if result, err := work.Open(ctx, box, work.Dir(b.host.Store, box.ID)); !errors.Is(err, work.ErrNotKept) {
@@ -25,29 +25,7 @@ func (b Boxes) Review(ctx context.Context, box store.Box) (*work.Result, error) 
 	return c.Work().Result(ctx)
 }
 
-// Ignored reads the env files and the agentbox.yaml that git ignores in one of the box's repositories.
-func (f Files) Ignored(ctx context.Context, repo store.Repo) ([]teleport.LooseFile, error) {
-	return teleport.LooseFiles(ctx, f.conn.Client, repo)
-}
-
-// FindAny returns the living box that reference stands for, as Find does, or else the result of the saved box of that name.
-// A saved box is never taken for the project's only one.
-func (b Boxes) FindAny(ctx context.Context, dir, reference string) (living store.Box, saved *work.Result, err error) {
-	living, err = b.findLiving(ctx, dir, reference)
-	if !errors.Is(err, errNoBox) {
-		return living, nil, err
-	}
-	found, savedErr := b.host.Saved().Find(ctx, dir, reference)
-	if errors.Is(savedErr, ErrNotSaved) {
-		return living, nil, err
-	} else if savedErr != nil {
-		return living, nil, savedErr
-	}
-	saved, err = found.Result(ctx)
-	return living, saved, err
-}
-
-// FindResult returns the result of the box that FindAny finds. Read gets it from a living one.
+// FindResult returns the result of the box that FindAny finds. For a living box it calls read.
 func (b Boxes) FindResult(ctx context.Context, dir, reference string, read func(work.Live, context.Context) (*work.Result, error)) (*work.Result, error) {
 	box, saved, err := b.FindAny(ctx, dir, reference)
 	if err != nil || saved != nil {
@@ -61,7 +39,7 @@ func (b Boxes) FindResult(ctx context.Context, dir, reference string, read func(
 	return read(c.Work(), ctx)
 }
 
-// ResultRef is what the user can call the box's HEAD in git. A project without git has none.
+// ResultRef returns the name of the box's HEAD in the user's repository. It is empty for a project without git.
 func ResultRef(ctx context.Context, box store.Box) (string, error) {
 	for _, repo := range box.Repos {
 		if !repo.Plain {
@@ -127,7 +105,7 @@ func (c *Connection) DestroyAndLocate(ctx context.Context) (destroyed DestroyRes
 	for _, saved := range destroyed.Work() {
 		if len(uncommitted) > 0 && slices.Contains(saved.Refs, "work") {
 			return destroyed, saved.Prefix + "/work", nil
-		} else if result.Repo(saved.Repo.Path) != nil && result.Repo(saved.Repo.Path).Head != saved.Repo.Start {
+		} else if repo := result.Repo(saved.Repo.Path); repo != nil && repo.Head != saved.Repo.Start {
 			return destroyed, saved.Prefix + "/HEAD", nil
 		}
 	}

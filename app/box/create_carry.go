@@ -21,7 +21,24 @@ func (c *creation) writeCarried(w io.Writer) error {
 	return c.recordSetup(sent.Files...)
 }
 
-// withInheritedFiles adds what was carried into the box that this one restores or copies.
+// recordSetup writes what a restore of the box needs beyond its record: its limits and its carried files.
+func (c *creation) recordSetup(carried ...store.CarriedFile) error {
+	files, err := c.withInheritedFiles(carried)
+	if err != nil {
+		return err
+	}
+	setup := store.Setup{
+		Version:   store.DocumentVersion,
+		MemoryMiB: c.Machine.MemoryMiB,
+		CPUs:      c.Machine.CPUs,
+		DiskMiB:   c.Machine.DiskMiB,
+		Carried:   c.approved,
+		Files:     files,
+	}
+	return c.host.Store.WriteDocument(c.box.ID, store.SetupDocument, setup)
+}
+
+// withInheritedFiles adds the files that were carried into the box that this one restores or clones.
 func (c *creation) withInheritedFiles(files []store.CarriedFile) (_ []store.CarriedFile, err error) {
 	var inherited []store.CarriedFile
 	if c.saved != nil {

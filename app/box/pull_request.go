@@ -13,7 +13,7 @@ import (
 type PullRequestOptions struct {
 	// Repo is the path of a repository in the project.
 	Repo string
-	// Without a Title, the commits give it, and the Body too if that is empty.
+	// An empty Title is filled in from the commits, and then so is an empty Body.
 	Title, Body string
 	Base        string
 	Draft       bool
@@ -28,7 +28,12 @@ func (p Pusher) OpenPullRequest(ctx context.Context, options PullRequestOptions)
 	if err != nil {
 		return "", err
 	}
-	push, err := p.Push(ctx, PushOptions{Repo: options.Repo, Commit: options.Commit, RecurseSubmodules: options.RecurseSubmodules, Allow: options.Allow})
+	push, err := p.Push(ctx, PushOptions{
+		Repo:              options.Repo,
+		Commit:            options.Commit,
+		RecurseSubmodules: options.RecurseSubmodules,
+		Allow:             options.Allow,
+	})
 	if err != nil {
 		return "", err
 	}

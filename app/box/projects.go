@@ -3,12 +3,10 @@ package box
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"agentbox/internal/store"
 	"agentbox/schema"
 	"agentbox/teleport"
-	"agentbox/teleport/carry"
 )
 
 // Projects reads projects, and plans the files that their boxes carry.
@@ -17,7 +15,7 @@ type Projects struct{ host *Host }
 // Projects reads projects, and plans the files that their boxes carry.
 func (h *Host) Projects() Projects { return Projects{host: h} }
 
-// Project is a project with all that is known about how its boxes should be.
+// Project is a project with its agentbox.yaml, its settings and the user's remembered answers.
 type Project struct {
 	teleport.Project
 	File     *schema.File
@@ -59,37 +57,11 @@ func (ps Projects) open(ctx context.Context, dir string, load func(root string) 
 	return p, err
 }
 
-// PlanCarry finds the files that the repository asks for, in carry and in .worktreeinclude.
-// They need the user's approval.
-func (ps Projects) PlanCarry(ctx context.Context, p Project) (carry.Plan, error) {
-	included, err := teleport.Included(ctx, ps.host.Store, p.Project)
-	if err != nil {
-		return nil, err
-	}
-	plan, err := carry.New(p.Root, append(inProject(included), p.File.Carry...), p.Settings.CpMaxBytes)
-	if err != nil {
-		return nil, fmt.Errorf("%w\n`--carry skip` makes the box without carried files", err)
-	}
-	return plan, nil
-}
-
-// PlanEnvFiles carries env files that the user has chosen.
-func PlanEnvFiles(p Project, names []string) (carry.Plan, error) {
-	return carry.New(p.Root, inProject(names), p.Settings.CpMaxBytes)
-}
-
-func inProject(names []string) (entries []schema.Carry) {
-	for _, name := range names {
-		entries = append(entries, carry.InProject(name))
-	}
-	return entries
-}
-
-// Locate finds the project that dir is in. If that has moved, its boxes and settings follow first.
+// Locate finds the project that dir is in. If that has moved, it first updates its boxes' records and moves its settings.
 func (ps Projects) Locate(ctx context.Context, dir string) (teleport.Project, error) {
 	project, err := teleport.Locate(ctx, dir)
 	if err == nil {
-		_, _ = ps.host.Boxes().List(ctx, project.Root) // A record that cannot be read is for `ls` to name.
+		_, _ = ps.host.Boxes().List(ctx, project.Root) // `ls` reports unreadable records.
 	}
 	return project, err
 }

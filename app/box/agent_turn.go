@@ -12,7 +12,7 @@ import (
 	"agentbox/teleport/work"
 )
 
-// SyncTurn records where the box's agent stands. The commits of a turn land before its end is recorded.
+// SyncTurn records the turn of the box's agent. It lands a turn's commits before it records the end of the turn.
 func SyncTurn(ctx context.Context, h *Host, id string, client *link.Client) (store.Box, error) {
 	turn, err := guestapi.CurrentTurn.Call(ctx, client, link.None{})
 	if err != nil {
@@ -35,7 +35,7 @@ func SyncTurn(ctx context.Context, h *Host, id string, client *link.Client) (sto
 	})
 }
 
-// SyncTurn does that now, rather than in a moment.
+// SyncTurn records the agent's turn now, without waiting for the relay to do so.
 func (a Agent) SyncTurn(ctx context.Context) error {
 	box, err := SyncTurn(ctx, a.conn.host, a.conn.Box.ID, a.conn.Client)
 	if err == nil {
@@ -45,8 +45,8 @@ func (a Agent) SyncTurn(ctx context.Context) error {
 }
 
 // Deliver gives the box's agent a message now, and starts or resumes the agent if it is not open.
-// The last message that was delivered is not delivered again.
-func (a Agent) Deliver(ctx context.Context, message store.Message, letter store.MessageBody) error {
+// The guest ignores a repeat of the last message.
+func (a Agent) Deliver(ctx context.Context, message store.Message, body store.MessageBody) error {
 	name := a.conn.Box.Agent.Name
 	if _, err := guestapi.CloseEnded.Call(ctx, a.conn.Client, name); err != nil {
 		return err
@@ -55,14 +55,14 @@ func (a Agent) Deliver(ctx context.Context, message store.Message, letter store.
 	switch {
 	case err != nil:
 	case slices.Contains(running, name):
-		err = post(ctx, a.conn.Client, guestapi.Tell, guestapi.Message{ID: message.ID, Session: name, Text: letter.Text, Approves: message.Approves})
+		err = post(ctx, a.conn.Client, guestapi.Tell, guestapi.Message{ID: message.ID, Session: name, Text: body.Text, Approves: message.Approves})
 	case message.Approves != 0:
 		err = errors.New("the agent that asked for permission has ended")
 	default:
 		var run Run
 		if run, err = a.lastRun(ctx); err == nil {
-			run.Prompt = letter.Text
-			run.Args = letter.Args
+			run.Prompt = body.Text
+			run.Args = body.Args
 			run.message = message.ID
 			err = a.Start(ctx, run)
 		}

@@ -1,0 +1,120 @@
+package box
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"strings"
+
+	"agentbox/internal/agent"
+	"agentbox/internal/text"
+)
+
+// Limits on how much of a headless run's output the host holds.
+const (
+	// maxEvent bounds one line from a built-in agent. A longer one is skipped.
+	maxEvent = 16 << 20
+	// maxAnswer is how much of the end of a custom agent's output is its answer.
+	maxAnswer = 1 << 20
+	// maxLine is how much of that output is reported at once.
+	maxLine = 64 << 10
+	// maxStderr is how much of the end of a command's standard error explains a failure.
+	maxStderr = 2000
+)
+
+// AgentError means that a headless agent exited with an error, and not that the host lost track of it.
+type AgentError string
+
+func (e AgentError) Error() string { return string(e) }
+
+// Ask runs an agent headless on a prompt, in a new conversation. It reports each step that the agent takes, and returns its answer.
+func (a Agent) Ask(ctx context.Context, run Run, dir, prompt string, report func(string)) (answer string, err error) {
+	run.Launch = agent.Launch{Args: run.Agent.Ask, Model: run.Model}
+	if run.Agent.Ask == nil {
+		run.Prompt = prompt
+		prompt = ""
+	}
+	command, err := a.configure(ctx, run)
+	if err != nil {
+		return "", err
+	}
+	command.Dir = dir
+
+	reader, writer := io.Pipe()
+	drained := make(chan error, 1)
+	last := ""
+	go func() {
+		answer, last = readOutput(run, reader, report)
+		_, err := io.Copy(io.Discard, reader)
+		drained <- err
+	}()
+	stderr := text.Tail{Limit: maxStderr}
+	code, err := a.conn.RunJob(ctx, command, strings.NewReader(prompt), writer, &stderr)
+	_ = writer.Close() // It never fails.
+	if err = errors.Join(err, <-drained); err == nil && code != 0 {
+		err = AgentError(fmt.Sprintf("%s exited with code %d: %.2000s", run.Agent.Title, code, cmp.Or(last, strings.TrimSpace(stderr.String()))))
+	}
+	return answer, err
+}
+
+// readOutput reads a headless run's output as it arrives, and returns the answer and the last step.
+// It ignores read errors, since the run's own error says more.
+func readOutput(run Run, output io.Reader, report func(string)) (answer, last string) {
+	if run.Agent.Narrate == nil {
+		return readText(output, run.Output, report), ""
+	}
+	for event := range linesUpTo(maxEvent, output) {
+		if line := run.Agent.Narrate(event); line != "" {
+			last = line
+			report(line)
+		}
+		answer = cmp.Or(run.Agent.Answer(event), answer)
+	}
+	return answer, last
+}
+
+// readText reads a custom agent's output, whose end is the answer.
+func readText(output io.Reader, copyTo io.Writer, report func(string)) (answer string) {
+	end := text.Tail{Limit: maxAnswer}
+	output = io.TeeReader(output, &end)
+	if copyTo != nil {
+		_, _ = io.Copy(copyTo, output)
+		return strings.TrimSpace(end.String())
+	}
+	lines := bufio.NewReaderSize(output, maxLine)
+	for {
+		line, _, err := lines.ReadLine()
+		if err != nil {
+			return strings.TrimSpace(end.String())
+		}
+		report(string(line))
+	}
+}
+
+// linesUpTo yields the lines that have at most limit bytes. Each is valid until the next.
+func linesUpTo(limit int, input io.Reader) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		reader := bufio.NewReader(input)
+		var line []byte
+		for {
+			part, more, err := reader.ReadLine()
+			if err != nil {
+				return
+			}
+			if len(line) <= limit {
+				line = append(line, part...)
+			}
+			if more {
+				continue
+			}
+			if len(line) <= limit && !yield(line) {
+				return
+			}
+			line = line[:0]
+		}
+	}
+}

@@ -1,0 +1,164 @@
+package box
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"agentbox/fork"
+	"agentbox/internal/agent"
+	"agentbox/internal/guestapi"
+	"agentbox/internal/link"
+	"agentbox/internal/store"
+)
+
+// Conversations reads the agent's conversations, and moves them in and out of the box.
+type Conversations struct{ conn *Connection }
+
+// Conversations reads the agent's conversations, and moves them in and out of the box.
+func (c *Connection) Conversations() Conversations { return Conversations{conn: c} }
+
+const planFile = "agentbox-plan.md"
+
+// Import uploads a conversation to the box, and sets run to continue it. Unless the user has given arguments,
+// the prompt tells the agent where it now is, and where the plan is if there is one.
+func (cs Conversations) Import(ctx context.Context, run *Run, export *fork.Export, plan []byte) (err error) {
+	// An agent may need its settings before it can import a conversation.
+	if _, err := cs.conn.Agent().configure(ctx, *run); err != nil {
+		return err
+	}
+	if run.Conversation, err = export.Deliver(ctx, cs.conn.Client, cs.conn.Box.Dir()); err != nil {
+		return err
+	}
+	run.Moved = true
+	if len(run.Args) > 0 {
+		return nil
+	}
+	run.Prompt = fmt.Sprintf("The fork succeeded, and this is the copy: you are now in the box %s. The project is at %s, no longer at %s. "+
+		"Do not fork again. Carry on with the work that was under way, or wait if there was none.", cs.conn.Box.Name, link.Workspace, cs.conn.Box.Project)
+	if plan == nil {
+		return nil
+	}
+	run.Prompt += " Follow the plan in " + link.Home + "/" + planFile + "."
+	return configure(ctx, cs.conn.Client, guestapi.Configuration{Files: []guestapi.File{{Path: planFile, Content: plan}}})
+}
+
+// Export copies a conversation out of the box: that of the given id, or else the latest.
+// Without a name, the agent is the one that ran there last.
+func (cs Conversations) Export(ctx context.Context, name, id string) (*fork.Export, error) {
+	if cs.conn.Box.Agent != nil {
+		name = cmp.Or(name, cs.conn.Box.Agent.Name)
+	} else if name == "" {
+		return nil, fmt.Errorf("no agent has been started in box %s\nIf you ran one in its shell, name it with --agent", cs.conn.Box.Name)
+	}
+	a, err := agent.Find(name)
+	if err != nil {
+		return nil, fmt.Errorf("agentbox cannot move the conversations of %s", name)
+	}
+	found := fork.Found{Agent: a, Conversation: agent.Conversation{ID: id}}
+	if id == "" {
+		if found.Conversation, err = fork.Latest(ctx, cs.conn.Client, a); err != nil {
+			return nil, err
+		} else if found.ID == "" {
+			return nil, fmt.Errorf("%s has had no conversation in box %s yet", a.Title, cs.conn.Box.Name)
+		}
+	}
+	return fork.Fetch(ctx, cs.conn.Client, found)
+}
+
+// HostConversation is a conversation that ForkBack has copied to the host.
+type HostConversation struct {
+	// Resume is the command that continues it, in Dir.
+	Dir    string
+	Resume []string
+}
+
+// ForkBack lands the box's commits, and makes its conversation a new one on the host.
+func (cs Conversations) ForkBack(ctx context.Context, name, id string) (moved HostConversation, err error) {
+	export, err := cs.Export(ctx, name, id)
+	if err != nil {
+		return moved, err
+	}
+	defer export.Close()
+	if err := cs.conn.Work().Land(ctx); err != nil {
+		return moved, err
+	}
+	moved.Dir = filepath.Join(cs.conn.Box.Project, cs.conn.Box.Subfolder)
+	if _, err := os.Stat(moved.Dir); err != nil {
+		moved.Dir = cs.conn.Box.Project
+	}
+	conversation, err := export.Unpack(ctx, moved.Dir)
+	if err != nil {
+		return moved, fmt.Errorf("import the conversation: %w", err)
+	}
+	where := "Its changes are not here yet"
+	if i := slices.IndexFunc(cs.conn.Box.Repos, func(r store.Repo) bool { return !r.Plain }); i >= 0 {
+		where = "Its commits are on the branch " + cs.conn.Box.Repos[i].Branch
+	}
+	moved.Resume = export.Agent.Conversations.ResumeOnHost(conversation,
+		fmt.Sprintf("You have left the box, and are on my machine: the project is here, not at %s. %s. Wait for me.", link.Workspace, where))
+	return moved, nil
+}
+
+const (
+	// transcriptLag bounds the wait for an agent that has reported the end of its turn, and not yet written its answer to its files.
+	transcriptLag  = 3 * time.Second
+	transcriptPoll = 50 * time.Millisecond
+)
+
+// Transcript calls visit for each entry of the latest conversation of the box's agent.
+func (cs Conversations) Transcript(ctx context.Context, visit func(agent.Entry)) error {
+	if err := cs.awaitAnswer(ctx); err != nil {
+		return err
+	}
+	return cs.readTranscript(ctx, visit)
+}
+
+// awaitAnswer waits until the conversation has the answer of a turn that has just ended.
+func (cs Conversations) awaitAnswer(ctx context.Context) error {
+	turn := cs.conn.Box.Turn
+	// Compare only the end: a long answer is clipped in its middle, and its blocks may be separate entries.
+	const compared = 100
+	answer := strings.TrimSpace(turn.Result)
+	lastLine := answer[max(strings.LastIndexByte(answer, '\n')+1, len(answer)-compared):]
+	for turn.State == guestapi.Finished && lastLine != "" && time.Since(turn.Since) < transcriptLag {
+		written := false
+		err := cs.readTranscript(ctx, func(entry agent.Entry) {
+			if entry.Role == "agent" {
+				written = strings.HasSuffix(strings.TrimSpace(entry.Text), lastLine)
+			}
+		})
+		if err != nil || written {
+			return err
+		}
+		time.Sleep(transcriptPoll)
+	}
+	return nil
+}
+
+func (cs Conversations) readTranscript(ctx context.Context, visit func(agent.Entry)) error {
+	if cs.conn.Box.Agent == nil {
+		return errors.New("no agent has run in box " + cs.conn.Box.Name)
+	}
+	run, err := cs.conn.Agent().lastRun(ctx)
+	switch {
+	case err != nil:
+		return err
+	case run.Agent.Conversations == nil:
+		return errors.New("agentbox cannot read the conversations of " + run.Agent.Name)
+	case run.Conversation.ID == "":
+		return nil
+	}
+	export, err := fork.Fetch(ctx, cs.conn.Client, fork.Found{Agent: run.Agent, Conversation: run.Conversation})
+	if err != nil {
+		return err
+	}
+	defer export.Close()
+	return export.Read(ctx, visit)
+}

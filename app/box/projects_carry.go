@@ -1,0 +1,114 @@
+package box
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"agentbox/internal/text"
+	"agentbox/schema"
+	"agentbox/teleport"
+	"agentbox/teleport/carry"
+	"agentbox/teleport/work/savedwork"
+)
+
+// PlanChosenEnvFiles plans the env files that the user has chosen by name. It leaves out a name that the
+// repository has turned into a link, since git replaces an ignored file without asking.
+func (ps Projects) PlanChosenEnvFiles(ctx context.Context, p Project, names []string) (carry.Plan, error) {
+	listIgnored := sync.OnceValues(func() ([]string, error) { return teleport.EnvFiles(ctx, ps.host.Store, p.Project) })
+	var accepted []string
+	for _, name := range names {
+		file := filepath.Join(p.Root, name)
+		source, err := filepath.EvalSymlinks(file)
+		if err != nil || source == file {
+			accepted = append(accepted, name) // The plan reports the error, or skips a file that has gone.
+			continue
+		}
+		ignored, err := listIgnored()
+		if err != nil {
+			return nil, err
+		}
+		if slices.Contains(ignored, name) && !escapesProject(p.Root, file, source) {
+			accepted = append(accepted, name)
+			continue
+		}
+		ps.host.Notice("Not carried: %s, which a link in the project leads to %s. "+
+			"List it under carry: in agentbox.yaml to be asked.", text.Line(name), text.Line(source))
+	}
+	return PlanEnvFiles(p, accepted)
+}
+
+// escapesProject reports whether a link points into the project, but resolves through another link to a file outside it.
+func escapesProject(root, file, source string) bool {
+	target, err := os.Readlink(file)
+	if err != nil {
+		return true
+	}
+	if !filepath.IsAbs(target) {
+		target = filepath.Join(filepath.Dir(file), target)
+	}
+	return strings.HasPrefix(target, root+"/") && !strings.HasPrefix(source, root+"/")
+}
+
+// PlanCarry finds the files that the repository asks for, in carry and in .worktreeinclude.
+// They need the user's approval.
+func (ps Projects) PlanCarry(ctx context.Context, p Project) (carry.Plan, error) {
+	included, err := teleport.Included(ctx, ps.host.Store, p.Project)
+	if err != nil {
+		return nil, err
+	}
+	plan, err := carry.New(p.Root, append(inProject(included), p.File.Carry...), p.Settings.CpMaxBytes)
+	if err != nil {
+		return nil, fmt.Errorf("%w\n`--carry skip` makes the box without carried files", err)
+	}
+	return plan, nil
+}
+
+// PlanEnvFiles plans the env files of the given names.
+func PlanEnvFiles(p Project, names []string) (carry.Plan, error) {
+	return carry.New(p.Root, inProject(names), p.Settings.CpMaxBytes)
+}
+
+func inProject(names []string) (entries []schema.Carry) {
+	for _, name := range names {
+		entries = append(entries, carry.InProject(name))
+	}
+	return entries
+}
+
+// CarriedBefore splits what the project would carry now into what the user had approved for a saved box, and the rest.
+// A source that now resolves to another file is not approved.
+func (ps Projects) CarriedBefore(ctx context.Context, project Project, saved savedwork.Box) (approved, unapproved carry.Plan, err error) {
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(saved.Box.Carried)), func(name string) bool { return !teleport.IsEnvFile(name) })
+	env, err := PlanEnvFiles(project, names)
+	if err != nil {
+		return nil, nil, err
+	}
+	asked, err := ps.PlanCarry(ctx, project)
+	if err != nil {
+		return nil, nil, err
+	}
+	remembered := project.Answers.CarryApproved && project.Answers.Carry == asked.Digest()
+	wasGiven := func(item carry.Item) bool { return slices.Contains(saved.Setup.Carried, item.Digest()) }
+	for _, item := range env {
+		// An earlier release recorded only the names.
+		inPlace := saved.Setup.Version == 0 && strings.HasPrefix(item.Source, project.Root+"/")
+		isAsked := slices.ContainsFunc(asked, func(other carry.Item) bool { return other.Dest == item.Dest })
+		if !isAsked && (inPlace || wasGiven(item)) {
+			approved = append(approved, item)
+		}
+	}
+	for _, item := range asked {
+		if remembered || wasGiven(item) {
+			approved = append(approved, item)
+		} else {
+			unapproved = append(unapproved, item)
+		}
+	}
+	return approved, unapproved, nil
+}
