@@ -12,6 +12,8 @@ import (
 	"agentbox/internal/link"
 	"agentbox/internal/store"
 	"agentbox/schema"
+	"agentbox/teleport/landing"
+	"agentbox/teleport/relocate"
 )
 
 // maxProblem bounds the error text that a box can cause to be written into its record.
@@ -26,18 +28,18 @@ type Lander struct {
 
 // WithFetcher calls use under the box's landing lock. It then records the bytes that were received
 // and any change to the Held and Problem of the box's repositories, and returns the record.
-func (l Lander) WithFetcher(ctx context.Context, id string, client *link.Client, use func(*Fetcher, store.Box) error) (store.Box, error) {
+func (l Lander) WithFetcher(ctx context.Context, id string, client *link.Client, use func(*landing.Fetcher, store.Box) error) (store.Box, error) {
 	box, unlock, err := l.Store.Hold(ctx, id, store.Landing)
 	if err != nil {
 		return box, err
 	}
 	defer unlock()
-	if box, err = l.locateLocked(ctx, box, &Locator{Store: l.Store}); err != nil {
+	if box, err = l.locateLocked(ctx, box, &relocate.Locator{Store: l.Store}); err != nil {
 		return box, err
 	}
 
 	before := slices.Clone(box.Repos)
-	fetcher := &Fetcher{Client: client, Quota: box.Quota, Received: box.Received}
+	fetcher := &landing.Fetcher{Client: client, Quota: box.Quota, Received: box.Received}
 	// Invalid settings must not keep commits from landing.
 	if settings, err := schema.LoadSettings(l.Store.Path(), box.Project, nil); err == nil {
 		fetcher.Quota = settings.LandingQuotaMiB << 20
@@ -59,7 +61,7 @@ func (l Lander) WithFetcher(ctx context.Context, id string, client *link.Client,
 
 // LandRepos lands the commits of the repositories at the given paths, or of all if there are none.
 // It sets each one's Held and Problem, and fails only if the link is lost or ctx ends.
-func LandRepos(ctx context.Context, fetcher *Fetcher, repos []store.Repo, paths []string) error {
+func LandRepos(ctx context.Context, fetcher *landing.Fetcher, repos []store.Repo, paths []string) error {
 	for i, repo := range repos {
 		selected := len(paths) == 0 || slices.Contains(paths, repo.Path)
 		if repo.Plain || !selected {
@@ -80,7 +82,7 @@ func LandRepos(ctx context.Context, fetcher *Fetcher, repos []store.Repo, paths 
 
 // Fetch copies commits from a git directory in the box into one of its repositories on the host.
 func (l Lander) Fetch(ctx context.Context, id string, client *link.Client, repo store.Repo, gitDir string, commits []string) error {
-	_, err := l.WithFetcher(ctx, id, client, func(fetcher *Fetcher, _ store.Box) error {
+	_, err := l.WithFetcher(ctx, id, client, func(fetcher *landing.Fetcher, _ store.Box) error {
 		// The commits of a push have usually just landed.
 		landed, err := git.ListRefs(ctx, repo.Git(), repo.Refs+"/")
 		if err != nil {

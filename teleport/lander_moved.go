@@ -12,6 +12,7 @@ import (
 	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
 	"agentbox/schema"
+	"agentbox/teleport/relocate"
 )
 
 // Located reads a box's record. It first updates it if the box's linked worktree has gone, or another repository has its path.
@@ -20,11 +21,11 @@ func (l Lander) Located(ctx context.Context, id string) (store.Box, error) {
 	if err != nil {
 		return box, err
 	}
-	return l.Locate(ctx, box, &Locator{Store: l.Store})
+	return l.Locate(ctx, box, &relocate.Locator{Store: l.Store})
 }
 
 // Locate records where locator finds a box's repositories. It takes the landing lock only if there is something to write.
-func (l Lander) Locate(ctx context.Context, box store.Box, locator *Locator) (store.Box, error) {
+func (l Lander) Locate(ctx context.Context, box store.Box, locator *relocate.Locator) (store.Box, error) {
 	if box.State == store.Creating || locator.InPlace(box) {
 		return box, nil
 	}
@@ -42,7 +43,7 @@ func (l Lander) Locate(ctx context.Context, box store.Box, locator *Locator) (st
 }
 
 // locateLocked is Locate for a caller that holds the landing lock.
-func (l Lander) locateLocked(ctx context.Context, box store.Box, locator *Locator) (store.Box, error) {
+func (l Lander) locateLocked(ctx context.Context, box store.Box, locator *relocate.Locator) (store.Box, error) {
 	if box.State == store.Creating || locator.InPlace(box) {
 		return box, nil
 	}
@@ -52,7 +53,7 @@ func (l Lander) locateLocked(ctx context.Context, box store.Box, locator *Locato
 	}
 	if found {
 		// If the marker cannot be written, as on a full disk, the box's refs identify the repository.
-		_ = Mark(ctx, l.Store, located)
+		_ = relocate.Mark(ctx, l.Store, located)
 	}
 	if reflect.DeepEqual(located, box) {
 		return box, nil

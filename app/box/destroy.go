@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 
+	"agentbox/internal/guestapi/repoapi"
 	"agentbox/internal/store"
 	"agentbox/provider"
-	"agentbox/teleport"
 	"agentbox/teleport/work/savedwork"
 )
 
@@ -32,7 +32,7 @@ func (l Lifecycle) Destroy(ctx context.Context, box store.Box, discard bool) (de
 		// This state lets prune finish the job if this command is killed. A write error, as on a full disk, must not stop a discard.
 		_, _ = l.host.Store.Apply(ctx, box.ID, store.Destroy)
 	}
-	var omitted []teleport.Omission
+	var omitted []repoapi.Omission
 	if !discard && m.state != provider.Missing && box.State != store.Saved {
 		if omitted, err = l.saveWork(ctx, m); err != nil {
 			return destroyed, explainUnsaved(box, err)

@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"strings"
 
+	"agentbox/internal/guestapi/repoapi"
 	"agentbox/internal/link"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
-	"agentbox/teleport"
 	"agentbox/teleport/work/savedwork"
 )
 
@@ -17,7 +17,7 @@ type DestroyResult struct {
 	Saved *savedwork.Box
 	// Branches are the repositories in which the box's branch still exists.
 	Branches []store.Repo
-	NotSaved []teleport.Omission
+	NotSaved []repoapi.Omission
 	// Unmoved is the prefix of the private refs, if they could not be saved and so still hold the commits.
 	Unmoved string
 }
@@ -80,18 +80,18 @@ func (r DestroyResult) RestoreHint() string {
 const NeverSaved = "files outside " + link.Workspace + ", except conversations"
 
 // DescribeOmissions gives a phrase for each reason. It skips reasons that it does not know, since they come from a box.
-func DescribeOmissions(omitted []teleport.Omission) []string {
+func DescribeOmissions(omitted []repoapi.Omission) []string {
 	reasons := []struct {
-		teleport.Reason
+		repoapi.Reason
 		phrase string
 	}{
 		{
-			Reason: teleport.OverLimit,
-			phrase: fmt.Sprintf("ignored or large files past the limit of %s in %d files", text.Bytes(teleport.MaxIgnoredBytes), teleport.MaxIgnoredFiles),
+			Reason: repoapi.OverLimit,
+			phrase: fmt.Sprintf("ignored or large files past the limit of %s in %d files", text.Bytes(repoapi.MaxIgnoredBytes), repoapi.MaxIgnoredFiles),
 		},
-		{Reason: teleport.Unreadable, phrase: "ignored files that the box's user cannot read"},
-		{Reason: teleport.Dependencies, phrase: "dependency and build folders"},
-		{Reason: teleport.Carried, phrase: "unchanged carried files, which restore takes from here again"},
+		{Reason: repoapi.Unreadable, phrase: "ignored files that the box's user cannot read"},
+		{Reason: repoapi.Dependencies, phrase: "dependency and build folders"},
+		{Reason: repoapi.Carried, phrase: "unchanged carried files, which restore takes from here again"},
 	}
 	var phrases []string
 	for _, reason := range reasons {
@@ -105,9 +105,9 @@ func DescribeOmissions(omitted []teleport.Omission) []string {
 	return phrases
 }
 
-func describeNames(o teleport.Omission) string {
+func describeNames(o repoapi.Omission) string {
 	var names []string
-	for _, name := range o.Names[:min(len(o.Names), teleport.MaxNamed)] {
+	for _, name := range o.Names[:min(len(o.Names), repoapi.MaxNamed)] {
 		names = append(names, text.Line(fmt.Sprintf("%.300s", name)))
 	}
 	described := strings.Join(names, ", ")

@@ -6,16 +6,17 @@ import (
 	"io"
 
 	"agentbox/internal/guestapi"
+	"agentbox/internal/guestapi/repoapi"
 	"agentbox/internal/link"
 	"agentbox/internal/store"
 	"agentbox/provider"
-	"agentbox/teleport"
+	"agentbox/teleport/landing"
 	"agentbox/teleport/work/savedwork"
 )
 
 // saveWork wakes a box, ends its processes and saves its work. It then records the box as saved, after which
 // no command connects to it. If it fails or is killed before that, the box can still be used.
-func (l Lifecycle) saveWork(ctx context.Context, m machine) (omitted []teleport.Omission, err error) {
+func (l Lifecycle) saveWork(ctx context.Context, m machine) (omitted []repoapi.Omission, err error) {
 	c, err := m.wake(ctx)
 	if err != nil {
 		return nil, err
@@ -27,7 +28,7 @@ func (l Lifecycle) saveWork(ctx context.Context, m machine) (omitted []teleport.
 		}
 		// A box that has lost its repository has no result. Its files are still saved.
 		hasResult := c.Work().KeepResult(ctx) == nil
-		_, err := l.host.Lander().WithFetcher(ctx, m.box.ID, c.Client, func(fetcher *teleport.Fetcher, box store.Box) (err error) {
+		_, err := l.host.Lander().WithFetcher(ctx, m.box.ID, c.Client, func(fetcher *landing.Fetcher, box store.Box) (err error) {
 			_, omitted, err = savedwork.Save(ctx, l.host.Store, fetcher, box, hasResult)
 			return err
 		})
@@ -64,7 +65,7 @@ func whileFrozen(ctx context.Context, client *link.Client, steps func() error) e
 
 // Forecast is what destroying a box would not save.
 type Forecast struct {
-	NotSaved []teleport.Omission
+	NotSaved []repoapi.Omission
 	// Unread is set if its machine is gone, so that only the commits that have landed can be saved.
 	Unread bool
 
@@ -91,7 +92,7 @@ func (l Lifecycle) ForecastDestroy(ctx context.Context, box store.Box) (forecast
 	}
 	defer c.Close()
 	// Saving may still succeed if this fails, since it can also read root's files.
-	if forecast.NotSaved, err = teleport.Omissions(ctx, c.Client, c.Box); err != nil {
+	if forecast.NotSaved, err = landing.Omissions(ctx, c.Client, c.Box); err != nil {
 		l.host.Notice("The files of box %s could not be listed: %v", box.Name, err)
 	}
 	return forecast, ctx.Err()

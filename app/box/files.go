@@ -16,11 +16,12 @@ import (
 
 	"agentbox/internal/archive"
 	"agentbox/internal/guestapi"
+	"agentbox/internal/guestapi/repoapi"
 	"agentbox/internal/link"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
 	"agentbox/schema"
-	"agentbox/teleport"
+	"agentbox/teleport/landing"
 	"agentbox/teleport/work"
 )
 
@@ -136,6 +137,6 @@ func (f Files) CopyIn(ctx context.Context, source, destination string, followLin
 }
 
 // Ignored reads the env files and the agentbox.yaml that git ignores in one of the box's repositories.
-func (f Files) Ignored(ctx context.Context, repo store.Repo) ([]teleport.LooseFile, error) {
-	return teleport.LooseFiles(ctx, f.conn.Client, repo)
+func (f Files) Ignored(ctx context.Context, repo store.Repo) ([]repoapi.IgnoredFile, error) {
+	return landing.IgnoredFiles(ctx, f.conn.Client, repo)
 }

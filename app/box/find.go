@@ -13,6 +13,7 @@ import (
 	"agentbox/internal/store"
 	"agentbox/internal/text"
 	"agentbox/teleport"
+	"agentbox/teleport/relocate"
 	"agentbox/teleport/work"
 )
 
@@ -26,7 +27,7 @@ func (h *Host) Boxes() Boxes { return Boxes{host: h} }
 // has moved to dir or near it, or whose linked worktree has been removed.
 func (b Boxes) List(ctx context.Context, dir string) ([]store.Box, error) {
 	boxes, unreadable := b.host.Store.List()
-	locator := &teleport.Locator{Store: b.host.Store, Dir: dir}
+	locator := &relocate.Locator{Store: b.host.Store, Dir: dir}
 	for i, box := range boxes {
 		located, err := b.host.Lander().Locate(ctx, box, locator)
 		if err != nil {

@@ -11,6 +11,7 @@ import (
 	"agentbox/fork"
 	"agentbox/internal/agent"
 	"agentbox/internal/guestapi"
+	"agentbox/internal/guestapi/repoapi"
 	"agentbox/internal/link"
 	"agentbox/internal/network"
 	"agentbox/internal/store"
@@ -127,12 +128,12 @@ func (h *Host) Create(ctx context.Context, options CreateOptions) (*Connection, 
 }
 
 //go:fix inline
-func (h *Host) Destroy(ctx context.Context, box store.Box, discard bool) (Remains, error) {
+func (h *Host) Destroy(ctx context.Context, box store.Box, discard bool) (DestroyResult, error) {
 	return h.Lifecycle().Destroy(ctx, box, discard)
 }
 
 //go:fix inline
-func (h *Host) Forget(ctx context.Context, box store.Box) (Remains, error) {
+func (h *Host) Forget(ctx context.Context, box store.Box) (DestroyResult, error) {
 	return h.Lifecycle().Forget(ctx, box)
 }
 
@@ -347,7 +348,7 @@ func (h *Host) Review(ctx context.Context, box store.Box) (*work.Result, error) 
 }
 
 //go:fix inline
-func (c *Connection) IgnoredFiles(ctx context.Context, repo store.Repo) ([]teleport.LooseFile, error) {
+func (c *Connection) IgnoredFiles(ctx context.Context, repo store.Repo) ([]repoapi.IgnoredFile, error) {
 	return c.Files().Ignored(ctx, repo)
 }
 
@@ -448,7 +449,7 @@ func (h *Host) SSHConfig(boxes []store.Box) (string, error) {
 }
 
 //go:fix inline
-func (h *Host) PublishSSHConfig() (SSHInclude, error) {
+func (h *Host) PublishSSHConfig() (sshconfig.Include, error) {
 	return h.SSH().Publish()
 }
 

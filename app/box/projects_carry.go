@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"agentbox/internal/privatefile"
 	"agentbox/internal/text"
 	"agentbox/schema"
 	"agentbox/teleport"
@@ -84,7 +85,7 @@ func inProject(names []string) (entries []schema.Carry) {
 // CarriedBefore splits what the project would carry now into what the user had approved for a saved box, and the rest.
 // A source that now resolves to another file is not approved.
 func (ps Projects) CarriedBefore(ctx context.Context, project Project, saved savedwork.Box) (approved, unapproved carry.Plan, err error) {
-	names := slices.DeleteFunc(slices.Sorted(maps.Keys(saved.Box.Carried)), func(name string) bool { return !teleport.IsEnvFile(name) })
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(saved.Box.Carried)), func(name string) bool { return !privatefile.IsEnvFile(name) })
 	env, err := PlanEnvFiles(project, names)
 	if err != nil {
 		return nil, nil, err

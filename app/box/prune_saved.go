@@ -10,7 +10,8 @@ import (
 	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
 	"agentbox/teleport"
-	"agentbox/teleport/work"
+	"agentbox/teleport/landing"
+	"agentbox/teleport/work/journal"
 	"agentbox/teleport/work/savedwork"
 )
 
@@ -87,7 +88,7 @@ func (pr Pruner) removeUnfinishedSave(ctx context.Context, id string) error {
 	defer unlockLanding()
 	for _, repo := range box.Repos {
 		if !repo.Gone() {
-			err = errors.Join(err, teleport.ClearQuarantine(repo))
+			err = errors.Join(err, landing.ClearQuarantine(repo))
 		}
 	}
 	return errors.Join(err, savedwork.Unfinished(pr.host.Store, box).Remove(ctx))
@@ -144,7 +145,7 @@ func (pr Pruner) oldSaved(ctx context.Context, dir string, before time.Time) (or
 // oldWrites finds the undo data from before a time: that of the project at dir, and that of projects that are gone.
 func (pr Pruner) oldWrites(ctx context.Context, dir string, before time.Time) (orphans []Orphan, err error) {
 	project, _ := teleport.Locate(ctx, dir) // Outside a project, Root is empty and matches none.
-	writes, err := work.OldWrites(pr.host.Store, project.Root, before)
+	writes, err := journal.OldWrites(pr.host.Store, project.Root, before)
 	for _, write := range writes {
 		orphans = append(orphans, Orphan{
 			Kind:   "undo",

@@ -7,10 +7,11 @@ import (
 	"strings"
 
 	"agentbox/internal/git"
+	"agentbox/internal/guestapi/repoapi"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
 	"agentbox/relay"
-	"agentbox/teleport"
+	"agentbox/teleport/landing"
 )
 
 // recursion is a value of git's push.recurseSubmodules.
@@ -101,8 +102,8 @@ func (p Pusher) pushSubmodules(ctx context.Context, repo store.Repo, push relay.
 
 // unpushedSubmodules lists the submodules whose commits are on no remote, as far as the host knows.
 // Their paths are relative to the project.
-func (p Pusher) unpushedSubmodules(ctx context.Context, repo store.Repo, push relay.Push) (unpushed []teleport.Unpushed, err error) {
-	found, err := teleport.UnpushedSubmodules(ctx, p.conn.Client, repo, push.Commit, push.Remote)
+func (p Pusher) unpushedSubmodules(ctx context.Context, repo store.Repo, push relay.Push) (unpushed []repoapi.Unpushed, err error) {
+	found, err := landing.UnpushedSubmodules(ctx, p.conn.Client, repo, push.Commit, push.Remote)
 	if err != nil {
 		return nil, err
 	}
@@ -113,7 +114,7 @@ func (p Pusher) unpushedSubmodules(ctx context.Context, repo store.Repo, push re
 			return nil, fmt.Errorf("the box named %.200q as a submodule of %s", submodule.Path, repo.Path)
 		}
 		if onHost, err := p.conn.Work().Repo(submodule.Path); err == nil {
-			pushed, err := teleport.OnRemotes(ctx, onHost.Git(), submodule.Commits)
+			pushed, err := git.OnRemotes(ctx, onHost.Git(), submodule.Commits)
 			if err != nil {
 				return nil, err
 			}
@@ -127,7 +128,7 @@ func (p Pusher) unpushedSubmodules(ctx context.Context, repo store.Repo, push re
 }
 
 // pushSubmodule sends a submodule's HEAD to the remote and branch of the same names, never by force.
-func (p Pusher) pushSubmodule(ctx context.Context, submodule teleport.Unpushed, remote string, outer PushOptions) error {
+func (p Pusher) pushSubmodule(ctx context.Context, submodule repoapi.Unpushed, remote string, outer PushOptions) error {
 	repo, push, err := p.plan(ctx, PushOptions{Repo: submodule.Path, Remote: remote, To: outer.To, Allow: outer.Allow})
 	if err != nil {
 		return err

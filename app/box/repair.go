@@ -10,7 +10,7 @@ import (
 
 	"agentbox/internal/link"
 	"agentbox/internal/store"
-	"agentbox/teleport"
+	"agentbox/teleport/landing"
 	"agentbox/teleport/work"
 )
 
@@ -45,7 +45,7 @@ func (b Boxes) repairOne(ctx context.Context, box store.Box) (damaged []string, 
 		return nil, nil
 	}
 	for _, repo := range box.Repos {
-		found, err := teleport.Damaged(ctx, repo)
+		found, err := landing.Damaged(ctx, repo)
 		if err != nil {
 			return nil, fmt.Errorf("check the refs of box %s: %w", box.Name, err)
 		}
@@ -77,7 +77,7 @@ func fingerprint(box store.Box) (all string, settled bool) {
 	var parts []string
 	settled = true
 	for _, repo := range box.Repos {
-		part, partSettled := teleport.Fingerprint(repo)
+		part, partSettled := landing.Fingerprint(repo)
 		parts = append(parts, part)
 		settled = settled && partSettled
 	}
@@ -93,7 +93,7 @@ func (b Boxes) repairRefs(ctx context.Context, box store.Box, damaged []string) 
 			client = c.Client
 		}
 	}
-	_, err = b.host.Lander().WithFetcher(ctx, box.ID, client, func(fetcher *teleport.Fetcher, box store.Box) (failures error) {
+	_, err = b.host.Lander().WithFetcher(ctx, box.ID, client, func(fetcher *landing.Fetcher, box store.Box) (failures error) {
 		for _, repo := range box.Repos {
 			if slices.Contains(damaged, repo.CommonDir) {
 				_, err := fetcher.Repair(ctx, repo)

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"agentbox/internal/store"
-	"agentbox/teleport"
+	"agentbox/teleport/landing"
 	"agentbox/teleport/work"
 )
 
@@ -43,7 +43,7 @@ func (b Boxes) FindResult(ctx context.Context, dir, reference string, read func(
 func ResultRef(ctx context.Context, box store.Box) (string, error) {
 	for _, repo := range box.Repos {
 		if !repo.Plain {
-			return teleport.ResultRef(ctx, repo)
+			return landing.ResultRef(ctx, repo)
 		}
 	}
 	return "", nil

@@ -4,9 +4,9 @@ import (
 	"testing"
 
 	"agentbox/e2e/rig/want"
+	"agentbox/internal/guestapi/repoapi"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
-	"agentbox/teleport"
 	"agentbox/teleport/work/savedwork"
 )
 
@@ -31,9 +31,9 @@ func TestPickSaved(t *testing.T) {
 }
 
 func TestOmissionsAreShownAsText(t *testing.T) {
-	want.Equal(t, DescribeOmissions([]teleport.Omission{
+	want.Equal(t, DescribeOmissions([]repoapi.Omission{
 		{Reason: "\x1b[2J", Names: []text.Exact{"a"}},
-		{Reason: teleport.Dependencies, Names: []text.Exact{"dist/", "\x1b[2J\n"}, Count: 5},
+		{Reason: repoapi.Dependencies, Names: []text.Exact{"dist/", "\x1b[2J\n"}, Count: 5},
 	}), []string{`dependency and build folders: dist/, \x1b[2J\n and 3 more`})
 }
 

@@ -6,7 +6,7 @@ import (
 
 	"agentbox/internal/store"
 	"agentbox/provider"
-	"agentbox/teleport"
+	"agentbox/teleport/landing"
 	"agentbox/teleport/work/savedwork"
 )
 
@@ -59,7 +59,7 @@ func (w *watcher) backUp(ctx context.Context, box store.Box) error {
 		return err
 	}
 	var all []savedwork.Refs
-	_, err = w.host.Lander().WithFetcher(ctx, box.ID, c.Client, func(fetcher *teleport.Fetcher, box store.Box) (err error) {
+	_, err = w.host.Lander().WithFetcher(ctx, box.ID, c.Client, func(fetcher *landing.Fetcher, box store.Box) (err error) {
 		all, err = savedwork.Backup(ctx, w.host.Store, fetcher, box)
 		return err
 	})

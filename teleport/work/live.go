@@ -7,12 +7,13 @@ import (
 	"agentbox/internal/link"
 	"agentbox/internal/store"
 	"agentbox/teleport"
+	"agentbox/teleport/landing"
 )
 
 // Land lands the commits of the repositories at the given paths, or of all if there are none.
 // The record that it returns says why a commit did not land. Its error is for a lost link.
 func Land(ctx context.Context, lander teleport.Lander, id string, client *link.Client, paths ...string) (store.Box, error) {
-	return lander.WithFetcher(ctx, id, client, func(fetcher *teleport.Fetcher, box store.Box) error {
+	return lander.WithFetcher(ctx, id, client, func(fetcher *landing.Fetcher, box store.Box) error {
 		if err := teleport.LandRepos(ctx, fetcher, box.Repos, paths); err != nil {
 			return err
 		}
@@ -49,7 +50,7 @@ func (l Live) result(ctx context.Context, largeFiles bool) (result *Result, err 
 	if err := l.Land(ctx); err != nil {
 		return nil, err
 	}
-	_, err = l.Lander.WithFetcher(ctx, l.Box.ID, l.Client, func(fetcher *teleport.Fetcher, box store.Box) (err error) {
+	_, err = l.Lander.WithFetcher(ctx, l.Box.ID, l.Client, func(fetcher *landing.Fetcher, box store.Box) (err error) {
 		result, err = Look(ctx, fetcher, box, Dir(l.Lander.Store, box.ID), largeFiles)
 		return err
 	})
