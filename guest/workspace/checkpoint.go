@@ -21,7 +21,7 @@ import (
 const (
 	// baseFilesList, in the state folder, has an index entry for each clean file, with its path in
 	// the workspace, and a gitlink for each repository.
-	baseFilesList = "base"
+	baseFilesList = "inherited"
 	// hostTips, in a git directory, lists commits that the host has sent with their whole history. hostPacks lists the
 	// pack files that hold that history and nothing uncommitted.
 	hostPacks = "agentbox/history-packs"
