@@ -15,7 +15,7 @@ import (
 var wholeWorkspace string
 
 const (
-	// reachable prints every object that a ref of the repository reaches, and stored every object that it has.
+	// reachable prints every object that a ref of the repository reaches, and everything prints every object that it has.
 	reachable  = "git rev-list --objects --all | cut -d' ' -f1 | git cat-file --batch | tr -d '\\0'"
 	everything = "git cat-file --batch-all-objects --batch | tr -d '\\0'"
 	addLibrary = commitFunction + "git init -q ../lib; (cd ../lib; commit lib); git -c protocol.file.allow=always submodule -q add ../lib; git commit -qm lib; "
@@ -28,7 +28,7 @@ func savedBoxes(app rig.Dir, flags ...string) (boxes []savedBox) {
 	return boxes
 }
 
-// expectRestored destroys a box and restores it, and returns all that destroy said.
+// expectRestored destroys a box and restores it, and returns the output of destroy.
 func expectRestored(t *testing.T, app rig.Dir, box rig.Box) string {
 	t.Helper()
 	before := box.Sh(wholeWorkspace)
@@ -64,8 +64,8 @@ func TestRestoreIsExact(t *testing.T) {
 			echo ignored >ideas.log; chmod 640 ideas.log; ln -s nowhere link; mkdir -p empty node_modules/x out; echo report >out/report; mkdir -m 750 shut; touch node_modules/x/y shut/f $'odd\xff name'
 			chmod 444 .gitignore; touch .git/index.lock`)
 		diff := app.Agentbox("diff", "x")
-		said := expectRestored(t, app, box)
-		expect(t, said, "dependency and build folders: node_modules/", "agentbox restore x")
+		output := expectRestored(t, app, box)
+		expect(t, output, "dependency and build folders: node_modules/", "agentbox restore x")
 		want.Equal(t, app.Agentbox("diff", "x"), diff)
 		want.Equal(t, box.Status().Provider, w.Provider)
 		want.Equal(t, len(savedBoxes(app)), 0)

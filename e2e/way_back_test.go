@@ -21,7 +21,7 @@ import (
 const wholeCheckout = `git rev-parse HEAD; git ls-files --stage | sha1sum; GIT_OPTIONAL_LOCKS=0 git status --porcelain=v2 -uall | sha1sum
 	find . -name '*.lock' -o -name '.agentbox-*'; find . -name .git -prune -o -type f -print0 | sort -z | xargs -0 sha1sum | sha1sum`
 
-func TestTheWayBackOnACloneOfThisProject(t *testing.T) {
+func TestReviewMergeAndUndoOnACloneOfThisProject(t *testing.T) {
 	t.Parallel()
 	rig.OnProviders(t, func(t *testing.T, w *rig.World) {
 		w.InstallAgents()
@@ -90,7 +90,7 @@ func TestASavedBoxIsMergedAppliedAndUndone(t *testing.T) {
 	app.TryAgentbox("undo", "-y").Fails(1, "nothing to undo")
 }
 
-func TestAKilledMergeIsTakenBackByTheNextCommand(t *testing.T) {
+func TestAKilledMergeIsRolledBackByTheNextCommand(t *testing.T) {
 	t.Parallel()
 	w := rig.NewWorldOn(t, "local")
 	app := w.Project("app")
@@ -102,7 +102,7 @@ func TestAKilledMergeIsTakenBackByTheNextCommand(t *testing.T) {
 	app.Agentbox("undo", "-y")
 
 	random := rand.New(rand.NewPCG(1, 4))
-	takenBack := 0
+	rolledBack := 0
 	for round, step := range []string{"journal.json", "began-lock", "began-remove", "began-place", "began-index", "began-refs", "began-remove", "began-index"} {
 		merge := app.Command("agentbox", "merge")
 		merge.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
@@ -119,19 +119,19 @@ func TestAKilledMergeIsTakenBackByTheNextCommand(t *testing.T) {
 		}
 		<-ended
 		if strings.Contains(app.TryAgentbox("ls").Stderr, "has been rolled back") {
-			takenBack++
+			rolledBack++
 		} else {
 			want.Equal(t, app.Sh(wholeCheckout), after)
 			app.Agentbox("undo", "-y")
 		}
 		want.Equal(t, app.Sh(wholeCheckout), before)
 	}
-	if takenBack == 0 {
+	if rolledBack == 0 {
 		t.Error("no kill came in time")
 	}
 }
 
-func TestTheQuestionsOfTheWayBack(t *testing.T) {
+func TestDownloadApplyUndoAndMergeAskFirst(t *testing.T) {
 	t.Parallel()
 	w := rig.NewWorldOn(t, "local")
 	app := w.Project("app")
@@ -208,7 +208,7 @@ func TestTheRoutesActOnTheStateThatWasShown(t *testing.T) {
 	expect(t, call("merge", naming(now)...).Message, "Merged 2 commits from x into main", "your uncommitted work on notes.txt")
 }
 
-func TestLargeFilesComeBackOnlyWithTheirChanges(t *testing.T) {
+func TestLargeFilesAreFetchedOnlyToBeWritten(t *testing.T) {
 	t.Parallel()
 	rig.Need(t, "git-lfs")
 	app := rig.NewWorldOn(t, "local").Project("app")

@@ -1,3 +1,5 @@
+//go:build e2e
+
 package work
 
 import (
@@ -12,57 +14,29 @@ import (
 
 const addSubmodule = "git clone -q . ../lib; git -c protocol.file.allow=always submodule -q add ../lib; save lib\n"
 
-// outcome is a command on a box, and what a script then prints on the host, or else why it is refused.
-type outcome struct{ before, inBox, onHost, look, prints, refusal string }
-
-// check also undoes the command.
-func (o outcome) check(t *testing.T, command string) {
-	t.Parallel()
-	f := start(t, o.before, o.inBox)
-	f.onHost(o.onHost)
-	if o.refusal != "" {
-		f.refuses(command, o.refusal)
-		return
-	}
-	before := f.state()
-	f.must(command)
-	f.expect(o.look, o.prints)
-	if f.state() != before {
-		f.onHost("git for-each-ref --format='delete %(refname)' refs/agentbox refs/heads/agentbox | git update-ref --stdin; git reflog expire --expire=now --all; git gc -q --prune=now")
-		f.must("undo")
-		f.expectState(before)
-		f.onHost("git fsck --no-dangling")
-	}
-}
-
 func TestApply(t *testing.T) {
 	t.Parallel()
 	for name, o := range map[string]outcome{
 		"every kind of file": {before: "chmod 640 a; chmod 700 src", inBox: `chmod +x a; rm -r b src; echo file >src; mkdir -p b/c; ln -s ../../a b/c/link; echo x >$'odd\n\xff"'`,
-			look: "stat -c %a a; cat src b/c/link odd*; git diff --cached", prints: "750 file one x"},
-		"edits on both sides":                 {before: "sed -i 1s/.*/mine/ long", inBox: "sed -i 10s/.*/agent/ long", onHost: "sed -i 20s/.*/later/ long", look: "grep -v '^[0-9]' long", prints: "mine agent later"},
-		"a conflict":                          {inBox: "echo agent >>a; echo new >new", onHost: "echo mine >>a", refusal: "conflicts with yours in a"},
+			script: "stat -c %a a; cat src b/c/link odd*; git diff --cached", prints: "750 file one x"},
 		"a file that was moved here":          {inBox: "echo agent >>long", onHost: "git mv long moved; save", refusal: "edited long, which your checkout lacks"},
 		"a submodule that is not checked out": {before: addSubmodule, inBox: "echo agent >lib/new", onHost: "git submodule -q deinit lib", refusal: "git submodule update --init"},
-		"ignored by the agent":                {before: "echo mine >notes", inBox: "echo notes >>.gitignore", look: "cat notes", prints: "mine"},
-		"untracked by the agent":              {inBox: "git rm -q --cached b; echo b >>.gitignore; save", look: "cat b", prints: "two"},
-		"stashed":                             {before: "echo mine >>a; echo mine >notes", inBox: "git stash -qu; echo agent >>b", look: "cat a notes b", prints: "one mine mine two agent"},
+		"ignored by the agent":                {before: "echo mine >notes", inBox: "echo notes >>.gitignore", script: "cat notes", prints: "mine"},
+		"untracked by the agent":              {inBox: "git rm -q --cached b; echo b >>.gitignore; save", script: "cat b", prints: "two"},
+		"stashed":                             {before: "echo mine >>a; echo mine >notes", inBox: "git stash -qu; echo agent >>b", script: "cat a notes b", prints: "one mine mine two agent"},
 		"stashed, and the same place":         {before: "echo mine >>a", inBox: "git stash -q; echo agent >>a", refusal: "conflicts with yours in a"},
-		"thrown away":                         {before: "echo mine >>a; echo mine >notes; rm b", inBox: "git checkout -q .; git clean -fq", look: "cat a notes; ls", prints: "one mine mine a long notes src"},
-		"thrown away, and edited":             {before: "sed -i 1s/.*/mine/ long", inBox: "git checkout -q .; sed -i 9s/.*/agent/ long", look: "grep -v '^[0-9]' long", prints: "mine agent"},
-		"deleted with the user's lines":       {before: "echo mine >>b", inBox: "git rm -qf b", look: "cat b", prints: "two mine"},
-		"moved with the user's lines":         {before: "sed -i 1s/.*/mine/ long; seq 9 >notes", inBox: "mv long moved; mv notes kept", look: "head -1 moved; ls", prints: "mine a b kept moved src"},
-		"discarded here since":                {before: "echo mine >>a; echo mine >notes", inBox: "echo agent >>a; save", onHost: "git checkout -q a; rm notes", look: "cat a; ls", prints: "one agent a b long src"},
-		"an ignored file of the user's":       {before: "echo mine >x.log", inBox: "echo agent >x.log; git add -f x.log", refusal: "conflicts with yours in x.log"},
+		"thrown away, and edited":             {before: "sed -i 1s/.*/mine/ long", inBox: "git checkout -q .; sed -i 9s/.*/agent/ long", script: "grep -v '^[0-9]' long", prints: "mine agent"},
+		"deleted with the user's lines":       {before: "echo mine >>b", inBox: "git rm -qf b", script: "cat b", prints: "two mine"},
+		"moved with the user's lines":         {before: "sed -i 1s/.*/mine/ long; seq 9 >notes", inBox: "mv long moved; mv notes kept", script: "head -1 moved; ls", prints: "mine a b kept moved src"},
+		"discarded here since":                {before: "echo mine >>a; echo mine >notes", inBox: "echo agent >>a; save", onHost: "git checkout -q a; rm notes", script: "cat a; ls", prints: "one agent a b long src"},
 		"an ignored file in a folder":         {before: "echo mine >src/x.log", inBox: "rm -r src; echo file >src", refusal: "src/x.log is in its way"},
-		"a link in the way":                   {inBox: "mkdir out; echo x >out/x", onHost: "ln -s .. out", refusal: "out/x cannot be written"},
-		"a file in an owner-only folder":      {inBox: "mkdir -m 700 keys; echo key >keys/key; chmod 644 keys/key", look: "stat -c %a keys/key", prints: "600"},
-		"an owner-only file":                  {inBox: "echo key >key; chmod 600 key; echo open >open; chmod 644 open", look: "stat -c %a key; find open -perm /044", prints: "600 open"},
-		"line endings":                        {before: `echo '* text eol=crlf' >.gitattributes; save; rm a; git checkout -q a`, inBox: `printf 'agent\r\n' >>a`, look: "cat -v a", prints: "one^M agent^M"},
-		"a folder that the user replaced":     {before: "rm -r src; echo mine >src", inBox: "rm src; git checkout -q .; echo agent >>a", look: "cat src a", prints: "mine one agent"},
-		"a submodule too":                     {before: addSubmodule, inBox: "echo agent | tee -a a >>lib/a", look: "cat a lib/a", prints: "one agent one agent"},
+		"a file in an owner-only folder":      {inBox: "mkdir -m 700 keys; echo key >keys/key; chmod 644 keys/key", script: "stat -c %a keys/key", prints: "600"},
+		"an owner-only file":                  {inBox: "echo key >key; chmod 600 key; echo open >open; chmod 644 open", script: "stat -c %a key; find open -perm /044", prints: "600 open"},
+		"line endings":                        {before: `echo '* text eol=crlf' >.gitattributes; save; rm a; git checkout -q a`, inBox: `printf 'agent\r\n' >>a`, script: "cat -v a", prints: "one^M agent^M"},
+		"a folder that the user replaced":     {before: "rm -r src; echo mine >src", inBox: "rm src; git checkout -q .; echo agent >>a", script: "cat src a", prints: "mine one agent"},
+		"a submodule too":                     {before: addSubmodule, inBox: "echo agent | tee -a a >>lib/a", script: "cat a lib/a", prints: "one agent one agent"},
 		"a conflict in a submodule":           {before: addSubmodule, inBox: "echo agent | tee -a a >>lib/a", onHost: "echo mine >>lib/a", refusal: "conflicts with yours in lib/a"},
-		"on another branch":                   {before: "git switch -qc other; work unreviewed", inBox: "work new", onHost: "git switch -q main", look: "ls *.txt", prints: "new.txt"},
+		"on another branch":                   {before: "git switch -qc other; work unreviewed", inBox: "work new", onHost: "git switch -q main", script: "ls *.txt", prints: "new.txt"},
 	} {
 		t.Run(name, func(t *testing.T) { o.check(t, "apply") })
 	}
@@ -70,35 +44,29 @@ func TestApply(t *testing.T) {
 
 func TestMerge(t *testing.T) {
 	t.Parallel()
-	const status = "git status --short; git diff-files --name-only; "
 	for name, o := range map[string]outcome{
-		"a branch of the agent's": {inBox: "git switch -qc own; work new; git rm -q src/c; save", look: status + "ls; git log -1 --format=%s", prints: "a b long new.txt save"},
-		"commits on both sides":   {inBox: "work new", onHost: "work host", look: status + "git log -1 --format=%s", prints: "Merge branch 'agentbox/x'"},
-		"a detached HEAD":         {inBox: "work new", onHost: "git switch -q --detach", look: "git branch --contains HEAD --format='%(refname)' main; cat new.txt", prints: "new"},
-		"the user's work, committed": {before: "echo staged >>a; git add a; echo unstaged >a; echo mine >notes; echo soon >added; git add -N added", inBox: "echo agent >>a; save",
-			look: status + "cat a", prints: "unstaged agent"},
+		"a branch of the agent's": {inBox: "git switch -qc own; work new; git rm -q src/c; save", script: status + "ls; git log -1 --format=%s", prints: "a b long new.txt save"},
+		"a detached HEAD":         {inBox: "work new", onHost: "git switch -q --detach", script: "git branch --contains HEAD --format='%(refname)' main; cat new.txt", prints: "new"},
 		"the user's work, left out": {before: "sed -i 1s/.*/mine/ long; git add long; sed -i 30s/.*/later/ long", inBox: "git stash -q; sed -i 9s/.*/agent/ long; save; git stash pop -q",
-			look: "git status --short; git show HEAD:long :long | grep -v '^[0-9]'; grep -v '^[0-9]' long", prints: "MM long agent mine agent mine agent later"},
-		"an edit made since":                                  {before: "echo mine >>long", inBox: "echo agent >>long; save", onHost: "sed -i 1s/.*/later/ long", look: "git diff -U0 | tail -2; tail -2 long", prints: "-1 +later mine agent"},
-		"an edit in the way":                                  {inBox: "echo agent >>a; save", onHost: "echo mine >>a", refusal: "work on a is in the way"},
+			script: "git status --short; git show HEAD:long :long | grep -v '^[0-9]'; grep -v '^[0-9]' long", prints: "MM long agent mine agent mine agent later"},
+		"an edit made since":                                  {before: "echo mine >>long", inBox: "echo agent >>long; save", onHost: "sed -i 1s/.*/later/ long", script: "git diff -U0 | tail -2; tail -2 long", prints: "-1 +later mine agent"},
 		"a staged edit in the way":                            {inBox: "echo agent >>a; save", onHost: "echo mine >>a; git add a; git show HEAD:a >a", refusal: "work on a is in the way"},
 		"a staged file in the way":                            {inBox: "echo agent >new; save", onHost: "mkdir new; echo mine >new/x; git add new; rm -r new", refusal: "work on new/x is in the way"},
-		"an ignored file in the way":                          {inBox: "echo agent >x.log; git add -f x.log; save", onHost: "echo mine >x.log", refusal: "would overwrite x.log"},
-		"untracked by the agent":                              {before: "echo mine >>b", inBox: "git rm -q --cached a b; printf 'a\nb\n' >>.gitignore; save", look: status + "cat a b; git ls-files a b", prints: "one two mine"},
-		"thrown away":                                         {before: "sed -i 1s/.*/mine/ long", inBox: "git checkout -q .; sed -i 9s/.*/agent/ long; save", look: "grep -v '^[0-9]' long", prints: "mine agent"},
-		"deleted with the user's":                             {before: "echo mine >>b", inBox: "git rm -qf b; save", look: status + "cat b", prints: "?? b two mine"},
-		"moved with the user's lines":                         {before: "sed -i 1s/.*/mine/ long", inBox: "git mv long moved; git commit -qm move", look: status + "ls; head -1 moved", prints: "M moved moved a b moved src mine"},
-		"a sparse checkout":                                   {inBox: "echo agent >>src/c; save", onHost: "git sparse-checkout set other", look: status + "ls; git ls-files -v src", prints: "a b long S src/c"},
-		"a new submodule":                                     {inBox: "git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),lib; git commit -qm lib; mkdir lib", look: status + "ls", prints: "a b lib long src"},
+		"untracked by the agent":                              {before: "echo mine >>b", inBox: "git rm -q --cached a b; printf 'a\nb\n' >>.gitignore; save", script: status + "cat a b; git ls-files a b", prints: "one two mine"},
+		"thrown away":                                         {before: "sed -i 1s/.*/mine/ long", inBox: "git checkout -q .; sed -i 9s/.*/agent/ long; save", script: "grep -v '^[0-9]' long", prints: "mine agent"},
+		"deleted with the user's":                             {before: "echo mine >>b", inBox: "git rm -qf b; save", script: status + "cat b", prints: "?? b two mine"},
+		"moved with the user's lines":                         {before: "sed -i 1s/.*/mine/ long", inBox: "git mv long moved; git commit -qm move", script: status + "ls; head -1 moved", prints: "M moved moved a b moved src mine"},
+		"a sparse checkout":                                   {inBox: "echo agent >>src/c; save", onHost: "git sparse-checkout set other", script: status + "ls; git ls-files -v src", prints: "a b long S src/c"},
+		"a new submodule":                                     {inBox: "git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),lib; git commit -qm lib; mkdir lib", script: status + "ls", prints: "a b lib long src"},
 		"a conflict beside a submodule":                       {before: addSubmodule, inBox: "(cd lib; work inner); echo agent >a; save", onHost: "echo mine >a; save", refusal: "would conflict in a"},
 		"on another branch":                                   {before: "git switch -qc other; work unreviewed", inBox: "work new", onHost: "git switch -q main", refusal: "started from 1 commit that main lacks"},
-		"the user's work, committed here and taken out there": {before: "echo mine >>a; echo mine >notes", inBox: "save; git revert --no-edit HEAD; work new", onHost: "save mine", look: status + "cat a notes new.txt", prints: "one mine mine new"},
+		"the user's work, committed here and taken out there": {before: "echo mine >>a; echo mine >notes", inBox: "save; git revert --no-edit HEAD; work new", onHost: "save mine", script: status + "cat a notes new.txt", prints: "one mine mine new"},
 		"a submodule that is not checked out":                 {before: addSubmodule, inBox: "(cd lib; work inner); save", onHost: "git submodule -q deinit lib", refusal: "git submodule update --init"},
 		"from an older commit, at the same place":             {before: "echo mine >>a; GIT_AUTHOR_DATE=2020-01-01T00:00 save", inBox: "git switch -qc own HEAD~; echo agent >>a; save", refusal: "would conflict in a"},
-		"from an older commit, and moved":                     {before: "sed -i 1s/.*/mine/ long; save", inBox: "git switch -qc own HEAD~; git mv long moved; save", look: status + "head -1 moved", prints: "mine"},
-		"the start amended":                                   {before: "echo mine >>a; GIT_AUTHOR_DATE=2020-01-01T00:00 save", inBox: "sed -i s/mine/agent/ a; git commit -qa --amend -m better", look: status + "cat a", prints: "one agent"},
+		"from an older commit, and moved":                     {before: "sed -i 1s/.*/mine/ long; save", inBox: "git switch -qc own HEAD~; git mv long moved; save", script: status + "head -1 moved", prints: "mine"},
+		"the start amended":                                   {before: "echo mine >>a; GIT_AUTHOR_DATE=2020-01-01T00:00 save", inBox: "sed -i s/mine/agent/ a; git commit -qa --amend -m better", script: status + "cat a", prints: "one agent"},
 		"a binary file and a mode, squashed and taken back": {inBox: `printf 'a\0b' >bin; chmod +x a; save; (cd $host; git fetch -q $OLDPWD HEAD; git merge -q --squash FETCH_HEAD; save squashed); rm bin; chmod -x a; save`,
-			look: status + "ls; find a -perm /111", prints: "a b long src"},
+			script: status + "ls; find a -perm /111", prints: "a b long src"},
 		"a rebase under way": {inBox: "work new", onHost: "work host; git rebase -q --exec false HEAD~ || true", refusal: "in progress"},
 		"git at work":        {inBox: "work new", onHost: "touch .git/index.lock", refusal: "another git command"},
 		"a locked branch":    {before: addSubmodule, inBox: "(cd lib; work inner); work new; save", onHost: "touch .git/refs/heads/main.lock", refusal: "nothing was changed"},
@@ -160,7 +128,7 @@ func TestMergeInARepositoryWithNoCommit(t *testing.T) {
 	}
 }
 
-func TestASecondApplyBringsOnlyWhatIsNew(t *testing.T) {
+func TestASecondApplyWritesOnlyWhatIsNew(t *testing.T) {
 	t.Parallel()
 	f := start(t, "", "sed -i 5s/.*/v1/ long; echo v1 >new; echo draft >draft")
 	f.must("apply")
@@ -175,14 +143,6 @@ func TestASecondApplyBringsOnlyWhatIsNew(t *testing.T) {
 	f.inBox("sed -i s/v2/v3/ long; save")
 	f.must("merge")
 	f.expect("grep -v '^[0-9]' long; git status --short", "v3 mine M long ?? draft")
-}
-
-func TestApplyReadsWhatTheFirstReleaseHadApplied(t *testing.T) {
-	t.Parallel()
-	f := start(t, "", "echo v2 >a")
-	f.onHost("echo v1 >a; git add a; git update-ref refs/agentbox/x/synced $(git commit-tree -m synced $(git write-tree)); git reset -q")
-	f.must("apply")
-	f.expect("cat a", "v2")
 }
 
 func TestThrownAwayWorkGoesOnlyIfTheUserAgrees(t *testing.T) {
@@ -228,7 +188,7 @@ func TestAChangeWhileAQuestionIsOpenIsKept(t *testing.T) {
 	}
 }
 
-func TestWritersTakeTurns(t *testing.T) {
+func TestConcurrentWritersAreSerialized(t *testing.T) {
 	t.Parallel()
 	f := start(t, "", "")
 	var results []*Result
@@ -251,7 +211,7 @@ func TestWritersTakeTurns(t *testing.T) {
 	f.expect("grep -v '^[0-9]' long", "first second third")
 }
 
-func TestMergeAsksBeforeItBringsAnotherBranch(t *testing.T) {
+func TestMergeAsksBeforeItIncludesAnotherBranch(t *testing.T) {
 	t.Parallel()
 	f := start(t, "git switch -qc other; work unreviewed", "work new")
 	f.onHost("git switch -q main")

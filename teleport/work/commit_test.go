@@ -1,3 +1,5 @@
+//go:build e2e
+
 package work
 
 import (
@@ -8,7 +10,7 @@ import (
 	"agentbox/e2e/rig/want"
 )
 
-func TestCommitHoldsTheAgentsChangesOnly(t *testing.T) {
+func TestCommitHasTheAgentsChangesOnly(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ before, inBox, committed, left string }{
 		"other files":       {"echo mine >>a; echo mine >notes; git add a", "echo agent >>b; echo agent >new", "b: +agent new: +agent", "M  a\n?? notes"},

@@ -8,7 +8,7 @@ import (
 	"net"
 	"os"
 	"strings"
-	"syscall"
+	"sync"
 	"testing"
 
 	"golang.org/x/crypto/ssh"
@@ -32,6 +32,7 @@ func TestMain(m *testing.M) {
 		panic(err)
 	}
 	defer ondisk.Discard(home)
+	templatesDir = home
 	path := os.Getenv("PATH")
 	os.Clearenv()
 	err = errors.Join(os.Setenv("HOME", home), os.Setenv("PATH", path), os.Setenv("GIT_CONFIG_NOSYSTEM", "1"),
@@ -42,12 +43,14 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
+// shellFunctions starts every script. Automatic maintenance would add a process to each commit.
 const shellFunctions = `
+export GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=maintenance.auto GIT_CONFIG_VALUE_0=false
 save() { git add -A; git commit -qm "${1:-save}"; }
 work() { echo "$1" >>"$1.txt"; git add "$1.txt"; git commit -qm "$1"; }
 `
 
-const firstCommit = `git init -q; mkdir src; seq 30 >long; echo one >a; echo two >b; echo code >src/c; echo '*.log' >.gitignore; save first
+const firstCommit = `git init -q --template=; mkdir src .git/info; seq 30 >long; echo one >a; echo two >b; echo code >src/c; echo '*.log' >.gitignore; save first
 `
 
 // fixture is a checkout and a box's workspace in two folders, with the guest's operations served in this process.
@@ -63,8 +66,14 @@ type fixture struct {
 // start runs a script in a small repository, teleports it, and runs another in the box.
 func start(t *testing.T, onHost, inBox string) *fixture {
 	t.Helper()
-	world := rig.NewWorld(t)
-	f := startIn(t, world.Home, world.Home.Mkdir("app"), firstCommit+onHost)
+	home := rig.NewWorld(t).Home
+	f := newFixture(t, home, home.Mkdir("app"))
+	// A repository beside the checkout is named by its absolute path, so such a teleport cannot be copied.
+	if strings.Contains(onHost, "../") {
+		f.teleport(firstCommit + onHost)
+	} else {
+		f.teleportOnce(firstCommit + onHost)
+	}
 	f.inBox(inBox)
 	return f
 }
@@ -72,22 +81,85 @@ func start(t *testing.T, onHost, inBox string) *fixture {
 // startIn keeps agentbox's state in home.
 func startIn(t *testing.T, home, host rig.Dir, onHost string) *fixture {
 	t.Helper()
+	f := newFixture(t, home, host)
+	f.teleport(onHost)
+	return f
+}
+
+func newFixture(t *testing.T, home, host rig.Dir) *fixture {
 	f := &fixture{t: t, host: host, box: rig.NewWorld(t).Home.Mkdir("workspace")}
 	f.writer = Writer{Store: store.At(home.Join("state")), Notice: func(format string, args ...any) {
 		f.notices = append(f.notices, fmt.Sprintf(format, args...))
 	}}
+	f.record = store.Box{ID: "0123456789ab", Name: "x", Project: host.Path}
+	return f
+}
+
+func (f *fixture) connect() {
+	box := workspace.Workspace{Dir: f.box.Path, StateDir: f.box.Mkdir("../state").Path}
+	f.fetcher = &landing.Fetcher{Client: serve(f.t, box), Quota: 1 << 30}
+}
+
+// teleport runs a script on the host, and teleports the checkout into the box.
+func (f *fixture) teleport(onHost string) {
+	t := f.t
+	t.Helper()
 	f.onHost(onHost)
 	ctx := t.Context()
-	project, err := teleport.Locate(ctx, host.Path)
+	project, err := teleport.Locate(ctx, f.host.Path)
 	want.OK(t, err)
 	capture, err := teleport.Scan(ctx, f.writer.Store, project, teleport.Options{Name: "x", TipFirstAbove: 1 << 30})
 	want.OK(t, err)
-	f.fetcher = &landing.Fetcher{Client: serve(t, workspace.Workspace{Dir: f.box.Path, StateDir: f.box.Mkdir("../state").Path}), Quota: 1 << 30}
+	f.connect()
 	want.OK(t, errors.Join(capture.Claim(ctx), capture.Pack(ctx, f.box.Join("../packs"))))
 	want.OK(t, capture.Send(ctx, f.fetcher.Client, func(_, _ int64) {}))
-	f.record = store.Box{ID: "0123456789ab", Name: "x", Project: host.Path, Repos: capture.Repos()}
+	f.record.Repos = capture.Repos()
 	want.OK(t, FetchBases(ctx, f.fetcher, f.record, f.dir()))
-	return f
+}
+
+// template is a copy of the host's and the box's folders just after a teleport.
+type template struct {
+	once sync.Once
+	// dir holds the copies, and boxPath is where the box was.
+	dir, boxPath string
+	repo         store.Repo
+}
+
+var (
+	// templates maps a script for the host to its *template.
+	templates    sync.Map
+	templatesDir string
+)
+
+// teleportOnce is like teleport for the first test with this script. Later tests copy its result, which takes far fewer processes.
+func (f *fixture) teleportOnce(onHost string) {
+	f.t.Helper()
+	stored, _ := templates.LoadOrStore(onHost, &template{})
+	saved := stored.(*template)
+	saved.once.Do(func() {
+		f.teleport(onHost)
+		dir, err := os.MkdirTemp(templatesDir, "template")
+		want.OK(f.t, err)
+		f.inBox("cp -a $host/.. " + dir + "/host; mkdir " + dir + "/box; cp -a ../workspace ../state " + dir + "/box")
+		saved.dir = dir
+		saved.boxPath = f.box.Path
+		saved.repo = f.record.Repos[0]
+	})
+	if f.fetcher != nil {
+		return
+	} else if saved.dir == "" {
+		f.t.Fatal("the same teleport failed in another test")
+	}
+	// The guest's record has the box's path. The copies have new inodes, so each index needs a refresh.
+	f.inBox("cp -a " + saved.dir + "/host/. $host/..; cp -a " + saved.dir + "/box/. ..\n" +
+		"sed -i 's|" + saved.boxPath + "|" + f.box.Path + "|g' ../state/repositories.json\n" +
+		"git update-index -q --refresh; git -C $host update-index -q --refresh")
+	repo := saved.repo
+	repo.WorkTree = f.host.Path
+	repo.GitDir = f.host.Join(".git")
+	repo.CommonDir = repo.GitDir
+	f.record.Repos = []store.Repo{repo}
+	f.connect()
 }
 
 func serve(t *testing.T, box workspace.Workspace) *link.Client {
@@ -127,11 +199,17 @@ func (f *fixture) dir() string { return Dir(f.writer.Store, f.record.ID) }
 
 func (f *fixture) onHost(script string) string {
 	f.t.Helper()
+	if script == "" {
+		return ""
+	}
 	return f.host.Sh(shellFunctions + script)
 }
 
 func (f *fixture) inBox(script string) string {
 	f.t.Helper()
+	if script == "" {
+		return ""
+	}
 	return f.box.Sh(shellFunctions + "host=" + f.host.Path + "\n" + script)
 }
 
@@ -193,7 +271,7 @@ func changedLines(patch string) string {
 	return strings.Join(lines, " ")
 }
 
-// run does as the command of that name does. "finish" is the inbox's merge.
+// run runs the command of that name. "finish" is the inbox's merge, which commits first.
 func (f *fixture) run(command string) error {
 	switch command {
 	case "undo":
@@ -232,108 +310,4 @@ func (f *fixture) undo(skip uint) (undone Undoing, err error) {
 		return true, nil
 	}})
 	return undone, err
-}
-
-func (f *fixture) must(commands ...string) {
-	f.t.Helper()
-	for _, command := range commands {
-		if err := f.run(command); err != nil {
-			f.t.Fatalf("%s: %v", command, err)
-		}
-	}
-}
-
-// refuses requires that a command fails with those words, and changes nothing.
-func (f *fixture) refuses(command string, phrases ...string) {
-	f.t.Helper()
-	before := f.state()
-	want.Says(f.t, f.run(command), phrases...)
-	f.expectState(before)
-}
-
-// stateScript prints HEAD, the index and every file and folder, of each repository in a checkout.
-const stateScript = `export GIT_OPTIONAL_LOCKS=0 LC_ALL=C
-for repo in $(find . -name .git -prune -printf '%h\n' | sort); do (cd $repo
-	git symbolic-ref -q HEAD || true; git rev-parse -q --verify HEAD || true
-	git ls-files --stage -v; git status --porcelain=v2 --untracked-files=all
-	find "$(git rev-parse --git-dir)" -name '*.lock' -o -name 'index.*'
-) done
-find . -name .git -prune -o -printf '%p %y %m %l\n' | sort
-find . -name .git -prune -o -type f -print0 | sort -z | xargs -0r sha1sum`
-
-func (f *fixture) state() string {
-	f.t.Helper()
-	return f.host.Sh(stateScript)
-}
-
-func (f *fixture) expectState(before string) {
-	f.t.Helper()
-	if now := f.state(); now != before {
-		f.t.Fatalf("the checkout was\n%s\nand is\n%s", before, now)
-	}
-}
-
-// expect compares what a script prints on the host, with each line break as a space.
-func (f *fixture) expect(script, wanted string) {
-	f.t.Helper()
-	if got := strings.Join(strings.Fields(f.onHost(script)), " "); got != wanted {
-		f.t.Errorf("%s gives %q, want %q", script, got, wanted)
-	}
-}
-
-// answer has the writer ask, and returns the questions so far.
-func (f *fixture) answer(yes bool, meanwhile string) *[]string {
-	var asked []string
-	f.writer.Ask = func(_ context.Context, question string) (bool, error) {
-		asked = append(asked, question)
-		f.onHost(meanwhile)
-		return yes, nil
-	}
-	return &asked
-}
-
-// failAt runs a command whose nth change finds the disk full.
-func (f *fixture) failAt(n int, command string) error {
-	f.writer.beforeChange = func() error {
-		n--
-		if n == -1 {
-			return syscall.ENOSPC
-		}
-		return nil
-	}
-	defer func() { f.writer.beforeChange = nil }()
-	return f.run(command)
-}
-
-var errKilled = errors.New("killed")
-
-// killAt runs a command, and ends it with no clean-up before its nth change. It reports whether it got that far.
-func (f *fixture) killAt(n int, command string) (killed bool, err error) {
-	f.writer.beforeChange = func() error {
-		n--
-		if n < 0 {
-			panic(errKilled)
-		}
-		return nil
-	}
-	defer func() {
-		f.writer.beforeChange = nil
-		if cause := recover(); cause != nil && cause != any(errKilled) {
-			panic(cause)
-		} else if cause != nil {
-			killed = true
-		}
-	}()
-	if command == "recover" {
-		return false, f.writer.Recover(f.t.Context())
-	}
-	return false, f.run(command)
-}
-
-func (f *fixture) recover() {
-	f.t.Helper()
-	want.OK(f.t, f.writer.Recover(f.t.Context()))
-	if left, _ := os.ReadDir(f.writer.Store.Path("writing")); len(left) > 0 {
-		f.t.Fatalf("a write is still pending: %q", f.notices)
-	}
 }

@@ -1,3 +1,5 @@
+//go:build e2e
+
 package work
 
 import (
@@ -15,10 +17,10 @@ import (
 	"agentbox/e2e/rig/want"
 )
 
-var seeds = flag.Uint64("seeds", 8, "how many `games` TestTheWayBackAtRandom plays")
+var seeds = flag.Uint64("seeds", 8, "how many `games` TestWritesAtRandom plays")
 
-// game is a user, an agent and bad luck taking turns. Each line that either writes is a word of its own,
-// so that where it has gone can be told without the code under test.
+// game alternates random actions of a user and an agent with commands that may be killed or run out of disk space. Each
+// line that they write is a unique word, so the test can trace it without the code under test.
 type game struct {
 	*fixture
 	random *rand.Rand
@@ -51,7 +53,7 @@ func marked(patch, sign string) words {
 	return wordsIn(strings.Join(regexp.MustCompile(regexp.QuoteMeta(sign)+`\w+`).FindAllString(patch, -1), " "))
 }
 
-func TestTheWayBackAtRandom(t *testing.T) {
+func TestWritesAtRandom(t *testing.T) {
 	t.Parallel()
 	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
@@ -64,13 +66,13 @@ func TestTheWayBackAtRandom(t *testing.T) {
 				if g.random.IntN(2) == 0 {
 					g.userActs()
 				}
-				g.bringBack(g.pick("apply", "apply", "merge", "finish", "finish", "download", "force"), g.pick(kill, fullDisk, noTrouble, noTrouble))
+				g.runAndCheck(g.pick("apply", "apply", "merge", "finish", "finish", "download", "force"), g.pick(kill, fullDisk, noFault, noFault))
 			}
 		})
 	}
 }
 
-// In this game the user commits some of the box's work under another id, and the agent then takes some back.
+// In this game the user commits some of the box's work under another id, and the agent then reverts part of it.
 func TestMergeAfterASquashAtRandom(t *testing.T) {
 	t.Parallel()
 	for seed := range *seeds / 2 {
@@ -81,9 +83,9 @@ func TestMergeAfterASquashAtRandom(t *testing.T) {
 				g.agentRuns(g.edit("agent") + "; " + g.edit("agent") + "; save")
 				want.OK(t, g.land())
 				g.userRuns(squash)
-				g.agentRuns(g.takeBack())
+				g.agentRuns(g.revertSome())
 				g.agentActs()
-				g.bringBack("finish", noTrouble)
+				g.runAndCheck("finish", noFault)
 			}
 		})
 	}
@@ -136,14 +138,14 @@ func (g *game) edit(who string) string {
 func (g *game) agentActs() {
 	file := g.file()
 	script := g.pick(g.edit("agent"), g.edit("agent"), g.edit("agent"), g.edit("agent")+"; save", g.edit("agent")+"; git commit -qam some",
-		g.takeBack(),
+		g.revertSome(),
 		g.pick("rm "+file, "git checkout -q -- "+file, "git stash -qu", "git clean -fdq", "git switch -qc own"+fmt.Sprint(g.serial),
 			"git rm -q --cached "+file+"; echo "+file+" >>.gitignore", "mv "+file+" moved"+fmt.Sprint(g.serial), "git add "+file))
 	g.agentRuns(script)
 }
 
-// takeBack returns a script with which the agent changes its mind.
-func (g *game) takeBack() string {
+// revertSome returns a script in which the agent amends or reverts earlier work.
+func (g *game) revertSome() string {
 	return g.pick(
 		g.edit("agent")+"; git commit -qa --amend -m again",
 		"git revert --no-edit HEAD || git revert --abort",
@@ -155,7 +157,7 @@ func (g *game) agentRuns(script string) {
 	g.inBox("(" + script + ") || true")
 }
 
-// squash takes the box's commits under another id, if git can.
+// squash commits the box's changes under another id, if they merge cleanly.
 const squash = "save; git merge -q --squash refs/agentbox/x/HEAD || git reset -q --hard; save squashed"
 
 func (g *game) userActs() {
@@ -180,15 +182,15 @@ func (g *game) onDisk() words {
 
 func (g *game) inHead() words { return wordsIn(g.onHost("git grep -h '' HEAD")) }
 
-// What may happen to a command.
+// The faults that a command may meet.
 const (
-	noTrouble = "none"
-	kill      = "kill"
-	fullDisk  = "full disk"
+	noFault  = "none"
+	kill     = "kill"
+	fullDisk = "full disk"
 )
 
-// bringBack runs one command, and checks the rules.
-func (g *game) bringBack(command, trouble string) {
+// runAndCheck runs one command, and checks the invariants.
+func (g *game) runAndCheck(command, fault string) {
 	review := g.review()
 	before := g.state()
 	onDisk := g.onDisk()
@@ -196,7 +198,7 @@ func (g *game) bringBack(command, trouble string) {
 	g.t.Logf("%s of %+v", command, review)
 
 	var err error
-	switch trouble {
+	switch fault {
 	case kill:
 		var killed bool
 		killed, err = g.killAt(g.random.IntN(16), command)
@@ -220,7 +222,7 @@ func (g *game) bringBack(command, trouble string) {
 	}
 	g.checkArrival(command, review, onDisk, inHead)
 
-	// Each byte comes back with undo.
+	// Undo must restore every byte.
 	if after := g.state(); after != before && g.random.IntN(2) == 0 {
 		g.t.Log("undo")
 		g.onHost("git reflog expire --expire=now --all; git gc -q --prune=now")
@@ -229,7 +231,8 @@ func (g *game) bringBack(command, trouble string) {
 	}
 }
 
-// checkArrival compares what a command brought with what the review showed. It takes the words from before.
+// checkArrival compares what a command wrote with what the review showed. OnDisk and inHead are the words from before
+// the command.
 func (g *game) checkArrival(command string, review shown, onDisk, inHead words) {
 	all := review.changes + " " + review.teleported + " " + review.committed
 	nowOnDisk := g.onDisk()
@@ -285,7 +288,7 @@ func (g *game) checkArrival(command string, review shown, onDisk, inHead words) 
 	}
 }
 
-// runOnAFullDisk leaves room for so many pages, or else for so many changes.
+// runOnAFullDisk leaves room for that many pages, or for that many changes if the disk cannot really be filled.
 func (g *game) runOnAFullDisk(command string, room int) error {
 	if !g.small {
 		return g.failAt(room, command)

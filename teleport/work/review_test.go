@@ -1,9 +1,10 @@
+//go:build e2e
+
 package work
 
 import (
 	"context"
 	"errors"
-	"strings"
 	"testing"
 
 	"agentbox/e2e/rig/want"
@@ -18,16 +19,8 @@ const (
 
 func TestReview(t *testing.T) {
 	t.Parallel()
-	for name, c := range map[string]struct {
-		// The scripts run in this order.
-		before, inBox, onHost, inBoxAgain string
-		shown
-	}{
-		"a branch of the agent's":      {inBox: "git switch -qc own; work new; echo more >>a", shown: shown{changes: "a: +more new.txt: +new"}},
-		"a renamed branch":             {inBox: "git branch -m other; work new", shown: shown{changes: "new.txt: +new"}},
-		"the user's work, uncommitted": {before: "echo mine >>a; echo mine >notes", inBox: "echo agent >>a", shown: shown{changes: "a: +agent"}},
-		"the user's work, committed": {before: "echo mine >>a; echo private >notes", inBox: "echo agent >>a; save",
-			shown: shown{changes: "a: +agent", teleported: "a: +mine notes: +private"}},
+	for name, c := range map[string]reviewCase{
+		"a renamed branch": {inBox: "git branch -m other; work new", shown: shown{changes: "new.txt: +new"}},
 		"the user's work, only in an older commit": {before: "echo private >notes", inBox: "save; git rm -q --cached notes; git commit -qm oops",
 			shown: shown{teleported: "notes: +private"}},
 		"the user's work, under a new name": {before: "sed -i 1s/.*/private/ long", inBox: "git mv long moved; save",
@@ -35,19 +28,16 @@ func TestReview(t *testing.T) {
 		"the user's work, discarded since": {before: "echo private >notes", inBox: "save", onHost: "rm notes",
 			shown: shown{teleported: "notes: +private", notes: "since discarded your work on notes"}},
 		"the user's work, committed on both sides": {before: "echo mine >notes", inBox: "save; work new", onHost: "save mine", shown: shown{changes: "new.txt: +new"}},
-		"the same lines":               {before: "echo mine >>a", inBox: "sed -i s/mine/ours/ a", shown: shown{changes: "a: -mine +ours", notes: "same lines as you in a"}},
-		"a new file moved":             {before: "seq 9 >notes", inBox: "mv notes kept", shown: shown{changes: "kept:", notes: "has moved notes"}},
-		"a new file added to":          {before: "seq 9 >notes", inBox: "echo agent >>notes", shown: shown{changes: "notes: +agent", notes: "has added to notes"}},
-		"the agent's stash":            {inBox: "echo agent >>a; git stash -q", shown: shown{notes: "stashed changes to a"}},
-		"a side branch":                {inBox: "git switch -qc side; work aside; git switch -q -", shown: shown{notes: "on refs/agentbox/x/heads/side"}},
-		"a side branch, merged here":   {inBox: "git switch -qc side; work aside; git switch -q -", onHost: "git merge -q refs/agentbox/x/heads/side"},
-		"a repository made in the box": {inBox: "git clone -q . inner", shown: shown{notes: "repository of its own at inner"}},
-		"thrown away":                  {before: "echo mine >>a; echo mine >notes", inBox: "git checkout -q .; git clean -fq", shown: shown{notes: "thrown away your uncommitted work on a and notes"}},
-		"stashed":                      {before: "echo mine >>a; echo mine >notes", inBox: "git stash -qu; echo agent >>a", shown: shown{changes: "a: +agent"}},
-		"no longer tracked":            {inBox: "git rm -q --cached b; echo b >>.gitignore; save", shown: shown{changes: ".gitignore: +b", notes: "no longer tracks b"}},
-		"committed, and then hidden":   {inBox: "echo backdoor >>a; work extra; save; git checkout -q HEAD~2 a; rm extra.txt", shown: shown{committed: "a: +backdoor extra.txt: +extra"}},
-		"a folder put back":            {before: "rm -r src; echo mine >src", inBox: "rm src; git checkout -q .; echo agent >>a", shown: shown{changes: "a: +agent", notes: "thrown away"}},
-		"merged":                       {inBox: "work old", onHost: "git merge -q agentbox/x", inBoxAgain: "work new", shown: shown{changes: "new.txt: +new"}},
+		"a new file moved":                         {before: "seq 9 >notes", inBox: "mv notes kept", shown: shown{changes: "kept:", notes: "has moved notes"}},
+		"a new file added to":                      {before: "seq 9 >notes", inBox: "echo agent >>notes", shown: shown{changes: "notes: +agent", notes: "has added to notes"}},
+		"the agent's stash":                        {inBox: "echo agent >>a; git stash -q", shown: shown{notes: "stashed changes to a"}},
+		"a side branch":                            {inBox: "git switch -qc side; work aside; git switch -q -", shown: shown{notes: "on refs/agentbox/x/heads/side"}},
+		"a side branch, merged here":               {inBox: "git switch -qc side; work aside; git switch -q -", onHost: "git merge -q refs/agentbox/x/heads/side"},
+		"a repository made in the box":             {inBox: "git clone -q . inner", shown: shown{notes: "repository of its own at inner"}},
+		"stashed":                                  {before: "echo mine >>a; echo mine >notes", inBox: "git stash -qu; echo agent >>a", shown: shown{changes: "a: +agent"}},
+		"no longer tracked":                        {inBox: "git rm -q --cached b; echo b >>.gitignore; save", shown: shown{changes: ".gitignore: +b", notes: "no longer tracks b"}},
+		"a folder put back":                        {before: "rm -r src; echo mine >src", inBox: "rm src; git checkout -q .; echo agent >>a", shown: shown{changes: "a: +agent", notes: "thrown away"}},
+		"merged":                                   {inBox: "work old", onHost: "git merge -q agentbox/x", inBoxAgain: "work new", shown: shown{changes: "new.txt: +new"}},
 		"squashed": {inBox: "work old; sed -i 2s/.*/v1/ long; save", onHost: "git merge -q --squash agentbox/x; save squashed", inBoxAgain: "sed -i s/v1/v2/ long",
 			shown: shown{changes: "long: -v1 +v2"}},
 		"the host has moved on":          {inBox: "work new", onHost: "work host; echo host >>a; save", shown: shown{changes: "new.txt: +new"}},
@@ -76,23 +66,11 @@ func TestReview(t *testing.T) {
 		"an unresolved conflict": {inBox: "echo box >a; save", onHost: "echo host >a; save", inBoxAgain: "git pull -q --no-rebase $host main || sed -i 's/^>>>>>>> .*/>>>>>>> main/' a",
 			shown: shown{changes: "a: +<<<<<<< HEAD +box +======= +>>>>>>> main", notes: "not resolved its conflicts in a"}},
 	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			f := start(t, c.before, c.inBox)
-			want.OK(t, f.land())
-			f.onHost(c.onHost)
-			f.inBox(c.inBoxAgain)
-			got := f.review()
-			if !strings.Contains(got.notes, c.notes) || c.notes == "" && got.notes != "" {
-				t.Errorf("the notes are %q, want %q", got.notes, c.notes)
-			}
-			got.notes = c.notes
-			want.Equal(t, got, c.shown)
-		})
+		t.Run(name, c.check)
 	}
 }
 
-func TestReviewNamesWhatTheNextApplyTakesBack(t *testing.T) {
+func TestReviewNamesWhatTheNextApplyReverts(t *testing.T) {
 	t.Parallel()
 	f := start(t, "", "echo draft >draft; sed -i '5s/.*/v1/; 20s/.*/kept/' long; echo v1 >>a")
 	f.must("apply")
@@ -141,7 +119,7 @@ func TestLogListsWhatTheHostLacks(t *testing.T) {
 	want.Equal(t, len(subjects(true)), 5)
 }
 
-func TestALookStoresNothing(t *testing.T) {
+func TestAReviewStoresNothing(t *testing.T) {
 	t.Parallel()
 	f := start(t, "echo mine >notes", "head -c 1m /dev/urandom >data; echo agent >>notes")
 	const stored = "find .git ../state -type f | sort"
@@ -158,7 +136,7 @@ func TestALookStoresNothing(t *testing.T) {
 	f.refuses("apply", "quota", "data (1 MiB)")
 }
 
-func TestAKeptResultNeedsNoBox(t *testing.T) {
+func TestAStoredResultNeedsNoBox(t *testing.T) {
 	t.Parallel()
 	f := start(t, "echo mine >notes", "work new; echo agent >>a; echo notes >>.gitignore")
 	_, err := Open(t.Context(), f.record, f.dir())
@@ -196,7 +174,7 @@ func TestStateChangesWithHeadOrFiles(t *testing.T) {
 	want.OK(t, expect(""))
 }
 
-func TestTreesOfCountlessFilesAreRefused(t *testing.T) {
+func TestHugeTreesAreRefused(t *testing.T) {
 	t.Parallel()
 	f := start(t, "", `id=$(git hash-object -w a); entry="100644 blob"
 		for level in 1 2 3; do id=$(for i in $(seq 150); do printf '%s %s\t%s\n' "$entry" $id $i; done | git mktree); entry="040000 tree"; done

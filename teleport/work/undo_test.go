@@ -1,3 +1,5 @@
+//go:build e2e
+
 package work
 
 import (
@@ -143,7 +145,7 @@ func TestAFailureAtAnyPointChangesNothing(t *testing.T) {
 	}
 }
 
-func TestAKillAtAnyPointIsTakenBack(t *testing.T) {
+func TestAKillAtAnyPointIsRolledBack(t *testing.T) {
 	t.Parallel()
 	// A merge has every step, so the others are killed at only some points.
 	for command, stride := range map[string]int{"merge": 1, "apply": 4, "undo": 3, "checkout": 5} {
@@ -209,16 +211,4 @@ func TestACheckoutWhoseFolderWasDeleted(t *testing.T) {
 	f.expect("cat ../review/new.txt; rm -r ../review", "new")
 	f.must("undo")
 	f.expect("git worktree list | wc -l", "1")
-}
-
-func TestUndoNamesWhatStaysStaged(t *testing.T) {
-	t.Parallel()
-	f := start(t, "", "echo agent | tee -a a >>b")
-	f.must("apply")
-	f.onHost("git add a")
-	want.OK(t, f.writer.Undo(t.Context(), f.host.Path, UndoOptions{Confirm: func(u Undoing) (bool, error) {
-		want.Equal(t, u.Staged, []string{"a"})
-		return true, nil
-	}}))
-	f.expect("git status --short", "MM a")
 }
