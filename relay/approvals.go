@@ -152,11 +152,7 @@ func (a *approvals) ask(ctx context.Context, q Question, timeout time.Duration, 
 	}
 }
 
-func (a *approvals) serveQuestions(w http.ResponseWriter, request *http.Request) {
-	var wanted questionsRequest
-	if !ReadJSON(w, request, &wanted) {
-		return
-	}
+func (a *approvals) serveQuestions(w http.ResponseWriter, request *http.Request, wanted questionsRequest) {
 	questions, err := a.list(request.Context(), wanted)
 	if err != nil {
 		panic(http.ErrAbortHandler)
@@ -169,11 +165,7 @@ type answerRequest struct {
 	Yes bool   `json:"yes"`
 }
 
-func (a *approvals) serveAnswer(w http.ResponseWriter, request *http.Request) {
-	var answer answerRequest
-	if !ReadJSON(w, request, &answer) {
-		return
-	}
+func (a *approvals) serveAnswer(w http.ResponseWriter, request *http.Request, answer answerRequest) {
 	if !a.resolve(answer.ID, answer.Yes) {
 		http.Error(w, noSuchQuestion(answer.ID).Error(), http.StatusNotFound)
 	}

@@ -24,7 +24,9 @@ type Action struct {
 	Title string
 	// Safe marks a write to something that belongs to the box, such as its branch. The user's settings may approve those.
 	Safe bool
-	// Describe returns the details of the question. It is called only if the user is asked, and may be nil.
+	// Details are the lines of the question.
+	Details []string
+	// Describe, if set, supplies the lines instead. It is called only if the user is asked.
 	Describe func(context.Context) ([]string, error)
 }
 
@@ -57,15 +59,14 @@ func (b *Box) decide(ctx context.Context, a Action, messages io.Writer) (outcome
 		return "allowed", "it is the box's own", nil
 	}
 
-	q := Question{Box: b.ID, Name: b.Name, Kind: a.Kind, Title: text.Line(a.Title), Details: []string{}}
 	if a.Describe != nil {
-		lines, err := a.Describe(ctx)
-		if err != nil {
+		if a.Details, err = a.Describe(ctx); err != nil {
 			return "", "", err
 		}
-		for _, line := range lines {
-			q.Details = append(q.Details, text.Line(line))
-		}
+	}
+	q := Question{Box: b.ID, Name: b.Name, Kind: a.Kind, Title: text.Line(a.Title), Details: []string{}}
+	for _, line := range a.Details {
+		q.Details = append(q.Details, text.Line(line))
 	}
 	timeout := time.Duration(settings.ApprovalTimeout) * time.Second
 	return "approved", "by the user", b.relay.approvals.ask(ctx, q, timeout, func(q Question) {

@@ -31,7 +31,7 @@ func (b *Box) Record(ctx context.Context) (store.Box, error) {
 }
 
 // Env returns the environment of the user's last command about the box. Programs that run for the box on the host use it.
-func (b *Box) Env() []string { return b.relay.options.Credentials.environments.getOrDefault(b.ID) }
+func (b *Box) Env() []string { return b.relay.options.Credentials.commandEnvOrDefault(b.ID) }
 
 // Go runs work in the background. The work outlives the request and the link, but not the relay.
 func (b *Box) Go(work func(context.Context)) { b.relay.Go(work) }

@@ -79,10 +79,7 @@ func (c Client) SetEnv(ctx context.Context, id string) error {
 
 // Login replaces the relay's provider credentials for a box with those of this process. It starts no relay.
 func (c Client) Login(ctx context.Context, id string) error {
-	if err := c.postJSON(ctx, false, "/v1/boxes/"+id+"/login", c.withEnv(), nil); !errors.Is(err, ErrNotRunning) {
-		return err
-	}
-	return nil
+	return ignoreNotRunning(c.postJSON(ctx, false, "/v1/boxes/"+id+"/login", c.withEnv(), nil))
 }
 
 // Ready tells the relay that a box is running, so that the relay links to it.
@@ -92,10 +89,14 @@ func (c Client) Ready(ctx context.Context, id string) error {
 
 // Release closes the link to a box that is being paused, stopped or destroyed. It starts no relay.
 func (c Client) Release(ctx context.Context, id string) error {
-	if err := c.post(ctx, false, "/v1/boxes/"+id+"/release", nil); !errors.Is(err, ErrNotRunning) {
-		return err
+	return ignoreNotRunning(c.post(ctx, false, "/v1/boxes/"+id+"/release", nil))
+}
+
+func ignoreNotRunning(err error) error {
+	if errors.Is(err, ErrNotRunning) {
+		return nil
 	}
-	return nil
+	return err
 }
 
 // Status describes the relay. It starts no relay.

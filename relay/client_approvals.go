@@ -8,10 +8,8 @@ import (
 // Questions returns the questions that wait for the user: those of one box, or of all boxes if id is empty.
 func (c Client) Questions(ctx context.Context, id string) ([]Question, error) {
 	questions := []Question{}
-	if err := c.postJSON(ctx, false, "/v1/questions", questionsRequest{Box: id}, &questions); !errors.Is(err, ErrNotRunning) {
-		return questions, err
-	}
-	return questions, nil
+	err := c.postJSON(ctx, false, "/v1/questions", questionsRequest{Box: id}, &questions)
+	return questions, ignoreNotRunning(err)
 }
 
 // AwaitQuestions waits until a box's questions differ from seen, and returns them.

@@ -39,11 +39,8 @@ func (c *connection) serve(ctx context.Context) {
 
 	jobs.Go(func() { emit(ctx, box.ID, Linked{Box: box}) })
 	jobs.Go(func() {
-		defer cancel()
-		select {
-		case <-box.link.CloseChan():
-		case <-ctx.Done():
-		}
+		<-box.link.CloseChan()
+		cancel()
 	})
 	c.handlers.Box.HandleFunc("POST "+guestapi.RefsChanged, func(_ http.ResponseWriter, request *http.Request) {
 		emit(ctx, box.ID, RefsChanged{Repo: request.URL.Query().Get("repo")})

@@ -23,10 +23,16 @@ const secretsSuffix = "/accounts"
 // Credentials holds each box's environment and the secrets of its model accounts. It never writes them to disk.
 // The store says which accounts a box has. A command's environment only supplies their secrets.
 type Credentials struct {
-	state        store.Store
-	environments *environments
+	state store.Store
+	// logins lists, for each provider, the variables that select the user's account there.
+	logins [][]string
 
-	mu sync.Mutex
+	// mu also serializes the calls of save.
+	mu   sync.Mutex
+	save func(name string, values []string)
+	// environments holds the environment of the user's last command about each box. The relay runs git with it,
+	// so git authenticates as it does for the user.
+	environments map[string]environ.List
 	// secrets holds each box's upstreams, by the fingerprints of their accounts.
 	secrets map[string]map[string]model.Upstream
 }
@@ -36,19 +42,21 @@ type Credentials struct {
 func RestoreCredentials(state store.Store, logins [][]string, saved map[string][]string, save func(name string, values []string)) *Credentials {
 	c := &Credentials{
 		state:        state,
-		environments: &environments{logins: logins, byBox: map[string]environ.List{}, save: save},
+		logins:       logins,
+		save:         save,
+		environments: map[string]environ.List{},
 		secrets:      map[string]map[string]model.Upstream{},
 	}
 	for name, values := range saved {
 		var upstreams map[string]model.Upstream
 		if id, isSecrets := strings.CutSuffix(name, secretsSuffix); !isSecrets {
-			c.environments.byBox[id] = values
+			c.environments[id] = values
 		} else if err := json.Unmarshal([]byte(strings.Join(values, "")), &upstreams); err == nil {
 			c.secrets[id] = upstreams
 		}
 	}
-	// An earlier release stored a box's model key only in its environment. Read the key before the next command replaces that.
-	for id, env := range c.environments.byBox {
+	// An earlier release kept a box's model key only in its environment. Read the key before the next command replaces that.
+	for id, env := range c.environments {
 		c.loadSecrets(context.Background(), id, env)
 	}
 	return c
@@ -57,7 +65,7 @@ func RestoreCredentials(state store.Store, logins [][]string, saved map[string][
 // Update stores the environment of a command about a box, and any secrets in it that the box's accounts lack.
 func (c *Credentials) Update(ctx context.Context, id string, env environ.List) {
 	c.loadSecrets(ctx, id, env)
-	c.environments.update(id, env)
+	c.updateEnv(id, env)
 }
 
 // loadSecrets searches an environment for the secrets that the box's accounts lack.
@@ -122,7 +130,7 @@ func (c *Credentials) loadSecret(id, owner string, account model.Account, env en
 	}
 	c.secrets[id][account.Fingerprint] = upstream
 	if encoded, err := json.Marshal(c.secrets[id]); err == nil {
-		c.environments.saveEntry(id+secretsSuffix, []string{string(encoded)})
+		c.save(id+secretsSuffix, []string{string(encoded)})
 	}
 	return upstream, true
 }
@@ -153,7 +161,7 @@ func (c *Credentials) Upstream(box store.Box, caller string, api model.API) (mod
 		return model.Upstream{}, fmt.Errorf("box %s has no account for %s's calls to %s\nOn the host, `%s` gives it the one that %[2]s uses there",
 			box.Name, agentNamed(caller).Title, api.Name, agentNamed(caller).StartCommand(box.Name))
 	}
-	upstream, found := c.loadSecret(box.ID, owner, account, c.environments.get(box.ID))
+	upstream, found := c.loadSecret(box.ID, owner, account, c.commandEnv(box.ID))
 	if !found {
 		return upstream, agentNamed(owner).Missing(account, box.Name)
 	}
@@ -189,14 +197,14 @@ func loginFolderVariables() (names []string) {
 
 // Env returns the environment with which the relay's process acts on a box.
 func (c *Credentials) Env(id string) []string {
-	env, _ := c.withAgentVariables(id, c.environments.getOrDefault(id))
+	env, _ := c.withAgentVariables(id, c.commandEnvOrDefault(id))
 	return env
 }
 
 // WorkerEnv returns the environment for a queue worker of the box. It is nil until a command has sent an environment
 // with which the box's agent can run.
 func (c *Credentials) WorkerEnv(id string) []string {
-	sent := c.environments.get(id)
+	sent := c.commandEnv(id)
 	if env, ready := c.withAgentVariables(id, sent); sent != nil && ready {
 		return env
 	}
@@ -205,13 +213,17 @@ func (c *Credentials) WorkerEnv(id string) []string {
 
 // ReadyBoxes returns the ids of the boxes that have a WorkerEnv.
 func (c *Credentials) ReadyBoxes() []string {
-	return slices.DeleteFunc(c.environments.ids(), func(id string) bool { return c.WorkerEnv(id) == nil })
+	c.mu.Lock()
+	ids := slices.Sorted(maps.Keys(c.environments))
+	c.mu.Unlock()
+	return slices.DeleteFunc(ids, func(id string) bool { return c.WorkerEnv(id) == nil })
 }
 
 func (c *Credentials) forget(id string) {
-	c.environments.forget(id)
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	delete(c.environments, id)
+	c.save(id, nil)
 	delete(c.secrets, id)
-	c.environments.saveEntry(id+secretsSuffix, nil)
+	c.save(id+secretsSuffix, nil)
 }

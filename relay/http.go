@@ -30,30 +30,17 @@ func ServeUntilDone(ctx context.Context, listener net.Listener, handler http.Han
 	return nil
 }
 
-// ReadJSON decodes the request's body into value. If that fails, it answers the request and returns false.
-func ReadJSON(w http.ResponseWriter, request *http.Request, value any) bool {
-	err := json.NewDecoder(http.MaxBytesReader(w, request.Body, maxRequest)).Decode(value)
-	if err != nil {
-		http.Error(w, "the relay could not read the request: "+err.Error(), http.StatusBadRequest)
-	}
-	return err == nil
-}
-
-// Slots limits how many requests a handler serves at once. The limit is the channel's capacity.
-type Slots chan struct{}
-
-// Acquire waits for a free slot. It returns false if ctx ends first.
-func (s Slots) Acquire(ctx context.Context) bool {
-	select {
-	case s <- struct{}{}:
-		return true
-	case <-ctx.Done():
-		return false
+// WithJSON returns a handler that decodes the request's body and calls handle with it.
+func WithJSON[T any](handle func(http.ResponseWriter, *http.Request, T)) http.HandlerFunc {
+	return func(w http.ResponseWriter, request *http.Request) {
+		var body T
+		if err := json.NewDecoder(http.MaxBytesReader(w, request.Body, maxRequest)).Decode(&body); err != nil {
+			http.Error(w, "the relay could not read the request: "+err.Error(), http.StatusBadRequest)
+		} else {
+			handle(w, request, body)
+		}
 	}
 }
-
-// Release frees a slot.
-func (s Slots) Release() { <-s }
 
 // UntilClosed returns a context that ends when the other end closes conn. It discards whatever else arrives.
 func UntilClosed(ctx context.Context, conn io.Reader) context.Context {

@@ -37,13 +37,15 @@ var errStopped = errors.New("stopped")
 // addRoutes adds the routes of the relay's socket. Commands and workers of earlier releases use them too.
 func (r *Relay) addRoutes() {
 	r.routes.HandleFunc("POST /v1/status", r.serveStatus)
-	r.routes.HandleFunc("POST /v1/questions", r.approvals.serveQuestions)
-	r.routes.HandleFunc("POST /v1/answer", r.approvals.serveAnswer)
+	r.routes.HandleFunc("POST /v1/questions", WithJSON(r.approvals.serveQuestions))
+	r.routes.HandleFunc("POST /v1/answer", WithJSON(r.approvals.serveAnswer))
 	r.routes.HandleFunc("POST /v1/stop", func(w http.ResponseWriter, _ *http.Request) {
 		_ = http.NewResponseController(w).Flush()
 		r.stop(errStopped)
 	})
-	r.routes.HandleFunc("POST /v1/boxes/{id}/login", r.serveLogin)
+	r.routes.HandleFunc("POST /v1/boxes/{id}/login", WithJSON(func(_ http.ResponseWriter, request *http.Request, c caller) {
+		r.options.Credentials.replaceLogins(request.PathValue("id"), c.Env)
+	}))
 	r.handleWhileLinked("user-push", func(h Handlers) http.Handler { return h.Push })
 	r.handleWhileLinked("user-pr", func(h Handlers) http.Handler { return h.PullRequest })
 
@@ -62,11 +64,7 @@ func (r *Relay) addRoutes() {
 // HandleCommand adds the route /v1/boxes/ID/ACTION to the relay's socket. Before it calls handle, the relay stores the
 // caller's environment for the box. If the caller is a newer program, the relay hands over to it instead.
 func (r *Relay) HandleCommand(action string, handle func(w http.ResponseWriter, request *http.Request, id string)) {
-	r.routes.HandleFunc("POST /v1/boxes/{id}/"+action, func(w http.ResponseWriter, request *http.Request) {
-		var c caller
-		if !ReadJSON(w, request, &c) {
-			return
-		}
+	r.routes.HandleFunc("POST /v1/boxes/{id}/"+action, WithJSON(func(w http.ResponseWriter, request *http.Request, c caller) {
 		if c.Program.Modified.After(r.options.Program.Modified) {
 			// The caller sees its connection close, and retries with the new relay.
 			r.stop(&Handover{Program: c.Program})
@@ -76,7 +74,7 @@ func (r *Relay) HandleCommand(action string, handle func(w http.ResponseWriter, 
 			r.options.Credentials.Update(request.Context(), request.PathValue("id"), c.Env)
 		}
 		handle(w, request, request.PathValue("id"))
-	})
+	}))
 }
 
 // handleWhileLinked adds a route that one of the handlers of the box's link serves. It fails if the box has no link.
@@ -108,13 +106,6 @@ func (r *Relay) serveStatus(w http.ResponseWriter, _ *http.Request) {
 		}
 	}
 	_ = json.NewEncoder(w).Encode(status)
-}
-
-func (r *Relay) serveLogin(w http.ResponseWriter, request *http.Request) {
-	var c caller
-	if ReadJSON(w, request, &c) {
-		r.options.Credentials.environments.replaceLogins(request.PathValue("id"), c.Env)
-	}
 }
 
 // serveUserStream serves a stream that counts as activity, so that the box is not idle while it is open.

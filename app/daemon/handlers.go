@@ -24,11 +24,12 @@ func (d *daemon) mount(box *relay.Box) relay.Handlers {
 	state := d.stateOf(box.ID)
 	filters := filter.NewHandler(box)
 	git := relaygit.NewHandler(box, filters, d.host.Lander())
+	checkpoints := checkpointHandler{host: d.host, box: box, limit: &state.checkpoints}
 
 	routes := http.NewServeMux()
-	routes.Handle("POST "+guestapi.GitRoute, git)
+	routes.Handle("POST "+guestapi.GitRoute, relay.WithJSON(git.Serve))
 	routes.Handle("POST "+guestapi.FilterRoute, filters)
-	routes.Handle("POST "+guestapi.CheckpointRoute, checkpointHandler{host: d.host, box: box, limit: &state.checkpoints})
+	routes.Handle("POST "+guestapi.CheckpointRoute, relay.WithJSON(checkpoints.serve))
 	for _, f := range forges {
 		routes.Handle("POST "+f.Route, f.NewHandler(box))
 	}
@@ -38,7 +39,7 @@ func (d *daemon) mount(box *relay.Box) relay.Handlers {
 	return relay.Handlers{
 		Box:         routes,
 		Proxy:       egress.NewProxy(box),
-		Push:        git.ServeUserPush,
+		Push:        relay.WithJSON(git.ServeUserPush),
 		PullRequest: forge.UserPullRequestHandler(box, forges),
 	}
 }

@@ -152,7 +152,8 @@ func (x exchange) fail(err error) {
 	if errors.Is(err, errNotPublic) && x.reach == network.Private {
 		x.refuse("its address is link-local or a cloud's own, which no name allows", "ADDRESS:PORT")
 		return
-	} else if errors.Is(err, errNotPublic) {
+	}
+	if errors.Is(err, errNotPublic) {
 		x.refuse(errNotPublic.Error(), x.target.String())
 		return
 	}

@@ -3,10 +3,8 @@ package filter
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -68,12 +66,8 @@ func approvalKey(j *job, files []string) (string, error) {
 	digest := sha256.New()
 	fmt.Fprintf(digest, "%q %q\n", j.Repo, j.filter.Commands())
 	for i, name := range j.relativeNames(files) {
-		file, err := os.Open(files[i])
+		size, err := copyFile(digest, files[i])
 		if err != nil {
-			return "", err
-		}
-		size, err := io.Copy(digest, file)
-		if err := errors.Join(err, file.Close()); err != nil {
 			return "", err
 		}
 		fmt.Fprintf(digest, "%q %d\n", name, size)
@@ -121,16 +115,15 @@ func (h *Handler) approvesAll(box store.Box) bool {
 }
 
 func (h *Handler) askApproval(ctx context.Context, j *job, files []string, key string) error {
-	describe := func(context.Context) (lines []string, err error) {
-		for _, command := range j.filter.Commands() {
-			lines = append(lines, "Command: "+command)
-		}
-		return append(lines,
-			"It runs this on your machine, as it is in your checkout: "+text.Some(j.relativeNames(files), 20),
-			"A yes holds for all boxes of this project, until the command or one of those files changes.",
-		), nil
+	action := relay.Action{Kind: "filter", Title: "run the git filter " + j.Filter}
+	for _, command := range j.filter.Commands() {
+		action.Details = append(action.Details, "Command: "+command)
 	}
-	if err := h.box.Authorize(ctx, relay.Action{Kind: "filter", Title: "run the git filter " + j.Filter, Describe: describe}, io.Discard); err != nil {
+	action.Details = append(action.Details,
+		"It runs this on your machine, as it is in your checkout: "+text.Some(j.relativeNames(files), 20),
+		"A yes holds for all boxes of this project, until the command or one of those files changes.",
+	)
+	if err := h.box.Authorize(ctx, action, io.Discard); err != nil {
 		return err
 	}
 	return h.box.Store.Remember(ctx, j.box.Project, func(answers *store.Answers) { answers.Confirmed = append(answers.Confirmed, key) })

@@ -12,7 +12,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"agentbox/internal/git"
 	"agentbox/internal/guestapi"
@@ -36,14 +39,14 @@ const maxRequests = 8
 // The host's own attributes and configuration choose the command.
 type Handler struct {
 	box       *relay.Box
-	requests  relay.Slots
+	requests  *semaphore.Weighted
 	questions questions
 	runner    runner
 }
 
 // NewHandler returns the handler for a box.
 func NewHandler(box *relay.Box) *Handler {
-	return &Handler{box: box, requests: make(relay.Slots, maxRequests), questions: questions{waiting: map[string]*question{}}}
+	return &Handler{box: box, requests: semaphore.NewWeighted(maxRequests), questions: questions{waiting: map[string]*question{}}}
 }
 
 // job is one file of a box, and the filter that the host's own git would run on it.
@@ -63,10 +66,10 @@ func (j *job) converted() string { return filepath.Join(j.dir, "converted") }
 
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	ctx := r.Context()
-	if !h.requests.Acquire(ctx) {
+	if err := h.requests.Acquire(ctx, 1); err != nil {
 		return
 	}
-	defer h.requests.Release()
+	defer h.requests.Release(1)
 	reply := guestapi.NewGitReply(flushWriter{w: w})
 	messages := &relay.Redactor{W: reply.Messages()}
 	j := &job{FilterRequest: guestapi.ParseFilterRequest(r.URL.Query()), messages: messages}
@@ -110,12 +113,7 @@ func (h *Handler) filterContent(ctx context.Context, j *job, content io.Reader, 
 	if err != nil {
 		return err
 	}
-	file, err := os.Open(result)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	_, err = io.Copy(output, file)
+	_, err = copyFile(output, result)
 	return err
 }
 
@@ -173,14 +171,12 @@ func checkRequest(request guestapi.FilterRequest) error {
 // readFilter reads the filter's commands from the host's configuration, and checks that the filter applies to the path.
 func (j *job) readFilter(ctx context.Context) error {
 	var config git.Config
-	read := make(chan error, 1)
-	go func() {
-		var err error
-		config, err = git.ReadConfig(ctx, j.git)
-		read <- err
-	}()
+	var configErr error
+	var reading sync.WaitGroup
+	reading.Go(func() { config, configErr = git.ReadConfig(ctx, j.git) })
 	selected, err := j.selected(ctx)
-	if err := errors.Join(err, <-read); err != nil {
+	reading.Wait()
+	if err := errors.Join(err, configErr); err != nil {
 		return err
 	}
 	j.filter = config.Filter(j.Filter)
@@ -234,4 +230,14 @@ func writeLimited(name string, write func(io.Writer) error) error {
 		err = errFilteredSize
 	}
 	return errors.Join(err, file.Close())
+}
+
+// copyFile writes the content of the named file to w.
+func copyFile(w io.Writer, name string) (int64, error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return 0, err
+	}
+	size, err := io.Copy(w, file)
+	return size, errors.Join(err, file.Close())
 }

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 
@@ -27,14 +26,9 @@ func (j *job) unsmudgedFile() string { return filepath.Join(filepath.Dir(j.dir),
 
 // digest returns the list's line for the file: a hash of its path and content.
 func (j *job) digest() ([]byte, error) {
-	file, err := os.Open(j.original())
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
 	hash := sha256.New()
 	fmt.Fprintf(hash, "%q %q\n", j.Repo, j.Path)
-	_, err = io.Copy(hash, file)
+	_, err := copyFile(hash, j.original())
 	return fmt.Appendf(nil, "%x\n", hash.Sum(nil)), err
 }
 

@@ -1,7 +1,6 @@
 package forge
 
 import (
-	"context"
 	"fmt"
 	"regexp"
 	"strings"
@@ -34,15 +33,15 @@ type Post struct {
 	Labels []string
 }
 
-// WriteAction completes an action that posts to a forge. Its question shows details, and then the start of the body.
-// An action that was marked safe is no longer safe if a bot could read the post as a command.
-func WriteAction(action relay.Action, details []string, post Post) relay.Action {
+// WithPost adds a post to an action, so that its question shows the start of the body. An action that was marked safe
+// is no longer safe if a bot could read the post as a command.
+func WithPost(action relay.Action, post Post) relay.Action {
 	if command := findBotCommand(post); command != "" {
-		details = append(details, command)
+		action.Details = append(action.Details, command)
 		action.Safe = false
 	}
 	if post.Body != "" {
-		details = append(details, "Text, "+text.Bytes(int64(len(post.Body)))+":")
+		action.Details = append(action.Details, "Text, "+text.Bytes(int64(len(post.Body)))+":")
 		quoted := strings.SplitN(strings.TrimSpace(post.Body), "\n", maxQuotedLines+1)
 		if len(quoted) > maxQuotedLines {
 			quoted[maxQuotedLines] = "…"
@@ -51,10 +50,9 @@ func WriteAction(action relay.Action, details []string, post Post) relay.Action 
 			if shown := fmt.Sprintf("%.200s", line); shown != line {
 				line = shown + "…"
 			}
-			details = append(details, "> "+line)
+			action.Details = append(action.Details, "> "+line)
 		}
 	}
-	action.Describe = func(context.Context) ([]string, error) { return details, nil }
 	return action
 }
 

@@ -30,11 +30,7 @@ func (e NotHostedError) Error() string { return string(e) }
 
 // UserPullRequestHandler serves relay.Client.OpenPullRequest with the first of forges that hosts the repository.
 func UserPullRequestHandler(box *relay.Box, forges []Forge) http.HandlerFunc {
-	return func(w http.ResponseWriter, request *http.Request) {
-		var pull relay.PullRequest
-		if !relay.ReadJSON(w, request, &pull) {
-			return
-		}
+	return relay.WithJSON(func(w http.ResponseWriter, request *http.Request, pull relay.PullRequest) {
 		var kind, url string
 		var err error
 		for _, forge := range forges {
@@ -50,5 +46,5 @@ func UserPullRequestHandler(box *relay.Box, forges []Forge) http.HandlerFunc {
 			return
 		}
 		_ = json.NewEncoder(w).Encode(url)
-	}
+	})
 }

@@ -9,6 +9,8 @@ import (
 	"io"
 	"net/http"
 
+	"golang.org/x/sync/semaphore"
+
 	"agentbox/internal/git"
 	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
@@ -26,26 +28,23 @@ type Handler struct {
 	box     *relay.Box
 	filters *filter.Handler
 	lander  teleport.Lander
-	runs    relay.Slots
+	runs    *semaphore.Weighted
 	refs    refCache
 }
 
 // NewHandler returns the handler for a box. Before a push, it fetches the commits from the box with lander, and checks with
 // filters that files have passed through their git filters.
 func NewHandler(box *relay.Box, filters *filter.Handler, lander teleport.Lander) *Handler {
-	return &Handler{box: box, filters: filters, lander: lander, runs: make(relay.Slots, maxRuns)}
+	return &Handler{box: box, filters: filters, lander: lander, runs: semaphore.NewWeighted(maxRuns)}
 }
 
-func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	var request guestapi.GitRequest
-	if !relay.ReadJSON(w, r, &request) {
-		return
-	}
+// Serve serves one request of the remote helper.
+func (h *Handler) Serve(w http.ResponseWriter, r *http.Request, request guestapi.GitRequest) {
 	ctx := r.Context()
-	if !h.runs.Acquire(ctx) {
+	if err := h.runs.Acquire(ctx, 1); err != nil {
 		return
 	}
-	defer h.runs.Release()
+	defer h.runs.Release(1)
 	remote, err := h.findRemote(ctx, request)
 	if err != nil {
 		h.box.Audit(store.Actions, "git", "reach "+request.URL, "refused", err.Error())

@@ -72,12 +72,10 @@ func (r remote) runLFS(ctx context.Context, input io.Reader, output, messages io
 	redacted := &relay.Redactor{W: messages, URL: r.url}
 	cmd := repo.Command(ctx, append([]string{"lfs"}, args...)...)
 	cmd.Stdin = input
-	cmd.Stdout = output
-	cmd.Stderr = redacted
 	if output == messages {
-		cmd.Stdout = redacted
+		output = redacted
 	}
-	err = cmd.Lingering().Run()
+	err = runRemote(cmd, output, redacted)
 	return errors.Join(err, redacted.Flush())
 }
 

@@ -61,10 +61,7 @@ func (r remote) updateMirror(ctx context.Context, dir string, messages io.Writer
 	defer lock.Close()
 
 	var listing strings.Builder
-	cmd := r.git.Command(ctx, "ls-remote", "--symref", "--", r.url)
-	cmd.Stdout = &listing
-	cmd.Stderr = messages
-	if err := cmd.Lingering().Run(); err != nil {
+	if err := runRemote(r.git.Command(ctx, "ls-remote", "--symref", "--", r.url), &listing, messages); err != nil {
 		return err
 	}
 	format := "sha1"
@@ -90,11 +87,10 @@ func (r remote) updateMirror(ctx context.Context, dir string, messages io.Writer
 		mirror = mirror.WithConfig("http.proxy", proxy)
 	}
 	if err := mirror.Run(ctx, "init", "--quiet", "--bare", "--template=", "--object-format="+format); err != nil {
-		return fmt.Errorf("make a mirror: %v", err) //nolint:errorlint // With %w, the box would be told only that git failed.
+		return fmt.Errorf("make a mirror: %v", err) //nolint:errorlint // %w would hide the reason from the box.
 	}
-	cmd = mirror.Command(ctx, "fetch", "--quiet", "--prune", "--no-write-fetch-head", "--", r.url, "+refs/*:refs/*")
-	cmd.Stderr = messages
-	if err := cmd.Lingering().Run(); err != nil {
+	fetch := mirror.Command(ctx, "fetch", "--quiet", "--prune", "--no-write-fetch-head", "--", r.url, "+refs/*:refs/*")
+	if err := runRemote(fetch, nil, messages); err != nil {
 		return err
 	}
 	return mirror.Run(ctx, "symbolic-ref", "HEAD", head)

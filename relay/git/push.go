@@ -31,7 +31,7 @@ func (h *Handler) push(ctx, waiting context.Context, r remote, request guestapi.
 		return h.lander.Fetch(ctx, h.box.ID, client, r.repo, request.GitDir, commitsOf(request.Updates))
 	})
 	if err != nil {
-		return result, fmt.Errorf("fetch the commits from the box: %v", err) //nolint:errorlint // With %w, the box would be told only that git failed.
+		return result, fmt.Errorf("fetch the commits from the box: %v", err) //nolint:errorlint // %w would hide the reason from the box.
 	}
 	request.Updates = h.authorizePush(waiting, r, request, result.Refused, messages)
 	if len(request.Updates) == 0 || request.Atomic && len(result.Refused) > 0 {
@@ -123,10 +123,8 @@ func (r remote) push(ctx context.Context, request guestapi.GitRequest, result *g
 	// A push reads each pack once from start to end, so small windows save memory at no cost.
 	lowMemory := r.git.WithConfig("core.packedGitWindowSize", "4m").WithConfig("core.packedGitLimit", "16m")
 	cmd := lowMemory.WithConfig("advice.pushUpdateRejected", "false").Command(ctx, slices.Concat(args, []string{"--", r.url}, refspecs)...)
-	cmd.Stdout = &report
 	// Git in the box prints this line itself.
-	cmd.Stderr = &lineDropper{w: messages, prefix: "error: failed to push some refs"}
-	err := cmd.Lingering().Run()
+	err := runRemote(cmd, &report, &lineDropper{w: messages, prefix: "error: failed to push some refs"})
 
 	statuses := parsePushReport(report.String())
 	if len(statuses) == 0 {

@@ -23,11 +23,7 @@ func namesCommit(ids []string, commit string) bool {
 }
 
 // ServeUserPush serves relay.Client.Push.
-func (h *Handler) ServeUserPush(w http.ResponseWriter, request *http.Request) {
-	var push relay.Push
-	if !relay.ReadJSON(w, request, &push) {
-		return
-	}
+func (h *Handler) ServeUserPush(w http.ResponseWriter, request *http.Request, push relay.Push) {
 	var redacted strings.Builder
 	messages := &relay.Redactor{W: &redacted}
 	err := h.pushForUser(request.Context(), push, messages)

@@ -56,12 +56,10 @@ func (h *Handler) authorizeRead(ctx context.Context, r remote, messages io.Write
 	if len(r.box.Readable) >= maxReadable {
 		return fmt.Errorf("a box may read at most %d repositories besides the project's", maxReadable)
 	}
-	err := h.box.Authorize(ctx, relay.Action{Kind: "read", Title: "read " + r.name, Describe: func(context.Context) ([]string, error) {
-		return []string{
-			"Repository: " + git.StripCredentials(r.url),
-			"It is not one of the project's remotes. Your credentials would be used.",
-			"A yes lets this box fetch all of it from now on, but not push to it.",
-		}, nil
+	err := h.box.Authorize(ctx, relay.Action{Kind: "read", Title: "read " + r.name, Details: []string{
+		"Repository: " + git.StripCredentials(r.url),
+		"It is not one of the project's remotes. Your credentials would be used.",
+		"A yes lets this box fetch all of it from now on, but not push to it.",
 	}}, messages)
 	if err != nil {
 		return fmt.Errorf("%s was not read: %w", r.name, err)

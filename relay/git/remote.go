@@ -3,6 +3,7 @@ package git
 import (
 	"context"
 	"fmt"
+	"io"
 	"path"
 	"slices"
 	"strings"
@@ -181,4 +182,11 @@ func (r remote) option(flag, setting string) []string {
 		return []string{flag + "=" + value}
 	}
 	return nil
+}
+
+// runRemote runs a git command that connects to a remote. An ssh process that the command starts may outlive it.
+func runRemote(cmd *git.Cmd, output, messages io.Writer) error {
+	cmd.Stdout = output
+	cmd.Stderr = messages
+	return cmd.Lingering().Run()
 }

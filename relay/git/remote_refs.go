@@ -59,9 +59,7 @@ func (h *Handler) listForPush(ctx context.Context, r remote, output, messages io
 
 func (r remote) list(ctx context.Context, output, messages io.Writer) error {
 	cmd := r.git.Command(ctx, slices.Concat([]string{"ls-remote", "--refs"}, r.option("--upload-pack", "uploadpack"), []string{"--", r.url})...)
-	cmd.Stdout = output
-	cmd.Stderr = messages
-	return cmd.Lingering().Run()
+	return runRemote(cmd, output, messages)
 }
 
 // listRefs returns the remote's refs and their current ids.
@@ -92,9 +90,7 @@ func CheckPushed(ctx context.Context, env []string, repo store.Repo, remoteName,
 	}
 	var messages strings.Builder
 	args := slices.Concat([]string{"ls-remote", "--exit-code"}, r.option("--upload-pack", "uploadpack"), []string{"--", r.url, "refs/heads/" + branch})
-	cmd := r.git.Command(ctx, args...)
-	cmd.Stderr = &messages
-	err = cmd.Lingering().Run()
+	err = runRemote(r.git.Command(ctx, args...), nil, &messages)
 	const noSuchRef = 2
 	if git.ExitCode(err) == noSuchRef {
 		return fmt.Errorf("%s is not on %s yet: run `git push %s` first", branch, r.name, text.Quote(r.name, branch))

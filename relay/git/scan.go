@@ -95,7 +95,7 @@ func (h *Handler) findSensitive(ctx context.Context, r remote, tips []string) (f
 		err = h.findUnconverted(ctx, r, &found)
 	}
 	if err != nil {
-		return found, fmt.Errorf("check the commits for secrets and CI definitions: %v", err) //nolint:errorlint // With %w, the box would be told only that git failed.
+		return found, fmt.Errorf("check the commits for secrets and CI definitions: %v", err) //nolint:errorlint // %w would hide the reason from the box.
 	}
 	return found, nil
 }

@@ -44,10 +44,7 @@ func (c commitChanges) introduces(change fileChange) bool {
 
 // eachNewCommit visits the commits that are reachable from tips and not from known.
 func eachNewCommit(ctx context.Context, repo git.Repo, tips, known []string, visit func(commitChanges) error) error {
-	revisions := slices.Clone(tips)
-	for _, id := range known {
-		revisions = append(revisions, "^"+id)
-	}
+	revisions := slices.Concat(tips, git.Excluded(known...))
 	out, err := repo.Pipe(ctx, git.Join(revisions, '\n'), "rev-list", "--parents", fmt.Sprint("--max-count=", maxCheckedCommits+1), "--stdin")
 	if err != nil || out == "" {
 		return err

@@ -27,8 +27,8 @@ func (s *Server) serve(w http.ResponseWriter, request *http.Request, p *previewP
 		return
 	}
 	host, _, _ := strings.Cut(strings.ToLower(request.Host), ":")
-	id, known := s.boxAt(p, strings.TrimSuffix(host, "."))
-	if !known {
+	id := s.boxAt(p, strings.TrimSuffix(host, "."))
+	if id == "" {
 		// A DNS rebinding attack ends up here, so the page names no box.
 		errorPage(w, http.StatusMisdirectedRequest, "No box is served under this name.\n`agentbox url` gives a box's address.")
 		return

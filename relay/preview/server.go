@@ -8,13 +8,11 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"maps"
 	"math/rand/v2"
 	"net/http"
-	"os"
 	"strconv"
 	"sync"
-
-	"github.com/google/renameio/v2"
 
 	"agentbox/internal/link"
 	"agentbox/internal/loopback"
@@ -23,7 +21,8 @@ import (
 )
 
 const (
-	fileVersion = 1
+	// fileName is the file in the store that records the ports.
+	fileName = "previews.json"
 	// maxPorts limits how many different box ports have a preview at once.
 	maxPorts = 64
 	// Host ports are chosen above those that browsers block, and below the ephemeral ports.
@@ -61,12 +60,14 @@ type previewsFile struct {
 // the next `agentbox url` picks a new port and shows it to the user.
 func Resume(r *relay.Relay, state store.Store) *Server {
 	s := &Server{relay: r, state: state, dialer: newDialer(r), ports: map[int]*previewPort{}}
-	if err := s.load(); err != nil {
+	var file previewsFile
+	if err := store.ReadFile(state.Path(fileName), &file); err == nil {
+		maps.Copy(s.ports, file.Ports)
+	} else if !errors.Is(err, fs.ErrNotExist) {
 		slog.Warn("read the saved previews; they will get new URLs", "error", err)
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.removeDestroyedLocked()
+	maps.DeleteFunc(s.ports, func(_ int, p *previewPort) bool { return p == nil || p.Boxes == nil })
+	s.RemoveDestroyed()
 	for boxPort, p := range s.ports {
 		if len(p.Boxes) > 0 {
 			if err := s.listen(p, boxPort, p.Port); err != nil {
@@ -121,7 +122,10 @@ func (s *Server) open(id string, boxPort int) (string, error) {
 	}
 	s.ports[boxPort] = p
 	p.Boxes[host] = id
-	return fmt.Sprintf("http://%s:%d", host, p.Port), s.save()
+	if err := store.WriteFile(s.state.Path(fileName), previewsFile{Version: store.DocumentVersion, Ports: s.ports}); err != nil {
+		return "", fmt.Errorf("record the preview: %w", err)
+	}
+	return fmt.Sprintf("http://%s:%d", host, p.Port), nil
 }
 
 // listenOnFreePort listens on the host port that p had before if that is free, and otherwise on a random one.
@@ -158,12 +162,11 @@ func (s *Server) listen(p *previewPort, boxPort, hostPort int) error {
 	return nil
 }
 
-// boxAt returns the id of the box that p serves under a host name.
-func (s *Server) boxAt(p *previewPort, host string) (id string, ok bool) {
+// boxAt returns the id of the box that p serves under a host name, or "".
+func (s *Server) boxAt(p *previewPort, host string) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	id, ok = p.Boxes[host]
-	return id, ok
+	return p.Boxes[host]
 }
 
 // RemoveDestroyed closes the host ports that only destroyed boxes were using.
@@ -190,38 +193,4 @@ func (s *Server) removeDestroyedLocked() {
 			delete(s.ports, boxPort)
 		}
 	}
-}
-
-func (s *Server) path() string { return s.state.Path("previews.json") }
-
-func (s *Server) load() error {
-	data, err := os.ReadFile(s.path())
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	var file previewsFile
-	if err := json.Unmarshal(data, &file); err != nil {
-		return err
-	} else if file.Version > fileVersion {
-		return errors.New("a newer agentbox wrote them")
-	}
-	for boxPort, p := range file.Ports {
-		if p != nil && p.Boxes != nil {
-			s.ports[boxPort] = p
-		}
-	}
-	return nil
-}
-
-func (s *Server) save() error {
-	data, err := json.MarshalIndent(previewsFile{Version: fileVersion, Ports: s.ports}, "", "  ")
-	if err == nil {
-		err = renameio.WriteFile(s.path(), append(data, '\n'), 0o600, renameio.WithTempDir(s.state.Path()))
-	}
-	if err != nil {
-		return fmt.Errorf("record the preview: %w", err)
-	}
-	return nil
 }

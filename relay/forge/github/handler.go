@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/sync/semaphore"
+
 	"agentbox/internal/git"
 	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
@@ -30,16 +32,7 @@ var Forge = forge.Forge{Kind: auditKind, Route: guestapi.GHRoute, NewHandler: ne
 const maxRuns = 4
 
 func newHandler(box *relay.Box) http.Handler {
-	runs := make(relay.Slots, maxRuns)
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if !runs.Acquire(r.Context()) {
-			return
-		}
-		defer runs.Release()
-		var request guestapi.GHRequest
-		if !relay.ReadJSON(w, r, &request) {
-			return
-		}
+	serveJSON := relay.WithJSON(func(w http.ResponseWriter, r *http.Request, request guestapi.GHRequest) {
 		conn, err := link.Hijack(w, http.StatusSwitchingProtocols)
 		if err != nil {
 			return
@@ -54,6 +47,13 @@ func newHandler(box *relay.Box) http.Handler {
 			result.Error = git.StripCredentials(err.Error())
 		}
 		_ = reply.Finish(result) // This fails only if gh in the box has exited.
+	})
+	runs := semaphore.NewWeighted(maxRuns)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if err := runs.Acquire(r.Context(), 1); err == nil {
+			defer runs.Release(1)
+			serveJSON(w, r)
+		}
 	})
 }
 

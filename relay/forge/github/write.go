@@ -108,5 +108,5 @@ func (p pullRequest) describe() []string {
 
 func writeAction(title string, safe bool, details []string, call *guestapi.GHCall) relay.Action {
 	post := forge.Post{Title: call.Get("title"), Body: call.Get("body"), Labels: call.Flags["label"]}
-	return forge.WriteAction(relay.Action{Kind: auditKind, Title: title, Safe: safe}, details, post)
+	return forge.WithPost(relay.Action{Kind: auditKind, Title: title, Safe: safe, Details: details}, post)
 }
