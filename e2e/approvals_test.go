@@ -64,20 +64,20 @@ func TestPushesBeyondTheBoxsBranchAsk(t *testing.T) {
 	box := app.Create("x")
 	first := box.Sh(commitFunction + "commit first")
 
-	// A no leaves the box's own branch free to go.
+	// A denial does not block the box's own branch in the same push.
 	q := startAsking(t, app, "git push origin HEAD HEAD:main")
 	expect(t, app.Agentbox("approvals"), "Box x wants to push main", forge.URL, "moves forward", "1 new commit", first[:7]+" first")
 	expect(t, q.answer("deny"), "failed", "agentbox approve "+q.ID, "the user said no")
 	origin.AwaitRef("agentbox/x", first)
 	app.TryAgentbox("approve", q.ID).Fails(1, "no question")
 
-	// A yes covers the commit that was shown, whatever the branch has become.
+	// An approval covers the commit that was shown, even if the branch has moved since.
 	q = startAsking(t, app, "git push origin agentbox/x:main")
 	box.Sh(commitFunction + "commit sneaked")
 	expect(t, q.answer("approve"), "ok")
 	origin.AwaitRef("main", first)
 
-	// Nor does it cover what others have pushed meanwhile.
+	// An approval does not cover commits that others have pushed meanwhile.
 	q = startAsking(t, app, "git push --force origin HEAD~2:refs/heads/main")
 	expect(t, strings.Join(q.Lines, "\n"), "HISTORY IS REWRITTEN")
 	theirs := app.Sh(commitFunction + "git pull -q origin main; commit theirs; git push -q origin main")
@@ -116,7 +116,7 @@ func TestApprovalSettings(t *testing.T) {
 	app.Agentbox("config", "set", "box.autoApproveSafeHostActions", "false")
 	box.TrySh("git push").Fails(1, unanswered)
 
-	// What the user asks for on the host needs no second answer.
+	// A push that the user starts on the host needs no approval.
 	app.Agentbox("git", "push", "x")
 	origin.AwaitRef("agentbox/x", commit)
 	amended := box.Sh("git commit -q --amend -m amended; git rev-parse HEAD")

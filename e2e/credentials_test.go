@@ -30,7 +30,7 @@ func expectLastCall(t *testing.T, model *rig.Model, header, want string) {
 	}
 }
 
-// expectAgentSays requires an agent to fail, and to show its user a phrase.
+// expectAgentSays checks that an agent fails and prints a phrase.
 func expectAgentSays(t *testing.T, result rig.Result, phrase string) {
 	t.Helper()
 	if result.Code != 1 || !strings.Contains(result.Stdout+result.Stderr, phrase) {
@@ -135,7 +135,7 @@ func TestClaudeLogin(t *testing.T) {
 	w.Home.TryAgentbox("claude", "login", "--status").Fails(1, "no model credential")
 }
 
-// modelInTheBox refuses every call with the key that it came with. A box cannot reach the host's loopback.
+// modelInTheBox is a server that refuses every call and quotes its key. It runs in the box, which cannot reach the host's loopback.
 const modelInTheBox = `require("http").createServer((request, response) => {
 	response.statusCode = 400
 	response.end(JSON.stringify({error: {message: "called with " + request.headers["x-api-key"]}}))

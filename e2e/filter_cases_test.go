@@ -64,7 +64,7 @@ func TestEncryptedFilesFollowTheirAttributes(t *testing.T) {
 	w.ServeGitByPath().Publish(app, "app")
 	box := app.Create("x")
 
-	// A teammate's new pattern, which the host has not pulled.
+	// A teammate adds a pattern that the host has not pulled yet.
 	app.Sh(`git switch -qc team; echo '*.key filter=git-crypt' >>.gitattributes; echo team-password >a.key; git add -A; git commit -qm key
 		git push -q origin team; git switch -q main`)
 	box.Sh(`git pull -q --ff-only origin team; grep -q GITCRYPT a.key; touch -d tomorrow a.key; test -z "$(git status --porcelain)"

@@ -18,7 +18,7 @@ import (
 
 type object = map[string]any
 
-// gitHub speaks as much of GitHub's API as gh needs, for the repository me/app. It listens on a
+// gitHub implements the part of GitHub's API that gh needs, for the repository me/app. It listens on a
 // unix socket, to which gh's settings send every request.
 type gitHub struct {
 	token string
@@ -126,6 +126,6 @@ func (g *gitHub) graphQL(query string, variables object) object {
 	case "IssueList":
 		return data("repository", object{"hasIssuesEnabled": true, "issues": object{"nodes": []object{{"number": 40, "title": "An issue"}}}})
 	}
-	// That is a merge, or gh asking which features there are.
+	// The remaining queries are merges and gh's feature detection.
 	return object{"data": object{}}
 }

@@ -33,7 +33,7 @@ func TestGHInABox(t *testing.T) {
 	box.TrySh("gh pr comment -F "+w.Home.Write("private", "the host's")).Fails(1, "read the body")
 	box.TrySh("head -c 200000 /dev/zero | gh pr comment -F -").Fails(1, "over 128 KiB")
 
-	// Others' do, and so do a command for a bot and every merge.
+	// Other people's pull requests need approval, and so do bot commands and all merges.
 	before := api.written()
 	expect(t, startAsking(t, app, "gh pr comment 1 -b hello").answer("deny"), "failed", "the user said no")
 	expect(t, startAsking(t, app, "gh pr create -H main -B other -t title").answer("deny"), "failed", "the user said no")

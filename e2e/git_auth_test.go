@@ -46,7 +46,7 @@ func TestTokenInTheURLStaysOnTheHost(t *testing.T) {
 	origin.Sh("mv ../app.git ../moved.git")
 	gone := box.TrySh("git fetch || git push")
 	gone.Fails(128, "not found")
-	// As a user's name, the token is what git would print in its prompt.
+	// If the token is the URL's user name, git prints it in its password prompt.
 	app.Run("git", "remote", "set-url", "origin", at(forge.Secret))
 	prompted := box.TrySh("git fetch || git push")
 	prompted.Fails(128, "the relay cannot answer")

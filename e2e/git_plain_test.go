@@ -9,8 +9,8 @@ import (
 	"agentbox/e2e/rig"
 )
 
-// plainSteps is run on the host and in a box, each against a remote of its own. Both make the
-// same commits, so all that they print must be the same, but for the remote's name.
+// plainSteps runs on the host and in a box, each with its own remote. Both make the same commits,
+// so their output must be the same except for the remote's name.
 const plainSteps = `
 export GIT_AUTHOR_DATE='1700000000 +0000' GIT_COMMITTER_DATE='1700000000 +0000'
 url=$(git remote get-url origin)

@@ -13,7 +13,7 @@ import (
 	"agentbox/e2e/rig"
 )
 
-// cloneURL spells a folder as a URL. Git looks for a plain path on the box's own disk.
+// cloneURL turns a folder into a file:// URL, because git would look for a plain path on the box's own disk.
 func cloneURL(remote string) string {
 	if filepath.IsAbs(remote) {
 		return "file://" + remote
@@ -21,7 +21,7 @@ func cloneURL(remote string) string {
 	return remote
 }
 
-func TestRecordedSubmodulesAreReadUnasked(t *testing.T) {
+func TestRecordedSubmodulesAreReadWithoutApproval(t *testing.T) {
 	t.Parallel()
 	for kind, serve := range gitServers {
 		t.Run(kind, func(t *testing.T) {

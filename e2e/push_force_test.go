@@ -47,7 +47,7 @@ func TestForcePushAsksBeforeItDropsOthersCommits(t *testing.T) {
 	app.TryAgentbox("git", "push", "--force-with-lease").Fails(1, "--drop")
 	origin.AwaitRef("agentbox/x", theirs)
 
-	// A yes does not cover what arrives while the question is open.
+	// An approval does not cover commits that arrive while the question is open.
 	q := startAsking(t, app, "git push --force")
 	later := pushAsTeammate(origin, "agentbox/x", "later")
 	expect(t, q.answer("approve"), "failed", "stale info")
@@ -55,7 +55,7 @@ func TestForcePushAsksBeforeItDropsOthersCommits(t *testing.T) {
 	app.Agentbox("git", "push", "--force", "--drop", later[:12])
 	origin.AwaitRef("agentbox/x", mine)
 
-	// A restored box keeps its name, and still knows its own commits.
+	// A restored box keeps its name, and the host still knows which commits were on its branch.
 	box.Sh("git commit -q --amend -m five")
 	app.Sh("git fetch -q")
 	box.Destroy()
@@ -73,7 +73,7 @@ func TestForcePushAsksBeforeItDropsOthersCommits(t *testing.T) {
 	origin.AwaitRef("agentbox/x", mine)
 }
 
-func TestUnaskedForcePushReplacesOnlyWhatWasChecked(t *testing.T) {
+func TestAutoApprovedForcePushReplacesOnlyWhatWasChecked(t *testing.T) {
 	t.Parallel()
 	w := rig.NewWorldOn(t, "local")
 	app := w.Project("app")

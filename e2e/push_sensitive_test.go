@@ -27,7 +27,7 @@ func TestPushOfSecretsOrCIDefinitionsAsks(t *testing.T) {
 	expect(t, strings.Join(q.Lines, "\n"), "notes.txt, a copy of the carried file /home/vscode/keys/deploy")
 	expect(t, q.answer("deny"), "failed")
 
-	// A restored box is still known to have had it, and the user's own push asks too.
+	// The host still knows the carried file after a restore, and the user's own push needs approval too.
 	box.Destroy()
 	w.Home.Write("keys/deploy", "another")
 	app.Agentbox("restore", "x", "-y")
@@ -43,7 +43,7 @@ func TestPushOfSecretsOrCIDefinitionsAsks(t *testing.T) {
 	expect(t, q.answer("approve"), "ok")
 	origin.AwaitRef("agentbox/x", tip)
 
-	// What the remote has asks no more.
+	// Commits that the remote already has need no approval.
 	origin.AwaitRef("agentbox/x", box.Sh(commitFunction+"commit later; git push -q"))
 
 	tip = box.Sh("echo A=b >.env; git add -f .env; git commit -qm env; git rev-parse HEAD")

@@ -30,8 +30,9 @@ func TestPushFetchAndPull(t *testing.T) {
 				origin := forge.Publish(app, "app")
 				box := app.Create("work")
 
-				if got, want := box.Sh("git remote get-url origin"), forge.URL+"/app.git"; got != want {
-					t.Errorf("origin is %s in the box, and %s on the host", got, want)
+				onHost := forge.URL + "/app.git"
+				if got := box.Sh("git remote get-url origin"); got != onHost {
+					t.Errorf("origin is %s in the box, and %s on the host", got, onHost)
 				}
 				mine := box.Sh(commitFile("mine"))
 				box.Sh("git push")
@@ -53,7 +54,7 @@ func TestPushFetchAndPull(t *testing.T) {
 	}
 }
 
-func TestOtherPushesNeedAYes(t *testing.T) {
+func TestOtherPushesNeedApproval(t *testing.T) {
 	t.Parallel()
 	rig.OnProviders(t, func(t *testing.T, w *rig.World) {
 		forge := w.ServeGitOverHTTP()

@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-func TestOnlyAYesInTimeApproves(t *testing.T) {
+func TestOnlyAYesBeforeTheTimeoutApproves(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		a := newApprovals()
 		var id string

@@ -15,7 +15,7 @@ const (
 	repairWindow   = 2 * time.Minute
 )
 
-// repairAfterLandings returns when ctx ends.
+// repairAfterLandings checks and repairs the box's refs on the host after each landing, until ctx ends.
 func repairAfterLandings(ctx context.Context, host *box.Host, id string, landed signal) {
 	var due <-chan time.Time
 	var until time.Time

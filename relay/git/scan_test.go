@@ -39,23 +39,38 @@ func TestCIDefinitionsAreRecognised(t *testing.T) {
 	}
 }
 
-// pushFixture is a clone of origin.git, which has a workflow and an env file. `put PATH [TEXT]` commits a file.
-const pushFixture = `put() { mkdir -p "$(dirname "$1")"; echo "${2:-$1 $RANDOM}" >"$1"; git add -f "$1"; git commit -qm put; }
+// shellFunctions are for the scripts below. `put PATH [TEXT]` adds a line to a file and commits it.
+const shellFunctions = `put() { mkdir -p "$(dirname "$1")"; echo "${2:-$1}" >>"$1"; git add -f "$1"; git commit -qm put; }
 	elsewhere() { (git clone -q ../origin.git ../other; cd ../other; eval "$1"); }
-	git init -q --bare -b main ../origin.git; git init -q -b main; git remote add origin "$PWD/../origin.git"
-	put .envrc; put .github/workflows/ci.yml old; put .github/workflows/ci.yml; git push -q origin main; git checkout -qb box
 `
+
+// pushFixture makes a clone of origin.git, which has a workflow and an env file.
+const pushFixture = `git init -q --template= --bare -b main ../origin.git; git init -q --template= -b main; git remote add origin ../origin.git
+	put .envrc; put .github/workflows/ci.yml old; put .github/workflows/ci.yml; git push -q origin main; git checkout -qb box`
+
+// runScript runs a script in dir, and returns the tag "tip" if there is one, or else HEAD.
+func runScript(t *testing.T, dir, script string) string {
+	cmd := exec.Command("sh", "-ec", "{ "+shellFunctions+script+"; } >&2\ngit rev-parse -q --verify tip || git rev-parse HEAD")
+	cmd.Dir = dir
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "EMAIL=a@example.com", "GIT_AUTHOR_NAME=a", "GIT_COMMITTER_NAME=a"}
+	tip, err := cmd.Output()
+	want.OK(t, err)
+	return strings.TrimSpace(string(tip))
+}
 
 func TestSensitivePathsOfAPush(t *testing.T) {
 	t.Setenv("HOME", t.TempDir())
 	t.Setenv("GIT_CONFIG_NOSYSTEM", "1")
 	digest := fmt.Sprintf("%x", sha256.Sum256([]byte("password\n")))
 	const ci = ".github/workflows/ci.yml"
+	fixture := t.TempDir()
+	want.OK(t, os.Mkdir(filepath.Join(fixture, "app"), 0o755))
+	runScript(t, filepath.Join(fixture, "app"), pushFixture)
 	for name, c := range map[string]struct{ script, paths string }{
 		"plain work":             {"put a.txt; put .env.example; git rm -q .envrc; git commit -qm gone; : >empty; git add empty; git commit -qm empty", ""},
 		"added and deleted":      {"put api/.env.local; git rm -q api/.env.local; git commit -qm gone; put a.txt", "api/.env.local"},
 		"a carried path":         {"put certs/key.pem changed", "certs/key.pem"},
-		"a copy":                 {"put notes.txt password; git mv notes.txt $'odd\\n:name'; git commit -qm moved", "notes.txt odd\n:name"},
+		"a copy":                 {"put notes.txt password; git mv notes.txt 'odd\n:name'; git commit -qm moved", "notes.txt odd\n:name"},
 		"an LFS pointer":         {"put big.bin 'oid sha256:" + digest + "'", "big.bin"},
 		"a deleted workflow":     {"git rm -q " + ci + "; git commit -qm gone", ci},
 		"a new root":             {"git checkout -q --orphan fresh; git commit -qm root", ".envrc " + ci},
@@ -75,17 +90,14 @@ func TestSensitivePathsOfAPush(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			dir := filepath.Join(t.TempDir(), "app")
-			want.OK(t, os.Mkdir(dir, 0o755))
-			script := exec.Command("bash", "-ec", "{ "+pushFixture+c.script+"; } >&2\ngit rev-parse -q --verify tip || git rev-parse HEAD")
-			script.Dir = dir
-			script.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "EMAIL=a@example.com", "GIT_AUTHOR_NAME=a", "GIT_COMMITTER_NAME=a"}
-			tip, err := script.Output()
-			want.OK(t, err)
+			want.OK(t, os.CopyFS(filepath.Dir(dir), os.DirFS(fixture)))
+			tip := runScript(t, dir, c.script)
 
 			r := remote{name: "origin", repo: store.Repo{Path: ".", WorkTree: dir, GitDir: dir + "/.git", CommonDir: dir + "/.git"}}
 			r.git = r.repo.Git()
-			r.config, err = git.ReadConfig(t.Context(), r.git)
+			config, err := git.ReadConfig(t.Context(), r.git)
 			want.OK(t, err)
+			r.config = config
 			r.url = r.config.Get("remote.origin.url")
 			remoteRefs, err := r.listRefs(t.Context())
 			want.OK(t, err)
@@ -93,7 +105,7 @@ func TestSensitivePathsOfAPush(t *testing.T) {
 			carried, err := readCarriedFiles(store.At(t.TempDir()), store.Box{Carried: map[string]string{"certs/key.pem": digest}})
 			want.OK(t, err)
 
-			found, err := r.scanNewCommits(t.Context(), strings.Fields(string(tip)), remoteRefs, carried, t.TempDir())
+			found, err := r.scanNewCommits(t.Context(), []string{tip}, remoteRefs, carried, t.TempDir())
 			want.OK(t, err)
 			paths := found.paths()
 			if found.unchecked != "" {

@@ -54,7 +54,7 @@ func (s *Server) serve(w http.ResponseWriter, request *http.Request, p *previewP
 		return
 	}
 	proxy := httputil.ReverseProxy{
-		// Host stays as the browser sent it, so that it agrees with Origin, and redirects lead back here.
+		// Keep the browser's Host header, so that it matches Origin and redirects come back to the preview.
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.Out.URL.Scheme = "http"
 			r.Out.URL.Host = net.JoinHostPort(id, strconv.Itoa(port))

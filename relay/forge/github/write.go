@@ -49,7 +49,7 @@ func (c *ghClient) planComment(ctx context.Context, call *guestapi.GHCall) (rela
 		return relay.Action{}, errors.New("a comment needs --body or --body-file")
 	}
 	pull, err := c.resolvePullRequest(ctx, call)
-	// Anyone can give a fork's branch the name of the box's.
+	// Anyone can open a pull request from a fork's branch that has the same name as the box's.
 	safe := c.isBoxBranch(pull.HeadRefName) && !pull.IsCrossRepository
 	return writeAction(fmt.Sprintf("comment on pull request #%d in %s", pull.Number, c.target), safe, pull.describe(), call), err
 }
