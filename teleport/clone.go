@@ -95,10 +95,7 @@ func (c *Clone) Send(ctx context.Context, client *link.Client, progress func(sen
 		})
 		return errors.Join(err, writer.Close())
 	})
-	_, err := repoapi.OpCloneIn.Stream(ctx, client, renames, func(stream io.ReadWriteCloser) error {
-		_, err := io.Copy(&progressWriter{Writer: stream, report: func(sent int64) { progress(sent, 0) }}, reader)
-		return err
-	})
+	_, err := repoapi.OpCloneIn.Stream(ctx, client, renames, upload(reader, func(sent int64) { progress(sent, 0) }))
 	if err := errors.Join(err, reader.Close(), group.Wait()); err != nil {
 		return fmt.Errorf("copy the workspace: %w", err)
 	}

@@ -14,6 +14,7 @@ import (
 	"agentbox/internal/git"
 	"agentbox/internal/guestapi/repoapi"
 	"agentbox/internal/ondisk"
+	"agentbox/internal/text"
 )
 
 // file is an entry of the work tree that is sent as it is on disk.
@@ -216,11 +217,12 @@ func (k *checkout) addFile(name string, untracked bool) error {
 // hideCarried removes the destinations of carried files from the capture, and lists them so that the box hides them
 // from git.
 func (k *checkout) hideCarried(paths []string) {
-	carried := map[string]bool{}
-	for _, name := range pathsIn(k.Path, paths) {
-		carried[name] = true
-		k.lists.Add(repoapi.ListCarried, name)
+	names := pathsIn(k.Path, paths)
+	if len(names) == 0 {
+		return
 	}
+	k.lists[repoapi.ListCarried] = names
+	carried := text.SetOf(names)
 	k.status = slices.DeleteFunc(k.status, func(c git.Change) bool { return c.Untracked() && carried[c.Path()] })
 }
 

@@ -3,7 +3,6 @@ package teleport
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"io"
 	"maps"
 	"slices"
@@ -22,12 +21,15 @@ func SendHistory(ctx context.Context, client *link.Client, repo store.Repo) erro
 		return err
 	}
 	older := repoapi.OlderHistory{Path: repo.Path, Tips: pinned}
-	config, configErr := git.ReadConfig(ctx, repo.Git())
+	config, err := git.ReadConfig(ctx, repo.Git())
+	if err != nil {
+		return err
+	}
 	older.Partial = isPartial(config)
-	var tagsErr error
-	older.Tags, tagsErr = reachableTags(ctx, repo.Git(), older.Tips)
-	older.Shallow, err = git.ShallowCommits(repo.CommonDir)
-	if err := errors.Join(configErr, tagsErr, err); err != nil {
+	if older.Tags, err = reachableTags(ctx, repo.Git(), older.Tips); err != nil {
+		return err
+	}
+	if older.Shallow, err = git.ShallowCommits(repo.CommonDir); err != nil {
 		return err
 	}
 	wanted := slices.Concat(older.Tips, slices.Collect(maps.Values(older.Tags)), []string{"^" + repo.Start + "^{tree}"})

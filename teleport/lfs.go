@@ -2,7 +2,6 @@ package teleport
 
 import (
 	"context"
-	"io"
 	"os"
 	"path"
 	"path/filepath"
@@ -75,9 +74,6 @@ func sendLargeFile(ctx context.Context, client *link.Client, request repoapi.LFS
 		return err
 	}
 	defer content.Close()
-	_, err = repoapi.OpPutLFSObject.Stream(ctx, client, request, func(stream io.ReadWriteCloser) error {
-		_, err := io.Copy(stream, content)
-		return err
-	})
+	_, err = repoapi.OpPutLFSObject.Stream(ctx, client, request, upload(content, func(int64) {}))
 	return err
 }

@@ -17,10 +17,7 @@ import (
 
 // SendArchive sends the archive of a saved box to a new box.
 func SendArchive(ctx context.Context, client *link.Client, archive io.Reader, progress func(sent int64)) error {
-	_, err := repoapi.OpUnarchive.Stream(ctx, client, link.None{}, func(stream io.ReadWriteCloser) error {
-		_, err := io.Copy(&progressWriter{Writer: stream, report: progress}, archive)
-		return err
-	})
+	_, err := repoapi.OpUnarchive.Stream(ctx, client, link.None{}, upload(archive, progress))
 	return err
 }
 

@@ -22,13 +22,13 @@ import (
 // with the bytes sent so far and the total.
 func (c *Capture) Send(ctx context.Context, client *link.Client, progress func(sent, total int64)) error {
 	total := c.size()
-	return c.restore(ctx, client, func(stream io.Writer) error {
+	return c.restore(ctx, client, func(stream io.ReadWriteCloser) error {
 		return c.write(&progressWriter{Writer: stream, report: func(sent int64) { progress(min(sent, total), total) }})
 	})
 }
 
-func (c *Capture) restore(ctx context.Context, client *link.Client, write func(io.Writer) error) error {
-	results, err := repoapi.OpRestore.Stream(ctx, client, link.None{}, func(stream io.ReadWriteCloser) error { return write(stream) })
+func (c *Capture) restore(ctx context.Context, client *link.Client, write func(io.ReadWriteCloser) error) error {
+	results, err := repoapi.OpRestore.Stream(ctx, client, link.None{}, write)
 	if err != nil {
 		return fmt.Errorf("teleport the checkout: %w", err)
 	}
@@ -67,6 +67,14 @@ func (c *Capture) size() (total int64) {
 		}
 	}
 	return total
+}
+
+// upload copies content to an operation's stream, and calls progress with the bytes sent so far.
+func upload(content io.Reader, progress func(sent int64)) func(io.ReadWriteCloser) error {
+	return func(stream io.ReadWriteCloser) error {
+		_, err := io.Copy(&progressWriter{Writer: stream, report: progress}, content)
+		return err
+	}
 }
 
 type progressWriter struct {

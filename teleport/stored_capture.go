@@ -3,12 +3,12 @@ package teleport
 import (
 	"context"
 	"errors"
-	"io"
 	"os"
 
 	"agentbox/internal/git"
 	"agentbox/internal/link"
 	"agentbox/internal/store"
+	"agentbox/internal/text"
 	"agentbox/provider"
 )
 
@@ -63,16 +63,9 @@ func (s *StoredCapture) Send(ctx context.Context, client *link.Client, _ func(se
 	defer content.Close()
 	c := &Capture{}
 	for i, repo := range s.Checkouts {
-		k := &checkout{Repo: repo, storedFiles: map[string]bool{}}
-		for _, name := range s.Verbatim[i] {
-			k.storedFiles[string(name)] = true
-		}
-		c.checkouts = append(c.checkouts, k)
+		c.checkouts = append(c.checkouts, &checkout{Repo: repo, storedFiles: text.SetOf(s.Verbatim[i])})
 	}
-	err = c.restore(ctx, client, func(stream io.Writer) error {
-		_, err := io.Copy(stream, content)
-		return err
-	})
+	err = c.restore(ctx, client, upload(content, func(int64) {}))
 	s.Checkouts = c.Repos()
 	return err
 }

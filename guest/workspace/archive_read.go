@@ -110,10 +110,7 @@ func (t treeLayout) checkOut(ctx context.Context) (pointers []text.Exact, err er
 	if err != nil {
 		return nil, err
 	}
-	skipped := map[string]bool{}
-	for _, name := range t.Skip {
-		skipped[string(name)] = true
-	}
+	skipped := text.SetOf(t.Skip)
 	r := &repoRestore{Manifest: repoapi.Manifest{Umask: repoapi.DefaultUmask}, repo: repo, lists: repoapi.Lists{repoapi.ListModes: text.Convert[string](t.Modes)}}
 	for _, e := range entries {
 		if !skipped[e.Path()] {

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -213,9 +214,7 @@ func (a *archiveWriter) addTree(ctx context.Context, r *boxRepo, tree *workTree)
 		}
 		delete(committed, name)
 	}
-	for name := range committed {
-		plan.Skip = append(plan.Skip, text.Exact(name))
-	}
+	plan.Skip = text.Convert[text.Exact](slices.Collect(maps.Keys(committed)))
 	a.layout.Trees = append(a.layout.Trees, plan)
 	return nil
 }

@@ -4,12 +4,11 @@ import (
 	"context"
 	"maps"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"agentbox/internal/git"
-	"agentbox/internal/guestapi/repoapi"
 	"agentbox/internal/ondisk"
+	"agentbox/internal/text"
 )
 
 // carriedList is the file in a git directory that names the carried files. They may be secrets, so they are hidden
@@ -18,40 +17,39 @@ const carriedList = "agentbox/carried"
 
 var patternQuoting = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, ` `, `\ `, "\n", "?", "\r", "?")
 
-// hideCarried hides the carried files from git: untracked ones by info/exclude, and tracked ones by assume-unchanged.
-func (r *repoRestore) hideCarried(ctx context.Context) error {
-	if len(r.lists[repoapi.ListCarried]) == 0 {
+// hideCarried hides the named files from git: untracked ones by info/exclude, and tracked ones by assume-unchanged.
+func hideCarried(ctx context.Context, repo git.Repo, names []string, index []git.Entry) error {
+	if len(names) == 0 {
 		return nil
 	}
-	excludes := slices.Concat(r.Files["info/exclude"], []byte("\n# Carried from the host\n"))
-	carried := map[string]bool{}
-	for _, name := range r.lists[repoapi.ListCarried] {
-		excludes = append(excludes, "/"+patternQuoting.Replace(name)+"\n"...)
-		carried[name] = true
+	excludes, err := ondisk.ReadOptional(filepath.Join(repo.GitDir, "info/exclude"))
+	if err != nil {
+		return err
 	}
+	excludes = append(excludes, "\n# Carried from the host\n"...)
+	for _, name := range names {
+		excludes = append(excludes, "/"+patternQuoting.Replace(name)+"\n"...)
+	}
+	carried := text.SetOf(names)
 	var tracked []string
-	for _, info := range r.lists[repoapi.ListIndex] {
-		if about, name, _ := strings.Cut(info, "\t"); carried[name] && strings.HasSuffix(about, " 0") {
-			tracked = append(tracked, name)
+	for _, e := range index {
+		if carried[e.Path()] && !e.Unmerged() {
+			tracked = append(tracked, e.Path())
 		}
 	}
-	if err := writeGitFile(r.repo.GitDir, "info/exclude", excludes); err != nil {
+	if err := writeGitFile(repo.GitDir, "info/exclude", excludes); err != nil {
 		return err
 	}
-	if err := writeGitFile(r.repo.GitDir, carriedList, git.Join(r.lists[repoapi.ListCarried], 0).Bytes()); err != nil {
+	if err := writeGitFile(repo.GitDir, carriedList, git.Join(names, 0).Bytes()); err != nil {
 		return err
 	}
-	return r.repo.Feed(ctx, tracked, "update-index", "--assume-unchanged", "-z", "--stdin")
+	return repo.Feed(ctx, tracked, "update-index", "--assume-unchanged", "-z", "--stdin")
 }
 
 // readCarried returns the set of a box's carried files, in one repository.
 func readCarried(repo git.Repo) (map[string]bool, error) {
-	content, err := ondisk.ReadOptional(filepath.Join(repo.GitDir, carriedList))
-	carried := map[string]bool{}
-	for _, name := range git.Split(string(content), 0) {
-		carried[name] = true
-	}
-	return carried, err
+	names, err := readList(filepath.Join(repo.GitDir, carriedList))
+	return text.SetOf(names), err
 }
 
 // carriedFiles is readCarried plus the files in CarriedList, which survives if the git directory is replaced.

@@ -22,10 +22,10 @@ const (
 	// baseFilesList, in the state folder, has an index entry for each clean file, with its path in
 	// the workspace, and a gitlink for each repository.
 	baseFilesList = "inherited"
-	// hostTips, in a git directory, lists commits that the host has sent with their whole history. hostPacks lists the
-	// pack files that hold that history and nothing uncommitted.
+	// hostTips, in a git directory, lists commits that the host has sent with their whole history.
+	hostTips = "agentbox/tips"
+	// hostPacks lists the pack files that hold that history and nothing uncommitted.
 	hostPacks = "agentbox/history-packs"
-	hostTips  = "agentbox/tips"
 )
 
 func (w Workspace) keptFilesHash(context.Context, link.None) (string, error) {
@@ -121,11 +121,20 @@ func (p *checkpointPlanner) planRepo(ctx context.Context, repoPath string) (kept
 	if err != nil {
 		return nil, err
 	}
-	status, statusErr := boxStatus(ctx, repo)
-	index, indexErr := git.ReadIndex(ctx, repo)
-	envFiles, envErr := findIgnored(ctx, repo, privatefile.IsEnvFile)
-	trees, treesErr := workTrees(ctx, repo)
-	if err := errors.Join(statusErr, indexErr, envErr, treesErr); err != nil {
+	status, err := boxStatus(ctx, repo)
+	if err != nil {
+		return nil, err
+	}
+	index, err := git.ReadIndex(ctx, repo)
+	if err != nil {
+		return nil, err
+	}
+	envFiles, err := findIgnored(ctx, repo, privatefile.IsEnvFile)
+	if err != nil {
+		return nil, err
+	}
+	trees, err := workTrees(ctx, repo)
+	if err != nil {
 		return nil, err
 	}
 	for _, tree := range trees {

@@ -56,8 +56,8 @@ func (l unfilteredList) on(repo git.Repo) git.Repo {
 
 func (l unfilteredList) take() (files []repoapi.Unfiltered, err error) {
 	defer ondisk.Discard(string(l))
-	content, err := ondisk.ReadOptional(string(l))
-	for record := range slices.Chunk(git.Split(string(content), 0), 2) {
+	fields, err := readList(string(l))
+	for record := range slices.Chunk(fields, 2) {
 		files = append(files, repoapi.Unfiltered{Name: text.Exact(record[0]), Reason: record[len(record)-1]})
 	}
 	return files, err

@@ -3,6 +3,9 @@ package workspace
 import (
 	"os"
 	"path/filepath"
+
+	"agentbox/internal/git"
+	"agentbox/internal/ondisk"
 )
 
 // readGitFile returns the content of a file in a git directory, or "" if it cannot be read.
@@ -19,4 +22,10 @@ func writeGitFile(gitDir, name string, content []byte) error {
 		return err
 	}
 	return os.WriteFile(file, content, 0o644)
+}
+
+// readList reads a file of records that each end in a NUL. A missing file is an empty list.
+func readList(file string) ([]string, error) {
+	content, err := ondisk.ReadOptional(file)
+	return git.Split(string(content), 0), err
 }

@@ -14,6 +14,7 @@ import (
 	"agentbox/internal/guestapi/repoapi"
 	"agentbox/internal/ondisk"
 	"agentbox/internal/privatefile"
+	"agentbox/internal/text"
 )
 
 // privateList is the file in the state folder that names the files that only their owner could read when they arrived.
@@ -65,24 +66,20 @@ func (inv *inventory) privateFiles(ctx context.Context, repo git.Repo, owner str
 	if err != nil {
 		return files, err
 	}
-	for _, name := range inv.request.Repos[inv.relative(repo.Dir)].Private {
-		files.listed[string(name)] = true
-	}
+	maps.Copy(files.listed, text.SetOf(inv.request.Repos[inv.relative(repo.Dir)].Private))
 	if repo.Dir == repo.GitDir {
 		return files, nil
 	}
 	unfiltered, err := withoutTheirFilter(ctx, repo, inv.request.Repos[owner])
-	for _, name := range unfiltered {
-		files.listed[name] = true
-	}
+	maps.Copy(files.listed, text.SetOf(unfiltered))
 	return files, err
 }
 
 // namesBelow reads a list of absolute paths, and returns those in dir, relative to it.
 func namesBelow(dir, list string) (map[string]bool, error) {
-	content, err := ondisk.ReadOptional(list)
+	files, err := readList(list)
 	names := map[string]bool{}
-	for _, file := range git.Split(string(content), 0) {
+	for _, file := range files {
 		if name, inside := strings.CutPrefix(file, dir+"/"); inside {
 			names[name] = true
 		}
@@ -123,10 +120,7 @@ func (w Workspace) privateAmong(ctx context.Context, gitDir string, stream io.Re
 			}
 		}
 		blobs, _ := git.ExistingIDs(ctx, repo, arrived...) // The box may have lost that commit.
-		content := map[string]bool{}
-		for _, blob := range blobs {
-			content[blob] = true
-		}
+		content := text.SetOf(blobs)
 		for _, object := range objects {
 			if content[object.ID] || files.has(string(object.Name)) {
 				ids = append(ids, object.ID)

@@ -18,6 +18,7 @@ import (
 	"agentbox/internal/git"
 	"agentbox/internal/guestapi/repoapi"
 	"agentbox/internal/link"
+	"agentbox/internal/text"
 )
 
 // repoRestore is one repository while it is being restored.
@@ -156,20 +157,20 @@ func (r *repoRestore) finish(ctx context.Context) (repoapi.RestoreResult, error)
 		}
 	}
 	status, result, err := r.verify(ctx)
-	if err == nil {
-		err = r.hideCarried(ctx)
-	}
 	if err != nil {
+		return result, err
+	}
+	index := make([]git.Entry, len(r.lists[repoapi.ListIndex]))
+	for i, info := range r.lists[repoapi.ListIndex] {
+		index[i].Info = info
+	}
+	if err := hideCarried(ctx, r.repo, r.lists[repoapi.ListCarried], index); err != nil {
 		return result, err
 	}
 	if err := recordBulkyFiles(r.repo, status); err != nil {
 		return result, err
 	}
 	hidden := slices.Concat(r.lists[repoapi.ListSkipWorktree], r.lists[repoapi.ListAssumeUnchanged])
-	index := make([]git.Entry, len(r.lists[repoapi.ListIndex]))
-	for i, info := range r.lists[repoapi.ListIndex] {
-		index[i].Info = info
-	}
 	base := treeSnapshot{head: r.Start, status: status, index: index}
 	if err := base.commitAll(ctx, r.repo.WithConfig("core.fsync", "none"), hidden); err != nil {
 		return result, err
@@ -194,10 +195,7 @@ func (r *repoRestore) verify(ctx context.Context) ([]git.Change, repoapi.Restore
 }
 
 func compareStatus(expected []string, status []git.Change) (result repoapi.RestoreResult) {
-	missing := make(map[string]bool, len(expected))
-	for _, record := range expected {
-		missing[record] = true
-	}
+	missing := text.SetOf(expected)
 	for _, c := range status {
 		if !missing[string(c)] {
 			result.Unexpected = append(result.Unexpected, []byte(c))

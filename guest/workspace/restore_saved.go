@@ -74,20 +74,11 @@ func (s *restorer) adjust(ctx context.Context, r repoapi.RestoredRepo) error {
 	if !slices.ContainsFunc(names, func(name string) bool { return !hidden[name] }) {
 		return nil
 	}
-	restore := &repoRestore{repo: repo, lists: repoapi.Lists{repoapi.ListCarried: slices.AppendSeq(names, maps.Keys(hidden))}}
 	index, err := git.ReadIndex(ctx, repo)
 	if err != nil {
 		return err
 	}
-	for _, e := range index {
-		restore.lists.Add(repoapi.ListIndex, e.Info)
-	}
-	excludes, err := ondisk.ReadOptional(restore.gitFile("info/exclude"))
-	if err != nil {
-		return err
-	}
-	restore.AddFile("info/exclude", excludes)
-	return restore.hideCarried(ctx)
+	return hideCarried(ctx, repo, slices.AppendSeq(names, maps.Keys(hidden)), index)
 }
 
 // receiveObjects adds the pack on its stream to a repository.

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
+	"agentbox/guest/internal/files"
 	"agentbox/internal/git"
 	"agentbox/internal/guestapi/repoapi"
 	"agentbox/internal/ondisk"
@@ -36,12 +37,7 @@ func (r *repoRestore) configure(context.Context) error {
 	if err := r.borrow(&config); err != nil {
 		return err
 	}
-	file, err := os.OpenFile(r.gitFile("config"), os.O_WRONLY|os.O_APPEND, 0)
-	if err != nil {
-		return err
-	}
-	_, err = file.WriteString(config.String())
-	return errors.Join(err, file.Close())
+	return files.Append(r.gitFile("config"), []byte(config.String()), 0o644)
 }
 
 func (r *repoRestore) borrow(config *git.Config) error {

@@ -11,7 +11,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"agentbox/internal/git"
 	"agentbox/internal/guestapi/repoapi"
 	"agentbox/internal/ondisk"
 	"agentbox/internal/text"
@@ -82,8 +81,7 @@ func (p *savePlan) readTree(tree *workTree) (files treeFiles, err error) {
 	if files.carried, err = p.workspace.carriedFiles(tree.git); err != nil {
 		return files, err
 	}
-	bulky, err := ondisk.ReadOptional(filepath.Join(tree.git.GitDir, bulkyList))
-	files.bulky = git.Split(string(bulky), 0)
+	files.bulky, err = readList(filepath.Join(tree.git.GitDir, bulkyList))
 	return files, err
 }
 

@@ -83,12 +83,10 @@ func newInventory(ctx context.Context, w Workspace, request repoapi.SaveRequest)
 
 // eachRepo calls visit for each repository, including those that visit adds.
 func (inv *inventory) eachRepo(visit func(*boxRepo) error) error {
-	next := 0
-	for next < len(inv.repos) {
-		if err := visit(inv.repos[next]); err != nil {
+	for i := 0; i < len(inv.repos); i++ {
+		if err := visit(inv.repos[i]); err != nil {
 			return err
 		}
-		next++
 	}
 	return nil
 }

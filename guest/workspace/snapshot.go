@@ -159,11 +159,11 @@ type pathChanges struct {
 }
 
 func changedPaths(repo git.Repo, status []git.Change) (pathChanges, error) {
-	bulky, err := ondisk.ReadOptional(filepath.Join(repo.GitDir, bulkyList))
+	unchanged, err := readList(filepath.Join(repo.GitDir, bulkyList))
 	if err != nil {
 		return pathChanges{}, err
 	}
-	unchanged := git.Split(string(bulky), 0)
+
 	var found pathChanges
 	for _, c := range status {
 		if strings.HasSuffix(c.Path(), "/") || c[0] == '1' && c.Unstaged() == '.' {

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"agentbox/guest/internal/files"
 	"agentbox/internal/git"
 	"agentbox/internal/guestapi/repoapi"
 	"agentbox/internal/link"
@@ -108,10 +109,7 @@ func (w Workspace) writeRecords(records []repoRecord) error {
 }
 
 func (w Workspace) readRecords() (records []repoRecord, err error) {
-	content, err := ondisk.ReadOptional(w.recordsFile())
-	if content != nil {
-		err = json.Unmarshal(content, &records)
-	}
+	err = files.ReadJSON(w.recordsFile(), &records)
 	return records, err
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"agentbox/internal/git"
 	"agentbox/internal/store"
+	"agentbox/internal/text"
 )
 
 const (
@@ -91,10 +92,7 @@ func (h hostRefs) replaceRefs(ctx context.Context, next map[string]string) error
 
 // droppedTips lists the commits to pin so that none of earlier is lost when the private refs become next.
 func (h hostRefs) droppedTips(ctx context.Context, next map[string]string, earlier []string) ([]string, error) {
-	candidates := map[string]bool{}
-	for _, id := range earlier {
-		candidates[id] = true
-	}
+	candidates := text.SetOf(earlier)
 	var kept []string
 	for name, id := range next {
 		if id != "" && (IsLanded(name) || name == StartRef) {

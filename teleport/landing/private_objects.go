@@ -74,14 +74,17 @@ func privatePacks(commonDir string) (map[string][]string, error) {
 	return packs, err
 }
 
+// blobsIn lists the blobs of private packs, sorted and without duplicates.
+func blobsIn(packs map[string][]string) []string {
+	ids := slices.Concat(slices.Collect(maps.Values(packs))...)
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
 // PrivateBlobs returns the ids of the blobs in a repository's private packs.
 func PrivateBlobs(commonDir string) (map[string]bool, error) {
 	packs, err := privatePacks(commonDir)
-	blobs := map[string]bool{}
-	for _, id := range slices.Concat(slices.Collect(maps.Values(packs))...) {
-		blobs[id] = true
-	}
-	return blobs, err
+	return text.SetOf(blobsIn(packs)), err
 }
 
 // AddPrivateBlobs copies blobs into a private pack of the repository to, unless it has them already.
@@ -120,10 +123,7 @@ func (q quarantine) acceptPrivate(ctx context.Context, ids []string) error {
 	if err != nil || len(ids) == 0 && len(earlier) == 0 {
 		return err
 	}
-	private := map[string]bool{}
-	for _, id := range slices.Concat(ids, slices.Concat(slices.Collect(maps.Values(earlier))...)) {
-		private[id] = true
-	}
+	private := text.SetOf(slices.Concat(ids, blobsIn(earlier)))
 	indexes, err := fs.Glob(os.DirFS(q.dir), "pack/*.idx")
 	for _, index := range indexes {
 		if pack := filepath.Join(q.dir, strings.TrimSuffix(index, ".idx")); q.readByOthers(pack + ".pack") {
@@ -191,9 +191,8 @@ func (q quarantine) addPrivatePack(ctx context.Context, ids []string) (packPath 
 }
 
 func (q quarantine) joinPrivatePacks(ctx context.Context, packs map[string][]string) error {
-	ids := slices.Concat(slices.Collect(maps.Values(packs))...)
-	slices.Sort(ids)
-	present, err := git.ExistingIDs(ctx, q.git.WithEnv("GIT_NO_LAZY_FETCH=1"), slices.Compact(ids)...)
+	ids := blobsIn(packs)
+	present, err := git.ExistingIDs(ctx, q.git.WithEnv("GIT_NO_LAZY_FETCH=1"), ids...)
 	if err != nil {
 		return err
 	}

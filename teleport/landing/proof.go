@@ -15,6 +15,7 @@ import (
 	"agentbox/internal/guestapi/repoapi"
 	"agentbox/internal/link"
 	"agentbox/internal/ondisk"
+	"agentbox/internal/text"
 )
 
 // newObjects lists the objects that ids reach, and that neither the box's private refs nor known do. The result is the
@@ -76,16 +77,14 @@ func notAmong(listed string, objects map[string]bool) (ids []string) {
 
 // packedIn returns the objects in the packs of an object folder.
 func packedIn(ctx context.Context, repo git.Repo, dir string) (map[string]bool, error) {
-	objects := map[string]bool{}
+	var objects []string
 	indexes, err := fs.Glob(os.DirFS(dir), "pack/*.idx")
 	for _, index := range indexes {
 		ids, listErr := listPack(ctx, repo, filepath.Join(dir, index))
 		err = errors.Join(err, listErr)
-		for _, id := range ids {
-			objects[id] = true
-		}
+		objects = append(objects, ids...)
 	}
-	return objects, err
+	return text.SetOf(objects), err
 }
 
 func listPack(ctx context.Context, repo git.Repo, index string) (ids []string, err error) {
