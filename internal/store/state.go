@@ -69,7 +69,7 @@ var transitions = map[Trigger]struct {
 	TaskStored:      {from: []State{Creating}, to: Queued},
 	SlotFree:        {from: []State{Queued}, to: Creating},
 	WorkspaceFilled: {from: []State{Creating}, to: Running},
-	Requeue:         {from: []State{Creating}, to: Queued},
+	Requeue:         {from: []State{Creating, Running}, to: Queued},
 	Pause:           {from: hasMachine, to: Paused},
 	Stop:            {from: hasMachine, to: Stopped},
 	Start:           {from: hasMachine, to: Running},

@@ -18,7 +18,7 @@ func TestEveryStateWithEveryEvent(t *testing.T) {
 		noRecord: "creating -      -        -       -      -      -       -       -",
 		Queued:   "-        -      creating -       -      -      -       -       saved",
 		Creating: "-        queued -        running queued -      -       -       saved",
-		Running:  "-        -      -        -       -      paused stopped running saved",
+		Running:  "-        -      -        -       queued paused stopped running saved",
 		Paused:   "-        -      -        -       -      paused stopped running saved",
 		Stopped:  "-        -      -        -       -      paused stopped running saved",
 		Saved:    "-        -      -        -       -      -      -       -       saved",
