@@ -109,7 +109,7 @@ func (r *request) patchesOf(files []work.ChangedFile) ([]filePatch, error) {
 	return patches, nil
 }
 
-// patchLine has its number in the new file, or in the old one if it was removed.
+// patchLine is one line of a patch. Number is its line in the new file, or in the old one if it was removed.
 type patchLine struct {
 	Kind, Text string
 	Number     int
@@ -128,7 +128,7 @@ func patchLines(patch string) (lines []patchLine) {
 		case !inHunk:
 		case line[0] == '@':
 			starts := strings.Fields(line)
-			_, _ = fmt.Sscanf(starts[1], "-%d", &before) // Git wrote this line.
+			_, _ = fmt.Sscanf(starts[1], "-%d", &before) // Git wrote this hunk header, so it is well formed.
 			_, _ = fmt.Sscanf(starts[2], "+%d", &after)
 			lines = append(lines, patchLine{Kind: "note", Text: shown})
 		case line[0] == '-':

@@ -24,7 +24,7 @@ func (s *Server) events(w http.ResponseWriter, r *request) error {
 	w.Header().Set("Content-Type", "text/event-stream")
 	w.Header().Set("X-Accel-Buffering", "no")
 	var last []byte
-	_ = s.App.Tasks.Watch(r.Context(), func() (bool, error) { // However it ends, the browser connects again.
+	_ = s.App.Tasks.Watch(r.Context(), func() (bool, error) { // After any error, the browser reconnects by itself.
 		reports, err := s.App.Tasks.Reports(r.Context(), queue.All)
 		now, _ := json.Marshal(reports)
 		if err != nil || slices.Equal(now, last) {

@@ -45,7 +45,7 @@ func Listen(a Address) (*Listener, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--listen is HOST:PORT: %w", err)
 	} else if host == "localhost" {
-		// That name has two addresses, and another user could listen on the second.
+		// localhost is also ::1, where another user could listen on the same port.
 		host = "127.0.0.1"
 	}
 	l := &Listener{origin: url.URL{Scheme: "http"}, key: rand.Text(), session: rand.Text(), onceKey: rand.Text(), root: "/" + rand.Text()}

@@ -76,7 +76,7 @@ func paging(page, total, size int) Paging {
 	return Paging{Page: min(max(page, 1), pages), Pages: pages, Total: total}
 }
 
-// page is zero unless one is asked for.
+// page is the page number in the query, or zero if there is none.
 func (r *request) page() int {
 	page, _ := strconv.Atoi(r.FormValue("page"))
 	return page

@@ -16,7 +16,7 @@ import (
 
 const (
 	rowHeight = 4
-	// Below narrow, only the selected row is shown.
+	// A screen with fewer columns than narrow shows only the selected row.
 	narrow = 70
 )
 

@@ -27,19 +27,20 @@ func main() {
 	}
 }
 
-func writeShare(root *cobra.Command, share string) (err error) {
-	in := func(dir, name string) string {
-		err = errors.Join(err, os.MkdirAll(filepath.Join(share, dir), 0o755))
-		return filepath.Join(share, dir, name)
+// writeShare tries every file, and reports all that fail.
+func writeShare(root *cobra.Command, share string) error {
+	for _, dir := range []string{"bash-completion/completions", "zsh/site-functions", "fish/vendor_completions.d", "man/man1"} {
+		if err := os.MkdirAll(filepath.Join(share, dir), 0o755); err != nil {
+			return err
+		}
 	}
 	root.DisableAutoGenTag = true
-	failures := errors.Join(
-		root.GenBashCompletionFileV2(in("bash-completion/completions", "agentbox"), true),
-		root.GenZshCompletionFile(in("zsh/site-functions", "_agentbox")),
-		root.GenFishCompletionFile(in("fish/vendor_completions.d", "agentbox.fish"), true),
-		doc.GenManTree(root, &doc.GenManHeader{Source: "agentbox", Manual: "agentbox"}, in("man/man1", "")),
+	return errors.Join(
+		root.GenBashCompletionFileV2(filepath.Join(share, "bash-completion/completions/agentbox"), true),
+		root.GenZshCompletionFile(filepath.Join(share, "zsh/site-functions/_agentbox")),
+		root.GenFishCompletionFile(filepath.Join(share, "fish/vendor_completions.d/agentbox.fish"), true),
+		doc.GenManTree(root, &doc.GenManHeader{Source: "agentbox", Manual: "agentbox"}, filepath.Join(share, "man/man1")),
 	)
-	return errors.Join(err, failures)
 }
 
 // markdown gives the flags of create once, and not again for each command that makes a box.
