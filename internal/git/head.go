@@ -7,13 +7,14 @@ import (
 	"strings"
 )
 
-// Head is what a checkout is on.
+// Head is the branch and the commit that a checkout is on.
 type Head struct {
 	// Ref is empty if HEAD is detached, and Commit before the first commit.
 	Ref    string `json:"ref,omitempty"`
 	Commit string `json:"commit,omitempty"`
 }
 
+// ReadHead reads HEAD, which may be detached or have no commit yet.
 func ReadHead(ctx context.Context, repo Repo) (h Head, err error) {
 	out, err := repo.Output(ctx, "rev-parse", "--revs-only", "HEAD", "--symbolic-full-name", "HEAD")
 	if err != nil {
@@ -37,16 +38,18 @@ func (h Head) String() string {
 	return strings.TrimPrefix(h.Ref, "refs/heads/")
 }
 
-// Revisions selects, for rev-list, what tip leads to and none of the others does. Empty ones are left out.
-func Revisions(tip string, others ...string) []string {
-	return slices.Concat(strings.Fields(tip), []string{"--not"}, strings.Fields(strings.Join(others, " ")), []string{"--"})
+// Revisions returns the rev-list arguments that select the commits reachable from tips and not from others. It skips
+// empty others.
+func Revisions(tips []string, others ...string) []string {
+	return slices.Concat(tips, []string{"--not"}, NonEmpty(others...), []string{"--"})
 }
 
+// CountCommits counts the commits reachable from tip and not from others. An empty tip has none.
 func CountCommits(ctx context.Context, repo Repo, tip string, others ...string) (int, error) {
 	if tip == "" {
 		return 0, nil
 	}
-	count, err := repo.Output(ctx, append([]string{"rev-list", "--count"}, Revisions(tip, others...)...)...)
+	count, err := repo.Output(ctx, append([]string{"rev-list", "--count"}, Revisions([]string{tip}, others...)...)...)
 	if err != nil {
 		return 0, err
 	}

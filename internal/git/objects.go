@@ -83,10 +83,7 @@ func PackObjects(ctx context.Context, r Repo, partial bool, wanted []string, out
 
 // CopyObjects copies to another repository the objects that are reachable from wanted and not from known.
 func CopyObjects(ctx context.Context, r Repo, to Repo, wanted, known []string) error {
-	revisions := slices.Clone(wanted)
-	for _, commit := range known {
-		revisions = append(revisions, "^"+commit)
-	}
+	revisions := slices.Concat(wanted, Excluded(known...))
 	pack, packing := io.Pipe()
 	defer pack.Close()
 	go func() { packing.CloseWithError(PackObjects(ctx, r, false, revisions, packing, "--stdout")) }()

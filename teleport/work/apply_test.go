@@ -194,7 +194,7 @@ func TestConcurrentWritersAreSerialized(t *testing.T) {
 	var results []*Result
 	for _, edit := range []string{"3s/.*/first/", "13s/.*/second/", "23s/.*/third/"} {
 		f.inBox("git checkout -q .; sed -i " + edit + " long")
-		result, err := Look(t.Context(), f.fetcher, f.record, f.dir()+edit[:2], true)
+		result, err := Fetch(t.Context(), f.fetcher, f.record, f.dir()+edit[:2], true)
 		want.OK(t, err)
 		defer result.Close()
 		results = append(results, result)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 
 	"agentbox/internal/git"
 	"agentbox/internal/ondisk"
@@ -71,5 +70,5 @@ func CopyBase(ctx context.Context, dir string, record store.Repo, n int, private
 	if err != nil {
 		return "", err
 	}
-	return commit, git.CopyObjects(ctx, r.git, record.Git(), []string{commit}, strings.Fields(record.Start))
+	return commit, git.CopyObjects(ctx, r.git, record.Git(), []string{commit}, git.NonEmpty(record.Start))
 }

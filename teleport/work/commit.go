@@ -77,7 +77,7 @@ func commitInBox(c *comparison, client *link.Client, message string) (files int,
 	if err := checkEncrypted(c, commit.Tree); err != nil {
 		return 0, err
 	}
-	id, err := teleport.Commit(c.ctx, client, c.repo.Repo, c.repo.git, commit, strings.Fields(c.repo.Work+" "+c.repo.Head))
+	id, err := teleport.Commit(c.ctx, client, c.repo.Repo, c.repo.git, commit, git.NonEmpty(c.repo.Work, c.repo.Head))
 	if err != nil {
 		return 0, err
 	}
@@ -118,9 +118,9 @@ func nextTree(c *comparison) (tree, error) {
 	return t, c.Err
 }
 
-// Landed checks that each commit which the box has made is the one it was asked for. Call it after Commit, once the
+// VerifyLanded checks that each commit which the box has made is the one it was asked for. Call it after Commit, once the
 // box's commits have landed again.
-func (res *Result) Landed(ctx context.Context) (err error) {
+func (res *Result) VerifyLanded(ctx context.Context) (err error) {
 	for _, r := range res.Repos {
 		if r.landed, err = landedHead(ctx, r.Repo); err != nil {
 			return err
@@ -128,7 +128,7 @@ func (res *Result) Landed(ctx context.Context) (err error) {
 		if r.unverified == nil {
 			continue
 		}
-		asked := slices.Concat([]string{r.unverified.Tree}, strings.Fields(r.unverified.Head), r.unverified.Merging)
+		asked := slices.Concat([]string{r.unverified.Tree}, git.NonEmpty(r.unverified.Head), r.unverified.Merging)
 		made, err := r.Git().Output(ctx, "rev-parse", r.Head+"^{tree}", r.Head+"^@")
 		if err != nil {
 			return fmt.Errorf("the box has committed, but the commit has not landed\n`agentbox status %s` says why", res.Box.Name)
@@ -157,8 +157,8 @@ func (res *Result) Uncommitted(ctx context.Context) (names []string, err error) 
 	return names, nil
 }
 
-// YoursInCommits lists the files in which the box's commits contain the user's uncommitted work.
-func (res *Result) YoursInCommits(ctx context.Context) (names []string, err error) {
+// UserWorkInCommits lists the files in which the box's commits contain the user's uncommitted work.
+func (res *Result) UserWorkInCommits(ctx context.Context) (names []string, err error) {
 	for _, r := range res.Repos {
 		if r.Plain || r.Base == r.Start {
 			continue

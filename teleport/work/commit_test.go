@@ -120,7 +120,7 @@ func TestCommitIsOfTheFilesThatWereShown(t *testing.T) {
 	want.OK(t, f.with(func(ctx context.Context, result *Result) error {
 		f.inBox("echo later >>a")
 		_, err := result.Commit(ctx, f.fetcher.Client, "Shown")
-		return errors.Join(err, f.land(), result.Landed(ctx))
+		return errors.Join(err, f.land(), result.VerifyLanded(ctx))
 	}))
 	want.Equal(t, f.inBox("git show HEAD:a"), "one\nshown")
 

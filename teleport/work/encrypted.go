@@ -73,7 +73,7 @@ func (r *Repo) unencrypted(ctx context.Context, from, to string) (names []string
 			names = append(names, delta.Name)
 		}
 	}
-	return r.inProject(names), ctx.Err()
+	return names, ctx.Err()
 }
 
 func (r *Repo) roundTrip(ctx context.Context, name, blob string) (trip git.RoundTrip, err error) {
@@ -88,21 +88,12 @@ func (r *Repo) roundTrip(ctx context.Context, name, blob string) (trip git.Round
 	return git.RoundTrip{Cleaned: strings.TrimSpace(out)}, err
 }
 
-func noteUnencrypted(c *comparison) []string {
-	names, err := c.repo.unencrypted(c.ctx, c.treeish(c.start), c.repo.Work)
-	c.Fail(err)
-	if len(names) == 0 {
-		return nil
-	}
-	return []string{fmt.Sprintf("The box has %s NOT ENCRYPTED, though your git filter would encrypt them.", text.Some(names, maxNamed))}
-}
-
 // checkEncrypted refuses to commit the plain text of an encrypted file.
 func checkEncrypted(c *comparison, tree string) error {
 	names, err := c.repo.unencrypted(c.ctx, c.treeish(c.head), tree)
 	if len(names) > 0 {
 		return fmt.Errorf("the commit would hold %s as plain text, since the box has turned their git filter off\n"+
-			"Have the agent turn it on again, or commit by itself if that is meant", text.Some(names, maxNamed))
+			"Have the agent turn it on again, or commit by itself if that is meant", text.Some(c.repo.inProject(names), maxNamed))
 	}
 	return err
 }

@@ -230,7 +230,7 @@ func (f *fixture) with(use func(context.Context, *Result) error) error {
 	if err := f.land(); err != nil {
 		return err
 	}
-	result, err := Look(f.t.Context(), f.fetcher, f.record, f.dir(), true)
+	result, err := Fetch(f.t.Context(), f.fetcher, f.record, f.dir(), true)
 	if err != nil {
 		return err
 	}
@@ -288,7 +288,7 @@ func (f *fixture) run(command string) error {
 			if _, err := result.Commit(ctx, f.fetcher.Client, "By agentbox"); err != nil {
 				return err
 			}
-			if err := errors.Join(f.land(), result.Landed(ctx)); err != nil {
+			if err := errors.Join(f.land(), result.VerifyLanded(ctx)); err != nil {
 				return err
 			}
 		}

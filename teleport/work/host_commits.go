@@ -33,7 +33,7 @@ type hostCommits struct {
 
 // readHostCommits reads the host's refs. If sinceStart is set, it returns only the box's start.
 func readHostCommits(ctx context.Context, repo store.Repo, sinceStart bool) (h hostCommits, err error) {
-	h.known = strings.Fields(repo.Start)
+	h.known = git.NonEmpty(repo.Start)
 	if sinceStart || repo.Plain {
 		return h, nil
 	}
@@ -42,7 +42,7 @@ func readHostCommits(ctx context.Context, repo store.Repo, sinceStart bool) (h h
 	}
 	pinned := repo.Refs + "/tracking/"
 	dropped := repo.Refs + "/dropped/"
-	patterns := append([]string{"refs/remotes", pinned + "remotes", dropped}, strings.Fields(h.head.Ref)...)
+	patterns := append([]string{"refs/remotes", pinned + "remotes", dropped}, git.NonEmpty(h.head.Ref)...)
 	out, err := repo.Git().Pipe(ctx, nil, append([]string{"for-each-ref", "--format=%(refname) %(objectname) %(upstream)"}, patterns...)...)
 	if err != nil {
 		return h, err
@@ -69,7 +69,7 @@ func readHostCommits(ctx context.Context, repo store.Repo, sinceStart bool) (h h
 		}
 	}
 	h.upstream = ids[upstream]
-	h.known = append(h.known, strings.Fields(h.head.Commit)...)
+	h.known = append(h.known, git.NonEmpty(h.head.Commit)...)
 	return h, nil
 }
 

@@ -51,7 +51,7 @@ func (l Live) result(ctx context.Context, largeFiles bool) (result *Result, err 
 		return nil, err
 	}
 	_, err = l.Lander.WithFetcher(ctx, l.Box.ID, l.Client, func(fetcher *landing.Fetcher, box store.Box) (err error) {
-		result, err = Look(ctx, fetcher, box, Dir(l.Lander.Store, box.ID), largeFiles)
+		result, err = Fetch(ctx, fetcher, box, Dir(l.Lander.Store, box.ID), largeFiles)
 		return err
 	})
 	if err != nil && result != nil {
@@ -66,7 +66,7 @@ func (l Live) KeepResult(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(result.Keep(), result.Close())
+	return errors.Join(result.Store(), result.Close())
 }
 
 // Fingerprint changes whenever one of the box's files does, apart from those that git ignores.

@@ -29,14 +29,14 @@ func (l Live) commit(ctx context.Context, state, message string) (result *Result
 	if result, err = l.FullResult(ctx); err != nil {
 		return nil, 0, err
 	}
-	if err = result.Expect(ctx, state); err == nil {
+	if err = result.CheckState(ctx, state); err == nil {
 		files, err = result.Commit(ctx, l.Client, message)
 	}
 	if err == nil {
 		err = l.Land(ctx)
 	}
 	if err == nil {
-		err = result.Landed(ctx)
+		err = result.VerifyLanded(ctx)
 	}
 	if err != nil {
 		return nil, files, errors.Join(err, result.Close())
@@ -98,7 +98,7 @@ func (l Live) BeforePush(ctx context.Context, state, path string) (commit string
 		return "", nil, err
 	}
 	defer result.Close()
-	if err := result.Expect(ctx, state); err != nil {
+	if err := result.CheckState(ctx, state); err != nil {
 		return "", nil, err
 	}
 	if found := result.Repo(repo.Path); found != nil {
@@ -116,7 +116,7 @@ func (l Live) BeforePush(ctx context.Context, state, path string) (commit string
 		}
 	}
 	uncommitted, uncommittedErr := result.Uncommitted(ctx)
-	yours, yoursErr := result.YoursInCommits(ctx)
+	yours, yoursErr := result.UserWorkInCommits(ctx)
 	if len(yours) > 0 {
 		notes = append(notes, fmt.Sprintf("The commits contain your own uncommitted work on %s.", text.Some(yours, 10)))
 	}

@@ -53,7 +53,7 @@ func logOf(ctx context.Context, repo store.Repo, tip string, sinceStart bool) ([
 		return nil, err
 	}
 	args := []string{"rev-list", fmt.Sprint("--max-count=", maxCommits), "--format=%at%x00%<(100,trunc)%an%x00%<(300,trunc)%s"}
-	out, err := repo.Git().Pipe(ctx, nil, append(args, git.Revisions(tip, host.known...)...)...)
+	out, err := repo.Git().Pipe(ctx, nil, append(args, git.Revisions([]string{tip}, host.known...)...)...)
 	if err != nil || out == "" {
 		return nil, err
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"agentbox/internal/archive"
 	"agentbox/internal/git"
@@ -123,7 +122,7 @@ func (m *merge) plan(c *comparison) (err error) {
 	if result != r.landed {
 		k.NewObjects = append(k.NewObjects, result)
 	}
-	k.Known = strings.Fields(current.Commit + " " + r.landed)
+	k.Known = git.NonEmpty(current.Commit, r.landed)
 	return m.c.Blobs.Write(ctx)
 }
 

@@ -17,11 +17,7 @@ type treeDiff struct {
 	from, to string
 }
 
-func (d treeDiff) run(ctx context.Context, out io.Writer, form []string, pathspecs ...string) error {
-	return d.runIn(ctx, d.repo.git, out, form, pathspecs...)
-}
-
-func (d treeDiff) runIn(ctx context.Context, repo git.Repo, out io.Writer, form []string, pathspecs ...string) error {
+func (d treeDiff) run(ctx context.Context, repo git.Repo, out io.Writer, form []string, pathspecs ...string) error {
 	dir := strings.TrimPrefix(d.repo.Path+"/", "./")
 	args := []string{"diff-tree", "-r", "-M", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none", "--src-prefix=a/" + dir, "--dst-prefix=b/" + dir}
 	cmd := repo.WithConfig("core.quotePath", "false").Command(ctx, slices.Concat(args, form, []string{d.from, d.to, "--"}, pathspecs)...)
@@ -46,7 +42,7 @@ type ChangedFile struct {
 func (p Part) Files(ctx context.Context) (files []ChangedFile, err error) {
 	for _, d := range p.diffs {
 		var out strings.Builder
-		if err := d.run(ctx, &out, []string{"--numstat", "-z"}); err != nil {
+		if err := d.run(ctx, d.repo.git, &out, []string{"--numstat", "-z"}); err != nil {
 			return nil, err
 		}
 		for records := git.Split(out.String(), 0); len(records) > 0; records = records[1:] {
@@ -79,10 +75,10 @@ func (d treeDiff) writePatch(ctx context.Context, out io.Writer, names ...string
 	if err != nil {
 		return err
 	} else if len(encrypted) == 0 {
-		return d.run(ctx, out, []string{"--patch"}, pathspecs("literal", names)...)
+		return d.run(ctx, d.repo.git, out, []string{"--patch"}, pathspecs("literal", names)...)
 	}
 	encrypted = encrypted[:min(len(encrypted), maxShownPlain)]
-	if err := d.run(ctx, out, []string{"--patch"}, slices.Concat(pathspecs("literal", names), pathspecs("literal,exclude", encrypted))...); err != nil {
+	if err := d.run(ctx, d.repo.git, out, []string{"--patch"}, slices.Concat(pathspecs("literal", names), pathspecs("literal,exclude", encrypted))...); err != nil {
 		return err
 	}
 	plain := d.repo.git
@@ -91,7 +87,7 @@ func (d treeDiff) writePatch(ctx context.Context, out io.Writer, names ...string
 			WithConfig("diff."+name+".cachetextconv", "false").
 			WithConfig("filter."+name+".required", "false")
 	}
-	return d.runIn(ctx, plain, out, []string{"--patch", "--textconv"}, pathspecs("literal", encrypted)...)
+	return d.run(ctx, plain, out, []string{"--patch", "--textconv"}, pathspecs("literal", encrypted)...)
 }
 
 // maxShownPlain bounds the files that are named on one command line. The others show as binary.

@@ -6,13 +6,13 @@
 package work
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path"
 	"path/filepath"
-	"strings"
 
 	"agentbox/internal/git"
 	"agentbox/internal/guestapi/repoapi"
@@ -69,9 +69,9 @@ type snapshot struct {
 	Untracked []text.Exact `json:"untracked,omitempty"`
 }
 
-// Look fetches the Result of a running box, whose commits have just landed. With largeFiles it also fetches LFS files,
+// Fetch fetches the Result of a running box, whose commits have just landed. With largeFiles it also fetches LFS files,
 // which a Result needs if it is to be written, committed or stored.
-func Look(ctx context.Context, fetcher *landing.Fetcher, box store.Box, dir string, largeFiles bool) (*Result, error) {
+func Fetch(ctx context.Context, fetcher *landing.Fetcher, box store.Box, dir string, largeFiles bool) (*Result, error) {
 	return open(box, dir, func(r *Repo) (err error) {
 		if err := r.fetchBase(ctx, fetcher); err != nil {
 			return err
@@ -79,7 +79,7 @@ func Look(ctx context.Context, fetcher *landing.Fetcher, box store.Box, dir stri
 		if r.landed, err = landedHead(ctx, r.Repo); err != nil {
 			return err
 		}
-		r.Snapshot, err = fetcher.Snapshot(ctx, r.Repo, strings.Fields(r.landed+" "+r.Start), r.objects, largeFiles)
+		r.Snapshot, err = fetcher.Snapshot(ctx, r.Repo, git.NonEmpty(r.landed, r.Start), r.objects, largeFiles)
 		if err != nil || r.Work == "" {
 			return err
 		}
@@ -116,12 +116,8 @@ func Open(_ context.Context, box store.Box, dir string) (*Result, error) {
 func OpenCommits(ctx context.Context, box store.Box, dir string, snapshots map[string]repoapi.Snapshot) (*Result, error) {
 	return open(box, dir, func(r *Repo) error {
 		r.Snapshot = snapshots[r.Path]
-		if r.Head == "" {
-			r.Head = r.Start
-		}
-		if r.Work == "" {
-			r.Work = r.Head
-		}
+		r.Head = cmp.Or(r.Head, r.Start)
+		r.Work = cmp.Or(r.Work, r.Head)
 		base, err := git.Resolve(ctx, r.git, r.Base)
 		if base == "" {
 			r.Base = r.Start
@@ -210,8 +206,8 @@ func (r *Repo) useObjects() {
 // Close deletes the Result's temporary objects.
 func (res *Result) Close() error { return res.scratch.remove() }
 
-// Keep stores the Result for Open, and replaces the one stored before.
-func (res *Result) Keep() error {
+// Store stores the Result for Open, and replaces the one stored before.
+func (res *Result) Store() error {
 	for i, record := range res.Box.Repos {
 		r := newRepo(record, res.scratch.parent, i)
 		fresh := filepath.Join(res.scratch.dir, "kept")
@@ -263,7 +259,7 @@ func (res *Result) Repo(path string) *Repo {
 func (r *Repo) missingFiles(ctx context.Context) (missing []text.Exact, err error) {
 	comparisons := []string{r.Work + " " + r.Base}
 	if r.Head != "" {
-		commits, err := r.git.Pipe(ctx, nil, append([]string{"rev-list", fmt.Sprint("--max-count=", maxCommits), r.Head, "--not"}, strings.Fields(r.Start)...)...)
+		commits, err := r.git.Pipe(ctx, nil, append([]string{"rev-list", fmt.Sprint("--max-count=", maxCommits), r.Head, "--not"}, git.NonEmpty(r.Start)...)...)
 		if err != nil {
 			return nil, err
 		}

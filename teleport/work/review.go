@@ -16,7 +16,7 @@ import (
 // Review shows everything that a merge, an apply or a push of a Result would include. It is valid until the Result is
 // closed.
 type Review struct {
-	// State is the Result's state, which an action passes to Expect.
+	// State is the Result's state, which an action passes to CheckState.
 	State string
 	// Notes are what the user should know before they read the changes.
 	Notes []string
@@ -54,7 +54,7 @@ func (res *Result) Review(ctx context.Context, sinceStart bool) (Review, error) 
 			userWork := c.committedUserWork()
 			teleported.add(c, c.shared, userWork, "")
 			committed.add(c, c.sharedByCommits, changedSinceCommit(c), "")
-			review.Notes = slices.Concat(review.Notes, noteUnencrypted(c), reviewNotes(c, userWork))
+			review.Notes = append(review.Notes, reviewNotes(c, userWork)...)
 			return nil
 		})
 		if err != nil {
@@ -167,7 +167,7 @@ func (p Part) Write(ctx context.Context, out io.Writer, stat bool) error {
 			continue
 		}
 		var summary strings.Builder
-		if err := d.run(ctx, &summary, []string{"--stat"}); err != nil {
+		if err := d.run(ctx, d.repo.git, &summary, []string{"--stat"}); err != nil {
 			return err
 		}
 		if d.repo.Path != "." && summary.Len() > 0 {

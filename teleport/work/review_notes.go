@@ -23,6 +23,9 @@ func reviewNotes(c *comparison, committedUserWork tree) (notes []string) {
 			notes = append(notes, fmt.Sprintf(format, text.Some(c.repo.inProject(names), maxNamed)))
 		}
 	}
+	unencrypted, err := c.repo.unencrypted(c.ctx, c.treeish(c.start), c.repo.Work)
+	c.Fail(err)
+	note("The box has %s NOT ENCRYPTED, though your git filter would encrypt them.", unencrypted)
 	note("The agent has changed the same lines as you in %s. A commit of its changes will hold your uncommitted lines there too.", overlappingEdits(c))
 	note("The agent has moved %s, which you have not committed. A commit of its changes will hold your lines too.",
 		slices.DeleteFunc(c.userFiles(), func(name string) bool { return !c.movesNewFile(name) }))

@@ -125,7 +125,7 @@ func TestAReviewStoresNothing(t *testing.T) {
 	const stored = "find .git ../state -type f | sort"
 	before := f.onHost(stored) + f.inBox(stored)
 	want.OK(t, f.land())
-	result, err := Look(t.Context(), f.fetcher, f.record, f.dir(), false)
+	result, err := Fetch(t.Context(), f.fetcher, f.record, f.dir(), false)
 	want.OK(t, err)
 	_, err = result.Review(t.Context(), false)
 	want.OK(t, errors.Join(err, result.Close()))
@@ -141,7 +141,7 @@ func TestAStoredResultNeedsNoBox(t *testing.T) {
 	f := start(t, "echo mine >notes", "work new; echo agent >>a; echo notes >>.gitignore")
 	_, err := Open(t.Context(), f.record, f.dir())
 	want.Equal(t, errors.Is(err, ErrNotKept), true)
-	want.OK(t, f.with(func(_ context.Context, result *Result) error { return result.Keep() }))
+	want.OK(t, f.with(func(_ context.Context, result *Result) error { return result.Store() }))
 	f.inBox("rm -rf .git *")
 	f.onHost("git reflog expire --expire=now --all; git gc -q --prune=now")
 
@@ -162,7 +162,7 @@ func TestStateChangesWithHeadOrFiles(t *testing.T) {
 		return err
 	}))
 	expect := func(state string) error {
-		return f.with(func(ctx context.Context, result *Result) error { return result.Expect(ctx, state) })
+		return f.with(func(ctx context.Context, result *Result) error { return result.CheckState(ctx, state) })
 	}
 	f.inBox("git add a; echo ignored >x.log")
 	want.OK(t, expect(seen))

@@ -15,11 +15,11 @@ func findForks(c *comparison) (forks []string, err error) {
 	if c.repo.Plain {
 		return []string{c.repo.Base}, nil
 	}
-	tips := append(strings.Fields(c.repo.Head), c.repo.Merging...)
+	tips := append(git.NonEmpty(c.repo.Head), c.repo.Merging...)
 	if len(tips) == 0 {
 		return []string{c.repo.format.EmptyTree()}, nil
 	}
-	out, err := c.repo.git.Pipe(c.ctx, nil, append([]string{"rev-list", "--boundary"}, git.Revisions(strings.Join(tips, " "), c.host.known...)...)...)
+	out, err := c.repo.git.Pipe(c.ctx, nil, append([]string{"rev-list", "--boundary"}, git.Revisions(tips, c.host.known...)...)...)
 	if err != nil {
 		return nil, err
 	}

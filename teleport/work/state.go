@@ -10,9 +10,9 @@ import (
 
 // State returns a hash of the box's HEAD and of its files, except ignored ones.
 func (res *Result) State(ctx context.Context) (string, error) {
-	files, err := res.Fingerprint(ctx)
+	fingerprint, err := res.Fingerprint(ctx)
 	state := sha256.New()
-	fmt.Fprint(state, files)
+	fmt.Fprint(state, fingerprint)
 	for _, r := range res.Repos {
 		fmt.Fprint(state, r.Head, r.Merging)
 	}
@@ -49,14 +49,14 @@ func (m *MovedOn) Error() string {
 	return "it has changed since you looked, so nothing was done: look at its changes again"
 }
 
-// Expect fails with a *MovedOn unless state is empty, or is this Result's.
-func (res *Result) Expect(ctx context.Context, state string) error {
+// CheckState fails with a *MovedOn unless state is empty, or is this Result's.
+func (res *Result) CheckState(ctx context.Context, state string) error {
 	if state == "" {
 		return nil
 	}
-	present, err := res.State(ctx)
-	if err == nil && present != state {
-		return &MovedOn{State: present, unseen: state == Unseen}
+	current, err := res.State(ctx)
+	if err == nil && current != state {
+		return &MovedOn{State: current, unseen: state == Unseen}
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package work
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -42,9 +43,7 @@ func (c *comparison) rootTree() tree { return tree{changed: files{}, root: c.roo
 
 // readTree reads a commit or a tree. The id "" is the empty tree.
 func (c *comparison) readTree(id string) tree {
-	if id == "" {
-		id = c.repo.format.EmptyTree()
-	}
+	id = cmp.Or(id, c.repo.format.EmptyTree())
 	if _, cached := c.trees[id]; !cached {
 		deltas, err := c.repo.diffTrees(c.ctx, c.root, id)
 		c.Fail(err)

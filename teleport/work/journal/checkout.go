@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
@@ -142,11 +143,7 @@ func (k *Checkout) AddFile(name string, before filestate.State, from Source) {
 
 // MoveHead plans to move the current branch, or a detached HEAD, to commit.
 func (k *Checkout) MoveHead(commit string) {
-	name := k.Head.Ref
-	if name == "" {
-		name = "HEAD"
-	}
-	k.Refs = append([]RefChange{{Name: name, Before: k.Head.Commit, After: commit}}, k.Refs...)
+	k.Refs = append([]RefChange{{Name: cmp.Or(k.Head.Ref, "HEAD"), Before: k.Head.Commit, After: commit}}, k.Refs...)
 }
 
 // ChangesGit reports whether the write changes the index or a ref.

@@ -177,7 +177,7 @@ func startOf(ctx context.Context, repo store.Repo, refs map[string]string) (stri
 	} else if err != nil || rebuild.Head == "" {
 		return "", err
 	}
-	for _, other := range strings.Fields(branchMadeAt(ctx, repo) + " " + users) {
+	for _, other := range git.NonEmpty(branchMadeAt(ctx, repo), users) {
 		shared, err := repo.Git().Output(ctx, "merge-base", other, rebuild.Head)
 		if git.ExitCode(err) != 1 {
 			return shared, err
