@@ -197,7 +197,7 @@ func (res *Result) planChanges(ctx context.Context, command string, changes []Ch
 	j := journal.New(command, res.Box)
 	for _, r := range res.Repos {
 		k := journal.NewCheckout(r.Repo, r.git, r.format, heads[r])
-		private := setOf(r.Private)
+		private := text.SetOf(r.Private)
 		var written []appliedFile
 		for _, change := range changes {
 			if change.repo != r {

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"agentbox/internal/git"
+	"agentbox/internal/text"
 	"agentbox/teleport/work/edit"
 	"agentbox/teleport/work/filestate"
 )
@@ -55,7 +56,7 @@ func (r *Repo) compare(ctx context.Context, sinceStart bool, use func(*compariso
 	c := &comparison{
 		repo: r, Texts: edit.NewTexts(ctx, r.git, r.format), ctx: ctx,
 		rootFiles: files{}, trees: map[string]tree{}, userEdits: map[string]userEdit{}, formerEdits: map[string][]*edit.Edit{},
-		stashed: setOf(r.Stashed), untracked: setOf(r.Untracked),
+		stashed: text.SetOf(r.Stashed), untracked: text.SetOf(r.Untracked),
 	}
 	defer c.Blobs.Close()
 	if c.host, err = readHostCommits(ctx, r.Repo, sinceStart); err != nil {
@@ -74,14 +75,6 @@ func (r *Repo) compare(ctx context.Context, sinceStart bool, use func(*compariso
 		err = use(c)
 	}
 	return cmp.Or(c.Err, err)
-}
-
-func setOf[S ~string](names []S) map[string]bool {
-	set := map[string]bool{}
-	for _, name := range names {
-		set[string(name)] = true
-	}
-	return set
 }
 
 // isIgnoredOrStashed reports whether the box's files lack a file only because it is ignored now, or in a stash.

@@ -62,7 +62,7 @@ func (r *Repo) unencrypted(ctx context.Context, from, to string) (names []string
 	if err != nil {
 		return nil, err
 	}
-	chosen := setOf(encrypted)
+	chosen := text.SetOf(encrypted)
 	for _, delta := range deltas {
 		if !chosen[delta.Name] || !delta.To.Regular() {
 			continue

@@ -78,7 +78,8 @@ func (d treeDiff) writePatch(ctx context.Context, out io.Writer, names ...string
 		return d.run(ctx, d.repo.git, out, []string{"--patch"}, pathspecs("literal", names)...)
 	}
 	encrypted = encrypted[:min(len(encrypted), maxShownPlain)]
-	if err := d.run(ctx, d.repo.git, out, []string{"--patch"}, slices.Concat(pathspecs("literal", names), pathspecs("literal,exclude", encrypted))...); err != nil {
+	unencrypted := slices.Concat(pathspecs("literal", names), pathspecs("literal,exclude", encrypted))
+	if err := d.run(ctx, d.repo.git, out, []string{"--patch"}, unencrypted...); err != nil {
 		return err
 	}
 	plain := d.repo.git

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"agentbox/internal/git"
+	"agentbox/internal/text"
 	"agentbox/teleport/work/edit"
 )
 
@@ -54,7 +55,7 @@ func hasRewritten(c *comparison, former string) bool {
 	out, err := c.repo.git.Pipe(c.ctx, nil, "rev-list", fmt.Sprint("--max-count=", maxCommits), "--left-right", "--format=%m%at %ae",
 		former+"..."+c.repo.Head, "--")
 	c.Fail(err)
-	lines := setOf(git.Split(out, '\n'))
+	lines := text.SetOf(git.Split(out, '\n'))
 	for line := range lines {
 		if author, isFormer := strings.CutPrefix(line, "<"); isFormer && lines[">"+author] {
 			return true

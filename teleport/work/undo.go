@@ -149,5 +149,5 @@ func stagedFiles(ctx context.Context, k *journal.Checkout) (map[string]bool, err
 		return nil, nil
 	}
 	out, err := k.Git().Pipe(ctx, nil, "diff", "--cached", "--name-only", "--no-renames", "-z")
-	return setOf(git.Split(out, 0)), err
+	return text.SetOf(git.Split(out, 0)), err
 }

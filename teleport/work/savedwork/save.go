@@ -84,7 +84,7 @@ func (s *Box) saveAll(ctx context.Context, fetcher *landing.Fetcher) ([]repoapi.
 
 // fetchRepos fetches the work of each repository in the box, and records its refs.
 func (s *Box) fetchRepos(ctx context.Context, fetcher *landing.Fetcher, last bool) ([]repoapi.RepoWork, error) {
-	repos, err := fetcher.Holdings(ctx, s.Box, last)
+	repos, err := fetcher.CommitAll(ctx, s.Box, last)
 	if err != nil {
 		return nil, err
 	}
@@ -106,7 +106,7 @@ func (s *Box) fetchRepos(ctx context.Context, fetcher *landing.Fetcher, last boo
 			return nil, err
 		}
 		maps.DeleteFunc(h.Refs, func(name, id string) bool { return !isBoxRef(name) || h.MadeAt == "" && tags["refs/"+name] == id })
-		if err := fetcher.Bring(ctx, repo, strings.TrimSuffix(saved.Prefix+"/"+savedCopy.Under, "/"), h, len(saved.Refs)); err != nil {
+		if err := fetcher.SaveRefs(ctx, repo, strings.TrimSuffix(saved.Prefix+"/"+savedCopy.Under, "/"), h, len(saved.Refs)); err != nil {
 			return nil, fmt.Errorf("%s: %w", h.GitDir, err)
 		}
 		for name, id := range h.Refs {
