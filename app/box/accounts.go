@@ -75,17 +75,6 @@ func (c *creation) restoredRun() *Run {
 	return &run
 }
 
-// accountsToConfigure also returns accounts that the box may not use, so that such an agent calls the gateway, which explains what to do.
-func (c *creation) accountsToConfigure() (map[string]model.Accounts, error) {
-	accounts := c.hostAccounts
-	if accounts == nil {
-		accounts = agent.ChooseAll(startIn(c.box.Project, c.box.Subfolder))
-	}
-	recorded, err := c.host.Store.Accounts(c.box.ID)
-	maps.Copy(accounts, recorded.Agents)
-	return accounts, err
-}
-
 // Assign records the accounts that were chosen for a run, and tells the user if the box had others.
 func (a Accounts) Assign(ctx context.Context, box store.Box, run Run) error {
 	name := run.Agent.Name

@@ -67,12 +67,16 @@ func readOutput(run Run, output io.Reader, report func(string)) (answer, last st
 	if run.Agent.Narrate == nil {
 		return readText(output, run.Output, report), ""
 	}
-	for event := range linesUpTo(maxEvent, output) {
-		if line := run.Agent.Narrate(event); line != "" {
-			last = line
-			report(line)
+	inLongEvent := false
+	for event, partial := range lines(output, maxEvent) {
+		if !partial && !inLongEvent {
+			if step := run.Agent.Narrate(event); step != "" {
+				last = step
+				report(step)
+			}
+			answer = cmp.Or(run.Agent.Answer(event), answer)
 		}
-		answer = cmp.Or(run.Agent.Answer(event), answer)
+		inLongEvent = partial
 	}
 	return answer, last
 }
@@ -83,38 +87,24 @@ func readText(output io.Reader, copyTo io.Writer, report func(string)) (answer s
 	output = io.TeeReader(output, &end)
 	if copyTo != nil {
 		_, _ = io.Copy(copyTo, output)
-		return strings.TrimSpace(end.String())
-	}
-	lines := bufio.NewReaderSize(output, maxLine)
-	for {
-		line, _, err := lines.ReadLine()
-		if err != nil {
-			return strings.TrimSpace(end.String())
+	} else {
+		for line := range lines(output, maxLine) {
+			report(string(line))
 		}
-		report(string(line))
 	}
+	return strings.TrimSpace(end.String())
 }
 
-// linesUpTo yields the lines that have at most limit bytes. Each is valid until the next.
-func linesUpTo(limit int, input io.Reader) iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		reader := bufio.NewReader(input)
-		var line []byte
+// lines yields each line of input, in parts if it is longer than limit. The flag is set for each part but the last.
+// A line is valid until the next.
+func lines(input io.Reader, limit int) iter.Seq2[[]byte, bool] {
+	return func(yield func([]byte, bool) bool) {
+		reader := bufio.NewReaderSize(input, limit)
 		for {
-			part, more, err := reader.ReadLine()
-			if err != nil {
+			line, partial, err := reader.ReadLine()
+			if err != nil || !yield(line, partial) {
 				return
 			}
-			if len(line) <= limit {
-				line = append(line, part...)
-			}
-			if more {
-				continue
-			}
-			if len(line) <= limit && !yield(line) {
-				return
-			}
-			line = line[:0]
 		}
 	}
 }

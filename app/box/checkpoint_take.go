@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"agentbox/app/box/providers"
 	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
 	"agentbox/internal/store"
@@ -114,11 +115,7 @@ func (o CheckpointOptions) validate(name string, others []store.Checkpoint) (rep
 }
 
 // snapshot has the provider take a disk snapshot, and notes in checkpoint which commits and files it holds.
-func (c *Connection) snapshot(ctx context.Context, snapshotter provider.Snapshotter, checkpoint *store.Checkpoint, warn func(string)) error {
-	p, err := c.host.Providers.ForBox(ctx, c.Box)
-	if err != nil {
-		return err
-	}
+func (c *Connection) snapshot(ctx context.Context, p providers.Snapshotter, checkpoint *store.Checkpoint, warn func(string)) error {
 	if p.Traits().SnapshotRestarts {
 		warning := fmt.Sprintf("Taking checkpoint %s restarts box %s. "+
 			"Its files stay, its services start again, and its agent is resumed.", checkpoint.Name, c.Box.Name)
@@ -148,7 +145,7 @@ func (c *Connection) snapshot(ctx context.Context, snapshotter provider.Snapshot
 	if len(omittedEnvFiles) > 0 {
 		c.host.Notice("Left out of the checkpoint: %s. `agentbox download env` brings env files here, for new boxes to be given.", text.Some(omittedEnvFiles, 5))
 	}
-	if err := c.acrossRestart(ctx, p, func() error { return snapshotter.Snapshot(ctx, c.Box.Machine(), checkpoint.ID, omit) }); err != nil {
+	if err := c.acrossRestart(ctx, p, func() error { return p.Snapshot(ctx, c.Box.Machine(), checkpoint.ID, omit) }); err != nil {
 		return fmt.Errorf("take the checkpoint: %w", err)
 	}
 	checkpoint.Known = prepared.Known

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
 	"agentbox/internal/link"
 	"agentbox/internal/store"
@@ -67,14 +68,12 @@ func (c *Connection) JoinSSH(ctx context.Context, in io.Reader, out io.Writer) e
 	// ssh reports a broken connection itself, and closes its pipes when it has finished.
 	ctx, ended := context.WithCancel(ctx)
 	defer ended()
-	go func() {
-		defer ended()
-		_, _ = io.Copy(stream, in)
-	}()
-	go func() {
-		defer ended()
-		_, _ = io.Copy(out, stream)
-	}()
+	copyToEnd := func(to io.Writer, from io.Reader) {
+		_, _ = io.Copy(to, from)
+		ended()
+	}
+	go copyToEnd(stream, in)
+	go copyToEnd(out, stream)
 	<-ctx.Done()
 	return nil
 }
@@ -103,4 +102,16 @@ func (c *Connection) output(ctx context.Context, command link.Command) ([]byte, 
 	var stdout bytes.Buffer
 	err := c.run(ctx, command, nil, &text.LimitWriter{W: &stdout, Left: maxOutput})
 	return stdout.Bytes(), err
+}
+
+// withConnection connects to a box without waking it, and calls use. The timeout covers both.
+func (h *Host) withConnection(ctx context.Context, box store.Box, timeout time.Duration, use func(context.Context, *Connection) error) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	c, err := h.dial(ctx, box)
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	return use(ctx, c)
 }

@@ -113,15 +113,8 @@ const (
 )
 
 // Transcript calls visit for each entry of the latest conversation of the box's agent.
+// If a turn has just ended, it first waits until the conversation has the turn's answer.
 func (cs Conversations) Transcript(ctx context.Context, visit func(agent.Entry)) error {
-	if err := cs.awaitAnswer(ctx); err != nil {
-		return err
-	}
-	return cs.readTranscript(ctx, visit)
-}
-
-// awaitAnswer waits until the conversation has the answer of a turn that has just ended.
-func (cs Conversations) awaitAnswer(ctx context.Context) error {
 	turn := cs.conn.Box.Turn
 	// Compare only the end: a long answer is clipped in its middle, and its blocks may be separate entries.
 	const compared = 100
@@ -134,12 +127,14 @@ func (cs Conversations) awaitAnswer(ctx context.Context) error {
 				written = strings.HasSuffix(strings.TrimSpace(entry.Text), lastLine)
 			}
 		})
-		if err != nil || written {
+		if err != nil {
 			return err
+		} else if written {
+			break
 		}
 		time.Sleep(transcriptPoll)
 	}
-	return nil
+	return cs.readTranscript(ctx, visit)
 }
 
 func (cs Conversations) readTranscript(ctx context.Context, visit func(agent.Entry)) error {

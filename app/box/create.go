@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 
 	"golang.org/x/sync/errgroup"
@@ -114,7 +115,8 @@ func (c *creation) build(ctx context.Context) (connection *Connection, err error
 	connected := make(chan struct{})
 	group.Go(func() error { return c.startMachine(groupCtx, connected) })
 	group.Go(func() error {
-		if err := c.packWorkspace(groupCtx); err != nil {
+		// For a rented machine, startMachine tells the relay.
+		if err := c.packWorkspace(groupCtx, !c.provider.Traits().Rented); err != nil {
 			return err
 		}
 		select {
@@ -158,11 +160,10 @@ func (c *creation) record(ctx context.Context) (unlock func(), err error) {
 	return unlock, nil
 }
 
-// packWorkspace makes the box's branch and packs its objects on the host.
-func (c *creation) packWorkspace(ctx context.Context) error {
+// packWorkspace makes the box's branch and packs its objects on the host. It can meanwhile tell the relay to expect the box.
+func (c *creation) packWorkspace(ctx context.Context, tellRelay bool) error {
 	group, groupCtx := errgroup.WithContext(ctx)
-	if !c.provider.Traits().Rented {
-		// For a rented machine, startMachine does this first.
+	if tellRelay {
 		group.Go(func() error { return c.host.Relay.Expect(groupCtx, c.box.ID) })
 	}
 	group.Go(func() error { return c.source.Claim(context.WithoutCancel(ctx)) })
@@ -174,10 +175,13 @@ func (c *creation) packDir() string { return c.host.Store.Path("work", c.box.ID,
 
 // uploadWorkspace sends the box its configuration, the project and the carried files.
 func (c *creation) uploadWorkspace(ctx context.Context) error {
-	accounts, err := c.accountsToConfigure()
+	recorded, err := c.host.Store.Accounts(c.box.ID)
 	if err != nil {
 		return err
 	}
+	// An agent that has no account in this box is configured too, so that it calls the gateway, which explains what to do.
+	accounts := c.hostAccounts
+	maps.Copy(accounts, recorded.Agents)
 	if err := configure(ctx, c.client, initialConfig(c.box, c.source.Identity(), accounts)); err != nil {
 		return err
 	}

@@ -21,34 +21,28 @@ func (c *creation) writeCarried(w io.Writer) error {
 	return c.recordSetup(sent.Files...)
 }
 
-// recordSetup writes what a restore of the box needs beyond its record: its limits and its carried files.
+// recordSetup writes what a restore of the box needs beyond its record: its limits and its carried files,
+// including those of the box that it restores or clones.
 func (c *creation) recordSetup(carried ...store.CarriedFile) error {
-	files, err := c.withInheritedFiles(carried)
-	if err != nil {
-		return err
+	if c.saved != nil {
+		carried = slices.Concat(c.saved.Setup.Files, carried)
+	} else if c.CloneOf != nil {
+		inherited, err := c.host.Store.CarriedFiles(c.CloneOf.Box.ID)
+		if err != nil {
+			return err
+		}
+		carried = slices.Concat(inherited, carried)
 	}
-	setup := store.Setup{
+	distinct := map[store.CarriedFile]bool{}
+	for _, file := range carried {
+		distinct[file] = true
+	}
+	return c.host.Store.WriteDocument(c.box.ID, store.SetupDocument, store.Setup{
 		Version:   store.DocumentVersion,
 		MemoryMiB: c.Machine.MemoryMiB,
 		CPUs:      c.Machine.CPUs,
 		DiskMiB:   c.Machine.DiskMiB,
 		Carried:   c.approved,
-		Files:     files,
-	}
-	return c.host.Store.WriteDocument(c.box.ID, store.SetupDocument, setup)
-}
-
-// withInheritedFiles adds the files that were carried into the box that this one restores or clones.
-func (c *creation) withInheritedFiles(files []store.CarriedFile) (_ []store.CarriedFile, err error) {
-	var inherited []store.CarriedFile
-	if c.saved != nil {
-		inherited = c.saved.Setup.Files
-	} else if c.CloneOf != nil {
-		inherited, err = c.host.Store.CarriedFiles(c.CloneOf.Box.ID)
-	}
-	all := map[store.CarriedFile]bool{}
-	for _, file := range slices.Concat(inherited, files) {
-		all[file] = true
-	}
-	return slices.Collect(maps.Keys(all)), err
+		Files:     slices.Collect(maps.Keys(distinct)),
+	})
 }

@@ -80,13 +80,12 @@ func (c *creation) createAndDial(ctx context.Context, connected chan<- struct{})
 	c.mayHaveMachine = c.mayHaveMachine || rented || !errors.Is(err, provider.ErrUnavailable)
 	if err != nil {
 		cancel()
-		dialling.Wait()
-		return err
+	} else {
+		spec.Dialable()
 	}
-	spec.Dialable()
 	dialling.Wait()
-	if dialErr != nil {
+	if err == nil && dialErr != nil {
 		return explainDialFailure(ctx, c.provider, c.box, dialErr)
 	}
-	return nil
+	return err
 }

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"agentbox/internal/agent"
 	"agentbox/internal/store"
 	"agentbox/provider"
 	"agentbox/teleport"
@@ -65,10 +66,7 @@ func (c *creation) storePlan(ctx context.Context) (err error) {
 	}
 	dir := queuedDir(c.host.Store, c.box.ID)
 	if err = os.Mkdir(dir, 0o700); err == nil {
-		err = c.source.Claim(context.WithoutCancel(ctx))
-	}
-	if err == nil {
-		err = c.source.Pack(ctx, c.packDir())
+		err = c.packWorkspace(ctx, false)
 	}
 	if err != nil {
 		return err
@@ -99,7 +97,7 @@ func Dequeue(ctx context.Context, h *Host, id string) (*Connection, error) {
 		return nil, err
 	}
 	defer unlock()
-	c := &creation{host: h, box: box}
+	c := &creation{host: h, box: box, hostAccounts: agent.ChooseAll(startIn(box.Project, box.Subfolder))}
 	if err := c.loadPlan(ctx); err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package box
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"agentbox/internal/guestapi/repoapi"
@@ -79,27 +80,25 @@ func (r DestroyResult) RestoreHint() string {
 // NeverSaved is what no destroy saves.
 const NeverSaved = "files outside " + link.Workspace + ", except conversations"
 
-// DescribeOmissions gives a phrase for each reason. It skips reasons that it does not know, since they come from a box.
-func DescribeOmissions(omitted []repoapi.Omission) []string {
-	reasons := []struct {
-		repoapi.Reason
-		phrase string
-	}{
-		{
-			Reason: repoapi.OverLimit,
-			phrase: fmt.Sprintf("ignored or large files past the limit of %s in %d files", text.Bytes(repoapi.MaxIgnoredBytes), repoapi.MaxIgnoredFiles),
-		},
-		{Reason: repoapi.Unreadable, phrase: "ignored files that the box's user cannot read"},
-		{Reason: repoapi.Dependencies, phrase: "dependency and build folders"},
-		{Reason: repoapi.Carried, phrase: "unchanged carried files, which restore takes from here again"},
-	}
-	var phrases []string
-	for _, reason := range reasons {
-		for _, o := range omitted {
-			if o.Reason == reason.Reason && len(o.Names) > 0 {
-				phrases = append(phrases, reason.phrase+": "+describeNames(o))
-				break
-			}
+// omissionReasons gives a phrase for each reason, in the order in which they are shown.
+var omissionReasons = []struct {
+	reason repoapi.Reason
+	phrase string
+}{
+	{
+		reason: repoapi.OverLimit,
+		phrase: fmt.Sprintf("ignored or large files past the limit of %s in %d files", text.Bytes(repoapi.MaxIgnoredBytes), repoapi.MaxIgnoredFiles),
+	},
+	{reason: repoapi.Unreadable, phrase: "ignored files that the box's user cannot read"},
+	{reason: repoapi.Dependencies, phrase: "dependency and build folders"},
+	{reason: repoapi.Carried, phrase: "unchanged carried files, which restore takes from here again"},
+}
+
+// DescribeOmissions gives a phrase for each reason. It skips unknown reasons, since they come from an untrusted box.
+func DescribeOmissions(omitted []repoapi.Omission) (phrases []string) {
+	for _, known := range omissionReasons {
+		if i := slices.IndexFunc(omitted, func(o repoapi.Omission) bool { return o.Reason == known.reason && len(o.Names) > 0 }); i >= 0 {
+			phrases = append(phrases, known.phrase+": "+describeNames(omitted[i]))
 		}
 	}
 	return phrases

@@ -100,42 +100,38 @@ func (b Boxes) findLiving(ctx context.Context, dir, reference string) (store.Box
 	return box, nil
 }
 
-var errNoBox = errors.New("there is no box")
+var (
+	errNoBox     = errors.New("there is no box")
+	errNoBoxHere = errors.New("this project has no box\nMake one with `agentbox claude`, or name one from `agentbox ls -g`")
+)
 
+// pick is Find among the given boxes. unreadable is the error of their listing.
 func pick(all []store.Box, unreadable error, dir, reference string) (store.Box, error) {
-	here := InProject(all, dir)
-	if reference == "" {
-		return onlyBox(here, unreadable)
+	matches := InProject(all, dir)
+	if index, err := strconv.Atoi(reference); err == nil && index >= 1 && index <= len(matches) {
+		return matches[index-1], nil
 	}
-	index, notANumber := strconv.Atoi(reference)
-	if notANumber == nil && index >= 1 && index <= len(here) {
-		return here[index-1], nil
+	if i := slices.IndexFunc(all, func(box store.Box) bool { return strings.EqualFold(box.Name, reference) }); i >= 0 {
+		return all[i], nil
 	}
-	var matches []store.Box
-	for _, box := range all {
-		if strings.EqualFold(box.Name, reference) {
-			return box, nil
-		} else if len(reference) >= minIDPrefix && strings.HasPrefix(box.ID, reference) {
-			matches = append(matches, box)
-		}
+	if reference != "" {
+		matches = slices.DeleteFunc(slices.Clone(all), func(box store.Box) bool { return !startsID(reference, box) })
 	}
-	switch len(matches) {
-	case 0:
-		return store.Box{}, errors.Join(fmt.Errorf("%w %q\n`agentbox ls -g` lists them all", errNoBox, reference), unreadable)
-	case 1:
+	switch {
+	case len(matches) == 1:
 		return matches[0], nil
+	case len(matches) > 1 && reference == "":
+		return store.Box{}, fmt.Errorf("this project has several boxes, so name one: %s", names(matches))
+	case len(matches) > 1:
+		return store.Box{}, fmt.Errorf("%q starts the ids of several boxes: %s", reference, names(matches))
+	case reference == "":
+		return store.Box{}, errors.Join(errNoBoxHere, unreadable)
 	}
-	return store.Box{}, fmt.Errorf("%q starts the ids of several boxes: %s", reference, names(matches))
+	return store.Box{}, errors.Join(fmt.Errorf("%w %q\n`agentbox ls -g` lists them all", errNoBox, reference), unreadable)
 }
 
-func onlyBox(boxes []store.Box, unreadable error) (store.Box, error) {
-	switch len(boxes) {
-	case 0:
-		return store.Box{}, errors.Join(errors.New("this project has no box\nMake one with `agentbox claude`, or name one from `agentbox ls -g`"), unreadable)
-	case 1:
-		return boxes[0], nil
-	}
-	return store.Box{}, fmt.Errorf("this project has several boxes, so name one: %s", names(boxes))
+func startsID(reference string, box store.Box) bool {
+	return len(reference) >= minIDPrefix && strings.HasPrefix(box.ID, reference)
 }
 
 func names(boxes []store.Box) string {
@@ -146,9 +142,9 @@ func names(boxes []store.Box) string {
 	return text.Some(all, 10)
 }
 
-// FindAny returns the living box that reference stands for, as Find does, or else the result of the saved box of that name.
+// findAny returns the living box that reference stands for, as Find does, or else the result of the saved box of that name.
 // A saved box is never taken for the project's only one.
-func (b Boxes) FindAny(ctx context.Context, dir, reference string) (living store.Box, saved *work.Result, err error) {
+func (b Boxes) findAny(ctx context.Context, dir, reference string) (living store.Box, saved *work.Result, err error) {
 	living, err = b.findLiving(ctx, dir, reference)
 	if !errors.Is(err, errNoBox) {
 		return living, nil, err

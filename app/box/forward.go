@@ -142,8 +142,12 @@ func (c *Connection) serveUntilLost(ctx context.Context, f Forwarding, listeners
 		}
 		accepting.Go(func() {
 			serveBounded(listeners[i], func(accepted net.Conn) {
-				if !f.Reverse && !c.isFromUser(accepted) {
-					return
+				if !f.Reverse {
+					// Other users of this computer must not reach the box.
+					if err := loopback.CheckPeer(accepted.LocalAddr().String(), accepted.RemoteAddr().String()); err != nil {
+						c.host.Notice("Refused a connection to %s: %v.", accepted.LocalAddr(), err)
+						return
+					}
 				}
 				if conn, err := dial(ctx, port); err == nil {
 					link.Splice(accepted, conn)
@@ -157,15 +161,6 @@ func (c *Connection) serveUntilLost(ctx context.Context, f Forwarding, listeners
 	_ = client.Close()
 	closeListeners(listeners)
 	accepting.Wait()
-}
-
-// isFromUser reports whether a connection comes from this user's own process, and prints a notice for any other.
-func (c *Connection) isFromUser(conn net.Conn) bool {
-	err := loopback.CheckPeer(conn.LocalAddr().String(), conn.RemoteAddr().String())
-	if err != nil {
-		c.host.Notice("Refused a connection to %s: %v.", conn.LocalAddr(), err)
-	}
-	return err == nil
 }
 
 // serveBounded serves connections until the listener is closed, and drops those over the limit.

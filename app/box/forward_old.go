@@ -357,11 +357,6 @@ func (c *Connection) Fingerprint(ctx context.Context) (string, error) {
 	return c.Work().Fingerprint(ctx)
 }
 
-//go:fix inline
-func (h *Host) FindAny(ctx context.Context, dir, reference string) (store.Box, *work.Result, error) {
-	return h.Boxes().FindAny(ctx, dir, reference)
-}
-
 func (h *Host) FindResult(ctx context.Context, dir, reference string, read func(*Connection, context.Context) (*work.Result, error)) (*work.Result, error) {
 	return h.Boxes().FindResult(ctx, dir, reference, func(l work.Live, ctx context.Context) (*work.Result, error) {
 		return read(&Connection{host: h, Box: *l.Box, Client: l.Client}, ctx)

@@ -2,9 +2,7 @@ package box
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"io"
 	"maps"
 	"path"
 	"slices"
@@ -12,11 +10,36 @@ import (
 	"agentbox/internal/agent"
 	"agentbox/internal/git"
 	"agentbox/internal/guestapi"
+	"agentbox/internal/guestapi/repoapi"
 	"agentbox/internal/link"
 	"agentbox/internal/model"
 	"agentbox/internal/store"
 	"agentbox/relay"
 )
+
+// gitVariables are set in every box.
+var gitVariables = map[string]string{
+	// The relay uploads large files, with the host's credentials.
+	"GIT_LFS_SKIP_PUSH": "1",
+	// Cargo's built-in git obeys the relay's rules, but cannot run its remote helper.
+	"CARGO_NET_GIT_FETCH_WITH_CLI": "true",
+}
+
+const (
+	proxyURL = "http://" + link.Gateway
+	noProxy  = "localhost,127.0.0.1,::1,.localhost"
+)
+
+// proxyVariables are set in a box whose only way out is the relay's proxy.
+var proxyVariables = map[string]string{
+	"HTTP_PROXY":         proxyURL,
+	"HTTPS_PROXY":        proxyURL,
+	"http_proxy":         proxyURL,
+	"https_proxy":        proxyURL,
+	"NO_PROXY":           noProxy,
+	"no_proxy":           noProxy,
+	"NODE_USE_ENV_PROXY": "1",
+}
 
 // placeholders returns the facts about a box that are set as its variables, and that carried templates can use.
 func placeholders(box store.Box) map[string]string {
@@ -33,20 +56,13 @@ func placeholders(box store.Box) map[string]string {
 // initialConfig returns a new box's variables and git settings. It also configures each agent that has an account,
 // so that its calls go to the gateway if the user starts it from a shell.
 func initialConfig(box store.Box, user git.Config, accounts map[string]model.Accounts) guestapi.Configuration {
-	c := guestapi.Configuration{Env: placeholders(box)}
-	// The relay uploads large files, with the host's credentials.
-	c.Env["GIT_LFS_SKIP_PUSH"] = "1"
-	// Cargo's built-in git obeys the relay's rules, but cannot run its remote helper.
-	c.Env["CARGO_NET_GIT_FETCH_WITH_CLI"] = "true"
-	c.Files = append(c.Files, guestapi.File{Path: ".config/git/config", Content: []byte(user.String() + relayRules(box).String())})
+	c := guestapi.Configuration{
+		Env:   placeholders(box),
+		Files: []guestapi.File{{Path: ".config/git/config", Content: []byte(user.String() + relayRules(box).String())}},
+	}
+	maps.Copy(c.Env, gitVariables)
 	if box.Proxied() {
-		for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"} {
-			c.Env[name] = "http://" + link.Gateway
-		}
-		for _, name := range []string{"NO_PROXY", "no_proxy"} {
-			c.Env[name] = "localhost,127.0.0.1,::1,.localhost"
-		}
-		c.Env["NODE_USE_ENV_PROXY"] = "1"
+		maps.Copy(c.Env, proxyVariables)
 	}
 	for _, a := range agent.All {
 		if access := a.Reach(accounts[a.Name], nil, false); len(access) > 0 {
@@ -67,9 +83,7 @@ func configure(ctx context.Context, client *link.Client, configuration guestapi.
 
 // post performs an operation that reads its argument from its stream.
 func post(ctx context.Context, client *link.Client, op link.Op[link.None, link.None], argument any) error {
-	_, err := op.Stream(ctx, client, link.None{}, func(stream io.ReadWriteCloser) error {
-		return json.NewEncoder(stream).Encode(argument)
-	})
+	_, err := op.Stream(ctx, client, link.None{}, repoapi.WriteRequest(argument))
 	return err
 }
 

@@ -61,15 +61,15 @@ func (l Lifecycle) StartIfStopped(ctx context.Context, id string) error {
 // Connect connects to a box, and wakes it if it is paused or stopped. It resumes an agent that ended
 // because the box was idle or reached its deadline.
 func (h *Host) Connect(ctx context.Context, box store.Box) (*Connection, error) {
-	return connect(ctx, h, box, true)
+	return h.connect(ctx, box, true)
 }
 
 // ConnectToStart is Connect for a caller that is about to start an agent itself.
 func (h *Host) ConnectToStart(ctx context.Context, box store.Box) (*Connection, error) {
-	return connect(ctx, h, box, false)
+	return h.connect(ctx, box, false)
 }
 
-func connect(ctx context.Context, h *Host, box store.Box, resume bool) (c *Connection, err error) {
+func (h *Host) connect(ctx context.Context, box store.Box, resume bool) (c *Connection, err error) {
 	if h.Store.StateOf(box) == store.Running {
 		if c, err := h.dial(ctx, box); err == nil {
 			return c, nil

@@ -149,18 +149,16 @@ func (m machine) suspendForUser(ctx context.Context, to provider.State, suspend 
 
 // landBeforeSuspend has a timeout and only prints a failure, so that a box that does not answer can still be stopped.
 func (m machine) landBeforeSuspend(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, providers.TimeoutsFor(m.provider).Landing)
-	defer cancel()
-	c, err := m.host.dial(ctx, m.box)
-	if err == nil {
-		defer c.Close()
-		err = c.Work().Land(ctx)
-	}
+	err := m.host.withConnection(ctx, m.box, providers.TimeoutsFor(m.provider).Landing, func(ctx context.Context, c *Connection) error {
+		err := c.Work().Land(ctx)
+		if err == nil && m.box.Task != nil {
+			// The inbox shows a suspended task's changes from this result. Without one, it wakes the box.
+			_ = c.Work().KeepResult(ctx)
+		}
+		return err
+	})
 	if err != nil {
 		m.host.Notice("The last commits of %s will land when it runs again: %v", m.box.Name, err)
-	} else if m.box.Task != nil {
-		// The inbox shows a suspended task's changes from this result. Without one, it wakes the box.
-		_ = c.Work().KeepResult(ctx)
 	}
 }
 

@@ -32,46 +32,54 @@ func (pr Pruner) Orphans(ctx context.Context, dir string, savedBefore time.Time)
 	if err := errors.Join(unreadable, pr.host.Store.UnreadableCheckpoints()); err != nil {
 		pr.host.Notice("What belongs to these records is left alone:\n%v", err)
 	}
-	orphans := pr.deadBoxes(ctx, boxes)
-	orphans, err := pr.addProviderOrphans(ctx, orphans, boxes)
-	if err != nil {
+	s := &orphanSearch{host: pr.host}
+	s.deadBoxes(ctx, boxes)
+	if err := s.allProviders(ctx, boxes); err != nil {
 		return nil, err
 	}
-	checkpoints, checkpointsErr := pr.deadCheckpoints(orphans)
-	saves, savesErr := pr.unfinishedSaves(ctx)
-	refs, refsErr := pr.leftoverRefs(ctx, dir)
-	files, filesErr := pr.halfWritten(ctx)
-	orphans = slices.Concat(orphans, checkpoints, saves, files, pr.strayFolders(), refs)
-	if err := errors.Join(checkpointsErr, savesErr, refsErr, filesErr); err != nil || savedBefore.IsZero() {
-		return orphans, err
+	// These searches are independent, so an error in one does not stop the others.
+	err := errors.Join(s.deadCheckpoints(), s.unfinishedSaves(ctx), s.halfWritten(ctx))
+	s.strayFolders()
+	if err = errors.Join(err, s.leftoverRefs(ctx, dir)); err == nil && !savedBefore.IsZero() {
+		s.oldSaved(ctx, dir, savedBefore)
+		err = s.oldWrites(ctx, dir, savedBefore)
 	}
-	writes, err := pr.oldWrites(ctx, dir, savedBefore)
-	return slices.Concat(orphans, pr.oldSaved(ctx, dir, savedBefore), writes), err
+	return s.found, err
+}
+
+// orphanSearch collects orphans. Each of its search methods adds those of one kind.
+type orphanSearch struct {
+	host  *Host
+	found []Orphan
+}
+
+func (s *orphanSearch) add(kind, name, detail string, remove func(context.Context) error) {
+	s.found = append(s.found, Orphan{Kind: kind, Name: name, Detail: detail, Remove: remove})
+}
+
+func (s *orphanSearch) has(kind, name string) bool {
+	return slices.ContainsFunc(s.found, func(o Orphan) bool { return o.Kind == kind && o.Name == name })
 }
 
 // deadBoxes finds the boxes whose create or destroy never finished, or whose machine is gone.
-func (pr Pruner) deadBoxes(ctx context.Context, boxes []store.Box) (orphans []Orphan) {
+func (s *orphanSearch) deadBoxes(ctx context.Context, boxes []store.Box) {
 	for _, box := range boxes {
-		if pr.host.Store.Busy(box.ID, store.Lifecycle) {
+		if s.host.Store.Busy(box.ID, store.Lifecycle) {
 			continue
 		}
 		if box.State == store.Creating && box.Task != nil {
-			orphans = append(orphans, Orphan{
-				Kind:   "machine",
-				Name:   box.Name,
-				Detail: "of a task whose start was cut short; the task stays in the queue",
-				Remove: func(ctx context.Context) error { return pr.host.Lifecycle().CleanUp(ctx, box.ID) },
+			s.add("machine", box.Name, "of a task whose start was cut short; the task stays in the queue", func(ctx context.Context) error {
+				return s.host.Lifecycle().CleanUp(ctx, box.ID)
 			})
-		} else if why := whyBoxIsDead(box.State, func() store.State { return pr.host.Providers.Probe(ctx, box) }); why != "" {
-			orphans = append(orphans, Orphan{Kind: "box", Name: box.Name, Detail: why, Remove: func(ctx context.Context) error {
-				if _, err := pr.host.Lifecycle().Destroy(ctx, box, false); !errors.Is(err, store.ErrNotFound) {
+		} else if why := whyBoxIsDead(box.State, func() store.State { return s.host.Providers.Probe(ctx, box) }); why != "" {
+			s.add("box", box.Name, why, func(ctx context.Context) error {
+				if _, err := s.host.Lifecycle().Destroy(ctx, box, false); !errors.Is(err, store.ErrNotFound) {
 					return err
 				}
 				return nil // The relay has already removed it.
-			}})
+			})
 		}
 	}
-	return orphans
 }
 
 // whyBoxIsDead says why a box that no command is changing may be removed. It is empty if the box must stay.
@@ -88,7 +96,7 @@ func whyBoxIsDead(recorded store.State, probe func() store.State) string {
 }
 
 // hasRecord reports whether a box is on record, even if the record cannot be read.
-func (pr Pruner) hasRecord(id string) bool {
-	_, err := pr.host.Store.Get(id)
+func (s *orphanSearch) hasRecord(id string) bool {
+	_, err := s.host.Store.Get(id)
 	return !errors.Is(err, store.ErrNotFound)
 }

@@ -20,50 +20,39 @@ type placeToPrune struct {
 	onRecord        bool
 }
 
-// places lists the current place of each enabled provider, and then those of the boxes and checkpoints.
-func (pr Pruner) places(boxes []store.Box) (places []placeToPrune, err error) {
-	for _, name := range pr.host.Providers.Enabled() {
+// allProviders searches the current place of each enabled provider, and then the places of the boxes and checkpoints.
+func (s *orphanSearch) allProviders(ctx context.Context, boxes []store.Box) error {
+	var places []placeToPrune
+	for _, name := range s.host.Providers.Enabled() {
 		places = append(places, placeToPrune{provider: name})
 	}
 	for _, box := range boxes {
 		places = append(places, placeToPrune{provider: box.Provider, place: box.Place, onRecord: true})
 	}
-	checkpoints, err := pr.host.Store.Checkpoints()
+	checkpoints, err := s.host.Store.Checkpoints()
+	if err != nil {
+		return err
+	}
 	for _, checkpoint := range checkpoints {
 		places = append(places, placeToPrune{provider: checkpoint.Provider, place: checkpoint.Place, onRecord: true})
 	}
-	return places, err
-}
-
-// addProviderOrphans appends the orphans of every place that answers.
-func (pr Pruner) addProviderOrphans(ctx context.Context, orphans []Orphan, boxes []store.Box) ([]Orphan, error) {
-	places, err := pr.places(boxes)
-	if err != nil {
-		return nil, err
-	}
 	var seen []provider.Provider
 	for _, place := range places {
-		p, err := pr.host.Providers.Open(ctx, place.provider, place.place)
+		p, err := s.host.Providers.Open(ctx, place.provider, place.place)
 		if err != nil || slices.Contains(seen, p) || !place.onRecord && providers.LacksLogin(p) {
 			continue
 		}
 		seen = append(seen, p)
-		found, err := pr.orphansAt(ctx, place.provider, p)
-		if err != nil && ctx.Err() == nil && providers.IsRemote(p) {
-			pr.host.Notice(unreachableNotice, place.provider, err)
+		here := orphanSearch{host: s.host}
+		if err := here.provider(ctx, place.provider, p); err != nil && ctx.Err() == nil && providers.IsRemote(p) {
+			s.host.Notice(unreachableNotice, place.provider, err)
 		} else if err != nil && !errors.Is(err, provider.ErrUnavailable) {
-			return nil, err
+			return err
 		}
 		// Two remote places may be the same account.
-		orphans = append(orphans, slices.DeleteFunc(found, func(o Orphan) bool {
-			return providers.IsRemote(p) && isListed(orphans, o.Kind, o.Name)
-		})...)
+		s.found = append(s.found, slices.DeleteFunc(here.found, func(o Orphan) bool { return providers.IsRemote(p) && s.has(o.Kind, o.Name) })...)
 	}
-	return orphans, nil
-}
-
-func isListed(orphans []Orphan, kind, name string) bool {
-	return slices.ContainsFunc(orphans, func(o Orphan) bool { return o.Kind == kind && o.Name == name })
+	return nil
 }
 
 // Unlisted finds this installation's machines and snapshots in the clouds that belong to no box or checkpoint.
@@ -78,75 +67,56 @@ func (pr Pruner) Unlisted(ctx context.Context) []Orphan {
 		asking.Go(func() {
 			ctx, cancel := context.WithTimeout(ctx, providers.TimeoutsFor(p).Probe)
 			defer cancel()
-			if found[i], err = pr.orphansAt(ctx, name, p); err != nil {
+			s := orphanSearch{host: pr.host}
+			if err := s.provider(ctx, name, p); err != nil {
 				pr.host.Notice(unreachableNotice, name, err)
 			}
+			found[i] = s.found
 		})
 	}
 	asking.Wait()
 	return slices.DeleteFunc(slices.Concat(found...), func(o Orphan) bool { return o.Kind == "cache" })
 }
 
-// orphansAt finds a provider's machines and snapshots that no record needs, and its unused caches.
-func (pr Pruner) orphansAt(ctx context.Context, name string, p provider.Provider) (orphans []Orphan, err error) {
+// provider finds a provider's machines and snapshots that no record needs, and its unused caches.
+func (s *orphanSearch) provider(ctx context.Context, name string, p provider.Provider) error {
 	machines, err := p.List(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	records, err := pr.readRecords()
+	var snapshots []string
+	var snapshotsErr error
+	snapshotter, ok := p.(provider.Snapshotter)
+	if ok {
+		snapshots, snapshotsErr = snapshotter.Snapshots(ctx)
+	}
+	records, err := s.readRecords()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	for _, id := range slices.DeleteFunc(machines, records.needMachine) {
-		orphans = append(orphans, Orphan{
-			Kind:   "machine",
-			Name:   id,
-			Detail: "on " + name + ", with no record; its files will be lost",
-			Remove: func(ctx context.Context) error { return p.Destroy(ctx, id) },
+		s.add("machine", id, "on "+name+", with no record; its files will be lost", func(ctx context.Context) error {
+			return p.Destroy(ctx, id)
 		})
 	}
-	if snapshotter, ok := p.(provider.Snapshotter); ok {
-		found, err := pr.straySnapshots(ctx, name, snapshotter)
-		orphans = append(orphans, found...)
-		if err != nil {
-			return orphans, err
-		}
+	if snapshotsErr != nil {
+		return snapshotsErr
+	}
+	for _, id := range slices.DeleteFunc(snapshots, records.needSnapshot) {
+		s.add("snapshot", id, "on "+name+", of no finished checkpoint", func(ctx context.Context) error {
+			err := snapshotter.DeleteSnapshot(ctx, id)
+			return errors.Join(err, s.host.Store.RemoveCheckpoint(id))
+		})
 	}
 	sweeper, ok := p.(provider.Sweeper)
 	if !ok {
-		return orphans, nil
+		return nil
 	}
 	leftovers, err := sweeper.Leftovers(ctx)
 	for _, leftover := range leftovers {
-		orphans = append(orphans, Orphan{
-			Kind:   "cache",
-			Name:   leftover,
-			Detail: "on " + name + ", unused",
-			Remove: func(ctx context.Context) error { return sweeper.Sweep(ctx, leftover) },
-		})
+		s.add("cache", leftover, "on "+name+", unused", func(ctx context.Context) error { return sweeper.Sweep(ctx, leftover) })
 	}
-	return orphans, err
-}
-
-// straySnapshots finds the snapshots of no checkpoint, or of one that was never finished.
-func (pr Pruner) straySnapshots(ctx context.Context, name string, snapshotter provider.Snapshotter) (orphans []Orphan, err error) {
-	snapshots, err := snapshotter.Snapshots(ctx)
-	if err != nil {
-		return nil, err
-	}
-	records, err := pr.readRecords()
-	for _, id := range slices.DeleteFunc(snapshots, records.needSnapshot) {
-		orphans = append(orphans, Orphan{
-			Kind:   "snapshot",
-			Name:   id,
-			Detail: "on " + name + ", of no finished checkpoint",
-			Remove: func(ctx context.Context) error {
-				err := snapshotter.DeleteSnapshot(ctx, id)
-				return errors.Join(err, pr.host.Store.RemoveCheckpoint(id))
-			},
-		})
-	}
-	return orphans, err
+	return err
 }
 
 // records is what the store says about the things that a provider has listed.
@@ -162,15 +132,15 @@ type records struct {
 	unreadableCheckpoint func(id string) bool
 }
 
-func (pr Pruner) readRecords() (records, error) {
-	state := pr.host.Store
+func (s *orphanSearch) readRecords() (records, error) {
+	state := s.host.Store
 	boxes, _ := state.List() // hasBox covers the unreadable ones.
 	checkpoints, err := state.Checkpoints()
 	return records{
 		boxes:       boxes,
 		checkpoints: checkpoints,
 		busy:        func(id string) bool { return state.Busy(id, store.Lifecycle) },
-		hasBox:      pr.hasRecord,
+		hasBox:      s.hasRecord,
 		unreadableCheckpoint: func(id string) bool {
 			_, err := state.Checkpoint(id)
 			return err != nil && !errors.Is(err, fs.ErrNotExist)

@@ -40,7 +40,7 @@ func (b Boxes) repairOne(ctx context.Context, box store.Box) (damaged []string, 
 	}
 	// This file caches the last check. If it cannot be written, the next command checks again.
 	checked := b.host.Store.Path("work", box.ID, "objects-checked")
-	before, settled := fingerprint(box)
+	before, stable := fingerprint(box)
 	if last, _ := os.ReadFile(checked); string(last) == before {
 		return nil, nil
 	}
@@ -54,7 +54,7 @@ func (b Boxes) repairOne(ctx context.Context, box store.Box) (damaged []string, 
 		}
 	}
 	if len(damaged) == 0 {
-		if settled {
+		if stable {
 			_ = os.WriteFile(checked, []byte(before), 0o600)
 		}
 		return nil, nil
@@ -73,15 +73,16 @@ func (b Boxes) repairOne(ctx context.Context, box store.Box) (damaged []string, 
 	return damaged, fmt.Errorf("repair the refs of box %s: %w", box.Name, err)
 }
 
-func fingerprint(box store.Box) (all string, settled bool) {
+// fingerprint changes whenever a repository's objects or refs may have. stable is false if it could miss a change.
+func fingerprint(box store.Box) (all string, stable bool) {
 	var parts []string
-	settled = true
+	stable = true
 	for _, repo := range box.Repos {
-		part, partSettled := landing.Fingerprint(repo)
+		part, partStable := landing.Fingerprint(repo)
 		parts = append(parts, part)
-		settled = settled && partSettled
+		stable = stable && partStable
 	}
-	return strings.Join(parts, "\n"), settled
+	return strings.Join(parts, "\n"), stable
 }
 
 // repairRefs repairs the box's refs in the given git directories, and reports whether it could connect to the box for objects.

@@ -17,20 +17,22 @@ func (b Boxes) Review(ctx context.Context, box store.Box) (*work.Result, error) 
 			return result, err
 		}
 	}
-	c, err := b.host.Connect(ctx, box)
-	if err != nil {
-		return nil, err
-	}
-	defer c.Close()
-	return c.Work().Result(ctx)
+	return b.readResult(ctx, box, work.Live.Result)
 }
 
-// FindResult returns the result of the box that FindAny finds. For a living box it calls read.
-func (b Boxes) FindResult(ctx context.Context, dir, reference string, read func(work.Live, context.Context) (*work.Result, error)) (*work.Result, error) {
-	box, saved, err := b.FindAny(ctx, dir, reference)
+// FindResult returns the result of the box that findAny finds. For a living box it calls read.
+func (b Boxes) FindResult(ctx context.Context, dir, reference string, read ReadResult) (*work.Result, error) {
+	box, saved, err := b.findAny(ctx, dir, reference)
 	if err != nil || saved != nil {
 		return saved, err
 	}
+	return b.readResult(ctx, box, read)
+}
+
+// ReadResult is work.Live.Result or work.Live.FullResult.
+type ReadResult = func(work.Live, context.Context) (*work.Result, error)
+
+func (b Boxes) readResult(ctx context.Context, box store.Box, read ReadResult) (*work.Result, error) {
 	c, err := b.host.Connect(ctx, box)
 	if err != nil {
 		return nil, err
@@ -49,9 +51,9 @@ func ResultRef(ctx context.Context, box store.Box) (string, error) {
 	return "", nil
 }
 
-// Log lists the commits of the box that FindAny finds, and returns its record. It wakes no box.
+// Log lists the commits of the box that findAny finds, and returns its record. It wakes no box.
 func (b Boxes) Log(ctx context.Context, dir, reference string, sinceStart bool) (box store.Box, all []work.Commit, err error) {
-	box, saved, err := b.FindAny(ctx, dir, reference)
+	box, saved, err := b.findAny(ctx, dir, reference)
 	if err != nil {
 		return box, nil, err
 	} else if saved != nil {

@@ -7,16 +7,17 @@ import (
 	"slices"
 	"strings"
 
+	"agentbox/internal/store"
 	"agentbox/internal/text"
 	"agentbox/teleport"
 	"agentbox/teleport/work/savedwork"
 )
 
 // SavedWork lists and finds the saved work of destroyed boxes.
-type SavedWork struct{ host *Host }
+type SavedWork struct{ store store.Store }
 
 // Saved lists and finds the saved work of destroyed boxes.
-func (h *Host) Saved() SavedWork { return SavedWork{host: h} }
+func (h *Host) Saved() SavedWork { return SavedWork{store: h.Store} }
 
 // ErrNotSaved means that no saved box matches.
 var ErrNotSaved = errors.New("there is no saved box")
@@ -30,7 +31,7 @@ func (s SavedWork) List(ctx context.Context, dir string) (here, elsewhere []save
 	if notAProject == nil {
 		projects = append(projects, project)
 	}
-	all, err := savedwork.List(ctx, s.host.Store, projects...)
+	all, err := savedwork.List(ctx, s.store, projects...)
 	for _, saved := range all {
 		if notAProject == nil && isWithin(project, saved.Box.Project) && !saved.Box.Repos[0].Replaced {
 			here = append(here, saved)
@@ -48,15 +49,15 @@ func isWithin(project teleport.Project, root string) bool {
 
 // ListAll lists the saved boxes of all projects. It also searches each known project for boxes that have only refs.
 func (s SavedWork) ListAll(ctx context.Context, dir string) ([]savedwork.Box, error) {
-	dirs := s.host.Store.AnsweredProjects()
+	dirs := s.store.AnsweredProjects()
 	// The second listing reports what cannot be read.
-	boxes, _ := s.host.Store.List()
+	boxes, _ := s.store.List()
 	for _, box := range boxes {
 		dirs = append(dirs, box.Project)
 	}
-	saved, _ := savedwork.List(ctx, s.host.Store)
-	for _, s := range saved {
-		dirs = append(dirs, s.Box.Project)
+	saved, _ := savedwork.List(ctx, s.store)
+	for _, old := range saved {
+		dirs = append(dirs, old.Box.Project)
 	}
 	slices.Sort(dirs)
 	var projects []teleport.Project
@@ -66,7 +67,7 @@ func (s SavedWork) ListAll(ctx context.Context, dir string) ([]savedwork.Box, er
 			projects = append(projects, project)
 		}
 	}
-	return savedwork.List(ctx, s.host.Store, projects...)
+	return savedwork.List(ctx, s.store, projects...)
 }
 
 // Find returns the saved box that reference stands for, as seen from dir: the newest of that name, in
@@ -88,7 +89,7 @@ func pickSaved(here, elsewhere []savedwork.Box, reference string) (savedwork.Box
 		for _, saved := range slices.Backward(slices.Concat(elsewhere, here)) {
 			if strings.EqualFold(saved.Box.Name, reference) || saved.Box.ID == reference {
 				return saved, nil
-			} else if len(reference) >= minIDPrefix && strings.HasPrefix(saved.Box.ID, reference) {
+			} else if startsID(reference, saved.Box) {
 				matches = append(matches, saved)
 			}
 		}

@@ -80,21 +80,18 @@ func (b Boxes) Observe(ctx context.Context, boxes []store.Box) {
 	relay, _ := b.host.Relay.Status(relayCtx) // With no relay, no box is linked.
 	var probes sync.WaitGroup
 	for i, box := range boxes {
-		switch box.State {
-		case store.Creating:
+		suspended := box.State == store.Paused || box.State == store.Stopped
+		switch {
+		case box.State == store.Creating:
 			boxes[i].State = b.host.Store.StateOf(box)
-		case store.Running:
-			if !slices.Contains(relay.Linked, box.ID) {
-				probes.Go(func() { boxes[i].State = b.host.Providers.Probe(ctx, box) })
-			}
-		case store.Paused, store.Stopped:
-			if b.host.Providers.Rents(ctx, box.Provider) && !b.host.Store.Busy(box.ID, store.Lifecycle) {
-				probes.Go(func() {
-					if state := b.host.Providers.Probe(ctx, box); state != store.Unreachable {
-						boxes[i].State = state
-					}
-				})
-			}
+		case box.State == store.Running && !slices.Contains(relay.Linked, box.ID):
+			probes.Go(func() { boxes[i].State = b.host.Providers.Probe(ctx, box) })
+		case suspended && b.host.Providers.Rents(ctx, box.Provider) && !b.host.Store.Busy(box.ID, store.Lifecycle):
+			probes.Go(func() {
+				if state := b.host.Providers.Probe(ctx, box); state != store.Unreachable {
+					boxes[i].State = state
+				}
+			})
 		}
 	}
 	probes.Wait()
@@ -113,25 +110,19 @@ type Load struct {
 // Measure asks all running boxes for their load, concurrently. It wakes none.
 func (b Boxes) Measure(ctx context.Context, boxes []store.Box) []Load {
 	b.Observe(ctx, boxes)
-	ctx, cancel := context.WithTimeout(ctx, measureTimeout)
-	defer cancel()
 	loads := make([]Load, len(boxes))
 	var asking sync.WaitGroup
 	for i, box := range boxes {
 		loads[i].Box = box
 		if box.State == store.Running {
-			asking.Go(func() { loads[i].Usage, loads[i].Problem = b.measure(ctx, box) })
+			asking.Go(func() {
+				loads[i].Problem = b.host.withConnection(ctx, box, measureTimeout, func(ctx context.Context, c *Connection) (err error) {
+					loads[i].Usage, err = guestapi.Measure.Call(ctx, c.Client, link.None{})
+					return err
+				})
+			})
 		}
 	}
 	asking.Wait()
 	return loads
-}
-
-func (b Boxes) measure(ctx context.Context, box store.Box) (guestapi.Usage, error) {
-	client, err := b.host.Relay.Dial(ctx, box.ID)
-	if err != nil {
-		return guestapi.Usage{}, err
-	}
-	defer client.Close()
-	return guestapi.Measure.Call(ctx, client, link.None{})
 }

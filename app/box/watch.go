@@ -113,10 +113,8 @@ func (w *watcher) check(ctx context.Context) (time.Duration, error) {
 
 // hasEnded reports whether the provider says that the machine does not run.
 func (w *watcher) hasEnded(ctx context.Context, box store.Box) bool {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	state, err := w.provider.State(ctx, box.Machine())
-	return err == nil && state != provider.Running
+	state := w.host.Providers.Probe(ctx, box)
+	return state != store.Running && state != store.Unreachable
 }
 
 // recover restarts a machine that was evicted, or whose deadline has just passed. Any other waits for the next command.

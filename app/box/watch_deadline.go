@@ -35,7 +35,7 @@ func (w *watcher) renew(ctx context.Context, box store.Box) error {
 		if wait, err := w.extend(ctx, m.box); err != nil || wait > 0 {
 			return err
 		}
-		if err := w.backUp(ctx, m.box); err != nil {
+		if err := w.host.withConnection(ctx, m.box, maxMargin, backUp); err != nil {
 			w.host.Notice("The unsaved work of box %s was not backed up, and is only on its disk: %v", m.box.Name, err)
 		}
 		idle, _ := w.idleTime(ctx, m.box) // If the session has just ended, w.activity keeps the last report.
@@ -47,20 +47,13 @@ func (w *watcher) renew(ctx context.Context, box store.Box) error {
 }
 
 // backUp saves the refs that destroy would save, and lists them in the box's record.
-func (w *watcher) backUp(ctx context.Context, box store.Box) error {
-	ctx, cancel := context.WithTimeout(ctx, maxMargin)
-	defer cancel()
-	c, err := w.host.dial(ctx, box)
-	if err != nil {
-		return err
-	}
-	defer c.Close()
+func backUp(ctx context.Context, c *Connection) error {
 	if err := c.Work().Land(ctx); err != nil {
 		return err
 	}
 	var all []savedwork.Refs
-	_, err = w.host.Lander().WithFetcher(ctx, box.ID, c.Client, func(fetcher *landing.Fetcher, box store.Box) (err error) {
-		all, err = savedwork.Backup(ctx, w.host.Store, fetcher, box)
+	_, err := c.host.Lander().WithFetcher(ctx, c.Box.ID, c.Client, func(fetcher *landing.Fetcher, box store.Box) (err error) {
+		all, err = savedwork.Backup(ctx, c.host.Store, fetcher, box)
 		return err
 	})
 	if err != nil {

@@ -38,20 +38,16 @@ func (a Agent) activity(ctx context.Context) (guestapi.Activity, error) {
 }
 
 // idleTime returns the time for which neither the box nor any command about it has done anything.
-func (w *watcher) idleTime(ctx context.Context, box store.Box) (time.Duration, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	c, err := w.host.dial(ctx, box)
-	if err != nil {
-		return 0, err
-	}
-	defer c.Close()
-	activity, err := c.Agent().activity(ctx)
-	if err != nil {
-		return 0, err
-	}
-	w.activity = activity
-	return max(0, min(activity.Idle, w.unused())), nil
+func (w *watcher) idleTime(ctx context.Context, box store.Box) (idle time.Duration, err error) {
+	err = w.host.withConnection(ctx, box, requestTimeout, func(ctx context.Context, c *Connection) error {
+		activity, err := c.Agent().activity(ctx)
+		if err == nil {
+			w.activity = activity
+			idle = max(0, min(activity.Idle, w.unused()))
+		}
+		return err
+	})
+	return idle, err
 }
 
 // suspendIfIdle lands the box's commits, and suspends it if it is then still idle.

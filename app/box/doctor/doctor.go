@@ -39,18 +39,20 @@ func finding(name, detail string, err error, otherwise Verdict) Finding {
 
 // Run checks what boxes need. With a provider's name, it checks no other provider.
 func Run(ctx context.Context, pool *providers.Pool, only string) []Finding {
-	version, err := git.ProgramVersion(ctx)
-	findings := []Finding{finding("git", version, err, Failure)}
-	guest, err := build.Guest(runtime.GOARCH)
-	findings = append(findings, finding("guest", guest.Path, err, Failure))
-	_, err = pool.Store.Installation(ctx)
+	version, gitErr := git.ProgramVersion(ctx)
+	guest, guestErr := build.Guest(runtime.GOARCH)
+	_, err := pool.Store.Installation(ctx)
 	verdict := Failure
 	if err == nil {
 		// An unreadable record does not stop new boxes.
 		verdict = Warning
 		err = pool.Store.Unreadable()
 	}
-	findings = append(findings, finding("state", pool.Store.Path(), err, verdict))
+	findings := []Finding{
+		finding("git", version, gitErr, Failure),
+		finding("guest", guest.Path, guestErr, Failure),
+		finding("state", pool.Store.Path(), err, verdict),
+	}
 	findings = append(findings, checkProviders(ctx, pool, only)...)
 	for _, a := range agent.All {
 		accounts, err := a.Choose(agent.Start{Getenv: os.Getenv})

@@ -47,10 +47,16 @@ func (pool *Pool) ForBox(ctx context.Context, box store.Box) (provider.Provider,
 	return pool.open(ctx, cacheKey{name: box.Provider, place: box.Place, box: box.ID})
 }
 
+// Snapshotter is a provider that has checkpoints.
+type Snapshotter interface {
+	provider.Provider
+	provider.Snapshotter
+}
+
 // ForCheckpoint opens the provider that holds a checkpoint.
-func (pool *Pool) ForCheckpoint(ctx context.Context, checkpoint store.Checkpoint) (provider.Snapshotter, error) {
+func (pool *Pool) ForCheckpoint(ctx context.Context, checkpoint store.Checkpoint) (Snapshotter, error) {
 	p, err := pool.open(ctx, cacheKey{name: checkpoint.Provider, place: checkpoint.Place, box: checkpoint.Box})
-	if snapshotter, ok := p.(provider.Snapshotter); ok || err != nil {
+	if snapshotter, ok := p.(Snapshotter); ok || err != nil {
 		return snapshotter, err
 	}
 	return nil, fmt.Errorf("the %s provider has no checkpoints", checkpoint.Provider)
