@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"agentbox/e2e/rig"
+	"agentbox/e2e/rig/want"
 )
 
 const filesAndIndex = `git rev-parse HEAD; git rev-list --count HEAD; git status --porcelain=v2 -uall; git ls-files -s
@@ -44,9 +45,7 @@ tasks:
 		git add -A; git commit -qm later; echo dirty >>README.md; echo new >untracked`)
 	fresh := app.Create("new")
 	app.Agentbox("wait", "new")
-	if host, box := app.Sh(filesAndIndex), fresh.Sh(filesAndIndex); host != box {
-		t.Errorf("the host has\n%s\nand the box\n%s", host, box)
-	}
+	want.Equal(t, fresh.Sh(filesAndIndex), app.Sh(filesAndIndex))
 	if got := fresh.Sh("git fsck --no-dangling; cat build.log ~/tool; date -r still +%Y; git branch --format='%(refname:short)'; test -s secret.log"); got != "old\ntool\n2020\nagentbox/new" {
 		t.Errorf("got %q", got)
 	}
@@ -68,9 +67,7 @@ func TestBoxFromACheckpointKeepsNoFileThatIsOnlyCleanToGit(t *testing.T) {
 	w.Home.Sh(`grep -q '"intact": true' .agentbox/checkpoints/*.json`)
 
 	fresh := app.Create("new")
-	if host, box := app.Sh(filesAndIndex), fresh.Sh(filesAndIndex); host != box {
-		t.Errorf("the host has\n%s\nand the box\n%s", host, box)
-	}
+	want.Equal(t, fresh.Sh(filesAndIndex), app.Sh(filesAndIndex))
 	expect(t, fresh.Sh("echo more >>README.md; git status --porcelain"), "M README.md")
 }
 
@@ -103,18 +100,21 @@ func TestCheckpointHoldsNoUncommittedFile(t *testing.T) {
 	expectClean("newer")
 }
 
-func TestBoxMayAskForFewCheckpoints(t *testing.T) {
+func TestBoxMayAskForACheckpointButNotMakeItTheDefault(t *testing.T) {
 	t.Parallel()
-	app := rig.NewWorldOn(t, "local").Project("app")
-	for _, name := range []string{"a", "b", "c"} {
-		box := app.Create(name)
-		expect(t, box.Sh("agentbox-ctl checkpoint --set-default --name "+name), "Took checkpoint "+name)
-		box.TrySh("agentbox-ctl checkpoint").Fails(1, "one checkpoint a minute")
-	}
-	app.Create("d").TrySh("agentbox-ctl checkpoint").Fails(1, "which is the limit")
+	w := rig.NewWorldOn(t, "local")
+	app := w.Project("app")
+	box := app.Create("a")
+	expect(t, box.Sh("agentbox-ctl checkpoint --set-default --name a"), "Took checkpoint a")
+	box.TrySh("agentbox-ctl checkpoint").Fails(1, "one checkpoint a minute")
 	var checkpoints []struct{ Default bool }
 	app.TryAgentbox("checkpoint", "ls", "--json").JSON(&checkpoints)
-	if len(checkpoints) != 3 || checkpoints[0].Default || checkpoints[2].Default {
+	if len(checkpoints) != 1 || checkpoints[0].Default {
 		t.Errorf("got %v", checkpoints)
 	}
+
+	// With copies of its record, the project has as many checkpoints from boxes as it may.
+	w.Home.Sh(`cd .agentbox/checkpoints; record=$(ls *.json)
+		for id in 00000000000b 00000000000c; do sed "s/${record%.json}/$id/" $record >$id.json; done`)
+	app.Create("b").TrySh("agentbox-ctl checkpoint").Fails(1, "which is the limit")
 }

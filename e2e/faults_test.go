@@ -114,7 +114,7 @@ func TestPushThatIsCutOffIsNeverReportedAsMade(t *testing.T) {
 	}
 }
 
-// engineWire stands between agentbox and the real engine, so that it can be cut.
+// engineWire is a proxy between agentbox and the real engine, so that it can be cut.
 type engineWire struct {
 	socket, engine string
 	mu             sync.Mutex
@@ -188,7 +188,7 @@ func TestLinksReturnUnaidedAfterTheEngineDoes(t *testing.T) {
 	app.AwaitRef("agentbox/x", tip)
 	box.Sh("tmux has-session -t mine")
 
-	// They go down with it.
+	// Now the containers stop with the engine.
 	outage(func() { tip = commit("second"); app.Sh(docker + " stop" + container) })
 	app.AwaitRef("agentbox/x", tip)
 }

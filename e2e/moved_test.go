@@ -33,14 +33,14 @@ func TestBoxesFollowAMovedRepository(t *testing.T) {
 	app.AwaitRef("agentbox/x", box.Sh(commitFunction+"commit before"))
 	parent := app.Sub("..")
 
-	// Neither a copy nor a clone takes them, here or after the original has moved.
+	// The boxes follow neither a copy nor a clone, here or after the original has moved.
 	parent.Sh("cp -r app copy; git clone -q app clone")
 	want.Equal(t, listed(parent.Sub("copy")), "")
 	parent.Sh("mv app moved")
 	want.Equal(t, listed(parent.Sub("copy")), "")
 	want.Equal(t, listed(parent.Sub("clone")), "")
 
-	// Nor does another repository at the old path.
+	// Nor do they pass to another repository at the old path.
 	parent.Sh("mv clone app")
 	inner := box.Sh(bumpSubmodule + "; git -C lib rev-parse HEAD")
 	box.TrySh("git push").Fails(128, "no longer at")
@@ -62,7 +62,7 @@ func TestBoxesFollowAMovedRepository(t *testing.T) {
 	elsewhere.Agentbox("merge")
 	elsewhere.Sh("test -f after.txt")
 
-	// What can be undone follows too, and so does a saved box.
+	// The undo data follows too, and so does a saved box.
 	parent.Sh("mv elsewhere last")
 	last := parent.Sub("last")
 	last.Agentbox("undo", "-y")

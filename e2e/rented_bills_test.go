@@ -23,7 +23,7 @@ func TestRentedBoxSurvivesOtherTokensAndIsFoundWithoutItsRecord(t *testing.T) {
 	expect(t, app.Agentbox("ls"), "hetzner cx23 nbg1")
 	app.TryAgentbox("pause").Fails(1, "cannot pause")
 
-	// The relay holds a token that has been revoked, until a login takes its place.
+	// The relay holds a token that has been revoked, until a login replaces it.
 	w.Setenv("HCLOUD_TOKEN", strings.Repeat("x", len(token)))
 	box.Sh("true")
 	app.TryAgentbox("destroy", "-y").Fails(1, "HCLOUD_TOKEN")

@@ -32,7 +32,7 @@ func TestRentedAgentOutlivesItsSessionsDeadline(t *testing.T) {
 		return fmt.Errorf("no session is extended: %v", cloud.Deadlines())
 	})
 
-	// A new relay looks at the deadline at once.
+	// A new relay checks the deadline at once.
 	cloud.Faults().Inject("extend-timeout$", -1, sim.Reply(http.StatusBadRequest, `{"error": {"code": "sandbox_timeout_invalid"}}`))
 	app.Agentbox("relay", "stop")
 	cloud.ExpireIn(30 * time.Second)

@@ -24,7 +24,7 @@ func awaitState(t *testing.T, w *rig.World, name, want string) {
 	})
 }
 
-func TestRentedBoxRestsOnlyWhenItsAgentIsIdle(t *testing.T) {
+func TestRentedBoxIsSuspendedOnlyWhenItsAgentIsIdle(t *testing.T) {
 	t.Parallel()
 	w, cloud := clouds.Start(t, "daytona")
 	w.ServeModel()

@@ -48,7 +48,7 @@ func TestRentedLogin(t *testing.T) {
 			t.Errorf("the login is kept as %v: %v", info, err)
 		}
 
-		// A create with a bad token leaves no record that only a good one could clear away.
+		// A create with a bad token leaves no record that only a good one could remove.
 		w.Setenv(variable, strings.Repeat("x", len(token)))
 		app.TryAgentbox(w.Provider, "create", "-y").Fails(1, variable)
 		if boxes := w.Boxes(); len(boxes) > 0 {

@@ -103,7 +103,7 @@ func (a Accounts) Assign(ctx context.Context, box store.Box, run Run) error {
 	return a.host.Relay.SetEnv(ctx, box.ID)
 }
 
-// accountsFor returns those that a run uses in the box.
+// accountsFor returns the accounts that a run uses in the box, and records them if the user has just chosen them.
 func (a Agent) accountsFor(ctx context.Context, run Run) (model.Accounts, error) {
 	recorded, err := a.conn.host.Store.Accounts(a.conn.Box.ID)
 	before := recorded.Agents[run.Agent.Name]

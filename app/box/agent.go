@@ -72,7 +72,7 @@ func FindAgent(state store.Store, project, name string) (agent.Agent, error) {
 	return agent.Agent{}, fmt.Errorf("%w\nAdd it under `agents:` with `agentbox config edit --global`", notFound)
 }
 
-// configure configures the box for an agent, and returns the command that runs it.
+// configure uploads an agent's set-up and configuration, and returns the command that runs it.
 func (a Agent) configure(ctx context.Context, run Run) (command link.Command, err error) {
 	run.Dir = a.conn.Box.Dir()
 	if err := a.checkRoute(run); err != nil {
@@ -107,7 +107,7 @@ func (a Agent) Prepare(ctx context.Context, run Run, interactive bool) (link.Com
 	return command, a.Record(ctx, run, interactive)
 }
 
-// Record records the agent that later commands resume, and send messages to.
+// Record stores which agent later commands resume and send messages to.
 func (a Agent) Record(ctx context.Context, run Run, interactive bool) error {
 	before := a.conn.Box.Agent
 	err := a.conn.update(ctx, func(box *store.Box) { box.Agent = run.record(interactive) })

@@ -94,7 +94,8 @@ func TestChooseCheckpoint(t *testing.T) {
 
 			// One that the user names is refused.
 			test.options.Checkpoint = test.name
-			if _, err = chooseCheckpoint(test.options, find, t.Errorf); test.misfit == "" {
+			_, err = chooseCheckpoint(test.options, find, t.Errorf)
+			if test.misfit == "" {
 				want.OK(t, err)
 			} else {
 				want.Says(t, err, test.misfit)

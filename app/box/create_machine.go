@@ -50,7 +50,7 @@ func (c *creation) machineSpec() provider.Spec {
 	spec.Name = c.box.Name
 	spec.Programs = agent.Programs()
 	spec.Shares = c.source.Shares()
-	// Another box's repository may name programs for git to run.
+	// A cloned or restored repository is untrusted: its git settings may name programs to run.
 	spec.QuietStart = c.CloneOf == nil && c.saved == nil
 	return spec
 }

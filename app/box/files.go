@@ -33,7 +33,7 @@ func (c *Connection) Files() Files { return Files{conn: c} }
 
 const projectFile = link.Workspace + "/" + schema.FileName
 
-// File is an entry of a folder in a box. Its JSON keys are a promise.
+// File is an entry of a folder in a box. Its JSON keys are public, and must not change.
 type File struct {
 	Name   string `json:"name"`
 	Folder bool   `json:"folder"`

@@ -76,7 +76,7 @@ func InProject(boxes []store.Box, dir string) []store.Box {
 
 // Find returns the box that reference stands for, as seen from dir: an index in the project's
 // list, a name, or the start of an id. An empty reference is the project's only box.
-// Refs of the box's that lead to missing objects are repaired first.
+// It first repairs any of the box's refs whose objects are missing.
 func (b Boxes) Find(dir, reference string) (store.Box, error) {
 	ctx := context.Background()
 	box, err := b.findLiving(ctx, dir, reference)
@@ -143,7 +143,7 @@ func names(boxes []store.Box) string {
 }
 
 // findAny returns the living box that reference stands for, as Find does, or else the result of the saved box of that name.
-// A saved box is never taken for the project's only one.
+// An empty reference never finds a saved box.
 func (b Boxes) findAny(ctx context.Context, dir, reference string) (living store.Box, saved *work.Result, err error) {
 	living, err = b.findLiving(ctx, dir, reference)
 	if !errors.Is(err, errNoBox) {

@@ -65,13 +65,12 @@ func (c *Connection) Forward(ctx context.Context, f Forwarding) error {
 	f.Ready()
 	for {
 		c.serveUntilLost(ctx, f, listeners)
-		listeners, err = c.reconnectForward(ctx, f)
-		if ctx.Err() != nil {
-			closeListeners(listeners)
-			return nil //nolint:nilerr // Ending ctx is how the user ends a forward.
-		} else if err != nil {
-			return fmt.Errorf("forwarding ended: %w", err)
+		if listeners, err = c.reconnectForward(ctx, f); err == nil {
+			continue
+		} else if errors.Is(err, context.Cause(ctx)) {
+			return nil
 		}
+		return fmt.Errorf("forwarding ended: %w", err)
 	}
 }
 

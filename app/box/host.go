@@ -78,7 +78,7 @@ func (h *Host) SSH() sshconfig.Config {
 	return sshconfig.Config{Store: h.Store, Program: h.Relay.Program.Path}
 }
 
-// Writer writes to the user's checkouts. It asks nothing until it is given a way to.
+// Writer writes to the user's checkouts. It asks the user nothing unless the caller sets it up to.
 func (h *Host) Writer() work.Writer { return work.Writer{Store: h.Store, Notice: h.Notice} }
 
 // Notice prints a line for the user, with control characters escaped.
@@ -99,7 +99,7 @@ func (h *Host) startRelay() error {
 	cmd.Dir = "/"
 	cmd.Stderr = log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	// A model credential reaches the relay only with the box that it is meant for.
+	// Leave out model credentials. The relay gets each box's own with the commands about that box.
 	env := environ.List(os.Environ())
 	for _, api := range model.APIs {
 		env = env.Without(api.Variables()...)

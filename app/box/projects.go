@@ -28,7 +28,7 @@ func (ps Projects) Open(ctx context.Context, dir string) (Project, error) {
 	return ps.open(ctx, dir, schema.Load)
 }
 
-// OpenIgnoringInvalid is OpenProject for a caller that is about to replace agentbox.yaml. One that is not valid counts as none.
+// OpenIgnoringInvalid is Open for a caller that is about to replace agentbox.yaml. It treats an invalid file as absent.
 func (ps Projects) OpenIgnoringInvalid(ctx context.Context, dir string) (Project, error) {
 	return ps.open(ctx, dir, func(root string) (*schema.File, error) {
 		file, err := schema.Load(root)

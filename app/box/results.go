@@ -20,7 +20,7 @@ func (b Boxes) Review(ctx context.Context, box store.Box) (*work.Result, error) 
 	return b.readResult(ctx, box, work.Live.Result)
 }
 
-// FindResult returns the result of the box that findAny finds. For a living box it calls read.
+// FindResult returns the result of a living or saved box. For a living box it calls read.
 func (b Boxes) FindResult(ctx context.Context, dir, reference string, read ReadResult) (*work.Result, error) {
 	box, saved, err := b.findAny(ctx, dir, reference)
 	if err != nil || saved != nil {
@@ -51,7 +51,7 @@ func ResultRef(ctx context.Context, box store.Box) (string, error) {
 	return "", nil
 }
 
-// Log lists the commits of the box that findAny finds, and returns its record. It wakes no box.
+// Log lists the commits of a living or saved box, and returns its record. It wakes no box.
 func (b Boxes) Log(ctx context.Context, dir, reference string, sinceStart bool) (box store.Box, all []work.Commit, err error) {
 	box, saved, err := b.findAny(ctx, dir, reference)
 	if err != nil {

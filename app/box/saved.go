@@ -42,7 +42,7 @@ func (s SavedWork) List(ctx context.Context, dir string) (here, elsewhere []save
 	return here, elsewhere, err
 }
 
-// isWithin is also true in a subfolder of a project that has no git.
+// isWithin reports whether project is the one at root, or a subfolder of it that has no git.
 func isWithin(project teleport.Project, root string) bool {
 	return project.Root == root || project.IsPlain() && strings.HasPrefix(project.Root, root+"/")
 }
@@ -50,7 +50,7 @@ func isWithin(project teleport.Project, root string) bool {
 // ListAll lists the saved boxes of all projects. It also searches each known project for boxes that have only refs.
 func (s SavedWork) ListAll(ctx context.Context, dir string) ([]savedwork.Box, error) {
 	dirs := s.store.AnsweredProjects()
-	// The second listing reports what cannot be read.
+	// The last savedwork.List reports the saved boxes that cannot be read.
 	boxes, _ := s.store.List()
 	for _, box := range boxes {
 		dirs = append(dirs, box.Project)

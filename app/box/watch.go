@@ -101,7 +101,7 @@ func (w *watcher) check(ctx context.Context) (time.Duration, error) {
 	}.next()
 	switch step {
 	case stepRecover:
-		return 0, w.recover(ctx, box)
+		return 0, w.restartEnded(ctx, box)
 	case stepSuspend:
 		return 0, w.suspendIfIdle(ctx, box, limit)
 	case stepRenew:
@@ -117,8 +117,8 @@ func (w *watcher) hasEnded(ctx context.Context, box store.Box) bool {
 	return state != store.Running && state != store.Unreachable
 }
 
-// recover restarts a machine that was evicted, or whose deadline has just passed. Any other waits for the next command.
-func (w *watcher) recover(ctx context.Context, box store.Box) error {
+// restartEnded restarts a machine that was evicted, or whose deadline has just passed. Any other waits for the next command.
+func (w *watcher) restartEnded(ctx context.Context, box store.Box) error {
 	evicts := w.provider.Traits().Evicts
 	if evicts && w.evictions.add(time.Now()) {
 		return w.leaveStopped(ctx)

@@ -13,7 +13,7 @@ import (
 	"agentbox/internal/git"
 )
 
-// Verdict is how one check came out.
+// Verdict is the outcome of one check.
 type Verdict string
 
 // A warning limits what the user can do. After a failure no box can be made.

@@ -21,7 +21,7 @@ type Include struct {
 	Line   string
 }
 
-// Present reports whether the line stands above every Host and Match, the only place where it always counts.
+// Present reports whether the line is above every Host and Match, the only place where it applies to all hosts.
 func (i Include) Present() (bool, error) {
 	config, err := i.read()
 	unquoted := func(line string) string { return strings.ReplaceAll(strings.Join(strings.Fields(line), " "), `"`, "") }
