@@ -97,10 +97,10 @@ func exportFromHost(ctx context.Context, ui UI, dir string, query fork.Query) (*
 }
 
 // ForkBack lands a box's commits, and copies its conversation to the host as a new one.
-func (a *App) ForkBack(ctx context.Context, b store.Box, query fork.Query) (box.Homecoming, error) {
+func (a *App) ForkBack(ctx context.Context, b store.Box, query fork.Query) (box.HostConversation, error) {
 	c, err := a.host.Connect(ctx, b)
 	if err != nil {
-		return box.Homecoming{}, err
+		return box.HostConversation{}, err
 	}
 	defer c.Close()
 	return c.Conversations().ForkBack(ctx, query.Agent, query.Session)

@@ -38,7 +38,7 @@ func lfsAgent(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	config, err := git.Repo{}.Config(ctx)
+	config, err := git.ReadConfig(ctx, git.Repo{})
 	if err != nil {
 		return err
 	}

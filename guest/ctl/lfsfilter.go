@@ -31,7 +31,7 @@ func openLFSStore(ctx context.Context) (*lfsStore, error) {
 	if err != nil {
 		return nil, err
 	}
-	config, err := git.Repo{}.Config(ctx)
+	config, err := git.ReadConfig(ctx, git.Repo{})
 	if err != nil {
 		return nil, err
 	}

@@ -61,7 +61,7 @@ func serveRemoteHelper(ctx context.Context, args []string) error {
 	if os.Getenv("GIT_DIR") == "" {
 		h.repo = git.Repo{} // ls-remote needs no repository.
 	}
-	if h.config, err = h.repo.Config(ctx); err != nil {
+	if h.config, err = git.ReadConfig(ctx, h.repo); err != nil {
 		return err
 	}
 	direct, err := h.chooseRoute(ctx)
