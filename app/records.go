@@ -12,7 +12,7 @@ type Records struct{ host *box.Host }
 
 // Events returns the events of one box from the given logs, or those of all boxes if reference is empty.
 // A reference that finds no living box may be the name or id of a destroyed one.
-func (r Records) Events(reference string, logs ...store.Log) ([]store.Event, error) {
+func (r Records) Events(reference string, logs ...store.Log) ([]store.AuditEvent, error) {
 	if reference == "" {
 		return r.host.Store.Events("", logs...)
 	}
@@ -21,7 +21,7 @@ func (r Records) Events(reference string, logs ...store.Log) ([]store.Event, err
 	if err != nil || notFound == nil {
 		return events, err
 	}
-	events = slices.DeleteFunc(events, func(e store.Event) bool { return e.Name != reference && e.Box != reference })
+	events = slices.DeleteFunc(events, func(e store.AuditEvent) bool { return e.Name != reference && e.Box != reference })
 	if len(events) == 0 {
 		return nil, notFound
 	}
@@ -30,7 +30,7 @@ func (r Records) Events(reference string, logs ...store.Log) ([]store.Event, err
 
 // Connections returns the network connections that a box was allowed and refused.
 // An empty reference is the project's only box.
-func (r Records) Connections(ui UI, reference string) ([]store.Event, error) {
+func (r Records) Connections(ui UI, reference string) ([]store.AuditEvent, error) {
 	b, err := r.host.Boxes().Find(workingDir(), reference)
 	if err != nil && reference == "" {
 		return nil, err
@@ -42,5 +42,5 @@ func (r Records) Connections(ui UI, reference string) ([]store.Event, error) {
 		}
 	}
 	events, err := r.Events(reference, store.Traffic)
-	return slices.DeleteFunc(events, func(e store.Event) bool { return e.Kind != "network" }), err
+	return slices.DeleteFunc(events, func(e store.AuditEvent) bool { return e.Kind != "network" }), err
 }

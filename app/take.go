@@ -71,8 +71,8 @@ func (w Work) Apply(ctx context.Context, ui UI, reference string) (name string, 
 	if err != nil {
 		return "", nil, err
 	}
-	if len(applied.Left) > 0 {
-		notify(ui, "The box has thrown away your uncommitted work on %s. It stays here.", text.Some(applied.Left, 10))
+	if len(applied.Skipped) > 0 {
+		notify(ui, "The box has thrown away your uncommitted work on %s. It stays here.", text.Some(applied.Skipped, 10))
 	}
 	if len(applied.Pointers) > 0 {
 		notify(ui, "The box has added or moved the submodule %s. Only `agentbox merge` brings that, once the box has committed it.",
@@ -155,12 +155,12 @@ func reportDownload(ui UI, downloaded work.Applied) error {
 	if downloaded.Forcible {
 		advice = "--force overwrites files that changed here, and `agentbox undo` brings yours back"
 	}
-	if len(downloaded.Changes) == 0 && len(downloaded.Left) > 0 {
-		return fmt.Errorf("nothing was downloaded. These are left as they are: %s\n%s", text.Some(downloaded.Left, 10), advice)
+	if len(downloaded.Changes) == 0 && len(downloaded.Skipped) > 0 {
+		return fmt.Errorf("nothing was downloaded. These are left as they are: %s\n%s", text.Some(downloaded.Skipped, 10), advice)
 	}
 	notify(ui, "Downloaded %s.", text.Count(len(downloaded.Changes), "file"))
-	if len(downloaded.Left) > 0 {
-		notify(ui, "These are left as they are: %s\n%s", text.Some(downloaded.Left, 10), advice)
+	if len(downloaded.Skipped) > 0 {
+		notify(ui, "These are left as they are: %s\n%s", text.Some(downloaded.Skipped, 10), advice)
 	}
 	return nil
 }
@@ -184,15 +184,15 @@ type UndoOptions struct {
 	// Skip is how many of the newest writes to leave in place.
 	Skip uint
 	// Show describes the write to the user before they are asked.
-	Show func(work.Undoing)
+	Show func(work.UndoPlan)
 }
 
 // Undo reverts the project's last apply, merge, download or checkout, once the user agrees, and reports that as Output.
 func (w Work) Undo(ctx context.Context, ui UI, options UndoOptions) error {
 	_, _ = w.host.Projects().Locate(ctx, ".") // If the project has moved, this moves its undo data too.
-	var undone work.Undoing
+	var undone work.UndoPlan
 	agreed := false
-	ask := func(write work.Undoing) (_ bool, err error) {
+	ask := func(write work.UndoPlan) (_ bool, err error) {
 		undone = write
 		options.Show(write)
 		agreed, err = confirmUnless(ctx, ui, options.Yes, "Undo it?", "undo it")

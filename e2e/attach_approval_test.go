@@ -16,15 +16,15 @@ const (
 )
 
 // attachToShell leaves the user in the shell session of the project's only box.
-func attachToShell(t *testing.T, w *rig.World, project rig.Dir) *seat {
+func attachToShell(t *testing.T, w *rig.World, project rig.Dir) *terminalUser {
 	t.Helper()
-	user := sitDown(t, w, project)
+	user := openTerminal(t, w, project)
 	user.run("agentbox attach")
 	user.Await("/workspace")
 	return user
 }
 
-func (s *seat) awaitGone(text string) {
+func (s *terminalUser) awaitGone(text string) {
 	s.t.Helper()
 	rig.Eventually(s.t, func() error {
 		if screen := s.Screen(); strings.Contains(screen, text) {
@@ -35,7 +35,7 @@ func (s *seat) awaitGone(text string) {
 }
 
 // awaitTick waits for the question's countdown to change. After two ticks, input is no longer ignored because of a paste.
-func (s *seat) awaitTick() {
+func (s *terminalUser) awaitTick() {
 	s.t.Helper()
 	heading, _, _ := strings.Cut(s.Screen(), "\n")
 	s.awaitGone(heading)

@@ -26,7 +26,7 @@ func TestClaudeInATerminal(t *testing.T) {
 		model := w.ServeModel()
 		project := w.Project("shop")
 		project.Write("web/ui/index.html", "<p>hello\n")
-		user := sitDown(t, w, project.Sub("web/ui"))
+		user := openTerminal(t, w, project.Sub("web/ui"))
 
 		user.run("agentbox claude -n demo --provider " + w.Provider)
 		user.Await("Set this project up")
@@ -92,7 +92,7 @@ func TestShellInATerminal(t *testing.T) {
 	rig.OnProviders(t, func(t *testing.T, w *rig.World) {
 		project := w.Project("shop")
 		project.Create("demo")
-		user := sitDown(t, w, project)
+		user := openTerminal(t, w, project)
 		const boxPrompt = "/workspace"
 
 		user.run("agentbox shell")
@@ -122,8 +122,8 @@ func TestShellInATerminal(t *testing.T) {
 	})
 }
 
-// seat is a user at a shell on the host, in a real terminal.
-type seat struct {
+// terminalUser is a user at a shell on the host, in a real terminal.
+type terminalUser struct {
 	*rig.Terminal
 	t *testing.T
 	w *rig.World
@@ -131,23 +131,23 @@ type seat struct {
 	untouched string
 }
 
-func sitDown(t *testing.T, w *rig.World, dir rig.Dir) *seat {
+func openTerminal(t *testing.T, w *rig.World, dir rig.Dir) *terminalUser {
 	t.Helper()
 	// Without line editing, the shell itself changes nothing in the terminal.
 	term := dir.Terminal("env", "COLORTERM=truecolor", "PS1=host[$?] ", "bash", "--norc", "--noediting")
 	term.Await("host[0]")
-	s := &seat{Terminal: term, t: t, w: w}
+	s := &terminalUser{Terminal: term, t: t, w: w}
 	s.untouched = s.state()
 	return s
 }
 
-func (s *seat) state() string {
+func (s *terminalUser) state() string {
 	s.t.Helper()
 	return s.Format(terminalModes) + " " + s.w.Home.Sh("stty -g <"+s.Format("#{pane_tty}"))
 }
 
 // run starts a command on an empty screen, so that nothing older is taken for its output.
-func (s *seat) run(command string) {
+func (s *terminalUser) run(command string) {
 	s.t.Helper()
 	s.Enter(`printf '\e[H\e[2J'; ` + command)
 	rig.Eventually(s.t, func() error {
@@ -159,14 +159,14 @@ func (s *seat) run(command string) {
 }
 
 // submit presses Enter once the agent shows the end of the prompt.
-func (s *seat) submit(end string) {
+func (s *terminalUser) submit(end string) {
 	s.t.Helper()
 	s.Await(end)
 	s.Press("Enter")
 }
 
 // click presses the left button on the first letter of the last place that shows word.
-func (s *seat) click(word string) {
+func (s *terminalUser) click(word string) {
 	s.t.Helper()
 	screen := s.capture()
 	before := screen[:strings.LastIndex(screen, word)]
@@ -176,13 +176,13 @@ func (s *seat) click(word string) {
 }
 
 // capture returns the screen row by row.
-func (s *seat) capture(flags ...string) string {
+func (s *terminalUser) capture(flags ...string) string {
 	s.t.Helper()
 	return s.w.Home.Run("tmux", append([]string{"-S", s.Format("#{socket_path}"), "capture-pane", "-p"}, flags...)...)
 }
 
 // awaitStyled waits for a pattern in the screen with its escape sequences.
-func (s *seat) awaitStyled(pattern string) {
+func (s *terminalUser) awaitStyled(pattern string) {
 	s.t.Helper()
 	rig.Eventually(s.t, func() error {
 		if screen := s.capture("-e"); !regexp.MustCompile(pattern).MatchString(screen) {
@@ -192,7 +192,7 @@ func (s *seat) awaitStyled(pattern string) {
 	})
 }
 
-func (s *seat) awaitPrompt(model *rig.Model, prompt string) {
+func (s *terminalUser) awaitPrompt(model *rig.Model, prompt string) {
 	s.t.Helper()
 	rig.Eventually(s.t, func() error {
 		if !model.Heard(mockmodel.User, prompt) {
@@ -203,7 +203,7 @@ func (s *seat) awaitPrompt(model *rig.Model, prompt string) {
 }
 
 // awaitRestored waits for the command to exit with this code, and checks that it left the terminal as it found it.
-func (s *seat) awaitRestored(code int) {
+func (s *terminalUser) awaitRestored(code int) {
 	s.t.Helper()
 	s.Await(fmt.Sprintf("host[%d]", code))
 	s.t.Logf("the screen afterwards:\n%s", s.Screen())

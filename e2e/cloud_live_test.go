@@ -21,7 +21,7 @@ func TestLiveStory(t *testing.T) {
 			t.Parallel()
 			w := rig.NewWorld(t)
 			w.Provider = provider
-			w.Patience = 20 * time.Minute
+			w.Timeout = 20 * time.Minute
 			for _, name := range variables {
 				w.Setenv(name, os.Getenv(name))
 			}

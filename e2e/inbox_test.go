@@ -23,7 +23,7 @@ func TestInboxInATerminal(t *testing.T) {
 	app.Sh("echo ours >README.md; git commit -qam Ours")
 	expect(t, app.Agentbox("dashboard"), "tidy", "It is tidy.", "needs-you", "May it use Bash? touch /tmp/first")
 
-	user := sitDown(t, w, app)
+	user := openTerminal(t, w, app)
 	user.run("agentbox inbox")
 	// on waits for a row, and for its keys to be offered.
 	on := func(row string, shows ...string) {

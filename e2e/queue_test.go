@@ -53,7 +53,7 @@ func setSlots(dir rig.Dir, n int) {
 func TestTwentyTasksOutliveTheRelay(t *testing.T) {
 	const tasks, limit = 20, 3
 	w, model, app := withAgents(t, "docker")
-	w.Patience *= 3
+	w.Timeout *= 3
 	priorities := []string{"urgent", "high", "medium", "low"}
 	agents := []string{"claude", "codex", "codex", "claude", "codex", "codex", "opencode"}
 	setSlots(app, 0)

@@ -11,7 +11,7 @@ import (
 
 func TestSoakTwentyTasksOnACluster(t *testing.T) {
 	w, _, app := withAgents(t, "local")
-	w.Patience *= 3
+	w.Timeout *= 3
 	w.JoinCluster()
 	setSlots(app, 0)
 	app.Agentbox("queue", "limit", "kubernetes", "5")

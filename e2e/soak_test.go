@@ -49,7 +49,7 @@ type soak struct {
 
 func TestSoak(t *testing.T) {
 	w := rig.NewWorldOn(t, "docker")
-	w.Patience *= 3
+	w.Timeout *= 3
 	s := &soak{t: t, disk: w.Root.Mkdir("disk")}
 	t.Cleanup(func() {
 		w.Root.TrySh(`cd disk/app; agentbox ls -g --json | grep -oP '"id": "\K\w+' | xargs -rn1 agentbox destroy -y --discard; agentbox relay stop`)

@@ -23,7 +23,7 @@ func TestStoredRecordsAreReadWhole(t *testing.T) {
 	t.Parallel()
 	for pattern, record := range map[string]any{
 		"state/*": &store.Box{}, "checkpoints/*": &store.Checkpoint{}, "answers/*": &store.Answers{}, "usage/*": &store.Usage{},
-		"audit/*": &store.Event{}, "work/*/outbox/*": &store.MessageBody{}, "work/*/loop.json": &queue.Plan{},
+		"audit/*": &store.AuditEvent{}, "work/*/outbox/*": &store.MessageBody{}, "work/*/loop.json": &queue.Plan{},
 	} {
 		files, _ := filepath.Glob(stored + "home/" + pattern)
 		if len(files) == 0 {

@@ -137,7 +137,7 @@ func TestDownloadApplyUndoAndMergeAskFirst(t *testing.T) {
 	app := w.Project("app")
 	app.Sh("git switch -qc other; git commit -q --allow-empty -m unreviewed; echo mine >>README.md; echo draft >draft.txt")
 	app.Create("x").Sh("echo agent >>README.md; git commit -qam Agent; rm draft.txt")
-	user := sitDown(t, w, app)
+	user := openTerminal(t, w, app)
 
 	user.run("agentbox diff")
 	user.Await("== Your own uncommitted work, which the box's commits contain ==")

@@ -19,7 +19,7 @@ const markup = `<img src=x onerror=alert(1)>`
 func TestWebInABrowser(t *testing.T) {
 	t.Parallel()
 	w, _, app := withAgents(t, "local")
-	w.Patience *= 3
+	w.Timeout *= 3
 	app.Write("agentbox.yaml", `services: {web: {command: [node, -e, 'http.createServer((q, a) => a.end("cookies: " + q.headers.cookie)).listen(3000, () => console.log("up"))'], expose: {port: 3000}}}`)
 	origin := w.ServeGitOverHTTP().Publish(app, "app")
 	tab := browser.Open(t, w, app)
@@ -99,7 +99,7 @@ func TestWebInABrowser(t *testing.T) {
 func TestWebSendsAConflictBackAndOpensAPullRequest(t *testing.T) {
 	t.Parallel()
 	w, model, app := withAgents(t, "local")
-	w.Patience *= 3
+	w.Timeout *= 3
 	api := serveGitHub(t, w)
 	origin := w.ServeGitOverHTTP().Publish(app, "me/app")
 	model.On("refs/host/HEAD", "sh git merge -q -X ours --no-edit refs/host/HEAD", "say Resolved.")

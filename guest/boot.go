@@ -78,7 +78,7 @@ func boot(ctx context.Context, linkFD int, rented bool) error {
 
 func newDaemon(rented bool, restart context.CancelCauseFunc) (*daemon, error) {
 	d := &daemon{
-		hello:   link.Hello{Protocol: link.Protocol, Arch: runtime.GOARCH, Distant: rented},
+		hello:   link.Hello{Protocol: link.Protocol, Arch: runtime.GOARCH, Resumable: rented},
 		ops:     link.Ops{},
 		restart: restart,
 	}
@@ -127,7 +127,7 @@ func (d *daemon) serve(ctx context.Context, linkFD int) error {
 	}
 	units := supervise(d.ops)
 	defer units.Close()
-	freezer := &freezer{rented: d.hello.Distant, gate: &d.ssh.Gate, suspend: units.Suspend, removeLocks: project.RemoveLocks}
+	freezer := &freezer{rented: d.hello.Resumable, gate: &d.ssh.Gate, suspend: units.Suspend, removeLocks: project.RemoveLocks}
 	guestapi.Freeze.HandleStream(d.ops, freezer.freeze)
 	guestapi.Idleness.Handle(d.ops, func(ctx context.Context, request guestapi.IdleRequest) (guestapi.Activity, error) {
 		return session.Activity(ctx, request, units.Units(), d.ssh.LastUsed())

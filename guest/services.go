@@ -40,7 +40,7 @@ func supervise(ops link.Ops) *services {
 	guestapi.Reload.Handle(ops, func(context.Context, link.None) (guestapi.Reloaded, error) { return s.reload() })
 	guestapi.Units.Handle(ops, s.report)
 	guestapi.Wait.Handle(ops, s.wait)
-	guestapi.Steer.Handle(ops, func(ctx context.Context, request guestapi.UnitAction) (link.None, error) {
+	guestapi.ControlUnit.Handle(ops, func(ctx context.Context, request guestapi.UnitAction) (link.None, error) {
 		return link.None{}, s.Control(ctx, request)
 	})
 	guestapi.Logs.HandleStream(ops, func(ctx context.Context, request guestapi.LogRequest, stream io.ReadWriter) (link.None, error) {

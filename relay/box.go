@@ -49,7 +49,7 @@ func (b *Box) WithClient(ctx context.Context, use func(*link.Client) error) erro
 // Audit adds an entry to one of the box's audit logs. It removes the credentials from any URL in the texts.
 func (b *Box) Audit(log store.Log, kind, action, outcome, reason string) {
 	clean := func(s string) string { return fmt.Sprintf("%.*s", maxAuditText, git.StripCredentials(s)) }
-	event := store.Event{Time: time.Now(), Box: b.ID, Name: b.Name, Kind: kind, Action: clean(action), Outcome: outcome, Reason: clean(reason)}
+	event := store.AuditEvent{Time: time.Now(), Box: b.ID, Name: b.Name, Kind: kind, Action: clean(action), Outcome: outcome, Reason: clean(reason)}
 	if err := b.Store.Append(log, event); err != nil {
 		slog.Warn("write the audit log", "box", b.ID, "error", err)
 	}

@@ -30,14 +30,14 @@ type Client struct {
 	Program Program
 	// Start launches a relay. It may return before the relay is listening.
 	Start func() error
-	// Within is set in the relay's own process. Such a client sends no environment, and its streams do not count as activity.
-	Within bool
+	// InRelay is set in the relay's own process. Such a client sends no environment, and its streams do not count as activity.
+	InRelay bool
 }
 
 // Dial connects to a box's guest. It also gives the relay this process's environment for the box.
 func (c Client) Dial(ctx context.Context, id string) (*link.Client, error) {
 	route := "/v1/boxes/" + id + "/stream"
-	if c.Within {
+	if c.InRelay {
 		route = "/v1/boxes/" + id + "/own-stream"
 	}
 	var client *link.Client
@@ -52,7 +52,7 @@ func (c Client) Dial(ctx context.Context, id string) (*link.Client, error) {
 }
 
 func (c Client) withEnv() caller {
-	if c.Within {
+	if c.InRelay {
 		return caller{Program: c.Program}
 	}
 	return caller{Program: c.Program, Env: os.Environ()}

@@ -22,8 +22,8 @@ type Status struct {
 	Goroutines int       `json:"goroutines"`
 	// Linked holds the ids of the boxes that have an open link.
 	Linked []string `json:"linked"`
-	// Handed holds the ids of the boxes for which the relay has an environment and the credentials of the agent.
-	Handed []string `json:"handed"`
+	// HasEnv holds the ids of the boxes for which the relay has an environment and the credentials of the agent.
+	HasEnv []string `json:"handed"`
 }
 
 // caller is the body of a command's request about a box.
@@ -98,7 +98,7 @@ func (r *Relay) serveStatus(w http.ResponseWriter, _ *http.Request) {
 		Started:    r.started,
 		Goroutines: runtime.NumGoroutine(),
 		Linked:     []string{},
-		Handed:     r.options.Credentials.ReadyBoxes(),
+		HasEnv:     r.options.Credentials.ReadyBoxes(),
 	}
 	for _, id := range slices.Sorted(maps.Keys(redialers)) {
 		if redialers[id].connection() != nil {

@@ -132,7 +132,7 @@ func (a Agent) Start(ctx context.Context, run Run) error {
 	if err != nil {
 		return err
 	}
-	opening := &guestapi.Opening{Prompted: run.Prompt != "", Message: run.message}
+	opening := &guestapi.AgentStart{Prompted: run.Prompt != "", Message: run.message}
 	return post(ctx, a.conn.Client, guestapi.StartSession, guestapi.Session{Name: run.Agent.Name, Command: command, Agent: opening})
 }
 

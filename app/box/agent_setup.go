@@ -21,7 +21,7 @@ func prefetchSetup(ctx context.Context, h *Host, box store.Box, a agent.Agent) <
 	done := make(chan agentSetups, 1)
 	go func() {
 		defer close(done)
-		if a.Bring == nil {
+		if a.CollectSetup == nil {
 			return
 		}
 		if setup, err := gatherSetup(ctx, h, box, a); err == nil {
@@ -68,7 +68,7 @@ func gatherSetup(ctx context.Context, h *Host, box store.Box, a agent.Agent) (*a
 
 // uploadSetup sends the user's set-up of an agent to the box, the first time that the agent runs there.
 func (a Agent) uploadSetup(ctx context.Context, program agent.Agent) (err error) {
-	if program.Bring == nil || slices.Contains(a.conn.Box.SetUp, program.Name) {
+	if program.CollectSetup == nil || slices.Contains(a.conn.Box.SetUp, program.Name) {
 		return nil
 	}
 	setup := a.conn.prefetched[program.Name]

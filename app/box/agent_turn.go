@@ -55,7 +55,7 @@ func (a Agent) Deliver(ctx context.Context, message store.Message, body store.Me
 	switch {
 	case err != nil:
 	case slices.Contains(running, name):
-		err = post(ctx, a.conn.Client, guestapi.Tell, guestapi.Message{ID: message.ID, Session: name, Text: body.Text, Approves: message.Approves})
+		err = post(ctx, a.conn.Client, guestapi.SendMessage, guestapi.Message{ID: message.ID, Session: name, Text: body.Text, Approves: message.Approves})
 	case message.Approves != 0:
 		err = errors.New("the agent that asked for permission has ended")
 	default:

@@ -50,7 +50,7 @@ func (b Boxes) afterMove(ctx context.Context, before, after store.Box) {
 			b.host.Notice("Earlier changes to the checkout cannot be undone here: %v", err)
 		}
 	}
-	if after.State == store.Running && !b.host.Relay.Within {
+	if after.State == store.Running && !b.host.Relay.InRelay {
 		// Have the relay land what the box has committed meanwhile.
 		if err := b.host.Relay.Ready(ctx, after.ID); err != nil {
 			b.host.Notice("Its commits land with the next command about it: %v", err)

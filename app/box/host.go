@@ -59,7 +59,7 @@ func Open(progress io.Writer) (*Host, error) {
 // InRelay returns the Host of the relay's own process. It acts for each box with the environment that env returns.
 func (h *Host) InRelay(env func(id string) []string) *Host {
 	client := withoutStarting(h.Relay)
-	client.Within = true
+	client.InRelay = true
 	pool := &providers.Pool{Store: h.Store, Progress: h.Progress, BoxEnv: env}
 	return &Host{Store: h.Store, Relay: client, Providers: pool, Progress: h.Progress}
 }

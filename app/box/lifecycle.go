@@ -36,7 +36,7 @@ func (l Lifecycle) Stop(ctx context.Context, box store.Box) error {
 		}
 		_, err := l.host.Store.Update(ctx, box.ID, func(box *store.Box) {
 			if box.Turn.UnderWay() {
-				box.Turn.End(guestapi.Broken, "You stopped the box in the middle of a turn.")
+				box.Turn.End(guestapi.TurnFailed, "You stopped the box in the middle of a turn.")
 				box.Turn.Seen = true
 			}
 		})

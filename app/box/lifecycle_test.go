@@ -42,7 +42,7 @@ func TestStopFailsAnOpenTurn(t *testing.T) {
 	box := f.add(working, provider.Running)
 	want.OK(t, f.host.Lifecycle().Stop(t.Context(), box))
 	turn := f.expect(box, store.Stopped, provider.Stopped).Turn
-	want.Equal(t, turn.State, guestapi.Broken)
+	want.Equal(t, turn.State, guestapi.TurnFailed)
 	want.Equal(t, turn.Seen, true)
 }
 
@@ -129,7 +129,7 @@ func TestIdleBoxIsPausedOrElseStopped(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
-			f.provider.Has.RestSaves = true
+			f.provider.Has.CheaperWhenIdle = true
 			f.provider.Fail("Pause", test.pauseErr)
 			ops := link.Ops{}
 			guestapi.Idleness.Handle(ops, func(context.Context, guestapi.IdleRequest) (guestapi.Activity, error) {
@@ -150,7 +150,7 @@ func TestMachineThatCannotRestartAfterEvictionsIsLeftStopped(t *testing.T) {
 	f.provider.Fail("Start", errRefused)
 	box := f.add(store.Box{State: store.Running}, provider.Stopped)
 	synctest.Test(t, func(t *testing.T) { want.OK(t, Watch(t.Context(), f.host, box.ID, WatchOptions{})) })
-	want.Equal(t, f.expect(box, store.Stopped, provider.Stopped).Turn.State, guestapi.Broken)
+	want.Equal(t, f.expect(box, store.Stopped, provider.Stopped).Turn.State, guestapi.TurnFailed)
 }
 
 func TestJobWaitsOutAPauseButNotAStop(t *testing.T) {

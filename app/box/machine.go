@@ -105,7 +105,7 @@ func explainDialFailure(ctx context.Context, p provider.Provider, box store.Box,
 }
 
 // eventFor gives the event that records a machine's state.
-var eventFor = map[provider.State]store.Trigger{
+var eventFor = map[provider.State]store.Event{
 	provider.Running: store.Start,
 	provider.Paused:  store.Pause,
 	provider.Stopped: store.Stop,
@@ -141,7 +141,7 @@ func (m machine) suspendForUser(ctx context.Context, to provider.State, suspend 
 		m.landBeforeSuspend(ctx)
 	}
 	err := m.suspend(ctx, to, suspend)
-	if traits := m.provider.Traits(); err == nil && traits.Rented && !traits.RestSaves {
+	if traits := m.provider.Traits(); err == nil && traits.Rented && !traits.CheaperWhenIdle {
 		m.host.Notice("A %s machine on %s still bills. `agentbox destroy %s` ends that.", to, m.box.Provider, m.box.Name)
 	}
 	return err

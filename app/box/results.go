@@ -13,7 +13,7 @@ import (
 // Review returns a box's result. For a suspended task it uses the stored result, and does not wake the box.
 func (b Boxes) Review(ctx context.Context, box store.Box) (*work.Result, error) {
 	if box.State != store.Running && box.Task != nil {
-		if result, err := work.Open(ctx, box, work.Dir(b.host.Store, box.ID)); !errors.Is(err, work.ErrNotKept) {
+		if result, err := work.Open(ctx, box, work.Dir(b.host.Store, box.ID)); !errors.Is(err, work.ErrNoSnapshot) {
 			return result, err
 		}
 	}

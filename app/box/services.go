@@ -51,7 +51,7 @@ func (s Services) WaitAtMost(ctx context.Context, request guestapi.WaitRequest) 
 
 // Restart stops a service and starts it again. With no name, it does so to all that are meant to run.
 func (s Services) Restart(ctx context.Context, service string) error {
-	_, err := guestapi.Steer.Call(ctx, s.conn.Client, guestapi.UnitAction{Action: guestapi.Restart, Unit: service})
+	_, err := guestapi.ControlUnit.Call(ctx, s.conn.Client, guestapi.UnitAction{Action: guestapi.Restart, Unit: service})
 	return err
 }
 

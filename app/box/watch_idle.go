@@ -31,7 +31,7 @@ func (a Agent) activity(ctx context.Context) (guestapi.Activity, error) {
 		request.Headless = last.Name
 	} else if last != nil {
 		if _, err := agent.Find(last.Name); err != nil {
-			request.Unfamiliar = last.Name
+			request.UnknownAgent = last.Name
 		}
 	}
 	return guestapi.Idleness.Call(ctx, a.conn.Client, request)

@@ -92,7 +92,7 @@ func failOpenTurn(ctx context.Context, state store.Store, id string) {
 	}
 	_, err = state.Update(ctx, id, func(box *store.Box) {
 		if working(*box) {
-			box.Turn.End(guestapi.Broken, "The box's machine stopped in the middle of a turn.")
+			box.Turn.End(guestapi.TurnFailed, "The box's machine stopped in the middle of a turn.")
 		}
 	})
 	if err != nil {

@@ -26,7 +26,7 @@ const (
 	Working        = guestapi.Working
 	NeedsYou       = guestapi.NeedsYou
 	Done           = guestapi.Finished
-	Failed         = guestapi.Broken
+	Failed         = guestapi.TurnFailed
 )
 
 // States lists them all.

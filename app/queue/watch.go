@@ -30,7 +30,7 @@ func (q Queue) SupplyEnv(ctx context.Context, boxes []store.Box) error {
 			found, _ := q.host.Relay.Status(ctx) // If no relay runs, no box has an environment.
 			status = &found
 		}
-		if slices.Contains(status.Handed, b.ID) {
+		if slices.Contains(status.HasEnv, b.ID) {
 			continue
 		}
 		if err := q.host.Accounts().Check(b); err != nil {

@@ -31,7 +31,7 @@ func createTypical(t rig.T, w *rig.World) (subject, floor trial) {
 func createHuge(fromCheckpoint bool) func(rig.T, *rig.World) (subject, floor trial) {
 	return func(t rig.T, w *rig.World) (subject, floor trial) {
 		app := generate(t, w, 100_000, 100)
-		w.Patience *= 3
+		w.Timeout *= 3
 		if fromCheckpoint {
 			first := app.Create("first")
 			app.Agentbox("checkpoint", "create", "--name", "ready")

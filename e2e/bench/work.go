@@ -22,7 +22,7 @@ var workRows = []row{
 func takeChanges(verb string, files int) func(rig.T, *rig.World) (subject, floor trial) {
 	return func(t rig.T, w *rig.World) (subject, floor trial) {
 		app := generate(t, w, files, 100)
-		w.Patience *= 3
+		w.Timeout *= 3
 		box := app.Create("bench")
 		var names []string
 		for i := range 10 {

@@ -60,7 +60,7 @@ func Open(t rig.T, w *rig.World, dir rig.Dir) *Tab {
 	rig.Need(t, "chromium")
 	origin, key := Serve(t, dir)
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.UserDataDir(w.Root.Join("browser")), chromedp.Env(w.Environ()...),
-		chromedp.WSURLReadTimeout(w.Patience), chromedp.Flag("no-proxy-server", true), chromedp.Flag("hide-scrollbars", true))
+		chromedp.WSURLReadTimeout(w.Timeout), chromedp.Flag("no-proxy-server", true), chromedp.Flag("hide-scrollbars", true))
 	ctx, quit := chromedp.NewExecAllocator(context.Background(), options...)
 	ctx, closeTab := chromedp.NewContext(ctx, chromedp.WithErrorf(func(string, ...any) {}))
 	var listening sync.WaitGroup

@@ -52,7 +52,7 @@ func (d Dir) Write(name, text string) string {
 // Command prepares a program to run here. It is killed if it outlasts the test, or hangs.
 func (d Dir) Command(program string, args ...string) *exec.Cmd {
 	d.w.t.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), d.w.Patience)
+	ctx, cancel := context.WithTimeout(context.Background(), d.w.Timeout)
 	d.w.t.Cleanup(cancel)
 	return d.command(ctx, program, args...)
 }
@@ -67,7 +67,7 @@ func (d Dir) command(ctx context.Context, program string, args ...string) *exec.
 }
 
 func (d Dir) try(program string, args ...string) (Result, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), d.w.Patience)
+	ctx, cancel := context.WithTimeout(context.Background(), d.w.Timeout)
 	defer cancel()
 	return run(d.w.t, d.command(ctx, program, args...))
 }

@@ -19,8 +19,8 @@ type World struct {
 	Root, Home Dir
 	// Provider is the one that Create asks for. Empty leaves the choice to agentbox.
 	Provider string
-	// Patience is how long a command may run. Only a real cloud needs more than it starts with.
-	Patience time.Duration
+	// Timeout is how long a command may run. Only a real cloud needs more than it starts with.
+	Timeout time.Duration
 
 	t      T
 	env    map[string]string
@@ -46,7 +46,7 @@ func NewWorld(t T) *World {
 	if err != nil {
 		t.Fatalf("make a world: %v", err)
 	}
-	w := &World{Patience: timeout, t: t}
+	w := &World{Timeout: timeout, t: t}
 	w.Root = Dir{Path: root, w: w}
 	t.Cleanup(w.remove)
 

@@ -158,7 +158,7 @@ func newUnitAction(action guestapi.Action, short string) *cobra.Command {
 			if args[0] == "" {
 				return usageError(errors.New("the service's name is empty"))
 			}
-			_, err := socket.Call(cmd.Context(), guestapi.Steer, guestapi.UnitAction{Action: action, Unit: args[0]})
+			_, err := socket.Call(cmd.Context(), guestapi.ControlUnit, guestapi.UnitAction{Action: action, Unit: args[0]})
 			return err
 		},
 	}
@@ -177,7 +177,7 @@ func newRunTask() *cobra.Command {
 		if *force {
 			request.Action = guestapi.ForceTask
 		}
-		if _, err := socket.Call(cmd.Context(), guestapi.Steer, request); err != nil {
+		if _, err := socket.Call(cmd.Context(), guestapi.ControlUnit, request); err != nil {
 			return err
 		}
 		if err := awaitUnits(cmd.Context(), guestapi.WaitRequest{Units: args}); err != nil {

@@ -81,7 +81,7 @@ func (p pane) isBusy(processes proc.Tree, request guestapi.IdleRequest) bool {
 		runsCommand := slices.ContainsFunc(descendants, func(d procfs.ProcStat) bool {
 			return d.Session != program.Session || d.PID == d.TPGID
 		})
-		unknownWithChild := p.session == request.Unfamiliar && len(descendants) > 0
+		unknownWithChild := p.session == request.UnknownAgent && len(descendants) > 0
 		if runsCommand || unknownWithChild || p.session == request.Headless {
 			return true
 		}

@@ -27,8 +27,8 @@ func TestASilentPaneIsBusyOnlyWhileItWaitsForACommand(t *testing.T) {
 		"in a shell's command":         {children: []procfs.ProcStat{{PID: child, Session: holder, TPGID: child}}, want: true},
 		"headless":                     {request: guestapi.IdleRequest{Headless: "agent"}, want: true},
 		"beside a headless one":        {request: guestapi.IdleRequest{Headless: "other"}},
-		"unfamiliar and alone":         {request: guestapi.IdleRequest{Unfamiliar: "agent"}},
-		"unfamiliar, with any program": {children: server, request: guestapi.IdleRequest{Unfamiliar: "agent"}, want: true},
+		"unfamiliar and alone":         {request: guestapi.IdleRequest{UnknownAgent: "agent"}},
+		"unfamiliar, with any program": {children: server, request: guestapi.IdleRequest{UnknownAgent: "agent"}, want: true},
 	} {
 		processes := proc.Tree{holder: {{PID: program, Session: holder, TPGID: holder}}, program: c.children}
 		if got := (pane{session: "agent", pid: holder}).isBusy(processes, c.request); got != c.want {

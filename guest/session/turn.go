@@ -55,7 +55,7 @@ func NewTracker(ops link.Ops, changed func()) *Tracker {
 	guestapi.Sessions.Handle(ops, listSessions)
 	guestapi.EndSessions.Handle(ops, endSessions)
 	guestapi.CurrentTurn.Handle(ops, func(context.Context, link.None) (guestapi.Turn, error) { return t.current(), nil })
-	guestapi.Tell.HandleStream(ops, t.sendMessage)
+	guestapi.SendMessage.HandleStream(ops, t.sendMessage)
 	opHook.Handle(ops, t.handleHook)
 	opExit.Handle(ops, t.handleExit)
 	return t
@@ -86,7 +86,7 @@ func (t *Tracker) set(turn guestapi.Turn) {
 }
 
 // agentStarted records that an agent has started as the process pid. The caller holds the lock.
-func (t *Tracker) agentStarted(name string, pid int, opening guestapi.Opening) {
+func (t *Tracker) agentStarted(name string, pid int, opening guestapi.AgentStart) {
 	last := t.Turn
 	if t.UnderWay() || t.Agent != name {
 		last = guestapi.Turn{}
@@ -177,7 +177,7 @@ func (r turnRecord) afterExit(e exitEvent) guestapi.Turn {
 	switch {
 	case e.Session != r.Agent || !r.UnderWay():
 	case e.Code != 0:
-		return guestapi.Turn{State: guestapi.Broken, Result: fmt.Sprintf("%s exited with code %d.\n%s", e.Session, e.Code, e.Screen)}
+		return guestapi.Turn{State: guestapi.TurnFailed, Result: fmt.Sprintf("%s exited with code %d.\n%s", e.Session, e.Code, e.Screen)}
 	case !hasHooks(e.Session):
 		return guestapi.Turn{State: guestapi.Finished, Result: e.Screen}
 	}
@@ -210,8 +210,8 @@ func (t *Tracker) poll() bool {
 		return false
 	}
 	var found guestapi.Turn
-	if a, err := agent.Find(t.Agent); err == nil && a.Glance != nil && t.PromptDeadline.IsZero() {
-		found = a.Glance(t.Signal)
+	if a, err := agent.Find(t.Agent); err == nil && a.Poll != nil && t.PromptDeadline.IsZero() {
+		found = a.Poll(t.Signal)
 	}
 	found = t.afterPoll(found, t.alive(), time.Now())
 	if found.State != "" && found == t.unconfirmed {
@@ -225,9 +225,9 @@ func (t *Tracker) poll() bool {
 func (r turnRecord) afterPoll(fromFiles guestapi.Turn, alive bool, now time.Time) guestapi.Turn {
 	overdue := !r.PromptDeadline.IsZero() && now.After(r.PromptDeadline)
 	switch {
-	case fromFiles.State == guestapi.Broken:
+	case fromFiles.State == guestapi.TurnFailed:
 	case !alive:
-		return guestapi.Turn{State: guestapi.Broken, Result: r.Agent + " ended in the middle of its turn."}
+		return guestapi.Turn{State: guestapi.TurnFailed, Result: r.Agent + " ended in the middle of its turn."}
 	case overdue && hasHooks(r.Agent):
 		return guestapi.Turn{State: guestapi.NeedsYou, Question: "It has not started on its prompt. Attach to see why."}
 	}

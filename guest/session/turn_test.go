@@ -20,7 +20,7 @@ func TestStateAfterAnExit(t *testing.T) {
 		before, want   guestapi.TurnState
 		code           int
 	}{
-		"a failure":                 {agent: "claude", session: "claude", before: guestapi.Working, code: 1, want: guestapi.Broken},
+		"a failure":                 {agent: "claude", session: "claude", before: guestapi.Working, code: 1, want: guestapi.TurnFailed},
 		"a success, with hooks":     {agent: "claude", session: "claude", before: guestapi.Working},
 		"a success, without hooks":  {agent: "aider", session: "aider", before: guestapi.Working, want: guestapi.Finished},
 		"another session's failure": {agent: "claude", session: "shell", before: guestapi.Working, code: 1},
@@ -43,8 +43,8 @@ func TestStateAfterAPoll(t *testing.T) {
 	}{
 		"working":                    {agent: "claude"},
 		"interrupted":                {agent: "claude", fromFiles: guestapi.NeedsYou, want: guestapi.NeedsYou},
-		"killed":                     {agent: "claude", dead: true, want: guestapi.Broken},
-		"killed after an interrupt":  {agent: "claude", dead: true, fromFiles: guestapi.NeedsYou, want: guestapi.Broken},
+		"killed":                     {agent: "claude", dead: true, want: guestapi.TurnFailed},
+		"killed after an interrupt":  {agent: "claude", dead: true, fromFiles: guestapi.NeedsYou, want: guestapi.TurnFailed},
 		"before the deadline":        {agent: "claude", deadline: now.Add(time.Second)},
 		"after the deadline":         {agent: "claude", deadline: now.Add(-time.Second), want: guestapi.NeedsYou},
 		"after it, but has no hooks": {agent: "aider", deadline: now.Add(-time.Second)},

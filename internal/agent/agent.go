@@ -30,8 +30,8 @@ type Agent struct {
 	// Pass names the host's environment variables that it gets unchanged.
 	Pass []string
 
-	// Bring collects the user's instructions, skills and settings, once for each box.
-	Bring func(*Setup)
+	// CollectSetup collects the user's instructions, skills and settings, once for each box.
+	CollectSetup func(*Setup)
 	// Configure returns the files and variables that open it at its prompt, with its model. They are applied after the set-up.
 	Configure func(Launch) guestapi.Configuration
 	// Command is the program and its arguments.
@@ -46,8 +46,8 @@ type Agent struct {
 	Answer func(line []byte) string
 	// Hooks is the system-wide settings file that makes it report its state, if it reads one.
 	Hooks guestapi.File
-	// Glance checks, during a turn, for a change of state that no hook reports. It returns no State if there is none.
-	Glance func(last Signal) guestapi.Turn
+	// Poll checks, during a turn, for a change of state that no hook reports. It returns no State if there is none.
+	Poll func(last Signal) guestapi.Turn
 	// IsLate reports whether a signal belongs to a turn that has ended. It is nil if the agent's hooks always come in order.
 	IsLate func(Signal) bool
 	// AddServer is the command that gives it an MCP server on the host, up to the server's name.

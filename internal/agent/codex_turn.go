@@ -71,7 +71,7 @@ func (e codexTurnEvent) after(before guestapi.Turn) guestapi.Turn {
 	case e.Type != "task_complete":
 		return before
 	case e.Error.Message != "":
-		return guestapi.Turn{State: guestapi.Broken, Result: e.Error.Message}
+		return guestapi.Turn{State: guestapi.TurnFailed, Result: e.Error.Message}
 	}
 	return guestapi.Turn{State: guestapi.Finished, Result: e.LastMessage}
 }

@@ -30,7 +30,7 @@ func TestEndOfACodexTurn(t *testing.T) {
 	}{
 		"under way":                   {"a", []string{started, quoted}, guestapi.Turn{}, false},
 		"finished":                    {"a", []string{started, complete, quoted}, finished, true},
-		"failed":                      {"a", []string{started, failed}, guestapi.Turn{State: guestapi.Broken, Result: "400"}, true},
+		"failed":                      {"a", []string{started, failed}, guestapi.Turn{State: guestapi.TurnFailed, Result: "400"}, true},
 		"interrupted":                 {"a", []string{started, aborted}, guestapi.Turn{State: guestapi.NeedsYou, Question: interrupted}, true},
 		"an abort with no id":         {"a", []string{started, unnamed}, guestapi.Turn{State: guestapi.NeedsYou, Question: interrupted}, true},
 		"an earlier abort with no id": {"b", []string{started, unnamed, next}, guestapi.Turn{}, false},

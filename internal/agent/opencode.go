@@ -22,7 +22,7 @@ var opencode = Agent{
 	Package:           "opencode-ai",
 	APIs:              []model.API{model.Anthropic, model.OpenAI},
 	rules:             accountRules{plan: planOpencodeAccounts, find: findOpencodeAccount},
-	Bring:             collectOpencodeSetup,
+	CollectSetup:      collectOpencodeSetup,
 	Configure:         configureOpencode,
 	Command:           opencodeCommand,
 	Headless:          opencodeHeadless,

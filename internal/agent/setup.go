@@ -71,7 +71,7 @@ type copiedFile struct {
 // GatherSetup reads the user's set-up of an agent, and leaves its secrets out.
 func (a Agent) GatherSetup(ctx context.Context, host Host) (*Setup, error) {
 	s := &Setup{Host: host}
-	a.Bring(s)
+	a.CollectSetup(s)
 	if err := s.scanCopies(ctx); err != nil {
 		return nil, err
 	}

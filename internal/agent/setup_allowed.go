@@ -21,7 +21,7 @@ func (s *Setup) findUnknownServers(ctx context.Context, own Agent) ([]string, er
 				continue
 			}
 			other := &Setup{Host: Host{Home: s.Home, Project: s.Project, Scanner: noScanner{}}, full: settingsOnly}
-			a.Bring(other)
+			a.CollectSetup(other)
 			if err := other.scanCopies(ctx); err != nil {
 				return nil, err
 			}

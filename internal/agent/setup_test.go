@@ -39,7 +39,7 @@ func TestCopyFollowsDotfilesAndLeavesSecrets(t *testing.T) {
 	if out, err := script.CombinedOutput(); err != nil {
 		t.Fatal(err, string(out))
 	}
-	s := gather(t, Agent{Bring: func(s *Setup) {
+	s := gather(t, Agent{CollectSetup: func(s *Setup) {
 		s.copyPath(home+"/skills", "skills")
 		s.copyPath(home+"/absent", "absent")
 	}}, home)

@@ -71,7 +71,7 @@ func (p hookPayload) turn() guestapi.Turn {
 	case "Interrupt":
 		return guestapi.Turn{State: guestapi.NeedsYou, Question: interrupted}
 	case "StopFailure":
-		return guestapi.Turn{State: guestapi.Broken, Result: cmp.Or(p.LastMessage, p.Error)}
+		return guestapi.Turn{State: guestapi.TurnFailed, Result: cmp.Or(p.LastMessage, p.Error)}
 	case "Stop":
 		// The agent continues when a subagent ends. A background shell does not count, since it may be a server that never ends.
 		for _, task := range p.Background {

@@ -13,8 +13,8 @@ const Idleness link.Op[IdleRequest, Activity] = "idleness"
 type IdleRequest struct {
 	// Headless is a session that is busy for as long as its program runs.
 	Headless string `json:"headless,omitempty"`
-	// Unfamiliar is the session of an unknown agent, which is busy while its program has a child process.
-	Unfamiliar string `json:"unfamiliar,omitempty"`
+	// UnknownAgent is the session of an unknown agent, which is busy while its program has a child process.
+	UnknownAgent string `json:"unfamiliar,omitempty"`
 }
 
 // Activity is what a box is doing. Its services do not count.

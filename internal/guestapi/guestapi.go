@@ -60,7 +60,7 @@ type Copy struct {
 type Session struct {
 	Name    string       `json:"name"`
 	Command link.Command `json:"command"`
-	Agent   *Opening     `json:"agent,omitempty"`
+	Agent   *AgentStart  `json:"agent,omitempty"`
 }
 
 // Attach returns the command that attaches a terminal to a session.

@@ -19,8 +19,8 @@ const (
 	// Wait returns once the named units are done or ready, or fails as soon as one cannot be.
 	// If time runs out first, its result describes those that are late.
 	Wait link.Op[WaitRequest, string] = "wait"
-	// Steer performs a UnitAction.
-	Steer link.Op[UnitAction, link.None] = "steer"
+	// ControlUnit performs a UnitAction.
+	ControlUnit link.Op[UnitAction, link.None] = "steer"
 	// Logs writes a unit's log to its stream.
 	Logs link.Op[LogRequest, link.None] = "logs"
 	// Measure reports what the box's processes use.

@@ -10,8 +10,8 @@ import (
 const (
 	// CurrentTurn returns the state of the box's agent.
 	CurrentTurn link.Op[link.None, Turn] = "turn"
-	// Tell types the Message on its stream into a running agent, unless that message was already delivered.
-	Tell link.Op[link.None, link.None] = "tell"
+	// SendMessage types the Message on its stream into a running agent, unless that message was already delivered.
+	SendMessage link.Op[link.None, link.None] = "tell"
 )
 
 // TurnChanged is the route on which the guest tells the relay to ask for the CurrentTurn.
@@ -30,11 +30,11 @@ type TurnState string
 // The states of an agent.
 const (
 	// Idle is an agent that has had no prompt yet.
-	Idle     TurnState = "idle"
-	Working  TurnState = "working"
-	NeedsYou TurnState = "needs-you"
-	Finished TurnState = "done"
-	Broken   TurnState = "failed"
+	Idle       TurnState = "idle"
+	Working    TurnState = "working"
+	NeedsYou   TurnState = "needs-you"
+	Finished   TurnState = "done"
+	TurnFailed TurnState = "failed"
 )
 
 // Dialog is something on an agent's screen that waits for a key.
@@ -72,7 +72,7 @@ func (t Turn) Clipped() Turn {
 		t.Dialog = ""
 	}
 	switch t.State {
-	case Working, NeedsYou, Finished, Broken:
+	case Working, NeedsYou, Finished, TurnFailed:
 	default:
 		t.State = Idle
 	}
@@ -98,8 +98,8 @@ type Message struct {
 	Approves int64 `json:"approves,omitempty"`
 }
 
-// Opening marks a Session that runs an agent.
-type Opening struct {
+// AgentStart marks a Session that runs an agent.
+type AgentStart struct {
 	// Prompted is set if the agent starts with a prompt. Message is that prompt's id, if it was queued.
 	Prompted bool   `json:"prompted,omitempty"`
 	Message  string `json:"message,omitempty"`

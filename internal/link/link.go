@@ -29,8 +29,8 @@ type Hello struct {
 	Protocol int    `json:"protocol"`
 	Build    string `json:"build"`
 	Arch     string `json:"arch"`
-	// Distant is set if the link runs over a resumable stream, which has high latency and stalls while it reconnects.
-	Distant bool `json:"distant,omitempty"`
+	// Resumable is set if the link runs over a resumable stream, which has high latency and stalls while it reconnects.
+	Resumable bool `json:"distant,omitempty"`
 }
 
 // Link is either end of an open link. It is a net.Listener for the streams that the other end opens.
@@ -87,7 +87,7 @@ func config(host bool, hello Hello) *yamux.Config {
 	c.ConnectionWriteTimeout = 30 * time.Second
 	// Never time out a half-closed stream: a download may go on for hours after its request ended.
 	c.StreamCloseTimeout = 0
-	if hello.Distant {
+	if hello.Resumable {
 		// A stream sends at most one window for each round trip, so match the size of SSH's window.
 		c.MaxStreamWindowSize = 2 << 20
 		c.ConnectionWriteTimeout = resumableTimeout

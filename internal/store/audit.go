@@ -16,8 +16,8 @@ import (
 // maxLogFile is the size at which a log starts a new file. The one before is kept, and no older one.
 const maxLogFile = 4 << 20
 
-// Event is one thing that the relay did, or refused to do, for a box. It holds no secret.
-type Event struct {
+// AuditEvent is one thing that the relay did, or refused to do, for a box. It holds no secret.
+type AuditEvent struct {
 	Time time.Time `json:"time"`
 	Box  string    `json:"box"`
 	Name string    `json:"name"`
@@ -42,7 +42,7 @@ const (
 var appending sync.Mutex
 
 // Append adds an event to one of its box's logs.
-func (s Store) Append(log Log, event Event) error {
+func (s Store) Append(log Log, event AuditEvent) error {
 	line, err := json.Marshal(event)
 	if err != nil {
 		return err
@@ -68,7 +68,7 @@ func (s Store) Append(log Log, event Event) error {
 }
 
 // Events reads the given logs of a box, or of all boxes if id is empty, oldest first.
-func (s Store) Events(id string, logs ...Log) (events []Event, err error) {
+func (s Store) Events(id string, logs ...Log) (events []AuditEvent, err error) {
 	entries, err := os.ReadDir(s.Path("audit"))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -83,11 +83,11 @@ func (s Store) Events(id string, logs ...Log) (events []Event, err error) {
 			return nil, err
 		}
 	}
-	slices.SortStableFunc(events, func(a, b Event) int { return a.Time.Compare(b.Time) })
+	slices.SortStableFunc(events, func(a, b AuditEvent) int { return a.Time.Compare(b.Time) })
 	return events, nil
 }
 
-func readEvents(events []Event, name string) ([]Event, error) {
+func readEvents(events []AuditEvent, name string) ([]AuditEvent, error) {
 	file, err := os.Open(name)
 	if err != nil {
 		return nil, err
@@ -96,7 +96,7 @@ func readEvents(events []Event, name string) ([]Event, error) {
 	lines := bufio.NewScanner(file)
 	for lines.Scan() {
 		// A full disk may have torn a line.
-		if event := (Event{}); json.Unmarshal(lines.Bytes(), &event) == nil {
+		if event := (AuditEvent{}); json.Unmarshal(lines.Bytes(), &event) == nil {
 			events = append(events, event)
 		}
 	}

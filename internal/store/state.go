@@ -40,20 +40,20 @@ const (
 // noRecord is the state of a box before it is added.
 const noRecord State = ""
 
-// Trigger is something that changes a box's state.
-type Trigger string
+// Event is something that changes a box's state.
+type Event string
 
 // The events. See transitions for their effects.
 const (
-	Create          Trigger = "create"
-	TaskStored      Trigger = "store its task"
-	SlotFree        Trigger = "start its task"
-	WorkspaceFilled Trigger = "finish its create"
-	Requeue         Trigger = "queue its task again"
-	Pause           Trigger = "pause"
-	Stop            Trigger = "stop"
-	Start           Trigger = "start"
-	Destroy         Trigger = "destroy"
+	Create          Event = "create"
+	TaskStored      Event = "store its task"
+	SlotFree        Event = "start its task"
+	WorkspaceFilled Event = "finish its create"
+	Requeue         Event = "queue its task again"
+	Pause           Event = "pause"
+	Stop            Event = "stop"
+	Start           Event = "start"
+	Destroy         Event = "destroy"
 )
 
 // hasMachine lists the states of a box that has been created. Its record can differ from its machine after a crash
@@ -61,7 +61,7 @@ const (
 var hasMachine = []State{Running, Paused, Stopped}
 
 // transitions is the state table. A restore is a Create with a new record, and Store.Remove deletes a record in any state.
-var transitions = map[Trigger]struct {
+var transitions = map[Event]struct {
 	from []State
 	to   State
 }{
@@ -77,7 +77,7 @@ var transitions = map[Trigger]struct {
 }
 
 // Next returns a box's record after an event, or an error if the event is not valid in the box's state.
-func Next(box Box, event Trigger) (Box, error) {
+func Next(box Box, event Event) (Box, error) {
 	transition := transitions[event]
 	needsTask := event == SlotFree || event == Requeue
 	if !slices.Contains(transition.from, box.State) || needsTask && box.Task == nil {
@@ -97,7 +97,7 @@ func Next(box Box, event Trigger) (Box, error) {
 
 // Apply records an event, together with any other changes to the box, and returns the new record.
 // It is the only way to change the state of a box that has been added.
-func (s Store) Apply(ctx context.Context, id string, event Trigger, changes ...func(*Box)) (Box, error) {
+func (s Store) Apply(ctx context.Context, id string, event Event, changes ...func(*Box)) (Box, error) {
 	return s.rewrite(ctx, id, func(box Box) (Box, error) {
 		box, err := Next(box, event)
 		if err != nil {

@@ -11,7 +11,7 @@ import (
 )
 
 func TestEveryStateWithEveryEvent(t *testing.T) {
-	events := []Trigger{Create, TaskStored, SlotFree, WorkspaceFilled, Requeue, Pause, Stop, Start, Destroy}
+	events := []Event{Create, TaskStored, SlotFree, WorkspaceFilled, Requeue, Pause, Stop, Start, Destroy}
 	want.Equal(t, len(events), len(transitions))
 	// A row gives the state after each event above, or a dash if the event is refused.
 	for from, row := range map[State]string{
@@ -49,7 +49,7 @@ func TestOnlyATaskIsQueuedAgain(t *testing.T) {
 }
 
 func TestStartEndsIdleness(t *testing.T) {
-	for event, idle := range map[Trigger]bool{Start: false, Stop: true} {
+	for event, idle := range map[Event]bool{Start: false, Stop: true} {
 		box, err := Next(Box{State: Paused, Idle: &Idle{Resume: true}}, event)
 		want.OK(t, err)
 		want.Equal(t, box.Idle != nil, idle)

@@ -58,7 +58,9 @@ type driver struct {
 
 func newDriver(config provider.Config) *driver { return &driver{config: config, sleep: rest.Sleep} }
 
-func (d *driver) Traits() provider.Traits { return provider.Traits{Rented: true, RestSaves: true} }
+func (d *driver) Traits() provider.Traits {
+	return provider.Traits{Rented: true, CheaperWhenIdle: true}
+}
 
 // namePrefix starts the names of this installation's sandboxes and snapshots.
 func namePrefix(config provider.Config) string { return "agentbox-" + config.Installation + "-" }

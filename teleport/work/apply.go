@@ -12,8 +12,8 @@ import (
 // Applied reports what an apply or a download did.
 type Applied struct {
 	Changes []Change
-	// Left names the files whose change was skipped, fully or partly, without the user declining it.
-	Left []string
+	// Skipped names the files whose change was skipped, fully or partly, without the user declining it.
+	Skipped []string
 	// Forcible is set if any of them was skipped only because it has changed on the host.
 	Forcible bool
 	// Pointers names the submodules that the review shows at another commit. Only a merge updates those.
@@ -46,7 +46,7 @@ func (w Writer) Apply(ctx context.Context, res *Result) (applied Applied, err er
 	if err != nil {
 		return applied, err
 	} else if !agreed {
-		applied.Left = thrownAway
+		applied.Skipped = thrownAway
 	}
 	for _, change := range changes {
 		if agreed {

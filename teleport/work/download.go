@@ -45,7 +45,7 @@ func (w Writer) Download(ctx context.Context, res *Result, options DownloadOptio
 				return Applied{}, err
 			}
 		} else if !write {
-			downloaded.Left = append(downloaded.Left, change.Path)
+			downloaded.Skipped = append(downloaded.Skipped, change.Path)
 			downloaded.Forcible = downloaded.Forcible || change.Blocked == ""
 		}
 		if write {

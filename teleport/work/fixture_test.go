@@ -304,8 +304,8 @@ func (f *fixture) run(command string) error {
 	})
 }
 
-func (f *fixture) undo(skip uint) (undone Undoing, err error) {
-	err = f.writer.Undo(f.t.Context(), f.host.Path, UndoOptions{Skip: skip, Confirm: func(u Undoing) (bool, error) {
+func (f *fixture) undo(skip uint) (undone UndoPlan, err error) {
+	err = f.writer.Undo(f.t.Context(), f.host.Path, UndoOptions{Skip: skip, Confirm: func(u UndoPlan) (bool, error) {
 		undone = u
 		return true, nil
 	}})

@@ -101,7 +101,7 @@ func TestUndoNamesWhatStaysStaged(t *testing.T) {
 	f := start(t, "", "echo agent | tee -a a >>b")
 	f.must("apply")
 	f.onHost("git add a")
-	want.OK(t, f.writer.Undo(t.Context(), f.host.Path, UndoOptions{Confirm: func(u Undoing) (bool, error) {
+	want.OK(t, f.writer.Undo(t.Context(), f.host.Path, UndoOptions{Confirm: func(u UndoPlan) (bool, error) {
 		want.Equal(t, u.Staged, []string{"a"})
 		return true, nil
 	}}))

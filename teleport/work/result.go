@@ -97,15 +97,15 @@ func Fetch(ctx context.Context, fetcher *landing.Fetcher, box store.Box, dir str
 	})
 }
 
-// ErrNotKept means that no snapshot of the box is stored.
-var ErrNotKept = errors.New("no snapshot of the box was kept")
+// ErrNoSnapshot means that no snapshot of the box is stored.
+var ErrNoSnapshot = errors.New("no snapshot of the box was kept")
 
 // Open returns the Result that was last stored in dir. It needs no machine.
 func Open(_ context.Context, box store.Box, dir string) (*Result, error) {
 	return open(box, dir, func(r *Repo) error {
 		err := store.ReadFile(filepath.Join(r.snapshotDir(), "snapshot.json"), &r.snapshot)
 		if ondisk.IsAbsent(err) {
-			return ErrNotKept
+			return ErrNoSnapshot
 		}
 		return err
 	})

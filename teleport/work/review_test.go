@@ -140,7 +140,7 @@ func TestAStoredResultNeedsNoBox(t *testing.T) {
 	t.Parallel()
 	f := start(t, "echo mine >notes", "work new; echo agent >>a; echo notes >>.gitignore")
 	_, err := Open(t.Context(), f.record, f.dir())
-	want.Equal(t, errors.Is(err, ErrNotKept), true)
+	want.Equal(t, errors.Is(err, ErrNoSnapshot), true)
 	want.OK(t, f.with(func(_ context.Context, result *Result) error { return result.Store() }))
 	f.inBox("rm -rf .git *")
 	f.onHost("git reflog expire --expire=now --all; git gc -q --prune=now")

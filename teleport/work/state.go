@@ -34,15 +34,15 @@ func (res *Result) Fingerprint(ctx context.Context) (fingerprint string, err err
 // Unseen is the state to pass for a box whose changes the user has not been shown.
 const Unseen = "unseen"
 
-// MovedOn means that the box is not in the state that the user saw.
-type MovedOn struct {
+// StaleStateError means that the box is not in the state that the user saw.
+type StaleStateError struct {
 	// State is the box's current state.
 	State string
 
 	unseen bool
 }
 
-func (m *MovedOn) Error() string {
+func (m *StaleStateError) Error() string {
 	if m.unseen {
 		return "its changes had not been shown yet, so nothing was done: look at them first"
 	}
@@ -56,7 +56,7 @@ func (res *Result) CheckState(ctx context.Context, state string) error {
 	}
 	current, err := res.State(ctx)
 	if err == nil && current != state {
-		return &MovedOn{State: current, unseen: state == Unseen}
+		return &StaleStateError{State: current, unseen: state == Unseen}
 	}
 	return err
 }

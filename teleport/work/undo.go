@@ -15,8 +15,8 @@ import (
 	"agentbox/teleport/work/journal"
 )
 
-// Undoing describes what an undo would do.
-type Undoing struct {
+// UndoPlan describes what an undo would do.
+type UndoPlan struct {
 	// Command is apply, merge, download or checkout.
 	Command, Box string
 	At           time.Time
@@ -35,7 +35,7 @@ type UndoOptions struct {
 	// Skip is how many of the newest writes stay as they are.
 	Skip uint
 	// Confirm receives what would be undone, and returns whether to continue.
-	Confirm func(Undoing) (bool, error)
+	Confirm func(UndoPlan) (bool, error)
 	// Asks is set if Confirm may wait for the user.
 	Asks bool
 }
@@ -93,8 +93,8 @@ func skipAdvice(writes []journal.OldWrite, skip uint) string {
 	return fmt.Sprintf("\n`agentbox undo --skip %d` skips it, and undoes the %s before it", skip, writes[skip].Command)
 }
 
-func describeUndo(ctx context.Context, j *journal.Journal, last *journal.Journal) (Undoing, error) {
-	u := Undoing{Command: last.Command, Box: last.Box, At: last.At}
+func describeUndo(ctx context.Context, j *journal.Journal, last *journal.Journal) (UndoPlan, error) {
+	u := UndoPlan{Command: last.Command, Box: last.Box, At: last.At}
 	for _, k := range j.Checkouts {
 		staged, err := stagedFiles(ctx, k)
 		if err != nil {

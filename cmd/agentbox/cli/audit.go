@@ -32,8 +32,8 @@ func newAudit(con *console) *cobra.Command {
 	})
 }
 
-var eventsTable = table[store.Event]{
-	row: func(e store.Event) []string {
+var eventsTable = table[store.AuditEvent]{
+	row: func(e store.AuditEvent) []string {
 		if e.Reason != "" {
 			e.Action += ": " + e.Reason
 		}

@@ -22,7 +22,7 @@ import (
 
 func TestPromises(t *testing.T) {
 	present := want.Keys(map[string]any{
-		"json approvals": relay.Question{}, "json audit": store.Event{}, "json checkpoint": app.CheckpointInfo{}, "json config": schema.Setting{},
+		"json approvals": relay.Question{}, "json audit": store.AuditEvent{}, "json checkpoint": app.CheckpointInfo{}, "json config": schema.Setting{},
 		"json doctor": doctor.Finding{}, "json download": work.Change{}, "json inbox": queue.Report{}, "json log": work.Commit{},
 		"json ls": app.BoxInfo{}, "json prune": box.Orphan{}, "json relay": app.RelayStatus{}, "json run": app.RunResult{}, "json services": guestapi.Unit{},
 		"json status": statusView{}, "json status --tasks": queue.Step{}, "json top": loadView{}, "json transcript": agent.Entry{},

@@ -20,14 +20,14 @@ to revert the one before.`,
 		Example: "  agentbox undo\n  agentbox undo --skip 1",
 		Args:    cobra.NoArgs,
 	}
-	options := app.UndoOptions{Show: func(u work.Undoing) { describeUndo(con, u) }}
+	options := app.UndoOptions{Show: func(u work.UndoPlan) { describeUndo(con, u) }}
 	cmd.Flags().BoolVarP(&options.Yes, "yes", "y", false, "do not ask")
 	cmd.Flags().UintVar(&options.Skip, "skip", 0, "leave the last `N` changes as they are, and revert the one before")
 	cmd.RunE = runE(con, func(ctx context.Context, _ []string) error { return con.app.Work.Undo(ctx, con, options) })
 	return cmd
 }
 
-func describeUndo(con *console, u work.Undoing) {
+func describeUndo(con *console, u work.UndoPlan) {
 	con.say("This reverts the %s of %s, from %s ago.", u.Command, u.Box, text.Age(u.At))
 	for _, branch := range u.Branches {
 		con.say("  %s", branch)

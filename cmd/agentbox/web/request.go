@@ -123,7 +123,7 @@ func (s *Server) asStream(serve func(http.ResponseWriter, *request) error) http.
 		if conflict, ok := errors.AsType[*work.Conflict](err); ok {
 			sendBack := map[string]any{"repository": conflict.Path, "files": conflict.Files}
 			writeJSON(w, http.StatusConflict, map[string]any{"error": err.Error(), "conflict": sendBack})
-		} else if moved, ok := errors.AsType[*work.MovedOn](err); ok {
+		} else if moved, ok := errors.AsType[*work.StaleStateError](err); ok {
 			writeJSON(w, http.StatusConflict, map[string]string{"error": req.report.Name + ": " + err.Error(), "state": moved.State})
 		} else if sensitive, ok := errors.AsType[*relay.SensitiveError](err); ok {
 			writeJSON(w, http.StatusConflict, map[string]any{"error": err.Error(), "sensitive": sensitive})

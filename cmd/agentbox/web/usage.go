@@ -42,7 +42,7 @@ func (s *Server) usageCSV(w http.ResponseWriter, _ *request) error {
 }
 
 type auditView struct {
-	Events []store.Event `json:"events"`
+	Events []store.AuditEvent `json:"events"`
 	Paging
 }
 

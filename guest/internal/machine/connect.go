@@ -14,13 +14,13 @@ import (
 
 	"agentbox/guest/internal/socket"
 	"agentbox/internal/build"
-	"agentbox/internal/link/distant"
+	"agentbox/internal/link/resumable"
 )
 
 // Connect is what the host runs, as root, on a rented machine. It connects standard input and output to the init
 // process. For a new session, it starts that process if none is running.
 func Connect(word string) error {
-	request, err := distant.ParseRequest(word)
+	request, err := resumable.ParseRequest(word)
 	if err != nil {
 		return err
 	}
@@ -58,7 +58,7 @@ func Connect(word string) error {
 }
 
 // dialInit sends the request to the init process. It waits for the first byte of the reply, and copies that to standard output.
-func dialInit(request distant.Request) (net.Conn, error) {
+func dialInit(request resumable.Request) (net.Conn, error) {
 	conn, err := net.Dial("unix", initSocket)
 	if err != nil {
 		return nil, err
@@ -75,7 +75,7 @@ func dialInit(request distant.Request) (net.Conn, error) {
 // reportGone tells the host that its session has ended. It then waits briefly for the host to disconnect, since a
 // terminal may drop the last output of a program that exits.
 func reportGone() error {
-	if _, err := os.Stdout.WriteString(distant.GoneMarker); err != nil {
+	if _, err := os.Stdout.WriteString(resumable.GoneMarker); err != nil {
 		return err
 	}
 	time.AfterFunc(2*time.Second, func() { os.Exit(0) })

@@ -20,7 +20,7 @@ import (
 	"agentbox/guest/internal/socket"
 	"agentbox/internal/build"
 	"agentbox/internal/link"
-	"agentbox/internal/link/distant"
+	"agentbox/internal/link/resumable"
 )
 
 const (
@@ -56,7 +56,7 @@ func Init(ctx context.Context) error {
 	}
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	defer stop()
-	server := &distant.Server{Connect: socket.DialLink}
+	server := &resumable.Server{Connect: socket.DialLink}
 	go func() {
 		defer stop()
 		err := socket.Serve(ctx, listener, func(ctx context.Context, conn net.Conn) {
@@ -70,13 +70,13 @@ func Init(ctx context.Context) error {
 	return err
 }
 
-func serveRequest(ctx context.Context, server *distant.Server, conn net.Conn) error {
+func serveRequest(ctx context.Context, server *resumable.Server, conn net.Conn) error {
 	defer conn.Close()
 	var word string
 	if _, err := fmt.Fscanln(conn, &word); err != nil {
 		return err
 	}
-	request, err := distant.ParseRequest(word)
+	request, err := resumable.ParseRequest(word)
 	if err != nil {
 		return err
 	}

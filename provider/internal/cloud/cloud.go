@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"agentbox/internal/link"
-	"agentbox/internal/link/distant"
+	"agentbox/internal/link/resumable"
 	"agentbox/provider"
 	"agentbox/provider/internal/outage"
 )
@@ -53,8 +53,8 @@ func (p *Provider) Create(ctx context.Context, spec provider.Spec) error {
 
 // Dial boots the guest unless it runs. The stream survives the loss of a connection.
 func (p *Provider) Dial(ctx context.Context, id string) (io.ReadWriteCloser, error) {
-	return distant.Dial(ctx, distant.Machine{
-		Open: func(ctx context.Context, request distant.Request) (io.ReadWriteCloser, error) {
+	return resumable.Dial(ctx, resumable.Machine{
+		Open: func(ctx context.Context, request resumable.Request) (io.ReadWriteCloser, error) {
 			// The shell redirects standard error, so that the boot log also shows why a guest cannot start.
 			return p.driver.Open(ctx, id, []string{"/bin/sh", "-c", "exec " + guestPath + " reach " + request.String() + " 2>>" + link.BootLog})
 		},

@@ -1,10 +1,10 @@
-// Package distant is a byte stream to a remote machine that resumes after a lost connection.
+// Package resumable is a byte stream to a remote machine that resumes after a lost connection.
 //
 // Each direction is one zstd stream whose bytes are counted. Each side buffers what it has sent until the other has
 // consumed it, so a new connection resumes where the last one broke. The host passes the session's id and its own count
 // as an argument to the program that it starts on the machine. That program replies with a marker line that has the
 // machine's count, and frames follow.
-package distant
+package resumable
 
 import (
 	"bufio"

@@ -1,4 +1,4 @@
-package distant
+package resumable
 
 import (
 	"bytes"
