@@ -45,7 +45,7 @@ type Action struct {
 	Steer    bool   `json:"steer"`
 	Priority string `json:"priority"`
 	// State identifies the changes that the user was shown. Merge, commit, push and pull-request fail with
-	// a *work.MovedOn if the box has changed since. If it is empty, they act on the current changes.
+	// a *work.StaleStateError if the box has changed since. If it is empty, they act on the current changes.
 	State string `json:"state"`
 	// Message is the commit message.
 	Message string `json:"message"`

@@ -59,7 +59,7 @@ func answerBox(ctx context.Context, host *box.Host, tasks queue.Queue, r queue.R
 	case continueWork:
 		return tasks.Continue(ctx, r.Box)
 	case doubleBudget:
-		usage, err := host.Store.Usage(r.ID)
+		usage, err := host.Store.Usage.Get(r.ID)
 		if err != nil {
 			return err
 		}

@@ -50,7 +50,7 @@ func (cs Checkpoints) List(ctx context.Context, ui UI, global bool) (_ []Checkpo
 	if err != nil {
 		return nil, err
 	}
-	notifyError(ui, cs.host.Store.UnreadableCheckpoints())
+	notifyError(ui, cs.host.Store.Checkpoints.Unreadable())
 	infos := []CheckpointInfo{}
 	for _, c := range checkpoints {
 		settings, err := schema.LoadSettings(cs.host.Store.Path(), c.Project, nil)

@@ -72,7 +72,7 @@ func (b *builder) approveCarry(ctx context.Context, plan carry.Plan) (bool, erro
 	} else if err != nil {
 		return false, err
 	}
-	err = b.host.Store.Remember(ctx, project.Root, func(answers *store.Answers) {
+	err = b.host.Store.Answers.Update(ctx, project.Root, func(answers *store.Answers) {
 		answers.Carry = plan.Digest()
 		answers.CarryApproved = answer.Yes
 	})

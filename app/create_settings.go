@@ -87,7 +87,7 @@ func (b *builder) confirmSetting(ctx context.Context, name, value string) error 
 	if !answer.Yes {
 		return fmt.Errorf("%s, which you have not agreed to\nPass --%s with that name, or with another", asked, name)
 	}
-	return b.host.Store.Remember(ctx, project.Root, func(answers *store.Answers) {
+	return b.host.Store.Answers.Update(ctx, project.Root, func(answers *store.Answers) {
 		answers.Confirmed = append(answers.Confirmed, setting)
 	})
 }

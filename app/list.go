@@ -75,7 +75,7 @@ func (a *App) List(ctx context.Context, ui UI, global bool, show func(boxes []Bo
 
 // warnOfBills names what may cost money and is of no use. It asks the clouds only for a global list.
 func warnOfBills(ctx context.Context, ui UI, host *box.Host, boxes []store.Box, global bool) {
-	notifyError(ui, host.Store.UnreadableCheckpoints())
+	notifyError(ui, host.Store.Checkpoints.Unreadable())
 	var unused []string
 	for _, b := range boxes {
 		if b.State == store.Failed && host.Providers.Rents(ctx, b.Provider) {
@@ -87,9 +87,9 @@ func warnOfBills(ctx context.Context, ui UI, host *box.Host, boxes []store.Box, 
 			unused = append(unused, fmt.Sprintf("%s %s, %s", orphan.Kind, orphan.Name, orphan.Detail))
 		}
 	} else {
-		checkpoints, _ := host.Store.Checkpoints() // Unreadable ones were reported above.
+		checkpoints, _ := host.Store.Checkpoints.List() // Unreadable ones were reported above.
 		for _, c := range checkpoints {
-			abandoned := !c.Ready && !host.Store.Busy(c.Box, store.Lifecycle)
+			abandoned := !c.Ready && !host.Store.Locks.Held(c.Box, store.Lifecycle)
 			if abandoned && host.Providers.Rents(ctx, c.Provider) {
 				unused = append(unused, fmt.Sprintf("checkpoint %s, on %s, which was never finished", c.Name, c.Provider))
 			}

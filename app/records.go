@@ -14,10 +14,10 @@ type Records struct{ host *box.Host }
 // A reference that finds no living box may be the name or id of a destroyed one.
 func (r Records) Events(reference string, logs ...store.Log) ([]store.AuditEvent, error) {
 	if reference == "" {
-		return r.host.Store.Events("", logs...)
+		return r.host.Store.Audit.Read("", logs...)
 	}
 	b, notFound := r.host.Boxes().Find(workingDir(), reference)
-	events, err := r.host.Store.Events(b.ID, logs...)
+	events, err := r.host.Store.Audit.Read(b.ID, logs...)
 	if err != nil || notFound == nil {
 		return events, err
 	}

@@ -40,7 +40,7 @@ type Tally struct {
 
 // Usage counts the tokens of one box, or of all if reference is empty. It covers destroyed boxes too.
 func (r Records) Usage(ui UI, reference string, daily bool) ([]Tally, error) {
-	all, unreadable := r.host.Store.AllUsage()
+	all, unreadable := r.host.Store.Usage.List()
 	notifyError(ui, unreadable)
 	if reference == "" {
 		return sumUsage(all, daily), nil

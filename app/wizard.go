@@ -56,7 +56,7 @@ func (b *builder) beginWizard(ctx context.Context) (*setupWizard, error) {
 			return nil, err
 		}
 	}
-	err = b.host.Store.Remember(ctx, project.Root, func(answers *store.Answers) {
+	err = b.host.Store.Answers.Update(ctx, project.Root, func(answers *store.Answers) {
 		answers.WizardSeen = true
 		answers.EnvFiles = envFiles
 	})

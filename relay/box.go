@@ -50,7 +50,7 @@ func (b *Box) WithClient(ctx context.Context, use func(*link.Client) error) erro
 func (b *Box) Audit(log store.Log, kind, action, outcome, reason string) {
 	clean := func(s string) string { return fmt.Sprintf("%.*s", maxAuditText, git.StripCredentials(s)) }
 	event := store.AuditEvent{Time: time.Now(), Box: b.ID, Name: b.Name, Kind: kind, Action: clean(action), Outcome: outcome, Reason: clean(reason)}
-	if err := b.Store.Append(log, event); err != nil {
+	if err := b.Store.Audit.Append(log, event); err != nil {
 		slog.Warn("write the audit log", "box", b.ID, "error", err)
 	}
 }

@@ -70,7 +70,7 @@ func (c *Credentials) Update(ctx context.Context, id string, env environ.List) {
 
 // loadSecrets searches an environment for the secrets that the box's accounts lack.
 func (c *Credentials) loadSecrets(ctx context.Context, id string, env environ.List) {
-	stored, err := c.state.Accounts(id)
+	stored, err := c.state.Accounts.Get(id)
 	if err == nil && stored.Agents == nil {
 		stored, err = c.assignAccounts(ctx, id, env)
 	}
@@ -106,7 +106,7 @@ func (c *Credentials) assignAccounts(ctx context.Context, id string, env environ
 		// The box holds its own key, and the host cannot tell which one that is.
 		delete(found, name)
 	}
-	err = c.state.UpdateAccounts(ctx, id, func(present map[string]model.Accounts) map[string]model.Accounts {
+	err = c.state.Accounts.Update(ctx, id, func(present map[string]model.Accounts) map[string]model.Accounts {
 		maps.Copy(found, present)
 		return found
 	})
@@ -152,7 +152,7 @@ func agentNamed(name string) agent.Agent {
 
 // Upstream returns the URL and the secrets for a model call that the agent named caller makes in the box.
 func (c *Credentials) Upstream(box store.Box, caller string, api model.API) (model.Upstream, error) {
-	stored, err := c.state.Accounts(box.ID)
+	stored, err := c.state.Accounts.Get(box.ID)
 	if err != nil {
 		return model.Upstream{}, err
 	}
@@ -172,7 +172,7 @@ func (c *Credentials) Upstream(box store.Box, caller string, api model.API) (mod
 // ready is false if the agent needs an account whose secrets the relay lacks.
 func (c *Credentials) withAgentVariables(id string, env environ.List) (_ environ.List, ready bool) {
 	box, boxErr := c.state.Get(id)
-	stored, err := c.state.Accounts(id)
+	stored, err := c.state.Accounts.Get(id)
 	if boxErr != nil || err != nil || box.Agent == nil {
 		return env, true // The code that uses the environment reads these files too, and reports the error.
 	}

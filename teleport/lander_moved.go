@@ -77,14 +77,14 @@ func (l Lander) moveProjectState(ctx context.Context, before, after store.Box) e
 		return nil
 	}
 	free := PathIsFree(from)
-	checkpointsErr := l.Store.MoveCheckpoints(ctx, from, to, func(c store.Checkpoint) bool {
+	checkpointsErr := l.Store.Checkpoints.Move(ctx, from, to, func(c store.Checkpoint) bool {
 		return free || c.Box == before.ID || c.Created.Before(before.Created)
 	})
 	settingsErr := moveSettings(schema.SettingsPath(l.Store.Path(), from), schema.SettingsPath(l.Store.Path(), to), free)
 	if !free {
 		return errors.Join(checkpointsErr, settingsErr)
 	}
-	return errors.Join(checkpointsErr, settingsErr, l.Store.MoveAnswers(ctx, from, to))
+	return errors.Join(checkpointsErr, settingsErr, l.Store.Answers.Move(ctx, from, to))
 }
 
 // SameCheckout is false if the box has gone from one worktree of its repository to another.

@@ -58,7 +58,7 @@ func (c *creation) recordAccounts() error {
 	if run != nil && len(run.Accounts) > 0 {
 		accounts[run.Agent.Name] = run.Accounts.Shared(run.Agent.Name, c.hostAccounts)
 	}
-	return c.host.Store.PutAccounts(c.box.ID, accounts)
+	return c.host.Store.Accounts.Put(c.box.ID, accounts)
 }
 
 // restoredRun chooses the accounts of a restored box's agent. It only prints a failure, since the user needs their work back either way.
@@ -78,14 +78,14 @@ func (c *creation) restoredRun() *Run {
 // Assign records the accounts that were chosen for a run, and tells the user if the box had others.
 func (a Accounts) Assign(ctx context.Context, box store.Box, run Run) error {
 	name := run.Agent.Name
-	recorded, err := a.host.Store.Accounts(box.ID)
+	recorded, err := a.host.Store.Accounts.Get(box.ID)
 	if err != nil {
 		return err
 	}
 	before := recorded.Agents[name]
 	if !before.Equal(run.Accounts) {
 		accounts := run.Accounts.Shared(name, agent.ChooseAll(startIn(box.Project, box.Subfolder)))
-		err = a.host.Store.UpdateAccounts(ctx, box.ID, func(agents map[string]model.Accounts) map[string]model.Accounts {
+		err = a.host.Store.Accounts.Update(ctx, box.ID, func(agents map[string]model.Accounts) map[string]model.Accounts {
 			if agents == nil {
 				agents = map[string]model.Accounts{}
 			}
@@ -105,7 +105,7 @@ func (a Accounts) Assign(ctx context.Context, box store.Box, run Run) error {
 
 // accountsFor returns the accounts that a run uses in the box, and records them if the user has just chosen them.
 func (a Agent) accountsFor(ctx context.Context, run Run) (model.Accounts, error) {
-	recorded, err := a.conn.host.Store.Accounts(a.conn.Box.ID)
+	recorded, err := a.conn.host.Store.Accounts.Get(a.conn.Box.ID)
 	before := recorded.Agents[run.Agent.Name]
 	if err != nil || !run.chosen {
 		return before, err
@@ -157,7 +157,7 @@ func (a Accounts) Check(box store.Box) error {
 	if err != nil {
 		return err
 	}
-	recorded, err := a.host.Store.Accounts(box.ID)
+	recorded, err := a.host.Store.Accounts.Get(box.ID)
 	if err != nil {
 		return err
 	}

@@ -72,12 +72,12 @@ func (c *Connection) Checkpoint(ctx context.Context, options CheckpointOptions) 
 		replaced, err = options.validate(checkpoint.Name, others)
 		return err
 	}
-	if err := c.host.Store.PutCheckpoint(ctx, checkpoint, validate); err != nil {
+	if err := c.host.Store.Checkpoints.Put(ctx, checkpoint, validate); err != nil {
 		return checkpoint, err
 	}
 	if err = c.snapshot(ctx, snapshotter, &checkpoint, options.warn); err == nil {
 		checkpoint.Ready = true
-		err = c.host.Store.PutCheckpoint(ctx, checkpoint, validate)
+		err = c.host.Store.Checkpoints.Put(ctx, checkpoint, validate)
 	}
 	if err != nil {
 		return checkpoint, errors.Join(err, deleteCheckpoint(context.WithoutCancel(ctx), c.host, checkpoint))

@@ -22,7 +22,7 @@ func (h *Host) CheckpointsOf(root string) Checkpoints { return Checkpoints{host:
 
 // List returns the finished checkpoints, oldest first. If the project is empty, it returns those of all projects.
 func (c Checkpoints) List() ([]store.Checkpoint, error) {
-	all, err := c.host.Store.Checkpoints()
+	all, err := c.host.Store.Checkpoints.List()
 	return slices.DeleteFunc(all, func(checkpoint store.Checkpoint) bool {
 		ofAnother := c.project != "" && checkpoint.Project != c.project
 		return !checkpoint.Ready || ofAnother
@@ -77,5 +77,5 @@ func deleteCheckpoint(ctx context.Context, h *Host, checkpoint store.Checkpoint)
 	if err != nil {
 		return fmt.Errorf("remove checkpoint %s: %w", checkpoint.Name, err)
 	}
-	return h.Store.RemoveCheckpoint(checkpoint.ID)
+	return h.Store.Checkpoints.Remove(checkpoint.ID)
 }

@@ -140,7 +140,7 @@ func (c *creation) build(ctx context.Context) (connection *Connection, err error
 
 // record takes the box's lifecycle lock, and writes its record and the documents that go with it.
 func (c *creation) record(ctx context.Context) (unlock func(), err error) {
-	if unlock, err = c.host.Store.Lock(ctx, c.box.ID, store.Lifecycle); err != nil {
+	if unlock, err = c.host.Store.Locks.Acquire(ctx, c.box.ID, store.Lifecycle); err != nil {
 		return nil, err
 	}
 	if err := c.host.Store.Add(ctx, c.box); err != nil {
@@ -175,7 +175,7 @@ func (c *creation) packDir() string { return c.host.Store.Path("work", c.box.ID,
 
 // uploadWorkspace sends the box its configuration, the project and the carried files.
 func (c *creation) uploadWorkspace(ctx context.Context) error {
-	recorded, err := c.host.Store.Accounts(c.box.ID)
+	recorded, err := c.host.Store.Accounts.Get(c.box.ID)
 	if err != nil {
 		return err
 	}

@@ -27,7 +27,7 @@ func (c *creation) recordSetup(carried ...store.CarriedFile) error {
 	if c.saved != nil {
 		carried = slices.Concat(c.saved.Setup.Files, carried)
 	} else if c.CloneOf != nil {
-		inherited, err := c.host.Store.CarriedFiles(c.CloneOf.Box.ID)
+		inherited, err := c.host.Store.Documents.CarriedFiles(c.CloneOf.Box.ID)
 		if err != nil {
 			return err
 		}
@@ -37,7 +37,7 @@ func (c *creation) recordSetup(carried ...store.CarriedFile) error {
 	for _, file := range carried {
 		distinct[file] = true
 	}
-	return c.host.Store.WriteDocument(c.box.ID, store.SetupDocument, store.Setup{
+	return c.host.Store.Documents.Write(c.box.ID, store.SetupDocument, store.Setup{
 		Version:   store.DocumentVersion,
 		MemoryMiB: c.Machine.MemoryMiB,
 		CPUs:      c.Machine.CPUs,

@@ -14,7 +14,7 @@ const lateCreateDelay = 20 * time.Second
 
 // CleanUp waits for a box's create to end, and rolls it back if the process that was making it died.
 func (l Lifecycle) CleanUp(ctx context.Context, id string) error {
-	if err := l.host.Store.Await(ctx, id, store.Lifecycle); err != nil {
+	if err := l.host.Store.Locks.Await(ctx, id, store.Lifecycle); err != nil {
 		return err
 	}
 	box, err := l.host.Store.Get(id)

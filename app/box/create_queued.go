@@ -87,7 +87,7 @@ func (c *creation) storePlan(ctx context.Context) (err error) {
 		}
 	}
 	err = os.RemoveAll(c.packDir())
-	return errors.Join(err, c.host.Store.WriteDocument(c.box.ID, planDocument, stored))
+	return errors.Join(err, c.host.Store.Documents.Write(c.box.ID, planDocument, stored))
 }
 
 // Dequeue makes the machine of a queued box. If it fails, the box is queued as before.
@@ -118,7 +118,7 @@ func (c *creation) loadPlan(ctx context.Context) (err error) {
 		return fmt.Errorf("box %s is %s, and not queued", c.box.Name, c.box.State)
 	}
 	var stored storedPlan
-	if err := c.host.Store.ReadDocument(c.box.ID, planDocument, &stored); err != nil {
+	if err := c.host.Store.Documents.Read(c.box.ID, planDocument, &stored); err != nil {
 		return err
 	}
 	c.Machine = stored.Machine

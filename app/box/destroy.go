@@ -102,7 +102,7 @@ func (l Lifecycle) removeUnfinished(ctx context.Context, box store.Box, noMachin
 	if err := l.removeMachine(ctx, box, noMachine); err != nil {
 		return nil, err
 	}
-	unlock, err := l.host.Store.Lock(ctx, box.ID, store.Landing)
+	unlock, err := l.host.Store.Locks.Acquire(ctx, box.ID, store.Landing)
 	if err != nil {
 		return nil, err
 	}

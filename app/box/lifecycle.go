@@ -46,7 +46,7 @@ func (l Lifecycle) Stop(ctx context.Context, box store.Box) error {
 
 // StartIfStopped starts the stopped machine of a box that is recorded as running, unless a command holds its lifecycle lock.
 func (l Lifecycle) StartIfStopped(ctx context.Context, id string) error {
-	if l.host.Store.Busy(id, store.Lifecycle) {
+	if l.host.Store.Locks.Held(id, store.Lifecycle) {
 		return nil
 	}
 	return withMachine(ctx, l.host, store.Box{ID: id}, func(m machine) error {

@@ -16,7 +16,7 @@ const carryOnPrompt = "The box was restarted because %s. Its files are as they w
 // restart runs interrupt, which may end the machine's processes. It then starts the machine, and resumes the agent
 // if that was open in before. It does so even if interrupt fails, so it may return both a connection and an error.
 func (m machine) restart(ctx context.Context, before guestapi.Activity, why string, interrupt func() error) (c *Connection, err error) {
-	unlock, err := m.host.Store.Lock(ctx, m.box.ID, store.Restart)
+	unlock, err := m.host.Store.Locks.Acquire(ctx, m.box.ID, store.Restart)
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +54,7 @@ func agentActivity(box store.Box, activity guestapi.Activity) (open, working boo
 
 // recoverEvicted starts a machine that its cluster has evicted, and resumes its agent.
 func (m machine) recoverEvicted(ctx context.Context) (*Connection, error) {
-	unlock, err := m.host.Store.Lock(ctx, m.box.ID, store.Restart)
+	unlock, err := m.host.Store.Locks.Acquire(ctx, m.box.ID, store.Restart)
 	if err != nil {
 		return nil, err
 	}

@@ -49,7 +49,7 @@ func (ps Projects) open(ctx context.Context, dir string, load func(root string) 
 	if p.Settings, err = schema.LoadSettings(ps.host.Store.Path(), p.Root, p.File); err != nil {
 		return p, err
 	}
-	p.Answers, err = ps.host.Store.Answers(p.Root)
+	p.Answers, err = ps.host.Store.Answers.Get(p.Root)
 	if store.IsDamaged(err) {
 		ps.host.Notice("This project's questions are asked again, because %v", err)
 		return p, nil

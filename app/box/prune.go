@@ -29,7 +29,7 @@ type Orphan struct {
 // Saved work is included only if it is older than savedBefore, which may be zero.
 func (pr Pruner) Orphans(ctx context.Context, dir string, savedBefore time.Time) ([]Orphan, error) {
 	boxes, unreadable := pr.host.Boxes().List(ctx, dir)
-	if err := errors.Join(unreadable, pr.host.Store.UnreadableCheckpoints()); err != nil {
+	if err := errors.Join(unreadable, pr.host.Store.Checkpoints.Unreadable()); err != nil {
 		pr.host.Notice("What belongs to these records is left alone:\n%v", err)
 	}
 	s := &orphanSearch{host: pr.host}
@@ -64,7 +64,7 @@ func (s *orphanSearch) has(kind, name string) bool {
 // deadBoxes finds the boxes whose create or destroy never finished, or whose machine is gone.
 func (s *orphanSearch) deadBoxes(ctx context.Context, boxes []store.Box) {
 	for _, box := range boxes {
-		if s.host.Store.Busy(box.ID, store.Lifecycle) {
+		if s.host.Store.Locks.Held(box.ID, store.Lifecycle) {
 			continue
 		}
 		if box.State == store.Creating && box.Task != nil {

@@ -29,7 +29,7 @@ func (s *orphanSearch) allProviders(ctx context.Context, boxes []store.Box) erro
 	for _, box := range boxes {
 		places = append(places, placeToPrune{provider: box.Provider, place: box.Place, onRecord: true})
 	}
-	checkpoints, err := s.host.Store.Checkpoints()
+	checkpoints, err := s.host.Store.Checkpoints.List()
 	if err != nil {
 		return err
 	}
@@ -105,7 +105,7 @@ func (s *orphanSearch) provider(ctx context.Context, name string, p provider.Pro
 	for _, id := range slices.DeleteFunc(snapshots, records.needSnapshot) {
 		s.add("snapshot", id, "on "+name+", of no finished checkpoint", func(ctx context.Context) error {
 			err := snapshotter.DeleteSnapshot(ctx, id)
-			return errors.Join(err, s.host.Store.RemoveCheckpoint(id))
+			return errors.Join(err, s.host.Store.Checkpoints.Remove(id))
 		})
 	}
 	sweeper, ok := p.(provider.Sweeper)
@@ -135,14 +135,14 @@ type records struct {
 func (s *orphanSearch) readRecords() (records, error) {
 	state := s.host.Store
 	boxes, _ := state.List() // hasBox covers the unreadable ones.
-	checkpoints, err := state.Checkpoints()
+	checkpoints, err := state.Checkpoints.List()
 	return records{
 		boxes:       boxes,
 		checkpoints: checkpoints,
-		busy:        func(id string) bool { return state.Busy(id, store.Lifecycle) },
+		busy:        func(id string) bool { return state.Locks.Held(id, store.Lifecycle) },
 		hasBox:      s.hasRecord,
 		unreadableCheckpoint: func(id string) bool {
-			_, err := state.Checkpoint(id)
+			_, err := state.Checkpoints.Get(id)
 			return err != nil && !errors.Is(err, fs.ErrNotExist)
 		},
 	}, err

@@ -35,17 +35,17 @@ func (s *orphanSearch) leftoverRefs(ctx context.Context, dir string) error {
 
 // unfinishedSaves finds what a killed destroy has saved of a box that still exists, and saved folders with no manifest.
 func (s *orphanSearch) unfinishedSaves(ctx context.Context) error {
-	ids, err := s.host.Store.SavedIDs()
+	ids, err := s.host.Store.Saved.IDs()
 	for _, id := range ids {
 		box, recordErr := s.host.Store.Get(id)
-		_, manifestErr := s.host.Store.Manifest(id)
+		_, manifestErr := s.host.Store.Saved.Manifest(id)
 		switch {
-		case recordErr == nil && !s.host.Store.Busy(id, store.Lifecycle) && s.hasMachine(ctx, box):
-			s.add("files", s.host.Store.SavedDir(id), "from a destroy of "+box.Name+" that did not finish; the box stays", func(ctx context.Context) error {
+		case recordErr == nil && !s.host.Store.Locks.Held(id, store.Lifecycle) && s.hasMachine(ctx, box):
+			s.add("files", s.host.Store.Saved.Dir(id), "from a destroy of "+box.Name+" that did not finish; the box stays", func(ctx context.Context) error {
 				return s.removeUnfinishedSave(ctx, id)
 			})
 		case errors.Is(recordErr, store.ErrNotFound) && errors.Is(manifestErr, store.ErrNotFound):
-			s.add("files", s.host.Store.SavedDir(id), "of no saved box", func(ctx context.Context) error {
+			s.add("files", s.host.Store.Saved.Dir(id), "of no saved box", func(ctx context.Context) error {
 				return s.removeSavedDir(ctx, id)
 			})
 		}
@@ -73,7 +73,7 @@ func (s *orphanSearch) removeUnfinishedSave(ctx context.Context, id string) erro
 	if !s.hasMachine(ctx, box) {
 		return nil
 	}
-	unlockLanding, err := s.host.Store.Lock(ctx, id, store.Landing)
+	unlockLanding, err := s.host.Store.Locks.Acquire(ctx, id, store.Landing)
 	if err != nil {
 		return err
 	}
@@ -88,16 +88,16 @@ func (s *orphanSearch) removeUnfinishedSave(ctx context.Context, id string) erro
 
 func (s *orphanSearch) removeSavedDir(ctx context.Context, id string) error {
 	return s.withSavedLock(ctx, id, func(context.Context) error {
-		if _, err := s.host.Store.Manifest(id); !errors.Is(err, store.ErrNotFound) {
+		if _, err := s.host.Store.Saved.Manifest(id); !errors.Is(err, store.ErrNotFound) {
 			return nil
 		}
-		return os.RemoveAll(s.host.Store.SavedDir(id))
+		return os.RemoveAll(s.host.Store.Saved.Dir(id))
 	})
 }
 
 // withSavedLock runs remove while no restore reads the saved box.
 func (s *orphanSearch) withSavedLock(ctx context.Context, id string, remove func(context.Context) error) error {
-	unlock, err := s.host.Store.LockSaved(ctx, id)
+	unlock, err := s.host.Store.Saved.Lock(ctx, id)
 	if err != nil {
 		return err
 	}

@@ -11,15 +11,15 @@ import (
 
 // deadCheckpoints finds the checkpoints that a killed command has left, except those whose snapshots are already listed.
 func (s *orphanSearch) deadCheckpoints() error {
-	checkpoints, err := s.host.Store.Checkpoints()
+	checkpoints, err := s.host.Store.Checkpoints.List()
 	for i, checkpoint := range checkpoints {
 		why := whyCheckpointIsDead(checkpoint, checkpoints[i+1:])
-		if why == "" || s.has("snapshot", checkpoint.ID) || s.host.Store.Busy(checkpoint.Box, store.Lifecycle) {
+		if why == "" || s.has("snapshot", checkpoint.ID) || s.host.Store.Locks.Held(checkpoint.Box, store.Lifecycle) {
 			continue
 		}
 		s.add("checkpoint", checkpoint.Name, why, func(ctx context.Context) error {
 			// It may have been finished since it was read.
-			now, err := s.host.Store.Checkpoints()
+			now, err := s.host.Store.Checkpoints.List()
 			unchanged := func(c store.Checkpoint) bool { return c.ID == checkpoint.ID && c.Ready == checkpoint.Ready }
 			if err != nil || !slices.ContainsFunc(now, unchanged) {
 				return err
@@ -49,7 +49,7 @@ func (s *orphanSearch) strayFolders() {
 	for _, entry := range entries {
 		id := entry.Name()
 		dir := s.host.Store.Path("work", id)
-		if s.hasRecord(id) || s.host.Store.Busy(id, store.Lifecycle) || !hasData(dir) {
+		if s.hasRecord(id) || s.host.Store.Locks.Held(id, store.Lifecycle) || !hasData(dir) {
 			continue
 		}
 		s.add("files", dir, "of a box that is not on record", func(ctx context.Context) error {

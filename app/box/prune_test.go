@@ -17,7 +17,7 @@ func TestPruneRemovesOnlyWhatNoRecordNeeds(t *testing.T) {
 	queued := f.add(store.Box{State: store.Queued}, provider.Missing)
 	f.add(store.Box{Name: "unfinished", State: store.Creating}, provider.Running)
 	beingCreated := f.add(store.Box{State: store.Creating}, provider.Running)
-	unlock, err := f.host.Store.Lock(t.Context(), beingCreated.ID, store.Lifecycle)
+	unlock, err := f.host.Store.Locks.Acquire(t.Context(), beingCreated.ID, store.Lifecycle)
 	want.OK(t, err)
 	defer unlock()
 	f.provider.Set("stray", provider.Stopped)

@@ -21,7 +21,7 @@ func Restore(ctx context.Context, h *Host, saved savedwork.Box, options CreateOp
 			return nil, err
 		}
 	}
-	unlock, err := h.Store.LockSaved(ctx, saved.Box.ID)
+	unlock, err := h.Store.Saved.Lock(ctx, saved.Box.ID)
 	if err != nil {
 		return nil, err
 	}
@@ -51,11 +51,11 @@ func Restore(ctx context.Context, h *Host, saved savedwork.Box, options CreateOp
 
 // inheritUsage keeps a restored box from spending its budget twice. A budget that the user has just given starts from zero.
 func (c *creation) inheritUsage() error {
-	old, err := c.host.Store.Usage(c.saved.Box.ID)
+	old, err := c.host.Store.Usage.Get(c.saved.Box.ID)
 	if err != nil || old.Total() == 0 || c.Budget > 0 {
 		return err
 	}
-	return c.host.Store.PutUsage(store.Usage{Box: c.box.ID, Name: c.box.Name, Project: c.box.Project, Earlier: old.Total()})
+	return c.host.Store.Usage.Put(store.Usage{Box: c.box.ID, Name: c.box.Name, Project: c.box.Project, Earlier: old.Total()})
 }
 
 // reportRestored prints how the new box differs from the saved one.

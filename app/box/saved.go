@@ -49,7 +49,7 @@ func isWithin(project teleport.Project, root string) bool {
 
 // ListAll lists the saved boxes of all projects. It also searches each known project for boxes that have only refs.
 func (s SavedWork) ListAll(ctx context.Context, dir string) ([]savedwork.Box, error) {
-	dirs := s.store.AnsweredProjects()
+	dirs := s.store.Answers.Projects()
 	// The last savedwork.List reports the saved boxes that cannot be read.
 	boxes, _ := s.store.List()
 	for _, box := range boxes {

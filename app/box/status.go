@@ -51,7 +51,7 @@ func (b Boxes) Status(ctx context.Context, box store.Box) (status Status, err er
 	if status.Network, err = b.networkInForce(ctx, status.Box); err != nil {
 		return status, err
 	}
-	recorded, err := b.host.Store.Accounts(box.ID)
+	recorded, err := b.host.Store.Accounts.Get(box.ID)
 	if err != nil {
 		return status, err
 	}
@@ -86,7 +86,7 @@ func (b Boxes) Observe(ctx context.Context, boxes []store.Box) {
 			boxes[i].State = b.host.Store.StateOf(box)
 		case box.State == store.Running && !slices.Contains(relay.Linked, box.ID):
 			probes.Go(func() { boxes[i].State = b.host.Providers.Probe(ctx, box) })
-		case suspended && b.host.Providers.Rents(ctx, box.Provider) && !b.host.Store.Busy(box.ID, store.Lifecycle):
+		case suspended && b.host.Providers.Rents(ctx, box.Provider) && !b.host.Store.Locks.Held(box.ID, store.Lifecycle):
 			probes.Go(func() {
 				if state := b.host.Providers.Probe(ctx, box); state != store.Unreachable {
 					boxes[i].State = state

@@ -75,7 +75,7 @@ func openLink(ctx context.Context, p provider.Provider, machine string, justStar
 }
 
 // upgrade replaces the guest with this relay's own build, which ends the link.
-func upgrade(ctx context.Context, l *link.Link, guest provider.Guest) error {
+func upgrade(ctx context.Context, l *link.Link, guest build.Program) error {
 	defer l.Close()
 	ctx, cancel := context.WithTimeout(ctx, upgradeTimeout)
 	defer cancel()

@@ -87,7 +87,7 @@ func (d *daemon) cleanUpIfAbandoned(ctx context.Context, id string) {
 func failOpenTurn(ctx context.Context, state store.Store, id string) {
 	working := func(box store.Box) bool { return box.State == store.Running && box.Turn.State == guestapi.Working }
 	box, err := state.Get(id)
-	if err != nil || !working(box) || state.Busy(id, store.Lifecycle) {
+	if err != nil || !working(box) || state.Locks.Held(id, store.Lifecycle) {
 		return
 	}
 	_, err = state.Update(ctx, id, func(box *store.Box) {

@@ -45,7 +45,7 @@ func (q Queue) QueueLoop(ctx context.Context, b store.Box, limits *Limits) error
 
 // looping is true from when a loop is queued until it ends.
 func looping(state store.Store, b store.Box) bool {
-	running := b.Loop != nil && b.Loop.Open && state.Busy(b.ID, store.Work)
+	running := b.Loop != nil && b.Loop.Open && state.Locks.Held(b.ID, store.Work)
 	return running || loopQueued(b)
 }
 
@@ -70,7 +70,7 @@ func RunLoop(ctx context.Context, host *box.Host, c *box.Connection, limits Limi
 	if err := resetLoop(host.Store, c.Box, &limits); err != nil {
 		return Outcome{}, err
 	}
-	unlock, err := host.Store.Lock(ctx, c.Box.ID, store.Work)
+	unlock, err := host.Store.Locks.Acquire(ctx, c.Box.ID, store.Work)
 	if err != nil {
 		return Outcome{}, err
 	}

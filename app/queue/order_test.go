@@ -9,22 +9,21 @@ import (
 	"agentbox/e2e/rig/want"
 	"agentbox/internal/guestapi"
 	"agentbox/internal/store"
-	"agentbox/provider"
 	"agentbox/schema"
 )
 
 func TestOneOrder(t *testing.T) {
-	waiting := func(project, priority string, state provider.State, second int64) store.Box {
+	waiting := func(project, priority string, state store.State, second int64) store.Box {
 		return store.Box{Project: project, State: state, Fleet: store.Fleet{Priority: priority, Outbox: []store.Message{{Queued: time.Unix(second, 0)}}}}
 	}
 	inOrder := []store.Box{
 		waiting("/first", "low", store.Queued, 9),
 		waiting("/second", "urgent", store.Queued, 8),
-		waiting("/second", "high", provider.Paused, 7),
+		waiting("/second", "high", store.Paused, 7),
 		waiting("/second", "high", store.Queued, 1),
 		waiting("/other", "medium", store.Queued, 2),
 		waiting("/another", "", store.Queued, 3),
-		waiting("/other", "low", provider.Running, 0),
+		waiting("/other", "low", store.Running, 0),
 	}
 	random := rand.New(rand.NewPCG(8, 8))
 	for range 100 {
@@ -53,7 +52,7 @@ func TestStateOfARecord(t *testing.T) {
 		{store.Fleet{Outbox: followUp, Halt: &store.Halt{Kind: store.Undelivered}}, Failed},
 		{store.Fleet{Turn: turn(Done), Loop: &store.Loop{Open: true}}, Failed},
 	} {
-		r := describe(store.Box{State: provider.Running, Fleet: c.record}, false)
+		r := describe(store.Box{State: store.Running, Fleet: c.record}, false)
 		if r.State != c.state || InInbox(r) != slices.Contains([]State{NeedsYou, Done, Failed}, c.state) {
 			t.Errorf("case %d is %s, want %s; in the inbox: %t", i, r.State, c.state, InInbox(r))
 		}

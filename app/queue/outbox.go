@@ -66,13 +66,13 @@ func addMessage(ctx context.Context, state store.Store, id string, message store
 	var refusal error
 	_, err := state.Update(ctx, id, func(b *store.Box) { refusal = insert(b, message) })
 	if err = errors.Join(err, refusal); err != nil {
-		return errors.Join(err, state.RemoveDocument(id, bodyDocument(message)))
+		return errors.Join(err, state.Documents.Remove(id, bodyDocument(message)))
 	}
 	return nil
 }
 
 func writeMessageBody(state store.Store, id string, message store.Message, body string, args []string) error {
-	return state.WriteDocument(id, bodyDocument(message), store.MessageBody{Version: store.DocumentVersion, Text: body, Args: args})
+	return state.Documents.Write(id, bodyDocument(message), store.MessageBody{Version: store.DocumentVersion, Text: body, Args: args})
 }
 
 // removeMessage removes a message that has been delivered.
@@ -83,7 +83,7 @@ func removeMessage(ctx context.Context, state store.Store, id string, message st
 	if err != nil {
 		return err
 	}
-	return state.RemoveDocument(id, bodyDocument(message))
+	return state.Documents.Remove(id, bodyDocument(message))
 }
 
 // removeDelivered removes the message that a worker delivered just before it died, even if an answer is now ahead of it.

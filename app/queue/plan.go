@@ -199,11 +199,11 @@ func LoadPlan(state store.Store, b store.Box) (*Plan, error) {
 		return nil, fmt.Errorf("box %s has run no loop", b.Name)
 	}
 	p := &Plan{}
-	return p, state.ReadDocument(b.ID, planDocument, p)
+	return p, state.Documents.Read(b.ID, planDocument, p)
 }
 
 // SavePlan stores the loop of a box.
 func SavePlan(state store.Store, id string, p *Plan) error {
 	p.Version = store.DocumentVersion
-	return state.WriteDocument(id, planDocument, p)
+	return state.Documents.Write(id, planDocument, p)
 }

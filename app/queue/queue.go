@@ -90,11 +90,11 @@ func (q Queue) Cancel(ctx context.Context, id string) error {
 		return err
 	}
 	for _, message := range dropped {
-		err = errors.Join(err, q.host.Store.RemoveDocument(id, bodyDocument(message)))
+		err = errors.Join(err, q.host.Store.Documents.Remove(id, bodyDocument(message)))
 	}
-	if b.Turn.State == Working || b.Turn.Dialog != "" || q.host.Store.Busy(id, store.Work) {
+	if b.Turn.State == Working || b.Turn.Dialog != "" || q.host.Store.Locks.Held(id, store.Work) {
 		// Each step runs even if one before it fails.
-		err = errors.Join(err, q.host.Lifecycle().Stop(ctx, b), q.host.Store.Await(ctx, id, store.Work), q.Dismiss(ctx, id))
+		err = errors.Join(err, q.host.Lifecycle().Stop(ctx, b), q.host.Store.Locks.Await(ctx, id, store.Work), q.Dismiss(ctx, id))
 	}
 	if err == nil {
 		q.host.Notice("Cancelled %s. Its box is still there, with its work: `agentbox destroy %[1]s` removes it.", b.Name)

@@ -12,7 +12,6 @@ import (
 
 	"agentbox/internal/guestapi"
 	"agentbox/internal/store"
-	"agentbox/provider"
 	"agentbox/relay"
 )
 
@@ -49,12 +48,12 @@ type Report struct {
 	Messages int    `json:"messages"`
 	Agent    string `json:"agent"`
 	// Machine is the state of the box's machine, from its record.
-	Machine  provider.State `json:"machine"`
-	Provider string         `json:"provider"`
-	Project  string         `json:"project"`
-	Branch   string         `json:"branch"`
-	Created  time.Time      `json:"created"`
-	Started  time.Time      `json:"started,omitzero"`
+	Machine  store.State `json:"machine"`
+	Provider string      `json:"provider"`
+	Project  string      `json:"project"`
+	Branch   string      `json:"branch"`
+	Created  time.Time   `json:"created"`
+	Started  time.Time   `json:"started,omitzero"`
 
 	// Box is the record that it was made from.
 	Box store.Box `json:"-"`
@@ -206,12 +205,12 @@ func (q Queue) ReportsForUser(ctx context.Context, keep func(Report) bool) ([]Re
 // It also returns the record, read after the locks were checked.
 func isBusy(state store.Store, b store.Box) (store.Box, bool) {
 	// During a restart, a turn shows as failed until the agent resumes it.
-	turnFailed := b.State == provider.Running && b.Turn.State == Failed
+	turnFailed := b.State == store.Running && b.Turn.State == Failed
 	loopOpen := b.Loop != nil && b.Loop.Open
 	if len(b.Outbox) == 0 && !loopOpen && !turnFailed {
 		return b, false
 	}
-	busy := state.Busy(b.ID, store.Work) || turnFailed && state.Busy(b.ID, store.Restart)
+	busy := state.Locks.Held(b.ID, store.Work) || turnFailed && state.Locks.Held(b.ID, store.Restart)
 	if now, err := state.Get(b.ID); err == nil {
 		b = now
 	}

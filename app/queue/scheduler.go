@@ -95,7 +95,7 @@ func (s scheduler) fillSlots(ctx context.Context) (poll bool) {
 // start runs a worker with the environment of the user's command. The worker inherits the box's lock, which is its slot,
 // and outlives the relay.
 func (s scheduler) start(ctx context.Context, id string) error {
-	lock, err := s.host.Store.LockFile(id, store.Work)
+	lock, err := s.host.Store.Locks.AcquireFile(id, store.Work)
 	if lock == nil {
 		return err
 	}

@@ -59,7 +59,7 @@ func (q Queue) Steer(ctx context.Context, b store.Box, message string) error {
 	} else if b.Agent.Headless && b.Turn.State == Working {
 		return fmt.Errorf("the agent in box %s runs headless, and cannot be steered\nWithout --steer, the message waits for its answer", b.Name)
 	}
-	unlock, err := q.host.Store.Lock(ctx, b.ID, store.Work)
+	unlock, err := q.host.Store.Locks.Acquire(ctx, b.ID, store.Work)
 	if err != nil {
 		return err
 	}
@@ -82,7 +82,7 @@ func (q Queue) Steer(ctx context.Context, b store.Box, message string) error {
 
 // SetBudget bounds a box's tokens, or removes the bound if tokens is zero. A box that the old budget had halted resumes.
 func (q Queue) SetBudget(ctx context.Context, id string, tokens int64) (resumed bool, err error) {
-	usage, err := q.host.Store.Usage(id)
+	usage, err := q.host.Store.Usage.Get(id)
 	if err != nil {
 		return false, err
 	}

@@ -8,7 +8,6 @@ import (
 	"agentbox/internal/guestapi"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
-	"agentbox/provider"
 	"agentbox/relay"
 )
 
@@ -48,7 +47,7 @@ func (q Queue) SupplyEnv(ctx context.Context, boxes []store.Box) error {
 
 // midTurn is true of an agent in the middle of a turn.
 func midTurn(b store.Box) bool {
-	return b.State == provider.Running && b.Turn.State == guestapi.Working && b.Halt == nil
+	return b.State == store.Running && b.Turn.State == guestapi.Working && b.Halt == nil
 }
 
 // Watch calls check now and after each change, until check is done or fails.

@@ -71,7 +71,7 @@ func deliver(ctx context.Context, host *box.Host, c *box.Connection, message sto
 		return nil // The prompt that it approves is no longer shown.
 	}
 	var body store.MessageBody
-	if err := host.Store.ReadDocument(c.Box.ID, bodyDocument(message), &body); err != nil {
+	if err := host.Store.Documents.Read(c.Box.ID, bodyDocument(message), &body); err != nil {
 		return err
 	}
 	return c.Agent().Deliver(ctx, message, body)

@@ -16,7 +16,7 @@ func TestGuestLeavesOutTheHostsLibraries(t *testing.T) {
 	}
 	hostOnly := []string{
 		"agentbox/app", "agentbox/cmd/agentbox", "agentbox/internal/secretscan", "agentbox/internal/store",
-		"agentbox/provider/docker", "agentbox/relay", "agentbox/teleport", "agentbox/wizard",
+		"agentbox/provider", "agentbox/relay", "agentbox/teleport", "agentbox/wizard",
 		"charm.land", "github.com/betterleaks", "github.com/charmbracelet", "github.com/docker", "github.com/hetznercloud",
 		"github.com/modelcontextprotocol", "github.com/prometheus/client_golang", "go.opentelemetry.io",
 	}

@@ -13,8 +13,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-
-	"agentbox/provider"
 )
 
 // Executable is the running program's path, with links resolved.
@@ -30,15 +28,22 @@ var Executable = sync.OnceValues(func() (string, error) {
 // scripts/build sets it when linking.
 var guestIDs string
 
+// Program is a Linux build of the guest. It converts to provider.Guest.
+type Program struct {
+	Path string
+	// Hash differs between any two builds.
+	Hash string
+}
+
 // Guest finds the program to run in a box of the given architecture. It is the guest that was built with
 // this program, or else this program itself, if that can run there.
-func Guest(arch string) (provider.Guest, error) {
+func Guest(arch string) (Program, error) {
 	if arch != "amd64" && arch != "arm64" {
-		return provider.Guest{}, fmt.Errorf("boxes are amd64 or arm64, and this one is %q", arch)
+		return Program{}, fmt.Errorf("boxes are amd64 or arm64, and this one is %q", arch)
 	}
 	self, err := Executable()
 	if err != nil {
-		return provider.Guest{}, err
+		return Program{}, err
 	}
 	path := filepath.Join(filepath.Dir(self), "agentbox-linux-"+arch)
 	note, err := readBuildNote(path)
@@ -50,9 +55,9 @@ func Guest(arch string) (provider.Guest, error) {
 		note, err = readBuildNote(path)
 	}
 	if err != nil {
-		return provider.Guest{}, fmt.Errorf("no guest program for linux/%s: %w\n`make install` puts it beside agentbox", arch, err)
+		return Program{}, fmt.Errorf("no guest program for linux/%s: %w\n`make install` puts it beside agentbox", arch, err)
 	}
-	return provider.Guest{Path: path, Hash: hashNote(note)}, nil
+	return Program{Path: path, Hash: hashNote(note)}, nil
 }
 
 func isListed(note []byte, ids string) bool {

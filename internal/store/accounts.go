@@ -11,31 +11,34 @@ import (
 // accountsDocument is a file of its own, since a worker of an earlier release would drop it from the record.
 const accountsDocument = "accounts"
 
-// Accounts reads those that a box keeps. Their Agents is nil for a box that an earlier release made.
-func (s Store) Accounts(id string) (accounts model.BoxAccounts, err error) {
-	err = s.ReadDocument(id, accountsDocument, &accounts)
+// AccountStore holds the model accounts of each box, without their secrets.
+type AccountStore struct{ folder }
+
+// Get reads a box's accounts. Agents is nil for a box that an earlier release made.
+func (s AccountStore) Get(id string) (accounts model.BoxAccounts, err error) {
+	err = Documents(s).Read(id, accountsDocument, &accounts)
 	if errors.Is(err, fs.ErrNotExist) {
 		return accounts, nil
 	}
 	return accounts, err
 }
 
-// PutAccounts replaces them. It is for a box that no other command knows of yet.
-func (s Store) PutAccounts(id string, agents map[string]model.Accounts) error {
-	return s.WriteDocument(id, accountsDocument, model.BoxAccounts{Version: formatVersion, Agents: agents})
+// Put replaces them. It is for a box that no other command knows of yet.
+func (s AccountStore) Put(id string, agents map[string]model.Accounts) error {
+	return Documents(s).Write(id, accountsDocument, model.BoxAccounts{Version: formatVersion, Agents: agents})
 }
 
-// UpdateAccounts changes them, while no other command does.
-func (s Store) UpdateAccounts(ctx context.Context, id string, change func(map[string]model.Accounts) map[string]model.Accounts) error {
+// Update changes them, while no other command does.
+func (s AccountStore) Update(ctx context.Context, id string, change func(map[string]model.Accounts) map[string]model.Accounts) error {
 	return s.locked(ctx, func() error {
-		if _, err := s.Get(id); err != nil {
+		if _, err := At(s.home).Get(id); err != nil {
 			return err
 		}
-		accounts, err := s.Accounts(id)
+		accounts, err := s.Get(id)
 		if err != nil {
 			return err
 		}
-		return s.PutAccounts(id, change(accounts.Agents))
+		return s.Put(id, change(accounts.Agents))
 	})
 }
 

@@ -29,7 +29,7 @@ type AuditEvent struct {
 	Reason  string `json:"reason,omitempty"`
 }
 
-// Log is one of a box's logs. They are apart so that a flood of traffic pushes out no decision.
+// Log is one of a box's logs. They are separate so that heavy traffic cannot rotate a decision out of the log.
 type Log string
 
 // The logs, which outlive their box.
@@ -41,8 +41,11 @@ const (
 // appending orders the writers, which are all in the relay.
 var appending sync.Mutex
 
+// AuditLog holds what the relay did for each box.
+type AuditLog struct{ folder }
+
 // Append adds an event to one of its box's logs.
-func (s Store) Append(log Log, event AuditEvent) error {
+func (s AuditLog) Append(log Log, event AuditEvent) error {
 	line, err := json.Marshal(event)
 	if err != nil {
 		return err
@@ -67,8 +70,8 @@ func (s Store) Append(log Log, event AuditEvent) error {
 	return errors.Join(err, file.Close())
 }
 
-// Events reads the given logs of a box, or of all boxes if id is empty, oldest first.
-func (s Store) Events(id string, logs ...Log) (events []AuditEvent, err error) {
+// Read reads the given logs of a box, or of all boxes if id is empty, oldest first.
+func (s AuditLog) Read(id string, logs ...Log) (events []AuditEvent, err error) {
 	entries, err := os.ReadDir(s.Path("audit"))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -95,7 +98,7 @@ func readEvents(events []AuditEvent, name string) ([]AuditEvent, error) {
 	defer file.Close()
 	lines := bufio.NewScanner(file)
 	for lines.Scan() {
-		// A full disk may have torn a line.
+		// A full disk may have cut a line short.
 		if event := (AuditEvent{}); json.Unmarshal(lines.Bytes(), &event) == nil {
 			events = append(events, event)
 		}

@@ -20,7 +20,7 @@ type Box struct {
 	Created time.Time `json:"created"`
 	// State is what agentbox last recorded. The provider may report another.
 	State State `json:"state"`
-	// Idle is set while the box is at rest because it had nothing to do.
+	// Idle is set while the box is paused or stopped because it was idle.
 	Idle *Idle `json:"idle,omitempty"`
 
 	Provider string `json:"provider"`
@@ -57,11 +57,11 @@ type Box struct {
 	Received int64 `json:"received,omitempty"`
 	// Carried maps the project's ignored files that the box was given to the digests of their content.
 	Carried map[string]string `json:"carried,omitempty"`
-	// Kept is the work that was last brought home ahead of a deadline of the machine's.
+	// Kept is the last backup of the box's work, made before a deadline of its machine.
 	Kept []Kept `json:"kept,omitempty"`
 
 	Agent *Agent `json:"agent,omitempty"`
-	// SetUp names the agents whose set-up has been brought from the host.
+	// SetUp names the agents whose set-up has been copied from the host.
 	SetUp []string `json:"setUp,omitempty"`
 
 	Fleet
@@ -76,7 +76,7 @@ type Idle struct {
 // MaxKeptRefs bounds the names in one Kept.
 const MaxKeptRefs = 100
 
-// Kept is the saved work of one repository of a living box. Its JSON keys are a promise.
+// Kept is the backup of one repository of a living box. `status --json` prints it, so its keys must stay.
 type Kept struct {
 	Path string `json:"path"`
 	// Prefix is what the names of Refs follow, after a slash.
@@ -154,12 +154,12 @@ type Repo struct {
 	// Base is a commit of the files as they arrived in the box, uncommitted work included.
 	Base    string   `json:"base,omitempty"`
 	Remotes []Remote `json:"remotes,omitempty"`
-	// Submodules are those whose URLs stood in the host's configuration at create.
+	// Submodules are those whose URLs were in the host's configuration at create.
 	Submodules []Remote `json:"submodules,omitempty"`
 
 	// Borrowed is set when the box reads the host's objects instead of a copy.
 	Borrowed bool `json:"borrowed,omitempty"`
-	// Lender is the CommonDir that such a box reads, once the repository has moved from there.
+	// Lender is the old CommonDir that such a box still reads, after the repository has moved from there.
 	Lender string `json:"lender,omitempty"`
 	// HistoryPending is set while older commits are still to be sent.
 	HistoryPending bool `json:"historyPending,omitempty"`
@@ -187,7 +187,7 @@ func (r Repo) Git() git.Repo { return git.Repo{Dir: r.WorkTree, GitDir: r.GitDir
 // BoxDir is the top of the copy in the box.
 func (r Repo) BoxDir() string { return path.Join(link.Workspace, r.Path) }
 
-// Remote is a remote that stood in the host's configuration at create, with its URLs as the
+// Remote is a remote that was in the host's configuration at create, with its URLs as the
 // box sees them: without credentials.
 type Remote struct {
 	Name     string   `json:"name"`

@@ -11,7 +11,7 @@ import (
 	"github.com/fsnotify/fsnotify"
 )
 
-// changePause gathers a burst of changes into one.
+// changePause merges a burst of changes into one.
 const changePause = 20 * time.Millisecond
 
 // Changes is signalled after a box's record or the global settings have changed, until ctx ends.

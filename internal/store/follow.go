@@ -16,11 +16,12 @@ func (s Store) Follow(id string) func() (Box, error) {
 	return func() (Box, error) {
 		mu.Lock()
 		defer mu.Unlock()
-		now, err := os.Stat(s.file(id))
-		if err == nil && seen != nil && os.SameFile(now, seen) && now.Size() == seen.Size() && now.ModTime().Equal(seen.ModTime()) {
+		now, err := os.Stat(s.boxFile(id))
+		sameFile := err == nil && seen != nil && os.SameFile(now, seen)
+		if sameFile && now.Size() == seen.Size() && now.ModTime().Equal(seen.ModTime()) {
 			return box, nil
 		}
-		// Get has the better words for a file that could not be examined.
+		// If Stat failed, Get fails too, with a clearer error.
 		fresh, err := s.Get(id)
 		if err == nil {
 			box = fresh

@@ -28,20 +28,23 @@ const (
 
 const lockRetry = 5 * time.Millisecond
 
-// Lock waits until no other process is doing activity to the box. The lock ends with the process.
-func (s Store) Lock(ctx context.Context, id string, activity Activity) (unlock func(), err error) {
+// Locks are the four locks of each box. Workers of earlier releases take them too, so their files and order must stay.
+type Locks struct{ folder }
+
+// Acquire waits until no other process is doing activity to the box. The lock ends with the process.
+func (s Locks) Acquire(ctx context.Context, id string, activity Activity) (unlock func(), err error) {
 	if _, err := s.Scratch(id); err != nil {
 		return nil, err
 	}
-	return lock(ctx, s.lockPath(id, activity))
+	return lock(ctx, s.path(id, activity))
 }
 
-// Hold is Lock for a box on record, which it returns as it is once the lock is held. One that has gone is ErrNotFound.
+// Hold takes one of a box's locks, and then reads its record. It returns ErrNotFound if the box has been removed.
 func (s Store) Hold(ctx context.Context, id string, activity Activity) (box Box, unlock func(), err error) {
-	unlock, lockErr := s.Lock(ctx, id, activity)
+	unlock, lockErr := s.Locks.Acquire(ctx, id, activity)
 	if box, err = s.Get(id); errors.Is(err, ErrNotFound) {
-		// Locking has made the box's folder again. Whoever leaves last empties it.
-		_ = os.Remove(s.lockPath(id, activity))
+		// Taking the lock created the box's folder again. The last process to get here removes it.
+		_ = os.Remove(s.Locks.path(id, activity))
 		_ = os.Remove(s.Path("work", id))
 	}
 	if err != nil && lockErr == nil {
@@ -50,14 +53,14 @@ func (s Store) Hold(ctx context.Context, id string, activity Activity) (box Box,
 	return box, unlock, cmp.Or(err, lockErr)
 }
 
-func (s Store) lockPath(id string, activity Activity) string {
+func (s Locks) path(id string, activity Activity) string {
 	return s.Path("work", id, string(activity)+".lock")
 }
 
-// LockFile is Lock for a lock that a child process is to inherit. It lasts until both have closed the file.
-// It waits only as long as a look at the lock takes, and then returns no file.
-func (s Store) LockFile(id string, activity Activity) (*os.File, error) {
-	file, err := os.OpenFile(s.lockPath(id, activity), os.O_RDWR|os.O_CREATE, 0o600)
+// AcquireFile takes a lock that a child process inherits. It lasts until both have closed the file.
+// It retries only long enough to outlast a call of Held, and returns no file if the lock is taken.
+func (s Locks) AcquireFile(id string, activity Activity) (*os.File, error) {
+	file, err := os.OpenFile(s.path(id, activity), os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, err
 	}
@@ -70,17 +73,17 @@ func (s Store) LockFile(id string, activity Activity) (*os.File, error) {
 	return nil, file.Close()
 }
 
-// Busy reports whether some process is doing activity to the box.
-func (s Store) Busy(id string, activity Activity) bool {
-	file := flock.New(s.lockPath(id, activity))
+// Held reports whether some process is doing activity to the box.
+func (s Locks) Held(id string, activity Activity) bool {
+	file := flock.New(s.path(id, activity))
 	defer file.Close()
-	free, err := file.TryRLock() // Two who look at once must not see each other.
+	free, err := file.TryRLock() // A shared lock, so that two callers do not see each other.
 	return err == nil && !free
 }
 
 // Await waits until no process is doing activity to the box.
-func (s Store) Await(ctx context.Context, id string, activity Activity) error {
-	for s.Busy(id, activity) {
+func (s Locks) Await(ctx context.Context, id string, activity Activity) error {
+	for s.Held(id, activity) {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
@@ -88,19 +91,6 @@ func (s Store) Await(ctx context.Context, id string, activity Activity) error {
 		}
 	}
 	return nil
-}
-
-// locked runs f while no other process changes a record.
-func (s Store) locked(ctx context.Context, f func() error) error {
-	if _, err := s.Dir(); err != nil {
-		return err
-	}
-	unlock, err := lock(ctx, s.Path("state.lock"))
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	return f()
 }
 
 func lock(ctx context.Context, path string) (unlock func(), err error) {

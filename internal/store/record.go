@@ -5,10 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/google/renameio/v2"
 )
@@ -22,7 +20,8 @@ const (
 
 var ownHeader = fmt.Appendf(nil, "{\n  \"version\": %d,", formatVersion)
 
-func readRecord(path string, record any) error {
+// ReadFile reads a versioned JSON file. It refuses a newer version.
+func ReadFile(path string, record any) error {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return err
@@ -34,7 +33,7 @@ func readRecord(path string, record any) error {
 	if _, isBox := record.(*Box); isBox {
 		newest = movedBoxVersion
 	}
-	// Decoding twice would double the time of a long list, so a record that starts as this program writes it is spared.
+	// Decoding twice would double the time of a long list, so the version is not decoded for a record with this program's own header.
 	if !bytes.HasPrefix(data, ownHeader) && json.Unmarshal(data, &header) == nil && header.Version > newest {
 		return fmt.Errorf("%s was written by a newer agentbox: upgrade this one", path)
 	}
@@ -48,7 +47,7 @@ func readRecord(path string, record any) error {
 type DamagedError struct {
 	Path  string
 	Cause error
-	// Then says what follows from deleting it.
+	// Then says what happens after the file is deleted.
 	Then string
 }
 
@@ -65,14 +64,14 @@ func IsDamaged(err error) bool {
 // Unreadable names each record of a box, a checkpoint or usage that cannot be read.
 func (s Store) Unreadable() error {
 	_, boxes := s.List()
-	_, usage := s.AllUsage()
-	return errors.Join(boxes, s.UnreadableCheckpoints(), usage)
+	_, usage := s.Usage.List()
+	return errors.Join(boxes, s.Checkpoints.Unreadable(), usage)
 }
 
-// readIdentified is readRecord for a record that must hold the id that its file is named after.
+// readIdentified is ReadFile for a record that must hold the id that its file is named after.
 // That catches what is valid JSON and no record, such as {} and null.
 func readIdentified(path string, record any, id *string, then string) error {
-	err := readRecord(path, record)
+	err := ReadFile(path, record)
 	if err == nil && *id+".json" != filepath.Base(path) {
 		err = &DamagedError{Path: path, Cause: errors.New("it does not hold its own id")}
 	}
@@ -82,25 +81,11 @@ func readIdentified(path string, record any, id *string, then string) error {
 	return err
 }
 
-func writeRecord(path string, record any) error {
+// WriteFile replaces such a file atomically. The record has a field for DocumentVersion, under the key "version".
+func WriteFile(path string, record any) error {
 	data, err := json.MarshalIndent(record, "", "  ")
 	if err := errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o700)); err != nil {
 		return err
 	}
 	return renameio.WriteFile(path, append(data, '\n'), 0o600, renameio.WithTempDir(filepath.Dir(path)))
-}
-
-// records lists the ids of the records in one of the store's folders, readable or not.
-func (s Store) records(folder string) ([]string, error) {
-	entries, err := os.ReadDir(s.Path(folder))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	var ids []string
-	for _, entry := range entries {
-		if id, ok := strings.CutSuffix(entry.Name(), ".json"); ok && !strings.HasPrefix(id, ".") {
-			ids = append(ids, id)
-		}
-	}
-	return ids, err
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -44,7 +43,7 @@ type SavedRepo struct {
 	Copies  []SavedCopy `json:"copies,omitempty"`
 }
 
-// SavedCopy is a repository in the box whose commits a SavedRepo keeps. Its paths are the box's word, and never used on the host.
+// SavedCopy is a repository in the box whose commits a SavedRepo keeps. Its paths come from the box, so they are never used on the host.
 type SavedCopy struct {
 	// Under starts the names of its refs. It and MadeAt are empty except for a repository that was made in the box.
 	Under   string     `json:"under,omitempty"`
@@ -61,28 +60,16 @@ type SavedFile struct {
 	SHA256 string `json:"sha256"`
 }
 
-// Setup is what a box was made with, besides what its record says.
-type Setup struct {
-	Version   int     `json:"version,omitempty"`
-	MemoryMiB int     `json:"memoryMiB,omitempty"`
-	CPUs      float64 `json:"cpus,omitempty"`
-	DiskMiB   int     `json:"diskMiB,omitempty"`
-	// Carried holds a digest of the source and the destination of each thing that the user let it have.
-	Carried []string `json:"carried,omitempty"`
-	// Files describes each file of those, and of the box that this one came from.
-	Files []CarriedFile `json:"files,omitempty"`
-}
+// SavedStore holds the manifests and private files of saved boxes.
+type SavedStore struct{ folder }
 
-// SetupDocument names a living box's Setup.
-const SetupDocument = "setup"
+// Dir is the private folder of a saved box.
+func (s SavedStore) Dir(id string) string { return s.Path("saved", id) }
 
-// SavedDir is the private folder of a saved box.
-func (s Store) SavedDir(id string) string { return s.Path("saved", id) }
+func (s SavedStore) manifestFile(id string) string { return s.Path("saved", id, "manifest.json") }
 
-func (s Store) manifestFile(id string) string { return s.Path("saved", id, "manifest.json") }
-
-// SavedIDs lists the folders of saved boxes, whole or not.
-func (s Store) SavedIDs() ([]string, error) {
+// IDs lists the folders of saved boxes, whole or not.
+func (s SavedStore) IDs() ([]string, error) {
 	entries, err := os.ReadDir(s.Path("saved"))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -96,9 +83,9 @@ func (s Store) SavedIDs() ([]string, error) {
 	return ids, err
 }
 
-// Manifest reads that of a saved box. One that was never written is ErrNotFound.
-func (s Store) Manifest(id string) (manifest Manifest, err error) {
-	err = readRecord(s.manifestFile(id), &manifest)
+// Manifest reads the manifest of a saved box. It returns ErrNotFound if there is none.
+func (s SavedStore) Manifest(id string) (manifest Manifest, err error) {
+	err = ReadFile(s.manifestFile(id), &manifest)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		err = ErrNotFound
@@ -109,14 +96,14 @@ func (s Store) Manifest(id string) (manifest Manifest, err error) {
 }
 
 // PutManifest writes a manifest, in place of any earlier one.
-func (s Store) PutManifest(manifest Manifest) error {
+func (s SavedStore) PutManifest(manifest Manifest) error {
 	manifest.Version = formatVersion
-	return writeRecord(s.manifestFile(manifest.Box.ID), manifest)
+	return WriteFile(s.manifestFile(manifest.Box.ID), manifest)
 }
 
-// LockSaved waits until no other process restores or removes a saved box. The lock ends with the process.
-func (s Store) LockSaved(ctx context.Context, id string) (unlock func(), err error) {
-	dir, err := s.Dir("saved", id)
+// Lock waits until no other process restores or removes a saved box. The lock ends with the process.
+func (s SavedStore) Lock(ctx context.Context, id string) (unlock func(), err error) {
+	dir, err := s.folder.Dir("saved", id)
 	if err != nil {
 		return nil, err
 	}
@@ -130,35 +117,4 @@ func (s Store) LockSaved(ctx context.Context, id string) (unlock func(), err err
 		_ = os.Remove(dir) // This removes only the empty folder of a box that has refs alone.
 		_ = folder.Close()
 	}, nil
-}
-
-// AnsweredProjects lists the projects that the user has been asked about. It passes over what it cannot read.
-func (s Store) AnsweredProjects() []string {
-	ids, _ := s.records("answers")
-	var projects []string
-	for _, id := range ids {
-		var answers Answers
-		if readRecord(s.Path("answers", id+".json"), &answers) == nil {
-			projects = append(projects, answers.Project)
-		}
-	}
-	return projects
-}
-
-// HalfWritten lists the temporary files that killed writers have left beside the records of boxes and checkpoints.
-func (s Store) HalfWritten(ctx context.Context) (files []string, err error) {
-	if _, err := os.Stat(s.Path()); err != nil {
-		return nil, nil //nolint:nilerr // There is no store yet.
-	}
-	// A writer holds this lock for as long as it has such a file.
-	err = s.locked(ctx, func() error {
-		names, err := fs.Glob(os.DirFS(s.Path()), "*/.*.json[0-9]*")
-		for _, name := range names {
-			if folder := path.Dir(name); folder == "state" || folder == "checkpoints" {
-				files = append(files, s.Path(name))
-			}
-		}
-		return err
-	})
-	return files, err
 }

@@ -5,12 +5,10 @@ import (
 	"fmt"
 	"slices"
 	"time"
-
-	"agentbox/provider"
 )
 
 // State is where a box is in its life.
-type State = provider.State
+type State string
 
 // The states that a record can hold.
 const (
@@ -120,5 +118,5 @@ func Derive(box Box, held func(Activity) bool) State {
 
 // StateOf is Derive with the box's locks as they are now.
 func (s Store) StateOf(box Box) State {
-	return Derive(box, func(activity Activity) bool { return s.Busy(box.ID, activity) })
+	return Derive(box, func(activity Activity) bool { return s.Locks.Held(box.ID, activity) })
 }

@@ -85,7 +85,7 @@ func TestAnUpdateKeepsUnknownKeys(t *testing.T) {
 	want.OK(t, s.Add(t.Context(), Box{ID: "id", Name: "a"}))
 	stored := `{"version":1, "id":"id", "name":"a", "state":"running", "image":"old", "later":9007199254740993,
 		"task":{"title":"t", "later":["x"]}, "halt":{"kind":"budget", "later":1}}`
-	want.OK(t, os.WriteFile(s.file("id"), []byte(stored), 0o600))
+	want.OK(t, os.WriteFile(s.boxFile("id"), []byte(stored), 0o600))
 	_, err := s.Apply(t.Context(), "id", Stop, func(b *Box) {
 		b.Image = ""
 		b.Halt = nil
@@ -93,7 +93,7 @@ func TestAnUpdateKeepsUnknownKeys(t *testing.T) {
 	})
 	want.OK(t, err)
 
-	data, err := os.ReadFile(s.file("id"))
+	data, err := os.ReadFile(s.boxFile("id"))
 	want.OK(t, err)
 	var record struct {
 		State, Image string
@@ -120,4 +120,14 @@ func TestABoxOnAnotherMachineHasVersion2(t *testing.T) {
 		want.Equal(t, box.Machine(), c.machine)
 		want.Equal(t, box.Version, c.version)
 	}
+}
+
+func TestOnlyAnEventChangesTheState(t *testing.T) {
+	s := At(t.TempDir())
+	want.OK(t, s.Add(t.Context(), Box{ID: "id", Name: "a", State: Running}))
+	_, err := s.Update(t.Context(), "id", func(b *Box) { b.State = Stopped })
+	want.Says(t, err, "without an event")
+	box, err := s.Get("id")
+	want.OK(t, err)
+	want.Equal(t, box.State, Running)
 }

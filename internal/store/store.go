@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -22,9 +23,18 @@ import (
 // ErrNotFound means that there is no box with the given id.
 var ErrNotFound = errors.New("no such box")
 
-// Store is one installation's folder.
+// Store is one installation's state. Its methods are for the records of boxes, and its fields for everything else.
 type Store struct {
-	home string
+	folder
+
+	Locks       Locks
+	Documents   Documents
+	Accounts    AccountStore
+	Audit       AuditLog
+	Answers     AnswerStore
+	Checkpoints CheckpointStore
+	Saved       SavedStore
+	Usage       UsageStore
 }
 
 // Open returns the store in $AGENTBOX_HOME, or else in ~/.agentbox. It touches nothing.
@@ -42,17 +52,19 @@ func Open() (Store, error) {
 }
 
 // At returns the store in the given folder.
-func At(home string) Store { return Store{home: home} }
-
-// Path is a path inside the store.
-func (s Store) Path(parts ...string) string {
-	return filepath.Join(append([]string{s.home}, parts...)...)
-}
-
-// Dir is a private folder inside the store, made if it is missing.
-func (s Store) Dir(parts ...string) (string, error) {
-	dir := s.Path(parts...)
-	return dir, os.MkdirAll(dir, 0o700)
+func At(home string) Store {
+	f := folder{home: home}
+	return Store{
+		folder:      f,
+		Locks:       Locks{folder: f},
+		Documents:   Documents{folder: f},
+		Accounts:    AccountStore{folder: f},
+		Audit:       AuditLog{folder: f},
+		Answers:     AnswerStore{folder: f},
+		Checkpoints: CheckpointStore{folder: f},
+		Saved:       SavedStore{folder: f},
+		Usage:       UsageStore{folder: f},
+	}
 }
 
 // NewID returns a random id for a box or an installation.
@@ -80,7 +92,7 @@ func (s Store) Installation(ctx context.Context) (string, error) {
 
 // Get reads one box.
 func (s Store) Get(id string) (box Box, err error) {
-	err = readIdentified(s.file(id), &box, &box.ID, ": `agentbox prune` then saves the commits that had landed, and removes the machine")
+	err = readIdentified(s.boxFile(id), &box, &box.ID, ": `agentbox prune` then saves the commits that had landed, and removes the machine")
 	if errors.Is(err, fs.ErrNotExist) {
 		err = ErrNotFound
 	}
@@ -97,7 +109,8 @@ func (s Store) List() ([]Box, error) {
 	read := make([]Box, len(ids))
 	errs := make([]error, len(ids))
 	var readers sync.WaitGroup
-	for first, stride := 0, min(runtime.GOMAXPROCS(0), len(ids)); first < stride; first++ {
+	stride := min(runtime.GOMAXPROCS(0), len(ids))
+	for first := range stride {
 		readers.Go(func() {
 			for i := first; i < len(ids); i += stride {
 				read[i], errs[i] = s.Get(ids[i])
@@ -146,8 +159,12 @@ func (s Store) Update(ctx context.Context, id string, change func(*Box)) (Box, e
 }
 
 func changeKeepingState(box Box, changes ...func(*Box)) (Box, error) {
+	state := box.State
 	for _, change := range changes {
 		change(&box)
+	}
+	if box.State != state {
+		return box, fmt.Errorf("the state of box %s was changed without an event", box.Name)
 	}
 	return box, nil
 }
@@ -158,7 +175,7 @@ func (s Store) rewrite(ctx context.Context, id string, change func(Box) (Box, er
 		if box, err = s.Get(id); err != nil {
 			return err
 		}
-		stored, err := os.ReadFile(s.file(id))
+		stored, err := os.ReadFile(s.boxFile(id))
 		if err != nil {
 			return err
 		}
@@ -170,22 +187,17 @@ func (s Store) rewrite(ctx context.Context, id string, change func(Box) (Box, er
 	return box, err
 }
 
-// Remove forgets a box, with its scratch folder and its locks.
+// Remove deletes the record of a box, with its scratch folder and its locks.
 func (s Store) Remove(ctx context.Context, id string) error {
 	return s.locked(ctx, func() error {
-		// A writer that was killed has left its half-written file.
-		halves, err := fs.Glob(os.DirFS(s.Path("state")), "."+id+".json*")
-		for _, name := range halves {
+		// A writer that was killed may have left a temporary file.
+		temporary, err := fs.Glob(os.DirFS(s.Path("state")), "."+id+".json*")
+		for _, name := range temporary {
 			err = errors.Join(err, os.Remove(s.Path("state", name)))
 		}
-		return errors.Join(err, os.RemoveAll(s.file(id)), os.RemoveAll(s.Path("work", id)))
+		return errors.Join(err, os.RemoveAll(s.boxFile(id)), os.RemoveAll(s.Path("work", id)))
 	})
 }
-
-// Scratch is a folder for a box's temporary files, which goes when the box does.
-func (s Store) Scratch(id string) (string, error) { return s.Dir("work", id) }
-
-func (s Store) file(id string) string { return s.Path("state", id+".json") }
 
 // write replaces a box's record. stored is the file's present content, or nil for a new box.
 func (s Store) write(box Box, stored []byte) error {
@@ -195,10 +207,28 @@ func (s Store) write(box Box, stored []byte) error {
 	}
 	record, err := encodeBox(box, stored)
 	if err == nil {
-		err = writeRecord(s.file(box.ID), record)
+		err = WriteFile(s.boxFile(box.ID), record)
 	}
 	if err != nil {
 		return fmt.Errorf("record box %s: %w", box.Name, err)
 	}
 	return nil
+}
+
+// HalfWritten lists the temporary files that killed writers have left beside the records of boxes and checkpoints.
+func (s Store) HalfWritten(ctx context.Context) (files []string, err error) {
+	if _, err := os.Stat(s.Path()); err != nil {
+		return nil, nil //nolint:nilerr // There is no store yet.
+	}
+	// A writer holds this lock for as long as it has such a file.
+	err = s.locked(ctx, func() error {
+		names, err := fs.Glob(os.DirFS(s.Path()), "*/.*.json[0-9]*")
+		for _, name := range names {
+			if folder := path.Dir(name); folder == "state" || folder == "checkpoints" {
+				files = append(files, s.Path(name))
+			}
+		}
+		return err
+	})
+	return files, err
 }

@@ -49,7 +49,7 @@ func TestNoUpdateIsLost(t *testing.T) {
 func TestUnreadableRecordsHideNoOthers(t *testing.T) {
 	s := At(t.TempDir())
 	err := errors.Join(s.Add(t.Context(), Box{ID: "good", Name: "good"}),
-		os.WriteFile(s.file("torn"), []byte("{"), 0o600), os.WriteFile(s.file("newer"), []byte(`{"version":99}`), 0o600))
+		os.WriteFile(s.boxFile("torn"), []byte("{"), 0o600), os.WriteFile(s.boxFile("newer"), []byte(`{"version":99}`), 0o600))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -71,15 +71,15 @@ func TestRemovedBoxIsNotRevived(t *testing.T) {
 
 func TestBusyFollowsTheLock(t *testing.T) {
 	s := At(t.TempDir())
-	unlock, err := s.Lock(t.Context(), "id", Lifecycle)
+	unlock, err := s.Locks.Acquire(t.Context(), "id", Lifecycle)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if !s.Busy("id", Lifecycle) || s.Busy("id", Landing) {
+	if !s.Locks.Held("id", Lifecycle) || s.Locks.Held("id", Landing) {
 		t.Error("only the locked activity is busy")
 	}
 	unlock()
-	if s.Busy("id", Lifecycle) {
+	if s.Locks.Held("id", Lifecycle) {
 		t.Error("still busy")
 	}
 }

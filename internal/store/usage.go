@@ -55,7 +55,8 @@ func (u *Usage) Add(at time.Time, model string, tokens Tokens) {
 	if i < 0 {
 		i = len(u.Rows) - 1
 	}
-	u.Rows[i].Calls, u.Rows[i].Tokens = u.Rows[i].Calls+1, u.Rows[i].Plus(tokens)
+	u.Rows[i].Calls++
+	u.Rows[i].Tokens = u.Rows[i].Plus(tokens)
 }
 
 // Total is all the box's tokens.
@@ -67,26 +68,29 @@ func (u Usage) Total() (total int64) {
 	return total
 }
 
-// Usage reads a box's, which may be none. The count of one whose record is damaged starts again.
-func (s Store) Usage(id string) (Usage, error) {
-	usage, err := s.readUsage(id)
+// UsageStore holds the token counts of each box.
+type UsageStore struct{ folder }
+
+// Get reads a box's usage, which may be none. If its record is damaged, the count starts again.
+func (s UsageStore) Get(id string) (Usage, error) {
+	usage, err := s.read(id)
 	if IsDamaged(err) || errors.Is(err, fs.ErrNotExist) {
 		return Usage{}, nil
 	}
 	return usage, err
 }
 
-func (s Store) readUsage(id string) (usage Usage, err error) {
+func (s UsageStore) read(id string) (usage Usage, err error) {
 	err = readIdentified(s.Path("usage", id+".json"), &usage, &usage.Box, "")
 	return usage, err
 }
 
-// AllUsage reads that of every box, living or not. One unreadable file does not hide the others:
+// List reads the usage of every box, living or not. One unreadable file does not hide the others:
 // they are returned together with the error.
-func (s Store) AllUsage() (all []Usage, failures error) {
+func (s UsageStore) List() (all []Usage, failures error) {
 	ids, failures := s.records("usage")
 	for _, id := range ids {
-		usage, err := s.readUsage(id)
+		usage, err := s.read(id)
 		if err == nil {
 			all = append(all, usage)
 		}
@@ -95,8 +99,8 @@ func (s Store) AllUsage() (all []Usage, failures error) {
 	return all, failures
 }
 
-// PutUsage is for the relay, which is the only writer once the box has a machine.
-func (s Store) PutUsage(usage Usage) error {
+// Put replaces a box's usage. The relay is the only writer once the box has a machine.
+func (s UsageStore) Put(usage Usage) error {
 	usage.Version = formatVersion
-	return writeRecord(s.Path("usage", usage.Box+".json"), usage)
+	return WriteFile(s.Path("usage", usage.Box+".json"), usage)
 }

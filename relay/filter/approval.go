@@ -88,7 +88,7 @@ func (j *job) relativeNames(files []string) []string {
 func (h *Handler) askOnce(j *job, files []string, key string) (*question, error) {
 	h.questions.mu.Lock()
 	defer h.questions.mu.Unlock()
-	answers, err := h.box.Store.Answers(j.box.Project)
+	answers, err := h.box.Store.Answers.Get(j.box.Project)
 	if err != nil && !store.IsDamaged(err) {
 		return nil, err
 	}
@@ -126,5 +126,5 @@ func (h *Handler) askApproval(ctx context.Context, j *job, files []string, key s
 	if err := h.box.Authorize(ctx, action, io.Discard); err != nil {
 		return err
 	}
-	return h.box.Store.Remember(ctx, j.box.Project, func(answers *store.Answers) { answers.Confirmed = append(answers.Confirmed, key) })
+	return h.box.Store.Answers.Update(ctx, j.box.Project, func(answers *store.Answers) { answers.Confirmed = append(answers.Confirmed, key) })
 }

@@ -78,7 +78,7 @@ func (g *gatewayRig) with(variables []string) environ.List {
 }
 
 func (g *gatewayRig) launch(variables ...string) {
-	want.OK(g.t, g.state.PutAccounts(boxID, agent.ChooseAll(agent.Start{Getenv: g.with(variables).Get})))
+	want.OK(g.t, g.state.Accounts.Put(boxID, agent.ChooseAll(agent.Start{Getenv: g.with(variables).Get})))
 	g.runCommand(variables...)
 }
 

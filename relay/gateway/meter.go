@@ -36,7 +36,7 @@ type Meter struct {
 
 // NewMeter returns a meter that continues from the box's stored usage. All of the box's handlers must share it.
 func NewMeter(state store.Store, id string) *Meter {
-	usage, err := state.Usage(id)
+	usage, err := state.Usage.Get(id)
 	if err != nil {
 		slog.Warn("read the token count; it restarts from zero", "box", id, "error", err)
 	}
@@ -159,7 +159,7 @@ func (m *Meter) close(call *modelCall, t *tokenCounter) {
 	}
 	m.repeats++
 	m.usage.Add(time.Now(), model, tokens)
-	if err := m.state.PutUsage(m.usage); err != nil {
+	if err := m.state.Usage.Put(m.usage); err != nil {
 		slog.Warn("record tokens", "box", m.usage.Box, "error", err)
 	}
 }

@@ -33,7 +33,7 @@ type carriedFiles struct {
 }
 
 func readCarriedFiles(state store.Store, box store.Box) (carriedFiles, error) {
-	files, err := state.CarriedFiles(box.ID)
+	files, err := state.Documents.CarriedFiles(box.ID)
 	carried := carriedFiles{paths: map[string]bool{}, byDigest: map[string]string{}, sizes: map[int64]bool{}}
 	for _, file := range files {
 		carried.paths[file.Path] = true

@@ -49,7 +49,7 @@ func (m *StaleStateError) Error() string {
 	return "it has changed since you looked, so nothing was done: look at its changes again"
 }
 
-// CheckState fails with a *MovedOn unless state is empty, or is this Result's.
+// CheckState fails with a *StaleStateError unless state is empty, or is this Result's.
 func (res *Result) CheckState(ctx context.Context, state string) error {
 	if state == "" {
 		return nil

@@ -98,7 +98,7 @@ func (pool *Pool) open(ctx context.Context, key cacheKey) (provider.Provider, er
 		Installation: installation,
 		Dir:          pool.Store.Path("providers", key.name),
 		Place:        key.place,
-		Guest:        build.Guest,
+		Guest:        findGuest,
 		Progress:     pool.Progress,
 		Getenv:       func(name string) string { return pool.Environ(key.box).Get(name) },
 		Environ:      func() []string { return pool.Environ(key.box) },
@@ -182,4 +182,9 @@ func (pool *Pool) Probe(ctx context.Context, box store.Box) store.State {
 		return store.Unreachable
 	}
 	return store.State(state)
+}
+
+func findGuest(arch string) (provider.Guest, error) {
+	guest, err := build.Guest(arch)
+	return provider.Guest(guest), err
 }

@@ -38,7 +38,7 @@ type Box struct {
 }
 
 // Dir is its private folder.
-func (s Box) Dir() string { return s.state.SavedDir(s.Box.ID) }
+func (s Box) Dir() string { return s.state.Saved.Dir(s.Box.ID) }
 
 // ArchiveFile is the tar file with its private files, or "" if it has none.
 func (s Box) ArchiveFile() string {

@@ -82,7 +82,7 @@ func (s *Box) addNewCommits(ctx context.Context) error {
 	if err := s.writeRefs(ctx); err != nil {
 		return err
 	}
-	return s.state.PutManifest(s.Manifest)
+	return s.state.Saved.PutManifest(s.Manifest)
 }
 
 // discardFiles removes every copy of the box's uncommitted files, which also makes room for the manifest.

@@ -33,7 +33,7 @@ func reposOfBox(repos []store.Repo, name string) []store.Repo {
 // first. One whose refs are found in the first project, and no longer where they were, is taken to have moved there.
 // A damaged manifest does not hide the others: they are returned together with the error.
 func List(ctx context.Context, state store.Store, projects ...teleport.Project) ([]Box, error) {
-	ids, failures := state.SavedIDs()
+	ids, failures := state.Saved.IDs()
 	locator := &relocate.Locator{Store: state}
 	if len(projects) > 0 {
 		locator.Dir = projects[0].Root
@@ -198,6 +198,6 @@ func branchMadeAt(ctx context.Context, repo store.Repo) string {
 
 // Read returns the saved box of that id. If it has no manifest, the error is store.ErrNotFound.
 func Read(state store.Store, id string) (Box, error) {
-	manifest, err := state.Manifest(id)
+	manifest, err := state.Saved.Manifest(id)
 	return Box{Manifest: manifest, state: state}, err
 }

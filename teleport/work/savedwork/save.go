@@ -219,10 +219,10 @@ func (s *Box) writeManifest() error {
 		s.ResultFolder = resultName
 	}
 	// A box that an earlier release made has no such document.
-	if err := s.state.ReadDocument(s.Box.ID, store.SetupDocument, &s.Setup); err != nil {
+	if err := s.state.Documents.Read(s.Box.ID, store.SetupDocument, &s.Setup); err != nil {
 		s.Setup = store.Setup{}
 	}
-	return s.state.PutManifest(s.Manifest)
+	return s.state.Saved.PutManifest(s.Manifest)
 }
 
 // Finish deletes the box's backups, and moves its result folder into the saved box. Call it just before the record is
@@ -232,10 +232,10 @@ func Finish(ctx context.Context, state store.Store, box store.Box) error {
 		return err
 	}
 	live := work.Dir(state, box.ID)
-	if _, err := state.Manifest(box.ID); err != nil || !ondisk.Exists(live) {
+	if _, err := state.Saved.Manifest(box.ID); err != nil || !ondisk.Exists(live) {
 		return nil //nolint:nilerr // With no manifest, nothing would find the folder.
 	}
-	target := filepath.Join(state.SavedDir(box.ID), resultName)
+	target := filepath.Join(state.Saved.Dir(box.ID), resultName)
 	if ondisk.Exists(target) {
 		return nil
 	}
