@@ -12,7 +12,8 @@ find . -name node_modules -prune -o -name .git -prune -printf '%h\n' | sort | wh
 	git for-each-ref
 	git stash list
 	git worktree list --porcelain
-	git log --all --reflog --format=%H
+	# Commits of the same second come in the order in which the disk lists the reflogs.
+	git log --all --reflog --format=%H | sort
 	git config --list --local
 	git fsck --no-dangling --no-progress 2>&1
 ) done
