@@ -165,7 +165,7 @@ type answerRequest struct {
 	Yes bool   `json:"yes"`
 }
 
-func (a *approvals) serveAnswer(w http.ResponseWriter, request *http.Request, answer answerRequest) {
+func (a *approvals) serveAnswer(w http.ResponseWriter, _ *http.Request, answer answerRequest) {
 	if !a.resolve(answer.ID, answer.Yes) {
 		http.Error(w, noSuchQuestion(answer.ID).Error(), http.StatusNotFound)
 	}

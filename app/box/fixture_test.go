@@ -33,7 +33,7 @@ func TestMain(m *testing.M) {
 	if err != nil {
 		panic(err)
 	}
-	defer os.RemoveAll(home)
+	defer func() { _ = os.RemoveAll(home) }()
 	path := os.Getenv("PATH")
 	os.Clearenv()
 	for name, value := range map[string]string{"HOME": home, "PATH": path, "GIT_CONFIG_NOSYSTEM": "1"} {

@@ -142,7 +142,7 @@ type evictions []time.Time
 
 // add notes an eviction, and reports whether there have been too many to start the machine again.
 func (e *evictions) add(now time.Time) (tooMany bool) {
-	recent := slices.DeleteFunc(*e, func(at time.Time) bool { return now.Sub(at) > evictionWindow })
-	*e = append(recent, now)
+	*e = slices.DeleteFunc(*e, func(at time.Time) bool { return now.Sub(at) > evictionWindow })
+	*e = append(*e, now)
 	return len(*e) > maxEvictions
 }

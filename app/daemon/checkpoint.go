@@ -40,7 +40,7 @@ type checkpointHandler struct {
 	limit *checkpointLimit
 }
 
-func (h checkpointHandler) serve(w http.ResponseWriter, r *http.Request, request guestapi.CheckpointRequest) {
+func (h checkpointHandler) serve(w http.ResponseWriter, _ *http.Request, request guestapi.CheckpointRequest) {
 	if left := h.limit.reserve(); left > 0 {
 		http.Error(w, fmt.Sprintf("a box may ask for one checkpoint a minute: try again in %s", left.Round(time.Second)), http.StatusTooManyRequests)
 		return

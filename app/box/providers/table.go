@@ -110,3 +110,6 @@ func Configure(name string, spec *provider.Spec, settings schema.Settings) error
 	}
 	return nil
 }
+
+// Dockerfile returns the Dockerfile of the default image.
+func Dockerfile() string { return docker.Dockerfile() }

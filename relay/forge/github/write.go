@@ -62,9 +62,11 @@ func (c *ghClient) planMerge(ctx context.Context, call *guestapi.GHCall) (relay.
 	pull, err := c.resolvePullRequest(ctx, call)
 	if err != nil {
 		return relay.Action{}, err
-	} else if pull.State != "OPEN" {
+	}
+	if pull.State != "OPEN" {
 		return relay.Action{}, fmt.Errorf("pull request #%d is %s", pull.Number, strings.ToLower(pull.State))
-	} else if !git.IsID(pull.HeadRefOid) || !strings.HasPrefix(pull.HeadRefOid, call.Get("match-head-commit")) {
+	}
+	if !git.IsID(pull.HeadRefOid) || !strings.HasPrefix(pull.HeadRefOid, call.Get("match-head-commit")) {
 		return relay.Action{}, fmt.Errorf("the head of pull request #%d is %q, not the commit to merge", pull.Number, pull.HeadRefOid)
 	}
 	call.Set("match-head-commit", pull.HeadRefOid)
