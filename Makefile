@@ -10,7 +10,7 @@ LINUX  = $(filter Linux,$(shell uname))
 PROGRAM = $(if $(LINUX),bin/agentbox,build)
 
 # The programs are phony too: go build knows best whether they are up to date.
-.PHONY: xterm build bin/agentbox install lint setup downloads test test-full test-privileged test-live bench soak release reference screenshot demo clean
+.PHONY: xterm build bin/agentbox install lint setup downloads test test-race test-full test-privileged test-live bench soak release reference screenshot demo clean
 
 build: xterm
 	$(BUILD) amd64 arm64
@@ -39,7 +39,11 @@ lint: xterm
 # ARGS replaces ./..., as in: make test ARGS='./e2e -run Story'
 test: $(PROGRAM)
 	@scripts/setup test
-	@scripts/with-engine scripts/test -tags e2e $(or $(ARGS),./...)
+	@scripts/in-memory scripts/with-engine scripts/test -tags e2e $(or $(ARGS),./...)
+
+# The unit tests, with the race detector. That needs a C compiler.
+test-race: xterm
+	@CGO_ENABLED=1 scripts/in-memory scripts/test -race $(or $(ARGS),./...)
 
 # All that test-full needs.
 setup: downloads $(PROGRAM)
@@ -54,7 +58,7 @@ downloads:
 	@scripts/with-cluster --install
 
 test-full: setup
-	@scripts/with-engine --sim scripts/with-cluster scripts/test-full
+	@scripts/in-memory scripts/with-engine --sim scripts/with-cluster scripts/test-full
 
 # This one needs an engine that can run privileged containers.
 test-privileged: $(PROGRAM)
