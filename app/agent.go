@@ -92,6 +92,7 @@ func hasHeadlessArgs(run *box.Run) bool {
 
 // checkAgent refuses an agent that could not start, before any box is made or woken. It says which account the agent uses.
 func (b *builder) checkAgent(ctx context.Context) error {
+	b.agentChecked = true
 	run := b.options.For
 	if where := cmp.Or(b.request.ModelCredentials, "host"); where != "host" && where != "box" {
 		return Invalidf("--model-credentials is host or box, not %q", where)

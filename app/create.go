@@ -15,6 +15,8 @@ type builder struct {
 	request Request
 	// options.For is the agent, once one has been chosen.
 	options box.CreateOptions
+	// agentChecked is set once checkAgent has run.
+	agentChecked bool
 	// headless is set if the agent runs to its end with no terminal.
 	headless bool
 	// forceWizard is set by `agentbox init`.
@@ -62,7 +64,7 @@ func (b *builder) create(ctx context.Context) (*box.Connection, error) {
 
 // plan completes the options, and asks every question that comes before the box. It returns the wizard, if one is to run.
 func (b *builder) plan(ctx context.Context) (wizard *setupWizard, err error) {
-	if b.options.For != nil {
+	if b.options.For != nil && !b.agentChecked {
 		if err := b.checkAgent(ctx); err != nil {
 			return nil, err
 		}

@@ -12,6 +12,7 @@ import (
 	"agentbox/app/queue"
 	"agentbox/e2e/rig"
 	"agentbox/e2e/rig/want"
+	"agentbox/fork"
 	"agentbox/internal/agent"
 	"agentbox/internal/store"
 	"agentbox/provider"
@@ -202,4 +203,11 @@ func TestAResumedLoopRefusesABudgetThatCannotHold(t *testing.T) {
 	loop := store.Box{Name: "loop", Project: f.project.Path, Agent: &store.Agent{Name: "own"}}
 	_, err := newBuilder(f.host, answering(), Request{Budget: 2e6, Detach: true}).resumeLoop(t.Context(), loop, queue.Limits{})
 	want.Says(t, err, "a budget cannot hold")
+}
+
+func TestContinuingChecksTheAgentBeforeItLooksForAConversation(t *testing.T) {
+	f := newPlanFixture(t, "box: {provider: local}", "")
+	r := Request{Dir: f.project.Path, Agent: agent.All[0].Name, ModelCredentials: "nowhere"}
+	_, err := (&App{host: f.host}).Start(t.Context(), answering(), r, &fork.Query{Agent: r.Agent})
+	want.Says(t, err, "--model-credentials is host or box")
 }

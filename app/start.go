@@ -40,6 +40,10 @@ func (a *App) Start(ctx context.Context, ui UI, r Request, resume *fork.Query) (
 	if resume == nil {
 		return b.createAndStart(ctx, nil, nil)
 	}
+	// A missing credential is reported before the conversation is searched for and copied.
+	if err := b.checkAgent(ctx); err != nil {
+		return nil, err
+	}
 	conversation, err := exportFromHost(ctx, noQuestions{UI: ui}, r.Dir, *resume)
 	if err != nil {
 		return nil, err
