@@ -90,7 +90,7 @@ type DownloadOptions struct {
 	WithEnv bool
 	// Only, if it is set, picks the files by their paths, whether or not git ignores them.
 	Only func(path string) bool
-	// List shows the files before they are copied. If it is nil, each is reported as Output.
+	// List shows the files before they are copied.
 	List func([]work.Change) error
 }
 
@@ -111,7 +111,7 @@ func (w Work) Download(ctx context.Context, ui UI, c *box.Connection, options Do
 	yes := options.Yes || options.Force
 	how := work.DownloadOptions{Only: options.Only, Force: options.Force, Asks: !yes}
 	how.List = func(changes []work.Change) (_ bool, err error) {
-		if err := options.list(ui, changes); err != nil || options.DryRun || len(changes) == 0 {
+		if err := options.List(changes); err != nil || options.DryRun || len(changes) == 0 {
 			return false, err
 		}
 		agreed, err = confirmUnless(ctx, ui, yes, "Copy these files here?", "copy these files")
@@ -125,16 +125,6 @@ func (w Work) Download(ctx context.Context, ui UI, c *box.Connection, options Do
 		return err
 	}
 	return reportDownload(ui, downloaded)
-}
-
-func (o DownloadOptions) list(ui UI, changes []work.Change) error {
-	if o.List != nil {
-		return o.List(changes)
-	}
-	for _, change := range changes {
-		output(ui, "%s  %s", change.Kind, text.Line(DescribeChange(change)))
-	}
-	return nil
 }
 
 // DescribeChange is a file's path, followed by any reason why it needs the user's attention.

@@ -12,6 +12,7 @@ import (
 	"agentbox/internal/text"
 	"agentbox/schema"
 	"agentbox/teleport"
+	"agentbox/teleport/work"
 	"agentbox/wizard"
 )
 
@@ -163,7 +164,8 @@ func (w *setupWizard) openPreview(ctx context.Context, c *box.Connection) error 
 func (w *setupWizard) offerToKeep(ctx context.Context, c *box.Connection, works bool) error {
 	yes, err := w.offer(ctx, "Bring agentbox.yaml to this folder?", "Commit it, and everyone's boxes start this way.")
 	if yes {
-		err = Work{host: w.host}.Download(ctx, w.ui, c, DownloadOptions{Yes: true, Only: IsProjectFile})
+		list := func(changes []work.Change) error { return w.listChanges(c.Box.Name, changes) }
+		err = Work{host: w.host}.Download(ctx, w.ui, c, DownloadOptions{Yes: true, Only: IsProjectFile, List: list})
 	}
 	if err != nil || !works {
 		return err
@@ -173,6 +175,16 @@ func (w *setupWizard) offerToKeep(ctx context.Context, c *box.Connection, works 
 		return Checkpoint(ctx, w.ui, c, box.CheckpointOptions{Name: "setup", Replace: true, SetDefault: true})
 	}
 	return err
+}
+
+func (w *setupWizard) listChanges(boxName string, changes []work.Change) error {
+	if len(changes) == 0 {
+		notify(w.ui, "%s has no new changes to bring here.", boxName)
+	}
+	for _, change := range changes {
+		output(w.ui, "%s  %s", change.Kind, text.Line(DescribeChange(change)))
+	}
+	return nil
 }
 
 // IsProjectFile picks agentbox.yaml out of the paths of a download.
