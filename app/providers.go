@@ -22,6 +22,9 @@ func (ps Providers) Doctor(ctx context.Context, name string) []doctor.Finding {
 	return doctor.Run(ctx, ps.host.Providers, name)
 }
 
+// Dockerfile returns the Dockerfile of the default image.
+func (Providers) Dockerfile() string { return providers.Dockerfile() }
+
 // Prepare does now what a provider would otherwise do at the first create, such as building its image.
 func (ps Providers) Prepare(ctx context.Context, ui UI, name string, options provider.PrepareOptions) (Result, error) {
 	if err := CheckProvider(name); err != nil {

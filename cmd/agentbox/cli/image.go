@@ -4,8 +4,6 @@ import (
 	"context"
 
 	"github.com/spf13/cobra"
-
-	"agentbox/provider/docker"
 )
 
 func newImage(con *console) *cobra.Command {
@@ -15,7 +13,7 @@ func newImage(con *console) *cobra.Command {
 		Example: "  agentbox image dockerfile | docker build -t registry.example.com/agentbox -",
 		Args:    cobra.NoArgs,
 		RunE: runE(con, func(context.Context, []string) error {
-			_, err := con.out.WriteString(docker.Dockerfile())
+			_, err := con.out.WriteString(con.app.Providers.Dockerfile())
 			return err
 		}),
 	})
