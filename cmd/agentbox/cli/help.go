@@ -2,19 +2,23 @@ package cli
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
+
+	"agentbox/internal/agent"
 )
 
-// firstWeek is what `agentbox --help` lists. It has to fit on one screen, so a new command replaces one or stays out.
-var firstWeek = []struct {
+// basicCommands are what `agentbox --help` lists after the agents. They have to fit on a terminal of 24 lines,
+// so a new command replaces one or stays out.
+var basicCommands = []struct {
 	title    string
 	commands []string
 }{
-	{title: "Run agents", commands: []string{"claude", "codex", "opencode", "inbox", "send"}},
-	{title: "Use a box", commands: []string{"ls", "status", "attach", "shell", "url", "destroy", "restore"}},
-	{title: "Review and keep its work", commands: []string{"diff", "merge", "apply", "undo", "git"}},
-	{title: "Set up", commands: []string{"install", "doctor"}},
+	{title: "Work with agents", commands: []string{"fork", "inbox", "send"}},
+	{title: "Use a box", commands: []string{"ls", "attach", "shell", "url", "destroy"}},
+	{title: "Review and keep its work", commands: []string{"diff", "merge", "apply", "undo"}},
+	{title: "Set up", commands: []string{"install"}},
 }
 
 // shortenHelp makes the root's help fit on one screen, and moves the full list of commands to `agentbox help all`.
@@ -47,19 +51,19 @@ func shortenHelp(root *cobra.Command) {
 
 func printShortHelp(root *cobra.Command) {
 	out := root.OutOrStdout()
-	fmt.Fprint(out, `agentbox runs a coding agent on a copy of your checkout, in an isolated box.
+	fmt.Fprintf(out, `agentbox runs a coding agent on a copy of your checkout, in an isolated box.
 Its commits land on a branch of your repository. Your keys stay here.
-
-`)
-	for _, section := range firstWeek {
+Start an agent in a new box:
+  %s
+`, strings.Join(agent.Names(), ", "))
+	for _, section := range basicCommands {
 		fmt.Fprintf(out, "%s:\n", section.title)
 		for _, name := range section.commands {
 			cmd, _, _ := root.Find([]string{name}) // A test checks that each name is a command.
 			fmt.Fprintf(out, "  %-9s %s\n", name, cmd.Short)
 		}
 	}
-	fmt.Fprint(out, `
-Name a box by its name, or by its number in "agentbox ls", if there are several.
+	fmt.Fprint(out, `Name a box by its name, or by its number in "agentbox ls", if there are several.
 "agentbox help all" lists every command. "agentbox help COMMAND" explains one.
 `)
 }

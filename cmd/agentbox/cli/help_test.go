@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentbox/e2e/rig/want"
+	"agentbox/internal/agent"
 )
 
 // output runs a command line that prints through cobra, as help and completion do.
@@ -39,19 +40,23 @@ func TestHelpFitsOnOneScreen(t *testing.T) {
 
 	root := Commands()
 	lines := strings.Split(strings.TrimSpace(help), "\n")
-	listed := 0
 	for _, line := range lines {
 		if len(line) > 80 {
 			t.Errorf("this line is wider than 80 columns: %s", line)
 		}
 		if strings.HasPrefix(line, "  ") {
-			listed++
-			_, _, err := root.Find(strings.Fields(line)[:1])
+			_, _, err := root.Find([]string{strings.TrimSuffix(strings.Fields(line)[0], ",")})
 			want.OK(t, err)
 		}
 	}
-	if listed == 0 || listed > 20 || len(lines) > 30 {
-		t.Errorf("the help lists %d commands in %d lines, want at most 20 in 30", listed, len(lines))
+	// The shell's prompt takes the last of 24 lines.
+	if len(lines) > 23 {
+		t.Errorf("the help has %d lines, want at most 23", len(lines))
+	}
+	for _, name := range append(agent.Names(), "fork") {
+		if !strings.Contains(help, " "+name) {
+			t.Errorf("the help lacks %s", name)
+		}
 	}
 }
 

@@ -47,7 +47,7 @@ func writeShare(root *cobra.Command, share string) error {
 func markdown(root *cobra.Command) string {
 	var page strings.Builder
 	page.WriteString("# Commands\n\n`make reference` writes this page. `agentbox COMMAND --help` also has examples.\n" +
-		"`agentbox --help` lists the commands that a first week needs, and `agentbox help all` lists all of these.\n")
+		"`agentbox --help` lists the basic commands, and `agentbox help all` lists all of these.\n")
 	create, _, _ := root.Find([]string{"create"}) // The command always exists.
 	var describe func(cmd *cobra.Command)
 	describe = func(cmd *cobra.Command) {
