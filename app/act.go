@@ -76,11 +76,7 @@ func (a *App) Act(ctx context.Context, r queue.Report, action Action) (Result, e
 	case ActDismiss:
 		return resultf("Dismissed %s.", r.Name), a.Tasks.Dismiss(ctx, r.ID)
 	case ActPriority:
-		priority, err := queue.ParsePriority(action.Priority)
-		if err != nil {
-			return Result{}, InputError{Err: err}
-		}
-		return resultf("The priority of %s is %s.", r.Name, priority), a.Tasks.SetPriority(ctx, r.ID, priority)
+		return a.SetPriority(ctx, r.Box, action.Priority)
 	case ActStop:
 		return resultf("Stopped %s.", r.Name), a.Lifecycle.Stop(ctx, r.Box)
 	case ActDestroy:
@@ -139,6 +135,15 @@ func (a *App) Send(ctx context.Context, b store.Box, message string, now bool) (
 		return resultf("Delivered to %s.", b.Name), a.Tasks.Steer(ctx, b, message)
 	}
 	return resultf("Queued for %s.", b.Name), a.Tasks.Send(ctx, b, message)
+}
+
+// SetPriority moves a box in the queue and the inbox.
+func (a *App) SetPriority(ctx context.Context, b store.Box, name string) (Result, error) {
+	priority, err := queue.ParsePriority(name)
+	if err != nil {
+		return Result{}, InputError{Err: err}
+	}
+	return resultf("The priority of %s is %s.", b.Name, priority), a.Tasks.SetPriority(ctx, b.ID, priority)
 }
 
 func describeMerges(name string, merges []work.Merged) Result {

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"agentbox/schema"
+	"agentbox/teleport"
 )
 
 // Settings returns the user's settings for a project, or the global ones if project is empty. It ignores agentbox.yaml.
@@ -67,6 +68,12 @@ func (c Config) Get(key string) (schema.Setting, error) {
 
 // Set writes a setting, and warns if agentbox.yaml overrides it.
 func (c Config) Set(key, value string) error {
+	// Package schema cannot validate this key, because it does not import the providers.
+	if key == "box.provider" {
+		if err := CheckProvider(value); err != nil {
+			return err
+		}
+	}
 	if err := schema.SetSetting(c.home, c.project, key, value); err != nil {
 		return err
 	}
@@ -94,4 +101,20 @@ func SettingText(setting schema.Setting) string {
 		return strconv.FormatFloat(number, 'f', -1, 64)
 	}
 	return fmt.Sprint(setting.Value)
+}
+
+// LoadProjectFile reads and validates the agentbox.yaml at path, or that of the current project if path is empty.
+func LoadProjectFile(ctx context.Context, path string) (*schema.File, error) {
+	if path != "" {
+		return schema.LoadFile(path)
+	}
+	project, err := teleport.Locate(ctx, ".")
+	if err != nil {
+		return nil, err
+	}
+	file, err := schema.Load(project.Root)
+	if err == nil && !file.Exists {
+		err = fmt.Errorf("%s has no %s\nRun `agentbox init` to draft one", project.Root, schema.FileName)
+	}
+	return file, err
 }

@@ -7,7 +7,6 @@ import (
 
 	"agentbox/app/box"
 	"agentbox/fork"
-	"agentbox/internal/store"
 	"agentbox/internal/text"
 	"agentbox/teleport"
 )
@@ -94,14 +93,4 @@ func exportFromHost(ctx context.Context, ui UI, dir string, query fork.Query) (*
 	}
 	notify(ui, "Taking %s's conversation %s.", chosen.Agent.Title, text.Line(chosen.ID))
 	return fork.Pack(ctx, chosen)
-}
-
-// ForkBack lands a box's commits, and copies its conversation to the host as a new one.
-func (a *App) ForkBack(ctx context.Context, b store.Box, query fork.Query) (box.HostConversation, error) {
-	c, err := a.host.Connect(ctx, b)
-	if err != nil {
-		return box.HostConversation{}, err
-	}
-	defer c.Close()
-	return c.Conversations().ForkBack(ctx, query.Agent, query.Session)
 }

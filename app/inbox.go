@@ -31,12 +31,9 @@ func (a *App) Inbox(ctx context.Context, project string) (Inbox, error) {
 	settings, err := a.Settings("")
 	inbox := Inbox{
 		Rows: []queue.Report{}, Busy: []queue.Report{},
-		Projects: []string{}, Providers: providers.Names(), Priorities: queue.Priorities,
+		Projects: []string{}, Agents: agent.Names(), Providers: providers.Names(), Priorities: queue.Priorities,
 	}
 	addChoices(&inbox.Projects, append([]string{project}, settings.RankedProjects...)...)
-	for _, builtIn := range agent.All {
-		addChoices(&inbox.Agents, builtIn.Name)
-	}
 	addChoices(&inbox.Agents, slices.Sorted(maps.Keys(settings.Agents))...)
 	for _, report := range reports {
 		addChoices(&inbox.Projects, report.Project)

@@ -71,7 +71,7 @@ func (a *App) Install(ctx context.Context, ui UI, options InstallOptions, show f
 
 // setDefaultProvider records the provider that is named. With no name it keeps the user's choice, or takes the first that works.
 func setDefaultProvider(ui UI, stateDir, name string, findings []doctor.Finding) error {
-	if slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.State == doctor.Failure }) {
+	if AnyFailed(findings) {
 		return errors.New("this machine cannot make boxes yet: fix what failed above, and run this again")
 	}
 	settings, err := schema.LoadSettings(stateDir, "", nil)

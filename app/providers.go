@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"agentbox/app/box"
 	"agentbox/app/box/doctor"
@@ -18,8 +19,16 @@ import (
 type Providers struct{ host *box.Host }
 
 // Doctor checks that this machine can make boxes, on one provider or, if name is empty, on any.
-func (ps Providers) Doctor(ctx context.Context, name string) []doctor.Finding {
-	return doctor.Run(ctx, ps.host.Providers, name)
+func (ps Providers) Doctor(ctx context.Context, name string) ([]doctor.Finding, error) {
+	if err := CheckProvider(name); err != nil {
+		return nil, err
+	}
+	return doctor.Run(ctx, ps.host.Providers, name), nil
+}
+
+// AnyFailed reports whether a finding keeps this machine from making boxes.
+func AnyFailed(findings []doctor.Finding) bool {
+	return slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.State == doctor.Failure })
 }
 
 // Dockerfile returns the Dockerfile of the default image.

@@ -127,3 +127,12 @@ func (b *builder) start(ctx context.Context, c *box.Connection) (started *Starte
 	}
 	return started, nil
 }
+
+// ResumeAgent resumes the agent of a box that has just been started, if the user had run it in a terminal.
+func ResumeAgent(ctx context.Context, c *box.Connection) (Result, error) {
+	if c.Box.Agent == nil || !c.Box.Agent.Interactive {
+		return resultf("%s is running.", c.Box.Name), nil
+	}
+	session, err := c.Agent().Session(ctx)
+	return resultf("%s is running, and so is %s. `agentbox attach %[1]s` joins it.", c.Box.Name, session), err
+}

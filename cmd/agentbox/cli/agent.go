@@ -33,7 +33,7 @@ func newAgent(con *console, a agent.Agent) *cobra.Command {
 	cmd.MarkFlagsMutuallyExclusive("continue", "resume", "initial-prompt")
 	cmd.AddCommand(newAgentStart(con, a))
 	addLogin(cmd, con, a)
-	cmd.RunE = runE(con, func(ctx context.Context, args []string) error {
+	return onArgs(con, cmd, func(ctx context.Context, args []string) error {
 		request.Args = args
 		if cmd.Flags().Changed("initial-prompt") {
 			return queuePrompt(ctx, con, request, *task)
@@ -44,7 +44,6 @@ func newAgent(con *console, a agent.Agent) *cobra.Command {
 		}
 		return launch(ctx, con, request.Detach, func() (*app.Started, error) { return con.app.Start(ctx, con, request, resume) })
 	})
-	return cmd
 }
 
 func newAgentStart(con *console, a agent.Agent) *cobra.Command {

@@ -19,7 +19,7 @@ func addLogin(parent *cobra.Command, con *console, a agent.Agent) {
 	if !a.HasLogin {
 		return
 	}
-	cmd := &cobra.Command{
+	cmd := withJSON(con, &cobra.Command{
 		Use:   "login",
 		Short: "Store a long-lived token for your Claude subscription",
 		Long: "Store a long-lived token for your Claude subscription. It stays on this machine, and boxes use it\n" +
@@ -28,17 +28,16 @@ func addLogin(parent *cobra.Command, con *console, a agent.Agent) {
   agentbox claude login <token.txt
   agentbox claude login --status`,
 		Args: cobra.NoArgs,
-	}
+	})
 	status := cmd.Flags().Bool("status", false, "say which credential boxes would use")
 	remove := cmd.Flags().Bool("remove", false, "remove the token from this machine")
-	asJSON := jsonFlag(cmd)
 	cmd.MarkFlagsMutuallyExclusive("status", "remove")
 	cmd.RunE = runE(con, func(ctx context.Context, _ []string) error {
 		switch {
 		case *status:
-			return printAccountSource(con, a, *asJSON)
-		case *asJSON:
-			return usagef("--json goes with --status")
+			return printAccountSource(con, a)
+		case con.asJSON:
+			return app.Invalidf("--json goes with --status")
 		case *remove:
 			return con.sayResult(app.RemoveToken())
 		}
@@ -51,16 +50,12 @@ func addLogin(parent *cobra.Command, con *console, a agent.Agent) {
 	parent.AddCommand(cmd)
 }
 
-func printAccountSource(con *console, a agent.Agent, asJSON bool) error {
+func printAccountSource(con *console, a agent.Agent) error {
 	source, err := app.AccountSource(a)
 	if err != nil {
 		return err
 	}
-	if asJSON {
-		return con.printJSON(map[string]string{"source": source})
-	}
-	con.print("%s uses %s.", a.Title, source)
-	return nil
+	return con.printLineOrJSON(map[string]string{"source": source}, a.Title+" uses "+source+".")
 }
 
 func readToken(ctx context.Context, con *console) ([]byte, error) {

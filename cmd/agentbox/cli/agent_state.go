@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"agentbox/app"
 	"agentbox/app/queue"
 	"agentbox/internal/store"
 )
@@ -15,15 +16,18 @@ import (
 const stateNames = "queued, idle, working, needs-you, done or failed"
 
 func newAgentState(con *console) *cobra.Command {
-	cmd := &cobra.Command{Use: "state [box]", Short: "Print " + stateNames, Example: "  agentbox agent state fix-login --json"}
-	asJSON := jsonFlag(cmd)
+	cmd := withJSON(con, &cobra.Command{
+		Use:     "state [box]",
+		Short:   "Print " + stateNames,
+		Example: "  agentbox agent state fix-login --json",
+	})
 	return onBox(con, cmd, func(ctx context.Context, b store.Box) error {
-		return printStateWhen(ctx, con, b, queue.States, *asJSON)
+		return printStateWhen(ctx, con, b, queue.States)
 	})
 }
 
 func newAgentWaitFor(con *console) *cobra.Command {
-	cmd := &cobra.Command{
+	cmd := withJSON(con, &cobra.Command{
 		Use:   "wait-for [STATE,...] [box]",
 		Short: "Wait until an agent is in one of these states, and print it",
 		Long: "Wait until an agent is " + stateNames + `, and print which. With no state, wait until it
@@ -31,10 +35,9 @@ stops working. It exits with 1 if the agent stops in another state, one that onl
 		Example: `  agentbox agent wait-for done fix-login --timeout 20m
   agentbox agent wait-for done,needs-you`,
 		Args: cobra.MaximumNArgs(2), ValidArgsFunction: completeBoxes,
-	}
+	})
 	limit := withTimeout(cmd)
-	asJSON := jsonFlag(cmd)
-	cmd.RunE = runE(con, func(ctx context.Context, args []string) error {
+	return onArgs(con, cmd, func(ctx context.Context, args []string) error {
 		ctx, cancel := limit(ctx)
 		defer cancel()
 		states := []queue.State{queue.NeedsYou, queue.Done, queue.Failed}
@@ -47,15 +50,14 @@ stops working. It exits with 1 if the agent stops in another state, one that onl
 			}
 		}
 		if len(reference) > 1 {
-			return usagef("a state is %s, and neither %q nor %q is", stateNames, args[0], args[1])
+			return app.Invalidf("a state is %s, and neither %q nor %q is", stateNames, args[0], args[1])
 		}
 		b, err := con.app.Find(strings.Join(reference, ""))
 		if err != nil {
 			return err
 		}
-		return printStateWhen(ctx, con, b, states, *asJSON)
+		return printStateWhen(ctx, con, b, states)
 	})
-	return cmd
 }
 
 // parseStates returns nil unless every name in a comma-separated list is a state.
@@ -70,16 +72,12 @@ func parseStates(list string) (states []queue.State) {
 }
 
 // printStateWhen waits for one of the states and prints it. It fails if the agent stops in another.
-func printStateWhen(ctx context.Context, con *console, b store.Box, states []queue.State, asJSON bool) error {
+func printStateWhen(ctx context.Context, con *console, b store.Box, states []queue.State) error {
 	r, err := con.app.WaitFor(ctx, b, states)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case asJSON:
-		err = con.printJSON(r)
-	default:
-		con.print("%s", r.State)
 	}
+	err = con.printLineOrJSON(r, string(r.State))
 	if err == nil && !slices.Contains(states, r.State) {
 		err = fmt.Errorf("box %s has stopped in the state %s: %s", r.Name, r.State, r.Summary())
 	}

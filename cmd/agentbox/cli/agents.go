@@ -39,11 +39,11 @@ func newAgents(con *console) *cobra.Command {
 		if err != nil {
 			return err
 		} else if queued {
-			return usagef("-i makes a new box: `agentbox send %s` gives this one a prompt", b.Name)
+			return app.Invalidf("-i makes a new box: `agentbox send %s` gives this one a prompt", b.Name)
 		}
 		return launch(ctx, con, request.Detach, func() (*app.Started, error) { return con.app.StartIn(ctx, con, b, request) })
 	})
-	cmd := parent("agent", "Start any agent, also one from your settings, or see how one is doing", start, newAgentState(con), newAgentWaitFor(con))
-	cmd.Example = "  agentbox agent start aider\n  agentbox agent state fix-login"
-	return cmd
+	return parent("agent", "Start any agent, also one from your settings, or see how one is doing",
+		"  agentbox agent start aider\n  agentbox agent state fix-login",
+		start, newAgentState(con), newAgentWaitFor(con))
 }

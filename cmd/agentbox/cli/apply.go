@@ -21,7 +21,7 @@ are merged. If any would conflict, nothing is changed. "agentbox undo" reverts i
 		if err != nil {
 			return err
 		}
-		return changesTable(name).print(con, changes, false)
+		return changesTable(name).print(con, changes)
 	})
 }
 

@@ -10,12 +10,11 @@ import (
 )
 
 func newApprovals(con *console) *cobra.Command {
-	cmd := &cobra.Command{
+	cmd := withJSON(con, &cobra.Command{
 		Use:     "approvals [box]",
 		Short:   "List what boxes are waiting for your approval to do",
 		Example: "  agentbox approvals --json",
-	}
-	asJSON := jsonFlag(cmd)
+	})
 	return onReference(con, cmd, func(ctx context.Context, reference string) (err error) {
 		var only store.Box
 		if reference != "" {
@@ -27,7 +26,7 @@ func newApprovals(con *console) *cobra.Command {
 		switch {
 		case err != nil:
 			return err
-		case *asJSON:
+		case con.asJSON:
 			return con.printJSON(questions)
 		case len(questions) == 0:
 			con.say("Nothing is waiting for you.")

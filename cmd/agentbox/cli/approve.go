@@ -6,15 +6,8 @@ import (
 	"github.com/spf13/cobra"
 )
 
-func newApprove(con *console) *cobra.Command {
-	return answerCommand(con, "approve", "Let a box do what it has asked to", "Approved", true)
-}
-
-func newDeny(con *console) *cobra.Command {
-	return answerCommand(con, "deny", "Refuse what a box has asked to do", "Denied", false)
-}
-
-func answerCommand(con *console, verb, short, done string, yes bool) *cobra.Command {
+// newAnswer is approve or deny.
+func newAnswer(con *console, verb, short, done string, yes bool) *cobra.Command {
 	return &cobra.Command{
 		Use: verb + " ID", Short: short, Example: "  agentbox " + verb + " 3fa9c1", Args: cobra.ExactArgs(1),
 		RunE: runE(con, func(ctx context.Context, args []string) error {

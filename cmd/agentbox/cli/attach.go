@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"agentbox/app"
 	"agentbox/app/box"
 	"agentbox/cmd/agentbox/terminal"
 	"agentbox/internal/guestapi"
@@ -51,7 +52,7 @@ func attachPrefix(con *console, project string) (terminal.Prefix, error) {
 	}
 	key, err := terminal.ParsePrefix(cmp.Or(os.Getenv("AGENTBOX_PREFIX"), settings.Prefix))
 	if err != nil {
-		return key, usagef("AGENTBOX_PREFIX or attach.prefix: %w", err)
+		return key, app.Invalidf("AGENTBOX_PREFIX or attach.prefix: %w", err)
 	}
 	return key, nil
 }

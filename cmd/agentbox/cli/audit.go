@@ -10,15 +10,14 @@ import (
 )
 
 func newAudit(con *console) *cobra.Command {
-	cmd := &cobra.Command{
+	cmd := withJSON(con, &cobra.Command{
 		Use:   "audit [box]",
 		Short: "Show what the relay has done for boxes, and who allowed it",
 		Long:  "Show what the relay has done for a box, or for all, and who allowed it. A destroyed box's log stays, under its name.",
 		Example: `  agentbox audit
   agentbox audit fix-login --all --json`,
-	}
+	})
 	all := cmd.Flags().Bool("all", false, "also show model calls and network connections")
-	asJSON := jsonFlag(cmd)
 	return onReference(con, cmd, func(_ context.Context, reference string) error {
 		logs := []store.Log{store.Actions}
 		if *all {
@@ -28,7 +27,7 @@ func newAudit(con *console) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return eventsTable.print(con, events, *asJSON)
+		return eventsTable.print(con, events)
 	})
 }
 

@@ -27,6 +27,7 @@ func newCheckpoint(con *console) *cobra.Command {
 		}),
 	}
 	return parent("checkpoint", "Save a box's installed state for new boxes to start from",
+		"  agentbox checkpoint create --set-default\n  agentbox checkpoint ls",
 		newCheckpointCreate(con), newCheckpointList(con), remove, setDefault)
 }
 
@@ -44,23 +45,21 @@ func newCheckpointCreate(con *console) *cobra.Command {
 }
 
 func newCheckpointList(con *console) *cobra.Command {
-	cmd := &cobra.Command{
+	cmd := withJSON(con, &cobra.Command{
 		Use:     "ls",
 		Aliases: []string{"list"},
 		Short:   "List this project's checkpoints",
 		Example: "  agentbox checkpoint ls -g",
 		Args:    cobra.NoArgs,
-	}
+	})
 	global := cmd.Flags().BoolP("global", "g", false, "list those of every project")
-	asJSON := jsonFlag(cmd)
-	cmd.RunE = runE(con, func(ctx context.Context, _ []string) error {
+	return onArgs(con, cmd, func(ctx context.Context, _ []string) error {
 		checkpoints, err := con.app.Checkpoints.List(ctx, con, *global)
 		if err != nil {
 			return err
 		}
-		return checkpointsTable.print(con, checkpoints, *asJSON)
+		return checkpointsTable.print(con, checkpoints)
 	})
-	return cmd
 }
 
 var checkpointsTable = table[app.CheckpointInfo]{

@@ -99,8 +99,12 @@ project's only box.`,
 		newDiff(con), newLog(con), newMerge(con), newApply(con), newCheckout(con), newDownload(con), newUndo(con), newCopy(con))
 	group(root, "Tasks and services", newServices(con), newLogs(con), newWait(con), newTop(con))
 	group(root, "Remotes and approvals",
-		newGit(con), newApprovals(con), newApprove(con), newDeny(con), newAudit(con), newNetwork(con))
-	group(root, "Running boxes", newAgents(con), newPause(con), newUnpause(con), newStop(con), newStart(con))
+		newGit(con), newApprovals(con),
+		newAnswer(con, "approve", "Let a box do what it has asked to", "Approved", true),
+		newAnswer(con, "deny", "Refuse what a box has asked to do", "Denied", false),
+		newAudit(con), newNetwork(con))
+	group(root, "Running boxes",
+		newAgents(con), newPause(con), newStart(con, "unpause", "Resume a paused box"), newStop(con), newStart(con, "start", "Start a stopped box"))
 	group(root, "Connecting to a box", newURL(con), newForward(con), newSSH(con), newSSHConfig(con), newCode(con))
 	var providerCommands []*cobra.Command
 	for _, name := range providers.Names() {

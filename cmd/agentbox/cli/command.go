@@ -28,6 +28,12 @@ func runE(con *console, body func(ctx context.Context, args []string) error) run
 	}
 }
 
+// onArgs sets up a command that reads its own arguments.
+func onArgs(con *console, cmd *cobra.Command, body func(ctx context.Context, args []string) error) *cobra.Command {
+	cmd.RunE = runE(con, body)
+	return cmd
+}
+
 // onReference sets up a command whose one optional argument names a box. The reference is empty if it is left out.
 func onReference(con *console, cmd *cobra.Command, body func(ctx context.Context, reference string) error) *cobra.Command {
 	// A command that checks its own arguments passes those after "--" on to the box.
@@ -36,13 +42,12 @@ func onReference(con *console, cmd *cobra.Command, body func(ctx context.Context
 		cmd.Args = cobra.MaximumNArgs(1)
 	}
 	cmd.ValidArgsFunction = completeBoxes
-	cmd.RunE = runE(con, func(ctx context.Context, args []string) error {
+	return onArgs(con, cmd, func(ctx context.Context, args []string) error {
 		if passesOn {
 			args, _ = splitAtDash(cmd, args)
 		}
 		return body(ctx, strings.Join(args, ""))
 	})
-	return cmd
 }
 
 // onBox is onReference for a command that needs the box's record.
@@ -75,14 +80,13 @@ func inNamedBox(ctx context.Context, con *console, reference string, body func(c
 func onUnit(con *console, cmd *cobra.Command, body func(ctx context.Context, c *box.Connection, unit string) error) *cobra.Command {
 	cmd.Args = cobra.MaximumNArgs(2)
 	cmd.ValidArgsFunction = completeBoxes
-	cmd.RunE = runE(con, func(ctx context.Context, args []string) error {
+	return onArgs(con, cmd, func(ctx context.Context, args []string) error {
 		if len(args) == 1 && !namesBox(con, args[0]) {
 			args = []string{"", args[0]}
 		}
 		args = append(args, "", "")
 		return inNamedBox(ctx, con, args[0], func(ctx context.Context, c *box.Connection) error { return body(ctx, c, args[1]) })
 	})
-	return cmd
 }
 
 func namesBox(con *console, word string) bool {
@@ -92,14 +96,18 @@ func namesBox(con *console, word string) bool {
 }
 
 // parent makes a command that only holds others.
-func parent(use, short string, commands ...*cobra.Command) *cobra.Command {
+func parent(use, short, example string, commands ...*cobra.Command) *cobra.Command {
 	showHelp := func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
-	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: showHelp}
+	cmd := &cobra.Command{Use: use, Short: short, Example: example, Args: cobra.NoArgs, RunE: showHelp}
 	cmd.AddCommand(commands...)
 	return cmd
 }
 
-func jsonFlag(cmd *cobra.Command) *bool { return cmd.Flags().Bool("json", false, "print JSON") }
+// withJSON gives a command the flag --json.
+func withJSON(con *console, cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().BoolVar(&con.asJSON, "json", false, "print JSON")
+	return cmd
+}
 
 // splitAtDash separates a command's own arguments from those after "--".
 func splitAtDash(cmd *cobra.Command, args []string) (before, after []string) {

@@ -18,9 +18,9 @@ import (
 
 // configOptions is the state of a config command. Its methods are the subcommands.
 type configOptions struct {
-	con            *console
-	global, asJSON bool
-	config         app.Config
+	con    *console
+	global bool
+	config app.Config
 }
 
 func newConfig(con *console) *cobra.Command {
@@ -44,16 +44,17 @@ func newConfig(con *console) *cobra.Command {
 	}
 	list := subcommand("list", "List every setting, and the layer that it comes from", "list --json", 0, reads, o.list)
 	list.Aliases = []string{"ls"}
-	list.Flags().BoolVar(&o.asJSON, "json", false, "print JSON")
+	list.Flags().BoolVar(&con.asJSON, "json", false, "print JSON")
 	get := subcommand("get KEY", "Print the value in force", "get box.provider", 1, reads, o.get)
-	get.Flags().BoolVar(&o.asJSON, "json", false, "print JSON, with the layer")
+	get.Flags().BoolVar(&con.asJSON, "json", false, "print JSON, with the layer")
 
-	cmd := parent("config", "Show and change your settings", list, get,
+	cmd := parent("config", "Show and change your settings",
+		"  agentbox config list\n  agentbox config set --global box.provider local",
+		list, get,
 		subcommand("set KEY VALUE", "Set a value for this project, or for all", "set --global box.memory 4g", 2, writes, o.set),
 		subcommand("unset KEY", "Remove a value", "unset box.memory", 1, writes, o.unset),
 		subcommand("path", "Print where the settings are stored", "path --global", 0, reads, o.path),
 		subcommand("edit", "Open the settings in your editor, then check them", "edit --global", 0, writes, o.edit))
-	cmd.Example = "  agentbox config list\n  agentbox config set --global box.provider local"
 	cmd.PersistentFlags().BoolVarP(&o.global, "global", "g", false, "your settings for every project, not those for this one")
 	return cmd
 }
@@ -70,7 +71,7 @@ func (o *configOptions) list([]string) error {
 	if err != nil {
 		return err
 	}
-	return settingsTable.print(o.con, settings.All(), o.asJSON)
+	return settingsTable.print(o.con, settings.All())
 }
 
 var settingsTable = table[schema.Setting]{
@@ -85,7 +86,7 @@ func (o *configOptions) get(args []string) error {
 	if err != nil {
 		return err
 	}
-	if o.asJSON {
+	if o.con.asJSON {
 		return o.con.printJSON(setting)
 	}
 	o.con.print("%s", app.SettingText(setting))
@@ -95,16 +96,12 @@ func (o *configOptions) get(args []string) error {
 	return nil
 }
 
-func (o *configOptions) set(args []string) (err error) {
-	// Package schema cannot validate these two, because it does not import the packages that define their values.
-	switch args[0] {
-	case "box.provider":
-		err = app.CheckProvider(args[1])
-	case "attach.prefix":
-		_, err = terminal.ParsePrefix(args[1])
-	}
-	if err != nil {
-		return app.InputError{Err: err}
+func (o *configOptions) set(args []string) error {
+	// Only this front end knows which keys a terminal can use as the prefix.
+	if args[0] == "attach.prefix" {
+		if _, err := terminal.ParsePrefix(args[1]); err != nil {
+			return app.InputError{Err: err}
+		}
 	}
 	return o.config.Set(args[0], args[1])
 }

@@ -20,6 +20,8 @@ type console struct {
 	in, out, err *os.File
 	app          *app.App
 	upload       uploadMeter
+	// asJSON is the flag --json of the command that runs.
+	asJSON bool
 	// started is set once cobra has accepted the command line. An error before that is a usage error.
 	started bool
 }
@@ -64,6 +66,23 @@ func (con *console) printJSON(value any) error {
 		return err
 	}
 	return con.writeJSON(encoded)
+}
+
+// printLineOrJSON prints a line, or with --json the value that it describes.
+func (con *console) printLineOrJSON(value any, line string) error {
+	if con.asJSON {
+		return con.printJSON(value)
+	}
+	con.print("%s", line)
+	return nil
+}
+
+// printTableOrJSON prints rows, or with --json the value that they describe.
+func (con *console) printTableOrJSON(value any, rows [][]string) error {
+	if con.asJSON {
+		return con.printJSON(value)
+	}
+	return con.printTable(rows)
 }
 
 // writeJSON writes a line of encoded JSON. For a terminal, it also escapes the control characters that JSON allows in a string.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"agentbox/app"
 	"agentbox/app/box"
 )
 
@@ -21,11 +22,11 @@ for the project's only box, and is relative to /workspace. End a folder with /. 
 		Args: cobra.ExactArgs(2),
 	}
 	followLink := cmd.Flags().BoolP("follow-link", "L", false, "copy what SOURCE points at, if it is a link")
-	cmd.RunE = runE(con, func(ctx context.Context, args []string) error {
+	return onArgs(con, cmd, func(ctx context.Context, args []string) error {
 		fromBox, source, isOut := splitBoxPath(args[0])
 		toBox, destination, isIn := splitBoxPath(args[1])
 		if isOut == isIn {
-			return usagef("one side of a copy is BOX:PATH, and the other is a path here")
+			return app.Invalidf("one side of a copy is BOX:PATH, and the other is a path here")
 		}
 		return inNamedBox(ctx, con, cmp.Or(fromBox, toBox), func(ctx context.Context, c *box.Connection) error {
 			if isOut {
@@ -34,7 +35,6 @@ for the project's only box, and is relative to /workspace. End a folder with /. 
 			return c.Files().CopyIn(ctx, source, destination, *followLink)
 		})
 	})
-	return cmd
 }
 
 // splitBoxPath splits BOX:PATH. A colon after a slash, or in a name that starts with a dot, is part of a path on the host.

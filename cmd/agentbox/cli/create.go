@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentbox/app"
-	"agentbox/internal/store"
 )
 
 func newCreate(con *console) *cobra.Command {
@@ -19,22 +18,13 @@ func newCreate(con *console) *cobra.Command {
 		Args: cobra.NoArgs,
 	}
 	createFlags(cmd, &request)
-	asJSON := jsonFlag(cmd)
-	cmd.RunE = runE(con, func(ctx context.Context, _ []string) error {
-		request.NoWizard = *asJSON
+	withJSON(con, cmd)
+	return onArgs(con, cmd, func(ctx context.Context, _ []string) error {
+		request.NoWizard = con.asJSON
 		b, err := con.app.Create(ctx, con, request)
 		if err != nil {
 			return err
 		}
-		return printNewBox(con, b, *asJSON)
+		return con.printLineOrJSON(app.Describe(b), b.Name)
 	})
-	return cmd
-}
-
-func printNewBox(con *console, b store.Box, asJSON bool) error {
-	if asJSON {
-		return con.printJSON(app.Describe(b))
-	}
-	con.print("%s", b.Name)
-	return nil
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -13,31 +12,27 @@ import (
 
 func newDoctor(con *console) *cobra.Command {
 	var name string
-	cmd := &cobra.Command{Use: "doctor", Short: "Check that this machine can make boxes", Example: "  agentbox doctor -p local", Args: cobra.NoArgs}
+	cmd := withJSON(con, &cobra.Command{
+		Use:     "doctor",
+		Short:   "Check that this machine can make boxes",
+		Example: "  agentbox doctor -p local",
+		Args:    cobra.NoArgs,
+	})
 	providerFlag(cmd, &name)
-	asJSON := jsonFlag(cmd)
-	cmd.RunE = runE(con, func(ctx context.Context, _ []string) error {
-		if err := app.CheckProvider(name); err != nil {
+	return onArgs(con, cmd, func(ctx context.Context, _ []string) error {
+		findings, err := con.app.Providers.Doctor(ctx, name)
+		if err != nil {
 			return err
 		}
-		findings := con.app.Providers.Doctor(ctx, name)
-		err := printFindings(con, findings, *asJSON)
-		if err == nil && anyFailed(findings) {
+		err = printFindings(con, findings)
+		if err == nil && app.AnyFailed(findings) {
 			return exitCode(exitFailure)
 		}
 		return err
 	})
-	return cmd
 }
 
-func anyFailed(findings []doctor.Finding) bool {
-	return slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.State == doctor.Failure })
-}
-
-func printFindings(con *console, findings []doctor.Finding, asJSON bool) error {
-	if asJSON {
-		return con.printJSON(findings)
-	}
+func printFindings(con *console, findings []doctor.Finding) error {
 	var rows [][]string
 	for _, f := range findings {
 		row := []string{string(f.State), f.Name}
@@ -46,5 +41,5 @@ func printFindings(con *console, findings []doctor.Finding, asJSON bool) error {
 			row = []string{"", ""}
 		}
 	}
-	return con.printTable(rows)
+	return con.printTableOrJSON(findings, rows)
 }

@@ -13,12 +13,11 @@ import (
 
 func newDownload(con *console) *cobra.Command {
 	var options app.DownloadOptions
-	var asJSON bool
 	command := func(use, short, example string, only func(string) bool) *cobra.Command {
 		cmd := &cobra.Command{Use: use, Short: short, Example: "  agentbox download " + example}
 		return inBox(con, cmd, func(ctx context.Context, c *box.Connection) error {
 			options.Only = only
-			options.List = func(changes []work.Change) error { return changesTable(c.Box.Name).print(con, changes, asJSON) }
+			options.List = func(changes []work.Change) error { return changesTable(c.Box.Name).print(con, changes) }
 			return con.app.Work.Download(ctx, con, c, options)
 		})
 	}
@@ -31,6 +30,6 @@ func newDownload(con *console) *cobra.Command {
 	flags.BoolVar(&options.DryRun, "dry-run", false, "only list them")
 	flags.BoolVarP(&options.Yes, "yes", "y", false, "copy those that have not changed here, without asking")
 	flags.BoolVar(&options.Force, "force", false, "also overwrite those that have changed here")
-	flags.BoolVar(&asJSON, "json", false, "list them as JSON")
+	flags.BoolVar(&con.asJSON, "json", false, "list them as JSON")
 	return cmd
 }

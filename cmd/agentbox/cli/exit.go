@@ -50,9 +50,6 @@ type exitCode int
 
 func (e exitCode) Error() string { return fmt.Sprint("exit code ", int(e)) }
 
-// usagef formats a mistake in what the user typed, for which the program exits with exitUsage.
-func usagef(format string, args ...any) error { return app.Invalidf(format, args...) }
-
 // asUsage turns an error of the type E into a usage error, and leaves any other as it is.
 func asUsage[E error](err error) error {
 	if _, ok := errors.AsType[E](err); ok {

@@ -108,11 +108,7 @@ func taskFlag(cmd *cobra.Command) *string {
 
 func agentFlag(cmd *cobra.Command, name *string) {
 	cmd.Flags().StringVarP(name, "agent", "a", "", "the `agent` to use (default "+agent.All[0].Name+")")
-	var names []string
-	for _, a := range agent.All {
-		names = append(names, a.Name)
-	}
-	complete(cmd, "agent", names...)
+	complete(cmd, "agent", agent.Names()...)
 }
 
 // withTimeout registers --timeout, and returns the function that applies it to a context.

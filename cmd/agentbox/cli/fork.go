@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentbox/app"
+	"agentbox/app/box"
 	"agentbox/fork"
 	"agentbox/internal/text"
 )
@@ -42,9 +43,11 @@ conversation; from a shell, the project's latest, or the one that you pick. The 
 	for _, flag := range []string{"back", "from-branch", "use-branch", "snapshot", "depth", "seed"} {
 		cmd.MarkFlagsMutuallyExclusive("box", flag)
 	}
-	cmd.RunE = runE(con, func(ctx context.Context, args []string) (err error) {
+	return onArgs(con, cmd, func(ctx context.Context, args []string) (err error) {
 		if *back {
-			return forkBack(ctx, con, strings.Join(args, ""), options.Query)
+			return inNamedBox(ctx, con, strings.Join(args, ""), func(ctx context.Context, c *box.Connection) error {
+				return forkBack(ctx, con, c, options.Query)
+			})
 		}
 		request.Provider = cmp.Or(strings.Join(args, ""), request.Provider)
 		if options.Plan, err = readPlan(*planFile); err != nil {
@@ -61,7 +64,6 @@ conversation; from a shell, the project's latest, or the one that you pick. The 
 		}
 		return err
 	})
-	return cmd
 }
 
 func readPlan(name string) ([]byte, error) {
@@ -70,12 +72,12 @@ func readPlan(name string) ([]byte, error) {
 	}
 	file, err := os.Open(name)
 	if err != nil {
-		return nil, usagef("--plan: %w", err)
+		return nil, app.Invalidf("--plan: %w", err)
 	}
 	defer file.Close()
 	plan, err := io.ReadAll(io.LimitReader(file, maxPlan+1))
 	if len(plan) > maxPlan {
-		return nil, usagef("--plan: %s is over %s", name, text.Bytes(maxPlan))
+		return nil, app.Invalidf("--plan: %s is over %s", name, text.Bytes(maxPlan))
 	}
 	return plan, err
 }
@@ -90,17 +92,14 @@ func openTmuxWindow(ctx context.Context, con *console, name, attach string) {
 	con.say("It is open in the tmux window %s.", name)
 }
 
-func forkBack(ctx context.Context, con *console, reference string, query fork.Query) error {
-	b, err := con.app.Find(reference)
+func forkBack(ctx context.Context, con *console, c *box.Connection, query fork.Query) error {
+	copied, err := c.Conversations().ForkBack(ctx, query.Agent, query.Session)
 	if err != nil {
 		return err
 	}
-	copied, err := con.app.ForkBack(ctx, b, query)
-	if err != nil {
-		return err
-	}
-	if branch := b.Branch(); branch != "" {
-		con.say("The box's commits are on %s. `agentbox merge %s` takes them, and `agentbox apply %[2]s` takes uncommitted work too.", branch, b.Name)
+	if branch := c.Box.Branch(); branch != "" {
+		con.say("The box's commits are on %s. `agentbox merge %s` takes them, and `agentbox apply %[2]s` takes uncommitted work too.",
+			branch, c.Box.Name)
 	}
 	con.say("The conversation is on this machine now, as a new one. Resume it with:")
 	command := text.Quote(copied.Resume...)

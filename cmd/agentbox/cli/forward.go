@@ -28,7 +28,7 @@ Both ends are on loopback, and the host's port always comes first.`,
 	}
 	var forwarding box.Forwarding
 	cmd.Flags().BoolVarP(&forwarding.Reverse, "reverse", "R", false, "let the box reach ports of this machine")
-	cmd.RunE = runE(con, func(ctx context.Context, args []string) (err error) {
+	return onArgs(con, cmd, func(ctx context.Context, args []string) (err error) {
 		reference, ports := splitForwardArgs(args)
 		if forwarding.Pairs, err = parsePortPairs(ports); err != nil {
 			return err
@@ -38,7 +38,6 @@ Both ends are on loopback, and the host's port always comes first.`,
 			return c.Forward(ctx, forwarding)
 		})
 	})
-	return cmd
 }
 
 func splitForwardArgs(args []string) (reference string, ports []string) {
@@ -53,7 +52,7 @@ func splitForwardArgs(args []string) (reference string, ports []string) {
 
 func parsePortPairs(words []string) (pairs []box.PortPair, err error) {
 	if len(words) == 0 || len(words) > box.MaxForwards {
-		return nil, usagef("name from 1 to %d ports, each as PORT or HOSTPORT:BOXPORT", box.MaxForwards)
+		return nil, app.Invalidf("name from 1 to %d ports, each as PORT or HOSTPORT:BOXPORT", box.MaxForwards)
 	}
 	for _, word := range words {
 		pair, err := box.ParsePortPair(word)

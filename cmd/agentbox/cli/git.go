@@ -13,7 +13,9 @@ import (
 )
 
 func newGit(con *console) *cobra.Command {
-	cmd := parent("git", "Push a box's branch, or run git in the box", newGitPush(con), newGitPR(con))
+	cmd := parent("git", "Push a box's branch, or run git in the box",
+		"  agentbox git push fix-login\n  agentbox git status fix-login",
+		newGitPush(con), newGitPR(con))
 	for _, verb := range []string{"pull", "fetch", "status", "checkout", "branch"} {
 		cmd.AddCommand(newGitVerb(con, verb))
 	}
@@ -28,7 +30,7 @@ func newGitVerb(con *console, verb string) *cobra.Command {
 		Example:           fmt.Sprintf("  agentbox git %s fix-login -- --quiet", verb),
 		ValidArgsFunction: completeBoxes,
 	}
-	cmd.RunE = runE(con, func(ctx context.Context, args []string) error {
+	return onArgs(con, cmd, func(ctx context.Context, args []string) error {
 		reference := ""
 		if before, _ := splitAtDash(cmd, args); len(before) > 0 {
 			reference = args[0]
@@ -39,7 +41,6 @@ func newGitVerb(con *console, verb string) *cobra.Command {
 			return runAndLand(ctx, con, c, command, nil)
 		})
 	})
-	return cmd
 }
 
 // runAndLand shows a command's output as text, and returns with its exit code once its commits are on the host.

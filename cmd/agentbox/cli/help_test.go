@@ -84,7 +84,7 @@ func TestACommandHasItsOwnHelp(t *testing.T) {
 
 func TestEveryCommandHasAnExample(t *testing.T) {
 	visitCommands(Commands(), func(cmd *cobra.Command) {
-		if cmd.Example == "" && !cmd.HasAvailableSubCommands() {
+		if cmd.Example == "" {
 			t.Errorf("%s has no example", cmd.CommandPath())
 		}
 	})

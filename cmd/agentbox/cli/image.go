@@ -7,7 +7,7 @@ import (
 )
 
 func newImage(con *console) *cobra.Command {
-	return parent("image", "Show the default image's recipe, to build it for a registry", &cobra.Command{
+	return parent("image", "Show the default image's Dockerfile, to build it for a registry", "  agentbox image dockerfile", &cobra.Command{
 		Use:     "dockerfile",
 		Short:   "Print the default image's Dockerfile",
 		Example: "  agentbox image dockerfile | docker build -t registry.example.com/agentbox -",

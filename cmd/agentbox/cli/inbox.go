@@ -15,27 +15,25 @@ import (
 )
 
 func newInbox(con *console) *cobra.Command {
-	cmd := &cobra.Command{
+	cmd := withJSON(con, &cobra.Command{
 		Use:     "inbox",
 		Aliases: []string{"dashboard"},
 		Short:   "Go through the agents that need you",
 		Long:    "Go through the agents that need you, in all projects. Without a terminal, it prints a row for each.",
 		Example: "  agentbox inbox\n  agentbox inbox --json",
 		Args:    cobra.NoArgs,
-	}
-	asJSON := jsonFlag(cmd)
-	cmd.RunE = runE(con, func(ctx context.Context, _ []string) error {
+	})
+	return onArgs(con, cmd, func(ctx context.Context, _ []string) error {
 		reduceGC()
 		reports, err := con.app.Tasks.ReportsForUser(ctx, queue.InInbox)
 		if err != nil {
 			return err
 		}
-		if con.interactive() && !*asJSON {
+		if con.interactive() && !con.asJSON {
 			return browseInbox(ctx, con)
 		}
-		return inboxTable.print(con, reports, *asJSON)
+		return inboxTable.print(con, reports)
 	})
-	return cmd
 }
 
 var inboxTable = table[queue.Report]{

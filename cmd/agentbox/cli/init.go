@@ -22,11 +22,10 @@ bring it here and to take a checkpoint. With -y, only write the draft: that need
 	createFlags(cmd, &request)
 	force := cmd.Flags().Bool("force", false, "replace the agentbox.yaml that is there")
 	ralph := cmd.Flags().Bool("ralph", false, "write the starter files of a loop instead")
-	cmd.RunE = runE(con, func(ctx context.Context, _ []string) error {
+	return onArgs(con, cmd, func(ctx context.Context, _ []string) error {
 		if *ralph {
 			return app.InitLoop(ctx, con, request.Dir)
 		}
 		return con.app.Init(ctx, con, request, *force)
 	})
-	return cmd
 }

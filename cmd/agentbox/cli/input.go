@@ -64,7 +64,7 @@ func readPrompt(ctx context.Context, con *console, prompt string) (string, error
 	if prompt == "-" {
 		piped, err := awaitInput(ctx, func() ([]byte, error) { return text.Read(con.in, guestapi.MaxMessage) })
 		if err != nil {
-			return "", usagef("the prompt on standard input: %w", err)
+			return "", app.Invalidf("the prompt on standard input: %w", err)
 		}
 		prompt = strings.TrimSpace(string(piped))
 	}

@@ -12,15 +12,18 @@ import (
 )
 
 func newLog(con *console) *cobra.Command {
-	cmd := &cobra.Command{Use: "log [box]", Short: "List a box's commits that are not merged", Example: "  agentbox log fix-login"}
-	asJSON := jsonFlag(cmd)
+	cmd := withJSON(con, &cobra.Command{
+		Use:     "log [box]",
+		Short:   "List a box's commits that are not merged",
+		Example: "  agentbox log fix-login",
+	})
 	sinceStart := sinceStartFlag(cmd)
 	return onReference(con, cmd, func(ctx context.Context, reference string) error {
 		b, commits, err := con.app.Work.Log(ctx, reference, *sinceStart)
 		if err != nil {
 			return err
 		}
-		return commitsTable(b, *sinceStart).print(con, commits, *asJSON)
+		return commitsTable(b, *sinceStart).print(con, commits)
 	})
 }
 

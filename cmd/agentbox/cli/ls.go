@@ -14,27 +14,25 @@ import (
 )
 
 func newList(con *console) *cobra.Command {
-	cmd := &cobra.Command{
+	cmd := withJSON(con, &cobra.Command{
 		Use:     "ls",
 		Aliases: []string{"list"},
 		Short:   "List this project's boxes",
 		Long:    "List this project's boxes. With -g, also ask each cloud for what is left there and belongs to no box.",
 		Example: "  agentbox ls -g --json\n  agentbox ls --saved",
 		Args:    cobra.NoArgs,
-	}
+	})
 	global := cmd.Flags().BoolP("global", "g", false, "list the boxes of every project")
 	saved := cmd.Flags().Bool("saved", false, "list the boxes that destroy has saved instead")
-	asJSON := jsonFlag(cmd)
-	cmd.RunE = runE(con, func(ctx context.Context, _ []string) error {
+	return onArgs(con, cmd, func(ctx context.Context, _ []string) error {
 		if *saved {
-			return listSaved(ctx, con, *global, *asJSON)
+			return listSaved(ctx, con, *global)
 		}
 		reduceGC()
 		return con.app.List(ctx, con, *global, func(boxes []app.BoxInfo, elsewhere int) error {
-			return boxesTable(*global, elsewhere).print(con, boxes, *asJSON)
+			return boxesTable(*global, elsewhere).print(con, boxes)
 		})
 	})
-	return cmd
 }
 
 // reduceGC speeds up a short command that reads every record, which would otherwise spend much of its time collecting garbage.

@@ -44,13 +44,13 @@ func describeSaved(saved savedwork.Box) savedView {
 	return view
 }
 
-func listSaved(ctx context.Context, con *console, global, asJSON bool) error {
+func listSaved(ctx context.Context, con *console, global bool) error {
 	boxes, elsewhere := con.app.ListSaved(ctx, con, global)
 	views := []savedView{}
 	for _, saved := range boxes {
 		views = append(views, describeSaved(saved))
 	}
-	return savedTable(global, elsewhere).print(con, views, asJSON)
+	return savedTable(global, elsewhere).print(con, views)
 }
 
 func savedTable(global bool, elsewhere int) table[savedView] {

@@ -24,10 +24,9 @@ func newMCP(con *console) *cobra.Command {
 	providerFlag(cmd, &defaults.Provider)
 	flags.StringVar(&defaults.Network, "network", "", "what its boxes may reach, if not as for -i and ralph")
 	flags.Var((*tokenCount)(&defaults.Budget), "budget", "most tokens for each of its boxes")
-	cmd.RunE = runE(con, func(ctx context.Context, _ []string) error {
+	return onArgs(con, cmd, func(ctx context.Context, _ []string) error {
 		// Standard output is for the protocol alone.
 		con.out = os.Stderr
 		return mcp.Serve(ctx, con.app.Delegated, con, currentVersion(), defaults)
 	})
-	return cmd
 }

@@ -10,9 +10,9 @@ import (
 )
 
 func newNetwork(con *console) *cobra.Command {
-	cmd := parent("network", "Let a box reach more, or see what it has tried to reach", newNetworkAllow(con), newNetworkLog(con))
-	cmd.Example = "  agentbox network log\n  agentbox network allow api.example.com"
-	return cmd
+	return parent("network", "Let a box reach more, or see what it has tried to reach",
+		"  agentbox network log\n  agentbox network allow api.example.com",
+		newNetworkAllow(con), newNetworkLog(con))
 }
 
 func newNetworkAllow(con *console) *cobra.Command {
@@ -47,17 +47,16 @@ func splitBoxAndEndpoints(con *console, args []string) (store.Box, []string, err
 }
 
 func newNetworkLog(con *console) *cobra.Command {
-	cmd := &cobra.Command{
+	cmd := withJSON(con, &cobra.Command{
 		Use:     "log [box]",
 		Short:   "Show the connections that a box was allowed and refused",
 		Example: "  agentbox network log fix-login --json",
-	}
-	asJSON := jsonFlag(cmd)
+	})
 	return onReference(con, cmd, func(_ context.Context, reference string) error {
 		events, err := con.app.Records.Connections(con, reference)
 		if err != nil {
 			return err
 		}
-		return eventsTable.print(con, events, *asJSON)
+		return eventsTable.print(con, events)
 	})
 }

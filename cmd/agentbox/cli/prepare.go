@@ -22,8 +22,7 @@ func newPrepare(con *console) *cobra.Command {
 	cmd.Flags().StringVar(&options.BuildNetwork, "build-network", "", "Docker `network` to build in")
 	cmd.Flags().BoolVar(&options.Force, "force", false, "build it again")
 	cmd.Flags().BoolVar(&options.Engine, "docker", false, "also build the image for boxes with a Docker engine of their own")
-	cmd.RunE = runE(con, func(ctx context.Context, _ []string) error {
+	return onArgs(con, cmd, func(ctx context.Context, _ []string) error {
 		return con.sayResult(con.app.Providers.Prepare(ctx, con, name, options))
 	})
-	return cmd
 }

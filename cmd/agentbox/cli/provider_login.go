@@ -21,7 +21,7 @@ import (
 const maxLoginValue = 16 << 10
 
 func newProviderLogin(con *console, name string) *cobra.Command {
-	cmd := &cobra.Command{
+	cmd := withJSON(con, &cobra.Command{
 		Use:     "login",
 		Short:   "Check a token, and store it on this machine",
 		Long:    "Check a token, and store it where only you can read it. Without a terminal, it is read from standard input.",
@@ -29,16 +29,12 @@ func newProviderLogin(con *console, name string) *cobra.Command {
 		Hidden:  !slices.Contains(providers.Clouds(), name),
 		// The flags come from the provider. They are parsed in RunE, so that other commands do not have to open it.
 		DisableFlagParsing: true,
-	}
+	})
 	status := cmd.Flags().Bool("status", false, "say where the token in use comes from, and check it")
-	asJSON := jsonFlag(cmd)
 	show := func(status app.LoginStatus) error {
-		if *asJSON {
-			return con.printJSON(status)
-		}
-		return con.printTable([][]string{{"Token", status.Source}, {"Account", status.Detail}})
+		return con.printTableOrJSON(status, [][]string{{"Token", status.Source}, {"Account", status.Detail}})
 	}
-	cmd.RunE = runE(con, func(ctx context.Context, args []string) error {
+	return onArgs(con, cmd, func(ctx context.Context, args []string) error {
 		login, err := con.app.Providers.Login(ctx, name)
 		if err != nil {
 			return err
@@ -46,7 +42,7 @@ func newProviderLogin(con *console, name string) *cobra.Command {
 		values, err := parseLoginFlags(cmd, login.Fields(), args)
 		switch help, _ := cmd.Flags().GetBool("help"); {
 		case err != nil:
-			return usagef("%w\nRun `%s --help`", err, cmd.CommandPath())
+			return app.Invalidf("%w\nRun `%s --help`", err, cmd.CommandPath())
 		case help:
 			return cmd.Help()
 		case *status:
@@ -57,7 +53,6 @@ func newProviderLogin(con *console, name string) *cobra.Command {
 		}
 		return login.Save(ctx, con, values, show)
 	})
-	return cmd
 }
 
 // parseLoginFlags gives each field that is not a secret a flag, and returns the values of those that are set.
@@ -91,7 +86,7 @@ func readLogin(ctx context.Context, con *console, fields []provider.LoginField, 
 		if err != nil {
 			return err
 		} else if len(input) > maxLoginValue {
-			return usagef("standard input is over %s, which no token is", text.Bytes(maxLoginValue))
+			return app.Invalidf("standard input is over %s, which no token is", text.Bytes(maxLoginValue))
 		}
 		lines = nonBlankLines(input)
 	}
@@ -106,18 +101,18 @@ func readLogin(ctx context.Context, con *console, fields []provider.LoginField, 
 		}
 		switch {
 		case len(lines) > 0 && !isPlainValue(lines[0], field.Secret):
-			return usagef("the %s has characters that none has: give it alone on its line, as plain text", field.Name)
+			return app.Invalidf("the %s has characters that none has: give it alone on its line, as plain text", field.Name)
 		case len(lines) > 0:
 			values[field.Name] = lines[0]
 			lines = lines[1:]
 		case !field.Optional && field.Secret:
-			return usagef("no %s was given: paste it, or give it on standard input\n%s", field.Name, field.Prompt)
+			return app.Invalidf("no %s was given: paste it, or give it on standard input\n%s", field.Name, field.Prompt)
 		case !field.Optional:
-			return usagef("no %s was given: pass --%[1]s\n%s", field.Name, field.Prompt)
+			return app.Invalidf("no %s was given: pass --%[1]s\n%s", field.Name, field.Prompt)
 		}
 	}
 	if len(lines) > 0 {
-		return usagef("standard input has more lines than a login has values: give the %s alone", fields[0].Name)
+		return app.Invalidf("standard input has more lines than a login has values: give the %s alone", fields[0].Name)
 	}
 	return nil
 }

@@ -11,7 +11,7 @@ import (
 
 func newPrune(con *console) *cobra.Command {
 	var options app.PruneOptions
-	cmd := &cobra.Command{
+	cmd := withJSON(con, &cobra.Command{
 		Use:   "prune",
 		Short: "List and remove what no box needs any more",
 		Long: `List and remove unfinished boxes, machines that have no record, unused caches, and this project's
@@ -19,18 +19,16 @@ refs of boxes that are gone. Saved boxes, and what undo needs, stay unless you p
 		Example: `  agentbox prune --dry-run
   agentbox prune --saved --older-than 7`,
 		Args: cobra.NoArgs,
-	}
+	})
 	cmd.Flags().BoolVar(&options.DryRun, "dry-run", false, "only list it")
 	cmd.Flags().BoolVarP(&options.Yes, "yes", "y", false, "do not ask")
 	cmd.Flags().BoolVar(&options.Saved, "saved", false, "also remove this project's old saved boxes and undo data")
 	cmd.Flags().Uint16Var(&options.Days, "older-than", 30, "how many `days` make saved work old")
-	asJSON := jsonFlag(cmd)
-	cmd.RunE = runE(con, func(ctx context.Context, _ []string) error {
+	return onArgs(con, cmd, func(ctx context.Context, _ []string) error {
 		return con.app.Prune(ctx, con, options, func(orphans []box.Orphan) error {
-			return orphansTable.print(con, orphans, *asJSON)
+			return orphansTable.print(con, orphans)
 		})
 	})
-	return cmd
 }
 
 var orphansTable = table[box.Orphan]{

@@ -18,54 +18,52 @@ func newQueue(con *console) *cobra.Command {
 	work := &cobra.Command{Use: "work ID", Hidden: true, Args: cobra.ExactArgs(1), RunE: runE(con, func(ctx context.Context, args []string) error {
 		return con.app.Tasks.Work(ctx, args[0])
 	})}
-	cmd := parent("queue", "Queue tasks, and see or change the order in which they start",
+	return parent("queue", "Queue tasks, and see or change the order in which they start",
+		"  agentbox queue add \"Fix the flaky login test\"\n  agentbox queue list",
 		newQueueAdd(con), newQueueList(con), newQueueShow(con), newQueueWait(con), newQueueCancel(con), newQueueClear(con),
 		newQueuePriority(con), newQueueRank(con), newQueueLimit(con), work)
-	cmd.Example = "  agentbox queue add \"Fix the flaky login test\"\n  agentbox queue list"
-	return cmd
 }
 
 func newQueueList(con *console) *cobra.Command {
-	cmd := &cobra.Command{
+	cmd := withJSON(con, &cobra.Command{
 		Use: "list", Aliases: []string{"ls"}, Short: "List the tasks of all projects, those that wait in the order of their start",
 		Example: "  agentbox queue list --json", Args: cobra.NoArgs,
-	}
-	asJSON := jsonFlag(cmd)
-	cmd.RunE = runE(con, func(ctx context.Context, _ []string) error {
+	})
+	return onArgs(con, cmd, func(ctx context.Context, _ []string) error {
 		reports, err := con.app.Tasks.ReportsForUser(ctx, queue.Listed)
 		if err != nil {
 			return err
 		}
-		return printQueue(con, reports, *asJSON)
+		return printQueue(con, reports)
 	})
-	return cmd
 }
 
-func printQueue(con *console, reports []queue.Report, asJSON bool) error {
+func printQueue(con *console, reports []queue.Report) error {
 	// Working tasks come first, then those that wait, then the rest.
 	phase := func(r queue.Report) int { return slices.Index([]queue.State{queue.Queued, queue.Working}, r.State) }
 	slices.SortStableFunc(reports, func(a, b queue.Report) int { return phase(b) - phase(a) })
-	if asJSON {
-		return con.printJSON(reports)
-	} else if len(reports) == 0 {
-		con.say("The queue is empty. `agentbox claude -i PROMPT` adds a task.")
-		return nil
-	}
-	rows := [][]string{{"NAME", "STATE", "PRIORITY", "AGENT", "PROVIDER", "FOR", "TASK"}}
-	for _, r := range reports {
-		rows = append(rows, []string{r.Name, string(r.State), r.Priority, r.Agent, r.Provider, text.Age(r.Since), cmp.Or(r.Title, "-")})
-	}
-	return con.printTable(rows)
+	return queueTable.print(con, reports)
+}
+
+var queueTable = table[queue.Report]{
+	header: []string{"NAME", "STATE", "PRIORITY", "AGENT", "PROVIDER", "FOR", "TASK"},
+	row: func(r queue.Report) []string {
+		return []string{r.Name, string(r.State), r.Priority, r.Agent, r.Provider, text.Age(r.Since), cmp.Or(r.Title, "-")}
+	},
+	ifEmpty: "The queue is empty. `agentbox claude -i PROMPT` adds a task.",
 }
 
 func newQueueShow(con *console) *cobra.Command {
-	cmd := &cobra.Command{Use: "show [box]", Short: "Show a task, its result and its question", Example: "  agentbox queue show fix-login"}
-	asJSON := jsonFlag(cmd)
+	cmd := withJSON(con, &cobra.Command{
+		Use:     "show [box]",
+		Short:   "Show a task, its result and its question",
+		Example: "  agentbox queue show fix-login",
+	})
 	return onBox(con, cmd, func(ctx context.Context, b store.Box) error {
 		r, err := con.app.Tasks.Report(ctx, b)
 		if err != nil {
 			return err
-		} else if *asJSON {
+		} else if con.asJSON {
 			return con.printJSON(r)
 		}
 		rows := [][]string{
@@ -84,14 +82,13 @@ func newQueueShow(con *console) *cobra.Command {
 }
 
 func newQueueWait(con *console) *cobra.Command {
-	cmd := &cobra.Command{
+	cmd := withJSON(con, &cobra.Command{
 		Use: "wait [box...]", Short: "Wait until these tasks, or all, are done or need you",
 		Long:    "Wait until these tasks, or all, are done or need you, and list them. It exits with 1 if one has failed.",
 		Example: "  agentbox queue wait --timeout 2h && agentbox inbox", ValidArgsFunction: completeBoxes,
-	}
+	})
 	limit := withTimeout(cmd)
-	asJSON := jsonFlag(cmd)
-	cmd.RunE = runE(con, func(ctx context.Context, args []string) error {
+	return onArgs(con, cmd, func(ctx context.Context, args []string) error {
 		ctx, cancel := limit(ctx)
 		defer cancel()
 		boxes, err := con.app.FindAll(args)
@@ -100,14 +97,13 @@ func newQueueWait(con *console) *cobra.Command {
 		}
 		reports, err := con.app.Tasks.AwaitSettled(ctx, boxes)
 		if err == nil {
-			err = printQueue(con, reports, *asJSON)
+			err = printQueue(con, reports)
 		}
 		if err == nil && slices.ContainsFunc(reports, func(r queue.Report) bool { return r.State == queue.Failed }) {
 			return exitCode(exitFailure)
 		}
 		return err
 	})
-	return cmd
 }
 
 func newQueueCancel(con *console) *cobra.Command {
@@ -130,7 +126,7 @@ func newQueueClear(con *console) *cobra.Command {
 		Example: "  agentbox queue clear --queued", Args: cobra.NoArgs,
 	}
 	queued := cmd.Flags().Bool("queued", false, "also drop the tasks that have not started")
-	cmd.RunE = runE(con, func(ctx context.Context, _ []string) error {
+	return onArgs(con, cmd, func(ctx context.Context, _ []string) error {
 		cleared, left, err := con.app.Tasks.Clear(ctx, *queued)
 		con.say("Cleared %s.", text.Count(cleared, "task"))
 		if left > 0 {
@@ -138,5 +134,4 @@ func newQueueClear(con *console) *cobra.Command {
 		}
 		return err
 	})
-	return cmd
 }

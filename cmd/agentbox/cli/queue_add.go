@@ -26,22 +26,21 @@ What is indented under an item belongs to it. Headings and ticked items are left
 	agentFlag(cmd, &request.Agent)
 	createFlags(cmd, &request)
 	launchFlags(cmd, &request)
-	cmd.RunE = runE(con, func(ctx context.Context, args []string) error {
+	return onArgs(con, cmd, func(ctx context.Context, args []string) error {
 		args, request.Args = splitAtDash(cmd, args)
 		hasPrompt := len(args) > 0
 		hasList := *file != ""
 		if hasPrompt == hasList {
-			return usagef("give a prompt, or a list with --file")
+			return app.Invalidf("give a prompt, or a list with --file")
 		} else if hasPrompt {
 			return queuePrompt(ctx, con, request, args[0])
 		}
 		tasks, err := readTasks(ctx, con, *file)
 		if err != nil {
-			return usagef("%s: %w", *file, err)
+			return app.Invalidf("%s: %w", *file, err)
 		}
 		return queueTasks(ctx, con, request, tasks...)
 	})
-	return cmd
 }
 
 func queuePrompt(ctx context.Context, con *console, request app.Request, prompt string) error {

@@ -16,32 +16,24 @@ func newQueuePriority(con *console) *cobra.Command {
 		Use: "priority BOX urgent|high|medium|low", Short: "Move a box in the queue and in the inbox",
 		Example: "  agentbox queue priority fix-login urgent", Args: cobra.ExactArgs(2), ValidArgsFunction: completeBoxes,
 		RunE: runE(con, func(ctx context.Context, args []string) error {
-			priority, err := queue.ParsePriority(args[1])
-			if err != nil {
-				return app.InputError{Err: err}
-			}
 			b, err := con.app.Find(args[0])
-			if err == nil {
-				err = con.app.Tasks.SetPriority(ctx, b.ID, priority)
+			if err != nil {
+				return err
 			}
-			if err == nil {
-				con.say("The priority of %s is %s.", b.Name, priority)
-			}
-			return err
+			return con.sayResult(con.app.SetPriority(ctx, b, args[1]))
 		}),
 	}
 }
 
 func newQueueRank(con *console) *cobra.Command {
-	cmd := &cobra.Command{
+	cmd := withJSON(con, &cobra.Command{
 		Use:   "rank [FOLDER...]",
 		Short: "Show or set which projects come first, whatever their tasks' priority",
 		Example: `  agentbox queue rank ~/shop ~/blog
   agentbox queue rank --clear`,
-	}
+	})
 	none := cmd.Flags().Bool("clear", false, "rank all projects alike")
-	asJSON := jsonFlag(cmd)
-	cmd.RunE = runE(con, func(ctx context.Context, args []string) error {
+	return onArgs(con, cmd, func(ctx context.Context, args []string) error {
 		if len(args) > 0 || *none {
 			if err := con.app.Tasks.RankProjects(ctx, args); err != nil {
 				return asUsage[schema.SettingError](err)
@@ -51,7 +43,7 @@ func newQueueRank(con *console) *cobra.Command {
 		switch {
 		case err != nil:
 			return err
-		case *asJSON:
+		case con.asJSON:
 			return con.printJSON(orEmpty(settings.RankedProjects))
 		case len(settings.RankedProjects) == 0:
 			con.say("All projects rank alike.")
@@ -61,7 +53,6 @@ func newQueueRank(con *console) *cobra.Command {
 		}
 		return nil
 	})
-	return cmd
 }
 
 func newQueueLimit(con *console) *cobra.Command {
@@ -73,7 +64,7 @@ func newQueueLimit(con *console) *cobra.Command {
   agentbox queue limit kubernetes 20`,
 		Args: cobra.MaximumNArgs(2),
 	}
-	cmd.RunE = runE(con, func(_ context.Context, args []string) error {
+	return onArgs(con, cmd, func(_ context.Context, args []string) error {
 		settings, err := con.app.Tasks.Settings()
 		switch {
 		case err != nil:
@@ -93,5 +84,4 @@ func newQueueLimit(con *console) *cobra.Command {
 		}
 		return asUsage[schema.SettingError](err)
 	})
-	return cmd
 }

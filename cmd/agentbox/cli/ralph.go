@@ -29,15 +29,15 @@ commit, and repeat. Run again, it resumes where it stopped. It exits with 1 unle
 	flags.Var((*guestapi.Timeout)(&loop.Limits.Time), "max-time", "most time for this run (2h for a goal)")
 	flags.IntVar(&loop.Limits.Stalls, "max-stalls", 0, "most iterations in a row that change nothing (3 for a goal)")
 	flags.BoolVar(&loop.Fresh, "fresh", false, "start over in a new box, even if there is a loop to resume")
-	asJSON := jsonFlag(cmd)
+	withJSON(con, cmd)
 	unattendedFlags(cmd, &request)
 	flags.Lookup("no-attach").Usage = "put the loop in the queue, and return at once"
 	cmd.MarkFlagsMutuallyExclusive("prd", "goal")
 	cmd.MarkFlagsMutuallyExclusive("no-attach", "json")
-	cmd.RunE = runE(con, func(ctx context.Context, _ []string) (err error) {
+	return onArgs(con, cmd, func(ctx context.Context, _ []string) (err error) {
 		tooFewIterations := flags.Changed("max-iterations") && loop.Limits.Iterations < 1
 		if tooFewIterations || loop.Limits.Stalls < 0 {
-			return usagef("--max-iterations is at least 1, and --max-stalls at least 0")
+			return app.Invalidf("--max-iterations is at least 1, and --max-stalls at least 0")
 		}
 		if flags.Changed("goal") {
 			if loop.Goal, err = readPrompt(ctx, con, loop.Goal); err != nil {
@@ -54,11 +54,10 @@ commit, and repeat. Run again, it resumes where it stopped. It exits with 1 unle
 		if result == nil {
 			return err
 		}
-		if err := printRun(con, result, *asJSON); err != nil || result.State == queue.Done {
+		if err := printRun(con, result); err != nil || result.State == queue.Done {
 			return err
 		}
 		con.say("The same command resumes the loop.")
 		return exitCode(exitFailure)
 	})
-	return cmd
 }

@@ -11,9 +11,13 @@ import (
 )
 
 func newRelay(con *console) *cobra.Command {
-	status := &cobra.Command{Use: "status", Short: "Show the relay", Example: "  agentbox relay status --json", Args: cobra.NoArgs}
-	asJSON := jsonFlag(status)
-	status.RunE = runE(con, func(ctx context.Context, _ []string) error { return printRelayStatus(ctx, con, *asJSON) })
+	status := withJSON(con, &cobra.Command{
+		Use:     "status",
+		Short:   "Show the relay",
+		Example: "  agentbox relay status --json",
+		Args:    cobra.NoArgs,
+		RunE:    runE(con, func(ctx context.Context, _ []string) error { return printRelayStatus(ctx, con) }),
+	})
 
 	stop := &cobra.Command{
 		Use:     "stop",
@@ -30,20 +34,18 @@ func newRelay(con *console) *cobra.Command {
 	serve := &cobra.Command{Use: "serve", Hidden: true, RunE: runE(con, func(ctx context.Context, _ []string) error {
 		return daemon.Serve(ctx, con.err)
 	})}
-	return parent("relay", "Show or stop the background process that holds your keys", status, stop, keep, serve)
+	return parent("relay", "Show or stop the background process that holds your keys", "  agentbox relay status", status, stop, keep, serve)
 }
 
-func printRelayStatus(ctx context.Context, con *console, asJSON bool) error {
+func printRelayStatus(ctx context.Context, con *console) error {
 	status, err := con.app.Relay.Status(ctx)
 	switch {
 	case err != nil:
 		return err
-	case asJSON:
-		return con.printJSON(status)
 	case status.State == "stopped":
-		return con.printTable([][]string{{"Relay", "not running; it starts when a box needs it"}, {"Log", status.Log}})
+		return con.printTableOrJSON(status, [][]string{{"Relay", "not running; it starts when a box needs it"}, {"Log", status.Log}})
 	}
-	return con.printTable([][]string{
+	return con.printTableOrJSON(status, [][]string{
 		{"Relay", "running for " + text.Age(status.Started) + ", as process " + strconv.Itoa(status.PID)},
 		{"Linked boxes", strconv.Itoa(len(status.Linked))},
 		{"Log", status.Log},

@@ -26,13 +26,12 @@ and limits that it had. Of several saved boxes with one name it takes the newest
 	flags.BoolVarP(&request.Yes, "yes", "y", false, "do not ask")
 	machineFlags(cmd, &request)
 	carryFlags(cmd, &request)
-	asJSON := jsonFlag(cmd)
-	cmd.RunE = runE(con, func(ctx context.Context, args []string) error {
+	withJSON(con, cmd)
+	return onArgs(con, cmd, func(ctx context.Context, args []string) error {
 		b, err := con.app.Restore(ctx, con, strings.Join(args, ""), request)
 		if err != nil {
 			return err
 		}
-		return printNewBox(con, b, *asJSON)
+		return con.printLineOrJSON(app.Describe(b), b.Name)
 	})
-	return cmd
 }

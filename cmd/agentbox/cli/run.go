@@ -22,28 +22,27 @@ func newRun(con *console) *cobra.Command {
 	cmd.Flags().StringVar(&options.Prompt, "prompt", "", "what to do, as `text`; - reads it from standard input")
 	cobra.CheckErr(cmd.MarkFlagRequired("prompt"))
 	cmd.Flags().BoolVar(&options.Remove, "rm", false, "afterwards save the box's work, and destroy it")
-	asJSON := jsonFlag(cmd)
+	withJSON(con, cmd)
 	unattendedFlags(cmd, &request)
 	cmd.MarkFlagsMutuallyExclusive("no-attach", "rm")
 	cmd.MarkFlagsMutuallyExclusive("no-attach", "json")
-	cmd.RunE = runE(con, func(ctx context.Context, _ []string) (err error) {
+	return onArgs(con, cmd, func(ctx context.Context, _ []string) (err error) {
 		if options.Prompt, err = readPrompt(ctx, con, options.Prompt); err != nil {
 			return err
 		}
-		if !*asJSON {
+		if !con.asJSON {
 			options.Output = con.out
 		}
 		result, err := con.app.Run(ctx, con, request, options)
 		if result == nil {
 			return err
 		}
-		return errors.Join(err, printRun(con, result, *asJSON))
+		return errors.Join(err, printRun(con, result))
 	})
-	return cmd
 }
 
-func printRun(con *console, result *app.RunResult, asJSON bool) error {
-	if asJSON {
+func printRun(con *console, result *app.RunResult) error {
+	if con.asJSON {
 		return con.printJSON(result)
 	}
 	if result.Answer != "" {

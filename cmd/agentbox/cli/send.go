@@ -18,7 +18,7 @@ something, this is the answer. A TEXT of - is read from standard input.`,
 		Args: cobra.MinimumNArgs(2), ValidArgsFunction: completeBoxes,
 	}
 	steer := cmd.Flags().Bool("steer", false, "deliver it now, in the middle of the turn")
-	cmd.RunE = runE(con, func(ctx context.Context, args []string) error {
+	return onArgs(con, cmd, func(ctx context.Context, args []string) error {
 		b, err := con.app.Find(args[0])
 		if err != nil {
 			return err
@@ -29,5 +29,4 @@ something, this is the answer. A TEXT of - is read from standard input.`,
 		}
 		return con.sayResult(con.app.Send(ctx, b, message, *steer))
 	})
-	return cmd
 }

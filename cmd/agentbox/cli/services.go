@@ -11,15 +11,14 @@ import (
 )
 
 func newServices(con *console) *cobra.Command {
-	cmd := &cobra.Command{
+	cmd := withJSON(con, &cobra.Command{
 		Use:   "services [box]",
 		Short: "List a box's tasks and services, or restart them",
 		Example: `  agentbox services
   agentbox services restart web`,
-	}
-	asJSON := jsonFlag(cmd)
+	})
 	cmd.AddCommand(newServicesRestart(con))
-	return inBox(con, cmd, func(ctx context.Context, c *box.Connection) error { return printUnits(ctx, con, c, *asJSON) })
+	return inBox(con, cmd, func(ctx context.Context, c *box.Connection) error { return printUnits(ctx, con, c) })
 }
 
 func newServicesRestart(con *console) *cobra.Command {
@@ -35,7 +34,7 @@ func newServicesRestart(con *console) *cobra.Command {
 	})
 }
 
-func printUnits(ctx context.Context, con *console, c *box.Connection, asJSON bool) error {
+func printUnits(ctx context.Context, con *console, c *box.Connection) error {
 	report, err := c.Services().Status(ctx)
 	if err != nil {
 		return err
@@ -44,7 +43,7 @@ func printUnits(ctx context.Context, con *console, c *box.Connection, asJSON boo
 		con.say("%s", report.Problem)
 	}
 	switch {
-	case asJSON:
+	case con.asJSON:
 		return con.printJSON(orEmpty(report.Units))
 	case len(report.Units) > 0:
 		return con.printTable(guestapi.Table(report.Units))

@@ -60,12 +60,15 @@ type repoView struct {
 }
 
 func newStatus(con *console) *cobra.Command {
-	cmd := &cobra.Command{Use: "status [box]", Short: "Show a box, its services, and where its commits are", Example: "  agentbox status 1 --json"}
-	asJSON := jsonFlag(cmd)
+	cmd := withJSON(con, &cobra.Command{
+		Use:     "status [box]",
+		Short:   "Show a box, its services, and where its commits are",
+		Example: "  agentbox status 1 --json",
+	})
 	tasks := cmd.Flags().Bool("tasks", false, "show the progress of a loop instead")
 	return onReference(con, cmd, func(ctx context.Context, reference string) error {
 		if *tasks {
-			return showTasks(ctx, con, reference, *asJSON)
+			return showTasks(ctx, con, reference)
 		}
 		b, err := con.app.Find(reference)
 		if err != nil {
@@ -75,10 +78,8 @@ func newStatus(con *console) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if *asJSON {
-			return con.printJSON(describeStatus(status))
-		}
-		return con.printTable(describeStatus(status).rows())
+		view := describeStatus(status)
+		return con.printTableOrJSON(view, view.rows())
 	})
 }
 

@@ -8,11 +8,11 @@ import (
 )
 
 // showTasks shows the loop of a box, or the project's latest, or else the task list as it is on the host.
-func showTasks(ctx context.Context, con *console, reference string, asJSON bool) error {
+func showTasks(ctx context.Context, con *console, reference string) error {
 	b, plan, err := con.app.FindLoop(ctx, reference)
 	if err != nil {
 		return err
-	} else if asJSON {
+	} else if con.asJSON {
 		return con.printJSON(plan.Steps)
 	}
 	rows := [][]string{{"ID", "STATUS", "AFTER", "TASK"}}

@@ -9,8 +9,8 @@ type table[T any] struct {
 	ifEmpty string
 }
 
-func (t table[T]) print(con *console, items []T, asJSON bool) error {
-	if asJSON {
+func (t table[T]) print(con *console, items []T) error {
+	if con.asJSON {
 		return con.printJSON(orEmpty(items))
 	}
 	if len(items) == 0 && t.ifEmpty != "" {

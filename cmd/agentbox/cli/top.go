@@ -31,24 +31,22 @@ type loadView struct {
 }
 
 func newTop(con *console) *cobra.Command {
-	cmd := &cobra.Command{
+	cmd := withJSON(con, &cobra.Command{
 		Use:   "top",
 		Short: "Show the CPU, memory and processes that this project's boxes use",
 		Example: `  agentbox top
   agentbox top -g --json`,
 		Args: cobra.NoArgs,
-	}
+	})
 	global := cmd.Flags().BoolP("global", "g", false, "show the boxes of every project")
 	once := cmd.Flags().Bool("once", false, "print one measurement, even on a terminal")
-	asJSON := jsonFlag(cmd)
-	cmd.RunE = runE(con, func(ctx context.Context, _ []string) error {
-		if !*asJSON && !*once && con.interactive() {
+	return onArgs(con, cmd, func(ctx context.Context, _ []string) error {
+		if !con.asJSON && !*once && con.interactive() {
 			return watchLoads(ctx, con, *global)
 		}
 		loads, unreadable := con.app.Measure(ctx, *global)
-		return printLoads(con, loads, unreadable, *asJSON)
+		return printLoads(con, loads, unreadable)
 	})
-	return cmd
 }
 
 func watchLoads(ctx context.Context, con *console, global bool) error {
@@ -57,7 +55,7 @@ func watchLoads(ctx context.Context, con *console, global bool) error {
 	for {
 		loads, unreadable := con.app.Measure(ctx, global)
 		fmt.Fprint(con.out, clearScreen)
-		if err := printLoads(con, loads, unreadable, false); err != nil {
+		if err := printLoads(con, loads, unreadable); err != nil {
 			return err
 		}
 		con.print("\nCtrl-C quits.")
@@ -69,7 +67,7 @@ func watchLoads(ctx context.Context, con *console, global bool) error {
 	}
 }
 
-func printLoads(con *console, loads []box.Load, unreadable error, asJSON bool) error {
+func printLoads(con *console, loads []box.Load, unreadable error) error {
 	if unreadable != nil {
 		con.say("%v", unreadable)
 	}
@@ -81,7 +79,7 @@ func printLoads(con *console, loads []box.Load, unreadable error, asJSON bool) e
 		}
 		views = append(views, view)
 	}
-	return loadsTable.print(con, views, asJSON)
+	return loadsTable.print(con, views)
 }
 
 var loadsTable = table[loadView]{

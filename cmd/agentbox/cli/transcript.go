@@ -13,10 +13,13 @@ import (
 )
 
 func newTranscript(con *console) *cobra.Command {
-	cmd := &cobra.Command{Use: "transcript [box]", Short: "Print the latest conversation of a box's agent", Example: "  agentbox transcript fix-login --json"}
-	asJSON := jsonFlag(cmd)
+	cmd := withJSON(con, &cobra.Command{
+		Use:     "transcript [box]",
+		Short:   "Print the latest conversation of a box's agent",
+		Example: "  agentbox transcript fix-login --json",
+	})
 	return inBox(con, cmd, func(ctx context.Context, c *box.Connection) error {
-		if !*asJSON {
+		if !con.asJSON {
 			return c.Conversations().Transcript(ctx, func(entry agent.Entry) {
 				speaker := strings.TrimSpace(entry.Role + " " + entry.Tool)
 				con.print("%s: %s", speaker, strings.ReplaceAll(strings.TrimSpace(entry.Text), "\n", "\n  "))

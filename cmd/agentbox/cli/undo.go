@@ -23,8 +23,7 @@ to revert the one before.`,
 	options := app.UndoOptions{Show: func(u work.UndoPlan) { describeUndo(con, u) }}
 	cmd.Flags().BoolVarP(&options.Yes, "yes", "y", false, "do not ask")
 	cmd.Flags().UintVar(&options.Skip, "skip", 0, "leave the last `N` changes as they are, and revert the one before")
-	cmd.RunE = runE(con, func(ctx context.Context, _ []string) error { return con.app.Work.Undo(ctx, con, options) })
-	return cmd
+	return onArgs(con, cmd, func(ctx context.Context, _ []string) error { return con.app.Work.Undo(ctx, con, options) })
 }
 
 func describeUndo(con *console, u work.UndoPlan) {

@@ -9,13 +9,12 @@ import (
 )
 
 func newUsage(con *console) *cobra.Command {
-	cmd := &cobra.Command{
+	cmd := withJSON(con, &cobra.Command{
 		Use: "usage [box]", Short: "Show the tokens that boxes have used, destroyed ones too",
 		Example: "  agentbox usage --daily --csv >tokens.csv",
-	}
+	})
 	daily := cmd.Flags().Bool("daily", false, "give each day its own rows")
 	asCSV := cmd.Flags().Bool("csv", false, "print CSV")
-	asJSON := jsonFlag(cmd)
 	cmd.MarkFlagsMutuallyExclusive("csv", "json")
 	return onReference(con, cmd, func(_ context.Context, reference string) error {
 		tallies, err := con.app.Records.Usage(con, reference, *daily)
@@ -24,10 +23,10 @@ func newUsage(con *console) *cobra.Command {
 			return err
 		case *asCSV:
 			return app.WriteCSV(con.out, tallies)
-		case len(tallies) > 0 && !*asJSON:
+		case len(tallies) > 0 && !con.asJSON:
 			tallies = append(tallies, sumOf(tallies))
 		}
-		return usageTable(*daily).print(con, tallies, *asJSON)
+		return usageTable(*daily).print(con, tallies)
 	})
 }
 

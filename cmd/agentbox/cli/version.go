@@ -22,14 +22,15 @@ func currentVersion() string {
 }
 
 func newVersion(con *console) *cobra.Command {
-	cmd := &cobra.Command{Use: "version", Short: "Print the version", Example: "  agentbox version --json", Args: cobra.NoArgs}
-	asJSON := jsonFlag(cmd)
+	cmd := withJSON(con, &cobra.Command{
+		Use:     "version",
+		Short:   "Print the version",
+		Example: "  agentbox version --json",
+		Args:    cobra.NoArgs,
+	})
 	cmd.RunE = func(*cobra.Command, []string) error {
-		if *asJSON {
-			return con.printJSON(map[string]string{"version": currentVersion(), "os": runtime.GOOS, "arch": runtime.GOARCH})
-		}
-		con.print("agentbox %s", currentVersion())
-		return nil
+		info := map[string]string{"version": currentVersion(), "os": runtime.GOOS, "arch": runtime.GOARCH}
+		return con.printLineOrJSON(info, "agentbox "+currentVersion())
 	}
 	return cmd
 }

@@ -27,7 +27,7 @@ func newWeb(con *console) *cobra.Command {
 	flags.StringVar(&address.KeyFile, "tls-key", "", "PEM `file` of its key")
 	flags.StringVar(&address.Proxy, "proxy", "", "https `URL` under which your reverse proxy serves it")
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
-	cmd.RunE = runE(con, func(ctx context.Context, _ []string) error {
+	return onArgs(con, cmd, func(ctx context.Context, _ []string) error {
 		listener, err := web.Listen(address)
 		if err != nil {
 			return app.InputError{Err: err}
@@ -43,5 +43,4 @@ func newWeb(con *console) *cobra.Command {
 		server := web.Server{App: con.app, UI: app.NoticesOnly(con), Project: project.Root, Listener: listener}
 		return server.Serve(ctx)
 	})
-	return cmd
 }

@@ -20,11 +20,7 @@ var instructions string
 func Serve(ctx context.Context, tasks *app.Delegated, ui app.UI, version string, defaults app.Request) error {
 	s := sdk.NewServer(&sdk.Implementation{Name: "agentbox", Version: version}, &sdk.ServerOptions{Instructions: instructions})
 	t := tools{tasks: tasks, ui: ui, defaults: defaults}
-	var names []string
-	for _, a := range agent.All {
-		names = append(names, a.Name)
-	}
-	agents := " The agents are " + strings.Join(names, ", ") + "."
+	agents := " The agents are " + strings.Join(agent.Names(), ", ") + "."
 	add(s, "start_task", "Queue a task for a coding agent in a new box, and return at once."+agents, false, t.startTask)
 	add(s, "start_loop", "Queue a loop that gives one goal, or each task of a prd.json, fresh conversations until the project's checks pass."+agents,
 		false, t.startLoop)
