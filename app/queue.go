@@ -43,14 +43,22 @@ func (a *App) Queue(ctx context.Context, ui UI, r Request, tasks ...Task) (_ Que
 		planned[i] = queue.Task{Prompt: task.Prompt, Delegated: task.Delegated}
 		if task.Loop != nil {
 			_, planned[i].Loop, err = b.planLoop(ctx, *task.Loop)
-		} else if b.options.For == nil {
-			err = b.chooseTaskAgent(ctx, "")
+		} else {
+			err = b.planPrompt(ctx, task.Prompt)
 		}
 		if err != nil {
 			return Queued{}, RefusedError{Err: err}
 		}
 	}
 	return b.queue(ctx, planned...)
+}
+
+// planPrompt validates a prompt, and chooses the agent unless an earlier task has.
+func (b *builder) planPrompt(ctx context.Context, prompt string) error {
+	if err := queue.CheckMessage(prompt); err != nil || b.options.For != nil {
+		return err
+	}
+	return b.chooseTaskAgent(ctx, "")
 }
 
 func (b *builder) queue(ctx context.Context, tasks ...queue.Task) (Queued, error) {

@@ -76,17 +76,6 @@ func (d *draft) first(names ...string) string {
 	return ""
 }
 
-// read never follows a link out of the project, since what it reads may end up in a box.
-func (d *draft) read(name string) (string, error) {
-	file, err := os.OpenInRoot(d.dir, name)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	content, err := text.Read(file, maxProjectFile)
-	return string(content), err
-}
-
 // install adds the task that fetches a language's dependencies. If the box may lack its tool,
 // getTool is the command that fetches that.
 func (d *draft) install(language, command, tool, getTool string) *unit {
@@ -146,9 +135,9 @@ func (d *draft) procfile() error {
 	if name == "" {
 		return nil
 	}
-	content, err := d.read(name)
+	content, err := text.ReadInRoot(d.dir, name, maxProjectFile)
 	if err != nil {
-		return fmt.Errorf("read %s: %w", name, err)
+		return err
 	}
 	for line := range strings.Lines(content) {
 		match := procfileLine.FindStringSubmatch(strings.TrimSpace(line))
@@ -183,15 +172,15 @@ func (d *draft) node() error {
 	if !d.has("package.json") {
 		return nil
 	}
-	content, err := d.read("package.json")
+	content, err := text.ReadInRoot(d.dir, "package.json", maxProjectFile)
+	if err != nil {
+		return err
+	}
 	var manifest struct {
 		PackageManager string         `json:"packageManager"`
 		Scripts        map[string]any `json:"scripts"`
 	}
-	if err == nil {
-		err = json.Unmarshal([]byte(content), &manifest)
-	}
-	if err != nil {
+	if err := json.Unmarshal([]byte(content), &manifest); err != nil {
 		return fmt.Errorf("read package.json: %w", err)
 	}
 	declared, _, _ := strings.Cut(manifest.PackageManager, "@")
@@ -225,7 +214,6 @@ func (d *draft) python() error {
 		const script = "python3 -m venv ~/.%[1]s && ~/.%[1]s/bin/pip install %[1]s && mkdir -p ~/.local/bin && ln -sf ~/.%[1]s/bin/%[1]s ~/.local/bin/"
 		return fmt.Sprintf(script, tool)
 	}
-	python := ".venv/bin/python"
 	switch d.first("uv.lock", "poetry.lock", "requirements.txt", "pyproject.toml", "setup.py") {
 	case "":
 		return nil
@@ -239,7 +227,7 @@ func (d *draft) python() error {
 		d.install("python", "python3 -m venv .venv && .venv/bin/pip install -e .", "", "").unlessInstalled(d.first("pyproject.toml", "setup.py"), ".venv")
 	}
 	if d.has("manage.py") {
-		d.serve(python+" manage.py runserver 8000", 8000)
+		d.serve(".venv/bin/python manage.py runserver 8000", 8000)
 	}
 	return nil
 }

@@ -157,12 +157,14 @@ func (l *looper) check(ctx context.Context, check Check) (failure string, err er
 func (l *looper) publish(ctx context.Context) error {
 	if err := l.save(); err != nil {
 		return err
-	} else if err := l.putFiles(ctx); err != nil {
+	}
+	if err := l.putFiles(ctx); err != nil {
 		return err
 	}
 	if l.plan.Uncommitted == "" {
 		return nil
-	} else if _, err := l.c.Work().Commit(ctx, "", l.plan.Uncommitted); err != nil {
+	}
+	if _, err := l.c.Work().Commit(ctx, "", l.plan.Uncommitted); err != nil {
 		return err
 	}
 	l.plan.Uncommitted = ""

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
@@ -34,8 +35,10 @@ type List struct {
 
 type listLine struct {
 	number, indent int
-	// text has no indentation, and item no marker either.
-	text, item     string
+	// text has no indentation.
+	text string
+	// body is the text without its marker, followed by the lines that belong to it.
+	body           []string
 	marked, ticked bool
 }
 
@@ -47,13 +50,10 @@ func ReadList(r io.Reader) (list List, err error) {
 		return list, err
 	}
 	items := splitItems(spaces.Replace(ansi.Strip(string(data))))
-	hasMarkers := false
-	for _, item := range items {
-		hasMarkers = hasMarkers || item.marked
-	}
+	hasMarkers := slices.ContainsFunc(items, func(item *listLine) bool { return item.marked })
 	begun := false
 	for _, item := range items {
-		prompt := strings.TrimSpace(item.item)
+		prompt := strings.TrimSpace(strings.Join(item.body, "\n"))
 		isTitle := hasMarkers && !item.marked
 		endsInColon := strings.HasSuffix(strings.TrimRight(item.text, "*_"), ":")
 		switch {
@@ -78,39 +78,26 @@ func ReadList(r io.Reader) (list List, err error) {
 	return list, nil
 }
 
-// splitItems returns the outermost lines, each with those that belong to it added to its item.
-func splitItems(content string) (items []listLine) {
-	var body []string
-	open := false
+// splitItems returns the outermost lines, each with those that belong to it added to its body.
+func splitItems(content string) (items []*listLine) {
+	// open is the item that the next line may continue.
+	var open *listLine
 	fenced := false
-	closeItem := func() {
-		if open {
-			items[len(items)-1].item = strings.Join(body, "\n")
-		}
-		open = false
-	}
 	for i, raw := range strings.Split(content, "\n") {
 		line := readLine(i+1, raw)
 		fence := strings.HasPrefix(line.text, "```")
-		var last listLine
-		if open {
-			last = items[len(items)-1]
-		}
 		switch {
 		case line.text == "" && !fenced:
-		case open && (fence || fenced || line.continues(last)):
-			body = append(body, strings.TrimRight(raw, " \t"))
+		case open != nil && (fence || fenced || line.continues(*open)):
+			open.body = append(open.body, strings.TrimRight(raw, " \t"))
 			fenced = fenced != fence
 		case fence || heading.MatchString(line.text):
-			closeItem()
+			open = nil
 		default:
-			closeItem()
-			items = append(items, line)
-			body = []string{line.item}
-			open = true
+			open = &line
+			items = append(items, open)
 		}
 	}
-	closeItem()
 	return items
 }
 
@@ -125,7 +112,7 @@ func readLine(number int, raw string) listLine {
 	margin := raw[:len(raw)-len(strings.TrimLeft(raw, " \t"))]
 	line.indent = len(margin) + 3*strings.Count(margin, "\t")
 	found := marker.FindStringSubmatch(line.text)
-	line.item = line.text[len(found[0]):]
+	line.body = []string{line.text[len(found[0]):]}
 	line.marked = found[0] != ""
 	line.ticked = strings.ContainsAny(found[1], "xX☑✅")
 	return line

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -74,11 +73,11 @@ func NewPlan(project string, ralph schema.Ralph, goal string, limits Limits) (*P
 	for _, check := range ralph.QualityChecks {
 		p.Checks = append(p.Checks, Check{Name: cmp.Or(check.Name, firstLine(check.Command)), Command: check.Command})
 	}
-	progress, err := readInProject(project, p.ProgressFile)
+	progress, err := text.ReadInRoot(project, p.ProgressFile, maxLoopFile)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	p.Progress = string(progress)
+	p.Progress = progress
 	if goal != "" {
 		p.Steps = []Step{{ID: "goal", Title: firstLine(goal), Description: goal, Status: statusPending}}
 	} else if err := p.readPRD(project, filepath.Clean(ralph.PRDFile)); err != nil {
@@ -98,13 +97,13 @@ func NewPlan(project string, ralph schema.Ralph, goal string, limits Limits) (*P
 }
 
 func (p *Plan) readPRD(project, name string) error {
-	source, err := readInProject(project, name)
+	source, err := text.ReadInRoot(project, name, maxLoopFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("there is no %s in %s\n`agentbox init --ralph` writes one to start from, and --goal loops without one", name, project)
 	} else if err != nil {
 		return err
 	}
-	list, err := parsePRD(source)
+	list, err := parsePRD([]byte(source))
 	if err == nil {
 		p.Steps, err = list.steps()
 	}
@@ -112,21 +111,8 @@ func (p *Plan) readPRD(project, name string) error {
 		return InvalidFile{error: fmt.Errorf("%s: %w", name, err)}
 	}
 	p.PRDFile = name
-	p.PRD = string(source)
+	p.PRD = source
 	return nil
-}
-
-// readInProject follows no link out of the project, since the repository chooses the name and the box gets the content.
-func readInProject(project, name string) (content []byte, err error) {
-	file, err := os.OpenInRoot(project, name)
-	if err == nil {
-		defer file.Close()
-		content, err = text.Read(file, maxLoopFile)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("read %s: %w", name, err)
-	}
-	return content, nil
 }
 
 // Title identifies a loop within its project.
@@ -134,12 +120,7 @@ func (p *Plan) Title() string { return "Loop: " + cmp.Or(p.PRDFile, p.Steps[0].T
 
 // Summary says how many of the tasks are done.
 func (p *Plan) Summary() string {
-	done := 0
-	for _, step := range p.Steps {
-		if step.Status == statusCompleted {
-			done++
-		}
-	}
+	done := len(p.Steps) - len(p.unfinished())
 	return fmt.Sprintf("%d of %s done", done, text.Count(len(p.Steps), "task"))
 }
 

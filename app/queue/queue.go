@@ -41,12 +41,7 @@ func (q Queue) Add(ctx context.Context, options box.CreateOptions, task Task) (s
 		}
 	}
 	boxes, _ := q.host.Store.List() // A record that cannot be read holds no task that will start.
-	waiting := 0
-	for _, b := range boxes {
-		if b.State == store.Queued {
-			waiting++
-		}
-	}
+	waiting := len(slices.DeleteFunc(boxes, func(b store.Box) bool { return b.State != store.Queued }))
 	if waiting >= maxWaiting {
 		return store.Box{}, fmt.Errorf("%d tasks are waiting to start, which is the most that the queue holds", waiting)
 	}

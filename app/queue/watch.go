@@ -3,12 +3,13 @@ package queue
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"agentbox/internal/guestapi"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
-	"agentbox/relay"
+	"agentbox/internal/wait"
 )
 
 // pollInterval is how often to check for changes that touch no record: a released lock, or a new approval request.
@@ -17,19 +18,15 @@ const pollInterval = time.Second
 // SupplyEnv gives the relay this command's environment for each box with unfinished work that it has none for, as after a reboot.
 // It skips a box whose account cannot be found from this shell, and says so.
 func (q Queue) SupplyEnv(ctx context.Context, boxes []store.Box) error {
-	var status *relay.Status
+	hasEnv := sync.OnceValue(func() []string {
+		status, _ := q.host.Relay.Status(ctx) // If no relay runs, no box has an environment.
+		return status.HasEnv
+	})
 	var waiting []string
 	var why error
 	for _, b := range boxes {
 		hasWork := len(b.Outbox) > 0 || midTurn(b)
-		if b.Agent == nil || !hasWork {
-			continue
-		}
-		if status == nil {
-			found, _ := q.host.Relay.Status(ctx) // If no relay runs, no box has an environment.
-			status = &found
-		}
-		if slices.Contains(status.HasEnv, b.ID) {
+		if b.Agent == nil || !hasWork || slices.Contains(hasEnv(), b.ID) {
 			continue
 		}
 		if err := q.host.Accounts().Check(b); err != nil {
@@ -62,11 +59,8 @@ func (q Queue) Watch(ctx context.Context, check func() (done bool, err error)) e
 		if done, err := check(); done || err != nil {
 			return err
 		}
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-changed:
-		case <-time.After(pollInterval):
+		if err := wait.SleepOrWake(ctx, pollInterval, changed); err != nil {
+			return err
 		}
 	}
 }
@@ -77,12 +71,8 @@ func (q Queue) Await(ctx context.Context, b store.Box, reached func(Report) bool
 		return r, err
 	}
 	err = q.Watch(ctx, func() (bool, error) {
-		now, err := q.Report(ctx, b)
-		if err != nil {
-			return false, err
-		}
-		r = now
-		return reached(r), nil
+		r, err = q.Report(ctx, b)
+		return err == nil && reached(r), err
 	})
 	return r, err
 }

@@ -13,6 +13,7 @@ import (
 	"agentbox/internal/guestapi"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
+	"agentbox/internal/wait"
 )
 
 const (
@@ -59,10 +60,8 @@ func watchLoads(ctx context.Context, con *console, global bool) error {
 			return err
 		}
 		con.print("\nCtrl-C quits.")
-		select {
-		case <-time.After(topInterval):
-		case <-ctx.Done():
-			return nil
+		if wait.Sleep(ctx, topInterval) != nil {
+			return nil //nolint:nilerr // Ctrl+C is how the user quits.
 		}
 	}
 }

@@ -42,9 +42,6 @@ func (s *Server) queueTask(r *request) (any, error) {
 	if err := r.decode(&in); err != nil {
 		return nil, err
 	}
-	if err := queue.CheckMessage(in.Prompt); err != nil {
-		return nil, app.InputError{Err: err}
-	}
 	request := app.Request{
 		Dir: cmp.Or(in.Project, s.Project), Name: in.Name, Yes: true,
 		Agent: in.Agent, Model: in.Model, Provider: in.Provider, Priority: in.Priority,

@@ -64,7 +64,22 @@ func (s *Server) Serve(ctx context.Context) (err error) {
 }
 
 func (s *Server) routes() map[string]http.Handler {
-	routes := map[string]http.Handler{}
+	routes := map[string]http.Handler{
+		"GET /{$}":                  s.asPage(view{name: "inbox", load: s.inbox}),
+		"GET /boxes/{box}/terminal": s.asPage(view{name: "terminal", load: s.terminalPage}),
+		"GET /":                     s.asPage(view{name: "missing", load: func(*request) (any, error) { return nil, errNoPage }}),
+		"GET /static/":              http.FileServerFS(assets),
+
+		"GET " + api + "/":                      s.asJSON(func(*request) (any, error) { return nil, errNoPage }),
+		"GET " + api + "/boxes/{box}":           s.asJSON(func(r *request) (any, error) { return r.report, nil }),
+		"POST " + api + "/tasks":                s.asJSON(s.queueTask),
+		"POST " + api + "/boxes/{box}/{action}": s.asJSON(s.act),
+		"PUT " + api + "/boxes/{box}/file":      s.asJSON(s.upload),
+		"GET " + api + "/boxes/{box}/file":      s.asStream(s.download),
+		"GET " + api + "/boxes/{box}/terminal":  s.asStream(s.terminal),
+		"GET " + api + "/usage.csv":             s.asStream(s.usageCSV),
+		"GET " + api + "/events":                s.asStream(s.events),
+	}
 	for _, v := range []view{
 		{path: "/inbox", name: "inbox", load: s.inbox},
 		{path: "/boxes", name: "boxes", load: s.boxes},
@@ -78,19 +93,6 @@ func (s *Server) routes() map[string]http.Handler {
 		routes["GET "+v.path] = s.asPage(v)
 		routes["GET "+api+v.path] = s.asJSON(v.load)
 	}
-	routes["GET /{$}"] = s.asPage(view{path: "/", name: "inbox", load: s.inbox})
-	routes["GET /boxes/{box}/terminal"] = s.asPage(view{name: "terminal", load: s.terminalPage})
-	routes["GET /"] = s.asPage(view{name: "missing", load: func(*request) (any, error) { return nil, errNoPage }})
-	routes["GET /static/"] = http.FileServerFS(assets)
 
-	routes["GET "+api+"/"] = s.asJSON(func(*request) (any, error) { return nil, errNoPage })
-	routes["GET "+api+"/boxes/{box}"] = s.asJSON(func(r *request) (any, error) { return r.report, nil })
-	routes["POST "+api+"/tasks"] = s.asJSON(s.queueTask)
-	routes["POST "+api+"/boxes/{box}/{action}"] = s.asJSON(s.act)
-	routes["PUT "+api+"/boxes/{box}/file"] = s.asJSON(s.upload)
-	routes["GET "+api+"/boxes/{box}/file"] = s.asStream(s.download)
-	routes["GET "+api+"/boxes/{box}/terminal"] = s.asStream(s.terminal)
-	routes["GET "+api+"/usage.csv"] = s.asStream(s.usageCSV)
-	routes["GET "+api+"/events"] = s.asStream(s.events)
 	return routes
 }
