@@ -11,6 +11,7 @@ import (
 	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
 	"agentbox/internal/store"
+	"agentbox/internal/wait"
 	"agentbox/provider"
 )
 
@@ -170,4 +171,32 @@ func TestJobWaitsOutAPauseButNotAStop(t *testing.T) {
 	want.Says(t, c.reconnectJob(t.Context()), "was stopped")
 	want.OK(t, f.host.Store.Remove(t.Context(), box.ID))
 	want.Says(t, c.reconnectJob(t.Context()), "was destroyed")
+}
+
+// slowProvider takes half a minute to report a machine's state.
+type slowProvider struct{ provider.Provider }
+
+func (p slowProvider) State(ctx context.Context, id string) (provider.State, error) {
+	if err := wait.Sleep(ctx, 30*time.Second); err != nil {
+		return "", err
+	}
+	return p.Provider.State(ctx, id)
+}
+
+func TestWatchWaitsForASlowProviderToReportAnEviction(t *testing.T) {
+	f := newFixture(t)
+	box := f.add(store.Box{State: store.Running}, provider.Stopped)
+	w := watcher{host: f.host, id: box.ID, provider: slowProvider{Provider: f.provider}}
+	synctest.Test(t, func(t *testing.T) { want.Equal(t, w.hasEnded(t.Context(), box), true) })
+}
+
+func TestForwardGivesARelayTimeToRestart(t *testing.T) {
+	f := newFixture(t)
+	c := &Connection{host: f.host, Box: f.add(store.Box{State: store.Running}, provider.Running)}
+	synctest.Test(t, func(t *testing.T) {
+		start := time.Now()
+		_, err := c.reconnectForward(t.Context(), Forwarding{})
+		want.Says(t, err, "the relay was stopped")
+		want.Equal(t, time.Since(start), maxCommandWait)
+	})
 }

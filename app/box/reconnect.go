@@ -10,6 +10,7 @@ import (
 
 	"agentbox/internal/link"
 	"agentbox/internal/store"
+	"agentbox/internal/wait"
 	"agentbox/relay"
 )
 
@@ -30,7 +31,7 @@ var ErrSessionEnded = errors.New("the session has ended")
 // reconnect calls attempt with the box's present record, with back-off, for as long as attempt asks to retry.
 // It gives up if the box is destroyed. No attempt wakes a box, since the user may have suspended it.
 func (c *Connection) reconnect(ctx context.Context, maxWait time.Duration, attempt func(store.Box) (retry bool, err error)) error {
-	for wait := minReconnectWait; ; wait = min(2*wait, maxWait) {
+	for delay := minReconnectWait; ; delay = min(2*delay, maxWait) {
 		box, err := c.host.Store.Get(c.Box.ID)
 		if errors.Is(err, store.ErrNotFound) || box.State == store.Saved {
 			return c.ExplainLoss()
@@ -40,10 +41,8 @@ func (c *Connection) reconnect(ctx context.Context, maxWait time.Duration, attem
 		if retry, err := attempt(box); !retry {
 			return err
 		}
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-			return context.Cause(ctx)
+		if err := wait.Sleep(ctx, delay); err != nil {
+			return err
 		}
 	}
 }
@@ -141,6 +140,10 @@ func (c *Connection) reconnectJob(ctx context.Context) error {
 
 // reconnectForward also listens on the ports again. The box may need a moment to free its own.
 func (c *Connection) reconnectForward(ctx context.Context, f Forwarding) (listeners []net.Listener, err error) {
+	// Wait first, so that a relay that is being restarted is not taken for one that the user has stopped.
+	if err := wait.Sleep(ctx, maxCommandWait); err != nil {
+		return nil, err
+	}
 	attempts := 0
 	err = c.reconnect(ctx, maxCommandWait, func(box store.Box) (bool, error) {
 		if box.State != store.Running {

@@ -111,10 +111,13 @@ func (w *watcher) check(ctx context.Context) (time.Duration, error) {
 	}
 }
 
-// hasEnded reports whether the provider says that the machine does not run.
+// hasEnded reports whether the provider says that the machine does not run. It waits longer than Pool.Probe,
+// so that it also notices an eviction on a slow cluster.
 func (w *watcher) hasEnded(ctx context.Context, box store.Box) bool {
-	state := w.host.Providers.Probe(ctx, box)
-	return state != store.Running && state != store.Unreachable
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	state, err := w.provider.State(ctx, box.Machine())
+	return err == nil && state != provider.Running
 }
 
 // restartEnded restarts a machine that was evicted, or whose deadline has just passed. Any other waits for the next command.
