@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"agentbox/internal/link"
+	"agentbox/internal/wait"
 )
 
 const (
@@ -32,6 +33,8 @@ type Client struct {
 	Start func() error
 	// InRelay is set in the relay's own process. Such a client sends no environment, and its streams do not count as activity.
 	InRelay bool
+	// OmitEnv keeps Dial from replacing the environment that the relay holds for the box.
+	OmitEnv bool
 }
 
 // Dial connects to a box's guest. It also gives the relay this process's environment for the box.
@@ -52,7 +55,7 @@ func (c Client) Dial(ctx context.Context, id string) (*link.Client, error) {
 }
 
 func (c Client) withEnv() caller {
-	if c.InRelay {
+	if c.InRelay || c.OmitEnv {
 		return caller{Program: c.Program}
 	}
 	return caller{Program: c.Program, Env: os.Environ()}
@@ -190,10 +193,8 @@ func waitUntil(ctx context.Context, failure string, done func() bool) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, errors.New(failure))
 	defer cancel()
 	for !done() {
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(2 * time.Millisecond):
+		if err := wait.Sleep(ctx, 2*time.Millisecond); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -106,9 +106,10 @@ func (c *Credentials) assignAccounts(ctx context.Context, id string, env environ
 		// The box holds its own key, and the host cannot tell which one that is.
 		delete(found, name)
 	}
-	err = c.state.Accounts.Update(ctx, id, func(present map[string]model.Accounts) map[string]model.Accounts {
-		maps.Copy(found, present)
-		return found
+	err = c.state.Accounts.Update(ctx, id, func(stored map[string]model.Accounts) {
+		// Accounts that a command has stored meanwhile take precedence.
+		maps.Copy(found, stored)
+		maps.Copy(stored, found)
 	})
 	return model.BoxAccounts{Agents: found}, err
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"agentbox/internal/store"
+	"agentbox/internal/wait"
 	"agentbox/provider"
 )
 
@@ -39,7 +40,7 @@ type redialer struct {
 	cancel context.CancelFunc
 	done   chan struct{}
 	// dialNow ends the wait before the next dial.
-	dialNow chan struct{}
+	dialNow wait.Signal
 
 	mu sync.Mutex
 	// attempt is the dial that opened the current link, or else the one that is in progress or next.
@@ -66,7 +67,7 @@ func (r *Relay) redialerFor(id string) *redialer {
 		id:      id,
 		cancel:  cancel,
 		done:    make(chan struct{}),
-		dialNow: make(chan struct{}, 1),
+		dialNow: wait.NewSignal(),
 		attempt: &attempt{finished: make(chan struct{})},
 	}
 	r.redialers[id] = d
@@ -88,7 +89,7 @@ func (r *Relay) redialerFor(id string) *redialer {
 func (d *redialer) run(ctx context.Context) {
 	// wasLinked is set once a dial has succeeded. outage is set if the provider has been unavailable since the last link.
 	var wasLinked, outage bool
-	for wait := time.Duration(0); ctx.Err() == nil; wait = min(max(2*wait, minRedialWait), maxRedialWait) {
+	for delay := time.Duration(0); ctx.Err() == nil; delay = min(max(2*delay, minRedialWait), maxRedialWait) {
 		a := d.currentAttempt()
 		a.connection, a.err = d.dial(ctx)
 		close(a.finished)
@@ -98,7 +99,7 @@ func (d *redialer) run(ctx context.Context) {
 			outage = false
 			a.connection.serve(ctx)
 			if time.Since(opened) > stableLinkAge {
-				wait = 0
+				delay = 0
 			}
 		}
 		d.mu.Lock()
@@ -113,19 +114,15 @@ func (d *redialer) run(ctx context.Context) {
 		case stopped && outage:
 			d.relay.options.Emit(ctx, d.id, ProviderRestarted{})
 			outage = false
-			wait = 0
-		case stopped && (!wasLinked || wait == maxRedialWait):
+			delay = 0
+		case stopped && (!wasLinked || delay == maxRedialWait):
 			// An engine that shuts down stops its machines first. No outage has followed, so this stop was deliberate.
 			return
 		case a.err != nil && !stopped && ctx.Err() == nil:
 			outage = outage || wasLinked && errors.Is(a.err, provider.ErrUnavailable)
 			slog.Warn("dial", "box", d.id, "error", a.err)
 		}
-		select {
-		case <-time.After(wait):
-		case <-d.dialNow:
-		case <-ctx.Done():
-		}
+		_ = wait.SleepOrWake(ctx, delay, d.dialNow) // The loop checks ctx.
 	}
 }
 
@@ -171,10 +168,7 @@ func (r *Relay) OpenStream(ctx context.Context, id string) (net.Conn, error) {
 	for {
 		a := d.currentAttempt()
 		if d.connection() == nil {
-			select {
-			case d.dialNow <- struct{}{}:
-			default:
-			}
+			d.dialNow.Send()
 		}
 		select {
 		case <-a.finished:

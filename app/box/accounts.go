@@ -85,13 +85,7 @@ func (a Accounts) Assign(ctx context.Context, box store.Box, run Run) error {
 	before := recorded.Agents[name]
 	if !before.Equal(run.Accounts) {
 		accounts := run.Accounts.Shared(name, agent.ChooseAll(startIn(box.Project, box.Subfolder)))
-		err = a.host.Store.Accounts.Update(ctx, box.ID, func(agents map[string]model.Accounts) map[string]model.Accounts {
-			if agents == nil {
-				agents = map[string]model.Accounts{}
-			}
-			agents[name] = accounts
-			return agents
-		})
+		err = a.host.Store.Accounts.Update(ctx, box.ID, func(agents map[string]model.Accounts) { agents[name] = accounts })
 		if err != nil {
 			return err
 		}

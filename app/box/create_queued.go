@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"agentbox/internal/agent"
+	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
 	"agentbox/provider"
 	"agentbox/teleport"
@@ -126,12 +127,7 @@ func (c *creation) loadPlan(ctx context.Context) (err error) {
 	c.supervise = stored.Supervise
 	if stored.Carry != "" {
 		c.writeCarry = func(w io.Writer) error {
-			archive, err := os.Open(stored.Carry)
-			if err != nil {
-				return err
-			}
-			defer archive.Close()
-			_, err = io.Copy(w, archive)
+			_, err := ondisk.CopyTo(w, stored.Carry)
 			return err
 		}
 	}

@@ -139,8 +139,8 @@ func (f fixture) expect(box store.Box, recorded store.State, machine provider.St
 // expectEmpty checks that there is no record and no machine.
 func (f fixture) expectEmpty() {
 	f.Helper()
-	ids, err := f.host.Store.IDs()
+	boxes, err := f.host.Store.List()
 	want.OK(f, err)
-	want.Equal(f, len(ids), 0)
+	want.Equal(f, len(boxes), 0)
 	want.Equal(f, len(f.provider.Machines()), 0)
 }

@@ -12,6 +12,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"agentbox/internal/link"
 	"agentbox/internal/loopback"
 	"agentbox/internal/text"
@@ -63,15 +65,14 @@ func (c *Connection) Forward(ctx context.Context, f Forwarding) error {
 		return err
 	}
 	f.Ready()
-	for {
+	for err == nil {
 		c.serveUntilLost(ctx, f, listeners)
-		if listeners, err = c.reconnectForward(ctx, f); err == nil {
-			continue
-		} else if errors.Is(err, context.Cause(ctx)) {
-			return nil
-		}
-		return fmt.Errorf("forwarding ended: %w", err)
+		listeners, err = c.reconnectForward(ctx, f)
 	}
+	if errors.Is(err, context.Cause(ctx)) {
+		return nil
+	}
+	return fmt.Errorf("forwarding ended: %w", err)
 }
 
 // listen listens on every port, or on none.
@@ -164,7 +165,7 @@ func (c *Connection) serveUntilLost(ctx context.Context, f Forwarding, listeners
 
 // serveBounded serves connections until the listener is closed, and drops those over the limit.
 func serveBounded(listener net.Listener, serve func(net.Conn)) {
-	slots := make(chan struct{}, maxForwarded)
+	slots := semaphore.NewWeighted(maxForwarded)
 	for {
 		conn, err := listener.Accept()
 		if errors.Is(err, net.ErrClosed) || errors.Is(err, io.EOF) {
@@ -174,14 +175,13 @@ func serveBounded(listener net.Listener, serve func(net.Conn)) {
 			time.Sleep(acceptRetryDelay)
 			continue
 		}
-		select {
-		case slots <- struct{}{}:
+		if slots.TryAcquire(1) {
 			go func() {
-				defer func() { <-slots }()
+				defer slots.Release(1)
 				defer conn.Close()
 				serve(conn)
 			}()
-		default:
+		} else {
 			_ = conn.Close()
 		}
 	}

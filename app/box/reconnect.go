@@ -96,30 +96,19 @@ func (c *Connection) Reconnect(ctx context.Context, session string, lost bool, n
 func (c *Connection) redialSession(ctx context.Context, session string, newRelay bool) error {
 	ctx, cancel := context.WithTimeout(ctx, sessionDialTimeout)
 	defer cancel()
-	client, err := dialRunningRelay(ctx, withoutStarting(c.host.Relay), c.Box.ID, newRelay)
-	if err != nil {
+	through := withoutStarting(c.host.Relay)
+	through.OmitEnv = !newRelay
+	if err := c.redial(ctx, through); err != nil {
 		return err
 	}
-	c.Client = client
 	running, err := c.Agent().Sessions(ctx)
 	if err == nil && !slices.Contains(running, session) {
 		err = ErrSessionEnded
 	}
 	if err != nil {
-		_ = client.Close()
+		_ = c.Close()
 	}
 	return err
-}
-
-func dialRunningRelay(ctx context.Context, running relay.Client, id string, sendEnv bool) (*link.Client, error) {
-	if sendEnv {
-		return running.Dial(ctx, id)
-	}
-	stream, err := running.Stream(ctx, id)
-	if err != nil {
-		return nil, err
-	}
-	return link.NewClient(ctx, stream)
 }
 
 // reconnectJob starts a relay if there is none, and waits for as long as the box is paused.

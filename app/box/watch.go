@@ -7,6 +7,7 @@ import (
 
 	"agentbox/internal/guestapi"
 	"agentbox/internal/store"
+	"agentbox/internal/wait"
 	"agentbox/provider"
 )
 
@@ -56,7 +57,7 @@ func Watch(ctx context.Context, h *Host, id string, options WatchOptions) error 
 	}
 	w := &watcher{host: h, id: id, provider: p, unused: options.Unused}
 	for retry := minRetry; ; {
-		wait, err := w.check(ctx)
+		delay, err := w.check(ctx)
 		switch {
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
@@ -64,15 +65,13 @@ func Watch(ctx context.Context, h *Host, id string, options WatchOptions) error 
 			return nil
 		case err != nil:
 			h.Notice("Box %s could not be checked: %v", box.Name, err)
-			wait = retry
+			delay = retry
 			retry = min(2*retry, maxRetry)
 		default:
 			retry = minRetry
 		}
-		select {
-		case <-time.After(wait):
-		case <-options.Changed:
-		case <-ctx.Done():
+		if err := wait.SleepOrWake(ctx, delay, options.Changed); err != nil {
+			return err
 		}
 	}
 }
@@ -92,7 +91,7 @@ func (w *watcher) check(ctx context.Context) (time.Duration, error) {
 	}
 	idle, idleErr := w.idleTime(ctx, box)
 	limit := idleLimit(w.host.Store, box, w.provider)
-	step, wait := observation{
+	step, delay := observation{
 		ended:         idleErr != nil && w.hasEnded(ctx, box),
 		idle:          idle,
 		idleLimit:     limit,
@@ -107,7 +106,7 @@ func (w *watcher) check(ctx context.Context) (time.Duration, error) {
 	case stepRenew:
 		return 0, w.renew(ctx, box)
 	default:
-		return wait, errors.Join(idleErr, leaseErr, updateAutoStop(ctx, w.host, w.id))
+		return delay, errors.Join(idleErr, leaseErr, updateAutoStop(ctx, w.host, w.id))
 	}
 }
 

@@ -48,14 +48,14 @@ func TestABoxGetsOneCheckpointAMinute(t *testing.T) {
 
 func TestABoxIsInUseWhileACommandHasAStream(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		w := newWatches()
-		w.countStreams("id", 1)
-		w.countStreams("id", 1)
-		w.countStreams("id", -1)
+		var w watch
+		w.countStreams(1)
+		w.countStreams(1)
+		w.countStreams(-1)
 		time.Sleep(time.Hour)
-		want.Equal(t, w.unusedFor("id"), 0)
-		w.countStreams("id", -1)
+		want.Equal(t, w.unused(), 0)
+		w.countStreams(-1)
 		time.Sleep(time.Minute)
-		want.Equal(t, w.unusedFor("id"), time.Minute)
+		want.Equal(t, w.unused(), time.Minute)
 	})
 }

@@ -14,6 +14,7 @@ import (
 	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
 	"agentbox/internal/store"
+	"agentbox/internal/wait"
 	"agentbox/provider"
 	"agentbox/relay"
 )
@@ -99,12 +100,8 @@ func upgrade(ctx context.Context, l *link.Link, guest build.Program) error {
 	if err != nil {
 		return err
 	}
-	select {
-	case <-l.CloseChan():
-		return nil
-	case <-time.After(dialTimeout):
-		return fmt.Errorf("the old guest is still running after %s", dialTimeout)
-	case <-ctx.Done():
-		return ctx.Err()
+	if err := wait.SleepOrWake(ctx, dialTimeout, l.CloseChan()); err != nil || l.IsClosed() {
+		return err
 	}
+	return fmt.Errorf("the old guest is still running after %s", dialTimeout)
 }

@@ -7,6 +7,7 @@ import (
 
 	"agentbox/internal/guestapi"
 	"agentbox/internal/store"
+	"agentbox/internal/wait"
 	"agentbox/relay"
 	"agentbox/relay/gateway"
 )
@@ -22,6 +23,7 @@ type boxState struct {
 	jobs        *syncJobs
 	meter       *gateway.Meter
 	checkpoints checkpointLimit
+	watch       watch
 }
 
 func (d *daemon) stateOf(id string) *boxState {
@@ -47,9 +49,9 @@ func (d *daemon) handleEvent(ctx context.Context, id string, event relay.Event) 
 	case relay.RefsChanged:
 		d.stateOf(id).jobs.requestLanding(event.Repo)
 	case relay.TurnChanged:
-		d.stateOf(id).jobs.turn.send()
+		d.stateOf(id).jobs.turn.Send()
 	case relay.Activity:
-		d.watches.countStreams(id, event.Streams)
+		d.stateOf(id).watch.countStreams(event.Streams)
 	case relay.Evicted:
 		d.watch(id)
 	case relay.ProviderRestarted:
@@ -59,7 +61,6 @@ func (d *daemon) handleEvent(ctx context.Context, id string, event relay.Event) 
 	case relay.Lost:
 		failOpenTurn(ctx, d.host.Store, id)
 	case relay.Removed:
-		d.watches.forget(id)
 		d.previews.RemoveDestroyed()
 		d.mu.Lock()
 		defer d.mu.Unlock()
@@ -70,16 +71,13 @@ func (d *daemon) handleEvent(ctx context.Context, id string, event relay.Event) 
 // cleanUpIfAbandoned waits for a box's create to end, and removes the box if the create did not finish.
 // It retries until it succeeds, because the box's machine may cost money.
 func (d *daemon) cleanUpIfAbandoned(ctx context.Context, id string) {
-	for wait := minCleanUpWait; ctx.Err() == nil; wait = min(2*wait, maxCleanUpWait) {
+	for delay := minCleanUpWait; ctx.Err() == nil; delay = min(2*delay, maxCleanUpWait) {
 		err := d.host.Lifecycle().CleanUp(ctx, id)
 		if err == nil || ctx.Err() != nil {
 			return
 		}
 		slog.Warn("remove an unfinished box", "box", id, "error", err)
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-		}
+		_ = wait.Sleep(ctx, delay) // The loop checks ctx.
 	}
 }
 

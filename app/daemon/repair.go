@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"agentbox/app/box"
+	"agentbox/internal/wait"
 )
 
 // A `git prune` that races with a landing deletes the landed objects a while later. So the daemon checks the box's refs
@@ -16,7 +17,7 @@ const (
 )
 
 // repairAfterLandings checks and repairs the box's refs on the host after each landing, until ctx ends.
-func repairAfterLandings(ctx context.Context, host *box.Host, id string, landed signal) {
+func repairAfterLandings(ctx context.Context, host *box.Host, id string, landed wait.Signal) {
 	var due <-chan time.Time
 	var until time.Time
 	for {

@@ -14,6 +14,7 @@ import (
 	"agentbox/app/box"
 	"agentbox/app/box/providers"
 	"agentbox/app/queue"
+	"agentbox/internal/wait"
 	"agentbox/relay"
 	"agentbox/relay/preview"
 )
@@ -27,7 +28,6 @@ type daemon struct {
 	relay       *relay.Relay
 	credentials *relay.Credentials
 	previews    *preview.Server
-	watches     *watches
 
 	mu    sync.Mutex
 	boxes map[string]*boxState
@@ -49,9 +49,9 @@ func Serve(ctx context.Context, notices io.Writer) error {
 		return fmt.Errorf("read the credentials from the relay's parent process: %w", err)
 	}
 	toParent := json.NewEncoder(os.Stdout)
-	credentialsChanged := newSignal()
+	credentialsChanged := wait.NewSignal()
 	credentials := relay.RestoreCredentials(host.Store, providers.Logins(), saved, func(name string, values []string) {
-		credentialsChanged.send()
+		credentialsChanged.Send()
 		if err := toParent.Encode(parentMessage{Name: name, Values: values}); err != nil {
 			slog.Warn("send credentials to the parent process", "error", err)
 		}
@@ -61,7 +61,7 @@ func Serve(ctx context.Context, notices io.Writer) error {
 	// The relay stops when its parent dies, so that the next command can start both again.
 	ctx = relay.UntilClosed(ctx, os.Stdin)
 
-	d := &daemon{host: host, credentials: credentials, watches: newWatches(), boxes: map[string]*boxState{}}
+	d := &daemon{host: host, credentials: credentials, boxes: map[string]*boxState{}}
 	d.relay = relay.New(ctx, relay.Options{
 		Store:       host.Store,
 		Program:     host.Relay.Program,

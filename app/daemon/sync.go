@@ -11,6 +11,7 @@ import (
 	"agentbox/app/box"
 	"agentbox/internal/link"
 	"agentbox/internal/store"
+	"agentbox/internal/wait"
 	"agentbox/relay"
 	"agentbox/teleport/work"
 )
@@ -22,21 +23,9 @@ const (
 	maxChangedRepos = 64
 )
 
-// signal wakes a goroutine. Any number of sends before the goroutine receives count as one.
-type signal chan struct{}
-
-func newSignal() signal { return make(signal, 1) }
-
-func (s signal) send() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
-}
-
 // syncJobs keep a box and the host in step. They land commits, send older history and record the agent's turn.
 type syncJobs struct {
-	landing, history, turn signal
+	landing, history, turn wait.Signal
 
 	mu sync.Mutex
 	// changedRepos holds the paths of the repositories to land. It does not count while landAll is set.
@@ -45,7 +34,7 @@ type syncJobs struct {
 }
 
 func newSyncJobs() *syncJobs {
-	return &syncJobs{landing: newSignal(), history: newSignal(), turn: newSignal(), changedRepos: map[string]bool{}}
+	return &syncJobs{landing: wait.NewSignal(), history: wait.NewSignal(), turn: wait.NewSignal(), changedRepos: map[string]bool{}}
 }
 
 // requestAll makes every job run, for the changes that happened while the box had no link or was being created.
@@ -53,9 +42,9 @@ func (j *syncJobs) requestAll() {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.landAll = true
-	j.landing.send()
-	j.history.send()
-	j.turn.send()
+	j.landing.Send()
+	j.history.Send()
+	j.turn.Send()
 }
 
 func (j *syncJobs) requestLanding(repo string) {
@@ -66,7 +55,7 @@ func (j *syncJobs) requestLanding(repo string) {
 	} else {
 		j.landAll = true
 	}
-	j.landing.send()
+	j.landing.Send()
 }
 
 // takeLanding returns the requested landing and clears the request. No paths mean all repositories.
@@ -84,13 +73,13 @@ func (j *syncJobs) takeLanding() (paths []string, requested bool) {
 
 // run runs the jobs over one link. It returns when ctx has ended and so have the jobs.
 func (j *syncJobs) run(ctx context.Context, host *box.Host, linked *relay.Box) {
-	landed := newSignal()
+	landed := wait.NewSignal()
 	land := func(store.Box) error {
 		paths, requested := j.takeLanding()
 		if !requested {
 			return nil
 		}
-		defer landed.send()
+		defer landed.Send()
 		return linked.WithClient(ctx, func(client *link.Client) error {
 			_, err := work.Land(ctx, host.Lander(), linked.ID, client, paths...)
 			return err
@@ -120,7 +109,7 @@ func (j *syncJobs) run(ctx context.Context, host *box.Host, linked *relay.Box) {
 }
 
 // runOnSignal runs job after each signal until ctx ends. It skips the job while the box is being created.
-func runOnSignal(ctx context.Context, linked *relay.Box, wake signal, name string, job func(store.Box) error) {
+func runOnSignal(ctx context.Context, linked *relay.Box, wake wait.Signal, name string, job func(store.Box) error) {
 	for {
 		select {
 		case <-ctx.Done():

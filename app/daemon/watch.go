@@ -7,37 +7,35 @@ import (
 	"time"
 
 	"agentbox/app/box"
+	"agentbox/internal/wait"
 )
 
-// watches tracks the goroutines that watch boxes for idleness, deadlines and evictions, and the activity that they need
-// to know. A watch outlives the box's links, because it may have to start the box again.
-type watches struct {
+// watch tracks the goroutine that watches a box for idleness, deadlines and evictions, and the activity that it needs
+// to know. That goroutine outlives the box's links, because it may have to start the box again.
+type watch struct {
 	mu sync.Mutex
-	// changed has an entry for each running watch. The signal makes the watch check its box again.
-	changed map[string]signal
-	// streams counts the open streams of commands, and lastUsed is when one last opened or closed.
-	streams  map[string]int
-	lastUsed map[string]time.Time
+	// changed makes the goroutine check the box again. It is nil while there is no goroutine.
+	changed wait.Signal
+	// streams counts the open streams of commands.
+	streams int
+	// lastUsed is when a stream last opened or closed, or when the goroutine started if that is later.
+	lastUsed time.Time
 }
 
-func newWatches() *watches {
-	return &watches{changed: map[string]signal{}, streams: map[string]int{}, lastUsed: map[string]time.Time{}}
-}
-
-// watch starts a watch for the box, or makes the running one check the box again.
+// watch starts to watch the box, or makes the running watch check the box again.
 func (d *daemon) watch(id string) {
-	w := d.watches
+	w := &d.stateOf(id).watch
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if changed := w.changed[id]; changed != nil {
-		changed.send()
+	if w.changed != nil {
+		w.changed.Send()
 		return
 	}
-	w.changed[id] = newSignal()
-	began := time.Now()
-	options := box.WatchOptions{Changed: w.changed[id], Unused: func() time.Duration { return min(time.Since(began), w.unusedFor(id)) }}
+	w.changed = wait.NewSignal()
+	w.lastUsed = time.Now()
+	options := box.WatchOptions{Changed: w.changed, Unused: w.unused}
 	d.relay.Go(func(ctx context.Context) {
-		for again := true; again && ctx.Err() == nil; again = w.finish(id) {
+		for again := true; again && ctx.Err() == nil; again = w.finish() {
 			err := box.Watch(ctx, d.host, id, options)
 			if err != nil && ctx.Err() == nil {
 				slog.Warn("watch", "box", id, "error", err)
@@ -46,42 +44,33 @@ func (d *daemon) watch(id string) {
 	})
 }
 
-// finish removes a watch that has returned. If the box has changed meanwhile, it keeps the watch, which must run again.
-func (w *watches) finish(id string) (again bool) {
+// finish notes that the goroutine is ending. If the box has changed meanwhile, the goroutine must watch it again instead.
+func (w *watch) finish() (again bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	select {
-	case <-w.changed[id]:
+	case <-w.changed:
 		return true
 	default:
-		delete(w.changed, id)
+		w.changed = nil
 		return false
 	}
 }
 
 // countStreams adds n to the box's open streams.
-func (w *watches) countStreams(id string, n int) {
+func (w *watch) countStreams(n int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.streams[id] += n
-	if w.streams[id] == 0 {
-		delete(w.streams, id)
-	}
-	w.lastUsed[id] = time.Now()
+	w.streams += n
+	w.lastUsed = time.Now()
 }
 
-func (w *watches) forget(id string) {
+// unused returns the time since a command last had a stream to the box, or zero while one has.
+func (w *watch) unused() time.Duration {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	delete(w.lastUsed, id)
-}
-
-// unusedFor returns the time since a command last had a stream to the box, or zero while one has.
-func (w *watches) unusedFor(id string) time.Duration {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.streams[id] > 0 {
+	if w.streams > 0 {
 		return 0
 	}
-	return time.Since(w.lastUsed[id])
+	return time.Since(w.lastUsed)
 }

@@ -29,7 +29,7 @@ func (s AccountStore) Put(id string, agents map[string]model.Accounts) error {
 }
 
 // Update changes them, while no other command does.
-func (s AccountStore) Update(ctx context.Context, id string, change func(map[string]model.Accounts) map[string]model.Accounts) error {
+func (s AccountStore) Update(ctx context.Context, id string, change func(map[string]model.Accounts)) error {
 	return s.locked(ctx, func() error {
 		if _, err := At(s.home).Get(id); err != nil {
 			return err
@@ -38,7 +38,11 @@ func (s AccountStore) Update(ctx context.Context, id string, change func(map[str
 		if err != nil {
 			return err
 		}
-		return s.Put(id, change(accounts.Agents))
+		if accounts.Agents == nil {
+			accounts.Agents = map[string]model.Accounts{}
+		}
+		change(accounts.Agents)
+		return s.Put(id, accounts.Agents)
 	})
 }
 

@@ -1,7 +1,7 @@
 package store
 
 import (
-	"bufio"
+	"bytes"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"agentbox/internal/ondisk"
 )
 
 // maxLogFile is the size at which a log starts a new file. The one before is kept, and no older one.
@@ -62,12 +64,7 @@ func (s AuditLog) Append(log Log, event AuditEvent) error {
 			return err
 		}
 	}
-	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(append(line, '\n'))
-	return errors.Join(err, file.Close())
+	return ondisk.Append(name, append(line, '\n'))
 }
 
 // Read reads the given logs of a box, or of all boxes if id is empty, oldest first.
@@ -82,26 +79,17 @@ func (s AuditLog) Read(id string, logs ...Log) (events []AuditEvent, err error) 
 		if len(parts) < 3 || id != "" && parts[0] != id || !slices.Contains(logs, Log(parts[1])) {
 			continue
 		}
-		if events, err = readEvents(events, s.Path("audit", entry.Name())); err != nil {
+		content, err := os.ReadFile(s.Path("audit", entry.Name()))
+		if err != nil {
 			return nil, err
+		}
+		for line := range bytes.Lines(content) {
+			// A full disk may have cut a line short.
+			if event := (AuditEvent{}); json.Unmarshal(line, &event) == nil {
+				events = append(events, event)
+			}
 		}
 	}
 	slices.SortStableFunc(events, func(a, b AuditEvent) int { return a.Time.Compare(b.Time) })
 	return events, nil
-}
-
-func readEvents(events []AuditEvent, name string) ([]AuditEvent, error) {
-	file, err := os.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	lines := bufio.NewScanner(file)
-	for lines.Scan() {
-		// A full disk may have cut a line short.
-		if event := (AuditEvent{}); json.Unmarshal(lines.Bytes(), &event) == nil {
-			events = append(events, event)
-		}
-	}
-	return events, lines.Err()
 }

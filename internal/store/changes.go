@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/fsnotify/fsnotify"
+
+	"agentbox/internal/wait"
 )
 
 // changePause merges a burst of changes into one.
@@ -29,7 +31,7 @@ func (s Store) Changes(ctx context.Context) (<-chan struct{}, error) {
 	if err != nil {
 		return nil, fmt.Errorf("watch %s: %w", dir, err)
 	}
-	changed := make(chan struct{}, 1)
+	changed := wait.NewSignal()
 	go func() {
 		defer watcher.Close()
 		var due <-chan time.Time
@@ -46,10 +48,7 @@ func (s Store) Changes(ctx context.Context) (<-chan struct{}, error) {
 				due = time.After(changePause)
 			case <-due:
 				due = nil
-				select {
-				case changed <- struct{}{}:
-				default:
-				}
+				changed.Send()
 			}
 		}
 	}()

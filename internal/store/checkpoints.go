@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"os"
 	"slices"
 	"time"
@@ -50,26 +49,15 @@ func (s CheckpointStore) Get(id string) (checkpoint Checkpoint, err error) {
 
 // List reads the checkpoints of every project, oldest first. It leaves out those that Unreadable names.
 func (s CheckpointStore) List() ([]Checkpoint, error) {
-	ids, err := s.records("checkpoints")
-	var checkpoints []Checkpoint
-	for _, id := range ids {
-		if checkpoint, err := s.Get(id); err == nil {
-			checkpoints = append(checkpoints, checkpoint)
-		}
-	}
+	checkpoints, _, err := readAll(s.folder, "checkpoints", s.Get)
 	slices.SortStableFunc(checkpoints, func(a, b Checkpoint) int { return a.Created.Compare(b.Created) })
 	return checkpoints, err
 }
 
 // Unreadable names each checkpoint whose record cannot be read.
 func (s CheckpointStore) Unreadable() error {
-	ids, failures := s.records("checkpoints")
-	for _, id := range ids {
-		if _, err := s.Get(id); !errors.Is(err, fs.ErrNotExist) {
-			failures = errors.Join(failures, err)
-		}
-	}
-	return failures
+	_, unreadable, err := readAll(s.folder, "checkpoints", s.Get)
+	return errors.Join(err, unreadable)
 }
 
 // Put records a checkpoint, unless validate returns an error. validate gets the project's other checkpoints.

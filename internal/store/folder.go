@@ -6,7 +6,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
+	"sync"
 )
 
 // folder is the installation's folder, which Store and each of its parts work in.
@@ -54,4 +56,40 @@ func (s folder) records(name string) ([]string, error) {
 		}
 	}
 	return ids, err
+}
+
+// TempDir makes a new folder in a box's scratch folder. The caller removes it.
+func (s Store) TempDir(id, prefix string) (string, error) {
+	scratch, err := s.Scratch(id)
+	if err != nil {
+		return "", err
+	}
+	return os.MkdirTemp(scratch, prefix)
+}
+
+// readAll reads the records in one of the store's folders, concurrently. It skips a record that has just been removed.
+// unreadable names each record that it could not read, and err is about the folder itself.
+func readAll[T any](s folder, name string, read func(id string) (T, error)) (all []T, unreadable, err error) {
+	ids, err := s.records(name)
+	records := make([]T, len(ids))
+	errs := make([]error, len(ids))
+	var readers sync.WaitGroup
+	stride := min(runtime.GOMAXPROCS(0), len(ids))
+	for first := range stride {
+		readers.Go(func() {
+			for i := first; i < len(ids); i += stride {
+				records[i], errs[i] = read(ids[i])
+			}
+		})
+	}
+	readers.Wait()
+	all = records[:0]
+	for i, failure := range errs {
+		if failure == nil {
+			all = append(all, records[i])
+		} else if !errors.Is(failure, ErrNotFound) && !errors.Is(failure, fs.ErrNotExist) {
+			unreadable = errors.Join(unreadable, failure)
+		}
+	}
+	return all, unreadable, err
 }

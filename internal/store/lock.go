@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"agentbox/internal/wait"
 )
 
 // Activity is something that only one process at a time does to a box.
@@ -84,17 +86,15 @@ func (s Locks) Held(id string, activity Activity) bool {
 // Await waits until no process is doing activity to the box.
 func (s Locks) Await(ctx context.Context, id string, activity Activity) error {
 	for s.Held(id, activity) {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(20 * lockRetry):
+		if err := wait.Sleep(ctx, 20*lockRetry); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func lock(ctx context.Context, path string) (unlock func(), err error) {
-	file := flock.New(path)
+func lock(ctx context.Context, path string, options ...flock.Option) (unlock func(), err error) {
+	file := flock.New(path, options...)
 	if _, err := file.TryLockContext(ctx, lockRetry); err != nil {
 		return nil, fmt.Errorf("lock %s: %w", path, err)
 	}

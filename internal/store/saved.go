@@ -107,14 +107,14 @@ func (s SavedStore) Lock(ctx context.Context, id string) (unlock func(), err err
 	if err != nil {
 		return nil, err
 	}
-	folder := flock.New(dir, flock.SetFlag(os.O_RDONLY))
-	if _, err := folder.TryLockContext(ctx, lockRetry); errors.Is(err, fs.ErrNotExist) {
+	release, err := lock(ctx, dir, flock.SetFlag(os.O_RDONLY))
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil, errors.New("another command has just restored or removed that saved box")
 	} else if err != nil {
-		return nil, fmt.Errorf("lock %s: %w", dir, err)
+		return nil, err
 	}
 	return func() {
 		_ = os.Remove(dir) // This removes only the empty folder of a box that has refs alone.
-		_ = folder.Close()
+		release()
 	}, nil
 }

@@ -96,27 +96,16 @@ func Next(box Box, event Event) (Box, error) {
 // Apply records an event, together with any other changes to the box, and returns the new record.
 // It is the only way to change the state of a box that has been added.
 func (s Store) Apply(ctx context.Context, id string, event Event, changes ...func(*Box)) (Box, error) {
-	return s.rewrite(ctx, id, func(box Box) (Box, error) {
-		box, err := Next(box, event)
-		if err != nil {
-			return box, err
-		}
-		return changeKeepingState(box, changes...)
-	})
+	return s.rewrite(ctx, id, func(box Box) (Box, error) { return Next(box, event) }, changes...)
 }
 
-// Derive returns the state of a box, given its record and which of its locks are held.
-func Derive(box Box, held func(Activity) bool) State {
+// StateOf returns the state of a box, given its record and which of its locks are held now.
+func (s Store) StateOf(box Box) State {
 	switch {
-	case box.State == Creating && !held(Lifecycle):
+	case box.State == Creating && !s.Locks.Held(box.ID, Lifecycle):
 		return Failed
-	case box.State == Running && held(Restart):
+	case box.State == Running && s.Locks.Held(box.ID, Restart):
 		return Restarting
 	}
 	return box.State
-}
-
-// StateOf is Derive with the box's locks as they are now.
-func (s Store) StateOf(box Box) State {
-	return Derive(box, func(activity Activity) bool { return s.Locks.Held(box.ID, activity) })
 }

@@ -57,6 +57,7 @@ func TestStartEndsIdleness(t *testing.T) {
 }
 
 func TestDerivedStates(t *testing.T) {
+	s := At(t.TempDir())
 	for _, c := range []struct {
 		recorded State
 		held     Activity
@@ -64,9 +65,12 @@ func TestDerivedStates(t *testing.T) {
 	}{
 		{Creating, Lifecycle, Creating}, {Creating, Work, Failed},
 		{Running, Restart, Restarting}, {Running, Lifecycle, Running},
-		{Stopped, Restart, Stopped}, {Queued, "", Queued},
+		{Stopped, Restart, Stopped}, {Queued, Work, Queued},
 	} {
-		want.Equal(t, Derive(Box{State: c.recorded}, func(a Activity) bool { return a == c.held }), c.derived)
+		unlock, err := s.Locks.Acquire(t.Context(), "id", c.held)
+		want.OK(t, err)
+		want.Equal(t, s.StateOf(Box{ID: "id", State: c.recorded}), c.derived)
+		unlock()
 	}
 }
 

@@ -12,10 +12,8 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/google/renameio/v2"
 )
@@ -99,35 +97,12 @@ func (s Store) Get(id string) (box Box, err error) {
 	return box, err
 }
 
-// IDs lists the boxes on record, readable or not.
-func (s Store) IDs() ([]string, error) { return s.records("state") }
-
 // List reads every box, oldest first. One unreadable file does not hide the others:
 // they are returned together with the error.
 func (s Store) List() ([]Box, error) {
-	ids, failures := s.IDs()
-	read := make([]Box, len(ids))
-	errs := make([]error, len(ids))
-	var readers sync.WaitGroup
-	stride := min(runtime.GOMAXPROCS(0), len(ids))
-	for first := range stride {
-		readers.Go(func() {
-			for i := first; i < len(ids); i += stride {
-				read[i], errs[i] = s.Get(ids[i])
-			}
-		})
-	}
-	readers.Wait()
-	boxes := read[:0]
-	for i, err := range errs {
-		if err == nil {
-			boxes = append(boxes, read[i])
-		} else if !errors.Is(err, ErrNotFound) {
-			failures = errors.Join(failures, err)
-		}
-	}
+	boxes, unreadable, err := readAll(s.folder, "state", s.Get)
 	slices.SortFunc(boxes, func(a, b Box) int { return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID)) })
-	return boxes, failures
+	return boxes, errors.Join(err, unreadable)
 }
 
 // CheckFree refuses a name that is taken. Names that differ only in case count as one, as they do
@@ -155,22 +130,12 @@ func (s Store) Add(ctx context.Context, box Box) error {
 
 // Update changes anything in a box's record but its state, and returns the result.
 func (s Store) Update(ctx context.Context, id string, change func(*Box)) (Box, error) {
-	return s.rewrite(ctx, id, func(box Box) (Box, error) { return changeKeepingState(box, change) })
-}
-
-func changeKeepingState(box Box, changes ...func(*Box)) (Box, error) {
-	state := box.State
-	for _, change := range changes {
-		change(&box)
-	}
-	if box.State != state {
-		return box, fmt.Errorf("the state of box %s was changed without an event", box.Name)
-	}
-	return box, nil
+	return s.rewrite(ctx, id, func(box Box) (Box, error) { return box, nil }, change)
 }
 
 // rewrite replaces a box's record under the lock, and keeps the keys that this program does not know.
-func (s Store) rewrite(ctx context.Context, id string, change func(Box) (Box, error)) (box Box, err error) {
+// Only transition may change the box's state.
+func (s Store) rewrite(ctx context.Context, id string, transition func(Box) (Box, error), changes ...func(*Box)) (box Box, err error) {
 	err = s.locked(ctx, func() error {
 		if box, err = s.Get(id); err != nil {
 			return err
@@ -179,8 +144,15 @@ func (s Store) rewrite(ctx context.Context, id string, change func(Box) (Box, er
 		if err != nil {
 			return err
 		}
-		if box, err = change(box); err != nil {
+		if box, err = transition(box); err != nil {
 			return err
+		}
+		state := box.State
+		for _, change := range changes {
+			change(&box)
+		}
+		if box.State != state {
+			return fmt.Errorf("the state of box %s was changed without an event", box.Name)
 		}
 		return s.write(box, stored)
 	})

@@ -87,16 +87,9 @@ func (s UsageStore) read(id string) (usage Usage, err error) {
 
 // List reads the usage of every box, living or not. One unreadable file does not hide the others:
 // they are returned together with the error.
-func (s UsageStore) List() (all []Usage, failures error) {
-	ids, failures := s.records("usage")
-	for _, id := range ids {
-		usage, err := s.read(id)
-		if err == nil {
-			all = append(all, usage)
-		}
-		failures = errors.Join(failures, err)
-	}
-	return all, failures
+func (s UsageStore) List() ([]Usage, error) {
+	all, unreadable, err := readAll(s.folder, "usage", s.read)
+	return all, errors.Join(err, unreadable)
 }
 
 // Put replaces a box's usage. The relay is the only writer once the box has a machine.

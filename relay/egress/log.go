@@ -19,10 +19,6 @@ type trafficLog struct {
 	last   map[[2]string]time.Time
 }
 
-func newTrafficLog(record func(target, outcome, reason string)) *trafficLog {
-	return &trafficLog{record: record, last: map[[2]string]time.Time{}}
-}
-
 func (l *trafficLog) add(target, outcome, reason string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

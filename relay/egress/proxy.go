@@ -45,7 +45,12 @@ func NewProxy(box *relay.Box) http.Handler {
 }
 
 func newProxy(box func() (store.Box, error), record func(target, outcome, reason string)) *proxy {
-	p := &proxy{box: box, dial: dialWithin, log: newTrafficLog(record), pools: map[network.Reach]*http.Transport{}}
+	p := &proxy{
+		box:   box,
+		dial:  dialWithin,
+		log:   &trafficLog{record: record, last: map[[2]string]time.Time{}},
+		pools: map[network.Reach]*http.Transport{},
+	}
 	for _, reach := range []network.Reach{network.Public, network.Nearby, network.Private, network.Anywhere} {
 		p.pools[reach] = &http.Transport{
 			DialContext:            func(ctx context.Context, _, address string) (net.Conn, error) { return p.dial(ctx, reach, address) },

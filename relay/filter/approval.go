@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"agentbox/internal/git"
+	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
 	"agentbox/relay"
@@ -66,7 +67,7 @@ func approvalKey(j *job, files []string) (string, error) {
 	digest := sha256.New()
 	fmt.Fprintf(digest, "%q %q\n", j.Repo, j.filter.Commands())
 	for i, name := range j.relativeNames(files) {
-		size, err := copyFile(digest, files[i])
+		size, err := ondisk.CopyTo(digest, files[i])
 		if err != nil {
 			return "", err
 		}

@@ -93,12 +93,8 @@ func (f flushWriter) Write(p []byte) (int, error) {
 }
 
 // filterContent stores content in the job's folder, runs the filter, and copies the result to output.
-func (h *Handler) filterContent(ctx context.Context, j *job, content io.Reader, output io.Writer) error {
-	parent, err := h.box.Store.Scratch(h.box.ID)
-	if err != nil {
-		return err
-	}
-	if j.dir, err = os.MkdirTemp(parent, "filter-"); err != nil {
+func (h *Handler) filterContent(ctx context.Context, j *job, content io.Reader, output io.Writer) (err error) {
+	if j.dir, err = h.box.Store.TempDir(h.box.ID, "filter-"); err != nil {
 		return err
 	}
 	defer ondisk.Discard(j.dir)
@@ -113,7 +109,7 @@ func (h *Handler) filterContent(ctx context.Context, j *job, content io.Reader, 
 	if err != nil {
 		return err
 	}
-	_, err = copyFile(output, result)
+	_, err = ondisk.CopyTo(output, result)
 	return err
 }
 
@@ -230,14 +226,4 @@ func writeLimited(name string, write func(io.Writer) error) error {
 		err = errFilteredSize
 	}
 	return errors.Join(err, file.Close())
-}
-
-// copyFile writes the content of the named file to w.
-func copyFile(w io.Writer, name string) (int64, error) {
-	file, err := os.Open(name)
-	if err != nil {
-		return 0, err
-	}
-	size, err := io.Copy(w, file)
-	return size, errors.Join(err, file.Close())
 }

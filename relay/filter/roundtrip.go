@@ -13,11 +13,7 @@ import (
 
 // RoundTrip smudges a blob of repo with the requested filter and cleans the result. It returns the ids of both results.
 func (h *Handler) RoundTrip(ctx context.Context, repo git.Repo, request guestapi.FilterRequest, blob string) (trip git.RoundTrip, err error) {
-	scratch, err := h.box.Store.Scratch(h.box.ID)
-	if err != nil {
-		return trip, err
-	}
-	dir, err := os.MkdirTemp(scratch, "filter-")
+	dir, err := h.box.Store.TempDir(h.box.ID, "filter-")
 	if err != nil {
 		return trip, err
 	}

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 
 	"agentbox/internal/git"
@@ -28,7 +27,7 @@ func (j *job) unsmudgedFile() string { return filepath.Join(filepath.Dir(j.dir),
 func (j *job) digest() ([]byte, error) {
 	hash := sha256.New()
 	fmt.Fprintf(hash, "%q %q\n", j.Repo, j.Path)
-	_, err := copyFile(hash, j.original())
+	_, err := ondisk.CopyTo(hash, j.original())
 	return fmt.Appendf(nil, "%x\n", hash.Sum(nil)), err
 }
 
@@ -56,10 +55,5 @@ func (j *job) passesUnchanged(refusal error) (bool, error) {
 	}
 	fmt.Fprintf(j.messages, "agentbox: %s stays as it is committed, because %v %s. "+
 		"Once the user has this .gitattributes too, remove the file and check it out again.\n", j.Path, errNotSelected, j.Filter)
-	file, err := os.OpenFile(j.unsmudgedFile(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	if err != nil {
-		return false, err
-	}
-	_, err = file.Write(digest)
-	return true, errors.Join(err, file.Close())
+	return true, ondisk.Append(j.unsmudgedFile(), digest)
 }

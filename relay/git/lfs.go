@@ -12,6 +12,7 @@ import (
 
 	"agentbox/internal/git"
 	"agentbox/internal/guestapi"
+	"agentbox/internal/ondisk"
 	"agentbox/relay"
 )
 
@@ -31,11 +32,7 @@ func (r remote) downloadLFS(ctx context.Context, file guestapi.LargeFile, output
 		return err
 	}
 	// Read a stored copy directly. git-lfs would delete that copy if the box gave a wrong size.
-	stored, err := os.Open(filepath.Join(r.config.LFSStore(r.repo.CommonDir), git.LFSObject(file.ID)))
-	if err == nil {
-		defer stored.Close()
-		_, err = io.Copy(output, stored)
-	}
+	_, err := ondisk.CopyTo(output, filepath.Join(r.config.LFSStore(r.repo.CommonDir), git.LFSObject(file.ID)))
 	if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}

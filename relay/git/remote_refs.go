@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,7 +14,6 @@ import (
 
 	"agentbox/internal/git"
 	"agentbox/internal/guestapi"
-	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
 )
@@ -145,13 +143,9 @@ func (r remote) knownCommits(ctx context.Context, remoteRefs map[string]string) 
 	return known, missing, err
 }
 
-// fetchToScratch fetches commits from the remote into a new folder under scratch, and leaves the host's repository
+// fetchInto fetches commits from the remote into the empty folder dir, and leaves the host's repository
 // unchanged. The Repo that it returns can read both those commits and the host's objects.
-func (r remote) fetchToScratch(ctx context.Context, commits []string, scratch string) (repo git.Repo, discard func(), err error) {
-	dir, err := os.MkdirTemp(scratch, "remote-objects-")
-	if err != nil {
-		return repo, nil, err
-	}
+func (r remote) fetchInto(ctx context.Context, dir string, commits []string) (git.Repo, error) {
 	objects := filepath.Join(r.repo.CommonDir, "objects")
 	args := slices.Concat([]string{
 		"fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-recurse-submodules",
@@ -159,9 +153,5 @@ func (r remote) fetchToScratch(ctx context.Context, commits []string, scratch st
 	}, r.option("--upload-pack", "uploadpack"), []string{"--", r.url})
 	cmd := r.git.WithObjectDir(dir, objects).Command(ctx, args...)
 	cmd.Stdin = git.Join(commits, '\n')
-	if err := cmd.Lingering().Run(); err != nil {
-		ondisk.Discard(dir)
-		return repo, nil, err
-	}
-	return r.storedObjects().WithObjectDir(dir, objects), func() { ondisk.Discard(dir) }, nil
+	return r.storedObjects().WithObjectDir(dir, objects), cmd.Lingering().Run()
 }

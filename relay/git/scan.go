@@ -11,6 +11,7 @@ import (
 
 	"agentbox/internal/git"
 	"agentbox/internal/link"
+	"agentbox/internal/ondisk"
 	"agentbox/internal/privatefile"
 	"agentbox/internal/text"
 )
@@ -86,10 +87,11 @@ func (h *Handler) findSensitive(ctx context.Context, r remote, tips []string) (f
 			return findings{}, err
 		}
 	}
-	scratch, err := h.box.Store.Scratch(h.box.ID)
+	scratch, err := h.box.Store.TempDir(h.box.ID, "remote-objects-")
 	if err != nil {
 		return findings{}, err
 	}
+	defer ondisk.Discard(scratch)
 	found, err := r.scanNewCommits(ctx, tips, remoteRefs, carried, scratch)
 	if err == nil {
 		err = h.findUnconverted(ctx, r, &found)
@@ -101,7 +103,7 @@ func (h *Handler) findSensitive(ctx context.Context, r remote, tips []string) (f
 }
 
 // scanNewCommits first skips the commits that the host knows the remote to have. If that scan finds something, it
-// fetches the remote's other commits into a folder under scratch, and scans again without those too.
+// fetches the remote's other commits into the empty folder scratch, and scans again without those too.
 func (r remote) scanNewCommits(
 	ctx context.Context, tips []string, remoteRefs map[string]string, carried carriedFiles, scratch string,
 ) (findings, error) {
@@ -114,13 +116,10 @@ func (r remote) scanNewCommits(
 	if err != nil || !found.needApproval() || len(missing) == 0 {
 		return found, err
 	}
-	fetched, discard, err := r.fetchToScratch(ctx, missing, scratch)
-	if err != nil {
+	if scan.repo, err = r.fetchInto(ctx, scratch, missing); err != nil {
 		// Keep the first findings. At worst the user is asked about commits that the remote already has.
 		return found, nil
 	}
-	defer discard()
-	scan.repo = fetched
 	return scan.run(ctx, tips, slices.Concat(known, missing))
 }
 
