@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -58,13 +59,29 @@ func (f Files) List(ctx context.Context, dir string) ([]File, error) {
 	}
 	rank := map[bool]int{true: 0, false: 1}
 	slices.SortFunc(files, func(a, b File) int { return cmp.Or(rank[a.Folder]-rank[b.Folder], strings.Compare(a.Name, b.Name)) })
-	return files, err
+	return files, f.explain(ctx, dir, err)
+}
+
+// ErrNoFile means that a path of the workspace does not exist.
+var ErrNoFile = errors.New("there is no such file or folder")
+
+// explain replaces the failure of a read with ErrNoFile if the path does not exist.
+func (f Files) explain(ctx context.Context, name string, failure error) error {
+	if failure == nil {
+		return nil
+	}
+	code, err := f.conn.Client.Run(ctx, link.Command{Args: []string{"test", "-e", inWorkspace(name)}}, nil, io.Discard, io.Discard)
+	if err == nil && code == 1 {
+		return fmt.Errorf("%s in box %s: %w", inWorkspace(name), f.conn.Box.Name, ErrNoFile)
+	}
+	return failure
 }
 
 // Read copies a regular file of the workspace to out.
 func (f Files) Read(ctx context.Context, name string, out io.Writer) error {
 	const script = `[ -f "$0" ] || { echo "$0 is not a file" >&2; exit 1; }; exec cat "$0"`
-	return f.conn.run(ctx, link.Command{Args: []string{"bash", "-c", script, inWorkspace(name)}}, nil, out)
+	err := f.conn.run(ctx, link.Command{Args: []string{"bash", "-c", script, inWorkspace(name)}}, nil, out)
+	return f.explain(ctx, name, err)
 }
 
 // Write replaces a file of the workspace once all size bytes of the new one have arrived.
