@@ -86,7 +86,7 @@ func TestHeadlessAgentOutlivesARelayKilledMidStream(t *testing.T) {
 	expect(t, app.Sh("git log -1 --format=%s agentbox/x"), "after")
 }
 
-func TestPushThatIsCutOffIsNeverReportedAsMade(t *testing.T) {
+func TestInterruptedPushIsNeverReportedAsSuccessful(t *testing.T) {
 	t.Parallel()
 	for name, fault := range map[string]func(*testing.T, rig.Dir){
 		"relay killed": killRelay,
@@ -100,13 +100,13 @@ func TestPushThatIsCutOffIsNeverReportedAsMade(t *testing.T) {
 			origin.Write("hooks/pre-receive", "#!/bin/sh\ntest -e armed || exit 0\nmv armed held\nfor i in $(seq 600); do test -e held || break; sleep 0.1; done\nexit 1\n")
 			origin.Sh("touch armed")
 			box := app.Create("x")
-			commit := box.Sh(commitFunction + "commit one; setsid sh -c 'git push; echo exit $?' </dev/null >/tmp/said 2>&1 &")
+			commit := box.Sh(commitFunction + "commit one; setsid sh -c 'git push; echo exit $?' </dev/null >/tmp/log 2>&1 &")
 			awaitSh(t, origin, "test -e held")
 			fault(t, app)
-			awaitSh(t, app, "agentbox shell -- grep exit /tmp/said")
+			awaitSh(t, app, "agentbox shell -- grep exit /tmp/log")
 			origin.Sh("rm held")
-			if said := box.Sh("cat /tmp/said; git branch -r"); !strings.Contains(said, "may or may not") || strings.Contains(said, "exit 0") || strings.Contains(said, "agentbox/x") {
-				t.Errorf("git said:\n%s", said)
+			if printed := box.Sh("cat /tmp/log; git branch -r"); !strings.Contains(printed, "may or may not") || strings.Contains(printed, "exit 0") || strings.Contains(printed, "agentbox/x") {
+				t.Errorf("git printed:\n%s", printed)
 			}
 			box.Sh("git push")
 			origin.AwaitRef("agentbox/x", commit)
@@ -114,20 +114,20 @@ func TestPushThatIsCutOffIsNeverReportedAsMade(t *testing.T) {
 	}
 }
 
-// engineWire is a proxy between agentbox and the real engine, so that it can be cut.
-type engineWire struct {
+// engineProxy is a proxy between agentbox and the real engine, so that it can be cut.
+type engineProxy struct {
 	socket, engine string
 	mu             sync.Mutex
 	open           []io.Closer
 }
 
-func (e *engineWire) keep(closers ...io.Closer) {
+func (e *engineProxy) keep(closers ...io.Closer) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.open = append(e.open, closers...)
 }
 
-func (e *engineWire) connect(t *testing.T) {
+func (e *engineProxy) connect(t *testing.T) {
 	listener, err := net.Listen("unix", e.socket)
 	if err != nil {
 		t.Fatal(err)
@@ -148,7 +148,7 @@ func (e *engineWire) connect(t *testing.T) {
 	}()
 }
 
-func (e *engineWire) cut() {
+func (e *engineProxy) cut() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for _, open := range e.open {
@@ -157,15 +157,15 @@ func (e *engineWire) cut() {
 	e.open = nil
 }
 
-func TestLinksReturnUnaidedAfterTheEngineDoes(t *testing.T) {
+func TestLinksReconnectAfterAnEngineOutage(t *testing.T) {
 	t.Parallel()
 	engine := rig.Docker(t)
-	wire := &engineWire{engine: strings.TrimPrefix(engine, "unix://")}
-	t.Cleanup(wire.cut)
+	proxy := &engineProxy{engine: strings.TrimPrefix(engine, "unix://")}
+	t.Cleanup(proxy.cut)
 	w := rig.NewWorldOn(t, "docker")
-	wire.socket = w.Root.Join("wire.sock")
-	wire.connect(t)
-	w.Setenv("DOCKER_HOST", "unix://"+wire.socket)
+	proxy.socket = w.Root.Join("proxy.sock")
+	proxy.connect(t)
+	w.Setenv("DOCKER_HOST", "unix://"+proxy.socket)
 	app := w.Project("app")
 	box := app.Create("x")
 	docker := "docker -H " + engine
@@ -175,10 +175,10 @@ func TestLinksReturnUnaidedAfterTheEngineDoes(t *testing.T) {
 	}
 	outage := func(meanwhile func()) {
 		app.Sh(": >~/.agentbox/relay.log")
-		wire.cut()
+		proxy.cut()
 		awaitSh(t, app, "grep dial ~/.agentbox/relay.log")
 		meanwhile()
-		wire.connect(t)
+		proxy.connect(t)
 	}
 
 	// The engine's containers run on, as with live-restore.

@@ -18,17 +18,17 @@ func TestFileThatTheHostDoesNotFilterStaysInTheBox(t *testing.T) {
 	box := app.Create("x")
 
 	box.Sh("echo '*.key filter=git-crypt' >>.gitattributes; echo new-password >a.key")
-	box.TrySh("git add -A").Fails(128, "the host's attributes do not give this file")
+	box.TrySh("git add -A").Fails(128, "the host's attributes do not assign this file")
 	expect(t, app.TryAgentbox("apply").Stderr, "a.key are left out")
 	app.Agentbox("apply")
 	want.Equal(t, app.Sh("cat a.key"), "new-password")
 
 	box.Sh(`echo away-password >db.secret; git remote add away ssh://away/app
 		setsid sh -c 'until git ls-remote away 2>&1 | grep -q "not connected"; do sleep 0.1; done
-			git commit -qam away 2>~/said; mv ~/said ~/said-while-away' </dev/null >/dev/null 2>&1 &`)
+			git commit -qam away 2>~/log; mv ~/log ~/log-while-away' </dev/null >/dev/null 2>&1 &`)
 	app.Agentbox("relay", "stop")
-	awaitSh(t, app, "find ~/.agentbox -name said-while-away | grep -q .")
-	expect(t, box.Sh("cat ~/said-while-away; git log -1 --format=%s"), "not connected", "encrypt")
+	awaitSh(t, app, "find ~/.agentbox -name log-while-away | grep -q .")
+	expect(t, box.Sh("cat ~/log-while-away; git log -1 --format=%s"), "not connected", "encrypt")
 
 	app.Sh("git stash -qu; git-crypt lock")
 	box.TrySh("git commit -qam locked").Fails(128, "no longer has the git filter git-crypt")
@@ -38,7 +38,7 @@ func TestFileThatTheHostDoesNotFilterStaysInTheBox(t *testing.T) {
 	want.Equal(t, box.Sh("cat db.secret a.key"), "away-password\nnew-password")
 }
 
-func TestPushOfAFileThatWentAroundItsFilterAsks(t *testing.T) {
+func TestPushOfAFileThatBypassedItsFilterAsks(t *testing.T) {
 	t.Parallel()
 	rig.Need(t, "git-crypt")
 	w := rig.NewWorldOn(t, "local")

@@ -51,8 +51,8 @@ func TestTokenInTheURLStaysOnTheHost(t *testing.T) {
 	prompted := box.TrySh("git fetch || git push")
 	prompted.Fails(128, "the relay cannot answer")
 
-	if said := gone.String() + prompted.String() + app.Agentbox("audit", "--all", "--json"); strings.Contains(said, forge.Secret) {
-		t.Errorf("the token is in:\n%s", said)
+	if printed := gone.String() + prompted.String() + app.Agentbox("audit", "--all", "--json"); strings.Contains(printed, forge.Secret) {
+		t.Errorf("the token is in:\n%s", printed)
 	}
 	expectNowhere(t, box, forge.Secret)
 }

@@ -36,7 +36,7 @@ func TestQueryOfARemoteStaysOnTheHost(t *testing.T) {
 	box := app.Create("x")
 	want.Equal(t, box.Sh("git remote get-url origin"), forge.URL+"/app.git")
 
-	var said string
+	var printed string
 	for _, command := range []string{"git fetch origin", "git push origin", "git fetch short", "git ls-remote " + forge.URL + "/lib.git"} {
 		before := sent.Load()
 		result := box.TrySh(command)
@@ -44,13 +44,13 @@ func TestQueryOfARemoteStaysOnTheHost(t *testing.T) {
 		if sent.Load() == before {
 			t.Errorf("the host did not send the query for %s", command)
 		}
-		said += result.String()
+		printed += result.String()
 	}
 	app.Run("git", "remote", "set-url", "--add", "--push", "origin", forge.URL+"/push.git?repository=other")
 	box.TrySh("git push origin").Fails(128, "differ only in their query")
-	said += app.TryAgentbox("git", "push").String() + app.Agentbox("audit", "--all", "--json") + app.Agentbox("status", "--json")
-	if strings.Contains(said, token) {
-		t.Errorf("the token is in:\n%s", said)
+	printed += app.TryAgentbox("git", "push").String() + app.Agentbox("audit", "--all", "--json") + app.Agentbox("status", "--json")
+	if strings.Contains(printed, token) {
+		t.Errorf("the token is in:\n%s", printed)
 	}
 	expectNowhere(t, box, token)
 	box.Destroy()

@@ -68,7 +68,7 @@ func TestAnotherPrivateRepositoryAsksOnce(t *testing.T) {
 	}
 }
 
-func TestBoxReachesWhatItCanByItself(t *testing.T) {
+func TestBoxFetchesDirectlyWhatItCanReach(t *testing.T) {
 	t.Parallel()
 	w := rig.NewWorldOn(t, "local")
 	app := w.Project("app")

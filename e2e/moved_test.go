@@ -74,7 +74,7 @@ func TestBoxesFollowAMovedRepository(t *testing.T) {
 	last.Sh("test -f saved.txt")
 }
 
-func TestBoxesWithoutAMarkerAreKnownByTheirRefs(t *testing.T) {
+func TestBoxesWithoutAMarkerAreFoundByTheirRefs(t *testing.T) {
 	t.Parallel()
 	w := rig.NewWorldOn(t, "local")
 	app := w.Project("app")

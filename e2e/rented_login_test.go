@@ -39,10 +39,10 @@ func TestRentedLogin(t *testing.T) {
 		}
 
 		w.Home.Write("token.txt", "\ufeff\r\n "+token+" \r\n\r\n")
-		said := app.Sh(login + " <~/token.txt 2>&1; " + login + " --status --json; agentbox doctor -p " + w.Provider)
-		expect(t, said, "The login works", "login.json")
-		if strings.Contains(said, token) {
-			t.Errorf("the token was shown:\n%s", said)
+		printed := app.Sh(login + " <~/token.txt 2>&1; " + login + " --status --json; agentbox doctor -p " + w.Provider)
+		expect(t, printed, "The login works", "login.json")
+		if strings.Contains(printed, token) {
+			t.Errorf("the token was shown:\n%s", printed)
 		}
 		if info, err := os.Stat(stored); err != nil || info.Mode().Perm() != 0o600 {
 			t.Errorf("the login is kept as %v: %v", info, err)

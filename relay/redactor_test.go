@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-func TestMessagesLoseCredentialsHoweverTheyAreSplit(t *testing.T) {
+func TestCredentialsAreRedactedHoweverMessagesAreSplit(t *testing.T) {
 	const message = "fatal: could not read from 'https://me:token@forge.test/app'\nremote: done"
 	for cut := range len(message) {
 		var out strings.Builder

@@ -19,7 +19,7 @@ func TestAnAnswerFollowsAnEventThatIsTooLong(t *testing.T) {
 	want.Equal(t, reported, []string{"first", "last"})
 }
 
-func TestTextIsReportedWholeAndItsEndIsTheAnswer(t *testing.T) {
+func TestAllTextIsReportedAndItsEndIsTheAnswer(t *testing.T) {
 	const size = 3 * maxAnswer
 	reported := 0
 	answer, _ := readOutput(Run{}, strings.NewReader(strings.Repeat("x", size)+"\nDONE"), func(line string) { reported += len(line) })

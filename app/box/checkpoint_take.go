@@ -125,7 +125,7 @@ func (c *Connection) snapshot(ctx context.Context, p providers.Snapshotter, chec
 		}
 	}
 	if slices.ContainsFunc(c.Box.Repos, func(r store.Repo) bool { return r.Borrowed }) {
-		c.host.Notice("This box borrows its history, so boxes from the checkpoint will be sent theirs.")
+		c.host.Notice("This box reads its history from the host, so the checkpoint has none, and each new box uploads it.")
 	}
 	prepared, err := teleport.PrepareCheckpoint(ctx, c.Client)
 	if err != nil {
@@ -143,7 +143,7 @@ func (c *Connection) snapshot(ctx context.Context, p providers.Snapshotter, chec
 		return slices.Contains(omit[len(prepared.Omit):], link.Workspace+"/"+name)
 	})
 	if len(omittedEnvFiles) > 0 {
-		c.host.Notice("Left out of the checkpoint: %s. `agentbox download env` brings env files here, for new boxes to be given.", text.Some(omittedEnvFiles, 5))
+		c.host.Notice("Left out of the checkpoint: %s. `agentbox download env` copies env files to the host, so that new boxes can carry them.", text.Some(omittedEnvFiles, 5))
 	}
 	if err := c.acrossRestart(ctx, p, func() error { return p.Snapshot(ctx, c.Box.Machine(), checkpoint.ID, omit) }); err != nil {
 		return fmt.Errorf("take the checkpoint: %w", err)

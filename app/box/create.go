@@ -228,7 +228,7 @@ func (c *creation) rollBack(ctx context.Context, cause error) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), providers.TimeoutsFor(c.provider).Machine)
 	defer cancel()
 	if err := c.host.Lifecycle().rollBackCreate(ctx, c.box, !c.mayHaveMachine); err != nil {
-		return fmt.Errorf("%w\nWhat was made could not be removed: %w\nRun `agentbox destroy %s`", cause, err, c.box.Name)
+		return fmt.Errorf("%w\nThe unfinished box could not be removed: %w\nRun `agentbox destroy %s`", cause, err, c.box.Name)
 	}
 	return cause
 }

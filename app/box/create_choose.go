@@ -46,7 +46,7 @@ func chooseCheckpoint(o CreateOptions, find func(name string) (store.Checkpoint,
 	if !isDefault {
 		return store.Checkpoint{}, err
 	}
-	notice("This box starts afresh: %v.", err)
+	notice("This box starts without a checkpoint: %v.", err)
 	return store.Checkpoint{}, nil
 }
 
@@ -105,7 +105,7 @@ func chooseNetwork(o CreateOptions, p provider.Provider, like *store.Box, notice
 		return policy, err
 	}
 	if !p.Traits().Isolates {
-		return policy, fmt.Errorf("the network %s is %w by %s, which cannot take a box's route away\n"+
+		return policy, fmt.Errorf("the network %s is %w by %s, which cannot cut a box off from the network\n"+
 			"Choose another --provider, or pass --network open", policy.Mode, provider.ErrUnsupported, o.Provider)
 	} else if o.Machine.Engine {
 		return policy, fmt.Errorf("the network %s is %w with --docker: a privileged box could give itself a route\n"+

@@ -52,7 +52,7 @@ func TestNetworkThatCannotBeEnforcedIsRefused(t *testing.T) {
 		options CreateOptions
 		traits  provider.Traits
 	}{
-		"cannot take a box's route away": {options: CreateOptions{Network: restricted}},
+		"cannot cut a box off from the network": {options: CreateOptions{Network: restricted}},
 		"could give itself a route": {
 			options: CreateOptions{Network: restricted, Machine: provider.Spec{Engine: true}},
 			traits:  provider.Traits{Isolates: true},

@@ -9,7 +9,7 @@ import (
 	"agentbox/internal/store"
 )
 
-// lateCreateDelay is how long a busy engine may take to carry out a create whose sender has died. A later machine is left to prune.
+// lateCreateDelay is how long a busy engine may take to finish a create after the command has died. Prune removes any later machine.
 const lateCreateDelay = 20 * time.Second
 
 // CleanUp waits for a box's create to end, and rolls it back if the process that was making it died.

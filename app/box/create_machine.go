@@ -27,7 +27,7 @@ func (c *creation) startMachine(ctx context.Context, connected chan<- struct{}) 
 		return err
 	}
 	if c.client != nil {
-		return fmt.Errorf("box %s has %w\nTry again: a box that can have none goes through the proxy", c.box.Name, err)
+		return fmt.Errorf("box %s has %w\nTry again: a box without a firewall goes through the proxy", c.box.Name, err)
 	}
 	c.host.Notice("This box goes through the proxy, as on %s, so only programs that use HTTP_PROXY reach the internet. It can have %v\n"+
 		"--network lan gives a box a route of its own, which also leads to your LAN and the host.", providers.Fallback, err)

@@ -74,7 +74,7 @@ func (c *creation) storePlan(ctx context.Context) (err error) {
 	}
 	stored := storedPlan{Version: store.DocumentVersion, Machine: c.Machine, Supervise: c.supervise}
 	if stored.Capture, err = c.source.(*teleport.Capture).Store(filepath.Join(dir, "capture.tar")); err != nil {
-		return fmt.Errorf("keep the checkout for the task: %w", err)
+		return fmt.Errorf("store the checkout for the task: %w", err)
 	}
 	if c.writeCarry != nil {
 		stored.Carry = filepath.Join(dir, "carry.tar")

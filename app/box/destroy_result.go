@@ -91,7 +91,7 @@ var omissionReasons = []struct {
 	},
 	{reason: repoapi.Unreadable, phrase: "ignored files that the box's user cannot read"},
 	{reason: repoapi.Dependencies, phrase: "dependency and build folders"},
-	{reason: repoapi.Carried, phrase: "unchanged carried files, which restore takes from here again"},
+	{reason: repoapi.Carried, phrase: "unchanged carried files, which restore copies from the host again"},
 }
 
 // DescribeOmissions gives a phrase for each reason. It skips unknown reasons, since they come from an untrusted box.

@@ -22,7 +22,7 @@ import (
 const (
 	// MaxForwards bounds the ports of one command.
 	MaxForwards = 64
-	// maxForwarded bounds the connections open through one port, and so what a box can make the host hold.
+	// maxForwarded bounds the connections open through one port, and with them the memory that a box can make the host use.
 	maxForwarded     = 256
 	acceptRetryDelay = 250 * time.Millisecond
 )

@@ -38,7 +38,7 @@ func (ps Projects) PlanChosenEnvFiles(ctx context.Context, p Project, names []st
 			accepted = append(accepted, name)
 			continue
 		}
-		ps.host.Notice("Not carried: %s, which a link in the project leads to %s. "+
+		ps.host.Notice("Not carried: %s, which is a link to %s. "+
 			"List it under carry: in agentbox.yaml to be asked.", text.Line(name), text.Line(source))
 	}
 	return PlanEnvFiles(p, accepted)

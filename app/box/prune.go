@@ -9,13 +9,13 @@ import (
 	"agentbox/internal/store"
 )
 
-// Pruner finds what no living box needs.
+// Pruner finds the machines, snapshots, refs and files that no living box needs.
 type Pruner struct{ host *Host }
 
-// Pruner finds what no living box needs.
+// Pruner finds the machines, snapshots, refs and files that no living box needs.
 func (h *Host) Pruner() Pruner { return Pruner{host: h} }
 
-// Orphan is something of agentbox's that no living box needs.
+// Orphan is something that agentbox made, and that no living box needs.
 type Orphan struct {
 	// Kind is box, machine, snapshot, checkpoint, cache, files, refs, saved or undo.
 	Kind   string `json:"kind"`
@@ -68,7 +68,7 @@ func (s *orphanSearch) deadBoxes(ctx context.Context, boxes []store.Box) {
 			continue
 		}
 		if box.State == store.Creating && box.Task != nil {
-			s.add("machine", box.Name, "of a task whose start was cut short; the task stays in the queue", func(ctx context.Context) error {
+			s.add("machine", box.Name, "of a task whose start was interrupted; the task stays in the queue", func(ctx context.Context) error {
 				return s.host.Lifecycle().CleanUp(ctx, box.ID)
 			})
 		} else if why := whyBoxIsDead(box.State, func() store.State { return s.host.Providers.Probe(ctx, box) }); why != "" {

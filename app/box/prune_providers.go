@@ -12,7 +12,7 @@ import (
 	"agentbox/provider"
 )
 
-const unreachableNotice = "%s could not be asked, so something may be left there, and billing: %v"
+const unreachableNotice = "%s could not be asked, so machines may be left there and still bill: %v"
 
 // placeToPrune is an engine or account. Its place is empty for the user's current one.
 type placeToPrune struct {
@@ -103,7 +103,7 @@ func (s *orphanSearch) provider(ctx context.Context, name string, p provider.Pro
 		return snapshotsErr
 	}
 	for _, id := range slices.DeleteFunc(snapshots, records.needSnapshot) {
-		s.add("snapshot", id, "on "+name+", of no finished checkpoint", func(ctx context.Context) error {
+		s.add("snapshot", id, "on "+name+", not part of a finished checkpoint", func(ctx context.Context) error {
 			err := snapshotter.DeleteSnapshot(ctx, id)
 			return errors.Join(err, s.host.Store.Checkpoints.Remove(id))
 		})

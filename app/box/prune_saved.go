@@ -45,7 +45,7 @@ func (s *orphanSearch) unfinishedSaves(ctx context.Context) error {
 				return s.removeUnfinishedSave(ctx, id)
 			})
 		case errors.Is(recordErr, store.ErrNotFound) && errors.Is(manifestErr, store.ErrNotFound):
-			s.add("files", s.host.Store.Saved.Dir(id), "of no saved box", func(ctx context.Context) error {
+			s.add("files", s.host.Store.Saved.Dir(id), "not part of a saved box", func(ctx context.Context) error {
 				return s.removeSavedDir(ctx, id)
 			})
 		}

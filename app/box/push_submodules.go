@@ -136,7 +136,7 @@ func (p Pusher) pushSubmodule(ctx context.Context, submodule repoapi.Unpushed, r
 	// The untrusted box names the submodules, so push one only if its HEAD contains the commit that is pointed at.
 	pointed := submodule.Commits[0]
 	if contains, _ := git.IsAncestor(ctx, repo.Git(), pointed, push.Commit); !contains { // It fails for a commit that has not landed.
-		return fmt.Errorf("its HEAD does not lead to %.10s", pointed)
+		return fmt.Errorf("its HEAD does not contain %.10s", pointed)
 	}
 	if outer.Commit != "" {
 		// Later commits of the submodule may have come since the user's review.

@@ -67,6 +67,6 @@ func (c *creation) reportRestored() {
 		return slices.Contains(c.Carry.InWorkspace(), name) || slices.Contains(c.saved.CarriedChanged, text.Exact(name))
 	})
 	if len(missing) > 0 {
-		c.host.Notice("The box had been given %s, which it does not get again.", text.Some(missing, 10))
+		c.host.Notice("The old box had carried %s, which the restored one does not get.", text.Some(missing, 10))
 	}
 }

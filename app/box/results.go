@@ -99,7 +99,7 @@ func (c *Connection) DestroyAndLocate(ctx context.Context) (destroyed DestroyRes
 		return destroyed, "", err
 	}
 	if len(uncommitted) > 0 && slices.ContainsFunc(result.Repos, func(r *work.Repo) bool { return len(r.Private) > 0 }) {
-		c.host.Notice("No ref holds the files that only their owner can read. `agentbox apply %s` brings those too.", c.Box.Name)
+		c.host.Notice("No ref holds the files that only their owner can read. `agentbox apply %s` copies those too.", c.Box.Name)
 	}
 	if len(uncommitted) == 0 && slices.ContainsFunc(destroyed.Branches, func(repo store.Repo) bool { return repo.Branch == ref }) {
 		return destroyed, ref, nil

@@ -152,7 +152,7 @@ func (w *watcher) leaveStopped(ctx context.Context) error {
 		return nil
 	}
 	_, err = w.host.Store.Apply(ctx, w.id, store.Stop, func(box *store.Box) {
-		box.Turn.End(guestapi.TurnFailed, "Its machine keeps ending, or cannot start. `agentbox start "+box.Name+"` tries again, and shows any error.")
+		box.Turn.End(guestapi.TurnFailed, "Its machine keeps being evicted, or cannot start. `agentbox start "+box.Name+"` tries again, and shows any error.")
 	})
 	return err
 }

@@ -92,7 +92,7 @@ func updateAutoStop(ctx context.Context, h *Host, id string) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	if err := stopper.SetAutoStop(ctx, box.Machine(), autoStopAfter(box.Agent, idleLimit(h.Store, box, p))); err != nil {
-		return fmt.Errorf("tell %s when to stop box %s: %w", box.Provider, box.Name, err)
+		return fmt.Errorf("set the auto-stop time at %s for box %s: %w", box.Provider, box.Name, err)
 	}
 	return nil
 }

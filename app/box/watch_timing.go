@@ -19,7 +19,7 @@ const (
 	leaseAhead = time.Hour
 	// maxMargin is the time before a deadline that is reserved for a backup.
 	maxMargin = 2 * time.Minute
-	// maxLateness tells a deadline that the relay has just missed from one that passed while the host slept.
+	// maxLateness distinguishes a deadline that the relay has just missed from one that passed while the host slept.
 	maxLateness = 2 * time.Minute
 
 	// A machine that is evicted more than maxEvictions times within evictionWindow is left stopped.

@@ -10,7 +10,7 @@ import (
 	"agentbox/schema"
 )
 
-func TestAutoStopSparesOnlyWhatCanWorkWithoutTheHost(t *testing.T) {
+func TestAutoStopIsOffForAgentsThatWorkWithoutTheHost(t *testing.T) {
 	const idle = 30 * time.Minute
 	claude := &store.Agent{Name: "claude"}
 	want.Equal(t, autoStopAfter(nil, idle), time.Hour)

@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	// jobPause is the least time between two runs of one job.
-	jobPause = 25 * time.Millisecond
+	// jobInterval is the least time between two runs of one job.
+	jobInterval = 25 * time.Millisecond
 	// maxChangedRepos limits the repositories that wait to be landed by name. Beyond it, all are landed.
 	maxChangedRepos = 64
 )
@@ -123,6 +123,6 @@ func runOnSignal(ctx context.Context, linked *relay.Box, wake wait.Signal, name 
 		if err != nil && ctx.Err() == nil {
 			slog.Warn(name, "box", linked.ID, "error", err)
 		}
-		time.Sleep(jobPause)
+		time.Sleep(jobInterval)
 	}
 }

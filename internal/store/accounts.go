@@ -8,7 +8,7 @@ import (
 	"agentbox/internal/model"
 )
 
-// accountsDocument is a file of its own, since a worker of an earlier release would drop it from the record.
+// accountsDocument is a separate file, since a worker of an earlier release would drop it from the record.
 const accountsDocument = "accounts"
 
 // AccountStore holds the model accounts of each box, without their secrets.
@@ -23,12 +23,12 @@ func (s AccountStore) Get(id string) (accounts model.BoxAccounts, err error) {
 	return accounts, err
 }
 
-// Put replaces them. It is for a box that no other command knows of yet.
+// Put replaces a box's accounts without a lock, so it is only for a box that is being created.
 func (s AccountStore) Put(id string, agents map[string]model.Accounts) error {
 	return Documents(s).Write(id, accountsDocument, model.BoxAccounts{Version: formatVersion, Agents: agents})
 }
 
-// Update changes them, while no other command does.
+// Update changes a box's accounts under the store's lock.
 func (s AccountStore) Update(ctx context.Context, id string, change func(map[string]model.Accounts)) error {
 	return s.locked(ctx, func() error {
 		if _, err := At(s.home).Get(id); err != nil {

@@ -22,7 +22,7 @@ type Answers struct {
 	// Carry is the digest of the list of files that was last shown, and CarryApproved the answer.
 	Carry         string `json:"carry,omitempty"`
 	CarryApproved bool   `json:"carryApproved,omitempty"`
-	// Confirmed holds the settings of the repository's, as KEY=VALUE, that the user has agreed to.
+	// Confirmed holds the repository's settings and filters that the user has approved, as KEY=VALUE.
 	Confirmed []string `json:"confirmed,omitempty"`
 }
 
@@ -80,13 +80,10 @@ func (s AnswerStore) Move(ctx context.Context, from, to string) error {
 
 // Projects lists the projects that the user has been asked about. It skips what it cannot read.
 func (s AnswerStore) Projects() []string {
-	ids, _ := s.records("answers")
-	var projects []string
-	for _, id := range ids {
+	projects, _, _ := readAll(s.folder, "answers", func(id string) (string, error) {
 		var answers Answers
-		if ReadFile(s.Path("answers", id+".json"), &answers) == nil {
-			projects = append(projects, answers.Project)
-		}
-	}
+		err := ReadFile(s.Path("answers", id+".json"), &answers)
+		return answers.Project, err
+	})
 	return projects
 }

@@ -40,7 +40,7 @@ const (
 	Traffic Log = "traffic"
 )
 
-// appending orders the writers, which are all in the relay.
+// appending serializes the writers, which are all in the relay.
 var appending sync.Mutex
 
 // AuditLog holds what the relay did for each box.
@@ -73,7 +73,7 @@ func (s AuditLog) Read(id string, logs ...Log) (events []AuditEvent, err error) 
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	// An old file goes before its successor.
+	// In reverse order of names, a rotated file comes before the current one.
 	for _, entry := range slices.Backward(entries) {
 		parts := strings.Split(entry.Name(), ".")
 		if len(parts) < 3 || id != "" && parts[0] != id || !slices.Contains(logs, Log(parts[1])) {

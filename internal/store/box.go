@@ -34,7 +34,7 @@ type Box struct {
 	Location string `json:"location,omitempty"`
 	// Engine is set when the machine has a Docker engine of its own.
 	Engine bool `json:"engine,omitempty"`
-	// Checkpoint is the name of the one that the box started from.
+	// Checkpoint names the checkpoint that the box started from.
 	Checkpoint string `json:"checkpoint,omitempty"`
 	// Offline is set when the provider gives no machine a route, whatever its Network.
 	Offline bool `json:"offline,omitempty"`
@@ -79,7 +79,7 @@ const MaxKeptRefs = 100
 // Kept is the backup of one repository of a living box. `status --json` prints it, so its keys must stay.
 type Kept struct {
 	Path string `json:"path"`
-	// Prefix is what the names of Refs follow, after a slash.
+	// A ref's full name is Prefix, a slash, and its entry in Refs.
 	Prefix string    `json:"prefix"`
 	Refs   []string  `json:"refs"`
 	At     time.Time `json:"at"`
@@ -124,7 +124,7 @@ type Agent struct {
 	KeepPermissions bool   `json:"keepPermissions,omitempty"`
 	// DirectModel is set when the box holds the real model credential.
 	DirectModel bool `json:"directModel,omitempty"`
-	// Interactive is set when it was started in tmux, and so comes back when the box does.
+	// Interactive is set when it was started in tmux, and so is resumed when the box restarts.
 	Interactive bool `json:"interactive,omitempty"`
 	// Headless is set when it was asked for one answer, and so works until it ends.
 	Headless bool `json:"headless,omitempty"`

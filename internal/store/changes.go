@@ -13,8 +13,8 @@ import (
 	"agentbox/internal/wait"
 )
 
-// changePause merges a burst of changes into one.
-const changePause = 20 * time.Millisecond
+// debounceDelay merges a burst of changes into one.
+const debounceDelay = 20 * time.Millisecond
 
 // Changes is signalled after a box's record or the global settings have changed, until ctx ends.
 func (s Store) Changes(ctx context.Context) (<-chan struct{}, error) {
@@ -41,11 +41,11 @@ func (s Store) Changes(ctx context.Context) (<-chan struct{}, error) {
 				return
 			case event := <-watcher.Events:
 				if kind := filepath.Ext(event.Name); due == nil && (kind == ".json" || kind == ".yaml") {
-					due = time.After(changePause)
+					due = time.After(debounceDelay)
 				}
 			case err := <-watcher.Errors:
 				slog.Debug("changes were missed", "error", err)
-				due = time.After(changePause)
+				due = time.After(debounceDelay)
 			case <-due:
 				due = nil
 				changed.Send()

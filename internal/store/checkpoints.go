@@ -16,7 +16,7 @@ type Checkpoint struct {
 	Name    string    `json:"name"`
 	Project string    `json:"project"`
 	Created time.Time `json:"created"`
-	// Ready is set once the snapshot is whole.
+	// Ready is set once the snapshot is complete.
 	Ready bool `json:"ready"`
 
 	Provider string `json:"provider"`
@@ -25,7 +25,7 @@ type Checkpoint struct {
 	Engine   bool   `json:"engine,omitempty"`
 	Size     string `json:"size,omitempty"`
 	Location string `json:"location,omitempty"`
-	// Box is the id of the box that it was taken from, and ByBox is set if that asked for it.
+	// Box is the id of the box that it was taken from, and ByBox is set if that box requested it.
 	Box   string `json:"box"`
 	ByBox bool   `json:"byBox,omitempty"`
 	// Known maps each repository's path to commits whose history it holds.

@@ -9,7 +9,7 @@ import (
 // DocumentVersion is the format of the documents that this program writes.
 const DocumentVersion = formatVersion
 
-// Documents are the files that belong to a box's record, and are too large or too important to be in it.
+// Documents are files beside a box's record. They hold what is too large for it, or what an earlier release would drop from it.
 type Documents struct{ folder }
 
 // Read reads one of a box's documents.
@@ -33,9 +33,9 @@ type Setup struct {
 	MemoryMiB int     `json:"memoryMiB,omitempty"`
 	CPUs      float64 `json:"cpus,omitempty"`
 	DiskMiB   int     `json:"diskMiB,omitempty"`
-	// Carried holds a digest of the source and the destination of each thing that the user let it have.
+	// Carried holds a digest of the source and the destination of each carried item that the user approved.
 	Carried []string `json:"carried,omitempty"`
-	// Files describes each file of those, and of the box that this one came from.
+	// Files describes each carried file, including those of the box that this one clones or restores.
 	Files []CarriedFile `json:"files,omitempty"`
 }
 

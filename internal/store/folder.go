@@ -25,7 +25,7 @@ func (s folder) Dir(parts ...string) (string, error) {
 	return dir, os.MkdirAll(dir, 0o700)
 }
 
-// Scratch is a folder for a box's temporary files, which goes when the box does.
+// Scratch is a folder for a box's temporary files, which is deleted with the box.
 func (s folder) Scratch(id string) (string, error) { return s.Dir("work", id) }
 
 func (s folder) boxFile(id string) string { return s.Path("state", id+".json") }

@@ -5,8 +5,8 @@ import (
 	"sync"
 )
 
-// Follow returns a Get of one box that costs a stat while the record stays the same.
-// Its results share memory, so they are only to be read.
+// Follow returns a function that reads one box's record, and caches it until the file changes.
+// Callers share the cached record, and must not change it.
 func (s Store) Follow(id string) func() (Box, error) {
 	var (
 		mu   sync.Mutex

@@ -18,7 +18,7 @@ const (
 	movedBoxVersion = 2
 )
 
-var ownHeader = fmt.Appendf(nil, "{\n  \"version\": %d,", formatVersion)
+var currentHeader = fmt.Appendf(nil, "{\n  \"version\": %d,", formatVersion)
 
 // ReadFile reads a versioned JSON file. It refuses a newer version.
 func ReadFile(path string, record any) error {
@@ -34,7 +34,7 @@ func ReadFile(path string, record any) error {
 		newest = movedBoxVersion
 	}
 	// Decoding twice would double the time of a long list, so the version is not decoded for a record with this program's own header.
-	if !bytes.HasPrefix(data, ownHeader) && json.Unmarshal(data, &header) == nil && header.Version > newest {
+	if !bytes.HasPrefix(data, currentHeader) && json.Unmarshal(data, &header) == nil && header.Version > newest {
 		return fmt.Errorf("%s was written by a newer agentbox: upgrade this one", path)
 	}
 	if err := json.Unmarshal(data, record); err != nil {
@@ -47,12 +47,12 @@ func ReadFile(path string, record any) error {
 type DamagedError struct {
 	Path  string
 	Cause error
-	// Then says what happens after the file is deleted.
-	Then string
+	// AfterDelete says what happens once the file is deleted.
+	AfterDelete string
 }
 
 func (e *DamagedError) Error() string {
-	return fmt.Sprintf("%s is damaged: %v\nRestore that file from a backup, or delete it%s", e.Path, e.Cause, e.Then)
+	return fmt.Sprintf("%s is damaged: %v\nRestore that file from a backup, or delete it%s", e.Path, e.Cause, e.AfterDelete)
 }
 
 // IsDamaged reports whether err is about such a record.
@@ -69,14 +69,14 @@ func (s Store) Unreadable() error {
 }
 
 // readIdentified is ReadFile for a record that must hold the id that its file is named after.
-// That catches what is valid JSON and no record, such as {} and null.
-func readIdentified(path string, record any, id *string, then string) error {
+// That catches valid JSON that is not a record, such as {} and null.
+func readIdentified(path string, record any, id *string, afterDelete string) error {
 	err := ReadFile(path, record)
 	if err == nil && *id+".json" != filepath.Base(path) {
 		err = &DamagedError{Path: path, Cause: errors.New("it does not hold its own id")}
 	}
 	if damaged, ok := errors.AsType[*DamagedError](err); ok {
-		damaged.Then = then
+		damaged.AfterDelete = afterDelete
 	}
 	return err
 }

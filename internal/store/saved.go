@@ -33,7 +33,7 @@ type Manifest struct {
 
 // SavedRepo is what one repository on the host keeps of a box.
 type SavedRepo struct {
-	// Prefix is what the names of Refs follow, after a slash.
+	// A ref's full name is Prefix, a slash, and its entry in Refs.
 	Prefix string            `json:"prefix"`
 	Refs   map[string]string `json:"refs"`
 	// Landing holds the private refs that the living box had. Refs reach all of their commits.
@@ -45,7 +45,7 @@ type SavedRepo struct {
 
 // SavedCopy is a repository in the box whose commits a SavedRepo keeps. Its paths come from the box, so they are never used on the host.
 type SavedCopy struct {
-	// Under starts the names of its refs. It and MadeAt are empty except for a repository that was made in the box.
+	// Under is the prefix of its refs. It and MadeAt are empty except for a repository that was made in the box.
 	Under   string     `json:"under,omitempty"`
 	MadeAt  text.Exact `json:"madeAt,omitempty"`
 	GitDir  string     `json:"gitDir,omitempty"`
@@ -68,7 +68,7 @@ func (s SavedStore) Dir(id string) string { return s.Path("saved", id) }
 
 func (s SavedStore) manifestFile(id string) string { return s.Path("saved", id, "manifest.json") }
 
-// IDs lists the folders of saved boxes, whole or not.
+// IDs lists the folders of saved boxes, complete or not.
 func (s SavedStore) IDs() ([]string, error) {
 	entries, err := os.ReadDir(s.Path("saved"))
 	if errors.Is(err, fs.ErrNotExist) {
@@ -114,7 +114,7 @@ func (s SavedStore) Lock(ctx context.Context, id string) (unlock func(), err err
 		return nil, err
 	}
 	return func() {
-		_ = os.Remove(dir) // This removes only the empty folder of a box that has refs alone.
+		_ = os.Remove(dir) // This fails unless the folder is empty, as for a saved box that has only refs.
 		release()
 	}, nil
 }

@@ -8,7 +8,7 @@ import (
 	"syscall"
 )
 
-// maxSocketPath is the limit of macOS, the lowest there is, less the final NUL.
+// maxSocketPath is the limit of macOS, which is the lowest, without the final NUL.
 const maxSocketPath = 103
 
 // RelayLog is the file that the relay writes its warnings to.

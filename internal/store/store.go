@@ -108,7 +108,7 @@ func (s Store) List() ([]Box, error) {
 // CheckFree refuses a name that is taken. Names that differ only in case count as one, as they do
 // in host names and on some disks.
 func (s Store) CheckFree(name string) error {
-	// An unreadable record is for `ls` to report, and must not stop new boxes.
+	// `ls` reports an unreadable record, which must not stop new boxes.
 	boxes, _ := s.List()
 	for _, box := range boxes {
 		if strings.EqualFold(box.Name, name) {

@@ -59,7 +59,7 @@ func TestUnreadableRecordsHideNoOthers(t *testing.T) {
 	}
 }
 
-func TestRemovedBoxIsNotRevived(t *testing.T) {
+func TestRemovedBoxIsNotRecreated(t *testing.T) {
 	s := At(t.TempDir())
 	if err := errors.Join(s.Add(t.Context(), Box{ID: "id", Name: "a"}), s.Remove(t.Context(), "id")); err != nil {
 		t.Fatal(err)
@@ -69,7 +69,7 @@ func TestRemovedBoxIsNotRevived(t *testing.T) {
 	}
 }
 
-func TestBusyFollowsTheLock(t *testing.T) {
+func TestHeldFollowsTheLock(t *testing.T) {
 	s := At(t.TempDir())
 	unlock, err := s.Locks.Acquire(t.Context(), "id", Lifecycle)
 	if err != nil {

@@ -34,7 +34,7 @@ type Task struct {
 type Turn struct {
 	guestapi.Turn
 	Since time.Time `json:"since"`
-	// Seen is set once the user has dealt with it.
+	// Seen is set once the user has answered or dismissed it.
 	Seen bool `json:"seen,omitempty"`
 }
 
@@ -63,7 +63,7 @@ type MessageBody struct {
 	Args []string `json:"args,omitempty"`
 }
 
-// Halt is why agentbox does nothing more for a box until the user says so.
+// Halt records why agentbox has stopped working on a box. Only the user can lift it.
 type Halt struct {
 	Kind  HaltKind  `json:"kind"`
 	Why   string    `json:"why"`

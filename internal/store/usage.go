@@ -10,7 +10,7 @@ import (
 // maxUsageRows bounds a box's rows. Further days and models are added to the last.
 const maxUsageRows = 5000
 
-// Tokens counts those of model calls. Input leaves out what was read from the cache or written to it.
+// Tokens counts the tokens of model calls. Input leaves out what was read from the cache or written to it.
 type Tokens struct {
 	Input      int64 `json:"input"`
 	Output     int64 `json:"output"`
@@ -26,7 +26,7 @@ func (t Tokens) Plus(u Tokens) Tokens {
 	return Tokens{Input: t.Input + u.Input, Output: t.Output + u.Output, CacheRead: t.CacheRead + u.CacheRead, CacheWrite: t.CacheWrite + u.CacheWrite}
 }
 
-// Usage is what one box has asked of models. It outlives the box, and holds no prompt.
+// Usage is the tokens that one box's model calls have used. It outlives the box, and holds no prompt.
 type Usage struct {
 	Version int        `json:"version"`
 	Box     string     `json:"box"`

@@ -155,7 +155,7 @@ func (x exchange) forward() {
 
 func (x exchange) fail(err error) {
 	if errors.Is(err, errNotPublic) && x.reach == network.Private {
-		x.refuse("its address is link-local or a cloud's own, which no name allows", "ADDRESS:PORT")
+		x.refuse("its address is link-local or a cloud's own, and such an address cannot be allowed by host name", "ADDRESS:PORT")
 		return
 	}
 	if errors.Is(err, errNotPublic) {

@@ -122,7 +122,7 @@ func (h *Handler) askApproval(ctx context.Context, j *job, files []string, key s
 	}
 	action.Details = append(action.Details,
 		"It runs this on your machine, as it is in your checkout: "+text.Some(j.relativeNames(files), 20),
-		"A yes holds for all boxes of this project, until the command or one of those files changes.",
+		"An approval applies to all boxes of this project, until the command or one of those files changes.",
 	)
 	if err := h.box.Authorize(ctx, action, io.Discard); err != nil {
 		return err

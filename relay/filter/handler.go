@@ -182,7 +182,7 @@ func (j *job) readFilter(ctx context.Context) error {
 	case !selected:
 		return fmt.Errorf("%w %s\nThe user must first get the box's .gitattributes, by a pull, `agentbox apply` or `agentbox merge`", errNotSelected, j.Filter)
 	case (j.filter.Process != "" || git.TakesPath(j.filter.Command(j.Direction))) && j.behindLink():
-		return fmt.Errorf("the git filter %s is given no path that leads through a link on the host", j.Filter)
+		return fmt.Errorf("the git filter %s cannot be given a path that leads through a link on the host", j.Filter)
 	}
 	return nil
 }

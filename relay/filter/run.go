@@ -34,7 +34,7 @@ type filterProcess struct {
 	idle      *time.Timer
 }
 
-var errNoDirection = errors.New("it has no command for that")
+var errNoDirection = errors.New("it has no command for that direction")
 
 // run returns the path of the file that holds the result. If a filter that is not required fails, that is the original
 // file, as in git.

@@ -19,7 +19,7 @@ const (
 	maxUnsmudgedList = 100_000 * (2*sha256.Size + 1)
 )
 
-var errNotSelected = errors.New("the host's attributes do not give this file to the git filter")
+var errNotSelected = errors.New("the host's attributes do not assign this file to the git filter")
 
 func (j *job) unsmudgedFile() string { return filepath.Join(filepath.Dir(j.dir), unsmudgedList) }
 

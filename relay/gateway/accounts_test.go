@@ -28,7 +28,7 @@ func TestABoxKeepsItsAccountUntilItsAgentIsStartedAgain(t *testing.T) {
 	g.expect(g.post("/v1/messages", ""), "|two|")
 }
 
-func TestAfterARebootOnlyTheSameKeyIsTaken(t *testing.T) {
+func TestAfterARebootOnlyTheSameKeyIsAccepted(t *testing.T) {
 	g := newGatewayRig(t, withClaude, echoRequest, "ANTHROPIC_API_KEY=one")
 	clear(g.saved)
 	g.restart()

@@ -96,7 +96,7 @@ func (g gateway) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 func (g gateway) serve(w http.ResponseWriter, request *http.Request) error {
 	if request.Header.Get("Upgrade") != "" {
 		// With this status Codex falls back to plain HTTP at once. With others it retries first.
-		return refusal{status: http.StatusUpgradeRequired, kind: "invalid_request_error", cause: errors.New("the gateway does not carry WebSockets")}
+		return refusal{status: http.StatusUpgradeRequired, kind: "invalid_request_error", cause: errors.New("the gateway does not support WebSockets")}
 	}
 	if !slices.Contains(g.api.Endpoints, endpointOf(request)) {
 		return refusal{status: http.StatusNotFound, kind: "not_found_error", cause: errors.New("only model calls pass through the gateway")}

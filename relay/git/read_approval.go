@@ -59,7 +59,7 @@ func (h *Handler) authorizeRead(ctx context.Context, r remote, messages io.Write
 	err := h.box.Authorize(ctx, relay.Action{Kind: "read", Title: "read " + r.name, Details: []string{
 		"Repository: " + git.StripCredentials(r.url),
 		"It is not one of the project's remotes. Your credentials would be used.",
-		"A yes lets this box fetch all of it from now on, but not push to it.",
+		"An approval lets this box fetch all of it from now on, but not push to it.",
 	}}, messages)
 	if err != nil {
 		return fmt.Errorf("%s was not read: %w", r.name, err)
