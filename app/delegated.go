@@ -87,7 +87,7 @@ func (d *Delegated) Send(ctx context.Context, name, message string) (queue.Repor
 		return r, err
 	}
 	if halt := r.Box.Halt; halt != nil && halt.Kind != store.Undelivered {
-		return r, errors.New("only the user can let it go on: " + halt.Why)
+		return r, errors.New("only the user can let it go on: " + halt.Reason)
 	}
 	if err := d.app.Tasks.Send(ctx, r.Box, message); err != nil {
 		return r, err

@@ -12,7 +12,7 @@ func TestAnAgentReachesOnlyDelegatedTasks(t *testing.T) {
 	usersTask.Task = &store.Task{}
 	delegated := finishedBox("poet")
 	delegated.Task = &store.Task{Delegated: true}
-	delegated.Halt = &store.Halt{Kind: store.Repeating, Why: "It repeats itself."}
+	delegated.Halt = &store.Halt{Kind: store.Repeating, Reason: "It repeats itself."}
 	tasks := openWithBoxes(t, finishedBox("users-box"), usersTask, delegated).Delegated
 	ctx := t.Context()
 

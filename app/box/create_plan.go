@@ -78,13 +78,13 @@ func (c *creation) newRecord() (err error) {
 		return err
 	}
 	c.box, err = store.Next(store.Box{
-		ID:        id,
-		Name:      c.Teleport.Name,
-		Created:   time.Now(),
-		Project:   c.Project.Root,
-		Subfolder: c.Project.Subfolder,
-		Quota:     c.Project.Settings.LandingQuotaMiB << 20,
-		Fleet:     store.Fleet{Budget: c.Budget, Priority: c.Priority},
+		ID:         id,
+		Name:       c.Teleport.Name,
+		Created:    time.Now(),
+		Project:    c.Project.Root,
+		Subfolder:  c.Project.Subfolder,
+		Quota:      c.Project.Settings.LandingQuotaMiB << 20,
+		QueueState: store.QueueState{Budget: c.Budget, Priority: c.Priority},
 	}, store.Create)
 	return err
 }

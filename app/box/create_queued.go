@@ -31,7 +31,7 @@ type storedPlan struct {
 func queuedDir(state store.Store, id string) string { return state.Path("work", id, "queued") }
 
 // Enqueue records a box for Dequeue to make, from the project as it is now. storeTask writes the task and returns its part of the record.
-func Enqueue(ctx context.Context, h *Host, options CreateOptions, storeTask func(id string) (store.Fleet, error)) (box store.Box, err error) {
+func Enqueue(ctx context.Context, h *Host, options CreateOptions, storeTask func(id string) (store.QueueState, error)) (box store.Box, err error) {
 	c, err := plan(ctx, h, options)
 	if err != nil {
 		return box, err
@@ -41,13 +41,13 @@ func Enqueue(ctx context.Context, h *Host, options CreateOptions, storeTask func
 		return box, err
 	}
 	defer unlock()
-	var task store.Fleet
+	var task store.QueueState
 	if err = c.storePlan(ctx); err == nil {
 		task, err = storeTask(c.box.ID)
 	}
 	if err == nil {
 		box, err = h.Store.Apply(ctx, c.box.ID, store.TaskStored, func(box *store.Box) {
-			box.Fleet = task
+			box.QueueState = task
 			box.Budget = c.box.Budget
 			box.Priority = c.box.Priority
 			box.Carried = c.box.Carried

@@ -70,7 +70,7 @@ func TestTaskWhoseCreateFailsIsQueuedAgain(t *testing.T) {
 	options := f.project()
 	options.For = &Run{}
 	options.Budget = 1000
-	box, err := Enqueue(t.Context(), f.host, options, func(string) (store.Fleet, error) { return store.Fleet{Task: &store.Task{}}, nil })
+	box, err := Enqueue(t.Context(), f.host, options, func(string) (store.QueueState, error) { return store.QueueState{Task: &store.Task{}}, nil })
 	want.OK(t, err)
 	want.Equal(t, f.expect(box, store.Queued, provider.Missing).Budget, 1000)
 
@@ -87,7 +87,7 @@ func TestCleanUpAfterAKilledCreate(t *testing.T) {
 	cleanUp(f.add(store.Box{State: store.Creating}, provider.Running))
 	f.expectEmpty()
 
-	task := f.add(store.Box{State: store.Creating, Fleet: store.Fleet{Task: &store.Task{}}}, provider.Running)
+	task := f.add(store.Box{State: store.Creating, QueueState: store.QueueState{Task: &store.Task{}}}, provider.Running)
 	cleanUp(task)
 	f.expect(task, store.Queued, provider.Missing)
 

@@ -59,16 +59,16 @@ func backUp(ctx context.Context, c *Connection) error {
 	if err != nil {
 		return err
 	}
-	var kept []store.Kept
+	var backups []store.Backup
 	for _, saved := range all {
-		kept = append(kept, store.Kept{
+		backups = append(backups, store.Backup{
 			Path:   saved.Repo.Path,
 			Prefix: saved.Prefix,
-			Refs:   saved.Refs[:min(len(saved.Refs), store.MaxKeptRefs)],
+			Refs:   saved.Refs[:min(len(saved.Refs), store.MaxBackupRefs)],
 			At:     time.Now(),
 		})
 	}
-	return c.update(ctx, func(box *store.Box) { box.Kept = kept })
+	return c.update(ctx, func(box *store.Box) { box.Kept = backups })
 }
 
 // startNewSession stops the machine and starts it again, which gives it a new deadline.

@@ -49,7 +49,7 @@ func TestNextStepOfAWatch(t *testing.T) {
 
 func TestWhichBoxesHaveAnIdleLimit(t *testing.T) {
 	on := schema.Settings{AutoPause: true, IdleMinutes: 1.5}
-	task := store.Box{Fleet: store.Fleet{Task: &store.Task{}}}
+	task := store.Box{QueueState: store.QueueState{Task: &store.Task{}}}
 	saves := provider.Traits{Rented: true, CheaperWhenIdle: true}
 	want.Equal(t, idleLimitFor(store.Box{}, saves, on), 90*time.Second)
 	want.Equal(t, idleLimitFor(task, provider.Traits{}, on), 90*time.Second)

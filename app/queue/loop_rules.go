@@ -51,7 +51,7 @@ func shouldStop(plan *Plan, halt *store.Halt, agentErrors int) (stop bool, why s
 	case nextStep(plan.Steps) < 0:
 		return true, "What is left is blocked, or depends on what is: " + text.Some(plan.unfinished(), 10) + "."
 	case halt != nil:
-		return true, halt.Why
+		return true, halt.Reason
 	case agentErrors >= maxAgentErrors:
 		return true, fmt.Sprintf("The agent has failed %d times in a row.", agentErrors)
 	case limits.Time > 0 && spent.Time >= limits.Time:

@@ -43,7 +43,7 @@ func TestWhenALoopStops(t *testing.T) {
 		"no time or stall limit": {limits: Limits{Iterations: 4}, spent: Limits{Time: time.Hour, Stalls: 3}},
 		"complete at its limit":  {status: statusCompleted, limits: limits, spent: limits, stop: true},
 		"blocked":                {status: statusBlocked, limits: limits, stop: true, why: "What is left is blocked, or depends on what is: a."},
-		"halted":                 {limits: limits, halt: &store.Halt{Why: "Over budget."}, stop: true, why: "Over budget."},
+		"halted":                 {limits: limits, halt: &store.Halt{Reason: "Over budget."}, stop: true, why: "Over budget."},
 		"the agent fails":        {limits: limits, agentErrors: 3, stop: true, why: "The agent has failed 3 times in a row."},
 		"out of time":            {limits: limits, spent: Limits{Time: time.Hour}, stop: true, why: "It has reached its limit of 1h0m0s."},
 		"stalled":                {limits: limits, spent: Limits{Stalls: 3}, stop: true, why: "It has changed nothing for 3 iterations."},

@@ -14,7 +14,7 @@ import (
 
 func TestOneOrder(t *testing.T) {
 	waiting := func(project, priority string, state store.State, second int64) store.Box {
-		return store.Box{Project: project, State: state, Fleet: store.Fleet{Priority: priority, Outbox: []store.Message{{Queued: time.Unix(second, 0)}}}}
+		return store.Box{Project: project, State: state, QueueState: store.QueueState{Priority: priority, Outbox: []store.Message{{Queued: time.Unix(second, 0)}}}}
 	}
 	inOrder := []store.Box{
 		waiting("/first", "low", store.Queued, 9),
@@ -39,20 +39,20 @@ func TestStateOfARecord(t *testing.T) {
 	followUp := []store.Message{{}}
 	answer := []store.Message{{Answers: true}}
 	for i, c := range []struct {
-		record store.Fleet
+		record store.QueueState
 		state  State
 	}{
-		{store.Fleet{}, Idle},
-		{store.Fleet{Turn: turn(Working), Outbox: followUp}, Working},
-		{store.Fleet{Turn: turn(Done), Outbox: followUp}, Queued},
-		{store.Fleet{Turn: turn(NeedsYou), Outbox: followUp}, NeedsYou},
-		{store.Fleet{Turn: turn(Failed), Outbox: followUp}, Failed},
-		{store.Fleet{Turn: turn(NeedsYou), Outbox: answer}, Queued},
-		{store.Fleet{Turn: turn(Working), Halt: &store.Halt{Kind: store.OverBudget}}, NeedsYou},
-		{store.Fleet{Outbox: followUp, Halt: &store.Halt{Kind: store.Undelivered}}, Failed},
-		{store.Fleet{Turn: turn(Done), Loop: &store.Loop{Open: true}}, Failed},
+		{store.QueueState{}, Idle},
+		{store.QueueState{Turn: turn(Working), Outbox: followUp}, Working},
+		{store.QueueState{Turn: turn(Done), Outbox: followUp}, Queued},
+		{store.QueueState{Turn: turn(NeedsYou), Outbox: followUp}, NeedsYou},
+		{store.QueueState{Turn: turn(Failed), Outbox: followUp}, Failed},
+		{store.QueueState{Turn: turn(NeedsYou), Outbox: answer}, Queued},
+		{store.QueueState{Turn: turn(Working), Halt: &store.Halt{Kind: store.OverBudget}}, NeedsYou},
+		{store.QueueState{Outbox: followUp, Halt: &store.Halt{Kind: store.Undelivered}}, Failed},
+		{store.QueueState{Turn: turn(Done), Loop: &store.Loop{Open: true}}, Failed},
 	} {
-		r := describe(store.Box{State: store.Running, Fleet: c.record}, false)
+		r := describe(store.Box{State: store.Running, QueueState: c.record}, false)
 		if r.State != c.state || InInbox(r) != slices.Contains([]State{NeedsYou, Done, Failed}, c.state) {
 			t.Errorf("case %d is %s, want %s; in the inbox: %t", i, r.State, c.state, InInbox(r))
 		}

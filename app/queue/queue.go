@@ -45,7 +45,7 @@ func (q Queue) Add(ctx context.Context, options box.CreateOptions, task Task) (s
 	if waiting >= maxWaiting {
 		return store.Box{}, fmt.Errorf("%d tasks are waiting to start, which is the most that the queue holds", waiting)
 	}
-	return box.Enqueue(ctx, q.host, options, func(id string) (record store.Fleet, err error) {
+	return box.Enqueue(ctx, q.host, options, func(id string) (record store.QueueState, err error) {
 		message := store.Message{ID: store.NewID(), Queued: time.Now(), Loop: task.Loop != nil}
 		record.Task = &store.Task{Title: firstLine(task.Prompt), Delegated: task.Delegated}
 		record.Outbox = []store.Message{message}

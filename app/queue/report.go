@@ -114,11 +114,11 @@ func describe(b store.Box, busy bool) Report {
 	switch {
 	case haltedFor(b, store.Undelivered):
 		r.State = Failed
-		r.Result = b.Halt.Why
+		r.Result = b.Halt.Reason
 		r.Approvable = true
 	case b.Halt != nil:
 		r.State = NeedsYou
-		r.Question = b.Halt.Why + " May it go on?"
+		r.Question = b.Halt.Reason + " May it go on?"
 		r.Approvable = true
 	case busy, b.State == store.Creating && b.Task != nil:
 		r.State = Working

@@ -81,7 +81,7 @@ func deliver(ctx context.Context, host *box.Host, c *box.Connection, message sto
 func halt(ctx context.Context, state store.Store, id string, cause error) error {
 	_, err := state.Update(ctx, id, func(b *store.Box) {
 		if len(b.Outbox) > 0 {
-			b.Halt = &store.Halt{Kind: store.Undelivered, Why: guestapi.Turn{Result: cause.Error()}.Clipped().Result, Since: time.Now()}
+			b.Halt = &store.Halt{Kind: store.Undelivered, Reason: guestapi.Turn{Result: cause.Error()}.Clipped().Result, Since: time.Now()}
 		}
 	})
 	return err

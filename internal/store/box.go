@@ -58,13 +58,13 @@ type Box struct {
 	// Carried maps the project's ignored files that the box was given to the digests of their content.
 	Carried map[string]string `json:"carried,omitempty"`
 	// Kept is the last backup of the box's work, made before a deadline of its machine.
-	Kept []Kept `json:"kept,omitempty"`
+	Kept []Backup `json:"kept,omitempty"`
 
 	Agent *Agent `json:"agent,omitempty"`
 	// SetUp names the agents whose set-up has been copied from the host.
 	SetUp []string `json:"setUp,omitempty"`
 
-	Fleet
+	QueueState
 }
 
 // Idle says what to do when a box that was idle is woken.
@@ -73,11 +73,11 @@ type Idle struct {
 	Resume bool `json:"resume,omitempty"`
 }
 
-// MaxKeptRefs bounds the names in one Kept.
-const MaxKeptRefs = 100
+// MaxBackupRefs bounds the names in one Backup.
+const MaxBackupRefs = 100
 
-// Kept is the backup of one repository of a living box. `status --json` prints it, so its keys must stay.
-type Kept struct {
+// Backup is the backup of one repository of a living box. `status --json` prints it, so its keys must stay.
+type Backup struct {
 	Path string `json:"path"`
 	// A ref's full name is Prefix, a slash, and its entry in Refs.
 	Prefix string    `json:"prefix"`

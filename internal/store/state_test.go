@@ -24,7 +24,7 @@ func TestEveryStateWithEveryEvent(t *testing.T) {
 		Saved:    "-        -      -        -       -      -      -       -       saved",
 	} {
 		for i, expected := range strings.Fields(row) {
-			box, err := Next(Box{State: from, Fleet: Fleet{Task: &Task{}}}, events[i])
+			box, err := Next(Box{State: from, QueueState: QueueState{Task: &Task{}}}, events[i])
 			got := string(box.State)
 			if err != nil {
 				want.Equal(t, box.State, from)
@@ -42,7 +42,7 @@ func TestOnlyATaskIsQueuedAgain(t *testing.T) {
 	want.Says(t, err, "box a is creating, so it cannot queue its task again")
 
 	task := &Task{Started: time.Now()}
-	box, err := Next(Box{State: Creating, Fleet: Fleet{Task: task}}, Requeue)
+	box, err := Next(Box{State: Creating, QueueState: QueueState{Task: task}}, Requeue)
 	want.OK(t, err)
 	want.Equal(t, box.Task.Started.IsZero(), true)
 	want.Equal(t, task.Started.IsZero(), false)

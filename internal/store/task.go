@@ -6,8 +6,8 @@ import (
 	"agentbox/internal/guestapi"
 )
 
-// Fleet is the part of a box's record that the queue and the inbox use.
-type Fleet struct {
+// QueueState is the part of a box's record that the queue and the inbox use.
+type QueueState struct {
 	Task *Task `json:"task,omitempty"`
 	// Priority is empty for medium.
 	Priority string `json:"priority,omitempty"`
@@ -65,9 +65,9 @@ type MessageBody struct {
 
 // Halt records why agentbox has stopped working on a box. Only the user can lift it.
 type Halt struct {
-	Kind  HaltKind  `json:"kind"`
-	Why   string    `json:"why"`
-	Since time.Time `json:"since"`
+	Kind   HaltKind  `json:"kind"`
+	Reason string    `json:"why"`
+	Since  time.Time `json:"since"`
 	// Seen is set once the user has dismissed it.
 	Seen bool `json:"seen,omitempty"`
 }

@@ -95,13 +95,13 @@ func (m *Meter) tryAdmit(ctx context.Context, call *modelCall) (<-chan struct{},
 	return nil, stopped(halt)
 }
 
-func stopped(halt *store.Halt) error { return fmt.Errorf("model calls are stopped. %s", halt.Why) }
+func stopped(halt *store.Halt) error { return fmt.Errorf("model calls are stopped. %s", halt.Reason) }
 
 // checkLimits returns a halt if the box has reached a limit, or wait if the open calls could reach one.
 func (m *Meter) checkLimits(box store.Box, call *modelCall) (halt *store.Halt, wait bool) {
 	used := m.usage.Total()
 	if box.Budget > 0 && used >= box.Budget {
-		return &store.Halt{Kind: store.OverBudget, Since: time.Now(), Why: fmt.Sprintf("It has used %d tokens of its budget of %d.", used, box.Budget)}, false
+		return &store.Halt{Kind: store.OverBudget, Since: time.Now(), Reason: fmt.Sprintf("It has used %d tokens of its budget of %d.", used, box.Budget)}, false
 	}
 	reserved, same := m.openCalls(call)
 	if call.digest == m.last {
@@ -110,7 +110,7 @@ func (m *Meter) checkLimits(box store.Box, call *modelCall) (halt *store.Halt, w
 	if max(same, m.repeats) >= minRepeats {
 		limit := m.maxRepeats(box)
 		if limit > 0 && m.repeats >= limit {
-			halt = &store.Halt{Kind: store.Repeating, Since: time.Now(), Why: fmt.Sprintf("It has sent the same request %d times in a row.", m.repeats)}
+			halt = &store.Halt{Kind: store.Repeating, Since: time.Now(), Reason: fmt.Sprintf("It has sent the same request %d times in a row.", m.repeats)}
 			m.repeats = 0
 			return halt, false
 		}

@@ -98,7 +98,7 @@ func TestABudgetAndTheStopForRepeatsHoldHoweverACallEnds(t *testing.T) {
 	for name, vendor := range vendors {
 		for kind, limit := range limits {
 			t.Run(name+"/"+string(kind), func(t *testing.T) {
-				g := newGatewayRig(t, store.Box{Fleet: store.Fleet{Budget: limit.budget}}, func(w http.ResponseWriter, r *http.Request) {
+				g := newGatewayRig(t, store.Box{QueueState: store.QueueState{Budget: limit.budget}}, func(w http.ResponseWriter, r *http.Request) {
 					_, _ = io.Copy(io.Discard, r.Body)
 					vendor(w, r)
 				})
@@ -124,7 +124,7 @@ func TestABudgetAndTheStopForRepeatsHoldHoweverACallEnds(t *testing.T) {
 }
 
 func TestRefusedCallsAndTokenCountsCostNothing(t *testing.T) {
-	g := newGatewayRig(t, store.Box{Fleet: store.Fleet{Budget: 1}}, func(w http.ResponseWriter, r *http.Request) {
+	g := newGatewayRig(t, store.Box{QueueState: store.QueueState{Budget: 1}}, func(w http.ResponseWriter, r *http.Request) {
 		if !strings.HasSuffix(r.URL.Path, "/count_tokens") {
 			w.WriteHeader(http.StatusTooManyRequests)
 		}
@@ -138,7 +138,7 @@ func TestRefusedCallsAndTokenCountsCostNothing(t *testing.T) {
 func TestAChatCompletionIsAskedForItsUsage(t *testing.T) {
 	const chunk = `data: {"choices":[{"delta":{}}]}` + "\n"
 	const usage = `data: {"choices":[],"usage":{"prompt_tokens":600,"completion_tokens":1}}` + "\n"
-	g := newGatewayRig(t, store.Box{Fleet: store.Fleet{Budget: 1200}}, func(w http.ResponseWriter, r *http.Request) {
+	g := newGatewayRig(t, store.Box{QueueState: store.QueueState{Budget: 1200}}, func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		fmt.Fprint(w, chunk)
 		if strings.Contains(string(body), `"include_usage":true`) {

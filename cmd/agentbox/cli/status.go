@@ -24,13 +24,13 @@ import (
 type statusView struct {
 	app.BoxInfo
 	networkView
-	Sessions     []string      `json:"sessions"`
-	Repositories []repoView    `json:"repositories"`
-	Received     int64         `json:"received"`
-	Quota        int64         `json:"quota"`
-	Saved        []store.Kept  `json:"saved,omitempty"`
-	Accounts     []accountView `json:"accounts"`
-	CallsStopped *stoppedView  `json:"callsStopped,omitempty"`
+	Sessions     []string       `json:"sessions"`
+	Repositories []repoView     `json:"repositories"`
+	Received     int64          `json:"received"`
+	Quota        int64          `json:"quota"`
+	Saved        []store.Backup `json:"saved,omitempty"`
+	Accounts     []accountView  `json:"accounts"`
+	CallsStopped *stoppedView   `json:"callsStopped,omitempty"`
 	guestapi.Supervision
 }
 
@@ -96,7 +96,7 @@ func describeStatus(status box.Status) statusView {
 		}
 	}
 	if halt := status.Halt; halt != nil && halt.Kind != store.Undelivered {
-		view.CallsStopped = &stoppedView{Reason: string(halt.Kind), Detail: halt.Why, Since: halt.Since}
+		view.CallsStopped = &stoppedView{Reason: string(halt.Kind), Detail: halt.Reason, Since: halt.Since}
 	}
 	for i, repo := range status.Repos {
 		history := "complete"
