@@ -143,7 +143,8 @@ func (c *Connection) snapshot(ctx context.Context, p providers.Snapshotter, chec
 		return slices.Contains(omit[len(prepared.Omit):], link.Workspace+"/"+name)
 	})
 	if len(omittedEnvFiles) > 0 {
-		c.host.Notice("Left out of the checkpoint: %s. `agentbox download env` copies env files to the host, so that new boxes can carry them.", text.Some(omittedEnvFiles, 5))
+		c.host.Notice("Left out of the checkpoint: %s. "+
+			"`agentbox download env` copies env files to the host, so that new boxes can carry them.", text.Some(omittedEnvFiles, 5))
 	}
 	if err := c.acrossRestart(ctx, p, func() error { return p.Snapshot(ctx, c.Box.Machine(), checkpoint.ID, omit) }); err != nil {
 		return fmt.Errorf("take the checkpoint: %w", err)
