@@ -37,7 +37,7 @@ const (
 )
 
 // Action is something that the user does to a box from the inbox. Each kind reads only its own fields.
-// Its JSON keys are a promise.
+// Its JSON keys must not change.
 type Action struct {
 	Kind ActionKind `json:"-"`
 	// Text is the message to send. Steer delivers it in the middle of the agent's turn.

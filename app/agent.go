@@ -14,7 +14,7 @@ import (
 	"agentbox/teleport"
 )
 
-var errUncounted = Invalidf("a budget cannot hold for an agent that calls its model itself, since the relay does not see its tokens")
+var errUncounted = Invalidf("a budget cannot be enforced for an agent that calls its model itself, since the relay does not see its tokens")
 
 // checkBudget refuses a budget that could not be enforced on the box's agent.
 func checkBudget(host *box.Host, b store.Box, tokens int64) error {

@@ -28,7 +28,7 @@ func Checkpoint(ctx context.Context, ui UI, c *box.Connection, options box.Check
 // Checkpoints manages the checkpoints of the current project.
 type Checkpoints struct{ host *box.Host }
 
-// CheckpointInfo describes a checkpoint to the user. Its JSON keys are a promise.
+// CheckpointInfo describes a checkpoint to the user. Its JSON keys must not change.
 type CheckpointInfo struct {
 	ID       string    `json:"id"`
 	Name     string    `json:"name"`

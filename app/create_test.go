@@ -198,11 +198,11 @@ func TestTheWizardIsOfferedOnceAndOnlyToAUserWhoWaits(t *testing.T) {
 	want.Equal(t, len(user.asked), 0)
 }
 
-func TestAResumedLoopRefusesABudgetThatCannotHold(t *testing.T) {
+func TestAResumedLoopRefusesABudgetThatCannotBeEnforced(t *testing.T) {
 	f := newPlanFixture(t, "agents: {own: {command: [own]}}", "")
 	loop := store.Box{Name: "loop", Project: f.project.Path, Agent: &store.Agent{Name: "own"}}
 	_, err := newBuilder(f.host, answering(), Request{Budget: 2e6, Detach: true}).resumeLoop(t.Context(), loop, queue.Limits{})
-	want.Says(t, err, "a budget cannot hold")
+	want.Says(t, err, "a budget cannot be enforced")
 }
 
 func TestContinuingChecksTheAgentBeforeItLooksForAConversation(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"agentbox/internal/store"
 )
 
-// Inbox is the state of all agents, and the choices that the user has for a new task. Its JSON keys are a promise.
+// Inbox is the state of all agents, and the choices that the user has for a new task. Its JSON keys must not change.
 type Inbox struct {
 	// Rows need the user. Busy are working or queued.
 	Rows       []queue.Report `json:"rows"`

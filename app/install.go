@@ -43,14 +43,14 @@ func (a *App) Install(ctx context.Context, ui UI, options InstallOptions, show f
 		return err != nil
 	})
 	if len(agents) == 0 {
-		notify(ui, "No agent is on the PATH here, so there is none to teach. Docker boxes have their own.")
+		notify(ui, "No agent is on the PATH here, so no skill was installed. Docker boxes have their own agents.")
 		return failures
 	}
 	for _, which := range agents {
 		if state, err := fork.InstallSkill(which); err != nil {
 			failures = errors.Join(failures, fmt.Errorf("install the skill of %s: %w", which.Title, err))
 		} else {
-			output(ui, "%s: type %s to carry a conversation on in a box (%s: %s).", which.Title, which.Invoke, which.Skill(), state)
+			output(ui, "%s: type %s to continue a conversation in a box (%s: %s).", which.Title, which.Invoke, which.Skill(), state)
 		}
 	}
 	register := options.MCP
@@ -58,12 +58,12 @@ func (a *App) Install(ctx context.Context, ui UI, options InstallOptions, show f
 		return failures
 	}
 	if !register && !options.Yes && ui.CanAsk() {
-		answer, err := ui.Ask(ctx, Question{Text: "Register `agentbox mcp` with them, so that they can hand tasks to boxes?", Flag: "--mcp"})
+		answer, err := ui.Ask(ctx, Question{Text: "Register `agentbox mcp` with them, so that they can delegate tasks to boxes?", Flag: "--mcp"})
 		register = answer.Yes
 		failures = errors.Join(failures, err)
 	}
 	if !register {
-		notify(ui, "`agentbox install --mcp` lets them hand tasks to boxes.")
+		notify(ui, "`agentbox install --mcp` lets them delegate tasks to boxes.")
 		return failures
 	}
 	return errors.Join(failures, registerMCP(ctx, ui, agents))
@@ -95,7 +95,7 @@ func registerMCP(ctx context.Context, ui UI, agents []agent.Agent) (failures err
 		if err != nil && !bytes.Contains(printed, []byte("already exists")) {
 			failures = errors.Join(failures, fmt.Errorf("%s: %w: %s", text.Quote(command...), err, bytes.TrimSpace(printed)))
 		} else {
-			output(ui, "%s can hand tasks to boxes.", which.Title)
+			output(ui, "%s can delegate tasks to boxes.", which.Title)
 		}
 	}
 	return failures

@@ -12,7 +12,7 @@ import (
 	"agentbox/teleport/work/savedwork"
 )
 
-// BoxInfo describes a box to the user. Its JSON keys are a promise.
+// BoxInfo describes a box to the user. Its JSON keys must not change.
 type BoxInfo struct {
 	// Index is the number that picks the box. Only a listing sets it, and only for the current project's boxes.
 	Index    int       `json:"index,omitempty"`
@@ -73,7 +73,7 @@ func (a *App) List(ctx context.Context, ui UI, global bool, show func(boxes []Bo
 	return show(infos, len(all)-len(boxes))
 }
 
-// warnOfBills names what may cost money and is of no use. It asks the clouds only for a global list.
+// warnOfBills lists unused resources that may cost money. It asks the clouds only for a global list.
 func warnOfBills(ctx context.Context, ui UI, host *box.Host, boxes []store.Box, global bool) {
 	notifyError(ui, host.Store.Checkpoints.Unreadable())
 	var unused []string

@@ -79,7 +79,7 @@ type ProviderLogin struct {
 	account  provider.Account
 }
 
-// LoginStatus describes a login that works. Its JSON keys are a promise.
+// LoginStatus describes a login that works. Its JSON keys must not change.
 type LoginStatus struct {
 	// Detail describes the account, and Source says where its token comes from.
 	Detail   string `json:"detail"`

@@ -20,7 +20,7 @@ type Approvals interface {
 // Relay shows and stops the background process that holds the user's keys.
 type Relay struct{ host *box.Host }
 
-// RelayStatus describes the relay. Its JSON keys are a promise.
+// RelayStatus describes the relay. Its JSON keys must not change.
 type RelayStatus struct {
 	// State is running or stopped.
 	State      string    `json:"state"`

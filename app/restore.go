@@ -25,7 +25,7 @@ func (a *App) Restore(ctx context.Context, ui UI, reference string, r Request) (
 		return store.Box{}, err
 	}
 	if !ondisk.Exists(saved.Box.Project) {
-		return store.Box{}, fmt.Errorf("box %s was of %s, which is gone\nIf you have moved it, run this command there", saved.Box.Name, saved.Box.Project)
+		return store.Box{}, fmt.Errorf("box %s was made from %s, which is gone\nIf you have moved it, run this command there", saved.Box.Name, saved.Box.Project)
 	}
 	// The box has its own agentbox.yaml, so an error in the host's copy must not prevent the restore.
 	if b.options.Project, err = a.host.Projects().OpenIgnoringInvalid(ctx, saved.Box.Project); err != nil {

@@ -27,7 +27,7 @@ func (w Work) Review(ctx context.Context, reference string, sinceStart bool, sho
 	return showReview(ctx, result, sinceStart, show)
 }
 
-// Changes is Review for the inbox, where looking at a box must not start a bill.
+// Changes is Review for the inbox, where viewing a box must not start a machine that costs money.
 // It starts only a task's box, and only if its changes were not cached when it stopped.
 func (w Work) Changes(ctx context.Context, b store.Box, show func(work.Review) error) error {
 	if b.Task == nil && b.State != store.Running {

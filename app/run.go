@@ -25,7 +25,7 @@ type RunOptions struct {
 	Output io.Writer
 }
 
-// RunResult is how a run or a loop has ended. Its JSON keys are a promise.
+// RunResult is how a run or a loop has ended. Its JSON keys must not change.
 type RunResult struct {
 	ID     string      `json:"id"`
 	Name   string      `json:"name"`

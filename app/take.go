@@ -75,7 +75,7 @@ func (w Work) Apply(ctx context.Context, ui UI, reference string) (name string, 
 		notify(ui, "The box has thrown away your uncommitted work on %s. It stays here.", text.Some(applied.Skipped, 10))
 	}
 	if len(applied.Pointers) > 0 {
-		notify(ui, "The box has added or moved the submodule %s. Only `agentbox merge` brings that, once the box has committed it.",
+		notify(ui, "The box has added or moved the submodule %s. Only `agentbox merge` copies that, once the box has committed it.",
 			text.Some(applied.Pointers, 10))
 	}
 	return result.Box.Name, applied.Changes, nil
@@ -143,7 +143,7 @@ func DescribeChange(change work.Change) string {
 func reportDownload(ui UI, downloaded work.Applied) error {
 	advice := "The list above says why"
 	if downloaded.Forcible {
-		advice = "--force overwrites files that changed here, and `agentbox undo` brings yours back"
+		advice = "--force overwrites files that changed here, and `agentbox undo` restores your versions"
 	}
 	if len(downloaded.Changes) == 0 && len(downloaded.Skipped) > 0 {
 		return fmt.Errorf("nothing was downloaded. These are left as they are: %s\n%s", text.Some(downloaded.Skipped, 10), advice)

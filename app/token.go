@@ -25,7 +25,7 @@ func StoreToken(ui UI, a agent.Agent, token string) error {
 	}
 	notify(ui, "The token is kept in %s.", model.TokenFile(os.Getenv))
 	if source, err := AccountSource(a); err != nil || source != model.StoredTokenSource {
-		notify(ui, "A variable or a setting of %s's comes before it: see `agentbox %s login --status`.", a.Title, a.Name)
+		notify(ui, "A variable or a setting of %s takes precedence over it: see `agentbox %s login --status`.", a.Title, a.Name)
 	}
 	notify(ui, "A box that exists keeps its account until `agentbox %s start BOX`.", a.Name)
 	return nil

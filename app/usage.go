@@ -29,7 +29,7 @@ func (a *App) SetBudget(ctx context.Context, b store.Box, tokens int64) (Result,
 	return result, err
 }
 
-// Tally is one box's calls to one model. Its JSON keys are a promise.
+// Tally is one box's calls to one model. Its JSON keys must not change.
 type Tally struct {
 	ID      string `json:"id"`
 	Name    string `json:"name"`

@@ -46,7 +46,7 @@ func servingBox(w *rig.World, app rig.Dir, name string) rig.Box {
 	return app.Create(name)
 }
 
-// browse takes every host name for loopback, as a browser does with those under localhost.
+// browse resolves every host name to loopback, as a browser does with those under localhost.
 func browse(address string, header http.Header) (*http.Response, error) {
 	request, err := http.NewRequest(http.MethodGet, address, nil)
 	if err != nil {

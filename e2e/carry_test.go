@@ -50,7 +50,7 @@ func TestCarryAsksOnceAndKeepsSecretsOutOfGit(t *testing.T) {
 	app.Agentbox("destroy", "-y", "later")
 	app.Sh("git grep -q work $(git rev-list --glob=refs/agentbox-saved) -- work.txt; ! git cat-file --batch-all-objects --batch | grep -aq " + secret)
 
-	// The link now leads elsewhere, so the answer no longer holds.
+	// The link now points at another file, so the earlier approval does not apply.
 	app.Sh("ln -sf ~/app.conf innocent")
 	app.Create("changed").Sh("test ! -e ~/key")
 }

@@ -11,7 +11,7 @@ import (
 	"agentbox/e2e/rig"
 )
 
-// expectNoTrace requires that no box exists: not on record, not at the provider, not in the repository.
+// expectNoTrace requires that no box exists in the store, at the provider or in the repository.
 func expectNoTrace(t *testing.T, w *rig.World, app rig.Dir) {
 	t.Helper()
 	if boxes := w.Boxes(); len(boxes) > 0 {
@@ -29,7 +29,7 @@ func expectNoTrace(t *testing.T, w *rig.World, app rig.Dir) {
 }
 
 // beforePacking runs a script each time that the host's git is about to pack history, which is
-// in the middle of a create. The returned function ends that.
+// in the middle of a create. The returned function removes the script.
 func beforePacking(t *testing.T, w *rig.World, script string) (undo func()) {
 	t.Helper()
 	wrapper := w.Home.Write("bin/git", "#!/bin/sh\n"+
@@ -72,8 +72,8 @@ func TestInterruptedCreateLeavesNothing(t *testing.T) {
 	}
 }
 
-// The relay waits a second before it clears away a killed create, and refs go by the box's name.
-func TestClearingAKilledCreateSparesTheNextBoxOfItsName(t *testing.T) {
+// The relay waits a second before it cleans up after a killed create, and refs are named after the box.
+func TestCleanupOfAKilledCreateKeepsTheNextBoxOfItsName(t *testing.T) {
 	t.Parallel()
 	w := rig.NewWorldOn(t, "local")
 	app := w.Project("app")
@@ -105,7 +105,7 @@ func TestFailedCreateLeavesNothing(t *testing.T) {
 	})
 }
 
-func TestWithoutAnEngineTheLocalProviderStepsIn(t *testing.T) {
+func TestWithoutAnEngineTheLocalProviderIsUsed(t *testing.T) {
 	t.Parallel()
 	w := rig.NewWorldOn(t, "local")
 	result := w.Project("app").TryAgentbox("create", "-y", "-n", "spare")

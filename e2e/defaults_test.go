@@ -23,7 +23,7 @@ func TestRepositoryCannotTurnAChosenEnvFileIntoALink(t *testing.T) {
 		echo plain >.env; ln -s ~/shared.env .env.own; ln -s sample .env.indirect; echo a >.env.replaced`)
 	chooseEnvFiles(t, w, app, ".env", ".env.own", ".env.indirect", ".env.replaced")
 
-	// What a pull could bring.
+	// A pull could make this change.
 	app.Sh("ln -sf ~/private-key .env.replaced; ln -sf ~/private-key sample; git add -f .env.replaced sample; git commit -qm links")
 	created := app.TryAgentbox("create", "-y", "-n", "x", "--provider", "local")
 	created.OK()

@@ -151,7 +151,7 @@ func TestClaudeContinuesInABox(t *testing.T) {
 	}
 }
 
-func TestClaudeBringsTheUsersSetup(t *testing.T) {
+func TestClaudeGetsTheUsersSetup(t *testing.T) {
 	t.Parallel()
 	u := newClaudeUser(t, "app")
 	secret := rig.MadeUp("secret")

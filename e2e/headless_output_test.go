@@ -15,7 +15,7 @@ import (
 	"agentbox/e2e/rig/want"
 )
 
-// peakMemory is the most that a living process has had resident, in bytes.
+// peakMemory is the peak resident memory of a running process, in bytes.
 func peakMemory(t *testing.T, pid int) int {
 	t.Helper()
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))

@@ -25,7 +25,7 @@ func TestInboxInATerminal(t *testing.T) {
 
 	user := openTerminal(t, w, app)
 	user.run("agentbox inbox")
-	// on waits for a row, and for its keys to be offered.
+	// on waits until a row is selected and its keys are shown.
 	on := func(row string, shows ...string) {
 		t.Helper()
 		user.Await("> " + row)

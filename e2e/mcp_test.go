@@ -27,7 +27,8 @@ func TestClaudeDelegatesThroughMCP(t *testing.T) {
 	model.On("^Write a poem", "sh echo roses >poem.txt", "say It rhymes.")
 	model.On("^Another verse", "say Violets.")
 
-	const call, poet = " @@tool mcp__agentbox__", ` {"task": "poet"}`
+	const call = " @@tool mcp__agentbox__"
+	const poet = ` {"task": "poet"}`
 	want.Equal(t, onHost("claude", "--dangerously-skip-permissions", "-p",
 		call+`start_task {"name": "poet", "agent": "codex", "model": "small-one", "prompt": "Write a poem"}`+
 			call+`wait_for_task {"task": "poet", "timeout_seconds": 90}`+call+"read_diff"+poet+

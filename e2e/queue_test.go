@@ -51,7 +51,8 @@ func setSlots(dir rig.Dir, n int) {
 }
 
 func TestTwentyTasksOutliveTheRelay(t *testing.T) {
-	const tasks, limit = 20, 3
+	const tasks = 20
+	const limit = 3
 	w, model, app := withAgents(t, "docker")
 	w.Timeout *= 3
 	priorities := []string{"urgent", "high", "medium", "low"}
@@ -75,11 +76,11 @@ func TestTwentyTasksOutliveTheRelay(t *testing.T) {
 	want.Equal(t, len(ended), tasks)
 	for _, r := range ended {
 		want.Equal(t, r.State+" "+r.Result, "done Finished.")
-		// Once, and from the checkout as it was when the task was queued.
+		// Each task ran once, on the checkout as it was when the task was queued.
 		want.Equal(t, app.Sh("git show agentbox/"+r.Name+":done.txt; git rev-list --count main..agentbox/"+r.Name), r.Name[1:]+"1")
 	}
 
-	// As the model saw it, a task is at work from its prompt until its tool's result.
+	// In the model's log, a task runs from its prompt until its tool's result.
 	begun := map[int]bool{}
 	open := map[int]bool{}
 	for _, request := range model.Requests() {
@@ -130,7 +131,7 @@ func TestQueueOrderAndHousekeeping(t *testing.T) {
 	want.Equal(t, app.Sh("git for-each-ref | grep -c dropped || true"), "0")
 	app.TryAgentbox("shell", "bad", "--", "true").Fails(1, "has not started yet")
 
-	// As after a reboot, the next command sets the queue going.
+	// As after a reboot, the next command restarts the queue.
 	app.Agentbox("relay", "stop")
 	setSlots(app, 1)
 	app.Agentbox("ls")

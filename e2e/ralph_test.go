@@ -62,7 +62,7 @@ func TestLoopRecoversFromAFailingCheckAndAKill(t *testing.T) {
 	want.Equal(t, w.Box("loop").Sh("git status --short"), "")
 }
 
-func TestLoopOnAGoalKeepsToItsLimits(t *testing.T) {
+func TestLoopOnAGoalStopsAtItsLimits(t *testing.T) {
 	t.Parallel()
 	w := rig.NewWorldOn(t, "local")
 	// One agent runs the last line of its prompt, and the other only agrees.

@@ -25,7 +25,7 @@ func TestScripts(t *testing.T) {
 	}
 }
 
-// TestScriptsOfWork runs the scripts about bringing work back, which no provider has a part in.
+// TestScriptsOfWork runs the scripts that copy work to the host, which is the same on every provider.
 func TestScriptsOfWork(t *testing.T) {
 	t.Parallel()
 	runScripts(t, "testdata/work", func(t rig.T) *rig.World { return rig.NewWorldOn(t, "local") })

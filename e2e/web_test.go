@@ -120,7 +120,7 @@ func TestWebSendsAConflictBackAndOpensAPullRequest(t *testing.T) {
 	want.Equal(t, app.Sh("git status --porcelain; git rev-parse HEAD"), before)
 	awaitSh(t, app, "git merge-base --is-ancestor HEAD agentbox/x")
 
-	// The box has moved on, so the pull request needs a look at its new state.
+	// The box has changed, so the user must review its new state before the pull request.
 	app.Agentbox("queue", "wait")
 	tab.Go("/boxes/x/changes")
 	tab.Await("#diff", "-host", "+box")

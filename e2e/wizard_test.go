@@ -12,7 +12,7 @@ import (
 	"agentbox/e2e/rig"
 )
 
-// fetch gets a page as a browser would, which takes every name under localhost for loopback.
+// fetch gets a page as a browser would, which resolves every name under localhost to loopback.
 func fetch(t *testing.T, address string) string {
 	t.Helper()
 	u, err := url.Parse(address)

@@ -153,7 +153,7 @@ func (l *looper) check(ctx context.Context, check Check) (failure string, err er
 	return failure + "\n\n" + text.Block(output.String()), nil
 }
 
-// publish saves the plan and then brings the box in line with it. It is safe to repeat, so a loop can be killed at any point.
+// publish saves the plan, and then writes its files and its pending commit in the box. It is safe to repeat, so a loop can be killed at any point.
 func (l *looper) publish(ctx context.Context) error {
 	if err := l.save(); err != nil {
 		return err

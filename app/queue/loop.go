@@ -21,7 +21,7 @@ func loopQueued(b store.Box) bool {
 }
 
 func errLoopRunning(b store.Box) error {
-	return fmt.Errorf("the loop of box %s is under way\n`agentbox status %[1]s --tasks` shows how far it has come", b.Name)
+	return fmt.Errorf("the loop of box %s is under way\n`agentbox status %[1]s --tasks` shows its progress", b.Name)
 }
 
 // LastLoop finds the newest box of a project whose loop is accepted by wanted.
@@ -78,7 +78,7 @@ func RunLoop(ctx context.Context, host *box.Host, c *box.Connection, limits Limi
 	return runLoop(ctx, host, c, progress)
 }
 
-// runLoop needs the box's lock. It fails only if it is interrupted.
+// runLoop needs the box's lock. A loop that stops at a limit is an Outcome, not an error.
 func runLoop(ctx context.Context, host *box.Host, c *box.Connection, progress func(string)) (outcome Outcome, err error) {
 	l := &looper{state: host.Store, c: c, progress: progress}
 	if l.plan, err = LoadPlan(host.Store, c.Box); err != nil {

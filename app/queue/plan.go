@@ -33,7 +33,7 @@ type Limits struct {
 // GoalLimits are the defaults of a loop on one goal, which has no list to run out of.
 var GoalLimits = Limits{Time: 2 * time.Hour, Stalls: 3}
 
-// Plan is a loop: what it took from the host at its start, and how far it has come. It is kept on the host, out of the agent's reach.
+// Plan is a loop's settings and tasks, as read from the host at its start, and its progress. It is kept on the host, out of the agent's reach.
 type Plan struct {
 	Version int `json:"version"`
 	// PRDFile and ProgressFile are relative to the project. A loop on one goal has no PRDFile.
@@ -136,7 +136,7 @@ func (p *Plan) unfinished() (ids []string) {
 	return ids
 }
 
-// SameWork reports whether two plans have the same tasks and checks, however far each has come.
+// SameWork reports whether two plans have the same tasks and checks, whatever their progress.
 func (p *Plan) SameWork(other *Plan) bool { return p.outline() == other.outline() }
 
 func (p *Plan) outline() string {

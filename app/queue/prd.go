@@ -28,7 +28,7 @@ const (
 	statusBlocked    = "blocked"
 )
 
-// Step is one task of a loop. Its JSON keys are those of prd.json, and a promise.
+// Step is one task of a loop. Its JSON keys are those of prd.json, and must not change.
 type Step struct {
 	ID          taskID   `json:"id"`
 	Title       string   `json:"title"`

@@ -31,7 +31,7 @@ const (
 // States lists them all.
 var States = []State{Queued, Idle, Working, NeedsYou, Done, Failed}
 
-// Report is what the queue and the inbox say of a box. Its JSON keys are a promise. Its texts come from the box, and are untrusted.
+// Report is what the queue and the inbox say of a box. Its JSON keys must not change. Its texts come from the box, and are untrusted.
 type Report struct {
 	ID       string `json:"id"`
 	Name     string `json:"name"`

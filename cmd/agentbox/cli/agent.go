@@ -25,8 +25,8 @@ func newAgent(con *console, a agent.Agent) *cobra.Command {
 		Args:                  beforeDash(0),
 		DisableFlagsInUseLine: true,
 	}
-	latest := cmd.Flags().BoolP("continue", "c", false, "carry on this project's latest conversation in the box")
-	session := cmd.Flags().String("resume", "", "carry on the conversation of this `id` in the box")
+	latest := cmd.Flags().BoolP("continue", "c", false, "continue this project's latest conversation in the box")
+	session := cmd.Flags().String("resume", "", "continue the conversation with this `id` in the box")
 	task := taskFlag(cmd)
 	createFlags(cmd, &request)
 	launchFlags(cmd, &request)
@@ -50,8 +50,8 @@ func newAgentStart(con *console, a agent.Agent) *cobra.Command {
 	request := app.Request{Agent: a.Name}
 	cmd := &cobra.Command{
 		Use:     "start [box] [-- " + a.Title + " arguments]",
-		Short:   "Start " + a.Title + " in a box that exists",
-		Long:    "Start " + a.Title + " in a box that exists. Without arguments, it resumes its last conversation there.",
+		Short:   "Start " + a.Title + " in an existing box",
+		Long:    "Start " + a.Title + " in an existing box. Without arguments, it resumes its last conversation there.",
 		Example: "  agentbox " + a.Name + " start fix-login",
 		Args:    beforeDash(1),
 	}

@@ -19,7 +19,7 @@ func TestTokenCounts(t *testing.T) {
 	}
 }
 
-func TestABudgetThatCannotHoldIsRefused(t *testing.T) {
+func TestABudgetThatCannotBeEnforcedIsRefused(t *testing.T) {
 	w := rig.NewWorld(t)
 	home := w.Home.Mkdir(".agentbox")
 	home.Write("config.yaml", "agents:\n  own:\n    command: [own]\n")
@@ -31,5 +31,5 @@ func TestABudgetThatCannotHoldIsRefused(t *testing.T) {
 
 	budget := newBudget(&console{})
 	budget.SetContext(t.Context())
-	want.Says(t, budget.RunE(budget, []string{b.Name, "2m"}), "a budget cannot hold")
+	want.Says(t, budget.RunE(budget, []string{b.Name, "2m"}), "a budget cannot be enforced")
 }

@@ -23,8 +23,8 @@ func newFork(con *console) *cobra.Command {
 	var options app.ForkOptions
 	cmd := &cobra.Command{
 		Use:   "fork [provider]",
-		Short: "Carry a conversation on in a box, or bring one back",
-		Long: `Carry a conversation on in a new box, with your files. Run by an agent, it takes that agent's
+		Short: "Continue a conversation in a new box, or copy one back",
+		Long: `Continue a conversation in a new box, with your files. Run by an agent, it takes that agent's
 conversation; from a shell, the project's latest, or the one that you pick. The original is not touched.`,
 		Example: `  agentbox fork
   agentbox fork local --agent codex --plan plan.md
@@ -33,8 +33,8 @@ conversation; from a shell, the project's latest, or the one that you pick. The 
 		Args: cobra.MaximumNArgs(1),
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&options.Query.Agent, "agent", "", "take a conversation of this agent's")
-	flags.StringVar(&options.Query.Session, "session", "", "take the conversation of this `id`")
+	flags.StringVar(&options.Query.Agent, "agent", "", "only look at this agent's conversations")
+	flags.StringVar(&options.Query.Session, "session", "", "fork the conversation with this `id`")
 	planFile := flags.String("plan", "", "`file` with a plan for the copy to follow")
 	flags.StringVar(&options.Box, "box", "", "make a second box from this `box`, with its files and conversation")
 	back := flags.Bool("back", false, "copy the conversation of [box] to this machine")

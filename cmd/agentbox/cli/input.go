@@ -36,7 +36,7 @@ func awaitInput[T any](ctx context.Context, read func() (T, error)) (none T, _ e
 func confirm(ctx context.Context, con *console, question string) (bool, error) {
 	fmt.Fprintf(con.err, "%s [y/N] ", text.Block(question))
 	answer, err := awaitInput(ctx, func() (string, error) {
-		line, _ := bufio.NewReader(con.in).ReadString('\n') // No answer is a no.
+		line, _ := bufio.NewReader(con.in).ReadString('\n') // The end of the input counts as no.
 		return strings.ToLower(strings.TrimSpace(line)), nil
 	})
 	if err != nil {

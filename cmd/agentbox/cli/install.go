@@ -13,7 +13,7 @@ func newInstall(con *console) *cobra.Command {
 	var options app.InstallOptions
 	cmd := &cobra.Command{
 		Use:     "install",
-		Short:   "Check this machine, pick a provider, and teach your agents to fork",
+		Short:   "Check this machine, pick a provider, and install the agents' skill",
 		Example: "  agentbox install --skills-only",
 		Args:    cobra.NoArgs,
 	}

@@ -13,7 +13,7 @@ import (
 	"agentbox/teleport/work/savedwork"
 )
 
-// savedView is a saved box, as ls --saved --json prints it. Its keys are a promise.
+// savedView is a saved box, as ls --saved --json prints it. Its keys must not change.
 type savedView struct {
 	ID      string    `json:"id"`
 	Name    string    `json:"name"`

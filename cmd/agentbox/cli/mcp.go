@@ -22,7 +22,7 @@ func newMCP(con *console) *cobra.Command {
 	defaults := app.Request{Dir: ".", Yes: true}
 	flags := cmd.Flags()
 	providerFlag(cmd, &defaults.Provider)
-	flags.StringVar(&defaults.Network, "network", "", "what its boxes may reach, if not as for -i and ralph")
+	flags.StringVar(&defaults.Network, "network", "", "what its boxes may reach (default as for -i and ralph)")
 	flags.Var((*tokenCount)(&defaults.Budget), "budget", "most tokens for each of its boxes")
 	return onArgs(con, cmd, func(ctx context.Context, _ []string) error {
 		// Standard output is for the protocol alone.

@@ -101,7 +101,7 @@ func readLogin(ctx context.Context, con *console, fields []provider.LoginField, 
 		}
 		switch {
 		case len(lines) > 0 && !isPlainValue(lines[0], field.Secret):
-			return app.Invalidf("the %s has characters that none has: give it alone on its line, as plain text", field.Name)
+			return app.Invalidf("the %s has invalid characters: give it alone on its line, as plain text", field.Name)
 		case len(lines) > 0:
 			values[field.Name] = lines[0]
 			lines = lines[1:]

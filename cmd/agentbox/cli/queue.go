@@ -26,7 +26,7 @@ func newQueue(con *console) *cobra.Command {
 
 func newQueueList(con *console) *cobra.Command {
 	cmd := withJSON(con, &cobra.Command{
-		Use: "list", Aliases: []string{"ls"}, Short: "List the tasks of all projects, those that wait in the order of their start",
+		Use: "list", Aliases: []string{"ls"}, Short: "List the tasks of all projects, with queued ones in the order that they start",
 		Example: "  agentbox queue list --json", Args: cobra.NoArgs,
 	})
 	return onArgs(con, cmd, func(ctx context.Context, _ []string) error {

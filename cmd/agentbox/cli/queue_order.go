@@ -59,7 +59,7 @@ func newQueueLimit(con *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "limit [PROVIDER] [NUMBER|none]",
 		Short: "Show or set how many agents work at once",
-		Long:  "Show or set how many agents work at once. A provider with a limit of its own takes nothing from that of the others.",
+		Long:  "Show or set how many agents work at once. Agents on a provider with its own limit do not count toward the general one.",
 		Example: `  agentbox queue limit 3
   agentbox queue limit kubernetes 20`,
 		Args: cobra.MaximumNArgs(2),

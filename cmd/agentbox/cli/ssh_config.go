@@ -10,7 +10,7 @@ import (
 func newSSHConfig(con *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "ssh-config [box]",
-		Short: "Print the Host blocks that let ssh, scp, sftp and rsync in",
+		Short: "Print the Host blocks with which ssh, scp, sftp and rsync reach boxes",
 		Long: `Prints a block of SSH config for a box, or for each of this project's. A box's host is NAME.agentbox.
 It changes no file.`,
 		Example: `  agentbox ssh-config > /tmp/boxes

@@ -20,7 +20,7 @@ import (
 	"agentbox/internal/text"
 )
 
-// statusView is what status --json prints. Its keys are a promise.
+// statusView is what status --json prints. Its keys must not change.
 type statusView struct {
 	app.BoxInfo
 	networkView

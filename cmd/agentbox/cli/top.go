@@ -24,7 +24,7 @@ const (
 	clearScreen          = "\x1b[H\x1b[J"
 )
 
-// loadView is a box as top --json prints it. Its keys are a promise.
+// loadView is a box as top --json prints it. Its keys must not change.
 type loadView struct {
 	app.BoxInfo
 	guestapi.Usage

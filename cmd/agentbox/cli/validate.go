@@ -46,7 +46,7 @@ func newValidate(con *console) *cobra.Command {
 	})
 }
 
-// validation is what validate --json prints. Its keys are a promise.
+// validation is what validate --json prints. Its keys must not change.
 type validation struct {
 	Valid    bool            `json:"valid"`
 	Problems schema.Problems `json:"problems"`

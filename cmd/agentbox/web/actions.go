@@ -16,7 +16,7 @@ type actionInput struct {
 	Since time.Time
 }
 
-// outcome is the response to anything that changes a box. Its keys are a promise.
+// outcome is the response to anything that changes a box. Its keys must not change.
 type outcome struct {
 	Message string `json:"message"`
 	URL     string `json:"url,omitempty"`

@@ -56,7 +56,7 @@ func (r *request) decode(body any) error {
 
 var errNotRunning = statusError{error: errors.New("the box is not running"), status: http.StatusConflict}
 
-// ifRunning connects to the box only if it is running, since opening a page must not start a bill.
+// ifRunning connects to the box only if it is running, since opening a page must not start a machine that costs money.
 func (s *Server) ifRunning(r *request, use func(*box.Connection) error) error {
 	if r.report.Box.State != store.Running {
 		return errNotRunning

@@ -35,7 +35,7 @@ func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 func (m *model) quit() tea.Cmd {
 	m.quitting = len(m.busy) > 0
 	if m.quitting {
-		m.Notice = "Finishing what is under way…"
+		m.Notice = "Waiting for the running actions to finish…"
 		return nil
 	}
 	return tea.Quit

@@ -5,16 +5,16 @@ import { refresh, root } from "./live.js";
 /** @typedef {{message?: string, url?: string, error?: string, state?: string, conflict?: {repository: string, files: string[]}, sensitive?: {commit: string, details: string[]}}} Answer */
 
 const toast = /** @type {HTMLElement} */ (document.getElementById("toast"));
-let fading = 0;
+let hideTimer = 0;
 
 /** An error or a link stays until it is clicked. @param {Answer} answer */
-function tell({ message, url, error }) {
+function showToast({ message, url, error }) {
   toast.textContent = error ?? message ?? "";
   toast.className = error ? "problem" : "";
   toast.hidden = false;
   if (url?.startsWith("https://")) toast.append(" ", Object.assign(document.createElement("a"), { href: url, textContent: url, target: "_blank" }));
-  clearTimeout(fading);
-  if (!error && !url) fading = setTimeout(() => { toast.hidden = true; }, 5000);
+  clearTimeout(hideTimer);
+  if (!error && !url) hideTimer = setTimeout(() => { toast.hidden = true; }, 5000);
 }
 
 /** @param {string} route @param {RequestInit} request @returns {Promise<Answer>} */
@@ -70,7 +70,7 @@ async function act(element, body) {
   element.ariaBusy = null;
   const problem = element.querySelector(".problem");
   if (problem) problem.textContent = answer.error ?? "";
-  if (!problem || !answer.error || answer.state) tell(answer);
+  if (!problem || !answer.error || answer.state) showToast(answer);
   if (next && answer.error) {
     document.body.removeAttribute("data-leaving");
     refresh();
@@ -87,9 +87,9 @@ async function act(element, body) {
 /** @param {HTMLInputElement} input */
 async function upload(input) {
   for (const file of input.files ?? []) {
-    tell({ message: `Uploading ${file.name}…` });
+    showToast({ message: `Uploading ${file.name}…` });
     const answer = await call(`${input.dataset.upload}/file?path=${encodeURIComponent(`${input.dataset.folder}/${file.name}`)}`, { method: "PUT", body: file });
-    tell(answer);
+    showToast(answer);
     if (answer.error) break;
   }
   input.value = "";

@@ -3,19 +3,19 @@
 import { fetchPage, root } from "./live.js";
 
 /** How long the rows ignore keys and clicks after they move, so that none acts on a row that has just moved up. */
-const armingPause = 400;
+const armDelay = 400;
 const list = /** @type {HTMLElement} */ (document.getElementById("rows"));
 const beside = /** @type {HTMLElement} */ (document.getElementById("beside"));
 const rows = () => [...list.querySelectorAll("article")];
-let box = "", place = 0, subject = "", arming = 0;
+let box = "", selectedIndex = 0, subject = "", armTimer = 0;
 
 /** @param {number} wanted */
 function select(wanted) {
   const all = rows();
-  place = Math.max(0, Math.min(wanted, all.length - 1));
-  all.forEach((row, i) => row.classList.toggle("selected", i === place));
-  box = all[place]?.dataset.box ?? "";
-  const now = box + (all[place]?.dataset.since ?? "");
+  selectedIndex = Math.max(0, Math.min(wanted, all.length - 1));
+  all.forEach((row, i) => row.classList.toggle("selected", i === selectedIndex));
+  box = all[selectedIndex]?.dataset.box ?? "";
+  const now = box + (all[selectedIndex]?.dataset.since ?? "");
   if (now !== subject) showChanges(subject = now);
 }
 
@@ -27,23 +27,23 @@ async function showChanges(wanted) {
   if (wanted === subject) beside.replaceChildren(...page?.querySelector("#diff, #trouble")?.children ?? ["Its changes could not be read."]);
 }
 
-function settle() {
+function restoreSelection() {
   const kept = rows().findIndex((row) => row.dataset.box === box);
-  select(kept < 0 ? place : kept);
+  select(kept < 0 ? selectedIndex : kept);
   document.title = (rows().length ? `(${rows().length}) ` : "") + "Inbox · agentbox";
   list.classList.remove("armed");
-  clearTimeout(arming);
-  arming = setTimeout(() => list.classList.add("armed"), armingPause);
+  clearTimeout(armTimer);
+  armTimer = setTimeout(() => list.classList.add("armed"), armDelay);
 }
 
 addEventListener("keydown", (event) => {
-  const row = rows()[place], typing = event.target instanceof Element && event.target.closest("input, textarea, select, dialog[open]");
+  const row = rows()[selectedIndex], typing = event.target instanceof Element && event.target.closest("input, textarea, select, dialog[open]");
   if (!row || typing || event.ctrlKey || event.metaKey || event.altKey) return;
   const move = { j: 1, ArrowDown: 1, k: -1, ArrowUp: -1 }[event.key], scroll = { " ": 1, b: -1 }[event.key];
   const control = row.querySelector(`[data-key="${CSS.escape(event.key)}"]`), priority = row.querySelector("select");
   if (move) {
-    select(place + move);
-    rows()[place].scrollIntoView({ block: "nearest" });
+    select(selectedIndex + move);
+    rows()[selectedIndex].scrollIntoView({ block: "nearest" });
   } else if (scroll && event.target === document.body) {
     beside.scrollBy(0, scroll * beside.clientHeight / 2);
   } else if (!list.classList.contains("armed") || event.repeat) {
@@ -68,5 +68,5 @@ for (const kind of ["click", "focusin"]) {
   });
 }
 addEventListener("stale", () => showChanges(subject));
-list.addEventListener("live", settle);
-settle();
+list.addEventListener("live", restoreSelection);
+restoreSelection();
