@@ -17,7 +17,7 @@ import (
 
 const maxBody = 1 << 20
 
-// statusError is an error with an HTTP status. An app.InputError or RefusedError is a 400, and any other error a 500.
+// statusError is an error with an HTTP status. statusOf gives the status of any other error.
 type statusError struct {
 	error
 	status int
@@ -93,6 +93,9 @@ func statusOf(err error) int {
 	}
 	if errors.As(err, new(app.InputError)) || errors.As(err, new(app.RefusedError)) {
 		return http.StatusBadRequest
+	}
+	if errors.Is(err, box.ErrNoFile) {
+		return http.StatusNotFound
 	}
 	return http.StatusInternalServerError
 }

@@ -1,6 +1,8 @@
 package web
 
 import (
+	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -8,6 +10,7 @@ import (
 	"testing"
 
 	"agentbox/app"
+	"agentbox/app/box"
 	"agentbox/app/queue"
 	"agentbox/e2e/rig"
 	"agentbox/e2e/rig/want"
@@ -35,7 +38,7 @@ func TestRoutesOfAStoppedBox(t *testing.T) {
 		routes.Handle(pattern, handler)
 	}
 
-	const box = api + "/boxes/tidy"
+	const tidy = api + "/boxes/tidy"
 	for _, c := range []struct {
 		request, body string
 		status        int
@@ -47,15 +50,15 @@ func TestRoutesOfAStoppedBox(t *testing.T) {
 		{request: "GET /audit", status: 200, shows: "</main>"},
 		{request: "GET /boxes/tidy/files", status: 409, shows: "This box is stopped"},
 		{request: "GET /boxes/gone/files", status: 404, shows: "there is no box"},
-		{request: "GET " + box + "/conversation", status: 409, shows: "not running"},
-		{request: "POST " + box + "/approve", body: `{"since": "2020-01-01T00:00:00Z"}`, status: 409, shows: "no longer"},
-		{request: "POST " + box + "/priority", body: `{"priority": "soon"}`, status: 400, shows: "a priority is"},
-		{request: "POST " + box + "/priority", body: `{"priority": "high"}`, status: 200, shows: "The priority of tidy is high."},
-		{request: "POST " + box + "/send", body: `{"text": ""}`, status: 400, shows: "empty"},
-		{request: "POST " + box + "/dismiss", body: `{"kind": "destroy"}`, status: 400, shows: "unknown field"},
-		{request: "POST " + box + "/dance", status: 404, shows: "no such page"},
+		{request: "GET " + tidy + "/conversation", status: 409, shows: "not running"},
+		{request: "POST " + tidy + "/approve", body: `{"since": "2020-01-01T00:00:00Z"}`, status: 409, shows: "no longer"},
+		{request: "POST " + tidy + "/priority", body: `{"priority": "soon"}`, status: 400, shows: "a priority is"},
+		{request: "POST " + tidy + "/priority", body: `{"priority": "high"}`, status: 200, shows: "The priority of tidy is high."},
+		{request: "POST " + tidy + "/send", body: `{"text": ""}`, status: 400, shows: "empty"},
+		{request: "POST " + tidy + "/dismiss", body: `{"kind": "destroy"}`, status: 400, shows: "unknown field"},
+		{request: "POST " + tidy + "/dance", status: 404, shows: "no such page"},
 		{request: "POST " + api + "/tasks", body: `{"prompt": "x", "project": "app"}`, status: 400, shows: "absolute path"},
-		{request: "POST " + box + "/dismiss", status: 200, shows: "Dismissed tidy."},
+		{request: "POST " + tidy + "/dismiss", status: 200, shows: "Dismissed tidy."},
 		{request: "GET " + api + "/inbox", status: 200, shows: `{"rows":[],"busy":[]`},
 	} {
 		method, path, _ := strings.Cut(c.request, " ")
@@ -65,4 +68,15 @@ func TestRoutesOfAStoppedBox(t *testing.T) {
 			t.Errorf("%s gave %d %s, want %d and %q", c.request, response.Code, response.Body, c.status, c.shows)
 		}
 	}
+}
+
+func TestAMissingFileIsNotFound(t *testing.T) {
+	failure := fmt.Errorf("/workspace/absent in box tidy: %w", box.ErrNoFile)
+	handler := (&Server{}).asStream(func(w http.ResponseWriter, _ *request) error {
+		return serveAttachment(w, "absent", func(io.Writer) error { return failure })
+	})
+	response := httptest.NewRecorder()
+	handler.ServeHTTP(response, httptest.NewRequest(http.MethodGet, "/", nil))
+	want.Equal(t, response.Code, http.StatusNotFound)
+	want.Equal(t, statusOf(errors.New("the link is lost")), http.StatusInternalServerError)
 }
