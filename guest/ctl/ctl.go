@@ -86,7 +86,7 @@ func newFirewall(ctx context.Context) *cobra.Command {
 	cmd.AddCommand(
 		hidden("survey", 0, func([]string) error { return machine.PrintSurvey() }),
 		hidden("load", 0, func([]string) error { return machine.LoadFirewall() }),
-		hidden("init", 2, func(args []string) error { return machine.InitAfterFirewall(ctx, args) }),
+		hidden("init", 2, func(args []string) error { return exitWith(machine.InitAfterFirewall(ctx, args)) }),
 	)
 	return cmd
 }

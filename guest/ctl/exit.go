@@ -38,3 +38,11 @@ func reportError(err error) int {
 	}
 	return exitFailure
 }
+
+// exitWith ends the program with the exit code of a command that it ran. It returns only if err is not nil.
+func exitWith(code int, err error) error {
+	if err == nil {
+		os.Exit(code)
+	}
+	return err
+}

@@ -2,7 +2,6 @@ package ctl
 
 import (
 	"errors"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -28,11 +27,7 @@ func newJob() *cobra.Command {
 		if err := job.Start(dir, args[1:]); err != nil {
 			return err
 		}
-		code, err := job.Follow(dir, offsets)
-		if err == nil {
-			os.Exit(code)
-		}
-		return err
+		return exitWith(job.Follow(dir, offsets))
 	}
 	return cmd
 }

@@ -12,7 +12,7 @@ func Bytes(n int64) string {
 	size := float64(n)
 	// The limit is the least size that would be rounded to 1024.
 	for math.Abs(size) >= 1023.95 {
-		size = size / 1024
+		size /= 1024
 		units = units[1:]
 	}
 	return strings.TrimSuffix(fmt.Sprintf("%.1f", size), ".0") + " " + units[0]

@@ -52,11 +52,12 @@ func (k *keyboard) forward(ctx context.Context, send func([]byte)) (command, err
 // readInput returns the input that arrives within wait, if any. Once ctx has ended, it leaves that for the next reader.
 func readInput(ctx context.Context, in *os.File, wait time.Duration, buffer []byte) ([]byte, error) {
 	ready, err := readable(in, wait)
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, fmt.Errorf("wait for the terminal: %w", err)
-	} else if !ready {
+	case !ready:
 		return nil, nil
-	} else if ctx.Err() != nil {
+	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	}
 	n, err := in.Read(buffer)

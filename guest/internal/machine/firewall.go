@@ -42,28 +42,25 @@ func LoadFirewall() error {
 }
 
 // InitAfterFirewall is a container's first process. It waits for the firewall and then starts a command. It forwards
-// termination signals, reaps orphans, and exits with the command's code.
-func InitAfterFirewall(ctx context.Context, command []string) error {
+// termination signals, reaps orphans, and returns the command's exit code.
+func InitAfterFirewall(ctx context.Context, command []string) (int, error) {
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGTERM, syscall.SIGINT)
 	defer stop()
 	if err := awaitFirewall(ctx); err != nil {
-		return fmt.Errorf("wait for the firewall: %w", err)
+		return 0, fmt.Errorf("wait for the firewall: %w", err)
 	}
 	nothing, err := os.Open(os.DevNull)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer nothing.Close()
 	child, err := syscall.ForkExec(command[0], command, &syscall.ProcAttr{Env: os.Environ(), Files: []uintptr{nothing.Fd(), 1, 2}})
 	if err != nil {
-		return fmt.Errorf("start %s: %w", command[0], err)
+		return 0, fmt.Errorf("start %s: %w", command[0], err)
 	}
 	context.AfterFunc(ctx, func() { _ = syscall.Kill(child, syscall.SIGTERM) })
 	status, err := proc.ReapUntil(child)
-	if err == nil {
-		os.Exit(proc.ExitCode(status))
-	}
-	return err
+	return proc.ExitCode(status), err
 }
 
 // awaitFirewall also returns when it reads firewall.StartEarly, which the host sends to a new container that holds
