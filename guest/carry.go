@@ -13,7 +13,6 @@ import (
 	"strconv"
 	"strings"
 
-	"agentbox/guest/internal/files"
 	"agentbox/internal/link"
 )
 
@@ -22,6 +21,12 @@ const carriedFile = link.StateDir + "/carried"
 
 // receiveCarried writes each file of a tar stream to its absolute path, and records that path.
 func receiveCarried(ctx context.Context, _ link.None, stream io.ReadWriter) (none link.None, err error) {
+	// Open the list first, so that no file is written if its path cannot be recorded.
+	list, err := os.OpenFile(carriedFile, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return none, err
+	}
+	defer list.Close()
 	archive := tar.NewReader(stream)
 	for {
 		header, err := archive.Next()
@@ -39,7 +44,7 @@ func receiveCarried(ctx context.Context, _ link.None, stream io.ReadWriter) (non
 			dir = filepath.Dir(header.Name)
 		}
 		entry := filepath.Join(dir, filepath.Base(header.Name)) + "\x00"
-		if err := files.Append(carriedFile, []byte(entry), 0o600); err != nil {
+		if _, err := list.WriteString(entry); err != nil {
 			return none, err
 		}
 	}
