@@ -23,7 +23,12 @@ const (
 var (
 	errTwoDocuments = errors.New("a second document starts here: remove the ---")
 	syntaxPrefix    = lazyRegexp(`^yaml: (line \d+: )?`)
+	tabIndent       = lazyRegexp(`^ *\t`)
+	// openQuote matches a quoted value that runs to the end of the text.
+	openQuote = lazyRegexp(`(?s)(?:^|[\s\[{,:])("(?:[^"\\]|\\.)*|'(?:[^']|'')*)$`)
 )
+
+const tabMessage = "YAML is indented with spaces, and this is a tab"
 
 // toText decodes by the byte order mark, if there is one, and turns every line ending into \n.
 func toText(data []byte) (string, error) {
@@ -90,9 +95,18 @@ func (r *report) failSyntax(source string, err error) {
 		return early != nil && early.Error() == err.Error()
 	})
 	message := syntaxPrefix().ReplaceAllString(err.Error(), "")
+	before := string(characters[:last])
+	lineStart := strings.LastIndexByte(before, '\n') + 1
+	if quote := unclosedQuote(source, lineStart); quote >= 0 && !strings.Contains(message, "escape") {
+		r.failAfter(source[:quote], "this quote is not closed: add the same quote at the end of the value")
+		return
+	}
 	switch {
 	case characters[last] == '\t':
-		message = "YAML is indented with spaces, and this is a tab"
+		message = tabMessage
+	case tabIndent().MatchString(source[lineStart:]):
+		before = source[:lineStart+strings.IndexByte(source[lineStart:], '\t')]
+		message = tabMessage
 	case characters[last] == '`':
 		message = "a value cannot start with a backtick: put it in quotes, or remove the Markdown fence"
 	case strings.Contains(source, ":\u00a0"):
@@ -101,7 +115,22 @@ func (r *report) failSyntax(source string, err error) {
 	case strings.HasPrefix(message, "mapping values are not allowed"):
 		message += ": check the indentation, and put quotes around a value that has a colon"
 	}
-	r.failAfter(string(characters[:last]), message)
+	r.failAfter(before, message)
+}
+
+// unclosedQuote returns the offset of a quote that is still open at the start of the failing line or at the end of
+// the file, or -1. The library reads on to the next quote, and so reports the error on a later line.
+func unclosedQuote(source string, lineStart int) int {
+	for _, prefix := range []string{source[:lineStart], source} {
+		_, err := parseYAML(prefix)
+		if err == nil || !strings.HasSuffix(err.Error(), "found unexpected end of stream") {
+			continue
+		}
+		if match := openQuote().FindStringSubmatchIndex(prefix); match != nil {
+			return match[2]
+		}
+	}
+	return -1
 }
 
 // sizeCounter counts the values of a document, with its aliases expanded.

@@ -147,6 +147,24 @@ func TestMistakesBeyondJSONSchema(t *testing.T) {
 	}
 }
 
+func TestSyntaxErrorsNameTheirCause(t *testing.T) {
+	for source, want := range map[string]string{
+		"tasks:\n  a:\n    command: x\n\tcwd: y\n":     "f:4:1: YAML is indented with spaces",
+		"tasks:\n  a:\n    command: x\n  \tcwd: y\n":   "f:4:3: YAML is indented with spaces",
+		"tasks:\n  a:\n    command: |\n      x\n\ty\n": "f:5:1: YAML is indented with spaces",
+		"tasks:\n  a:\n    command: x\n    \tcwd: y\n": "f:4:5: YAML is indented with spaces",
+		"x-a: \"b":                                         "f:1:6: this quote is not closed",
+		"x-a: \"b\nx-c: d\n":                               "f:1:6: this quote is not closed",
+		"tasks:\n  a:\n    command: 'it''s\n":              "f:3:14: this quote is not closed",
+		"tasks:\n  a: {cwd: \"é\", command: \"x}\n":        "f:2:26: this quote is not closed",
+		"tasks:\n  a:\n    command: \"x\n    cwd: \"y\"\n": "f:3:14: this quote is not closed",
+		"tasks:\n  a:\n    command: \"x\n      \\q\"\n":    "unknown escape",
+	} {
+		_, err := parse(source)
+		fails(t, err, want)
+	}
+}
+
 func TestLoadStaysInTheProject(t *testing.T) {
 	same(t, must(Load(t.TempDir())).Exists, false)
 	outside := filepath.Join(t.TempDir(), "other.yaml")
