@@ -29,6 +29,9 @@ func SetSetting(home, project, key, value string) error {
 	if err != nil {
 		return err
 	}
+	if pattern := field.Tag.Get("setPattern"); pattern != "" {
+		field.Tag += reflect.StructTag(fmt.Sprintf(" pattern:%q", pattern))
+	}
 	d := newDecoder(key)
 	n := plainScalar(value)
 	switch field.Type.Kind() {

@@ -13,6 +13,7 @@ import (
 // Settings are the values in force. The struct is also the table of settings: a field with a setting tag
 // is read, listed, set and described to editors. It may be a list, or a map of tagged structs.
 // Only a field tagged repository can be set by agentbox.yaml, so never put that tag on a setting that loosens security.
+// The tag setPattern is a pattern that only SetSetting applies, so that a file with an older value still loads.
 type Settings struct {
 	Provider string `setting:"box.provider" repository:"true" pattern:"provider" doc:"Where new boxes run; empty for docker, or local if no engine answers"`
 
@@ -48,7 +49,7 @@ type Settings struct {
 	Prefix string `setting:"attach.prefix" jsonschema:"default=ctrl+a" doc:"Prefix key for agentbox's commands while attached, or none"`
 
 	KubeContext      string   `setting:"kubernetes.context" doc:"Context of new boxes on a cluster; empty for kubectl's current one"`
-	KubeNamespace    string   `setting:"kubernetes.namespace" doc:"Their namespace; empty for that of the context"`
+	KubeNamespace    string   `setting:"kubernetes.namespace" setPattern:"namespace" doc:"Their namespace; empty for that of the context"`
 	KubeImage        string   `setting:"kubernetes.image" pattern:"name" doc:"Their image, unless box.image is set"`
 	KubePullSecret   string   `setting:"kubernetes.imagePullSecret" doc:"Secret with which it is pulled"`
 	KubeStorageClass string   `setting:"kubernetes.storageClass" doc:"Class of their volumes; empty for the cluster's default"`

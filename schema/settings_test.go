@@ -3,6 +3,7 @@ package schema
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 )
@@ -20,6 +21,18 @@ func TestLayersAndTheAllowlist(t *testing.T) {
 	same(t, must(LoadSettings(home, "/other/p", nil)).Image, "a")
 	fails(t, SetSetting(home, "", "memory", "1"), `did you mean "box.memory"?`)
 	fails(t, SetSetting(home, "", "box.cpus", "-1"), "at least 0")
+}
+
+func TestAnImpossibleNamespaceCannotBeSetButStillLoads(t *testing.T) {
+	home := t.TempDir()
+	for _, name := range []string{"A B", "Team", "a.b", "-a", "a-", strings.Repeat("a", 64)} {
+		fails(t, SetSetting(home, "", "kubernetes.namespace", name), "is not a namespace")
+	}
+	for _, name := range []string{"", "7", "team-a", strings.Repeat("a", 63)} {
+		same(t, SetSetting(home, "", "kubernetes.namespace", name), nil)
+	}
+	same(t, os.WriteFile(SettingsPath(home, ""), []byte("kubernetes: {namespace: A B}"), 0o600), nil)
+	same(t, must(LoadSettings(home, "", nil)).KubeNamespace, "A B")
 }
 
 func TestEditsKeepTheUsersFile(t *testing.T) {

@@ -42,6 +42,7 @@ var textPatterns = map[string]struct{ source, description string }{
 	"name":       {source: `^([A-Za-z0-9][!-~]*)?$`, description: "a valid name: start with a letter or digit, and use only ASCII without spaces"},
 	"container":  {source: `^[A-Za-z0-9][A-Za-z0-9_.-]*$`, description: "a container's name: " + nameAdvice},
 	"checkpoint": {source: `^([A-Za-z0-9][A-Za-z0-9_.-]*)?$`, description: "a checkpoint's name: " + nameAdvice},
+	"namespace":  {source: `^([a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?)?$`, description: "a namespace: use up to 63 of a-z, 0-9 and -, with no - at either end"},
 	"url":        {source: `^https?://[^/ ]`, description: "a URL that starts with http:// or https://"},
 	"cpus":       {source: `^([0-9]+([.][0-9]+)?)?$`, description: "a number of CPUs, such as 2 or 0.5"},
 }
