@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"agentbox/internal/link"
+	"agentbox/internal/wait"
 )
 
 // reconnectTimeout is long enough for the relay to restart, and short enough to fail fast when the host is offline.
@@ -25,8 +26,8 @@ const hostOfflineMessage = "the host is not connected to this box: it may be asl
 type uplink struct {
 	mu    sync.Mutex
 	links []*link.Link
-	// linked is closed and reset when a link opens.
-	linked chan struct{}
+	// linked is sent when a link opens.
+	linked wait.Broadcast
 }
 
 // add makes l the link for new streams, until remove is called.
@@ -34,10 +35,7 @@ func (u *uplink) add(l *link.Link) (remove func()) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	u.links = append(u.links, l)
-	if u.linked != nil {
-		close(u.linked)
-		u.linked = nil
-	}
+	u.linked.Send()
 	return func() {
 		u.mu.Lock()
 		defer u.mu.Unlock()
@@ -54,10 +52,7 @@ func (u *uplink) current() (*link.Link, <-chan struct{}) {
 			return l, nil
 		}
 	}
-	if u.linked == nil {
-		u.linked = make(chan struct{})
-	}
-	return nil, u.linked
+	return nil, u.linked.Next()
 }
 
 func (u *uplink) open(ctx context.Context) (net.Conn, error) {

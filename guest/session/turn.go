@@ -12,6 +12,7 @@ import (
 	"agentbox/internal/agent"
 	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
+	"agentbox/internal/wait"
 )
 
 const (
@@ -26,7 +27,7 @@ const (
 type Tracker struct {
 	changed func()
 	// wake wakes Run, which sleeps between turns.
-	wake chan struct{}
+	wake wait.Signal
 
 	mu sync.Mutex
 	turnRecord
@@ -47,7 +48,7 @@ type turnRecord struct {
 // NewTracker loads the saved state, and adds the operations on sessions and turns to ops, except StartSession.
 // It calls changed after each change of the turn.
 func NewTracker(ops link.Ops, changed func()) *Tracker {
-	t := &Tracker{changed: changed, wake: make(chan struct{}, 1)}
+	t := &Tracker{changed: changed, wake: wait.NewSignal()}
 	if err := files.ReadJSON(turnFile, &t.turnRecord); err != nil {
 		slog.Warn("load the agent's state", "error", err)
 	}
@@ -78,10 +79,7 @@ func (t *Tracker) set(turn guestapi.Turn) {
 	if err := files.WriteJSON(turnFile, t.turnRecord); err != nil {
 		slog.Warn("save the agent's state", "error", err)
 	}
-	select {
-	case t.wake <- struct{}{}:
-	default:
-	}
+	t.wake.Send()
 	go t.changed()
 }
 

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"agentbox/internal/guestapi"
+	"agentbox/internal/wait"
 )
 
 const (
@@ -81,7 +82,7 @@ func (r *run) awaitEngine(ctx context.Context) error {
 		if err == nil || errors.Is(err, exec.ErrNotFound) {
 			return err
 		}
-		if !sleep(ctx, 250*time.Millisecond) {
+		if wait.Sleep(ctx, 250*time.Millisecond) != nil {
 			return fmt.Errorf("the box's Docker engine did not answer within %s: %w", engineTimeout, err)
 		}
 	}

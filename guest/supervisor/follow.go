@@ -21,7 +21,7 @@ func (s *Supervisor) Logs(ctx context.Context, request guestapi.LogRequest, out 
 	output = lastLines(output, request.Lines)
 	for {
 		sent := log.written
-		grew := log.grew.next()
+		grew := log.grew.Next()
 		log.mu.Unlock()
 		if err == nil {
 			_, err = out.Write(colour.ReplaceAll(output, nil))

@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"agentbox/internal/text"
+	"agentbox/internal/wait"
 )
 
 const (
@@ -32,7 +33,7 @@ type logFile struct {
 	written, commandStart int64
 	midLine               bool
 	failing               bool
-	grew                  broadcast
+	grew                  wait.Broadcast
 }
 
 // logOf returns the log with that name, which is kept when its unit is removed. The caller holds the lock.
@@ -75,7 +76,7 @@ func (l *logFile) add(output []byte) {
 	}
 	l.failing = err != nil
 	l.midLine = !bytes.HasSuffix(output, []byte("\n"))
-	l.grew.send()
+	l.grew.Send()
 }
 
 func (l *logFile) appendToFile(output []byte) error {

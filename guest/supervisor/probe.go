@@ -15,6 +15,7 @@ import (
 	"strconv"
 	"time"
 
+	"agentbox/internal/wait"
 	"agentbox/schema"
 )
 
@@ -92,7 +93,7 @@ func (p *probe) await(ctx context.Context) error {
 		if !os.IsTimeout(err) {
 			last = err
 		}
-		if !sleep(ctx, max(milliseconds(p.IntervalMs), minInterval)) {
+		if wait.Sleep(ctx, max(milliseconds(p.IntervalMs), minInterval)) != nil {
 			return last
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"agentbox/internal/text"
+	"agentbox/internal/wait"
 )
 
 const (
@@ -149,7 +150,7 @@ func signalGroup(ctx context.Context, group int, signal syscall.Signal, grace ti
 			escalated = true
 			_ = exec.CommandContext(ctx, "sudo", "-n", "bash", "-c", fmt.Sprintf("kill -%d -- -%d", signal, group)).Run()
 		}
-		if !sleep(ctx, 5*time.Millisecond) {
+		if wait.Sleep(ctx, 5*time.Millisecond) != nil {
 			return false
 		}
 	}

@@ -37,7 +37,7 @@ func (s *Supervisor) launch(u *unit, why trigger) {
 	u.run = r
 	u.restarts = 0
 	u.setState(guestapi.Pending, "")
-	s.changed.send()
+	s.changed.Send()
 	s.runs.Go(func() {
 		defer r.end()
 		if r.awaitNeeds(ctx) != nil {
@@ -55,7 +55,7 @@ func (s *Supervisor) launch(u *unit, why trigger) {
 func (s *Supervisor) stopUnit(u *unit, reason string) {
 	s.cancelRun(u)
 	u.setState(guestapi.Stopped, reason)
-	s.changed.send()
+	s.changed.Send()
 }
 
 func (s *Supervisor) cancelRun(u *unit) {
@@ -73,7 +73,7 @@ func (r *run) end() {
 	defer r.s.mu.Unlock()
 	r.ended = true
 	delete(r.s.stopping, r)
-	r.s.changed.send()
+	r.s.changed.Send()
 }
 
 // awaitNeeds waits until the unit's needs are up and every cancelled run has ended, since any of those may hold its port.
@@ -95,7 +95,7 @@ func (r *run) update(change func(*unit)) {
 	defer r.s.mu.Unlock()
 	if r.unit.run == r {
 		change(r.unit)
-		r.s.changed.send()
+		r.s.changed.Send()
 	}
 }
 

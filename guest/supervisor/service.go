@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"agentbox/internal/guestapi"
+	"agentbox/internal/wait"
 	"agentbox/schema"
 )
 
@@ -57,7 +58,7 @@ func (r *run) runService(ctx context.Context) {
 		} else {
 			r.setState(guestapi.Backoff, reason)
 		}
-		if !sleep(ctx, delay) {
+		if wait.Sleep(ctx, delay) != nil {
 			return
 		}
 		r.update(func(u *unit) { u.restarts++ })
@@ -109,15 +110,15 @@ func (r *run) serve(ctx context.Context) (uptime time.Duration, err error) {
 // says to kill.
 func (r *run) awaitReady(ctx context.Context, probe *probe) error {
 	if probe.Probe == nil {
-		if !sleep(ctx, minUptime) {
-			return ctx.Err()
+		if err := wait.Sleep(ctx, minUptime); err != nil {
+			return err
 		}
 		r.setState(guestapi.Running, "")
 		return nil
 	}
 
 	r.setState(guestapi.Starting, "waiting for "+probe.description())
-	sleep(ctx, milliseconds(probe.InitialDelayMs))
+	_ = wait.Sleep(ctx, milliseconds(probe.InitialDelayMs)) // If ctx has ended, the probe fails.
 	timeout := milliseconds(probe.TimeoutMs)
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"agentbox/internal/guestapi"
+	"agentbox/internal/wait"
 	"agentbox/schema"
 )
 
@@ -46,7 +47,7 @@ type Supervisor struct {
 	mu      sync.Mutex
 	units   map[string]*unit
 	logs    map[string]*logFile
-	changed broadcast
+	changed wait.Broadcast
 	// stopping are the runs that have been cancelled, and have not ended yet.
 	stopping map[*run]bool
 	applied  bool
@@ -113,7 +114,7 @@ func (s *Supervisor) Apply(file *schema.File) (report guestapi.Reloaded, err err
 			s.stopUnit(u, "autostart is off")
 		}
 	}
-	s.changed.send()
+	s.changed.Send()
 	return report, nil
 }
 
@@ -163,7 +164,7 @@ func (s *Supervisor) await(ctx context.Context, condition func() bool) error {
 	for {
 		s.mu.Lock()
 		done := condition()
-		changed := s.changed.next()
+		changed := s.changed.Next()
 		s.mu.Unlock()
 		if done {
 			return nil
@@ -174,32 +175,6 @@ func (s *Supervisor) await(ctx context.Context, condition func() bool) error {
 			return context.Cause(ctx)
 		}
 	}
-}
-
-// broadcast wakes every goroutine that waits for a change. Its owner's lock guards it.
-type broadcast struct{ waiting chan struct{} }
-
-func (b *broadcast) next() <-chan struct{} {
-	if b.waiting == nil {
-		b.waiting = make(chan struct{})
-	}
-	return b.waiting
-}
-
-func (b *broadcast) send() {
-	if b.waiting != nil {
-		close(b.waiting)
-		b.waiting = nil
-	}
-}
-
-// sleep reports whether the whole of d passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }
 
 func milliseconds(n int) time.Duration { return time.Duration(n) * time.Millisecond }

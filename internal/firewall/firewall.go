@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"agentbox/internal/network"
+	"agentbox/internal/wait"
 )
 
 // Rules say what a namespace may send. Nothing may connect to it.
@@ -72,10 +73,8 @@ func Await(ctx context.Context) error {
 		if time.Since(began) > 5*time.Second {
 			pause = 100 * time.Millisecond
 		}
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(pause):
+		if err := wait.Sleep(ctx, pause); err != nil {
+			return err
 		}
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// Sleep waits for d. If ctx ends first, it returns the cause.
+// Sleep waits for d. If ctx has ended by then, it returns the cause.
 func Sleep(ctx context.Context, d time.Duration) error { return SleepOrWake(ctx, d, nil) }
 
 // SleepOrWake is Sleep, but also returns as soon as it receives from wake.
@@ -15,9 +15,8 @@ func SleepOrWake(ctx context.Context, d time.Duration, wake <-chan struct{}) err
 	case <-time.After(d):
 	case <-wake:
 	case <-ctx.Done():
-		return context.Cause(ctx)
 	}
-	return nil
+	return context.Cause(ctx)
 }
 
 // Signal wakes a goroutine. Any number of sends before the goroutine receives count as one.

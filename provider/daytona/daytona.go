@@ -7,9 +7,9 @@ import (
 	"sync"
 	"time"
 
+	"agentbox/internal/wait"
 	"agentbox/provider"
 	"agentbox/provider/internal/cloud"
-	"agentbox/provider/internal/rest"
 )
 
 // Variables are the environment variables that the provider reads.
@@ -56,7 +56,7 @@ type driver struct {
 	gateways sync.Map
 }
 
-func newDriver(config provider.Config) *driver { return &driver{config: config, sleep: rest.Sleep} }
+func newDriver(config provider.Config) *driver { return &driver{config: config, sleep: wait.Sleep} }
 
 func (d *driver) Traits() provider.Traits {
 	return provider.Traits{Rented: true, CheaperWhenIdle: true}

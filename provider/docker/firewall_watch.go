@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"agentbox/internal/network"
+	"agentbox/internal/wait"
 	"agentbox/provider"
 	"agentbox/provider/internal/allowlist"
 )
@@ -30,12 +31,7 @@ func (s watchedStream) Close() error {
 func (f firewalls) watchHostNetworks(ctx context.Context, id string, m machine, stream io.ReadWriteCloser) io.ReadWriteCloser {
 	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
 	go func() {
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(watchInterval):
-			}
+		for wait.Sleep(ctx, watchInterval) == nil {
 			if err := f.blockNewNetworks(ctx, id, m); err != nil && ctx.Err() == nil {
 				slog.Warn("update the firewall", "box", id, "error", err)
 			}

@@ -12,9 +12,9 @@ import (
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
 	"agentbox/internal/text"
+	"agentbox/internal/wait"
 	"agentbox/provider"
 	"agentbox/provider/internal/cloud"
-	"agentbox/provider/internal/rest"
 )
 
 const (
@@ -70,7 +70,7 @@ func poll(ctx context.Context, limit time.Duration, done func() (bool, error)) e
 		if time.Now().After(deadline) {
 			return fmt.Errorf("%w after %s", errTimeout, limit)
 		}
-		if err := rest.Sleep(ctx, pollBackoff(try)); err != nil {
+		if err := wait.Sleep(ctx, pollBackoff(try)); err != nil {
 			return err
 		}
 	}
@@ -114,7 +114,7 @@ func createOnce[T any](ctx context.Context, create func(context.Context) (*T, er
 			made, err = create(uncancellable)
 			return err
 		})
-		if !uncertain(err) || rest.Sleep(ctx, retryBackoff(try)) != nil {
+		if !uncertain(err) || wait.Sleep(ctx, retryBackoff(try)) != nil {
 			break
 		}
 		if found, err := find(); err != nil || len(found) > 0 {

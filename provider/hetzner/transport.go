@@ -9,6 +9,7 @@ import (
 
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
+	"agentbox/internal/wait"
 	"agentbox/provider/internal/rest"
 )
 
@@ -47,7 +48,7 @@ func (t retryTransport) RoundTrip(request *http.Request) (*http.Response, error)
 		if !retry || pause > requestTimeout {
 			return response, err
 		}
-		if err := rest.Sleep(request.Context(), pause); err != nil {
+		if err := wait.Sleep(request.Context(), pause); err != nil {
 			return nil, err
 		}
 	}

@@ -1,6 +1,7 @@
 package local
 
 import (
+	"agentbox/internal/wait"
 	"bytes"
 	"context"
 	"errors"
@@ -85,10 +86,8 @@ func (p process) await(ctx context.Context, reached func(status) bool) error {
 		if now, err := p.status(); err != nil || reached(now) {
 			return err
 		}
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(time.Millisecond):
+		if err := wait.Sleep(ctx, time.Millisecond); err != nil {
+			return err
 		}
 	}
 }

@@ -37,7 +37,7 @@ var _ interface {
 // driver is the cloud.Driver. It caches nothing, as the login may change between any two calls.
 type driver struct {
 	config provider.Config
-	// sleep waits before a retry. Nil means rest.Sleep.
+	// sleep waits before a retry. Nil means wait.Sleep.
 	sleep func(context.Context, time.Duration) error
 }
 

@@ -1,6 +1,9 @@
 package terminal
 
-import "sync"
+import (
+	"agentbox/internal/wait"
+	"sync"
+)
 
 // maxBacklog is larger than any paste. It limits memory when a box keeps querying the terminal and never reads the replies.
 const maxBacklog = 64 << 20
@@ -9,14 +12,14 @@ const maxBacklog = 64 << 20
 // box has stopped reading.
 type backlog struct {
 	// ready receives a value after bytes were added.
-	ready chan struct{}
+	ready wait.Signal
 
 	mu    sync.Mutex
 	bytes []byte
 }
 
 func newBacklog() *backlog {
-	return &backlog{ready: make(chan struct{}, 1)}
+	return &backlog{ready: wait.NewSignal()}
 }
 
 // add drops what does not fit.
@@ -27,10 +30,7 @@ func (b *backlog) add(typed []byte) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.bytes = append(b.bytes, typed[:min(len(typed), maxBacklog-len(b.bytes))]...)
-	select {
-	case b.ready <- struct{}{}:
-	default:
-	}
+	b.ready.Send()
 }
 
 func (b *backlog) take() []byte {

@@ -1,6 +1,7 @@
 package terminal
 
 import (
+	"agentbox/internal/wait"
 	"context"
 	"fmt"
 	"time"
@@ -15,23 +16,17 @@ const (
 
 // showHint draws a line over the top of the box's screen while questions wait, and rings the bell for each new one.
 // When none is left it asks the box to redraw, since only the box knows what the line covered.
-func (a *attachment) showHint(ctx context.Context, display *screen, redraw chan<- struct{}) {
-	ticker := time.NewTicker(hintInterval)
-	defer ticker.Stop()
+func (a *attachment) showHint(ctx context.Context, display *screen, redraw wait.Signal) {
 	var shown, ring string
-	for delays := 0; ; {
-		select {
-		case <-ticker.C:
-		case <-ctx.Done():
-			return
-		}
+	delays := 0
+	for wait.Sleep(ctx, hintInterval) == nil {
 		if a.waiting.takeArrived() {
 			ring = string(rune(bell))
 		}
 		count := len(a.waiting.list())
 		if count == 0 {
-			if shown != "" && len(redraw) == 0 {
-				redraw <- struct{}{}
+			if shown != "" {
+				redraw.Send()
 			}
 			shown = ""
 			ring = ""

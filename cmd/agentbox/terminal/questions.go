@@ -1,6 +1,7 @@
 package terminal
 
 import (
+	"agentbox/internal/wait"
 	"context"
 	"slices"
 	"sync"
@@ -52,10 +53,7 @@ func (l *questionList) watch(ctx context.Context) {
 			seen = append(seen, q.ID)
 		}
 		if err != nil {
-			select {
-			case <-time.After(retryDelay):
-			case <-ctx.Done():
-			}
+			_ = wait.Sleep(ctx, retryDelay) // The loop ends with ctx.
 		}
 	}
 }

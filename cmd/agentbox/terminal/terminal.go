@@ -16,6 +16,7 @@ import (
 	"golang.org/x/term"
 
 	"agentbox/internal/link"
+	"agentbox/internal/wait"
 )
 
 // Options says what to run, and on which terminal.
@@ -116,7 +117,7 @@ func (a *attachment) runCommand(ctx context.Context, client *link.Client) error 
 	defer end(nil)
 
 	typed := newBacklog()
-	redraw := make(chan struct{}, 1)
+	redraw := wait.NewSignal()
 	keys := &keyboard{in: a.In, filter: filter{prefix: a.Prefix, hasQuestions: a.waiting != nil}}
 	display := &screen{out: a.Out, fail: end}
 	box := remote{command: a.Command, typed: typed, screen: display, window: a.In, redraw: redraw}

@@ -8,6 +8,7 @@ import (
 
 	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
+	"agentbox/internal/wait"
 )
 
 const (
@@ -20,10 +21,8 @@ const (
 func Measure(ctx context.Context, _ link.None) (usage guestapi.Usage, err error) {
 	began := time.Now()
 	_, before := sampleProcesses()
-	select {
-	case <-time.After(sampleTime):
-	case <-ctx.Done():
-		return usage, ctx.Err()
+	if err := wait.Sleep(ctx, sampleTime); err != nil {
+		return usage, err
 	}
 	elapsed := time.Since(began)
 	processes, after := sampleProcesses()

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"agentbox/internal/link"
+	"agentbox/internal/wait"
 )
 
 const (
@@ -75,10 +76,8 @@ func DialLink(ctx context.Context) (io.ReadWriteCloser, error) {
 		if err == nil {
 			return conn, nil
 		}
-		select {
-		case <-ctx.Done():
+		if wait.Sleep(ctx, 2*time.Millisecond) != nil {
 			return nil, fmt.Errorf("the box's main process does not answer: %w", err)
-		case <-time.After(2 * time.Millisecond):
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package resumable
 
 import (
+	"agentbox/internal/wait"
 	"bufio"
 	"context"
 	"crypto/rand"
@@ -82,7 +83,7 @@ func (m Machine) keepConnected(s *session, request Request, t transport) error {
 		go t.Close()
 		request.Received = s.detach()
 		// Limit the rate of retries, in case the machine drops every connection.
-		if !sleep(s.ctx, 100*time.Millisecond-time.Since(began)) {
+		if wait.Sleep(s.ctx, 100*time.Millisecond-time.Since(began)) != nil {
 			return dropped
 		}
 		var err error
@@ -104,18 +105,10 @@ func (m Machine) reconnect(ctx context.Context, request *Request) (transport, er
 		if ended := m.Ended(ctx); ended != nil {
 			return t, ended
 		}
-		if !sleep(ctx, pause) {
+		if wait.Sleep(ctx, pause) != nil {
 			return t, fmt.Errorf("the box has been unreachable for %s: %w", ReconnectTimeout, err)
 		}
 	}
-}
-
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-	return ctx.Err() == nil
 }
 
 // stream is the host's end of a session.
@@ -134,7 +127,7 @@ func (s stream) Read(p []byte) (int, error) {
 
 func (s stream) Close() error {
 	err := s.ReadWriteCloser.Close()
-	sleep(s.session.ctx, closeTimeout)
+	_ = wait.Sleep(s.session.ctx, closeTimeout) // The session normally ends first.
 	s.session.end(errEnded)
 	return err
 }

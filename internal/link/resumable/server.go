@@ -1,6 +1,7 @@
 package resumable
 
 import (
+	"agentbox/internal/wait"
 	"context"
 	"errors"
 	"io"
@@ -48,7 +49,7 @@ func (srv *Server) Serve(ctx context.Context, request Request, conn io.ReadWrite
 
 // expireUnlessResumed ends the session unless the host reconnects. It allows extra time for the host to notice the loss.
 func (c *connection) expireUnlessResumed() {
-	if !sleep(c.ctx, ReconnectTimeout+silenceTimeout) {
+	if wait.Sleep(c.ctx, ReconnectTimeout+silenceTimeout) != nil {
 		return
 	}
 	c.update(func() {

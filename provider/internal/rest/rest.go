@@ -31,7 +31,7 @@ type Client struct {
 	// Token is sent as a bearer token.
 	Token  string
 	Header http.Header
-	// Sleep waits between attempts. Nil means the function Sleep.
+	// Sleep waits between attempts. Nil means wait.Sleep.
 	Sleep func(context.Context, time.Duration) error
 }
 

@@ -1,6 +1,7 @@
 package rest
 
 import (
+	"agentbox/internal/wait"
 	"context"
 	"errors"
 	"fmt"
@@ -19,7 +20,7 @@ const (
 func (c Client) doWithRetries(ctx context.Context, request Request) ([]byte, error) {
 	sleep := c.Sleep
 	if sleep == nil {
-		sleep = Sleep
+		sleep = wait.Sleep
 	}
 	repeatable := request.Repeatable || request.Method != http.MethodPost && request.Method != http.MethodPatch
 	attemptCtx := ctx
@@ -37,55 +38,45 @@ func (c Client) doWithRetries(ctx context.Context, request Request) ([]byte, err
 		if !retry || try == maxRetries || attemptCtx.Err() != nil {
 			return reply, err
 		}
-		wait := time.Second << try
+		pause := time.Second << try
 		if httpErr, ok := errors.AsType[*Error](err); ok {
 			if asked, ok := RetryAfter(httpErr.Header); ok {
-				wait = asked
+				pause = asked
 			}
 		}
-		if wait > maxWait {
-			return nil, fmt.Errorf("%w; try again in %s", err, wait.Round(time.Second))
+		if pause > maxWait {
+			return nil, fmt.Errorf("%w; try again in %s", err, pause.Round(time.Second))
 		}
-		if interrupted := sleep(ctx, wait); interrupted != nil {
+		if interrupted := sleep(ctx, pause); interrupted != nil {
 			return nil, fmt.Errorf("%w: %w", interrupted, err)
 		}
 	}
 }
 
 // RetryAfter is the longest wait that Retry-After asks for, with or without a suffix such as "-sandbox-create".
-func RetryAfter(header http.Header) (wait time.Duration, asked bool) {
+func RetryAfter(header http.Header) (pause time.Duration, asked bool) {
 	for name := range header {
 		if !strings.HasPrefix(name, "Retry-After") {
 			continue
 		}
 		if seconds, err := strconv.ParseUint(header.Get(name), 10, 32); err == nil {
-			wait = max(wait, time.Duration(seconds)*time.Second)
+			pause = max(pause, time.Duration(seconds)*time.Second)
 			asked = true
 		} else if date, err := http.ParseTime(header.Get(name)); err == nil {
-			wait = max(wait, time.Until(date))
+			pause = max(pause, time.Until(date))
 			asked = true
 		}
 	}
-	return wait, asked
-}
-
-// Sleep waits for d, or until ctx ends.
-func Sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
+	return pause, asked
 }
 
 // Poll calls check at once, and then less and less often, until it is done or fails, or ctx ends.
 func Poll(ctx context.Context, check func() (done bool, err error)) error {
-	for wait := 50 * time.Millisecond; ; wait = min(wait*3/2, 2*time.Second) {
+	for pause := 50 * time.Millisecond; ; pause = min(pause*3/2, 2*time.Second) {
 		if done, err := check(); done || err != nil {
 			return err
 		}
-		if err := Sleep(ctx, wait); err != nil {
+		if err := wait.Sleep(ctx, pause); err != nil {
 			return err
 		}
 	}
