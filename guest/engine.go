@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"agentbox/internal/link"
+	"agentbox/internal/ondisk"
 )
 
 const (
@@ -92,10 +93,8 @@ func listenForEngine() (*os.File, error) {
 // delegateCgroups moves the box's processes into a group of their own: under cgroup v2, a group
 // that has processes cannot pass its controllers on.
 func delegateCgroups() error {
-	controllers, err := os.ReadFile(cgroupRoot + "/cgroup.controllers")
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
+	controllers, err := ondisk.ReadOptional(cgroupRoot + "/cgroup.controllers")
+	if err != nil || controllers == nil {
 		return err
 	}
 	// Only the machine's root cgroup has no type. It also holds processes that are not the box's, so leave it alone.

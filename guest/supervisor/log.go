@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 
+	"agentbox/internal/ondisk"
 	"agentbox/internal/text"
 	"agentbox/internal/wait"
 )
@@ -104,20 +105,12 @@ func (l *logFile) last(n int64) ([]byte, error) {
 	return append(older, newer...), err
 }
 
+// readEnd treats a log that was deleted, or not yet rotated, as empty.
 func readEnd(path string, n int64) ([]byte, error) {
-	file, err := os.Open(path)
+	end, err := ondisk.ReadEnd(path, min(n, maxLog))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
-	} else if err != nil {
-		return nil, err
 	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
-	end := make([]byte, min(n, info.Size(), maxLog))
-	_, err = file.ReadAt(end, info.Size()-int64(len(end)))
 	return end, err
 }
 

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -44,7 +43,7 @@ func (r *run) performTask(ctx context.Context, why trigger) (state, detail strin
 	}
 
 	// A run that fails halfway may have undone what an earlier one did.
-	if err := errors.Join(thisBoot.remove(), ever.remove()); err != nil {
+	if err := errors.Join(os.RemoveAll(thisBoot.path), os.RemoveAll(ever.path)); err != nil {
 		return "", "", err
 	}
 	if err := r.execute(ctx, r.spec.Command); err != nil {
@@ -70,13 +69,6 @@ func (m marker) write() error {
 		return err
 	}
 	return os.WriteFile(m.path, []byte(m.digest), 0o644)
-}
-
-func (m marker) remove() error {
-	if err := os.Remove(m.path); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
 }
 
 // digest hashes strings, and lists and maps of them.

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"agentbox/internal/ondisk"
 	"cmp"
 	"context"
 	"errors"
@@ -58,7 +59,7 @@ func (claudeConversations) List(ctx context.Context, project string) ([]Conversa
 	if err != nil {
 		return nil, err
 	}
-	folders, err := claudeEntries(claudePath("projects"))
+	folders, err := ondisk.Names(claudePath("projects"))
 	stem := claudeFolder(project)
 	stem = stem[:min(len(stem), maxClaudeFolder)]
 	var all []Conversation
@@ -104,20 +105,8 @@ func describeClaude(transcript string, all bool) (Conversation, claudeFacts, err
 	return Conversation{ID: id, Title: facts.title(), Updated: info.ModTime(), PlanMode: facts.mode == "plan"}, facts, err
 }
 
-// claudeEntries lists the names in a folder that need not exist.
-func claudeEntries(dir string) (names []string, err error) {
-	entries, err := os.ReadDir(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	for _, entry := range entries {
-		names = append(names, entry.Name())
-	}
-	return names, err
-}
-
 func claudeIDs(dir string) (ids []string, err error) {
-	names, err := claudeEntries(dir)
+	names, err := ondisk.Names(dir)
 	for _, name := range names {
 		if id, ok := strings.CutSuffix(name, ".jsonl"); ok && claudeID().MatchString(id) {
 			ids = append(ids, id)
@@ -131,7 +120,7 @@ func findClaudeTranscript(id string) (transcript string, err error) {
 	if !claudeID().MatchString(id) {
 		return "", errNoConversation
 	}
-	folders, err := claudeEntries(claudePath("projects"))
+	folders, err := ondisk.Names(claudePath("projects"))
 	var newest fs.FileInfo
 	for _, folder := range folders {
 		file := claudePath("projects", folder, id+".jsonl")

@@ -1,8 +1,8 @@
 package agent
 
 import (
+	"agentbox/internal/ondisk"
 	"encoding/json"
-	"errors"
 	"maps"
 	"os"
 	"path"
@@ -62,13 +62,13 @@ func collectCodexSetup(s *Setup) {
 
 // codexEntries lists what matches in a subfolder, relative to folder.
 func codexEntries(s *Setup, folder, sub, glob string) (names []string) {
-	entries, err := os.ReadDir(filepath.Join(folder, sub))
-	if err != nil && !errors.Is(err, os.ErrNotExist) {
+	entries, err := ondisk.Names(filepath.Join(folder, sub))
+	if err != nil {
 		s.drop(filepath.Join(folder, sub), err.Error())
 	}
 	for _, entry := range entries {
-		if matches, err := path.Match(glob, entry.Name()); err == nil && matches {
-			names = append(names, path.Join(sub, entry.Name()))
+		if matches, err := path.Match(glob, entry); err == nil && matches {
+			names = append(names, path.Join(sub, entry))
 		}
 	}
 	return names

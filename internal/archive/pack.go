@@ -6,6 +6,7 @@ package archive
 
 import (
 	"archive/tar"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -93,4 +94,15 @@ func addFile(archive *tar.Writer, header *tar.Header, file string, size int64) e
 		return fmt.Errorf("copy %s: %w", file, err)
 	}
 	return nil
+}
+
+// OfFile returns a plain tar archive of one file, which root owns.
+func OfFile(name string, mode int64, content []byte) (*bytes.Buffer, error) {
+	var buffer bytes.Buffer
+	writer := tar.NewWriter(&buffer)
+	if err := writer.WriteHeader(&tar.Header{Name: name, Mode: mode, Size: int64(len(content))}); err != nil {
+		return nil, err
+	}
+	_, err := writer.Write(content)
+	return &buffer, errors.Join(err, writer.Close())
 }

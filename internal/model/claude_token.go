@@ -3,13 +3,10 @@ package model
 import (
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"agentbox/internal/hostfile"
-
-	"github.com/google/renameio/v2"
+	"agentbox/internal/ondisk"
 )
 
 // MaxToken is the length in bytes of the longest token that can be stored.
@@ -39,18 +36,10 @@ func StoreToken(getenv func(string) string, token string) error {
 	case strings.HasPrefix(token, "sk-ant-ort"):
 		return errors.New("that is a refresh token, which agentbox never uses\n`claude setup-token` makes a long-lived token")
 	}
-	path := TokenFile(getenv)
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return fmt.Errorf("keep the token: %w", err)
+	if err := ondisk.Replace(TokenFile(getenv), strings.NewReader(token+"\n"), 0o600); err != nil {
+		return fmt.Errorf("store the token: %w", err)
 	}
-	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(0o600))
-	if err != nil {
-		return fmt.Errorf("keep the token: %w", err)
-	}
-	if _, err = fmt.Fprintln(file, token); err == nil {
-		err = file.CloseAtomicallyReplace()
-	}
-	return errors.Join(err, file.Cleanup())
+	return nil
 }
 
 // ReadStoredToken reads the stored token. Its Secret is empty if there is none.

@@ -1,7 +1,11 @@
-// Package ondisk looks at files that may not exist.
+// Package ondisk reads files and folders that may not exist, and replaces files atomically.
 package ondisk
 
 import (
+	"io"
+
+	"github.com/google/renameio/v2"
+
 	"errors"
 	"io/fs"
 	"os"
@@ -48,4 +52,46 @@ func FileAbove(top, name string) (file string) {
 func Within(dir, path string) bool {
 	relative, err := filepath.Rel(dir, path)
 	return err == nil && filepath.IsLocal(relative)
+}
+
+// Names lists a folder in order. One that does not exist is empty.
+func Names(dir string) (names []string, err error) {
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	for _, entry := range entries {
+		names = append(names, entry.Name())
+	}
+	return names, err
+}
+
+// ReadEnd returns the last n bytes of a file, or all of a shorter one.
+func ReadEnd(path string, n int64) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	return io.ReadAll(io.NewSectionReader(file, max(0, info.Size()-n), n))
+}
+
+// Replace writes a file atomically, in a folder that it creates for the user alone.
+// Unlike renameio.WriteFile, it sets the mode even if the file exists.
+func Replace(path string, content io.Reader, mode fs.FileMode) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(mode))
+	if err != nil {
+		return err
+	}
+	if _, err = io.Copy(file, content); err == nil {
+		err = file.CloseAtomicallyReplace()
+	}
+	return errors.Join(err, file.Cleanup())
 }

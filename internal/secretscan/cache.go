@@ -1,17 +1,17 @@
 package secretscan
 
 import (
+	"agentbox/internal/ondisk"
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"sync"
 
 	"github.com/betterleaks/betterleaks/config"
-	"github.com/google/renameio/v2"
 )
 
 const (
@@ -113,8 +113,5 @@ func (c *cache) save() error {
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(filepath.Dir(c.path), 0o700); err != nil {
-		return err
-	}
-	return renameio.WriteFile(c.path, content, 0o600, renameio.WithTempDir(filepath.Dir(c.path)))
+	return ondisk.Replace(c.path, bytes.NewReader(content), 0o600)
 }

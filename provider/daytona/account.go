@@ -4,11 +4,10 @@ import (
 	"context"
 	"fmt"
 	"net/url"
-	"os"
 	"path/filepath"
+	"strings"
 
-	"github.com/google/renameio/v2"
-
+	"agentbox/internal/ondisk"
 	"agentbox/internal/text"
 )
 
@@ -65,13 +64,12 @@ func (a api) accountPath(place string) string {
 }
 
 func (a api) cachedAccount(place string) (string, error) {
-	account, err := os.ReadFile(a.accountPath(place))
-	return string(account), ignoreNotExist(err)
+	account, err := ondisk.ReadOptional(a.accountPath(place))
+	return string(account), err
 }
 
 // account returns the login's organization and server, and caches them. It is empty if the server does not say.
 func (a api) account(ctx context.Context) (string, error) {
-	path := a.accountPath(a.login.place())
 	if known, err := a.cachedAccount(a.login.place()); known != "" || err != nil {
 		return known, err
 	}
@@ -80,10 +78,7 @@ func (a api) account(ctx context.Context) (string, error) {
 		return "", err
 	}
 	account := organization + " at " + a.login.base
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return "", err
-	}
-	return account, renameio.WriteFile(path, []byte(account), 0o600)
+	return account, ondisk.Replace(a.accountPath(a.login.place()), strings.NewReader(account), 0o600)
 }
 
 func (a api) organization(ctx context.Context) (string, error) {

@@ -1,6 +1,7 @@
 package daytona
 
 import (
+	"agentbox/internal/ondisk"
 	"errors"
 	"io/fs"
 	"os"
@@ -32,29 +33,27 @@ func (n pendingDir) put(name, value string) error {
 }
 
 func (n pendingDir) remove(name string) error {
-	return ignoreNotExist(os.Remove(filepath.Join(string(n), name)))
+	if err := os.Remove(filepath.Join(string(n), name)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
 }
 
 // read returns the entries, and removes those older than pendingLifetime.
 func (n pendingDir) read() (map[string]string, error) {
-	entries, err := os.ReadDir(string(n))
+	names, err := ondisk.Names(string(n))
 	found := map[string]string{}
-	errs := []error{ignoreNotExist(err)}
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > pendingLifetime {
-			errs = append(errs, n.remove(entry.Name()))
-		} else if value, err := os.ReadFile(filepath.Join(string(n), entry.Name())); err == nil {
-			found[entry.Name()] = string(value)
-		} else {
-			errs = append(errs, ignoreNotExist(err))
+	for _, name := range names {
+		path := filepath.Join(string(n), name)
+		if info, statErr := os.Stat(path); statErr == nil && time.Since(info.ModTime()) > pendingLifetime {
+			err = errors.Join(err, n.remove(name))
+			continue
 		}
+		value, readErr := ondisk.ReadOptional(path)
+		if value != nil {
+			found[name] = string(value)
+		}
+		err = errors.Join(err, readErr)
 	}
-	return found, errors.Join(errs...)
-}
-
-func ignoreNotExist(err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	return err
+	return found, err
 }

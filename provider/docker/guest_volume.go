@@ -15,6 +15,7 @@ import (
 	"github.com/docker/docker/api/types/mount"
 	"github.com/docker/docker/api/types/volume"
 
+	"agentbox/internal/archive"
 	"agentbox/internal/link"
 	"agentbox/provider"
 )
@@ -84,7 +85,7 @@ func (g guestVolumes) fill(ctx context.Context, name string, image boxImage, gue
 	if err != nil {
 		return fmt.Errorf("read the guest: %w", err)
 	}
-	content, err := tarOfFile(link.GuestName, 0o755, program)
+	content, err := archive.OfFile(link.GuestName, 0o755, program)
 	if err != nil {
 		return err
 	}

@@ -1,13 +1,10 @@
 package docker
 
 import (
-	"archive/tar"
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
 	_ "embed"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -15,6 +12,7 @@ import (
 	"github.com/docker/docker/api/types/build"
 	"github.com/docker/docker/api/types/image"
 
+	"agentbox/internal/archive"
 	"agentbox/provider"
 )
 
@@ -149,7 +147,7 @@ func (im images) buildOnce(ctx context.Context, options provider.PrepareOptions)
 
 func (im images) build(ctx context.Context, r recipe, options provider.PrepareOptions) error {
 	fmt.Fprintf(im.engine.config.Progress, "Building the image %s. This takes a few minutes, once.\n", r.tag)
-	buildContext, err := tarOfFile("Dockerfile", 0o644, r.dockerfile)
+	buildContext, err := archive.OfFile("Dockerfile", 0o644, r.dockerfile)
 	if err != nil {
 		return err
 	}
@@ -167,15 +165,4 @@ func (im images) build(ctx context.Context, r recipe, options provider.PrepareOp
 	}
 	defer response.Body.Close()
 	return showProgress(response.Body, im.engine.config.Progress)
-}
-
-// tarOfFile is a tar archive of one file, which root owns.
-func tarOfFile(name string, mode int64, content []byte) (*bytes.Buffer, error) {
-	var buffer bytes.Buffer
-	writer := tar.NewWriter(&buffer)
-	if err := writer.WriteHeader(&tar.Header{Name: name, Mode: mode, Size: int64(len(content))}); err != nil {
-		return nil, err
-	}
-	_, err := writer.Write(content)
-	return &buffer, errors.Join(err, writer.Close())
 }

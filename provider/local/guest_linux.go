@@ -4,15 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
 
-	"github.com/google/renameio/v2"
-
+	"agentbox/internal/ondisk"
 	"agentbox/provider"
 )
 
@@ -41,23 +39,13 @@ func (h *host) cacheGuest(ctx context.Context, guest provider.Guest) error {
 		return err
 	}
 	defer original.Close()
-	pending, err := renameio.NewPendingFile(h.guestCopy(guest.Hash),
-		renameio.WithTempDir(h.guestsDir()), renameio.WithStaticPermissions(0o555))
-	if err != nil {
-		return err
-	}
-	if _, err = io.Copy(pending, original); err == nil {
-		err = pending.CloseAtomicallyReplace()
-	}
-	return errors.Join(err, pending.Cleanup())
+	return ondisk.Replace(h.guestCopy(guest.Hash), original, 0o555)
 }
 
 // Leftovers lists the copies of other builds' guests that no machine runs.
 func (h *host) Leftovers(ctx context.Context) ([]string, error) {
-	copies, err := os.ReadDir(h.guestsDir())
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
+	copies, err := ondisk.Names(h.guestsDir())
+	if err != nil || len(copies) == 0 {
 		return nil, err
 	}
 	wanted, err := h.wantedGuests(ctx)
@@ -65,9 +53,9 @@ func (h *host) Leftovers(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	var unused []string
-	for _, entry := range copies {
-		if !wanted[entry.Name()] {
-			unused = append(unused, h.guestCopy(entry.Name()))
+	for _, hash := range copies {
+		if !wanted[hash] {
+			unused = append(unused, h.guestCopy(hash))
 		}
 	}
 	return unused, nil

@@ -16,6 +16,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"agentbox/internal/link"
+	"agentbox/internal/ondisk"
 	"agentbox/provider"
 	"agentbox/provider/internal/statefile"
 )
@@ -147,16 +148,7 @@ func (m machine) listen() (socket *os.File, err error) {
 }
 
 func (m machine) bootLog() (string, error) {
-	log, err := os.Open(m.path(bootLogFile))
-	if err != nil {
-		return "", err
-	}
-	defer log.Close()
-	info, err := log.Stat()
-	if err != nil {
-		return "", err
-	}
-	tail, err := io.ReadAll(io.NewSectionReader(log, max(0, info.Size()-maxBootLog), maxBootLog))
+	tail, err := ondisk.ReadEnd(m.path(bootLogFile), maxBootLog)
 	return strings.TrimSpace(string(tail)), err
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"agentbox/internal/ondisk"
 	"agentbox/provider"
 	"agentbox/provider/internal/pathset"
 )
@@ -79,13 +80,9 @@ func (h *host) restore(ctx context.Context, snapshot string, m machine) error {
 }
 
 func (h *host) Snapshots(context.Context) ([]string, error) {
-	entries, err := os.ReadDir(h.snapshotsDir())
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	ids, err := ondisk.Names(h.snapshotsDir())
+	if err != nil {
 		return nil, fmt.Errorf("list local snapshots: %w", err)
-	}
-	var ids []string
-	for _, entry := range entries {
-		ids = append(ids, entry.Name())
 	}
 	return ids, nil
 }

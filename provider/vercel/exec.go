@@ -1,17 +1,18 @@
 package vercel
 
 import (
-	"archive/tar"
 	"bytes"
 	"compress/gzip"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 	"time"
 
+	"agentbox/internal/archive"
 	"agentbox/internal/text"
 	"agentbox/provider/internal/cloud"
 	"agentbox/provider/internal/rest"
@@ -92,18 +93,18 @@ func readCommand(events []byte) (string, error) {
 }
 
 func (d *driver) Upload(ctx context.Context, id, path string, content []byte) error {
+	file, err := archive.OfFile(strings.TrimPrefix(path, "/"), 0o600, content)
+	if err != nil {
+		return err
+	}
 	var packed bytes.Buffer
 	// The content is compressed already. Vercel only requires the gzip format.
 	zipper, err := gzip.NewWriterLevel(&packed, gzip.NoCompression)
 	if err != nil {
 		return err
 	}
-	archive := tar.NewWriter(zipper)
-	if err := archive.WriteHeader(&tar.Header{Name: strings.TrimPrefix(path, "/"), Mode: 0o600, Size: int64(len(content))}); err != nil {
-		return err
-	}
-	_, err = archive.Write(content)
-	if err := errors.Join(err, archive.Close(), zipper.Close()); err != nil {
+	_, err = io.Copy(zipper, file)
+	if err := errors.Join(err, zipper.Close()); err != nil {
 		return err
 	}
 	header := http.Header{"Content-Type": {"application/gzip"}, "X-Cwd": {"/"}}

@@ -4,15 +4,14 @@ package allowlist
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"net"
 	"net/netip"
 	"os"
 	"path/filepath"
 
 	"agentbox/internal/network"
+	"agentbox/internal/ondisk"
 	"agentbox/provider"
 	"agentbox/provider/internal/statefile"
 )
@@ -37,10 +36,7 @@ func path(config provider.Config, id string) string {
 // Read returns a machine's record. A damaged one reads as empty, which opens no endpoint and leaves the box usable.
 func Read(config provider.Config, id string) (Record, error) {
 	var record Record
-	data, err := os.ReadFile(path(config, id))
-	if errors.Is(err, fs.ErrNotExist) {
-		return record, nil
-	}
+	data, err := ondisk.ReadOptional(path(config, id))
 	if json.Unmarshal(data, &record) != nil {
 		record = Record{}
 	}

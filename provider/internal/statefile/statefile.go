@@ -2,13 +2,11 @@
 package statefile
 
 import (
+	"agentbox/internal/ondisk"
+	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
-
-	"github.com/google/renameio/v2"
 )
 
 // Write atomically replaces a file with JSON that only the user can read. It creates the file's folder.
@@ -17,18 +15,7 @@ func Write(path string, value any) error {
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	// renameio.WriteFile would keep the mode of an existing file.
-	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(0o600))
-	if err != nil {
-		return err
-	}
-	if _, err = file.Write(data); err == nil {
-		err = file.CloseAtomicallyReplace()
-	}
-	return errors.Join(err, file.Cleanup())
+	return ondisk.Replace(path, bytes.NewReader(data), 0o600)
 }
 
 // Read decodes a file, and refuses one whose key "version" is above maxVersion.
