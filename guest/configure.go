@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"agentbox/guest/internal/files"
+	"agentbox/internal/agent"
 	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
 	"agentbox/internal/ondisk"
@@ -83,7 +84,8 @@ func mergeJSON(path string, content []byte) ([]byte, error) {
 	if err := errors.Join(files.ReadJSON(path, &existing), files.DecodeJSON(content, &added)); err != nil {
 		return nil, err
 	}
-	merged, err := json.MarshalIndent(merge(existing, added), "", "  ")
+	agent.MergeKeys(existing, added)
+	merged, err := json.MarshalIndent(existing, "", "  ")
 	return append(merged, '\n'), err
 }
 
@@ -98,17 +100,6 @@ func mergeTOML(path string, content []byte) ([]byte, error) {
 	if err := errors.Join(toml.Unmarshal(present, &existing), toml.Unmarshal(content, &added)); err != nil {
 		return nil, err
 	}
-	return toml.Marshal(merge(existing, added))
-}
-
-// merge copies the keys of added into base, recursively.
-func merge(base, added map[string]any) map[string]any {
-	for key, value := range added {
-		inner, isObject := value.(map[string]any)
-		if existing, wasObject := base[key].(map[string]any); isObject && wasObject {
-			value = merge(existing, inner)
-		}
-		base[key] = value
-	}
-	return base
+	agent.MergeKeys(existing, added)
+	return toml.Marshal(existing)
 }

@@ -10,6 +10,7 @@ import (
 	"agentbox/internal/git"
 	"agentbox/internal/link"
 	"agentbox/internal/ondisk"
+	"agentbox/internal/text"
 )
 
 // privateHomeFiles are patterns for the user's identity and history, and for the files of agents that are not in agent.All.
@@ -48,11 +49,7 @@ func privatePaths(ctx context.Context, _ link.None) ([][]byte, error) {
 	for _, a := range agent.All {
 		paths = append(paths, globIn(link.Home, a.PrivateFiles...)...)
 	}
-	raw := make([][]byte, len(paths))
-	for i, path := range paths {
-		raw[i] = []byte(path)
-	}
-	return raw, nil
+	return text.Convert[[]byte](paths), nil
 }
 
 // globIn returns the paths below dir that match any of the patterns.

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"agentbox/internal/text"
 	"fmt"
 	"math"
 	"reflect"
@@ -17,7 +18,7 @@ const (
 	maxProblems = 200
 )
 
-var namePattern = lazyRegexp(`^[A-Za-z0-9_-]{1,100}$`)
+var namePattern = text.LazyRegexp(`^[A-Za-z0-9_-]{1,100}$`)
 
 // decoder fills tagged types from YAML nodes. It continues after a mistake, so that all are reported.
 type decoder struct{ *report }

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"agentbox/internal/text"
 	"errors"
 	"io"
 	"sort"
@@ -22,10 +23,10 @@ const (
 
 var (
 	errTwoDocuments = errors.New("a second document starts here: remove the ---")
-	syntaxPrefix    = lazyRegexp(`^yaml: (line \d+: )?`)
-	tabIndent       = lazyRegexp(`^ *\t`)
+	syntaxPrefix    = text.LazyRegexp(`^yaml: (line \d+: )?`)
+	tabIndent       = text.LazyRegexp(`^ *\t`)
 	// openQuote matches a quoted value that runs to the end of the text.
-	openQuote = lazyRegexp(`(?s)(?:^|[\s\[{,:])("(?:[^"\\]|\\.)*|'(?:[^']|'')*)$`)
+	openQuote = text.LazyRegexp(`(?s)(?:^|[\s\[{,:])("(?:[^"\\]|\\.)*|'(?:[^']|'')*)$`)
 )
 
 const tabMessage = "YAML is indented with spaces, and this is a tab"

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"agentbox/internal/text"
 	"errors"
 	"reflect"
 	"slices"
@@ -11,9 +12,9 @@ import (
 )
 
 var (
-	variablePattern = lazyRegexp(`^[^=\x00]+$`)
-	portsPattern    = lazyRegexp(`^[0-9]{1,5}(:[0-9]{1,5})?$`)
-	modePattern     = lazyRegexp(`^(0o)?0*[0-7]{1,3}$`)
+	variablePattern = text.LazyRegexp(`^[^=\x00]+$`)
+	portsPattern    = text.LazyRegexp(`^[0-9]{1,5}(:[0-9]{1,5})?$`)
+	modePattern     = text.LazyRegexp(`^(0o)?0*[0-7]{1,3}$`)
 )
 
 // decodeForm reads the values that can be written in more than one way. formSchema describes the same to editors.

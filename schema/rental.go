@@ -1,12 +1,13 @@
 package schema
 
 import (
+	"agentbox/internal/text"
 	"cmp"
 	"strings"
 )
 
 // perProvider matches madarco/agentbox's keys for one provider's size or location.
-var perProvider = lazyRegexp(`^box\.(size[A-Z]\w+|[a-z]+(Location|Region))$`)
+var perProvider = text.LazyRegexp(`^box\.(size[A-Z]\w+|[a-z]+(Location|Region))$`)
 
 // Rental returns the size and the location that the user has set for a provider's machines.
 // A key for that provider overrides the general one. The repository's size is left out, as it needs consent.

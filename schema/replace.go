@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"agentbox/internal/text"
 	"cmp"
 	"errors"
 	"fmt"
@@ -20,11 +21,11 @@ const (
 var (
 	errTooLong = errors.New("the replacements add more than the limit of 16 MiB")
 
-	placeholderPattern = lazyRegexp(`\{\{ *(AGENTBOX_[A-Za-z0-9_:-]+) *\}\}`)
-	referencePattern   = lazyRegexp("\\$([$&`']|[0-9]{1,2}|<[^>]*>)")
+	placeholderPattern = text.LazyRegexp(`\{\{ *(AGENTBOX_[A-Za-z0-9_:-]+) *\}\}`)
+	referencePattern   = text.LazyRegexp("\\$([$&`']|[0-9]{1,2}|<[^>]*>)")
 	// dialectPattern finds what JavaScript spells differently.
 	// It matches every escape, so that the others are skipped whole.
-	dialectPattern = lazyRegexp(`\\u[0-9a-fA-F]{4}|\\u\{[0-9a-fA-F]+\}|\\.|\[\^\]`)
+	dialectPattern = text.LazyRegexp(`\\u[0-9a-fA-F]{4}|\\u\{[0-9a-fA-F]+\}|\\.|\[\^\]`)
 )
 
 // Replace expands the placeholders that the map names, by keys such as AGENTBOX_BOX_NAME, and then applies the rules.

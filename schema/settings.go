@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -207,9 +208,6 @@ func (s Settings) All() []Setting {
 
 func (s Settings) describe(field reflect.StructField) Setting {
 	key := field.Tag.Get("setting")
-	source, set := s.sources[key]
-	if !set {
-		source = LayerBuiltIn
-	}
+	source := cmp.Or(s.sources[key], LayerBuiltIn)
 	return Setting{Key: key, Value: reflect.ValueOf(s).FieldByIndex(field.Index).Interface(), Layer: source, Description: field.Tag.Get("doc")}
 }

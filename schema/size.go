@@ -1,22 +1,16 @@
 package schema
 
 import (
+	"agentbox/internal/text"
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 )
 
 const mib = 1 << 20
 
-var sizePattern = lazyRegexp(`^(\d{1,15}(?:\.\d+)?) ?(?:([kmgt])(?:i?b)?)?$`)
-
-// lazyRegexp compiles on first use, so that commands which read no file do not pay for it.
-func lazyRegexp(source string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })
-}
+var sizePattern = text.LazyRegexp(`^(\d{1,15}(?:\.\d+)?) ?(?:([kmgt])(?:i?b)?)?$`)
 
 // ParseMiB reads a size such as 512m or 1.5GiB, rounding up. A bare number counts MiB, and "" is 0.
 func ParseMiB(size string) (int, error) {

@@ -8,6 +8,7 @@ import (
 
 	"agentbox/internal/environ"
 	"agentbox/internal/model"
+	"agentbox/internal/text"
 )
 
 // Start holds the inputs that decide which account an agent would use on the host.
@@ -151,7 +152,7 @@ func (a Agent) StartCommand(box string) string {
 	return "agentbox " + a.Name + " start " + box
 }
 
-var accountVariable = pattern(`(API_KEY|AUTH_TOKEN|OAUTH_TOKEN|BASE_URL|API_BASE)$`)
+var accountVariable = text.LazyRegexp(`(API_KEY|AUTH_TOKEN|OAUTH_TOKEN|BASE_URL|API_BASE)$`)
 
 // NamesAccount reports whether a variable that is passed to a custom agent decides who pays for its calls.
 func NamesAccount(variable string) bool { return accountVariable().MatchString(variable) }

@@ -4,9 +4,7 @@ package agent
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
-	"sync"
 
 	"agentbox/internal/guestapi"
 	"agentbox/internal/model"
@@ -113,9 +111,4 @@ func Programs() []string {
 		programs = append(programs, a.Name)
 	}
 	return programs
-}
-
-// pattern compiles on first use, so that not every start of the program pays for it.
-func pattern(source string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })
 }

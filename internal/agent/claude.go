@@ -76,7 +76,7 @@ func configureClaude(launch Launch) guestapi.Configuration {
 
 func claudeCommand(launch Launch) []string {
 	command := append([]string{"claude"}, launch.modelOption()...)
-	ownMode := claudeOption(launch.Args, "--permission-mode")
+	ownMode := len(optionValues(launch.Args, "--permission-mode", "")) > 0
 	planning := launch.Conversation.PlanMode && !ownMode
 	switch {
 	case launch.KeepPermissions:
@@ -97,15 +97,6 @@ func claudeCommand(launch Launch) []string {
 		return append(append(command, launch.Args...), "--", launch.Prompt)
 	}
 	return append(command, launch.Args...)
-}
-
-// claudeOption reports whether the user gave an option that takes a value, in either spelling.
-func claudeOption(args []string, option string) bool {
-	names := make([]string, len(args))
-	for i, arg := range args {
-		names[i], _, _ = strings.Cut(arg, "=")
-	}
-	return hasOption(names, option)
 }
 
 func narrateClaude(line []byte) string {

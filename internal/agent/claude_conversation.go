@@ -2,6 +2,7 @@ package agent
 
 import (
 	"agentbox/internal/ondisk"
+	"agentbox/internal/text"
 	"cmp"
 	"context"
 	"errors"
@@ -207,7 +208,7 @@ func (claudeConversations) ResumeOnHost(c Conversation, prompt string) []string 
 }
 
 // claudeSidecar matches the file names that Claude Code uses. Locks, and any other file that a box adds, are not copied.
-var claudeSidecar = pattern(`^((subagents|tool-results)(/\w[\w.-]{0,199}){1,4}|\d{1,9}\.json|\.highwatermark)$`)
+var claudeSidecar = text.LazyRegexp(`^((subagents|tool-results)(/\w[\w.-]{0,199}){1,4}|\d{1,9}\.json|\.highwatermark)$`)
 
 // copyClaudeFolder copies a conversation's sidecars or tasks, if it has any. With edit set they go to
 // the host, and the files that record a subagent's permissions are left out.

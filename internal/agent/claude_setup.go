@@ -125,7 +125,7 @@ func claudePermissions(s *Setup, permissions object) object {
 
 // claudeRuleEnd matches the wildcard at the end of a rule that also stands for no more arguments.
 // Claude Code reads it that way only in a rule with no other wildcard.
-var claudeRuleEnd = pattern(`\*?[ :]\*\)$`)
+var claudeRuleEnd = text.LazyRegexp(`\*?[ :]\*\)$`)
 
 // claudeRule leaves out an allow rule that holds a secret. A deny rule gets a wildcard in its place, and so denies at least as much.
 func claudeRule(s *Setup, list string, value any) (string, bool) {
@@ -153,7 +153,7 @@ func claudeRule(s *Setup, list string, value any) (string, bool) {
 }
 
 // claudeVariable matches ${NAME} and ${NAME:-default}.
-var claudeVariable = pattern(`\$\{(\w+)(:-[^}]*)?\}`)
+var claudeVariable = text.LazyRegexp(`\$\{(\w+)(:-[^}]*)?\}`)
 
 func resolveClaudeServer(s *Setup, server object) error {
 	replaceStrings(server, func(value string) string {

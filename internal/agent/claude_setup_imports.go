@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"agentbox/internal/text"
 	"bytes"
 	"os"
 	"path"
@@ -11,8 +12,8 @@ import (
 
 var (
 	// claudeImport matches @path, in which a space is escaped. Claude Code ignores one in code.
-	claudeImport = pattern(`(?:^|[\s*(])@((?:\\ |[^\s#*)])+)`)
-	markdownCode = pattern("(?s)```.*?```|~~~.*?~~~|`[^`\n]*`")
+	claudeImport = text.LazyRegexp(`(?:^|[\s*(])@((?:\\ |[^\s#*)])+)`)
+	markdownCode = text.LazyRegexp("(?s)```.*?```|~~~.*?~~~|`[^`\n]*`")
 )
 
 // listDroppedClaudeImports names the files that the user's instructions and rules import, and that the box does not get.

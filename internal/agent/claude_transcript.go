@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"agentbox/internal/text"
 	"bytes"
 	"cmp"
 	"encoding/json"
@@ -13,8 +14,8 @@ import (
 const claudeTail = 64 << 10
 
 var (
-	claudeID   = pattern(`^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$`)
-	claudeSlug = pattern(`^\w[\w-]{0,149}$`)
+	claudeID   = text.LazyRegexp(`^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$`)
+	claudeSlug = text.LazyRegexp(`^\w[\w-]{0,149}$`)
 )
 
 // claudeFacts is what a transcript says about its conversation.

@@ -82,7 +82,7 @@ func readCodexConfig(getenv func(string) string, profile string) (config codexCo
 			line, _ := syntax.Position()
 			return config, fmt.Errorf("%s:%d is not valid TOML\nCorrect it, so that `codex` starts on the host", file, line)
 		}
-		overlayKeys(all, keys)
+		MergeKeys(all, keys)
 	}
 	merged, err := toml.Marshal(all)
 	if err != nil || toml.Unmarshal(merged, &config) != nil {

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"agentbox/internal/text"
 	"bytes"
 	"cmp"
 	"context"
@@ -26,7 +27,7 @@ const (
 
 // rolloutName gives a rollout's year, month, day and conversation. One that was rewound goes on in
 // a new file, whose name has a second id.
-var rolloutName = pattern(`^rollout-(\d{4})-(\d\d)-(\d\d)T[\d-]{8}-([0-9a-f-]{36})(?:_[0-9a-f-]{36})?\.jsonl$`)
+var rolloutName = text.LazyRegexp(`^rollout-(\d{4})-(\d\d)-(\d\d)T[\d-]{8}-([0-9a-f-]{36})(?:_[0-9a-f-]{36})?\.jsonl$`)
 
 // codexConversations are kept as rollouts: files of JSON records. That of a fork holds only what
 // came after it, and points into its parent's by byte offset.

@@ -15,6 +15,7 @@ import (
 
 	"agentbox/internal/hostfile"
 	"agentbox/internal/model"
+	"agentbox/internal/text"
 
 	"github.com/tailscale/hujson"
 )
@@ -92,7 +93,7 @@ func (h *opencodeHost) addFiles(files []string) error {
 	return nil
 }
 
-var opencodeRelativeFile = pattern(`\{file:([^/~}])`)
+var opencodeRelativeFile = text.LazyRegexp(`\{file:([^/~}])`)
 
 func (h *opencodeHost) add(file string, content []byte) error {
 	if len(bytes.TrimSpace(content)) == 0 {
@@ -107,7 +108,7 @@ func (h *opencodeHost) add(file string, content []byte) error {
 	if err != nil || json.Unmarshal(content, &keys) != nil {
 		return fmt.Errorf("%s is not a valid JSON object\nCorrect it, so that `opencode` starts on the host", file)
 	}
-	overlayKeys(h.config, keys)
+	MergeKeys(h.config, keys)
 	h.configured = append(h.configured, keysInOrder(content, "/provider")...)
 	return nil
 }
@@ -141,7 +142,7 @@ func (h *opencodeHost) readLogins() error {
 	return model.Credential{Source: "OpenCode's list of logins", Remedy: "On the host, run `opencode auth login`"}.Unreadable(err)
 }
 
-var opencodeSubstitution = pattern(`\{(env|file):([^}]+)\}`)
+var opencodeSubstitution = text.LazyRegexp(`\{(env|file):([^}]+)\}`)
 
 // text is a setting's value with its references filled in.
 func (h *opencodeHost) text(setting any) string {

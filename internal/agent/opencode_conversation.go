@@ -34,8 +34,8 @@ const (
 const opencodeIDPattern = `(ses|msg|prt)_[0-9a-f]{12}[0-9A-Za-z]{14}`
 
 var (
-	opencodeID    = pattern(`^` + opencodeIDPattern + `$`)
-	opencodeAnyID = pattern(`\b` + opencodeIDPattern + `\b`)
+	opencodeID    = text.LazyRegexp(`^` + opencodeIDPattern + `$`)
+	opencodeAnyID = text.LazyRegexp(`\b` + opencodeIDPattern + `\b`)
 )
 
 // opencodeConversations reaches OpenCode's database only through the opencode program. An export holds the

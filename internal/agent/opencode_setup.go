@@ -11,6 +11,7 @@ import (
 
 	"agentbox/internal/guestapi"
 	"agentbox/internal/model"
+	"agentbox/internal/text"
 )
 
 func collectOpencodeSetup(s *Setup) {
@@ -34,8 +35,8 @@ func collectOpencodeSetup(s *Setup) {
 
 var (
 	// moduleImport finds the modules that a script loads. Group 1 is set where it takes only types.
-	moduleImport  = pattern(`(?:\bimport\s+(type\s)?[^"';]*?|\bfrom\s*|\b(?:import|require)\s*\(\s*)["']([^"']+)["']`)
-	builtInModule = pattern(`^(\.|node:|bun(:|$)|(fs|path|os|url|util|crypto|child_process|https?|net|events|stream)(/|$))`)
+	moduleImport  = text.LazyRegexp(`(?:\bimport\s+(type\s)?[^"';]*?|\bfrom\s*|\b(?:import|require)\s*\(\s*)["']([^"']+)["']`)
+	builtInModule = text.LazyRegexp(`^(\.|node:|bun(:|$)|(fs|path|os|url|util|crypto|child_process|https?|net|events|stream)(/|$))`)
 )
 
 // copyOpencodePlugins copies plugins and custom tools. With either, OpenCode shows nothing until it has installed
@@ -73,7 +74,7 @@ func readOpencodeSettings(s *Setup, dir string) object {
 	for _, name := range []string{"config.json", "opencode.json", "opencode.jsonc"} {
 		var keys object
 		readJSONC(s, filepath.Join(dir, name), &keys)
-		overlayKeys(all, keys)
+		MergeKeys(all, keys)
 	}
 	return all
 }
@@ -180,7 +181,7 @@ func maskOpencodeRules(s *Setup, setting string, rules object) {
 }
 
 // opencodeReference is filled in as the settings load. A missing file stops OpenCode from starting.
-var opencodeReference = pattern(`\{(file|env):([^}]*)\}?`)
+var opencodeReference = text.LazyRegexp(`\{(file|env):([^}]*)\}?`)
 
 func opencodeReaches(name string) bool {
 	return slices.ContainsFunc(opencodeAPIs, func(api model.API) bool {

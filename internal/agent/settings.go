@@ -31,11 +31,12 @@ func settings(path string, keys object) guestapi.File {
 	return guestapi.File{Path: path, Content: content, Merge: true}
 }
 
-func overlayKeys(base, added object) {
+// MergeKeys copies the keys of added into base, at any depth, as agents combine their settings files.
+func MergeKeys(base, added map[string]any) {
 	for key, value := range added {
 		inner, isObject := value.(object)
 		if existing, wasObject := base[key].(object); isObject && wasObject {
-			overlayKeys(existing, inner)
+			MergeKeys(existing, inner)
 		} else {
 			base[key] = value
 		}

@@ -133,9 +133,9 @@ func (s *Setup) copyInstructions(file, boxPath string) []byte {
 
 var (
 	// unwanted matches folders that can be fetched again, and the skill that only works on the host.
-	unwanted = pattern(`(^|/)(\.git|node_modules|__pycache__|\.venv|\.DS_Store|skills/agentbox)$`)
+	unwanted = text.LazyRegexp(`(^|/)(\.git|node_modules|__pycache__|\.venv|\.DS_Store|skills/agentbox)$`)
 	// credentialFile matches the files that exist to hold secrets. A scan would miss a password there that looks like a word.
-	credentialFile = pattern(`(?i)^(\.env\..*|.*\.env|\.(envrc|netrc|npmrc|pypirc|pgpass|git-credentials)|` +
+	credentialFile = text.LazyRegexp(`(?i)^(\.env\..*|.*\.env|\.(envrc|netrc|npmrc|pypirc|pgpass|git-credentials)|` +
 		`\.?credentials.*|auth\.json|secrets?\..*|id_(rsa|ecdsa|ed25519)|.*\.(pem|key|p12|pfx))$`)
 )
 

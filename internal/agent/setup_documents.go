@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"agentbox/internal/text"
 	"bytes"
 	"encoding/json"
 	"errors"
@@ -63,7 +64,7 @@ func unmarshalJSONC(content []byte, value any) error {
 }
 
 // unquotedText matches a top-level value with a colon in it, which agents accept and YAML does not.
-var unquotedText = pattern(`(?m)^([\w-]+: +)([^"'\[{|>\s].*: [^\r\n]*)`)
+var unquotedText = text.LazyRegexp(`(?m)^([\w-]+: +)([^"'\[{|>\s].*: [^\r\n]*)`)
 
 func unmarshalFrontMatter(content []byte, value any) error {
 	if yaml.Unmarshal(content, value) == nil {
@@ -87,7 +88,7 @@ func describeSyntaxError(err error) string {
 // serverKeys are those under which agents and their plugins list MCP servers.
 var serverKeys = []string{"mcpServers", "mcp_servers", "mcp-servers", "mcp"}
 
-var serverKey = pattern(`mcp(Servers|[_-]servers)["']?\s*[:=.\]]`)
+var serverKey = text.LazyRegexp(`mcp(Servers|[_-]servers)["']?\s*[:=.\]]`)
 
 // referencedServerFiles returns the base names of the files that plugins' manifests give as their lists of servers.
 func referencedServerFiles(files []copiedFile) map[string]bool {

@@ -271,7 +271,7 @@ func (s *Setup) scanProse(source string, content []byte) ([]byte, bool) {
 }
 
 // frontMatter matches the opening line and the YAML after it, up to the closing line.
-var frontMatter = pattern(`\A(\s*---[ \t]*\r?\n)((?s:.*?)\n)---`)
+var frontMatter = text.LazyRegexp(`\A(\s*---[ \t]*\r?\n)((?s:.*?)\n)---`)
 
 // splitFrontMatter leaves the closing line in body.
 func splitFrontMatter(content []byte) (opening, front, body []byte) {

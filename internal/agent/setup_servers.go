@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"agentbox/internal/text"
 	"maps"
 	"net/netip"
 	"net/url"
@@ -20,20 +21,20 @@ var plainServerFields = []string{
 }
 
 var (
-	hostPath = pattern(`(^|[\s="':])(~|\$HOME|\$\{HOME\}|/(Users|home|root|opt|mnt|Volumes|Applications|private|var|nix|srv|tmp))/`)
+	hostPath = text.LazyRegexp(`(^|[\s="':])(~|\$HOME|\$\{HOME\}|/(Users|home|root|opt|mnt|Volumes|Applications|private|var|nix|srv|tmp))/`)
 	// boxFolder matches a path that the agent works out in the box.
-	boxFolder = pattern(`^\$\{(CLAUDE_)?(PLUGIN_ROOT|PLUGIN_DATA|PROJECT_DIR)\}(/[\w./-]*)?$`)
+	boxFolder = text.LazyRegexp(`^\$\{(CLAUDE_)?(PLUGIN_ROOT|PLUGIN_DATA|PROJECT_DIR)\}(/[\w./-]*)?$`)
 	// valueArgument matches a variable or a header that is given on a command line, as to env, docker or a proxy.
-	valueArgument = pattern(`(^|[\s"'])([A-Z][A-Z0-9_]*=\S|(-e|--env)[ =]?["']?\w+=|(-H|--headers?)[ ="'])`)
+	valueArgument = text.LazyRegexp(`(^|[\s"'])([A-Z][A-Z0-9_]*=\S|(-e|--env)[ =]?["']?\w+=|(-H|--headers?)[ ="'])`)
 	// secretOption matches an option that is meant for a secret, with its value.
-	secretOption = pattern(`(?i)(^|[\s"'])--?[\w-]*(key|token|secret|password)[= ]\S`)
+	secretOption = text.LazyRegexp(`(?i)(^|[\s"'])--?[\w-]*(key|token|secret|password)[= ]\S`)
 	// literalSecret matches a value that is written out after such an option, a variable or "Bearer", or as a URL's login.
-	literalSecret = pattern(`(?i)((^|[\s"'])--?[\w-]*(key|token|secret|password) |(key|token|secret|password)=|bearer )["']?\w|://[^/\s]*:[^/\s$]+@`)
+	literalSecret = text.LazyRegexp(`(?i)((^|[\s"'])--?[\w-]*(key|token|secret|password) |(key|token|secret|password)=|bearer )["']?\w|://[^/\s]*:[^/\s$]+@`)
 	// programName matches the start of a command, and takes the base name of its program.
-	programName = pattern(`^(?:[^\s=]*/)?([\w.-]{1,30})["']?(\s|$)`)
-	urlInText   = pattern(`[a-zA-Z][\w+.-]*://[^\s"']+`)
+	programName = text.LazyRegexp(`^(?:[^\s=]*/)?([\w.-]{1,30})["']?(\s|$)`)
+	urlInText   = text.LazyRegexp(`[a-zA-Z][\w+.-]*://[^\s"']+`)
 	// urlParts splits a URL into scheme, login, host with path, and query. It also takes what url.Parse refuses.
-	urlParts = pattern(`(?s)^([^/?]*://)?([^/?]*@)?([^?]*)(\?.*)?$`)
+	urlParts = text.LazyRegexp(`(?s)^([^/?]*://)?([^/?]*@)?([^?]*)(\?.*)?$`)
 )
 
 // keepServer reports whether an MCP server can go into a box. If not, it is dropped with the reason.

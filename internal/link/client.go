@@ -1,6 +1,7 @@
 package link
 
 import (
+	"agentbox/internal/text"
 	"context"
 	"encoding/json"
 	"errors"
@@ -33,23 +34,15 @@ type wireCommand struct {
 
 // MarshalJSON keeps every byte of the command.
 func (c Command) MarshalJSON() ([]byte, error) {
-	return json.Marshal(wireCommand{Args: convert[[]byte](c.Args), Dir: []byte(c.Dir), Env: convert[[]byte](c.Env)})
+	return json.Marshal(wireCommand{Args: text.Convert[[]byte](c.Args), Dir: []byte(c.Dir), Env: text.Convert[[]byte](c.Env)})
 }
 
 // UnmarshalJSON is the inverse of MarshalJSON.
 func (c *Command) UnmarshalJSON(data []byte) error {
 	var wire wireCommand
 	err := json.Unmarshal(data, &wire)
-	*c = Command{Args: convert[string](wire.Args), Dir: string(wire.Dir), Env: convert[string](wire.Env)}
+	*c = Command{Args: text.Convert[string](wire.Args), Dir: string(wire.Dir), Env: text.Convert[string](wire.Env)}
 	return err
-}
-
-func convert[To, From string | []byte](from []From) []To {
-	to := make([]To, len(from))
-	for i := range from {
-		to[i] = To(from[i])
-	}
-	return to
 }
 
 // ErrLost means that the link ended before the box gave its answer.

@@ -2,6 +2,7 @@
 package network
 
 import (
+	"agentbox/internal/text"
 	"errors"
 	"fmt"
 	"net"
@@ -9,7 +10,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 )
 
 const (
@@ -19,9 +19,7 @@ const (
 )
 
 var (
-	hostName = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^([A-Za-z0-9_][A-Za-z0-9_-]{0,62}\.)*[A-Za-z0-9_][A-Za-z0-9_-]{0,62}$`)
-	})
+	hostName = text.LazyRegexp(`^([A-Za-z0-9_][A-Za-z0-9_-]{0,62}\.)*[A-Za-z0-9_][A-Za-z0-9_-]{0,62}$`)
 	// A C resolver takes 127.1 and 0x7f000001 for addresses, so they are no names.
 	endsInNumber = regexp.MustCompile(`(?i)(^|\.)([0-9]+|0x[0-9a-f]*)$`)
 )

@@ -1,6 +1,7 @@
 package secretscan
 
 import (
+	"agentbox/internal/text"
 	"encoding/json"
 	"path"
 	"slices"
@@ -21,18 +22,18 @@ const (
 )
 
 var (
-	passwordLabel = pattern(`(?i)(?:passw(?:or)?d|passphrase)` + labelEnd)
+	passwordLabel = text.LazyRegexp(`(?i)(?:passw(?:or)?d|passphrase)` + labelEnd)
 	// secretLabel says that a value is a secret. keyLabel does not: a key may be public, or that of a cache.
-	secretLabel = pattern(`(?i)(?:(?:api|access|secret|private|auth) ?key|token|secret|credentials?|bearer|\b(?:pass|pwd?|pat|sid))` + labelEnd)
-	keyLabel    = pattern(`(?i)key` + labelEnd)
+	secretLabel = text.LazyRegexp(`(?i)(?:(?:api|access|secret|private|auth) ?key|token|secret|credentials?|bearer|\b(?:pass|pwd?|pat|sid))` + labelEnd)
+	keyLabel    = text.LazyRegexp(`(?i)key` + labelEnd)
 	// description matches what documentation puts in a password's place: a remark, a variable, a path or an address.
-	description = pattern(`^(?i:required|optional|empty|blank|unset|unchanged)$|^[A-Z]+(?:_[A-Z0-9]+)+$|^[~.]?/|://`)
+	description = text.LazyRegexp(`^(?i:required|optional|empty|blank|unset|unchanged)$|^[A-Z]+(?:_[A-Z0-9]+)+$|^[~.]?/|://`)
 
-	secretFolder = pattern(`(?i)^\.?(token|secret|password|key|cookie)s?$`)
-	cookieFile   = pattern(`(?i)cookie(?:s| ?jar)?$`)
+	secretFolder = text.LazyRegexp(`(?i)^\.?(token|secret|password|key|cookie)s?$`)
+	cookieFile   = text.LazyRegexp(`(?i)cookie(?:s| ?jar)?$`)
 	// cookieLine matches the cookies of a header, and one in the file that curl and browsers export.
-	cookieLine   = pattern(`(?im)cookie["'*]*:[ "'*\x60]*[\w.-]+=(.*)|\t(?:TRUE|FALSE)\t\d+\t[^\t\n]*\t(.*)`)
-	nameAndValue = pattern(`(?i)\b(?:name|key)["']?\s*[:=]\s*["']?([\w.-]+)["']?[,\s]+["']?value["']?\s*[:=]\s*["']?([^\s"',]+)`)
+	cookieLine   = text.LazyRegexp(`(?im)cookie["'*]*:[ "'*\x60]*[\w.-]+=(.*)|\t(?:TRUE|FALSE)\t\d+\t[^\t\n]*\t(.*)`)
+	nameAndValue = text.LazyRegexp(`(?i)\b(?:name|key)["']?\s*[:=]\s*["']?([\w.-]+)["']?[,\s]+["']?value["']?\s*[:=]\s*["']?([^\s"',]+)`)
 )
 
 // labelledView rewrites as assignments the values whose label the rules would not see: one in Markdown, in

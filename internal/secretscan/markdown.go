@@ -1,6 +1,7 @@
 package secretscan
 
 import (
+	"agentbox/internal/text"
 	"slices"
 	"strings"
 	"unicode"
@@ -14,9 +15,9 @@ const maxLabelWords = 6
 
 var (
 	emphasis    = strings.NewReplacer("**", " ", "`", " ", "~~", " ", "：", ": ")
-	formatTag   = pattern(`(?i)</?(?:b|i|u|p|em|strong|code|kbd|tt|pre|span|li|dt|dd|tr|td|th|br)(?: [^<>]*)?/?>`)
-	cellEndTag  = pattern(`(?i)</(?:td|th|dt)>`)
-	tableDashes = pattern(`^[\s|:]*-[\s|:-]*$`)
+	formatTag   = text.LazyRegexp(`(?i)</?(?:b|i|u|p|em|strong|code|kbd|tt|pre|span|li|dt|dd|tr|td|th|br)(?: [^<>]*)?/?>`)
+	cellEndTag  = text.LazyRegexp(`(?i)</(?:td|th|dt)>`)
+	tableDashes = text.LazyRegexp(`^[\s|:]*-[\s|:-]*$`)
 )
 
 func withoutMarkup(line string) string {

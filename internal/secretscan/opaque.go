@@ -1,10 +1,9 @@
 package secretscan
 
 import (
-	"regexp"
+	"agentbox/internal/text"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 )
 
@@ -13,20 +12,15 @@ const longRunLength = 32
 
 const uuidSource = `[[:xdigit:]]{8}(?:-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}`
 
-// pattern compiles on first use, so that a launch that has every result in the cache does not pay for it.
-func pattern(source string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })
-}
-
 var (
 	// identifier matches what is most often a commit id, a checksum or a UUID.
-	identifier = pattern(`^(?:[[:xdigit:]]{20,}|` + uuidSource + `)$`)
-	tokenText  = pattern(`^[\w./+=~-]+$`)
-	camelCase  = pattern(`^[a-z]{0,14}(?:[A-Z][a-z]{1,14})+$`)
+	identifier = text.LazyRegexp(`^(?:[[:xdigit:]]{20,}|` + uuidSource + `)$`)
+	tokenText  = text.LazyRegexp(`^[\w./+=~-]+$`)
+	camelCase  = text.LazyRegexp(`^[a-z]{0,14}(?:[A-Z][a-z]{1,14})+$`)
 	// typeName matches the end of a name in code that has digits too, such as Ed25519PrivateKey.
-	typeName  = pattern(`[A-Z][a-z]{4,}[A-Z][a-z]{2,}$`)
-	longRun   = pattern(`[\w+=]+`)
-	uuidInURL = pattern(`https?://[^\s"']*/(` + uuidSource + `)`)
+	typeName  = text.LazyRegexp(`[A-Z][a-z]{4,}[A-Z][a-z]{2,}$`)
+	longRun   = text.LazyRegexp(`[\w+=]+`)
+	uuidInURL = text.LazyRegexp(`https?://[^\s"']*/(` + uuidSource + `)`)
 )
 
 // isOpaque is true for a long word that changes between small letters, capitals and digits more often than a name does.

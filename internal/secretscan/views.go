@@ -1,6 +1,7 @@
 package secretscan
 
 import (
+	"agentbox/internal/text"
 	"slices"
 	"strings"
 
@@ -110,8 +111,8 @@ func isPlainWord(token string) bool {
 }
 
 var (
-	longOption = pattern(`--([\w-]+) +["']?([^\s"'()*-][^\s"'()*]*)`)
-	longWord   = pattern(`[\w-]{20,}`)
+	longOption = text.LazyRegexp(`--([\w-]+) +["']?([^\s"'()*-][^\s"'()*]*)`)
+	longWord   = text.LazyRegexp(`[\w-]{20,}`)
 )
 
 // labelArguments rewrites a command as assignments, which is what the rules for unknown kinds of key look for:

@@ -18,8 +18,8 @@ func (e *Exact) UnmarshalText(escaped []byte) error {
 	return err
 }
 
-// Convert turns strings into Exact ones, or back.
-func Convert[To, From ~string](from []From) []To {
+// Convert converts each element between string, Exact and []byte.
+func Convert[To, From ~string | ~[]byte](from []From) []To {
 	to := make([]To, len(from))
 	for i, s := range from {
 		to[i] = To(s)

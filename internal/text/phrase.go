@@ -3,6 +3,7 @@ package text
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 )
 
@@ -33,12 +34,7 @@ func Count(n int, noun string) string {
 }
 
 func endsInAny(s string, endings ...string) bool {
-	for _, ending := range endings {
-		if strings.HasSuffix(s, ending) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(s, ending) })
 }
 
 // Some lists at most limit names, each through Line, and counts the rest: "a, b and 3 more".

@@ -5,11 +5,10 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
+	"agentbox/internal/text"
 	"agentbox/provider"
 	"agentbox/provider/internal/cloud"
 	"agentbox/provider/internal/outage"
@@ -28,7 +27,7 @@ type resources struct {
 // sizes are those of the stock snapshots, each named "daytona-" and its size.
 var sizes = map[string]resources{"small": {CPU: 1, Memory: 1, Disk: 3}, "medium": {CPU: 2, Memory: 4, Disk: 8}, "large": {CPU: 4, Memory: 8, Disk: 10}}
 
-var imageName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z0-9][\w./:@-]{0,511}$`) })
+var imageName = text.LazyRegexp(`^[A-Za-z0-9][\w./:@-]{0,511}$`)
 
 // createRequest is the body of a request for a sandbox.
 type createRequest struct {

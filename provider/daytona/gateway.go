@@ -8,10 +8,8 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"golang.org/x/crypto/ssh"
@@ -25,9 +23,7 @@ const handshakeTimeout = 30 * time.Second
 // publishedKeys has the host key fingerprints from Daytona's SECURITY.md.
 var publishedKeys = map[string][]string{"ssh.app.daytona.io": {"SHA256:A1Q6sAQohGVYSNJt8rInS/gjF3Hd0Yp33d0HymhdEV8"}}
 
-var sshCommand = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^ssh +(?:-p +(\d{1,5}) +)?([^\s@]+)@([\w.-]+)$`)
-})
+var sshCommand = text.LazyRegexp(`^ssh +(?:-p +(\d{1,5}) +)?([^\s@]+)@([\w.-]+)$`)
 
 // errGatewayClosed is the only sign of a revoked token: the gateway completes the handshake, and then disconnects.
 var errGatewayClosed = errors.New("the SSH gateway of Daytona closed the connection")

@@ -95,15 +95,21 @@ func (e *engine) findExisting(ctx context.Context, id string) (machine, error) {
 	return e.findIn(ctx, id, provider.Stopped, provider.Running, provider.Paused)
 }
 
-// listBoxes checks the name as well as the label, since a container inherits the labels of a committed box.
-func (e *engine) listBoxes(ctx context.Context) ([]container.Summary, error) {
+// listContainers lists this installation's containers that have the label, in any state.
+func (e *engine) listContainers(ctx context.Context, label string) ([]container.Summary, error) {
 	if err := e.connect(ctx); err != nil {
 		return nil, err
 	}
-	labelled, err := e.api.ContainerList(ctx, container.ListOptions{All: true, Filters: e.labelFilter(labelBox)})
+	found, err := e.api.ContainerList(ctx, container.ListOptions{All: true, Filters: e.labelFilter(label)})
+	return found, e.wrap("list containers", err)
+}
+
+// listBoxes checks the name as well as the label, since a container inherits the labels of a committed box.
+func (e *engine) listBoxes(ctx context.Context) ([]container.Summary, error) {
+	labelled, err := e.listContainers(ctx, labelBox)
 	return slices.DeleteFunc(labelled, func(c container.Summary) bool {
 		return !slices.Contains(c.Names, "/"+containerName(c.Labels[labelBox]))
-	}), e.wrap("list containers", err)
+	}), err
 }
 
 func (e *engine) createContainer(ctx context.Context, name string, config *container.Config, host *container.HostConfig) (string, error) {

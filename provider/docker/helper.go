@@ -111,8 +111,7 @@ func (h *helper) remove(ctx context.Context) error {
 
 // removeAll removes a box's helpers that are still exiting, or that a killed command left.
 func (hs helpers) removeAll(ctx context.Context, id string) error {
-	found, err := hs.engine.api.ContainerList(ctx, container.ListOptions{All: true, Filters: hs.engine.labelFilter(labelHelper + "=" + id)})
-	err = hs.engine.wrap("list containers", err)
+	found, err := hs.engine.listContainers(ctx, labelHelper+"="+id)
 	for _, h := range found {
 		err = errors.Join(err, hs.engine.removeContainer(ctx, h.ID))
 	}
@@ -121,12 +120,9 @@ func (hs helpers) removeAll(ctx context.Context, id string) error {
 
 // orphans names the helpers that the engine created for a killed command after their box was destroyed.
 func (hs helpers) orphans(ctx context.Context) ([]string, error) {
-	if err := hs.engine.connect(ctx); err != nil {
-		return nil, err
-	}
-	found, err := hs.engine.api.ContainerList(ctx, container.ListOptions{All: true, Filters: hs.engine.labelFilter(labelHelper)})
+	found, err := hs.engine.listContainers(ctx, labelHelper)
 	if err != nil {
-		return nil, hs.engine.wrap("list containers", err)
+		return nil, err
 	}
 	ids, err := hs.engine.boxIDs(ctx)
 	if err != nil {

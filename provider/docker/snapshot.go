@@ -137,13 +137,13 @@ func (p *dockerProvider) Snapshots(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	containers, err := p.engine.api.ContainerList(ctx, container.ListOptions{All: true, Filters: p.engine.labelFilter(labelSnapshot)})
+	containers, err := p.engine.listContainers(ctx, labelSnapshot)
 	for _, c := range containers {
 		if id := c.Labels[labelSnapshot]; slices.Contains(c.Names, "/"+p.snapshots.scratchName(id)) {
 			ids = append(ids, id)
 		}
 	}
-	return slices.Compact(slices.Sorted(slices.Values(ids))), p.engine.wrap("list containers", err)
+	return slices.Compact(slices.Sorted(slices.Values(ids))), err
 }
 
 // taggedIn lists this installation's snapshots in a repository.

@@ -10,9 +10,9 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-	"sync"
 	"time"
 
+	"agentbox/internal/text"
 	"agentbox/provider"
 	"agentbox/provider/internal/cloud"
 	"agentbox/provider/internal/outage"
@@ -32,7 +32,7 @@ const (
 
 var (
 	tokenPattern = regexp.MustCompile(`^[!-~]+$`)
-	namePattern  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\w[\w.-]{0,127}$`) })
+	namePattern  = text.LazyRegexp(`^\w[\w.-]{0,127}$`)
 )
 
 // login is a token, where it was found, and what it is used for.
