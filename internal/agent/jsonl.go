@@ -70,29 +70,26 @@ func openLines(name string) (file *os.File, whole int64, err error) {
 
 // eachLine visits whole lines until visit returns false. It holds one line at a time.
 func eachLine(r io.Reader, visit func(line []byte) bool) error {
-	reader := bufio.NewReaderSize(r, 64<<10)
-	var long []byte
-	for {
-		line, err := reader.ReadSlice('\n')
-		switch {
-		case len(long)+len(line) > maxLine:
-			return fmt.Errorf("a record of the conversation is over %s", text.Bytes(maxLine))
-		case errors.Is(err, bufio.ErrBufferFull):
-			long = append(long, line...)
-			continue
-		case errors.Is(err, io.EOF):
-			return nil
-		case err != nil:
-			return err
-		case len(long) > 0:
-			long = append(long, line...)
-			line = long
-			long = long[:0]
-		}
-		if !visit(line) {
+	lines := bufio.NewScanner(r)
+	lines.Buffer(make([]byte, 64<<10), maxLine)
+	lines.Split(scanWholeLines)
+	for lines.Scan() {
+		if !visit(lines.Bytes()) {
 			return nil
 		}
 	}
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return fmt.Errorf("a record of the conversation is over %s", text.Bytes(maxLine))
+	}
+	return lines.Err()
+}
+
+// scanWholeLines is a bufio.SplitFunc that keeps each newline, and drops a last line that has none.
+func scanWholeLines(data []byte, _ bool) (advance int, line []byte, err error) {
+	if i := bytes.IndexByte(data, '\n'); i >= 0 {
+		return i + 1, data[:i+1], nil
+	}
+	return 0, nil, nil
 }
 
 // createPrivate makes a new file and its folders, for the user alone. It leaves no half-written file.

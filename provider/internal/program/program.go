@@ -13,7 +13,6 @@ import (
 	"os"
 	"os/exec"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 
@@ -66,8 +65,8 @@ func Run(ctx context.Context, environ func() []string, input []byte, argv ...str
 // Conn is a program's standard input and output. If the program fails, reading and writing end with its Failure.
 type Conn struct {
 	net.Conn
-	kill    context.CancelFunc
-	closing sync.Once
+	kill context.CancelFunc
+
 	ended   chan struct{}
 	failure error
 }
@@ -134,6 +133,6 @@ func (c *Conn) CloseWrite() error { return c.Conn.(*net.UnixConn).CloseWrite() }
 
 // Close gives the program exitTimeout to forward the end of its input, and then kills it.
 func (c *Conn) Close() error {
-	c.closing.Do(func() { time.AfterFunc(exitTimeout, c.kill) })
+	time.AfterFunc(exitTimeout, c.kill)
 	return c.Conn.Close()
 }
