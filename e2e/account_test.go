@@ -15,7 +15,7 @@ const callAnthropic = `curl -sS -d '{"messages": []}' $ANTHROPIC_BASE_URL/v1/mes
 func TestABoxKeepsItsAccount(t *testing.T) {
 	t.Parallel()
 	w := rig.NewWorldOn(t, "local")
-	// The account is chosen whatever the program then does.
+	// The account is chosen even if the program then fails.
 	w.Home.Write("bin/claude", "#!/bin/sh\n")
 	w.AddPath(w.Home.Join("bin"))
 	model := w.ServeModel()

@@ -16,7 +16,7 @@ func TestCodexStaysDoneWhenACommandOutlivesItsTurn(t *testing.T) {
 	box := w.Box("x")
 	app.Agentbox("codex", "-n", "x", "-i", "@@sh touch ~/in; until rm ~/go 2>/dev/null; do sleep 0.1; done @@say Left it running.")
 	awaitSh(t, app, "agentbox shell x -- rm /home/vscode/in")
-	// A steer makes Codex go on without waiting for the command.
+	// A message in mid-turn makes Codex continue without waiting for the command.
 	app.Agentbox("send", "x", "--steer", "Turn left.")
 	app.Agentbox("agent", "wait-for", "done", "x", "--timeout", "90s")
 	const record = "cat /var/lib/agentbox/turn.json"

@@ -119,7 +119,7 @@ func TestOnlyTheUserAnswersWhileAttached(t *testing.T) {
 	user.Paste("y\n")
 	user.Type("\x1b]ly\r\x1b\\y\r\x1b[?1;2$y\r")
 
-	// Another question does not take the place of one that has gone.
+	// A new question does not replace one that was withdrawn.
 	box.Sh("git tag v1; git push origin v1 >/dev/null 2>&1 &")
 	user.Await("1 more after this")
 	user.awaitTick()

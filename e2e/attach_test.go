@@ -112,7 +112,7 @@ func TestShellInATerminal(t *testing.T) {
 		user.awaitRestored(7)
 		user.Await("now 25 90")
 
-		// A program that leaves the terminal in a mess, and is then cut off.
+		// This program changes many terminal modes, and is then killed.
 		user.run("agentbox shell")
 		user.Await(boxPrompt)
 		user.Enter(`printf '\e[?1049h\e[?25l\e[?1002;1006h\e=\e[3;9r%s' messy-$((1+1)); sleep 1000`)

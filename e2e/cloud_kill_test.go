@@ -48,7 +48,7 @@ func TestCloudCreateKilledAtEachStepLeaksNothing(t *testing.T) {
 			onWire(t, "halfway through the exchange with the machine", wire, createBytes/2),
 			onWire(t, "in the teleport", wire, createBytes+bulk/2))
 		for round, point := range points {
-			// The last round spares the relay, as does every third before it.
+			// The relay is not killed in the last round, nor in every third round before it.
 			spareRelay := (len(points)-1-round)%3 == 0
 			t.Logf("kill %s (relay spared: %t)", point.name, spareRelay)
 			killCreate(t, w, app, point, spareRelay)

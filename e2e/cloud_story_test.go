@@ -42,7 +42,7 @@ func TestCloudRunsCodex(t *testing.T) {
 	expect(t, model.Requests()[0].Header.Get("Authorization"), "Bearer "+model.Key)
 }
 
-func TestCloudForkOutlivesAStopAndComesBack(t *testing.T) {
+func TestCloudForkSurvivesAStopAndReturnsToTheHost(t *testing.T) {
 	t.Parallel()
 	onClouds(t, func(t *testing.T, w *rig.World, _ sim.Cloud) {
 		w.InstallAgents()

@@ -38,7 +38,7 @@ const (
 type testNetwork struct {
 	t *testing.T
 	w *rig.World
-	// engine is its namespace, and beyond the one behind it.
+	// engine is the engine's namespace, and beyond is the namespace that it routes to.
 	engine, beyond rig.Namespace
 	// public and private are targets for probe.py.
 	public, private []string
@@ -114,7 +114,7 @@ func TestOpenBoxReachesThePublicInternetOnly(t *testing.T) {
 	s := newTestNetwork(t)
 	app := s.w.Project("app")
 	app.Write("agentbox.yaml", "defaults:\n  box: {network: lan}\n")
-	// An engine's later boxes start by a quicker way than its first.
+	// After an engine's first box, the guest starts without waiting for the rules.
 	app.Create("first").Destroy()
 	box := app.Create("open")
 	lan := app.Create("lan", "--network", "lan")
@@ -177,7 +177,7 @@ func TestRootInABoxCannotUndoItsFirewall(t *testing.T) {
 	box.TrySh(`sudo python3 -c 'import socket; socket.socket(socket.AF_PACKET, socket.SOCK_RAW)'`).Fails(1, "not permitted")
 	box.TrySh(`sudo python3 -c 'import socket; socket.socket(socket.AF_INET, socket.SOCK_RAW, 6)'`).Fails(1, "not permitted")
 
-	// The installed guest now notes what it reaches as soon as it is run.
+	// The installed guest now records what it reaches as soon as it is run.
 	box.Sh("cat >~/probe.py <<'END'\n" + probeScript + "END\n" + `cp -L /opt/agentbox/agentbox-ctl ~/agentbox-ctl
 		cat >~/planted <<'END'
 #!/bin/sh

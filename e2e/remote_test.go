@@ -72,7 +72,7 @@ func TestClusterSettingsAndRefusals(t *testing.T) {
 		`ordinary {"kubernetes.io/os":"linux"} {"limits":{"cpu":"500m","memory":"256Mi"},"requests":{"cpu":"500m","memory":"256Mi"}} {"storage":"3Gi"}`)
 }
 
-func TestEvictedTaskCarriesOn(t *testing.T) {
+func TestEvictedTaskResumes(t *testing.T) {
 	t.Parallel()
 	w := rig.NewWorld(t)
 	cluster := w.JoinCluster()

@@ -112,7 +112,7 @@ func (r *report) failSyntax(source string, err error) {
 		message = "a value cannot start with a backtick: put it in quotes, or remove the Markdown fence"
 	case strings.Contains(source, ":\u00a0"):
 		start, _, _ := strings.Cut(source, ":\u00a0")
-		r.failAfter(start+":", "this is a no-break space, which YAML does not take for a space")
+		r.failAfter(start+":", "this is a no-break space, which YAML does not read as a space")
 	case strings.HasPrefix(message, "mapping values are not allowed"):
 		message += ": check the indentation, and put quotes around a value that has a colon"
 	}

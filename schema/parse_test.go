@@ -62,7 +62,7 @@ func TestValuesArriveExactly(t *testing.T) {
 	}
 }
 
-func TestHoweverEditorsSaveIt(t *testing.T) {
+func TestEncodingsAndLineEndings(t *testing.T) {
 	crlf := strings.ReplaceAll(sample(), "\n", "\r\n")
 	for _, saved := range []string{"\ufeff" + sample(), crlf, "\ufeff" + crlf, "---\n" + sample() + "---\n",
 		must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf))} {

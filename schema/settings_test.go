@@ -56,7 +56,7 @@ func TestEditsKeepTheUsersFile(t *testing.T) {
 	}
 }
 
-func TestEditsAtOnceAllLast(t *testing.T) {
+func TestConcurrentEditsAreAllKept(t *testing.T) {
 	home := t.TempDir()
 	keys := []string{"box.memory", "box.cpus", "box.image", "box.cpMaxBytes", "box.landingQuota"}
 	var writers sync.WaitGroup

@@ -38,7 +38,7 @@ type accountPlan struct {
 }
 
 // Choose finds the accounts that the agent would use on the host. It refuses one that a box cannot use,
-// and never takes another in its place.
+// and never falls back on another.
 func (a Agent) Choose(start Start) (model.Accounts, error) {
 	accounts, err := a.choose(start)
 	if err != nil {
@@ -140,7 +140,7 @@ func (a Agent) Missing(account model.Account, box string) error {
 	if len(account.Variables) > 0 {
 		restore = "Use a shell with the same " + strings.Join(account.Variables, " and ")
 	}
-	return fmt.Errorf("box %s uses %s, and that account is not at hand\n%s, and run `agentbox status %[1]s`. To switch accounts, run `%[4]s`",
+	return fmt.Errorf("box %s uses %s, and that account cannot be found\n%s, and run `agentbox status %[1]s`. To switch accounts, run `%[4]s`",
 		box, account, restore, a.StartCommand(box))
 }
 

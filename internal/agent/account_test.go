@@ -194,7 +194,7 @@ func TestOpenCodesAccount(t *testing.T) {
 	})
 }
 
-func TestAPipeIsNotTakenForAMissingFile(t *testing.T) {
+func TestAPipeIsNotTreatedAsAMissingFile(t *testing.T) {
 	getenv := homeWith(t, table{".codex/config.toml": ""}, table{"OPENAI_API_KEY": "stray"})
 	want.OK(t, syscall.Mkfifo(model.CodexFile(getenv, ".env"), 0o600))
 	_, err := codex.Choose(startAt(getenv, ""))

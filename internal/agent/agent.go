@@ -1,5 +1,5 @@
 // Package agent knows each coding agent: how it starts, where it keeps its set-up and its
-// conversations, and which model APIs it calls. An agent is the files that bear its name, and one entry in All.
+// conversations, and which model APIs it calls. An agent is the files named after it, and one entry in All.
 package agent
 
 import (
@@ -36,7 +36,7 @@ type Agent struct {
 	Command func(Launch) []string
 	// Headless reports whether the user's arguments ask for a run with no terminal.
 	Headless func(args []string) bool
-	// Ask gives the arguments for a headless run on the prompt that is on its standard input.
+	// Ask holds the arguments for a headless run on the prompt that is on its standard input.
 	Ask []string
 	// Narrate turns a line of that run's output into a line of progress, or "".
 	Narrate func(line []byte) string

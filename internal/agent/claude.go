@@ -115,15 +115,15 @@ func narrateClaude(line []byte) string {
 	if json.Unmarshal(line, &event) != nil || event.Type != "assistant" {
 		return ""
 	}
-	var message []string
+	var lines []string
 	for _, block := range event.Message.Content {
 		if step, _, _ := strings.Cut(block.Input.Command+block.Input.Path, "\n"); block.Name != "" {
-			message = append(message, block.Name+" "+step)
+			lines = append(lines, block.Name+" "+step)
 		} else if block.Text != "" {
-			message = append(message, block.Text)
+			lines = append(lines, block.Text)
 		}
 	}
-	return strings.Join(message, "\n")
+	return strings.Join(lines, "\n")
 }
 
 func answerOfClaude(line []byte) string {

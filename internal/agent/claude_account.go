@@ -145,7 +145,7 @@ func findClaudeAccount(_ model.API, getenv func(string) string, mode model.Mode)
 }
 
 // checkIgnoredFiles refuses a file that Claude Code would ignore, if that decides the account.
-// Its versions differ in what they ignore, so neither account is safe to take.
+// Its versions differ in what they ignore, so it is not known which account it would use.
 func (h claudeHost) checkIgnoredFiles(mode model.Mode, withAll model.Upstream) error {
 	layers := h.layers
 	for _, invalid := range layers {

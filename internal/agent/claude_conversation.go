@@ -24,7 +24,7 @@ import (
 // are any, plan.md and the folders sidecars and tasks.
 type claudeConversations struct{}
 
-// claudePath names something in Claude Code's own folder.
+// claudePath returns a path in Claude Code's own folder.
 func claudePath(parts ...string) string {
 	return filepath.Join(cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(os.Getenv("HOME"), ".claude")), filepath.Join(parts...))
 }
@@ -78,7 +78,7 @@ func (claudeConversations) List(ctx context.Context, project string) ([]Conversa
 			transcript := claudePath("projects", folder, id+".jsonl")
 			c, facts, readErr := describeClaude(transcript, false)
 			err = errors.Join(err, readErr)
-			// Many paths share a folder's name. One that was moved here still records where it began.
+			// Several paths can map to one folder name. An imported conversation still records its original path.
 			elsewhere := claudeFolder(facts.cwd) == folder && !strings.HasPrefix(facts.cwd+"/", project+"/")
 			if readErr == nil && facts.cwd != "" && !elsewhere {
 				all = append(all, c)
@@ -151,7 +151,7 @@ func (claudeConversations) Export(ctx context.Context, id, exportDir string) err
 		return err
 	}
 	if facts.cwd == "" {
-		return errors.New("nothing has been said in it yet")
+		return errors.New("it has no messages yet")
 	}
 	if facts.slug != "" {
 		err = copyClaudeFile(claudePath("plans", facts.slug+".md"), filepath.Join(exportDir, "plan.md"))
@@ -164,7 +164,7 @@ func (claudeConversations) Export(ctx context.Context, id, exportDir string) err
 func (claudeConversations) Import(ctx context.Context, exportDir, dir string, fresh bool) (Conversation, error) {
 	ids, err := claudeIDs(exportDir)
 	if err != nil || len(ids) != 1 {
-		return Conversation{}, cmp.Or(err, errors.New("what arrived is not one conversation of Claude Code's"))
+		return Conversation{}, cmp.Or(err, errors.New("the export does not hold exactly one Claude Code conversation"))
 	}
 	transcript := filepath.Join(exportDir, ids[0]+".jsonl")
 	c, facts, err := describeClaude(transcript, true)

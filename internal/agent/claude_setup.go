@@ -47,7 +47,7 @@ func claudeStateFile() string {
 	return filepath.Join(cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), os.Getenv("HOME")), ".claude.json")
 }
 
-// claudeJSON reads one of Claude Code's files. A missing one is empty, and so is a broken one, which is named.
+// claudeJSON reads one of Claude Code's files. A missing or invalid one reads as empty, and an invalid one is listed in Dropped.
 func claudeJSON[T any](s *Setup, file string) T {
 	var value, none T
 	if content := s.read(file); len(bytes.TrimSpace(content)) > 0 && json.Unmarshal(content, &value) != nil {
@@ -93,7 +93,7 @@ func claudeSettings(s *Setup, user object) object {
 	return kept
 }
 
-// listDroppedClaudeVariables names the variables of the setting env that have no effect on a box. Those for the
+// listDroppedClaudeVariables lists the variables of the setting env that have no effect on a box. Those for the
 // account are used by the gateway, and the model becomes a setting.
 func listDroppedClaudeVariables(s *Setup, env object) {
 	used := []string{

@@ -16,7 +16,7 @@ var (
 	markdownCode = text.LazyRegexp("(?s)```.*?```|~~~.*?~~~|`[^`\n]*`")
 )
 
-// listDroppedClaudeImports names the files that the user's instructions and rules import, and that the box does not get.
+// listDroppedClaudeImports lists the files that the user's instructions and rules import, and that the box does not get.
 func listDroppedClaudeImports(s *Setup, instructions []byte) {
 	listDroppedImports(s, claudePath("CLAUDE.md"), claudeBoxInstructions, instructions)
 	for _, file := range s.copies {

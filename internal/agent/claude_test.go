@@ -36,7 +36,7 @@ func plantClaudeFiles(t *testing.T, dir string, files map[string]string) {
 	}
 }
 
-func TestCopyLinesLeavesOutATornLineAndOverwritesNothing(t *testing.T) {
+func TestCopyLinesDropsAnIncompleteLineAndOverwritesNothing(t *testing.T) {
 	long := strings.Repeat("x", 3*transcriptBuffer)
 	for _, edit := range []func([]byte) []byte{nil, func(line []byte) []byte { return line }} {
 		for _, whole := range []string{"", "a\r\n\n" + long + "\nb\n" + long + "\n"} {
@@ -78,7 +78,7 @@ func TestClaudeListTellsAProjectFromItsNeighbours(t *testing.T) {
 	}
 }
 
-func TestClaudeComesHomeWithOnlyItsDialogue(t *testing.T) {
+func TestClaudeImportOnTheHostKeepsOnlyMessages(t *testing.T) {
 	home := claudeTestHome(t)
 	exportDir := t.TempDir()
 	plantClaudeFiles(t, exportDir, map[string]string{
@@ -119,7 +119,7 @@ from-the-box, and not JSON
 	}
 }
 
-func TestClaudeNamesBrokenSettings(t *testing.T) {
+func TestClaudeListsInvalidSettingsAsDropped(t *testing.T) {
 	home := claudeTestHome(t)
 	plantClaudeFiles(t, home, map[string]string{".claude/settings.json": `{"model": `, ".claude.json": `{"mcpServers": {"odd": {"args": 1}}}`})
 	setup := gather(t, claude, home)

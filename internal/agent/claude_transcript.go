@@ -18,7 +18,7 @@ var (
 	claudeSlug = text.LazyRegexp(`^\w[\w-]{0,149}$`)
 )
 
-// claudeFacts is what a transcript says about its conversation.
+// claudeFacts holds the metadata that is read from a transcript.
 type claudeFacts struct {
 	// cwd is where it started, and slug names its plan.
 	cwd, slug, mode                string
@@ -30,7 +30,7 @@ func (f *claudeFacts) title() string {
 	return strings.ToValidUTF8(title[:min(len(title), 200)], "")
 }
 
-// update updates the facts from one record. It does not decode a record that cannot change them.
+// update applies one record to the facts, and decodes it only if it can change them. It returns true, for eachLine.
 func (f *claudeFacts) update(line []byte) bool {
 	has := func(s string) bool { return bytes.Contains(line, []byte(s)) }
 	setsMode := has(`Mode":"`) || has(`plan_mode`)
@@ -92,7 +92,7 @@ type claudeRewriter struct{ id, slug, dir string }
 // a worktree, queued prompts, or files for /rewind to write.
 var claudeRecordKinds = []string{"user", "assistant", "system", "attachment", "summary", "custom-title", "ai-title"}
 
-func (h claudeRewriter) edit(line []byte) []byte {
+func (r claudeRewriter) edit(line []byte) []byte {
 	var record map[string]json.RawMessage
 	var kind string
 	decoded := json.Unmarshal(line, &record) == nil && json.Unmarshal(record["type"], &kind) == nil
@@ -103,7 +103,7 @@ func (h claudeRewriter) edit(line []byte) []byte {
 	for key, value := range record {
 		edited[key] = value
 	}
-	for key, value := range map[string]string{"sessionId": h.id, "session_id": h.id, "slug": h.slug, "cwd": h.dir} {
+	for key, value := range map[string]string{"sessionId": r.id, "session_id": r.id, "slug": r.slug, "cwd": r.dir} {
 		if record[key] != nil {
 			edited[key] = value
 		}

@@ -145,7 +145,7 @@ func findCodexAccount(_ model.API, shell func(string) string, mode model.Mode) (
 	return provider.upstream(credential, getenv), nil
 }
 
-// login finds what Codex logs in to OpenAI with. The variables that Codex would ignore count only where it has nothing.
+// login finds what Codex logs in to OpenAI with. Variables that Codex ignores are used only if it has no login.
 func (c codexConfig) login(getenv func(string) string, mode model.Mode) (model.Credential, error) {
 	if key := model.FromVariable(getenv, model.OpenAIKey, model.CodexExecKeyVariable); key.Secret != "" && mode.Headless {
 		return key, c.checkForced(key)

@@ -130,7 +130,7 @@ func describeRollout(file, project string) (c Conversation, ok bool) {
 	return c, err == nil
 }
 
-// rolloutFolder returns where a conversation was held, or "" if the start of the file does not say.
+// rolloutFolder returns a conversation's working directory, or "" if the start of the file does not say.
 func rolloutFolder(file string) (cwd string) {
 	f, err := os.Open(file)
 	if err != nil {

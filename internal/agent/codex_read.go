@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"slices"
 	"strings"
 )
 
@@ -43,5 +44,6 @@ func (codexConversations) Read(ctx context.Context, exportDir string, visit func
 
 // isCodexContext reports whether Codex itself added a user message.
 func isCodexContext(message string) bool {
-	return strings.HasPrefix(message, "<environment_context>") || strings.HasPrefix(message, "# AGENTS.md instructions") || strings.HasPrefix(message, "<turn_aborted>")
+	prefixes := []string{"<environment_context>", "# AGENTS.md instructions", "<turn_aborted>"}
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(message, prefix) })
 }

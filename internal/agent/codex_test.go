@@ -25,7 +25,7 @@ func codexRolloutOf(id string) string {
 	return rolloutPath("rollout-2026-01-02T03-04-05-" + id + ".jsonl")
 }
 
-func TestCodexConversationComesHomeWholeAndWithoutPermissions(t *testing.T) {
+func TestCodexImportOnTheHostKeepsHistoryAndDropsPermissions(t *testing.T) {
 	t.Setenv("CODEX_HOME", t.TempDir())
 	message := func(text string) string {
 		return `{"type":"event_msg","payload":{"type":"user_message","message":"` + text + `"}}` + "\n"
@@ -53,7 +53,7 @@ func TestCodexConversationComesHomeWholeAndWithoutPermissions(t *testing.T) {
 	}
 	chain, err := lineage(t.Context(), home.ID, codexSessions())
 	if err != nil || len(chain) != 1 || chain[0].meta.Cwd != "/home" {
-		t.Fatalf("came home as %v, %v", chain, err)
+		t.Fatalf("imported as %v, %v", chain, err)
 	}
 	content, err := os.ReadFile(chain[0].file)
 	for text, want := range map[string]bool{"before": true, "after": true, "elsewhere": false, "never": false, "torn": false} {
@@ -70,7 +70,7 @@ func TestCodexConversationComesHomeWholeAndWithoutPermissions(t *testing.T) {
 	}
 }
 
-func TestCodexSetupNamesWhatStaysHome(t *testing.T) {
+func TestCodexSetupListsWhatItDrops(t *testing.T) {
 	t.Setenv("CODEX_HOME", "")
 	home := t.TempDir()
 	for name, content := range map[string]string{
@@ -90,12 +90,12 @@ hooks.Stop = [{hooks = [{command = "~/left"}, {command = "kept-hook"}]}]`,
 		writeCodexFile(t, filepath.Join(home, ".codex", name), content)
 	}
 	s := gather(t, codex, home)
-	var brought string
+	var copied string
 	for _, file := range s.Files[1:] { // The first is the note.
-		brought += string(file.Content)
+		copied += string(file.Content)
 	}
-	if strings.Count(brought, "kept-") != 6 || strings.Contains(brought, "left") {
-		t.Errorf("brought:\n%s", brought)
+	if strings.Count(copied, "kept-") != 6 || strings.Contains(copied, "left") {
+		t.Errorf("copied:\n%s", copied)
 	}
 	for _, want := range []string{"notify", "server paid", "Stop hook", "hooks.json"} {
 		if !strings.Contains(strings.Join(s.Dropped, "\n"), want) {

@@ -58,7 +58,7 @@ func opencodeFile(variable, inHome, name string) string {
 	return filepath.Join(cmp.Or(os.Getenv(variable), filepath.Join(os.Getenv("HOME"), inHome)), "opencode", name)
 }
 
-// opencodeProviders are written with the one to start with first. Where the user has chosen no model,
+// opencodeProviders encodes as a JSON object that keeps their order. Where the user has chosen no model,
 // OpenCode takes its own default model of the first provider.
 type opencodeProviders []Access
 

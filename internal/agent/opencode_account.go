@@ -33,8 +33,8 @@ type opencodeHost struct {
 	logins map[string]struct{ Type, Key string }
 	// configured and loggedIn name the providers in the order of their files, which decides the default one.
 	configured, loggedIn []string
-	// unread is set once a setting has referred to a file that cannot be read.
-	unread error
+	// referenceErr is set once a setting has referred to a file that cannot be read.
+	referenceErr error
 }
 
 // readOpencodeHost reads the user's settings, and lets the given files of a project override them.
@@ -158,7 +158,7 @@ func (h *opencodeHost) text(setting any) string {
 		content, err := hostfile.Read(name, hostfile.MaxLogin)
 		if content == nil {
 			cause := cmp.Or(err, fmt.Errorf("there is no file %s", name))
-			h.unread = fmt.Errorf("its settings refer to a file that cannot be read: %w\nCorrect it, so that `opencode` starts on the host", cause)
+			h.referenceErr = fmt.Errorf("its settings refer to a file that cannot be read: %w\nCorrect it, so that `opencode` starts on the host", cause)
 		}
 		return strings.TrimSpace(string(content))
 	}))
@@ -177,7 +177,7 @@ func (h *opencodeHost) upstream(api model.API) (model.Upstream, error) {
 	options := asObject(provider["options"])
 	credential, err := h.credential(api, options)
 	if err != nil {
-		return model.Upstream{}, cmp.Or(h.unread, err)
+		return model.Upstream{}, cmp.Or(h.referenceErr, err)
 	}
 	upstream := model.Upstream{Credential: credential, URL: cmp.Or(h.text(options["baseURL"]), h.text(provider["api"])), Header: http.Header{}}
 	if upstream.URL == "" {
@@ -191,7 +191,7 @@ func (h *opencodeHost) upstream(api model.API) (model.Upstream, error) {
 		upstream.Header.Set(name, h.text(value))
 	}
 	upstream.GatewayOnly = len(upstream.Header) > 0
-	return upstream, h.unread
+	return upstream, h.referenceErr
 }
 
 func (h *opencodeHost) credential(api model.API, options object) (model.Credential, error) {
@@ -228,7 +228,7 @@ func (h *opencodeHost) isEnabled(provider string) bool {
 	return (!listed || slices.Contains(enabled, any(provider))) && !slices.Contains(asList(h.config["disabled_providers"]), any(provider))
 }
 
-// isAvailable cannot tell whether another provider than the two has a key in the environment, and assumes so.
+// isAvailable assumes that any provider but Anthropic and OpenAI has a key, since it cannot check.
 func (h *opencodeHost) isAvailable(provider string) bool {
 	i := slices.IndexFunc(opencodeAPIs, func(api model.API) bool { return api.Name == provider })
 	if i < 0 {
@@ -238,7 +238,7 @@ func (h *opencodeHost) isAvailable(provider string) bool {
 	return !errors.Is(err, model.ErrNoCredential)
 }
 
-// chosenModel is the one that the user has named or last picked, if any.
+// chosenModel returns the model that the user has named or last picked, if any.
 func (h *opencodeHost) chosenModel(start Start) string {
 	agent := cmp.Or(optionValue(start.Args, "--agent", ""), h.text(h.config["default_agent"]), "build")
 	agentsModel := h.text(asObject(asObject(h.config["agent"])[agent])["model"])
@@ -258,7 +258,7 @@ func (h *opencodeHost) chosenModel(start Start) string {
 	return ""
 }
 
-// defaultProvider is the one that OpenCode starts with where no model is chosen, or "".
+// defaultProvider returns the provider that OpenCode starts with when no model is chosen, or "".
 func (h *opencodeHost) defaultProvider() string {
 	var providers []string
 	for _, api := range opencodeAPIs {

@@ -169,13 +169,13 @@ func describeOpencodeExport(name string) (Conversation, error) {
 
 func readOpencodeFile(name string, limit int64) ([]byte, error) {
 	if info, err := os.Stat(name); err == nil && info.Size() > limit {
-		return nil, fmt.Errorf("a part of the conversation is %s, and the limit is %s\nIt is still in the box: carry on there, or ask it for a summary",
+		return nil, fmt.Errorf("a part of the conversation is %s, and the limit is %s\nIt is still in the box: continue there, or ask the agent for a summary",
 			text.Bytes(info.Size()), text.Bytes(limit))
 	}
 	return os.ReadFile(name)
 }
 
-// opencodeHasDatabase is asked first because OpenCode is slow to start, and makes files whenever it does.
+// opencodeHasDatabase is checked first because OpenCode is slow to start, and makes files whenever it does.
 func opencodeHasDatabase() bool {
 	database := cmp.Or(os.Getenv("OPENCODE_DB"), "opencode.db")
 	if !filepath.IsAbs(database) {

@@ -23,7 +23,7 @@ type opencodeMessage struct {
 	Parts []object `json:"parts"`
 }
 
-func (h *opencodeRewriter) rewrite(file string) error {
+func (r *opencodeRewriter) rewrite(file string) error {
 	content, err := readOpencodeFile(file, opencodeMaxSession)
 	if err != nil {
 		return err
@@ -41,19 +41,19 @@ func (h *opencodeRewriter) rewrite(file string) error {
 	if undone, ok := session.Info["revert"].(object); ok {
 		session.Info["revert"] = object{"messageID": undone["messageID"]}
 	}
-	if h.root == "" {
-		session.Messages = h.addNote(session.Messages)
+	if r.root == "" {
+		session.Messages = r.addNote(session.Messages)
 	}
-	if err := h.renew(session.Info); err != nil {
+	if err := r.assignID(session.Info); err != nil {
 		return err
 	}
-	if id := session.Info["id"]; h.root == "" {
-		h.root = fmt.Sprint(id)
+	if id := session.Info["id"]; r.root == "" {
+		r.root = fmt.Sprint(id)
 	} else {
-		session.Info["parentID"] = h.root
+		session.Info["parentID"] = r.root
 	}
 	for i := range session.Messages {
-		if err := h.renewMessage(&session.Messages[i], session.Info["id"]); err != nil {
+		if err := r.rewriteMessage(&session.Messages[i], session.Info["id"]); err != nil {
 			return err
 		}
 	}
@@ -63,8 +63,8 @@ func (h *opencodeRewriter) rewrite(file string) error {
 	return os.WriteFile(file, content, 0o600)
 }
 
-func (h *opencodeRewriter) renewMessage(message *opencodeMessage, sessionID any) error {
-	if err := h.renew(message.Info); err != nil {
+func (r *opencodeRewriter) rewriteMessage(message *opencodeMessage, sessionID any) error {
+	if err := r.assignID(message.Info); err != nil {
 		return err
 	}
 	message.Info["sessionID"] = sessionID
@@ -76,7 +76,7 @@ func (h *opencodeRewriter) renewMessage(message *opencodeMessage, sessionID any)
 		return part["type"] == "subtask" || part["type"] == "patch" || linked && !strings.HasPrefix(url, "data:")
 	})
 	for _, part := range message.Parts {
-		if err := h.renew(part); err != nil {
+		if err := r.assignID(part); err != nil {
 			return err
 		}
 		part["sessionID"] = sessionID
@@ -85,30 +85,30 @@ func (h *opencodeRewriter) renewMessage(message *opencodeMessage, sessionID any)
 	return nil
 }
 
-// renew gives a record a new id, and changes the ids that it refers to in the same way.
-func (h *opencodeRewriter) renew(record object) error {
+// assignID gives a record a new id, and changes the ids that it refers to in the same way.
+func (r *opencodeRewriter) assignID(record object) error {
 	if id, _ := record["id"].(string); !opencodeID().MatchString(id) {
 		return fmt.Errorf("the export has %.40q where an id of OpenCode's belongs", id)
 	}
-	h.rename(record)
+	r.replaceIDs(record)
 	return nil
 }
 
-// rename keeps the start of each id, which is a time that OpenCode sorts by. The text of messages is unchanged.
-func (h *opencodeRewriter) rename(value any) any {
+// replaceIDs keeps the start of each id, which is a time that OpenCode sorts by. The text of messages is unchanged.
+func (r *opencodeRewriter) replaceIDs(value any) any {
 	switch value := value.(type) {
 	case string:
 		return opencodeAnyID().ReplaceAllStringFunc(value, func(id string) string {
-			return fmt.Sprintf("%.16s%.7x", id, sha256.Sum256([]byte(h.salt+id)))
+			return fmt.Sprintf("%.16s%.7x", id, sha256.Sum256([]byte(r.salt+id)))
 		})
 	case []any:
 		for i := range value {
-			value[i] = h.rename(value[i])
+			value[i] = r.replaceIDs(value[i])
 		}
 	case object:
 		for key := range value {
 			if key != "text" {
-				value[key] = h.rename(value[key])
+				value[key] = r.replaceIDs(value[key])
 			}
 		}
 	}
@@ -116,7 +116,7 @@ func (h *opencodeRewriter) rename(value any) any {
 }
 
 // addNote tells the agent where it now is, in a message that it reads along with the user's next one.
-func (h *opencodeRewriter) addNote(messages []opencodeMessage) []opencodeMessage {
+func (r *opencodeRewriter) addNote(messages []opencodeMessage) []opencodeMessage {
 	for _, last := range slices.Backward(messages) {
 		if last.Info["role"] != "user" {
 			continue
@@ -125,7 +125,7 @@ func (h *opencodeRewriter) addNote(messages []opencodeMessage) []opencodeMessage
 		id := fmt.Sprintf("_%012x%014d", now<<12&(1<<48-1), 0)
 		return append(messages, opencodeMessage{
 			Info: object{"id": "msg" + id, "role": "user", "time": object{"created": now}, "agent": last.Info["agent"], "model": last.Info["model"]},
-			Parts: []object{{"id": "prt" + id, "type": "text", "synthetic": true, "text": "You have left the box, and are on my machine, in " + h.dir +
+			Parts: []object{{"id": "prt" + id, "type": "text", "synthetic": true, "text": "You have left the box, and are on my machine, in " + r.dir +
 				". The box's commits are on its own branch, and its changes may not be in these files yet."}},
 		})
 	}

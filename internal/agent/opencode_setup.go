@@ -91,7 +91,7 @@ func readJSONC(s *Setup, file string, value any) {
 	}
 }
 
-// opencodeSettings keeps what of the user's settings is known to be safe, and to work in a box.
+// opencodeSettings keeps the user's settings that are known to be safe, and to work in a box.
 func opencodeSettings(s *Setup, all object) object {
 	delete(all, "$schema")
 	delete(all, "autoupdate")
@@ -128,7 +128,7 @@ func opencodeSettings(s *Setup, all object) object {
 }
 
 // trimOpencodeEntry cuts an agent or a command down to its known keys, and reports whether it is
-// still whole. OpenCode passes any other key to the provider as an option.
+// still usable. OpenCode passes any other key to the provider as an option.
 func trimOpencodeEntry(s *Setup, kind, name string, entry object) bool {
 	if containsSecret(s.Scanner, name) {
 		s.drop("OpenCode's "+kind+" "+name, nameHoldsSecret)
@@ -159,7 +159,7 @@ func keepOpencodeKeys(s *Setup, prefix string, keys object, allowed ...string) {
 	s.scanSettings(prefix, keys)
 }
 
-// maskOpencodeRules takes a tool's patterns, each with its action. One that holds a secret is left out if it
+// maskOpencodeRules scans a tool's patterns, each with its action. One that holds a secret is left out if it
 // allows. Otherwise it gets a wildcard in place of the secret, and so blocks at least as much.
 func maskOpencodeRules(s *Setup, setting string, rules object) {
 	for _, rule := range slices.Sorted(maps.Keys(rules)) {

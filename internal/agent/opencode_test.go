@@ -33,7 +33,7 @@ func opencodeHome(t *testing.T, files map[string]string) string {
 	return home
 }
 
-func TestOpencodeSettingsComeByAllowlist(t *testing.T) {
+func TestOpencodeSettingsAreCopiedByAllowlist(t *testing.T) {
 	s := gather(t, opencode, opencodeHome(t, map[string]string{
 		".local/state/opencode/model.json": `{"recent": [{"providerID": "anthropic", "modelID": "picked"}]}`,
 		".config/opencode/opencode.json":   `{"provider": hunter2`,
@@ -77,7 +77,7 @@ func TestOpencodeIsNotStartedWithoutADatabase(t *testing.T) {
 	}
 }
 
-func TestOpencodeComesHomeWithNoOldIDAndNoPowers(t *testing.T) {
+func TestOpencodeImportOnTheHostReplacesIDsAndDropsPermissions(t *testing.T) {
 	ids := strings.NewReplacer("SES", "ses_0123456789abOLDOLDOLDOLDOL", "MSG", "msg_0123456789abOLDOLDOLDOLDOL", "PRT", "prt_0123456789abOLDOLDOLDOLDOL")
 	dir := opencodeHome(t, map[string]string{
 		"0.json": ids.Replace(`{"info": {"id": "SES", "parentID": "power", "permission": ["power"]}, "messages": [

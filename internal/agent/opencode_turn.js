@@ -1,10 +1,10 @@
-// Tells agentbox where OpenCode stands, in the words of Claude Code's hooks.
+// Reports the state of OpenCode's turn to agentbox, in the format of Claude Code's hooks.
 import { spawnSync } from "node:child_process";
 
 export const AgentboxTurn = async () => {
   const children = new Set(), asking = new Map();
-  let busy, error, replies = new Set(), said = "";
-  // In step, so that reports keep their order, and the last is made before a headless run exits.
+  let busy, error, replies = new Set(), lastMessage = "";
+  // Synchronous, so that reports keep their order, and the last is sent before a headless run exits.
   const report = (hook_event_name, more) =>
     spawnSync("agentbox-ctl", ["hook", "opencode"], { input: JSON.stringify({ hook_event_name, session_id: busy, ...more }) });
 
@@ -13,7 +13,7 @@ export const AgentboxTurn = async () => {
       if (type === "session.created" && p.info.parentID) children.add(p.info.id);
       else if (type === "question.asked") report("PermissionRequest", { tool_input: p });
       else if (type === "permission.asked") {
-        // With --auto it asks too, and answers itself.
+        // With --auto, OpenCode also asks and then answers at once, so report only a question that lasts.
         const ask = () => report("PermissionRequest", { tool_name: p.permission, tool_input: { command: p.patterns?.join(" ") } });
         asking.set(p.id, setTimeout(ask, 1000));
       } else if (/^(question|permission)\.(replied|rejected)$/.test(type)) {
@@ -23,15 +23,15 @@ export const AgentboxTurn = async () => {
         report("PostToolUse");
       } else if (children.has(p?.sessionID)) return;
       else if (type === "message.updated" && p.info.role === "assistant") replies.add(p.info.id);
-      else if (type === "message.part.updated" && p.part.type === "text" && replies.has(p.part.messageID)) (said = p.part.text), (error = undefined);
+      else if (type === "message.part.updated" && p.part.type === "text" && replies.has(p.part.messageID)) (lastMessage = p.part.text), (error = undefined);
       else if (type === "session.error") error = p.error;
       else if (type === "session.status" && p.status.type === "busy" && !busy) {
-        [busy, error, replies, said] = [p.sessionID, undefined, new Set([...replies].slice(-1)), ""];
+        [busy, error, replies, lastMessage] = [p.sessionID, undefined, new Set([...replies].slice(-1)), ""];
         report("UserPromptSubmit");
       } else if (type === "session.idle" && p.sessionID === busy) {
         if (error?.name === "MessageAbortedError") report("Interrupt");
         else if (error) report("StopFailure", { error: error.data?.message ?? error.name });
-        else report("Stop", { last_assistant_message: said });
+        else report("Stop", { last_assistant_message: lastMessage });
         busy = undefined;
       }
     },

@@ -30,7 +30,7 @@ func optionValues(args []string, long, short string) (values []string) {
 	return values
 }
 
-// optionValue returns the last of them, or "".
+// optionValue returns an option's last value, or "".
 func optionValue(args []string, long, short string) string {
 	values := optionValues(args, long, short)
 	if len(values) == 0 {

@@ -53,7 +53,7 @@ type Setup struct {
 
 	// copies are the files that are still to be scanned.
 	copies []copiedFile
-	// serverNames are those of all servers that were seen, whether or not they go.
+	// serverNames are those of all servers that were seen, including the dropped ones.
 	serverNames []string
 	// resolveServer fills in the host's variables that an allowed server refers to, in the agent's own syntax.
 	resolveServer func(server object) error

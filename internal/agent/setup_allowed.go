@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// noScanner finds nothing. It serves a set-up that is read only for the names of its servers.
+// noScanner finds nothing. It is for a set-up that is read only for the names of its servers.
 type noScanner struct{}
 
 func (noScanner) File(string, []byte) ([][2]int, error) { return nil, nil }

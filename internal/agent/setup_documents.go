@@ -76,7 +76,7 @@ func unmarshalFrontMatter(content []byte, value any) error {
 	}), value)
 }
 
-// describeSyntaxError leaves out the parser's own words, which may quote the file.
+// describeSyntaxError leaves out the parser's message, which may quote the file.
 func describeSyntaxError(err error) string {
 	if inTOML, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := inTOML.Position()
@@ -111,7 +111,7 @@ func referencedServerFiles(files []copiedFile) map[string]bool {
 	return names
 }
 
-// scanDocument takes out the servers and hooks that may not go. If a secret is left, it returns false.
+// scanDocument removes the servers and hooks that must not be copied. If a secret is left, it returns false.
 func (s *Setup) scanDocument(d document, content []byte) ([]byte, bool) {
 	filtered, ok := s.filterDocument(d, content)
 	if !ok {

@@ -32,7 +32,7 @@ func (s *Setup) portableHooks(owner string, events object) object {
 // blockingEvents are those at which a hook can stop the agent from doing something.
 var blockingEvents = []string{"PreToolUse", "PermissionRequest", "UserPromptSubmit"}
 
-// filterHooks takes a table of events, each with groups of hooks, as Claude Code and Codex both write it.
+// filterHooks filters a table of events, each with groups of hooks, as Claude Code and Codex both write it.
 // It drops the hooks that whyNot gives a reason for, and the groups and events that are left with none.
 func (s *Setup) filterHooks(owner string, events object, whyNot func(hook any) string) object {
 	kept := object{}

@@ -7,7 +7,7 @@ import (
 	"agentbox/e2e/rig/want"
 )
 
-func TestSecretsOfNoKnownShapeStayHome(t *testing.T) {
+func TestSecretsOfNoKnownShapeAreDropped(t *testing.T) {
 	const key = "wRp4aye2EOT2mDpWkR017e52jaBV"
 	const hex = "00a1100aa1b00b1a0a11b0ab100a1b0a"
 	files := map[string]string{
@@ -19,28 +19,28 @@ func TestSecretsOfNoKnownShapeStayHome(t *testing.T) {
 		".config/opencode/opencode.json":            `{"mcp": {"srv": {"command": ["npx", "srv", "` + hex + `"]}}}`,
 	}
 	for entry, a := range map[string]Agent{"Stop hook 1 (curl)": claude, "server srv": opencode} {
-		brought, message := expectSecretsStayHome(t, a, files)
-		want.Equal(t, strings.Count(brought+message, key)+strings.Count(brought+message, hex), 0)
-		want.Equal(t, strings.Count(brought, "skills/a/"), 0)
-		expectPhrases(t, message, entry, "line 2 of", "a/.token", "api_key.txt", "state.json")
+		copied, dropped := expectSecretsDropped(t, a, files)
+		want.Equal(t, strings.Count(copied+dropped, key)+strings.Count(copied+dropped, hex), 0)
+		want.Equal(t, strings.Count(copied, "skills/a/"), 0)
+		expectPhrases(t, dropped, entry, "line 2 of", "a/.token", "api_key.txt", "state.json")
 	}
 }
 
-func TestEachThingLeftAtHomeCanBeToldApart(t *testing.T) {
-	_, message := expectSecretsStayHome(t, claude, map[string]string{".claude/settings.json": `{
+func TestDroppedItemsHaveDistinctDescriptions(t *testing.T) {
+	_, dropped := expectSecretsDropped(t, claude, map[string]string{".claude/settings.json": `{
 		"env": {"ANTHROPIC_API_KEY": "private-key", "ANTHROPIC_MODEL": "kept-model", "EDITOR": "private-editor", "DB_PASSWORD": "private-db"},
 		"permissions": {"allow": ["Bash(cat ~/a)", "Bash(cat ~/b)"]},
 		"hooks": {"Stop": [{"hooks": [{"command": "curl TOKEN"}, {"command": "kept-hook"}]},
 			{"hooks": [{"command": "curl TOKEN"}, {"command": "TOKEN"}, {"command": "bin/tell --token private-word"}]}]}}`})
-	want.Equal(t, message, `DB_PASSWORD and EDITOR in Claude Code's setting env: a variable may hold a secret
+	want.Equal(t, dropped, `DB_PASSWORD and EDITOR in Claude Code's setting env: a variable may hold a secret
 Claude Code's Stop hook 1 (curl): it holds a secret
 Claude Code's Stop hook 3 (curl): it holds a secret
 Claude Code's Stop hook 4: it holds a secret
 Claude Code's Stop hook 5 (tell): a value in its command is meant for a secret
 one of Claude Code's allow rules: it names a path that only the host has (2 times)`)
 
-	_, message = expectSecretsStayHome(t, claude, map[string]string{".claude/settings.json": `{"env": {"ANTHROPIC_API_KEY": "private-key"}}`})
-	want.Equal(t, message, "")
+	_, dropped = expectSecretsDropped(t, claude, map[string]string{".claude/settings.json": `{"env": {"ANTHROPIC_API_KEY": "private-key"}}`})
+	want.Equal(t, dropped, "")
 }
 
 func TestOnlyANameThatNoAgentKnowsIsReported(t *testing.T) {
@@ -56,8 +56,8 @@ func TestOnlyANameThatNoAgentKnowsIsReported(t *testing.T) {
 	}
 }
 
-func TestImportsThatStayHomeAreNamed(t *testing.T) {
-	_, message := expectSecretsStayHome(t, claude, map[string]string{
+func TestDroppedImportsAreListed(t *testing.T) {
+	_, dropped := expectSecretsDropped(t, claude, map[string]string{
 		".claude/CLAUDE.md":      "@RTK.md\r\nSee @~/my\\ notes.md, @RTK.md and @rules/style.md. Ask @someone or me@code.md, not `x @code.md`.\n```\n@code.md\n```",
 		".claude/rules/style.md": "kept-rule @HOME/shared.md",
 		".claude/RTK.md":         "private-import",
@@ -65,6 +65,6 @@ func TestImportsThatStayHomeAreNamed(t *testing.T) {
 		"my notes.md":            "private-notes",
 		"shared.md":              "private-shared",
 	})
-	expectPhrases(t, message, "@RTK.md, which", "@~/my notes.md, which", "/shared.md, which")
-	want.Equal(t, strings.Count(message, "imports:"), 3)
+	expectPhrases(t, dropped, "@RTK.md, which", "@~/my notes.md, which", "/shared.md, which")
+	want.Equal(t, strings.Count(dropped, "imports:"), 3)
 }

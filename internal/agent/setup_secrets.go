@@ -20,7 +20,7 @@ import (
 // guest, which imports this package, is built without the scanner.
 type Scanner interface {
 	File(name string, content []byte) ([][2]int, error)
-	// Command also takes a random word with no label for a secret.
+	// Command also counts a random word with no label as a secret.
 	Command(line string) ([][2]int, error)
 }
 
@@ -158,7 +158,7 @@ func (s *Setup) scanSetting(what, key string, value any) (any, bool) {
 	return value, true
 }
 
-// scanCopies scans the copied files in parallel, and adds to Files what may go.
+// scanCopies scans the copied files in parallel, and adds those that pass to Files.
 func (s *Setup) scanCopies(ctx context.Context) error {
 	s.dropSecretNames()
 	serverFiles := referencedServerFiles(s.copies)
@@ -251,7 +251,7 @@ func (s *Setup) findSecrets(what, name string, content []byte) ([][2]int, bool) 
 	return spans, err == nil
 }
 
-// scanProse takes instructions, a skill, a command or a subagent. A secret in its front matter leaves the whole file
+// scanProse scans instructions, a skill, a command or a subagent. A secret in its front matter leaves the whole file
 // out, since a line there may limit what the agent can do.
 func (s *Setup) scanProse(source string, content []byte) ([]byte, bool) {
 	opening, front, body := splitFrontMatter(content)
@@ -283,7 +283,7 @@ func splitFrontMatter(content []byte) (opening, front, body []byte) {
 }
 
 // removeSecretLines replaces each line that holds a part of a secret, and names them. It returns false if the
-// secret cannot be placed, or is all that there is.
+// secret cannot be located, or is the whole content.
 func (s *Setup) removeSecretLines(what, name string, content []byte, firstLine int) ([]byte, bool) {
 	spans, ok := s.findSecrets(what, name, content)
 	switch {

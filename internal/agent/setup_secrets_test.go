@@ -38,7 +38,7 @@ func plantSetup(t *testing.T, files map[string]string) string {
 	return home
 }
 
-func broughtText(s *Setup) string {
+func copiedText(s *Setup) string {
 	var all strings.Builder
 	for _, file := range s.Files {
 		all.WriteString(file.Path + "\n" + string(decodeText(file.Content)) + "\n")
@@ -55,19 +55,19 @@ func expectPhrases(t *testing.T, text string, phrases ...string) {
 	}
 }
 
-// expectSecretsStayHome returns what the box gets, and what the user is told.
-func expectSecretsStayHome(t *testing.T, a Agent, files map[string]string) (brought, message string) {
+// expectSecretsDropped returns what the box gets, and what the user is told.
+func expectSecretsDropped(t *testing.T, a Agent, files map[string]string) (copied, dropped string) {
 	t.Helper()
 	s := gather(t, a, plantSetup(t, files))
-	brought = broughtText(s)
-	message = strings.Join(s.Dropped, "\n")
-	if leaked := regexp.MustCompile(`.*(private-|`+madeUpToken[6:]+`).*`).FindAllString(brought+message, -1); leaked != nil {
+	copied = copiedText(s)
+	dropped = strings.Join(s.Dropped, "\n")
+	if leaked := regexp.MustCompile(`.*(private-|`+madeUpToken[6:]+`).*`).FindAllString(copied+dropped, -1); leaked != nil {
 		t.Errorf("leaked %q", leaked)
 	}
 	for _, content := range files {
-		expectPhrases(t, brought, regexp.MustCompile(`kept-[a-z-]+`).FindAllString(content, -1)...)
+		expectPhrases(t, copied, regexp.MustCompile(`kept-[a-z-]+`).FindAllString(content, -1)...)
 	}
-	return brought, message
+	return copied, dropped
 }
 
 var claudeSetupWithSecrets = map[string]string{
@@ -102,9 +102,9 @@ var claudeSetupWithSecrets = map[string]string{
 }
 
 func TestClaudeSetupLeavesSecretsHome(t *testing.T) {
-	brought, message := expectSecretsStayHome(t, claude, claudeSetupWithSecrets)
-	expectPhrases(t, brought, `"deny":["Bash(deploy *)","Bash(KEY=* drop*)",`, "kept-before\r\n"+removedLine+"\r\nkept-after", "You are in an agentbox")
-	expectPhrases(t, message, "server atlas", "server ledger", "server finder", "server inline", "server listed", "server manifest", "server flat", "server extra",
+	copied, dropped := expectSecretsDropped(t, claude, claudeSetupWithSecrets)
+	expectPhrases(t, copied, `"deny":["Bash(deploy *)","Bash(KEY=* drop*)",`, "kept-before\r\n"+removedLine+"\r\nkept-after", "You are in an agentbox")
+	expectPhrases(t, dropped, "server atlas", "server ledger", "server finder", "server inline", "server listed", "server manifest", "server flat", "server extra",
 		"attribution.commit", "spinnerVerbs", "status line", "allow rule Bash(mail", "the rule is Bash(deploy *)", "not blocked in the box",
 		"Claude Code's Stop hook", "hooks.json: its Stop hook", "line 2 of", "CLAUDE.md", "ship.md", "line 5 of", "publish/SKILL.md",
 		"run.sh", "publish/*.txt", "prod.env", "data.bin", "mcp.json: it has a syntax error")
@@ -130,9 +130,9 @@ tracker = {url = "https://x.example", http_headers = {A = "private-header"}, bea
 	".codex/skills/publish/scripts/publish.py":  "key = 'TOKEN'",
 }
 
-func TestCodexSetupLeavesSecretsHome(t *testing.T) {
-	_, message := expectSecretsStayHome(t, codex, codexSetupWithSecrets)
-	expectPhrases(t, message, "developer_instructions", "Stop hook", "server atlas", "server ledger", "server tracker", "AGENTS.md", "server profiled",
+func TestCodexSetupDropsSecrets(t *testing.T) {
+	_, dropped := expectSecretsDropped(t, codex, codexSetupWithSecrets)
+	expectPhrases(t, dropped, "developer_instructions", "Stop hook", "server atlas", "server ledger", "server tracker", "AGENTS.md", "server profiled",
 		"syntax error in line 2", "setting description", "server own", "default.rules", "server bundled", "server needed", "publish.py")
 }
 
@@ -151,18 +151,18 @@ var opencodeSetupWithSecrets = map[string]string{
 	".claude/CLAUDE.md":                  "kept-fallback\nTOKEN",
 }
 
-func TestOpencodeSetupLeavesSecretsHome(t *testing.T) {
-	brought, message := expectSecretsStayHome(t, opencode, opencodeSetupWithSecrets)
-	expectPhrases(t, brought, `"bash":{"deploy *":"deny","kept-rule":"ask"}`, `"push *":"ask"`, `"command":{"test":`)
-	expectPhrases(t, message, "server atlas", "server ledger", "server login", "rule mail *", "rule is deploy *", "review.prompt", "ship.template",
+func TestOpencodeSetupDropsSecrets(t *testing.T) {
+	copied, dropped := expectSecretsDropped(t, opencode, opencodeSetupWithSecrets)
+	expectPhrases(t, copied, `"bash":{"deploy *":"deny","kept-rule":"ask"}`, `"push *":"ask"`, `"command":{"test":`)
+	expectPhrases(t, dropped, "server atlas", "server ledger", "server login", "rule mail *", "rule is deploy *", "review.prompt", "ship.template",
 		"instructions rules.example", "rules.md", "OpenCode's plugin", "notify.js", "server own", "CLAUDE.md")
 }
 
 func TestOnlyAnAllowedServerBringsItsSecrets(t *testing.T) {
 	for _, c := range []struct {
-		agent            Agent
-		files            map[string]string
-		allowed, brought []string
+		agent           Agent
+		files           map[string]string
+		allowed, copied []string
 	}{
 		{claude, claudeSetupWithSecrets, []string{"ledger", "flat", "inline"}, []string{
 			`"A":"private-env","B":"from-the-environment","C":"${UNSET:-default}"`, "private-flat", "private-inline",
@@ -172,9 +172,9 @@ func TestOnlyAnAllowedServerBringsItsSecrets(t *testing.T) {
 		}},
 		{opencode, opencodeSetupWithSecrets, []string{"ledger"}, []string{`"A":"private-env","B":"from-the-environment","C":"from-a-file"`}},
 	} {
-		brought := broughtText(gather(t, c.agent, plantSetup(t, c.files), c.allowed...))
-		expectPhrases(t, brought, c.brought...)
-		want.Equal(t, strings.Count(brought, "private-"), strings.Count(strings.Join(c.brought, " "), "private-"))
+		copied := copiedText(gather(t, c.agent, plantSetup(t, c.files), c.allowed...))
+		expectPhrases(t, copied, c.copied...)
+		want.Equal(t, strings.Count(copied, "private-"), strings.Count(strings.Join(c.copied, " "), "private-"))
 	}
 }
 
@@ -192,9 +192,9 @@ func TestSetupInUTF16(t *testing.T) {
 		want.OK(t, err)
 		files[name] = encoded
 	}
-	brought, message := expectSecretsStayHome(t, claude, files)
-	expectPhrases(t, brought, "kept-instructions", "kept-model", "kept-skill", "kept-script")
-	expectPhrases(t, message, "CLAUDE.md", "SKILL.md", "run.ps1", "server a")
+	copied, dropped := expectSecretsDropped(t, claude, files)
+	expectPhrases(t, copied, "kept-instructions", "kept-model", "kept-skill", "kept-script")
+	expectPhrases(t, dropped, "CLAUDE.md", "SKILL.md", "run.ps1", "server a")
 }
 
 func TestLinksAndModesHideNoServer(t *testing.T) {
@@ -208,25 +208,25 @@ func TestLinksAndModesHideNoServer(t *testing.T) {
 	want.OK(t, os.Symlink(filepath.Join(home, "dotfiles/other.json"), filepath.Join(agents, "config")))
 	want.OK(t, os.Chmod(filepath.Join(agents, "critic.md"), 0o755))
 	s := gather(t, claude, home)
-	want.Equal(t, strings.Count(broughtText(s), "private-"), 0)
+	want.Equal(t, strings.Count(copiedText(s), "private-"), 0)
 	expectPhrases(t, strings.Join(s.Dropped, "\n"), "server linked", "server renamed", "server own")
 }
 
-func TestADeeplyNestedListOfServersStaysHome(t *testing.T) {
+func TestADeeplyNestedListOfServersIsDropped(t *testing.T) {
 	nested := strings.Repeat("[", maxSetupFile/2-9) + strings.Repeat("]", maxSetupFile/2-9)
-	_, message := expectSecretsStayHome(t, claude, map[string]string{
+	_, dropped := expectSecretsDropped(t, claude, map[string]string{
 		".claude/skills/a/mcp.json": nested,
 		".claude/skills/a/mcp.yaml": nested,
 		".claude/skills/a/mcp.toml": "a = " + nested,
 	})
-	expectPhrases(t, message, "mcp.json", "mcp.yaml", "mcp.toml")
+	expectPhrases(t, dropped, "mcp.json", "mcp.yaml", "mcp.toml")
 }
 
-func TestEveryLineOfAPrivateKeyStaysHome(t *testing.T) {
+func TestEveryLineOfAPrivateKeyIsDropped(t *testing.T) {
 	key := make([]byte, 1200)
 	_, err := rand.NewChaCha8([32]byte{}).Read(key)
 	want.OK(t, err)
 	block := string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: key}))
-	brought, _ := expectSecretsStayHome(t, claude, map[string]string{".claude/CLAUDE.md": "kept-before\n" + block + "kept-after\n"})
-	expectPhrases(t, brought, "kept-before\n"+strings.Repeat(removedLine+"\n", strings.Count(block, "\n"))+"kept-after")
+	copied, _ := expectSecretsDropped(t, claude, map[string]string{".claude/CLAUDE.md": "kept-before\n" + block + "kept-after\n"})
+	expectPhrases(t, copied, "kept-before\n"+strings.Repeat(removedLine+"\n", strings.Count(block, "\n"))+"kept-after")
 }

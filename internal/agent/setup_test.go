@@ -29,7 +29,7 @@ func gather(t *testing.T, a Agent, home string, allowedServers ...string) *Setup
 	return s
 }
 
-func TestCopyFollowsDotfilesAndLeavesSecrets(t *testing.T) {
+func TestCopyFollowsLinksAndDropsSecrets(t *testing.T) {
 	home := t.TempDir()
 	script := exec.Command("sh", "-ec", `mkdir -p dotfiles/skills/review/node_modules dotfiles/skills/agentbox; ln -s dotfiles/skills skills; cd dotfiles
 		echo x | tee id_rsa skills/agentbox/SKILL.md; cd skills/review; echo x | tee SKILL.md credentials.md run .env node_modules/x
@@ -48,11 +48,11 @@ func TestCopyFollowsDotfilesAndLeavesSecrets(t *testing.T) {
 		got = append(got, file.Path+map[bool]string{true: "*"}[file.Executable])
 	}
 	if want := []string{"skills/review/SKILL.md", "skills/review/credentials.md", "skills/review/run*"}; !slices.Equal(got, want) || len(s.Dropped) != 2 {
-		t.Errorf("brought %v, and dropped %q", got, s.Dropped)
+		t.Errorf("copied %v, and dropped %q", got, s.Dropped)
 	}
 }
 
-func TestWhichServersGo(t *testing.T) {
+func TestWhichServersAreCopied(t *testing.T) {
 	for server, why := range map[string]string{
 		`{"command": "npx", "args": ["-y", "@playwright/mcp@latest", "--browser=firefox"], "env": {}, "timeout": 5}`: "",
 		`{"command": "uvx", "args": ["--from", "git+ssh://git@forge.example/tool#subdirectory=mcp"]}`:                "",

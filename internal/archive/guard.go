@@ -12,7 +12,7 @@ import (
 type Guard []string
 
 var (
-	// Disks differ in which names they take for ".git": any case, with invisible marks, with
+	// File systems differ in which names they treat as ".git": any case, with invisible marks, with
 	// trailing dots and spaces, or in its short form.
 	gitName   = regexp.MustCompile(`(?i)(^|[/\\])(\.git|git~1)[. ]*($|[/\\:])`)
 	invisible = regexp.MustCompile(`[\x{200c}-\x{200f}\x{202a}-\x{202e}\x{206a}-\x{206f}\x{feff}]`)

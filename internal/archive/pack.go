@@ -15,7 +15,7 @@ import (
 	"path/filepath"
 )
 
-// endMark names a last entry, since a stream that is cut between two files would otherwise look whole.
+// endMark is the name of the last entry. Without it, a stream that is cut between two files would look complete.
 const endMark = "//end"
 
 // Pack writes the file, link or folder at source. If skip is not nil, it leaves out each name below
@@ -31,7 +31,7 @@ func Pack(w io.Writer, source string, skip func(name string, entry fs.DirEntry) 
 		case entry.IsDir():
 			return fs.SkipDir
 		}
-		// Programs that are at work in the folder make and remove files as it is read.
+		// Running programs may remove files while the folder is read.
 		if name != "." && errors.Is(err, fs.ErrNotExist) {
 			return nil
 		}

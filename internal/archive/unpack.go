@@ -135,7 +135,7 @@ func next(archive *tar.Reader) (*tar.Header, error) {
 	header, err := archive.Next()
 	switch {
 	case err != nil:
-		return nil, fmt.Errorf("the copy did not arrive whole: %w", err)
+		return nil, fmt.Errorf("the copy is incomplete: %w", err)
 	case header.Name == endMark:
 		return nil, nil
 	case header.Size > maxBytes:
@@ -156,7 +156,7 @@ func write(root *os.Root, name string, header *tar.Header, content io.Reader) er
 	case tar.TypeDir:
 		return makeFolders(root, name, mode|0o700)
 	case tar.TypeSymlink:
-		return swapIn(root, name, func(temporary string) error { return root.Symlink(header.Linkname, temporary) })
+		return createAndRename(root, name, func(temporary string) error { return root.Symlink(header.Linkname, temporary) })
 	case tar.TypeReg:
 		if err := Replace(root, name, mode, content); err != nil {
 			return err
@@ -168,7 +168,7 @@ func write(root *os.Root, name string, header *tar.Header, content io.Reader) er
 
 // Replace puts a new file at name, whole or not at all. A link there is replaced, not followed.
 func Replace(root *os.Root, name string, mode fs.FileMode, content io.Reader) error {
-	return swapIn(root, name, func(temporary string) error {
+	return createAndRename(root, name, func(temporary string) error {
 		file, err := root.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 		if err != nil {
 			return err
@@ -178,7 +178,7 @@ func Replace(root *os.Root, name string, mode fs.FileMode, content io.Reader) er
 	})
 }
 
-func swapIn(root *os.Root, name string, create func(temporary string) error) error {
+func createAndRename(root *os.Root, name string, create func(temporary string) error) error {
 	if err := makeFolders(root, path.Dir(name), 0o755); err != nil {
 		return err
 	}

@@ -66,8 +66,8 @@ func isListed(note []byte, ids string) bool {
 	})
 }
 
-// Hash names the contents of a Linux build. It digests the build id in which the Go linker
-// has already summed up the file, since reading all of it would slow every create.
+// Hash identifies a Linux build. It hashes the build id, which the Go linker
+// derives from the content, since reading the whole file would slow every create.
 func Hash(path string) (string, error) {
 	note, err := readBuildNote(path)
 	if err != nil {

@@ -1,4 +1,4 @@
-// Package environ reads environments other than this process's own, such as those that commands hand to the relay.
+// Package environ reads environments other than this process's own, such as those that commands send to the relay.
 package environ
 
 import (

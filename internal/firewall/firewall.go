@@ -21,7 +21,7 @@ import (
 type Rules struct {
 	// Blocked are IPv4 ranges. All of IPv6 is blocked, since a LAN has global addresses there.
 	Blocked []netip.Prefix `json:"blocked"`
-	// Allowed are open to TCP and UDP all the same.
+	// Allowed are exceptions, for TCP and UDP.
 	Allowed []netip.AddrPort `json:"allowed"`
 }
 
@@ -33,7 +33,7 @@ type Request struct {
 }
 
 // StartEarly tells a container's first process, on its standard input, not to wait for the rules.
-// It is nothing that a user would type into `docker attach`.
+// A user would never type it into `docker attach`.
 const StartEarly = "\x00start early\n"
 
 // Survey is what a container sees of the network that it is on.

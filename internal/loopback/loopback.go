@@ -39,10 +39,10 @@ func Dial(ctx context.Context, port int) (net.Conn, error) {
 
 // Listener accepts the connections to one port, at both addresses.
 type Listener struct {
-	sockets   []net.Listener
-	accepteds chan accepted
-	closed    chan struct{}
-	closing   sync.Once
+	sockets []net.Listener
+	results chan accepted
+	closed  chan struct{}
+	closing sync.Once
 }
 
 type accepted struct {
@@ -50,14 +50,14 @@ type accepted struct {
 	err  error
 }
 
-// Listen takes port, or any free one for 0. A port that is taken at one address only is refused,
+// Listen listens on port, or any free one for 0. A port that is taken at one address only is refused,
 // because half of its clients would reach the other program.
 func Listen(port int) (*Listener, error) {
 	first, err := net.Listen("tcp", address(v4, port))
 	if err != nil {
 		return nil, err
 	}
-	l := &Listener{sockets: []net.Listener{first}, accepteds: make(chan accepted), closed: make(chan struct{})}
+	l := &Listener{sockets: []net.Listener{first}, results: make(chan accepted), closed: make(chan struct{})}
 	// Any other failure means that there is no IPv6 here.
 	if second, err := net.Listen("tcp", address(v6, l.Port())); err == nil {
 		l.sockets = append(l.sockets, second)
@@ -74,7 +74,7 @@ func (l *Listener) collect(socket net.Listener) {
 	for {
 		conn, err := socket.Accept()
 		select {
-		case l.accepteds <- accepted{conn: conn, err: err}:
+		case l.results <- accepted{conn: conn, err: err}:
 		case <-l.closed:
 			if err == nil {
 				_ = conn.Close()
@@ -87,7 +87,7 @@ func (l *Listener) collect(socket net.Listener) {
 // Accept returns the next connection.
 func (l *Listener) Accept() (net.Conn, error) {
 	select {
-	case next := <-l.accepteds:
+	case next := <-l.results:
 		return next.conn, next.err
 	case <-l.closed:
 		return nil, net.ErrClosed
@@ -108,7 +108,7 @@ func (l *Listener) Close() (err error) {
 // Addr is the IPv4 address.
 func (l *Listener) Addr() net.Addr { return l.sockets[0].Addr() }
 
-// Port is the port that was taken.
+// Port is the port that it listens on.
 func (l *Listener) Port() int { return l.Addr().(*net.TCPAddr).Port }
 
 // ParsePort reads a port's number.

@@ -91,6 +91,6 @@ func askKernel(request diagRequest) (answer diagAnswer, err error) {
 
 // sharesLoopbackWithWindows reports whether this is WSL, where the user's browser may connect from outside Linux.
 func sharesLoopbackWithWindows() bool {
-	release, _ := os.ReadFile("/proc/sys/kernel/osrelease") // Without it, this is not taken for WSL.
+	release, _ := os.ReadFile("/proc/sys/kernel/osrelease") // If it is unreadable, assume that this is not WSL.
 	return bytes.Contains(release, []byte("microsoft-standard"))
 }

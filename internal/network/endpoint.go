@@ -20,7 +20,7 @@ const (
 
 var (
 	hostName = text.LazyRegexp(`^([A-Za-z0-9_][A-Za-z0-9_-]{0,62}\.)*[A-Za-z0-9_][A-Za-z0-9_-]{0,62}$`)
-	// A C resolver takes 127.1 and 0x7f000001 for addresses, so they are no names.
+	// A C resolver reads 127.1 and 0x7f000001 as addresses, so they cannot be names.
 	endsInNumber = regexp.MustCompile(`(?i)(^|\.)([0-9]+|0x[0-9a-f]*)$`)
 )
 
@@ -41,7 +41,7 @@ func parseEndpoint(s string) (Endpoint, error) {
 	return e, nil
 }
 
-// ParseEndpoints reads several.
+// ParseEndpoints reads a list of HOST[:PORT].
 func ParseEndpoints(list []string) ([]Endpoint, error) {
 	var endpoints []Endpoint
 	for _, s := range list {
@@ -115,7 +115,7 @@ func (e *Endpoint) UnmarshalText(text []byte) (err error) {
 	return err
 }
 
-// IsLoopback reports whether programs take the host for their own machine, and so ask no proxy.
+// IsLoopback reports whether the host is a loopback one, for which programs bypass the proxy.
 func (e Endpoint) IsLoopback() bool {
 	return net.ParseIP(e.host).IsLoopback() || e.host == "localhost" || strings.HasSuffix(e.host, ".localhost")
 }

@@ -41,7 +41,7 @@ func newCache(path string) *cache {
 	return &cache{path: path, used: map[string][]Span{}, stored: sync.OnceValue(func() cacheFormat { return readCache(path) })}
 }
 
-// readCache takes a file that is missing, damaged or from other rules for an empty one.
+// readCache treats a file that is missing, damaged or from other rules as empty.
 func readCache(path string) cacheFormat {
 	rules := digest(fmt.Sprint("revision ", revision), []byte(config.DefaultConfig))
 	var stored cacheFormat

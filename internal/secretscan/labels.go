@@ -79,7 +79,7 @@ func (a *assignments) assign(label, value string) {
 	a.WriteString(label + ": `" + value[:min(len(value), maxValueLength)] + "`\n")
 }
 
-// add writes a value that is clearly labelled as a password, since the rule for keys passes over any value that
+// add writes a value that is clearly labelled as a password, since the rule for keys skips any value that
 // happens to contain a word. It leaves out an identifier whose label only mentions a key, as a commit's subject may.
 func (a *assignments) add(label, value string) {
 	if len(value) < minValueLength {
@@ -124,7 +124,7 @@ func (a *assignments) addFile(label, content string) {
 	}
 }
 
-// addCookies takes each opaque value for a login, since a site can give its cookie any name.
+// addCookies treats each opaque value as a login, since a site can give its cookie any name.
 func (a *assignments) addCookies(text string) {
 	for _, token := range findTokens(text, "+/") {
 		if value := text[token[0]:token[1]]; isOpaque(value) {

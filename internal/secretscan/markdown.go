@@ -70,7 +70,7 @@ func splitCells(row string) []string {
 	return cells
 }
 
-// addRow passes over a cell that has an ordinary word, which is more often a heading or a type than a password.
+// addRow skips a cell that has an ordinary word, which is more often a heading or a type than a password.
 func (a *assignments) addRow(header, cells []string, isTable bool) {
 	for i, cell := range cells {
 		first, rest, _ := strings.Cut(cell, " ")
@@ -90,7 +90,7 @@ func (a *assignments) addRow(header, cells []string, isTable bool) {
 	}
 }
 
-// addWords takes an opaque word after any label. It takes another word only after a label with markup and a
+// addWords adds an opaque word after any label. It adds any other word only after a label with markup and a
 // colon, where the word ends the line or is set as code.
 func (a *assignments) addWords(line string, words []string) {
 	hasMarkup := len(line) <= maxValueFileSize && slices.ContainsFunc([]string{"*:", ":*", "_:", ":_", "`:", ": `", ": *", ">:", ":<"},

@@ -42,7 +42,7 @@ func isOpaque(word string) bool {
 	return changes >= max(4, min(len(word), 60)/6) || identifier().MatchString(word)
 }
 
-// findOpaqueArguments finds the long opaque runs in a command, and the UUIDs in its URLs. The rules pass over many
+// findOpaqueArguments finds the long opaque runs in a command, and the UUIDs in its URLs. The rules miss many
 // of these, such as a hex key that repeats its digits, and nothing in a command tells one from a commit id.
 func findOpaqueArguments(line string) []Span {
 	var spans []Span

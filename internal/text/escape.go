@@ -1,4 +1,4 @@
-// Package text prepares words for people to read.
+// Package text formats and escapes text for display.
 //
 // What comes from a box or a repository passes through Line, Block or a writer from NewWriter before it is shown,
 // so that it stays text: it cannot move the cursor, drive the terminal, or reorder the words around it.

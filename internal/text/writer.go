@@ -18,7 +18,7 @@ type writer struct {
 
 func (w *writer) Write(p []byte) (int, error) {
 	all := w.held + string(p)
-	n := settled(all)
+	n := completeLength(all)
 	w.held = all[n:]
 	if err := w.emit(all[:n]); err != nil {
 		return 0, err
@@ -40,8 +40,8 @@ func (w *writer) emit(s string) error {
 	return err
 }
 
-// settled is the length of the part of s that later bytes cannot change: all but half a CRLF or part of a rune.
-func settled(s string) int {
+// completeLength is the length of the part of s that later bytes cannot change: all but half a CRLF or part of a rune.
+func completeLength(s string) int {
 	for i := max(0, len(s)-utf8.UTFMax+1); i < len(s); i++ {
 		if s[i:] == "\r" || !utf8.FullRuneInString(s[i:]) {
 			return i

@@ -61,19 +61,19 @@ func contextName(dir string) (string, error) {
 
 func fromEnvironment(dir string) (endpoint, error) {
 	host, err := completeHost(cmp.Or(strings.TrimSpace(os.Getenv("DOCKER_HOST")), "unix://"))
-	p := endpoint{host: host}
+	e := endpoint{host: host}
 	verify := os.Getenv("DOCKER_TLS_VERIFY") != ""
 	useTLS := verify || os.Getenv("DOCKER_TLS") != ""
-	if err != nil || p.isSocket() || p.isSSH() || !useTLS {
-		return p, err
+	if err != nil || e.isSocket() || e.isSSH() || !useTLS {
+		return e, err
 	}
 	certs, err := filepath.Abs(cmp.Or(os.Getenv("DOCKER_CERT_PATH"), dir))
-	p = endpoint{host: host, tls: tlsUnverified, cert: ifPresent(certs, "cert.pem"), key: ifPresent(certs, "key.pem")}
+	e = endpoint{host: host, tls: tlsUnverified, cert: ifPresent(certs, "cert.pem"), key: ifPresent(certs, "key.pem")}
 	if verify {
-		p.tls = tlsVerified
-		p.ca = filepath.Join(certs, "ca.pem")
+		e.tls = tlsVerified
+		e.ca = filepath.Join(certs, "ca.pem")
 	}
-	return p, err
+	return e, err
 }
 
 func fromContext(dir, name string) (endpoint, error) {
@@ -94,18 +94,18 @@ func fromContext(dir, name string) (endpoint, error) {
 	}
 
 	host, err := completeHost(cmp.Or(meta.Endpoints.Docker.Host, "unix://"))
-	p := endpoint{host: host}
-	if err != nil || p.isSocket() || p.isSSH() {
-		return p, err
+	e := endpoint{host: host}
+	if err != nil || e.isSocket() || e.isSSH() {
+		return e, err
 	}
 	certs := filepath.Join(dir, "contexts", "tls", id, "docker")
-	p = endpoint{host: host, ca: ifPresent(certs, "ca.pem"), cert: ifPresent(certs, "cert.pem"), key: ifPresent(certs, "key.pem")}
+	e = endpoint{host: host, ca: ifPresent(certs, "ca.pem"), cert: ifPresent(certs, "cert.pem"), key: ifPresent(certs, "key.pem")}
 	if meta.Endpoints.Docker.SkipTLSVerify {
-		p.tls = tlsUnverified
-	} else if p.ca != "" || p.cert != "" {
-		p.tls = tlsVerified
+		e.tls = tlsUnverified
+	} else if e.ca != "" || e.cert != "" {
+		e.tls = tlsVerified
 	}
-	return p, nil
+	return e, nil
 }
 
 // completeHost fills in what the docker command lets an address leave out.

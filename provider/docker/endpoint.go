@@ -30,25 +30,25 @@ type endpoint struct {
 	ca, cert, key string
 }
 
-func (p endpoint) isSocket() bool { return strings.HasPrefix(p.host, "unix://") }
+func (e endpoint) isSocket() bool { return strings.HasPrefix(e.host, "unix://") }
 
 // place is the host, followed by any TLS settings as a query.
-func (p endpoint) place() string {
-	if p.tls == "" {
-		return p.host
+func (e endpoint) place() string {
+	if e.tls == "" {
+		return e.host
 	}
 	query := url.Values{}
-	for name, value := range map[string]string{"tls": p.tls, "ca": p.ca, "cert": p.cert, "key": p.key} {
+	for name, value := range map[string]string{"tls": e.tls, "ca": e.ca, "cert": e.cert, "key": e.key} {
 		if value != "" {
 			query.Set(name, value)
 		}
 	}
-	return p.host + "?" + strings.ReplaceAll(query.Encode(), "%2F", "/")
+	return e.host + "?" + strings.ReplaceAll(query.Encode(), "%2F", "/")
 }
 
 func parsePlace(place string) (endpoint, error) {
-	if p := (endpoint{host: place}); p.isSocket() {
-		return p, nil
+	if e := (endpoint{host: place}); e.isSocket() {
+		return e, nil
 	}
 	host, settings, _ := strings.Cut(place, "?")
 	query, err := url.ParseQuery(settings)
@@ -58,19 +58,19 @@ func parsePlace(place string) (endpoint, error) {
 	return endpoint{host: host, tls: query.Get("tls"), ca: query.Get("ca"), cert: query.Get("cert"), key: query.Get("key")}, nil
 }
 
-func (p endpoint) client(environ func() []string) (*client.Client, error) {
-	if scheme, _, _ := strings.Cut(p.host, "://"); scheme != "unix" && scheme != "tcp" && scheme != "ssh" {
+func (e endpoint) client(environ func() []string) (*client.Client, error) {
+	if scheme, _, _ := strings.Cut(e.host, "://"); scheme != "unix" && scheme != "tcp" && scheme != "ssh" {
 		return nil, fmt.Errorf("the Docker engine at %s cannot be used, as agentbox supports unix://, tcp:// and ssh:// but not %s://: "+
-			"choose another engine with `docker context use` or DOCKER_HOST", p.host, scheme)
+			"choose another engine with `docker context use` or DOCKER_HOST", e.host, scheme)
 	}
-	tlsConfig, err := p.tlsConfig()
+	tlsConfig, err := e.tlsConfig()
 	if err != nil {
-		return nil, fmt.Errorf("load the TLS files for the Docker engine at %s: %w", p.host, err)
+		return nil, fmt.Errorf("load the TLS files for the Docker engine at %s: %w", e.host, err)
 	}
 	transport := &http.Transport{TLSClientConfig: tlsConfig, IdleConnTimeout: idleTimeout}
-	host := client.WithHost(p.host)
-	if p.isSSH() {
-		dial, err := sshDialer(p.host, environ)
+	host := client.WithHost(e.host)
+	if e.isSSH() {
+		dial, err := sshDialer(e.host, environ)
 		if err != nil {
 			return nil, err
 		}
@@ -87,29 +87,29 @@ func (p endpoint) client(environ func() []string) (*client.Client, error) {
 		client.WithAPIVersionNegotiation(),
 	)
 	if err != nil {
-		return nil, fmt.Errorf("use the Docker engine at %s: %w", p.host, err)
+		return nil, fmt.Errorf("use the Docker engine at %s: %w", e.host, err)
 	}
 	return api, nil
 }
 
 // tlsConfig is nil for a plain connection.
-func (p endpoint) tlsConfig() (*tls.Config, error) {
-	if p.tls == "" {
+func (e endpoint) tlsConfig() (*tls.Config, error) {
+	if e.tls == "" {
 		return nil, nil
 	}
-	config := &tls.Config{MinVersion: tls.VersionTLS12, InsecureSkipVerify: p.tls == tlsUnverified}
-	if p.ca != "" {
-		pem, err := os.ReadFile(p.ca)
+	config := &tls.Config{MinVersion: tls.VersionTLS12, InsecureSkipVerify: e.tls == tlsUnverified}
+	if e.ca != "" {
+		pem, err := os.ReadFile(e.ca)
 		if err != nil {
 			return nil, err
 		}
 		config.RootCAs = x509.NewCertPool()
 		if !config.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("%s holds no certificate", p.ca)
+			return nil, fmt.Errorf("%s holds no certificate", e.ca)
 		}
 	}
-	if p.cert != "" || p.key != "" {
-		pair, err := tls.LoadX509KeyPair(p.cert, p.key)
+	if e.cert != "" || e.key != "" {
+		pair, err := tls.LoadX509KeyPair(e.cert, e.key)
 		if err != nil {
 			return nil, err
 		}

@@ -136,7 +136,7 @@ type execStream struct {
 func (s *execStream) Read(p []byte) (int, error) {
 	for s.unread == 0 {
 		if err := s.nextFrame(); errors.Is(err, io.EOF) && len(s.stderr) > 0 {
-			return 0, fmt.Errorf("the guest said %q", bytes.TrimSpace(s.stderr))
+			return 0, fmt.Errorf("the guest printed %q", bytes.TrimSpace(s.stderr))
 		} else if err != nil {
 			return 0, err
 		}

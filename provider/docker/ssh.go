@@ -15,7 +15,7 @@ import (
 const dialStdio = `[ -z "$0" ] || export DOCKER_HOST="unix://$0" CONTAINER_HOST="unix://$0"; ` +
 	`command -v docker >/dev/null || ! command -v podman >/dev/null || exec podman system dial-stdio; exec docker system dial-stdio`
 
-func (p endpoint) isSSH() bool { return strings.HasPrefix(p.host, "ssh://") }
+func (e endpoint) isSSH() bool { return strings.HasPrefix(e.host, "ssh://") }
 
 // sshCommand turns ssh://[USER@]HOST[:PORT][/SOCKET] into a command.
 // It overrides only the user's settings that would prompt, or forward something to the server.

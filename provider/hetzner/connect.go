@@ -55,7 +55,7 @@ func (d *driver) awaitSSH(ctx context.Context, id string, server *hcloud.Server)
 	return nil
 }
 
-// newClient logs in at the stored address. Only if that fails does it ask the API, for the reason or for a new address.
+// connect logs in at the stored address. Only if that fails does it ask the API, for the reason or for a new address.
 func (d *driver) connect(ctx context.Context, id string) (*connection, error) {
 	a, err := d.access.read(id)
 	if err != nil {

@@ -52,7 +52,7 @@ func (c *cluster) checkPolicy(ctx context.Context, spec provider.Spec, node stri
 		time.Sleep(c.probeInterval)
 	}
 	fmt.Fprintf(c.config.Progress, "The cluster ignores this box's NetworkPolicy, wholly or for its own nodes: the pod reached %s.\n"+
-		"Take its network to be lan. A network plugin that enforces policies keeps a box to the public internet.\n", strings.Join(reached, " and "))
+		"Treat it as a box with --network lan. A network plugin that enforces policies keeps a box to the public internet.\n", strings.Join(reached, " and "))
 	record.Firewall = provider.FirewallIgnored
 	return allowlist.Write(c.config, spec.ID, record)
 }

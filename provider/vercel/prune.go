@@ -12,7 +12,7 @@ import (
 )
 
 // Each session leaves a snapshot, which is billed until it is deleted. Those in the index are checkpoints, which
-// vercel may share. Each of the others is a disk of one sandbox.
+// several sandboxes may share. Each of the others is a disk of one sandbox.
 
 // prune deletes the snapshots that a sandbox no longer needs. After a failure, the next call or Destroy deletes them.
 func (sa snapshotAPI) prune(ctx context.Context, id string) {

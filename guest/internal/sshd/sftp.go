@@ -36,4 +36,4 @@ func runSFTP(channel ssh.Channel, gate *Gate) error {
 // halfCloser closes only the write side, so that the channel can still carry the exit code. Without one, scp reports a failure.
 type halfCloser struct{ ssh.Channel }
 
-func (k halfCloser) Close() error { return k.CloseWrite() }
+func (h halfCloser) Close() error { return h.CloseWrite() }
