@@ -106,11 +106,6 @@ func (s *lfsStore) smudge(large guestapi.LargeFile, pointer []byte, out io.Write
 			return err
 		}
 	}
-	file, err := os.Open(s.path(large.ID))
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	_, err = io.Copy(out, file)
+	_, err := ondisk.CopyTo(out, s.path(large.ID))
 	return err
 }

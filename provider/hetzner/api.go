@@ -117,8 +117,10 @@ func createOnce[T any](ctx context.Context, create func(context.Context) (*T, er
 		if !uncertain(err) || wait.Sleep(ctx, retryBackoff(try)) != nil {
 			break
 		}
-		if found, err := find(); err != nil || len(found) > 0 {
-			return first(found), err
+		if found, err := find(); err != nil {
+			return nil, err
+		} else if len(found) > 0 {
+			return found[0], nil
 		}
 	}
 	return made, err
@@ -131,13 +133,6 @@ func uncertain(err error) bool {
 	}
 	return hcloud.IsError(err, hcloud.ErrorCodeUniquenessError, hcloud.ErrorCodeTimeout, hcloud.ErrorCodeBadGateway,
 		hcloud.ErrorCodeServerError, hcloud.ErrorCodeServiceError, hcloud.ErrorCodeUnknownError)
-}
-
-func first[T any](list []*T) *T {
-	if len(list) == 0 {
-		return nil
-	}
-	return list[0]
 }
 
 var remedies = map[hcloud.ErrorCode]string{
