@@ -13,7 +13,7 @@ import (
 )
 
 // busyBox commits in a service and in a job, which both ignore signals. Each logs HEAD once its commit is made.
-// Subjects would not tell the commits apart, since two gits share the file that holds the message.
+// The subjects may repeat, because the two git processes share the file that holds the message.
 const busyBox = `
 	test -e /tmp/busy || cat >/tmp/busy <<-'END'
 		trap '' TERM HUP
@@ -33,10 +33,10 @@ func TestDestroyEndsEveryProcessFirst(t *testing.T) {
 		app := w.Project("app")
 		box := app.Create("x")
 		box.Sh(busyBox + "\nhead -c 2m /dev/urandom >large")
-		// A git that is killed leaves such a lock.
+		// A killed git process leaves such a lock.
 		box.Sh("until (set -C; : >.git/index.lock) 2>/dev/null; do :; done")
 
-		// If the work cannot be saved, the box goes on: its services start again, and git has no locks.
+		// If the work cannot be saved, the box keeps running: its services start again, and git has no locks.
 		app.Agentbox("config", "set", "box.landingQuota", "1")
 		app.TryAgentbox("destroy", "-y", "x").Fails(1, "still there", "quota")
 		box.Sh(`test -z "$(grep -las '/tmp/bus[y].job\|root[.]txt' /proc/[0-9]*/cmdline)"`)
@@ -46,7 +46,7 @@ func TestDestroyEndsEveryProcessFirst(t *testing.T) {
 
 		box.Sh(busyBox)
 		app.Agentbox("destroy", "-y", "x")
-		// The logs were read after the refs, so a process that had lived on would have added to them.
+		// The logs were read after the refs, so a process that had survived would have added to them.
 		saved := app.Sh("git rev-list --all")
 		for _, log := range []string{"job.log", "service.log"} {
 			made := strings.Fields(app.Sh("tar -xOf " + savedBoxes(app)[0].Files + " workspace/" + log))

@@ -14,7 +14,7 @@ import (
 	"agentbox/internal/store"
 )
 
-// Each of these holds the same box, saved: by a release that kept refs alone, and with version 1 of the manifest.
+// Both fixtures hold the same saved box. One has only refs, and the other has version 1 of the manifest.
 // Their files are never edited.
 const (
 	storedRefs     = "testdata/stored/saved-refs/"

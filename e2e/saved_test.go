@@ -126,7 +126,7 @@ func TestDestroyKeepsPrivateFilesOutOfGit(t *testing.T) {
 		umask 077; echo ` + secret + `-staged >made.pem; git add made.pem; echo ` + secret + `-later >made.pem; mkdir shut; umask 022; echo ` + secret + ` >shut/inside`)
 	app.Agentbox("diff", "x")
 
-	// Destroy names what it does not save before it asks, and no leaves the box as it was.
+	// Destroy lists what it does not save before it asks. Declining leaves the box as it was.
 	app.Agentbox("stop", "x")
 	term := app.Terminal("bash", "--norc")
 	term.Resize(200, 30)

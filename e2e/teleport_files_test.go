@@ -64,7 +64,7 @@ func TestTeleportConvertedFiles(t *testing.T) {
 		"ident":              {setup: `seed; echo 'id ident' >.gitattributes; echo '$Id$' >id; commit id; rm id; git checkout -q .`},
 		"encodings": {setup: `seed; printf 'wide working-tree-encoding=UTF-16LE\nsame working-tree-encoding=UTF-16LE\n' >.gitattributes
 			echo text | iconv -t UTF-16LE >wide; echo 日 | iconv -t UTF-16LE >same; commit encoded`},
-		// Git goes by a file's size, and so shows a change that `git diff` does not. The box reads the file.
+		// Git compares only the file's size, and so shows a change that `git diff` does not. The box reads the file.
 		"phantom change": {
 			setup: `seed; git config core.autocrlf true; age; sed -i 's/$/\r/' a.txt; is "$(git status --porcelain)" ' M a.txt'`,
 			like:  `cp -a . ../model; cd ../model; git add a.txt`,

@@ -31,7 +31,7 @@ var randomSteps = []string{
 
 var randomPaths = []string{"a.txt", "b.txt", "src", "src/c.txt", "a.txt/x", "far/off/f", "far", "x.log"}
 
-// oddPath is never where something is moved to, since the path of a repository must be a line of text.
+// oddPath is never the destination of a move, since the path of a repository must be a line of text.
 const oddPath = `-é \n\xff`
 
 const randomPrelude = `export GIT_LITERAL_PATHSPECS=1

@@ -112,7 +112,7 @@ func TestAKilledMergeIsRolledBackByTheNextCommand(t *testing.T) {
 		for len(ended) == 0 {
 			if reached, _ := filepath.Glob(w.Home.Join(".agentbox/writing/*/" + step)); len(reached) > 0 {
 				time.Sleep(time.Duration(random.IntN(2000)) * time.Microsecond)
-				// The git that it has started dies with it, or lives on. It may have ended by itself.
+				// The git process that it started is killed with it, or keeps running. It may already have exited.
 				_ = syscall.Kill(merge.Process.Pid*(1-round%2*2), syscall.SIGKILL)
 				break
 			}

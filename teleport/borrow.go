@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"agentbox/internal/git"
 	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
 	"agentbox/provider"
@@ -51,12 +52,8 @@ func (k *checkout) unpinned(tags map[string]string) []string {
 	if len(wanted) == 0 {
 		return nil
 	}
-	for _, tip := range k.tips() {
-		if !slices.Contains(k.history.operation, tip) {
-			wanted = append(wanted, "^"+tip)
-		}
-	}
-	return wanted
+	pinned := slices.DeleteFunc(k.tips(), func(tip string) bool { return slices.Contains(k.history.operation, tip) })
+	return append(wanted, git.Excluded(pinned...)...)
 }
 
 // CheckLenders fails if a repository whose objects a box borrows has moved.

@@ -68,8 +68,8 @@ type checkout struct {
 	files []file
 	// clean lists the files that git finds unchanged. Pack decides which of them the box can check out.
 	clean []cleanFile
-	// converted holds the files that have a filter or a working-tree-encoding.
-	converted map[string]conversion
+	// converted maps each file that git converts to the name of its filter, or to "" if it has only a working-tree-encoding.
+	converted map[string]string
 	// gitFiles maps names in the box's git directory to the host files that they are copied from.
 	gitFiles map[string]string
 	history  history
@@ -80,7 +80,7 @@ type checkout struct {
 }
 
 func newCheckout(repo store.Repo) *checkout {
-	manifest := repoapi.Manifest{Umask: repoapi.DefaultUmask, Refs: map[string]string{}, Symrefs: map[string]string{}}
+	manifest := repoapi.Manifest{Umask: repoapi.DefaultUmask, Refs: map[string]string{}, Symrefs: map[string]string{}, Files: map[string][]byte{}}
 	return &checkout{Repo: repo, manifest: manifest, gitFiles: map[string]string{}, lists: repoapi.Lists{}}
 }
 

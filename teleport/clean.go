@@ -49,8 +49,8 @@ func (k *checkout) addClean(ctx context.Context) error {
 		if f.absent {
 			continue
 		}
-		how, converted := k.converted[f.Path()]
-		if how.filter != "" && how.filter != git.LFSFilter && f.stat.IsRegular() {
+		filter, converted := k.converted[f.Path()]
+		if filter != "" && filter != git.LFSFilter && f.stat.IsRegular() {
 			k.lists.Add(repoapi.ListFilteredClean, f.Path())
 		}
 		if converted || blobs[i].Size != f.size || !f.stat.IsRegular() && !checksOutLinks {
@@ -99,11 +99,8 @@ func usualUmask(clean []cleanFile) fs.FileMode {
 	return usual
 }
 
-// conversion marks a file that git converts: with the named filter, or else with an encoding.
-type conversion struct{ filter string }
-
 // conversions finds the files that git converts, and fills in usedFilters.
-func (k *checkout) conversions(ctx context.Context) (map[string]conversion, error) {
+func (k *checkout) conversions(ctx context.Context) (map[string]string, error) {
 	paths := make([]string, 0, len(k.index))
 	for _, e := range k.index {
 		paths = append(paths, e.Path())
@@ -122,19 +119,19 @@ func (k *checkout) conversions(ctx context.Context) (map[string]conversion, erro
 	if k.config.Filter(git.LFSFilter).Defined() {
 		filters = append(filters, git.LFSFilter)
 	}
-	conversions := map[string]conversion{}
+	conversions := map[string]string{}
 	for record := range slices.Chunk(git.Split(out, 0), 3) {
 		name := record[0]
 		attribute := record[1]
 		value := record[2]
 		switch {
 		case attribute == "filter" && slices.Contains(filters, value):
-			conversions[name] = conversion{filter: value}
+			conversions[name] = value
 			if !slices.Contains(k.usedFilters, value) {
 				k.usedFilters = append(k.usedFilters, value)
 			}
-		case attribute == "working-tree-encoding":
-			conversions[name] = conversion{filter: conversions[name].filter}
+		case attribute == "working-tree-encoding" && conversions[name] == "":
+			conversions[name] = ""
 		}
 	}
 	return conversions, nil

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -13,6 +12,7 @@ import (
 	"agentbox/internal/guestapi/repoapi"
 	"agentbox/internal/link"
 	"agentbox/internal/store"
+	"agentbox/internal/text"
 	"agentbox/provider"
 	"agentbox/teleport/landing"
 )
@@ -58,7 +58,7 @@ func (c *Clone) Identity() git.Config { return c.identity }
 // Shares is empty: a clone borrows nothing.
 func (c *Clone) Shares() []provider.Share { return nil }
 
-// Pack has nothing to do, since all comes from the other box.
+// Pack has nothing to do, since everything comes from the other box.
 func (c *Clone) Pack(context.Context, string) error { return nil }
 
 // Claim makes the clone's branch where the other box began. Its commits follow when they land.
@@ -69,11 +69,7 @@ func (c *Clone) Claim(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		tracking := map[string]string{}
-		for name, id := range pinned {
-			tracking["refs"+strings.TrimPrefix(name, prefix)] = id
-		}
-		if err := landing.Claim(ctx, repo, tracking); err != nil {
+		if err := landing.Claim(ctx, repo, landing.Prefixed("refs", text.Under(pinned, prefix+"/"))); err != nil {
 			return err
 		}
 	}

@@ -152,9 +152,7 @@ func (k *checkout) intendedPaths(ctx context.Context) (map[string]bool, error) {
 func trackedFolders(index []git.Entry) []string {
 	folders := map[string]bool{".": true}
 	for _, e := range index {
-		for dir := path.Dir(e.Path()); !folders[dir]; dir = path.Dir(dir) {
-			folders[dir] = true
-		}
+		ondisk.AddParents(folders, e.Path())
 	}
 	return slices.Sorted(maps.Keys(folders))
 }
@@ -179,24 +177,14 @@ func (k *checkout) addIgnoredAttributes() error {
 
 func isFolder(top, name string) bool {
 	info, err := os.Lstat(filepath.Join(top, name))
-	return err == nil && info.IsDir() && !beyondLink(top, name)
+	return err == nil && info.IsDir() && ondisk.FileAbove(top, name) == ""
 }
 
-// beyondLink reports whether a parent folder of name has been replaced by a link or a file. Git then treats name as
-// deleted, even if the link's target has such a file.
-func beyondLink(top, name string) bool {
-	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
-		if info, err := os.Lstat(filepath.Join(top, dir)); err != nil || !info.IsDir() {
-			return true
-		}
-	}
-	return false
-}
-
-// addPresent sends the file of that name, if there is one.
+// addPresent sends the file of that name, if there is one. Like git, it treats a file as deleted if a link has replaced
+// a folder above it.
 func (k *checkout) addPresent(name string) error {
 	info, err := os.Lstat(filepath.Join(k.WorkTree, name))
-	if ondisk.IsAbsent(err) || err == nil && (info.IsDir() || beyondLink(k.WorkTree, name)) {
+	if ondisk.IsAbsent(err) || err == nil && (info.IsDir() || ondisk.FileAbove(k.WorkTree, name) != "") {
 		return nil
 	}
 	return k.addFile(name, false)

@@ -115,7 +115,7 @@ func (k *checkout) readOperation(ctx context.Context) error {
 		} else if content == nil {
 			continue
 		}
-		k.manifest.AddFile(name, withoutPulledURL(content))
+		k.manifest.Files[name] = withoutPulledURL(content)
 		for line := range strings.Lines(string(content)) {
 			if words := strings.Fields(line); name == "MERGE_HEAD" || name == "sequencer/head" {
 				commits = append(commits, words...)
@@ -155,6 +155,6 @@ func (k *checkout) readSequencerOptions() error {
 			kept = append(kept, line...)
 		}
 	}
-	k.manifest.AddFile("sequencer/opts", kept)
+	k.manifest.Files["sequencer/opts"] = kept
 	return nil
 }

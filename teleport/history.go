@@ -13,6 +13,7 @@ import (
 
 	"agentbox/internal/git"
 	"agentbox/internal/ondisk"
+	"agentbox/internal/text"
 )
 
 // history says which objects a box gets.
@@ -46,7 +47,7 @@ func (c *Capture) planHistory(k *checkout, refs []ref, size int64) error {
 	return nil
 }
 
-// TrackingRefs picks the upstream, each remote's default branch, and any replacements of commits.
+// trackingRefs picks the upstream, each remote's default branch, and any replacements of commits.
 func (k *checkout) trackingRefs(refs []ref) map[string]string {
 	byName := map[string]ref{}
 	picked := map[string]string{}
@@ -97,10 +98,7 @@ func objectsSize(dir string, enough int64) (int64, error) {
 			return 0, err
 		}
 		for _, alternate := range git.Split(string(alternates), '\n') {
-			if !filepath.IsAbs(alternate) {
-				alternate = filepath.Join(stores[i], alternate)
-			}
-			stores = append(stores, alternate)
+			stores = append(stores, ondisk.Absolute(stores[i], alternate))
 		}
 	}
 	return size, nil
@@ -108,11 +106,7 @@ func objectsSize(dir string, enough int64) (int64, error) {
 
 // tips are the commits whose history the box gets.
 func (k *checkout) tips() []string {
-	tips := slices.Concat(slices.Collect(maps.Values(k.history.tracking)), k.history.operation)
-	if k.Start != "" {
-		tips = append(tips, k.Start)
-	}
-	return tips
+	return slices.Concat(slices.Collect(maps.Values(k.history.tracking)), k.history.operation, git.NonEmpty(k.Start))
 }
 
 // reachableTags finds the tags in the history of tips.
@@ -120,11 +114,7 @@ func reachableTags(ctx context.Context, repo git.Repo, tips []string) (map[strin
 	if len(tips) == 0 {
 		return nil, nil
 	}
-	var args []string
-	for _, tip := range tips {
-		args = append(args, "--merged="+tip)
-	}
-	return git.ListRefs(ctx, repo, append(args, "refs/tags")...)
+	return git.ListRefs(ctx, repo, append(text.Prefixed("--merged=", tips), "refs/tags")...)
 }
 
 // tagsOn finds the tags of the given commits.

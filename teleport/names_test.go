@@ -7,7 +7,7 @@ import (
 	"agentbox/internal/git"
 )
 
-func TestWhichTrackingRefsTakeABoxsName(t *testing.T) {
+func TestWhichTrackingRefsCollideWithTheBoxsBranch(t *testing.T) {
 	config := git.Config{{Key: "remote.team/fork.url", Value: "/srv/fork"}}
 	for ref, remote := range map[string]string{
 		"refs/remotes/origin/agentbox/x":     "origin",

@@ -68,7 +68,7 @@ func (k *checkout) pack(ctx context.Context, dir string) error {
 	for _, pack := range packs {
 		k.gitFiles["objects/pack/"+pack.Name()] = filepath.Join(dir, "pack", pack.Name())
 		if name, isPack := strings.CutSuffix(pack.Name(), ".pack"); isPack && k.manifest.Partial {
-			k.manifest.AddFile("objects/pack/"+name+".promisor", nil)
+			k.manifest.Files["objects/pack/"+name+".promisor"] = nil
 		}
 	}
 	return err

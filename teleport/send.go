@@ -83,10 +83,10 @@ type progressWriter struct {
 	report func(sent int64)
 }
 
-func (m *progressWriter) Write(p []byte) (int, error) {
-	n, err := m.Writer.Write(p)
-	m.sent += int64(n)
-	m.report(m.sent)
+func (w *progressWriter) Write(p []byte) (int, error) {
+	n, err := w.Writer.Write(p)
+	w.sent += int64(n)
+	w.report(w.sent)
 	return n, err
 }
 

@@ -63,7 +63,7 @@ func (c *Capture) copySettings(k *checkout, refs []ref) error {
 		if err != nil {
 			return err
 		} else if content != nil {
-			k.manifest.AddFile(name, content)
+			k.manifest.Files[name] = content
 		}
 	}
 	return nil
@@ -78,14 +78,7 @@ func (k *checkout) userFile(name, key string) string {
 	} else if file == "" {
 		return filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "git", name)
 	}
-	return absolute(k.WorkTree, file)
-}
-
-func absolute(top, path string) string {
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(top, path)
+	return ondisk.Absolute(k.WorkTree, file)
 }
 
 func (c *Capture) copyIdentity(k *checkout) {
@@ -156,7 +149,7 @@ func hasRemote(remotes []store.Remote, name string) bool {
 // boxURL returns a remote's URL for the box: absolute if it is a path, and otherwise without credentials.
 func boxURL(top, url string) string {
 	if git.IsPath(url) && !strings.HasPrefix(url, "~") {
-		return absolute(top, url)
+		return ondisk.Absolute(top, url)
 	}
 	return git.StripCredentials(url)
 }

@@ -4,7 +4,6 @@ import (
 	"archive/tar"
 	"bufio"
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -92,12 +91,11 @@ func (s *savePlan) writeArchive(ctx context.Context, out io.Writer) (err error) 
 }
 
 func (a *archiveWriter) addRepo(ctx context.Context, r *boxRepo) error {
-	err := a.addAll(r.gitDir, func(name string) bool {
-		if r.filesOnly {
-			return name == "modules" || strings.HasSuffix(name, ".lock")
-		}
-		return slices.Contains([]string{"objects", "lfs", "modules"}, name) || strings.HasSuffix(name, ".lock")
-	})
+	skipped := []string{"objects", "lfs", "modules"}
+	if r.filesOnly {
+		skipped = []string{"modules"}
+	}
+	err := a.addAll(r.gitDir, func(name string) bool { return slices.Contains(skipped, name) || strings.HasSuffix(name, ".lock") })
 	if err != nil {
 		return err
 	}
@@ -224,18 +222,9 @@ func largeFileID(file string, stored []string) string {
 	if len(stored) == 0 {
 		return ""
 	}
-	content, err := os.Open(file)
-	if err != nil {
-		return ""
-	}
-	defer content.Close()
-	digest := sha256.New()
-	if _, err := io.Copy(digest, content); err != nil {
-		return ""
-	}
+	id, err := ondisk.SHA256(file)
 	// listLFSObjects returns the ids in sorted order.
-	id := fmt.Sprintf("%x", digest.Sum(nil))
-	if _, found := slices.BinarySearch(stored, id); !found {
+	if _, found := slices.BinarySearch(stored, id); err != nil || !found {
 		return ""
 	}
 	return id

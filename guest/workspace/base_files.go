@@ -108,8 +108,7 @@ func (b *baseFiles) prune(repos []*repoRestore) error {
 	defer tree.Close()
 	for name, old := range b.files {
 		if old.Mode() == git.ModeGitlink {
-			name = path.Join(name, ".git")
-			err = errors.Join(err, tree.RemoveAll(name))
+			err = errors.Join(err, tree.RemoveAll(path.Join(name, ".git")))
 		} else if info, statErr := tree.Lstat(name); statErr == nil && !info.IsDir() && ondisk.FileAbove(b.dir, name) == "" {
 			err = errors.Join(err, removeWithEmptyFolders(tree, name))
 		}
@@ -136,7 +135,6 @@ func (b *baseFiles) reuse(r *repoRestore) {
 	})
 
 	r.lists[repoapi.ListCheckout] = nil
-	r.kept = make(map[string]statData, len(names))
 	for i, name := range names {
 		if stats[i] == (statData{}) {
 			r.lists.Add(repoapi.ListCheckout, name)

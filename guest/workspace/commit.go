@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"agentbox/internal/git"
@@ -38,15 +37,10 @@ func (w Workspace) commit(ctx context.Context, path string, stream io.ReadWriter
 	if err != nil {
 		return "", err
 	}
-	args := []string{"commit-tree", c.Tree}
-	for _, parent := range slices.Concat(git.NonEmpty(c.Head), c.Merging) {
-		args = append(args, "-p", parent)
-	}
-	out, err := repo.Pipe(ctx, strings.NewReader(strings.TrimSpace(c.Message)+"\n"), args...)
+	id, err := git.CommitTree(ctx, repo, c.Tree, strings.TrimSpace(c.Message), append(git.NonEmpty(c.Head), c.Merging...)...)
 	if err != nil {
 		return "", err
 	}
-	id := strings.TrimSpace(out)
 	entries, err := entriesAfter(ctx, repo, id, c.Head)
 	if err != nil {
 		return "", err

@@ -54,7 +54,7 @@ func (l unfilteredList) on(repo git.Repo) git.Repo {
 	return repo.WithEnv(guestapi.UnfilteredVariable + "=" + string(l))
 }
 
-func (l unfilteredList) take() (files []repoapi.Unfiltered, err error) {
+func (l unfilteredList) readAndDelete() (files []repoapi.Unfiltered, err error) {
 	defer ondisk.Discard(string(l))
 	fields, err := readList(string(l))
 	for record := range slices.Chunk(fields, 2) {
@@ -68,12 +68,12 @@ func boxStatus(ctx context.Context, repo git.Repo) ([]git.Change, error) {
 	return git.Status(ctx, unfilteredList(os.DevNull).on(repo))
 }
 
-// withoutTheirFilter lists the files that have a filter on the host, but another or none in the box.
-func withoutTheirFilter(ctx context.Context, repo git.Repo, k repoapi.HostRepo) ([]string, error) {
-	if len(k.Filtered) == 0 {
+// filesMissingFilter lists the files that have a filter on the host, but another or none in the box.
+func filesMissingFilter(ctx context.Context, repo git.Repo, host repoapi.HostRepo) ([]string, error) {
+	if len(host.Filtered) == 0 {
 		return nil, nil
 	}
-	names := text.Convert[string](slices.Collect(maps.Keys(k.Filtered)))
+	names := text.Convert[string](slices.Collect(maps.Keys(host.Filtered)))
 	filters, err := git.FiltersOf(ctx, repo, names)
-	return slices.DeleteFunc(names, func(name string) bool { return filters[name] == k.Filtered[text.Exact(name)] }), err
+	return slices.DeleteFunc(names, func(name string) bool { return filters[name] == host.Filtered[text.Exact(name)] }), err
 }

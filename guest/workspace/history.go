@@ -13,6 +13,7 @@ import (
 	"agentbox/internal/git"
 	"agentbox/internal/guestapi/repoapi"
 	"agentbox/internal/link"
+	"agentbox/internal/text"
 )
 
 // receiveHistory adds the older commits and their tags to a repository whose newest commits were sent first.
@@ -55,8 +56,7 @@ func (w Workspace) receiveHistory(ctx context.Context, _ link.None, stream io.Re
 // setShallow writes the repository's shallow file. It leaves out commits that the box lacks, or git would tell remotes
 // that it has them.
 func setShallow(ctx context.Context, repo git.Repo, edge []string) error {
-	slices.Sort(edge)
-	present, err := git.ExistingIDs(ctx, repo.WithEnv("GIT_NO_LAZY_FETCH=1"), slices.Compact(edge)...)
+	present, err := git.ExistingIDs(ctx, repo.WithEnv("GIT_NO_LAZY_FETCH=1"), text.Unique(edge)...)
 	if err != nil {
 		return err
 	}

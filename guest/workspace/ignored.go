@@ -13,17 +13,14 @@ import (
 	"agentbox/internal/git"
 	"agentbox/internal/guestapi/repoapi"
 	"agentbox/internal/ondisk"
+	"agentbox/internal/text"
 )
 
-const (
-	maxEnvFile = 1 << 20
-)
+const maxEnvFile = 1 << 20
 
-var (
-	// unsearchedFolders are not searched for ignored files. It adds folders of build output, which are still saved,
-	// since they may hold a report or a script.
-	unsearchedFolders = slices.Concat(repoapi.DependencyFolders, []string{"dist", "build", "out", "bin", "obj"})
-)
+// unsearchedFolders are not searched for ignored files. They include folders of build output, which are still
+// saved, since they may hold a report or a script.
+var unsearchedFolders = slices.Concat(repoapi.DependencyFolders, []string{"dist", "build", "out", "bin", "obj"})
 
 // findIgnored finds the ignored files that match, at any depth outside dependency folders.
 func findIgnored(ctx context.Context, repo git.Repo, matches func(name string) bool) ([]string, error) {
@@ -48,8 +45,7 @@ func findIgnored(ctx context.Context, repo git.Repo, matches func(name string) b
 			return ctx.Err()
 		})
 	}
-	slices.Sort(found)
-	return slices.Compact(found), ctx.Err()
+	return text.Unique(found), ctx.Err()
 }
 
 func readIgnoredFiles(ctx context.Context, repo git.Repo) (files []repoapi.IgnoredFile, err error) {

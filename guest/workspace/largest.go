@@ -3,8 +3,10 @@ package workspace
 import (
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -40,8 +42,8 @@ func largestCommitted(ctx context.Context, commits repoapi.CommitRange) (largest
 		return largest, err
 	}
 	hasLFS := ondisk.Exists(filepath.Join(commits.GitDir, "lfs/objects"))
-	var pointers []string
-	names := map[string]string{}
+	// pointers maps the blobs that may be LFS pointers to their names.
+	pointers := map[string]string{}
 	for _, line := range git.Split(out, '\n') {
 		fields := strings.SplitN(line, " ", 4)
 		if len(fields) < 4 || fields[0] != "blob" {
@@ -50,15 +52,14 @@ func largestCommitted(ctx context.Context, commits repoapi.CommitRange) (largest
 		size, _ := strconv.ParseInt(fields[2], 10, 64) // Git prints a valid number.
 		largest = larger(largest, fields[3], size)
 		if hasLFS && size >= git.MinLFSPointer && size < git.MaxLFSPointer {
-			pointers = append(pointers, fields[1])
-			names[fields[1]] = fields[3]
+			pointers[fields[1]] = fields[3]
 		}
 	}
-	out, err = repo.Pipe(ctx, git.Join(pointers, '\n'), "cat-file", "--batch=\x01%(objectname)")
+	out, err = repo.Pipe(ctx, git.Join(slices.Sorted(maps.Keys(pointers)), '\n'), "cat-file", "--batch=\x01%(objectname)")
 	for _, blob := range strings.Split(out, "\x01") {
 		id, content, _ := strings.Cut(blob, "\n")
 		for _, pointer := range git.FindLFSPointers(content) {
-			largest = larger(largest, names[id], pointer.Size)
+			largest = larger(largest, pointers[id], pointer.Size)
 		}
 	}
 	return largest, err

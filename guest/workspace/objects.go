@@ -23,17 +23,17 @@ func branches(ctx context.Context, repo git.Repo) (repoapi.RepoRefs, error) {
 
 // listRefs lists HEAD and the refs that show-ref selects with the given flags.
 func listRefs(ctx context.Context, repo git.Repo, flags ...string) (repoapi.RepoRefs, error) {
-	h := repoapi.RepoRefs{GitDir: repo.GitDir, Refs: map[string]string{}}
+	refs := repoapi.RepoRefs{GitDir: repo.GitDir, Refs: map[string]string{}}
 	out, err := repo.Pipe(ctx, nil, append([]string{"show-ref", "--head"}, flags...)...)
 	if err != nil && git.ExitCode(err) != 1 {
-		return h, err
+		return refs, err
 	}
 	for _, line := range git.Split(out, '\n') {
 		id, name, _ := strings.Cut(line, " ")
-		h.Refs[strings.TrimPrefix(name, "refs/")] = id
+		refs.Refs[strings.TrimPrefix(name, "refs/")] = id
 	}
-	h.LFS, err = listLFSObjects(ctx, repo.GitDir)
-	return h, err
+	refs.LFS, err = listLFSObjects(ctx, repo.GitDir)
+	return refs, err
 }
 
 // uploadPack serves any object by its id, as version 2 of git's protocol does.

@@ -70,7 +70,7 @@ func (inv *inventory) privateFiles(ctx context.Context, repo git.Repo, owner str
 	if repo.Dir == repo.GitDir {
 		return files, nil
 	}
-	unfiltered, err := withoutTheirFilter(ctx, repo, inv.request.Repos[owner])
+	unfiltered, err := filesMissingFilter(ctx, repo, inv.request.Repos[owner])
 	maps.Copy(files.listed, text.SetOf(unfiltered))
 	return files, err
 }
@@ -78,20 +78,14 @@ func (inv *inventory) privateFiles(ctx context.Context, repo git.Repo, owner str
 // namesBelow reads a list of absolute paths, and returns those in dir, relative to it.
 func namesBelow(dir, list string) (map[string]bool, error) {
 	files, err := readList(list)
-	names := map[string]bool{}
-	for _, file := range files {
-		if name, inside := strings.CutPrefix(file, dir+"/"); inside {
-			names[name] = true
-		}
-	}
-	return names, err
+	return text.Under(text.SetOf(files), dir+"/"), err
 }
 
 func (p privateFiles) has(name string) bool {
 	return p.listed[name] || privatefile.OwnerOnly(p.dir, name)
 }
 
-func (p privateFiles) named() []string { return slices.Sorted(maps.Keys(p.listed)) }
+func (p privateFiles) names() []string { return slices.Sorted(maps.Keys(p.listed)) }
 
 func stashWithout(ctx context.Context, repo git.Repo, stash string, private func(name string) bool) (string, error) {
 	head, err := git.Resolve(ctx, repo, stash+"^")
@@ -114,7 +108,7 @@ func (w Workspace) privateAmong(ctx context.Context, gitDir string, stream io.Re
 		files, filesErr := w.privateFiles(repo)
 		err = errors.Join(err, filesErr)
 		var arrived []string
-		for _, name := range files.named() {
+		for _, name := range files.names() {
 			if !strings.Contains(name, "\n") {
 				arrived = append(arrived, baseRef+":"+name)
 			}

@@ -97,7 +97,7 @@ func (w Workspace) receive(ctx context.Context, archive *tar.Reader, base *baseF
 
 // begin makes the empty repository that a manifest describes.
 func (w Workspace) begin(ctx context.Context, manifest io.Reader, base *baseFiles) (*repoRestore, error) {
-	r := &repoRestore{lists: repoapi.Lists{}}
+	r := &repoRestore{Manifest: repoapi.Manifest{Refs: map[string]string{}}, lists: repoapi.Lists{}}
 	if err := json.NewDecoder(manifest).Decode(&r.Manifest); err != nil {
 		return nil, err
 	}

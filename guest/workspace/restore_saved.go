@@ -111,10 +111,7 @@ func (s *restorer) openRepo(ctx context.Context, place repoapi.RepoPlace) (repoa
 		repo, err := s.workspace.repo(ctx, place.Owner)
 		return repoapi.RepoFolders{Dir: repo.Dir, GitDir: repo.GitDir}, err
 	}
-	dir := string(place.MadeAt)
-	if !filepath.IsAbs(dir) {
-		dir = filepath.Join(s.workspace.Dir, dir)
-	}
+	dir := ondisk.Absolute(s.workspace.Dir, string(place.MadeAt))
 	return repoapi.RepoFolders{Dir: dir, GitDir: filepath.Join(dir, ".git")}, git.Repo{}.Run(ctx, "init", "-q", objectFormat(place.SHA256), dir)
 }
 

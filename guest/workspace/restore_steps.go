@@ -81,9 +81,6 @@ func (r *repoRestore) writeRefs(ctx context.Context) error {
 		}
 	}
 	if r.Start != "" {
-		if r.Refs == nil {
-			r.Refs = map[string]string{}
-		}
 		r.Refs["refs/heads/"+r.Branch] = r.Start
 	}
 	return git.SetRefs(ctx, r.repo, r.Refs)

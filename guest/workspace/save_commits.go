@@ -35,8 +35,8 @@ func (inv *inventory) commitRepo(ctx context.Context, r *boxRepo) error {
 	if err != nil {
 		return err
 	}
-	h := repoapi.RepoWork{Owner: r.owner, MadeAt: text.Exact(r.madeAt), GitDir: r.gitDir, Refs: listed.Refs, LFS: listed.LFS}
-	if h.Shallow, err = git.ShallowCommits(r.gitDir); err != nil {
+	work := repoapi.RepoWork{Owner: r.owner, MadeAt: text.Exact(r.madeAt), GitDir: r.gitDir, Refs: listed.Refs, LFS: listed.LFS}
+	if work.Shallow, err = git.ShallowCommits(r.gitDir); err != nil {
 		return err
 	}
 	private, err := inv.privateFiles(ctx, r.git, r.owner)
@@ -48,7 +48,7 @@ func (inv *inventory) commitRepo(ctx context.Context, r *boxRepo) error {
 		return err
 	}
 	for name, id := range stashes {
-		if h.Refs[name], err = stashWithout(ctx, r.git, id, private.has); err != nil {
+		if work.Refs[name], err = stashWithout(ctx, r.git, id, private.has); err != nil {
 			return err
 		}
 	}
@@ -58,16 +58,16 @@ func (inv *inventory) commitRepo(ctx context.Context, r *boxRepo) error {
 			return err
 		}
 		if tree.git.Dir != r.git.Dir {
-			h.Refs[fmt.Sprint(repoapi.WorktreeRefs, i)] = tree.commit
+			work.Refs[fmt.Sprint(repoapi.WorktreeRefs, i)] = tree.commit
 		} else if changed {
-			h.Refs[repoapi.WorkRef] = tree.commit
+			work.Refs[repoapi.WorkRef] = tree.commit
 		}
 	}
-	maps.DeleteFunc(h.Refs, func(_, id string) bool { return id == "" })
+	maps.DeleteFunc(work.Refs, func(_, id string) bool { return id == "" })
 	if r.madeAt == "" {
-		h.Private = text.Convert[text.Exact](private.named())
+		work.Private = text.Convert[text.Exact](private.names())
 	}
-	r.work = h
+	r.work = work
 	return nil
 }
 

@@ -64,18 +64,14 @@ type treeFiles struct {
 
 func (p *savePlan) readTree(tree *workTree) (files treeFiles, err error) {
 	files = treeFiles{tracked: map[string]bool{}, untracked: map[string]bool{}, folders: map[string]bool{".": true}}
-	add := func(set map[string]bool, name string) {
-		set[name] = true
-		for dir := path.Dir(name); !files.folders[dir]; dir = path.Dir(dir) {
-			files.folders[dir] = true
-		}
-	}
 	for _, e := range tree.index {
-		add(files.tracked, e.Path())
+		files.tracked[e.Path()] = true
+		ondisk.AddParents(files.folders, e.Path())
 	}
 	for _, c := range tree.status {
-		if c.Untracked() {
-			add(files.untracked, path.Clean(c.Path()))
+		if name := path.Clean(c.Path()); c.Untracked() {
+			files.untracked[name] = true
+			ondisk.AddParents(files.folders, name)
 		}
 	}
 	if files.carried, err = p.workspace.carriedFiles(tree.git); err != nil {

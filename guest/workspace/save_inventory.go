@@ -83,10 +83,13 @@ func newInventory(ctx context.Context, w Workspace, request repoapi.SaveRequest)
 
 // eachRepo calls visit for each repository, including those that visit adds.
 func (inv *inventory) eachRepo(visit func(*boxRepo) error) error {
-	for i := 0; i < len(inv.repos); i++ {
-		if err := visit(inv.repos[i]); err != nil {
+	// The slice grows during the loop, so range would miss the new repositories.
+	visited := 0
+	for visited < len(inv.repos) {
+		if err := visit(inv.repos[visited]); err != nil {
 			return err
 		}
+		visited++
 	}
 	return nil
 }
@@ -96,7 +99,7 @@ func (inv *inventory) addTeleported(ctx context.Context, path, substitute string
 	repo, err := inv.workspace.repo(ctx, path)
 	if err == nil {
 		var gitDir string
-		if gitDir, err = commonDir(ctx, repo); err == nil {
+		if gitDir, err = repo.Output(ctx, "rev-parse", "--path-format=absolute", "--git-common-dir"); err == nil {
 			return true, inv.add(ctx, &boxRepo{git: repo, gitDir: gitDir, owner: path})
 		}
 	}
@@ -112,10 +115,6 @@ func (inv *inventory) addTeleported(ctx context.Context, path, substitute string
 		return false, err
 	}
 	return true, inv.add(ctx, &boxRepo{git: git.Repo{Dir: dir, GitDir: substitute}, gitDir: substitute, owner: path})
-}
-
-func commonDir(ctx context.Context, repo git.Repo) (string, error) {
-	return repo.Output(ctx, "rev-parse", "--path-format=absolute", "--git-common-dir")
 }
 
 // add reads a repository's work trees.
@@ -186,7 +185,7 @@ func (inv *inventory) addNested(ctx context.Context, outer *boxRepo) error {
 				continue
 			}
 			made := &boxRepo{git: located.Git(), gitDir: located.CommonDir, owner: outer.owner, madeAt: inv.relative(dir)}
-			if err := inv.addMade(ctx, made); err != nil {
+			if err := inv.addCreated(ctx, made); err != nil {
 				return fmt.Errorf("read %s: %w", dir, err)
 			}
 		}
@@ -201,8 +200,8 @@ func (inv *inventory) relative(file string) string {
 	return strings.TrimPrefix(file, inv.workspace.Dir+"/")
 }
 
-// addMade adds a repository that was made in the box.
-func (inv *inventory) addMade(ctx context.Context, r *boxRepo) error {
+// addCreated adds a repository that was made in the box.
+func (inv *inventory) addCreated(ctx context.Context, r *boxRepo) error {
 	hasWork, err := hasLocalWork(ctx, r.git)
 	if err != nil {
 		return err
@@ -248,7 +247,7 @@ func (inv *inventory) addModules(ctx context.Context, outer *boxRepo, absent []s
 		module := &boxRepo{git: git.Repo{Dir: dir, GitDir: dir}, gitDir: dir, owner: outer.owner, madeAt: inv.relative(dir)}
 		i := slices.IndexFunc(absent, func(path string) bool { return inv.wasTeleportedTo(ctx, module.git, path) })
 		if i < 0 {
-			err = inv.addMade(ctx, module)
+			err = inv.addCreated(ctx, module)
 		} else {
 			module.owner = absent[i]
 			module.madeAt = ""

@@ -38,36 +38,36 @@ type treeSnapshot struct {
 	unfiltered   []repoapi.Unfiltered
 }
 
-func snapshotOf(ctx context.Context, repo git.Repo) (w treeSnapshot, err error) {
+func snapshotOf(ctx context.Context, repo git.Repo) (s treeSnapshot, err error) {
 	var reads errgroup.Group
-	reads.Go(func() (err error) { w.status, err = boxStatus(ctx, repo); return })
-	reads.Go(func() (err error) { w.index, err = git.ReadIndex(ctx, repo); return })
-	reads.Go(func() (err error) { w.head, err = git.Resolve(ctx, repo, "HEAD"); return })
+	reads.Go(func() (err error) { s.status, err = boxStatus(ctx, repo); return })
+	reads.Go(func() (err error) { s.index, err = git.ReadIndex(ctx, repo); return })
+	reads.Go(func() (err error) { s.head, err = git.Resolve(ctx, repo, "HEAD"); return })
 	if err := reads.Wait(); err != nil {
-		return w, err
+		return s, err
 	}
 	var hidden []string
-	for _, e := range w.index {
+	for _, e := range s.index {
 		if e.Mode() != git.ModeGitlink && e.Hidden() {
 			hidden = append(hidden, e.Path())
 		}
 	}
-	err = w.commitAll(ctx, repo, hidden)
-	return w, err
+	err = s.commitAll(ctx, repo, hidden)
+	return s, err
 }
 
 // commitAll commits the work tree like a stash: the parents are head and a commit of the index. Unlike a stash, it
 // includes untracked and conflicted files. Its cost depends on the number of changed files, not on the size of the
 // tree.
-func (w *treeSnapshot) commitAll(ctx context.Context, repo git.Repo, hidden []string) error {
+func (s *treeSnapshot) commitAll(ctx context.Context, repo git.Repo, hidden []string) error {
 	carried, err := readCarried(repo)
 	if err != nil {
 		return err
 	}
 	hidden = slices.DeleteFunc(hidden, func(path string) bool { return carried[path] || !ondisk.Exists(filepath.Join(repo.Dir, path)) })
-	status := slices.DeleteFunc(slices.Clone(w.status), func(c git.Change) bool { return carried[c.Path()] })
-	if len(status) == 0 && len(hidden) == 0 && w.head != "" {
-		w.commit = w.head
+	status := slices.DeleteFunc(slices.Clone(s.status), func(c git.Change) bool { return carried[c.Path()] })
+	if len(status) == 0 && len(hidden) == 0 && s.head != "" {
+		s.commit = s.head
 		return nil
 	}
 	changed, err := changedPaths(repo, status)
@@ -86,11 +86,11 @@ func (w *treeSnapshot) commitAll(ctx context.Context, repo git.Repo, hidden []st
 	var group errgroup.Group
 	group.Go(func() (err error) {
 		// A tree cannot hold a conflict, so a conflicted file counts as not staged.
-		staged, err = git.CreateCommit(ctx, repo, git.NewCommit{Base: w.head, Files: files, Message: repoapi.StagedSubject})
+		staged, err = git.CreateCommit(ctx, repo, git.NewCommit{Base: s.head, Files: files, Message: repoapi.StagedSubject})
 		return err
 	})
 	group.Go(func() (err error) {
-		present, err = w.addFiltered(ctx, repo, append(changed.present, hidden...))
+		present, err = s.addFiltered(ctx, repo, append(changed.present, hidden...))
 		return err
 	})
 	if err := group.Wait(); err != nil {
@@ -100,17 +100,17 @@ func (w *treeSnapshot) commitAll(ctx context.Context, repo git.Repo, hidden []st
 		files[name] = git.Version{}
 	}
 	maps.Copy(files, present)
-	w.commit, err = git.CreateCommit(ctx, repo, git.NewCommit{Base: w.head, Merging: []string{staged}, Files: files, Message: "Uncommitted work"})
+	s.commit, err = git.CreateCommit(ctx, repo, git.NewCommit{Base: s.head, Merging: []string{staged}, Files: files, Message: "Uncommitted work"})
 	return err
 }
 
 // addFiltered is addFiles, but leaves out the files that the host's filter did not convert, and lists them in
-// w.unfiltered.
-func (w *treeSnapshot) addFiltered(ctx context.Context, repo git.Repo, names []string) (versions map[string]git.Version, err error) {
+// s.unfiltered.
+func (s *treeSnapshot) addFiltered(ctx context.Context, repo git.Repo, names []string) (versions map[string]git.Version, err error) {
 	list := newUnfilteredList()
-	versions, addErr := addFiles(ctx, list.on(repo), w.index, names)
-	w.unfiltered, err = list.take()
-	for _, file := range w.unfiltered {
+	versions, addErr := addFiles(ctx, list.on(repo), s.index, names)
+	s.unfiltered, err = list.readAndDelete()
+	for _, file := range s.unfiltered {
 		delete(versions, string(file.Name))
 	}
 	return versions, errors.Join(addErr, err)
@@ -198,16 +198,16 @@ func fingerprint(path string, info fs.FileInfo) string {
 }
 
 // differs reports whether the snapshot holds anything that its head does not.
-func (w treeSnapshot) differs(ctx context.Context, repo git.Repo) (bool, error) {
-	if w.commit == w.head {
+func (s treeSnapshot) differs(ctx context.Context, repo git.Repo) (bool, error) {
+	if s.commit == s.head {
 		return false, nil
 	}
-	index := w.commit + "^2"
-	if w.head == "" {
-		index = w.commit + "^"
+	index := s.commit + "^2"
+	if s.head == "" {
+		index = s.commit + "^"
 	}
-	trees, err := git.LookupObjects(ctx, repo, w.commit+"^{tree}", index+"^{tree}", cmp.Or(w.head, "HEAD")+"^{tree}")
-	if err != nil || w.head == "" {
+	trees, err := git.LookupObjects(ctx, repo, s.commit+"^{tree}", index+"^{tree}", cmp.Or(s.head, "HEAD")+"^{tree}")
+	if err != nil || s.head == "" {
 		return err == nil && (trees[0].Size > 0 || trees[1].Size > 0), err
 	}
 	return trees[0] != trees[2] || trees[1] != trees[2], nil

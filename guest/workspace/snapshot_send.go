@@ -124,12 +124,7 @@ func stashedFiles(ctx context.Context, repo git.Repo) ([]text.Exact, error) {
 		}
 	}
 	deltas, err := git.DiffCommits(ctx, repo, comparisons)
-	var names []text.Exact
-	for _, delta := range deltas {
-		names = append(names, text.Exact(delta.Name))
-	}
-	slices.Sort(names)
-	return slices.Compact(names), err
+	return text.Convert[text.Exact](text.Unique(git.DeltaNames(deltas))), err
 }
 
 // sendPack writes a pack of the objects that want reaches and have does not. It ignores commits in have that the

@@ -130,11 +130,8 @@ func (w *Watcher) Run(ctx context.Context, changed func(path string)) error {
 // parent's.
 func followGitFile(r repoRecord) repoRecord {
 	pointer, _ := os.ReadFile(r.GitDir) // It is usually a folder.
-	target, moved := strings.CutPrefix(strings.TrimSpace(string(pointer)), "gitdir: ")
-	if moved && filepath.IsAbs(target) {
-		r.GitDir = target
-	} else if moved {
-		r.GitDir = filepath.Join(filepath.Dir(r.GitDir), target)
+	if target, moved := strings.CutPrefix(strings.TrimSpace(string(pointer)), "gitdir: "); moved {
+		r.GitDir = ondisk.Absolute(filepath.Dir(r.GitDir), target)
 	}
 	return r
 }

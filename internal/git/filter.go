@@ -6,6 +6,8 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"agentbox/internal/text"
 )
 
 // Direction says which way a filter converts a file.
@@ -62,8 +64,7 @@ func (c Config) Filters() []string {
 			names = append(names, name)
 		}
 	}
-	slices.Sort(names)
-	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return !c.Filter(name).Defined() })
+	return slices.DeleteFunc(text.Unique(names), func(name string) bool { return !c.Filter(name).Defined() })
 }
 
 // TakesPath reports whether a filter's command line includes the file's path.
@@ -88,17 +89,13 @@ func RunFilter(ctx context.Context, r Repo, line, path string, in io.Reader, out
 	return err
 }
 
-// FiltersOf maps each of the paths to the filter that the work tree's attributes give it, if any.
-func FiltersOf(ctx context.Context, r Repo, paths []string) (map[string]string, error) {
-	return filtersOf(ctx, r, paths)
-}
-
 // StagedFiltersOf is like FiltersOf, but reads the attributes from the index.
 func StagedFiltersOf(ctx context.Context, r Repo, paths []string) (map[string]string, error) {
-	return filtersOf(ctx, r, paths, "--cached")
+	return FiltersOf(ctx, r, paths, "--cached")
 }
 
-func filtersOf(ctx context.Context, r Repo, paths []string, options ...string) (map[string]string, error) {
+// FiltersOf maps each of the paths to the filter that its attributes give it, if any. The options are for `git check-attr`.
+func FiltersOf(ctx context.Context, r Repo, paths []string, options ...string) (map[string]string, error) {
 	out, err := r.Pipe(ctx, Join(paths, 0), slices.Concat([]string{"check-attr", "-z", "--stdin"}, options, []string{"filter"})...)
 	if err != nil {
 		return nil, err

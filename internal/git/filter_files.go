@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"agentbox/internal/ondisk"
+	"agentbox/internal/text"
 )
 
 var (
@@ -40,8 +41,7 @@ func FilesRunBy(r Repo, filter Filter, top string) []string {
 			}
 		}
 	}
-	slices.Sort(files)
-	return slices.Compact(files)
+	return text.Unique(files)
 }
 
 func inCheckout(top, file string) bool {
@@ -63,7 +63,7 @@ func shellWords(line string) (words []string) {
 	return words
 }
 
-// candidates lists all the paths that the words may mean.
+// candidatePaths lists all the paths that the words may mean.
 func candidatePaths(r Repo, words []string) (paths []string) {
 	folders := []string{r.Dir}
 	previous := ""
@@ -98,10 +98,7 @@ func resolveName(r Repo, name string, folders []string) (paths []string) {
 		folders = slices.Concat(folders, []string{"/"})
 	}
 	for _, folder := range folders {
-		if !filepath.IsAbs(folder) {
-			folder = filepath.Join(r.Dir, folder)
-		}
-		path := filepath.Join(folder, name)
+		path := filepath.Join(ondisk.Absolute(r.Dir, folder), name)
 		paths = append(paths, path)
 		// A folder may be a program, as for `go run` and `python -m`.
 		if strings.Contains(name, "/") && path != r.Dir && ondisk.Within(r.Dir, path) {

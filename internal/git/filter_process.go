@@ -141,17 +141,17 @@ func ServeFilter(in io.Reader, out io.Writer, convert Converter) error {
 
 func serveFile(p packets, request []string, convert Converter) error {
 	content, received := io.Pipe()
-	answer := &filterResponse{packets: p, content: content, received: make(chan error, 1)}
+	response := &filterResponse{packets: p, content: content, received: make(chan error, 1)}
 	go func() {
 		err := p.copyFile(received)
 		received.CloseWithError(err)
-		answer.received <- err
+		response.received <- err
 	}()
 	var lastStatus []string
-	if convert(Direction(valueIn(request, "command")), valueIn(request, "pathname"), content, answer) != nil {
+	if convert(Direction(valueIn(request, "command")), valueIn(request, "pathname"), content, response) != nil {
 		lastStatus = []string{"status=error"}
 	}
-	if err := answer.begin(); err != nil {
+	if err := response.begin(); err != nil {
 		return err
 	}
 	if err := p.writeList(); err != nil {
@@ -168,21 +168,21 @@ type filterResponse struct {
 	begun    bool
 }
 
-func (a *filterResponse) begin() error {
-	if a.begun {
+func (r *filterResponse) begin() error {
+	if r.begun {
 		return nil
 	}
-	a.begun = true
-	_, _ = io.Copy(io.Discard, a.content) // The channel has any error.
-	if err := <-a.received; err != nil {
+	r.begun = true
+	_, _ = io.Copy(io.Discard, r.content) // The channel has any error.
+	if err := <-r.received; err != nil {
 		return err
 	}
-	return a.packets.writeList("status=" + filterSuccess)
+	return r.packets.writeList("status=" + filterSuccess)
 }
 
-func (a *filterResponse) Write(content []byte) (int, error) {
-	if err := a.begin(); err != nil {
+func (r *filterResponse) Write(content []byte) (int, error) {
+	if err := r.begin(); err != nil {
 		return 0, err
 	}
-	return a.packets.Write(content)
+	return r.packets.Write(content)
 }

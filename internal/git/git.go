@@ -187,3 +187,6 @@ func Split(out string, end byte) []string {
 	}
 	return strings.Split(strings.TrimSuffix(out, string(end)), string(end))
 }
+
+// Lines is the content of a file with one item on each line.
+func Lines(items []string) []byte { return Join(items, '\n').Bytes() }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"agentbox/internal/text"
 )
 
 // Head is the branch and the commit that a checkout is on.
@@ -54,4 +56,12 @@ func CountCommits(ctx context.Context, repo Repo, tip string, others ...string) 
 		return 0, err
 	}
 	return strconv.Atoi(count)
+}
+
+// Excluded puts a ^ before each commit, which makes git leave out its history.
+func Excluded(commits ...string) []string { return text.Prefixed("^", commits) }
+
+// NonEmpty returns ids without the empty ones, which stand for no commit.
+func NonEmpty(ids ...string) []string {
+	return slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return id == "" })
 }

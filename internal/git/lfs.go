@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
+
+	"agentbox/internal/ondisk"
 )
 
 // A blob can be an LFS pointer only if its size is at least MinLFSPointer and under MaxLFSPointer.
@@ -56,9 +58,5 @@ func LFSObject(id string) string { return filepath.Join("objects", id[:2], id[2:
 
 // LFSStore returns the folder in which a repository with these settings stores its large files.
 func (c Config) LFSStore(commonDir string) string {
-	dir := cmp.Or(c.Get("lfs.storage"), "lfs")
-	if filepath.IsAbs(dir) {
-		return dir
-	}
-	return filepath.Join(commonDir, dir)
+	return ondisk.Absolute(commonDir, cmp.Or(c.Get("lfs.storage"), "lfs"))
 }

@@ -10,7 +10,7 @@ import (
 	"agentbox/internal/ondisk"
 )
 
-// MergeText applies the changes from ancestor to theirs to ours. Clean is false if they conflict or are not text.
+// MergeText applies the changes from ancestor to theirs to ours. clean is false if they conflict or are not text.
 func MergeText(ctx context.Context, r Repo, ours, ancestor, theirs []byte) (merged []byte, clean bool, err error) {
 	dir, err := os.MkdirTemp("", "agentbox-merge")
 	if err != nil {

@@ -45,11 +45,13 @@ func (r Repo) AsAgentbox() Repo {
 
 // CommitTree makes a commit, and moves no ref.
 func CommitTree(ctx context.Context, r Repo, tree, message string, parents ...string) (string, error) {
-	args := []string{"commit-tree", "-m", message, tree}
+	args := []string{"commit-tree", tree}
 	for _, parent := range parents {
 		args = append(args, "-p", parent)
 	}
-	return r.Output(ctx, args...)
+	// A message can be too long for an argument.
+	out, err := r.Pipe(ctx, strings.NewReader(message+"\n"), args...)
+	return strings.TrimSpace(out), err
 }
 
 // PackObjects packs the objects reachable from wanted. It reuses existing deltas and computes no new ones. The

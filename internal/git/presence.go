@@ -3,30 +3,10 @@ package git
 import (
 	"context"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"agentbox/internal/ondisk"
 )
-
-// SHA256 is the format of a repository made with --object-format=sha256.
-const SHA256 Format = 64
-
-// Lines is the content of a file with one item on each line.
-func Lines(items []string) []byte { return Join(items, '\n').Bytes() }
-
-// Excluded puts a ^ before each commit, which makes git leave out its history.
-func Excluded(commits ...string) (revisions []string) {
-	for _, commit := range commits {
-		revisions = append(revisions, "^"+commit)
-	}
-	return revisions
-}
-
-// NonEmpty returns ids without the empty ones, which stand for no commit.
-func NonEmpty(ids ...string) []string {
-	return slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return id == "" })
-}
 
 // ExistingIDs returns the ids of those names that the repository has an object for.
 func ExistingIDs(ctx context.Context, repo Repo, names ...string) (ids []string, err error) {

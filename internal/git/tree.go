@@ -44,7 +44,7 @@ func (f Format) Hash(kind string, content []byte) string {
 // NewHash is like Hash, for content that the caller streams into the result.
 func (f Format) NewHash(kind string, size int64) hash.Hash {
 	sum := sha1.New()
-	if f == 2*sha256.Size {
+	if f == SHA256 {
 		sum = sha256.New()
 	}
 	fmt.Fprintf(sum, "%s %d\x00", kind, size)
@@ -127,3 +127,6 @@ func DeltaNames(deltas []Delta) []string {
 	}
 	return names
 }
+
+// SHA256 is the format of a repository made with --object-format=sha256.
+const SHA256 Format = 64

@@ -12,7 +12,7 @@ import (
 	"agentbox/schema"
 )
 
-func TestAPlaceholdersValueIsTakenAsItIs(t *testing.T) {
+func TestAPlaceholdersValueIsInsertedLiterally(t *testing.T) {
 	project := t.TempDir()
 	t.Setenv("HOME", t.TempDir())
 	want.OK(t, os.WriteFile(filepath.Join(project, ".env"), []byte("here {{AGENTBOX_X}}"), 0o600))

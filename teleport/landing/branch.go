@@ -25,8 +25,8 @@ type Branch struct {
 func ReadBranch(ctx context.Context, repo store.Repo) (Branch, error) {
 	h, err := readHostRefs(ctx, repo)
 	return Branch{
-		Commit: h.visible, CheckedOut: h.checkedOut, Landed: h.refs[landedRef], LandedRef: repo.Refs + "/" + landedRef,
-		Rewritable: h.Owned && h.visible == h.refs[landedRef] && h.refs[usersRef] == "",
+		Commit: h.visible, CheckedOut: h.checkedOut, Landed: h.refs[LandedRef], LandedRef: repo.Refs + "/" + LandedRef,
+		Rewritable: h.Owned && h.visible == h.refs[LandedRef] && h.refs[UsersRef] == "",
 	}, err
 }
 
@@ -53,7 +53,7 @@ func (h hostRefs) branchTarget(ctx context.Context) (string, error) {
 func (h hostRefs) moveBranch(ctx context.Context, tip string) (held string, err error) {
 	repo := h.Git()
 	branch := "refs/heads/" + h.Branch
-	updates := []string{"update " + h.Refs + "/" + landedRef + " " + tip}
+	updates := []string{"update " + h.Refs + "/" + LandedRef + " " + tip}
 	if h.visible == "" {
 		if !h.Owned {
 			return "it has been deleted on the host", nil
@@ -63,10 +63,10 @@ func (h hostRefs) moveBranch(ctx context.Context, tip string) (held string, err 
 
 	// The box may rewrite its own commits on a branch that agentbox created. Any other commit must stay in the
 	// history.
-	keep := h.refs[usersRef]
-	if !h.Owned || h.visible != h.refs[landedRef] {
+	keep := h.refs[UsersRef]
+	if !h.Owned || h.visible != h.refs[LandedRef] {
 		keep = h.visible
-		updates = append(updates, "update "+h.Refs+"/"+usersRef+" "+keep)
+		updates = append(updates, "update "+h.Refs+"/"+UsersRef+" "+keep)
 	}
 	if keep != "" {
 		if kept, err := git.IsAncestor(ctx, repo, keep, tip); err != nil {

@@ -16,6 +16,7 @@ import (
 	"agentbox/internal/git"
 	"agentbox/internal/guestapi/repoapi"
 	"agentbox/internal/store"
+	"agentbox/internal/text"
 )
 
 const (
@@ -136,8 +137,7 @@ func (in inspection) commits() []string {
 	for _, logged := range in.logs {
 		ids = append(ids, logged...)
 	}
-	slices.Sort(ids)
-	return slices.DeleteFunc(slices.Compact(ids), func(id string) bool { return id == "" || slices.Contains(in.roots, id) })
+	return slices.DeleteFunc(text.Unique(ids), func(id string) bool { return id == "" || slices.Contains(in.roots, id) })
 }
 
 // complete reports whether the repository has every object that ids reach.

@@ -47,14 +47,12 @@ func (h hostRefs) landedTips() (tips []string) {
 // replacePinning replaces the private refs with next, and adds a dropped ref for each commit in earlier that next does
 // not reach.
 func (h hostRefs) replacePinning(ctx context.Context, next map[string]string, earlier []string) error {
-	dropped, err := h.droppedTips(ctx, next, earlier)
+	dropped, err := h.refsToPin(ctx, next, earlier)
 	if err != nil {
 		return err
 	}
 	maps.DeleteFunc(next, func(name, id string) bool { return id == "" || strings.HasPrefix(name, droppedRefs) })
-	for _, id := range dropped {
-		next[droppedRefs+id] = id
-	}
+	maps.Copy(next, dropped)
 	return h.replaceRefs(ctx, next)
 }
 
@@ -90,8 +88,8 @@ func (h hostRefs) replaceRefs(ctx context.Context, next map[string]string) error
 	return nil
 }
 
-// droppedTips lists the commits to pin so that none of earlier is lost when the private refs become next.
-func (h hostRefs) droppedTips(ctx context.Context, next map[string]string, earlier []string) ([]string, error) {
+// refsToPin returns the dropped refs that are needed so that none of earlier is lost when the private refs become next.
+func (h hostRefs) refsToPin(ctx context.Context, next map[string]string, earlier []string) (map[string]string, error) {
 	candidates := text.SetOf(earlier)
 	var kept []string
 	for name, id := range next {
@@ -109,11 +107,15 @@ func (h hostRefs) droppedTips(ctx context.Context, next map[string]string, earli
 		return nil, err
 	}
 	tips := tipsOf(git.Split(out, '\n'))
-	if len(tips) <= maxDropped {
-		return tips, nil
+	if len(tips) > maxDropped {
+		joined, err := git.CommitTree(ctx, h.Git().AsAgentbox(), tips[0]+"^{tree}", "Commits that the box rewrote or deleted", tips...)
+		return map[string]string{droppedRefs + joined: joined}, err
 	}
-	folded, err := h.joinTips(ctx, tips)
-	return []string{folded}, err
+	dropped := map[string]string{}
+	for _, id := range tips {
+		dropped[droppedRefs+id] = id
+	}
+	return dropped, nil
 }
 
 // tipsOf parses the output of `rev-list --parents`, and returns the commits that are not a parent of another.
@@ -128,11 +130,6 @@ func tipsOf(lines []string) []string {
 		}
 	}
 	return slices.DeleteFunc(commits, func(id string) bool { return isParent[id] })
-}
-
-// joinTips makes one commit whose parents are tips.
-func (h hostRefs) joinTips(ctx context.Context, tips []string) (string, error) {
-	return git.CommitTree(ctx, h.Git().AsAgentbox(), tips[0]+"^{tree}", "Commits that the box rewrote or deleted", tips...)
 }
 
 // DroppedRefs returns the refs that are needed to keep every commit that has ever landed, and those in others, given
@@ -161,10 +158,5 @@ func DroppedRefs(ctx context.Context, repo store.Repo, kept map[string]string, o
 	if err != nil {
 		return nil, err
 	}
-	tips, err := h.droppedTips(ctx, kept, present)
-	dropped := map[string]string{}
-	for _, id := range tips {
-		dropped[droppedRefs+id] = id
-	}
-	return dropped, err
+	return h.refsToPin(ctx, kept, present)
 }

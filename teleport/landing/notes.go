@@ -27,6 +27,9 @@ func readList(repo store.Repo, list string) ([]string, error) {
 
 // appendToList adds ids to such a list. Two processes may append at the same time.
 func appendToList(repo store.Repo, list string, ids ...string) error {
+	if len(ids) == 0 {
+		return nil
+	}
 	if err := os.MkdirAll(NotesDir(repo), 0o777); err != nil {
 		return err
 	}

@@ -1,7 +1,6 @@
 package landing
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io/fs"
@@ -76,9 +75,7 @@ func privatePacks(commonDir string) (map[string][]string, error) {
 
 // blobsIn lists the blobs of private packs, sorted and without duplicates.
 func blobsIn(packs map[string][]string) []string {
-	ids := slices.Concat(slices.Collect(maps.Values(packs))...)
-	slices.Sort(ids)
-	return slices.Compact(ids)
+	return text.Unique(slices.Concat(slices.Collect(maps.Values(packs))...))
 }
 
 // PrivateBlobs returns the ids of the blobs in a repository's private packs.
@@ -89,13 +86,8 @@ func PrivateBlobs(commonDir string) (map[string]bool, error) {
 
 // AddPrivateBlobs copies blobs into a private pack of the repository to, unless it has them already.
 func AddPrivateBlobs(ctx context.Context, from, to git.Repo, commonDir string, ids []string) error {
-	objects, err := git.LookupObjects(ctx, to.WithEnv("GIT_NO_LAZY_FETCH=1"), ids...)
-	var missing []string
-	for i, object := range objects {
-		if object.ID == "" {
-			missing = append(missing, ids[i])
-		}
-	}
+	present, err := git.ExistingIDs(ctx, to.WithEnv("GIT_NO_LAZY_FETCH=1"), ids...)
+	missing := slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return slices.Contains(present, id) })
 	if len(missing) == 0 || err != nil {
 		return err
 	}
@@ -104,12 +96,8 @@ func AddPrivateBlobs(ctx context.Context, from, to git.Repo, commonDir string, i
 		return err
 	}
 	defer ondisk.Discard(dir)
-	var pack bytes.Buffer
-	if err := git.PackObjects(ctx, from, false, missing, &pack, "--stdout"); err != nil {
-		return err
-	}
 	q := quarantine{repo: store.Repo{CommonDir: commonDir}, dir: dir, git: to.WithObjectDir(dir)}
-	if _, err := q.git.Pipe(ctx, &pack, "unpack-objects", "-q"); err != nil {
+	if err := git.CopyObjects(ctx, from, q.git, missing, nil); err != nil {
 		return err
 	}
 	_, err = q.addPrivatePack(ctx, missing)
@@ -191,8 +179,7 @@ func (q quarantine) addPrivatePack(ctx context.Context, ids []string) (packPath 
 }
 
 func (q quarantine) joinPrivatePacks(ctx context.Context, packs map[string][]string) error {
-	ids := blobsIn(packs)
-	present, err := git.ExistingIDs(ctx, q.git.WithEnv("GIT_NO_LAZY_FETCH=1"), ids...)
+	present, err := git.ExistingIDs(ctx, q.git.WithEnv("GIT_NO_LAZY_FETCH=1"), blobsIn(packs)...)
 	if err != nil {
 		return err
 	}

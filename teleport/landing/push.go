@@ -18,9 +18,6 @@ const tipsList = "own-tips"
 
 // RecordTips records that the box's branch pointed at these commits, so that a later push may overwrite them.
 func RecordTips(repo store.Repo, commits ...string) error {
-	if len(commits) == 0 {
-		return nil
-	}
 	return appendToList(repo, tipsList, commits...)
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"agentbox/internal/git"
 	"agentbox/internal/store"
+	"agentbox/internal/text"
 )
 
 // A box's private refs on the host are under PrivateRefs and the box's name. They are heads/ and HEAD, which mirror
@@ -21,11 +22,11 @@ const (
 	// StartRef and TrackingRefs pin the commits that the box began with.
 	StartRef     = "start"
 	TrackingRefs = "tracking"
-	// landedRef records where agentbox last put the visible branch. Both move in one transaction, so it also shows
+	// LandedRef records where agentbox last put the visible branch. Both move in one transaction, so it also shows
 	// that agentbox created the branch.
-	landedRef = "landed"
-	// usersRef is the last commit that the user put on the visible branch.
-	usersRef = "user"
+	LandedRef = "landed"
+	// UsersRef is the last commit that the user put on the visible branch.
+	UsersRef = "user"
 )
 
 // hostRefs holds the private refs and the visible branch of one repository of a box.
@@ -77,7 +78,7 @@ func Claim(ctx context.Context, repo store.Repo, tracking map[string]string) err
 		}
 	}
 	if repo.Start != "" && repo.Owned {
-		private(landedRef, repo.Start)
+		private(LandedRef, repo.Start)
 		updates = append(updates, "create refs/heads/"+repo.Branch+" "+repo.Start)
 	}
 	if err := git.UpdateRefs(ctx, repo.Git(), updates...); err != nil {
@@ -102,11 +103,8 @@ func Release(ctx context.Context, repo store.Repo) (branchRemains bool, err erro
 	if err != nil {
 		return false, err
 	}
-	var deletions []string
-	for name := range h.refs {
-		deletions = append(deletions, "delete "+repo.Refs+"/"+name)
-	}
-	unused := h.Owned && h.refs[landedRef] != "" && h.visible != "" && h.visible == h.Start && h.inUse() == ""
+	deletions := text.Prefixed("delete "+repo.Refs+"/", slices.Collect(maps.Keys(h.refs)))
+	unused := h.Owned && h.refs[LandedRef] != "" && h.visible != "" && h.visible == h.Start && h.inUse() == ""
 	if unused {
 		deletions = append(deletions, "delete refs/heads/"+h.Branch+" "+h.visible)
 	}

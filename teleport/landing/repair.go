@@ -16,6 +16,7 @@ import (
 	"agentbox/internal/link"
 	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
+	"agentbox/internal/text"
 )
 
 // lostTips names the list of commits that a repair rolled back while the box was not running. The box may still have
@@ -111,16 +112,14 @@ func (in inspection) rollBack(ctx context.Context, broken []string) error {
 	isBroken := func(id string) bool { return slices.Contains(broken, id) }
 	landed := in.everLanded()
 	lost := slices.DeleteFunc(slices.Clone(landed), func(id string) bool { return !isBroken(id) })
-	if len(lost) > 0 {
-		if err := appendToList(in.Repo, lostTips, lost...); err != nil {
-			return err
-		}
+	if err := appendToList(in.Repo, lostTips, lost...); err != nil {
+		return err
 	}
 	branchErr := in.rollBackBranch(ctx, isBroken)
 	next := maps.Clone(in.refs)
 	for name, id := range next {
 		switch {
-		case !isBroken(id), name == usersRef:
+		case !isBroken(id), name == UsersRef:
 		case IsLanded(name):
 			next[name] = in.lastComplete(in.Refs+"/"+name, isBroken)
 		default:
@@ -135,23 +134,19 @@ func (in inspection) rollBack(ctx context.Context, broken []string) error {
 
 // everLanded lists the commits that the private refs are or were at, each once.
 func (in inspection) everLanded() []string {
-	ids := in.landedTips()
-	if start := in.refs[StartRef]; start != "" {
-		ids = append(ids, start)
-	}
+	ids := append(in.landedTips(), git.NonEmpty(in.refs[StartRef])...)
 	for ref, logged := range in.logs {
 		if IsLanded(strings.TrimPrefix(ref, in.Refs+"/")) {
 			ids = append(ids, logged...)
 		}
 	}
-	slices.Sort(ids)
-	return slices.Compact(ids)
+	return text.Unique(ids)
 }
 
 // lastComplete returns the newest commit in a ref's reflog that is not broken. It falls back to the user's last
 // commit, the start, and then "".
 func (in inspection) lastComplete(ref string, isBroken func(string) bool) string {
-	for _, id := range slices.Concat(in.logs[ref], []string{in.refs[usersRef], in.refs[StartRef]}) {
+	for _, id := range slices.Concat(in.logs[ref], []string{in.refs[UsersRef], in.refs[StartRef]}) {
 		if id != "" && !isBroken(id) {
 			return id
 		}
@@ -165,8 +160,8 @@ func (in inspection) rollBackBranch(ctx context.Context, isBroken func(string) b
 		return nil
 	}
 	reason := in.inUse()
-	movedByUser := in.visible != in.refs[landedRef] && !slices.Contains(in.everLanded(), in.visible)
-	if movedByUser || isBroken(in.refs[usersRef]) {
+	movedByUser := in.visible != in.refs[LandedRef] && !slices.Contains(in.everLanded(), in.visible)
+	if movedByUser || isBroken(in.refs[UsersRef]) {
 		reason = "it has commits of yours"
 	}
 	branch := "refs/heads/" + in.Branch
@@ -177,9 +172,9 @@ func (in inspection) rollBackBranch(ctx context.Context, isBroken func(string) b
 	case target == "":
 		return git.UpdateRefs(ctx, in.Git(), "delete "+branch)
 	}
-	err := git.UpdateRefs(ctx, in.Git(), "update "+branch+" "+target+" "+in.visible, "update "+in.Refs+"/"+landedRef+" "+target)
+	err := git.UpdateRefs(ctx, in.Git(), "update "+branch+" "+target+" "+in.visible, "update "+in.Refs+"/"+LandedRef+" "+target)
 	if err == nil {
-		in.refs[landedRef] = target
+		in.refs[LandedRef] = target
 	}
 	return err
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -24,26 +23,26 @@ const SavedRefs = "refs/agentbox-saved/"
 func newSaveRequest(ctx context.Context, box store.Box) (request repoapi.SaveRequest, err error) {
 	request.Repos = map[string]repoapi.HostRepo{}
 	for i, repo := range box.Repos {
-		known := repoapi.HostRepo{Base: repo.Base, SHA256: git.FormatOf(repo.Base) == git.SHA256, Gone: repo.Gone()}
-		if known.Gone && i == 0 {
+		host := repoapi.HostRepo{Base: repo.Base, SHA256: git.FormatOf(repo.Base) == git.SHA256, Gone: repo.Gone()}
+		if host.Gone && i == 0 {
 			return request, repo.CheckPresent()
 		}
-		if !known.Gone {
-			if known.Pinned, err = PinnedCommits(ctx, repo); err != nil {
+		if !host.Gone {
+			if host.Pinned, err = PinnedCommits(ctx, repo); err != nil {
 				return request, err
 			}
-			if err := readFilters(ctx, repo.Git(), &known); err != nil {
+			if err := readFilters(ctx, repo.Git(), &host); err != nil {
 				return request, err
 			}
 			// A box from an earlier release did not record which files arrived private, so the host lists them.
-			status, _ := git.Status(ctx, repo.Git().WithoutFilters(known.Filters)) // A checkout that git cannot read must not keep the box from being saved.
+			status, _ := git.Status(ctx, repo.Git().WithoutFilters(host.Filters)) // A checkout that git cannot read must not keep the box from being saved.
 			for _, change := range status {
 				if privatefile.OwnerOnly(repo.WorkTree, change.Path()) {
-					known.Private = append(known.Private, text.Exact(change.Path()))
+					host.Private = append(host.Private, text.Exact(change.Path()))
 				}
 			}
 		}
-		request.Repos[repo.Path] = known
+		request.Repos[repo.Path] = host
 	}
 	return request, nil
 }
@@ -117,25 +116,19 @@ func (f *Fetcher) Archive(ctx context.Context, to io.Writer) (repoapi.FileReport
 	})
 }
 
-// RemoveRefLocks deletes the lock files that a killed git left under prefix. No other process may be writing refs
-// there.
-func RemoveRefLocks(repo store.Repo, prefix string) error {
-	return git.RemoveLocks(filepath.Join(repo.CommonDir, prefix))
-}
-
-func readFilters(ctx context.Context, repo git.Repo, k *repoapi.HostRepo) error {
+func readFilters(ctx context.Context, repo git.Repo, host *repoapi.HostRepo) error {
 	config, err := git.ReadConfig(ctx, repo)
-	k.Filters = config.Filters()
-	if len(k.Filters) == 0 {
+	host.Filters = config.Filters()
+	if len(host.Filters) == 0 {
 		return err
 	}
 	// A checkout that git cannot read must not keep the box from being saved.
 	tracked, _ := repo.Pipe(ctx, nil, "ls-files", "-z")
 	filters, _ := git.FiltersOf(ctx, repo, git.Split(tracked, 0))
-	k.Filtered = map[text.Exact]string{}
+	host.Filtered = map[text.Exact]string{}
 	for name, filter := range filters {
-		if slices.Contains(k.Filters, filter) {
-			k.Filtered[text.Exact(name)] = filter
+		if slices.Contains(host.Filters, filter) {
+			host.Filtered[text.Exact(name)] = filter
 		}
 	}
 	return nil

@@ -31,10 +31,7 @@ func (f *Fetcher) Snapshot(ctx context.Context, repo store.Repo, have []string, 
 	} else if err != nil || answer.Work == "" {
 		return repoapi.Snapshot{}, err
 	}
-	ids := append([]string{answer.Work}, answer.Merging...)
-	if answer.Head != "" {
-		ids = append(ids, answer.Head)
-	}
+	ids := append(git.NonEmpty(answer.Work, answer.Head), answer.Merging...)
 	if i := slices.IndexFunc(ids, func(id string) bool { return !git.IsID(id) || len(id) != len(repo.Base) }); i >= 0 {
 		return repoapi.Snapshot{}, fmt.Errorf("the box returned an invalid commit id: %q", ids[i])
 	}

@@ -6,11 +6,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"agentbox/internal/git"
 	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
+	"agentbox/internal/text"
 	"agentbox/teleport/landing"
 )
 
@@ -77,7 +77,7 @@ func (l *Locator) Locate(ctx context.Context, box store.Box) (_ store.Box, found
 func (l *Locator) LocateSaved(ctx context.Context, box store.Box, prefixes []string) (_ store.Box, found bool, err error) {
 	return l.locate(ctx, box, func(candidate store.Repo) (bool, error) {
 		refs, err := l.refsIn(ctx, candidate)
-		return hasPrefixed(refs, prefixes[markedRepo(box)]+"/"), err
+		return len(text.Under(refs, prefixes[markedRepo(box)]+"/")) > 0, err
 	})
 }
 
@@ -131,7 +131,7 @@ func (l *Locator) belongs(ctx context.Context, box store.Box, candidate store.Re
 	atRecordedPath := candidate.CommonDir == box.Repos[markedRepo(box)].CommonDir
 	switch {
 	case candidate.Start == "":
-		return hasPrefixed(refs, candidate.Refs+"/") || atRecordedPath && known == neverMarked, nil
+		return len(text.Under(refs, candidate.Refs+"/")) > 0 || atRecordedPath && known == neverMarked, nil
 	case refs[candidate.Refs+"/"+landing.StartRef] == candidate.Start:
 		return true, nil
 	case atRecordedPath && (known == deleted || known == neverMarked && len(refs) > 0 && !candidate.Replaced):
@@ -144,15 +144,6 @@ func (l *Locator) belongs(ctx context.Context, box store.Box, candidate store.Re
 
 // bare runs git without a work tree, for a repository whose checkout is not known yet.
 func bare(repo store.Repo) git.Repo { return git.Repo{Dir: repo.CommonDir, GitDir: repo.CommonDir} }
-
-func hasPrefixed(refs map[string]string, prefix string) bool {
-	for name := range refs {
-		if strings.HasPrefix(name, prefix) {
-			return true
-		}
-	}
-	return false
-}
 
 // refsIn lists a repository's private and saved refs.
 func (l *Locator) refsIn(ctx context.Context, repo store.Repo) (map[string]string, error) {

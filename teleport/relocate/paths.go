@@ -90,11 +90,8 @@ func (l *Locator) sameCheckout(ctx context.Context, old store.Repo, gitDir, comm
 	if err != nil {
 		return git.Location{}, false
 	}
-	noted := filepath.Dir(strings.TrimSpace(string(pointer)))
-	if !filepath.IsAbs(noted) {
-		noted = filepath.Join(gitDir, noted)
-	}
-	for _, dir := range []string{Rebased(noted, filepath.Dir(old.CommonDir), filepath.Dir(commonDir)), noted} {
+	recorded := ondisk.Absolute(gitDir, filepath.Dir(strings.TrimSpace(string(pointer))))
+	for _, dir := range []string{Rebased(recorded, filepath.Dir(old.CommonDir), filepath.Dir(commonDir)), recorded} {
 		// Until `git worktree repair`, git cannot read a worktree whose repository has moved.
 		located, readable := l.checkoutAt(ctx, dir)
 		if located.GitDir == gitDir || !readable && ondisk.Exists(filepath.Join(dir, ".git")) {

@@ -23,12 +23,10 @@ type Applied struct {
 // Apply writes the agent's changes as uncommitted edits, merged with the user's. If any would conflict, it changes
 // nothing.
 func (w Writer) Apply(ctx context.Context, res *Result) (applied Applied, err error) {
-	for _, r := range res.Repos {
-		if err := r.checkFinished(); err != nil {
-			return applied, err
-		}
+	if err := res.checkFinished(); err != nil {
+		return applied, err
 	}
-	lock, err := journal.Acquire(ctx, w.options())
+	lock, err := journal.Acquire(ctx, journal.Options(w))
 	if err != nil {
 		return applied, err
 	}
@@ -91,12 +89,12 @@ func checkClean(res *Result, changes []Change) error {
 			"Run `git pull` or `git sparse-checkout add` if that brings it. `agentbox merge %s` follows a rename, and `agentbox download %[2]s` asks about each file",
 			text.Some(missing, maxNamed), res.Box.Name)
 	}
-	stuck := pathsOf(changes, func(c Change) bool { return c.Conflict })
-	if len(stuck) == 0 {
+	conflicts := pathsOf(changes, func(c Change) bool { return c.Conflict })
+	if len(conflicts) == 0 {
 		return nil
 	}
 	return fmt.Errorf("nothing was changed, because the box's work conflicts with yours in %s\n`agentbox download %s` asks about each file",
-		text.Some(stuck, maxNamed), res.Box.Name)
+		text.Some(conflicts, maxNamed), res.Box.Name)
 }
 
 // confirmDiscard asks whether to discard the user's work that the box has thrown away. Without a user to ask, the

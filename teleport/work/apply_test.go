@@ -145,7 +145,7 @@ func TestASecondApplyWritesOnlyWhatIsNew(t *testing.T) {
 	f.expect("grep -v '^[0-9]' long; git status --short", "v3 mine M long ?? draft")
 }
 
-func TestThrownAwayWorkGoesOnlyIfTheUserAgrees(t *testing.T) {
+func TestThrownAwayWorkIsDeletedOnlyIfTheUserAgrees(t *testing.T) {
 	t.Parallel()
 	f := start(t, "sed -i 1s/.*/mine/ long; echo mine >notes; echo mine >>b", "git checkout -q .; git clean -fq; sed -i 9s/.*/agent/ long; rm b")
 	before := f.state()

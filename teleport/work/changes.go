@@ -84,8 +84,7 @@ func findChanges(c *comparison, guard archive.Guard, merge bool) (changes []Chan
 			names = append(names, name)
 		}
 	}
-	slices.Sort(names)
-	names = slices.DeleteFunc(slices.Compact(names), c.isIgnoredOrStashed)
+	names = slices.DeleteFunc(text.Unique(names), c.isIgnoredOrStashed)
 
 	expected := c.start.clone()
 	for name, file := range applied {
@@ -170,7 +169,7 @@ func kindOf(onHost, inBox bool) string {
 	return "modified"
 }
 
-// markObstacles sets Blocked on each new file whose name is taken on the host by something that stays. Leaves reports
+// markObstacles sets Blocked on each new file whose name is taken on the host by something that stays. leaves reports
 // whether a change deletes its file.
 func markObstacles(changes []Change, leaves func(Change) bool) {
 	leaving := map[*Repo]map[string]bool{}

@@ -26,7 +26,7 @@ func (w Writer) Checkout(ctx context.Context, box store.Box, top string) error {
 	if len(repos) == 0 {
 		return errors.New("this project has no git, so there is no branch to check out\nUse `agentbox cp` or `agentbox diff`")
 	}
-	lock, err := journal.Acquire(ctx, w.options())
+	lock, err := journal.Acquire(ctx, journal.Options(w))
 	if err != nil {
 		return err
 	}
@@ -168,5 +168,5 @@ func planSwitch(ctx context.Context, k *journal.Checkout, guard archive.Guard, d
 			s.Refuse(delta)
 		}
 	}
-	return s.Check(k.WorkTree, "Commit or stash it first")
+	return s.Check(k.WorkTree)
 }

@@ -18,10 +18,8 @@ import (
 // Commit makes the box commit the agent's uncommitted changes, exactly as the Result has them, and returns the number
 // of files. The user's uncommitted work stays uncommitted. The Result then has the new HEAD.
 func (res *Result) Commit(ctx context.Context, client *link.Client, message string) (files int, err error) {
-	for _, r := range res.Repos {
-		if err := r.checkFinished(); err != nil {
-			return 0, err
-		}
+	if err := res.checkFinished(); err != nil {
+		return 0, err
 	}
 	// A submodule goes before the repository that points at its commit.
 	for _, r := range slices.Backward(res.Repos) {
@@ -42,13 +40,15 @@ func (res *Result) Commit(ctx context.Context, client *link.Client, message stri
 }
 
 // checkFinished fails if the box is in the middle of a merge or a rebase that leaves its files incomplete.
-func (r *Repo) checkFinished() error {
-	if len(r.Unresolved) > 0 {
-		names := r.inProject(text.Convert[string](r.Unresolved))
-		return fmt.Errorf("the box has not resolved its conflicts in %s\nAsk the agent to finish", text.Some(names, maxNamed))
-	}
-	if r.CommitsLeft {
-		return r.CheckHead()
+func (res *Result) checkFinished() error {
+	for _, r := range res.Repos {
+		if len(r.Unresolved) > 0 {
+			names := r.inProject(text.Convert[string](r.Unresolved))
+			return fmt.Errorf("the box has not resolved its conflicts in %s\nAsk the agent to finish", text.Some(names, maxNamed))
+		}
+		if r.Rebasing && r.CommitsLeft {
+			return r.CheckHead()
+		}
 	}
 	return nil
 }
@@ -181,11 +181,6 @@ func (r *Repo) SendHead(ctx context.Context, client *link.Client) (stashed bool,
 	if err != nil {
 		return false, err
 	}
-	var names []string
-	for _, delta := range deltas {
-		if delta.To.Mode != git.ModeGitlink {
-			names = append(names, delta.Name)
-		}
-	}
+	names := git.DeltaNames(slices.DeleteFunc(deltas, func(delta git.Delta) bool { return delta.To.Mode == git.ModeGitlink }))
 	return len(names) > 0, teleport.SendHead(ctx, client, r.Repo, names)
 }

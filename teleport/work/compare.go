@@ -90,25 +90,20 @@ func (c *comparison) readDisk(names []string, expected tree) filestate.Set {
 	return d
 }
 
-// otherCommits counts the commits that a merge would add and that the box did not make.
-type otherCommits struct {
-	// unpublished commits are from the branch that the box started on, and published ones from a remote.
-	unpublished, published int
-}
-
-func (c *comparison) otherCommits() (others otherCommits) {
+// otherCommits counts the commits that a merge would add and that the box did not make. The unpublished ones among them
+// are from the branch that the box started on, and the rest from a remote.
+func (c *comparison) otherCommits() (all, unpublished int) {
 	if c.host.head == (git.Head{}) {
-		return others
+		return 0, 0
 	}
 	count := func(known ...string) int {
 		n, err := git.CountCommits(c.ctx, c.repo.git, c.repo.Head, known...)
 		c.Fail(err)
 		return n
 	}
-	all := count(c.host.head.Commit) - count(c.host.known...)
+	all = count(c.host.head.Commit) - count(c.host.known...)
 	if all > 0 {
-		others.unpublished = count(c.host.head.Commit, c.host.upstream) - count(c.host.head.Commit, c.host.upstream, c.repo.Start)
-		others.published = all - others.unpublished
+		unpublished = count(c.host.head.Commit, c.host.upstream) - count(c.host.head.Commit, c.host.upstream, c.repo.Start)
 	}
-	return others
+	return all, unpublished
 }

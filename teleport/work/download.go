@@ -25,7 +25,7 @@ type DownloadOptions struct {
 
 // Download copies the box's version of each file that it has changed. It asks about each that has changed on the host too.
 func (w Writer) Download(ctx context.Context, res *Result, options DownloadOptions) (downloaded Applied, err error) {
-	lock, err := journal.Acquire(ctx, w.options())
+	lock, err := journal.Acquire(ctx, journal.Options(w))
 	if err != nil {
 		return downloaded, err
 	}

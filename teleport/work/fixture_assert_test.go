@@ -104,14 +104,14 @@ func (f *fixture) answer(yes bool, meanwhile string) *[]string {
 
 // failAt runs a command whose nth change finds the disk full.
 func (f *fixture) failAt(n int, command string) error {
-	f.writer.beforeChange = func() error {
+	f.writer.BeforeChange = func() error {
 		n--
 		if n == -1 {
 			return syscall.ENOSPC
 		}
 		return nil
 	}
-	defer func() { f.writer.beforeChange = nil }()
+	defer func() { f.writer.BeforeChange = nil }()
 	return f.run(command)
 }
 
@@ -119,7 +119,7 @@ var errKilled = errors.New("killed")
 
 // killAt runs a command, and ends it with no clean-up before its nth change. It reports whether it got that far.
 func (f *fixture) killAt(n int, command string) (killed bool, err error) {
-	f.writer.beforeChange = func() error {
+	f.writer.BeforeChange = func() error {
 		n--
 		if n < 0 {
 			panic(errKilled)
@@ -127,7 +127,7 @@ func (f *fixture) killAt(n int, command string) (killed bool, err error) {
 		return nil
 	}
 	defer func() {
-		f.writer.beforeChange = nil
+		f.writer.BeforeChange = nil
 		if cause := recover(); cause != nil && cause != any(errKilled) {
 			panic(cause)
 		} else if cause != nil {

@@ -78,10 +78,10 @@ func (r *Repo) Unpublished(ctx context.Context) (int, error) {
 	if r.Plain || r.Start == "" {
 		return 0, nil
 	}
-	yours, err := git.CountCommits(ctx, r.git, r.Start, "--remotes")
-	if err != nil || yours == 0 {
+	count, err := git.CountCommits(ctx, r.git, r.Start, "--remotes")
+	if err != nil || count == 0 {
 		return 0, err
 	}
-	leftBehind, err := git.CountCommits(ctx, r.git, r.Start, "--remotes", r.Head)
-	return yours - leftBehind, err
+	dropped, err := git.CountCommits(ctx, r.git, r.Start, "--remotes", r.Head)
+	return count - dropped, err
 }

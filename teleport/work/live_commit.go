@@ -116,12 +116,12 @@ func (l Live) BeforePush(ctx context.Context, state, path string) (commit string
 		}
 	}
 	uncommitted, uncommittedErr := result.Uncommitted(ctx)
-	yours, yoursErr := result.UserWorkInCommits(ctx)
-	if len(yours) > 0 {
-		notes = append(notes, fmt.Sprintf("The commits contain your own uncommitted work on %s.", text.Some(yours, 10)))
+	userWork, userWorkErr := result.UserWorkInCommits(ctx)
+	if len(userWork) > 0 {
+		notes = append(notes, fmt.Sprintf("The commits contain your own uncommitted work on %s.", text.Some(userWork, 10)))
 	}
 	if len(uncommitted) > 0 {
 		notes = append(notes, fmt.Sprintf("Uncommitted in the box, and so not pushed: %s.", text.Some(uncommitted, 10)))
 	}
-	return commit, notes, errors.Join(uncommittedErr, yoursErr)
+	return commit, notes, errors.Join(uncommittedErr, userWorkErr)
 }

@@ -45,7 +45,7 @@ func (w Writer) Merge(ctx context.Context, res *Result, withOtherCommits bool) (
 	if !slices.ContainsFunc(res.Repos, func(r *Repo) bool { return !r.Plain }) {
 		return nil, errors.New("this project has no git, so there is no branch to merge\nUse `agentbox apply`")
 	}
-	lock, err := journal.Acquire(ctx, w.options())
+	lock, err := journal.Acquire(ctx, journal.Options(w))
 	if err != nil {
 		return nil, err
 	}
@@ -138,14 +138,14 @@ func (r *Repo) headName(ctx context.Context) (string, error) {
 }
 
 func (m *merge) checkOtherCommits() error {
-	others := m.c.otherCommits()
-	if count := others.unpublished + others.published; count > 0 {
-		m.report.Notes = append(m.report.Notes, fmt.Sprintf("The box did not make %d of them.", count))
+	all, unpublished := m.c.otherCommits()
+	if all > 0 {
+		m.report.Notes = append(m.report.Notes, fmt.Sprintf("The box did not make %d of them.", all))
 	}
-	if others.unpublished == 0 || m.withOtherCommits {
+	if unpublished == 0 || m.withOtherCommits {
 		return m.c.Err
 	}
-	problem := fmt.Sprintf("the box started from %s that %s lacks and that no review has shown", text.Count(others.unpublished, "commit"), m.c.host.head)
+	problem := fmt.Sprintf("the box started from %s that %s lacks and that no review has shown", text.Count(unpublished, "commit"), m.c.host.head)
 	if m.lock.Ask == nil {
 		return fmt.Errorf("nothing was changed, because %s\n"+
 			"If you have switched branches, switch back. Otherwise run `agentbox merge %s --%s`. "+

@@ -1,11 +1,9 @@
 package work
 
 import (
-	"fmt"
 	"slices"
 
 	"agentbox/internal/git"
-	"agentbox/internal/text"
 	"agentbox/teleport/work/edit"
 	"agentbox/teleport/work/filestate"
 	"agentbox/teleport/work/journal"
@@ -49,7 +47,7 @@ func (m *merge) planFiles(k *journal.Checkout, commit string) (err error) {
 		}
 	}
 	m.noteUserWork()
-	return m.switcher.Check(m.repo.Path, "Commit or stash it first")
+	return m.switcher.Check(m.repo.Path)
 }
 
 // movedNewFiles lists the user's uncommitted new files that are unchanged since the teleport, and that the merge adds
@@ -111,8 +109,7 @@ func (m *merge) mergeUncommitted(name string, from, to git.Version) (_ git.Versi
 	last, wasApplied := m.c.appliedVersions()[name]
 	work := m.c.work.at(name)
 	if !to.Exists() {
-		_, edited := m.c.userEdits[name]
-		return to, wasApplied && host == last.Box && !edited
+		return to, wasApplied && host == last.Box && !m.c.hasUserEdit(name)
 	}
 	// In the box, the agent has worked on top of the user's lines.
 	target := m.c.withUserWork(name, to)
@@ -221,7 +218,5 @@ func (m *merge) noteUserWork() {
 }
 
 func (m *merge) note(format string, names []string) {
-	if len(names) > 0 {
-		m.report.Notes = append(m.report.Notes, fmt.Sprintf(format, text.Some(m.repo.inProject(names), maxNamed)))
-	}
+	m.report.Notes = m.repo.appendNote(m.report.Notes, format, names)
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"agentbox/internal/git"
+	"agentbox/internal/text"
 )
 
 // treeDiff is the part of a Part that is in one repository.
@@ -75,11 +76,11 @@ func (d treeDiff) writePatch(ctx context.Context, out io.Writer, names ...string
 	if err != nil {
 		return err
 	} else if len(encrypted) == 0 {
-		return d.run(ctx, d.repo.git, out, []string{"--patch"}, pathspecs("literal", names)...)
+		return d.run(ctx, d.repo.git, out, []string{"--patch"}, text.Prefixed(":(literal)", names)...)
 	}
 	encrypted = encrypted[:min(len(encrypted), maxShownPlain)]
-	unencrypted := slices.Concat(pathspecs("literal", names), pathspecs("literal,exclude", encrypted))
-	if err := d.run(ctx, d.repo.git, out, []string{"--patch"}, unencrypted...); err != nil {
+	others := slices.Concat(text.Prefixed(":(literal)", names), text.Prefixed(":(literal,exclude)", encrypted))
+	if err := d.run(ctx, d.repo.git, out, []string{"--patch"}, others...); err != nil {
 		return err
 	}
 	plain := d.repo.git
@@ -88,16 +89,8 @@ func (d treeDiff) writePatch(ctx context.Context, out io.Writer, names ...string
 			WithConfig("diff."+name+".cachetextconv", "false").
 			WithConfig("filter."+name+".required", "false")
 	}
-	return d.run(ctx, plain, out, []string{"--patch", "--textconv"}, pathspecs("literal", encrypted)...)
+	return d.run(ctx, plain, out, []string{"--patch", "--textconv"}, text.Prefixed(":(literal)", encrypted)...)
 }
 
 // maxShownPlain bounds the files that are named on one command line. The others show as binary.
 const maxShownPlain = 500
-
-func pathspecs(magic string, names []string) []string {
-	specs := make([]string, len(names))
-	for i, name := range names {
-		specs[i] = ":(" + magic + ")" + name
-	}
-	return specs
-}

@@ -10,9 +10,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 
 	"agentbox/internal/git"
 	"agentbox/internal/guestapi/repoapi"
@@ -256,7 +258,7 @@ func (res *Result) Repo(path string) *Repo {
 }
 
 // missingFiles lists the files that the snapshot lacks, and that the box or the host has had.
-func (r *Repo) missingFiles(ctx context.Context) (missing []text.Exact, err error) {
+func (r *Repo) missingFiles(ctx context.Context) ([]text.Exact, error) {
 	comparisons := []string{r.Work + " " + r.Base}
 	if r.Head != "" {
 		commits, err := r.git.Pipe(ctx, nil, append([]string{"rev-list", fmt.Sprint("--max-count=", maxCommits), r.Head, "--not"}, git.NonEmpty(r.Start)...)...)
@@ -274,16 +276,9 @@ func (r *Repo) missingFiles(ctx context.Context) (missing []text.Exact, err erro
 	if err != nil {
 		return nil, err
 	}
-	// A name that the snapshot does have is harmless here.
-	for _, delta := range deltas {
-		if !delta.To.Exists() {
-			missing = append(missing, text.Exact(delta.Name))
-		}
-	}
-	for name := range applied {
-		missing = append(missing, text.Exact(name))
-	}
-	return missing, nil
+	missing := git.DeltaNames(slices.DeleteFunc(deltas, func(delta git.Delta) bool { return delta.To.Exists() }))
+	// The snapshot may have some of the applied files. Listing those too is harmless.
+	return text.Convert[text.Exact](slices.AppendSeq(missing, maps.Keys(applied))), nil
 }
 
 func (r *Repo) inProject(names []string) []string {

@@ -71,7 +71,7 @@ func (res *Result) Review(ctx context.Context, sinceStart bool) (Review, error) 
 	return review, err
 }
 
-// add appends the difference between two trees. ToID is the id of the second, or "" if it is not in git yet.
+// add appends the difference between two trees. toID is the id of the second, or "" if it is not in git yet.
 func (p *Part) add(c *comparison, from, to tree, toID string) {
 	names := from.diff(to)
 	if len(names) == 0 {
@@ -89,8 +89,8 @@ func (p *Part) add(c *comparison, from, to tree, toID string) {
 func reviewStart(c *comparison) tree {
 	start := c.start.clone()
 	for _, name := range c.start.diff(c.work) {
-		if v := c.work.at(name); c.isIgnoredOrStashed(name) || c.start.at(name).Exists() && c.isShownInside(name) {
-			start.set(name, v)
+		if c.isIgnoredOrStashed(name) || c.start.at(name).Exists() && c.isShownInside(name) {
+			start.set(name, c.work.at(name))
 		}
 	}
 	return start

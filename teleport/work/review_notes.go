@@ -16,13 +16,9 @@ import (
 
 // This file writes the notes of a review: what the user should know and the patch does not show.
 
-// reviewNotes returns the notes for one repository. CommittedUserWork is the result of the method of that name.
-func reviewNotes(c *comparison, committedUserWork tree) (notes []string) {
-	note := func(format string, names []string) {
-		if len(names) > 0 {
-			notes = append(notes, fmt.Sprintf(format, text.Some(c.repo.inProject(names), maxNamed)))
-		}
-	}
+// reviewNotes returns the notes for one repository. userWork is the result of committedUserWork.
+func reviewNotes(c *comparison, userWork tree) (notes []string) {
+	note := func(format string, names []string) { notes = c.repo.appendNote(notes, format, names) }
 	unencrypted, err := c.repo.unencrypted(c.ctx, c.treeish(c.start), c.repo.Work)
 	c.Fail(err)
 	note("The box has %s NOT ENCRYPTED, though your git filter would encrypt them.", unencrypted)
@@ -36,13 +32,13 @@ func reviewNotes(c *comparison, committedUserWork tree) (notes []string) {
 	note("The box has not resolved its conflicts in %s.", text.Convert[string](c.repo.Unresolved))
 
 	// Only the files that these two notes could be about are read from the disk.
-	committed := c.shared.diff(committedUserWork)
+	committed := c.shared.diff(userWork)
 	changedInBox := slices.DeleteFunc(c.userFiles(), func(name string) bool {
 		return c.work.at(c.userEdits[name].inBox) == c.userEdits[name].After && !slices.Contains(committed, name)
 	})
 	disk := c.readDisk(changedInBox, c.start)
 	note("You have since discarded your work on %s here. A merge or a push brings it back.",
-		slices.DeleteFunc(committed, func(name string) bool { return !c.discardedOnHost(name, committedUserWork, disk.Version(name)) }))
+		slices.DeleteFunc(committed, func(name string) bool { return !c.discardedOnHost(name, userWork, disk.Version(name)) }))
 	note("The box has thrown away your uncommitted work on %s. It stays here unless you say otherwise.",
 		slices.DeleteFunc(changedInBox, func(name string) bool { return !c.throwsAway(name, disk.Version(name)) }))
 	note("The box no longer tracks %s. The files stay here.",
@@ -52,11 +48,18 @@ func reviewNotes(c *comparison, committedUserWork tree) (notes []string) {
 	note("The box has dropped changes to %s that you have applied. The next apply reverts them.", droppedAfterApply(c))
 	note("The box has rewritten or dropped commits that you have, and lacks their changes to %s. Those changes stay here.", lostInRewrite(c))
 
-	others := c.otherCommits()
-	if count := others.unpublished + others.published; count > 0 {
+	if count, _ := c.otherCommits(); count > 0 {
 		notes = append(notes, fmt.Sprintf("A merge into %s would also bring %s that the box did not make, not shown here.", c.host.head, text.Count(count, "commit")))
 	}
 	return notes
+}
+
+// appendNote appends a note about some of the repository's files, if there are any.
+func (r *Repo) appendNote(notes []string, format string, names []string) []string {
+	if len(names) == 0 {
+		return notes
+	}
+	return append(notes, fmt.Sprintf(format, text.Some(r.inProject(names), maxNamed)))
 }
 
 // throwsAway reports whether the box's files lack uncommitted work that this version on the host has.
@@ -115,31 +118,21 @@ func OtherBranches(ctx context.Context, repo store.Repo) (notices []string, err 
 	if repo.Plain {
 		return nil, nil
 	}
-	out, err := repo.Git().Pipe(ctx, nil, "for-each-ref", "--format=%(objectname) %(refname)", repo.Refs+"/HEAD", repo.Refs+"/heads")
-	if err != nil {
+	refs, err := git.ListRefs(ctx, repo.Git(), repo.Refs+"/HEAD", repo.Refs+"/heads")
+	tip := refs[repo.Refs+"/HEAD"]
+	maps.DeleteFunc(refs, func(_, id string) bool { return id == tip || id == repo.Start })
+	if err != nil || tip == "" || len(refs) == 0 {
 		return nil, err
-	}
-	lines := git.Split(out, '\n')
-	if len(lines) == 0 || !strings.HasSuffix(lines[0], " "+repo.Refs+"/HEAD") {
-		return nil, nil
-	}
-	tip, _, _ := strings.Cut(lines[0], " ")
-	if !slices.ContainsFunc(lines, func(line string) bool {
-		return !strings.HasPrefix(line, tip) && !strings.HasPrefix(line, repo.Start+" ")
-	}) {
-		return nil, nil
 	}
 	host, err := readHostCommits(ctx, repo, false)
 	if err != nil {
 		return nil, err
 	}
-	args := []string{"for-each-ref", "--format=%(refname)"}
-	for _, known := range append(host.known, tip) {
-		args = append(args, "--no-merged="+known)
-	}
-	out, err = repo.Git().Pipe(ctx, nil, append(args, repo.Refs+"/heads")...)
-	if out == "" {
+	unmerged := text.Prefixed("--no-merged=", append(host.known, tip))
+	refs, err = git.ListRefs(ctx, repo.Git(), append(unmerged, repo.Refs+"/heads")...)
+	if len(refs) == 0 {
 		return nil, err
 	}
-	return []string{fmt.Sprintf("The box has commits that its HEAD lacks, and that are left out, on %s.", text.Some(git.Split(out, '\n'), maxNamed))}, err
+	names := slices.Sorted(maps.Keys(refs))
+	return []string{fmt.Sprintf("The box has commits that its HEAD lacks, and that are left out, on %s.", text.Some(names, maxNamed))}, err
 }

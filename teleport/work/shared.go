@@ -90,7 +90,7 @@ func findShared(c *comparison, otherForks []string) {
 // commits, so a later commit that reverts the edit shows as a change. It treats head and work alike, so committing the
 // box's files does not change the start of a merge.
 func shareEdit(c *comparison, name string, e *edit.Edit, head, work git.Version, alsoAltered func(part int) bool) {
-	carry := func(newest, target git.Version) git.Version {
+	transfer := func(newest, target git.Version) git.Version {
 		target = e.Transfer(newest, target, alsoAltered)
 		for _, source := range c.committedVersions(name) {
 			target = e.Transfer(withoutRemovedUserWork(c, name, source, newest), target, edit.Never)
@@ -98,11 +98,11 @@ func shareEdit(c *comparison, name string, e *edit.Edit, head, work git.Version,
 		return target
 	}
 	same := head == work && c.shared.at(name) == c.sharedByCommits.at(name)
-	c.sharedByCommits.set(name, carry(head, c.sharedByCommits.at(name)))
+	c.sharedByCommits.set(name, transfer(head, c.sharedByCommits.at(name)))
 	if same {
 		c.shared.set(name, c.sharedByCommits.at(name))
 	} else {
-		c.shared.set(name, carry(work, c.shared.at(name)))
+		c.shared.set(name, transfer(work, c.shared.at(name)))
 	}
 }
 

@@ -29,11 +29,7 @@ func mergedAndDropped(c *comparison) []string {
 // of a change are derived from it only if the box rewrote the commit. Otherwise the two conflict.
 func shareFormer(c *comparison, former string, forks []string) {
 	rewritten := sync.OnceValue(func() bool { return hasRewritten(c, former) })
-	renames := sync.OnceValue(func() map[string]string {
-		renames, err := git.Renames(c.ctx, c.repo.git, former, c.repo.Work)
-		c.Fail(err)
-		return renames
-	})
+	renames := sync.OnceValue(func() map[string]string { return c.renamesSince(former) })
 	eachEdit(c, former, forks, func(name string, e *edit.Edit) {
 		follow := func(t tree) git.Version {
 			if v := t.at(name); v.Exists() || !e.Before.Exists() || !e.After.Exists() {

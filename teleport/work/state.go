@@ -42,8 +42,8 @@ type StaleStateError struct {
 	unseen bool
 }
 
-func (m *StaleStateError) Error() string {
-	if m.unseen {
+func (e *StaleStateError) Error() string {
+	if e.unseen {
 		return "its changes had not been shown yet, so nothing was done: look at them first"
 	}
 	return "it has changed since you looked, so nothing was done: look at its changes again"

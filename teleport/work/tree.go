@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"agentbox/internal/git"
+	"agentbox/internal/text"
 )
 
 // files maps the names of files to their versions. The zero version is a file that does not exist.
@@ -34,8 +35,7 @@ func (t tree) clone() tree { return tree{changed: maps.Clone(t.changed), root: t
 // diff returns the sorted names of the files in which two trees differ.
 func (t tree) diff(other tree) []string {
 	names := slices.AppendSeq(slices.Collect(maps.Keys(t.changed)), maps.Keys(other.changed))
-	slices.Sort(names)
-	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return t.at(name) == other.at(name) })
+	return slices.DeleteFunc(text.Unique(names), func(name string) bool { return t.at(name) == other.at(name) })
 }
 
 // rootTree returns a new tree with no differences from the root.
@@ -116,4 +116,11 @@ func (r *Repo) diffTrees(ctx context.Context, from, to string) ([]git.Delta, err
 		r.deltas[pair] = deltas
 	}
 	return deltas, err
+}
+
+// renamesSince maps each file of a commit that the box has moved to its current name.
+func (c *comparison) renamesSince(commit string) map[string]string {
+	renames, err := git.Renames(c.ctx, c.repo.git, commit, c.repo.Work)
+	c.Fail(err)
+	return renames
 }

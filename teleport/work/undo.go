@@ -43,7 +43,7 @@ type UndoOptions struct {
 // Undo reverses the last write in the project that dir is in. It keeps later edits, and changes nothing if they
 // conflict.
 func (w Writer) Undo(ctx context.Context, dir string, options UndoOptions) error {
-	lock, err := journal.Acquire(ctx, w.options())
+	lock, err := journal.Acquire(ctx, journal.Options(w))
 	if err != nil {
 		return err
 	}

@@ -169,7 +169,7 @@ func TestAKillAtAnyPointIsRolledBack(t *testing.T) {
 					want.Equal(t, point > 20, true)
 					return
 				}
-				// The recovery is killed too, and the user's `git clean` takes the staging folder.
+				// The recovery is killed too, and the user's `git clean` deletes the staging folder.
 				_, err = f.killAt(point%7, "recover")
 				want.OK(t, err)
 				if point%2 == 0 {

@@ -167,9 +167,7 @@ func findUserWork(c *comparison) {
 	names := before.diff(after)
 	var renames map[string]string
 	if slices.ContainsFunc(names, func(name string) bool { return after.at(name).Exists() && !c.work.at(name).Exists() }) {
-		var err error
-		renames, err = git.Renames(c.ctx, c.repo.git, c.repo.Base, c.repo.Work)
-		c.Fail(err)
+		renames = c.renamesSince(c.repo.Base)
 	}
 	for _, name := range names {
 		e := userEdit{Edit: c.Edit(before.at(name), after.at(name)), inBox: name}

@@ -46,7 +46,7 @@ lfs() {
 	commit lfs
 }
 
-# age backdates the files, so that git trusts what its index says of them.
+# age backdates the files, so that git trusts their stat data in the index.
 age() { git ls-files -z | xargs -0 touch -hcd '1 hour ago' --; git update-index -q --refresh; }
 
 fails() { if "$@"; then echo "$* succeeded" >&2; return 1; fi; }

@@ -68,14 +68,6 @@ type Manifest struct {
 	Scanned int64 `json:"scanned,omitempty"`
 }
 
-// AddFile sets an entry of Files.
-func (m *Manifest) AddFile(name string, content []byte) {
-	if m.Files == nil {
-		m.Files = map[string][]byte{}
-	}
-	m.Files[name] = content
-}
-
 // Lists holds the records about individual files, by the name of their list. A path can be any bytes, so each record
 // ends in a NUL on the stream.
 type Lists map[string][]string

@@ -197,12 +197,12 @@ func (e *Edit) Transfer(source, target git.Version, alsoAltered func(part int) b
 	}
 	from := e.In(source)
 	to := e.In(target)
-	carried := to.with(func(i int) bool { return from.Parts[i] == Intact || from.Parts[i] == Altered && alsoAltered(i) })
+	result := to.with(func(i int) bool { return from.Parts[i] == Intact || from.Parts[i] == Altered && alsoAltered(i) })
 
 	// Where target has other lines at a part's position, only source shows their order, so merge with source.
 	withoutThose := from.Without(func(i int) bool { return to.Parts[i] == Altered })
-	carried, _ = e.texts.Merge(withoutThose, carried, source) // Parts that conflict are left out.
-	return carried
+	result, _ = e.texts.Merge(withoutThose, result, source) // Parts that conflict are left out.
+	return result
 }
 
 // Always chooses every part.

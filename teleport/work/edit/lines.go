@@ -106,7 +106,7 @@ func patch(lines []string, start, end int, hunks []hunk) []string {
 	return append(patched, lines[start:end]...)
 }
 
-// Revert removes from now the change from before to after. Clean is false if now has altered the changed lines.
+// Revert removes from now the change from before to after. clean is false if now has altered the changed lines.
 func Revert(before, after, now []byte) (_ []byte, clean bool) {
 	edited := splitLines(after)
 	version := splitLines(now)

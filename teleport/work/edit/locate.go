@@ -29,7 +29,7 @@ type site struct {
 }
 
 // locate finds the parts of an edit in another version of the file. Each of parts is the hunk that reverts one part in
-// the edited file. Others are the hunks that turn the edited file into that version.
+// the edited file. others are the hunks that turn the edited file into that version.
 func locate(edited []string, parts, others []hunk, version []string) (sites []site) {
 	// offset is how far the hunks so far have moved the lines of the edited file.
 	var offset, nextPart, nextOther int

@@ -2,6 +2,7 @@ package edit
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 
@@ -28,11 +29,7 @@ func NewTexts(ctx context.Context, repo git.Repo, format git.Format) *Texts {
 }
 
 // Fail records err in Err, unless an earlier error is there.
-func (t *Texts) Fail(err error) {
-	if t.Err == nil {
-		t.Err = err
-	}
-}
+func (t *Texts) Fail(err error) { t.Err = cmp.Or(t.Err, err) }
 
 // read returns false for anything but a text file.
 func (t *Texts) read(v git.Version) (content []byte, isText bool) {

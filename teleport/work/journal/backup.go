@@ -4,11 +4,10 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"agentbox/internal/git"
 	"agentbox/internal/ondisk"
@@ -20,22 +19,20 @@ import (
 // backUpFiles copies what undo needs into the journal's folder.
 func backUpFiles(_ context.Context, k *Checkout) error {
 	folders := map[string]bool{}
-	for i := range k.Files {
-		file := &k.Files[i]
-		for dir := path.Dir(string(file.Name)); dir != "." && !folders[dir]; dir = path.Dir(dir) {
-			folders[dir] = true
-			if info, err := os.Lstat(filepath.Join(k.WorkTree, dir)); err == nil && info.IsDir() {
-				k.Folders = append(k.Folders, Folder{Name: text.Exact(dir), Mode: info.Mode() & folderBits})
-			}
-		}
+	for i, file := range k.Files {
+		ondisk.AddParents(folders, string(file.Name))
 		if !file.Before.Exists() {
 			continue
 		}
-		if err := backUpFile(k, file); err != nil {
+		if err := backUpFile(k, &k.Files[i]); err != nil {
 			return err
 		}
 	}
-	slices.SortFunc(k.Folders, func(a, b Folder) int { return strings.Compare(string(a.Name), string(b.Name)) })
+	for _, dir := range slices.Sorted(maps.Keys(folders)) {
+		if info, err := os.Lstat(filepath.Join(k.WorkTree, dir)); err == nil && info.IsDir() && dir != "." {
+			k.Folders = append(k.Folders, Folder{Name: text.Exact(dir), Mode: info.Mode() & folderBits})
+		}
+	}
 	return nil
 }
 

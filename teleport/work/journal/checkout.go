@@ -113,10 +113,6 @@ type RefChange struct {
 	After  string `json:"after,omitempty"`
 }
 
-func (r RefChange) reversed() RefChange {
-	return RefChange{Name: r.Name, Before: r.After, After: r.Before}
-}
-
 // Folder is a folder in the work tree. With no Mode it gets the default one.
 type Folder struct {
 	Name text.Exact  `json:"name"`
@@ -131,7 +127,7 @@ type NoteChange struct {
 	After  []byte `json:"after,omitempty"`
 }
 
-// NewCheckout returns an empty plan for a repository whose HEAD is current. Source has the objects of the new files.
+// NewCheckout returns an empty plan for a repository whose HEAD is current. source has the objects of the new files.
 func NewCheckout(repo store.Repo, source git.Repo, format git.Format, current git.Head) *Checkout {
 	return &Checkout{WorkTree: repo.WorkTree, GitDir: repo.GitDir, CommonDir: repo.CommonDir, Format: format, Head: current, Objects: source}
 }

@@ -61,25 +61,20 @@ func gitForNewFiles(ctx context.Context, k *Checkout) (git.Repo, error) {
 // copyUnchangedAttributes copies the unchanged attribute files that apply to the new files. Git reads the changed ones
 // from the index.
 func copyUnchangedAttributes(k *Checkout, to string) error {
-	seen := map[string]bool{}
+	changed := map[string]bool{}
+	folders := map[string]bool{}
 	for _, file := range k.Files {
-		seen[string(file.Name)] = true
+		changed[string(file.Name)] = true
+		ondisk.AddParents(folders, string(file.Name))
 	}
-	for _, file := range k.Files {
-		for dir := string(file.Name); dir != "."; {
-			dir = path.Dir(dir)
-			name := path.Join(dir, attributesFile)
-			if seen[name] {
-				continue
-			}
-			seen[name] = true
-			info, err := os.Lstat(filepath.Join(k.WorkTree, name))
-			if err != nil || !info.Mode().IsRegular() {
-				continue
-			}
-			if err := copyFile(filepath.Join(k.WorkTree, name), filepath.Join(to, name)); err != nil {
-				return err
-			}
+	for dir := range folders {
+		name := path.Join(dir, attributesFile)
+		info, err := os.Lstat(filepath.Join(k.WorkTree, name))
+		if changed[name] || err != nil || !info.Mode().IsRegular() {
+			continue
+		}
+		if err := copyFile(filepath.Join(k.WorkTree, name), filepath.Join(to, name)); err != nil {
+			return err
 		}
 	}
 	return nil

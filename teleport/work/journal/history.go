@@ -16,8 +16,7 @@ const maxUndo = 50
 
 // OldWrite is the stored journal of an earlier write.
 type OldWrite struct {
-	ID, Command string
-	At          time.Time
+	ID string
 
 	summary
 	dir string
@@ -54,11 +53,9 @@ func listWrites(state store.Store, folder string) (writes []OldWrite, err error)
 		return nil, nil
 	}
 	for _, entry := range entries {
-		w := OldWrite{ID: entry.Name(), Command: "write", dir: state.Path(folder, entry.Name())}
-		if ondisk.Exists(filepath.Join(w.dir, "journal.json")) && store.ReadFile(filepath.Join(w.dir, "summary.json"), &w.summary) == nil {
-			w.Command = w.summary.Command
-			w.At = w.summary.At
-		} else if info, err := entry.Info(); err == nil {
+		w := OldWrite{ID: entry.Name(), summary: summary{Command: "write"}, dir: state.Path(folder, entry.Name())}
+		intact := ondisk.Exists(filepath.Join(w.dir, "journal.json")) && store.ReadFile(filepath.Join(w.dir, "summary.json"), &w.summary) == nil
+		if info, err := entry.Info(); !intact && err == nil {
 			w.At = info.ModTime()
 		}
 		writes = append(writes, w)

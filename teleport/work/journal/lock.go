@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"agentbox/internal/store"
+	"agentbox/internal/wait"
 )
 
 // Options hold the store, and the callbacks through which a write reaches the user.
@@ -64,10 +65,8 @@ func (l *Lock) acquire(ctx context.Context) error {
 		} else if !errors.Is(err, syscall.EWOULDBLOCK) {
 			return fmt.Errorf("lock %s: %w", l.file.Name(), err)
 		}
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(lockRetry):
+		if err := wait.Sleep(ctx, lockRetry); err != nil {
+			return err
 		}
 	}
 }
@@ -76,32 +75,27 @@ func (l *Lock) acquire(ctx context.Context) error {
 // inherited it.
 func (l *Lock) unlock() { _ = syscall.Flock(int(l.file.Fd()), syscall.LOCK_UN) }
 
-// Release gives up the lock for good.
+// Release releases the lock and closes its file.
 func (l *Lock) Release() {
 	l.unlock()
 	_ = l.file.Close()
 }
 
-// whileUnlocked releases the lock while wait waits for the user. If another writer changes what this one's plan is
-// based on, the write fails later.
-func (l *Lock) whileUnlocked(ctx context.Context, wait func() (bool, error)) (bool, error) {
+// Confirm calls confirm. If asks is set, confirm may wait for the user, so the lock is released meanwhile. If another writer
+// changes what this one's plan is based on, the write fails later.
+func (l *Lock) Confirm(ctx context.Context, asks bool, confirm func() (bool, error)) (bool, error) {
+	if !asks {
+		return confirm()
+	}
 	l.unlock()
-	yes, err := wait()
+	yes, err := confirm()
 	if err != nil {
 		return false, err
 	}
 	return yes, l.acquire(ctx)
 }
 
-// Confirm calls wait. If asks is set, wait may wait for the user, so the lock is released meanwhile.
-func (l *Lock) Confirm(ctx context.Context, asks bool, wait func() (bool, error)) (bool, error) {
-	if asks {
-		return l.whileUnlocked(ctx, wait)
-	}
-	return wait()
-}
-
 // AskUser calls Ask, and releases the lock while it waits for the answer.
 func (l *Lock) AskUser(ctx context.Context, question string) (bool, error) {
-	return l.whileUnlocked(ctx, func() (bool, error) { return l.Ask(ctx, question) })
+	return l.Confirm(ctx, true, func() (bool, error) { return l.Ask(ctx, question) })
 }

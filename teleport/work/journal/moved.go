@@ -9,7 +9,7 @@ import (
 	"agentbox/teleport/relocate"
 )
 
-// FollowMove updates the paths in the journals of a project that has moved, so that undo finds them. Before and after
+// FollowMove updates the paths in the journals of a project that has moved, so that undo finds them. before and after
 // are the old and new record of one of its boxes. Unless all is set, it updates only that box's journals.
 func FollowMove(ctx context.Context, options Options, before, after store.Box, all bool) error {
 	writes, err := listWrites(options.Store, undoFolder)

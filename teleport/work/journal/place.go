@@ -17,7 +17,7 @@ import (
 // one on a case-insensitive disk, or may need an old file's name for a folder.
 
 // removeOld moves each old file to the staging folder.
-func removeOld(k *Checkout, pause func() error) error {
+func removeOld(k *Checkout, beforeChange func() error) error {
 	tree, err := openTree(k)
 	if err != nil {
 		return err
@@ -27,7 +27,7 @@ func removeOld(k *Checkout, pause func() error) error {
 		if !file.Before.Exists() {
 			continue
 		}
-		if err := pause(); err != nil {
+		if err := beforeChange(); err != nil {
 			return err
 		}
 		if err := tree.Rename(string(file.Name), k.stagedOld(i)); err != nil {
@@ -45,7 +45,7 @@ func removeOld(k *Checkout, pause func() error) error {
 }
 
 // placeNew moves each new file into its place.
-func placeNew(k *Checkout, pause func() error) error {
+func placeNew(k *Checkout, beforeChange func() error) error {
 	tree, err := openTree(k)
 	if err != nil {
 		return err
@@ -55,7 +55,7 @@ func placeNew(k *Checkout, pause func() error) error {
 		if !file.After.Exists() {
 			continue
 		}
-		if err := pause(); err != nil {
+		if err := beforeChange(); err != nil {
 			return err
 		}
 		if err := tree.place(k.stagedNew(file.Name), string(file.Name)); err != nil {
@@ -110,8 +110,8 @@ func (t workTree) makeFolders(folders []Folder) error {
 }
 
 func isObstacle(err error) bool {
-	_, taken := errors.AsType[obstacleError](err)
-	return taken
+	_, ok := errors.AsType[obstacleError](err)
+	return ok
 }
 
 func (t workTree) makeFolder(dir string) error {
@@ -134,10 +134,10 @@ func (t workTree) makeFolder(dir string) error {
 	return err
 }
 
-// removeEmptied removes the folders that lost their last file and get no new one, as git does. Sides reports whether a
+// removeEmptied removes the folders that lost their last file and get no new one, as git does. sides reports whether a
 // file exists before and after the change.
 func (t workTree) removeEmptied(files []FileChange, sides func(FileChange) (before, after bool)) {
-	needed := map[string]bool{}
+	needed := map[string]bool{".": true}
 	// Keep the current folder, since the user's shell is in it.
 	if here, err := os.Getwd(); err == nil {
 		here, _ = filepath.EvalSymlinks(here)
@@ -147,9 +147,7 @@ func (t workTree) removeEmptied(files []FileChange, sides func(FileChange) (befo
 	}
 	for _, file := range files {
 		if _, after := sides(file); after {
-			for dir := path.Dir(string(file.Name)); dir != "." && !needed[dir]; dir = path.Dir(dir) {
-				needed[dir] = true
-			}
+			ondisk.AddParents(needed, string(file.Name))
 		}
 	}
 	for _, file := range files {
@@ -181,10 +179,10 @@ func (t workTree) removeAllEmpty(dir string) bool {
 	return err == nil && t.Remove(dir) == nil
 }
 
-// cleanUp removes the staging folder and the index lock. See unlockIndex for emptyLock.
-func cleanUp(k *Checkout, emptyLock bool) error {
+// cleanUp removes the staging folder and the index lock.
+func cleanUp(k *Checkout) error {
 	if err := os.RemoveAll(filepath.Join(k.WorkTree, k.stagingDir())); err != nil && !ondisk.IsAbsent(err) {
 		return fmt.Errorf("remove a temporary folder: %w", err)
 	}
-	return unlockIndex(k, emptyLock)
+	return unlockIndex(k, false)
 }

@@ -24,17 +24,21 @@ func setRefs(ctx context.Context, k *Checkout, changes []RefChange, why string) 
 	return err
 }
 
-// refsAt returns the changes whose ref is currently at the id that side selects.
-func refsAt(ctx context.Context, k *Checkout, side func(RefChange) string) (found []RefChange, err error) {
+// reversedRefs returns the changes that move back each ref that is still where the write put it. It first restores the
+// objects that `git gc` may have deleted since.
+func reversedRefs(ctx context.Context, k *Checkout) (reversed []RefChange, err error) {
+	if err := restoreObjects(ctx, k); err != nil {
+		return nil, err
+	}
 	for _, ref := range k.Refs {
 		now, err := git.Resolve(ctx, k.Git(), ref.Name)
 		if err != nil {
 			return nil, err
-		} else if now == side(ref) {
-			found = append(found, ref)
+		} else if now == ref.After {
+			reversed = append(reversed, RefChange{Name: ref.Name, Before: ref.After, After: ref.Before})
 		}
 	}
-	return found, nil
+	return reversed, nil
 }
 
 // removeRefLocks removes the ref locks that git leaves if it is killed together with the writer.

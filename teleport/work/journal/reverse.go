@@ -42,9 +42,8 @@ func Reverse(ctx context.Context, k *Checkout) (*Checkout, error) {
 	if len(conflicts) == 0 {
 		return back, nil
 	}
-	slices.Sort(conflicts)
 	problem := fmt.Sprintf("you have changed %s since, so nothing was changed\nMove or revert those edits, and run `agentbox undo` again",
-		text.Some(slices.Compact(conflicts), maxNamed))
+		text.Some(text.Unique(conflicts), maxNamed))
 	if before := k.backupFile("before", ""); ondisk.Exists(before) {
 		problem += ". The files from before it are in " + before
 	}
@@ -71,14 +70,8 @@ func reverseRefs(ctx context.Context, k *Checkout, back *Checkout) (err error) {
 	if err := k.checkIdle(); err != nil {
 		return err
 	}
-	if err := restoreObjects(ctx, k); err != nil {
-		return err
-	}
-	// Skip the box's private refs if they have been deleted.
-	refs, err := refsAt(ctx, k, func(ref RefChange) string { return ref.After })
-	for _, ref := range refs {
-		back.Refs = append(back.Refs, ref.reversed())
-	}
+	// This skips the box's private refs if they have been deleted.
+	back.Refs, err = reversedRefs(ctx, k)
 	return err
 }
 
@@ -93,7 +86,6 @@ func reverseFiles(ctx context.Context, k *Checkout, back *Checkout) (conflicts [
 	if err != nil {
 		return nil, err
 	}
-	leaving := map[string]bool{}
 	for i, file := range k.Files {
 		now := d.States[names[i]]
 		if now == file.Before {
@@ -107,16 +99,8 @@ func reverseFiles(ctx context.Context, k *Checkout, back *Checkout) (conflicts [
 			continue
 		}
 		back.AddFile(names[i], now, from)
-		if !file.Before.Exists() {
-			leaving[filestate.Fold(names[i])] = true
-		}
 	}
-	for _, file := range back.Files {
-		if obstacle := d.Obstacle(string(file.Name), leaving); obstacle != "" && !file.Before.Exists() {
-			conflicts = append(conflicts, obstacle)
-		}
-	}
-	return conflicts, nil
+	return append(conflicts, back.obstacles(d)...), nil
 }
 
 // reverseFile returns a file as it was before the write, with the edits made since.

@@ -32,7 +32,7 @@ func (l *Lock) rollBack(ctx context.Context, j *Journal) error {
 		if err := rollBackGit(ctx, k, j); err != nil {
 			return err
 		}
-		if err := errors.Join(cleanUp(k, false), removeWorktree(ctx, k)); err != nil {
+		if err := errors.Join(cleanUp(k), removeWorktree(ctx, k)); err != nil {
 			return err
 		}
 	}
@@ -72,15 +72,9 @@ func rollBackGit(ctx context.Context, k *Checkout, j *Journal) error {
 	}
 	// Free the disk space of the staged files, which the index may need.
 	ondisk.Discard(filepath.Join(k.WorkTree, k.stagingDir()))
-	if err := restoreObjects(ctx, k); err != nil {
-		return err
-	}
-	refs, err := refsAt(ctx, k, func(ref RefChange) string { return ref.After })
+	refs, err := reversedRefs(ctx, k)
 	if err != nil {
 		return err
-	}
-	for i, ref := range refs {
-		refs[i] = ref.reversed()
 	}
 	if err := setRefs(ctx, k, refs, "roll back "+j.Command); err != nil || len(k.Entries) == 0 {
 		return err
@@ -95,16 +89,16 @@ func rollBackGit(ctx context.Context, k *Checkout, j *Journal) error {
 	return setEntries(ctx, k, entries)
 }
 
-// rollBackFiles restores the old files, and returns those that it could not restore because of later edits. Placed
+// rollBackFiles restores the old files, and returns those that it could not restore because of later edits. placed
 // means that the write had removed all old files and started to place new ones.
-func rollBackFiles(k *Checkout, placed bool, pause func()) (conflicts []string, err error) {
+func rollBackFiles(k *Checkout, placed bool, beforeChange func()) (conflicts []string, err error) {
 	tree, err := openTree(k)
 	if err != nil {
 		return nil, err
 	}
 	defer tree.Close()
 	if placed {
-		if err := removeNew(k, tree, pause); err != nil {
+		if err := removeNew(k, tree, beforeChange); err != nil {
 			return nil, err
 		}
 	}
@@ -114,7 +108,7 @@ func rollBackFiles(k *Checkout, placed bool, pause func()) (conflicts []string, 
 		if !file.Before.Exists() || !placed && !lost && !ondisk.Exists(filepath.Join(k.WorkTree, k.stagedOld(i))) {
 			continue
 		}
-		pause()
+		beforeChange()
 		if back, err := restoreFile(k, tree, i); err != nil {
 			return nil, err
 		} else if !back {
@@ -125,7 +119,7 @@ func rollBackFiles(k *Checkout, placed bool, pause func()) (conflicts []string, 
 }
 
 // removeNew removes the new files that are still as they were written.
-func removeNew(k *Checkout, tree workTree, pause func()) error {
+func removeNew(k *Checkout, tree workTree, beforeChange func()) error {
 	for _, file := range k.Files {
 		if !file.After.Exists() || ondisk.Exists(filepath.Join(k.WorkTree, k.stagedNew(file.Name))) {
 			continue
@@ -136,7 +130,7 @@ func removeNew(k *Checkout, tree workTree, pause func()) error {
 		} else if now != file.After {
 			continue
 		}
-		pause()
+		beforeChange()
 		if err := tree.Remove(string(file.Name)); err != nil {
 			return err
 		}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
-	"slices"
 
 	"agentbox/internal/archive"
 	"agentbox/internal/git"
@@ -54,7 +53,7 @@ func (s *Switcher) sparse(name string) bool {
 	return s.index[name].SkipWorktree && !s.Disk.States[name].Exists()
 }
 
-// CleanFile returns the file's version after the switch. Clean is false if the file has uncommitted work, unless it
+// CleanFile returns the file's version after the switch. clean is false if the file has uncommitted work, unless it
 // already has the new version.
 func (s *Switcher) CleanFile(delta git.Delta) (_ git.Version, clean bool) {
 	if s.sparse(delta.Name) || s.Disk.Has(delta.Name, filestate.AsFile(delta.To)) {
@@ -103,21 +102,10 @@ func (s *Switcher) Set(delta git.Delta, file, staged git.Version) {
 }
 
 // Check fails if a file was refused, or if something blocks a new file or index entry. The message puts prefix before
-// each name, and ends with advice if the cause is uncommitted work.
-func (s *Switcher) Check(prefix, advice string) error {
-	leaving := map[string]bool{}
-	for _, file := range s.Checkout.Files {
-		if file.removes() {
-			leaving[filestate.Fold(string(file.Name))] = true
-		}
-	}
-	for _, file := range s.Checkout.Files {
-		if file.Before.Exists() || s.Checkout.NewWorktree != nil {
-			continue
-		}
-		if obstacle := s.Disk.Obstacle(string(file.Name), leaving); obstacle != "" {
-			s.untracked = append(s.untracked, obstacle)
-		}
+// each name.
+func (s *Switcher) Check(prefix string) error {
+	if s.Checkout.NewWorktree == nil {
+		s.untracked = append(s.untracked, s.Checkout.obstacles(s.Disk)...)
 	}
 	s.dirty = append(s.dirty, s.displacedEntries()...)
 
@@ -125,15 +113,33 @@ func (s *Switcher) Check(prefix, advice string) error {
 		for i, name := range names {
 			names[i] = path.Join(prefix, name)
 		}
-		slices.Sort(names)
-		return text.Some(slices.Compact(names), maxNamed)
+		return text.Some(text.Unique(names), maxNamed)
 	}
 	if len(s.untracked) > 0 {
 		return fmt.Errorf("it would overwrite %s, which git does not track here, so nothing was changed\nMove that away first", named(s.untracked))
 	} else if len(s.dirty) > 0 {
-		return fmt.Errorf("your uncommitted work on %s is in the way, so nothing was changed\n%s", named(s.dirty), advice)
+		return fmt.Errorf("your uncommitted work on %s is in the way, so nothing was changed\nCommit or stash it first", named(s.dirty))
 	}
 	return nil
+}
+
+// obstacles lists the files on disk that block a new file, and that the write does not remove.
+func (k *Checkout) obstacles(disk filestate.Set) (names []string) {
+	leaving := map[string]bool{}
+	for _, file := range k.Files {
+		if file.removes() {
+			leaving[filestate.Fold(string(file.Name))] = true
+		}
+	}
+	for _, file := range k.Files {
+		if file.Before.Exists() {
+			continue
+		}
+		if obstacle := disk.Obstacle(string(file.Name), leaving); obstacle != "" {
+			names = append(names, obstacle)
+		}
+	}
+	return names
 }
 
 // displacedEntries finds the index entries that stay but collide with a new entry, because one's name is a parent

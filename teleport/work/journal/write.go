@@ -158,7 +158,7 @@ func (l *Lock) finish(ctx context.Context, j *Journal) error {
 	_ = l.testHook() // It is too late to fail.
 	var err error
 	for _, k := range j.Checkouts {
-		err = errors.Join(err, cleanUp(k, false))
+		err = errors.Join(err, cleanUp(k))
 	}
 	if err != nil {
 		return err

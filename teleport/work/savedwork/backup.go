@@ -5,7 +5,6 @@ import (
 	"errors"
 	"strings"
 
-	"agentbox/internal/git"
 	"agentbox/internal/store"
 	"agentbox/teleport/landing"
 )
@@ -26,22 +25,13 @@ func Backup(ctx context.Context, state store.Store, fetcher *landing.Fetcher, bo
 
 // DeleteBackups deletes a box's backups, except the one with the given id, which may be empty.
 func DeleteBackups(ctx context.Context, box store.Box, except string) error {
+	prefix := refPrefix + box.ID + "-"
+	isExcepted := func(name string) bool { return except != "" && strings.HasPrefix(name, prefix+except) }
 	for _, repo := range box.Repos {
 		if repo.Gone() {
 			continue
 		}
-		prefix := refPrefix + box.ID + "-"
-		refs, err := git.ListRefs(ctx, repo.Git(), prefix+"*/**")
-		if err != nil {
-			return err
-		}
-		var deletions []string
-		for name := range refs {
-			if except == "" || !strings.HasPrefix(name, prefix+except) {
-				deletions = append(deletions, "delete "+name)
-			}
-		}
-		if err := git.UpdateRefs(ctx, repo.Git(), deletions...); err != nil {
+		if err := deleteRefs(ctx, repo, prefix+"*/**", isExcepted); err != nil {
 			return err
 		}
 	}

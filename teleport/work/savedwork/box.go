@@ -136,7 +136,7 @@ func (s Box) check(ctx context.Context) error {
 func (s Box) Remove(ctx context.Context) error {
 	for i, saved := range s.Repos {
 		if repo := s.Box.Repos[i]; !repo.Gone() && strings.HasPrefix(saved.Prefix, refPrefix) {
-			if err := deleteRefsUnder(ctx, repo, saved.Prefix, everyRef); err != nil {
+			if err := deleteRefsUnder(ctx, repo, saved.Prefix, nil); err != nil {
 				return err
 			}
 		}

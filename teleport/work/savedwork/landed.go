@@ -136,5 +136,5 @@ func (s *Box) collectRefs(ctx context.Context, i int, discard bool) (err error) 
 	if err := s.addLanded(ctx, i, replaced...); err != nil {
 		return err
 	}
-	return deleteRefsUnder(ctx, repo, saved.Prefix, func(name string) bool { return saved.Refs[name] == "" })
+	return deleteRefsUnder(ctx, repo, saved.Prefix, saved.Refs)
 }

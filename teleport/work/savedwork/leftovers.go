@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -16,13 +17,13 @@ import (
 
 // Leftover is the private refs of a box in a project's repositories.
 type Leftover struct {
-	// Prefix is what the refs' names start with, and Box is the name of the box that they were of.
+	// Prefix is what the refs' names start with, and Box is the name of the box that they belonged to.
 	Prefix, Box string
 
 	repos []store.Repo
 }
 
-// Leftovers lists the private refs in the project's repositories, whether or not their boxes are on record.
+// Leftovers lists the private refs in the project's repositories, whether or not their boxes have a record.
 func Leftovers(ctx context.Context, state store.Store, project teleport.Project) ([]Leftover, error) {
 	repos, err := project.Repos(ctx, state, placeholderName)
 	if err != nil {
@@ -30,7 +31,7 @@ func Leftovers(ctx context.Context, state store.Store, project teleport.Project)
 	}
 	names := map[string]bool{}
 	for _, repo := range repos {
-		refs, err := git.ListRefs(ctx, repo.Git(), "refs/agentbox/")
+		refs, err := git.ListRefs(ctx, repo.Git(), landing.PrivateRefs)
 		if err != nil {
 			return nil, err
 		}
@@ -41,12 +42,12 @@ func Leftovers(ctx context.Context, state store.Store, project teleport.Project)
 	}
 	var all []Leftover
 	for _, name := range slices.Sorted(maps.Keys(names)) {
-		all = append(all, Leftover{Prefix: "refs/agentbox/" + name, Box: name, repos: reposOfBox(repos, name)})
+		all = append(all, Leftover{Prefix: landing.PrivateRefs + name, Box: name, repos: reposOfBox(repos, name)})
 	}
 	return all, nil
 }
 
-// BoxID is the id of the box that the refs were of, or "" if no marker says.
+// BoxID is the id of the box that the refs belonged to, or "" if there is no marker.
 func (l Leftover) BoxID() string {
 	for _, repo := range l.repos {
 		if id := relocate.MarkedBox(repo); id != "" {
@@ -80,7 +81,7 @@ func (l Leftover) Remove(ctx context.Context, state store.Store) error {
 
 // Release is landing.Release for a box that may have been killed while it changed its refs. The caller holds its landing lock.
 func Release(ctx context.Context, repo store.Repo) (branchKept bool, err error) {
-	if err := landing.RemoveRefLocks(repo, repo.Refs); err != nil {
+	if err := git.RemoveLocks(filepath.Join(repo.CommonDir, repo.Refs)); err != nil {
 		return false, err
 	}
 	return landing.Release(ctx, repo)

@@ -65,7 +65,7 @@ func isLive(state store.Store, id string) bool {
 	return !errors.Is(err, store.ErrNotFound) && box.State != store.Saved
 }
 
-// label is what an aboutRef says.
+// label is the box name and the time that an aboutRef records.
 type label struct {
 	name  string
 	saved time.Time
@@ -154,14 +154,14 @@ func copiesIn(ctx context.Context, repo store.Repo, refs map[string]string) ([]s
 	var copies []store.SavedCopy
 	for line := range strings.Lines(message) {
 		var under, madeAt string
-		if _, err := fmt.Sscanf(line, nestedLine, &under, &madeAt); err == nil && len(refsUnder(refs, under+"/")) > 0 {
+		if _, err := fmt.Sscanf(line, nestedLine, &under, &madeAt); err == nil && len(text.Under(refs, under+"/")) > 0 {
 			copies = append(copies, store.SavedCopy{Under: under + "/", MadeAt: text.Exact(madeAt)})
 		}
 	}
 	return copies, err
 }
 
-// startOf finds the commit that a box began on. If no ref says, it is where the box's branch was made,
+// startOf finds the commit that a box began on. If no ref records it, it is where the box's branch was made,
 // or else where the box's history leaves that of the user's HEAD.
 func startOf(ctx context.Context, repo store.Repo, refs map[string]string) (string, error) {
 	if refs[startRef] != "" || repo.Plain {
@@ -186,7 +186,7 @@ func startOf(ctx context.Context, repo store.Repo, refs map[string]string) (stri
 	return "", nil
 }
 
-// branchMadeAt is the commit at which agentbox made the box's branch, if the reflog still says.
+// branchMadeAt is the commit at which agentbox made the box's branch, if the reflog still has that entry.
 func branchMadeAt(ctx context.Context, repo store.Repo) string {
 	log, _ := repo.Git().Output(ctx, "log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "refs/heads/"+repo.Branch, "--") // The branch may be gone.
 	commit, ours := strings.CutSuffix(log[strings.LastIndexByte(log, '\n')+1:], " agentbox")

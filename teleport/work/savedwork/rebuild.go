@@ -10,6 +10,7 @@ import (
 	"agentbox/internal/git"
 	"agentbox/internal/guestapi/repoapi"
 	"agentbox/internal/store"
+	"agentbox/internal/text"
 	"agentbox/teleport"
 )
 
@@ -57,7 +58,7 @@ func rebuildOf(ctx context.Context, repo store.Repo, refs map[string]string) (te
 
 // likelyHead is for refs from an earlier release, which left HEAD out if it was on a branch.
 func likelyHead(repo store.Repo, refs map[string]string) string {
-	branches := refsUnder(refs, branchRefs)
+	branches := text.Under(refs, branchRefs)
 	if len(branches) == 0 {
 		return repo.Start
 	}

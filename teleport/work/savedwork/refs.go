@@ -3,12 +3,14 @@ package savedwork
 import (
 	"context"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"agentbox/internal/git"
 	"agentbox/internal/guestapi/repoapi"
 	"agentbox/internal/store"
+	"agentbox/internal/text"
 	"agentbox/teleport/landing"
 )
 
@@ -25,8 +27,8 @@ const (
 	headRef      = "HEAD"
 	branchRefs   = "heads/"
 	tagRefs      = "tags/"
-	startRef     = "start"
-	trackingRefs = "tracking/"
+	startRef     = landing.StartRef
+	trackingRefs = landing.TrackingRefs + "/"
 	droppedRefs  = "dropped/"
 )
 
@@ -36,7 +38,7 @@ func workRefs(refs map[string]string, start string) []string {
 		isHead := name == headRef || strings.HasPrefix(name, nestedRefs) && strings.Count(name, "/") == 2 && strings.HasSuffix(name, "/"+headRef)
 		switch {
 		case id == start, name == aboutRef, strings.HasPrefix(name, trackingRefs):
-		case isHead && branchAt(refsUnder(refs, strings.TrimSuffix(name, headRef)), id, "") != "":
+		case isHead && branchAt(text.Under(refs, strings.TrimSuffix(name, headRef)), id, "") != "":
 		default:
 			names = append(names, name)
 		}
@@ -45,20 +47,9 @@ func workRefs(refs map[string]string, start string) []string {
 	return names
 }
 
-// refsUnder returns the refs whose names start with prefix, named without it.
-func refsUnder(refs map[string]string, prefix string) map[string]string {
-	under := map[string]string{}
-	for name, id := range refs {
-		if rest, ok := strings.CutPrefix(name, prefix); ok {
-			under[rest] = id
-		}
-	}
-	return under
-}
-
 // branchAt names a branch that is at a commit: the preferred one if that is, and "" if none is.
 func branchAt(refs map[string]string, commit, preferred string) string {
-	branches := refsUnder(refs, branchRefs)
+	branches := text.Under(refs, branchRefs)
 	for _, name := range append([]string{preferred}, slices.Sorted(maps.Keys(branches))...) {
 		if commit != "" && branches[name] == commit {
 			return name
@@ -70,32 +61,31 @@ func branchAt(refs map[string]string, commit, preferred string) string {
 // readRefsUnder reads a repository's refs below a prefix, named without it.
 func readRefsUnder(ctx context.Context, repo store.Repo, prefix string) (map[string]string, error) {
 	refs, err := git.ListRefs(ctx, repo.Git(), prefix+"/")
-	return refsUnder(refs, prefix+"/"), err
+	return text.Under(refs, prefix+"/"), err
 }
 
-// deleteRefsUnder deletes the chosen refs below a prefix. It removes stale locks, so no other process may write there.
-func deleteRefsUnder(ctx context.Context, repo store.Repo, prefix string, which func(name string) bool) error {
-	if err := landing.RemoveRefLocks(repo, prefix); err != nil {
+// deleteRefsUnder deletes the refs below a prefix, except those in kept. It removes stale locks, so no other process
+// may write there.
+func deleteRefsUnder(ctx context.Context, repo store.Repo, prefix string, kept map[string]string) error {
+	if err := git.RemoveLocks(filepath.Join(repo.CommonDir, prefix)); err != nil {
 		return err
 	}
-	refs, err := readRefsUnder(ctx, repo, prefix)
+	return deleteRefs(ctx, repo, prefix+"/", func(name string) bool { return kept[strings.TrimPrefix(name, prefix+"/")] != "" })
+}
+
+// deleteRefs deletes the refs that match a pattern of `git for-each-ref`, except those for which keep returns true.
+func deleteRefs(ctx context.Context, repo store.Repo, pattern string, keep func(name string) bool) error {
+	refs, err := git.ListRefs(ctx, repo.Git(), pattern)
 	if err != nil {
 		return err
 	}
-	var deletions []string
-	for name := range refs {
-		if which(name) {
-			deletions = append(deletions, "delete "+prefix+"/"+name)
-		}
-	}
-	return git.UpdateRefs(ctx, repo.Git(), deletions...)
+	names := slices.DeleteFunc(slices.Collect(maps.Keys(refs)), keep)
+	return git.UpdateRefs(ctx, repo.Git(), text.Prefixed("delete ", names)...)
 }
-
-func everyRef(string) bool { return true }
 
 // prefixOf is where a repository keeps the refs of the saved box of that id.
 func prefixOf(id string, box store.Box, repo store.Repo) string {
-	return refPrefix + id + strings.TrimPrefix(repo.Refs, "refs/agentbox/"+box.Name)
+	return refPrefix + id + strings.TrimPrefix(repo.Refs, landing.PrivateRefs+box.Name)
 }
 
 // isBoxRef reports whether a box may save a ref under this name.

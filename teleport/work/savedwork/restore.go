@@ -2,10 +2,8 @@ package savedwork
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"slices"
@@ -40,7 +38,7 @@ type Restoration struct {
 	dir string
 }
 
-// Restore plans a box of the given id and name. Carried lists the paths in the project that files will be carried to.
+// Restore plans a box of the given id and name. carried lists the paths in the project that files will be carried to.
 func (s Box) Restore(ctx context.Context, id, name string, carried []string) (_ *Restoration, err error) {
 	if err := s.check(ctx); err != nil {
 		return nil, fmt.Errorf("box %s cannot be restored: %w", s.Box.Name, err)
@@ -119,22 +117,18 @@ func (r *Restoration) claim(ctx context.Context, repo store.Repo, saved store.Sa
 	if repo.Start != "" {
 		refs[startRef] = repo.Start
 	}
-	const (
-		landed = "landed"
-		users  = "user"
-	)
 	visible, err := git.Resolve(ctx, repo.Git(), "refs/heads/"+repo.Branch)
 	if err != nil {
 		return err
 	}
 	// The box may move the branch only if it is still where the box left it. Otherwise it belongs to the user.
-	if refs[landed] == "" && visible != "" && visible == saved.Refs[branchRefs+oldBranch] {
-		refs[landed] = visible
+	if refs[landing.LandedRef] == "" && visible != "" && visible == saved.Refs[branchRefs+oldBranch] {
+		refs[landing.LandedRef] = visible
 	}
 	updates := map[string]string{}
 	if visible == "" && repo.Owned && repo.Start != "" {
-		delete(refs, users)
-		refs[landed] = repo.Start
+		delete(refs, landing.UsersRef)
+		refs[landing.LandedRef] = repo.Start
 		updates["refs/heads/"+repo.Branch] = repo.Start
 	}
 	maps.Copy(updates, landing.Prefixed(repo.Refs, refs))
@@ -144,7 +138,7 @@ func (r *Restoration) claim(ctx context.Context, repo store.Repo, saved store.Sa
 	return landing.RecordTips(repo, saved.OwnTips...)
 }
 
-// Pack checks the archive, and gives the new box a copy of the result folder. Dir must last until Send has returned.
+// Pack checks the archive, and gives the new box a copy of the result folder. dir must exist until Send has returned.
 func (r *Restoration) Pack(ctx context.Context, dir string) error {
 	r.dir = dir
 	if err := os.MkdirAll(dir, 0o700); err != nil {
@@ -162,17 +156,12 @@ func (r *Restoration) Pack(ctx context.Context, dir string) error {
 }
 
 func (r *Restoration) checkArchive() error {
-	file, err := os.Open(r.saved.ArchiveFile())
+	digest, err := ondisk.SHA256(r.saved.ArchiveFile())
 	if err != nil {
 		return fmt.Errorf("read the private files of box %s: %w", r.saved.Box.Name, err)
 	}
-	defer file.Close()
-	digest := sha256.New()
-	if _, err := io.Copy(digest, file); err != nil {
-		return err
-	}
-	if fmt.Sprintf("%x", digest.Sum(nil)) != r.saved.Archive.SHA256 {
-		return fmt.Errorf("%s is damaged\nTo restore the box from its refs alone, move %s away", file.Name(), r.saved.Dir())
+	if digest != r.saved.Archive.SHA256 {
+		return fmt.Errorf("%s is damaged\nTo restore the box from its refs alone, move %s away", r.saved.ArchiveFile(), r.saved.Dir())
 	}
 	return nil
 }
@@ -214,7 +203,7 @@ func (r *Restoration) sendArchive(ctx context.Context, client *link.Client, prog
 	for i, saved := range r.saved.Repos {
 		for _, savedCopy := range saved.Copies {
 			var tips []string
-			for name, id := range refsUnder(saved.Refs, savedCopy.Under) {
+			for name, id := range text.Under(saved.Refs, savedCopy.Under) {
 				if isBoxRef(name) || name == startRef || strings.HasPrefix(name, trackingRefs) {
 					tips = append(tips, id)
 				}
@@ -258,7 +247,7 @@ func (r *Restoration) sendRebuilds(ctx context.Context, client *link.Client, rep
 			inBox.Start = ""
 			inBox.Branch = "main"
 		}
-		rebuild, err := rebuildOf(ctx, inBox, refsUnder(saved.Refs, savedCopy.Under))
+		rebuild, err := rebuildOf(ctx, inBox, text.Under(saved.Refs, savedCopy.Under))
 		if err == nil {
 			err = rebuild.Send(ctx, client, repo, savedCopy.MadeAt, r.dir)
 		}

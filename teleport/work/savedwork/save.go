@@ -35,7 +35,7 @@ func newBox(state store.Store, box store.Box, id string) Box {
 // Unfinished returns what an unfinished destroy has saved of a box that still exists.
 func Unfinished(state store.Store, box store.Box) Box { return newBox(state, box, box.ID) }
 
-// Save saves all the work of a box whose processes have been stopped, and returns what it omitted. Snapshot says that
+// Save saves all the work of a box whose processes have been stopped, and returns what it omitted. snapshot is set if
 // the box's result folder has its current files. The caller holds the landing lock, and calls Finish once the machine
 // is deleted.
 func Save(ctx context.Context, state store.Store, fetcher *landing.Fetcher, box store.Box, snapshot bool) (Box, []repoapi.Omission, error) {
@@ -89,15 +89,15 @@ func (s *Box) fetchRepos(ctx context.Context, fetcher *landing.Fetcher, last boo
 		return nil, err
 	}
 	nested := map[int]int{}
-	for _, h := range repos {
-		i := slices.IndexFunc(s.Box.Repos, func(repo store.Repo) bool { return repo.Path == h.Owner })
+	for _, source := range repos {
+		i := slices.IndexFunc(s.Box.Repos, func(repo store.Repo) bool { return repo.Path == source.Owner })
 		if i < 0 {
-			return nil, fmt.Errorf("the box has named a repository %q, which it was not given", h.Owner)
+			return nil, fmt.Errorf("the box has named a repository %q, which it was not given", source.Owner)
 		}
 		repo := s.Box.Repos[i]
 		saved := &s.Repos[i]
-		savedCopy := store.SavedCopy{MadeAt: h.MadeAt, GitDir: h.GitDir, Shallow: h.Shallow, LFS: h.LFS}
-		if h.MadeAt != "" {
+		savedCopy := store.SavedCopy{MadeAt: source.MadeAt, GitDir: source.GitDir, Shallow: source.Shallow, LFS: source.LFS}
+		if source.MadeAt != "" {
 			nested[i]++
 			savedCopy.Under = fmt.Sprint(nestedRefs, nested[i], "/")
 		}
@@ -105,11 +105,11 @@ func (s *Box) fetchRepos(ctx context.Context, fetcher *landing.Fetcher, last boo
 		if err != nil {
 			return nil, err
 		}
-		maps.DeleteFunc(h.Refs, func(name, id string) bool { return !isBoxRef(name) || h.MadeAt == "" && tags["refs/"+name] == id })
-		if err := fetcher.SaveRefs(ctx, repo, strings.TrimSuffix(saved.Prefix+"/"+savedCopy.Under, "/"), h, len(saved.Refs)); err != nil {
-			return nil, fmt.Errorf("%s: %w", h.GitDir, err)
+		maps.DeleteFunc(source.Refs, func(name, id string) bool { return !isBoxRef(name) || source.MadeAt == "" && tags["refs/"+name] == id })
+		if err := fetcher.SaveRefs(ctx, repo, strings.TrimSuffix(saved.Prefix+"/"+savedCopy.Under, "/"), source, len(saved.Refs)); err != nil {
+			return nil, fmt.Errorf("%s: %w", source.GitDir, err)
 		}
-		for name, id := range h.Refs {
+		for name, id := range source.Refs {
 			saved.Refs[savedCopy.Under+name] = id
 		}
 		saved.Copies = append(saved.Copies, savedCopy)
@@ -124,9 +124,9 @@ func (s *Box) addTeleported(ctx context.Context, i int, repos []repoapi.RepoWork
 		return nil
 	}
 	private := map[string]bool{}
-	for _, h := range repos {
-		for _, name := range h.Private {
-			private[string(name)] = private[string(name)] || h.Owner == record.Path
+	for _, source := range repos {
+		for _, name := range source.Private {
+			private[string(name)] = private[string(name)] || source.Owner == record.Path
 		}
 	}
 	commit, err := work.CopyBase(ctx, work.Dir(s.state, s.Box.ID), record, i, func(name string) bool {
