@@ -24,7 +24,7 @@ async function showChanges(wanted) {
   if (!box) return beside.replaceChildren();
   beside.replaceChildren(Object.assign(document.createElement("p"), { className: "loading", textContent: "Reading its changes" }));
   const page = await fetchPage(`${root}/boxes/${box}/changes`).catch(() => undefined);
-  if (wanted === subject) beside.replaceChildren(...page?.querySelector("#diff, #trouble")?.children ?? ["Its changes could not be read."]);
+  if (wanted === subject) beside.replaceChildren(...page?.querySelector("#diff, #page-error")?.children ?? ["Its changes could not be read."]);
 }
 
 function restoreSelection() {

@@ -43,7 +43,7 @@ function show(fresh) {
   for (const part of document.querySelectorAll("[data-live]")) {
     const updated = fresh.getElementById(part.id);
     // A box that has started or stopped has a different page, so reload it.
-    if (!updated && (part.id === "trouble" ? fresh.querySelector("main") : fresh.querySelector("[data-not-running]"))) return location.reload();
+    if (!updated && (part.id === "page-error" ? fresh.querySelector("main") : fresh.querySelector("[data-not-running]"))) return location.reload();
     if (!updated || !merge(part, updated)) continue;
     part.dispatchEvent(new Event("live"));
     if (atEnd && part.hasAttribute("data-follows")) scrollTo(0, document.body.scrollHeight);
