@@ -170,16 +170,18 @@ func (c *Capture) scan(ctx context.Context, repo store.Repo, want request) error
 func (c *Capture) read(ctx context.Context, k *checkout, want request) ([]nested, error) {
 	k.manifest.Scanned = time.Now().Unix()
 	repo := k.Git()
+	// readHeads sets k.Start while readRefs runs, so that gets a copy.
+	record := k.Repo
 	var refs []ref
 	var size int64
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) { k.status, err = git.Status(groupCtx, repo); return })
 	group.Go(func() (err error) { k.index, err = git.ReadIndex(groupCtx, repo); return })
 	group.Go(func() (err error) { k.config, err = git.ReadConfig(groupCtx, repo); return })
-	group.Go(func() (err error) { refs, err = readRefs(groupCtx, k.Repo); return })
+	group.Go(func() (err error) { refs, err = readRefs(groupCtx, record); return })
 	group.Go(func() (err error) {
 		size, err = objectsSize(filepath.Join(k.CommonDir, "objects"), c.options.TipFirstAbove)
-		return
+		return err
 	})
 	group.Go(func() error { return k.readHeads(groupCtx, want) })
 	if err := group.Wait(); err != nil {
