@@ -175,10 +175,22 @@ func (c *Capture) read(ctx context.Context, k *checkout, want request) ([]nested
 	var refs []ref
 	var size int64
 	group, groupCtx := errgroup.WithContext(ctx)
-	group.Go(func() (err error) { k.status, err = git.Status(groupCtx, repo); return })
-	group.Go(func() (err error) { k.index, err = git.ReadIndex(groupCtx, repo); return })
-	group.Go(func() (err error) { k.config, err = git.ReadConfig(groupCtx, repo); return })
-	group.Go(func() (err error) { refs, err = readRefs(groupCtx, record); return })
+	group.Go(func() (err error) {
+		k.status, err = git.Status(groupCtx, repo)
+		return err
+	})
+	group.Go(func() (err error) {
+		k.index, err = git.ReadIndex(groupCtx, repo)
+		return err
+	})
+	group.Go(func() (err error) {
+		k.config, err = git.ReadConfig(groupCtx, repo)
+		return err
+	})
+	group.Go(func() (err error) {
+		refs, err = readRefs(groupCtx, record)
+		return err
+	})
 	group.Go(func() (err error) {
 		size, err = objectsSize(filepath.Join(k.CommonDir, "objects"), c.options.TipFirstAbove)
 		return err

@@ -37,7 +37,10 @@ func (k *checkout) addClean(ctx context.Context) error {
 	}
 	var blobs []git.Object
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() (err error) { blobs, err = git.LookupObjects(ctx, k.Git(), ids...); return })
+	group.Go(func() (err error) {
+		blobs, err = git.LookupObjects(ctx, k.Git(), ids...)
+		return err
+	})
 	group.Go(func() error { return statAll(k.WorkTree, clean) })
 	if err := group.Wait(); err != nil {
 		return err

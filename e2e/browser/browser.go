@@ -64,7 +64,12 @@ func Open(t rig.T, w *rig.World, dir rig.Dir) *Tab {
 	ctx, quit := chromedp.NewExecAllocator(context.Background(), options...)
 	ctx, closeTab := chromedp.NewContext(ctx, chromedp.WithErrorf(func(string, ...any) {}))
 	var listening sync.WaitGroup
-	t.Cleanup(func() { _ = chromedp.Cancel(ctx); closeTab(); quit(); listening.Wait() })
+	t.Cleanup(func() {
+		_ = chromedp.Cancel(ctx)
+		closeTab()
+		quit()
+		listening.Wait()
+	})
 	if err := chromedp.Do(ctx); err != nil {
 		t.Fatalf("start Chromium: %v", err)
 	}

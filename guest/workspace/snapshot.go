@@ -40,9 +40,18 @@ type treeSnapshot struct {
 
 func snapshotOf(ctx context.Context, repo git.Repo) (s treeSnapshot, err error) {
 	var reads errgroup.Group
-	reads.Go(func() (err error) { s.status, err = boxStatus(ctx, repo); return })
-	reads.Go(func() (err error) { s.index, err = git.ReadIndex(ctx, repo); return })
-	reads.Go(func() (err error) { s.head, err = git.Resolve(ctx, repo, "HEAD"); return })
+	reads.Go(func() (err error) {
+		s.status, err = boxStatus(ctx, repo)
+		return err
+	})
+	reads.Go(func() (err error) {
+		s.index, err = git.ReadIndex(ctx, repo)
+		return err
+	})
+	reads.Go(func() (err error) {
+		s.head, err = git.Resolve(ctx, repo, "HEAD")
+		return err
+	})
 	if err := reads.Wait(); err != nil {
 		return s, err
 	}

@@ -31,7 +31,10 @@ func Benchmark(b *testing.B, subject Subject) {
 		var m Machine
 		step("create", func() { m = in.Reopen(func(*provider.Config) {}).New(plain); m.Sh("true") })
 		step("stop", func() { m.Do(in.Stop, provider.Stopped) })
-		step("start", func() { m.Do(in.Start, provider.Running); m.Sh("true") })
+		step("start", func() {
+			m.Do(in.Start, provider.Running)
+			m.Sh("true")
+		})
 		step("destroy", func() { m.Do(in.Destroy, provider.Missing) })
 		if restored.Snapshot != "" {
 			step("restore", func() { m = in.Reopen(func(*provider.Config) {}).New(restored); m.Sh("true") })

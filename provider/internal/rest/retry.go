@@ -87,5 +87,8 @@ func Poll(ctx context.Context, check func() (done bool, err error)) error {
 func WithGrace(ctx context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
 	extended, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, func() { time.AfterFunc(grace, func() { cancel(context.Cause(ctx)) }) })
-	return extended, func() { stop(); cancel(nil) }
+	return extended, func() {
+		stop()
+		cancel(nil)
+	}
 }
