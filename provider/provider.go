@@ -248,8 +248,8 @@ type Traits struct {
 	// Rented is true when a vendor bills for the machine.
 	// Its link has a high latency. It keeps running when its guest exits, and the next Dial boots the guest again.
 	Rented bool
-	// CheaperWhenIdle is true when a rented machine costs less while it is stopped or paused.
-	CheaperWhenIdle bool
+	// RestSaves is true when a rented machine costs less while it is stopped or paused.
+	RestSaves bool
 	// SnapshotRestarts is true when taking a snapshot ends the machine's processes and its streams.
 	SnapshotRestarts bool
 }

@@ -130,7 +130,7 @@ func TestIdleBoxIsPausedOrElseStopped(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
-			f.provider.Has.CheaperWhenIdle = true
+			f.provider.Has.RestSaves = true
 			f.provider.Fail("Pause", test.pauseErr)
 			ops := link.Ops{}
 			guestapi.Idleness.Handle(ops, func(context.Context, guestapi.IdleRequest) (guestapi.Activity, error) {

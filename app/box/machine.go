@@ -141,7 +141,7 @@ func (m machine) suspendForUser(ctx context.Context, to provider.State, suspend 
 		m.landBeforeSuspend(ctx)
 	}
 	err := m.suspend(ctx, to, suspend)
-	if traits := m.provider.Traits(); err == nil && traits.Rented && !traits.CheaperWhenIdle {
+	if traits := m.provider.Traits(); err == nil && traits.Rented && !traits.RestSaves {
 		m.host.Notice("A %s machine on %s still bills. `agentbox destroy %s` ends that.", to, m.box.Provider, m.box.Name)
 	}
 	return err

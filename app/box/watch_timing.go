@@ -66,7 +66,7 @@ func (o observation) next() (watchStep, time.Duration) {
 
 // suspendsWhenIdle is true where that saves money, and for a task on the user's own machines, of which there may be many.
 func suspendsWhenIdle(box store.Box, traits provider.Traits) bool {
-	return traits.CheaperWhenIdle || box.Task != nil && !traits.Rented
+	return traits.RestSaves || box.Task != nil && !traits.Rented
 }
 
 // idleLimitFor returns how long a box may be idle before it is suspended, or zero for no limit.

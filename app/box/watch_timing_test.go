@@ -50,7 +50,7 @@ func TestNextStepOfAWatch(t *testing.T) {
 func TestWhichBoxesHaveAnIdleLimit(t *testing.T) {
 	on := schema.Settings{AutoPause: true, IdleMinutes: 1.5}
 	task := store.Box{QueueState: store.QueueState{Task: &store.Task{}}}
-	saves := provider.Traits{Rented: true, CheaperWhenIdle: true}
+	saves := provider.Traits{Rented: true, RestSaves: true}
 	want.Equal(t, idleLimitFor(store.Box{}, saves, on), 90*time.Second)
 	want.Equal(t, idleLimitFor(task, provider.Traits{}, on), 90*time.Second)
 	want.Equal(t, idleLimitFor(store.Box{}, provider.Traits{}, on), 0)

@@ -59,7 +59,7 @@ type driver struct {
 func newDriver(config provider.Config) *driver { return &driver{config: config, sleep: wait.Sleep} }
 
 func (d *driver) Traits() provider.Traits {
-	return provider.Traits{Rented: true, CheaperWhenIdle: true}
+	return provider.Traits{Rented: true, RestSaves: true}
 }
 
 // namePrefix starts the names of this installation's sandboxes and snapshots.

@@ -42,7 +42,7 @@ type driver struct {
 }
 
 func (*driver) Traits() provider.Traits {
-	return provider.Traits{Rented: true, CheaperWhenIdle: true, SnapshotRestarts: true}
+	return provider.Traits{Rented: true, RestSaves: true, SnapshotRestarts: true}
 }
 
 // Place is "TEAM/PROJECT", or empty while there is no login.
