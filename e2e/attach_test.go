@@ -195,7 +195,7 @@ func (s *terminalUser) awaitStyled(pattern string) {
 func (s *terminalUser) awaitPrompt(model *rig.Model, prompt string) {
 	s.t.Helper()
 	rig.Eventually(s.t, func() error {
-		if !model.Heard(mockmodel.User, prompt) {
+		if !model.Received(mockmodel.User, prompt) {
 			return fmt.Errorf("the model has not received %q:\n%s", prompt, s.Screen())
 		}
 		return nil

@@ -63,7 +63,7 @@ func TestForkFromAnAgentOpensATmuxWindow(t *testing.T) {
 	term.Enter("agentbox fork --box one -n two --plan ~/plan.md </dev/null | cat; read")
 	term.Await("Read it.")
 	w.Root.Run("tmux", "-S", w.Root.Join("inner"), "kill-server")
-	if !model.Heard(mockmodel.Result, w.Home.Sh("cat plan.md")) {
+	if !model.Received(mockmodel.Result, w.Home.Sh("cat plan.md")) {
 		t.Error("the copy did not get the plan")
 	}
 }

@@ -104,7 +104,7 @@ projects.%q.trust_level = "trusted"
 	onHost("Remember the walrus @@say Noted")
 	parent := w.Home.Sh(`cat elsewhere/sessions/*/*/*/* | grep -om1 '"id":"[^"]*' | head -1 | cut -c7-`)
 	onHost("fork", parent, "Move over @@sh agentbox fork local -n copy @@say Forked")
-	if !model.Heard(mockmodel.Result, "agentbox attach copy") {
+	if !model.Received(mockmodel.Result, "agentbox attach copy") {
 		turns := awaitCodexRequest(t, model, "Move over", "exit_code").Turns
 		t.Fatalf("the agent was not told how to attach: %v", turns[len(turns)-1])
 	}
@@ -141,8 +141,8 @@ func awaitCodexRequest(t *testing.T, model *rig.Model, texts ...string) (found m
 	t.Helper()
 	rig.Eventually(t, func() error {
 		for _, found = range model.Requests() {
-			heard := fmt.Sprint(found.Turns)
-			if !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(heard, text) }) {
+			received := fmt.Sprint(found.Turns)
+			if !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(received, text) }) {
 				return nil
 			}
 		}

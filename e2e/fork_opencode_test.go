@@ -66,7 +66,7 @@ func TestOpenCodeForksAndComesBack(t *testing.T) {
 		@@say Forked`)
 
 	onHost("opencode run --auto --agent plan <../prompt")
-	if !model.Heard(mockmodel.Result, "agentbox attach copy") {
+	if !model.Received(mockmodel.Result, "agentbox attach copy") {
 		t.Fatalf("the fork failed: %v", model.Requests()[len(model.Requests())-1].Turns)
 	}
 	awaitOpenCodeTurns(t, model, "The word is quince.", "The fork succeeded", "copy in /workspace")

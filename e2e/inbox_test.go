@@ -71,7 +71,7 @@ func TestInboxInATerminal(t *testing.T) {
 	user.Await("Reply to asks")
 	user.Enter("@@say Heard, quite so.")
 	on("asks done", "Heard, quite so.")
-	if !model.Heard(mockmodel.Assistant, "I did without.") {
+	if !model.Received(mockmodel.Assistant, "I did without.") {
 		t.Error("the reply did not go into the same conversation")
 	}
 	user.Press("x")

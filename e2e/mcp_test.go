@@ -35,7 +35,7 @@ func TestClaudeDelegatesThroughMCP(t *testing.T) {
 			call+`send_follow_up {"task": "poet", "text": "Another verse"}`+call+"wait_for_task"+poet+call+"list_tasks {}"+
 			call+`destroy_task {"task": "users-own"}`+call+"destroy_task"+poet+" @@say Delegated."), "Delegated.")
 	for _, result := range []string{"It rhymes.", "+roses", "Violets.", "no delegated task is named", "refs/agentbox-saved/"} {
-		if !model.Heard(mockmodel.Result, result) {
+		if !model.Received(mockmodel.Result, result) {
 			t.Errorf("Claude Code was not told %q", result)
 		}
 	}

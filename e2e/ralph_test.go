@@ -54,7 +54,7 @@ func TestLoopRecoversFromAFailingCheckAndAKill(t *testing.T) {
 	want.Equal(t, app.Sh("git log --reverse --format=%s main..agentbox/loop"), "Alpha\nBeta\nGamma")
 	want.Equal(t, app.Sh("git show agentbox/loop~:prd.json | grep -c '\"completed\"'; git show agentbox/loop:prd.json | grep -c ours"), "2\n1")
 	expect(t, app.Sh("git show agentbox/loop:progress.txt"), "Made a.", `The check "sound" failed`, "Mended.", "Made c.")
-	if model.Heard(mockmodel.Assistant, "Made a.") {
+	if model.Received(mockmodel.Assistant, "Made a.") {
 		t.Error("an iteration carried on an earlier conversation")
 	}
 	want.Equal(t, app.Sh("git status --short"), "")

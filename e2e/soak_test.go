@@ -19,7 +19,10 @@ import (
 	"agentbox/e2e/rig/want"
 )
 
-const soakBoxes, soakRounds = 50, 6
+const (
+	soakBoxes  = 50
+	soakRounds = 6
+)
 
 // footprint is what the relay holds.
 type footprint struct{ PID, Goroutines, Descriptors int }

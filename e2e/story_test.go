@@ -44,7 +44,7 @@ func tellStory(t *testing.T, w *rig.World) {
 	if answer != "It is pushed." {
 		t.Errorf("the output is %q, not the agent's answer", answer)
 	}
-	if !model.Heard(mockmodel.Result, "status:\n"+work) {
+	if !model.Received(mockmodel.Result, "status:\n"+work) {
 		t.Errorf("the agent did not see the uncommitted work:\n%s", work)
 	}
 	for _, request := range model.Requests() {

@@ -16,7 +16,7 @@ import (
 
 var rows = slices.Concat(
 	createRows, promptRows, forkRows, checkpointRows, teleportRows, workRows, commandRows,
-	fleetRows, landingRows, pushRows, filterRows, modelRows, distanceRows, processRows, idleRows,
+	manyBoxesRows, landingRows, pushRows, filterRows, modelRows, distanceRows, processRows, idleRows,
 )
 
 // row is one line of the table. It has a target for either its ratio to the floor, its own time or its memory.

@@ -25,12 +25,12 @@ func peakMemory(t rig.T, dir rig.Dir, args ...string) (inRelay, inAll int64) {
 	go func() { done <- cmd.Wait() }()
 	for {
 		all := listProcesses(t, dir)
-		keeper := all[relay.PID].parent
-		if keeper <= 1 {
-			t.Fatalf("the relay has no keeper")
+		parent := all[relay.PID].parent
+		if parent <= 1 {
+			t.Fatalf("the relay has no parent")
 		}
-		inRelay = max(inRelay, all.resident(keeper))
-		inAll = max(inAll, all.resident(keeper)+all.resident(cmd.Process.Pid))
+		inRelay = max(inRelay, all.resident(parent))
+		inAll = max(inAll, all.resident(parent)+all.resident(cmd.Process.Pid))
 		select {
 		case err := <-done:
 			if err != nil {

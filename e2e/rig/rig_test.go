@@ -77,7 +77,7 @@ func TestRealAgentsFollowTheScript(t *testing.T) {
 			if said := app.Run(argv[0], argv[1:]...); !strings.Contains(said, "all written") {
 				t.Errorf("the agent said %q", said)
 			}
-			if written := app.Sh("cat answer"); written != "42" || !model.Heard(mockmodel.Result, "42") {
+			if written := app.Sh("cat answer"); written != "42" || !model.Received(mockmodel.Result, "42") {
 				t.Errorf("the command wrote %q, or the model did not hear its output", written)
 			}
 		})

@@ -61,8 +61,8 @@ func (s *Server) Requests() []Request {
 	return slices.Clone(s.requests)
 }
 
-// Heard reports whether any request had a turn of this kind that contains text.
-func (s *Server) Heard(kind Kind, text string) bool {
+// Received reports whether any request had a turn of this kind that contains text.
+func (s *Server) Received(kind Kind, text string) bool {
 	for _, request := range s.Requests() {
 		for _, turn := range request.Turns {
 			if turn.Kind == kind && strings.Contains(turn.Text, text) {

@@ -12,7 +12,7 @@ import (
 
 const manyBoxes = 500
 
-var fleetRows = []row{
+var manyBoxesRows = []row{
 	{name: "`ls`, 500 boxes", floor: "`cat` of their records", maxTime: 50 * time.Millisecond, prepare: withManyBoxes("ls")},
 	{name: "`inbox --json`, 500 boxes", floor: "`cat` of their records", maxTime: 50 * time.Millisecond, prepare: withManyBoxes("inbox", "--json")},
 }
