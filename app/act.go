@@ -121,9 +121,9 @@ func actInBox(ctx context.Context, host *box.Host, tasks queue.Queue, r queue.Re
 		return OpenPullRequest(ctx, noQuestions{}, c, action.State, options)
 	case ActRestart:
 		return resultf("Restarting %s.", cmp.Or(action.Service, "the services")), c.Services().Restart(ctx, action.Service)
-	default:
-		return resultf("Started %s.", r.Name), nil
 	}
+	// This is ActStart, and Connect has started the box.
+	return resultf("Started %s.", r.Name), nil
 }
 
 // Send gives a box's agent a message: after its current turn, or at once if now is set.

@@ -48,8 +48,8 @@ func (b *builder) chooseAgent(ctx context.Context, root string, needsHeadless bo
 		return err
 	}
 	b.useAgent(found)
-	if len(found.Pass) > 0 {
-		notify(b.ui, "%s is given these variables as they are, so the box can read them: %s.", name, text.Some(found.Pass, 10))
+	if len(found.PassEnv) > 0 {
+		notify(b.ui, "%s is given these variables as they are, so the box can read them: %s.", name, text.Some(found.PassEnv, 10))
 	}
 	if !needsHeadless {
 		return nil

@@ -116,7 +116,7 @@ func (b *builder) runWithOutput(ctx context.Context, c *box.Connection, options 
 // runPrompt runs the agent, lands its commits and records how its turn ended. A box.AgentError is a failure of the agent itself.
 func (b *builder) runPrompt(ctx context.Context, c *box.Connection, run box.Run, prompt string) (answer string, err error) {
 	headless := run
-	headless.Args = run.Agent.Ask
+	headless.Args = run.Agent.HeadlessArgs
 	headless.Prompt = prompt
 	if err := c.Agent().Record(ctx, headless, false); err != nil {
 		return "", err

@@ -72,7 +72,7 @@ func (b *builder) beginWizard(ctx context.Context) (*setupWizard, error) {
 // An agent that keeps its permission prompts cannot work unattended.
 func wizardAgent(starting *box.Run, project teleport.Project) *box.Run {
 	if starting != nil {
-		if starting.Agent.Ask == nil || starting.KeepPermissions {
+		if starting.Agent.HeadlessArgs == nil || starting.KeepPermissions {
 			return nil
 		}
 		return starting

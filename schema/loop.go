@@ -10,7 +10,7 @@ import (
 // Loop is what `agentbox ralph` and `agentbox run` take from the keys of swamp-dev/agentbox.
 type Loop struct {
 	Agent struct {
-		Name string `yaml:"name" doc:"claude, codex or opencode"`
+		Name string `yaml:"name" doc:"the name of an agent, such as claude"`
 	} `yaml:"agent" doc:"The agent of agentbox run and agentbox ralph"`
 	Docker struct {
 		Image     string `yaml:"image" doc:"Not used: see defaults.box.image"`

@@ -25,7 +25,8 @@ func (k *checkout) differences(ctx context.Context, box repoapi.RestoreResult) (
 	onlyByEdit := func(name string) bool {
 		return host[name].Edited() != inBox[name].Edited() && host[name].WithoutEdit() == inBox[name].WithoutEdit()
 	}
-	// A stored file may have changed on the host since, so it cannot be hashed again. The box got its exact bytes.
+	// A file in a queued task's capture may have changed on the host since, so it cannot be hashed again.
+	// The box got its exact bytes.
 	paths = slices.DeleteFunc(paths, func(name string) bool { return k.storedFiles[name] && onlyByEdit(name) })
 	if len(paths) == 0 {
 		return nil, nil

@@ -134,10 +134,10 @@ func (a Agent) passedVariables(run Run, accounts model.Accounts) (variables []st
 		if !found {
 			return nil, run.Agent.Missing(accounts[0], a.conn.Box.Name)
 		}
-		accountVariables := slices.DeleteFunc(slices.Clone(run.Agent.Pass), func(name string) bool { return !agent.NamesAccount(name) })
+		accountVariables := slices.DeleteFunc(slices.Clone(run.Agent.PassEnv), func(name string) bool { return !agent.NamesAccount(name) })
 		env = env.Taking(upstream.Env, accountVariables...)
 	}
-	for _, name := range run.Agent.Pass {
+	for _, name := range run.Agent.PassEnv {
 		if value, set := env.Lookup(name); set {
 			variables = append(variables, name+"="+value)
 		}

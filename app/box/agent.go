@@ -42,7 +42,7 @@ type Run struct {
 
 func (r Run) record(interactive bool) *store.Agent {
 	headlessArgs := r.Agent.Headless != nil && r.Agent.Headless(r.Args)
-	promptedCustom := r.Agent.Ask == nil && r.Prompt != ""
+	promptedCustom := r.Agent.HeadlessArgs == nil && r.Prompt != ""
 	return &store.Agent{
 		Name:            r.Agent.Name,
 		Model:           r.Model,

@@ -68,7 +68,7 @@ func backUp(ctx context.Context, c *Connection) error {
 			At:     time.Now(),
 		})
 	}
-	return c.update(ctx, func(box *store.Box) { box.Kept = backups })
+	return c.update(ctx, func(box *store.Box) { box.Backups = backups })
 }
 
 // startNewSession stops the machine and starts it again, which gives it a new deadline.

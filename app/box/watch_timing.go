@@ -95,12 +95,12 @@ func autoStopAfter(last *store.Agent, idleLimit time.Duration) time.Duration {
 	return max(provider.DefaultAutoStop, idleLimit)
 }
 
-// lease tracks the session of a machine that its vendor stops at a deadline.
+// lease tracks the period for which a machine is rented, until its vendor stops it at a deadline.
 type lease struct {
 	deadline time.Time
 	// length is the time that was left when this deadline was first seen.
 	length time.Duration
-	// earlierIdle is the idle time of earlier sessions, which a new guest does not know.
+	// earlierIdle is the idle time of earlier leases, which a new guest does not know.
 	earlierIdle time.Duration
 }
 

@@ -47,8 +47,8 @@ type Report struct {
 	// Messages counts the messages that wait for the agent.
 	Messages int    `json:"messages"`
 	Agent    string `json:"agent"`
-	// Machine is the state of the box's machine, from its record.
-	Machine  store.State `json:"machine"`
+	// BoxState is the state in the box's record. State is that of its agent.
+	BoxState store.State `json:"machine"`
 	Provider string      `json:"provider"`
 	Project  string      `json:"project"`
 	Branch   string      `json:"branch"`
@@ -100,7 +100,7 @@ func due(b store.Box) bool {
 func describe(b store.Box, busy bool) Report {
 	r := Report{
 		ID: b.ID, Name: b.Name, Priority: priorityOf(b), Since: since(b), Messages: len(b.Outbox),
-		Machine: b.State, Provider: providers.Join(b.Provider, b.Place), Project: b.Project, Branch: b.Branch(), Created: b.Created, Box: b,
+		BoxState: b.State, Provider: providers.Join(b.Provider, b.Place), Project: b.Project, Branch: b.Branch(), Created: b.Created, Box: b,
 	}
 	if b.Agent != nil {
 		r.Agent = b.Agent.Name

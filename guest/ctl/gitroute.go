@@ -26,7 +26,7 @@ func (h *remoteHelper) chooseRoute(ctx context.Context) (direct bool, err error)
 		h.stateless = guestapi.IsHTTP(url)
 		return false, nil
 	}
-	located, err := h.callRelay(ctx, guestapi.GitLocate, nil, io.Discard)
+	located, err := h.callRelay(ctx, guestapi.GitResolveRemote, nil, io.Discard)
 	h.stateless = located.Stateless
 	h.needsApproval = located.NeedsApproval
 	if (err != nil || located.NeedsApproval) && h.canConnectDirectly(ctx) {

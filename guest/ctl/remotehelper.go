@@ -150,7 +150,7 @@ func (h *remoteHelper) callRelay(ctx context.Context, action string, input io.Re
 
 func (h *remoteHelper) fetch(ctx context.Context) error {
 	if h.needsApproval {
-		if _, err := h.callRelay(ctx, guestapi.GitPermit, nil, io.Discard); err != nil {
+		if _, err := h.callRelay(ctx, guestapi.GitAuthorizeRead, nil, io.Discard); err != nil {
 			return err
 		}
 	}

@@ -159,7 +159,7 @@ func NamesAccount(variable string) bool { return accountVariable().MatchString(v
 
 // passedAccount returns the account of a custom agent. It has one only if it is passed a key or a base URL.
 func (a Agent) passedAccount(getenv func(string) string) model.Accounts {
-	upstream := passedUpstream(a.Pass, getenv)
+	upstream := passedUpstream(a.PassEnv, getenv)
 	if len(upstream.Env) == 0 {
 		return nil
 	}

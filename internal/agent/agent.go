@@ -10,7 +10,7 @@ import (
 	"agentbox/internal/model"
 )
 
-// Agent is one coding agent. A custom agent has only a Name, a Title, a Command and Pass.
+// Agent is one coding agent. A custom agent has only a Name, a Title, a Command and PassEnv.
 type Agent struct {
 	// Name is the agentbox command, the program and the tmux session.
 	Name  string
@@ -25,8 +25,8 @@ type Agent struct {
 	APIs []model.API
 	// rules find the account that it uses on the host.
 	rules accountRules
-	// Pass names the host's environment variables that it gets unchanged.
-	Pass []string
+	// PassEnv names the host's environment variables that it gets unchanged.
+	PassEnv []string
 
 	// CollectSetup collects the user's instructions, skills and settings, once for each box.
 	CollectSetup func(*Setup)
@@ -36,8 +36,8 @@ type Agent struct {
 	Command func(Launch) []string
 	// Headless reports whether the user's arguments ask for a run with no terminal.
 	Headless func(args []string) bool
-	// Ask holds the arguments for a headless run on the prompt that is on its standard input.
-	Ask []string
+	// HeadlessArgs holds the arguments for a headless run on the prompt that is on its standard input.
+	HeadlessArgs []string
 	// Narrate turns a line of that run's output into a line of progress, or "".
 	Narrate func(line []byte) string
 	// Answer finds a message to the user in such a line. The last one is the run's answer.

@@ -21,7 +21,7 @@ var claude = Agent{
 	Configure:    configureClaude,
 	Command:      claudeCommand,
 	Headless:     claudeHeadless,
-	Ask:          []string{"--print", "--output-format", "stream-json", "--verbose"},
+	HeadlessArgs: []string{"--print", "--output-format", "stream-json", "--verbose"},
 	Narrate:      narrateClaude,
 	Answer:       answerOfClaude,
 	Hooks:        claudeHooksFile,

@@ -25,7 +25,7 @@ var codex = Agent{
 	Configure:         configureCodex,
 	Command:           codexCommand,
 	Headless:          codexHeadless,
-	Ask:               []string{"exec", "--json"},
+	HeadlessArgs:      []string{"exec", "--json"},
 	Narrate:           narrateCodex,
 	Answer:            answerOfCodex,
 	Hooks:             codexHooksFile,

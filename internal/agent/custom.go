@@ -8,7 +8,7 @@ const promptMark = "{prompt}"
 // Custom is an agent that a user has defined. It calls its model itself, with the variables that it is passed.
 // Given a prompt, it runs the headless command, where the prompt takes the place of {prompt} or else comes last.
 func Custom(name string, interactive, headless, pass []string) Agent {
-	return Agent{Name: name, Title: name, Pass: pass, Command: func(launch Launch) []string {
+	return Agent{Name: name, Title: name, PassEnv: pass, Command: func(launch Launch) []string {
 		if launch.Prompt == "" {
 			return slices.Concat(interactive, launch.Args)
 		}

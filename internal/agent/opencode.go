@@ -26,7 +26,7 @@ var opencode = Agent{
 	Configure:         configureOpencode,
 	Command:           opencodeCommand,
 	Headless:          opencodeHeadless,
-	Ask:               []string{"run", "--format", "json"},
+	HeadlessArgs:      []string{"run", "--format", "json"},
 	Narrate:           narrateOpencode,
 	Answer:            answerOfOpencode,
 	AddServer:         []string{"opencode", "mcp", "add"},

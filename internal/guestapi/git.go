@@ -25,16 +25,16 @@ const (
 	GitList = "list"
 	// GitPush performs a push.
 	GitPush = "push"
-	// GitLocate tells how the host would serve a URL. It makes no connection.
-	GitLocate = "locate"
-	// GitPermit asks the user to let the box read a repository that is not the project's.
-	GitPermit = "permit"
+	// GitResolveRemote tells how the host would serve a URL. It makes no connection.
+	GitResolveRemote = "locate"
+	// GitAuthorizeRead asks the user to let the box read a repository that is not the project's.
+	GitAuthorizeRead = "permit"
 	// GitLFS answers with the content of a large file.
 	GitLFS = "lfs"
 )
 
 // RemoteSetting lists the URLs of the project's remotes in a box's global git configuration. It only saves the remote
-// helper a GitLocate, and grants no access.
+// helper a GitResolveRemote, and grants no access.
 const RemoteSetting = "agentbox.remote"
 
 // LFSSettings make git-lfs in the box download through the relay.
@@ -96,7 +96,7 @@ type GitResult struct {
 	Refused map[string]string `json:"refused,omitempty"`
 	// Forced lists the refs whose history the push replaced.
 	Forced []string `json:"forced,omitempty"`
-	// Stateless and NeedsApproval answer a GitLocate. The first is set if the host would use HTTP.
+	// Stateless and NeedsApproval answer a GitResolveRemote. The first is set if the host would use HTTP.
 	Stateless     bool `json:"stateless,omitempty"`
 	NeedsApproval bool `json:"needsApproval,omitempty"`
 	// ExitCode is that of the host's gh.

@@ -57,8 +57,8 @@ type Box struct {
 	Received int64 `json:"received,omitempty"`
 	// Carried maps the project's ignored files that the box was given to the digests of their content.
 	Carried map[string]string `json:"carried,omitempty"`
-	// Kept is the last backup of the box's work, made before a deadline of its machine.
-	Kept []Backup `json:"kept,omitempty"`
+	// Backups is the last backup of the box's work, made before a deadline of its machine.
+	Backups []Backup `json:"kept,omitempty"`
 
 	Agent *Agent `json:"agent,omitempty"`
 	// SetUp names the agents whose set-up has been copied from the host.

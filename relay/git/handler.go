@@ -86,10 +86,10 @@ func (h *Handler) perform(
 	ctx context.Context, r remote, request guestapi.GitRequest, input io.Reader, output, messages io.Writer,
 ) (result guestapi.GitResult, err error) {
 	switch {
-	case request.Action == guestapi.GitLocate:
+	case request.Action == guestapi.GitResolveRemote:
 		result.Stateless = guestapi.IsHTTP(r.url)
 		result.NeedsApproval = r.access == unapprovedRead
-	case request.Action == guestapi.GitPermit:
+	case request.Action == guestapi.GitAuthorizeRead:
 		err = h.authorizeRead(relay.UntilClosed(ctx, input), r, messages)
 	case r.access == unapprovedRead:
 		err = errNotApproved

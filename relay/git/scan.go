@@ -117,8 +117,7 @@ func (r remote) scanNewCommits(
 		return found, err
 	}
 	if scan.repo, err = r.fetchInto(ctx, scratch, missing); err != nil {
-		// Keep the first findings. At worst the user is asked about commits that the remote already has.
-		return found, nil
+		return found, nil //nolint:nilerr // With the first findings, the user is at worst asked about commits that the remote has.
 	}
 	return scan.run(ctx, tips, slices.Concat(known, missing))
 }

@@ -57,14 +57,13 @@ func Omissions(ctx context.Context, client *link.Client, box store.Box) ([]repoa
 	return report.Omitted, err
 }
 
-// CommitAll has the box commit all of its uncommitted work, and lists its repositories. last is set if the box is
-// being destroyed.
-func (f *Fetcher) CommitAll(ctx context.Context, box store.Box, last bool) ([]repoapi.RepoWork, error) {
+// CommitAll has the box commit all of its uncommitted work, and lists its repositories.
+func (f *Fetcher) CommitAll(ctx context.Context, box store.Box, destroying bool) ([]repoapi.RepoWork, error) {
 	request, err := newSaveRequest(ctx, box)
 	if err != nil {
 		return nil, err
 	}
-	request.Last = last
+	request.Last = destroying
 	repos, err := repoapi.OpCommitAll.Stream(ctx, f.Client, link.None{}, repoapi.WriteRequest(request))
 	if err != nil {
 		return nil, err
@@ -110,7 +109,7 @@ func (f *Fetcher) Archive(ctx context.Context, to io.Writer) (repoapi.FileReport
 	return repoapi.OpArchive.Stream(ctx, f.Client, link.None{}, func(stream io.ReadWriteCloser) error {
 		n, err := io.Copy(to, io.LimitReader(stream, limit+1))
 		if n > limit {
-			return fmt.Errorf("its private files come to more than %s, which the setting box.landingQuota raises", text.Bytes(limit))
+			return fmt.Errorf("its files outside git come to more than %s, which the setting box.landingQuota raises", text.Bytes(limit))
 		}
 		return err
 	})

@@ -33,9 +33,9 @@ type comparison struct {
 	head, work tree
 	// shared is the root, plus the changes of the host's commits that the box's files have.
 	shared tree
-	// sharedByCommits is the same for the box's HEAD. sharedByID has only the changes of commits that both have under
+	// sharedWithBoxHead is the same for the box's HEAD. sharedAncestry has only the changes of commits that both have under
 	// the same id.
-	sharedByCommits, sharedByID tree
+	sharedWithBoxHead, sharedAncestry tree
 	// formerEdits holds, by file, the edits of the former commits: see shared_rewritten.go.
 	formerEdits map[string][]*edit.Edit
 	// start is shared, plus the part of the user's uncommitted work that the box still has. The agent's changes are the

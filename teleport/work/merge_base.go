@@ -13,7 +13,7 @@ import (
 // temporary copies of the two, with a parent that holds that version. Git then takes that parent as the merge base.
 func (m *merge) commitsToMerge() (ours, theirs string, err error) {
 	current := m.c.host.head.Commit
-	if len(m.c.sharedByID.diff(m.c.sharedByCommits)) == 0 {
+	if len(m.c.sharedAncestry.diff(m.c.sharedWithBoxHead)) == 0 {
 		return current, m.repo.Head, nil
 	}
 	host := m.c.hostTree()
@@ -21,7 +21,7 @@ func (m *merge) commitsToMerge() (ours, theirs string, err error) {
 	// Use only changes that the host's HEAD has. The merge must still add the others, such as a teammate's commits.
 	for _, name := range base.diff(host) {
 		before := base.at(name)
-		base.set(name, m.c.Edit(before, host.at(name)).Transfer(m.c.sharedByCommits.at(name), before, edit.Never))
+		base.set(name, m.c.Edit(before, host.at(name)).Transfer(m.c.sharedWithBoxHead.at(name), before, edit.Never))
 	}
 	t := m.c.writeTree(base)
 	if m.c.Err != nil {

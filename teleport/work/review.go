@@ -53,7 +53,7 @@ func (res *Result) Review(ctx context.Context, sinceStart bool) (Review, error) 
 			}
 			userWork := c.committedUserWork()
 			teleported.add(c, c.shared, userWork, "")
-			committed.add(c, c.sharedByCommits, changedSinceCommit(c), "")
+			committed.add(c, c.sharedWithBoxHead, changedSinceCommit(c), "")
 			review.Notes = append(review.Notes, reviewNotes(c, userWork)...)
 			return nil
 		})
@@ -111,12 +111,12 @@ func (c *comparison) isShownInside(name string) (shown bool) {
 	return shown
 }
 
-// changedSinceCommit is sharedByCommits plus the changes in the box's HEAD that its files no longer have. A merge or a
+// changedSinceCommit is sharedWithBoxHead plus the changes in the box's HEAD that its files no longer have. A merge or a
 // push would still include them.
 func changedSinceCommit(c *comparison) tree {
-	t := c.sharedByCommits.clone()
+	t := c.sharedWithBoxHead.clone()
 	for _, name := range c.head.diff(c.work) {
-		shared := c.sharedByCommits.at(name)
+		shared := c.sharedWithBoxHead.at(name)
 		committed := c.head.at(name)
 		if slices.Contains(c.committedVersions(name), committed) && committed != shared {
 			e := c.Edit(shared, committed)

@@ -70,8 +70,8 @@ func findShared(c *comparison, otherForks []string) {
 			c.shared.set(name, merged)
 		})
 	}
-	c.sharedByID = c.shared.clone()
-	c.sharedByCommits = c.shared.clone()
+	c.sharedAncestry = c.shared.clone()
+	c.sharedWithBoxHead = c.shared.clone()
 	// The box may have rewritten the commits that it started from, or those of its own that the host has merged.
 	for _, former := range append([]string{c.repo.Start}, mergedAndDropped(c)...) {
 		shareFormer(c, former, forks)
@@ -97,10 +97,10 @@ func shareEdit(c *comparison, name string, e *edit.Edit, head, work git.Version,
 		}
 		return target
 	}
-	same := head == work && c.shared.at(name) == c.sharedByCommits.at(name)
-	c.sharedByCommits.set(name, transfer(head, c.sharedByCommits.at(name)))
+	same := head == work && c.shared.at(name) == c.sharedWithBoxHead.at(name)
+	c.sharedWithBoxHead.set(name, transfer(head, c.sharedWithBoxHead.at(name)))
 	if same {
-		c.shared.set(name, c.sharedByCommits.at(name))
+		c.shared.set(name, c.sharedWithBoxHead.at(name))
 	} else {
 		c.shared.set(name, transfer(work, c.shared.at(name)))
 	}
@@ -119,7 +119,7 @@ func shareApplied(c *comparison, name string, onHost *edit.Edit) {
 	c.shared.set(name, taken.Transfer(work, c.shared.at(name), edit.Always))
 	// Another version in HEAD may be older than the applied one.
 	if c.head.at(name) == work {
-		c.sharedByCommits.set(name, taken.Transfer(work, c.sharedByCommits.at(name), edit.Always))
+		c.sharedWithBoxHead.set(name, taken.Transfer(work, c.sharedWithBoxHead.at(name), edit.Always))
 	}
 }
 

@@ -21,7 +21,7 @@ func newAgent(con *console, a agent.Agent) *cobra.Command {
 		Example: fmt.Sprintf(`  agentbox %[1]s
   agentbox %[1]s -c -n fix-login
   agentbox %[1]s -i "Fix the flaky login test" --priority high
-  agentbox %[1]s -- %[2]s "Summarise my uncommitted work"`, a.Name, a.Ask[0]),
+  agentbox %[1]s -- %[2]s "Summarise my uncommitted work"`, a.Name, a.HeadlessArgs[0]),
 		Args:                  beforeDash(0),
 		DisableFlagsInUseLine: true,
 	}

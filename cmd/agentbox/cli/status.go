@@ -87,7 +87,7 @@ func describeStatus(status box.Status) statusView {
 	view := statusView{
 		BoxInfo: app.Describe(status.Box), networkView: describeNetwork(status.Box), Supervision: status.Supervision,
 		Sessions: orEmpty(status.Sessions), Repositories: []repoView{}, Accounts: []accountView{},
-		Received: status.Received, Quota: status.Quota, Saved: status.Kept,
+		Received: status.Received, Quota: status.Quota, Saved: status.Backups,
 	}
 	view.Units = orEmpty(view.Units)
 	for _, name := range slices.Sorted(maps.Keys(status.Accounts)) {

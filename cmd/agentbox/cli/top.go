@@ -61,7 +61,7 @@ func watchLoads(ctx context.Context, con *console, global bool) error {
 		}
 		con.print("\nCtrl-C quits.")
 		if wait.Sleep(ctx, topInterval) != nil {
-			return nil //nolint:nilerr // Ctrl+C is how the user quits.
+			return nil // Ctrl+C is how the user quits.
 		}
 	}
 }

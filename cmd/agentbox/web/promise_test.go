@@ -20,5 +20,12 @@ func TestPromises(t *testing.T) {
 			want.Documented(t, "web.md", "`"+strings.NewReplacer("{box}", "BOX", "{action}", "").Replace(route))
 		}
 	}
+	for _, kind := range []app.ActionKind{
+		app.ActSend, app.ActApprove, app.ActDeny, app.ActDismiss, app.ActPriority, app.ActMerge, app.ActSendBack,
+		app.ActCommit, app.ActPush, app.ActPullRequest, app.ActRestart, app.ActStart, app.ActStop, app.ActDestroy,
+	} {
+		present = append(present, "action "+string(kind))
+		want.Documented(t, "web.md", "`"+string(kind)+"`")
+	}
 	want.Promised(t, present)
 }

@@ -24,6 +24,7 @@ import (
 )
 
 const (
+	// Living boxes use this path, and the flag --kept below. Both come from an earlier name of the init process.
 	initDir    = "/run/agentbox-keeper"
 	initSocket = initDir + "/link.sock"
 	initLockFD = 3

@@ -107,7 +107,7 @@ func (s *Box) collectRefs(ctx context.Context, i int, discard bool) (err error) 
 			return isUncommitted(name) || name == teleportedRef || strings.HasPrefix(name, nestedRefs)
 		})
 	}
-	for _, kept := range s.Box.Kept {
+	for _, kept := range s.Box.Backups {
 		if kept.Path != repo.Path {
 			continue
 		}

@@ -214,7 +214,7 @@ func (s *Box) writeArchive(ctx context.Context, fetcher *landing.Fetcher) (repor
 
 func (s *Box) writeManifest() error {
 	s.Box.State = store.Saved
-	s.Box.Kept = nil
+	s.Box.Backups = nil
 	if ondisk.Exists(s.resultDir()) {
 		s.ResultFolder = resultName
 	}
