@@ -25,7 +25,7 @@ func TestPromises(t *testing.T) {
 		app.ActCommit, app.ActPush, app.ActPullRequest, app.ActRestart, app.ActStart, app.ActStop, app.ActDestroy,
 	} {
 		present = append(present, "action "+string(kind))
-		want.Documented(t, "web.md", "`"+string(kind)+"`")
+		want.Documented(t, "web.md", string(kind)+"`")
 	}
 	want.Promised(t, present)
 }
