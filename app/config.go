@@ -2,7 +2,9 @@ package app
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
+	"reflect"
 	"strconv"
 
 	"agentbox/schema"
@@ -99,6 +101,10 @@ func (c Config) Unset(key string) error {
 func SettingText(setting schema.Setting) string {
 	if number, ok := setting.Value.(float64); ok {
 		return strconv.FormatFloat(number, 'f', -1, 64)
+	}
+	if reflect.ValueOf(setting.Value).Kind() == reflect.Map {
+		encoded, _ := json.Marshal(setting.Value) // It was decoded from YAML with string keys.
+		return string(encoded)
 	}
 	return fmt.Sprint(setting.Value)
 }

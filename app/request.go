@@ -76,7 +76,7 @@ type Request struct {
 // CheckProvider refuses a name that is no provider. An empty name is allowed.
 func CheckProvider(name string) error {
 	if name != "" && !providers.Exists(name) {
-		return Invalidf("there is no provider named %s: choose docker:HOST or %s", name, strings.Join(providers.Names(), " or "))
+		return Invalidf("there is no provider named %s: choose from %s and docker:HOST", name, strings.Join(providers.Names(), ", "))
 	}
 	return nil
 }

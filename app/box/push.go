@@ -88,7 +88,7 @@ func (p Pusher) plan(ctx context.Context, options PushOptions) (repo store.Repo,
 	case repo.Problem != "":
 		return repo, push, fmt.Errorf("not all commits have landed: %s", repo.Problem)
 	case len(repo.Remotes) == 0:
-		return repo, push, errors.New("the repository had no remote when the box was made")
+		return repo, push, errors.New("the repository had no remote when the box was made\nRun `agentbox merge`, and push from your own checkout")
 	}
 	origin := max(0, slices.IndexFunc(repo.Remotes, func(r store.Remote) bool { return r.Name == "origin" }))
 	push = relay.Push{

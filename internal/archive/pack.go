@@ -25,6 +25,8 @@ func Pack(w io.Writer, source string, skip func(name string, entry fs.DirEntry) 
 	err := filepath.WalkDir(source, func(file string, entry fs.DirEntry, err error) error {
 		name, relErr := filepath.Rel(source, file)
 		switch err = errors.Join(err, relErr); {
+		case name == "." && errors.Is(err, fs.ErrNotExist):
+			return fmt.Errorf("%s: no such file or folder", source)
 		case err != nil:
 		case name == "." || skip == nil || !skip(name, entry):
 			err = add(archive, file, name, entry)

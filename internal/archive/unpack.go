@@ -189,6 +189,9 @@ func createAndRename(root *os.Root, name string, create func(temporary string) e
 	}
 	if err != nil {
 		_ = root.Remove(temporary) // It may never have been made.
+		if failure, ok := errors.AsType[*fs.PathError](err); ok && failure.Path == temporary {
+			err = failure.Err
+		}
 		return fmt.Errorf("write %s: %w", name, err)
 	}
 	return nil

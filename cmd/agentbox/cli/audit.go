@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -34,7 +35,7 @@ func newAudit(con *console) *cobra.Command {
 var eventsTable = table[store.AuditEvent]{
 	row: func(e store.AuditEvent) []string {
 		if e.Reason != "" {
-			e.Action += ": " + e.Reason
+			e.Action += ": " + strings.ReplaceAll(e.Reason, "\n", "; ")
 		}
 		return []string{e.Time.Local().Format(time.DateTime), e.Name, e.Kind, e.Outcome, e.Action}
 	},

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -47,10 +48,21 @@ func Main(args []string) int {
 		err = fmt.Errorf("%s to fix:\n%w", text.Count(len(problems), "problem"), problems)
 	case !con.started:
 		code = exitUsage
-		err = fmt.Errorf("%s\nRun `%s --help`", strings.TrimSpace(err.Error()), cmd.CommandPath())
+		err = explainUsage(cmd, err)
 	}
 	fmt.Fprintln(con.err, "agentbox:", text.Block(err.Error()))
 	return code
+}
+
+// explainUsage rewords an error from parsing the command line, and points to the command's help.
+func explainUsage(cmd *cobra.Command, err error) error {
+	message := strings.TrimSpace(err.Error())
+	if notANumber, ok := errors.AsType[*strconv.NumError](err); ok {
+		message = strings.Replace(message, notANumber.Error(), "it is not a value that this flag takes", 1)
+	} else if strings.Contains(message, " arg(s)") {
+		message = "wrong number of arguments\nUsage: " + cmd.UseLine()
+	}
+	return fmt.Errorf("%s\nRun `%s --help`", message, cmd.CommandPath())
 }
 
 // withProviderFlag turns `agentbox local claude` into `agentbox claude --provider local`.

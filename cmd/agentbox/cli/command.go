@@ -121,7 +121,7 @@ func splitAtDash(cmd *cobra.Command, args []string) (before, after []string) {
 func beforeDash(n int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		if before, _ := splitAtDash(cmd, args); len(before) > n {
-			return fmt.Errorf("unexpected argument %q: what is meant for the box goes after --", before[n])
+			return fmt.Errorf("unexpected argument %q: put a command, a prompt or the agent's own flags after --", before[n])
 		}
 		return nil
 	}

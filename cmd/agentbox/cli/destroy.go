@@ -33,7 +33,7 @@ their owner can read go into private files. "agentbox restore" makes the box aga
 		RunE:              runE(con, func(ctx context.Context, args []string) error { return destroyAll(ctx, con, args, options) }),
 	}
 	cmd.Flags().BoolVarP(&options.Yes, "yes", "y", false, "do not ask")
-	cmd.Flags().BoolVar(&options.Discard, "discard", false, "give up whatever has not landed yet")
+	cmd.Flags().BoolVar(&options.Discard, "discard", false, "do not save its work: keep only the commits that are already in your repository")
 	cmd.Flags().BoolVar(&options.Forget, "forget", false, "like --discard, for a box whose engine is gone; its machine is left alone")
 	return cmd
 }
@@ -108,7 +108,7 @@ func printSavedRefs(con *console, b store.Box, saved savedwork.Refs) {
 			what = "get a stash"
 			args = []string{"stash", "apply", ref}
 		default:
-			what = "see the rest"
+			what = "see the commits of any other ref"
 			args = []string{"log", "--oneline", "-5", ref}
 		}
 		if !shown[what] && name != "heads/"+saved.Repo.Branch {

@@ -60,7 +60,7 @@ func carryFlags(cmd *cobra.Command, r *app.Request) {
 	flags := cmd.Flags()
 	flags.BoolVar(&r.WithEnv, "with-env", false, "copy all env files that git ignores")
 	flags.BoolVar(&r.CarryYes, "carry-yes", false, "approve the files that the repository asks to carry")
-	flags.StringVar(&r.Carry, "carry", "", "skip makes the box without those files")
+	flags.StringVar(&r.Carry, "carry", "", "`mode` for the files that the repository asks to carry: ask, or skip to leave them out")
 }
 
 func providerFlag(cmd *cobra.Command, name *string) {

@@ -16,9 +16,9 @@ var basicCommands = []struct {
 	commands []string
 }{
 	{title: "Work with agents", commands: []string{"fork", "inbox", "send"}},
-	{title: "Use a box", commands: []string{"ls", "attach", "shell", "url", "destroy"}},
+	{title: "Use a box", commands: []string{"ls", "attach", "shell", "destroy", "restore"}},
 	{title: "Review and keep its work", commands: []string{"diff", "merge", "apply", "undo"}},
-	{title: "Set up", commands: []string{"install"}},
+	{title: "Set up", commands: []string{"install", "doctor"}},
 }
 
 // shortenHelp makes the root's help fit on one screen, and moves the full list of commands to `agentbox help all`.
@@ -53,8 +53,7 @@ func printShortHelp(root *cobra.Command) {
 	out := root.OutOrStdout()
 	fmt.Fprintf(out, `agentbox runs a coding agent on a copy of your checkout, in an isolated box.
 Its commits land on a branch of your repository. Your keys stay here.
-Start an agent in a new box:
-  %s
+Start an agent in a new box: %s
 `, strings.Join(agent.Names(), ", "))
 	for _, section := range basicCommands {
 		fmt.Fprintf(out, "%s:\n", section.title)

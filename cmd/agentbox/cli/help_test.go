@@ -89,3 +89,16 @@ func TestEveryCommandHasAnExample(t *testing.T) {
 		}
 	})
 }
+
+func TestMistakesAreExplainedWithoutGoNames(t *testing.T) {
+	for args, message := range map[string]string{
+		"send greet":            "wrong number of arguments\nUsage: agentbox send ",
+		"prune --older-than 7d": `invalid argument "7d" for "--older-than" flag: it is not a value that this flag takes`,
+		"claude fix":            "a prompt or the agent's own flags after --",
+	} {
+		root := Commands()
+		root.SetArgs(strings.Fields(args))
+		cmd, err := root.ExecuteC()
+		want.Says(t, explainUsage(cmd, err), message, "Run `agentbox "+cmd.Name()+" --help`")
+	}
+}

@@ -1,11 +1,14 @@
 package web
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"strconv"
+	"strings"
+	"time"
 
 	"agentbox/app"
 	"agentbox/app/box"
@@ -48,10 +51,18 @@ func (s *Server) read(r *http.Request) (*request, error) {
 func (r *request) decode(body any) error {
 	decoder := json.NewDecoder(http.MaxBytesReader(nil, r.Body, maxBody))
 	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(body); err != nil && r.ContentLength != 0 {
-		return app.Invalidf("read the request: %w", err)
+	err := decoder.Decode(body)
+	wrongType, isWrongType := errors.AsType[*json.UnmarshalTypeError](err)
+	switch {
+	case err == nil, r.ContentLength == 0:
+		return nil
+	case isWrongType:
+		key := wrongType.Field[strings.LastIndex(wrongType.Field, ".")+1:]
+		return app.Invalidf("read the request: %s cannot be a JSON %s", cmp.Or(strings.ToLower(key), "its body"), wrongType.Value)
+	case errors.As(err, new(*time.ParseError)):
+		return app.Invalidf("read the request: a time must look like 2030-01-31T12:00:00Z")
 	}
-	return nil
+	return app.Invalidf("read the request: %w", err)
 }
 
 var errNotRunning = statusError{error: errors.New("the box is not running"), status: http.StatusConflict}
