@@ -15,8 +15,10 @@ import (
 type Answers struct {
 	Version int    `json:"version"`
 	Project string `json:"project"`
-	// WizardSeen is set once the wizard has been offered.
+	// WizardSeen was set by earlier releases once they had offered the wizard, and with it asked about env files.
 	WizardSeen bool `json:"wizardSeen,omitempty"`
+	// WizardOffered is set once the wizard has been offered.
+	WizardOffered bool `json:"wizardOffered,omitempty"`
 	// EnvFiles are the ignored env files that every box gets.
 	EnvFiles []string `json:"envFiles,omitempty"`
 	// Carry is the digest of the list of files that was last shown, and CarryApproved the answer.
