@@ -172,7 +172,6 @@ func TestCarriedFilesNeedConsent(t *testing.T) {
 
 func TestTheWizardIsOfferedOnceAndOnlyToAUserWhoWaits(t *testing.T) {
 	f := newPlanFixture(t, "box: {provider: local}", "")
-	f.project.Sh("echo '.env*' >.gitignore; touch .env .env.local")
 	plan := func(user *scriptedUser, r Request) box.CreateOptions {
 		r.Dir = f.project.Path
 		b := newBuilder(f.host, user, r)
@@ -189,12 +188,12 @@ func TestTheWizardIsOfferedOnceAndOnlyToAUserWhoWaits(t *testing.T) {
 		want.Equal(t, len(user.asked), 0)
 	}
 
-	user := answering(Answer{Picked: []int{1}}, Answer{Yes: false})
+	user := answering(Answer{Yes: false})
 	plan(user, Request{})
-	want.Equal(t, user.asked[0].Choices, []string{".env", ".env.local"})
+	want.Equal(t, len(user.asked), 1)
 
 	user = answering(Answer{})
-	want.Equal(t, plan(user, Request{}).Carry.InWorkspace(), []string{".env.local"})
+	plan(user, Request{})
 	want.Equal(t, len(user.asked), 0)
 }
 

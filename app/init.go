@@ -15,7 +15,6 @@ import (
 	"agentbox/app/queue"
 	"agentbox/schema"
 	"agentbox/teleport"
-	"agentbox/wizard"
 )
 
 // Init runs the set-up wizard in a new box. With r.Yes it makes no box, and only writes the draft of agentbox.yaml.
@@ -29,7 +28,7 @@ func (a *App) Init(ctx context.Context, ui UI, r Request, replace bool) error {
 		return fmt.Errorf("%s exists already: pass --force to replace it", file)
 	}
 	if r.Yes {
-		draft, err := wizard.Draft(project.Root)
+		draft, _, err := draftProject(ctx, a.host, ui, project)
 		if err == nil {
 			err = renameio.WriteFile(file, draft, 0o666, renameio.WithTempDir(project.Root))
 		}

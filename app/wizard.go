@@ -30,7 +30,7 @@ func (b *builder) beginWizard(ctx context.Context) (*setupWizard, error) {
 	r := b.request
 	project := &b.options.Project
 	hasCheckpoint := project.Settings.DefaultCheckpoint != "" || r.Checkpoint != ""
-	firstBox := !project.File.Exists && !hasCheckpoint && !project.Answers.WizardSeen
+	firstBox := !project.File.Exists && !hasCheckpoint && !project.Answers.WizardSeen && !project.Answers.WizardOffered
 	attended := b.ui.CanAsk() && !r.Detach && !b.headless
 	offered := firstBox && attended && !r.NoWizard
 	if !offered && !b.forceWizard {
@@ -38,14 +38,7 @@ func (b *builder) beginWizard(ctx context.Context) (*setupWizard, error) {
 	}
 	w := &setupWizard{host: b.host, ui: b.ui, run: wizardAgent(b.options.For, project.Project)}
 
-	envFiles, err := teleport.EnvFiles(ctx, b.host.Store, project.Project)
-	if err == nil && !r.WithEnv {
-		envFiles, err = chooseEnvFiles(ctx, b.ui, envFiles, project.Answers.EnvFiles)
-	}
-	if err != nil {
-		return nil, err
-	}
-	project.Answers.EnvFiles = envFiles
+	var err error
 	wanted := b.forceWizard
 	if !wanted {
 		how := "agentbox drafts an agentbox.yaml from the project's files"
@@ -58,13 +51,12 @@ func (b *builder) beginWizard(ctx context.Context) (*setupWizard, error) {
 		}
 	}
 	err = b.host.Store.Answers.Update(ctx, project.Root, func(answers *store.Answers) {
-		answers.WizardSeen = true
-		answers.EnvFiles = envFiles
+		answers.WizardOffered = true
 	})
 	if err != nil || !wanted {
 		return nil, err
 	}
-	w.draft, err = wizard.Draft(project.Root)
+	w.draft, _, err = draftProject(ctx, b.host, b.ui, project.Project)
 	return w, err
 }
 
@@ -84,31 +76,6 @@ func wizardAgent(starting *box.Run, project teleport.Project) *box.Run {
 		}
 	}
 	return nil
-}
-
-// chooseEnvFiles asks which of the project's ignored env files its boxes should get.
-// They may hold secrets, so only those chosen before start out ticked.
-func chooseEnvFiles(ctx context.Context, ui UI, found, before []string) (chosen []string, _ error) {
-	if len(found) == 0 {
-		return nil, nil
-	}
-	question := Question{
-		Kind:    PickMany,
-		Text:    "Which env files should boxes get?",
-		Details: "The agent can read what you copy. Space ticks one, and Enter goes on.",
-		Flag:    "--with-env",
-	}
-	for i, name := range found {
-		question.Choices = append(question.Choices, text.Line(name))
-		if slices.Contains(before, name) {
-			question.Picked = append(question.Picked, i)
-		}
-	}
-	answer, err := ui.Ask(ctx, question)
-	for _, i := range answer.Picked {
-		chosen = append(chosen, found[i])
-	}
-	return chosen, err
 }
 
 func (w *setupWizard) offer(ctx context.Context, question, details string) (bool, error) {
