@@ -146,7 +146,8 @@ func (c *Connection) snapshot(ctx context.Context, p providers.Snapshotter, chec
 		c.host.Notice("Left out of the checkpoint: %s. "+
 			"`agentbox download env` copies env files to the host, so that new boxes can carry them.", text.Some(omittedEnvFiles, 5))
 	}
-	if err := c.acrossRestart(ctx, p, func() error { return p.Snapshot(ctx, c.Box.Machine(), checkpoint.ID, omit) }); err != nil {
+	snapshot := func(ctx context.Context, id string) error { return p.Snapshot(ctx, id, checkpoint.ID, omit) }
+	if err := c.acrossRestart(ctx, p, func() error { return providers.Call(ctx, c.Box, "snapshot", snapshot) }); err != nil {
 		return fmt.Errorf("take the checkpoint: %w", err)
 	}
 	checkpoint.Known = prepared.Known

@@ -34,7 +34,7 @@ func (c *creation) startMachine(ctx context.Context, connected chan<- struct{}) 
 	if err := c.host.Relay.Release(ctx, c.box.ID); err != nil {
 		return err
 	}
-	if err := c.provider.Destroy(ctx, c.box.Machine()); err != nil {
+	if err := providers.Call(ctx, c.box, "destroy", c.provider.Destroy); err != nil {
 		return err
 	}
 	if _, err := c.host.Store.Update(ctx, c.box.ID, func(box *store.Box) { box.Offline = true }); err != nil {
@@ -71,7 +71,7 @@ func (c *creation) createAndDial(ctx context.Context, connected chan<- struct{})
 		})
 	})
 
-	err := c.provider.Create(ctx, spec)
+	err := providers.Call(ctx, c.box, "create", func(ctx context.Context, _ string) error { return c.provider.Create(ctx, spec) })
 	rented := c.provider.Traits().Rented
 	if err != nil && rented && ctx.Err() != nil {
 		// The vendor may still carry out the cancelled request, and the rollback has to find its machine.

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 
+	"agentbox/app/box/providers"
 	"agentbox/internal/guestapi/repoapi"
 	"agentbox/internal/store"
+	"agentbox/internal/trace"
 	"agentbox/provider"
 	"agentbox/teleport/work/savedwork"
 )
@@ -34,7 +36,8 @@ func (l Lifecycle) Destroy(ctx context.Context, box store.Box, discard bool) (de
 	}
 	var omitted []repoapi.Omission
 	if !discard && m.state != provider.Missing && box.State != store.Saved {
-		if omitted, err = l.saveWork(ctx, m); err != nil {
+		step := trace.Begin("destroy: save the work of %s", box.Name)
+		if omitted, err = l.saveWork(ctx, m); step.End(err) != nil {
 			return destroyed, explainUnsaved(box, err)
 		}
 	}
@@ -82,6 +85,7 @@ func (l Lifecycle) finishDestroy(ctx context.Context, box store.Box, discard, no
 		return destroyed, err
 	}
 	defer unlock()
+	trace.Note("destroy: keep the commits of %s, and remove its refs and its record", box.Name)
 	destroyed.Saved, err = savedwork.SaveLanded(ctx, l.host.Store, box, discard)
 	if err == nil {
 		destroyed.Branches, err = l.releaseRefs(ctx, box)
@@ -138,7 +142,7 @@ func (l Lifecycle) removeMachine(ctx context.Context, box store.Box, noMachine b
 	if !noMachine {
 		p, err := l.host.Providers.ForBox(ctx, box)
 		if err == nil {
-			err = p.Destroy(ctx, box.Machine())
+			err = providers.Call(ctx, box, "destroy", p.Destroy)
 		}
 		if err != nil {
 			return fmt.Errorf("remove the machine of box %s: %w", box.Name, err)

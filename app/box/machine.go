@@ -27,7 +27,7 @@ func machineOf(ctx context.Context, h *Host, box store.Box) (m machine, err erro
 	if m.provider, err = h.Providers.ForBox(ctx, box); err != nil {
 		return m, err
 	}
-	m.state, err = m.provider.State(ctx, box.Machine())
+	m.state, err = providers.State(ctx, m.provider, box)
 	return m, err
 }
 
@@ -71,10 +71,10 @@ func (m machine) wake(ctx context.Context) (c *Connection, err error) {
 		m.host.Notice("Waking box %s.", m.box.Name)
 	}
 	if pauser, ok := m.provider.(provider.Pauser); ok && m.state == provider.Paused {
-		err = pauser.Unpause(ctx, m.box.Machine())
+		err = providers.Call(ctx, m.box, "unpause", pauser.Unpause)
 	} else if m.state != provider.Running {
 		if err = teleport.CheckLenders(m.box.Repos); err == nil {
-			err = m.provider.Start(ctx, m.box.Machine())
+			err = providers.Call(ctx, m.box, "start", m.provider.Start)
 		}
 	}
 	if err != nil {
@@ -122,7 +122,7 @@ func (m machine) suspend(ctx context.Context, to provider.State, suspend suspend
 	}
 	err := m.host.Relay.Release(ctx, m.box.ID)
 	if err == nil && m.state != to {
-		err = suspend(ctx, m.box.Machine())
+		err = providers.Call(ctx, m.box, "suspend", suspend)
 	}
 	if err == nil {
 		return nil

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"agentbox/internal/text"
+	"agentbox/internal/trace"
 )
 
 const maxStderr = 8 << 10
@@ -61,6 +62,7 @@ type Cmd struct {
 	*exec.Cmd
 	name   string
 	stderr text.Tail
+	step   *trace.Step
 }
 
 // Command prepares a run. Unless Stderr is replaced, what git prints there goes into the error.
@@ -86,10 +88,22 @@ func (r Repo) prepare(process *exec.Cmd, name string) *Cmd {
 }
 
 // Run starts the command and waits for it.
-func (c *Cmd) Run() error { return c.wrapError(c.Cmd.Run()) }
+func (c *Cmd) Run() error {
+	c.beginTrace()
+	return c.endTrace(c.wrapError(c.Cmd.Run()))
+}
+
+// Start starts the command. The caller waits for it.
+func (c *Cmd) Start() error {
+	c.beginTrace()
+	if err := c.Cmd.Start(); err != nil {
+		return c.endTrace(err)
+	}
+	return nil
+}
 
 // Wait waits for a command that was started.
-func (c *Cmd) Wait() error { return c.wrapError(c.Cmd.Wait()) }
+func (c *Cmd) Wait() error { return c.endTrace(c.wrapError(c.Cmd.Wait())) }
 
 // Converse runs the command with input that may stay open after git exits, such as a connection. The caller closes the
 // input to stop the copy.

@@ -2,12 +2,15 @@ package link
 
 import (
 	"agentbox/internal/text"
+	"agentbox/internal/trace"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net"
+	"strings"
 
 	"golang.org/x/crypto/ssh"
 )
@@ -23,6 +26,17 @@ type Command struct {
 	Dir string
 	// Env is added to the box's environment.
 	Env []string
+}
+
+// program names the command for --verbose. It leaves out the arguments, which may be a prompt or a secret.
+func (c Command) program() string {
+	switch {
+	case len(c.Args) == 0:
+		return "a shell"
+	case strings.ContainsAny(c.Args[0], " \t\n=:"):
+		return "a command"
+	}
+	return c.Args[0]
 }
 
 // wireCommand holds a Command as bytes, since JSON would alter strings that are not UTF-8.
@@ -87,6 +101,7 @@ func (c *Client) Close() error {
 
 // Session prepares a session that runs command once its Shell method is called.
 func (c *Client) Session(command Command) (*ssh.Session, error) {
+	trace.Note("link: start %s", command.program())
 	payload, err := json.Marshal(command)
 	if err != nil {
 		return nil, err
@@ -113,10 +128,12 @@ func (c *Client) Run(ctx context.Context, command Command, stdin io.Reader, stdo
 	session.Stdin = stdin
 	session.Stdout = stdout
 	session.Stderr = stderr
+	step := trace.Begin("link: wait for %s", command.program())
 	startErr := session.Shell()
 	if startErr == nil {
 		err = session.Wait()
 	}
+	_ = step.End(cmp.Or(startErr, err))
 	if ctx.Err() != nil {
 		return 0, context.Cause(ctx)
 	} else if startErr != nil {

@@ -1,6 +1,7 @@
 package link
 
 import (
+	"agentbox/internal/trace"
 	"context"
 	"encoding/json"
 	"errors"
@@ -41,8 +42,9 @@ func (op Op[In, Out]) Call(ctx context.Context, c *Client, in In) (Out, error) {
 // transfer, ends the guest's input. Ending ctx closes the client.
 func (op Op[In, Out]) Stream(ctx context.Context, c *Client, in In, transfer func(io.ReadWriteCloser) error) (out Out, err error) {
 	defer context.AfterFunc(ctx, func() { _ = c.Close() })()
+	step := trace.Begin("link: %s", op)
 	defer func() {
-		if err != nil && ctx.Err() != nil {
+		if step.End(err) != nil && ctx.Err() != nil {
 			err = context.Cause(ctx)
 		}
 	}()

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"agentbox/internal/trace"
 	"context"
 	"fmt"
 	"slices"
@@ -96,7 +97,11 @@ func Next(box Box, event Event) (Box, error) {
 // Apply records an event, together with any other changes to the box, and returns the new record.
 // It is the only way to change the state of a box that has been added.
 func (s Store) Apply(ctx context.Context, id string, event Event, changes ...func(*Box)) (Box, error) {
-	return s.rewrite(ctx, id, func(box Box) (Box, error) { return Next(box, event) }, changes...)
+	box, err := s.rewrite(ctx, id, func(box Box) (Box, error) { return Next(box, event) }, changes...)
+	if err == nil {
+		trace.Note("state: %s is %s", box.Name, box.State)
+	}
+	return box, err
 }
 
 // StateOf returns the state of a box, given its record and which of its locks are held now.

@@ -1,6 +1,7 @@
 package docker
 
 import (
+	"agentbox/internal/trace"
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
@@ -81,14 +82,17 @@ func (e endpoint) client(environ func() []string) (*client.Client, error) {
 			return err
 		}
 	}
+	httpClient := &http.Client{Transport: transport, CheckRedirect: client.CheckRedirect}
 	api, err := client.NewClientWithOpts(
-		client.WithHTTPClient(&http.Client{Transport: transport, CheckRedirect: client.CheckRedirect}),
+		client.WithHTTPClient(httpClient),
 		host,
 		client.WithAPIVersionNegotiation(),
 	)
 	if err != nil {
 		return nil, fmt.Errorf("use the Docker engine at %s: %w", e.host, err)
 	}
+	// Wrap the transport only now: the library configures it, and accepts no other type.
+	httpClient.Transport = trace.Transport{API: "docker", Next: httpClient.Transport}
 	return api, nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/hetznercloud/hcloud-go/v2/hcloud"
 
 	"agentbox/internal/text"
+	"agentbox/internal/trace"
 	"agentbox/provider"
 	"agentbox/provider/internal/cloud"
 )
@@ -31,7 +32,7 @@ var Variables = []string{tokenVariable, contextVariable, configVariable, endpoin
 func Open(config provider.Config) (provider.Provider, error) {
 	d := &driver{
 		config:          config,
-		http:            &http.Client{Transport: retryTransport{next: http.DefaultTransport}},
+		http:            &http.Client{Transport: retryTransport{next: trace.Transport{API: "cloud", Next: http.DefaultTransport}}},
 		shutdownTimeout: time.Minute,
 		tokens:          tokenFinder{config: config, place: config.Place},
 		access:          accessStore{dir: filepath.Join(config.Dir, "servers")},

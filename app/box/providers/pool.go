@@ -128,7 +128,7 @@ func (pool *Pool) Choose(ctx context.Context, name, place string) (string, provi
 		p, err := pool.Open(ctx, name, place)
 		if err == nil && IsRemote(p) {
 			// Check now: after a failed Create, nobody can tell whether a remote provider has made a machine.
-			_, err = p.Check(ctx)
+			_, err = Check(ctx, p, name)
 		}
 		return name, p, err
 	}
@@ -147,7 +147,7 @@ func (pool *Pool) Choose(ctx context.Context, name, place string) (string, provi
 func (pool *Pool) openChecked(ctx context.Context, name string) (provider.Provider, error) {
 	p, err := pool.Open(ctx, name, "")
 	if err == nil {
-		_, err = p.Check(ctx)
+		_, err = Check(ctx, p, name)
 	}
 	return p, err
 }
@@ -177,7 +177,7 @@ func (pool *Pool) Probe(ctx context.Context, box store.Box) store.State {
 	}
 	ctx, cancel := context.WithTimeout(ctx, TimeoutsFor(p).Probe)
 	defer cancel()
-	state, err := p.State(ctx, box.Machine())
+	state, err := State(ctx, p, box)
 	if err != nil {
 		return store.Unreachable
 	}

@@ -29,6 +29,7 @@ func Main(args []string) int {
 	root := newRoot(con)
 	root.SetArgs(withProviderFlag(args))
 	cmd, err := root.ExecuteContextC(ctx)
+	con.steps.flush()
 	if code, ok := errors.AsType[exitCode](err); ok || err == nil {
 		return int(code)
 	}
@@ -67,6 +68,9 @@ func explainUsage(cmd *cobra.Command, err error) error {
 
 // withProviderFlag turns `agentbox local claude` into `agentbox claude --provider local`.
 func withProviderFlag(args []string) []string {
+	if i := slices.Index(args, "--"+verboseFlag); i == 0 || i == 1 && providers.Exists(args[0]) {
+		return slices.Concat(args[i:i+1], withProviderFlag(slices.Concat(args[:i], args[i+1:])))
+	}
 	if len(args) < 2 || !providers.Exists(args[0]) {
 		return args
 	}
@@ -128,6 +132,7 @@ project's only box.`,
 		newDoctor(con), newPrepare(con), newImage(con), newPrune(con), newRelay(con), newVersion(con))
 	root.SetHelpCommandGroupID("Set-up")
 	root.SetCompletionCommandGroupID("Set-up")
+	addVerbose(root, con)
 	shortenHelp(root)
 	return root
 }

@@ -20,6 +20,8 @@ type console struct {
 	in, out, err *os.File
 	app          *app.App
 	upload       uploadMeter
+	// steps is nil without --verbose.
+	steps *stepLog
 	// asJSON is the flag --json of the command that runs.
 	asJSON bool
 	// started is set once cobra has accepted the command line. An error before that is a usage error.

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"agentbox/internal/text"
+	"agentbox/internal/trace"
 )
 
 const (
@@ -55,8 +56,9 @@ func command(ctx context.Context, environ func() []string, argv []string) (*exec
 func Run(ctx context.Context, environ func() []string, input []byte, argv ...string) ([]byte, error) {
 	cmd, stderr := command(ctx, environ, argv)
 	cmd.Stdin = bytes.NewReader(input)
+	step := trace.Begin("provider: run %s", argv[0])
 	output, err := cmd.Output()
-	if err != nil && ctx.Err() != nil {
+	if step.End(err) != nil && ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
 	return output, exitError(err, stderr)

@@ -3,6 +3,7 @@
 package rest
 
 import (
+	"agentbox/internal/trace"
 	"bytes"
 	"cmp"
 	"context"
@@ -22,7 +23,10 @@ const (
 )
 
 // NoRedirects is an HTTP client that follows no redirect, which could send a token to another host.
-var NoRedirects = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+var NoRedirects = &http.Client{
+	Transport:     trace.Transport{API: "cloud", Next: http.DefaultTransport},
+	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+}
 
 // Client is cheap to create, so create one for each operation, with the current token.
 type Client struct {
