@@ -50,6 +50,8 @@ type Agent struct {
 	IsLate func(Signal) bool
 	// AddServer is the command that gives it an MCP server on the host, up to the server's name.
 	AddServer []string
+	// Registrations finds the entries that AddServer has made for `agentbox mcp`.
+	Registrations func() []Registration
 
 	Conversations Conversations
 	// ConversationFiles are the files and folders, in a box's home folder, that hold all of its conversations and no login.

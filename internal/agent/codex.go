@@ -32,6 +32,7 @@ var codex = Agent{
 	Poll:              pollCodex,
 	IsLate:            isLateForCodex,
 	AddServer:         []string{"codex", "mcp", "add"},
+	Registrations:     codexRegistrations,
 	ConversationFiles: []string{".codex/sessions", ".codex/archived_sessions", ".codex/history.jsonl"},
 	PrivateFiles:      []string{".codex", ".agents"},
 	FolderVariables:   []string{"CODEX_HOME"},

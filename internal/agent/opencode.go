@@ -30,6 +30,7 @@ var opencode = Agent{
 	Narrate:           narrateOpencode,
 	Answer:            answerOfOpencode,
 	AddServer:         []string{"opencode", "mcp", "add"},
+	Registrations:     opencodeRegistrations,
 	ConversationFiles: []string{".local/share/opencode/opencode.db", ".local/share/opencode/opencode.db-wal", ".local/share/opencode/storage"},
 	PrivateFiles:      []string{".config/opencode", ".local/share/opencode", ".local/state/opencode"},
 	FolderVariables:   []string{"XDG_CONFIG_HOME", "XDG_DATA_HOME", "OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR"},
