@@ -9,7 +9,6 @@ import (
 
 	"agentbox/internal/store"
 	"agentbox/internal/text"
-	"agentbox/teleport"
 	"agentbox/teleport/carry"
 )
 
@@ -19,7 +18,7 @@ func (b *builder) chooseCarry(ctx context.Context, included carry.Plan) (_ carry
 	project := b.options.Project
 	names := project.Answers.EnvFiles
 	if b.request.WithEnv {
-		if names, err = teleport.EnvFiles(ctx, b.host.Store, project.Project); err != nil {
+		if names, err = newEnvFiles(ctx, b.host, b.ui, &project).find(ctx, noFile); err != nil {
 			return nil, err
 		}
 	}
@@ -81,3 +80,5 @@ func (b *builder) approveCarry(ctx context.Context, plan carry.Plan) (bool, erro
 	}
 	return answer.Yes, nil
 }
+
+func noFile(string) bool { return false }

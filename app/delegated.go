@@ -41,20 +41,20 @@ func (d *Delegated) Find(ctx context.Context, name string) (queue.Report, error)
 	return all[i], nil
 }
 
-// Queue queues a task, unless there are too many. It also returns the account that pays for it.
-func (d *Delegated) Queue(ctx context.Context, ui UI, request Request, task Task) (_ queue.Report, account string, _ error) {
+// Queue queues a task, unless there are too many. It returns the task's report too.
+func (d *Delegated) Queue(ctx context.Context, ui UI, request Request, task Task) (queue.Report, Queued, error) {
 	d.queueing.Lock()
 	defer d.queueing.Unlock()
 	if all, err := d.List(ctx); err != nil || len(all) >= maxDelegated {
-		return queue.Report{}, "", cmp.Or(err, fmt.Errorf("there are %d delegated tasks, which is the limit: destroy some first", len(all)))
+		return queue.Report{}, Queued{}, cmp.Or(err, fmt.Errorf("there are %d delegated tasks, which is the limit: destroy some first", len(all)))
 	}
 	task.Delegated = true
 	queued, err := d.app.Queue(ctx, NoticesOnly(ui), request, task)
 	if err != nil {
-		return queue.Report{}, "", err
+		return queue.Report{}, Queued{}, err
 	}
 	r, err := d.app.Tasks.Report(ctx, queued.Boxes[0])
-	return r, queued.Agent.Accounts.String(), err
+	return r, queued, err
 }
 
 // Wait returns a task's report once it is done, has failed or needs an answer, or else at the timeout.

@@ -25,6 +25,8 @@ type Queued struct {
 	Boxes []store.Box
 	// Agent will run them, with the accounts that were chosen for it.
 	Agent box.Run
+	// EnvNotice names the env files that the boxes do not get, if there are any. The UI has had it too.
+	EnvNotice string
 
 	settings schema.Settings
 }

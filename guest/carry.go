@@ -20,23 +20,31 @@ import (
 const carriedFile = link.StateDir + "/carried"
 
 // receiveCarried writes each file of a tar stream to its absolute path, and records that path.
-func receiveCarried(ctx context.Context, _ link.None, stream io.ReadWriter) (none link.None, err error) {
+func receiveCarried(ctx context.Context, _ link.None, stream io.ReadWriter) (link.None, error) {
+	return link.None{}, unpackCarried(ctx, stream, func(string) bool { return true })
+}
+
+// unpackCarried is receiveCarried for the files whose paths isWanted accepts.
+func unpackCarried(ctx context.Context, stream io.Reader, isWanted func(file string) bool) error {
 	// Open the list first, so that no file is written if its path cannot be recorded.
 	list, err := os.OpenFile(carriedFile, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
-		return none, err
+		return err
 	}
 	defer list.Close()
 	archive := tar.NewReader(stream)
 	for {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
-			return none, nil
+			return nil
 		} else if err != nil {
-			return none, err
+			return err
+		}
+		if !isWanted(header.Name) {
+			continue
 		}
 		if err := writeCarried(ctx, header, archive); err != nil {
-			return none, fmt.Errorf("write %s in the box: %w", header.Name, err)
+			return fmt.Errorf("write %s in the box: %w", header.Name, err)
 		}
 		// Record the resolved path, which is the one that a checkpoint sees.
 		dir, err := filepath.EvalSymlinks(filepath.Dir(header.Name))
@@ -45,7 +53,7 @@ func receiveCarried(ctx context.Context, _ link.None, stream io.ReadWriter) (non
 		}
 		entry := filepath.Join(dir, filepath.Base(header.Name)) + "\x00"
 		if _, err := list.WriteString(entry); err != nil {
-			return none, err
+			return err
 		}
 	}
 }

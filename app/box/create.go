@@ -17,6 +17,7 @@ import (
 	"agentbox/internal/model"
 	"agentbox/internal/network"
 	"agentbox/internal/store"
+	"agentbox/internal/trace"
 	"agentbox/provider"
 	"agentbox/teleport"
 	"agentbox/teleport/carry"
@@ -91,6 +92,7 @@ type creation struct {
 // Create makes a box from the project that the user is in. If it fails, it leaves nothing behind.
 func Create(ctx context.Context, h *Host, options CreateOptions) (*Connection, error) {
 	// Scan the project, and choose the name, provider, machine and network. Nothing is made yet.
+	trace.Note("create: scan the project, and choose the provider")
 	c, err := plan(ctx, h, options)
 	if err != nil {
 		return nil, err
@@ -107,6 +109,7 @@ func Create(ctx context.Context, h *Host, options CreateOptions) (*Connection, e
 // build starts the machine while the host packs the workspace, and uploads that as soon as the guest answers.
 // Nothing starts in the box until the provider has finished too. If a step fails, it rolls the create back.
 func (c *creation) build(ctx context.Context) (connection *Connection, err error) {
+	trace.Note("create: start the machine of %s, and pack the workspace", c.box.Name)
 	setupCtx, cancelSetup := context.WithCancel(ctx)
 	defer cancelSetup()
 	setup := prefetchSetup(setupCtx, c.host, c.box, c.firstAgent())
@@ -175,6 +178,7 @@ func (c *creation) packDir() string { return c.host.Store.Path("work", c.box.ID,
 
 // uploadWorkspace sends the box its configuration, the project and the carried files.
 func (c *creation) uploadWorkspace(ctx context.Context) error {
+	trace.Note("create: send the workspace")
 	recorded, err := c.host.Store.Accounts.Get(c.box.ID)
 	if err != nil {
 		return err
@@ -219,6 +223,7 @@ func (c *creation) finish(ctx context.Context) (*Connection, error) {
 
 // rollBack removes all that was made, and returns the error to show.
 func (c *creation) rollBack(ctx context.Context, cause error) error {
+	trace.Note("create: remove the unfinished box")
 	if ctx.Err() != nil {
 		cause = context.Cause(ctx)
 	}

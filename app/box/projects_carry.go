@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
+	"agentbox/internal/ondisk"
 	"agentbox/internal/privatefile"
 	"agentbox/internal/text"
 	"agentbox/schema"
@@ -21,7 +21,6 @@ import (
 // PlanChosenEnvFiles plans the env files that the user has chosen by name. It leaves out a name that the
 // repository has turned into a link, since git replaces an ignored file without asking.
 func (ps Projects) PlanChosenEnvFiles(ctx context.Context, p Project, names []string) (carry.Plan, error) {
-	listIgnored := sync.OnceValues(func() ([]string, error) { return teleport.EnvFiles(ctx, ps.host.Store, p.Project) })
 	var accepted []string
 	for _, name := range names {
 		file := filepath.Join(p.Root, name)
@@ -30,11 +29,9 @@ func (ps Projects) PlanChosenEnvFiles(ctx context.Context, p Project, names []st
 			accepted = append(accepted, name) // The plan reports the error, or skips a file that has gone.
 			continue
 		}
-		ignored, err := listIgnored()
-		if err != nil {
+		if own, err := ps.isUsersLink(ctx, p, name, source); err != nil {
 			return nil, err
-		}
-		if slices.Contains(ignored, name) && !escapesProject(p.Root, file, source) {
+		} else if own {
 			accepted = append(accepted, name)
 			continue
 		}
@@ -42,6 +39,17 @@ func (ps Projects) PlanChosenEnvFiles(ctx context.Context, p Project, names []st
 			"List it under carry: in agentbox.yaml to be asked.", text.Line(name), text.Line(source))
 	}
 	return PlanEnvFiles(p, accepted)
+}
+
+// isUsersLink reports whether name is a link to the regular file source that the user has made, and not the repository.
+func (ps Projects) isUsersLink(ctx context.Context, p Project, name, source string) (bool, error) {
+	info, err := os.Stat(source)
+	isFile := err == nil && info.Mode().IsRegular()
+	if !isFile || ondisk.FileAbove(p.Root, name) != "" || escapesProject(p.Root, filepath.Join(p.Root, name), source) {
+		return false, nil
+	}
+	ignored, err := teleport.IgnoredEnvFiles(ctx, ps.host.Store, p.Project, []string{name})
+	return len(ignored) > 0, err
 }
 
 // escapesProject reports whether a link points into the project, but resolves through another link to a file outside it.
@@ -82,6 +90,11 @@ func inProject(names []string) (entries []schema.Carry) {
 	return entries
 }
 
+// Approves reports whether the user's remembered answer is a yes to this list of requested files.
+func (p Project) Approves(requested carry.Plan) bool {
+	return p.Answers.CarryApproved && p.Answers.Carry == requested.Digest()
+}
+
 // CarriedBefore splits what the project would carry now into what the user had approved for a saved box, and the rest.
 // A source that now resolves to another file is not approved.
 func (ps Projects) CarriedBefore(ctx context.Context, project Project, saved savedwork.Box) (approved, unapproved carry.Plan, err error) {
@@ -94,7 +107,7 @@ func (ps Projects) CarriedBefore(ctx context.Context, project Project, saved sav
 	if err != nil {
 		return nil, nil, err
 	}
-	remembered := project.Answers.CarryApproved && project.Answers.Carry == asked.Digest()
+	remembered := project.Approves(asked)
 	wasGiven := func(item carry.Item) bool { return slices.Contains(saved.Setup.Carried, item.Digest()) }
 	for _, item := range env {
 		// An earlier release recorded only the names.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"agentbox/internal/git"
@@ -44,6 +45,22 @@ func hideCarried(ctx context.Context, repo git.Repo, names []string, index []git
 		return err
 	}
 	return repo.Feed(ctx, tracked, "update-index", "--assume-unchanged", "-z", "--stdin")
+}
+
+// hideMoreCarried is hideCarried for a repository that may have carried files already.
+func hideMoreCarried(ctx context.Context, repo git.Repo, names []string) error {
+	hidden, err := readCarried(repo)
+	if err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(names, func(name string) bool { return !hidden[name] }) {
+		return nil
+	}
+	index, err := git.ReadIndex(ctx, repo)
+	if err != nil {
+		return err
+	}
+	return hideCarried(ctx, repo, slices.AppendSeq(names, maps.Keys(hidden)), index)
 }
 
 // readCarried returns the set of a box's carried files, in one repository.

@@ -16,8 +16,13 @@ var envPatterns = []string{".env", ".env.*", ".envrc", ".dev.vars", "secrets.tom
 
 // IsEnvFile reports whether a file has one of the names that projects use for their secrets.
 func IsEnvFile(name string) bool {
+	base := path.Base(name)
 	return slices.ContainsFunc(envPatterns, func(pattern string) bool {
-		matches, _ := path.Match(pattern, path.Base(name)) // The patterns are well formed.
+		// Every file of a project is tested, and the first byte rules out nearly all. No pattern starts with a wildcard.
+		if base[0] != pattern[0] {
+			return false
+		}
+		matches, _ := path.Match(pattern, base) // The patterns are well formed.
 		return matches
 	})
 }

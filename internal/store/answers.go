@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 
 	"agentbox/internal/ondisk"
 )
@@ -21,11 +22,39 @@ type Answers struct {
 	WizardOffered bool `json:"wizardOffered,omitempty"`
 	// EnvFiles are the ignored env files that every box gets.
 	EnvFiles []string `json:"envFiles,omitempty"`
+	// EnvFilesDeclined are those that the user was shown, and did not choose.
+	EnvFilesDeclined []string `json:"envFilesDeclined,omitempty"`
+	// EnvFilesListed is set once an answer has filled in both lists.
+	EnvFilesListed bool `json:"envFilesListed,omitempty"`
 	// Carry is the digest of the list of files that was last shown, and CarryApproved the answer.
 	Carry         string `json:"carry,omitempty"`
 	CarryApproved bool   `json:"carryApproved,omitempty"`
 	// Confirmed holds the repository's settings and filters that the user has approved, as KEY=VALUE.
 	Confirmed []string `json:"confirmed,omitempty"`
+}
+
+// EnvFilesAskedEarlier reports whether the only answer about env files is from an earlier release. That did not record
+// the files that were declined, so they cannot be told from new ones.
+func (a Answers) EnvFilesAskedEarlier() bool { return a.WizardSeen && !a.EnvFilesListed }
+
+// HasEnvAnswer reports whether the user has chosen or declined an env file.
+func (a Answers) HasEnvAnswer(name string) bool {
+	return slices.Contains(a.EnvFiles, name) || slices.Contains(a.EnvFilesDeclined, name)
+}
+
+// ChooseEnvFiles records which of the listed env files the user has chosen. Answers about other files stay.
+func (a *Answers) ChooseEnvFiles(listed, chosen []string) {
+	isListed := func(name string) bool { return slices.Contains(listed, name) }
+	a.EnvFiles = slices.DeleteFunc(slices.Clone(a.EnvFiles), isListed)
+	a.EnvFilesDeclined = slices.DeleteFunc(slices.Clone(a.EnvFilesDeclined), isListed)
+	a.EnvFilesListed = true
+	for _, name := range listed {
+		if slices.Contains(chosen, name) {
+			a.EnvFiles = append(a.EnvFiles, name)
+		} else {
+			a.EnvFilesDeclined = append(a.EnvFilesDeclined, name)
+		}
+	}
 }
 
 // AnswerStore holds the Answers of each project.

@@ -34,6 +34,7 @@ type task struct {
 	Question string      `json:"question,omitempty"`
 	ForUser  bool        `json:"for_user,omitempty" jsonschema:"set if only the user can let it go on"`
 	Account  string      `json:"account,omitempty" jsonschema:"what pays for a task that has just been queued"`
+	Notice   string      `json:"notice,omitempty" jsonschema:"for the user to decide on: the env files that a new task does not get"`
 }
 
 // describe gives as the branch the ref that has the box's HEAD, since the agent may have switched branches.
@@ -88,10 +89,14 @@ func (t tools) queue(ctx context.Context, choice agentChoice, work app.Task) (ta
 	request.Agent = choice.Agent
 	request.Model = choice.Model
 	request.Name = choice.Name
-	r, account, err := t.tasks.Queue(ctx, t.ui, request, work)
-	queued := describe(ctx, r)
-	queued.Account = account
-	return queued, err
+	r, queued, err := t.tasks.Queue(ctx, t.ui, request, work)
+	if err != nil {
+		return task{}, err
+	}
+	described := describe(ctx, r)
+	described.Account = queued.Agent.Accounts.String()
+	described.Notice = queued.EnvNotice
+	return described, nil
 }
 
 type taskList struct {

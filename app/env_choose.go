@@ -1,0 +1,164 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"agentbox/app/box"
+	"agentbox/internal/store"
+	"agentbox/internal/text"
+	"agentbox/teleport"
+	"agentbox/teleport/carry"
+)
+
+// maxEnvChoices bounds the env files in one question.
+const maxEnvChoices = 200
+
+// envFiles chooses among one project's ignored env files, and names those that stay on the host.
+type envFiles struct {
+	host *box.Host
+	ui   UI
+	// project.Answers follows the user's answers.
+	project *box.Project
+	// candidates searches the project once, for all files that have an env file's name.
+	candidates func() ([]string, error)
+	// notice delivers the result of findLeftBehind.
+	notice chan string
+}
+
+func newEnvFiles(ctx context.Context, host *box.Host, ui UI, project *box.Project) *envFiles {
+	located := project.Project
+	search := func() ([]string, error) { return teleport.EnvCandidates(ctx, host.Store, located) }
+	return &envFiles{host: host, ui: ui, project: project, candidates: sync.OnceValues(search)}
+}
+
+// find returns the ignored env files, except for those that skip matches. It starts no git for those.
+func (e *envFiles) find(ctx context.Context, skip func(name string) bool) ([]string, error) {
+	candidates, err := e.candidates()
+	if err != nil {
+		return nil, err
+	}
+	return teleport.IgnoredEnvFiles(ctx, e.host.Store, e.project.Project, slices.DeleteFunc(slices.Clone(candidates), skip))
+}
+
+// askAboutNew asks about the env files that have no answer yet. Those in requested have a question of their own.
+func (e *envFiles) askAboutNew(ctx context.Context, requested carry.Plan) error {
+	answers := e.project.Answers
+	if !e.ui.CanAsk() || answers.EnvFilesAskedEarlier() {
+		return nil
+	}
+	isRequested := coveredBy(e.project.Root, requested)
+	found, err := e.find(ctx, func(name string) bool { return answers.HasEnvAnswer(name) || isRequested(name) })
+	if err != nil {
+		return ctx.Err() // A box can do without the search, and findLeftBehind reports its failure.
+	}
+	if err := e.ask(ctx, found); !errors.Is(err, ErrNoAnswer) {
+		return err
+	}
+	return nil
+}
+
+// ask has the user choose among names, and remembers the answer. The files may hold secrets, so only those that were
+// chosen before start out ticked.
+func (e *envFiles) ask(ctx context.Context, names []string) error {
+	if len(names) == 0 {
+		return nil
+	}
+	if len(names) > maxEnvChoices {
+		notify(e.ui, "This project has %d env files to choose from. Only the %d nearest to its top are listed.", len(names), maxEnvChoices)
+		names = slices.SortedStableFunc(slices.Values(names), func(a, b string) int { return strings.Count(a, "/") - strings.Count(b, "/") })
+		names = names[:maxEnvChoices]
+	}
+	question := Question{
+		Kind:    PickMany,
+		Text:    "Which env files should boxes get?",
+		Details: "The agent can read what you copy. Space ticks one, and Enter goes on.",
+		Flag:    "--with-env",
+	}
+	for i, name := range names {
+		question.Choices = append(question.Choices, text.Line(name))
+		if slices.Contains(e.project.Answers.EnvFiles, name) {
+			question.Picked = append(question.Picked, i)
+		}
+	}
+	picked, err := pickEnvFiles(ctx, e.ui, question)
+	if err != nil {
+		return err
+	}
+	var chosen []string
+	for _, i := range picked {
+		chosen = append(chosen, names[i])
+	}
+	return e.remember(ctx, names, chosen)
+}
+
+// pickEnvFiles asks until something is ticked, or the user confirms that nothing should be.
+func pickEnvFiles(ctx context.Context, ui UI, question Question) ([]int, error) {
+	confirmation := Question{
+		Kind:    Offer,
+		Text:    "Nothing is ticked. Go on without " + text.Some(question.Choices, 3) + "?",
+		Details: "A dev server that needs an env file will not start. No goes back to the list, where Space ticks a file.",
+	}
+	for {
+		answer, err := ui.Ask(ctx, question)
+		if err != nil || len(answer.Picked) > 0 {
+			return answer.Picked, err
+		}
+		if answer, err = ui.Ask(ctx, confirmation); err != nil || answer.Yes {
+			return nil, err
+		}
+	}
+}
+
+func (e *envFiles) remember(ctx context.Context, listed, chosen []string) error {
+	err := e.host.Store.Answers.Update(ctx, e.project.Root, func(answers *store.Answers) {
+		answers.ChooseEnvFiles(listed, chosen)
+		e.project.Answers = *answers
+	})
+	if err != nil {
+		return fmt.Errorf("remember the answer: %w", err)
+	}
+	return nil
+}
+
+// findLeftBehind starts looking for the env files that isSent does not match, so that the search overlaps the making
+// of a box. The caller then calls nameLeftBehind.
+func (e *envFiles) findLeftBehind(ctx context.Context, isSent func(name string) bool) {
+	e.notice = make(chan string, 1)
+	go func() {
+		defer close(e.notice)
+		names, err := e.find(ctx, isSent)
+		if err != nil {
+			e.notice <- fmt.Sprintf("Env files may have stayed on this machine, since the search for them failed: %v", err)
+		} else if len(names) > 0 {
+			e.notice <- fmt.Sprintf("Env files that stay on this machine: %s. "+
+				"`agentbox init --env` chooses the ones that boxes get, and --with-env gives a new box all.", text.Some(names, 10))
+		}
+	}()
+}
+
+// nameLeftBehind waits for findLeftBehind, and tells the user what it found. It returns that notice, if there is one.
+func (e *envFiles) nameLeftBehind() string {
+	if e == nil {
+		return ""
+	}
+	notice := <-e.notice
+	if notice != "" {
+		notify(e.ui, "%s", notice)
+	}
+	return notice
+}
+
+// coveredBy returns a test of whether a plan reads a file of the project at root, or writes to its place in the box.
+func coveredBy(root string, plan carry.Plan) func(name string) bool {
+	written := text.SetOf(plan.InWorkspace())
+	return func(name string) bool {
+		isSource := func(item carry.Item) bool { return item.Source == path.Join(root, name) }
+		return written[name] || slices.ContainsFunc(plan, isSource)
+	}
+}
