@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -15,14 +16,18 @@ func newDoctor(con *console) *cobra.Command {
 	cmd := withJSON(con, &cobra.Command{
 		Use:     "doctor",
 		Short:   "Check that this machine can make boxes",
-		Example: "  agentbox doctor -p local",
+		Example: "  agentbox doctor -p local\n  agentbox doctor --report > report.txt",
 		Args:    cobra.NoArgs,
 	})
 	providerFlag(cmd, &name)
+	report := cmd.Flags().Bool("report", false, "print versions, settings and recent logs for a bug report, with no secret, prompt or file content")
 	return onArgs(con, cmd, func(ctx context.Context, _ []string) error {
 		findings, err := con.app.Providers.Doctor(ctx, name)
 		if err != nil {
 			return err
+		}
+		if *report {
+			return printReport(con, con.app.Providers.Report(ctx, currentVersion(), findings))
 		}
 		err = printFindings(con, findings)
 		if err == nil && app.AnyFailed(findings) {
@@ -42,4 +47,21 @@ func printFindings(con *console, findings []doctor.Finding) error {
 		}
 	}
 	return con.printTableOrJSON(findings, rows)
+}
+
+// printReport prints Markdown, which reads as well in a terminal as in an issue tracker.
+func printReport(con *console, sections []doctor.Section) error {
+	var report strings.Builder
+	for _, section := range sections {
+		lines := section.Lines
+		if len(lines) == 0 {
+			lines = []string{"none"}
+		}
+		fmt.Fprintf(&report, "## %s\n\n    %s\n\n", section.Title, strings.Join(lines, "\n    "))
+	}
+	if con.asJSON {
+		return con.printJSON(sections)
+	}
+	_, err := con.out.WriteString(report.String())
+	return err
 }
