@@ -14,27 +14,33 @@ import (
 
 const unreachableNotice = "%s could not be asked, so machines may be left there and still bill: %v"
 
-// placeToPrune is an engine or account. Its place is empty for the user's current one.
-type placeToPrune struct {
+// knownPlace is an engine or account. Its place is empty for the user's current one.
+type knownPlace struct {
 	provider, place string
 	onRecord        bool
 }
 
-// allProviders searches the current place of each enabled provider, and then the places of the boxes and checkpoints.
-func (s *orphanSearch) allProviders(ctx context.Context, boxes []store.Box) error {
-	var places []placeToPrune
-	for _, name := range s.host.Providers.Enabled() {
-		places = append(places, placeToPrune{provider: name})
+// knownPlaces lists the current place of each enabled provider, and then the places of the boxes and checkpoints.
+func knownPlaces(h *Host, boxes []store.Box) ([]knownPlace, error) {
+	var places []knownPlace
+	for _, name := range h.Providers.Enabled() {
+		places = append(places, knownPlace{provider: name})
 	}
 	for _, box := range boxes {
-		places = append(places, placeToPrune{provider: box.Provider, place: box.Place, onRecord: true})
+		places = append(places, knownPlace{provider: box.Provider, place: box.Place, onRecord: true})
 	}
-	checkpoints, err := s.host.Store.Checkpoints.List()
+	checkpoints, err := h.Store.Checkpoints.List()
+	for _, checkpoint := range checkpoints {
+		places = append(places, knownPlace{provider: checkpoint.Provider, place: checkpoint.Place, onRecord: true})
+	}
+	return places, err
+}
+
+// allProviders searches each known place once.
+func (s *orphanSearch) allProviders(ctx context.Context, boxes []store.Box) error {
+	places, err := knownPlaces(s.host, boxes)
 	if err != nil {
 		return err
-	}
-	for _, checkpoint := range checkpoints {
-		places = append(places, placeToPrune{provider: checkpoint.Provider, place: checkpoint.Place, onRecord: true})
 	}
 	var seen []provider.Provider
 	for _, place := range places {

@@ -87,7 +87,7 @@ func (s *orphanSearch) removeUnfinishedSave(ctx context.Context, id string) erro
 }
 
 func (s *orphanSearch) removeSavedDir(ctx context.Context, id string) error {
-	return s.withSavedLock(ctx, id, func(context.Context) error {
+	return withSavedLock(ctx, s.host.Store, id, func(context.Context) error {
 		if _, err := s.host.Store.Saved.Manifest(id); !errors.Is(err, store.ErrNotFound) {
 			return nil
 		}
@@ -96,8 +96,8 @@ func (s *orphanSearch) removeSavedDir(ctx context.Context, id string) error {
 }
 
 // withSavedLock runs remove while no restore reads the saved box.
-func (s *orphanSearch) withSavedLock(ctx context.Context, id string, remove func(context.Context) error) error {
-	unlock, err := s.host.Store.Saved.Lock(ctx, id)
+func withSavedLock(ctx context.Context, state store.Store, id string, remove func(context.Context) error) error {
+	unlock, err := state.Saved.Lock(ctx, id)
 	if err != nil {
 		return err
 	}
@@ -121,7 +121,7 @@ func (s *orphanSearch) oldSaved(ctx context.Context, dir string, before time.Tim
 			detail += ", from " + saved.Box.Project + ", which is gone"
 		}
 		s.add("saved", saved.Repos[0].Prefix, detail, func(ctx context.Context) error {
-			return s.withSavedLock(ctx, saved.Box.ID, saved.Remove)
+			return withSavedLock(ctx, s.host.Store, saved.Box.ID, saved.Remove)
 		})
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -154,4 +155,10 @@ func TestHetznerStartsBoxesFromAPreparedBase(t *testing.T) {
 	keys, err := u.driver.Run(t.Context(), "box", "wc -l </root/.ssh/authorized_keys")
 	want.OK(t, err)
 	want.Equal(t, keys, "1\n")
+
+	bases, err := u.Installed(t.Context())
+	want.OK(t, err)
+	want.Equal(t, len(bases), 1)
+	want.OK(t, bases[0].Remove(t.Context()))
+	want.Equal(t, slices.ContainsFunc(cloud.Billed(), func(item string) bool { return strings.HasPrefix(item, "snapshot ") }), false)
 }

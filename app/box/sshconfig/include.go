@@ -24,18 +24,26 @@ type Include struct {
 // Present reports whether the line is above every Host and Match, the only place where it applies to all hosts.
 func (i Include) Present() (bool, error) {
 	config, err := i.read()
-	unquoted := func(line string) string { return strings.ReplaceAll(strings.Join(strings.Fields(line), " "), `"`, "") }
 	for line := range strings.Lines(config) {
-		line = unquoted(line)
-		if line == unquoted(i.Line) {
+		if normalize(line) == normalize(i.Line) {
 			return true, nil
 		}
-		keyword, _, _ := strings.Cut(strings.ReplaceAll(line, "=", " "), " ")
-		if strings.EqualFold(keyword, "Host") || strings.EqualFold(keyword, "Match") {
+		if startsBlock(line) {
 			break
 		}
 	}
 	return false, err
+}
+
+// normalize drops a line's quotes and its extra spaces.
+func normalize(line string) string {
+	return strings.ReplaceAll(strings.Join(strings.Fields(line), " "), `"`, "")
+}
+
+// startsBlock reports whether a line is a Host or a Match line.
+func startsBlock(line string) bool {
+	keyword, _, _ := strings.Cut(strings.ReplaceAll(normalize(line), "=", " "), " ")
+	return strings.EqualFold(keyword, "Host") || strings.EqualFold(keyword, "Match")
 }
 
 // Add puts the line first. The file keeps its mode, and stays a link if it is one.

@@ -1,0 +1,46 @@
+package store
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"agentbox/e2e/rig/want"
+)
+
+func TestUninstallRemovesOnlyWhatAgentboxWrote(t *testing.T) {
+	s := At(t.TempDir())
+	files := Files{Store: s, Providers: []string{"local"}}
+	id := NewID()
+	users := []string{"cache/pip/wheel", "notes.txt", "projects/shop/config.yaml", "providers/aws/main.tf", "saved/game.sav", "work/report/draft.md"}
+	savedWork := []string{"saved/" + id + "/files.tar", "undo/0123456789abcdef/journal.json"}
+	state := []string{"config.yaml", "audit/" + id + ".actions.jsonl.old", "projects/shop-0123456789abcdef/config.yaml", "providers/local/.guests/1", "work/" + id + "/work.lock"}
+	for _, names := range [][]string{users, savedWork, state} {
+		for _, name := range names {
+			want.OK(t, os.MkdirAll(filepath.Dir(s.Path(name)), 0o700))
+			want.OK(t, os.WriteFile(s.Path(name), nil, 0o600))
+		}
+	}
+	left := func() (names []string) {
+		want.OK(t, fs.WalkDir(os.DirFS(s.Path()), ".", func(name string, entry fs.DirEntry, err error) error {
+			if err == nil && !entry.IsDir() {
+				names = append(names, name)
+			}
+			return err
+		}))
+		return names
+	}
+
+	want.OK(t, s.Add(t.Context(), Box{ID: id, Name: "late"}))
+	want.Equal(t, errors.Is(files.RemoveState(t.Context()), ErrHasBoxes), true)
+	want.OK(t, s.Remove(t.Context(), id))
+
+	want.OK(t, files.RemoveState(t.Context()))
+	want.Equal(t, len(left()), len(users)+len(savedWork))
+	want.OK(t, files.RemoveSavedWork())
+	want.Equal(t, left(), users)
+	_, err := os.Stat(s.Path("audit"))
+	want.Equal(t, os.IsNotExist(err), true)
+}
