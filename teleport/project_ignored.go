@@ -2,40 +2,15 @@ package teleport
 
 import (
 	"context"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"agentbox/internal/git"
-	"agentbox/internal/guestapi/repoapi"
 	"agentbox/internal/ondisk"
-	"agentbox/internal/privatefile"
 	"agentbox/internal/store"
 )
-
-// EnvFiles finds the project's env files that git ignores, outside dependency folders.
-func EnvFiles(ctx context.Context, state store.Store, project Project) ([]string, error) {
-	var candidates []string
-	err := filepath.WalkDir(project.Root, func(file string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			// Skip folders that cannot be read.
-		case entry.IsDir() && file != project.Root && (slices.Contains(repoapi.DependencyFolders, entry.Name()) || file == state.Path()):
-			return fs.SkipDir
-		case privatefile.IsEnvFile(file):
-			if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() {
-				candidates = append(candidates, strings.TrimPrefix(file, project.Root+"/"))
-			}
-		}
-		return ctx.Err()
-	})
-	if err != nil {
-		return nil, err
-	}
-	return project.ignored(ctx, state, candidates)
-}
 
 // Included finds the ignored files and folders that the patterns of a .worktreeinclude file select.
 func Included(ctx context.Context, state store.Store, project Project) ([]string, error) {
@@ -62,8 +37,8 @@ func Included(ctx context.Context, state store.Store, project Project) ([]string
 	return outermost, err
 }
 
-// ignored returns those of names that the project's repository, or one inside it, ignores.
-func (p Project) ignored(ctx context.Context, state store.Store, names []string) (found []string, err error) {
+// ignored returns those of names that the project's repository, or one inside it, ignores. flags go to check-ignore.
+func (p Project) ignored(ctx context.Context, state store.Store, names []string, flags ...string) (found []string, err error) {
 	byRepo := map[string][]string{}
 	for _, name := range names {
 		dir := filepath.Dir(strings.TrimSuffix(name, "/"))
@@ -81,7 +56,7 @@ func (p Project) ignored(ctx context.Context, state store.Store, names []string)
 			}
 			repo = top.Git()
 		}
-		out, err := repo.Pipe(ctx, git.Join(names, 0), "check-ignore", "-z", "--stdin")
+		out, err := repo.Pipe(ctx, git.Join(names, 0), append([]string{"check-ignore", "-z", "--stdin"}, flags...)...)
 		if err != nil && git.ExitCode(err) != 1 {
 			return nil, err
 		}

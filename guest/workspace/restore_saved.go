@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -66,19 +65,7 @@ func (s *restorer) adjust(ctx context.Context, r repoapi.RestoredRepo) error {
 			return err
 		}
 	}
-	hidden, err := readCarried(repo)
-	if err != nil {
-		return err
-	}
-	names := text.Convert[string](r.Carried)
-	if !slices.ContainsFunc(names, func(name string) bool { return !hidden[name] }) {
-		return nil
-	}
-	index, err := git.ReadIndex(ctx, repo)
-	if err != nil {
-		return err
-	}
-	return hideCarried(ctx, repo, slices.AppendSeq(names, maps.Keys(hidden)), index)
+	return hideMoreCarried(ctx, repo, text.Convert[string](r.Carried))
 }
 
 // receiveObjects adds the pack on its stream to a repository.

@@ -116,12 +116,13 @@ func (p *savePlan) classifyCarried(top string, carried map[string]bool) error {
 	if err != nil {
 		return err
 	}
-	// The list is updated after each file is written, so a file that is newer than the list has changed.
-	placedAt, _ := changeTime(p.workspace.CarriedList)
+	edited, err := editedCarried(p.workspace)
+	if err != nil {
+		return err
+	}
 	for name := range carried {
 		file := filepath.Join(top, name)
-		changedAt, exists := changeTime(file)
-		if exists && placed[name] && changedAt <= placedAt {
+		if placed[name] && !edited[file] {
 			p.carried[file] = true
 			p.omit(repoapi.Carried, file, 0)
 		} else {
