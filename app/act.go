@@ -12,6 +12,7 @@ import (
 	"agentbox/internal/guestapi/repoapi"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
+	"agentbox/relay"
 	"agentbox/teleport/work"
 )
 
@@ -44,6 +45,8 @@ type Action struct {
 	Text     string `json:"text"`
 	Steer    bool   `json:"steer"`
 	Priority string `json:"priority"`
+	// Reason tells the agent why the user denies what it has asked.
+	Reason string `json:"reason"`
 	// State identifies the changes that the user was shown. Merge, commit, push and pull-request fail with
 	// a *work.StaleStateError if the box has changed since. If it is empty, they act on the current changes.
 	State string `json:"state"`
@@ -70,9 +73,9 @@ func (a *App) Act(ctx context.Context, r queue.Report, action Action) (Result, e
 	case ActSend:
 		return a.Send(ctx, r.Box, action.Text, action.Steer)
 	case ActApprove:
-		return resultf("Approved %s.", r.Name), answerBox(ctx, a.host, a.Tasks, r, true)
+		return resultf("Approved %s.", r.Name), answerBox(ctx, a.host, a.Tasks, r, relay.Answer{Yes: true, Reason: action.Reason})
 	case ActDeny:
-		return resultf("Denied %s.", r.Name), answerBox(ctx, a.host, a.Tasks, r, false)
+		return resultf("Denied %s.", r.Name), answerBox(ctx, a.host, a.Tasks, r, relay.Answer{Reason: action.Reason})
 	case ActDismiss:
 		return resultf("Dismissed %s.", r.Name), a.Tasks.Dismiss(ctx, r.ID)
 	case ActPriority:

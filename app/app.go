@@ -39,7 +39,7 @@ func Open(notices io.Writer) (*App, error) {
 		Lifecycle:   host.Lifecycle(),
 		Work:        Work{host: host},
 		Checkpoints: Checkpoints{host: host},
-		Approvals:   host.Relay,
+		Approvals:   Approvals{host: host},
 		Records:     Records{host: host},
 		Providers:   Providers{host: host},
 		SSH:         SSH{host: host},

@@ -4,11 +4,13 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync"
 	"time"
 
 	"agentbox/app/box"
 	"agentbox/app/box/providers"
 	"agentbox/internal/store"
+	"agentbox/relay"
 	"agentbox/teleport/work/savedwork"
 )
 
@@ -30,6 +32,8 @@ type BoxInfo struct {
 	Place string `json:"place,omitempty"`
 	// Idle is set if the box was paused or stopped because it was idle.
 	Idle bool `json:"idle,omitempty"`
+	// Waiting is set only by a listing and a status.
+	Waiting
 }
 
 // Describe returns the BoxInfo of a record.
@@ -63,11 +67,16 @@ func (a *App) List(ctx context.Context, ui UI, global bool, show func(boxes []Bo
 	if global {
 		boxes = all
 	}
+	var questions map[string][]relay.Question
+	var asking sync.WaitGroup
+	asking.Go(func() { questions = a.Approvals.forListing(ctx) })
 	a.Boxes.Observe(ctx, boxes)
+	asking.Wait()
 	infos := make([]BoxInfo, len(boxes))
 	for i, b := range boxes {
 		infos[i] = Describe(b)
 		infos[i].Index = indexes[b.ID]
+		infos[i].Waiting = waitingOf(b, questions[b.ID])
 	}
 	defer warnOfBills(ctx, ui, a.host, boxes, global)
 	return show(infos, len(all)-len(boxes))

@@ -9,14 +9,6 @@ import (
 	"agentbox/relay"
 )
 
-// Approvals lists and answers what boxes are waiting for the user to allow. An empty boxID stands for all boxes.
-type Approvals interface {
-	Questions(ctx context.Context, boxID string) ([]relay.Question, error)
-	// AwaitQuestions is Questions, but first waits until they differ from those seen.
-	AwaitQuestions(ctx context.Context, boxID string, seen []relay.Question) ([]relay.Question, error)
-	Answer(ctx context.Context, questionID string, yes bool) error
-}
-
 // Relay shows and stops the background process that holds the user's keys.
 type Relay struct{ host *box.Host }
 

@@ -39,7 +39,7 @@ type Question struct {
 type approvals struct {
 	mu      sync.Mutex
 	waiting []Question
-	answers map[string]chan bool
+	answers map[string]chan error
 	// recent holds when each box's last questions were asked.
 	recent map[string][]time.Time
 	// changed is closed, and replaced, whenever waiting changes.
@@ -47,11 +47,11 @@ type approvals struct {
 }
 
 func newApprovals() *approvals {
-	return &approvals{answers: map[string]chan bool{}, recent: map[string][]time.Time{}, changed: make(chan struct{})}
+	return &approvals{answers: map[string]chan error{}, recent: map[string][]time.Time{}, changed: make(chan struct{})}
 }
 
-// add adds a question and returns the channel for its answer. It fails if the box is over a limit.
-func (a *approvals) add(q Question) (<-chan bool, error) {
+// add adds a question and returns the channel for its result, which is nil for a yes. It fails if the box is over a limit.
+func (a *approvals) add(q Question) (<-chan error, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.recent[q.Box] = slices.DeleteFunc(a.recent[q.Box], func(t time.Time) bool { return q.Asked.Sub(t) > maxQuestionsWindow })
@@ -61,7 +61,7 @@ func (a *approvals) add(q Question) (<-chan bool, error) {
 	if len(a.waitingFor(q.Box)) >= maxWaiting {
 		return nil, fmt.Errorf("%d questions of this box are waiting for the user already", maxWaiting)
 	}
-	answer := make(chan bool, 1)
+	answer := make(chan error, 1)
 	a.waiting = append(a.waiting, q)
 	a.answers[q.ID] = answer
 	a.recent[q.Box] = append(a.recent[q.Box], q.Asked)
@@ -69,15 +69,15 @@ func (a *approvals) add(q Question) (<-chan bool, error) {
 	return answer, nil
 }
 
-// resolve answers a question and removes it. It returns false if the question is not waiting.
-func (a *approvals) resolve(id string, yes bool) bool {
+// resolve gives a question its result and removes it. It returns false if the question is not waiting.
+func (a *approvals) resolve(id string, result error) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	answer := a.answers[id]
 	if answer == nil {
 		return false
 	}
-	answer <- yes
+	answer <- result
 	delete(a.answers, id)
 	a.waiting = slices.DeleteFunc(a.waiting, func(q Question) bool { return q.ID == id })
 	a.wakeListeners()
@@ -125,8 +125,6 @@ func (a *approvals) list(ctx context.Context, request questionsRequest) ([]Quest
 	}
 }
 
-var errDenied = errors.New("the user said no")
-
 // ask waits for the user's answer, and returns nil only for a yes within the timeout.
 // It calls added as soon as the user can answer.
 func (a *approvals) ask(ctx context.Context, q Question, timeout time.Duration, added func(Question)) error {
@@ -137,19 +135,17 @@ func (a *approvals) ask(ctx context.Context, q Question, timeout time.Duration, 
 	if err != nil {
 		return err
 	}
-	defer a.resolve(q.ID, false)
 	added(q)
 	select {
-	case yes := <-answer:
-		if !yes {
-			return errDenied
-		}
-		return nil
+	case result := <-answer:
+		return result
 	case <-time.After(timeout):
-		return fmt.Errorf("the user did not answer within %s", timeout)
+		a.resolve(q.ID, fmt.Errorf("the user did not answer within %s", timeout))
 	case <-ctx.Done():
-		return errors.New("the box stopped waiting")
+		a.resolve(q.ID, errors.New("the box stopped waiting"))
 	}
+	// An answer that came first counts, since the user has been told that it did.
+	return <-answer
 }
 
 func (a *approvals) serveQuestions(w http.ResponseWriter, request *http.Request, wanted questionsRequest) {
@@ -161,12 +157,12 @@ func (a *approvals) serveQuestions(w http.ResponseWriter, request *http.Request,
 }
 
 type answerRequest struct {
-	ID  string `json:"id"`
-	Yes bool   `json:"yes"`
+	ID string `json:"id"`
+	Answer
 }
 
 func (a *approvals) serveAnswer(w http.ResponseWriter, _ *http.Request, answer answerRequest) {
-	if !a.resolve(answer.ID, answer.Yes) {
+	if !a.resolve(answer.ID, answer.Err()) {
 		http.Error(w, noSuchQuestion(answer.ID).Error(), http.StatusNotFound)
 	}
 }

@@ -16,16 +16,16 @@ func TestOnlyAYesBeforeTheTimeoutApproves(t *testing.T) {
 		ask := func(answer func()) error {
 			return a.ask(t.Context(), Question{Box: "box"}, time.Minute, func(q Question) { id = q.ID; answer() })
 		}
-		if err := ask(func() { a.resolve(id, true); a.resolve(id, false) }); err != nil {
+		if err := ask(func() { a.resolve(id, nil); a.resolve(id, errDenied) }); err != nil {
 			t.Error(err)
 		}
-		if err := ask(func() { a.resolve(id, false); a.resolve(id, true) }); !errors.Is(err, errDenied) {
+		if err := ask(func() { a.resolve(id, errDenied); a.resolve(id, nil) }); !errors.Is(err, errDenied) {
 			t.Error(err)
 		}
-		if err := ask(func() { a.resolve("other", true) }); err == nil || !strings.Contains(err.Error(), "did not answer within 1m") {
+		if err := ask(func() { a.resolve("other", nil) }); err == nil || !strings.Contains(err.Error(), "did not answer within 1m") {
 			t.Error(err)
 		}
-		if a.resolve(id, true) {
+		if a.resolve(id, nil) {
 			t.Error("a question was answered after its time")
 		}
 	})
@@ -39,7 +39,7 @@ func TestQuestionsAreLimitedForEachBox(t *testing.T) {
 		return err
 	}
 	for i := range maxQuestions {
-		if err := add("answered", i); err != nil || !a.resolve(fmt.Sprint("answered", i), false) {
+		if err := add("answered", i); err != nil || !a.resolve(fmt.Sprint("answered", i), errDenied) {
 			t.Fatal(i, err)
 		}
 		if err := add("ignored", i); (err == nil) != (i < maxWaiting) {

@@ -23,8 +23,8 @@ func (c Client) AwaitQuestions(ctx context.Context, id string, seen []Question) 
 }
 
 // Answer approves or denies a question.
-func (c Client) Answer(ctx context.Context, id string, yes bool) error {
-	if err := c.postJSON(ctx, false, "/v1/answer", answerRequest{ID: id, Yes: yes}, nil); !errors.Is(err, ErrNotRunning) {
+func (c Client) Answer(ctx context.Context, id string, answer Answer) error {
+	if err := c.postJSON(ctx, false, "/v1/answer", answerRequest{ID: id, Answer: answer}, nil); !errors.Is(err, ErrNotRunning) {
 		return err
 	}
 	return noSuchQuestion(id)

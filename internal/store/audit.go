@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -9,7 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"agentbox/internal/ondisk"
@@ -26,7 +26,7 @@ type AuditEvent struct {
 	// Kind is a word such as push, fetch, gh, model or network.
 	Kind   string `json:"kind"`
 	Action string `json:"action"`
-	// Outcome is a decision (allowed, asked, approved, denied, refused) or a result (done, failed).
+	// Outcome is a decision (allowed, asked, approved, denied, refused) or a result (done, failed, unknown).
 	Outcome string `json:"outcome"`
 	Reason  string `json:"reason,omitempty"`
 }
@@ -39,9 +39,6 @@ const (
 	Actions Log = "actions"
 	Traffic Log = "traffic"
 )
-
-// appending serializes the writers, which are all in the relay.
-var appending sync.Mutex
 
 // AuditLog holds what the relay did for each box.
 type AuditLog struct{ folder }
@@ -56,15 +53,31 @@ func (s AuditLog) Append(log Log, event AuditEvent) error {
 	if err != nil {
 		return err
 	}
-	appending.Lock()
-	defer appending.Unlock()
 	name := filepath.Join(dir, event.Box+"."+string(log)+".jsonl")
-	if info, err := os.Stat(name); err == nil && info.Size() > maxLogFile {
-		if err := os.Rename(name, name+".old"); err != nil {
+	if isFull(name) {
+		if err := rotate(name); err != nil {
 			return err
 		}
 	}
 	return ondisk.Append(name, append(line, '\n'))
+}
+
+func isFull(log string) bool {
+	info, err := os.Stat(log)
+	return err == nil && info.Size() > maxLogFile
+}
+
+// rotate takes a lock, because the relay and a command may both find a log full, and a second rename would delete it.
+func rotate(log string) error {
+	unlock, err := lock(context.Background(), filepath.Join(filepath.Dir(log), "rotate.lock"))
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if !isFull(log) {
+		return nil
+	}
+	return os.Rename(log, log+".old")
 }
 
 // Read reads the given logs of a box, or of all boxes if id is empty, oldest first.

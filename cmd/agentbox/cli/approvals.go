@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -36,8 +35,7 @@ func newApprovals(con *console) *cobra.Command {
 			for _, line := range q.Details {
 				con.print("        %s", line)
 			}
-			con.say("        `agentbox approve %s` or `agentbox deny %[1]s`. It is denied in %s.",
-				q.ID, time.Until(q.Expires).Round(time.Second))
+			con.say("        %s", howToAnswer(q))
 		}
 		return nil
 	})

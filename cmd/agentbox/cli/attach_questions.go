@@ -31,8 +31,8 @@ func (b boxQuestions) Await(ctx context.Context, seen []string) ([]terminal.Ques
 	return questions, err
 }
 
-func (b boxQuestions) Answer(ctx context.Context, id string, yes bool) error {
-	if err := b.approvals.Answer(ctx, id, yes); err != nil {
+func (b boxQuestions) Answer(ctx context.Context, id string, yes bool, reason string) error {
+	if err := b.approvals.Answer(ctx, id, relay.Answer{Yes: yes, Reason: reason}); err != nil {
 		return errors.New(text.Block(err.Error()))
 	}
 	return nil

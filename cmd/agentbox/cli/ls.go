@@ -18,7 +18,7 @@ func newList(con *console) *cobra.Command {
 		Use:     "ls",
 		Aliases: []string{"list"},
 		Short:   "List this project's boxes",
-		Long:    "List this project's boxes. With -g, also ask each cloud for what is left there and belongs to no box.",
+		Long:    "List this project's boxes, and what they wait for you to approve.\nWith -g, also ask each cloud for what is left there and belongs to no box.",
 		Example: "  agentbox ls -g --json\n  agentbox ls --saved",
 		Args:    cobra.NoArgs,
 	})
@@ -30,7 +30,11 @@ func newList(con *console) *cobra.Command {
 		}
 		reduceGC()
 		return con.app.List(ctx, con, *global, func(boxes []app.BoxInfo, elsewhere int) error {
-			return boxesTable(*global, elsewhere).print(con, boxes)
+			err := boxesTable(*global, elsewhere).print(con, boxes)
+			if err == nil && !con.asJSON {
+				printRequests(con, boxes)
+			}
+			return err
 		})
 	})
 }

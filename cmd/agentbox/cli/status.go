@@ -79,6 +79,7 @@ func newStatus(con *console) *cobra.Command {
 			return err
 		}
 		view := describeStatus(status)
+		view.Waiting = con.app.Approvals.Waiting(ctx, status.Box)
 		return con.printTableOrJSON(view, view.rows())
 	})
 }
@@ -129,6 +130,7 @@ func (v statusView) rows() [][]string {
 	} else if v.Agent != "" {
 		rows = append(rows, []string{"Agent", v.Agent + ", not running"})
 	}
+	rows = append(rows, requestRows(v.BoxInfo)...)
 	rows = append(rows, v.modelRows()...)
 	for _, repo := range v.Repositories {
 		line := fmt.Sprintf("%s, %s", repo.Branch, text.Count(repo.Commits, "new commit"))

@@ -10,11 +10,7 @@ import (
 	"time"
 )
 
-const (
-	answerTimeout = 5 * time.Second
-	// maxTyped limits the length of the answer.
-	maxTyped = 20
-)
+const answerTimeout = 5 * time.Second
 
 // approvalDialog takes the user through the waiting questions once. Meanwhile the box can neither draw nor read keys.
 type approvalDialog struct {
@@ -65,62 +61,52 @@ func (d *approvalDialog) unseen() []Question {
 
 // ask shows one question until the user answers or skips it, or it is no longer waiting.
 func (d *approvalDialog) ask(ctx context.Context, q Question) error {
-	p := &page{body: append([]string{"", q.Title, ""}, q.Details...), keys: "y Enter: approve   n Enter: deny   Esc: later"}
+	p := &page{body: append([]string{"", q.Title, ""}, q.Details...), keys: "y Enter: approve   n Enter: deny   n REASON Enter: deny and say why   Esc: later"}
 	var typed string
 	for slices.ContainsFunc(d.waiting.list(), func(w Question) bool { return w.ID == q.ID }) {
 		p.heading = fmt.Sprintf("agentbox: question %s. It will be denied in %s.", q.ID, max(time.Until(q.Expires), 0).Round(time.Second))
 		if more := len(d.unseen()); more > 0 {
 			p.heading += fmt.Sprintf(" %d more after this.", more)
 		}
-		p.prompt = "Approve? " + typed + "_"
+		columns, rows := size(d.in)
+		p.prompt = promptFor(typed, columns)
 		if err := d.draw(p); err != nil {
 			return err
 		}
 		s, err := d.next(ctx)
-		word := strings.ToLower(typed)
+		reason, denies := parseDenial(typed)
 		switch {
 		case err != nil:
 			return err
 		case s == escape:
 			return d.awaitSilence(ctx, "Left for later.")
-		case s == enter && (word == "y" || word == "yes"):
-			return d.answer(ctx, q, true, "Approved.")
-		case s == enter && (word == "n" || word == "no"):
-			return d.answer(ctx, q, false, "Denied.")
+		case s == enter && approves(typed):
+			return d.answer(ctx, q, true, "")
+		case s == enter && denies:
+			return d.answer(ctx, q, false, reason)
 		}
 		typed = edit(typed, s)
-		_, rows := size(d.in)
-		p.top += scroll(s, bodyHeight(rows))
+		if spaceInReason := s == ' ' && denies; !spaceInReason {
+			p.top += scroll(s, bodyHeight(rows))
+		}
 	}
 	return d.showNotice(ctx, fmt.Sprintf("Question %s is no longer waiting: it was answered elsewhere, was withdrawn or ran out of time.", q.ID))
-}
-
-// edit applies a stroke to the typed line. The whole line is the answer, so a sentence that ends in y does not approve.
-func edit(typed string, s stroke) string {
-	printable := ' ' <= s && s < del
-	leadingSpace := s == ' ' && typed == ""
-	switch {
-	case s == enter || s == notAKey:
-		return ""
-	case s == del || s == '\b':
-		return typed[:max(len(typed)-1, 0)]
-	case printable && !leadingSpace && len(typed) < maxTyped:
-		return typed + string(rune(s))
-	}
-	return typed
 }
 
 func scroll(s stroke, height int) int {
 	return map[stroke]int{lineUp: -1, lineDown: 1, pageUp: -height, pageDown: height, ' ': height}[s]
 }
 
-func (d *approvalDialog) answer(ctx context.Context, q Question, yes bool, done string) error {
+func (d *approvalDialog) answer(ctx context.Context, q Question, yes bool, reason string) error {
 	sending, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
-	if err := d.waiting.Answer(sending, q.ID, yes); err != nil {
+	if err := d.waiting.Answer(sending, q.ID, yes, reason); err != nil {
 		return d.showNotice(ctx, append([]string{"Your answer was not confirmed:"}, strings.Split(err.Error(), "\n")...)...)
 	}
-	return d.awaitSilence(ctx, done)
+	if yes {
+		return d.awaitSilence(ctx, "Approved.")
+	}
+	return d.awaitSilence(ctx, "Denied.")
 }
 
 // showNotice shows a notice. The key that continues to the next question is not one that answers, so an answer that was

@@ -23,7 +23,8 @@ type Question struct {
 type Questions interface {
 	// Await returns the waiting questions, as soon as their ids differ from seen.
 	Await(ctx context.Context, seen []string) ([]Question, error)
-	Answer(ctx context.Context, id string, yes bool) error
+	// Answer takes a reason only with a no.
+	Answer(ctx context.Context, id string, yes bool, reason string) error
 }
 
 // questionList caches the questions that are waiting.

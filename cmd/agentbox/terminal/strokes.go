@@ -1,6 +1,11 @@
 package terminal
 
-// stroke is a key that was pressed on a page: one byte, or one of these.
+import (
+	"unicode"
+	"unicode/utf8"
+)
+
+// stroke is a key that was pressed on a page: one character, or one of these.
 type stroke rune
 
 const (
@@ -30,6 +35,8 @@ type decoder struct {
 	state    parserState
 	sequence []byte
 	pasting  bool
+	// partial holds the first bytes of a character beyond ASCII.
+	partial []byte
 }
 
 // feed returns the strokes in one read.
@@ -58,6 +65,12 @@ func (d *decoder) pause() []stroke {
 }
 
 func (d *decoder) step(b byte) (s stroke, ok bool) {
+	if len(d.partial) > 0 && utf8.RuneStart(b) {
+		// The character was cut short. The byte is still decoded, since it may start a sequence.
+		d.partial = nil
+		d.step(b)
+		return notAKey, true
+	}
 	switch {
 	case d.state == inOSC || d.state == inString:
 		if b == bell && d.state == inOSC || b == '\\' && d.sequence[0] == esc {
@@ -70,7 +83,7 @@ func (d *decoder) step(b byte) (s stroke, ok bool) {
 		d.sequence = append(d.sequence[:0], b)
 		return 0, false
 	case d.state == inText && b > del:
-		return notAKey, true
+		return d.continueCharacter(b)
 	case d.state == inText:
 		return stroke(b), true
 	}
@@ -91,6 +104,20 @@ func (d *decoder) step(b byte) (s stroke, ok bool) {
 		return s, true
 	}
 	return notAKey, true
+}
+
+// continueCharacter adds a byte to a UTF-8 character. Only a whole, visible one is a key.
+func (d *decoder) continueCharacter(b byte) (s stroke, ok bool) {
+	d.partial = append(d.partial, b)
+	if !utf8.FullRune(d.partial) {
+		return 0, false
+	}
+	r, _ := utf8.DecodeRune(d.partial)
+	d.partial = nil
+	if r == utf8.RuneError || !unicode.IsGraphic(r) {
+		return notAKey, true
+	}
+	return stroke(r), true
 }
 
 // afterEscape handles the byte after Esc.

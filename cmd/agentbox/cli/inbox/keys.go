@@ -7,6 +7,8 @@ import (
 
 	"agentbox/app"
 	"agentbox/app/queue"
+	"agentbox/internal/guestapi"
+	"agentbox/relay"
 )
 
 func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
@@ -47,11 +49,11 @@ func (m *model) act(key string, r queue.Report) tea.Cmd {
 		m.attach = &r.Box
 		return m.quit()
 	case "r":
-		m.asking = askReply
-		m.about = r
-		m.reply.Prompt = "Reply to " + r.Name + ": "
-		m.reply.Reset()
-		return m.reply.Focus()
+		return m.askForText(askReply, r, "Reply to "+r.Name+": ", guestapi.MaxMessage)
+	case "N":
+		if r.Approvable {
+			return m.askForText(askReason, r, "Deny "+r.Name+", because: ", relay.MaxReason)
+		}
 	case "x":
 		m.asking = askDestroy
 		m.about = r
@@ -69,12 +71,23 @@ func (m *model) act(key string, r queue.Report) tea.Cmd {
 	return nil
 }
 
+// askForText opens a line of at most limit characters for the user to type in.
+func (m *model) askForText(asking question, r queue.Report, prompt string, limit int) tea.Cmd {
+	m.asking = asking
+	m.about = r
+	m.reply.Prompt = prompt
+	m.reply.CharLimit = limit
+	m.reply.Reset()
+	return m.reply.Focus()
+}
+
 func (m *model) answer(key tea.KeyPressMsg) (cmd tea.Cmd) {
 	asked := m.asking
 	r := m.about
 	pressed := key.String()
 	endsReply := pressed == "enter" || pressed == "esc" || pressed == "ctrl+c"
-	if asked == askReply && !endsReply {
+	takesText := asked == askReply || asked == askReason
+	if takesText && !endsReply {
 		m.reply, cmd = m.reply.Update(key)
 		return cmd
 	}
@@ -84,6 +97,8 @@ func (m *model) answer(key tea.KeyPressMsg) (cmd tea.Cmd) {
 	switch reply := strings.TrimSpace(m.reply.Value()); {
 	case asked == askReply && pressed == "enter" && reply != "":
 		return m.start(r, "Replying to", app.Action{Kind: app.ActSend, Text: reply})
+	case asked == askReason && pressed == "enter":
+		return m.start(r, "Denying", app.Action{Kind: app.ActDeny, Reason: reply})
 	case asked == askSendBack && pressed == "y":
 		return m.start(r, "Sending back to", app.Action{Kind: app.ActSendBack, Repository: m.conflict.Path, Files: m.conflict.Files})
 	case asked == askDestroy && pressed == "y":

@@ -15,7 +15,6 @@ import (
 
 	"agentbox/app"
 	"agentbox/app/queue"
-	"agentbox/internal/guestapi"
 	"agentbox/internal/store"
 	"agentbox/teleport/work"
 )
@@ -40,7 +39,6 @@ func (s *Screen) Run(ctx context.Context) (b store.Box, attach bool, err error) 
 	watch, cancel := context.WithCancel(ctx)
 	defer cancel()
 	m := &model{Screen: s, ctx: ctx, reply: textinput.New(), busy: map[string]bool{}, diffState: work.Unseen}
-	m.reply.CharLimit = guestapi.MaxMessage
 	program := tea.NewProgram(m, tea.WithContext(ctx), tea.WithInput(s.In), tea.WithOutput(s.Out), tea.WithoutSignalHandler())
 	watching.Go(func() {
 		err := s.App.Tasks.Watch(watch, func() (bool, error) {
@@ -120,6 +118,7 @@ type question int
 const (
 	askNothing question = iota
 	askReply
+	askReason
 	askDestroy
 	askSendBack
 )

@@ -50,8 +50,11 @@ function shownState(route) {
 
 /** @param {HTMLElement} element a form, a button or a select @param {object} body */
 async function act(element, body) {
-  const { post: route = "", confirm: question, then } = element.dataset;
+  const { post: route = "", confirm: question, reason: why, then } = element.dataset;
   if (element.ariaBusy || (question && !confirm(question))) return;
+  const reason = why && prompt(why);
+  if (reason === null) return;
+  if (reason) body = { ...body, reason };
   // A dialog covers the changes, so its form acts on the changes that were shown when it opened.
   const reviewed = element.hasAttribute("data-reviewed");
   const state = element.dataset.state ?? shownState(route);

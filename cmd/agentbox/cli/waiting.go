@@ -1,0 +1,56 @@
+package cli
+
+import (
+	"fmt"
+	"time"
+
+	"agentbox/app"
+	"agentbox/internal/text"
+	"agentbox/relay"
+)
+
+// request is something that a box waits for the user to allow. Both texts are safe to print.
+type request struct {
+	// what completes a sentence that starts with the box.
+	what        string
+	howToAnswer string
+}
+
+func requestsOf(b app.BoxInfo) (requests []request) {
+	for _, q := range b.Approvals {
+		requests = append(requests, request{what: "needs your approval to " + q.Title, howToAnswer: howToAnswer(q)})
+	}
+	if b.Permission != "" {
+		requests = append(requests, request{
+			what:        "needs your permission: " + text.Line(fmt.Sprintf("%.200s", b.Permission)),
+			howToAnswer: fmt.Sprintf("Answer in `agentbox attach %s` or `agentbox inbox`.", b.Name),
+		})
+	}
+	return requests
+}
+
+func howToAnswer(q relay.Question) string {
+	left := max(time.Until(q.Expires), 0).Round(time.Second)
+	return fmt.Sprintf("`agentbox approve %s` or `agentbox deny %[1]s [--reason TEXT]`. It is denied in %s.", q.ID, left)
+}
+
+// printRequests follows a table of boxes with what each waits for.
+func printRequests(con *console, boxes []app.BoxInfo) {
+	for _, b := range boxes {
+		for _, r := range requestsOf(b) {
+			con.print("\nBox %s %s\n  %s", b.Name, r.what, r.howToAnswer)
+		}
+	}
+}
+
+// requestRows is printRequests for the table of one box.
+func requestRows(b app.BoxInfo) (rows [][]string) {
+	for i, r := range requestsOf(b) {
+		rows = append(rows, []string{"Waiting", "it " + r.what})
+		if i < len(b.Approvals) {
+			rows = append(rows, []string{"", fmt.Sprintf("`agentbox approvals %s` shows the details.", b.Name)})
+		}
+		rows = append(rows, []string{"", r.howToAnswer})
+	}
+	return rows
+}
