@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"agentbox/internal/link"
+	"agentbox/internal/trace"
 	"agentbox/internal/wait"
 )
 
@@ -129,7 +130,8 @@ func (c Client) postJSON(ctx context.Context, start bool, route string, payload,
 	if err != nil {
 		return err
 	}
-	return c.withRetry(ctx, start, func(conn net.Conn) error {
+	step := trace.Begin("relay: %s", route)
+	err = c.withRetry(ctx, start, func(conn net.Conn) error {
 		defer conn.Close()
 		defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 		request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://agentbox"+route, bytes.NewReader(body))
@@ -151,6 +153,7 @@ func (c Client) postJSON(ctx context.Context, start bool, route string, payload,
 		}
 		return json.NewDecoder(response.Body).Decode(answer)
 	})
+	return step.End(err)
 }
 
 // withRetry calls use with a connection to the relay, and retries with a new connection if that one breaks.
@@ -178,6 +181,7 @@ func (c Client) connect(ctx context.Context, start bool) (net.Conn, error) {
 	} else if !start {
 		return nil, ErrNotRunning
 	}
+	trace.Note("relay: start it, since none is running")
 	if err := c.Start(); err != nil {
 		return nil, fmt.Errorf("start the relay: %w", err)
 	}

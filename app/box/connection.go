@@ -28,18 +28,6 @@ type Connection struct {
 // Close ends the stream. The box runs on.
 func (c *Connection) Close() error { return c.Client.Close() }
 
-// ExplainLoss returns an error that says why the link was lost during a command.
-func (c *Connection) ExplainLoss() error {
-	box, err := c.host.Store.Get(c.Box.ID)
-	switch {
-	case err != nil, box.State == store.Saved:
-		return fmt.Errorf("box %s was destroyed", c.Box.Name)
-	case box.State != store.Running:
-		return fmt.Errorf("box %s was %s\n`agentbox attach %[1]s` wakes it", box.Name, box.State)
-	}
-	return fmt.Errorf("the link to box %s was lost\n`agentbox attach %[1]s` returns to it", box.Name)
-}
-
 // dial connects to a box without waking it.
 func (h *Host) dial(ctx context.Context, box store.Box) (*Connection, error) {
 	client, err := h.Relay.Dial(ctx, box.ID)

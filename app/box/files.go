@@ -59,20 +59,41 @@ func (f Files) List(ctx context.Context, dir string) ([]File, error) {
 	}
 	rank := map[bool]int{true: 0, false: 1}
 	slices.SortFunc(files, func(a, b File) int { return cmp.Or(rank[a.Folder]-rank[b.Folder], strings.Compare(a.Name, b.Name)) })
-	return files, f.explain(ctx, dir, err)
+	return files, f.explain(ctx, dir, directory, err)
 }
 
-// ErrNoFile means that a path of the workspace does not exist.
-var ErrNoFile = errors.New("there is no such file or folder")
+// Errors about a path of the workspace.
+var (
+	// ErrNoFile means that the path does not exist.
+	ErrNoFile = errors.New("there is no such file or folder")
+	// ErrWrongType means that the path is a folder where a file is needed, or the reverse.
+	ErrWrongType = errors.New("it is not a")
+)
 
-// explain replaces the failure of a read with ErrNoFile if the path does not exist.
-func (f Files) explain(ctx context.Context, name string, failure error) error {
+// fileType is what an operation needs a path to be.
+type fileType struct {
+	name string
+	// test is the option of test(1) that holds for it.
+	test string
+}
+
+var (
+	regularFile = fileType{name: "regular file", test: "-f"}
+	directory   = fileType{name: "folder", test: "-d"}
+)
+
+// explain replaces a failure with ErrNoFile or ErrWrongType, if the path is not what was needed.
+func (f Files) explain(ctx context.Context, name string, needed fileType, failure error) error {
 	if failure == nil {
 		return nil
 	}
-	code, err := f.conn.Client.Run(ctx, link.Command{Args: []string{"test", "-e", inWorkspace(name)}}, nil, io.Discard, io.Discard)
-	if err == nil && code == 1 {
+	const script = `[ -e "$0" ] || exit 3; [ "$1" "$0" ] || exit 4`
+	code, err := f.conn.Client.Run(ctx, link.Command{Args: []string{"bash", "-c", script, inWorkspace(name), needed.test}}, nil, io.Discard, io.Discard)
+	switch {
+	case err == nil && code == 3:
 		return fmt.Errorf("%s in box %s: %w", inWorkspace(name), f.conn.Box.Name, ErrNoFile)
+	case err == nil && code == 4:
+		return fmt.Errorf("%s in box %s: %w %s", inWorkspace(name), f.conn.Box.Name, ErrWrongType, needed.name)
 	}
 	return failure
 }
@@ -81,7 +102,7 @@ func (f Files) explain(ctx context.Context, name string, failure error) error {
 func (f Files) Read(ctx context.Context, name string, out io.Writer) error {
 	const script = `[ -f "$0" ] || { echo "$0 is not a file" >&2; exit 1; }; exec cat "$0"`
 	err := f.conn.run(ctx, link.Command{Args: []string{"bash", "-c", script, inWorkspace(name)}}, nil, out)
-	return f.explain(ctx, name, err)
+	return f.explain(ctx, name, regularFile, err)
 }
 
 // Write replaces a file of the workspace once all size bytes of the new one have arrived.
@@ -89,7 +110,11 @@ func (f Files) Write(ctx context.Context, name string, size int64, content io.Re
 	const script = `set -e; mkdir -p "${0%/*}"; new=${0%/*}/.arriving-$$; trap 'rm -f "$new"' EXIT
 		cat >"$new"; [ "$(wc -c <"$new")" = "$1" ] || { echo "the upload of $0 was incomplete" >&2; exit 1; }
 		[ ! -f "$0" ] || chmod --reference="$0" "$new"; mv -fT "$new" "$0"`
-	return f.conn.run(ctx, link.Command{Args: []string{"bash", "-c", script, inWorkspace(name), fmt.Sprint(size)}}, content, nil)
+	err := f.conn.run(ctx, link.Command{Args: []string{"bash", "-c", script, inWorkspace(name), fmt.Sprint(size)}}, content, nil)
+	if explained := f.explain(ctx, name, regularFile, err); errors.Is(explained, ErrWrongType) {
+		return explained
+	}
+	return err
 }
 
 // Put writes a file in the box, and replaces any file or folder of that name.

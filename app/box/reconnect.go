@@ -33,7 +33,7 @@ var ErrSessionEnded = errors.New("the session has ended")
 func (c *Connection) reconnect(ctx context.Context, maxWait time.Duration, attempt func(store.Box) (retry bool, err error)) error {
 	for delay := minReconnectWait; ; delay = min(2*delay, maxWait) {
 		box, err := c.host.Store.Get(c.Box.ID)
-		if errors.Is(err, store.ErrNotFound) || box.State == store.Saved {
+		if isDestroyed(box, err) {
 			return c.ExplainLoss()
 		} else if err != nil {
 			return fmt.Errorf("read the record of box %s: %w", c.Box.Name, err)

@@ -49,12 +49,12 @@ func TestABoxGetsOneCheckpointAMinute(t *testing.T) {
 func TestABoxIsInUseWhileACommandHasAStream(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var w watch
-		w.countStreams(1)
-		w.countStreams(1)
-		w.countStreams(-1)
+		w.streams.Add(1)
+		w.streams.Add(1)
+		w.streams.Add(-1)
 		time.Sleep(time.Hour)
 		want.Equal(t, w.unused(), 0)
-		w.countStreams(-1)
+		w.streams.Add(-1)
 		time.Sleep(time.Minute)
 		want.Equal(t, w.unused(), time.Minute)
 	})

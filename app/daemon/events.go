@@ -51,7 +51,7 @@ func (d *daemon) handleEvent(ctx context.Context, id string, event relay.Event) 
 	case relay.TurnChanged:
 		d.stateOf(id).jobs.turn.Send()
 	case relay.Activity:
-		d.stateOf(id).watch.countStreams(event.Streams)
+		d.stateOf(id).watch.streams.Add(event.Streams)
 	case relay.Evicted:
 		d.watch(id)
 	case relay.ProviderRestarted:

@@ -16,10 +16,8 @@ type watch struct {
 	mu sync.Mutex
 	// changed makes the goroutine check the box again. It is nil while there is no goroutine.
 	changed wait.Signal
-	// streams counts the open streams of commands.
-	streams int
-	// lastUsed is when a stream last opened or closed, or when the goroutine started if that is later.
-	lastUsed time.Time
+	// streams counts the open streams of commands. The start of the goroutine counts as a use too.
+	streams wait.Usage
 }
 
 // watch starts to watch the box, or makes the running watch check the box again.
@@ -32,7 +30,7 @@ func (d *daemon) watch(id string) {
 		return
 	}
 	w.changed = wait.NewSignal()
-	w.lastUsed = time.Now()
+	w.streams.Add(0)
 	options := box.WatchOptions{Changed: w.changed, Unused: w.unused}
 	d.relay.Go(func(ctx context.Context) {
 		for again := true; again && ctx.Err() == nil; again = w.finish() {
@@ -57,20 +55,5 @@ func (w *watch) finish() (again bool) {
 	}
 }
 
-// countStreams adds n to the box's open streams.
-func (w *watch) countStreams(n int) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.streams += n
-	w.lastUsed = time.Now()
-}
-
-// unused returns the time since a command last had a stream to the box, or zero while one has.
-func (w *watch) unused() time.Duration {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.streams > 0 {
-		return 0
-	}
-	return time.Since(w.lastUsed)
-}
+// unused returns the time since a command last had a stream to the box.
+func (w *watch) unused() time.Duration { return time.Since(w.streams.LastUsed()) }

@@ -26,11 +26,13 @@ const (
 	Landing Activity = "landing"
 	// Work covers delivering what is in its outbox, and running its loop.
 	Work Activity = "work"
+	// Freeze covers the time for which a destroy has ended the box's processes. It is taken under Lifecycle.
+	Freeze Activity = "freeze"
 )
 
 const lockRetry = 5 * time.Millisecond
 
-// Locks are the four locks of each box. Workers of earlier releases take them too, so their files and order must stay.
+// Locks are the locks of each box. Workers of earlier releases take them too, so their files and order must stay.
 type Locks struct{ folder }
 
 // Acquire waits until no other process is doing activity to the box. The lock ends with the process.

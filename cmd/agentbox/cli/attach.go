@@ -65,7 +65,25 @@ func attach(ctx context.Context, con *console, c *box.Connection, session string
 	if key != 0 {
 		con.say("Attaching to %s. %s d detaches.", c.Box.Name, key)
 	}
-	result, err := terminal.Run(ctx, c.Client, terminal.Options{
+	result, err := showSession(ctx, con, c, session, key)
+	switch {
+	case err != nil && !errors.Is(err, box.ErrSessionEnded):
+		return err
+	case result.Detached:
+		con.say("Detached. %s keeps running: `agentbox attach %s` returns to it.", session, c.Box.Name)
+		return nil
+	}
+	if err := c.ExplainExit(ctx); err != nil {
+		return err
+	}
+	con.say("%s has ended. Box %s is still there: `agentbox attach %[2]s` resumes, `agentbox destroy %[2]s` removes it.",
+		session, c.Box.Name)
+	return exitCode(result.ExitCode)
+}
+
+// showSession gives the terminal to a tmux session of the box, with no message before or after.
+func showSession(ctx context.Context, con *console, c *box.Connection, session string, key terminal.Prefix) (terminal.Result, error) {
+	return terminal.Run(ctx, c.Client, terminal.Options{
 		In: con.in, Out: con.out, Prefix: key, Command: guestapi.Attach(session),
 		Questions: boxQuestions{approvals: con.app.Approvals, boxID: c.Box.ID},
 		Reconnect: func(ctx context.Context, lost bool, say func(string)) (*link.Client, error) {
@@ -75,14 +93,4 @@ func attach(ctx context.Context, con *console, c *box.Connection, session string
 			return c.Client, nil
 		},
 	})
-	switch {
-	case err != nil && !errors.Is(err, box.ErrSessionEnded):
-		return err
-	case result.Detached:
-		con.say("Detached. %s keeps running: `agentbox attach %s` returns to it.", session, c.Box.Name)
-		return nil
-	}
-	con.say("%s has ended. Box %s is still there: `agentbox attach %[2]s` resumes, `agentbox destroy %[2]s` removes it.",
-		session, c.Box.Name)
-	return exitCode(result.ExitCode)
 }

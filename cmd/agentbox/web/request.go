@@ -102,7 +102,7 @@ func statusOf(err error) int {
 	if known, ok := errors.AsType[statusError](err); ok {
 		return known.status
 	}
-	if errors.As(err, new(app.InputError)) || errors.As(err, new(app.RefusedError)) {
+	if errors.As(err, new(app.InputError)) || errors.As(err, new(app.RefusedError)) || errors.Is(err, box.ErrWrongType) {
 		return http.StatusBadRequest
 	}
 	if errors.Is(err, box.ErrNoFile) {

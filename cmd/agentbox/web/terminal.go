@@ -36,13 +36,24 @@ func (s *Server) terminal(w http.ResponseWriter, r *request) error {
 		if err != nil {
 			return nil //nolint:nilerr // Accept has already sent the error to the client.
 		}
-		status := websocket.StatusNormalClosure
-		if attach(r.Context(), c, session, socket) != nil {
-			status = websocket.StatusGoingAway
-		}
-		_ = socket.Close(status, "")
+		err = attach(r.Context(), c, session, socket)
+		_ = socket.Close(closeStatus(err, c.ExplainExit(r.Context())), "")
 		return nil
 	})
+}
+
+// statusDestroyed closes the socket of a box that has been destroyed. terminal.js knows the number.
+const statusDestroyed websocket.StatusCode = 4410
+
+// closeStatus tells the page whether to connect again. It takes the errors of attach and of Connection.ExplainExit.
+func closeStatus(failure, cause error) websocket.StatusCode {
+	switch {
+	case errors.Is(cause, box.ErrDestroyed):
+		return statusDestroyed
+	case failure != nil:
+		return websocket.StatusGoingAway
+	}
+	return websocket.StatusNormalClosure
 }
 
 // attach joins a tmux session until it ends, or the browser leaves. The first message gives the size.

@@ -5,12 +5,12 @@ import (
 	"context"
 	"crypto/ed25519"
 	"net"
-	"sync"
 	"time"
 
 	"golang.org/x/crypto/ssh"
 
 	"agentbox/internal/link"
+	"agentbox/internal/wait"
 )
 
 // Server serves the streams that the host opens on a link.
@@ -19,11 +19,8 @@ type Server struct {
 
 	config *ssh.ServerConfig
 	ops    link.Ops
-
-	mu sync.Mutex
-	// open counts the sessions and forwarded connections, and changed is when that count last changed.
-	open    int
-	changed time.Time
+	// usage counts the sessions and forwarded connections.
+	usage wait.Usage
 }
 
 // New returns a server that asks for no login, since only the host can open a stream on the link.
@@ -38,7 +35,9 @@ func New(ops link.Ops) (*Server, error) {
 	}
 	config := &ssh.ServerConfig{NoClientAuth: true}
 	config.AddHostKey(signer)
-	return &Server{config: config, ops: ops, changed: time.Now()}, nil
+	s := &Server{config: config, ops: ops}
+	s.usage.Add(0)
+	return s, nil
 }
 
 // Serve serves one SSH connection.
@@ -63,24 +62,10 @@ func (s *Server) Serve(ctx context.Context, stream net.Conn) {
 
 // track counts the box as in use while serve runs.
 func (s *Server) track(serve func()) {
-	s.addOpen(1)
-	defer s.addOpen(-1)
+	s.usage.Add(1)
+	defer s.usage.Add(-1)
 	serve()
 }
 
-func (s *Server) addOpen(n int) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.open += n
-	s.changed = time.Now()
-}
-
 // LastUsed returns when the host last had a terminal, a command or a forwarded connection open.
-func (s *Server) LastUsed() time.Time {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.open > 0 {
-		return time.Now()
-	}
-	return s.changed
-}
+func (s *Server) LastUsed() time.Time { return s.usage.LastUsed() }

@@ -9,6 +9,8 @@ const terminal = new Terminal({ fontFamily: "ui-monospace, Menlo, Consolas, mono
 const fit = new FitAddon.FitAddon();
 /** @type {Record<string, string>} */
 const special = { Esc: "\x1b", Tab: "\t", "↑": "\x1b[A", "↓": "\x1b[B", "Ctrl+C": "\x03" };
+/** What each close code means that ends the session for good. @type {Record<number, string>} */
+const endings = { 1000: "The session has ended. Reload to resume it.", 4410: "The box was destroyed." };
 /** @type {WebSocket} */
 let socket;
 
@@ -24,8 +26,8 @@ function connect() {
   socket.onopen = () => { status.textContent = ""; sendSize(); };
   socket.onmessage = ({ data }) => terminal.write(new Uint8Array(data));
   socket.onclose = ({ code }) => {
-    status.textContent = code === 1000 ? "The session has ended. Reload to resume it." : "The connection was lost. Trying again…";
-    if (code !== 1000) setTimeout(connect, 2000);
+    status.textContent = endings[code] ?? "The connection was lost. Trying again…";
+    if (!endings[code]) setTimeout(connect, 2000);
   };
 }
 
