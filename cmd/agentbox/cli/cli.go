@@ -128,7 +128,7 @@ project's only box.`,
 	}
 	group(root, "Other machines", providerCommands...)
 	group(root, "Set-up",
-		newInstall(con), newInit(con), newValidate(con), newSchema(con), newConfig(con), newCheckpoint(con),
+		newInstall(con), newUninstall(con), newInit(con), newValidate(con), newSchema(con), newConfig(con), newCheckpoint(con),
 		newDoctor(con), newPrepare(con), newImage(con), newPrune(con), newRelay(con), newVersion(con))
 	root.SetHelpCommandGroupID("Set-up")
 	root.SetCompletionCommandGroupID("Set-up")
