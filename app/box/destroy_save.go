@@ -22,6 +22,12 @@ func (l Lifecycle) saveWork(ctx context.Context, m machine) (omitted []repoapi.O
 		return nil, err
 	}
 	defer c.Close()
+	// This lock tells a command whose program is about to be killed why that happens.
+	unlock, err := l.host.Store.Locks.Acquire(ctx, m.box.ID, store.Freeze)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
 	err = whileFrozen(ctx, c.Client, func() error {
 		if err := c.Work().Land(ctx); err != nil {
 			return err

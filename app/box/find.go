@@ -80,6 +80,11 @@ func InProject(boxes []store.Box, dir string) []store.Box {
 func (b Boxes) Find(dir, reference string) (store.Box, error) {
 	ctx := context.Background()
 	box, err := b.findLiving(ctx, dir, reference)
+	if errors.Is(err, errNoBoxHere) {
+		if saved, _, _ := b.host.Saved().List(ctx, dir); len(saved) > 0 {
+			return box, fmt.Errorf("%w\n`agentbox restore %s` makes the last destroyed one again", err, saved[len(saved)-1].Box.Name)
+		}
+	}
 	if errors.Is(err, errNoBox) {
 		if saved, notSaved := b.host.Saved().Find(ctx, dir, reference); notSaved == nil {
 			return box, fmt.Errorf("%w %q: it was destroyed\n`agentbox restore %s` makes it again", errNoBox, reference, saved.Box.Name)

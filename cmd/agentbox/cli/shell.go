@@ -25,17 +25,23 @@ func newShell(con *console) *cobra.Command {
 		// A terminal merges standard output and standard error, so the command gets one only if neither is redirected.
 		if con.interactive() && isTerminal(con.err) {
 			result, err := terminal.Run(ctx, c.Client, terminal.Options{In: con.in, Out: con.out, Command: command})
-			if errors.Is(err, link.ErrLost) {
-				return c.ExplainLoss()
-			} else if err != nil {
-				return err
-			}
-			return exitCode(result.ExitCode)
+			return shellExit(ctx, c, result.ExitCode, err)
 		}
 		code, err := c.Client.Run(ctx, command, con.in, con.out, con.err)
-		if err != nil {
-			return err
-		}
-		return exitCode(code)
+		return shellExit(ctx, c, code, err)
 	})
+}
+
+// shellExit ends the command as its program in the box has ended, unless a stop or a destroy has cut that short.
+func shellExit(ctx context.Context, c *box.Connection, code int, err error) error {
+	switch {
+	case errors.Is(err, link.ErrLost):
+		return c.ExplainLoss()
+	case err == nil && code != 0:
+		err = c.ExplainExit(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	return exitCode(code)
 }
