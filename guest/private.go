@@ -11,6 +11,7 @@ import (
 	"agentbox/internal/link"
 	"agentbox/internal/ondisk"
 	"agentbox/internal/text"
+	"agentbox/schema"
 )
 
 // privateHomeFiles are patterns for the user's identity and history, and for the files of agents that are not in agent.All.
@@ -44,7 +45,12 @@ func privatePaths(ctx context.Context, _ link.None) ([][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	paths = slices.Concat(paths, piped, git.Split(string(carried), 0), loginPaths(link.Home),
+	// A new box gets these from the host's checkout, where they may have changed since.
+	copied, err := checkout.IgnoredCopies(ctx, schema.FileName)
+	if err != nil {
+		return nil, err
+	}
+	paths = slices.Concat(paths, piped, copied, git.Split(string(carried), 0), loginPaths(link.Home),
 		globIn(link.Home, privateHomeFiles...), globIn("/", "/tmp/*", "/var/tmp/*", link.LogDir+"/*", link.RunDir))
 	for _, a := range agent.All {
 		paths = append(paths, globIn(link.Home, a.PrivateFiles...)...)

@@ -11,6 +11,7 @@ import (
 
 	"agentbox/app"
 	"agentbox/internal/text"
+	"agentbox/internal/trace"
 )
 
 // CanAsk reports whether there is a terminal to ask on.
@@ -44,7 +45,7 @@ func askWithForm(ctx context.Context, con *console, question app.Question) (app.
 	switch question.Kind {
 	case app.PickOne:
 		answer.Picked = []int{0}
-		field = huh.NewSelect[int]().Title(question.Text).Options(options...).Value(&answer.Picked[0])
+		field = huh.NewSelect[int]().Title(question.Text).Description(question.Details).Options(options...).Value(&answer.Picked[0])
 	case app.PickMany:
 		answer.Picked = question.Picked
 		list := huh.NewMultiSelect[int]().Title(question.Text).Description(question.Details)
@@ -101,7 +102,7 @@ func (m *uploadMeter) show(out *os.File, sent, total int64) {
 	if total > 0 {
 		line += " of " + text.Bytes(total)
 	}
-	m.drawn = isTerminal(out)
+	m.drawn = isTerminal(out) && !trace.Enabled()
 	if m.drawn {
 		fmt.Fprint(out, "\r", line, "\x1b[K")
 		m.next = now.Add(100 * time.Millisecond)
