@@ -15,11 +15,11 @@ func TestTeleportRefs(t *testing.T) {
 		"upstream, default branches and tags": {
 			setup: `origin; git checkout -q feature; git remote add fork ../origin; git fetch -q fork; git tag -am nested v2 v1`,
 			then: `is "$(git for-each-ref --format='%(refname:lstrip=2)' refs/heads refs/remotes refs/tags | xargs)" \
-				'agentbox/box fork/main origin/HEAD origin/feature origin/main v1 v2 v3'; git diff origin/main; git fsck`,
+				'agentbox/box feature main fork/main origin/HEAD origin/feature origin/main v1 v2 v3'; git diff origin/main; git fsck`,
 		},
 		"stashes and other branches stay on the host": {
 			setup: `diverge; git tag elsewhere other; echo stashed >a.txt; git stash -q; git gc -q`,
-			then: `is "$(git stash list; git tag; git branch --format='%(refname:short)')" agentbox/box
+			then: `is "$(git stash list; git tag; git branch --format='%(refname:short)' | xargs)" 'agentbox/box main'
 				git cat-file --batch-all-objects --batch >/tmp/objects; grep -aq second /tmp/objects; fails grep -aE 'stashed|theirs' /tmp/objects`,
 		},
 		"from a branch": {

@@ -61,6 +61,8 @@ type checkout struct {
 
 	// atHead is set if the box starts from the host's HEAD. Only then is uncommitted work sent.
 	atHead bool
+	// source is the branch that the box starts from. Its name is empty if there is none.
+	source branch
 	status []git.Change
 	index  []git.Entry
 	lists  repoapi.Lists
@@ -86,8 +88,11 @@ func newCheckout(repo store.Repo) *checkout {
 
 // request says what to capture of one repository.
 type request struct {
-	// revision replaces HEAD as the start. usersBranch is an existing branch to use instead of a new one.
-	revision, usersBranch string
+	// revision is what the user has named as the start. With useBranch, the box works on that branch instead of a new one.
+	revision  string
+	useBranch bool
+	// commit is the start of a submodule whose outer repository is captured from a commit.
+	commit string
 	// committed leaves out uncommitted work, even if the start is HEAD.
 	committed bool
 	// recorded lists the commits that the outer repository's HEAD and index have for this submodule.
@@ -109,7 +114,7 @@ func Scan(ctx context.Context, state store.Store, project Project, options Optio
 		return nil, err
 	}
 	revision := cmp.Or(options.Use, options.From)
-	if err := c.scan(ctx, top, request{revision: revision, usersBranch: options.Use}); err != nil {
+	if err := c.scan(ctx, top, request{revision: revision, useBranch: options.Use != ""}); err != nil {
 		return nil, err
 	}
 	if top.Plain && len(c.checkouts) == 1 && revision != "" {
@@ -139,7 +144,7 @@ func (c *Capture) scan(ctx context.Context, repo store.Repo, want request) error
 		return fmt.Errorf("the project holds more than %d repositories", repoapi.MaxRepos)
 	}
 	k := newCheckout(repo)
-	c.assignNames(k, want.usersBranch)
+	c.assignNames(k, want.useBranch)
 	c.checkouts = append(c.checkouts, k)
 
 	inner, err := c.read(ctx, k, want)
@@ -151,7 +156,7 @@ func (c *Capture) scan(ctx context.Context, repo store.Repo, want request) error
 	}
 	for _, found := range inner {
 		if !repo.Plain {
-			want = request{revision: found.commit, committed: !k.atHead, recorded: recordedCommits(k.status, found.path)}
+			want = request{commit: found.commit, committed: !k.atHead, recorded: recordedCommits(k.status, found.path)}
 		}
 		child, ok, err := git.LocateTop(ctx, filepath.Join(repo.WorkTree, found.path))
 		if err != nil {
@@ -195,8 +200,22 @@ func (c *Capture) read(ctx context.Context, k *checkout, want request) ([]nested
 		size, err = objectsSize(filepath.Join(k.CommonDir, "objects"), c.options.TipFirstAbove)
 		return err
 	})
-	group.Go(func() error { return k.readHeads(groupCtx, want) })
+	// A revision can be resolved only with the refs and the configuration.
+	named := want.revision != "" && !k.Plain
+	if !named {
+		group.Go(func() error { return k.readHeads(groupCtx, want) })
+	}
 	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	finder := newBranchFinder(refs, k.config)
+	var err error
+	if named {
+		err = c.startAtRevision(ctx, k, finder, want)
+	} else {
+		err = k.findCurrentBranch(ctx, finder)
+	}
+	if err != nil {
 		return nil, err
 	}
 	if err := checkNames(k.Repo, k.config, refs); err != nil {
@@ -206,29 +225,40 @@ func (c *Capture) read(ctx context.Context, k *checkout, want request) ([]nested
 	k.hideCarried(c.options.Carried)
 
 	var inner []nested
-	var err error
-	if k.atHead {
-		c.noteSkippedRepos(k)
-		inner, err = k.fromDisk(ctx)
-	} else {
-		if len(k.status) > 0 {
-			c.notice("Uncommitted work in %s stayed behind, since the box does not start from its HEAD.", k.WorkTree)
-		}
-		inner, err = k.fromCommit(ctx)
-	}
-	if err != nil {
+	group, groupCtx = errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		inner, err = c.readFiles(groupCtx, k)
+		return err
+	})
+	group.Go(func() (err error) {
+		k.history.refs, err = k.planRefs(groupCtx, finder, c.options.Depth)
+		return err
+	})
+	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	if err := c.copySettings(k, refs); err != nil {
+	if err := c.copySettings(k, finder); err != nil {
 		return nil, err
 	}
 	if err := k.findKnownCommits(ctx, c.options); err != nil {
 		return nil, err
 	}
-	if err := c.planHistory(k, refs, size); err != nil {
+	if err := c.planHistory(k, size); err != nil {
 		return nil, err
 	}
 	return inner, c.trackPublished(ctx, k)
+}
+
+// readFiles lists the files of one checkout, and returns the repositories inside it.
+func (c *Capture) readFiles(ctx context.Context, k *checkout) ([]nested, error) {
+	if k.atHead {
+		c.noteSkippedRepos(k)
+		return k.fromDisk(ctx)
+	}
+	if len(k.status) > 0 {
+		c.notice("Uncommitted work in %s stayed behind, since the box does not start from its HEAD.", k.WorkTree)
+	}
+	return k.fromCommit(ctx)
 }
 
 // excludeInternalDirs drops the untracked files that are in the repository's git directory, if that is not named .git,

@@ -69,7 +69,15 @@ func (c *Clone) Claim(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := landing.Claim(ctx, repo, landing.Prefixed("refs", text.Under(pinned, prefix+"/"))); err != nil {
+		given := landing.Prefixed("refs", text.Under(pinned, prefix+"/"))
+		// The user's branch that the other box works on is a base branch of the clone.
+		if !c.original[i].Owned {
+			given[localPrefix+c.original[i].Branch] = repo.Start
+		}
+		if err := landing.Claim(ctx, repo, given, true); err != nil {
+			return err
+		}
+		if err := landing.CopyPublished(c.original[i], repo); err != nil {
 			return err
 		}
 	}
@@ -80,7 +88,11 @@ func (c *Clone) Claim(ctx context.Context) error {
 func (c *Clone) Send(ctx context.Context, client *link.Client, progress func(sent, total int64)) error {
 	var renames []repoapi.BranchRename
 	for i, repo := range c.repos {
-		renames = append(renames, repoapi.BranchRename{Path: repo.Path, Plain: repo.Plain, From: c.original[i].Branch, To: repo.Branch})
+		rename := repoapi.BranchRename{Path: repo.Path, Plain: repo.Plain, From: c.original[i].Branch, To: repo.Branch}
+		if !c.original[i].Owned {
+			rename.KeepAt = repo.Start
+		}
+		renames = append(renames, rename)
 	}
 	reader, writer := io.Pipe()
 	var group errgroup.Group

@@ -2,6 +2,7 @@ package teleport
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"agentbox/internal/git"
 	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
+	"agentbox/internal/text"
 )
 
 // ref is a ref on the host that affects the capture.
@@ -43,30 +45,51 @@ var (
 	operationFiles = []string{"MERGE_HEAD", "MERGE_MSG", "MERGE_MODE", "SQUASH_MSG", "sequencer/head", "sequencer/abort-safety", "sequencer/todo"}
 )
 
+// startAtRevision starts the box from what the user has named.
+func (c *Capture) startAtRevision(ctx context.Context, k *checkout, finder branchFinder, want request) error {
+	start, err := resolveStart(ctx, k.Git(), finder, want.revision, !k.Owned)
+	if err != nil {
+		return err
+	}
+	k.source = start.branch
+	if !k.Owned {
+		k.Branch = k.source.name
+	}
+	if !k.Owned && k.source.onlyRemote {
+		upstream := strings.TrimPrefix(k.source.upstream, remotePrefix)
+		c.notice("The box's commits land on a new branch %s, made from %s. To pull into it here, first run `%s`.",
+			text.Line(k.Branch), text.Line(upstream), text.Line(text.Quote("git", "branch", "-u", upstream, k.Branch)))
+	}
+	want.commit = start.commit
+	return k.readHeads(ctx, want)
+}
+
+// findCurrentBranch makes the branch that is checked out the source, if the box starts at its tip.
+func (k *checkout) findCurrentBranch(ctx context.Context, finder branchFinder) error {
+	if current, exists := finder.current(); exists && current.id == k.Start {
+		k.source = current
+	}
+	if k.Start != "" || k.Plain {
+		return nil
+	}
+	// A clone of an empty repository has an upstream, though no commit.
+	head, err := k.Git().Output(ctx, "symbolic-ref", "HEAD")
+	k.source, _ = finder.local(strings.TrimPrefix(head, localPrefix))
+	return err
+}
+
 // readHeads finds the commit to start from, and the operation that is in progress on it.
 func (k *checkout) readHeads(ctx context.Context, want request) error {
-	start := "HEAD"
-	revision := want.revision
-	if !k.Owned {
-		start = "refs/heads/" + revision
-	} else if revision != "" && !k.Plain {
-		start = revision
-	}
-	if strings.Contains(start, "\n") {
-		return fmt.Errorf("%q is not a revision", revision)
-	}
+	start := cmp.Or(want.commit, "HEAD")
 	heads, err := git.LookupObjects(ctx, k.Git(), append([]string{"HEAD", start + "^{commit}"}, operationRefs...)...)
 	if err != nil {
 		return err
 	}
 	k.Start = heads[1].ID
 	k.atHead = k.Start == heads[0].ID && !want.committed
-	switch {
-	case !k.Owned && (k.Start == "" || !git.IsRef(start)):
-		return fmt.Errorf("there is no local branch %s\nMake it with `git branch`, or start a new branch from any revision with --from-branch", revision)
-	case k.Start == "" && start != "HEAD":
-		return fmt.Errorf("there is no branch, tag or commit %s here\nIf it is on a remote, fetch it first", revision)
-	case !k.atHead:
+	if k.Start == "" && want.commit != "" {
+		return fmt.Errorf("there is no branch, tag or commit %s here\nIf it is on a remote, fetch it first", want.commit)
+	} else if !k.atHead {
 		return nil
 	}
 

@@ -18,8 +18,7 @@ import (
 
 // history says which objects a box gets.
 type history struct {
-	// tracking holds the remote-tracking and replace refs that the box gets.
-	tracking map[string]string
+	refs refPlan
 	// operation holds the commits that a merge, cherry-pick or revert in progress needs,
 	// here or in the repository around this one.
 	operation []string
@@ -31,8 +30,10 @@ type history struct {
 	depth int
 }
 
-func (c *Capture) planHistory(k *checkout, refs []ref, size int64) error {
-	k.history.tracking = k.trackingRefs(refs)
+func (c *Capture) planHistory(k *checkout, size int64) error {
+	for _, name := range k.history.refs.shortened {
+		c.notice("Some commits on your branch %s in %s stayed behind, since the box does not start from them.", text.Line(name), k.WorkTree)
+	}
 	k.history.depth = c.options.Depth
 	canSendTipFirst := k.Start != "" && k.history.depth == 0 && len(k.history.operation) == 0 && len(k.history.known) == 0
 	switch {
@@ -45,35 +46,6 @@ func (c *Capture) planHistory(k *checkout, refs []ref, size int64) error {
 		c.notice("The history is large, so older commits follow in the background.")
 	}
 	return nil
-}
-
-// trackingRefs picks the upstream, each remote's default branch, and any replacements of commits.
-func (k *checkout) trackingRefs(refs []ref) map[string]string {
-	byName := map[string]ref{}
-	picked := map[string]string{}
-	for _, r := range refs {
-		byName[r.name] = r
-		if strings.HasPrefix(r.name, "refs/replace/") {
-			picked[r.name] = r.id
-		}
-	}
-	wanted := []string{k.sourceBranch(refs).upstream}
-	for _, remote := range k.Remotes {
-		prefix := "refs/remotes/" + remote.Name + "/"
-		if target := byName[prefix+"HEAD"].target; strings.HasPrefix(target, prefix) {
-			k.manifest.Symrefs[prefix+"HEAD"] = target
-			wanted = append(wanted, target)
-		} else {
-			// Only a clone records the default branch; a remote that was added by hand has none.
-			wanted = append(wanted, prefix+"main", prefix+"master")
-		}
-	}
-	for _, name := range wanted {
-		if r, ok := byName[name]; ok && strings.HasPrefix(name, "refs/remotes/") {
-			picked[name] = r.id
-		}
-	}
-	return picked
 }
 
 // objectsSize adds up the size of an object store and its alternates. It stops as soon as that exceeds enough.
@@ -106,7 +78,21 @@ func objectsSize(dir string, enough int64) (int64, error) {
 
 // tips are the commits whose history the box gets.
 func (k *checkout) tips() []string {
-	return slices.Concat(slices.Collect(maps.Values(k.history.tracking)), k.history.operation, git.NonEmpty(k.Start))
+	refs := k.history.refs.tracking
+	// A base branch is in the history of the others, so it needs to be a tip only while that history is still to come.
+	if k.HistoryPending {
+		refs = k.history.refs.all()
+	}
+	return slices.Concat(slices.Collect(maps.Values(refs)), k.history.operation, git.NonEmpty(k.Start))
+}
+
+// depthsOf gives each of tips the same depth, for shallowBoundary.
+func depthsOf(tips []string, depth int) map[string]int {
+	depths := map[string]int{}
+	for _, tip := range tips {
+		depths[tip] = depth
+	}
+	return depths
 }
 
 // reachableTags finds the tags in the history of tips.
@@ -189,8 +175,8 @@ func (c *Capture) trackPublished(ctx context.Context, k *checkout) error {
 	}
 	maps.DeleteFunc(published, func(name, _ string) bool { return strings.HasSuffix(name, "/HEAD") })
 	names := slices.Sorted(maps.Keys(published))
-	if len(names) > 0 && !slices.ContainsFunc(names, func(name string) bool { return k.history.tracking[name] != "" }) {
-		k.history.tracking[names[0]] = published[names[0]]
+	if len(names) > 0 && !slices.ContainsFunc(names, func(name string) bool { return k.history.refs.tracking[name] != "" }) {
+		k.history.refs.tracking[names[0]] = published[names[0]]
 	}
 	return err
 }

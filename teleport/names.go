@@ -11,8 +11,8 @@ import (
 )
 
 // assignNames chooses the branch and the prefix of the private refs. Several worktrees of one repository get numbered
-// names.
-func (c *Capture) assignNames(k *checkout, usersBranch string) {
+// names. With useBranch, startAtRevision replaces the branch with the user's.
+func (c *Capture) assignNames(k *checkout, useBranch bool) {
 	k.Branch = "agentbox/" + c.options.Name
 	k.Refs = landing.PrivateRefs + c.options.Name
 	k.Owned = true
@@ -26,8 +26,7 @@ func (c *Capture) assignNames(k *checkout, usersBranch string) {
 		// A box's name cannot contain "+", so these names collide with no other box's.
 		k.Branch += fmt.Sprint("+", number)
 		k.Refs += fmt.Sprint("+", number)
-	} else if usersBranch != "" && !k.Plain {
-		k.Branch = usersBranch
+	} else if useBranch && !k.Plain {
 		k.Owned = false
 	}
 }
@@ -45,7 +44,7 @@ func Renamed(repo store.Repo, oldName, name string) store.Repo {
 // Claim makes the box's branch in each repository, and pins the commits that it starts with.
 func (c *Capture) Claim(ctx context.Context) error {
 	for _, k := range c.checkouts {
-		if err := landing.Claim(ctx, k.Repo, k.history.tracking); err != nil {
+		if err := landing.Claim(ctx, k.Repo, k.history.refs.all(), k.Owned || k.source.onlyRemote); err != nil {
 			return err
 		}
 	}

@@ -43,7 +43,8 @@ func (k *checkout) pack(ctx context.Context, dir string) error {
 	}
 
 	maps.Copy(k.manifest.Refs, tags)
-	maps.Copy(k.manifest.Refs, k.history.tracking)
+	maps.Copy(k.manifest.Refs, k.history.refs.all())
+	maps.Copy(k.manifest.Symrefs, k.history.refs.remoteHeads)
 
 	wanted := slices.Concat(k.tips(), slices.Collect(maps.Values(tags)), k.history.blobs, k.history.known)
 	if k.Borrowed {
@@ -82,10 +83,7 @@ func (k *checkout) chooseHistory(ctx context.Context) (tags map[string]string, e
 	if k.history.depth == 0 || len(k.tips()) == 0 {
 		return reachableTags(ctx, k.Git(), k.tips())
 	}
-	depths := map[string]int{}
-	for _, tip := range k.tips() {
-		depths[tip] = k.history.depth
-	}
+	depths := depthsOf(k.tips(), k.history.depth)
 	for _, commit := range k.history.operation {
 		// A commit is picked or reverted as its difference from its parent.
 		depths[commit] = max(k.history.depth, 2)

@@ -144,7 +144,7 @@ func (p Project) Repos(ctx context.Context, state store.Store, name string) ([]s
 
 func (c *Capture) listRepos(ctx context.Context, repo store.Repo) {
 	k := &checkout{Repo: repo}
-	c.assignNames(k, "")
+	c.assignNames(k, false)
 	c.checkouts = append(c.checkouts, k)
 	// If git cannot read this repository, only those inside it are missed.
 	index, _ := git.ReadIndex(ctx, repo.Git())

@@ -15,8 +15,9 @@ import (
 // Rebuild restores one repository of a box of which only refs were saved. It follows a Capture from ScanStarts.
 type Rebuild repoapi.Rebuild
 
-// ScanStarts captures a clean checkout of each repository's Start.
-func ScanStarts(ctx context.Context, state store.Store, repos []store.Repo) (*Capture, error) {
+// ScanStarts captures a clean checkout of each repository's Start. bases has, by a repository's path, the commits that
+// its base branches were given, by name.
+func ScanStarts(ctx context.Context, state store.Store, repos []store.Repo, bases map[string]map[string]string) (*Capture, error) {
 	c := &Capture{store: state}
 	for _, repo := range repos {
 		k := newCheckout(repo)
@@ -35,12 +36,31 @@ func ScanStarts(ctx context.Context, state store.Store, repos []store.Repo) (*Ca
 				return nil, err
 			}
 		}
-		if err := c.copySettings(k, refs); err != nil {
+		finder := newBranchFinder(refs, k.config)
+		k.source = formerSource(finder, repo, bases[repo.Path])
+		if k.history.refs, err = k.planRefs(ctx, finder, 0); err != nil {
 			return nil, err
 		}
-		k.history.tracking = k.trackingRefs(refs)
+		if err := c.copySettings(k, finder); err != nil {
+			return nil, err
+		}
 	}
 	return c, nil
+}
+
+// formerSource finds the branch that a saved box started from. If several were at its start, it prefers the current one.
+func formerSource(finder branchFinder, repo store.Repo, bases map[string]string) branch {
+	if !repo.Owned {
+		source, _ := finder.local(repo.Branch)
+		return source
+	}
+	current, _ := finder.current()
+	for _, name := range append([]string{current.name}, slices.Sorted(maps.Keys(bases))...) {
+		if source, exists := finder.localOrOn(finder.mainRemote(""), name); exists && bases[name] == repo.Start {
+			return source
+		}
+	}
+	return branch{}
 }
 
 // Send puts the box's copy of repo in this state or, if madeAt is set, a new repository there. dir is for a temporary

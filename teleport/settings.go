@@ -26,7 +26,7 @@ var copiedSettings = []string{
 }
 
 // copySettings adds the repository's configuration, and its local ignore and attributes files, to the manifest.
-func (c *Capture) copySettings(k *checkout, refs []ref) error {
+func (c *Capture) copySettings(k *checkout, finder branchFinder) error {
 	config := &k.manifest.Config
 	for _, setting := range k.config {
 		section, subsection, name := setting.Parts()
@@ -49,7 +49,9 @@ func (c *Capture) copySettings(k *checkout, refs []ref) error {
 	k.manifest.LFS = k.config.Get("filter.lfs.clean") != "" || k.config.Get("filter.lfs.process") != ""
 	c.copyIdentity(k)
 	c.copyFilters(k)
-	k.copyRemotes(refs)
+	k.copyRemotes()
+	k.configurePull()
+	k.configurePush(finder)
 
 	for name, source := range map[string]string{
 		"info/exclude":         filepath.Join(k.CommonDir, "info/exclude"),
@@ -92,7 +94,7 @@ func (c *Capture) copyIdentity(k *checkout) {
 }
 
 // copyRemotes records the remotes, and has the box reach each one through the relay.
-func (k *checkout) copyRemotes(refs []ref) {
+func (k *checkout) copyRemotes() {
 	config := &k.manifest.Config
 	for _, name := range k.config.Subsections("remote", "url") {
 		fetch, push := k.config.RemoteURLs(name)
@@ -121,21 +123,7 @@ func (k *checkout) copyRemotes(refs []ref) {
 		k.Remotes = append(k.Remotes, remote)
 	}
 	k.manifest.Partial = isPartial(k.config)
-
-	// A plain `git push` goes to the same remote as on the host, and needs no upstream.
 	config.Add("protocol.agentbox.allow", "always")
-	config.Add("push.default", "current")
-	config.Add("push.autosetupremote", "true")
-	source := k.sourceBranch(refs)
-	key := "branch." + strings.TrimPrefix(source.name, "refs/heads/") + "."
-	preferred := cmp.Or(k.config.Get(key+"pushremote"), k.config.Get("remote.pushdefault"), k.config.Get(key+"remote"))
-	if preferred != "origin" && hasRemote(k.Remotes, preferred) {
-		config.Add("remote.pushdefault", preferred)
-	}
-	if !k.Owned && hasRemote(k.Remotes, k.config.Get(key+"remote")) {
-		config.Add(key+"remote", k.config.Get(key+"remote"))
-		config.Add(key+"merge", k.config.Get(key+"merge"))
-	}
 }
 
 func isPartial(config git.Config) bool {
@@ -152,22 +140,6 @@ func boxURL(top, url string) string {
 		return ondisk.Absolute(top, url)
 	}
 	return git.StripCredentials(url)
-}
-
-// sourceBranch is the host's branch that the box starts from, if it starts from one.
-func (k *checkout) sourceBranch(refs []ref) ref {
-	var source ref
-	for _, r := range refs {
-		if r.name == "refs/heads/"+k.Branch {
-			return r
-		}
-		branchAtStart := r.id == k.Start && strings.HasPrefix(r.name, "refs/heads/")
-		anyWillDo := source.name == "" && !k.atHead
-		if branchAtStart && (r.current || anyWillDo) {
-			source = r
-		}
-	}
-	return source
 }
 
 // Identity is the user's name and address, for the repositories that are made in the box later.

@@ -49,28 +49,10 @@ func (w Workspace) receiveClone(ctx context.Context, renames []repoapi.BranchRen
 		repo := git.Repo{Dir: filepath.Join(w.Dir, r.Path), GitDir: filepath.Join(w.Dir, r.Path, ".git")}
 		if r.Plain {
 			repo.GitDir = w.folderGitDir()
-		} else if err := renameBranch(ctx, repo, r.From, r.To); err != nil {
+		} else if err := renameBranch(ctx, repo, r); err != nil {
 			return none, err
 		}
 		records = append(records, repoRecord{Path: r.Path, GitDir: repo.GitDir})
 	}
 	return none, w.writeRecords(records)
-}
-
-// renameBranch renames the box's branch, and drops its upstream, which belongs to the old box.
-func renameBranch(ctx context.Context, repo git.Repo, from, to string) error {
-	config, err := git.ReadConfig(ctx, repo)
-	if err != nil {
-		return err
-	}
-	if config.Get("branch."+from+".merge") != "" {
-		if err := repo.Run(ctx, "config", "--remove-section", "branch."+from); err != nil {
-			return err
-		}
-	}
-	head, _ := repo.Output(ctx, "symbolic-ref", "-q", "HEAD") // It may be detached.
-	if tip, err := git.Resolve(ctx, repo, "refs/heads/"+from); err != nil || tip == "" && head != "refs/heads/"+from {
-		return err
-	}
-	return repo.Run(ctx, "branch", "--move", from, to)
 }

@@ -61,7 +61,7 @@ func (s *restorer) adjust(ctx context.Context, r repoapi.RestoredRepo) error {
 		return err
 	}
 	if r.OldBranch != r.Branch {
-		if err := renameBranch(ctx, repo, r.OldBranch, r.Branch); err != nil {
+		if err := renameBranch(ctx, repo, repoapi.BranchRename{From: r.OldBranch, To: r.Branch}); err != nil {
 			return err
 		}
 	}

@@ -110,6 +110,10 @@ func (s Store) List() ([]Box, error) {
 func (s Store) CheckFree(name string) error {
 	// `ls` reports an unreadable record, which must not stop new boxes.
 	boxes, _ := s.List()
+	return checkNameFree(name, boxes)
+}
+
+func checkNameFree(name string, boxes []Box) error {
 	for _, box := range boxes {
 		if strings.EqualFold(box.Name, name) {
 			return fmt.Errorf("there is already a box named %s, for %s\nChoose another name, or run `agentbox destroy %[1]s`", box.Name, box.Project)
@@ -118,10 +122,11 @@ func (s Store) CheckFree(name string) error {
 	return nil
 }
 
-// Add records a new box, unless its name is taken.
+// Add records a new box, unless its name or its branch is taken.
 func (s Store) Add(ctx context.Context, box Box) error {
 	return s.locked(ctx, func() error {
-		if err := s.CheckFree(box.Name); err != nil {
+		others, _ := s.List() // As in CheckFree.
+		if err := cmp.Or(checkNameFree(box.Name, others), checkBranchesFree(box, others)); err != nil {
 			return err
 		}
 		return s.write(box, nil)

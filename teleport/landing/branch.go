@@ -31,7 +31,7 @@ func ReadBranch(ctx context.Context, repo store.Repo) (Branch, error) {
 }
 
 // branchTarget returns the landed commit that the visible branch should point at, or "". A branch that agentbox
-// created follows the box's HEAD if the box has renamed the branch, or if HEAD descends from it.
+// created follows the box's HEAD if the box has renamed the branch, or if HEAD descends from it and is the box's work.
 func (h hostRefs) branchTarget(ctx context.Context) (string, error) {
 	branch := h.refs["heads/"+h.Branch]
 	head := h.refs["HEAD"]
@@ -40,6 +40,9 @@ func (h hostRefs) branchTarget(ctx context.Context) (string, error) {
 	}
 	if branch == "" {
 		return head, nil
+	}
+	if h.isGiven(head) {
+		return branch, nil
 	}
 	descends, err := git.IsAncestor(ctx, h.Git(), branch, head)
 	if descends {

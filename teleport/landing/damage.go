@@ -103,7 +103,7 @@ func inspect(ctx context.Context, repo store.Repo) (inspection, error) {
 
 	var roots []string
 	for name, id := range h.refs {
-		if name == StartRef || strings.HasPrefix(name, TrackingRefs+"/") {
+		if isPin(name) {
 			roots = append(roots, id)
 		}
 	}

@@ -93,7 +93,7 @@ func (h hostRefs) refsToPin(ctx context.Context, next map[string]string, earlier
 	candidates := text.SetOf(earlier)
 	var kept []string
 	for name, id := range next {
-		if id != "" && (IsLanded(name) || name == StartRef) {
+		if id != "" && (IsLanded(name) || isPin(name)) {
 			delete(candidates, id)
 			kept = append(kept, "^"+id)
 		}

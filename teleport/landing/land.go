@@ -53,6 +53,7 @@ func (f *Fetcher) land(ctx context.Context, repo store.Repo) (held string, err e
 
 // landRefs updates the host's landed refs to match the box's.
 func (f *Fetcher) landRefs(ctx context.Context, host hostRefs, box repoapi.RepoRefs) error {
+	maps.DeleteFunc(box.Refs, host.isUnusedBase)
 	// Deletions go first, since a new branch may need an old one's name as a folder.
 	deleted := map[string]string{}
 	for name := range host.refs {

@@ -19,7 +19,7 @@ import (
 const (
 	PrivateRefs = "refs/agentbox/"
 
-	// StartRef and TrackingRefs pin the commits that the box began with.
+	// StartRef and TrackingRefs pin the commits that the box began with: its start, its tracking refs and its base branches.
 	StartRef     = "start"
 	TrackingRefs = "tracking"
 	// LandedRef records where agentbox last put the visible branch. Both move in one transaction, so it also shows
@@ -27,6 +27,8 @@ const (
 	LandedRef = "landed"
 	// UsersRef is the last commit that the user put on the visible branch.
 	UsersRef = "user"
+	// CreatedRef exists if agentbox made a branch of the user's, for -b with a branch that was only on a remote.
+	CreatedRef = "created"
 )
 
 // hostRefs holds the private refs and the visible branch of one repository of a box.
@@ -37,6 +39,8 @@ type hostRefs struct {
 	visible string
 	// checkedOut is the worktree that has the visible branch, if one does.
 	checkedOut string
+	// published lists the published commits. The host need not have them.
+	published []string
 }
 
 func readHostRefs(ctx context.Context, repo store.Repo) (hostRefs, error) {
@@ -54,22 +58,26 @@ func readHostRefs(ctx context.Context, repo store.Repo) (hostRefs, error) {
 			h.checkedOut = worktree
 		}
 	}
+	if err != nil {
+		return h, err
+	}
+	h.published, err = readPublished(repo)
 	return h, err
 }
 
 // IsLanded reports whether a private ref, named without its prefix, mirrors the box's HEAD or one of its branches.
 func IsLanded(name string) bool { return name == "HEAD" || strings.HasPrefix(name, "heads/") }
 
-// Claim creates a new box's branch and private refs in one repository. tracking holds the remote-tracking refs that
-// the box gets.
-func Claim(ctx context.Context, repo store.Repo, tracking map[string]string) error {
+// Claim creates a new box's private refs in one repository, and its branch if createBranch is set. given holds the
+// remote-tracking refs and the base branches that the box gets.
+func Claim(ctx context.Context, repo store.Repo, given map[string]string, createBranch bool) error {
 	// An earlier box of this name may have left its notes.
 	if err := os.RemoveAll(NotesDir(repo)); err != nil {
 		return err
 	}
 	var updates []string
 	private := func(name, id string) { updates = append(updates, "create "+repo.Refs+"/"+name+" "+id) }
-	for name, id := range tracking {
+	for name, id := range given {
 		private(TrackingRefs+strings.TrimPrefix(name, "refs"), id)
 	}
 	if repo.Start != "" {
@@ -77,8 +85,11 @@ func Claim(ctx context.Context, repo store.Repo, tracking map[string]string) err
 			private(name, repo.Start)
 		}
 	}
-	if repo.Start != "" && repo.Owned {
+	if repo.Start != "" && createBranch {
 		private(LandedRef, repo.Start)
+		if !repo.Owned {
+			private(CreatedRef, repo.Start)
+		}
 		updates = append(updates, "create refs/heads/"+repo.Branch+" "+repo.Start)
 	}
 	if err := git.UpdateRefs(ctx, repo.Git(), updates...); err != nil {
@@ -87,7 +98,7 @@ func Claim(ctx context.Context, repo store.Repo, tracking map[string]string) err
 	return nil
 }
 
-// PinnedCommits lists the commits that the box started with: its start and its tracking refs.
+// PinnedCommits lists the commits that the box started with: its start, its tracking refs and its base branches.
 func PinnedCommits(ctx context.Context, repo store.Repo) ([]string, error) {
 	pinned, err := git.ListRefs(ctx, repo.Git(), repo.Refs+"/"+StartRef, repo.Refs+"/"+TrackingRefs)
 	return slices.Collect(maps.Values(pinned)), err
@@ -104,7 +115,8 @@ func Release(ctx context.Context, repo store.Repo) (branchRemains bool, err erro
 		return false, err
 	}
 	deletions := text.Prefixed("delete "+repo.Refs+"/", slices.Collect(maps.Keys(h.refs)))
-	unused := h.Owned && h.refs[LandedRef] != "" && h.visible != "" && h.visible == h.Start && h.inUse() == ""
+	created := h.Owned && h.refs[LandedRef] != "" || h.refs[CreatedRef] != ""
+	unused := created && h.visible != "" && h.visible == h.Start && h.inUse() == ""
 	if unused {
 		deletions = append(deletions, "delete refs/heads/"+h.Branch+" "+h.visible)
 	}

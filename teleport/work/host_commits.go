@@ -2,10 +2,12 @@ package work
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"agentbox/internal/git"
 	"agentbox/internal/store"
+	"agentbox/teleport/landing"
 )
 
 // maxCommits bounds a listing of commits.
@@ -19,8 +21,8 @@ func landedHead(ctx context.Context, repo store.Repo) (string, error) {
 	return git.Resolve(ctx, repo.Git(), repo.Refs+"/HEAD")
 }
 
-// hostCommits describes the history that the host has. It uses only the host's own refs, since a box could hide commits
-// behind a forged remote-tracking ref.
+// hostCommits describes the history that the host has. It uses only the host's own refs and what the relay has seen
+// at remotes, since a box could hide commits behind a forged remote-tracking ref.
 type hostCommits struct {
 	head git.Head
 	// upstream is that of the current branch, or empty.
@@ -42,7 +44,12 @@ func readHostCommits(ctx context.Context, repo store.Repo, sinceStart bool) (h h
 	}
 	pinned := repo.Refs + "/tracking/"
 	dropped := repo.Refs + "/dropped/"
-	patterns := append([]string{"refs/remotes", pinned + "remotes", dropped}, git.NonEmpty(h.head.Ref)...)
+	published, err := landing.PublishedCommits(ctx, repo)
+	if err != nil {
+		return h, err
+	}
+	publishedRefs := repo.Refs + "/" + landing.PublishedRefs
+	patterns := append([]string{"refs/remotes", pinned + "remotes", publishedRefs, dropped}, git.NonEmpty(h.head.Ref)...)
 	out, err := repo.Git().Pipe(ctx, nil, append([]string{"for-each-ref", "--format=%(refname) %(objectname) %(upstream)"}, patterns...)...)
 	if err != nil {
 		return h, err
@@ -55,6 +62,8 @@ func readHostCommits(ctx context.Context, repo store.Repo, sinceStart bool) (h h
 		ids[fields[0]] = fields[1]
 		if fields[0] == h.head.Ref {
 			upstream = fields[2]
+		} else if strings.HasPrefix(fields[0], publishedRefs) {
+			published = append(published, fields[1])
 		} else if name, isPinned := strings.CutPrefix(fields[0], pinned); isPinned {
 			h.known = append(h.known, fields[1])
 			followed = append(followed, "refs/"+name)
@@ -68,6 +77,9 @@ func readHostCommits(ctx context.Context, repo store.Repo, sinceStart bool) (h h
 			h.known = append(h.known, ids[name])
 		}
 	}
+	h.known = append(h.known, published...)
+	// The box's HEAD may have visited such a commit on a base branch.
+	h.dropped = slices.DeleteFunc(h.dropped, func(id string) bool { return slices.Contains(published, id) })
 	h.upstream = ids[upstream]
 	h.known = append(h.known, git.NonEmpty(h.head.Commit)...)
 	return h, nil

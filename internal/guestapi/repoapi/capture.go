@@ -31,6 +31,9 @@ const (
 	UserAttributes = "agentbox/attributes"
 )
 
+// StartUpstream is the section of the box's git configuration that keeps the upstream which its branch began with.
+const StartUpstream = "agentbox.start"
+
 // DefaultUmask is used for a checkout unless most of the host's files suggest another.
 const DefaultUmask fs.FileMode = 0o022
 

@@ -34,4 +34,6 @@ type BranchRename struct {
 	Plain bool   `json:"plain,omitempty"`
 	From  string `json:"from"`
 	To    string `json:"to"`
+	// KeepAt is set if From is a branch of the user's. The clone then has that branch too, at this commit.
+	KeepAt string `json:"keepAt,omitempty"`
 }

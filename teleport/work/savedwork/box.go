@@ -63,7 +63,7 @@ type Refs struct {
 	MadeInBox []store.SavedCopy
 }
 
-// Work lists the refs that hold more than the commit that the box began on, in each repository that has any.
+// Work lists the refs that hold more than the box was given, in each repository that has any.
 func (s Box) Work() []Refs {
 	var all []Refs
 	for i, saved := range s.Repos {

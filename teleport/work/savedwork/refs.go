@@ -32,12 +32,14 @@ const (
 	droppedRefs  = "dropped/"
 )
 
+// workRefs names the refs that are not at a commit which the box was given, by the host or by a remote.
 func workRefs(refs map[string]string, start string) []string {
+	given := slices.AppendSeq([]string{start}, maps.Values(text.Under(refs, trackingRefs)))
 	var names []string
 	for name, id := range refs {
 		isHead := name == headRef || strings.HasPrefix(name, nestedRefs) && strings.Count(name, "/") == 2 && strings.HasSuffix(name, "/"+headRef)
 		switch {
-		case id == start, name == aboutRef, strings.HasPrefix(name, trackingRefs):
+		case slices.Contains(given, id), name == aboutRef:
 		case isHead && branchAt(text.Under(refs, strings.TrimSuffix(name, headRef)), id, "") != "":
 		default:
 			names = append(names, name)

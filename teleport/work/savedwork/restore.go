@@ -62,10 +62,12 @@ func (s Box) Restore(ctx context.Context, id, name string, carried []string) (_ 
 	}
 	// Start with the old branch names. Send renames them at the end, as it does after an archive.
 	starts := slices.Clone(r.repos)
+	bases := map[string]map[string]string{}
 	for i := range starts {
 		starts[i].Branch = s.Box.Repos[i].Branch
+		bases[starts[i].Path] = text.Under(s.Repos[i].Refs, trackingRefs+branchRefs)
 	}
-	if r.starts, err = teleport.ScanStarts(ctx, s.state, slices.DeleteFunc(starts, store.Repo.Gone)); err != nil {
+	if r.starts, err = teleport.ScanStarts(ctx, s.state, slices.DeleteFunc(starts, store.Repo.Gone), bases); err != nil {
 		return nil, err
 	}
 	r.identity = r.starts.Identity()
@@ -126,10 +128,13 @@ func (r *Restoration) claim(ctx context.Context, repo store.Repo, saved store.Sa
 		refs[landing.LandedRef] = visible
 	}
 	updates := map[string]string{}
-	if visible == "" && repo.Owned && repo.Start != "" {
+	madeByAgentbox := repo.Owned || refs[landing.CreatedRef] != ""
+	if visible == "" && madeByAgentbox && repo.Start != "" {
 		delete(refs, landing.UsersRef)
 		refs[landing.LandedRef] = repo.Start
 		updates["refs/heads/"+repo.Branch] = repo.Start
+	} else {
+		delete(refs, landing.CreatedRef)
 	}
 	maps.Copy(updates, landing.Prefixed(repo.Refs, refs))
 	if err := git.SetRefs(ctx, repo.Git(), updates); err != nil {

@@ -106,6 +106,11 @@ func (s *Box) fetchRepos(ctx context.Context, fetcher *landing.Fetcher, last boo
 			return nil, err
 		}
 		maps.DeleteFunc(source.Refs, func(name, id string) bool { return !isBoxRef(name) || source.MadeAt == "" && tags["refs/"+name] == id })
+		if source.MadeAt == "" {
+			if err := landing.SetAsideBases(ctx, repo, source.Refs); err != nil {
+				return nil, err
+			}
+		}
 		if err := fetcher.SaveRefs(ctx, repo, strings.TrimSuffix(saved.Prefix+"/"+savedCopy.Under, "/"), source, len(saved.Refs)); err != nil {
 			return nil, fmt.Errorf("%s: %w", source.GitDir, err)
 		}
@@ -156,6 +161,13 @@ func (s *Box) addLanded(ctx context.Context, i int, others ...string) (err error
 		} else {
 			others = append(others, id)
 		}
+	}
+	published, err := landing.PublishedCommits(ctx, repo)
+	if err != nil {
+		return err
+	}
+	for _, id := range published {
+		saved.Refs[landing.PublishedRefs+id] = id
 	}
 	dropped, err := landing.DroppedRefs(ctx, repo, saved.Refs, others)
 	if err != nil {

@@ -1,0 +1,100 @@
+package landing
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"agentbox/internal/git"
+	"agentbox/internal/store"
+	"agentbox/internal/text"
+)
+
+// A published commit is one that a remote had at the tip of a branch that the box follows, such as its upstream, when
+// the box fetched. The relay saw that itself, so unlike the box's tracking refs it shows that the commit is not the box's work.
+const (
+	publishedList = "published"
+	// PublishedRefs pin such commits for a saved box, which has no notes. Each is named by its id.
+	PublishedRefs = TrackingRefs + "/published/"
+	// maxPublished is how many of the newest are used.
+	maxPublished = 200
+)
+
+// RecordPublished records those of a remote's branches that the box follows. branches maps their names to commits.
+func RecordPublished(ctx context.Context, repo store.Repo, remote string, branches map[string]string) error {
+	h, err := readHostRefs(ctx, repo)
+	if err != nil {
+		return err
+	}
+	// What the box has pushed stays its work.
+	known := slices.AppendSeq(h.published, maps.Values(h.refs))
+	var commits []string
+	for name := range text.Under(h.refs, TrackingRefs+"/remotes/"+remote+"/") {
+		if id := branches[name]; id != "" && name != repo.Branch && !slices.Contains(known, id) {
+			commits = append(commits, id)
+		}
+	}
+	return appendToList(repo, publishedList, commits...)
+}
+
+func readPublished(repo store.Repo) ([]string, error) {
+	commits, err := readList(repo, publishedList)
+	return commits[max(0, len(commits)-maxPublished):], err
+}
+
+// PublishedCommits lists the published commits that the host has, as it does once they are in a history that has landed.
+func PublishedCommits(ctx context.Context, repo store.Repo) ([]string, error) {
+	commits, err := readPublished(repo)
+	if err != nil {
+		return nil, err
+	}
+	return git.ExistingIDs(ctx, repo.Git().WithEnv("GIT_NO_LAZY_FETCH=1"), commits...)
+}
+
+// CopyPublished gives a clone of a box that box's published commits.
+func CopyPublished(from, to store.Repo) error {
+	commits, err := readPublished(from)
+	if err != nil {
+		return err
+	}
+	return appendToList(to, publishedList, commits...)
+}
+
+// isPin reports whether a private ref, named without its prefix, keeps a commit that the box was given.
+func isPin(name string) bool { return name == StartRef || strings.HasPrefix(name, TrackingRefs+"/") }
+
+// isGiven reports whether the box was given a commit as the tip of a ref, by the host or by a remote.
+func (h hostRefs) isGiven(commit string) bool {
+	for name, id := range h.refs {
+		if id == commit && isPin(name) {
+			return true
+		}
+	}
+	return slices.Contains(h.published, commit)
+}
+
+// isUnusedBase reports whether a ref of the box is a branch that came from the host, and has never had a commit of the box's.
+func (h hostRefs) isUnusedBase(name, commit string) bool {
+	isBase := strings.HasPrefix(name, "heads/") && h.refs[TrackingRefs+"/"+name] != ""
+	return isBase && h.refs[name] == "" && h.isGiven(commit)
+}
+
+// SetAsideBases takes the unused base branches out of the refs that a box is about to save. Where no pin has such a
+// branch's commit, it gets a name under PublishedRefs, since the box's archive will lack it.
+func SetAsideBases(ctx context.Context, repo store.Repo, refs map[string]string) error {
+	h, err := readHostRefs(ctx, repo)
+	if err != nil {
+		return err
+	}
+	for name, id := range maps.Clone(refs) {
+		if !h.isUnusedBase(name, id) {
+			continue
+		}
+		delete(refs, name)
+		if slices.Contains(h.published, id) {
+			refs[PublishedRefs+id] = id
+		}
+	}
+	return nil
+}
