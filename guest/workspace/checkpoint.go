@@ -157,6 +157,9 @@ func (p *checkpointPlanner) planRepo(ctx context.Context, repoPath string) (kept
 		dirty[name] = true
 		p.plan.EnvFiles = append(p.plan.EnvFiles, path.Join(repoPath, name))
 	}
+	if err := omitAgentFiles(repo, index, dirty); err != nil {
+		return nil, err
+	}
 	for name := range dirty {
 		if !slices.ContainsFunc(p.records, func(r repoRecord) bool { return r.Path == path.Join(repoPath, name) }) {
 			p.omit.add(repo.Dir, name)

@@ -90,6 +90,7 @@ func (p *savePlan) walk(ctx context.Context, tree *workTree) error {
 	if err := p.classifyCarried(top, known.carried); err != nil {
 		return err
 	}
+	p.skipAgentFiles(tree.git, known)
 	return filepath.WalkDir(top, func(file string, entry fs.DirEntry, err error) error {
 		name, relErr := filepath.Rel(top, file)
 		switch {

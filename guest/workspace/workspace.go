@@ -15,6 +15,7 @@ import (
 
 	"agentbox/guest/internal/files"
 	"agentbox/internal/git"
+	"agentbox/internal/guestapi"
 	"agentbox/internal/guestapi/repoapi"
 	"agentbox/internal/link"
 	"agentbox/internal/ondisk"
@@ -58,6 +59,7 @@ func (w Workspace) Serve(ops link.Ops) (*Watcher, error) {
 	repoapi.OpCloneIn.HandleStream(ops, w.receiveClone)
 	repoapi.OpPrepareCheckpoint.Handle(ops, w.prepareCheckpoint)
 	repoapi.OpStatHash.Handle(ops, w.keptFilesHash)
+	guestapi.PlaceAgentFiles.HandleStream(ops, w.placeAgentFiles)
 
 	repoapi.OpBranches.Handle(ops, inRepo(w, branches))
 	repoapi.OpUploadPack.HandleStream(ops, uploadPack)
