@@ -96,9 +96,11 @@ func newDaemon(rented bool, restart context.CancelCauseFunc) (*daemon, error) {
 	guestapi.Upgrade.HandleStream(d.ops, d.upgrade)
 	d.turns = session.NewTracker(d.ops, func() { d.uplink.notify(guestapi.TurnChanged) })
 	guestapi.StartSession.HandleStream(d.ops, gated(&d.ssh.Gate, d.turns.StartSession))
+	session.ServeWizard(d.ops)
 	guestapi.CopyOut.HandleStream(d.ops, copyOut)
 	guestapi.Carry.HandleStream(d.ops, receiveCarried)
 	guestapi.PrivatePaths.Handle(d.ops, privatePaths)
+	guestapi.ReadMemory.Handle(d.ops, readMemory)
 	fork.Serve(d.ops)
 	guestapi.CopyIn.HandleStream(d.ops, gated(&d.ssh.Gate, copyIn))
 	return d, nil
@@ -113,6 +115,7 @@ func (d *daemon) serve(ctx context.Context, linkFD int) error {
 	if err != nil {
 		return err
 	}
+	serveEnvRefresh(d.ops, &d.ssh.Gate, project)
 	gateway, err := net.Listen("tcp", link.Gateway)
 	if err != nil {
 		return err

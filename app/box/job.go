@@ -61,6 +61,9 @@ func (c *Connection) RunJob(ctx context.Context, command link.Command, stdin io.
 		// If this fails, the box deletes the output when it next restarts.
 		_ = c.run(ctx, link.Command{Args: append(job, "--discard")}, nil, nil)
 	}
+	if err == nil && code != 0 {
+		err = c.ExplainExit(ctx)
+	}
 	if ctx.Err() == nil {
 		return code, err
 	}

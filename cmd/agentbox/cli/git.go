@@ -25,10 +25,9 @@ func newGit(con *console) *cobra.Command {
 // newGitVerb runs a git command in the box. None of these writes to a remote, so none needs approval.
 func newGitVerb(con *console, verb string) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:               verb + " [box [arguments]] [-- git options]",
-		Short:             "Run git " + verb + " in the box",
-		Example:           fmt.Sprintf("  agentbox git %s fix-login -- --quiet", verb),
-		ValidArgsFunction: completeBoxes,
+		Use:     verb + " [box [arguments]] [-- git options]",
+		Short:   "Run git " + verb + " in the box",
+		Example: fmt.Sprintf("  agentbox git %s fix-login -- --quiet", verb),
 	}
 	return onArgs(con, cmd, func(ctx context.Context, args []string) error {
 		reference := ""

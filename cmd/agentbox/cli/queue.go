@@ -85,7 +85,7 @@ func newQueueWait(con *console) *cobra.Command {
 	cmd := withJSON(con, &cobra.Command{
 		Use: "wait [box...]", Short: "Wait until these tasks, or all, are done or need you",
 		Long:    "Wait until these tasks, or all, are done or need you, and list them. It exits with 1 if one has failed.",
-		Example: "  agentbox queue wait --timeout 2h && agentbox inbox", ValidArgsFunction: completeBoxes,
+		Example: "  agentbox queue wait --timeout 2h && agentbox inbox",
 	})
 	limit := withTimeout(cmd)
 	return onArgs(con, cmd, func(ctx context.Context, args []string) error {
@@ -109,7 +109,7 @@ func newQueueWait(con *console) *cobra.Command {
 func newQueueCancel(con *console) *cobra.Command {
 	return &cobra.Command{
 		Use: "cancel BOX...", Short: "Drop a task that waits, or stop one that works and keep its box",
-		Example: "  agentbox queue cancel fix-login", Args: cobra.MinimumNArgs(1), ValidArgsFunction: completeBoxes,
+		Example: "  agentbox queue cancel fix-login", Args: cobra.MinimumNArgs(1),
 		RunE: runE(con, func(ctx context.Context, args []string) error {
 			boxes, failures := con.app.FindAll(args)
 			for _, b := range boxes {
