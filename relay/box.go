@@ -2,6 +2,7 @@ package relay
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"time"
@@ -55,11 +56,14 @@ func (b *Box) Audit(log store.Log, kind, action, outcome, reason string) {
 	}
 }
 
-// AuditResult logs whether an action succeeded.
+// AuditResult logs whether an action succeeded, or that this is not known.
 func (b *Box) AuditResult(kind, action string, err error) {
-	if err != nil {
-		b.Audit(store.Actions, kind, action, "failed", err.Error())
-	} else {
+	switch {
+	case err == nil:
 		b.Audit(store.Actions, kind, action, "done", "")
+	case errors.Is(err, ErrUnknownResult):
+		b.Audit(store.Actions, kind, action, "unknown", err.Error())
+	default:
+		b.Audit(store.Actions, kind, action, "failed", err.Error())
 	}
 }

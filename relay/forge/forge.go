@@ -31,16 +31,20 @@ func (e NotHostedError) Error() string { return string(e) }
 // UserPullRequestHandler serves relay.Client.OpenPullRequest with the first of forges that hosts the repository.
 func UserPullRequestHandler(box *relay.Box, forges []Forge) http.HandlerFunc {
 	return relay.WithJSON(func(w http.ResponseWriter, request *http.Request, pull relay.PullRequest) {
-		var kind, url string
+		var url string
 		var err error
-		for _, forge := range forges {
-			kind = forge.Kind
-			url, err = forge.OpenPullRequest(request.Context(), box, pull)
-			if _, notHosted := errors.AsType[NotHostedError](err); !notHosted {
-				break
+		// The user's Ctrl+C interrupts the write at once.
+		box.Write(request.Context(), 0, func(ctx context.Context) {
+			var kind string
+			for _, forge := range forges {
+				kind = forge.Kind
+				url, err = forge.OpenPullRequest(ctx, box, pull)
+				if _, notHosted := errors.AsType[NotHostedError](err); !notHosted {
+					break
+				}
 			}
-		}
-		box.AuditResult(kind, "the user opens a pull request from "+pull.Head, err)
+			box.AuditResult(kind, "the user opens a pull request from "+pull.Head, err)
+		})
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusBadGateway)
 			return

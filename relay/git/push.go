@@ -12,6 +12,8 @@ import (
 	"agentbox/internal/git"
 	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
+	"agentbox/internal/text"
+	"agentbox/relay"
 )
 
 // Limits on one push.
@@ -19,6 +21,9 @@ const (
 	maxPushRefs    = 1000
 	maxPushOptions = 50
 )
+
+// maxLastMessages is how much of the end of git's messages is searched for the cause of a failure.
+const maxLastMessages = 4 << 10
 
 // push fetches the commits from the box, authorizes the updates, pushes those that are allowed, and reports on each.
 // The end of waiting withdraws a question. It does not interrupt a push that has started.
@@ -34,27 +39,48 @@ func (h *Handler) push(ctx, waiting context.Context, r remote, request guestapi.
 		return result, fmt.Errorf("fetch the commits from the box: %v", err) //nolint:errorlint // %w would hide the reason from the box.
 	}
 	request.Updates = h.authorizePush(waiting, r, request, result.Refused, messages)
-	if len(request.Updates) == 0 || request.Atomic && len(result.Refused) > 0 {
-		for _, update := range request.Updates {
-			result.Refused[update.Ref] = "atomic push failed"
-		}
+	if len(request.Updates) == 0 {
 		return result, nil
 	}
-	err = r.send(ctx, request, &result, messages)
-	failures := []error{err}
-	for _, update := range request.Updates {
-		if reason, refused := result.Refused[update.Ref]; refused {
-			failures = append(failures, fmt.Errorf("%s: %s", update.Ref, reason))
-		} else if err == nil && !request.DryRun && isBoxBranch(r.repo, update, nil) {
+	if request.Atomic && len(result.Refused) > 0 {
+		for _, update := range request.Updates {
+			result.Refused[update.Ref] = errAtomic.Error()
+		}
+		h.box.AuditResult("push", r.pushTitle(request.Updates), errAtomic)
+		return result, nil
+	}
+	h.box.Write(ctx, relay.LinkGrace, func(ctx context.Context) {
+		var report pushReport
+		report, err = r.send(ctx, request, relay.IgnoreErrors(messages))
+		h.recordPush(r, request, report, err)
+		if err == nil {
+			report.addTo(&result, request.Updates)
+		}
+	})
+	return result, err
+}
+
+// errAtomic has the words of git's own refusal.
+var errAtomic = errors.New("atomic push failed")
+
+// recordPush logs each result of a push, and notes the commit if the box's branch has arrived. It takes the results of send.
+func (h *Handler) recordPush(r remote, request guestapi.GitRequest, report pushReport, failure error) {
+	outcomes := report.outcomes(request.Updates)
+	if failure != nil {
+		outcomes = []outcome{{updates: request.Updates, err: failure}}
+	}
+	for _, o := range outcomes {
+		title := r.pushTitle(o.updates)
+		if request.DryRun {
+			title += ", as a dry run"
+		}
+		h.box.AuditResult("push", title, o.err)
+	}
+	for _, update := range report.filter(request.Updates, refStatus.arrived) {
+		if !request.DryRun && isBoxBranch(r.repo, update, nil) {
 			r.recordPushed(update.New)
 		}
 	}
-	title := r.pushTitle(request.Updates)
-	if request.DryRun {
-		title += ", as a dry run"
-	}
-	h.box.AuditResult("push", title, errors.Join(failures...))
-	return result, err
 }
 
 func checkPush(request guestapi.GitRequest) error {
@@ -86,17 +112,31 @@ func commitsOf(updates []guestapi.RefUpdate) (commits []string) {
 	return commits
 }
 
-// send uploads the large files of an authorized push, and then pushes.
-func (r remote) send(ctx context.Context, request guestapi.GitRequest, result *guestapi.GitResult, messages io.Writer) error {
+// send uploads the large files of an authorized push, and then pushes. An error means that no ref was sent.
+func (r remote) send(ctx context.Context, request guestapi.GitRequest, messages io.Writer) (pushReport, error) {
 	if err := r.pushLFS(ctx, commitsOf(request.Updates), request.DryRun, messages); err != nil {
-		return err
+		return nil, err
 	}
-	return r.push(ctx, request, result, messages)
+	var output strings.Builder
+	lastMessages := text.Tail{Limit: maxLastMessages}
+	// A push reads each pack once from start to end, so small windows save memory at no cost.
+	lowMemory := r.git.WithConfig("core.packedGitWindowSize", "4m").WithConfig("core.packedGitLimit", "16m")
+	cmd := lowMemory.WithConfig("advice.pushUpdateRejected", "false").Command(ctx, r.pushArguments(request)...)
+	// Git in the box prints this line itself.
+	shown := &lineDropper{w: messages, prefix: "error: failed to push some refs"}
+	err := runRemote(cmd, &output, io.MultiWriter(&lastMessages, shown))
+
+	report := parsePushReport(output.String())
+	nothingSent := request.DryRun || cmd.Process == nil || neverSent.MatchString(lastMessages.String())
+	if len(report) == 0 && nothingSent {
+		return nil, cmp.Or(err, errors.New("the host's git push reported nothing"))
+	}
+	r.confirm(ctx, request.Updates, report)
+	return report, nil
 }
 
-// push runs `git push` and adds each ref's outcome to result. It pushes to the remote's URL, because a push to its name
-// would also move the host's tracking refs.
-func (r remote) push(ctx context.Context, request guestapi.GitRequest, result *guestapi.GitResult, messages io.Writer) error {
+// pushArguments name the remote by its URL, because a push to its name would also move the host's tracking refs.
+func (r remote) pushArguments(request guestapi.GitRequest) []string {
 	args := slices.Concat([]string{"push", "--porcelain", "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"},
 		r.option("--receive-pack", "receivepack"))
 	if request.Atomic {
@@ -118,57 +158,7 @@ func (r remote) push(ctx context.Context, request guestapi.GitRequest, result *g
 		}
 		refspecs = append(refspecs, refspec)
 	}
-
-	var report strings.Builder
-	// A push reads each pack once from start to end, so small windows save memory at no cost.
-	lowMemory := r.git.WithConfig("core.packedGitWindowSize", "4m").WithConfig("core.packedGitLimit", "16m")
-	cmd := lowMemory.WithConfig("advice.pushUpdateRejected", "false").Command(ctx, slices.Concat(args, []string{"--", r.url}, refspecs)...)
-	// Git in the box prints this line itself.
-	err := runRemote(cmd, &report, &lineDropper{w: messages, prefix: "error: failed to push some refs"})
-
-	statuses := parsePushReport(report.String())
-	if len(statuses) == 0 {
-		return cmp.Or(err, errors.New("the host's git push reported nothing"))
-	}
-	for _, update := range request.Updates {
-		switch status, reported := statuses[update.Ref]; {
-		case !reported:
-			result.Refused[update.Ref] = "the remote did not report on it"
-		case status.flag == '!':
-			result.Refused[update.Ref] = status.reason
-		case status.flag == '+':
-			result.Forced = append(result.Forced, update.Ref)
-		}
-	}
-	return nil
-}
-
-// refStatus is what `git push` reports for one ref.
-type refStatus struct {
-	flag   byte
-	reason string
-}
-
-// nonFastForward is git's "non-fast-forward" as a remote helper must spell it.
-const nonFastForward = "non-fast forward"
-
-// parsePushReport reads the "FLAG\tFROM:TO\tSUMMARY (REASON)" lines of `git push --porcelain`.
-func parsePushReport(report string) map[string]refStatus {
-	statuses := map[string]refStatus{}
-	for _, line := range git.Split(report, '\n') {
-		fields := strings.SplitN(line, "\t", 3)
-		if len(fields) != 3 || len(fields[0]) != 1 {
-			continue
-		}
-		_, ref, _ := strings.Cut(fields[1], ":")
-		_, reason, _ := strings.Cut(fields[2], " (")
-		reason = cmp.Or(strings.TrimSuffix(reason, ")"), fields[2])
-		if reason == "non-fast-forward" {
-			reason = nonFastForward
-		}
-		statuses[ref] = refStatus{flag: fields[0][0], reason: reason}
-	}
-	return statuses
+	return slices.Concat(args, []string{"--", r.url}, refspecs)
 }
 
 // lineDropper drops the lines that start with prefix. Each write must consist of whole lines.

@@ -26,9 +26,19 @@ func namesCommit(ids []string, commit string) bool {
 func (h *Handler) ServeUserPush(w http.ResponseWriter, request *http.Request, push relay.Push) {
 	var redacted strings.Builder
 	messages := &relay.Redactor{W: &redacted}
-	err := h.pushForUser(request.Context(), push, messages)
+	var err error
+	// The user's Ctrl+C interrupts the push at once.
+	h.box.Write(request.Context(), 0, func(ctx context.Context) {
+		title := fmt.Sprintf("the user pushes %s (%.10s) to %s", push.Branch, push.Commit, push.Remote)
+		var reached []string
+		reached, err = h.pushForUser(ctx, push, messages)
+		if err != nil && len(reached) > 0 {
+			h.box.AuditResult("push", title+", at "+strings.Join(reached, ", "), nil)
+			title += ", at its next URL"
+		}
+		h.box.AuditResult("push", title, err)
+	})
 	_ = messages.Flush() // A strings.Builder never fails.
-	h.box.AuditResult("push", fmt.Sprintf("the user pushes %s (%.10s) to %s", push.Branch, push.Commit, push.Remote), err)
 	answer := relay.PushResult{Messages: redacted.String()}
 	if err != nil {
 		answer.Error = git.StripCredentials(err.Error())
@@ -38,34 +48,36 @@ func (h *Handler) ServeUserPush(w http.ResponseWriter, request *http.Request, pu
 	_ = json.NewEncoder(w).Encode(answer)
 }
 
-func (h *Handler) pushForUser(ctx context.Context, push relay.Push, messages *relay.Redactor) error {
+// pushForUser pushes to each of the remote's URLs until one fails. It returns those at which the push has arrived.
+func (h *Handler) pushForUser(ctx context.Context, push relay.Push, messages *relay.Redactor) (reached []string, err error) {
 	box, err := h.box.Record(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	i := slices.IndexFunc(box.Repos, func(r store.Repo) bool { return r.Path == push.Repo })
 	update := guestapi.RefUpdate{Ref: "refs/heads/" + push.Branch, New: push.Commit, Lease: push.Lease, Force: push.Force}
 	if i < 0 || !isValidUpdate(update) || update.New == "" {
-		return fmt.Errorf("%q cannot be pushed", push.Branch)
+		return nil, fmt.Errorf("%q cannot be pushed", push.Branch)
 	}
 	j := slices.IndexFunc(box.Repos[i].Remotes, func(r store.Remote) bool { return r.Name == push.Remote })
 	if j < 0 {
-		return fmt.Errorf("the box has no remote named %s\n`agentbox shell %s -- git remote` lists those that it has", push.Remote, box.Name)
+		return nil, fmt.Errorf("the box has no remote named %s\n`agentbox shell %s -- git remote` lists those that it has", push.Remote, box.Name)
 	}
 	for index := range box.Repos[i].Remotes[j].PushURLs {
 		r, err := openRemote(ctx, h.box.Env(), remote{box: box, repo: box.Repos[i], name: push.Remote}, guestapi.GitPush, index)
 		if err != nil {
-			return err
+			return reached, err
 		}
 		messages.URL = r.url
 		if err := h.checkForUser(ctx, r, push); err != nil {
-			return err
+			return reached, err
 		}
 		if err := r.sendForUser(ctx, push, update, messages); err != nil {
-			return err
+			return reached, err
 		}
+		reached = append(reached, r.url)
 	}
-	return nil
+	return reached, nil
 }
 
 // checkForUser refuses a push with findings that the user has not allowed. The user's review does not cover them:
@@ -89,12 +101,14 @@ func (r remote) sendForUser(ctx context.Context, push relay.Push, update guestap
 	if len(drops) > 0 && !namesCommit(push.Drop, update.Lease) {
 		return &relay.DropError{Tip: update.Lease, Details: drops}
 	}
-	result := guestapi.GitResult{Refused: map[string]string{}}
-	if err := r.send(ctx, guestapi.GitRequest{Updates: []guestapi.RefUpdate{update}}, &result, messages); err != nil {
+	report, err := r.send(ctx, guestapi.GitRequest{Updates: []guestapi.RefUpdate{update}}, messages)
+	switch status := report[update.Ref]; {
+	case err != nil:
 		return err
-	}
-	if len(result.Refused) > 0 {
-		return explainRefusal(push, result.Refused[update.Ref])
+	case status.flag == flagUnknown:
+		return errNoReport
+	case status.flag == flagRefused:
+		return explainRefusal(push, status.reason)
 	}
 	r.recordPushed(update.New)
 	return nil

@@ -65,23 +65,26 @@ func serve(ctx, waiting context.Context, box *relay.Box, request guestapi.GHRequ
 		return err
 	}
 	title := strings.TrimSpace("gh "+call.Command+" "+call.Selector) + " in " + c.target.String()
-	if plan := ghWrites[call.Command]; plan == nil {
-		ctx = waiting
-	} else {
-		write, err := plan(c, waiting, &call)
-		if err != nil {
-			box.AuditResult(auditKind, title, err)
-			return err
-		}
-		if err := box.Authorize(waiting, write, reply.Messages()); err != nil {
-			return fmt.Errorf("the box may not %s: %w", write.Title, err)
-		}
-		title = write.Title
-	}
 	messages := &relay.Redactor{W: reply.Messages()}
-	err = c.run(ctx, call, reply.Output(), messages)
-	_ = messages.Flush() // This fails only if gh in the box has exited.
-	box.AuditResult(auditKind, title, err)
+	defer func() { _ = messages.Flush() }() // This fails only if gh in the box has exited.
+	plan := ghWrites[call.Command]
+	if plan == nil {
+		err = c.run(waiting, call, reply.Output(), messages)
+		box.AuditResult(auditKind, title, err)
+		return err
+	}
+	action, err := plan(c, waiting, &call)
+	if err != nil {
+		box.AuditResult(auditKind, title, err)
+		return err
+	}
+	if err := box.Authorize(waiting, action, reply.Messages()); err != nil {
+		return fmt.Errorf("the box may not %s: %w", action.Title, err)
+	}
+	box.Write(ctx, relay.LinkGrace, func(ctx context.Context) {
+		err = c.write(ctx, call, reply.Output(), messages)
+		box.AuditResult(auditKind, action.Title, err)
+	})
 	return err
 }
 
@@ -95,7 +98,7 @@ func openPullRequest(ctx context.Context, box *relay.Box, pull relay.PullRequest
 		return "", err
 	}
 	var url, messages strings.Builder
-	err = c.run(ctx, call, &url, &messages)
+	err = c.write(ctx, call, &url, &messages)
 	if err != nil && messages.Len() > 0 {
 		err = fmt.Errorf("%w\n%s", err, strings.TrimSpace(messages.String()))
 	}

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"time"
@@ -16,13 +17,17 @@ import (
 	"agentbox/internal/environ"
 	"agentbox/internal/git"
 	"agentbox/internal/guestapi"
+	"agentbox/internal/text"
+	"agentbox/relay"
 )
 
 const (
 	// maxOutput limits each of the two streams that go to the box. maxCapturedOutput limits one that the relay reads itself.
 	maxOutput         = 64 << 20
 	maxCapturedOutput = 1 << 20
-	ghTimeout         = 30 * time.Minute
+	// maxLastMessages is how much of the end of gh's messages is searched for the cause of a failure.
+	maxLastMessages = 4 << 10
+	ghTimeout       = 30 * time.Minute
 	// ghNeedsLogin is gh's exit code when it has no credential.
 	ghNeedsLogin = 4
 )
@@ -39,6 +44,28 @@ func (c *ghClient) run(ctx context.Context, call guestapi.GHCall, output, messag
 		call.Set("body-file", "-")
 	}
 	return c.execute(ctx, append([]string{"gh"}, call.Args()...), body, output, messages, maxOutput)
+}
+
+// write is run for a call that changes something. Its error says if the change may have been made all the same.
+func (c *ghClient) write(ctx context.Context, call guestapi.GHCall, output, messages io.Writer) error {
+	lastMessages := text.Tail{Limit: maxLastMessages}
+	err := c.run(ctx, call, relay.IgnoreErrors(output), io.MultiWriter(&lastMessages, relay.IgnoreErrors(messages)))
+	if err != nil && mayHaveWritten(err, lastMessages.String()) {
+		return fmt.Errorf("%w, and %w", err, relay.ErrUnknownResult)
+	}
+	return err
+}
+
+// lostAnswer matches what gh prints when its request was sent and no answer came, or when a later step has failed.
+var lostAnswer = regexp.MustCompile(`\bEOF\b|connection reset|broken pipe|awaiting response|read tcp|stream error|HTTP 5\d\d|` +
+	`status code: 5\d\d|pull request update failed`)
+
+// mayHaveWritten reports whether a gh that failed was interrupted, or did not learn the forge's answer.
+func mayHaveWritten(failure error, messages string) bool {
+	exit, exited := errors.AsType[*exec.ExitError](failure)
+	killed := exited && !exit.Exited()
+	interrupted := errors.Is(failure, context.Canceled) || errors.Is(failure, errGHTimeout) || errors.Is(failure, errTooMuchOutput)
+	return killed || interrupted || lostAnswer.MatchString(messages)
 }
 
 // output runs a program and returns its output to the relay.
