@@ -54,5 +54,6 @@ func (s *Server) queueTask(r *request) (any, error) {
 		return nil, err
 	}
 	b := queued.Boxes[0]
-	return outcome{Message: strings.TrimSpace("Queued " + b.Name + ". " + queued.Agent.DescribeAccounts()), ID: b.ID, Name: b.Name}, nil
+	message := strings.TrimSpace("Queued " + b.Name + ". " + queued.Agent.DescribeAccounts())
+	return outcome{Message: strings.TrimSpace(message + " " + queued.EnvNotice), ID: b.ID, Name: b.Name}, nil
 }
