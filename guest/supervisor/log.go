@@ -114,16 +114,33 @@ func readEnd(path string, n int64) ([]byte, error) {
 	return end, err
 }
 
-// excerpt quotes the last lines that the latest command wrote, for an error.
-func (l *logFile) excerpt(count int) []string {
+// lastLines returns the end of what the latest command wrote, without colours and blank lines.
+func (l *logFile) lastLines() ([]string, error) {
 	l.mu.Lock()
 	output, err := l.last(min(l.written-l.commandStart, maxLine))
 	l.mu.Unlock()
+	lines := strings.FieldsFunc(string(colour.ReplaceAll(output, nil)), func(r rune) bool { return r == '\n' || r == '\r' })
+	return slices.DeleteFunc(lines, func(line string) bool { return strings.HasPrefix(line, notePrefix) || strings.TrimSpace(line) == "" }), err
+}
+
+// causeOf returns the last line that a command wrote, if failure is that command's exit. That line usually says why.
+func (l *logFile) causeOf(failure error) string {
+	if _, exited := errors.AsType[exitError](failure); !exited {
+		return ""
+	}
+	lines, err := l.lastLines()
+	if err != nil || len(lines) == 0 {
+		return ""
+	}
+	return shorten(text.Line(strings.TrimSpace(lines[len(lines)-1])))
+}
+
+// excerpt quotes the last lines that the latest command wrote, for an error.
+func (l *logFile) excerpt(count int) []string {
+	lines, err := l.lastLines()
 	if err != nil {
 		return []string{"  its log cannot be read: " + err.Error()}
 	}
-	lines := strings.FieldsFunc(string(colour.ReplaceAll(output, nil)), func(r rune) bool { return r == '\n' || r == '\r' })
-	lines = slices.DeleteFunc(lines, func(line string) bool { return strings.HasPrefix(line, notePrefix) })
 	if len(lines) == 0 {
 		return nil
 	}

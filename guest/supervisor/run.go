@@ -103,10 +103,21 @@ func (r *run) setState(state, detail string) {
 	r.update(func(u *unit) { u.setState(state, detail) })
 }
 
-// fail sets a state that makes Wait fail.
-func (r *run) fail(state, detail string) {
+// failure is why a unit is not up.
+type failure struct {
+	state, detail string
+	// err is what its command returned.
+	err error
+	// mayRecover keeps Wait waiting.
+	mayRecover bool
+}
+
+// fail sets the state of a unit that is not up.
+func (r *run) fail(f failure) {
+	cause := r.log.causeOf(f.err)
 	r.update(func(u *unit) {
-		u.setState(state, detail)
-		u.gaveUp = true
+		u.setState(f.state, f.detail)
+		u.cause = cause
+		u.gaveUp = !f.mayRecover
 	})
 }

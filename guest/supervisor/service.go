@@ -41,10 +41,10 @@ func (r *run) runService(ctx context.Context) {
 		r.log.note("%s", reason)
 		switch {
 		case err == nil && service.Restart != "always":
-			r.fail(guestapi.Stopped, reason)
+			r.fail(failure{state: guestapi.Stopped, detail: reason})
 			return
 		case service.Restart == "never" || errors.Is(err, errNoEngine):
-			r.fail(guestapi.Crashed, reason)
+			r.fail(failure{state: guestapi.Crashed, detail: reason, err: err})
 			return
 		case uptime >= backoffResetTime:
 			failures = 1
@@ -53,11 +53,8 @@ func (r *run) runService(ctx context.Context) {
 
 		delay = nextDelay(service.Backoff, delay)
 		reason += fmt.Sprintf("; restarts in %s", delay.Round(time.Millisecond))
-		if _, late := errors.AsType[notReadyError](err); late || failures >= maxFailures {
-			r.fail(guestapi.Backoff, reason)
-		} else {
-			r.setState(guestapi.Backoff, reason)
-		}
+		_, late := errors.AsType[notReadyError](err)
+		r.fail(failure{state: guestapi.Backoff, detail: reason, err: err, mayRecover: !late && failures < maxFailures})
 		if wait.Sleep(ctx, delay) != nil {
 			return
 		}
@@ -127,7 +124,7 @@ func (r *run) awaitReady(ctx context.Context, probe *probe) error {
 		err = notReadyError{error: fmt.Errorf("waited %s for %s: %w", timeout, probe.description(), err)}
 		if probe.OnTimeout == "mark_unhealthy" {
 			r.log.note("unhealthy: %v", err)
-			r.fail(guestapi.Unhealthy, err.Error())
+			r.fail(failure{state: guestapi.Unhealthy, detail: err.Error()})
 			err = probe.await(ctx)
 		}
 	}

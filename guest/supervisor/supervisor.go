@@ -135,7 +135,7 @@ func (s *Supervisor) Units() []guestapi.Unit {
 	for _, u := range s.sorted() {
 		units = append(units, guestapi.Unit{
 			Name: u.name, Kind: u.spec.kind(), State: u.state, Port: u.spec.port(),
-			PID: u.pid, Restarts: u.restarts, Detail: u.detail, Since: u.since,
+			PID: u.pid, Restarts: u.restarts, Detail: u.detailWithCause(), Since: u.since,
 		})
 	}
 	return units

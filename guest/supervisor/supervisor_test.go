@@ -133,6 +133,7 @@ tasks:
   build: {command: "true", needs: [install]}`
 	b.apply(file)
 	b.fails(b.wait("build"), "task install failed: exited with code 1", "| cat: lockfile")
+	b.fails(errors.New(b.unit("install").Detail), "exited with code 1; last output: cat: lockfile")
 	b.equal(b.unit("build").Detail, "needs install")
 	b.fails(b.wait("biuld"), "this box has build, install")
 
@@ -196,7 +197,11 @@ services:
   lost: {command: "true", cwd: nowhere, restart: never}
   database: {image: postgres}`)
 	b.fails(b.wait("looping"), "exited with code 3; restarts in 100ms", "| boom")
+	b.until("looping", func(u guestapi.Unit) bool {
+		return u.Detail == "exited with code 3; restarts in 100ms; last output: boom"
+	})
 	b.fails(b.wait("never"), "crashed: ended by signal 9")
+	b.equal(b.unit("never").Detail, "ended by signal 9 (killed)")
 	b.fails(b.wait("clean"), "stay in the foreground")
 	b.fails(b.wait("lost"), "nowhere, is not a folder")
 	b.fails(b.wait("database"), "--docker")

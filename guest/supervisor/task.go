@@ -18,7 +18,7 @@ func (r *run) runTask(ctx context.Context, why trigger) {
 	case ctx.Err() != nil:
 	case err != nil:
 		r.log.note("failed: %v", err)
-		r.fail(guestapi.Failed, err.Error())
+		r.fail(failure{state: guestapi.Failed, detail: err.Error(), err: err})
 	default:
 		r.log.note("%s", state)
 		r.setState(state, detail)

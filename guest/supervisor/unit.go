@@ -63,6 +63,8 @@ type unit struct {
 	run *run
 
 	state, detail string
+	// cause is the last line of output of a command that has failed.
+	cause         string
 	since         time.Time
 	pid, restarts int
 	// gaveUp is set when the unit is not expected to come up without a fix. Wait then fails.
@@ -75,7 +77,16 @@ func (u *unit) setState(state, detail string) {
 	}
 	u.state = state
 	u.detail = detail
+	u.cause = ""
 	u.gaveUp = false
+}
+
+// detailWithCause is for a listing, which has no room for an excerpt of the log.
+func (u *unit) detailWithCause() string {
+	if u.cause == "" {
+		return u.detail
+	}
+	return u.detail + "; last output: " + u.cause
 }
 
 // isUp reports whether the unit satisfies needs and Wait.
