@@ -90,5 +90,9 @@ func describeUnsaved(omitted []repoapi.Omission) []string {
 }
 
 func notifyUnsaved(ui UI, phrases []string) {
+	if len(phrases) == 1 {
+		notify(ui, "Not saved: %s.", phrases[0])
+		return
+	}
 	notify(ui, "Not saved:\n  %s", strings.Join(phrases, "\n  "))
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"agentbox/internal/trace"
 	"agentbox/internal/wait"
 )
 
@@ -40,7 +41,9 @@ func (s Locks) Acquire(ctx context.Context, id string, activity Activity) (unloc
 	if _, err := s.Scratch(id); err != nil {
 		return nil, err
 	}
-	return lock(ctx, s.path(id, activity))
+	step := trace.Begin("lock: %s of box %s", activity, id)
+	unlock, err = lock(ctx, s.path(id, activity))
+	return unlock, step.End(err)
 }
 
 // Hold takes one of a box's locks, and then reads its record. It returns ErrNotFound if the box has been removed.

@@ -5,17 +5,14 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"agentbox/app"
 	"agentbox/app/box"
-	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
-	"agentbox/teleport/work/savedwork"
 )
 
 func newDestroy(con *console) *cobra.Command {
@@ -29,8 +26,7 @@ under refs/agentbox-saved/ in your repository. The conversation, ignored files a
 their owner can read go into private files. "agentbox restore" makes the box again.`,
 		Example: `  agentbox destroy fix-login
   agentbox rm -y 1 2`,
-		ValidArgsFunction: completeBoxes,
-		RunE:              runE(con, func(ctx context.Context, args []string) error { return destroyAll(ctx, con, args, options) }),
+		RunE: runE(con, func(ctx context.Context, args []string) error { return destroyAll(ctx, con, args, options) }),
 	}
 	cmd.Flags().BoolVarP(&options.Yes, "yes", "y", false, "do not ask")
 	cmd.Flags().BoolVar(&options.Discard, "discard", false, "do not save its work: keep only the commits that are already in your repository")
@@ -47,7 +43,7 @@ func destroyAll(ctx context.Context, con *console, references []string, options 
 	for _, b := range boxes {
 		destroyed, err := con.app.Destroy(ctx, con, b, options)
 		if err == nil {
-			printDestroyed(con, b, destroyed)
+			printDestroyed(con, destroyed)
 		}
 		failures = errors.Join(failures, err)
 		if ctx.Err() != nil {
@@ -58,67 +54,31 @@ func destroyAll(ctx context.Context, con *console, references []string, options 
 }
 
 // printDestroyed says where the work of a destroyed box now is.
-func printDestroyed(con *console, b store.Box, destroyed box.DestroyResult) {
+func printDestroyed(con *console, destroyed box.DestroyResult) {
 	for _, repo := range destroyed.Branches {
-		con.print("The branch %s stays in %s.", repo.Branch, repo.WorkTree)
+		con.print("The branch %s stays%s.", repo.Branch, inSubmodule(repo))
 	}
 	for _, saved := range destroyed.Work() {
-		printSavedRefs(con, b, saved)
-	}
-	if destroyed.Saved != nil && destroyed.Saved.Archive != nil {
-		con.print("Its conversation, ignored files and owner-only files are in %s.", destroyed.Saved.ArchiveFile())
+		where := inSubmodule(saved.Repo)
+		if saved.Repo.Plain {
+			where = " in " + saved.Repo.GitDir
+		}
+		con.print("Saved%s under %s/: %s", where, saved.Prefix, text.Some(saved.Refs, 10))
+		for _, made := range saved.MadeInBox {
+			con.print("  %s is the repository that was made at %s.", strings.TrimSuffix(made.Under, "/"), text.Line(string(made.MadeAt)))
+		}
 	}
 	if hint := destroyed.RestoreHint(); hint != "" {
 		con.print("%s", hint)
 	}
 }
 
-// printSavedRefs lists the saved refs, and for each kind of ref prints a git command that recovers one.
-func printSavedRefs(con *console, b store.Box, saved savedwork.Refs) {
-	where := ""
-	if saved.Repo.Path != "." {
-		where = " in " + text.Line(saved.Repo.Path)
+// inSubmodule says where a repository is, unless it is the project's own.
+func inSubmodule(repo store.Repo) string {
+	if repo.Path == "." {
+		return ""
 	}
-	con.print("Saved%s under %s/: %s", where, saved.Prefix, text.Some(saved.Refs, 10))
-	git := []string{"git", "-C", saved.Repo.WorkTree}
-	if saved.Repo.Plain {
-		git = []string{"git", "--git-dir", saved.Repo.GitDir}
-	} else if isWorkingDir(saved.Repo.WorkTree) {
-		git = git[:1]
-	}
-	folder := b.Project + "-" + b.Name
-	if saved.Repo.Path != "." {
-		folder += "-" + strings.ReplaceAll(saved.Repo.Path, "/", "-")
-	}
-	if ondisk.Exists(folder) {
-		folder += "-" + b.ID
-	}
-	shown := map[string]bool{}
-	for _, name := range saved.Refs {
-		kind, rest, _ := strings.Cut(name, "/")
-		ref := saved.Prefix + "/" + name
-		what := "get its uncommitted work"
-		args := []string{"worktree", "add", "--detach", folder, ref}
-		switch kind {
-		case "work":
-		case "heads":
-			what = "get a branch"
-			args = []string{"branch", "saved/" + rest, ref}
-		case "stashes", "autostash":
-			what = "get a stash"
-			args = []string{"stash", "apply", ref}
-		default:
-			what = "see the commits of any other ref"
-			args = []string{"log", "--oneline", "-5", ref}
-		}
-		if !shown[what] && name != "heads/"+saved.Repo.Branch {
-			shown[what] = true
-			con.print("  To %s: %s", what, text.Quote(slices.Concat(git, args)...))
-		}
-	}
-	for _, made := range saved.MadeInBox {
-		con.print("  %s is the repository that was made at %s.", strings.TrimSuffix(made.Under, "/"), text.Line(string(made.MadeAt)))
-	}
+	return " in " + text.Line(repo.Path)
 }
 
 // isWorkingDir reports whether the user is in dir, which must be a path without symbolic links.
