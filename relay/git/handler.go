@@ -4,7 +4,6 @@ package git
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -95,10 +94,7 @@ func (h *Handler) perform(
 		err = errNotApproved
 		h.box.Audit(store.Actions, "read", "read "+r.name, "refused", err.Error())
 	case request.Action == guestapi.GitFetch:
-		err = r.uploadPack(ctx, request.Protocol, input, output, messages)
-		if errors.Is(err, errOldServer) {
-			err = h.serveMirror(ctx, r, input, output, messages)
-		}
+		err = h.fetch(ctx, r, request.Protocol, input, output, messages)
 		h.box.AuditResult("fetch", "read "+r.name, err)
 	case request.Action == guestapi.GitLFS:
 		err = r.downloadLFS(relay.UntilClosed(ctx, input), request.File, output, messages)
