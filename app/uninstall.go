@@ -82,7 +82,7 @@ func findInstalled(ctx context.Context, host *box.Host, options UninstallOptions
 	if err != nil {
 		return nil, err
 	}
-	return slices.Concat(runningRelay(ctx, host), atProviders, ofAgents, inSSHConfig, uninstaller.SavedWork(saved, options.Saved), uninstaller.State()), nil
+	return slices.Concat(runningRelay(ctx, host), atProviders, ofAgents, inSSHConfig, uninstaller.SavedWork(saved, options.Saved), uninstaller.State(saved)), nil
 }
 
 func runningRelay(ctx context.Context, host *box.Host) []box.Installed {

@@ -4,13 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
+	"syscall"
 
 	"agentbox/app/box/providers"
 	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
 	"agentbox/provider"
+	"agentbox/teleport/landing"
 	"agentbox/teleport/work/savedwork"
 )
 
@@ -65,9 +68,16 @@ func (u Uninstaller) AtProviders(ctx context.Context, saved []savedwork.Box, for
 		return nil, err
 	}
 	answered := map[string]bool{}
+	asked := map[string]bool{}
 	// The places on record come first, so that the current place need not answer if the provider was used elsewhere.
 	for _, place := range slices.Backward(places) {
-		found, err := u.atPlace(ctx, place)
+		p, err := u.host.Providers.Open(ctx, place.provider, place.place)
+		if err == nil && !asked[place.provider+":"+p.Place()] {
+			var found []Installed
+			found, err = u.atProvider(ctx, place.provider, p)
+			all = append(all, found...)
+			asked[place.provider+":"+p.Place()] = true
+		}
 		used := place.onRecord || !answered[place.provider] && ondisk.Exists(u.host.Store.Path("providers", place.provider))
 		switch {
 		case err == nil:
@@ -76,11 +86,6 @@ func (u Uninstaller) AtProviders(ctx context.Context, saved []savedwork.Box, for
 			return nil, err
 		case used && !forget:
 			return nil, fmt.Errorf("%s could not be asked what agentbox has left there: %w\nRun this again once it answers. If it is gone for good, pass --forget", place.provider, err)
-		}
-		for _, item := range found {
-			if !slices.ContainsFunc(all, func(known Installed) bool { return known.Name == item.Name && known.Detail == item.Detail }) {
-				all = append(all, item)
-			}
 		}
 	}
 	return all, nil
@@ -96,19 +101,15 @@ func (m machinesLeft) Error() string {
 	return fmt.Sprintf("%s still has %s with no record\n`agentbox prune` lists and removes them", m.provider, text.Count(m.count, "machine"))
 }
 
-func (u Uninstaller) atPlace(ctx context.Context, place knownPlace) (found []Installed, err error) {
-	p, err := u.host.Providers.Open(ctx, place.provider, place.place)
-	if err != nil {
-		return nil, err
-	}
+func (u Uninstaller) atProvider(ctx context.Context, name string, p provider.Provider) (found []Installed, err error) {
 	machines, err := p.List(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if len(machines) > 0 {
-		return nil, machinesLeft{provider: place.provider, count: len(machines)}
+		return nil, machinesLeft{provider: name, count: len(machines)}
 	}
-	where := "on " + place.provider
+	where := "on " + name
 	if providers.IsRemote(p) {
 		where += " (" + p.Place() + ")"
 	}
@@ -163,13 +164,21 @@ func (u Uninstaller) SavedWork(saved []savedwork.Box, remove bool) (all []Instal
 	return all
 }
 
-// State lists the rest of the store, if there is any.
-func (u Uninstaller) State() []Installed {
+// State lists the rest of the store, if there is any. With it goes the empty folder that boxes leave in a git directory.
+func (u Uninstaller) State(saved []savedwork.Box) []Installed {
 	files := u.files()
 	if len(files.State()) == 0 {
 		return nil
 	}
-	return []Installed{{Kind: "state", Name: u.host.Store.Path(), Detail: "settings, cloud logins, logs and caches", Remove: files.RemoveState}}
+	remove := func(ctx context.Context) error {
+		for _, s := range saved {
+			for _, repo := range s.Box.Repos {
+				_ = syscall.Rmdir(filepath.Dir(landing.NotesDir(repo))) // This fails if another installation has a box there.
+			}
+		}
+		return files.RemoveState(ctx)
+	}
+	return []Installed{{Kind: "state", Name: u.host.Store.Path(), Detail: "settings, cloud logins, logs and caches", Remove: remove}}
 }
 
 func (u Uninstaller) files() store.Files {

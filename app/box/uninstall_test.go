@@ -32,7 +32,7 @@ func TestUninstallNeedsEachProviderThatWasUsed(t *testing.T) {
 	uninstaller := f.host.Uninstaller()
 	found, err := uninstaller.AtProviders(t.Context(), nil, false)
 	want.OK(t, err)
-	want.Equal(t, len(found)+len(uninstaller.State()), 0)
+	want.Equal(t, len(found)+len(uninstaller.State(nil)), 0)
 
 	_, err = f.host.Store.Installation(t.Context())
 	want.OK(t, err)

@@ -26,7 +26,7 @@ var (
 		"answers/" + hexHash + "*", "answers/." + hexHash + "*",
 		"work/" + hexID, "audit/" + hexID + ".*.jsonl*", "projects/*-" + hexHash,
 		"cache/secret-scan.json", "cache/.secret-scan.json*", "run/relay.sock", "run/relay.sock.lock",
-		"config.yaml", "previews.json", "relay.log", "ssh_config", "write.lock", "installation",
+		"config.yaml", "config.lock", "previews.json", "relay.log", "ssh_config", "write.lock", "installation",
 	}
 	savedWorkPatterns = []string{
 		"saved/" + hexID + "*", "folders/" + hexHash + ".git", "undo/" + hexHash, "writing/" + hexHash, "recovered/" + hexHash,

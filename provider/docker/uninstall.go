@@ -45,13 +45,15 @@ func (p *dockerProvider) Installed(ctx context.Context) ([]provider.Resource, er
 			add("volume", v.Name, p.engine.removeVolume)
 		}
 	}
+	var built []string
+	for _, repository := range builtRepositories {
+		built = append(built, all.tags(repository+":")...)
+	}
 	tags := all.tags(p.snapshots.tag(retiredRepository, ""))
-	if all.isSharedWithOthers(installation) {
-		fmt.Fprintln(p.engine.config.Progress, "Another installation of agentbox uses this Docker engine, so the default image stays.")
-	} else {
-		for _, repository := range builtRepositories {
-			tags = append(tags, all.tags(repository+":")...)
-		}
+	if !all.isSharedWithOthers(installation) {
+		tags = append(tags, built...)
+	} else if len(built) > 0 {
+		fmt.Fprintf(p.engine.config.Progress, "Another installation of agentbox uses this engine, so the default image stays. `docker image rm %s` removes it.\n", strings.Join(built, " "))
 	}
 	for _, tag := range tags {
 		add("image", tag, p.engine.removeImage)
