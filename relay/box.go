@@ -37,6 +37,9 @@ func (b *Box) Env() []string { return b.relay.options.Credentials.commandEnvOrDe
 // Go runs work in the background. The work outlives the request and the link, but not the relay.
 func (b *Box) Go(work func(context.Context)) { b.relay.Go(work) }
 
+// LinkIsOpen reports whether this Box's link still works.
+func (b *Box) LinkIsOpen() bool { return !b.link.IsClosed() }
+
 // WithClient calls use with a new client of the box's guest, and then closes the client.
 func (b *Box) WithClient(ctx context.Context, use func(*link.Client) error) error {
 	client, err := b.link.Client(ctx)

@@ -120,10 +120,23 @@ func (d *redialer) run(ctx context.Context) {
 			return
 		case a.err != nil && !stopped && ctx.Err() == nil:
 			outage = outage || wasLinked && errors.Is(a.err, provider.ErrUnavailable)
-			slog.Warn("dial", "box", d.id, "error", a.err)
+			slog.Log(ctx, d.levelOfFailure(), "dial", "box", d.id, "error", a.err)
 		}
 		_ = wait.SleepOrWake(ctx, delay, d.dialNow) // The loop checks ctx.
 	}
+}
+
+// levelOfFailure makes a failed dial a warning only if the box should have answered. A command that is making, starting
+// or removing its machine reports a failure itself, and so does the clean-up after an unfinished create.
+func (d *redialer) levelOfFailure() slog.Level {
+	state := d.relay.options.Store
+	if box, err := state.Get(d.id); errors.Is(err, store.ErrNotFound) || err == nil && box.State != store.Running {
+		return slog.LevelDebug
+	}
+	if state.Locks.Held(d.id, store.Lifecycle) {
+		return slog.LevelDebug
+	}
+	return slog.LevelWarn
 }
 
 func (d *redialer) dial(ctx context.Context) (*connection, error) {

@@ -130,7 +130,8 @@ func (r *Relay) serveStream(w http.ResponseWriter, request *http.Request, id str
 	}
 	conn, err := link.Hijack(w, http.StatusSwitchingProtocols)
 	if err != nil {
-		slog.Warn("join a command to its box", "box", id, "error", errors.Join(err, stream.Close()))
+		// The command has exited, as after Ctrl+C.
+		slog.Debug("join a command to its box", "box", id, "error", errors.Join(err, stream.Close()))
 		return
 	}
 	link.Splice(conn, stream)

@@ -64,7 +64,9 @@ func Watch(ctx context.Context, h *Host, id string, options WatchOptions) error 
 		case errors.Is(err, errNotRunning), errors.Is(err, store.ErrNotFound):
 			return nil
 		case err != nil:
-			h.Notice("Box %s could not be checked: %v", box.Name, err)
+			if !h.Store.Interrupted(id) {
+				h.Notice("Box %s could not be checked: %v", box.Name, err)
+			}
 			delay = retry
 			retry = min(2*retry, maxRetry)
 		default:

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"os"
 	"time"
 
@@ -39,9 +38,7 @@ func (d *daemon) dial(ctx context.Context, box store.Box) (*link.Link, error) {
 		return nil, err
 	}
 	if guest, err := build.Guest(l.Hello.Arch); err == nil && guest.Hash != l.Hello.Build {
-		if err := upgrade(ctx, l, guest); err != nil {
-			slog.Warn("upgrade the guest", "box", box.ID, "error", err)
-		}
+		logFailure(ctx, d.host.Store, box.ID, "upgrade the guest", upgrade(ctx, l, guest))
 		return openLink(ctx, p, box.Machine(), false)
 	}
 	return l, nil

@@ -55,9 +55,7 @@ func (d *daemon) handleEvent(ctx context.Context, id string, event relay.Event) 
 	case relay.Evicted:
 		d.watch(id)
 	case relay.ProviderRestarted:
-		if err := d.host.Lifecycle().StartIfStopped(ctx, id); err != nil {
-			slog.Warn("restart the machine", "box", id, "error", err)
-		}
+		logFailure(ctx, d.host.Store, id, "restart the machine", d.host.Lifecycle().StartIfStopped(ctx, id))
 	case relay.Lost:
 		failOpenTurn(ctx, d.host.Store, id)
 	case relay.Removed:
@@ -93,7 +91,5 @@ func failOpenTurn(ctx context.Context, state store.Store, id string) {
 			box.Turn.End(guestapi.TurnFailed, "The box's machine stopped in the middle of a turn.")
 		}
 	})
-	if err != nil {
-		slog.Warn("record the end of a turn", "box", id, "error", err)
-	}
+	logFailure(ctx, state, id, "record the end of a turn", err)
 }

@@ -2,7 +2,6 @@ package daemon
 
 import (
 	"context"
-	"log/slog"
 	"time"
 
 	"agentbox/app/box"
@@ -45,7 +44,5 @@ func repairRefs(ctx context.Context, host *box.Host, id string) {
 	if err == nil {
 		err = host.Boxes().Repair(ctx, record)
 	}
-	if err != nil && ctx.Err() == nil {
-		slog.Warn("repair refs", "box", id, "error", err)
-	}
+	logFailure(ctx, host.Store, id, "repair refs", err)
 }

@@ -2,7 +2,6 @@ package daemon
 
 import (
 	"context"
-	"log/slog"
 	"maps"
 	"slices"
 	"sync"
@@ -120,8 +119,9 @@ func runOnSignal(ctx context.Context, linked *relay.Box, wake wait.Signal, name 
 		if err == nil && record.State != store.Creating {
 			err = job(record)
 		}
-		if err != nil && ctx.Err() == nil {
-			slog.Warn(name, "box", linked.ID, "error", err)
+		// ctx ends only a moment after the link. The next link runs every job again.
+		if linked.LinkIsOpen() {
+			logFailure(ctx, linked.Store, linked.ID, name, err)
 		}
 		time.Sleep(jobInterval)
 	}

@@ -2,7 +2,6 @@ package daemon
 
 import (
 	"context"
-	"log/slog"
 	"sync"
 	"time"
 
@@ -35,9 +34,7 @@ func (d *daemon) watch(id string) {
 	d.relay.Go(func(ctx context.Context) {
 		for again := true; again && ctx.Err() == nil; again = w.finish() {
 			err := box.Watch(ctx, d.host, id, options)
-			if err != nil && ctx.Err() == nil {
-				slog.Warn("watch", "box", id, "error", err)
-			}
+			logFailure(ctx, d.host.Store, id, "watch", err)
 		}
 	})
 }
