@@ -3,6 +3,7 @@
 package agent
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
@@ -48,6 +49,8 @@ type Agent struct {
 	Poll func(last Signal) guestapi.Turn
 	// IsLate reports whether a signal belongs to a turn that has ended. It is nil if the agent's hooks always come in order.
 	IsLate func(Signal) bool
+	// guard decides whether plan mode lets it use a tool.
+	guard func(context.Context, hookPayload) verdict
 	// AddServer is the command that gives it an MCP server on the host, up to the server's name.
 	AddServer []string
 	// Registrations finds the entries that AddServer has made for `agentbox mcp`.

@@ -26,6 +26,7 @@ var claude = Agent{
 	Answer:        answerOfClaude,
 	Hooks:         claudeHooksFile,
 	Poll:          pollClaude,
+	guard:         guardClaude,
 	AddServer:     []string{"claude", "mcp", "add", "--scope", "user"},
 	Registrations: claudeRegistrations,
 
@@ -77,18 +78,16 @@ func configureClaude(launch Launch) guestapi.Configuration {
 
 func claudeCommand(launch Launch) []string {
 	command := append([]string{"claude"}, launch.modelOption()...)
-	ownMode := len(optionValues(launch.Args, "--permission-mode", "")) > 0
-	planning := launch.Conversation.PlanMode && !ownMode
+	ownMode := optionValue(launch.Args, "--permission-mode", "")
 	switch {
+	case ownMode == planMode, ownMode == "" && launch.Conversation.PlanMode:
+		command = append(command, claudePlanArgs(launch)...)
 	case launch.KeepPermissions:
-	case planning || ownMode:
+	case ownMode != "":
 		// --dangerously-skip-permissions would override the mode.
 		command = append(command, "--allow-dangerously-skip-permissions")
 	default:
 		command = append(command, "--dangerously-skip-permissions")
-	}
-	if planning {
-		command = append(command, "--permission-mode", "plan")
 	}
 	if launch.Conversation.ID != "" {
 		// The recorded system prompt may be another machine's, with its paths.

@@ -29,6 +29,7 @@ var opencode = Agent{
 	HeadlessArgs:      []string{"run", "--format", "json"},
 	Narrate:           narrateOpencode,
 	Answer:            answerOfOpencode,
+	guard:             guardOpencode,
 	AddServer:         []string{"opencode", "mcp", "add"},
 	Registrations:     opencodeRegistrations,
 	ConversationFiles: []string{".local/share/opencode/opencode.db", ".local/share/opencode/opencode.db-wal", ".local/share/opencode/storage"},

@@ -25,13 +25,20 @@ type Signal struct {
 
 const interrupted = "It was interrupted. What should it do now?"
 
-// hooksFile has Claude Code or Codex run `agentbox-ctl hook` on each of the events.
+// hooksFile has Claude Code or Codex run `agentbox-ctl hook` on each of the events, or `agentbox-ctl guard` before a tool.
 func hooksFile(path, agent string, events ...string) guestapi.File {
 	hooks := object{}
 	for _, event := range events {
-		hooks[event] = []object{{"hooks": []object{{"type": "command", "command": link.GuestName + " hook " + agent}}}}
+		hooks[event] = commandHook(link.GuestName + " hook " + agent)
+		if event == "PreToolUse" {
+			hooks[event] = guardHook(agent)
+		}
 	}
 	return settings(path, object{"hooks": hooks})
+}
+
+func commandHook(command string) []object {
+	return []object{{"hooks": []object{{"type": "command", "command": command}}}}
 }
 
 // hookPayload is the input of a hook of Claude Code or Codex. OpenCode's plugin writes the same.
@@ -40,6 +47,7 @@ type hookPayload struct {
 	Session     string `json:"session_id"`
 	Transcript  string `json:"transcript_path"`
 	TurnID      string `json:"turn_id"`
+	Mode        string `json:"permission_mode"`
 	Subagent    string `json:"agent_id"`
 	LastMessage string `json:"last_assistant_message"`
 	Error       string `json:"error"`
@@ -79,9 +87,19 @@ func (p hookPayload) turn() guestapi.Turn {
 				return guestapi.Turn{State: guestapi.Working}
 			}
 		}
-		return guestapi.Turn{State: guestapi.Finished, Result: p.LastMessage}
+		return p.stopped()
 	}
 	return guestapi.Turn{}
+}
+
+func (p hookPayload) stopped() guestapi.Turn {
+	switch {
+	case p.Mode == planMode:
+		return stoppedInPlanMode(p.LastMessage)
+	case p.TurnID != "": // Only Codex names its turns.
+		return lastCodexTurn(p.Transcript).stopped(p.LastMessage)
+	}
+	return guestapi.Turn{State: guestapi.Finished, Result: p.LastMessage}
 }
 
 func (p hookPayload) dialog() guestapi.Turn {
@@ -95,8 +113,8 @@ func (p hookPayload) dialog() guestapi.Turn {
 	_ = json.Unmarshal(p.Input, &input) // Any other tool's input is summarised instead.
 	if len(input.Questions) == 0 {
 		question := "May it use " + p.Tool + "? " + toolSubject(p.Input)
-		if input.Plan != "" {
-			question = "May it carry out this plan?"
+		if input.Plan != "" || p.Tool == "ExitPlanMode" {
+			question = planQuestion
 		}
 		return guestapi.Turn{State: guestapi.NeedsYou, Dialog: guestapi.PermissionDialog, Question: question, Result: input.Plan}
 	}

@@ -1,0 +1,31 @@
+package agent
+
+import "context"
+
+// claudePlanArgs start Claude Code in plan mode, with its own permission prompts. They cannot offer to skip permissions
+// later, since Claude Code then skips them in plan mode too. So guardClaude answers the prompts once the plan is approved.
+func claudePlanArgs(launch Launch) []string {
+	var args []string
+	if optionValue(launch.Args, "--permission-mode", "") == "" {
+		args = []string{"--permission-mode", planMode}
+	}
+	// Claude Code takes only one --settings.
+	if launch.KeepPermissions || optionValue(launch.Args, "--settings", "") != "" {
+		return args
+	}
+	own := settings("", object{
+		// In auto mode a model would approve commands in the user's place.
+		"disableAutoMode": "disable",
+		"permissions":     object{"allow": []string{"Read", "WebFetch", "WebSearch"}},
+	})
+	return append(args, "--settings", string(own.Content))
+}
+
+// guardClaude allows every tool once the user has approved the plan with "auto-accept edits".
+// Claude Code still applies the user's own ask and deny rules.
+func guardClaude(_ context.Context, call hookPayload) verdict {
+	if call.Mode == "acceptEdits" {
+		return allowTool
+	}
+	return ""
+}
