@@ -24,6 +24,27 @@ type Started struct {
 	Headless *link.Command
 
 	host *box.Host
+	// userCommand is set if the user has written the agent's command, or some of its arguments.
+	userCommand bool
+}
+
+// Detach says how the agent is doing, for a caller that leaves it in the background. If the user has written its
+// command or arguments, which it may refuse, Detach first waits until it has opened, and fails if it has failed.
+func (s *Started) Detach(ctx context.Context) (Result, error) {
+	name := s.Connection.Box.Name
+	if !s.userCommand {
+		return resultf("Started %s. Join it with `agentbox attach %s`.", s.Agent.Title, name), nil
+	}
+	health, err := s.Connection.Agent().AwaitOpen(ctx)
+	switch {
+	case err != nil:
+		return Result{}, err
+	case health.AgentRunning:
+		return resultf("%s is running. Join it with `agentbox attach %s`.", s.Agent.Title, name), nil
+	case health.Exit == nil || health.Exit.Code == 0:
+		return resultf("%s has already exited. `agentbox attach %s` starts it again.", s.Agent.Title, name), nil
+	}
+	return Result{}, fmt.Errorf("%s\nBox %s is still there: `agentbox destroy %[2]s` removes it", health.Exit.Describe(name), name)
 }
 
 // AttachCommand is a shell command that attaches to the box from any environment.
@@ -114,7 +135,8 @@ func (b *builder) needsSession() bool { return !b.headless || b.request.Detach }
 // start closes c if it fails.
 func (b *builder) start(ctx context.Context, c *box.Connection) (started *Started, err error) {
 	run := *b.options.For
-	started = &Started{Connection: c, Agent: run.Agent, host: b.host}
+	custom := run.Agent.Conversations == nil
+	started = &Started{Connection: c, Agent: run.Agent, host: b.host, userCommand: custom || len(b.request.Args) > 0}
 	if b.needsSession() {
 		err = c.Agent().Start(ctx, run)
 	} else {
@@ -133,6 +155,6 @@ func ResumeAgent(ctx context.Context, c *box.Connection) (Result, error) {
 	if c.Box.Agent == nil || !c.Box.Agent.Interactive {
 		return resultf("%s is running.", c.Box.Name), nil
 	}
-	session, err := c.Agent().Session(ctx)
+	session, err := c.Agent().Open(ctx)
 	return resultf("%s is running, and so is %s. `agentbox attach %[1]s` joins it.", c.Box.Name, session), err
 }

@@ -25,6 +25,9 @@ import (
 	"agentbox/internal/link"
 )
 
+// spareThreads is how many threads the main process keeps for when the box has reached its limit of processes.
+const spareThreads = 16
+
 // daemon is a box's main process.
 type daemon struct {
 	hello   link.Hello
@@ -55,6 +58,8 @@ func boot(ctx context.Context, linkFD int, rented bool) error {
 		return execInstalled()
 	}
 
+	// In the background, since a create waits for the boot.
+	go proc.ReserveThreads(spareThreads)
 	ctx, restart := context.WithCancelCause(ctx)
 	defer restart(nil)
 	d, err := newDaemon(rented, restart)

@@ -98,11 +98,15 @@ func (a Agent) configure(ctx context.Context, run Run) (command link.Command, er
 	return command, err
 }
 
-// Prepare configures and records an agent as the box's agent, and returns the command that runs it.
+// Prepare configures and records an agent as the box's agent, and returns the command that runs it:
+// in tmux if it is interactive, and otherwise as a job.
 func (a Agent) Prepare(ctx context.Context, run Run, interactive bool) (link.Command, error) {
 	command, err := a.configure(ctx, run)
 	if err != nil {
 		return command, err
+	}
+	if !interactive {
+		command.Args = guestapi.Headless(run.Agent.Name, command.Args)
 	}
 	return command, a.Record(ctx, run, interactive)
 }
@@ -144,16 +148,27 @@ func (a Agent) Resume(ctx context.Context, run *Run) (err error) {
 	return err
 }
 
-// Sessions lists the box's tmux sessions.
+// Sessions lists the box's tmux sessions, without those whose programs have exited.
 func (a Agent) Sessions(ctx context.Context) ([]string, error) {
 	return guestapi.Sessions.Call(ctx, a.conn.Client, link.None{})
 }
 
 // Session returns the tmux session to attach to: the agent's, which is resumed if it has ended,
-// or else a shell's.
-func (a Agent) Session(ctx context.Context) (string, error) { return a.session(ctx, "") }
+// or else a shell's. A session that still shows why its agent failed is left for the user to read.
+func (a Agent) Session(ctx context.Context) (string, error) {
+	if last := a.conn.Box.Agent; last != nil {
+		health, err := guestapi.CurrentHealth.Call(ctx, a.conn.Client, link.None{})
+		if err != nil || slices.Contains(health.Ended, last.Name) {
+			return last.Name, err
+		}
+	}
+	return a.Open(ctx)
+}
 
-// session is Session. If it resumes a conversation, it gives the agent the prompt.
+// Open is Session, except that it also resumes an agent that has failed.
+func (a Agent) Open(ctx context.Context) (string, error) { return a.session(ctx, "") }
+
+// session is Open. If it resumes a conversation, it gives the agent the prompt.
 func (a Agent) session(ctx context.Context, prompt string) (string, error) {
 	last := a.conn.Box.Agent
 	if last == nil {

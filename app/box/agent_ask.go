@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"agentbox/internal/agent"
+	"agentbox/internal/guestapi"
 	"agentbox/internal/text"
 )
 
@@ -43,6 +44,7 @@ func (a Agent) Ask(ctx context.Context, run Run, dir, prompt string, report func
 		return "", err
 	}
 	command.Dir = dir
+	command.Args = guestapi.Headless(run.Agent.Name, command.Args)
 
 	reader, writer := io.Pipe()
 	drained := make(chan error, 1)
@@ -55,10 +57,15 @@ func (a Agent) Ask(ctx context.Context, run Run, dir, prompt string, report func
 	stderr := text.Tail{Limit: maxStderr}
 	code, err := a.conn.RunJob(ctx, command, strings.NewReader(prompt), writer, &stderr)
 	_ = writer.Close() // It never fails.
-	if err = errors.Join(err, <-drained); err == nil && code != 0 {
-		err = AgentError(fmt.Sprintf("%s exited with code %d: %.2000s", run.Agent.Title, code, cmp.Or(last, strings.TrimSpace(stderr.String()))))
+	if err = errors.Join(err, <-drained); err != nil || code == 0 {
+		return answer, err
 	}
-	return answer, err
+	if code == guestapi.KilledCode {
+		if failure := a.Failure(ctx); failure != "" {
+			return answer, AgentError(failure)
+		}
+	}
+	return answer, AgentError(fmt.Sprintf("%s exited with code %d: %.2000s", run.Agent.Title, code, cmp.Or(last, strings.TrimSpace(stderr.String()))))
 }
 
 // readOutput reads a headless run's output as it arrives, and returns the answer and the last step.

@@ -48,9 +48,6 @@ func (a Agent) SyncTurn(ctx context.Context) error {
 // The guest ignores a repeat of the last message.
 func (a Agent) Deliver(ctx context.Context, message store.Message, body store.MessageBody) error {
 	name := a.conn.Box.Agent.Name
-	if _, err := guestapi.CloseEnded.Call(ctx, a.conn.Client, name); err != nil {
-		return err
-	}
 	running, err := a.Sessions(ctx)
 	switch {
 	case err != nil:

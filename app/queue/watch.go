@@ -2,6 +2,8 @@ package queue
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -71,9 +73,15 @@ func (q Queue) Await(ctx context.Context, b store.Box, reached func(Report) bool
 		return r, err
 	}
 	err = q.Watch(ctx, func() (bool, error) {
-		r, err = q.Report(ctx, b)
+		latest, err := q.Report(ctx, b)
+		if err == nil {
+			r = latest
+		}
 		return err == nil && reached(r), err
 	})
+	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) && r.State != "" {
+		err = fmt.Errorf("%w, for %s (%s)", context.Cause(ctx), r.Name, r.State)
+	}
 	return r, err
 }
 
@@ -90,8 +98,24 @@ func (q Queue) AwaitSettled(ctx context.Context, boxes []store.Box) ([]Report, e
 		return nil, err
 	}
 	err = q.Watch(ctx, func() (bool, error) {
-		reports, err = q.Reports(ctx, wanted)
-		return !slices.ContainsFunc(reports, func(r Report) bool { return !r.Settled() }), err
+		latest, err := q.Reports(ctx, wanted)
+		if err == nil {
+			reports = latest
+		}
+		return len(unsettled(reports)) == 0, err
 	})
+	if waiting := unsettled(reports); err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) && len(waiting) > 0 {
+		err = fmt.Errorf("%w, for %s\n`agentbox queue list` shows the tasks, which carry on", context.Cause(ctx), text.Some(waiting, 10))
+	}
 	return reports, err
+}
+
+// unsettled names the boxes that are queued or working, each with its state.
+func unsettled(reports []Report) (names []string) {
+	for _, r := range reports {
+		if !r.Settled() {
+			names = append(names, fmt.Sprintf("%s (%s)", r.Name, r.State))
+		}
+	}
+	return names
 }

@@ -46,6 +46,7 @@ Exit codes: 0 success, 1 failure, 2 wrong usage or an invalid agentbox.yaml, 3 t
 		newBoot(ctx, boot),
 		newCheckpoint(),
 		newJob(),
+		newHeadless(),
 		newFirewall(ctx),
 		hidden("link", 0, func([]string) error { return joinLink(ctx) }),
 		hidden("reach", 1, func(args []string) error { return machine.Connect(args[0]) }),
@@ -55,7 +56,7 @@ Exit codes: 0 success, 1 failure, 2 wrong usage or an invalid agentbox.yaml, 3 t
 		hidden("filter", 2, func(args []string) error { return serveFilter(ctx, args[0], args[1]) }),
 		hidden("hook", 1, func(args []string) error { return session.ReportHook(ctx, args[0]) }),
 		hidden("exited", 2, func(args []string) error { return session.ReportExit(ctx, args[0], args[1]) }),
-		hidden("launch", 1, func(args []string) error { return session.Launch(args[0]) }),
+		hidden("launch", 1, func(args []string) error { return exitWith(session.Launch(ctx, args[0])) }),
 		hidden("attach", 1, func(args []string) error { return session.Attach(args[0]) }),
 	)
 	root.SetArgs(args)

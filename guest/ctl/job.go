@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentbox/guest/internal/job"
+	"agentbox/guest/session"
 )
 
 // newJob returns the command with which the host starts, follows and stops a job.
@@ -30,4 +31,16 @@ func newJob() *cobra.Command {
 		return exitWith(job.Follow(dir, offsets))
 	}
 	return cmd
+}
+
+// newHeadless returns the command with which a job runs an agent.
+func newHeadless() *cobra.Command {
+	return &cobra.Command{
+		Use:    "headless -- AGENT command",
+		Hidden: true,
+		Args:   cobra.MinimumNArgs(2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return exitWith(session.RunHeadless(cmd.Context(), args[0], args[1:]))
+		},
+	}
 }

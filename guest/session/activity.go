@@ -52,7 +52,7 @@ func Activity(ctx context.Context, request guestapi.IdleRequest, units []guestap
 	return activity, nil
 }
 
-// pane is a terminal in tmux. Its process is hold.sh, whose child is the session's program.
+// pane is a terminal in tmux. Its process runs Launch, and its child is the session's program.
 type pane struct {
 	session    string
 	pid        int

@@ -7,30 +7,19 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
 
 	"agentbox/guest/internal/proc"
 	"agentbox/guest/internal/socket"
 	"agentbox/internal/agent"
-	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
 )
 
-// The operations with which programs in the box report on the agent to the main process.
-const (
-	opHook link.Op[hookEvent, link.None] = "hook"
-	opExit link.Op[exitEvent, link.None] = "exit"
-)
+// opHook is the operation with which a hook reports on the agent to the main process.
+const opHook link.Op[hookEvent, link.None] = "hook"
 
 type hookEvent struct {
 	Agent string `json:"agent"`
 	agent.Signal
-}
-
-type exitEvent struct {
-	Session string `json:"session"`
-	Code    int    `json:"code"`
-	Screen  string `json:"screen"`
 }
 
 // InstallHooks writes each agent's system-wide hook file, which user and project settings cannot override. It keeps a
@@ -57,20 +46,5 @@ func ReportHook(ctx context.Context, name string) error {
 	}
 	signal.PID = proc.AncestorNamed(name)
 	_, err = socket.Call(ctx, opHook, hookEvent{Agent: name, Signal: signal})
-	return err
-}
-
-// ReportExit runs in the pane of a session whose program has exited. It sends the exit code and the screen to the main process.
-func ReportExit(ctx context.Context, session, code string) (err error) {
-	e := exitEvent{Session: session}
-	if e.Code, err = strconv.Atoi(code); err != nil {
-		return err
-	}
-	screen, err := tmux(ctx, "", "set-option", "-t", paneOf(session), endedMark, "yes", ";", "capture-pane", "-p", "-J", "-t", paneOf(session))
-	if err != nil {
-		return err
-	}
-	e.Screen = guestapi.Turn{Result: screen}.Clipped().Result
-	_, err = socket.Call(ctx, opExit, e)
 	return err
 }

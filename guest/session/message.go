@@ -35,7 +35,12 @@ func (t *Tracker) sendMessage(ctx context.Context, _ link.None, stream io.ReadWr
 	before := t.current()
 	if before.Message == message.ID {
 		return none, nil
-	} else if before.State != guestapi.Working {
+	}
+	// Copy mode would take the keys, if the user has scrolled back.
+	if _, err := tmux(ctx, "", "if-shell", "-F", "-t", target, "#{pane_in_mode}", "send-keys -X -t '"+target+"' cancel"); err != nil {
+		return none, err
+	}
+	if before.State != guestapi.Working {
 		awaitStableScreen(ctx, target)
 	}
 	if message.Approves != 0 {

@@ -21,7 +21,6 @@ import (
 	"agentbox/guest/internal/files"
 	"agentbox/guest/internal/job"
 	"agentbox/guest/internal/proc"
-	"agentbox/internal/environ"
 	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
 )
@@ -36,11 +35,20 @@ const (
 var (
 	//go:embed tmux.conf
 	tmuxConfig []byte
-	//go:embed hold.sh
-	holdScript string
 
 	starting sync.Mutex
 )
+
+// fullTmuxConfig adds bindings with which typing ends copy mode, as it returns a terminal from its history to the prompt.
+// The mouse wheel begins that mode, and an agent that ignores the keys after it would seem frozen.
+func fullTmuxConfig() []byte {
+	const characters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/!@?,."
+	config := slices.Clone(tmuxConfig)
+	for _, key := range append(strings.Split(characters, ""), "Space", "Enter", "BSpace") {
+		config = fmt.Appendf(config, "bind -T copy-mode '%s' send-keys -X cancel \\; send-keys '%[1]s'\n", key)
+	}
+	return config
+}
 
 func tmuxArgs(args ...string) []string {
 	return append([]string{"tmux", "-u", "-S", tmuxSocket, "-f", tmuxConfigFile}, args...)
@@ -82,7 +90,8 @@ func (t *Tracker) StartSession(ctx context.Context, _ link.None, stream io.ReadW
 	}
 	starting.Lock()
 	defer starting.Unlock()
-	if running, err := listSessions(ctx, none); err != nil || slices.Contains(running, session.Name) {
+	running, ended, err := sessionsByState(ctx)
+	if err != nil || slices.Contains(running, session.Name) {
 		return none, err
 	}
 	hasMessage := session.Agent != nil && session.Agent.Message != ""
@@ -94,11 +103,16 @@ func (t *Tracker) StartSession(ctx context.Context, _ link.None, stream io.ReadW
 	if cmd.Err != nil {
 		return none, fmt.Errorf("%s is not installed in the box", cmd.Args[0])
 	}
+	if slices.Contains(ended, session.Name) {
+		if _, err := closeEnded(ctx, session.Name); err != nil {
+			return none, err
+		}
+	}
 	command, err := json.Marshal(link.Command{Args: cmd.Args, Dir: cmd.Dir, Env: cmd.Env})
 	if err != nil {
 		return none, err
 	}
-	if err := errors.Join(os.WriteFile(launchFile(session.Name), command, 0o600), os.WriteFile(tmuxConfigFile, tmuxConfig, 0o644)); err != nil {
+	if err := errors.Join(os.WriteFile(launchFile(session.Name), command, 0o600), os.WriteFile(tmuxConfigFile, fullTmuxConfig(), 0o644)); err != nil {
 		return none, err
 	}
 	// Hold the lock, so that the agent's first hook waits until its start is recorded.
@@ -115,21 +129,12 @@ func (t *Tracker) StartSession(ctx context.Context, _ link.None, stream io.ReadW
 	return none, nil
 }
 
-func listSessions(ctx context.Context, _ link.None) ([]string, error) {
-	lines, err := tmuxList(ctx, "list-sessions", "-F", "#{session_activity} #{session_name}")
-	var names []string
-	for _, line := range slices.Backward(slices.Sorted(lines)) {
-		_, name, _ := strings.Cut(strings.TrimSpace(line), " ")
-		names = append(names, name)
-	}
-	return names, err
-}
-
-// closeEnded removes a session whose program has exited, and which only shows its last output.
+// closeEnded removes a session whose program has exited, and which only shows its last output. The server stays, even if
+// that was its last session: one that is exiting would refuse the next.
 func closeEnded(ctx context.Context, session string) (none link.None, err error) {
 	mark, _ := tmux(ctx, "", "show-options", "-v", "-t", paneOf(session), endedMark) // There may be no such session or option.
 	if mark != "" {
-		_, err = tmux(ctx, "", "kill-session", "-t", "="+session)
+		_, err = tmux(ctx, "", "set-option", "-s", "exit-empty", "off", ";", "kill-session", "-t", "="+session)
 	}
 	return none, err
 }
@@ -142,25 +147,6 @@ func endSessions(ctx context.Context, none link.None) (link.None, error) {
 		_ = job.Stop(dir) // The job may have exited already.
 	}
 	return none, nil
-}
-
-// Launch runs in a new tmux pane, and replaces itself with the command that StartSession saved for it.
-func Launch(session string) error {
-	var command link.Command
-	if err := errors.Join(files.ReadJSON(launchFile(session), &command), os.Remove(launchFile(session))); err != nil {
-		return err
-	}
-	// The tmux server's environment may be out of date, so take only the terminal's variables from it.
-	env := environ.List(command.Env)
-	for _, name := range []string{"TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "COLORTERM", "CLAUDE_CODE_TMUX_TRUECOLOR", "TMUX", "TMUX_PANE"} {
-		if value, ok := os.LookupEnv(name); ok {
-			env = append(env.Without(name), name+"="+value)
-		}
-	}
-	if err := os.Chdir(command.Dir); err != nil {
-		return err
-	}
-	return execProgram(append([]string{"bash", "-c", holdScript, session}, command.Args...), env)
 }
 
 // Attach replaces this process with a tmux client. It first tells tmux whether the terminal has true colour. If not,

@@ -2,7 +2,6 @@ package session
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"sync"
 	"time"
@@ -43,6 +42,11 @@ type turnRecord struct {
 	StartTime string `json:"born"`
 	// PromptDeadline is when the agent must have started on the prompt that it was sent. It is zero once a hook arrives.
 	PromptDeadline time.Time `json:"due,omitzero"`
+	// Exit is how the agent that was started last has ended, if it has.
+	Exit *guestapi.Exit `json:"exit,omitempty"`
+	// FailedIdle is set if the state is a failure only because the agent exited outside a turn. Its next start clears that.
+	FailedIdle bool        `json:"failedIdle,omitempty"`
+	Headless   headlessRun `json:"headless,omitzero"`
 }
 
 // NewTracker loads the saved state, and adds the operations on sessions and turns to ops, except StartSession.
@@ -52,12 +56,15 @@ func NewTracker(ops link.Ops, changed func()) *Tracker {
 	if err := files.ReadJSON(turnFile, &t.turnRecord); err != nil {
 		slog.Warn("load the agent's state", "error", err)
 	}
-	guestapi.CloseEnded.Handle(ops, closeEnded)
 	guestapi.Sessions.Handle(ops, listSessions)
+	guestapi.CurrentHealth.Handle(ops, t.health)
+	guestapi.AwaitOpen.Handle(ops, t.awaitOpen)
+	guestapi.CloseEnded.Handle(ops, closeEnded)
 	guestapi.EndSessions.Handle(ops, endSessions)
 	guestapi.CurrentTurn.Handle(ops, func(context.Context, link.None) (guestapi.Turn, error) { return t.current(), nil })
 	guestapi.SendMessage.HandleStream(ops, t.sendMessage)
 	opHook.Handle(ops, t.handleHook)
+	opHeadless.Handle(ops, t.handleHeadless)
 	opExit.Handle(ops, t.handleExit)
 	return t
 }
@@ -76,21 +83,28 @@ func (t *Tracker) set(turn guestapi.Turn) {
 	turn.Serial = max(t.Serial+1, time.Now().UnixMilli())
 	turn.Message = t.Message
 	t.Turn = turn.Clipped()
+	t.FailedIdle = t.FailedIdle && t.State == guestapi.TurnFailed
+	t.save()
+	t.wake.Send()
+	go t.changed()
+}
+
+// save writes the record to disk. The caller holds the lock.
+func (t *Tracker) save() {
 	if err := files.WriteJSON(turnFile, t.turnRecord); err != nil {
 		slog.Warn("save the agent's state", "error", err)
 	}
-	t.wake.Send()
-	go t.changed()
 }
 
 // agentStarted records that an agent has started as the process pid. The caller holds the lock.
 func (t *Tracker) agentStarted(name string, pid int, opening guestapi.AgentStart) {
 	last := t.Turn
-	if t.UnderWay() || t.Agent != name {
+	if t.UnderWay() || t.FailedIdle || t.Agent != name {
 		last = guestapi.Turn{}
 	}
 	t.Agent = name
 	t.Conversation = ""
+	t.Exit = nil
 	t.PID = pid
 	t.StartTime = proc.StartTime(pid)
 	if opening.Prompted {
@@ -100,6 +114,8 @@ func (t *Tracker) agentStarted(name string, pid int, opening guestapi.AgentStart
 	t.PromptDeadline = time.Time{}
 	if last != t.Turn {
 		t.set(last)
+	} else {
+		t.save()
 	}
 }
 
@@ -161,29 +177,11 @@ func hasHooks(session string) bool {
 	return err == nil
 }
 
-func (t *Tracker) handleExit(_ context.Context, e exitEvent) (none link.None, _ error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if turn := t.afterExit(e); turn.State != "" {
-		t.set(turn)
-	}
-	return none, nil
-}
-
-// afterExit returns the state that follows the exit of a session's program. It is empty if the state does not change.
-func (r turnRecord) afterExit(e exitEvent) guestapi.Turn {
-	switch {
-	case e.Session != r.Agent || !r.UnderWay():
-	case e.Code != 0:
-		return guestapi.Turn{State: guestapi.TurnFailed, Result: fmt.Sprintf("%s exited with code %d.\n%s", e.Session, e.Code, e.Screen)}
-	case !hasHooks(e.Session):
-		return guestapi.Turn{State: guestapi.Finished, Result: e.Screen}
-	}
-	return guestapi.Turn{}
-}
-
 // Run polls the agent during each turn, and sleeps between turns, until ctx ends.
 func (t *Tracker) Run(ctx context.Context) error {
+	if err := repairOlderPanes(ctx); err != nil {
+		slog.Warn("protect the open agents from Ctrl+Z", "error", err)
+	}
 	for {
 		var next <-chan time.Time
 		begun := t.wake
@@ -225,7 +223,7 @@ func (r turnRecord) afterPoll(fromFiles guestapi.Turn, alive bool, now time.Time
 	switch {
 	case fromFiles.State == guestapi.TurnFailed:
 	case !alive:
-		return guestapi.Turn{State: guestapi.TurnFailed, Result: r.Agent + " ended in the middle of its turn."}
+		return guestapi.Turn{State: guestapi.TurnFailed, Result: r.endedMidTurn()}
 	case overdue && hasHooks(r.Agent):
 		return guestapi.Turn{State: guestapi.NeedsYou, Question: "It has not started on its prompt. Attach to see why."}
 	}

@@ -26,7 +26,7 @@ func TestStateAfterAnExit(t *testing.T) {
 		"another session's failure": {agent: "claude", session: "shell", before: guestapi.Working, code: 1},
 		"a failure between turns":   {agent: "claude", session: "claude", before: guestapi.Finished, code: 1},
 	} {
-		got := recordOf(c.agent, c.before, time.Time{}).afterExit(exitEvent{Session: c.session, Code: c.code})
+		got := recordOf(c.agent, c.before, time.Time{}).afterExit(exitEvent{Session: c.session, Code: c.code}, "box")
 		if got.State != c.want {
 			t.Errorf("%s: got %q, want %q", name, got.State, c.want)
 		}

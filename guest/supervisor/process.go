@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"agentbox/guest/internal/proc"
 	"agentbox/internal/text"
 	"agentbox/internal/wait"
 )
@@ -78,6 +79,7 @@ func (r *run) start(ctx context.Context, command []string, watcher io.Writer) (*
 	if err := cmd.Start(); err != nil {
 		return nil, errors.Join(err, reader.Close())
 	}
+	proc.RaiseOOMScore(cmd.Process.Pid)
 
 	alive, died := context.WithCancel(ctx)
 	p := &process{pid: cmd.Process.Pid, alive: alive, drained: make(chan struct{})}

@@ -110,6 +110,7 @@ func (s *session) start() {
 		return err
 	})
 	if err == nil {
+		proc.RaiseOOMScore(cmd.Process.Pid)
 		go func() { s.exit(s.process.wait()) }()
 		return
 	}

@@ -1,0 +1,11 @@
+//go:build !linux
+
+package session
+
+import "golang.org/x/sys/unix"
+
+// The requests that read and write a terminal's modes.
+const (
+	getTermios = unix.TIOCGETA
+	setTermios = unix.TIOCSETA
+)
