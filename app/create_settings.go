@@ -51,7 +51,9 @@ func (b *builder) applySettings(ctx context.Context) (err error) {
 		return &o.Machine
 	}
 	spec("box.image").Image = cmp.Or(o.Machine.Image, settings.Image)
-	spec("box.memory").MemoryMiB = cmp.Or(o.Machine.MemoryMiB, settings.MemoryMiB)
+	if !o.Machine.NoMemoryLimit {
+		spec("box.memory").MemoryMiB = cmp.Or(o.Machine.MemoryMiB, settings.MemoryMiB)
+	}
 	spec("box.cpus").CPUs = cmp.Or(o.Machine.CPUs, settings.CPUs)
 	return nil
 }

@@ -179,6 +179,12 @@ type Spec struct {
 	Image     string
 	MemoryMiB int
 	CPUs      float64
+	// The next three are for a provider that has default limits.
+	// MemorySuggested lets MemoryMiB only lower the default, and NoMemoryLimit removes that.
+	MemorySuggested bool `json:",omitempty"`
+	NoMemoryLimit   bool `json:",omitempty"`
+	// Processes limits the processes and threads together, or is NoProcessLimit.
+	Processes int `json:",omitempty"`
 	// DiskMiB and Placement are for a cluster.
 	DiskMiB   int
 	Placement Placement
@@ -207,6 +213,9 @@ type Spec struct {
 	// Shares are host folders to show read-only. They need Traits.HostDisk.
 	Shares []Share
 }
+
+// NoProcessLimit is the Spec.Processes that removes the default limit.
+const NoProcessLimit = -1
 
 // Hostname is the machine's name, reduced to what a host name may hold.
 func (s Spec) Hostname() string {

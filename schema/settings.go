@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -19,7 +20,8 @@ type Settings struct {
 	Provider string `setting:"box.provider" repository:"true" pattern:"provider" doc:"Where new boxes run; empty for docker, or local if no engine answers"`
 
 	Image             string  `setting:"box.image" repository:"true" pattern:"name" doc:"Image of new boxes; empty for the default one"`
-	MemoryMiB         int     `setting:"box.memory" repository:"true" form:"mib" doc:"Memory limit in MiB; 0 for none"`
+	MemoryMiB         int     `setting:"box.memory" repository:"true" form:"mib" doc:"Memory limit in MiB; 0 for none. If it is not set, Docker boxes get about half of the engine's"`
+	Processes         int     `setting:"box.processes" jsonschema:"minimum=0,maximum=4194304" doc:"Most processes and threads in a Docker box; 0 for no limit. If it is not set, 2048 to 16384"`
 	CPUs              float64 `setting:"box.cpus" repository:"true" jsonschema:"minimum=0,maximum=4096" doc:"CPU limit; 0 for none"`
 	Size              string  `setting:"box.size" repository:"true" pattern:"name" doc:"Size of rented machines, as their provider names it"`
 	Location          string  `setting:"box.location" pattern:"name" doc:"Where rented machines are, as their provider names it"`
@@ -64,6 +66,8 @@ type Settings struct {
 	Notices []string `setting:"-"`
 
 	sources map[string]Layer
+	// userKeys are those that the user's files set, even where the repository's value is in force.
+	userKeys map[string]bool
 	// rental holds the user's sizes and locations, by their keys in lower case.
 	rental map[string]string
 }
@@ -121,7 +125,7 @@ func settingField(key string) (reflect.StructField, error) {
 
 // BuiltIn returns the settings of a user who has set nothing.
 func BuiltIn() Settings {
-	settings := Settings{sources: map[string]Layer{}, rental: map[string]string{}}
+	settings := Settings{sources: map[string]Layer{}, userKeys: map[string]bool{}, rental: map[string]string{}}
 	newDecoder("").fillDefaults(reflect.ValueOf(&settings).Elem())
 	return settings
 }
@@ -137,9 +141,20 @@ func LoadSettings(home, project string, file *File) (Settings, error) {
 		return Settings{}, err
 	}
 	if file != nil {
-		settings.apply(file.defaults, LayerRepository)
+		settings.applyRepository(file.defaults)
 	}
 	return settings, nil
+}
+
+// applyRepository applies the defaults of agentbox.yaml, which may lower the limit of memory but not raise or remove it.
+func (s *Settings) applyRepository(values layer) {
+	const key = "box.memory"
+	asked, _ := values[key].(int)
+	if asked == 0 || s.MemoryMiB > 0 && asked > s.MemoryMiB {
+		values = maps.Clone(values)
+		delete(values, key)
+	}
+	s.apply(values, LayerRepository)
 }
 
 // SettingsPath is the user's file for a project, or the global one if project is empty.
@@ -181,12 +196,16 @@ func (s *Settings) apply(values layer, source Layer) {
 		if value, set := values[key]; set {
 			reflect.ValueOf(s).Elem().FieldByIndex(field.Index).Set(reflect.ValueOf(value))
 			s.sources[key] = source
+			s.userKeys[key] = s.userKeys[key] || source != LayerRepository
 		}
 	}
 }
 
 // FromRepository reports whether agentbox.yaml gave the value, which may then need the user's consent.
 func (s Settings) FromRepository(key string) bool { return s.sources[key] == LayerRepository }
+
+// SetByUser reports whether one of the user's own files sets a key.
+func (s Settings) SetByUser(key string) bool { return s.userKeys[key] }
 
 // Get describes one setting. Its error is a SettingError.
 func (s Settings) Get(key string) (Setting, error) {

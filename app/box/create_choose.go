@@ -70,10 +70,16 @@ func chooseMachine(o CreateOptions, p provider.Provider, checkpoint store.Checkp
 		notice("The image, memory and CPU settings in %s do not apply to a rented machine: --size chooses one.", schema.FileName)
 	default:
 		spec.Image = cmp.Or(spec.Image, o.Suggested.Image)
-		spec.MemoryMiB = cmp.Or(spec.MemoryMiB, o.Suggested.MemoryMiB)
 		spec.CPUs = cmp.Or(spec.CPUs, o.Suggested.CPUs)
+		if !spec.NoMemoryLimit {
+			spec.MemoryMiB = cmp.Or(spec.MemoryMiB, o.Suggested.MemoryMiB)
+		}
 	}
-	err := providers.Configure(o.Provider, &spec, o.Project.Settings)
+	spec, err := chooseDefaultLimits(o, spec)
+	if err != nil {
+		return spec, err
+	}
+	err = providers.Configure(o.Provider, &spec, o.Project.Settings)
 	if checkpoint.ID != "" {
 		spec.Image = ""
 		spec.Snapshot = checkpoint.ID

@@ -57,7 +57,12 @@ func (c *creation) inheritFromSaved() {
 	}
 	c.inheritFrom(old)
 	if c.Provider == old.Provider {
-		c.Machine.MemoryMiB = cmp.Or(c.Machine.MemoryMiB, c.saved.Setup.MemoryMiB)
+		if c.Machine.MemoryMiB == 0 && !c.Machine.NoMemoryLimit {
+			c.Machine.MemoryMiB = c.saved.Setup.MemoryMiB
+			c.Machine.MemorySuggested = c.saved.Setup.MemorySuggested
+			c.Machine.NoMemoryLimit = c.saved.Setup.NoMemoryLimit
+		}
+		c.Machine.Processes = cmp.Or(c.Machine.Processes, c.saved.Setup.Processes)
 		c.Machine.CPUs = cmp.Or(c.Machine.CPUs, c.saved.Setup.CPUs)
 		c.Machine.DiskMiB = cmp.Or(c.Machine.DiskMiB, c.saved.Setup.DiskMiB)
 	}

@@ -33,6 +33,10 @@ type Setup struct {
 	MemoryMiB int     `json:"memoryMiB,omitempty"`
 	CPUs      float64 `json:"cpus,omitempty"`
 	DiskMiB   int     `json:"diskMiB,omitempty"`
+	// The next three are as in provider.Spec.
+	MemorySuggested bool `json:"memorySuggested,omitempty"`
+	NoMemoryLimit   bool `json:"noMemoryLimit,omitempty"`
+	Processes       int  `json:"processes,omitempty"`
 	// Carried holds a digest of the source and the destination of each carried item that the user approved.
 	Carried []string `json:"carried,omitempty"`
 	// Files describes each carried file, including those of the box that this one clones or restores.

@@ -4,13 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"os"
+	"reflect"
 
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/mount"
 
 	"agentbox/internal/link"
+	"agentbox/internal/text"
 	"agentbox/provider"
 	"agentbox/provider/internal/outage"
 )
@@ -36,6 +37,8 @@ func (p *dockerProvider) Create(ctx context.Context, spec provider.Spec) error {
 	if spec.NoRoute && spec.Engine {
 		return fmt.Errorf("removing the network route is %w for a privileged container", provider.ErrUnsupported)
 	}
+	getCapacity, done := capacities{engine: p.engine}.lookUp(ctx)
+	defer done()
 	image, err := p.imageFor(ctx, spec)
 	if err == nil && spec.PublicOnly {
 		err = p.firewalls.validate(spec, image)
@@ -47,13 +50,33 @@ func (p *dockerProvider) Create(ctx context.Context, spec provider.Spec) error {
 	if err != nil {
 		return err
 	}
-	return outage.Unmark(p.launch(ctx, spec, image, guest))
+	return outage.Unmark(p.launchWithDefaults(ctx, spec, image, guest, getCapacity()))
+}
+
+// launchWithDefaults is launch with the engine's default limits, or without them if the engine refuses them.
+func (p *dockerProvider) launchWithDefaults(ctx context.Context, spec provider.Spec, image boxImage, guest mount.Mount, has capacity) error {
+	limited := has.resources(spec)
+	if spec.MemorySuggested && limited.Memory < int64(spec.MemoryMiB)<<20 {
+		fmt.Fprintf(p.engine.config.Progress, "The repository asks for %s of memory, and gets the default of %s. Only --memory or your own box.memory can raise that.\n",
+			text.Bytes(int64(spec.MemoryMiB)<<20), text.Bytes(limited.Memory))
+	}
+	err := p.launch(ctx, spec, image, guest, limited)
+	chosen := capacity{}.resources(spec)
+	if !blamesLimits(err) || reflect.DeepEqual(limited, chosen) {
+		return err
+	}
+	fmt.Fprintln(p.engine.config.Progress, "This box has no default limits of memory and processes, since the engine cannot enforce them:", err)
+	if err := p.engine.removeContainer(ctx, containerName(spec.ID)); err != nil {
+		return err
+	}
+	return p.launch(ctx, spec, image, guest, chosen)
 }
 
 // launch creates the box's container, and starts it.
-func (p *dockerProvider) launch(ctx context.Context, spec provider.Spec, image boxImage, guest mount.Mount) error {
+func (p *dockerProvider) launch(ctx context.Context, spec provider.Spec, image boxImage, guest mount.Mount, resources container.Resources) error {
 	config := p.engine.boxConfig(spec, image)
 	host := boxHostConfig(spec, guest)
+	host.Resources = resources
 	if spec.NoRoute {
 		// Without a network the engine leaves the host name out of /etc/hosts, and sudo complains.
 		host.NetworkMode = "none"
@@ -113,11 +136,5 @@ func boxHostConfig(spec provider.Spec, guest mount.Mount) *container.HostConfig 
 			BindOptions: &mount.BindOptions{NonRecursive: true},
 		})
 	}
-	memory := int64(spec.MemoryMiB) << 20
-	return &container.HostConfig{
-		Init:   new(true),
-		Mounts: mounts,
-		// MemorySwap counts memory and swap together, so the limit cannot be dodged by swapping.
-		Resources: container.Resources{Memory: memory, MemorySwap: memory, NanoCPUs: int64(math.Round(spec.CPUs * 1e9))},
-	}
+	return &container.HostConfig{Init: new(true), Mounts: mounts}
 }

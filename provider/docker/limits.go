@@ -1,0 +1,131 @@
+package docker
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"math"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/docker/docker/api/types/container"
+
+	"agentbox/provider"
+	"agentbox/provider/internal/statefile"
+)
+
+const (
+	// smallEngineMiB is the memory that a box gets on an engine whose half would be less, if a quarter stays free.
+	smallEngineMiB = 4096
+	// A box gets one process or thread for every mibPerProcess of the engine's memory, within these bounds.
+	// The upper one is half of the 32768 ids that Linux has by default.
+	mibPerProcess = 2
+	minProcesses  = 2048
+	maxProcesses  = 16384
+	// capacityTTL is how long a cached capacity is used without asking the engine again.
+	capacityTTL     = 10 * time.Minute
+	capacityVersion = 1
+)
+
+// capacity is what an engine has, and which limits it can enforce. For Docker Desktop, the memory is that of its VM.
+type capacity struct {
+	Version         int       `json:"version"`
+	Asked           time.Time `json:"asked"`
+	MemoryMiB       int       `json:"memoryMiB"`
+	LimitsMemory    bool      `json:"limitsMemory"`
+	LimitsSwap      bool      `json:"limitsSwap"`
+	LimitsProcesses bool      `json:"limitsProcesses"`
+}
+
+func (c capacity) defaultMemoryMiB() int {
+	if !c.LimitsMemory {
+		return 0
+	}
+	return max(c.MemoryMiB/2, min(smallEngineMiB, c.MemoryMiB*3/4))
+}
+
+func (c capacity) defaultProcesses() int {
+	if !c.LimitsProcesses {
+		return 0
+	}
+	return min(max(c.MemoryMiB/mibPerProcess, minProcesses), maxProcesses)
+}
+
+// resources returns a box's limits: those of its spec, or else the defaults that the engine can enforce.
+func (c capacity) resources(spec provider.Spec) container.Resources {
+	memoryMiB := spec.MemoryMiB
+	byDefault := c.defaultMemoryMiB()
+	leftOpen := memoryMiB == 0 && !spec.NoMemoryLimit
+	suggestsMore := spec.MemorySuggested && byDefault > 0 && memoryMiB > byDefault
+	if leftOpen || suggestsMore {
+		memoryMiB = byDefault
+	}
+	memory := int64(memoryMiB) << 20
+	// MemorySwap counts memory and swap together, so the limit cannot be dodged by swapping.
+	resources := container.Resources{Memory: memory, MemorySwap: memory, NanoCPUs: int64(math.Round(spec.CPUs * 1e9))}
+	if memory > 0 && c.LimitsMemory && !c.LimitsSwap {
+		resources.MemorySwap = -1 // Any other value would only get a warning at each create.
+	}
+	if processes := cmp.Or(spec.Processes, c.defaultProcesses()); processes != 0 {
+		resources.PidsLimit = new(int64(processes))
+	}
+	return resources
+}
+
+// capacities caches the capacity of an engine, which takes it tens of milliseconds to report.
+type capacities struct{ engine *engine }
+
+func (c capacities) file() string {
+	return filepath.Join(c.engine.config.Dir, fmt.Sprintf("capacity-%.8x.json", sha256.Sum256([]byte(c.engine.endpoint.place()))))
+}
+
+// lookUp asks the engine in the background, unless the cache is fresh. get waits for the answer only if nothing is cached.
+// The caller calls done, which waits until the cache is up to date.
+func (c capacities) lookUp(ctx context.Context) (get func() capacity, done func()) {
+	var cached, answer capacity
+	isCached := statefile.Read(c.file(), capacityVersion, &cached) == nil
+	var asking sync.WaitGroup
+	if !isCached || time.Since(cached.Asked).Abs() > capacityTTL {
+		asking.Go(func() { answer = c.ask(ctx) })
+	}
+	return func() capacity {
+		if isCached {
+			return cached
+		}
+		asking.Wait()
+		return answer
+	}, asking.Wait
+}
+
+// ask returns the zero capacity, which gives no default limits, for an engine that does not tell.
+func (c capacities) ask(ctx context.Context) capacity {
+	limited, cancel := context.WithTimeout(ctx, pingTimeout)
+	defer cancel()
+	info, err := c.engine.api.Info(limited)
+	if err != nil {
+		if ctx.Err() == nil {
+			fmt.Fprintln(c.engine.config.Progress, "Docker did not say how much memory it has, from which a box's default limits come:", err)
+		}
+		return capacity{}
+	}
+	hasCgroups := info.CgroupDriver != "none"
+	answer := capacity{
+		Version:         capacityVersion,
+		Asked:           time.Now(),
+		MemoryMiB:       int(info.MemTotal >> 20),
+		LimitsMemory:    hasCgroups && info.MemoryLimit,
+		LimitsSwap:      hasCgroups && info.SwapLimit,
+		LimitsProcesses: hasCgroups && info.PidsLimit,
+	}
+	_ = statefile.Write(c.file(), answer) // Without the cache, the next create asks again.
+	return answer
+}
+
+// blamesLimits reports whether a container may have failed to start because of its limits.
+// An engine without root can report controllers that its user may not use.
+func blamesLimits(err error) bool {
+	return err != nil && strings.Contains(strings.ToLower(err.Error()), "cgroup")
+}
