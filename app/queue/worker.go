@@ -26,7 +26,11 @@ func (q Queue) Work(ctx context.Context, id string) error {
 	}
 	after, _ := q.host.Relay.Status(ctx)
 	relayRestarted := after.PID != before.PID
-	if ctx.Err() != nil || errors.Is(cause, link.ErrLost) || relayRestarted {
+	linkLost := errors.Is(cause, link.ErrLost)
+	if relayRestarted || linkLost && q.host.Store.Interrupted(id) {
+		return nil // This is no fault to log. The scheduler retries a message that still waits.
+	}
+	if ctx.Err() != nil || linkLost {
 		return cause
 	}
 	if err := halt(ctx, q.host.Store, id, cause); !errors.Is(err, store.ErrNotFound) {
