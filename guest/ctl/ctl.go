@@ -14,6 +14,7 @@ import (
 	"agentbox/guest/internal/machine"
 	"agentbox/guest/internal/socket"
 	"agentbox/guest/session"
+	"agentbox/internal/agent"
 	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
 )
@@ -55,6 +56,7 @@ Exit codes: 0 success, 1 failure, 2 wrong usage or an invalid agentbox.yaml, 3 t
 		hidden("lfs-agent", 0, func([]string) error { return lfsAgent(ctx) }),
 		hidden("filter", 2, func(args []string) error { return serveFilter(ctx, args[0], args[1]) }),
 		hidden("hook", 1, func(args []string) error { return session.ReportHook(ctx, args[0]) }),
+		hidden("guard", 1, func(args []string) error { return agent.GuardTool(ctx, args[0], os.Stdin, os.Stdout) }),
 		hidden("exited", 2, func(args []string) error { return session.ReportExit(ctx, args[0], args[1]) }),
 		hidden("launch", 1, func(args []string) error { return exitWith(session.Launch(ctx, args[0])) }),
 		hidden("attach", 1, func(args []string) error { return session.Attach(args[0]) }),

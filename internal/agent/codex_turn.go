@@ -10,7 +10,8 @@ import (
 	"agentbox/internal/guestapi"
 )
 
-var codexHooksFile = hooksFile("/etc/codex/hooks.json", "codex", "UserPromptSubmit", "PostToolUse", "PermissionRequest", "Stop", "Interrupt")
+var codexHooksFile = hooksFile("/etc/codex/hooks.json", "codex",
+	"UserPromptSubmit", "PreToolUse", "PostToolUse", "PermissionRequest", "Stop", "Interrupt")
 
 // pollCodex reads the end of the rollout, since an API error runs no hook. It also corrects the state
 // after a hook that ran between the Stop hook and the rollout's record of the turn's end.

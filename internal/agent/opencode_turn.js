@@ -3,7 +3,7 @@ import { spawnSync } from "node:child_process";
 
 export const AgentboxTurn = async () => {
   const children = new Set(), asking = new Map();
-  let busy, error, replies = new Set(), lastMessage = "";
+  let busy, agent, error, replies = new Set(), lastMessage = "";
   // Synchronous, so that reports keep their order, and the last is sent before a headless run exits.
   const report = (hook_event_name, more) =>
     spawnSync("agentbox-ctl", ["hook", "opencode"], { input: JSON.stringify({ hook_event_name, session_id: busy, ...more }) });
@@ -22,7 +22,7 @@ export const AgentboxTurn = async () => {
         if (type === "question.rejected" || p.reply === "reject") error = { name: "MessageAbortedError" };
         report("PostToolUse");
       } else if (children.has(p?.sessionID)) return;
-      else if (type === "message.updated" && p.info.role === "assistant") replies.add(p.info.id);
+      else if (type === "message.updated" && p.info.role === "assistant") replies.add(p.info.id), (agent = p.info.agent);
       else if (type === "message.part.updated" && p.part.type === "text" && replies.has(p.part.messageID)) (lastMessage = p.part.text), (error = undefined);
       else if (type === "session.error") error = p.error;
       else if (type === "session.status" && p.status.type === "busy" && !busy) {
@@ -31,7 +31,7 @@ export const AgentboxTurn = async () => {
       } else if (type === "session.idle" && p.sessionID === busy) {
         if (error?.name === "MessageAbortedError") report("Interrupt");
         else if (error) report("StopFailure", { error: error.data?.message ?? error.name });
-        else report("Stop", { last_assistant_message: lastMessage });
+        else report("Stop", { last_assistant_message: lastMessage, permission_mode: agent });
         busy = undefined;
       }
     },
