@@ -56,6 +56,12 @@ func (c *Capture) startAtRevision(ctx context.Context, k *checkout, finder branc
 		k.Branch = k.source.name
 	}
 	if !k.Owned && k.source.onlyRemote {
+		for name := range text.Under(finder.refs, localPrefix) {
+			if namesClash(name, k.Branch) {
+				return fmt.Errorf("git cannot make the branch %s beside your branch %s\nRename yours with `git branch -m`, or use --from-branch",
+					text.Line(k.Branch), text.Line(name))
+			}
+		}
 		upstream := strings.TrimPrefix(k.source.upstream, remotePrefix)
 		c.notice("The box's commits land on a new branch %s, made from %s. To pull into it here, first run `%s`.",
 			text.Line(k.Branch), text.Line(upstream), text.Line(text.Quote("git", "branch", "-u", upstream, k.Branch)))

@@ -14,7 +14,8 @@ func (k *checkout) configurePull() {
 	for _, b := range k.history.refs.bases {
 		k.addUpstream("branch."+b.name, b)
 	}
-	if !k.addUpstream("branch."+k.Branch, k.source) || !k.Owned {
+	k.addUpstream("branch."+k.Branch, k.source)
+	if !k.Owned {
 		return
 	}
 	k.addUpstream(repoapi.StartUpstream, k.source)
@@ -24,20 +25,20 @@ func (k *checkout) configurePull() {
 	}
 }
 
-// addUpstream writes a branch's upstream into a section of the box's configuration. It reports false if the branch has
-// none that the box can reach.
-func (k *checkout) addUpstream(section string, b branch) bool {
+// addUpstream writes a branch's upstream into a section of the box's configuration. It leaves out one that the box
+// cannot reach.
+func (k *checkout) addUpstream(section string, b branch) {
 	remote := b.remote
 	switch {
 	case len(b.merge) == 0:
-		return false
+		return
 	case remote == ".":
 		if k.history.refs.baseRefs()[b.upstream] == "" && b.upstream != localPrefix+k.Branch {
-			return false
+			return
 		}
 	case hasRemote(k.Remotes, remote):
 	case git.IsPath(remote):
-		return false
+		return
 	default:
 		// `gh pr checkout` names a contributor's fork by its URL.
 		remote = git.StripCredentials(k.config.Rewrite(remote))
@@ -50,7 +51,6 @@ func (k *checkout) addUpstream(section string, b branch) bool {
 	if rebase := k.config.Get("branch." + b.name + ".rebase"); rebase != "" {
 		config.Add(section+".rebase", rebase)
 	}
-	return true
 }
 
 // configurePush makes a bare `git push` go to the same remote as on the host. From a branch that agentbox made, it goes

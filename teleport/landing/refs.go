@@ -104,8 +104,8 @@ func PinnedCommits(ctx context.Context, repo store.Repo) ([]string, error) {
 	return slices.Collect(maps.Values(pinned)), err
 }
 
-// Release deletes a box's private refs and notes. It also deletes the branch, if agentbox created it and it has no new
-// commits. It reports whether the branch still exists.
+// Release deletes a box's private refs and notes. It also deletes the branch, if agentbox created it and it has no commit
+// of the box's or the user's. It reports whether the branch still exists.
 func Release(ctx context.Context, repo store.Repo) (branchRemains bool, err error) {
 	if repo.Gone() {
 		return false, nil
@@ -116,7 +116,8 @@ func Release(ctx context.Context, repo store.Repo) (branchRemains bool, err erro
 	}
 	deletions := text.Prefixed("delete "+repo.Refs+"/", slices.Collect(maps.Keys(h.refs)))
 	created := h.Owned && h.refs[LandedRef] != "" || h.refs[CreatedRef] != ""
-	unused := created && h.visible != "" && h.visible == h.Start && h.inUse() == ""
+	onlyPulled := h.Owned && h.visible == h.refs[LandedRef] && h.refs[UsersRef] == "" && slices.Contains(h.published, h.visible)
+	unused := created && h.visible != "" && (h.visible == h.Start || onlyPulled) && h.inUse() == ""
 	if unused {
 		deletions = append(deletions, "delete refs/heads/"+h.Branch+" "+h.visible)
 	}

@@ -38,6 +38,8 @@ type comparison struct {
 	sharedWithBoxHead, sharedAncestry tree
 	// formerEdits holds, by file, the edits of the former commits: see shared_rewritten.go.
 	formerEdits map[string][]*edit.Edit
+	// hasFormerStart is set if the box's HEAD has changes of the commits that it started from under other ids, as after a rebase.
+	hasFormerStart bool
 	// start is shared, plus the part of the user's uncommitted work that the box still has. The agent's changes are the
 	// difference between start and work.
 	start tree
@@ -104,6 +106,12 @@ func (c *comparison) otherCommits() (all, unpublished int) {
 	all = count(c.host.head.Commit) - count(c.host.known...)
 	if all > 0 {
 		unpublished = count(c.host.head.Commit, c.host.upstream) - count(c.host.head.Commit, c.host.upstream, c.repo.Start)
+	}
+	if c.hasFormerStart {
+		rewritten, err := git.CountCommits(c.ctx, c.repo.git, c.repo.Start, c.host.head.Commit, c.host.upstream, c.repo.Head)
+		c.Fail(err)
+		all += rewritten
+		unpublished += rewritten
 	}
 	return all, unpublished
 }

@@ -57,7 +57,11 @@ func logOf(ctx context.Context, repo store.Repo, tip string, sinceStart bool) ([
 	if err != nil || out == "" {
 		return nil, err
 	}
-	copied, err := copiedCommits(ctx, repo, host.head.Commit, tip)
+	originals := git.NonEmpty(host.head.Commit)
+	if !sinceStart {
+		originals = slices.Compact(append(originals, git.NonEmpty(repo.Start)...))
+	}
+	copied, err := copiedCommits(ctx, repo, originals, tip)
 	var commits []Commit
 	for record := range slices.Chunk(git.Split(out, '\n'), 2) {
 		id := strings.TrimPrefix(record[0], "commit ")
@@ -72,15 +76,20 @@ func logOf(ctx context.Context, repo store.Repo, tip string, sinceStart bool) ([
 	return commits, err
 }
 
-// copiedCommits finds the commits of tip whose change the host's HEAD has under another id, as after a cherry-pick or a rebase.
-func copiedCommits(ctx context.Context, repo store.Repo, hostHead, tip string) (map[string]bool, error) {
-	if hostHead == "" {
-		return nil, nil
-	}
-	out, err := repo.Git().Pipe(ctx, nil, "rev-list", "--cherry-mark", "--right-only", "--no-merges", hostHead+"..."+tip, "--")
+// copiedCommits finds the commits of tip whose change is in the history of one of originals under another id, as after
+// a cherry-pick or a rebase.
+func copiedCommits(ctx context.Context, repo store.Repo, originals []string, tip string) (map[string]bool, error) {
 	copied := map[string]bool{}
-	for _, line := range git.Split(out, '\n') {
-		copied[line[1:]] = line[0] == '='
+	for _, original := range originals {
+		out, err := repo.Git().Pipe(ctx, nil, "rev-list", "--cherry-mark", "--right-only", "--no-merges", original+"..."+tip, "--")
+		if err != nil {
+			return nil, err
+		}
+		for _, line := range git.Split(out, '\n') {
+			if id, isCopy := strings.CutPrefix(line, "="); isCopy {
+				copied[id] = true
+			}
+		}
 	}
-	return copied, err
+	return copied, nil
 }

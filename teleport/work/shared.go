@@ -73,7 +73,10 @@ func findShared(c *comparison, otherForks []string) {
 	c.sharedAncestry = c.shared.clone()
 	c.sharedWithBoxHead = c.shared.clone()
 	// The box may have rewritten the commits that it started from, or those of its own that the host has merged.
-	for _, former := range append([]string{c.repo.Start}, mergedAndDropped(c)...) {
+	shareFormer(c, c.repo.Start, forks)
+	c.hasFormerStart = len(c.sharedAncestry.diff(c.sharedWithBoxHead)) > 0
+	forks = append(forks, c.repo.Start)
+	for _, former := range mergedAndDropped(c) {
 		shareFormer(c, former, forks)
 		forks = append(forks, former)
 	}
