@@ -57,8 +57,9 @@ func (k *checkout) planRefs(ctx context.Context, finder branchFinder, depth int)
 	sent.tips = slices.AppendSeq(git.NonEmpty(k.Start), maps.Values(text.Under(plan.tracking, remotePrefix)))
 	taken := []string{k.Branch}
 	for _, b := range wanted {
+		clashes := slices.ContainsFunc(taken, func(name string) bool { return namesClash(name, b.name) })
 		// The manifest is JSON, which holds only UTF-8.
-		if b.id == "" || !utf8.ValidString(b.name) || slices.ContainsFunc(taken, func(name string) bool { return namesClash(name, b.name) }) {
+		if b.id == "" || clashes || !utf8.ValidString(b.name) {
 			continue
 		}
 		taken = append(taken, b.name)

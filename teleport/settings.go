@@ -50,8 +50,8 @@ func (c *Capture) copySettings(k *checkout, finder branchFinder) error {
 	c.copyIdentity(k)
 	c.copyFilters(k)
 	k.copyRemotes()
-	k.configurePull()
-	k.configurePush(finder)
+	configurePull(k)
+	configurePush(k, finder)
 
 	for name, source := range map[string]string{
 		"info/exclude":         filepath.Join(k.CommonDir, "info/exclude"),

@@ -32,7 +32,8 @@ func resolveStart(ctx context.Context, repo git.Repo, finder branchFinder, revis
 	if err != nil {
 		return startPoint{}, err
 	}
-	if strings.HasPrefix(revision, "-") || strings.Contains(revision, "\n") || needBranch && !utf8.ValidString(revision) {
+	unrecordable := needBranch && !utf8.ValidString(revision)
+	if strings.HasPrefix(revision, "-") || strings.Contains(revision, "\n") || unrecordable {
 		return startPoint{}, fmt.Errorf("%q is not a branch or revision", revision)
 	}
 	// A branch outranks a tag of the same name.
@@ -153,7 +154,8 @@ func similarBranches(finder branchFinder, typed string) []string {
 
 // isSimilar reports whether typed is a part of name, or differs from it only in one or two adjacent letters.
 func isSimilar(typed, name string) bool {
-	const minLength, maxTypo = 3, 2
+	const minLength = 3
+	const maxTypo = 2
 	if len(typed) < minLength {
 		return false
 	} else if strings.Contains(name, typed) {

@@ -9,16 +9,16 @@ import (
 )
 
 // configurePull gives the box's branch the upstream of the branch that it starts from, and each base branch its own.
-func (k *checkout) configurePull() {
+func configurePull(k *checkout) {
 	config := &k.manifest.Config
 	for _, b := range k.history.refs.bases {
-		k.addUpstream("branch."+b.name, b)
+		addUpstream(k, "branch."+b.name, b)
 	}
-	k.addUpstream("branch."+k.Branch, k.source)
+	addUpstream(k, "branch."+k.Branch, k.source)
 	if !k.Owned {
 		return
 	}
-	k.addUpstream(repoapi.StartUpstream, k.source)
+	addUpstream(k, repoapi.StartUpstream, k.source)
 	// Git refuses to pull into a branch that has commits of its own until it is told how. A merge needs no force push afterwards.
 	if k.config.Get("pull.rebase") == "" && k.config.Get("pull.ff") == "" {
 		config.Add("pull.rebase", "false")
@@ -27,7 +27,7 @@ func (k *checkout) configurePull() {
 
 // addUpstream writes a branch's upstream into a section of the box's configuration. It leaves out one that the box
 // cannot reach.
-func (k *checkout) addUpstream(section string, b branch) {
+func addUpstream(k *checkout, section string, b branch) {
 	remote := b.remote
 	switch {
 	case len(b.merge) == 0:
@@ -55,7 +55,7 @@ func (k *checkout) addUpstream(section string, b branch) {
 
 // configurePush makes a bare `git push` go to the same remote as on the host. From a branch that agentbox made, it goes
 // to the branch of the same name there, whatever the upstream is.
-func (k *checkout) configurePush(finder branchFinder) {
+func configurePush(k *checkout, finder branchFinder) {
 	config := &k.manifest.Config
 	mode := "current"
 	if !k.Owned && hasRemote(k.Remotes, k.source.remote) {

@@ -21,7 +21,7 @@ func TestRenamedBranchKeepsTheUpstreamOfItsStart(t *testing.T) {
 			config: "git config branch.old.merge refs/heads/old; git config agentbox.start.remote origin; git config agentbox.start.merge refs/heads/main",
 			after:  "new mine origin/main",
 		},
-		"after a first push": {config: "git config branch.old.merge refs/heads/old", after: "new mine"},
+		"after a first push": {config: "git config branch.old.merge refs/heads/old", after: "new mine "},
 		"the user's branch": {
 			config: "git config branch.old.merge refs/heads/old", keepAt: "HEAD~",
 			after: "new mine origin/old\nold start origin/old\ncurrent",
