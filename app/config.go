@@ -102,6 +102,9 @@ func SettingText(setting schema.Setting) string {
 	if number, ok := setting.Value.(float64); ok {
 		return strconv.FormatFloat(number, 'f', -1, 64)
 	}
+	if items, ok := setting.Value.([]string); ok {
+		return schema.ListText(items)
+	}
 	if reflect.ValueOf(setting.Value).Kind() == reflect.Map {
 		encoded, _ := json.Marshal(setting.Value) // It was decoded from YAML with string keys.
 		return string(encoded)

@@ -59,12 +59,12 @@ func (ps Providers) Prepare(ctx context.Context, ui UI, name string, options pro
 	}
 	ready := resultf("The %s provider is ready.", name)
 	if preparer, ok := p.(provider.Preparer); ok {
-		return ready, preparer.Prepare(ctx, options)
+		return ready, ps.host.Providers.WithAlternative(ctx, preparer.Prepare(ctx, options), name, p, provider.Spec{Engine: options.Engine})
 	}
 	if options.Engine {
 		return Result{}, fmt.Errorf("--docker is %w by the %s provider: leave it out, or pass --provider docker", provider.ErrUnsupported, name)
 	}
-	_, err = p.Check(ctx)
+	_, err = providers.Check(ctx, p, name)
 	if err == nil && p.Traits().Rented {
 		notify(ui, "The %s provider has nothing to prepare.", name)
 	}

@@ -2,6 +2,7 @@ package app
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"os"
 	"slices"
@@ -76,9 +77,16 @@ type Request struct {
 // CheckProvider refuses a name that is no provider. An empty name is allowed.
 func CheckProvider(name string) error {
 	if name != "" && !providers.Exists(name) {
-		return Invalidf("there is no provider named %s: choose from %s and docker:HOST", name, strings.Join(providers.Names(), ", "))
+		return InputError{Err: UnknownProviderError(name)}
 	}
 	return nil
+}
+
+// UnknownProviderError is a name that is no provider.
+type UnknownProviderError string
+
+func (e UnknownProviderError) Error() string {
+	return fmt.Sprintf("there is no provider named %.60s: choose from %s and docker:HOST", string(e), strings.Join(providers.Names(), ", "))
 }
 
 // parse copies what the request says of the box into o, and validates it.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"agentbox/internal/spelling"
 	"agentbox/internal/text"
 )
 
@@ -43,48 +44,9 @@ func (p Problems) sorted() Problems {
 
 // suggest names the candidate that a mistyped word most likely stands for, as the end of a message.
 func suggest(word string, candidates []string) string {
-	fold := strings.NewReplacer("_", "", "-", "")
-	typed := []rune(fold.Replace(strings.ToLower(word)))
-	if len(typed) > maxName {
-		return ""
-	}
-	best := ""
-	least := min(len(typed)/4+2, 4)
-	for _, candidate := range candidates {
-		if d := distance(typed, []rune(fold.Replace(strings.ToLower(candidate)))); d < least && d < len(typed) {
-			best = candidate
-			least = d
-		}
-	}
+	best := spelling.Nearest(word, candidates)
 	if best == "" {
 		return ""
 	}
 	return fmt.Sprintf("; did you mean %q?", best)
-}
-
-// distance counts the insertions, deletions, changes and swaps of neighbours that turn a into b.
-func distance(a, b []rune) int {
-	older := make([]int, len(b)+1)
-	old := make([]int, len(b)+1)
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range a {
-		// Rotate the three rows, so that the oldest is reused.
-		older, old = old, older
-		old, row = row, old
-		row[0] = i + 1
-		for j := range b {
-			change := old[j]
-			if a[i] != b[j] {
-				change++
-			}
-			row[j+1] = min(change, old[j+1]+1, row[j]+1)
-			if i > 0 && j > 0 && a[i] == b[j-1] && a[i-1] == b[j] {
-				row[j+1] = min(row[j+1], older[j-1]+1)
-			}
-		}
-	}
-	return row[len(b)]
 }

@@ -24,7 +24,7 @@ func (c *creation) startMachine(ctx context.Context, connected chan<- struct{}) 
 	}
 	err := c.createAndDial(ctx, connected)
 	if !errors.Is(err, provider.ErrNoFirewall) {
-		return err
+		return c.host.Providers.WithAlternative(ctx, err, c.box.Provider, c.provider, c.Machine)
 	}
 	if c.client != nil {
 		return fmt.Errorf("box %s has %w\nTry again: a box without a firewall goes through the proxy", c.box.Name, err)

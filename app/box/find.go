@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"agentbox/internal/ondisk"
+	"agentbox/internal/spelling"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
 	"agentbox/teleport"
@@ -129,10 +130,40 @@ func pick(all []store.Box, unreadable error, dir, reference string) (store.Box, 
 		return store.Box{}, fmt.Errorf("this project has several boxes, so name one: %s", names(matches))
 	case len(matches) > 1:
 		return store.Box{}, fmt.Errorf("%q starts the ids of several boxes: %s", reference, names(matches))
+	case reference == "" && len(all) > 0:
+		return store.Box{}, errors.Join(fmt.Errorf("%w, which has %s", errNoBoxHere, names(all)), unreadable)
 	case reference == "":
 		return store.Box{}, errors.Join(errNoBoxHere, unreadable)
 	}
-	return store.Box{}, errors.Join(fmt.Errorf("%w %q\n`agentbox ls -g` lists them all", errNoBox, reference), unreadable)
+	return store.Box{}, errors.Join(notFound(reference, all), unreadable)
+}
+
+// NotFoundError is a reference that stands for no living box.
+type NotFoundError struct {
+	Reference string
+	// Nearest is the name of the box that a mistyped reference most likely stands for, if any.
+	Nearest string
+}
+
+func (e NotFoundError) Unwrap() error { return errNoBox }
+
+func (e NotFoundError) Error() string {
+	return fmt.Sprintf("%v %q\n`agentbox ls -g` lists them all", errNoBox, e.Reference)
+}
+
+// notFound takes the reference for the start of a name, or else for a misspelling.
+func notFound(reference string, all []store.Box) NotFoundError {
+	var known, started []string
+	for _, box := range all {
+		known = append(known, box.Name)
+		if strings.HasPrefix(box.Name, reference) {
+			started = append(started, box.Name)
+		}
+	}
+	if len(started) == 1 {
+		return NotFoundError{Reference: reference, Nearest: started[0]}
+	}
+	return NotFoundError{Reference: reference, Nearest: spelling.Nearest(reference, known)}
 }
 
 func startsID(reference string, box store.Box) bool {

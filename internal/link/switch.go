@@ -1,6 +1,7 @@
 package link
 
 import (
+	"agentbox/internal/trace"
 	"bufio"
 	"bytes"
 	"context"
@@ -34,8 +35,9 @@ func ReadRefusal(response *http.Response) error {
 // Switch posts body as JSON on conn, to a route that upgrades the connection to a plain stream. It closes conn on failure.
 func Switch(ctx context.Context, conn net.Conn, route string, body any) (_ net.Conn, err error) {
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	step := trace.Begin("link: open %s", route)
 	defer func() {
-		if err != nil {
+		if step.End(err) != nil {
 			_ = conn.Close()
 		}
 	}()

@@ -78,7 +78,7 @@ func (e *engine) unreachable(cause error) error {
 	case e.endpoint.isSSH() && errors.Is(cause, context.DeadlineExceeded):
 		cause = fmt.Errorf("the Docker engine at %s did not answer within %s: try ssh by hand", host, pingTimeout)
 	case errors.Is(cause, os.ErrPermission):
-		cause = fmt.Errorf("you may not use the Docker engine at %s: run `sudo usermod -aG docker $USER` and log in again", host)
+		cause = fmt.Errorf("you may not use the Docker engine at %s (%w): run `sudo usermod -aG docker $USER` and log in again", host, os.ErrPermission)
 	case errors.Is(cause, context.DeadlineExceeded):
 		cause = fmt.Errorf("the Docker engine at %s did not answer within %s: restart Docker", host, pingTimeout)
 	case e.endpoint.isSocket() && client.IsErrConnectionFailed(cause):

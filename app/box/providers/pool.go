@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"os"
 	"slices"
@@ -138,9 +139,13 @@ func (pool *Pool) Choose(ctx context.Context, name, place string) (string, provi
 	}
 	p, fallbackErr := pool.openChecked(ctx, Fallback)
 	if fallbackErr != nil {
-		return "", nil, fmt.Errorf("no provider can make a box here\n\n%s: %w\n\n%s: %w", Default, err, Fallback, fallbackErr)
+		return "", nil, fmt.Errorf("no provider can make a box here\n\n%s: %w\n\n%s: %w\n\n%s", Default, err, Fallback, fallbackErr, elsewhere())
 	}
-	fmt.Fprintln(pool.Progress, "No Docker engine answers, so this box uses the local provider (bubblewrap).")
+	if errors.Is(err, fs.ErrPermission) {
+		fmt.Fprintf(pool.Progress, "This box uses the local provider (bubblewrap), because %v.\n", err)
+	} else {
+		fmt.Fprintln(pool.Progress, "No Docker engine answers, so this box uses the local provider (bubblewrap).")
+	}
 	return Fallback, p, nil
 }
 

@@ -22,7 +22,8 @@ func newAgent(con *console, a agent.Agent) *cobra.Command {
   agentbox %[1]s -c -n fix-login
   agentbox %[1]s -i "Fix the flaky login test" --priority high
   agentbox %[1]s -- %[2]s "Summarise my uncommitted work"`, a.Name, a.HeadlessArgs[0]),
-		Args:                  beforeDash(0),
+		Args:                  cobra.MatchAll(beforeDash(0), refuseAgentsFlags),
+		Annotations:           map[string]string{agentAnnotation: a.Name},
 		DisableFlagsInUseLine: true,
 	}
 	latest := cmd.Flags().BoolP("continue", "c", false, "continue this project's latest conversation in the box")
@@ -41,6 +42,9 @@ func newAgent(con *console, a agent.Agent) *cobra.Command {
 		var resume *fork.Query
 		if *latest || *session != "" {
 			resume = &fork.Query{Agent: a.Name, Session: *session}
+			if err := con.app.CheckResume(ctx, con, request, *resume); err != nil {
+				return err
+			}
 		}
 		return launch(ctx, con, request.Detach, func() (*app.Started, error) { return con.app.Start(ctx, con, request, resume) })
 	})
@@ -49,11 +53,12 @@ func newAgent(con *console, a agent.Agent) *cobra.Command {
 func newAgentStart(con *console, a agent.Agent) *cobra.Command {
 	request := app.Request{Agent: a.Name}
 	cmd := &cobra.Command{
-		Use:     "start [box] [-- " + a.Title + " arguments]",
-		Short:   "Start " + a.Title + " in an existing box",
-		Long:    "Start " + a.Title + " in an existing box. Without arguments, it resumes its last conversation there.",
-		Example: "  agentbox " + a.Name + " start fix-login",
-		Args:    beforeDash(1),
+		Use:         "start [box] [-- " + a.Title + " arguments]",
+		Short:       "Start " + a.Title + " in an existing box",
+		Long:        "Start " + a.Title + " in an existing box. Without arguments, it resumes its last conversation there.",
+		Example:     "  agentbox " + a.Name + " start fix-login",
+		Args:        beforeDash(1),
+		Annotations: map[string]string{agentAnnotation: a.Name},
 	}
 	cmd.Flags().BoolVarP(&request.Detach, "no-attach", "d", false, "leave it in the background")
 	launchFlags(cmd, &request)

@@ -34,7 +34,7 @@ func newAgentWaitFor(con *console) *cobra.Command {
 stops working. It exits with 1 if the agent stops in another state, one that only you can change.`,
 		Example: `  agentbox agent wait-for done fix-login --timeout 20m
   agentbox agent wait-for done,needs-you`,
-		Args: cobra.MaximumNArgs(2), ValidArgsFunction: completeBoxes,
+		Args: cobra.MaximumNArgs(2),
 	})
 	limit := withTimeout(cmd)
 	return onArgs(con, cmd, func(ctx context.Context, args []string) error {

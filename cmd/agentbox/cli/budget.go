@@ -15,7 +15,7 @@ import (
 func newBudget(con *console) *cobra.Command {
 	return &cobra.Command{
 		Use: "budget BOX TOKENS|none", Short: "Set how many tokens a box may use in all",
-		Example: "  agentbox budget fix-login 2m", Args: cobra.ExactArgs(2), ValidArgsFunction: completeBoxes,
+		Example: "  agentbox budget fix-login 2m", Args: cobra.ExactArgs(2),
 		RunE: runE(con, func(ctx context.Context, args []string) error {
 			var tokens tokenCount
 			if err := tokens.Set(args[1]); err != nil {

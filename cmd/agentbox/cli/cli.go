@@ -6,9 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
-	"strconv"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -27,7 +24,7 @@ func Main(args []string) int {
 
 	con := &console{in: os.Stdin, out: os.Stdout, err: os.Stderr}
 	root := newRoot(con)
-	root.SetArgs(withProviderFlag(args))
+	root.SetArgs(forCobra(args))
 	cmd, err := root.ExecuteContextC(ctx)
 	con.steps.flush()
 	if code, ok := errors.AsType[exitCode](err); ok || err == nil {
@@ -42,42 +39,20 @@ func Main(args []string) int {
 	switch {
 	case interrupted:
 		code = exitSignal + int(received)
+	case !con.started:
+		code = exitUsage
+		err = explainUsage(cmd, err)
 	case errors.As(err, new(app.InputError)):
 		code = exitUsage
 	case invalidFile:
 		code = exitUsage
 		err = fmt.Errorf("%s to fix:\n%w", text.Count(len(problems), "problem"), problems)
-	case !con.started:
-		code = exitUsage
-		err = explainUsage(cmd, err)
+	}
+	if code == exitUsage || code == exitFailure && hasRemedy(err) {
+		err = withSuggestion(err, suggest(args, err, knownNames(ctx)))
 	}
 	fmt.Fprintln(con.err, "agentbox:", text.Block(err.Error()))
 	return code
-}
-
-// explainUsage rewords an error from parsing the command line, and points to the command's help.
-func explainUsage(cmd *cobra.Command, err error) error {
-	message := strings.TrimSpace(err.Error())
-	if notANumber, ok := errors.AsType[*strconv.NumError](err); ok {
-		message = strings.Replace(message, notANumber.Error(), "it is not a value that this flag takes", 1)
-	} else if strings.Contains(message, " arg(s)") {
-		message = "wrong number of arguments\nUsage: " + cmd.UseLine()
-	}
-	return fmt.Errorf("%s\nRun `%s --help`", message, cmd.CommandPath())
-}
-
-// withProviderFlag turns `agentbox local claude` into `agentbox claude --provider local`.
-func withProviderFlag(args []string) []string {
-	if i := slices.Index(args, "--"+verboseFlag); i == 0 || i == 1 && providers.Exists(args[0]) {
-		return slices.Concat(args[i:i+1], withProviderFlag(slices.Concat(args[:i], args[i+1:])))
-	}
-	if len(args) < 2 || !providers.Exists(args[0]) {
-		return args
-	}
-	if strings.HasPrefix(args[1], "-") || args[1] == "login" {
-		return args
-	}
-	return slices.Concat([]string{args[1], "--provider", args[0]}, args[2:])
 }
 
 // Commands returns the tree of commands for generating docs. It has no streams, so its commands cannot run.
@@ -95,9 +70,11 @@ project's only box.`,
 		Example: `  agentbox claude             start Claude Code in a new box
   agentbox local claude       the same, without Docker
   agentbox attach             return to it`,
-		Version:       currentVersion(),
-		SilenceUsage:  true,
-		SilenceErrors: true,
+		Version: currentVersion(),
+		// Without this, cobra appends suggestions of its own.
+		DisableSuggestions: true,
+		SilenceUsage:       true,
+		SilenceErrors:      true,
 	}
 	root.SetVersionTemplate("agentbox {{.Version}}\n")
 	cobra.EnableCommandSorting = false
@@ -134,6 +111,7 @@ project's only box.`,
 	root.SetCompletionCommandGroupID("Set-up")
 	addVerbose(root, con)
 	shortenHelp(root)
+	addCompletions(root)
 	return root
 }
 

@@ -11,7 +11,6 @@ import (
 	"agentbox/app"
 	"agentbox/app/box"
 	"agentbox/internal/store"
-	"agentbox/internal/text"
 )
 
 type runFunc = func(*cobra.Command, []string) error
@@ -41,7 +40,6 @@ func onReference(con *console, cmd *cobra.Command, body func(ctx context.Context
 	if !passesOn {
 		cmd.Args = cobra.MaximumNArgs(1)
 	}
-	cmd.ValidArgsFunction = completeBoxes
 	return onArgs(con, cmd, func(ctx context.Context, args []string) error {
 		if passesOn {
 			args, _ = splitAtDash(cmd, args)
@@ -79,7 +77,6 @@ func inNamedBox(ctx context.Context, con *console, reference string, body func(c
 // name, id or index. The start of an id does not count, because "db1" is more likely a service.
 func onUnit(con *console, cmd *cobra.Command, body func(ctx context.Context, c *box.Connection, unit string) error) *cobra.Command {
 	cmd.Args = cobra.MaximumNArgs(2)
-	cmd.ValidArgsFunction = completeBoxes
 	return onArgs(con, cmd, func(ctx context.Context, args []string) error {
 		if len(args) == 1 && !namesBox(con, args[0]) {
 			args = []string{"", args[0]}
@@ -127,14 +124,4 @@ func beforeDash(n int) cobra.PositionalArgs {
 	}
 }
 
-func completeBoxes(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	boxes, err := app.RecordedBoxes()
-	if err != nil {
-		return nil, cobra.ShellCompDirectiveError
-	}
-	var names []cobra.Completion
-	for _, b := range boxes {
-		names = append(names, cobra.CompletionWithDesc(b.Name, text.Line(b.Project)))
-	}
-	return names, cobra.ShellCompDirectiveNoFileComp
-}
+var completeBoxes cobra.CompletionFunc

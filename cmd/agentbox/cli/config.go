@@ -31,9 +31,6 @@ func newConfig(con *console) *cobra.Command {
 	)
 	subcommand := func(use, short, example string, argCount int, access bool, body func(args []string) error) *cobra.Command {
 		cmd := &cobra.Command{Use: use, Short: short, Example: "  agentbox config " + example, Args: cobra.ExactArgs(argCount)}
-		if argCount > 0 {
-			cmd.ValidArgsFunction = completeSettings
-		}
 		cmd.RunE = runE(con, func(ctx context.Context, args []string) (err error) {
 			if o.config, err = con.app.Config(ctx, con, o.global, access); err != nil {
 				return err
@@ -57,13 +54,6 @@ func newConfig(con *console) *cobra.Command {
 		subcommand("edit", "Open the settings in your editor, then check them", "edit --global", 0, writes, o.edit))
 	cmd.PersistentFlags().BoolVarP(&o.global, "global", "g", false, "your settings for every project, not those for this one")
 	return cmd
-}
-
-func completeSettings(_ *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	if len(args) > 0 {
-		return nil, cobra.ShellCompDirectiveNoFileComp
-	}
-	return schema.SettingKeys(), cobra.ShellCompDirectiveNoFileComp
 }
 
 func (o *configOptions) list([]string) error {

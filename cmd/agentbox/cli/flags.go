@@ -12,10 +12,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"agentbox/app"
-	"agentbox/app/queue"
 	"agentbox/internal/agent"
 	"agentbox/internal/guestapi"
-	"agentbox/internal/network"
 )
 
 // createFlags registers the flags of every command that makes a box from the checkout.
@@ -35,7 +33,6 @@ func createFlags(cmd *cobra.Command, r *app.Request) {
 	flags.StringVar(&r.Seed, "seed", "bundle", "bundle copies the history; worktree reads the host's")
 	flags.BoolVar(&r.AllowLargeFiles, "allow-large-files", false, "send untracked files of any size")
 	cmd.MarkFlagsMutuallyExclusive("from-branch", "use-branch")
-	complete(cmd, "seed", "bundle", "worktree")
 }
 
 func machineFlags(cmd *cobra.Command, r *app.Request) {
@@ -52,8 +49,6 @@ func machineFlags(cmd *cobra.Command, r *app.Request) {
 	flags.StringArrayVar(&r.Endpoints, "allow-endpoint", nil, "let the box also reach this `host[:port]`; may be repeated")
 	flags.StringVar(&r.Priority, "priority", "", "place in the queue and the inbox: urgent, high, medium (the default) or low")
 	flags.Var((*tokenCount)(&r.Budget), "budget", "stop the box's model calls at this many, such as 500k or 2m")
-	complete(cmd, "network", network.Modes()...)
-	complete(cmd, "priority", queue.Priorities...)
 }
 
 func carryFlags(cmd *cobra.Command, r *app.Request) {
@@ -65,7 +60,6 @@ func carryFlags(cmd *cobra.Command, r *app.Request) {
 
 func providerFlag(cmd *cobra.Command, name *string) {
 	cmd.Flags().StringVarP(name, "provider", "p", "", "where boxes run: "+strings.Join(providers.Names(), ", ")+", or docker:HOST over SSH")
-	complete(cmd, "provider", providers.Names()...)
 }
 
 func sizeFlags(cmd *cobra.Command, size, location *string) {
@@ -73,16 +67,11 @@ func sizeFlags(cmd *cobra.Command, size, location *string) {
 	cmd.Flags().StringVar(location, "location", "", "where a rented machine is, as its provider names it")
 }
 
-func complete(cmd *cobra.Command, flag string, values ...string) {
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)))
-}
-
 // launchFlags registers the flags of every command that starts an agent.
 func launchFlags(cmd *cobra.Command, r *app.Request) {
 	cmd.Flags().BoolVar(&r.KeepPermissions, "no-dangerously-skip-permissions", false, "keep the agent's permission prompts")
 	cmd.Flags().StringVar(&r.Model, "model", "", "the `model`, as the agent names it")
 	cmd.Flags().StringVar(&r.ModelCredentials, "model-credentials", "host", "host keeps your model key here; box puts it in the box")
-	complete(cmd, "model-credentials", "host", "box")
 }
 
 // unattendedFlags registers the flags that run and ralph share.
@@ -108,7 +97,6 @@ func taskFlag(cmd *cobra.Command) *string {
 
 func agentFlag(cmd *cobra.Command, name *string) {
 	cmd.Flags().StringVarP(name, "agent", "a", "", "the `agent` to use (default "+agent.All[0].Name+")")
-	complete(cmd, "agent", agent.Names()...)
 }
 
 // withTimeout registers --timeout, and returns the function that applies it to a context.

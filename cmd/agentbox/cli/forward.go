@@ -23,8 +23,7 @@ Both ends are on loopback, and the host's port always comes first.`,
 		Example: `  agentbox forward 5432
   agentbox forward fix-login 8080:3000 9229
   agentbox forward --reverse 11434`,
-		Args:              cobra.MinimumNArgs(1),
-		ValidArgsFunction: completeBoxes,
+		Args: cobra.MinimumNArgs(1),
 	}
 	var forwarding box.Forwarding
 	cmd.Flags().BoolVarP(&forwarding.Reverse, "reverse", "R", false, "let the box reach ports of this machine")

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -32,14 +33,16 @@ func shortenHelp(root *cobra.Command) {
 			fullHelp(cmd, args)
 		}
 	})
+	groupFlagsInHelp(root)
 
 	root.InitDefaultHelpCmd()
 	help, _, _ := root.Find([]string{"help"}) // The line above has added it.
 	help.Short = "Show the help of a command, or list all commands"
 	help.Example = "  agentbox help all\n  agentbox help git push"
+	help.Args = checkHelpTopic
 	helpOnCommand := help.Run
 	help.Run = func(cmd *cobra.Command, args []string) {
-		if len(args) == 1 && args[0] == "all" {
+		if slices.Equal(args, []string{"all"}) {
 			root.InitDefaultHelpFlag()
 			root.InitDefaultVersionFlag()
 			fullHelp(root, nil)
@@ -47,6 +50,18 @@ func shortenHelp(root *cobra.Command) {
 			helpOnCommand(cmd, args)
 		}
 	}
+}
+
+// checkHelpTopic refuses words that name no command. Arguments of a command that has no subcommands are ignored.
+func checkHelpTopic(help *cobra.Command, args []string) error {
+	if slices.Equal(args, []string{"all"}) {
+		return nil
+	}
+	cmd, rest, _ := help.Root().Find(args) // Its error is for a rest at the root.
+	if len(rest) > 0 && cmd.HasSubCommands() {
+		return fmt.Errorf("there is no command %q\n`agentbox help all` lists them", strings.Join(args, " "))
+	}
+	return nil
 }
 
 func printShortHelp(root *cobra.Command) {

@@ -1,10 +1,13 @@
 package cli
 
 import (
+	"errors"
+	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"agentbox/e2e/rig/want"
 	"agentbox/internal/agent"
@@ -101,4 +104,17 @@ func TestMistakesAreExplainedWithoutGoNames(t *testing.T) {
 		cmd, err := root.ExecuteC()
 		want.Says(t, explainUsage(cmd, err), message, "Run `agentbox "+cmd.Name()+" --help`")
 	}
+}
+
+func TestALongListOfFlagsIsGrouped(t *testing.T) {
+	help := output(t, "claude", "--help")
+	for _, group := range flagGroups {
+		want.Says(t, errors.New(help), "\n"+group.title+":\n")
+	}
+	claude, _, err := Commands().Find([]string{"claude"})
+	want.OK(t, err)
+	claude.Flags().VisitAll(func(flag *pflag.Flag) {
+		listed := regexp.MustCompile(`(?m)^  (-., |    )--` + flag.Name + ` `)
+		want.Equal(t, len(listed.FindAllString(help, -1)), 1)
+	})
 }

@@ -22,8 +22,7 @@ func newNetworkAllow(con *console) *cobra.Command {
 		Long:  "Let a box reach these endpoints, at once. Each is HOST[:PORT]; without a port it stands for 80 and 443.",
 		Example: `  agentbox network allow api.example.com
   agentbox network allow fix-login '*.example.com' 10.0.0.5:5432`,
-		Args:              cobra.MinimumNArgs(1),
-		ValidArgsFunction: completeBoxes,
+		Args: cobra.MinimumNArgs(1),
 		RunE: runE(con, func(ctx context.Context, args []string) error {
 			b, args, err := splitBoxAndEndpoints(con, args)
 			if err != nil {

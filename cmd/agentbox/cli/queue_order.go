@@ -14,7 +14,7 @@ import (
 func newQueuePriority(con *console) *cobra.Command {
 	return &cobra.Command{
 		Use: "priority BOX urgent|high|medium|low", Short: "Move a box in the queue and in the inbox",
-		Example: "  agentbox queue priority fix-login urgent", Args: cobra.ExactArgs(2), ValidArgsFunction: completeBoxes,
+		Example: "  agentbox queue priority fix-login urgent", Args: cobra.ExactArgs(2),
 		RunE: runE(con, func(ctx context.Context, args []string) error {
 			b, err := con.app.Find(args[0])
 			if err != nil {

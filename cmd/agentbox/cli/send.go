@@ -15,7 +15,7 @@ func newSend(con *console) *cobra.Command {
 something, this is the answer. A TEXT of - is read from standard input.`,
 		Example: `  agentbox send fix-login "Now add a test"
   agentbox send fix-login --steer "Stop: that file is generated"`,
-		Args: cobra.MinimumNArgs(2), ValidArgsFunction: completeBoxes,
+		Args: cobra.MinimumNArgs(2),
 	}
 	steer := cmd.Flags().Bool("steer", false, "deliver it now, in the middle of the turn")
 	return onArgs(con, cmd, func(ctx context.Context, args []string) error {
