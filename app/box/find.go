@@ -131,7 +131,7 @@ func pick(all []store.Box, unreadable error, dir, reference string) (store.Box, 
 	case len(matches) > 1:
 		return store.Box{}, fmt.Errorf("%q starts the ids of several boxes: %s", reference, names(matches))
 	case reference == "" && len(all) > 0:
-		return store.Box{}, errors.Join(fmt.Errorf("%w, which has %s", errNoBoxHere, names(all)), unreadable)
+		return store.Box{}, errors.Join(fmt.Errorf("%w: %s", errNoBoxHere, names(all)), unreadable)
 	case reference == "":
 		return store.Box{}, errors.Join(errNoBoxHere, unreadable)
 	}

@@ -44,9 +44,15 @@ func (op Op[In, Out]) Stream(ctx context.Context, c *Client, in In, transfer fun
 	defer context.AfterFunc(ctx, func() { _ = c.Close() })()
 	step := trace.Begin("link: %s", op)
 	defer func() {
-		if step.End(err) != nil && ctx.Err() != nil {
+		if err != nil && ctx.Err() != nil {
 			err = context.Cause(ctx)
 		}
+		if errors.Is(err, ErrLost) {
+			// Some operations last until their machine is removed.
+			step.EndWith("the link ended")
+			return
+		}
+		_ = step.End(err)
 	}()
 
 	argument, err := json.Marshal(in)

@@ -6,6 +6,7 @@ package trace
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -48,10 +49,15 @@ func Begin(format string, args ...any) *Step {
 
 // End reports the step with its duration, and whether it failed. It returns err.
 func (s *Step) End(err error) error {
-	if err != nil {
-		s.EndWith("failed")
-	} else {
+	switch {
+	case err == nil:
 		s.EndWith("ok")
+	case errors.Is(err, context.Canceled):
+		s.EndWith("cancelled")
+	case errors.Is(err, context.DeadlineExceeded):
+		s.EndWith("timed out")
+	default:
+		s.EndWith("failed")
 	}
 	return err
 }

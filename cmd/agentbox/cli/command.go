@@ -123,5 +123,3 @@ func beforeDash(n int) cobra.PositionalArgs {
 		return nil
 	}
 }
-
-var completeBoxes cobra.CompletionFunc

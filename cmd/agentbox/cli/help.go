@@ -77,7 +77,7 @@ Start an agent in a new box: %s
 			fmt.Fprintf(out, "  %-9s %s\n", name, cmd.Short)
 		}
 	}
-	fmt.Fprint(out, `Name a box by its name, or by its number in "agentbox ls", if there are several.
+	fmt.Fprint(out, `Name a box by its name or its number in "agentbox ls". --verbose shows steps.
 "agentbox help all" lists every command. "agentbox help COMMAND" explains one.
 `)
 }
