@@ -31,7 +31,7 @@ type boxConversation struct {
 
 // CheckResume looks for the conversation that query means in the project's boxes, before Start takes one from the host.
 // It fails if only a box has it. If a box has a newer one it asks, or else says so.
-func (a *App) CheckResume(ctx context.Context, ui UI, r Request, query fork.Query) error {
+func CheckResume(ctx context.Context, a *App, ui UI, r Request, query fork.Query) error {
 	project, err := teleport.Locate(ctx, r.Dir)
 	if err != nil {
 		return err

@@ -42,7 +42,7 @@ func newAgent(con *console, a agent.Agent) *cobra.Command {
 		var resume *fork.Query
 		if *latest || *session != "" {
 			resume = &fork.Query{Agent: a.Name, Session: *session}
-			if err := con.app.CheckResume(ctx, con, request, *resume); err != nil {
+			if err := app.CheckResume(ctx, con.app, con, request, *resume); err != nil {
 				return err
 			}
 		}

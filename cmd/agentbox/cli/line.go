@@ -142,9 +142,11 @@ func (l line) flagIn(word string) (flag *pflag.Flag, takesNext bool) {
 		return flag, flag != nil && flag.NoOptDefVal == "" && !hasValue
 	}
 	for i := 1; i < len(word) && word[0] == '-'; i++ {
-		if flag = flags.ShorthandLookup(word[i : i+1]); flag == nil {
+		flag = flags.ShorthandLookup(word[i : i+1])
+		if flag == nil {
 			return nil, false
-		} else if flag.NoOptDefVal == "" {
+		}
+		if flag.NoOptDefVal == "" {
 			return flag, i == len(word)-1
 		}
 	}

@@ -87,7 +87,8 @@ func suggest(args []string, err error, k known) (s suggestion) {
 			return next
 		}
 		s = suggestion{note: cmp.Or(s.note, next.note), args: next.args}
-		if l = parseLine(next.args); l.err == nil {
+		l = parseLine(next.args)
+		if l.err == nil {
 			return s
 		}
 	}
