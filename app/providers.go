@@ -59,7 +59,7 @@ func (ps Providers) Prepare(ctx context.Context, ui UI, name string, options pro
 	}
 	ready := resultf("The %s provider is ready.", name)
 	if preparer, ok := p.(provider.Preparer); ok {
-		return ready, ps.host.Providers.WithAlternative(ctx, preparer.Prepare(ctx, options), name, p, provider.Spec{Engine: options.Engine})
+		return ready, ps.host.Providers.WithAlternative(ctx, preparer.Prepare(ctx, options), name, p, options.Engine)
 	}
 	if options.Engine {
 		return Result{}, fmt.Errorf("--docker is %w by the %s provider: leave it out, or pass --provider docker", provider.ErrUnsupported, name)

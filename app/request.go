@@ -34,6 +34,8 @@ type Request struct {
 	// Memory and Disk are sizes such as "4g".
 	Memory, Disk string
 	CPUs         float64
+	// Processes is a number, and "0" for no limit.
+	Processes string
 	// Size and Location are for a rented machine.
 	Size, Location string
 	Docker         bool
@@ -123,10 +125,8 @@ func (r Request) parse(o *box.CreateOptions) (err error) {
 	if r.Depth < 0 || r.CPUs < 0 || math.IsNaN(r.CPUs) {
 		return Invalidf("--depth and --cpus cannot be negative")
 	}
-	if r.Memory != "" {
-		if o.Machine.MemoryMiB, err = schema.ParseMiB(r.Memory); err != nil {
-			return Invalidf("--memory: %w", err)
-		}
+	if err := parseLimits(&o.Machine, r.Memory, r.Processes); err != nil {
+		return err
 	}
 	if r.Disk != "" {
 		if o.Machine.DiskMiB, err = schema.ParseMiB(r.Disk); err != nil {

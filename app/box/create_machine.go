@@ -24,7 +24,7 @@ func (c *creation) startMachine(ctx context.Context, connected chan<- struct{}) 
 	}
 	err := c.createAndDial(ctx, connected)
 	if !errors.Is(err, provider.ErrNoFirewall) {
-		return c.host.Providers.WithAlternative(ctx, err, c.box.Provider, c.provider, c.Machine)
+		return c.host.Providers.WithAlternative(ctx, err, c.box.Provider, c.provider, c.needsEngine())
 	}
 	if c.client != nil {
 		return fmt.Errorf("box %s has %w\nTry again: a box without a firewall goes through the proxy", c.box.Name, err)
@@ -42,6 +42,15 @@ func (c *creation) startMachine(ctx context.Context, connected chan<- struct{}) 
 	}
 	c.box.Offline = true
 	return c.createAndDial(ctx, connected)
+}
+
+// needsEngine reports whether the user has chosen something that a sandbox lacks. A sandbox ignores what the repository
+// suggests, and the project's default checkpoint.
+func (c *creation) needsEngine() bool {
+	hasImage := c.Machine.Image != "" && c.Machine.Image != c.Suggested.Image
+	hasCheckpoint := c.Machine.Snapshot != "" && c.Checkpoint != ""
+	hasLimit := c.Machine.MemoryMiB != c.Suggested.MemoryMiB && c.Machine.MemoryMiB > 0 || c.Machine.CPUs != c.Suggested.CPUs
+	return hasImage || hasCheckpoint || hasLimit || c.Machine.Engine
 }
 
 func (c *creation) machineSpec() provider.Spec {

@@ -21,12 +21,11 @@ func (e NoEngineError) Error() string {
 }
 
 // WithAlternative adds what would work instead, if err says that Docker on this machine is unavailable.
-// It tries Fallback, and so names that only where it works.
-func (pool *Pool) WithAlternative(ctx context.Context, err error, name string, p provider.Provider, spec provider.Spec) error {
+// It tries Fallback, and so names that only where it works. needsEngine is set for a request that Fallback would refuse.
+func (pool *Pool) WithAlternative(ctx context.Context, err error, name string, p provider.Provider, needsEngine bool) error {
 	if name != Default || !errors.Is(err, provider.ErrUnavailable) || IsRemote(p) {
 		return err
 	}
-	needsEngine := spec.Image != "" || spec.Snapshot != "" || spec.Engine || spec.MemoryMiB > 0 || spec.CPUs > 0
 	if needsEngine {
 		return fmt.Errorf("%w\nThis box needs an engine for its image, checkpoint or limits. `--provider docker:HOST` uses one on a server, over SSH", err)
 	}

@@ -86,9 +86,12 @@ func launch(ctx context.Context, con *console, detach bool, start func() (*app.S
 	case started.Headless != nil:
 		return runAndLand(ctx, con, c, *started.Headless, con.in)
 	case detach || !con.interactive():
-		con.say("%s is running. Join it with `agentbox attach %s`.", started.Agent.Title, c.Box.Name)
+		result, err := started.Detach(ctx)
+		if err == nil {
+			con.say("%s", result)
+		}
 		con.print("%s", c.Box.Name)
-		return nil
+		return err
 	}
 	return attach(ctx, con, c, started.Agent.Name)
 }

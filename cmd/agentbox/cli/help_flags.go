@@ -17,7 +17,7 @@ var flagGroups = []struct {
 	{title: "What goes into the box", flags: []string{
 		"workspace", "from-branch", "use-branch", "snapshot", "with-env", "carry", "carry-yes", "depth", "seed", "allow-large-files",
 	}},
-	{title: "Machine", flags: []string{"provider", "image", "memory", "cpus", "disk", "size", "location", "docker"}},
+	{title: "Machine", flags: []string{"provider", "image", "memory", "cpus", "processes", "disk", "size", "location", "docker"}},
 	{title: "Network", flags: []string{"network", "allow-endpoint", "allow-network"}},
 }
 
