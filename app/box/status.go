@@ -20,6 +20,8 @@ type Status struct {
 	Accounts map[string]model.Accounts
 	// Sessions are its tmux sessions.
 	Sessions []string
+	// Health is empty for a box that does not run.
+	Health Health
 	// Supervision is empty for a box that does not run.
 	Supervision guestapi.Supervision
 	// Commits counts, for each repository, the box's commits that have landed and are not merged.
@@ -42,6 +44,9 @@ func (b Boxes) Status(ctx context.Context, box store.Box) (status Status, err er
 		}
 		status.Box = c.Box
 		if status.Sessions, err = c.Agent().Sessions(ctx); err != nil {
+			return status, err
+		}
+		if status.Health, err = c.Agent().Health(ctx); err != nil {
 			return status, err
 		}
 		if status.Supervision, err = c.Services().Status(ctx); err != nil {

@@ -76,6 +76,10 @@ func attach(ctx context.Context, con *console, c *box.Connection, session string
 	if err := c.ExplainExit(ctx); err != nil {
 		return err
 	}
+	if failure := c.Agent().Failure(ctx); failure != "" {
+		con.say("%s", failure)
+		result.ExitCode = exitFailure
+	}
 	con.say("%s has ended. Box %s is still there: `agentbox attach %[2]s` resumes, `agentbox destroy %[2]s` removes it.",
 		session, c.Box.Name)
 	return exitCode(result.ExitCode)

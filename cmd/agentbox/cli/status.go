@@ -32,6 +32,7 @@ type statusView struct {
 	Accounts     []accountView  `json:"accounts"`
 	CallsStopped *stoppedView   `json:"callsStopped,omitempty"`
 	guestapi.Supervision
+	box.Health
 }
 
 // accountView names an account that an agent in the box can spend. The agent starts with the first that is listed for it.
@@ -88,7 +89,7 @@ func describeStatus(status box.Status) statusView {
 	view := statusView{
 		BoxInfo: app.Describe(status.Box), networkView: describeNetwork(status.Box), Supervision: status.Supervision,
 		Sessions: orEmpty(status.Sessions), Repositories: []repoView{}, Accounts: []accountView{},
-		Received: status.Received, Quota: status.Quota, Saved: status.Backups,
+		Received: status.Received, Quota: status.Quota, Saved: status.Backups, Health: status.Health,
 	}
 	view.Units = orEmpty(view.Units)
 	for _, name := range slices.Sorted(maps.Keys(status.Accounts)) {
@@ -125,11 +126,7 @@ func (v statusView) rows() [][]string {
 	if v.Idle {
 		rows = slices.Insert(rows, 2, []string{"", "it was idle, and the next command that needs it wakes it"})
 	}
-	if slices.Contains(v.Sessions, v.Agent) {
-		rows = append(rows, []string{"Agent", v.Agent + ", running"})
-	} else if v.Agent != "" {
-		rows = append(rows, []string{"Agent", v.Agent + ", not running"})
-	}
+	rows = append(rows, healthRows(v.Name, v.Agent, v.Health)...)
 	rows = append(rows, requestRows(v.BoxInfo)...)
 	rows = append(rows, v.modelRows()...)
 	for _, repo := range v.Repositories {
