@@ -131,14 +131,3 @@ func (a *App) Measure(ctx context.Context, global bool) (_ []box.Load, unreadabl
 	}
 	return a.Boxes.Measure(ctx, boxes), unreadable
 }
-
-// RecordedBoxes reads the boxes' records and nothing else, which is fast enough for shell completion.
-// It leaves out the records that cannot be read.
-func RecordedBoxes() ([]store.Box, error) {
-	state, err := store.Open()
-	if err != nil {
-		return nil, err
-	}
-	boxes, _ := state.List()
-	return boxes, nil
-}
