@@ -53,7 +53,7 @@ func IgnoredEnvFiles(ctx context.Context, state store.Store, project Project, ca
 			asked = append(asked, folder)
 		}
 	}
-	matching, err := project.MatchIgnoreRules(ctx, state, asked)
+	matching, err := project.matchIgnoreRules(ctx, state, asked)
 	if err != nil {
 		return nil, err
 	}
@@ -65,12 +65,6 @@ func IgnoredEnvFiles(ctx context.Context, state store.Store, project Project, ca
 		}
 	}
 	return project.ignored(ctx, state, files)
-}
-
-// MatchIgnoreRules returns those of names that an ignore rule matches, even if they are tracked. It reads no index, so
-// it is quick for many names in a large repository.
-func (p Project) MatchIgnoreRules(ctx context.Context, state store.Store, names []string) ([]string, error) {
-	return p.ignored(ctx, state, names)
 }
 
 // envSearch reads a project breadth first, so that a limit costs only the deepest files of ignored folders.
@@ -163,7 +157,7 @@ func (s *envSearch) checkQueue(ctx context.Context) error {
 			names = append(names, folder.name)
 		}
 	}
-	matching, err := s.project.MatchIgnoreRules(ctx, s.state, names)
+	matching, err := s.project.matchIgnoreRules(ctx, s.state, names)
 	ignored := text.SetOf(matching)
 	for i, folder := range s.queue {
 		s.queue[i].checked = true

@@ -2,14 +2,10 @@ package wizard
 
 import (
 	"bytes"
-	"cmp"
-	"encoding/json"
 	"fmt"
-	"os"
-	"path/filepath"
+	"maps"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"gopkg.in/yaml.v3"
@@ -17,234 +13,244 @@ import (
 	"agentbox/internal/text"
 )
 
-// maxProjectFile bounds each file that a draft is made from.
-const maxProjectFile = 1 << 20
+const (
+	// maxUnits bounds the install tasks of a draft, and its services.
+	maxUnits = 20
+	// maxNameLength leaves room in a unit's name for a prefix and a number.
+	maxNameLength = 60
+)
 
 const draftHeader = `# How a box of this project sets itself up. Tasks run to their end, and services keep running.
 # Check it with "agentbox validate". Editors can use "agentbox schema".
 `
 
-// draft is the part of agentbox.yaml that can be guessed.
+// Result is a guessed agentbox.yaml.
+type Result struct {
+	YAML []byte
+	// Empty is set if it has no task and no service.
+	Empty bool
+	// Notes tell the user what was found, and what was left out.
+	Notes []string
+}
+
+// draft collects what the project's folders need.
 type draft struct {
-	dir      string
+	installs []install
+	servers  []server
+	notes    []string
+}
+
+// install fetches the dependencies of one language in one folder. It leaves lock files and git status as they were.
+type install struct {
+	folder   *folder
+	language string
+	// steps are shell commands that run in the folder, each if the one before has succeeded.
+	steps []string
+	// check succeeds if the steps need not run.
+	check string
+	env   map[string]any
+	// tool is nil if every box has the program.
+	tool *tool
+}
+
+// tool is a program that a box may lack.
+type tool struct {
+	name, get string
+	// check succeeds if the box has it. If it is empty, get runs at every start.
+	check string
+}
+
+type projectFile struct {
 	Tasks    map[string]*unit `yaml:"tasks,omitempty"`
 	Services map[string]*unit `yaml:"services,omitempty"`
-	// installs are the tasks that services wait for.
-	installs []string
 }
 
 type unit struct {
 	Command   string            `yaml:"command"`
-	Env       map[string]int    `yaml:"env,omitempty"`
+	Cwd       string            `yaml:"cwd,omitempty"`
+	Env       map[string]any    `yaml:"env,omitempty"`
 	Needs     []string          `yaml:"needs,omitempty,flow"`
 	RunOnce   map[string]string `yaml:"run_once,omitempty"`
 	ReadyWhen map[string]int    `yaml:"ready_when,omitempty"`
 	Expose    map[string]int    `yaml:"expose,omitempty"`
 }
 
-// Draft guesses an agentbox.yaml from the project's own files. It runs none of them.
-func Draft(dir string) ([]byte, error) {
-	d := &draft{dir: dir, Tasks: map[string]*unit{}, Services: map[string]*unit{}}
-	for _, detect := range []func() error{d.procfile, d.node, d.python, d.others} {
-		if err := detect(); err != nil {
-			return nil, err
+// Draft guesses an agentbox.yaml from the files of the project at root. It runs none of them. A manifest that cannot be
+// read is an error in the top folder, and a note in any other.
+func Draft(root string, ignored IgnoreFilter) (Result, error) {
+	d := &draft{}
+	folders, err := d.findFolders(root, ignored)
+	if err != nil {
+		return Result{}, err
+	}
+	for _, f := range folders {
+		for _, detect := range []func(*folder) error{d.procfile, d.node, d.python, d.golang, d.rust, d.ruby} {
+			if err := detect(f); err != nil && f.parent == nil {
+				return Result{}, err
+			} else if err != nil {
+				d.note("The draft leaves out an app in %s: %s", text.Line(f.path), text.Line(err.Error()))
+			}
 		}
 	}
-	for _, service := range d.Services {
-		service.Needs = d.installs
+	d.dropLaunchers()
+	d.applyLimit()
+	d.assignPorts()
+	d.summarize()
+	return d.encode()
+}
+
+func (d *draft) note(format string, args ...any) {
+	d.notes = append(d.notes, fmt.Sprintf(format, args...))
+}
+
+// applyLimit keeps the apps that are nearest to the top.
+func (d *draft) applyLimit() {
+	dropped := map[*folder]bool{}
+	var paths []string
+	for _, i := range d.installs[min(len(d.installs), maxUnits):] {
+		dropped[i.folder] = true
+		paths = append(paths, i.folder.path)
 	}
+	d.installs = d.installs[:min(len(d.installs), maxUnits)]
+	var kept []server
+	for _, s := range d.servers {
+		if len(kept) < maxUnits && !dropped[s.folder] {
+			kept = append(kept, s)
+		} else {
+			paths = append(paths, s.folder.path)
+		}
+	}
+	d.servers = kept
+	if len(paths) > 0 {
+		d.note("A draft has at most %d install tasks and %[1]d services, so it leaves out some of %s.", maxUnits, text.Some(text.Unique(paths), 5))
+	}
+}
+
+func (d *draft) summarize() {
+	switch {
+	case len(d.installs) == 0 && len(d.servers) == 0:
+		d.note("Found no app, so the draft has no tasks and no services. It looks for package.json, pyproject.toml, requirements.txt, "+
+			"go.mod, Cargo.toml, Gemfile and Procfile, up to %d folders deep.", maxDepth)
+	case len(d.servers) == 0:
+		d.note("Found no dev server, so the draft only installs dependencies.")
+	}
+}
+
+func (d *draft) encode() (Result, error) {
 	out := bytes.NewBufferString(draftHeader)
-	if len(d.Tasks) == 0 && len(d.Services) == 0 {
-		return append(out.Bytes(), "tasks: {}\nservices: {}\n"...), nil
+	if len(d.installs) == 0 && len(d.servers) == 0 {
+		out.WriteString("tasks: {}\nservices: {}\n")
+		return Result{YAML: out.Bytes(), Empty: true, Notes: d.notes}, nil
+	}
+	file := projectFile{Tasks: map[string]*unit{}, Services: map[string]*unit{}}
+	var taskNames []string
+	for _, i := range d.installs {
+		taskNames = append(taskNames, file.addInstall(i))
+	}
+	exposed := chooseExposed(d.servers)
+	for n, s := range d.servers {
+		service := s.unit(n == exposed)
+		for k, i := range d.installs {
+			if s.needs(i) {
+				service.Needs = append(service.Needs, taskNames[k])
+			}
+		}
+		file.Services[file.freeName(s.names()...)] = service
 	}
 	encoder := yaml.NewEncoder(out)
 	encoder.SetIndent(2)
-	err := encoder.Encode(d)
-	return out.Bytes(), err
+	err := encoder.Encode(file)
+	return Result{YAML: out.Bytes(), Notes: d.notes}, err
 }
 
-func (d *draft) has(name string) bool {
-	info, err := os.Stat(filepath.Join(d.dir, name))
-	return err == nil && info.Mode().IsRegular()
+// addInstall adds the task of an install, and of its tool. It returns the name of the first.
+func (f projectFile) addInstall(i install) string {
+	task := &unit{Command: strings.Join(i.steps, " &&\n"), Cwd: i.folder.cwd(), Env: i.env, RunOnce: unless(i.check)}
+	if i.tool != nil {
+		task.Needs = []string{f.addTool(*i.tool)}
+	}
+	names := []string{"install", "install-" + i.language}
+	if i.folder.parent != nil {
+		names = text.Prefixed("install-", i.folder.names(i.language))
+	}
+	name := f.freeName(names...)
+	f.Tasks[name] = task
+	return name
 }
 
-// first returns the first of names that the project has, or "".
-func (d *draft) first(names ...string) string {
-	if i := slices.IndexFunc(names, d.has); i >= 0 {
+func (f projectFile) addTool(t tool) string {
+	name := "get-" + t.name
+	if f.Tasks[name] != nil {
+		return name
+	}
+	task := &unit{Command: t.get, RunOnce: unless(t.check)}
+	// apt-get update fails while another one runs.
+	for _, other := range slices.Sorted(maps.Keys(f.Tasks)) {
+		if strings.HasPrefix(t.get, aptUpdate) && strings.HasPrefix(f.Tasks[other].Command, aptUpdate) {
+			task.Needs = append(task.Needs, other)
+		}
+	}
+	f.Tasks[name] = task
+	return name
+}
+
+func unless(check string) map[string]string {
+	if check == "" {
+		return nil
+	}
+	return map[string]string{"check": check}
+}
+
+// freeName returns the first of names that no unit has, or else the first with a number.
+func (f projectFile) freeName(names ...string) string {
+	isFree := func(name string) bool { return f.Tasks[name] == nil && f.Services[name] == nil }
+	if i := slices.IndexFunc(names, isFree); i >= 0 {
 		return names[i]
 	}
-	return ""
+	for n := 2; ; n++ {
+		if name := fmt.Sprintf("%s-%d", names[0], n); isFree(name) {
+			return name
+		}
+	}
 }
 
-// install adds the task that fetches a language's dependencies. If the box may lack its tool,
-// getTool is the command that fetches that.
-func (d *draft) install(language, command, tool, getTool string) *unit {
-	name := "install"
-	task := &unit{Command: command}
-	if d.Tasks[name] != nil {
-		name += "-" + language
+var notInName = regexp.MustCompile(`[^A-Za-z0-9_]+`)
+
+// unitName turns any text into a valid name.
+func unitName(s string) string {
+	name := notInName.ReplaceAllString(s, "-")
+	if name = strings.Trim(name[:min(len(name), maxNameLength)], "-"); name == "" {
+		return "app"
 	}
-	if getTool != "" {
-		d.Tasks["get-"+tool] = &unit{Command: getTool, RunOnce: map[string]string{"check": "command -v " + tool}}
-		task.Needs = []string{"get-" + tool}
-	}
-	d.Tasks[name] = task
-	d.installs = append(d.installs, name)
-	return task
+	return name
 }
 
-func apt(packages string) string {
-	return "sudo apt-get update && sudo apt-get -o DPkg::Lock::Timeout=600 install -y " + packages
+const aptUpdate = "sudo apt-get update"
+
+func aptTool(name, packages string) *tool {
+	return &tool{name: name, get: aptUpdate + " && sudo apt-get -o DPkg::Lock::Timeout=600 install -y " + packages, check: "command -v " + name}
+}
+
+// hide keeps a folder that the steps make out of git status. A rule in the folder itself holds in a box from a checkpoint too.
+func (i *install) hide(folder string) {
+	i.steps = append(i.steps, "mkdir -p "+folder, "echo '*' >"+folder+"/.gitignore")
+}
+
+// hideAll is hide for the folders that match a pattern, at any depth.
+func (i *install) hideAll(pattern string) {
+	const command = `find . -name .git -prune -o -name .venv -prune -o -type d -name %s -prune -exec sh -c 'echo "*" >"$0/.gitignore"' {} \;`
+	i.steps = append(i.steps, fmt.Sprintf(command, text.Quote(pattern)))
 }
 
 // unlessInstalled skips the task while a copy of the manifest from its last run matches the
 // present one. So a box from a checkpoint installs again only if the dependencies have changed.
-func (u *unit) unlessInstalled(manifest, folder string) {
+func (i *install) unlessInstalled(manifest, folder string) {
 	marker := folder + "/.agentbox-installed"
-	u.Command += fmt.Sprintf(" && mkdir -p %s && cp %s %s", folder, manifest, marker)
-	u.RunOnce = map[string]string{"check": "cmp -s " + manifest + " " + marker}
+	i.steps = append(i.steps, "cp "+manifest+" "+marker)
+	i.check = "cmp -s " + manifest + " " + marker
 }
 
-// serve adds the dev server, unless there is one.
-func (d *draft) serve(command string, port int) {
-	if len(d.Services) == 0 {
-		d.Services["dev"] = webService(command, port)
-	}
-}
-
-func webService(command string, port int) *unit {
-	return &unit{Command: command, Env: map[string]int{"PORT": port}, ReadyWhen: map[string]int{"port": port}, Expose: map[string]int{"port": port}}
-}
-
-var (
-	procfileLine = regexp.MustCompile(`^([A-Za-z0-9_-]+)\s*:\s*(\S.*)$`)
-	portOption   = regexp.MustCompile(`(?:\s--port[ =]|\s-p ?|\bPORT=|runserver (?:[\d.]+:)?)(\d{2,5})\b`)
-)
-
-func portOf(command string, defaultPort int) int {
-	if match := portOption.FindStringSubmatch(command); match != nil {
-		if port, err := strconv.ParseUint(match[1], 10, 16); err == nil && port > 0 {
-			return int(port)
-		}
-	}
-	return defaultPort
-}
-
-func (d *draft) procfile() error {
-	name := d.first("Procfile.dev", "Procfile")
-	if name == "" {
-		return nil
-	}
-	content, err := text.ReadInRoot(d.dir, name, maxProjectFile)
-	if err != nil {
-		return err
-	}
-	for line := range strings.Lines(content) {
-		match := procfileLine.FindStringSubmatch(strings.TrimSpace(line))
-		switch {
-		case match == nil, match[1] == "release", strings.HasPrefix(match[1], "install"):
-		case strings.EqualFold(match[1], "web"):
-			d.Services["web"] = webService(match[2], portOf(match[2], 5000))
-		default:
-			d.Services[match[1]] = &unit{Command: match[2]}
-		}
-	}
-	return nil
-}
-
-// nodeTool is a package manager: its lock file, the command that runs it, and its arguments for an exact install.
-type nodeTool struct {
-	name, lock, run, frozen string
-}
-
-var nodeTools = []nodeTool{
-	{name: "pnpm", lock: "pnpm-lock.yaml", run: "npx --yes corepack pnpm", frozen: "install --frozen-lockfile"},
-	{name: "yarn", lock: "yarn.lock", run: "npx --yes corepack yarn", frozen: "install"},
-	{name: "bun", lock: "bun.lock", run: "npx --yes bun", frozen: "install --frozen-lockfile"},
-	{name: "bun", lock: "bun.lockb", run: "npx --yes bun", frozen: "install --frozen-lockfile"},
-	{name: "npm", lock: "package-lock.json", run: "npm", frozen: "ci"},
-}
-
-// devPorts are where dev servers listen unless told otherwise, by a word of their command.
-var devPorts = map[string]int{"vite": 5173, "astro": 4321, "ng": 4200, "gatsby": 8000, "parcel": 1234, "webpack": 8080, "wrangler": 8787}
-
-func (d *draft) node() error {
-	if !d.has("package.json") {
-		return nil
-	}
-	content, err := text.ReadInRoot(d.dir, "package.json", maxProjectFile)
-	if err != nil {
-		return err
-	}
-	var manifest struct {
-		PackageManager string         `json:"packageManager"`
-		Scripts        map[string]any `json:"scripts"`
-	}
-	if err := json.Unmarshal([]byte(content), &manifest); err != nil {
-		return fmt.Errorf("read package.json: %w", err)
-	}
-	declared, _, _ := strings.Cut(manifest.PackageManager, "@")
-	tool := nodeTool{run: "npm"}
-	for _, t := range slices.Backward(nodeTools) {
-		byName := t.name == declared && !d.has(tool.lock)
-		byLockFile := d.has(t.lock) && (declared == "" || t.name == declared)
-		if byName || byLockFile {
-			tool = t
-		}
-	}
-	if d.has(tool.lock) {
-		d.install("node", tool.run+" "+tool.frozen, "", "").unlessInstalled(tool.lock, "node_modules")
-	} else {
-		d.install("node", tool.run+" install", "", "").unlessInstalled("package.json", "node_modules")
-	}
-	for _, name := range []string{"dev", "develop", "start", "serve"} {
-		if script, ok := manifest.Scripts[name].(string); ok {
-			defaultPort := 0
-			for word := range strings.FieldsSeq(script) {
-				defaultPort = cmp.Or(defaultPort, devPorts[word])
-			}
-			d.serve(tool.run+" run "+name, portOf(script, cmp.Or(defaultPort, 3000)))
-		}
-	}
-	return nil
-}
-
-func (d *draft) python() error {
-	pipx := func(tool string) string {
-		const script = "python3 -m venv ~/.%[1]s && ~/.%[1]s/bin/pip install %[1]s && mkdir -p ~/.local/bin && ln -sf ~/.%[1]s/bin/%[1]s ~/.local/bin/"
-		return fmt.Sprintf(script, tool)
-	}
-	switch d.first("uv.lock", "poetry.lock", "requirements.txt", "pyproject.toml", "setup.py") {
-	case "":
-		return nil
-	case "uv.lock":
-		d.install("python", "uv sync", "uv", pipx("uv")).unlessInstalled("uv.lock", ".venv")
-	case "poetry.lock":
-		d.install("python", "POETRY_VIRTUALENVS_IN_PROJECT=true poetry install", "poetry", pipx("poetry")).unlessInstalled("poetry.lock", ".venv")
-	case "requirements.txt":
-		d.install("python", "python3 -m venv .venv && .venv/bin/pip install -r requirements.txt", "", "").unlessInstalled("requirements.txt", ".venv")
-	default:
-		d.install("python", "python3 -m venv .venv && .venv/bin/pip install -e .", "", "").unlessInstalled(d.first("pyproject.toml", "setup.py"), ".venv")
-	}
-	if d.has("manage.py") {
-		d.serve(".venv/bin/python manage.py runserver 8000", 8000)
-	}
-	return nil
-}
-
-// others detects Go, Rust and Ruby. Their installs are quick when nothing has changed, so they run every time.
-func (d *draft) others() error {
-	if d.has("go.mod") {
-		d.install("go", "go mod download", "go", apt("golang-go"))
-	}
-	if d.has("Cargo.toml") {
-		d.install("rust", "cargo fetch", "cargo", apt("cargo"))
-	}
-	if d.has("Gemfile") {
-		d.install("ruby", "bundle config set --global path ~/.bundle/gems && bundle install", "bundle", apt("ruby-full bundler"))
-		if d.has("bin/rails") {
-			d.serve("bin/rails server -p 3000", 3000)
-		}
-	}
-	return nil
+// discarding is the first step for a program that cannot work without writing a lock file, in a project that has none.
+func discarding(lock string) string {
+	return fmt.Sprintf("{ test -e %[1]s || trap 'rm -f %[1]s' EXIT; }", lock)
 }

@@ -211,9 +211,7 @@ func (c *creation) finish(ctx context.Context) (*Connection, error) {
 	}
 	connection := &Connection{host: c.host, Box: box, Client: c.client}
 	if c.supervise {
-		if err := connection.Services().Reload(ctx); err != nil {
-			c.host.Notice("The box's tasks and services have not started: %v", err)
-		}
+		c.startUnits(ctx, connection)
 	}
 	if c.saved != nil {
 		c.reportRestored()
