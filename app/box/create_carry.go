@@ -38,11 +38,14 @@ func (c *creation) recordSetup(carried ...store.CarriedFile) error {
 		distinct[file] = true
 	}
 	return c.host.Store.Documents.Write(c.box.ID, store.SetupDocument, store.Setup{
-		Version:   store.DocumentVersion,
-		MemoryMiB: c.Machine.MemoryMiB,
-		CPUs:      c.Machine.CPUs,
-		DiskMiB:   c.Machine.DiskMiB,
-		Carried:   c.approved,
-		Files:     slices.Collect(maps.Keys(distinct)),
+		Version:         store.DocumentVersion,
+		MemoryMiB:       c.Machine.MemoryMiB,
+		CPUs:            c.Machine.CPUs,
+		DiskMiB:         c.Machine.DiskMiB,
+		MemorySuggested: c.Machine.MemorySuggested,
+		NoMemoryLimit:   c.Machine.NoMemoryLimit,
+		Processes:       c.Machine.Processes,
+		Carried:         c.approved,
+		Files:           slices.Collect(maps.Keys(distinct)),
 	})
 }
