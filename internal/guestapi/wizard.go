@@ -9,8 +9,10 @@ import (
 const (
 	// SetStatusLine shows a line below a tmux session for as long as the session lasts. Empty text removes it.
 	SetStatusLine link.Op[StatusLine, link.None] = "status-line"
-	// EndSession ends the named tmux session, if it exists.
+	// EndSession ends the named agent and its tmux session, if they exist, and resets the turn.
 	EndSession link.Op[string, link.None] = "end-session"
+	// OpenQuestion reports whether the agent's turn has ended with a question tool still unanswered.
+	OpenQuestion link.Op[link.None, bool] = "open-question"
 	// MarkCopied makes git overlook files that the host has too, for as long as they stay as they are now.
 	// A pull or a checkout can then replace them.
 	MarkCopied link.Op[CopiedFiles, link.None] = "mark-copied"
