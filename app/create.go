@@ -15,6 +15,8 @@ type builder struct {
 	request Request
 	// options.For is the agent, once one has been chosen.
 	options box.CreateOptions
+	// env is set by chooseCarry.
+	env *envFiles
 	// agentChecked is set once checkAgent has run.
 	agentChecked bool
 	// headless is set if the agent runs to its end with no terminal.
@@ -53,6 +55,7 @@ func (b *builder) create(ctx context.Context) (*box.Connection, error) {
 		return nil, err
 	}
 	announceBox(b.ui, c.Box)
+	b.env.nameLeftBehind()
 	if wizard != nil {
 		if err := wizard.setUp(ctx, c); err != nil {
 			_ = c.Close()
