@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"agentbox/internal/agent"
 	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
@@ -60,14 +62,17 @@ func Enqueue(ctx context.Context, h *Host, options CreateOptions, storeTask func
 	return box, nil
 }
 
-// storePlan writes the captured checkout, the carried files and the storedPlan that names them.
+// storePlan writes the captured checkout, the agent files, the carried files and the storedPlan that names them.
 func (c *creation) storePlan(ctx context.Context) (err error) {
 	if err := c.host.Relay.Expect(ctx, c.box.ID); err != nil {
 		return err
 	}
 	dir := queuedDir(c.host.Store, c.box.ID)
 	if err = os.Mkdir(dir, 0o700); err == nil {
-		err = c.packWorkspace(ctx, false)
+		group, groupCtx := errgroup.WithContext(ctx)
+		group.Go(func() error { return c.packWorkspace(groupCtx, false) })
+		group.Go(func() error { return c.storeProjectSetup(groupCtx) })
+		err = group.Wait()
 	}
 	if err != nil {
 		return err

@@ -27,7 +27,8 @@ var claudePreferences = []string{
 	"agent", "outputStyle", "language", "theme", "editorMode", "verbose", "viewMode", "tui",
 	"attribution", "includeCoAuthoredBy", "includeGitInstructions", "autoCompactEnabled", "autoMemoryEnabled",
 	"respectGitignore", "spinnerTipsEnabled", "spinnerVerbs", "syntaxHighlightingDisabled", "prefersReducedMotion",
-	"enabledPlugins", "skillOverrides", "disabledMcpjsonServers", "disableAllHooks",
+	"enabledPlugins", "skillOverrides", "disabledMcpjsonServers", "enabledMcpjsonServers", "enableAllProjectMcpServers",
+	"disableAllHooks", "claudeMdExcludes",
 }
 
 func collectClaudeSetup(s *Setup) {
@@ -57,34 +58,43 @@ func claudeJSON[T any](s *Setup, file string) T {
 	return value
 }
 
-func claudeSettings(s *Setup, user object) object {
+// portableClaudeSettings keeps what can go into a box of one file of settings. ruleLists name the permissions to keep.
+func portableClaudeSettings(s *Setup, keys object, ruleLists ...string) object {
 	kept := object{}
 	var others []string
-	for _, key := range slices.Sorted(maps.Keys(user)) {
-		switch value := user[key]; {
+	for _, key := range slices.Sorted(maps.Keys(keys)) {
+		switch value := keys[key]; {
 		case slices.Contains(claudePreferences, key):
-			maps.Copy(kept, s.scanSettings("Claude Code's setting ", object{key: value}))
+			maps.Copy(kept, s.scanSettings("Claude Code's setting ", object{key: replaceStrings(value, s.withBoxPaths)}))
 		case key == "hooks":
 			kept[key] = s.portableHooks("Claude Code's", asObject(value))
 		case key == "permissions":
-			kept[key] = claudePermissions(s, asObject(value))
-		case key == "env":
-			listDroppedClaudeVariables(s, asObject(value))
+			kept[key] = claudePermissions(s, asObject(value), ruleLists...)
 		case key == "statusLine":
+			value = replaceStrings(value, s.withBoxPaths)
 			if why := cmp.Or(s.hostDependency(value), s.hookSecret(value)); why != "" {
 				s.drop("the status line", why)
 			} else {
 				kept[key] = value
 			}
-		case key != "$schema" && key != "skipDangerousModePermissionPrompt":
+		case !slices.Contains([]string{"$schema", "skipDangerousModePermissionPrompt", "env", claudeMemorySetting}, key):
 			others = append(others, key)
 		}
 	}
 	if others != nil {
-		s.drop("Claude Code's settings "+strings.Join(others, ", "), "only those known to hold no secret and no host path go into a box")
+		s.drop("Claude Code's settings "+strings.Join(others, ", "), onlyKnownSettings)
 	}
+	return kept
+}
+
+func claudeSettings(s *Setup, user object) object {
+	listDroppedClaudeVariables(s, asObject(user["env"]))
+	if rules := projectClaudeDenyRules(s.Host); rules != nil {
+		user = asObject(combineClaudeSettings(user, object{"permissions": object{"deny": rules}}))
+	}
+	kept := portableClaudeSettings(s, user, "allow", "deny")
 	// These override the user's settings on the host, too.
-	local := claudeJSON[object](s, filepath.Join(s.Project, ".claude", "settings.local.json"))
+	local := readClaudeProjectSettings(s.Project, claudeLocalSettings)
 	for _, choice := range []any{local["model"], asObject(user["env"])["ANTHROPIC_MODEL"], os.Getenv("ANTHROPIC_MODEL")} {
 		if name, _ := choice.(string); name != "" {
 			maps.Copy(kept, s.scanSettings("Claude Code's setting ", object{"model": name}))
@@ -100,56 +110,13 @@ func listDroppedClaudeVariables(s *Setup, env object) {
 		string(model.AnthropicKey), string(model.AnthropicToken), string(model.ClaudeLogin),
 		model.AnthropicHeadersVariable, model.Anthropic.BaseURLVariable, "ANTHROPIC_MODEL",
 	}
-	names := slices.DeleteFunc(slices.Sorted(maps.Keys(env)), func(name string) bool { return slices.Contains(used, name) })
+	dropClaudeVariables(s, slices.DeleteFunc(slices.Sorted(maps.Keys(env)), func(name string) bool { return slices.Contains(used, name) }))
+}
+
+func dropClaudeVariables(s *Setup, names []string) {
 	if len(names) > 0 {
 		s.drop(text.Some(names, 20)+" in Claude Code's setting env", "a variable may hold a secret")
 	}
-}
-
-// claudePermissions keeps the user's rules, which may quote a whole command, token and all.
-func claudePermissions(s *Setup, permissions object) object {
-	kept := object{}
-	for _, list := range slices.Sorted(maps.Keys(permissions)) {
-		if list != "allow" && list != "deny" {
-			s.drop("Claude Code's setting permissions."+list, "a box has its own folders and its own permission mode")
-			continue
-		}
-		for _, value := range asList(permissions[list]) {
-			if rule, ok := claudeRule(s, list, value); ok {
-				kept[list] = append(asList(kept[list]), rule)
-			}
-		}
-	}
-	return kept
-}
-
-// claudeRuleEnd matches the wildcard at the end of a rule that also stands for no more arguments.
-// Claude Code reads it that way only in a rule with no other wildcard.
-var claudeRuleEnd = text.LazyRegexp(`\*?[ :]\*\)$`)
-
-// claudeRule leaves out an allow rule that holds a secret. A deny rule gets a wildcard in its place, and so denies at least as much.
-func claudeRule(s *Setup, list string, value any) (string, bool) {
-	rule, isText := value.(string)
-	if !isText {
-		s.drop("one of Claude Code's "+list+" rules", "it is not in the form that Claude Code expects")
-		return "", false
-	}
-	masked, hasSecret := maskCommand(s.Scanner, rule)
-	switch {
-	case list == "deny" && hasSecret:
-		masked = claudeRuleEnd().ReplaceAllString(masked, "*)")
-		s.drop("a secret in one of Claude Code's deny rules", "in the box the rule is "+masked)
-		return masked, true
-	case list == "deny":
-		return rule, true
-	case hasSecret:
-		s.drop("Claude Code's allow rule "+masked, holdsSecret)
-		return "", false
-	case s.namesHostPath(rule):
-		s.drop("one of Claude Code's allow rules", "it names a path that only the host has")
-		return "", false
-	}
-	return rule, true
 }
 
 // claudeVariable matches ${NAME} and ${NAME:-default}.

@@ -1,13 +1,15 @@
 package agent
 
 import (
-	"agentbox/internal/text"
 	"bytes"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"agentbox/internal/ondisk"
+	"agentbox/internal/text"
 )
 
 var (
@@ -15,6 +17,39 @@ var (
 	claudeImport = text.LazyRegexp(`(?:^|[\s*(])@((?:\\ |[^\s#*)])+)`)
 	markdownCode = text.LazyRegexp("(?s)```.*?```|~~~.*?~~~|`[^`\n]*`")
 )
+
+// claudeImports returns the paths that instructions import, as they are written.
+func claudeImports(content []byte) (names []string) {
+	if !bytes.Contains(content, []byte("@")) {
+		return nil
+	}
+	seen := map[string]bool{}
+	for _, match := range claudeImport().FindAllSubmatch(markdownCode().ReplaceAll(content, nil), -1) {
+		name := strings.TrimRight(strings.ReplaceAll(string(match[1]), `\ `, " "), ".,;:")
+		if !seen[name] {
+			names = append(names, name)
+		}
+		seen[name] = true
+	}
+	return names
+}
+
+// importedFile is the file on the host that an import in source stands for.
+func importedFile(home, source, name string) string {
+	if inHome, ok := strings.CutPrefix(name, "~/"); ok {
+		return filepath.Join(home, inHome)
+	}
+	return ondisk.Absolute(filepath.Dir(source), name)
+}
+
+func isRegularFile(file string) bool {
+	info, err := os.Stat(file)
+	return err == nil && info.Mode().IsRegular()
+}
+
+func dropImport(s *Setup, source, name string) {
+	s.drop("@"+name+", which "+source+" imports", "imported files do not go into a box")
+}
 
 // listDroppedClaudeImports lists the files that the user's instructions and rules import, and that the box does not get.
 func listDroppedClaudeImports(s *Setup, instructions []byte) {
@@ -27,34 +62,25 @@ func listDroppedClaudeImports(s *Setup, instructions []byte) {
 }
 
 func listDroppedImports(s *Setup, source, boxPath string, content []byte) {
-	if !bytes.Contains(content, []byte("@")) {
-		return
-	}
-	seen := map[string]bool{}
-	for _, match := range claudeImport().FindAllSubmatch(markdownCode().ReplaceAll(content, nil), -1) {
-		name := strings.TrimRight(strings.ReplaceAll(string(match[1]), `\ `, " "), ".,;:")
-		if !seen[name] && isImportLost(s, source, boxPath, name) {
-			s.drop("@"+name+", which "+source+" imports", "imported files do not go into a box")
+	for _, name := range claudeImports(content) {
+		if isImportLost(s, source, boxPath, name) {
+			dropImport(s, source, name)
 		}
-		seen[name] = true
 	}
 }
 
 func isImportLost(s *Setup, source, boxPath, name string) bool {
-	isFile := func(file string) bool {
-		info, err := os.Stat(file)
-		return err == nil && info.Mode().IsRegular()
-	}
 	isCopied := func(boxPath string) bool {
 		return slices.ContainsFunc(s.copies, func(file copiedFile) bool { return file.Path == boxPath })
 	}
+	exists := isRegularFile(importedFile(s.Home, source, name))
 	if filepath.IsAbs(name) {
-		return isFile(name)
+		return exists
 	}
 	if inHome, ok := strings.CutPrefix(name, "~/"); ok {
-		return isFile(filepath.Join(s.Home, inHome)) && !isCopied(path.Clean(inHome))
+		return exists && !isCopied(path.Clean(inHome))
 	}
 	target, err := filepath.EvalSymlinks(source)
-	exists := isFile(filepath.Join(filepath.Dir(source), name)) || err == nil && isFile(filepath.Join(filepath.Dir(target), name))
+	exists = exists || err == nil && isRegularFile(importedFile(s.Home, target, name))
 	return exists && !isCopied(path.Join(path.Dir(boxPath), name))
 }

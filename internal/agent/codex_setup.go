@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"agentbox/internal/guestapi"
 	"agentbox/internal/ondisk"
 	"encoding/json"
 	"maps"
@@ -51,7 +52,10 @@ func collectCodexSetup(s *Setup) {
 		}
 	}
 	for _, name := range codexEntries(s, folder, "rules", "*.rules") {
-		s.drop(filepath.Join(folder, name), "a box has its own permissions, so these rules allow and forbid nothing there")
+		file := settingsFile{source: filepath.Join(folder, name), onlyBlocking: true}
+		if rules := s.filterSettings(file, filterCodexRules); rules != nil {
+			s.Files = append(s.Files, guestapi.File{Path: ".codex/" + name, Content: rules})
+		}
 	}
 	// Codex unpacks its own skills into skills/.system.
 	for _, name := range codexEntries(s, folder, "skills", "[^.]*") {

@@ -23,7 +23,7 @@ func collectOpencodeSetup(s *Setup) {
 		instructions = filepath.Join(s.Home, ".claude/CLAUDE.md")
 	}
 	s.copyInstructions(instructions, opencodeBoxConfig+"AGENTS.md")
-	s.Files = append(s.Files, settings(opencodeBoxConfig+"opencode.json", opencodeSettings(s, readOpencodeSettings(s, dir))))
+	copyOpencodeSettings(s, dir)
 	copyOpencodePlugins(s, dir)
 	for _, name := range []string{"skills", "skill", "commands", "command", "agents", "agent"} {
 		s.copyPath(filepath.Join(dir, name), opencodeBoxConfig+name)
@@ -33,7 +33,32 @@ func collectOpencodeSetup(s *Setup) {
 	}
 }
 
+const opencodeSchema = "https://opencode.ai/config.json"
+
+// copyOpencodeSettings gives the rules a file of their own, since merging keys into a file sorts it.
+func copyOpencodeSettings(s *Setup, dir string) {
+	order := keyOrder{}
+	kept := opencodeSettings(s, readOpencodeSettings(s, dir, order))
+	rules := object{}
+	agentsHaveRules := slices.ContainsFunc(slices.Collect(maps.Values(asObject(kept["agent"]))), func(agent any) bool {
+		return asObject(agent)["permission"] != nil || asObject(agent)["tools"] != nil
+	})
+	for _, key := range []string{"permission", "tools", "agent"} {
+		if kept[key] != nil && (key != "agent" || agentsHaveRules) {
+			rules[key] = kept[key]
+			delete(kept, key)
+		}
+	}
+	s.Files = append(s.Files, settings(opencodeBoxConfig+"opencode.json", kept))
+	if len(rules) > 0 {
+		file := settings(opencodeBoxConfig+"opencode.jsonc", order.apply(s.Scanner, "", rules))
+		file.Merge = false
+		s.Files = append(s.Files, file)
+	}
+}
+
 var (
+	opencodeScriptFolders = []string{"plugins", "plugin", "tools", "tool"}
 	// moduleImport finds the modules that a script loads. Group 1 is set where it takes only types.
 	moduleImport  = text.LazyRegexp(`(?:\bimport\s+(type\s)?[^"';]*?|\bfrom\s*|\b(?:import|require)\s*\(\s*)["']([^"']+)["']`)
 	builtInModule = text.LazyRegexp(`^(\.|node:|bun(:|$)|(fs|path|os|url|util|crypto|child_process|https?|net|events|stream)(/|$))`)
@@ -44,25 +69,38 @@ var (
 // So unless they import a package, the box gets a lock file that marks the packages as installed.
 func copyOpencodePlugins(s *Setup, dir string) {
 	first := len(s.copies)
-	for _, name := range []string{"plugins", "plugin", "tools", "tool"} {
+	for _, name := range opencodeScriptFolders {
 		s.copyPath(filepath.Join(dir, name), opencodeBoxConfig+name)
 	}
 	s.Files = append(s.Files, guestapi.File{Path: opencodeTurnFile, Content: opencodeTurnPlugin})
-	for _, file := range s.copies[first:] {
+	if importsPackage(s.copies[first:]) {
+		s.copyPath(filepath.Join(dir, "package.json"), opencodeBoxConfig+"package.json")
+	} else {
+		s.Files = append(s.Files, opencodeInstalledMarks(opencodeBoxConfig)...)
+	}
+}
+
+func importsPackage(scripts []copiedFile) bool {
+	for _, file := range scripts {
 		for _, match := range moduleImport().FindAllSubmatch(file.Content, -1) {
 			if match[1] == nil && !builtInModule().Match(match[2]) {
-				s.copyPath(filepath.Join(dir, "package.json"), opencodeBoxConfig+"package.json")
-				return
+				return true
 			}
 		}
 	}
-	s.Files = append(s.Files,
-		guestapi.File{Path: opencodeBoxConfig + "node_modules/.keep"},
-		settings(opencodeBoxConfig+"package-lock.json", object{"packages": object{"": object{"dependencies": object{"@opencode-ai/plugin": "*"}}}}))
+	return false
+}
+
+// opencodeInstalledMarks are the files that tell OpenCode that a folder's packages are installed. folder ends with a slash.
+func opencodeInstalledMarks(folder string) []guestapi.File {
+	return []guestapi.File{
+		{Path: folder + "node_modules/.keep"},
+		settings(folder+"package-lock.json", object{"packages": object{"": object{"dependencies": object{"@opencode-ai/plugin": "*"}}}}),
+	}
 }
 
 // readOpencodeSettings merges the user's files. Their model overrides the one that the user last picked in OpenCode.
-func readOpencodeSettings(s *Setup, dir string) object {
+func readOpencodeSettings(s *Setup, dir string, order keyOrder) object {
 	all := object{}
 	var picked struct {
 		Recent []struct{ ProviderID, ModelID string }
@@ -72,9 +110,15 @@ func readOpencodeSettings(s *Setup, dir string) object {
 		all["model"] = picked.Recent[0].ProviderID + "/" + picked.Recent[0].ModelID
 	}
 	for _, name := range []string{"config.json", "opencode.json", "opencode.jsonc"} {
-		var keys object
-		readJSONC(s, filepath.Join(dir, name), &keys)
-		MergeKeys(all, keys)
+		file := settingsFile{source: filepath.Join(dir, name)}
+		file.content = []byte(s.withBoxPaths(string(s.read(file.source))))
+		if len(file.content) == 0 {
+			continue
+		}
+		if keys := decodeSettings(s, file); keys != nil {
+			MergeKeys(all, keys)
+			order.add(file.content)
+		}
 	}
 	return all
 }

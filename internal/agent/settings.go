@@ -23,7 +23,7 @@ func asList(value any) []any {
 }
 
 // settings is a JSON file whose other keys are left as they are.
-func settings(path string, keys object) guestapi.File {
+func settings(path string, keys any) guestapi.File {
 	content, err := json.Marshal(keys)
 	if err != nil {
 		panic(err) // The keys are literals of this package, or were read as JSON.

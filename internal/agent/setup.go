@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"agentbox/internal/guestapi"
+	"agentbox/internal/privatefile"
 	"agentbox/internal/text"
 )
 
@@ -32,6 +33,8 @@ var note []byte
 type Host struct {
 	// Home is the user's home folder, and Project the project's.
 	Home, Project string
+	// MainCheckout is set if the project is a linked worktree of that folder.
+	MainCheckout string
 	// AllowedServers names the MCP servers that go into a box with their secrets.
 	AllowedServers []string
 	// Getenv gives the variables that such a server refers to.
@@ -57,8 +60,10 @@ type Setup struct {
 	serverNames []string
 	// resolveServer fills in the host's variables that an allowed server refers to, in the agent's own syntax.
 	resolveServer func(server object) error
-	bytes         int
-	full          bool
+	// skip, if set, reports whether a file or folder is not to be copied. It gives any reason itself.
+	skip  func(source, boxPath string) bool
+	bytes int
+	full  bool
 }
 
 // copiedFile is a file that has been read for a box.
@@ -140,7 +145,8 @@ var (
 )
 
 func isCredentialFile(file string) bool {
-	return credentialFile().MatchString(filepath.Base(file)) && !strings.HasSuffix(file, ".md")
+	isNamedSo := credentialFile().MatchString(filepath.Base(file)) || privatefile.IsEnvFile(file)
+	return isNamedSo && !strings.HasSuffix(file, ".md")
 }
 
 // copyPath copies a host file or folder, if it exists, to a path in the box's home. It follows links,
@@ -150,6 +156,9 @@ func (s *Setup) copyPath(source, boxPath string) { s.copyBelow(source, boxPath, 
 func (s *Setup) copyBelow(source, boxPath string, above []string) {
 	target, err := filepath.EvalSymlinks(source)
 	if s.full || err != nil || unwanted().MatchString(boxPath) || slices.Contains(above, target) {
+		return
+	}
+	if s.skip != nil && s.skip(source, boxPath) {
 		return
 	}
 	info, err := os.Stat(target)

@@ -24,8 +24,9 @@ func (s *Setup) hookSecret(value any) string {
 	return ""
 }
 
-// portableHooks returns the user's hooks that can go into a box.
+// portableHooks returns the user's hooks that can go into a box, with the project's path there.
 func (s *Setup) portableHooks(owner string, events object) object {
+	replaceStrings(events, s.withBoxPaths)
 	return s.filterHooks(owner, events, func(hook any) string { return cmp.Or(s.hostDependency(hook), s.hookSecret(hook)) })
 }
 

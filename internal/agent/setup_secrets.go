@@ -25,8 +25,9 @@ type Scanner interface {
 }
 
 const (
-	holdsSecret     = "it holds a secret"
-	nameHoldsSecret = "its name holds a secret"
+	holdsSecret       = "it holds a secret"
+	nameHoldsSecret   = "its name holds a secret"
+	onlyKnownSettings = "only those known to hold no secret and no host path go into a box"
 	// removedLine tells the agent why its instructions have a gap.
 	removedLine = "[A line with a secret stayed on the host.]"
 )

@@ -160,7 +160,7 @@ func (h Host) hostDependency(entry any) string {
 }
 
 func (h Host) namesHostPath(text string) bool {
-	return hostPath().MatchString(text) || strings.Contains(text, h.Home+"/") || h.Project != "" && strings.Contains(text, h.Project)
+	return hostPath().MatchString(text) || strings.Contains(text, h.Home+"/") || h.withBoxPaths(text) != text
 }
 
 func isLocal(host string) bool {

@@ -1,0 +1,165 @@
+package agent
+
+import (
+	"encoding/json"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"agentbox/internal/guestapi"
+	"agentbox/internal/ondisk"
+	"agentbox/internal/text"
+)
+
+const claudeLocalSettings = ".claude/settings.local.json"
+
+var claudeProjectEntries = []projectEntry{
+	{
+		name:     ".claude",
+		settings: map[string]settingsFilter{"settings.json": filterClaudeSettings, "settings.local.json": filterClaudeSettings},
+		state: text.LazyRegexp(`^(worktrees|projects|sessions|session-env|shell-snapshots|file-history|todos|tasks|backups|debug|logs|ide|statsig|` +
+			`history\.jsonl|\.claude\.json.*|scheduled_tasks\..*|\.?settings(\.local)?(\.json.+|[^.].*\.json|\.(old|bak|backup)\.json))$`),
+		resolveServer: resolveClaudeProjectServer,
+		afterCopy:     findProjectImports,
+	},
+	{name: ".mcp.json", settings: map[string]settingsFilter{".": filterClaudeServers}, resolveServer: resolveClaudeProjectServer},
+	{name: "CLAUDE.md", afterCopy: findProjectImports},
+	{name: "CLAUDE.local.md", afterCopy: findProjectImports},
+}
+
+func resolveClaudeProjectServer(s *Setup, _ string, server object) error {
+	return resolveClaudeServer(s, server)
+}
+
+// decodeSettings reads a JSON object, with or without comments. If that fails, the file is dropped.
+func decodeSettings(s *Setup, file settingsFile) object {
+	var keys object
+	if unmarshalJSONC(file.content, &keys) != nil || keys == nil {
+		s.drop(file.source, "it is not a valid JSON object")
+		return nil
+	}
+	return keys
+}
+
+// encodeSettings writes settings for people to read, too.
+func encodeSettings(keys any) []byte {
+	content, err := json.MarshalIndent(keys, "", "  ")
+	if err != nil {
+		panic(err) // The keys were read as JSON.
+	}
+	return append(content, '\n')
+}
+
+// filterClaudeSettings keeps a project's ask rules, as they would be kept in a file that git tracks.
+func filterClaudeSettings(s *Setup, file settingsFile) []byte {
+	keys := decodeSettings(s, file)
+	if keys == nil {
+		return nil
+	}
+	if file.onlyBlocking {
+		permissions := asObject(keys["permissions"])
+		keys = object{"permissions": object{"deny": permissions["deny"], "ask": permissions["ask"]}}
+	}
+	dropClaudeVariables(s, slices.Sorted(maps.Keys(asObject(keys["env"]))))
+	// The variable outranks this file on the host. In the box it is one of the user's settings, which do not.
+	if os.Getenv("ANTHROPIC_MODEL") != "" {
+		delete(keys, "model")
+	}
+	return encodeSettings(portableClaudeSettings(s, keys, "allow", "ask", "deny"))
+}
+
+func filterClaudeServers(s *Setup, file settingsFile) []byte {
+	if file.onlyBlocking {
+		return nil
+	}
+	keys := decodeSettings(s, file)
+	if keys == nil {
+		return nil
+	}
+	servers := object{}
+	for _, name := range slices.Sorted(maps.Keys(asObject(keys["mcpServers"]))) {
+		server := replaceStrings(asObject(keys["mcpServers"])[name], s.withBoxPaths)
+		if s.keepServer("the MCP server "+name, name, server) {
+			servers[name] = server
+		}
+	}
+	return encodeSettings(object{"mcpServers": servers})
+}
+
+// copyMainClaudeSettings adds the local settings of the main checkout, which Claude Code also reads in a linked worktree.
+func copyMainClaudeSettings(p *projectSetup) {
+	if p.MainCheckout == "" {
+		return
+	}
+	source := filepath.Join(p.MainCheckout, claudeLocalSettings)
+	own := slices.IndexFunc(p.Files, func(file guestapi.File) bool { return file.Path == claudeLocalSettings })
+	hasOther := own < 0 && ondisk.Exists(p.source(claudeLocalSettings)) && !p.isIgnored(claudeLocalSettings)
+	if hasOther || slices.Contains(p.checkout.Carried, claudeLocalSettings) {
+		// The box gets the worktree's file as it is. The user's settings take the other's deny rules.
+		return
+	}
+	content := p.filterProjectSettings(source, filterClaudeSettings)
+	switch {
+	case content == nil:
+	case own < 0:
+		p.Files = append(p.Files, guestapi.File{Path: claudeLocalSettings, Content: content})
+	default:
+		var main, worktree object
+		// Both are the output of encodeSettings.
+		_ = json.Unmarshal(content, &main)
+		_ = json.Unmarshal(p.Files[own].Content, &worktree)
+		p.Files[own].Content = encodeSettings(combineClaudeSettings(main, worktree))
+	}
+}
+
+// combineClaudeSettings joins two layers as Claude Code does: lists add up, and of other values the upper one wins.
+func combineClaudeSettings(lower, upper any) any {
+	if keys := asObject(lower); keys != nil && asObject(upper) != nil {
+		for key, value := range asObject(upper) {
+			keys[key] = combineClaudeSettings(keys[key], value)
+		}
+		return keys
+	}
+	if list := asList(lower); list != nil && asList(upper) != nil {
+		for _, item := range asList(upper) {
+			if !slices.ContainsFunc(list, func(other any) bool { return flatten(other) == flatten(item) }) {
+				list = append(list, item)
+			}
+		}
+		return list
+	}
+	return upper
+}
+
+// projectImport is an @ in one of the project's ignored instructions.
+type projectImport struct {
+	// in is the file's name in the project, and name is as it is written there.
+	in, name string
+}
+
+func findProjectImports(p *projectSetup, entry string) {
+	for _, file := range p.copies {
+		isInstructions := file.Path == entry || file.Path == entry+"/CLAUDE.md" || ondisk.Within(entry+"/rules", file.Path)
+		if !isInstructions {
+			continue
+		}
+		for _, name := range claudeImports(decodeText(file.Content)) {
+			p.imports = append(p.imports, projectImport{in: file.Path, name: name})
+		}
+	}
+}
+
+// listDroppedProjectImports lists the imported files that reach the box neither with the checkout nor as agent files.
+func listDroppedProjectImports(p *projectSetup) {
+	for _, imported := range p.imports {
+		name := path.Join(path.Dir(imported.in), imported.name)
+		file := importedFile(p.Home, p.source(imported.in), imported.name)
+		isCopied := p.done[name] || slices.ContainsFunc(p.Files, func(file guestapi.File) bool { return file.Path == name })
+		isInBox := file == p.source(name) && filepath.IsLocal(name) && (isCopied || !p.isIgnored(name))
+		if !isInBox && isRegularFile(file) {
+			dropImport(p.Setup, p.source(imported.in), imported.name)
+		}
+	}
+}

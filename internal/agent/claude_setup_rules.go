@@ -1,0 +1,116 @@
+package agent
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"agentbox/internal/link"
+	"agentbox/internal/ondisk"
+	"agentbox/internal/text"
+)
+
+// claudePermissions keeps the named lists of rules. A rule may quote a whole command, token and all.
+func claudePermissions(s *Setup, permissions object, lists ...string) object {
+	kept := object{}
+	for _, list := range slices.Sorted(maps.Keys(permissions)) {
+		if !slices.Contains(lists, list) {
+			s.drop("Claude Code's setting permissions."+list, "a box has its own folders and its own permission mode")
+			continue
+		}
+		for _, value := range asList(permissions[list]) {
+			written, isText := value.(string)
+			if !isText {
+				s.drop("one of Claude Code's "+list+" rules", "it is not in the form that Claude Code expects")
+				continue
+			}
+			for _, inBox := range s.claudeRulesInBox(list, written) {
+				if rule, ok := claudeRule(s, list, inBox); ok && !slices.Contains(asList(kept[list]), any(rule)) {
+					kept[list] = append(asList(kept[list]), rule)
+				}
+			}
+		}
+	}
+	return kept
+}
+
+// claudePathRule splits a rule about files into the tool, the start of an absolute path, and the rest of that path.
+var claudePathRule = text.LazyRegexp(`^(Read|Edit|Write|MultiEdit|NotebookEdit|Glob|Grep)\((~/|//)(.*)\)$`)
+
+// claudeRulesInBox returns the rules that mean in a box what rule means on the host, where the project has another path.
+func (h Host) claudeRulesInBox(list, rule string) []string {
+	match := claudePathRule().FindStringSubmatch(rule)
+	if match == nil {
+		return []string{h.withBoxPaths(rule)}
+	}
+	tool := match[1]
+	pattern := "/" + match[3]
+	if match[2] == "~/" {
+		pattern = h.Home + pattern
+	}
+	if inBox := h.withBoxPaths(pattern); inBox != pattern {
+		return []string{tool + "(/" + inBox + ")"}
+	}
+	// A rule for all below a folder that holds the project, such as ~/**/.env, covers the project too.
+	above, below, isRecursive := strings.Cut(pattern, "/**")
+	if list != "allow" && isRecursive && above != "" && ondisk.Within(path.Clean(above), h.Project) {
+		return []string{rule, tool + "(/" + link.Workspace + "/**" + below + ")"}
+	}
+	return []string{rule}
+}
+
+// claudeRuleEnd matches the wildcard at the end of a rule that also stands for no more arguments.
+// Claude Code reads it that way only in a rule with no other wildcard.
+var claudeRuleEnd = text.LazyRegexp(`\*?[ :]\*\)$`)
+
+// claudeRule leaves out an allow rule that holds a secret. Any other gets a wildcard in its place, and so blocks at least as much.
+func claudeRule(s *Setup, list, rule string) (string, bool) {
+	masked, hasSecret := maskCommand(s.Scanner, rule)
+	switch {
+	case list != "allow" && hasSecret:
+		masked = claudeRuleEnd().ReplaceAllString(masked, "*)")
+		s.drop("a secret in one of Claude Code's "+list+" rules", "in the box the rule is "+masked)
+		return masked, true
+	case list != "allow":
+		return rule, true
+	case hasSecret:
+		s.drop("Claude Code's allow rule "+masked, holdsSecret)
+		return "", false
+	case s.namesHostPath(rule):
+		s.drop("one of Claude Code's allow rules", "it names a path that only the host has")
+		return "", false
+	}
+	return rule, true
+}
+
+// projectClaudeDenyRules returns the project's deny rules that its own files may not bring into a box, so that they can
+// join the user's. A file that git does not ignore arrives as it is: with the host's paths, and without the rules of the main checkout.
+func projectClaudeDenyRules(h Host) (rules []any) {
+	denied := func(dir, name string) []string {
+		return allStrings(asObject(readClaudeProjectSettings(dir, name)["permissions"])["deny"])
+	}
+	for _, rule := range slices.Concat(denied(h.Project, ".claude/settings.json"), denied(h.Project, claudeLocalSettings)) {
+		if !slices.Equal(h.claudeRulesInBox("deny", rule), []string{rule}) {
+			rules = append(rules, rule)
+		}
+	}
+	if h.MainCheckout != "" && ondisk.Exists(path.Join(h.Project, claudeLocalSettings)) {
+		for _, rule := range denied(h.MainCheckout, claudeLocalSettings) {
+			rules = append(rules, rule)
+		}
+	}
+	return rules
+}
+
+// readClaudeProjectSettings follows no link out of dir. A file that cannot be read has no settings.
+func readClaudeProjectSettings(dir, name string) (keys object) {
+	if !isRegularFile(path.Join(dir, name)) {
+		return nil
+	}
+	content, err := text.ReadInRoot(dir, name, maxSetupFile)
+	if err != nil || unmarshalJSONC([]byte(content), &keys) != nil {
+		return nil
+	}
+	return keys
+}
