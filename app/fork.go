@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 
 	"agentbox/app/box"
 	"agentbox/fork"
+	"agentbox/internal/git"
 	"agentbox/internal/text"
 	"agentbox/teleport"
 )
@@ -28,10 +30,11 @@ func (a *App) Fork(ctx context.Context, ui UI, r Request, options ForkOptions) (
 	if err := CheckProvider(r.Provider); err != nil {
 		return nil, err
 	}
+	defer func() { err = fork.ExplainDenial(err) }()
 	b := newBuilder(a.host, ui, r)
 	var conversation *fork.Export
 	if options.Box == "" {
-		conversation, err = exportFromHost(ctx, b.ui, r.Dir, options.Query)
+		conversation, err = b.exportFromHost(ctx, b.ui, options.Query)
 	} else {
 		var original *box.Connection
 		if original, err = b.cloneOf(ctx, options.Box); err != nil {
@@ -50,6 +53,9 @@ func (a *App) Fork(ctx context.Context, ui UI, r Request, options ForkOptions) (
 
 // cloneOf connects to a box, and makes the new one a clone of it.
 func (b *builder) cloneOf(ctx context.Context, reference string) (*box.Connection, error) {
+	if err := checkAccess(b.host); err != nil {
+		return nil, err
+	}
 	original, err := b.host.Boxes().Find(workingDir(), reference)
 	if err != nil {
 		return nil, err
@@ -67,30 +73,77 @@ func (b *builder) cloneOf(ctx context.Context, reference string) (*box.Connectio
 	return c, nil
 }
 
-// exportFromHost copies the conversation that query matches. If it matches several, the user picks one; the default is the latest.
+// checkAccess fails before anything is made if this command runs in a sandbox.
+func checkAccess(host *box.Host, folders ...string) error {
+	return fork.CheckAccess(host.Relay.Socket, append([]string{host.Store.Path()}, folders...)...)
+}
+
+// exportFromHost copies the conversation that query matches. If that works in another worktree, the box is made from there.
+func (b *builder) exportFromHost(ctx context.Context, ui UI, query fork.Query) (*fork.Export, error) {
+	project, err := teleport.Locate(ctx, b.request.Dir)
+	if err != nil {
+		return nil, err
+	}
+	checkouts, err := fork.FindCheckouts(ctx, project.Root)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkAccess(b.host, git.NonEmpty(checkouts.CommonDir)...); err != nil {
+		return nil, err
+	}
+	chosen, err := chooseConversation(ctx, ui, checkouts, query)
+	if err != nil {
+		return nil, err
+	}
+	notify(ui, "Taking %s's conversation %s.", chosen.Agent.Title, text.Line(chosen.ID))
+	export, err := fork.Pack(ctx, chosen)
+	if err != nil || b.request.FromBranch != "" || b.request.UseBranch != "" {
+		return export, err
+	}
+	source := checkouts.SourceOf(ctx, export.Folders)
+	export.Source = source
+	if source.Missed != "" {
+		notify(ui, "%s, so the box gets the files of %s.", text.Line(source.Missed), source.Root)
+	}
+	if source.Root != project.Root {
+		notify(ui, "It works in the worktree %s, so the box gets the files there, and belongs to that worktree.", text.Line(source.Root))
+		b.request.Dir = source.Root
+	}
+	return export, nil
+}
+
+// chooseConversation lets the user pick one if the query matches several. The default is the first.
+func chooseConversation(ctx context.Context, ui UI, checkouts fork.Checkouts, query fork.Query) (fork.Found, error) {
+	found, err := fork.Find(ctx, checkouts, query)
+	if err != nil {
+		return fork.Found{}, err
+	} else if len(found) == 1 || !ui.CanAsk() {
+		return found[0], nil
+	}
+	question := Question{Kind: PickOne, Text: "Which conversation?", Flag: "--session"}
+	for _, f := range found[:min(len(found), maxConversations)] {
+		title := cmp.Or(f.Title, f.ID)
+		if worktree := checkouts.Holding(f.Folder()); worktree != "" && worktree != checkouts.Here {
+			title = fmt.Sprintf("[%s] %s", filepath.Base(worktree), title)
+		}
+		question.Choices = append(question.Choices, fmt.Sprintf("%4s ago  %-8s  %.60s", text.Age(f.Updated), f.Agent.Name, text.Line(title)))
+	}
+	answer, err := ui.Ask(ctx, question)
+	if err != nil {
+		return fork.Found{}, err
+	}
+	return found[answer.Picked[0]], nil
+}
+
+// exportFromHost is the method of that name, for a caller that keeps its folder.
 func exportFromHost(ctx context.Context, ui UI, dir string, query fork.Query) (*fork.Export, error) {
 	project, err := teleport.Locate(ctx, dir)
 	if err != nil {
 		return nil, err
 	}
-	query.Project = project.Root
-	found, err := fork.Find(ctx, query)
+	chosen, err := chooseConversation(ctx, ui, fork.Checkouts{Here: project.Root, Main: project.Root}, query)
 	if err != nil {
 		return nil, err
 	}
-	chosen := found[0]
-	if len(found) > 1 && ui.CanAsk() {
-		question := Question{Kind: PickOne, Text: "Which conversation?", Flag: "--session"}
-		for _, f := range found[:min(len(found), maxConversations)] {
-			label := fmt.Sprintf("%4s ago  %-8s  %.60s", text.Age(f.Updated), f.Agent.Name, text.Line(cmp.Or(f.Title, f.ID)))
-			question.Choices = append(question.Choices, label)
-		}
-		answer, err := ui.Ask(ctx, question)
-		if err != nil {
-			return nil, err
-		}
-		chosen = found[answer.Picked[0]]
-	}
-	notify(ui, "Taking %s's conversation %s.", chosen.Agent.Title, text.Line(chosen.ID))
 	return fork.Pack(ctx, chosen)
 }

@@ -116,6 +116,6 @@ func Serve(ops link.Ops) {
 			return imported, err
 		}
 		defer export.Close()
-		return a.Conversations.Import(ctx, export.dir, r.Dir, false)
+		return a.Conversations.Import(ctx, export.dir, agent.Destination{Dir: r.Dir})
 	})
 }

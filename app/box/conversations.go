@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -16,6 +15,7 @@ import (
 	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
 	"agentbox/internal/store"
+	"agentbox/internal/text"
 )
 
 // Conversations reads the agent's conversations, and moves them in and out of the box.
@@ -40,13 +40,35 @@ func (cs Conversations) Import(ctx context.Context, run *Run, export *fork.Expor
 	if len(run.Args) > 0 {
 		return nil
 	}
-	run.Prompt = fmt.Sprintf("The fork succeeded, and this is the copy: you are now in the box %s. The project is at %s, no longer at %s. "+
-		"Do not fork again. Carry on with the work that was under way, or wait if there was none.", cs.conn.Box.Name, link.Workspace, cs.conn.Box.Project)
+	run.Prompt = forkPrompt(cs.conn.Box, export.Source, run.Conversation.PlanMode, plan != nil)
 	if plan == nil {
 		return nil
 	}
-	run.Prompt += " Follow the plan in " + link.Home + "/" + planFile + "."
 	return configure(ctx, cs.conn.Client, guestapi.Configuration{Files: []guestapi.File{{Path: planFile, Content: plan}}})
+}
+
+// forkPrompt tells the copy of a conversation where it is, and what to do.
+func forkPrompt(b store.Box, source fork.Source, planning, hasPlan bool) string {
+	prompt := fmt.Sprintf("The fork succeeded, and this is the copy: you are now in the box %s. The project is at %s, no longer at %s. ",
+		b.Name, link.Workspace, b.Project)
+	if source.Worktree {
+		prompt += fmt.Sprintf("That was a worktree: %s has its commits and uncommitted work, so work there, and do not enter or leave a worktree. ", link.Workspace)
+	} else if source.Missed != "" {
+		prompt += text.Line(source.Missed) + ", so its files are not here. "
+	}
+	prompt += "Do not fork again. "
+	planPath := link.Home + "/" + planFile
+	switch {
+	case planning && hasPlan:
+		return prompt + "You are still in plan mode. Read the plan in " + planPath + ", present it for my approval, and change nothing until I give it."
+	case planning:
+		return prompt + "You are still in plan mode. Finish the plan, present it for my approval, and change nothing until I give it."
+	}
+	prompt += "Carry on with the work that was under way, or wait if there was none."
+	if hasPlan {
+		prompt += " Follow the plan in " + planPath + "."
+	}
+	return prompt
 }
 
 // Export copies a conversation out of the box: that of the given id, or else the latest.
@@ -72,38 +94,24 @@ func (cs Conversations) Export(ctx context.Context, name, id string) (*fork.Expo
 	return fork.Fetch(ctx, cs.conn.Client, found)
 }
 
-// HostConversation is a conversation that ForkBack has copied to the host.
+// HostConversation is a conversation that ImportOnHost has copied to the host.
 type HostConversation struct {
 	// Resume is the command that continues it, in Dir.
 	Dir    string
 	Resume []string
 }
 
-// ForkBack lands the box's commits, and makes its conversation a new one on the host.
-func (cs Conversations) ForkBack(ctx context.Context, name, id string) (moved HostConversation, err error) {
-	export, err := cs.Export(ctx, name, id)
+// ImportOnHost makes a conversation of the box a new one on the host. The agent reads the note when it resumes.
+func (cs Conversations) ImportOnHost(ctx context.Context, export *fork.Export, note string) (HostConversation, error) {
+	dir := filepath.Join(cs.conn.Box.Project, cs.conn.Box.Subfolder)
+	if _, err := os.Stat(dir); err != nil {
+		dir = cs.conn.Box.Project
+	}
+	conversation, err := export.Unpack(ctx, dir, note)
 	if err != nil {
-		return moved, err
+		return HostConversation{}, fmt.Errorf("import the conversation: %w", err)
 	}
-	defer export.Close()
-	if err := cs.conn.Work().Land(ctx); err != nil {
-		return moved, err
-	}
-	moved.Dir = filepath.Join(cs.conn.Box.Project, cs.conn.Box.Subfolder)
-	if _, err := os.Stat(moved.Dir); err != nil {
-		moved.Dir = cs.conn.Box.Project
-	}
-	conversation, err := export.Unpack(ctx, moved.Dir)
-	if err != nil {
-		return moved, fmt.Errorf("import the conversation: %w", err)
-	}
-	where := "Its changes are not here yet"
-	if i := slices.IndexFunc(cs.conn.Box.Repos, func(r store.Repo) bool { return !r.Plain }); i >= 0 {
-		where = "Its commits are on the branch " + cs.conn.Box.Repos[i].Branch
-	}
-	moved.Resume = export.Agent.Conversations.ResumeOnHost(conversation,
-		fmt.Sprintf("You have left the box, and are on my machine: the project is here, not at %s. %s. Wait for me.", link.Workspace, where))
-	return moved, nil
+	return HostConversation{Dir: dir, Resume: export.Agent.Conversations.ResumeOnHost(conversation, note)}, nil
 }
 
 const (

@@ -66,6 +66,8 @@ type Agent struct {
 	// Skill is the path of the host's skill file for `agentbox fork`, and Invoke is what the user types to run that skill.
 	Skill  func() string
 	Invoke string
+	// OutsideSandbox is how its model asks to run a command outside its sandbox, if it has one.
+	OutsideSandbox string
 }
 
 // Launch describes one start of an agent.

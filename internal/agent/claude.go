@@ -37,6 +37,8 @@ var claude = Agent{
 	Conversations: claudeConversations{},
 	Skill:         func() string { return claudePath("skills", "agentbox", "SKILL.md") },
 	Invoke:        "/agentbox",
+
+	OutsideSandbox: "dangerouslyDisableSandbox set to true",
 }
 
 func claudeHeadless(args []string) bool { return hasOption(args, "-p", "--print") }

@@ -1,8 +1,6 @@
 package agent
 
 import (
-	"agentbox/internal/ondisk"
-	"agentbox/internal/text"
 	"cmp"
 	"context"
 	"errors"
@@ -18,6 +16,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/google/uuid"
+
+	"agentbox/internal/ondisk"
+	"agentbox/internal/text"
 )
 
 // claudeConversations moves Claude Code's conversations. An export holds ID.jsonl, and where there
@@ -55,18 +56,21 @@ func (claudeConversations) Calling() (id string, called bool) {
 	return os.Getenv("CLAUDE_CODE_SESSION_ID"), os.Getenv("CLAUDECODE") != ""
 }
 
-func (claudeConversations) List(ctx context.Context, project string) ([]Conversation, error) {
-	project, err := filepath.EvalSymlinks(project)
-	if err != nil {
-		return nil, err
-	}
+// holdsClaudeConversations reports whether a folder's name fits one of the checkouts, or a folder below one.
+func holdsClaudeConversations(folder string, checkouts []string) bool {
+	return slices.ContainsFunc(checkouts, func(checkout string) bool {
+		stem := claudeFolder(checkout)
+		stem = stem[:min(len(stem), maxClaudeFolder)]
+		return folder == stem || strings.HasPrefix(folder, stem+"-")
+	})
+}
+
+func (claudeConversations) List(ctx context.Context, checkouts ...string) ([]Conversation, error) {
 	folders, err := ondisk.Names(claudePath("projects"))
-	stem := claudeFolder(project)
-	stem = stem[:min(len(stem), maxClaudeFolder)]
 	var all []Conversation
 	transcripts := map[string]string{}
 	for _, folder := range folders {
-		if folder != stem && !strings.HasPrefix(folder, stem+"-") {
+		if !holdsClaudeConversations(folder, checkouts) {
 			continue
 		}
 		ids, listErr := claudeIDs(claudePath("projects", folder))
@@ -79,7 +83,7 @@ func (claudeConversations) List(ctx context.Context, project string) ([]Conversa
 			c, facts, readErr := describeClaude(transcript, false)
 			err = errors.Join(err, readErr)
 			// Several paths can map to one folder name. An imported conversation still records its original path.
-			elsewhere := claudeFolder(facts.cwd) == folder && !strings.HasPrefix(facts.cwd+"/", project+"/")
+			elsewhere := claudeFolder(facts.cwd) == folder && !inAny(checkouts, facts.cwd)
 			if readErr == nil && facts.cwd != "" && !elsewhere {
 				all = append(all, c)
 				transcripts[id] = transcript
@@ -103,7 +107,14 @@ func describeClaude(transcript string, all bool) (Conversation, claudeFacts, err
 	}
 	facts, err := readClaudeFacts(transcript, all)
 	id := strings.TrimSuffix(info.Name(), ".jsonl")
-	return Conversation{ID: id, Title: facts.title(), Updated: info.ModTime(), PlanMode: facts.mode == "plan"}, facts, err
+	return Conversation{
+		ID:        id,
+		Title:     facts.title(),
+		Updated:   info.ModTime(),
+		PlanMode:  facts.mode == planMode,
+		Folders:   facts.folders,
+		Relocated: facts.relocated,
+	}, facts, err
 }
 
 func claudeIDs(dir string) (ids []string, err error) {
@@ -137,31 +148,35 @@ func findClaudeTranscript(id string) (transcript string, err error) {
 }
 
 // Export leaves out the folder file-history: it holds earlier contents of the host's files, by their host paths.
-func (claudeConversations) Export(ctx context.Context, id, exportDir string) error {
+// It also leaves out the records that would make Claude Code look for its worktree when it resumes.
+func (claudeConversations) Export(ctx context.Context, id, exportDir string) ([]string, error) {
 	transcript, err := findClaudeTranscript(id)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	var facts claudeFacts
 	err = copyLines(transcript, filepath.Join(exportDir, id+".jsonl"), func(line []byte) []byte {
 		facts.update(line)
+		if isClaudeMove(line) {
+			return nil
+		}
 		return line
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if facts.cwd == "" {
-		return errors.New("it has no messages yet")
+		return nil, errors.New("it has no messages yet")
 	}
 	if facts.slug != "" {
 		err = copyClaudeFile(claudePath("plans", facts.slug+".md"), filepath.Join(exportDir, "plan.md"))
 	}
-	return errors.Join(err,
+	return facts.folders, errors.Join(err,
 		copyClaudeFolder(ctx, strings.TrimSuffix(transcript, ".jsonl"), filepath.Join(exportDir, "sidecars"), nil),
 		copyClaudeFolder(ctx, claudePath("tasks", id), filepath.Join(exportDir, "tasks"), nil))
 }
 
-func (claudeConversations) Import(ctx context.Context, exportDir, dir string, fresh bool) (Conversation, error) {
+func (claudeConversations) Import(ctx context.Context, exportDir string, to Destination) (Conversation, error) {
 	ids, err := claudeIDs(exportDir)
 	if err != nil || len(ids) != 1 {
 		return Conversation{}, cmp.Or(err, errors.New("the export does not hold exactly one Claude Code conversation"))
@@ -171,11 +186,12 @@ func (claudeConversations) Import(ctx context.Context, exportDir, dir string, fr
 	if err != nil {
 		return c, err
 	}
-	if dir, err = filepath.EvalSymlinks(dir); err != nil {
+	dir, err := filepath.EvalSymlinks(to.Dir)
+	if err != nil {
 		return c, err
 	}
 	var edit func([]byte) []byte
-	if fresh {
+	if to.OnHost {
 		c.ID = uuid.NewString()
 		facts.slug = "agentbox-" + c.ID
 		edit = claudeRewriter{id: c.ID, slug: facts.slug, dir: dir}.edit
@@ -183,7 +199,7 @@ func (claudeConversations) Import(ctx context.Context, exportDir, dir string, fr
 	target := claudePath("projects", claudeFolder(dir), c.ID)
 	plan := claudePath("plans", facts.slug+".md")
 	tasks := claudePath("tasks", c.ID)
-	if !fresh {
+	if !to.OnHost {
 		// A box that was made from another's files may hold an earlier state of this conversation.
 		err = errors.Join(os.RemoveAll(target), os.RemoveAll(target+".jsonl"), os.RemoveAll(plan), os.RemoveAll(tasks))
 	}

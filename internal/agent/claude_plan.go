@@ -17,6 +17,7 @@ func claudePlanArgs(launch Launch) []string {
 		// In auto mode a model would approve commands in the user's place.
 		"disableAutoMode": "disable",
 		"permissions":     object{"allow": []string{"Read", "WebFetch", "WebSearch"}},
+		"hooks":           object{"PreToolUse": guardHook("claude")},
 	})
 	return append(args, "--settings", string(own.Content))
 }

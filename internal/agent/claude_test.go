@@ -95,7 +95,7 @@ from-the-box, and not JSON
 		"sidecars/subagents/agent-a.meta.json": "from-the-box",
 		"sidecars/workflows/run.js":            "from-the-box",
 	})
-	c, err := claudeConversations{}.Import(t.Context(), exportDir, home, true)
+	c, err := claudeConversations{}.Import(t.Context(), exportDir, Destination{Dir: home, OnHost: true})
 	if err != nil || c.ID == claudeTestID || c.PlanMode {
 		t.Fatalf("imported %+v: %v", c, err)
 	}

@@ -1,13 +1,14 @@
 package agent
 
 import (
-	"agentbox/internal/text"
 	"bytes"
 	"cmp"
 	"encoding/json"
 	"io"
 	"slices"
 	"strings"
+
+	"agentbox/internal/text"
 )
 
 // claudeTail is how much of a transcript's end is read for its latest title and mode.
@@ -23,6 +24,9 @@ type claudeFacts struct {
 	// cwd is where it started, and slug names its plan.
 	cwd, slug, mode                string
 	named, summarised, firstPrompt string
+	// folders are where it has worked, and relocated is set once it has entered a worktree.
+	folders   []string
+	relocated bool
 }
 
 func (f *claudeFacts) title() string {
@@ -35,7 +39,9 @@ func (f *claudeFacts) update(line []byte) bool {
 	has := func(s string) bool { return bytes.Contains(line, []byte(s)) }
 	setsMode := has(`Mode":"`) || has(`plan_mode`)
 	setsSlug := has(`slug":"`) && !has(`slug":"`+f.slug+`"`)
-	if f.cwd != "" && !setsMode && !setsSlug && !has(`Title":"`) {
+	f.relocated = f.relocated || isClaudeMove(line)
+	setsFolder := len(f.folders) == 0 || has(`"cwd":"`) && !has(`"cwd":"`+f.folders[len(f.folders)-1]+`"`)
+	if !setsFolder && !setsMode && !setsSlug && !has(`Title":"`) {
 		return true
 	}
 	var record struct {
@@ -48,6 +54,7 @@ func (f *claudeFacts) update(line []byte) bool {
 		return true
 	}
 	f.cwd = cmp.Or(f.cwd, record.Cwd)
+	f.folders = withFolder(f.folders, record.Cwd)
 	f.mode = cmp.Or(record.PermissionMode, f.mode)
 	f.named = cmp.Or(record.CustomTitle, f.named)
 	f.summarised = cmp.Or(record.AITitle, f.summarised)
@@ -65,6 +72,16 @@ func (f *claudeFacts) update(line []byte) bool {
 		f.mode = "default"
 	}
 	return true
+}
+
+// isClaudeMove reports whether a record is about entering or leaving a worktree.
+func isClaudeMove(line []byte) bool {
+	kinds := []string{"worktree-state", "relocated"}
+	if !slices.ContainsFunc(kinds, func(kind string) bool { return bytes.Contains(line, []byte(`"`+kind+`"`)) }) {
+		return false
+	}
+	var record struct{ Type string }
+	return json.Unmarshal(line, &record) == nil && slices.Contains(kinds, record.Type)
 }
 
 // readClaudeFacts reads a whole transcript, or only its two ends.

@@ -41,6 +41,8 @@ var codex = Agent{
 	Conversations: codexConversations{},
 	Skill:         func() string { return filepath.Join(os.Getenv("HOME"), ".agents/skills/agentbox/SKILL.md") },
 	Invoke:        "$agentbox",
+
+	OutsideSandbox: `sandbox_permissions set to "require_escalated" and a justification`,
 }
 
 const (

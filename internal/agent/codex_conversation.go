@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"agentbox/internal/text"
 	"bytes"
 	"cmp"
 	"context"
@@ -15,6 +14,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"agentbox/internal/text"
 )
 
 const (
@@ -62,7 +63,7 @@ func (codexConversations) ResumeOnHost(c Conversation, prompt string) []string {
 	return []string{"codex", "fork", c.ID, prompt}
 }
 
-func (codexConversations) List(ctx context.Context, project string) ([]Conversation, error) {
+func (codexConversations) List(ctx context.Context, checkouts ...string) ([]Conversation, error) {
 	files, err := findRollouts(ctx, codexSessions())
 	if err != nil {
 		return nil, err
@@ -70,7 +71,7 @@ func (codexConversations) List(ctx context.Context, project string) ([]Conversat
 	var all []Conversation
 	for _, file := range slices.Backward(files) {
 		// A rollout that cannot be read is not listed. Export reports the cause.
-		if c, ok := describeRollout(file, project); ok && !slices.ContainsFunc(all, func(later Conversation) bool { return later.ID == c.ID }) {
+		if c, ok := describeRollout(file, checkouts, files); ok && !slices.ContainsFunc(all, func(later Conversation) bool { return later.ID == c.ID }) {
 			all = append(all, c)
 		}
 	}
@@ -94,10 +95,10 @@ func findRollouts(ctx context.Context, folders ...string) (files []string, err e
 	return files, err
 }
 
-// describeRollout reports false unless the file is a user's conversation in the project.
-func describeRollout(file, project string) (c Conversation, ok bool) {
+// describeRollout reports false unless the file is a user's conversation in one of the checkouts.
+func describeRollout(file string, checkouts, others []string) (c Conversation, ok bool) {
 	// Most are of other projects, which shows without decoding the long first record.
-	if !strings.HasPrefix(rolloutFolder(file)+"/", strings.TrimSuffix(project, "/")+"/") {
+	if !inAny(checkouts, rolloutFolder(file)) {
 		return c, false
 	}
 	r, err := openRollout(file)
@@ -105,7 +106,7 @@ func describeRollout(file, project string) (c Conversation, ok bool) {
 	if _, isUsers := r.meta.Source.(string); err != nil || statErr != nil || !isUsers && r.meta.Source != nil {
 		return c, false
 	}
-	c = Conversation{ID: r.meta.ID, Updated: info.ModTime()}
+	c = Conversation{ID: r.meta.ID, Updated: info.ModTime(), Folders: []string{r.meta.Cwd}, Relocated: r.isRelocated(others)}
 	r.length = rolloutOpening
 	err = r.eachLine(func(line []byte) error {
 		var record struct {
@@ -205,17 +206,18 @@ func lineage(ctx context.Context, id string, folders ...string) ([]rollout, erro
 	return nil, fmt.Errorf("it has been forked more than %d times", maxRolloutParents)
 }
 
-func (codexConversations) Export(ctx context.Context, id, exportDir string) error {
+func (codexConversations) Export(ctx context.Context, id, exportDir string) ([]string, error) {
 	chain, err := lineage(ctx, id, filepath.Join(codexSessions(), "../archived_sessions"), codexSessions())
 	if err != nil {
-		return err
+		return nil, err
 	}
+	var folders codexFolders
 	for _, r := range chain {
-		if err := copyLines(r.file, filepath.Join(exportDir, filepath.Base(r.file)), nil); err != nil {
-			return err
+		if err := errors.Join(copyLines(r.file, filepath.Join(exportDir, filepath.Base(r.file)), nil), r.eachLine(folders.update)); err != nil {
+			return nil, err
 		}
 	}
-	return os.WriteFile(filepath.Join(exportDir, rolloutHead), []byte(id+"\n"), 0o600)
+	return folders.all, os.WriteFile(filepath.Join(exportDir, rolloutHead), []byte(id+"\n"), 0o600)
 }
 
 // exportLineage returns the rollouts of an exported conversation.
@@ -232,21 +234,21 @@ func exportLineage(ctx context.Context, exportDir string) ([]rollout, error) {
 	return lineage(ctx, id, exportDir)
 }
 
-func (codexConversations) Import(ctx context.Context, exportDir, dir string, fresh bool) (c Conversation, err error) {
+func (codexConversations) Import(ctx context.Context, exportDir string, to Destination) (c Conversation, err error) {
 	chain, err := exportLineage(ctx, exportDir)
 	if err != nil {
 		return c, err
-	} else if fresh {
-		return rewriteRollout(chain, dir, nil)
+	} else if to.OnHost {
+		return rewriteRollout(chain, to.Dir, nil)
 	}
 	c.ID = chain[len(chain)-1].meta.ID
 	if plan, err := planSettings(chain[len(chain)-1]); err != nil {
 		return c, err
 	} else if plan != nil {
 		plan["model_provider_id"] = codexProvider
-		plan["cwd"] = dir
-		plan["runtime_workspace_roots"] = []string{dir}
-		return rewriteRollout(chain, dir, plan)
+		plan["cwd"] = to.Dir
+		plan["runtime_workspace_roots"] = []string{to.Dir}
+		return rewriteRollout(chain, to.Dir, plan)
 	}
 	for _, r := range chain {
 		target := rolloutPath(filepath.Base(r.file))

@@ -41,13 +41,13 @@ func TestCodexImportOnTheHostKeepsHistoryAndDropsPermissions(t *testing.T) {
 		t.Errorf("listed %v, %v", all, err)
 	}
 	exportDir := t.TempDir()
-	if err := codex.Conversations.Export(t.Context(), "../*", exportDir); !errors.Is(err, errNoConversation) {
+	if _, err := codex.Conversations.Export(t.Context(), "../*", exportDir); !errors.Is(err, errNoConversation) {
 		t.Errorf("an unknown id gave %v", err)
 	}
-	if err := codex.Conversations.Export(t.Context(), codexChild, exportDir); err != nil {
+	if _, err := codex.Conversations.Export(t.Context(), codexChild, exportDir); err != nil {
 		t.Fatal(err)
 	}
-	home, err := codex.Conversations.Import(t.Context(), exportDir, "/home", true)
+	home, err := codex.Conversations.Import(t.Context(), exportDir, Destination{Dir: "/home", OnHost: true})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -65,7 +65,7 @@ func TestCodexImportOnTheHostKeepsHistoryAndDropsPermissions(t *testing.T) {
 	if err := os.Remove(codexRolloutOf(codexParent)); err != nil {
 		t.Fatal(err)
 	}
-	if err := codex.Conversations.Export(t.Context(), codexChild, t.TempDir()); err == nil || !strings.Contains(err.Error(), codexParent) {
+	if _, err := codex.Conversations.Export(t.Context(), codexChild, t.TempDir()); err == nil || !strings.Contains(err.Error(), codexParent) {
 		t.Errorf("a missing parent gave %v", err)
 	}
 }

@@ -100,7 +100,7 @@ func configureOpencode(launch Launch) guestapi.Configuration {
 		"enabled_providers": slices.Sorted(maps.Keys(launch.Access)),
 	})
 	config.Merge = false // A credential of an earlier start must not stay.
-	files := []guestapi.File{config, {Path: opencodePromptFile, Content: opencodePromptPlugin}}
+	files := []guestapi.File{config, {Path: opencodePromptFile, Content: opencodePromptPlugin}, {Path: opencodePlanFile, Content: opencodePlanPlugin}}
 	if first.Model != "" {
 		// The user's copied settings may name a model of the other vendor.
 		files = append(files, settings(opencodeBoxConfig+"opencode.json", object{"model": first.Model}))

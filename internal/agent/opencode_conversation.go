@@ -17,6 +17,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"agentbox/internal/ondisk"
 	"agentbox/internal/text"
 )
 
@@ -45,43 +46,59 @@ type opencodeConversations struct{}
 func (opencodeConversations) Calling() (string, bool) { return "", os.Getenv("OPENCODE") == "1" }
 
 // List takes a conversation's time from its last part, so the conversation that runs this command is the newest.
-func (opencodeConversations) List(ctx context.Context, project string) (list []Conversation, err error) {
+func (opencodeConversations) List(ctx context.Context, checkouts ...string) (list []Conversation, err error) {
 	if !opencodeHasDatabase() {
 		return nil, nil
 	}
-	if resolved, err := filepath.EvalSymlinks(project); err == nil {
-		project = resolved
+	var prefixes []string
+	for _, checkout := range checkouts {
+		prefixes = append(prefixes, "("+sqlText(strings.TrimSuffix(checkout, "/")+"/")+")")
 	}
 	var rows []struct {
-		ID, Title, Agent string
-		Updated          int64
+		ID, Title, Agent, Directory string
+		Updated                     int64
 	}
 	err = opencodeQuery(ctx, &rows, fmt.Sprintf(`
-		select id, title, agent, coalesce((select max(time_updated) from part where session_id = s.id), time_updated) as updated
-		from (select * from session where parent_id is null and time_archived is null and instr(directory || '/', %s) = 1
+		select id, title, agent, directory, coalesce((select max(time_updated) from part where session_id = s.id), time_updated) as updated
+		from (select * from session where parent_id is null and time_archived is null
+			and exists (select 1 from (values %s) where instr(directory || '/', column1) = 1)
 			order by time_updated desc limit %d) s
-		order by updated desc`, sqlText(strings.TrimSuffix(project, "/")+"/"), opencodeMaxListed))
+		order by updated desc`, strings.Join(prefixes, ","), opencodeMaxListed))
 	for _, row := range rows {
-		list = append(list, Conversation{ID: row.ID, Title: row.Title, Updated: time.UnixMilli(row.Updated), PlanMode: row.Agent == "plan"})
+		list = append(list, Conversation{
+			ID:        row.ID,
+			Title:     row.Title,
+			Updated:   time.UnixMilli(row.Updated),
+			PlanMode:  row.Agent == planMode,
+			Folders:   []string{row.Directory},
+			Relocated: strings.Contains(row.Directory, "/opencode/worktree/"),
+		})
 	}
 	return list, err
 }
 
-func (opencodeConversations) Export(ctx context.Context, id, exportDir string) error {
+// Export returns the session's folder, and that of its last finished command if the model gave that one of its own.
+func (opencodeConversations) Export(ctx context.Context, id, exportDir string) (folders []string, err error) {
 	if !opencodeID().MatchString(id) || !opencodeHasDatabase() {
-		return errNoConversation
+		return nil, errNoConversation
 	}
-	var sessions []struct{ ID, Todos string }
+	var sessions []struct{ ID, Directory, Workdir, Todos string }
 	if err := opencodeQuery(ctx, &sessions, fmt.Sprintf(`
-		select id, (select json_group_array(json_array(content, status, priority, position)) from todo where session_id = s.id) as todos
+		select id, directory,
+			(select cast(data ->> '$.state.input.workdir' as text) from part
+				where session_id = s.id and data ->> 'tool' = 'bash' and data ->> '$.state.status' = 'completed'
+				order by time_created desc limit 1) as workdir,
+			(select json_group_array(json_array(content, status, priority, position)) from todo where session_id = s.id) as todos
 		from session s where %[1]s in (id, parent_id) order by id = %[1]s desc, time_updated desc limit %[2]d`,
 		sqlText(id), 1+opencodeMaxChildren)); err != nil {
-		return err
+		return nil, err
 	} else if len(sessions) == 0 || sessions[0].ID != id {
-		return errNoConversation
+		return nil, errNoConversation
 	} else if len(sessions[0].Todos) > opencodeMaxTodos {
-		return fmt.Errorf("its todo list is over %s\nHave OpenCode shorten it", text.Bytes(opencodeMaxTodos))
+		return nil, fmt.Errorf("its todo list is over %s\nHave OpenCode shorten it", text.Bytes(opencodeMaxTodos))
 	}
+	folders = withFolder(folders, sessions[0].Directory)
+	folders = withFolder(folders, ondisk.Absolute(sessions[0].Directory, sessions[0].Workdir))
 	exports, ctx := errgroup.WithContext(ctx)
 	exports.SetLimit(3)
 	for i, session := range sessions {
@@ -93,14 +110,14 @@ func (opencodeConversations) Export(ctx context.Context, id, exportDir string) e
 			return errors.Join(runOpencode(ctx, exportDir, file, "export", session.ID), file.Close())
 		})
 	}
-	return errors.Join(exports.Wait(), os.WriteFile(filepath.Join(exportDir, "todos.json"), []byte(sessions[0].Todos), 0o600))
+	return folders, errors.Join(exports.Wait(), os.WriteFile(filepath.Join(exportDir, "todos.json"), []byte(sessions[0].Todos), 0o600))
 }
 
 func opencodeExport(exportDir string, i int) string {
 	return filepath.Join(exportDir, fmt.Sprint(i, ".json"))
 }
 
-func (opencodeConversations) Import(ctx context.Context, exportDir, dir string, fresh bool) (c Conversation, err error) {
+func (opencodeConversations) Import(ctx context.Context, exportDir string, to Destination) (c Conversation, err error) {
 	files := []string{opencodeExport(exportDir, 0)}
 	for i := 1; i <= opencodeMaxChildren; i++ {
 		if _, err := os.Stat(opencodeExport(exportDir, i)); err == nil {
@@ -111,8 +128,8 @@ func (opencodeConversations) Import(ctx context.Context, exportDir, dir string, 
 	if err != nil {
 		return c, err
 	}
-	if fresh {
-		rewriter := opencodeRewriter{salt: rand.Text(), dir: dir}
+	if to.OnHost {
+		rewriter := opencodeRewriter{salt: rand.Text(), note: to.Note}
 		for _, file := range files {
 			if err := rewriter.rewrite(file); err != nil {
 				return c, err
@@ -123,7 +140,7 @@ func (opencodeConversations) Import(ctx context.Context, exportDir, dir string, 
 		return c, err
 	}
 	for _, file := range files {
-		if err := runOpencode(ctx, dir, nil, "import", file); err != nil {
+		if err := runOpencode(ctx, to.Dir, nil, "import", file); err != nil {
 			return c, err
 		}
 	}
@@ -131,7 +148,7 @@ func (opencodeConversations) Import(ctx context.Context, exportDir, dir string, 
 		return c, nil
 	}
 	// OpenCode's import has no place for todos.
-	return c, runOpencode(ctx, dir, nil, "db", fmt.Sprintf(`
+	return c, runOpencode(ctx, to.Dir, nil, "db", fmt.Sprintf(`
 		insert or replace into todo (session_id, content, status, priority, position, time_created, time_updated)
 		select %s, value ->> 0, value ->> 1, value ->> 2, value ->> 3, %[2]d, %[2]d from json_each(%s)`,
 		sqlText(c.ID), time.Now().UnixMilli(), sqlText(string(todos))))

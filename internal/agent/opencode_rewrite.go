@@ -13,7 +13,7 @@ import (
 
 // opencodeRewriter turns a box's exports into new sessions that can do nothing to the host by themselves.
 type opencodeRewriter struct {
-	salt, dir string
+	salt, note string
 	// root is the conversation's new id. It is the first to be rewritten, and the rest become its children.
 	root string
 }
@@ -124,9 +124,8 @@ func (r *opencodeRewriter) addNote(messages []opencodeMessage) []opencodeMessage
 		now := time.Now().UnixMilli()
 		id := fmt.Sprintf("_%012x%014d", now<<12&(1<<48-1), 0)
 		return append(messages, opencodeMessage{
-			Info: object{"id": "msg" + id, "role": "user", "time": object{"created": now}, "agent": last.Info["agent"], "model": last.Info["model"]},
-			Parts: []object{{"id": "prt" + id, "type": "text", "synthetic": true, "text": "You have left the box, and are on my machine, in " + r.dir +
-				". The box's commits are on its own branch, and its changes may not be in these files yet."}},
+			Info:  object{"id": "msg" + id, "role": "user", "time": object{"created": now}, "agent": last.Info["agent"], "model": last.Info["model"]},
+			Parts: []object{{"id": "prt" + id, "type": "text", "synthetic": true, "text": r.note}},
 		})
 	}
 	return messages

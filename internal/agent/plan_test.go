@@ -139,7 +139,7 @@ func TestClaudeCannotSkipPermissionsInPlanMode(t *testing.T) {
 		command := claudeCommand(c.launch)
 		line := strings.Join(command, " ")
 		inPlanMode := slices.Equal(optionValues(command, "--permission-mode", ""), []string{planMode})
-		if inPlanMode == c.skips || strings.Contains(line, "skip-permissions") != c.skips || strings.Contains(line, "disableAutoMode") != c.hook {
+		if inPlanMode == c.skips || strings.Contains(line, "skip-permissions") != c.skips || strings.Contains(line, "guard claude") != c.hook {
 			t.Errorf("%s: %s", name, line)
 		}
 	}

@@ -11,8 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentbox/app"
-	"agentbox/app/box"
-	"agentbox/fork"
 	"agentbox/internal/text"
 )
 
@@ -25,11 +23,12 @@ func newFork(con *console) *cobra.Command {
 		Use:   "fork [provider]",
 		Short: "Continue a conversation in a new box, or copy one back",
 		Long: `Continue a conversation in a new box, with your files. Run by an agent, it takes that agent's
-conversation; from a shell, the project's latest, or the one that you pick. The original is not touched.`,
+conversation; from a shell, the project's latest, or the one that you pick. The original is not touched.
+A conversation that works in a worktree gets that worktree's files, and one in plan mode waits for your approval.`,
 		Example: `  agentbox fork
   agentbox fork local --agent codex --plan plan.md
   agentbox fork --box fix-login -n other-way
-  agentbox fork --back fix-login`,
+  agentbox fork --back fix-login --files`,
 		Args: cobra.MaximumNArgs(1),
 	}
 	flags := cmd.Flags()
@@ -38,6 +37,8 @@ conversation; from a shell, the project's latest, or the one that you pick. The 
 	planFile := flags.String("plan", "", "`file` with a plan for the copy to follow")
 	flags.StringVar(&options.Box, "box", "", "make a second box from this `box`, with its files and conversation")
 	back := flags.Bool("back", false, "copy the conversation of [box] to this machine")
+	var backOptions app.ForkBackOptions
+	flags.BoolVar(&backOptions.Files, "files", false, "with --back, merge the box's commits and copy its uncommitted work without asking")
 	createFlags(cmd, &request)
 	launchFlags(cmd, &request)
 	for _, flag := range []string{"back", "from-branch", "use-branch", "snapshot", "depth", "seed"} {
@@ -45,9 +46,12 @@ conversation; from a shell, the project's latest, or the one that you pick. The 
 	}
 	return onArgs(con, cmd, func(ctx context.Context, args []string) (err error) {
 		if *back {
-			return inNamedBox(ctx, con, strings.Join(args, ""), func(ctx context.Context, c *box.Connection) error {
-				return forkBack(ctx, con, c, options.Query)
-			})
+			backOptions.Query = options.Query
+			backOptions.Yes = request.Yes
+			return forkBack(ctx, con, strings.Join(args, ""), backOptions)
+		}
+		if backOptions.Files || backOptions.Memory {
+			return app.Invalidf("--files and --memory go with --back. A new box always gets the files and the memory")
 		}
 		request.Provider = cmp.Or(strings.Join(args, ""), request.Provider)
 		if options.Plan, err = readPlan(*planFile); err != nil {
@@ -92,14 +96,11 @@ func openTmuxWindow(ctx context.Context, con *console, name, attach string) {
 	con.say("It is open in the tmux window %s.", name)
 }
 
-func forkBack(ctx context.Context, con *console, c *box.Connection, query fork.Query) error {
-	copied, err := c.Conversations().ForkBack(ctx, query.Agent, query.Session)
-	if err != nil {
+// forkBack prints the command that resumes the conversation, also if its files could not be brought.
+func forkBack(ctx context.Context, con *console, reference string, options app.ForkBackOptions) error {
+	copied, err := con.app.ForkBack(ctx, con, reference, options)
+	if copied.Resume == nil {
 		return err
-	}
-	if branch := c.Box.Branch(); branch != "" {
-		con.say("The box's commits are on %s. `agentbox merge %s` takes them, and `agentbox apply %[2]s` takes uncommitted work too.",
-			branch, c.Box.Name)
 	}
 	con.say("The conversation is on this machine now, as a new one. Resume it with:")
 	command := text.Quote(copied.Resume...)
@@ -107,5 +108,5 @@ func forkBack(ctx context.Context, con *console, c *box.Connection, query fork.Q
 		command = text.Quote("cd", copied.Dir) + " && " + command
 	}
 	con.print("%s", command)
-	return nil
+	return err
 }

@@ -1,0 +1,208 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"agentbox/app/box"
+	"agentbox/fork"
+	"agentbox/internal/guestapi"
+	"agentbox/internal/link"
+	"agentbox/internal/store"
+	"agentbox/internal/text"
+	"agentbox/teleport/work"
+)
+
+// ForkBackOptions say which of a box's conversations to copy, and what comes with it.
+type ForkBackOptions struct {
+	Query fork.Query
+	// Files and Memory bring the box's changes, and what it has added to the agent's memory, without asking.
+	Files, Memory bool
+	// Yes takes the default for every question, which brings neither.
+	Yes bool
+}
+
+// ForkBack makes a box's conversation a new one on the host, and offers to bring its files and memory too.
+// If only the files fail, it returns the conversation together with the error.
+func (a *App) ForkBack(ctx context.Context, ui UI, reference string, options ForkBackOptions) (copied box.HostConversation, err error) {
+	if options.Yes {
+		ui = noQuestions{UI: ui}
+	}
+	if err := checkAccess(a.host); err != nil {
+		return copied, err
+	}
+	b, err := a.Find(reference)
+	if err != nil {
+		return copied, err
+	}
+	c, err := a.host.Connect(ctx, b)
+	if err != nil {
+		return copied, fork.ExplainDenial(err)
+	}
+	defer c.Close()
+	conversation, err := c.Conversations().Export(ctx, options.Query.Agent, options.Query.Session)
+	if err != nil {
+		return copied, err
+	}
+	defer conversation.Close()
+	if c.Box.Turn.State == guestapi.Working {
+		notify(ui, "The agent in %s is still working. What it does from now on stays in the box.", c.Box.Name)
+	}
+
+	files, filesErr := a.Work.offerFiles(ctx, ui, c, options.Files)
+	if ctx.Err() != nil {
+		return copied, ctx.Err()
+	}
+	notify(ui, "%s", files.describe(c.Box))
+	note := fmt.Sprintf("You have left the box, and are on my machine: the project is at %s, not at %s. %s Wait for me.",
+		c.Box.Project, link.Workspace, files.describe(c.Box))
+	if copied, err = c.Conversations().ImportOnHost(ctx, conversation, note); err != nil {
+		return copied, fork.ExplainDenial(err)
+	}
+	return copied, filesErr
+}
+
+// boxFiles says how much of a box's work the checkout has.
+type boxFiles struct {
+	// known is set once the box and the checkout have been compared.
+	known bool
+	// missing names the files in which the checkout lacks a change, and uncommitted those that no commit of the box has.
+	missing, uncommitted []string
+	// unmerged are the commits that the checkout's branch lacks, and ref is where they have landed.
+	unmerged []work.Commit
+	ref      string
+	// changed is set if the box has changed any file, and elsewhere if it has work that cannot be brought.
+	changed, elsewhere bool
+}
+
+// describe says where the box's work is, to the user and to the agent. It has none of the box's own text.
+func (f boxFiles) describe(b store.Box) string {
+	var where string
+	commits := text.Count(len(f.unmerged), "commit")
+	switch {
+	case !f.known:
+		return fmt.Sprintf("The box's changes may not be in this checkout. They are in the box %s, and `agentbox diff %[1]s` shows them.", b.Name)
+	case len(f.missing) > 0:
+		where = fmt.Sprintf("This checkout lacks the box's changes to %s.", text.Count(len(f.missing), "file"))
+		if len(f.unmerged) > 0 {
+			where += fmt.Sprintf(" The branch %s has %s from the box, not merged: `agentbox merge %s` does that.", f.ref, commits, b.Name)
+		}
+		if len(f.uncommitted) > 0 || len(f.unmerged) == 0 {
+			where += fmt.Sprintf(" The uncommitted work is still in the box: `agentbox apply %s` copies it.", b.Name)
+		}
+	case len(f.unmerged) > 0:
+		where = fmt.Sprintf("This checkout's files lack none of the box's changes, but its branch lacks %s, on %s.", commits, f.ref)
+	case f.changed:
+		where = "The box's changes are in this checkout."
+	default:
+		where = "The box has no changes to bring."
+	}
+	if f.elsewhere {
+		where += fmt.Sprintf(" That leaves out other work in the box, such as other branches or stashes: `agentbox diff %s` names it.", b.Name)
+	}
+	return where
+}
+
+// offerFiles brings the box's changes if the user agrees. It returns what the checkout then has, also if it fails.
+func (w Work) offerFiles(ctx context.Context, ui UI, c *box.Connection, agreed bool) (boxFiles, error) {
+	read := c.Work().Result
+	if agreed || ui.CanAsk() {
+		read = c.Work().FullResult
+	}
+	result, err := read(ctx)
+	if err != nil {
+		return boxFiles{}, err
+	}
+	defer result.Close()
+	notifyEach(ui, result.Notices)
+	before, err := w.compareFiles(ctx, result)
+	switch {
+	case err != nil, len(before.missing) == 0 && (!agreed || len(before.unmerged) == 0):
+		return before, err
+	case agreed:
+	case !ui.CanAsk():
+		notify(ui, "Only the conversation is copied. `agentbox fork --back %s --files` brings the files too.", c.Box.Name)
+		return before, nil
+	default:
+		if agreed, err = askForFiles(ctx, ui, result, before); !agreed {
+			return before, err
+		}
+	}
+	writeErr := w.bringFiles(ctx, ui, result, before)
+	after, err := w.compareFiles(ctx, result)
+	if writeErr != nil {
+		return after, fmt.Errorf("the conversation is here, but not all of the files: %w", writeErr)
+	}
+	return after, err
+}
+
+func (w Work) compareFiles(ctx context.Context, result *work.Result) (f boxFiles, err error) {
+	if f.missing, err = w.host.Writer().Missing(ctx, result); err != nil {
+		return f, err
+	}
+	if f.uncommitted, err = result.Uncommitted(ctx); err != nil {
+		return f, err
+	}
+	if f.unmerged, err = result.Log(ctx, false); err != nil {
+		return f, err
+	}
+	if f.ref, err = box.ResultRef(ctx, result.Box); err != nil {
+		return f, err
+	}
+	review, err := result.Review(ctx, true)
+	f.changed = len(review.Changes.Names) > 0
+	f.elsewhere = result.HasWorkElsewhere()
+	f.known = err == nil
+	return f, err
+}
+
+// maxOffered limits the commits and the files that a question lists.
+const maxOffered = 20
+
+func askForFiles(ctx context.Context, ui UI, result *work.Result, f boxFiles) (bool, error) {
+	review, err := result.Review(ctx, false)
+	if err != nil {
+		return false, err
+	}
+	var details []string
+	if len(f.unmerged) > 0 {
+		details = append(details, fmt.Sprintf("%s to merge into your current branch:", text.Count(len(f.unmerged), "commit")))
+	}
+	for _, commit := range f.unmerged[:min(len(f.unmerged), maxOffered)] {
+		details = append(details, fmt.Sprintf("  %.7s %s", commit.ID, text.Line(commit.Subject)))
+	}
+	details = append(details, "Files: "+text.Some(f.missing, maxOffered))
+	details = append(details, review.Warnings()[len(result.Notices):]...)
+	details = append(details, fmt.Sprintf("`agentbox diff %s` shows the changes, and `agentbox undo` takes them back.", result.Box.Name))
+	answer, err := ui.Ask(ctx, Question{
+		Text:    fmt.Sprintf("Bring the box's files to %s too?", result.Box.Project),
+		Details: strings.Join(details, "\n"),
+		Flag:    "--files",
+	})
+	return answer.Yes, err
+}
+
+// bringFiles merges the commits, and then applies what the checkout still lacks.
+func (w Work) bringFiles(ctx context.Context, ui UI, result *work.Result, f boxFiles) error {
+	undo := "`agentbox undo` takes that back."
+	if len(f.unmerged) > 0 {
+		merges, err := w.writer(ui).Merge(ctx, result, false)
+		if err != nil {
+			return err
+		}
+		for _, merged := range merges {
+			notify(ui, "Merged %s into %s. %s", text.Count(merged.Commits, "commit"), merged.Into, undo)
+			notifyEach(ui, merged.Notes)
+		}
+		undo = "`agentbox undo` takes that back, and a second one the merge."
+	}
+	if missing, err := w.host.Writer().Missing(ctx, result); err != nil || len(missing) == 0 {
+		return err
+	}
+	applied, err := w.writer(ui).Apply(ctx, result)
+	if err == nil && len(applied.Changes) > 0 {
+		notify(ui, "Copied the uncommitted changes to %s. %s", text.Count(len(applied.Changes), "file"), undo)
+	}
+	return err
+}
