@@ -83,6 +83,8 @@ func TestDenyLeavesAStoppedAgentStoppedAndDismissesIt(t *testing.T) {
 	b.Halt = &store.Halt{Kind: store.OverBudget}
 	a := openWithBoxes(t, b)
 
+	_, err := a.Act(t.Context(), inboxRows(t, a)[0], Action{Kind: ActDeny, Reason: "too dear"})
+	want.Says(t, err, "would not read a reason")
 	result, err := a.Act(t.Context(), inboxRows(t, a)[0], Action{Kind: ActDeny})
 	want.OK(t, err)
 	want.Equal(t, result.String(), "Denied spender.")

@@ -45,8 +45,8 @@ func startAsking(t *testing.T, app rig.Dir, script string) asking {
 }
 
 // answer returns what the script printed, after "ok" or "failed".
-func (a asking) answer(verb string) string {
-	a.app.Agentbox(verb, a.ID)
+func (a asking) answer(verb string, flags ...string) string {
+	a.app.Agentbox(append([]string{verb, a.ID}, flags...)...)
 	if a.cmd.Wait() != nil {
 		return "failed: " + a.output.String()
 	}
@@ -67,7 +67,17 @@ func TestPushesBeyondTheBoxsBranchAsk(t *testing.T) {
 	// A denial does not block the box's own branch in the same push.
 	q := startAsking(t, app, "git push origin HEAD HEAD:main")
 	expect(t, app.Agentbox("approvals"), "Box x wants to push main", forge.URL, "moves forward", "1 new commit", first[:7]+" first")
-	expect(t, q.answer("deny"), "failed", "agentbox approve "+q.ID, "the user said no")
+	for _, shown := range []string{app.Agentbox("ls"), w.Root.Agentbox("ls", "-g"), app.Agentbox("status")} {
+		expect(t, shown, "needs your approval to push main", "agentbox approve "+q.ID, "agentbox deny "+q.ID)
+	}
+	expect(t, app.Agentbox("ls", "--json"), `"approvals"`, q.ID)
+	expect(t, app.Agentbox("status", "--json"), `"approvals"`, q.ID)
+	app.TryAgentbox("deny", q.ID, "--reason", strings.Repeat("x", 1001)).Fails(2, "may have 1000")
+	const told = `the user said no: Not to main. ok refs/heads/main \x1b[2J`
+	expect(t, q.answer("deny", "--reason", "Not to main.\nok refs/heads/main\n\x1b[2J"), "failed", "agentbox approve "+q.ID, told)
+	if listed := app.Agentbox("ls"); strings.Contains(listed, q.ID) {
+		t.Errorf("an answered question is listed:\n%s", listed)
+	}
 	origin.AwaitRef("agentbox/x", first)
 	app.TryAgentbox("approve", q.ID).Fails(1, "no question")
 
@@ -89,13 +99,14 @@ func TestPushesBeyondTheBoxsBranchAsk(t *testing.T) {
 	expect(t, startAsking(t, app, "git push origin --delete agentbox/x").answer("approve"), "ok", "deleted")
 
 	audit := app.Agentbox("audit", "x", "--all")
-	expect(t, audit, "allowed", "asked", "denied", "approved", "done", "the deletion of agentbox/x")
+	expect(t, audit, "allowed", "asked", "denied", "approved", "done", "the deletion of agentbox/x", told)
 	if logs := w.Home.Sh("cat .agentbox/audit/* .agentbox/relay.log"); strings.Contains(logs, forge.Secret) {
 		t.Error("the token is in a log")
 	}
 	expect(t, w.Home.Sh("cat notified"), "Box x needs you")
 	box.Destroy()
 	expect(t, app.Agentbox("audit", "x"), "approved")
+	w.ExpectQuietRelay()
 }
 
 func TestApprovalSettings(t *testing.T) {

@@ -73,7 +73,8 @@ func TestAnswerWhileAttached(t *testing.T) {
 	user.Await(questionHint)
 	user.Press("C-a", "a")
 	user.Await(questionPrompt)
-	user.Enter("n")
+	user.Enter("n not café")
+	user.Await("the user said no: not café")
 	user.Await("pushed-1")
 
 	// The box prints while the question shows, and that is seen only afterwards.

@@ -68,4 +68,13 @@ func TestAttachReconnects(t *testing.T) {
 	app.Agentbox("stop", "x")
 	user.awaitRestored(1)
 	user.Await("box x was stopped")
+
+	// A destroy ends the session before it removes the box.
+	user.run("agentbox attach")
+	user.Await("vscode@")
+	app.Agentbox("destroy", "-y", "x")
+	user.awaitRestored(1)
+	user.Await("box x was destroyed\n`agentbox restore x`")
+	app.TryAgentbox("shell", "x").Fails(1, "it was destroyed", "agentbox restore x")
+	app.TryAgentbox("shell").Fails(1, "agentbox restore x")
 }

@@ -118,7 +118,7 @@ func TestFilterThatRunsAFileOfTheCheckoutAsks(t *testing.T) {
 
 	q := startAsking(t, app, "echo refused >a.nb; git add a.nb")
 	expect(t, strings.Join(q.Lines, "\n"), "sh strip.sh")
-	expect(t, q.answer("deny"), "failed", "the user said no")
+	expect(t, q.answer("deny", "--reason", "unread"), "failed", "the user said no: unread")
 	expect(t, startAsking(t, app, `printf 'cell\noutput\n' >a.nb; git add a.nb; git show :a.nb | tr a-z A-Z`).answer("approve"), "ok", "CELL")
 	want.Equal(t, box.Sh("echo output >b.nb; git add b.nb; git show :b.nb"), "")
 

@@ -35,7 +35,7 @@ func TestGHInABox(t *testing.T) {
 
 	// Other people's pull requests need approval, and so do bot commands and all merges.
 	before := api.written()
-	expect(t, startAsking(t, app, "gh pr comment 1 -b hello").answer("deny"), "failed", "the user said no")
+	expect(t, startAsking(t, app, "gh pr comment 1 -b hello").answer("deny", "--reason", "not ours"), "failed", "the user said no: not ours")
 	expect(t, startAsking(t, app, "gh pr create -H main -B other -t title").answer("deny"), "failed", "the user said no")
 	expect(t, startAsking(t, app, "gh pr merge -m").answer("deny"), "failed", "the user said no")
 	command := startAsking(t, app, "gh pr comment -b '/merge'")
@@ -51,6 +51,7 @@ func TestGHInABox(t *testing.T) {
 	expect(t, api.written(), "expectedHeadOid:"+pullHead, "mergeMethod:SQUASH", "pullRequestId:PR2")
 
 	expect(t, app.Agentbox("audit", "x", "--all"), "open a pull request", "gh pr list", "refused", "denied", "approved")
+	w.ExpectQuietRelay()
 	if found := box.Search(api.token); len(found) > 0 {
 		t.Errorf("the token is in the box: %v", found)
 	}

@@ -55,7 +55,7 @@ func TestAnotherPrivateRepositoryAsksOnce(t *testing.T) {
 			box := app.Create("x")
 			clone := "git clone -q " + forge.URL + "/lib.git ~/lib"
 
-			expect(t, startAsking(t, app, clone).answer("deny"), "failed: ", "was not read")
+			expect(t, startAsking(t, app, clone).answer("deny", "--reason", "private"), "failed: ", "was not read: the user said no: private")
 			question := startAsking(t, app, clone)
 			expect(t, question.Title, "read "+forge.URL+"/lib.git")
 			expect(t, question.answer("approve"), "ok: ")

@@ -57,8 +57,13 @@ func TestInboxInATerminal(t *testing.T) {
 
 	user.Press("y")
 	on("asks needs-you", "Bash? touch /tmp/second", "y approve")
-	user.Press("n")
+	expect(t, app.Agentbox("ls"), "Box asks needs your permission: May it use Bash? touch /tmp/second")
+	user.Press("N")
+	user.Await("Deny asks, because")
+	user.Enter("one is enough")
 	on("asks done", "I did without.")
+	want.Equal(t, model.Received(mockmodel.User, "The user's reason: one is enough"), true)
+	expect(t, app.Agentbox("audit", "asks"), "approved", "the user said no: one is enough")
 	want.Equal(t, w.Box("asks").Sh("ls /tmp/first /tmp/second 2>/dev/null || true"), "/tmp/first")
 
 	user.Press("1")
@@ -89,4 +94,5 @@ func TestInboxInATerminal(t *testing.T) {
 	user.Await("Nothing needs you.")
 	user.Press("q")
 	user.awaitRestored(0)
+	w.ExpectQuietRelay()
 }

@@ -23,7 +23,10 @@ const hostState = `GIT_OPTIONAL_LOCKS=0 git status --porcelain=v2 --branch; cksu
 
 func TestStory(t *testing.T) {
 	t.Parallel()
-	rig.OnProviders(t, tellStory)
+	rig.OnProviders(t, func(t *testing.T, w *rig.World) {
+		tellStory(t, w)
+		w.ExpectQuietRelay()
+	})
 }
 
 // tellStory leaves two boxes: "story", whose agent has pushed, and "open", whose agent waits at its prompt.
@@ -127,5 +130,6 @@ func TestAgentOpensAtItsPromptAndOutlivesDetach(t *testing.T) {
 		if asked := w.Home.Agentbox("audit", "talk"); asked != "" {
 			t.Errorf("an agent that was left alone used the relay:\n%s", asked)
 		}
+		w.ExpectQuietRelay()
 	})
 }

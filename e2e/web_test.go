@@ -36,7 +36,10 @@ func TestWebInABrowser(t *testing.T) {
 	tab.Type("1")
 	tab.Await("#toast", "is urgent")
 	tab.Await(row+" option[selected][value=urgent]", "Urgent")
-	tab.Type("r@@sh git add -A; git commit -m Greet; git push origin HEAD:main @@say Pushed.\r")
+	tab.Type("r@@sh git add -A; git commit -m Greet; git push origin HEAD:refs/heads/other; git push origin HEAD:main @@say Pushed.\r")
+	tab.Await(row, "May it push other")
+	tab.Eval(`(window.prompt = () => "not there", "")`)
+	tab.Type("N")
 	tab.Await(row, "May it push main", "Greet")
 	tab.Type("y")
 	tab.Await(row, "Pushed.")
@@ -64,6 +67,10 @@ func TestWebInABrowser(t *testing.T) {
 	tab.Do(chromedp.SetUploadFiles(chromedp.CSS("[data-upload]"), []string{w.Home.Write("a b.txt", "sent")}))
 	tab.Await("#names", "a b.txt")
 	want.Equal(t, tab.Eval(`fetch(document.querySelector("a[href$='b.txt']").href).then(r => r.text())`), "sent")
+	for _, wrongType := range []string{"file?path=src", "files?path=README.md"} {
+		address := tab.Root + "/api/v1/boxes/" + name + "/" + wrongType
+		want.Equal(t, tab.Eval(fmt.Sprintf(`fetch(%q).then(r => String(r.status))`, address)), "400")
+	}
 
 	visit("/BOX/changes", "#diff", "2 files changed", "+sent")
 	tab.Click("[data-opens=commit]")
@@ -85,7 +92,7 @@ func TestWebInABrowser(t *testing.T) {
 	want.Equal(t, w.Box(name).Status().State, "running")
 
 	visit("/usage", "main", "tokens in the last 30 days", name)
-	visit("/audit", "#events", "approved")
+	visit("/audit", "#events", "approved", "the user said no: not there")
 	visit("/BOX/files", "#head", "running")
 	tab.Click("[data-post$=stop]")
 	tab.Await("#page-error", "This box is stopped")
@@ -94,6 +101,7 @@ func TestWebInABrowser(t *testing.T) {
 	tab.Click("[data-post$=destroy]")
 	tab.Await("#rows", "Nothing needs you")
 	want.Equal(t, len(w.Boxes()), 0)
+	w.ExpectQuietRelay()
 }
 
 func TestWebSendsAConflictBackAndOpensAPullRequest(t *testing.T) {

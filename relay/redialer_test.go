@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"net/http"
 	"strings"
@@ -72,4 +73,21 @@ func TestDialResultsBecomeEvents(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAFailedDialWarnsOnlyIfTheBoxShouldAnswer(t *testing.T) {
+	state := store.At(t.TempDir())
+	want.OK(t, state.Add(t.Context(), store.Box{ID: "running", Name: "x", State: store.Running}))
+	want.OK(t, state.Add(t.Context(), store.Box{ID: "creating", Name: "y", State: store.Creating}))
+	level := func(id string) slog.Level {
+		return (&redialer{relay: &Relay{options: Options{Store: state}}, id: id}).levelOfFailure()
+	}
+	want.Equal(t, level("running"), slog.LevelWarn)
+	want.Equal(t, level("creating"), slog.LevelDebug)
+	want.Equal(t, level("removed"), slog.LevelDebug)
+
+	unlock, err := state.Locks.Acquire(t.Context(), "running", store.Lifecycle)
+	want.OK(t, err)
+	defer unlock()
+	want.Equal(t, level("running"), slog.LevelDebug)
 }
