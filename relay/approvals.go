@@ -84,10 +84,15 @@ func (a *approvals) resolve(id string, result error) bool {
 	return true
 }
 
+// forget withdraws the questions of a box that has been destroyed. A question about a filter outlives its link.
 func (a *approvals) forget(box string) {
 	a.mu.Lock()
-	defer a.mu.Unlock()
 	delete(a.recent, box)
+	waiting := a.waitingFor(box)
+	a.mu.Unlock()
+	for _, q := range waiting {
+		a.resolve(q.ID, errors.New("the box was destroyed"))
+	}
 }
 
 func (a *approvals) wakeListeners() {

@@ -28,6 +28,9 @@ func TestOnlyAYesBeforeTheTimeoutApproves(t *testing.T) {
 		if a.resolve(id, nil) {
 			t.Error("a question was answered after its time")
 		}
+		if err := ask(func() { a.forget("box") }); err == nil || !strings.Contains(err.Error(), "destroyed") {
+			t.Error(err)
+		}
 	})
 }
 

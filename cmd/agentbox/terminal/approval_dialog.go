@@ -61,7 +61,7 @@ func (d *approvalDialog) unseen() []Question {
 
 // ask shows one question until the user answers or skips it, or it is no longer waiting.
 func (d *approvalDialog) ask(ctx context.Context, q Question) error {
-	p := &page{body: append([]string{"", q.Title, ""}, q.Details...), keys: "y Enter: approve   n Enter: deny   n REASON Enter: deny and say why   Esc: later"}
+	p := &page{body: append([]string{"", q.Title, ""}, q.Details...), keys: "y Enter: approve   n Enter: deny   n REASON Enter: say why   Esc: later"}
 	var typed string
 	for slices.ContainsFunc(d.waiting.list(), func(w Question) bool { return w.ID == q.ID }) {
 		p.heading = fmt.Sprintf("agentbox: question %s. It will be denied in %s.", q.ID, max(time.Until(q.Expires), 0).Round(time.Second))

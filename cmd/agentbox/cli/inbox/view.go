@@ -141,7 +141,7 @@ func (m *model) footer() []string {
 	}
 	keys := "↑↓ move  q quit"
 	if r, ok := m.row(); ok && m.armed && r.Approvable {
-		keys = "y approve  n deny  N say why  r reply  a attach  m merge  1-4 priority  x destroy  q quit"
+		keys = "y approve  n deny  N say why  r reply  a attach  m merge  x destroy  q quit"
 	} else if ok && m.armed {
 		keys = "m merge  r reply  a attach  e dismiss  1-4 priority  x destroy  ↑↓  q quit"
 	}
