@@ -13,43 +13,80 @@ import (
 )
 
 // chooseCarry returns the env files that the user has chosen, and the files that the repository asks
-// for if the user approves of them. It leaves out those in included.
+// for if the user approves of them. It leaves out those in included. Once the box is made, b.env.nameLeftBehind names
+// the other env files.
 func (b *builder) chooseCarry(ctx context.Context, included carry.Plan) (_ carry.Plan, err error) {
-	project := b.options.Project
-	names := project.Answers.EnvFiles
-	if b.request.WithEnv {
-		if names, err = newEnvFiles(ctx, b.host, b.ui, &project).find(ctx, noFile); err != nil {
+	var requested carry.Plan
+	if b.request.carryMode() != "skip" {
+		if requested, err = b.host.Projects().PlanCarry(ctx, b.options.Project); err != nil {
 			return nil, err
 		}
 	}
-	isIncluded := func(item carry.Item) bool {
+	b.env = newEnvFiles(ctx, b.host, b.ui, &b.options.Project)
+	names, err := b.chooseEnvFiles(ctx, requested)
+	if err != nil {
+		return nil, err
+	}
+	env, err := b.host.Projects().PlanChosenEnvFiles(ctx, b.options.Project, names)
+	if err != nil {
+		return nil, err
+	}
+	approved, err := b.chooseRequested(ctx, requested, included)
+	if err != nil {
+		return nil, err
+	}
+	// A clone gets the files of its original, and none from the host's project.
+	if original := b.options.CloneOf; original != nil {
+		b.env.findLeftBehind(ctx, func(name string) bool { return original.Box.Carried[name] != "" })
+	} else {
+		isCovered := coveredBy(b.options.Project.Root, slices.Concat(requested, included))
+		b.env.findLeftBehind(ctx, func(name string) bool { return slices.Contains(names, name) || isCovered(name) })
+	}
+	return slices.Concat(without(env, included), approved), nil
+}
+
+// chooseEnvFiles returns the names of the env files for the box. It first asks about those that are new.
+func (b *builder) chooseEnvFiles(ctx context.Context, requested carry.Plan) ([]string, error) {
+	if b.options.CloneOf != nil {
+		return nil, nil
+	}
+	if b.request.WithEnv {
+		return b.env.find(ctx, noFile)
+	}
+	err := b.env.askAboutNew(ctx, requested)
+	return b.options.Project.Answers.EnvFiles, err
+}
+
+func noFile(string) bool { return false }
+
+// without returns the items of plan that go to other places than those of included.
+func without(plan, included carry.Plan) carry.Plan {
+	return slices.DeleteFunc(slices.Clone(plan), func(item carry.Item) bool {
 		return slices.ContainsFunc(included, func(other carry.Item) bool { return other.Dest == item.Dest })
-	}
-	env, err := b.host.Projects().PlanChosenEnvFiles(ctx, project, names)
-	env = slices.DeleteFunc(env, isIncluded)
-	if err != nil || b.request.carryMode() == "skip" {
-		return env, err
-	}
-	requested, err := b.host.Projects().PlanCarry(ctx, project)
-	if err != nil || len(requested) == 0 {
-		return env, err
+	})
+}
+
+// chooseRequested returns the files that the repository asks for and that are not included yet, if the user approves.
+func (b *builder) chooseRequested(ctx context.Context, requested, included carry.Plan) (carry.Plan, error) {
+	if len(requested) == 0 {
+		return nil, nil
 	}
 	approved, err := b.approveCarry(ctx, requested)
-	requested = slices.DeleteFunc(requested, isIncluded)
+	requested = without(requested, included)
 	if !approved && len(requested) > 0 {
 		var sources []string
 		for _, item := range requested {
 			sources = append(sources, item.Source)
 		}
 		notify(b.ui, "Not carried: %s. --carry-yes approves them.", text.Some(sources, 10))
-		return env, err
+		return nil, err
 	}
 	for _, item := range requested {
 		if len(item.Dropped) > 0 {
 			notify(b.ui, "Left out of %s: %s.", text.Line(item.Source), text.Some(item.Dropped, 5))
 		}
 	}
-	return slices.Concat(env, requested), err
+	return requested, err
 }
 
 // approveCarry asks once for each version of the list, and remembers the answer. With nobody to ask, the answer is no.
@@ -80,5 +117,3 @@ func (b *builder) approveCarry(ctx context.Context, plan carry.Plan) (bool, erro
 	}
 	return answer.Yes, nil
 }
-
-func noFile(string) bool { return false }

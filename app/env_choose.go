@@ -144,9 +144,6 @@ func (e *envFiles) findLeftBehind(ctx context.Context, isSent func(name string) 
 
 // nameLeftBehind waits for findLeftBehind, and tells the user what it found. It returns that notice, if there is one.
 func (e *envFiles) nameLeftBehind() string {
-	if e == nil {
-		return ""
-	}
 	notice := <-e.notice
 	if notice != "" {
 		notify(e.ui, "%s", notice)

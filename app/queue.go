@@ -78,6 +78,7 @@ func (b *builder) queue(ctx context.Context, tasks ...queue.Task) (Queued, error
 		output(b.ui, "%s", added.Name)
 		queued.Boxes = append(queued.Boxes, added)
 	}
+	queued.EnvNotice = b.env.nameLeftBehind()
 	return queued, nil
 }
 

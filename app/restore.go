@@ -47,6 +47,7 @@ func (a *App) Restore(ctx context.Context, ui UI, reference string, r Request) (
 	}
 	defer c.Close()
 	notify(ui, "Restored box %s (%s), which was saved %s ago.", c.Box.Name, Describe(c.Box).Where(), text.Age(saved.Saved))
+	b.env.nameLeftBehind()
 	if saved.Archive == nil {
 		notify(ui, "Only its refs had been saved, so it has no ignored files and no conversation.")
 	} else if c.Box.Agent != nil {
@@ -56,17 +57,20 @@ func (a *App) Restore(ctx context.Context, ui UI, reference string, r Request) (
 }
 
 // carryAgain returns the files that the user had approved for the saved box, and any others that they approve now.
-func (b *builder) carryAgain(ctx context.Context, saved savedwork.Box) (carry.Plan, error) {
-	if b.request.carryMode() == "skip" {
-		return nil, nil
+func (b *builder) carryAgain(ctx context.Context, saved savedwork.Box) (approved carry.Plan, err error) {
+	if b.request.carryMode() != "skip" {
+		var unapproved carry.Plan
+		if approved, unapproved, err = b.host.Projects().CarriedBefore(ctx, b.options.Project, saved); err != nil {
+			return nil, err
+		}
+		if len(unapproved) > 0 || b.request.WithEnv || saved.Box.Provider == "" {
+			chosen, err := b.chooseCarry(ctx, approved)
+			return slices.Concat(approved, chosen), err
+		}
 	}
-	approved, unapproved, err := b.host.Projects().CarriedBefore(ctx, b.options.Project, saved)
-	if err != nil {
-		return nil, err
-	}
-	if len(unapproved) == 0 && !b.request.WithEnv && saved.Box.Provider != "" {
-		return approved, nil
-	}
-	chosen, err := b.chooseCarry(ctx, approved)
-	return slices.Concat(approved, chosen), err
+	// The restore itself names the files that the old box had, and the new one lacks.
+	isCovered := coveredBy(b.options.Project.Root, approved)
+	b.env = newEnvFiles(ctx, b.host, b.ui, &b.options.Project)
+	b.env.findLeftBehind(ctx, func(name string) bool { return saved.Box.Carried[name] != "" || isCovered(name) })
+	return approved, nil
 }
