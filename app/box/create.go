@@ -115,6 +115,12 @@ func (c *creation) build(ctx context.Context) (connection *Connection, err error
 	setup := prefetchSetup(setupCtx, c.host, c.box, c.firstAgent())
 
 	group, groupCtx := errgroup.WithContext(ctx)
+	var project projectSetup
+	planned := c.box
+	group.Go(func() (err error) {
+		project, err = c.loadProjectSetup(groupCtx, planned)
+		return err
+	})
 	connected := make(chan struct{})
 	group.Go(func() error { return c.startMachine(groupCtx, connected) })
 	group.Go(func() error {
@@ -130,6 +136,9 @@ func (c *creation) build(ctx context.Context) (connection *Connection, err error
 		}
 	})
 	if err = group.Wait(); err == nil {
+		err = c.uploadProjectSetup(ctx, project)
+	}
+	if err == nil {
 		connection, err = c.finish(ctx)
 	}
 	if err != nil {
