@@ -46,7 +46,7 @@ tasks:
 	fresh := app.Create("new")
 	app.Agentbox("wait", "new")
 	want.Equal(t, fresh.Sh(filesAndIndex), app.Sh(filesAndIndex))
-	if got := fresh.Sh("git fsck --no-dangling; cat build.log ~/tool; date -r still +%Y; git branch --format='%(refname:short)'; test -s secret.log"); got != "old\ntool\n2020\nagentbox/new" {
+	if got := fresh.Sh("git fsck --no-dangling; cat build.log ~/tool; date -r still +%Y; git branch --format='%(refname:short)'; test -s secret.log"); got != "old\ntool\n2020\nagentbox/new\nmain" {
 		t.Errorf("got %q", got)
 	}
 	fresh.Sh(`test "$(find .git/objects -name '*.pack' -size +200k | wc -l)" = 1; ! git cat-file --batch-all-objects --batch | grep -aq ` + work)

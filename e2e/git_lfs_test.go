@@ -25,9 +25,9 @@ func expectLFSBothWays(t *testing.T, w *rig.World, app rig.Dir, url string) rig.
 		teammate.Sh("echo content of " + name + " >" + name + ".bin; git add .; git commit -qm more; git push -q")
 	}
 	add("smudged")
-	expect(t, box.Sh("git pull -q --ff-only; cat smudged.bin"), "content of smudged")
+	expect(t, box.Sh("git pull -q --ff-only origin agentbox/x; cat smudged.bin"), "content of smudged")
 	add("pulled")
-	expect(t, box.Sh("GIT_LFS_SKIP_SMUDGE=1 git pull -q --ff-only; cat pulled.bin; git lfs pull; cat pulled.bin"), "oid sha256:", "content of pulled")
+	expect(t, box.Sh("GIT_LFS_SKIP_SMUDGE=1 git pull -q --ff-only origin agentbox/x; cat pulled.bin; git lfs pull; cat pulled.bin"), "oid sha256:", "content of pulled")
 	add("cloned")
 	expect(t, box.Sh("git clone -q -b agentbox/x "+cloneURL(url)+" ~/again; cat ~/again/cloned.bin"), "content of cloned")
 

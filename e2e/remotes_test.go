@@ -43,7 +43,7 @@ func TestPushFetchAndPull(t *testing.T) {
 				if got := box.Sh("git fetch -q; git rev-parse origin/side"); got != theirs {
 					t.Errorf("fetch left origin/side at %s, want %s", got, theirs)
 				}
-				box.Sh("git pull --ff-only; test -e theirs")
+				box.Sh(`git pull --ff-only origin "$(git branch --show-current)"; test -e theirs`)
 				app.AwaitRef("agentbox/work", theirs)
 
 				if forge.Secret != "" {
