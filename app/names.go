@@ -65,12 +65,6 @@ func (n Names) InProjectOf(reference string) Names {
 	return n
 }
 
-// IsBox reports whether reference stands for a living box.
-func (n Names) IsBox(reference string) bool {
-	_, found := box.Pick(n.records(), n.dir, reference)
-	return found
-}
-
 // Boxes lists the living boxes of all projects.
 func (n Names) Boxes(context.Context) (names []Name) {
 	for _, b := range n.records() {
@@ -161,8 +155,9 @@ func (n Names) Services(ctx context.Context) []Name {
 }
 
 func (n Names) projectFile(ctx context.Context) *schema.File {
-	file, err := schema.Load(n.root(ctx))
-	if err != nil {
+	root := n.root(ctx)
+	file, err := schema.Load(root)
+	if root == "" || err != nil {
 		return &schema.File{}
 	}
 	return file

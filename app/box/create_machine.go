@@ -49,7 +49,8 @@ func (c *creation) startMachine(ctx context.Context, connected chan<- struct{}) 
 func (c *creation) needsEngine() bool {
 	hasImage := c.Machine.Image != "" && c.Machine.Image != c.Suggested.Image
 	hasCheckpoint := c.Machine.Snapshot != "" && c.Checkpoint != ""
-	hasLimit := c.Machine.MemoryMiB != c.Suggested.MemoryMiB && c.Machine.MemoryMiB > 0 || c.Machine.CPUs != c.Suggested.CPUs
+	hasMemory := c.Machine.MemoryMiB > 0 && c.Machine.MemoryMiB != c.Suggested.MemoryMiB
+	hasLimit := hasMemory || c.Machine.CPUs != c.Suggested.CPUs || c.Machine.Processes > 0
 	return hasImage || hasCheckpoint || hasLimit || c.Machine.Engine
 }
 

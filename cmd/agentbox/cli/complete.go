@@ -143,7 +143,10 @@ func completeArgument(ctx context.Context, c completion) ([]app.Name, cobra.Shel
 	if last := len(all) - 1; last >= 0 && all[last].repeated {
 		at = min(at, last)
 	}
-	if at >= len(all) {
+	if at > len(all) && passesOn(c.cmd) {
+		// These are the arguments of a program, whose files are a copy of those here.
+		return hostFiles(ctx, c)
+	} else if at >= len(all) {
 		return nothing(ctx, c)
 	}
 	names, directive := sourceOf(c.cmd, all[at].name)(ctx, c)

@@ -64,7 +64,9 @@ type line struct {
 // parseLine checks a command line as cobra does before it runs one.
 func parseLine(args []string) (l line) {
 	l.provider, args = splitProvider(args)
-	l.cmd, l.words, l.err = Commands().Find(args)
+	root := Commands()
+	root.InitDefaultCompletionCmd()
+	l.cmd, l.words, l.err = root.Find(args)
 	if l.err == nil {
 		l.err = l.check()
 	}

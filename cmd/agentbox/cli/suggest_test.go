@@ -66,6 +66,7 @@ func TestALineThatIsRefusedGetsTheCommandThatWasMeant(t *testing.T) {
 		"fix-login diff --stat":   "diff fix-login --stat",
 		"fix_it":                  "claude -- 'fix it'",
 		"aider":                   "agent start aider",
+		"completon zsh":           "completion zsh",
 		"atach":                   "attach",
 		"locl claude":             "local claude",
 		"docker ps -a":            "ls --global",
