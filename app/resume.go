@@ -2,7 +2,6 @@ package app
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -45,43 +44,47 @@ func CheckResume(ctx context.Context, a *App, ui UI, r Request, query fork.Query
 	if len(inBoxes) == 0 && (destroyed == "" || query.Session != "") {
 		return nil
 	}
-	// Start reports a failure to read the host's conversations.
-	onHost, _ := builtIn.Conversations.List(ctx, project.Root)
-	if query.Session != "" {
-		return checkNamedConversation(ui, query.Session, onHost, inBoxes)
+	checkouts, err := fork.FindCheckouts(ctx, project.Root)
+	if err != nil {
+		return err
 	}
-	if len(inBoxes) == 0 && len(onHost) == 0 {
+	// Start reports why there is none. A conversation that Find has not read from a list has no time.
+	onHost, _ := fork.Find(ctx, checkouts, query)
+	isListed := len(onHost) > 0 && !onHost[0].Updated.IsZero()
+	switch {
+	case query.Session != "" && len(onHost) > 0 && !isListed:
+		return checkUnlisted(ui, query.Session, inBoxes)
+	case query.Session != "":
+		return nil
+	case len(onHost) == 0 && len(inBoxes) == 0:
 		return fmt.Errorf("%s has no conversation of this project on this machine, but the destroyed box %s had one\n"+
 			"`agentbox restore %[2]s` makes it again, and `agentbox attach %[2]s` returns to it", builtIn.Title, destroyed)
-	} else if len(inBoxes) == 0 {
-		return nil
-	}
-	newest := inBoxes[0]
-	if len(onHost) == 0 {
+	case len(onHost) == 0:
 		return fmt.Errorf("%s has no conversation of this project on this machine, but box %s has one\n`agentbox attach %[2]s` returns to it",
-			builtIn.Title, newest.box)
+			builtIn.Title, inBoxes[0].box)
+	case isListed && len(inBoxes) > 0 && inBoxes[0].at.After(onHost[0].Updated):
+		return confirmOlder(ctx, ui, r, inBoxes[0].box)
 	}
-	if !newest.at.After(onHost[0].Updated) {
-		return nil
-	}
-	newer := fmt.Sprintf("Box %s has a newer conversation than this machine: `agentbox attach %[1]s` returns to it.", newest.box)
+	return nil
+}
+
+// confirmOlder asks whether to continue the host's conversation though a box has a newer one. With nobody to ask, it says so.
+func confirmOlder(ctx context.Context, ui UI, r Request, name string) error {
+	newer := fmt.Sprintf("Box %s has a newer conversation than this machine: `agentbox attach %[1]s` returns to it.", name)
 	if r.Yes || !ui.CanAsk() {
 		notify(ui, "%s", newer)
 		return nil
 	}
 	answer, err := ui.Ask(ctx, Question{Kind: Consent, Details: newer, Text: "Continue the older one in a new box?", Flag: "--yes"})
 	if err == nil && !answer.Yes {
-		err = errors.New("no box was made\n`agentbox attach " + newest.box + "` returns to the newer conversation")
+		return fmt.Errorf("no box was made\n`agentbox attach %s` returns to the newer conversation", name)
 	}
 	return err
 }
 
-// checkNamedConversation fails if id starts that of a box's conversation, and none of the host's.
+// checkUnlisted fails if an id that the project lacks on the host starts that of a box's conversation.
 // An id that it cannot place is only a notice, since that may be from another project.
-func checkNamedConversation(ui UI, id string, onHost []agent.Conversation, inBoxes []boxConversation) error {
-	if slices.ContainsFunc(onHost, func(c agent.Conversation) bool { return strings.HasPrefix(c.ID, id) }) {
-		return nil
-	}
+func checkUnlisted(ui UI, id string, inBoxes []boxConversation) error {
 	for _, c := range inBoxes {
 		if strings.HasPrefix(c.id, id) {
 			return fmt.Errorf("conversation %s is in box %s, not on this machine\n`agentbox attach %[2]s` returns to it", text.Line(id), c.box)
