@@ -102,6 +102,12 @@ type Diagnoser interface {
 	BootLog(ctx context.Context, id string) (string, error)
 }
 
+// MemoryReporter is a provider on which a lack of memory can end a whole machine, guest and all.
+type MemoryReporter interface {
+	// KilledForMemory reports whether that is why a machine has stopped. It must be asked before the machine starts again.
+	KilledForMemory(ctx context.Context, id string) (bool, error)
+}
+
 // Sweeper is a provider that keeps caches which outlive the machines that used them.
 type Sweeper interface {
 	// Leftovers lists this installation's caches that no machine uses, and that no new machine would use.
@@ -179,7 +185,7 @@ type Spec struct {
 	Image     string
 	MemoryMiB int
 	CPUs      float64
-	// The next three are for a provider that has default limits.
+	// The next three need Traits.DefaultLimits.
 	// MemorySuggested lets MemoryMiB only lower the default, and NoMemoryLimit removes that.
 	MemorySuggested bool `json:",omitempty"`
 	NoMemoryLimit   bool `json:",omitempty"`
@@ -250,6 +256,8 @@ type Traits struct {
 	Offline bool
 	// Isolates is true when Spec.NoRoute can be enforced, even against root in the machine.
 	Isolates bool
+	// DefaultLimits is true when the provider limits a machine's memory and processes unasked.
+	DefaultLimits bool
 	// Remote is true when the machine is across a network, and not rented.
 	Remote bool
 	// Evicts is true when a machine may be stopped at any time, and should then be started again.

@@ -52,3 +52,11 @@ func (a Agent) Failure(ctx context.Context) string {
 	}
 	return health.Exit.Describe(a.conn.Box.Name)
 }
+
+// reportMachineKilled records that the agent was killed for memory together with its machine, which has started again.
+func (a Agent) reportMachineKilled(ctx context.Context) error {
+	if _, err := guestapi.MachineKilled.Call(ctx, a.conn.Client, link.None{}); err != nil {
+		return err
+	}
+	return a.SyncTurn(ctx)
+}

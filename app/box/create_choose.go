@@ -75,7 +75,7 @@ func chooseMachine(o CreateOptions, p provider.Provider, checkpoint store.Checkp
 			spec.MemoryMiB = cmp.Or(spec.MemoryMiB, o.Suggested.MemoryMiB)
 		}
 	}
-	spec, err := chooseDefaultLimits(o, spec)
+	spec, err := chooseDefaultLimits(o, p.Traits(), spec)
 	if err != nil {
 		return spec, err
 	}

@@ -3,7 +3,6 @@ package box
 import (
 	"fmt"
 
-	"agentbox/app/box/providers"
 	"agentbox/provider"
 )
 
@@ -26,8 +25,8 @@ func ProcessLimit(count int) (int, error) {
 
 // chooseDefaultLimits says how far a provider's default limits apply to a machine whose other choices have been made.
 // Only the user can raise or remove them.
-func chooseDefaultLimits(o CreateOptions, spec provider.Spec) (_ provider.Spec, err error) {
-	if !providers.All[o.Provider].DefaultLimits {
+func chooseDefaultLimits(o CreateOptions, traits provider.Traits, spec provider.Spec) (_ provider.Spec, err error) {
+	if !traits.DefaultLimits {
 		if spec.Processes > 0 {
 			return spec, fmt.Errorf("--processes is %w by the %s provider: leave it out", provider.ErrUnsupported, o.Provider)
 		}

@@ -8,6 +8,7 @@ import (
 	"agentbox/app/box/providers"
 	"agentbox/internal/guestapi"
 	"agentbox/internal/store"
+	"agentbox/provider"
 )
 
 const carryOnPrompt = "The box was restarted because %s. Its files are as they were and its services are starting again, " +
@@ -59,7 +60,15 @@ func (m machine) recoverEvicted(ctx context.Context) (*Connection, error) {
 		return nil, err
 	}
 	defer unlock()
+	outOfMemory := m.killedForMemory(ctx)
 	c, err := m.wake(ctx)
+	if err == nil && outOfMemory {
+		// The agent is not resumed, since it would most likely run out of memory again.
+		if err := c.Agent().reportMachineKilled(ctx); err != nil {
+			m.host.Notice("Box %s ran out of memory, which could not be recorded: %v", m.box.Name, err)
+		}
+		return c, nil
+	}
 	if err != nil || m.box.Agent == nil || !m.box.Agent.Interactive {
 		return c, err
 	}
@@ -77,6 +86,16 @@ func (m machine) recoverEvicted(ctx context.Context) (*Connection, error) {
 		m.host.Notice(notResumedNotice, m.box.Name, err)
 	}
 	return c, nil
+}
+
+// killedForMemory reports whether a lack of memory has stopped the machine. If the provider cannot tell, it has not.
+func (m machine) killedForMemory(ctx context.Context) bool {
+	reporter, ok := m.provider.(provider.MemoryReporter)
+	if !ok {
+		return false
+	}
+	killed, err := reporter.KilledForMemory(ctx, m.box.Machine())
+	return err == nil && killed
 }
 
 const notResumedNotice = "The agent of box %s was not resumed: %v"

@@ -83,6 +83,9 @@ func (l *looper) iterate(ctx context.Context, i int) error {
 	plan.Spent.Time += time.Since(began)
 	verdict := cmp.Or(firstLine(result.failure), "Done.")
 	l.progress("  " + verdict)
+	if _, details, found := strings.Cut(result.failure, "\n"); found && l.agentErrors > 0 {
+		l.progress("  " + strings.ReplaceAll(details, "\n", "\n  "))
+	}
 	plan.LastFailure = result.failure
 	plan.log(step, verdict, result.answer)
 	if result.failure == "" {

@@ -2,6 +2,7 @@ package queue
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"agentbox/internal/store"
@@ -53,7 +54,7 @@ func shouldStop(plan *Plan, halt *store.Halt, agentErrors int) (stop bool, why s
 	case halt != nil:
 		return true, halt.Reason
 	case agentErrors >= maxAgentErrors:
-		return true, fmt.Sprintf("The agent has failed %d times in a row.", agentErrors)
+		return true, strings.TrimSpace(fmt.Sprintf("The agent has failed %d times in a row. %s", agentErrors, firstLine(plan.LastFailure)))
 	case limits.Time > 0 && spent.Time >= limits.Time:
 		return true, fmt.Sprintf("It has reached its limit of %s.", limits.Time.Round(time.Second))
 	case limits.Stalls > 0 && spent.Stalls >= limits.Stalls:

@@ -1,12 +1,14 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
 	"strconv"
 	"syscall"
 
+	"agentbox/guest/internal/cgroup"
 	"agentbox/guest/internal/socket"
 	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
@@ -66,7 +68,7 @@ func reportPaneExit(ctx context.Context, exit guestapi.Exit) error {
 func (t *Tracker) handleExit(_ context.Context, e exitEvent) (none link.None, _ error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if !e.Headless && e.Session != t.Agent {
+	if !t.isAgent(e) {
 		return none, nil
 	}
 	t.Exit = new(e.exit())
@@ -79,9 +81,23 @@ func (t *Tracker) handleExit(_ context.Context, e exitEvent) (none link.None, _ 
 		t.save()
 		return none, nil
 	}
-	t.FailedIdle = t.State != guestapi.TurnFailed && !t.UnderWay() || t.FailedIdle
+	if !t.UnderWay() && t.State != guestapi.TurnFailed {
+		t.FailedIdle = true
+	}
 	t.set(turn)
 	return none, nil
+}
+
+func (t *Tracker) handleMachineKilled(ctx context.Context, none link.None) (link.None, error) {
+	t.mu.Lock()
+	record := t.turnRecord
+	t.mu.Unlock()
+	name := cmp.Or(record.Headless.Agent, record.Agent)
+	if name == "" || record.Exit != nil {
+		return none, nil // No agent was running.
+	}
+	exit := guestapi.Exit{Agent: name, Code: guestapi.KilledCode, OutOfMemory: true, MemoryLimit: cgroup.Own().Limits().Memory}
+	return t.handleExit(ctx, exitEventOf(exit, record.Headless.Agent != ""))
 }
 
 // afterExit returns the state that follows the exit of the agent. It is empty if the state does not change.
@@ -90,6 +106,7 @@ func (r turnRecord) afterExit(e exitEvent, box string) guestapi.Turn {
 	failure := guestapi.Turn{State: guestapi.TurnFailed, Result: e.exit().Describe(box)}
 	hadTurn := r.Conversation != ""
 	switch {
+	case !r.isAgent(e):
 	case e.OutOfMemory && r.State == guestapi.Finished:
 		failure.Result += "\n\nIts last turn had ended with:\n" + r.Result
 		return failure
@@ -104,6 +121,9 @@ func (r turnRecord) afterExit(e exitEvent, box string) guestapi.Turn {
 	}
 	return guestapi.Turn{}
 }
+
+// isAgent reports whether the program that has exited is the agent, and not a shell or an earlier agent.
+func (r turnRecord) isAgent(e exitEvent) bool { return e.Headless || e.Session == r.Agent }
 
 // endedMidTurn is the result of a turn whose agent is gone, until its exit is reported.
 func (r turnRecord) endedMidTurn() string { return r.Agent + " ended in the middle of its turn." }

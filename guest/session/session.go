@@ -62,6 +62,8 @@ func tmux(ctx context.Context, input string, args ...string) (string, error) {
 	out, err := cmd.Output()
 	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
 		err = fmt.Errorf("tmux in the box: %s: %w", strings.TrimSpace(string(failed.Stderr)), err)
+	} else if errors.Is(err, syscall.EAGAIN) {
+		err = fmt.Errorf("the box has reached its limit of processes: %w\n`agentbox stop` ends them all, and keeps its files", err)
 	} else if err != nil {
 		err = fmt.Errorf("a box needs tmux: %w", err)
 	}

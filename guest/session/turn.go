@@ -58,6 +58,7 @@ func NewTracker(ops link.Ops, changed func()) *Tracker {
 	}
 	guestapi.Sessions.Handle(ops, listSessions)
 	guestapi.CurrentHealth.Handle(ops, t.health)
+	guestapi.MachineKilled.Handle(ops, t.handleMachineKilled)
 	guestapi.AwaitOpen.Handle(ops, t.awaitOpen)
 	guestapi.CloseEnded.Handle(ops, closeEnded)
 	guestapi.EndSessions.Handle(ops, endSessions)

@@ -16,17 +16,28 @@ func recordOf(name string, state guestapi.TurnState, deadline time.Time) turnRec
 
 func TestStateAfterAnExit(t *testing.T) {
 	for name, c := range map[string]struct {
-		agent, session string
-		before, want   guestapi.TurnState
-		code           int
+		agent, session                 string
+		before, want                   guestapi.TurnState
+		code                           int
+		hadTurn, outOfMemory, headless bool
 	}{
 		"a failure":                 {agent: "claude", session: "claude", before: guestapi.Working, code: 1, want: guestapi.TurnFailed},
 		"a success, with hooks":     {agent: "claude", session: "claude", before: guestapi.Working},
 		"a success, without hooks":  {agent: "aider", session: "aider", before: guestapi.Working, want: guestapi.Finished},
 		"another session's failure": {agent: "claude", session: "shell", before: guestapi.Working, code: 1},
-		"a failure between turns":   {agent: "claude", session: "claude", before: guestapi.Finished, code: 1},
+		"a failure between turns":   {agent: "claude", session: "claude", before: guestapi.Finished, code: 1, hadTurn: true},
+		"a failure at the start":    {agent: "claude", session: "claude", code: 1, want: guestapi.TurnFailed},
+		"Ctrl+C at the start":       {agent: "claude", session: "claude", code: 130},
+		"a headless failure":        {agent: "claude", session: "claude", before: guestapi.Finished, code: 1, headless: true},
+		"no memory between turns": {
+			agent: "claude", session: "claude", before: guestapi.Finished, code: 137, hadTurn: true, outOfMemory: true, want: guestapi.TurnFailed,
+		},
 	} {
-		got := recordOf(c.agent, c.before, time.Time{}).afterExit(exitEvent{Session: c.session, Code: c.code}, "box")
+		record := recordOf(c.agent, c.before, time.Time{})
+		if c.hadTurn {
+			record.Conversation = "id"
+		}
+		got := record.afterExit(exitEvent{Session: c.session, Code: c.code, OutOfMemory: c.outOfMemory, Headless: c.headless}, "box")
 		if got.State != c.want {
 			t.Errorf("%s: got %q, want %q", name, got.State, c.want)
 		}

@@ -15,6 +15,8 @@ const (
 	CurrentHealth link.Op[link.None, Health] = "health"
 	// AwaitOpen is CurrentHealth, once the agent in the named session has opened or exited, or has had time to.
 	AwaitOpen link.Op[string, Health] = "await-open"
+	// MachineKilled tells a guest that its machine's last run was ended for memory, so that it reports that of the agent.
+	MachineKilled link.Op[link.None, link.None] = "machine-killed"
 )
 
 // Health is the state of the agent's process, and of the memory that it needs.

@@ -70,7 +70,7 @@ func Open(config provider.Config) (provider.Provider, error) {
 func (p *dockerProvider) Place() string { return p.engine.endpoint.place() }
 
 func (p *dockerProvider) Traits() provider.Traits {
-	return provider.Traits{HostDisk: p.engine.endpoint.isSocket(), Remote: !p.engine.endpoint.isSocket(), Isolates: true}
+	return provider.Traits{HostDisk: p.engine.endpoint.isSocket(), Remote: !p.engine.endpoint.isSocket(), Isolates: true, DefaultLimits: true}
 }
 
 func (p *dockerProvider) Check(ctx context.Context) (string, error) {

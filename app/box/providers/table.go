@@ -20,7 +20,7 @@ import (
 // All lists the providers by name.
 var All = map[string]Entry{
 	"daytona":    {Open: daytona.Open, Variables: daytona.Variables},
-	"docker":     {Open: docker.Open, OverSSH: true, DefaultLimits: true},
+	"docker":     {Open: docker.Open, OverSSH: true},
 	"hetzner":    {Open: hetzner.Open, Variables: hetzner.Variables},
 	"kubernetes": {Open: kubernetes.Open, OptIn: true, Place: clusterPlace, Configure: configureCluster},
 	"local":      {Open: local.Open, Sandbox: true},
@@ -45,8 +45,6 @@ type Entry struct {
 	OptIn bool
 	// Sandbox is set if a machine runs the host's own programs, and so has no image, limits or login.
 	Sandbox bool
-	// DefaultLimits is set if it limits the memory and the processes of a machine unasked.
-	DefaultLimits bool
 	// Place returns the place that the user's settings choose.
 	Place func(schema.Settings) string
 	// Configure applies the user's settings to a new machine. Only a provider that has it supports --disk.
