@@ -65,7 +65,7 @@ func (a *App) Start(ctx context.Context, ui UI, r Request, resume *fork.Query) (
 	if err := b.checkAgent(ctx); err != nil {
 		return nil, err
 	}
-	conversation, err := exportFromHost(ctx, noQuestions{UI: ui}, r.Dir, *resume)
+	conversation, err := b.exportFromHost(ctx, noQuestions{UI: ui}, *resume)
 	if err != nil {
 		return nil, err
 	}

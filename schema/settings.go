@@ -134,8 +134,10 @@ func BuiltIn() Settings {
 func LoadSettings(home, project string, file *File) (Settings, error) {
 	settings := BuiltIn()
 	err := settings.applyFile(SettingsPath(home, ""), LayerGlobal)
-	if err == nil && project != "" {
-		err = settings.applyFile(SettingsPath(home, project), LayerProject)
+	for _, dir := range SettingsProjects(project) {
+		if err == nil {
+			err = settings.applyFile(SettingsPath(home, dir), LayerProject)
+		}
 	}
 	if err != nil {
 		return Settings{}, err
