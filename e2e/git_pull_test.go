@@ -37,6 +37,7 @@ func TestPullAndBaseBranchesAreNotTheBoxsWork(t *testing.T) {
 	// The host never fetches what the box pulls.
 	teammate(app, "feature", "their-feature")
 	teammate(app, "main", "their-main")
+	app.Sh("git -C ../origin tag -am release their-tag main")
 	mine := box.Sh(checkoutPrelude + `touch mine; commit mine; git pull -q --no-edit; test -e their-feature; git push -q; git rev-parse HEAD`)
 	app.Sub("../origin").AwaitRef("agentbox/box", mine)
 	app.AwaitRef("refs/agentbox/box/HEAD", box.Sh("git checkout -q main; git pull -q; test -e their-main; git rev-parse HEAD"))
@@ -51,12 +52,14 @@ func TestPullAndBaseBranchesAreNotTheBoxsWork(t *testing.T) {
 	want.Equal(t, app.Sh("git for-each-ref --format='%(refname:lstrip=4)' refs/agentbox/box/heads"), "agentbox/box")
 
 	box.Sh("git push -qu origin HEAD")
-	expectNone(t, app.Agentbox("destroy", "box", "-y"), "heads/main", "heads/topic", "dropped")
+	destroyed := app.Agentbox("destroy", "box", "-y")
+	expect(t, destroyed, "heads/agentbox/box")
+	expectNone(t, destroyed, "heads/main", "heads/topic", "dropped", "their-tag")
 	expectNone(t, review(), "their-", "heads/")
 
 	app.Agentbox("restore", "box", "--name", "again")
 	again := w.Box("again")
-	again.Sh(checkoutPrelude + `git fsck; git cat-file -e main:their-main; is "$(git rev-parse --abbrev-ref @{u})" origin/feature`)
+	again.Sh(checkoutPrelude + `git fsck; git cat-file -e main:their-main; git rev-parse their-tag^{commit}; is "$(git rev-parse --abbrev-ref @{u})" origin/feature`)
 	onMain := again.Sh(checkoutPrelude + `git checkout -q main; touch on-main; commit on-main; git checkout -q -; git rev-parse main`)
 	app.AwaitRef("refs/agentbox/again/heads/main", onMain)
 	expect(t, app.Agentbox("destroy", "again", "-y"), "heads/main")

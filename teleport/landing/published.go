@@ -2,6 +2,7 @@ package landing
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -15,14 +16,16 @@ import (
 // the box fetched. The relay saw that itself, so unlike the box's tracking refs it shows that the commit is not the box's work.
 const (
 	publishedList = "published"
+	// publishedTagsList has the ids of the remotes' tags, which a fetch brings along.
+	publishedTagsList = "published-tags"
 	// PublishedRefs pin such commits for a saved box, which has no notes. Each is named by its id.
 	PublishedRefs = TrackingRefs + "/published/"
 	// maxPublished is how many of the newest are used.
 	maxPublished = 200
 )
 
-// RecordPublished records those of a remote's branches that the box follows. branches maps their names to commits.
-func RecordPublished(ctx context.Context, repo store.Repo, remote string, branches map[string]string) error {
+// RecordPublished records a remote's tags, and those of its branches that the box follows. refs has their full names.
+func RecordPublished(ctx context.Context, repo store.Repo, remote string, refs map[string]string) error {
 	h, err := readHostRefs(ctx, repo)
 	if err != nil {
 		return err
@@ -31,11 +34,21 @@ func RecordPublished(ctx context.Context, repo store.Repo, remote string, branch
 	known := slices.AppendSeq(h.published, maps.Values(h.refs))
 	var commits []string
 	for name := range text.Under(h.refs, TrackingRefs+"/remotes/"+remote+"/") {
-		if id := branches[name]; id != "" && name != repo.Branch && !slices.Contains(known, id) {
+		if id := refs["refs/heads/"+name]; id != "" && name != repo.Branch && !slices.Contains(known, id) {
 			commits = append(commits, id)
 		}
 	}
-	return appendToList(repo, publishedList, commits...)
+	tags := slices.Collect(maps.Values(text.Under(refs, "refs/tags/")))
+	return errors.Join(appendToList(repo, publishedList, commits...), recordTags(repo, tags))
+}
+
+func recordTags(repo store.Repo, ids []string) error {
+	listed, err := readList(repo, publishedTagsList)
+	if err != nil {
+		return err
+	}
+	isListed := text.SetOf(listed)
+	return appendToList(repo, publishedTagsList, slices.DeleteFunc(ids, func(id string) bool { return isListed[id] })...)
 }
 
 func readPublished(repo store.Repo) ([]string, error) {
@@ -52,13 +65,15 @@ func PublishedCommits(ctx context.Context, repo store.Repo) ([]string, error) {
 	return git.ExistingIDs(ctx, repo.Git().WithEnv("GIT_NO_LAZY_FETCH=1"), commits...)
 }
 
-// CopyPublished gives a clone of a box that box's published commits.
+// CopyPublished gives a clone of a box that box's published commits and tags.
 func CopyPublished(from, to store.Repo) error {
-	commits, err := readPublished(from)
-	if err != nil {
-		return err
+	for _, list := range []string{publishedList, publishedTagsList} {
+		ids, err := readList(from, list)
+		if err = errors.Join(err, appendToList(to, list, ids...)); err != nil {
+			return err
+		}
 	}
-	return appendToList(to, publishedList, commits...)
+	return nil
 }
 
 // isPin reports whether a private ref, named without its prefix, keeps a commit that the box was given.
@@ -80,9 +95,16 @@ func (h hostRefs) isUnusedBase(name, commit string) bool {
 	return isBase && h.refs[name] == "" && h.isGiven(commit)
 }
 
-// SetAsideBases takes the unused base branches out of the refs that a box is about to save. Where no pin has such a
-// branch's commit, it gets a name under PublishedRefs, since the box's archive will lack it.
-func SetAsideBases(ctx context.Context, repo store.Repo, refs map[string]string) error {
+// RemoveGiven takes the remotes' tags and the unused base branches out of the refs that a box is about to save. Its
+// archive keeps them. That lacks the commits of branches, so a published one gets a name under PublishedRefs.
+func RemoveGiven(ctx context.Context, repo store.Repo, refs map[string]string) error {
+	tags, err := readList(repo, publishedTagsList)
+	if err != nil {
+		return err
+	}
+	isPublished := text.SetOf(tags)
+	maps.DeleteFunc(refs, func(name, id string) bool { return strings.HasPrefix(name, "tags/") && isPublished[id] })
+
 	h, err := readHostRefs(ctx, repo)
 	if err != nil {
 		return err

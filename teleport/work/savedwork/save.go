@@ -107,7 +107,7 @@ func (s *Box) fetchRepos(ctx context.Context, fetcher *landing.Fetcher, last boo
 		}
 		maps.DeleteFunc(source.Refs, func(name, id string) bool { return !isBoxRef(name) || source.MadeAt == "" && tags["refs/"+name] == id })
 		if source.MadeAt == "" {
-			if err := landing.SetAsideBases(ctx, repo, source.Refs); err != nil {
+			if err := landing.RemoveGiven(ctx, repo, source.Refs); err != nil {
 				return nil, err
 			}
 		}

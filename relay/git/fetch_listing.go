@@ -13,15 +13,15 @@ import (
 	"agentbox/teleport/landing"
 )
 
-// maxListedBranches bounds the branches that are read from one fetch.
-const maxListedBranches = 100000
+// maxListedRefs bounds the refs that are read from one fetch.
+const maxListedRefs = 100000
 
-// fetch serves a box's fetch, and records where the remote's branches are. A review then knows which commits are other people's.
+// fetch serves a box's fetch, and records where the remote's refs are. A review then knows which commits are other people's.
 func (h *Handler) fetch(ctx context.Context, r remote, protocol int, input io.Reader, output, messages io.Writer) error {
 	if r.access == projectRemote {
-		listing := newBranchListing(func(branches map[string]string) {
-			if err := landing.RecordPublished(ctx, r.repo, r.name, branches); err != nil && ctx.Err() == nil {
-				slog.Warn("record the branches of a remote", "box", r.box.Name, "error", err)
+		listing := newRefListing(func(refs map[string]string) {
+			if err := landing.RecordPublished(ctx, r.repo, r.name, refs); err != nil && ctx.Err() == nil {
+				slog.Warn("record the refs of a remote", "box", r.box.Name, "error", err)
 			}
 		})
 		input = io.TeeReader(input, listing.requests)
@@ -34,27 +34,27 @@ func (h *Handler) fetch(ctx context.Context, r remote, protocol int, input io.Re
 	return err
 }
 
-// branchListing reads the list of branches from the start of a fetch, in any version of git's protocol.
-type branchListing struct {
+// refListing reads the list of branches and tags from the start of a fetch, in any version of git's protocol.
+type refListing struct {
 	// requests takes what the box sends, and responses what the remote sends, before the other side gets it.
 	requests, responses *packetScanner
-	found               func(branches map[string]string)
+	found               func(refs map[string]string)
 
-	mu       sync.Mutex
-	branches map[string]string
-	done     bool
+	mu   sync.Mutex
+	refs map[string]string
+	done bool
 }
 
-// newBranchListing calls found at most once, before the box gets the end of the list.
-func newBranchListing(found func(branches map[string]string)) *branchListing {
-	l := &branchListing{found: found, branches: map[string]string{}}
+// newRefListing calls found at most once, before the box gets the end of the list.
+func newRefListing(found func(refs map[string]string)) *refListing {
+	l := &refListing{found: found, refs: map[string]string{}}
 	l.requests = &packetScanner{handle: l.request}
 	l.responses = &packetScanner{handle: l.response}
 	return l
 }
 
 // request ends the listing at any command but ls-refs. The answer to another could repeat text that the box has chosen.
-func (l *branchListing) request(kind packetKind, line string) (more bool) {
+func (l *refListing) request(kind packetKind, line string) (more bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if command, isCommand := strings.CutPrefix(line, "command="); kind == kindMalformed || isCommand && command != "ls-refs" {
@@ -63,23 +63,24 @@ func (l *branchListing) request(kind packetKind, line string) (more bool) {
 	return !l.done
 }
 
-func (l *branchListing) response(kind packetKind, line string) (more bool) {
+func (l *refListing) response(kind packetKind, line string) (more bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	switch {
 	case l.done:
 	case kind == kindMalformed:
 		l.done = true
-	case kind == kindFlush && len(l.branches) > 0:
+	case kind == kindFlush && len(l.refs) > 0:
 		l.done = true
-		l.found(l.branches)
-	case len(l.branches) < maxListedBranches:
+		l.found(l.refs)
+	case len(l.refs) < maxListedRefs:
 		// Capabilities follow a NUL, and attributes a space.
 		line, _, _ = strings.Cut(line, "\x00")
 		id, rest, _ := strings.Cut(line, " ")
 		ref, _, _ := strings.Cut(rest, " ")
-		if name, isBranch := strings.CutPrefix(ref, "refs/heads/"); isBranch && git.IsID(id) {
-			l.branches[name] = id
+		isBranchOrTag := strings.HasPrefix(ref, "refs/heads/") || strings.HasPrefix(ref, "refs/tags/")
+		if isBranchOrTag && git.IsID(id) && git.IsRef(ref) {
+			l.refs[ref] = id
 		}
 	}
 	return !l.done

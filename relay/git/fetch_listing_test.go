@@ -2,6 +2,7 @@ package git
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -9,7 +10,7 @@ import (
 	"pgregory.net/rapid"
 )
 
-func TestBranchListingReadsOnlyTheRemotesOwnList(t *testing.T) {
+func TestRefListingReadsOnlyTheRemotesOwnList(t *testing.T) {
 	id := strings.Repeat("a", 40)
 	list := func(lines ...string) (framed string) {
 		for _, line := range lines {
@@ -20,8 +21,8 @@ func TestBranchListingReadsOnlyTheRemotesOwnList(t *testing.T) {
 	greeting := "\n" + list("version 2", "ls-refs")
 	main := id + " refs/heads/main"
 	cases := []struct{ name, request, response, found string }{
-		{name: "version 0", response: "\n" + list(main+"\x00thin-pack", id+" refs/tags/v1") + list(id+" refs/heads/later"), found: "main"},
-		{name: "version 2", request: list("command=ls-refs"), response: greeting + list(id+" HEAD symref-target:refs/heads/x", main), found: "main"},
+		{name: "version 0", response: "\n" + list(main+"\x00thin-pack", id+" refs/tags/v1", id+" refs/tags/v1^{}") + list(id+" refs/heads/later"), found: "refs/heads/main refs/tags/v1"},
+		{name: "version 2", request: list("command=ls-refs"), response: greeting + list(id+" HEAD symref-target:refs/heads/x", main), found: "refs/heads/main"},
 		{name: "an echo", request: list("command=object-info", "oid "+main), response: greeting + list(main)},
 		{name: "an unreadable request", request: "junk", response: greeting + list(main)},
 		{name: "an error", response: "\n" + list("ERR "+main)},
@@ -31,10 +32,8 @@ func TestBranchListingReadsOnlyTheRemotesOwnList(t *testing.T) {
 		size := rapid.IntRange(1, 200).Draw(t, "size of a write")
 		for _, c := range cases {
 			found := ""
-			listing := newBranchListing(func(branches map[string]string) {
-				for name := range branches {
-					found += name
-				}
+			listing := newRefListing(func(refs map[string]string) {
+				found += strings.Join(slices.Sorted(maps.Keys(refs)), " ")
 			})
 			for chunk := range slices.Chunk([]byte(c.request), size) {
 				_, _ = listing.requests.Write(chunk)
