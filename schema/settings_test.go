@@ -10,7 +10,7 @@ import (
 
 func TestLayersAndTheAllowlist(t *testing.T) {
 	home := t.TempDir()
-	for _, set := range [][3]string{{"", "box.cpus", "1.5"}, {"", "box.image", "a"}, {"/p", "box.image", "007"}, {"/p", "box.memory", "1g"}} {
+	for _, set := range [][3]string{{"", "box.cpus", "1.5"}, {"", "box.image", "a"}, {"/p", "box.image", "007"}, {"/p", "box.memory", "4g"}} {
 		same(t, SetSetting(home, set[0], set[1], set[2]), nil)
 	}
 	file := must(parse("defaults: {box: {memory: 2g, docker: true, cpMaxBytes: 1, vnc: true}}"))
