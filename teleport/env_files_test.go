@@ -34,7 +34,7 @@ func TestEnvFilesAreFoundInSmallAndLargeProjects(t *testing.T) {
 	expected := []string{".env", "a/b/c/.streamlit/secrets.toml", "build/.env", "inner/.dev.vars"}
 	want.Equal(t, find(), expected)
 
-	// Of a large ignored folder only the start is read, and the search goes on after it.
+	// The inner repository has had git asked about the folders. Of one that is ignored, only the start is read.
 	for n := range entriesPerRead + 1 {
 		want.OK(t, os.Link(dir.Join(".env"), dir.Join(fmt.Sprintf("data/sets/.env.%d", n))))
 	}

@@ -16,6 +16,8 @@ import (
 const (
 	// maxUnits bounds the install tasks of a draft, and its services.
 	maxUnits = 20
+	// maxNotes bounds the notes about single folders.
+	maxNotes = 20
 	// maxNameLength leaves room in a unit's name for a prefix and a number.
 	maxNameLength = 60
 )
@@ -91,6 +93,9 @@ func Draft(root string, ignored IgnoreFilter) (Result, error) {
 				d.note("The draft leaves out an app in %s: %s", text.Line(f.path), text.Line(err.Error()))
 			}
 		}
+	}
+	if more := len(d.notes) - maxNotes; more > 0 {
+		d.notes = append(d.notes[:maxNotes], fmt.Sprintf("There are %d more such notes.", more))
 	}
 	d.dropLaunchers()
 	d.applyLimit()

@@ -54,8 +54,8 @@ var (
 type packageJSON struct {
 	PackageManager  string         `json:"packageManager"`
 	Scripts         map[string]any `json:"scripts"`
-	Dependencies    map[string]any `json:"dependencies"`
-	DevDependencies map[string]any `json:"devDependencies"`
+	Dependencies    any            `json:"dependencies"`
+	DevDependencies any            `json:"devDependencies"`
 	Workspaces      workspaceList  `json:"workspaces"`
 }
 
@@ -90,7 +90,7 @@ func (d *draft) node(f *folder) error {
 		members = pnpmWorkspace.Packages
 	}
 	lock := f.first(manager.locks...)
-	isBlank := len(manifest.Scripts)+len(manifest.Dependencies)+len(manifest.DevDependencies)+len(members) == 0
+	isBlank := len(manifest.Scripts)+len(members) == 0 && manifest.Dependencies == nil && manifest.DevDependencies == nil
 	if f.parent != nil && lock == "" && (isBlank || f.insideApp(node)) {
 		return nil
 	}

@@ -121,7 +121,7 @@ func (d *draft) servePython(f, top *folder) {
 	}
 	for _, module := range []string{"main", "app", "app.main"} {
 		match := webApplication.FindStringSubmatch(f.peek(strings.ReplaceAll(module, ".", "/") + ".py"))
-		if match == nil {
+		if match == nil || match[2] == "FastAPI" && !hasUvicorn(f) && !hasUvicorn(top) {
 			continue
 		}
 		s := server{folder: f, language: python, portFormat: " --port %d"}
@@ -135,4 +135,10 @@ func (d *draft) servePython(f, top *folder) {
 		d.serve(s)
 		return
 	}
+}
+
+// hasUvicorn reports whether a folder's dependencies name FastAPI's server, or extras of FastAPI, which include it.
+func hasUvicorn(f *folder) bool {
+	dependencies := strings.ToLower(f.peek("requirements.txt") + f.peek("pyproject.toml") + f.peek("uv.lock") + f.peek("poetry.lock"))
+	return strings.Contains(dependencies, "uvicorn") || strings.Contains(dependencies, "fastapi[")
 }

@@ -124,7 +124,7 @@ func TestAppsAreFound(t *testing.T) {
 		"front end and back end": {
 			files{
 				"package.json": `{"scripts": {"dev": "concurrently a b"}}`, "frontend/package.json": vite,
-				"backend/requirements.txt": "fastapi", "backend/app/main.py": "api = FastAPI()", "pyproject.toml": "[tool.ruff]",
+				"backend/requirements.txt": "fastapi[standard]", "backend/app/main.py": "api = FastAPI()", "pyproject.toml": "[tool.ruff]",
 			},
 			[]string{
 				"install in .", "install-backend in backend", "install-frontend in frontend",

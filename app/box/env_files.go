@@ -11,6 +11,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"time"
 
 	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
@@ -19,6 +20,9 @@ import (
 	"agentbox/internal/text"
 	"agentbox/teleport/carry"
 )
+
+// envRefreshTimeout keeps one box that does not answer from holding up the others.
+const envRefreshTimeout = 2 * time.Minute
 
 // EnvRefresh brings the env files of one existing box in line with the host's.
 type EnvRefresh struct {
@@ -101,17 +105,18 @@ func (r *EnvRefresh) Apply(ctx context.Context, force []string) (report EnvRepor
 		return report, err
 	}
 	defer unlock()
-	c, err := r.host.dial(ctx, box)
-	if err != nil {
-		return report, err
+	if box.State != store.Running {
+		return report, fmt.Errorf("it is %s now", box.State)
 	}
-	defer c.Close()
-	if report, err = r.send(ctx, c, force); err != nil || len(report.Added)+len(report.Updated) == 0 {
-		return report, err
-	}
-	if report.Restarted, err = restartUnits(ctx, c); err != nil {
-		err = fmt.Errorf("restart its services: %w", err)
-	}
+	err = r.host.withConnection(ctx, box, envRefreshTimeout, func(ctx context.Context, c *Connection) (err error) {
+		if report, err = r.send(ctx, c, force); err != nil || len(report.Added)+len(report.Updated) == 0 {
+			return err
+		}
+		if report.Restarted, err = restartUnits(ctx, c); err != nil {
+			return fmt.Errorf("restart its services: %w", err)
+		}
+		return nil
+	})
 	return report, err
 }
 
