@@ -35,14 +35,14 @@ func offerMemory(ctx context.Context, ui UI, c *box.Connection, take bool) error
 			Kind:    Consent,
 			Text:    "Bring this memory home?",
 			Details: "Claude Code follows its memory in every later conversation about this project.",
-			Flag:    "--memory",
+			Flag:    "--with-memory",
 		}
 		answer, err := ui.Ask(ctx, question)
 		if err != nil && !errors.Is(err, ErrNoAnswer) {
 			return err
 		}
 		if !answer.Yes {
-			notify(ui, "The memory stays in the box. `agentbox fork --back %s --memory` brings it home.", c.Box.Name)
+			notify(ui, "The memory stays in the box. `agentbox fork --back %s --with-memory` brings it home.", c.Box.Name)
 			return nil
 		}
 	}

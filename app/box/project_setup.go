@@ -163,7 +163,7 @@ func (p projectSetup) upload(ctx context.Context, conn, earlier *Connection) err
 			return fmt.Errorf("copy the project's agent files: %w", err)
 		}
 		if len(kept) > 0 {
-			conn.host.Notice("Left on the host: %s: the box has its own version. `agentbox cp` can replace that.", text.Line(text.Some(kept, 10)))
+			conn.host.Notice("Left on the host: %s: the box has its own version.", text.Line(text.Some(kept, 10)))
 		}
 	}
 	if err := uploadMemory(ctx, conn, earlier, p.Memory); err != nil {

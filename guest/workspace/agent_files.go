@@ -169,6 +169,12 @@ func (p *savePlan) skipAgentFiles(repo git.Repo, known treeFiles) {
 		if !known.tracked[name] && !known.untracked[name] && placed.isUnchanged(repo, name) {
 			p.carried[filepath.Join(repo.Dir, name)] = true
 		}
+		// The host gives OpenCode an empty folder of packages, which is not worth a mention.
+		if dir := filepath.Join(repo.Dir, path.Dir(name)); path.Base(dir) == "node_modules" {
+			if names, err := ondisk.Names(dir); err == nil && slices.Equal(names, []string{path.Base(name)}) {
+				p.seen[dir] = true
+			}
+		}
 	}
 }
 

@@ -75,6 +75,7 @@ func portableClaudeSettings(s *Setup, keys object, ruleLists ...string) object {
 			if why := cmp.Or(s.hostDependency(value), s.hookSecret(value)); why != "" {
 				s.drop("the status line", why)
 			} else {
+				s.noteScripts(commandLine(asObject(value)))
 				kept[key] = value
 			}
 		case !slices.Contains([]string{"$schema", "skipDangerousModePermissionPrompt", "env", claudeMemorySetting}, key):

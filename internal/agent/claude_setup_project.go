@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 
@@ -22,11 +21,11 @@ var claudeProjectEntries = []projectEntry{
 		state: text.LazyRegexp(`^(worktrees|projects|sessions|session-env|shell-snapshots|file-history|todos|tasks|backups|debug|logs|ide|statsig|` +
 			`history\.jsonl|\.claude\.json.*|scheduled_tasks\..*|\.?settings(\.local)?(\.json.+|[^.].*\.json|\.(old|bak|backup)\.json))$`),
 		resolveServer: resolveClaudeProjectServer,
-		afterCopy:     findProjectImports,
+		afterCopy:     copyImports,
 	},
 	{name: ".mcp.json", settings: map[string]settingsFilter{".": filterClaudeServers}, resolveServer: resolveClaudeProjectServer},
-	{name: "CLAUDE.md", afterCopy: findProjectImports},
-	{name: "CLAUDE.local.md", afterCopy: findProjectImports},
+	{name: "CLAUDE.md", afterCopy: copyImports},
+	{name: "CLAUDE.local.md", afterCopy: copyImports},
 }
 
 func resolveClaudeProjectServer(s *Setup, _ string, server object) error {
@@ -101,6 +100,7 @@ func copyMainClaudeSettings(p *projectSetup) {
 		return
 	}
 	content := p.filterProjectSettings(source, filterClaudeSettings)
+	p.resolveReferences(".")
 	switch {
 	case content == nil:
 	case own < 0:
@@ -131,35 +131,4 @@ func combineClaudeSettings(lower, upper any) any {
 		return list
 	}
 	return upper
-}
-
-// projectImport is an @ in one of the project's ignored instructions.
-type projectImport struct {
-	// in is the file's name in the project, and name is as it is written there.
-	in, name string
-}
-
-func findProjectImports(p *projectSetup, entry string) {
-	for _, file := range p.copies {
-		isInstructions := file.Path == entry || file.Path == entry+"/CLAUDE.md" || ondisk.Within(entry+"/rules", file.Path)
-		if !isInstructions {
-			continue
-		}
-		for _, name := range claudeImports(decodeText(file.Content)) {
-			p.imports = append(p.imports, projectImport{in: file.Path, name: name})
-		}
-	}
-}
-
-// listDroppedProjectImports lists the imported files that reach the box neither with the checkout nor as agent files.
-func listDroppedProjectImports(p *projectSetup) {
-	for _, imported := range p.imports {
-		name := path.Join(path.Dir(imported.in), imported.name)
-		file := importedFile(p.Home, p.source(imported.in), imported.name)
-		isCopied := p.done[name] || slices.ContainsFunc(p.Files, func(file guestapi.File) bool { return file.Path == name })
-		isInBox := file == p.source(name) && filepath.IsLocal(name) && (isCopied || !p.isIgnored(name))
-		if !isInBox && isRegularFile(file) {
-			dropImport(p.Setup, p.source(imported.in), imported.name)
-		}
-	}
 }

@@ -42,6 +42,7 @@ func filterCodexConfig(s *Setup, file settingsFile) []byte {
 		return nil
 	}
 	replaceStrings(config, s.withBoxPaths)
+	s.instructions = append(s.instructions, allStrings(config["project_doc_fallback_filenames"])...)
 	known := slices.Concat(codexPreferences, codexSubagentKeys, []string{"notify", "mcp_servers", "hooks"})
 	others := slices.DeleteFunc(slices.Sorted(maps.Keys(config)), func(key string) bool { return slices.Contains(known, key) })
 	if len(others) > 0 {

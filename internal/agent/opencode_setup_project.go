@@ -45,6 +45,8 @@ func filterOpencodeSettings(s *Setup, file settingsFile) []byte {
 	if plugins != nil {
 		kept["plugin"] = append(asList(kept["plugin"]), plugins...)
 	}
+	s.scripts = append(s.scripts, allStrings(plugins)...)
+	s.instructions = append(s.instructions, allStrings(kept["instructions"])...)
 	// OpenCode rewrites a file that lacks this key.
 	kept["$schema"] = opencodeSchema
 	order := keyOrder{}

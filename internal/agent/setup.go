@@ -60,6 +60,8 @@ type Setup struct {
 	serverNames []string
 	// resolveServer fills in the host's variables that an allowed server refers to, in the agent's own syntax.
 	resolveServer func(server object) error
+	// scripts are the words of the commands that were kept, and instructions the patterns for files that settings name.
+	scripts, instructions []string
 	// skip, if set, reports whether a file or folder is not to be copied. It gives any reason itself.
 	skip  func(source, boxPath string) bool
 	bytes int

@@ -51,6 +51,7 @@ func (s *Setup) filterHooks(owner string, events object, whyNot func(hook any) s
 					why = holdsSecret
 				}
 				if why == "" {
+					s.noteScripts(commandLine(asObject(hook)))
 					group["hooks"] = append(asList(group["hooks"]), hook)
 					continue
 				}

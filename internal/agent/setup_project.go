@@ -72,10 +72,10 @@ type projectSetup struct {
 	*Setup
 	checkout Checkout
 	ignored  map[string]bool
-	// done holds the names that need no copy: settings that have been filtered, and carried files.
+	// done holds the names that need no copy: carried files, and those that have been dealt with.
 	done map[string]bool
-	// imports are those of the instructions that have been copied.
-	imports []projectImport
+	// referenced names the scripts and instructions that the settings need, and that are still to be copied.
+	referenced []string
 }
 
 // GatherProjectSetup reads the instructions, skills and settings of all agents that git ignores in a project, and
@@ -89,15 +89,23 @@ func GatherProjectSetup(ctx context.Context, host Host, checkout Checkout) (*Set
 		p.done[name] = true
 	}
 	found := p.findEntries()
-	for _, name := range slices.Sorted(maps.Keys(found)) {
+	names := slices.Sorted(maps.Keys(found))
+	// The settings come first, so that no limit on the other files can cost a deny rule, and none is copied unfiltered.
+	for _, name := range names {
+		entry, _ := findProjectEntry(path.Base(name))
+		p.copySettings(entry, name)
+	}
+	p.copyLinkedSettings()
+	copyMainClaudeSettings(p)
+	for _, name := range names {
 		entry, _ := findProjectEntry(path.Base(name))
 		if err := p.copyEntry(ctx, entry, name, found[name]); err != nil {
 			return nil, err
 		}
 	}
-	p.copyLinkedSettings()
-	copyMainClaudeSettings(p)
-	listDroppedProjectImports(p)
+	for i, line := range p.Dropped {
+		p.Dropped[i] = strings.ReplaceAll(line, p.Project+"/", "")
+	}
 	p.maskDropped()
 	return p.Setup, nil
 }
@@ -132,18 +140,19 @@ func (p *projectSetup) isIgnored(name string) bool { return p.ignoresUpTo(name, 
 
 func (p *projectSetup) source(name string) string { return filepath.Join(p.Project, name) }
 
-// copyEntry takes the settings first, so that no limit on the other files can cost a deny rule.
+// copyEntry copies the ignored files of the entry at name, other than its settings.
 func (p *projectSetup) copyEntry(ctx context.Context, entry projectEntry, name string, ignored []string) error {
-	p.copySettings(entry, name)
+	p.useServerSyntax(entry, name)
 	p.skip = func(source, boxPath string) bool {
 		inEntry, _, _ := strings.Cut(strings.TrimPrefix(boxPath, name+"/"), "/")
 		switch {
 		case p.done[boxPath]:
-		case entry.state != nil && entry.state().MatchString(inEntry):
+		case entry.state != nil && strings.HasPrefix(boxPath, name+"/") && entry.state().MatchString(inEntry):
 			p.dropOnce(p.source(path.Join(name, inEntry)), "it is the agent's working data or a backup")
 		case p.leadsOutside(source):
 			p.drop(source, "it links to a place outside the project. To give it to boxes, name it under carry in agentbox.yaml")
 		default:
+			p.done[boxPath] = true
 			return false
 		}
 		return true
@@ -151,6 +160,7 @@ func (p *projectSetup) copyEntry(ctx context.Context, entry projectEntry, name s
 	for _, file := range ignored {
 		p.copyPath(p.source(file), file)
 	}
+	p.copyReferenced()
 	if entry.afterCopy != nil {
 		entry.afterCopy(p, name)
 	}
@@ -163,8 +173,8 @@ func (s *Setup) dropOnce(what, why string) {
 	}
 }
 
-// copySettings filters the ignored settings of the entry that is at name.
-func (p *projectSetup) copySettings(entry projectEntry, name string) {
+// useServerSyntax has the servers that follow read as the agent of the entry at name reads them.
+func (p *projectSetup) useServerSyntax(entry projectEntry, name string) {
 	dir := p.source(name)
 	if entry.settings["."] != nil {
 		dir = filepath.Dir(dir)
@@ -175,10 +185,15 @@ func (p *projectSetup) copySettings(entry projectEntry, name string) {
 		}
 		return entry.resolveServer(p.Setup, dir, server)
 	}
+}
+
+// copySettings filters the ignored settings of the entry that is at name.
+func (p *projectSetup) copySettings(entry projectEntry, name string) {
+	p.useServerSyntax(entry, name)
 	for _, pattern := range slices.Sorted(maps.Keys(entry.settings)) {
 		matches := []string{"."}
 		if pattern != "." {
-			matches, _ = fs.Glob(os.DirFS(dir), pattern) // The patterns are well formed.
+			matches, _ = fs.Glob(os.DirFS(p.source(name)), pattern) // The patterns are well formed.
 		}
 		for _, match := range matches {
 			file := path.Join(name, match)
@@ -192,6 +207,7 @@ func (p *projectSetup) copySettings(entry projectEntry, name string) {
 			}
 		}
 	}
+	p.resolveReferences(path.Dir(name))
 }
 
 // filterProjectSettings takes only the blocking rules of a file that a link puts outside the project.

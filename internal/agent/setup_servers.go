@@ -63,8 +63,10 @@ func (s *Setup) keepServer(what, name string, value any) bool {
 	}
 	if why != "" {
 		s.drop(what, why)
+		return false
 	}
-	return why == ""
+	s.noteScripts(commandLine(server))
+	return true
 }
 
 func isWellFormed(server object) bool {
