@@ -191,7 +191,7 @@ func TestRestoreFromRefsAlone(t *testing.T) {
 	app.Sh("mv ../app ../moved")
 	moved.Agentbox("restore", "-y", "x", "-n", "y")
 	want.Equal(t, moved.Agentbox("shell", "y", "--", "sh", "-c", "git status --short; git rev-parse HEAD; git branch --format='%(HEAD)%(refname:short)'"),
-		commit+"\n agentbox/y\n*side")
+		commit+"\n agentbox/y\n main\n*side")
 }
 
 func TestRestoredAgentsResumeTheirConversations(t *testing.T) {

@@ -5,14 +5,17 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"agentbox/app"
 	"agentbox/app/box"
+	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
+	"agentbox/teleport/work/savedwork"
 )
 
 func newDestroy(con *console) *cobra.Command {
@@ -43,7 +46,7 @@ func destroyAll(ctx context.Context, con *console, references []string, options 
 	for _, b := range boxes {
 		destroyed, err := con.app.Destroy(ctx, con, b, options)
 		if err == nil {
-			printDestroyed(con, destroyed)
+			printDestroyed(con, b, destroyed)
 		}
 		failures = errors.Join(failures, err)
 		if ctx.Err() != nil {
@@ -54,22 +57,59 @@ func destroyAll(ctx context.Context, con *console, references []string, options 
 }
 
 // printDestroyed says where the work of a destroyed box now is.
-func printDestroyed(con *console, destroyed box.DestroyResult) {
+func printDestroyed(con *console, b store.Box, destroyed box.DestroyResult) {
 	for _, repo := range destroyed.Branches {
 		con.print("The branch %s stays%s.", repo.Branch, inSubmodule(repo))
 	}
 	for _, saved := range destroyed.Work() {
-		where := inSubmodule(saved.Repo)
-		if saved.Repo.Plain {
-			where = " in " + saved.Repo.GitDir
-		}
-		con.print("Saved%s under %s/: %s", where, saved.Prefix, text.Some(saved.Refs, 10))
+		con.print("Saved%s under %s/: %s", inSubmodule(saved.Repo), saved.Prefix, text.Some(saved.Refs, 10))
+		printRecovery(con, b, saved)
 		for _, made := range saved.MadeInBox {
 			con.print("  %s is the repository that was made at %s.", strings.TrimSuffix(made.Under, "/"), text.Line(string(made.MadeAt)))
 		}
 	}
 	if hint := destroyed.RestoreHint(); hint != "" {
 		con.print("%s", hint)
+	}
+}
+
+// printRecovery prints, for each kind of saved ref, a git command that recovers one.
+func printRecovery(con *console, b store.Box, saved savedwork.Refs) {
+	git := []string{"git", "-C", saved.Repo.WorkTree}
+	if saved.Repo.Plain {
+		git = []string{"git", "--git-dir", saved.Repo.GitDir}
+	} else if isWorkingDir(saved.Repo.WorkTree) {
+		git = git[:1]
+	}
+	folder := b.Project + "-" + b.Name
+	if saved.Repo.Path != "." {
+		folder += "-" + strings.ReplaceAll(saved.Repo.Path, "/", "-")
+	}
+	if ondisk.Exists(folder) {
+		folder += "-" + b.ID
+	}
+	shown := map[string]bool{}
+	for _, name := range saved.Refs {
+		kind, rest, _ := strings.Cut(name, "/")
+		ref := saved.Prefix + "/" + name
+		what := "get its uncommitted work"
+		args := []string{"worktree", "add", "--detach", folder, ref}
+		switch kind {
+		case "work":
+		case "heads":
+			what = "get a branch"
+			args = []string{"branch", "saved/" + rest, ref}
+		case "stashes", "autostash":
+			what = "get a stash"
+			args = []string{"stash", "apply", ref}
+		default:
+			what = "see the commits of any other ref"
+			args = []string{"log", "--oneline", "-5", ref}
+		}
+		if !shown[what] && name != "heads/"+saved.Repo.Branch {
+			shown[what] = true
+			con.print("  To %s: %s", what, text.Quote(slices.Concat(git, args)...))
+		}
 	}
 }
 
