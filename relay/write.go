@@ -19,11 +19,14 @@ const (
 // ErrUnknownResult marks the error of a write that may have taken effect all the same.
 var ErrUnknownResult = errors.New("it may or may not have arrived")
 
+// ErrInterrupted is the cause with which Write ends the context of a write.
+var ErrInterrupted = errors.New("it was interrupted")
+
 // Write runs a write to a remote, which must log its own result. Interrupting a write would not undo it, and would lose
 // that result. So the write's context ends only when grace has passed since the end of ctx, or shortly after the relay
 // was told to stop. The relay does not exit before write has returned.
 func (b *Box) Write(ctx context.Context, grace time.Duration, write func(context.Context)) {
-	writing, interrupt := context.WithCancel(context.WithoutCancel(ctx))
+	writing, interrupt := context.WithCancelCause(context.WithoutCancel(ctx))
 	returned := make(chan struct{})
 	defer close(returned)
 	b.Go(func(relayRuns context.Context) {
@@ -34,7 +37,7 @@ func (b *Box) Write(ctx context.Context, grace time.Duration, write func(context
 		if relayStops := wait.SleepOrWake(relayRuns, grace, returned) != nil; relayStops {
 			_ = wait.SleepOrWake(writing, stopGrace, returned) // Only this goroutine ends that context.
 		}
-		interrupt()
+		interrupt(ErrInterrupted)
 		<-returned
 	})
 	write(writing)

@@ -64,7 +64,7 @@ var lostAnswer = regexp.MustCompile(`\bEOF\b|connection reset|broken pipe|awaiti
 func mayHaveWritten(failure error, messages string) bool {
 	exit, exited := errors.AsType[*exec.ExitError](failure)
 	killed := exited && !exit.Exited()
-	interrupted := errors.Is(failure, context.Canceled) || errors.Is(failure, errGHTimeout) || errors.Is(failure, errTooMuchOutput)
+	interrupted := errors.Is(failure, relay.ErrInterrupted) || errors.Is(failure, errGHTimeout) || errors.Is(failure, errTooMuchOutput)
 	return killed || interrupted || lostAnswer.MatchString(messages)
 }
 

@@ -1,10 +1,11 @@
 package github
 
 import (
-	"context"
 	"errors"
 	"os/exec"
 	"testing"
+
+	"agentbox/relay"
 )
 
 func TestWhichFailedWritesMayHaveArrived(t *testing.T) {
@@ -20,7 +21,7 @@ func TestWhichFailedWritesMayHaveArrived(t *testing.T) {
 		"no answer":       {failure: exited, messages: `Post "https://forge.test/api/graphql": EOF`, unknown: true},
 		"a gateway's 504": {failure: exited, messages: "HTTP 504: We couldn't respond to your request in time", unknown: true},
 		"killed":          {failure: exec.Command("sh", "-c", "kill -KILL $$").Run(), unknown: true},
-		"interrupted":     {failure: context.Canceled, unknown: true},
+		"interrupted":     {failure: relay.ErrInterrupted, unknown: true},
 		"timed out":       {failure: errGHTimeout, unknown: true},
 	} {
 		if mayHaveWritten(c.failure, c.messages) != c.unknown {
