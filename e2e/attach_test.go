@@ -55,6 +55,8 @@ func TestClaudeInATerminal(t *testing.T) {
 		user.Type("middle ")
 		user.Await("left middle right")
 
+		// The agent suspends itself, and is continued.
+		user.Press("C-z")
 		user.Press("C-a", "d")
 		user.awaitRestored(0)
 		user.Await("agentbox attach")
@@ -106,6 +108,10 @@ func TestShellInATerminal(t *testing.T) {
 
 		user.Enter(`sh -c 'echo sleeping $((1+1)); exec sleep 1000'`)
 		user.Await("sleeping 2")
+		user.Press("C-z")
+		user.Await("Stopped")
+		user.Enter(`kill -KILL %1; wait; sh -c 'echo sleeping $((1+2)); exec sleep 1000'`)
+		user.Await("sleeping 3")
 		user.Press("C-c")
 		user.Await("^C")
 		user.Enter("exit 7")

@@ -75,6 +75,8 @@ func (t *Tracker) handleExit(_ context.Context, e exitEvent) (none link.None, _ 
 	turn := t.afterExit(e, os.Getenv(boxNameVariable))
 	if e.Headless {
 		t.Headless = headlessRun{}
+	} else {
+		t.StartTime = "" // It may be that of the pane's process, which outlives the agent.
 	}
 	// Beside a headless run, an agent may be open in tmux. The turn is then that agent's.
 	if turn.State == "" || e.Headless && t.alive() {

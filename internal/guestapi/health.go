@@ -63,7 +63,8 @@ const (
 var (
 	// crashSignals are numbered as on Linux, whatever system the host has.
 	crashSignals = map[int]string{4: "SIGILL", 6: "SIGABRT", 7: "SIGBUS", 9: "SIGKILL", 11: "SIGSEGV", 15: "SIGTERM"}
-	errorLine    = text.LazyRegexp(`(?im)^.*(error|fatal|panic|unknown (option|flag|argument)|not found).*$`)
+	errorLine    = text.LazyRegexp(`(?im)^.*((error|fatal|panic):|unknown (option|flag|argument)|not found).*$`)
+	usageHeading = text.LazyRegexp(`(?im)^(usage|options):`)
 )
 
 // Summary says in one line how the agent has ended, with the line of its output that most likely gives the cause.
@@ -79,11 +80,17 @@ func (e Exit) Summary() string {
 	case e.Code == 0 || strings.TrimSpace(e.Output) == "":
 		return fmt.Sprintf("%s exited with code %d.", e.Agent, e.Code)
 	}
-	cause := errorLine().FindString(e.Output)
-	if cause == "" {
-		cause = lastLines(e.Output, 1)
+	return fmt.Sprintf("%s exited with code %d: %.*s", e.Agent, e.Code, maxCause, likelyCause(e.Output))
+}
+
+// likelyCause picks the line of a failed program's output that says why.
+func likelyCause(output string) string {
+	if found := errorLine().FindAllString(output, -1); len(found) > 0 {
+		return strings.TrimSpace(found[len(found)-1])
+	} else if usageHeading().MatchString(output) {
+		return "it printed its usage, so check its arguments"
 	}
-	return fmt.Sprintf("%s exited with code %d: %.*s", e.Agent, e.Code, maxCause, strings.TrimSpace(cause))
+	return lastLines(output, 1)
 }
 
 // Describe is the Summary, followed by the remedy for a lack of memory, or else by the last lines of a failure.

@@ -12,8 +12,9 @@ func TestDescribeAnExit(t *testing.T) {
 		"a exited with code 1: no":                           {Code: 1, Output: "no\n\n"},
 		"a exited with code 1: two\none\ntwo":                {Code: 1, Output: "one\n\ntwo"},
 		"a exited with code 2: Error: bad\nError: bad\nhelp": {Code: 2, Output: "Error: bad\nhelp"},
-		"a was killed by SIGKILL (exit code 137).":           {Code: 137, Output: "a prompt"},
-		"a was killed by SIGABRT (exit code 134).\nheap":     {Code: 134, Output: "heap"},
+		"a exited with code 1: it printed its usage, so check its arguments\nOptions:\n--log ERROR": {Code: 1, Output: "Options:\n--log ERROR"},
+		"a was killed by SIGKILL (exit code 137).":                                                  {Code: 137, Output: "a prompt"},
+		"a was killed by SIGABRT (exit code 134).\nheap":                                            {Code: 134, Output: "heap"},
 	} {
 		exit.Agent = "a"
 		if got := exit.Describe("box"); got != described {
