@@ -2,7 +2,6 @@ package app
 
 import (
 	"context"
-	"fmt"
 
 	"agentbox/app/box"
 	"agentbox/internal/store"
@@ -21,8 +20,8 @@ type builder struct {
 	agentChecked bool
 	// headless is set if the agent runs to its end with no terminal.
 	headless bool
-	// forceWizard is set by `agentbox init`.
-	forceWizard bool
+	// forceWizard is set by `agentbox init`, and replacesFile by its --force if there is a file to replace.
+	forceWizard, replacesFile bool
 }
 
 func newBuilder(host *box.Host, ui UI, r Request) *builder {
@@ -48,6 +47,13 @@ func (b *builder) create(ctx context.Context) (*box.Connection, error) {
 	if err != nil {
 		return nil, err
 	}
+	if wizard != nil {
+		return b.createWithWizard(ctx, wizard)
+	}
+	return b.makeBox(ctx)
+}
+
+func (b *builder) makeBox(ctx context.Context) (*box.Connection, error) {
 	b.options.Transfer = b.reportUpload
 	c, err := box.Create(ctx, b.host, b.options)
 	b.ui.Progress(Event{Kind: Uploaded})
@@ -56,17 +62,11 @@ func (b *builder) create(ctx context.Context) (*box.Connection, error) {
 	}
 	announceBox(b.ui, c.Box)
 	b.env.nameLeftBehind()
-	if wizard != nil {
-		if err := wizard.setUp(ctx, c); err != nil {
-			_ = c.Close()
-			return nil, fmt.Errorf("set the project up: %w\nBox %s is still there", err, c.Box.Name)
-		}
-	}
 	return c, nil
 }
 
 // plan completes the options, and asks every question that comes before the box. It returns the wizard, if one is to run.
-func (b *builder) plan(ctx context.Context) (wizard *setupWizard, err error) {
+func (b *builder) plan(ctx context.Context) (wizard *wizardLaunch, err error) {
 	if b.options.For != nil && !b.agentChecked {
 		if err := b.checkAgent(ctx); err != nil {
 			return nil, err
@@ -88,7 +88,12 @@ func (b *builder) plan(ctx context.Context) (wizard *setupWizard, err error) {
 	if wizard, err = b.beginWizard(ctx); err != nil {
 		return nil, err
 	}
-	b.options.Carry, err = b.chooseCarry(ctx, nil)
+	if wizard != nil && wizard.resumed != nil {
+		return wizard, nil
+	}
+	if b.options.Carry, err = b.chooseCarry(ctx, nil); err != nil && wizard != nil {
+		wizard.unlock()
+	}
 	return wizard, err
 }
 

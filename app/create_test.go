@@ -210,9 +210,3 @@ func TestContinuingChecksTheAgentBeforeItLooksForAConversation(t *testing.T) {
 	_, err := (&App{host: f.host}).Start(t.Context(), answering(), r, &fork.Query{Agent: r.Agent})
 	want.Says(t, err, "--model-credentials is host or box")
 }
-
-func TestTheWizardSaysWhenThereIsNothingToDownload(t *testing.T) {
-	user := answering()
-	want.OK(t, (&setupWizard{ui: user}).listChanges("first", nil))
-	want.Equal(t, user.notices, "first has no new changes to bring here.\n")
-}

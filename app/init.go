@@ -13,6 +13,7 @@ import (
 
 	"agentbox/app/box"
 	"agentbox/app/queue"
+	"agentbox/internal/ondisk"
 	"agentbox/schema"
 	"agentbox/teleport"
 )
@@ -24,7 +25,13 @@ func (a *App) Init(ctx context.Context, ui UI, r Request, replace bool) error {
 		return err
 	}
 	file := filepath.Join(project.Root, schema.FileName)
-	if _, err := os.Lstat(file); err == nil && !replace {
+	facts, _, err := readWizard(a.host, project.Root)
+	if err != nil {
+		return err
+	}
+	facts.hasFile = ondisk.Exists(file)
+	resumable := facts.canResume() && facts.boxLives && !r.Yes && ui.CanAsk()
+	if facts.hasFile && !replace && !resumable {
 		return fmt.Errorf("%s exists already: pass --force to replace it", file)
 	}
 	if r.Yes {
@@ -43,10 +50,14 @@ func (a *App) Init(ctx context.Context, ui UI, r Request, replace bool) error {
 	r.Checkpoint = cmp.Or(r.Checkpoint, box.NoCheckpoint)
 	b := newBuilder(a.host, ui, r)
 	b.forceWizard = true
+	b.replacesFile = facts.hasFile && replace
 	c, err := b.create(ctx)
-	if err != nil {
+	if errors.Is(err, errNothingToDo) {
+		return nil
+	} else if err != nil {
 		return err
 	}
+	notify(ui, "Box %s is still there: `agentbox claude start %[1]s` starts an agent in it, and `agentbox destroy %[1]s` removes it.", c.Box.Name)
 	return c.Close()
 }
 

@@ -2,156 +2,253 @@ package app
 
 import (
 	"context"
-	"slices"
+	"errors"
+	"time"
 
-	"agentbox/app/box"
-	"agentbox/internal/agent"
-	"agentbox/internal/guestapi"
-	"agentbox/internal/link"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
 	"agentbox/schema"
-	"agentbox/teleport"
-	"agentbox/teleport/work"
 	"agentbox/wizard"
 )
 
-// setupWizard takes a project's first box from a draft of agentbox.yaml to a running project, and offers to keep the result.
+const (
+	// checkTimeout is how long the draft's tasks and services may take to come up.
+	checkTimeout = 10 * time.Minute
+	// glanceTimeout is used instead once the agent has failed, so that the user hears of that at once.
+	glanceTimeout = 2 * time.Second
+	// maxOtherFiles bounds the files besides agentbox.yaml that the wizard offers to copy.
+	maxOtherFiles = 20
+)
+
+// errDraftFails means that the user has stopped at a draft that does not work.
+var errDraftFails = errors.New(schema.FileName + " does not work yet")
+
+// wizardBox is the box that a wizard works in. A problem is text for the user, and an error ends the wizard.
+type wizardBox interface {
+	name() string
+	putDraft(ctx context.Context, draft []byte) error
+	// check applies the box's agentbox.yaml, and waits for its units. It returns the file if it works.
+	check(ctx context.Context, timeout time.Duration) (file []byte, problem string, err error)
+	openPreview(ctx context.Context) error
+	// keepProjectFile copies agentbox.yaml. It reports whether the checkout then has the file that was shown.
+	keepProjectFile(ctx context.Context, shown []byte, force bool) (bool, error)
+	// otherChanges lists the other files that differ from the checkout's because of the box.
+	otherChanges(ctx context.Context) ([]string, error)
+	copyOthers(ctx context.Context, names []string) error
+	checkpoint(ctx context.Context) error
+}
+
+// wizardAgent is the agent that finishes the draft.
+type wizardAgent interface {
+	title() string
+	// isWaiting reports whether it is in the middle of its work, or has asked a question.
+	isWaiting(ctx context.Context) (bool, error)
+	// consult sends it a message, unless that is empty, and shows its screen until it is done.
+	consult(ctx context.Context, message string) (problem string, err error)
+}
+
+// setupWizard takes a box from a draft of agentbox.yaml to a running project, and offers to keep the result.
+// It records each step, so that another process can resume it.
 type setupWizard struct {
-	host *box.Host
-	ui   UI
-	// run is the agent that finishes the draft. It is nil if none can.
-	run   *box.Run
-	draft []byte
+	ui     UI
+	store  store.WizardStore
+	record store.Wizard
+	draft  []byte
+	// force replaces the checkout's agentbox.yaml without asking.
+	force bool
+
+	box wizardBox
+	// agent is nil if none can run, and noAgent then says why.
+	agent   wizardAgent
+	noAgent string
 }
 
-// beginWizard asks the wizard's questions that come before the box. It returns nil if no wizard is to run.
-func (b *builder) beginWizard(ctx context.Context) (*setupWizard, error) {
-	r := b.request
-	project := &b.options.Project
-	hasCheckpoint := project.Settings.DefaultCheckpoint != "" || r.Checkpoint != ""
-	firstBox := !project.File.Exists && !hasCheckpoint && !project.Answers.WizardSeen && !project.Answers.WizardOffered
-	attended := b.ui.CanAsk() && !r.Detach && !b.headless
-	offered := firstBox && attended && !r.NoWizard
-	if !offered && !b.forceWizard {
-		return nil, nil
-	}
-	w := &setupWizard{host: b.host, ui: b.ui, run: wizardAgent(b.options.For, project.Project)}
-
-	var err error
-	wanted := b.forceWizard
-	if !wanted {
-		how := "agentbox drafts an agentbox.yaml from the project's files"
-		if w.run != nil {
-			how += ", and " + w.run.Agent.Title + " finishes it in the box"
-		}
-		how += ".\nYou can do it later with `agentbox init`."
-		if wanted, err = w.offer(ctx, "Set this project up, so that every box installs and starts it by itself?", how); err != nil {
-			return nil, err
+// run returns nil once the user has kept or declined a file that works.
+func (w *setupWizard) run(ctx context.Context) error {
+	if w.record.Step != store.WizardCopied {
+		kept, err := w.finishAndKeep(ctx)
+		if err != nil {
+			return err
+		} else if !kept {
+			notify(w.ui, "%s stays in box %s, and new boxes do not get it. `agentbox init` offers it again.", schema.FileName, w.box.name())
+			return w.update(func(r *store.Wizard) { r.Declined = true })
 		}
 	}
-	err = b.host.Store.Answers.Update(ctx, project.Root, func(answers *store.Answers) {
-		answers.WizardOffered = true
-	})
-	if err != nil || !wanted {
-		return nil, err
-	}
-	w.draft, _, err = draftProject(ctx, b.host, b.ui, project.Project)
-	return w, err
-}
-
-// wizardAgent returns the agent that is about to start, or else the first that has a credential.
-// An agent that keeps its permission prompts cannot work unattended.
-func wizardAgent(starting *box.Run, project teleport.Project) *box.Run {
-	if starting != nil {
-		if starting.Agent.HeadlessArgs == nil || starting.KeepPermissions {
-			return nil
-		}
-		return starting
-	}
-	for _, a := range agent.All {
-		run := &box.Run{Agent: a}
-		if run.Choose(project) == nil {
-			return run
-		}
-	}
-	return nil
-}
-
-func (w *setupWizard) offer(ctx context.Context, question, details string) (bool, error) {
-	answer, err := w.ui.Ask(ctx, Question{Kind: Offer, Text: question, Details: details})
-	return answer.Yes, err
-}
-
-func (w *setupWizard) setUp(ctx context.Context, c *box.Connection) error {
-	if err := c.Files().PutProjectFile(ctx, w.draft); err != nil {
+	// A checkpoint holds no agentbox.yaml, so it is offered only once the checkout has the file.
+	if err := w.offerCheckpoint(ctx); err != nil {
 		return err
 	}
-	if w.run != nil {
-		notify(w.ui, "%s is finishing agentbox.yaml.\n%s", w.run.Agent.Title, w.run.DescribeAccounts())
-		if _, err := c.Agent().Ask(ctx, *w.run, link.Workspace, wizard.Prompt, narrateTo(w.ui)); ctx.Err() != nil {
-			return err
-		} else if err != nil {
-			notify(w.ui, "%s did not finish: %v", w.run.Agent.Title, err)
+	return w.store.Remove()
+}
+
+func (w *setupWizard) update(change func(*store.Wizard)) error {
+	change(&w.record)
+	return w.store.Put(w.record)
+}
+
+func (w *setupWizard) reach(step store.WizardStep) error {
+	return w.update(func(r *store.Wizard) { r.Step = step })
+}
+
+// wizardRound is one attempt at the file.
+type wizardRound struct {
+	// consult shows the agent's screen first. message is sent to the agent, unless it is empty.
+	consult bool
+	message string
+}
+
+// firstRound puts the draft in a new box. In a resumed one, it returns to the agent only if that is not done.
+func (w *setupWizard) firstRound(ctx context.Context) (round wizardRound, err error) {
+	if w.record.Step == "" {
+		if err := w.box.putDraft(ctx, w.draft); err != nil {
+			return round, err
+		}
+		return wizardRound{consult: w.agent != nil, message: wizard.Prompt}, w.reach(store.WizardDrafted)
+	}
+	if w.agent != nil && w.record.OwnsAgent {
+		round.consult, err = w.agent.isWaiting(ctx)
+	}
+	return round, err
+}
+
+// finishAndKeep repeats rounds until the file works and the user has decided about it, or the user gives up.
+func (w *setupWizard) finishAndKeep(ctx context.Context) (kept bool, _ error) {
+	round, err := w.firstRound(ctx)
+	if err != nil {
+		return false, err
+	}
+	for {
+		file, problem, err := w.attempt(ctx, round)
+		if err != nil {
+			return false, err
+		}
+		if problem != "" {
+			if err := w.offerToGoOn(ctx, problem); err != nil {
+				return false, err
+			}
+			round = wizardRound{consult: true, message: wizard.FollowUp(problem)}
+			continue
+		}
+		switch choice, err := w.offerFile(ctx, file); {
+		case err != nil, choice == leaveFile:
+			return false, err
+		case choice == keepFile:
+			return w.keep(ctx, file)
+		}
+		round = wizardRound{consult: true}
+	}
+}
+
+// attempt returns the file if it works, and otherwise what is wrong.
+func (w *setupWizard) attempt(ctx context.Context, round wizardRound) (file []byte, problem string, err error) {
+	if round.consult {
+		if problem, err = w.agent.consult(ctx, round.message); err != nil {
+			return nil, "", err
 		}
 	}
-	notify(w.ui, "Waiting for the project's tasks and services.")
-	file, failure := c.Files().ProjectFile(ctx)
-	if failure == nil {
-		failure = c.Services().Reload(ctx)
+	if problem == "" {
+		notify(w.ui, "Checking %s, and waiting for its tasks and services. `agentbox status %s` lists them.", schema.FileName, w.box.name())
+		return w.box.check(ctx, checkTimeout)
 	}
-	if failure == nil {
-		failure = c.Services().Wait(ctx)
+	_, inFile, err := w.box.check(ctx, glanceTimeout)
+	if inFile == "" {
+		inFile = "The draft's tasks and services do run. To take it as it is, stop here and run `agentbox init`."
 	}
-	if ctx.Err() != nil || file == nil {
-		return failure
+	return nil, problem + "\n" + inFile, err
+}
+
+// offerToGoOn shows a problem, and returns nil if the agent is to work on it.
+func (w *setupWizard) offerToGoOn(ctx context.Context, problem string) error {
+	notify(w.ui, "\nThe set-up has failed:\n%s\n", problem)
+	if w.agent == nil {
+		notify(w.ui, "No agent can work on it: %s\nTo mend it yourself, edit %s in `agentbox shell %s`.", w.noAgent, schema.FileName, w.box.name())
+		return errDraftFails
 	}
-	notify(w.ui, "\n%s", file)
-	if failure != nil {
-		notify(w.ui, "It does not work yet: %v", failure)
-	} else if err := w.openPreview(ctx, c); err != nil {
+	yes, err := offer(ctx, w.ui, "Go on with "+w.agent.title()+"?", "It is told what failed. If not, nothing is copied to this folder.")
+	if err == nil && !yes {
+		return errDraftFails
+	}
+	return err
+}
+
+// The answers to offerFile, in the order of its choices.
+const (
+	keepFile = iota
+	leaveFile
+	backToAgent
+)
+
+func (w *setupWizard) offerFile(ctx context.Context, file []byte) (choice int, _ error) {
+	notify(w.ui, "\n%s\nThis %s works in box %s.", file, schema.FileName, w.box.name())
+	if err := w.box.openPreview(ctx); err != nil {
 		notify(w.ui, "The page could not be opened: %v", err)
 	}
-	return w.offerToKeep(ctx, c, failure == nil)
+	question := Question{
+		Kind:    PickOne,
+		Text:    "Bring " + schema.FileName + " to this folder?",
+		Details: "New boxes then install and start the project by themselves.",
+		Choices: []string{keepFile: "Yes", leaveFile: "No, leave it in the box"},
+	}
+	if w.agent != nil {
+		question.Choices = append(question.Choices, "Not yet: go back to "+w.agent.title())
+	}
+	answer, err := w.ui.Ask(ctx, question)
+	if err != nil {
+		return leaveFile, err
+	}
+	return answer.Picked[0], nil
 }
 
-// openPreview shows the exposed service in the browser, if there is one.
-func (w *setupWizard) openPreview(ctx context.Context, c *box.Connection) error {
-	units, err := c.Services().Units(ctx)
-	if err != nil || !slices.ContainsFunc(units, func(u guestapi.Unit) bool { return u.Port != 0 }) {
+// keep copies the file, and offers whatever else the set-up has changed.
+func (w *setupWizard) keep(ctx context.Context, file []byte) (kept bool, _ error) {
+	if err := w.reach(store.WizardCopying); err != nil {
+		return false, err
+	}
+	if kept, err := w.box.keepProjectFile(ctx, file, w.force); err != nil || !kept {
+		return false, err
+	}
+	if err := w.offerOtherFiles(ctx); err != nil {
+		return false, err
+	}
+	return true, w.reach(store.WizardCopied)
+}
+
+func (w *setupWizard) offerOtherFiles(ctx context.Context) error {
+	names, err := w.box.otherChanges(ctx)
+	if err != nil || len(names) == 0 {
 		return err
 	}
-	url, err := c.Services().URL(ctx, 0)
-	if err == nil {
-		w.ui.Progress(Event{Kind: OpenURL, Text: url})
+	notify(w.ui, "The box has also changed %s.", text.Some(names, maxOtherFiles))
+	yes := false
+	if len(names) <= maxOtherFiles {
+		details := "The set-up may need them. `agentbox diff " + w.box.name() + "` shows them."
+		if yes, err = offer(ctx, w.ui, "Bring those files here too?", details); err != nil {
+			return err
+		}
 	}
-	return err
+	if !yes {
+		notify(w.ui, "They stay in the box as its own work: `agentbox diff %s` shows them.", w.box.name())
+		return nil
+	}
+	return w.box.copyOthers(ctx, names)
 }
 
-func (w *setupWizard) offerToKeep(ctx context.Context, c *box.Connection, works bool) error {
-	yes, err := w.offer(ctx, "Bring agentbox.yaml to this folder?", "Commit it, and everyone's boxes start this way.")
-	if yes {
-		list := func(changes []work.Change) error { return w.listChanges(c.Box.Name, changes) }
-		err = Work{host: w.host}.Download(ctx, w.ui, c, DownloadOptions{Yes: true, Only: IsProjectFile, List: list})
-	}
-	if err != nil || !works {
+func (w *setupWizard) offerCheckpoint(ctx context.Context) error {
+	yes, err := offer(ctx, w.ui, "Take a checkpoint?", "New boxes then start with everything installed.")
+	if err != nil || !yes {
 		return err
 	}
-	yes, err = w.offer(ctx, "Take a checkpoint?", "New boxes then start with everything installed.")
-	if yes {
-		return Checkpoint(ctx, w.ui, c, box.CheckpointOptions{Name: "setup", Replace: true, SetDefault: true})
-	}
-	return err
-}
-
-func (w *setupWizard) listChanges(boxName string, changes []work.Change) error {
-	if len(changes) == 0 {
-		notify(w.ui, "%s has no new changes to bring here.", boxName)
-	}
-	for _, change := range changes {
-		output(w.ui, "%s  %s", change.Kind, text.Line(DescribeChange(change)))
+	if err := w.box.checkpoint(ctx); ctx.Err() != nil {
+		return err
+	} else if err != nil {
+		notify(w.ui, "No checkpoint was taken, so each new box installs the project itself: %v", err)
 	}
 	return nil
+}
+
+func offer(ctx context.Context, ui UI, question, details string) (bool, error) {
+	answer, err := ui.Ask(ctx, Question{Kind: Offer, Text: question, Details: details})
+	return answer.Yes, err
 }
 
 // IsProjectFile picks agentbox.yaml out of the paths of a download.

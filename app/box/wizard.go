@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"agentbox/internal/guestapi"
+	"agentbox/internal/link"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
 	"agentbox/internal/wait"
@@ -23,6 +24,12 @@ func (s Services) Definition(ctx context.Context) ([]byte, error) {
 	var content bytes.Buffer
 	err := s.conn.Files().Read(ctx, schema.FileName, &text.LimitWriter{W: &content, Left: maxOutput})
 	return content.Bytes(), err
+}
+
+// RefuseLink fails if the box's agentbox.yaml is a symbolic link, which would lead nowhere on the host.
+func (s Services) RefuseLink(ctx context.Context) error {
+	const script = `[ ! -L "$0" ] || { echo "$0 is a link: put the file itself there" >&2; exit 1; }`
+	return s.conn.run(ctx, link.Command{Args: []string{"bash", "-c", script, projectFile}}, nil, nil)
 }
 
 // MarkCopied stops counting files that the host now has as the box's work, until they change. A pull can then replace them.
@@ -60,18 +67,47 @@ func (a Agent) Dismiss(ctx context.Context) error {
 	if _, err := guestapi.EndSession.Call(ctx, a.conn.Client, a.conn.Box.Agent.Name); err != nil {
 		return err
 	}
-	return a.conn.update(ctx, func(box *store.Box) {
-		box.Agent = nil
-		box.Turn.End(guestapi.Idle, "")
-	})
+	if err := a.SyncTurn(ctx); err != nil {
+		return err
+	}
+	return a.conn.update(ctx, func(box *store.Box) { box.Agent = nil })
 }
 
-// AwaitTurn returns once the turn in a box's record is one that matches. It does not use the link.
-func AwaitTurn(ctx context.Context, h *Host, id string, matches func(guestapi.Turn) bool) error {
+// Redial replaces c.Client after a terminal has used it. It does not wake a box that has been stopped meanwhile.
+func (c *Connection) Redial(ctx context.Context) error {
+	_ = c.Close() // The terminal may have closed it already.
+	if err := c.ExplainExit(ctx); err != nil {
+		return err
+	}
+	if err := c.redial(ctx, c.host.Relay); err != nil {
+		return c.ExplainLoss()
+	}
+	return nil
+}
+
+// HasOpenQuestion reports whether the agent's turn has ended with a question tool still unanswered.
+func (a Agent) HasOpenQuestion(ctx context.Context) (bool, error) {
+	return guestapi.OpenQuestion.Call(ctx, a.conn.Client, link.None{})
+}
+
+// AwaitTurn returns once a box has a turn after the given serial that matches, and no open question. It dials for
+// itself, so it can run beside a terminal that replaces its connection.
+func AwaitTurn(ctx context.Context, h *Host, id string, after int64, matches func(guestapi.Turn) bool) error {
 	for {
 		box, err := h.Store.Get(id)
-		if err != nil || matches(box.Turn.Turn) {
+		if err != nil {
 			return err
+		}
+		if box.Turn.Serial > after && matches(box.Turn.Turn) {
+			open := false
+			err := h.withConnection(ctx, box, sessionDialTimeout, func(ctx context.Context, c *Connection) (err error) {
+				open, err = c.Agent().HasOpenQuestion(ctx)
+				return err
+			})
+			if err != nil || !open || box.Turn.State != guestapi.Finished {
+				return err
+			}
+			after = box.Turn.Serial
 		}
 		if err := wait.Sleep(ctx, turnPollInterval); err != nil {
 			return err

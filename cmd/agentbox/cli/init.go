@@ -14,7 +14,9 @@ func newInit(con *console) *cobra.Command {
 		Use:   "init",
 		Short: "Write agentbox.yaml, so that boxes set themselves up",
 		Long: `Draft agentbox.yaml from the project's files, have an agent finish it in a new box, and offer to
-bring it here and to take a checkpoint. With -y, only write the draft: that needs no box and no terminal.`,
+bring it here and to take a checkpoint. You see the agent work, and can answer its questions. A wizard
+that was interrupted or has failed is resumed in its box. It exits with 1 if the file does not work.
+With -y, only write the draft: that needs no box and no terminal.`,
 		Example: `  agentbox init
   agentbox init -y --force
   agentbox init --env`,

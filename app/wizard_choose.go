@@ -1,0 +1,75 @@
+package app
+
+import (
+	"slices"
+
+	"agentbox/app/box"
+	"agentbox/internal/store"
+)
+
+// wizardAction is what a launch does about the wizard.
+type wizardAction int
+
+const (
+	skipWizard wizardAction = iota
+	offerWizard
+	offerResume
+	startWizard
+)
+
+// wizardFacts are what chooseWizardAction decides by.
+type wizardFacts struct {
+	// init is set for `agentbox init`, and force for its --force.
+	init, force bool
+	// attended is set if a user waits at a terminal, and asked if they have ever been offered the wizard.
+	attended, asked        bool
+	hasFile, hasCheckpoint bool
+	// unfinished is the record of a wizard that has not finished, if there is one. boxLives is about its box.
+	unfinished *store.Wizard
+	boxLives   bool
+}
+
+// canResume reports whether an unfinished wizard still has something to do.
+func (f wizardFacts) canResume() bool {
+	switch {
+	case f.unfinished == nil:
+		return false
+	case f.unfinished.Step == store.WizardCopied:
+		return f.boxLives && f.hasFile
+	case f.unfinished.Step == store.WizardCopying && f.boxLives:
+		return true
+	}
+	return !f.hasFile || f.unfinished.Replace
+}
+
+// startsOver reports whether a no to resuming begins a new wizard.
+func (f wizardFacts) startsOver() bool { return f.init && (f.force || !f.hasFile) }
+
+func chooseWizardAction(f wizardFacts) wizardAction {
+	switch {
+	case f.init && f.canResume() && f.boxLives:
+		return offerResume
+	case f.init:
+		return startWizard
+	case !f.attended:
+	case f.canResume() && !f.unfinished.Declined:
+		return offerResume
+	case !f.hasFile && !f.hasCheckpoint && !f.asked:
+		return offerWizard
+	}
+	return skipWizard
+}
+
+// readWizard returns the facts about a project's unfinished wizard, and its box if that lives.
+func readWizard(host *box.Host, root string) (facts wizardFacts, living store.Box, err error) {
+	record, found, err := host.Store.Answers.WizardOf(root).Get()
+	if !found {
+		return facts, living, err
+	}
+	facts.unfinished = &record
+	if living, err := host.Store.Get(record.Box); err == nil {
+		facts.boxLives = slices.Contains([]store.State{store.Running, store.Paused, store.Stopped}, living.State)
+		return facts, living, nil
+	}
+	return facts, store.Box{}, nil
+}
