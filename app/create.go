@@ -48,7 +48,7 @@ func (b *builder) create(ctx context.Context) (*box.Connection, error) {
 		return nil, err
 	}
 	if wizard != nil {
-		return b.createWithWizard(ctx, wizard)
+		return wizard.create(ctx)
 	}
 	return b.makeBox(ctx)
 }

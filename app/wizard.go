@@ -129,13 +129,18 @@ func (w *setupWizard) finishAndKeep(ctx context.Context) (kept bool, _ error) {
 			round = wizardRound{consult: true, message: wizard.FollowUp(problem)}
 			continue
 		}
-		switch choice, err := w.offerFile(ctx, file); {
-		case err != nil, choice == leaveFile:
+		choice, err := w.offerFile(ctx, file)
+		if err != nil {
 			return false, err
-		case choice == keepFile:
-			return w.keep(ctx, file)
 		}
-		round = wizardRound{consult: true}
+		switch choice {
+		case keepFile:
+			return w.keep(ctx, file)
+		case backToAgent:
+			round = wizardRound{consult: true}
+		default:
+			return false, nil
+		}
 	}
 }
 

@@ -168,7 +168,7 @@ func (l *liveWizardAgent) leave(ctx context.Context) error {
 		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), leaveTimeout)
 		defer cancel()
 	}
-	if err := l.conn.Redial(ctx); err != nil {
+	if err := l.conn.Agent().Redial(ctx); err != nil {
 		return err
 	}
 	return l.conn.Agent().SetStatusLine(ctx, "")

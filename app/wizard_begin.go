@@ -12,7 +12,10 @@ import (
 // wizardLaunch is a wizard that the user has agreed to. It holds the project's lock.
 type wizardLaunch struct {
 	setupWizard
-	unlock func()
+	host *box.Host
+	// builder is the launch that the wizard is part of.
+	builder *builder
+	unlock  func()
 	// agentRun is the agent that finishes the draft. It is nil if none can.
 	agentRun *box.Run
 	// resumed is the box of a wizard that is resumed. It is nil if one has to be made.
@@ -41,11 +44,15 @@ func (b *builder) beginWizard(ctx context.Context) (_ *wizardLaunch, err error) 
 	facts.asked = project.Answers.WizardSeen || project.Answers.WizardOffered
 	action := chooseWizardAction(facts)
 	if action == skipWizard {
-		b.noteNoTasks(facts)
+		noteNoTasks(b.ui, facts)
 		return nil, nil
 	}
 
-	w := &wizardLaunch{setupWizard: setupWizard{ui: b.ui, store: b.host.Store.Answers.WizardOf(project.Root), force: b.replacesFile}}
+	w := &wizardLaunch{
+		setupWizard: setupWizard{ui: b.ui, store: b.host.Store.Answers.WizardOf(project.Root), force: b.replacesFile},
+		host:        b.host,
+		builder:     b,
+	}
 	if w.unlock, err = w.store.Lock(); errors.Is(err, store.ErrWizardRunning) && !facts.init {
 		notify(b.ui, "This box gets no tasks or services from the wizard, because %v.", err)
 		return nil, nil
@@ -56,12 +63,12 @@ func (b *builder) beginWizard(ctx context.Context) (_ *wizardLaunch, err error) 
 	wanted := true
 	switch action {
 	case offerWizard:
-		wanted, err = b.offerWizard(ctx, w)
+		wanted, err = w.offerStart(ctx)
 	case offerResume:
-		wanted, err = b.offerResume(ctx, w, facts, living)
+		wanted, err = w.offerResume(ctx, facts, living)
 	}
 	if err == nil && wanted {
-		err = b.prepareWizard(ctx, w, facts)
+		err = w.prepare(ctx, facts)
 	}
 	if err != nil || !wanted {
 		w.close()
@@ -71,24 +78,24 @@ func (b *builder) beginWizard(ctx context.Context) (_ *wizardLaunch, err error) 
 }
 
 // noteNoTasks tells a user who has met the wizard, and so may expect tasks, that this box has none.
-func (b *builder) noteNoTasks(facts wizardFacts) {
+func noteNoTasks(ui UI, facts wizardFacts) {
 	if facts.asked && !facts.hasFile {
-		notify(b.ui, "This checkout has no %s, so it gives the box no tasks or services. `agentbox init` sets them up.", schema.FileName)
+		notify(ui, "This checkout has no %s, so it gives the box no tasks or services. `agentbox init` sets them up.", schema.FileName)
 	}
 }
 
-func (b *builder) offerWizard(ctx context.Context, w *wizardLaunch) (bool, error) {
-	yes, err := offer(ctx, b.ui, "Set this project up, so that every box installs and starts it by itself?", describeWizard(w.agentRun))
+func (w *wizardLaunch) offerStart(ctx context.Context) (bool, error) {
+	yes, err := offer(ctx, w.ui, "Set this project up, so that every box installs and starts it by itself?", describeWizard(w.agentRun))
 	if err != nil || yes {
 		return yes, err
 	}
-	return false, b.recordOffer(ctx)
+	return false, w.recordOffer(ctx)
 }
 
 // offerResume reports whether a wizard is to run, and connects to its box if that is the old one.
-func (b *builder) offerResume(ctx context.Context, w *wizardLaunch, facts wizardFacts, living store.Box) (wanted bool, _ error) {
+func (w *wizardLaunch) offerResume(ctx context.Context, facts wizardFacts, living store.Box) (wanted bool, _ error) {
 	w.record = *facts.unfinished
-	yes, err := offer(ctx, b.ui, "Resume setting this project up?", describeResume(facts, living))
+	yes, err := offer(ctx, w.ui, "Resume setting this project up?", describeResume(facts, living))
 	switch {
 	case err != nil:
 		return false, err
@@ -97,14 +104,14 @@ func (b *builder) offerResume(ctx context.Context, w *wizardLaunch, facts wizard
 	case !yes && facts.init:
 		return false, errors.Join(w.store.Remove(), errNothingToDo)
 	case !yes:
-		b.noteNoTasks(facts)
+		noteNoTasks(w.ui, facts)
 		return false, w.update(func(r *store.Wizard) { r.Declined = true })
 	case !facts.boxLives:
 		return true, nil
 	}
-	w.resumed, err = b.host.ConnectToStart(ctx, living)
+	w.resumed, err = w.host.ConnectToStart(ctx, living)
 	if err != nil && ctx.Err() == nil && w.record.Step != store.WizardCopied {
-		notify(b.ui, "Box %s cannot be reached, so the wizard starts again in a new one: %v", living.Name, err)
+		notify(w.ui, "Box %s cannot be reached, so the wizard starts again in a new one: %v", living.Name, err)
 		return true, nil
 	}
 	return true, err
@@ -131,20 +138,20 @@ func describeResume(facts wizardFacts, living store.Box) string {
 	return "The wizard did not finish. It goes on in box " + living.Name + "."
 }
 
-func (b *builder) recordOffer(ctx context.Context) error {
-	return b.host.Store.Answers.Update(ctx, b.options.Project.Root, func(answers *store.Answers) { answers.WizardOffered = true })
+func (w *wizardLaunch) recordOffer(ctx context.Context) error {
+	return w.host.Store.Answers.Update(ctx, w.builder.options.Project.Root, func(answers *store.Answers) { answers.WizardOffered = true })
 }
 
-// prepareWizard records that the wizard has begun, before anything else can be interrupted, and drafts the file.
-func (b *builder) prepareWizard(ctx context.Context, w *wizardLaunch, facts wizardFacts) (err error) {
-	project := b.options.Project.Project
+// prepare records that the wizard has begun, before anything else can be interrupted, and drafts the file.
+func (w *wizardLaunch) prepare(ctx context.Context, facts wizardFacts) (err error) {
+	project := w.builder.options.Project.Project
 	if w.resumed == nil {
-		w.record = store.Wizard{Replace: facts.hasFile, Launch: b.launchDigest(), Checkout: checkoutDigest(ctx, project.Root)}
+		w.record = store.Wizard{Replace: facts.hasFile, Launch: w.launchDigest(), Checkout: checkoutDigest(ctx, project.Root)}
 	}
 	w.record.Declined = false
-	if err := errors.Join(w.store.Put(w.record), b.recordOffer(ctx)); err != nil || w.record.Step != "" {
+	if err := errors.Join(w.store.Put(w.record), w.recordOffer(ctx)); err != nil || w.record.Step != "" {
 		return err
 	}
-	w.draft, _, err = draftProject(ctx, b.host, b.ui, project)
+	w.draft, _, err = draftProject(ctx, w.host, w.ui, project)
 	return err
 }

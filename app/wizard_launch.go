@@ -13,17 +13,18 @@ import (
 	"agentbox/internal/store"
 )
 
-// createWithWizard runs the wizard, and returns the box that the request asks for. That is the wizard's own, unless
+// create runs the wizard, and returns the box that the request asks for. That is the wizard's own, unless
 // it was resumed in a box that was made with other flags or from other files.
-func (b *builder) createWithWizard(ctx context.Context, w *wizardLaunch) (c *box.Connection, err error) {
+func (w *wizardLaunch) create(ctx context.Context) (c *box.Connection, err error) {
 	defer w.unlock()
-	fits := w.resumed == nil || b.forceWizard || b.fitsResumed(ctx, w)
-	if c = w.resumed; c == nil {
-		if c, err = b.makeBox(ctx); err != nil {
+	fits := w.resumed == nil || w.builder.forceWizard || w.fitsResumed(ctx)
+	c = w.resumed
+	if c == nil {
+		if c, err = w.builder.makeBox(ctx); err != nil {
 			return nil, err
 		}
 	}
-	if err := b.runWizard(ctx, w, c, fits); err != nil {
+	if err := w.runIn(ctx, c, fits); err != nil {
 		_ = c.Close()
 		if errors.Is(err, box.ErrDestroyed) {
 			return nil, err
@@ -34,43 +35,43 @@ func (b *builder) createWithWizard(ctx context.Context, w *wizardLaunch) (c *box
 		return c, nil
 	}
 	_ = c.Close()
-	notify(b.ui, "Box %s does not have your present files or flags, so a new box follows. `agentbox destroy %[1]s` removes it.", c.Box.Name)
-	b.request.NoWizard = true
-	return b.create(ctx)
+	notify(w.ui, "Box %s does not have your present files or flags, so a new box follows. `agentbox destroy %[1]s` removes it.", c.Box.Name)
+	w.builder.request.NoWizard = true
+	return w.builder.create(ctx)
 }
 
 // fitsResumed reports whether a resumed wizard's box is what this launch would have made.
-func (b *builder) fitsResumed(ctx context.Context, w *wizardLaunch) bool {
+func (w *wizardLaunch) fitsResumed(ctx context.Context) bool {
 	inUse := w.resumed.Box.Agent != nil && !w.record.OwnsAgent
-	if inUse || w.record.Launch != b.launchDigest() {
+	if inUse || w.record.Launch != w.launchDigest() {
 		return false
 	}
-	sameFiles := w.record.Checkout != "" && w.record.Checkout == checkoutDigest(ctx, b.options.Project.Root)
-	if !sameFiles && b.request.Name != "" {
+	sameFiles := w.record.Checkout != "" && w.record.Checkout == checkoutDigest(ctx, w.builder.options.Project.Root)
+	if !sameFiles && w.builder.request.Name != "" {
 		// No new box could have that name.
-		notify(b.ui, "Box %s has your checkout as it was when the wizard began.", b.request.Name)
+		notify(w.ui, "Box %s has your checkout as it was when the wizard began.", w.builder.request.Name)
 		return true
 	}
 	return sameFiles
 }
 
-// runWizard fails for a draft that does not work only in `agentbox init`. Any other command still has its box to deliver.
-func (b *builder) runWizard(ctx context.Context, w *wizardLaunch, c *box.Connection, delivered bool) error {
+// runIn fails for a draft that does not work only in `agentbox init`. Any other command still has its box to deliver.
+func (w *wizardLaunch) runIn(ctx context.Context, c *box.Connection, delivered bool) error {
 	if err := w.update(func(r *store.Wizard) { r.Box = c.Box.ID }); err != nil {
 		return err
 	}
-	w.box = &liveWizardBox{host: b.host, ui: b.ui, conn: c}
-	if err := b.attachWizardAgent(w, c); err != nil {
+	w.box = &liveWizardBox{host: w.host, ui: w.ui, conn: c}
+	if err := w.useAgentOf(c); err != nil {
 		return err
 	}
 	failure := w.run(ctx)
-	if failure != nil && (b.forceWizard || !errors.Is(failure, errDraftFails)) {
+	if failure != nil && (w.builder.forceWizard || !errors.Is(failure, errDraftFails)) {
 		return failure
 	}
 	if failure != nil {
-		notify(b.ui, "The project is not set up, so new boxes get no tasks or services. `agentbox init` resumes the wizard in box %s.", c.Box.Name)
+		notify(w.ui, "The project is not set up, so new boxes get no tasks or services. `agentbox init` resumes the wizard in box %s.", c.Box.Name)
 	}
-	ownAgentFollows := delivered && b.options.For != nil
+	ownAgentFollows := delivered && w.builder.options.For != nil
 	if !w.record.OwnsAgent || failure != nil && !ownAgentFollows {
 		return nil
 	}
@@ -84,38 +85,38 @@ func (b *builder) runWizard(ctx context.Context, w *wizardLaunch, c *box.Connect
 	return w.update(func(r *store.Wizard) { r.OwnsAgent = false })
 }
 
-// attachWizardAgent gives the wizard the agent that the box has already, or else the one that was chosen for it.
-func (b *builder) attachWizardAgent(w *wizardLaunch, c *box.Connection) error {
+// useAgentOf gives the wizard the agent that the box has already, or else the one that was chosen for it.
+func (w *wizardLaunch) useAgentOf(c *box.Connection) error {
 	run := w.agentRun
 	if c.Box.Agent != nil {
-		present, err := box.RunOf(b.host.Store, c.Box)
+		present, err := box.RunOf(w.host.Store, c.Box)
 		if err != nil {
 			return err
 		}
-		run, w.noAgent = chooseWizardRun(&present, b.options.Project.Project)
+		run, w.noAgent = chooseWizardRun(&present, w.builder.options.Project.Project)
 	}
-	viewer, canView := b.ui.(AgentViewer)
+	viewer, canView := w.ui.(AgentViewer)
 	if run == nil || !canView {
 		if w.record.Step == "" {
-			notify(b.ui, "The draft is tried as it is, with no agent: %s", w.noAgent)
+			notify(w.ui, "The draft is tried as it is, with no agent: %s", w.noAgent)
 		}
 		return nil
 	}
 	starting := func() error {
-		if b.options.For == nil {
-			notify(b.ui, "%s", run.DescribeAccounts())
+		if w.builder.options.For == nil {
+			notify(w.ui, "%s", run.DescribeAccounts())
 		}
 		return w.update(func(r *store.Wizard) { r.OwnsAgent = true })
 	}
-	w.agent = &liveWizardAgent{host: b.host, ui: b.ui, viewer: viewer, conn: c, run: *run, starting: starting}
+	w.agent = &liveWizardAgent{host: w.host, ui: w.ui, viewer: viewer, conn: c, run: *run, starting: starting}
 	return nil
 }
 
 // launchDigest identifies what the request says about the box, apart from its agent.
-func (b *builder) launchDigest() string {
-	r := b.request
-	r.Dir = b.options.Project.Subfolder
-	r.Provider = b.options.Provider
+func (w *wizardLaunch) launchDigest() string {
+	r := w.builder.request
+	r.Dir = w.builder.options.Project.Subfolder
+	r.Provider = w.builder.options.Provider
 	r.Agent = ""
 	r.Model = ""
 	r.Args = nil

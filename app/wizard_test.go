@@ -36,7 +36,8 @@ func (c *choices) among(count int) int {
 func (c *choices) advance() bool {
 	c.next = 0
 	for last := len(c.taken) - 1; last >= 0; last-- {
-		if c.taken[last]++; c.taken[last] < c.counts[last] {
+		c.taken[last]++
+		if c.taken[last] < c.counts[last] {
 			c.taken = c.taken[:last+1]
 			c.counts = c.counts[:last+1]
 			return true
@@ -141,7 +142,8 @@ func TestNoMixOfAnswersLeavesALaterBoxSilentlyWithoutTasks(t *testing.T) {
 	}
 
 	for _, withAgent := range []bool{false, true} {
-		for mix, more := new(choices), true; more; more = mix.advance() {
+		mix := new(choices)
+		for more := true; more; more = mix.advance() {
 			g := &wizardGame{t: t, choices: mix, file: f.project.Join("agentbox.yaml")}
 			want.OK(t, os.RemoveAll(g.file))
 			w := &setupWizard{ui: g, box: g, store: records, record: store.Wizard{Box: "0123456789ab"}}

@@ -18,7 +18,7 @@ import (
 func (c *creation) startUnits(ctx context.Context, connection *Connection) {
 	started, err := guestapi.Reload.Call(ctx, connection.Client, link.None{})
 	if err == nil && len(started.Added) == 0 {
-		err = c.supplyProjectFile(ctx, connection)
+		err = supplyProjectFile(ctx, connection, c.CloneOf)
 	}
 	if err != nil {
 		c.host.Notice("The box's tasks and services have not started: %v", err)
@@ -26,20 +26,20 @@ func (c *creation) startUnits(ctx context.Context, connection *Connection) {
 }
 
 // supplyProjectFile gives a box the agentbox.yaml that did not come with its workspace because git ignores it.
-func (c *creation) supplyProjectFile(ctx context.Context, connection *Connection) error {
-	onHost, err := schema.Load(c.box.Project)
+func supplyProjectFile(ctx context.Context, connection, cloneOf *Connection) error {
+	onHost, err := schema.Load(connection.Box.Project)
 	if err != nil || len(onHost.Tasks)+len(onHost.Services) == 0 {
 		return err
 	}
 	if _, err := connection.Services().Definition(ctx); !errors.Is(err, ErrNoFile) {
 		return err
 	}
-	content, err := c.ignoredProjectFile(ctx)
+	content, err := ignoredProjectFile(ctx, connection.Box, cloneOf)
 	if errors.Is(err, ErrNoFile) {
-		file := text.Quote(filepath.Join(c.box.Project, schema.FileName))
+		file := text.Quote(filepath.Join(connection.Box.Project, schema.FileName))
 		return fmt.Errorf("the branch or box that it started from has no %s\n"+
 			"To use this checkout's, run `agentbox cp %s %s:.` and then `agentbox shell %[3]s -- agentbox-ctl reload`",
-			schema.FileName, file, c.box.Name)
+			schema.FileName, file, connection.Box.Name)
 	} else if err != nil {
 		return err
 	}
@@ -50,17 +50,17 @@ func (c *creation) supplyProjectFile(ctx context.Context, connection *Connection
 }
 
 // ignoredProjectFile reads the agentbox.yaml of the box that is cloned, or else the host's if git ignores it.
-func (c *creation) ignoredProjectFile(ctx context.Context) ([]byte, error) {
-	if c.CloneOf != nil {
-		return c.CloneOf.Services().Definition(ctx)
+func ignoredProjectFile(ctx context.Context, box store.Box, cloneOf *Connection) ([]byte, error) {
+	if cloneOf != nil {
+		return cloneOf.Services().Definition(ctx)
 	}
-	ignored, err := IgnoresProjectFile(ctx, c.source.Repos()[0])
+	ignored, err := IgnoresProjectFile(ctx, box.Repos[0])
 	if err != nil {
 		return nil, err
 	} else if !ignored {
 		return nil, ErrNoFile
 	}
-	content, err := text.ReadInRoot(c.box.Project, schema.FileName, maxOutput)
+	content, err := text.ReadInRoot(box.Project, schema.FileName, maxOutput)
 	return []byte(content), err
 }
 

@@ -34,13 +34,8 @@ func (s Services) Units(ctx context.Context) ([]guestapi.Unit, error) {
 	return supervision.Units, err
 }
 
-// Wait returns once the units, or all that are meant to run, are done or ready. Its error names what
-// failed, with the last lines of its log. Ending ctx ends the connection too.
-func (s Services) Wait(ctx context.Context, units ...string) error {
-	return s.WaitAtMost(ctx, guestapi.WaitRequest{Units: units})
-}
-
-// WaitAtMost is Wait with a time limit, after which its error says what each unit is still doing.
+// WaitAtMost returns once the units, or all that are meant to run, are done or ready. Its error names what failed, with
+// the last lines of its log, or what each unit is still doing when time runs out. Ending ctx ends the connection too.
 func (s Services) WaitAtMost(ctx context.Context, request guestapi.WaitRequest) error {
 	late, err := guestapi.Wait.Call(ctx, s.conn.Client, request)
 	if late != "" {

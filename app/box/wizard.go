@@ -73,8 +73,9 @@ func (a Agent) Dismiss(ctx context.Context) error {
 	return a.conn.update(ctx, func(box *store.Box) { box.Agent = nil })
 }
 
-// Redial replaces c.Client after a terminal has used it. It does not wake a box that has been stopped meanwhile.
-func (c *Connection) Redial(ctx context.Context) error {
+// Redial replaces the connection's client after a terminal has shown the agent. It does not wake a box that has been stopped meanwhile.
+func (a Agent) Redial(ctx context.Context) error {
+	c := a.conn
 	_ = c.Close() // The terminal may have closed it already.
 	if err := c.ExplainExit(ctx); err != nil {
 		return err
