@@ -157,7 +157,7 @@ func (w *setupWizard) attempt(ctx context.Context, round wizardRound) (file []by
 	}
 	_, inFile, err := w.box.check(ctx, glanceTimeout)
 	if inFile == "" {
-		inFile = "The draft's tasks and services do run. To take it as it is, stop here and run `agentbox init`."
+		inFile = "The draft itself runs, so `agentbox init` on the host would offer it as it is."
 	}
 	return nil, problem + "\n" + inFile, err
 }
