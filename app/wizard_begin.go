@@ -152,6 +152,10 @@ func (w *wizardLaunch) prepare(ctx context.Context, facts wizardFacts) (err erro
 	if err := errors.Join(w.store.Put(w.record), w.recordOffer(ctx)); err != nil || w.record.Step != "" {
 		return err
 	}
-	w.draft, _, err = draftProject(ctx, w.host, w.ui, project)
+	if w.draft, _, err = draftProject(ctx, w.host, w.ui, project); err != nil && ctx.Err() == nil {
+		// The agent can still write the file, and the check fails for an empty one.
+		notify(w.ui, "There is no draft to start from: %v", err)
+		return nil
+	}
 	return err
 }

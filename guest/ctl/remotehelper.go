@@ -12,8 +12,11 @@ import (
 	"strconv"
 	"strings"
 
+	"agentbox/guest/internal/socket"
+	"agentbox/guest/workspace"
 	"agentbox/internal/git"
 	"agentbox/internal/guestapi"
+	"agentbox/internal/link"
 )
 
 // remoteHelper speaks git's remote helper protocol, and passes the work to the relay. For a fetch, the relay connects
@@ -63,6 +66,12 @@ func serveRemoteHelper(ctx context.Context, args []string) error {
 	}
 	if h.config, err = git.ReadConfig(ctx, h.repo); err != nil {
 		return err
+	}
+	// A pull overwrites ignored files, so one that has just been edited must be visible by now.
+	if workspace.HasCopies(gitDir) {
+		if _, err := socket.Call(ctx, guestapi.RefreshCopied, link.None{}); err != nil {
+			return err
+		}
 	}
 	direct, err := h.chooseRoute(ctx)
 	if err != nil {

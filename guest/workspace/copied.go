@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -36,10 +35,14 @@ type Copies struct {
 	ignored map[string]bool
 }
 
-// ServeCopies adds guestapi.MarkCopied to ops.
+// ServeCopies adds the operations on copied files to ops.
 func (w Workspace) ServeCopies(ops link.Ops) *Copies {
 	c := &Copies{workspace: w}
 	guestapi.MarkCopied.Handle(ops, c.mark)
+	guestapi.RefreshCopied.Handle(ops, func(_ context.Context, none link.None) (link.None, error) {
+		c.Refresh()
+		return none, nil
+	})
 	return c
 }
 
@@ -158,7 +161,11 @@ func (c *Copies) update(repo git.Repo, added []copiedFile) error {
 	if after == string(before) {
 		return watchErr
 	}
-	return errors.Join(watchErr, os.MkdirAll(filepath.Dir(path), 0o755), ondisk.Replace(path, strings.NewReader(after), 0o644))
+	// Do not wait for the disk: until the rename, git may take an edited file for ignored.
+	if err := writeGitFile(repo.GitDir, "info/exclude.new", []byte(after)); err != nil {
+		return err
+	}
+	return errors.Join(watchErr, os.Rename(path+".new", path))
 }
 
 // watch follows the files' folders, since editors replace a file. The caller holds the lock.
@@ -213,6 +220,11 @@ func regularDigest(path string) string {
 		return ""
 	}
 	return digest
+}
+
+// HasCopies reports whether a git directory lists any copied file.
+func HasCopies(gitDir string) bool {
+	return len(parseExcludes(readGitFile(gitDir, "info/exclude")).copied) > 0
 }
 
 // IgnoredCopies returns the paths of the copied files and of the named ones, where git ignores them.

@@ -16,6 +16,8 @@ const (
 	// MarkCopied makes git overlook files that the host has too, for as long as they stay as they are now.
 	// A pull or a checkout can then replace them.
 	MarkCopied link.Op[CopiedFiles, link.None] = "mark-copied"
+	// RefreshCopied returns once git sees every edit that has been made to those files.
+	RefreshCopied link.Op[link.None, link.None] = "refresh-copied"
 )
 
 // StatusLine is the argument of SetStatusLine.
