@@ -100,7 +100,10 @@ func (l *liveWizardAgent) consult(ctx context.Context, message string) (problem 
 	if detached && turn.UnderWay() {
 		return "", errDetached
 	}
-	if turn.State == guestapi.Finished && turn.Serial > before {
+	if turn.Serial == before && !turn.UnderWay() {
+		return "", nil // The user has only looked.
+	}
+	if turn.State == guestapi.Finished {
 		notify(l.ui, "\n%s says:\n%s\n", l.title(), turn.Result)
 	}
 	return turnProblem(l.title(), turn), nil

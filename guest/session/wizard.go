@@ -20,9 +20,6 @@ const (
 	exitPollInterval = 20 * time.Millisecond
 )
 
-// ServeWizard does nothing.
-func ServeWizard(link.Ops) {}
-
 // ServeWizard adds the operations on sessions that the set-up wizard needs to ops.
 func (t *Tracker) ServeWizard(ops link.Ops) {
 	guestapi.SetStatusLine.Handle(ops, setStatusLine)
