@@ -131,11 +131,6 @@ func (f Files) PutProjectFile(ctx context.Context, content []byte) error {
 	return f.conn.Services().Reload(ctx)
 }
 
-// ProjectFile reads the box's agentbox.yaml.
-func (f Files) ProjectFile(ctx context.Context) ([]byte, error) {
-	return f.conn.output(ctx, link.Command{Args: []string{"cat", projectFile}})
-}
-
 // inBox makes a path in the box absolute. It keeps a final slash or dot, which changes what a copy does.
 func inBox(path string) []byte {
 	if rest, ok := strings.CutPrefix(path+"/", "~/"); ok {
