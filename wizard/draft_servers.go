@@ -130,10 +130,12 @@ func (d *draft) assignPorts() {
 	d.servers = kept
 }
 
+var pageFolder = regexp.MustCompile(`(?i)^app$|front|\b(web|webapp|client|ui|www|site|website)\b`)
+
 // chooseExposed returns the index of the server that the user most likely wants to open, or -1.
 func chooseExposed(servers []server) int {
 	hasPageName := func(s server) bool {
-		return slices.Contains([]string{"web", "frontend", "client", "app", "ui", "www", "site"}, path.Base(s.folder.path))
+		return pageFolder.MatchString(path.Base(s.folder.path))
 	}
 	for _, prefers := range []func(server) bool{
 		func(s server) bool { return s.folder.parent == nil && s.process != "" },
