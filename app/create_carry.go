@@ -23,9 +23,13 @@ func (b *builder) chooseCarry(ctx context.Context, included carry.Plan) (_ carry
 		}
 	}
 	b.env = newEnvFiles(ctx, b.host, b.ui, &b.options.Project)
-	names, err := b.chooseEnvFiles(ctx, requested)
-	if err != nil {
-		return nil, err
+	// A clone gets the env files of its original, and none from the host.
+	original := b.options.CloneOf
+	var names []string
+	if original == nil {
+		if names, err = b.env.choose(ctx, requested, b.request.WithEnv); err != nil {
+			return nil, err
+		}
 	}
 	env, err := b.host.Projects().PlanChosenEnvFiles(ctx, b.options.Project, names)
 	if err != nil {
@@ -35,8 +39,7 @@ func (b *builder) chooseCarry(ctx context.Context, included carry.Plan) (_ carry
 	if err != nil {
 		return nil, err
 	}
-	// A clone gets the files of its original, and none from the host's project.
-	if original := b.options.CloneOf; original != nil {
+	if original != nil {
 		b.env.findLeftBehind(ctx, func(name string) bool { return original.Box.Carried[name] != "" })
 	} else {
 		isCovered := coveredBy(b.options.Project.Root, slices.Concat(requested, included))
@@ -44,20 +47,6 @@ func (b *builder) chooseCarry(ctx context.Context, included carry.Plan) (_ carry
 	}
 	return slices.Concat(without(env, included), approved), nil
 }
-
-// chooseEnvFiles returns the names of the env files for the box. It first asks about those that are new.
-func (b *builder) chooseEnvFiles(ctx context.Context, requested carry.Plan) ([]string, error) {
-	if b.options.CloneOf != nil {
-		return nil, nil
-	}
-	if b.request.WithEnv {
-		return b.env.find(ctx, noFile)
-	}
-	err := b.env.askAboutNew(ctx, requested)
-	return b.options.Project.Answers.EnvFiles, err
-}
-
-func noFile(string) bool { return false }
 
 // without returns the items of plan that go to other places than those of included.
 func without(plan, included carry.Plan) carry.Plan {

@@ -46,6 +46,17 @@ func (e *envFiles) find(ctx context.Context, skip func(name string) bool) ([]str
 	return teleport.IgnoredEnvFiles(ctx, e.host.Store, e.project.Project, slices.DeleteFunc(slices.Clone(candidates), skip))
 }
 
+func noFile(string) bool { return false }
+
+// choose returns the names of the env files for a new box: all, or else the user's choice.
+func (e *envFiles) choose(ctx context.Context, requested carry.Plan, all bool) ([]string, error) {
+	if all {
+		return e.find(ctx, noFile)
+	}
+	err := e.askAboutNew(ctx, requested)
+	return e.project.Answers.EnvFiles, err
+}
+
 // askAboutNew asks about the env files that have no answer yet. Those in requested have a question of their own.
 func (e *envFiles) askAboutNew(ctx context.Context, requested carry.Plan) error {
 	answers := e.project.Answers

@@ -88,7 +88,7 @@ func Draft(root string, ignored IgnoreFilter) (Result, error) {
 	for _, f := range folders {
 		for _, detect := range []func(*folder) error{d.procfile, d.node, d.python, d.golang, d.rust, d.ruby} {
 			if err := detect(f); err != nil && f.parent == nil {
-				return Result{}, err
+				return Result{}, fmt.Errorf("draft agentbox.yaml: %w\nCorrect that file, then run `agentbox init`", err)
 			} else if err != nil {
 				d.note("The draft leaves out an app in %s: %s", text.Line(f.path), text.Line(err.Error()))
 			}
@@ -213,7 +213,8 @@ func (f projectFile) freeName(names ...string) string {
 		return names[i]
 	}
 	for n := 2; ; n++ {
-		if name := fmt.Sprintf("%s-%d", names[0], n); isFree(name) {
+		name := fmt.Sprintf("%s-%d", names[0], n)
+		if isFree(name) {
 			return name
 		}
 	}

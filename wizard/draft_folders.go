@@ -1,6 +1,8 @@
 package wizard
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -174,9 +176,21 @@ func (f *folder) decode(name string, unmarshal func([]byte, any) error, into any
 		return err
 	}
 	if err := unmarshal([]byte(content), into); err != nil {
-		return fmt.Errorf("%s is not valid: %w", path.Join(f.path, name), err)
+		return fmt.Errorf("%s is not valid%s: %w", path.Join(f.path, name), atLine(content, err), err)
 	}
 	return nil
+}
+
+// atLine names the line of a syntax error in JSON or TOML, whose messages lack it.
+func atLine(content string, err error) string {
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return fmt.Sprintf(" at line %d", 1+strings.Count(content[:syntax.Offset], "\n"))
+	}
+	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := syntax.Position()
+		return fmt.Sprintf(" at line %d", line)
+	}
+	return ""
 }
 
 func (f *folder) decodeTOML(name string, into any) error { return f.decode(name, toml.Unmarshal, into) }

@@ -210,8 +210,8 @@ func TestTheDraftSaysWhatItLeavesOut(t *testing.T) {
 }
 
 func TestBrokenManifestIsNamed(t *testing.T) {
-	_, err := Draft(writeProject(t, files{"package.json": "{"}), ignoredByName(nil))
-	want.Says(t, err, "package.json is not valid")
+	_, err := Draft(writeProject(t, files{"package.json": "{\r\n\"a\": 1,\r\n}"}), ignoredByName(nil))
+	want.Says(t, err, "package.json is not valid at line 3")
 }
 
 func TestInstallsLeaveGitStatusClean(t *testing.T) {
