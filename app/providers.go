@@ -23,7 +23,17 @@ func (ps Providers) Doctor(ctx context.Context, name string) ([]doctor.Finding, 
 	if err := CheckProvider(name); err != nil {
 		return nil, err
 	}
-	return doctor.Run(ctx, ps.host.Providers, name), nil
+	findings := doctor.Run(ctx, ps.host.Providers, name)
+	// A settings file that cannot be read chooses no provider.
+	settings, _ := ps.settingsHere(ctx)
+	doctor.RequireProvider(findings, settings.Provider)
+	return findings, nil
+}
+
+// settingsHere returns the user's settings for the current project. Outside a project, the global settings apply.
+func (ps Providers) settingsHere(ctx context.Context) (schema.Settings, error) {
+	project, _ := teleport.Locate(ctx, ".")
+	return schema.LoadSettings(ps.host.Store.Path(), project.Root, nil)
 }
 
 // AnyFailed reports whether a finding keeps this machine from making boxes.
@@ -48,8 +58,7 @@ func (ps Providers) Prepare(ctx context.Context, ui UI, name string, options pro
 		return Result{}, err
 	}
 	if p.Traits().Rented {
-		project, _ := teleport.Locate(ctx, ".") // Outside a project, the global settings apply.
-		settings, err := schema.LoadSettings(ps.host.Store.Path(), project.Root, nil)
+		settings, err := ps.settingsHere(ctx)
 		if err != nil {
 			return Result{}, err
 		}

@@ -73,7 +73,10 @@ func checkProviders(ctx context.Context, pool *providers.Pool, only string) (fin
 		if err == nil && only == "" && providers.LacksLogin(p) {
 			continue
 		} else if err == nil {
-			detail, err = p.Check(ctx)
+			detail, err = providers.Check(ctx, p, name)
+			if only != "" {
+				err = pool.WithAlternative(ctx, err, name, p, false)
+			}
 		}
 		findings = append(findings, finding(name, detail, err, Warning))
 	}
@@ -83,4 +86,14 @@ func checkProviders(ctx context.Context, pool *providers.Pool, only string) (fin
 		}
 	}
 	return findings
+}
+
+// RequireProvider turns a warning about the provider that the user's settings name into a failure, since a plain create uses no other.
+func RequireProvider(findings []Finding, name string) {
+	for i, f := range findings {
+		if f.Name == name && f.State == Warning {
+			findings[i].State = Failure
+			findings[i].Detail += "\nYour setting box.provider chooses it. `agentbox config set box.provider NAME` chooses one that is ok."
+		}
+	}
 }
