@@ -85,7 +85,7 @@ func (b *builder) plan(ctx context.Context) (wizard *wizardLaunch, err error) {
 	if err := b.applySettings(ctx); err != nil {
 		return nil, err
 	}
-	if wizard, err = b.beginWizard(ctx); err != nil {
+	if wizard, err = beginWizard(ctx, b); err != nil {
 		return nil, err
 	}
 	if wizard != nil && wizard.resumed != nil {

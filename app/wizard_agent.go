@@ -171,7 +171,7 @@ func (l *liveWizardAgent) leave(ctx context.Context) error {
 		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), leaveTimeout)
 		defer cancel()
 	}
-	if err := l.conn.Agent().Redial(ctx); err != nil {
+	if err := box.Redial(ctx, l.conn); err != nil {
 		return err
 	}
 	return l.conn.Agent().SetStatusLine(ctx, "")

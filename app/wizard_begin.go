@@ -30,7 +30,7 @@ func (w *wizardLaunch) close() {
 }
 
 // beginWizard asks whether to run or resume the wizard. It returns nil if none is to run.
-func (b *builder) beginWizard(ctx context.Context) (_ *wizardLaunch, err error) {
+func beginWizard(ctx context.Context, b *builder) (_ *wizardLaunch, err error) {
 	project := b.options.Project
 	facts, living, err := readWizard(b.host, project.Root)
 	if err != nil {

@@ -135,7 +135,7 @@ func TestNoMixOfAnswersLeavesALaterBoxSilentlyWithoutTasks(t *testing.T) {
 		b.options.Project = project
 		b.options.Project.File.Exists = ondisk.Exists(f.project.Join("agentbox.yaml"))
 		b.options.Project.Answers.WizardOffered = true
-		wizard, err := b.beginWizard(t.Context())
+		wizard, err := beginWizard(t.Context(), b)
 		want.OK(t, err)
 		want.Equal(t, wizard == nil, true)
 		return user

@@ -73,9 +73,8 @@ func (a Agent) Dismiss(ctx context.Context) error {
 	return a.conn.update(ctx, func(box *store.Box) { box.Agent = nil })
 }
 
-// Redial replaces the connection's client after a terminal has shown the agent. It does not wake a box that has been stopped meanwhile.
-func (a Agent) Redial(ctx context.Context) error {
-	c := a.conn
+// Redial replaces c.Client after a terminal has shown the agent. It does not wake a box that has been stopped meanwhile.
+func Redial(ctx context.Context, c *Connection) error {
 	_ = c.Close() // The terminal may have closed it already.
 	if err := c.ExplainExit(ctx); err != nil {
 		return err
