@@ -225,7 +225,8 @@ var notInName = regexp.MustCompile(`[^A-Za-z0-9_]+`)
 // unitName turns any text into a valid name.
 func unitName(s string) string {
 	name := notInName.ReplaceAllString(s, "-")
-	if name = strings.Trim(name[:min(len(name), maxNameLength)], "-"); name == "" {
+	name = strings.Trim(name[:min(len(name), maxNameLength)], "-")
+	if name == "" {
 		return "app"
 	}
 	return name
