@@ -48,7 +48,7 @@ func (c *creation) firstAgent() agent.Agent {
 // hostOf describes the folders on the host that a box's set-up comes from.
 func hostOf(box store.Box) (host agent.Host, err error) {
 	host.Project = box.Project
-	if len(box.Repos) > 0 && box.Repos[0].GitDir != box.Repos[0].CommonDir {
+	if len(box.Repos) > 0 {
 		host.MainCheckout = mainCheckout(box.Repos[0])
 	}
 	host.Home, err = os.UserHomeDir()

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"maps"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -17,17 +16,15 @@ import (
 
 // findHostMemory finds Claude Code's memory of a box's project.
 func findHostMemory(ctx context.Context, host agent.Host, box store.Box) agent.HostMemory {
-	return host.FindHostMemory(mainCheckout(startRepo(box)), box.Subfolder, func(name string) bool {
-		isIgnored, err := box.Repos[0].Git().Test(ctx, "check-ignore", "--quiet", "./"+filepath.ToSlash(name))
+	return host.FindHostMemory(box.Subfolder, func(name string) bool {
+		isIgnored, err := box.Repos[0].Git().Test(ctx, "check-ignore", "--quiet", "./"+name)
 		return err == nil && isIgnored
 	})
 }
 
-func boxMemoryFolder(box store.Box) string { return agent.BoxMemoryFolder(startRepo(box).BoxDir()) }
-
 // readBoxMemory reads a box's memory, and moves what breaks a limit to Skipped: the box is untrusted.
 func readBoxMemory(ctx context.Context, conn *Connection) (guestapi.Memory, error) {
-	memory, err := guestapi.ReadMemory.Call(ctx, conn.Client, boxMemoryFolder(conn.Box))
+	memory, err := guestapi.ReadMemory.Call(ctx, conn.Client, agent.BoxMemoryFolder)
 	return admitMemory(memory), err
 }
 
@@ -94,7 +91,7 @@ func withHostMemory(memory guestapi.Memory, fromHost map[string]string) guestapi
 
 // writeBoxMemory writes the given files, and replaces the base.
 func writeBoxMemory(ctx context.Context, conn *Connection, memory guestapi.Memory) error {
-	folder := boxMemoryFolder(conn.Box)
+	folder := agent.BoxMemoryFolder
 	base, err := json.Marshal(guestapi.MemoryBase{Version: store.DocumentVersion, Files: memory.Base})
 	if err != nil {
 		return err

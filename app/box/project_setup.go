@@ -75,10 +75,10 @@ func gatherProjectSetup(ctx context.Context, h *Host, box store.Box, carried []s
 }
 
 // listIgnored lists what git ignores in the project, without looking into ignored folders. To spare a git process
-// for each submodule, it skips those that the user is not in and that have no agent file at their top.
+// for each submodule, it skips those that have no agent file at their top.
 func listIgnored(ctx context.Context, box store.Box) (names []string, err error) {
 	for i, repo := range box.Repos {
-		isNeeded := i == 0 || repo.Path == startRepo(box).Path || agent.HasProjectFiles(repo.WorkTree)
+		isNeeded := i == 0 || agent.HasProjectFiles(repo.WorkTree)
 		if !isNeeded || repo.Gone() {
 			continue
 		}
@@ -93,22 +93,12 @@ func listIgnored(ctx context.Context, box store.Box) (names []string, err error)
 	return names, nil
 }
 
-// startRepo is the innermost repository that holds the folder where the box's programs start.
-func startRepo(box store.Box) store.Repo {
-	found := box.Repos[0]
-	for _, repo := range box.Repos {
-		if strings.HasPrefix(box.Subfolder+"/", repo.Path+"/") {
-			found = repo
-		}
-	}
-	return found
-}
-
 // mainCheckout is the work tree that a linked worktree was added to, or its repository if that is bare.
+// For any other work tree it is "".
 func mainCheckout(repo store.Repo) string {
 	switch {
 	case repo.GitDir == repo.CommonDir:
-		return repo.WorkTree
+		return ""
 	case path.Base(repo.CommonDir) == ".git":
 		return path.Dir(repo.CommonDir)
 	}

@@ -9,18 +9,14 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/unicode/norm"
-
 	"agentbox/internal/guestapi"
 	"agentbox/internal/text"
 )
 
 const claudeMemorySetting = "autoMemoryDirectory"
 
-// BoxMemoryFolder is the folder, in a box's home, of Claude Code's memory of the repository at top.
-func BoxMemoryFolder(top string) string {
-	return path.Join(".claude/projects", claudeFolder(top), "memory")
-}
+// BoxMemoryFolder is the folder, in a box's home, of Claude Code's memory of the workspace.
+const BoxMemoryFolder = ".claude/projects/-workspace/memory"
 
 // HostMemory is where Claude Code keeps its memory of a project on the host.
 type HostMemory struct {
@@ -32,9 +28,8 @@ type HostMemory struct {
 
 // FindHostMemory finds the memory that Claude Code uses in a subfolder of the project. All worktrees and subfolders of
 // a repository share one, which is named after its main checkout. isIgnored takes a name in the project.
-func (h Host) FindHostMemory(mainCheckout, subfolder string, isIgnored func(name string) bool) HostMemory {
-	memory := HostMemory{Folder: claudePath("projects", claudeFolder(norm.NFC.String(mainCheckout)), "memory")}
-	isOn := !isSwitchedOn(os.Getenv("CLAUDE_CODE_DISABLE_AUTO_MEMORY"))
+func (h Host) FindHostMemory(subfolder string, isIgnored func(name string) bool) HostMemory {
+	memory := HostMemory{Folder: claudePath("projects", claudeFolder(cmp.Or(h.MainCheckout, h.Project)), "memory")}
 	switchedOn := true
 	// read applies one file of settings over the earlier ones.
 	read := func(file string, isUsers func() bool) {
@@ -66,7 +61,7 @@ func (h Host) FindHostMemory(mainCheckout, subfolder string, isIgnored func(name
 		read(filepath.Join(h.Project, name), func() bool { return isIgnored(name) })
 	}
 	read(filepath.Join(claudeManagedFolder, "managed-settings.json"), always)
-	if !isOn || !switchedOn {
+	if !switchedOn || isSwitchedOn(os.Getenv("CLAUDE_CODE_DISABLE_AUTO_MEMORY")) {
 		return HostMemory{}
 	}
 	return memory

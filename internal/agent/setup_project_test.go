@@ -205,7 +205,9 @@ func TestFindHostMemory(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			home := plantSetup(t, c.files)
-			found := projectHost(home).FindHostMemory("/src/my.app", ".", func(string) bool { return c.ignored })
+			host := projectHost(home)
+			host.MainCheckout = "/src/my.app"
+			found := host.FindHostMemory(".", func(string) bool { return c.ignored })
 			want.Equal(t, strings.ReplaceAll(fmt.Sprint(found), home, "HOME"), c.found)
 		})
 	}
