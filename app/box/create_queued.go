@@ -71,7 +71,7 @@ func (c *creation) storePlan(ctx context.Context) (err error) {
 	if err = os.Mkdir(dir, 0o700); err == nil {
 		group, groupCtx := errgroup.WithContext(ctx)
 		group.Go(func() error { return c.packWorkspace(groupCtx, false) })
-		group.Go(func() error { return c.storeProjectSetup(groupCtx) })
+		group.Go(func() error { return storeProjectSetup(groupCtx, c) })
 		err = group.Wait()
 	}
 	if err != nil {

@@ -16,7 +16,7 @@ import (
 
 // findHostMemory finds Claude Code's memory of a box's project.
 func findHostMemory(ctx context.Context, host agent.Host, box store.Box) agent.HostMemory {
-	return host.FindHostMemory(box.Subfolder, func(name string) bool {
+	return agent.FindHostMemory(host, box.Subfolder, func(name string) bool {
 		isIgnored, err := box.Repos[0].Git().Test(ctx, "check-ignore", "--quiet", "./"+name)
 		return err == nil && isIgnored
 	})

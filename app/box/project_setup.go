@@ -115,7 +115,7 @@ func (c *creation) loadProjectSetup(ctx context.Context, box store.Box) (setup p
 }
 
 // storeProjectSetup keeps the set-up for a queued box, and says now what stays on the host.
-func (c *creation) storeProjectSetup(ctx context.Context) error {
+func storeProjectSetup(ctx context.Context, c *creation) error {
 	setup, err := gatherProjectSetup(ctx, c.host, c.box, c.Carry.InWorkspace())
 	if err != nil {
 		return err

@@ -79,7 +79,7 @@ func (w Workspace) placeAgentFiles(ctx context.Context, _ link.None, stream io.R
 		} else if err != nil {
 			return nil, err
 		}
-		names, err := w.placeInRepo(ctx, repo, own)
+		names, err := placeInRepo(ctx, w, repo, own)
 		if err != nil {
 			return nil, err
 		}
@@ -91,7 +91,7 @@ func (w Workspace) placeAgentFiles(ctx context.Context, _ link.None, stream io.R
 }
 
 // placeInRepo replaces no file that is tracked, carried or changed in the box.
-func (w Workspace) placeInRepo(ctx context.Context, repo git.Repo, request guestapi.AgentFiles) (kept []string, err error) {
+func placeInRepo(ctx context.Context, w Workspace, repo git.Repo, request guestapi.AgentFiles) (kept []string, err error) {
 	placed, err := readAgentFiles(repo)
 	if err != nil {
 		return nil, err

@@ -65,17 +65,17 @@ func portableClaudeSettings(s *Setup, keys object, ruleLists ...string) object {
 	for _, key := range slices.Sorted(maps.Keys(keys)) {
 		switch value := keys[key]; {
 		case slices.Contains(claudePreferences, key):
-			maps.Copy(kept, s.scanSettings("Claude Code's setting ", object{key: replaceStrings(value, s.withBoxPaths)}))
+			maps.Copy(kept, s.scanSettings("Claude Code's setting ", object{key: movePaths(s.Host, value)}))
 		case key == "hooks":
 			kept[key] = s.portableHooks("Claude Code's", asObject(value))
 		case key == "permissions":
 			kept[key] = claudePermissions(s, asObject(value), ruleLists...)
 		case key == "statusLine":
-			value = replaceStrings(value, s.withBoxPaths)
+			value = movePaths(s.Host, value)
 			if why := cmp.Or(s.hostDependency(value), s.hookSecret(value)); why != "" {
 				s.drop("the status line", why)
 			} else {
-				s.noteScripts(commandLine(asObject(value)))
+				noteScripts(s, commandLine(asObject(value)))
 				kept[key] = value
 			}
 		case !slices.Contains([]string{"$schema", "skipDangerousModePermissionPrompt", "env", claudeMemorySetting}, key):

@@ -28,7 +28,7 @@ type HostMemory struct {
 
 // FindHostMemory finds the memory that Claude Code uses in a subfolder of the project. All worktrees and subfolders of
 // a repository share one, which is named after its main checkout. isIgnored takes a name in the project.
-func (h Host) FindHostMemory(subfolder string, isIgnored func(name string) bool) HostMemory {
+func FindHostMemory(h Host, subfolder string, isIgnored func(name string) bool) HostMemory {
 	memory := HostMemory{Folder: claudePath("projects", claudeFolder(cmp.Or(h.MainCheckout, h.Project)), "memory")}
 	switchedOn := true
 	// read applies one file of settings over the earlier ones.

@@ -79,7 +79,7 @@ func filterClaudeServers(s *Setup, file settingsFile) []byte {
 	}
 	servers := object{}
 	for _, name := range slices.Sorted(maps.Keys(asObject(keys["mcpServers"]))) {
-		server := replaceStrings(asObject(keys["mcpServers"])[name], s.withBoxPaths)
+		server := movePaths(s.Host, asObject(keys["mcpServers"])[name])
 		if s.keepServer("the MCP server "+name, name, server) {
 			servers[name] = server
 		}
@@ -89,11 +89,11 @@ func filterClaudeServers(s *Setup, file settingsFile) []byte {
 
 // copyMainClaudeSettings adds the local settings of the main checkout, which Claude Code also reads in a linked worktree.
 func copyMainClaudeSettings(p *projectSetup) {
-	if p.MainCheckout == "" {
+	if p.setup.MainCheckout == "" {
 		return
 	}
-	source := filepath.Join(p.MainCheckout, claudeLocalSettings)
-	own := slices.IndexFunc(p.Files, func(file guestapi.File) bool { return file.Path == claudeLocalSettings })
+	source := filepath.Join(p.setup.MainCheckout, claudeLocalSettings)
+	own := slices.IndexFunc(p.setup.Files, func(file guestapi.File) bool { return file.Path == claudeLocalSettings })
 	hasOther := own < 0 && ondisk.Exists(p.source(claudeLocalSettings)) && !p.isIgnored(claudeLocalSettings)
 	if hasOther || slices.Contains(p.checkout.Carried, claudeLocalSettings) {
 		// The box gets the worktree's file as it is. The user's settings take the other's deny rules.
@@ -104,13 +104,13 @@ func copyMainClaudeSettings(p *projectSetup) {
 	switch {
 	case content == nil:
 	case own < 0:
-		p.Files = append(p.Files, guestapi.File{Path: claudeLocalSettings, Content: content})
+		p.setup.Files = append(p.setup.Files, guestapi.File{Path: claudeLocalSettings, Content: content})
 	default:
 		var main, worktree object
 		// Both are the output of encodeSettings.
 		_ = json.Unmarshal(content, &main)
-		_ = json.Unmarshal(p.Files[own].Content, &worktree)
-		p.Files[own].Content = encodeSettings(combineClaudeSettings(main, worktree))
+		_ = json.Unmarshal(p.setup.Files[own].Content, &worktree)
+		p.setup.Files[own].Content = encodeSettings(combineClaudeSettings(main, worktree))
 	}
 }
 

@@ -25,7 +25,7 @@ func claudePermissions(s *Setup, permissions object, lists ...string) object {
 				s.drop("one of Claude Code's "+list+" rules", "it is not in the form that Claude Code expects")
 				continue
 			}
-			for _, inBox := range s.claudeRulesInBox(list, written) {
+			for _, inBox := range claudeRulesInBox(s.Host, list, written) {
 				if rule, ok := claudeRule(s, list, inBox); ok && !slices.Contains(asList(kept[list]), any(rule)) {
 					kept[list] = append(asList(kept[list]), rule)
 				}
@@ -39,17 +39,17 @@ func claudePermissions(s *Setup, permissions object, lists ...string) object {
 var claudePathRule = text.LazyRegexp(`^(Read|Edit|Write|MultiEdit|NotebookEdit|Glob|Grep)\((~/|//)(.*)\)$`)
 
 // claudeRulesInBox returns the rules that mean in a box what rule means on the host, where the project has another path.
-func (h Host) claudeRulesInBox(list, rule string) []string {
+func claudeRulesInBox(h Host, list, rule string) []string {
 	match := claudePathRule().FindStringSubmatch(rule)
 	if match == nil {
-		return []string{h.withBoxPaths(rule)}
+		return []string{withBoxPaths(h, rule)}
 	}
 	tool := match[1]
 	pattern := "/" + match[3]
 	if match[2] == "~/" {
 		pattern = h.Home + pattern
 	}
-	if inBox := h.withBoxPaths(pattern); inBox != pattern {
+	if inBox := withBoxPaths(h, pattern); inBox != pattern {
 		return []string{tool + "(/" + inBox + ")"}
 	}
 	// A rule for all below a folder that holds the project, such as ~/**/.env, covers the project too.
@@ -91,7 +91,7 @@ func projectClaudeDenyRules(h Host) (rules []any) {
 		return allStrings(asObject(readClaudeProjectSettings(dir, name)["permissions"])["deny"])
 	}
 	for _, rule := range slices.Concat(denied(h.Project, ".claude/settings.json"), denied(h.Project, claudeLocalSettings)) {
-		if !slices.Equal(h.claudeRulesInBox("deny", rule), []string{rule}) {
+		if !slices.Equal(claudeRulesInBox(h, "deny", rule), []string{rule}) {
 			rules = append(rules, rule)
 		}
 	}

@@ -53,7 +53,7 @@ func collectCodexSetup(s *Setup) {
 	}
 	for _, name := range codexEntries(s, folder, "rules", "*.rules") {
 		file := settingsFile{source: filepath.Join(folder, name), onlyBlocking: true}
-		if rules := s.filterSettings(file, filterCodexRules); rules != nil {
+		if rules := filterSettings(s, file, filterCodexRules); rules != nil {
 			s.Files = append(s.Files, guestapi.File{Path: ".codex/" + name, Content: rules})
 		}
 	}

@@ -41,7 +41,7 @@ func filterCodexConfig(s *Setup, file settingsFile) []byte {
 		s.drop(file.source, describeSyntaxError(err))
 		return nil
 	}
-	replaceStrings(config, s.withBoxPaths)
+	movePaths(s.Host, config)
 	s.instructions = append(s.instructions, allStrings(config["project_doc_fallback_filenames"])...)
 	known := slices.Concat(codexPreferences, codexSubagentKeys, []string{"notify", "mcp_servers", "hooks"})
 	others := slices.DeleteFunc(slices.Sorted(maps.Keys(config)), func(key string) bool { return slices.Contains(known, key) })

@@ -72,7 +72,7 @@ func starlarkHasSecret(s *Setup, code string) bool {
 
 // filterCodexRules filters a file of rules, one statement at a time. Codex obeys them even with its approvals off.
 func filterCodexRules(s *Setup, file settingsFile) []byte {
-	code := s.withBoxPaths(strings.ReplaceAll(string(file.content), "\r\n", "\n"))
+	code := withBoxPaths(s.Host, strings.ReplaceAll(string(file.content), "\r\n", "\n"))
 	var kept []string
 	for _, statement := range splitStarlark(code, "\n") {
 		rule, isRule := parseCodexRule(statement)
@@ -81,7 +81,7 @@ func filterCodexRules(s *Setup, file settingsFile) []byte {
 		case strings.TrimSpace(statement) == "":
 			continue
 		case file.onlyBlocking && canRun:
-			s.dropOnce("the allow and prompt rules of "+file.source, "a box has its own permission mode")
+			dropOnce(s, "the allow and prompt rules of "+file.source, "a box has its own permission mode")
 			statement = ""
 		case starlarkHasSecret(s, statement):
 			statement = shortenCodexRule(s, file.source, rule)

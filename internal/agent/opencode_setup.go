@@ -111,7 +111,7 @@ func readOpencodeSettings(s *Setup, dir string, order keyOrder) object {
 	}
 	for _, name := range []string{"config.json", "opencode.json", "opencode.jsonc"} {
 		file := settingsFile{source: filepath.Join(dir, name)}
-		file.content = []byte(s.withBoxPaths(string(s.read(file.source))))
+		file.content = []byte(withBoxPaths(s.Host, string(s.read(file.source))))
 		if len(file.content) == 0 {
 			continue
 		}

@@ -20,7 +20,7 @@ var opencodeProjectEntries = []projectEntry{
 }
 
 func filterOpencodeSettings(s *Setup, file settingsFile) []byte {
-	file.content = []byte(s.withBoxPaths(string(file.content)))
+	file.content = []byte(withBoxPaths(s.Host, string(file.content)))
 	keys := decodeSettings(s, file)
 	if keys == nil {
 		return nil
@@ -58,7 +58,7 @@ func filterOpencodeSettings(s *Setup, file settingsFile) []byte {
 // It treats the plugins and tools as copyOpencodePlugins does.
 func chooseOpencodePackages(p *projectSetup, folder string) {
 	var scripts []copiedFile
-	p.copies = slices.DeleteFunc(p.copies, func(file copiedFile) bool {
+	p.setup.copies = slices.DeleteFunc(p.setup.copies, func(file copiedFile) bool {
 		name := strings.TrimPrefix(file.Path, folder+"/")
 		if top, _, _ := strings.Cut(name, "/"); slices.Contains(opencodeScriptFolders, top) {
 			scripts = append(scripts, file)
@@ -66,6 +66,6 @@ func chooseOpencodePackages(p *projectSetup, folder string) {
 		return name == "package-lock.json" || name == "bun.lock"
 	})
 	if len(scripts) > 0 && !importsPackage(scripts) {
-		p.Files = append(p.Files, opencodeInstalledMarks(folder+"/")...)
+		p.setup.Files = append(p.setup.Files, opencodeInstalledMarks(folder+"/")...)
 	}
 }

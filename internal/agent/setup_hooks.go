@@ -26,7 +26,7 @@ func (s *Setup) hookSecret(value any) string {
 
 // portableHooks returns the user's hooks that can go into a box, with the project's path there.
 func (s *Setup) portableHooks(owner string, events object) object {
-	replaceStrings(events, s.withBoxPaths)
+	movePaths(s.Host, events)
 	return s.filterHooks(owner, events, func(hook any) string { return cmp.Or(s.hostDependency(hook), s.hookSecret(hook)) })
 }
 
@@ -51,7 +51,7 @@ func (s *Setup) filterHooks(owner string, events object, whyNot func(hook any) s
 					why = holdsSecret
 				}
 				if why == "" {
-					s.noteScripts(commandLine(asObject(hook)))
+					noteScripts(s, commandLine(asObject(hook)))
 					group["hooks"] = append(asList(group["hooks"]), hook)
 					continue
 				}

@@ -24,7 +24,7 @@ var (
 )
 
 // noteScripts records the words of a command that may name a script.
-func (s *Setup) noteScripts(command string) {
+func noteScripts(s *Setup, command string) {
 	s.scripts = append(s.scripts, scriptWord().FindAllString(projectVariable().ReplaceAllString(command, ""), -1)...)
 }
 
@@ -36,22 +36,22 @@ func (p *projectSetup) resolveReferences(dir string) {
 		}
 		return path.Join(dir, word)
 	}
-	for _, word := range p.scripts {
+	for _, word := range p.setup.scripts {
 		name := resolve(word)
 		if info, err := os.Stat(p.source(name)); err == nil && (scriptName().MatchString(name) || info.Mode()&0o100 != 0) {
 			p.referenced = append(p.referenced, name)
 		}
 	}
-	for _, pattern := range p.instructions {
-		matches, _ := fs.Glob(os.DirFS(p.Project), resolve(pattern)) // A pattern that is not well formed matches nothing.
+	for _, pattern := range p.setup.instructions {
+		matches, _ := fs.Glob(os.DirFS(p.setup.Project), resolve(pattern)) // A pattern that is not well formed matches nothing.
 		for _, name := range matches {
 			if isProse(name) {
 				p.referenced = append(p.referenced, name)
 			}
 		}
 	}
-	p.scripts = nil
-	p.instructions = nil
+	p.setup.scripts = nil
+	p.setup.instructions = nil
 }
 
 // copyReferenced copies those that lie elsewhere in the project. A hook whose script is missing blocks nothing.
@@ -72,35 +72,35 @@ func (p *projectSetup) copyIgnoredFile(name string) {
 			return
 		}
 	}
-	p.copyPath(p.source(name), name)
+	p.setup.copyPath(p.source(name), name)
 }
 
 // copyImports copies the ignored documents of the project that an entry's instructions import, and lists the other
 // imports that do not reach the box.
 func copyImports(p *projectSetup, entry string) {
-	instructions := slices.DeleteFunc(slices.Clone(p.copies), func(file copiedFile) bool {
+	instructions := slices.DeleteFunc(slices.Clone(p.setup.copies), func(file copiedFile) bool {
 		return file.Path != entry && file.Path != entry+"/CLAUDE.md" && !strings.HasPrefix(file.Path, entry+"/rules/")
 	})
 	for range maxImportDepth {
-		first := len(p.copies)
+		first := len(p.setup.copies)
 		for _, file := range instructions {
 			for _, written := range claudeImports(decodeText(file.Content)) {
 				p.copyImport(file, written)
 			}
 		}
-		instructions = p.copies[first:]
+		instructions = p.setup.copies[first:]
 	}
 }
 
 func (p *projectSetup) copyImport(in copiedFile, written string) {
 	name := path.Join(path.Dir(in.Path), written)
-	file := importedFile(p.Home, in.source, written)
+	file := importedFile(p.setup.Home, in.source, written)
 	isInProject := file == p.source(name) && filepath.IsLocal(name)
 	switch {
 	case !isRegularFile(file), isInProject && (!p.isIgnored(name) || p.done[name]):
 	case isInProject && isProse(name):
 		p.copyIgnoredFile(name)
 	default:
-		dropImport(p.Setup, in.source, written)
+		dropImport(p.setup, in.source, written)
 	}
 }

@@ -119,6 +119,17 @@ func TestProjectLinksPickNoHostFile(t *testing.T) {
 	expectPhrases(t, dropped, ".claude: it links", "CLAUDE.local.md: it links", "AGENTS.md: it links")
 }
 
+func TestALinkIsNoWayAroundTheFilters(t *testing.T) {
+	home := plantSetup(t, map[string]string{
+		"app/.claude/settings.local.json": `{"env": {"A": "private-env"}}`,
+		"app/.claude/worktrees/one/notes": "private-worktree",
+		"app/.claude/skills/a/SKILL.md":   "kept",
+	})
+	want.OK(t, os.Symlink(".claude", home+"/app/.agents"))
+	files, _ := gatherProject(t, projectHost(home), Checkout{Ignored: []string{".claude/", ".agents"}})
+	expectNames(t, files, ".claude/settings.local.json", ".claude/skills/a/SKILL.md", ".agents/skills/a/SKILL.md")
+}
+
 func TestWorktreeGetsTheLocalSettingsOfTheMainCheckout(t *testing.T) {
 	host := projectHost(plantSetup(t, map[string]string{
 		"main/.claude/settings.local.json": `{"language": "main", "permissions": {"deny": ["Bash(a)", "Read(/HOME/main/x)"]}}`,
@@ -158,7 +169,7 @@ func TestClaudeRulesInBox(t *testing.T) {
 		"Bash(cat /mnt/home/me/src/app/x)": "",
 		"Read(/keys/**)":                   "",
 	} {
-		want.Equal(t, strings.Join(host.claudeRulesInBox("deny", rule), " "), cmp.Or(inBox, rule))
+		want.Equal(t, strings.Join(claudeRulesInBox(host, "deny", rule), " "), cmp.Or(inBox, rule))
 	}
 }
 
@@ -207,7 +218,7 @@ func TestFindHostMemory(t *testing.T) {
 			home := plantSetup(t, c.files)
 			host := projectHost(home)
 			host.MainCheckout = "/src/my.app"
-			found := host.FindHostMemory(".", func(string) bool { return c.ignored })
+			found := FindHostMemory(host, ".", func(string) bool { return c.ignored })
 			want.Equal(t, strings.ReplaceAll(fmt.Sprint(found), home, "HOME"), c.found)
 		})
 	}

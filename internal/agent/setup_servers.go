@@ -65,7 +65,7 @@ func (s *Setup) keepServer(what, name string, value any) bool {
 		s.drop(what, why)
 		return false
 	}
-	s.noteScripts(commandLine(server))
+	noteScripts(s, commandLine(server))
 	return true
 }
 
@@ -162,7 +162,7 @@ func (h Host) hostDependency(entry any) string {
 }
 
 func (h Host) namesHostPath(text string) bool {
-	return hostPath().MatchString(text) || strings.Contains(text, h.Home+"/") || h.withBoxPaths(text) != text
+	return hostPath().MatchString(text) || strings.Contains(text, h.Home+"/") || withBoxPaths(h, text) != text
 }
 
 func isLocal(host string) bool {

@@ -1,0 +1,82 @@
+package agent
+
+import (
+	"agentbox/internal/ondisk"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// projectEntry is a file or folder that an agent reads in any folder of a project.
+type projectEntry struct {
+	name string
+	// settings maps patterns for its files of settings to their filters. The pattern "." is the entry itself.
+	settings map[string]settingsFilter
+	// state matches the names in the folder that hold the agent's working data, or copies of its settings.
+	state func() *regexp.Regexp
+	// resolveServer is as in Setup. dir is the folder that the server is declared in.
+	resolveServer func(s *Setup, dir string, server object) error
+	// afterCopy, if set, is called with the entry's name in the project before its copies are scanned.
+	afterCopy func(p *projectSetup, name string)
+}
+
+// settingsFilter returns what a box gets of a file of settings, or nil.
+type settingsFilter func(s *Setup, file settingsFile) []byte
+
+// settingsFile is a file of settings that has been read.
+type settingsFile struct {
+	source  string
+	content []byte
+	// onlyBlocking is set if the box gets only the rules that stop the agent from doing something.
+	onlyBlocking bool
+}
+
+var projectEntries = slices.Concat(claudeProjectEntries, codexProjectEntries, opencodeProjectEntries)
+
+func findProjectEntry(name string) (projectEntry, bool) {
+	i := slices.IndexFunc(projectEntries, func(entry projectEntry) bool { return entry.name == name })
+	if i < 0 {
+		return projectEntry{}, false
+	}
+	return projectEntries[i], true
+}
+
+// HasProjectFiles reports whether a folder has a file that an agent reads, or is a folder of such files.
+func HasProjectFiles(dir string) bool {
+	return slices.ContainsFunc(projectEntries, func(entry projectEntry) bool {
+		return ondisk.Exists(filepath.Join(dir, entry.name)) || strings.Contains(dir+"/", "/"+entry.name+"/")
+	})
+}
+
+// splitAtEntry splits a name in the project after its outermost entry. rest is "." for the entry itself.
+func splitAtEntry(name string) (entry projectEntry, entryName, rest string) {
+	for part := range strings.SplitSeq(name, "/") {
+		entryName = path.Join(entryName, part)
+		if entry, isEntry := findProjectEntry(part); isEntry {
+			return entry, entryName, path.Clean("." + name[len(entryName):])
+		}
+	}
+	return projectEntry{}, "", ""
+}
+
+// workingData returns the file or folder of an agent's working data that name is in, or "".
+func workingData(name string) string {
+	entry, entryName, rest := splitAtEntry(name)
+	top, _, _ := strings.Cut(rest, "/")
+	if entry.state == nil || !entry.state().MatchString(top) {
+		return ""
+	}
+	return path.Join(entryName, top)
+}
+
+func isSettings(name string) bool {
+	entry, _, rest := splitAtEntry(name)
+	for pattern := range entry.settings {
+		if matches, _ := path.Match(pattern, rest); matches { // The patterns are well formed.
+			return true
+		}
+	}
+	return false
+}
