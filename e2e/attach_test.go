@@ -110,7 +110,7 @@ func TestShellInATerminal(t *testing.T) {
 		user.Await("sleeping 2")
 		user.Press("C-z")
 		user.Await("Stopped")
-		user.Enter(`kill -KILL %1; wait; sh -c 'echo sleeping $((1+2)); exec sleep 1000'`)
+		user.Enter(`kill -KILL %1; sh -c 'echo sleeping $((1+2)); exec sleep 1000'`)
 		user.Await("sleeping 3")
 		user.Press("C-c")
 		user.Await("^C")

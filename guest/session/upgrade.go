@@ -3,10 +3,10 @@ package session
 import (
 	"context"
 	"fmt"
-	"os"
 	"syscall"
 
 	"agentbox/guest/internal/proc"
+	"agentbox/internal/ondisk"
 )
 
 // noSuspendMark is the tmux option that is set on a session which must not get Ctrl+Z.
@@ -15,8 +15,8 @@ const noSuspendMark = "@no-suspend"
 // repairOlderPanes protects the agents that were started before an upgrade, by a guest that ran them in the pane's own
 // process group. Nothing can tell when such an agent suspends itself. So it is continued once, and tmux drops its Ctrl+Z.
 func repairOlderPanes(ctx context.Context) error {
-	if _, err := os.Stat(tmuxSocket); err != nil {
-		return nil //nolint:nilerr // No session has been started.
+	if !ondisk.Exists(tmuxSocket) {
+		return nil
 	}
 	panes, err := listPanes(ctx)
 	if err != nil {

@@ -62,7 +62,7 @@ const (
 
 var (
 	// crashSignals are numbered as on Linux, whatever system the host has.
-	crashSignals = map[int]string{4: "SIGILL", 6: "SIGABRT", 7: "SIGBUS", 9: "SIGKILL", 11: "SIGSEGV", 15: "SIGTERM"}
+	crashSignals = map[int]string{3: "SIGQUIT", 4: "SIGILL", 6: "SIGABRT", 7: "SIGBUS", 9: "SIGKILL", 11: "SIGSEGV", 15: "SIGTERM"}
 	errorLine    = text.LazyRegexp(`(?im)^.*((error|fatal|panic):|unknown (option|flag|argument)|not found).*$`)
 	usageHeading = text.LazyRegexp(`(?im)^(usage|options):`)
 )
@@ -128,7 +128,8 @@ func (e Exit) Clipped() Exit {
 func lastLines(output string, count int) string {
 	var lines []string
 	for line := range strings.Lines(output) {
-		if line = strings.TrimRight(line, " \t\r\n"); line != "" {
+		line = strings.TrimRight(line, " \t\r\n")
+		if line != "" {
 			lines = append(lines, line)
 		}
 	}

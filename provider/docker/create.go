@@ -57,7 +57,8 @@ func (p *dockerProvider) Create(ctx context.Context, spec provider.Spec) error {
 func (p *dockerProvider) launchWithDefaults(ctx context.Context, spec provider.Spec, image boxImage, guest mount.Mount, has capacity) error {
 	limited := has.resources(spec)
 	if spec.MemorySuggested && limited.Memory < int64(spec.MemoryMiB)<<20 {
-		fmt.Fprintf(p.engine.config.Progress, "The repository asks for %s of memory, and gets the default of %s. Only --memory or your own box.memory can raise that.\n",
+		fmt.Fprintf(p.engine.config.Progress, "The repository asks for %s of memory, and gets the default of %s. "+
+			"Only --memory or your own box.memory can raise that.\n",
 			text.Bytes(int64(spec.MemoryMiB)<<20), text.Bytes(limited.Memory))
 	}
 	err := p.launch(ctx, spec, image, guest, limited)
