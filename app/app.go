@@ -13,16 +13,17 @@ type App struct {
 	// Tasks is the queue, and the reports of what each agent is doing.
 	Tasks queue.Queue
 	// Delegated is the part of the queue that an agent on the host may use.
-	Delegated   *Delegated
-	Boxes       box.Boxes
-	Lifecycle   box.Lifecycle
-	Work        Work
-	Checkpoints Checkpoints
-	Approvals   Approvals
-	Records     Records
-	Providers   Providers
-	SSH         SSH
-	Relay       Relay
+	Delegated    *Delegated
+	Boxes        box.Boxes
+	Lifecycle    box.Lifecycle
+	Work         Work
+	Checkpoints  Checkpoints
+	Approvals    Approvals
+	Records      Records
+	Providers    Providers
+	SSH          SSH
+	Relay        Relay
+	Installation Installation
 
 	host *box.Host
 }
@@ -34,17 +35,18 @@ func Open(notices io.Writer) (*App, error) {
 		return nil, err
 	}
 	a := &App{
-		Tasks:       queue.New(host),
-		Boxes:       host.Boxes(),
-		Lifecycle:   host.Lifecycle(),
-		Work:        Work{host: host},
-		Checkpoints: Checkpoints{host: host},
-		Approvals:   Approvals{host: host},
-		Records:     Records{host: host},
-		Providers:   Providers{host: host},
-		SSH:         SSH{host: host},
-		Relay:       Relay{host: host},
-		host:        host,
+		Tasks:        queue.New(host),
+		Boxes:        host.Boxes(),
+		Lifecycle:    host.Lifecycle(),
+		Work:         Work{host: host},
+		Checkpoints:  Checkpoints{host: host},
+		Approvals:    Approvals{host: host},
+		Records:      Records{host: host},
+		Providers:    Providers{host: host},
+		SSH:          SSH{host: host},
+		Relay:        Relay{host: host},
+		Installation: Installation{host: host},
+		host:         host,
 	}
 	a.Delegated = &Delegated{app: a}
 	return a, nil

@@ -10,12 +10,16 @@ import (
 
 	"agentbox/app/box/providers"
 
+	"agentbox/app/box"
 	"agentbox/app/box/doctor"
 	"agentbox/fork"
 	"agentbox/internal/agent"
 	"agentbox/internal/text"
 	"agentbox/schema"
 )
+
+// Installation sets this machine up for agentbox, and cleans it up.
+type Installation struct{ host *box.Host }
 
 // InstallOptions are the flags of `agentbox install`.
 type InstallOptions struct {
@@ -28,14 +32,14 @@ type InstallOptions struct {
 
 // Install chooses the default provider, and sets up the agents on the host. A step that fails does not stop the others.
 // It first checks this machine, and calls show with the findings.
-func (a *App) Install(ctx context.Context, ui UI, options InstallOptions, show func([]doctor.Finding) error) (failures error) {
+func (in Installation) Install(ctx context.Context, ui UI, options InstallOptions, show func([]doctor.Finding) error) (failures error) {
 	if err := CheckProvider(options.Provider); err != nil {
 		return err
 	}
 	if !options.SkillsOnly {
-		findings := doctor.Run(ctx, a.host.Providers, options.Provider)
+		findings := doctor.Run(ctx, in.host.Providers, options.Provider)
 		if failures = show(findings); failures == nil {
-			failures = setDefaultProvider(ui, a.host.Store.Path(), options.Provider, findings)
+			failures = setDefaultProvider(ui, in.host.Store.Path(), options.Provider, findings)
 		}
 	}
 	agents := slices.DeleteFunc(slices.Clone(agent.All), func(which agent.Agent) bool {

@@ -19,12 +19,12 @@ type PruneOptions struct {
 }
 
 // Prune finds what no box needs any more, passes it to list, and removes it once the user agrees.
-func (a *App) Prune(ctx context.Context, ui UI, options PruneOptions, list func([]box.Orphan) error) error {
+func (in Installation) Prune(ctx context.Context, ui UI, options PruneOptions, list func([]box.Orphan) error) error {
 	var savedBefore time.Time
 	if options.Saved {
 		savedBefore = time.Now().AddDate(0, 0, -int(options.Days))
 	}
-	orphans, err := a.host.Pruner().Orphans(ctx, workingDir(), savedBefore)
+	orphans, err := in.host.Pruner().Orphans(ctx, workingDir(), savedBefore)
 	if err != nil {
 		return err
 	}

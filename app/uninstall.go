@@ -26,8 +26,8 @@ type UninstallOptions struct {
 
 // Uninstall finds all that agentbox has put on this machine, passes it to list, and removes it once the user agrees.
 // It refuses while there is a box. The program itself stays, since a package manager may own it.
-func (a *App) Uninstall(ctx context.Context, ui UI, options UninstallOptions, list func([]box.Installed) error) error {
-	items, err := findInstalled(ctx, a.host, options)
+func (in Installation) Uninstall(ctx context.Context, ui UI, options UninstallOptions, list func([]box.Installed) error) error {
+	items, err := findInstalled(ctx, in.host, options)
 	if err != nil {
 		return err
 	}
@@ -45,7 +45,7 @@ func (a *App) Uninstall(ctx context.Context, ui UI, options UninstallOptions, li
 			return err
 		}
 		// A box may have been made while the question waited.
-		if err := a.host.Uninstaller().CheckNoBoxes(); err != nil {
+		if err := in.host.Uninstaller().CheckNoBoxes(); err != nil {
 			return err
 		}
 		if err := removeInstalled(ctx, toRemove); err != nil {
@@ -56,7 +56,7 @@ func (a *App) Uninstall(ctx context.Context, ui UI, options UninstallOptions, li
 	if slices.ContainsFunc(items, func(item box.Installed) bool { return item.Kept && item.Kind != "skill" }) {
 		notify(ui, "Your saved work stays, and `agentbox restore` still opens it. `agentbox uninstall --saved` removes it.")
 	}
-	notify(ui, "The program stays: delete %s and the agentbox-linux-* files beside it, or remove its package.", a.host.Relay.Program.Path)
+	notify(ui, "The program stays: delete %s and the agentbox-linux-* files beside it, or remove its package.", in.host.Relay.Program.Path)
 	return nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"agentbox/guest/internal/rendered"
+	"agentbox/guest/workspace"
 	"agentbox/internal/agent"
 	"agentbox/internal/git"
 	"agentbox/internal/link"
@@ -46,7 +47,7 @@ func privatePaths(ctx context.Context, _ link.None) ([][]byte, error) {
 		return nil, err
 	}
 	// A new box gets these from the host's checkout, where they may have changed since.
-	copied, err := checkout.IgnoredCopies(ctx, schema.FileName)
+	copied, err := workspace.IgnoredCopies(ctx, checkout, schema.FileName)
 	if err != nil {
 		return nil, err
 	}

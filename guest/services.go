@@ -39,7 +39,7 @@ type services struct {
 
 // supervise adds the supervisor's operations to ops, and starts the units if the workspace is already filled.
 func supervise(ops link.Ops) *services {
-	s := &services{copies: checkout.ServeCopies(ops), Supervisor: supervisor.New(supervisor.Config{
+	s := &services{copies: workspace.ServeCopies(checkout, ops), Supervisor: supervisor.New(supervisor.Config{
 		Workspace: link.Workspace, LogDir: link.LogDir, MarkerDir: files.TaskMarkers, BootDir: link.RunDir + "/tasks",
 	})}
 	guestapi.Reload.Handle(ops, func(context.Context, link.None) (guestapi.Reloaded, error) { return s.reload() })

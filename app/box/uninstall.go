@@ -157,7 +157,7 @@ func (u Uninstaller) SavedWork(saved []savedwork.Box, remove bool) (all []Instal
 	}
 	if files := u.files(); len(files.SavedWork()) > 0 {
 		all = append(all, Installed{
-			Kind: "files", Name: u.host.Store.Path(), Detail: "the files of saved boxes, and what `undo` needs", Kept: !remove,
+			Kind: "files", Name: u.host.Store.Path(), Detail: "the files of saved boxes, and backups such as those for `undo`", Kept: !remove,
 			Remove: func(context.Context) error { return files.RemoveSavedWork() },
 		})
 	}

@@ -36,7 +36,7 @@ type Copies struct {
 }
 
 // ServeCopies adds the operations on copied files to ops.
-func (w Workspace) ServeCopies(ops link.Ops) *Copies {
+func ServeCopies(w Workspace, ops link.Ops) *Copies {
 	c := &Copies{workspace: w}
 	guestapi.MarkCopied.Handle(ops, c.mark)
 	guestapi.RefreshCopied.Handle(ops, func(_ context.Context, none link.None) (link.None, error) {
@@ -228,7 +228,7 @@ func HasCopies(gitDir string) bool {
 }
 
 // IgnoredCopies returns the paths of the copied files and of the named ones, where git ignores them.
-func (w Workspace) IgnoredCopies(ctx context.Context, names ...string) ([]string, error) {
+func IgnoredCopies(ctx context.Context, w Workspace, names ...string) ([]string, error) {
 	repo, err := w.repo(ctx, ".")
 	if err != nil {
 		return nil, err

@@ -22,7 +22,7 @@ func TestCopiedFilesAreOverlookedUntilTheyChange(t *testing.T) {
 	project := world.Project("app")
 	w := Workspace{Dir: project.Path, StateDir: t.TempDir(), watcher: newWatcher(nil)}
 	want.OK(t, w.writeRecords([]repoRecord{{Path: ".", GitDir: project.Join(".git")}}))
-	copies := w.ServeCopies(link.Ops{})
+	copies := ServeCopies(w, link.Ops{})
 	start := project.Sh("git rev-parse HEAD")
 	project.Sh(`git switch -qc theirs; echo theirs | tee 'src/a new[1]' README.md; git add -A; git commit -qm theirs; git switch -q main
 		echo ours | tee 'src/a new[1]' README.md other; git add README.md; git commit -qm ours; git add src`)
@@ -43,7 +43,7 @@ func TestCopiedFilesAreOverlookedUntilTheyChange(t *testing.T) {
 	mark()
 	t.Cleanup(func() { _ = copies.notifier.Close() })
 	want.Equal(t, project.Sh("git rev-parse HEAD; git status --short; cat README.md"), start+"\n?? other\nours")
-	ignored, err := w.IgnoredCopies(t.Context(), "other")
+	ignored, err := IgnoredCopies(t.Context(), w, "other")
 	want.OK(t, err)
 	want.Equal(t, ignored, []string{project.Join("src/a new[1]")})
 

@@ -25,11 +25,13 @@ var (
 		"usage/" + hexID + ".json", "usage/." + hexID + ".json*",
 		"answers/" + hexHash + "*", "answers/." + hexHash + "*",
 		"work/" + hexID, "audit/" + hexID + ".*.jsonl*", "projects/*-" + hexHash,
-		"cache/secret-scan.json", "cache/.secret-scan.json*", "run/relay.sock", "run/relay.sock.lock",
+		"wizards/" + hexHash + ".*", "wizards/." + hexHash + ".*", "audit/rotate.lock",
+		"cache/secret-scan*.json", "cache/.secret-scan*.json*", "cache/memory.lock", "run/relay.sock", "run/relay.sock.lock",
 		"config.yaml", "config.lock", "previews.json", "relay.log", "ssh_config", "write.lock", "installation",
 	}
 	savedWorkPatterns = []string{
 		"saved/" + hexID + "*", "folders/" + hexHash + ".git", "undo/" + hexHash, "writing/" + hexHash, "recovered/" + hexHash,
+		"memory-backups/" + hexID + "-*",
 	}
 )
 
@@ -52,7 +54,7 @@ func (f Files) State() []string {
 	return f.matching(patterns)
 }
 
-// SavedWork lists the paths of saved boxes, of the repositories of folders with no git, and of what `undo` needs.
+// SavedWork lists the paths of saved boxes, of the repositories of folders with no git, and of backups of the user's files.
 func (f Files) SavedWork() []string { return f.matching(savedWorkPatterns) }
 
 func (f Files) matching(patterns []string) (paths []string) {

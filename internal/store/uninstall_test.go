@@ -5,6 +5,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
 	"testing"
 
 	"agentbox/e2e/rig/want"
@@ -43,4 +46,30 @@ func TestUninstallRemovesOnlyWhatAgentboxWrote(t *testing.T) {
 	want.Equal(t, left(), users)
 	_, err := os.Stat(s.Path("audit"))
 	want.Equal(t, os.IsNotExist(err), true)
+}
+
+func TestUninstallKnowsEachFolderThatTheProgramUses(t *testing.T) {
+	known := []string{"providers", "state.lock"}
+	for _, pattern := range slices.Concat(statePatterns, savedWorkPatterns) {
+		top, _, _ := strings.Cut(pattern, "/")
+		known = append(known, top)
+	}
+	use := regexp.MustCompile(`(?:[sS]tore|\bstate|\bs)\.(?:Path|Dir)\("([^"]+)"`)
+	uses := 0
+	want.OK(t, filepath.WalkDir("../..", func(name string, _ fs.DirEntry, err error) error {
+		if err != nil || !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go") {
+			return err
+		}
+		source, err := os.ReadFile(name)
+		for _, match := range use.FindAllSubmatch(source, -1) {
+			uses++
+			if !slices.Contains(known, string(match[1])) {
+				t.Errorf("%s uses %s, which has no pattern in uninstall.go", name, match[1])
+			}
+		}
+		return err
+	}))
+	if uses == 0 {
+		t.Error("the search finds no use of the store's folder")
+	}
 }

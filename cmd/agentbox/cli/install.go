@@ -22,6 +22,6 @@ func newInstall(con *console) *cobra.Command {
 	cmd.Flags().BoolVar(&options.MCP, "mcp", false, "let the agents delegate to boxes, without asking")
 	cmd.Flags().BoolVarP(&options.Yes, "yes", "y", false, "accept the defaults, and ask nothing")
 	return onArgs(con, cmd, func(ctx context.Context, _ []string) error {
-		return con.app.Install(ctx, con, options, func(findings []doctor.Finding) error { return printFindings(con, findings) })
+		return con.app.Installation.Install(ctx, con, options, func(findings []doctor.Finding) error { return printFindings(con, findings) })
 	})
 }

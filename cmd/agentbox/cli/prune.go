@@ -25,7 +25,7 @@ refs of boxes that are gone. Saved boxes, and what undo needs, stay unless you p
 	cmd.Flags().BoolVar(&options.Saved, "saved", false, "also remove this project's old saved boxes and undo data")
 	cmd.Flags().Uint16Var(&options.Days, "older-than", 30, "how many `days` make saved work old")
 	return onArgs(con, cmd, func(ctx context.Context, _ []string) error {
-		return con.app.Prune(ctx, con, options, func(orphans []box.Orphan) error {
+		return con.app.Installation.Prune(ctx, con, options, func(orphans []box.Orphan) error {
 			return orphansTable.print(con, orphans)
 		})
 	})

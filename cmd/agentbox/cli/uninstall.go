@@ -26,7 +26,7 @@ pass --saved. Your branches and the program itself always stay.`,
 	cmd.Flags().BoolVar(&options.Saved, "saved", false, "also remove the saved work of destroyed boxes, and what undo needs")
 	cmd.Flags().BoolVar(&options.Forget, "forget", false, "go on without an engine or a cloud that does not answer, and leave what is there")
 	return onArgs(con, cmd, func(ctx context.Context, _ []string) error {
-		return con.app.Uninstall(ctx, con, options, func(items []box.Installed) error { return installedTable.print(con, items) })
+		return con.app.Installation.Uninstall(ctx, con, options, func(items []box.Installed) error { return installedTable.print(con, items) })
 	})
 }
 
