@@ -134,16 +134,3 @@ func chooseConversation(ctx context.Context, ui UI, checkouts fork.Checkouts, qu
 	}
 	return found[answer.Picked[0]], nil
 }
-
-// exportFromHost is the method of that name, for a caller that keeps its folder.
-func exportFromHost(ctx context.Context, ui UI, dir string, query fork.Query) (*fork.Export, error) {
-	project, err := teleport.Locate(ctx, dir)
-	if err != nil {
-		return nil, err
-	}
-	chosen, err := chooseConversation(ctx, ui, fork.Checkouts{Here: project.Root, Main: project.Root}, query)
-	if err != nil {
-		return nil, err
-	}
-	return fork.Pack(ctx, chosen)
-}

@@ -60,6 +60,7 @@ func (a *App) ForkBack(ctx context.Context, ui UI, reference string, options For
 	if copied, err = c.Conversations().ImportOnHost(ctx, conversation, note); err != nil {
 		return copied, fork.ExplainDenial(err)
 	}
+	notifyError(ui, offerMemory(ctx, ui, c, options.Memory))
 	return copied, filesErr
 }
 
@@ -79,12 +80,16 @@ type boxFiles struct {
 // describe says where the box's work is, to the user and to the agent. It has none of the box's own text.
 func (f boxFiles) describe(b store.Box) string {
 	var where string
+	changes := "the box's changes"
+	if f.elsewhere {
+		changes = "the changes on the box's current branch"
+	}
 	commits := text.Count(len(f.unmerged), "commit")
 	switch {
 	case !f.known:
 		return fmt.Sprintf("The box's changes may not be in this checkout. They are in the box %s, and `agentbox diff %[1]s` shows them.", b.Name)
 	case len(f.missing) > 0:
-		where = fmt.Sprintf("This checkout lacks the box's changes to %s.", text.Count(len(f.missing), "file"))
+		where = fmt.Sprintf("This checkout lacks %s, in %s.", changes, text.Count(len(f.missing), "file"))
 		if len(f.unmerged) > 0 {
 			where += fmt.Sprintf(" The branch %s has %s from the box, not merged: `agentbox merge %s` does that.", f.ref, commits, b.Name)
 		}
@@ -92,14 +97,16 @@ func (f boxFiles) describe(b store.Box) string {
 			where += fmt.Sprintf(" The uncommitted work is still in the box: `agentbox apply %s` copies it.", b.Name)
 		}
 	case len(f.unmerged) > 0:
-		where = fmt.Sprintf("This checkout's files lack none of the box's changes, but its branch lacks %s, on %s.", commits, f.ref)
+		where = fmt.Sprintf("This checkout's files lack none of %s, but its branch lacks %s, on %s.", changes, commits, f.ref)
 	case f.changed:
-		where = "The box's changes are in this checkout."
+		where = "This checkout has " + changes + "."
+	case f.elsewhere:
+		where = "The box's current branch has no changes to bring."
 	default:
 		where = "The box has no changes to bring."
 	}
 	if f.elsewhere {
-		where += fmt.Sprintf(" That leaves out other work in the box, such as other branches or stashes: `agentbox diff %s` names it.", b.Name)
+		where += fmt.Sprintf(" The box has other work that is not here, such as a branch, a worktree or a stash: `agentbox diff %s` names it.", b.Name)
 	}
 	return where
 }
@@ -122,7 +129,7 @@ func (w Work) offerFiles(ctx context.Context, ui UI, c *box.Connection, agreed b
 		return before, err
 	case agreed:
 	case !ui.CanAsk():
-		notify(ui, "Only the conversation is copied. `agentbox fork --back %s --files` brings the files too.", c.Box.Name)
+		notify(ui, "Only the conversation is copied. `agentbox fork --back %s --with-files` brings the files too.", c.Box.Name)
 		return before, nil
 	default:
 		if agreed, err = askForFiles(ctx, ui, result, before); !agreed {
@@ -178,7 +185,7 @@ func askForFiles(ctx context.Context, ui UI, result *work.Result, f boxFiles) (b
 	answer, err := ui.Ask(ctx, Question{
 		Text:    fmt.Sprintf("Bring the box's files to %s too?", result.Box.Project),
 		Details: strings.Join(details, "\n"),
-		Flag:    "--files",
+		Flag:    "--with-files",
 	})
 	return answer.Yes, err
 }

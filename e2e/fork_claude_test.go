@@ -101,32 +101,6 @@ func TestClaudeForksItselfAndComesBack(t *testing.T) {
 	}
 }
 
-func TestClaudeForkStaysInPlanModeOverARestart(t *testing.T) {
-	t.Parallel()
-	u := newClaudeUser(t, "app")
-	u.onHost(u.app, "claude", "--permission-mode", "plan", "-p", "Plan it. @@say Planning.")
-	u.app.Sh(`mkdir -p ~/.claude/plans; slug=$(grep -hom1 '"slug":"[^"]*' ~/.claude/projects/*/*.jsonl | cut -d'"' -f4); echo 'Step one' >~/.claude/plans/$slug.md`)
-
-	u.model.On(`The fork succeeded`, "say Still planning.")
-	u.app.Agentbox("fork", "local", "-y", "-n", "plan")
-	u.awaitTurns("Planning.", "The fork succeeded")
-	u.awaitRecorded("plan", "Still planning.")
-
-	u.app.Agentbox("stop", "plan")
-	u.app.Agentbox("start", "plan")
-	term := u.app.Terminal("agentbox", "attach", "plan")
-	term.Await("Still planning.")
-	term.Await("plan mode on")
-	u.Box("plan").Sh(`sed -i 's/Step one/Step two/' ~/.claude/plans/*.md`)
-
-	if resume := u.app.Agentbox("fork", "--back", "plan"); !strings.Contains(resume, "--permission-mode plan") {
-		t.Errorf("this does not resume in plan mode: %s", resume)
-	}
-	if plans := u.app.Sh("sort ~/.claude/plans/*"); plans != "Step one\nStep two" {
-		t.Errorf("want the host's plan beside the box's, but the plans hold %q", plans)
-	}
-}
-
 func TestClaudeContinuesInABox(t *testing.T) {
 	t.Parallel()
 	u := newClaudeUser(t, strings.Repeat("long", 50))

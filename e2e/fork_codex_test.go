@@ -66,17 +66,24 @@ func TestCodexOpensAtItsPromptAndResumesOnASubscription(t *testing.T) {
 	term.Press("BTab")
 	term.Await("Plan mode (")
 
+	model.On("You are still in plan mode", "sh echo copy in $PWD", "sh touch early",
+		"sh apply_patch <<X\n*** Begin Patch\n*** Add File: patched\n+x\n*** End Patch\nX", "say <proposed_plan>\nStep one\n</proposed_plan>")
+	model.On("Implement the plan", "sh touch late", "say Built.")
 	app.Agentbox("fork", "--box", "talk", "-n", "twin", "-y", "--provider", w.Provider)
 	request := awaitCodexRequest(t, model, "Remember the walrus", "you are now in the box twin")
 	if request.Header.Get("Authorization") != "Bearer "+token || request.Header.Get("Chatgpt-Account-Id") != "mine" {
 		t.Errorf("the model was called with %v", request.Header)
 	}
-	app.Terminal(w.Binary(), "attach", "twin").Await("Plan mode (")
+	expectRefusedInPlanMode(t, w, model, "twin", "May it carry out this plan?")
+	approveInInbox(app, "twin")
+	awaitInbox(t, app, "twin", "done", "Built.")
+	w.Box("twin").Sh("test -f src/late")
 
 	app.Agentbox("stop", "talk")
 	app.Agentbox("start", "talk")
-	sayToCodex(app.Terminal(w.Binary(), "attach", "talk"), "And the carpenter")
+	sayToCodex(app.Terminal(w.Binary(), "attach", "talk"), "And the carpenter @@sh touch early @@say Planning.")
 	awaitCodexRequest(t, model, "Remember the walrus", "And the carpenter")
+	expectRefusedInPlanMode(t, w, model, "talk", "It is in plan mode")
 	expectNowhere(t, w.Box("talk"), token)
 }
 
@@ -103,6 +110,9 @@ projects.%q.trust_level = "trusted"
 	}
 	onHost("Remember the walrus @@say Noted")
 	parent := w.Home.Sh(`cat elsewhere/sessions/*/*/*/* | grep -om1 '"id":"[^"]*' | head -1 | cut -c7-`)
+	sandboxed := w.Offline(model, "codex", "exec", "--sandbox", "workspace-write", "@@sh agentbox fork local -n copy")
+	app.Run(sandboxed[0], sandboxed[1:]...)
+	awaitCodexRequest(t, model, "nothing was forked", "require_escalated", "agentbox fork --agent codex --session")
 	onHost("fork", parent, "Move over @@sh agentbox fork local -n copy @@say Forked")
 	if !model.Received(mockmodel.Result, "agentbox attach copy") {
 		turns := awaitCodexRequest(t, model, "Move over", "exit_code").Turns

@@ -58,7 +58,9 @@ func TestOpenCodeForksAndComesBack(t *testing.T) {
 	app.Sh("mkfifo ../ask ../done")
 	w.Home.Write("agentbox", "#!/bin/bash\n{ export -p; echo agentbox $*; } >../ask; cat ../done\n")
 	app.Terminal("bash", "-c", `eval "$(cat ../ask)" >../done 2>&1`)
-	model.On("The fork succeeded", "sh echo copy in $PWD", "say Carrying on inside")
+	model.On("The fork succeeded", "sh echo copy in $PWD", "sh touch early", `tool write {"filePath": "/workspace/written", "content": ""}`,
+		`tool task {"description": "Delegate", "prompt": "Write for me", "subagent_type": "explore"}`, "say Carrying on inside")
+	model.On("^Write for me", "sh touch delegated", "say Tried")
 	app.Write("../prompt", `The word is quince.
 		@@tool todowrite {"todos": [{"content": "Peel it", "status": "pending", "priority": "high"}]}
 		@@tool task {"description": "Look", "prompt": "Look around", "subagent_type": "explore"}
@@ -70,6 +72,7 @@ func TestOpenCodeForksAndComesBack(t *testing.T) {
 		t.Fatalf("the fork failed: %v", model.Requests()[len(model.Requests())-1].Turns)
 	}
 	awaitOpenCodeTurns(t, model, "The word is quince.", "The fork succeeded", "copy in /workspace")
+	expectRefusedInPlanMode(t, w, model, "copy", "It is in plan mode")
 	term := app.Terminal("agentbox", "attach", "copy")
 	term.Await("Carrying on inside")
 
@@ -80,17 +83,23 @@ func TestOpenCodeForksAndComesBack(t *testing.T) {
 	term.Paste("The second word is medlar.")
 	term.Press("Enter")
 	awaitOpenCodeTurns(t, model, "The word is quince.", "The second word is medlar.")
+	awaitInbox(t, app, "needs-you", "It is in plan mode", "mock done")
 
 	resume := app.Agentbox("fork", "--back", "copy")
+	term.Press("Tab")
+	term.Paste("Go on. @@sh touch late @@say Built.")
+	term.Press("Enter")
 	onHost("echo Which words? | " + strings.Replace(resume, "opencode", "opencode run", 1))
-	awaitOpenCodeTurns(t, model, "The word is quince.", "The second word is medlar.", "You have left the box", "Which words?")
+	awaitOpenCodeTurns(t, model, "The word is quince.", "The second word is medlar.", "You have left the box", "no changes to bring", "Which words?")
+	awaitInbox(t, app, "done", "Built.")
+	w.Box("copy").Sh("test -f late")
 
 	got := onHost(`opencode db "select agent,
 		(select count(*) from part where session_id = s.id and data like '%medlar%') as medlars,
 		(select count(*) from session where parent_id = s.id) as children,
 		(select content from todo where session_id = s.id) as todo
 		from session s where parent_id is null order by medlars"`)
-	if want := "agent\tmedlars\tchildren\ttodo\nplan\t0\t1\tPeel it\nplan\t1\t1\tPeel it"; got != want {
+	if want := "agent\tmedlars\tchildren\ttodo\nplan\t0\t1\tPeel it\nplan\t1\t2\tPeel it"; got != want {
 		t.Errorf("the original and the copy are\n%s\nwant\n%s", got, want)
 	}
 }

@@ -54,7 +54,7 @@ func forkPrompt(b store.Box, source fork.Source, planning, hasPlan bool) string 
 	if source.Worktree {
 		prompt += fmt.Sprintf("That was a worktree: %s has its commits and uncommitted work, so work there, and do not enter or leave a worktree. ", link.Workspace)
 	} else if source.Missed != "" {
-		prompt += text.Line(source.Missed) + ", so its files are not here. "
+		prompt += fmt.Sprintf("%s, so %s does not start from the files there. ", text.Line(source.Missed), link.Workspace)
 	}
 	prompt += "Do not fork again. "
 	planPath := link.Home + "/" + planFile

@@ -17,6 +17,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"agentbox/internal/link"
 	"agentbox/internal/ondisk"
 	"agentbox/internal/text"
 )
@@ -148,7 +149,6 @@ func findClaudeTranscript(id string) (transcript string, err error) {
 }
 
 // Export leaves out the folder file-history: it holds earlier contents of the host's files, by their host paths.
-// It also leaves out the records that would make Claude Code look for its worktree when it resumes.
 func (claudeConversations) Export(ctx context.Context, id, exportDir string) ([]string, error) {
 	transcript, err := findClaudeTranscript(id)
 	if err != nil {
@@ -157,9 +157,6 @@ func (claudeConversations) Export(ctx context.Context, id, exportDir string) ([]
 	var facts claudeFacts
 	err = copyLines(transcript, filepath.Join(exportDir, id+".jsonl"), func(line []byte) []byte {
 		facts.update(line)
-		if isClaudeMove(line) {
-			return nil
-		}
 		return line
 	})
 	if err != nil {
@@ -209,6 +206,11 @@ func (claudeConversations) Import(ctx context.Context, exportDir string, to Dest
 		copyClaudeFolder(ctx, filepath.Join(exportDir, "tasks"), tasks, edit))
 	if err != nil {
 		return c, err
+	}
+	// A clone of a box has the same worktrees. Any other box lacks the one that Claude Code would return to.
+	hasFolder := ondisk.Within(link.Workspace, c.Folder()) && ondisk.Exists(c.Folder())
+	if !to.OnHost && c.Relocated && !hasFolder {
+		edit = withoutClaudeMoves
 	}
 	// The transcript is written last, so that Claude Code never finds an incomplete conversation.
 	return c, copyLines(transcript, target+".jsonl", edit)

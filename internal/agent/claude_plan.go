@@ -1,6 +1,9 @@
 package agent
 
-import "context"
+import (
+	"agentbox/internal/link"
+	"context"
+)
 
 // claudePlanArgs start Claude Code in plan mode, with its own permission prompts. They cannot offer to skip permissions
 // later, since Claude Code then skips them in plan mode too. So guardClaude answers the prompts once the plan is approved.
@@ -16,8 +19,12 @@ func claudePlanArgs(launch Launch) []string {
 	own := settings("", object{
 		// In auto mode a model would approve commands in the user's place.
 		"disableAutoMode": "disable",
-		"permissions":     object{"allow": []string{"Read", "WebFetch", "WebSearch"}},
-		"hooks":           object{"PreToolUse": guardHook("claude")},
+		"permissions": object{
+			"allow": []string{"Read", "WebFetch", "WebSearch"},
+			// The shell may read the plan that came with the fork.
+			"additionalDirectories": []string{link.Home},
+		},
+		"hooks": object{"PreToolUse": guardHook("claude")},
 	})
 	return append(args, "--settings", string(own.Content))
 }

@@ -84,6 +84,13 @@ func isClaudeMove(line []byte) bool {
 	return json.Unmarshal(line, &record) == nil && slices.Contains(kinds, record.Type)
 }
 
+func withoutClaudeMoves(line []byte) []byte {
+	if isClaudeMove(line) {
+		return nil
+	}
+	return line
+}
+
 // readClaudeFacts reads a whole transcript, or only its two ends.
 func readClaudeFacts(transcript string, all bool) (facts claudeFacts, err error) {
 	file, whole, err := openLines(transcript)

@@ -28,7 +28,7 @@ A conversation that works in a worktree gets that worktree's files, and one in p
 		Example: `  agentbox fork
   agentbox fork local --agent codex --plan plan.md
   agentbox fork --box fix-login -n other-way
-  agentbox fork --back fix-login --files`,
+  agentbox fork --back fix-login --with-files`,
 		Args: cobra.MaximumNArgs(1),
 	}
 	flags := cmd.Flags()
@@ -38,7 +38,8 @@ A conversation that works in a worktree gets that worktree's files, and one in p
 	flags.StringVar(&options.Box, "box", "", "make a second box from this `box`, with its files and conversation")
 	back := flags.Bool("back", false, "copy the conversation of [box] to this machine")
 	var backOptions app.ForkBackOptions
-	flags.BoolVar(&backOptions.Files, "files", false, "with --back, merge the box's commits and copy its uncommitted work without asking")
+	flags.BoolVar(&backOptions.Files, "with-files", false, "with --back, merge the box's commits and copy its uncommitted work without asking")
+	flags.BoolVar(&backOptions.Memory, "with-memory", false, "with --back, bring what the box has added to Claude Code's memory without asking")
 	createFlags(cmd, &request)
 	launchFlags(cmd, &request)
 	for _, flag := range []string{"back", "from-branch", "use-branch", "snapshot", "depth", "seed"} {
@@ -51,7 +52,7 @@ A conversation that works in a worktree gets that worktree's files, and one in p
 			return forkBack(ctx, con, strings.Join(args, ""), backOptions)
 		}
 		if backOptions.Files || backOptions.Memory {
-			return app.Invalidf("--files and --memory go with --back. A new box always gets the files and the memory")
+			return app.Invalidf("--with-files and --with-memory go with --back. A new box always gets the files and the memory")
 		}
 		request.Provider = cmp.Or(strings.Join(args, ""), request.Provider)
 		if options.Plan, err = readPlan(*planFile); err != nil {
