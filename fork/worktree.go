@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"agentbox/internal/git"
+	"agentbox/internal/link"
 	"agentbox/internal/ondisk"
 )
 
@@ -96,6 +97,9 @@ func (c Checkouts) SourceOf(ctx context.Context, folders []string) Source {
 			return Source{Root: checkout, Worktree: true}
 		case linked:
 			source.Missed = fmt.Sprintf("The conversation's worktree %s is gone", checkout)
+		case checkout == "" && ondisk.Within(link.Workspace, folder):
+			// The conversation has come back from a box.
+			continue
 		case !ondisk.Exists(folder):
 			source.Missed = fmt.Sprintf("The conversation's folder %s is gone", folder)
 		case checkout == "":

@@ -7,6 +7,7 @@ import (
 	"agentbox/e2e/rig"
 	"agentbox/e2e/rig/want"
 	"agentbox/internal/agent"
+	"agentbox/internal/ondisk"
 )
 
 // newWorktrees makes the project app with linked worktrees, of which one is deleted and one is now another repository.
@@ -25,6 +26,7 @@ func TestAConversationPicksOnlyWorktreesOfItsRepository(t *testing.T) {
 		{here: "app", folders: "app/src", root: "app"},
 		{here: "app", folders: "app app/.claude/worktrees/inner/src", root: "app/.claude/worktrees/inner"},
 		{here: "app", folders: "app beside other", root: "beside"},
+		{here: "app", folders: "beside /workspace/src", root: "beside"},
 		{here: "app", folders: "alias", root: "beside"},
 		{here: "app", folders: "beside/removed", root: "beside"},
 		{here: "beside", folders: "app", root: "beside"},
@@ -39,7 +41,7 @@ func TestAConversationPicksOnlyWorktreesOfItsRepository(t *testing.T) {
 		want.OK(t, err)
 		var folders []string
 		for folder := range strings.FieldsSeq(c.folders) {
-			folders = append(folders, home.Join(folder))
+			folders = append(folders, ondisk.Absolute(home.Path, folder))
 		}
 		got := checkouts.SourceOf(t.Context(), folders)
 		if got.Root != home.Join(c.root) || !strings.Contains(got.Missed, c.missed) || (got.Missed == "") != (c.missed == "") {
