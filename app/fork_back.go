@@ -73,7 +73,7 @@ type boxFiles struct {
 	// unmerged are the commits that the checkout's branch lacks, and ref is where they have landed.
 	unmerged []work.Commit
 	ref      string
-	// changed is set if the box has commits or uncommitted work, and elsewhere if it has work that cannot be brought.
+	// changed is set if the box has changed any file, and elsewhere if it has work that cannot be brought.
 	changed, elsewhere bool
 }
 
@@ -157,8 +157,7 @@ func (w Work) compareFiles(ctx context.Context, result *work.Result) (f boxFiles
 	if f.ref, err = box.ResultRef(ctx, result.Box); err != nil {
 		return f, err
 	}
-	made, err := result.Log(ctx, true)
-	f.changed = len(made) > 0 || len(f.uncommitted) > 0
+	f.changed, err = result.HasChanges(ctx)
 	f.elsewhere = result.HasWorkElsewhere()
 	f.known = err == nil
 	return f, err

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"io"
@@ -29,6 +30,12 @@ const (
 	allowTool verdict = "allow"
 	denyTool  verdict = "deny"
 )
+
+// Planning reports whether an agent starts in plan mode, for its conversation or for the user's arguments.
+func (l Launch) Planning() bool {
+	chosen := cmp.Or(optionValue(l.Args, "--permission-mode", ""), optionValue(l.Args, "--agent", ""))
+	return chosen == planMode || chosen == "" && l.Conversation.PlanMode
+}
 
 // guardHook has Claude Code or Codex ask GuardTool before it uses a tool.
 func guardHook(agent string) []object { return commandHook(link.GuestName + " guard " + agent) }

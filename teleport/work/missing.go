@@ -1,6 +1,8 @@
 package work
 
 import (
+	"agentbox/internal/git"
+	"cmp"
 	"context"
 	"slices"
 )
@@ -11,6 +13,17 @@ func (w Writer) Missing(ctx context.Context, res *Result) ([]string, error) {
 	pending, err := res.pending(ctx, Guard(w.Store, res.Box), true)
 	lacked := func(c Change) bool { return c.Conflict || c.result != c.disk.Version(c.name) }
 	return slices.Concat(pathsOf(pending.changes, lacked), pending.pointers), err
+}
+
+// HasChanges reports whether any file of the box differs from what was teleported.
+func (res *Result) HasChanges(ctx context.Context) (bool, error) {
+	for _, r := range res.Repos {
+		deltas, err := git.DiffTrees(ctx, r.git, cmp.Or(r.Base, r.format.EmptyTree()), r.Work)
+		if err != nil || len(deltas) > 0 {
+			return err == nil, err
+		}
+	}
+	return false, nil
 }
 
 // HasWorkElsewhere reports whether the box has work that no merge or apply brings, such as other branches or stashes.
