@@ -124,17 +124,20 @@ func (w Work) offerFiles(ctx context.Context, ui UI, c *box.Connection, agreed b
 	defer result.Close()
 	notifyEach(ui, result.Notices)
 	before, err := w.compareFiles(ctx, result)
-	switch {
-	case err != nil, len(before.missing) == 0 && (!agreed || len(before.unmerged) == 0):
+	// Commits whose changes are here already, as after a squash, are merged only on request.
+	hasWork := len(before.missing) > 0 || agreed && len(before.unmerged) > 0
+	if err != nil || !hasWork {
 		return before, err
-	case agreed:
-	case !ui.CanAsk():
+	}
+	if !agreed && !ui.CanAsk() {
 		notify(ui, "Only the conversation is copied. `agentbox fork --back %s --with-files` brings the files too.", c.Box.Name)
 		return before, nil
-	default:
-		if agreed, err = askForFiles(ctx, ui, result, before); !agreed {
-			return before, err
-		}
+	}
+	if !agreed {
+		agreed, err = askForFiles(ctx, ui, result, before)
+	}
+	if !agreed {
+		return before, err
 	}
 	writeErr := w.bringFiles(ctx, ui, result, before)
 	after, err := w.compareFiles(ctx, result)

@@ -47,7 +47,8 @@ func sandboxError(denied string) error {
 	if advice := leaveSandbox(); advice != "" {
 		return fmt.Errorf("nothing was forked, because this command runs in a sandbox that does not let it %s\n%s", denied, advice)
 	}
-	return fmt.Errorf("nothing was forked, because this command may not %s\nIf this shell is in a sandbox, run it outside. Otherwise check the permissions", denied)
+	return fmt.Errorf("nothing was forked, because this command may not %s\n"+
+		"If this shell is in a sandbox, run it outside. Otherwise check the permissions", denied)
 }
 
 // leaveSandbox tells the agent that runs this command how to ask for a run outside its sandbox. It is empty if no agent does.

@@ -139,6 +139,7 @@ func TestClaudeCannotSkipPermissionsInPlanMode(t *testing.T) {
 		command := claudeCommand(c.launch)
 		line := strings.Join(command, " ")
 		inPlanMode := slices.Equal(optionValues(command, "--permission-mode", ""), []string{planMode})
+		want.Equal(t, c.launch.Planning(), inPlanMode)
 		if inPlanMode == c.skips || strings.Contains(line, "skip-permissions") != c.skips || strings.Contains(line, "guard claude") != c.hook {
 			t.Errorf("%s: %s", name, line)
 		}

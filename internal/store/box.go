@@ -122,6 +122,8 @@ type Agent struct {
 	Name            string `json:"name"`
 	Model           string `json:"model,omitempty"`
 	KeepPermissions bool   `json:"keepPermissions,omitempty"`
+	// PlanMode is set when it was started in plan mode. Once it has a conversation, that has the mode.
+	PlanMode bool `json:"planMode,omitempty"`
 	// DirectModel is set when the box holds the real model credential.
 	DirectModel bool `json:"directModel,omitempty"`
 	// Interactive is set when it was started in tmux, and so is resumed when the box restarts.
