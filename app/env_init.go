@@ -130,7 +130,8 @@ func (r envRefresh) offerToReplace(ctx context.Context, b store.Box, refresh *bo
 		yes, err := confirm(ctx, r.ui, question)
 		if err != nil && !errors.Is(err, ErrNoAnswer) {
 			return err
-		} else if yes {
+		}
+		if yes {
 			replace = append(replace, name)
 		} else {
 			notify(r.ui, "%s keeps its own %s. `agentbox download env %[1]s` brings it here, and `agentbox init --env` offers to replace it.", b.Name, text.Line(name))

@@ -14,7 +14,7 @@ import (
 func (ps Providers) Report(ctx context.Context, version string, findings []doctor.Finding) []doctor.Section {
 	project, _ := teleport.Locate(ctx, ".") // Outside a project, the global settings apply.
 	reporter := doctor.Reporter{Pool: ps.host.Providers, Version: version, Project: project.Root}
-	switch status, err := (Relay{host: ps.host}).Status(ctx); {
+	switch status, err := Relay(ps).Status(ctx); {
 	case err != nil:
 		reporter.Relay = "does not answer"
 	case status.PID == 0:

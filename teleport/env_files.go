@@ -126,7 +126,7 @@ func (s *envSearch) readFirst(ctx context.Context) (entries []fs.DirEntry, _ err
 	}
 	folder, err := os.Open(filepath.Join(s.project.Root, s.queue[0].name))
 	if err != nil {
-		return nil, nil //nolint:nilerr // Git skips such a folder too.
+		return nil, nil // Git skips such a folder too.
 	}
 	defer folder.Close()
 	for ctx.Err() == nil {
@@ -143,7 +143,7 @@ func (s *envSearch) readFirst(ctx context.Context) (entries []fs.DirEntry, _ err
 			s.readIgnored += len(more)
 		}
 		if err != nil || s.queue[0].ignored {
-			return entries, nil //nolint:nilerr // It is the end of the folder, or of what can be read.
+			return entries, nil // It is the end of the folder, or of what can be read.
 		}
 	}
 	return nil, context.Cause(ctx)

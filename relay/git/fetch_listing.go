@@ -117,12 +117,13 @@ func (s *packetScanner) Write(data []byte) (int, error) {
 		parsed, err := strconv.ParseUint(string(s.pending[:header]), 16, 16)
 		size := max(int(parsed), header)
 		kind := kindLine
-		if err != nil {
+		switch {
+		case err != nil:
 			kind = kindMalformed
-		} else if parsed == 0 {
+		case parsed == 0:
 			kind = kindFlush
-		} else if len(s.pending) < size {
-			break
+		case len(s.pending) < size:
+			return len(data), nil
 		}
 		s.stopped = !s.handle(kind, strings.TrimSuffix(string(s.pending[header:size]), "\n"))
 		s.pending = s.pending[size:]

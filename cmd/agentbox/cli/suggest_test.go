@@ -46,11 +46,11 @@ func TestALineThatIsRefusedGetsTheCommandThatWasMeant(t *testing.T) {
 		"claude --resume":                       "claude --continue",
 		"claude -- -c":                          "claude -c",
 		"claude -w feature":                     "claude --name feature",
-		"claude --nmae x":                       "claude --name x",
+		"claude --naame x":                       "claude --name x",
 		"claude fix-login":                      "attach fix-login",
 		"claude fix-login -p hi":                "claude start fix-login -- -p hi",
 		"claude local":                          "local claude",
-		"claude strat":                          "claude start",
+		"claude satrt":                          "claude start",
 		"claude mcp list":                       "",
 		"codex exec -m o3 hi":                   "codex --model o3 -- exec hi",
 		"codex resume --last":                   "codex --continue",
@@ -135,7 +135,7 @@ func TestACommandThatFailsGetsItsRemedy(t *testing.T) {
 func TestASuggestionAlwaysParses(t *testing.T) {
 	want.OK(t, flag.Set("rapid.seed", "1"))
 	vocabulary := words("claude codex opencode local docker shell git config set help run send create ps exec start resume fix-login " +
-		"fix_it 1 box.provider= a=b . - -- -p -c -w -i -r -it -yd -n --resume --provider --provider= --verbose --nmae -é")
+		"fix_it 1 box.provider= a=b . - -- -p -c -w -i -r -it -yd -n --resume --provider --provider= --verbose --naame -é")
 	rapid.Check(t, func(t *rapid.T) {
 		args := rapid.SliceOfN(rapid.SampledFrom(append(vocabulary, "")), 0, 5).Draw(t, "args")
 		typed := slices.Clone(args)
