@@ -46,7 +46,7 @@ func TestALineThatIsRefusedGetsTheCommandThatWasMeant(t *testing.T) {
 		"claude --resume":                       "claude --continue",
 		"claude -- -c":                          "claude -c",
 		"claude -w feature":                     "claude --name feature",
-		"claude --naame x":                       "claude --name x",
+		"claude --naame x":                      "claude --name x",
 		"claude fix-login":                      "attach fix-login",
 		"claude fix-login -p hi":                "claude start fix-login -- -p hi",
 		"claude local":                          "local claude",
