@@ -47,6 +47,7 @@ func (r Run) record(interactive bool) *store.Agent {
 		Name:            r.Agent.Name,
 		Model:           r.Model,
 		KeepPermissions: r.KeepPermissions,
+		PlanMode:        r.Planning(),
 		DirectModel:     r.DirectModel,
 		Interactive:     interactive,
 		Headless:        headlessArgs || promptedCustom,
@@ -144,6 +145,9 @@ func (a Agent) Start(ctx context.Context, run Run) error {
 func (a Agent) Resume(ctx context.Context, run *Run) (err error) {
 	if run.Agent.Conversations != nil {
 		run.Conversation, err = fork.Latest(ctx, a.conn.Client, run.Agent)
+	}
+	if last := a.conn.Box.Agent; run.Conversation.ID == "" && last != nil && last.Name == run.Agent.Name {
+		run.Conversation.PlanMode = last.PlanMode
 	}
 	return err
 }
