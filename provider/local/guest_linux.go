@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"syscall"
 
 	"agentbox/internal/ondisk"
 	"agentbox/provider"
@@ -39,6 +40,9 @@ func (h *host) cacheGuest(ctx context.Context, guest provider.Guest) error {
 		return err
 	}
 	defer original.Close()
+	// A child that is forked now would inherit the open copy, and the kernel runs no file that is open for writing.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
 	return ondisk.Replace(h.guestCopy(guest.Hash), original, 0o555)
 }
 
