@@ -23,6 +23,7 @@ func (b *builder) chooseCarry(ctx context.Context, included carry.Plan) (_ carry
 		}
 	}
 	b.env = newEnvFiles(ctx, b.host, b.ui, &b.options.Project)
+	b.options.ListIgnored = b.env.listIgnored
 	// A clone gets the env files of its original, and none from the host.
 	original := b.options.CloneOf
 	var names []string
@@ -40,10 +41,10 @@ func (b *builder) chooseCarry(ctx context.Context, included carry.Plan) (_ carry
 		return nil, err
 	}
 	if original != nil {
-		b.env.findLeftBehind(ctx, func(name string) bool { return original.Box.Carried[name] != "" })
+		b.env.findLeftBehind(func(name string) bool { return original.Box.Carried[name] != "" })
 	} else {
 		isCovered := coveredBy(b.options.Project.Root, slices.Concat(requested, included))
-		b.env.findLeftBehind(ctx, func(name string) bool { return slices.Contains(names, name) || isCovered(name) })
+		b.env.findLeftBehind(func(name string) bool { return slices.Contains(names, name) || isCovered(name) })
 	}
 	return slices.Concat(without(env, included), approved), nil
 }

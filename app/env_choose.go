@@ -25,25 +25,25 @@ type envFiles struct {
 	ui   UI
 	// project.Answers follows the user's answers.
 	project *box.Project
-	// candidates searches the project once, for all files that have an env file's name.
-	candidates func() ([]string, error)
+	// listIgnored asks git once, for this search and that for agent files.
+	listIgnored func() ([]string, error)
 	// notice delivers the result of findLeftBehind.
 	notice chan string
 }
 
 func newEnvFiles(ctx context.Context, host *box.Host, ui UI, project *box.Project) *envFiles {
 	located := project.Project
-	search := func() ([]string, error) { return teleport.EnvCandidates(ctx, host.Store, located) }
-	return &envFiles{host: host, ui: ui, project: project, candidates: sync.OnceValues(search)}
+	list := func() ([]string, error) { return located.ListIgnored(ctx, host.Store) }
+	return &envFiles{host: host, ui: ui, project: project, listIgnored: sync.OnceValues(list)}
 }
 
-// find returns the ignored env files, except for those that skip matches. It starts no git for those.
-func (e *envFiles) find(ctx context.Context, skip func(name string) bool) ([]string, error) {
-	candidates, err := e.candidates()
+// find returns the ignored env files, except for those that skip matches.
+func (e *envFiles) find(skip func(name string) bool) ([]string, error) {
+	ignored, err := e.listIgnored()
 	if err != nil {
 		return nil, err
 	}
-	return teleport.IgnoredEnvFiles(ctx, e.host.Store, e.project.Project, slices.DeleteFunc(slices.Clone(candidates), skip))
+	return slices.DeleteFunc(teleport.EnvFiles(e.host.Store, e.project.Root, ignored), skip), nil
 }
 
 func noFile(string) bool { return false }
@@ -51,7 +51,7 @@ func noFile(string) bool { return false }
 // choose returns the names of the env files for a new box: all, or else the user's choice.
 func (e *envFiles) choose(ctx context.Context, requested carry.Plan, all bool) ([]string, error) {
 	if all {
-		return e.find(ctx, noFile)
+		return e.find(noFile)
 	}
 	err := e.askAboutNew(ctx, requested)
 	return e.project.Answers.EnvFiles, err
@@ -64,7 +64,7 @@ func (e *envFiles) askAboutNew(ctx context.Context, requested carry.Plan) error 
 		return nil
 	}
 	isRequested := coveredBy(e.project.Root, requested)
-	found, err := e.find(ctx, func(name string) bool { return answers.HasEnvAnswer(name) || isRequested(name) })
+	found, err := e.find(func(name string) bool { return answers.HasEnvAnswer(name) || isRequested(name) })
 	if err != nil {
 		return ctx.Err() // A box can do without the search, and findLeftBehind reports its failure.
 	}
@@ -139,11 +139,11 @@ func (e *envFiles) remember(ctx context.Context, listed, chosen []string) error 
 
 // findLeftBehind starts looking for the env files that isSent does not match, so that the search overlaps the making
 // of a box. The caller then calls nameLeftBehind.
-func (e *envFiles) findLeftBehind(ctx context.Context, isSent func(name string) bool) {
+func (e *envFiles) findLeftBehind(isSent func(name string) bool) {
 	e.notice = make(chan string, 1)
 	go func() {
 		defer close(e.notice)
-		names, err := e.find(ctx, isSent)
+		names, err := e.find(isSent)
 		if err != nil {
 			e.notice <- fmt.Sprintf("Env files may have stayed on this machine, since the search for them failed: %v", err)
 		} else if len(names) > 0 {

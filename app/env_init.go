@@ -49,7 +49,7 @@ func (e *envFiles) chooseAgain(ctx context.Context, requested carry.Plan, all bo
 		isApproved = coveredBy(e.project.Root, requested)
 	}
 	isChosen := func(name string) bool { return slices.Contains(e.project.Answers.EnvFiles, name) }
-	found, err := e.find(ctx, func(name string) bool { return isApproved(name) && !isChosen(name) })
+	found, err := e.find(func(name string) bool { return isApproved(name) && !isChosen(name) })
 	switch {
 	case err != nil:
 		return err

@@ -71,6 +71,7 @@ func (b *builder) carryAgain(ctx context.Context, saved savedwork.Box) (approved
 	// The restore itself names the files that the old box had, and the new one lacks.
 	isCovered := coveredBy(b.options.Project.Root, approved)
 	b.env = newEnvFiles(ctx, b.host, b.ui, &b.options.Project)
-	b.env.findLeftBehind(ctx, func(name string) bool { return saved.Box.Carried[name] != "" || isCovered(name) })
+	b.options.ListIgnored = b.env.listIgnored
+	b.env.findLeftBehind(func(name string) bool { return saved.Box.Carried[name] != "" || isCovered(name) })
 	return approved, nil
 }

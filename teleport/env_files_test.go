@@ -10,7 +10,7 @@ import (
 	"agentbox/internal/store"
 )
 
-func TestEnvFilesAreFoundInSmallAndLargeProjects(t *testing.T) {
+func TestEnvFilesAreFoundExceptInDependenciesAndBuildOutput(t *testing.T) {
 	w := rig.NewWorld(t)
 	t.Setenv("HOME", w.Home.Path)
 	t.Setenv("AGENTBOX_HOME", w.Home.Join(".agentbox"))
@@ -21,22 +21,22 @@ func TestEnvFilesAreFoundInSmallAndLargeProjects(t *testing.T) {
 		mkdir -p a/b/c/.streamlit build dist/app node_modules/a trees/stale data/sets .env.folder
 		touch .env .env.example a/b/c/.streamlit/secrets.toml build/.env dist/app/.env node_modules/a/.env trees/stale/.env
 		git add -f .env.example; echo 'gitdir: /gone' >trees/stale/.git
-		git init -q inner; echo .dev.vars >inner/.gitignore; touch inner/.dev.vars inner/.env`)
+		git init -q inner; echo .dev.vars >inner/.gitignore; touch inner/.dev.vars inner/.env
+		git init -q a/module; echo .envrc >a/module/.gitignore; touch a/module/.envrc
+		git -C a/module commit -q --allow-empty -m first; git add --no-warn-embedded-repo a/module`)
 	project, err := Locate(t.Context(), dir.Path)
 	want.OK(t, err)
 	find := func() []string {
-		candidates, err := EnvCandidates(t.Context(), state, project)
+		ignored, err := project.ListIgnored(t.Context(), state)
 		want.OK(t, err)
-		found, err := IgnoredEnvFiles(t.Context(), state, project, candidates)
-		want.OK(t, err)
-		return found
+		return EnvFiles(state, project.Root, ignored)
 	}
-	expected := []string{".env", "a/b/c/.streamlit/secrets.toml", "build/.env", "inner/.dev.vars"}
+	expected := []string{".env", "a/b/c/.streamlit/secrets.toml", "a/module/.envrc", "build/.env", "inner/.dev.vars"}
 	want.Equal(t, find(), expected)
 
-	// The inner repository has had git asked about the folders. Of one that is ignored, only the start is read.
-	for n := range entriesPerRead + 1 {
+	// Only the start of a large ignored folder is read.
+	for n := range maxFolderEntries + 1 {
 		want.OK(t, os.Link(dir.Join(".env"), dir.Join(fmt.Sprintf("data/sets/.env.%d", n))))
 	}
-	want.Equal(t, len(find()), len(expected)+entriesPerRead)
+	want.Equal(t, len(find()), len(expected)+maxFolderEntries)
 }

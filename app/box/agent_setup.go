@@ -108,7 +108,7 @@ func (a Agent) uploadSetup(ctx context.Context, program agent.Agent) (err error)
 			return err
 		}
 		// The box was made earlier, and the user may have added a rule since.
-		project, err := gatherProjectSetup(ctx, a.conn.host, a.conn.Box, nil)
+		project, err := gatherProjectSetup(ctx, a.conn.host, a.conn.Box, nil, nil)
 		if err != nil {
 			return err
 		}

@@ -9,12 +9,12 @@ import (
 	"strings"
 
 	"agentbox/internal/agent"
-	"agentbox/internal/git"
 	"agentbox/internal/guestapi"
 	"agentbox/internal/guestapi/repoapi"
 	"agentbox/internal/link"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
+	"agentbox/teleport"
 )
 
 // projectSetupDocument holds the projectSetup of a queued box.
@@ -34,13 +34,19 @@ type projectSetup struct {
 }
 
 // gatherProjectSetup reads a box's project on the host. carried lists files that go into the workspace as they are.
-func gatherProjectSetup(ctx context.Context, h *Host, box store.Box, carried []string) (setup projectSetup, err error) {
+// listIgnored may be nil.
+func gatherProjectSetup(ctx context.Context, h *Host, box store.Box, carried []string, listIgnored func() ([]string, error)) (setup projectSetup, err error) {
 	setup.Version = store.DocumentVersion
 	if len(box.Repos) == 0 || box.Repos[0].Gone() {
 		return setup, nil
 	}
 	checkout := agent.Checkout{Subfolder: box.Subfolder, Carried: carried}
-	if checkout.Ignored, err = listIgnored(ctx, box); err != nil {
+	if listIgnored != nil {
+		checkout.Ignored, err = listIgnored()
+	} else {
+		checkout.Ignored, err = teleport.ListIgnored(ctx, box.Repos[0].Git())
+	}
+	if err != nil {
 		return setup, fmt.Errorf("find the agent files that git ignores: %w", err)
 	}
 	earlier, err := h.Store.Documents.CarriedFiles(box.ID)
@@ -74,25 +80,6 @@ func gatherProjectSetup(ctx context.Context, h *Host, box store.Box, carried []s
 	return setup, nil
 }
 
-// listIgnored lists what git ignores in the project, without looking into ignored folders. To spare a git process
-// for each submodule, it skips those that have no agent file at their top.
-func listIgnored(ctx context.Context, box store.Box) (names []string, err error) {
-	for i, repo := range box.Repos {
-		isNeeded := i == 0 || agent.HasProjectFiles(repo.WorkTree)
-		if !isNeeded || repo.Gone() {
-			continue
-		}
-		out, err := repo.Git().Pipe(ctx, nil, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-		if err != nil {
-			return nil, err
-		}
-		for _, name := range git.Split(out, 0) {
-			names = append(names, path.Join(repo.Path, name))
-		}
-	}
-	return names, nil
-}
-
 // mainCheckout is the work tree that a linked worktree was added to, or its repository if that is bare.
 // For any other work tree it is "".
 func mainCheckout(repo store.Repo) string {
@@ -111,12 +98,12 @@ func (c *creation) loadProjectSetup(ctx context.Context, box store.Box) (setup p
 	if err := c.host.Store.Documents.Read(box.ID, projectSetupDocument, &setup); !errors.Is(err, fs.ErrNotExist) {
 		return setup, err
 	}
-	return gatherProjectSetup(ctx, c.host, box, c.Carry.InWorkspace())
+	return gatherProjectSetup(ctx, c.host, box, c.Carry.InWorkspace(), c.ListIgnored)
 }
 
 // storeProjectSetup keeps the set-up for a queued box, and says now what stays on the host.
 func storeProjectSetup(ctx context.Context, c *creation) error {
-	setup, err := gatherProjectSetup(ctx, c.host, c.box, c.Carry.InWorkspace())
+	setup, err := gatherProjectSetup(ctx, c.host, c.box, c.Carry.InWorkspace(), c.ListIgnored)
 	if err != nil {
 		return err
 	}

@@ -48,7 +48,7 @@ func (ps Projects) isUsersLink(ctx context.Context, p Project, name, source stri
 	if !isFile || ondisk.FileAbove(p.Root, name) != "" || escapesProject(p.Root, filepath.Join(p.Root, name), source) {
 		return false, nil
 	}
-	ignored, err := teleport.IgnoredEnvFiles(ctx, ps.host.Store, p.Project, []string{name})
+	ignored, err := p.Ignored(ctx, ps.host.Store, []string{name})
 	return len(ignored) > 0, err
 }
 

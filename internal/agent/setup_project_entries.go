@@ -1,9 +1,7 @@
 package agent
 
 import (
-	"agentbox/internal/ondisk"
 	"path"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -41,13 +39,6 @@ func findProjectEntry(name string) (projectEntry, bool) {
 		return projectEntry{}, false
 	}
 	return projectEntries[i], true
-}
-
-// HasProjectFiles reports whether a folder has a file that an agent reads, or is a folder of such files.
-func HasProjectFiles(dir string) bool {
-	return slices.ContainsFunc(projectEntries, func(entry projectEntry) bool {
-		return ondisk.Exists(filepath.Join(dir, entry.name)) || strings.Contains(dir+"/", "/"+entry.name+"/")
-	})
 }
 
 // splitAtEntry splits a name in the project after its outermost entry. rest is "." for the entry itself.
