@@ -14,10 +14,12 @@ import (
 const (
 	// checkTimeout is how long the draft's tasks and services may take to come up.
 	checkTimeout = 10 * time.Minute
-	// glanceTimeout is used instead once the agent has failed, so that the user hears of that at once.
-	glanceTimeout = 2 * time.Second
-	// maxOtherFiles bounds the files besides agentbox.yaml that the wizard offers to copy.
+	// afterFailureTimeout is used instead once the agent has failed, so that the user hears of that at once.
+	afterFailureTimeout = 2 * time.Second
+	// maxOtherFiles is how many of the box's other changed files the wizard names.
 	maxOtherFiles = 20
+	// wizardCheckpoint is the name of the checkpoint that the wizard takes.
+	wizardCheckpoint = "setup"
 )
 
 // errDraftFails means that the user has stopped at a draft that does not work.
@@ -34,7 +36,6 @@ type wizardBox interface {
 	keepProjectFile(ctx context.Context, shown []byte, force bool) (bool, error)
 	// otherChanges lists the other files that differ from the checkout's because of the box.
 	otherChanges(ctx context.Context) ([]string, error)
-	copyOthers(ctx context.Context, names []string) error
 	checkpoint(ctx context.Context) error
 }
 
@@ -155,7 +156,7 @@ func (w *setupWizard) attempt(ctx context.Context, round wizardRound) (file []by
 		notify(w.ui, "Checking %s, and waiting for its tasks and services. `agentbox status %s` lists them.", schema.FileName, w.box.name())
 		return w.box.check(ctx, checkTimeout)
 	}
-	_, inFile, err := w.box.check(ctx, glanceTimeout)
+	_, inFile, err := w.box.check(ctx, afterFailureTimeout)
 	if inFile == "" {
 		inFile = "The draft itself runs, so `agentbox init` on the host would offer it as it is."
 	}
@@ -166,7 +167,7 @@ func (w *setupWizard) attempt(ctx context.Context, round wizardRound) (file []by
 func (w *setupWizard) offerToGoOn(ctx context.Context, problem string) error {
 	notify(w.ui, "\nThe set-up has failed:\n%s\n", problem)
 	if w.agent == nil {
-		notify(w.ui, "No agent can work on it: %s\nTo mend it yourself, edit %s in `agentbox shell %s`.", w.noAgent, schema.FileName, w.box.name())
+		notify(w.ui, "No agent can work on it: %s\nTo fix it yourself, edit %s in `agentbox shell %s`.", w.noAgent, schema.FileName, w.box.name())
 		return errDraftFails
 	}
 	yes, err := offer(ctx, w.ui, "Go on with "+w.agent.title()+"?", "It is told what failed. If not, nothing is copied to this folder.")
@@ -204,7 +205,7 @@ func (w *setupWizard) offerFile(ctx context.Context, file []byte) (choice int, _
 	return answer.Picked[0], nil
 }
 
-// keep copies the file, and offers whatever else the set-up has changed.
+// keep copies the file. It only names the other files that have changed, since the user has not seen those.
 func (w *setupWizard) keep(ctx context.Context, file []byte) (kept bool, _ error) {
 	if err := w.reach(store.WizardCopying); err != nil {
 		return false, err
@@ -212,30 +213,15 @@ func (w *setupWizard) keep(ctx context.Context, file []byte) (kept bool, _ error
 	if kept, err := w.box.keepProjectFile(ctx, file, w.force); err != nil || !kept {
 		return false, err
 	}
-	if err := w.offerOtherFiles(ctx); err != nil {
+	others, err := w.box.otherChanges(ctx)
+	if err != nil {
 		return false, err
+	} else if len(others) > 0 {
+		notify(w.ui, "The box has also changed %s, which new boxes do not get.\n"+
+			"If the set-up needs that, review it with `agentbox diff %s`, and copy it with `agentbox apply %[2]s`.",
+			text.Some(others, maxOtherFiles), w.box.name())
 	}
 	return true, w.reach(store.WizardCopied)
-}
-
-func (w *setupWizard) offerOtherFiles(ctx context.Context) error {
-	names, err := w.box.otherChanges(ctx)
-	if err != nil || len(names) == 0 {
-		return err
-	}
-	notify(w.ui, "The box has also changed %s.", text.Some(names, maxOtherFiles))
-	yes := false
-	if len(names) <= maxOtherFiles {
-		details := "The set-up may need them. `agentbox diff " + w.box.name() + "` shows them."
-		if yes, err = offer(ctx, w.ui, "Bring those files here too?", details); err != nil {
-			return err
-		}
-	}
-	if !yes {
-		notify(w.ui, "They stay in the box as its own work: `agentbox diff %s` shows them.", w.box.name())
-		return nil
-	}
-	return w.box.copyOthers(ctx, names)
 }
 
 func (w *setupWizard) offerCheckpoint(ctx context.Context) error {

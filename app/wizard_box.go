@@ -1,7 +1,6 @@
 package app
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -124,12 +123,14 @@ func (l *liveWizardBox) openPreview(ctx context.Context) error {
 }
 
 func (l *liveWizardBox) keepProjectFile(ctx context.Context, shown []byte, force bool) (bool, error) {
-	if now, err := l.conn.Services().Definition(ctx); err != nil {
-		return false, err
-	} else if !bytes.Equal(now, shown) {
-		return false, fmt.Errorf("%s has changed in the box since it was shown", schema.FileName)
+	isShown := func(changes []work.Change) (bool, error) {
+		if slices.ContainsFunc(changes, func(c work.Change) bool { return !c.HasContent(shown) }) {
+			return false, fmt.Errorf("%s has changed in the box since it was shown", schema.FileName)
+		}
+		return len(changes) > 0, nil
 	}
-	if _, err := l.download(ctx, work.DownloadOptions{Only: IsProjectFile, Force: force, Ignored: l.conn.Files().Ignored}); err != nil {
+	options := work.DownloadOptions{Only: IsProjectFile, List: isShown, Force: force, Final: true, Ignored: l.conn.Files().Ignored}
+	if err := l.download(ctx, options); err != nil {
 		return false, err
 	}
 	onHost, err := text.ReadInRoot(l.conn.Box.Project, schema.FileName, int64(2*len(shown)))
@@ -139,9 +140,7 @@ func (l *liveWizardBox) keepProjectFile(ctx context.Context, shown []byte, force
 		notify(l.ui, "This folder has not taken the box's %s.", schema.FileName)
 		return false, nil //nolint:nilerr // A file that is missing or too long is not the one that was shown.
 	}
-	if err := l.conn.Services().MarkCopied(ctx, []string{schema.FileName}); err != nil {
-		return false, err
-	}
+	notifyError(l.ui, l.conn.Services().MarkCopied(ctx, shown))
 	return true, l.announceCopy(ctx)
 }
 
@@ -167,37 +166,20 @@ func (l *liveWizardBox) otherChanges(ctx context.Context) (names []string, err e
 		}
 		return false, nil
 	}
-	_, err = l.download(ctx, work.DownloadOptions{Only: func(path string) bool { return !IsProjectFile(path) }, List: list})
+	err = l.download(ctx, work.DownloadOptions{Only: func(path string) bool { return !IsProjectFile(path) }, List: list})
 	return names, err
 }
 
-func (l *liveWizardBox) copyOthers(ctx context.Context, names []string) error {
-	downloaded, err := l.download(ctx, work.DownloadOptions{Only: func(path string) bool { return slices.Contains(names, path) }})
+func (l *liveWizardBox) download(ctx context.Context, options work.DownloadOptions) error {
+	result, err := l.conn.Work().FullResult(ctx)
 	if err != nil {
 		return err
 	}
-	var copied []string
-	for _, change := range downloaded.Changes {
-		copied = append(copied, change.Path)
-	}
-	notify(l.ui, "Downloaded %s.", text.Count(len(copied), "file"))
-	return l.conn.Services().MarkCopied(ctx, copied)
-}
-
-// download copies files without listing them, unless options has a List.
-func (l *liveWizardBox) download(ctx context.Context, options work.DownloadOptions) (work.Applied, error) {
-	result, err := l.conn.Work().FullResult(ctx)
-	if err != nil {
-		return work.Applied{}, err
-	}
 	defer result.Close()
-	options.Final = true
-	if options.List == nil {
-		options.List = func(changes []work.Change) (bool, error) { return len(changes) > 0, nil }
-	}
-	return Work{host: l.host}.writer(l.ui).Download(ctx, result, options)
+	_, err = Work{host: l.host}.writer(l.ui).Download(ctx, result, options)
+	return err
 }
 
 func (l *liveWizardBox) checkpoint(ctx context.Context) error {
-	return Checkpoint(ctx, l.ui, l.conn, box.CheckpointOptions{Name: "setup", Replace: true, SetDefault: true})
+	return Checkpoint(ctx, l.ui, l.conn, box.CheckpointOptions{Name: wizardCheckpoint, Replace: true, SetDefault: true})
 }

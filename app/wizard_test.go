@@ -78,12 +78,11 @@ func (g *wizardGame) Ask(_ context.Context, question Question) (Answer, error) {
 	return Answer{Yes: choice == 0, Picked: []int{choice}}, nil
 }
 
-func (g *wizardGame) name() string                             { return "first" }
-func (g *wizardGame) title() string                            { return "Agent" }
-func (g *wizardGame) putDraft(context.Context, []byte) error   { return nil }
-func (g *wizardGame) openPreview(context.Context) error        { return nil }
-func (g *wizardGame) isWaiting(context.Context) (bool, error)  { return false, nil }
-func (*wizardGame) copyOthers(context.Context, []string) error { return nil }
+func (g *wizardGame) name() string                            { return "first" }
+func (g *wizardGame) title() string                           { return "Agent" }
+func (g *wizardGame) putDraft(context.Context, []byte) error  { return nil }
+func (g *wizardGame) openPreview(context.Context) error       { return nil }
+func (g *wizardGame) isWaiting(context.Context) (bool, error) { return false, nil }
 
 func (g *wizardGame) consult(context.Context, string) (string, error) {
 	switch g.choices.among(3) {

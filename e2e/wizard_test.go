@@ -130,14 +130,17 @@ func TestTheWizardShowsAFailureAndGoesOnWithTheAgent(t *testing.T) {
 	want.Equal(t, app.Sh("git status --short; agentbox checkpoint ls --json"), "[]")
 
 	term = wizardTerminal(app, "init")
-	accept(term, "Resume setting this project up?", "Go on with Codex?", "Bring agentbox.yaml to this folder?", "Bring those files here too?")
+	accept(term, "Resume setting this project up?", "Go on with Codex?", "Bring agentbox.yaml to this folder?")
 	term.Await("Take a checkpoint?")
+	expect(t, term.Screen(), "also changed made.lock")
 	term.Press("n")
 	term.Await("exit-0")
 	want.Equal(t, len(w.Boxes()), 1)
 
-	// Neither the agent's commit nor the task's file is in the way of the user's commit.
-	w.Box("first").Sh("test -z \"$(git status --short)\"; ! git log --format=%s | grep set-up")
+	// The agent's commit is not in the way of the user's, and the task's file comes only on request.
+	want.Equal(t, w.Box("first").Sh("git status --short; git log --format=%s --grep set-up"), "?? made.lock")
+	want.Equal(t, app.Sh("git status --short"), "?? agentbox.yaml")
+	app.Agentbox("apply", "first")
 	want.Equal(t, app.Sh("git status --short"), "?? agentbox.yaml\n?? made.lock")
 }
 

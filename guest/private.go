@@ -6,13 +6,11 @@ import (
 	"slices"
 
 	"agentbox/guest/internal/rendered"
-	"agentbox/guest/workspace"
 	"agentbox/internal/agent"
 	"agentbox/internal/git"
 	"agentbox/internal/link"
 	"agentbox/internal/ondisk"
 	"agentbox/internal/text"
-	"agentbox/schema"
 )
 
 // privateHomeFiles are patterns for the user's identity and history, and for the files of agents that are not in agent.All.
@@ -46,12 +44,7 @@ func privatePaths(ctx context.Context, _ link.None) ([][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A new box gets these from the host's checkout, where they may have changed since.
-	copied, err := workspace.IgnoredCopies(ctx, checkout, schema.FileName)
-	if err != nil {
-		return nil, err
-	}
-	paths = slices.Concat(paths, piped, copied, git.Split(string(carried), 0), loginPaths(link.Home),
+	paths = slices.Concat(paths, piped, git.Split(string(carried), 0), loginPaths(link.Home),
 		globIn(link.Home, privateHomeFiles...), globIn("/", "/tmp/*", "/var/tmp/*", link.LogDir+"/*", link.RunDir))
 	for _, a := range agent.All {
 		paths = append(paths, globIn(link.Home, a.PrivateFiles...)...)

@@ -32,14 +32,14 @@ var checkout = workspace.Workspace{Dir: link.Workspace, StateDir: link.StateDir}
 // services runs the supervisor on the workspace's agentbox.yaml.
 type services struct {
 	*supervisor.Supervisor
-	copies *workspace.Copies
+	copied *workspace.CopiedFile
 	// reloading serialises reloads, so that an older version of the file is never applied after a newer one.
 	reloading sync.Mutex
 }
 
 // supervise adds the supervisor's operations to ops, and starts the units if the workspace is already filled.
 func supervise(ops link.Ops) *services {
-	s := &services{copies: workspace.ServeCopies(checkout, ops), Supervisor: supervisor.New(supervisor.Config{
+	s := &services{copied: workspace.ServeCopiedFile(checkout, ops), Supervisor: supervisor.New(supervisor.Config{
 		Workspace: link.Workspace, LogDir: link.LogDir, MarkerDir: files.TaskMarkers, BootDir: link.RunDir + "/tasks",
 	})}
 	guestapi.Reload.Handle(ops, func(context.Context, link.None) (guestapi.Reloaded, error) { return s.reload() })
@@ -66,7 +66,7 @@ func (s *services) reload() (guestapi.Reloaded, error) {
 	s.reloading.Lock()
 	defer s.reloading.Unlock()
 	// A reload follows each boot and each restore.
-	s.copies.Refresh()
+	s.copied.Refresh(context.Background())
 	file, err := schema.Load(link.Workspace)
 	if err != nil {
 		return guestapi.Reloaded{}, err

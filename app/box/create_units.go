@@ -46,7 +46,7 @@ func supplyProjectFile(ctx context.Context, connection, cloneOf *Connection) err
 	if err := connection.Files().PutProjectFile(ctx, content); err != nil {
 		return err
 	}
-	return connection.Services().markCopied(ctx, []string{schema.FileName}, "")
+	return connection.Services().MarkCopied(ctx, content)
 }
 
 // ignoredProjectFile reads the agentbox.yaml of the box that is cloned, or else the host's if git ignores it.

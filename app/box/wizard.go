@@ -3,6 +3,7 @@ package box
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"time"
 
@@ -32,23 +33,19 @@ func (s Services) RefuseLink(ctx context.Context) error {
 	return s.conn.run(ctx, link.Command{Args: []string{"bash", "-c", script, projectFile}}, nil, nil)
 }
 
-// MarkCopied stops counting files that the host now has as the box's work, until they change. A pull can then replace them.
-func (s Services) MarkCopied(ctx context.Context, names []string) error {
+// MarkCopied stops counting agentbox.yaml as the box's work while it has the content that the host has. A pull can then replace it.
+func (s Services) MarkCopied(ctx context.Context, content []byte) error {
 	top := s.conn.Box.Repos[0]
-	// A branch of the user's only moves forward.
-	if !top.Owned {
-		top.Start = ""
-	}
-	return s.markCopied(ctx, names, top.Start)
-}
-
-func (s Services) markCopied(ctx context.Context, names []string, start string) error {
-	if s.conn.Box.Repos[0].Plain {
+	if top.Plain {
 		return nil
 	}
-	_, err := guestapi.MarkCopied.Call(ctx, s.conn.Client, guestapi.CopiedFiles{Names: text.Convert[text.Exact](names), Start: start})
-	if err != nil {
-		return fmt.Errorf("prepare box %s for a pull of %s: %w", s.conn.Box.Name, text.Some(names, 5), err)
+	copied := guestapi.CopiedFile{SHA256: fmt.Sprintf("%x", sha256.Sum256(content))}
+	// A branch of the user's only moves forward.
+	if top.Owned {
+		copied.Start = top.Start
+	}
+	if _, err := guestapi.MarkCopied.Call(ctx, s.conn.Client, copied); err != nil {
+		return fmt.Errorf("%s may be in the way of a pull in box %s: %w", schema.FileName, s.conn.Box.Name, err)
 	}
 	return nil
 }

@@ -67,8 +67,8 @@ func serveRemoteHelper(ctx context.Context, args []string) error {
 	if h.config, err = git.ReadConfig(ctx, h.repo); err != nil {
 		return err
 	}
-	// A pull overwrites ignored files, so one that has just been edited must be visible by now.
-	if workspace.HasCopies(gitDir) {
+	// A pull overwrites ignored files, so git must see by now if agentbox.yaml has been edited.
+	if workspace.HasCopiedFile(gitDir) {
 		if _, err := socket.Call(ctx, guestapi.RefreshCopied, link.None{}); err != nil {
 			return err
 		}

@@ -14,6 +14,7 @@ import (
 	"agentbox/internal/guestapi/repoapi"
 	"agentbox/internal/link"
 	"agentbox/internal/privatefile"
+	"agentbox/schema"
 )
 
 // A checkpoint keeps a workspace's ignored files, its clean tracked files, and the packs of the host's history. These
@@ -156,6 +157,10 @@ func (p *checkpointPlanner) planRepo(ctx context.Context, repoPath string) (kept
 	for _, name := range envFiles {
 		dirty[name] = true
 		p.plan.EnvFiles = append(p.plan.EnvFiles, path.Join(repoPath, name))
+	}
+	// A new box gets the host's agentbox.yaml, also if git ignores it.
+	if repoPath == "." && !slices.ContainsFunc(index, isProjectFile) {
+		dirty[schema.FileName] = true
 	}
 	if err := omitAgentFiles(repo, index, dirty); err != nil {
 		return nil, err

@@ -18,129 +18,129 @@ import (
 	"agentbox/internal/link"
 	"agentbox/internal/ondisk"
 	"agentbox/internal/text"
+	"agentbox/schema"
 )
 
-// Copies makes git overlook the files that the host has a copy of, such as the wizard's agentbox.yaml. Git refuses to
-// pull over an untracked or modified file, and the user is about to commit these. An edit makes a file visible again.
+// The digest of an untracked copy is a comment in info/exclude, so that no saved repository has the rule without it.
+const (
+	copyComment = "# agentbox ignores " + schema.FileName + " while its SHA-256 is "
+	copyRule    = "/" + schema.FileName + "\n"
+)
+
+var copyRecord = text.LazyRegexp(`(?m)^` + copyComment + `(\w+)\n(?:` + copyRule + `)?`)
+
+// CopiedFile hides agentbox.yaml from git while the host has the same file. The user is about to commit it, and git
+// refuses to pull over an untracked or modified file. An edit makes it visible again.
 //
 // An untracked file is ignored while it has its recorded digest. A tracked file gets an index entry that takes it for
 // unchanged, which git itself drops at the next write to the file.
-type Copies struct {
+type CopiedFile struct {
 	workspace Workspace
 
 	mu sync.Mutex
-	// notifier is nil until a file is ignored. It then lasts as long as the process.
+	// notifier is nil until the file is ignored. It then lasts as long as the process.
 	notifier *fsnotify.Watcher
-	// ignored are the files that are watched, by their absolute paths.
-	ignored map[string]bool
 }
 
-// ServeCopies adds the operations on copied files to ops.
-func ServeCopies(w Workspace, ops link.Ops) *Copies {
-	c := &Copies{workspace: w}
+// ServeCopiedFile adds the operations on the copied agentbox.yaml to ops.
+func ServeCopiedFile(w Workspace, ops link.Ops) *CopiedFile {
+	c := &CopiedFile{workspace: w}
 	guestapi.MarkCopied.Handle(ops, c.mark)
-	guestapi.RefreshCopied.Handle(ops, func(_ context.Context, none link.None) (link.None, error) {
-		c.Refresh()
+	guestapi.RefreshCopied.Handle(ops, func(ctx context.Context, none link.None) (link.None, error) {
+		c.Refresh(ctx)
 		return none, nil
 	})
 	return c
 }
 
-func (c *Copies) mark(ctx context.Context, request guestapi.CopiedFiles) (none link.None, _ error) {
+func (c *CopiedFile) mark(ctx context.Context, copied guestapi.CopiedFile) (none link.None, _ error) {
 	repo, err := c.workspace.repo(ctx, ".")
-	if err != nil || len(request.Names) == 0 {
+	if err != nil || !hasDigest(repo, copied.SHA256) {
 		return none, err
 	}
-	repo = repo.WithEnv("GIT_LITERAL_PATHSPECS=1")
-	names := text.Convert[string](request.Names)
-	if err := undoCommits(ctx, repo, request.Start, names); err != nil {
+	if err := undoCommits(ctx, repo, copied.Start); err != nil {
 		return none, err
 	}
-	if err := repo.Run(ctx, append([]string{"reset", "--quiet", "--"}, names...)...); err != nil {
+	if err := unstage(ctx, repo); err != nil {
 		return none, err
 	}
 	index, err := git.ReadIndex(ctx, repo)
 	if err != nil {
 		return none, err
 	}
-	var added []copiedFile
-	for _, name := range names {
-		digest := regularDigest(filepath.Join(repo.Dir, name))
-		tracked := slices.IndexFunc(index, func(e git.Entry) bool { return e.Path() == name })
-		switch {
-		case digest == "":
-		case tracked < 0:
-			added = append(added, copiedFile{name: name, digest: digest})
-		default:
-			err = errors.Join(err, markUnchanged(ctx, repo, index[tracked]))
-		}
+	if i := slices.IndexFunc(index, isProjectFile); i >= 0 {
+		return none, markUnchanged(ctx, repo, index[i].ID())
 	}
-	return none, errors.Join(err, c.update(repo, added))
+	return none, c.updateRule(repo, copied.SHA256)
 }
 
-// undoCommits moves the branch back to start, if the commits since are unpushed and change only the named files.
-func undoCommits(ctx context.Context, repo git.Repo, start string, names []string) error {
+func isProjectFile(e git.Entry) bool { return e.Path() == schema.FileName }
+
+func unstage(ctx context.Context, repo git.Repo) error {
+	return repo.Run(ctx, "reset", "--quiet", "--", schema.FileName)
+}
+
+// undoCommits moves the branch back to start, if each commit since is unpushed and changes agentbox.yaml and nothing else.
+func undoCommits(ctx context.Context, repo git.Repo, start string) error {
 	if start == "" {
 		return nil
 	}
-	commits, err := repo.Output(ctx, "rev-list", start+"...HEAD")
-	if err != nil || commits == "" {
+	all, err := repo.Output(ctx, "rev-list", start+"...HEAD")
+	if err != nil || all == "" {
 		return err
 	}
-	unpushed, err := repo.Output(ctx, "rev-list", "--no-merges", start+"..HEAD", "--not", "--remotes")
-	if err != nil || unpushed != commits {
+	unpushed, err := repo.Output(ctx, "rev-list", "--no-merges", start+"..HEAD", "--not", "--remotes", "--", schema.FileName)
+	if err != nil || unpushed != all {
 		return err
 	}
-	changed, err := repo.Pipe(ctx, nil, "diff-tree", "-r", "-z", "--name-only", start, "HEAD")
-	isOther := func(name string) bool { return !slices.Contains(names, name) }
-	if err != nil || slices.ContainsFunc(git.Split(changed, 0), isOther) {
+	withOthers, err := repo.Output(ctx, "rev-list", start+"..HEAD", "--", ":(exclude)"+schema.FileName)
+	if err != nil || withOthers != "" {
 		return err
 	}
 	return repo.Run(ctx, "reset", "--quiet", "--soft", start)
 }
 
-// markUnchanged gives a file's index entry the file's present size and times, and keeps the entry's blob. No git
-// command does that, so it adds the file through a filter that outputs that blob.
-func markUnchanged(ctx context.Context, repo git.Repo, entry git.Entry) error {
+// markUnchanged gives the index entry the file's present size and times, and keeps the entry's blob. No git command
+// does that, so it adds the file through a filter that outputs that blob.
+func markUnchanged(ctx context.Context, repo git.Repo, blob string) error {
 	// Git compares the content of a file that is as new as the index.
 	const olderThanIndex = 2 * time.Second
-	if err := os.Chtimes(filepath.Join(repo.Dir, entry.Path()), time.Time{}, time.Now().Add(-olderThanIndex)); err != nil {
+	if err := os.Chtimes(filepath.Join(repo.Dir, schema.FileName), time.Time{}, time.Now().Add(-olderThanIndex)); err != nil {
 		return err
 	}
-	dir, err := os.MkdirTemp("", "agentbox-attributes")
-	if err != nil {
+	const attributes = "agentbox/copied-attributes"
+	if err := writeGitFile(repo.GitDir, attributes, []byte("/"+schema.FileName+" filter=agentbox-copied\n")); err != nil {
 		return err
 	}
-	defer ondisk.Discard(dir)
-	attributes := filepath.Join(dir, "attributes")
-	if err := os.WriteFile(attributes, []byte("/"+patternQuoting.Replace(entry.Path())+" filter=agentbox-copied\n"), 0o600); err != nil {
-		return err
-	}
-	repo = repo.WithConfig("core.attributesFile", attributes).WithConfig("filter.agentbox-copied.clean", "git cat-file blob "+entry.ID())
-	if err := repo.Run(ctx, "update-index", "--", entry.Path()); err != nil {
+	filtered := repo.WithConfig("core.attributesFile", filepath.Join(repo.GitDir, attributes))
+	filtered = filtered.WithConfig("filter.agentbox-copied.clean", "git cat-file blob "+blob)
+	if err := filtered.Run(ctx, "update-index", "--", schema.FileName); err != nil {
 		return err
 	}
 	// If the project has a filter of its own for the file, that has staged it. It then stays an ordinary change.
-	if same, err := repo.Test(ctx, "diff-index", "--cached", "--quiet", "HEAD", "--", entry.Path()); same || err != nil {
+	if same, err := repo.Test(ctx, "diff-index", "--cached", "--quiet", "HEAD", "--", schema.FileName); same || err != nil {
 		return err
 	}
-	return repo.Run(ctx, "reset", "--quiet", "--", entry.Path())
+	return unstage(ctx, repo)
 }
 
-// Refresh ignores each copied file that is unchanged, and no other, and watches them all. Call it when the workspace
-// has been filled, and at boot.
-func (c *Copies) Refresh() {
-	repo, err := c.workspace.repo(context.Background(), ".")
+// Refresh ignores the copied file if it is unchanged, and watches it. Call it when the workspace has been filled, and at boot.
+func (c *CopiedFile) Refresh(ctx context.Context) {
+	repo, err := c.workspace.repo(ctx, ".")
 	if err != nil {
 		return // The workspace has no repository, and so ignores nothing.
 	}
-	if err := c.update(repo, nil); err != nil {
-		slog.Warn("check the files that were copied to the host", "error", err)
+	c.refresh(repo)
+}
+
+func (c *CopiedFile) refresh(repo git.Repo) {
+	if err := c.updateRule(repo, ""); err != nil {
+		slog.Warn("check whether the copied "+schema.FileName+" has changed", "error", err)
 	}
 }
 
-// update rewrites info/exclude with the files that it lists and those that are added.
-func (c *Copies) update(repo git.Repo, added []copiedFile) error {
+// updateRule ignores the file if it has the digest, or with no digest the recorded one, and otherwise removes the rule.
+func (c *CopiedFile) updateRule(repo git.Repo, digest string) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	path := filepath.Join(repo.GitDir, "info/exclude")
@@ -148,16 +148,18 @@ func (c *Copies) update(repo git.Repo, added []copiedFile) error {
 	if err != nil {
 		return err
 	}
-	excludes := parseExcludes(string(before))
-	excludes.add(added)
-	if len(excludes.copied) == 0 {
+	if record := copyRecord().FindSubmatch(before); record != nil && digest == "" {
+		digest = string(record[1])
+	} else if digest == "" {
 		return nil
 	}
-	// Watch first, so that no edit is missed. Files that cannot be watched are not ignored.
-	watchErr := c.watch(repo.Dir, excludes.copied)
-	after := excludes.format(func(file copiedFile) bool {
-		return watchErr == nil && regularDigest(filepath.Join(repo.Dir, file.name)) == file.digest
-	})
+	// Watch first, so that no edit is missed. A file that cannot be watched is not ignored.
+	watchErr := c.watch(repo)
+	after := copyComment + digest + "\n"
+	if watchErr == nil && hasDigest(repo, digest) {
+		after += copyRule
+	}
+	after += string(copyRecord().ReplaceAll(before, nil))
 	if after == string(before) {
 		return watchErr
 	}
@@ -168,75 +170,43 @@ func (c *Copies) update(repo git.Repo, added []copiedFile) error {
 	return errors.Join(watchErr, os.Rename(path+".new", path))
 }
 
-// watch follows the files' folders, since editors replace a file. The caller holds the lock.
-func (c *Copies) watch(dir string, files []copiedFile) error {
+// watch follows the file's folder, since editors replace a file. The caller holds the lock.
+func (c *CopiedFile) watch(repo git.Repo) (err error) {
 	if c.notifier == nil {
-		notifier, err := fsnotify.NewWatcher()
-		if err != nil {
-			return fmt.Errorf("watch the workspace: %w", err)
+		if c.notifier, err = fsnotify.NewWatcher(); err != nil {
+			return fmt.Errorf("watch %s: %w", repo.Dir, err)
 		}
-		c.notifier = notifier
-		go c.follow(notifier)
+		go c.follow(repo)
 	}
-	c.ignored = map[string]bool{}
-	for _, file := range files {
-		path := filepath.Join(dir, file.name)
-		c.ignored[path] = true
-		if err := c.notifier.Add(filepath.Dir(path)); err != nil && !ondisk.IsAbsent(err) {
-			return fmt.Errorf("watch %s: %w", path, err)
-		}
-	}
-	return nil
+	return c.notifier.Add(repo.Dir)
 }
 
-func (c *Copies) follow(notifier *fsnotify.Watcher) {
+func (c *CopiedFile) follow(repo git.Repo) {
 	for {
 		select {
-		case event, open := <-notifier.Events:
+		case event, open := <-c.notifier.Events:
 			if !open {
 				return
-			} else if c.isIgnored(event.Name) {
-				c.Refresh()
+			} else if filepath.Base(event.Name) == schema.FileName {
+				c.refresh(repo)
 			}
-		case <-notifier.Errors:
-			c.Refresh() // Some events were dropped.
+		case <-c.notifier.Errors:
+			c.refresh(repo) // Some events were dropped.
 		}
 	}
 }
 
-func (c *Copies) isIgnored(path string) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.ignored[path]
-}
-
-// regularDigest is empty for anything but a regular file that can be read.
-func regularDigest(path string) string {
+// hasDigest reports whether agentbox.yaml is a regular file with this SHA-256.
+func hasDigest(repo git.Repo, want string) bool {
+	path := filepath.Join(repo.Dir, schema.FileName)
 	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
-		return ""
+		return false
 	}
 	digest, err := ondisk.SHA256(path)
-	if err != nil {
-		return ""
-	}
-	return digest
+	return err == nil && digest == want
 }
 
-// HasCopies reports whether a git directory lists any copied file.
-func HasCopies(gitDir string) bool {
-	return len(parseExcludes(readGitFile(gitDir, "info/exclude")).copied) > 0
-}
-
-// IgnoredCopies returns the paths of the copied files and of the named ones, where git ignores them.
-func IgnoredCopies(ctx context.Context, w Workspace, names ...string) ([]string, error) {
-	repo, err := w.repo(ctx, ".")
-	if err != nil {
-		return nil, err
-	}
-	for _, file := range parseExcludes(readGitFile(repo.GitDir, "info/exclude")).copied {
-		names = append(names, file.name)
-	}
-	list := append([]string{"--literal-pathspecs", "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--"}, names...)
-	out, err := repo.Pipe(ctx, nil, list...)
-	return text.Prefixed(repo.Dir+"/", git.Split(out, 0)), err
+// HasCopiedFile reports whether a git directory has the record of a copied agentbox.yaml.
+func HasCopiedFile(gitDir string) bool {
+	return copyRecord().MatchString(readGitFile(gitDir, "info/exclude"))
 }

@@ -1,9 +1,6 @@
 package guestapi
 
-import (
-	"agentbox/internal/link"
-	"agentbox/internal/text"
-)
+import "agentbox/internal/link"
 
 // The operations that the set-up wizard needs.
 const (
@@ -13,10 +10,9 @@ const (
 	EndSession link.Op[string, link.None] = "end-session"
 	// OpenQuestion reports whether the agent's turn has ended with a question tool still unanswered.
 	OpenQuestion link.Op[link.None, bool] = "open-question"
-	// MarkCopied makes git overlook files that the host has too, for as long as they stay as they are now.
-	// A pull or a checkout can then replace them.
-	MarkCopied link.Op[CopiedFiles, link.None] = "mark-copied"
-	// RefreshCopied returns once git sees every edit that has been made to those files.
+	// MarkCopied hides agentbox.yaml from git while it is the file that the host has. A pull can then replace it.
+	MarkCopied link.Op[CopiedFile, link.None] = "mark-copied"
+	// RefreshCopied returns once git sees every edit that has been made to that file.
 	RefreshCopied link.Op[link.None, link.None] = "refresh-copied"
 )
 
@@ -26,11 +22,11 @@ type StatusLine struct {
 	Text    string `json:"text"`
 }
 
-// CopiedFiles is the argument of MarkCopied.
-type CopiedFiles struct {
-	// Names are relative to the workspace.
-	Names []text.Exact `json:"names"`
+// CopiedFile is the argument of MarkCopied.
+type CopiedFile struct {
+	// SHA256 is the digest of the host's file.
+	SHA256 string `json:"sha256"`
 	// Start, if set, is the commit that the box started from. Unpushed commits after it are undone if they change
-	// only these files, since they would conflict with the user's own commit of them.
+	// only this file, since they would conflict with the user's own commit of it.
 	Start string `json:"start,omitempty"`
 }
