@@ -5,13 +5,11 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"reflect"
 
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/mount"
 
 	"agentbox/internal/link"
-	"agentbox/internal/text"
 	"agentbox/provider"
 	"agentbox/provider/internal/outage"
 )
@@ -37,8 +35,8 @@ func (p *dockerProvider) Create(ctx context.Context, spec provider.Spec) error {
 	if spec.NoRoute && spec.Engine {
 		return fmt.Errorf("removing the network route is %w for a privileged container", provider.ErrUnsupported)
 	}
-	getCapacity, done := capacities{engine: p.engine}.lookUp(ctx)
-	defer done()
+	known, latest := capacities{engine: p.engine}.lookUp(ctx)
+	defer latest()
 	image, err := p.imageFor(ctx, spec)
 	if err == nil && spec.PublicOnly {
 		err = p.firewalls.validate(spec, image)
@@ -50,27 +48,8 @@ func (p *dockerProvider) Create(ctx context.Context, spec provider.Spec) error {
 	if err != nil {
 		return err
 	}
-	return outage.Unmark(p.launchWithDefaults(ctx, spec, image, guest, getCapacity()))
-}
-
-// launchWithDefaults is launch with the engine's default limits, or without them if the engine refuses them.
-func (p *dockerProvider) launchWithDefaults(ctx context.Context, spec provider.Spec, image boxImage, guest mount.Mount, has capacity) error {
-	limited := has.resources(spec)
-	if spec.MemorySuggested && limited.Memory < int64(spec.MemoryMiB)<<20 {
-		fmt.Fprintf(p.engine.config.Progress, "The repository asks for %s of memory, and gets the default of %s. "+
-			"Only --memory or your own box.memory can raise that.\n",
-			text.Bytes(int64(spec.MemoryMiB)<<20), text.Bytes(limited.Memory))
-	}
-	err := p.launch(ctx, spec, image, guest, limited)
-	chosen := capacity{}.resources(spec)
-	if !blamesLimits(err) || reflect.DeepEqual(limited, chosen) {
-		return err
-	}
-	fmt.Fprintln(p.engine.config.Progress, "This box has no default limits of memory and processes, since the engine cannot enforce them:", err)
-	if err := p.engine.removeContainer(ctx, containerName(spec.ID)); err != nil {
-		return err
-	}
-	return p.launch(ctx, spec, image, guest, chosen)
+	launch := func(limits container.Resources) error { return p.launch(ctx, spec, image, guest, limits) }
+	return outage.Unmark(p.engine.launchLimited(ctx, spec, known(), latest, launch))
 }
 
 // launch creates the box's container, and starts it.

@@ -7,12 +7,13 @@ import (
 	"fmt"
 	"math"
 	"path/filepath"
-	"strings"
+	"reflect"
 	"sync"
 	"time"
 
 	"github.com/docker/docker/api/types/container"
 
+	"agentbox/internal/text"
 	"agentbox/provider"
 	"agentbox/provider/internal/statefile"
 )
@@ -25,8 +26,8 @@ const (
 	mibPerProcess = 2
 	minProcesses  = 2048
 	maxProcesses  = 16384
-	// capacityTTL is how long a cached capacity is used without asking the engine again.
-	capacityTTL     = 10 * time.Minute
+	// capacityTTL is how long a cached capacity is trusted: about the time that it takes to give an engine more memory.
+	capacityTTL     = time.Minute
 	capacityVersion = 1
 )
 
@@ -82,22 +83,21 @@ func (c capacities) file() string {
 	return filepath.Join(c.engine.config.Dir, fmt.Sprintf("capacity-%.8x.json", sha256.Sum256([]byte(c.engine.endpoint.place()))))
 }
 
-// lookUp asks the engine in the background, unless the cache is fresh. get waits for the answer only if nothing is cached.
-// The caller calls done, which waits until the cache is up to date.
-func (c capacities) lookUp(ctx context.Context) (get func() capacity, done func()) {
-	var cached, answer capacity
+// lookUp asks the engine in the background, unless the cache is fresh. known waits for the answer only if nothing is
+// cached. latest always does, and the caller must call it.
+func (c capacities) lookUp(ctx context.Context) (known, latest func() capacity) {
+	var cached capacity
 	isCached := statefile.Read(c.file(), capacityVersion, &cached) == nil
-	var asking sync.WaitGroup
-	if !isCached || time.Since(cached.Asked).Abs() > capacityTTL {
-		asking.Go(func() { answer = c.ask(ctx) })
+	fromCache := func() capacity { return cached }
+	if isCached && time.Since(cached.Asked).Abs() <= capacityTTL {
+		return fromCache, fromCache
 	}
-	return func() capacity {
-		if isCached {
-			return cached
-		}
-		asking.Wait()
-		return answer
-	}, asking.Wait
+	latest = sync.OnceValue(func() capacity { return cmp.Or(c.ask(ctx), cached) })
+	go latest()
+	if isCached {
+		return fromCache, latest
+	}
+	return latest, latest
 }
 
 // ask returns the zero capacity, which gives no default limits, for an engine that does not tell.
@@ -124,8 +124,40 @@ func (c capacities) ask(ctx context.Context) capacity {
 	return answer
 }
 
+// limitFailure matches what runc and crun say when they cannot set a limit. crun may name only the file.
+var limitFailure = text.LazyRegexp(`(?i)cgroup|\b(memory|pids)\.(max|swap|memsw|limit_in_bytes)`)
+
 // blamesLimits reports whether a container may have failed to start because of its limits.
 // An engine without root can report controllers that its user may not use.
-func blamesLimits(err error) bool {
-	return err != nil && strings.Contains(strings.ToLower(err.Error()), "cgroup")
+func blamesLimits(err error) bool { return err != nil && limitFailure().MatchString(err.Error()) }
+
+// launchLimited launches a box with the default limits for the known capacity, or without them if the engine refuses them.
+// It corrects them if the latest capacity gives others.
+func (e *engine) launchLimited(ctx context.Context, spec provider.Spec, known capacity, latest func() capacity, launch func(container.Resources) error) error {
+	limits := known.resources(spec)
+	err := launch(limits)
+	if chosen := (capacity{}).resources(spec); blamesLimits(err) && !reflect.DeepEqual(limits, chosen) {
+		if err := e.removeContainer(ctx, containerName(spec.ID)); err != nil {
+			return err
+		}
+		if err := launch(chosen); err != nil {
+			return err
+		}
+		fmt.Fprintln(e.config.Progress, "This box has no default limits of memory and processes, since the engine cannot enforce them:", err)
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if current := latest().resources(spec); !reflect.DeepEqual(limits, current) {
+		if _, err := e.api.ContainerUpdate(ctx, containerName(spec.ID), container.UpdateConfig{Resources: current}); err != nil {
+			fmt.Fprintln(e.config.Progress, "The engine's memory has changed, but this box keeps the earlier default limits:", err)
+		} else {
+			limits = current
+		}
+	}
+	if asked := int64(spec.MemoryMiB) << 20; limits.Memory < asked {
+		fmt.Fprintf(e.config.Progress, "The repository asks for %s of memory, and gets the default of %s. "+
+			"Only --memory or your own box.memory can raise that.\n", text.Bytes(asked), text.Bytes(limits.Memory))
+	}
+	return nil
 }
