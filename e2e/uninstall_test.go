@@ -26,7 +26,7 @@ func TestReportAndUninstall(t *testing.T) {
 			w.Home.Sh("echo 'My own line.' >>.agents/skills/agentbox/SKILL.md")
 		}
 		w.Setenv("ANTHROPIC_API_KEY", "made-up-key")
-		w.Home.Sh("mkdir -p .ssh; echo 'Host work' >.ssh/config")
+		w.Home.Sh("echo made-up-token | agentbox claude login; mkdir -p .ssh; echo 'Host work' >.ssh/config")
 		app := w.Project("app")
 		box := app.Create("secret-project")
 		box.Sh("echo unsaved >notes.txt")
@@ -36,7 +36,7 @@ func TestReportAndUninstall(t *testing.T) {
 
 		report := app.Agentbox("doctor", "--report")
 		expect(t, report, "agentbox: ", "ok git", `box.defaultCheckpoint: "deps" (project)`, `agents: ["mine"]`, "ANTHROPIC_API_KEY", "running, on ")
-		for _, private := range []string{"made-up-key", "hunter2", "secret-project", "unsaved", w.Home.Path} {
+		for _, private := range []string{"made-up-key", "made-up-token", "hunter2", "secret-project", "unsaved", w.Home.Path} {
 			if strings.Contains(report, private) {
 				t.Errorf("the report has %s:\n%s", private, report)
 			}

@@ -178,7 +178,7 @@ func (u Uninstaller) State(saved []savedwork.Box) []Installed {
 		}
 		return files.RemoveState(ctx)
 	}
-	return []Installed{{Kind: "state", Name: u.host.Store.Path(), Detail: "settings, cloud logins, logs and caches", Remove: remove}}
+	return []Installed{{Kind: "state", Name: u.host.Store.Path(), Detail: "settings, logins, logs and caches", Remove: remove}}
 }
 
 func (u Uninstaller) files() store.Files {

@@ -17,9 +17,12 @@ func TestUninstallRemovesOnlyWhatAgentboxWrote(t *testing.T) {
 	s := At(t.TempDir())
 	files := Files{Store: s, Providers: []string{"local"}}
 	id := NewID()
-	users := []string{"cache/pip/wheel", "notes.txt", "projects/shop/config.yaml", "providers/aws/main.tf", "saved/game.sav", "work/report/draft.md"}
+	users := []string{"cache/pip/wheel", "credentials/aws", "notes.txt", "projects/shop/config.yaml", "providers/aws/main.tf", "saved/game.sav", "work/report/draft.md"}
 	savedWork := []string{"saved/" + id + "/files.tar", "undo/0123456789abcdef/journal.json"}
-	state := []string{"config.yaml", "audit/" + id + ".actions.jsonl.old", "projects/shop-0123456789abcdef/config.yaml", "providers/local/.guests/1", "work/" + id + "/work.lock"}
+	state := []string{
+		"config.yaml", "audit/" + id + ".actions.jsonl.old", "credentials/claude-token", "projects/shop-0123456789abcdef/config.yaml",
+		"providers/local/.guests/1", "work/" + id + "/work.lock",
+	}
 	for _, names := range [][]string{users, savedWork, state} {
 		for _, name := range names {
 			want.OK(t, os.MkdirAll(filepath.Dir(s.Path(name)), 0o700))
@@ -54,7 +57,7 @@ func TestUninstallKnowsEachFolderThatTheProgramUses(t *testing.T) {
 		top, _, _ := strings.Cut(pattern, "/")
 		known = append(known, top)
 	}
-	use := regexp.MustCompile(`(?:[sS]tore|\bstate|\bs)\.(?:Path|Dir)\("([^"]+)"`)
+	use := regexp.MustCompile(`(?:(?:[sS]tore|\bstate|\bs)\.(?:Path|Dir)\(|"\.agentbox", )"([^"/]+)`)
 	uses := 0
 	want.OK(t, filepath.WalkDir("../..", func(name string, _ fs.DirEntry, err error) error {
 		if err != nil || !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go") {
