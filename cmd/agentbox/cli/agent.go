@@ -22,7 +22,7 @@ func newAgent(con *console, a agent.Agent) *cobra.Command {
   agentbox %[1]s -c -n fix-login
   agentbox %[1]s -i "Fix the flaky login test" --priority high
   agentbox %[1]s -- %[2]s "Summarise my uncommitted work"`, a.Name, a.HeadlessArgs[0]),
-		Args:                  cobra.MatchAll(beforeDash(0), refuseAgentsFlags),
+		Args:                  cobra.MatchAll(beforeDash(0), refuseAgentsFlags(a)),
 		Annotations:           map[string]string{agentAnnotation: a.Name},
 		DisableFlagsInUseLine: true,
 	}

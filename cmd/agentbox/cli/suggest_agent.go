@@ -24,6 +24,10 @@ type agentSyntax struct {
 	resume []string
 	// hasConfigFlag is set if -c takes a setting, and does not continue a conversation.
 	hasConfigFlag bool
+	// hasImageFlag is set if -i and --image attach a picture.
+	hasImageFlag bool
+	// failsToResume is set if it exits when it has no conversation to continue, unless it is headless. Others begin a new one.
+	failsToResume bool
 	// hasProfileFlag is set if -p takes a profile.
 	hasProfileFlag bool
 	// hasWorktreeFlag is set if -w makes a worktree, and may take its name.
@@ -39,10 +43,11 @@ type agentSyntax struct {
 }
 
 var agentSyntaxes = map[string]agentSyntax{
-	"claude": {resume: []string{"-r"}, oneAnswer: "-p", hasWorktreeFlag: true},
+	"claude": {resume: []string{"-r"}, oneAnswer: "-p", hasWorktreeFlag: true, failsToResume: true},
 	"codex": {
 		resume:         []string{"resume"},
 		hasConfigFlag:  true,
+		hasImageFlag:   true,
 		hasProfileFlag: true,
 		defaults:       []string{"--dangerously-bypass-approvals-and-sandbox", "--yolo"},
 		oneAnswer:      "exec",
@@ -65,36 +70,41 @@ var (
 	imageTypes  = []string{".png", ".jpg", ".jpeg", ".gif", ".webp"}
 )
 
-// refuseAgentsFlags refuses a line that parses only because a flag of the agent is one of agentbox's too, or that asks the
-// agent for a conversation which a new box cannot have.
-func refuseAgentsFlags(cmd *cobra.Command, args []string) error {
-	for _, name := range []string{"initial-prompt", "image"} {
-		if value := cmd.Flags().Lookup(name).Value.String(); isImageFile(value) {
-			return fmt.Errorf("--%s takes no picture, and %s is one", name, value)
+// refuseAgentsFlags refuses a line that parses only because a flag of the agent is one of agentbox's too, or that would
+// make a box whose agent exits for lack of a conversation.
+func refuseAgentsFlags(a agent.Agent) cobra.PositionalArgs {
+	syntax := agentSyntaxes[a.Name]
+	return func(cmd *cobra.Command, args []string) error {
+		for _, name := range []string{"initial-prompt", "image"} {
+			if value := cmd.Flags().Lookup(name).Value.String(); syntax.hasImageFlag && isImageFile(value) {
+				return fmt.Errorf("--%s takes no picture, and %s is one", name, value)
+			}
 		}
+		if folder := cmd.Flags().Lookup("workspace").Value.String(); syntax.hasWorktreeFlag && isWorktreeName(folder) {
+			return fmt.Errorf("%s is not a folder", folder)
+		}
+		if cannotResume(a, args) {
+			return fmt.Errorf("a new box has no conversation for %s to continue", args[0])
+		}
+		return checkProviderFlag(cmd)
 	}
-	if folder := cmd.Flags().Lookup("workspace").Value.String(); !ondisk.Exists(folder) {
-		return fmt.Errorf("%s is not a folder", folder)
+}
+
+// isWorktreeName reports whether the value of -w is neither a folder nor written as one.
+func isWorktreeName(word string) bool { return !isPath(word) && !ondisk.Exists(word) }
+
+// cannotResume reports whether an agent would fail in a new box, because its arguments continue a conversation other
+// than one in a file.
+func cannotResume(a agent.Agent, args []string) bool {
+	syntax := agentSyntaxes[a.Name]
+	if !syntax.failsToResume || len(args) == 0 || a.Headless(args) || len(args) > 1 && isPath(args[1]) {
+		return false
 	}
-	if asksToResume(agentSyntaxes[cmd.Name()], args) {
-		return fmt.Errorf("a new box has no conversation for %s to continue", args[0])
-	}
-	return checkProviderFlag(cmd)
+	return slices.Contains([]string{"-c", "--continue", "--resume"}, args[0]) || slices.Contains(syntax.resume, args[0])
 }
 
 func isImageFile(word string) bool {
 	return slices.Contains(imageTypes, strings.ToLower(filepath.Ext(word))) && ondisk.Exists(word)
-}
-
-// asksToResume reports whether the agent's arguments start by continuing a conversation, other than one in a file.
-func asksToResume(syntax agentSyntax, args []string) bool {
-	switch {
-	case len(args) == 0, len(args) > 1 && isPath(args[1]):
-		return false
-	case args[0] == "-c":
-		return !syntax.hasConfigFlag
-	}
-	return args[0] == "--continue" || args[0] == "--resume" || slices.Contains(syntax.resume, args[0])
 }
 
 // correctForAgent corrects a line that starts an agent, and has words that the user knows from that agent's own command.
@@ -110,7 +120,7 @@ func correctForAgent(l line, k known) suggestion {
 	}
 	sorter := wordSorter{line: l, agent: a, syntax: agentSyntaxes[a.Name], rest: l.beforeDash()}
 	passed := l.words[min(len(sorter.rest)+1, len(l.words)):]
-	if l.is(a.Name) && asksToResume(sorter.syntax, passed) {
+	if l.is(a.Name) && cannotResume(a, passed) {
 		sorter.rest = slices.Concat(sorter.rest, passed)
 		passed = nil
 	}

@@ -4,7 +4,6 @@ import (
 	"agentbox/app/box"
 	"agentbox/app/box/providers"
 	"agentbox/internal/agent"
-	"agentbox/internal/ondisk"
 	"cmp"
 	"fmt"
 	"os"
@@ -44,7 +43,7 @@ func (s *wordSorter) sortNext(k known) {
 	value := s.nextValue()
 	makesBox := s.line.is(s.agent.Name)
 	isResume := word == "--resume" || slices.Contains(s.syntax.resume, word) && (!isPositional(word) || len(s.theirs) == 0)
-	isWorktree := word == "--worktree" || word == "-w" && s.syntax.hasWorktreeFlag && !isPath(value) && !ondisk.Exists(value)
+	isWorktree := word == "--worktree" || word == "-w" && s.syntax.hasWorktreeFlag && isWorktreeName(value)
 	switch {
 	case word == "-p" && (!makesBox || !providers.Exists(value)), word == "--print":
 		s.sortPrint(word, value, makesBox)

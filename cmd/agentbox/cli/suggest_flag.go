@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -20,6 +21,8 @@ var flagSynonyms = map[string]string{
 	"--detach": "no-attach", "--branch": "use-branch", "--from": "from-branch", "--checkpoint": "snapshot",
 	"--dir": "workspace", "--cd": "workspace", "--project": "workspace", "-C": "workspace", "-m": "model", "--mem": "memory", "--lines": "tail",
 }
+
+var providerSynonyms = map[string]string{"k8s": "kubernetes", "podman": "docker", "colima": "docker", "orbstack": "docker"}
 
 // terminalFlags are what `docker exec` needs, and `agentbox shell` does not.
 var terminalFlags = []string{"-it", "-ti", "-i", "-t"}
@@ -96,10 +99,7 @@ func correctProvider(l line, at int, takesNext bool) suggestion {
 const providerNote = "Here -p is short for --provider."
 
 func nearestProvider(word string) string {
-	if word == "k8s" {
-		return "kubernetes"
-	}
-	return spelling.Nearest(word, providers.Names())
+	return cmp.Or(providerSynonyms[word], spelling.Nearest(word, providers.Names()))
 }
 
 // correctArguments corrects a missing "--", and a value that lacks its flag or its box.
@@ -173,8 +173,12 @@ func correctMissingDash(l line, k known) suggestion {
 		return suggestion{}
 	}
 	hasBox := false
-	for i, word := range l.words {
-		if flag, _ := l.flagIn(word); flag != nil {
+	for i := 0; i < len(l.words); i++ {
+		word := l.words[i]
+		if flag, takesNext := l.flagIn(word); flag != nil {
+			if takesNext {
+				i++
+			}
 			continue
 		}
 		if name := k.box(word); name != "" && !hasBox {

@@ -45,6 +45,8 @@ func TestALineThatIsRefusedGetsTheCommandThatWasMeant(t *testing.T) {
 		"claude -r abc --print hi":              "claude --resume abc -- --print hi",
 		"claude --resume":                       "claude --continue",
 		"claude -- -c":                          "claude -c",
+		"claude -c --resume abc":                "",
+		"create -p podman":                      "create -p docker",
 		"claude -w feature":                     "claude --name feature",
 		"claude --naame x":                      "claude --name x",
 		"claude fix-login":                      "attach fix-login",
@@ -101,6 +103,7 @@ func TestLinesThatLookLikeMistakesAreAccepted(t *testing.T) {
 	for _, typed := range []string{
 		"claude -p local", "claude -p docker:server", "claude -- -p hi", "claude -c -- -p hi", "claude -i fix_it",
 		"codex -- -c a_=_b", "claude -- --resume ./old.jsonl", "--verbose local claude", "help git push", "help all",
+		"claude -- -c -p hi", "claude -- -p -c", "claude start x -- -c", "codex -- resume --last hi", "opencode -- -c", "claude -w ../gone",
 	} {
 		if err := parseLine(words(typed)).err; err != nil {
 			t.Errorf("%s: %v", typed, err)
