@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"agentbox/internal/git"
+	"agentbox/internal/spelling"
 	"agentbox/internal/text"
 )
 
@@ -136,41 +137,18 @@ func unknownRevisionError(finder branchFinder, revision string, needBranch bool)
 	return fmt.Errorf("%s\n%s", problem, remedy)
 }
 
-// similarBranches lists the branches, here and on remotes, that a name may be a mistake for.
+// similarBranches returns the branch, here or on a remote, that typed is a misspelling of, or else those that contain it.
 func similarBranches(finder branchFinder, typed string) []string {
-	var similar []string
+	var names []string
 	for _, full := range slices.Sorted(maps.Keys(finder.refs)) {
-		name, isLocal := strings.CutPrefix(full, localPrefix)
-		if !isLocal {
-			b, _ := finder.trackedBy(full)
-			name = b.name
-		}
-		if name != "" && isSimilar(strings.ToLower(typed), strings.ToLower(name)) {
-			similar = append(similar, name)
+		if name, isLocal := strings.CutPrefix(full, localPrefix); isLocal {
+			names = append(names, name)
+		} else if b, isTracking := finder.trackedBy(full); isTracking {
+			names = append(names, b.name)
 		}
 	}
-	return text.Unique(similar)
-}
-
-// isSimilar reports whether typed is a part of name, or differs from it only in one or two adjacent letters.
-func isSimilar(typed, name string) bool {
-	const minLength = 3
-	const maxTypo = 2
-	if len(typed) < minLength {
-		return false
-	} else if strings.Contains(name, typed) {
-		return true
+	if nearest := spelling.Nearest(typed, names); nearest != "" {
+		return []string{nearest}
 	}
-	common := 0
-	for typed != "" && name != "" && typed[0] == name[0] {
-		typed = typed[1:]
-		name = name[1:]
-		common++
-	}
-	for typed != "" && name != "" && typed[len(typed)-1] == name[len(name)-1] {
-		typed = typed[:len(typed)-1]
-		name = name[:len(name)-1]
-		common++
-	}
-	return max(len(typed), len(name)) <= min(maxTypo, common)
+	return slices.DeleteFunc(text.Unique(names), func(name string) bool { return !strings.Contains(name, typed) })
 }

@@ -66,6 +66,7 @@ func TestStartTakesWhatGitSwitchTakes(t *testing.T) {
 		{use: "shared", says: "`git branch shared origin/shared`"},
 		{use: "origin/theirs", says: "Use `-b theirs`"},
 		{use: "thiers", says: "no branch thiers here. Did you mean theirs?"},
+		{from: "ea", says: "Did you mean earlier?"},
 		{from: "@{-9}", says: "no record of an earlier branch"},
 		{from: "main^{tree}", says: "no branch, tag or commit"},
 		{from: "--all", says: "is not a branch or revision"},
