@@ -13,7 +13,7 @@ import (
 // assignNames chooses the branch and the prefix of the private refs. Several worktrees of one repository get numbered
 // names. With useBranch, startAtRevision replaces the branch with the user's.
 func (c *Capture) assignNames(k *checkout, useBranch bool) {
-	k.Branch = "agentbox/" + c.options.Name
+	k.Branch = landing.BranchPrefix + c.options.Name
 	k.Refs = landing.PrivateRefs + c.options.Name
 	k.Owned = true
 	number := 1
@@ -36,7 +36,7 @@ func Renamed(repo store.Repo, oldName, name string) store.Repo {
 	suffix := strings.TrimPrefix(repo.Refs, landing.PrivateRefs+oldName)
 	repo.Refs = landing.PrivateRefs + name + suffix
 	if repo.Owned {
-		repo.Branch = "agentbox/" + name + suffix
+		repo.Branch = landing.BranchPrefix + name + suffix
 	}
 	return repo
 }

@@ -26,8 +26,12 @@ func ReadBranch(ctx context.Context, repo store.Repo) (Branch, error) {
 	h, err := readHostRefs(ctx, repo)
 	return Branch{
 		Commit: h.visible, CheckedOut: h.checkedOut, Landed: h.refs[LandedRef], LandedRef: repo.Refs + "/" + LandedRef,
-		Rewritable: h.Owned && h.visible == h.refs[LandedRef] && h.refs[UsersRef] == "",
+		Rewritable: h.isRewritable(),
 	}, err
+}
+
+func (h hostRefs) isRewritable() bool {
+	return h.Owned && h.visible == h.refs[LandedRef] && h.refs[UsersRef] == ""
 }
 
 // branchTarget returns the landed commit that the visible branch should point at, or "". A branch that agentbox

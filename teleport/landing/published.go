@@ -30,11 +30,16 @@ func RecordPublished(ctx context.Context, repo store.Repo, remote string, refs m
 	if err != nil {
 		return err
 	}
-	// What the box has pushed stays its work.
-	known := slices.AppendSeq(h.published, maps.Values(h.refs))
+	// A commit that the box has pushed to one of those branches stays its work.
+	ownTips, err := RecordedTips(repo)
+	if err != nil {
+		return err
+	}
+	known := slices.AppendSeq(slices.Concat(h.published, ownTips), maps.Values(h.refs))
 	var commits []string
 	for name := range text.Under(h.refs, TrackingRefs+"/remotes/"+remote+"/") {
-		if id := refs["refs/heads/"+name]; id != "" && name != repo.Branch && !slices.Contains(known, id) {
+		boxesPushThere := name == repo.Branch || strings.HasPrefix(name, BranchPrefix)
+		if id := refs["refs/heads/"+name]; id != "" && !boxesPushThere && !slices.Contains(known, id) {
 			commits = append(commits, id)
 		}
 	}
@@ -95,8 +100,8 @@ func (h hostRefs) isUnusedBase(name, commit string) bool {
 	return isBase && h.refs[name] == "" && h.isGiven(commit)
 }
 
-// RemoveGiven takes the remotes' tags and the unused base branches out of the refs that a box is about to save. Its
-// archive keeps them. That lacks the commits of branches, so a published one gets a name under PublishedRefs.
+// RemoveGiven takes the remotes' tags and the unused base branches out of the refs that a box is about to save. The
+// box's archive has those refs, but not the commits of branches. So a published commit is saved under PublishedRefs.
 func RemoveGiven(ctx context.Context, repo store.Repo, refs map[string]string) error {
 	tags, err := readList(repo, publishedTagsList)
 	if err != nil {

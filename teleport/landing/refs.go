@@ -18,6 +18,8 @@ import (
 // the box's, and the refs below.
 const (
 	PrivateRefs = "refs/agentbox/"
+	// BranchPrefix starts the name of the branch that agentbox creates for a box. A box pushes there without approval.
+	BranchPrefix = "agentbox/"
 
 	// StartRef and TrackingRefs pin the commits that the box began with: its start, its tracking refs and its base branches.
 	StartRef     = "start"
@@ -116,7 +118,7 @@ func Release(ctx context.Context, repo store.Repo) (branchRemains bool, err erro
 	}
 	deletions := text.Prefixed("delete "+repo.Refs+"/", slices.Collect(maps.Keys(h.refs)))
 	created := h.Owned && h.refs[LandedRef] != "" || h.refs[CreatedRef] != ""
-	onlyPulled := h.Owned && h.visible == h.refs[LandedRef] && h.refs[UsersRef] == "" && slices.Contains(h.published, h.visible)
+	onlyPulled := h.isRewritable() && h.isGiven(h.visible)
 	unused := created && h.visible != "" && (h.visible == h.Start || onlyPulled) && h.inUse() == ""
 	if unused {
 		deletions = append(deletions, "delete refs/heads/"+h.Branch+" "+h.visible)

@@ -1,9 +1,11 @@
 package work
 
 import (
+	"strings"
 	"testing"
 
 	"agentbox/e2e/rig/want"
+	"agentbox/teleport/landing"
 )
 
 func TestRebasedStartIsNeitherTheBoxsWorkNorMergedUnasked(t *testing.T) {
@@ -37,4 +39,51 @@ func TestBaseBranchLandsOnlyWithACommitOfTheBoxs(t *testing.T) {
 	want.OK(t, f.land())
 	f.expect(landed, "heads/agentbox/x heads/main")
 	f.expect("git log -1 --format=%s main", "first")
+}
+
+// listAtRemote records what the relay would see at origin, if a branch there were at a commit of the box.
+func (f *fixture) listAtRemote(branch, revision string) {
+	f.t.Helper()
+	refs := map[string]string{"refs/heads/" + branch: f.inBox("git rev-parse " + revision)}
+	want.OK(f.t, landing.RecordPublished(f.t.Context(), f.record.Repos[0], "origin", refs))
+}
+
+// follows gives the host's branch an upstream on origin.
+const follows = `git remote add origin /nowhere
+	follow() { git update-ref refs/remotes/origin/$1 $2; git branch -qu origin/$1; }
+`
+
+func TestPulledCommitIsHiddenUnlessTheBoxMadeIt(t *testing.T) {
+	t.Parallel()
+	f := start(t, follows+`follow main HEAD`, `work theirs`)
+	f.listAtRemote("main", "HEAD")
+	f.inBox("work pushed")
+	want.OK(t, f.land())
+	f.inBox("work later")
+	want.OK(t, f.land())
+	shown := f.review().changes
+	want.Equal(t, strings.Contains(shown, "theirs"), false)
+	want.Equal(t, strings.Contains(shown, "pushed"), true)
+
+	f.listAtRemote("main", "HEAD~")
+	want.Equal(t, f.review().changes, shown)
+}
+
+func TestCommitsOnAnotherBoxsBranchAreReviewed(t *testing.T) {
+	t.Parallel()
+	f := start(t, follows+`work fetched; follow agentbox/other HEAD; git reset -q --hard HEAD~`, `git merge -q origin/agentbox/other`)
+	want.Equal(t, f.review().changes, "fetched.txt: +fetched")
+
+	f.inBox("git reset -q --hard HEAD~; work pulled")
+	f.listAtRemote("agentbox/other", "HEAD")
+	want.Equal(t, f.review().changes, "pulled.txt: +pulled")
+}
+
+func TestBranchThatHasOnlyPulledIsRemoved(t *testing.T) {
+	t.Parallel()
+	f := start(t, follows+`work theirs; follow main HEAD; git reset -q --hard HEAD~`, `git merge -q origin/main`)
+	want.OK(t, f.land())
+	remains, err := landing.Release(t.Context(), f.record.Repos[0])
+	want.OK(t, err)
+	want.Equal(t, remains, false)
 }

@@ -64,16 +64,16 @@ func readHostCommits(ctx context.Context, repo store.Repo, sinceStart bool) (h h
 			upstream = fields[2]
 		} else if strings.HasPrefix(fields[0], publishedRefs) {
 			published = append(published, fields[1])
-		} else if name, isPinned := strings.CutPrefix(fields[0], pinned); isPinned {
+		} else if name, isPinned := strings.CutPrefix(fields[0], pinned); isPinned && !tracksBoxBranch(name) {
 			h.known = append(h.known, fields[1])
 			followed = append(followed, "refs/"+name)
 		} else if strings.HasPrefix(fields[0], dropped) {
 			h.dropped = append(h.dropped, fields[1])
 		}
 	}
-	// What the box has pushed to its own branch is still its work.
+	// What a box has pushed to its own branch still needs a review.
 	for _, name := range append(followed, upstream) {
-		if ids[name] != "" && !strings.HasSuffix(name, "/"+repo.Branch) {
+		if ids[name] != "" && !strings.HasSuffix(name, "/"+repo.Branch) && !tracksBoxBranch(name) {
 			h.known = append(h.known, ids[name])
 		}
 	}
@@ -83,6 +83,12 @@ func readHostCommits(ctx context.Context, repo store.Repo, sinceStart bool) (h h
 	h.upstream = ids[upstream]
 	h.known = append(h.known, git.NonEmpty(h.head.Commit)...)
 	return h, nil
+}
+
+// tracksBoxBranch reports whether a remote-tracking ref follows a branch that agentbox created for any box.
+func tracksBoxBranch(ref string) bool {
+	_, remoteAndBranch, _ := strings.Cut(ref, "remotes/")
+	return strings.Contains(remoteAndBranch, "/"+landing.BranchPrefix)
 }
 
 // Unpublished counts the commits that the box started from and still has, and that no remote is known to have.
