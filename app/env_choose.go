@@ -10,6 +10,8 @@ import (
 	"sync"
 
 	"agentbox/app/box"
+	"agentbox/internal/git"
+	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
 	"agentbox/teleport"
@@ -23,27 +25,46 @@ const maxEnvChoices = 200
 type envFiles struct {
 	host *box.Host
 	ui   UI
-	// project.Answers follows the user's answers.
+	// project.EnvAnswers follows the user's answers.
 	project *box.Project
 	// listIgnored asks git once, for this search and that for agent files.
 	listIgnored func() ([]string, error)
+	// search finds the ignored env files once.
+	search func() ([]string, error)
 	// notice delivers the result of findLeftBehind.
 	notice chan string
 }
 
 func newEnvFiles(ctx context.Context, host *box.Host, ui UI, project *box.Project) *envFiles {
-	located := project.Project
-	list := func() ([]string, error) { return located.ListIgnored(ctx, host.Store) }
-	return &envFiles{host: host, ui: ui, project: project, listIgnored: sync.OnceValues(list)}
+	located := *project
+	list := sync.OnceValues(func() ([]string, error) { return located.ListIgnored(ctx, host.Store) })
+	search := sync.OnceValues(func() ([]string, error) {
+		ignored, err := list()
+		if err != nil {
+			return nil, err
+		}
+		inMain, err := envFilesOfMainCheckout(ctx, host.Store, located)
+		return text.Unique(append(teleport.EnvFiles(host.Store, located.Root, ignored), inMain...)), err
+	})
+	return &envFiles{host: host, ui: ui, project: project, listIgnored: list, search: search}
+}
+
+// envFilesOfMainCheckout finds those that a linked worktree lacks.
+func envFilesOfMainCheckout(ctx context.Context, state store.Store, project box.Project) ([]string, error) {
+	if project.MainCheckout == "" {
+		return nil, nil
+	}
+	ignored, err := teleport.ListIgnored(ctx, git.Repo{Dir: project.MainCheckout, GitDir: path.Join(project.MainCheckout, ".git")})
+	return slices.DeleteFunc(teleport.EnvFiles(state, project.MainCheckout, ignored), func(name string) bool {
+		isWorktreesOwn := ondisk.Within(project.Root, path.Join(project.MainCheckout, name))
+		return isWorktreesOwn || ondisk.Exists(path.Join(project.Root, name))
+	}), err
 }
 
 // find returns the ignored env files, except for those that skip matches.
 func (e *envFiles) find(skip func(name string) bool) ([]string, error) {
-	ignored, err := e.listIgnored()
-	if err != nil {
-		return nil, err
-	}
-	return slices.DeleteFunc(teleport.EnvFiles(e.host.Store, e.project.Root, ignored), skip), nil
+	found, err := e.search()
+	return slices.DeleteFunc(slices.Clone(found), skip), err
 }
 
 func noFile(string) bool { return false }
@@ -54,12 +75,12 @@ func (e *envFiles) choose(ctx context.Context, requested carry.Plan, all bool) (
 		return e.find(noFile)
 	}
 	err := e.askAboutNew(ctx, requested)
-	return e.project.Answers.EnvFiles, err
+	return e.project.EnvAnswers.EnvFiles, err
 }
 
 // askAboutNew asks about the env files that have no answer yet. Those in requested have a question of their own.
 func (e *envFiles) askAboutNew(ctx context.Context, requested carry.Plan) error {
-	answers := e.project.Answers
+	answers := e.project.EnvAnswers
 	if !e.ui.CanAsk() || answers.EnvFilesAskedEarlier() {
 		return nil
 	}
@@ -93,7 +114,7 @@ func (e *envFiles) ask(ctx context.Context, names []string) error {
 	}
 	for i, name := range names {
 		question.Choices = append(question.Choices, text.Line(name))
-		if slices.Contains(e.project.Answers.EnvFiles, name) {
+		if slices.Contains(e.project.EnvAnswers.EnvFiles, name) {
 			question.Picked = append(question.Picked, i)
 		}
 	}
@@ -127,9 +148,9 @@ func pickEnvFiles(ctx context.Context, ui UI, question Question) ([]int, error) 
 }
 
 func (e *envFiles) remember(ctx context.Context, listed, chosen []string) error {
-	err := e.host.Store.Answers.Update(ctx, e.project.Root, func(answers *store.Answers) {
+	err := e.host.Store.Answers.Update(ctx, e.project.EnvAnswers.Project, func(answers *store.Answers) {
 		answers.ChooseEnvFiles(listed, chosen)
-		e.project.Answers = *answers
+		e.project.EnvAnswers = *answers
 	})
 	if err != nil {
 		return fmt.Errorf("remember the answer: %w", err)

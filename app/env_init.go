@@ -33,7 +33,7 @@ func (a *App) InitEnv(ctx context.Context, ui UI, r Request) error {
 		return err
 	}
 	refresh.project = project
-	if refresh.chosen, err = a.host.Projects().PlanChosenEnvFiles(ctx, project, project.Answers.EnvFiles); err != nil {
+	if refresh.chosen, err = a.host.Projects().PlanChosenEnvFiles(ctx, project, project.EnvAnswers.EnvFiles); err != nil {
 		return err
 	}
 	if names := refresh.chosen.InWorkspace(); len(names) > 0 {
@@ -48,7 +48,7 @@ func (e *envFiles) chooseAgain(ctx context.Context, requested carry.Plan, all bo
 	if e.project.Approves(requested) {
 		isApproved = coveredBy(e.project.Root, requested)
 	}
-	isChosen := func(name string) bool { return slices.Contains(e.project.Answers.EnvFiles, name) }
+	isChosen := func(name string) bool { return slices.Contains(e.project.EnvAnswers.EnvFiles, name) }
 	found, err := e.find(func(name string) bool { return isApproved(name) && !isChosen(name) })
 	switch {
 	case err != nil:
@@ -103,7 +103,7 @@ func (r envRefresh) oneBox(ctx context.Context, b store.Box) error {
 	// A box may have had a declined file by --with-env, so only a fresh answer takes it away.
 	var declined []string
 	if r.ui.CanAsk() {
-		declined = r.project.Answers.EnvFilesDeclined
+		declined = r.project.EnvAnswers.EnvFilesDeclined
 	}
 	refresh, err := r.host.Projects().PlanEnvRefresh(r.project, b, r.chosen, r.requested, declined)
 	if err != nil {

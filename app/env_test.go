@@ -106,3 +106,20 @@ func TestAnEnvFileThatTheRepositoryRequestsHasOneQuestion(t *testing.T) {
 	_, left = f.planEnv(answering(), Request{Carry: "skip"})
 	want.Equal(t, left, ".env and .env.local")
 }
+
+func TestALinkedWorktreeSharesTheAnswerAndTheFilesOfItsMainCheckout(t *testing.T) {
+	main := newEnvFixture(t, "")
+	main.project.Sh("git add .gitignore; git commit -qm ignore; git worktree add -q trees/x; touch trees/x/.env.own")
+	linked := main
+	linked.project = main.project.Sub("trees/x")
+	_, left := linked.planEnv(answering(), Request{})
+	want.Equal(t, left, ".env, .env.local and .env.own")
+
+	linked.planEnv(answering(Answer{Picked: []int{0}}), Request{})
+	sent, _ := main.planEnv(answering(), Request{})
+	want.Equal(t, sent, []string{".env"})
+	want.Equal(t, linked.mustPlan(answering(), Request{}).Carry[0].Source, main.project.Join(".env"))
+
+	linked.project.Write(".env", "")
+	want.Equal(t, linked.mustPlan(answering(), Request{}).Carry[0].Source, linked.project.Join(".env"))
+}

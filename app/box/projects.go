@@ -21,6 +21,10 @@ type Project struct {
 	File     *schema.File
 	Settings schema.Settings
 	Answers  store.Answers
+	// MainCheckout is set if the project is a linked worktree of that folder.
+	MainCheckout string
+	// EnvAnswers hold the choice of env files, which a linked worktree shares with its main checkout.
+	EnvAnswers store.Answers
 }
 
 // Open reads the project that dir is in. It fails for an agentbox.yaml that is not valid.
@@ -49,12 +53,27 @@ func (ps Projects) open(ctx context.Context, dir string, load func(root string) 
 	if p.Settings, err = schema.LoadSettings(ps.host.Store.Path(), p.Root, p.File); err != nil {
 		return p, err
 	}
-	p.Answers, err = ps.host.Store.Answers.Get(p.Root)
-	if store.IsDamaged(err) {
-		ps.host.Notice("This project's questions are asked again, because %v", err)
-		return p, nil
+	if p.Answers, err = ps.readAnswers(p.Root); err != nil {
+		return p, err
+	}
+	p.EnvAnswers = p.Answers
+	if outermost := schema.SettingsProjects(p.Root)[0]; outermost != p.Root {
+		p.MainCheckout = outermost
+		// An earlier release stored a choice for each worktree.
+		if len(p.Answers.EnvFiles) == 0 && !p.Answers.WizardSeen && !p.Answers.EnvFilesListed {
+			p.EnvAnswers, err = ps.readAnswers(p.MainCheckout)
+		}
 	}
 	return p, err
+}
+
+func (ps Projects) readAnswers(root string) (store.Answers, error) {
+	answers, err := ps.host.Store.Answers.Get(root)
+	if store.IsDamaged(err) {
+		ps.host.Notice("This project's questions are asked again, because %v", err)
+		return answers, nil
+	}
+	return answers, err
 }
 
 // Locate finds the project that dir is in. If that has moved, it first updates its boxes' records and moves its settings.

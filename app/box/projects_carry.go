@@ -23,13 +23,14 @@ import (
 func (ps Projects) PlanChosenEnvFiles(ctx context.Context, p Project, names []string) (carry.Plan, error) {
 	var accepted []string
 	for _, name := range names {
-		file := filepath.Join(p.Root, name)
+		root := p.envRoot(name)
+		file := filepath.Join(root, name)
 		source, err := filepath.EvalSymlinks(file)
 		if err != nil || source == file {
 			accepted = append(accepted, name) // The plan reports the error, or skips a file that has gone.
 			continue
 		}
-		if own, err := ps.isUsersLink(ctx, p, name, source); err != nil {
+		if own, err := ps.isUsersLink(ctx, root, name, source); err != nil {
 			return nil, err
 		} else if own {
 			accepted = append(accepted, name)
@@ -42,14 +43,27 @@ func (ps Projects) PlanChosenEnvFiles(ctx context.Context, p Project, names []st
 }
 
 // isUsersLink reports whether name is a link to the regular file source that the user has made, and not the repository.
-func (ps Projects) isUsersLink(ctx context.Context, p Project, name, source string) (bool, error) {
+func (ps Projects) isUsersLink(ctx context.Context, root, name, source string) (bool, error) {
 	info, err := os.Stat(source)
 	isFile := err == nil && info.Mode().IsRegular()
-	if !isFile || ondisk.FileAbove(p.Root, name) != "" || escapesProject(p.Root, filepath.Join(p.Root, name), source) {
+	if !isFile || ondisk.FileAbove(root, name) != "" || escapesProject(root, filepath.Join(root, name), source) {
 		return false, nil
 	}
-	ignored, err := p.Ignored(ctx, ps.host.Store, []string{name})
+	checkout, err := teleport.Locate(ctx, root)
+	if err != nil {
+		return false, err
+	}
+	ignored, err := checkout.Ignored(ctx, ps.host.Store, []string{name})
 	return len(ignored) > 0, err
+}
+
+// envRoot is the checkout that an env file comes from. A new worktree has no ignored files, so it uses those of its
+// main checkout.
+func (p Project) envRoot(name string) string {
+	if p.MainCheckout != "" && !ondisk.Exists(filepath.Join(p.Root, name)) {
+		return p.MainCheckout
+	}
+	return p.Root
 }
 
 // escapesProject reports whether a link points into the project, but resolves through another link to a file outside it.
@@ -80,7 +94,13 @@ func (ps Projects) PlanCarry(ctx context.Context, p Project) (carry.Plan, error)
 
 // PlanEnvFiles plans the env files of the given names.
 func PlanEnvFiles(p Project, names []string) (carry.Plan, error) {
-	return carry.New(p.Root, inProject(names), p.Settings.CpMaxBytes)
+	entries := inProject(names)
+	for i, name := range names {
+		if root := p.envRoot(name); root != p.Root {
+			entries[i].Src = filepath.Join(root, name)
+		}
+	}
+	return carry.New(p.Root, entries, p.Settings.CpMaxBytes)
 }
 
 func inProject(names []string) (entries []schema.Carry) {
