@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"agentbox/internal/agent"
+	"agentbox/internal/git"
 	"agentbox/internal/guestapi"
 	"agentbox/internal/store"
 	"agentbox/teleport/work/edit"
@@ -16,8 +17,12 @@ import (
 
 // findHostMemory finds Claude Code's memory of a box's project.
 func findHostMemory(ctx context.Context, host agent.Host, box store.Box) agent.HostMemory {
-	return agent.FindHostMemory(host, box.Subfolder, func(name string) bool {
-		isIgnored, err := box.Repos[0].Git().Test(ctx, "check-ignore", "--quiet", "./"+name)
+	return agent.FindHostMemory(host, box.Subfolder, func(checkout, name string) bool {
+		// In a folder without git, nothing tells the user's files from those that came with it.
+		if box.Repos[0].Plain {
+			return false
+		}
+		isIgnored, err := git.Repo{Dir: checkout}.Test(ctx, "check-ignore", "--quiet", "./"+name)
 		return err == nil && isIgnored
 	})
 }

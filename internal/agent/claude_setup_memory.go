@@ -27,12 +27,12 @@ type HostMemory struct {
 }
 
 // FindHostMemory finds the memory that Claude Code uses in a subfolder of the project. All worktrees and subfolders of
-// a repository share one, which is named after its main checkout. isIgnored takes a name in the project.
-func FindHostMemory(h Host, subfolder string, isIgnored func(name string) bool) HostMemory {
+// a repository share one, which is named after its main checkout. isIgnored takes a name in a checkout.
+func FindHostMemory(h Host, subfolder string, isIgnored func(checkout, name string) bool) HostMemory {
 	memory := HostMemory{Folder: claudePath("projects", claudeFolder(cmp.Or(h.MainCheckout, h.Project)), "memory")}
 	switchedOn := true
 	// read applies one file of settings over the earlier ones.
-	read := func(file string, isUsers func() bool) {
+	read := func(file string, mayMove func(folder string) bool) {
 		var keys object
 		if unmarshalJSONC((&Setup{}).read(file), &keys) != nil {
 			return
@@ -46,19 +46,25 @@ func FindHostMemory(h Host, subfolder string, isIgnored func(name string) bool) 
 		}
 		switch {
 		case !filepath.IsAbs(folder):
-		case isUsers():
+		case mayMove(folder):
 			memory = HostMemory{Folder: filepath.Clean(folder)}
 		default:
 			memory = HostMemory{Untrusted: file}
 		}
 	}
-	always := func() bool { return true }
+	always := func(string) bool { return true }
+	// An archive can bring ignored files too, so one may only name a folder that is a memory already.
+	readInCheckout := func(checkout, name string) {
+		read(filepath.Join(checkout, name), func(folder string) bool {
+			return isRegularFile(filepath.Join(folder, "MEMORY.md")) && isIgnored(checkout, name)
+		})
+	}
 	read(claudePath("settings.json"), always)
 	for _, name := range []string{path.Join(subfolder, ".claude/settings.json"), claudeLocalSettings, path.Join(subfolder, claudeLocalSettings)} {
 		if name == claudeLocalSettings && h.MainCheckout != "" {
-			read(filepath.Join(h.MainCheckout, name), func() bool { return isIgnored(name) })
+			readInCheckout(h.MainCheckout, name)
 		}
-		read(filepath.Join(h.Project, name), func() bool { return isIgnored(name) })
+		readInCheckout(h.Project, name)
 	}
 	read(filepath.Join(claudeManagedFolder, "managed-settings.json"), always)
 	if !switchedOn || isSwitchedOn(os.Getenv("CLAUDE_CODE_DISABLE_AUTO_MEMORY")) {
@@ -73,7 +79,7 @@ func GatherMemory(ctx context.Context, host Host, memory HostMemory) (*Setup, er
 	// No server goes into a box by way of a note.
 	s.AllowedServers = nil
 	if memory.Untrusted != "" {
-		s.drop("Claude Code's memory", memory.Untrusted+" moves it, and only a file that git ignores may name a folder on the host")
+		s.drop("Claude Code's memory", memory.Untrusted+" moves it. A project's file may do so only if git ignores it, and the folder has a MEMORY.md")
 	}
 	if memory.Folder != "" {
 		found, err := ReadMemory(memory.Folder)

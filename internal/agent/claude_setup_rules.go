@@ -3,6 +3,7 @@ package agent
 import (
 	"maps"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -35,6 +36,9 @@ func claudePermissions(s *Setup, permissions object, lists ...string) object {
 	return kept
 }
 
+// maxRulePattern is the length of the longest path.
+const maxRulePattern = 4096
+
 // claudePathRule splits a rule about files into the tool, the start of an absolute path, and the rest of that path.
 var claudePathRule = text.LazyRegexp(`^(Read|Edit|Write|MultiEdit|NotebookEdit|Glob|Grep)\((~/|//)(.*)\)$`)
 
@@ -52,12 +56,56 @@ func claudeRulesInBox(h Host, list, rule string) []string {
 	if inBox := withBoxPaths(h, pattern); inBox != pattern {
 		return []string{tool + "(/" + inBox + ")"}
 	}
-	// A rule for all below a folder that holds the project, such as ~/**/.env, covers the project too.
-	above, below, isRecursive := strings.Cut(pattern, "/**")
-	if list != "allow" && isRecursive && above != "" && ondisk.Within(path.Clean(above), h.Project) {
-		return []string{rule, tool + "(/" + link.Workspace + "/**" + below + ")"}
+	rules := []string{rule}
+	if list != "allow" {
+		for _, below := range patternsInProject(h.Project, pattern) {
+			rules = append(rules, tool+"(/"+path.Join(link.Workspace, below)+")")
+		}
 	}
-	return []string{rule}
+	return rules
+}
+
+// patternsInProject returns what an absolute pattern matches in the project, as patterns that are relative to it.
+// The pattern may get there through wildcards, as ~/**/.env and ~/src/*/keys do, or through links.
+func patternsInProject(project, pattern string) []string {
+	// One that starts with ** matches in any folder as it is.
+	if strings.HasPrefix(pattern, "/**") || len(pattern) > maxRulePattern {
+		return nil
+	}
+	for dir := path.Clean(pattern); len(dir) > 1; dir = path.Dir(dir) {
+		// A link in the project is the same in a box, so only the way to the project is resolved.
+		if target, err := filepath.EvalSymlinks(dir); err == nil && ondisk.Within(target, project) {
+			pattern = path.Join(target, strings.TrimPrefix(path.Clean(pattern), dir))
+			break
+		}
+	}
+	// Each item of rests is a way to go on after the folders so far.
+	rests := []string{strings.Trim(pattern, "/")}
+	for folder := range strings.SplitSeq(strings.Trim(project, "/"), "/") {
+		var next []string
+		for _, rest := range rests {
+			next = append(next, afterFolder(rest, folder)...)
+		}
+		rests = text.Unique(next)
+	}
+	return rests
+}
+
+// afterFolder returns what is left of a pattern once it has matched a folder's name, for each way that it can.
+func afterFolder(pattern, folder string) (rests []string) {
+	// A pattern that has matched an outer folder covers all that is in it.
+	if pattern == "" {
+		return []string{""}
+	}
+	first, rest, _ := strings.Cut(pattern, "/")
+	if first == "**" {
+		rests = []string{pattern}
+		first, rest, _ = strings.Cut(rest, "/")
+	}
+	if matches, _ := path.Match(first, folder); matches { // A pattern that is not well formed matches nothing.
+		rests = append(rests, rest)
+	}
+	return rests
 }
 
 // claudeRuleEnd matches the wildcard at the end of a rule that also stands for no more arguments.

@@ -20,7 +20,7 @@ var codexProjectEntries = []projectEntry{
 			"hooks.json":    filterCodexHooks,
 			"rules/*.rules": filterCodexRules,
 		},
-		state:         text.LazyRegexp(`^(worktrees|sessions|archived_sessions|shell_snapshots|logs?|\.?tmp|history\.jsonl|.*\.sqlite.*|\.?config\.toml.+)$`),
+		state:         text.LazyRegexp(`^(worktrees|sessions|archived_sessions|shell_snapshots|logs?|\.?tmp|history\.jsonl|.*\.sqlite.*|\W?config.*\.toml.*)$`),
 		resolveServer: resolveCodexProjectServer,
 	},
 	{name: ".agents", resolveServer: resolveCodexProjectServer},

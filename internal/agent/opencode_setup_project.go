@@ -11,7 +11,7 @@ var opencodeProjectEntries = []projectEntry{
 	{
 		name:          ".opencode",
 		settings:      map[string]settingsFilter{"opencode.json": filterOpencodeSettings, "opencode.jsonc": filterOpencodeSettings},
-		state:         text.LazyRegexp(`^(worktrees|.*\.db(-wal|-shm)?|\.?opencode\.jsonc?[^c].*)$`),
+		state:         text.LazyRegexp(`^(worktrees|.*\.db(-wal|-shm)?|\W?opencode.*\.json.*)$`),
 		resolveServer: resolveOpencodeServer,
 		afterCopy:     chooseOpencodePackages,
 	},

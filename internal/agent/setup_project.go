@@ -115,7 +115,7 @@ func (p *projectSetup) skip(source, name string) bool {
 	case !isInside:
 		p.setup.drop(source, "it links to a place outside the project. To give it to boxes, name it under carry in agentbox.yaml")
 	case state != "":
-		dropOnce(p.setup, state, "it is the agent's working data or a backup")
+		dropOnce(p.setup, state, "it is the agent's working data, or settings that it does not read by itself")
 	case target != name && isSettings(target):
 		p.setup.drop(source, "it links to a file of settings")
 	default:

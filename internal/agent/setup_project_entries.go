@@ -12,7 +12,7 @@ type projectEntry struct {
 	name string
 	// settings maps patterns for its files of settings to their filters. The pattern "." is the entry itself.
 	settings map[string]settingsFilter
-	// state matches the names in the folder that hold the agent's working data, or copies of its settings.
+	// state matches the names in the folder that hold the agent's working data, or settings with no filter, such as backups.
 	state func() *regexp.Regexp
 	// resolveServer is as in Setup. dir is the folder that the server is declared in.
 	resolveServer func(s *Setup, dir string, server object) error

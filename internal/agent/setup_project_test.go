@@ -51,6 +51,7 @@ func TestProjectSetupTakesOnlyIgnoredAgentFiles(t *testing.T) {
 		"app/.claude/settings.json":                `{"tracked": true}`,
 		"app/.claude/settings.local.json":          `{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "\"$CLAUDE_PROJECT_DIR\"/mine/stop.sh mine/data"}]}]}}`,
 		"app/.claude/settings.local.json.bak":      `{"env": {"A": "private-backup"}}`,
+		"app/.claude/settings.other.json":          `{"env": {"A": "private-other"}}`,
 		"app/.claude/worktrees/one/CLAUDE.md":      "private-worktree",
 		"app/.claude/skills/a/SKILL.md":            "kept\nTOKEN\n",
 		"app/.claude/skills/a/.dev.vars":           "A=private-env",
@@ -67,7 +68,7 @@ func TestProjectSetupTakesOnlyIgnoredAgentFiles(t *testing.T) {
 	files, dropped := gatherProject(t, projectHost(home), Checkout{
 		Ignored: []string{
 			".claude/settings.local.json", ".claude/settings.local.json.bak", ".claude/worktrees/", ".claude/skills/", ".claude/skills/a/",
-			"api/", "api/CLAUDE.local.md", "api/AGENTS.override.md", ".agents/", "mine/",
+			".claude/settings.other.json", "api/", "api/CLAUDE.local.md", "api/AGENTS.override.md", ".agents/", "mine/",
 		},
 		Carried: []string{"api/AGENTS.override.md"},
 	})
@@ -164,6 +165,11 @@ func TestClaudeRulesInBox(t *testing.T) {
 		"Bash(~/src/app/ship:*)":           "Bash(/workspace/ship:*)",
 		"Bash(git -C /home/me/src/app *)":  "Bash(git -C /workspace *)",
 		"Read(~/src/**/.env)":              "Read(~/src/**/.env) Read(//workspace/**/.env)",
+		"Read(~/src/*/keys/**)":            "Read(~/src/*/keys/**) Read(//workspace/keys/**)",
+		"Read(~/**/app/.env)":              "Read(~/**/app/.env) Read(//workspace/**/app/.env) Read(//workspace/.env)",
+		"Edit(~/src)":                      "Edit(~/src) Edit(//workspace)",
+		"Read(~/other/*/keys)":             "",
+		"Read(//**/.env)":                  "",
 		"Read(~/.ssh/**)":                  "",
 		"Read(//home/me/src/app-two/**)":   "",
 		"Bash(cat /mnt/home/me/src/app/x)": "",
@@ -171,6 +177,12 @@ func TestClaudeRulesInBox(t *testing.T) {
 	} {
 		want.Equal(t, strings.Join(claudeRulesInBox(host, "deny", rule), " "), cmp.Or(inBox, rule))
 	}
+}
+
+func TestARuleMayNameTheProjectThroughALink(t *testing.T) {
+	host := projectHost(plantSetup(t, map[string]string{"app/keys/a": ""}))
+	want.OK(t, os.Symlink("app", host.Home+"/current"))
+	want.Equal(t, claudeRulesInBox(host, "deny", "Read(~/current/keys/**)"), []string{"Read(~/current/keys/**)", "Read(//workspace/keys/**)"})
 }
 
 func TestCodexRulesLoseOnlyTheirSecrets(t *testing.T) {
@@ -205,11 +217,20 @@ func TestFindHostMemory(t *testing.T) {
 		ignored bool
 		found   string
 	}{
-		"by default":            {found: "{HOME/.claude/projects/-src-my-app/memory }"},
-		"moved by the user":     {files: map[string]string{".claude/settings.json": moved}, found: "{HOME/notes }"},
-		"moved by a local file": {files: map[string]string{"app/.claude/settings.local.json": moved}, ignored: true, found: "{HOME/notes }"},
+		"by default":        {found: "{HOME/.claude/projects/-src-my-app/memory }"},
+		"moved by the user": {files: map[string]string{".claude/settings.json": moved}, found: "{HOME/notes }"},
+		"moved by a local file": {
+			files:   map[string]string{"app/.claude/settings.local.json": moved, "notes/MEMORY.md": ""},
+			ignored: true,
+			found:   "{HOME/notes }",
+		},
+		"moved to other documents": {
+			files:   map[string]string{"app/.claude/settings.local.json": moved, "notes/diary.md": ""},
+			ignored: true,
+			found:   "{ HOME/app/.claude/settings.local.json}",
+		},
 		"moved by the repository": {
-			files: map[string]string{"app/.claude/settings.local.json": moved},
+			files: map[string]string{"app/.claude/settings.local.json": moved, "notes/MEMORY.md": ""},
 			found: "{ HOME/app/.claude/settings.local.json}",
 		},
 		"turned off": {files: map[string]string{".claude/settings.json": `{"autoMemoryEnabled": false}`}, found: "{ }"},
@@ -218,7 +239,7 @@ func TestFindHostMemory(t *testing.T) {
 			home := plantSetup(t, c.files)
 			host := projectHost(home)
 			host.MainCheckout = "/src/my.app"
-			found := FindHostMemory(host, ".", func(string) bool { return c.ignored })
+			found := FindHostMemory(host, ".", func(_, _ string) bool { return c.ignored })
 			want.Equal(t, strings.ReplaceAll(fmt.Sprint(found), home, "HOME"), c.found)
 		})
 	}
