@@ -35,7 +35,7 @@ func (a *App) Init(ctx context.Context, ui UI, r Request, replace bool) error {
 		return fmt.Errorf("%s exists already: pass --force to replace it", file)
 	}
 	if r.Yes {
-		draft, _, err := draftProject(ctx, a.host, ui, project)
+		draft, err := draftProject(ctx, a.host, ui, project)
 		if err == nil {
 			err = renameio.WriteFile(file, draft, 0o666, renameio.WithTempDir(project.Root))
 		}

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -40,7 +41,7 @@ func beginWizard(ctx context.Context, b *builder) (_ *wizardLaunch, err error) {
 	facts.force = b.replacesFile
 	facts.attended = b.ui.CanAsk() && !b.request.Detach && !b.headless && !b.request.NoWizard
 	facts.hasFile = project.File.Exists || b.replacesFile
-	facts.hasCheckpoint = project.Settings.DefaultCheckpoint != "" || b.request.Checkpoint != ""
+	facts.checkpoint = cmp.Or(b.request.Checkpoint, project.Settings.DefaultCheckpoint)
 	facts.asked = project.Answers.WizardSeen || project.Answers.WizardOffered
 	action := chooseWizardAction(facts)
 	if action == skipWizard {
@@ -54,7 +55,9 @@ func beginWizard(ctx context.Context, b *builder) (_ *wizardLaunch, err error) {
 		builder:     b,
 	}
 	if w.unlock, err = w.store.Lock(); errors.Is(err, store.ErrWizardRunning) && !facts.init {
-		notify(b.ui, "This box gets no tasks or services from the wizard, because %v.", err)
+		if !facts.hasFile {
+			notify(b.ui, "This box gets no tasks or services yet, because %v.", err)
+		}
 		return nil, nil
 	} else if err != nil {
 		return nil, err
@@ -77,10 +80,9 @@ func beginWizard(ctx context.Context, b *builder) (_ *wizardLaunch, err error) {
 	return w, nil
 }
 
-// noteNoTasks tells a user who has met the wizard, and so may expect tasks, that this box has none.
 func noteNoTasks(ui UI, facts wizardFacts) {
-	if facts.asked && !facts.hasFile {
-		notify(ui, "This checkout has no %s, so it gives the box no tasks or services. `agentbox init` sets them up.", schema.FileName)
+	if facts.lacksExpectedTasks() {
+		notify(ui, "This checkout has no %s, so the box gets no tasks or services. `agentbox init` sets them up.", schema.FileName)
 	}
 }
 
@@ -152,7 +154,7 @@ func (w *wizardLaunch) prepare(ctx context.Context, facts wizardFacts) (err erro
 	if err := errors.Join(w.store.Put(w.record), w.recordOffer(ctx)); err != nil || w.record.Step != "" {
 		return err
 	}
-	if w.draft, _, err = draftProject(ctx, w.host, w.ui, project); err != nil && ctx.Err() == nil {
+	if w.draft, err = draftProject(ctx, w.host, w.ui, project); err != nil && ctx.Err() == nil {
 		// The agent can still write the file, and the check fails for an empty one.
 		notify(w.ui, "There is no draft to start from: %v", err)
 		return nil

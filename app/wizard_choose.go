@@ -22,8 +22,10 @@ type wizardFacts struct {
 	// init is set for `agentbox init`, and force for its --force.
 	init, force bool
 	// attended is set if a user waits at a terminal, and asked if they have ever been offered the wizard.
-	attended, asked        bool
-	hasFile, hasCheckpoint bool
+	attended, asked bool
+	hasFile         bool
+	// checkpoint is the one that the user has named, or else the default.
+	checkpoint string
 	// unfinished is the record of a wizard that has not finished, if there is one. boxLives is about its box.
 	unfinished *store.Wizard
 	boxLives   bool
@@ -42,6 +44,13 @@ func (f wizardFacts) canResume() bool {
 	return !f.hasFile || f.unfinished.Replace
 }
 
+// lacksExpectedTasks reports whether a wizard has run, but the checkout does not have its file. A user who has
+// said no to the wizard, or to its file and then destroyed its box, expects no tasks.
+func (f wizardFacts) lacksExpectedTasks() bool {
+	pending := f.unfinished != nil && (f.boxLives || !f.unfinished.Declined)
+	return !f.hasFile && (pending || f.checkpoint == wizardCheckpoint)
+}
+
 // startsOver reports whether a no to resuming begins a new wizard.
 func (f wizardFacts) startsOver() bool { return f.init && (f.force || !f.hasFile) }
 
@@ -54,7 +63,7 @@ func chooseWizardAction(f wizardFacts) wizardAction {
 	case !f.attended:
 	case f.canResume() && !f.unfinished.Declined:
 		return offerResume
-	case !f.hasFile && !f.hasCheckpoint && !f.asked:
+	case !f.hasFile && f.checkpoint == "" && !f.asked:
 		return offerWizard
 	}
 	return skipWizard

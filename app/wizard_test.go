@@ -184,7 +184,7 @@ func TestWhenTheWizardRuns(t *testing.T) {
 		"a first box":                    {facts: wizardFacts{attended: true}, action: offerWizard},
 		"nobody waits":                   {facts: wizardFacts{unfinished: begun, boxLives: true}, action: skipWizard},
 		"asked before":                   {facts: wizardFacts{attended: true, asked: true}, action: skipWizard},
-		"a checkpoint":                   {facts: wizardFacts{attended: true, hasCheckpoint: true}, action: skipWizard},
+		"a checkpoint":                   {facts: wizardFacts{attended: true, checkpoint: "deps"}, action: skipWizard},
 		"interrupted":                    {facts: wizardFacts{attended: true, asked: true, unfinished: begun, boxLives: true}, action: offerResume},
 		"its box is gone":                {facts: wizardFacts{attended: true, asked: true, unfinished: begun}, action: offerResume},
 		"a teammate's file has come":     {facts: wizardFacts{attended: true, hasFile: true, unfinished: begun, boxLives: true}, action: skipWizard},
@@ -197,6 +197,23 @@ func TestWhenTheWizardRuns(t *testing.T) {
 		"init with the box gone":         {facts: wizardFacts{init: true, unfinished: begun}, action: startWizard},
 	} {
 		t.Run(name, func(t *testing.T) { want.Equal(t, chooseWizardAction(c.facts), c.action) })
+	}
+}
+
+func TestWhoIsToldThatABoxHasNoTasks(t *testing.T) {
+	declined := &store.Wizard{Declined: true}
+	for name, c := range map[string]struct {
+		facts wizardFacts
+		told  bool
+	}{
+		"no to the wizard":           {facts: wizardFacts{asked: true, checkpoint: "deps"}},
+		"the file stayed in the box": {facts: wizardFacts{unfinished: declined, boxLives: true}, told: true},
+		"that box is destroyed":      {facts: wizardFacts{unfinished: declined}},
+		"interrupted":                {facts: wizardFacts{unfinished: &store.Wizard{}}, told: true},
+		"a checkpoint with no file":  {facts: wizardFacts{checkpoint: wizardCheckpoint}, told: true},
+		"a checkpoint with its file": {facts: wizardFacts{checkpoint: wizardCheckpoint, hasFile: true}},
+	} {
+		t.Run(name, func(t *testing.T) { want.Equal(t, c.facts.lacksExpectedTasks(), c.told) })
 	}
 }
 
