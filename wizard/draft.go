@@ -29,8 +29,6 @@ const draftHeader = `# How a box of this project sets itself up. Tasks run to th
 // Result is a guessed agentbox.yaml.
 type Result struct {
 	YAML []byte
-	// Empty is set if it has no task and no service.
-	Empty bool
 	// Notes tell the user what was found, and what was left out.
 	Notes []string
 }
@@ -51,6 +49,8 @@ type install struct {
 	// check succeeds if the steps need not run.
 	check string
 	env   map[string]any
+	// programs is the folder that its packages' commands are in, if that is in the project.
+	programs string
 	// tool is nil if every box has the program.
 	tool *tool
 }
@@ -134,7 +134,7 @@ func (d *draft) applyLimit() {
 func (d *draft) summarize() {
 	switch {
 	case len(d.installs) == 0 && len(d.servers) == 0:
-		d.note("Found no app, so the draft has no tasks and no services. It looks for package.json, pyproject.toml, requirements.txt, "+
+		d.note("Found no app, so the draft has no tasks and no services. It looks for package.json, pyproject.toml, requirements.txt, Pipfile, "+
 			"go.mod, Cargo.toml, Gemfile and Procfile, up to %d folders deep.", maxDepth)
 	case len(d.servers) == 0:
 		d.note("Found no dev server, so the draft only installs dependencies.")
@@ -145,7 +145,7 @@ func (d *draft) encode() (Result, error) {
 	out := bytes.NewBufferString(draftHeader)
 	if len(d.installs) == 0 && len(d.servers) == 0 {
 		out.WriteString("tasks: {}\nservices: {}\n")
-		return Result{YAML: out.Bytes(), Empty: true, Notes: d.notes}, nil
+		return Result{YAML: out.Bytes(), Notes: d.notes}, nil
 	}
 	file := projectFile{Tasks: map[string]*unit{}, Services: map[string]*unit{}}
 	var taskNames []string
@@ -158,6 +158,10 @@ func (d *draft) encode() (Result, error) {
 		for k, i := range d.installs {
 			if s.needs(i) {
 				service.Needs = append(service.Needs, taskNames[k])
+			}
+			// A Procfile names programs as if the app's dependencies were installed on the system.
+			if s.process != "" && i.folder == s.folder && i.programs != "" {
+				service.Command = fmt.Sprintf(`export PATH="$PWD/%s:$PATH"; %s`, i.programs, service.Command)
 			}
 		}
 		file.Services[file.freeName(s.names()...)] = service

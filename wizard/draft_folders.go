@@ -40,7 +40,7 @@ var (
 // markerFiles are the files whose presence decides something.
 var markerFiles = strings.Fields(`Procfile Procfile.dev
 	package.json package-lock.json npm-shrinkwrap.json pnpm-lock.yaml pnpm-workspace.yaml yarn.lock .yarnrc.yml bun.lock bun.lockb
-	pyproject.toml setup.py requirements.txt uv.lock poetry.lock manage.py
+	pyproject.toml setup.py requirements.txt uv.lock poetry.lock Pipfile Pipfile.lock manage.py
 	go.mod go.work Cargo.toml Cargo.lock Gemfile Gemfile.lock`)
 
 // IgnoreFilter returns those of names that git ignores. They are relative to the project's top folder.

@@ -143,7 +143,7 @@ func (d *draft) chooseYarn(f *folder, version string) nodeManager {
 }
 
 func nodeInstall(f *folder, manager nodeManager, lock string, isWorkspace bool) install {
-	i := install{folder: f, language: node, env: manager.env, steps: []string{manager.run + " " + manager.unlocked}}
+	i := install{folder: f, language: node, env: manager.env, programs: "node_modules/.bin", steps: []string{manager.run + " " + manager.unlocked}}
 	if lock != "" {
 		i.steps = []string{manager.run + " " + manager.locked}
 	}

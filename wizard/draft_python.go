@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"agentbox/internal/text"
@@ -37,7 +38,8 @@ func (d *draft) python(f *folder) error {
 		d.servePython(f, top)
 		return nil
 	}
-	if f.insideApp(python) && f.first("uv.lock", "poetry.lock") == "" {
+	if f.insideApp(python) && f.first("uv.lock", "poetry.lock", "Pipfile.lock") == "" {
+		d.serveDjangoBelow(f)
 		return nil
 	}
 	var manifest pyproject
@@ -46,6 +48,7 @@ func (d *draft) python(f *folder) error {
 	}
 	i, found := pythonInstall(f, manifest)
 	if !found {
+		d.serveDjangoBelow(f)
 		return nil
 	}
 	workspace := manifest.Tool.UV.Workspace
@@ -57,7 +60,7 @@ func (d *draft) python(f *folder) error {
 
 // pythonInstall finds nothing in a folder whose pyproject.toml only configures tools.
 func pythonInstall(f *folder, manifest pyproject) (i install, found bool) {
-	i = install{folder: f, language: python, env: map[string]any{"PYTHONDONTWRITEBYTECODE": 1}}
+	i = install{folder: f, language: python, programs: ".venv/bin", env: map[string]any{"PYTHONDONTWRITEBYTECODE": 1}}
 	isWorkspace := len(manifest.Tool.UV.Workspace.Members) > 0
 	tracked := "pyproject.toml"
 	switch {
@@ -81,6 +84,15 @@ func pythonInstall(f *folder, manifest pyproject) (i install, found bool) {
 	case f.files["requirements.txt"]:
 		i.withPip("-r requirements.txt")
 		tracked = "requirements.txt"
+	case f.files["Pipfile"]:
+		i.tool = pipTool("pipenv")
+		i.steps = []string{"pipenv install --dev --skip-lock"}
+		if f.files["Pipfile.lock"] {
+			i.steps = []string{"pipenv sync --dev"}
+		}
+		i.env["PIPENV_VENV_IN_PROJECT"] = 1
+		i.hide(".venv")
+		tracked = f.first("Pipfile.lock", "Pipfile")
 	case manifest.Tool.Poetry != nil:
 		i.tool = pipTool("poetry")
 		i.steps = []string{discarding("poetry.lock"), "poetry install"}
@@ -119,7 +131,7 @@ func (d *draft) servePython(f, top *folder) {
 		d.serve(server{folder: f, language: python, command: interpreter + " manage.py runserver", port: 8000, portFormat: " %d"})
 		return
 	}
-	for _, module := range []string{"main", "app", "app.main"} {
+	for _, module := range []string{"main", "app", "server", "app.main", "src.main"} {
 		match := webApplication.FindStringSubmatch(f.peek(strings.ReplaceAll(module, ".", "/") + ".py"))
 		if match == nil || match[2] == "FastAPI" && !hasUvicorn(f) && !hasUvicorn(top) {
 			continue
@@ -137,8 +149,17 @@ func (d *draft) servePython(f, top *folder) {
 	}
 }
 
+// serveDjangoBelow adds the server of a Django project whose dependencies are listed in the folder above it.
+func (d *draft) serveDjangoBelow(f *folder) {
+	if f.files["manage.py"] && f.parent != nil && f.parent.apps[python] != nil {
+		d.servePython(f, f.parent)
+	}
+}
+
 // hasUvicorn reports whether a folder's dependencies name FastAPI's server, or extras of FastAPI, which include it.
 func hasUvicorn(f *folder) bool {
-	dependencies := strings.ToLower(f.peek("requirements.txt") + f.peek("pyproject.toml") + f.peek("uv.lock") + f.peek("poetry.lock"))
-	return strings.Contains(dependencies, "uvicorn") || strings.Contains(dependencies, "fastapi[")
+	return slices.ContainsFunc([]string{"requirements.txt", "pyproject.toml", "Pipfile", "uv.lock", "poetry.lock"}, func(name string) bool {
+		dependencies := strings.ToLower(f.peek(name))
+		return strings.Contains(dependencies, "uvicorn") || strings.Contains(dependencies, "fastapi[")
+	})
 }

@@ -19,13 +19,11 @@ type server struct {
 	// process is its name in a Procfile, if it is from one.
 	process string
 	command string
-	// port is 0 for a service that does not listen. fixedPort is set if the project's own files name it.
+	// port is 0 for a service that does not listen. fixedPort is set if the command names it.
 	port      int
 	fixedPort bool
 	// portFormat, if set, is added to the command to choose the port. Without it the server is expected to read PORT.
 	portFormat string
-	// moved is set if the port is not the one that the server would take by itself.
-	moved bool
 	// page is set if it serves a front end, and launcher if it only starts the servers of other folders.
 	page, launcher bool
 }
@@ -122,7 +120,7 @@ func (d *draft) assignPorts() {
 			for owners[s.port] != nil {
 				s.port++
 			}
-			s.moved = true
+			s.fixedPort = false
 			owners[s.port] = s
 		}
 		kept = append(kept, *s)
@@ -171,6 +169,9 @@ func (s server) needs(i install) bool {
 	if s.process != "" || s.launcher {
 		return s.folder.contains(i.folder)
 	}
+	if s.language == python {
+		return i.language == python && i.folder == s.folder.parent && s.folder.apps[python] == nil
+	}
 	// Node also looks for modules in the folders above.
 	return s.language == node && i.language == node && i.folder.contains(s.folder)
 }
@@ -180,7 +181,8 @@ func (s server) unit(exposed bool) *unit {
 	if s.port == 0 {
 		return service
 	}
-	if s.portFormat != "" && (s.moved || s.language != node) {
+	// The default port is passed too, since a configuration file may name another.
+	if s.portFormat != "" && !s.fixedPort {
 		service.Command += fmt.Sprintf(s.portFormat, s.port)
 	}
 	service.Env["PORT"] = s.port

@@ -96,6 +96,8 @@ func TestInstallsLeaveLockFilesAlone(t *testing.T) {
 		"rm -f uv.lock":                   {"pyproject.toml": "[tool.uv.workspace]\nmembers = ['a']"},
 		"poetry install":                  {"pyproject.toml": "", "poetry.lock": ""},
 		"rm -f poetry.lock":               {"pyproject.toml": "[tool.poetry]\nname = 'a'"},
+		"pipenv sync":                     {"Pipfile": "", "Pipfile.lock": ""},
+		"--skip-lock":                     {"Pipfile": ""},
 		"pip install -r":                  {"requirements.txt": ""},
 		"pip install -e":                  {"pyproject.toml": "\ufeff[project]\r\nname = 'a'\r\n"},
 		"cargo fetch --locked":            {"Cargo.toml": "", "Cargo.lock": ""},
@@ -115,11 +117,19 @@ func TestAppsAreFound(t *testing.T) {
 		project files
 		want    []string
 	}{
-		"saved on Windows": {files{"package.json": "\ufeff" + vite + "\r\n"}, []string{"install in .", "dev in . after [install]: npm run dev on 5173*"}},
+		"saved on Windows": {files{"package.json": "\ufeff" + vite + "\r\n"}, []string{"install in .", "dev in . after [install]: npm run dev -- --port 5173 on 5173*"}},
 		"rails":            {files{"Gemfile": "", "bin/rails": ""}, []string{"install in .", "dev in . after [install]: bin/rails server -p 3000 on 3000*"}},
 		"procfile": {
 			files{"package.json": vite, "go.mod": "", "Procfile": "\ufeffweb: ./serve: \"#1\"\r\n\r\n# note\r\nrelease: migrate\r\n"},
-			[]string{"install in .", "install-go in .", `web in . after [install install-go]: ./serve: "#1" on 5000*`},
+			[]string{"install in .", "install-go in .", `web in . after [install install-go]: export PATH="$PWD/node_modules/.bin:$PATH"; ./serve: "#1" on 5000*`},
+		},
+		"procfile with a virtualenv": {
+			files{"requirements.txt": "gunicorn", "Procfile": "web: gunicorn app:app"},
+			[]string{"install in .", `web in . after [install]: export PATH="$PWD/.venv/bin:$PATH"; gunicorn app:app on 5000*`},
+		},
+		"django below its requirements": {
+			files{"backend/Pipfile": "", "backend/mysite/manage.py": ""},
+			[]string{"install-backend in backend", "mysite in backend/mysite after [install-backend]: ../.venv/bin/python manage.py runserver 8000 on 8000*"},
 		},
 		"front end and back end": {
 			files{
@@ -129,7 +139,7 @@ func TestAppsAreFound(t *testing.T) {
 			[]string{
 				"install in .", "install-backend in backend", "install-frontend in frontend",
 				"backend in backend after [install-backend]: .venv/bin/python -m uvicorn app.main:api --reload --port 8000 on 8000",
-				"frontend in frontend after [install install-frontend]: npm run dev on 5173*",
+				"frontend in frontend after [install install-frontend]: npm run dev -- --port 5173 on 5173*",
 			},
 		},
 		"npm workspaces": {
@@ -139,7 +149,7 @@ func TestAppsAreFound(t *testing.T) {
 			},
 			[]string{
 				"install in .",
-				"admin in apps/admin after [install]: npm run dev on 5173",
+				"admin in apps/admin after [install]: npm run dev -- --port 5173 on 5173",
 				"web in apps/web after [install]: npm run dev -- --port 5174 on 5174*",
 			},
 		},
@@ -179,9 +189,8 @@ func TestAppsAreFound(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			file, result := draftOf(t, c.project)
+			file, _ := draftOf(t, c.project)
 			want.Equal(t, outline(file), c.want)
-			want.Equal(t, result.Empty, c.want == nil)
 		})
 	}
 }
