@@ -49,6 +49,16 @@ func TestABoxKeepsItsAccount(t *testing.T) {
 	box.Sh(callAnthropic)
 	expectLastCall(t, model, "X-Api-Key", other)
 	want.Equal(t, w.Home.Sh("grep -rls -D skip -e "+model.Key+" -e "+other+" .agentbox || true"), "")
+
+	app.Agentbox("claude", "start", "x", "-d")
+	app.Agentbox("destroy", "-y", "x")
+	w.Setenv("ANTHROPIC_API_KEY", "")
+	expect(t, app.TryAgentbox("restore", "x").Stderr, "no account for its agent")
+	app.TryAgentbox("start", "x").Fails(1, "has no account yet", "ANTHROPIC_API_KEY")
+	w.Setenv("ANTHROPIC_API_KEY", other)
+	expect(t, app.TryAgentbox("start", "x").Stderr, "Claude Code uses ANTHROPIC_API_KEY")
+	box.Sh(callAnthropic)
+	want.Equal(t, len(model.Requests()), 3)
 }
 
 func TestAKeyInTheBoxStaysThroughAnotherShellsRestart(t *testing.T) {

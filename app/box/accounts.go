@@ -110,6 +110,26 @@ func (a Agent) accountsFor(ctx context.Context, run Run) (model.Accounts, error)
 	return run.Accounts, a.conn.host.Accounts().Assign(ctx, a.conn.Box, run)
 }
 
+// chooseIfNone gives a run this shell's accounts if its box has none for that agent, as after a restore in a shell with
+// no key. The agent would otherwise open at its own sign-in screen.
+func (a Agent) chooseIfNone(run *Run) error {
+	box := a.conn.Box
+	recorded, err := a.conn.host.Store.Accounts.Get(box.ID)
+	// Agents is nil for a box of the first release, whose calls use the environment of the last command.
+	hasAccount := recorded.Agents == nil || len(recorded.Agents[run.Agent.Name]) > 0
+	if err != nil || hasAccount || len(run.Agent.APIs) == 0 {
+		return err
+	}
+	if a.conn.host.Relay.InRelay {
+		return fmt.Errorf("box %s has no account for %s\n`agentbox attach %[1]s` gives it the one in your shell", box.Name, run.Agent.Title)
+	}
+	if err := run.Choose(teleport.Project{Root: box.Project, Subfolder: box.Subfolder}); err != nil {
+		return fmt.Errorf("box %s has no account yet. %w", box.Name, err)
+	}
+	a.conn.host.Notice("%s", run.DescribeAccounts())
+	return nil
+}
+
 // checkSwitch refuses to switch the account of an open agent that holds its own key, since it would keep using that key.
 func (a Agent) checkSwitch(ctx context.Context, run Run, before model.Accounts) error {
 	last := a.conn.Box.Agent

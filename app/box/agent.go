@@ -183,6 +183,9 @@ func (a Agent) session(ctx context.Context, prompt string) (string, error) {
 		return last.Name, err
 	}
 	run, err := a.lastRun(ctx)
+	if err == nil {
+		err = a.chooseIfNone(&run)
+	}
 	if err != nil {
 		return "", err
 	} else if run.Conversation.ID != "" {
