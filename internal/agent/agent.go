@@ -35,6 +35,8 @@ type Agent struct {
 	Configure func(Launch) guestapi.Configuration
 	// Command is the program and its arguments.
 	Command func(Launch) []string
+	// PromptFlag comes before a prompt among its arguments, if a prompt alone will not do.
+	PromptFlag string
 	// Headless reports whether the user's arguments ask for a run with no terminal.
 	Headless func(args []string) bool
 	// HeadlessArgs holds the arguments for a headless run on the prompt that is on its standard input.

@@ -25,6 +25,7 @@ var opencode = Agent{
 	CollectSetup:      collectOpencodeSetup,
 	Configure:         configureOpencode,
 	Command:           opencodeCommand,
+	PromptFlag:        "--prompt",
 	Headless:          opencodeHeadless,
 	HeadlessArgs:      []string{"run", "--format", "json"},
 	Narrate:           narrateOpencode,
