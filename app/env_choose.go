@@ -10,16 +10,15 @@ import (
 	"sync"
 
 	"agentbox/app/box"
-	"agentbox/internal/git"
-	"agentbox/internal/ondisk"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
-	"agentbox/teleport"
 	"agentbox/teleport/carry"
 )
 
 // maxEnvChoices bounds the env files in one question.
 const maxEnvChoices = 200
+
+const untickWarning = "Running boxes lose the files that you untick."
 
 // envFiles chooses among one project's ignored env files, and names those that stay on the host.
 type envFiles struct {
@@ -43,22 +42,9 @@ func newEnvFiles(ctx context.Context, host *box.Host, ui UI, project *box.Projec
 		if err != nil {
 			return nil, err
 		}
-		inMain, err := envFilesOfMainCheckout(ctx, host.Store, located)
-		return text.Unique(append(teleport.EnvFiles(host.Store, located.Root, ignored), inMain...)), err
+		return host.Projects().FindEnvFiles(ctx, located, ignored)
 	})
 	return &envFiles{host: host, ui: ui, project: project, listIgnored: list, search: search}
-}
-
-// envFilesOfMainCheckout finds those that a linked worktree lacks.
-func envFilesOfMainCheckout(ctx context.Context, state store.Store, project box.Project) ([]string, error) {
-	if project.MainCheckout == "" {
-		return nil, nil
-	}
-	ignored, err := teleport.ListIgnored(ctx, git.Repo{Dir: project.MainCheckout, GitDir: path.Join(project.MainCheckout, ".git")})
-	return slices.DeleteFunc(teleport.EnvFiles(state, project.MainCheckout, ignored), func(name string) bool {
-		isWorktreesOwn := ondisk.Within(project.Root, path.Join(project.MainCheckout, name))
-		return isWorktreesOwn || ondisk.Exists(path.Join(project.Root, name))
-	}), err
 }
 
 // find returns the ignored env files, except for those that skip matches.
@@ -118,6 +104,9 @@ func (e *envFiles) ask(ctx context.Context, names []string) error {
 			question.Picked = append(question.Picked, i)
 		}
 	}
+	if len(question.Picked) > 0 {
+		question.Details += " " + untickWarning
+	}
 	picked, err := pickEnvFiles(ctx, e.ui, question)
 	if err != nil {
 		return err
@@ -135,6 +124,9 @@ func pickEnvFiles(ctx context.Context, ui UI, question Question) ([]int, error) 
 		Kind:    Offer,
 		Text:    "Nothing is ticked. Go on without " + text.Some(question.Choices, 3) + "?",
 		Details: "A dev server that needs an env file will not start. No goes back to the list, where Space ticks a file.",
+	}
+	if len(question.Picked) > 0 {
+		confirmation.Details = untickWarning + " " + confirmation.Details
 	}
 	for {
 		answer, err := ui.Ask(ctx, question)

@@ -32,6 +32,8 @@ func TestEnvFilesAreNamedChosenAndRefreshed(t *testing.T) {
 	box := w.Box("x")
 	box.Sh("test ! -e .env; ! agentbox-ctl wait-ready; git rm -q .gitignore; git commit -qm 'ignore nothing'")
 
+	app.TryAgentbox("wait", "x").Fails(1, "did not get .env, .env.local and .env.test", "agentbox init --env")
+
 	term := app.Terminal("bash", "--norc")
 	term.Resize(200, 40)
 	term.Enter("agentbox init --env; echo first-$?")
@@ -50,6 +52,7 @@ func TestEnvFilesAreNamedChosenAndRefreshed(t *testing.T) {
 	app.Sh("echo KEY=" + secret + " >.env; echo changed >.env.local")
 	term.Enter("clear; agentbox init --env; echo second-$?")
 	term.Await("Which env files")
+	term.Await("Running boxes lose")
 	term.Press("Down", "Down", "Space", "Enter")
 	term.Await("has its own changes in .env.local")
 	term.Enter("n")

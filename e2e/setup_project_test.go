@@ -31,10 +31,10 @@ func TestAProjectsIgnoredAgentFilesAndMemoryFollowItsBox(t *testing.T) {
 	u.awaitTurns("heron", "quince")
 	box := u.Box("ruled")
 	want.Equal(t, box.Sh("test -d allowed; test ! -e denied; git status --porcelain"), "")
-	box.Sh("echo 'From the box.' >>" + boxMemory + "; echo mine >>CLAUDE.local.md")
+	box.Sh("echo 'From the box.' >>" + boxMemory + "; echo mine >>CLAUDE.local.md; echo .claude/ >>.git/info/exclude; echo new >.claude/new.md")
 
 	// A restored box has what it had changed, and the rest as it is on the host now.
-	linked.Agentbox("destroy", "-y", "ruled")
+	linked.TryAgentbox("destroy", "-y", "ruled").Fails(0, "changes to Claude Code's memory, .claude/new.md and CLAUDE.local.md.")
 	u.app.Write(".claude/settings.local.json", `{"permissions": {"deny": ["Bash(later)"]}}`)
 	linked.Agentbox("restore", "ruled")
 	box.Sh("grep -q later .claude/settings.local.json; grep -qx mine CLAUDE.local.md")

@@ -78,7 +78,7 @@ func (r DestroyResult) RestoreHint() string {
 }
 
 // NeverSaved is what no destroy saves.
-const NeverSaved = "files outside " + link.Workspace + ", except conversations"
+const NeverSaved = "files outside " + link.Workspace + ", except conversations and Claude Code's memory"
 
 // omissionReasons gives a phrase for each reason, in the order in which they are shown.
 var omissionReasons = []struct {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"time"
 
 	"agentbox/internal/guestapi"
 	"agentbox/internal/guestapi/repoapi"
@@ -22,6 +23,7 @@ func (l Lifecycle) saveWork(ctx context.Context, m machine) (omitted []repoapi.O
 		return nil, err
 	}
 	defer c.Close()
+	additions := awaitAgentAdditions(ctx, c)
 	// This lock tells a command whose program is about to be killed why that happens.
 	unlock, err := l.host.Store.Locks.Acquire(ctx, m.box.ID, store.Freeze)
 	if err != nil {
@@ -48,7 +50,26 @@ func (l Lifecycle) saveWork(ctx context.Context, m machine) (omitted []repoapi.O
 		_ = l.removeMachine(ctx, m.box, false)
 		return c.Close()
 	})
+	if err == nil && additions != "" {
+		l.host.Notice("%s", additions)
+	}
 	return omitted, err
+}
+
+// agentAdditionsTimeout keeps a box that does not answer from holding up its destroy.
+const agentAdditionsTimeout = 5 * time.Second
+
+// awaitAgentAdditions puts no deadline on ctx, since that would close the connection.
+func awaitAgentAdditions(ctx context.Context, c *Connection) string {
+	described := make(chan string, 1)
+	own := Connection{host: c.host, Box: c.Box, Client: c.Client}
+	go func() { described <- describeAgentAdditions(ctx, &own) }()
+	select {
+	case additions := <-described:
+		return additions
+	case <-time.After(agentAdditionsTimeout):
+		return ""
+	}
 }
 
 // whileFrozen runs steps while no process runs in the box. Once steps has begun, it returns only the error of steps.

@@ -148,3 +148,21 @@ func (p projectSetup) upload(ctx context.Context, conn, earlier *Connection) err
 	}
 	return nil
 }
+
+// describeAgentAdditions says what a box that is about to be saved has in its memory and ignored agent files, and the
+// host lacks. No merge or download brings those. It is only a hint, so what cannot be read counts as unchanged.
+func describeAgentAdditions(ctx context.Context, conn *Connection) string {
+	var what, remedies []string
+	if memory, err := ReadMemoryChanges(ctx, conn); err == nil && len(memory.Files) > 0 {
+		what = append(what, "Claude Code's memory")
+		remedies = append(remedies, fmt.Sprintf("`agentbox fork --back %s` offers the memory", conn.Box.Name))
+	}
+	if names, err := guestapi.ChangedAgentFiles.Call(ctx, conn.Client, link.None{}); err == nil && len(names) > 0 {
+		what = append(what, names...)
+		remedies = append(remedies, fmt.Sprintf("`agentbox cp %s:PATH PATH` copies a file", conn.Box.Name))
+	}
+	if len(what) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("Only the saved box has its changes to %.1000s. After a restore, %s.", text.Some(what, 5), strings.Join(remedies, ", and "))
+}

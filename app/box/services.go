@@ -39,9 +39,12 @@ func (s Services) Units(ctx context.Context) ([]guestapi.Unit, error) {
 func (s Services) WaitAtMost(ctx context.Context, request guestapi.WaitRequest) error {
 	late, err := guestapi.Wait.Call(ctx, s.conn.Client, request)
 	if late != "" {
-		return errors.New(late)
+		err = errors.New(late)
 	}
-	return s.explain(err)
+	if err == nil || errors.Is(err, link.ErrLost) {
+		return s.explain(err)
+	}
+	return withEnvHint(ctx, s.conn, err)
 }
 
 // Restart stops a service and starts it again. With no name, it does so to all that are meant to run.

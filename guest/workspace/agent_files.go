@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -14,11 +15,13 @@ import (
 	"strings"
 
 	"agentbox/guest/internal/files"
+	"agentbox/internal/agent"
 	"agentbox/internal/git"
 	"agentbox/internal/guestapi"
 	"agentbox/internal/guestapi/repoapi"
 	"agentbox/internal/link"
 	"agentbox/internal/ondisk"
+	"agentbox/internal/text"
 )
 
 // agentFilesList is the file in a git directory that holds an agentFiles. There it goes with the repository into a
@@ -160,6 +163,31 @@ func writeAgentFile(target string, file guestapi.File) error {
 		return err
 	}
 	return os.WriteFile(target, file.Content, mode)
+}
+
+// changedAgentFiles looks at the top repository. It finds new instructions only in the agents' files and folders at its top.
+func (w Workspace) changedAgentFiles(ctx context.Context, _ link.None) (changed []string, _ error) {
+	repo, err := w.repo(ctx, ".")
+	if err != nil {
+		return nil, err
+	}
+	placed, err := readAgentFiles(repo)
+	if err != nil {
+		return nil, err
+	}
+	carried, err := w.carriedFiles(repo)
+	if err != nil {
+		return nil, err
+	}
+	list := append([]string{"ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--"}, agent.ProjectFileNames()...)
+	out, err := repo.Pipe(ctx, nil, list...)
+	names := slices.DeleteFunc(git.Split(out, 0), func(name string) bool { return carried[name] || !agent.IsInstructions(name) })
+	for _, name := range text.Unique(slices.AppendSeq(names, maps.Keys(placed.Digests))) {
+		if ondisk.Exists(filepath.Join(repo.Dir, name)) && !placed.isUnchanged(repo, name) {
+			changed = append(changed, name)
+		}
+	}
+	return changed, err
 }
 
 // skipAgentFiles keeps the unchanged agent files out of a saved box, since a restore takes them from the host again.

@@ -41,6 +41,19 @@ func findProjectEntry(name string) (projectEntry, bool) {
 	return projectEntries[i], true
 }
 
+// ProjectFileNames lists the files and folders that agents read in a project.
+func ProjectFileNames() (names []string) {
+	for _, entry := range projectEntries {
+		names = append(names, entry.name)
+	}
+	return names
+}
+
+// IsInstructions reports whether one of those files, or one in those folders, is a text such as a rule or a skill.
+func IsInstructions(name string) bool {
+	return isProse(name) && workingData(name) == "" && !strings.Contains(name, "/node_modules/")
+}
+
 // splitAtEntry splits a name in the project after its outermost entry. rest is "." for the entry itself.
 func splitAtEntry(name string) (entry projectEntry, entryName, rest string) {
 	for part := range strings.SplitSeq(name, "/") {

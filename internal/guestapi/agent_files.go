@@ -6,6 +6,8 @@ const (
 	// PlaceAgentFiles writes the AgentFiles on its stream into the workspace, and hides them from git.
 	// It returns the paths at which the box keeps its own version, though the host's is new to it.
 	PlaceAgentFiles link.Op[link.None, []string] = "place-agent-files"
+	// ChangedAgentFiles names those of them that the box has changed, and the ignored instructions that it has added.
+	ChangedAgentFiles link.Op[link.None, []string] = "changed-agent-files"
 	// ReadMemory reads an agent's memory of the project. Its argument is the folder, relative to the box's home.
 	ReadMemory link.Op[string, Memory] = "read-memory"
 )
