@@ -28,71 +28,59 @@ type boxConversation struct {
 	at  time.Time
 }
 
-// CheckResume looks for the conversation that query means in the project's boxes, before Start takes one from the host.
-// It fails if only a box has it. If a box has a newer one it asks, or else says so.
-func CheckResume(ctx context.Context, a *App, ui UI, r Request, query fork.Query) error {
-	project, err := teleport.Locate(ctx, r.Dir)
+// confirmLatest asks whether to continue the host's latest conversation, if one of the project's boxes has a newer one.
+// With nobody to ask, it says so.
+func (b *builder) confirmLatest(ctx context.Context, query fork.Query) error {
+	project, err := teleport.Locate(ctx, b.request.Dir)
 	if err != nil {
 		return err
 	}
-	builtIn, err := agent.Find(query.Agent)
-	if err != nil {
-		return err
-	}
-	inBoxes := conversationsInBoxes(ctx, a.host, project.Root, builtIn)
-	destroyed := lastSavedWith(ctx, a.host, project.Root, builtIn)
-	if len(inBoxes) == 0 && (destroyed == "" || query.Session != "") {
+	inBoxes := conversationsInBoxes(ctx, b.host, project.Root, b.options.For.Agent)
+	if len(inBoxes) == 0 {
 		return nil
 	}
 	checkouts, err := fork.FindCheckouts(ctx, project.Root)
 	if err != nil {
 		return err
 	}
-	// Start reports why there is none. A conversation that Find has not read from a list has no time.
+	// The export reports why there is none. The conversation that has called this command has no time, and is the latest.
 	onHost, _ := fork.Find(ctx, checkouts, query)
-	isListed := len(onHost) > 0 && !onHost[0].Updated.IsZero()
-	switch {
-	case query.Session != "" && len(onHost) > 0 && !isListed:
-		return checkUnlisted(ui, query.Session, inBoxes)
-	case query.Session != "":
+	if len(onHost) == 0 || onHost[0].Updated.IsZero() || !inBoxes[0].at.After(onHost[0].Updated) {
 		return nil
-	case len(onHost) == 0 && len(inBoxes) == 0:
-		return fmt.Errorf("%s has no conversation of this project on this machine, but the destroyed box %s had one\n"+
-			"`agentbox restore %[2]s` makes it again, and `agentbox attach %[2]s` returns to it", builtIn.Title, destroyed)
-	case len(onHost) == 0:
-		return fmt.Errorf("%s has no conversation of this project on this machine, but box %s has one\n`agentbox attach %[2]s` returns to it",
-			builtIn.Title, inBoxes[0].box)
-	case isListed && len(inBoxes) > 0 && inBoxes[0].at.After(onHost[0].Updated):
-		return confirmOlder(ctx, ui, r, inBoxes[0].box)
 	}
-	return nil
-}
-
-// confirmOlder asks whether to continue the host's conversation though a box has a newer one. With nobody to ask, it says so.
-func confirmOlder(ctx context.Context, ui UI, r Request, name string) error {
+	name := inBoxes[0].box
 	newer := fmt.Sprintf("Box %s has a newer conversation than this machine: `agentbox attach %[1]s` returns to it.", name)
-	if r.Yes || !ui.CanAsk() {
-		notify(ui, "%s", newer)
+	if b.request.Yes || !b.ui.CanAsk() {
+		notify(b.ui, "%s", newer)
 		return nil
 	}
-	answer, err := ui.Ask(ctx, Question{Kind: Consent, Details: newer, Text: "Continue the older one in a new box?", Flag: "--yes"})
+	answer, err := b.ui.Ask(ctx, Question{Kind: Consent, Details: newer, Text: "Continue the older one in a new box?", Flag: "--yes"})
 	if err == nil && !answer.Yes {
 		return fmt.Errorf("no box was made\n`agentbox attach %s` returns to the newer conversation", name)
 	}
 	return err
 }
 
-// checkUnlisted fails if an id that the project lacks on the host starts that of a box's conversation.
-// An id that it cannot place is only a notice, since that may be from another project.
-func checkUnlisted(ui UI, id string, inBoxes []boxConversation) error {
+// nameBoxWith adds the box that has the conversation, or else one that may have it, to the failure to take it from the host.
+func (b *builder) nameBoxWith(ctx context.Context, query fork.Query, failure error) error {
+	project, err := teleport.Locate(ctx, b.request.Dir)
+	if err != nil {
+		return failure
+	}
+	builtIn := b.options.For.Agent
+	inBoxes := conversationsInBoxes(ctx, b.host, project.Root, builtIn)
 	for _, c := range inBoxes {
-		if strings.HasPrefix(c.id, id) {
-			return fmt.Errorf("conversation %s is in box %s, not on this machine\n`agentbox attach %[2]s` returns to it", text.Line(id), c.box)
+		if query.Session != "" && strings.HasPrefix(c.id, query.Session) {
+			return fmt.Errorf("conversation %s is in box %s, not on this machine\n`agentbox attach %[2]s` returns to it", text.Line(query.Session), c.box)
 		}
 	}
-	notify(ui, "This project has no conversation %s on this machine. If it is in box %s, `agentbox attach %[2]s` returns there.",
-		text.Line(id), inBoxes[0].box)
-	return nil
+	if len(inBoxes) > 0 {
+		return fmt.Errorf("%w\nBox %s has a conversation of %s: `agentbox attach %[2]s` returns to it", failure, inBoxes[0].box, builtIn.Title)
+	}
+	if destroyed := lastSavedWith(ctx, b.host, project.Root, builtIn); destroyed != "" {
+		return fmt.Errorf("%w\nThe destroyed box %s had a conversation of %s: `agentbox restore %[2]s` makes it again", failure, destroyed, builtIn.Title)
+	}
+	return failure
 }
 
 // conversationsInBoxes lists the project's boxes in which the agent has had a conversation, the most recent first.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"agentbox/app/box"
 	"agentbox/fork"
@@ -24,15 +25,15 @@ type Started struct {
 	Headless *link.Command
 
 	host *box.Host
-	// userCommand is set if the user has written the agent's command, or some of its arguments.
-	userCommand bool
+	// mayRefuse is set if the user has written a command or options that the agent may refuse.
+	mayRefuse bool
 }
 
-// Detach says how the agent is doing, for a caller that leaves it in the background. If the user has written its
-// command or arguments, which it may refuse, Detach first waits until it has opened, and fails if it has failed.
+// Detach says how the agent is doing, for a caller that leaves it in the background. If the agent may refuse
+// its command line, Detach first waits until it has opened, and fails if it has failed.
 func (s *Started) Detach(ctx context.Context) (Result, error) {
 	name := s.Connection.Box.Name
-	if !s.userCommand {
+	if !s.mayRefuse {
 		return resultf("Started %s. Join it with `agentbox attach %s`.", s.Agent.Title, name), nil
 	}
 	health, err := s.Connection.Agent().AwaitOpen(ctx)
@@ -65,9 +66,14 @@ func (a *App) Start(ctx context.Context, ui UI, r Request, resume *fork.Query) (
 	if err := b.checkAgent(ctx); err != nil {
 		return nil, err
 	}
+	if resume.Session == "" {
+		if err := b.confirmLatest(ctx, *resume); err != nil {
+			return nil, err
+		}
+	}
 	conversation, err := b.exportFromHost(ctx, noQuestions{UI: ui}, *resume)
 	if err != nil {
-		return nil, err
+		return nil, b.nameBoxWith(ctx, *resume, err)
 	}
 	defer conversation.Close()
 	return b.createAndStart(ctx, conversation, nil)
@@ -135,8 +141,7 @@ func (b *builder) needsSession() bool { return !b.headless || b.request.Detach }
 // start closes c if it fails.
 func (b *builder) start(ctx context.Context, c *box.Connection) (started *Started, err error) {
 	run := *b.options.For
-	custom := run.Agent.Conversations == nil
-	started = &Started{Connection: c, Agent: run.Agent, host: b.host, userCommand: custom || len(b.request.Args) > 0}
+	started = &Started{Connection: c, Agent: run.Agent, host: b.host, mayRefuse: mayRefuse(run.Agent, b.request.Args)}
 	if b.needsSession() {
 		err = c.Agent().Start(ctx, run)
 	} else {
@@ -148,6 +153,18 @@ func (b *builder) start(ctx context.Context, c *box.Connection) (started *Starte
 		return nil, err
 	}
 	return started, nil
+}
+
+// mayRefuse reports whether an agent may refuse its command line. A built-in one takes any prompt.
+func mayRefuse(a agent.Agent, args []string) bool {
+	isCustom := a.Conversations == nil
+	if isCustom || len(args) == 0 {
+		return isCustom
+	}
+	prompt := args[len(args)-1]
+	before := args[:len(args)-1]
+	isOnlyPrompt := strings.Join(before, " ") == a.PromptFlag || len(before) == 1 && a.Headless(before)
+	return !isOnlyPrompt || strings.HasPrefix(prompt, "-")
 }
 
 // ResumeAgent resumes the agent of a box that has just been started, if the user had run it in a terminal.

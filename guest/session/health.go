@@ -19,7 +19,7 @@ import (
 const (
 	// openTimeout is how long a built-in agent may take to open or to fail. A custom agent may never show that it has
 	// opened, and so gets customOpenTimeout.
-	openTimeout       = 10 * time.Second
+	openTimeout       = 5 * time.Second
 	customOpenTimeout = time.Second
 	openInterval      = 100 * time.Millisecond
 	// openPolls is how often in a row an agent must look open. One that prints an error does so for a moment too.

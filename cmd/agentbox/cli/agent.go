@@ -42,9 +42,6 @@ func newAgent(con *console, a agent.Agent) *cobra.Command {
 		var resume *fork.Query
 		if *latest || *session != "" {
 			resume = &fork.Query{Agent: a.Name, Session: *session}
-			if err := app.CheckResume(ctx, con.app, con, request, *resume); err != nil {
-				return err
-			}
 		}
 		return launch(ctx, con, request.Detach, func() (*app.Started, error) { return con.app.Start(ctx, con, request, resume) })
 	})

@@ -38,8 +38,6 @@ type agentSyntax struct {
 	oneAnswer string
 	// commands are the subcommands that take a prompt.
 	commands []string
-	// promptFlag comes before a prompt, if the agent needs one there.
-	promptFlag []string
 }
 
 var agentSyntaxes = map[string]agentSyntax{
@@ -49,16 +47,15 @@ var agentSyntaxes = map[string]agentSyntax{
 		hasConfigFlag:  true,
 		hasImageFlag:   true,
 		hasProfileFlag: true,
-		defaults:       []string{"--dangerously-bypass-approvals-and-sandbox", "--yolo"},
+		defaults:       []string{"--dangerously-bypass-approvals-and-sandbox", "--yolo", "--full-auto"},
 		oneAnswer:      "exec",
 		commands:       []string{"exec", "e", "review"},
 	},
 	"opencode": {
-		resume:     []string{"-s", "--session"},
-		defaults:   []string{"--auto"},
-		oneAnswer:  "run",
-		commands:   []string{"run"},
-		promptFlag: []string{"--prompt"},
+		resume:    []string{"-s", "--session"},
+		defaults:  []string{"--auto"},
+		oneAnswer: "run",
+		commands:  []string{"run"},
 	},
 }
 

@@ -58,7 +58,7 @@ func (s *wordSorter) sortNext(k known) {
 		if box.CheckName(value) == nil && s.syntax.hasWorktreeFlag {
 			s.own = append(s.own, "--name", s.take())
 		}
-	case word == "--prompt" && s.syntax.promptFlag == nil:
+	case word == "--prompt" && s.agent.PromptFlag == "":
 	case !isPositional(word):
 		s.sortFlag(word)
 	case !makesBox && !s.hasBox && len(s.theirs) == 0 && k.box(word) != "":
@@ -135,7 +135,7 @@ func (s *wordSorter) agentsArguments() []string {
 	case len(s.theirs) == 0:
 		return nil
 	case !hasFlag && !slices.Contains(s.syntax.commands, s.theirs[0]):
-		return append(slices.Clone(s.syntax.promptFlag), strings.Join(s.theirs, " "))
+		return append(strings.Fields(s.agent.PromptFlag), strings.Join(s.theirs, " "))
 	}
 	return s.theirs
 }
