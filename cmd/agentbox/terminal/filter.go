@@ -106,9 +106,13 @@ func (f *filter) key(key string) command {
 	case plain == byte(f.prefix):
 		f.heldPrefix = ""
 		f.pass(key)
-	case f.heldPrefix != "" && (command(plain) == detach || f.hasQuestions && command(plain) == showQuestions):
+	// Ctrl may still be held from the prefix, and Ctrl+d would end the agent.
+	case f.heldPrefix != "" && (command(plain) == detach || command(plain) == detach&controlBits):
 		f.heldPrefix = ""
-		return command(plain)
+		return detach
+	case f.heldPrefix != "" && f.hasQuestions && command(plain) == showQuestions:
+		f.heldPrefix = ""
+		return showQuestions
 	default:
 		f.pass(key)
 	}

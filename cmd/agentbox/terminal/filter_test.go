@@ -58,6 +58,8 @@ func TestFilter(t *testing.T) {
 	}{
 		"plain keys":          {ctrlA, "d\x1b[Aé\x1bd\x1b", "d\x1b[Aé\x1bd\x1b", false},
 		"detach":              {ctrlA, "ls\x01d", "ls", true},
+		"ctrl still held":     {ctrlA, "\x04\x01\x04", "\x04", true},
+		"CSI u, ctrl held":    {ctrlA, "\x1b[97;5u\x1b[100;5u", "", true},
 		"prefix alone":        {ctrlA, "\x01", "", false},
 		"prefix twice":        {ctrlA, "\x01\x01d", "\x01d", false},
 		"another key":         {ctrlA, "\x01xd\x01D\x01\x1b[A\x01\x1b", "\x01xd\x01D\x01\x1b[A\x01\x1b", false},
