@@ -174,5 +174,5 @@ func (a *approvals) serveAnswer(w http.ResponseWriter, _ *http.Request, answer a
 
 func noSuchQuestion(id string) error {
 	return fmt.Errorf("no question %q is waiting: it may have been answered or have timed out\n"+
-		"Give the ID that `agentbox approvals` shows for it, not the name of its box", id)
+		"`agentbox approvals` lists the waiting ones with their IDs", id)
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -45,6 +46,9 @@ func correctFlag(l line, _ known) suggestion {
 		case isPositional(words[i]):
 		case flag == nil && l.is("shell") && slices.Contains(terminalFlags, words[i]):
 			return suggestion{args: l.replacing(i)}
+		case flag == nil && (words[i] == "-y" || words[i] == "--yes"):
+			note := fmt.Sprintf("`%s` needs no %s: leave it out.", l.cmd.CommandPath(), words[i])
+			return suggestion{note: note, args: l.replacing(i)}
 		case flag == nil:
 			if meant := intendedFlag(l, words[i], 2); meant != "" {
 				return suggestion{args: l.replacing(i, meant)}
@@ -128,6 +132,8 @@ func correctArguments(l line, k known) suggestion {
 		return suggestion{args: joinedAfter(l, positions)}
 	case l.is("create") && len(positions) == 1:
 		return suggestion{args: l.replacing(at, nameOrFolderFlag(word), word)}
+	case l.is("deny") && len(positions) > 1:
+		return suggestion{args: joinedAfter(l, positions[1:], "--reason")}
 	case l.is("checkpoint create") && len(positions) == 2:
 		return suggestion{args: l.replacing(positions[1], "--name", l.words[positions[1]])}
 	case l.is("ls") && k.box(word) != "":
