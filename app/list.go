@@ -32,6 +32,8 @@ type BoxInfo struct {
 	Place string `json:"place,omitempty"`
 	// Idle is set if the box was paused or stopped because it was idle.
 	Idle bool `json:"idle,omitempty"`
+	// AgentFailure is "exited" or "out of memory" while the agent's process is gone because it has failed.
+	AgentFailure string `json:"agentFailure,omitempty"`
 	// Waiting is set only by a listing and a status.
 	Waiting
 }
@@ -44,6 +46,7 @@ func Describe(b store.Box) BoxInfo {
 	}
 	if b.Agent != nil {
 		info.Agent = b.Agent.Name
+		info.AgentFailure = string(b.Turn.ProcessFailure)
 	}
 	return info
 }

@@ -46,9 +46,11 @@ func TestAnAgentCannotSuspendItselfOrDieUnnoticed(t *testing.T) {
 	want.Equal(t, agentStatusOf(app, "x").AgentRunning, false)
 	app.Agentbox("agent", "wait-for", "failed", "x")
 	expect(t, app.Agentbox("inbox"), "error: no such option")
+	expect(t, app.Agentbox("ls"), "broken (exited)")
 
 	user := app.Terminal("agentbox", "agent", "start", "sh", "x")
 	user.Await("opened")
+	awaitSh(t, app, "agentbox ls | grep -E ' sh +[0-9]'")
 	user.Press("C-z")
 	user.Await("continued-2")
 	// The whole group, the agent alone, and only a process below it. Ctrl+S comes first.
@@ -68,6 +70,7 @@ func TestAnAgentCannotSuspendItselfOrDieUnnoticed(t *testing.T) {
 	user.Await("sh was killed by SIGKILL")
 	user.Press("Enter")
 	user.Await("sh has ended")
+	awaitSh(t, app, "agentbox ls | grep -F 'sh (exited)'")
 }
 
 func TestAnAgentThatIsKilledForMemorySaysSo(t *testing.T) {
@@ -95,6 +98,7 @@ func TestAnAgentThatIsKilledForMemorySaysSo(t *testing.T) {
 	expect(t, app.Agentbox("status", "x"), said...)
 	app.Agentbox("agent", "wait-for", "failed", "x")
 	expect(t, app.Agentbox("inbox"), said[:2]...)
+	expect(t, app.Agentbox("ls"), "sh (out of memory)")
 
 	app.TryAgentbox("agent", "start", "sh", "x", "--prompt", "exec "+allocate).Fails(137, said...)
 	app.TryAgentbox("agent", "start", "sh", "x", "--prompt", "kill -KILL $$").Fails(137)

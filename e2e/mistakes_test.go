@@ -54,6 +54,11 @@ func TestMistakesLeadToTheBox(t *testing.T) {
 	terminal.Await("Box first has a newer conversation")
 	terminal.Enter("n")
 	terminal.Await("no box was made")
+
+	// An id that the host has in another project is taken from there, though a box has it too.
+	app.Sh("mv ~/.claude/projects/* ~/.claude/projects/-elsewhere")
+	app.Agentbox("local", "claude", "-y", "-d", "-n", "second", "--resume", id)
+	app.Agentbox("destroy", "-y", "--discard", "second")
 	app.Sh("rm -r ~/.claude/projects")
 
 	app.Agentbox("stop", "first")
@@ -62,6 +67,7 @@ func TestMistakesLeadToTheBox(t *testing.T) {
 	want.Equal(t, w.Box("first").Status().State, "stopped")
 
 	app.Agentbox("destroy", "-y", "first")
+	expect(t, app.Sh("agentbox ls 2>&1"), "`agentbox ls --saved`")
 	app.TryAgentbox("claude", "-c").Fails(1, "`agentbox restore first`")
 	want.Equal(t, app.Sh("agentbox __completeNoDesc restore '' | head -1"), "first")
 }

@@ -18,12 +18,13 @@ func SyncTurn(ctx context.Context, h *Host, id string, client *link.Client) (sto
 	if err != nil {
 		return store.Box{}, err
 	}
+	turn = turn.Clipped()
 	box, err := h.Store.Get(id)
-	if err != nil || turn.Serial <= box.Turn.Serial {
+	isNew := turn.Serial > box.Turn.Serial
+	if err != nil || !isNew && turn.ProcessFailure == box.Turn.ProcessFailure {
 		return box, err
 	}
-	turn = turn.Clipped()
-	if turn.State != guestapi.Working {
+	if isNew && turn.State != guestapi.Working {
 		if _, err := work.Land(ctx, h.Lander(), id, client); err != nil {
 			return box, err
 		}
@@ -31,6 +32,8 @@ func SyncTurn(ctx context.Context, h *Host, id string, client *link.Client) (sto
 	return h.Store.Update(ctx, id, func(box *store.Box) {
 		if turn.Serial > box.Turn.Serial {
 			box.Turn = store.Turn{Turn: turn, Since: time.Now()}
+		} else if turn.Serial == box.Turn.Serial {
+			box.Turn.ProcessFailure = turn.ProcessFailure
 		}
 	})
 }

@@ -71,7 +71,7 @@ func (t *Tracker) handleExit(_ context.Context, e exitEvent) (none link.None, _ 
 	if !t.isAgent(e) {
 		return none, nil
 	}
-	t.Exit = new(e.exit())
+	t.setExit(new(e.exit()))
 	turn := t.afterExit(e, os.Getenv(boxNameVariable))
 	if e.Headless {
 		t.Headless = headlessRun{}
@@ -88,6 +88,25 @@ func (t *Tracker) handleExit(_ context.Context, e exitEvent) (none link.None, _ 
 	}
 	t.set(turn)
 	return none, nil
+}
+
+// setExit records how the agent has ended, or nil once it has started. The caller holds the lock, and saves the record.
+func (t *Tracker) setExit(exit *guestapi.Exit) {
+	if processFailure(exit) != processFailure(t.Exit) {
+		go t.changed()
+	}
+	t.Exit = exit
+}
+
+// processFailure is empty for an agent that has not exited, has succeeded, or was ended with Ctrl+C.
+func processFailure(exit *guestapi.Exit) guestapi.ProcessFailure {
+	switch {
+	case exit == nil, exit.Code == 0, exit.Code == interruptedCode:
+		return ""
+	case exit.OutOfMemory:
+		return guestapi.OutOfMemory
+	}
+	return guestapi.Exited
 }
 
 func (t *Tracker) handleMachineKilled(ctx context.Context, none link.None) (link.None, error) {

@@ -54,7 +54,7 @@ func (t *Tracker) handleHeadless(_ context.Context, run headlessRun) (none link.
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.Headless = run
-	t.Exit = nil
+	t.setExit(nil)
 	t.save()
 	return none, nil
 }

@@ -73,7 +73,11 @@ func NewTracker(ops link.Ops, changed func()) *Tracker {
 func (t *Tracker) current() guestapi.Turn {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.Turn
+	turn := t.Turn
+	if !t.alive() {
+		turn.ProcessFailure = processFailure(t.Exit)
+	}
+	return turn
 }
 
 func (t *Tracker) alive() bool { return t.StartTime != "" && proc.StartTime(t.PID) == t.StartTime }
@@ -105,7 +109,7 @@ func (t *Tracker) agentStarted(name string, pid int, opening guestapi.AgentStart
 	}
 	t.Agent = name
 	t.Conversation = ""
-	t.Exit = nil
+	t.setExit(nil)
 	t.PID = pid
 	t.StartTime = proc.StartTime(pid)
 	if opening.Prompted {

@@ -46,6 +46,15 @@ const (
 	QuestionDialog   Dialog = "question"
 )
 
+// ProcessFailure is how an agent's process has failed.
+type ProcessFailure string
+
+// The kinds of failure.
+const (
+	Exited      ProcessFailure = "exited"
+	OutOfMemory ProcessFailure = "out of memory"
+)
+
 // Turn is an agent's state, as its hooks have reported it.
 type Turn struct {
 	// Serial grows with each change.
@@ -57,19 +66,24 @@ type Turn struct {
 	Dialog   Dialog `json:"dialog,omitempty"`
 	// Message is the id of the last message that was delivered to the agent.
 	Message string `json:"message,omitempty"`
+	// ProcessFailure is set until the agent starts again. It does not change Serial, since it may follow the end of a turn.
+	ProcessFailure ProcessFailure `json:"processFailure,omitempty"`
 }
 
 // UnderWay reports whether the agent is working, or waits at a dialog.
 func (t Turn) UnderWay() bool { return t.State == Working || t.Dialog != "" }
 
-// Clipped truncates the turn's texts to their limits, and resets an unknown state or dialog. It keeps both ends of a
-// long result, since a question comes last.
+// Clipped truncates the turn's texts to their limits, and resets an unknown state, dialog or failure. It keeps both
+// ends of a long result, since a question comes last.
 func (t Turn) Clipped() Turn {
 	t.Result = clip(t.Result, MaxResult)
 	t.Question = clip(t.Question, MaxQuestion)
 	t.Message = clip(t.Message, 64)
 	if t.Dialog != PermissionDialog && t.Dialog != QuestionDialog {
 		t.Dialog = ""
+	}
+	if t.ProcessFailure != Exited && t.ProcessFailure != OutOfMemory {
+		t.ProcessFailure = ""
 	}
 	switch t.State {
 	case Working, NeedsYou, Finished, TurnFailed:

@@ -30,7 +30,11 @@ func newList(con *console) *cobra.Command {
 		}
 		reduceGC()
 		return con.app.List(ctx, con, *global, func(boxes []app.BoxInfo, elsewhere int) error {
-			err := boxesTable(*global, elsewhere).print(con, boxes)
+			listing := boxesTable(*global)
+			if len(boxes) == 0 && !con.asJSON {
+				listing.ifEmpty = explainNoBoxes(ctx, con, *global, elsewhere)
+			}
+			err := listing.print(con, boxes)
 			if err == nil && !con.asJSON {
 				printRequests(con, boxes)
 			}
@@ -42,11 +46,22 @@ func newList(con *console) *cobra.Command {
 // reduceGC speeds up a short command that reads every record, which would otherwise spend much of its time collecting garbage.
 func reduceGC() { debug.SetGCPercent(800) }
 
-func boxesTable(global bool, elsewhere int) table[app.BoxInfo] {
-	ifEmpty := "No boxes yet. `agentbox claude` makes one."
+// explainNoBoxes takes the place of an empty list.
+func explainNoBoxes(ctx context.Context, con *console, global bool, elsewhere int) string {
 	if elsewhere > 0 {
-		ifEmpty = fmt.Sprintf("No boxes in this project. `agentbox ls -g` lists %s elsewhere.", text.Count(elsewhere, "other"))
+		return fmt.Sprintf("No boxes in this project. `agentbox ls -g` lists %s elsewhere.", text.Count(elsewhere, "other"))
 	}
+	if saved, _ := con.app.ListSaved(ctx, con, global); len(saved) > 0 {
+		command := "agentbox ls --saved"
+		if global {
+			command += " -g"
+		}
+		return fmt.Sprintf("No boxes. `agentbox claude` makes one, and `%s` lists %s.", command, text.Count(len(saved), "destroyed one"))
+	}
+	return "No boxes yet. `agentbox claude` makes one."
+}
+
+func boxesTable(global bool) table[app.BoxInfo] {
 	return table[app.BoxInfo]{
 		header: withProject(global, "PROJECT", "#", "NAME", "STATE", "PROVIDER", "AGENT", "AGE", "BRANCH"),
 		row: func(b app.BoxInfo) []string {
@@ -54,8 +69,11 @@ func boxesTable(global bool, elsewhere int) table[app.BoxInfo] {
 			if b.Index > 0 {
 				index = strconv.Itoa(b.Index)
 			}
-			return withProject(global, b.Project, index, b.Name, b.State, b.Where(), cmp.Or(b.Agent, "-"), text.Age(b.Created), cmp.Or(b.Branch, "-"))
+			agent := cmp.Or(b.Agent, "-")
+			if b.AgentFailure != "" {
+				agent += " (" + b.AgentFailure + ")"
+			}
+			return withProject(global, b.Project, index, b.Name, b.State, b.Where(), agent, text.Age(b.Created), cmp.Or(b.Branch, "-"))
 		},
-		ifEmpty: ifEmpty,
 	}
 }

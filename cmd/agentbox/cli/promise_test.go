@@ -27,6 +27,7 @@ func TestPromises(t *testing.T) {
 		"json ls": app.BoxInfo{}, "json prune": box.Orphan{}, "json relay": app.RelayStatus{}, "json run": app.RunResult{}, "json services": guestapi.Unit{},
 		"json status": statusView{}, "json status --tasks": queue.Step{}, "json top": loadView{}, "json transcript": agent.Entry{},
 		"json usage": app.Tally{}, "json validate": validation{}, "json ls --saved": savedView{},
+		"json uninstall": box.Installed{}, "json doctor --report": doctor.Section{},
 	})
 	for _, key := range schema.SettingKeys() {
 		present = append(present, "setting "+key)
