@@ -35,6 +35,8 @@ type remoteHelper struct {
 	leases  map[string]string
 	// wantsFormat is set when git has asked for the remote's hash function.
 	wantsFormat bool
+	// listed is the remote's refs as `git ls-remote` prints them, once git has asked for them in order to push.
+	listed string
 }
 
 // RemoteHelperName is the program that git runs for a remote with `vcs = agentbox`.
@@ -176,10 +178,11 @@ func (h *remoteHelper) listForPush(ctx context.Context) error {
 	if _, err := h.callRelay(ctx, guestapi.GitList, nil, &listing); err != nil {
 		return err
 	}
-	if id, _, _ := strings.Cut(listing.String(), "\t"); h.wantsFormat && len(id) == 64 {
+	h.listed = listing.String()
+	if id, _, _ := strings.Cut(h.listed, "\t"); h.wantsFormat && len(id) == 64 {
 		fmt.Fprintln(h.out, ":object-format sha256")
 	}
-	_, err := fmt.Fprintln(h.out, strings.ReplaceAll(listing.String(), "\t", " "))
+	_, err := fmt.Fprintln(h.out, strings.ReplaceAll(h.listed, "\t", " "))
 	return err
 }
 

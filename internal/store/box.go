@@ -142,6 +142,8 @@ type Repo struct {
 	CommonDir string `json:"commonDir"`
 	// Replaced is set while another repository is at these paths, which must get nothing of the box's.
 	Replaced bool `json:"replaced,omitempty"`
+	// CheckoutLost is set if this is not the checkout that was teleported, so that it lacks the uncommitted work in Base.
+	CheckoutLost bool `json:"checkoutLost,omitempty"`
 	// Plain marks a folder with no git of its own. GitDir is then one that agentbox keeps for it.
 	Plain bool `json:"plain,omitempty"`
 
