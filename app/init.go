@@ -30,7 +30,7 @@ func (a *App) Init(ctx context.Context, ui UI, r Request, replace bool) error {
 		return err
 	}
 	facts.hasFile = ondisk.Exists(file)
-	resumable := facts.canResume() && facts.boxLives && !r.Yes && ui.CanAsk()
+	resumable := facts.canResume() && facts.hasBox() && !r.Yes && ui.CanAsk()
 	if facts.hasFile && !replace && !resumable {
 		return fmt.Errorf("%s exists already: pass --force to replace it", file)
 	}

@@ -39,11 +39,21 @@ type wizardBox interface {
 	checkpoint(ctx context.Context) error
 }
 
+// agentProgress is how far the agent of a resumed wizard has come.
+type agentProgress int
+
+const (
+	// agentStopped has never started, has failed, or was ended in the middle of its work.
+	agentStopped agentProgress = iota
+	// agentBusy is working, or has asked a question.
+	agentBusy
+	agentFinished
+)
+
 // wizardAgent is the agent that finishes the draft.
 type wizardAgent interface {
 	title() string
-	// isWaiting reports whether it is in the middle of its work, or has asked a question.
-	isWaiting(ctx context.Context) (bool, error)
+	progress(ctx context.Context) (agentProgress, error)
 	// consult sends it a message, unless that is empty, and shows its screen until it is done.
 	consult(ctx context.Context, message string) (problem string, err error)
 }
@@ -57,6 +67,8 @@ type setupWizard struct {
 	draft  []byte
 	// force replaces the checkout's agentbox.yaml without asking.
 	force bool
+	// withheld are the env files that the user has kept from the project's boxes.
+	withheld []string
 
 	box wizardBox
 	// agent is nil if none can run, and noAgent then says why.
@@ -71,7 +83,7 @@ func (w *setupWizard) run(ctx context.Context) error {
 		if err != nil {
 			return err
 		} else if !kept {
-			notify(w.ui, "%s stays in box %s, and new boxes do not get it. `agentbox init` offers it again.", schema.FileName, w.box.name())
+			notify(w.ui, "%s stays in box %s, and new boxes do not get it. `agentbox download config %[2]s` copies it.", schema.FileName, w.box.name())
 			return w.update(func(r *store.Wizard) { r.Declined = true })
 		}
 	}
@@ -106,10 +118,15 @@ func (w *setupWizard) firstRound(ctx context.Context) (round wizardRound, err er
 		}
 		return wizardRound{consult: w.agent != nil, message: wizard.Prompt}, w.reach(store.WizardDrafted)
 	}
-	if w.agent != nil && w.record.OwnsAgent {
-		round.consult, err = w.agent.isWaiting(ctx)
+	if w.agent == nil {
+		return round, nil
 	}
-	return round, err
+	progress, err := w.agent.progress(ctx)
+	if err != nil || progress != agentStopped {
+		return wizardRound{consult: progress == agentBusy}, err
+	}
+	yes, err := offer(ctx, w.ui, "Have "+w.agent.title()+" finish "+schema.FileName+"?", "If not, the file is checked as it is.")
+	return wizardRound{consult: yes, message: wizard.Prompt}, err
 }
 
 // finishAndKeep repeats rounds until the file works and the user has decided about it, or the user gives up.
@@ -158,7 +175,7 @@ func (w *setupWizard) attempt(ctx context.Context, round wizardRound) (file []by
 	}
 	_, inFile, err := w.box.check(ctx, afterFailureTimeout)
 	if inFile == "" {
-		inFile = "The draft itself runs, so `agentbox init` on the host would offer it as it is."
+		inFile = "The draft itself runs, and `agentbox init` on the host can offer it as it is."
 	}
 	return nil, problem + "\n" + inFile, err
 }
@@ -166,6 +183,9 @@ func (w *setupWizard) attempt(ctx context.Context, round wizardRound) (file []by
 // offerToGoOn shows a problem, and returns nil if the agent is to work on it.
 func (w *setupWizard) offerToGoOn(ctx context.Context, problem string) error {
 	notify(w.ui, "\nThe set-up has failed:\n%s\n", problem)
+	if len(w.withheld) > 0 {
+		notify(w.ui, "The box does not have %s. If it needs that, run `agentbox init --env` in another terminal.", text.Some(w.withheld, 5))
+	}
 	if w.agent == nil {
 		notify(w.ui, "No agent can work on it: %s\nTo fix it yourself, edit %s in `agentbox shell %s`.", w.noAgent, schema.FileName, w.box.name())
 		return errDraftFails

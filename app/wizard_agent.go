@@ -66,15 +66,23 @@ type liveWizardAgent struct {
 
 func (l *liveWizardAgent) title() string { return l.run.Agent.Title }
 
-func (l *liveWizardAgent) isWaiting(ctx context.Context) (bool, error) {
-	running, err := l.conn.Agent().Sessions(ctx)
-	if err != nil || l.conn.Box.Agent == nil || !slices.Contains(running, l.run.Agent.Name) {
-		return false, err
+func (l *liveWizardAgent) progress(ctx context.Context) (agentProgress, error) {
+	if l.conn.Box.Agent == nil {
+		return agentStopped, nil
 	}
-	if err := l.conn.Agent().SyncTurn(ctx); err != nil || !isDone(l.conn.Box.Turn.Turn) {
-		return true, err
+	sessions, err := l.conn.Agent().Sessions(ctx)
+	if err := cmp.Or(err, l.conn.Agent().SyncTurn(ctx)); err != nil {
+		return agentStopped, err
 	}
-	return l.conn.Agent().HasOpenQuestion(ctx)
+	hasQuestion, err := l.conn.Agent().HasOpenQuestion(ctx)
+	turn := l.conn.Box.Turn.Turn
+	switch {
+	case isDone(turn) && !hasQuestion && turn.State == guestapi.Finished && turn.Result != "":
+		return agentFinished, err
+	case slices.Contains(sessions, l.run.Agent.Name) && (hasQuestion || !isDone(turn)):
+		return agentBusy, err
+	}
+	return agentStopped, err
 }
 
 // isDone reports whether the agent has nothing more to do, and nothing to ask.

@@ -108,7 +108,7 @@ func (w *wizardLaunch) offerResume(ctx context.Context, facts wizardFacts, livin
 	case !yes:
 		noteNoTasks(w.ui, facts)
 		return false, w.update(func(r *store.Wizard) { r.Declined = true })
-	case !facts.boxLives:
+	case !facts.hasBox():
 		return true, nil
 	}
 	w.resumed, err = w.host.ConnectToStart(ctx, living)
@@ -132,7 +132,7 @@ func describeWizard(run *box.Run) string {
 
 func describeResume(facts wizardFacts, living store.Box) string {
 	switch {
-	case !facts.boxLives:
+	case !facts.hasBox():
 		return "The wizard did not finish. It starts again in this new box."
 	case facts.startsOver():
 		return "The wizard did not finish. It goes on in box " + living.Name + ".\nIf not, it starts again in a new box."

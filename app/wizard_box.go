@@ -129,7 +129,7 @@ func (l *liveWizardBox) keepProjectFile(ctx context.Context, shown []byte, force
 		}
 		return len(changes) > 0, nil
 	}
-	options := work.DownloadOptions{Only: IsProjectFile, List: isShown, Force: force, Final: true, Ignored: l.conn.Files().Ignored}
+	options := work.DownloadOptions{Only: IsProjectFile, List: isShown, Force: force, Ignored: l.conn.Files().Ignored}
 	if err := l.download(ctx, options); err != nil {
 		return false, err
 	}
@@ -181,5 +181,10 @@ func (l *liveWizardBox) download(ctx context.Context, options work.DownloadOptio
 }
 
 func (l *liveWizardBox) checkpoint(ctx context.Context) error {
-	return Checkpoint(ctx, l.ui, l.conn, box.CheckpointOptions{Name: wizardCheckpoint, Replace: true, SetDefault: true})
+	notify(l.ui, "Taking a checkpoint of %s.", l.name())
+	_, err := l.conn.Checkpoint(ctx, box.CheckpointOptions{Name: wizardCheckpoint, Replace: true, SetDefault: true})
+	if err == nil {
+		notify(l.ui, "New boxes of this project start from checkpoint %s.", wizardCheckpoint)
+	}
+	return err
 }

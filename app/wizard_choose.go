@@ -26,10 +26,14 @@ type wizardFacts struct {
 	hasFile         bool
 	// checkpoint is the one that the user has named, or else the default.
 	checkpoint string
-	// unfinished is the record of a wizard that has not finished, if there is one. boxLives is about its box.
+	// unfinished is the record of a wizard that has not finished, if there is one.
 	unfinished *store.Wizard
-	boxLives   bool
+	// boxLives is set if its box exists, and boxInUse if the user's own agent has started there since.
+	boxLives, boxInUse bool
 }
+
+// hasBox reports whether an unfinished wizard can go on in its box. It leaves one alone that the user works in.
+func (f wizardFacts) hasBox() bool { return f.boxLives && !f.boxInUse }
 
 // canResume reports whether an unfinished wizard still has something to do.
 func (f wizardFacts) canResume() bool {
@@ -37,8 +41,8 @@ func (f wizardFacts) canResume() bool {
 	case f.unfinished == nil:
 		return false
 	case f.unfinished.Step == store.WizardCopied:
-		return f.boxLives && f.hasFile
-	case f.unfinished.Step == store.WizardCopying && f.boxLives:
+		return f.hasBox() && f.hasFile
+	case f.unfinished.Step == store.WizardCopying && f.hasBox():
 		return true
 	}
 	return !f.hasFile || f.unfinished.Replace
@@ -56,7 +60,7 @@ func (f wizardFacts) startsOver() bool { return f.init && (f.force || !f.hasFile
 
 func chooseWizardAction(f wizardFacts) wizardAction {
 	switch {
-	case f.init && f.canResume() && f.boxLives:
+	case f.init && f.canResume() && f.hasBox():
 		return offerResume
 	case f.init:
 		return startWizard
@@ -78,6 +82,7 @@ func readWizard(host *box.Host, root string) (facts wizardFacts, living store.Bo
 	facts.unfinished = &record
 	if living, err := host.Store.Get(record.Box); err == nil {
 		facts.boxLives = slices.Contains([]store.State{store.Running, store.Paused, store.Stopped}, living.State)
+		facts.boxInUse = living.Agent != nil && !record.OwnsAgent
 		return facts, living, nil
 	}
 	return facts, store.Box{}, nil

@@ -42,8 +42,7 @@ func (w *wizardLaunch) create(ctx context.Context) (c *box.Connection, err error
 
 // fitsResumed reports whether a resumed wizard's box is what this launch would have made.
 func (w *wizardLaunch) fitsResumed(ctx context.Context) bool {
-	inUse := w.resumed.Box.Agent != nil && !w.record.OwnsAgent
-	if inUse || w.record.Launch != w.launchDigest() {
+	if w.record.Launch != w.launchDigest() {
 		return false
 	}
 	sameFiles := w.record.Checkout != "" && w.record.Checkout == checkoutDigest(ctx, w.builder.options.Project.Root)
@@ -61,6 +60,9 @@ func (w *wizardLaunch) runIn(ctx context.Context, c *box.Connection, delivered b
 		return err
 	}
 	w.box = &liveWizardBox{host: w.host, ui: w.ui, conn: c}
+	if !w.builder.request.WithEnv {
+		w.withheld = w.builder.options.Project.EnvAnswers.EnvFilesDeclined
+	}
 	if err := w.useAgentOf(c); err != nil {
 		return err
 	}
@@ -69,7 +71,7 @@ func (w *wizardLaunch) runIn(ctx context.Context, c *box.Connection, delivered b
 		return failure
 	}
 	if failure != nil {
-		notify(w.ui, "The project is not set up, so new boxes get no tasks or services. `agentbox init` resumes the wizard in box %s.", c.Box.Name)
+		notify(w.ui, "The project is not set up, so new boxes get no tasks or services. `agentbox init` tries again.")
 	}
 	ownAgentFollows := delivered && w.builder.options.For != nil
 	if !w.record.OwnsAgent || failure != nil && !ownAgentFollows {

@@ -78,11 +78,11 @@ func (g *wizardGame) Ask(_ context.Context, question Question) (Answer, error) {
 	return Answer{Yes: choice == 0, Picked: []int{choice}}, nil
 }
 
-func (g *wizardGame) name() string                            { return "first" }
-func (g *wizardGame) title() string                           { return "Agent" }
-func (g *wizardGame) putDraft(context.Context, []byte) error  { return nil }
-func (g *wizardGame) openPreview(context.Context) error       { return nil }
-func (g *wizardGame) isWaiting(context.Context) (bool, error) { return false, nil }
+func (g *wizardGame) name() string                                  { return "first" }
+func (g *wizardGame) title() string                                 { return "Agent" }
+func (g *wizardGame) putDraft(context.Context, []byte) error        { return nil }
+func (g *wizardGame) openPreview(context.Context) error             { return nil }
+func (*wizardGame) progress(context.Context) (agentProgress, error) { return agentStopped, nil }
 
 func (g *wizardGame) consult(context.Context, string) (string, error) {
 	switch g.choices.among(3) {
@@ -173,6 +173,15 @@ func TestNoMixOfAnswersLeavesALaterBoxSilentlyWithoutTasks(t *testing.T) {
 	}
 }
 
+func TestAResumedWizardOffersAnAgentThatHasNotFinished(t *testing.T) {
+	user := answering(Answer{Yes: true})
+	w := &setupWizard{ui: user, agent: &wizardGame{}, record: store.Wizard{Step: store.WizardDrafted}}
+	round, err := w.firstRound(t.Context())
+	want.OK(t, err)
+	want.Equal(t, user.asked[0].Text, "Have Agent finish agentbox.yaml?")
+	want.Equal(t, round.consult && round.message != "", true)
+}
+
 func TestWhenTheWizardRuns(t *testing.T) {
 	begun := &store.Wizard{Step: store.WizardDrafted}
 	copied := &store.Wizard{Step: store.WizardCopied}
@@ -194,6 +203,7 @@ func TestWhenTheWizardRuns(t *testing.T) {
 		"the copied file has been moved": {facts: wizardFacts{attended: true, asked: true, unfinished: copied, boxLives: true}, action: skipWizard},
 		"declined":                       {facts: wizardFacts{attended: true, asked: true, unfinished: declined, boxLives: true}, action: skipWizard},
 		"init after a no":                {facts: wizardFacts{init: true, unfinished: declined, boxLives: true}, action: offerResume},
+		"init with the box in use":       {facts: wizardFacts{init: true, unfinished: begun, boxLives: true, boxInUse: true}, action: startWizard},
 		"init with the box gone":         {facts: wizardFacts{init: true, unfinished: begun}, action: startWizard},
 	} {
 		t.Run(name, func(t *testing.T) { want.Equal(t, chooseWizardAction(c.facts), c.action) })

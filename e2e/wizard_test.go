@@ -67,8 +67,14 @@ func TestWizardSetsUpANodeProject(t *testing.T) {
 			t.Errorf("the second box has %q", got)
 		}
 
-		// The user edits the file and commits it. The box's copy is in nobody's way, until it is edited too.
+		// The file is the box's work for as long as the checkout lacks it.
 		first := w.Box("first")
+		app.Agentbox("undo", "-y")
+		first.Sh("git pull -q")
+		expect(t, app.Agentbox("diff", "first"), "port: 4567")
+		app.Agentbox("apply", "first")
+
+		// The user edits the file and commits it. The box's copy is in nobody's way, unless it is edited too.
 		app.Sh("sed -i '1s/.*/# Ours/' agentbox.yaml; git add -A; git commit -qm set-up; git push -q")
 		app.Agentbox("apply", "first")
 		app.Agentbox("merge", "first")
@@ -79,6 +85,8 @@ func TestWizardSetsUpANodeProject(t *testing.T) {
 		app.Agentbox("apply", "first")
 		want.Equal(t, app.Sh("sed -n '1p;$p' agentbox.yaml"), "# Ours\n# later")
 		want.Equal(t, first.Sh("cp /tmp/copied agentbox.yaml; git pull -q; git status --short; head -1 agentbox.yaml"), "# Ours")
+		app.Sh("git checkout -q agentbox.yaml; agentbox apply first")
+		want.Equal(t, app.Sh("git status --short; agentbox diff first"), "")
 	})
 }
 
@@ -119,12 +127,16 @@ func TestTheWizardShowsAFailureAndGoesOnWithTheAgent(t *testing.T) {
 		`sh echo 'tasks: {install: {command: "touch made.lock"}}' >agentbox.yaml; git add agentbox.yaml; git commit -qm set-up`, "say Mended.")
 	model.On("sqlite", `sh echo 'tasks: {install: {command: "echo no disk $((6*7)); exit 3"}}' >agentbox.yaml`, "say Done.")
 
+	app.Sh("echo .env >>.git/info/exclude; echo A=1 >.env")
 	term := wizardTerminal(app, "init -n first --provider local")
+	term.Await("Which env files")
+	term.Press("Enter")
+	accept(term, "Nothing is ticked")
 	term.Await("Which database?")
 	app.Agentbox("agent", "wait-for")
 	reply(term, "sqlite")
 	term.Await("Go on with Codex?")
-	expect(t, term.Screen(), "The set-up has failed", "task install failed", "no disk 42")
+	expect(t, term.Screen(), "The set-up has failed", "task install failed", "no disk 42", "does not have .env")
 	term.Press("n")
 	term.Await("exit-1")
 	want.Equal(t, app.Sh("git status --short; agentbox checkpoint ls --json"), "[]")
@@ -137,8 +149,8 @@ func TestTheWizardShowsAFailureAndGoesOnWithTheAgent(t *testing.T) {
 	term.Await("exit-0")
 	want.Equal(t, len(w.Boxes()), 1)
 
-	// The agent's commit is not in the way of the user's, and the task's file comes only on request.
-	want.Equal(t, w.Box("first").Sh("git status --short; git log --format=%s --grep set-up"), "?? made.lock")
+	// The agent's commit stays, and the task's file comes only on request.
+	want.Equal(t, w.Box("first").Sh("git status --short; git log -1 --format=%s"), "?? made.lock\nset-up")
 	want.Equal(t, app.Sh("git status --short"), "?? agentbox.yaml")
 	app.Agentbox("apply", "first")
 	want.Equal(t, app.Sh("git status --short"), "?? agentbox.yaml\n?? made.lock")

@@ -13,7 +13,6 @@ import (
 	"agentbox/guest/internal/files"
 	"agentbox/guest/internal/proc"
 	"agentbox/guest/supervisor"
-	"agentbox/guest/workspace"
 	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
 	"agentbox/schema"
@@ -26,20 +25,16 @@ const (
 	staleNotice = schema.FileName + " has changed since it was applied: run `agentbox-ctl reload` in the box"
 )
 
-// checkout is enough of the workspace to run git in it.
-var checkout = workspace.Workspace{Dir: link.Workspace, StateDir: link.StateDir}
-
 // services runs the supervisor on the workspace's agentbox.yaml.
 type services struct {
 	*supervisor.Supervisor
-	copied *workspace.CopiedFile
 	// reloading serialises reloads, so that an older version of the file is never applied after a newer one.
 	reloading sync.Mutex
 }
 
 // supervise adds the supervisor's operations to ops, and starts the units if the workspace is already filled.
 func supervise(ops link.Ops) *services {
-	s := &services{copied: workspace.ServeCopiedFile(checkout, ops), Supervisor: supervisor.New(supervisor.Config{
+	s := &services{Supervisor: supervisor.New(supervisor.Config{
 		Workspace: link.Workspace, LogDir: link.LogDir, MarkerDir: files.TaskMarkers, BootDir: link.RunDir + "/tasks",
 	})}
 	guestapi.Reload.Handle(ops, func(context.Context, link.None) (guestapi.Reloaded, error) { return s.reload() })
@@ -65,8 +60,6 @@ func supervise(ops link.Ops) *services {
 func (s *services) reload() (guestapi.Reloaded, error) {
 	s.reloading.Lock()
 	defer s.reloading.Unlock()
-	// A reload follows each boot and each restore.
-	s.copied.Refresh(context.Background())
 	file, err := schema.Load(link.Workspace)
 	if err != nil {
 		return guestapi.Reloaded{}, err

@@ -43,10 +43,7 @@ func supplyProjectFile(ctx context.Context, connection, cloneOf *Connection) err
 	} else if err != nil {
 		return err
 	}
-	if err := connection.Files().PutProjectFile(ctx, content); err != nil {
-		return err
-	}
-	return connection.Services().MarkCopied(ctx, content)
+	return connection.Files().PutProjectFile(ctx, content)
 }
 
 // ignoredProjectFile reads the agentbox.yaml of the box that is cloned, or else the host's if git ignores it.

@@ -33,18 +33,13 @@ func (s Services) RefuseLink(ctx context.Context) error {
 	return s.conn.run(ctx, link.Command{Args: []string{"bash", "-c", script, projectFile}}, nil, nil)
 }
 
-// MarkCopied stops counting agentbox.yaml as the box's work while it has the content that the host has. A pull can then replace it.
+// MarkCopied records that the host has this agentbox.yaml, so that a pull in the box can replace it with the user's commit.
 func (s Services) MarkCopied(ctx context.Context, content []byte) error {
-	top := s.conn.Box.Repos[0]
-	if top.Plain {
+	if s.conn.Box.Repos[0].Plain {
 		return nil
 	}
-	copied := guestapi.CopiedFile{SHA256: fmt.Sprintf("%x", sha256.Sum256(content))}
-	// A branch of the user's only moves forward.
-	if top.Owned {
-		copied.Start = top.Start
-	}
-	if _, err := guestapi.MarkCopied.Call(ctx, s.conn.Client, copied); err != nil {
+	args := []string{"git", "-C", link.Workspace, "config", guestapi.CopiedFileSetting, fmt.Sprintf("%x", sha256.Sum256(content))}
+	if err := s.conn.run(ctx, link.Command{Args: args}, nil, nil); err != nil {
 		return fmt.Errorf("%s may be in the way of a pull in box %s: %w", schema.FileName, s.conn.Box.Name, err)
 	}
 	return nil

@@ -12,11 +12,8 @@ import (
 	"strconv"
 	"strings"
 
-	"agentbox/guest/internal/socket"
-	"agentbox/guest/workspace"
 	"agentbox/internal/git"
 	"agentbox/internal/guestapi"
-	"agentbox/internal/link"
 )
 
 // remoteHelper speaks git's remote helper protocol, and passes the work to the relay. For a fetch, the relay connects
@@ -69,11 +66,8 @@ func serveRemoteHelper(ctx context.Context, args []string) error {
 	if h.config, err = git.ReadConfig(ctx, h.repo); err != nil {
 		return err
 	}
-	// A pull overwrites ignored files, so git must see by now if agentbox.yaml has been edited.
-	if workspace.HasCopiedFile(gitDir) {
-		if _, err := socket.Call(ctx, guestapi.RefreshCopied, link.None{}); err != nil {
-			return err
-		}
+	if err := h.preparePull(ctx); err != nil {
+		return err
 	}
 	direct, err := h.chooseRoute(ctx)
 	if err != nil {

@@ -159,7 +159,7 @@ func (p *checkpointPlanner) planRepo(ctx context.Context, repoPath string) (kept
 		p.plan.EnvFiles = append(p.plan.EnvFiles, path.Join(repoPath, name))
 	}
 	// A new box gets the host's agentbox.yaml, also if git ignores it.
-	if repoPath == "." && !slices.ContainsFunc(index, isProjectFile) {
+	if repoPath == "." && !slices.ContainsFunc(index, func(e git.Entry) bool { return e.Path() == schema.FileName }) {
 		dirty[schema.FileName] = true
 	}
 	if err := omitAgentFiles(repo, index, dirty); err != nil {

@@ -10,23 +10,13 @@ const (
 	EndSession link.Op[string, link.None] = "end-session"
 	// OpenQuestion reports whether the agent's turn has ended with a question tool still unanswered.
 	OpenQuestion link.Op[link.None, bool] = "open-question"
-	// MarkCopied hides agentbox.yaml from git while it is the file that the host has. A pull can then replace it.
-	MarkCopied link.Op[CopiedFile, link.None] = "mark-copied"
-	// RefreshCopied returns once git sees every edit that has been made to that file.
-	RefreshCopied link.Op[link.None, link.None] = "refresh-copied"
 )
+
+// CopiedFileSetting, in the git configuration of a wizard's box, is the SHA-256 of the agentbox.yaml that the host has got from it.
+const CopiedFileSetting = "agentbox.copiedfile"
 
 // StatusLine is the argument of SetStatusLine.
 type StatusLine struct {
 	Session string `json:"session"`
 	Text    string `json:"text"`
-}
-
-// CopiedFile is the argument of MarkCopied.
-type CopiedFile struct {
-	// SHA256 is the digest of the host's file.
-	SHA256 string `json:"sha256"`
-	// Start, if set, is the commit that the box started from. Unpushed commits after it are undone if they change
-	// only this file, since they would conflict with the user's own commit of it.
-	Start string `json:"start,omitempty"`
 }
