@@ -19,7 +19,7 @@ var claudeProjectEntries = []projectEntry{
 		name:     ".claude",
 		settings: map[string]settingsFilter{"settings.json": filterClaudeSettings, "settings.local.json": filterClaudeSettings},
 		state: text.LazyRegexp(`^(worktrees|projects|sessions|session-env|shell-snapshots|file-history|todos|tasks|backups|debug|logs|ide|statsig|` +
-			`history\.jsonl|\.claude\.json.*|scheduled_tasks\..*|\W?settings.*\.json.*)$`),
+			`history\.jsonl|launch\.json|\.claude\.json.*|scheduled_tasks\..*|\W?settings.*\.json.*)$`),
 		resolveServer: resolveClaudeProjectServer,
 		afterCopy:     copyImports,
 	},

@@ -143,7 +143,7 @@ var (
 	unwanted = text.LazyRegexp(`(^|/)(\.git|node_modules|__pycache__|\.venv|\.DS_Store|skills/agentbox)$`)
 	// credentialFile matches the files that exist to hold secrets. A scan would miss a password there that looks like a word.
 	credentialFile = text.LazyRegexp(`(?i)^(\.env\..*|.*\.env|\.(envrc|netrc|npmrc|pypirc|pgpass|git-credentials)|` +
-		`\.?credentials.*|auth\.json|secrets?\..*|id_(rsa|ecdsa|ed25519)|.*\.(pem|key|p12|pfx))$`)
+		`\.?credentials.*|auth\.json|settings\.local\.json|secrets?\..*|id_(rsa|ecdsa|ed25519)|.*\.(pem|key|p12|pfx))$`)
 )
 
 func isCredentialFile(file string) bool {

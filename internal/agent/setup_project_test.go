@@ -48,22 +48,23 @@ func expectNames(t *testing.T, files map[string]string, names ...string) {
 
 func TestProjectSetupTakesOnlyIgnoredAgentFiles(t *testing.T) {
 	home := plantSetup(t, map[string]string{
-		"app/.claude/settings.json":                `{"tracked": true}`,
-		"app/.claude/settings.local.json":          `{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "\"$CLAUDE_PROJECT_DIR\"/mine/stop.sh mine/data"}]}]}}`,
-		"app/.claude/settings.local.json.bak":      `{"env": {"A": "private-backup"}}`,
-		"app/.claude/settings.other.json":          `{"env": {"A": "private-other"}}`,
-		"app/.claude/worktrees/one/CLAUDE.md":      "private-worktree",
-		"app/.claude/skills/a/SKILL.md":            "kept\nTOKEN\n",
-		"app/.claude/skills/a/.dev.vars":           "A=private-env",
-		"app/.claude/skills/a/node_modules/x/a.js": "x",
-		"app/api/CLAUDE.local.md":                  "@../mine/notes.md @../mine/data @../README.md",
-		"app/api/AGENTS.override.md":               "carried",
-		"app/.agents/skills/b/SKILL.md":            "kept",
-		"app/README.md":                            "tracked",
-		"app/mine/stop.sh":                         "true",
-		"app/mine/notes.md":                        "@more.md",
-		"app/mine/more.md":                         "@notes.md",
-		"app/mine/data":                            "private-data",
+		"app/.claude/settings.json":                        `{"tracked": true}`,
+		"app/.claude/settings.local.json":                  `{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "\"$CLAUDE_PROJECT_DIR\"/mine/stop.sh mine/data"}]}]}}`,
+		"app/.claude/settings.local.json.bak":              `{"env": {"A": "private-backup"}}`,
+		"app/.claude/settings.other.json":                  `{"env": {"A": "private-other"}}`,
+		"app/.claude/worktrees/one/CLAUDE.md":              "private-worktree",
+		"app/.claude/skills/a/.claude/settings.local.json": `{"env": {"A": "private-nested"}}`,
+		"app/.claude/skills/a/SKILL.md":                    "kept\nTOKEN\n",
+		"app/.claude/skills/a/.dev.vars":                   "A=private-env",
+		"app/.claude/skills/a/node_modules/x/a.js":         "x",
+		"app/api/CLAUDE.local.md":                          "@../mine/notes.md @../mine/data @../README.md",
+		"app/api/AGENTS.override.md":                       "carried",
+		"app/.agents/skills/b/SKILL.md":                    "kept",
+		"app/README.md":                                    "tracked",
+		"app/mine/stop.sh":                                 "true",
+		"app/mine/notes.md":                                "@more.md",
+		"app/mine/more.md":                                 "@notes.md",
+		"app/mine/data":                                    "private-data",
 	})
 	files, dropped := gatherProject(t, projectHost(home), Checkout{
 		Ignored: []string{
@@ -80,7 +81,7 @@ func TestProjectSetupTakesOnlyIgnoredAgentFiles(t *testing.T) {
 func TestProjectSettingsKeepTheirRulesAndNoCredential(t *testing.T) {
 	home := plantSetup(t, map[string]string{
 		"app/.claude/settings.local.json": "\ufeff{\r\n" + `"apiKeyHelper": "private-helper", "env": {"ANTHROPIC_BASE_URL": "http://private-host"},
-			"permissions": {"allow": ["Bash(use TOKEN)"], "ask": ["Bash(git push:*)"], "deny": ["Bash(HOME/app/ship TOKEN:*)"]}}` + "\r\n",
+			"permissions": {"allow": ["Bash(use TOKEN)", "Bash(PGPASSWORD=private-word psql:*)"], "ask": ["Bash(git push:*)"], "deny": ["Bash(HOME/app/ship TOKEN:*)"]}}` + "\r\n",
 		"app/.mcp.json":          `{"mcpServers": {"plain": {"command": "HOME/app/serve"}, "paid": {"command": "x", "env": {"A": "private-env"}}}}`,
 		"app/.codex/config.toml": "model = 'kept'\nmodel_provider = 'private-provider'\n[model_providers.x]\nbase_url = 'http://private-host'",
 		"app/.codex/hooks.json":  "{broken private-text",

@@ -16,7 +16,7 @@ import (
 
 const (
 	// revision goes up with each change to this package that can change a result.
-	revision = 2
+	revision = 3
 	// Beyond maxCached results, only those of the latest run are saved.
 	maxCached = 20000
 )

@@ -85,7 +85,7 @@ func (s *Scanner) Command(line string) ([]Span, error) {
 		if tokens := findTokens(line, tokenPunctuation+`%\`); len(tokens) > 0 && slices.Equal(spans, []Span{{0, len(line)}}) {
 			spans = tokens
 		}
-		return mergeSpans(append(spans, findOpaqueArguments(line)...)), err
+		return mergeSpans(slices.Concat(spans, findOpaqueArguments(line), findPasswords(line))), err
 	})
 }
 
