@@ -108,7 +108,8 @@ func installedInAgents() (items []box.Installed, err error) {
 			item.Detail += "; you have edited it"
 		}
 		item.Remove = func(context.Context) error {
-			err := os.Remove(skill.Path)
+			// Two agents may share a folder of skills through a link, so the file may be gone already.
+			err := os.RemoveAll(skill.Path)
 			_ = syscall.Rmdir(filepath.Dir(skill.Path)) // It stays if the user has put other files there.
 			return err
 		}
@@ -116,7 +117,8 @@ func installedInAgents() (items []box.Installed, err error) {
 	}
 	for _, which := range agent.All {
 		for _, registration := range which.Registrations() {
-			items = append(items, box.Installed{Kind: "mcp", Name: registration.File, Detail: "the server " + agent.OwnServer + " of " + which.Title, Remove: registration.Remove})
+			detail := "the server " + agent.OwnServer + " of " + which.Title
+			items = append(items, box.Installed{Kind: "mcp", Name: registration.File, Detail: detail, Remove: registration.Remove})
 		}
 	}
 	return items, nil

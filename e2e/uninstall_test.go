@@ -22,6 +22,7 @@ func TestReportAndUninstall(t *testing.T) {
 			t.Cleanup(func() { w.Home.Run("docker", "volume", "rm", other) })
 		} else {
 			w.InstallAgents()
+			w.Home.Sh("mkdir -p .claude/skills .config/opencode; ln -s ~/.claude/skills .config/opencode/skills")
 			w.Home.Agentbox("install", "--skills-only", "--mcp")
 			w.Home.Sh("echo 'My own line.' >>.agents/skills/agentbox/SKILL.md")
 		}
