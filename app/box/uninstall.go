@@ -85,7 +85,8 @@ func (u Uninstaller) AtProviders(ctx context.Context, saved []savedwork.Box, for
 		case ctx.Err() != nil, errors.As(err, new(machinesLeft)):
 			return nil, err
 		case used && !forget:
-			return nil, fmt.Errorf("%s could not be asked what agentbox has left there: %w\nRun this again once it answers. If it is gone for good, pass --forget", place.provider, err)
+			return nil, fmt.Errorf("%s could not be asked what agentbox has left there: %w\n"+
+				"Run this again once it answers. If it is gone for good, pass --forget", place.provider, err)
 		}
 	}
 	return all, nil

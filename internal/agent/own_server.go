@@ -9,13 +9,12 @@ import (
 	"os/exec"
 	"path/filepath"
 
-	"agentbox/internal/text"
-
-	"github.com/google/renameio/v2"
 	"github.com/pelletier/go-toml/v2"
 	"github.com/tailscale/hujson"
 
 	"agentbox/internal/hostfile"
+	"agentbox/internal/ondisk"
+	"agentbox/internal/text"
 )
 
 // Registration is an entry for `agentbox mcp` in an agent's settings on the host.
@@ -62,7 +61,7 @@ func runs(command ...string) func(context.Context) error {
 	}
 }
 
-// removeFromJSONC removes the value at a JSON pointer. The file keeps its comments, its layout and its mode, and stays a link if it is one.
+// removeFromJSONC removes the value at a JSON pointer. The file keeps its comments and its layout.
 func removeFromJSONC(file, pointer string) error {
 	content, err := hostfile.Read(file, hostfile.MaxSettings)
 	if err != nil {
@@ -75,9 +74,5 @@ func removeFromJSONC(file, pointer string) error {
 	if err := document.Patch(fmt.Appendf(nil, `[{"op": "remove", "path": %q}]`, pointer)); err != nil {
 		return err
 	}
-	target, err := filepath.EvalSymlinks(file)
-	if err != nil {
-		return err
-	}
-	return renameio.WriteFile(target, document.Pack(), 0o600, renameio.WithTempDir(filepath.Dir(target)))
+	return ondisk.Rewrite(file, document.Pack())
 }

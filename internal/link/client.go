@@ -1,8 +1,6 @@
 package link
 
 import (
-	"agentbox/internal/text"
-	"agentbox/internal/trace"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -13,6 +11,9 @@ import (
 	"strings"
 
 	"golang.org/x/crypto/ssh"
+
+	"agentbox/internal/text"
+	"agentbox/internal/trace"
 )
 
 // CommandRequest is the SSH session request that carries a Command, so that no shell has to parse it.

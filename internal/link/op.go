@@ -1,7 +1,6 @@
 package link
 
 import (
-	"agentbox/internal/trace"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,6 +10,8 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/crypto/ssh"
+
+	"agentbox/internal/trace"
 )
 
 const (

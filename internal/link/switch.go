@@ -1,7 +1,6 @@
 package link
 
 import (
-	"agentbox/internal/trace"
 	"bufio"
 	"bytes"
 	"context"
@@ -11,6 +10,8 @@ import (
 	"net"
 	"net/http"
 	"strings"
+
+	"agentbox/internal/trace"
 )
 
 const maxRefusal = 16 << 10

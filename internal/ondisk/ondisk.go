@@ -95,3 +95,12 @@ func Replace(path string, content io.Reader, mode fs.FileMode) error {
 	}
 	return errors.Join(err, file.Cleanup())
 }
+
+// Rewrite atomically replaces the content of a user's file. The file keeps its mode, and stays a link if it is one.
+func Rewrite(path string, content []byte) error {
+	target, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return err
+	}
+	return renameio.WriteFile(target, content, 0o600, renameio.WithTempDir(filepath.Dir(target)))
+}

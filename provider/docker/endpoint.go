@@ -1,7 +1,6 @@
 package docker
 
 import (
-	"agentbox/internal/trace"
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
@@ -12,6 +11,8 @@ import (
 	"time"
 
 	"github.com/docker/docker/client"
+
+	"agentbox/internal/trace"
 )
 
 // The ways to secure a connection. Without either it is plain.

@@ -53,7 +53,8 @@ func (p *dockerProvider) Installed(ctx context.Context) ([]provider.Resource, er
 	if !all.isSharedWithOthers(installation) {
 		tags = append(tags, built...)
 	} else if len(built) > 0 {
-		fmt.Fprintf(p.engine.config.Progress, "Another installation of agentbox uses this engine, so the default image stays. `docker image rm %s` removes it.\n", strings.Join(built, " "))
+		fmt.Fprintf(p.engine.config.Progress, "Another installation of agentbox uses this engine, so the default image stays. "+
+			"`docker image rm %s` removes it.\n", strings.Join(built, " "))
 	}
 	for _, tag := range tags {
 		add("image", tag, p.engine.removeImage)

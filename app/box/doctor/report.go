@@ -138,7 +138,8 @@ func (r Reporter) settings() (lines []string) {
 var (
 	// shownVariable matches the variables whose values are in a report, and namedVariable those of which only the name is.
 	shownVariable = text.LazyRegexp(`^(TERM|TERM_PROGRAM|SHELL|LANG|WSL_DISTRO_NAME)$`)
-	namedVariable = text.LazyRegexp(`(?i)^((AGENTBOX|ANTHROPIC|CLAUDE|CODEX|OPENAI|OPENCODE|DOCKER|GIT|GH|HCLOUD|DAYTONA|VERCEL|XDG|SSL)_.*|.*_PROXY|KUBECONFIG|SSH_AUTH_SOCK|TMUX)$`)
+	namedVariable = text.LazyRegexp(`(?i)^((AGENTBOX|ANTHROPIC|CLAUDE|CODEX|OPENAI|OPENCODE|DOCKER|GIT|GH|HCLOUD|DAYTONA|VERCEL|XDG|SSL)_.*` +
+		`|.*_PROXY|KUBECONFIG|SSH_AUTH_SOCK|TMUX)$`)
 )
 
 func describeVariables(environment []string) (lines []string) {

@@ -5,10 +5,9 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 
-	"github.com/google/renameio/v2"
+	"agentbox/internal/ondisk"
 )
 
 // includePath quotes a path for ssh_config, and then for the glob that Include applies to it.
@@ -52,14 +51,11 @@ func (i Include) Add() error {
 	if err != nil {
 		return err
 	}
-	path := i.Config
-	if _, err = os.Lstat(path); err == nil {
-		path, err = filepath.EvalSymlinks(path)
+	config = i.Line + "\n\n" + config
+	if _, err = os.Lstat(i.Config); err == nil {
+		err = ondisk.Rewrite(i.Config, []byte(config))
 	} else {
-		err = os.MkdirAll(filepath.Dir(path), 0o700)
-	}
-	if err == nil {
-		err = renameio.WriteFile(path, []byte(i.Line+"\n\n"+config), 0o600, renameio.WithTempDir(filepath.Dir(path)))
+		err = ondisk.Replace(i.Config, strings.NewReader(config), 0o600)
 	}
 	if err != nil {
 		return fmt.Errorf("change %s: %w\nPut this line at its top yourself: %s", i.Config, err, i.Line)

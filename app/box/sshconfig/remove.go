@@ -3,11 +3,10 @@ package sshconfig
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/google/renameio/v2"
+	"agentbox/internal/ondisk"
 )
 
 // Entries are the lines of this installation in the user's SSH config: the Include line, and any Host blocks that the
@@ -44,11 +43,7 @@ func (e Entries) Remove() error {
 	if info, err := os.Lstat(e.File()); err == nil && info.Mode().IsRegular() && rest == "" {
 		return os.Remove(e.File())
 	}
-	path, err := filepath.EvalSymlinks(e.File())
-	if err == nil {
-		err = renameio.WriteFile(path, []byte(rest), 0o600, renameio.WithTempDir(filepath.Dir(path)))
-	}
-	if err != nil {
+	if err := ondisk.Rewrite(e.File(), []byte(rest)); err != nil {
 		return fmt.Errorf("%w\nDelete the lines that name agentbox yourself", err)
 	}
 	return nil

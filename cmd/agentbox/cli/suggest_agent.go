@@ -94,7 +94,8 @@ func isWorktreeName(word string) bool { return !isPath(word) && !ondisk.Exists(w
 // than one in a file.
 func cannotResume(a agent.Agent, args []string) bool {
 	syntax := agentSyntaxes[a.Name]
-	if !syntax.failsToResume || len(args) == 0 || a.Headless(args) || len(args) > 1 && isPath(args[1]) {
+	namesFile := len(args) > 1 && isPath(args[1])
+	if !syntax.failsToResume || len(args) == 0 || a.Headless(args) || namesFile {
 		return false
 	}
 	return slices.Contains([]string{"-c", "--continue", "--resume"}, args[0]) || slices.Contains(syntax.resume, args[0])

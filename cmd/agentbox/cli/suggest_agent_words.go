@@ -1,14 +1,15 @@
 package cli
 
 import (
-	"agentbox/app/box"
-	"agentbox/app/box/providers"
-	"agentbox/internal/agent"
 	"cmp"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
+
+	"agentbox/app/box"
+	"agentbox/app/box/providers"
+	"agentbox/internal/agent"
 )
 
 // wordSorter sorts the words of a line into agentbox's and the agent's.

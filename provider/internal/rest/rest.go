@@ -3,7 +3,6 @@
 package rest
 
 import (
-	"agentbox/internal/trace"
 	"bytes"
 	"cmp"
 	"context"
@@ -15,6 +14,8 @@ import (
 	"net/url"
 	"strings"
 	"time"
+
+	"agentbox/internal/trace"
 )
 
 const (
