@@ -1,0 +1,40 @@
+package ctl
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"agentbox/internal/git"
+	"agentbox/internal/guestapi"
+	"agentbox/internal/text"
+)
+
+// explainRejection names the command that gets the remote's commits on the current branch, if git has not pushed it
+// because of those. Git's own hint is a bare `git pull`, which in a box brings another branch.
+func (h *remoteHelper) explainRejection(ctx context.Context) {
+	if h.listed == "" {
+		return
+	}
+	head, err := git.ReadHead(ctx, h.repo)
+	branch, isBranch := strings.CutPrefix(head.Ref, "refs/heads/")
+	wasSent := slices.ContainsFunc(h.request.Updates, func(update guestapi.RefUpdate) bool { return update.Ref == head.Ref })
+	pullWorks := h.config.Get("branch."+branch+".remote") == h.remote && h.config.Get("branch."+branch+".merge") == head.Ref
+	if err != nil || !isBranch || wasSent || pullWorks {
+		return
+	}
+	for _, line := range git.Split(h.listed, '\n') {
+		tip, isOurs := strings.CutSuffix(line, "\t"+head.Ref)
+		if !isOurs {
+			continue
+		}
+		// This fails if the box lacks the commit.
+		if merged, _ := git.IsAncestor(ctx, h.repo.WithEnv("GIT_NO_LAZY_FETCH=1"), tip, head.Commit); !merged {
+			fmt.Fprintf(os.Stderr, "agentbox: %s on %s has commits that this branch lacks, and a bare `git pull` does not bring them.\n"+
+				"agentbox: Run `%s`. If you have amended or rebased them, push with --force-with-lease instead.\n",
+				branch, h.remote, text.Quote("git", "pull", h.remote, branch))
+		}
+	}
+}
