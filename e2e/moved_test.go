@@ -97,7 +97,7 @@ func TestBoxesOutliveALinkedWorktree(t *testing.T) {
 	t.Parallel()
 	w := rig.NewWorldOn(t, "local")
 	app := newSuperproject(w, "app")
-	app.Sh("git worktree add -q ../tree; git -C ../tree -c protocol.file.allow=always submodule -q update --init")
+	app.Sh("git worktree add -q ../tree; git -C ../tree -c protocol.file.allow=always submodule -q update --init; echo mine >../tree/unsaved.txt")
 	box := app.Sub("../tree").Create("x")
 
 	// A worktree that was moved by hand gets its boxes back from the main checkout.
@@ -106,14 +106,18 @@ func TestBoxesOutliveALinkedWorktree(t *testing.T) {
 	want.Equal(t, listed(app.Dir), "x")
 	want.Equal(t, listed(app.Sub("../renamed")), "x")
 	want.Equal(t, listed(app.Dir), "")
+	expectNone(t, app.Sub("../renamed").Agentbox("diff"), "unsaved.txt")
 
 	app.Sh("git worktree repair ../renamed; rm -rf ../renamed; git worktree prune")
 	inner := box.Sh(bumpSubmodule + "; git -C lib rev-parse HEAD")
 	app.Sub("lib").AwaitRef("agentbox/x", inner)
 	app.AwaitRef("agentbox/x", box.Sh("git push -q; git rev-parse HEAD"))
 	want.Equal(t, listed(app.Dir), "x")
+	// Only the box still has the worktree's uncommitted work.
+	expect(t, app.Agentbox("diff"), "unsaved.txt")
 	app.Agentbox("merge")
-	app.Sh("test -f one.txt")
+	app.Agentbox("apply")
+	app.Sh("test -f one.txt; test -f unsaved.txt")
 }
 
 func TestRepositoryWithNoCommitCanMove(t *testing.T) {

@@ -69,7 +69,19 @@ func hasOtherGitDir(repo store.Repo) bool {
 // Locate returns the record of an existing box with the current paths. If the repository is not found, the paths are
 // unchanged, and Replaced says whether another repository is now there.
 func (l *Locator) Locate(ctx context.Context, box store.Box) (_ store.Box, found bool, err error) {
-	return l.locate(ctx, box, func(candidate store.Repo) (bool, error) { return l.belongs(ctx, box, candidate) })
+	located, found, err := l.locate(ctx, box, func(candidate store.Repo) (bool, error) { return l.belongs(ctx, box, candidate) })
+	if found && isNewClone(l.Store, located) {
+		for i := range located.Repos {
+			located.Repos[i].CheckoutLost = true
+		}
+	}
+	return located, found, err
+}
+
+// isNewClone reports whether the box's repository was deleted, and the one that it has now is no copy of that.
+func isNewClone(state store.Store, box store.Box) bool {
+	known, _ := originalOf(state, box.ID)
+	return known == deleted && !ondisk.Exists(markerPath(box.Repos[markedRepo(box)], box.ID))
 }
 
 // LocateSaved is Locate for a destroyed box, whose repository is recognised by its saved refs. prefixes holds the

@@ -20,11 +20,12 @@ func (l *Locator) moveTo(ctx context.Context, box store.Box, commonDir string, n
 	old := box.Repos[i]
 	gitDir := Rebased(cmp.Or(box.LeftWorktree, old.GitDir), old.CommonDir, commonDir)
 	checkout, found := l.sameCheckout(ctx, old, gitDir, commonDir, nearby)
+	passedOn := !found && gitDir != commonDir
 	left := ""
 	if !found {
 		// Git still lists a worktree that was moved without git. Remember it, in case the user runs a command there
 		// later.
-		if gitDir != commonDir && ondisk.Exists(gitDir) {
+		if passedOn && ondisk.Exists(gitDir) {
 			left = gitDir
 		}
 		checkout, found = l.mainCheckout(ctx, commonDir)
@@ -36,7 +37,6 @@ func (l *Locator) moveTo(ctx context.Context, box store.Box, commonDir string, n
 
 	oldRoot := box.Repos[0].WorkTree
 	box.Project = root
-	box.LeftWorktree = left
 	box.Repos = slices.Clone(box.Repos)
 	for j, repo := range box.Repos {
 		place := git.Location{WorkTree: filepath.Join(root, repo.Path), GitDir: repo.GitDir, CommonDir: repo.CommonDir}
@@ -48,8 +48,13 @@ func (l *Locator) moveTo(ctx context.Context, box store.Box, commonDir string, n
 			place.GitDir = Rebased(Rebased(repo.GitDir, old.CommonDir, commonDir), oldRoot, root)
 			place.CommonDir = Rebased(Rebased(repo.CommonDir, old.CommonDir, commonDir), oldRoot, root)
 		}
+		// The box has passed to another checkout, or may have returned to its worktree.
+		if passedOn || box.LeftWorktree != "" {
+			repo.CheckoutLost = passedOn
+		}
 		box.Repos[j] = withLocation(repo, place)
 	}
+	box.LeftWorktree = left
 	return box, true
 }
 

@@ -16,11 +16,11 @@ func TestRebasedStartIsNeitherTheBoxsWorkNorMergedUnasked(t *testing.T) {
 	f.onHost("git checkout -q main")
 	shown := f.review()
 	want.Equal(t, shown.changes, "mine.txt: +mine")
-	want.Equal(t, shown.notes, "A merge into main would also bring 1 commit that the box did not make, not shown here.")
+	want.Equal(t, shown.notes, "A merge into main would also bring 1 commit that the box did not make, not shown here. It asks first about the 1 that the box started from.")
 	commits, err := Log(t.Context(), f.record.Repos[0], false)
 	want.OK(t, err)
 	want.Equal(t, len(commits), 1)
-	f.refuses("merge", "--with-other-commits")
+	f.refuses("merge", "no review has shown:\n  "+f.onHost("git log -1 --format='%h %s' topic")+"\n", "--with-other-commits")
 
 	f.inBox("git rebase -q --onto main HEAD~")
 	f.must("merge")

@@ -115,3 +115,18 @@ func (c *comparison) otherCommits() (all, unpublished int) {
 	}
 	return all, unpublished
 }
+
+// describeStartCommits returns a line for each of the newest commits that otherCommits counts as unpublished.
+func describeStartCommits(c *comparison) []string {
+	newest := c.repo.Start
+	if !c.hasFormerStart {
+		newest = c.mergeBase(c.repo.Head, c.repo.Start)
+	}
+	revisions := git.Revisions([]string{newest}, c.host.head.Commit, c.host.upstream)
+	lines, err := git.DescribeCommits(c.ctx, c.repo.git, maxNamed, nil, revisions...)
+	c.Fail(err)
+	for i, line := range lines {
+		lines[i] = text.Line(line)
+	}
+	return lines
+}

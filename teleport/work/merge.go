@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"agentbox/internal/archive"
 	"agentbox/internal/git"
@@ -145,14 +146,18 @@ func (m *merge) checkOtherCommits() error {
 	if unpublished == 0 || m.withOtherCommits {
 		return m.c.Err
 	}
-	problem := fmt.Sprintf("the box started from %s that %s lacks and that no review has shown", text.Count(unpublished, "commit"), m.c.host.head)
+	problem := fmt.Sprintf("the box started from %s that %s lacks and that no review has shown:\n%s",
+		text.Count(unpublished, "commit"), m.c.host.head, strings.Join(describeStartCommits(m.c), "\n"))
+	if all > unpublished {
+		problem += fmt.Sprintf("\nThe merge also brings %s from a remote.", text.Count(all-unpublished, "commit"))
+	}
 	if m.lock.Ask == nil {
 		return fmt.Errorf("nothing was changed, because %s\n"+
 			"If you have switched branches, switch back. Otherwise run `agentbox merge %s --%s`. "+
 			"`agentbox apply` brings the box's changes alone",
 			problem, m.repo.result.Box.Name, OtherCommitsFlag)
 	}
-	yes, err := m.lock.AskUser(m.c.ctx, fmt.Sprintf("In %s, %s. Merge those into %s too?", m.repo.WorkTree, problem, m.c.host.head))
+	yes, err := m.lock.AskUser(m.c.ctx, fmt.Sprintf("In %s, %s\nMerge those into %s too?", m.repo.WorkTree, problem, m.c.host.head))
 	if err == nil && !yes {
 		return errors.New("nothing was merged")
 	}

@@ -59,6 +59,8 @@ type Repo struct {
 	drivers []string
 	// landed is the box's HEAD as the user's repository has it.
 	landed string
+	// adoptsUserWork is set if the teleported work counts as the box's.
+	adoptsUserWork bool
 	// unverified is the commit that the box was asked to make, until it has landed and been checked.
 	unverified *repoapi.NewCommit
 }
@@ -161,6 +163,11 @@ func (res *Result) add(record store.Repo, dir string, number int, read func(*Rep
 	r.useObjects()
 	if err := read(r); err != nil {
 		return fmt.Errorf("read %s in the box: %w", record.BoxDir(), err)
+	}
+	// The box may now have the only copy of the user's uncommitted work, so that counts as its own.
+	if r.CheckoutLost && r.Start != "" && r.Base != r.Start {
+		r.Base = r.Start
+		r.adoptsUserWork = true
 	}
 	if r.Work != "" {
 		res.Repos = append(res.Repos, r)

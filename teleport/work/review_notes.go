@@ -26,6 +26,9 @@ func reviewNotes(c *comparison, userWork tree) (notes []string) {
 	note("The agent has moved %s, which you have not committed. A commit of its changes will hold your lines too.",
 		slices.DeleteFunc(c.userFiles(), func(name string) bool { return !c.movesNewFile(name) }))
 	note("The agent has added to %s, which you have not committed. A commit of its changes will hold only its own lines.", extendedNewFiles(c))
+	if c.repo.adoptsUserWork {
+		notes = append(notes, fmt.Sprintf("The checkout that %s came from is gone, so your uncommitted work from there counts as the box's.", c.repo.BoxDir()))
+	}
 	if c.repo.Rebasing {
 		notes = append(notes, fmt.Sprintf("The box is in the middle of a rebase in %s.", c.repo.BoxDir()))
 	}
@@ -48,8 +51,12 @@ func reviewNotes(c *comparison, userWork tree) (notes []string) {
 	note("The box has dropped changes to %s that you have applied. The next apply reverts them.", droppedAfterApply(c))
 	note("The box has rewritten or dropped commits that you have, and lacks their changes to %s. Those changes stay here.", lostInRewrite(c))
 
-	if count, _ := c.otherCommits(); count > 0 {
-		notes = append(notes, fmt.Sprintf("A merge into %s would also bring %s that the box did not make, not shown here.", c.host.head, text.Count(count, "commit")))
+	if all, unpublished := c.otherCommits(); all > 0 {
+		note := fmt.Sprintf("A merge into %s would also bring %s that the box did not make, not shown here.", c.host.head, text.Count(all, "commit"))
+		if unpublished > 0 {
+			note += fmt.Sprintf(" It asks first about the %d that the box started from.", unpublished)
+		}
+		notes = append(notes, note)
 	}
 	return notes
 }
