@@ -39,12 +39,15 @@ func TestForcePushAsksBeforeItDropsOthersCommits(t *testing.T) {
 		"git branch copy origin/agentbox/x; git push --force-with-lease",
 	} {
 		q := startAsking(t, app, push)
-		expect(t, strings.Join(q.Lines, "\n"), "never on this box's branch", theirs[:7])
+		expect(t, strings.Join(q.Lines, "\n"), "never on this box's branch", theirs[:7], "from a teammate")
+		expect(t, app.Agentbox("status"), "by force, dropping other people's commits")
 		expect(t, q.answer("deny"), "failed")
 	}
-	app.TryAgentbox("git", "push").Fails(1, "--force replaces them")
+	box.TrySh("git push").Fails(1, "`git pull origin agentbox/x`")
+	app.TryAgentbox("git", "push").Fails(1, "`agentbox git pull x origin agentbox/x`", "--force replaces them")
 	app.TryAgentbox("git", "push", "--force").Fails(1, "never on this box's branch", "from a teammate", "--drop "+theirs[:12])
-	app.TryAgentbox("git", "push", "--force-with-lease").Fails(1, "--drop")
+	app.TryAgentbox("git", "push", "--force-with-lease").Fails(1, "`agentbox git pull x origin agentbox/x`", "--drop")
+	expectNone(t, app.Agentbox("audit"), "git pull", "--drop")
 	origin.AwaitRef("agentbox/x", theirs)
 
 	// An approval does not cover commits that arrive while the question is open.

@@ -30,10 +30,12 @@ type DropError struct {
 	// Tip is the commit at the remote, and Details describe what would be dropped.
 	Tip     string   `json:"tip"`
 	Details []string `json:"details"`
+	// Pull is the command that brings those commits into the box.
+	Pull string `json:"pull"`
 }
 
 func (e *DropError) Error() string {
-	return fmt.Sprintf("%s\nTo keep them, pull them into the box. To drop them, push again with --drop %.12s", strings.Join(e.Details, "\n"), e.Tip)
+	return fmt.Sprintf("%s\nTo keep them, run `%s`. To drop them, push again with --drop %.12s", strings.Join(e.Details, "\n"), e.Pull, e.Tip)
 }
 
 // SensitiveError refuses a push whose commits hold a carried or env file, or change CI definitions.

@@ -25,6 +25,8 @@ func isBoxBranch(repo store.Repo, update guestapi.RefUpdate, options []string) b
 	return repo.Owned && update.Ref == "refs/heads/"+repo.Branch && update.New != "" && len(options) == 0
 }
 
+func isForced(update guestapi.RefUpdate) bool { return update.Force || update.Lease != "" }
+
 // authorizePush returns the updates that are allowed, and adds the reason for each of the others to refused.
 // The commits are already on the host, so a question shows exactly what would be sent.
 func (h *Handler) authorizePush(
@@ -42,7 +44,7 @@ func (h *Handler) authorizePush(
 			others = append(others, update)
 			continue
 		}
-		leased, drops, err := r.checkForce(ctx, update)
+		leased, drops, err := h.checkForce(ctx, r, update)
 		if err == nil {
 			found, err = h.findSensitive(ctx, r, []string{update.New})
 		}
@@ -62,13 +64,19 @@ func (h *Handler) authorizePush(
 			continue
 		}
 		title := r.pushTitle(updates)
+		isSafe := i == 0
+		if !isSafe && len(dropped) > 0 {
+			title += " by force, dropping other people's commits"
+		} else if !isSafe && slices.ContainsFunc(updates, isForced) {
+			title += " by force"
+		}
 		if paths := found.paths(); len(paths) > 0 {
 			title += fmt.Sprintf(", with %.200s", text.Some(paths, 3))
 		}
 		err := h.box.Authorize(ctx, relay.Action{
 			Kind:  "push",
 			Title: title,
-			Safe:  i == 0,
+			Safe:  isSafe,
 			Describe: func(ctx context.Context) (_ []string, err error) {
 				all := found
 				if len(updates) > 1 || !isBoxBranch(r.repo, updates[0], request.PushOptions) {
@@ -150,7 +158,7 @@ func (r remote) describeUpdate(ctx context.Context, old string, update guestapi.
 		case forward && !strings.HasPrefix(update.Ref, "refs/tags/"):
 			heading = fmt.Sprintf("moves forward from %.10s", old)
 			known = old
-		case update.Force || update.Lease != "":
+		case isForced(update):
 			heading = fmt.Sprintf("HISTORY IS REWRITTEN, %.10s is replaced", old)
 		default:
 			heading = fmt.Sprintf("does not follow from %.10s, so the remote will refuse it", old)

@@ -12,6 +12,7 @@ import (
 	"agentbox/internal/git"
 	"agentbox/internal/guestapi"
 	"agentbox/internal/store"
+	"agentbox/internal/text"
 	"agentbox/relay"
 )
 
@@ -36,7 +37,7 @@ func (h *Handler) ServeUserPush(w http.ResponseWriter, request *http.Request, pu
 			h.box.AuditResult("push", title+", at "+strings.Join(reached, ", "), nil)
 			title += ", at its next URL"
 		}
-		h.box.AuditResult("push", title, err)
+		h.box.AuditResult("push", title, withoutAdvice(err))
 	})
 	_ = messages.Flush() // A strings.Builder never fails.
 	answer := relay.PushResult{Messages: redacted.String()}
@@ -72,7 +73,7 @@ func (h *Handler) pushForUser(ctx context.Context, push relay.Push, messages *re
 		if err := h.checkForUser(ctx, r, push); err != nil {
 			return reached, err
 		}
-		if err := r.sendForUser(ctx, push, update, messages); err != nil {
+		if err := h.sendForUser(ctx, r, push, update, messages); err != nil {
 			return reached, err
 		}
 		reached = append(reached, r.url)
@@ -93,13 +94,13 @@ func (h *Handler) checkForUser(ctx context.Context, r remote, push relay.Push) e
 	return &relay.SensitiveError{Commit: push.Commit, Details: found.lines()}
 }
 
-func (r remote) sendForUser(ctx context.Context, push relay.Push, update guestapi.RefUpdate, messages *relay.Redactor) error {
-	update, drops, err := r.checkForce(ctx, update)
+func (h *Handler) sendForUser(ctx context.Context, r remote, push relay.Push, update guestapi.RefUpdate, messages *relay.Redactor) error {
+	update, drops, err := h.checkForce(ctx, r, update)
 	if err != nil {
 		return err
 	}
 	if len(drops) > 0 && !namesCommit(push.Drop, update.Lease) {
-		return &relay.DropError{Tip: update.Lease, Details: drops}
+		return &relay.DropError{Tip: update.Lease, Details: drops, Pull: r.pullCommand(push.Branch)}
 	}
 	report, err := r.send(ctx, guestapi.GitRequest{Updates: []guestapi.RefUpdate{update}}, messages)
 	switch status := report[update.Ref]; {
@@ -108,15 +109,40 @@ func (r remote) sendForUser(ctx context.Context, push relay.Push, update guestap
 	case status.flag == flagUnknown:
 		return errNoReport
 	case status.flag == flagRefused:
-		return explainRefusal(push, status.reason)
+		return r.explainRefusal(push, status.reason)
 	}
 	r.recordPushed(update.New)
 	return nil
 }
 
-func explainRefusal(push relay.Push, reason string) error {
+func (r remote) explainRefusal(push relay.Push, reason string) error {
+	err := fmt.Errorf("%s refused %s: %s", push.Remote, push.Branch, reason)
 	if strings.Contains(reason, "fetch first") || reason == nonFastForward {
-		reason += "\nIt has commits that the box lacks. `agentbox git pull` fetches them, --to picks another branch, and --force replaces them"
+		return fmt.Errorf("%w\nIt has commits that the box lacks. `%s` brings them into the box, --to picks another branch, and --force replaces them",
+			err, r.pullCommand(push.Branch))
 	}
-	return fmt.Errorf("%s refused %s: %s", push.Remote, push.Branch, reason)
+	return err
+}
+
+// pullCommand is what the user runs to pull a branch of the remote into the box. A bare pull would bring the upstream.
+func (r remote) pullCommand(branch string) string {
+	if r.repo.Path == "." {
+		return text.Quote("agentbox", "git", "pull", r.box.Name, r.name, branch)
+	}
+	return text.Quote("agentbox", "shell", r.box.Name, "--", "git", "-C", r.repo.BoxDir(), "pull", r.name, branch)
+}
+
+// withoutAdvice returns the cause of a failed push for the audit log. The lines after it are for the user's terminal.
+func withoutAdvice(err error) error {
+	if drops, ok := errors.AsType[*relay.DropError](err); ok {
+		return fmt.Errorf("it would drop %.10s, which was never on the box's branch", drops.Tip)
+	}
+	if sensitive, ok := errors.AsType[*relay.SensitiveError](err); ok {
+		return errors.New(strings.Join(strings.Fields(strings.Join(sensitive.Details, " ")), " "))
+	}
+	if err == nil || errors.Is(err, relay.ErrUnknownResult) {
+		return err
+	}
+	cause, _, _ := strings.Cut(err.Error(), "\n")
+	return errors.New(cause)
 }

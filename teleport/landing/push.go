@@ -21,21 +21,21 @@ func RecordTips(repo store.Repo, commits ...string) error {
 	return appendToList(repo, tipsList, commits...)
 }
 
-// DropsOthers reports whether replacing old with commit at a remote would drop commits that were
-// never on the box's branch. It also describes up to limit of them, if the host has them.
-func DropsOthers(ctx context.Context, repo store.Repo, old, commit string, limit int) (drops bool, described []string, err error) {
+// DropsOthers reports whether replacing old with commit at a remote would drop commits that were never on the box's
+// branch. It also describes up to limit of them, if host, which runs git in repo, can read them.
+func DropsOthers(ctx context.Context, repo store.Repo, host git.Repo, old, commit string, limit int) (drops bool, described []string, err error) {
 	tips, err := readList(repo, tipsList)
 	if err != nil || slices.Contains(tips, old) {
 		return false, nil, err
 	}
-	host := repo.Git().WithEnv("GIT_NO_REPLACE_OBJECTS=1", "GIT_NO_LAZY_FETCH=1")
 	// The host has every commit that was ever on the branch, so an unknown commit is someone else's.
 	present, err := git.Resolve(ctx, host, old+"^{commit}")
 	if err != nil || present == "" {
 		return true, nil, err
 	}
 	revisions := append([]string{old}, git.Excluded(append(tips, commit, repo.Refs+"/"+StartRef, repo.Refs+"/heads/"+repo.Branch)...)...)
-	described, err = git.DescribeCommits(ctx, host, limit, git.Join(revisions, '\n'), "--ignore-missing", "--stdin")
+	const withAuthor = "--format=  %h %<(20,trunc)%an %<(72,trunc)%s"
+	described, err = git.DescribeCommits(ctx, host, limit, git.Join(revisions, '\n'), withAuthor, "--ignore-missing", "--stdin")
 	return len(described) > 0, described, err
 }
 
