@@ -33,6 +33,7 @@ func TestForcePushAsksBeforeItDropsOthersCommits(t *testing.T) {
 	origin.AwaitRef("agentbox/x", mine)
 
 	theirs := pushAsTeammate(origin, "agentbox/x", "from a teammate")
+	box.TrySh("git push").Fails(1, "fetch first", "`git pull origin agentbox/x`")
 	for _, push := range []string{
 		"git push --force",
 		"git fetch -q; git push origin +HEAD:agentbox/x",

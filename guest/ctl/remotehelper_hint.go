@@ -20,9 +20,12 @@ func (h *remoteHelper) explainRejection(ctx context.Context) {
 	}
 	head, err := git.ReadHead(ctx, h.repo)
 	branch, isBranch := strings.CutPrefix(head.Ref, "refs/heads/")
-	wasSent := slices.ContainsFunc(h.request.Updates, func(update guestapi.RefUpdate) bool { return update.Ref == head.Ref })
+	// Git sends a push without force too, if it lacks the remote's commit.
+	isOtherPush := slices.ContainsFunc(h.request.Updates, func(update guestapi.RefUpdate) bool {
+		return update.Ref == head.Ref && (update.Force || update.Lease != "" || update.New != head.Commit)
+	})
 	pullWorks := h.config.Get("branch."+branch+".remote") == h.remote && h.config.Get("branch."+branch+".merge") == head.Ref
-	if err != nil || !isBranch || wasSent || pullWorks {
+	if err != nil || !isBranch || isOtherPush || pullWorks {
 		return
 	}
 	for _, line := range git.Split(h.listed, '\n') {
