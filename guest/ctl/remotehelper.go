@@ -86,7 +86,6 @@ func (h *remoteHelper) serve(ctx context.Context) error {
 	for {
 		line, err := h.readLine()
 		if line == "" || err != nil {
-			h.explainRejection(ctx)
 			return err
 		}
 		verb, argument, _ := strings.Cut(line, " ")

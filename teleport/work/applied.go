@@ -14,7 +14,6 @@ import (
 	"agentbox/internal/store"
 	"agentbox/internal/text"
 	"agentbox/teleport/work/edit"
-	"agentbox/teleport/work/filestate"
 	"agentbox/teleport/work/journal"
 )
 
@@ -25,13 +24,6 @@ type appliedFile struct {
 	// From is the version that the agent's change started from.
 	From git.Version `json:"from"`
 	Box  git.Version `json:"box"`
-	// Final is set if git in the box has since been told to overlook this version.
-	Final bool `json:"final,omitempty"`
-}
-
-// isOverlooked reports whether the box's version only seems to have gone back to what it was before the change.
-func (f appliedFile) isOverlooked(inBox git.Version) bool {
-	return f.Final && filestate.AsFile(inBox) == f.From
 }
 
 type appliedRecord struct {

@@ -37,8 +37,6 @@ type Change struct {
 	ifDiscarded git.Version
 	// content is that of an ignored file, which never enters git.
 	content []byte
-	// final is DownloadOptions.Final.
-	final bool
 }
 
 // pending holds the box's changes that the host's files lack.
@@ -97,7 +95,7 @@ func findChanges(c *comparison, guard archive.Guard, merge bool) (changes []Chan
 		change := Change{Path: path.Join(c.repo.Path, name), Blocked: guard.Refuses(c.repo.WorkTree, name), repo: c.repo, disk: d, name: name}
 		change.from = filestate.AsFile(c.start.at(name))
 		change.box = filestate.AsFile(c.work.at(name))
-		if d.Has(name, change.box) || applied[name].isOverlooked(change.box) {
+		if d.Has(name, change.box) {
 			continue
 		}
 		resolveChange(c, &change, applied, merge)
@@ -206,7 +204,7 @@ func (res *Result) planChanges(ctx context.Context, command string, changes []Ch
 			}
 			k.AddFile(change.name, change.disk.States[change.name], journal.Source{Version: change.result, Content: change.content, Private: private[change.name]})
 			if change.content == nil {
-				written = append(written, appliedFile{Name: text.Exact(change.name), From: change.from, Box: change.box, Final: change.final})
+				written = append(written, appliedFile{Name: text.Exact(change.name), From: change.from, Box: change.box})
 			}
 		}
 		if len(k.Files) == 0 {

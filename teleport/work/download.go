@@ -21,8 +21,6 @@ type DownloadOptions struct {
 	Asks bool
 	// Force replaces the files that have changed on the host.
 	Force bool
-	// Final is set if the box will stop counting the files as its work. A later apply then does not revert them.
-	Final bool
 }
 
 // Download copies the box's version of each file that it has changed. It asks about each that has changed on the host too.
@@ -52,7 +50,6 @@ func (w Writer) Download(ctx context.Context, res *Result, options DownloadOptio
 		}
 		if write {
 			change.result = change.box
-			change.final = options.Final
 			downloaded.Changes = append(downloaded.Changes, change)
 		}
 	}

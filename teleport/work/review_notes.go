@@ -81,9 +81,6 @@ func droppedAfterApply(c *comparison) []string {
 	c.readRoot(names)
 	names = slices.DeleteFunc(names, func(name string) bool {
 		last := applied[name]
-		if last.isOverlooked(c.work.at(name)) {
-			return true
-		}
 		return filestate.AsFile(c.work.at(name)) == last.Box || filestate.AsFile(c.start.at(name)) != last.From || c.isIgnoredOrStashed(name)
 	})
 	disk := c.readDisk(names, c.start)
