@@ -1,8 +1,12 @@
 package agent
 
 import (
-	"agentbox/internal/link"
 	"context"
+	"os"
+	"path/filepath"
+
+	"agentbox/internal/link"
+	"agentbox/internal/ondisk"
 )
 
 // claudePlanArgs start Claude Code in plan mode, with its own permission prompts. They cannot offer to skip permissions
@@ -29,10 +33,19 @@ func claudePlanArgs(launch Launch) []string {
 	return append(args, "--settings", string(own.Content))
 }
 
-// guardClaude allows every tool once the user has approved the plan with "auto-accept edits".
-// Claude Code still applies the user's own ask and deny rules.
+// guardClaude allows every tool once the user has approved the plan with "auto-accept edits". With no plan written,
+// Claude Code only asks whether to leave plan mode, and a yes to that counts too. It still applies the user's own ask
+// and deny rules.
 func guardClaude(_ context.Context, call hookPayload) verdict {
-	if call.Mode == "acceptEdits" {
+	noPlanMarker := filepath.Join(os.TempDir(), "agentbox-no-plan-"+filepath.Base(call.Session))
+	switch {
+	case call.Tool == "ExitPlanMode" && call.dialog().Result == "":
+		_ = os.WriteFile(noPlanMarker, nil, 0o600) // Without it, the prompts stay on.
+	case call.Tool == "ExitPlanMode":
+		ondisk.Discard(noPlanMarker)
+	case call.Mode == "acceptEdits":
+		return allowTool
+	case call.Mode == "default" && call.Subagent == "" && ondisk.Exists(noPlanMarker):
 		return allowTool
 	}
 	return ""

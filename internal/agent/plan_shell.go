@@ -26,8 +26,9 @@ var (
 	// otherReaders matches the commands that only read in some of their forms.
 	otherReaders = text.LazyRegexp(`^(` +
 		`git branch( (-a|-r|-vv?|--all|--list|--show-current))*|git remote( -v)?|git (stash|worktree) list|` +
-		`gh (pr|issue|run) (view|list|diff|checks)( .*)?|agentbox-ctl status|uniq( -\w+)*|` +
-		`sed -n (;?(\d+|\$|/[^/]*/)(,(\d+|\$|/[^/]*/))?p)+( [^- ]\S*)*)$`)
+		`gh (pr|issue|run) (view|list|diff|checks)( .*)?|agentbox-ctl status|uniq( -\w+)*)$`)
+	// sedPrints matches a script of sed that only prints ranges of lines.
+	sedPrints = text.LazyRegexp(`^((\d+|\$|/[^/]*/)(, ?(\+?\d+|\$|/[^/]*/))? ?p[; ]*)+$`)
 
 	// shellToken matches spaces, a redirection that writes no file, an operator between commands, or a word. A word
 	// has no way to run a command: no backquote and no parenthesis, except in quotes where they are plain text.
@@ -70,6 +71,9 @@ func isReader(words []string) bool {
 	args := words[1:]
 	if program == "git" {
 		return isGitReader(args)
+	}
+	if program == "sed" {
+		return len(args) > 1 && args[0] == "-n" && sedPrints().MatchString(args[1]) && !hasAnyOption(args[2:], []string{"-"})
 	}
 	writing, known := readers[program]
 	return known && !hasAnyOption(args, writing)

@@ -20,11 +20,13 @@ var (
 		"ls -la", "cat 'a b' \"$HOME/c\"", `rg -n "fn (a|b)$" src | head -20`, "cd src && grep -r 'x > $(y)' . 2>/dev/null",
 		"sed -n '1,200p' a.go", "sed -n '1p;/a/,$p' a.go", "git --no-pager -C src log --oneline -5", "git branch -a", "git status 2>&1",
 		`find . \( -name '*.go' -o -name '*.md' \) | sort | uniq -c`, "gh pr view 7", "rg --pretty x", "nl -ba a.go | sed -n 5,9p",
+		"sed -n '1,5p; 9,+3p' 'a b'",
 	}
 	writingCommands = []string{
 		"touch a", "echo a >b", "echo a>>b", "cat <<X >a\nb\nX", "echo $(touch a)", "echo `touch a`", `echo "$(touch a)"`, "cat <(touch a)",
 		"ls & touch a", "(touch a)", "A=1 touch a", "ls | tee a", "ls | xargs rm", "find . -delete", `find . -e"x"ec rm x +`, "sort -uo a a",
-		"sed -i s/a/b/ c", "sed -n '1w a' b", "sed -n 1p -i a", "uniq a b", "git commit -m a", "git branch new", "git diff --output=a",
+		"sed -i s/a/b/ c", "sed -n '1w a' b", "sed -n 1p -i a", "sed -n '1p ;w a' b",
+		"uniq a b", "git commit -m a", "git branch new", "git diff --output=a",
 		"git -c core.pager=rm log", "git stash", "gh pr merge", "rg --pre rm x", "python3 -c 1", "./ls", "ls >&a", "ls >/dev/null.txt",
 		"ls #'\ntouch a #'", `echo $'\''; touch a #'`, "find . -{delete,print}",
 	}
@@ -96,6 +98,23 @@ func TestGuardOfPlanMode(t *testing.T) {
 		if answered := out.Len() > 0; answered != (c.want != "") || answered && !strings.Contains(out.String(), `"`+string(c.want)+`"`) {
 			t.Errorf("%+v: the answer is %q", c, out.String())
 		}
+	}
+}
+
+func TestLeavingPlanModeWithNoPlanEndsClaudesPrompts(t *testing.T) {
+	t.Setenv("TMPDIR", t.TempDir())
+	for _, c := range []struct {
+		exit string
+		want verdict
+	}{{exit: `{}`, want: allowTool}, {exit: `{"plan": "The user can choose to approve each edit."}`}} {
+		guard := func(call hookPayload) verdict {
+			call.Session = "1"
+			return guardClaude(t.Context(), call)
+		}
+		want.Equal(t, guard(hookPayload{Mode: "plan", Tool: "ExitPlanMode", Input: []byte(c.exit)}), "")
+		want.Equal(t, guard(hookPayload{Mode: "plan", Tool: "Bash"}), "")
+		want.Equal(t, guard(hookPayload{Mode: "default", Tool: "Bash", Subagent: "2"}), "")
+		want.Equal(t, guard(hookPayload{Mode: "default", Tool: "Bash"}), c.want)
 	}
 }
 
