@@ -106,7 +106,8 @@ func (b *builder) exportFromHost(ctx context.Context, ui UI, query fork.Query) (
 		notify(ui, "%s, so the box gets the files of %s.", text.Line(source.Missed), source.Root)
 	}
 	if source.Root != project.Root {
-		notify(ui, "It works in the worktree %s, so the box gets the files there, and belongs to that worktree.", text.Line(source.Root))
+		notify(ui, "It works in the worktree %s, so the box gets the files there, and belongs to that worktree.\n"+
+			"In this folder, give commands the box's name. `agentbox ls -g` lists it.", text.Line(source.Root))
 		b.request.Dir = source.Root
 	}
 	return export, nil

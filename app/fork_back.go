@@ -108,7 +108,7 @@ func (f boxFiles) describe(b store.Box) string {
 	if f.elsewhere {
 		where += fmt.Sprintf(" The box has other work that is not here, such as a branch, a worktree or a stash: `agentbox diff %s` names it.", b.Name)
 	}
-	return where
+	return where + " Files that git ignores stay in the box."
 }
 
 // offerFiles brings the box's changes if the user agrees. It returns what the checkout then has, also if it fails.

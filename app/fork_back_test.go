@@ -19,6 +19,7 @@ func TestTheAgentIsToldWhereItsFilesAre(t *testing.T) {
 		"not compared":     {files: boxFiles{changed: true}, says: "may not be in this checkout", not: here},
 		"nothing to bring": {files: boxFiles{known: true}, says: "no changes to bring", not: here},
 		"brought":          {files: boxFiles{known: true, changed: true, uncommitted: file}, says: here, not: "apply"},
+		"ignored files":    {files: boxFiles{known: true}, says: "git ignores stay in the box", not: here},
 		"commits":          {files: boxFiles{known: true, missing: file, unmerged: commit}, says: "agentbox/one has 1 commit", not: "uncommitted"},
 		"partly brought":   {files: boxFiles{known: true, missing: file, uncommitted: file}, says: "agentbox apply one", not: "merge"},
 		"only applied":     {files: boxFiles{known: true, changed: true, unmerged: commit}, says: "its branch lacks 1 commit", not: here},

@@ -94,7 +94,7 @@ func (c Checkouts) SourceOf(ctx context.Context, folders []string) Source {
 		linked := slices.Contains(c.Linked, checkout)
 		switch {
 		case linked && c.isWorktree(ctx, checkout):
-			return Source{Root: checkout, Worktree: true}
+			return Source{Root: checkout, Worktree: true, Missed: source.Missed}
 		case linked:
 			source.Missed = fmt.Sprintf("The conversation's worktree %s is gone", checkout)
 		case checkout == "" && ondisk.Within(link.Workspace, folder):
@@ -102,12 +102,16 @@ func (c Checkouts) SourceOf(ctx context.Context, folders []string) Source {
 			continue
 		case !ondisk.Exists(folder):
 			source.Missed = fmt.Sprintf("The conversation's folder %s is gone", folder)
+			if checkout == "" {
+				// It may have been a temporary folder, so a worktree before it still counts.
+				continue
+			}
 		case checkout == "":
 			// A command that ran in /tmp does not move the conversation.
 			outside = folder
 			continue
 		default:
-			source.Missed = c.leftWorktree(folders)
+			source.Missed = cmp.Or(source.Missed, c.leftWorktree(folders))
 		}
 		return source
 	}

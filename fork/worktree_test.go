@@ -33,6 +33,8 @@ func TestAConversationPicksOnlyWorktreesOfItsRepository(t *testing.T) {
 		{here: "app", folders: "beside app", root: "app", missed: "has left the worktree"},
 		{here: "app", folders: "beside deleted", root: "app", missed: "deleted is gone"},
 		{here: "app", folders: "app/.claude/worktrees/pruned", root: "app", missed: "pruned is gone"},
+		{here: "app", folders: "app pruned", root: "app", missed: "pruned is gone"},
+		{here: "app", folders: "beside temporary", root: "beside", missed: "temporary is gone"},
 		{here: "app", folders: "reused", root: "app", missed: "reused is gone"},
 		{here: "app", folders: "other", root: "app", missed: "no worktree of this repository"},
 		{here: "app", folders: "app/link", root: "app", missed: "no worktree of this repository"},
