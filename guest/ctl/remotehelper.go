@@ -86,6 +86,7 @@ func (h *remoteHelper) serve(ctx context.Context) error {
 	for {
 		line, err := h.readLine()
 		if line == "" || err != nil {
+			h.explainRejection(ctx)
 			return err
 		}
 		verb, argument, _ := strings.Cut(line, " ")
