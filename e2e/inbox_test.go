@@ -15,6 +15,7 @@ func TestInboxInATerminal(t *testing.T) {
 	origin := w.ServeGitByPath().Publish(app, "app")
 	model.On("cannot be merged", "sh git merge refs/host/HEAD; echo both >README.md; git commit -qam Resolve", "say Resolved.")
 	model.On("does not allow", "say I did without.")
+	model.On("Are you there", "say Heard, quite so.")
 	app.Write("wip.txt", "mine")
 	app.Agentbox("codex", "-n", "tidy", "--priority", "urgent", "-i", "Tidy up\n@@sh printf 'neat\\e[2J\\n' >tidy.txt @@say It is tidy.")
 	app.Agentbox("codex", "-n", "clash", "--priority", "high", "-i", "Reword\n@@sh echo theirs >README.md; git commit -qam Reword @@say Reworded.")
@@ -74,7 +75,7 @@ func TestInboxInATerminal(t *testing.T) {
 	on("asks done")
 	user.Press("r")
 	user.Await("Reply to asks")
-	user.Enter("@@say Heard, quite so.")
+	user.Enter("Are you there?")
 	on("asks done", "Heard, quite so.")
 	if !model.Received(mockmodel.Assistant, "I did without.") {
 		t.Error("the reply did not go into the same conversation")
