@@ -41,10 +41,10 @@ func (b *builder) chooseCarry(ctx context.Context, included carry.Plan) (_ carry
 		return nil, err
 	}
 	if original != nil {
-		b.env.findLeftBehind(func(name string) bool { return original.Box.Carried[name] != "" })
+		b.env.isSent = func(name string) bool { return original.Box.Carried[name] != "" }
 	} else {
 		isCovered := coveredBy(b.options.Project.Root, slices.Concat(requested, included))
-		b.env.findLeftBehind(func(name string) bool { return slices.Contains(names, name) || isCovered(name) })
+		b.env.isSent = func(name string) bool { return slices.Contains(names, name) || isCovered(name) }
 	}
 	return slices.Concat(without(env, included), approved), nil
 }

@@ -26,31 +26,36 @@ type envFiles struct {
 	ui   UI
 	// project.EnvAnswers follows the user's answers.
 	project *box.Project
-	// listIgnored asks git once, for this search and that for agent files.
-	listIgnored func() ([]string, error)
-	// search finds the ignored env files once.
-	search func() ([]string, error)
-	// notice delivers the result of findLeftBehind.
-	notice chan string
+	// search lists what git ignores and finds the env files in that, once.
+	search func() (ignoredFiles, error)
+	// isSent matches the files that the new box gets, or that another notice names.
+	isSent func(name string) bool
 }
+
+// ignoredFiles are all that git ignores in a project, and the env files that its boxes can get.
+type ignoredFiles struct{ all, env []string }
 
 func newEnvFiles(ctx context.Context, host *box.Host, ui UI, project *box.Project) *envFiles {
 	located := *project
-	list := sync.OnceValues(func() ([]string, error) { return located.ListIgnored(ctx, host.Store) })
-	search := sync.OnceValues(func() ([]string, error) {
-		ignored, err := list()
-		if err != nil {
-			return nil, err
+	search := func() (found ignoredFiles, err error) {
+		if found.all, err = located.ListIgnored(ctx, host.Store); err == nil {
+			found.env, err = host.Projects().FindEnvFiles(ctx, located, found.all)
 		}
-		return host.Projects().FindEnvFiles(ctx, located, ignored)
-	})
-	return &envFiles{host: host, ui: ui, project: project, listIgnored: list, search: search}
+		return found, err
+	}
+	return &envFiles{host: host, ui: ui, project: project, search: sync.OnceValues(search)}
+}
+
+// listIgnored is for CreateOptions. Unless a question has needed it earlier, the search then runs while the machine starts.
+func (e *envFiles) listIgnored() ([]string, error) {
+	found, err := e.search()
+	return found.all, err
 }
 
 // find returns the ignored env files, except for those that skip matches.
 func (e *envFiles) find(skip func(name string) bool) ([]string, error) {
 	found, err := e.search()
-	return slices.DeleteFunc(slices.Clone(found), skip), err
+	return slices.DeleteFunc(slices.Clone(found.env), skip), err
 }
 
 func noFile(string) bool { return false }
@@ -73,7 +78,7 @@ func (e *envFiles) askAboutNew(ctx context.Context, requested carry.Plan) error 
 	isRequested := coveredBy(e.project.Root, requested)
 	found, err := e.find(func(name string) bool { return answers.HasEnvAnswer(name) || isRequested(name) })
 	if err != nil {
-		return ctx.Err() // A box can do without the search, and findLeftBehind reports its failure.
+		return fmt.Errorf("find the env files: %w", err)
 	}
 	if err := e.ask(ctx, found); !errors.Is(err, ErrNoAnswer) {
 		return err
@@ -150,28 +155,15 @@ func (e *envFiles) remember(ctx context.Context, listed, chosen []string) error 
 	return nil
 }
 
-// findLeftBehind starts looking for the env files that isSent does not match, so that the search overlaps the making
-// of a box. The caller then calls nameLeftBehind.
-func (e *envFiles) findLeftBehind(isSent func(name string) bool) {
-	e.notice = make(chan string, 1)
-	go func() {
-		defer close(e.notice)
-		names, err := e.find(isSent)
-		if err != nil {
-			e.notice <- fmt.Sprintf("Env files may have stayed on this machine, since the search for them failed: %v", err)
-		} else if len(names) > 0 {
-			e.notice <- fmt.Sprintf("Env files that stay on this machine: %s. "+
-				"`agentbox init --env` chooses the ones that boxes get, and --with-env gives a new box all.", text.Some(names, 10))
-		}
-	}()
-}
-
-// nameLeftBehind waits for findLeftBehind, and tells the user what it found. It returns that notice, if there is one.
+// nameLeftBehind tells the user which env files a new box lacks. It returns that notice, if there is one.
 func (e *envFiles) nameLeftBehind() string {
-	notice := <-e.notice
-	if notice != "" {
-		notify(e.ui, "%s", notice)
+	names, err := e.find(e.isSent)
+	if err != nil || len(names) == 0 {
+		return "" // If the search fails, so does the create.
 	}
+	notice := fmt.Sprintf("Env files that stay on this machine: %s. "+
+		"`agentbox init --env` chooses the ones that boxes get, and --with-env gives a new box all.", text.Some(names, 10))
+	notify(e.ui, "%s", notice)
 	return notice
 }
 

@@ -13,7 +13,7 @@ import (
 // maxSkippedMemories is how many of the files that stay in the box are named.
 const maxSkippedMemories = 10
 
-// offerMemory shows what a box has added to Claude Code's memory of the project, and brings it home if the user
+// offerMemory shows what a box has added to Claude Code's memory of the project, and brings it back if the user
 // agrees. take is their answer in advance.
 func offerMemory(ctx context.Context, ui UI, c *box.Connection, take bool) error {
 	changes, err := box.ReadMemoryChanges(ctx, c)
@@ -33,7 +33,7 @@ func offerMemory(ctx context.Context, ui UI, c *box.Connection, take bool) error
 	if !take {
 		question := Question{
 			Kind:    Consent,
-			Text:    "Bring this memory home?",
+			Text:    "Bring this memory back?",
 			Details: "Claude Code follows its memory in every later conversation about this project.",
 			Flag:    "--with-memory",
 		}
@@ -42,7 +42,7 @@ func offerMemory(ctx context.Context, ui UI, c *box.Connection, take bool) error
 			return err
 		}
 		if !answer.Yes {
-			notify(ui, "The memory stays in the box. `agentbox fork --back %s --with-memory` brings it home.", c.Box.Name)
+			notify(ui, "The memory stays in the box. `agentbox fork --back %s --with-memory` brings it back.", c.Box.Name)
 			return nil
 		}
 	}
@@ -51,7 +51,7 @@ func offerMemory(ctx context.Context, ui UI, c *box.Connection, take bool) error
 		notify(ui, "The earlier versions of the files that lose lines are in %s.", backup)
 	}
 	if err != nil {
-		return fmt.Errorf("bring Claude Code's memory home: %w", err)
+		return fmt.Errorf("bring Claude Code's memory back: %w", err)
 	}
 	notify(ui, "Updated %s of Claude Code's memory.", text.Count(len(changes.Files), "file"))
 	return nil

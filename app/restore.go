@@ -72,6 +72,6 @@ func (b *builder) carryAgain(ctx context.Context, saved savedwork.Box) (approved
 	isCovered := coveredBy(b.options.Project.Root, approved)
 	b.env = newEnvFiles(ctx, b.host, b.ui, &b.options.Project)
 	b.options.ListIgnored = b.env.listIgnored
-	b.env.findLeftBehind(func(name string) bool { return saved.Box.Carried[name] != "" || isCovered(name) })
+	b.env.isSent = func(name string) bool { return saved.Box.Carried[name] != "" || isCovered(name) }
 	return approved, nil
 }

@@ -43,7 +43,7 @@ func TestAProjectsIgnoredAgentFilesAndMemoryFollowItsBox(t *testing.T) {
 	linked.TryAgentbox("fork", "--back", "ruled", "-y").Fails(0, "+ From the box.", "--with-memory")
 	u.Home.Sh("! grep -q box " + memory)
 	terminal := linked.Terminal("agentbox", "fork", "--back", "ruled")
-	terminal.Await("Bring this memory home?")
+	terminal.Await("Bring this memory back?")
 	terminal.Type("y\r")
 	terminal.Await("Updated 1 file")
 	want.Equal(t, u.Home.Sh("cat "+memory), "The bird is a heron.\n"+token+"\nFrom the host.\nFrom the box.")

@@ -26,7 +26,7 @@ type MemoryChanges struct {
 	// Folder is the memory on the host.
 	Folder string
 	Files  []MemoryChange
-	// Skipped has a line for each file that cannot come home, with the reason. Its text is the box's.
+	// Skipped has a line for each file that cannot be brought back, with the reason. Its text is the box's.
 	Skipped []string
 
 	conn   *Connection

@@ -14,7 +14,7 @@ import (
 	"agentbox/internal/guestapi"
 )
 
-func TestMemoryComesHomeWithoutLoss(t *testing.T) {
+func TestMemoryComesBackWithoutLoss(t *testing.T) {
 	const marker = "[A line with a secret stayed on the host.]\n"
 	for name, c := range map[string]struct{ given, inBox, onHost, after string }{
 		"both add":             {given: "a\n", inBox: "a\nbox\n", onHost: "a\nhost", after: "a\nhost\nbox\n"},

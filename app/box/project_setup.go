@@ -47,7 +47,7 @@ func gatherProjectSetup(ctx context.Context, h *Host, box store.Box, carried []s
 		checkout.Ignored, err = teleport.ListIgnored(ctx, box.Repos[0].Git())
 	}
 	if err != nil {
-		return setup, fmt.Errorf("find the agent files that git ignores: %w", err)
+		return setup, fmt.Errorf("list the files that git ignores: %w", err)
 	}
 	earlier, err := h.Store.Documents.CarriedFiles(box.ID)
 	if err != nil {

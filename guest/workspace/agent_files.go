@@ -166,7 +166,7 @@ func writeAgentFile(target string, file guestapi.File) error {
 }
 
 // changedAgentFiles looks at the top repository. It finds new instructions only in the agents' files and folders at its top.
-func (w Workspace) changedAgentFiles(ctx context.Context, _ link.None) (changed []string, _ error) {
+func changedAgentFiles(ctx context.Context, w Workspace) (changed []string, _ error) {
 	repo, err := w.repo(ctx, ".")
 	if err != nil {
 		return nil, err

@@ -60,7 +60,7 @@ func (w Workspace) Serve(ops link.Ops) (*Watcher, error) {
 	repoapi.OpPrepareCheckpoint.Handle(ops, w.prepareCheckpoint)
 	repoapi.OpStatHash.Handle(ops, w.keptFilesHash)
 	guestapi.PlaceAgentFiles.HandleStream(ops, w.placeAgentFiles)
-	guestapi.ChangedAgentFiles.Handle(ops, w.changedAgentFiles)
+	guestapi.ChangedAgentFiles.Handle(ops, func(ctx context.Context, _ link.None) ([]string, error) { return changedAgentFiles(ctx, w) })
 
 	repoapi.OpBranches.Handle(ops, inRepo(w, branches))
 	repoapi.OpUploadPack.HandleStream(ops, uploadPack)

@@ -114,6 +114,19 @@ func copyMainClaudeSettings(p *projectSetup) {
 	}
 }
 
+// listClaudeFilesAbove lists the instructions that Claude Code reads in the folders around the project.
+func listClaudeFilesAbove(s *Setup) {
+	for dir := filepath.Dir(s.Project); len(dir) > 1; dir = filepath.Dir(dir) {
+		for _, name := range []string{"CLAUDE.md", "CLAUDE.local.md"} {
+			// A worktree has its own version of the main checkout's CLAUDE.md.
+			isReplaced := dir == s.MainCheckout && isRegularFile(filepath.Join(s.Project, name))
+			if file := filepath.Join(dir, name); isRegularFile(file) && !isReplaced {
+				s.drop(file, "it is outside the project")
+			}
+		}
+	}
+}
+
 // combineClaudeSettings joins two layers as Claude Code does: lists add up, and of other values the upper one wins.
 func combineClaudeSettings(lower, upper any) any {
 	if keys := asObject(lower); keys != nil && asObject(upper) != nil {

@@ -72,7 +72,7 @@ func starlarkHasSecret(s *Setup, code string) bool {
 
 // filterCodexRules filters a file of rules, one statement at a time. Codex obeys them even with its approvals off.
 func filterCodexRules(s *Setup, file settingsFile) []byte {
-	code := withBoxPaths(s.Host, strings.ReplaceAll(string(file.content), "\r\n", "\n"))
+	code := withBoxPaths(s.Host, strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(file.content)))
 	var kept []string
 	for _, statement := range splitStarlark(code, "\n") {
 		rule, isRule := parseCodexRule(statement)

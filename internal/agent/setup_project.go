@@ -62,6 +62,7 @@ func GatherProjectSetup(ctx context.Context, host Host, checkout Checkout) (*Set
 			return nil, err
 		}
 	}
+	listClaudeFilesAbove(p.setup)
 	for i, line := range p.setup.Dropped {
 		p.setup.Dropped[i] = strings.ReplaceAll(line, p.setup.Project+"/", "")
 	}

@@ -60,6 +60,7 @@ func TestProjectSetupTakesOnlyIgnoredAgentFiles(t *testing.T) {
 		"app/api/CLAUDE.local.md":                          "@../mine/notes.md @../mine/data @../README.md",
 		"app/api/AGENTS.override.md":                       "carried",
 		"app/.agents/skills/b/SKILL.md":                    "kept",
+		"CLAUDE.md":                                        "private-outside",
 		"app/README.md":                                    "tracked",
 		"app/mine/stop.sh":                                 "true",
 		"app/mine/notes.md":                                "@more.md",
@@ -75,7 +76,8 @@ func TestProjectSetupTakesOnlyIgnoredAgentFiles(t *testing.T) {
 	})
 	expectNames(t, files, ".claude/settings.local.json", ".claude/skills/a/SKILL.md", "api/CLAUDE.local.md", ".agents/skills/b/SKILL.md",
 		"mine/stop.sh", "mine/notes.md", "mine/more.md")
-	expectPhrases(t, dropped, ".claude/worktrees:", "settings.local.json.bak:", ".dev.vars:", "line 2 of .claude/skills/a/SKILL.md", "@../mine/data,")
+	expectPhrases(t, dropped, ".claude/worktrees:", "settings.local.json.bak:", ".dev.vars:", "line 2 of .claude/skills/a/SKILL.md", "@../mine/data,",
+		"CLAUDE.md: it is outside the project")
 }
 
 func TestProjectSettingsKeepTheirRulesAndNoCredential(t *testing.T) {
@@ -192,6 +194,7 @@ func TestCodexRulesLoseOnlyTheirSecrets(t *testing.T) {
 		`prefix_rule(pattern=["mail", "TOKEN"], decision="allow")`:                            "",
 		`prefix_rule(pattern=["mail", ["a", "b"], "TOKEN", "c"], decision="forbidden")`:       `prefix_rule(pattern=["mail", ["a", "b"]], decision="forbidden")` + "\n",
 		`prefix_rule(pattern=["mail", "x"], decision="prompt", justification="not to TOKEN")`: `prefix_rule(pattern=["mail", "x"], decision="prompt")` + "\n",
+		"# mine\rprefix_rule(pattern=['a'])\r":                                                "prefix_rule(pattern=['a'])\n",
 		"for x in ['a']:\n  prefix_rule(pattern=[x, 'TOKEN'])":                                "for x in ['a']:\n  pass\n",
 	} {
 		s := &Setup{Host: projectHost("/home/me")}
