@@ -37,7 +37,7 @@ func (a *App) Fork(ctx context.Context, ui UI, r Request, options ForkOptions) (
 		conversation, err = b.exportFromHost(ctx, b.ui, options.Query)
 	} else {
 		var original *box.Connection
-		if original, err = b.cloneOf(ctx, options.Box); err != nil {
+		if original, err = cloneOf(ctx, b, options.Box); err != nil {
 			return nil, err
 		}
 		defer original.Close()
@@ -52,7 +52,7 @@ func (a *App) Fork(ctx context.Context, ui UI, r Request, options ForkOptions) (
 }
 
 // cloneOf connects to a box, and makes the new one a clone of it.
-func (b *builder) cloneOf(ctx context.Context, reference string) (*box.Connection, error) {
+func cloneOf(ctx context.Context, b *builder, reference string) (*box.Connection, error) {
 	if err := checkAccess(b.host); err != nil {
 		return nil, err
 	}

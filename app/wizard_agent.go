@@ -77,7 +77,7 @@ func (l *liveWizardAgent) progress(ctx context.Context) (agentProgress, error) {
 	hasQuestion, err := l.conn.Agent().HasOpenQuestion(ctx)
 	turn := l.conn.Box.Turn.Turn
 	switch {
-	case isDone(turn) && !hasQuestion && turn.State == guestapi.Finished && turn.Result != "":
+	case turn.State == guestapi.Finished && isDone(turn) && !hasQuestion:
 		return agentFinished, err
 	case slices.Contains(sessions, l.run.Agent.Name) && (hasQuestion || !isDone(turn)):
 		return agentBusy, err

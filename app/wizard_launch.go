@@ -78,7 +78,7 @@ func (w *wizardLaunch) runIn(ctx context.Context, c *box.Connection, delivered b
 		return nil
 	}
 	// The user's own agent starts with their arguments, in a new conversation.
-	if err := c.Agent().Dismiss(ctx); err != nil {
+	if err := box.DismissAgent(ctx, c); err != nil {
 		return err
 	}
 	if failure == nil && !w.record.Declined {

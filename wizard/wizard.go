@@ -1,4 +1,4 @@
-// Package wizard drafts a project's agentbox.yaml from its files, and words what the agent is told about it.
+// Package wizard drafts a project's agentbox.yaml from its files, and has the prompts for the agent that finishes it.
 // Package app asks the wizard's questions.
 package wizard
 
@@ -17,12 +17,12 @@ var Prompt string
 // maxProblem is how much of a problem the agent is sent. It can read the logs itself.
 const maxProblem = 8 << 10
 
-// FollowUp asks the agent to mend what the wizard's check has found.
+// FollowUp asks the agent to fix what the wizard's check has found.
 func FollowUp(problem string) string {
 	if len(problem) > maxProblem {
 		problem = strings.ToValidUTF8(problem[:maxProblem], "") + "…"
 	}
-	return "The set-up does not work yet. Mend agentbox.yaml, and prove it again. This is what the wizard found:\n\n" + text.Block(problem) + "\n"
+	return "The set-up does not work yet. Fix agentbox.yaml, and prove it again. This is what the wizard found:\n\n" + text.Block(problem) + "\n"
 }
 
 // WithPrompt puts Prompt before a message, for an agent that may not have had it.

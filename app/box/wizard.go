@@ -51,18 +51,18 @@ func (a Agent) SetStatusLine(ctx context.Context, line string) error {
 	return err
 }
 
-// Dismiss ends the box's agent, and leaves the box as one that has had none.
-func (a Agent) Dismiss(ctx context.Context) error {
-	if a.conn.Box.Agent == nil {
+// DismissAgent ends the box's agent, and leaves the box as one that has had none.
+func DismissAgent(ctx context.Context, c *Connection) error {
+	if c.Box.Agent == nil {
 		return nil
 	}
-	if _, err := guestapi.EndSession.Call(ctx, a.conn.Client, a.conn.Box.Agent.Name); err != nil {
+	if _, err := guestapi.EndSession.Call(ctx, c.Client, c.Box.Agent.Name); err != nil {
 		return err
 	}
-	if err := a.SyncTurn(ctx); err != nil {
+	if err := c.Agent().SyncTurn(ctx); err != nil {
 		return err
 	}
-	return a.conn.update(ctx, func(box *store.Box) { box.Agent = nil })
+	return c.update(ctx, func(box *store.Box) { box.Agent = nil })
 }
 
 // Redial replaces c.Client after a terminal has shown the agent. It does not wake a box that has been stopped meanwhile.
