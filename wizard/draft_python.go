@@ -86,7 +86,7 @@ func pythonInstall(f *folder, manifest pyproject) (i install, found bool) {
 		tracked = "requirements.txt"
 	case f.files["Pipfile"]:
 		i.tool = pipTool("pipenv")
-		i.steps = []string{"pipenv install --dev --skip-lock"}
+		i.steps = []string{discarding("Pipfile.lock"), "pipenv install --dev"}
 		if f.files["Pipfile.lock"] {
 			i.steps = []string{"pipenv sync --dev"}
 		}

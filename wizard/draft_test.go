@@ -97,7 +97,7 @@ func TestInstallsLeaveLockFilesAlone(t *testing.T) {
 		"poetry install":                  {"pyproject.toml": "", "poetry.lock": ""},
 		"rm -f poetry.lock":               {"pyproject.toml": "[tool.poetry]\nname = 'a'"},
 		"pipenv sync":                     {"Pipfile": "", "Pipfile.lock": ""},
-		"--skip-lock":                     {"Pipfile": ""},
+		"rm -f Pipfile.lock":              {"Pipfile": ""},
 		"pip install -r":                  {"requirements.txt": ""},
 		"pip install -e":                  {"pyproject.toml": "\ufeff[project]\r\nname = 'a'\r\n"},
 		"cargo fetch --locked":            {"Cargo.toml": "", "Cargo.lock": ""},
