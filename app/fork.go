@@ -34,7 +34,7 @@ func (a *App) Fork(ctx context.Context, ui UI, r Request, options ForkOptions) (
 	b := newBuilder(a.host, ui, r)
 	var conversation *fork.Export
 	if options.Box == "" {
-		conversation, err = b.exportFromHost(ctx, b.ui, options.Query)
+		conversation, err = exportFromHost(ctx, b.host, b.ui, &b.request, options.Query)
 	} else {
 		var original *box.Connection
 		if original, err = cloneOf(ctx, b, options.Box); err != nil {
@@ -78,9 +78,9 @@ func checkAccess(host *box.Host, folders ...string) error {
 	return fork.CheckAccess(host.Relay.Socket, append([]string{host.Store.Path()}, folders...)...)
 }
 
-// exportFromHost copies the conversation that query matches. If that works in another worktree, the box is made from there.
-func (b *builder) exportFromHost(ctx context.Context, ui UI, query fork.Query) (*fork.Export, error) {
-	project, err := teleport.Locate(ctx, b.request.Dir)
+// exportFromHost copies the conversation that query matches. If that works in another worktree, that becomes the request's folder.
+func exportFromHost(ctx context.Context, host *box.Host, ui UI, request *Request, query fork.Query) (*fork.Export, error) {
+	project, err := teleport.Locate(ctx, request.Dir)
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +88,7 @@ func (b *builder) exportFromHost(ctx context.Context, ui UI, query fork.Query) (
 	if err != nil {
 		return nil, err
 	}
-	if err := checkAccess(b.host, git.NonEmpty(checkouts.CommonDir)...); err != nil {
+	if err := checkAccess(host, git.NonEmpty(checkouts.CommonDir)...); err != nil {
 		return nil, err
 	}
 	chosen, err := chooseConversation(ctx, ui, checkouts, query)
@@ -97,7 +97,7 @@ func (b *builder) exportFromHost(ctx context.Context, ui UI, query fork.Query) (
 	}
 	notify(ui, "Taking %s's conversation %s.", chosen.Agent.Title, text.Line(chosen.ID))
 	export, err := fork.Pack(ctx, chosen)
-	if err != nil || b.request.FromBranch != "" || b.request.UseBranch != "" {
+	if err != nil || request.FromBranch != "" || request.UseBranch != "" {
 		return export, err
 	}
 	source := checkouts.SourceOf(ctx, export.Folders)
@@ -108,7 +108,7 @@ func (b *builder) exportFromHost(ctx context.Context, ui UI, query fork.Query) (
 	if source.Root != project.Root {
 		notify(ui, "It works in the worktree %s, so the box gets the files there, and belongs to that worktree.\n"+
 			"In this folder, give commands the box's name. `agentbox ls -g` lists it.", text.Line(source.Root))
-		b.request.Dir = source.Root
+		request.Dir = source.Root
 	}
 	return export, nil
 }

@@ -71,7 +71,7 @@ func (a *App) Start(ctx context.Context, ui UI, r Request, resume *fork.Query) (
 			return nil, err
 		}
 	}
-	conversation, err := b.exportFromHost(ctx, noQuestions{UI: ui}, *resume)
+	conversation, err := exportFromHost(ctx, a.host, noQuestions{UI: ui}, &b.request, *resume)
 	if err != nil {
 		return nil, b.nameBoxWith(ctx, *resume, err)
 	}

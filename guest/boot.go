@@ -101,7 +101,7 @@ func newDaemon(rented bool, restart context.CancelCauseFunc) (*daemon, error) {
 	guestapi.Upgrade.HandleStream(d.ops, d.upgrade)
 	d.turns = session.NewTracker(d.ops, func() { d.uplink.notify(guestapi.TurnChanged) })
 	guestapi.StartSession.HandleStream(d.ops, gated(&d.ssh.Gate, d.turns.StartSession))
-	d.turns.ServeWizard(d.ops)
+	session.ServeWizard(d.turns, d.ops)
 	guestapi.CopyOut.HandleStream(d.ops, copyOut)
 	guestapi.Carry.HandleStream(d.ops, receiveCarried)
 	guestapi.PrivatePaths.Handle(d.ops, privatePaths)

@@ -21,7 +21,7 @@ const (
 )
 
 // ServeWizard adds the operations on sessions that the set-up wizard needs to ops.
-func (t *Tracker) ServeWizard(ops link.Ops) {
+func ServeWizard(t *Tracker, ops link.Ops) {
 	guestapi.SetStatusLine.Handle(ops, setStatusLine)
 	guestapi.EndSession.Handle(ops, t.endSession)
 	guestapi.OpenQuestion.Handle(ops, t.hasOpenQuestion)

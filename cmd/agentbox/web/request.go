@@ -102,7 +102,8 @@ func statusOf(err error) int {
 	if known, ok := errors.AsType[statusError](err); ok {
 		return known.status
 	}
-	if errors.As(err, new(app.InputError)) || errors.As(err, new(app.RefusedError)) || errors.Is(err, box.ErrWrongType) {
+	badInput := errors.As(err, new(app.InputError)) || errors.Is(err, box.ErrWrongType)
+	if badInput || errors.As(err, new(app.RefusedError)) {
 		return http.StatusBadRequest
 	}
 	if errors.Is(err, box.ErrNoFile) {
