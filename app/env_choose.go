@@ -12,6 +12,7 @@ import (
 	"agentbox/app/box"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
+	"agentbox/teleport"
 	"agentbox/teleport/carry"
 )
 
@@ -26,6 +27,8 @@ type envFiles struct {
 	ui   UI
 	// project.EnvAnswers follows the user's answers.
 	project *box.Project
+	// repos are the project's repositories, once a create has found them.
+	repos []store.Repo
 	// search lists what git ignores and finds the env files in that, once.
 	search func() (ignoredFiles, error)
 	// isSent matches the files that the new box gets, or that another notice names.
@@ -37,17 +40,24 @@ type ignoredFiles struct{ all, env []string }
 
 func newEnvFiles(ctx context.Context, host *box.Host, ui UI, project *box.Project) *envFiles {
 	located := *project
-	search := func() (found ignoredFiles, err error) {
-		if found.all, err = located.ListIgnored(ctx, host.Store); err == nil {
+	e := &envFiles{host: host, ui: ui, project: project}
+	e.search = sync.OnceValues(func() (found ignoredFiles, err error) {
+		if e.repos != nil {
+			found.all, err = teleport.ListIgnoredIn(ctx, e.repos)
+		} else {
+			found.all, err = located.ListIgnored(ctx, host.Store)
+		}
+		if err == nil {
 			found.env, err = host.Projects().FindEnvFiles(ctx, located, found.all)
 		}
 		return found, err
-	}
-	return &envFiles{host: host, ui: ui, project: project, search: sync.OnceValues(search)}
+	})
+	return e
 }
 
 // listIgnored is for CreateOptions. Unless a question has needed it earlier, the search then runs while the machine starts.
-func (e *envFiles) listIgnored() ([]string, error) {
+func (e *envFiles) listIgnored(repos []store.Repo) ([]string, error) {
+	e.repos = repos
 	found, err := e.search()
 	return found.all, err
 }

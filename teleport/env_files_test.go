@@ -33,6 +33,11 @@ func TestEnvFilesAreFoundExceptInDependenciesAndBuildOutput(t *testing.T) {
 	}
 	expected := []string{".env", "a/b/c/.streamlit/secrets.toml", "a/module/.envrc", "build/.env", "inner/.dev.vars"}
 	want.Equal(t, find(), expected)
+	repos, err := project.Repos(t.Context(), state, "box")
+	want.OK(t, err)
+	ignored, err := ListIgnoredIn(t.Context(), repos)
+	want.OK(t, err)
+	want.Equal(t, EnvFiles(state, project.Root, ignored), expected)
 
 	// Only the start of a large ignored folder is read.
 	for n := range maxFolderEntries + 1 {

@@ -30,9 +30,8 @@ func (p Project) ListIgnored(ctx context.Context, state store.Store) ([]string, 
 func ListIgnored(ctx context.Context, repo git.Repo) ([]string, error) {
 	var own, inner []string
 	group, groupCtx := errgroup.WithContext(ctx)
-	group.Go(func() error {
-		out, err := repo.Pipe(groupCtx, nil, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-		own = git.Split(out, 0)
+	group.Go(func() (err error) {
+		own, err = listOwnIgnored(groupCtx, repo)
 		return err
 	})
 	group.Go(func() (err error) {
@@ -41,6 +40,26 @@ func ListIgnored(ctx context.Context, repo git.Repo) ([]string, error) {
 	})
 	err := group.Wait()
 	return slices.Concat(own, inner), err
+}
+
+// ListIgnoredIn is ListIgnored for a project whose repositories are known, which halves the work.
+func ListIgnoredIn(ctx context.Context, repos []store.Repo) (names []string, _ error) {
+	for _, repo := range repos {
+		if repo.Gone() {
+			continue
+		}
+		own, err := listOwnIgnored(ctx, repo.Git())
+		if err != nil {
+			return nil, err
+		}
+		names = append(names, text.Prefixed(strings.TrimPrefix(repo.Path+"/", "./"), own)...)
+	}
+	return names, nil
+}
+
+func listOwnIgnored(ctx context.Context, repo git.Repo) ([]string, error) {
+	out, err := repo.Pipe(ctx, nil, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+	return git.Split(out, 0), err
 }
 
 // listIgnoredInside lists what the repositories inside repo ignore.

@@ -40,8 +40,8 @@ type CreateOptions struct {
 	CloneOf *Connection
 	// Carry lists the files to carry, which the user has approved.
 	Carry carry.Plan
-	// ListIgnored, if set, gives the project's teleport.ListIgnored, which the caller needs too.
-	ListIgnored func() ([]string, error)
+	// ListIgnored, if set, stands in for teleport.ListIgnoredIn, so that the caller can use the same list.
+	ListIgnored func([]store.Repo) ([]string, error)
 	// Network holds the mode and the endpoints from the command line.
 	Network network.Policy
 	// Unattended makes restricted the default network.

@@ -35,16 +35,16 @@ type projectSetup struct {
 
 // gatherProjectSetup reads a box's project on the host. carried lists files that go into the workspace as they are.
 // listIgnored may be nil.
-func gatherProjectSetup(ctx context.Context, h *Host, box store.Box, carried []string, listIgnored func() ([]string, error)) (setup projectSetup, err error) {
+func gatherProjectSetup(ctx context.Context, h *Host, box store.Box, carried []string, listIgnored func([]store.Repo) ([]string, error)) (setup projectSetup, err error) {
 	setup.Version = store.DocumentVersion
 	if len(box.Repos) == 0 || box.Repos[0].Gone() {
 		return setup, nil
 	}
 	checkout := agent.Checkout{Subfolder: box.Subfolder, Carried: carried}
 	if listIgnored != nil {
-		checkout.Ignored, err = listIgnored()
+		checkout.Ignored, err = listIgnored(box.Repos)
 	} else {
-		checkout.Ignored, err = teleport.ListIgnored(ctx, box.Repos[0].Git())
+		checkout.Ignored, err = teleport.ListIgnoredIn(ctx, box.Repos)
 	}
 	if err != nil {
 		return setup, fmt.Errorf("list the files that git ignores: %w", err)
