@@ -41,7 +41,7 @@ type CreateOptions struct {
 	// Carry lists the files to carry, which the user has approved.
 	Carry carry.Plan
 	// ListIgnored, if set, stands in for teleport.ListIgnoredIn, so that the caller can use the same list.
-	ListIgnored func([]store.Repo) ([]string, error)
+	ListIgnored IgnoredLister
 	// Network holds the mode and the endpoints from the command line.
 	Network network.Policy
 	// Unattended makes restricted the default network.

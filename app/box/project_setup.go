@@ -33,9 +33,12 @@ type projectSetup struct {
 	leftOut []string
 }
 
+// IgnoredLister gives the result of teleport.ListIgnoredIn.
+type IgnoredLister func([]store.Repo) ([]string, error)
+
 // gatherProjectSetup reads a box's project on the host. carried lists files that go into the workspace as they are.
 // listIgnored may be nil.
-func gatherProjectSetup(ctx context.Context, h *Host, box store.Box, carried []string, listIgnored func([]store.Repo) ([]string, error)) (setup projectSetup, err error) {
+func gatherProjectSetup(ctx context.Context, h *Host, box store.Box, carried []string, listIgnored IgnoredLister) (setup projectSetup, err error) {
 	setup.Version = store.DocumentVersion
 	if len(box.Repos) == 0 || box.Repos[0].Gone() {
 		return setup, nil
