@@ -20,7 +20,7 @@ type Settings struct {
 	Provider string `setting:"box.provider" repository:"true" pattern:"provider" doc:"Where new boxes run; empty for docker, or local if no engine answers"`
 
 	Image             string  `setting:"box.image" repository:"true" pattern:"name" doc:"Image of new boxes; empty for the default one"`
-	MemoryMiB         int     `setting:"box.memory" repository:"true" form:"mib" doc:"Memory limit in MiB; 0 for none. On Docker, about half the engine's by default"`
+	MemoryMiB         int     `setting:"box.memory" repository:"true" form:"mib" doc:"Memory limit in MiB; 0 for none. Docker's default is half the engine's"`
 	Processes         int     `setting:"box.processes" jsonschema:"minimum=0,maximum=4194304" doc:"Most processes and threads in a Docker box; 0 for no limit"`
 	CPUs              float64 `setting:"box.cpus" repository:"true" jsonschema:"minimum=0,maximum=4096" doc:"CPU limit; 0 for none"`
 	Size              string  `setting:"box.size" repository:"true" pattern:"name" doc:"Size of rented machines, as their provider names it"`

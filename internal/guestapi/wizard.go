@@ -12,7 +12,7 @@ const (
 	OpenQuestion link.Op[link.None, bool] = "open-question"
 )
 
-// CopiedFileSetting, in the git configuration of a wizard's box, is the SHA-256 of the agentbox.yaml that the host has got from it.
+// CopiedFileSetting is a git setting in a wizard's box. It holds the SHA-256 of the agentbox.yaml that the host has got from it.
 const CopiedFileSetting = "agentbox.copiedfile"
 
 // StatusLine is the argument of SetStatusLine.
