@@ -3,27 +3,27 @@ package relay
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"agentbox/internal/store"
+	"agentbox/internal/text"
 )
 
 // maxLabel is the longest label that DNS allows.
 const maxLabel = 63
 
 var (
-	plainLabel = regexp.MustCompile(`^[a-z0-9-]*[a-z0-9]$`)
-	notInLabel = regexp.MustCompile(`[^a-z0-9]+`)
+	plainLabel = text.LazyRegexp(`^[a-z0-9-]*[a-z0-9]$`)
+	notInLabel = text.LazyRegexp(`[^a-z0-9]+`)
 )
 
 // PreviewHost returns the host name of a box's previews: one label under localhost. A dot would share cookies with another
 // box, and some servers reject an underscore. So it replaces such characters, and adds part of the id to stay unique.
 func PreviewHost(box store.Box) string {
 	label := strings.ToLower(box.Name)
-	if !plainLabel.MatchString(label) {
+	if !plainLabel().MatchString(label) {
 		suffix := "-" + box.ID[:6]
-		label = notInLabel.ReplaceAllString(label, "-")
+		label = notInLabel().ReplaceAllString(label, "-")
 		label = strings.TrimRight(label[:min(len(label), maxLabel-len(suffix))], "-") + suffix
 	}
 	return label + ".localhost"

@@ -3,17 +3,17 @@ package relay
 import (
 	"bytes"
 	"io"
-	"regexp"
 	"slices"
 
 	"agentbox/internal/git"
+	"agentbox/internal/text"
 )
 
 // maxMessageLine is the length at which a Redactor stops waiting for the end of a line.
 const maxMessageLine = 64 << 10
 
 // promptFailure matches what git and ssh print when they need to prompt and have no terminal.
-var promptFailure = regexp.MustCompile(`terminal prompts disabled|Permission denied \(|Host key verification failed|Git credentials for .* not found`)
+var promptFailure = text.LazyRegexp(`terminal prompts disabled|Permission denied \(|Host key verification failed|Git credentials for .* not found`)
 
 // Redactor copies a program's messages to W line by line, and removes the credentials from any URL in them.
 type Redactor struct {
@@ -42,7 +42,7 @@ func (r *Redactor) writePending(end int) error {
 	if end == 0 {
 		return nil
 	}
-	r.SawPrompt = r.SawPrompt || promptFailure.Match(r.pending[:end])
+	r.SawPrompt = r.SawPrompt || promptFailure().Match(r.pending[:end])
 	_, err := io.WriteString(r.W, git.StripMessages(string(r.pending[:end]), r.URL))
 	r.pending = slices.Delete(r.pending, 0, end)
 	return err

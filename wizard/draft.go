@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -224,11 +223,11 @@ func (f projectFile) freeName(names ...string) string {
 	}
 }
 
-var notInName = regexp.MustCompile(`[^A-Za-z0-9_]+`)
+var notInName = text.LazyRegexp(`[^A-Za-z0-9_]+`)
 
 // unitName turns any text into a valid name.
 func unitName(s string) string {
-	name := notInName.ReplaceAllString(s, "-")
+	name := notInName().ReplaceAllString(s, "-")
 	name = strings.Trim(name[:min(len(name), maxNameLength)], "-")
 	if name == "" {
 		return "app"

@@ -4,11 +4,12 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"gopkg.in/yaml.v3"
+
+	"agentbox/internal/text"
 )
 
 const node = "node"
@@ -120,11 +121,11 @@ func (d *draft) chooseNodeManager(f *folder, declared string) nodeManager {
 	return npm
 }
 
-var yarnLockVersion = regexp.MustCompile(`(?m)^__metadata:\n +version: (\d+)$`)
+var yarnLockVersion = text.LazyRegexp(`(?m)^__metadata:\n +version: (\d+)$`)
 
 // chooseYarn tells Yarn 1 from its successors, which have other flags. version is the declared one, if any.
 func (d *draft) chooseYarn(f *folder, version string) nodeManager {
-	lockVersion := yarnLockVersion.FindStringSubmatch(f.peek("yarn.lock"))
+	lockVersion := yarnLockVersion().FindStringSubmatch(f.peek("yarn.lock"))
 	if strings.HasPrefix(version, "1.") || version == "" && lockVersion == nil {
 		return yarn
 	}
@@ -171,12 +172,12 @@ var pageServers = map[string]int{
 
 var (
 	// launcherScript matches a script that runs the scripts of other folders.
-	launcherScript = regexp.MustCompile(`\b(turbo|nx|lerna|concurrently|npm-run-all|run-p|cd|workspaces?)\b|` +
+	launcherScript = text.LazyRegexp(`\b(turbo|nx|lerna|concurrently|npm-run-all|run-p|cd|workspaces?)\b|` +
 		`\b(npm|pnpm|yarn|bun)\b.*\s(-r|-w|-ws|-F|-C|--(recursive|filter|prefix|dir|cwd|parallel))\b`)
 	// buildScript matches a script that compiles, and runScript one that also runs a program.
-	buildScript  = regexp.MustCompile(`\b(build|tsc|tsup|tsdown|unbuild|rollup|esbuild|babel|swc|vitest|jest|echo)\b`)
-	runScript    = regexp.MustCompile(`\b(node|nodemon|tsx|serve|start|dev|preview)\b`)
-	commandBreak = regexp.MustCompile(`[&|;"']`)
+	buildScript  = text.LazyRegexp(`\b(build|tsc|tsup|tsdown|unbuild|rollup|esbuild|babel|swc|vitest|jest|echo)\b`)
+	runScript    = text.LazyRegexp(`\b(node|nodemon|tsx|serve|start|dev|preview)\b`)
+	commandBreak = text.LazyRegexp(`[&|;"']`)
 )
 
 // serveNode adds the folder's dev script. In a subfolder it leaves out the script of a library, which only builds.
@@ -187,9 +188,9 @@ func (d *draft) serveNode(f *folder, manifest packageJSON, manager nodeManager) 
 		if script == "" {
 			continue
 		}
-		s := server{folder: f, language: node, command: manager.run + " run " + name, launcher: launcherScript.MatchString(script)}
+		s := server{folder: f, language: node, command: manager.run + " run " + name, launcher: launcherScript().MatchString(script)}
 		defaultPort := 3000
-		commands := commandBreak.Split(script, -1)
+		commands := commandBreak().Split(script, -1)
 		for n, command := range commands {
 			port := pagePort(command)
 			if port == 0 {
@@ -202,7 +203,7 @@ func (d *draft) serveNode(f *folder, manifest packageJSON, manager nodeManager) 
 				s.portFormat = manager.beforeArguments() + " --port %d"
 			}
 		}
-		if onlyBuilds := !s.page && buildScript.MatchString(script) && !runScript.MatchString(script); onlyBuilds && f.parent != nil {
+		if onlyBuilds := !s.page && buildScript().MatchString(script) && !runScript().MatchString(script); onlyBuilds && f.parent != nil {
 			continue
 		}
 		s.launcher = s.launcher && !s.page

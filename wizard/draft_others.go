@@ -2,9 +2,10 @@ package wizard
 
 import (
 	"maps"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"agentbox/internal/text"
 )
 
 // The installs of Go, Rust and Ruby are quick when nothing has changed, so they run every time.
@@ -38,7 +39,7 @@ func (d *draft) golang(f *folder) error {
 	return nil
 }
 
-var goWorkUse = regexp.MustCompile(`(?m)^\s*use\s*(?:\(([^)]*)\)|(.*))`)
+var goWorkUse = text.LazyRegexp(`(?m)^\s*use\s*(?:\(([^)]*)\)|(.*))`)
 
 // goWorkModules lists the folders in the use directives of a go.work.
 func goWorkModules(content string) (folders []string) {
@@ -47,7 +48,7 @@ func goWorkModules(content string) (folders []string) {
 		line, _, _ = strings.Cut(line, "//")
 		code.WriteString(line + "\n")
 	}
-	for _, match := range goWorkUse.FindAllStringSubmatch(code.String(), -1) {
+	for _, match := range goWorkUse().FindAllStringSubmatch(code.String(), -1) {
 		for line := range strings.Lines(match[1] + match[2]) {
 			line = strings.TrimSpace(line)
 			if unquoted, err := strconv.Unquote(line); err == nil {
@@ -85,14 +86,14 @@ func (d *draft) rust(f *folder) error {
 	return nil
 }
 
-var linuxPlatform = regexp.MustCompile(`(?m)^PLATFORMS\n(?:  .*\n)*  (?:ruby|\S*linux\S*)$`)
+var linuxPlatform = text.LazyRegexp(`(?m)^PLATFORMS\n(?:  .*\n)*  (?:ruby|\S*linux\S*)$`)
 
 func (d *draft) ruby(f *folder) error {
 	if !f.files["Gemfile"] || f.insideApp(ruby) && !f.files["Gemfile.lock"] {
 		return nil
 	}
 	i := install{folder: f, language: ruby, tool: aptTool("bundle", "ruby-full bundler")}
-	if f.files["Gemfile.lock"] && linuxPlatform.MatchString(f.peek("Gemfile.lock")) {
+	if f.files["Gemfile.lock"] && linuxPlatform().MatchString(f.peek("Gemfile.lock")) {
 		i.env = map[string]any{"BUNDLE_FROZEN": true}
 	} else {
 		// Every command of Bundler would write the lock file, so it gets a Gemfile in a folder that git does not see.

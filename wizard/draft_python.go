@@ -3,7 +3,6 @@ package wizard
 import (
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -120,7 +119,7 @@ func (i *install) withPip(arguments string) {
 	i.steps = append(i.steps, "python3 -m venv .venv", ".venv/bin/pip install "+arguments)
 }
 
-var webApplication = regexp.MustCompile(`(?m)^(\w+)(?:: *\w+)? *= *(?:\w+\.)?(FastAPI|Flask)\(`)
+var webApplication = text.LazyRegexp(`(?m)^(\w+)(?:: *\w+)? *= *(?:\w+\.)?(FastAPI|Flask)\(`)
 
 // servePython adds the server of a Django, FastAPI or Flask app in f. The virtualenv is in top.
 func (d *draft) servePython(f, top *folder) {
@@ -132,7 +131,7 @@ func (d *draft) servePython(f, top *folder) {
 		return
 	}
 	for _, module := range []string{"main", "app", "server", "app.main", "src.main"} {
-		match := webApplication.FindStringSubmatch(f.peek(strings.ReplaceAll(module, ".", "/") + ".py"))
+		match := webApplication().FindStringSubmatch(f.peek(strings.ReplaceAll(module, ".", "/") + ".py"))
 		if match == nil || match[2] == "FastAPI" && !hasUvicorn(f) && !hasUvicorn(top) {
 			continue
 		}

@@ -4,10 +4,11 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"agentbox/internal/text"
 )
 
 const maxPort = 65535
@@ -29,14 +30,14 @@ type server struct {
 }
 
 var (
-	procfileLine = regexp.MustCompile(`^([A-Za-z0-9_-]+)\s*:\s*(\S.*)$`)
-	portOption   = regexp.MustCompile(`(?:\s--port[ =]|\s-p ?|\bPORT=|(?:runserver|--bind|\s-b)[ =](?:[\w.]*:)?)(\d{2,5})\b`)
+	procfileLine = text.LazyRegexp(`^([A-Za-z0-9_-]+)\s*:\s*(\S.*)$`)
+	portOption   = text.LazyRegexp(`(?:\s--port[ =]|\s-p ?|\bPORT=|(?:runserver|--bind|\s-b)[ =](?:[\w.]*:)?)(\d{2,5})\b`)
 )
 
 // listenOn sets the port that a script names, or else defaultPort.
 func (s *server) listenOn(script string, defaultPort int) {
 	s.port = defaultPort
-	if match := portOption.FindStringSubmatch(script); match != nil {
+	if match := portOption().FindStringSubmatch(script); match != nil {
 		if port, err := strconv.ParseUint(match[1], 10, 16); err == nil && port > 0 {
 			s.port = int(port)
 			s.fixedPort = true
@@ -72,7 +73,7 @@ func (d *draft) procfile(f *folder) error {
 	}
 	var servers []server
 	for line := range strings.Lines(content) {
-		match := procfileLine.FindStringSubmatch(strings.TrimSpace(line))
+		match := procfileLine().FindStringSubmatch(strings.TrimSpace(line))
 		if match == nil || match[1] == "release" || strings.HasPrefix(match[1], "install") {
 			continue
 		}
@@ -128,12 +129,12 @@ func (d *draft) assignPorts() {
 	d.servers = kept
 }
 
-var pageFolder = regexp.MustCompile(`(?i)^app$|front|\b(web|webapp|client|ui|www|site|website)\b`)
+var pageFolder = text.LazyRegexp(`(?i)^app$|front|\b(web|webapp|client|ui|www|site|website)\b`)
 
 // chooseExposed returns the index of the server that the user most likely wants to open, or -1.
 func chooseExposed(servers []server) int {
 	hasPageName := func(s server) bool {
-		return pageFolder.MatchString(path.Base(s.folder.path))
+		return pageFolder().MatchString(path.Base(s.folder.path))
 	}
 	for _, prefers := range []func(server) bool{
 		func(s server) bool { return s.folder.parent == nil && s.process != "" },

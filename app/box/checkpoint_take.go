@@ -93,7 +93,7 @@ func (c *Connection) Checkpoint(ctx context.Context, options CheckpointOptions) 
 
 // validate checks a new checkpoint against the project's others, and returns those that it replaces.
 func (o CheckpointOptions) validate(name string, others []store.Checkpoint) (replaced []store.Checkpoint, err error) {
-	if !wellFormedName.MatchString(name) || len(name) > maxName || name == NoCheckpoint {
+	if !wellFormedName().MatchString(name) || len(name) > maxName || name == NoCheckpoint {
 		return nil, fmt.Errorf("%q cannot name a checkpoint: use up to %d letters, digits, dots, dashes and underscores, and not %q", name, maxName, NoCheckpoint)
 	}
 	byBoxes := 0

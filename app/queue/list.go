@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -21,8 +20,8 @@ const (
 
 var (
 	// marker is a bullet or a number, a checkbox, or both.
-	marker  = regexp.MustCompile(`^(?:(?:[-*+•◦▪‣·–—]|\(?\d{1,4}[.)])(?:\s+|$))?(?:(\[[ xX]?\]|[☐☑✅])\s*)?`)
-	heading = regexp.MustCompile(`^(#+(\s|$)|[-=_*]{3,}$)`)
+	marker  = text.LazyRegexp(`^(?:(?:[-*+•◦▪‣·–—]|\(?\d{1,4}[.)])(?:\s+|$))?(?:(\[[ xX]?\]|[☐☑✅])\s*)?`)
+	heading = text.LazyRegexp(`^(#+(\s|$)|[-=_*]{3,}$)`)
 	spaces  = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ")
 )
 
@@ -91,7 +90,7 @@ func splitItems(content string) (items []*listLine) {
 		case open != nil && (fence || fenced || line.continues(*open)):
 			open.body = append(open.body, strings.TrimRight(raw, " \t"))
 			fenced = fenced != fence
-		case fence || heading.MatchString(line.text):
+		case fence || heading().MatchString(line.text):
 			open = nil
 		default:
 			open = &line
@@ -111,7 +110,7 @@ func readLine(number int, raw string) listLine {
 	line := listLine{number: number, text: strings.TrimSpace(raw)}
 	margin := raw[:len(raw)-len(strings.TrimLeft(raw, " \t"))]
 	line.indent = len(margin) + 3*strings.Count(margin, "\t")
-	found := marker.FindStringSubmatch(line.text)
+	found := marker().FindStringSubmatch(line.text)
 	line.body = []string{line.text[len(found[0]):]}
 	line.marked = found[0] != ""
 	line.ticked = strings.ContainsAny(found[1], "xX☑✅")

@@ -4,12 +4,12 @@ import (
 	"crypto/rand"
 	"encoding/base64"
 	"fmt"
-	"regexp"
 
 	"github.com/gofrs/flock"
 
 	"agentbox/guest/internal/files"
 	"agentbox/internal/link"
+	"agentbox/internal/text"
 )
 
 const (
@@ -17,12 +17,12 @@ const (
 	secretSize  = 32
 )
 
-var secretPlaceholder = regexp.MustCompile(`\{\{\s*AGENTBOX_AUTO_SECRET(?::([\w.-]+))?\s*\}\}`)
+var secretPlaceholder = text.LazyRegexp(`\{\{\s*AGENTBOX_AUTO_SECRET(?::([\w.-]+))?\s*\}\}`)
 
 // expandSecrets replaces each secret placeholder with a random value. A named secret is stored, and keeps its value for
 // the life of the box.
 func expandSecrets(content string) (string, error) {
-	if !secretPlaceholder.MatchString(content) {
+	if !secretPlaceholder().MatchString(content) {
 		return content, nil
 	}
 	lock := flock.New(secretsFile + ".lock")
@@ -37,8 +37,8 @@ func expandSecrets(content string) (string, error) {
 	if err := files.ReadJSON(secretsFile, &saved); err != nil {
 		return "", err
 	}
-	content = secretPlaceholder.ReplaceAllStringFunc(content, func(placeholder string) string {
-		name := secretPlaceholder.FindStringSubmatch(placeholder)[1]
+	content = secretPlaceholder().ReplaceAllStringFunc(content, func(placeholder string) string {
+		name := secretPlaceholder().FindStringSubmatch(placeholder)[1]
 		if name == "" {
 			return newSecret()
 		}

@@ -24,7 +24,7 @@ func (s *Supervisor) Logs(ctx context.Context, request guestapi.LogRequest, out 
 		grew := log.grew.Next()
 		log.mu.Unlock()
 		if err == nil {
-			_, err = out.Write(colour.ReplaceAll(output, nil))
+			_, err = out.Write(colour().ReplaceAll(output, nil))
 		}
 		if err != nil || !request.Follow {
 			return err

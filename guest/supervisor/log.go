@@ -119,7 +119,7 @@ func (l *logFile) lastLines() ([]string, error) {
 	l.mu.Lock()
 	output, err := l.last(min(l.written-l.commandStart, maxLine))
 	l.mu.Unlock()
-	lines := strings.FieldsFunc(string(colour.ReplaceAll(output, nil)), func(r rune) bool { return r == '\n' || r == '\r' })
+	lines := strings.FieldsFunc(string(colour().ReplaceAll(output, nil)), func(r rune) bool { return r == '\n' || r == '\r' })
 	return slices.DeleteFunc(lines, func(line string) bool { return strings.HasPrefix(line, notePrefix) || strings.TrimSpace(line) == "" }), err
 }
 

@@ -15,6 +15,7 @@ import (
 	"strconv"
 	"time"
 
+	"agentbox/internal/text"
 	"agentbox/internal/wait"
 	"agentbox/schema"
 )
@@ -30,7 +31,7 @@ const (
 )
 
 var (
-	colour = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
+	colour = text.LazyRegexp(`\x1b\[[0-9;?]*[A-Za-z]`)
 	// probeClient accepts any certificate: it sends nothing secret, and dev servers sign their own.
 	probeClient = &http.Client{
 		Transport:     &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}},
@@ -153,7 +154,7 @@ func (m *matcher) Write(output []byte) (int, error) {
 		}
 		m.line = append(m.line, piece...)
 		m.line = m.line[max(0, len(m.line)-maxLine):]
-		if m.pattern.Match(colour.ReplaceAll(bytes.TrimRight(m.line, "\r\n"), nil)) {
+		if m.pattern.Match(colour().ReplaceAll(bytes.TrimRight(m.line, "\r\n"), nil)) {
 			close(m.matched)
 			m.pattern = nil
 		}

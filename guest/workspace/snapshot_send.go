@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -85,17 +84,17 @@ func takeSnapshot(ctx context.Context, repo git.Repo) (s repoapi.Snapshot, err e
 }
 
 var (
-	conflictMarker = regexp.MustCompile(`(?m)^(<{7}|>{7}) `)
-	rebaseStep     = regexp.MustCompile(`(?m)^[^#\s]`)
+	conflictMarker = text.LazyRegexp(`(?m)^(<{7}|>{7}) `)
+	rebaseStep     = text.LazyRegexp(`(?m)^[^#\s]`)
 )
 
 func hasConflictMarkers(file string) bool {
 	content, _ := os.ReadFile(file) // Removing the file is one way to resolve its conflict.
-	return conflictMarker.Match(content)
+	return conflictMarker().Match(content)
 }
 
 func hasCommitsLeft(repo git.Repo) bool {
-	return rebaseStep.MatchString(readGitFile(repo.GitDir, "rebase-merge/git-rebase-todo")) ||
+	return rebaseStep().MatchString(readGitFile(repo.GitDir, "rebase-merge/git-rebase-todo")) ||
 		readGitFile(repo.GitDir, "rebase-apply/next") != readGitFile(repo.GitDir, "rebase-apply/last")
 }
 

@@ -3,7 +3,6 @@ package git
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,8 +12,8 @@ import (
 
 var (
 	// shellWord matches a word in quotes, or one without. What lies between them is the shell's own syntax.
-	shellWord = regexp.MustCompile(`"[^"]*"|'[^']*'|(?:\\.|[^\s"'|&;<>()=\\` + "`" + `])+`)
-	escaped   = regexp.MustCompile(`\\(.)`)
+	shellWord = text.LazyRegexp(`"[^"]*"|'[^']*'|(?:\\.|[^\s"'|&;<>()=\\` + "`" + `])+`)
+	escaped   = text.LazyRegexp(`\\(.)`)
 )
 
 // taskFiles maps a program to the files that it runs by default.
@@ -50,9 +49,9 @@ func inCheckout(top, file string) bool {
 
 // shellWords also lists the words inside quotes, which may be a command line themselves.
 func shellWords(line string) (words []string) {
-	for _, word := range shellWord.FindAllString(line, -1) {
+	for _, word := range shellWord().FindAllString(line, -1) {
 		if word[0] != '"' && word[0] != '\'' {
-			words = append(words, escaped.ReplaceAllString(word, "$1"))
+			words = append(words, escaped().ReplaceAllString(word, "$1"))
 			continue
 		}
 		inside := word[1 : len(word)-1]

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"strconv"
 
 	"agentbox/internal/ondisk"
+	"agentbox/internal/text"
 )
 
 // A blob can be an LFS pointer only if its size is at least MinLFSPointer and under MaxLFSPointer.
@@ -16,7 +16,7 @@ const (
 	MaxLFSPointer = 1024
 )
 
-var lfsPointerFields = regexp.MustCompile(`(?m)^oid sha256:([0-9a-f]{64})\nsize ([0-9]+)$`)
+var lfsPointerFields = text.LazyRegexp(`(?m)^oid sha256:([0-9a-f]{64})\nsize ([0-9]+)$`)
 
 // LFSPointer is the small blob that Git LFS commits in place of a large file.
 type LFSPointer struct {
@@ -34,7 +34,7 @@ func (p LFSPointer) String() string {
 // It also finds pointers that use extensions or an older version line.
 func FindLFSPointers(text string) []LFSPointer {
 	var pointers []LFSPointer
-	for _, match := range lfsPointerFields.FindAllStringSubmatch(text, -1) {
+	for _, match := range lfsPointerFields().FindAllStringSubmatch(text, -1) {
 		size, _ := strconv.ParseInt(match[2], 10, 64) // On overflow this is the largest int64.
 		pointers = append(pointers, LFSPointer{ID: match[1], Size: size})
 	}

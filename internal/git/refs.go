@@ -4,18 +4,19 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 	"syscall"
+
+	"agentbox/internal/text"
 )
 
 var (
-	objectID   = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
-	badRefPart = regexp.MustCompile(`[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|/\.|\.lock(/|$)|[./]$`)
+	objectID   = text.LazyRegexp(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
+	badRefPart = text.LazyRegexp(`[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|/\.|\.lock(/|$)|[./]$`)
 )
 
 // IsID reports whether s is a full object id.
-func IsID(s string) bool { return objectID.MatchString(s) }
+func IsID(s string) bool { return objectID().MatchString(s) }
 
 // IsZero reports whether id is the one that stands for no object.
 func IsZero(id string) bool { return strings.Trim(id, "0") == "" }
@@ -23,7 +24,7 @@ func IsZero(id string) bool { return strings.Trim(id, "0") == "" }
 // IsRef reports whether name is a well-formed ref under refs/, which no git command can take
 // for an option, a pattern or a refspec.
 func IsRef(name string) bool {
-	return strings.HasPrefix(name, "refs/") && len(name) <= 1024 && !badRefPart.MatchString(name)
+	return strings.HasPrefix(name, "refs/") && len(name) <= 1024 && !badRefPart().MatchString(name)
 }
 
 // ListRefs maps the refs that for-each-ref selects with these arguments to their object ids.

@@ -2,10 +2,10 @@ package git
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"agentbox/internal/text"
 	"agentbox/internal/trace"
 )
 
@@ -14,8 +14,8 @@ const maxTracedArgs = 12
 
 var (
 	// tracedWord matches an option, a ref, a refspec, an id or a path. Text, assignments and URLs do not match.
-	tracedWord   = regexp.MustCompile(`^[\w./*^~{}:+-]{1,200}$`)
-	tracedOption = regexp.MustCompile(`^--[\w-]+=`)
+	tracedWord   = text.LazyRegexp(`^[\w./*^~{}:+-]{1,200}$`)
+	tracedOption = text.LazyRegexp(`^--[\w-]+=`)
 	// textOptions are those whose next argument is free text.
 	textOptions = []string{"-m", "--message", "-c", "-o", "--push-option"}
 )
@@ -51,9 +51,9 @@ func describeArgs(args []string) string {
 		switch {
 		case isText, isSetting:
 			arg = "..."
-		case tracedOption.MatchString(arg):
-			arg = tracedOption.FindString(arg) + "..."
-		case strings.Contains(arg, "://"), !tracedWord.MatchString(arg):
+		case tracedOption().MatchString(arg):
+			arg = tracedOption().FindString(arg) + "..."
+		case strings.Contains(arg, "://"), !tracedWord().MatchString(arg):
 			arg = "..."
 		case IsID(arg):
 			arg = arg[:12]

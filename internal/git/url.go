@@ -1,8 +1,9 @@
 package git
 
 import (
-	"regexp"
 	"strings"
+
+	"agentbox/internal/text"
 )
 
 const schemePattern = `[A-Za-z][A-Za-z0-9+.-]*`
@@ -11,21 +12,21 @@ const schemePattern = `[A-Za-z][A-Za-z0-9+.-]*`
 const minSecret = 8
 
 var (
-	userinfo = regexp.MustCompile(`(` + schemePattern + `)://([^/\s]*)@`)
+	userinfo = text.LazyRegexp(`(` + schemePattern + `)://([^/\s]*)@`)
 	// wholeWithQuery matches a text that is one URL, which may have spaces in it. withQuery matches a URL among other words.
-	wholeWithQuery = regexp.MustCompile(`^((?:` + schemePattern + `::)?(` + schemePattern + `)://[^?#\r\n]*)[?#][^\r\n]*$`)
-	withQuery      = regexp.MustCompile(`(['"]?)((` + schemePattern + `)://[^?#\s]*)([?#]\S*)`)
+	wholeWithQuery = text.LazyRegexp(`^((?:` + schemePattern + `::)?(` + schemePattern + `)://[^?#\r\n]*)[?#][^\r\n]*$`)
+	withQuery      = text.LazyRegexp(`(['"]?)((` + schemePattern + `)://[^?#\s]*)([?#]\S*)`)
 )
 
 // StripCredentials removes the secrets from every URL in s: the password, the query and the fragment. It keeps the user of
 // an SSH URL, which is an address; over HTTP the user is often the token itself. In a file URL, ? and # are part of the path.
 func StripCredentials(s string) string {
 	s = stripUserinfo(s)
-	if whole := wholeWithQuery.FindStringSubmatch(s); whole != nil && whole[2] != "file" {
+	if whole := wholeWithQuery().FindStringSubmatch(s); whole != nil && whole[2] != "file" {
 		return whole[1]
 	}
-	return withQuery.ReplaceAllStringFunc(s, func(match string) string {
-		parts := withQuery.FindStringSubmatch(match)
+	return withQuery().ReplaceAllStringFunc(s, func(match string) string {
+		parts := withQuery().FindStringSubmatch(match)
 		quote := parts[1]
 		url := parts[2]
 		scheme := parts[3]
@@ -41,7 +42,7 @@ func StripCredentials(s string) string {
 }
 
 func stripUserinfo(s string) string {
-	return userinfo.ReplaceAllStringFunc(s, func(match string) string {
+	return userinfo().ReplaceAllStringFunc(s, func(match string) string {
 		scheme, credentials, _ := strings.Cut(strings.TrimSuffix(match, "@"), "://")
 		if user, _, _ := strings.Cut(credentials, ":"); strings.Contains(scheme, "ssh") {
 			return scheme + "://" + user + "@"
@@ -126,12 +127,12 @@ func (c Config) rewrite(url, kind string) (string, bool) {
 	return rewritten, longest >= 0
 }
 
-var site = regexp.MustCompile(`^((https?|ssh|git)://[^/]+/|[^/:]+:)`)
+var site = text.LazyRegexp(`^((https?|ssh|git)://[^/]+/|[^/:]+:)`)
 
 // Site returns the URL prefix that all repositories on the same server share. It is empty for a folder, and for a URL
 // that needs a remote helper.
 func Site(url string) string {
-	prefix := site.FindString(url)
+	prefix := site().FindString(url)
 	if rest := url[len(prefix):]; strings.HasPrefix(rest, "//") || strings.HasPrefix(rest, ":") {
 		return ""
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"agentbox/internal/git"
+	"agentbox/internal/text"
 )
 
 // ghCommands is the allowlist. A flag is spelled "name" or "name,shorthand".
@@ -65,19 +66,19 @@ var (
 	workflow = ghKind{description: `a name or file name without / \ ? # or %`, allows: matching(`[^/\\?#%]+`)}
 	// gh puts names into search queries, and quotes them only if they have a space.
 	name = ghKind{description: `a name without quotes, parentheses, \, repo:, org:, user: or owner:`, allows: func(s string) bool {
-		return !strings.ContainsAny(s, `"\`) && !otherScope.MatchString(s) && (strings.Contains(s, " ") || !strings.ContainsAny(s, "()"))
+		return !strings.ContainsAny(s, `"\`) && !otherScope().MatchString(s) && (strings.Contains(s, " ") || !strings.ContainsAny(s, "()"))
 	}}
 	// gh appends repo:OWNER/NAME to a search, which an operator or an open quote could undo.
 	search = ghKind{
 		description: `a search of this repository: no repo:, org:, user:, owner:, OR, NOT, parentheses, \ or open quote`,
 		allows: func(s string) bool {
 			unquoted := strings.ReplaceAll(s, `"`, "")
-			return (len(s)-len(unquoted))%2 == 0 && !otherScope.MatchString(unquoted) && !searchOperator.MatchString(s)
+			return (len(s)-len(unquoted))%2 == 0 && !otherScope().MatchString(unquoted) && !searchOperator().MatchString(s)
 		},
 	}
 
-	otherScope     = regexp.MustCompile(`(?i)\b(repo|org|user|owner)\s*:`)
-	searchOperator = regexp.MustCompile(`\b(OR|NOT)\b|[()\\]`)
+	otherScope     = text.LazyRegexp(`(?i)\b(repo|org|user|owner)\s*:`)
+	searchOperator = text.LazyRegexp(`\b(OR|NOT)\b|[()\\]`)
 )
 
 func anything(string) bool { return true }

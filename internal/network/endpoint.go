@@ -2,14 +2,14 @@
 package network
 
 import (
-	"agentbox/internal/text"
 	"errors"
 	"fmt"
 	"net"
 	"net/netip"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"agentbox/internal/text"
 )
 
 const (
@@ -21,7 +21,7 @@ const (
 var (
 	hostName = text.LazyRegexp(`^([A-Za-z0-9_][A-Za-z0-9_-]{0,62}\.)*[A-Za-z0-9_][A-Za-z0-9_-]{0,62}$`)
 	// A C resolver reads 127.1 and 0x7f000001 as addresses, so they cannot be names.
-	endsInNumber = regexp.MustCompile(`(?i)(^|\.)([0-9]+|0x[0-9a-f]*)$`)
+	endsInNumber = text.LazyRegexp(`(?i)(^|\.)([0-9]+|0x[0-9a-f]*)$`)
 )
 
 // Endpoint is a host and a port in one spelling, so that two can be compared.
@@ -93,7 +93,7 @@ func parseHost(s string) (string, error) {
 		return ip.Unmap().String(), nil
 	}
 	s = strings.TrimSuffix(s, ".")
-	if name := strings.TrimPrefix(s, "*."); len(s) > maxName || !hostName().MatchString(name) || endsInNumber.MatchString(name) {
+	if name := strings.TrimPrefix(s, "*."); len(s) > maxName || !hostName().MatchString(name) || endsInNumber().MatchString(name) {
 		return "", fmt.Errorf("its host is neither an address nor a name of at most %d ASCII characters", maxName)
 	}
 	return strings.ToLower(s), nil

@@ -5,10 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 	"time"
 	"unicode"
+
+	"agentbox/internal/text"
 )
 
 const (
@@ -17,7 +18,7 @@ const (
 	linesInError   = 12
 )
 
-var colourCode = regexp.MustCompile("\x1b\\[[0-9;]*[A-Za-z]")
+var colourCode = text.LazyRegexp("\x1b\\[[0-9;]*[A-Za-z]")
 
 // progressMessage is one message of the engine's output during a build or a pull.
 type progressMessage struct {
@@ -71,7 +72,7 @@ func (m progressMessage) lines() []string {
 
 // printable is text on one line, with nothing in it that a terminal would act on.
 func printable(text string) string {
-	return strings.Join(strings.FieldsFunc(colourCode.ReplaceAllString(text, ""), func(r rune) bool {
+	return strings.Join(strings.FieldsFunc(colourCode().ReplaceAllString(text, ""), func(r rune) bool {
 		return unicode.IsSpace(r) || unicode.IsControl(r)
 	}), " ")
 }

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
 
@@ -31,7 +30,7 @@ const (
 )
 
 var (
-	tokenPattern = regexp.MustCompile(`^[!-~]+$`)
+	tokenPattern = text.LazyRegexp(`^[!-~]+$`)
 	namePattern  = text.LazyRegexp(`^\w[\w.-]{0,127}$`)
 )
 
@@ -42,7 +41,7 @@ func (l login) place() string { return l.team + "/" + l.project }
 
 func (l login) validate() error {
 	switch {
-	case !tokenPattern.MatchString(l.token):
+	case !tokenPattern().MatchString(l.token):
 		return fmt.Errorf("the token from %s has characters that a token cannot have: %s", l.source, loginHint)
 	case l.team == "":
 		return fmt.Errorf("the token from %s comes with no team: set VERCEL_TEAM_ID, or %s", l.source, loginHint)
@@ -186,7 +185,7 @@ func (v *vercel) LoginSource() (string, error) {
 }
 
 func (v *vercel) Login(ctx context.Context, values map[string]string) error {
-	if !tokenPattern.MatchString(values["token"]) {
+	if !tokenPattern().MatchString(values["token"]) {
 		return errors.New("the token is empty, or has characters that a token cannot have")
 	}
 	a, err := v.driver.apiFor(login{token: values["token"], source: "this login", team: values["team"], project: cmp.Or(values["project"], defaultProject)})

@@ -2,7 +2,6 @@ package forge
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"agentbox/internal/text"
@@ -12,7 +11,7 @@ import (
 // What a box writes on a pull request appears under the user's name, so bots obey it as if the user had written it.
 var (
 	// botCommand matches a line that a bot could read as a command.
-	botCommand = regexp.MustCompile(`(?i)` + strings.Join([]string{
+	botCommand = text.LazyRegexp(`(?i)` + strings.Join([]string{
 		`^\s*[/.!][a-z][\w-]*(\s|$)`,                               // /merge, .deploy staging, !build
 		`(^|[^\w@./` + "`" + `-])@[a-z0-9][\w-]*([^\w/-]|$)`,       // @dependabot merge, @claude
 		`^\s*(bors|atlantis|terraform|terrateam|digger|jenkins)\b`, // bors r+, atlantis apply
@@ -20,7 +19,7 @@ var (
 		`\b(ok to test|test this please)\b`,
 	}, "|"))
 	// botLabel matches the labels that make a bot merge or deploy a pull request, or run it with secrets.
-	botLabel = regexp.MustCompile(`(?i)merge|deploy|release|publish|ship|approve|lgtm|queue|(ok|safe).to.test`)
+	botLabel = text.LazyRegexp(`(?i)merge|deploy|release|publish|ship|approve|lgtm|queue|(ok|safe).to.test`)
 )
 
 // maxQuotedLines is how many lines of a body a question shows.
@@ -59,13 +58,13 @@ func WithPost(action relay.Action, post Post) relay.Action {
 // findBotCommand describes the first part of a post that a bot could read as a command. It returns "" if there is none.
 func findBotCommand(post Post) string {
 	for _, label := range post.Labels {
-		if botLabel.MatchString(label) {
+		if botLabel().MatchString(label) {
 			return fmt.Sprintf("A bot could act on the label %.200q.", label)
 		}
 	}
 	isLineEnd := func(r rune) bool { return r == '\n' || r == '\r' }
 	for line := range strings.FieldsFuncSeq(post.Title+"\n"+post.Body, isLineEnd) {
-		if botCommand.MatchString(line) {
+		if botCommand().MatchString(line) {
 			return fmt.Sprintf("A bot could take this for your command: %.200q", line)
 		}
 	}

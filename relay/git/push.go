@@ -127,7 +127,7 @@ func (r remote) send(ctx context.Context, request guestapi.GitRequest, messages 
 	err := runRemote(cmd, &output, io.MultiWriter(&lastMessages, shown))
 
 	report := parsePushReport(output.String())
-	nothingSent := request.DryRun || cmd.Process == nil || neverSent.MatchString(lastMessages.String())
+	nothingSent := request.DryRun || cmd.Process == nil || neverSent().MatchString(lastMessages.String())
 	if len(report) == 0 && nothingSent {
 		return nil, cmp.Or(err, errors.New("the host's git push reported nothing"))
 	}

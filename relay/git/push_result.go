@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
@@ -62,7 +61,7 @@ func parsePushReport(output string) pushReport {
 }
 
 // neverSent matches what git prints when it gives up before it has sent anything. A remote's own lines have a prefix.
-var neverSent = regexp.MustCompile(`(?m)^fatal: (unable to (access|connect|look up|find remote helper)|Could not read from remote repository|` +
+var neverSent = text.LazyRegexp(`(?m)^fatal: (unable to (access|connect|look up|find remote helper)|Could not read from remote repository|` +
 	`Authentication failed|could not read (Username|Password)|repository '.*' not found|the receiving end does not support)|^error: RPC failed; HTTP 4\d\d`)
 
 // confirm asks the remote about the updates that it has not reported on, and adds those that have arrived to report.

@@ -48,7 +48,7 @@ func TestWhichFailuresComeBeforeAnythingIsSent(t *testing.T) {
 		"remote: fatal: unable to access 'https://ci.test/'":                                            false,
 		"": false,
 	} {
-		if neverSent.MatchString(messages) != before {
+		if neverSent().MatchString(messages) != before {
 			t.Errorf("%q: want %v", messages, before)
 		}
 	}

@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
 	"agentbox/internal/git"
 	"agentbox/internal/guestapi"
 	"agentbox/internal/store"
+	"agentbox/internal/text"
 	"agentbox/relay"
 )
 
@@ -29,14 +29,14 @@ const (
 	pathPattern = `[A-Za-z0-9_~][A-Za-z0-9._~+/-]*`
 )
 
-var readableURL = regexp.MustCompile(`^(` +
+var readableURL = text.LazyRegexp(`^(` +
 	`(https?://|ssh://` + userPattern + `)` + hostPattern + `(:[0-9]{1,5})?/|` + // https://host/ or ssh://user@host/
 	userPattern + hostPattern + `:/?` + // user@host:
 	`)` + pathPattern + `$`)
 
 // checkReadable checks whether a URL that is not in the box's record may be shown to the user for approval.
 func checkReadable(box store.Box, url string) error {
-	if len(url) > maxReadURL || !readableURL.MatchString(url) || strings.Contains(url, "..") {
+	if len(url) > maxReadURL || !readableURL().MatchString(url) || strings.Contains(url, "..") {
 		return fmt.Errorf("%.*s was not a remote of this project when the box was made, and the host reads others only by a plain HTTP or SSH URL", maxReadURL, url)
 	}
 	sameSite := func(recorded string) bool { return git.Site(recorded) == git.Site(url) }

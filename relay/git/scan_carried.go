@@ -10,16 +10,16 @@ import (
 	"io"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 
 	"agentbox/internal/git"
 	"agentbox/internal/link"
 	"agentbox/internal/store"
+	"agentbox/internal/text"
 )
 
 // lfsObjectID is looser than git.FindLFSPointers on purpose, so that an oddly written pointer is found too.
-var lfsObjectID = regexp.MustCompile(`sha256:([0-9a-f]{64})`)
+var lfsObjectID = text.LazyRegexp(`sha256:([0-9a-f]{64})`)
 
 // carriedFiles identifies the files that the user has carried into a box, from the host's records.
 type carriedFiles struct {
@@ -105,7 +105,7 @@ func readDigests(output *bufio.Reader) ([]string, error) {
 		return nil, err
 	}
 	digests := []string{hex.EncodeToString(hash.Sum(nil))}
-	for _, match := range lfsObjectID.FindAllSubmatch(pointer.Bytes(), -1) {
+	for _, match := range lfsObjectID().FindAllSubmatch(pointer.Bytes(), -1) {
 		digests = append(digests, string(match[1]))
 	}
 	// A newline follows the content.

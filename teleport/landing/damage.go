@@ -8,7 +8,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -27,10 +26,10 @@ const (
 )
 
 // missingObject matches git's errors about a missing or corrupt object.
-var missingObject = regexp.MustCompile(`(?i)bad (tree )?object|missing (blob|tree)|could not read|unable to read|failed to traverse|is empty|is corrupt`)
+var missingObject = text.LazyRegexp(`(?i)bad (tree )?object|missing (blob|tree)|could not read|unable to read|failed to traverse|is empty|is corrupt`)
 
 func isMissingObject(err error) bool {
-	return git.ExitCode(err) > 0 && missingObject.MatchString(err.Error())
+	return git.ExitCode(err) > 0 && missingObject().MatchString(err.Error())
 }
 
 // Fingerprint returns a hash that changes when an object is deleted from the repository or one of the box's refs

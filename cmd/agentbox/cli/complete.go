@@ -4,7 +4,6 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -24,7 +23,7 @@ const (
 )
 
 // completable matches the names that are offered. Names come from repositories and boxes, and a shell may expand them.
-var completable = regexp.MustCompile(`^[\pL\pN_@%+=:,./][\pL\pM\pN_@%+=:,./-]*$`)
+var completable = text.LazyRegexp(`^[\pL\pN_@%+=:,./][\pL\pM\pN_@%+=:,./-]*$`)
 
 // completion is one press of the Tab key.
 type completion struct {
@@ -67,7 +66,7 @@ func completeWith(list source) cobra.CompletionFunc {
 		var offered []cobra.Completion
 		seen := map[string]bool{}
 		for _, name := range found {
-			fits := strings.HasPrefix(name.Name, word) && completable.MatchString(name.Name)
+			fits := strings.HasPrefix(name.Name, word) && completable().MatchString(name.Name)
 			if fits && !seen[name.Name] && len(offered) < maxCompletions {
 				seen[name.Name] = true
 				offered = append(offered, strings.TrimSuffix(cobra.CompletionWithDesc(name.Name, text.Line(name.About)), "\t"))
@@ -117,13 +116,13 @@ type placeholder struct {
 
 var (
 	// notPlaceholders matches the parts of a usage line that are flags, or that follow "--".
-	notPlaceholders    = regexp.MustCompile(`\[flags\]|\[?--.*`)
-	placeholderPattern = regexp.MustCompile(`\[saved box\]|\S+`)
+	notPlaceholders    = text.LazyRegexp(`\[flags\]|\[?--.*`)
+	placeholderPattern = text.LazyRegexp(`\[saved box\]|\S+`)
 )
 
 func placeholdersOf(cmd *cobra.Command) (all []placeholder) {
 	_, usage, _ := strings.Cut(cmd.Use, " ")
-	for _, word := range placeholderPattern.FindAllString(notPlaceholders.ReplaceAllString(usage, ""), -1) {
+	for _, word := range placeholderPattern().FindAllString(notPlaceholders().ReplaceAllString(usage, ""), -1) {
 		all = append(all, placeholder{
 			name:     strings.ToLower(strings.Trim(word, "[].,")),
 			optional: strings.HasPrefix(word, "["),

@@ -1,10 +1,11 @@
 package terminal
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"agentbox/internal/text"
 )
 
 // maxTyped limits the characters of an answer, with its reason.
@@ -15,11 +16,11 @@ func approves(typed string) bool {
 	return strings.EqualFold(typed, "y") || strings.EqualFold(typed, "yes")
 }
 
-var denial = regexp.MustCompile(`^(?i:no?)(?:[ ,.:]+(.*))?$`)
+var denial = text.LazyRegexp(`^(?i:no?)(?:[ ,.:]+(.*))?$`)
 
 // parseDenial reads "n" or "no", and the reason that may follow it.
 func parseDenial(typed string) (reason string, denies bool) {
-	found := denial.FindStringSubmatch(typed)
+	found := denial().FindStringSubmatch(typed)
 	if found == nil {
 		return "", false
 	}

@@ -2,8 +2,9 @@ package terminal
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
+
+	"agentbox/internal/text"
 )
 
 // Prefix is the control key that addresses the host rather than the box, as the byte that a terminal sends for it.
@@ -12,7 +13,7 @@ type Prefix byte
 
 const controlBits = 0x1f
 
-var prefixSyntax = regexp.MustCompile(`^(?:(?:ctrl|control|c)[+-]|\^)([a-z\[\\\]^_])$`)
+var prefixSyntax = text.LazyRegexp(`^(?:(?:ctrl|control|c)[+-]|\^)([a-z\[\\\]^_])$`)
 
 // aliases are the control keys that a terminal sends as the same byte as an essential key.
 var aliases = map[Prefix]string{'\b': "Backspace", '\t': "Tab", '\n': "a newline", '\r': "Enter", esc: "Esc"}
@@ -23,7 +24,7 @@ func ParsePrefix(s string) (Prefix, error) {
 	if name == "" || name == "none" {
 		return 0, nil
 	}
-	match := prefixSyntax.FindStringSubmatch(name)
+	match := prefixSyntax().FindStringSubmatch(name)
 	if match == nil {
 		return 0, fmt.Errorf("%q cannot be the prefix: use a control key such as ctrl+a or ctrl+], or none", s)
 	}

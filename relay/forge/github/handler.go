@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"path"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -17,6 +16,7 @@ import (
 	"agentbox/internal/guestapi"
 	"agentbox/internal/link"
 	"agentbox/internal/store"
+	"agentbox/internal/text"
 	"agentbox/relay"
 	"agentbox/relay/forge"
 )
@@ -120,8 +120,8 @@ func prepareCall(ctx context.Context, box *relay.Box, request guestapi.GHRequest
 }
 
 var (
-	ghNumber = regexp.MustCompile(`^#?([0-9]{1,18})$`)
-	ghURL    = regexp.MustCompile(`^https?://([^/]+/[^/]+/[^/]+)/(?:pull|issues|actions/runs)/([0-9]{1,18})(?:[/?#].*)?$`)
+	ghNumber = text.LazyRegexp(`^#?([0-9]{1,18})$`)
+	ghURL    = text.LazyRegexp(`^https?://([^/]+/[^/]+/[^/]+)/(?:pull|issues|actions/runs)/([0-9]{1,18})(?:[/?#].*)?$`)
 )
 
 // confine rejects a call that could reach beyond the target repository. It also fills in the repository and the branch,
@@ -132,8 +132,8 @@ func (c *ghClient) confine(call *guestapi.GHCall, branch string) error {
 	}
 	call.Set("repo", c.target.String())
 	aboutPull := strings.HasPrefix(call.Command, "pr ")
-	number := ghNumber.FindStringSubmatch(call.Selector)
-	url := ghURL.FindStringSubmatch(call.Selector)
+	number := ghNumber().FindStringSubmatch(call.Selector)
+	url := ghURL().FindStringSubmatch(call.Selector)
 	switch {
 	case number != nil:
 		call.Selector = number[1]
@@ -147,7 +147,7 @@ func (c *ghClient) confine(call *guestapi.GHCall, branch string) error {
 		return fmt.Errorf("no branch is checked out here: check one out, or name one to `gh %s`", call.Command)
 	case call.Command == "pr create":
 		call.Set("head", branch)
-	case ghNumber.MatchString(branch):
+	case ghNumber().MatchString(branch):
 		return fmt.Errorf("gh would read the branch name %s as a number: give the pull request's number", branch)
 	default:
 		call.Selector = c.headName(branch)

@@ -5,12 +5,12 @@ import (
 	"context"
 	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
 	"agentbox/internal/git"
 	"agentbox/internal/store"
+	"agentbox/internal/text"
 	"agentbox/relay"
 	"agentbox/relay/forge"
 )
@@ -105,7 +105,7 @@ func (c *ghClient) locate(ctx context.Context, recorded store.Remote) (ghRepo, e
 	return repo, nil
 }
 
-var ghRepoName = regexp.MustCompile(`^(\w[\w.-]*)/(\w[\w.-]*)/([\w.-]*[\w-])$`)
+var ghRepoName = text.LazyRegexp(`^(\w[\w.-]*)/(\w[\w.-]*)/([\w.-]*[\w-])$`)
 
 func parseGHRepo(address string) (repo ghRepo, overSSH, ok bool) {
 	if git.IsPath(address) {
@@ -117,7 +117,7 @@ func parseGHRepo(address string) (repo ghRepo, overSSH, ok bool) {
 	if err != nil {
 		return repo, false, false
 	}
-	parts := ghRepoName.FindStringSubmatch(strings.ToLower(u.Hostname()) + "/" + strings.TrimSuffix(strings.Trim(u.Path, "/"), ".git"))
+	parts := ghRepoName().FindStringSubmatch(strings.ToLower(u.Hostname()) + "/" + strings.TrimSuffix(strings.Trim(u.Path, "/"), ".git"))
 	if parts == nil {
 		return repo, false, false
 	}

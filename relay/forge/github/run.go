@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"syscall"
 	"time"
@@ -57,7 +56,7 @@ func (c *ghClient) write(ctx context.Context, call guestapi.GHCall, output, mess
 }
 
 // lostAnswer matches what gh prints when its request was sent and no answer came, or when a later step has failed.
-var lostAnswer = regexp.MustCompile(`\bEOF\b|connection reset|broken pipe|awaiting response|read tcp|stream error|HTTP 5\d\d|` +
+var lostAnswer = text.LazyRegexp(`\bEOF\b|connection reset|broken pipe|awaiting response|read tcp|stream error|HTTP 5\d\d|` +
 	`status code: 5\d\d|pull request update failed`)
 
 // mayHaveWritten reports whether a gh that failed was interrupted, or did not learn the forge's answer.
@@ -65,7 +64,7 @@ func mayHaveWritten(failure error, messages string) bool {
 	exit, exited := errors.AsType[*exec.ExitError](failure)
 	killed := exited && !exit.Exited()
 	interrupted := errors.Is(failure, relay.ErrInterrupted) || errors.Is(failure, errGHTimeout) || errors.Is(failure, errTooMuchOutput)
-	return killed || interrupted || lostAnswer.MatchString(messages)
+	return killed || interrupted || lostAnswer().MatchString(messages)
 }
 
 // output runs a program and returns its output to the relay.
