@@ -34,6 +34,7 @@ func TestBaseBranchesAddNoCommit(t *testing.T) {
 		},
 		"unrelated main":  {setup: "git init -qb main; work first; git checkout -q --orphan pages; work pages", bases: "pages=pages", behind: "main"},
 		"no remote":       {setup: "git init -qb stable; work first" + feature, bases: "feature=feature stable=first"},
+		"another name":    {setup: "cloned main; git branch -m master" + feature, bases: "feature=feature master=second"},
 		"no remote HEAD":  {setup: "cloned trunk; git remote set-head -d origin" + feature, bases: "feature=feature trunk=second"},
 		"unborn":          {setup: "cloned; git checkout -q --orphan fresh", bases: "main=second"},
 		"local upstream":  {setup: "cloned; git checkout -qb lower; work lower; git checkout -q --track -b upper", bases: "upper=lower main=second lower=lower"},

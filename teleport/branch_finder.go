@@ -1,7 +1,6 @@
 package teleport
 
 import (
-	"cmp"
 	"io"
 	"os"
 	"path/filepath"
@@ -138,13 +137,27 @@ func (f branchFinder) localOrOn(remote, name string) (branch, bool) {
 	return f.onRemote(remote, name)
 }
 
+// usualDefaults are the names that a default branch most often has.
+var usualDefaults = []string{"main", "master", "trunk"}
+
+// localDefault returns the host's branch for a remote's default branch, or else that one. The host may follow it under
+// another usual name, as after the remote has renamed master to main.
+func (f branchFinder) localDefault(onRemote branch) branch {
+	for _, name := range append([]string{onRemote.name}, usualDefaults...) {
+		if b, exists := f.local(name); exists && (name == onRemote.name || b.upstream == onRemote.upstream) {
+			return b
+		}
+	}
+	return onRemote
+}
+
 // defaultBranch returns the branch that the main remote's HEAD names. Only a clone records that, so the fallbacks are
 // the usual names, and then the branch that the repository began on.
 func (f branchFinder) defaultBranch(sourceRemote, commonDir string) (branch, bool) {
 	remotes := git.NonEmpty(f.mainRemote(sourceRemote), sourceRemote)
 	for _, remote := range remotes {
 		if head, exists := f.trackedBy(f.refs[remotePrefix+remote+"/HEAD"].target); exists {
-			return f.localOrOn(head.remote, head.name)
+			return f.localDefault(head), true
 		}
 	}
 	named := func(name string) (branch, bool) {
@@ -153,7 +166,7 @@ func (f branchFinder) defaultBranch(sourceRemote, commonDir string) (branch, boo
 		}
 		return f.onRemote(sourceRemote, name)
 	}
-	for _, name := range []string{cmp.Or(f.config.Get("init.defaultbranch"), "main"), "main", "master", "trunk"} {
+	for _, name := range slices.Concat(git.NonEmpty(f.config.Get("init.defaultbranch")), usualDefaults) {
 		if b, exists := named(name); exists {
 			return b, true
 		}
