@@ -2,7 +2,6 @@ package agent
 
 import (
 	"cmp"
-	"flag"
 	"fmt"
 	"maps"
 	"os"
@@ -204,7 +203,6 @@ func TestCodexRulesLoseOnlyTheirSecrets(t *testing.T) {
 }
 
 func TestSplitStarlarkLosesNoCode(t *testing.T) {
-	want.OK(t, flag.Set("rapid.seed", "1"))
 	pieces := rapid.SliceOfN(rapid.SampledFrom([]string{"a", "(", ")", "[", "]", ",", `"`, "'", `\`, "\n", "é"}), 0, 20)
 	rapid.Check(t, func(t *rapid.T) {
 		code := strings.Join(pieces.Draw(t, "pieces"), "")

@@ -29,7 +29,7 @@ var (
 	stackLine = text.LazyRegexp(`^(goroutine \d+ \[[\w ,]+\]:|\t\S+\.go:\d+( \+0x[0-9a-f]+)?|(panic: runtime error|fatal error): [\w :\[\]-]+)$`)
 
 	// quotedText runs from the first quotation mark to the last, or to the end if there is only one. An apostrophe in a word is none.
-	quotedText   = text.LazyRegexp(`(^|\W)["'“‘](?:.*["'”’]|.*)`)
+	quotedText   = text.LazyRegexp(`(?s)(^|\W)["'“‘](?:.*["'”’]|.*)`)
 	urlLogin     = text.LazyRegexp(`://[^\s/]*@`)
 	urlValues    = text.LazyRegexp(`(://[^\s?#]*)[?#]\S*`)
 	emailAddress = text.LazyRegexp(`[\w.+-]+@[\w-]+(\.[\w-]+)+`)
@@ -39,8 +39,8 @@ var (
 // summarize returns the first line of a message, without what it quotes. Later lines are often a program's output,
 // and quoted text is often a part of a file or of a prompt.
 func summarize(message string) string {
-	line, _, _ := strings.Cut(strings.TrimSpace(message), "\n")
-	line = quotedText().ReplaceAllString(line, "$1"+removed)
+	unquoted := quotedText().ReplaceAllString(strings.TrimSpace(message), "$1"+removed)
+	line, _, _ := strings.Cut(unquoted, "\n")
 	// A cut may not leave the start of a secret, which the scan would miss. So it drops whole words.
 	if len(line) > maxMessage {
 		line = line[:max(0, strings.LastIndexByte(line[:maxMessage], ' '))] + " " + removed

@@ -31,6 +31,7 @@ func TestReportOfAWarning(t *testing.T) {
 		"open /home/me/shop/.git: permission denied":            "open ~/shop/.git: permission denied",
 		"git fetch failed\nfatal: line 1 of a private file":     "git fetch failed",
 		`parse "fix the \"login\" page": invalid syntax`:        "parse [removed]: invalid syntax",
+		"bad \"a\"b\nc\" here":                                  "bad [removed] here",
 		`unexpected 'the start of a prompt`:                     "unexpected [removed]",
 		"get https://me:pass@git.example/x?sig=abc#def: denied": "get https://git.example/x denied",
 		"refused plain-words-too and plain-words":               "refused [removed] and [removed]",
