@@ -16,6 +16,8 @@ const (
 	watchInterval = 200 * time.Millisecond
 	// watcherThreads is how many threads a process needs to watch a program and report its exit.
 	watcherThreads = 4
+	// minVictimKiB is the least memory that a program must have used for a kill outside its own cgroup to be taken as its own.
+	minVictimKiB = 48 << 10
 )
 
 // programCommand runs args as a shell would, which also runs a script that names no interpreter.
@@ -66,7 +68,7 @@ func newWatcher() *watcher {
 // wait returns how a child of this process has ended. group is its process group.
 func (w *watcher) wait(pid, group int) guestapi.Exit {
 	proc.ReserveThreads(watcherThreads)
-	statuses := make(chan syscall.WaitStatus)
+	statuses := make(chan childStatus)
 	go sendStatuses(pid, statuses)
 	ticker := time.NewTicker(watchInterval)
 	defer ticker.Stop()
@@ -76,7 +78,7 @@ func (w *watcher) wait(pid, group int) guestapi.Exit {
 			w.look(group)
 		case status := <-statuses:
 			if !status.Stopped() {
-				return w.exit(proc.ExitCode(status))
+				return w.exit(proc.ExitCode(status.WaitStatus), status.peakKiB)
 			} else if w.resume != nil {
 				w.resume(status.StopSignal())
 			}
@@ -95,22 +97,33 @@ func (w *watcher) look(group int) {
 	}
 }
 
-func (w *watcher) exit(code int) guestapi.Exit {
-	count, _ := w.cgroup.MemoryKills()
-	if !w.kills.explains(code, count) {
+// mayBeVictim reports whether a counted kill may have hit a program that used that much memory. A count that is the whole
+// machine's includes the kills in other containers, and the kernel picks large processes.
+func mayBeVictim(ownCount bool, peakKiB int64) bool { return ownCount || peakKiB >= minVictimKiB }
+
+func (w *watcher) exit(code int, peakKiB int64) guestapi.Exit {
+	count, own := w.cgroup.MemoryKills()
+	if !w.kills.explains(code, count) || !mayBeVictim(own, peakKiB) {
 		return guestapi.Exit{Code: code}
 	}
 	return guestapi.Exit{Code: code, OutOfMemory: true, MemoryLimit: w.cgroup.Limits().Memory}
 }
 
+type childStatus struct {
+	syscall.WaitStatus
+	// peakKiB is the most memory that the child has used, or any process that it has waited for.
+	peakKiB int64
+}
+
 // sendStatuses sends a status each time that a child stops, and a last one when it exits.
-func sendStatuses(pid int, statuses chan<- syscall.WaitStatus) {
+func sendStatuses(pid int, statuses chan<- childStatus) {
 	for {
 		var status syscall.WaitStatus
-		if _, err := syscall.Wait4(pid, &status, syscall.WUNTRACED, nil); errors.Is(err, syscall.EINTR) {
+		var usage syscall.Rusage
+		if _, err := syscall.Wait4(pid, &status, syscall.WUNTRACED, &usage); errors.Is(err, syscall.EINTR) {
 			continue
 		}
-		statuses <- status
+		statuses <- childStatus{WaitStatus: status, peakKiB: usage.Maxrss}
 		if !status.Stopped() {
 			return
 		}

@@ -1,6 +1,10 @@
 package session
 
-import "testing"
+import (
+	"testing"
+
+	"agentbox/e2e/rig/want"
+)
 
 func TestWhichKillsForMemoryExplainAnExit(t *testing.T) {
 	type look struct {
@@ -31,4 +35,10 @@ func TestWhichKillsForMemoryExplainAnExit(t *testing.T) {
 			t.Errorf("%s: got %t", name, got)
 		}
 	}
+}
+
+func TestAKillElsewhereOnTheMachineIsNotASmallPrograms(t *testing.T) {
+	want.Equal(t, mayBeVictim(true, 4<<10), true)
+	want.Equal(t, mayBeVictim(false, 4<<10), false)
+	want.Equal(t, mayBeVictim(false, 300<<10), true)
 }
