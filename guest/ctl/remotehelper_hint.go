@@ -13,7 +13,7 @@ import (
 )
 
 // explainRejection names the command that gets the remote's commits on the current branch, if git has not pushed it
-// because of those. Git's own hint is a bare `git pull`, which in a box brings another branch.
+// because of those. Git's own hint is a bare `git pull`, which misleads where that brings another branch, as on the box's own.
 func (h *remoteHelper) explainRejection(ctx context.Context) {
 	if h.listed == "" {
 		return
@@ -24,8 +24,10 @@ func (h *remoteHelper) explainRejection(ctx context.Context) {
 	isOtherPush := slices.ContainsFunc(h.request.Updates, func(update guestapi.RefUpdate) bool {
 		return update.Ref == head.Ref && (update.Force || update.Lease != "" || update.New != head.Commit)
 	})
-	pullWorks := h.config.Get("branch."+branch+".remote") == h.remote && h.config.Get("branch."+branch+".merge") == head.Ref
-	if err != nil || !isBranch || isOtherPush || pullWorks {
+	upstream := h.config.Get("branch." + branch + ".merge")
+	pullsSame := upstream == head.Ref && h.config.Get("branch."+branch+".remote") == h.remote
+	pullsAnother := upstream != "" && !pullsSame
+	if err != nil || !isBranch || isOtherPush || !pullsAnother {
 		return
 	}
 	for _, line := range git.Split(h.listed, '\n') {
