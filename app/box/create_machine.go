@@ -87,7 +87,9 @@ func (c *creation) createAndDial(ctx context.Context, connected chan<- struct{})
 		// The vendor may still carry out the cancelled request, and the rollback has to find its machine.
 		time.Sleep(providers.TimeoutsFor(c.provider).InFlight)
 	}
-	c.mayHaveMachine = c.mayHaveMachine || rented || !errors.Is(err, provider.ErrUnavailable)
+	// An interrupted request can look like an engine that does not answer.
+	madeNothing := errors.Is(err, provider.ErrUnavailable) && ctx.Err() == nil
+	c.mayHaveMachine = c.mayHaveMachine || rented || !madeNothing
 	if err != nil {
 		cancel()
 	} else {

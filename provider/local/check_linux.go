@@ -8,6 +8,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
+	"time"
 
 	"agentbox/provider/internal/outage"
 )
@@ -29,9 +31,10 @@ func (h *host) Check(ctx context.Context) (string, error) {
 	box.addEtc("agentbox")
 
 	var output strings.Builder
-	trial := &exec.Cmd{Stdout: &output, Stderr: &output}
+	trial := &exec.Cmd{Stdout: &output, Stderr: &output, WaitDelay: time.Second}
 	if err = box.start(trial, "/bin/sh", "-c", "exit"); err == nil {
-		defer context.AfterFunc(ctx, func() { _ = trial.Process.Kill() })()
+		// Kill the group: bubblewrap's child waits forever if its parent dies before the sandbox is set up.
+		defer context.AfterFunc(ctx, func() { _ = syscall.Kill(-trial.Process.Pid, syscall.SIGKILL) })()
 		err = trial.Wait()
 	}
 	if ctx.Err() != nil {

@@ -26,6 +26,10 @@ func (pool *Pool) WithAlternative(ctx context.Context, err error, name string, p
 	if name != Default || !errors.Is(err, provider.ErrUnavailable) || IsRemote(p) {
 		return err
 	}
+	// The engine's client reports an interrupted request as a failure to connect.
+	if ctx.Err() != nil {
+		return err
+	}
 	if needsEngine {
 		return fmt.Errorf("%w\nThis box needs an engine for its image, checkpoint or limits. `--provider docker:HOST` uses one on a server, over SSH", err)
 	}
