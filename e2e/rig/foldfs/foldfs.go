@@ -60,7 +60,9 @@ func ServeIfAsked() {
 	}
 	files := pathfs.NewPathNodeFs(folding{FileSystem: pathfs.NewLoopbackFileSystem(os.Args[2]), root: os.Args[2]}, nil)
 	// With no caching, the kernel never holds on to one spelling of a file that has gone under another.
-	connector := nodefs.NewFileSystemConnector(files.Root(), &nodefs.Options{})
+	// LookupKnownChildren makes the library drop that spelling too. If it kept the old node, the kernel's later FORGET
+	// for it would detach a new file of the same name.
+	connector := nodefs.NewFileSystemConnector(files.Root(), &nodefs.Options{LookupKnownChildren: true})
 	server, err := fuse.NewServer(connector.RawFS(), os.Args[3], &fuse.MountOptions{DirectMountStrict: true})
 	if err == nil {
 		go server.Serve()
