@@ -159,9 +159,17 @@ func (g guestVolumes) remove(ctx context.Context, leftover string) error {
 		if err := g.engine.removeContainer(ctx, fillerName(leftover)); err != nil {
 			return err
 		}
-		if err := g.engine.api.VolumeRemove(ctx, leftover, false); err != nil {
-			return g.engine.wrap("remove the volume "+leftover, err)
+		if err := g.engine.removeVolume(ctx, leftover); err != nil {
+			return err
 		}
 		return os.RemoveAll(g.fullMarker(volumes[i]))
 	})
+}
+
+// removeVolume succeeds if the volume is already gone.
+func (e *engine) removeVolume(ctx context.Context, name string) error {
+	if err := e.api.VolumeRemove(ctx, name, false); !errdefs.IsNotFound(err) {
+		return e.wrap("remove the volume "+name, err)
+	}
+	return nil
 }

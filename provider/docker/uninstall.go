@@ -116,13 +116,6 @@ func (all inventory) isSharedWithOthers(installation string) bool {
 		slices.ContainsFunc(all.images, func(i image.Summary) bool { return isOthers(i.Labels) })
 }
 
-func (e *engine) removeVolume(ctx context.Context, name string) error {
-	if err := e.api.VolumeRemove(ctx, name, false); !errdefs.IsNotFound(err) {
-		return e.wrap("remove the volume "+name, err)
-	}
-	return nil
-}
-
 // removeImage also removes the layers that no other image has.
 func (e *engine) removeImage(ctx context.Context, tag string) error {
 	if _, err := e.api.ImageRemove(ctx, tag, image.RemoveOptions{PruneChildren: true}); !errdefs.IsNotFound(err) {
