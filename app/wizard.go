@@ -65,7 +65,7 @@ type setupWizard struct {
 	store  store.WizardStore
 	record store.Wizard
 	draft  []byte
-	// force replaces the checkout's agentbox.yaml without asking.
+	// force is set if the checkout has an agentbox.yaml, which the user has asked to replace.
 	force bool
 	// withheld are the env files that the user has kept from the project's boxes.
 	withheld []string
@@ -214,6 +214,10 @@ func (w *setupWizard) offerFile(ctx context.Context, file []byte) (choice int, _
 		Text:    "Bring " + schema.FileName + " to this folder?",
 		Details: "New boxes then install and start the project by themselves.",
 		Choices: []string{keepFile: "Yes", leaveFile: "No, leave it in the box"},
+	}
+	if w.force {
+		question.Text = "Replace this folder's " + schema.FileName + "?"
+		question.Details = "Whatever yours has that is not shown above is dropped. `agentbox undo` restores your file."
 	}
 	if w.agent != nil {
 		question.Choices = append(question.Choices, "Not yet: go back to "+w.agent.title())

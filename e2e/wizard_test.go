@@ -100,7 +100,7 @@ func TestInitReplacesAnInvalidFile(t *testing.T) {
 	w.ServeGitByPath().Publish(app, "app")
 
 	term := wizardTerminal(app, "init --force -n first --provider local")
-	accept(term, "Bring agentbox.yaml to this folder?", "Take a checkpoint?")
+	accept(term, "Replace this folder's agentbox.yaml?", "Take a checkpoint?")
 	term.Await("exit-0")
 	expect(t, term.Screen(), "there is no model credential")
 	app.Agentbox("apply", "first")
