@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -54,9 +55,13 @@ func (a *App) ForkBack(ctx context.Context, ui UI, reference string, options For
 	if ctx.Err() != nil {
 		return copied, ctx.Err()
 	}
-	notify(ui, "%s", files.describe(c.Box))
+	checkout := thisCheckout
+	if !isInCheckout(ctx, c.Box) {
+		checkout = "The checkout at " + c.Box.Project
+	}
+	notify(ui, "%s", files.describe(c.Box, checkout))
 	note := fmt.Sprintf("You have left the box, and are on my machine: the project is at %s, not at %s. %s Wait for me.",
-		c.Box.Project, link.Workspace, files.describe(c.Box))
+		c.Box.Project, link.Workspace, files.describe(c.Box, thisCheckout))
 	if copied, err = c.Conversations().ImportOnHost(ctx, conversation, note); err != nil {
 		return copied, fork.ExplainDenial(err)
 	}
@@ -75,10 +80,15 @@ type boxFiles struct {
 	ref      string
 	// changed is set if the box has changed any file, and elsewhere if it has work that cannot be brought.
 	changed, elsewhere bool
+	// failed is set if a merge or an apply has just failed.
+	failed bool
 }
 
+const thisCheckout = "This checkout"
+
 // describe says where the box's work is, to the user and to the agent. It has none of the box's own text.
-func (f boxFiles) describe(b store.Box) string {
+// checkout names the box's checkout, at the start of a sentence.
+func (f boxFiles) describe(b store.Box, checkout string) string {
 	var where string
 	changes := "the box's changes"
 	if f.elsewhere {
@@ -87,9 +97,9 @@ func (f boxFiles) describe(b store.Box) string {
 	commits := text.Count(len(f.unmerged), "commit")
 	switch {
 	case !f.known:
-		return fmt.Sprintf("The box's changes may not be in this checkout. They are in the box %s, and `agentbox diff %[1]s` shows them.", b.Name)
+		return fmt.Sprintf("%s may lack the box's changes. They are in the box %s, and `agentbox diff %[2]s` shows them.", checkout, b.Name)
 	case len(f.missing) > 0:
-		where = fmt.Sprintf("This checkout lacks %s, in %s.", changes, text.Count(len(f.missing), "file"))
+		where = fmt.Sprintf("%s lacks %s, in %s.", checkout, changes, text.Count(len(f.missing), "file"))
 		if len(f.unmerged) > 0 {
 			where += fmt.Sprintf(" The branch %s has %s from the box, not merged: `agentbox merge %s` does that.", f.ref, commits, b.Name)
 		}
@@ -97,13 +107,17 @@ func (f boxFiles) describe(b store.Box) string {
 			where += fmt.Sprintf(" The uncommitted work is still in the box: `agentbox apply %s` copies it.", b.Name)
 		}
 	case len(f.unmerged) > 0:
-		where = fmt.Sprintf("This checkout's files lack none of %s, but its branch lacks %s, on %s.", changes, commits, f.ref)
+		where = fmt.Sprintf("%s has %s in its files, but not in its history: %s on the branch %s, which `agentbox log %s` lists.",
+			checkout, changes, commits, f.ref, b.Name)
 	case f.changed:
-		where = "This checkout has " + changes + "."
+		where = checkout + " has " + changes + "."
 	case f.elsewhere:
 		where = "The box's current branch has no changes to bring."
 	default:
 		where = "The box has no changes to bring."
+	}
+	if f.failed {
+		where += " Bringing the changes has just failed, so resolve the cause first."
 	}
 	if f.elsewhere {
 		where += fmt.Sprintf(" The box has other work that is not here, such as a branch, a worktree or a stash: `agentbox diff %s` names it.", b.Name)
@@ -141,10 +155,8 @@ func (w Work) offerFiles(ctx context.Context, ui UI, c *box.Connection, agreed b
 	}
 	writeErr := w.bringFiles(ctx, ui, result, before)
 	after, err := w.compareFiles(ctx, result)
-	if writeErr != nil {
-		return after, fmt.Errorf("the conversation is here, but not all of the files: %w", writeErr)
-	}
-	return after, err
+	after.failed = writeErr != nil
+	return after, cmp.Or(writeErr, err)
 }
 
 func (w Work) compareFiles(ctx context.Context, result *work.Result) (f boxFiles, err error) {
@@ -183,7 +195,7 @@ func askForFiles(ctx context.Context, ui UI, result *work.Result, f boxFiles) (b
 	}
 	details = append(details, "Files: "+text.Some(f.missing, maxOffered))
 	details = append(details, review.Warnings()[len(result.Notices):]...)
-	details = append(details, fmt.Sprintf("`agentbox diff %s` shows the changes, and `agentbox undo` takes them back.", result.Box.Name))
+	details = append(details, fmt.Sprintf("`agentbox diff %s` shows the changes, and `%s` takes them back.", result.Box.Name, undoCommand(ctx, result.Box)))
 	answer, err := ui.Ask(ctx, Question{
 		Text:    fmt.Sprintf("Bring the box's files to %s too?", result.Box.Project),
 		Details: strings.Join(details, "\n"),
@@ -194,24 +206,30 @@ func askForFiles(ctx context.Context, ui UI, result *work.Result, f boxFiles) (b
 
 // bringFiles merges the commits, and then applies what the checkout still lacks.
 func (w Work) bringFiles(ctx context.Context, ui UI, result *work.Result, f boxFiles) error {
-	undo := "`agentbox undo` takes that back."
+	command := undoCommand(ctx, result.Box)
+	undo := "`" + command + "` takes that back."
+	copied := "the conversation is here"
 	if len(f.unmerged) > 0 {
 		merges, err := w.writer(ui).Merge(ctx, result, false)
 		if err != nil {
-			return err
+			return fmt.Errorf("%s, but the merge has failed: %w", copied, err)
 		}
 		for _, merged := range merges {
 			notify(ui, "Merged %s into %s. %s", text.Count(merged.Commits, "commit"), merged.Into, undo)
 			notifyEach(ui, merged.Notes)
 		}
-		undo = "`agentbox undo` takes that back, and a second one the merge."
+		undo = "`" + command + "` takes that back, and a second one the merge."
+		copied = "the conversation and the commits are here"
 	}
 	if missing, err := w.host.Writer().Missing(ctx, result); err != nil || len(missing) == 0 {
 		return err
 	}
 	applied, err := w.writer(ui).Apply(ctx, result)
-	if err == nil && len(applied.Changes) > 0 {
+	if err != nil {
+		return fmt.Errorf("%s, but the apply of the uncommitted work has failed: %w", copied, err)
+	}
+	if len(applied.Changes) > 0 {
 		notify(ui, "Copied the uncommitted changes to %s. %s", text.Count(len(applied.Changes), "file"), undo)
 	}
-	return err
+	return nil
 }

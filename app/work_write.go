@@ -10,6 +10,7 @@ import (
 	"agentbox/app/box"
 	"agentbox/internal/store"
 	"agentbox/internal/text"
+	"agentbox/teleport"
 	"agentbox/teleport/work"
 )
 
@@ -124,7 +125,7 @@ func (w Work) Download(ctx context.Context, ui UI, c *box.Connection, options Do
 	if err != nil || !agreed {
 		return err
 	}
-	return reportDownload(ui, downloaded)
+	return reportDownload(ui, downloaded, undoCommand(ctx, c.Box))
 }
 
 // DescribeChange is a file's path, followed by any reason why it needs the user's attention.
@@ -140,10 +141,10 @@ func DescribeChange(change work.Change) string {
 	return change.Path
 }
 
-func reportDownload(ui UI, downloaded work.Applied) error {
+func reportDownload(ui UI, downloaded work.Applied, undo string) error {
 	advice := "The list above says why"
 	if downloaded.Forcible {
-		advice = "--force overwrites files that changed here, and `agentbox undo` restores your versions"
+		advice = "--force overwrites files that changed here, and `" + undo + "` restores your versions"
 	}
 	if len(downloaded.Changes) == 0 && len(downloaded.Skipped) > 0 {
 		return fmt.Errorf("nothing was downloaded. These are left as they are: %s\n%s", text.Some(downloaded.Skipped, 10), advice)
@@ -166,6 +167,20 @@ func (w Work) Checkout(ctx context.Context, ui UI, b store.Box, dir string) (str
 		return "", err
 	}
 	return dir, w.writer(ui).Checkout(ctx, b, dir)
+}
+
+// isInCheckout reports whether the current folder is in the checkout that a box's work is written to.
+func isInCheckout(ctx context.Context, b store.Box) bool {
+	project, err := teleport.Locate(ctx, ".")
+	return err == nil && project.Root == b.Project
+}
+
+// undoCommand reverts a write of a box's work. In another checkout, a plain undo would revert that one's last write.
+func undoCommand(ctx context.Context, b store.Box) string {
+	if isInCheckout(ctx, b) {
+		return "agentbox undo"
+	}
+	return text.Quote("cd", b.Project) + " && agentbox undo"
 }
 
 // UndoOptions adjust an undo.

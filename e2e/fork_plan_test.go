@@ -76,11 +76,12 @@ func TestClaudeForkFromAWorktreeWaitsForItsPlan(t *testing.T) {
 	u.awaitRecorded("plan", "Built.")
 
 	box.Sh("echo theirs >notes.txt")
-	expectFilesComeBack(t, worktree, "plan")
+	expectFilesComeBack(t, worktree, u.app, "plan")
 }
 
 // expectFilesComeBack needs a box that has committed the file late, and has not committed notes.txt.
-func expectFilesComeBack(t *testing.T, checkout rig.Dir, box string) {
+// elsewhere is another checkout of the repository.
+func expectFilesComeBack(t *testing.T, checkout, elsewhere rig.Dir, box string) {
 	t.Helper()
 	const state = "git log -1 --format=%s; git status --short"
 	before := checkout.Sh(state)
@@ -97,13 +98,16 @@ func expectFilesComeBack(t *testing.T, checkout rig.Dir, box string) {
 	want.Equal(t, checkout.Sh(state), before)
 
 	checkout.Write("notes.txt", "mine")
-	partly := checkout.TryAgentbox("fork", "--back", box, "--with-files")
-	partly.Fails(1, "Merged 1 commit", "conflicts with yours in notes.txt")
+	undo := "cd " + checkout.Path + " && agentbox undo"
+	partly := elsewhere.TryAgentbox("fork", "--back", box, "--with-files")
+	partly.Fails(1, "Merged 1 commit", "`"+undo+"`", "The checkout at "+checkout.Path+" lacks", "the commits are here", "conflicts with yours in notes.txt")
 	expect(t, partly.Stdout, "claude --resume", "changes, in 1 file. The uncommitted work is still in the box")
-	checkout.Sh("rm notes.txt; agentbox undo -y")
+	checkout.Sh("rm notes.txt")
+	elsewhere.Sh(undo + " -y")
 
 	term = checkout.Terminal("agentbox", "fork", "--back", box)
 	term.Await("Files: late and notes.txt")
+	term.Await("and `agentbox undo` takes them back")
 	term.Enter("y")
 	term.Await("This checkout has the box's changes.")
 	want.Equal(t, checkout.Sh(state), "Late\n?? notes.txt\n?? wip.txt")

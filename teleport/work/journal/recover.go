@@ -92,7 +92,7 @@ func (l *Lock) complete(ctx context.Context, j *Journal) error {
 	if err := errors.Join(j.writeNotes(false), j.markDone()); err != nil {
 		return err
 	}
-	l.Notice("An agentbox %s in %s was interrupted after its last change, so it is complete. `agentbox undo` reverts it.", j.Command, j.Project)
+	l.Notice("An agentbox %s in %s was interrupted after its last change, so it is complete. `agentbox undo` there reverts it.", j.Command, j.Project)
 	return l.finish(ctx, j)
 }
 
