@@ -163,13 +163,19 @@ func (l *liveWizardAgent) view(ctx context.Context, after int64) (detached bool,
 	detached, err = l.viewer.ViewAgent(viewing, l.conn, "The wizard goes on when "+l.title()+" is done.")
 	end(nil)
 	watching.Wait()
-	if errors.Is(context.Cause(viewing), errAgentDone) {
+	closedByWizard := errors.Is(context.Cause(viewing), errAgentDone)
+	if closedByWizard {
 		err = nil
 	}
 	if err := cmp.Or(context.Cause(ctx), err, l.leave(ctx)); err != nil {
 		return false, err
 	}
-	return detached, l.conn.Agent().SyncTurn(ctx)
+	err = l.conn.Agent().SyncTurn(ctx)
+	if err == nil && closedByWizard && !isDone(l.conn.Box.Turn.Turn) {
+		// A message that the user had typed ahead has started another turn.
+		return l.view(ctx, l.conn.Box.Turn.Serial)
+	}
+	return detached, err
 }
 
 // leave connects again, and removes the wizard's hint. It does so after a signal too, since the agent stays open.

@@ -91,12 +91,7 @@ func AwaitTurn(ctx context.Context, h *Host, id string, after int64, matches fun
 			return err
 		}
 		if box.Turn.Serial > after && matches(box.Turn.Turn) {
-			open := false
-			err := h.withConnection(ctx, box, sessionDialTimeout, func(ctx context.Context, c *Connection) (err error) {
-				open, err = c.Agent().HasOpenQuestion(ctx)
-				return err
-			})
-			if err != nil || !open || box.Turn.State != guestapi.Finished {
+			if final, err := isFinalTurn(ctx, h, box); err != nil || final {
 				return err
 			}
 			after = box.Turn.Serial
@@ -105,4 +100,20 @@ func AwaitTurn(ctx context.Context, h *Host, id string, after int64, matches fun
 			return err
 		}
 	}
+}
+
+// isFinalTurn reports whether the turn in a box's record has left no question open, and is still the guest's latest.
+func isFinalTurn(ctx context.Context, h *Host, box store.Box) (final bool, err error) {
+	err = h.withConnection(ctx, box, sessionDialTimeout, func(ctx context.Context, c *Connection) error {
+		open, err := c.Agent().HasOpenQuestion(ctx)
+		if err != nil {
+			return err
+		}
+		// An answer starts a turn before it closes the question, so the turn is read second.
+		latest, err := guestapi.CurrentTurn.Call(ctx, c.Client, link.None{})
+		awaitsAnswer := open && box.Turn.State == guestapi.Finished
+		final = !awaitsAnswer && latest.Serial <= box.Turn.Serial
+		return err
+	})
+	return final, err
 }
