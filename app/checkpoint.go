@@ -11,18 +11,26 @@ import (
 
 // Checkpoint saves what a box has installed and built, for new boxes to start from. It reports the checkpoint's name as Output.
 func Checkpoint(ctx context.Context, ui UI, c *box.Connection, options box.CheckpointOptions) error {
+	name, err := takeCheckpoint(ctx, ui, c, options)
+	if err == nil {
+		output(ui, "%s", name)
+	}
+	return err
+}
+
+// takeCheckpoint tells the user how the new checkpoint is used, and returns its name.
+func takeCheckpoint(ctx context.Context, ui UI, c *box.Connection, options box.CheckpointOptions) (string, error) {
 	notify(ui, "Taking a checkpoint of %s.", c.Box.Name)
 	checkpoint, err := c.Checkpoint(ctx, options)
 	if err != nil {
-		return err
+		return "", err
 	}
 	if options.SetDefault {
 		notify(ui, "New boxes of this project start from checkpoint %s.", checkpoint.Name)
 	} else {
 		notify(ui, "Start a box from it with `--snapshot %s`.", checkpoint.Name)
 	}
-	output(ui, "%s", checkpoint.Name)
-	return nil
+	return checkpoint.Name, nil
 }
 
 // Checkpoints manages the checkpoints of the current project.

@@ -181,10 +181,6 @@ func (l *liveWizardBox) download(ctx context.Context, options work.DownloadOptio
 }
 
 func (l *liveWizardBox) checkpoint(ctx context.Context) error {
-	notify(l.ui, "Taking a checkpoint of %s.", l.name())
-	_, err := l.conn.Checkpoint(ctx, box.CheckpointOptions{Name: wizardCheckpoint, Replace: true, SetDefault: true})
-	if err == nil {
-		notify(l.ui, "New boxes of this project start from checkpoint %s.", wizardCheckpoint)
-	}
+	_, err := takeCheckpoint(ctx, l.ui, l.conn, box.CheckpointOptions{Name: wizardCheckpoint, Replace: true, SetDefault: true})
 	return err
 }

@@ -125,7 +125,7 @@ func (w Work) Download(ctx context.Context, ui UI, c *box.Connection, options Do
 	if err != nil || !agreed {
 		return err
 	}
-	return reportDownload(ui, downloaded, undoCommand(ctx, c.Box))
+	return reportDownload(ctx, ui, c.Box, downloaded)
 }
 
 // DescribeChange is a file's path, followed by any reason why it needs the user's attention.
@@ -141,10 +141,10 @@ func DescribeChange(change work.Change) string {
 	return change.Path
 }
 
-func reportDownload(ui UI, downloaded work.Applied, undo string) error {
+func reportDownload(ctx context.Context, ui UI, b store.Box, downloaded work.Applied) error {
 	advice := "The list above says why"
 	if downloaded.Forcible {
-		advice = "--force overwrites files that changed here, and `" + undo + "` restores your versions"
+		advice = "--force overwrites files that changed here, and `" + undoCommand(ctx, b) + "` restores your versions"
 	}
 	if len(downloaded.Changes) == 0 && len(downloaded.Skipped) > 0 {
 		return fmt.Errorf("nothing was downloaded. These are left as they are: %s\n%s", text.Some(downloaded.Skipped, 10), advice)

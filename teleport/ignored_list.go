@@ -16,7 +16,7 @@ import (
 // parallelListings is how many of the repositories inside another are listed at once.
 const parallelListings = 4
 
-// ListIgnored is the function of that name, for the project's top repository.
+// ListIgnored lists what git ignores in the project, and in the repositories inside it.
 func (p Project) ListIgnored(ctx context.Context, state store.Store) ([]string, error) {
 	top, err := p.repo(ctx, state)
 	if err != nil {

@@ -22,7 +22,7 @@ func (h *remoteHelper) explainRejection(ctx context.Context) {
 	branch, isBranch := strings.CutPrefix(head.Ref, "refs/heads/")
 	// Git sends a push without force too, if it lacks the remote's commit.
 	isOtherPush := slices.ContainsFunc(h.request.Updates, func(update guestapi.RefUpdate) bool {
-		return update.Ref == head.Ref && (update.Force || update.Lease != "" || update.New != head.Commit)
+		return update.Ref == head.Ref && (update.IsForced() || update.New != head.Commit)
 	})
 	upstream := h.config.Get("branch." + branch + ".merge")
 	pullsSame := upstream == head.Ref && h.config.Get("branch."+branch+".remote") == h.remote

@@ -89,6 +89,9 @@ type RefUpdate struct {
 	Lease string `json:"lease,omitempty"`
 }
 
+// IsForced reports whether the update may replace commits.
+func (u RefUpdate) IsForced() bool { return u.Force || u.Lease != "" }
+
 // GitResult is the last frame of an answer.
 type GitResult struct {
 	Error string `json:"error,omitempty"`

@@ -25,8 +25,6 @@ func isBoxBranch(repo store.Repo, update guestapi.RefUpdate, options []string) b
 	return repo.Owned && update.Ref == "refs/heads/"+repo.Branch && update.New != "" && len(options) == 0
 }
 
-func isForced(update guestapi.RefUpdate) bool { return update.Force || update.Lease != "" }
-
 // authorizePush returns the updates that are allowed, and adds the reason for each of the others to refused.
 // The commits are already on the host, so a question shows exactly what would be sent.
 func (h *Handler) authorizePush(
@@ -67,7 +65,7 @@ func (h *Handler) authorizePush(
 		isSafe := i == 0
 		if !isSafe && len(dropped) > 0 {
 			title += " by force, dropping other people's commits"
-		} else if !isSafe && slices.ContainsFunc(updates, isForced) {
+		} else if !isSafe && slices.ContainsFunc(updates, guestapi.RefUpdate.IsForced) {
 			title += " by force"
 		}
 		if paths := found.paths(); len(paths) > 0 {
@@ -158,7 +156,7 @@ func (r remote) describeUpdate(ctx context.Context, old string, update guestapi.
 		case forward && !strings.HasPrefix(update.Ref, "refs/tags/"):
 			heading = fmt.Sprintf("moves forward from %.10s", old)
 			known = old
-		case isForced(update):
+		case update.IsForced():
 			heading = fmt.Sprintf("HISTORY IS REWRITTEN, %.10s is replaced", old)
 		default:
 			heading = fmt.Sprintf("does not follow from %.10s, so the remote will refuse it", old)
