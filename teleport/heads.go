@@ -52,6 +52,7 @@ func (c *Capture) startAtRevision(ctx context.Context, k *checkout, finder branc
 		return err
 	}
 	k.source = start.branch
+	k.Upstream = k.source.upstream
 	if !k.Owned {
 		k.Branch = k.source.name
 	}
@@ -74,6 +75,7 @@ func (c *Capture) startAtRevision(ctx context.Context, k *checkout, finder branc
 func (k *checkout) findCurrentBranch(ctx context.Context, finder branchFinder) error {
 	if current, exists := finder.current(); exists && current.id == k.Start {
 		k.source = current
+		k.Upstream = current.upstream
 	}
 	if k.Start != "" || k.Plain {
 		return nil

@@ -155,6 +155,8 @@ type Repo struct {
 	Refs string `json:"refs"`
 	// Start is the commit that the box began on: empty if there was none.
 	Start string `json:"start,omitempty"`
+	// Upstream is the host's ref for the upstream of the branch that the box began on, if that has one.
+	Upstream string `json:"upstream,omitempty"`
 	// Base is a commit of the files as they arrived in the box, uncommitted work included.
 	Base    string   `json:"base,omitempty"`
 	Remotes []Remote `json:"remotes,omitempty"`

@@ -69,6 +69,38 @@ func TestPulledCommitIsHiddenUnlessTheBoxMadeIt(t *testing.T) {
 	want.Equal(t, f.review().changes, shown)
 }
 
+func TestPulledCommitsAreNotMergedUnaskedIntoAnotherBranch(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		onHost string
+		asks   bool
+	}{
+		"the branch that it started from": {onHost: "true"},
+		"a branch with the same upstream": {onHost: "git checkout -qb second --track origin/feat"},
+		"a branch with another upstream":  {onHost: "git checkout -q main", asks: true},
+		"a branch with none":              {onHost: "git checkout -q --no-track -b loose", asks: true},
+		"an upstream that has them":       {onHost: "git checkout -q main; git update-ref refs/remotes/origin/main agentbox/x~"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := start(t, follows+`git branch -M main; follow main HEAD; git checkout -qb feat; follow feat HEAD`, `work theirs`)
+			f.listAtRemote("feat", "HEAD")
+			f.inBox("work mine")
+			want.OK(t, f.land())
+			f.onHost(c.onHost)
+			shown := f.review()
+			want.Equal(t, shown.changes, "mine.txt: +mine")
+			want.Equal(t, strings.Contains(shown.notes, "It asks first"), c.asks)
+			if c.asks {
+				f.refuses("merge", "has pulled 1 commit", f.inBox("git log -1 --format='%h %s' HEAD~"), "--with-other-commits")
+				f.answer(true, "true")
+			}
+			f.must("merge")
+			f.expect("git ls-files '*.txt' | xargs", "mine.txt theirs.txt")
+		})
+	}
+}
+
 func TestCommitsOnAnotherBoxsBranchAreReviewed(t *testing.T) {
 	t.Parallel()
 	f := start(t, follows+`work fetched; follow agentbox/other HEAD; git reset -q --hard HEAD~`, `git merge -q origin/agentbox/other`)

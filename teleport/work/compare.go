@@ -98,14 +98,9 @@ func (c *comparison) otherCommits() (all, unpublished int) {
 	if c.host.head == (git.Head{}) {
 		return 0, 0
 	}
-	count := func(known ...string) int {
-		n, err := git.CountCommits(c.ctx, c.repo.git, c.repo.Head, known...)
-		c.Fail(err)
-		return n
-	}
-	all = count(c.host.head.Commit) - count(c.host.known...)
+	all = countInBox(c, c.host.head.Commit) - countInBox(c, c.host.known...)
 	if all > 0 {
-		unpublished = count(c.host.head.Commit, c.host.upstream) - count(c.host.head.Commit, c.host.upstream, c.repo.Start)
+		unpublished = countInBox(c, c.host.head.Commit, c.host.upstream) - countInBox(c, c.host.head.Commit, c.host.upstream, c.repo.Start)
 	}
 	if c.hasFormerStart {
 		rewritten, err := git.CountCommits(c.ctx, c.repo.git, c.repo.Start, c.host.head.Commit, c.host.upstream, c.repo.Head)
@@ -122,7 +117,29 @@ func describeStartCommits(c *comparison) []string {
 	if !c.hasFormerStart {
 		newest = c.mergeBase(c.repo.Head, c.repo.Start)
 	}
-	revisions := git.Revisions([]string{newest}, c.host.head.Commit, c.host.upstream)
+	return describeLacking(c, newest)
+}
+
+// pulledForOtherBranch counts the commits that the box has pulled, if the user's branch has another upstream than the
+// box's. No review shows them, and the branch would not get them by a pull of its own.
+func pulledForOtherBranch(c *comparison) int {
+	if c.host.head == (git.Head{}) || c.repo.Upstream == "" || c.repo.Upstream == c.host.upstreamRef {
+		return 0
+	}
+	notPulled := []string{c.host.head.Commit, c.host.upstream, c.repo.Start}
+	return countInBox(c, notPulled...) - countInBox(c, append(notPulled, c.host.known...)...)
+}
+
+// countInBox counts the commits of the box's HEAD that the others lack.
+func countInBox(c *comparison, others ...string) int {
+	count, err := git.CountCommits(c.ctx, c.repo.git, c.repo.Head, others...)
+	c.Fail(err)
+	return count
+}
+
+// describeLacking returns a line for each of the newest commits of tip that the user's branch and its upstream lack.
+func describeLacking(c *comparison, tip string) []string {
+	revisions := git.Revisions([]string{tip}, c.host.head.Commit, c.host.upstream)
 	lines, err := git.DescribeCommits(c.ctx, c.repo.git, maxNamed, nil, revisions...)
 	c.Fail(err)
 	for i, line := range lines {

@@ -25,8 +25,8 @@ func landedHead(ctx context.Context, repo store.Repo) (string, error) {
 // at remotes, since a box could hide commits behind a forged remote-tracking ref.
 type hostCommits struct {
 	head git.Head
-	// upstream is that of the current branch, or empty.
-	upstream string
+	// upstreamRef is the upstream of the current branch, and upstream is its commit. Both may be empty.
+	upstreamRef, upstream string
 	// known are the tips of the history that is not the box's work, or that is already merged.
 	known []string
 	// dropped are the tips of the commits that had landed, and that the box has since rewritten or deleted.
@@ -55,13 +55,12 @@ func readHostCommits(ctx context.Context, repo store.Repo, sinceStart bool) (h h
 		return h, err
 	}
 	ids := map[string]string{}
-	var upstream string
 	var followed []string
 	for _, line := range git.Split(out, '\n') {
 		fields := strings.Split(line, " ")
 		ids[fields[0]] = fields[1]
 		if fields[0] == h.head.Ref {
-			upstream = fields[2]
+			h.upstreamRef = fields[2]
 		} else if strings.HasPrefix(fields[0], publishedRefs) {
 			published = append(published, fields[1])
 		} else if name, isPinned := strings.CutPrefix(fields[0], pinned); isPinned && !tracksBoxBranch(name) {
@@ -72,7 +71,7 @@ func readHostCommits(ctx context.Context, repo store.Repo, sinceStart bool) (h h
 		}
 	}
 	// What a box has pushed to its own branch still needs a review.
-	for _, name := range append(followed, upstream) {
+	for _, name := range append(followed, h.upstreamRef) {
 		if ids[name] != "" && !strings.HasSuffix(name, "/"+repo.Branch) && !tracksBoxBranch(name) {
 			h.known = append(h.known, ids[name])
 		}
@@ -80,7 +79,7 @@ func readHostCommits(ctx context.Context, repo store.Repo, sinceStart bool) (h h
 	h.known = append(h.known, published...)
 	// The box's HEAD may have visited such a commit on a base branch.
 	h.dropped = slices.DeleteFunc(h.dropped, func(id string) bool { return slices.Contains(published, id) })
-	h.upstream = ids[upstream]
+	h.upstream = ids[h.upstreamRef]
 	h.known = append(h.known, git.NonEmpty(h.head.Commit)...)
 	return h, nil
 }

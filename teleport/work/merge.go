@@ -143,13 +143,12 @@ func (m *merge) checkOtherCommits() error {
 	if all > 0 {
 		m.report.Notes = append(m.report.Notes, fmt.Sprintf("The box did not make %d of them.", all))
 	}
-	if unpublished == 0 || m.withOtherCommits {
+	if all == 0 || m.withOtherCommits {
 		return m.c.Err
 	}
-	problem := fmt.Sprintf("the box started from %s that %s lacks and that no review has shown:\n%s",
-		text.Count(unpublished, "commit"), m.c.host.head, strings.Join(describeStartCommits(m.c), "\n"))
-	if all > unpublished {
-		problem += fmt.Sprintf("\nThe merge also brings %s from a remote.", text.Count(all-unpublished, "commit"))
+	problem := describeUnreviewed(m.c, all, unpublished)
+	if problem == "" {
+		return m.c.Err
 	}
 	if m.lock.Ask == nil {
 		return fmt.Errorf("nothing was changed, because %s\n"+
@@ -162,6 +161,23 @@ func (m *merge) checkOtherCommits() error {
 		return errors.New("nothing was merged")
 	}
 	return err
+}
+
+// describeUnreviewed names the commits that a merge must ask about, if any. It takes the results of otherCommits.
+func describeUnreviewed(c *comparison, all, unpublished int) string {
+	const format = "the box %s %s that %s lacks and that no review has shown:\n%s"
+	if unpublished > 0 {
+		problem := fmt.Sprintf(format, "started from", text.Count(unpublished, "commit"), c.host.head, strings.Join(describeStartCommits(c), "\n"))
+		if all > unpublished {
+			problem += fmt.Sprintf("\nThe merge also brings %s from a remote.", text.Count(all-unpublished, "commit"))
+		}
+		return problem
+	}
+	if pulled := pulledForOtherBranch(c); pulled > 0 {
+		newest := c.mergeBase(c.repo.Head, c.host.known...)
+		return fmt.Sprintf(format, "has pulled", text.Count(pulled, "commit"), c.host.head, strings.Join(describeLacking(c, newest), "\n"))
+	}
+	return ""
 }
 
 // commit returns the box's HEAD for a fast-forward, and otherwise creates a merge commit.

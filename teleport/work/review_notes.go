@@ -55,6 +55,8 @@ func reviewNotes(c *comparison, userWork tree) (notes []string) {
 		note := fmt.Sprintf("A merge into %s would also bring %s that the box did not make, not shown here.", c.host.head, text.Count(all, "commit"))
 		if unpublished > 0 {
 			note += fmt.Sprintf(" It asks first about the %d that the box started from.", unpublished)
+		} else if pulled := pulledForOtherBranch(c); pulled > 0 {
+			note += fmt.Sprintf(" It asks first about the %d that the box has pulled.", pulled)
 		}
 		notes = append(notes, note)
 	}

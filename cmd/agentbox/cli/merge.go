@@ -16,7 +16,7 @@ func newMerge(con *console) *cobra.Command {
 conflict changes nothing. "agentbox undo" reverts it.`,
 		Example: "  agentbox merge fix-login",
 	}
-	withOthers := cmd.Flags().Bool(work.OtherCommitsFlag, false, "also merge the commits that the box started from, if this branch lacks them")
+	withOthers := cmd.Flags().Bool(work.OtherCommitsFlag, false, "also merge commits that the box started from or pulled, if this branch lacks them")
 	return onReference(con, cmd, func(ctx context.Context, reference string) error {
 		return con.app.Work.Merge(ctx, con, reference, *withOthers)
 	})
